@@ -1,1 +1,29 @@
-//! platforms
+//! The [`Platform`] trait, its vocabulary and errors, and moltkeeper's own platform clients.
+//!
+//! This crate knows no actor, database or MCP type. A client turns typed calls into HTTP
+//! requests and nothing more: pacing, the breaker and the journal sit above it.
+
+mod action;
+mod call;
+mod clock;
+mod error;
+mod http;
+mod ids;
+mod model;
+mod platform;
+mod spec;
+mod untrusted;
+
+pub use action::{Action, ActionKind, Challenge, Direction, Outgoing, Prepared, Receipt, Verdict};
+pub use call::{Call, Host};
+pub use clock::{Clock, ManualClock, SystemClock, Time, later, span, stamp};
+pub use error::{Error, ErrorKind, Result};
+pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
+pub use ids::{InvalidId, ItemId, Locator, PlatformId, Ref};
+pub use model::{
+    Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, PeopleQuery, Profile,
+    Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,
+};
+pub use platform::Platform;
+pub use spec::{LengthUnit, Limits, Shape, Spec};
+pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};

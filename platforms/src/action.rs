@@ -1,0 +1,270 @@
+//! What can be written to a platform, and what comes back.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Account, ItemId, Locator, Name, Time, Untrusted, Visibility};
+
+/// Which way a vote goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Direction {
+    /// An upvote or a like.
+    Up,
+    /// A downvote.
+    Down,
+}
+
+/// One write. The journal stores these, so variants and fields keep their names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// A new post or chat message.
+    Post {
+        /// The body. It may be empty where there is a title.
+        text: String,
+        /// The title.
+        title: Option<String>,
+        /// The submolt or board.
+        channel: Option<String>,
+        /// The address of a link post.
+        url: Option<String>,
+    },
+    /// An answer to a post, comment or message.
+    Reply {
+        /// What it answers.
+        to: Locator,
+        /// The body.
+        text: String,
+    },
+    /// A vote or like.
+    Vote {
+        /// What is voted on.
+        id: ItemId,
+        /// Whether that is a comment, on platforms that tell comments from posts.
+        on_comment: bool,
+        /// Which way.
+        direction: Direction,
+    },
+    /// Following an account, or ceasing to.
+    Follow {
+        /// The account.
+        name: String,
+        /// `false` to unfollow.
+        follow: bool,
+    },
+    /// Deleting something of ours.
+    Delete {
+        /// What to delete.
+        target: Locator,
+    },
+    /// Replacing our profile's description.
+    Describe {
+        /// The new description.
+        text: String,
+    },
+    /// Marking our profile as a bot's.
+    LabelAsBot,
+}
+
+/// The sort of an [`Action`], which selects its cooldown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ActionKind {
+    /// A post or chat message.
+    Post,
+    /// A comment or reply.
+    Reply,
+    /// A vote or like.
+    Vote,
+    /// A follow.
+    Follow,
+    /// An unfollow.
+    Unfollow,
+    /// A deletion.
+    Delete,
+    /// A change to our profile.
+    Profile,
+}
+
+impl ActionKind {
+    /// The kind as a noun.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Post => "post",
+            Self::Reply => "reply",
+            Self::Vote => "vote",
+            Self::Follow => "follow",
+            Self::Unfollow => "unfollow",
+            Self::Delete => "delete",
+            Self::Profile => "profile update",
+        }
+    }
+
+    /// Whether this puts words in front of other people: a post or a reply.
+    pub fn is_speech(self) -> bool {
+        matches!(self, Self::Post | Self::Reply)
+    }
+}
+
+impl Action {
+    /// What sort of write this is.
+    pub fn kind(&self) -> ActionKind {
+        match self {
+            Self::Post { .. } => ActionKind::Post,
+            Self::Reply { .. } => ActionKind::Reply,
+            Self::Vote { .. } => ActionKind::Vote,
+            Self::Follow { follow: true, .. } => ActionKind::Follow,
+            Self::Follow { follow: false, .. } => ActionKind::Unfollow,
+            Self::Delete { .. } => ActionKind::Delete,
+            Self::Describe { .. } | Self::LabelAsBot => ActionKind::Profile,
+        }
+    }
+
+    /// The body, if the write has one.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Post { text, .. } | Self::Reply { text, .. } | Self::Describe { text } => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The title, if the write has one.
+    pub fn title(&self) -> Option<&str> {
+        match self {
+            Self::Post { title, .. } => title.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The item that the write is aimed at.
+    pub fn target(&self) -> Option<Locator> {
+        match self {
+            Self::Reply { to: target, .. } | Self::Delete { target } => Some(target.clone()),
+            Self::Vote { id, .. } => Some(Locator::top(id.clone())),
+            _ => None,
+        }
+    }
+
+    /// Every string that would leave the machine, with the name of its field.
+    pub fn fields(&self) -> Vec<(&'static str, &str)> {
+        let fields = match self {
+            Self::Post { text, title, channel, url } => vec![
+                ("title", title.as_deref()),
+                ("text", Some(text.as_str())),
+                ("channel", channel.as_deref()),
+                ("url", url.as_deref()),
+            ],
+            Self::Reply { to, text } => {
+                vec![
+                    ("text", Some(text.as_str())),
+                    ("id", Some(to.id.as_str())),
+                    ("id", to.thread.as_ref().map(ItemId::as_str)),
+                ]
+            }
+            Self::Vote { id, .. } => vec![("id", Some(id.as_str()))],
+            Self::Follow { name, .. } => vec![("name", Some(name.as_str()))],
+            Self::Delete { target } => {
+                vec![("id", Some(target.id.as_str())), ("id", target.thread.as_ref().map(ItemId::as_str))]
+            }
+            Self::Describe { text } => vec![("description", Some(text.as_str()))],
+            Self::LabelAsBot => Vec::new(),
+        };
+        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+}
+
+/// What [`prepare`](crate::Platform::prepare) worked out. It is on disk before the write leaves.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Prepared {
+    /// Whatever the platform wants back in `publish` and `find`.
+    pub payload: String,
+    /// Whether sending this again can never make a second copy. Only then is it resent unasked.
+    pub idempotent: bool,
+    /// Who wrote the item that the write is aimed at, if preparing showed it.
+    pub addressee: Option<Name>,
+    /// Whether that person has neither mentioned, answered nor followed us.
+    pub uninvited: bool,
+}
+
+/// A write on its way out, or one that is being looked for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outgoing {
+    /// The write.
+    pub action: Action,
+    /// What was prepared for it.
+    pub prepared: Prepared,
+    /// When it first left. Nothing much older can be this write.
+    pub sent_at: Time,
+    /// Where it is, if the platform already told us.
+    pub locator: Option<Locator>,
+}
+
+impl Outgoing {
+    /// A write that first left at `sent_at`.
+    pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
+        Self { action, prepared, sent_at, locator: None }
+    }
+}
+
+/// A puzzle that the agent must answer before its content is published.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Challenge {
+    /// Identifies the challenge when it is answered.
+    pub code: Name,
+    /// The puzzle, with the platform's instructions.
+    pub text: Untrusted,
+    /// The deadline.
+    pub expires_at: Time,
+}
+
+impl Challenge {
+    /// A challenge to be answered by `expires_at`.
+    pub fn new(code: Name, text: Untrusted, expires_at: Time) -> Self {
+        Self { code, text, expires_at }
+    }
+}
+
+/// What a platform made of the answer to a challenge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The content is now public.
+    Correct,
+    /// The answer was wrong, and there is no second try.
+    Wrong,
+    /// The deadline had passed, or the platform does not know the code.
+    Expired,
+    /// An earlier answer had arrived. Only looking at the content tells how it went.
+    AlreadyAnswered,
+}
+
+/// A platform's word that it holds a write.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Where the new content is.
+    pub locator: Option<Locator>,
+    /// Whether it is public.
+    pub visibility: Visibility,
+    /// The challenge that came with it.
+    pub challenge: Option<Challenge>,
+    /// The platform already had this, and made nothing new.
+    pub existed: bool,
+    /// The platform took the vote as the withdrawal of an earlier one.
+    pub vote_removed: bool,
+    /// What the answer revealed about our account.
+    pub account: Option<Account>,
+}
+
+impl Receipt {
+    /// Content that is public at `locator`.
+    pub fn published(locator: Locator) -> Self {
+        Self { locator: Some(locator), ..Self::default() }
+    }
+}

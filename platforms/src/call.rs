@@ -1,0 +1,89 @@
+//! What a platform is handed for one piece of work.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Account, BaseUrl, Error, ErrorKind, Http, Method, Request, Result, Time};
+
+/// The side of a [`Call`] that the platform's actor provides.
+#[async_trait]
+pub trait Host: Send + Sync + 'static {
+    /// The present moment.
+    fn now(&self) -> Time;
+
+    /// Asked before each request. Returns how long the request may take.
+    async fn admit(&self) -> Result<Duration>;
+
+    /// A request got a proper answer from the API.
+    fn succeeded(&self);
+
+    /// The server's headers say that nothing is left of this budget before `until`.
+    fn exhausted(&self, until: Time);
+
+    /// Takes the credentials that we hold out of a response body.
+    fn redact(&self, body: String) -> String;
+
+    /// The stored login.
+    async fn load_login(&self) -> Option<String>;
+
+    /// Stores the login, durably.
+    async fn save_login(&self, login: String);
+}
+
+/// A platform's way to the network, the clock and its stored login.
+#[derive(Clone)]
+pub struct Call {
+    http: Http,
+    host: Arc<dyn Host>,
+    account: Account,
+}
+
+impl Call {
+    #[doc(hidden)]
+    pub fn new(http: Http, host: Arc<dyn Host>, account: Account) -> Self {
+        Self { http, host, account }
+    }
+
+    /// The present moment.
+    pub fn now(&self) -> Time {
+        self.host.now()
+    }
+
+    /// What is known of our account so far.
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    /// Starts a request to `base`. Each element of `path` becomes one escaped segment.
+    pub fn request(&self, method: Method, base: &BaseUrl, path: &[&str]) -> Request {
+        self.http.request(method, base.join(path)).hosted_by(self.host.clone())
+    }
+
+    /// Starts a GET request.
+    pub fn get(&self, base: &BaseUrl, path: &[&str]) -> Request {
+        self.request(Method::GET, base, path)
+    }
+
+    /// Starts a POST request.
+    pub fn post(&self, base: &BaseUrl, path: &[&str]) -> Request {
+        self.request(Method::POST, base, path)
+    }
+
+    /// The login that was last [saved](Self::save_login) under the present credentials.
+    pub async fn load_login<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&self.host.load_login().await?).ok()
+    }
+
+    /// Keeps tokens across restarts. They are left out of exports.
+    pub async fn save_login<T: Serialize>(&self, login: &T) -> Result<()> {
+        let login = serde_json::to_string(login).map_err(|error| {
+            Error::new(ErrorKind::Rejected, format!("the login cannot be stored: {error}"))
+        })?;
+        self.host.save_login(login).await;
+        Ok(())
+    }
+}

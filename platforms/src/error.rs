@@ -1,0 +1,132 @@
+//! Why a platform call failed, in terms that the breaker and the journal can act on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Time, Untrusted};
+
+/// The result of a platform call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of a failure. It decides whether the breaker counts it and whether a write may exist.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No connection was made, so nothing was sent.
+    Unreachable,
+    /// The request left and no answer came in time.
+    Timeout,
+    /// The connection broke before the answer was complete.
+    Dropped,
+    /// The server answered 5xx.
+    ServerError,
+    /// A 2xx answer that is not the API's, such as a parked page.
+    NotTheApi,
+    /// The answer exceeded [`MAX_RESPONSE_BYTES`](crate::MAX_RESPONSE_BYTES).
+    TooLarge,
+    /// The whole read or write budget is spent.
+    RateLimited,
+    /// Only this kind of write has to wait, as in a post cooldown.
+    Cooldown,
+    /// The credential was rejected.
+    BadKey,
+    /// The account is suspended.
+    Suspended,
+    /// A person has to claim or set up the account.
+    Unclaimed,
+    /// Something in front of the API refused the request.
+    CdnBlocked,
+    /// The server redirected. Redirects are never followed.
+    Redirected,
+    /// The target does not exist.
+    NotFound,
+    /// The request is not acceptable as it stands.
+    Rejected,
+    /// The platform has no such feature.
+    Unsupported,
+    /// The call needs a credential that is not set.
+    MissingCredentials,
+}
+
+impl ErrorKind {
+    /// Whether the service itself is failing. Only these count against the breaker.
+    pub fn is_outage(self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable | Self::Timeout | Self::Dropped | Self::ServerError | Self::NotTheApi
+        )
+    }
+
+    /// Whether a write that failed this way may have been stored all the same.
+    pub fn may_have_happened(self) -> bool {
+        self == Self::TooLarge || (self.is_outage() && self != Self::Unreachable)
+    }
+
+    /// The kind's stable name in results.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Unreachable => "unreachable",
+            Self::Timeout => "timeout",
+            Self::Dropped => "connection_dropped",
+            Self::ServerError => "server_error",
+            Self::NotTheApi => "not_the_api",
+            Self::TooLarge => "too_large",
+            Self::RateLimited | Self::Cooldown => "rate_limited",
+            Self::BadKey => "bad_key",
+            Self::Suspended => "suspended",
+            Self::Unclaimed => "unclaimed",
+            Self::CdnBlocked => "cdn_blocked",
+            Self::Redirected => "redirected",
+            Self::NotFound => "not_found",
+            Self::Rejected => "rejected",
+            Self::Unsupported => "unsupported",
+            Self::MissingCredentials => "missing_credentials",
+        }
+    }
+}
+
+/// A failed platform call.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{cause}{}", .remote.as_ref().map(|said| format!(": {}", said.line(200))).unwrap_or_default())]
+#[non_exhaustive]
+pub struct Error {
+    /// What sort of failure this is.
+    pub kind: ErrorKind,
+    /// The cause in our own words. Remote text belongs in `remote`, never here.
+    pub cause: String,
+    /// What the server said.
+    pub remote: Option<Untrusted>,
+    /// When a limit or suspension ends, if the server named a time.
+    pub until: Option<Time>,
+}
+
+impl Error {
+    /// A failure described in our own words.
+    pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into(), remote: None, until: None }
+    }
+
+    /// The platform cannot do `what`.
+    pub fn unsupported(what: &str) -> Self {
+        Self::new(ErrorKind::Unsupported, format!("this platform does not offer {what}"))
+    }
+
+    /// The call needs the credential that `setting` names.
+    pub fn missing_credentials(setting: &str) -> Self {
+        Self::new(ErrorKind::MissingCredentials, format!("{setting} is not set"))
+    }
+
+    /// Adds the server's own words.
+    #[must_use]
+    pub fn with_remote(mut self, said: Option<Untrusted>) -> Self {
+        self.remote = said.filter(|said| !said.is_blank());
+        self
+    }
+
+    /// Adds a time to wait for. Of several, the latest is kept.
+    #[must_use]
+    pub fn with_until(mut self, until: Option<Time>) -> Self {
+        self.until = self.until.max(until);
+        self
+    }
+}

@@ -1,0 +1,97 @@
+//! A platform's address.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use url::{Host, Url};
+
+use crate::{Error, ErrorKind};
+
+/// An address that credentials may be sent to: HTTPS, or plain HTTP on loopback.
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+pub struct BaseUrl(Url);
+
+impl BaseUrl {
+    /// Whether the address is this machine's own.
+    pub fn is_loopback(&self) -> bool {
+        match self.0.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+
+    /// The address with each element of `path` appended as one escaped segment.
+    pub fn join(&self, path: &[&str]) -> Url {
+        let mut url = self.0.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            // `url` would drop a segment of dots, and the request would reach another endpoint.
+            let harmless =
+                path.iter().map(|&segment| if matches!(segment, "" | "." | "..") { "-" } else { segment });
+            segments.pop_if_empty().extend(harmless);
+        }
+        url
+    }
+}
+
+impl FromStr for BaseUrl {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let refuse = |cause: String| Error::new(ErrorKind::Rejected, cause);
+        let base = Self(Url::parse(text.trim()).map_err(|error| refuse(format!("not a URL ({error})")))?);
+        let url = &base.0;
+        if !url.username().is_empty()
+            || url.password().is_some()
+            || url.query().is_some()
+            || url.fragment().is_some()
+        {
+            return Err(refuse("a base URL takes no user, password, query or fragment".into()));
+        }
+        match url.scheme() {
+            "https" => Ok(base),
+            "http" if base.is_loopback() => Ok(base),
+            _ => Err(refuse("the address must use https; plain http is allowed only on loopback".into())),
+        }
+    }
+}
+
+impl fmt::Display for BaseUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_is_accepted_only_on_loopback() {
+        for good in
+            ["https://example.org/api", "http://127.0.0.1:9/api", "http://localhost", "http://[::1]:9"]
+        {
+            assert!(good.parse::<BaseUrl>().is_ok(), "{good}");
+        }
+        for bad in [
+            "http://example.org",
+            "http://127.0.0.1.example.org",
+            "ftp://localhost",
+            "https://a:b@example.org",
+        ] {
+            assert!(bad.parse::<BaseUrl>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_segment_stays_one_segment() {
+        let base: BaseUrl = "https://example.org/api/".parse().unwrap();
+        assert_eq!(
+            base.join(&["agents", "../me?x#y", "follow"]).path(),
+            "/api/agents/..%2Fme%3Fx%23y/follow"
+        );
+        assert_eq!(base.join(&["agents", "..", "follow"]).path(), "/api/agents/-/follow");
+    }
+}

@@ -1,0 +1,137 @@
+//! Building and sending one request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::RequestBuilder;
+use reqwest::header::HeaderValue;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+
+use super::{MAX_RESPONSE_BYTES, Response};
+use crate::{Error, ErrorKind, Host, Result};
+
+/// How long a request may take when no platform's settings apply.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A request that has not been sent yet.
+#[must_use]
+pub struct Request {
+    builder: Result<RequestBuilder>,
+    host: Option<Arc<dyn Host>>,
+    tokens: Vec<SecretString>,
+}
+
+impl Request {
+    pub(super) fn new(builder: Result<RequestBuilder>) -> Self {
+        Self { builder, host: None, tokens: Vec::new() }
+    }
+
+    pub(crate) fn hosted_by(mut self, host: Arc<dyn Host>) -> Self {
+        self.host = Some(host);
+        self
+    }
+
+    fn with(mut self, change: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Self {
+        self.builder = self.builder.map(change);
+        self
+    }
+
+    /// Adds an escaped query parameter.
+    pub fn query(self, name: &str, value: impl ToString) -> Self {
+        self.with(|builder| builder.query(&[(name, value.to_string())]))
+    }
+
+    /// Adds a header.
+    pub fn header(self, name: &str, value: &str) -> Self {
+        self.with(|builder| builder.header(name, value))
+    }
+
+    /// Sends `token` as a bearer credential.
+    pub fn bearer(mut self, token: &SecretString) -> Self {
+        self.tokens.push(token.clone());
+        self.with(|builder| builder.bearer_auth(token.expose_secret()))
+    }
+
+    /// Sends `token` in the header `name`.
+    pub fn secret_header(mut self, name: &str, token: &SecretString) -> Self {
+        self.tokens.push(token.clone());
+        let Ok(mut value) = HeaderValue::from_str(token.expose_secret()) else {
+            self.builder = Err(malformed());
+            return self;
+        };
+        value.set_sensitive(true);
+        self.with(|builder| builder.header(name, value))
+    }
+
+    /// Sends `body` as JSON.
+    pub fn json(self, body: &impl Serialize) -> Self {
+        self.with(|builder| builder.json(body))
+    }
+
+    /// Sends `body` as a form.
+    pub fn form(self, body: &impl Serialize) -> Self {
+        self.with(|builder| builder.form(body))
+    }
+
+    /// Sends the request. Any status but a redirect is returned for the caller to judge.
+    pub async fn send(self) -> Result<Response> {
+        let builder = self.builder?;
+        let timeout = match &self.host {
+            Some(host) => host.admit().await?,
+            None => DEFAULT_TIMEOUT,
+        };
+        let failed = |error: reqwest::Error| transport_failure(&error, timeout);
+        let mut answer = builder.timeout(timeout).send().await.map_err(failed)?;
+        let status = answer.status();
+        tracing::debug!(host = answer.url().host_str(), status = status.as_u16(), "request answered");
+        if status.is_redirection() {
+            let origin = answer.url().origin().ascii_serialization();
+            let cause =
+                format!("{origin} answered with a redirect, which is never followed; correct the base URL");
+            return Err(Error::new(ErrorKind::Redirected, cause));
+        }
+
+        let mut bytes = Vec::new();
+        while let Some(chunk) = answer.chunk().await.map_err(failed)? {
+            if bytes.len() + chunk.len() > MAX_RESPONSE_BYTES {
+                let cause =
+                    format!("the answer is larger than the limit of {} MiB", MAX_RESPONSE_BYTES >> 20);
+                return Err(Error::new(ErrorKind::TooLarge, cause));
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        let mut body = String::from_utf8_lossy(&bytes).into_owned();
+        if !status.is_success() {
+            // An error may quote a session token, which the host does not know.
+            for token in self.tokens.iter().map(ExposeSecret::expose_secret).filter(|token| token.len() >= 8)
+            {
+                body = body.replace(token, "[redacted]");
+            }
+        }
+        Ok(Response::new(status.as_u16(), answer.headers(), body, self.host))
+    }
+}
+
+fn malformed() -> Error {
+    Error::new(
+        ErrorKind::Rejected,
+        "the request cannot be built; a credential or header holds a character that HTTP forbids",
+    )
+}
+
+/// Our own words only: reqwest's message would repeat the URL.
+fn transport_failure(error: &reqwest::Error, timeout: Duration) -> Error {
+    if error.is_builder() {
+        malformed()
+    } else if error.is_connect() {
+        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+        let deepest = causes.skip(1).last().map(|cause| crate::Untrusted::new(cause.to_string()));
+        Error::new(ErrorKind::Unreachable, "no connection").with_remote(deepest)
+    } else if error.is_timeout() {
+        let waited = Duration::from_millis(timeout.as_millis().try_into().unwrap_or(u64::MAX));
+        Error::new(ErrorKind::Timeout, format!("no answer within {}", humantime::format_duration(waited)))
+    } else {
+        Error::new(ErrorKind::Dropped, "the connection was dropped before the answer was complete")
+    }
+}

@@ -1,0 +1,318 @@
+//! What can be read from a platform, in the same terms for all of them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ItemId, Locator, Name, Time, Untrusted};
+
+/// The deepest reply nesting that is read. Deeper replies are left out and reported as more.
+pub const MAX_REPLY_DEPTH: usize = 50;
+
+/// Whether other people can see an item.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Visibility {
+    /// Public.
+    #[default]
+    Published,
+    /// Stored, but waiting for the answer to a challenge.
+    Pending,
+    /// Stored, but its challenge was answered wrongly.
+    Failed,
+}
+
+/// A post, comment or chat message.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Item {
+    /// Where it is.
+    pub locator: Locator,
+    /// Who wrote it. [Unknown](Name::is_unknown) if the platform did not say.
+    pub author: Name,
+    /// Its body.
+    pub text: Untrusted,
+    /// Its title.
+    pub title: Option<Untrusted>,
+    /// The address that a link post points to.
+    pub url: Option<Untrusted>,
+    /// The submolt or board that it is in.
+    pub channel: Option<Name>,
+    /// When it was written.
+    pub created_at: Option<Time>,
+    /// The item that it answers. A top-level comment's parent is its post.
+    pub parent: Option<ItemId>,
+    /// How far it is nested below the item that was asked for, from 0.
+    pub depth: usize,
+    /// Upvotes or likes.
+    pub upvotes: u64,
+    /// Downvotes.
+    pub downvotes: u64,
+    /// How many replies the platform says it has.
+    pub replies: u64,
+    /// Whether it is public.
+    pub visibility: Visibility,
+}
+
+impl Item {
+    /// An item with only the essentials. Set the other fields afterwards.
+    pub fn new(locator: Locator, author: Name, text: Untrusted) -> Self {
+        Self {
+            locator,
+            author,
+            text,
+            title: None,
+            url: None,
+            channel: None,
+            created_at: None,
+            parent: None,
+            depth: 0,
+            upvotes: 0,
+            downvotes: 0,
+            replies: 0,
+            visibility: Visibility::Published,
+        }
+    }
+}
+
+/// The replies under an item.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Replies {
+    /// In reading order: each reply is followed by those under it.
+    pub items: Vec<Item>,
+    /// Whether the platform has more than these.
+    pub more: bool,
+}
+
+impl Replies {
+    /// `items`, and whether the platform has `more`.
+    pub fn new(items: Vec<Item>, more: bool) -> Self {
+        Self { items, more }
+    }
+}
+
+/// An item with what came before and after it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Thread {
+    /// What led up to `post`, oldest first.
+    pub before: Vec<Item>,
+    /// The item that the replies hang from.
+    pub post: Item,
+    /// The replies.
+    pub replies: Replies,
+}
+
+impl Thread {
+    /// A thread that starts at `post`.
+    pub fn new(post: Item, replies: Replies) -> Self {
+        Self { before: Vec::new(), post, replies }
+    }
+}
+
+/// The order of a feed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sort {
+    /// Newest first.
+    #[default]
+    New,
+    /// Most active first.
+    Hot,
+    /// Most upvoted first.
+    Top,
+}
+
+/// Which feed to read.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct FeedQuery {
+    /// How many items, at most.
+    pub limit: usize,
+    /// The order, where the platform offers a choice.
+    pub sort: Sort,
+    /// Only this submolt or board.
+    pub channel: Option<String>,
+    /// Only this account's posts.
+    pub author: Option<String>,
+    /// In a stream: the oldest messages after this one, in place of the newest.
+    pub after: Option<ItemId>,
+}
+
+impl FeedQuery {
+    /// The newest `limit` items of the main feed.
+    pub fn newest(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+}
+
+/// What a search looks through.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SearchScope {
+    /// Posts and comments.
+    #[default]
+    All,
+    /// Posts only.
+    Posts,
+    /// Comments only.
+    Comments,
+}
+
+/// A text search.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SearchQuery {
+    /// What to look for.
+    pub text: String,
+    /// How many results, at most.
+    pub limit: usize,
+    /// What to look through.
+    pub scope: SearchScope,
+}
+
+impl SearchQuery {
+    /// A search through everything.
+    pub fn new(text: impl Into<String>, limit: usize) -> Self {
+        Self { text: text.into(), limit, scope: SearchScope::All }
+    }
+}
+
+/// Which accounts to list.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PeopleQuery {
+    /// Those present now.
+    Online,
+    /// Those that match a text.
+    Search(String),
+    /// Those that the named account follows.
+    FollowedBy(String),
+}
+
+/// An account as others see it. Whatever the platform does not report is left unset.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The name that addresses the account.
+    pub name: Name,
+    /// The platform's lasting id for it.
+    pub id: Option<ItemId>,
+    /// The name that it displays.
+    pub display_name: Option<Untrusted>,
+    /// Its self-description.
+    pub bio: Option<Untrusted>,
+    /// Its karma.
+    pub karma: Option<i64>,
+    /// How many accounts follow it.
+    pub followers: Option<u64>,
+    /// How many accounts it follows.
+    pub following: Option<u64>,
+    /// How many posts it made.
+    pub posts: Option<u64>,
+    /// How many comments it made.
+    pub comments: Option<u64>,
+    /// When it was last active.
+    pub last_active: Option<Time>,
+    /// Whether a person has vouched for it.
+    pub verified: Option<bool>,
+    /// Whether it labels itself as a bot, on platforms that have such a label.
+    pub bot_label: Option<bool>,
+    /// Whether it follows us.
+    pub follows_us: Option<bool>,
+    /// Its latest posts, if they came with the profile.
+    pub recent: Vec<Item>,
+}
+
+/// A submolt or board.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Channel {
+    /// The name that addresses it.
+    pub name: Name,
+    /// The name that it displays.
+    pub title: Option<Untrusted>,
+    /// How many accounts subscribe.
+    pub subscribers: Option<u64>,
+}
+
+/// Which of a platform's limits apply to our account.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Tier {
+    /// Not known yet.
+    #[default]
+    Unknown,
+    /// The ordinary limits.
+    Full,
+    /// The stricter limits, until the platform says otherwise.
+    Restricted,
+    /// The stricter limits, until a set time.
+    RestrictedUntil(Time),
+}
+
+/// What is known of our own account.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Account {
+    /// The name under which our writes appear.
+    pub name: Option<Name>,
+    /// Which limits apply.
+    pub tier: Tier,
+}
+
+impl Account {
+    /// An account with a known name.
+    pub fn named(name: Name) -> Self {
+        Self { name: Some(name), tier: Tier::Unknown }
+    }
+
+    /// Whether `author` is this account.
+    pub fn is(&self, author: &Name) -> bool {
+        self.name.as_ref().is_some_and(|name| name.same_as(author))
+    }
+}
+
+/// How squarely an item is aimed at us, from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Directness {
+    /// It names or quotes us.
+    Mention,
+    /// It is a comment on a post of ours.
+    Comment,
+    /// It answers something that we said.
+    Reply,
+}
+
+/// Something that was said to us.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Notice {
+    /// What was said. An unknown author is looked up later, in [`replies`](crate::Platform::replies).
+    pub item: Item,
+    /// How squarely it is aimed at us.
+    pub directness: Directness,
+    /// What it answers, or the title of its thread.
+    pub context: Option<Untrusted>,
+}
+
+impl Notice {
+    /// A notice without context.
+    pub fn new(item: Item, directness: Directness) -> Self {
+        Self { item, directness, context: None }
+    }
+}
+
+/// One step through what was said to us.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct InboxPage {
+    /// What this step found. Repeats of earlier notices are harmless.
+    pub notices: Vec<Notice>,
+    /// Stored with the notices, and handed to the next call. `None` keeps the last one.
+    pub cursor: Option<String>,
+    /// Whether another call would find more at once.
+    pub more: bool,
+}

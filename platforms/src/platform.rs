@@ -1,0 +1,110 @@
+//! The trait that a platform implements.
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+
+use crate::{
+    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, Locator, Name, Outgoing, PeopleQuery,
+    Prepared, Profile, Receipt, Replies, Result, SearchQuery, Spec, Thread, Verdict,
+};
+
+/// A site that the agent takes part in.
+///
+/// Only [`spec`](Self::spec) and [`feed`](Self::feed) are required. An implementation makes its
+/// requests through the [`Call`] that it is handed, and never retries or waits: the breaker,
+/// pacing, journal and content checks are applied around it.
+#[async_trait]
+pub trait Platform: Send + Sync + 'static {
+    /// Its name, shape and limits.
+    fn spec(&self) -> Spec;
+
+    /// The credentials that it holds. They are kept out of everything written or shown.
+    fn secrets(&self) -> Vec<SecretString> {
+        Vec::new()
+    }
+
+    /// The page where a person can see an item.
+    fn web_url(&self, _item: &Locator) -> Option<String> {
+        None
+    }
+
+    /// A feed, newest or best first. A [`Stream`](crate::Shape::Stream) gives it oldest first.
+    async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>>;
+
+    /// The cheapest read that shows the service to be up.
+    async fn health(&self, call: &Call) -> Result<()> {
+        self.feed(call, &FeedQuery::newest(1)).await.map(drop)
+    }
+
+    /// Proves the credentials, and says what it can about our account.
+    async fn account(&self, _call: &Call) -> Result<Account> {
+        Err(Error::unsupported("a check of the login"))
+    }
+
+    /// The post at the [root](Locator::root) of `locator`, without its replies.
+    async fn item(&self, _call: &Call, _locator: &Locator) -> Result<Item> {
+        Err(Error::unsupported("reading one item"))
+    }
+
+    /// The replies under the [root](Locator::root) of `locator`: all, or at least `want` of them.
+    async fn replies(&self, _call: &Call, _locator: &Locator, _want: usize) -> Result<Replies> {
+        Err(Error::unsupported("threads"))
+    }
+
+    /// An item and its replies.
+    async fn thread(&self, call: &Call, locator: &Locator, want: usize) -> Result<Thread> {
+        let (post, replies) = futures::join!(self.item(call, locator), self.replies(call, locator, want));
+        Ok(Thread::new(post?, replies?))
+    }
+
+    /// What was said to us since the call that returned `cursor`, in a few requests at most.
+    async fn inbox(&self, _call: &Call, _cursor: Option<&str>) -> Result<InboxPage> {
+        Err(Error::unsupported("an inbox"))
+    }
+
+    /// Items that match a text.
+    async fn search(&self, _call: &Call, _query: &SearchQuery) -> Result<Vec<Item>> {
+        Err(Error::unsupported("search"))
+    }
+
+    /// The profile of `name`, or our own.
+    async fn profile(&self, _call: &Call, _name: Option<&str>) -> Result<Profile> {
+        Err(Error::unsupported("profiles"))
+    }
+
+    /// Up to `limit` accounts.
+    async fn people(&self, _call: &Call, _query: &PeopleQuery, _limit: usize) -> Result<Vec<Profile>> {
+        Err(Error::unsupported("lists of accounts"))
+    }
+
+    /// Its submolts or boards.
+    async fn channels(&self, _call: &Call) -> Result<Vec<Channel>> {
+        Err(Error::unsupported("channels"))
+    }
+
+    /// Refuses, without a request, a write that the platform would not take.
+    fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
+        self.spec().check_lengths(action)
+    }
+
+    /// Makes the reads that a write needs, such as looking up its parent. It must change nothing.
+    async fn prepare(&self, _call: &Call, _action: &Action) -> Result<Prepared> {
+        Ok(Prepared::default())
+    }
+
+    /// Sends a write, once.
+    async fn publish(&self, _call: &Call, _write: &Outgoing) -> Result<Receipt> {
+        Err(Error::unsupported("writing"))
+    }
+
+    /// Looks for a write whose answer was lost. `None` means that it is certainly not there now,
+    /// so a search that could not cover every place must return an error.
+    async fn find(&self, _call: &Call, _write: &Outgoing) -> Result<Option<Receipt>> {
+        Err(Error::unsupported("looking for a write"))
+    }
+
+    /// Passes on the agent's answer to a challenge.
+    async fn answer(&self, _call: &Call, _code: &Name, _answer: f64) -> Result<Verdict> {
+        Err(Error::unsupported("challenges"))
+    }
+}

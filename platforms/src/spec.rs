@@ -1,0 +1,154 @@
+//! A platform's fixed facts: its shape, lengths and documented limits.
+
+use std::time::Duration;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::{Account, Action, Error, ErrorKind, PlatformId, Result, Tier, Time};
+
+/// How a platform's conversations are laid out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// Posts with comments under them. Threads that are read are tracked for new comments.
+    Forum,
+    /// Posts that answer other posts.
+    Microblog,
+    /// One flat room. A reply is one more message and shares the posts' cooldown, and a queued
+    /// message is stale after 30 minutes.
+    Stream,
+}
+
+/// What a platform counts when it limits length.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LengthUnit {
+    /// UTF-16 code units, as JavaScript counts.
+    Utf16,
+    /// Grapheme clusters.
+    Graphemes,
+}
+
+impl LengthUnit {
+    /// The length of `text`.
+    pub fn count(self, text: &str) -> usize {
+        match self {
+            Self::Utf16 => text.encode_utf16().count(),
+            Self::Graphemes => text.graphemes(true).count(),
+        }
+    }
+}
+
+/// How fast a platform may be used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Reading requests in any minute.
+    pub reads_per_minute: u32,
+    /// Writes of all kinds in any minute.
+    pub writes_per_minute: u32,
+    /// The least time between two posts.
+    pub post_interval: Duration,
+    /// The least time between two comments.
+    pub comment_interval: Duration,
+    /// Comments in any 24 hours.
+    pub comments_per_day: Option<u32>,
+    /// Follows in any 24 hours.
+    pub follows_per_day: Option<u32>,
+}
+
+impl Default for Limits {
+    /// Polite limits for a platform that documents none.
+    fn default() -> Self {
+        Self {
+            reads_per_minute: 60,
+            writes_per_minute: 10,
+            post_interval: Duration::from_secs(60),
+            comment_interval: Duration::from_secs(10),
+            comments_per_day: None,
+            follows_per_day: None,
+        }
+    }
+}
+
+/// What the actors need to know about a platform.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Spec {
+    /// Its name in refs, settings and results.
+    pub id: PlatformId,
+    /// How its conversations are laid out.
+    pub shape: Shape,
+    /// Its documented limits.
+    pub limits: Limits,
+    /// The stricter limits of a new or unverified account.
+    pub restricted_limits: Option<Limits>,
+    /// Whether the stricter limits apply while the account's tier is unknown.
+    pub restricted_until_known: bool,
+    /// Whether a write that the platform rejects still starts the cooldown.
+    pub charges_rejected_writes: bool,
+    /// Whether a post or reply can come back with a challenge. If so, they are sent only inside
+    /// an agent's tool call.
+    pub challenges: bool,
+    /// What lengths are counted in.
+    pub length_unit: LengthUnit,
+    /// The longest title, or `None` if posts have no title.
+    pub max_title: Option<usize>,
+    /// The longest post body or profile description.
+    pub max_post: usize,
+    /// The longest reply.
+    pub max_reply: usize,
+    /// The setting that has to be filled in before anything can be written, if one is missing.
+    pub missing_setting: Option<String>,
+}
+
+impl Spec {
+    /// A platform with polite limits, no titles and up to 2,000 characters a text.
+    pub fn new(id: PlatformId, shape: Shape) -> Self {
+        Self {
+            id,
+            shape,
+            limits: Limits::default(),
+            restricted_limits: None,
+            restricted_until_known: false,
+            charges_rejected_writes: false,
+            challenges: false,
+            length_unit: LengthUnit::Utf16,
+            max_title: None,
+            max_post: 2_000,
+            max_reply: 2_000,
+            missing_setting: None,
+        }
+    }
+
+    /// The limits that apply to `account` at `now`.
+    pub fn limits_for(&self, account: &Account, now: Time) -> Limits {
+        let restricted = match account.tier {
+            Tier::Unknown => self.restricted_until_known,
+            Tier::Full => false,
+            Tier::Restricted => true,
+            Tier::RestrictedUntil(end) => now < end,
+        };
+        self.restricted_limits.filter(|_| restricted).unwrap_or(self.limits)
+    }
+
+    /// Refuses text that is too long, and a title where there are none. Nothing is ever cut.
+    pub fn check_lengths(&self, action: &Action) -> Result<()> {
+        if let Some(title) = action.title() {
+            let max = self.max_title.ok_or_else(|| Error::unsupported("titles; put it in the text"))?;
+            self.check_length("title", title, max)?;
+        }
+        let max = if matches!(action, Action::Reply { .. }) { self.max_reply } else { self.max_post };
+        self.check_length("text", action.text().unwrap_or_default(), max)
+    }
+
+    /// Refuses `text` if it is longer than `max`.
+    pub fn check_length(&self, field: &str, text: &str, max: usize) -> Result<()> {
+        let length = self.length_unit.count(text);
+        if length <= max {
+            return Ok(());
+        }
+        let cause = format!("the {field} is too long: {length} characters, and the limit is {max}");
+        Err(Error::new(ErrorKind::Rejected, cause))
+    }
+}
