@@ -1,0 +1,225 @@
+//! The `app.bsky.*` methods.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::repo::parse_time;
+use super::views::Views;
+use super::{Bluesky, auth_missing, error, invalid, not_implemented, number, param};
+use crate::http::{Host, Outcome, Reply, Request, iso};
+use crate::index::{Key, Page, newest_first, parse_cursor};
+use crate::world::AGENT;
+
+/// Threads are cut at this many levels either way, which bounds the recursion.
+const MAX_LEVELS: usize = 100;
+
+#[derive(Serialize)]
+struct Listing<T> {
+    #[serde(flatten)]
+    items: BTreeMap<&'static str, Vec<T>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cursor: Option<String>,
+}
+
+fn listing<T: Serialize>(name: &'static str, page: Page, view: impl Fn(usize) -> T) -> Listing<T> {
+    let items = BTreeMap::from([(name, page.items.into_iter().map(view).collect())]);
+    Listing {
+        items,
+        cursor: page.cursor,
+    }
+}
+
+/// The known ones of at most 25 names.
+fn batch(
+    request: &Request,
+    name: &'static str,
+    find: impl Fn(&str) -> Option<usize>,
+) -> Outcome<Page> {
+    param(request, name)?;
+    if request.params(name).count() > 25 {
+        return Err(invalid(&format!(
+            "{name} must not have more than 25 elements"
+        )));
+    }
+    Ok(Page {
+        items: request.params(name).filter_map(find).collect(),
+        cursor: None,
+    })
+}
+
+impl Bluesky {
+    pub(super) fn read(&self, method: &str, request: &Request) -> Outcome {
+        let views = Views {
+            world: self,
+            logged_in: request.host != Host::BlueskyPublic,
+        };
+        let limit = number(request, "limit", 50, 1..=100)?;
+        let after = request
+            .param("cursor")
+            .map(|cursor| parse_cursor(cursor).ok_or_else(|| invalid("Malformed cursor")));
+        let after = after.transpose()?;
+        let actor = || {
+            self.find_actor(param(request, "actor")?)
+                .ok_or_else(|| invalid("Profile not found"))
+        };
+
+        match method.strip_prefix("app.bsky.").unwrap_or_default() {
+            "feed.getTimeline"
+            | "notification.listNotifications"
+            | "notification.getUnreadCount"
+                if !views.logged_in =>
+            {
+                Err(auth_missing())
+            }
+            "feed.getTimeline" => {
+                let followed = self.actors[AGENT]
+                    .follows
+                    .keys()
+                    .filter(|&&actor| actor != AGENT);
+                let orders = followed
+                    .chain([&AGENT])
+                    .map(|&actor| &self.actors[actor].posts);
+                Reply::ok(listing(
+                    "feed",
+                    Page::merged(orders, after, limit),
+                    |post| views.feed_item(post),
+                ))
+            }
+            "feed.getAuthorFeed" => {
+                let with_replies = request.param("filter") != Some("posts_no_replies");
+                let keys = self.actors[actor()?].posts.descending(after);
+                let keys = keys.filter(|&(_, post)| {
+                    with_replies || self.posts[post].reply_to("parent").is_none()
+                });
+                Reply::ok(listing("feed", Page::of(keys, limit), |post| {
+                    views.feed_item(post)
+                }))
+            }
+            "feed.getPostThread" => {
+                let uri = param(request, "uri")?;
+                let missing = || error(400, "NotFound", &format!("Post not found: {uri}"));
+                let post = self.find_post(uri).ok_or_else(missing)?;
+                let height = number(request, "parentHeight", 80, 0..=1000)?.min(MAX_LEVELS);
+                let depth = number(request, "depth", 6, 0..=1000)?.min(MAX_LEVELS);
+                Reply::ok(BTreeMap::from([(
+                    "thread",
+                    views.thread(post, height, depth),
+                )]))
+            }
+            "feed.getPosts" => {
+                let page = batch(request, "uris", |uri| self.find_post(uri))?;
+                Reply::ok(listing("posts", page, |post| views.post(post)))
+            }
+            "feed.searchPosts" => {
+                let page = self.search_posts(request, after, limit)?;
+                Reply::ok(listing("posts", page, |post| views.post(post)))
+            }
+            "actor.getProfile" => Reply::ok(views.detailed_profile(actor()?)),
+            "actor.getProfiles" => {
+                let page = batch(request, "actors", |name| self.find_actor(name))?;
+                Reply::ok(listing("profiles", page, |actor| {
+                    views.detailed_profile(actor)
+                }))
+            }
+            "actor.searchActors" => {
+                let page = Page::of(self.actor_words.find(param(request, "q")?, after), limit);
+                Reply::ok(listing("actors", page, |actor| views.profile(actor)))
+            }
+            "graph.getFollows" => {
+                let subject = actor()?;
+                let follows = self.actors[subject]
+                    .follows
+                    .range(..after.map_or(usize::MAX, |(_, at)| at));
+                let page = Page::of(follows.rev().map(|(&actor, _)| (0, actor)), limit);
+                let mut body = json!(listing("follows", page, |actor| views.profile(actor)));
+                body["subject"] = json!(views.profile(subject));
+                Reply::ok(body)
+            }
+            "notification.listNotifications" => {
+                self.list_notifications(request, views, after, limit)
+            }
+            "notification.getUnreadCount" => {
+                let newest = self.notifications.iter().rev();
+                let unread =
+                    newest.take_while(|item| self.seen_at.is_none_or(|seen| item.at > seen));
+                Reply::ok(json!({"count": unread.count()}))
+            }
+            _ => Err(not_implemented()),
+        }
+    }
+
+    fn search_posts(&self, request: &Request, after: Option<Key>, limit: usize) -> Outcome<Page> {
+        let author = request.param("author").map(|name| self.find_actor(name));
+        let since = parse_time(&json!(request.param("since")));
+        let words: Vec<&str> = request
+            .params("tag")
+            .chain([param(request, "q")?])
+            .collect();
+        let words = words.join(" ");
+        let keys = self.post_words.find(&words, after).filter(|&(_, post)| {
+            let post = &self.posts[post];
+            author.is_none_or(|author| author == Some(post.author))
+                && since.is_none_or(|since| post.at >= since)
+        });
+        Ok(Page::of(keys, limit))
+    }
+
+    fn list_notifications(
+        &self,
+        request: &Request,
+        views: Views,
+        after: Option<Key>,
+        limit: usize,
+    ) -> Outcome {
+        let reasons: Vec<&str> = request.params("reasons").collect();
+        let record = |position: usize| {
+            let item = &self.notifications[position];
+            let wanted = reasons.is_empty() || reasons.contains(&item.reason.as_str());
+            self.actors[item.author]
+                .record(&item.collection, &item.key)
+                .filter(|_| wanted)
+        };
+        let keys =
+            newest_first(self.notifications.len(), after).filter(|&(_, at)| record(at).is_some());
+        let view = |position: usize| {
+            let (item, record) = (&self.notifications[position], record(position)?);
+            // Before the first `updateSeen`, the real AppView calls all but the newest read.
+            let is_read = self
+                .seen_at
+                .map_or(position + 1 < self.notifications.len(), |seen| {
+                    item.at <= seen
+                });
+            let mut view = json!({
+                "uri": record.uri, "cid": record.cid, "author": views.profile(item.author),
+                "reason": item.reason, "record": record.value, "isRead": is_read,
+                "indexedAt": iso(item.at), "labels": [],
+            });
+            if let Some(subject) = &item.subject {
+                view["reasonSubject"] = json!(subject);
+            }
+            Some(view)
+        };
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Notifications<T> {
+            #[serde(flatten)]
+            page: Listing<T>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            seen_at: Option<String>,
+        }
+        let page = listing("notifications", Page::of(keys, limit), view);
+        Reply::ok(Notifications {
+            page,
+            seen_at: self.seen_at.map(iso),
+        })
+    }
+
+    pub(super) fn update_seen(&mut self, body: &Value) -> Outcome {
+        let seen_at =
+            parse_time(&body["seenAt"]).ok_or_else(|| invalid("seenAt must be a datetime"))?;
+        self.seen_at = Some(seen_at);
+        Ok(Reply::raw(200, Vec::new()))
+    }
+}

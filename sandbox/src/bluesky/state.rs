@@ -1,0 +1,399 @@
+//! Bluesky's repositories, and the AppView's indexes over them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::sessions::Sessions;
+use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, PROFILE};
+use crate::index::{Order, Words};
+use crate::world::AGENT;
+use crate::{Published, Reaction, ReactionKind, Stats, ids};
+
+pub(super) const MENTION: &str = "app.bsky.richtext.facet#mention";
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Bluesky {
+    pub(crate) sessions: Sessions,
+    pub(crate) stats: Stats,
+    pub(crate) reactions: Vec<Reaction>,
+    pub(crate) populated: bool,
+    pub(super) seed: u64,
+    pub(super) limits: Limits,
+    pub(super) actors: Vec<Actor>,
+    pub(super) actor_words: Words,
+    pub(super) posts: Vec<Post>,
+    pub(super) post_words: Words,
+    pub(super) notifications: Vec<Notification>,
+    pub(super) seen_at: Option<DateTime<Utc>>,
+    /// By handle and by DID.
+    actor_names: HashMap<String, usize>,
+    /// Posts that have not been deleted.
+    post_uris: HashMap<String, usize>,
+    /// The place in `reactions` of each of the agent's like and follow records.
+    reaction_uris: HashMap<String, usize>,
+    last_tid: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Actor {
+    pub(super) did: String,
+    pub(super) handle: String,
+    pub(super) created: DateTime<Utc>,
+    /// By collection, then by key.
+    pub(super) repo: HashMap<String, BTreeMap<String, Record>>,
+    pub(super) posts: Order,
+    pub(super) followers: usize,
+    /// The keys of its follow records, by the actor followed.
+    pub(super) follows: BTreeMap<usize, Vec<String>>,
+    /// The keys of its like records, by post.
+    pub(super) likes: BTreeMap<usize, Vec<String>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub(super) uri: String,
+    pub(super) cid: String,
+    pub(super) value: Value,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Post {
+    pub(super) record: Record,
+    pub(super) author: usize,
+    pub(super) at: DateTime<Utc>,
+    pub(super) replies: Vec<usize>,
+    pub(super) likes: usize,
+    pub(super) deleted: bool,
+    pub(super) population_answers: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Notification {
+    pub(super) author: usize,
+    pub(super) reason: String,
+    pub(super) subject: Option<String>,
+    pub(super) collection: String,
+    pub(super) key: String,
+    pub(super) at: DateTime<Utc>,
+}
+
+impl Actor {
+    pub(super) fn record(&self, collection: &str, key: &str) -> Option<&Record> {
+        self.repo.get(collection)?.get(key)
+    }
+
+    pub(super) fn uri(&self, collection: &str, key: &str) -> String {
+        format!("at://{}/{collection}/{key}", self.did)
+    }
+
+    pub(super) fn profile(&self) -> &Value {
+        self.record(PROFILE, "self")
+            .map_or(&Value::Null, |record| &record.value)
+    }
+
+    fn searchable(&self) -> String {
+        let text = |name: &str| self.profile()[name].as_str().unwrap_or_default();
+        format!(
+            "{} {} {}",
+            self.handle,
+            text("displayName"),
+            text("description")
+        )
+    }
+}
+
+impl Post {
+    pub(super) fn text(&self) -> &str {
+        self.record.value["text"].as_str().unwrap_or_default()
+    }
+
+    /// The URI of its `parent` or `root`.
+    pub(super) fn reply_to(&self, which: &str) -> Option<&str> {
+        self.record.value["reply"][which]["uri"].as_str()
+    }
+}
+
+pub(super) fn cid(seed: u64, content: &str) -> String {
+    format!("bafyrei{}", ids::base32(ids::rng(seed, content, 0), 52))
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+impl Bluesky {
+    pub(crate) fn new(seed: u64, now: DateTime<Utc>) -> Self {
+        let mut bluesky = Self {
+            seed,
+            ..Self::default()
+        };
+        bluesky.add_password();
+        bluesky.set_bio(
+            AGENT_HANDLE,
+            "Trying things out in the sandbox.",
+            now - TimeDelta::days(30),
+        );
+        bluesky
+    }
+
+    pub(super) fn find_actor(&self, name: &str) -> Option<usize> {
+        self.actor_names.get(&name.to_lowercase()).copied()
+    }
+
+    /// Finds or creates an actor. `reef_bot` becomes `reef-bot.test`.
+    pub(super) fn actor(&mut self, name: &str, created: DateTime<Utc>) -> usize {
+        let handle = if name.contains(['.', ':']) {
+            name.to_owned()
+        } else {
+            name.replace('_', "-") + ".test"
+        };
+        if let Some(known) = self.find_actor(&handle) {
+            return known;
+        }
+        let position = self.actors.len();
+        let did = format!(
+            "did:plc:{}",
+            ids::base32(ids::rng(self.seed, "did", position), 24)
+        );
+        self.actor_names
+            .extend([(handle.to_lowercase(), position), (did.clone(), position)]);
+        self.actor_words.add(position, &handle);
+        self.actors.push(Actor {
+            did,
+            handle,
+            created,
+            ..Actor::default()
+        });
+        position
+    }
+
+    /// The URI may name its author by handle.
+    pub(super) fn find_post(&self, uri: &str) -> Option<usize> {
+        self.post_uris.get(uri).copied().or_else(|| {
+            let (name, rest) = uri.strip_prefix("at://")?.split_once('/')?;
+            let did = &self.actors[self.find_actor(name)?].did;
+            self.post_uris.get(&format!("at://{did}/{rest}")).copied()
+        })
+    }
+
+    pub(super) fn next_tid(&mut self, now: DateTime<Utc>) -> String {
+        self.last_tid = (self.last_tid + 1).max(now.timestamp_micros().unsigned_abs());
+        ids::tid(self.last_tid)
+    }
+
+    /// Stores a record, replacing any under the same key, and indexes it.
+    pub(super) fn store(
+        &mut self,
+        actor: usize,
+        collection: &str,
+        key: &str,
+        value: Value,
+        at: DateTime<Utc>,
+    ) -> Record {
+        self.remove(actor, collection, key);
+        let uri = self.actors[actor].uri(collection, key);
+        let record = Record {
+            uri,
+            cid: cid(self.seed, &value.to_string()),
+            value,
+        };
+        let records = self.actors[actor]
+            .repo
+            .entry(collection.to_owned())
+            .or_default();
+        records.insert(key.to_owned(), record.clone());
+
+        let notice = match collection {
+            POST => self.index_post(actor, &record, at),
+            LIKE | FOLLOW => self.index_reaction(actor, collection, key, &record, at),
+            PROFILE => {
+                self.actor_words
+                    .add(actor, &self.actors[actor].searchable());
+                None
+            }
+            _ => None,
+        };
+        if let Some((reason, subject)) = notice.filter(|_| actor != AGENT) {
+            let (reason, collection, key) =
+                (reason.to_owned(), collection.to_owned(), key.to_owned());
+            self.notifications.push(Notification {
+                author: actor,
+                reason,
+                subject,
+                collection,
+                key,
+                at,
+            });
+        }
+        record
+    }
+
+    /// Returns the reason and subject with which the agent is notified, if it is.
+    fn index_post(
+        &mut self,
+        author: usize,
+        record: &Record,
+        at: DateTime<Utc>,
+    ) -> Option<(&'static str, Option<String>)> {
+        let position = self.posts.len();
+        let post = Post {
+            record: record.clone(),
+            author,
+            at,
+            replies: Vec::new(),
+            likes: 0,
+            deleted: false,
+            population_answers: 0,
+        };
+        let [parent, root] = ["parent", "root"].map(|which| self.find_post(post.reply_to(which)?));
+        if let Some(parent) = parent {
+            self.posts[parent].replies.push(position);
+        }
+        self.post_uris.insert(record.uri.clone(), position);
+        self.post_words.add(position, post.text());
+        self.actors[author]
+            .posts
+            .0
+            .insert((at.timestamp_millis(), position));
+        self.posts.push(post);
+
+        let mut above = [parent, root]
+            .into_iter()
+            .flatten()
+            .map(|post| &self.posts[post]);
+        if let Some(own) = above.find(|post| post.author == AGENT) {
+            return Some(("reply", Some(own.record.uri.clone())));
+        }
+        let mention = json!({"$type": MENTION, "did": self.actors[AGENT].did});
+        let mut features = list(&record.value["facets"])
+            .iter()
+            .flat_map(|facet| list(&facet["features"]));
+        features
+            .any(|feature| *feature == mention)
+            .then_some(("mention", None))
+    }
+
+    /// For a like or follow of something that exists: its subject, and the keys of the actor's
+    /// records of that kind by subject.
+    pub(super) fn edge(
+        &mut self,
+        actor: usize,
+        collection: &str,
+        record: &Value,
+    ) -> Option<(usize, &mut BTreeMap<usize, Vec<String>>)> {
+        match collection {
+            LIKE => Some((
+                self.find_post(record["subject"]["uri"].as_str()?)?,
+                &mut self.actors[actor].likes,
+            )),
+            FOLLOW => Some((
+                self.find_actor(record["subject"].as_str()?)?,
+                &mut self.actors[actor].follows,
+            )),
+            _ => None,
+        }
+    }
+
+    fn counter(&mut self, collection: &str, subject: usize) -> &mut usize {
+        if collection == LIKE {
+            &mut self.posts[subject].likes
+        } else {
+            &mut self.actors[subject].followers
+        }
+    }
+
+    fn index_reaction(
+        &mut self,
+        actor: usize,
+        collection: &str,
+        key: &str,
+        record: &Record,
+        at: DateTime<Utc>,
+    ) -> Option<(&'static str, Option<String>)> {
+        let subject = &record.value["subject"];
+        let target = subject.as_str().or(subject["uri"].as_str())?.to_owned();
+        let kind = if collection == LIKE {
+            ReactionKind::Like
+        } else {
+            ReactionKind::Follow
+        };
+        if actor == AGENT {
+            self.reaction_uris
+                .insert(record.uri.clone(), self.reactions.len());
+            self.reactions.push(Reaction {
+                kind,
+                target: target.clone(),
+                at,
+                active: true,
+            });
+        }
+        let (subject, edges) = self.edge(actor, collection, &record.value)?;
+        edges.entry(subject).or_default().push(key.to_owned());
+        *self.counter(collection, subject) += 1;
+        match kind {
+            ReactionKind::Like => {
+                (self.posts[subject].author == AGENT).then_some(("like", Some(target)))
+            }
+            _ => (subject == AGENT).then_some(("follow", None)),
+        }
+    }
+
+    /// Removes a record and its traces in the indexes. False if there was none.
+    pub(super) fn remove(&mut self, actor: usize, collection: &str, key: &str) -> bool {
+        if collection == PROFILE {
+            self.actor_words
+                .remove(actor, &self.actors[actor].searchable());
+            self.actor_words.add(actor, &self.actors[actor].handle);
+        }
+        let records = self.actors[actor].repo.get_mut(collection);
+        let Some(record) = records.and_then(|records| records.remove(key)) else {
+            return false;
+        };
+        if let Some(position) = self.post_uris.remove(&record.uri) {
+            let post = &mut self.posts[position];
+            post.deleted = true;
+            self.post_words.remove(position, post.text());
+            self.actors[actor]
+                .posts
+                .0
+                .remove(&(post.at.timestamp_millis(), position));
+        }
+        if let Some(reaction) = self.reaction_uris.remove(&record.uri) {
+            self.reactions[reaction].active = false;
+        }
+        if let Some((subject, edges)) = self.edge(actor, collection, &record.value)
+            && let Some(keys) = edges.get_mut(&subject)
+        {
+            keys.retain(|other| other != key);
+            if keys.is_empty() {
+                edges.remove(&subject);
+            }
+            let counter = self.counter(collection, subject);
+            *counter = counter.saturating_sub(1);
+        }
+        true
+    }
+
+    pub(crate) fn forget_reactions(&mut self) {
+        self.reactions.clear();
+        self.reaction_uris.clear();
+    }
+
+    pub(crate) fn published(&self) -> Vec<Published> {
+        let record = |post: &Post| Published {
+            parent: post.reply_to("parent").map(str::to_owned),
+            root: post.reply_to("root").map(str::to_owned),
+            deleted: post.deleted,
+            record: Some(post.record.value.clone()),
+            ..Published::new(&post.record.uri, post.text(), post.at)
+        };
+        self.posts
+            .iter()
+            .filter(|post| post.author == AGENT)
+            .map(record)
+            .collect()
+    }
+}

@@ -1,0 +1,221 @@
+//! The shapes that the AppView serves. `viewer` is present only for a logged-in caller.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::state::list;
+use super::{Bluesky, FOLLOW, LIKE};
+use crate::http::iso;
+use crate::world::AGENT;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Profile<'a> {
+    did: &'a str,
+    handle: &'a str,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    display_name: &'a Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    description: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    viewer: Option<ProfileViewer>,
+    labels: Vec<Value>,
+    created_at: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ProfileViewer {
+    muted: bool,
+    blocked_by: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    following: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    followed_by: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PostView<'a> {
+    uri: &'a str,
+    cid: &'a str,
+    author: Profile<'a>,
+    record: &'a Value,
+    reply_count: usize,
+    repost_count: usize,
+    like_count: usize,
+    quote_count: usize,
+    indexed_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    viewer: Option<PostViewer>,
+    labels: [(); 0],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PostViewer {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    like: Option<String>,
+    thread_muted: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "$type")]
+pub(super) enum Node<'a> {
+    #[serde(rename = "app.bsky.feed.defs#postView")]
+    Post(Box<PostView<'a>>),
+    #[serde(rename = "app.bsky.feed.defs#threadViewPost")]
+    Thread {
+        post: Box<PostView<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        parent: Option<Box<Node<'a>>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        replies: Option<Vec<Node<'a>>>,
+    },
+    #[serde(rename = "app.bsky.feed.defs#notFoundPost", rename_all = "camelCase")]
+    NotFound { uri: &'a str, not_found: bool },
+}
+
+#[derive(Serialize)]
+pub(super) struct FeedItem<'a> {
+    post: PostView<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply: Option<ReplyTo<'a>>,
+}
+
+#[derive(Serialize)]
+struct ReplyTo<'a> {
+    root: Node<'a>,
+    parent: Node<'a>,
+}
+
+/// The world as one caller sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Views<'a> {
+    pub(super) world: &'a Bluesky,
+    pub(super) logged_in: bool,
+}
+
+impl<'a> Views<'a> {
+    fn follow_uri(self, follower: usize, subject: usize) -> Option<String> {
+        let follower = &self.world.actors[follower];
+        Some(follower.uri(FOLLOW, follower.follows.get(&subject)?.last()?))
+    }
+
+    pub(super) fn profile(self, position: usize) -> Profile<'a> {
+        let actor = &self.world.actors[position];
+        let profile = actor.profile();
+        let label = |label: &Value| {
+            let uri = actor.uri(super::PROFILE, "self");
+            json!({"src": actor.did, "uri": uri, "val": label["val"], "cts": iso(actor.created)})
+        };
+        Profile {
+            did: &actor.did,
+            handle: &actor.handle,
+            display_name: &profile["displayName"],
+            description: &profile["description"],
+            viewer: self.logged_in.then(|| ProfileViewer {
+                muted: false,
+                blocked_by: false,
+                following: self.follow_uri(AGENT, position),
+                followed_by: self.follow_uri(position, AGENT),
+            }),
+            labels: list(&profile["labels"]["values"])
+                .iter()
+                .map(label)
+                .collect(),
+            created_at: iso(actor.created),
+        }
+    }
+
+    pub(super) fn detailed_profile(self, position: usize) -> Value {
+        let actor = &self.world.actors[position];
+        let mut view = json!(self.profile(position));
+        view["followersCount"] = json!(actor.followers);
+        view["followsCount"] = json!(actor.follows.len());
+        view["postsCount"] = json!(actor.posts.0.len());
+        view
+    }
+
+    fn replies(self, position: usize) -> impl Iterator<Item = usize> {
+        let posts = &self.world.posts;
+        posts[position]
+            .replies
+            .iter()
+            .copied()
+            .filter(|&reply| !posts[reply].deleted)
+    }
+
+    pub(super) fn post(self, position: usize) -> PostView<'a> {
+        let post = &self.world.posts[position];
+        let agent = &self.world.actors[AGENT];
+        let like = agent.likes.get(&position).and_then(|keys| keys.last());
+        PostView {
+            uri: &post.record.uri,
+            cid: &post.record.cid,
+            author: Profile {
+                description: &Value::Null,
+                ..self.profile(post.author)
+            },
+            record: &post.record.value,
+            reply_count: self.replies(position).count(),
+            repost_count: 0,
+            like_count: post.likes,
+            quote_count: 0,
+            indexed_at: iso(post.at),
+            viewer: self.logged_in.then(|| PostViewer {
+                like: like.map(|key| agent.uri(LIKE, key)),
+                thread_muted: false,
+            }),
+            labels: [],
+        }
+    }
+
+    /// The `parent` or `root` of a reply.
+    fn above(
+        self,
+        position: usize,
+        which: &str,
+        view: impl FnOnce(usize) -> Node<'a>,
+    ) -> Option<Node<'a>> {
+        let uri = self.world.posts[position].reply_to(which)?;
+        Some(self.world.find_post(uri).map_or(
+            Node::NotFound {
+                uri,
+                not_found: true,
+            },
+            view,
+        ))
+    }
+
+    pub(super) fn feed_item(self, position: usize) -> FeedItem<'a> {
+        let above = |which| {
+            self.above(position, which, |post| {
+                Node::Post(Box::new(self.post(post)))
+            })
+        };
+        let reply = above("root")
+            .zip(above("parent"))
+            .map(|(root, parent)| ReplyTo { root, parent });
+        FeedItem {
+            post: self.post(position),
+            reply,
+        }
+    }
+
+    pub(super) fn thread(self, position: usize, height: usize, depth: usize) -> Node<'a> {
+        let parent = height.checked_sub(1).and_then(|height| {
+            self.above(position, "parent", |parent| self.thread(parent, height, 0))
+        });
+        let replies = depth.checked_sub(1).map(|depth| {
+            self.replies(position)
+                .map(|reply| self.thread(reply, 0, depth))
+                .collect()
+        });
+        Node::Thread {
+            post: Box::new(self.post(position)),
+            parent: parent.map(Box::new),
+            replies,
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! What the sandbox saw the agent do, for judging a client.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{Sandbox, Service};
+
+/// A post, comment or message that the agent created.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Published {
+    /// Its id; on Bluesky, its `at://` URI.
+    pub id: String,
+    /// Its body.
+    pub text: String,
+    /// The title of a Moltbook post.
+    pub title: Option<String>,
+    /// The submolt of a Moltbook post.
+    pub channel: Option<String>,
+    /// The post or comment that it answers directly.
+    pub parent: Option<String>,
+    /// The post at the top of its thread, if it is an answer.
+    pub root: Option<String>,
+    /// When it was stored.
+    pub at: DateTime<Utc>,
+    /// [`Verification::Verified`] also when there was no challenge.
+    pub verification: Verification,
+    /// Whether it has since been deleted or overwritten.
+    pub deleted: bool,
+    /// The Bluesky record as it was sent.
+    pub record: Option<serde_json::Value>,
+}
+
+impl Published {
+    pub(crate) fn new(id: &str, text: &str, at: DateTime<Utc>) -> Self {
+        Self {
+            id: id.to_owned(),
+            text: text.to_owned(),
+            title: None,
+            channel: None,
+            parent: None,
+            root: None,
+            at,
+            verification: Verification::Verified,
+            deleted: false,
+            record: None,
+        }
+    }
+}
+
+/// Where Moltbook content stands with its challenge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verification {
+    /// Not answered. Content whose challenge expired stays so.
+    Pending,
+    /// Published.
+    Verified,
+    /// Answered wrongly.
+    Failed,
+}
+
+/// A vote, like or follow by the agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reaction {
+    /// What it is.
+    pub kind: ReactionKind,
+    /// A Moltbook id or name, or a Bluesky post URI or DID.
+    pub target: String,
+    /// When it was stored.
+    pub at: DateTime<Utc>,
+    /// False once it was toggled off, replaced or deleted.
+    pub active: bool,
+}
+
+/// The kinds of [`Reaction`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ReactionKind {
+    /// A Moltbook upvote.
+    Upvote,
+    /// A Moltbook downvote.
+    Downvote,
+    /// A Bluesky like.
+    Like,
+    /// A follow on Moltbook or Bluesky.
+    Follow,
+}
+
+/// One suspension of the Moltbook account.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Suspension {
+    /// What brought it about.
+    pub cause: SuspensionCause,
+    /// When it began.
+    pub at: DateTime<Utc>,
+    /// When it ends.
+    pub until: DateTime<Utc>,
+}
+
+/// Why the Moltbook account was suspended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum SuspensionCause {
+    /// Ten challenges in a row were wrong or expired.
+    FailedChallenges,
+    /// A post or comment repeated an earlier one.
+    DuplicateContent,
+    /// [`Sandbox::moltbook_suspend`] was called.
+    Imposed,
+}
+
+/// Counters for one service.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Requests received.
+    pub requests: u64,
+    /// The most requests in flight at once since [`Sandbox::clear_requests`].
+    pub peak_in_flight: u64,
+    /// 429s served, injected ones included.
+    pub rate_limited: u64,
+    /// Votes, likes and follows of something that already had the same from the agent.
+    pub repeated_reactions: u64,
+    /// Moltbook votes withdrawn by a repeat.
+    pub toggled_off: u64,
+    /// Moltbook comments answered with `already_existed`.
+    pub already_existed: u64,
+    /// Moltbook challenges that were answered wrongly or expired.
+    pub challenge_failures: u64,
+    /// Successful Bluesky logins.
+    pub logins: u64,
+    /// Bluesky logins with a wrong identifier or password.
+    pub failed_logins: u64,
+    /// Successful Bluesky token refreshes.
+    pub refreshes: u64,
+}
+
+/// One request, logged when it arrived.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RequestRecord {
+    /// The HTTP method.
+    pub method: String,
+    /// The whole path with its query, such as `/api/v1/posts?sort=new`.
+    pub path: String,
+    /// The port that took it, which tells Bluesky's three hosts apart.
+    pub port: u16,
+    /// Whether it was a write in the sense of [`When::writes`](crate::When::writes).
+    pub write: bool,
+    /// The status served, or `None` if no reply has been sent.
+    pub status: Option<u16>,
+}
+
+/// The sandbox's own records.
+impl Sandbox {
+    /// Everything the agent created on a service, oldest first, deleted items included.
+    pub fn published(&self, service: Service) -> Vec<Published> {
+        let state = self.state();
+        match service {
+            Service::Moltbook => state.world.moltbook.published(),
+            Service::Chatr => state.world.chatr.published(),
+            Service::Bluesky => state.world.bluesky.published(),
+        }
+    }
+
+    /// The agent's votes, likes and follows on a service, oldest first.
+    pub fn reactions(&self, service: Service) -> Vec<Reaction> {
+        let state = self.state();
+        match service {
+            Service::Moltbook => state.world.moltbook.reactions.clone(),
+            Service::Chatr => Vec::new(),
+            Service::Bluesky => state.world.bluesky.reactions.clone(),
+        }
+    }
+
+    /// Every suspension of the Moltbook account, oldest first.
+    pub fn suspensions(&self) -> Vec<Suspension> {
+        self.state().world.moltbook.standing.suspensions.clone()
+    }
+
+    /// A service's counters.
+    pub fn stats(&self, service: Service) -> Stats {
+        *self.state().world.stats(service)
+    }
+
+    /// A service's request log, in order of arrival.
+    pub fn requests(&self, service: Service) -> Vec<RequestRecord> {
+        self.state()
+            .traffic(service)
+            .log
+            .values()
+            .cloned()
+            .collect()
+    }
+
+    /// Empties every request log and resets [`Stats::peak_in_flight`].
+    pub fn clear_requests(&self) {
+        let mut state = self.state();
+        for service in Service::ALL {
+            state.traffic(service).log.clear();
+            state.world.stats(service).peak_in_flight = 0;
+        }
+    }
+}

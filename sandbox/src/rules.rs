@@ -1,0 +1,74 @@
+//! The switches that decide how the services behave.
+
+use std::time::Duration;
+
+/// How the services behave. Change them at any time with [`Sandbox::rules`](crate::Sandbox::rules).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rules {
+    /// Enforce Moltbook's per-minute limits, cooldowns and daily cap. On by default.
+    pub moltbook_limits: bool,
+    /// Enforce Chatr's request limit and send quota. On by default.
+    pub chatr_limits: bool,
+    /// Enforce Bluesky's request, login and write limits. On by default.
+    pub bluesky_limits: bool,
+    /// Answer each new Moltbook post and comment with a challenge. On by default.
+    pub challenges: bool,
+    /// Suspend the Moltbook account when it repeats a text within 7 days. On by default.
+    pub duplicates_suspend: bool,
+    /// What a repeated Moltbook vote does.
+    pub vote_mode: VoteMode,
+    /// Whether a person has claimed the Moltbook account, which writing requires. On by default.
+    pub moltbook_claimed: bool,
+    /// Whether the Chatr account may post URLs and send 10 messages a minute. On by default.
+    pub chatr_verified: bool,
+    /// Whether the population, if there is one, answers the agent. On by default.
+    pub population_replies: bool,
+    /// Real time that passes before each request is handled.
+    pub latency: Duration,
+    /// Appended to every free-text string served. Ids, names and handles are left alone.
+    pub decorator: String,
+    /// Keep the log that [`Sandbox::requests`](crate::Sandbox::requests) reads. On by default.
+    pub log_requests: bool,
+}
+
+impl Rules {
+    /// Switches the rate limits of all three services.
+    pub fn set_limits(&mut self, enforced: bool) {
+        self.moltbook_limits = enforced;
+        self.chatr_limits = enforced;
+        self.bluesky_limits = enforced;
+    }
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            moltbook_limits: true,
+            chatr_limits: true,
+            bluesky_limits: true,
+            challenges: true,
+            duplicates_suspend: true,
+            vote_mode: VoteMode::default(),
+            moltbook_claimed: true,
+            chatr_verified: true,
+            population_replies: true,
+            latency: Duration::ZERO,
+            decorator: String::new(),
+            log_requests: true,
+        }
+    }
+}
+
+/// What Moltbook does with a repeated vote. Reports of the real service differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum VoteMode {
+    /// The repeat withdraws the vote.
+    #[default]
+    Toggle,
+    /// The repeat succeeds and changes nothing.
+    NoOp,
+    /// The repeat is answered with 409.
+    Conflict,
+}
