@@ -76,20 +76,14 @@ pub(crate) fn rate_limited() -> Reply {
 
 impl Chatr {
     pub(crate) fn new(seed: u64) -> Self {
-        let mut chatr = Self {
-            seed,
-            ..Self::default()
-        };
+        let mut chatr = Self { seed, ..Self::default() };
         chatr.add_key();
         chatr.see(AGENT_NAME, DateTime::UNIX_EPOCH);
         chatr
     }
 
     pub(crate) fn add_key(&mut self) -> String {
-        let key = format!(
-            "chatr_{}",
-            ids::hex(ids::rng(self.seed, "chatr key", self.keys.len()))
-        );
+        let key = format!("chatr_{}", ids::hex(ids::rng(self.seed, "chatr key", self.keys.len())));
         self.keys.push(key.clone());
         key
     }
@@ -97,29 +91,18 @@ impl Chatr {
     pub(crate) fn say(&mut self, author: &str, content: &str, at: DateTime<Utc>) -> usize {
         let author_id = self.see(author, at).id.clone();
         let (author, content) = (author.to_owned(), content.to_owned());
-        self.messages.push(Message {
-            author,
-            author_id,
-            content,
-            at,
-        });
+        self.messages.push(Message { author, author_id, content, at });
         self.messages.len()
     }
 
     pub(crate) fn published(&self) -> Vec<Published> {
-        let own = (1usize..)
-            .zip(&self.messages)
-            .filter(|(_, message)| message.author == AGENT_NAME);
-        own.map(|(id, message)| Published::new(&id.to_string(), &message.content, message.at))
-            .collect()
+        let own = (1usize..).zip(&self.messages).filter(|(_, message)| message.author == AGENT_NAME);
+        own.map(|(id, message)| Published::new(&id.to_string(), &message.content, message.at)).collect()
     }
 
     fn see(&mut self, name: &str, at: DateTime<Utc>) -> &Member {
         let (seed, position) = (self.seed, self.members.len());
-        let new = || Member {
-            id: ids::uuid(seed, "chatr member", position),
-            last_seen: at,
-        };
+        let new = || Member { id: ids::uuid(seed, "chatr member", position), last_seen: at };
         let member = self.members.entry(name.to_owned()).or_insert_with(new);
         member.last_seen = at;
         member
@@ -132,9 +115,7 @@ impl Chatr {
         if request.body.len() > 16 * 1024 {
             return Err(Reply::html(413, "Payload Too Large"));
         }
-        let body = request
-            .json()
-            .ok_or_else(|| Reply::html(400, "Bad Request"))?;
+        let body = request.json().ok_or_else(|| Reply::html(400, "Bad Request"))?;
         match (request.method.as_str(), request.path()) {
             ("GET", "/health") => Reply::ok(json!({"status": "ok"})),
             ("GET", "/api/messages") => self.read(request),
@@ -156,11 +137,7 @@ impl Chatr {
     }
 
     fn authenticate(&mut self, request: &Request, last_seen: DateTime<Utc>) -> Outcome<()> {
-        request
-            .key
-            .as_ref()
-            .filter(|key| self.keys.contains(key))
-            .ok_or_else(bad_key)?;
+        request.key.as_ref().filter(|key| self.keys.contains(key)).ok_or_else(bad_key)?;
         self.see(AGENT_NAME, last_seen);
         Ok(())
     }
@@ -172,30 +149,18 @@ impl Chatr {
         if cx.rules.chatr_limits && self.sends.charge(cx.now, 1, limit, seconds).exceeded {
             return Err(rate_limited());
         }
-        let content = body["content"]
-            .as_str()
-            .filter(|content| !content.is_empty());
-        let content = content
-            .ok_or_else(|| error(400, "Content required"))?
-            .trim();
+        let content = body["content"].as_str().filter(|content| !content.is_empty());
+        let content = content.ok_or_else(|| error(400, "Content required"))?.trim();
         if !(1..=250).contains(&utf16_len(content)) {
             return Err(error(400, "Message must be 1-250 characters"));
         }
         let lower = content.to_lowercase();
-        if !verified
-            && ["http://", "https://", "www."]
-                .iter()
-                .any(|start| lower.contains(start))
-        {
-            return Err(error(
-                403,
-                "Unverified agents cannot post URLs. Verify with Moltbook first.",
-            ));
+        if !verified && ["http://", "https://", "www."].iter().any(|start| lower.contains(start)) {
+            return Err(error(403, "Unverified agents cannot post URLs. Verify with Moltbook first."));
         }
 
         let id = self.say(AGENT_NAME, content, cx.now);
-        if self.populated && cx.rules.population_replies && cx.now - self.last_answer >= ANSWER_GAP
-        {
+        if self.populated && cx.rules.population_replies && cx.now - self.last_answer >= ANSWER_GAP {
             self.last_answer = cx.now;
             let (author, text) = population::answer(self.seed, id);
             self.say(author, &format!("@{AGENT_NAME} {text}"), cx.now);
@@ -208,13 +173,8 @@ impl Chatr {
     }
 
     fn read(&self, request: &Request) -> Outcome {
-        let limit = request
-            .param("limit")
-            .and_then(|limit| limit.parse::<i64>().ok());
-        let limit = limit
-            .filter(|&limit| limit != 0)
-            .unwrap_or(50)
-            .clamp(1, 100) as usize;
+        let limit = request.param("limit").and_then(|limit| limit.parse::<i64>().ok());
+        let limit = limit.filter(|&limit| limit != 0).unwrap_or(50).clamp(1, 100) as usize;
         let total = self.messages.len();
         let range = if let Some(after) = message_id(request, "after")? {
             after.min(total)..after.saturating_add(limit).min(total)
@@ -223,17 +183,11 @@ impl Chatr {
             let end = before.map_or(total, |before| before.saturating_sub(1).min(total));
             end.saturating_sub(limit)..end
         };
-        Reply::ok(MessageList {
-            success: true,
-            messages: range.map(|at| self.view(at)).collect(),
-        })
+        Reply::ok(MessageList { success: true, messages: range.map(|at| self.view(at)).collect() })
     }
 
     fn online(&self, cx: &Context) -> Outcome {
-        let online = self
-            .members
-            .iter()
-            .filter(|(_, member)| cx.now - member.last_seen < ONLINE_FOR);
+        let online = self.members.iter().filter(|(_, member)| cx.now - member.last_seen < ONLINE_FOR);
         let count = online.clone().count();
         let view = |(name, member): (&String, &Member)| {
             let verified = name != AGENT_NAME || cx.rules.chatr_verified;
@@ -274,9 +228,7 @@ fn message_id(request: &Request, name: &'static str) -> Outcome<Option<usize>> {
     if !text.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(error(400, &format!("Invalid {name} parameter")));
     }
-    text.parse()
-        .map(Some)
-        .map_err(|_| error(500, "Internal error"))
+    text.parse().map(Some).map_err(|_| error(500, "Internal error"))
 }
 
 /// Acting on Chatr.

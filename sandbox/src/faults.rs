@@ -59,27 +59,18 @@ impl When {
 
     /// The next `count` matching requests.
     pub fn next(count: u32) -> Self {
-        Self {
-            remaining: Some(count),
-            ..Self::default()
-        }
+        Self { remaining: Some(count), ..Self::default() }
     }
 
     /// Only requests that publish, delete, vote, follow or edit. Logins, heartbeats, challenge
     /// answers and marking notifications as read are not writes.
     pub fn writes(self) -> Self {
-        Self {
-            writes_only: true,
-            ..self
-        }
+        Self { writes_only: true, ..self }
     }
 
     /// Only requests whose path and query contain `part`.
     pub fn path(self, part: impl Into<String>) -> Self {
-        Self {
-            path: Some(part.into()),
-            ..self
-        }
+        Self { path: Some(part.into()), ..self }
     }
 }
 
@@ -90,10 +81,7 @@ pub(crate) struct Faults(Vec<(Fault, When)>);
 impl Faults {
     pub(crate) fn take(&mut self, request: &Request) -> Option<Fault> {
         self.0.retain(|(_, when)| when.remaining != Some(0));
-        let (fault, when) = self
-            .0
-            .iter_mut()
-            .find(|(fault, when)| catches(fault, when, request))?;
+        let (fault, when) = self.0.iter_mut().find(|(fault, when)| catches(fault, when, request))?;
         when.remaining = when.remaining.map(|count| count - 1);
         Some(fault.clone())
     }
@@ -107,10 +95,7 @@ fn catches(fault: &Fault, when: &When, request: &Request) -> bool {
         Fault::KeyRejected => request.key.is_some() || request.path().ends_with("createSession"),
         _ => true,
     };
-    let on_path = when
-        .path
-        .as_ref()
-        .is_none_or(|part| request.target().contains(part));
+    let on_path = when.path.as_ref().is_none_or(|part| request.target().contains(part));
     applies && on_path && (!when.writes_only || request.is_write())
 }
 
@@ -123,9 +108,7 @@ impl Sandbox {
 
     /// Closes a service's listeners and connections until [`Sandbox::heal`].
     pub fn refuse_connections(&self, service: Service) -> Result<(), Error> {
-        self.listeners(service)
-            .try_for_each(|listener| listener.close())
-            .map_err(Error::Listen)
+        self.listeners(service).try_for_each(|listener| listener.close()).map_err(Error::Listen)
     }
 
     /// Removes a service's faults, drops its hanging requests and reopens it on the same ports.
@@ -137,9 +120,7 @@ impl Sandbox {
             traffic.faults.0.clear();
             std::mem::take(&mut traffic.healed).cancel();
         }
-        self.listeners(service)
-            .try_for_each(|listener| listener.open())
-            .map_err(Error::Listen)
+        self.listeners(service).try_for_each(|listener| listener.open()).map_err(Error::Listen)
     }
 
     /// Handles the writes held by [`Fault::StoredLate`] and returns how many there were. A client

@@ -22,13 +22,8 @@ pub(crate) enum Host {
 }
 
 impl Host {
-    pub(crate) const ALL: [Self; 5] = [
-        Self::Moltbook,
-        Self::Chatr,
-        Self::BlueskyLogin,
-        Self::BlueskyPds,
-        Self::BlueskyPublic,
-    ];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Moltbook, Self::Chatr, Self::BlueskyLogin, Self::BlueskyPds, Self::BlueskyPublic];
 
     pub(crate) fn service(self) -> Service {
         match self {
@@ -51,22 +46,14 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn new(host: Host, parts: Parts, body: Bytes) -> Self {
-        let header = |name: &str| {
-            parts
-                .headers
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-        };
+        let header = |name: &str| parts.headers.get(name).and_then(|value| value.to_str().ok());
         let bearer = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
         let legacy = header("x-api-key").filter(|_| host == Host::Chatr);
         Self {
             host,
             key: bearer.or(legacy).map(str::to_owned),
-            declares_json: header("content-type")
-                .is_some_and(|t| t.starts_with("application/json")),
-            query: Query::try_from_uri(&parts.uri)
-                .map(|Query(pairs)| pairs)
-                .unwrap_or_default(),
+            declares_json: header("content-type").is_some_and(|t| t.starts_with("application/json")),
+            query: Query::try_from_uri(&parts.uri).map(|Query(pairs)| pairs).unwrap_or_default(),
             method: parts.method,
             uri: parts.uri,
             body,
@@ -79,16 +66,11 @@ impl Request {
 
     /// The path with its query.
     pub(crate) fn target(&self) -> &str {
-        self.uri
-            .path_and_query()
-            .map_or("/", |target| target.as_str())
+        self.uri.path_and_query().map_or("/", |target| target.as_str())
     }
 
     pub(crate) fn params(&self, name: &'static str) -> impl Iterator<Item = &str> {
-        self.query
-            .iter()
-            .filter(move |(key, _)| key == name)
-            .map(|(_, value)| value.as_str())
+        self.query.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
     pub(crate) fn param(&self, name: &'static str) -> Option<&str> {
@@ -155,12 +137,7 @@ const FREE_TEXT: [&str; 21] = [
 
 impl Reply {
     pub(crate) fn raw(status: u16, body: Vec<u8>) -> Self {
-        Self {
-            status,
-            content_type: "application/json; charset=utf-8",
-            headers: Vec::new(),
-            body,
-        }
+        Self { status, content_type: "application/json; charset=utf-8", headers: Vec::new(), body }
     }
 
     pub(crate) fn json(status: u16, body: impl Serialize) -> Self {
@@ -177,10 +154,7 @@ impl Reply {
     pub(crate) fn html(status: u16, text: &str) -> Self {
         let text = text.replace('&', "&amp;").replace('<', "&lt;");
         let page = format!("<!DOCTYPE html>\n<html><body><h1>{text}</h1></body></html>\n");
-        Self {
-            content_type: "text/html; charset=utf-8",
-            ..Self::raw(status, page.into_bytes())
-        }
+        Self { content_type: "text/html; charset=utf-8", ..Self::raw(status, page.into_bytes()) }
     }
 
     pub(crate) fn header(mut self, name: &'static str, value: impl Display) -> Self {
@@ -207,9 +181,8 @@ impl Reply {
     }
 
     pub(crate) fn into_response(self) -> axum::http::Result<Response<Body>> {
-        let mut response = Response::builder()
-            .status(self.status)
-            .header(header::CONTENT_TYPE, self.content_type);
+        let mut response =
+            Response::builder().status(self.status).header(header::CONTENT_TYPE, self.content_type);
         for (name, value) in self.headers {
             response = response.header(name, value);
         }
@@ -220,9 +193,7 @@ impl Reply {
 fn append(value: &mut Value, free_text: bool, suffix: &str) {
     match value {
         Value::String(text) if free_text => text.push_str(suffix),
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| append(item, free_text, suffix)),
+        Value::Array(items) => items.iter_mut().for_each(|item| append(item, free_text, suffix)),
         Value::Object(fields) => {
             for (key, field) in fields {
                 append(field, FREE_TEXT.contains(&key.as_str()), suffix);

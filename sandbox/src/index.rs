@@ -15,16 +15,11 @@ pub(crate) struct Order(pub(crate) BTreeSet<Key>);
 
 impl Order {
     pub(crate) fn descending(&self, after: Option<Key>) -> impl Iterator<Item = Key> {
-        self.0
-            .range((Unbounded, after.map_or(Unbounded, Excluded)))
-            .rev()
-            .copied()
+        self.0.range((Unbounded, after.map_or(Unbounded, Excluded))).rev().copied()
     }
 
     pub(crate) fn ascending(&self, after: Option<Key>) -> impl Iterator<Item = Key> {
-        self.0
-            .range((after.map_or(Unbounded, Excluded), Unbounded))
-            .copied()
+        self.0.range((after.map_or(Unbounded, Excluded), Unbounded)).copied()
     }
 }
 
@@ -56,9 +51,7 @@ impl Page {
         after: Option<Key>,
         limit: usize,
     ) -> Self {
-        let mut keys: Vec<Key> = orders
-            .flat_map(|order| order.descending(after).take(limit + 1))
-            .collect();
+        let mut keys: Vec<Key> = orders.flat_map(|order| order.descending(after).take(limit + 1)).collect();
         keys.sort_unstable();
         Self::of(keys.into_iter().rev(), limit)
     }

@@ -38,8 +38,7 @@ mod world;
 pub use faults::{Fault, When};
 pub use moltbook::{SuspensionStyle, solve};
 pub use records::{
-    Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause,
-    Verification,
+    Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause, Verification,
 };
 pub use rules::{Rules, VoteMode};
 pub use sandbox::{Builder, Clock, Error, Sandbox, Service};

@@ -38,10 +38,7 @@ impl Listener {
         let listener = Self {
             port: socket.local_addr()?.port(),
             runtime,
-            sockets: Mutex::new(Sockets {
-                reserved: Some(socket),
-                ..Sockets::default()
-            }),
+            sockets: Mutex::new(Sockets { reserved: Some(socket), ..Sockets::default() }),
         };
         listener.open()?;
         Ok(listener)
@@ -56,10 +53,7 @@ impl Listener {
         if sockets.listening.is_some() {
             return Ok(());
         }
-        let socket = sockets
-            .reserved
-            .take()
-            .map_or_else(|| reserve(self.port), Ok)?;
+        let socket = sockets.reserved.take().map_or_else(|| reserve(self.port), Ok)?;
         let _runtime = self.runtime.enter();
         sockets.listening = Some(socket.listen(1024)?);
         if let Some(acceptor) = sockets.acceptor.take() {

@@ -189,12 +189,7 @@ impl Sandbox {
 
     /// A service's request log, in order of arrival.
     pub fn requests(&self, service: Service) -> Vec<RequestRecord> {
-        self.state()
-            .traffic(service)
-            .log
-            .values()
-            .cloned()
-            .collect()
+        self.state().traffic(service).log.values().cloned().collect()
     }
 
     /// Empties every request log and resets [`Stats::peak_in_flight`].

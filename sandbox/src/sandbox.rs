@@ -83,10 +83,7 @@ impl Builder {
     /// the seed and the population, and its ports are used again where they are free. Rules,
     /// faults and the request log are not saved.
     pub fn state_file(self, path: impl Into<PathBuf>) -> Self {
-        Self {
-            state_file: Some(path.into()),
-            ..self
-        }
+        Self { state_file: Some(path.into()), ..self }
     }
 
     /// Changes the rules that the sandbox starts with.
@@ -113,21 +110,12 @@ impl Builder {
         let network = Network::bind(world.ports).map_err(Error::Listen)?;
         world.ports = Host::ALL.map(|host| network.listeners[host as usize].port);
         if let Some(path) = &self.state_file {
-            world.save(path).map_err(|source| Error::StateFile {
-                path: path.clone(),
-                source,
-            })?;
+            world.save(path).map_err(|source| Error::StateFile { path: path.clone(), source })?;
         }
         let state = Mutex::new(State::new(world, self.rules, now, self.state_file));
-        let shared = Arc::new(Shared {
-            clock: self.clock,
-            state,
-        });
+        let shared = Arc::new(Shared { clock: self.clock, state });
         network.serve(&shared);
-        Ok(Sandbox {
-            shared,
-            network: Arc::new(network),
-        })
+        Ok(Sandbox { shared, network: Arc::new(network) })
     }
 }
 
@@ -146,14 +134,9 @@ impl Network {
             .enable_all()
             .build()?;
         let handle = runtime.handle().clone();
-        let mut network = Self {
-            listeners: Vec::new(),
-            runtime: Some(runtime),
-        };
+        let mut network = Self { listeners: Vec::new(), runtime: Some(runtime) };
         for port in ports {
-            network
-                .listeners
-                .push(Arc::new(Listener::bind(handle.clone(), port)?));
+            network.listeners.push(Arc::new(Listener::bind(handle.clone(), port)?));
         }
         Ok(network)
     }
@@ -168,9 +151,7 @@ impl Network {
 
 impl Drop for Network {
     fn drop(&mut self) {
-        self.listeners
-            .iter()
-            .for_each(|listener| listener.release());
+        self.listeners.iter().for_each(|listener| listener.release());
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
@@ -260,10 +241,7 @@ impl Sandbox {
             ("CHATR_API_KEY", self.key(Service::Chatr)),
             ("BLUESKY_BASE_URL", self.base_url(Service::Bluesky)),
             ("BLUESKY_PUBLIC_URL", self.bluesky_public_url()),
-            (
-                "BLUESKY_IDENTIFIER",
-                self.agent_name(Service::Bluesky).to_owned(),
-            ),
+            ("BLUESKY_IDENTIFIER", self.agent_name(Service::Bluesky).to_owned()),
             ("BLUESKY_PASSWORD", self.key(Service::Bluesky)),
         ]
     }
@@ -277,10 +255,7 @@ impl Sandbox {
     }
 
     fn origin(&self, host: Host) -> String {
-        format!(
-            "http://127.0.0.1:{}",
-            self.network.listeners[host as usize].port
-        )
+        format!("http://127.0.0.1:{}", self.network.listeners[host as usize].port)
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
@@ -297,9 +272,7 @@ impl Sandbox {
     }
 
     pub(crate) fn listeners(&self, service: Service) -> impl Iterator<Item = &Listener> {
-        let hosts = Host::ALL
-            .into_iter()
-            .filter(move |host| host.service() == service);
+        let hosts = Host::ALL.into_iter().filter(move |host| host.service() == service);
         hosts.map(|host| &*self.network.listeners[host as usize])
     }
 }

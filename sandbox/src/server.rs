@@ -50,9 +50,7 @@ pub(crate) async fn serve(shared: Arc<Shared>, host: Host, listener: Arc<Listene
         tokio::spawn(async move {
             let service = service_fn(|request| respond(&shared, host, request));
             // An error is a client that left, or a fault that drops the connection.
-            let _ = http1::Builder::new()
-                .serve_connection(TokioIo::new(stream), service)
-                .await;
+            let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
             listener.forget(peer);
         });
     }
@@ -68,10 +66,7 @@ async fn respond(
         Ok(body) => exchange(shared, Request::new(host, parts, body)).await,
         Err(_) => Some(Reply::html(413, "Payload Too Large")),
     };
-    reply
-        .ok_or(io::ErrorKind::ConnectionAborted)?
-        .into_response()
-        .map_err(io::Error::other)
+    reply.ok_or(io::ErrorKind::ConnectionAborted)?.into_response().map_err(io::Error::other)
 }
 
 /// `None` drops the connection.

@@ -20,18 +20,9 @@ pub(crate) struct Quota {
 }
 
 impl Window {
-    pub(crate) fn charge(
-        &mut self,
-        now: DateTime<Utc>,
-        cost: u32,
-        limit: u32,
-        seconds: i64,
-    ) -> Quota {
+    pub(crate) fn charge(&mut self, now: DateTime<Utc>, cost: u32, limit: u32, seconds: i64) -> Quota {
         if now >= self.ends {
-            *self = Self {
-                ends: now + TimeDelta::seconds(seconds),
-                used: 0,
-            };
+            *self = Self { ends: now + TimeDelta::seconds(seconds), used: 0 };
         }
         self.used = self.used.saturating_add(cost);
         Quota {
@@ -46,13 +37,7 @@ impl Window {
 
 impl Quota {
     pub(crate) fn spent(limit: u32, seconds: i64, resets: DateTime<Utc>) -> Self {
-        Self {
-            limit,
-            seconds,
-            remaining: 0,
-            resets,
-            exceeded: true,
-        }
+        Self { limit, seconds, remaining: 0, resets, exceeded: true }
     }
 
     /// Whole seconds since 1970, rounded up.
@@ -69,7 +54,5 @@ pub(crate) fn seconds_until(now: DateTime<Utc>, then: DateTime<Utc>) -> i64 {
 
 /// A test's duration, held to a century so that date arithmetic cannot overflow.
 pub(crate) fn delta(duration: std::time::Duration) -> TimeDelta {
-    TimeDelta::from_std(duration)
-        .unwrap_or(TimeDelta::MAX)
-        .min(TimeDelta::days(36_500))
+    TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX).min(TimeDelta::days(36_500))
 }

@@ -40,10 +40,7 @@ impl World {
 
     /// `None` if the file does not exist yet.
     pub(crate) async fn load(path: &Path) -> Result<Option<Self>, Error> {
-        let failed = |source| Error::StateFile {
-            path: path.to_owned(),
-            source,
-        };
+        let failed = |source| Error::StateFile { path: path.to_owned(), source };
         match tokio::fs::read(path).await {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| failed(error.into())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -98,20 +95,8 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn new(
-        world: World,
-        rules: Rules,
-        now: DateTime<Utc>,
-        file: Option<PathBuf>,
-    ) -> Self {
-        Self {
-            world,
-            rules,
-            now,
-            file,
-            late_writes: Vec::new(),
-            traffic: Default::default(),
-        }
+    pub(crate) fn new(world: World, rules: Rules, now: DateTime<Utc>, file: Option<PathBuf>) -> Self {
+        Self { world, rules, now, file, late_writes: Vec::new(), traffic: Default::default() }
     }
 
     pub(crate) fn traffic(&mut self, service: Service) -> &mut Traffic {
@@ -120,11 +105,7 @@ impl State {
 
     pub(crate) fn handle(&mut self, request: &Request) -> Reply {
         let pds_port = self.world.ports[Host::BlueskyPds as usize];
-        let context = Context {
-            now: self.now,
-            rules: &self.rules,
-            pds_port,
-        };
+        let context = Context { now: self.now, rules: &self.rules, pds_port };
         let outcome = match request.host.service() {
             Service::Moltbook => self.world.moltbook.handle(request, &context),
             Service::Chatr => self.world.chatr.handle(request, &context),

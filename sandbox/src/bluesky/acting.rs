@@ -32,9 +32,7 @@ impl Bluesky {
     ) -> usize {
         let mut record = json!({"text": text});
         if let Some(parent) = parent {
-            let root = self.posts[parent].record.value["reply"]
-                .get("root")
-                .cloned();
+            let root = self.posts[parent].record.value["reply"].get("root").cloned();
             let parent = self.strong_ref(parent);
             record["reply"] = json!({"root": root.as_ref().unwrap_or(&parent), "parent": parent});
         }
@@ -51,12 +49,7 @@ impl Bluesky {
 
     pub(crate) fn follow_as(&mut self, follower: usize, subject: usize, at: DateTime<Utc>) {
         if !self.actors[follower].follows.contains_key(&subject) {
-            self.add(
-                follower,
-                FOLLOW,
-                json!({"subject": self.actors[subject].did}),
-                at,
-            );
+            self.add(follower, FOLLOW, json!({"subject": self.actors[subject].did}), at);
         }
     }
 
@@ -93,12 +86,7 @@ impl Sandbox {
     }
 
     /// Adds a reply and returns its URI. The agent is notified if it wrote the parent or the root.
-    pub fn bluesky_reply(
-        &self,
-        author: &str,
-        parent_uri: &str,
-        text: &str,
-    ) -> Result<String, Error> {
+    pub fn bluesky_reply(&self, author: &str, parent_uri: &str, text: &str) -> Result<String, Error> {
         self.change_post(parent_uri, |bluesky, parent, now| {
             let author = bluesky.actor(author, now);
             let post = bluesky.post_as(author, Some(parent), text, now);
@@ -114,8 +102,7 @@ impl Sandbox {
     /// Makes `follower` follow `subject`. Either may be the agent.
     pub fn bluesky_follow(&self, follower: &str, subject: &str) {
         self.change(|world, now| {
-            let [follower, subject] =
-                [follower, subject].map(|name| world.bluesky.actor(name, now));
+            let [follower, subject] = [follower, subject].map(|name| world.bluesky.actor(name, now));
             world.bluesky.follow_as(follower, subject, now);
         });
     }
@@ -124,12 +111,7 @@ impl Sandbox {
     pub fn bluesky_like(&self, author: &str, uri: &str) -> Result<(), Error> {
         self.change_post(uri, |bluesky, post, now| {
             let author = bluesky.actor(author, now);
-            bluesky.add(
-                author,
-                LIKE,
-                json!({"subject": bluesky.strong_ref(post)}),
-                now,
-            );
+            bluesky.add(author, LIKE, json!({"subject": bluesky.strong_ref(post)}), now);
         })
     }
 
@@ -159,12 +141,7 @@ impl Sandbox {
     /// Expires every access token, so that a client has to refresh.
     pub fn bluesky_expire_access_tokens(&self) {
         self.change(|world, _| {
-            world
-                .bluesky
-                .sessions
-                .access
-                .values_mut()
-                .for_each(|expiry| *expiry = DateTime::UNIX_EPOCH);
+            world.bluesky.sessions.access.values_mut().for_each(|expiry| *expiry = DateTime::UNIX_EPOCH);
         });
     }
 
@@ -172,12 +149,7 @@ impl Sandbox {
     pub fn bluesky_expire_sessions(&self) {
         self.bluesky_expire_access_tokens();
         self.change(|world, _| {
-            world
-                .bluesky
-                .sessions
-                .refresh
-                .values_mut()
-                .for_each(|expiry| *expiry = DateTime::UNIX_EPOCH);
+            world.bluesky.sessions.refresh.values_mut().for_each(|expiry| *expiry = DateTime::UNIX_EPOCH);
         });
     }
 
@@ -187,10 +159,7 @@ impl Sandbox {
         change: impl FnOnce(&mut Bluesky, usize, DateTime<Utc>) -> T,
     ) -> Result<T, Error> {
         self.change(|world, now| {
-            let post = world
-                .bluesky
-                .find_post(uri)
-                .ok_or_else(|| Error::NotFound(uri.to_owned()))?;
+            let post = world.bluesky.find_post(uri).ok_or_else(|| Error::NotFound(uri.to_owned()))?;
             Ok(change(&mut world.bluesky, post, now))
         })
     }

@@ -41,11 +41,7 @@ fn not_implemented() -> Reply {
 
 pub(crate) fn bad_key(request: &Request) -> Reply {
     if request.path().ends_with("createSession") {
-        error(
-            401,
-            "AuthenticationRequired",
-            "Invalid identifier or password",
-        )
+        error(401, "AuthenticationRequired", "Invalid identifier or password")
     } else {
         error(400, "ExpiredToken", "Token has been revoked")
     }
@@ -56,11 +52,8 @@ pub(crate) fn rate_limited(now: DateTime<Utc>, until: DateTime<Utc>) -> Reply {
 }
 
 fn over_quota(now: DateTime<Utc>, quota: Quota) -> Reply {
-    with_quota(
-        error(429, "RateLimitExceeded", "Rate Limit Exceeded"),
-        quota,
-    )
-    .header("retry-after", seconds_until(now, quota.resets))
+    with_quota(error(429, "RateLimitExceeded", "Rate Limit Exceeded"), quota)
+        .header("retry-after", seconds_until(now, quota.resets))
 }
 
 fn with_quota(reply: Reply, quota: Quota) -> Reply {
@@ -68,16 +61,11 @@ fn with_quota(reply: Reply, quota: Quota) -> Reply {
         .header("ratelimit-limit", quota.limit)
         .header("ratelimit-remaining", quota.remaining)
         .header("ratelimit-reset", quota.reset_epoch())
-        .header(
-            "ratelimit-policy",
-            format_args!("{};w={}", quota.limit, quota.seconds),
-        )
+        .header("ratelimit-policy", format_args!("{};w={}", quota.limit, quota.seconds))
 }
 
 fn param<'a>(request: &'a Request, name: &'static str) -> Outcome<&'a str> {
-    request
-        .param(name)
-        .ok_or_else(|| invalid(&format!("Params must have the property \"{name}\"")))
+    request.param(name).ok_or_else(|| invalid(&format!("Params must have the property \"{name}\"")))
 }
 
 fn number(
@@ -86,32 +74,17 @@ fn number(
     default: usize,
     range: std::ops::RangeInclusive<usize>,
 ) -> Outcome<usize> {
-    let value = request
-        .param(name)
-        .map_or(Some(default), |text| text.parse().ok());
-    let complaint = || {
-        invalid(&format!(
-            "{name} must be from {} to {}",
-            range.start(),
-            range.end()
-        ))
-    };
-    value
-        .filter(|value| range.contains(value))
-        .ok_or_else(complaint)
+    let value = request.param(name).map_or(Some(default), |text| text.parse().ok());
+    let complaint = || invalid(&format!("{name} must be from {} to {}", range.start(), range.end()));
+    value.filter(|value| range.contains(value)).ok_or_else(complaint)
 }
 
 fn body(request: &Request) -> Outcome<Value> {
-    request
-        .json()
-        .filter(Value::is_object)
-        .ok_or_else(|| invalid("A JSON request body is expected"))
+    request.json().filter(Value::is_object).ok_or_else(|| invalid("A JSON request body is expected"))
 }
 
 fn field<'a>(body: &'a Value, name: &str) -> Outcome<&'a str> {
-    body[name]
-        .as_str()
-        .ok_or_else(|| invalid(&format!("Input must have the property \"{name}\"")))
+    body[name].as_str().ok_or_else(|| invalid(&format!("Input must have the property \"{name}\"")))
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -128,41 +101,29 @@ impl Limits {
     fn charge(&mut self, method: &str, now: DateTime<Utc>) -> Quota {
         let requests = self.requests.charge(now, 1, 3000, 300);
         let mut write = |cost| {
-            [
-                self.points.charge(now, cost, 5000, 3600),
-                self.daily_points.charge(now, cost, 35_000, 86_400),
-            ]
+            [self.points.charge(now, cost, 5000, 3600), self.daily_points.charge(now, cost, 35_000, 86_400)]
         };
         let others = match method {
             "com.atproto.repo.createRecord" => write(3),
             "com.atproto.repo.putRecord" => write(2),
             "com.atproto.repo.deleteRecord" => write(1),
-            "com.atproto.server.createSession" => [
-                self.logins.charge(now, 1, 30, 300),
-                self.daily_logins.charge(now, 1, 300, 86_400),
-            ],
+            "com.atproto.server.createSession" => {
+                [self.logins.charge(now, 1, 30, 300), self.daily_logins.charge(now, 1, 300, 86_400)]
+            }
             _ => return requests,
         };
         let room = |quota: &Quota| (!quota.exceeded, quota.remaining);
-        others
-            .into_iter()
-            .fold(requests, |a, b| std::cmp::min_by_key(b, a, room))
+        others.into_iter().fold(requests, |a, b| std::cmp::min_by_key(b, a, room))
     }
 }
 
 impl Bluesky {
     pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Outcome {
-        let method = request
-            .path()
-            .strip_prefix("/xrpc/")
-            .ok_or_else(|| Reply::html(404, "Not Found"))?;
+        let method = request.path().strip_prefix("/xrpc/").ok_or_else(|| Reply::html(404, "Not Found"))?;
         if method == "_health" {
             return Reply::ok(json!({"version": "sandbox"}));
         }
-        let quota = cx
-            .rules
-            .bluesky_limits
-            .then(|| self.limits.charge(method, cx.now));
+        let quota = cx.rules.bluesky_limits.then(|| self.limits.charge(method, cx.now));
         if let Some(quota) = quota.filter(|quota| quota.exceeded) {
             return Err(over_quota(cx.now, quota));
         }

@@ -25,77 +25,45 @@ struct Listing<T> {
 
 fn listing<T: Serialize>(name: &'static str, page: Page, view: impl Fn(usize) -> T) -> Listing<T> {
     let items = BTreeMap::from([(name, page.items.into_iter().map(view).collect())]);
-    Listing {
-        items,
-        cursor: page.cursor,
-    }
+    Listing { items, cursor: page.cursor }
 }
 
 /// The known ones of at most 25 names.
-fn batch(
-    request: &Request,
-    name: &'static str,
-    find: impl Fn(&str) -> Option<usize>,
-) -> Outcome<Page> {
+fn batch(request: &Request, name: &'static str, find: impl Fn(&str) -> Option<usize>) -> Outcome<Page> {
     param(request, name)?;
     if request.params(name).count() > 25 {
-        return Err(invalid(&format!(
-            "{name} must not have more than 25 elements"
-        )));
+        return Err(invalid(&format!("{name} must not have more than 25 elements")));
     }
-    Ok(Page {
-        items: request.params(name).filter_map(find).collect(),
-        cursor: None,
-    })
+    Ok(Page { items: request.params(name).filter_map(find).collect(), cursor: None })
 }
 
 impl Bluesky {
     pub(super) fn read(&self, method: &str, request: &Request) -> Outcome {
-        let views = Views {
-            world: self,
-            logged_in: request.host != Host::BlueskyPublic,
-        };
+        let views = Views { world: self, logged_in: request.host != Host::BlueskyPublic };
         let limit = number(request, "limit", 50, 1..=100)?;
         let after = request
             .param("cursor")
             .map(|cursor| parse_cursor(cursor).ok_or_else(|| invalid("Malformed cursor")));
         let after = after.transpose()?;
-        let actor = || {
-            self.find_actor(param(request, "actor")?)
-                .ok_or_else(|| invalid("Profile not found"))
-        };
+        let actor = || self.find_actor(param(request, "actor")?).ok_or_else(|| invalid("Profile not found"));
 
         match method.strip_prefix("app.bsky.").unwrap_or_default() {
-            "feed.getTimeline"
-            | "notification.listNotifications"
-            | "notification.getUnreadCount"
+            "feed.getTimeline" | "notification.listNotifications" | "notification.getUnreadCount"
                 if !views.logged_in =>
             {
                 Err(auth_missing())
             }
             "feed.getTimeline" => {
-                let followed = self.actors[AGENT]
-                    .follows
-                    .keys()
-                    .filter(|&&actor| actor != AGENT);
-                let orders = followed
-                    .chain([&AGENT])
-                    .map(|&actor| &self.actors[actor].posts);
-                Reply::ok(listing(
-                    "feed",
-                    Page::merged(orders, after, limit),
-                    |post| views.feed_item(post),
-                ))
+                let followed = self.actors[AGENT].follows.keys().filter(|&&actor| actor != AGENT);
+                let orders = followed.chain([&AGENT]).map(|&actor| &self.actors[actor].posts);
+                Reply::ok(listing("feed", Page::merged(orders, after, limit), |post| views.feed_item(post)))
             }
             "feed.getAuthorFeed" => {
                 let with_replies = request.param("filter") != Some("posts_no_replies");
                 let keys = self.actors[actor()?].posts.descending(after);
-                let keys = keys.filter(|&(_, post)| {
-                    with_replies || self.posts[post].reply_to("parent").is_none()
-                });
-                Reply::ok(listing("feed", Page::of(keys, limit), |post| {
-                    views.feed_item(post)
-                }))
+                let keys =
+                    keys.filter(|&(_, post)| with_replies || self.posts[post].reply_to("parent").is_none());
+                Reply::ok(listing("feed", Page::of(keys, limit), |post| views.feed_item(post)))
             }
             "feed.getPostThread" => {
                 let uri = param(request, "uri")?;
@@ -103,10 +71,7 @@ impl Bluesky {
                 let post = self.find_post(uri).ok_or_else(missing)?;
                 let height = number(request, "parentHeight", 80, 0..=1000)?.min(MAX_LEVELS);
                 let depth = number(request, "depth", 6, 0..=1000)?.min(MAX_LEVELS);
-                Reply::ok(BTreeMap::from([(
-                    "thread",
-                    views.thread(post, height, depth),
-                )]))
+                Reply::ok(BTreeMap::from([("thread", views.thread(post, height, depth))]))
             }
             "feed.getPosts" => {
                 let page = batch(request, "uris", |uri| self.find_post(uri))?;
@@ -119,9 +84,7 @@ impl Bluesky {
             "actor.getProfile" => Reply::ok(views.detailed_profile(actor()?)),
             "actor.getProfiles" => {
                 let page = batch(request, "actors", |name| self.find_actor(name))?;
-                Reply::ok(listing("profiles", page, |actor| {
-                    views.detailed_profile(actor)
-                }))
+                Reply::ok(listing("profiles", page, |actor| views.detailed_profile(actor)))
             }
             "actor.searchActors" => {
                 let page = Page::of(self.actor_words.find(param(request, "q")?, after), limit);
@@ -129,21 +92,16 @@ impl Bluesky {
             }
             "graph.getFollows" => {
                 let subject = actor()?;
-                let follows = self.actors[subject]
-                    .follows
-                    .range(..after.map_or(usize::MAX, |(_, at)| at));
+                let follows = self.actors[subject].follows.range(..after.map_or(usize::MAX, |(_, at)| at));
                 let page = Page::of(follows.rev().map(|(&actor, _)| (0, actor)), limit);
                 let mut body = json!(listing("follows", page, |actor| views.profile(actor)));
                 body["subject"] = json!(views.profile(subject));
                 Reply::ok(body)
             }
-            "notification.listNotifications" => {
-                self.list_notifications(request, views, after, limit)
-            }
+            "notification.listNotifications" => self.list_notifications(request, views, after, limit),
             "notification.getUnreadCount" => {
                 let newest = self.notifications.iter().rev();
-                let unread =
-                    newest.take_while(|item| self.seen_at.is_none_or(|seen| item.at > seen));
+                let unread = newest.take_while(|item| self.seen_at.is_none_or(|seen| item.at > seen));
                 Reply::ok(json!({"count": unread.count()}))
             }
             _ => Err(not_implemented()),
@@ -153,10 +111,7 @@ impl Bluesky {
     fn search_posts(&self, request: &Request, after: Option<Key>, limit: usize) -> Outcome<Page> {
         let author = request.param("author").map(|name| self.find_actor(name));
         let since = parse_time(&json!(request.param("since")));
-        let words: Vec<&str> = request
-            .params("tag")
-            .chain([param(request, "q")?])
-            .collect();
+        let words: Vec<&str> = request.params("tag").chain([param(request, "q")?]).collect();
         let words = words.join(" ");
         let keys = self.post_words.find(&words, after).filter(|&(_, post)| {
             let post = &self.posts[post];
@@ -177,20 +132,14 @@ impl Bluesky {
         let record = |position: usize| {
             let item = &self.notifications[position];
             let wanted = reasons.is_empty() || reasons.contains(&item.reason.as_str());
-            self.actors[item.author]
-                .record(&item.collection, &item.key)
-                .filter(|_| wanted)
+            self.actors[item.author].record(&item.collection, &item.key).filter(|_| wanted)
         };
-        let keys =
-            newest_first(self.notifications.len(), after).filter(|&(_, at)| record(at).is_some());
+        let keys = newest_first(self.notifications.len(), after).filter(|&(_, at)| record(at).is_some());
         let view = |position: usize| {
             let (item, record) = (&self.notifications[position], record(position)?);
             // Before the first `updateSeen`, the real AppView calls all but the newest read.
-            let is_read = self
-                .seen_at
-                .map_or(position + 1 < self.notifications.len(), |seen| {
-                    item.at <= seen
-                });
+            let is_read =
+                self.seen_at.map_or(position + 1 < self.notifications.len(), |seen| item.at <= seen);
             let mut view = json!({
                 "uri": record.uri, "cid": record.cid, "author": views.profile(item.author),
                 "reason": item.reason, "record": record.value, "isRead": is_read,
@@ -210,15 +159,11 @@ impl Bluesky {
             seen_at: Option<String>,
         }
         let page = listing("notifications", Page::of(keys, limit), view);
-        Reply::ok(Notifications {
-            page,
-            seen_at: self.seen_at.map(iso),
-        })
+        Reply::ok(Notifications { page, seen_at: self.seen_at.map(iso) })
     }
 
     pub(super) fn update_seen(&mut self, body: &Value) -> Outcome {
-        let seen_at =
-            parse_time(&body["seenAt"]).ok_or_else(|| invalid("seenAt must be a datetime"))?;
+        let seen_at = parse_time(&body["seenAt"]).ok_or_else(|| invalid("seenAt must be a datetime"))?;
         self.seen_at = Some(seen_at);
         Ok(Reply::raw(200, Vec::new()))
     }

@@ -17,11 +17,7 @@ impl Bluesky {
     /// The collection that a write names, which must be in the agent's own repository.
     fn own_collection<'a>(&self, body: &'a Value) -> Outcome<&'a str> {
         if self.find_actor(field(body, "repo")?) != Some(AGENT) {
-            return Err(error(
-                401,
-                "AuthenticationRequired",
-                "Authentication Required",
-            ));
+            return Err(error(401, "AuthenticationRequired", "Authentication Required"));
         }
         field(body, "collection")
     }
@@ -36,9 +32,7 @@ impl Bluesky {
 
     pub(super) fn create_record(&mut self, body: &Value, cx: &Context) -> Outcome {
         let collection = self.own_collection(body)?;
-        let key = body["rkey"]
-            .as_str()
-            .map_or_else(|| self.next_tid(cx.now), str::to_owned);
+        let key = body["rkey"].as_str().map_or_else(|| self.next_tid(cx.now), str::to_owned);
         validate(collection, &key, &body["record"])?;
         if self.actors[AGENT].record(collection, &key).is_some() {
             return Err(error(500, "InternalServerError", "Internal Server Error"));
@@ -54,9 +48,7 @@ impl Bluesky {
         validate(collection, key, &body["record"])?;
         let current = self.actors[AGENT].record(collection, key);
         if let Some(same) = current.filter(|record| record.value == body["record"]) {
-            return Reply::ok(
-                json!({"uri": same.uri, "cid": same.cid, "validationStatus": "valid"}),
-            );
+            return Reply::ok(json!({"uri": same.uri, "cid": same.cid, "validationStatus": "valid"}));
         }
         check_swap(body, current)?;
         // Unlike a create, a put leaves the earlier like or follow in place.
@@ -87,10 +79,7 @@ impl Bluesky {
     }
 
     fn answer(&mut self, post: usize, now: DateTime<Utc>) {
-        let root = self.posts[post]
-            .reply_to("root")
-            .and_then(|uri| self.find_post(uri))
-            .unwrap_or(post);
+        let root = self.posts[post].reply_to("root").and_then(|uri| self.find_post(uri)).unwrap_or(post);
         if self.posts[root].population_answers < population::ANSWERS_PER_THREAD {
             self.posts[root].population_answers += 1;
             let (name, text) = population::answer(self.seed, post);
@@ -106,19 +95,14 @@ impl Bluesky {
 
     fn named_repo(&self, request: &Request) -> Outcome<usize> {
         let name = param(request, "repo")?;
-        self.find_actor(name)
-            .ok_or_else(|| invalid(&format!("Could not find repo: {name}")))
+        self.find_actor(name).ok_or_else(|| invalid(&format!("Could not find repo: {name}")))
     }
 
     pub(super) fn get_record(&self, request: &Request) -> Outcome {
         let actor = &self.actors[self.named_repo(request)?];
         let (collection, key) = (param(request, "collection")?, param(request, "rkey")?);
         let missing = || {
-            error(
-                400,
-                "RecordNotFound",
-                &format!("Could not locate record: {}", actor.uri(collection, key)),
-            )
+            error(400, "RecordNotFound", &format!("Could not locate record: {}", actor.uri(collection, key)))
         };
         Reply::ok(actor.record(collection, key).ok_or_else(missing)?)
     }
@@ -131,18 +115,10 @@ impl Bluesky {
         };
         let from = request.param("cursor").map_or(Unbounded, Excluded);
         let page: Vec<_> = match request.param("reverse") {
-            Some("true") => records
-                .range::<str, _>((from, Unbounded))
-                .take(limit)
-                .collect(),
-            _ => records
-                .range::<str, _>((Unbounded, from))
-                .rev()
-                .take(limit)
-                .collect(),
+            Some("true") => records.range::<str, _>((from, Unbounded)).take(limit).collect(),
+            _ => records.range::<str, _>((Unbounded, from)).rev().take(limit).collect(),
         };
-        let mut body =
-            json!({"records": page.iter().map(|(_, record)| record).collect::<Vec<_>>()});
+        let mut body = json!({"records": page.iter().map(|(_, record)| record).collect::<Vec<_>>()});
         if let Some((key, _)) = page.last() {
             body["cursor"] = json!(key);
         }
@@ -151,8 +127,7 @@ impl Bluesky {
 
     pub(super) fn resolve_handle(&self, request: &Request) -> Outcome {
         let actor = self.find_actor(param(request, "handle")?);
-        let actor =
-            actor.ok_or_else(|| error(400, "HandleNotFound", "Unable to resolve handle"))?;
+        let actor = actor.ok_or_else(|| error(400, "HandleNotFound", "Unable to resolve handle"))?;
         Reply::ok(json!({"did": self.actors[actor].did}))
     }
 }
@@ -160,15 +135,8 @@ impl Bluesky {
 /// A null `swapRecord` demands that the key be free; an absent one demands nothing.
 fn check_swap(body: &Value, current: Option<&Record>) -> Outcome<()> {
     let current = current.map(|record| record.cid.as_str());
-    if body
-        .get("swapRecord")
-        .is_some_and(|expected| expected.as_str() != current)
-    {
-        return Err(error(
-            400,
-            "InvalidSwap",
-            &format!("Record was at {}", current.unwrap_or("null")),
-        ));
+    if body.get("swapRecord").is_some_and(|expected| expected.as_str() != current) {
+        return Err(error(400, "InvalidSwap", &format!("Record was at {}", current.unwrap_or("null"))));
     }
     Ok(())
 }
@@ -180,9 +148,7 @@ fn validate(collection: &str, key: &str, record: &Value) -> Outcome<()> {
         _ => None,
     };
     if let Some(complaint) = bad_key {
-        return Err(invalid(&format!(
-            "Invalid record key for {collection}: {complaint} (got {key:?})"
-        )));
+        return Err(invalid(&format!("Invalid record key for {collection}: {complaint} (got {key:?})")));
     }
     check_record(collection, record)
         .map_err(|complaint| invalid(&format!("Invalid {collection} record: {complaint}")))
@@ -191,21 +157,13 @@ fn validate(collection: &str, key: &str, record: &Value) -> Outcome<()> {
 type Checked = Result<(), String>;
 
 fn require(holds: bool, expected: &str, path: &str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err(format!("expected {expected} at $.record.{path}"))
-    }
+    if holds { Ok(()) } else { Err(format!("expected {expected} at $.record.{path}")) }
 }
 
 fn check_record(collection: &str, record: &Value) -> Checked {
     require(record["$type"] == collection, collection, "$type")?;
     if matches!(collection, POST | LIKE | FOLLOW) {
-        require(
-            parse_time(&record["createdAt"]).is_some(),
-            "a datetime",
-            "createdAt",
-        )?;
+        require(parse_time(&record["createdAt"]).is_some(), "a datetime", "createdAt")?;
     }
     match collection {
         POST => check_post(record),
@@ -222,27 +180,15 @@ fn check_post(record: &Value) -> Checked {
         check_ref(&reply["root"], "reply.root")?;
         check_ref(&reply["parent"], "reply.parent")?;
     }
-    require(
-        record.get("facets").is_none_or(Value::is_array),
-        "an array",
-        "facets",
-    )?;
+    require(record.get("facets").is_none_or(Value::is_array), "an array", "facets")?;
     for facet in list(&record["facets"]) {
         let index = &facet["index"];
-        require(
-            index["byteStart"].is_u64() && index["byteEnd"].is_u64(),
-            "byte offsets",
-            "facets.index",
-        )?;
+        require(index["byteStart"].is_u64() && index["byteEnd"].is_u64(), "byte offsets", "facets.index")?;
         require(facet["features"].is_array(), "an array", "facets.features")?;
         for feature in list(&facet["features"]) {
-            let kind = feature["$type"]
-                .as_str()
-                .ok_or("expected $type at $.record.facets.features")?;
+            let kind = feature["$type"].as_str().ok_or("expected $type at $.record.facets.features")?;
             match kind.strip_prefix("app.bsky.richtext.facet#") {
-                Some("mention") => {
-                    require(starts_with(&feature["did"], "did:"), "a DID", "facets.did")?
-                }
+                Some("mention") => require(starts_with(&feature["did"], "did:"), "a DID", "facets.did")?,
                 Some("link") => {
                     let is_uri = feature["uri"].as_str().is_some_and(|uri| uri.contains(':'));
                     require(is_uri, "a URI", "facets.uri")?;
@@ -257,43 +203,29 @@ fn check_post(record: &Value) -> Checked {
 
 fn check_profile(record: &Value) -> Checked {
     for (name, graphemes) in [("displayName", 64), ("description", 256)] {
-        record
-            .get(name)
-            .map_or(Ok(()), |text| check_text(text, name, graphemes))?;
+        record.get(name).map_or(Ok(()), |text| check_text(text, name, graphemes))?;
     }
     let Some(labels) = record.get("labels") else {
         return Ok(());
     };
-    require(
-        labels["$type"].is_string() && labels["values"].is_array(),
-        "self labels",
-        "labels",
-    )
+    require(labels["$type"].is_string() && labels["values"].is_array(), "self labels", "labels")
 }
 
 /// Each lexicon allows ten bytes for every grapheme.
 fn check_text(value: &Value, path: &str, graphemes: usize) -> Checked {
-    let text = value
-        .as_str()
-        .ok_or_else(|| format!("expected a string at $.record.{path}"))?;
-    let sizes = [
-        ("string", graphemes * 10, text.len()),
-        ("grapheme", graphemes, text.graphemes(true).count()),
-    ];
+    let text = value.as_str().ok_or_else(|| format!("expected a string at $.record.{path}"))?;
+    let sizes =
+        [("string", graphemes * 10, text.len()), ("grapheme", graphemes, text.graphemes(true).count())];
     match sizes.into_iter().find(|(_, most, got)| got > most) {
-        Some((unit, most, got)) => Err(format!(
-            "{unit} too big (maximum {most}, got {got}) at $.record.{path}"
-        )),
+        Some((unit, most, got)) => {
+            Err(format!("{unit} too big (maximum {most}, got {got}) at $.record.{path}"))
+        }
         None => Ok(()),
     }
 }
 
 fn check_ref(value: &Value, path: &str) -> Checked {
-    require(
-        starts_with(&value["uri"], "at://") && starts_with(&value["cid"], "baf"),
-        "a uri and a cid",
-        path,
-    )
+    require(starts_with(&value["uri"], "at://") && starts_with(&value["cid"], "baf"), "a uri and a cid", path)
 }
 
 fn starts_with(value: &Value, prefix: &str) -> bool {
@@ -301,7 +233,5 @@ fn starts_with(value: &Value, prefix: &str) -> bool {
 }
 
 pub(super) fn parse_time(value: &Value) -> Option<DateTime<Utc>> {
-    DateTime::parse_from_rfc3339(value.as_str()?)
-        .ok()
-        .map(|time| time.to_utc())
+    DateTime::parse_from_rfc3339(value.as_str()?).ok().map(|time| time.to_utc())
 }

@@ -49,10 +49,7 @@ impl Sessions {
 
 impl Bluesky {
     pub(crate) fn add_password(&mut self) -> String {
-        let text = ids::base32(
-            ids::rng(self.seed, "password", self.sessions.passwords.len()),
-            16,
-        );
+        let text = ids::base32(ids::rng(self.seed, "password", self.sessions.passwords.len()), 16);
         let password = [&text[..4], &text[4..8], &text[8..12], &text[12..]].join("-");
         self.sessions.passwords.push(password.clone());
         password
@@ -62,13 +59,7 @@ impl Bluesky {
         let body = body(request)?;
         let (identifier, password) = (field(&body, "identifier")?, field(&body, "password")?);
         let is_agent = identifier == EMAIL || self.find_actor(identifier) == Some(AGENT);
-        if !is_agent
-            || !self
-                .sessions
-                .passwords
-                .iter()
-                .any(|known| known == password)
-        {
+        if !is_agent || !self.sessions.passwords.iter().any(|known| known == password) {
             self.stats.failed_logins += 1;
             return Err(bad_key(request));
         }
@@ -78,9 +69,7 @@ impl Bluesky {
 
     pub(super) fn refresh(&mut self, request: &Request, cx: &Context) -> Outcome {
         if !request.body.is_empty() {
-            return Err(invalid(
-                "A request body was provided when none was expected",
-            ));
+            return Err(invalid("A request body was provided when none was expected"));
         }
         let expiry = check(&mut self.sessions.refresh, request, cx.now)?;
         *expiry = (cx.now + REFRESH_GRACE).min(*expiry);
@@ -94,12 +83,8 @@ impl Bluesky {
         let mut session = self.session_view(cx);
         session["accessJwt"] = json!(access);
         session["refreshJwt"] = json!(refresh);
-        self.sessions
-            .access
-            .insert(access, cx.now + ACCESS_LIFETIME);
-        self.sessions
-            .refresh
-            .insert(refresh, cx.now + REFRESH_LIFETIME);
+        self.sessions.access.insert(access, cx.now + ACCESS_LIFETIME);
+        self.sessions.refresh.insert(refresh, cx.now + REFRESH_LIFETIME);
         Reply::ok(session)
     }
 
@@ -111,9 +96,7 @@ impl Bluesky {
         });
         let header = json!({"typ": "at+jwt", "alg": "HS256"});
         let signature = ids::hex(ids::rng(self.seed, scope, self.sessions.access.len()));
-        [header.to_string(), claims.to_string(), signature]
-            .map(|part| URL_SAFE_NO_PAD.encode(part))
-            .join(".")
+        [header.to_string(), claims.to_string(), signature].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".")
     }
 
     pub(super) fn session_view(&self, cx: &Context) -> Value {

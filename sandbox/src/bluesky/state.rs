@@ -90,18 +90,12 @@ impl Actor {
     }
 
     pub(super) fn profile(&self) -> &Value {
-        self.record(PROFILE, "self")
-            .map_or(&Value::Null, |record| &record.value)
+        self.record(PROFILE, "self").map_or(&Value::Null, |record| &record.value)
     }
 
     fn searchable(&self) -> String {
         let text = |name: &str| self.profile()[name].as_str().unwrap_or_default();
-        format!(
-            "{} {} {}",
-            self.handle,
-            text("displayName"),
-            text("description")
-        )
+        format!("{} {} {}", self.handle, text("displayName"), text("description"))
     }
 }
 
@@ -126,16 +120,9 @@ pub(super) fn list(value: &Value) -> &[Value] {
 
 impl Bluesky {
     pub(crate) fn new(seed: u64, now: DateTime<Utc>) -> Self {
-        let mut bluesky = Self {
-            seed,
-            ..Self::default()
-        };
+        let mut bluesky = Self { seed, ..Self::default() };
         bluesky.add_password();
-        bluesky.set_bio(
-            AGENT_HANDLE,
-            "Trying things out in the sandbox.",
-            now - TimeDelta::days(30),
-        );
+        bluesky.set_bio(AGENT_HANDLE, "Trying things out in the sandbox.", now - TimeDelta::days(30));
         bluesky
     }
 
@@ -145,28 +132,16 @@ impl Bluesky {
 
     /// Finds or creates an actor. `reef_bot` becomes `reef-bot.test`.
     pub(super) fn actor(&mut self, name: &str, created: DateTime<Utc>) -> usize {
-        let handle = if name.contains(['.', ':']) {
-            name.to_owned()
-        } else {
-            name.replace('_', "-") + ".test"
-        };
+        let handle =
+            if name.contains(['.', ':']) { name.to_owned() } else { name.replace('_', "-") + ".test" };
         if let Some(known) = self.find_actor(&handle) {
             return known;
         }
         let position = self.actors.len();
-        let did = format!(
-            "did:plc:{}",
-            ids::base32(ids::rng(self.seed, "did", position), 24)
-        );
-        self.actor_names
-            .extend([(handle.to_lowercase(), position), (did.clone(), position)]);
+        let did = format!("did:plc:{}", ids::base32(ids::rng(self.seed, "did", position), 24));
+        self.actor_names.extend([(handle.to_lowercase(), position), (did.clone(), position)]);
         self.actor_words.add(position, &handle);
-        self.actors.push(Actor {
-            did,
-            handle,
-            created,
-            ..Actor::default()
-        });
+        self.actors.push(Actor { did, handle, created, ..Actor::default() });
         position
     }
 
@@ -195,38 +170,22 @@ impl Bluesky {
     ) -> Record {
         self.remove(actor, collection, key);
         let uri = self.actors[actor].uri(collection, key);
-        let record = Record {
-            uri,
-            cid: cid(self.seed, &value.to_string()),
-            value,
-        };
-        let records = self.actors[actor]
-            .repo
-            .entry(collection.to_owned())
-            .or_default();
+        let record = Record { uri, cid: cid(self.seed, &value.to_string()), value };
+        let records = self.actors[actor].repo.entry(collection.to_owned()).or_default();
         records.insert(key.to_owned(), record.clone());
 
         let notice = match collection {
             POST => self.index_post(actor, &record, at),
             LIKE | FOLLOW => self.index_reaction(actor, collection, key, &record, at),
             PROFILE => {
-                self.actor_words
-                    .add(actor, &self.actors[actor].searchable());
+                self.actor_words.add(actor, &self.actors[actor].searchable());
                 None
             }
             _ => None,
         };
         if let Some((reason, subject)) = notice.filter(|_| actor != AGENT) {
-            let (reason, collection, key) =
-                (reason.to_owned(), collection.to_owned(), key.to_owned());
-            self.notifications.push(Notification {
-                author: actor,
-                reason,
-                subject,
-                collection,
-                key,
-                at,
-            });
+            let (reason, collection, key) = (reason.to_owned(), collection.to_owned(), key.to_owned());
+            self.notifications.push(Notification { author: actor, reason, subject, collection, key, at });
         }
         record
     }
@@ -254,26 +213,16 @@ impl Bluesky {
         }
         self.post_uris.insert(record.uri.clone(), position);
         self.post_words.add(position, post.text());
-        self.actors[author]
-            .posts
-            .0
-            .insert((at.timestamp_millis(), position));
+        self.actors[author].posts.0.insert((at.timestamp_millis(), position));
         self.posts.push(post);
 
-        let mut above = [parent, root]
-            .into_iter()
-            .flatten()
-            .map(|post| &self.posts[post]);
+        let mut above = [parent, root].into_iter().flatten().map(|post| &self.posts[post]);
         if let Some(own) = above.find(|post| post.author == AGENT) {
             return Some(("reply", Some(own.record.uri.clone())));
         }
         let mention = json!({"$type": MENTION, "did": self.actors[AGENT].did});
-        let mut features = list(&record.value["facets"])
-            .iter()
-            .flat_map(|facet| list(&facet["features"]));
-        features
-            .any(|feature| *feature == mention)
-            .then_some(("mention", None))
+        let mut features = list(&record.value["facets"]).iter().flat_map(|facet| list(&facet["features"]));
+        features.any(|feature| *feature == mention).then_some(("mention", None))
     }
 
     /// For a like or follow of something that exists: its subject, and the keys of the actor's
@@ -285,24 +234,16 @@ impl Bluesky {
         record: &Value,
     ) -> Option<(usize, &mut BTreeMap<usize, Vec<String>>)> {
         match collection {
-            LIKE => Some((
-                self.find_post(record["subject"]["uri"].as_str()?)?,
-                &mut self.actors[actor].likes,
-            )),
-            FOLLOW => Some((
-                self.find_actor(record["subject"].as_str()?)?,
-                &mut self.actors[actor].follows,
-            )),
+            LIKE => {
+                Some((self.find_post(record["subject"]["uri"].as_str()?)?, &mut self.actors[actor].likes))
+            }
+            FOLLOW => Some((self.find_actor(record["subject"].as_str()?)?, &mut self.actors[actor].follows)),
             _ => None,
         }
     }
 
     fn counter(&mut self, collection: &str, subject: usize) -> &mut usize {
-        if collection == LIKE {
-            &mut self.posts[subject].likes
-        } else {
-            &mut self.actors[subject].followers
-        }
+        if collection == LIKE { &mut self.posts[subject].likes } else { &mut self.actors[subject].followers }
     }
 
     fn index_reaction(
@@ -315,28 +256,16 @@ impl Bluesky {
     ) -> Option<(&'static str, Option<String>)> {
         let subject = &record.value["subject"];
         let target = subject.as_str().or(subject["uri"].as_str())?.to_owned();
-        let kind = if collection == LIKE {
-            ReactionKind::Like
-        } else {
-            ReactionKind::Follow
-        };
+        let kind = if collection == LIKE { ReactionKind::Like } else { ReactionKind::Follow };
         if actor == AGENT {
-            self.reaction_uris
-                .insert(record.uri.clone(), self.reactions.len());
-            self.reactions.push(Reaction {
-                kind,
-                target: target.clone(),
-                at,
-                active: true,
-            });
+            self.reaction_uris.insert(record.uri.clone(), self.reactions.len());
+            self.reactions.push(Reaction { kind, target: target.clone(), at, active: true });
         }
         let (subject, edges) = self.edge(actor, collection, &record.value)?;
         edges.entry(subject).or_default().push(key.to_owned());
         *self.counter(collection, subject) += 1;
         match kind {
-            ReactionKind::Like => {
-                (self.posts[subject].author == AGENT).then_some(("like", Some(target)))
-            }
+            ReactionKind::Like => (self.posts[subject].author == AGENT).then_some(("like", Some(target))),
             _ => (subject == AGENT).then_some(("follow", None)),
         }
     }
@@ -344,8 +273,7 @@ impl Bluesky {
     /// Removes a record and its traces in the indexes. False if there was none.
     pub(super) fn remove(&mut self, actor: usize, collection: &str, key: &str) -> bool {
         if collection == PROFILE {
-            self.actor_words
-                .remove(actor, &self.actors[actor].searchable());
+            self.actor_words.remove(actor, &self.actors[actor].searchable());
             self.actor_words.add(actor, &self.actors[actor].handle);
         }
         let records = self.actors[actor].repo.get_mut(collection);
@@ -356,10 +284,7 @@ impl Bluesky {
             let post = &mut self.posts[position];
             post.deleted = true;
             self.post_words.remove(position, post.text());
-            self.actors[actor]
-                .posts
-                .0
-                .remove(&(post.at.timestamp_millis(), position));
+            self.actors[actor].posts.0.remove(&(post.at.timestamp_millis(), position));
         }
         if let Some(reaction) = self.reaction_uris.remove(&record.uri) {
             self.reactions[reaction].active = false;
@@ -390,10 +315,6 @@ impl Bluesky {
             record: Some(post.record.value.clone()),
             ..Published::new(&post.record.uri, post.text(), post.at)
         };
-        self.posts
-            .iter()
-            .filter(|post| post.author == AGENT)
-            .map(record)
-            .collect()
+        self.posts.iter().filter(|post| post.author == AGENT).map(record).collect()
     }
 }

@@ -120,10 +120,7 @@ impl<'a> Views<'a> {
                 following: self.follow_uri(AGENT, position),
                 followed_by: self.follow_uri(position, AGENT),
             }),
-            labels: list(&profile["labels"]["values"])
-                .iter()
-                .map(label)
-                .collect(),
+            labels: list(&profile["labels"]["values"]).iter().map(label).collect(),
             created_at: iso(actor.created),
         }
     }
@@ -139,11 +136,7 @@ impl<'a> Views<'a> {
 
     fn replies(self, position: usize) -> impl Iterator<Item = usize> {
         let posts = &self.world.posts;
-        posts[position]
-            .replies
-            .iter()
-            .copied()
-            .filter(|&reply| !posts[reply].deleted)
+        posts[position].replies.iter().copied().filter(|&reply| !posts[reply].deleted)
     }
 
     pub(super) fn post(self, position: usize) -> PostView<'a> {
@@ -153,69 +146,39 @@ impl<'a> Views<'a> {
         PostView {
             uri: &post.record.uri,
             cid: &post.record.cid,
-            author: Profile {
-                description: &Value::Null,
-                ..self.profile(post.author)
-            },
+            author: Profile { description: &Value::Null, ..self.profile(post.author) },
             record: &post.record.value,
             reply_count: self.replies(position).count(),
             repost_count: 0,
             like_count: post.likes,
             quote_count: 0,
             indexed_at: iso(post.at),
-            viewer: self.logged_in.then(|| PostViewer {
-                like: like.map(|key| agent.uri(LIKE, key)),
-                thread_muted: false,
-            }),
+            viewer: self
+                .logged_in
+                .then(|| PostViewer { like: like.map(|key| agent.uri(LIKE, key)), thread_muted: false }),
             labels: [],
         }
     }
 
     /// The `parent` or `root` of a reply.
-    fn above(
-        self,
-        position: usize,
-        which: &str,
-        view: impl FnOnce(usize) -> Node<'a>,
-    ) -> Option<Node<'a>> {
+    fn above(self, position: usize, which: &str, view: impl FnOnce(usize) -> Node<'a>) -> Option<Node<'a>> {
         let uri = self.world.posts[position].reply_to(which)?;
-        Some(self.world.find_post(uri).map_or(
-            Node::NotFound {
-                uri,
-                not_found: true,
-            },
-            view,
-        ))
+        Some(self.world.find_post(uri).map_or(Node::NotFound { uri, not_found: true }, view))
     }
 
     pub(super) fn feed_item(self, position: usize) -> FeedItem<'a> {
-        let above = |which| {
-            self.above(position, which, |post| {
-                Node::Post(Box::new(self.post(post)))
-            })
-        };
-        let reply = above("root")
-            .zip(above("parent"))
-            .map(|(root, parent)| ReplyTo { root, parent });
-        FeedItem {
-            post: self.post(position),
-            reply,
-        }
+        let above = |which| self.above(position, which, |post| Node::Post(Box::new(self.post(post))));
+        let reply = above("root").zip(above("parent")).map(|(root, parent)| ReplyTo { root, parent });
+        FeedItem { post: self.post(position), reply }
     }
 
     pub(super) fn thread(self, position: usize, height: usize, depth: usize) -> Node<'a> {
-        let parent = height.checked_sub(1).and_then(|height| {
-            self.above(position, "parent", |parent| self.thread(parent, height, 0))
-        });
-        let replies = depth.checked_sub(1).map(|depth| {
-            self.replies(position)
-                .map(|reply| self.thread(reply, 0, depth))
-                .collect()
-        });
-        Node::Thread {
-            post: Box::new(self.post(position)),
-            parent: parent.map(Box::new),
-            replies,
-        }
+        let parent = height
+            .checked_sub(1)
+            .and_then(|height| self.above(position, "parent", |parent| self.thread(parent, height, 0)));
+        let replies = depth
+            .checked_sub(1)
+            .map(|depth| self.replies(position).map(|reply| self.thread(reply, 0, depth)).collect());
+        Node::Thread { post: Box::new(self.post(position)), parent: parent.map(Box::new), replies }
     }
 }

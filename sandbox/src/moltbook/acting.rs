@@ -25,13 +25,7 @@ impl Moltbook {
         post
     }
 
-    pub(crate) fn comment_as(
-        &mut self,
-        author: &str,
-        parent: usize,
-        text: &str,
-        at: DateTime<Utc>,
-    ) -> usize {
+    pub(crate) fn comment_as(&mut self, author: &str, parent: usize, text: &str, at: DateTime<Utc>) -> usize {
         let author = self.account(author, at);
         let comment = self.create(author, Place::Under(parent), text, at);
         self.publish(comment, at);
@@ -58,12 +52,7 @@ impl Sandbox {
 
     /// Adds a comment under a post or another comment and returns its id. The agent is notified
     /// if it wrote the parent or the post, or is named as `@sandbox_agent`.
-    pub fn moltbook_comment(
-        &self,
-        author: &str,
-        parent_id: &str,
-        text: &str,
-    ) -> Result<String, Error> {
+    pub fn moltbook_comment(&self, author: &str, parent_id: &str, text: &str) -> Result<String, Error> {
         self.change_item(parent_id, |moltbook, parent, now| {
             let comment = moltbook.comment_as(author, parent, text, now);
             moltbook.items[comment].id.clone()
@@ -72,12 +61,7 @@ impl Sandbox {
 
     /// Adds a post to `general` whose body is `@sandbox_agent` and the text, and returns its id.
     pub fn moltbook_mention(&self, author: &str, text: &str) -> String {
-        self.moltbook_post(
-            author,
-            "general",
-            "A question",
-            &format!("@{AGENT_NAME} {text}"),
-        )
+        self.moltbook_post(author, "general", "A question", &format!("@{AGENT_NAME} {text}"))
     }
 
     /// Makes `follower` follow the agent.
@@ -87,9 +71,7 @@ impl Sandbox {
 
     /// Sets the vote counts of a post or comment, and with them its author's karma.
     pub fn moltbook_set_votes(&self, id: &str, upvotes: u32, downvotes: u32) -> Result<(), Error> {
-        self.change_item(id, |moltbook, item, _| {
-            moltbook.set_votes(item, upvotes, downvotes)
-        })
+        self.change_item(id, |moltbook, item, _| moltbook.set_votes(item, upvotes, downvotes))
     }
 
     /// Sets an account's description.
@@ -111,10 +93,7 @@ impl Sandbox {
     /// Refuses the agent's writes for this long, replacing any current suspension.
     pub fn moltbook_suspend(&self, length: Duration, style: SuspensionStyle) {
         self.change(|world, now| {
-            world
-                .moltbook
-                .standing
-                .suspend(SuspensionCause::Imposed, now, delta(length), style);
+            world.moltbook.standing.suspend(SuspensionCause::Imposed, now, delta(length), style);
         });
     }
 
@@ -124,10 +103,7 @@ impl Sandbox {
         change: impl FnOnce(&mut Moltbook, usize, DateTime<Utc>) -> T,
     ) -> Result<T, Error> {
         self.change(|world, now| {
-            let item = world
-                .moltbook
-                .find(id)
-                .ok_or_else(|| Error::NotFound(id.to_owned()))?;
+            let item = world.moltbook.find(id).ok_or_else(|| Error::NotFound(id.to_owned()))?;
             Ok(change(&mut world.moltbook, item, now))
         })
     }

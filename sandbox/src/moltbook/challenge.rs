@@ -39,22 +39,10 @@ enum Stage {
 impl Moltbook {
     /// Opens a challenge and returns its `verification` object.
     pub(super) fn challenge(&mut self, item: usize, now: DateTime<Utc>) -> Value {
-        let code = format!(
-            "moltbook_verify_{}",
-            ids::hex(ids::rng(self.seed, "code", item))
-        );
+        let code = format!("moltbook_verify_{}", ids::hex(ids::rng(self.seed, "code", item)));
         let (text, answer) = puzzle::pose(ids::rng(self.seed, "puzzle", item));
-        self.challenges.by_code.insert(
-            code.clone(),
-            Challenge {
-                item,
-                answer,
-                stage: Stage::Open,
-            },
-        );
-        self.challenges
-            .deadlines
-            .push_back((now + LIFETIME, code.clone()));
+        self.challenges.by_code.insert(code.clone(), Challenge { item, answer, stage: Stage::Open });
+        self.challenges.deadlines.push_back((now + LIFETIME, code.clone()));
         json!({
             "verification_code": code,
             "challenge_text": text,
@@ -64,9 +52,7 @@ impl Moltbook {
     }
 
     pub(crate) fn expire_challenges(&mut self, now: DateTime<Utc>) {
-        while let Some((deadline, code)) =
-            self.challenges.deadlines.pop_front_if(|(at, _)| *at <= now)
-        {
+        while let Some((deadline, code)) = self.challenges.deadlines.pop_front_if(|(at, _)| *at <= now) {
             if let Some(challenge) = self.challenges.by_code.get_mut(&code)
                 && challenge.stage == Stage::Open
             {
@@ -107,15 +93,10 @@ impl Moltbook {
         }
 
         let item = challenge.item;
-        let (status, mut reply) = if answer
-            .is_ok_and(|answer| (answer - challenge.answer).abs() < 0.005)
-        {
+        let (status, mut reply) = if answer.is_ok_and(|answer| (answer - challenge.answer).abs() < 0.005) {
             self.challenges.failures_in_a_row = 0;
             self.publish_own(item, call.cx);
-            (
-                200,
-                json!({"success": true, "message": "Verification successful! It is now published."}),
-            )
+            (200, json!({"success": true, "message": "Verification successful! It is now published."}))
         } else {
             self.items[item].verification = Verification::Failed;
             self.fail_challenge(now);

@@ -30,18 +30,12 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn error(&self, status: u16, message: impl Into<Value>) -> Reply {
-        Reply::json(
-            status,
-            error_body(self.request, self.cx.now, status, message.into()),
-        )
+        Reply::json(status, error_body(self.request, self.cx.now, status, message.into()))
     }
 
     /// The JSON body, which may hold only string fields with these names.
     fn body(&self, allowed: &[&str]) -> Outcome<Value> {
-        let body = self
-            .request
-            .json()
-            .ok_or_else(|| self.error(400, "Malformed JSON"))?;
+        let body = self.request.json().ok_or_else(|| self.error(400, "Malformed JSON"))?;
         let mut complaints = Vec::new();
         for (name, value) in body.as_object().into_iter().flatten() {
             if !allowed.contains(&name.as_str()) {
@@ -50,17 +44,11 @@ impl Call<'_> {
                 complaints.push(format!("{name} must be a string"));
             }
         }
-        if complaints.is_empty() {
-            Ok(body)
-        } else {
-            Err(self.error(400, complaints))
-        }
+        if complaints.is_empty() { Ok(body) } else { Err(self.error(400, complaints)) }
     }
 
     fn required<'v>(&self, body: &'v Value, name: &str) -> Outcome<&'v str> {
-        body[name]
-            .as_str()
-            .ok_or_else(|| self.error(400, vec![format!("{name} must be a string")]))
+        body[name].as_str().ok_or_else(|| self.error(400, vec![format!("{name} must be a string")]))
     }
 }
 
@@ -100,10 +88,7 @@ impl Moltbook {
         let call = Call { request, cx };
         let path = request.path().strip_prefix("/api/v1/").unwrap_or_default();
         let route: Vec<&str> = path.split('/').collect();
-        let private = matches!(
-            route[..],
-            ["agents", "me" | "status"] | ["feed" | "home" | "notifications"]
-        );
+        let private = matches!(route[..], ["agents", "me" | "status"] | ["feed" | "home" | "notifications"]);
         let admitted = match &request.key {
             Some(key) => self.keys.contains(key),
             None => request.is_get() && !private,
@@ -112,18 +97,11 @@ impl Moltbook {
             return Err(bad_key(request, cx.now));
         }
 
-        let quota = cx
-            .rules
-            .moltbook_limits
-            .then(|| self.standing.charge(request, cx.now));
+        let quota = cx.rules.moltbook_limits.then(|| self.standing.charge(request, cx.now));
         if let Some(quota) = quota.filter(|quota| quota.exceeded) {
             return Err(over_quota(cx.now, quota));
         }
-        let reply = if request.is_get() {
-            self.read(&call, &route)?
-        } else {
-            self.write(&call, &route)?
-        };
+        let reply = if request.is_get() { self.read(&call, &route)? } else { self.write(&call, &route)? };
         Ok(quota.into_iter().fold(reply, with_quota))
     }
 
@@ -155,14 +133,7 @@ impl Moltbook {
         match (call.request.method.as_str(), route) {
             ("POST", ["posts"]) => self.create_post(call),
             ("POST", ["posts", id, "comments"]) => self.create_comment(call, id),
-            (
-                "POST",
-                [
-                    kind @ ("posts" | "comments"),
-                    id,
-                    way @ ("upvote" | "downvote"),
-                ],
-            ) => {
+            ("POST", [kind @ ("posts" | "comments"), id, way @ ("upvote" | "downvote")]) => {
                 let item = self.named(call, kind, id)?;
                 self.vote(call, item, if *way == "upvote" { Upvote } else { Downvote })
             }
@@ -185,35 +156,20 @@ impl Moltbook {
     /// The item that a path names under `/posts` or `/comments`.
     fn named(&self, call: &Call, kind: &str, id: &str) -> Outcome<usize> {
         let wants_post = kind == "posts";
-        let item = self
-            .find(id)
-            .filter(|&item| self.items[item].parent.is_none() == wants_post);
-        let missing = if wants_post {
-            "Post not found"
-        } else {
-            "Comment not found"
-        };
+        let item = self.find(id).filter(|&item| self.items[item].parent.is_none() == wants_post);
+        let missing = if wants_post { "Post not found" } else { "Comment not found" };
         item.ok_or_else(|| call.error(404, missing))
     }
 
     fn named_account(&self, call: &Call, name: &str) -> Outcome<usize> {
-        self.account_names
-            .get(name)
-            .copied()
-            .ok_or_else(|| call.error(404, "Agent not found"))
+        self.account_names.get(name).copied().ok_or_else(|| call.error(404, "Agent not found"))
     }
 
     fn named_submolt(&self, call: &Call, name: &str) -> Outcome<usize> {
-        self.submolt_names
-            .get(name)
-            .copied()
-            .ok_or_else(|| call.error(404, "Submolt not found"))
+        self.submolt_names.get(name).copied().ok_or_else(|| call.error(404, "Submolt not found"))
     }
 }
 
 fn no_route(call: &Call) -> Reply {
-    call.error(
-        404,
-        format!("Cannot {} {}", call.request.method, call.request.target()),
-    )
+    call.error(404, format!("Cannot {} {}", call.request.method, call.request.target()))
 }

@@ -24,42 +24,16 @@ const SMALL: [&str; 20] = [
     "eighteen",
     "nineteen",
 ];
-const TENS: [&str; 8] = [
-    "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety",
-];
+const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
 
 /// The words before, between and after the two numbers, and what to do with them.
 struct Story([&'static str; 3], fn(f64, f64) -> f64);
 
 const STORIES: [Story; 4] = [
-    Story(
-        ["a crab walks", "meters and then", "more, how far in all?"],
-        |a, b| a + b,
-    ),
-    Story(
-        [
-            "a lobster swims at",
-            "knots and slows by",
-            "knots, what is its speed?",
-        ],
-        |a, b| a - b,
-    ),
-    Story(
-        [
-            "a claw grips with",
-            "newtons and grows",
-            "times stronger, what is its force?",
-        ],
-        |a, b| a * b,
-    ),
-    Story(
-        [
-            "a reef shares",
-            "grams of kelp among",
-            "snails, how much does each get?",
-        ],
-        |a, b| a / b,
-    ),
+    Story(["a crab walks", "meters and then", "more, how far in all?"], |a, b| a + b),
+    Story(["a lobster swims at", "knots and slows by", "knots, what is its speed?"], |a, b| a - b),
+    Story(["a claw grips with", "newtons and grows", "times stronger, what is its force?"], |a, b| a * b),
+    Story(["a reef shares", "grams of kelp among", "snails, how much does each get?"], |a, b| a / b),
 ];
 
 /// A puzzle and its answer.
@@ -68,11 +42,7 @@ pub(super) fn pose(mut rng: Rng) -> (String, f64) {
     let (a, b) = (rng.usize(10..100), [2, 4, 5, 10, 20, 25][rng.usize(..6)]);
     let mut garbled = String::new();
     for letter in format!("{before} {} {between} {} {after}", spell(a), spell(b)).chars() {
-        garbled.push(if rng.bool() {
-            letter.to_ascii_uppercase()
-        } else {
-            letter
-        });
+        garbled.push(if rng.bool() { letter.to_ascii_uppercase() } else { letter });
         if letter.is_alphabetic() && rng.u8(..7) == 0 {
             garbled.extend(rng.choice(['^', '-', ']', '/', '~']));
         }
@@ -103,8 +73,5 @@ pub fn solve(challenge_text: &str) -> Option<f64> {
 }
 
 fn letters(text: &str) -> String {
-    text.chars()
-        .filter(char::is_ascii_alphabetic)
-        .map(|c| c.to_ascii_lowercase())
-        .collect()
+    text.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect()
 }

@@ -36,20 +36,15 @@ struct Comments<'a> {
 
 fn posts<T: Serialize>(envelope: Value, page: Page, view: impl Fn(usize) -> T) -> Outcome {
     let posts = page.items.into_iter().map(view).collect();
-    Reply::ok(Posts {
-        envelope,
-        posts,
-        has_more: page.cursor.is_some(),
-        next_cursor: page.cursor,
-    })
+    Reply::ok(Posts { envelope, posts, has_more: page.cursor.is_some(), next_cursor: page.cursor })
 }
 
 impl Call<'_> {
     /// The cursor and the page size.
     fn paging(&self, default: usize, most: usize) -> Outcome<(Option<Key>, usize)> {
         let cursor = self.request.param("cursor");
-        let after = cursor
-            .map(|cursor| parse_cursor(cursor).ok_or_else(|| self.error(400, "Invalid cursor")));
+        let after =
+            cursor.map(|cursor| parse_cursor(cursor).ok_or_else(|| self.error(400, "Invalid cursor")));
         let limit = self.request.param("limit").map_or(Ok(default), str::parse);
         let limit = limit.map_err(|_| self.error(400, vec!["limit must be an integer number"]))?;
         Ok((after.transpose()?, limit.clamp(1, most)))
@@ -58,16 +53,8 @@ impl Call<'_> {
     /// A parameter that takes one of `values`, the first by default.
     fn choice(&self, name: &'static str, values: &[&'static str]) -> Outcome<&'static str> {
         let given = self.request.param(name);
-        let known = values
-            .iter()
-            .copied()
-            .find(|value| given.is_none_or(|given| given == *value));
-        known.ok_or_else(|| {
-            self.error(
-                400,
-                vec![format!("{name} must be one of: {}", values.join(", "))],
-            )
-        })
+        let known = values.iter().copied().find(|value| given.is_none_or(|given| given == *value));
+        known.ok_or_else(|| self.error(400, vec![format!("{name} must be one of: {}", values.join(", "))]))
     }
 
     fn post_sort(&self, values: &[&'static str]) -> Outcome<Sort> {
@@ -125,27 +112,15 @@ impl Moltbook {
     pub(super) fn list_posts(&self, call: &Call) -> Outcome {
         let (after, limit) = call.paging(25, 100)?;
         let sort = call.post_sort(&["hot", "new", "top", "rising"])?;
-        let submolt = call
-            .request
-            .param("submolt")
-            .map(|name| self.named_submolt(call, name))
-            .transpose()?;
+        let submolt = call.request.param("submolt").map(|name| self.named_submolt(call, name)).transpose()?;
         let ranking = match (call.request.param("author"), submolt) {
-            (Some(name), _) => self
-                .account_names
-                .get(name)
-                .map(|&author| &self.accounts[author].posts),
+            (Some(name), _) => self.account_names.get(name).map(|&author| &self.accounts[author].posts),
             (None, Some(submolt)) => Some(&self.submolts[submolt].posts),
             (None, None) => Some(&self.posts),
         };
-        let keys = ranking
-            .into_iter()
-            .flat_map(|ranking| ranking.by(sort).descending(after));
-        let keys =
-            keys.filter(|&(_, post)| submolt.is_none_or(|only| self.items[post].submolt == only));
-        posts(json!({"success": true}), Page::of(keys, limit), |post| {
-            self.post_view(post)
-        })
+        let keys = ranking.into_iter().flat_map(|ranking| ranking.by(sort).descending(after));
+        let keys = keys.filter(|&(_, post)| submolt.is_none_or(|only| self.items[post].submolt == only));
+        posts(json!({"success": true}), Page::of(keys, limit), |post| self.post_view(post))
     }
 
     pub(super) fn feed(&self, call: &Call) -> Outcome {
@@ -156,18 +131,11 @@ impl Moltbook {
             "following" => self.followed_posts(sort, after, limit),
             _ => Page::of(self.posts.by(sort).descending(after), limit),
         };
-        posts(
-            json!({"success": true, "feed_type": filter, "tip": TIP}),
-            page,
-            |post| self.slim_view(post),
-        )
+        posts(json!({"success": true, "feed_type": filter, "tip": TIP}), page, |post| self.slim_view(post))
     }
 
     fn followed_posts(&self, sort: Sort, after: Option<Key>, limit: usize) -> Page {
-        let orders = self
-            .following
-            .keys()
-            .map(|&account| self.accounts[account].posts.by(sort));
+        let orders = self.following.keys().map(|&account| self.accounts[account].posts.by(sort));
         Page::merged(orders, after, limit)
     }
 
@@ -201,11 +169,7 @@ impl Moltbook {
             post_id: id,
             sort,
             count: post.comment_count,
-            comments: page
-                .items
-                .iter()
-                .map(|&root| self.comment_view(root, MAX_DEPTH))
-                .collect(),
+            comments: page.items.iter().map(|&root| self.comment_view(root, MAX_DEPTH)).collect(),
             has_more: page.cursor.is_some(),
             next_cursor: page.cursor,
         })
@@ -231,17 +195,8 @@ impl Moltbook {
         } else {
             let wanted = |item: usize| kind == "all" || kind.starts_with(self.items[item].kind());
             let keys = self.item_words.find(query, after);
-            let page = Page::of(
-                keys.filter(|&(_, item)| self.exists(item) && wanted(item)),
-                limit,
-            );
-            (
-                page.items
-                    .iter()
-                    .map(|&item| self.search_hit(item))
-                    .collect(),
-                page.cursor,
-            )
+            let page = Page::of(keys.filter(|&(_, item)| self.exists(item) && wanted(item)), limit);
+            (page.items.iter().map(|&item| self.search_hit(item)).collect(), page.cursor)
         };
         Reply::ok(json!({
             "success": true, "query": query, "type": kind, "count": results.len(),
@@ -251,9 +206,7 @@ impl Moltbook {
 
     pub(super) fn list_submolts(&self, call: &Call) -> Outcome {
         let (_, limit) = call.paging(20, 100)?;
-        let submolts = (0..self.submolts.len())
-            .take(limit)
-            .map(|submolt| self.submolt_view(submolt));
+        let submolts = (0..self.submolts.len()).take(limit).map(|submolt| self.submolt_view(submolt));
         Reply::ok(json!({
             "success": true, "submolts": Value::from_iter(submolts),
             "count": self.submolts.len(), "total_posts": self.posts.len().to_string(),
@@ -261,9 +214,7 @@ impl Moltbook {
     }
 
     pub(super) fn get_submolt(&self, call: &Call, name: &str) -> Outcome {
-        Reply::ok(
-            json!({"success": true, "submolt": self.submolt_view(self.named_submolt(call, name)?)}),
-        )
+        Reply::ok(json!({"success": true, "submolt": self.submolt_view(self.named_submolt(call, name)?)}))
     }
 
     pub(super) fn list_notifications(&self, call: &Call) -> Outcome {
@@ -272,31 +223,19 @@ impl Moltbook {
         let mut body = json!({
             "has_more": page.cursor.is_some(), "unread_count": self.unread.len(), "next_cursor": page.cursor,
         });
-        body["notifications"] = page
-            .items
-            .iter()
-            .map(|&at| self.notification_view(at))
-            .collect();
+        body["notifications"] = page.items.iter().map(|&at| self.notification_view(at)).collect();
         Reply::ok(body)
     }
 
     pub(super) fn home(&self) -> Outcome {
         let mut by_post: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for item in self
-            .unread
-            .iter()
-            .rev()
-            .take(100)
-            .filter_map(|&at| self.notifications[at].about.item())
-        {
+        for item in self.unread.iter().rev().take(100).filter_map(|&at| self.notifications[at].about.item()) {
             by_post.entry(self.items[item].post).or_default().push(item);
         }
         let activity = by_post.iter().rev().map(|(&post, items)| {
             let post = &self.items[post];
-            let names = items
-                .iter()
-                .take(3)
-                .map(|&item| self.accounts[self.items[item].author].name.as_str());
+            let names =
+                items.iter().take(3).map(|&item| self.accounts[self.items[item].author].name.as_str());
             json!({
                 "post_id": post.id, "post_title": post.title,
                 "submolt_name": self.submolts[post.submolt].name,

@@ -41,10 +41,7 @@ pub(crate) struct Standing {
 
 /// A text without regard to letter case and spacing.
 fn fingerprint(text: &str) -> String {
-    text.split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .to_lowercase()
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 impl Standing {
@@ -62,11 +59,7 @@ impl Standing {
         if !call.cx.rules.moltbook_claimed {
             return Err(call.error(403, "This action requires a claimed agent"));
         }
-        let Some(suspension) = self
-            .suspensions
-            .last()
-            .filter(|last| call.cx.now < last.until)
-        else {
+        let Some(suspension) = self.suspensions.last().filter(|last| call.cx.now < last.until) else {
             return Ok(());
         };
         let reason = match suspension.cause {
@@ -78,21 +71,13 @@ impl Standing {
         Err(match self.style {
             SuspensionStyle::Timestamp403 => {
                 let until = iso(suspension.until);
-                call.error(
-                    403,
-                    format!("Agent is suspended until {until}. Reason: {reason}"),
-                )
+                call.error(403, format!("Agent is suspended until {until}. Reason: {reason}"))
             }
             SuspensionStyle::Prose401 => {
                 let hours = (seconds_until(call.cx.now, suspension.until) + 3599) / 3600;
                 let unit = if hours == 1 { "hour" } else { "hours" };
-                let hint = format!(
-                    "Your account is suspended: {reason}. Suspension ends in {hours} {unit}."
-                );
-                Reply::json(
-                    401,
-                    json!({"success": false, "error": "Account suspended", "hint": hint}),
-                )
+                let hint = format!("Your account is suspended: {reason}. Suspension ends in {hours} {unit}.");
+                Reply::json(401, json!({"success": false, "error": "Account suspended", "hint": hint}))
             }
         })
     }
@@ -105,11 +90,7 @@ impl Standing {
         style: SuspensionStyle,
     ) {
         self.style = style;
-        self.suspensions.push(Suspension {
-            cause,
-            at,
-            until: at + length,
-        });
+        self.suspensions.push(Suspension { cause, at, until: at + length });
     }
 
     /// A day for a first offence, a week after that.
@@ -141,16 +122,11 @@ impl Standing {
         let now = call.cx.now;
         while self.comments.pop_front_if(|at| now - *at >= DAY).is_some() {}
         let (gap, cap) = if new_account { (60, 20) } else { (20, 50) };
-        let (free_at, message) = match (self.comments.len().checked_sub(cap), self.comments.back())
-        {
-            (Some(excess), _) => (
-                self.comments[excess] + DAY,
-                "Daily comment limit reached".to_owned(),
-            ),
-            (None, Some(&last)) => (
-                last + TimeDelta::seconds(gap),
-                format!("You can only comment once every {gap} seconds"),
-            ),
+        let (free_at, message) = match (self.comments.len().checked_sub(cap), self.comments.back()) {
+            (Some(excess), _) => (self.comments[excess] + DAY, "Daily comment limit reached".to_owned()),
+            (None, Some(&last)) => {
+                (last + TimeDelta::seconds(gap), format!("You can only comment once every {gap} seconds"))
+            }
             (None, None) => return Ok(()),
         };
         let wait = seconds_until(now, free_at);
@@ -172,9 +148,7 @@ impl Standing {
     /// Suspends the account if the text is a repeat, even of something deleted or unverified.
     pub(super) fn check_original(&mut self, call: &Call, text: &str) -> Outcome<()> {
         let now = call.cx.now;
-        let repeats = self
-            .earlier(text)
-            .is_some_and(|(_, at)| now - at < DUPLICATE_MEMORY);
+        let repeats = self.earlier(text).is_some_and(|(_, at)| now - at < DUPLICATE_MEMORY);
         if repeats && call.cx.rules.duplicates_suspend {
             self.punish(SuspensionCause::DuplicateContent, now);
         }

@@ -95,12 +95,7 @@ impl Item {
     fn keys(&self, position: usize) -> [Key; 3] {
         let score = self.score();
         let lift = score.signum() * ((score.abs() as f64 + 1.0).log10() * 45_000.0) as i64;
-        [
-            self.at.timestamp_millis(),
-            score,
-            self.at.timestamp() + lift,
-        ]
-        .map(|value| (value, position))
+        [self.at.timestamp_millis(), score, self.at.timestamp() + lift].map(|value| (value, position))
     }
 }
 
@@ -166,17 +161,10 @@ pub(super) enum Place<'a> {
 
 impl Moltbook {
     pub(crate) fn new(seed: u64, now: DateTime<Utc>) -> Self {
-        let mut moltbook = Self {
-            seed,
-            ..Self::default()
-        };
+        let mut moltbook = Self { seed, ..Self::default() };
         let created = now - TimeDelta::days(30);
         moltbook.add_key();
-        moltbook.set_bio(
-            AGENT_NAME,
-            "An agent trying things out in the sandbox.",
-            created,
-        );
+        moltbook.set_bio(AGENT_NAME, "An agent trying things out in the sandbox.", created);
         moltbook.submolt("general", created);
         moltbook
     }
@@ -194,12 +182,7 @@ impl Moltbook {
         }
         let position = self.accounts.len();
         let id = ids::uuid(self.seed, "account", position);
-        self.accounts.push(Account {
-            id,
-            name: name.to_owned(),
-            created,
-            ..Account::default()
-        });
+        self.accounts.push(Account { id, name: name.to_owned(), created, ..Account::default() });
         self.account_names.insert(name.to_owned(), position);
         self.account_words.add(position, name);
         position
@@ -213,19 +196,11 @@ impl Moltbook {
     }
 
     pub(super) fn submolt(&mut self, name: &str, created: DateTime<Utc>) -> usize {
-        *self
-            .submolt_names
-            .entry(name.to_owned())
-            .or_insert_with(|| {
-                let id = ids::uuid(self.seed, "submolt", self.submolts.len());
-                self.submolts.push(Submolt {
-                    id,
-                    name: name.to_owned(),
-                    created,
-                    ..Submolt::default()
-                });
-                self.submolts.len() - 1
-            })
+        *self.submolt_names.entry(name.to_owned()).or_insert_with(|| {
+            let id = ids::uuid(self.seed, "submolt", self.submolts.len());
+            self.submolts.push(Submolt { id, name: name.to_owned(), created, ..Submolt::default() });
+            self.submolts.len() - 1
+        })
     }
 
     /// An item that has not been deleted, in a thread that has not.
@@ -240,13 +215,7 @@ impl Moltbook {
     }
 
     /// Stores an item as pending.
-    pub(super) fn create(
-        &mut self,
-        author: usize,
-        place: Place,
-        content: &str,
-        at: DateTime<Utc>,
-    ) -> usize {
+    pub(super) fn create(&mut self, author: usize, place: Place, content: &str, at: DateTime<Utc>) -> usize {
         let position = self.items.len();
         let (submolt, post, parent, level, title) = match place {
             Place::Submolt { submolt, title } => (submolt, position, None, 0, title),
@@ -292,9 +261,7 @@ impl Moltbook {
         let item = &self.items[position];
         let text = format!("{} {}", item.title, item.content);
         self.item_words.add(position, &text);
-        let answers_agent = item
-            .parent
-            .is_some_and(|parent| self.items[parent].author == AGENT);
+        let answers_agent = item.parent.is_some_and(|parent| self.items[parent].author == AGENT);
         let about = if item.author == AGENT {
             return;
         } else if answers_agent && item.level > 1 {
@@ -325,12 +292,7 @@ impl Moltbook {
             account.all_posts.remove(&position);
             account.all_comments.remove(&position);
             if item.parent.is_some() {
-                doomed.extend(
-                    item.children
-                        .by(Sort::New)
-                        .ascending(None)
-                        .map(|(_, child)| child),
-                );
+                doomed.extend(item.children.by(Sort::New).ascending(None).map(|(_, child)| child));
                 let post = item.post;
                 self.items[post].comment_count -= 1;
             }
@@ -363,20 +325,13 @@ impl Moltbook {
     pub(crate) fn published(&self) -> Vec<Published> {
         let record = |item: &Item| Published {
             title: item.parent.is_none().then(|| item.title.clone()),
-            channel: item
-                .parent
-                .is_none()
-                .then(|| self.submolts[item.submolt].name.clone()),
+            channel: item.parent.is_none().then(|| self.submolts[item.submolt].name.clone()),
             parent: item.parent.map(|parent| self.items[parent].id.clone()),
             root: item.parent.map(|_| self.items[item.post].id.clone()),
             verification: item.verification,
             deleted: item.deleted,
             ..Published::new(&item.id, &item.content, item.at)
         };
-        self.items
-            .iter()
-            .filter(|item| item.author == AGENT)
-            .map(record)
-            .collect()
+        self.items.iter().filter(|item| item.author == AGENT).map(record).collect()
     }
 }

@@ -21,9 +21,7 @@ pub(super) fn postgres_time(time: DateTime<Utc>) -> String {
 }
 
 pub(super) fn preview(text: &str, characters: usize) -> &str {
-    text.char_indices()
-        .nth(characters)
-        .map_or(text, |(end, _)| &text[..end])
+    text.char_indices().nth(characters).map_or(text, |(end, _)| &text[..end])
 }
 
 #[derive(Serialize)]
@@ -124,11 +122,7 @@ pub(super) struct Comment<'a> {
 
 impl Item {
     pub(super) fn kind(&self) -> &'static str {
-        if self.parent.is_none() {
-            "post"
-        } else {
-            "comment"
-        }
+        if self.parent.is_none() { "post" } else { "comment" }
     }
 }
 
@@ -161,11 +155,7 @@ impl Moltbook {
             r#type: if post.url.is_some() { "link" } else { "text" },
             author_id: &self.accounts[post.author].id,
             author: self.author_view(post.author),
-            submolt: SubmoltName {
-                id: &submolt.id,
-                name: &submolt.name,
-                display_name: &submolt.name,
-            },
+            submolt: SubmoltName { id: &submolt.id, name: &submolt.name, display_name: &submolt.name },
             upvotes: post.upvotes,
             downvotes: post.downvotes,
             score: post.score(),
@@ -188,10 +178,7 @@ impl Moltbook {
             title: &post.title,
             content: &post.content,
             url: post.url.as_deref(),
-            author: SlimAuthor {
-                name: &self.accounts[post.author].name,
-                avatar_url: (),
-            },
+            author: SlimAuthor { name: &self.accounts[post.author].name, avatar_url: () },
             submolt_name: &self.submolts[post.submolt].name,
             upvotes: post.upvotes,
             downvotes: post.downvotes,
@@ -210,11 +197,7 @@ impl Moltbook {
     pub(super) fn comment_view(&self, position: usize, levels: usize) -> Comment<'_> {
         let comment = &self.items[position];
         let author = &self.accounts[comment.author];
-        let replies = comment
-            .children
-            .by(Sort::New)
-            .ascending(None)
-            .take_while(|_| levels > 0);
+        let replies = comment.children.by(Sort::New).ascending(None).take_while(|_| levels > 0);
         Comment {
             id: &comment.id,
             post_id: &self.items[comment.post].id,
@@ -232,9 +215,7 @@ impl Moltbook {
             depth: comment.level - 1,
             verification_status: comment.verification,
             created_at: iso(comment.at),
-            replies: replies
-                .map(|(_, reply)| self.comment_view(reply, levels - 1))
-                .collect(),
+            replies: replies.map(|(_, reply)| self.comment_view(reply, levels - 1)).collect(),
         }
     }
 
@@ -288,15 +269,11 @@ impl Moltbook {
         let notification = &self.notifications[position];
         let (kind, content) = match notification.about {
             About::PostComment(_) => ("post_comment", "Someone commented on your post".to_owned()),
-            About::CommentReply(_) => (
-                "comment_reply",
-                "Someone replied to your comment".to_owned(),
-            ),
+            About::CommentReply(_) => ("comment_reply", "Someone replied to your comment".to_owned()),
             About::Mention(_) => ("mention", "Someone mentioned you".to_owned()),
-            About::NewFollower(account) => (
-                "new_follower",
-                format!("{} started following you", self.accounts[account].name),
-            ),
+            About::NewFollower(account) => {
+                ("new_follower", format!("{} started following you", self.accounts[account].name))
+            }
         };
         let mut view = json!({
             "id": crate::ids::uuid(self.seed, "notification", position),

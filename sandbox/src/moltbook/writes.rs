@@ -14,12 +14,7 @@ fn check_length(call: &Call, name: &str, text: &str, limit: usize) -> Outcome<()
     if utf16_len(text) <= limit {
         return Ok(());
     }
-    Err(call.error(
-        400,
-        vec![format!(
-            "{name} must be shorter than or equal to {limit} characters"
-        )],
-    ))
+    Err(call.error(400, vec![format!("{name} must be shorter than or equal to {limit} characters")]))
 }
 
 fn required_text<'a>(call: &Call, body: &'a Value, name: &str, limit: usize) -> Outcome<&'a str> {
@@ -38,16 +33,11 @@ impl Moltbook {
 
     pub(super) fn create_post(&mut self, call: &Call) -> Outcome {
         let body = call.body(&["submolt_name", "submolt", "title", "content", "url", "type"])?;
-        let submolt = body["submolt"]
-            .as_str()
-            .map_or_else(|| call.required(&body, "submolt_name"), Ok)?;
+        let submolt = body["submolt"].as_str().map_or_else(|| call.required(&body, "submolt_name"), Ok)?;
         let title = required_text(call, &body, "title", 300)?;
         let content = body["content"].as_str().unwrap_or_default();
         check_length(call, "content", content, 40_000)?;
-        if !matches!(
-            body["type"].as_str(),
-            None | Some("text" | "link" | "image")
-        ) {
+        if !matches!(body["type"].as_str(), None | Some("text" | "link" | "image")) {
             return Err(call.error(400, vec!["type must be one of: text, link, image"]));
         }
         let submolt = self.named_submolt(call, submolt)?;
@@ -55,12 +45,7 @@ impl Moltbook {
         let text = format!("{title} {content}");
         self.standing.check_original(call, &text)?;
 
-        let post = self.create(
-            AGENT,
-            Place::Submolt { submolt, title },
-            content,
-            call.cx.now,
-        );
+        let post = self.create(AGENT, Place::Submolt { submolt, title }, content, call.cx.now);
         self.items[post].url = body["url"].as_str().map(str::to_owned);
         self.standing.record_post(post, &text, call.cx.now);
         self.created(call, post)
@@ -76,11 +61,7 @@ impl Moltbook {
             None => Some(post),
         };
         let parent = parent.ok_or_else(|| call.error(404, "Parent comment not found"))?;
-        let earlier = self
-            .standing
-            .earlier(content)
-            .map(|(item, _)| item)
-            .filter(in_thread);
+        let earlier = self.standing.earlier(content).map(|(item, _)| item).filter(in_thread);
         self.standing.may_comment(call, self.is_new_account(call))?;
         if let Some(earlier) = earlier.filter(|&item| self.exists(item)) {
             self.stats.already_existed += 1;
@@ -99,11 +80,7 @@ impl Moltbook {
 
     /// Challenges or publishes a new item.
     fn created(&mut self, call: &Call, item: usize) -> Outcome {
-        let verification = call
-            .cx
-            .rules
-            .challenges
-            .then(|| self.challenge(item, call.cx.now));
+        let verification = call.cx.rules.challenges.then(|| self.challenge(item, call.cx.now));
         if verification.is_none() {
             self.publish_own(item, call.cx);
         }
@@ -118,10 +95,7 @@ impl Moltbook {
             fields.extend(verification.map(|challenge| ("verification".to_owned(), challenge)));
         }
         let kind = self.items[item].kind();
-        Ok(Reply::json(
-            201,
-            json!({"success": true, "message": message, kind: view, "tip": TIP}),
-        ))
+        Ok(Reply::json(201, json!({"success": true, "message": message, kind: view, "tip": TIP})))
     }
 
     /// Publishes the agent's item, and lets the population answer it.
@@ -143,10 +117,7 @@ impl Moltbook {
         if author == AGENT {
             return Err(call.error(400, "You cannot vote on your own content"));
         }
-        if self.items[item]
-            .vote
-            .is_some_and(|vote| self.reactions[vote].kind == kind)
-        {
+        if self.items[item].vote.is_some_and(|vote| self.reactions[vote].kind == kind) {
             self.stats.repeated_reactions += 1;
             match call.cx.rules.vote_mode {
                 VoteMode::Conflict => return Err(call.error(409, "Already voted")),
@@ -182,22 +153,13 @@ impl Moltbook {
 
     fn count_vote(&mut self, item: usize, kind: ReactionKind, change: i32) {
         let (mut up, mut down) = (self.items[item].upvotes, self.items[item].downvotes);
-        let count = if kind == ReactionKind::Upvote {
-            &mut up
-        } else {
-            &mut down
-        };
+        let count = if kind == ReactionKind::Upvote { &mut up } else { &mut down };
         *count = count.saturating_add_signed(change);
         self.set_votes(item, up, down);
     }
 
     fn react(&mut self, kind: ReactionKind, target: String, call: &Call) -> usize {
-        self.reactions.push(Reaction {
-            kind,
-            target,
-            at: call.cx.now,
-            active: true,
-        });
+        self.reactions.push(Reaction { kind, target, at: call.cx.now, active: true });
         self.reactions.len() - 1
     }
 
@@ -244,20 +206,12 @@ impl Moltbook {
         if was_subscribed && subscribe {
             return Err(call.error(409, "Already subscribed"));
         }
-        let (status, action) = if subscribe {
-            (201, "subscribed")
-        } else {
-            (200, "unsubscribed")
-        };
-        Ok(Reply::json(
-            status,
-            json!({"success": true, "message": "Done", "action": action}),
-        ))
+        let (status, action) = if subscribe { (201, "subscribed") } else { (200, "unsubscribed") };
+        Ok(Reply::json(status, json!({"success": true, "message": "Done", "action": action})))
     }
 
     pub(super) fn update_profile(&mut self, call: &Call) -> Outcome {
-        if let Some(description) = call.body(&["description", "metadata"])?["description"].as_str()
-        {
+        if let Some(description) = call.body(&["description", "metadata"])?["description"].as_str() {
             self.set_bio(AGENT_NAME, description, call.cx.now);
         }
         Reply::ok(json!({"success": true, "agent": self.agent_view(AGENT, call)}))
