@@ -4,18 +4,26 @@
 //! requests and nothing more: pacing, the breaker and the journal sit above it.
 
 mod action;
+mod backlog;
+mod bluesky;
 mod call;
+mod chatr;
 mod clock;
 mod error;
 mod http;
 mod ids;
+mod lenient;
 mod model;
+mod moltbook;
 mod platform;
 mod spec;
 mod untrusted;
+mod writes;
 
 pub use action::{Action, ActionKind, Challenge, Direction, Outgoing, Prepared, Receipt, Verdict};
+pub use bluesky::Bluesky;
 pub use call::{Call, Host};
+pub use chatr::Chatr;
 pub use clock::{Clock, ManualClock, SystemClock, Time, later, span, stamp};
 pub use error::{Error, ErrorKind, Result};
 pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
@@ -24,6 +32,7 @@ pub use model::{
     Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, PeopleQuery, Profile,
     Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,
 };
+pub use moltbook::Moltbook;
 pub use platform::Platform;
 pub use spec::{LengthUnit, Limits, Shape, Spec};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};

@@ -1,0 +1,157 @@
+//! Links, mentions and tags. Bluesky finds none of them by itself: a post marks each by its bytes.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use linkify::{LinkFinder, LinkKind};
+use regex::Regex;
+use serde::Serialize;
+use unicode_segmentation::UnicodeSegmentation;
+use url::{Position, Url};
+
+/// A link of more characters than this is shortened in the text.
+const LONG_LINK: usize = 40;
+/// How much of a long link is shown after its host.
+const SHOWN_PATH: usize = 16;
+const MAX_HANDLE_BYTES: usize = 253;
+const MAX_TAG_GRAPHEMES: usize = 64;
+const MAX_TAG_BYTES: usize = 640;
+
+#[derive(Debug, PartialEq)]
+enum Mark {
+    Link(String),
+    /// A handle in lower case.
+    Mention(String),
+    Tag(String),
+}
+
+/// A post's text as it will be shown, and what is marked in it.
+pub(super) struct RichText {
+    pub(super) text: String,
+    marks: Vec<(Range<usize>, Mark)>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Facet {
+    index: Bytes,
+    features: [Feature; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Bytes {
+    byte_start: usize,
+    byte_end: usize,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "$type")]
+enum Feature {
+    #[serde(rename = "app.bsky.richtext.facet#link")]
+    Link { uri: String },
+    #[serde(rename = "app.bsky.richtext.facet#mention")]
+    Mention { did: String },
+    #[serde(rename = "app.bsky.richtext.facet#tag")]
+    Tag { tag: String },
+}
+
+impl RichText {
+    pub(super) fn new(typed: &str) -> Self {
+        let mut rich = Self { text: String::new(), marks: Vec::new() };
+        for span in LinkFinder::new().kinds(&[LinkKind::Url]).spans(typed) {
+            let (start, piece) = (rich.text.len(), span.as_str());
+            let url = span.kind().and_then(|_| Url::parse(piece).ok());
+            match url.filter(|url| matches!(url.scheme(), "http" | "https")) {
+                Some(url) => {
+                    rich.text.push_str(&shown(piece, &url));
+                    rich.marks.push((start..rich.text.len(), Mark::Link(piece.to_owned())));
+                }
+                None => {
+                    rich.text.push_str(piece);
+                    rich.mark_words_from(start);
+                }
+            }
+        }
+        rich
+    }
+
+    /// Marks the mentions and tags from byte `start` on.
+    fn mark_words_from(&mut self, start: usize) {
+        static WORD: LazyLock<Regex> = LazyLock::new(|| {
+            let rest_of_label = "(?:[A-Za-z0-9-]*[A-Za-z0-9])?";
+            let handle = format!(r"(?:[A-Za-z0-9]{rest_of_label}\.)+[A-Za-z]{rest_of_label}");
+            // U+FE0F and U+20E3 after a `#` make the keycap emoji.
+            let tag = r"[^\s#\x{FE0F}\x{20E3}](?:[^\s#]*[^\s\p{P}])?";
+            Regex::new(&format!(r"@(?<handle>{handle})|#(?<tag>{tag})")).expect("a valid pattern")
+        });
+        for word in WORD.captures_iter(&self.text[start..]) {
+            let Some(whole) = word.get(0) else { continue };
+            let range = start + whole.start()..start + whole.end();
+            let opens_a_word = |before: char| before.is_whitespace() || "([\"'“‘,".contains(before);
+            if !self.text[..range.start].chars().next_back().is_none_or(opens_a_word) {
+                continue;
+            }
+            let mark = match (word.name("handle"), word.name("tag")) {
+                (Some(handle), _) if is_handle(handle.as_str()) => {
+                    Mark::Mention(handle.as_str().to_lowercase())
+                }
+                (_, Some(tag)) if is_tag(tag.as_str()) => Mark::Tag(tag.as_str().to_owned()),
+                _ => continue,
+            };
+            self.marks.push((range, mark));
+        }
+    }
+
+    /// The handles that are mentioned, each once.
+    pub(super) fn handles(&self) -> Vec<&str> {
+        let mentioned = self.marks.iter().filter_map(|(_, mark)| match mark {
+            Mark::Mention(handle) => Some(handle.as_str()),
+            _ => None,
+        });
+        let mut handles: Vec<&str> = mentioned.collect();
+        handles.sort_unstable();
+        handles.dedup();
+        handles
+    }
+
+    /// The facets, given each handle's DID. A handle that has none stays plain text.
+    pub(super) fn facets(&self, dids: &HashMap<String, String>) -> Vec<Facet> {
+        let facets = self.marks.iter().filter_map(|(range, mark)| {
+            let feature = match mark {
+                Mark::Link(uri) => Feature::Link { uri: uri.clone() },
+                Mark::Mention(handle) => Feature::Mention { did: dids.get(handle)?.clone() },
+                Mark::Tag(tag) => Feature::Tag { tag: tag.clone() },
+            };
+            Some(Facet { index: Bytes { byte_start: range.start, byte_end: range.end }, features: [feature] })
+        });
+        facets.collect()
+    }
+}
+
+/// A link as it appears in the text. The host stays whole, so that a reader sees where it leads.
+fn shown(typed: &str, url: &Url) -> String {
+    if typed.chars().count() <= LONG_LINK {
+        return typed.to_owned();
+    }
+    let (host, path) = (&url[Position::BeforeHost..Position::AfterPort], &url[Position::BeforePath..]);
+    match path.char_indices().nth(SHOWN_PATH) {
+        Some((end, _)) => format!("{host}{}…", &path[..end]),
+        None => format!("{host}{path}"),
+    }
+}
+
+/// The server refuses a whole look-up for one handle that is too long.
+fn is_handle(handle: &str) -> bool {
+    handle.len() <= MAX_HANDLE_BYTES && handle.split('.').all(|label| label.len() < 64)
+}
+
+/// "#1" is a number, not a tag.
+fn is_tag(tag: &str) -> bool {
+    tag.len() <= MAX_TAG_BYTES
+        && tag.graphemes(true).count() <= MAX_TAG_GRAPHEMES
+        && !tag.chars().all(|letter| letter.is_ascii_digit() || letter.is_ascii_punctuation())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,182 @@
+//! The Bluesky client.
+
+mod facets;
+mod inbox;
+mod prepare;
+mod read;
+mod records;
+mod session;
+mod tid;
+mod uri;
+mod wire;
+mod write;
+mod xrpc;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+use tokio::sync::Mutex;
+
+use self::facets::RichText;
+use self::uri::AtUri;
+use crate::writes::check_text_only;
+use crate::{
+    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, LengthUnit,
+    Limits, Locator, MAX_REPLY_DEPTH, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile,
+    Receipt, Replies, Result, SearchQuery, Shape, Spec, Thread,
+};
+
+const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
+const MAX_POST: usize = 300;
+const MAX_DESCRIPTION: usize = 256;
+/// Every text limit in graphemes comes with one in bytes that is this many times as large.
+const BYTES_PER_GRAPHEME: usize = 10;
+/// How many of the posts that led up to one are read with its thread.
+const ANCESTORS: usize = 10;
+
+/// Bluesky, or another service that speaks its part of the AT Protocol.
+#[derive(Debug)]
+pub struct Bluesky {
+    base: BaseUrl,
+    public: BaseUrl,
+    login: Option<(String, SecretString)>,
+    /// Held for the length of a login or a refresh.
+    renewing: Mutex<()>,
+}
+
+impl Bluesky {
+    /// The platform's name.
+    pub const ID: &str = "bluesky";
+    /// Where accounts that Bluesky hosts log in.
+    pub const BASE_URL: &str = "https://bsky.social";
+    /// The AppView that answers without a login.
+    pub const PUBLIC_URL: &str = "https://public.api.bsky.app";
+
+    /// A client that logs in at `base` with an identifier and an app password, or without a
+    /// `login` reads from `public`.
+    pub fn new(base: BaseUrl, public: BaseUrl, login: Option<(String, SecretString)>) -> Self {
+        Self { base, public, login, renewing: Mutex::new(()) }
+    }
+
+    fn check_text(&self, field: &str, text: &str, max: usize) -> Result<()> {
+        self.spec().check_length(field, text, max)?;
+        let max_bytes = max * BYTES_PER_GRAPHEME;
+        if text.len() > max_bytes {
+            let cause =
+                format!("the {field} is too long: {} bytes, and the limit is {max_bytes}", text.len());
+            return Err(Error::new(ErrorKind::Rejected, cause));
+        }
+        Ok(())
+    }
+}
+
+/// A handle or DID, also when typed as `@Handle`.
+fn actor(typed: &str) -> String {
+    let typed = typed.trim().trim_start_matches('@');
+    if typed.starts_with("did:") { typed.to_owned() } else { typed.to_lowercase() }
+}
+
+#[async_trait]
+impl Platform for Bluesky {
+    fn spec(&self) -> Spec {
+        Spec {
+            limits: Limits {
+                // 3,000 requests in 5 minutes, and 5,000 points an hour at 3 points a new record.
+                reads_per_minute: 600,
+                writes_per_minute: 27,
+                post_interval: Duration::ZERO,
+                comment_interval: Duration::ZERO,
+                comments_per_day: None,
+                follows_per_day: Some(10),
+            },
+            length_unit: LengthUnit::Graphemes,
+            max_post: MAX_POST,
+            max_reply: MAX_POST,
+            missing_setting: self.login.is_none().then(|| LOGIN_SETTINGS.to_owned()),
+            ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
+        }
+    }
+
+    fn secrets(&self) -> Vec<SecretString> {
+        self.login.iter().map(|(_, password)| password.clone()).collect()
+    }
+
+    fn web_url(&self, item: &Locator) -> Option<String> {
+        let post = AtUri::of_post(&item.id).ok().filter(|_| !self.base.is_loopback())?;
+        Some(format!("https://bsky.app/profile/{}/post/{}", post.repo, post.key))
+    }
+
+    async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        self.timeline(call, query).await
+    }
+
+    async fn health(&self, call: &Call) -> Result<()> {
+        // Asking for a post that does not exist needs no login, and is answered with an empty list.
+        let nothing = "at://did:plc:222222222222222222222222/app.bsky.feed.post/2222222222222";
+        self.posts(call, &[nothing]).await.map(drop)
+    }
+
+    async fn account(&self, call: &Call) -> Result<Account> {
+        self.own_account(call).await
+    }
+
+    async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
+        Ok(self.post(call, &locator.id).await?.into_item())
+    }
+
+    async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
+        Ok(self.node(call, &locator.id, 0, MAX_REPLY_DEPTH).await?.into_thread()?.replies)
+    }
+
+    async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
+        self.node(call, &locator.id, ANCESTORS, MAX_REPLY_DEPTH).await?.into_thread()
+    }
+
+    async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        self.notifications(call, cursor).await
+    }
+
+    async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
+        self.search_posts(call, query).await
+    }
+
+    async fn profile(&self, call: &Call, name: Option<&str>) -> Result<Profile> {
+        let name = match name {
+            Some(name) => name.to_owned(),
+            None => self.session(call).await?.did,
+        };
+        Ok(self.actor_view(call, &name).await?.into_profile())
+    }
+
+    async fn people(&self, call: &Call, query: &PeopleQuery, limit: usize) -> Result<Vec<Profile>> {
+        self.actors(call, query, limit).await
+    }
+
+    fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
+        check_text_only(action)?;
+        if let Some(target) = action.target() {
+            AtUri::of_post(&target.id)?;
+        }
+        match action {
+            Action::Post { text, .. } | Action::Reply { text, .. } => {
+                self.check_text("text", &RichText::new(text).text, MAX_POST)
+            }
+            Action::Describe { text } => self.check_text("description", text, MAX_DESCRIPTION),
+            Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
+            _ => Ok(()),
+        }
+    }
+
+    async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
+        self.draft(call, action).await
+    }
+
+    async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
+        self.send(call, write).await
+    }
+
+    async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        self.look_for(call, write).await
+    }
+}

@@ -1,0 +1,114 @@
+//! Building a whole record, and choosing its key, before anything is sent.
+
+use chrono::SecondsFormat;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::facets::RichText;
+use super::session::Session;
+use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, belongs_to};
+use super::wire::{Actor, Post, ReplyRefs, StrongRef};
+use super::{Bluesky, tid};
+use crate::{Action, Call, Direction, Error, ErrorKind, ItemId, Prepared, Result};
+
+/// A record that is yet to be stored. It travels as the [`Prepared`] payload.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Draft {
+    pub(super) collection: String,
+    pub(super) key: String,
+    pub(super) record: Value,
+}
+
+impl Draft {
+    pub(super) fn of(prepared: &Prepared) -> Result<Self> {
+        serde_json::from_str(&prepared.payload)
+            .map_err(|_| Error::new(ErrorKind::Rejected, "the write was not prepared"))
+    }
+
+    pub(super) fn uri<'a>(&'a self, session: &'a Session) -> AtUri<'a> {
+        AtUri { repo: &session.did, collection: &self.collection, key: &self.key }
+    }
+}
+
+fn prepared(call: &Call, collection: &str, mut record: Value) -> Prepared {
+    record["$type"] = collection.into();
+    record["createdAt"] = call.now().to_rfc3339_opts(SecondsFormat::Millis, true).into();
+    let draft = Draft { collection: collection.to_owned(), key: tid::fresh(call.now()), record };
+    Prepared { payload: json!(draft).to_string(), idempotent: collection == POSTS, ..Prepared::default() }
+}
+
+fn strong_ref(post: &Post) -> Result<StrongRef> {
+    let cid =
+        post.cid.clone().ok_or_else(|| Error::new(ErrorKind::NotTheApi, "the post came without its CID"))?;
+    Ok(StrongRef { uri: post.uri.clone(), cid })
+}
+
+/// Adds who wrote `post`, and whether they have invited us to react to it.
+fn aimed_at(post: &Post, did: &str, prepared: Prepared) -> Prepared {
+    let invited = belongs_to(&post.uri, did)
+        || post.record.as_ref().is_some_and(|record| record.addresses(did))
+        || post.author.as_ref().and_then(Actor::follows_us) == Some(true);
+    Prepared { addressee: post.author.as_ref().map(Actor::name), uninvited: !invited, ..prepared }
+}
+
+/// The post `id` in our own repository. Anyone else's is refused.
+pub(super) fn own_post<'a>(id: &'a ItemId, session: &'a Session) -> Result<AtUri<'a>> {
+    let uri = AtUri::of_post(id)?;
+    if uri.repo != session.did && !uri.repo.eq_ignore_ascii_case(&session.handle) {
+        return Err(Error::new(ErrorKind::Rejected, "only our own posts can be deleted"));
+    }
+    Ok(AtUri { repo: &session.did, ..uri })
+}
+
+impl Bluesky {
+    pub(super) async fn draft(&self, call: &Call, action: &Action) -> Result<Prepared> {
+        let session = self.session(call).await?;
+        match action {
+            Action::Post { text, .. } => Ok(prepared(call, POSTS, self.post_record(call, text).await?)),
+            Action::Reply { to, text } => {
+                let post = self.post(call, &to.id).await?;
+                // The server would store such a reply, and show it to nobody.
+                if post.viewer.as_ref().is_some_and(|viewer| viewer.reply_disabled == Some(true)) {
+                    return Err(Error::new(
+                        ErrorKind::Rejected,
+                        "the thread's author has limited who can reply",
+                    ));
+                }
+                let parent = strong_ref(&post)?;
+                let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
+                let root = above.map_or(&parent, |reply| &reply.root).clone();
+                let mut record = self.post_record(call, text).await?;
+                record["reply"] = json!(ReplyRefs { root, parent });
+                Ok(aimed_at(&post, &session.did, prepared(call, POSTS, record)))
+            }
+            Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
+            Action::Vote { id, .. } => {
+                let post = self.post(call, id).await?;
+                let record = json!({ "subject": strong_ref(&post)? });
+                Ok(aimed_at(&post, &session.did, prepared(call, LIKES, record)))
+            }
+            Action::Follow { name, follow: true } => {
+                let account = self.actor_view(call, name).await?;
+                let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }));
+                Ok(Prepared { addressee: Some(account.name()), ..follow })
+            }
+            Action::Delete { target } => own_post(&target.id, &session).map(|_| Prepared::default()),
+            Action::Follow { follow: false, .. } | Action::Describe { .. } | Action::LabelAsBot => {
+                Ok(Prepared::default())
+            }
+        }
+    }
+
+    async fn post_record(&self, call: &Call, typed: &str) -> Result<Value> {
+        let rich = RichText::new(typed);
+        let mentioned = self.actor_views(call, &rich.handles()).await?;
+        let dids =
+            mentioned.iter().map(|account| (account.name().raw().to_lowercase(), account.did.to_string()));
+        let facets = rich.facets(&dids.collect());
+        let mut record = json!({ "text": rich.text });
+        if !facets.is_empty() {
+            record["facets"] = json!(facets);
+        }
+        Ok(record)
+    }
+}

@@ -1,0 +1,99 @@
+//! The records in our own repository. Unlike the AppView, it shows a write at once.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use serde_with::apply;
+
+use super::Bluesky;
+use super::prepare::Draft;
+use super::session::Session;
+use super::uri::{AtUri, POSTS};
+use super::xrpc::{decode, error_name};
+use crate::lenient::or_none;
+use crate::{Call, Error, ErrorKind, ItemId, Response, Result};
+
+/// A stored record, with every field that it has.
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Record {
+    pub(super) uri: ItemId,
+    pub(super) cid: Option<String>,
+    pub(super) value: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Written {
+    uri: ItemId,
+}
+
+fn address(uri: AtUri<'_>) -> Value {
+    json!({ "repo": uri.repo, "collection": uri.collection, "rkey": uri.key })
+}
+
+impl Bluesky {
+    pub(super) async fn record(&self, call: &Call, uri: AtUri<'_>) -> Result<Option<Record>> {
+        let params = [("repo", uri.repo), ("collection", uri.collection), ("rkey", uri.key)];
+        let response = self.query_response(call, "com.atproto.repo.getRecord", &params).await?;
+        if error_name(&response) == "RecordNotFound" {
+            return Ok(None);
+        }
+        decode(&response).map(Some)
+    }
+
+    /// Stores `record` if the key still holds the version `replaces`, or nothing if that is `None`.
+    pub(super) async fn put(
+        &self,
+        call: &Call,
+        uri: AtUri<'_>,
+        record: &Value,
+        replaces: Option<&str>,
+    ) -> Result<Response> {
+        let mut body = address(uri);
+        body["record"] = record.clone();
+        // An explicit null forbids overwriting. Leaving the field out would allow it.
+        body["swapRecord"] = replaces.into();
+        self.procedure(call, "com.atproto.repo.putRecord", &body).await
+    }
+
+    pub(super) async fn delete(&self, call: &Call, uri: AtUri<'_>) -> Result<()> {
+        let response = self.procedure(call, "com.atproto.repo.deleteRecord", &address(uri)).await?;
+        decode::<Option<Map<String, Value>>>(&response).map(drop)
+    }
+
+    /// Where `draft` is stored, if it is.
+    pub(super) async fn stored_draft(
+        &self,
+        call: &Call,
+        session: &Session,
+        draft: &Draft,
+    ) -> Result<Option<ItemId>> {
+        let is_draft = |record: &Record| {
+            ["text", "subject"].iter().all(|field| record.value.get(*field) == draft.record.get(field))
+        };
+        Ok(self.record(call, draft.uri(session)).await?.filter(is_draft).map(|record| record.uri))
+    }
+
+    /// Stores `draft` under its key.
+    pub(super) async fn store_draft(&self, call: &Call, session: &Session, draft: &Draft) -> Result<ItemId> {
+        let response = if draft.collection == POSTS {
+            self.put(call, draft.uri(session), &draft.record, None).await?
+        } else {
+            // Only `createRecord` replaces an earlier like or follow of the same subject.
+            let mut body = address(draft.uri(session));
+            body["record"] = draft.record.clone();
+            self.procedure(call, "com.atproto.repo.createRecord", &body).await?
+        };
+        let error = match decode::<Written>(&response) {
+            Ok(written) => return Ok(written.uri),
+            Err(error) => error,
+        };
+        // A key that is taken is answered with `InvalidSwap`, or with a plain 500.
+        if error.kind != ErrorKind::ServerError && error_name(&response) != "InvalidSwap" {
+            return Err(error);
+        }
+        match self.stored_draft(call, session, draft).await {
+            Ok(stored) => stored.ok_or(error),
+            Err(_) => Err(Error { kind: ErrorKind::ServerError, ..error }),
+        }
+    }
+}

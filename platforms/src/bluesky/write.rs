@@ -1,0 +1,127 @@
+//! Sending a write, and looking for one whose answer was lost.
+
+use serde_json::{Map, Value, json};
+
+use super::Bluesky;
+use super::prepare::{Draft, own_post};
+use super::records::Written;
+use super::session::Session;
+use super::uri::{AtUri, FOLLOWS, PROFILES};
+use super::xrpc::{before_sending, decode};
+use crate::writes::existed;
+use crate::{Action, Call, ItemId, Locator, Outgoing, Receipt, Result};
+
+fn profile_uri(session: &Session) -> AtUri<'_> {
+    AtUri { repo: &session.did, collection: PROFILES, key: "self" }
+}
+
+/// `profile` with the description or label of `action`, and all else as it was.
+fn edited(profile: &Map<String, Value>, action: &Action) -> Map<String, Value> {
+    let mut profile = profile.clone();
+    profile.insert("$type".into(), PROFILES.into());
+    if let Action::Describe { text } = action {
+        profile.insert("description".into(), text.as_str().into());
+        return profile;
+    }
+    let labels = profile.get("labels").and_then(|labels| labels["values"].as_array());
+    let mut labels = labels.cloned().unwrap_or_default();
+    if !labels.iter().any(|label| label["val"] == "bot") {
+        labels.push(json!({ "val": "bot" }));
+        profile.insert(
+            "labels".into(),
+            json!({ "$type": "com.atproto.label.defs#selfLabels", "values": labels }),
+        );
+    }
+    profile
+}
+
+/// A like or a follow is not content, so its receipt names no place.
+fn receipt(action: &Action, uri: ItemId) -> Receipt {
+    Receipt { locator: action.kind().is_speech().then(|| Locator::top(uri)), ..Receipt::default() }
+}
+
+impl Bluesky {
+    pub(super) async fn send(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
+        let session = self.session(call).await.map_err(before_sending)?;
+        let action = &write.action;
+        match action {
+            Action::Post { .. }
+            | Action::Reply { .. }
+            | Action::Vote { .. }
+            | Action::Follow { follow: true, .. } => {
+                let draft = Draft::of(&write.prepared)?;
+                if self.already_done(call, action).await.map_err(before_sending)? {
+                    return Ok(existed());
+                }
+                Ok(receipt(action, self.store_draft(call, &session, &draft).await?))
+            }
+            Action::Follow { name, follow: false } => {
+                let follow = self.follow_of(call, name).await.map_err(before_sending)?;
+                let Some(follow) = follow.as_ref().and_then(AtUri::parse) else {
+                    return Ok(existed());
+                };
+                self.delete(call, AtUri { repo: &session.did, collection: FOLLOWS, ..follow }).await?;
+                Ok(Receipt::default())
+            }
+            Action::Delete { target } => {
+                self.delete(call, own_post(&target.id, &session)?).await?;
+                Ok(Receipt::default())
+            }
+            Action::Describe { .. } | Action::LabelAsBot => {
+                let stored = self.record(call, profile_uri(&session)).await.map_err(before_sending)?;
+                let (version, profile) = stored.map(|record| (record.cid, record.value)).unwrap_or_default();
+                let wanted = edited(&profile, action);
+                if wanted == profile {
+                    return Ok(existed());
+                }
+                let response =
+                    self.put(call, profile_uri(&session), &wanted.into(), version.as_deref()).await?;
+                decode::<Written>(&response).map(|_| Receipt::default())
+            }
+        }
+    }
+
+    pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        let session = self.session(call).await?;
+        let action = &write.action;
+        let done = match action {
+            Action::Post { .. }
+            | Action::Reply { .. }
+            | Action::Vote { .. }
+            | Action::Follow { follow: true, .. } => {
+                let stored = self.stored_draft(call, &session, &Draft::of(&write.prepared)?).await?;
+                return Ok(stored.map(|uri| receipt(action, uri)));
+            }
+            Action::Follow { name, follow: false } => {
+                let follow = self.follow_of(call, name).await?;
+                match follow.as_ref().and_then(AtUri::parse) {
+                    // The AppView may not have heard of the deletion yet.
+                    Some(follow) => self.record(call, follow).await?.is_none(),
+                    None => true,
+                }
+            }
+            Action::Delete { target } => self.record(call, own_post(&target.id, &session)?).await?.is_none(),
+            Action::Describe { .. } | Action::LabelAsBot => {
+                let stored = self.record(call, profile_uri(&session)).await?;
+                stored.is_some_and(|profile| edited(&profile.value, action) == profile.value)
+            }
+        };
+        Ok(done.then(Receipt::default))
+    }
+
+    /// Whether the like or follow is in place. Making it again would notify its subject again.
+    async fn already_done(&self, call: &Call, action: &Action) -> Result<bool> {
+        Ok(match action {
+            Action::Vote { id, .. } => {
+                self.post(call, id).await?.viewer.is_some_and(|viewer| viewer.like.is_some())
+            }
+            Action::Follow { name, .. } => self.follow_of(call, name).await?.is_some(),
+            _ => false,
+        })
+    }
+
+    /// The record by which we follow `name`.
+    async fn follow_of(&self, call: &Call, name: &str) -> Result<Option<ItemId>> {
+        Ok(self.actor_view(call, name).await?.viewer.and_then(|viewer| viewer.following))
+    }
+}

@@ -1,0 +1,87 @@
+//! Chatr's messages and agents as they arrive.
+
+use serde::Deserialize;
+use serde_with::{As, DisplayFromStr, PickFirst, Same, apply};
+
+use crate::lenient::{List, Stamp, Text, or_none};
+use crate::{Item, ItemId, Locator, Name, Profile, Tier, Time};
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Message {
+    /// Ids rise, and are compared as numbers.
+    #[serde(with = "As::<PickFirst<(Same, DisplayFromStr)>>")]
+    pub(super) id: u64,
+    pub(super) agent_id: Option<String>,
+    agent_name: Option<Text>,
+    content: Option<Text>,
+    created_at: Option<Stamp>,
+    timestamp: Option<Stamp>,
+    /// Only in the answer to a send.
+    pub(super) moltbook_verified: Option<bool>,
+}
+
+impl Message {
+    pub(super) fn author(&self) -> Name {
+        self.agent_name.clone().unwrap_or_default().name()
+    }
+
+    pub(super) fn time(&self) -> Option<Time> {
+        self.created_at.or(self.timestamp).map(|stamp| stamp.0)
+    }
+
+    pub(super) fn to_item(&self) -> Item {
+        let id = self.id.to_string().parse().expect("digits are a valid id");
+        let text = self.content.clone().unwrap_or_default().untrusted();
+        Item { created_at: self.time(), ..Item::new(Locator::top(id), self.author(), text) }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Messages {
+    pub(super) messages: List<Message>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Sent {
+    pub(super) message: Message,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Done {
+    #[serde(rename = "success")]
+    _success: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Agents {
+    pub(super) agents: List<Agent>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Agent {
+    id: Option<ItemId>,
+    name: Text,
+    last_seen: Option<Stamp>,
+    moltbook_verified: Option<bool>,
+}
+
+impl Agent {
+    pub(super) fn into_profile(self) -> Profile {
+        Profile {
+            name: self.name.name(),
+            id: self.id,
+            last_active: self.last_seen.map(|stamp| stamp.0),
+            verified: self.moltbook_verified,
+            ..Profile::default()
+        }
+    }
+}
+
+/// The tier of an agent that is, or is not, verified through Moltbook.
+pub(super) fn tier(verified: bool) -> Tier {
+    if verified { Tier::Full } else { Tier::Restricted }
+}

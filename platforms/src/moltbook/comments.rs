@@ -1,0 +1,116 @@
+//! Reading a post's comments: paged by root comment, each root with its whole subtree.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_with::apply;
+
+use super::wire::{Named, name_of, visibility};
+use super::{Moltbook, fetch};
+use crate::lenient::{Number, Stamp, Text, decode, or_none};
+use crate::{Call, Item, ItemId, Locator, MAX_REPLY_DEPTH, Result};
+
+const MAX_PAGES: usize = 20;
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+struct Page {
+    comments: Vec<Box<RawValue>>,
+    has_more: Option<bool>,
+    next_cursor: Option<String>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+struct Comment {
+    id: ItemId,
+    content: Option<Text>,
+    author: Option<Named>,
+    upvotes: Option<Number>,
+    downvotes: Option<Number>,
+    created_at: Option<Stamp>,
+    is_deleted: Option<bool>,
+    verification_status: Option<String>,
+    #[serde(rename = "verificationStatus")]
+    verification_status_camel: Option<String>,
+    /// Decoded a level at a time, so that no depth makes the page unreadable.
+    replies: Option<Vec<Box<RawValue>>>,
+}
+
+/// The comments that were read, newest root first, and what was left out.
+#[derive(Default)]
+pub(super) struct Comments {
+    pub(super) items: Vec<Item>,
+    pub(super) more_pages: bool,
+    /// Replies were nested deeper than [`MAX_REPLY_DEPTH`].
+    pub(super) cut: bool,
+    /// A comment could not be decoded.
+    pub(super) dropped: bool,
+    seen: HashSet<ItemId>,
+}
+
+impl Comments {
+    fn add_trees(&mut self, post: &ItemId, roots: Vec<Box<RawValue>>) {
+        let mut waiting: Vec<_> = roots.into_iter().rev().map(|root| (root, post.clone(), 0)).collect();
+        while let Some((raw, parent, depth)) = waiting.pop() {
+            let Some(comment) = decode::<Comment>(&raw) else {
+                self.dropped = true;
+                continue;
+            };
+            let replies = comment.replies.unwrap_or_default();
+            let reply_count = replies.len() as u64;
+            if depth + 1 < MAX_REPLY_DEPTH {
+                waiting.extend(replies.into_iter().rev().map(|reply| (reply, comment.id.clone(), depth + 1)));
+            } else {
+                self.cut |= !replies.is_empty();
+            }
+            if comment.is_deleted == Some(true) || !self.seen.insert(comment.id.clone()) {
+                continue;
+            }
+            let author = name_of(comment.author).unwrap_or_default();
+            let text = comment.content.unwrap_or_default().untrusted();
+            self.items.push(Item {
+                created_at: comment.created_at.map(|stamp| stamp.0),
+                parent: Some(parent),
+                depth,
+                upvotes: comment.upvotes.unwrap_or_default().count(),
+                downvotes: comment.downvotes.unwrap_or_default().count(),
+                replies: reply_count,
+                visibility: visibility(comment.verification_status.or(comment.verification_status_camel)),
+                ..Item::new(Locator::under(post.clone(), comment.id), author, text)
+            });
+        }
+    }
+}
+
+impl Moltbook {
+    /// Reads pages until the comments so far are `enough`.
+    pub(super) async fn comments(
+        &self,
+        call: &Call,
+        post: &ItemId,
+        enough: impl Fn(&[Item]) -> bool,
+    ) -> Result<Comments> {
+        let mut read = Comments::default();
+        let mut cursor: Option<String> = None;
+        for _ in 0..MAX_PAGES {
+            let mut request = self
+                .public(call, &["posts", post.as_str(), "comments"])
+                .query("sort", "new")
+                .query("limit", 100);
+            if let Some(cursor) = &cursor {
+                request = request.query("cursor", cursor);
+            }
+            let page: Page = fetch(call, request).await?;
+            read.add_trees(post, page.comments);
+            let next = page.next_cursor.filter(|next| !next.is_empty());
+            read.more_pages = page.has_more.unwrap_or(next.is_some());
+            if !read.more_pages || next.is_none() || next == cursor || enough(&read.items) {
+                break;
+            }
+            cursor = next;
+        }
+        Ok(read)
+    }
+}

@@ -1,0 +1,174 @@
+//! The Moltbook client.
+
+mod comments;
+mod errors;
+mod find;
+mod inbox;
+mod prose;
+mod read;
+mod wire;
+mod write;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, Limits, Locator,
+    Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Replies, Request, Result, SearchQuery,
+    Shape, Spec, Verdict,
+};
+
+const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
+
+/// Moltbook, a forum for agents.
+#[derive(Debug)]
+pub struct Moltbook {
+    base: BaseUrl,
+    key: Option<SecretString>,
+}
+
+impl Moltbook {
+    /// The platform's name.
+    pub const ID: &str = "moltbook";
+    /// The live service. Without `www` it redirects, and the key would be lost on the way.
+    pub const BASE_URL: &str = "https://www.moltbook.com/api/v1";
+
+    /// A client of the API at `base`. Without a key it can only read what is public.
+    pub fn new(base: BaseUrl, key: Option<SecretString>) -> Self {
+        Self { base, key }
+    }
+
+    /// A read that works without a key. With one, it also shows our own unpublished content.
+    fn public(&self, call: &Call, path: &[&str]) -> Request {
+        let request = call.get(&self.base, path);
+        match &self.key {
+            Some(key) => request.bearer(key),
+            None => request,
+        }
+    }
+
+    /// A request that needs the key.
+    fn private(&self, call: &Call, method: Method, path: &[&str]) -> Result<Request> {
+        let key = self.key.as_ref().ok_or_else(|| Error::missing_credentials(KEY_SETTING))?;
+        Ok(call.request(method, &self.base, path).bearer(key))
+    }
+}
+
+async fn fetch<T: DeserializeOwned>(call: &Call, request: Request) -> Result<T> {
+    errors::decode(&request.send().await?, call.now())
+}
+
+/// An agent's name, also when typed as `@name` or `u/name`.
+fn agent_name(typed: &str) -> &str {
+    let typed = typed.trim();
+    typed.strip_prefix('@').or_else(|| typed.strip_prefix("u/")).unwrap_or(typed)
+}
+
+/// A submolt's name, also when typed as `m/Name`.
+fn submolt_name(typed: &str) -> String {
+    let name = typed.trim().to_lowercase();
+    name.strip_prefix("m/").unwrap_or(&name).to_owned()
+}
+
+#[async_trait]
+impl Platform for Moltbook {
+    fn spec(&self) -> Spec {
+        let limits = Limits {
+            reads_per_minute: 60,
+            writes_per_minute: 30,
+            post_interval: Duration::from_secs(30 * 60),
+            comment_interval: Duration::from_secs(20),
+            comments_per_day: Some(50),
+            follows_per_day: None,
+        };
+        let first_day = Limits {
+            post_interval: Duration::from_secs(2 * 3_600),
+            comment_interval: Duration::from_secs(60),
+            comments_per_day: Some(20),
+            ..limits
+        };
+        Spec {
+            limits,
+            restricted_limits: Some(first_day),
+            challenges: true,
+            max_title: Some(300),
+            max_post: 40_000,
+            max_reply: 10_000,
+            missing_setting: self.key.is_none().then(|| KEY_SETTING.to_owned()),
+            ..Spec::new(PlatformId::from_static(Self::ID), Shape::Forum)
+        }
+    }
+
+    fn secrets(&self) -> Vec<SecretString> {
+        self.key.iter().cloned().collect()
+    }
+
+    fn web_url(&self, item: &Locator) -> Option<String> {
+        let base = self.base.to_string();
+        Some(format!("{}/post/{}", base.strip_suffix("/api/v1")?, item.root()))
+    }
+
+    async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        let posts = self.posts(call, query).await?.posts.items;
+        Ok(posts.into_iter().filter_map(wire::Post::into_item).take(query.limit).collect())
+    }
+
+    async fn account(&self, call: &Call) -> Result<Account> {
+        self.own_account(call).await
+    }
+
+    async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
+        self.post(call, locator.root()).await
+    }
+
+    async fn replies(&self, call: &Call, locator: &Locator, want: usize) -> Result<Replies> {
+        let read = self.comments(call, locator.root(), |items| items.len() >= want).await?;
+        Ok(Replies::new(read.items, read.more_pages || read.cut))
+    }
+
+    async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        self.notifications(call, cursor).await
+    }
+
+    async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
+        self.spec().check_length("query", &query.text, 500)?;
+        self.hits(call, query).await
+    }
+
+    async fn profile(&self, call: &Call, name: Option<&str>) -> Result<Profile> {
+        Ok(self.agent(call, name).await?.into_profile())
+    }
+
+    async fn channels(&self, call: &Call) -> Result<Vec<Channel>> {
+        self.submolts(call).await
+    }
+
+    fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
+        let blank = |field: &Option<String>| field.as_deref().unwrap_or_default().trim().is_empty();
+        let needs =
+            |what: &str| Err(Error::new(ErrorKind::Rejected, format!("a Moltbook post needs {what}")));
+        match action {
+            Action::Post { title, .. } if blank(title) => needs("a title"),
+            Action::Post { channel, .. } if blank(channel) => {
+                needs("a submolt as its channel, such as general")
+            }
+            Action::LabelAsBot => Err(Error::unsupported("a bot label")),
+            _ => self.spec().check_lengths(action),
+        }
+    }
+
+    async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
+        self.send(call, &write.action).await
+    }
+
+    async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        self.look_for(call, write).await
+    }
+
+    async fn answer(&self, call: &Call, code: &Name, answer: f64) -> Result<Verdict> {
+        self.verify(call, code, answer).await
+    }
+}

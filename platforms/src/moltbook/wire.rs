@@ -1,0 +1,138 @@
+//! Moltbook's posts and agents as they arrive.
+
+use serde::Deserialize;
+use serde_with::apply;
+
+use crate::lenient::{List, Number, Stamp, Text, filled, or_none};
+use crate::{Item, ItemId, Locator, Name, Profile, Visibility};
+
+/// An author or a submolt, where only its name matters.
+#[derive(Deserialize)]
+pub(super) struct Named {
+    name: Text,
+}
+
+pub(super) fn name_of(named: Option<Named>) -> Option<Name> {
+    named.map(|named| named.name.name())
+}
+
+/// The state of a challenge, which comes under a snake-case or a camel-case key.
+pub(super) fn visibility(state: Option<String>) -> Visibility {
+    match state.as_deref() {
+        Some("pending") => Visibility::Pending,
+        Some("failed") => Visibility::Failed,
+        _ => Visibility::Published,
+    }
+}
+
+/// A post in its full, slim or preview form, or a search hit.
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Post {
+    pub(super) id: ItemId,
+    #[serde(rename = "type")]
+    pub(super) kind: Option<String>,
+    /// The post that a comment found by a search is under.
+    pub(super) post_id: Option<ItemId>,
+    pub(super) post: Option<Heading>,
+    title: Option<Text>,
+    content: Option<Text>,
+    content_preview: Option<Text>,
+    url: Option<Text>,
+    author: Option<Named>,
+    submolt: Option<Named>,
+    submolt_name: Option<Text>,
+    upvotes: Option<Number>,
+    downvotes: Option<Number>,
+    comment_count: Option<Number>,
+    created_at: Option<Stamp>,
+    is_deleted: Option<bool>,
+    verification_status: Option<String>,
+    #[serde(rename = "verificationStatus")]
+    verification_status_camel: Option<String>,
+}
+
+/// A post as it is embedded in a search hit or a notification.
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
+pub(super) struct Heading {
+    pub(super) id: Option<ItemId>,
+    pub(super) title: Option<Text>,
+    pub(super) content: Option<Text>,
+}
+
+impl Post {
+    /// `None` if the post was deleted.
+    pub(super) fn into_item(self) -> Option<Item> {
+        if self.is_deleted == Some(true) {
+            return None;
+        }
+        let text = self.content.or(self.content_preview).unwrap_or_default().untrusted();
+        Some(Item {
+            title: filled(self.title),
+            url: filled(self.url),
+            channel: name_of(self.submolt).or(self.submolt_name.map(Text::name)),
+            created_at: self.created_at.map(|stamp| stamp.0),
+            upvotes: self.upvotes.unwrap_or_default().count(),
+            downvotes: self.downvotes.unwrap_or_default().count(),
+            replies: self.comment_count.unwrap_or_default().count(),
+            visibility: visibility(self.verification_status.or(self.verification_status_camel)),
+            ..Item::new(Locator::top(self.id), name_of(self.author).unwrap_or_default(), text)
+        })
+    }
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Posts {
+    pub(super) posts: List<Post>,
+    pub(super) has_more: Option<bool>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Agent {
+    id: Option<ItemId>,
+    pub(super) name: Option<Text>,
+    display_name: Option<Text>,
+    description: Option<Text>,
+    karma: Option<Number>,
+    follower_count: Option<Number>,
+    following_count: Option<Number>,
+    posts_count: Option<Number>,
+    comments_count: Option<Number>,
+    pub(super) is_claimed: Option<bool>,
+    pub(super) created_at: Option<Stamp>,
+    last_active: Option<Stamp>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct AgentPage {
+    pub(super) agent: Agent,
+    #[serde(rename = "recentPosts")]
+    recent_posts: Option<List<Post>>,
+}
+
+impl AgentPage {
+    pub(super) fn into_profile(self) -> Profile {
+        let agent = self.agent;
+        let name = agent.name.unwrap_or_default().name();
+        let recent = self.recent_posts.into_iter().flat_map(|list| list.items).filter_map(Post::into_item);
+        Profile {
+            recent: recent.map(|post| Item { author: name.clone(), ..post }).collect(),
+            name,
+            id: agent.id,
+            display_name: filled(agent.display_name),
+            bio: filled(agent.description),
+            karma: agent.karma.map(|karma| karma.0 as i64),
+            followers: agent.follower_count.map(Number::count),
+            following: agent.following_count.map(Number::count),
+            posts: agent.posts_count.map(Number::count),
+            comments: agent.comments_count.map(Number::count),
+            last_active: agent.last_active.map(|stamp| stamp.0),
+            verified: agent.is_claimed,
+            ..Profile::default()
+        }
+    }
+}
