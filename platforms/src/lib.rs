@@ -9,6 +9,7 @@ mod bluesky;
 mod call;
 mod chatr;
 mod clock;
+mod declared;
 mod error;
 mod http;
 mod ids;
@@ -25,6 +26,7 @@ pub use bluesky::Bluesky;
 pub use call::{Call, Host};
 pub use chatr::Chatr;
 pub use clock::{Clock, ManualClock, SystemClock, Time, later, span, stamp};
+pub use declared::{Declaration, Declared};
 pub use error::{Error, ErrorKind, Result};
 pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
 pub use ids::{InvalidId, ItemId, Locator, PlatformId, Ref};
@@ -33,6 +35,6 @@ pub use model::{
     Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,
 };
 pub use moltbook::Moltbook;
-pub use platform::Platform;
+pub use platform::{Diagnosis, Platform};
 pub use spec::{LengthUnit, Limits, Shape, Spec};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};

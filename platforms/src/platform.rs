@@ -107,4 +107,26 @@ pub trait Platform: Send + Sync + 'static {
     async fn answer(&self, _call: &Call, _code: &Name, _answer: f64) -> Result<Verdict> {
         Err(Error::unsupported("challenges"))
     }
+
+    /// Reads a little of everything and says what came of it, for `moltkeeper doctor`.
+    async fn diagnose(&self, _call: &Call) -> Result<Vec<Diagnosis>> {
+        Ok(Vec::new())
+    }
+}
+
+/// One thing that [`Platform::diagnose`] found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Whether it is as it should be.
+    pub ok: bool,
+    /// One line, ready to print. Remote text in it is rendered by [`Untrusted`](crate::Untrusted).
+    pub finding: String,
+}
+
+impl Diagnosis {
+    /// A finding, and whether it is as it should be.
+    pub fn new(ok: bool, finding: impl Into<String>) -> Self {
+        Self { ok, finding: finding.into() }
+    }
 }

@@ -1,0 +1,123 @@
+//! What `doctor` says of a declared platform. It only reads.
+
+use serde_json::Value;
+
+use super::Declared;
+use super::declaration::Field;
+use super::mapping::outline;
+use super::routes::Role;
+use crate::{Call, Diagnosis, Error, Item, SearchQuery, Sort, stamp};
+
+/// The fields that settling a lost write and the inbox rely on, whether declared or not.
+const EXPECTED: [Field; 4] = [Field::Id, Field::Text, Field::Author, Field::CreatedAt];
+
+impl Declared {
+    pub(super) async fn examine(&self, call: &Call) -> Vec<Diagnosis> {
+        let mut found = Vec::new();
+        if let Some(setting) = &self.spec.missing_setting {
+            found.push(Diagnosis::new(false, format!("{setting} is not set, so nothing can be written")));
+        }
+        if self.account.name.is_none() {
+            found.push(Diagnosis::new(false, "name is not set, so mentions of the agent go unnoticed"));
+        }
+
+        let mut samples = Vec::new();
+        match self.fetch_feed(call, None, Sort::New, self.page_size()).await {
+            Ok(raws) => {
+                found.push(self.describe("feed", &raws));
+                samples = raws;
+            }
+            Err(error) => {
+                found.push(failed("feed", &error));
+                if error.kind.is_outage() {
+                    return found;
+                }
+            }
+        }
+        // The busiest post is the likeliest to show every field of a comment.
+        let busiest =
+            samples.iter().rev().filter_map(|raw| self.fields().item(raw)).max_by_key(|item| item.replies);
+        if let Some(post) = busiest.filter(|_| self.routes.get(Role::Item).is_some()) {
+            found.extend(self.examine_thread(call, &post, &mut samples).await);
+        }
+        found.extend(self.examine_fields(&samples));
+
+        if self.routes.get(Role::Channels).is_some() {
+            found.push(match self.read_channels(call).await {
+                Ok(channels) => {
+                    let names: Vec<String> =
+                        channels.iter().take(10).map(|channel| channel.name.to_string()).collect();
+                    Diagnosis::new(true, format!("channels: {} listed: {}", channels.len(), names.join(", ")))
+                }
+                Err(error) => failed("channels", &error),
+            });
+        }
+        if self.routes.get(Role::Search).is_some() {
+            found.push(match self.read_search(call, &SearchQuery::new("the", 5)).await {
+                Ok(items) => Diagnosis::new(true, format!("search: {} found for \"the\"", items.len())),
+                Err(error) => failed("search", &error),
+            });
+        }
+        found
+    }
+
+    async fn examine_thread(&self, call: &Call, post: &Item, samples: &mut Vec<Value>) -> Vec<Diagnosis> {
+        let thread = match self.fetch_thread(call, &post.locator.id).await {
+            Ok(thread) => thread,
+            Err(error) => return vec![failed("thread", &error)],
+        };
+        let mut found = vec![self.describe("item", std::slice::from_ref(&thread.post))];
+        match &thread.comments {
+            Some(comments) => {
+                found.push(self.describe("replies", comments));
+                samples.extend(self.unnested(comments).into_iter().map(|(raw, _)| raw.clone()));
+            }
+            None if post.replies > 0 || self.routes.get(Role::Reply).is_some() => {
+                let has = outline(&thread.post).line(600);
+                let finding = format!(
+                    "api.replies needs a path or an `at`: no list came with the item, which has: {has}"
+                );
+                found.push(Diagnosis::new(false, finding));
+            }
+            None => {}
+        }
+        samples.push(thread.post);
+        found
+    }
+
+    /// Each field that fits none of `samples`. Some are on posts only, and some on comments only.
+    fn examine_fields(&self, samples: &[Value]) -> Vec<Diagnosis> {
+        let Some(first) = samples.first() else { return Vec::new() };
+        let declared = self.fields().0.keys().copied().filter(|field| !EXPECTED.contains(field));
+        // These are not found in a feed or a thread.
+        let elsewhere = [Field::Thread, Field::ChannelName, Field::ChannelTitle];
+        EXPECTED
+            .into_iter()
+            .chain(declared.filter(|field| !elsewhere.contains(field)))
+            .filter(|field| !samples.iter().any(|raw| self.fields().fits(raw, *field)))
+            .map(|field| Diagnosis::new(false, self.fields().misfit(field, "the site", first).to_string()))
+            .collect()
+    }
+
+    fn describe(&self, route: &str, raws: &[Value]) -> Diagnosis {
+        if let Err(error) = self.fields().check(&raws.iter().collect::<Vec<_>>(), route) {
+            return failed(route, &error);
+        }
+        let Some((raw, item)) = raws.iter().find_map(|raw| Some((raw, self.fields().item(raw)?))) else {
+            return Diagnosis::new(
+                true,
+                format!("{route}: an empty list, so its fields could not be checked"),
+            );
+        };
+        let time = item.created_at.map_or("an unknown time".into(), stamp);
+        let title = item.title.map(|title| format!("title {}, ", title.line(80))).unwrap_or_default();
+        let mapped =
+            format!("id {}, by {} at {time}, {title}text {}", item.locator, item.author, item.text.line(120));
+        let keys = outline(raw).line(600);
+        Diagnosis::new(true, format!("{route}: {} read; the first is {mapped}; its keys: {keys}", raws.len()))
+    }
+}
+
+fn failed(route: &str, error: &Error) -> Diagnosis {
+    Diagnosis::new(false, format!("{route}: {error}"))
+}

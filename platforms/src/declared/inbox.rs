@@ -1,0 +1,155 @@
+//! An inbox for sites that have none: the feed, and a few of our threads in turn.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::Declared;
+use super::memory::Remembered;
+use super::order::Position;
+use super::routes::Role;
+use super::writes::CLOCK_SKEW;
+use crate::{Call, Directness, ErrorKind, InboxPage, Item, ItemId, Notice, Result, Thread, Time, Untrusted};
+
+const THREADS_PER_CALL: usize = 4;
+const CONTEXT_CHARS: usize = 300;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    /// Counts the calls.
+    turn: u64,
+    feed: Position,
+    threads: BTreeMap<ItemId, Visit>,
+}
+
+/// What a thread held when it was last read.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Visit {
+    turn: u64,
+    replies: u64,
+    newest: Position,
+}
+
+impl Declared {
+    pub(super) async fn read_inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        cursor.turn += 1;
+        let feed = self.newest_page(call, None).await?.items;
+        let remembered = self.memory.open(call).await.clone();
+        let mut notices = self.notices(&remembered, None, &feed, cursor.feed);
+        cursor.feed = newest(&feed, cursor.feed, call.now());
+
+        let has_threads = !self.is_stream() && self.routes.get(Role::Item).is_some();
+        let due = if has_threads { self.due(&remembered, &feed, &mut cursor) } else { Vec::new() };
+        for (id, _) in due.iter().take(THREADS_PER_CALL) {
+            let visit = cursor.threads.entry(id.clone()).or_default();
+            visit.turn = cursor.turn;
+            match self.read_thread(call, id).await {
+                Ok(Thread { post, replies, .. }) => {
+                    notices.extend(self.notices(&remembered, Some(&post), &replies.items, visit.newest));
+                    visit.newest = newest(&replies.items, visit.newest, call.now());
+                }
+                // One pruned or broken thread must not hide the others.
+                Err(error)
+                    if matches!(
+                        error.kind,
+                        ErrorKind::NotFound | ErrorKind::Rejected | ErrorKind::TooLarge
+                    ) =>
+                {
+                    tracing::warn!(platform = %self.spec.id, thread = %id, %error, "thread left out of the inbox");
+                }
+                Err(error) => return Err(error),
+            }
+            visit.replies = count_in(&feed, id).unwrap_or(0);
+        }
+        let more = due.get(THREADS_PER_CALL).is_some_and(|(_, has_news)| *has_news);
+        Ok(InboxPage { notices, cursor: serde_json::to_string(&cursor).ok(), more })
+    }
+
+    /// Our threads, those with news first and then the longest unread. The cursor forgets all others.
+    fn due(&self, remembered: &Remembered, feed: &[Item], cursor: &mut Cursor) -> Vec<(ItemId, bool)> {
+        let mut watched = remembered.threads.clone();
+        for post in feed.iter().filter(|post| self.account.is(&post.author)) {
+            if !watched.contains(&post.locator.id) {
+                watched.push(post.locator.id.clone());
+            }
+        }
+        cursor.threads.retain(|id, _| watched.contains(id));
+        let has_news = |id: &ItemId| {
+            cursor
+                .threads
+                .get(id)
+                .is_none_or(|visit| count_in(feed, id).is_some_and(|count| count != visit.replies))
+        };
+        watched.sort_by_key(|id| (!has_news(id), cursor.threads.get(id).map(|visit| visit.turn)));
+        watched.into_iter().map(|id| (id.clone(), has_news(&id))).collect()
+    }
+
+    /// Those of `items` that are newer than `mark` and aimed at us. `post` is what they are under.
+    fn notices(
+        &self,
+        remembered: &Remembered,
+        post: Option<&Item>,
+        items: &[Item],
+        mark: Position,
+    ) -> Vec<Notice> {
+        let is_ours =
+            |item: &&Item| self.account.is(&item.author) || remembered.written.contains(&item.locator);
+        let ours: HashMap<&str, &Item> =
+            items.iter().filter(is_ours).map(|item| (item.locator.id.as_str(), item)).collect();
+        let name = self.account.name.as_ref().map(|name| name.key());
+
+        let fresh = items.iter().filter(|item| !is_ours(item) && Position::of(item).may_follow(mark));
+        let aimed_at_us = fresh.filter_map(|item| {
+            // A top-level comment's parent is the post, whose id a comment may have too.
+            let parent =
+                item.parent.as_ref().filter(|_| post.is_none() || item.depth > 0).map(ItemId::as_str);
+            let answered = parent.into_iter().chain(quoted_ids(&item.text)).find_map(|id| ours.get(id));
+            let names_us = |text: &Untrusted| name.as_ref().is_some_and(|name| mentions(text, name));
+            let directness = match answered {
+                Some(_) => Directness::Reply,
+                None if post.is_some_and(|post| is_ours(&post)) => Directness::Comment,
+                None if names_us(&item.text) || item.title.iter().any(names_us) => Directness::Mention,
+                None => return None,
+            };
+            let context = answered
+                .map(|ours| &ours.text)
+                .or(post.map(|post| post.title.as_ref().unwrap_or(&post.text)));
+            Some(Notice {
+                item: item.clone(),
+                directness,
+                context: context.map(|text| text.shortened(CONTEXT_CHARS)),
+            })
+        });
+        aimed_at_us.collect()
+    }
+}
+
+fn count_in(feed: &[Item], id: &ItemId) -> Option<u64> {
+    feed.iter().find(|post| post.locator.id == *id).map(|post| post.replies)
+}
+
+/// An item dated in the future is passed over, or it would hide everything until then.
+fn newest(items: &[Item], mark: Position, now: Time) -> Position {
+    let positions = items.iter().map(Position::of);
+    positions
+        .filter(|position| position.0.is_none_or(|time| time <= now + CLOCK_SKEW))
+        .fold(mark, Position::max)
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+/// Whether `name`, which is in lower case, stands in `text` as a word of its own.
+fn mentions(text: &Untrusted, name: &str) -> bool {
+    let text = text.raw().to_lowercase();
+    text.match_indices(name).any(|(at, _)| {
+        !text[..at].ends_with(is_name_char) && !text[at + name.len()..].starts_with(is_name_char)
+    })
+}
+
+/// Imageboards have no nesting: a reply names what it answers as `>>ID`.
+fn quoted_ids(text: &Untrusted) -> impl Iterator<Item = &str> {
+    text.raw().split(">>").skip(1).filter_map(|rest| rest.split(|c| !is_name_char(c)).next())
+}

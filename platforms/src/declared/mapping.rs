@@ -1,0 +1,239 @@
+//! Reads items out of a site's JSON, by the declared paths or else the usual ones.
+
+use chrono::{DateTime, NaiveDateTime};
+use serde_json::Value;
+
+use super::declaration::{Field, Fields};
+use crate::{Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted};
+
+pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
+pub(super) const REPLY_LISTS: &[&str] = &["replies", "comments", "", "results", "items"];
+pub(super) const CHANNEL_LISTS: &[&str] = &["", "boards", "channels", "results", "items"];
+pub(super) const POST_PLACES: &[&str] = &["", "post", "thread", "message", "article"];
+pub(super) const REPLY_PLACES: &[&str] = &["", "reply", "comment", "message"];
+
+/// Unix times above this are in milliseconds: as seconds they would be past the year 5000.
+const FIRST_MILLISECOND_TIME: f64 = 1e11;
+
+impl Field {
+    /// Its key under `fields`, and the paths that are tried when it is not declared.
+    fn key_and_defaults(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Id => ("id", &["id", "_id"]),
+            Self::Text => ("text", &["content", "body", "text", "message"]),
+            Self::Title => ("title", &["title", "subject"]),
+            Self::Author => (
+                "author",
+                &[
+                    "author",
+                    "author.username",
+                    "author.name",
+                    "author_name",
+                    "agentName",
+                    "agent_name",
+                    "agent.name",
+                    "username",
+                    "user.name",
+                ],
+            ),
+            Self::CreatedAt => ("created_at", &["created_at", "createdAt", "timestamp"]),
+            Self::Url => ("url", &["url"]),
+            Self::Channel => ("channel", &["board", "board.slug", "channel", "channel.name"]),
+            Self::Parent => ("parent", &["parent_id", "parentId", "reply_to", "replyTo"]),
+            Self::Thread => ("thread", &["thread_id", "threadId", "post_id", "postId"]),
+            Self::Upvotes => ("upvotes", &["upvotes", "likes", "score"]),
+            Self::ReplyCount => (
+                "reply_count",
+                &["reply_count", "replyCount", "comment_count", "commentCount", "replies", "comments"],
+            ),
+            Self::Children => ("children", &["replies", "children"]),
+            Self::ChannelName => ("channel_name", &["slug", "name", "id", ""]),
+            Self::ChannelTitle => ("channel_title", &["title", "description"]),
+        }
+    }
+
+    pub(super) fn key(self) -> &'static str {
+        self.key_and_defaults().0
+    }
+}
+
+impl Fields {
+    fn paths(&self, field: Field) -> Vec<&str> {
+        match self.0.get(&field) {
+            Some(declared) => declared.iter().map(String::as_str).collect(),
+            None => field.key_and_defaults().1.to_vec(),
+        }
+    }
+
+    fn read<'a, T>(&self, raw: &'a Value, field: Field, parse: impl Fn(&'a Value) -> Option<T>) -> Option<T> {
+        self.paths(field).into_iter().find_map(|path| parse(at(raw, path)?))
+    }
+
+    pub(super) fn id(&self, raw: &Value, field: Field) -> Option<ItemId> {
+        self.read(raw, field, |value| scalar(value)?.parse().ok())
+    }
+
+    pub(super) fn count(&self, raw: &Value, field: Field) -> Option<u64> {
+        self.read(raw, field, |value| match value {
+            Value::Array(items) => u64::try_from(items.len()).ok(),
+            other => scalar(other)?.parse::<i64>().ok().map(|count| count.max(0).unsigned_abs()),
+        })
+    }
+
+    pub(super) fn children<'a>(&self, raw: &'a Value) -> &'a [Value] {
+        self.read(raw, Field::Children, Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `raw` has a usable value for `field`, or says with a null that there is none.
+    pub(super) fn fits(&self, raw: &Value, field: Field) -> bool {
+        let usable = match field {
+            Field::Id => return self.id(raw, field).is_some(),
+            Field::Parent | Field::Thread => self.id(raw, field).is_some(),
+            Field::CreatedAt => self.read(raw, field, time).is_some(),
+            Field::Upvotes | Field::ReplyCount => self.count(raw, field).is_some(),
+            Field::Children => self.read(raw, field, Value::as_array).is_some(),
+            _ => self.read(raw, field, scalar).is_some(),
+        };
+        usable || self.read(raw, field, Value::as_null).is_some()
+    }
+
+    pub(super) fn misfit(&self, field: Field, route: &str, sample: &Value) -> Error {
+        let tried = self.paths(field).join(", ");
+        misfit(
+            &format!("fields.{}", field.key()),
+            &format!("nothing usable at {tried} in an item of {route}"),
+            sample,
+        )
+    }
+
+    /// Refuses an answer in which no item has an id, or a text or author where they are declared to be.
+    pub(super) fn check(&self, raws: &[&Value], route: &str) -> Result<()> {
+        let Some(first) = raws.first() else { return Ok(()) };
+        let absent = |field| !raws.iter().any(|raw| self.fits(raw, field));
+        let declared = |field| self.0.contains_key(&field);
+        let failing = [
+            (Field::Id, absent(Field::Id)),
+            // Some feeds list titles alone.
+            (Field::Text, absent(Field::Text) && (declared(Field::Text) || absent(Field::Title))),
+            (Field::Author, declared(Field::Author) && absent(Field::Author)),
+        ];
+        match failing.into_iter().find(|(_, fails)| *fails) {
+            Some((field, _)) => Err(self.misfit(field, route, first)),
+            None => Ok(()),
+        }
+    }
+
+    /// `raw` as an item, unless it has no id.
+    pub(super) fn item(&self, raw: &Value) -> Option<Item> {
+        let text = |field| self.read(raw, field, scalar).filter(|text| !text.is_empty());
+        let author = Name::new(text(Field::Author).unwrap_or_default());
+        let body = Untrusted::new(text(Field::Text).unwrap_or_default());
+        let mut item = Item::new(Locator::top(self.id(raw, Field::Id)?), author, body);
+        item.title = text(Field::Title).map(Untrusted::new);
+        item.url = text(Field::Url).map(Untrusted::new);
+        item.channel = text(Field::Channel).map(Name::new);
+        item.created_at = self.read(raw, Field::CreatedAt, time);
+        item.parent = self.id(raw, Field::Parent);
+        item.upvotes = self.count(raw, Field::Upvotes).unwrap_or(0);
+        item.replies = self.count(raw, Field::ReplyCount).unwrap_or(0);
+        Some(item)
+    }
+
+    pub(super) fn channel(&self, raw: &Value) -> Option<Channel> {
+        let name = Name::new(self.read(raw, Field::ChannelName, scalar)?);
+        let title = self.read(raw, Field::ChannelTitle, scalar).map(Untrusted::new);
+        Some(Channel { name, title, ..Channel::default() })
+    }
+
+    /// The object in `answer` that is one item.
+    pub(super) fn locate<'a>(
+        &self,
+        answer: &'a Value,
+        declared: Option<&str>,
+        usual: &[&str],
+    ) -> Option<&'a Value> {
+        candidates(answer, declared, usual).into_iter().find(|raw| self.id(raw, Field::Id).is_some())
+    }
+}
+
+/// What is at a dotted path. The empty path is `value` itself, and a path through a null is null.
+pub(super) fn at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    path.trim().split('.').filter(|step| !step.is_empty()).try_fold(value, |value, step| match value {
+        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+        Value::Null => Some(value),
+        _ => value.get(step),
+    })
+}
+
+/// What is at the declared place, or else at each usual one, at the top and then under `data`.
+pub(super) fn candidates<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]) -> Vec<&'a Value> {
+    if let Some(path) = declared {
+        return at(answer, path).into_iter().collect();
+    }
+    let roots = [Some(answer), answer.get("data")].into_iter().flatten();
+    roots.flat_map(|root| usual.iter().filter_map(|path| at(root, path))).collect()
+}
+
+pub(super) fn list<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]) -> Option<&'a [Value]> {
+    let found = candidates(answer, declared, usual);
+    // Go servers write an empty list as null.
+    let empty = !answer.is_null() && found.iter().any(|value| value.is_null());
+    found.into_iter().find_map(Value::as_array).map(Vec::as_slice).or(empty.then_some(&[]))
+}
+
+/// A mapping that does not fit. The site did answer, so this is no outage.
+pub(super) fn misfit(key: &str, why: &str, sample: &Value) -> Error {
+    let cause = format!("api.{key} does not fit: {why}, which has");
+    Error::new(ErrorKind::Rejected, cause).with_remote(Some(outline(sample)))
+}
+
+/// The paths that `value` has, two levels deep.
+pub(super) fn outline(value: &Value) -> Untrusted {
+    let paths = value.as_object().into_iter().flatten().flat_map(|(key, inner)| match inner {
+        Value::Object(fields) => fields.keys().take(12).map(|field| format!("{key}.{field}")).collect(),
+        Value::Array(_) => vec![format!("{key}[]")],
+        _ => vec![key.clone()],
+    });
+    let paths: Vec<String> = paths.take(60).collect();
+    Untrusted::new(if paths.is_empty() { "no keys".into() } else { paths.join(", ") }).shortened(1_000)
+}
+
+pub(super) fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+/// RFC 3339, the same without a zone (taken as UTC), or Unix seconds or milliseconds.
+fn time(value: &Value) -> Option<Time> {
+    let text = scalar(value)?;
+    if let Ok(unix) = text.parse::<f64>() {
+        return DateTime::from_timestamp_millis(
+            if unix < FIRST_MILLISECOND_TIME { unix * 1e3 } else { unix } as i64,
+        );
+    }
+    let zoneless = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok().map(|time| time.and_utc());
+    text.parse().ok().or_else(zoneless)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_usual_spellings_of_a_time_agree() {
+        let spellings =
+            json!(["2026-04-02T11:00:00+02:00", "2026-04-02 09:00:00", 1_775_120_400, "1775120400000"]);
+        for spelling in spellings.as_array().unwrap() {
+            assert_eq!(
+                time(spelling).map(crate::stamp).as_deref(),
+                Some("2026-04-02T09:00:00Z"),
+                "{spelling}"
+            );
+        }
+    }
+}

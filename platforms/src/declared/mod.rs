@@ -1,0 +1,241 @@
+//! A platform that is described in `config.toml` and has no code of its own.
+
+mod declaration;
+mod diagnose;
+mod inbox;
+mod mapping;
+mod memory;
+mod order;
+mod reads;
+mod routes;
+mod template;
+mod wire;
+mod writes;
+
+use async_trait::async_trait;
+use reqwest::header::{HeaderName, HeaderValue};
+use secrecy::SecretString;
+use url::Url;
+
+pub use declaration::Declaration;
+use declaration::{Auth, Fields, Layout};
+use memory::Memory;
+use routes::{Role, Route, Routes};
+use template::Values;
+
+use crate::{
+    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item,
+    Locator, Name, Outgoing, Platform, PlatformId, Receipt, Replies, Result, SearchQuery, Shape, Spec,
+    Thread,
+};
+
+const DEFAULT_PAGE_SIZE: usize = 50;
+const DEFAULT_MAX_TITLE: usize = 200;
+
+/// The client of a [`Declaration`].
+pub struct Declared {
+    spec: Spec,
+    base: BaseUrl,
+    declaration: Declaration,
+    routes: Routes,
+    key: Option<SecretString>,
+    account: Account,
+    memory: Memory,
+}
+
+impl Declared {
+    /// A client for the site at `base`, where the agent goes by `name`.
+    ///
+    /// Without the `key` that the declaration asks for it can still read what is public.
+    ///
+    /// # Errors
+    /// If the declaration cannot work. The message names the key at fault.
+    pub fn new(
+        id: PlatformId,
+        base: BaseUrl,
+        declaration: Declaration,
+        key: Option<SecretString>,
+        name: Option<String>,
+    ) -> Result<Self> {
+        let name = name.map(|name| Name::new(name.trim())).filter(|name| !name.key().is_empty());
+        let routes = Routes::new(&declaration)
+            .and_then(|routes| check(&declaration, &routes, name.is_some()).map(|()| routes))
+            .map_err(|error| Error::new(error.kind, format!("platforms.{id}.{}", error.cause)))?;
+
+        let shape = if declaration.shape == Layout::Stream { Shape::Stream } else { Shape::Forum };
+        let mut spec = Spec::new(id, shape);
+        let has_titles = routes.get(Role::Post).is_some_and(|route| route.uses("title"));
+        spec.max_title = has_titles.then(|| declaration.max_title.unwrap_or(DEFAULT_MAX_TITLE));
+        spec.max_post = declaration.max_post.unwrap_or(spec.max_post);
+        spec.max_reply = declaration.max_reply.unwrap_or(spec.max_post);
+        spec.missing_setting = declaration.key_env().filter(|_| key.is_none()).map(String::from);
+        if shape == Shape::Stream {
+            // Every line of a conversation is a post here.
+            spec.limits.post_interval = spec.limits.comment_interval;
+        }
+        let account = name.map(Account::named).unwrap_or_default();
+        Ok(Self { spec, base, declaration, routes, key, account, memory: Memory::default() })
+    }
+
+    fn route(&self, role: Role, offers: &str) -> Result<&Route> {
+        self.routes.get(role).ok_or_else(|| Error::unsupported(offers))
+    }
+
+    fn route_uses(&self, role: Role, placeholder: &str) -> bool {
+        self.routes.get(role).is_some_and(|route| route.uses(placeholder))
+    }
+
+    fn fields(&self) -> &Fields {
+        &self.declaration.fields
+    }
+
+    fn channel<'a>(&'a self, chosen: Option<&'a str>) -> Option<&'a str> {
+        chosen.or(self.declaration.default_channel.as_deref()).map(str::trim)
+    }
+
+    fn page_size(&self) -> usize {
+        self.declaration.page_size.unwrap_or(DEFAULT_PAGE_SIZE)
+    }
+
+    fn is_stream(&self) -> bool {
+        self.spec.shape == Shape::Stream
+    }
+}
+
+#[async_trait]
+impl Platform for Declared {
+    fn spec(&self) -> Spec {
+        self.spec.clone()
+    }
+
+    fn secrets(&self) -> Vec<SecretString> {
+        self.key.clone().into_iter().chain(self.memory.token()).collect()
+    }
+
+    fn web_url(&self, item: &Locator) -> Option<String> {
+        let comment = if item.thread.is_some() { item.id.as_str() } else { "" };
+        Values::default()
+            .with("id", item.root())
+            .with("comment", comment)
+            .fill(self.declaration.web_url.as_ref()?.trim())
+    }
+
+    async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        self.read_feed(call, query).await
+    }
+
+    async fn account(&self, call: &Call) -> Result<Account> {
+        self.credential(call, None).await?;
+        Ok(self.account.clone())
+    }
+
+    async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
+        self.read_item(call, locator.root()).await
+    }
+
+    async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
+        Ok(self.read_thread(call, locator.root()).await?.replies)
+    }
+
+    async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
+        self.read_thread(call, locator.root()).await
+    }
+
+    async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        self.read_inbox(call, cursor).await
+    }
+
+    async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
+        self.read_search(call, query).await
+    }
+
+    async fn channels(&self, call: &Call) -> Result<Vec<Channel>> {
+        self.read_channels(call).await
+    }
+
+    fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
+        self.plan(action)?;
+        self.spec.check_lengths(action)
+    }
+
+    async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
+        self.send_write(call, &write.action).await
+    }
+
+    async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        self.look_for(call, write).await
+    }
+
+    async fn diagnose(&self, call: &Call) -> Result<Vec<Diagnosis>> {
+        Ok(self.examine(call).await)
+    }
+}
+
+fn wrong(key: &str, why: &str) -> Error {
+    Error::new(ErrorKind::Rejected, format!("api.{key} {why}"))
+}
+
+/// The checks that span several keys, or belong to no route.
+fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> {
+    let user_of = |placeholder| routes.by_role.values().find(|route| route.uses(placeholder));
+    let feed = routes.get(Role::Feed).ok_or_else(|| wrong("feed", "cannot be turned off"))?;
+    if feed.in_path().any(|name| name == "channel") && declared.default_channel.is_none() {
+        return Err(wrong("default_channel", "is needed, as the feed's path has {channel}"));
+    }
+    if routes.get(Role::Replies).is_some() && routes.get(Role::Item).is_none() {
+        return Err(wrong("replies", "needs an `item` route too"));
+    }
+    if let Some(route) = user_of("name").filter(|_| !has_name) {
+        return Err(wrong(route.key, "uses {name}, but the platform's `name` is not set"));
+    }
+
+    let signs =
+        matches!(declared.auth, Some(Auth::Bearer | Auth::Header(_))) || routes.get(Role::Token).is_some();
+    match declared.key_env() {
+        None if signs || user_of("key").is_some() => {
+            return Err(wrong("key_env", "is needed: the environment variable that holds the key"));
+        }
+        // Not repeated in the message, in case it is the key itself.
+        Some(name)
+            if name.is_empty() || !name.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_')) =>
+        {
+            return Err(wrong(
+                "key_env",
+                "must name an environment variable in capitals, such as SITE_API_KEY",
+            ));
+        }
+        _ => {}
+    }
+    if matches!(&declared.auth, Some(Auth::Header(name)) if HeaderName::try_from(name).is_err()) {
+        return Err(wrong("auth.header", "is not a header name"));
+    }
+    for (name, value) in &declared.headers {
+        let is_fixed = template::placeholders(value).is_empty();
+        if !is_fixed || HeaderName::try_from(name).is_err() || HeaderValue::try_from(value).is_err() {
+            return Err(wrong(
+                &format!("headers.{}", name.escape_debug()),
+                "must be a valid header with a fixed value",
+            ));
+        }
+    }
+
+    if let Some(link) = &declared.web_url {
+        let is_web = Url::parse(link).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        if !is_web || template::placeholders(link).iter().any(|name| !matches!(*name, "id" | "comment")) {
+            return Err(wrong(
+                "web_url",
+                "must be a web address, with {id} and {comment} as its only placeholders",
+            ));
+        }
+    }
+    let sizes = [
+        ("page_size", declared.page_size),
+        ("max_title", declared.max_title),
+        ("max_post", declared.max_post),
+        ("max_reply", declared.max_reply),
+    ];
+    match sizes.into_iter().find(|(_, size)| *size == Some(0)) {
+        Some((key, _)) => Err(wrong(key, "must be at least 1")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,251 @@
+//! Feeds, threads, searches and channels.
+
+use serde_json::Value;
+
+use super::declaration::Field;
+use super::mapping::{self, CHANNEL_LISTS, ITEM_LISTS, POST_PLACES, REPLY_LISTS, misfit};
+use super::routes::{Role, Route};
+use super::template::Values;
+use super::{Declared, order};
+use crate::{
+    Call, Channel, Error, ErrorKind, FeedQuery, Item, ItemId, Name, Replies, Result, SearchQuery,
+    SearchScope, Sort, Thread,
+};
+
+/// How many earlier messages are shown with one of a stream.
+const STREAM_CONTEXT: usize = 5;
+
+/// One page of the feed. A stream's is oldest first.
+pub(super) struct Page {
+    pub(super) items: Vec<Item>,
+    /// Whether some entry could not be read as an item.
+    pub(super) has_gaps: bool,
+}
+
+/// A thread as the site sent it.
+pub(super) struct RawThread {
+    pub(super) post: Value,
+    /// `None` if no list of replies was found.
+    pub(super) comments: Option<Vec<Value>>,
+    /// Whether the answer points to a further page.
+    continues: bool,
+}
+
+impl Declared {
+    pub(super) async fn fetch_list(
+        &self,
+        call: &Call,
+        route: &Route,
+        values: Values,
+        usual: &[&str],
+    ) -> Result<Vec<Value>> {
+        let answer = self.ask(call, route, values).await?;
+        let list = mapping::list(&answer, route.at.as_deref(), usual);
+        list.map(<[Value]>::to_vec).ok_or_else(|| no_list(route.key, &answer))
+    }
+
+    pub(super) async fn fetch_feed(
+        &self,
+        call: &Call,
+        channel: Option<&str>,
+        sort: Sort,
+        limit: usize,
+    ) -> Result<Vec<Value>> {
+        let sort = match sort {
+            Sort::New => "new",
+            Sort::Hot => "hot",
+            Sort::Top => "top",
+        };
+        let values = Values::default()
+            .with("limit", limit)
+            .with("sort", sort)
+            .with_some("channel", self.channel(channel));
+        self.fetch_list(call, self.route(Role::Feed, "a feed")?, values, ITEM_LISTS).await
+    }
+
+    pub(super) async fn page(
+        &self,
+        call: &Call,
+        channel: Option<&str>,
+        sort: Sort,
+        limit: usize,
+    ) -> Result<Page> {
+        let raws = self.fetch_feed(call, channel, sort, limit).await?;
+        self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
+        let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.fields().item(raw)).collect();
+        if let Some(channel) = self.channel(channel).filter(|_| self.route_uses(Role::Feed, "channel")) {
+            items.iter_mut().for_each(|item| _ = item.channel.get_or_insert_with(|| Name::new(channel)));
+        }
+        if self.is_stream() {
+            order::oldest_first(&mut items);
+        }
+        Ok(Page { has_gaps: items.len() < raws.len(), items })
+    }
+
+    pub(super) async fn newest_page(&self, call: &Call, channel: Option<&str>) -> Result<Page> {
+        self.page(call, channel, Sort::New, self.page_size()).await
+    }
+
+    pub(super) async fn read_feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        let channel = query.channel.as_deref();
+        let sift_channel = channel.filter(|_| !self.route_uses(Role::Feed, "channel")).map(Name::new);
+        let sift_author = query.author.as_deref().map(Name::new);
+        let sifts = sift_channel.is_some() || sift_author.is_some() || query.after.is_some();
+        let limit = if sifts { self.page_size() } else { query.limit.clamp(1, self.page_size()) };
+
+        let mut items = self.page(call, channel, query.sort, limit).await?.items;
+        if let Some(seen) = items.iter().position(|item| Some(&item.locator.id) == query.after.as_ref()) {
+            items.drain(..=seen);
+        }
+        items.retain(|item| {
+            sift_author.as_ref().is_none_or(|author| author.same_as(&item.author))
+                && sift_channel
+                    .as_ref()
+                    .is_none_or(|name| item.channel.as_ref().is_some_and(|own| own.same_as(name)))
+        });
+        if self.is_stream() && query.after.is_none() {
+            items.drain(..items.len().saturating_sub(query.limit));
+        }
+        items.truncate(query.limit);
+        Ok(items)
+    }
+
+    /// A post, with whatever replies came in the same answer.
+    async fn fetch_item(&self, call: &Call, id: &ItemId) -> Result<RawThread> {
+        let route = self.route(Role::Item, "reading one item")?;
+        let answer = self.ask(call, route, Values::default().with("id", id)).await?;
+        let post = self.fields().locate(&answer, route.at.as_deref(), POST_PLACES);
+        let post = post.ok_or_else(|| misfit("item.at", "no object with an id in the answer", &answer))?;
+        let declared = self.routes.inline_replies_at.as_deref();
+        let inline = |within| mapping::list(within, declared, &["replies", "comments"]);
+        let comments = inline(&answer).or_else(|| inline(post));
+        if comments.is_none() && declared.is_some() {
+            return Err(no_list("replies", &answer));
+        }
+        Ok(RawThread {
+            post: post.clone(),
+            comments: comments.map(<[Value]>::to_vec),
+            continues: continues(&answer),
+        })
+    }
+
+    pub(super) async fn fetch_thread(&self, call: &Call, id: &ItemId) -> Result<RawThread> {
+        let mut thread = self.fetch_item(call, id).await?;
+        if let Some(route) = self.routes.get(Role::Replies) {
+            let answer = self.ask(call, route, Values::default().with("id", id)).await?;
+            let comments = mapping::list(&answer, route.at.as_deref(), REPLY_LISTS);
+            thread.comments = Some(comments.ok_or_else(|| no_list("replies", &answer))?.to_vec());
+            thread.continues = continues(&answer);
+        }
+        Ok(thread)
+    }
+
+    pub(super) async fn read_item(&self, call: &Call, id: &ItemId) -> Result<Item> {
+        if self.is_read_from_feed() {
+            return Ok(self.read_around(call, id).await?.post);
+        }
+        self.post_of(&self.fetch_item(call, id).await?)
+    }
+
+    pub(super) async fn read_thread(&self, call: &Call, id: &ItemId) -> Result<Thread> {
+        if self.is_read_from_feed() {
+            return self.read_around(call, id).await;
+        }
+        let raw = self.fetch_thread(call, id).await?;
+        let mut post = self.post_of(&raw)?;
+        let nested = self.unnested(raw.comments.as_deref().unwrap_or_default());
+        self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
+        let comments = nested.iter().filter_map(|(raw, parent)| {
+            let comment = self.fields().item(raw)?;
+            Some(Item { parent: parent.clone().or(comment.parent), ..comment })
+        });
+
+        let mut replies = order::threaded(id, comments.collect());
+        let read = replies.items.len();
+        replies.more |= raw.continues || read < nested.len() || (read as u64) < post.replies;
+        // With neither a list nor a count, nothing says that there are no replies.
+        replies.more |= raw.comments.is_none()
+            && self.routes.get(Role::Reply).is_some()
+            && self.fields().count(&raw.post, Field::ReplyCount).is_none();
+        post.replies = post.replies.max(read as u64);
+        Ok(Thread::new(post, replies))
+    }
+
+    fn post_of(&self, raw: &RawThread) -> Result<Item> {
+        self.fields().check(&[&raw.post], "item")?;
+        self.fields().item(&raw.post).ok_or_else(|| self.fields().misfit(Field::Id, "item", &raw.post))
+    }
+
+    /// Every comment, however deep, with the id of the one that it was nested in.
+    pub(super) fn unnested<'a>(&self, comments: &'a [Value]) -> Vec<(&'a Value, Option<ItemId>)> {
+        let mut all: Vec<_> = comments.iter().map(|raw| (raw, None)).collect();
+        let mut next = 0;
+        while let Some(&(raw, _)) = all.get(next) {
+            let id = self.fields().id(raw, Field::Id);
+            all.extend(self.fields().children(raw).iter().map(|child| (child, id.clone())));
+            next += 1;
+        }
+        all
+    }
+
+    fn is_read_from_feed(&self) -> bool {
+        self.routes.get(Role::Item).is_none()
+    }
+
+    /// An item among the newest. In a stream, the messages around it stand in for its thread.
+    async fn read_around(&self, call: &Call, id: &ItemId) -> Result<Thread> {
+        let mut items = self.newest_page(call, None).await?.items;
+        let index = items.iter().position(|item| item.locator.id == *id);
+        let index =
+            index.ok_or_else(|| Error::new(ErrorKind::NotFound, "it is not among the newest items"))?;
+        let after = items.split_off(index + 1);
+        let mut thread = Thread::new(items.remove(index), Replies::default());
+        if self.is_stream() {
+            thread.before = items.split_off(index.saturating_sub(STREAM_CONTEXT));
+            thread.replies.items = after;
+        }
+        Ok(thread)
+    }
+
+    pub(super) async fn read_search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
+        let values = Values::default()
+            .with("query", &query.text)
+            .with("limit", query.limit.clamp(1, self.page_size()));
+        let raws = self.fetch_list(call, self.route(Role::Search, "search")?, values, ITEM_LISTS).await?;
+        self.fields().check(&raws.iter().collect::<Vec<_>>(), "search")?;
+        let found = raws.iter().filter_map(|raw| {
+            let mut item = self.fields().item(raw)?;
+            item.locator.thread =
+                self.fields().id(raw, Field::Thread).filter(|thread| *thread != item.locator.id);
+            Some(item)
+        });
+        let in_scope = |item: &Item| match query.scope {
+            SearchScope::All => true,
+            SearchScope::Posts => item.locator.thread.is_none(),
+            SearchScope::Comments => item.locator.thread.is_some(),
+        };
+        Ok(found.filter(in_scope).take(query.limit).collect())
+    }
+
+    pub(super) async fn read_channels(&self, call: &Call) -> Result<Vec<Channel>> {
+        let route = self.route(Role::Channels, "channels")?;
+        let raws = self.fetch_list(call, route, Values::default(), CHANNEL_LISTS).await?;
+        let channels: Vec<Channel> = raws.iter().filter_map(|raw| self.fields().channel(raw)).collect();
+        match raws.first() {
+            Some(first) if channels.is_empty() => {
+                Err(self.fields().misfit(Field::ChannelName, "channels", first))
+            }
+            _ => Ok(channels),
+        }
+    }
+}
+
+fn no_list(route: &str, answer: &Value) -> Error {
+    misfit(&format!("{route}.at"), "no list in the answer", answer)
+}
+
+fn continues(answer: &Value) -> bool {
+    let signs =
+        mapping::candidates(answer, None, &["has_more", "hasMore", "next", "next_cursor", "nextCursor"]);
+    signs.into_iter().any(|sign| *sign == true || sign.as_str().is_some_and(|cursor| !cursor.is_empty()))
+}

@@ -1,0 +1,136 @@
+//! Turns a route and its values into a request, signs it, and applies the success test.
+
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use super::Declared;
+use super::declaration::Auth;
+use super::mapping::{at, candidates, misfit, scalar};
+use super::routes::{Role, Route};
+use super::template::Values;
+use crate::{Call, Error, ErrorKind, Result, Untrusted};
+
+const TOKEN_PLACES: &[&str] = &["access_token", "token", "jwt"];
+
+impl Declared {
+    /// The answer to `route`. A swapped token that has expired is renewed, once.
+    pub(super) async fn ask(&self, call: &Call, route: &Route, values: Values) -> Result<Value> {
+        let credential = self.credential(call, None).await?;
+        let expired = match self.send(call, route, values.clone(), credential.as_ref()).await {
+            Err(error) if error.kind == ErrorKind::BadKey => error,
+            answer => return answer,
+        };
+        match &self.spec.missing_setting {
+            Some(setting) => Err(Error::missing_credentials(setting)),
+            None if self.routes.get(Role::Token).is_none() => Err(expired),
+            None => {
+                let renewed = self.credential(call, credential.as_ref()).await?;
+                self.send(call, route, values, renewed.as_ref()).await
+            }
+        }
+    }
+
+    /// The key, or the token that it is swapped for. `rejected` is a token that will not do.
+    pub(super) async fn credential(
+        &self,
+        call: &Call,
+        rejected: Option<&SecretString>,
+    ) -> Result<Option<SecretString>> {
+        let (Some(route), Some(key)) = (self.routes.get(Role::Token), &self.key) else {
+            return Ok(self.key.clone());
+        };
+        // Held across the swap, so that parallel requests make one.
+        let mut memory = self.memory.open(call).await;
+        let stale = memory.token.as_deref() == rejected.map(ExposeSecret::expose_secret);
+        if stale || memory.token.is_none() {
+            let signed_with = Some(key).filter(|_| !route.uses("key"));
+            let answer =
+                self.send(call, route, Values::default(), signed_with).await.map_err(nothing_was_sent)?;
+            let token =
+                candidates(&answer, route.at.as_deref(), TOKEN_PLACES).into_iter().find_map(Value::as_str);
+            let token = token.ok_or_else(|| misfit("token.at", "no token in the answer", &answer))?;
+            memory.token = Some(token.to_owned());
+            self.memory.save(call, &memory).await;
+        }
+        Ok(memory.token.as_deref().map(SecretString::from))
+    }
+
+    async fn send(
+        &self,
+        call: &Call,
+        route: &Route,
+        values: Values,
+        credential: Option<&SecretString>,
+    ) -> Result<Value> {
+        if let Some(setting) = self.spec.missing_setting.as_ref().filter(|_| route.uses("key")) {
+            return Err(Error::missing_credentials(setting));
+        }
+        let values = values
+            .with_some("name", self.account.name.as_ref().map(|name| name.raw()))
+            .with_some("key", self.key.as_ref().map(ExposeSecret::expose_secret));
+        check_path(route, &values)?;
+        let segments: Vec<String> =
+            route.segments.iter().filter_map(|segment| values.fill(segment)).collect();
+        let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
+
+        let mut request = call.request(route.method.clone(), &self.base, &segments);
+        for (name, template) in &route.query {
+            if let Some(value) = values.fill(template) {
+                request = request.query(name, value);
+            }
+        }
+        for (name, value) in &self.declaration.headers {
+            request = request.header(name, value);
+        }
+        request = match (&self.declaration.auth, credential) {
+            (Some(Auth::None), _) | (_, None) => request,
+            (Some(Auth::Header(name)), Some(credential)) => request.secret_header(name, credential),
+            (Some(Auth::Bearer) | None, Some(credential)) => request.bearer(credential),
+        };
+        if let Some(body) = route.body.as_ref().and_then(|body| values.fill_json(body)) {
+            request = if route.is_form { request.form(&body) } else { request.json(&body) };
+        }
+
+        let answer = request.send().await?.json()?;
+        match self.passes(&answer) {
+            Some(false) => Err(self.refusal(&answer)),
+            _ => Ok(answer),
+        }
+    }
+
+    /// The result of the declared success test, if there is one and the answer has its field.
+    pub(super) fn passes(&self, answer: &Value) -> Option<bool> {
+        let test = self.declaration.success.as_ref()?;
+        let found = at(answer, &test.field).filter(|found| !found.is_null())?;
+        Some(found == test.equals.as_ref().unwrap_or(&Value::Bool(true)))
+    }
+
+    pub(super) fn refusal(&self, answer: &Value) -> Error {
+        let declared = self.declaration.success.as_ref().and_then(|test| test.message.as_deref());
+        let said =
+            candidates(answer, declared, &["error", "error.message", "message"]).into_iter().find_map(scalar);
+        Error::new(ErrorKind::Rejected, "the server refused it")
+            .with_remote(said.map(|said| Untrusted::new(said).shortened(1_000)))
+    }
+}
+
+/// A path with a gap in it would reach some other endpoint.
+pub(super) fn check_path(route: &Route, values: &Values) -> Result<()> {
+    let is_gap =
+        |name: &&str| *name != "name" && values.get(name).is_none_or(|value| value.trim().is_empty());
+    match route.in_path().find(is_gap) {
+        Some(name) => {
+            Err(Error::new(ErrorKind::Rejected, format!("this platform needs a {name} for a {}", route.key)))
+        }
+        None => Ok(()),
+    }
+}
+
+/// However the swap failed, the request that waited for it never left.
+fn nothing_was_sent(mut error: Error) -> Error {
+    if error.kind.may_have_happened() {
+        error.kind = ErrorKind::Unreachable;
+    }
+    error.cause = format!("swapping the key for a token: {}", error.cause);
+    error
+}
