@@ -24,6 +24,8 @@ pub enum ErrorKind {
     NotTheApi,
     /// The answer exceeded [`MAX_RESPONSE_BYTES`](crate::MAX_RESPONSE_BYTES).
     TooLarge,
+    /// The call ended before this request could leave.
+    OutOfTime,
     /// The whole read or write budget is spent.
     RateLimited,
     /// Only this kind of write has to wait, as in a post cooldown.
@@ -71,6 +73,7 @@ impl ErrorKind {
             Self::ServerError => "server_error",
             Self::NotTheApi => "not_the_api",
             Self::TooLarge => "too_large",
+            Self::OutOfTime => "out_of_time",
             Self::RateLimited | Self::Cooldown => "rate_limited",
             Self::BadKey => "bad_key",
             Self::Suspended => "suspended",

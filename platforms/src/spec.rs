@@ -90,6 +90,8 @@ pub struct Spec {
     /// Whether a post or reply can come back with a challenge. If so, they are sent only inside
     /// an agent's tool call.
     pub challenges: bool,
+    /// Whether checking the account shows us as online. Modes that send nothing then skip it.
+    pub account_check_shows: bool,
     /// What lengths are counted in.
     pub length_unit: LengthUnit,
     /// The longest title, or `None` if posts have no title.
@@ -113,6 +115,7 @@ impl Spec {
             restricted_until_known: false,
             charges_rejected_writes: false,
             challenges: false,
+            account_check_shows: false,
             length_unit: LengthUnit::Utf16,
             max_title: None,
             max_post: 2_000,

@@ -1,0 +1,259 @@
+//! The circuit breaker, as plain functions of a record and `now`.
+
+use std::fmt;
+
+use moltkeeper_platforms::{PlatformId, Time, later};
+use serde::{Deserialize, Serialize};
+
+use crate::policy::MINUTE;
+use crate::{CircuitPolicy, Table};
+
+/// Each platform's breaker. While its actor runs, change it through [`Link::set_circuit`](crate::Link::set_circuit).
+pub const CIRCUITS: Table<PlatformId, Breaker> = Table::new("circuit");
+
+/// The most that jitter adds to a cooldown, as a share of it.
+const MAX_JITTER: f64 = 0.02;
+
+/// Whether a platform is being asked anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Circuit {
+    /// Calls pass.
+    Closed,
+    /// Calls are refused until the cooldown ends.
+    Open,
+    /// One read may go, as a probe.
+    HalfOpen,
+    /// Calls are refused until someone resets it.
+    Defunct,
+}
+
+impl fmt::Display for Circuit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A tripped circuit's times.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opening {
+    /// When it opened.
+    pub since: Time,
+    /// When it turns half-open.
+    pub until: Time,
+    /// Early probes that have failed since.
+    pub early_probes: u32,
+    /// When the next early probe is due.
+    pub next_early_probe: Time,
+}
+
+impl Opening {
+    /// A circuit that opened at `since` and turns half-open at `until`.
+    pub fn new(since: Time, until: Time) -> Self {
+        Self { since, until, early_probes: 0, next_early_probe: later(since, 10 * MINUTE) }
+    }
+}
+
+/// Why a platform was given up.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Defunct {
+    /// When.
+    pub since: Time,
+    /// The reason that was given.
+    pub reason: String,
+}
+
+/// What one call, or one probe, says about a platform.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    /// The API answered.
+    Success,
+    /// An outage, with its cause.
+    Failure(String),
+}
+
+/// One platform's breaker.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Breaker {
+    /// Failures since the last success.
+    pub consecutive_failures: u32,
+    /// Failed calls, without probes.
+    pub total_failures: u64,
+    /// Successful calls, without probes.
+    pub total_successes: u64,
+    /// Failed probes.
+    pub failed_probes: u64,
+    /// Successful probes.
+    pub successful_probes: u64,
+    /// When a call or probe last failed.
+    pub last_failure: Option<Time>,
+    /// When a call or probe last succeeded.
+    pub last_success: Option<Time>,
+    /// The cause of the failure, until a success follows.
+    pub last_error: Option<String>,
+    /// Set while it is open or half-open.
+    pub opening: Option<Opening>,
+    /// Set while it is defunct.
+    pub defunct: Option<Defunct>,
+}
+
+impl Breaker {
+    /// Its state at `now`.
+    pub fn circuit(&self, now: Time) -> Circuit {
+        match (&self.defunct, &self.opening) {
+            (Some(_), _) => Circuit::Defunct,
+            (None, Some(opening)) if now < opening.until => Circuit::Open,
+            (None, Some(_)) => Circuit::HalfOpen,
+            (None, None) => Circuit::Closed,
+        }
+    }
+
+    /// Whether the start of a session should probe it.
+    pub(crate) fn wants_probe(&self, policy: &CircuitPolicy, now: Time) -> bool {
+        match self.circuit(now) {
+            Circuit::HalfOpen => true,
+            Circuit::Open => {
+                policy.early_probe
+                    && self.opening.as_ref().is_some_and(|opening| opening.next_early_probe <= now)
+            }
+            Circuit::Closed | Circuit::Defunct => false,
+        }
+    }
+
+    /// Counts an outcome. `jitter`, from 0 to 1, lengthens a cooldown that this starts.
+    pub(crate) fn record(
+        &mut self,
+        outcome: Outcome,
+        probe: bool,
+        policy: &CircuitPolicy,
+        now: Time,
+        jitter: f64,
+    ) {
+        let Outcome::Failure(cause) = outcome else {
+            let count = if probe { &mut self.successful_probes } else { &mut self.total_successes };
+            *count = count.saturating_add(1);
+            self.last_success = Some(now);
+            self.close();
+            return;
+        };
+        let count = if probe { &mut self.failed_probes } else { &mut self.total_failures };
+        *count = count.saturating_add(1);
+        self.consecutive_failures = self.consecutive_failures.saturating_add(1);
+        self.last_failure = Some(now);
+        self.last_error = Some(cause);
+        match (self.circuit(now), &mut self.opening) {
+            (Circuit::Open, Some(opening)) if probe => {
+                opening.early_probes = opening.early_probes.saturating_add(1);
+                opening.next_early_probe = later(now, 10 * MINUTE * (1 << opening.early_probes.min(16)));
+            }
+            (Circuit::HalfOpen, _) => self.trip(policy, now, jitter),
+            (Circuit::Closed, _) if self.consecutive_failures >= policy.failure_threshold => {
+                self.trip(policy, now, jitter)
+            }
+            _ => {}
+        }
+    }
+
+    /// Closes it, also from defunct. The totals stay.
+    pub(crate) fn reset(&mut self) {
+        self.defunct = None;
+        self.close();
+    }
+
+    fn close(&mut self) {
+        self.consecutive_failures = 0;
+        self.last_error = None;
+        self.opening = None;
+    }
+
+    fn trip(&mut self, policy: &CircuitPolicy, now: Time, jitter: f64) {
+        let until = later(later(now, policy.cooldown), policy.cooldown.mul_f64(MAX_JITTER * jitter));
+        self.opening = Some(Opening::new(now, until));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::policy::{DAY, HOUR};
+
+    #[derive(Debug, Clone)]
+    enum Step {
+        Succeed(bool),
+        Fail(bool),
+        Wait(u32),
+        GiveUp,
+        Reset,
+    }
+
+    fn step() -> impl Strategy<Value = Step> {
+        prop_oneof![
+            2 => any::<bool>().prop_map(Step::Succeed),
+            8 => any::<bool>().prop_map(Step::Fail),
+            4 => (0u32..30).prop_map(Step::Wait),
+            1 => Just(Step::GiveUp),
+            1 => Just(Step::Reset),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_breaker_keeps_its_rules_through_any_history(steps in prop::collection::vec(step(), 0..60), jitter in 0.0..1.0) {
+            let policy = CircuitPolicy::default();
+            let (mut breaker, mut now) = (Breaker::default(), Time::default());
+            let (mut streak, mut calls) = (0, 0);
+            for step in steps {
+                let (before, opening) = (breaker.circuit(now), breaker.opening.clone());
+                match step {
+                    Step::Succeed(probe) => {
+                        breaker.record(Outcome::Success, probe, &policy, now, jitter);
+                        (streak, calls) = (0, calls + u64::from(!probe));
+                        prop_assert!(before == Circuit::Defunct || breaker.circuit(now) == Circuit::Closed);
+                    }
+                    Step::Fail(probe) => {
+                        breaker.record(Outcome::Failure("down".into()), probe, &policy, now, jitter);
+                        (streak, calls) = (streak + 1, calls + u64::from(!probe));
+                        let until = breaker.opening.as_ref().map(|opening| opening.until);
+                        match before {
+                            Circuit::Open => prop_assert_eq!(until, opening.map(|opening| opening.until)),
+                            Circuit::Closed if streak < 3 => prop_assert_eq!(until, None),
+                            Circuit::Defunct => {}
+                            _ => prop_assert!((later(now, DAY)..later(now, DAY + HOUR / 2)).contains(&until.unwrap())),
+                        }
+                    }
+                    Step::Wait(hours) => now = later(now, hours * HOUR),
+                    Step::GiveUp => breaker.defunct = Some(Defunct { since: now, reason: "gone".into() }),
+                    Step::Reset => {
+                        breaker.reset();
+                        streak = 0;
+                    }
+                }
+                let stays_defunct = before == Circuit::Defunct && !matches!(step, Step::Reset);
+                prop_assert_eq!(breaker.circuit(now) == Circuit::Defunct, stays_defunct || matches!(step, Step::GiveUp));
+                prop_assert_eq!(breaker.total_failures + breaker.total_successes, calls);
+            }
+        }
+    }
+
+    #[test]
+    fn early_probes_come_after_ten_minutes_and_then_at_doubling_gaps() {
+        let policy = CircuitPolicy { failure_threshold: 1, ..CircuitPolicy::default() };
+        let (mut breaker, start) = (Breaker::default(), Time::default());
+        breaker.record(Outcome::Failure("down".into()), false, &policy, start, 0.0);
+        let mut probed = Vec::new();
+        for minute in 0..200 {
+            let now = later(start, minute * MINUTE);
+            if breaker.wants_probe(&policy, now) {
+                probed.push(minute);
+                breaker.record(Outcome::Failure("down".into()), true, &policy, now, 0.0);
+            }
+        }
+        assert_eq!(probed, [10, 30, 70, 150]);
+    }
+}

@@ -1,0 +1,94 @@
+//! Checks arguments against a tool's schema, accepting the forms in which clients really send them.
+
+use moltkeeper_platforms::Name;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::JsonObject;
+use super::schema::ANY_JSON;
+use crate::{Failure, Result};
+
+/// `given` with each value in its declared type, or an error that names the argument.
+pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObject> {
+    let no_fields = JsonObject::new();
+    let fields = schema.get("properties").and_then(Value::as_object).unwrap_or(&no_fields);
+    let mut conformed = JsonObject::new();
+    for (name, value) in given {
+        let Some(field) = fields.get(&name) else {
+            let known: Vec<_> = fields.keys().map(String::as_str).collect();
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            return Err(Failure::bad_argument(
+                &Name::new(name).to_string(),
+                format!("is not an argument of this tool (it takes: {known})"),
+            ));
+        };
+        if field[ANY_JSON] == true {
+            conformed.insert(name, value);
+        } else if !value.is_null() {
+            let value = coerce(field, value).map_err(|problem| Failure::bad_argument(&name, problem))?;
+            conformed.insert(name, value);
+        }
+    }
+    let mut required =
+        schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    match required.find(|name| !conformed.contains_key(*name)) {
+        Some(missing) => Err(Failure::bad_argument(missing, "is required")),
+        None => Ok(conformed),
+    }
+}
+
+/// Conformed arguments as the tool's own type.
+pub(super) fn typed<A: DeserializeOwned>(arguments: JsonObject) -> Result<A> {
+    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
+        Failure::bad_argument(&error.path().to_string(), format!("is wrong: {}", error.inner()))
+    })
+}
+
+fn coerce(field: &Value, value: Value) -> Result<Value, String> {
+    match (field["type"].as_str().unwrap_or_default(), value) {
+        ("string", Value::String(text)) => choose(field, text),
+        ("string", Value::Number(number)) => choose(field, number.to_string()),
+        ("string", _) => Err("must be a string".into()),
+        ("number", Value::Number(number)) => bound(field, number.as_f64()),
+        ("number", Value::String(text)) => bound(field, text.trim().parse().ok()),
+        ("number", _) => bound(field, None),
+        ("boolean", Value::Bool(flag)) => Ok(flag.into()),
+        ("boolean", other) => {
+            let flag = other.as_str().and_then(|text| text.trim().to_ascii_lowercase().parse::<bool>().ok());
+            flag.map(Value::Bool).ok_or_else(|| "must be true or false".into())
+        }
+        ("array", Value::Array(items)) => {
+            items.into_iter().map(|item| coerce(&field["items"], item)).collect()
+        }
+        ("array", Value::String(text)) if text.trim_start().starts_with('[') => {
+            coerce(field, Value::Array(serde_json::from_str(&text).map_err(|_| "must be a list")?))
+        }
+        ("array", Value::String(text)) => {
+            coerce(field, text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect())
+        }
+        ("array", _) => Err("must be a list".into()),
+        (_, value) => Ok(value),
+    }
+}
+
+fn choose(field: &Value, text: String) -> Result<Value, String> {
+    let Some(choices) = field["enum"].as_array() else { return Ok(text.into()) };
+    let choices: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
+    let chosen = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
+    chosen.map(|choice| (*choice).into()).ok_or_else(|| format!("must be one of: {}", choices.join(", ")))
+}
+
+fn bound(field: &Value, number: Option<f64>) -> Result<Value, String> {
+    /// Beyond this a float no longer holds every whole number.
+    const EXACT: f64 = 9e15;
+    let number = number.filter(|number| number.is_finite()).ok_or("must be a number")?;
+    let (min, max) = (field["minimum"].as_f64(), field["maximum"].as_f64());
+    if min.is_some_and(|min| number < min) || max.is_some_and(|max| number > max) {
+        return Err(match (min, max) {
+            (Some(min), Some(max)) => format!("must be from {min} to {max}"),
+            (Some(min), None) => format!("must be at least {min}"),
+            (None, max) => format!("must be at most {}", max.unwrap_or_default()),
+        });
+    }
+    Ok(if number.fract() == 0.0 && number.abs() < EXACT { (number as i64).into() } else { number.into() })
+}

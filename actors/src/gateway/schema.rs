@@ -1,0 +1,83 @@
+//! Turns an argument type into a schema that every client accepts: a plain object with one type
+//! for each field, and no references, unions or numeric formats.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::JsonObject;
+
+/// Marks a field that takes any JSON, as text or as it is. It is advertised as a string.
+pub(super) const ANY_JSON: &str = "x-json";
+
+const KEPT: [&str; 6] = ["description", "enum", "minimum", "maximum", "default", ANY_JSON];
+
+pub(super) fn of<A: JsonSchema>() -> JsonObject {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    let root = settings.into_generator().into_root_schema_for::<A>().to_value();
+    let fields = root["properties"].as_object().into_iter().flatten();
+    let properties: JsonObject = fields.map(|(name, field)| (name.clone(), flatten(field).into())).collect();
+    let mut schema =
+        JsonObject::from_iter([("type".into(), json!("object")), ("properties".into(), properties.into())]);
+    schema.extend(root.get("required").map(|required| ("required".into(), required.clone())));
+    schema
+}
+
+/// `schema` without our own annotations.
+pub(super) fn published(schema: &JsonObject) -> JsonObject {
+    let mut schema = schema.clone();
+    let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
+        field.shift_remove(ANY_JSON);
+    }
+    schema
+}
+
+fn flatten(field: &Value) -> JsonObject {
+    let branches: Vec<&Value> = ["anyOf", "oneOf"]
+        .iter()
+        .filter_map(|union| field[union].as_array())
+        .flatten()
+        .filter(|branch| branch["type"] != "null")
+        .collect();
+    let mut flat = match branches[..] {
+        [] => JsonObject::from_iter([("type".into(), single_type(&field["type"]).into())]),
+        [only] => flatten(only),
+        // An enum with documented variants.
+        _ => {
+            let choices = |branch: &&Value| {
+                branch["enum"].as_array().cloned().unwrap_or_else(|| vec![branch["const"].clone()])
+            };
+            JsonObject::from_iter([
+                ("type".into(), json!("string")),
+                ("enum".into(), branches.iter().flat_map(choices).collect()),
+            ])
+        }
+    };
+    for key in KEPT {
+        match &field[key] {
+            Value::Null => {}
+            Value::Array(choices) if key == "enum" => {
+                flat.insert(key.into(), choices.iter().filter(|choice| !choice.is_null()).cloned().collect());
+            }
+            Value::String(text) if key == "description" => {
+                drop(flat.insert(key.into(), text.replace('\n', " ").into()))
+            }
+            value => drop(flat.insert(key.into(), value.clone())),
+        }
+    }
+    if field["items"].is_object() {
+        flat.insert("items".into(), flatten(&field["items"]).into());
+    }
+    flat
+}
+
+fn single_type(declared: &Value) -> &str {
+    let first =
+        declared.as_array().and_then(|types| types.iter().find(|name| *name != "null")).unwrap_or(declared);
+    match first.as_str() {
+        // The original's tools declare `number`, and one spelling serves every client.
+        Some("integer") => "number",
+        other => other.unwrap_or("string"),
+    }
+}

@@ -1,0 +1,474 @@
+//! Sending a journalled write, and settling one whose outcome was lost.
+
+use std::time::Duration;
+
+use moltkeeper_platforms::{Action, ActionKind, ErrorKind, Outgoing, Prepared, Receipt, Time, later};
+
+use super::entry::Event;
+use super::ledger::{self, UNREPORTED};
+use super::{Entry, EntryId, Stage};
+use crate::context::Origin;
+use crate::platform::{Lane, Message};
+use crate::policy::{HOUR, MINUTE};
+use crate::records::standing::{STANDING, Standing, same_account};
+use crate::{Circuit, Durability, Failure, FailureKind, Link, Mode, Result};
+
+/// A write is not started with less time than this, since a timeout would leave it unknown.
+const LEAST_TIME: Duration = Duration::from_secs(8);
+/// Requests that one call makes for one entry.
+const SENDS_PER_CALL: u32 = 2;
+
+/// What is known of a write when a call ends.
+#[derive(Debug, Clone)]
+pub struct Report {
+    /// Its entry.
+    pub entry: Entry,
+    /// What kept it from being published during this call, if that was more than our own pacing.
+    pub failure: Option<Failure>,
+    /// Whether this call only repeated an earlier one.
+    pub repeated: bool,
+    /// Suspicions about the text.
+    pub warnings: Vec<String>,
+}
+
+/// Why an entry is being tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trigger {
+    /// This call journalled it.
+    Fresh,
+    /// The agent made the same call again, or asked for whatever is due.
+    Repeat,
+    /// The agent asked for the whole outbox to be tried, so a pause after a bad key is skipped.
+    Flush,
+    /// The agent or operator named this entry. Only this resends a write that stayed unknown.
+    Insist,
+}
+
+/// Why a write is not going now.
+enum Obstacle {
+    /// Our own pacing, or another write's open challenge. That is no failure.
+    Turn { why: String, until: Option<Time>, sit_out: bool },
+    /// It may pass, so text waits in the outbox.
+    Passing(Failure),
+    /// It will not pass.
+    Final(Failure),
+}
+
+impl From<Failure> for Obstacle {
+    fn from(failure: Failure) -> Self {
+        use ErrorKind::{CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported};
+        let lasting = [CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported]
+            .into_iter()
+            .any(|kind| failure.is(kind));
+        if lasting || matches!(failure.kind, FailureKind::Conduct | FailureKind::Secret) {
+            Self::Final(failure)
+        } else {
+            Self::Passing(failure)
+        }
+    }
+}
+
+/// What the store says about sending on one platform now.
+struct Situation {
+    standing: Standing,
+    ours: bool,
+    open_challenge: Option<(EntryId, Time)>,
+    /// Unknown writes that may turn out to hold a challenge that nobody can answer.
+    possibly_stranded: u32,
+}
+
+pub(super) struct Delivery<'a> {
+    link: &'a Link,
+    trigger: Trigger,
+    pub(super) entry: Entry,
+    pub(super) failure: Option<Failure>,
+    prepared: Option<Prepared>,
+    sends: u32,
+}
+
+/// Takes an open entry as far as it can go within this call.
+pub(super) async fn deliver(link: &Link, entry: Entry, trigger: Trigger) -> Result<Report> {
+    let mut delivery = Delivery::new(link, entry, trigger);
+    if delivery.entry.stage == Stage::Held && trigger == Trigger::Fresh {
+        // The operator should not be asked about a write that could never go.
+        if let Err(Obstacle::Final(failure)) = delivery.prepare().await {
+            delivery.give_up(failure).await?;
+        }
+    } else if link.ctx().may_send() {
+        while delivery.entry.stage.is_open() {
+            match delivery.attempt().await? {
+                Some(until) if link.ctx().sit_out(until).await => {}
+                _ => break,
+            }
+        }
+    }
+    delivery.report().await
+}
+
+/// For a dry run: the checks that need the platform. Returns what the write would wait for.
+pub(super) async fn rehearse(link: &Link, action: Action) -> Result<Option<Failure>> {
+    let mut entry = Entry::new(EntryId(0), link.id().clone(), action, HOUR, link.ctx().now());
+    entry.account = Some(link.account_key().clone());
+    let mut delivery = Delivery::new(link, entry, Trigger::Fresh);
+    let situation = delivery.look_around().await?;
+    match delivery.clear_the_way(&situation, false).await {
+        Ok(_) => Ok(None),
+        Err(Obstacle::Turn { why, until, .. }) => {
+            Ok(Some(Failure::new(FailureKind::Platform(ErrorKind::RateLimited), why).until(until)))
+        }
+        Err(Obstacle::Passing(failure)) => Ok(Some(failure)),
+        Err(Obstacle::Final(failure)) => Err(failure),
+    }
+}
+
+impl<'a> Delivery<'a> {
+    pub(super) fn new(link: &'a Link, entry: Entry, trigger: Trigger) -> Self {
+        Self { link, trigger, entry, failure: None, prepared: None, sends: 0 }
+    }
+
+    /// Waits until no other write to this platform is under way, if that happens in time.
+    pub(super) async fn turn(link: &'a Link) -> Result<Option<tokio::sync::MutexGuard<'a, ()>>> {
+        link.ctx().visit(&link.station)?;
+        let patience = link.ctx().time_left().saturating_sub(LEAST_TIME / 4);
+        Ok(tokio::time::timeout(patience, link.station.write_turn.lock()).await.ok())
+    }
+
+    /// Tries once. Returns when to try again, if this call might wait for that.
+    async fn attempt(&mut self) -> Result<Option<Time>> {
+        let ctx = self.link.ctx();
+        let Some(_turn) = Self::turn(self.link).await.ok().flatten() else {
+            let why = format!("other writes to {} are still under way", self.link.id());
+            return self.meet(Obstacle::Turn { why, until: None, sit_out: false }).await;
+        };
+        let situation = self.look_around().await?;
+        if situation.ours {
+            self.settle().await?;
+        }
+        if ctx.mode() == Mode::Approve && self.entry.approved_at.is_none() && self.record(Event::Hold).await?
+        {
+            return Ok(None);
+        }
+        if self.sends >= SENDS_PER_CALL || !self.entry.may_send(self.trigger == Trigger::Insist, ctx.now()) {
+            return Ok(None);
+        }
+        match self.clear_the_way(&situation, true).await {
+            Ok(prepared) => self.send(prepared).await,
+            Err(obstacle) => self.meet(obstacle).await,
+        }
+    }
+
+    /// Refreshes the entry and reads what else bears on it.
+    async fn look_around(&mut self) -> Result<Situation> {
+        let (entry, account) = (self.entry.clone(), self.link.account_key().clone());
+        let rehearsal = entry.id == EntryId(0);
+        if entry.account.as_ref() != Some(&account) {
+            // After a key is rotated, only its account's name shows that the entry is still ours.
+            drop(self.link.account().await);
+        }
+        let read = self.link.ctx().state().write(move |tx| {
+            if !rehearsal {
+                ledger::orphan_sends(tx, |other| other.platform == entry.platform)?;
+            }
+            let mut others = ledger::age(tx)?;
+            others.retain(|other| other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech());
+            let open_challenge = others.iter().find_map(|other| match &other.stage {
+                Stage::Challenged { challenge, .. } => Some((other.id, challenge.expires_at)),
+                _ => None,
+            });
+            let undecided = |other: &&Entry| matches!(other.stage, Stage::Unknown { absent_at, .. } if absent_at < other.retry_from());
+            let situation = Situation {
+                standing: tx.get_or_default(&STANDING, &entry.platform)?,
+                ours: entry.account.as_ref().map_or(Ok(false), |owner| same_account(tx, &entry.platform, owner, &account))?,
+                open_challenge,
+                possibly_stranded: others.iter().filter(undecided).count() as u32,
+            };
+            Ok((if rehearsal { entry } else { ledger::get(tx, entry.id)? }, situation))
+        });
+        let (entry, situation) = read.await?;
+        self.entry = entry;
+        Ok(situation)
+    }
+
+    /// Looks on the platform for a write, or an answer to its challenge, whose reply was lost.
+    pub(super) async fn settle(&mut self) -> Result<()> {
+        if !matches!(self.entry.stage, Stage::Unknown { .. } | Stage::Challenged { answered: true, .. }) {
+            return Ok(());
+        }
+        let write = self.outgoing();
+        let looked = async {
+            self.link.account().await?;
+            self.link.read(|platform, call| async move { platform.find(&call, &write).await }).await
+        };
+        let event = match looked.await {
+            Ok(Some(receipt)) => {
+                self.failure = None;
+                Event::Received(receipt)
+            }
+            Ok(None) => Event::Looked { absent: true },
+            Err(failure) => {
+                let absent = failure.is(ErrorKind::NotFound);
+                self.failure.get_or_insert(failure);
+                Event::Looked { absent }
+            }
+        };
+        self.record(event).await.map(drop)
+    }
+
+    /// Passes every gate between the journal and the network. With `charge`, takes the pacing slot.
+    async fn clear_the_way(&mut self, situation: &Situation, charge: bool) -> Result<Prepared, Obstacle> {
+        self.check_standing(situation)?;
+        let link = self.link;
+        if link.view().await?.circuit == Circuit::HalfOpen && link.ctx().origin() != Origin::Background {
+            // A probe is never a write.
+            link.read(|platform, call| async move { platform.health(&call).await })
+                .await
+                .map_err(Obstacle::Passing)?;
+        }
+        if self.trigger != Trigger::Fresh {
+            self.pace(false).await?;
+        }
+        let prepared = self.prepare().await?;
+        if link.ctx().is_cancelled() || link.ctx().is_stopping() || link.ctx().time_left() < LEAST_TIME {
+            return Err(Obstacle::Turn {
+                why: "the call ended before it could be sent".into(),
+                until: None,
+                sit_out: false,
+            });
+        }
+        self.pace(charge).await?;
+        Ok(prepared)
+    }
+
+    fn check_standing(&self, situation: &Situation) -> Result<(), Obstacle> {
+        let (link, standing, kind) = (self.link, &situation.standing, self.entry.action.kind());
+        let (platform, now) = (link.id(), link.ctx().now());
+        let max_failed = link.ctx().policy().conduct.max_failed_challenges;
+        if !situation.ours {
+            let cause = "it was written under other credentials, and goes out under these only if the operator approves it";
+            return Err(Failure::new(FailureKind::NeedsPerson, cause).into());
+        }
+        let asked_for = matches!(self.trigger, Trigger::Flush | Trigger::Insist);
+        let paused = standing.paused(platform, link.account_key(), kind, now).filter(|_| !asked_for);
+        if let Some(failure) =
+            standing.stop(platform, max_failed).or(standing.suspended(platform, now)).or(paused)
+        {
+            return Err(Obstacle::Passing(failure));
+        }
+        if !(link.spec().challenges && kind.is_speech()) {
+            return Ok(());
+        }
+        let (why, until) = match situation.open_challenge {
+            _ if link.ctx().origin() != Origin::Agent => {
+                ("it goes out only in an agent's own call, as it may bring a challenge".into(), None)
+            }
+            Some((other, _)) => (format!("the challenge of entry {other} has to be answered first"), None),
+            None if situation.possibly_stranded > 0
+                && standing.failed_challenges + situation.possibly_stranded >= max_failed =>
+            {
+                (
+                    "earlier writes of unknown outcome have to be settled first".into(),
+                    Some(later(now, 10 * MINUTE)),
+                )
+            }
+            None => return Ok(()),
+        };
+        Err(Obstacle::Turn { why, until, sit_out: false })
+    }
+
+    async fn pace(&self, charge: bool) -> Result<(), Obstacle> {
+        let (kind, limits) = (self.link.paced_as(self.entry.action.kind()), self.link.limits().await?);
+        match self.link.ask(|reply| Message::AdmitWrite { kind, limits, charge, reply }).await? {
+            None => Ok(()),
+            until => {
+                let why =
+                    format!("{}'s limits allow no {} yet", self.link.id(), self.entry.action.kind().label());
+                Err(Obstacle::Turn { why, until, sit_out: true })
+            }
+        }
+    }
+
+    /// The reads that the write needs, and the checks that depend on them.
+    async fn prepare(&mut self) -> Result<Prepared, Obstacle> {
+        let keyed =
+            self.entry.prepared.as_ref().filter(|prepared| prepared.idempotent && self.entry.in_doubt);
+        if let Some(prepared) = keyed.or(self.prepared.as_ref()) {
+            return Ok(prepared.clone());
+        }
+        let (link, action) = (self.link, self.entry.action.clone());
+        // Again, for entries that were imported or that waited while a credential was added.
+        link.ctx().check_outbound(&action.fields())?;
+        if action.kind().is_speech() {
+            link.account().await?;
+        }
+        let prepared = link.read(|platform, call| async move {
+            platform.vet(&action, call.account())?;
+            platform.prepare(&call, &action).await
+        });
+        let prepared = prepared.await?;
+        if prepared.uninvited && link.ctx().policy().conduct.only_when_invited {
+            let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
+            let cause = format!(
+                "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
+                link.id()
+            );
+            return Err(Failure::new(FailureKind::Conduct, cause).into());
+        }
+        Ok(self.prepared.insert(prepared).clone())
+    }
+
+    async fn send(&mut self, prepared: Prepared) -> Result<Option<Time>> {
+        let (link, kind) = (self.link, self.entry.action.kind());
+        let ended = |counted| link.tell(Message::WriteEnded { kind: link.paced_as(kind), counted });
+        let (id, claim) =
+            (self.entry.id, Event::Claim { prepared, insisted: self.trigger == Trigger::Insist });
+        let action = self.entry.action.clone();
+        let claimed = link.ctx().state().write(move |tx| {
+            tx.set_durability(Durability::Synced);
+            let current = ledger::get(tx, id)?;
+            // An edit since the checks would send text that they never saw.
+            let (entry, claimed) =
+                if current.action == action { ledger::record(tx, id, claim)? } else { (current, false) };
+            let allowance = claimed
+                && tx.update(&STANDING, &entry.platform, |standing| {
+                    std::mem::take(&mut standing.one_write_allowed)
+                })?;
+            Ok((entry, claimed, allowance))
+        });
+        let (entry, claimed, used_allowance) = claimed.await?;
+        self.entry = entry;
+        if !claimed {
+            ended(false);
+            return Ok(None);
+        }
+
+        self.sends += 1;
+        let write = self.outgoing();
+        let failure = match link
+            .run(Lane::Write(kind), |platform, call| async move { platform.publish(&call, &write).await })
+            .await
+        {
+            Ok(receipt) => {
+                ended(true);
+                return self.received(receipt, used_allowance).await.map(|()| None);
+            }
+            Err(failure) => failure,
+        };
+        let certain = match failure.kind {
+            FailureKind::Platform(kind) => !kind.may_have_happened(),
+            other => other == FailureKind::CircuitOpen,
+        };
+        ended(!certain || (link.spec().charges_rejected_writes && failure.is(ErrorKind::Rejected)));
+        if !certain {
+            self.record(Event::Lost(failure.cause.clone())).await?;
+            self.failure = Some(failure);
+            self.settle().await?;
+            let resend = self.sends < SENDS_PER_CALL && self.entry.may_send(false, link.ctx().now());
+            return Ok(resend.then(|| link.ctx().now()));
+        }
+        if used_allowance {
+            super::allow_one_write(link).await?;
+        }
+        self.meet(failure.into()).await
+    }
+
+    async fn received(&mut self, mut receipt: Receipt, used_allowance: bool) -> Result<()> {
+        let (link, now) = (self.link, self.link.ctx().now());
+        if let Some(challenge) = &mut receipt.challenge {
+            // If the two clocks disagree, the agent must still get its chance to answer.
+            let plausible =
+                later(challenge.expires_at, MINUTE) > now && challenge.expires_at < later(now, HOUR);
+            challenge.expires_at = if plausible { challenge.expires_at } else { later(now, 5 * MINUTE) };
+        }
+        let (id, kind, account) = (self.entry.id, self.entry.action.kind(), receipt.account.take());
+        let max_failed = link.ctx().policy().conduct.max_failed_challenges;
+        let recorded = link.ctx().state().write(move |tx| {
+            let (entry, _) = ledger::record(tx, id, Event::Received(receipt))?;
+            tx.update(&STANDING, &entry.platform, |standing| {
+                standing.accepted(Some(kind));
+                // Unchallenged words say nothing of the platform's own count, so one more failure stops us again.
+                if used_allowance && kind.is_speech() && matches!(entry.stage, Stage::Published { .. }) {
+                    standing.failed_challenges = standing.failed_challenges.min(max_failed.saturating_sub(1));
+                }
+            })?;
+            Ok(entry)
+        });
+        (self.entry, self.failure) = (recorded.await?, None);
+        match account {
+            Some(account) => link.learn_account(account, None).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Records that the write did not go. Returns when to try again, if this call might wait.
+    async fn meet(&mut self, obstacle: Obstacle) -> Result<Option<Time>> {
+        let now = self.link.ctx().now();
+        let (why, until, sit_out) = match obstacle {
+            Obstacle::Final(failure) => return self.give_up(failure).await.map(|()| None),
+            Obstacle::Turn { why, until, sit_out } => (why, until, sit_out),
+            Obstacle::Passing(failure) => {
+                let backoff = later(now, 2 * MINUTE * (1 << self.entry.attempts.saturating_sub(1).min(5)));
+                let limited = failure.is(ErrorKind::RateLimited) || failure.is(ErrorKind::Cooldown);
+                // An open circuit may close early, by a probe or a reset.
+                let until =
+                    failure.retry_at.filter(|_| failure.kind != FailureKind::CircuitOpen).unwrap_or(backoff);
+                (self.failure.insert(failure).cause.clone(), Some(until), limited)
+            }
+        };
+        let event = if self.entry.stage == Stage::Sending {
+            Event::Bounced { why, until }
+        } else {
+            Event::Defer { why, until }
+        };
+        self.record(event).await?;
+        Ok(until.filter(|_| sit_out))
+    }
+
+    async fn give_up(&mut self, failure: Failure) -> Result<()> {
+        // An unknown write stays unknown: that it cannot be sent again says nothing of the first time.
+        if !matches!(self.entry.stage, Stage::Unknown { .. }) {
+            self.record(Event::Abandon(failure.cause.clone())).await?;
+        }
+        self.failure = Some(failure);
+        Ok(())
+    }
+
+    pub(super) async fn record(&mut self, event: Event) -> Result<bool> {
+        let id = self.entry.id;
+        let (entry, applied) = self.link.ctx().state().write(move |tx| ledger::record(tx, id, event)).await?;
+        self.entry = entry;
+        Ok(applied)
+    }
+
+    fn outgoing(&self) -> Outgoing {
+        let entry = &self.entry;
+        let sent_at = entry.first_sent_at.unwrap_or(entry.created_at);
+        let mut write =
+            Outgoing::new(entry.action.clone(), entry.prepared.clone().unwrap_or_default(), sent_at);
+        write.locator = entry.locator.clone();
+        write
+    }
+
+    pub(super) async fn report(mut self) -> Result<Report> {
+        let ctx = self.link.ctx();
+        if let (Stage::Queued { why, not_before }, Trigger::Fresh) = (self.entry.stage.clone(), self.trigger)
+        {
+            // The outbox keeps words, which cost something to write. A vote or follow is just asked for again.
+            if ctx.is_cancelled() {
+                self.record(Event::Abandon("its call was cancelled before it was sent".into())).await?;
+            } else if !matches!(self.entry.action.kind(), ActionKind::Post | ActionKind::Reply) {
+                let paced =
+                    || Failure::new(FailureKind::Platform(ErrorKind::RateLimited), why).until(not_before);
+                let failure = self.failure.take().unwrap_or_else(paced);
+                self.give_up(failure).await?;
+            }
+        }
+        if !self.entry.stage.is_open() && ctx.origin() == Origin::Agent && !ctx.is_cancelled() {
+            let id = self.entry.id;
+            ctx.state().note(Durability::Soon, move |tx| {
+                tx.remove(&UNREPORTED, &id);
+                Ok(())
+            });
+        }
+        Ok(Report { entry: self.entry, failure: self.failure, repeated: false, warnings: Vec::new() })
+    }
+}

@@ -1,0 +1,390 @@
+//! One write and the stages that it can pass through, as a plain function of events and `now`.
+
+use std::fmt;
+use std::time::Duration;
+
+use moltkeeper_platforms::{
+    Action, ActionKind, Challenge, Locator, PlatformId, Prepared, Receipt, Time, Verdict, Visibility, later,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Key;
+use crate::policy::{DAY, MINUTE};
+use crate::records::standing::AccountKey;
+
+/// How long after it left a write must still be absent before it may be sent again.
+pub(super) const SETTLING_TIME: Duration = Duration::from_secs(600);
+
+/// An entry's number. Numbers are never reused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EntryId(pub u64);
+
+impl fmt::Display for EntryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Key for EntryId {
+    fn write(&self, out: &mut String) {
+        self.0.write(out);
+    }
+
+    fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        u64::read(parts).map(Self)
+    }
+}
+
+/// How far a write has come. Any remote text in a `why` is already between markers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "stage", rename_all = "snake_case")]
+pub enum Stage {
+    /// Waiting for the operator's approval.
+    Held,
+    /// In the outbox, certainly not on the platform.
+    Queued {
+        /// What it waits for.
+        why: String,
+        /// When it is next tried unasked.
+        not_before: Option<Time>,
+    },
+    /// The request may have left.
+    Sending,
+    /// It may or may not be on the platform.
+    Unknown {
+        /// What went wrong.
+        why: String,
+        /// When we last looked and did not find it.
+        absent_at: Option<Time>,
+        /// When to look again unasked.
+        look_at: Time,
+    },
+    /// Stored on the platform, hidden until its challenge is answered.
+    Challenged {
+        /// The challenge.
+        challenge: Challenge,
+        /// Whether an answer may have left.
+        answered: bool,
+    },
+    /// Public.
+    Published {
+        /// The platform already had it.
+        existed: bool,
+    },
+    /// The platform took this vote as withdrawing an earlier one.
+    VoteRemoved,
+    /// Stored but hidden for good: its challenge was in an answer that we never got.
+    Stranded,
+    /// Stored but hidden for good: its challenge was answered wrongly, or not in time.
+    ChallengeFailed {
+        /// Which of the two.
+        why: String,
+    },
+    /// Ended without reaching the platform: refused, expired, dropped or rejected.
+    NotSent {
+        /// Which of those.
+        why: String,
+    },
+    /// Given up while it was unknown. It still counts as said.
+    Unsettled,
+    /// It was on the platform, and we deleted it.
+    Deleted,
+}
+
+impl Stage {
+    /// Whether anything is still to happen.
+    pub fn is_open(&self) -> bool {
+        matches!(
+            self,
+            Self::Held | Self::Queued { .. } | Self::Sending | Self::Unknown { .. } | Self::Challenged { .. }
+        )
+    }
+
+    /// The stage in a word or two.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Held => "held for approval",
+            Self::Queued { .. } => "queued",
+            Self::Sending => "sending",
+            Self::Unknown { .. } => "unknown",
+            Self::Challenged { .. } => "pending verification",
+            Self::Published { .. } => "published",
+            Self::VoteRemoved => "vote removed",
+            Self::Stranded => "stranded",
+            Self::ChallengeFailed { .. } => "challenge failed",
+            Self::NotSent { .. } => "not sent",
+            Self::Unsettled => "never settled",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
+/// Something that happens to an entry.
+#[derive(Debug, Clone)]
+pub(super) enum Event {
+    Hold,
+    /// The operator approves it, for the account now in use.
+    Approve(AccountKey),
+    Edit(Action),
+    /// It cannot go now.
+    Defer {
+        why: String,
+        until: Option<Time>,
+    },
+    /// It is about to be sent. `insisted` marks an explicit retry of this entry.
+    Claim {
+        prepared: Prepared,
+        insisted: bool,
+    },
+    /// The request certainly had no effect, and may be repeated.
+    Bounced {
+        why: String,
+        until: Option<Time>,
+    },
+    /// It is not to be sent, or the platform would not have it.
+    Abandon(String),
+    /// The request's outcome is not known.
+    Lost(String),
+    /// The platform answered the request, or a look found the write.
+    Received(Receipt),
+    /// A look ended without finding it; `absent` if the look was complete.
+    Looked {
+        absent: bool,
+    },
+    /// An answer to its challenge is about to leave, or turns out not to have arrived.
+    Answering(bool),
+    Judged(Verdict),
+    Deleted,
+    /// Time has passed.
+    Tick,
+}
+
+/// One write, from the moment it is accepted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Its number.
+    pub id: EntryId,
+    /// Where it goes.
+    pub platform: PlatformId,
+    /// Whose it is. An imported entry has no account until it is approved.
+    pub account: Option<AccountKey>,
+    /// The write.
+    pub action: Action,
+    /// How far it has come.
+    pub stage: Stage,
+    /// The session that started it.
+    pub session: Option<u64>,
+    /// When it was accepted.
+    pub created_at: Time,
+    /// When its stage last changed.
+    pub changed_at: Time,
+    /// How long it may wait, from when it was accepted or approved.
+    #[serde(with = "humantime_serde")]
+    pub lifetime: Duration,
+    /// When the operator approved it as it now reads.
+    pub approved_at: Option<Time>,
+    /// How often it has been sent.
+    pub attempts: u32,
+    /// When it first left with an outcome that is not known to be "nothing happened".
+    pub first_sent_at: Option<Time>,
+    /// When it last left.
+    pub last_sent_at: Option<Time>,
+    /// What the platform's client prepared for that request.
+    pub prepared: Option<Prepared>,
+    /// Whether an earlier request of it may have been stored. This is never undone.
+    pub in_doubt: bool,
+    /// Whether it came with a challenge that was handed over.
+    pub challenged: bool,
+    /// Whether its platform is a forum, where the threads that we write in are tracked.
+    pub in_forum: bool,
+    /// Where it is on the platform.
+    pub locator: Option<Locator>,
+}
+
+impl Entry {
+    pub(super) fn new(
+        id: EntryId,
+        platform: PlatformId,
+        action: Action,
+        lifetime: Duration,
+        now: Time,
+    ) -> Self {
+        Self {
+            id,
+            platform,
+            account: None,
+            action,
+            stage: Stage::Queued { why: "it has not been tried yet".into(), not_before: None },
+            session: None,
+            created_at: now,
+            changed_at: now,
+            lifetime,
+            approved_at: None,
+            attempts: 0,
+            first_sent_at: None,
+            last_sent_at: None,
+            prepared: None,
+            in_doubt: false,
+            challenged: false,
+            in_forum: false,
+            locator: None,
+        }
+    }
+
+    /// When it is too stale to send. The operator always has a day to decide on a held one.
+    pub fn expires_at(&self) -> Time {
+        match self.stage {
+            Stage::Held => later(self.changed_at, self.lifetime.max(DAY)),
+            _ => later(self.approved_at.unwrap_or(self.created_at), self.lifetime),
+        }
+    }
+
+    /// From when an unknown write that is still absent may be sent again on request.
+    pub fn retry_from(&self) -> Option<Time> {
+        self.last_sent_at.map(|sent| later(sent, SETTLING_TIME))
+    }
+
+    /// Whether it may be sent now.
+    pub(super) fn may_send(&self, insisted: bool, now: Time) -> bool {
+        let allowed = match &self.stage {
+            Stage::Queued { .. } => true,
+            Stage::Unknown { .. } if self.locator.is_some() => false,
+            Stage::Unknown { absent_at, .. } => {
+                let idempotent = self.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
+                // Repeating anything but words is harmless, so that needs no look.
+                let cleared_at = if self.action.kind().is_speech() { *absent_at } else { Some(now) };
+                idempotent || (insisted && cleared_at.is_some() && cleared_at >= self.retry_from())
+            }
+            _ => false,
+        };
+        allowed && now < self.expires_at()
+    }
+
+    /// Applies `event`. Returns `false`, having changed nothing, if the stage does not allow it.
+    pub(super) fn apply(&mut self, event: Event, now: Time) -> bool {
+        let Some(stage) = self.next_stage(&event, now) else { return false };
+        match event {
+            Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
+            Event::Edit(action) => (self.action, self.approved_at) = (action, None),
+            Event::Claim { prepared, .. } => {
+                self.attempts = self.attempts.saturating_add(1);
+                self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
+                (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
+            }
+            Event::Received(receipt) => self.locator = receipt.locator.or(self.locator.take()),
+            _ => {}
+        }
+        self.in_doubt |= matches!(stage, Stage::Unknown { .. } | Stage::Unsettled);
+        self.challenged |= matches!(stage, Stage::Challenged { .. });
+        if stage.label() != self.stage.label() {
+            self.changed_at = now;
+        }
+        self.stage = stage;
+        true
+    }
+
+    fn next_stage(&self, event: &Event, now: Time) -> Option<Stage> {
+        use Stage::{Challenged, Held, Queued, Sending, Unknown};
+        let unknown = |why: &str| Unknown { why: why.into(), absent_at: None, look_at: later(now, MINUTE) };
+        Some(match (&self.stage, event) {
+            (Queued { .. }, Event::Hold) => Held,
+            (Held | Queued { .. }, Event::Approve(_)) => {
+                Queued { why: "it is approved and ready".into(), not_before: None }
+            }
+            (Queued { .. }, Event::Edit(_)) if self.approved_at.is_some() => Held,
+            (Held | Queued { .. }, Event::Edit(_)) => self.stage.clone(),
+            (Queued { .. } | Unknown { .. }, Event::Claim { insisted, .. })
+                if self.may_send(*insisted, now) =>
+            {
+                Sending
+            }
+
+            (Sending, Event::Bounced { why, .. } | Event::Abandon(why)) if self.in_doubt => unknown(why),
+            (Queued { .. }, Event::Defer { why, until }) | (Sending, Event::Bounced { why, until }) => {
+                Queued { why: why.clone(), not_before: *until }
+            }
+            (Held | Queued { .. } | Sending, Event::Abandon(why)) => Stage::NotSent { why: why.clone() },
+            (Unknown { .. }, Event::Abandon(_)) => Stage::Unsettled,
+
+            // A second vote could undo the first, and no look can tell whether there was one.
+            (Sending, Event::Lost(_)) if self.action.kind() == ActionKind::Vote => Stage::Unsettled,
+            (Sending, Event::Lost(why)) => unknown(why),
+            (Unknown { why, absent_at, .. }, Event::Looked { absent }) => {
+                let age = (now - self.last_sent_at.unwrap_or(now)).to_std().unwrap_or_default();
+                let look_at = later(now, age.clamp(MINUTE, DAY / 8));
+                Unknown { why: why.clone(), absent_at: absent.then_some(now).or(*absent_at), look_at }
+            }
+            (Sending | Unknown { .. }, Event::Received(receipt)) => self.stage_of(receipt),
+
+            (Challenged { challenge, answered }, Event::Answering(answering)) if answered != answering => {
+                Challenged { challenge: challenge.clone(), answered: *answering }
+            }
+            (Challenged { challenge, .. }, Event::Received(receipt))
+                if receipt.visibility == Visibility::Pending =>
+            {
+                Challenged { challenge: challenge.clone(), answered: false }
+            }
+            (Challenged { .. }, Event::Received(receipt)) => self.stage_of(receipt),
+            (Challenged { .. } | Unknown { .. }, Event::Judged(verdict)) => match verdict {
+                Verdict::Correct => Stage::Published { existed: false },
+                Verdict::Wrong => Stage::ChallengeFailed { why: "the answer was wrong".into() },
+                Verdict::Expired => expired_challenge(),
+                _ => return None,
+            },
+
+            (Stage::Published { .. } | Stage::Stranded | Stage::ChallengeFailed { .. }, Event::Deleted) => {
+                Stage::Deleted
+            }
+            (_, Event::Tick) => return self.aged(now),
+            _ => return None,
+        })
+    }
+
+    fn stage_of(&self, receipt: &Receipt) -> Stage {
+        match (&receipt.challenge, receipt.visibility) {
+            _ if receipt.vote_removed => Stage::VoteRemoved,
+            (Some(challenge), _) => Stage::Challenged { challenge: challenge.clone(), answered: false },
+            (None, Visibility::Published) => Stage::Published { existed: receipt.existed && !self.in_doubt },
+            (None, Visibility::Failed) => Stage::ChallengeFailed { why: "the answer was wrong".into() },
+            (None, _) if self.challenged => expired_challenge(),
+            (None, _) => Stage::Stranded,
+        }
+    }
+
+    fn aged(&self, now: Time) -> Option<Stage> {
+        let sent_at = self.last_sent_at.unwrap_or(self.created_at);
+        Some(match &self.stage {
+            Stage::Held if self.expires_at() <= now => {
+                Stage::NotSent { why: "it expired without approval".into() }
+            }
+            Stage::Queued { why, .. } if self.expires_at() <= now => {
+                Stage::NotSent { why: format!("it expired in the outbox ({why})") }
+            }
+            Stage::Challenged { challenge, answered: false } if challenge.expires_at <= now => {
+                expired_challenge()
+            }
+            Stage::Challenged { challenge, answered: true } if challenge.expires_at <= now => {
+                Stage::Unknown {
+                    why: "the reply to the challenge's answer was lost".into(),
+                    absent_at: None,
+                    look_at: now,
+                }
+            }
+            Stage::Unknown { absent_at, .. }
+                if later(sent_at, if absent_at.is_some() { DAY } else { 7 * DAY }) <= now =>
+            {
+                Stage::Unsettled
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn expired_challenge() -> Stage {
+    Stage::ChallengeFailed { why: "the challenge expired unanswered".into() }
+}
+
+#[cfg(test)]
+#[path = "entry_tests.rs"]
+mod tests;

@@ -1,0 +1,88 @@
+use moltkeeper_platforms::{Direction, Name, Untrusted};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn action(vote: bool) -> Action {
+    let id = "p1".parse().unwrap();
+    match vote {
+        true => Action::Vote { id, on_comment: false, direction: Direction::Up },
+        false => Action::Reply { to: Locator::top(id), text: "hello".into() },
+    }
+}
+
+fn event(choice: u8, idempotent: bool, now: Time) -> Event {
+    let (mut prepared, mut receipt) =
+        (Prepared::default(), Receipt::published(Locator::top("c1".parse().unwrap())));
+    prepared.idempotent = idempotent;
+    match choice {
+        0 => Event::Hold,
+        1 => Event::Approve(AccountKey("a".into())),
+        2 => Event::Defer { why: "wait".into(), until: None },
+        3..=7 => Event::Claim { prepared, insisted: choice > 5 },
+        8 => Event::Bounced { why: "429".into(), until: None },
+        9 => Event::Abandon("no".into()),
+        10..=12 => Event::Lost("504".into()),
+        13 => Event::Received(receipt),
+        14 => {
+            receipt.challenge =
+                Some(Challenge::new(Name::new("code"), Untrusted::new("1+1"), later(now, 5 * MINUTE)));
+            Event::Received(receipt)
+        }
+        15..=17 => Event::Looked { absent: choice > 15 },
+        18 => Event::Answering(true),
+        19 => Event::Judged(Verdict::Correct),
+        20 => Event::Deleted,
+        _ => Event::Tick,
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 3_000, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_order_of_events_sends_twice_or_loses_track(
+        steps in prop::collection::vec((0u8..23, prop::sample::select(vec![0u32, 0, 1, 4, 11, 700])), 0..40),
+        vote: bool,
+        keyed: bool,
+    ) {
+        let idempotent = keyed && !vote;
+        let mut now = Time::default();
+        let mut entry = Entry::new(EntryId(1), PlatformId::from_static("p"), action(vote), DAY, now);
+        // The model: when a request last left that nobody has shown to have had no effect.
+        let (mut maybe_stored, mut in_flight, mut absent_at, mut on_platform) = (None, None, None, false);
+        for (choice, minutes) in steps {
+            now = later(now, minutes * MINUTE);
+            let (before, event) = (entry.clone(), event(choice, idempotent, now));
+            if !entry.apply(event.clone(), now) {
+                prop_assert_eq!(&entry, &before);
+                continue;
+            }
+            prop_assert!(before.stage.is_open() || matches!(event, Event::Deleted));
+            match event {
+                Event::Claim { insisted, .. } => {
+                    prop_assert!(in_flight.is_none() && !on_platform && before.stage != Stage::Held && now < before.expires_at());
+                    if let Some(sent) = maybe_stored.filter(|_| !idempotent) {
+                        prop_assert!(!vote && insisted && absent_at >= Some(later(sent, SETTLING_TIME)));
+                    }
+                    in_flight = Some(now);
+                }
+                Event::Lost(_) => maybe_stored = in_flight.take(),
+                Event::Bounced { .. } | Event::Abandon(_) => in_flight = None,
+                Event::Received(_) => (in_flight, on_platform) = (None, true),
+                Event::Looked { absent: true } => absent_at = Some(now),
+                _ => {}
+            }
+            let claims_unsent = matches!(entry.stage, Stage::NotSent { .. } | Stage::Queued { .. } | Stage::Held);
+            prop_assert!(!claims_unsent || (maybe_stored.is_none() && !on_platform));
+        }
+
+        entry.apply(Event::Lost("crash".into()), now);
+        for _ in 0..2 {
+            now = later(now, 8 * DAY);
+            entry.apply(Event::Tick, now);
+        }
+        prop_assert!(!entry.stage.is_open(), "every entry ends: {:?}", entry.stage);
+    }
+}

@@ -1,0 +1,228 @@
+//! The journal in the store. Every change of an entry goes through [`record`], which keeps the
+//! indexes and guards in the same batch.
+
+use std::time::Duration;
+
+use moltkeeper_platforms::{Action, ItemId, PlatformId, Shape, Time, later};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::entry::Event;
+use super::{Entry, EntryId, Stage, publication};
+use crate::checks::Sketch;
+use crate::policy::DAY;
+use crate::{Conduct, Failure, FailureKind, Result, Table, Tx};
+
+/// Every write of the last 90 days, oldest first.
+pub const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
+/// The entries that are still open: the outbox.
+const OPEN: Table<EntryId, ()> = Table::new("journal.open");
+/// Entries that ended badly while no call was there to say so.
+pub(super) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
+/// The latest entry about each subject, by which a retry is recognised.
+pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
+/// What we have said or are about to, within the repeat window.
+pub(super) const SAID: Table<EntryId, Said> = Table::new("journal.said");
+/// Our reply to each item that has one. Kept for good.
+pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
+
+const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
+/// Old records that one sweep removes, so that no batch grows with the backlog.
+const PRUNED_AT_ONCE: usize = 100;
+
+/// The outline of a text, for finding repeats.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Said {
+    pub(super) at: Time,
+    pub(super) title: Option<Sketch>,
+    /// The text, or the title where there is no text.
+    pub(super) body: Sketch,
+}
+
+impl Said {
+    pub(super) fn of(action: &Action, at: Time) -> Option<Self> {
+        let text = action.text().filter(|_| action.kind().is_speech())?;
+        let body = if text.is_empty() { action.title()? } else { text };
+        Some(Self { at, title: action.title().map(Sketch::of), body: Sketch::of(body) })
+    }
+}
+
+/// What a write is about. Two writes with one subject are the same write, or undo each other.
+pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
+    let about = match action {
+        Action::Vote { id, .. } => format!("vote {id}"),
+        Action::Follow { name, .. } => format!("follow {}", name.to_lowercase()),
+        Action::Describe { .. } => "describe".into(),
+        other => serde_json::to_string(other).map_err(Failure::storage)?,
+    };
+    Ok(hex::encode(&Sha256::digest(format!("{platform} {about}"))[..16]))
+}
+
+pub(super) fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
+    tx.get(&JOURNAL, &id)?
+        .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
+}
+
+/// The outbox, oldest first.
+pub fn open_entries(tx: &Tx) -> Result<Vec<Entry>> {
+    tx.scan(&OPEN, &()).map(|row| get(tx, row?.0)).collect()
+}
+
+/// Journals a new entry, which `complete` may adjust first.
+pub(super) fn insert(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    action: Action,
+    lifetime: Duration,
+    complete: impl FnOnce(&mut Entry),
+) -> Result<Entry> {
+    let mut entry =
+        Entry::new(EntryId(tx.next_number("journal")?), platform.clone(), action, lifetime, tx.now());
+    complete(&mut entry);
+    tx.put(&JOURNAL, &entry.id, &entry)?;
+    tx.put(&OPEN, &entry.id, &())?;
+    index(tx, &entry)?;
+    Ok(entry)
+}
+
+/// Journals text from elsewhere. It is held for the operator and belongs to no account yet.
+pub fn hold_for_review(tx: &mut Tx, platform: &PlatformId, shape: Shape, action: Action) -> Result<Entry> {
+    insert(tx, platform, action, 7 * DAY, |entry| {
+        (entry.stage, entry.in_forum) = (Stage::Held, shape == Shape::Forum)
+    })
+}
+
+/// After a backup is restored. Whatever was waiting when it was made may have been sent since.
+pub fn hold_restored(tx: &mut Tx) -> Result<()> {
+    recover(tx)?;
+    for entry in open_entries(tx)? {
+        let event = match entry.stage {
+            Stage::Unknown { .. } => Event::Abandon("it was restored from a backup".into()),
+            _ => Event::Hold,
+        };
+        record(tx, entry.id, event)?;
+    }
+    Ok(())
+}
+
+/// Applies `event` to an entry. Returns the entry as it now is, and whether the event applied.
+pub(super) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, bool)> {
+    let before = get(tx, id)?;
+    let mut entry = before.clone();
+    if !entry.apply(event, tx.now()) {
+        return Ok((entry, false));
+    }
+    if entry.action != before.action {
+        unindex(tx, &before)?;
+        index(tx, &entry)?;
+    }
+    if entry.stage.label() != before.stage.label() {
+        entered(tx, &mut entry)?;
+    }
+    tx.put(&JOURNAL, &id, &entry)?;
+    Ok((entry, true))
+}
+
+fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
+    match entry.stage {
+        // The repeat window runs from when the words went out, not from when they were queued.
+        Stage::Sending => index(tx, entry)?,
+        Stage::NotSent { .. } => unindex(tx, entry)?,
+        Stage::Stranded | Stage::ChallengeFailed { .. } | Stage::Deleted => release_reply(tx, entry)?,
+        _ => {}
+    }
+    publication::entered(tx, entry)?;
+    if !entry.stage.is_open() {
+        tx.remove(&OPEN, &entry.id);
+        entry.prepared = None;
+        if !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
+            tx.put(&UNREPORTED, &entry.id, &())?;
+        }
+    }
+    Ok(())
+}
+
+fn index(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    tx.put(&SUBJECTS, &subject(&entry.platform, &entry.action)?, &entry.id)?;
+    if let Some(said) = Said::of(&entry.action, tx.now()) {
+        tx.put(&SAID, &entry.id, &said)?;
+    }
+    match reply_key(entry) {
+        Some(key) if tx.get(&REPLIED, &key)?.is_none() => tx.put(&REPLIED, &key, &entry.id),
+        _ => Ok(()),
+    }
+}
+
+fn unindex(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    forget_subject(tx, entry)?;
+    tx.remove(&SAID, &entry.id);
+    release_reply(tx, entry)
+}
+
+fn forget_subject(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let subject = subject(&entry.platform, &entry.action)?;
+    if tx.get(&SUBJECTS, &subject)? == Some(entry.id) {
+        tx.remove(&SUBJECTS, &subject);
+    }
+    Ok(())
+}
+
+fn release_reply(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    match reply_key(entry) {
+        Some(key) if tx.get(&REPLIED, &key)? == Some(entry.id) => tx.remove(&REPLIED, &key),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn reply_key(entry: &Entry) -> Option<(PlatformId, ItemId)> {
+    let Action::Reply { to, .. } = &entry.action else { return None };
+    Some((entry.platform.clone(), to.id.clone()))
+}
+
+/// At start-up: whatever was being sent when the last owner died is now unknown.
+pub(crate) fn recover(tx: &mut Tx) -> Result<()> {
+    orphan_sends(tx, |_| true)
+}
+
+/// Marks as unknown the chosen entries that are `Sending` although nobody is sending them.
+pub(super) fn orphan_sends(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<()> {
+    for entry in open_entries(tx)?.iter().filter(|entry| entry.stage == Stage::Sending && chosen(entry)) {
+        record(tx, entry.id, Event::Lost("moltkeeper was interrupted while sending it".into()))?;
+    }
+    Ok(())
+}
+
+/// Expires the open entries that are due, and returns the rest.
+pub(super) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
+    let mut open = Vec::new();
+    for mut entry in open_entries(tx)? {
+        if entry.apply(Event::Tick, tx.now()) {
+            entry = record(tx, entry.id, Event::Tick)?.0;
+        }
+        open.extend(entry.stage.is_open().then_some(entry));
+    }
+    Ok(open)
+}
+
+/// Expires what is due, and forgets what no guard or report needs any more.
+pub(crate) fn sweep(tx: &mut Tx, conduct: &Conduct) -> Result<()> {
+    age(tx)?;
+    let now = tx.now();
+    let window = conduct.repeat_window.max(conduct.short_chat_repeat_window).max(2 * DAY);
+    let stale = tx
+        .scan(&SAID, &())
+        .take_while(|row| !row.as_ref().is_ok_and(|(_, said)| later(said.at, window) > now));
+    for (id, _) in stale.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+        tx.remove(&SAID, &id);
+    }
+    let kept = |entry: &Entry| entry.stage.is_open() || later(entry.changed_at, KEPT_FOR.max(window)) > now;
+    let old = tx.scan(&JOURNAL, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, entry)| kept(entry)));
+    for (id, entry) in old.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+        forget_subject(tx, &entry)?;
+        tx.remove(&JOURNAL, &id);
+        tx.remove(&SAID, &id);
+        tx.remove(&UNREPORTED, &id);
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! What a write's outcome means for the rest of our memory: threads, votes, inbox and standing.
+
+use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Name, PlatformId, Ref, Time};
+use serde::{Deserialize, Serialize};
+
+use super::entry::Event;
+use super::ledger::{self, REPLIED};
+use super::{Entry, EntryId, JOURNAL, Stage};
+use crate::records::sessions::{self, Deed};
+use crate::records::standing::STANDING;
+use crate::records::threads::{self, OurComment, THREADS, Vote, Watch};
+use crate::records::{inbox, stats};
+use crate::{Result, Table, Tx};
+
+/// Everything of ours that a platform holds, by its id there. Kept for good.
+pub const OWN: Table<(PlatformId, ItemId), Own> = Table::new("own");
+
+/// A post or reply of ours.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Own {
+    /// Its journal entry, which is kept for a shorter time.
+    pub entry: EntryId,
+    /// When the platform took it.
+    pub at: Time,
+}
+
+/// Called when `entry` has entered a new stage, in the same batch.
+pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let (platform, now) = (&entry.platform, tx.now());
+    if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
+        tx.put(&OWN, &(platform.clone(), locator.id.clone()), &Own { entry: entry.id, at: now })?;
+    }
+    match (&entry.stage, &entry.action) {
+        (Stage::Published { existed }, _) => published(tx, entry, *existed),
+        (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => tx.update(&STANDING, platform, |standing| {
+            standing.failed_challenges = standing.failed_challenges.saturating_add(1);
+            standing.last_failed_challenge = Some(now);
+        }),
+        (Stage::Unsettled, Action::Vote { id, direction, .. }) => {
+            threads::set_vote(tx, platform, id, Some(Vote { direction: *direction, at: now, in_doubt: true }))
+        }
+        (Stage::VoteRemoved, Action::Vote { id, .. }) => threads::set_vote(tx, platform, id, None),
+        _ => Ok(()),
+    }
+}
+
+fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
+    let (platform, now) = (&entry.platform, tx.now());
+    if entry.challenged {
+        tx.update(&STANDING, platform, |standing| standing.failed_challenges = 0)?;
+    }
+    let show = |locator: &Locator| Ref::new(platform, locator);
+    let made = entry.locator.as_ref().map(|locator| format!(" {}", show(locator))).unwrap_or_default();
+    let (mut thread, mut person) = (None, None);
+    let line = match &entry.action {
+        Action::Post { channel, .. } => {
+            posted(tx, entry, channel.as_ref().map(Name::new), existed)?;
+            thread = entry.locator.clone();
+            format!("posted{made}")
+        }
+        Action::Reply { to, .. } => {
+            person = replied(tx, entry, to, existed)?;
+            thread = Some(Locator::top(to.root().clone()));
+            format!("replied{made}{}", person.as_ref().map(|name| format!(" to {name}")).unwrap_or_default())
+        }
+        Action::Vote { id, direction, .. } => {
+            threads::set_vote(
+                tx,
+                platform,
+                id,
+                Some(Vote { direction: *direction, at: now, in_doubt: false }),
+            )?;
+            format!("{}voted {platform}:{id}", if *direction == Direction::Up { "up" } else { "down" })
+        }
+        Action::Follow { name, follow } => {
+            person = follow.then(|| Name::new(name));
+            format!("{}followed {} on {platform}", if *follow { "" } else { "un" }, Name::new(name))
+        }
+        Action::Delete { target } => {
+            deleted(tx, platform, target)?;
+            format!("deleted {}", show(target))
+        }
+        _ => format!("updated the {platform} profile"),
+    };
+    sessions::update(tx, entry.session, |session| {
+        session.log(Deed { platform: platform.clone(), kind: entry.action.kind(), line });
+        thread.iter().for_each(|thread| session.touch_thread(show(thread)));
+        person.into_iter().for_each(|person| session.meet(person));
+    })
+}
+
+fn posted(tx: &mut Tx, entry: &Entry, channel: Option<Name>, existed: bool) -> Result<()> {
+    let now = tx.now();
+    if !existed {
+        stats::count(tx, &entry.platform, channel.as_ref(), None, |earned| earned.writes += 1)?;
+    }
+    let Some(locator) = entry.locator.as_ref().filter(|_| entry.in_forum) else { return Ok(()) };
+    threads::update(tx, &entry.platform, &locator.id, |thread| {
+        (thread.posted_at, thread.active_at, thread.watch) = (Some(now), Some(now), Watch::Watched);
+        thread.comment_count.get_or_insert(0);
+        thread.channel = channel;
+    })?;
+    Ok(())
+}
+
+/// Returns who was answered, if that is known.
+fn replied(tx: &mut Tx, entry: &Entry, to: &Locator, existed: bool) -> Result<Option<Name>> {
+    let (platform, now) = (&entry.platform, tx.now());
+    tx.put(&REPLIED, &(platform.clone(), to.id.clone()), &entry.id)?;
+    let answered = inbox::close(tx, platform, &to.id)?;
+    let ours = OurComment { id: entry.locator.as_ref().map(|locator| locator.id.clone()), at: now };
+    let thread = match entry.in_forum {
+        true => Some(threads::update(tx, platform, to.root(), |thread| {
+            if !thread.our_comments.iter().any(|earlier| earlier.id == ours.id) {
+                thread.our_comments.push(ours);
+            }
+            (thread.active_at, thread.watch) = (Some(now), Watch::Watched);
+        })?),
+        false => None,
+    };
+    let (channel, poster) = thread
+        .map(|thread| (thread.channel, thread.author.filter(|_| thread.posted_at.is_none())))
+        .unwrap_or_default();
+    let person = answered
+        .and_then(|item| item.author)
+        .or_else(|| entry.prepared.as_ref()?.addressee.clone())
+        .or(poster.filter(|_| to.thread.is_none()))
+        .filter(|name| !name.is_unknown());
+    if !existed {
+        stats::count(tx, platform, channel.as_ref(), person.as_ref(), |earned| earned.writes += 1)?;
+    }
+    Ok(person)
+}
+
+fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
+    if let Some(own) = tx.get(&OWN, &(platform.clone(), target.id.clone()))?
+        && tx.get(&JOURNAL, &own.entry)?.is_some()
+    {
+        ledger::record(tx, own.entry, Event::Deleted)?;
+    }
+    if tx.get(&THREADS, &(platform.clone(), target.root().clone()))?.is_some() {
+        threads::update(tx, platform, target.root(), |thread| match target.thread {
+            Some(_) => thread.our_comments.retain(|comment| comment.id.as_ref() != Some(&target.id)),
+            None => thread.watch = Watch::Gone,
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! Cooldowns, per-minute budgets and daily caps, as plain functions of a record and `now`.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use chrono::DateTime;
+use moltkeeper_platforms::{ActionKind, Limits, PlatformId, Time, later};
+use serde::{Deserialize, Serialize};
+
+use crate::Table;
+
+pub(crate) const PACING: Table<PlatformId, Pacing> = Table::new("pacing");
+
+/// Uses within the last `SPAN` seconds. They are counted in slots of `SLOT` seconds, so the
+/// record stays small however high a limit is set; a use counts until its whole slot has passed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Window<const SPAN: i64, const SLOT: i64>(VecDeque<(i64, u32)>);
+
+impl<const SPAN: i64, const SLOT: i64> Window<SPAN, SLOT> {
+    fn live(&self, now: Time) -> impl DoubleEndedIterator<Item = &(i64, u32)> {
+        self.0.iter().filter(move |(frees_at, _)| *frees_at > now.timestamp())
+    }
+
+    fn left(&self, limit: u32, now: Time) -> u32 {
+        self.live(now).fold(limit, |left, (_, uses)| left.saturating_sub(*uses))
+    }
+
+    /// When there is room for one more, if there is none now.
+    fn full_until(&self, limit: u32, now: Time) -> Option<Time> {
+        let mut newer = 0u32;
+        let blocking = self.live(now).rev().find(|(_, uses)| {
+            newer = newer.saturating_add(*uses);
+            newer >= limit
+        });
+        let frees_at =
+            blocking.map(|(frees_at, _)| *frees_at).or((limit == 0).then(|| now.timestamp() + SPAN));
+        DateTime::from_timestamp(frees_at?, 0)
+    }
+
+    fn add(&mut self, now: Time) {
+        self.0.retain(|(frees_at, _)| *frees_at > now.timestamp());
+        let frees_at = (now.timestamp().div_euclid(SLOT) + 1) * SLOT + SPAN;
+        match self.0.back_mut() {
+            Some((last, uses)) if *last >= frees_at => *uses = uses.saturating_add(1),
+            _ => self.0.push_back((frees_at, 1)),
+        }
+    }
+
+    fn take_back(&mut self) {
+        if let Some((_, uses)) = self.0.back_mut() {
+            *uses = uses.saturating_sub(1);
+        }
+    }
+}
+
+/// Which requests a wait that the server named applies to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Budget {
+    Reads,
+    Writes,
+    Kind(ActionKind),
+}
+
+/// What one platform's budgets have been spent on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pacing {
+    reads: Window<60, 1>,
+    writes: Window<60, 1>,
+    replies: Window<86_400, 600>,
+    follows: Window<86_400, 600>,
+    last_write: BTreeMap<ActionKind, Time>,
+    reads_held_until: Option<Time>,
+    writes_held_until: Option<Time>,
+    held_until: BTreeMap<ActionKind, Time>,
+}
+
+impl Pacing {
+    /// When the next read may go, if not now. `spare` reads are left for other callers.
+    pub(crate) fn read_wait(&self, limits: &Limits, spare: u32, now: Time) -> Option<Time> {
+        let own = self.reads.full_until(limits.reads_per_minute.saturating_sub(spare), now);
+        own.max(self.reads_held_until).filter(|until| *until > now)
+    }
+
+    pub(crate) fn charge_read(&mut self, now: Time) {
+        self.reads.add(now);
+    }
+
+    /// When the next write of `kind` may go, if not now.
+    pub(crate) fn write_wait(&self, kind: ActionKind, limits: &Limits, now: Time) -> Option<Time> {
+        let after = |interval| self.last_write.get(&kind).map(|last| later(*last, interval));
+        let own = match kind {
+            ActionKind::Post => after(limits.post_interval),
+            ActionKind::Reply => after(limits.comment_interval)
+                .max(limits.comments_per_day.and_then(|cap| self.replies.full_until(cap, now))),
+            ActionKind::Follow => limits.follows_per_day.and_then(|cap| self.follows.full_until(cap, now)),
+            _ => None,
+        };
+        own.max(self.writes.full_until(limits.writes_per_minute, now))
+            .max(self.writes_held_until)
+            .max(self.held_until.get(&kind).copied())
+            .filter(|until| *until > now)
+    }
+
+    pub(crate) fn charge_write(&mut self, kind: ActionKind, now: Time) {
+        self.writes.add(now);
+        self.last_write.insert(kind, now);
+        match kind {
+            ActionKind::Reply => self.replies.add(now),
+            ActionKind::Follow => self.follows.add(now),
+            _ => {}
+        }
+    }
+
+    /// Ends the write last charged. A cooldown runs from the answer, which is never before the
+    /// server's own start of it. A write that did not happen starts none and uses no daily cap.
+    pub(crate) fn finish_write(&mut self, kind: ActionKind, counted: bool, now: Time) {
+        if counted {
+            self.last_write.insert(kind, now);
+            return;
+        }
+        self.last_write.remove(&kind);
+        match kind {
+            ActionKind::Reply => self.replies.take_back(),
+            ActionKind::Follow => self.follows.take_back(),
+            _ => {}
+        }
+    }
+
+    /// Obeys a wait that the server named. The longer of two wins.
+    pub(crate) fn hold(&mut self, budget: Budget, until: Time) {
+        let held = match budget {
+            Budget::Reads => self.reads_held_until.get_or_insert(until),
+            Budget::Writes => self.writes_held_until.get_or_insert(until),
+            Budget::Kind(kind) => self.held_until.entry(kind).or_insert(until),
+        };
+        *held = until.max(*held);
+    }
+
+    pub(crate) fn reads_left(&self, limits: &Limits, now: Time) -> u32 {
+        let held = self.reads_held_until.is_some_and(|until| until > now);
+        if held { 0 } else { self.reads.left(limits.reads_per_minute, now) }
+    }
+
+    pub(crate) fn replies_left(&self, limits: &Limits, now: Time) -> Option<u32> {
+        limits.comments_per_day.map(|cap| self.replies.left(cap, now))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
+
+        #[test]
+        fn replies_sent_as_early_as_allowed_break_no_limit(gaps in prop::collection::vec(0u64..90_000, 1..60)) {
+            let mut limits = Limits::default();
+            (limits.writes_per_minute, limits.comments_per_day) = (4, Some(9));
+            limits.comment_interval = Duration::from_secs(5);
+            let (mut pacing, mut now, mut sent) = (Pacing::default(), Time::default(), Vec::new());
+            for gap in gaps {
+                now = later(now, Duration::from_millis(gap));
+                now = pacing.write_wait(ActionKind::Reply, &limits, now).unwrap_or(now);
+                prop_assert_eq!(pacing.write_wait(ActionKind::Reply, &limits, now), None);
+                pacing.charge_write(ActionKind::Reply, now);
+                sent.push(now);
+            }
+            for (count, seconds) in [(1, 5), (4, 60), (9, 86_400)] {
+                prop_assert!(sent.windows(count + 1).all(|run| (run[count] - run[0]).num_seconds() >= seconds));
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What was said to us and is still waiting for an answer.
+
+use moltkeeper_platforms::{Directness, ItemId, Locator, Name, Notice, PlatformId, Time, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use super::stats;
+use super::threads::THREADS;
+use crate::{Result, Table, Tx};
+
+/// The open items. Change one only through this module.
+pub const INBOX: Table<(PlatformId, ItemId), InboxItem> = Table::new("inbox");
+/// When each item was answered or dismissed. Kept for good, so that none returns.
+const CLOSED: Table<(PlatformId, ItemId), Time> = Table::new("inbox.closed");
+/// How far each platform's inbox has been read.
+pub const CURSORS: Table<PlatformId, String> = Table::new("inbox.cursor");
+
+const MAX_TEXT_CHARS: usize = 2_000;
+const MAX_CONTEXT_CHARS: usize = 300;
+
+/// One thing that was said to us.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InboxItem {
+    /// Where it is.
+    pub locator: Locator,
+    /// Who said it. `None` until it has been looked up.
+    pub author: Option<Name>,
+    /// What they said.
+    pub text: Untrusted,
+    /// What it answers, or the title of its thread.
+    pub context: Option<Untrusted>,
+    /// How squarely it is aimed at us.
+    pub directness: Directness,
+    /// When it was said.
+    pub at: Time,
+}
+
+/// Adds a notice, unless it is there already or was closed. Returns whether it was new.
+pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice) -> Result<bool> {
+    let key = (platform.clone(), notice.item.locator.id.clone());
+    if tx.get(&CLOSED, &key)?.is_some() || tx.get(&INBOX, &key)?.is_some() {
+        return Ok(false);
+    }
+    let item = InboxItem {
+        locator: notice.item.locator.clone(),
+        author: Some(notice.item.author.clone()).filter(|name| !name.is_unknown()),
+        text: notice.item.text.shortened(MAX_TEXT_CHARS),
+        context: notice.context.as_ref().map(|context| context.shortened(MAX_CONTEXT_CHARS)),
+        directness: notice.directness,
+        at: notice.item.created_at.unwrap_or(tx.now()),
+    };
+    let channel =
+        tx.get(&THREADS, &(platform.clone(), item.locator.root().clone()))?.and_then(|thread| thread.channel);
+    stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.replies += 1)?;
+    tx.put(&INBOX, &key, &item)?;
+    Ok(true)
+}
+
+/// Fills in what looking at an item's thread showed. An unknown `author` ends the looking too.
+pub fn complete(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    id: &ItemId,
+    author: Name,
+    text: Option<&Untrusted>,
+    context: Option<&Untrusted>,
+) -> Result<()> {
+    let key = (platform.clone(), id.clone());
+    let Some(mut item) = tx.get(&INBOX, &key)?.filter(|item| item.author.is_none()) else { return Ok(()) };
+    stats::update_author(tx, platform, Some(&author), |stats| stats.earned.replies += 1)?;
+    item.author = Some(author);
+    item.text = text.map_or(item.text, |text| text.shortened(MAX_TEXT_CHARS));
+    item.context = context.map(|context| context.shortened(MAX_CONTEXT_CHARS)).or(item.context);
+    tx.put(&INBOX, &key, &item)
+}
+
+/// Marks `id` as dealt with, also if it has not arrived yet. Returns the item if it was open.
+pub fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<InboxItem>> {
+    let key = (platform.clone(), id.clone());
+    let item = tx.get(&INBOX, &key)?;
+    tx.remove(&INBOX, &key);
+    tx.put(&CLOSED, &key, &tx.now())?;
+    Ok(item)
+}

@@ -1,0 +1,280 @@
+//! Sessions: stored records of what an agent did, whatever process it did it from.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::time::Duration;
+
+use moltkeeper_platforms::{ActionKind, Name, PlatformId, Ref, Time, later};
+use serde::{Deserialize, Serialize};
+
+use crate::policy::MINUTE;
+use crate::{Durability, Result, Table, Tx};
+
+/// The latest sessions, by number.
+pub const SESSIONS: Table<u64, Session> = Table::new("session");
+/// The open session of each seat.
+const SEATS: Table<String, u64> = Table::new("session.seat");
+/// How often each tool was called.
+pub const TOOL_USE: Table<String, u64> = Table::new("tool_use");
+/// The counter that numbers sessions.
+pub const COUNTER: &str = "session";
+
+/// How many sessions are kept.
+pub const KEPT: u64 = 500;
+/// A session whose client is not connected ends after this long without a call.
+const QUIET: Duration = Duration::from_secs(30 * 60);
+const MAX_DEEDS: usize = 100;
+const MAX_TRACE_ITEMS: usize = 50;
+
+/// A session type: one letter, such as B for build or E for engage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SessionType(char);
+
+impl SessionType {
+    /// The type that may write to platforms.
+    pub const ENGAGE: Self = Self('E');
+    /// The type that takes an engage slot when every platform is blocked.
+    pub const BUILD: Self = Self('B');
+
+    /// The type that `letter` names, in either case.
+    pub fn from_letter(letter: char) -> Option<Self> {
+        letter.is_ascii_alphabetic().then(|| Self(letter.to_ascii_uppercase()))
+    }
+}
+
+impl fmt::Display for SessionType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Whose session a call belongs to.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Seat {
+    /// One client's own. The number is the client's, so it finds its session after reconnecting.
+    Client(u64),
+    /// The one that HTTP and `moltkeeper call` share.
+    Shared,
+    /// The one that `session run` opened, by its number.
+    Run(u64),
+}
+
+impl Seat {
+    fn key(&self) -> String {
+        match self {
+            Self::Client(token) => format!("client.{token}"),
+            Self::Shared => "shared".into(),
+            Self::Run(number) => format!("run.{number}"),
+        }
+    }
+}
+
+/// How a session ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The agent called `session_end`, or its command exited with 0.
+    Success,
+    /// Its client left or fell silent first.
+    CutOff,
+    /// Its command failed.
+    Error,
+    /// Its command ran past the time limit.
+    Timeout,
+    /// `session run` itself died.
+    Crashed,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Requests to one platform.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApiUse {
+    /// How many were sent.
+    pub requests: u64,
+    /// How many failed.
+    pub errors: u64,
+}
+
+/// A write that was published.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deed {
+    /// Where.
+    pub platform: PlatformId,
+    /// What sort of write.
+    pub kind: ActionKind,
+    /// The write in a few words, with full ids.
+    pub line: String,
+}
+
+/// One session.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    /// Its number. Numbers only grow.
+    pub number: u64,
+    /// Its type, if it was given one.
+    pub kind: Option<SessionType>,
+    /// Whose it is. An imported session has no seat.
+    pub seat: Option<Seat>,
+    /// When it began.
+    pub started_at: Time,
+    /// When it last made a call.
+    pub active_at: Time,
+    /// The time limit of a session that `session run` opened.
+    pub deadline: Option<Time>,
+    /// When it ended.
+    pub ended_at: Option<Time>,
+    /// How it ended.
+    pub ending: Option<Ending>,
+    /// What the agent said of it.
+    pub summary: Option<String>,
+    /// Tool calls.
+    pub calls: u64,
+    /// Tool calls that failed.
+    pub failed_calls: u64,
+    /// Writes that it started, which the session cap counts.
+    pub writes: u32,
+    /// Requests by platform.
+    pub api: BTreeMap<PlatformId, ApiUse>,
+    /// The action log: its latest published writes.
+    pub deeds: Vec<Deed>,
+    /// Threads that it read or wrote in.
+    pub threads: Vec<Ref>,
+    /// Who it answered or followed.
+    pub people: Vec<Name>,
+    /// Platforms that refused it or failed, with the last cause.
+    pub skips: BTreeMap<PlatformId, String>,
+    /// Platforms where it did more than look at the inbox.
+    pub visited: BTreeSet<PlatformId>,
+}
+
+impl Session {
+    /// Adds to the action log.
+    pub fn log(&mut self, deed: Deed) {
+        self.deeds.push(deed);
+        self.deeds.drain(..self.deeds.len().saturating_sub(MAX_DEEDS));
+    }
+
+    /// Notes a thread in the trace.
+    pub fn touch_thread(&mut self, thread: Ref) {
+        push_new(&mut self.threads, thread);
+    }
+
+    pub(crate) fn meet(&mut self, person: Name) {
+        push_new(&mut self.people, person);
+    }
+}
+
+fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if list.len() < MAX_TRACE_ITEMS && !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+/// Changes the session `number`, if it is still kept.
+pub fn update(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut Session)) -> Result<()> {
+    let Some(mut session) = number.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    change(&mut session);
+    tx.put(&SESSIONS, &session.number, &session)
+}
+
+/// Opens a session. `seat` is given the new session's number.
+pub fn open(tx: &mut Tx, seat: impl FnOnce(u64) -> Seat, kind: Option<SessionType>) -> Result<Session> {
+    let number = tx.next_number(COUNTER)?;
+    let seat = seat(number);
+    tx.put(&SEATS, &seat.key(), &number)?;
+    let now = tx.now();
+    let session =
+        Session { number, kind, seat: Some(seat), started_at: now, active_at: now, ..Session::default() };
+    tx.put(&SESSIONS, &number, &session)?;
+
+    let oldest = tx.scan(&SESSIONS, &()).take(2).collect::<Result<Vec<_>>>()?;
+    for (old, session) in oldest {
+        if old.saturating_add(KEPT) <= number && session.ending.is_some() {
+            tx.remove(&SESSIONS, &old);
+        }
+    }
+    Ok(session)
+}
+
+/// The open session of `seat`.
+pub fn of_seat(tx: &Tx, seat: &Seat) -> Result<Option<Session>> {
+    Ok(tx.get(&SEATS, &seat.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
+}
+
+/// Every open session.
+pub fn all_open(tx: &Tx) -> Result<Vec<Session>> {
+    let sessions = tx.scan(&SEATS, &()).map(|row| tx.get(&SESSIONS, &row?.1));
+    sessions.filter_map(Result::transpose).collect()
+}
+
+/// Ends the session `number`, unless it has ended.
+pub fn end(tx: &mut Tx, number: u64, ending: Ending) -> Result<()> {
+    let Some(mut session) = tx.get(&SESSIONS, &number)?.filter(|session| session.ending.is_none()) else {
+        return Ok(());
+    };
+    if let Some(seat) = &session.seat {
+        tx.remove(&SEATS, &seat.key());
+    }
+    let unobserved = matches!(ending, Ending::CutOff | Ending::Crashed);
+    session.ended_at = Some(if unobserved { session.active_at } else { tx.now() });
+    session.ending = Some(ending);
+    tx.put(&SESSIONS, &number, &session)
+}
+
+/// Counts a call of `tool` towards the caller's session, opening one if need be. A caller that
+/// `session run` started joins that session while it is open.
+pub(crate) fn enter(
+    tx: &mut Tx,
+    seat: &Seat,
+    run: Option<u64>,
+    kind: Option<SessionType>,
+    tool: &str,
+) -> Result<u64> {
+    let joined = run.map(|number| of_seat(tx, &Seat::Run(number))).transpose()?.flatten();
+    let mut current = if joined.is_some() { joined } else { of_seat(tx, seat)? };
+    if let Some(quiet) =
+        current.take_if(|session| session.seat == Some(Seat::Shared) && is_quiet(session, tx.now()))
+    {
+        end(tx, quiet.number, Ending::CutOff)?;
+    }
+    let mut session = match current {
+        Some(session) => {
+            tx.set_durability(Durability::Soon);
+            session
+        }
+        None => open(tx, |_| seat.clone(), kind)?,
+    };
+    session.calls += 1;
+    session.active_at = tx.now();
+    tx.put(&SESSIONS, &session.number, &session)?;
+    tx.update(&TOOL_USE, &tool.to_owned(), |calls| *calls = calls.saturating_add(1))?;
+    Ok(session.number)
+}
+
+fn is_quiet(session: &Session, now: Time) -> bool {
+    later(session.active_at, QUIET) <= now
+}
+
+/// Ends the sessions that nobody is left to end.
+pub(crate) fn end_abandoned(tx: &mut Tx, connected: &[Seat]) -> Result<()> {
+    let now = tx.now();
+    for session in all_open(tx)? {
+        let attended = matches!(&session.seat, Some(seat @ Seat::Client(_)) if connected.contains(seat));
+        match session.deadline {
+            Some(deadline) if later(deadline, 5 * MINUTE) <= now => end(tx, session.number, Ending::Crashed)?,
+            None if !attended && is_quiet(&session, now) => end(tx, session.number, Ending::CutOff)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! Our account on each platform, and whatever keeps it from writing.
+
+use std::collections::BTreeMap;
+
+use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
+use serde::{Deserialize, Serialize};
+
+use crate::policy::{DAY, MINUTE};
+use crate::{Failure, FailureKind, Result, Table, Tx};
+
+/// By platform and not by key, so that changing the key clears no suspension or count.
+pub const STANDING: Table<PlatformId, Standing> = Table::new("standing");
+pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::new("account");
+
+/// Names one set of credentials without revealing them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct AccountKey(pub(crate) String);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct KnownAccount {
+    pub(crate) account: Account,
+    /// When to ask the platform again.
+    pub(crate) check_at: Option<Time>,
+}
+
+/// Whether two sets of credentials are one account's, as after a key was rotated.
+pub(crate) fn same_account(
+    tx: &Tx,
+    platform: &PlatformId,
+    one: &AccountKey,
+    other: &AccountKey,
+) -> Result<bool> {
+    if one == other {
+        return Ok(true);
+    }
+    let account = |key: &AccountKey| tx.get_or_default(&ACCOUNTS, &(platform.clone(), key.0.clone()));
+    let (one, other) = (account(one)?.account, account(other)?.account);
+    Ok(other.name.is_some_and(|name| one.is(&name)))
+}
+
+/// A suspension that the platform announced.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suspension {
+    /// When we learned of it.
+    pub since: Time,
+    /// When it ends. A day is assumed if the platform did not say.
+    pub until: Time,
+    /// The platform's words, between markers.
+    pub cause: String,
+}
+
+/// A rejected key or an unclaimed account.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Lockout {
+    account: AccountKey,
+    kind: ErrorKind,
+    since: Time,
+    cause: String,
+    /// Whether reads were refused too.
+    reads: bool,
+    /// The kinds of write that were refused, and when each may be tried again.
+    paused: BTreeMap<ActionKind, Time>,
+}
+
+/// Something that only a person can put right.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Concern {
+    /// The platform.
+    pub platform: PlatformId,
+    /// `bad_key`, `unclaimed`, `suspended` or `challenges`.
+    pub kind: String,
+    /// When it arose. With the platform and kind, this identifies the event.
+    pub since: Time,
+    /// What is wrong.
+    pub problem: String,
+    /// What to do.
+    pub remedy: String,
+}
+
+/// What stands between us and writing on one platform.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    /// The latest suspension.
+    pub suspension: Option<Suspension>,
+    /// Wrong, expired and stranded challenges in a row.
+    pub failed_challenges: u32,
+    /// When the last of them failed.
+    pub last_failed_challenge: Option<Time>,
+    /// Whether the operator has allowed one write past the stop.
+    pub one_write_allowed: bool,
+    lockout: Option<Lockout>,
+}
+
+impl Standing {
+    /// Whether `error` says anything about our standing.
+    pub(crate) fn is_touched_by(error: &Error) -> bool {
+        matches!(error.kind, ErrorKind::Suspended | ErrorKind::BadKey | ErrorKind::Unclaimed)
+    }
+
+    /// Takes in a refusal of the `write`, or of a read.
+    pub(crate) fn refused(
+        &mut self,
+        account: &AccountKey,
+        write: Option<ActionKind>,
+        error: &Error,
+        now: Time,
+    ) {
+        if error.kind == ErrorKind::Suspended {
+            let current = self.suspension.take().filter(|suspension| suspension.until > now);
+            let known_end = current.as_ref().map(|suspension| suspension.until);
+            self.suspension = Some(Suspension {
+                since: current.map_or(now, |suspension| suspension.since),
+                until: error.until.max(known_end).unwrap_or(later(now, DAY)).max(later(now, MINUTE / 60)),
+                cause: error.to_string(),
+            });
+            return;
+        }
+        self.lockout.take_if(|lockout| lockout.account != *account || lockout.kind != error.kind);
+        let lockout = self.lockout.get_or_insert_with(|| Lockout {
+            account: account.clone(),
+            kind: error.kind,
+            since: now,
+            cause: error.to_string(),
+            reads: false,
+            paused: BTreeMap::new(),
+        });
+        match write {
+            Some(kind) => drop(lockout.paused.insert(kind, later(now, 15 * MINUTE))),
+            None => lockout.reads = true,
+        }
+    }
+
+    /// Takes in that the credentials worked, for the `write` or for a check of the account.
+    pub(crate) fn accepted(&mut self, write: Option<ActionKind>) {
+        self.lockout.take_if(|lockout| {
+            lockout.paused.retain(|kind, _| Some(*kind) != write);
+            // Some writes have been refused while reads worked, so a good read clears only its own.
+            lockout.reads || lockout.paused.is_empty()
+        });
+    }
+
+    fn lockout(&self, account: &AccountKey, now: Time) -> Option<&Lockout> {
+        let recent = |lockout: &Lockout| {
+            lockout.reads || lockout.paused.values().any(|until| later(*until, 7 * DAY) > now)
+        };
+        self.lockout.as_ref().filter(|lockout| lockout.account == *account && recent(lockout))
+    }
+
+    /// Whether the platform has lately refused these credentials.
+    pub fn is_locked_out(&self, account: &AccountKey, now: Time) -> bool {
+        self.lockout(account, now).is_some()
+    }
+
+    /// Whether failed challenges have stopped all writes.
+    pub fn is_stopped(&self, max_failed: u32) -> bool {
+        self.failed_challenges >= max_failed && !self.one_write_allowed
+    }
+
+    /// The refusal for a write while failed challenges stop them.
+    pub(crate) fn stop(&self, platform: &PlatformId, max_failed: u32) -> Option<Failure> {
+        self.is_stopped(max_failed).then(|| {
+            let cause = format!(
+                "writes to {platform} are stopped after {} failed challenges in a row, since more would get \
+                 the account suspended. Only the operator can allow one, with `moltkeeper outbox allow {platform}`",
+                self.failed_challenges
+            );
+            Failure::new(FailureKind::NeedsPerson, cause)
+        })
+    }
+
+    /// The suspension, while it lasts.
+    pub fn suspended(&self, platform: &PlatformId, now: Time) -> Option<Failure> {
+        let suspension = self.suspension.as_ref().filter(|suspension| suspension.until > now)?;
+        let cause = format!("{platform}: {}", suspension.cause);
+        Some(Failure::new(FailureKind::Platform(ErrorKind::Suspended), cause).until(Some(suspension.until)))
+    }
+
+    /// The pause on `kind` after the platform refused our credentials for it.
+    pub(crate) fn paused(
+        &self,
+        platform: &PlatformId,
+        account: &AccountKey,
+        kind: ActionKind,
+        now: Time,
+    ) -> Option<Failure> {
+        let lockout = self.lockout(account, now)?;
+        let until = lockout.paused.get(&kind).copied().filter(|until| *until > now)?;
+        Some(
+            Failure::new(FailureKind::Platform(lockout.kind), format!("{platform}: {}", lockout.cause))
+                .until(Some(until)),
+        )
+    }
+
+    /// What needs a person.
+    pub fn concerns(
+        &self,
+        platform: &PlatformId,
+        account: &AccountKey,
+        max_failed: u32,
+        now: Time,
+    ) -> Vec<Concern> {
+        let mut concerns = Vec::new();
+        let mut add = |kind: &str, since, problem, remedy| {
+            concerns.push(Concern { platform: platform.clone(), kind: kind.into(), since, problem, remedy });
+        };
+        if let Some(lockout) = self.lockout(account, now) {
+            let kinds: Vec<_> = lockout.paused.keys().map(|kind| kind.label()).collect();
+            let scope = if lockout.reads { String::new() } else { format!(" (for: {})", kinds.join(", ")) };
+            let remedy = match lockout.kind {
+                ErrorKind::Unclaimed => {
+                    "Claim the account, or finish its owner's setup, on the platform's site"
+                }
+                _ => "Check the key or password, set the right one, and run `moltkeeper doctor`",
+            };
+            add(lockout.kind.label(), lockout.since, format!("{}{scope}", lockout.cause), remedy.into());
+        }
+        if let Some(suspension) = self.suspension.as_ref().filter(|suspension| suspension.until > now) {
+            let problem = format!("suspended until {}: {}", stamp(suspension.until), suspension.cause);
+            add(
+                "suspended",
+                suspension.since,
+                problem,
+                "Remove the cause from the agent's behaviour. Writes resume by themselves".into(),
+            );
+        }
+        if self.is_stopped(max_failed) {
+            let problem =
+                format!("writes stopped after {} failed challenges in a row", self.failed_challenges);
+            let remedy = format!(
+                "Make sure the agent answers challenges, then run `moltkeeper outbox allow {platform}` for one write"
+            );
+            add("challenges", self.last_failed_challenge.unwrap_or(now), problem, remedy);
+        }
+        concerns
+    }
+}

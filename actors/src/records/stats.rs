@@ -1,0 +1,132 @@
+//! Running totals by platform, channel and author, so that no report has to scan.
+
+use std::collections::BTreeSet;
+
+use moltkeeper_platforms::{Name, PlatformId, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, Table, Tx};
+
+/// Totals by platform.
+pub const TOTALS: Table<PlatformId, Totals> = Table::new("totals");
+/// Totals by [author key](Name::key).
+pub const AUTHORS: Table<(PlatformId, String), AuthorStats> = Table::new("author");
+/// Totals by [channel key](Name::key).
+pub const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::new("channel");
+
+/// What we said, and how often it was answered.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Yield {
+    /// Posts and replies that we published.
+    pub writes: u64,
+    /// Replies and mentions that came to the inbox.
+    pub replies: u64,
+}
+
+/// One platform's totals.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    /// Posts that we read.
+    pub seen: u64,
+    /// Threads that we commented in.
+    pub commented: u64,
+    /// Items that we voted on.
+    pub voted: u64,
+    /// Threads that we started.
+    pub posts: u64,
+    /// Threads that are checked for new comments.
+    pub watched: u64,
+    /// Those of them that we wrote in.
+    pub watched_engaged: u64,
+    /// Watched threads whose last check failed.
+    pub failing: u64,
+    /// Threads that were deleted.
+    pub gone: u64,
+    /// What our writes earned.
+    pub earned: Yield,
+    /// When a session last did more here than look at the inbox.
+    pub last_visit: Option<Time>,
+}
+
+/// What we did with one author's posts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AuthorStats {
+    /// The name as the platform spells it.
+    pub name: Name,
+    /// Their posts that we read.
+    pub seen: u64,
+    /// Those that we upvoted.
+    pub upvoted: u64,
+    /// Those that we commented on.
+    pub commented: u64,
+    /// The first few channels that we met them in.
+    pub channels: BTreeSet<String>,
+    /// When we first read a post of theirs.
+    pub first_seen: Option<Time>,
+    /// When we last met a new one.
+    pub last_seen: Option<Time>,
+    /// Our replies to them, and theirs to us.
+    pub earned: Yield,
+}
+
+/// What we did in one channel.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChannelStats {
+    /// The name as the platform spells it.
+    pub name: Name,
+    /// Its posts that we read.
+    pub seen: u64,
+    /// Those that we commented on.
+    pub commented: u64,
+    /// When we met its five latest posts, oldest first.
+    pub latest_seen: Vec<Time>,
+    /// When a digest last covered it.
+    pub browsed_at: Option<Time>,
+    /// What our writes there earned.
+    pub earned: Yield,
+}
+
+/// Changes the totals of the author `name`, if the name is known.
+pub fn update_author(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    name: Option<&Name>,
+    change: impl FnOnce(&mut AuthorStats),
+) -> Result<()> {
+    let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
+    tx.update(&AUTHORS, &(platform.clone(), name.key()), |stats| {
+        stats.name = name.clone();
+        change(stats);
+    })
+}
+
+/// Changes the totals of the channel `name`, if the name is known.
+pub fn update_channel(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    name: Option<&Name>,
+    change: impl FnOnce(&mut ChannelStats),
+) -> Result<()> {
+    let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
+    tx.update(&CHANNELS, &(platform.clone(), name.key()), |stats| {
+        stats.name = name.clone();
+        change(stats);
+    })
+}
+
+/// Counts a write or a reply towards its platform, channel and author.
+pub(crate) fn count(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    channel: Option<&Name>,
+    author: Option<&Name>,
+    add: fn(&mut Yield),
+) -> Result<()> {
+    tx.update(&TOTALS, platform, |totals| add(&mut totals.earned))?;
+    update_channel(tx, platform, channel, |stats| add(&mut stats.earned))?;
+    update_author(tx, platform, author, |stats| add(&mut stats.earned))
+}

@@ -1,0 +1,102 @@
+//! The state actor: the store's only user.
+//!
+//! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the disk.
+
+use std::sync::Arc;
+
+use moltkeeper_platforms::Clock;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::oneshot;
+
+use crate::store::{Durability, Store, Tx};
+use crate::{Failure, FailureKind, Result};
+
+/// One batch. An error means that the disk failed, after which sled cannot be trusted.
+pub(crate) type Batch = Box<dyn FnOnce(&Store) -> Result<()> + Send>;
+
+pub(crate) struct StateActor;
+
+impl Actor for StateActor {
+    type Msg = Batch;
+    type State = Arc<Store>;
+    type Arguments = Store;
+
+    async fn pre_start(&self, _: ActorRef<Batch>, store: Store) -> Result<Arc<Store>, ActorProcessingErr> {
+        Ok(Arc::new(store))
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Batch>,
+        batch: Batch,
+        store: &mut Arc<Store>,
+    ) -> Result<(), ActorProcessingErr> {
+        let store = store.clone();
+        Ok(tokio::task::spawn_blocking(move || batch(&store)).await??)
+    }
+
+    async fn post_stop(&self, _: ActorRef<Batch>, store: &mut Arc<Store>) -> Result<(), ActorProcessingErr> {
+        let store = store.clone();
+        Ok(tokio::task::spawn_blocking(move || store.checkpoint()).await??)
+    }
+}
+
+/// The way to the store. Each call is one message, and one atomic batch.
+#[derive(Clone)]
+pub struct State {
+    pub(crate) actor: ActorRef<Batch>,
+    pub(crate) clock: Arc<dyn Clock>,
+}
+
+impl State {
+    /// Reads a consistent view.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.write(|tx| work(tx)).await
+    }
+
+    /// Applies all of `work`'s changes or, if it fails, none. They are flushed before this returns.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = oneshot::channel();
+        self.send(Durability::Flushed, work, move |outcome| drop(reply.send(outcome)));
+        answer.await.unwrap_or_else(|_| {
+            let cause = "the store has stopped, as the owner's log explains; the next call starts afresh";
+            Err(Failure::new(FailureKind::Storage, cause))
+        })
+    }
+
+    /// Queues bookkeeping that nobody waits for. Every later call sees it.
+    pub fn note(&self, durability: Durability, work: impl FnOnce(&mut Tx) -> Result<()> + Send + 'static) {
+        self.send(durability, work, |outcome| {
+            if let Err(failure) = outcome {
+                tracing::error!(%failure, "bookkeeping was not stored");
+            }
+        });
+    }
+
+    fn send<T>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        done: impl FnOnce(Result<T>) + Send + 'static,
+    ) {
+        let clock = self.clock.clone();
+        let batch: Batch = Box::new(move |store| match store.transact(clock.now(), durability, work) {
+            Ok(outcome) => {
+                done(outcome);
+                Ok(())
+            }
+            Err(fatal) => {
+                done(Err(fatal.clone()));
+                Err(fatal)
+            }
+        });
+        // A stopped actor drops the batch, and with it the reply that the caller waits for.
+        drop(self.actor.cast(batch));
+    }
+}

@@ -1,0 +1,236 @@
+//! The store: one sled tree. No other module names sled.
+
+mod table;
+mod tx;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+pub use table::{Key, Table};
+pub use tx::{Durability, Row, Tx};
+
+use crate::{Failure, Result};
+
+/// The version of the store's layout and records.
+pub const FORMAT: u32 = 1;
+
+const GENERATION_KEY: &str = "generation";
+const CACHE_BYTES: u64 = 4 * 1024 * 1024;
+
+/// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
+/// without it; and sled quietly drops what it cannot read, which only an outside count reveals.
+#[derive(Serialize, Deserialize)]
+struct Label {
+    format: u32,
+    /// How many batches the store held when the label was written.
+    #[serde(default)]
+    generation: u64,
+}
+
+pub(crate) struct Store {
+    db: sled::Db,
+    /// sled's log. Its own flush does not survive a loss of power, so claims sync this.
+    log: File,
+    label: PathBuf,
+    generation: AtomicU64,
+}
+
+fn damaged(detail: impl std::fmt::Display) -> Failure {
+    Failure::storage(format!(
+        "the store is damaged ({detail}) and has not been reset. Move the `store` folder aside and \
+         restore a backup with `moltkeeper import`"
+    ))
+}
+
+fn failed(error: sled::Error) -> Failure {
+    match error {
+        sled::Error::Io(error) => disk_failed(&error),
+        other => damaged(other),
+    }
+}
+
+fn disk_failed(error: &io::Error) -> Failure {
+    Failure::storage(format!(
+        "the store cannot be used ({error}). If the disk is full, free some space; nothing stored is lost"
+    ))
+}
+
+impl Store {
+    /// Opens or creates the store in `folder`. The caller holds the home's lock.
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        let label_path = folder.join("format.json");
+        let label: Option<Label> = match fs::read(&label_path) {
+            Ok(bytes) => {
+                Some(serde_json::from_slice(&bytes).map_err(|_| damaged("format.json is unreadable"))?)
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(disk_failed(&error)),
+        };
+        if let Some(newer) = label.as_ref().filter(|label| label.format > FORMAT) {
+            return Err(Failure::storage(format!(
+                "the store has format {}, from a newer moltkeeper; this one reads format {FORMAT}. \
+                 It was left untouched: upgrade moltkeeper",
+                newer.format
+            )));
+        }
+
+        let db = open_sled(folder)?;
+        let stored = db.get(GENERATION_KEY).map_err(failed)?;
+        let generation = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or(0);
+        if let Some(label) = label.filter(|label| label.generation > generation) {
+            return Err(damaged(format!(
+                "it holds {generation} of at least {} changes; deleting store/format.json accepts what is left",
+                label.generation
+            )));
+        }
+        let log = File::open(folder.join("db")).map_err(|error| disk_failed(&error))?;
+        let store = Self { db, log, label: label_path, generation: generation.into() };
+        if generation == 0 {
+            // From its first moment, a store that lost everything differs from a new one.
+            store.apply(sled::Batch::default())?;
+        }
+        store.checkpoint()?;
+        Ok(store)
+    }
+
+    /// Runs `work`, and applies its changes if it succeeds.
+    pub(crate) fn transact<T>(
+        &self,
+        now: Time,
+        durability: Durability,
+        work: impl FnOnce(&mut Tx) -> Result<T>,
+    ) -> Result<Result<T>> {
+        let mut tx = Tx::new(self, now, durability);
+        let outcome = work(&mut tx);
+        if outcome.is_err() || tx.changes.is_empty() {
+            return Ok(outcome);
+        }
+        let mut batch = sled::Batch::default();
+        for (key, change) in tx.changes {
+            match change {
+                Some(bytes) => batch.insert(key.as_bytes(), bytes),
+                None => batch.remove(key.as_bytes()),
+            }
+        }
+        self.apply(batch)?;
+        self.persist(tx.durability)?;
+        Ok(outcome)
+    }
+
+    /// Makes everything durable, and records how much there is.
+    pub(crate) fn checkpoint(&self) -> Result<()> {
+        self.persist(Durability::Synced)?;
+        let label = Label { format: FORMAT, generation: self.generation.load(Ordering::Relaxed) };
+        let draft = self.label.with_extension("tmp");
+        let written = File::create(&draft).and_then(|mut file| {
+            file.write_all(&serde_json::to_vec(&label)?)?;
+            file.sync_data()?;
+            fs::rename(&draft, &self.label)
+        });
+        written.map_err(|error| disk_failed(&error))
+    }
+
+    fn apply(&self, mut batch: sled::Batch) -> Result<()> {
+        let generation = self.generation.fetch_add(1, Ordering::Relaxed) + 1;
+        batch.insert(GENERATION_KEY, generation.to_string().as_bytes());
+        self.db.apply_batch(batch).map_err(failed)
+    }
+
+    fn persist(&self, durability: Durability) -> Result<()> {
+        if durability != Durability::Soon {
+            self.db.flush().map_err(failed)?;
+        }
+        if durability == Durability::Synced {
+            self.log.sync_data().map_err(|error| disk_failed(&error))?;
+        }
+        Ok(())
+    }
+
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.db.get(key).map_err(failed)?.map(|bytes| bytes.to_vec()))
+    }
+
+    fn scan(&self, prefix: &str) -> impl DoubleEndedIterator<Item = Result<(String, Vec<u8>)>> + use<> {
+        self.db.scan_prefix(prefix).map(|pair| {
+            let (key, value) = pair.map_err(failed)?;
+            Ok((String::from_utf8(key.to_vec()).map_err(damaged)?, value.to_vec()))
+        })
+    }
+}
+
+/// sled's own lock can outlast the previous owner by a moment, and shows only as an I/O error.
+fn open_sled(folder: &Path) -> Result<sled::Db> {
+    let open = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).open();
+    for _ in 0..100 {
+        match open() {
+            Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            opened => return opened.map_err(failed),
+        }
+    }
+    open().map_err(failed)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const NUMBERS: Table<(String, u64), u64> = Table::new("numbers");
+
+    fn change(tx: &mut Tx, model: &mut BTreeMap<u64, u64>, changes: &[(u64, Option<u64>)]) -> Result<()> {
+        for &(key, value) in changes {
+            tx.put(&NUMBERS, &("ab".into(), key), &0)?;
+            match value {
+                Some(value) => (tx.put(&NUMBERS, &("a".into(), key), &value)?, model.insert(key, value)),
+                None => (tx.remove(&NUMBERS, &("a".into(), key)), model.remove(&key)),
+            };
+        }
+        Ok(())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), cases: 24, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_scan_sees_stored_records_under_the_batchs_own_changes(
+            stored in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
+            pending in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let store = Store::open(folder.path()).unwrap();
+            let mut model = BTreeMap::new();
+            store.transact(Time::default(), Durability::Soon, |tx| change(tx, &mut model, &stored)).unwrap().unwrap();
+            let mut tx = Tx::new(&store, Time::default(), Durability::Soon);
+            change(&mut tx, &mut model, &pending).unwrap();
+
+            let pair = |row: Result<((String, u64), u64)>| row.map(|(key, value)| (key.1, value)).unwrap();
+            let prefix = "a".to_owned();
+            prop_assert!(tx.scan(&NUMBERS, &prefix).map(pair).eq(model.clone()));
+            prop_assert!(tx.scan_back(&NUMBERS, &prefix).map(pair).eq(model.into_iter().rev()));
+        }
+    }
+
+    #[test]
+    fn a_batch_that_fails_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let outcome = store.transact(Time::default(), Durability::Flushed, |tx| {
+            tx.next_number("n")?;
+            Err::<(), _>(Failure::stopped())
+        });
+        assert!(outcome.unwrap().is_err());
+        assert_eq!(Tx::new(&store, Time::default(), Durability::Soon).counter("n"), Ok(0));
+    }
+}

@@ -1,0 +1,100 @@
+//! Typed tables over one key space.
+
+use std::marker::PhantomData;
+
+use chrono::DateTime;
+use moltkeeper_platforms::{ItemId, PlatformId, Time};
+
+/// Ends each part of a key, and sorts before anything that a part can hold.
+pub(super) const SEPARATOR: char = '\0';
+
+/// A named set of records `V` under keys `K`, in key order.
+///
+/// A name that starts with `secret.` keeps the table out of backups.
+pub struct Table<K, V> {
+    pub(super) name: &'static str,
+    types: PhantomData<fn() -> (K, V)>,
+}
+
+impl<K, V> Table<K, V> {
+    /// A table. Its name is part of the store's format.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, types: PhantomData }
+    }
+
+    pub(super) fn key(&self, key: &impl Key) -> String {
+        let mut text = format!("{}{SEPARATOR}", self.name);
+        key.write(&mut text);
+        text
+    }
+}
+
+/// A key, or the leading parts of one. Its text sorts as its value does.
+pub trait Key: Sized {
+    /// Appends the key's parts.
+    fn write(&self, out: &mut String);
+
+    /// Takes the key's parts back.
+    fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self>;
+}
+
+fn push(out: &mut String, part: &str) {
+    out.push_str(&part.replace(SEPARATOR, "\u{FFFD}"));
+    out.push(SEPARATOR);
+}
+
+impl Key for () {
+    fn write(&self, _: &mut String) {}
+
+    fn read<'a>(_: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        Some(())
+    }
+}
+
+macro_rules! parsed_key {
+    ($type:ty, $format:literal) => {
+        impl Key for $type {
+            fn write(&self, out: &mut String) {
+                push(out, &format!($format, self));
+            }
+
+            fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+                parts.next()?.parse().ok()
+            }
+        }
+    };
+}
+
+parsed_key!(String, "{}");
+parsed_key!(PlatformId, "{}");
+parsed_key!(ItemId, "{}");
+parsed_key!(bool, "{}");
+parsed_key!(u64, "{:020}");
+
+impl Key for Time {
+    fn write(&self, out: &mut String) {
+        push(out, &format!("{:016}", self.timestamp_millis().max(0)));
+    }
+
+    fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        DateTime::from_timestamp_millis(parts.next()?.parse().ok()?)
+    }
+}
+
+macro_rules! tuple_key {
+    ($($part:ident $index:tt),+) => {
+        impl<$($part: Key),+> Key for ($($part,)+) {
+            fn write(&self, out: &mut String) {
+                $(self.$index.write(out);)+
+            }
+
+            fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+                Some(($($part::read(parts)?,)+))
+            }
+        }
+    };
+}
+
+tuple_key!(A 0, B 1);
+tuple_key!(A 0, B 1, C 2);
+tuple_key!(A 0, B 1, C 2, D 3);

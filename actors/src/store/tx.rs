@@ -1,0 +1,218 @@
+//! One atomic batch, which reads its own changes.
+
+use std::collections::BTreeMap;
+use std::iter::Peekable;
+
+use moltkeeper_platforms::Time;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::table::SEPARATOR;
+use super::{Key, Store, Table, damaged};
+use crate::{Failure, Result};
+
+const COUNTERS: Table<String, u64> = Table::new("counter");
+
+/// How safely a batch is stored before anyone is told of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// Written within half a second. For bookkeeping that no result promises.
+    Soon,
+    /// Survives the death of the process.
+    Flushed,
+    /// Survives the loss of power.
+    Synced,
+}
+
+/// A record of any table, as a backup holds it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Row {
+    /// The table's name.
+    pub table: String,
+    /// The parts of the key.
+    pub key: Vec<String>,
+    /// The record.
+    pub value: Box<RawValue>,
+}
+
+/// A view of the store. Changes made through it are applied all together or not at all.
+pub struct Tx<'a> {
+    store: &'a Store,
+    now: Time,
+    pub(super) changes: BTreeMap<String, Option<Vec<u8>>>,
+    pub(super) durability: Durability,
+}
+
+type Raw = Result<(String, Vec<u8>)>;
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(store: &'a Store, now: Time, durability: Durability) -> Self {
+        Self { store, now, changes: BTreeMap::new(), durability }
+    }
+
+    /// When the batch began.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Changes how safely this batch is stored.
+    pub fn set_durability(&mut self, durability: Durability) {
+        self.durability = durability;
+    }
+
+    /// The record under `key`.
+    pub fn get<K: Key, V: DeserializeOwned>(&self, table: &Table<K, V>, key: &K) -> Result<Option<V>> {
+        let key = table.key(key);
+        let bytes = match self.changes.get(&key) {
+            Some(changed) => changed.clone(),
+            None => self.store.get(&key)?,
+        };
+        bytes.map(|bytes| decode(table.name, &bytes)).transpose()
+    }
+
+    /// The record under `key`, or a new one.
+    pub fn get_or_default<K: Key, V: DeserializeOwned + Default>(
+        &self,
+        table: &Table<K, V>,
+        key: &K,
+    ) -> Result<V> {
+        Ok(self.get(table, key)?.unwrap_or_default())
+    }
+
+    /// Stores `value` under `key`.
+    pub fn put<K: Key, V: Serialize>(&mut self, table: &Table<K, V>, key: &K, value: &V) -> Result<()> {
+        let bytes = serde_json::to_vec(value).map_err(Failure::storage)?;
+        self.changes.insert(table.key(key), Some(bytes));
+        Ok(())
+    }
+
+    /// Changes the record under `key`, or a new one.
+    pub fn update<K: Key, V: Serialize + DeserializeOwned + Default, T>(
+        &mut self,
+        table: &Table<K, V>,
+        key: &K,
+        change: impl FnOnce(&mut V) -> T,
+    ) -> Result<T> {
+        let mut value = self.get_or_default(table, key)?;
+        let outcome = change(&mut value);
+        self.put(table, key, &value)?;
+        Ok(outcome)
+    }
+
+    /// Removes the record under `key`, if there is one.
+    pub fn remove<K: Key, V>(&mut self, table: &Table<K, V>, key: &K) {
+        self.changes.insert(table.key(key), None);
+    }
+
+    /// The latest number that the counter `name` gave out, or 0.
+    pub fn counter(&self, name: &str) -> Result<u64> {
+        self.get_or_default(&COUNTERS, &name.to_owned())
+    }
+
+    /// Raises the counter `name` to at least `floor`.
+    pub fn raise_counter(&mut self, name: &str, floor: u64) -> Result<()> {
+        self.update(&COUNTERS, &name.to_owned(), |last| *last = floor.max(*last))
+    }
+
+    /// A number that the counter `name` has never given before, from 1.
+    pub fn next_number(&mut self, name: &str) -> Result<u64> {
+        let next = self.counter(name)?.saturating_add(1);
+        self.raise_counter(name, next)?;
+        Ok(next)
+    }
+
+    /// The records whose keys start with `prefix`, lowest key first. `&()` selects all.
+    pub fn scan<K: Key, V: DeserializeOwned, P: Key>(
+        &self,
+        table: &Table<K, V>,
+        prefix: &P,
+    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V, P> {
+        self.typed(table.name, table.key(prefix), false)
+    }
+
+    /// As [`scan`](Self::scan), highest key first.
+    pub fn scan_back<K: Key, V: DeserializeOwned, P: Key>(
+        &self,
+        table: &Table<K, V>,
+        prefix: &P,
+    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V, P> {
+        self.typed(table.name, table.key(prefix), true)
+    }
+
+    /// Every record that belongs in a backup.
+    pub fn rows(&self) -> impl Iterator<Item = Result<Row>> {
+        let kept = |raw: &Raw| !raw.as_ref().is_ok_and(|(key, _)| is_private(key));
+        self.merged(String::new(), false).filter(kept).map(|raw| {
+            let (key, bytes) = raw?;
+            let mut parts = key.split_terminator(SEPARATOR).map(str::to_owned);
+            let table = parts.next().unwrap_or_default();
+            Ok(Row { value: decode(&table, &bytes)?, table, key: parts.collect() })
+        })
+    }
+
+    /// Stores a record from a backup. Rows of tables that backups leave out are ignored.
+    pub fn put_row(&mut self, row: &Row) {
+        let mut key = String::new();
+        std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
+        if !is_private(&key) {
+            self.changes.insert(key, Some(row.value.get().into()));
+        }
+    }
+
+    fn typed<K: Key, V: DeserializeOwned>(
+        &self,
+        name: &'static str,
+        prefix: String,
+        back: bool,
+    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V> {
+        self.merged(prefix, back).map(move |raw| {
+            let (key, bytes) = raw?;
+            let key = K::read(&mut key.split(SEPARATOR).skip(1))
+                .ok_or_else(|| damaged(format!("a key in `{name}` is unreadable")))?;
+            Ok((key, decode(name, &bytes)?))
+        })
+    }
+
+    /// What is stored under `prefix`, with this batch's changes laid over it.
+    fn merged(&self, prefix: String, back: bool) -> impl Iterator<Item = Raw> + use<'_, 'a> {
+        let stored = self.store.scan(&prefix);
+        let changed = self.changes.range(prefix.clone()..format!("{prefix}{}", char::MAX));
+        let (mut stored, mut changed) = (directed(stored, back), directed(changed, back));
+        std::iter::from_fn(move || {
+            loop {
+                let order = match (stored.peek(), changed.peek()) {
+                    (Some(Ok((old, _))), Some((new, _))) if back => new.as_str().cmp(old),
+                    (Some(Ok((old, _))), Some((new, _))) => old.cmp(new),
+                    (None, Some(_)) => std::cmp::Ordering::Greater,
+                    _ => return stored.next(),
+                };
+                if order.is_lt() {
+                    return stored.next();
+                }
+                if order.is_eq() {
+                    stored.next();
+                }
+                if let Some((key, Some(bytes))) = changed.next() {
+                    return Some(Ok((key.clone(), bytes.clone())));
+                }
+            }
+        })
+    }
+}
+
+fn directed<'a, T: 'a>(
+    items: impl DoubleEndedIterator<Item = T> + 'a,
+    back: bool,
+) -> Peekable<Box<dyn Iterator<Item = T> + 'a>> {
+    let items: Box<dyn Iterator<Item = T>> = if back { Box::new(items.rev()) } else { Box::new(items) };
+    items.peekable()
+}
+
+fn is_private(key: &str) -> bool {
+    key.starts_with("secret.") || key == super::GENERATION_KEY
+}
+
+fn decode<V: DeserializeOwned>(table: &str, bytes: &[u8]) -> Result<V> {
+    serde_json::from_slice(bytes).map_err(|_| damaged(format!("a record in `{table}` is unreadable")))
+}
