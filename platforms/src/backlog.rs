@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{ErrorKind, InboxPage, Notice, Result, Time};
 
 const PAGES_PER_CALL: usize = 3;
-/// How far the watermark stays below the newest entry, for entries that are listed late.
+/// How late an entry may be listed, after the time that it bears, and still be found.
 const OVERLAP: TimeDelta = TimeDelta::minutes(15);
 /// Beyond this many entries within the overlap, the oldest are delivered again.
 const MAX_DELIVERED: usize = 200;
@@ -56,6 +56,10 @@ struct Cursor {
     delivered: BTreeSet<(Time, String)>,
     /// The server's cursor for the rest of an unfinished pass.
     resume: Option<String>,
+    /// When the pass read the top of the list.
+    began: Time,
+    /// Whether the pass has met an entry that no earlier pass had.
+    eventful: bool,
 }
 
 impl Cursor {
@@ -65,7 +69,7 @@ impl Cursor {
         let is_old = |entry: &Entry<T>| entry.at.is_some_and(|at| Some(at) < watermark);
         let reached_watermark = page.entries.last().is_some_and(is_old);
         for entry in page.entries.into_iter().filter(|entry| !is_old(entry)) {
-            if entry.at.is_none_or(|at| self.delivered.insert((at, entry.id))) {
+            if entry.at.is_none_or(|at| self.remember((at, entry.id))) {
                 fresh.push(entry.value);
             }
         }
@@ -74,10 +78,18 @@ impl Cursor {
         self.resume.is_none()
     }
 
-    fn raise_watermark(&mut self, now: Time) {
-        // An entry dated in the future must not hide those that come before its time.
-        let newest = self.delivered.last().map(|(at, _)| now.min(*at));
-        self.watermark = self.watermark.max(newest.and_then(|at| at.checked_sub_signed(OVERLAP)));
+    /// Returns whether `entry` has to be delivered.
+    fn remember(&mut self, entry: (Time, String)) -> bool {
+        let unknown = self.delivered.insert(entry.clone());
+        let forgotten = if self.delivered.len() > MAX_DELIVERED { self.delivered.pop_first() } else { None };
+        self.eventful |= unknown && forgotten != Some(entry);
+        unknown
+    }
+
+    fn raise_watermark(&mut self) {
+        // Held down by both clocks, so that neither hides an entry by running ahead.
+        let newest = self.delivered.last().map(|(at, _)| *at);
+        self.watermark = self.watermark.max(newest.min(self.began.checked_sub_signed(OVERLAP)));
         let watermark = self.watermark;
         self.delivered.retain(|(at, _)| Some(*at) >= watermark);
     }
@@ -93,6 +105,10 @@ pub(crate) async fn step<T, F: Future<Output = Result<Page<T>>>>(
     let resumed = cursor.resume.is_some();
     let mut fresh = Vec::new();
     for page_number in 0..PAGES_PER_CALL {
+        if cursor.resume.is_none() {
+            cursor.began = now;
+            cursor.eventful = false;
+        }
         let page = match fetch(cursor.resume.clone()).await {
             // The server no longer takes the stored cursor, so the pass starts over.
             Err(error) if resumed && page_number == 0 && error.kind == ErrorKind::Rejected => {
@@ -102,15 +118,12 @@ pub(crate) async fn step<T, F: Future<Output = Result<Page<T>>>>(
             page => page?,
         };
         if cursor.take(page, &mut fresh) {
-            cursor.raise_watermark(now);
+            cursor.raise_watermark();
             break;
         }
     }
-    while cursor.delivered.len() > MAX_DELIVERED {
-        cursor.delivered.pop_first();
-    }
-    // A resumed pass has not seen the top of the list.
-    let more = resumed || cursor.resume.is_some();
+    // The top of the list may have grown during a long pass. One that finds nothing ends the chase.
+    let more = cursor.resume.is_some() || (resumed && cursor.eventful);
     Ok(Step { fresh, progress: Progress { cursor, more } })
 }
 

@@ -78,6 +78,16 @@ fn a_quiet_list_costs_one_request_and_repeats_nothing() {
 }
 
 #[test]
+fn what_arrives_during_a_backlog_is_reported_as_more() {
+    let mut world = World::default();
+    world.add(20, 0);
+    assert!(world.read());
+    world.add(1, 0);
+    world.drain();
+    assert_eq!(world.delivered.last(), Some(&20));
+}
+
+#[test]
 fn an_entry_dated_in_the_future_hides_nothing() {
     let mut world = World::default();
     world.add(1, -100_000);
@@ -112,6 +122,8 @@ proptest! {
                 world.read();
             }
         }
+        // The first may only finish a pass that began before the last entries came.
+        world.drain();
         world.drain();
         world.delivered.sort_unstable();
         prop_assert_eq!(world.delivered, Vec::from_iter(0..world.entries.len()));
