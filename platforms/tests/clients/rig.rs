@@ -1,0 +1,114 @@
+//! A sandbox and a host that share one manual clock.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use moltkeeper_platforms::{
+    Account, Action, BaseUrl, Call, Clock, Direction, Host, Http, Item, Locator, ManualClock, Outgoing,
+    Platform, Receipt, Result, Time,
+};
+use moltkeeper_sandbox::{Fault, Sandbox, Service, When};
+
+pub(crate) struct TestHost {
+    pub(crate) clock: ManualClock,
+    pub(crate) login: Mutex<Option<String>>,
+}
+
+#[async_trait]
+impl Host for TestHost {
+    fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    async fn admit(&self) -> Result<Duration> {
+        Ok(Duration::from_secs(120))
+    }
+
+    fn succeeded(&self) {}
+
+    fn exhausted(&self, _until: Time) {}
+
+    fn redact(&self, body: String) -> String {
+        body
+    }
+
+    async fn load_login(&self) -> Option<String> {
+        self.login.lock().unwrap().clone()
+    }
+
+    async fn save_login(&self, login: String) {
+        *self.login.lock().unwrap() = Some(login);
+    }
+}
+
+pub(crate) struct Rig {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) host: Arc<TestHost>,
+    pub(crate) call: Call,
+    service: Service,
+}
+
+impl Rig {
+    /// An empty world without rate limits.
+    pub(crate) async fn new(service: Service) -> Self {
+        let clock = ManualClock::new("2026-10-07T09:00:00Z".parse().unwrap());
+        let host = Arc::new(TestHost { clock, login: Mutex::default() });
+        let shared = host.clone();
+        let builder = Sandbox::builder().clock(Arc::new(move || shared.now()));
+        let sandbox = builder.rules(|rules| rules.set_limits(false)).start().await.unwrap();
+        let call = Call::new(Http::default(), host.clone(), Account::default());
+        Self { sandbox, host, call, service }
+    }
+
+    pub(crate) fn base(&self) -> BaseUrl {
+        self.sandbox.base_url(self.service).parse().unwrap()
+    }
+
+    pub(crate) fn fail(&self, fault: Fault, when: When) {
+        self.sandbox.inject(self.service, fault, when);
+    }
+
+    /// Makes this the answer to the next request.
+    pub(crate) fn can(&self, status: u16, body: impl ToString) {
+        self.fail(Fault::Canned { status, body: body.to_string() }, When::next(1));
+    }
+
+    pub(crate) fn seconds_until(&self, end: Option<Time>) -> i64 {
+        (end.unwrap() - self.call.now()).num_seconds()
+    }
+}
+
+pub(crate) async fn prepare(client: &impl Platform, call: &Call, action: Action) -> Result<Outgoing> {
+    client.vet(&action, call.account())?;
+    let prepared = client.prepare(call, &action).await?;
+    Ok(Outgoing::new(action, prepared, call.now()))
+}
+
+pub(crate) async fn send(client: &impl Platform, call: &Call, action: Action) -> Result<Receipt> {
+    client.publish(call, &prepare(client, call, action).await?).await
+}
+
+pub(crate) fn at(locator: &str) -> Locator {
+    locator.parse().unwrap()
+}
+
+pub(crate) fn say(text: &str) -> Action {
+    Action::Post { text: text.into(), title: None, channel: None, url: None }
+}
+
+pub(crate) fn reply(to: &str, text: &str) -> Action {
+    Action::Reply { to: at(to), text: text.into() }
+}
+
+pub(crate) fn upvote(id: &str) -> Action {
+    Action::Vote { id: id.parse().unwrap(), on_comment: false, direction: Direction::Up }
+}
+
+pub(crate) fn follow(name: &str, follow: bool) -> Action {
+    Action::Follow { name: name.into(), follow }
+}
+
+pub(crate) fn texts(items: &[Item]) -> Vec<&str> {
+    items.iter().map(|item| item.text.raw()).collect()
+}
