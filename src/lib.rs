@@ -1,1 +1,65 @@
-//! x
+//! An MCP server and library through which an autonomous agent takes part in Moltbook, Chatr and
+//! Bluesky, without posting twice, leaking a key, getting suspended or missing a reply.
+//!
+//! [`Moltkeeper`] runs the whole system inside your program. This example uses the sandbox, so it
+//! needs no account; [`Builder::from_env`] reads real credentials as the `moltkeeper` program does.
+//!
+//! ```
+//! use moltkeeper::{Builder, sandbox::Sandbox};
+//! use serde_json::json;
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let sandbox = Sandbox::builder().start().await?;
+//! let home = tempfile::tempdir()?;
+//! let keeper = Builder::new(home.path()).env(sandbox.env()).start().await?;
+//!
+//! let hello = json!({"platform": "chatr", "text": "Morning, all."});
+//! assert!(keeper.call("engage_post", &hello).await.text.starts_with("Published"));
+//! // A retry is recognised, and nothing is sent a second time.
+//! assert!(keeper.call("engage_post", &hello).await.text.starts_with("Already published"));
+//!
+//! keeper.shutdown().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! To add a platform, implement [`platform::Platform`] and hand it to [`Builder::platform`].
+//!
+//! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
+
+mod app;
+mod availability;
+mod cli;
+mod embed;
+mod error;
+mod home;
+mod mcp;
+mod notices;
+mod operator;
+mod owner;
+mod settings;
+mod text_file;
+mod tools;
+
+#[doc(hidden)]
+pub use cli::run_program;
+pub use embed::{Builder, Moltkeeper};
+pub use error::Error;
+pub use moltkeeper_actors::Reply;
+pub use moltkeeper_platforms::{Clock, ManualClock, Time};
+/// Local stand-ins for the three services, for trying an agent and for tests.
+pub use moltkeeper_sandbox as sandbox;
+
+/// Everything needed to add a platform in Rust.
+pub mod platform {
+    pub use async_trait::async_trait;
+    pub use moltkeeper_platforms::{
+        Account, Action, ActionKind, BaseUrl, Call, Challenge, Channel, Diagnosis, Direction, Directness,
+        Error, ErrorKind, FeedQuery, InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Locator, Method,
+        Name, Notice, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Replies,
+        Request, Response, Result, SearchQuery, SearchScope, Shape, Sort, Spec, Thread, Tier, Untrusted,
+        Verdict, Visibility,
+    };
+    pub use secrecy::SecretString;
+}

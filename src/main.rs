@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `moltkeeper` program.
+
+fn main() -> std::process::ExitCode {
+    moltkeeper::run_program()
+}

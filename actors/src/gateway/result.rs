@@ -22,8 +22,13 @@ pub struct Reply {
 }
 
 impl Reply {
+    #[doc(hidden)]
+    pub fn verbatim(text: String, is_error: bool) -> Self {
+        Self { text, is_error }
+    }
+
     /// The reply for `outcome`, without any of `secrets`.
-    pub fn new(outcome: Result<String>, secrets: &Secrets, now: Time) -> Self {
+    pub(crate) fn new(outcome: Result<String>, secrets: &Secrets, now: Time) -> Self {
         let is_error = outcome.is_err();
         let text = outcome.unwrap_or_else(|failure| failure.describe(now));
         let text = secrets.redact(strip_invisible(text.trim_end()).into_owned());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::{DAY, MINUTE};
+use crate::policy::{DAY, HOUR, MINUTE};
 use crate::{Failure, FailureKind, Result, Table, Tx};
 
 /// By platform and not by key, so that changing the key clears no suspension or count.
@@ -58,8 +58,8 @@ struct Lockout {
     kind: ErrorKind,
     since: Time,
     cause: String,
-    /// Whether reads were refused too.
-    reads: bool,
+    /// When a read was last refused, if one was.
+    read_refused_at: Option<Time>,
     /// The kinds of write that were refused, and when each may be tried again.
     paused: BTreeMap<ActionKind, Time>,
 }
@@ -124,12 +124,12 @@ impl Standing {
             kind: error.kind,
             since: now,
             cause: error.to_string(),
-            reads: false,
+            read_refused_at: None,
             paused: BTreeMap::new(),
         });
         match write {
             Some(kind) => drop(lockout.paused.insert(kind, later(now, 15 * MINUTE))),
-            None => lockout.reads = true,
+            None => lockout.read_refused_at = Some(now),
         }
     }
 
@@ -138,13 +138,14 @@ impl Standing {
         self.lockout.take_if(|lockout| {
             lockout.paused.retain(|kind, _| Some(*kind) != write);
             // Some writes have been refused while reads worked, so a good read clears only its own.
-            lockout.reads || lockout.paused.is_empty()
+            lockout.read_refused_at.is_some() || lockout.paused.is_empty()
         });
     }
 
     fn lockout(&self, account: &AccountKey, now: Time) -> Option<&Lockout> {
         let recent = |lockout: &Lockout| {
-            lockout.reads || lockout.paused.values().any(|until| later(*until, 7 * DAY) > now)
+            lockout.read_refused_at.is_some()
+                || lockout.paused.values().any(|until| later(*until, 7 * DAY) > now)
         };
         self.lockout.as_ref().filter(|lockout| lockout.account == *account && recent(lockout))
     }
@@ -152,6 +153,13 @@ impl Standing {
     /// Whether the platform has lately refused these credentials.
     pub fn is_locked_out(&self, account: &AccountKey, now: Time) -> bool {
         self.lockout(account, now).is_some()
+    }
+
+    /// Whether the platform refused these credentials even for reading, within the last hour.
+    pub fn is_refused_everywhere(&self, account: &AccountKey, now: Time) -> bool {
+        self.lockout(account, now)
+            .and_then(|lockout| lockout.read_refused_at)
+            .is_some_and(|at| later(at, HOUR) > now)
     }
 
     /// Whether failed challenges have stopped all writes.
@@ -208,7 +216,11 @@ impl Standing {
         };
         if let Some(lockout) = self.lockout(account, now) {
             let kinds: Vec<_> = lockout.paused.keys().map(|kind| kind.label()).collect();
-            let scope = if lockout.reads { String::new() } else { format!(" (for: {})", kinds.join(", ")) };
+            let scope = if lockout.read_refused_at.is_some() {
+                String::new()
+            } else {
+                format!(" (for: {})", kinds.join(", "))
+            };
             let remedy = match lockout.kind {
                 ErrorKind::Unclaimed => {
                     "Claim the account, or finish its owner's setup, on the platform's site"

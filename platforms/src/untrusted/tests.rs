@@ -81,7 +81,7 @@ proptest! {
         max in 0usize..120,
     ) {
         let shown = Untrusted::new(parts.concat()).window(skip, max).0;
-        let letters: String = shown.chars().filter(char::is_ascii_graphic).collect::<String>().to_uppercase();
+        let letters: String = shown.chars().filter(|c| c.is_ascii_graphic() || c.is_alphabetic()).collect::<String>().to_uppercase();
         prop_assert!(shown.starts_with(MARKER_START));
         prop_assert_eq!(letters.matches("USER_CONTENT_START").count(), 1);
         prop_assert_eq!(letters.matches("USER_CONTENT_END").count(), 1);

@@ -1,0 +1,36 @@
+//! What the tools, commands and chores know of the process that they run in.
+
+use moltkeeper_actors::{Chore, Ctx, Result};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::settings::Settings;
+
+/// How the owner came to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum OwnerKind {
+    /// A front started it. It exits when it is idle, and gives way to another.
+    Auto,
+    /// `moltkeeper serve`.
+    Daemon,
+    /// Inside another program.
+    Embedded,
+}
+
+pub(crate) struct App {
+    pub(crate) settings: Settings,
+    pub(crate) kind: OwnerKind,
+    pub(crate) started_at: Time,
+}
+
+impl App {
+    pub(crate) fn of(ctx: &Ctx) -> Result<&Self> {
+        ctx.extension()
+    }
+
+    /// The work that the supervisor schedules, besides tending the outbox and the sessions.
+    pub(crate) fn chores(&self) -> Vec<Chore> {
+        Vec::new()
+    }
+}

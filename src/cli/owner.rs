@@ -1,0 +1,61 @@
+//! The owner as a process.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::Error;
+use crate::app::OwnerKind;
+use crate::owner::{self, Options, Owner, Startup};
+use crate::settings::Settings;
+
+/// SIGTERM and SIGINT, caught from the moment this is made.
+pub(super) struct Signals([Signal; 2]);
+
+impl Signals {
+    pub(super) fn catch() -> Result<Self, Error> {
+        let catch = |kind| signal(kind).map_err(Error::owner);
+        Ok(Self([catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?]))
+    }
+
+    pub(super) async fn received(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
+
+/// Runs the owner that a front started, after telling that front how starting went.
+pub(super) async fn run_automatic(settings: Result<Settings, Error>) -> ExitCode {
+    // A session of its own, so that it survives whatever is done to the front's process group.
+    let _ = rustix::process::setsid();
+    let started = async {
+        Ok((Signals::catch()?, Owner::start(settings?, OwnerKind::Auto, Options::default()).await?))
+    }
+    .await;
+    let report = match &started {
+        Ok(_) => Startup::Ready,
+        Err(Error::HomeInUse) => Startup::Taken,
+        Err(error) => Startup::Failed(error.to_string()),
+    };
+    drop(writeln!(std::io::stdout(), "{}", serde_json::to_string(&report).unwrap_or_default()));
+    let Ok((signals, owner)) = started else { return ExitCode::FAILURE };
+    until_stopped(signals, &owner).await;
+    ExitCode::SUCCESS
+}
+
+pub(super) async fn serve(settings: Settings) -> Result<ExitCode, Error> {
+    let signals = Signals::catch()?;
+    until_stopped(signals, &owner::take_over(settings).await?).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn until_stopped(mut signals: Signals, owner: &Owner) {
+    tokio::select! {
+        () = owner.stopped() => {}
+        () = signals.received() => owner.shutdown().await,
+    }
+}

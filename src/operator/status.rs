@@ -1,0 +1,215 @@
+//! `moltkeeper status`: one snapshot of the whole system, which the HTTP routes use too.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
+use moltkeeper_actors::records::inbox::INBOX;
+use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
+use moltkeeper_actors::records::standing::Concern;
+use moltkeeper_actors::{Ctx, Link, Mode, PlatformView, Result};
+use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
+use serde::Serialize;
+
+use crate::app::{App, OwnerKind};
+use crate::availability::{self, Availability};
+use crate::notices;
+
+#[derive(Serialize)]
+pub(crate) struct Status {
+    pub(crate) now: Time,
+    pub(crate) owner: OwnerStatus,
+    pub(crate) mode: Mode,
+    pub(crate) needs_a_person: Vec<Concern>,
+    pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
+    pub(crate) outbox: Vec<OutboxStatus>,
+    pub(crate) last_session: Option<SessionStatus>,
+    pub(crate) open_sessions: usize,
+    pub(crate) notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct OwnerStatus {
+    pub(crate) pid: u32,
+    pub(crate) version: &'static str,
+    pub(crate) kind: OwnerKind,
+    pub(crate) started_at: Time,
+    pub(crate) sandbox: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct PlatformStatus {
+    pub(crate) account: Option<String>,
+    pub(crate) availability: Availability,
+    #[serde(flatten)]
+    pub(crate) view: PlatformView,
+    pub(crate) failed_challenges: u32,
+    pub(crate) inbox: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct OutboxStatus {
+    pub(crate) id: EntryId,
+    pub(crate) platform: PlatformId,
+    pub(crate) kind: ActionKind,
+    pub(crate) stage: &'static str,
+    pub(crate) needs_approval: bool,
+    pub(crate) created_at: Time,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SessionStatus {
+    pub(crate) number: u64,
+    pub(crate) active_at: Time,
+    pub(crate) ending: Option<Ending>,
+    pub(crate) calls: u64,
+    pub(crate) published: usize,
+}
+
+impl Status {
+    /// Makes no request to any platform.
+    pub(crate) async fn take(ctx: &Ctx) -> Result<Self> {
+        let app = App::of(ctx)?;
+        let outbox = journal::waiting(ctx).await?.iter().map(OutboxStatus::of).collect();
+        let (mut platforms, mut needs_a_person) = (BTreeMap::new(), Vec::new());
+        for link in ctx.platforms() {
+            needs_a_person.extend(link.concerns().await?);
+            platforms.insert(link.id().clone(), PlatformStatus::of(&link).await?);
+        }
+        let stored = ctx.state().read(|tx| {
+            let last =
+                tx.scan_back(&SESSIONS, &()).next().transpose()?.map(|(number, session)| SessionStatus {
+                    number,
+                    active_at: session.active_at,
+                    ending: session.ending,
+                    calls: session.calls,
+                    published: session.deeds.len(),
+                });
+            Ok((last, sessions::all_open(tx)?.len(), notices::waiting(tx)?))
+        });
+        let (last_session, open_sessions, notices) = stored.await?;
+        let owner = OwnerStatus {
+            pid: std::process::id(),
+            version: env!("CARGO_PKG_VERSION"),
+            kind: app.kind,
+            started_at: app.started_at,
+            sandbox: app.settings.sandbox,
+        };
+        Ok(Self {
+            now: ctx.now(),
+            owner,
+            mode: ctx.policy().mode,
+            needs_a_person,
+            platforms,
+            outbox,
+            last_session,
+            open_sessions,
+            notices,
+        })
+    }
+
+    fn render(&self) -> String {
+        let (owner, now) = (&self.owner, self.now);
+        let place = if owner.sandbox { ", sandbox" } else { "" };
+        let mut text = format!(
+            "moltkeeper {} (pid {}, up {}), mode {}{place}\n",
+            owner.version,
+            owner.pid,
+            span(owner.started_at, now),
+            self.mode
+        );
+        let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
+        text += if self.needs_a_person.is_empty() && held == 0 {
+            "\nNothing needs a person.\n"
+        } else {
+            "\nNeeds a person:\n"
+        };
+        for concern in &self.needs_a_person {
+            let _ = writeln!(text, "  {}: {}\n    {}.", concern.platform, concern.problem, concern.remedy);
+        }
+        if held > 0 {
+            let _ = writeln!(text, "  Writes waiting for approval: {held}. `moltkeeper outbox` shows them.");
+        }
+
+        let rows = self.platforms.iter().map(|(id, platform)| platform.row(id, now));
+        let _ = writeln!(
+            text,
+            "\n{}\n",
+            super::table(
+                &["platform", "account", "circuit", "inbox", "reads left", "next post", "next reply"],
+                rows
+            )
+        );
+        for (id, platform) in &self.platforms {
+            if let Availability::ReadOnly(why) | Availability::Blocked(why) = &platform.availability {
+                let _ = writeln!(text, "{id}: {why}");
+            }
+        }
+        let entries: Vec<_> = self
+            .outbox
+            .iter()
+            .map(|entry| format!("{} ({} {}, {})", entry.id, entry.platform, entry.kind.label(), entry.stage))
+            .collect();
+        let _ = writeln!(
+            text,
+            "Outbox: {}",
+            if entries.is_empty() { "empty".into() } else { entries.join(", ") }
+        );
+        if let Some(session) = &self.last_session {
+            let ending = session.ending.map_or("open".into(), |ending| ending.to_string());
+            let (number, ago) = (session.number, span(session.active_at, now));
+            let _ = writeln!(
+                text,
+                "Last session: {number} ({ending}), {ago} ago; calls: {}, published: {}",
+                session.calls, session.published
+            );
+        }
+        text + &self.notices.join("\n")
+    }
+}
+
+impl PlatformStatus {
+    async fn of(link: &Link) -> Result<Self> {
+        let id = link.id().clone();
+        Ok(Self {
+            account: link.known_account().await?.name.as_ref().map(Name::to_string),
+            availability: availability::of(link).await?,
+            view: link.view().await?,
+            failed_challenges: link.standing().await?.failed_challenges,
+            inbox: link.ctx().state().read(move |tx| Ok(tx.scan(&INBOX, &id).count())).await?,
+        })
+    }
+
+    fn row(&self, id: &PlatformId, now: Time) -> Vec<String> {
+        let view = &self.view;
+        let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
+        let left = view.replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
+        vec![
+            id.to_string(),
+            self.account.clone().unwrap_or("-".into()),
+            view.circuit.to_string(),
+            self.inbox.to_string(),
+            view.reads_left.to_string(),
+            when(view.next_post),
+            when(view.next_reply) + &left,
+        ]
+    }
+}
+
+impl OutboxStatus {
+    fn of(entry: &Entry) -> Self {
+        Self {
+            id: entry.id,
+            platform: entry.platform.clone(),
+            kind: entry.action.kind(),
+            stage: entry.stage.label(),
+            needs_approval: entry.stage == Stage::Held,
+            created_at: entry.created_at,
+        }
+    }
+}
+
+pub(super) async fn run(ctx: &Ctx, json: bool) -> Result<String> {
+    let status = Status::take(ctx).await?;
+    if json { super::to_json(&status) } else { Ok(status.render()) }
+}

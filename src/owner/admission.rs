@@ -1,0 +1,93 @@
+//! Whether a front may use this owner. Nobody may end up posting as someone else.
+
+use moltkeeper_actors::Caller;
+
+use super::Service;
+use super::protocol::{Hello, Intent, Introduction, VERSION, Welcome};
+use crate::app::OwnerKind;
+use crate::settings::{ADDRESSES, Credentials};
+
+impl Service {
+    /// Decides on a new connection. An admitted front is counted as a client.
+    pub(super) async fn admit(&self, hello: Hello) -> Result<Caller, Welcome> {
+        let mut held = self.credentials.lock().await;
+        let automatic = self.app.kind == OwnerKind::Auto;
+        match hello.intent {
+            _ if self.closing.is_cancelled() => return Err(self.give_way()),
+            Intent::Stop => return Err(self.give_way()),
+            Intent::TakeOver if automatic => return Err(self.give_way()),
+            Intent::TakeOver => return Err(self.refuse("is already running for good")),
+            Intent::Use => {}
+        }
+        let replaceable = automatic && *self.clients.borrow() == 0;
+        let introduction = hello.introduction.filter(|_| hello.version == VERSION);
+        let Some(front) = introduction.and_then(|raw| serde_json::from_str::<Introduction>(raw.get()).ok())
+        else {
+            return Err(if replaceable {
+                self.give_way()
+            } else {
+                self.refuse(&format!("is of another version ({VERSION})"))
+            });
+        };
+        let edited = front.file_digest != self.app.settings.file_digest;
+        match self.conflict(&front, &held) {
+            difference if replaceable && (edited || difference.is_some()) => return Err(self.give_way()),
+            Some(difference) => return Err(self.refuse(&difference)),
+            // Without credentials a front may use any owner, so `status` works whatever was edited.
+            None if edited && !front.credentials.is_empty() => {
+                return Err(self.refuse("was started with a different config.toml"));
+            }
+            None => {}
+        }
+
+        for (id, credential) in front.credentials {
+            if held.contains_key(&id) {
+                continue;
+            }
+            let setup = self
+                .app
+                .settings
+                .platform(&id, Some(&credential))
+                .map_err(|error| Welcome::Refused(error.to_string()))?;
+            self.system.adopt(setup).await;
+            tracing::info!(platform = %id, "credentials adopted");
+            held.insert(id, credential);
+        }
+        self.clients.send_modify(|count| *count += 1);
+        Ok(front.caller)
+    }
+
+    fn conflict(&self, front: &Introduction, held: &Credentials) -> Option<String> {
+        let ours = &self.app.settings.overrides;
+        if let Some((id, _)) = front
+            .credentials
+            .iter()
+            .find(|(id, theirs)| held.get(*id).is_some_and(|ours| !ours.is_same(theirs)))
+        {
+            return Some(format!("holds different {id} credentials"));
+        }
+        // A key may go only to the address that its own front would have sent it to.
+        let brings_key = |platform: &str| front.credentials.keys().any(|id| id.as_str() == platform);
+        let addresses = ADDRESSES.iter().filter(|(_, platform)| brings_key(platform)).map(|(name, _)| *name);
+        let mut compared = front.overrides.keys().map(String::as_str).chain(addresses);
+        compared
+            .find(|name| front.overrides.get(*name) != ours.get(*name))
+            .map(|name| format!("was started with a different {name}"))
+    }
+
+    fn give_way(&self) -> Welcome {
+        self.closing.cancel();
+        Welcome::Stopping { pid: std::process::id() }
+    }
+
+    fn refuse(&self, difference: &str) -> Welcome {
+        let remedy = match self.app.kind {
+            OwnerKind::Auto => "Close its other clients, run `moltkeeper stop`,",
+            _ => "Restart it with the settings that you want,",
+        };
+        let pid = std::process::id();
+        Welcome::Refused(format!(
+            "the moltkeeper that owns this home (pid {pid}) {difference}. {remedy} or use another MOLTKEEPER_HOME"
+        ))
+    }
+}

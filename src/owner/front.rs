@@ -1,0 +1,143 @@
+//! A front's way to its owner. It outlives any one owner.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError};
+
+use moltkeeper_actors::records::sessions::Seat;
+use moltkeeper_actors::{JsonObject, Tool};
+use tokio::sync::{Mutex, mpsc};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::launch;
+use super::protocol::{FromFront, FromOwner, Introduction, Reader, Task, Writer};
+use crate::Error;
+use crate::operator::{Command, Output, Step};
+use crate::settings::Settings;
+
+const ATTEMPTS: usize = 4;
+
+/// Who waits for each task's messages. `None` once the owner has gone.
+type Waiting = std::sync::Mutex<Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>>;
+
+struct Connection {
+    writer: Writer,
+    waiting: Arc<Waiting>,
+    _listener: AbortOnDropHandle<()>,
+}
+
+pub(crate) struct Front {
+    settings: Settings,
+    introduction: Introduction,
+    connection: Mutex<Option<Arc<Connection>>>,
+    next_id: AtomicU64,
+}
+
+impl Front {
+    /// Connects on first use, so a client that only lists tools starts no owner.
+    pub(crate) fn new(settings: Settings, seat: Seat) -> Self {
+        let introduction = Introduction {
+            caller: settings.caller(seat),
+            file_digest: settings.file_digest.clone(),
+            overrides: settings.overrides.clone(),
+            credentials: settings.credentials.clone(),
+        };
+        Self { settings, introduction, connection: Mutex::default(), next_id: AtomicU64::new(0) }
+    }
+
+    /// Calls a tool. If the owner dies meanwhile, a read is repeated and a write is left to the journal.
+    pub(crate) async fn call(
+        &self,
+        tool: &Tool,
+        arguments: JsonObject,
+        cancel: &CancellationToken,
+    ) -> Result<Output, Error> {
+        let task = Task::Call { tool: tool.name.into(), arguments };
+        self.perform(&task, tool.hints.read_only, cancel, &mut drop).await
+    }
+
+    /// Runs an operator's command, passing on its progress.
+    pub(crate) async fn operate(
+        &self,
+        command: Command,
+        mut progress: impl FnMut(Step) + Send,
+    ) -> Result<Output, Error> {
+        self.perform(&Task::Operate(command), false, &CancellationToken::new(), &mut progress).await
+    }
+
+    async fn perform(
+        &self,
+        task: &Task,
+        repeatable: bool,
+        cancel: &CancellationToken,
+        progress: &mut (dyn FnMut(Step) + Send),
+    ) -> Result<Output, Error> {
+        for _ in 0..ATTEMPTS {
+            let connection = self.connected().await?;
+            if cancel.is_cancelled() {
+                return Err(Error::owner("the call was cancelled"));
+            }
+            let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+            let (sender, mut messages) = mpsc::unbounded_channel();
+            lock(&connection.waiting).as_mut().map(move |waiting| waiting.insert(id, sender));
+            drop(connection.writer.send(&FromFront::Start(id, task)).await);
+
+            let (mut started, mut cancelled) = (false, false);
+            loop {
+                tokio::select! {
+                    message = messages.recv() => match message {
+                        Some(FromOwner::Started) => started = true,
+                        Some(FromOwner::Progress(step)) => progress(step),
+                        Some(FromOwner::Done(output)) => return Ok(output),
+                        None => break,
+                    },
+                    () = cancel.cancelled(), if !cancelled => {
+                        cancelled = true;
+                        drop(connection.writer.send(&FromFront::<Task>::Cancel(id)).await);
+                    }
+                }
+            }
+            if started && !repeatable {
+                let cause = "moltkeeper's owner process died during the call. Making the same call again is safe: \
+                             a write is never sent twice, and you are told what became of the first";
+                return Err(Error::owner(cause));
+            }
+        }
+        Err(Error::Owner(format!(
+            "the owner process keeps dying; see {}",
+            self.settings.home.file("owner.log").display()
+        )))
+    }
+
+    async fn connected(&self) -> Result<Arc<Connection>, Error> {
+        let mut slot = self.connection.lock().await;
+        if let Some(connection) = slot.as_ref().filter(|connection| lock(&connection.waiting).is_some()) {
+            return Ok(connection.clone());
+        }
+        let (reader, writer) = launch::connect(&self.settings, &self.introduction).await?;
+        let waiting = Arc::new(Waiting::new(Some(HashMap::new())));
+        let listener = AbortOnDropHandle::new(tokio::spawn(listen(reader, waiting.clone())));
+        Ok(slot.insert(Arc::new(Connection { writer, waiting, _listener: listener })).clone())
+    }
+}
+
+fn lock(
+    waiting: &Waiting,
+) -> std::sync::MutexGuard<'_, Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>> {
+    waiting.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
+    while let Some((id, message)) = reader.next::<(u64, FromOwner)>().await {
+        let mut waiting = lock(&waiting);
+        let Some(waiting) = waiting.as_mut() else { break };
+        let sender = if matches!(message, FromOwner::Done(_)) {
+            waiting.remove(&id)
+        } else {
+            waiting.get(&id).cloned()
+        };
+        drop(sender.map(|sender| sender.send(message)));
+    }
+    *lock(&waiting) = None;
+}

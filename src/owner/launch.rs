@@ -1,0 +1,147 @@
+//! Finding the owner, starting one if there is none, and stopping one.
+
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::process::Command;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::protocol::{self, Hello, Intent, Introduction, Reader, VERSION, Welcome, Writer};
+use super::{LOCK, Options, Owner};
+use crate::Error;
+use crate::app::OwnerKind;
+use crate::home::Home;
+use crate::settings::{FRONT_ONLY, Settings};
+
+/// Long enough for a stopping owner to finish a request that times out, and the next to start.
+const START_TIME: Duration = Duration::from_secs(30);
+const STOP_TIME: Duration = Duration::from_secs(60);
+const MAX_LOG_BYTES: u64 = 5 * 1024 * 1024;
+
+/// The one line that a new owner prints for the front that started it.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Startup {
+    Ready,
+    /// Another process won the lock, which is an ordinary outcome.
+    Taken,
+    Failed(String),
+}
+
+/// `None` if no owner answers.
+async fn greet(
+    home: &Home,
+    intent: Intent,
+    introduction: Option<&Introduction>,
+) -> Result<Option<(Welcome, Reader, Writer)>, Error> {
+    let Ok(stream) = UnixStream::connect(home.socket()?).await else { return Ok(None) };
+    let (mut reader, writer) = protocol::split(stream);
+    let introduction = introduction.map(serde_json::value::to_raw_value).transpose().map_err(Error::owner)?;
+    if writer.send(&Hello { version: VERSION.into(), intent, introduction }).await.is_err() {
+        return Ok(None);
+    }
+    Ok(reader.next().await.map(|welcome| (welcome, reader, writer)))
+}
+
+/// Connects to the owner, starting one if nobody answers.
+pub(super) async fn connect(
+    settings: &Settings,
+    introduction: &Introduction,
+) -> Result<(Reader, Writer), Error> {
+    let attempts = async {
+        let (mut pause, mut refusals) = (Duration::from_millis(5), 0);
+        loop {
+            match greet(&settings.home, Intent::Use, Some(introduction)).await? {
+                Some((Welcome::Ready, reader, writer)) => return Ok((reader, writer)),
+                // The client that stands in the way may be one that has only just exited.
+                Some((Welcome::Refused(why), ..)) if refusals == 3 => return Err(Error::Owner(why)),
+                Some((Welcome::Refused(_), ..)) => refusals += 1,
+                Some((Welcome::Stopping { .. }, ..)) => {}
+                None if spawn(settings).await? => continue,
+                None => {}
+            }
+            sleep(pause).await;
+            pause = (2 * pause).min(Duration::from_millis(250));
+        }
+    };
+    timeout_at(Instant::now() + START_TIME, attempts)
+        .await
+        .unwrap_or_else(|_| Err(failed(&settings.home, "no owner answered within 30 s")))
+}
+
+/// Starts an owner. Returns whether it is ready, and not beaten to the lock.
+async fn spawn(settings: &Settings) -> Result<bool, Error> {
+    let program = std::env::current_exe().map_err(Error::owner)?;
+    let mut command = Command::new(&program);
+    command.arg("owner").args(settings.sandbox.then_some("--sandbox"));
+    for name in FRONT_ONLY {
+        command.env_remove(name);
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(open_log(&settings.home)?);
+    let mut child = command.spawn().map_err(Error::at(&program))?;
+    let mut line = String::new();
+    if let Some(output) = child.stdout.take() {
+        drop(BufReader::new(output).read_line(&mut line).await);
+    }
+    tokio::spawn(async move { child.wait().await });
+    match serde_json::from_str(&line) {
+        Ok(Startup::Ready) => Ok(true),
+        Ok(Startup::Taken) => Ok(false),
+        Ok(Startup::Failed(why)) => Err(Error::Owner(why)),
+        Err(_) => Err(failed(&settings.home, "the owner died while starting")),
+    }
+}
+
+fn open_log(home: &Home) -> Result<File, Error> {
+    let path = home.file("owner.log");
+    if path.metadata().is_ok_and(|meta| meta.len() > MAX_LOG_BYTES) {
+        drop(std::fs::rename(&path, home.file("owner.log.1")));
+    }
+    File::options().create(true).append(true).mode(0o600).open(&path).map_err(Error::at(&path))
+}
+
+fn failed(home: &Home, what: &str) -> Error {
+    Error::Owner(format!(
+        "{what}. See {}, or run `moltkeeper serve` to watch it start",
+        home.file("owner.log").display()
+    ))
+}
+
+/// Stops the home's owner and waits until it has let go. Returns its pid, if there was one.
+pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
+    let stopping = async {
+        let mut stopped = None;
+        // An owner that is still starting holds the lock before it listens.
+        while home.try_lock(LOCK)?.is_none() {
+            if let Some((Welcome::Stopping { pid }, ..)) = greet(home, Intent::Stop, None).await? {
+                stopped.get_or_insert(pid);
+            }
+            sleep(Duration::from_millis(5)).await;
+        }
+        Ok(stopped)
+    };
+    timeout_at(Instant::now() + STOP_TIME, stopping)
+        .await
+        .unwrap_or_else(|_| Err(failed(home, "the owner did not stop within 60 s")))
+}
+
+/// Becomes the owner for good, in place of one that was started automatically.
+pub(crate) async fn take_over(settings: Settings) -> Result<Owner, Error> {
+    let deadline = Instant::now() + STOP_TIME;
+    loop {
+        match Owner::start(settings.clone(), OwnerKind::Daemon, Options::default()).await {
+            Err(Error::HomeInUse) if Instant::now() < deadline => {}
+            started => return started,
+        }
+        if let Ok(Ok(Some((Welcome::Refused(why), ..)))) =
+            timeout_at(deadline, greet(&settings.home, Intent::TakeOver, None)).await
+        {
+            return Err(Error::Owner(why));
+        }
+        sleep(Duration::from_millis(5)).await;
+    }
+}

@@ -1,0 +1,193 @@
+//! The owner: the one process that holds a home's store and actors. Everything else is a front,
+//! and reaches it over a Unix socket.
+
+mod admission;
+mod connection;
+mod front;
+mod launch;
+mod protocol;
+
+use std::fs::File;
+use std::sync::Arc;
+
+use moltkeeper_actors::{Orchestrator, Setup};
+use moltkeeper_platforms::{Clock, Platform, SystemClock};
+use moltkeeper_sandbox::Sandbox;
+use tokio::net::UnixListener;
+use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub(crate) use front::Front;
+pub(crate) use launch::{Startup, stop, take_over};
+pub(crate) use protocol::MAX_MESSAGE_BYTES;
+
+use crate::app::{App, OwnerKind};
+use crate::settings::{Credentials, Settings};
+use crate::{Error, tools};
+
+const LOCK: &str = "owner.lock";
+
+/// What an embedder can change about an owner.
+pub(crate) struct Options {
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) platforms: Vec<Arc<dyn Platform>>,
+    pub(crate) periodic_chores: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { clock: Arc::new(SystemClock::default()), platforms: Vec::new(), periodic_chores: true }
+    }
+}
+
+/// What the tasks that serve the socket share.
+struct Service {
+    system: Orchestrator,
+    app: Arc<App>,
+    /// Ours, and those adopted since. Held while a front is admitted, so two cannot both be first.
+    credentials: Mutex<Credentials>,
+    clients: watch::Sender<usize>,
+    closing: CancellationToken,
+    tasks: TaskTracker,
+}
+
+/// A running owner. Dropping it stops it in the background.
+pub(crate) struct Owner {
+    pub(crate) system: Orchestrator,
+    pub(crate) app: Arc<App>,
+    closing: CancellationToken,
+    closed: CancellationToken,
+}
+
+impl Owner {
+    /// Takes the home's lock, opens the store, starts the actors and listens for fronts.
+    pub(crate) async fn start(
+        mut settings: Settings,
+        kind: OwnerKind,
+        options: Options,
+    ) -> Result<Self, Error> {
+        let lock = settings.home.try_lock(LOCK)?.ok_or(Error::HomeInUse)?;
+        let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
+        let mut policy = settings.policy();
+        if kind != OwnerKind::Auto {
+            // This process is a front too, and its chores must keep to its own mode.
+            policy.mode = settings.scope.mode;
+        }
+        let app = Arc::new(App { settings, kind, started_at: options.clock.now() });
+        let settings = &app.settings;
+        let setup = Setup {
+            store: settings.home.file("store"),
+            clock: options.clock,
+            policy,
+            platforms: settings.platforms(options.platforms)?,
+            catalogue: tools::catalogue(),
+            chores: app.chores(),
+            periodic: options.periodic_chores,
+            secrets: settings.env.get("MOLTKEEPER_TOKEN").map(Into::into).into_iter().collect(),
+            extension: app.clone(),
+        };
+        let system = Orchestrator::start(setup).await.map_err(Error::owner)?;
+
+        // Only the lock's holder may remove the socket, or a late starter could cut off a live owner.
+        let socket = settings.home.socket()?;
+        drop(std::fs::remove_file(&socket));
+        let listener = UnixListener::bind(&socket).map_err(Error::at(&socket))?;
+        let (closing, closed) = (CancellationToken::new(), CancellationToken::new());
+        let service = Arc::new(Service {
+            system: system.clone(),
+            app: app.clone(),
+            credentials: Mutex::new(settings.credentials.clone()),
+            clients: watch::Sender::new(0),
+            closing: closing.clone(),
+            tasks: TaskTracker::new(),
+        });
+        let signal = closed.clone().drop_guard();
+        tokio::spawn(async move {
+            service.run(listener, lock).await;
+            drop((sandbox, signal));
+        });
+        tracing::info!(?kind, pid = std::process::id(), "owner started");
+        Ok(Self { system, app, closing, closed })
+    }
+
+    /// Returns once the owner has stopped: when told to, when idle, or because its store failed.
+    pub(crate) async fn stopped(&self) {
+        self.closed.cancelled().await;
+    }
+
+    /// Finishes the calls in flight, closes the store and releases the lock.
+    pub(crate) async fn shutdown(&self) {
+        self.closing.cancel();
+        self.stopped().await;
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.closing.cancel();
+    }
+}
+
+/// Starts the stand-ins, whose world is kept in the home, and points the settings at them.
+async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
+    let world = settings.home.file("world.json");
+    let sandbox =
+        Sandbox::builder().population(true).state_file(world).rules(|rules| rules.log_requests = false);
+    let sandbox = sandbox.start().await.map_err(Error::owner)?;
+    let mut env = settings.env.clone();
+    env.extend(sandbox.env());
+    *settings = Settings::load(settings.home.path(), env, true)?;
+    let chatr = settings
+        .file
+        .platforms
+        .entry(moltkeeper_platforms::PlatformId::from_static(moltkeeper_platforms::Chatr::ID));
+    chatr.or_default().name = Some(sandbox.agent_name(moltkeeper_sandbox::Service::Chatr).to_string());
+    Ok(sandbox)
+}
+
+impl Service {
+    async fn run(self: Arc<Self>, listener: UnixListener, lock: File) {
+        let idle = self.idle();
+        tokio::pin!(idle);
+        loop {
+            tokio::select! {
+                accepted = listener.accept() => match accepted {
+                    Ok((stream, _)) => drop(self.tasks.spawn(self.clone().attend(stream))),
+                    Err(error) => {
+                        tracing::warn!(%error, "connection not accepted");
+                        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                    }
+                },
+                () = &mut idle, if self.app.kind == OwnerKind::Auto => break,
+                () = self.closing.cancelled() => break,
+                () = self.system.stopped() => break,
+            }
+        }
+        self.closing.cancel();
+        if let Some(socket) = listener.local_addr().ok().as_ref().and_then(|address| address.as_pathname()) {
+            drop(std::fs::remove_file(socket));
+        }
+        drop(listener);
+        self.system.shutdown().await;
+        self.tasks.close();
+        // A front that has stopped reading must not keep the lock from the next owner.
+        drop(tokio::time::timeout(std::time::Duration::from_secs(2), self.tasks.wait()).await);
+        drop(lock);
+        tracing::info!("owner stopped");
+    }
+
+    /// Returns when no client has been connected for the idle time.
+    async fn idle(&self) {
+        // However short the setting, the front that started us has to be able to connect.
+        let mut patience = self.app.settings.file.owner.idle_exit.max(std::time::Duration::from_secs(2));
+        let mut clients = self.clients.subscribe();
+        loop {
+            drop(clients.wait_for(|count| *count == 0).await);
+            if tokio::time::timeout(patience, clients.changed()).await.is_err() {
+                return;
+            }
+            patience = self.app.settings.file.owner.idle_exit;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What a front and its owner say to each other: one JSON value a line, over the Unix socket.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use futures::StreamExt;
+use moltkeeper_actors::{Caller, JsonObject};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::sync::Mutex;
+use tokio_util::codec::{FramedRead, LinesCodec};
+
+use crate::operator::{Command, Output, Step};
+use crate::settings::Credentials;
+
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The largest MCP message. The original's export of 100,000 posts is 14 MB.
+pub(crate) const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
+
+/// A front's first line. Its outline never changes, so any version can stop or replace any other.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Hello {
+    pub(super) version: String,
+    pub(super) intent: Intent,
+    /// An [`Introduction`], if the versions agree.
+    pub(super) introduction: Option<Box<RawValue>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Intent {
+    Use,
+    Stop,
+    /// Stop, if it was started automatically.
+    TakeOver,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Introduction {
+    pub(super) caller: Caller,
+    pub(super) file_digest: String,
+    pub(super) overrides: BTreeMap<String, String>,
+    pub(super) credentials: Credentials,
+}
+
+/// The owner's answer to a [`Hello`]. This never changes either.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Welcome {
+    Ready,
+    Stopping { pid: u32 },
+    Refused(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Task {
+    Call { tool: String, arguments: JsonObject },
+    Operate(Command),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum FromFront<T = Task> {
+    Start(u64, T),
+    Cancel(u64),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum FromOwner {
+    /// Sent before the task begins, so a front that never hears it knows that nothing was done.
+    Started,
+    Progress(Step),
+    Done(Output),
+}
+
+pub(super) struct Reader(FramedRead<OwnedReadHalf, LinesCodec>);
+pub(super) struct Writer(Mutex<OwnedWriteHalf>);
+
+pub(super) fn split(stream: UnixStream) -> (Reader, Writer) {
+    let (read, write) = stream.into_split();
+    let codec = LinesCodec::new_with_max_length(2 * MAX_MESSAGE_BYTES);
+    (Reader(FramedRead::new(read, codec)), Writer(Mutex::new(write)))
+}
+
+impl Reader {
+    /// The next line, or `None` once the other side has gone or makes no sense.
+    pub(super) async fn next<T: DeserializeOwned>(&mut self) -> Option<T> {
+        serde_json::from_str(&self.0.next().await?.ok()?).ok()
+    }
+}
+
+impl Writer {
+    pub(super) async fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        let mut line = serde_json::to_vec(message)?;
+        line.push(b'\n');
+        self.0.lock().await.write_all(&line).await
+    }
+}

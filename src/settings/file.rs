@@ -1,0 +1,153 @@
+//! `config.toml`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use moltkeeper_actors::checks::redact_known_formats;
+use moltkeeper_actors::records::sessions::SessionType;
+use moltkeeper_actors::{CircuitPolicy, Conduct, LimitOverrides, Mode, SecretsPolicy};
+use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
+use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::tools::TOOLSETS;
+use crate::{Error, text_file};
+
+const MAX_BYTES: u64 = 1024 * 1024;
+/// Moltbook suspends at ten, and counts some failures that we cannot see.
+const MOST_FAILED_CHALLENGES: u32 = 8;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ConfigFile {
+    #[serde(deserialize_with = "keyword")]
+    pub(crate) mode: Mode,
+    #[serde(deserialize_with = "rotation")]
+    pub(crate) rotation: Option<Vec<SessionType>>,
+    #[serde(deserialize_with = "toolsets")]
+    pub(crate) toolsets: Option<Vec<String>>,
+    pub(crate) blocked_authors: Vec<String>,
+    pub(crate) security: Security,
+    pub(crate) circuit: CircuitPolicy,
+    pub(crate) conduct: Conduct,
+    pub(crate) owner: OwnerSection,
+    pub(crate) platforms: BTreeMap<PlatformId, PlatformSection>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Security {
+    #[serde(deserialize_with = "keyword")]
+    pub(crate) secrets: SecretsPolicy,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct OwnerSection {
+    #[serde(with = "humantime_serde")]
+    pub(crate) idle_exit: Duration,
+}
+
+impl Default for OwnerSection {
+    fn default() -> Self {
+        Self { idle_exit: Duration::from_secs(60) }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PlatformSection {
+    pub(crate) enabled: bool,
+    pub(crate) base_url: Option<BaseUrl>,
+    /// Where Bluesky is read without a login.
+    pub(crate) public_url: Option<BaseUrl>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) timeout: Duration,
+    /// Our account's name, for a platform that cannot tell us.
+    pub(crate) name: Option<String>,
+    pub(crate) limits: LimitOverrides,
+    pub(crate) api: Option<Declaration>,
+}
+
+impl Default for PlatformSection {
+    fn default() -> Self {
+        let (timeout, limits) = (Duration::from_secs(15), LimitOverrides::default());
+        Self { enabled: true, base_url: None, public_url: None, timeout, name: None, limits, api: None }
+    }
+}
+
+impl ConfigFile {
+    /// The file at `path`, or the defaults if there is none.
+    pub(super) fn load(path: &Path) -> Result<Self, Error> {
+        let text = text_file::read(path, MAX_BYTES)?.unwrap_or_default();
+        // toml's own message would quote the line, and a mistaken line may hold a key.
+        let explain = |key: String, error: &toml::de::Error| {
+            let line = error
+                .span()
+                .map_or(0, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count())
+                + 1;
+            let problem = redact_known_formats(&strip_invisible(&format!("{key}{}", error.message())));
+            Error::Settings(format!("{}, line {line}: {problem}", path.display()))
+        };
+        let parser = toml::Deserializer::parse(&text).map_err(|error| explain(String::new(), &error))?;
+        serde_path_to_error::deserialize(parser)
+            .map_err(|error| explain(format!("`{}`: ", error.path()), error.inner()))
+    }
+
+    /// Refuses values that have the right type but cannot be meant.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let require = |holds: bool, key: &str, rule: &str| {
+            holds.then_some(()).ok_or_else(|| Error::Settings(format!("the setting `{key}` must be {rule}")))
+        };
+        let conduct = &self.conduct;
+        require(self.circuit.failure_threshold >= 1, "circuit.failure_threshold", "at least 1")?;
+        require(
+            (0.1..=1.0).contains(&conduct.near_duplicate_similarity),
+            "conduct.near_duplicate_similarity",
+            "from 0.1 to 1",
+        )?;
+        require(
+            (1..=MOST_FAILED_CHALLENGES).contains(&conduct.max_failed_challenges),
+            "conduct.max_failed_challenges",
+            "from 1 to 8",
+        )?;
+        for (id, platform) in &self.platforms {
+            require(!platform.timeout.is_zero(), &format!("platforms.{id}.timeout"), "more than zero")?;
+            require(
+                platform.limits.reads_per_minute != Some(0),
+                &format!("platforms.{id}.limits.reads_per_minute"),
+                "at least 1",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// One of an enum's words, however it was cased, spaced or hyphenated.
+pub(super) fn parse_keyword<T: DeserializeOwned, E: serde::de::Error>(text: &str) -> Result<T, E> {
+    T::deserialize(text.trim().to_lowercase().replace(['_', ' '], "-").into_deserializer())
+}
+
+fn keyword<'de, T: DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    parse_keyword(&String::deserialize(deserializer)?)
+}
+
+fn rotation<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<SessionType>>, D::Error> {
+    let pattern = String::deserialize(deserializer)?;
+    let letters: Option<Vec<_>> =
+        pattern.chars().filter(|c| !c.is_whitespace()).map(SessionType::from_letter).collect();
+    letters
+        .filter(|letters| !letters.is_empty())
+        .map(Some)
+        .ok_or_else(|| D::Error::custom("expected letters, such as \"BBBRE\""))
+}
+
+fn toolsets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    let names: Vec<_> =
+        Vec::<String>::deserialize(deserializer)?.iter().map(|name| name.trim().to_lowercase()).collect();
+    match names.iter().find(|name| !TOOLSETS.contains(&name.as_str())) {
+        Some(unknown) => Err(D::Error::unknown_variant(unknown, &TOOLSETS)),
+        None => Ok(Some(names)),
+    }
+}

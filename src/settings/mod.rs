@@ -1,0 +1,133 @@
+//! The settings: `config.toml`, with the environment laid over it.
+
+mod credentials;
+mod environment;
+mod file;
+mod platforms;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use moltkeeper_actors::records::sessions::{Seat, SessionType};
+use moltkeeper_actors::{Caller, Mode, Policy, Scope};
+use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId};
+use sha2::{Digest, Sha256};
+
+pub(crate) use credentials::{Credential, Credentials};
+pub(crate) use environment::{Environment, FRONT_ONLY};
+pub(crate) use file::ConfigFile;
+
+use crate::Error;
+use crate::home::Home;
+use crate::tools::TOOLSETS;
+
+/// The variables that give a platform's address, with the platform whose credential goes there.
+pub(crate) const ADDRESSES: [(&str, &str); 3] =
+    [("MOLTBOOK_BASE_URL", Moltbook::ID), ("CHATR_BASE_URL", Chatr::ID), ("BLUESKY_BASE_URL", Bluesky::ID)];
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) home: Home,
+    pub(crate) env: Environment,
+    /// Whether the platforms are the built-in sandbox's.
+    pub(crate) sandbox: bool,
+    /// The file's values, with the environment's in place of those that it outranks.
+    pub(crate) file: ConfigFile,
+    /// Tells whether two processes read the same file, leaving out what is each front's own.
+    pub(crate) file_digest: String,
+    /// The variables that outranked the file.
+    pub(crate) overrides: BTreeMap<String, String>,
+    pub(crate) credentials: Credentials,
+    /// What this process's own calls may use.
+    pub(crate) scope: Scope,
+    run: Option<u64>,
+}
+
+impl Settings {
+    /// The settings of the `moltkeeper` program.
+    pub(crate) fn of_process(sandbox: bool) -> Result<Self, Error> {
+        let env = Environment::of_process();
+        let home = env.home()?;
+        if sandbox {
+            Self::load(&home.join("sandbox"), env.without_accounts(), true)
+        } else {
+            Self::load(&home, env, false)
+        }
+    }
+
+    pub(crate) fn load(home: &Path, env: Environment, sandbox: bool) -> Result<Self, Error> {
+        let home = Home::new(home)?;
+        let mut file = ConfigFile::load(&home.file("config.toml"))?;
+        let shared = ConfigFile { toolsets: None, ..file.clone() };
+        let file_digest = hex::encode(Sha256::digest(serde_json::to_vec(&shared).map_err(Error::owner)?));
+        let overrides = apply_environment(&mut file, &env)?;
+        file.check()?;
+
+        let own_mode: Option<Mode> =
+            env.parse("MOLTKEEPER_MODE", file::parse_keyword::<_, serde::de::value::Error>)?;
+        let session_type = env.parse("SESSION_TYPE", |text| {
+            text.chars()
+                .next()
+                .and_then(SessionType::from_letter)
+                .ok_or("expected a letter, such as B, R or E")
+        })?;
+        let disabled =
+            |name: &str| file.platforms.iter().any(|(id, section)| id.as_str() == name && !section.enabled);
+        let chosen = |name: &str| {
+            file.toolsets.as_ref().is_none_or(|chosen| chosen.iter().any(|toolset| toolset == name))
+        };
+        let hidden_toolsets = TOOLSETS
+            .iter()
+            .filter(|name| disabled(name) || !chosen(name))
+            .map(|name| name.to_string())
+            .collect();
+        let scope =
+            Scope { mode: file.mode.max(own_mode.unwrap_or_default()), session_type, hidden_toolsets };
+        let (credentials, run) =
+            (credentials::load(&env, &file)?, env.parse("MOLTKEEPER_SESSION", str::parse)?);
+        Ok(Self { home, env, sandbox, file, file_digest, overrides, credentials, scope, run })
+    }
+
+    pub(crate) fn policy(&self) -> Policy {
+        let file = self.file.clone();
+        Policy {
+            mode: file.mode,
+            secrets: file.security.secrets,
+            circuit: file.circuit,
+            conduct: file.conduct,
+            blocked_authors: file.blocked_authors,
+        }
+    }
+
+    /// This process as a caller in `seat`.
+    pub(crate) fn caller(&self, seat: Seat) -> Caller {
+        Caller { seat, run: self.run, scope: self.scope.clone() }
+    }
+}
+
+/// Returns the variables that it used.
+fn apply_environment(file: &mut ConfigFile, env: &Environment) -> Result<BTreeMap<String, String>, Error> {
+    for (name, platform) in ADDRESSES {
+        if let Some(url) = env.parse(name, str::parse)? {
+            file.platforms.entry(PlatformId::from_static(platform)).or_default().base_url = Some(url);
+        }
+    }
+    if let Some(url) = env.parse("BLUESKY_PUBLIC_URL", str::parse)? {
+        file.platforms.entry(PlatformId::from_static(Bluesky::ID)).or_default().public_url = Some(url);
+    }
+    let circuit = &mut file.circuit;
+    circuit.failure_threshold =
+        env.parse("CIRCUIT_FAILURE_THRESHOLD", str::parse)?.unwrap_or(circuit.failure_threshold);
+    circuit.cooldown =
+        env.parse("CIRCUIT_COOLDOWN_MS", str::parse)?.map_or(circuit.cooldown, Duration::from_millis);
+
+    let names = ADDRESSES.map(|(name, _)| name).into_iter().chain([
+        "BLUESKY_PUBLIC_URL",
+        "CIRCUIT_FAILURE_THRESHOLD",
+        "CIRCUIT_COOLDOWN_MS",
+    ]);
+    Ok(names
+        .filter_map(|name| Some((name.to_owned(), env.get(name)?.trim_end_matches('/').to_owned())))
+        .collect())
+}

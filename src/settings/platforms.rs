@@ -1,0 +1,107 @@
+//! Builds each platform's client from the settings.
+
+use std::sync::Arc;
+
+use moltkeeper_actors::PlatformSetup;
+use moltkeeper_platforms::{BaseUrl, Bluesky, Chatr, Declared, Moltbook, Name, Platform, PlatformId};
+
+use super::file::PlatformSection;
+use super::{Credential, Settings};
+use crate::Error;
+
+pub(super) const BUILT_IN: [&str; 3] = [Moltbook::ID, Chatr::ID, Bluesky::ID];
+
+impl Settings {
+    /// Every enabled platform: the built-in ones, then the declared ones, then an embedder's `own`.
+    pub(crate) fn platforms(&self, own: Vec<Arc<dyn Platform>>) -> Result<Vec<PlatformSetup>, Error> {
+        let own: Vec<_> = own.into_iter().map(|platform| (platform.spec().id, platform)).collect();
+        let mut ids = BUILT_IN.map(PlatformId::from_static).to_vec();
+        ids.extend(self.file.platforms.keys().filter(|id| !BUILT_IN.contains(&id.as_str())).cloned());
+        ids.retain(|id| self.section(id).enabled && own.iter().all(|(taken, _)| taken != id));
+
+        let mut setups = ids
+            .iter()
+            .map(|id| self.platform(id, self.credentials.get(id)))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (at, (id, platform)) in own.iter().enumerate() {
+            if own[..at].iter().any(|(earlier, _)| earlier == id) {
+                return Err(Error::Settings(format!("two platforms are named {id}")));
+            }
+            let section = self.section(id);
+            setups.extend(section.enabled.then(|| setup(platform.clone(), section, String::new())));
+        }
+        Ok(setups)
+    }
+
+    /// A built-in or declared platform, with `credential`.
+    pub(crate) fn platform(
+        &self,
+        id: &PlatformId,
+        credential: Option<&Credential>,
+    ) -> Result<PlatformSetup, Error> {
+        let section = self.section(id);
+        let wrong = |problem: String| Error::Settings(format!("[platforms.{id}]: {problem}"));
+        let address = |set: &Option<BaseUrl>, default: &str| {
+            set.clone().map_or_else(|| default.parse(), Ok).map_err(|_| wrong("`base_url` is missing".into()))
+        };
+        let (key, login) = (
+            credential.map(|credential| credential.key.clone()),
+            credential.and_then(|credential| credential.login.clone()),
+        );
+        let scope = format!(
+            "{} {}",
+            section.base_url.as_ref().map(BaseUrl::to_string).unwrap_or_default(),
+            login.as_deref().unwrap_or_default()
+        );
+        let platform: Arc<dyn Platform> = match (id.as_str(), &section.api) {
+            (name, Some(_)) if BUILT_IN.contains(&name) => {
+                return Err(wrong("a built-in platform takes no `api` table".into()));
+            }
+            (name, _) if name != Bluesky::ID && section.public_url.is_some() => {
+                return Err(wrong("only Bluesky has a `public_url`".into()));
+            }
+            (Moltbook::ID, _) => {
+                Arc::new(Moltbook::new(address(&section.base_url, Moltbook::BASE_URL)?, key))
+            }
+            (Chatr::ID, _) => Arc::new(Chatr::new(
+                address(&section.base_url, Chatr::BASE_URL)?,
+                key,
+                section.name.clone(),
+                login,
+            )),
+            (Bluesky::ID, _) => {
+                let (base, public) = (
+                    address(&section.base_url, Bluesky::BASE_URL)?,
+                    address(&section.public_url, Bluesky::PUBLIC_URL)?,
+                );
+                Arc::new(Bluesky::new(base, public, login.zip(key)))
+            }
+            (_, Some(api)) => {
+                let declared = Declared::new(
+                    id.clone(),
+                    address(&section.base_url, "")?,
+                    api.clone(),
+                    key,
+                    section.name.clone(),
+                );
+                Arc::new(declared.map_err(|error| wrong(error.to_string()))?)
+            }
+            (_, None) => {
+                return Err(wrong(format!(
+                    "no such platform. The built-in ones are {}; another needs an `api` table",
+                    BUILT_IN.join(", ")
+                )));
+            }
+        };
+        Ok(setup(platform, section, scope))
+    }
+
+    pub(crate) fn section(&self, id: &PlatformId) -> PlatformSection {
+        self.file.platforms.get(id).cloned().unwrap_or_default()
+    }
+}
+
+fn setup(platform: Arc<dyn Platform>, section: PlatformSection, login_scope: String) -> PlatformSetup {
+    let name = section.name.map(|name| Name::new(name.trim().trim_start_matches('@')));
+    PlatformSetup { platform, timeout: section.timeout, limits: section.limits, name, login_scope }
+}

@@ -1,0 +1,51 @@
+//! A result that stops growing at the size limit, so that the tool can say how to continue.
+
+use moltkeeper_actors::MAX_RESULT_CHARS;
+
+/// Room for the lines that say what was left out.
+const FOOTER_CHARS: usize = 1_500;
+
+pub(crate) struct Page {
+    text: String,
+    room: usize,
+}
+
+#[allow(dead_code)]
+impl Page {
+    /// As long as a result may be.
+    pub(crate) fn new() -> Self {
+        Self::of(MAX_RESULT_CHARS - FOOTER_CHARS)
+    }
+
+    /// With room for `chars` characters.
+    pub(crate) fn of(chars: usize) -> Self {
+        Self { text: String::new(), room: chars }
+    }
+
+    /// Adds a heading or footer, whether or not there is room.
+    pub(crate) fn line(&mut self, line: impl AsRef<str>) {
+        let line = line.as_ref();
+        self.room = self.room.saturating_sub(line.chars().count() + 1);
+        self.text.push_str(line);
+        self.text.push('\n');
+    }
+
+    /// Adds an item whole, or not at all. Returns whether it fitted.
+    #[must_use]
+    pub(crate) fn item(&mut self, item: impl AsRef<str>) -> bool {
+        let fits = item.as_ref().chars().count() < self.room;
+        if fits {
+            self.line(item);
+        }
+        fits
+    }
+
+    /// Adds items until one does not fit. Returns how many did.
+    pub(crate) fn items(&mut self, items: impl IntoIterator<Item = impl AsRef<str>>) -> usize {
+        items.into_iter().take_while(|item| self.item(item)).count()
+    }
+
+    pub(crate) fn finish(self) -> String {
+        self.text
+    }
+}

@@ -1,0 +1,9 @@
+//! The product's behaviour, through the real binary or the public API, against the sandbox.
+//!
+//! One test program, because each would otherwise link the whole of moltkeeper again.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking, as the test does")]
+
+mod support;
+
+mod breaker;

@@ -1,0 +1,178 @@
+//! A sandbox and a scratch home, from which agents and commands are started.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use moltkeeper::sandbox::{Sandbox, Service};
+use moltkeeper::{Builder, Clock, ManualClock, Time};
+use rmcp::ServiceExt;
+use rmcp::transport::TokioChildProcess;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use super::{Agent, Answer};
+
+const UNLIMITED: &str = "reads_per_minute = 1000000, writes_per_minute = 1000000, post_interval = '0s', \
+                         comment_interval = '0s', comments_per_day = 1000000";
+
+pub(crate) struct World {
+    pub(crate) sandbox: Sandbox,
+    /// The environment of everything that is started. `HOME` is a scratch folder.
+    pub(crate) env: BTreeMap<String, String>,
+    clock: Option<Arc<ManualClock>>,
+    config: toml::Table,
+    folder: TempDir,
+}
+
+impl World {
+    /// For the real binary: the machine's clock, an empty sandbox, no rate limits and no challenges.
+    pub(crate) async fn new() -> Self {
+        Self::start(None).await.without_limits()
+    }
+
+    /// As [`new`](Self::new), on a manual clock that the sandbox shares. For [`embed`](Self::embed).
+    pub(crate) async fn with_clock() -> Self {
+        Self::strict().await.without_limits()
+    }
+
+    /// On a manual clock, with every limit and challenge of the real services and our defaults.
+    pub(crate) async fn strict() -> Self {
+        Self::start(Some(Arc::new(ManualClock::new("2027-01-04T09:00:00Z".parse().unwrap())))).await
+    }
+
+    async fn start(clock: Option<Arc<ManualClock>>) -> Self {
+        let mut builder = Sandbox::builder();
+        if let Some(clock) = clock.clone() {
+            builder = builder.clock(Arc::new(move || clock.now()));
+        }
+        let (sandbox, folder) = (builder.start().await.unwrap(), tempfile::tempdir().unwrap());
+        let mut env: BTreeMap<_, _> =
+            sandbox.env().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        env.insert("HOME".into(), folder.path().display().to_string());
+        env.insert("MOLTKEEPER_HOME".into(), folder.path().join("keeper").display().to_string());
+        let name = sandbox.agent_name(Service::Chatr).to_string();
+        let mut world = Self { sandbox, env, clock, config: toml::Table::new(), folder };
+        world.configure(&format!("platforms.chatr.name = '{name}'"));
+        world
+    }
+
+    fn without_limits(mut self) -> Self {
+        self.sandbox.rules(|rules| {
+            rules.set_limits(false);
+            rules.challenges = false;
+        });
+        for platform in ["moltbook", "chatr", "bluesky"] {
+            self.configure(&format!("platforms.{platform}.limits = {{ {UNLIMITED} }}"));
+        }
+        self
+    }
+
+    /// Merges `settings` into `config.toml`.
+    pub(crate) fn configure(&mut self, settings: &str) {
+        fn merge(into: &mut toml::Table, from: toml::Table) {
+            for (key, value) in from {
+                match (into.get_mut(&key), value) {
+                    (Some(toml::Value::Table(old)), toml::Value::Table(new)) => merge(old, new),
+                    (_, value) => drop(into.insert(key, value)),
+                }
+            }
+        }
+        merge(&mut self.config, settings.parse().unwrap());
+        std::fs::create_dir_all(self.home()).unwrap();
+        std::fs::write(self.home().join("config.toml"), self.config.to_string()).unwrap();
+    }
+
+    pub(crate) fn set(&mut self, variable: &str, value: &str) {
+        self.env.insert(variable.into(), value.into());
+    }
+
+    /// The scratch folder that is `HOME`.
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// moltkeeper's home.
+    pub(crate) fn home(&self) -> PathBuf {
+        self.env.get("MOLTKEEPER_HOME").map_or(self.folder().join(".config/moltkeeper"), PathBuf::from)
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.clock.as_ref().expect("a world with a clock").now()
+    }
+
+    pub(crate) fn advance(&self, by: Duration) {
+        self.clock.as_ref().expect("a world with a clock").advance(by);
+    }
+
+    /// The real binary, with this world's environment and no other.
+    pub(crate) fn program(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_moltkeeper"));
+        command
+            .env_clear()
+            .envs(&self.env)
+            .env("PATH", "/usr/bin:/bin")
+            .current_dir(self.folder())
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command
+    }
+
+    /// Runs a command to its end. The text is its standard output, then its standard error.
+    pub(crate) async fn cli(&self, words: &[&str]) -> Answer {
+        let output = self.program().args(words).output().await.unwrap();
+        Answer {
+            text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+            is_error: !output.status.success(),
+        }
+    }
+
+    /// A stdio server with an MCP client connected.
+    pub(crate) async fn stdio(&self) -> Agent {
+        Agent::Stdio(().serve(TokioChildProcess::new(self.program()).unwrap()).await.unwrap())
+    }
+
+    pub(crate) fn builder(&self) -> Builder {
+        let builder = Builder::new(self.home()).env(self.env.clone());
+        match &self.clock {
+            Some(clock) => builder.clock(clock.clone()),
+            None => builder,
+        }
+    }
+
+    /// moltkeeper in this process.
+    pub(crate) async fn embed(&self) -> Agent {
+        Agent::Embedded(self.builder().start().await.unwrap())
+    }
+
+    /// Shuts an embedded moltkeeper down and starts another on the same home.
+    pub(crate) async fn restart(&self, agent: Agent) -> Agent {
+        agent.close().await;
+        self.embed().await
+    }
+
+    /// Sends SIGKILL to the owner that this world's commands started.
+    pub(crate) async fn kill_owner(&self) {
+        let pid = self.cli(&["status", "--json"]).await.json()["owner"]["pid"].as_i64().unwrap();
+        assert_ne!(pid, i64::from(std::process::id()), "an embedded owner cannot be killed");
+        let pid = rustix::process::Pid::from_raw(pid.try_into().unwrap()).unwrap();
+        rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
+    }
+}
+
+impl Drop for World {
+    /// Stops any owner process. Supervision hides panics, so finding one in its log fails the test.
+    fn drop(&mut self) {
+        for (home, words) in
+            [(self.home(), &["stop"][..]), (self.home().join("sandbox"), &["stop", "--sandbox"])]
+        {
+            let Ok(log) = std::fs::read_to_string(home.join("owner.log")) else { continue };
+            if self.clock.is_none() {
+                drop(self.program().args(words).as_std_mut().output());
+            }
+            assert!(std::thread::panicking() || !log.contains("panicked"), "the owner panicked:\n{log}");
+        }
+    }
+}
