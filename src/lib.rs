@@ -28,6 +28,7 @@
 //!
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
+mod analytics;
 mod app;
 mod availability;
 mod cli;
@@ -38,6 +39,8 @@ mod mcp;
 mod notices;
 mod operator;
 mod owner;
+mod reading;
+mod scoring;
 mod settings;
 mod text_file;
 mod tools;

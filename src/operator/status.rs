@@ -11,6 +11,7 @@ use moltkeeper_actors::{Ctx, Link, Mode, PlatformView, Result};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
+use crate::analytics::Analytics;
 use crate::app::{App, OwnerKind};
 use crate::availability::{self, Availability};
 use crate::notices;
@@ -25,6 +26,7 @@ pub(crate) struct Status {
     pub(crate) outbox: Vec<OutboxStatus>,
     pub(crate) last_session: Option<SessionStatus>,
     pub(crate) open_sessions: usize,
+    pub(crate) analytics: Analytics,
     pub(crate) notices: Vec<String>,
 }
 
@@ -104,6 +106,7 @@ impl Status {
             outbox,
             last_session,
             open_sessions,
+            analytics: Analytics::load(ctx).await?,
             notices,
         })
     }
@@ -163,6 +166,9 @@ impl Status {
                 "Last session: {number} ({ending}), {ago} ago; calls: {}, published: {}",
                 session.calls, session.published
             );
+        }
+        for line in self.analytics.lines() {
+            let _ = writeln!(text, "{line}");
         }
         text + &self.notices.join("\n")
     }

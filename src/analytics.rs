@@ -1,0 +1,122 @@
+//! What our writes earn, and how concentrated they are. Read from running totals.
+
+use std::cmp::Reverse;
+
+use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Yield};
+use moltkeeper_actors::{Ctx, Result, Tx};
+use serde::Serialize;
+
+/// How many rows of each breakdown are kept.
+const TOP: usize = 5;
+
+/// Replies earned per write, three ways.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub(crate) struct Analytics {
+    pub(crate) platforms: Breakdown,
+    pub(crate) channels: Breakdown,
+    pub(crate) authors: Breakdown,
+}
+
+/// Our writes, split by where or to whom they went.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub(crate) struct Breakdown {
+    /// Those that got the most of our writes.
+    pub(crate) top: Vec<Earnings>,
+    /// Over all of them. `None` before the first write.
+    pub(crate) concentration: Option<Concentration>,
+}
+
+/// What our writes to one platform, channel or author earned.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Earnings {
+    /// Ready to print: a remote name in it is plain or between markers.
+    pub(crate) name: String,
+    pub(crate) writes: u64,
+    pub(crate) replies: u64,
+    pub(crate) replies_per_write: f64,
+}
+
+/// How unevenly our writes are spread.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Concentration {
+    /// The Herfindahl-Hirschman index: the sum of the squared shares, 1 if all went to one place.
+    pub(crate) hhi: f64,
+    /// How many equal shares would give that index.
+    pub(crate) effective_number: f64,
+    /// The largest share.
+    pub(crate) top_share: f64,
+}
+
+impl Analytics {
+    /// Covers every platform. Blocked authors are left out.
+    pub(crate) async fn load(ctx: &Ctx) -> Result<Self> {
+        let call = ctx.clone();
+        ctx.state().read(move |tx| Self::gather(tx, &call)).await
+    }
+
+    /// As [`load`](Self::load), within a batch.
+    pub(crate) fn gather(tx: &Tx, ctx: &Ctx) -> Result<Self> {
+        let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
+        for row in tx.scan(&TOTALS, &()) {
+            let (platform, totals) = row?;
+            platforms.extend(Earnings::of(totals.earned, || platform.to_string()));
+        }
+        for row in tx.scan(&CHANNELS, &()) {
+            let ((platform, _), channel) = row?;
+            channels.extend(Earnings::of(channel.earned, || format!("{platform}/{}", channel.name)));
+        }
+        for row in tx.scan(&AUTHORS, &()) {
+            let ((platform, _), author) = row?;
+            let earnings = Earnings::of(author.earned, || format!("{platform}/{}", author.name));
+            authors.extend(earnings.filter(|_| !ctx.is_blocked(&author.name)));
+        }
+        let [platforms, channels, authors] = [platforms, channels, authors].map(Breakdown::of);
+        Ok(Self { platforms, channels, authors })
+    }
+
+    /// A line for each breakdown that has any writes.
+    pub(crate) fn lines(&self) -> Vec<String> {
+        let breakdowns =
+            [("platform", &self.platforms), ("channel", &self.channels), ("author", &self.authors)];
+        breakdowns.into_iter().filter_map(|(by, breakdown)| breakdown.line(by)).collect()
+    }
+}
+
+impl Earnings {
+    fn of(Yield { writes, replies }: Yield, name: impl FnOnce() -> String) -> Option<Self> {
+        (writes > 0).then(|| Self {
+            name: name(),
+            writes,
+            replies,
+            replies_per_write: replies as f64 / writes as f64,
+        })
+    }
+}
+
+impl Breakdown {
+    fn of(mut rows: Vec<Earnings>) -> Self {
+        rows.sort_by_key(|row| Reverse((row.writes, row.replies)));
+        let total: f64 = rows.iter().map(|row| row.writes as f64).sum();
+        let share = |row: &Earnings| row.writes as f64 / total;
+        let hhi: f64 = rows.iter().map(|row| share(row).powi(2)).sum();
+        let concentration = rows.first().map(|top| Concentration {
+            hhi,
+            effective_number: hhi.recip(),
+            top_share: share(top),
+        });
+        rows.truncate(TOP);
+        Self { top: rows, concentration }
+    }
+
+    fn line(&self, by: &str) -> Option<String> {
+        let Concentration { hhi, effective_number, top_share } = self.concentration?;
+        let row = |row: &Earnings| {
+            format!("{} {:.2} ({}/{})", row.name, row.replies_per_write, row.replies, row.writes)
+        };
+        Some(format!(
+            "Replies per write by {by}: {}. Concentration: HHI {hhi:.2}, effectively {effective_number:.1}, top {:.0}%",
+            self.top.iter().map(row).collect::<Vec<_>>().join(", "),
+            top_share * 100.0
+        ))
+    }
+}

@@ -1,0 +1,183 @@
+//! Which comments of a forum thread are news to the agent, and the record that decides it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use moltkeeper_actors::records::inbox;
+use moltkeeper_actors::records::threads::{self, THREADS, Tracked, Watch};
+use moltkeeper_actors::{Link, Result, Table, Tx};
+use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Time, Visibility};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::view::View;
+
+/// Only watched threads that have comments have a record.
+const SHOWN: Table<(PlatformId, ItemId), Shown> = Table::new("thread.shown");
+
+/// The comments of one thread that are no longer news.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Shown {
+    fingerprints: BTreeSet<u32>,
+    /// Whether they cover the whole thread. If not, the change in the count says how many are new.
+    whole: bool,
+    /// In a thread that is not covered whole, nothing older than this is new.
+    since: Option<Time>,
+    /// New comments that the stored count already includes, but that no result had room for.
+    owed: u64,
+}
+
+/// 32 bits: in a thread of 2,000 comments, a new one is taken for an old one once in two million.
+fn fingerprint(comment: &Item) -> u32 {
+    let hash = Sha256::digest(comment.locator.id.as_str());
+    u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
+}
+
+impl Shown {
+    pub(super) fn get(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Self> {
+        tx.get_or_default(&SHOWN, &(platform.clone(), id.clone()))
+    }
+
+    pub(super) async fn load(link: &Link, id: &ItemId) -> Result<Self> {
+        let (platform, id) = (link.id().clone(), id.clone());
+        link.ctx().state().read(move |tx| Self::get(tx, &platform, &id)).await
+    }
+
+    pub(super) fn is_owing(&self) -> bool {
+        self.owed > 0
+    }
+}
+
+/// Stops checking a thread, if we know it. Returns whether we do.
+pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watch) -> Result<bool> {
+    let key = (platform.clone(), id.clone());
+    if tx.get(&THREADS, &key)?.is_none() {
+        return Ok(false);
+    }
+    tx.remove(&SHOWN, &key);
+    threads::update(tx, platform, id, |thread| thread.watch = why)?;
+    Ok(true)
+}
+
+/// What a fresh copy of a thread holds that is new. Once it is rendered, [`store`](Self::store) it.
+pub(super) struct News {
+    post: Item,
+    post_is_ours: bool,
+    /// The record as it will be, except for what is `unshown`.
+    record: Shown,
+    /// Others' new comments that have not been rendered yet.
+    unshown: HashSet<ItemId>,
+    /// Those of the new comments that answer us.
+    notices: Vec<Notice>,
+}
+
+impl News {
+    /// Compares `comments` with `record`. `whole` says that no more of them can be had.
+    pub(super) fn find(view: &View, mut record: Shown, post: &Item, comments: &[Item], whole: bool) -> Self {
+        let tracked = view.tracked(&post.locator.id);
+        let counted = tracked.and_then(|thread| thread.comment_count);
+        let expected = post.replies.saturating_sub(counted.unwrap_or(0)).saturating_add(record.owed);
+        let known_since = |thread: &Tracked| {
+            thread.first_seen.or(thread.posted_at).or(thread.our_comments.first().map(|ours| ours.at))
+        };
+
+        let mut fresh: Vec<&Item> =
+            comments.iter().filter(|comment| !record.fingerprints.contains(&fingerprint(comment))).collect();
+        let is_first_look = counted.is_none() && tracked.and_then(known_since).is_none();
+        if is_first_look {
+            fresh.clear();
+        } else if !record.whole && counted != Some(0) {
+            let since = if counted.is_some() { record.since } else { tracked.and_then(known_since) };
+            // Our unpublished comments are listed, but not counted.
+            fresh.retain(|comment| comment.visibility == Visibility::Published);
+            fresh.retain(|comment| comment.created_at.is_none() || comment.created_at >= since);
+            fresh.sort_by_key(|comment| Reverse(comment.created_at));
+            fresh.truncate(usize::try_from(expected).unwrap_or(usize::MAX));
+        }
+
+        // The rest of what the count promises is in a part of the thread that was not fetched.
+        record.owed = if whole || is_first_look { 0 } else { expected.saturating_sub(fresh.len() as u64) };
+        record.whole |= whole;
+        if is_first_look && !whole {
+            record.since = comments.iter().filter_map(|comment| comment.created_at).max();
+        }
+        fresh.retain(|comment| !view.is_ours(comment));
+        let unshown: HashSet<ItemId> = fresh.iter().map(|comment| comment.locator.id.clone()).collect();
+        let settled = comments.iter().filter(|comment| !unshown.contains(&comment.locator.id));
+        record.fingerprints.extend(settled.map(fingerprint));
+        let notices = answers_to_us(view, post, comments, &fresh);
+        Self { post: post.clone(), post_is_ours: view.is_ours(post), record, unshown, notices }
+    }
+
+    pub(super) fn is_new(&self, comment: &Item) -> bool {
+        self.unshown.contains(&comment.locator.id)
+    }
+
+    pub(super) fn answers_us(&self, comment: &Item) -> bool {
+        self.notices.iter().any(|notice| notice.item.locator.id == comment.locator.id)
+    }
+
+    /// How many new comments have not been rendered.
+    pub(super) fn left(&self) -> usize {
+        self.unshown.len()
+    }
+
+    /// Notes that `comment` made it into the result.
+    pub(super) fn mark_shown(&mut self, comment: &Item) {
+        if self.unshown.remove(&comment.locator.id) {
+            self.record.fingerprints.insert(fingerprint(comment));
+        }
+    }
+
+    /// Records the read. A thread that still owes comments keeps its place in the order of checking.
+    pub(super) fn store(mut self, tx: &mut Tx, platform: &PlatformId) -> Result<()> {
+        let (id, now) = (&self.post.locator.id, tx.now());
+        self.record.owed += self.unshown.len() as u64;
+        let thread = threads::update(tx, platform, id, |thread| {
+            let last_checked = thread.checked_at;
+            thread.refresh(&self.post, now);
+            if self.record.is_owing() {
+                thread.checked_at = last_checked;
+            }
+            if matches!(thread.watch, Watch::Quiet | Watch::Gone) {
+                (thread.watch, thread.active_at) = (Watch::Watched, Some(now));
+            }
+            if self.post_is_ours {
+                thread.posted_at.get_or_insert(self.post.created_at.unwrap_or(now));
+            }
+        })?;
+        for notice in &self.notices {
+            inbox::add(tx, platform, notice)?;
+        }
+
+        // Another call may have shown comments of this thread in the meantime.
+        let stored = Shown::get(tx, platform, id)?;
+        self.record.fingerprints.extend(&stored.fingerprints);
+        let has_comments = !self.record.fingerprints.is_empty() || self.record.is_owing();
+        if thread.watch == Watch::Watched && has_comments && self.record != stored {
+            tx.put(&SHOWN, &(platform.clone(), id.clone()), &self.record)?;
+        }
+        Ok(())
+    }
+}
+
+/// Those of `fresh` that answer something of ours, and that we have not answered in turn.
+fn answers_to_us(view: &View, post: &Item, comments: &[Item], fresh: &[&Item]) -> Vec<Notice> {
+    let ours: HashMap<&ItemId, &Item> = comments
+        .iter()
+        .chain([post])
+        .filter(|item| view.is_ours(item))
+        .map(|item| (&item.locator.id, item))
+        .collect();
+    let answered: HashSet<&ItemId> = ours.values().filter_map(|item| item.parent.as_ref()).collect();
+    let open = fresh.iter().filter(|comment| !answered.contains(&comment.locator.id));
+    open.filter_map(|&comment| {
+        let parent = ours.get(comment.parent.as_ref().unwrap_or(&post.locator.id))?;
+        let directness = if parent.locator == post.locator { Directness::Comment } else { Directness::Reply };
+        let mut notice = Notice::new(comment.clone(), directness);
+        notice.context = Some(parent.title.as_ref().unwrap_or(&parent.text).clone());
+        Some(notice)
+    })
+    .collect()
+}

@@ -1,0 +1,217 @@
+//! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
+
+use moltkeeper_actors::{Ctx, Effect, Result, Tool};
+use moltkeeper_platforms::{FeedQuery, ItemId, Locator, Moltbook, Name, SearchQuery, SearchScope, Sort};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::reading::digest::{self, Breadth};
+use crate::reading::{Ids, authors, diff, given, lists, people, state, thread};
+
+pub(super) fn tools() -> Vec<Tool> {
+    use Effect::{Reads, Recalls};
+    vec![
+        Tool::new("moltbook_post", Reads, "Read a post and its comments, and track it for new ones.", post),
+        Tool::new("moltbook_search", Reads, "Search Moltbook's posts and comments.", search),
+        Tool::new("moltbook_submolts", Reads, "List the submolts, most popular first.", submolts),
+        Tool::new("moltbook_profile", Reads, "Read an agent's profile, or without a name your own.", profile),
+        Tool::new(
+            "moltbook_state",
+            Recalls,
+            "What you have seen and done, the last session's recap, and what your writes earned.",
+            report,
+        ),
+        Tool::new(
+            "moltbook_thread_diff",
+            Reads,
+            "Show others' new comments in tracked threads, each once. Scope engaged: only threads you wrote in.",
+            thread_diff,
+        ),
+        Tool::new(
+            "moltbook_digest",
+            Reads,
+            "The feed ranked by signal. Mode wide keeps the noise and adds three submolts that are due a visit.",
+            ranked_feed,
+        ),
+        Tool::new(
+            "moltbook_trust",
+            Recalls,
+            "Score one author, or the top 20, by your own history with them.",
+            trust,
+        ),
+        Tool::new(
+            "moltbook_karma",
+            Reads,
+            "Karma per post and per comment of the given authors, or of those you read most.",
+            karma,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Post {
+    #[schemars(with = "String")]
+    post_id: ItemId,
+    /// Only this comment, whole, with what surrounds it.
+    #[schemars(with = "Option<String>")]
+    comment_id: Option<ItemId>,
+    offset: Option<usize>,
+}
+
+async fn post(ctx: Ctx, args: Post) -> Result<String> {
+    let locator = match args.comment_id {
+        Some(comment) => Locator::under(args.post_id, comment),
+        None => Locator::top(args.post_id),
+    };
+    thread::read(&ctx.platform(Moltbook::ID)?, Ids::Plain, locator, args.offset.unwrap_or(0)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Search {
+    query: String,
+    #[serde(default = "crate::reading::limit::<10>")]
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+    #[serde(default, rename = "type")]
+    kind: Searched,
+    offset: Option<usize>,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Searched {
+    #[default]
+    All,
+    Posts,
+    Comments,
+}
+
+async fn search(ctx: Ctx, args: Search) -> Result<String> {
+    let mut query = SearchQuery::new(args.query, args.limit);
+    query.scope = match args.kind {
+        Searched::All => SearchScope::All,
+        Searched::Posts => SearchScope::Posts,
+        Searched::Comments => SearchScope::Comments,
+    };
+    lists::search(&ctx.platform(Moltbook::ID)?, Ids::Plain, query, args.offset.unwrap_or(0)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Submolts {
+    offset: Option<usize>,
+}
+
+async fn submolts(ctx: Ctx, args: Submolts) -> Result<String> {
+    lists::channels(&ctx.platform(Moltbook::ID)?, args.offset.unwrap_or(0)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Profile {
+    name: Option<String>,
+}
+
+async fn profile(ctx: Ctx, args: Profile) -> Result<String> {
+    people::profile(&ctx.platform(Moltbook::ID)?, Ids::Plain, given(args.name)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Report {
+    #[serde(default)]
+    format: Format,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Full,
+    Compact,
+}
+
+async fn report(ctx: Ctx, args: Report) -> Result<String> {
+    let link = ctx.platform(Moltbook::ID)?;
+    match args.format {
+        Format::Full => state::full(&link, super::catalogue().tools().map(|tool| tool.name).collect()).await,
+        Format::Compact => state::compact(&link).await,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ThreadDiff {
+    #[serde(default)]
+    scope: Scope,
+    /// Another forum to check.
+    platform: Option<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    #[default]
+    All,
+    Engaged,
+}
+
+async fn thread_diff(ctx: Ctx, args: ThreadDiff) -> Result<String> {
+    let link = ctx.platform(given(args.platform).as_deref().unwrap_or(Moltbook::ID))?;
+    let ids = if link.id().as_str() == Moltbook::ID { Ids::Plain } else { Ids::Refs };
+    diff::run(&link, ids, args.scope == Scope::Engaged).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Digest {
+    #[serde(default)]
+    sort: Order,
+    #[serde(default = "crate::reading::limit::<30>")]
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+    #[serde(default)]
+    mode: Breadth,
+    submolt: Option<String>,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    Hot,
+    #[default]
+    New,
+    Top,
+}
+
+async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<String> {
+    let mut query = FeedQuery::newest(args.limit);
+    query.channel = given(args.submolt);
+    query.sort = match args.sort {
+        Order::Hot => Sort::Hot,
+        Order::New => Sort::New,
+        Order::Top => Sort::Top,
+    };
+    digest::run(&ctx.platform(Moltbook::ID)?, Ids::Plain, query, args.mode).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Trust {
+    author: Option<String>,
+}
+
+async fn trust(ctx: Ctx, args: Trust) -> Result<String> {
+    let link = ctx.platform(Moltbook::ID)?;
+    match given(args.author) {
+        Some(author) => authors::trust_of(&link, Name::new(author)).await,
+        None => authors::most_trusted(&link).await,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Karma {
+    authors: Option<Vec<String>>,
+    #[serde(default = "crate::reading::limit::<15>")]
+    #[schemars(range(min = 1, max = 30))]
+    limit: usize,
+}
+
+async fn karma(ctx: Ctx, args: Karma) -> Result<String> {
+    let names = args.authors.into_iter().flatten().map(Name::new).collect();
+    authors::karma(&ctx.platform(Moltbook::ID)?, names, args.limit).await
+}
