@@ -59,7 +59,7 @@ pub(crate) struct Found {
 /// Fails only if every search does.
 pub(crate) async fn run(link: &Link, plan: &Plan) -> Result<Found> {
     let link = &link.ctx().sparing().within(TIME_ALLOWED).platform(link.id().as_str())?;
-    let account = link.known_account().await?;
+    let account = link.account().await?;
     let mut met = HashSet::new();
     let mut candidate = |profile: Profile| {
         let is_new =

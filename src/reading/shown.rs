@@ -24,7 +24,7 @@ pub(super) struct Shown {
     whole: bool,
     /// In a thread that is not covered whole, nothing older than this is new.
     since: Option<Time>,
-    /// New comments that the stored count already includes, but that no result had room for.
+    /// New comments that the stored count already includes, but that no result has shown.
     owed: u64,
 }
 
@@ -77,7 +77,8 @@ impl News {
     pub(super) fn find(view: &View, mut record: Shown, post: &Item, comments: &[Item], whole: bool) -> Self {
         let tracked = view.tracked(&post.locator.id);
         let counted = tracked.and_then(|thread| thread.comment_count);
-        let expected = post.replies.saturating_sub(counted.unwrap_or(0)).saturating_add(record.owed);
+        let grown = post.replies.saturating_sub(counted.unwrap_or(0));
+        let expected = grown.saturating_add(record.owed);
         let known_since = |thread: &Tracked| {
             thread.first_seen.or(thread.posted_at).or(thread.our_comments.first().map(|ours| ours.at))
         };
@@ -96,8 +97,10 @@ impl News {
             fresh.truncate(usize::try_from(expected).unwrap_or(usize::MAX));
         }
 
-        // The rest of what the count promises is in a part of the thread that was not fetched.
-        record.owed = if whole || is_first_look { 0 } else { expected.saturating_sub(fresh.len() as u64) };
+        // What the count promises and the list lacks may be in a part that was not fetched. In a whole
+        // list it may just be late, which earns one more look.
+        let promised = if whole { grown } else { expected };
+        record.owed = if is_first_look { 0 } else { promised.saturating_sub(fresh.len() as u64) };
         record.whole |= whole;
         if is_first_look && !whole {
             record.since = comments.iter().filter_map(|comment| comment.created_at).max();
@@ -154,7 +157,8 @@ impl News {
         // Another call may have shown comments of this thread in the meantime.
         let stored = Shown::get(tx, platform, id)?;
         self.record.fingerprints.extend(&stored.fingerprints);
-        let has_comments = !self.record.fingerprints.is_empty() || self.record.is_owing();
+        let has_comments =
+            !self.record.fingerprints.is_empty() || self.record.is_owing() || stored.is_owing();
         if thread.watch == Watch::Watched && has_comments && self.record != stored {
             tx.put(&SHOWN, &(platform.clone(), id.clone()), &self.record)?;
         }

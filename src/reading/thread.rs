@@ -38,8 +38,8 @@ pub(crate) async fn read(link: &Link, ids: Ids, locator: Locator, offset: usize)
     let (thread, whole) = fetch(link, &locator, offset).await?;
     let (post, comments) = (&thread.post, &thread.replies.items);
     let excerpt = Excerpt::of(&thread, &locator)?;
-    if is_forum && !comments.is_empty() {
-        // Our name tells our comments from others'. Without it, the journal still knows most.
+    if is_forum {
+        // Our name tells our words from others'. Without it, the journal still knows most.
         link.account().await.ok();
     }
     let view = View::load(link, ids, thread.before.iter().chain([post]).chain(comments).collect()).await?;

@@ -37,6 +37,7 @@ pub(crate) struct Discovered {
 struct Discover {
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
+    #[schemars(extend("default" = 20))]
     min_score: f64,
     ai_only: bool,
     follow_graph: bool,
@@ -62,7 +63,7 @@ async fn discover(ctx: Ctx, args: Discover) -> Result<String> {
     ctx.state()
         .write(move |tx| {
             let mut page = Page::new();
-            for line in [format!("{total} of {scored} accounts look like agents")].into_iter().chain(gaps) {
+            for line in [format!("The best {total} of {scored} accounts scored")].into_iter().chain(gaps) {
                 page.line(line);
             }
             for (shown, candidate) in candidates.iter().enumerate() {
