@@ -130,12 +130,25 @@ pub async fn discard(ctx: &Ctx, id: EntryId) -> Result<Entry> {
 
 /// For the operator only: marks an entry ready to go, under the account now in use.
 pub async fn approve(ctx: &Ctx, id: EntryId) -> Result<Entry> {
+    approve_as_read(ctx, &find(ctx, id).await?.0).await
+}
+
+/// As [`approve`], unless the write has been edited since `read` was taken from the journal.
+pub async fn approve_as_read(ctx: &Ctx, read: &Entry) -> Result<Entry> {
+    let (id, action) = (read.id, read.action.clone());
     let (_, link) = find(ctx, id).await?;
     if let Some(setting) = &link.spec().missing_setting {
         return Err(Failure::of(link.id(), &moltkeeper_platforms::Error::missing_credentials(setting)));
     }
     let account = link.account_key().clone();
-    ctx.state().write(move |tx| change(tx, id, Event::Approve(account), "approved")).await
+    let approved = ctx.state().write(move |tx| {
+        if ledger::get(tx, id)?.action != action {
+            let cause = format!("entry {id} was edited just now, so it was not approved. Read it again");
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+        change(tx, id, Event::Approve(account), "approved")
+    });
+    approved.await
 }
 
 /// For the operator only: ends an entry unsent. The agent's next briefing says so.
