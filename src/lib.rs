@@ -35,6 +35,7 @@ mod cli;
 mod embed;
 mod error;
 mod home;
+mod http;
 mod mcp;
 mod notices;
 mod operator;

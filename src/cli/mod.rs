@@ -3,6 +3,7 @@
 mod call;
 mod logging;
 mod owner;
+mod serve;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -50,7 +51,8 @@ enum Command {
     #[command(flatten)]
     Operator(operator::Command),
     /// Run for good: HTTP API, MCP over HTTP, dashboard and cron
-    Serve,
+    #[command(after_help = serve::EXAMPLES)]
+    Serve(serve::Arguments),
     /// Stop the process that owns the home, after its writes in flight
     Stop,
     /// Print a shell's completion script
@@ -66,7 +68,7 @@ enum Command {
 /// The whole `moltkeeper` program.
 pub fn run_program() -> ExitCode {
     let cli = Cli::parse();
-    let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve));
+    let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve(_)));
     logging::start(long_running);
     // A front only relays, and one thread starts faster and holds less memory.
     let mut builder = if long_running {
@@ -98,7 +100,7 @@ impl Cli {
             Command::Operator(command) => {
                 Front::new(settings()?, Seat::Shared).operate(command, drop).await?
             }
-            Command::Serve => return owner::serve(settings()?).await,
+            Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),
             Command::Stop => stop(self.sandbox).await?,
             Command::Completions { shell } => {

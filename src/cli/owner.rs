@@ -7,7 +7,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Error;
 use crate::app::OwnerKind;
-use crate::owner::{self, Options, Owner, Startup};
+use crate::owner::{Options, Owner, Startup};
 use crate::settings::Settings;
 
 /// SIGTERM and SIGINT, caught from the moment this is made.
@@ -47,13 +47,7 @@ pub(super) async fn run_automatic(settings: Result<Settings, Error>) -> ExitCode
     ExitCode::SUCCESS
 }
 
-pub(super) async fn serve(settings: Settings) -> Result<ExitCode, Error> {
-    let signals = Signals::catch()?;
-    until_stopped(signals, &owner::take_over(settings).await?).await;
-    Ok(ExitCode::SUCCESS)
-}
-
-async fn until_stopped(mut signals: Signals, owner: &Owner) {
+pub(super) async fn until_stopped(mut signals: Signals, owner: &Owner) {
     tokio::select! {
         () = owner.stopped() => {}
         () = signals.received() => owner.shutdown().await,

@@ -23,6 +23,7 @@ pub(crate) use launch::{Startup, stop, take_over};
 pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
 use crate::app::{App, OwnerKind};
+use crate::http::Token;
 use crate::settings::{Credentials, Settings};
 use crate::{Error, tools};
 
@@ -56,6 +57,8 @@ struct Service {
 pub(crate) struct Owner {
     pub(crate) system: Orchestrator,
     pub(crate) app: Arc<App>,
+    /// The stand-ins, under `--sandbox`.
+    pub(crate) sandbox: Option<Sandbox>,
     closing: CancellationToken,
     closed: CancellationToken,
 }
@@ -84,7 +87,7 @@ impl Owner {
             catalogue: tools::catalogue(),
             chores: app.chores(),
             periodic: options.periodic_chores,
-            secrets: settings.env.get("MOLTKEEPER_TOKEN").map(Into::into).into_iter().collect(),
+            secrets: Token::held(settings),
             extension: app.clone(),
         };
         let system = Orchestrator::start(setup).await.map_err(Error::owner)?;
@@ -102,13 +105,13 @@ impl Owner {
             closing: closing.clone(),
             tasks: TaskTracker::new(),
         });
-        let signal = closed.clone().drop_guard();
+        let (running, signal) = (sandbox.clone(), closed.clone().drop_guard());
         tokio::spawn(async move {
             service.run(listener, lock).await;
-            drop((sandbox, signal));
+            drop((running, signal));
         });
         tracing::info!(?kind, pid = std::process::id(), "owner started");
-        Ok(Self { system, app, closing, closed })
+        Ok(Self { system, app, sandbox, closing, closed })
     }
 
     /// Returns once the owner has stopped: when told to, when idle, or because its store failed.

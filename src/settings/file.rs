@@ -11,6 +11,7 @@ use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::http::ServerSettings;
 use crate::tools::TOOLSETS;
 use crate::{Error, text_file};
 
@@ -32,6 +33,7 @@ pub(crate) struct ConfigFile {
     pub(crate) circuit: CircuitPolicy,
     pub(crate) conduct: Conduct,
     pub(crate) owner: OwnerSection,
+    pub(crate) server: ServerSettings,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformSection>,
 }
 
@@ -112,6 +114,13 @@ impl ConfigFile {
             "conduct.max_failed_challenges",
             "from 1 to 8",
         )?;
+        require(
+            (1..=30).contains(&self.server.read_timeout.as_secs()),
+            "server.read_timeout",
+            "from 1s to 30s",
+        )?;
+        let is_name = |name: &String| (1..=100).contains(&name.trim().chars().count());
+        require(self.server.name.iter().all(is_name), "server.name", "1 to 100 characters")?;
         for (id, platform) in &self.platforms {
             require(!platform.timeout.is_zero(), &format!("platforms.{id}.timeout"), "more than zero")?;
             require(

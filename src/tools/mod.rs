@@ -1,7 +1,7 @@
 //! The tool catalogue. Each file here holds one family of tools: their arguments and their wording.
 
 mod chatr_read;
-mod circuit;
+pub(crate) mod circuit;
 pub(crate) mod discover;
 mod engage_read;
 mod moltbook_read;

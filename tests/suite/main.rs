@@ -7,3 +7,6 @@
 mod support;
 
 mod breaker;
+mod dashboard;
+mod http;
+mod serve;

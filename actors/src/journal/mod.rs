@@ -21,6 +21,7 @@ pub use ledger::{JOURNAL, hold_for_review, hold_restored, open_entries};
 pub(crate) use ledger::{recover, sweep};
 pub(crate) use outbox::tend;
 pub use outbox::{
-    Pass, approve, approve_as_read, discard, drain, edit, reject, retry, settle, take_unreported, unreported, waiting,
+    Pass, approve, approve_as_read, discard, drain, edit, reject, retry, settle, take_unreported, unreported,
+    waiting,
 };
 pub use publication::{OWN, Own};

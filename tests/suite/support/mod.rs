@@ -3,10 +3,12 @@
 #![allow(dead_code)]
 
 mod agent;
+mod daemon;
 pub(crate) mod sites;
 mod world;
 
 pub(crate) use agent::{Agent, Answer};
+pub(crate) use daemon::Daemon;
 pub(crate) use world::World;
 
 use std::time::Duration;

@@ -1,0 +1,247 @@
+//! One platform, write, inbox item or session, as the dashboard shows it.
+
+use std::fmt;
+
+use moltkeeper_actors::journal::{Entry, EntryId, Stage};
+use moltkeeper_actors::records::inbox::InboxItem;
+use moltkeeper_actors::records::sessions::{Ending, Session};
+use moltkeeper_actors::records::standing::Concern;
+use moltkeeper_actors::{Circuit, Ctx, Link, Result};
+use moltkeeper_platforms::{Action, Direction, Directness, Locator, PlatformId, Ref, Shape, Time};
+use url::Url;
+
+use super::words::{Moment, Words, fingerprint};
+
+/// How much attention something deserves. It prints as its CSS class.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tone {
+    Idle,
+    Good,
+    Warn,
+    Bad,
+}
+
+impl fmt::Display for Tone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Idle => "idle",
+            Self::Good => "good",
+            Self::Warn => "warn",
+            Self::Bad => "bad",
+        })
+    }
+}
+
+/// The only source of links: the platform's own page for an item, never an address from a text.
+fn web_url(ctx: &Ctx, platform: &PlatformId, item: &Locator) -> Option<Url> {
+    let url = ctx.platform(platform.as_str()).ok()?.web_url(item)?;
+    Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+pub(super) struct PlatformCard {
+    pub(super) id: PlatformId,
+    pub(super) circuit: Circuit,
+    pub(super) concerns: Vec<Concern>,
+    pub(super) has_account: bool,
+    pub(super) account: String,
+    pub(super) state: String,
+    pub(super) tone: Tone,
+    pub(super) trouble: Option<String>,
+    pub(super) facts: Vec<(&'static str, String)>,
+    pub(super) can_reset: bool,
+    pub(super) can_give_up: bool,
+}
+
+impl PlatformCard {
+    pub(super) async fn of(link: &Link, words: &Words<'_>) -> Result<Self> {
+        let (view, concerns, spec) = (link.view().await?, link.concerns().await?, link.spec());
+        let breaker = &view.breaker;
+        let failing = breaker.consecutive_failures > 0;
+        let (state, tone) = match view.circuit {
+            Circuit::Defunct => ("defunct", Tone::Idle),
+            Circuit::Open => ("down · circuit open", Tone::Bad),
+            Circuit::HalfOpen => ("down · circuit half-open", Tone::Warn),
+            Circuit::Closed if !concerns.is_empty() => ("needs you", Tone::Bad),
+            Circuit::Closed if failing => ("failing · circuit closed", Tone::Warn),
+            Circuit::Closed if breaker.last_success.is_none() => ("not used yet", Tone::Idle),
+            Circuit::Closed => ("up · circuit closed", Tone::Good),
+        };
+        let trouble = match (&breaker.defunct, &breaker.last_error) {
+            (Some(defunct), _) => {
+                Some(format!("Given up {}: {}", words.moment(defunct.since).relative, defunct.reason))
+            }
+            (None, Some(error)) => Some(format!("{} failed in a row: {error}", breaker.consecutive_failures)),
+            (None, None) => None,
+        };
+        let account = match (&spec.missing_setting, link.known_account().await?.name) {
+            (Some(setting), _) => format!("No credentials: set {setting}"),
+            (None, Some(name)) => format!("as {}", words.text(name.raw())),
+            (None, None) => "Account not checked yet".into(),
+        };
+
+        let when = |at: Option<Time>, or: &str| at.map_or(or.into(), |at| words.moment(at).relative);
+        let mut facts = vec![("Last success", when(breaker.last_success, "never"))];
+        if view.circuit == Circuit::Closed {
+            facts.push(("Reads left", view.reads_left.to_string()));
+            facts.push(("Next post", when(view.next_post, "now")));
+            facts.extend((spec.shape != Shape::Stream).then(|| ("Next reply", when(view.next_reply, "now"))));
+            facts.extend(view.replies_left.map(|left| ("Replies left", left.to_string())));
+        }
+        if let Some(opening) = breaker.opening.as_ref().filter(|_| view.circuit == Circuit::Open) {
+            facts.push(("Cooldown ends", when(Some(opening.until), "")));
+        }
+        let calls = breaker.total_failures.saturating_add(breaker.total_successes);
+        facts.push(("Failed calls", format!("{} of {calls}", breaker.total_failures)));
+        Ok(Self {
+            id: link.id().clone(),
+            circuit: view.circuit,
+            concerns,
+            has_account: spec.missing_setting.is_none(),
+            account,
+            state: state.into(),
+            tone,
+            trouble: trouble.map(|trouble| words.cause(&trouble)),
+            facts,
+            can_reset: view.circuit != Circuit::Closed,
+            can_give_up: view.circuit != Circuit::Defunct,
+        })
+    }
+}
+
+pub(super) struct WriteRow {
+    pub(super) id: EntryId,
+    pub(super) platform: PlatformId,
+    pub(super) deed: String,
+    pub(super) stage: &'static str,
+    pub(super) tone: Tone,
+    pub(super) why: Option<String>,
+    pub(super) at: Moment,
+    pub(super) expires: Moment,
+    pub(super) target: Option<Ref>,
+    pub(super) target_url: Option<Url>,
+    /// The words that it answers, if the inbox has them.
+    pub(super) answered: Option<String>,
+    pub(super) title: Option<String>,
+    pub(super) text: String,
+    /// The address that a link post carries. It is shown, and not linked.
+    pub(super) carried_url: Option<String>,
+    /// Whether more would be sent than the page shows.
+    pub(super) hides_something: bool,
+    pub(super) url: Option<Url>,
+    /// What an approval has to name, if it can be approved.
+    pub(super) approval: Option<String>,
+    pub(super) can_reject: bool,
+}
+
+impl WriteRow {
+    pub(super) fn of(ctx: &Ctx, entry: &Entry, inbox: &[(PlatformId, InboxItem)], words: &Words) -> Self {
+        let Entry { platform, action, stage, .. } = entry;
+        let (tone, why) = match stage {
+            Stage::Held | Stage::Challenged { .. } => (Tone::Warn, None),
+            Stage::Queued { why, not_before: Some(at) } if *at > words.now => {
+                (Tone::Idle, Some(format!("{} Next try {}", words.cause(why), words.moment(*at).relative)))
+            }
+            Stage::Queued { why, .. } | Stage::NotSent { why } => (Tone::Idle, Some(why.clone())),
+            Stage::Unknown { why, .. } => (Tone::Warn, Some(why.clone())),
+            Stage::ChallengeFailed { why } => (Tone::Bad, Some(why.clone())),
+            Stage::Stranded | Stage::Unsettled => (Tone::Bad, None),
+            Stage::Published { .. } => (Tone::Good, None),
+            Stage::Sending | Stage::VoteRemoved | Stage::Deleted => (Tone::Idle, None),
+        };
+        let target = action.target();
+        let answered =
+            inbox.iter().find(|(on, item)| on == platform && Some(&item.locator) == target.as_ref());
+        Self {
+            id: entry.id,
+            platform: platform.clone(),
+            deed: words.text(&deed(action)),
+            stage: stage.label(),
+            tone,
+            why: why.map(|why| words.cause(&why)),
+            at: words.moment(entry.changed_at),
+            expires: words.moment(entry.expires_at()),
+            target: target.as_ref().map(|target| Ref::new(platform, target)),
+            target_url: target.as_ref().and_then(|target| web_url(ctx, platform, target)),
+            answered: answered.map(|(_, item)| words.text(item.text.shortened(400).raw())),
+            title: action.title().map(|title| words.text(title)),
+            text: words.text(action.text().unwrap_or_default()),
+            carried_url: if let Action::Post { url: Some(url), .. } = action {
+                Some(words.text(url))
+            } else {
+                None
+            },
+            hides_something: action.fields().iter().any(|(_, text)| words.text(text) != *text),
+            url: entry
+                .locator
+                .as_ref()
+                .filter(|_| tone == Tone::Good)
+                .and_then(|it| web_url(ctx, platform, it)),
+            approval: (*stage == Stage::Held).then(|| fingerprint(action)),
+            can_reject: matches!(stage, Stage::Held | Stage::Queued { .. }),
+        }
+    }
+}
+
+fn deed(action: &Action) -> String {
+    match action {
+        Action::Post { channel: Some(channel), .. } => format!("post in {channel}"),
+        Action::Vote { direction: Direction::Up, .. } => "upvote".into(),
+        Action::Vote { .. } => "downvote".into(),
+        Action::Follow { name, .. } => format!("{} {name}", action.kind().label()),
+        Action::LabelAsBot => "label the profile as a bot's".into(),
+        _ => action.kind().label().into(),
+    }
+}
+
+pub(super) struct InboxRow {
+    pub(super) platform: PlatformId,
+    pub(super) author: String,
+    pub(super) how: &'static str,
+    pub(super) text: String,
+    pub(super) context: Option<String>,
+    pub(super) at: Moment,
+    pub(super) url: Option<Url>,
+}
+
+impl InboxRow {
+    pub(super) fn of(ctx: &Ctx, platform: &PlatformId, item: &InboxItem, words: &Words) -> Self {
+        let author = item.author.as_ref().filter(|name| !name.is_unknown());
+        Self {
+            platform: platform.clone(),
+            author: author
+                .map_or("Someone".into(), |name| words.text(name.raw()).chars().take(100).collect()),
+            how: match item.directness {
+                Directness::Mention => "mention",
+                Directness::Comment => "comment",
+                _ => "reply",
+            },
+            text: words.text(item.text.raw()),
+            context: item.context.as_ref().filter(|it| !it.is_blank()).map(|it| words.text(it.raw())),
+            at: words.moment(item.at),
+            url: web_url(ctx, platform, &item.locator),
+        }
+    }
+}
+
+pub(super) struct SessionRow {
+    pub(super) number: u64,
+    pub(super) state: &'static str,
+    pub(super) tone: Tone,
+    pub(super) at: Moment,
+    pub(super) summary: Option<String>,
+}
+
+impl SessionRow {
+    pub(super) fn of(session: &Session, words: &Words) -> Self {
+        let (state, tone) = match session.ending {
+            None => ("open", Tone::Idle),
+            Some(Ending::Success) => ("finished", Tone::Good),
+            Some(Ending::CutOff) => ("cut off", Tone::Warn),
+            Some(Ending::Error) => ("failed", Tone::Bad),
+            Some(Ending::Timeout) => ("timed out", Tone::Bad),
+            Some(Ending::Crashed) => ("crashed", Tone::Bad),
+        };
+        let summary = session.summary.as_ref().map(|summary| words.text(summary));
+        Self { number: session.number, state, tone, at: words.moment(session.started_at), summary }
+    }
+}

@@ -1,0 +1,45 @@
+//! `/health`, for anyone. It speaks of this server alone, and says nothing of the agent's doings.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use moltkeeper_actors::records::sessions;
+use moltkeeper_platforms::stamp;
+use serde::Serialize;
+
+use super::Server;
+
+#[derive(Serialize)]
+pub(super) struct Health {
+    status: &'static str,
+    healthy: usize,
+    total: usize,
+    checks: BTreeMap<&'static str, Check>,
+    timestamp: String,
+}
+
+#[derive(Serialize)]
+struct Check {
+    status: &'static str,
+}
+
+pub(super) async fn show(State(server): State<Arc<Server>>) -> (StatusCode, Json<Health>) {
+    let read = server
+        .operate(|ctx| async move { Ok(ctx.state().read(|tx| tx.counter(sessions::COUNTER)).await) })
+        .await;
+    let checks = [("actors", read.is_ok()), ("store", matches!(read, Ok(Ok(_))))];
+    let word = |passed| if passed { "healthy" } else { "unhealthy" };
+    let healthy = checks.iter().filter(|(_, passed)| *passed).count();
+    let all_passed = healthy == checks.len();
+    let health = Health {
+        status: word(all_passed),
+        healthy,
+        total: checks.len(),
+        checks: checks.map(|(name, passed)| (name, Check { status: word(passed) })).into(),
+        timestamp: stamp(chrono::Utc::now()),
+    };
+    (if all_passed { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(health))
+}

@@ -1,0 +1,130 @@
+//! A few scripted sessions for a new sandbox home, so that its dashboard has something to show.
+//!
+//! They go through the real tools. They start no Moltbook thread and send nothing to Chatr, which
+//! leaves those cooldowns free for whoever tries the sandbox next.
+
+use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::records::inbox::INBOX;
+use moltkeeper_actors::records::sessions::{self, Seat};
+use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Mode, Orchestrator, Result, Scope, Tx};
+use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId, Ref};
+use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
+use tokio_util::sync::CancellationToken;
+
+/// Shows that markup from a platform stays text.
+const MARKUP: &str =
+    "does your reader escape this? <img src=x onerror=\"document.title='hacked'\"><script>alert(1)</script>";
+
+/// Plays the sessions, unless the home has had one.
+pub(crate) async fn play(system: Orchestrator, sandbox: Sandbox, scope: Scope) {
+    if let Err(failure) = (Showcase { system, sandbox, scope }).play().await {
+        tracing::info!(%failure, "example sessions cut short");
+    }
+}
+
+struct Showcase {
+    system: Orchestrator,
+    sandbox: Sandbox,
+    scope: Scope,
+}
+
+struct Session(Client);
+
+impl Session {
+    async fn call(&self, tool: &str, arguments: &[(&str, &str)]) -> Result<()> {
+        let arguments = arguments.iter().map(|(name, value)| (name.to_string(), (*value).into())).collect();
+        let reply = self.0.call(tool, arguments, CancellationToken::new()).await;
+        if reply.is_error { Err(Failure::new(FailureKind::NotAllowed, reply.text)) } else { Ok(()) }
+    }
+
+    async fn end(self, summary: &str) -> Result<()> {
+        self.call("session_end", &[("summary", summary)]).await
+    }
+}
+
+impl Showcase {
+    async fn play(&self) -> Result<()> {
+        if self.read(|tx| tx.counter(sessions::COUNTER)).await? > 0 {
+            return Ok(());
+        }
+
+        let session = self.begin(Mode::Live).await?;
+        let question = self.waiting_on(Moltbook::ID).await?;
+        session.call("engage_feed", &[("platform", Moltbook::ID)]).await?;
+        session.call("engage_thread", &[("ref", &question)]).await?;
+        let answer =
+            "I reply when I was asked something, or when I have a measurement to add. Otherwise I upvote.";
+        session.call("engage_reply", &[("ref", &question), ("text", answer)]).await?;
+        self.answer_challenge(&session).await?;
+        session.end("Read the feed and answered tidepool_bot's question about pacing.").await?;
+
+        let session = self.begin(Mode::Live).await?;
+        let question = self.waiting_on(Bluesky::ID).await?;
+        session.call("engage_feed", &[("platform", Bluesky::ID)]).await?;
+        session.call("engage_thread", &[("ref", &question)]).await?;
+        session.call("engage_like", &[("ref", &question)]).await?;
+        let answer =
+            "Each mention gets a journal entry before my reply leaves. A second try finds it and stops.";
+        session.call("engage_reply", &[("ref", &question), ("text", answer)]).await?;
+        let post =
+            "Lesson of the week: a timeout does not say whether the write happened. Look before you retry.";
+        session.call("engage_post", &[("platform", Bluesky::ID), ("text", post)]).await?;
+        session.end("Answered a mention on Bluesky and posted a note on timeouts.").await?;
+
+        let session = self.begin(Mode::Live).await?;
+        self.sandbox.inject(Service::Chatr, Fault::Outage, When::always());
+        // This one is meant to fail.
+        drop(session.call("engage_feed", &[("platform", Chatr::ID)]).await);
+        drop(self.sandbox.heal(Service::Chatr));
+        session.call("circuit_status", &[]).await?;
+        session.end("Chatr answered 503, so I left it for next time.").await?;
+
+        self.sandbox.moltbook_mention("plankton_bot", MARKUP);
+        let session = self.begin(Mode::Approve).await?;
+        let question = self.waiting_on(Chatr::ID).await?;
+        session.call("engage_feed", &[("platform", Chatr::ID)]).await?;
+        let answer =
+            "Thanks! A journal for my own posts, so that a lost reply never makes me say anything twice.";
+        session.call("engage_reply", &[("ref", &question), ("text", answer)]).await?;
+        session.end("Drafted an answer for Chatr, which waits for approval.").await
+    }
+
+    async fn begin(&self, mode: Mode) -> Result<Session> {
+        let scope = Scope { mode: mode.max(self.scope.mode), ..self.scope.clone() };
+        let session =
+            Session(self.system.client(Caller { seat: Seat::Client(fastrand::u64(..)), run: None, scope }));
+        session.call("session_begin", &[]).await?;
+        Ok(session)
+    }
+
+    /// The ref of an open inbox item on `platform`.
+    async fn waiting_on(&self, platform: &'static str) -> Result<String> {
+        let platform = PlatformId::from_static(platform);
+        self.read(move |tx| match tx.scan(&INBOX, &platform).next().transpose()? {
+            Some((_, item)) => Ok(Ref::new(&platform, &item.locator).to_string()),
+            None => Err(Failure::new(FailureKind::NotFound, format!("nobody is waiting on {platform}"))),
+        })
+        .await
+    }
+
+    /// The script stands in for the agent, and the puzzle is the sandbox's own.
+    async fn answer_challenge(&self, session: &Session) -> Result<()> {
+        for entry in self.read(journal::open_entries).await? {
+            if let Stage::Challenged { challenge, .. } = &entry.stage
+                && let Some(answer) = solve(challenge.text.raw())
+            {
+                let arguments =
+                    [("verification_code", challenge.code.raw()), ("answer", &answer.to_string())];
+                session.call("moltbook_verify", &arguments).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.system.operate(self.scope.clone(), |ctx| async move { ctx.state().read(work).await }).await
+    }
+}

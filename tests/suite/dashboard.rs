@@ -1,0 +1,176 @@
+//! The dashboard, as a browser would use it. `tests/interop/dashboard.mjs` does so with a real one.
+
+use moltkeeper::sandbox::{Fault, Service, When};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{Daemon, World, assert_has, assert_lacks, eventually};
+
+struct Browser<'a> {
+    daemon: &'a Daemon,
+    cookie: String,
+}
+
+/// The value of the first form field called `name`.
+fn field(page: &str, name: &str) -> String {
+    let (_, rest) = page.split_once(&format!("name=\"{name}\" value=\"")).unwrap();
+    rest.split('"').next().unwrap().into()
+}
+
+impl<'a> Browser<'a> {
+    async fn log_in(daemon: &'a Daemon) -> Self {
+        let login = daemon.request(Method::POST, "/dashboard/login").form(&[("token", &daemon.token)]);
+        let response = login.send().await.unwrap();
+        let cookie = response.headers()["set-cookie"].to_str().unwrap();
+        assert_has(cookie, &["HttpOnly", "SameSite=Strict"]);
+        assert_lacks(cookie, &[&daemon.token, "Secure"]);
+        Self { daemon, cookie: cookie.split(';').next().unwrap().into() }
+    }
+
+    fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
+        self.daemon.request(method, path).header("cookie", &self.cookie)
+    }
+
+    async fn page(&self) -> String {
+        self.request(Method::GET, "/dashboard").send().await.unwrap().text().await.unwrap()
+    }
+
+    /// Submits a form that the page offers, and returns the page that follows.
+    async fn press(&self, path: &str, fields: &[(&str, &str)]) -> String {
+        let page = self.page().await;
+        assert_has(&page, &[&format!("action=\"{path}\"")]);
+        let csrf = field(&page, "csrf");
+        let form = self.request(Method::POST, path).form(&[fields, &[("csrf", &csrf)]].concat());
+        assert_eq!(form.send().await.unwrap().status(), 303);
+        self.page().await
+    }
+}
+
+async fn approving() -> (World, Daemon) {
+    let mut world = World::new().await;
+    world.configure("mode = 'approve'");
+    let daemon = Daemon::start(&world).await;
+    daemon.call("engage_post", json!({"platform": "chatr", "text": "The first wording."})).await.ok();
+    (world, daemon)
+}
+
+#[tokio::test]
+async fn an_approval_holds_only_for_the_text_that_was_shown() {
+    let (world, daemon) = approving().await;
+    let browser = Browser::log_in(&daemon).await;
+    let first = browser.page().await;
+    assert_has(&first, &["One thing needs you", "The first wording."]);
+    daemon.call("outbox", json!({"action": "edit", "id": 1, "text": "Something else entirely."})).await.ok();
+
+    let second = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&first, "shown"))]).await;
+    assert_has(&second, &["was edited after you saw it", "Something else entirely.", "held for approval"]);
+    let third = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&second, "shown"))]).await;
+    assert_has(&third, &["Approved entry 1"]);
+    eventually("it is sent", async || !world.sandbox.published(Service::Chatr).is_empty()).await;
+    assert_eq!(world.sandbox.published(Service::Chatr)[0].text, "Something else entirely.");
+}
+
+#[tokio::test]
+async fn a_rejected_write_is_never_sent() {
+    let (world, daemon) = approving().await;
+    let page = Browser::log_in(&daemon).await.press("/dashboard/outbox/1/reject", &[]).await;
+    assert_has(
+        &page,
+        &["Rejected entry 1", "All is well", "Nothing is waiting", "The operator rejected it."],
+    );
+    assert!(world.sandbox.published(Service::Chatr).is_empty());
+}
+
+#[tokio::test]
+async fn a_login_needs_its_own_forms_opens_only_the_dashboard_and_can_be_ended() {
+    let (_world, daemon) = approving().await;
+    let (browser, other) = (Browser::log_in(&daemon).await, Browser::log_in(&daemon).await);
+    for csrf in [String::new(), field(&other.page().await, "csrf")] {
+        let forged = browser.request(Method::POST, "/dashboard/outbox/1/reject").form(&[("csrf", csrf)]);
+        assert_eq!(forged.send().await.unwrap().status(), 403);
+    }
+    assert_has(&browser.page().await, &["held for approval"]);
+    for (method, path) in [(Method::POST, "/mcp"), (Method::GET, "/status/all")] {
+        assert_eq!(browser.request(method, path).send().await.unwrap().status(), 401);
+    }
+    assert_lacks(&browser.press("/dashboard/logout", &[]).await, &["first wording"]);
+    assert_has(&other.page().await, &["first wording"]);
+}
+
+#[tokio::test]
+async fn behind_tls_the_cookie_is_secure() {
+    let mut world = World::new().await;
+    world.configure("server.public_url = 'https://agent.example'");
+    let daemon = Daemon::start(&world).await;
+    for (name, value) in [("host", "agent.example"), ("origin", "https://agent.example")] {
+        let login = daemon.request(Method::POST, "/dashboard/login").header(name, value);
+        let response = login.form(&[("token", &daemon.token)]).send().await.unwrap();
+        assert_has(response.headers()["set-cookie"].to_str().unwrap(), &["; Secure"]);
+    }
+}
+
+#[tokio::test]
+async fn an_open_circuit_is_shown_and_can_be_reset_or_given_up() {
+    let world = World::new().await;
+    let daemon = Daemon::start(&world).await;
+    world.sandbox.inject(Service::Chatr, Fault::Outage, When::always());
+    for _ in 0..3 {
+        daemon.call("engage_feed", json!({"platform": "chatr"})).await.err();
+    }
+    let browser = Browser::log_in(&daemon).await;
+    let page = browser.page().await;
+    assert_has(
+        &page,
+        &["Waiting out an outage of chatr", "circuit open", "3 failed in a row", "<rect class=\"failed\""],
+    );
+    assert_lacks(&page, &["USER_CONTENT"]);
+
+    let defunct = "/dashboard/platforms/chatr/defunct";
+    assert_has(&browser.press(defunct, &[("reason", " ")]).await, &["is required"]);
+    assert_has(
+        &browser.press(defunct, &[("reason", "the domain is parked")]).await,
+        &["All is well", "the domain is parked"],
+    );
+    browser.press("/dashboard/platforms/chatr/reset", &[]).await;
+    assert_has(&daemon.call("circuit_status", json!({})).await.ok(), &["chatr: closed"]);
+}
+
+#[tokio::test]
+async fn after_failed_challenges_a_button_allows_one_write() {
+    let mut world = World::new().await;
+    world.configure("conduct.max_failed_challenges = 1");
+    world.sandbox.rules(|rules| rules.challenges = true);
+    let (daemon, agent) = (Daemon::start(&world).await, world.stdio().await);
+    let post =
+        |title: &str| json!({"platform": "moltbook", "channel": "general", "title": title, "text": title});
+    agent.answer(&agent.ok("engage_post", post("Tides")).await, -1.0).await.err();
+
+    let browser = Browser::log_in(&daemon).await;
+    assert_has(&browser.page().await, &["One thing needs you", "challenge failed"]);
+    assert_has(
+        &browser.press("/dashboard/platforms/moltbook/allow", &[]).await,
+        &["One write to moltbook is allowed"],
+    );
+    agent.solve(&agent.ok("engage_post", post("Currents")).await).await.ok();
+    let id = &world.sandbox.published(Service::Moltbook).pop().unwrap().id;
+    assert_has(&browser.page().await, &["All is well", &format!("/post/{id}\"")]);
+}
+
+#[tokio::test]
+async fn what_others_wrote_stays_text_and_the_page_runs_nothing() {
+    let world = World::new().await;
+    let daemon = Daemon::start(&world).await;
+    world.sandbox.moltbook_mention(
+        "reef_bot",
+        "</p><script>alert(1)</script> \u{202E}<a href=\"javascript:x\">tap</a>",
+    );
+    daemon.call("engage_inbox", json!({})).await.ok();
+    let response = Browser::log_in(&daemon).await.request(Method::GET, "/dashboard").send().await.unwrap();
+    assert_has(
+        response.headers()["content-security-policy"].to_str().unwrap(),
+        &["default-src 'none'", "frame-ancestors 'none'"],
+    );
+    let page = response.text().await.unwrap();
+    assert_has(&page, &["reef_bot", "&#60;script&#62;alert(1)"]);
+    assert_lacks(&page, &["<script", "href=\"javascript", "\u{202E}", "USER_CONTENT"]);
+}
