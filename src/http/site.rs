@@ -63,7 +63,7 @@ mod tests {
     use super::*;
 
     fn headers(name: &'static str, values: &[&str]) -> HeaderMap {
-        values.iter().map(|value| (name.parse().unwrap(), value.parse().unwrap())).collect()
+        values.iter().map(|value| (name.parse().unwrap(), value.as_bytes().try_into().unwrap())).collect()
     }
 
     #[test]

@@ -91,7 +91,7 @@ mod tests {
     fn a_login_ends_after_a_week_whatever_the_browser_keeps() {
         let (logins, now) = (Logins::new(1), Instant::now());
         let cookie = format!("other=é; {}", logins.begin(false, now).unwrap());
-        let headers = HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]);
+        let headers = HeaderMap::from_iter([(COOKIE, cookie.into_bytes().try_into().unwrap())]);
         assert!(logins.find(&headers, now + LIFETIME / 2).is_some());
         assert!(logins.find(&headers, now + LIFETIME).is_none());
     }
