@@ -31,11 +31,13 @@
 mod analytics;
 mod app;
 mod availability;
+mod briefing;
 mod cli;
 mod embed;
 mod error;
 mod home;
 mod http;
+mod inbox;
 mod mcp;
 mod notices;
 mod operator;

@@ -15,7 +15,6 @@ pub(crate) fn waiting(tx: &Tx) -> Result<Vec<String>> {
     tx.scan(&NOTICES, &()).map(|row| Ok(row?.1)).collect()
 }
 
-#[allow(dead_code)]
 pub(crate) fn take(tx: &mut Tx) -> Result<Vec<String>> {
     let notices = tx.scan(&NOTICES, &()).collect::<Result<Vec<_>>>()?;
     notices.iter().for_each(|(number, _)| tx.remove(&NOTICES, number));

@@ -172,6 +172,11 @@ impl Ctx {
         self.inner.shared.stations.iter().map(|station| Link::new(self.clone(), station.clone())).collect()
     }
 
+    /// The platform named `id`, or every platform.
+    pub fn platforms_named(&self, id: Option<&str>) -> Result<Vec<Link>> {
+        id.map_or_else(|| Ok(self.platforms()), |id| Ok(vec![self.platform(id)?]))
+    }
+
     /// The same call with a nearer deadline. It sits out no waits.
     #[must_use]
     pub fn within(&self, time: Duration) -> Self {

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod call;
+mod demo;
 mod logging;
 mod owner;
 mod serve;
@@ -45,6 +46,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a scripted agent's two sessions against the sandbox; needs no account
+    Demo,
     /// Call any tool; without one, list them
     #[command(after_help = call::EXAMPLES)]
     Call(call::Arguments),
@@ -96,6 +99,7 @@ impl Cli {
             return Ok(ExitCode::SUCCESS);
         };
         let output = match command {
+            Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
             Command::Operator(command) => {
                 Front::new(settings()?, Seat::Shared).operate(command, drop).await?

@@ -1,5 +1,8 @@
 //! The operator's commands. They run in the owner, open no session, and no MCP tool reaches them.
 
+mod circuit;
+mod doctor;
+mod outbox;
 pub(crate) mod status;
 
 use clap::{Parser, Subcommand};
@@ -15,6 +18,27 @@ pub(crate) enum Command {
     Status {
         /// Print JSON
         #[arg(long)]
+        json: bool,
+    },
+    /// Check the settings, and try each platform's address and login
+    Doctor {
+        /// Label the Bluesky profile as a bot if it is not
+        #[arg(long)]
+        set_bot_label: bool,
+    },
+    /// List, approve, reject or retry waiting writes
+    #[command(after_help = outbox::EXAMPLES)]
+    Outbox {
+        #[command(subcommand)]
+        command: Option<outbox::OutboxCommand>,
+    },
+    /// List, probe, reset or give up the platforms' circuits
+    #[command(after_help = circuit::EXAMPLES)]
+    Circuit {
+        #[command(subcommand)]
+        command: Option<circuit::CircuitCommand>,
+        /// Print JSON
+        #[arg(long, global = true)]
         json: bool,
     },
 }
@@ -33,6 +57,9 @@ impl Command {
     async fn run(self, ctx: &Ctx, _progress: Progress) -> Result<Output> {
         match self {
             Self::Status { json } => status::run(ctx, json).await.map(Output::ok),
+            Self::Doctor { set_bot_label } => doctor::run(ctx, set_bot_label).await,
+            Self::Outbox { command } => outbox::run(ctx, command.unwrap_or_default()).await,
+            Self::Circuit { command, json } => circuit::run(ctx, command, json).await.map(Output::ok),
         }
     }
 }

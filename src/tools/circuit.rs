@@ -52,11 +52,14 @@ struct SetArguments {
 }
 
 async fn status(ctx: Ctx, StatusArguments { platform }: StatusArguments) -> Result<String> {
-    let links =
-        platform.map_or_else(|| Ok(ctx.platforms()), |id| ctx.platform(&id).map(|link| vec![link]))?;
+    describe_all(&ctx.platforms_named(platform.as_deref())?).await
+}
+
+/// A line for each circuit.
+pub(crate) async fn describe_all(links: &[Link]) -> Result<String> {
     let mut page = Page::new();
     for link in links {
-        page.line(describe(&link).await?);
+        page.line(describe(link).await?);
     }
     Ok(page.finish())
 }

@@ -1,11 +1,18 @@
 //! The tool catalogue. Each file here holds one family of tools: their arguments and their wording.
 
 mod chatr_read;
+mod chatr_write;
 pub(crate) mod circuit;
 pub(crate) mod discover;
 mod engage_read;
+mod engage_write;
+mod inbox;
 mod moltbook_read;
+mod moltbook_write;
+pub(crate) mod outbox;
 pub(crate) mod page;
+pub(crate) mod session;
+pub(crate) mod write;
 
 use moltkeeper_actors::Catalogue;
 
@@ -16,10 +23,11 @@ pub(crate) fn catalogue() -> Catalogue {
     let mut catalogue = Catalogue::default();
 
     catalogue = catalogue.with("moltbook", moltbook_read::tools()).with("moltbook", discover::tools());
-    catalogue = catalogue.with("chatr", chatr_read::tools());
-    catalogue = catalogue.with("engage", engage_read::tools());
-
-    catalogue = catalogue.with("session", circuit::tools());
+    catalogue = catalogue.with("moltbook", moltbook_write::tools());
+    catalogue = catalogue.with("chatr", chatr_read::tools()).with("chatr", chatr_write::tools());
+    catalogue = catalogue.with("engage", inbox::tools()).with("engage", engage_read::tools());
+    catalogue = catalogue.with("engage", engage_write::tools()).with("engage", outbox::tools());
+    catalogue = catalogue.with("session", session::tools()).with("session", circuit::tools());
 
     catalogue
 }

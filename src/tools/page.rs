@@ -10,7 +10,6 @@ pub(crate) struct Page {
     room: usize,
 }
 
-#[allow(dead_code)]
 impl Page {
     /// As long as a result may be.
     pub(crate) fn new() -> Self {

@@ -75,7 +75,7 @@ pub async fn submit(link: &Link, action: Action, again: bool) -> Result<Submitte
     link.mark_visited();
     let mut report =
         deliver::deliver(link, *entry, if fresh { Trigger::Fresh } else { Trigger::Repeat }).await?;
-    (report.repeated, report.warnings) = (!fresh, warnings);
+    (report.repeated, report.warnings) = (report.repeated && !fresh, warnings);
     Ok(Submitted::Journalled(Box::new(report)))
 }
 

@@ -26,6 +26,7 @@ pub async fn verify(link: &Link, code: &str, answer: f64) -> Result<Report> {
     if !delivery.record(Event::Answering(true)).await? {
         return delivery.report().await;
     }
+    delivery.sends += 1;
     match link
         .run(Lane::Urgent, move |platform, call| async move { platform.answer(&call, &code, answer).await })
         .await

@@ -25,7 +25,7 @@ pub struct Report {
     pub entry: Entry,
     /// What kept it from being published during this call, if that was more than our own pacing.
     pub failure: Option<Failure>,
-    /// Whether this call only repeated an earlier one.
+    /// Whether this call sent nothing, and only tells of what an earlier one did.
     pub repeated: bool,
     /// Suspicions about the text.
     pub warnings: Vec<String>,
@@ -83,7 +83,7 @@ pub(super) struct Delivery<'a> {
     pub(super) entry: Entry,
     pub(super) failure: Option<Failure>,
     prepared: Option<Prepared>,
-    sends: u32,
+    pub(super) sends: u32,
 }
 
 /// Takes an open entry as far as it can go within this call.
@@ -469,6 +469,11 @@ impl<'a> Delivery<'a> {
                 Ok(())
             });
         }
-        Ok(Report { entry: self.entry, failure: self.failure, repeated: false, warnings: Vec::new() })
+        Ok(Report {
+            entry: self.entry,
+            failure: self.failure,
+            repeated: self.sends == 0,
+            warnings: Vec::new(),
+        })
     }
 }

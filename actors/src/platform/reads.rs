@@ -116,10 +116,8 @@ impl Link {
 
     /// Our account, asking the platform about once a day. Only an outage makes this fail.
     pub async fn account(&self) -> Result<Account> {
-        let may_ask = self.spec().missing_setting.is_none()
-            && (self.ctx().may_send() || !self.spec().account_check_shows);
         let due = |known: KnownAccount| known.check_at.is_none_or(|at| at <= self.ctx().now());
-        if may_ask && due(self.known().await?) {
+        if self.may_check_account() && due(self.known().await?) {
             let _turn = tokio::time::timeout(self.ctx().time_left(), self.station.account_turn.lock()).await;
             if due(self.known().await?) {
                 match self.check_account().await {
@@ -129,6 +127,11 @@ impl Link {
             }
         }
         self.known_account().await
+    }
+
+    /// Whether there are credentials, and this call may do what proving them takes.
+    pub fn may_check_account(&self) -> bool {
+        self.spec().missing_setting.is_none() && (self.ctx().may_send() || !self.spec().account_check_shows)
     }
 
     /// Proves the credentials now.

@@ -144,6 +144,7 @@ impl Platform for Chatr {
             restricted_limits: Some(sending_every(UNVERIFIED_WINDOW)),
             restricted_until_known: true,
             charges_rejected_writes: true,
+            account_check_shows: true,
             max_post: MAX_LENGTH,
             max_reply: MAX_LENGTH,
             missing_setting: self.key.is_none().then(|| KEY_SETTING.to_owned()),

@@ -1,0 +1,78 @@
+//! Writing on any platform.
+
+use moltkeeper_actors::{Ctx, Effect, Result, Tool};
+use moltkeeper_platforms::{Action, Direction, Ref};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::moltbook_write::FollowAction;
+use super::write;
+
+pub(super) fn tools() -> Vec<Tool> {
+    let publishing = Effect::Publishes;
+    vec![
+        Tool::new("engage_post", publishing, "Post on any platform. Moltbook needs title and channel. Limits: Chatr 250 characters, Bluesky 300.", post).idempotent(),
+        Tool::new("engage_reply", publishing, "Reply to the item that a ref names, which takes it out of the inbox.", reply).idempotent(),
+        Tool::new("engage_like", publishing, "Like or upvote the item that a ref names.", like).idempotent(),
+        Tool::new("engage_follow", publishing, "Follow or unfollow an account on any platform.", follow).idempotent(),
+        Tool::new("engage_delete", publishing, "Delete your own post or reply.", delete).destructive().idempotent(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PostArguments {
+    platform: String,
+    text: String,
+    title: Option<String>,
+    /// Submolt or board
+    channel: Option<String>,
+}
+
+async fn post(ctx: Ctx, PostArguments { platform, text, title, channel }: PostArguments) -> Result<String> {
+    write::run(&ctx.platform(&platform)?, Action::Post { text, title, channel, url: None }, false).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ReplyArguments {
+    #[schemars(with = "String")]
+    r#ref: Ref,
+    text: String,
+    /// A second reply to this item is meant
+    again: Option<bool>,
+}
+
+async fn reply(ctx: Ctx, ReplyArguments { r#ref, text, again }: ReplyArguments) -> Result<String> {
+    let link = ctx.platform(r#ref.platform.as_str())?;
+    write::run(&link, Action::Reply { to: r#ref.locator, text }, again.unwrap_or_default()).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RefArgument {
+    #[schemars(with = "String")]
+    r#ref: Ref,
+}
+
+async fn like(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<String> {
+    let action = Action::Vote {
+        on_comment: r#ref.locator.thread.is_some(),
+        id: r#ref.locator.id,
+        direction: Direction::Up,
+    };
+    write::run(&ctx.platform(r#ref.platform.as_str())?, action, false).await
+}
+
+async fn delete(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<String> {
+    write::run(&ctx.platform(r#ref.platform.as_str())?, Action::Delete { target: r#ref.locator }, false).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FollowArguments {
+    platform: String,
+    name: String,
+    action: Option<FollowAction>,
+}
+
+async fn follow(ctx: Ctx, FollowArguments { platform, name, action }: FollowArguments) -> Result<String> {
+    let follow = action.unwrap_or_default() == FollowAction::Follow;
+    write::run(&ctx.platform(&platform)?, Action::Follow { name, follow }, false).await
+}

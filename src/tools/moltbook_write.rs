@@ -1,0 +1,183 @@
+//! The original's writing tools, and the answer to a challenge.
+
+use moltkeeper_actors::journal::{self, EntryId, Pass};
+use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool};
+use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_with::{NoneAsEmptyString, serde_as};
+
+use super::{outbox, write};
+
+pub(super) fn tools() -> Vec<Tool> {
+    let publishing = Effect::Publishes;
+    vec![
+        Tool::new("moltbook_post_create", publishing, "Create a Moltbook post. It may return a challenge, to be answered at once.", post).idempotent(),
+        Tool::new("moltbook_comment", publishing, "Comment on a Moltbook post, or reply to a comment. It may return a challenge, to be answered at once.", comment).idempotent(),
+        Tool::new("moltbook_verify", publishing, "Answer the challenge that a post or comment returned. There is one try.", verify).idempotent(),
+        Tool::new("moltbook_vote", publishing, "Vote on a Moltbook post or comment. A repeat is skipped, never toggled.", vote).idempotent(),
+        Tool::new("moltbook_follow", publishing, "Follow or unfollow a Moltbook agent.", follow).idempotent(),
+        Tool::new("moltbook_profile_update", publishing, "Replace your Moltbook profile's description.", describe).destructive().idempotent(),
+        Tool::new("moltbook_pending", publishing, "Moltbook's outbox. auto sends what is due, retry tries everything, clear drops everything; with id, only that entry.", pending).destructive(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PostArguments {
+    submolt: String,
+    title: String,
+    content: Option<String>,
+    url: Option<String>,
+}
+
+async fn post(ctx: Ctx, PostArguments { submolt, title, content, url }: PostArguments) -> Result<String> {
+    let channel = submolt.trim().trim_start_matches("m/").to_lowercase();
+    let action =
+        Action::Post { text: content.unwrap_or_default(), title: Some(title), channel: Some(channel), url };
+    write::run(&ctx.platform(Moltbook::ID)?, action, false).await
+}
+
+#[serde_as(schemars = false)]
+#[derive(Deserialize, JsonSchema)]
+struct CommentArguments {
+    #[schemars(with = "String")]
+    post_id: ItemId,
+    content: String,
+    /// The comment to reply to
+    #[serde_as(as = "NoneAsEmptyString")]
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    parent_id: Option<ItemId>,
+    /// A second reply to this comment is meant
+    again: Option<bool>,
+}
+
+async fn comment(
+    ctx: Ctx,
+    CommentArguments { post_id, content, parent_id, again }: CommentArguments,
+) -> Result<String> {
+    let to = match parent_id.filter(|parent| *parent != post_id) {
+        Some(parent) => Locator::under(post_id, parent),
+        None => Locator::top(post_id),
+    };
+    write::run(&ctx.platform(Moltbook::ID)?, Action::Reply { to, text: content }, again.unwrap_or_default())
+        .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct VerifyArguments {
+    verification_code: String,
+    /// The number alone
+    answer: String,
+}
+
+async fn verify(ctx: Ctx, VerifyArguments { verification_code, answer }: VerifyArguments) -> Result<String> {
+    let number = answer.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    let number = number.ok_or_else(|| {
+        Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
+    })?;
+    let report = journal::verify(&ctx.platform(Moltbook::ID)?, &verification_code, number).await?;
+    write::outcome(&report, ctx.now())
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Target {
+    Post,
+    Comment,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Way {
+    Upvote,
+    Downvote,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct VoteArguments {
+    r#type: Target,
+    #[schemars(with = "String")]
+    id: ItemId,
+    direction: Way,
+}
+
+async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<String> {
+    let direction = if direction == Way::Upvote { Direction::Up } else { Direction::Down };
+    write::run(
+        &ctx.platform(Moltbook::ID)?,
+        Action::Vote { id, on_comment: r#type == Target::Comment, direction },
+        false,
+    )
+    .await
+}
+
+#[derive(Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum FollowAction {
+    #[default]
+    Follow,
+    Unfollow,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FollowArguments {
+    name: String,
+    action: FollowAction,
+}
+
+async fn follow(ctx: Ctx, FollowArguments { name, action }: FollowArguments) -> Result<String> {
+    write::run(
+        &ctx.platform(Moltbook::ID)?,
+        Action::Follow { name, follow: action == FollowAction::Follow },
+        false,
+    )
+    .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DescribeArguments {
+    description: String,
+}
+
+async fn describe(ctx: Ctx, DescribeArguments { description }: DescribeArguments) -> Result<String> {
+    write::run(&ctx.platform(Moltbook::ID)?, Action::Describe { text: description }, false).await
+}
+
+#[derive(Default, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum PendingAction {
+    #[default]
+    List,
+    Retry,
+    Auto,
+    Clear,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PendingArguments {
+    #[serde(default)]
+    action: PendingAction,
+    id: Option<u64>,
+    /// Replaces the text of entry id first
+    content: Option<String>,
+}
+
+async fn pending(ctx: Ctx, PendingArguments { action, id, content }: PendingArguments) -> Result<String> {
+    let (links, id) = (vec![ctx.platform(Moltbook::ID)?], id.map(EntryId));
+    let edited = match content {
+        Some(text) => outbox::edit(&ctx, outbox::required(id)?, Some(text), None).await? + "\n",
+        None => String::new(),
+    };
+    let result = match (action, id) {
+        (PendingAction::List, _) if !edited.is_empty() => String::new(),
+        (PendingAction::List, Some(id)) => outbox::show(&ctx, id).await?,
+        (PendingAction::List, None) => outbox::list(&ctx, &links, 0).await?,
+        (PendingAction::Retry | PendingAction::Auto, Some(id)) => outbox::retry(&ctx, id).await?,
+        (PendingAction::Retry, None) => outbox::send(&ctx, &links, Pass::All).await?,
+        (PendingAction::Auto, None) => outbox::send(&ctx, &links, Pass::Due).await?,
+        (PendingAction::Clear, Some(id)) => outbox::discard(&ctx, id).await?,
+        (PendingAction::Clear, None) => outbox::clear(&links[0]).await?,
+    };
+    Ok(edited + &result)
+}
