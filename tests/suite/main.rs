@@ -9,4 +9,5 @@ mod support;
 mod breaker;
 mod dashboard;
 mod http;
+mod reading;
 mod serve;
