@@ -4,6 +4,7 @@ use moltkeeper_actors::{Chore, Ctx, Result};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
+use crate::outbound::Guard;
 use crate::settings::Settings;
 
 /// How the owner came to run.
@@ -22,6 +23,7 @@ pub(crate) struct App {
     pub(crate) settings: Settings,
     pub(crate) kind: OwnerKind,
     pub(crate) started_at: Time,
+    pub(crate) guard: Guard,
 }
 
 impl App {

@@ -41,6 +41,7 @@ mod inbox;
 mod mcp;
 mod notices;
 mod operator;
+mod outbound;
 mod owner;
 mod reading;
 mod scoring;

@@ -24,6 +24,7 @@ pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
 use crate::app::{App, OwnerKind};
 use crate::http::Token;
+use crate::outbound::Guard;
 use crate::settings::{Credentials, Settings};
 use crate::{Error, tools};
 
@@ -77,7 +78,8 @@ impl Owner {
             // This process is a front too, and its chores must keep to its own mode.
             policy.mode = settings.scope.mode;
         }
-        let app = Arc::new(App { settings, kind, started_at: options.clock.now() });
+        let guard = Guard::new(settings.file.security.allowed_hosts.clone());
+        let app = Arc::new(App { settings, kind, started_at: options.clock.now(), guard });
         let settings = &app.settings;
         let setup = Setup {
             store: settings.home.file("store"),

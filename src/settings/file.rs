@@ -12,6 +12,7 @@ use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::http::ServerSettings;
+use crate::outbound::AllowedHost;
 use crate::tools::TOOLSETS;
 use crate::{Error, text_file};
 
@@ -42,6 +43,7 @@ pub(crate) struct ConfigFile {
 pub(crate) struct Security {
     #[serde(deserialize_with = "keyword")]
     pub(crate) secrets: SecretsPolicy,
+    pub(crate) allowed_hosts: Vec<AllowedHost>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

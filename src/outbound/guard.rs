@@ -1,0 +1,102 @@
+//! The address check, and the connection pools that make it again at each connection.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_platforms::Http;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
+use super::{AllowedHost, Target, ranges};
+
+const LOOKUP_TIME: Duration = Duration::from_secs(5);
+
+/// Costs nothing until its first request.
+pub(crate) struct Guard {
+    allowed_hosts: Vec<AllowedHost>,
+    public: Http,
+    /// Apart, because a resolver is not told the port that an exception may be bound to.
+    allowed: Http,
+}
+
+impl Guard {
+    pub(crate) fn new(allowed_hosts: Vec<AllowedHost>) -> Self {
+        let pools = |public_only| Http::with_resolver(Arc::new(Resolver { public_only }));
+        Self { allowed_hosts, public: pools(true), allowed: pools(false) }
+    }
+
+    fn allows(&self, target: &Target) -> bool {
+        self.allowed_hosts.iter().any(|allowed| allowed.covers(target))
+    }
+
+    /// The part of [`Self::admit`] that asks no name server.
+    pub(crate) fn admit_as_written(&self, target: &Target) -> Result<()> {
+        require_public(target.literal_address().filter(|_| !self.allows(target)))
+    }
+
+    /// The pools to reach `target` through, unless it leads to a restricted address now.
+    /// A name that does not resolve passes: connecting to it is checked all the same.
+    pub(super) async fn admit(&self, target: &Target) -> Result<&Http> {
+        if self.allows(target) {
+            return Ok(&self.allowed);
+        }
+        self.admit_as_written(target)?;
+        if let Some(name) = target.url().domain() {
+            require_public(look_up(name).await.unwrap_or_default().iter().map(SocketAddr::ip))?;
+        }
+        Ok(&self.public)
+    }
+}
+
+fn require_public(addresses: impl IntoIterator<Item = IpAddr>) -> Result<()> {
+    let Some(range) = addresses.into_iter().find_map(ranges::restricted) else { return Ok(()) };
+    let cause = format!(
+        "the URL leads to an address that is not public ({range}). Only the operator can allow its host, \
+         with `[security] allowed_hosts`"
+    );
+    Err(Failure::new(FailureKind::NotAllowed, cause))
+}
+
+async fn look_up(name: &str) -> std::io::Result<Vec<SocketAddr>> {
+    Ok(tokio::time::timeout(LOOKUP_TIME, tokio::net::lookup_host((name, 0))).await??.collect())
+}
+
+/// The addresses that it checks are the ones connected to, so a name cannot change in between.
+struct Resolver {
+    public_only: bool,
+}
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let public_only = self.public_only;
+        Box::pin(async move {
+            let addresses = look_up(name.as_str()).await?;
+            if public_only {
+                require_public(addresses.iter().map(SocketAddr::ip))?;
+            }
+            Ok(Box::new(addresses.into_iter()) as Addrs)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use moltkeeper_platforms::Method;
+
+    use super::*;
+
+    /// As if the name had been public when it was admitted.
+    #[tokio::test]
+    async fn a_name_is_checked_again_when_the_connection_is_made() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://localhost:{}/", listener.local_addr().unwrap().port());
+        tokio::spawn(async { axum::serve(listener, axum::Router::new().fallback(async || "here")).await });
+        let guard = Guard::new(Vec::new());
+        let get = |pools: &Http| pools.request(Method::GET, url.parse().unwrap()).send();
+
+        assert_eq!(get(&guard.allowed).await.unwrap().status(), 200);
+        let refusal = get(&guard.public).await.err().unwrap().to_string();
+        assert!(refusal.contains("not public (loopback)"), "{refusal}");
+    }
+}
