@@ -37,6 +37,7 @@ mod embed;
 mod error;
 mod home;
 mod http;
+mod import;
 mod inbox;
 mod mcp;
 mod notices;

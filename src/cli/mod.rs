@@ -4,6 +4,7 @@ mod call;
 mod demo;
 mod logging;
 mod owner;
+mod progress;
 mod serve;
 
 use std::io::Write;
@@ -102,7 +103,7 @@ impl Cli {
             Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
             Command::Operator(command) => {
-                Front::new(settings()?, Seat::Shared).operate(command, drop).await?
+                Front::new(settings()?, Seat::Shared).operate(command, progress::shown()).await?
             }
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),

@@ -5,11 +5,15 @@ mod doctor;
 mod outbox;
 pub(crate) mod status;
 
+use std::path::PathBuf;
+
 use clap::{Parser, Subcommand};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Orchestrator, Reply, Result, Scope};
 use moltkeeper_platforms::strip_invisible;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
+
+use crate::import;
 
 /// Both the command line and the request that a front sends.
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
@@ -41,6 +45,18 @@ pub(crate) enum Command {
         #[arg(long, global = true)]
         json: bool,
     },
+    /// Take in the original's files, or restore a backup
+    #[command(after_help = import::EXAMPLES)]
+    Import {
+        /// A file or a folder
+        #[arg(value_parser = absolute)]
+        path: PathBuf,
+    },
+}
+
+/// The owner has a working folder of its own.
+fn absolute(path: &str) -> std::io::Result<PathBuf> {
+    std::path::absolute(path)
 }
 
 impl Command {
@@ -54,12 +70,13 @@ impl Command {
         Line::try_parse_from(words).map(|line| line.command)
     }
 
-    async fn run(self, ctx: &Ctx, _progress: Progress) -> Result<Output> {
+    async fn run(self, ctx: &Ctx, progress: Progress) -> Result<Output> {
         match self {
             Self::Status { json } => status::run(ctx, json).await.map(Output::ok),
             Self::Doctor { set_bot_label } => doctor::run(ctx, set_bot_label).await,
             Self::Outbox { command } => outbox::run(ctx, command.unwrap_or_default()).await,
             Self::Circuit { command, json } => circuit::run(ctx, command, json).await.map(Output::ok),
+            Self::Import { path } => import::run(ctx, path, &progress).await,
         }
     }
 }
@@ -103,11 +120,16 @@ pub(crate) struct Step {
 
 /// Where a long command reports its steps. Only the latest is kept.
 #[derive(Clone)]
-pub(crate) struct Progress(#[allow(dead_code)] pub(crate) watch::Sender<Step>);
+pub(crate) struct Progress(pub(crate) watch::Sender<Step>);
 
 impl Progress {
     pub(crate) fn ignored() -> Self {
         Self(watch::Sender::new(Step::default()))
+    }
+
+    pub(crate) fn report(&self, what: &str, done: usize, total: usize) {
+        let what = strip_invisible(what).into_owned();
+        self.0.send_replace(Step { what, done: done as u64, total: total as u64 });
     }
 }
 

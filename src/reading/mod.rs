@@ -27,7 +27,7 @@ pub(crate) fn limit<const DEFAULT: usize>() -> usize {
 }
 
 /// `count` with `noun`, in the plural unless there is one.
-fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),

@@ -9,5 +9,6 @@ mod support;
 mod breaker;
 mod dashboard;
 mod http;
+mod migrating;
 mod reading;
 mod serve;

@@ -85,6 +85,11 @@ pub(super) fn insert(
     Ok(entry)
 }
 
+/// Whether this very write is waiting in the outbox or has gone out.
+pub fn is_journalled(tx: &Tx, platform: &PlatformId, action: &Action) -> Result<bool> {
+    Ok(tx.get(&SUBJECTS, &subject(platform, action)?)?.is_some())
+}
+
 /// Journals text from elsewhere. It is held for the operator and belongs to no account yet.
 pub fn hold_for_review(tx: &mut Tx, platform: &PlatformId, shape: Shape, action: Action) -> Result<Entry> {
     insert(tx, platform, action, 7 * DAY, |entry| {

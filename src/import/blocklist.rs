@@ -1,0 +1,40 @@
+//! `blocklist.json`.
+
+use moltkeeper_actors::Result;
+use moltkeeper_actors::records::blocklist::BLOCKED;
+use moltkeeper_platforms::Name;
+
+use super::{Kind, Plan, Source, entries};
+
+pub(super) const KIND: Kind = Kind {
+    usual_places: &["moltbook-mcp/blocklist.json"],
+    looks_like: |source| source.has_key("blocked_users"),
+    read,
+};
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let file = source.object()?;
+    if !file.contains_key("blocked_users") {
+        return Err(source.broken(source.text(), "`blocked_users` is missing"));
+    }
+    let reasons = file.get("reasons").and_then(|raw| entries(raw)).unwrap_or_default();
+    for raw in plan.list(file.get("blocked_users")) {
+        let Some(name) = plan.record::<Name>(raw) else { continue };
+        let key = name.key();
+        if key.is_empty() {
+            plan.skip(raw.get(), "the name is blank");
+            continue;
+        }
+        let reason: Option<String> =
+            reasons.get(name.raw()).and_then(|raw| serde_json::from_str(raw.get()).ok());
+        plan.add("blocked author", move |tx| {
+            let is_new = tx.get(&BLOCKED, &key)?.is_none();
+            if is_new {
+                tx.put(&BLOCKED, &key, &reason)?;
+            }
+            Ok(is_new)
+        });
+    }
+    plan.afterwards(|ctx, report| async move { ctx.reload_blocklist().await.map(|()| report) });
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Taking in the original's files.
+//!
+//! A file is read whole into a [`Plan`] before anything is stored, so a broken one changes nothing.
+//! The plan's steps then run in batches, between which the store answers other calls.
+//!
+//! # Adding a kind of file
+//!
+//! Write a module here with a [`Kind`], and name that in [`KINDS`]. `blocklist.rs` is a short
+//! example. Its `read` fails only if the file as a whole is unusable. It takes each record through
+//! [`Plan::record`], which reports a bad one, and gives [`Plan::add`] a step that stores the record
+//! unless it is there already: what is here wins, and a second import changes nothing.
+
+mod blocklist;
+mod find;
+mod plan;
+mod queue;
+mod report;
+mod source;
+mod state;
+
+use std::path::{Path, PathBuf};
+
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+
+pub(crate) use plan::Plan;
+pub(crate) use report::Report;
+pub(crate) use source::{Source, Stamp, entries, items};
+
+use self::find::Candidate;
+use crate::operator::{Output, Progress};
+
+/// Every kind of file, in the order in which they are recognised and imported.
+const KINDS: &[&Kind] = &[
+    // One a line.
+    &state::KIND,
+    &blocklist::KIND,
+];
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper import ~/.config/moltbook/engagement-state.json
+  moltkeeper import ~/moltbook-mcp        every file there that is recognised
+  moltkeeper import /mnt/old/home/agent   the original's usual places under that home
+
+An import only adds, and leaves the files untouched. Repeating it changes nothing.";
+
+/// One kind of file.
+pub(crate) struct Kind {
+    /// Where the original keeps it, from the user's home folder. A file of that name is of this kind.
+    pub(crate) usual_places: &'static [&'static str],
+    /// Whether a file of another name is of this kind. Every JSON file in a folder is offered, so be strict.
+    pub(crate) looks_like: fn(&Source) -> bool,
+    /// Turns the file into steps. It runs off the async threads and stores nothing.
+    pub(crate) read: fn(&Source, &mut Plan) -> Result<()>,
+}
+
+/// What became of one file.
+struct Outcome {
+    path: PathBuf,
+    result: Result<Report>,
+}
+
+impl Outcome {
+    fn describe(&self) -> String {
+        match &self.result {
+            Ok(report) => format!("{}: {report}", self.path.display()),
+            Err(failure) => format!("{}: not imported: {}.", self.path.display(), failure.cause),
+        }
+    }
+}
+
+/// `moltkeeper import`.
+pub(crate) async fn run(ctx: &Ctx, path: PathBuf, progress: &Progress) -> Result<Output> {
+    let candidates = find::at(&path)?;
+    let outcomes = import_all(ctx, candidates, progress).await?;
+    if outcomes.is_empty() {
+        return Err(refused(format!(
+            "{} holds no file that can be imported. {}",
+            path.display(),
+            expected()
+        )));
+    }
+    let text = outcomes.iter().map(Outcome::describe).collect::<Vec<_>>().join("\n");
+    Ok(Output { text, failed: outcomes.iter().any(|outcome| outcome.result.is_err()) })
+}
+
+/// Each file stands alone. Only a failure of the store ends the whole.
+async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<Outcome>> {
+    let mut outcomes = Vec::new();
+    for candidate in candidates {
+        let (path, planner) = (candidate.path.clone(), ctx.clone());
+        let result = match blocking(move || candidate.plan(&planner)).await {
+            Ok(None) => continue,
+            Ok(Some(work)) => work.apply(ctx, &file_name(&path), progress).await,
+            Err(failure) => Err(failure),
+        };
+        match result {
+            Err(failure) if failure.kind == FailureKind::Storage => {
+                let cause = format!("the import of {} stopped, and can be repeated: ", path.display());
+                return Err(Failure::new(failure.kind, cause + &failure.cause));
+            }
+            result => outcomes.push(Outcome { path, result }),
+        }
+    }
+    Ok(outcomes)
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let crashed = |_| Failure::new(FailureKind::Internal, "reading it crashed");
+    tokio::task::spawn_blocking(work).await.map_err(crashed)?
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The failure of a file that cannot be used.
+fn refused(cause: impl Into<String>) -> Failure {
+    Failure::new(FailureKind::BadArgument, cause)
+}
+
+fn expected() -> String {
+    let places = KINDS.iter().filter_map(|kind| kind.usual_places.first());
+    let names: Vec<_> = places.map(|place| file_name(place.as_ref())).collect();
+    format!("Expected a backup, the text of moltbook_export, or one of: {}", names.join(", "))
+}

@@ -1,0 +1,44 @@
+//! Text that the original had queued. It may be stale, or have gone out since, so it is only held.
+
+use moltkeeper_actors::{Table, journal};
+use moltkeeper_platforms::{Action, PlatformId, Shape};
+use sha2::{Digest, Sha256};
+
+use super::Plan;
+
+/// A digest of each text that was taken. Kept for good, so that a rejected one never returns.
+const TAKEN: Table<String, ()> = Table::new("import.queued");
+
+/// Imports fill at most half of the outbox, which leaves the agent room to write.
+const MAX_WAITING: usize = 100;
+
+/// Holds `action`, which the file has at `at`, for the operator.
+pub(super) fn hold(plan: &mut Plan, at: &str, platform: PlatformId, shape: Shape, action: Action) {
+    let text = action.text().unwrap_or_default();
+    if text.is_empty() {
+        return plan.skip(at, "the queued text is empty");
+    }
+    if plan.ctx.check_outbound(&action.fields()).is_err() {
+        return plan.skip(at, "the queued text holds a credential");
+    }
+    let target = if let Action::Reply { to, .. } = &action { to.to_string() } else { String::new() };
+    let digest = hex::encode(&Sha256::digest(format!("{platform} {target} {text}"))[..16]);
+    let noun = if shape == Shape::Stream { "held message" } else { "held comment" };
+    plan.step(move |tx, report| {
+        if tx.get(&TAKEN, &digest)?.is_some() || journal::is_journalled(tx, &platform, &action)? {
+            report.count(noun, false);
+        } else if journal::open_entries(tx)?.len() >= MAX_WAITING {
+            report.note(format!(
+                "The outbox has {MAX_WAITING} entries, so the other queued texts were left out. \
+                 Review those, then import again."
+            ));
+        } else {
+            journal::hold_for_review(tx, &platform, shape, action)?;
+            tx.put(&TAKEN, &digest, &())?;
+            report.count(noun, true);
+            report
+                .note("Queued text is held for 7 days, and sent only if approved: see `moltkeeper outbox`.");
+        }
+        Ok(())
+    });
+}

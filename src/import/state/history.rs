@@ -1,0 +1,89 @@
+//! The session number, the latest sessions and the counts of tool calls.
+
+use moltkeeper_actors::records::sessions::{self, ApiUse, Deed, Ending, SESSIONS, Session, TOOL_USE};
+use moltkeeper_platforms::{ActionKind, Name, Untrusted};
+use serde::Deserialize;
+
+use super::{File, members, moltbook};
+use crate::import::{Plan, Stamp};
+
+const ACTION_CHARS: usize = 80;
+
+#[derive(Deserialize)]
+struct Visit {
+    session: Stamp,
+    calls: Option<u32>,
+    errors: Option<u32>,
+    actions: Option<Vec<Untrusted>>,
+}
+
+#[derive(Deserialize)]
+struct ToolUse {
+    total: u32,
+}
+
+/// Returns the length of the history, which is the original's clock for backing off.
+pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
+    let listed = plan.list(file.get("apiHistory"));
+    let length = listed.len() as u64;
+    let kept = listed.into_iter().skip(length.saturating_sub(sessions::KEPT) as usize);
+    let history: Vec<Session> = kept.filter_map(|raw| plan.record(raw)).map(session).collect();
+    let stated = file.get("session").and_then(|raw| plan.record::<Option<u32>>(raw)).flatten();
+    let latest = length.max(stated.unwrap_or(0).into());
+    plan.step(move |tx, report| {
+        // Numbers that were given out here belong to sessions of ours.
+        let taken = tx.counter(sessions::COUNTER)?;
+        for (number, session) in (1..=latest).rev().zip(history.into_iter().rev()) {
+            if number > taken {
+                tx.put(&SESSIONS, &number, &Session { number, ..session })?;
+                report.count("past session", true);
+            }
+        }
+        if latest > taken {
+            tx.raise_counter(sessions::COUNTER, latest)?;
+            report.note(format!("Session numbers continue after {latest}."));
+        }
+        Ok(())
+    });
+
+    for member in members(file, plan, "toolUsage") {
+        let Some(ToolUse { total }) = member.value.and_then(|raw| plan.record(raw)) else { continue };
+        let (tool, total) = (member.key, u64::from(total));
+        plan.step(move |tx, _| match tx.get_or_default(&TOOL_USE, &tool)? {
+            calls if calls < total => tx.put(&TOOL_USE, &tool, &total),
+            _ => Ok(()),
+        });
+    }
+    length
+}
+
+fn session(Visit { session: Stamp(at), calls, errors, actions }: Visit) -> Session {
+    let used = ApiUse { requests: calls.unwrap_or(0).into(), errors: errors.unwrap_or(0).into() };
+    let mut session = Session {
+        started_at: at,
+        active_at: at,
+        ended_at: Some(at),
+        ending: Some(Ending::Success),
+        api: [(moltbook(), used)].into(),
+        ..Session::default()
+    };
+    actions.iter().flatten().filter_map(deed).for_each(|deed| session.log(deed));
+    session
+}
+
+/// `None` for a line that is no write.
+fn deed(action: &Untrusted) -> Option<Deed> {
+    let words: Vec<&str> = action.raw().split_whitespace().collect();
+    let kind = match words.first()?.to_lowercase().as_str() {
+        "posted" | "created" => ActionKind::Post,
+        "commented" | "replied" => ActionKind::Reply,
+        "upvoted" | "downvoted" | "unvoted" | "voted" => ActionKind::Vote,
+        "followed" => ActionKind::Follow,
+        "unfollowed" => ActionKind::Unfollow,
+        _ => return None,
+    };
+    // Recaps print this line as ours, so anything but a verb and an id goes between markers.
+    let is_plain = words.len() <= 3 && words.iter().all(|word| Name::new(*word).bare().is_some());
+    let line = if is_plain { words.join(" ") } else { action.line(ACTION_CHARS) };
+    Some(Deed { platform: moltbook(), kind, line })
+}

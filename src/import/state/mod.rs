@@ -1,0 +1,163 @@
+//! `engagement-state.json` in every form that the original wrote or read, and its export text.
+
+mod history;
+mod threads;
+
+use std::collections::BTreeMap;
+
+use moltkeeper_actors::Result;
+use moltkeeper_actors::records::stats::{self, CHANNELS};
+use moltkeeper_actors::records::threads::{VOTES, Vote, set_vote};
+use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook, Name, PlatformId, Shape, Time};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::source::decode;
+use super::{Kind, Plan, Source, Stamp, entries, items, queue};
+
+pub(super) const KIND: Kind = Kind {
+    usual_places: &[".config/moltbook/engagement-state.json"],
+    looks_like: |source| CORE_MAPS.iter().filter(|key| source.has_key(key)).count() >= 2,
+    read,
+};
+
+const CORE_MAPS: [&str; 5] = ["seen", "commented", "voted", "myPosts", "myComments"];
+const OTHER_KEYS: [&str; 5] = ["session", "pendingComments", "apiHistory", "browsedSubmolts", "toolUsage"];
+
+/// The file's members.
+type File<'a> = BTreeMap<String, &'a RawValue>;
+
+fn moltbook() -> PlatformId {
+    PlatformId::from_static(Moltbook::ID)
+}
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let file = source.object()?;
+    if !file.is_empty() && !CORE_MAPS.iter().chain(&OTHER_KEYS).any(|key| file.contains_key(*key)) {
+        return Err(
+            source.broken(source.json()?.get(), "expected `seen`, `voted` or another part of a state")
+        );
+    }
+    let history_length = history::read(&file, plan);
+    // Before the threads, each of which is then stored once, with its vote.
+    votes(&file, plan, "voted", Direction::Up);
+    votes(&file, plan, "downvoted", Direction::Down);
+    threads::read(&file, plan, history_length);
+    browsed(&file, plan);
+    pending(&file, plan);
+    Ok(())
+}
+
+/// One entry of a map.
+struct Member<'a> {
+    key: String,
+    /// `None` where the map was written as a list of its keys.
+    value: Option<&'a RawValue>,
+    /// Its place in the file.
+    at: &'a str,
+}
+
+/// The entries of the map `name`, which may be missing, null or a list.
+fn members<'a>(file: &File<'a>, plan: &mut Plan, name: &str) -> Vec<Member<'a>> {
+    #[derive(Deserialize)]
+    struct Listed {
+        #[serde(alias = "postId", alias = "post_id")]
+        id: String,
+    }
+    let Some(raw) = file.get(name).filter(|raw| raw.get() != "null") else { return Vec::new() };
+    if let Some(map) = entries(raw) {
+        return map.into_iter().map(|(key, raw)| Member { key, value: Some(raw), at: raw.get() }).collect();
+    }
+    let Some(list) = items(raw) else {
+        plan.skip(raw.get(), format_args!("`{name}` is neither an object nor a list"));
+        return Vec::new();
+    };
+    let member = |raw: &'a RawValue| match is_object(raw) {
+        true => plan.record(raw).map(|Listed { id }| Member { key: id, value: Some(raw), at: raw.get() }),
+        false => plan.record(raw).map(|key| Member { key, value: None, at: raw.get() }),
+    };
+    list.into_iter().filter_map(member).collect()
+}
+
+fn is_object(raw: &RawValue) -> bool {
+    raw.get().starts_with('{')
+}
+
+impl Member<'_> {
+    fn id(&self, plan: &mut Plan) -> Option<ItemId> {
+        self.key.parse().map_err(|invalid| plan.skip(self.at, invalid)).ok()
+    }
+}
+
+/// The time that `raw` is or holds as `at`. That a thing was done matters more than when, so without
+/// a readable time it is the present.
+fn time(plan: &mut Plan, raw: Option<&RawValue>) -> Time {
+    let raw = raw.and_then(|raw| if is_object(raw) { entries(raw)?.remove("at") } else { Some(raw) });
+    let now = plan.ctx.now();
+    match raw.map(|raw| (raw.get(), decode(raw))) {
+        Some((_, Ok(Stamp(time)))) => time,
+        Some((at, Err(why))) if at.starts_with('"') => {
+            plan.warn(at, format_args!("{why}; kept, with the time of the import"));
+            now
+        }
+        _ => now,
+    }
+}
+
+/// Any value counts as a vote: a repeat of one that we had forgotten would cancel it.
+fn votes(file: &File, plan: &mut Plan, name: &str, direction: Direction) {
+    let platform = moltbook();
+    for member in members(file, plan, name) {
+        let Some(id) = member.id(plan) else { continue };
+        let (key, vote) =
+            ((platform.clone(), id), Vote { direction, at: time(plan, member.value), in_doubt: false });
+        plan.add("vote", move |tx| match tx.get(&VOTES, &key)? {
+            Some(_) => Ok(false),
+            None => set_vote(tx, &key.0, &key.1, Some(vote)).map(|()| true),
+        });
+    }
+}
+
+fn browsed(file: &File, plan: &mut Plan) {
+    for member in members(file, plan, "browsedSubmolts") {
+        let (name, at) = (Name::new(member.key.trim()), time(plan, member.value));
+        if name.is_unknown() {
+            plan.skip(member.at, "the submolt has no name");
+            continue;
+        }
+        plan.add("browsed submolt", move |tx| {
+            let is_new = tx.get_or_default(&CHANNELS, &(moltbook(), name.key()))?.browsed_at.is_none();
+            if is_new {
+                stats::update_channel(tx, &moltbook(), Some(&name), |channel| channel.browsed_at = Some(at))?;
+            }
+            Ok(is_new)
+        });
+    }
+}
+
+fn pending(file: &File, plan: &mut Plan) {
+    #[derive(Deserialize)]
+    struct Pending {
+        post_id: ItemId,
+        content: String,
+        parent_id: Option<String>,
+    }
+    for raw in plan.list(file.get("pendingComments")) {
+        let Some(Pending { post_id, content, parent_id }) = plan.record(raw) else { continue };
+        let to = match parent_id.filter(|id| !id.trim().is_empty()).map(|id| id.parse()) {
+            None => Locator::top(post_id),
+            Some(Ok(parent)) => Locator::under(post_id, parent),
+            Some(Err(invalid)) => {
+                plan.skip(raw.get(), format_args!("`parent_id`: {invalid}"));
+                continue;
+            }
+        };
+        queue::hold(
+            plan,
+            raw.get(),
+            moltbook(),
+            Shape::Forum,
+            Action::Reply { to, text: content.trim().into() },
+        );
+    }
+}
