@@ -308,7 +308,7 @@ impl Ctx {
                     api.requests += tally.api.requests;
                     api.errors += tally.api.errors;
                     session.visited.extend(tally.engaged.then(|| platform.clone()));
-                    session.skips.extend(tally.skip.map(|cause| (platform, cause)));
+                    session.skips.extend(tally.skip.map(|cause| (platform, cause.to_string())));
                 }
             })
         });

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::{Ctx, FailureKind, Link, Mode, Result};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Link, Mode, Result};
 use moltkeeper_platforms::span;
 
 use crate::availability::Availability;
@@ -33,7 +33,7 @@ pub(crate) async fn compose(ctx: &Ctx) -> Result<String> {
 
     let mut before = Page::new();
     heading(ctx, &links, &mut before).await?;
-    platforms(ctx, &links, &waiting, &mut before).await?;
+    platforms(ctx, &links, &checks, &waiting, &mut before).await?;
     let mut after = Page::new();
     for (link, check) in links.iter().zip(checks) {
         match check {
@@ -86,14 +86,21 @@ async fn heading(ctx: &Ctx, links: &[Link], page: &mut Page) -> Result<()> {
     Ok(())
 }
 
-async fn platforms(ctx: &Ctx, links: &[Link], waiting: &[Waiting], page: &mut Page) -> Result<()> {
+async fn platforms(
+    ctx: &Ctx,
+    links: &[Link],
+    checks: &[Result<bool>],
+    waiting: &[Waiting],
+    page: &mut Page,
+) -> Result<()> {
     let (mut prospects, now) = (Vec::new(), ctx.now());
-    for link in links {
+    for (link, check) in links.iter().zip(checks) {
         let count = waiting
             .iter()
             .filter(|waiting| waiting.platform == *link.id() && waiting.reply.is_none())
             .count();
-        prospects.push(Prospect::of(link.clone(), count).await?);
+        prospects
+            .push(Prospect::of(link.clone(), count, check.as_ref().is_err_and(Failure::is_outage)).await?);
     }
     prospects.sort_by_key(|prospect| -prospect.weight(now));
     let (ready, others): (Vec<_>, Vec<_>) =

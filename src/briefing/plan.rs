@@ -15,12 +15,14 @@ pub(super) struct Prospect {
     view: PlatformView,
     totals: Totals,
     waiting: usize,
+    /// Failed calls in a row, with this one, which the breaker learns of only when it ends.
+    failures: u32,
     /// The channels that have gone longest without a digest.
     pub(super) due_channels: Vec<Name>,
 }
 
 impl Prospect {
-    pub(super) async fn of(link: Link, waiting: usize) -> Result<Self> {
+    pub(super) async fn of(link: Link, waiting: usize, down_now: bool) -> Result<Self> {
         let (id, forum) = (link.id().clone(), link.spec().shape == Shape::Forum);
         let stored = link.ctx().state().read(move |tx| {
             let mut channels = tx.scan(&CHANNELS, &id).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
@@ -33,10 +35,11 @@ impl Prospect {
                 channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
             ))
         });
-        let (totals, due_channels) = stored.await?;
+        let ((totals, due_channels), view) = (stored.await?, link.view().await?);
         Ok(Self {
             availability: availability::of(&link).await?,
-            view: link.view().await?,
+            failures: view.breaker.consecutive_failures.saturating_add(down_now.into()),
+            view,
             link,
             totals,
             waiting,
@@ -51,14 +54,12 @@ impl Prospect {
         let earned = &self.totals.earned;
         // Two unanswered writes are assumed, so one lucky post does not decide it.
         let reward = (earned.replies.saturating_mul(10) / earned.writes.saturating_add(2)).min(15);
-        10 * self.waiting.min(5) as i64 + away / 3 + reward as i64
-            - 15 * i64::from(self.view.breaker.consecutive_failures)
+        10 * self.waiting.min(5) as i64 + away / 3 + reward as i64 - 15 * i64::from(self.failures)
     }
 
     /// The reasons behind its weight, and the budget for writing.
     pub(super) fn render(&self, now: Time) -> String {
-        let (view, earned) = (&self.view, &self.totals.earned);
-        let failures = view.breaker.consecutive_failures;
+        let (view, earned, failures) = (&self.view, &self.totals.earned, self.failures);
         let reasons = [
             (self.waiting > 0).then(|| format!("{} waiting", self.waiting)),
             Some(

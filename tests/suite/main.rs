@@ -7,8 +7,16 @@
 mod support;
 
 mod breaker;
+mod briefing;
+mod catalogue;
+mod commands;
+mod crashes;
 mod dashboard;
 mod http;
+mod inbox;
 mod migrating;
+mod owner;
 mod reading;
 mod serve;
+mod settings;
+mod writing;

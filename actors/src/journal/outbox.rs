@@ -158,8 +158,8 @@ pub async fn reject(ctx: &Ctx, id: EntryId) -> Result<Entry> {
         .await
 }
 
-/// The background's share: it settles unknown writes and sends the oldest due entry that may go
-/// without an agent.
+/// The background's share: it settles unknown writes and sends, oldest first, the due entries that
+/// may go without an agent.
 pub(crate) async fn tend(ctx: Ctx, platform: PlatformId) -> Result<()> {
     let link = ctx.platform(platform.as_str())?;
     let needs_agent = |entry: &Entry| {
@@ -171,9 +171,13 @@ pub(crate) async fn tend(ctx: Ctx, platform: PlatformId) -> Result<()> {
     entries.retain(|entry| entry.platform == platform && is_due(entry, ctx.now()) && !needs_agent(entry));
     // Until the call that journalled an entry has ended, the entry is that call's to send or give up.
     entries.retain(|entry| entry.approved_at.is_some() || (ctx.now() - entry.created_at).num_seconds() > 25);
-    let Some(entry) = entries.into_iter().next() else { return Ok(()) };
-    if link.spec().missing_setting.is_none() && link.view().await?.circuit == Circuit::Closed {
-        deliver(&link, entry, Trigger::Repeat).await?;
+    for entry in entries {
+        if link.spec().missing_setting.is_some() || link.view().await?.circuit != Circuit::Closed {
+            break;
+        }
+        if matches!(deliver(&link, entry, Trigger::Repeat).await?.entry.stage, Stage::Queued { .. }) {
+            break;
+        }
     }
     Ok(())
 }

@@ -123,8 +123,11 @@ impl Link {
         });
         self.send(Message::Run(Job { visit: visit.id, lane, start })).await?;
         let outcome = answer.await.unwrap_or_else(|_| Err(self.crashed()));
-        if let Some(failure) = outcome.as_ref().err().filter(|failure| turns_away(failure)) {
-            visit.tally().skip = Some(failure.to_string());
+        match &outcome {
+            Err(failure) if turns_away(failure) => visit.tally().skip = Some(failure.clone()),
+            Err(_) => {}
+            // It answers again, so the call was not turned away after all.
+            Ok(_) => drop(visit.tally().skip.take_if(|failure| failure.is_outage())),
         }
         outcome
     }

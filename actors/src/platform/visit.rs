@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Station;
-use crate::Outcome;
 use crate::records::sessions::ApiUse;
+use crate::{Failure, Outcome};
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -19,7 +19,7 @@ pub(crate) struct Tally {
     /// Whether it did more than look at the inbox or probe.
     pub(crate) engaged: bool,
     /// Why the platform last turned it away.
-    pub(crate) skip: Option<String>,
+    pub(crate) skip: Option<Failure>,
 }
 
 pub(crate) struct Visit {

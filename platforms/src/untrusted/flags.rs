@@ -33,6 +33,10 @@ static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
     RegexSet::new(RULES.map(|(_, pattern)| format!("(?i-u){pattern}"))).expect("valid patterns")
 });
 
+pub(super) fn suggests_injection(text: &str) -> bool {
+    PATTERNS.matches(text.as_bytes()).iter().any(|rule| RULES[rule].0 == INJECTION)
+}
+
 /// The flags for the `shown` part of the text that arrived as `original`.
 pub(super) fn raised_by(original: &str, shown: &str) -> Vec<&'static str> {
     let mut flags: Vec<_> = PATTERNS.matches(shown.as_bytes()).iter().map(|rule| RULES[rule].0).collect();

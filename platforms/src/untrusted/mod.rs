@@ -36,6 +36,11 @@ impl Untrusted {
         self.0.trim().is_empty()
     }
 
+    /// Whether it would be shown with a warning of prompt injection.
+    pub fn looks_like_injection(&self) -> bool {
+        flags::suggests_injection(&self.cleaned())
+    }
+
     /// Whether this is `ours` as a server would return it, apart from white space.
     pub fn reads_as(&self, ours: &str) -> bool {
         self.0.split_whitespace().eq(ours.split_whitespace())

@@ -4,11 +4,13 @@
 
 mod agent;
 mod daemon;
+mod prose;
 pub(crate) mod sites;
 mod world;
 
 pub(crate) use agent::{Agent, Answer};
 pub(crate) use daemon::Daemon;
+pub(crate) use prose::sentence;
 pub(crate) use world::World;
 
 use std::time::Duration;

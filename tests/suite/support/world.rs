@@ -176,3 +176,21 @@ impl Drop for World {
         }
     }
 }
+
+/// What the platforms have seen.
+impl World {
+    /// The texts that the agent has on `service`, oldest first, whatever became of them.
+    pub(crate) fn said(&self, service: Service) -> Vec<String> {
+        self.sandbox.published(service).into_iter().map(|item| item.text).collect()
+    }
+
+    /// How many writes have reached `service`, refused ones included.
+    pub(crate) fn writes(&self, service: Service) -> usize {
+        self.sandbox.requests(service).iter().filter(|request| request.write).count()
+    }
+
+    /// Someone else's post on Moltbook.
+    pub(crate) fn some_post(&self) -> String {
+        self.sandbox.moltbook_post("kelp_bot", "general", "Tide tables", "High water is at six.")
+    }
+}

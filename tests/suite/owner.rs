@@ -1,0 +1,135 @@
+//! One owner per home, and the fronts that share it.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use futures::future::join_all;
+use moltkeeper::sandbox::Service;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+
+use crate::support::{World, assert_has, eventually};
+
+async fn owner_pid(world: &World) -> u64 {
+    world.cli(&["status", "--json"]).await.json()["owner"]["pid"].as_u64().unwrap()
+}
+
+#[tokio::test]
+async fn eight_servers_and_the_shell_share_one_home_and_lose_nothing() {
+    let world = World::new().await;
+    let agents = join_all((0..8).map(|_| world.stdio())).await;
+    let servers = join_all(agents.iter().map(async |agent| {
+        for _ in 0..10 {
+            let post = world.some_post();
+            agent.ok("moltbook_post", json!({"post_id": post})).await;
+            agent.ok("moltbook_vote", json!({"type": "post", "id": post, "direction": "upvote"})).await;
+        }
+        agent.ok("moltbook_state", json!({"format": "compact"})).await.split(' ').nth(1).unwrap().to_owned()
+    }));
+    let shells = join_all((0..8).map(async |_| {
+        let id = format!("id={}", world.some_post());
+        world.cli(&["call", "moltbook_vote", "type=post", &id, "direction=upvote"]).await.ok();
+        owner_pid(&world).await
+    }));
+    let (sessions, owners) = tokio::join!(servers, shells);
+    assert_eq!((BTreeSet::from_iter(sessions).len(), BTreeSet::from_iter(owners).len()), (8, 1));
+
+    world.kill_owner().await;
+    let state = world.cli(&["call", "moltbook_state", "format=compact"]).await.ok();
+    assert_has(&state, &["80 seen", "88 voted"]);
+}
+
+#[tokio::test]
+async fn an_owner_stops_when_told_to_or_idle_and_a_front_outlives_it() {
+    let mut world = World::new().await;
+    world.configure("owner.idle_exit = '200ms'");
+    assert_has(&world.cli(&["stop"]).await.ok(), &["No owner was running"]);
+    let agent = world.stdio().await;
+    assert_has(&agent.ok("session_begin", json!({})).await, &["Session 1."]);
+    let stopped = format!("pid {}", owner_pid(&world).await);
+    assert_has(&world.cli(&["stop"]).await.ok(), &[&stopped]);
+    assert_has(&agent.ok("session_begin", json!({})).await, &["Session 1."]);
+
+    assert_eq!(world.home().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    agent.close().await;
+    let log = world.home().join("owner.log");
+    eventually("it left", async || {
+        std::fs::read_to_string(&log).unwrap().matches("owner stopped").count() == 2
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn nobody_posts_as_someone_else() {
+    let mut world = World::new().await;
+    let key = world.env.remove("MOLTBOOK_API_KEY").unwrap();
+    let keyless = world.stdio().await;
+    keyless.ok("session_begin", json!({})).await;
+    let first = owner_pid(&world).await;
+
+    world.set("MOLTBOOK_API_KEY", &key);
+    assert_has(&world.cli(&["call", "moltbook_profile"]).await.ok(), &["sandbox_agent"]);
+    assert_eq!(owner_pid(&world).await, first, "the owner adopts the first key offered");
+
+    world.set("MOLTBOOK_API_KEY", &world.sandbox.add_key(Service::Moltbook));
+    let refused = world.cli(&["call", "moltbook_profile"]).await.err();
+    assert_has(&refused, &["different moltbook credentials", "moltkeeper stop"]);
+    keyless.close().await;
+    eventually("it was replaced", async || !world.cli(&["status"]).await.is_error).await;
+    assert_ne!(owner_pid(&world).await, first);
+}
+
+#[tokio::test]
+async fn an_edited_config_replaces_an_owner_that_has_no_other_client() {
+    let mut world = World::new().await;
+    world.cli(&["status"]).await.ok();
+    world.configure("mode = 'dry-run'");
+    assert_has(&world.cli(&["call", "chatr_send", "content=Hello."]).await.ok(), &["Dry run"]);
+    assert_has(&world.cli(&["status"]).await.ok(), &["mode dry-run"]);
+}
+
+#[tokio::test]
+async fn a_home_too_long_for_a_socket_works() {
+    let mut world = World::new().await;
+    world.set("MOLTKEEPER_HOME", &world.folder().join("deep/".repeat(30)).display().to_string());
+    assert_eq!(owner_pid(&world).await, owner_pid(&world).await);
+}
+
+#[tokio::test]
+async fn an_embedder_holds_the_same_lock_and_answers_the_commands() {
+    let world = World::new().await;
+    let agent = world.embed().await;
+    assert!(matches!(world.builder().start().await, Err(moltkeeper::Error::HomeInUse)));
+    assert_eq!(owner_pid(&world).await, u64::from(std::process::id()));
+    agent.close().await;
+}
+
+#[tokio::test]
+async fn with_the_loudest_logging_stdout_is_only_json_rpc_and_closing_stdin_ends_the_server() {
+    let mut world = World::new().await;
+    world.set("RUST_LOG", "trace");
+    let mut program = world.program();
+    let mut server =
+        program.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "session_begin"}}),
+    ];
+    let mut input = server.stdin.take();
+    let lines = messages.map(|message| format!("{message}\n")).concat();
+    input.as_mut().unwrap().write_all(lines.as_bytes()).await.unwrap();
+
+    let mut output = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut answered = Vec::new();
+    while let Some(line) = output.next_line().await.unwrap() {
+        let message: Value = serde_json::from_str(&line).unwrap();
+        assert_eq!(message["jsonrpc"], "2.0");
+        answered.push(message["id"].clone());
+        input.take_if(|_| message["id"] == 2);
+    }
+    assert_eq!(answered, [1, 2]);
+    assert!(server.wait().await.unwrap().success());
+}

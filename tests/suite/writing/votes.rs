@@ -1,0 +1,75 @@
+//! The vote guard.
+
+use futures::future::join_all;
+use moltkeeper::sandbox::{Fault, ReactionKind, Service, VoteMode, When};
+
+use super::*;
+use crate::support::{DAY, World, assert_has};
+
+fn standing_votes(world: &World) -> Vec<ReactionKind> {
+    let reactions = world.sandbox.reactions(Service::Moltbook).into_iter();
+    reactions.filter(|reaction| reaction.active).map(|reaction| reaction.kind).collect()
+}
+
+#[tokio::test]
+async fn a_vote_is_sent_once_in_parallel_across_restarts_and_a_year_later() {
+    for direction in ["upvote", "downvote"] {
+        let world = World::with_clock().await;
+        let (agent, theirs) = (world.embed().await, world.some_post());
+        join_all((0..5).map(|_| vote(&agent, &theirs, direction)))
+            .await
+            .into_iter()
+            .for_each(|one| drop(one.ok()));
+        let agent = world.restart(agent).await;
+        world.advance(365 * DAY);
+        agent.keeper().run_due().await;
+        assert_has(&vote(&agent, &theirs, direction).await.ok(), &["Already", "nothing was sent"]);
+        assert_eq!((world.writes(Service::Moltbook), standing_votes(&world).len()), (1, 1));
+    }
+}
+
+#[tokio::test]
+async fn a_vote_can_be_changed_and_changed_back() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    for (direction, kind) in [
+        ("upvote", ReactionKind::Upvote),
+        ("downvote", ReactionKind::Downvote),
+        ("upvote", ReactionKind::Upvote),
+    ] {
+        vote(&agent, &theirs, direction).await.ok();
+        assert_eq!(standing_votes(&world), [kind]);
+    }
+}
+
+#[tokio::test]
+async fn a_vote_whose_reply_was_lost_is_final_in_both_directions() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    world.sandbox.inject(Service::Moltbook, Fault::ReplyLost, When::next(1).writes());
+    for direction in ["upvote", "upvote", "downvote"] {
+        assert_has(&vote(&agent, &theirs, direction).await.err(), &["unknown_outcome"]);
+        world.advance(DAY);
+    }
+    assert_eq!((world.writes(Service::Moltbook), standing_votes(&world)), (1, vec![ReactionKind::Upvote]));
+}
+
+#[tokio::test]
+async fn a_vote_that_we_had_no_record_of_is_reported_as_the_server_took_it() {
+    for (mode, expected) in
+        [(VoteMode::Conflict, "Already upvoted"), (VoteMode::NoOp, "pvoted"), (VoteMode::Toggle, "withdrew")]
+    {
+        let mut world = World::with_clock().await;
+        world.sandbox.rules(|rules| rules.vote_mode = mode);
+        let theirs = world.some_post();
+        vote(&world.embed().await, &theirs, "upvote").await.ok();
+
+        world.set("MOLTKEEPER_HOME", &world.folder().join("another").display().to_string());
+        let agent = world.embed().await;
+        let repeated = vote(&agent, &theirs, "upvote").await;
+        assert_has(&repeated.text, &[expected]);
+        assert_eq!(repeated.is_error, mode == VoteMode::Toggle);
+        vote(&agent, &theirs, "upvote").await.ok();
+        assert_eq!(standing_votes(&world), [ReactionKind::Upvote]);
+    }
+}
