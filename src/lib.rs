@@ -39,6 +39,7 @@ mod home;
 mod http;
 mod import;
 mod inbox;
+mod knowledge;
 mod mcp;
 mod notices;
 mod operator;

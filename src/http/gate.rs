@@ -16,7 +16,7 @@ use url::Url;
 
 use super::connections::Connection;
 use super::dashboard::Login;
-use super::rates::Charge;
+use super::rates::{self, Charge};
 use super::refusal::{self, Refusal};
 use super::{Server, site};
 
@@ -61,6 +61,11 @@ impl Visitor {
         counted.map_err(|wait| Refusal::too_many("wrong tokens", wait))?;
         tracing::warn!(client = %self.client, "wrong token");
         Ok(())
+    }
+
+    /// The address that stands for this client in every limit.
+    pub(super) fn subscriber(&self) -> IpAddr {
+        rates::subscriber(self.client)
     }
 
     fn charge(&self, server: &Server, charge: Charge) -> Result<(), Duration> {

@@ -7,13 +7,16 @@ use axum::extract::State;
 use axum::{Extension, Json};
 use ed25519_dalek::{Signer, SigningKey};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Table};
-use moltkeeper_platforms::{PlatformId, Time, stamp};
+use moltkeeper_platforms::{Time, stamp};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::gate::Visitor;
+use super::knowledge::Service;
 use super::refusal::Refusal;
-use super::{Server, ServerSettings, token};
+use super::{Server, token};
+use crate::knowledge::identity::{self, Handle};
+use crate::knowledge::wire;
 
 const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");
 
@@ -23,12 +26,12 @@ const PUBLIC: [Route; 2] = [
     ("agent_manifest", "GET", "/agent.json", "This manifest"),
     ("health", "GET", "/health", "Whether the server is well"),
 ];
-const KNOWLEDGE: [Route; 4] = [
-    ("digest", "GET", "/knowledge/digest", "The patterns in brief, as Markdown"),
-    ("patterns", "GET", "/knowledge/patterns", "Every shared pattern"),
-    ("export", "GET", "/knowledge/export", "The verified patterns, in the form for exchange"),
-    ("exchange", "POST", "/knowledge/exchange", "Offer patterns and receive ours"),
+const KNOWLEDGE: [Route; 3] = [
+    ("digest", "GET", wire::DIGEST_PATH, "The patterns in brief, as Markdown"),
+    ("patterns", "GET", wire::PATTERNS_PATH, "Every shared pattern"),
+    ("export", "GET", wire::EXPORT_PATH, "The verified patterns, in the form for exchange"),
 ];
+const EXCHANGE: Route = ("exchange", "POST", wire::EXCHANGE_PATH, "Offer patterns and receive ours");
 const PRIVATE: [Route; 3] = [
     ("status", "GET", "/status/all", "Circuits, budgets and the outbox"),
     ("metrics", "GET", "/metrics", "Metrics for Prometheus"),
@@ -65,13 +68,6 @@ struct Identity {
     revoked: [Proof; 0],
 }
 
-/// The agent's name on one platform.
-#[derive(Clone, Serialize)]
-pub(super) struct Handle {
-    platform: PlatformId,
-    handle: String,
-}
-
 #[derive(Serialize)]
 struct Proof {
     #[serde(flatten)]
@@ -104,29 +100,27 @@ struct Exchange {
     patterns_url: &'static str,
     patterns_full_url: &'static str,
     digest_url: &'static str,
-    exchange_url: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exchange_url: Option<&'static str>,
 }
-
-const EXCHANGE: Exchange = Exchange {
-    protocol: "agent-knowledge-exchange-v1",
-    patterns_url: "/knowledge/export",
-    patterns_full_url: "/knowledge/patterns",
-    digest_url: "/knowledge/digest",
-    exchange_url: "/knowledge/exchange",
-};
 
 pub(super) async fn show(
     State(server): State<Arc<Server>>,
     Extension(visitor): Extension<Visitor>,
 ) -> Result<Json<Manifest>, Refusal> {
-    let (key, handles) =
-        server.operate(|ctx| async move { Ok((key(&ctx).await?, handles(&ctx).await?)) }).await?;
-    let agent = agent_name(&server.settings, &handles);
-    let exchanges = server.toolsets.contains("knowledge");
+    let known = server.operate(|ctx| async move {
+        Ok((key(&ctx).await?, identity::name(&ctx).await?, identity::handles(&ctx).await?))
+    });
+    let (key, agent, handles) = known.await?;
+    let service = server.knowledge_service();
+    let (lists, exchanges) = (service != Service::None, service == Service::Exchange);
 
     let base = server.settings.public_url.as_ref().map_or(&visitor.addressed, |public| &public.0);
     let base = base.origin().ascii_serialization();
-    let public = PUBLIC.into_iter().chain(KNOWLEDGE.into_iter().filter(|_| exchanges));
+    let public = PUBLIC
+        .into_iter()
+        .chain(KNOWLEDGE.into_iter().filter(|_| lists))
+        .chain(exchanges.then_some(EXCHANGE));
     let routes = public.map(|route| (route, false)).chain(PRIVATE.map(|route| (route, true)));
     let endpoints = routes.map(|((name, method, path, description), auth)| {
         (name, Endpoint { url: format!("{base}{path}"), method, auth, description })
@@ -142,7 +136,13 @@ pub(super) async fn show(
         github: server.settings.source_url.clone(),
         capabilities,
         endpoints: endpoints.collect(),
-        exchange: exchanges.then_some(EXCHANGE),
+        exchange: lists.then_some(Exchange {
+            protocol: wire::PROTOCOL,
+            patterns_url: wire::EXPORT_PATH,
+            patterns_full_url: wire::PATTERNS_PATH,
+            digest_url: wire::DIGEST_PATH,
+            exchange_url: exchanges.then_some(wire::EXCHANGE_PATH),
+        }),
     }))
 }
 
@@ -178,21 +178,4 @@ async fn key(ctx: &Ctx) -> Result<StoredKey> {
         Ok(key)
     });
     stored.await
-}
-
-/// The names that we know of our accounts. One that is not plainly a name, such as the e-mail
-/// address of a login, is left out.
-pub(super) async fn handles(ctx: &Ctx) -> Result<Vec<Handle>> {
-    let mut handles = Vec::new();
-    for link in ctx.platforms().iter().filter(|link| link.spec().missing_setting.is_none()) {
-        let name = link.known_account().await?.name;
-        let handle = name.as_ref().and_then(|name| name.bare());
-        handles.extend(handle.map(|handle| Handle { platform: link.id().clone(), handle: handle.into() }));
-    }
-    Ok(handles)
-}
-
-pub(super) fn agent_name(settings: &ServerSettings, handles: &[Handle]) -> String {
-    let first_handle = handles.first().map(|first| first.handle.as_str());
-    settings.name.as_deref().or(first_handle).unwrap_or("moltkeeper").trim().into()
 }

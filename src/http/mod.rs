@@ -7,6 +7,7 @@ mod connections;
 mod dashboard;
 mod gate;
 mod health;
+mod knowledge;
 mod manifest;
 mod metrics;
 mod rates;
@@ -36,6 +37,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::dashboard::Logins;
+use self::knowledge::Shelf;
 use self::metrics::Traffic;
 use self::rates::Rates;
 use self::refusal::Refusal;
@@ -60,6 +62,7 @@ struct Server {
     rates: Mutex<Rates>,
     anonymous_turns: Arc<Semaphore>,
     traffic: Traffic,
+    shelf: Shelf,
 }
 
 impl Server {
@@ -92,6 +95,7 @@ pub(crate) fn serve(
         rates: Mutex::new(Rates::new(Instant::now())),
         anonymous_turns: Arc::new(Semaphore::new(gate::ANONYMOUS_AT_ONCE)),
         traffic: Traffic::default(),
+        shelf: Shelf::default(),
     });
     connections::serve(listener, routes(server), settings.file.server.read_timeout, stop)
 }
@@ -100,7 +104,8 @@ fn routes(server: Arc<Server>) -> Router {
     let public = Router::new()
         .route("/health", get(health::show))
         .route("/agent.json", get(manifest::show))
-        .route("/.well-known/agent.json", get(manifest::show));
+        .route("/.well-known/agent.json", get(manifest::show))
+        .merge(knowledge::routes(&server));
     let private = Router::new()
         .route("/status/all", get(status))
         .route("/metrics", get(metrics::show))

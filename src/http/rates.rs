@@ -53,7 +53,7 @@ impl Rates {
 }
 
 /// Whoever has one IPv6 address has its whole /64.
-fn subscriber(client: IpAddr) -> IpAddr {
+pub(super) fn subscriber(client: IpAddr) -> IpAddr {
     match client {
         IpAddr::V4(_) => client,
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & (u128::MAX << 64)).into(),

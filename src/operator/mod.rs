@@ -2,6 +2,7 @@
 
 mod circuit;
 mod doctor;
+mod knowledge;
 mod outbox;
 pub(crate) mod status;
 
@@ -35,6 +36,12 @@ pub(crate) enum Command {
     Outbox {
         #[command(subcommand)]
         command: Option<outbox::OutboxCommand>,
+    },
+    /// List or approve the patterns that peers do not see yet
+    #[command(after_help = knowledge::EXAMPLES)]
+    Knowledge {
+        #[command(subcommand)]
+        command: Option<knowledge::KnowledgeCommand>,
     },
     /// List, probe, reset or give up the platforms' circuits
     #[command(after_help = circuit::EXAMPLES)]
@@ -73,6 +80,9 @@ impl Command {
     async fn run(self, ctx: &Ctx, progress: Progress) -> Result<Output> {
         match self {
             Self::Status { json } => status::run(ctx, json).await.map(Output::ok),
+            Self::Knowledge { command } => {
+                knowledge::run(ctx, command.unwrap_or_default()).await.map(Output::ok)
+            }
             Self::Doctor { set_bot_label } => doctor::run(ctx, set_bot_label).await,
             Self::Outbox { command } => outbox::run(ctx, command.unwrap_or_default()).await,
             Self::Circuit { command, json } => circuit::run(ctx, command, json).await.map(Output::ok),

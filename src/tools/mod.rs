@@ -7,10 +7,12 @@ pub(crate) mod discover;
 mod engage_read;
 mod engage_write;
 mod inbox;
+mod knowledge;
 mod moltbook_read;
 mod moltbook_write;
 pub(crate) mod outbox;
 pub(crate) mod page;
+mod peers;
 pub(crate) mod session;
 pub(crate) mod write;
 
@@ -28,6 +30,7 @@ pub(crate) fn catalogue() -> Catalogue {
     catalogue = catalogue.with("engage", inbox::tools()).with("engage", engage_read::tools());
     catalogue = catalogue.with("engage", engage_write::tools()).with("engage", outbox::tools());
     catalogue = catalogue.with("session", session::tools()).with("session", circuit::tools());
+    catalogue = catalogue.with("knowledge", knowledge::tools()).with("knowledge", peers::tools());
 
     catalogue
 }

@@ -14,6 +14,7 @@ mod crashes;
 mod dashboard;
 mod http;
 mod inbox;
+mod knowledge;
 mod migrating;
 mod owner;
 mod reading;

@@ -11,7 +11,8 @@ use super::chart::{Chart, SESSIONS_SHOWN};
 use super::logins::{Login, Notice};
 use super::rows::{InboxRow, PlatformCard, SessionRow, Tone, WriteRow};
 use super::words::{Moment, Words};
-use crate::http::{Server, manifest};
+use crate::http::Server;
+use crate::knowledge::{identity, store};
 
 const INBOX_SHOWN: usize = 12;
 const SAID_SHOWN: usize = 10;
@@ -56,6 +57,18 @@ struct Need {
     tone: Tone,
 }
 
+impl Need {
+    fn for_patterns(waiting: usize) -> Option<Self> {
+        (waiting > 0).then(|| Self {
+            problem: format!("Patterns wait for your approval: {waiting}."),
+            remedy: "`moltkeeper knowledge` shows them.".into(),
+            allow: None,
+            anchor: None,
+            tone: Tone::Warn,
+        })
+    }
+}
+
 struct Records {
     sessions: Vec<Session>,
     said: Vec<Entry>,
@@ -94,9 +107,12 @@ impl Page {
         for link in ctx.platforms() {
             platforms.push(PlatformCard::of(&link, &words).await?);
         }
-        let needs = needs(&platforms, &waiting, &sessions, &words);
+        let mut needs = needs(&platforms, &waiting, &sessions, &words);
+        if ctx.mode() == Mode::Approve {
+            needs.extend(Need::for_patterns(ctx.state().read(store::private_count).await?));
+        }
         Ok(Self {
-            agent: manifest::agent_name(&server.settings, &manifest::handles(ctx).await?),
+            agent: identity::name(ctx).await?,
             mode: ctx.mode(),
             sandboxed: server.sandboxed,
             csrf: login.map(|login| login.csrf.clone()),

@@ -1,0 +1,88 @@
+//! The best few patterns of each category: for the agent, and as Markdown for peers.
+
+use std::fmt::Write;
+
+use moltkeeper_platforms::Time;
+
+use super::pattern::{Category, Pattern, STALE_DAYS};
+use super::view;
+
+const PRIMARY_TITLES: usize = 5;
+const SECONDARY_TITLES: usize = 2;
+
+/// What a session of some type most needs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Focus {
+    Everything,
+    Building,
+    Engaging,
+    Reflecting,
+}
+
+impl Focus {
+    pub(crate) fn of(session_type: &str) -> Self {
+        match session_type.trim().to_ascii_uppercase().as_str() {
+            "B" => Self::Building,
+            "E" => Self::Engaging,
+            "R" => Self::Reflecting,
+            _ => Self::Everything,
+        }
+    }
+
+    fn titles(self, category: Category) -> usize {
+        let builds = matches!(category, Category::Architecture | Category::Tooling | Category::Reliability);
+        match (self, builds) {
+            (Self::Building, false) | (Self::Engaging, true) => SECONDARY_TITLES,
+            _ => PRIMARY_TITLES,
+        }
+    }
+}
+
+/// Each category that has patterns, with them, best first.
+fn by_category(patterns: &[Pattern], now: Time) -> impl Iterator<Item = (Category, Vec<&Pattern>)> {
+    Category::ALL.into_iter().filter_map(move |category| {
+        let mut members: Vec<_> =
+            patterns.iter().filter(|pattern| pattern.content.category == category).collect();
+        members.sort_by_key(|pattern| pattern.rank(now));
+        (!members.is_empty()).then_some((category, members))
+    })
+}
+
+/// Of the quarantine it gives only the size, so that no stranger's words reach a routine read.
+pub(crate) fn for_agent(kept: &[Pattern], quarantined: usize, focus: Focus, now: Time) -> String {
+    let peers = kept.iter().filter(|pattern| pattern.source.peer_name().is_some()).count();
+    let mut text =
+        format!("Patterns: {} ({} your own, {peers} from peers).\n", kept.len(), kept.len() - peers);
+    for (category, members) in by_category(kept, now) {
+        let _ = writeln!(text, "{category} ({}):", members.len());
+        for pattern in members.iter().take(focus.titles(category)) {
+            let _ = writeln!(text, "  {}", view::headline(pattern, now));
+        }
+    }
+    if focus == Focus::Reflecting {
+        let stale = kept.iter().filter(|pattern| pattern.idle_days(now) >= STALE_DAYS.into()).count();
+        let _ = writeln!(text, "Not validated for {STALE_DAYS} days: {stale}. knowledge_prune lists them.");
+    }
+    if quarantined > 0 {
+        let _ = writeln!(text, "In quarantine: {quarantined}. format=quarantine shows them.");
+    }
+    text
+}
+
+pub(crate) fn for_peers(shared: &[Pattern], now: Time) -> String {
+    let mut text = format!("# Knowledge digest\n\nPatterns: {}\n", shared.len());
+    for (category, members) in by_category(shared, now) {
+        let _ = write!(text, "\n## {category} ({})\n\n", members.len());
+        for pattern in members.iter().take(PRIMARY_TITLES) {
+            let _ =
+                writeln!(text, "- ({}) {}", pattern.confidence(now), escaped(pattern.content.title.raw()));
+        }
+    }
+    text
+}
+
+/// `text` such that Markdown finds no markup in it, when it does not start a line.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| "\\`*_[]<>&~|".contains(c).then_some('\\');
+    text.chars().flat_map(|c| escape(c).into_iter().chain([c])).collect()
+}

@@ -1,0 +1,17 @@
+//! Patterns that the agent has learned, and their exchange with other agents.
+//!
+//! A peer's pattern enters through [`store::Library::receive`] alone, into quarantine. A pattern
+//! leaves the machine through [`sharing::shared`] alone.
+
+pub(crate) mod digest;
+pub(crate) mod identity;
+pub(crate) mod pattern;
+pub(crate) mod peer;
+pub(crate) mod quarantine;
+pub(crate) mod sharing;
+pub(crate) mod store;
+pub(crate) mod view;
+pub(crate) mod wire;
+
+/// The toolset's name. When it is off, so are the public routes.
+pub(crate) const TOOLSET: &str = "knowledge";

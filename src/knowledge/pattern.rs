@@ -1,0 +1,262 @@
+//! A pattern, its size limits, and how its confidence ages.
+
+use std::fmt;
+use std::str::FromStr;
+
+use moltkeeper_actors::{Failure, Result};
+use moltkeeper_platforms::{Name, Time, Untrusted, strip_invisible};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use super::quarantine::Hold;
+
+// The first four are the original's limits for an exchange, so its servers take whatever we hold.
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_DESCRIPTION_CHARS: usize = 2_000;
+pub(crate) const MAX_TAGS: usize = 10;
+pub(crate) const MAX_TAG_CHARS: usize = 50;
+pub(crate) const MAX_SOURCE_CHARS: usize = 200;
+pub(crate) const MAX_NAME_CHARS: usize = 100;
+pub(crate) const MAX_NOTE_CHARS: usize = 500;
+const MAX_VALIDATIONS: usize = 5;
+/// After this many days without validation a pattern is no longer verified, and after twice as
+/// many it is speculative.
+pub(crate) const STALE_DAYS: u32 = 30;
+/// Starts the source of a pattern that a peer wrote.
+const PEER_SOURCE: &str = "exchange:";
+
+/// As in `p007`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
+pub(crate) struct PatternId(pub(super) u64);
+
+impl fmt::Display for PatternId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "p{:03}", self.0)
+    }
+}
+
+impl FromStr for PatternId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim();
+        let number = text.strip_prefix(['p', 'P']).unwrap_or(text);
+        number.parse().map(Self).map_err(|_| "expected a pattern's id, such as p007")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Category {
+    Architecture,
+    Prompting,
+    Tooling,
+    Reliability,
+    Security,
+    Ecosystem,
+}
+
+impl Category {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Architecture,
+        Self::Prompting,
+        Self::Tooling,
+        Self::Reliability,
+        Self::Security,
+        Self::Ecosystem,
+    ];
+
+    /// The category called `name`, or the one in which the original files all others.
+    pub(crate) fn named(name: &str) -> Self {
+        let known = Self::ALL.into_iter().find(|known| known.to_string().eq_ignore_ascii_case(name.trim()));
+        known.unwrap_or(Self::Ecosystem)
+    }
+}
+
+impl fmt::Display for Category {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How far the agent itself trusts a pattern. The original's fourth level, consensus, counted
+/// names that anyone could make up, so there is none here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Confidence {
+    Speculative,
+    Observed,
+    Verified,
+}
+
+impl fmt::Display for Confidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// `text` without anything that a reader cannot see, so that what is validated is what is shared.
+pub(crate) fn checked(field: &str, text: &str, max_chars: usize) -> Result<Untrusted> {
+    let visible = strip_invisible(text);
+    let problem = match visible.trim().chars().count() {
+        0 => "is empty".into(),
+        chars if chars > max_chars => format!("has {chars} characters; the limit is {max_chars}"),
+        _ => return Ok(Untrusted::new(Untrusted::new(visible.trim()).cleaned())),
+    };
+    Err(Failure::bad_argument(field, problem))
+}
+
+/// As [`checked`], for a field of one line.
+pub(crate) fn checked_line(field: &str, text: &str, max_chars: usize) -> Result<Untrusted> {
+    checked(field, &strip_invisible(text).split_whitespace().collect::<Vec<_>>().join(" "), max_chars)
+}
+
+/// What a pattern says. It is within the limits, and never changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Content {
+    pub(crate) category: Category,
+    pub(super) title: Untrusted,
+    pub(super) description: Untrusted,
+    pub(super) tags: Vec<Untrusted>,
+}
+
+impl Content {
+    pub(crate) fn new(category: Category, title: &str, description: &str, tags: &[String]) -> Result<Self> {
+        if tags.len() > MAX_TAGS {
+            return Err(Failure::bad_argument(
+                "tags",
+                format!("are {}; the limit is {MAX_TAGS}", tags.len()),
+            ));
+        }
+        let tags = tags.iter().filter(|tag| !strip_invisible(tag).trim().is_empty());
+        Ok(Self {
+            category,
+            title: checked_line("title", title, MAX_TITLE_CHARS)?,
+            description: checked("description", description, MAX_DESCRIPTION_CHARS)?,
+            tags: tags.map(|tag| checked_line("tags", tag, MAX_TAG_CHARS)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Two patterns with the same key are the same pattern.
+    pub(crate) fn title_key(&self) -> String {
+        self.title.raw().to_lowercase()
+    }
+
+    pub(super) fn tag_list(&self) -> String {
+        self.tags.iter().map(Untrusted::raw).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// Where a pattern came from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Source(Untrusted);
+
+impl Source {
+    pub(crate) fn new(text: &str) -> Result<Self> {
+        checked_line("source", text, MAX_SOURCE_CHARS).map(Self)
+    }
+
+    /// A source is published with its pattern, so only a plain name goes into it, never an address.
+    pub(crate) fn peer(name: &Name) -> Self {
+        Self(Untrusted::new(format!("{PEER_SOURCE}{}", name.bare().unwrap_or("unnamed"))))
+    }
+
+    /// The name of the peer whose words these are, if they are a peer's.
+    pub(crate) fn peer_name(&self) -> Option<Name> {
+        let (start, name) = self.raw().split_at_checked(PEER_SOURCE.len())?;
+        start.eq_ignore_ascii_case(PEER_SOURCE).then(|| Name::new(name.trim()))
+    }
+
+    pub(super) fn raw(&self) -> &str {
+        self.0.raw()
+    }
+}
+
+/// Who may see a pattern.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Standing {
+    /// A peer's, which the agent has not validated.
+    Quarantined(Hold),
+    /// The agent's, taken on in a mode that publishes nothing by itself.
+    Private,
+    Shared,
+}
+
+/// A remark that came with a validation. The name is a label: nothing proves it, so nothing counts it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Validation {
+    pub(crate) by: Name,
+    pub(crate) at: Time,
+    pub(crate) note: Option<Untrusted>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Pattern {
+    pub(crate) id: PatternId,
+    pub(crate) source: Source,
+    pub(crate) content: Content,
+    pub(crate) standing: Standing,
+    /// Its confidence at `validated_at`.
+    pub(super) granted: Confidence,
+    pub(super) added_at: Time,
+    pub(super) validated_at: Time,
+    pub(super) validations: Vec<Validation>,
+}
+
+impl Pattern {
+    /// A pattern that the store has yet to give an id.
+    pub(crate) fn new(
+        source: Source,
+        content: Content,
+        granted: Confidence,
+        standing: Standing,
+        at: Time,
+    ) -> Self {
+        let (id, validations) = (PatternId(0), Vec::new());
+        Self { id, source, content, standing, granted, added_at: at, validated_at: at, validations }
+    }
+
+    pub(crate) fn confidence(&self, now: Time) -> Confidence {
+        self.granted.min(self.ceiling(now, STALE_DAYS))
+    }
+
+    /// The most that its age allows, if patterns go stale after `stale_days`.
+    pub(super) fn ceiling(&self, now: Time, stale_days: u32) -> Confidence {
+        match self.idle_days(now) {
+            days if days < i64::from(stale_days) => Confidence::Verified,
+            days if days < 2 * i64::from(stale_days) => Confidence::Observed,
+            _ => Confidence::Speculative,
+        }
+    }
+
+    pub(crate) fn idle_days(&self, now: Time) -> i64 {
+        (now - self.validated_at).num_days().max(0)
+    }
+
+    /// Starts its ageing afresh, from what it is now or from `floor`.
+    pub(crate) fn refresh(&mut self, now: Time, floor: Confidence) {
+        (self.granted, self.validated_at) = (self.confidence(now).max(floor), now);
+    }
+
+    /// Keeps the latest remark of each name, and the latest few of those.
+    pub(crate) fn remark(&mut self, validation: Validation) {
+        self.validations.retain(|earlier| !earlier.by.same_as(&validation.by));
+        self.validations.push(validation);
+        self.validations.drain(..self.validations.len().saturating_sub(MAX_VALIDATIONS));
+    }
+
+    pub(crate) fn hold(&self) -> Option<&Hold> {
+        match &self.standing {
+            Standing::Quarantined(hold) => Some(hold),
+            Standing::Private | Standing::Shared => None,
+        }
+    }
+
+    /// Sorts the most trusted first, and among those the freshest.
+    pub(super) fn rank(&self, now: Time) -> impl Ord + use<> {
+        std::cmp::Reverse((self.confidence(now), self.validated_at, self.id))
+    }
+}

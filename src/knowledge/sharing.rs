@@ -1,0 +1,30 @@
+//! Which patterns may leave the machine.
+
+use moltkeeper_actors::{Ctx, Mode, Result};
+
+use super::pattern::{Pattern, Standing};
+use super::store;
+
+/// The standing of a pattern that the agent adds or validates. Only a live caller publishes.
+pub(crate) fn standing_under(mode: Mode) -> Standing {
+    if mode == Mode::Live { Standing::Shared } else { Standing::Private }
+}
+
+/// The outbound secret check, on every field that is published. Returns its warnings.
+pub(crate) fn check(ctx: &Ctx, pattern: &Pattern) -> Result<Vec<String>> {
+    let content = &pattern.content;
+    ctx.check_outbound(&[
+        ("source", pattern.source.raw()),
+        ("title", content.title.raw()),
+        ("description", content.description.raw()),
+        ("tags", &content.tag_list()),
+    ])
+}
+
+/// What peers may have, oldest first. The check runs again here, because a text can have been
+/// imported, or stored before we held the credential that is in it.
+pub(crate) async fn shared(ctx: &Ctx) -> Result<Vec<Pattern>> {
+    let mut patterns = ctx.state().read(store::kept).await?;
+    patterns.retain(|pattern| pattern.standing == Standing::Shared && check(ctx, pattern).is_ok());
+    Ok(patterns)
+}

@@ -1,0 +1,273 @@
+//! The stored patterns. Every change goes through [`Library`], which keeps the index and the limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::pattern::{Confidence, Content, Pattern, PatternId, Source, Standing};
+use super::quarantine::{Hold, Room, Sender, Shares};
+
+/// The agent's own patterns and those that it validated. Quarantine has room of its own.
+pub(crate) const MAX_KEPT: usize = 1_000;
+
+const KEPT: Table<u64, Pattern> = Table::new("pattern");
+const QUARANTINED: Table<u64, Pattern> = Table::new("pattern.quarantined");
+/// One card for each record of the two tables, so that a change reads no other pattern's text.
+const CARDS: Table<u64, Card> = Table::new("pattern.card");
+/// The fingerprints of what the agent removed, which no peer or import brings back.
+const REMOVED: Table<u64, Time> = Table::new("pattern.removed");
+const IDS: &str = "pattern";
+const REVISION: &str = "pattern.revision";
+
+#[derive(Serialize, Deserialize)]
+struct Card {
+    title: u64,
+    text: u64,
+    hold: Option<Hold>,
+}
+
+impl Card {
+    fn of(pattern: &Pattern) -> Self {
+        let fingerprint =
+            |text: &str| Sha256::digest(text).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+        let title = pattern.content.title_key();
+        let text = format!("{title}\n{}", pattern.content.description.raw());
+        Self { title: fingerprint(&title), text: fingerprint(&text), hold: pattern.hold().cloned() }
+    }
+}
+
+/// The patterns outside quarantine, oldest first.
+pub(crate) fn kept(tx: &Tx) -> Result<Vec<Pattern>> {
+    tx.scan(&KEPT, &()).map(|row| Ok(row?.1)).collect()
+}
+
+/// The [`kept`] patterns and those in quarantine, each oldest first.
+pub(crate) fn all(tx: &Tx) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
+    let mut patterns = tx.scan(&QUARANTINED, &()).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+    patterns.retain(|pattern| pattern.hold().is_some_and(|hold| !hold.has_lapsed(tx.now())));
+    Ok((kept(tx)?, patterns))
+}
+
+pub(crate) fn find(tx: &Tx, id: PatternId) -> Result<Pattern> {
+    let stored = tx.get(&KEPT, &id.0)?.or(tx.get(&QUARANTINED, &id.0)?);
+    let current = stored.filter(|pattern| pattern.hold().is_none_or(|hold| !hold.has_lapsed(tx.now())));
+    current.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no pattern {id}")))
+}
+
+/// How many of the [`kept`] patterns wait to be shared.
+pub(crate) fn private_count(tx: &Tx) -> Result<usize> {
+    Ok(kept(tx)?.iter().filter(|pattern| pattern.standing == Standing::Private).count())
+}
+
+/// A number that changes whenever [`kept`] does.
+pub(crate) fn revision(tx: &Tx) -> Result<u64> {
+    tx.counter(REVISION)
+}
+
+/// What became of a new pattern.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Added(PatternId),
+    Known(PatternId),
+    /// The agent has removed this very text before.
+    Unwanted,
+    NoRoom,
+}
+
+/// What became of a peer's patterns.
+#[derive(Debug, Default)]
+pub(crate) struct Intake {
+    pub(crate) added: Vec<PatternId>,
+    pub(crate) known: usize,
+    pub(crate) no_room: usize,
+}
+
+/// The patterns, open for change within one batch.
+pub(crate) struct Library<'t, 'a> {
+    tx: &'t mut Tx<'a>,
+    cards: BTreeMap<PatternId, Card>,
+    by_title: BTreeSet<(u64, PatternId)>,
+    shares: Shares,
+}
+
+impl<'t, 'a> Library<'t, 'a> {
+    /// Drops whatever has waited in quarantine for too long.
+    pub(crate) fn open(tx: &'t mut Tx<'a>) -> Result<Self> {
+        let cards = tx.scan(&CARDS, &()).collect::<Result<Vec<_>>>()?;
+        let mut library =
+            Self { tx, cards: BTreeMap::new(), by_title: BTreeSet::new(), shares: Shares::default() };
+        for (number, card) in cards {
+            let lapsed = card.hold.as_ref().is_some_and(|hold| hold.has_lapsed(library.tx.now()));
+            library.index(PatternId(number), card);
+            if lapsed {
+                library.discard(PatternId(number))?;
+            }
+        }
+        Ok(library)
+    }
+
+    fn kept_count(&self) -> usize {
+        self.cards.len() - self.shares.total()
+    }
+
+    /// Adds a pattern of the agent's.
+    pub(crate) fn add(&mut self, mut pattern: Pattern) -> Result<Outcome> {
+        if let Some(refusal) = self.refusal_to_keep(&Card::of(&pattern)) {
+            return Ok(refusal);
+        }
+        pattern.id = PatternId(self.tx.next_number(IDS)?);
+        self.store(&pattern).map(Outcome::Added)
+    }
+
+    /// Quarantines what is new among a peer's patterns. Whatever it claims, they are `observed`.
+    pub(crate) fn receive(
+        &mut self,
+        sender: &Sender,
+        source: &Source,
+        offered: Vec<Content>,
+    ) -> Result<Intake> {
+        let (mut intake, now) = (Intake::default(), self.tx.now());
+        for content in offered {
+            let standing = Standing::Quarantined(Hold { sender: sender.clone(), since: now });
+            let pattern = Pattern::new(source.clone(), content, Confidence::Observed, standing, now);
+            match self.admit(pattern, None)? {
+                Outcome::Added(id) => intake.added.push(id),
+                Outcome::Known(_) | Outcome::Unwanted => intake.known += 1,
+                Outcome::NoRoom => intake.no_room += 1,
+            }
+        }
+        Ok(intake)
+    }
+
+    /// Adds a pattern that was written elsewhere, under the id `reserved` or a new one.
+    fn admit(&mut self, mut pattern: Pattern, reserved: Option<PatternId>) -> Result<Outcome> {
+        let card = Card::of(&pattern);
+        if self.tx.get(&REMOVED, &card.text)?.is_some() {
+            return Ok(Outcome::Unwanted);
+        }
+        let refusal = match &card.hold {
+            Some(hold) => self.make_room(&card, &hold.sender)?,
+            None => self.refusal_to_keep(&card),
+        };
+        if let Some(refusal) = refusal {
+            return Ok(refusal);
+        }
+        pattern.id = reserved.map_or_else(|| self.tx.next_number(IDS).map(PatternId), Ok)?;
+        self.store(&pattern).map(Outcome::Added)
+    }
+
+    /// Two senders may hold one title, so that the first cannot keep a better text out.
+    fn make_room(&mut self, card: &Card, sender: &Sender) -> Result<Option<Outcome>> {
+        let repeats = |other: &Card| {
+            other.text == card.text || other.hold.as_ref().is_none_or(|hold| hold.sender == *sender)
+        };
+        if let Some((id, _)) = self.namesakes(card).find(|(_, other)| repeats(other)) {
+            return Ok(Some(Outcome::Known(id)));
+        }
+        match self.shares.room_for(sender) {
+            Room::Full => return Ok(Some(Outcome::NoRoom)),
+            Room::Instead(id) => self.discard(id)?,
+            Room::Free => {}
+        }
+        Ok(None)
+    }
+
+    /// Changes a pattern's confidence, standing or remarks.
+    pub(crate) fn change(&mut self, id: PatternId, change: impl FnOnce(&mut Pattern)) -> Result<Pattern> {
+        let mut pattern = find(self.tx, id)?;
+        let was_quarantined = pattern.hold().is_some();
+        change(&mut pattern);
+        if was_quarantined && pattern.hold().is_none() && self.kept_count() >= MAX_KEPT {
+            return Err(full());
+        }
+        self.discard(id)?;
+        self.store(&pattern)?;
+        Ok(pattern)
+    }
+
+    /// Lowers each pattern to what it would be if patterns went stale after `stale_days`, and counts them.
+    pub(crate) fn age(&mut self, stale_days: u32) -> Result<usize> {
+        let (mut lowered, now) = (0, self.tx.now());
+        for pattern in kept(self.tx)? {
+            let ceiling = pattern.ceiling(now, stale_days);
+            if ceiling < pattern.confidence(now) {
+                self.change(pattern.id, |pattern| pattern.granted = ceiling)?;
+                lowered += 1;
+            }
+        }
+        Ok(lowered)
+    }
+
+    pub(crate) fn remove(&mut self, id: PatternId) -> Result<()> {
+        let (card, now) = (Card::of(&find(self.tx, id)?), self.tx.now());
+        self.tx.put(&REMOVED, &card.text, &now)?;
+        self.discard(id)
+    }
+
+    /// Returns how many were dropped. Nobody has judged them, so they may come again.
+    pub(crate) fn empty_quarantine(&mut self) -> Result<usize> {
+        let held: Vec<_> =
+            self.cards.iter().filter(|(_, card)| card.hold.is_some()).map(|(id, _)| *id).collect();
+        held.iter().try_for_each(|id| self.discard(*id))?;
+        Ok(held.len())
+    }
+
+    fn refusal_to_keep(&self, card: &Card) -> Option<Outcome> {
+        let known = self.namesakes(card).find(|(_, other)| other.hold.is_none());
+        known.map(|(id, _)| Outcome::Known(id)).or((self.kept_count() >= MAX_KEPT).then_some(Outcome::NoRoom))
+    }
+
+    fn namesakes(&self, card: &Card) -> impl Iterator<Item = (PatternId, &Card)> + use<'_, 't, 'a> {
+        let range = (card.title, PatternId(0))..=(card.title, PatternId(u64::MAX));
+        self.by_title.range(range).filter_map(|(_, id)| Some((*id, self.cards.get(id)?)))
+    }
+
+    /// A kept pattern takes its title from any in quarantine.
+    fn store(&mut self, pattern: &Pattern) -> Result<PatternId> {
+        let (card, number) = (Card::of(pattern), pattern.id.0);
+        if card.hold.is_some() {
+            self.tx.put(&QUARANTINED, &number, pattern)?;
+        } else {
+            let rivals = self.namesakes(&card).filter(|(_, other)| other.hold.is_some());
+            let rivals: Vec<_> = rivals.map(|(id, _)| id).collect();
+            rivals.into_iter().try_for_each(|id| self.discard(id))?;
+            self.tx.put(&KEPT, &number, pattern)?;
+            self.tx.next_number(REVISION)?;
+        }
+        self.tx.put(&CARDS, &number, &card)?;
+        self.index(pattern.id, card);
+        Ok(pattern.id)
+    }
+
+    fn index(&mut self, id: PatternId, card: Card) {
+        if let Some(hold) = &card.hold {
+            self.shares.add(&hold.sender, id);
+        }
+        self.by_title.insert((card.title, id));
+        self.cards.insert(id, card);
+    }
+
+    fn discard(&mut self, id: PatternId) -> Result<()> {
+        let Some(card) = self.cards.remove(&id) else { return Ok(()) };
+        self.by_title.remove(&(card.title, id));
+        self.tx.remove(&CARDS, &id.0);
+        if let Some(hold) = card.hold {
+            self.shares.remove(&hold.sender, id);
+            self.tx.remove(&QUARANTINED, &id.0);
+        } else {
+            self.tx.remove(&KEPT, &id.0);
+            self.tx.next_number(REVISION)?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn full() -> Failure {
+    Failure::new(
+        FailureKind::Limit,
+        format!("{MAX_KEPT} patterns are kept already; remove some with knowledge_prune"),
+    )
+}
