@@ -46,6 +46,7 @@ mod operator;
 mod outbound;
 mod owner;
 mod reading;
+mod rotation;
 mod scoring;
 mod settings;
 mod text_file;

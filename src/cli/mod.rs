@@ -4,8 +4,10 @@ mod call;
 mod demo;
 mod logging;
 mod owner;
+mod process_group;
 mod progress;
 mod serve;
+mod session;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -15,6 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use moltkeeper_actors::records::sessions::Seat;
 
 use crate::mcp::{Backend, McpServer};
+use crate::operator::session::SessionCommand;
 use crate::operator::{self, Output};
 use crate::owner::Front;
 use crate::settings::{Environment, Settings};
@@ -102,6 +105,14 @@ impl Cli {
         let output = match command {
             Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
+            Command::Operator(operator::Command::Session { command: SessionCommand::Run(run), .. }) => {
+                return session::run(settings()?, run).await;
+            }
+            Command::Operator(operator::Command::Session {
+                command: SessionCommand::Watch(watch), ..
+            }) => {
+                return session::watch(self.sandbox, watch).await;
+            }
             Command::Operator(command) => {
                 Front::new(settings()?, Seat::Shared).operate(command, progress::shown()).await?
             }
@@ -119,10 +130,13 @@ impl Cli {
 }
 
 /// Reads no settings, so it works while they are broken.
-async fn stop(sandbox: bool) -> Result<Output, Error> {
+fn home(sandbox: bool) -> Result<Home, Error> {
     let home = Environment::of_process().home()?;
-    let home = Home::new(&if sandbox { home.join("sandbox") } else { home })?;
-    Ok(Output::ok(match crate::owner::stop(&home).await? {
+    Home::new(&if sandbox { home.join("sandbox") } else { home })
+}
+
+async fn stop(sandbox: bool) -> Result<Output, Error> {
+    Ok(Output::ok(match crate::owner::stop(&home(sandbox)?).await? {
         Some(pid) => format!("Stopped the owner (pid {pid})."),
         None => "No owner was running.".into(),
     }))

@@ -19,11 +19,11 @@ impl Signals {
         Ok(Self([catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?]))
     }
 
-    pub(super) async fn received(&mut self) {
+    pub(super) async fn received(&mut self) -> rustix::process::Signal {
         let [terminate, interrupt] = &mut self.0;
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            _ = terminate.recv() => rustix::process::Signal::TERM,
+            _ = interrupt.recv() => rustix::process::Signal::INT,
         }
     }
 }
@@ -50,6 +50,6 @@ pub(super) async fn run_automatic(settings: Result<Settings, Error>) -> ExitCode
 pub(super) async fn until_stopped(mut signals: Signals, owner: &Owner) {
     tokio::select! {
         () = owner.stopped() => {}
-        () = signals.received() => owner.shutdown().await,
+        _ = signals.received() => owner.shutdown().await,
     }
 }

@@ -4,6 +4,7 @@ mod circuit;
 mod doctor;
 mod knowledge;
 mod outbox;
+pub(crate) mod session;
 pub(crate) mod status;
 
 use std::path::PathBuf;
@@ -30,6 +31,15 @@ pub(crate) enum Command {
         /// Label the Bluesky profile as a bot if it is not
         #[arg(long)]
         set_bot_label: bool,
+    },
+    /// Run the rotation's next session, or report on sessions
+    #[command(after_help = session::EXAMPLES)]
+    Session {
+        #[command(subcommand)]
+        command: session::SessionCommand,
+        /// Print a report as JSON
+        #[arg(long, global = true)]
+        json: bool,
     },
     /// List, approve, reject or retry waiting writes
     #[command(after_help = outbox::EXAMPLES)]
@@ -84,6 +94,7 @@ impl Command {
                 knowledge::run(ctx, command.unwrap_or_default()).await.map(Output::ok)
             }
             Self::Doctor { set_bot_label } => doctor::run(ctx, set_bot_label).await,
+            Self::Session { command, json } => session::run(ctx, command, json).await.map(Output::ok),
             Self::Outbox { command } => outbox::run(ctx, command.unwrap_or_default()).await,
             Self::Circuit { command, json } => circuit::run(ctx, command, json).await.map(Output::ok),
             Self::Import { path } => import::run(ctx, path, &progress).await,

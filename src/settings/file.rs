@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use moltkeeper_actors::checks::redact_known_formats;
-use moltkeeper_actors::records::sessions::SessionType;
 use moltkeeper_actors::{CircuitPolicy, Conduct, LimitOverrides, Mode, SecretsPolicy};
 use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
@@ -13,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::http::ServerSettings;
 use crate::outbound::AllowedHost;
+use crate::rotation::Pattern;
 use crate::tools::TOOLSETS;
 use crate::{Error, text_file};
 
@@ -25,8 +25,7 @@ const MOST_FAILED_CHALLENGES: u32 = 8;
 pub(crate) struct ConfigFile {
     #[serde(deserialize_with = "keyword")]
     pub(crate) mode: Mode,
-    #[serde(deserialize_with = "rotation")]
-    pub(crate) rotation: Option<Vec<SessionType>>,
+    pub(crate) rotation: Option<Pattern>,
     #[serde(deserialize_with = "toolsets")]
     pub(crate) toolsets: Option<Vec<String>>,
     pub(crate) blocked_authors: Vec<String>,
@@ -142,16 +141,6 @@ pub(super) fn parse_keyword<T: DeserializeOwned, E: serde::de::Error>(text: &str
 
 fn keyword<'de, T: DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
     parse_keyword(&String::deserialize(deserializer)?)
-}
-
-fn rotation<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<SessionType>>, D::Error> {
-    let pattern = String::deserialize(deserializer)?;
-    let letters: Option<Vec<_>> =
-        pattern.chars().filter(|c| !c.is_whitespace()).map(SessionType::from_letter).collect();
-    letters
-        .filter(|letters| !letters.is_empty())
-        .map(Some)
-        .ok_or_else(|| D::Error::custom("expected letters, such as \"BBBRE\""))
 }
 
 fn toolsets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {

@@ -18,6 +18,7 @@ mod knowledge;
 mod migrating;
 mod owner;
 mod reading;
+mod rotation;
 mod serve;
 mod settings;
 mod writing;

@@ -83,6 +83,8 @@ pub enum Ending {
     Error,
     /// Its command ran past the time limit.
     Timeout,
+    /// `session run` was told to stop.
+    Interrupted,
     /// `session run` itself died.
     Crashed,
 }
@@ -133,6 +135,8 @@ pub struct Session {
     pub ended_at: Option<Time>,
     /// How it ended.
     pub ending: Option<Ending>,
+    /// The exit code of the `session run` that opened it.
+    pub exit_code: Option<u8>,
     /// What the agent said of it.
     pub summary: Option<String>,
     /// Tool calls.

@@ -237,6 +237,7 @@ impl SessionRow {
             None => ("open", Tone::Idle),
             Some(Ending::Success) => ("finished", Tone::Good),
             Some(Ending::CutOff) => ("cut off", Tone::Warn),
+            Some(Ending::Interrupted) => ("interrupted", Tone::Warn),
             Some(Ending::Error) => ("failed", Tone::Bad),
             Some(Ending::Timeout) => ("timed out", Tone::Bad),
             Some(Ending::Crashed) => ("crashed", Tone::Bad),
