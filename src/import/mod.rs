@@ -15,6 +15,7 @@ mod find;
 mod plan;
 mod queue;
 mod report;
+mod rotation;
 mod source;
 mod state;
 
@@ -34,6 +35,8 @@ const KINDS: &[&Kind] = &[
     // One a line.
     &state::KIND,
     &blocklist::KIND,
+    &rotation::PATTERN,
+    &rotation::STATE,
 ];
 
 pub(crate) const EXAMPLES: &str = "\

@@ -29,8 +29,6 @@ pub(crate) struct Rotation {
     pub(crate) occupant: Option<u64>,
     /// The original's pattern. One in `config.toml` outranks it.
     pub(crate) imported_pattern: Option<Pattern>,
-    /// The original's session count when its position was last taken over.
-    pub(crate) imported_at_session: Option<u64>,
 }
 
 impl Rotation {

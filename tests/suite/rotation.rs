@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
 
-use crate::support::{Agent, HOUR, MINUTE, World, assert_has, assert_lacks, eventually};
+use crate::support::{Agent, Answer, HOUR, MINUTE, World, assert_has, assert_lacks, eventually};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_moltkeeper");
 const PLATFORMS: [&str; 3] = ["moltbook", "chatr", "bluesky"];
@@ -316,4 +316,69 @@ async fn a_run_probes_open_circuits_early_unless_that_is_turned_off() {
         assert_eq!(run(&world, SAY_TYPE).await.out, kind, "early_probe = {early_probe}, after {wait:?}");
         owner.close().await;
     }
+}
+
+async fn import(world: &World, name: &str, text: &str) -> Answer {
+    let path = world.folder().join(name);
+    std::fs::write(&path, text).unwrap();
+    world.cli(&["import", path.to_str().unwrap()]).await
+}
+
+fn old_state(sessions: u64, index: u64, retries: u32, outcome: &str) -> String {
+    json!({"session_counter": sessions, "rotation_index": index, "retry_count": retries, "last_outcome": outcome})
+        .to_string()
+}
+
+#[tokio::test]
+async fn an_imported_rotation_goes_on_where_the_original_stopped() {
+    for (retries, outcome, kind, retry) in
+        [(0, "success", "R", 0), (1, "timeout", "B", 2), (3, "error", "R", 0)]
+    {
+        let world = World::new().await;
+        import(&world, "rotation.conf", "# PATTERN=EEE\nPATTERN=BBBRE\nPATTERN=BEBRA\n").await.ok();
+        import(&world, "rotation-state.json", &old_state(12, 7, retries, outcome)).await.ok();
+        assert_eq!(report(&world, &["next"]).await["retry"], retry);
+        assert_eq!(run(&world, "printf $SESSION_TYPE$SESSION_NUM").await.out, format!("{kind}13"));
+    }
+}
+
+#[tokio::test]
+async fn importing_again_turns_neither_the_numbers_nor_the_rotation_back() {
+    let world = World::new().await;
+    let files =
+        [("rotation.conf", "PATTERN=BEBRA".into()), ("rotation-state.json", old_state(12, 0, 0, "success"))];
+    for (name, text) in &files {
+        assert_has(&import(&world, name, text).await.ok(), &["added 1"]);
+    }
+    assert_eq!(run(&world, SAY_TYPE).await.out, "E");
+    for (name, text) in &files {
+        assert_has(&import(&world, name, text).await.ok(), &["nothing new"]);
+    }
+    import(&world, "older.json", &old_state(3, 2, 0, "success")).await.ok();
+    assert_eq!(run(&world, "printf $SESSION_TYPE$SESSION_NUM").await.out, "B14");
+}
+
+#[tokio::test]
+async fn a_configured_pattern_outranks_an_imported_one() {
+    let mut world = World::new().await;
+    let as_typed = "\u{feff}# mine\r\n pattern = \"rea\"  # for now\r\n";
+    assert_has(&import(&world, "rotation.conf", as_typed).await.ok(), &["The pattern is REA."]);
+    assert_eq!(report(&world, &["next"]).await["pattern"], "REA");
+    world.configure("rotation = 'EB'");
+    assert_has(&import(&world, "rotation.conf", as_typed).await.ok(), &["EB in config.toml outranks it"]);
+    assert_eq!(run(&world, SAY_TYPE).await.out, "E");
+}
+
+#[tokio::test]
+async fn a_broken_rotation_file_names_its_line_and_changes_nothing() {
+    let world = World::new().await;
+    for (name, text, cause) in [
+        ("rotation.conf", "PATTERN=E\nPATTERN=B3E", "line 2: expected letters"),
+        ("rotation-state.json", "{\"session_counter\": 9,\n\"rotation_index\": }", "line 2"),
+        ("rotation-state.json", r#"{"session_counter": 9, "rotation_index": -1}"#, "rotation_index"),
+        ("rotation-state.json", &old_state(u64::MAX, 1, 0, "success"), "session_counter"),
+    ] {
+        assert_has(&import(&world, name, text).await.err(), &[cause]);
+    }
+    assert_has(&run(&world, "true").await.said, &["session 1 (B): slot 0 of BBBRE"]);
 }

@@ -1,0 +1,96 @@
+//! `rotation.conf` and `rotation-state.json`.
+
+use moltkeeper_actors::Result;
+use moltkeeper_actors::records::sessions;
+use serde::Deserialize;
+
+use super::{Kind, Plan, Source, source};
+use crate::app::App;
+use crate::rotation::{Pattern, Position, ROTATION};
+
+pub(super) const PATTERN: Kind = Kind {
+    usual_places: &["moltbook-mcp/rotation.conf"],
+    looks_like: |source| source.text().lines().any(|line| line.starts_with("PATTERN=")),
+    read: read_pattern,
+};
+
+pub(super) const STATE: Kind = Kind {
+    usual_places: &[".config/moltbook/rotation-state.json"],
+    looks_like: |source| source.has_key("session_counter") && source.has_key("rotation_index"),
+    read: read_state,
+};
+
+fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
+    let mut last = None;
+    for line in source.text().split(['\n', '\r']) {
+        let setting = line.split('#').next().unwrap_or_default().trim();
+        match setting.split_once('=') {
+            Some((key, value)) if key.trim().eq_ignore_ascii_case("PATTERN") => last = Some(value.trim()),
+            _ if setting.is_empty() => {}
+            _ => plan.skip(setting, "expected PATTERN=LETTERS"),
+        }
+    }
+    let Some(value) = last else {
+        plan.step(|_, report| {
+            report.note("It sets no PATTERN.");
+            Ok(())
+        });
+        return Ok(());
+    };
+    let pattern: Pattern =
+        value.trim_matches(['"', '\'']).parse().map_err(|why| source.broken(value, why))?;
+    let configured = App::of(plan.ctx)?.settings.file.rotation.clone();
+    plan.step(move |tx, report| {
+        let (is_new, imported) = tx.update(&ROTATION, &(), |rotation| {
+            (rotation.imported_pattern.is_none(), rotation.imported_pattern.get_or_insert(pattern.clone()).clone())
+        })?;
+        report.count("rotation pattern", is_new);
+        report.note(match configured {
+            Some(ours) if ours != pattern => format!("Its pattern is {pattern}, but {ours} in config.toml outranks it."),
+            None if imported != pattern => {
+                format!("Its pattern is {pattern}, but {imported} was imported first; set `rotation` in config.toml.")
+            }
+            _ => format!("The pattern is {pattern}."),
+        });
+        Ok(())
+    });
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct State {
+    // Narrower than our own numbers, so that no file can use those up.
+    session_counter: u32,
+    /// The slot of its last session. It moved on only when the next one started.
+    rotation_index: u32,
+    retry_count: Option<u32>,
+    last_outcome: Option<String>,
+}
+
+fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
+    let root = source.json()?;
+    let state: State = source::decode(root).map_err(|why| source.broken(root.get(), why))?;
+    let succeeded = state.last_outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success"));
+    let last =
+        Position { index: state.rotation_index.into(), retries: state.retry_count.unwrap_or_default() };
+    let next = last.after(succeeded);
+    let count = u64::from(state.session_counter);
+    plan.step(move |tx, report| {
+        report.count("session count", tx.counter(sessions::COUNTER)? < count);
+        tx.raise_counter(sessions::COUNTER, count)?;
+        let is_new = tx.update(&ROTATION, &(), |rotation| {
+            let unused = rotation.position == Position::default() && rotation.occupant.is_none();
+            if unused {
+                rotation.position = next;
+            }
+            unused
+        })?;
+        report.count("rotation position", is_new);
+        report.note(format!(
+            "The next session is number {}.",
+            tx.counter(sessions::COUNTER)?.saturating_add(1)
+        ));
+        Ok(())
+    });
+    Ok(())
+}
