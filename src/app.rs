@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::outbound::Guard;
 use crate::settings::Settings;
+use crate::{alerts, cron};
 
 /// How the owner came to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +34,16 @@ impl App {
 
     /// The work that the supervisor schedules, besides tending the outbox and the sessions.
     pub(crate) fn chores(&self) -> Vec<Chore> {
-        Vec::new()
+        let mut chores = Vec::new();
+        chores.extend(self.fires_cron_jobs().then(|| Chore::new("cron", cron::fire_due)));
+        chores.extend(
+            self.settings.file.alerts.webhook.is_some().then(|| Chore::new("alerts", alerts::deliver_due)),
+        );
+        chores
+    }
+
+    /// An owner that comes and goes with its clients could keep no schedule.
+    pub(crate) fn fires_cron_jobs(&self) -> bool {
+        self.kind != OwnerKind::Auto
     }
 }

@@ -28,11 +28,13 @@
 //!
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
+mod alerts;
 mod analytics;
 mod app;
 mod availability;
 mod briefing;
 mod cli;
+mod cron;
 mod embed;
 mod error;
 mod home;
@@ -40,6 +42,7 @@ mod http;
 mod import;
 mod inbox;
 mod knowledge;
+mod kv;
 mod mcp;
 mod notices;
 mod operator;

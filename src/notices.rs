@@ -5,7 +5,6 @@ use moltkeeper_actors::{Result, Table, Tx};
 const NOTICES: Table<u64, String> = Table::new("notice");
 
 /// Leaves `text`, in our own words, for `status` and the next briefing.
-#[allow(dead_code)]
 pub(crate) fn post(tx: &mut Tx, text: String) -> Result<()> {
     let number = tx.next_number("notice")?;
     tx.put(&NOTICES, &number, &text)

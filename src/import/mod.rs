@@ -11,7 +11,9 @@
 //! unless it is there already: what is here wins, and a second import changes nothing.
 
 mod blocklist;
+mod cron;
 mod find;
+mod kv;
 mod plan;
 mod queue;
 mod report;
@@ -37,6 +39,8 @@ const KINDS: &[&Kind] = &[
     &blocklist::KIND,
     &rotation::PATTERN,
     &rotation::STATE,
+    &kv::KIND,
+    &cron::KIND,
 ];
 
 pub(crate) const EXAMPLES: &str = "\

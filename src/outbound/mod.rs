@@ -86,11 +86,7 @@ impl<'a> Message<'a> {
         let with_decoded =
             |(name, text)| (name, format!("{text}\n{}", percent_decode_str(text).decode_utf8_lossy()));
         let mut fields: Vec<(&str, String)> = parts.into_iter().map(with_decoded).collect();
-        if let Some(payload) = self.payload {
-            let mut text = payload.to_string();
-            append_strings(payload, &mut text);
-            fields.push(("payload", text));
-        }
+        fields.extend(self.payload.map(|payload| ("payload", readable(payload))));
         ctx.check_outbound(&fields.iter().map(|(name, text)| (*name, text.as_str())).collect::<Vec<_>>())
     }
 
@@ -134,6 +130,13 @@ async fn within_call(ctx: &Ctx, request: Request) -> Result<Response> {
         .map_err(late)
         .flatten()
         .map_err(|error| failure(&error))
+}
+
+/// `value` for the secret check: as JSON, then each of its strings without JSON's escapes.
+pub(crate) fn readable(value: &Value) -> String {
+    let mut text = value.to_string();
+    append_strings(value, &mut text);
+    text
 }
 
 fn append_strings(value: &Value, text: &mut String) {

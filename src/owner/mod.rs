@@ -89,7 +89,7 @@ impl Owner {
             catalogue: tools::catalogue(),
             chores: app.chores(),
             periodic: options.periodic_chores,
-            secrets: Token::held(settings),
+            secrets: Token::held(settings).into_iter().chain(settings.file.alerts.held()).collect(),
             extension: app.clone(),
         };
         let system = Orchestrator::start(setup).await.map_err(Error::owner)?;

@@ -10,6 +10,7 @@ use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::alerts::AlertSettings;
 use crate::http::ServerSettings;
 use crate::outbound::AllowedHost;
 use crate::rotation::Pattern;
@@ -30,6 +31,7 @@ pub(crate) struct ConfigFile {
     pub(crate) toolsets: Option<Vec<String>>,
     pub(crate) blocked_authors: Vec<String>,
     pub(crate) security: Security,
+    pub(crate) alerts: AlertSettings,
     pub(crate) circuit: CircuitPolicy,
     pub(crate) conduct: Conduct,
     pub(crate) owner: OwnerSection,

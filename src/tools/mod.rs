@@ -3,11 +3,13 @@
 mod chatr_read;
 mod chatr_write;
 pub(crate) mod circuit;
+mod cron;
 pub(crate) mod discover;
 mod engage_read;
 mod engage_write;
 mod inbox;
 mod knowledge;
+mod kv;
 mod moltbook_read;
 mod moltbook_write;
 pub(crate) mod outbox;
@@ -31,6 +33,7 @@ pub(crate) fn catalogue() -> Catalogue {
     catalogue = catalogue.with("engage", engage_write::tools()).with("engage", outbox::tools());
     catalogue = catalogue.with("session", session::tools()).with("session", circuit::tools());
     catalogue = catalogue.with("knowledge", knowledge::tools()).with("knowledge", peers::tools());
+    catalogue = catalogue.with("kv", kv::tools()).with("cron", cron::tools());
 
     catalogue
 }

@@ -6,16 +6,23 @@
 
 mod support;
 
+mod alerts;
 mod breaker;
 mod briefing;
 mod catalogue;
 mod commands;
 mod crashes;
+mod cron;
 mod dashboard;
+mod dashboard;
+mod http;
 mod http;
 mod inbox;
 mod knowledge;
+mod kv;
 mod migrating;
+mod migrating;
+mod outbound;
 mod owner;
 mod reading;
 mod rotation;

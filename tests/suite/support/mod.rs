@@ -4,12 +4,14 @@
 
 mod agent;
 mod daemon;
+mod hook;
 mod prose;
 pub(crate) mod sites;
 mod world;
 
 pub(crate) use agent::{Agent, Answer};
 pub(crate) use daemon::Daemon;
+pub(crate) use hook::Hook;
 pub(crate) use prose::sentence;
 pub(crate) use world::World;
 

@@ -1,0 +1,109 @@
+//! `cron-jobs.json`. Strangers could schedule jobs in the original, so each arrives paused.
+
+use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_platforms::Untrusted;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Kind, Plan, Source, Stamp, entries, items};
+use crate::app::App;
+use crate::cron::{self, Job, JobId, Outcome, Run, Verb, label};
+use crate::outbound::Target;
+
+pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.json"], looks_like, read };
+
+#[derive(Deserialize)]
+struct Record {
+    id: String,
+    url: String,
+    interval: u32,
+    method: Option<String>,
+    name: Option<String>,
+    agent: Option<String>,
+    payload: Option<Value>,
+    run_count: Option<u64>,
+    error_count: Option<u64>,
+    created_at: Option<Stamp>,
+}
+
+#[derive(Deserialize)]
+struct PastRun {
+    ts: Stamp,
+    /// A number, or "error".
+    status: Value,
+    duration_ms: Option<u64>,
+    error: Option<Untrusted>,
+}
+
+fn looks_like(source: &Source) -> bool {
+    let first = source.json().ok().and_then(items).and_then(|jobs| entries(jobs.first()?));
+    first.is_some_and(|job| ["id", "url", "interval", "run_count"].iter().all(|key| job.contains_key(*key)))
+}
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let root = source.json()?;
+    for raw in items(root).ok_or_else(|| source.broken(root.get(), "expected a list of jobs"))? {
+        let Some(record) = plan.record::<Record>(raw) else { continue };
+        let mut job = match job_of(plan, record) {
+            Ok(job) => job,
+            Err(failure) => {
+                plan.skip(raw.get(), failure.cause);
+                continue;
+            }
+        };
+        for past in plan.list(entries(raw).unwrap_or_default().get("history")) {
+            if let Some(past) = plan.record::<PastRun>(past) {
+                job.remember(past.into());
+            }
+        }
+        plan.step(move |tx, report| {
+            let is_new = cron::get(tx, &job.id)?.is_none();
+            match if is_new { cron::add(tx, &job) } else { Ok(()) } {
+                Err(full) if full.kind == FailureKind::Limit => {
+                    report.problem(|| format!("job {} was left out: {}", job.id, full.cause));
+                }
+                stored => stored.map(|()| report.count("cron job", is_new))?,
+            }
+            report.note("Jobs arrive paused. Read each with cron_get, and resume it with cron_update.");
+            Ok(())
+        });
+    }
+    Ok(())
+}
+
+/// A host name is looked up only when the job is resumed.
+fn job_of(plan: &Plan, record: Record) -> Result<Job> {
+    let method = label(record.method).map(|name| serde_json::from_value(name.to_uppercase().into()));
+    let method: Verb = method
+        .transpose()
+        .map_err(|_| Failure::bad_argument("method", "must be GET, POST, PUT or PATCH"))?
+        .unwrap_or_default();
+    let wanted = cron::Plan {
+        url: Target::parse("url", &record.url)?,
+        interval: record.interval,
+        method,
+        name: label(record.name),
+        agent: label(record.agent),
+        payload: record.payload.filter(|_| method != Verb::Get).map(|payload| payload.to_string()),
+    };
+    wanted.check(plan.ctx)?;
+    wanted.message(wanted.body()?.as_ref()).check_secrets(plan.ctx)?;
+    App::of(plan.ctx)?.guard.admit_as_written(&wanted.url)?;
+    let created_at = record.created_at.map_or(plan.ctx.now(), |stamp| stamp.0);
+    Ok(Job {
+        runs: record.run_count.unwrap_or_default(),
+        failures: record.error_count.unwrap_or_default(),
+        imported: true,
+        ..Job::new(JobId::parse(&record.id)?, wanted, created_at)
+    })
+}
+
+impl From<PastRun> for Run {
+    fn from(past: PastRun) -> Self {
+        let outcome = match past.status.as_u64().and_then(|status| status.try_into().ok()) {
+            Some(status) => Outcome::Answered(status),
+            None => Outcome::Failed(past.error.map_or("failed".into(), |error| error.line(200))),
+        };
+        Self { at: past.ts.0, millis: past.duration_ms.unwrap_or_default(), outcome }
+    }
+}

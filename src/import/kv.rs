@@ -1,0 +1,74 @@
+//! `kv-store.json`.
+
+use std::collections::BTreeMap;
+
+use moltkeeper_actors::{FailureKind, Result};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Kind, Plan, Source, Stamp, entries};
+use crate::kv::{Entry, Json, Kv, Slot};
+
+pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json"], looks_like, read };
+
+#[derive(Deserialize)]
+struct Record {
+    // Named, or serde would take a missing value for null.
+    #[serde(deserialize_with = "Value::deserialize")]
+    value: Value,
+    created_at: Option<Stamp>,
+    updated_at: Option<Stamp>,
+    expires_at: Option<Stamp>,
+}
+
+fn looks_like(source: &Source) -> bool {
+    let first = |members: BTreeMap<String, _>| members.into_values().next().and_then(entries);
+    let record = source.object().ok().and_then(first).and_then(first);
+    record.is_some_and(|record| {
+        ["value", "created_at", "updated_at"].iter().all(|key| record.contains_key(*key))
+    })
+}
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    for (namespace, keys) in source.object()? {
+        let Some(keys) = entries(keys) else {
+            plan.skip(keys.get(), "expected an object of keys");
+            continue;
+        };
+        for (key, raw) in keys {
+            if let Err(failure) = take(plan, &namespace, &key, raw) {
+                plan.skip(raw.get(), failure.cause);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<()> {
+    let Some(record) = plan.record::<Record>(raw) else { return Ok(()) };
+    let (slot, value) = (Slot::to_store(plan.ctx, namespace, key)?, Json::new(plan.ctx, &record.value)?);
+    let created_at = record.created_at.or(record.updated_at).map_or(plan.ctx.now(), |stamp| stamp.0);
+    let entry = Entry {
+        created_at,
+        updated_at: record.updated_at.map_or(created_at, |stamp| stamp.0),
+        expires_at: record.expires_at.map(|stamp| stamp.0),
+        imported: true,
+    };
+    plan.step(move |tx, report| {
+        if entry.expires_at.is_some_and(|at| at <= tx.now()) {
+            report.note("Keys that have expired were left out.");
+            return Ok(());
+        }
+        let mut kv = Kv::open(tx)?;
+        let is_new = kv.entry(&slot)?.is_none();
+        match if is_new { kv.put(&slot, &entry, &value) } else { Ok(()) } {
+            Err(full) if full.kind == FailureKind::Limit => {
+                report.problem(|| format!("{slot} was left out: {}", full.cause));
+            }
+            stored => stored.map(|()| report.count("key", is_new))?,
+        }
+        Ok(())
+    });
+    Ok(())
+}

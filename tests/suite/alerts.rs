@@ -1,0 +1,154 @@
+//! The operator's webhook.
+
+use std::time::Duration;
+
+use moltkeeper::sandbox::{Fault, Service, SuspensionStyle, When};
+use serde_json::{Value, json};
+
+use crate::cron::pass;
+use crate::support::{Agent, DAY, HOUR, Hook, MINUTE, World, assert_has, assert_lacks, eventually};
+
+const TOKEN: &str = "T0-only-the-operator-knows";
+
+async fn hooked(world: &mut World) -> Hook {
+    let hook = Hook::start().await;
+    world.configure(&format!("alerts.webhook = '{}'", hook.url(&format!("/{TOKEN}"))));
+    hook
+}
+
+fn post(text: &str) -> Value {
+    json!({"platform": "moltbook", "channel": "general", "title": text, "text": text})
+}
+
+async fn get_suspended(world: &World, agent: &Agent, text: &str) {
+    world.sandbox.moltbook_suspend(HOUR, SuspensionStyle::default());
+    agent.call("engage_post", post(text)).await;
+}
+
+fn kinds(hook: &Hook) -> Vec<Value> {
+    hook.hits().iter().map(|hit| hit.json()["kind"].clone()).collect()
+}
+
+#[tokio::test]
+async fn an_event_is_sent_once_across_restarts_and_again_only_when_it_returns() {
+    let mut world = World::with_clock().await;
+    let hook = hooked(&mut world).await;
+    let agent = world.embed().await;
+    agent.keeper().run_due().await;
+    assert_eq!(hook.count(), 0);
+
+    get_suspended(&world, &agent, "First").await;
+    pass(&world, &agent, MINUTE).await;
+    agent.call("engage_post", post("Second")).await;
+    let agent = world.restart(agent).await;
+    pass(&world, &agent, MINUTE).await;
+    pass(&world, &agent, 2 * DAY).await;
+    let [hit] = &hook.hits()[..] else { panic!("{:?}", hook.hits()) };
+    assert_eq!((hit.method.as_str(), &hit.path[1..]), ("POST", TOKEN));
+    assert_eq!([&hit.json()["platform"], &hit.json()["since"]], ["moltbook", "2027-01-04T09:00:00Z"]);
+    assert_has(hit.json()["problem"].as_str().unwrap(), &["suspended until 2027-01-04T10:00:00Z"]);
+    assert_lacks(hit.json()["text"].as_str().unwrap(), &["USER_CONTENT"]);
+
+    get_suspended(&world, &agent, "Third").await;
+    pass(&world, &agent, MINUTE).await;
+    assert_eq!(kinds(&hook), ["suspended", "suspended"]);
+    assert_ne!(hook.hits()[1].json()["id"], hit.json()["id"]);
+}
+
+#[tokio::test]
+async fn an_unclaimed_account_and_the_challenge_stop_are_sent() {
+    let mut world = World::with_clock().await;
+    let hook = hooked(&mut world).await;
+    world.configure("conduct.max_failed_challenges = 1");
+    let agent = world.embed().await;
+    world.sandbox.rules(|rules| rules.moltbook_claimed = false);
+    agent.call("engage_post", post("First")).await;
+    pass(&world, &agent, MINUTE).await;
+    pass(&world, &agent, 2 * DAY).await;
+
+    world.sandbox.rules(|rules| (rules.moltbook_claimed, rules.challenges) = (true, true));
+    let challenge = agent.ok("engage_post", post("Second")).await;
+    agent.answer(&challenge, -1.0).await.err();
+    pass(&world, &agent, MINUTE).await;
+    pass(&world, &agent, HOUR).await;
+    assert_eq!(kinds(&hook), ["unclaimed", "challenges"]);
+    assert_has(hook.hits()[1].json()["text"].as_str().unwrap(), &["moltkeeper outbox allow moltbook"]);
+}
+
+#[tokio::test]
+async fn a_bad_key_is_sent_in_any_mode_and_not_again_after_an_owner_that_had_no_key() {
+    let mut world = World::with_clock().await;
+    let hook = hooked(&mut world).await;
+    world.configure("mode = 'read-only'");
+    world.sandbox.inject(Service::Moltbook, Fault::KeyRejected, When::always());
+    let mut agent = world.embed().await;
+    agent.err("engage_feed", json!({"platform": "moltbook"})).await;
+    agent.keeper().run_due().await;
+    for key in [String::new(), world.sandbox.key(Service::Moltbook)] {
+        world.set("MOLTBOOK_API_KEY", &key);
+        agent = world.restart(agent).await;
+        pass(&world, &agent, MINUTE).await;
+    }
+    assert_has(&agent.command(&["status", "--json"]).await.ok(), &["bad_key"]);
+    assert_eq!(kinds(&hook), ["bad_key"]);
+}
+
+#[tokio::test]
+async fn a_failed_delivery_is_retried_at_growing_gaps_even_after_the_event_has_ended() {
+    let mut world = World::with_clock().await;
+    let hook = hooked(&mut world).await;
+    let agent = world.embed().await;
+    hook.answer(503);
+    get_suspended(&world, &agent, "First").await;
+    for _ in 0..40 {
+        pass(&world, &agent, Duration::from_secs(1)).await;
+    }
+    assert_eq!(hook.count(), 4, "at once, then after 5, 10 and 20 seconds");
+    let status = agent.command(&["status"]).await.ok();
+    assert_has(&status, &["webhook has not taken an alert (HTTP 503)"]);
+    assert_lacks(&status, &[TOKEN]);
+
+    hook.answer(204);
+    let agent = world.restart(agent).await;
+    for _ in 0..3 {
+        pass(&world, &agent, DAY).await;
+    }
+    assert_eq!(hook.count(), 5);
+    assert!(hook.hits().iter().all(|hit| hit.body == hook.hits()[0].body));
+}
+
+#[tokio::test]
+async fn an_auto_started_owner_sends_alerts_and_nothing_prints_the_webhook() {
+    let mut world = World::new().await;
+    let hook = hooked(&mut world).await;
+    world.set("RUST_LOG", "trace");
+    hook.answer(302);
+    world.sandbox.inject(Service::Moltbook, Fault::KeyRejected, When::always());
+    world.cli(&["call", "engage_feed", "platform=moltbook"]).await.err();
+    let log = || std::fs::read_to_string(world.home().join("owner.log")).unwrap();
+    eventually("the delivery has failed", async || log().contains("alert not delivered")).await;
+    assert_eq!(kinds(&hook)[0], "bad_key");
+
+    let pasted = format!("text=See {}", hook.url(&format!("/{TOKEN}")));
+    let refusal = world.cli(&["call", "engage_post", "platform=chatr", &pasted]).await.err();
+    assert_has(&refusal, &["one of our own credentials"]);
+    for text in [refusal, log(), world.cli(&["status", "--json"]).await.ok()] {
+        assert_lacks(&text, &[TOKEN]);
+    }
+}
+
+#[tokio::test]
+async fn a_mistaken_webhook_setting_is_explained_without_being_repeated() {
+    let world = World::new().await;
+    for (setting, cause) in [
+        (format!("alerts.webhook = 'localhost/{TOKEN}'"), "`webhook` must be a URL"),
+        (format!("alerts.webhook = ['http://localhost/{TOKEN}']"), "`webhook` must be a URL"),
+        (format!("alerts.web_hook = 'http://localhost/{TOKEN}'"), "unknown field `web_hook`"),
+        (format!("alerts = 'http://localhost/{TOKEN}'"), "expected a table"),
+    ] {
+        std::fs::write(world.home().join("config.toml"), setting).unwrap();
+        let refusal = world.cli(&["status"]).await.err();
+        assert_has(&refusal, &["`alerts`", cause]);
+        assert_lacks(&refusal, &[TOKEN]);
+    }
+}
