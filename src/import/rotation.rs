@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::Result;
 use moltkeeper_actors::records::sessions;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::{Kind, Plan, Source, source};
 use crate::app::App;
@@ -57,24 +57,24 @@ fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-#[derive(Deserialize)]
-struct State {
-    // Narrower than our own numbers, so that no file can use those up.
-    session_counter: u32,
-    /// The slot of its last session. It moved on only when the next one started.
-    rotation_index: u32,
-    retry_count: Option<u32>,
-    last_outcome: Option<String>,
+/// The member `key` of the file's object, unless it is missing or null.
+fn member<T: DeserializeOwned>(source: &Source, key: &str) -> Result<Option<T>> {
+    let Some(raw) = source.object()?.remove(key) else { return Ok(None) };
+    source::decode(raw).map_err(|why| source.broken(raw.get(), format_args!("`{key}`: {why}")))
 }
 
 fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
-    let root = source.json()?;
-    let state: State = source::decode(root).map_err(|why| source.broken(root.get(), why))?;
-    let succeeded = state.last_outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success"));
+    // Narrower than our own numbers, so that no file can use those up.
+    let required = |key| {
+        let missing = || source.broken(source.text(), format_args!("`{key}` is missing"));
+        member::<u32>(source, key)?.map(u64::from).ok_or_else(missing)
+    };
+    let count = required("session_counter")?;
+    // This is the slot of its last session: it moved on only when the next one started.
     let last =
-        Position { index: state.rotation_index.into(), retries: state.retry_count.unwrap_or_default() };
-    let next = last.after(succeeded);
-    let count = u64::from(state.session_counter);
+        Position { index: required("rotation_index")?, retries: member(source, "retry_count")?.unwrap_or(0) };
+    let outcome = member::<String>(source, "last_outcome")?;
+    let next = last.after(outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success")));
     plan.step(move |tx, report| {
         report.count("session count", tx.counter(sessions::COUNTER)? < count);
         tx.raise_counter(sessions::COUNTER, count)?;

@@ -375,7 +375,11 @@ async fn a_broken_rotation_file_names_its_line_and_changes_nothing() {
     for (name, text, cause) in [
         ("rotation.conf", "PATTERN=E\nPATTERN=B3E", "line 2: expected letters"),
         ("rotation-state.json", "{\"session_counter\": 9,\n\"rotation_index\": }", "line 2"),
-        ("rotation-state.json", r#"{"session_counter": 9, "rotation_index": -1}"#, "rotation_index"),
+        (
+            "rotation-state.json",
+            "{\"session_counter\": 9,\n\"rotation_index\": -1}",
+            "line 2: `rotation_index`",
+        ),
         ("rotation-state.json", &old_state(u64::MAX, 1, 0, "success"), "session_counter"),
     ] {
         assert_has(&import(&world, name, text).await.err(), &[cause]);
