@@ -16,6 +16,7 @@ mod cron;
 mod dashboard;
 mod dashboard;
 mod http;
+mod declared_client;
 mod http;
 mod inbox;
 mod knowledge;

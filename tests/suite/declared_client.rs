@@ -1,8 +1,4 @@
-//! The declarations in `examples/declared`, each against a local site.
-#![expect(clippy::unwrap_used, reason = "the helpers of tests may panic")]
-
-#[path = "suite/support/sites.rs"]
-mod sites;
+//! The declarations in `examples/declared`, each as a bare client against a local site.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -14,7 +10,8 @@ use moltkeeper_platforms::{
     Account, Action, Call, Declaration, Declared, Direction, Directness, ErrorKind, FeedQuery, Host, Http,
     InboxPage, Item, Locator, Outgoing, Platform, Prepared, Receipt, Result, SearchQuery, Time,
 };
-use sites::{SITE_AGENT, SITE_KEY, Site};
+
+use crate::support::sites::{self, SITE_AGENT, SITE_KEY, Site};
 
 const AWKWARD: &str = "a \"quote\", {key} & b=c?#/../ 🦀\\";
 
