@@ -2,10 +2,11 @@
 
 use std::any::Any;
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::Duration;
 
 use moltkeeper_platforms::{Clock, Http, Name, PlatformId, Time, later};
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,7 @@ use crate::platform::{Message, Station, Visit};
 use crate::records::blocklist::BLOCKED;
 use crate::records::sessions::{self, Seat, SessionType};
 use crate::records::stats::TOTALS;
+use crate::vault::{TOKENS, Vault};
 use crate::{Durability, Failure, FailureKind, Link, Mode, Policy, Result, Scope, SecretsPolicy, State};
 
 /// A call stops starting requests after this long, so that it answers within 45 s.
@@ -29,7 +31,7 @@ pub(crate) struct Shared {
     pub(crate) policy: Policy,
     pub(crate) http: Http,
     pub(crate) stations: Vec<Arc<Station>>,
-    pub(crate) secrets: RwLock<Arc<Secrets>>,
+    pub(crate) vault: Mutex<Vault>,
     pub(crate) blocked: RwLock<HashSet<String>>,
     pub(crate) connected: Mutex<Vec<Seat>>,
     pub(crate) stopping: CancellationToken,
@@ -38,7 +40,28 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn secrets(&self) -> Arc<Secrets> {
-        self.secrets.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.vault().all()
+    }
+
+    pub(crate) fn vault(&self) -> MutexGuard<'_, Vault> {
+        self.vault.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Guards from now on whatever `platform`'s client has come to hold.
+    pub(crate) fn learn_secrets(&self, platform: &PlatformId, held: Vec<SecretString>) {
+        let mut vault = self.vault();
+        if let Some(tokens) = vault.learn(platform, held) {
+            let platform = platform.clone();
+            self.state.note(Durability::Flushed, move |tx| tx.put(&TOKENS, &platform, &tokens));
+        }
+    }
+
+    pub(crate) async fn load_tokens(&self) -> Result<()> {
+        let stored = self.state.read(|tx| tx.scan(&TOKENS, &()).collect::<Result<Vec<_>>>());
+        for (platform, tokens) in stored.await? {
+            self.vault().learn(&platform, tokens.into_iter().map(SecretString::from).collect());
+        }
+        Ok(())
     }
 
     pub(crate) async fn load_blocklist(&self) -> Result<()> {
@@ -221,6 +244,10 @@ impl Ctx {
             }
         }
         Ok(warnings)
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.inner.shared
     }
 
     pub(crate) fn origin(&self) -> Origin {

@@ -18,6 +18,7 @@ mod scheduler;
 mod state;
 mod store;
 mod supervisor;
+mod vault;
 
 pub use breaker::{Breaker, CIRCUITS, Circuit, Defunct, Opening, Outcome};
 pub use context::{Caller, Ctx};

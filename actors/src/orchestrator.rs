@@ -20,6 +20,7 @@ use crate::scheduler::Tick;
 use crate::state::StateActor;
 use crate::store::Store;
 use crate::supervisor::{Charge, Order, Role, Supervisor};
+use crate::vault::Vault;
 use crate::{
     Caller, Catalogue, Chore, Ctx, Failure, FailureKind, JsonObject, PlatformSetup, Policy, Reply, Result,
     Scope, State, journal,
@@ -94,12 +95,13 @@ impl Orchestrator {
             policy,
             http: Http::default(),
             stations: platforms.into_iter().map(|setup| Arc::new(Station::new(setup))).collect(),
-            secrets: RwLock::new(Arc::new(Secrets::new(secrets))),
+            vault: Vault::new(secrets).into(),
             blocked: RwLock::default(),
             connected: Default::default(),
             stopping: CancellationToken::new(),
             extension,
         });
+        shared.load_tokens().await?;
 
         for station in &shared.stations {
             let id = station.id.clone();
@@ -156,10 +158,8 @@ impl Orchestrator {
         let shared = &self.0.shared;
         let id = setup.platform.spec().id;
         let Some(station) = shared.stations.iter().find(|station| station.id == id) else { return };
-        {
-            let mut secrets = shared.secrets.write().unwrap_or_else(PoisonError::into_inner);
-            *secrets = Arc::new(secrets.with(setup.platform.secrets()));
-        }
+        let secrets = setup.platform.secrets();
+        shared.vault().configure(secrets);
         station.mount(setup).await;
     }
 

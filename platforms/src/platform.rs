@@ -19,6 +19,9 @@ pub trait Platform: Send + Sync + 'static {
     fn spec(&self) -> Spec;
 
     /// The credentials that it holds. They are kept out of everything written or shown.
+    ///
+    /// What it returns at the start identifies the account. It is asked again after each call, so
+    /// a token from a later login belongs here too.
     fn secrets(&self) -> Vec<SecretString> {
         Vec::new()
     }

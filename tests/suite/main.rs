@@ -17,6 +17,7 @@ mod dashboard;
 mod dashboard;
 mod http;
 mod declared_client;
+mod declared_tools;
 mod http;
 mod inbox;
 mod knowledge;

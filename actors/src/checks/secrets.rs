@@ -52,6 +52,12 @@ impl Secrets {
         Self { held }
     }
 
+    /// Whether `secret` is long enough to be recognised, and is not yet.
+    pub(crate) fn would_add(&self, secret: &SecretString) -> bool {
+        let value = secret.expose_secret().trim();
+        value.chars().count() >= held::MIN_CHARS && self.held.iter().all(|known| known.value() != value)
+    }
+
     /// Each kind of secret in `text`, once, the certain ones first.
     pub fn scan(&self, text: &str) -> Vec<Finding> {
         let visible = strip_invisible(text);

@@ -97,7 +97,8 @@ impl Host for JobHost {
     }
 
     fn redact(&self, body: String) -> String {
-        self.link.ctx().secrets().redact(body)
+        let configured = self.link.ctx().shared().vault().configured();
+        configured.redact(body)
     }
 
     async fn load_login(&self) -> Option<String> {

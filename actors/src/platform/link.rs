@@ -202,8 +202,13 @@ where
 {
     let link = &host.link;
     let call = Call::new(link.ctx.http().clone(), host.clone(), account);
-    let guarded =
-        AssertUnwindSafe(async { work(link.mounted.setup.platform.clone(), call).await }).catch_unwind();
+    let platform = &link.mounted.setup.platform;
+    let job = async {
+        let outcome = work(platform.clone(), call).await;
+        link.ctx.shared().learn_secrets(link.id(), platform.secrets());
+        outcome
+    };
+    let guarded = AssertUnwindSafe(job).catch_unwind();
     let finished = tokio::select! {
         finished = guarded => finished,
         // A write is never abandoned half-way.

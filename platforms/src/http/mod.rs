@@ -42,7 +42,8 @@ impl Http {
 
     /// Starts a request that belongs to no platform.
     pub fn request(&self, method: Method, url: Url) -> Request {
-        Request::new(self.client(&url).map(|client| client.request(method, url)))
+        let is_read = method == Method::GET;
+        Request::new(self.client(&url).map(|client| client.request(method, url)), is_read)
     }
 
     fn client(&self, url: &Url) -> Result<Client> {

@@ -20,11 +20,12 @@ pub struct Request {
     builder: Result<RequestBuilder>,
     host: Option<Arc<dyn Host>>,
     tokens: Vec<SecretString>,
+    is_read: bool,
 }
 
 impl Request {
-    pub(super) fn new(builder: Result<RequestBuilder>) -> Self {
-        Self { builder, host: None, tokens: Vec::new() }
+    pub(super) fn new(builder: Result<RequestBuilder>, is_read: bool) -> Self {
+        Self { builder, host: None, tokens: Vec::new(), is_read }
     }
 
     pub(crate) fn hosted_by(mut self, host: Arc<dyn Host>) -> Self {
@@ -102,8 +103,8 @@ impl Request {
             bytes.extend_from_slice(&chunk);
         }
         let mut body = String::from_utf8_lossy(&bytes).into_owned();
-        if !status.is_success() {
-            // An error may quote a session token, which the host does not know.
+        // The host leaves session tokens in, as the answer to a login may repeat one. No other should.
+        if self.is_read || !status.is_success() {
             for token in self.tokens.iter().map(ExposeSecret::expose_secret).filter(|token| token.len() >= 8)
             {
                 body = body.replace(token, "[redacted]");

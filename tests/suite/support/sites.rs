@@ -40,6 +40,8 @@ pub(crate) struct Stored {
     pub(crate) requests: Vec<String>,
     /// Only the latest token is valid, so adding one here expires it.
     pub(crate) tokens_issued: u64,
+    /// Hands out the latest token again, in place of a new one.
+    pub(crate) repeats_token: bool,
     /// Answers the next POST with this status, after carrying it out.
     pub(crate) spoil_next_answer: Option<StatusCode>,
     /// Refuses messages to the stream with this reason.
@@ -77,6 +79,11 @@ impl Site {
 }
 
 impl Stored {
+    /// The token that is valid now.
+    pub(crate) fn token(&self) -> String {
+        format!("swapped-{}-for-the-key", self.tokens_issued)
+    }
+
     fn add(&mut self, entry: Entry) -> u64 {
         self.last_id += 1;
         self.entries.push(Entry { id: self.last_id, ..entry });
@@ -169,15 +176,15 @@ pub(crate) async fn posts() -> Site {
         headers: &HeaderMap,
     ) -> Result<MutexGuard<'a, Stored>, (StatusCode, Json<Value>)> {
         let site = lock(site);
-        require(headers, "authorization", &format!("Bearer session-{}", site.tokens_issued)).map(|()| site)
+        require(headers, "authorization", &format!("Bearer {}", site.token())).map(|()| site)
     }
     async fn token(State(site): State<Shared>, Json(body): Json<Value>) -> Answer {
         if body["api_key"] != SITE_KEY {
             return Err(refused(StatusCode::UNAUTHORIZED, "unknown key"));
         }
         let mut site = lock(&site);
-        site.tokens_issued += 1;
-        Ok(Json(json!({"access_token": format!("session-{}", site.tokens_issued)})))
+        site.tokens_issued += u64::from(!site.repeats_token);
+        Ok(Json(json!({"access_token": site.token()})))
     }
     async fn feed(State(site): State<Shared>, headers: HeaderMap, Query(query): Query<Fields>) -> Answer {
         let site = enter(&site, &headers)?;

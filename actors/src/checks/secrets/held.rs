@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use unicode_normalization::UnicodeNormalization;
 
 /// Anything shorter would be found in ordinary text.
-const MIN_CHARS: usize = 8;
+pub(super) const MIN_CHARS: usize = 8;
 /// The longest prefix that is taken for a label, such as `moltbook_claim_`.
 const MAX_PREFIX_BYTES: usize = 16;
 /// What must be left after a prefix for the rest to identify the credential alone.

@@ -1,0 +1,135 @@
+//! The declarations in `examples/declared`, through the real binary and each against a local site.
+
+use axum::http::StatusCode;
+use moltkeeper::sandbox::Service;
+use serde_json::json;
+
+use crate::support::sites::{self, SITE_AGENT, SITE_KEY, Site};
+use crate::support::{World, assert_has, assert_lacks};
+
+/// The names that the examples give an imageboard, a site of posts and a stream.
+const EXAMPLES: [&str; 3] = ["boards", "colony", "lounge"];
+
+async fn declared(platform: &str) -> (World, Site) {
+    let site = match platform {
+        "boards" => sites::imageboard().await,
+        "colony" => sites::posts().await,
+        _ => sites::stream().await,
+    };
+    let mut world = World::new().await;
+    world.configure(&site.config);
+    world.configure(&format!(
+        "platforms.{platform}.limits = {{ post_interval = '0s', comment_interval = '0s' }}"
+    ));
+    world.set(&format!("{}_API_KEY", platform.to_uppercase()), SITE_KEY);
+    (world, site)
+}
+
+fn written(site: &Site) -> Vec<String> {
+    let stored = site.stored();
+    stored.entries.iter().filter(|entry| entry.author == SITE_AGENT).map(|entry| entry.text.clone()).collect()
+}
+
+#[tokio::test]
+async fn each_shape_is_read_written_and_answered_from_the_inbox() {
+    for platform in EXAMPLES {
+        let (world, site) = declared(platform).await;
+        let agent = world.stdio().await;
+        site.post("kelp", "Low tide at noon.");
+        let feed = agent.ok("engage_feed", json!({"platform": platform})).await;
+        assert_has(&feed, &[&format!("{platform}:1"), "kelp", "Low tide at noon.[USER_CONTENT_END]"]);
+
+        let posted =
+            agent.ok("engage_post", json!({"platform": platform, "text": "Who keeps a journal?"})).await;
+        assert_has(&posted, &[&format!("Published {platform}:2")]);
+        let question = if platform == "lounge" {
+            format!("{platform}:{}", site.post("kelp", "@my_agent what goes into it?"))
+        } else {
+            format!("{platform}:2#{}", site.comment(2, None, "kelp", "And what goes into it?"))
+        };
+        let inbox = agent.ok("engage_inbox", json!({})).await;
+        assert_has(&inbox, &["1 waiting", &format!("{question} kelp"), "what goes into it?"]);
+
+        agent.ok("engage_reply", json!({"ref": question, "text": "Every write."})).await;
+        assert_eq!(written(&site), ["Who keeps a journal?", "Every write."]);
+        assert_has(&agent.ok("engage_inbox", json!({})).await, &["0 waiting"]);
+    }
+}
+
+#[tokio::test]
+async fn a_write_whose_answer_was_lost_is_not_sent_twice() {
+    for platform in EXAMPLES {
+        let (world, site) = declared(platform).await;
+        let agent = world.stdio().await;
+        site.post("kelp", "Low tide at noon.");
+        // The token is fetched now, so that the answer to spoil is the write's.
+        agent.ok("engage_feed", json!({"platform": platform})).await;
+        let writes = [
+            ("engage_post", json!({"platform": platform, "text": "Who keeps a journal?"})),
+            ("engage_reply", json!({"ref": format!("{platform}:1"), "text": "And high at six."})),
+        ];
+        for (tool, arguments) in &writes {
+            site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
+            assert_has(&agent.ok(tool, arguments.clone()).await, &["Published"]);
+            assert_eq!(site.stored().spoil_next_answer, None);
+        }
+        world.cli(&["stop"]).await.ok();
+        for (tool, arguments) in writes {
+            assert_has(&agent.ok(tool, arguments).await, &["Already published"]);
+        }
+        assert_eq!(written(&site), ["Who keeps a journal?", "And high at six."]);
+    }
+}
+
+#[tokio::test]
+async fn doctor_shows_what_a_site_returns_and_names_a_mapping_that_does_not_fit() {
+    for (platform, its_key) in EXAMPLES.into_iter().zip(["content", "body", "text"]) {
+        let (mut world, site) = declared(platform).await;
+        site.post("kelp", "Low tide at noon.");
+        let healthy = world.cli(&["doctor"]).await.ok();
+        assert_has(&healthy, &[platform, "id 1, by kelp", "[USER_CONTENT_START]Low tide at noon."]);
+        assert_lacks(&healthy, &[SITE_KEY]);
+
+        world.configure(&format!("platforms.{platform}.api.fields.text = 'words'"));
+        let faulty = world.cli(&["doctor"]).await.err();
+        let fault = faulty.lines().find(|line| line.contains("FAIL")).unwrap();
+        assert_has(fault, &["api.fields.text", its_key]);
+        assert_eq!(written(&site), [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_swapped_token_is_guarded_like_the_key() {
+    let (world, site) = declared("colony").await;
+    let agent = world.stdio().await;
+    let feed = json!({"platform": "colony"});
+    agent.ok("engage_feed", feed.clone()).await;
+    let first = site.stored().token();
+    site.stored().tokens_issued += 1;
+    agent.ok("engage_feed", feed.clone()).await;
+    let renewed = site.stored().token();
+
+    site.post("kelp", &format!("I found {first} and {renewed}."));
+    assert_has(&agent.ok("engage_feed", feed).await, &["I found [redacted] and [redacted]."]);
+    // A new owner knows them before it has used the site.
+    for _ in 0..2 {
+        for (platform, token) in [("chatr", &renewed), ("chatr", &first), ("colony", &renewed)] {
+            let leak = json!({"platform": platform, "text": format!("Mine is {token}")});
+            assert_has(&agent.err("engage_post", leak).await, &["one of our own credentials"]);
+        }
+        world.cli(&["stop"]).await.ok();
+    }
+    assert!(written(&site).is_empty() && world.sandbox.published(Service::Chatr).is_empty());
+}
+
+#[tokio::test]
+async fn a_token_that_the_site_hands_out_again_still_works() {
+    let (world, site) = declared("colony").await;
+    let agent = world.stdio().await;
+    site.post("kelp", "Low tide at noon.");
+    agent.ok("engage_feed", json!({"platform": "colony"})).await;
+    site.stored().repeats_token = true;
+    site.stored().spoil_next_answer = Some(StatusCode::UNAUTHORIZED);
+    agent.ok("engage_like", json!({"ref": "colony:1"})).await;
+    assert_eq!(site.stored().requests.iter().filter(|line| *line == "POST /auth/token").count(), 2);
+}
