@@ -1,5 +1,6 @@
 //! What can be written to a platform, and what comes back.
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::{Account, ItemId, Locator, Name, Time, Untrusted, Visibility};
@@ -208,6 +209,13 @@ impl Outgoing {
     /// A write that first left at `sent_at`.
     pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
         Self { action, prepared, sent_at, locator: None }
+    }
+
+    /// Whether something made at `created_at` is too old to be this write, whatever it says.
+    pub fn is_newer_than(&self, created_at: Option<Time>) -> bool {
+        /// How far a server's clock may be behind ours.
+        const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
+        created_at.is_some_and(|created_at| self.sent_at - created_at > CLOCK_SKEW)
     }
 }
 

@@ -316,3 +316,10 @@ pub struct InboxPage {
     /// Whether another call would find more at once.
     pub more: bool,
 }
+
+impl InboxPage {
+    /// `notices`, the `cursor` to go on from, and whether there is `more` at once.
+    pub fn new(notices: Vec<Notice>, cursor: Option<String>, more: bool) -> Self {
+        Self { notices, cursor, more }
+    }
+}

@@ -1,16 +1,6 @@
 //! What the clients share in checking a write and in looking for one.
 
-use chrono::TimeDelta;
-
-use crate::{Action, Error, ErrorKind, Outgoing, Receipt, Result, Time};
-
-/// How far a server's clock may be behind ours.
-const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
-
-/// Whether something made at `created_at` is too old to be `write`.
-pub(crate) fn predates(created_at: Option<Time>, write: &Outgoing) -> bool {
-    created_at.is_some_and(|created_at| write.sent_at - created_at > CLOCK_SKEW)
-}
+use crate::{Action, Error, ErrorKind, Receipt, Result};
 
 /// The failure of a search that did not find the write and did not see everything.
 pub(crate) fn not_covered(what: &str) -> Error {

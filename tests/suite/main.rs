@@ -18,6 +18,7 @@ mod dashboard;
 mod http;
 mod declared_client;
 mod declared_tools;
+mod extending;
 mod http;
 mod inbox;
 mod knowledge;

@@ -4,7 +4,7 @@ use super::mention::mentions;
 use super::wire::{Message, Messages};
 use super::{Chatr, fetch};
 use crate::lenient::List;
-use crate::writes::{not_covered, predates};
+use crate::writes::not_covered;
 use crate::{Call, Directness, Error, ErrorKind, InboxPage, Item, ItemId, Notice, Outgoing, Result};
 
 /// The most messages that the server puts on a page.
@@ -96,14 +96,14 @@ impl Chatr {
         for _ in 0..FIND_PAGES {
             let page = self.page(call, window, FULL_PAGE).await?;
             dropped += page.dropped;
-            for message in page.items.iter().filter(|message| !predates(message.time(), write)) {
+            for message in page.items.iter().filter(|message| !write.is_newer_than(message.time())) {
                 let item = message.to_item();
                 if item.text.reads_as(text) && self.wrote(call, message, text)? {
                     return Ok(Some(item));
                 }
             }
             match page.items.first() {
-                Some(oldest) if is_full(&page) && !predates(oldest.time(), write) => {
+                Some(oldest) if is_full(&page) && !write.is_newer_than(oldest.time()) => {
                     window = Window::Before(oldest.id);
                 }
                 _ if dropped == 0 => return Ok(None),

@@ -2,7 +2,7 @@
 
 use super::Moltbook;
 use super::wire::Post;
-use crate::writes::{not_covered, predates};
+use crate::writes::not_covered;
 use crate::{
     Action, Call, Error, ErrorKind, FeedQuery, Item, ItemId, Locator, Name, Outgoing, Receipt, Result,
     Visibility,
@@ -71,12 +71,12 @@ impl Moltbook {
             name.same_as(&item.author)
                 && item.parent.as_ref() == Some(&to.id)
                 && item.text.reads_as(text)
-                && !predates(item.created_at, write)
+                && !write.is_newer_than(item.created_at)
         };
         // Roots come newest first, so the search ends at the parent, or at an older root if we wrote one.
         let is_last_place = |item: &Item| match to.thread {
             Some(_) => item.locator.id == to.id,
-            None => item.depth == 0 && predates(item.created_at, write),
+            None => item.depth == 0 && write.is_newer_than(item.created_at),
         };
         self.comment_where(call, to.root(), is_it, is_last_place).await
     }
@@ -105,13 +105,13 @@ impl Moltbook {
         let could_be = |post: &Item| {
             name.same_as(&post.author)
                 && post.title.as_ref().is_some_and(|theirs| theirs.reads_as(title))
-                && !predates(post.created_at, write)
+                && !write.is_newer_than(post.created_at)
         };
 
         let query = FeedQuery { author: Some(name.raw().to_owned()), ..FeedQuery::newest(25) };
         let page = self.posts(call, &query).await?;
         let listed: Vec<Item> = page.posts.items.into_iter().filter_map(Post::into_item).collect();
-        let reached_older = listed.last().is_some_and(|post| predates(post.created_at, write));
+        let reached_older = listed.last().is_some_and(|post| write.is_newer_than(post.created_at));
         let covered = page.posts.dropped == 0 && (reached_older || page.has_more != Some(true));
         if let Some(post) = listed.into_iter().find(|post| could_be(post) && post.text.reads_as(text)) {
             return Ok(Some(post));
