@@ -14,6 +14,7 @@ mod blocklist;
 mod cron;
 mod find;
 mod kv;
+mod patterns;
 mod plan;
 mod queue;
 mod report;
@@ -41,6 +42,7 @@ const KINDS: &[&Kind] = &[
     &rotation::STATE,
     &kv::KIND,
     &cron::KIND,
+    &patterns::KIND,
 ];
 
 pub(crate) const EXAMPLES: &str = "\

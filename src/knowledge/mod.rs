@@ -1,7 +1,7 @@
 //! Patterns that the agent has learned, and their exchange with other agents.
 //!
-//! A peer's pattern enters through [`store::Library::receive`] alone, into quarantine. A pattern
-//! leaves the machine through [`sharing::shared`] alone.
+//! A peer's pattern enters only as [`pattern::Pattern::quarantined`], and any pattern leaves the
+//! machine only through [`sharing::shared`].
 
 pub(crate) mod digest;
 pub(crate) mod identity;

@@ -67,8 +67,9 @@ impl Category {
         Self::Ecosystem,
     ];
 
-    /// The category called `name`, or the one in which the original files all others.
-    pub(crate) fn named(name: &str) -> Self {
+    /// The category called `name`. A missing or unknown one is filed where the original files it.
+    pub(crate) fn named(name: Option<&str>) -> Self {
+        let Some(name) = name else { return Self::Tooling };
         let known = Self::ALL.into_iter().find(|known| known.to_string().eq_ignore_ascii_case(name.trim()));
         known.unwrap_or(Self::Ecosystem)
     }
@@ -217,6 +218,12 @@ impl Pattern {
     ) -> Self {
         let (id, validations) = (PatternId(0), Vec::new());
         Self { id, source, content, standing, granted, added_at: at, validated_at: at, validations }
+    }
+
+    /// A peer's pattern. Whatever the peer claims, it is `observed`.
+    pub(crate) fn quarantined(source: Source, content: Content, hold: Hold) -> Self {
+        let since = hold.since;
+        Self::new(source, content, Confidence::Observed, Standing::Quarantined(hold), since)
     }
 
     pub(crate) fn confidence(&self, now: Time) -> Confidence {

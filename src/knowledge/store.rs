@@ -7,7 +7,7 @@ use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::pattern::{Confidence, Content, Pattern, PatternId, Source, Standing};
+use super::pattern::{Content, Pattern, PatternId, Source, Standing};
 use super::quarantine::{Hold, Room, Sender, Shares};
 
 /// The agent's own patterns and those that it validated. Quarantine has room of its own.
@@ -19,6 +19,8 @@ const QUARANTINED: Table<u64, Pattern> = Table::new("pattern.quarantined");
 const CARDS: Table<u64, Card> = Table::new("pattern.card");
 /// The fingerprints of what the agent removed, which no peer or import brings back.
 const REMOVED: Table<u64, Time> = Table::new("pattern.removed");
+/// An imported id above this is not kept, so that no file can use up the counter.
+const MAX_IMPORTED_ID: u64 = 1_000_000;
 const IDS: &str = "pattern";
 const REVISION: &str = "pattern.revision";
 
@@ -122,7 +124,7 @@ impl<'t, 'a> Library<'t, 'a> {
         self.store(&pattern).map(Outcome::Added)
     }
 
-    /// Quarantines what is new among a peer's patterns. Whatever it claims, they are `observed`.
+    /// Quarantines what is new among a peer's patterns.
     pub(crate) fn receive(
         &mut self,
         sender: &Sender,
@@ -131,15 +133,25 @@ impl<'t, 'a> Library<'t, 'a> {
     ) -> Result<Intake> {
         let (mut intake, now) = (Intake::default(), self.tx.now());
         for content in offered {
-            let standing = Standing::Quarantined(Hold { sender: sender.clone(), since: now });
-            let pattern = Pattern::new(source.clone(), content, Confidence::Observed, standing, now);
-            match self.admit(pattern, None)? {
+            let hold = Hold { sender: sender.clone(), since: now };
+            match self.admit(Pattern::quarantined(source.clone(), content, hold), None)? {
                 Outcome::Added(id) => intake.added.push(id),
                 Outcome::Known(_) | Outcome::Unwanted => intake.known += 1,
                 Outcome::NoRoom => intake.no_room += 1,
             }
         }
         Ok(intake)
+    }
+
+    /// Adds the original's patterns. The first to want an id that was never given out here keeps it.
+    pub(crate) fn import(&mut self, patterns: Vec<(Option<PatternId>, Pattern)>) -> Result<Vec<Outcome>> {
+        let unused = self.tx.counter(IDS)? + 1..=MAX_IMPORTED_ID;
+        let wanted = patterns.iter().filter_map(|(wanted, _)| *wanted);
+        let mut reserved: BTreeSet<_> = wanted.filter(|id| unused.contains(&id.0)).collect();
+        self.tx.raise_counter(IDS, reserved.last().map_or(0, |highest| highest.0))?;
+        let admit =
+            |(wanted, pattern): (Option<_>, _)| self.admit(pattern, wanted.and_then(|id| reserved.take(&id)));
+        patterns.into_iter().map(admit).collect()
     }
 
     /// Adds a pattern that was written elsewhere, under the id `reserved` or a new one.

@@ -73,6 +73,6 @@ pub(crate) fn content(item: &RawValue) -> Option<Content> {
     let tags =
         tags.into_iter().filter_map(|tag| serde_json::from_str::<String>(tag.get()).ok()).take(MAX_TAGS);
     let tags: Vec<String> = tags.map(|tag| tag.chars().take(MAX_TAG_CHARS).collect()).collect();
-    let category = item.category.as_deref().map_or(Category::Tooling, Category::named);
+    let category = Category::named(item.category.as_deref());
     Content::new(category, &item.title, &item.description, &tags).ok()
 }

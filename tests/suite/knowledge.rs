@@ -1,5 +1,6 @@
 //! The knowledge tools, and their exchange with peers.
 
+mod import;
 mod peers;
 mod routes;
 
