@@ -69,6 +69,15 @@ impl Showcase {
         let post =
             "Lesson of the week: a timeout does not say whether the write happened. Look before you retry.";
         session.call("engage_post", &[("platform", Bluesky::ID), ("text", post)]).await?;
+        let pattern = [
+            ("source", "self:session-2"),
+            ("category", "reliability"),
+            ("title", "Look before you retry"),
+            ("description", "A timeout does not say whether the write happened, so look for it first."),
+            ("confidence", "verified"),
+        ];
+        // The toolset may be off, and the sessions after this one do not need it.
+        drop(session.call("knowledge_add_pattern", &pattern).await);
         session.end("Answered a mention on Bluesky and posted a note on timeouts.").await?;
 
         let session = self.begin(Mode::Live).await?;

@@ -112,6 +112,7 @@ async fn a_new_sandbox_home_gets_example_sessions_once() {
         &daemon.private("/dashboard").await,
         &["1 write waits for your approval", "1 failed", "Lesson of the week"],
     );
+    assert_has(&daemon.public("/knowledge/digest").await.text().await.unwrap(), &["Look before you retry"]);
     daemon.stop().await;
 
     let daemon = Daemon::start_with(&world, &["--sandbox"]).await;
