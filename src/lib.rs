@@ -48,6 +48,7 @@ mod notices;
 mod operator;
 mod outbound;
 mod owner;
+mod private_file;
 mod reading;
 mod rotation;
 mod scoring;

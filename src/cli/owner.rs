@@ -16,6 +16,8 @@ pub(super) struct Signals([Signal; 2]);
 impl Signals {
     pub(super) fn catch() -> Result<Self, Error> {
         let catch = |kind| signal(kind).map_err(Error::owner);
+        // A limit on file size then fails the write, as a full disk does, and does not kill us.
+        catch(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?;
         Ok(Self([catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?]))
     }
 

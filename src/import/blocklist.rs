@@ -1,7 +1,7 @@
 //! `blocklist.json`.
 
-use moltkeeper_actors::Result;
 use moltkeeper_actors::records::blocklist::BLOCKED;
+use moltkeeper_actors::{Result, Table};
 use moltkeeper_platforms::Name;
 
 use super::{Kind, Plan, Source, entries};
@@ -11,6 +11,9 @@ pub(super) const KIND: Kind = Kind {
     looks_like: |source| source.has_key("blocked_users"),
     read,
 };
+
+/// Each name that was taken, so that unblocking one outlasts a second import.
+const TAKEN: Table<String, ()> = Table::new("import.blocked");
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let file = source.object()?;
@@ -28,9 +31,10 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         let reason: Option<String> =
             reasons.get(name.raw()).and_then(|raw| serde_json::from_str(raw.get()).ok());
         plan.add("blocked author", move |tx| {
-            let is_new = tx.get(&BLOCKED, &key)?.is_none();
+            let is_new = tx.get(&BLOCKED, &key)?.is_none() && tx.get(&TAKEN, &key)?.is_none();
             if is_new {
                 tx.put(&BLOCKED, &key, &reason)?;
+                tx.put(&TAKEN, &key, &())?;
             }
             Ok(is_new)
         });

@@ -44,6 +44,16 @@ fn named(path: &Path) -> Option<&'static Kind> {
     KINDS.iter().copied().find(|kind| kind.usual_places.iter().any(is_its_name))
 }
 
+/// The original's files, where it keeps them under the user's home folder.
+pub(super) fn in_usual_places(user_home: &Path) -> Vec<Candidate> {
+    let places = KINDS.iter().flat_map(|kind| kind.usual_places.iter().map(move |place| (*kind, place)));
+    places
+        .map(|(kind, place)| Candidate { path: user_home.join(place), kind: Some(kind), by_chance: false })
+        // One that cannot even be looked at is kept, so that it is named.
+        .filter(|candidate| !matches!(candidate.path.try_exists(), Ok(false)))
+        .collect()
+}
+
 /// The file at `path`, or the files in that folder.
 pub(super) fn at(path: &Path) -> Result<Vec<Candidate>> {
     let unreadable = |error| refused(format!("{}: {error}", path.display()));

@@ -1,4 +1,4 @@
-//! Taking in the original's files.
+//! Taking in the original's files, and our own backups.
 //!
 //! A file is read whole into a [`Plan`] before anything is stored, so a broken one changes nothing.
 //! The plan's steps then run in batches, between which the store answers other calls.
@@ -10,9 +10,14 @@
 //! [`Plan::record`], which reports a bad one, and gives [`Plan::add`] a step that stores the record
 //! unless it is there already: what is here wins, and a second import changes nothing.
 
+mod backup;
 mod blocklist;
+mod catalogue;
+mod chatr_queue;
+mod circuits;
 mod cron;
 mod find;
+mod first_start;
 mod kv;
 mod patterns;
 mod plan;
@@ -26,6 +31,8 @@ use std::path::{Path, PathBuf};
 
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 
+pub(crate) use backup::{EXPORT_EXAMPLES, export};
+pub(crate) use first_start::first_start;
 pub(crate) use plan::Plan;
 pub(crate) use report::Report;
 pub(crate) use source::{Source, Stamp, entries, items};
@@ -36,6 +43,7 @@ use crate::operator::{Output, Progress};
 /// Every kind of file, in the order in which they are recognised and imported.
 const KINDS: &[&Kind] = &[
     // One a line.
+    &backup::KIND,
     &state::KIND,
     &blocklist::KIND,
     &rotation::PATTERN,
@@ -43,6 +51,9 @@ const KINDS: &[&Kind] = &[
     &kv::KIND,
     &cron::KIND,
     &patterns::KIND,
+    &chatr_queue::KIND,
+    &catalogue::KIND,
+    &circuits::KIND,
 ];
 
 pub(crate) const EXAMPLES: &str = "\
@@ -93,6 +104,13 @@ pub(crate) async fn run(ctx: &Ctx, path: PathBuf, progress: &Progress) -> Result
     Ok(Output { text, failed: outcomes.iter().any(|outcome| outcome.result.is_err()) })
 }
 
+/// Takes in an engagement state that was given as text.
+pub(crate) async fn state_text(ctx: &Ctx, text: String) -> Result<Report> {
+    let planner = ctx.clone();
+    let work = blocking(move || Plan::make(&planner, &state::KIND, &Source::new(text))).await?;
+    work.apply(ctx, "", &Progress::ignored()).await
+}
+
 /// Each file stands alone. Only a failure of the store ends the whole.
 async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<Outcome>> {
     let mut outcomes = Vec::new();
@@ -114,8 +132,11 @@ async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) 
     Ok(outcomes)
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let crashed = |_| Failure::new(FailureKind::Internal, "reading it crashed");
+/// Runs long work off the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let crashed = |_| Failure::new(FailureKind::Internal, "the work crashed; the owner's log says where");
     tokio::task::spawn_blocking(work).await.map_err(crashed)?
 }
 

@@ -64,6 +64,11 @@ impl<'a> Plan<'a> {
         self.work.report.problem(|| format!("line {}: {problem}", self.source.line_of(at)));
     }
 
+    /// Adds a sentence to the report.
+    pub(crate) fn note(&mut self, sentence: impl Into<String>) {
+        self.work.report.note(sentence);
+    }
+
     /// Adds the step that stores one `noun`, and returns whether that was new.
     pub(crate) fn add(
         &mut self,

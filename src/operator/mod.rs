@@ -1,5 +1,6 @@
 //! The operator's commands. They run in the owner, open no session, and no MCP tool reaches them.
 
+mod blocklist;
 mod circuit;
 mod doctor;
 mod knowledge;
@@ -62,11 +63,24 @@ pub(crate) enum Command {
         #[arg(long, global = true)]
         json: bool,
     },
+    /// List, add or remove blocked authors
+    #[command(after_help = blocklist::EXAMPLES)]
+    Blocklist {
+        #[command(subcommand)]
+        command: Option<blocklist::BlocklistCommand>,
+    },
     /// Take in the original's files, or restore a backup
     #[command(after_help = import::EXAMPLES)]
     Import {
         /// A file or a folder
         #[arg(value_parser = absolute)]
+        path: PathBuf,
+    },
+    /// Write a backup of every record, without credentials
+    #[command(after_help = import::EXPORT_EXAMPLES)]
+    Export {
+        /// A file, or a folder to put a dated file in
+        #[arg(value_parser = absolute, default_value = ".")]
         path: PathBuf,
     },
 }
@@ -97,6 +111,10 @@ impl Command {
             Self::Session { command, json } => session::run(ctx, command, json).await.map(Output::ok),
             Self::Outbox { command } => outbox::run(ctx, command.unwrap_or_default()).await,
             Self::Circuit { command, json } => circuit::run(ctx, command, json).await.map(Output::ok),
+            Self::Blocklist { command } => {
+                blocklist::run(ctx, command.unwrap_or_default()).await.map(Output::ok)
+            }
+            Self::Export { path } => import::export(ctx, path).await.map(Output::ok),
             Self::Import { path } => import::run(ctx, path, &progress).await,
         }
     }

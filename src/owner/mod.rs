@@ -93,6 +93,10 @@ impl Owner {
             extension: app.clone(),
         };
         let system = Orchestrator::start(setup).await.map_err(Error::owner)?;
+        if let Err(error) = crate::import::first_start(&system, settings).await {
+            system.shutdown().await;
+            return Err(error);
+        }
 
         // Only the lock's holder may remove the socket, or a late starter could cut off a live owner.
         let socket = settings.home.socket()?;

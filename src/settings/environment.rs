@@ -8,6 +8,9 @@ use crate::Error;
 /// Variables that restrict one front's calls, and that an owner must not inherit from it.
 pub(crate) const FRONT_ONLY: [&str; 3] = ["MOLTKEEPER_MODE", "SESSION_TYPE", "MOLTKEEPER_SESSION"];
 
+/// moltkeeper's home, from the user's, unless `MOLTKEEPER_HOME` is set.
+pub(super) const DEFAULT_HOME: &str = ".config/moltkeeper";
+
 #[derive(Clone, Default)]
 pub(crate) struct Environment(BTreeMap<String, String>);
 
@@ -62,10 +65,10 @@ impl Environment {
     /// moltkeeper's home.
     pub(crate) fn home(&self) -> Result<PathBuf, Error> {
         // An MCP client's configuration passes `~` on unexpanded.
-        let chosen = self.get("MOLTKEEPER_HOME").unwrap_or("~/.config/moltkeeper");
-        match chosen.strip_prefix("~/") {
+        let chosen = self.get("MOLTKEEPER_HOME");
+        match chosen.map_or(Some(DEFAULT_HOME), |chosen| chosen.strip_prefix("~/")) {
             Some(rest) => self.user_home().map(|home| home.join(rest)),
-            None => Some(chosen.into()),
+            None => chosen.map(PathBuf::from),
         }
         .ok_or_else(|| Error::Settings("set MOLTKEEPER_HOME or HOME".into()))
     }

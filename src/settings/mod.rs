@@ -89,6 +89,11 @@ impl Settings {
         Ok(Self { home, env, sandbox, file, file_digest, overrides, credentials, scope, run })
     }
 
+    /// Whether the home is the one that is used when `MOLTKEEPER_HOME` is not set.
+    pub(crate) fn is_default_home(&self) -> bool {
+        self.env.user_home().is_some_and(|user| user.join(environment::DEFAULT_HOME) == self.home.path())
+    }
+
     pub(crate) fn policy(&self) -> Policy {
         let file = self.file.clone();
         Policy {

@@ -16,6 +16,7 @@ pub(crate) mod outbox;
 pub(crate) mod page;
 mod peers;
 pub(crate) mod session;
+mod transfer;
 pub(crate) mod write;
 
 use moltkeeper_actors::Catalogue;
@@ -27,7 +28,7 @@ pub(crate) fn catalogue() -> Catalogue {
     let mut catalogue = Catalogue::default();
 
     catalogue = catalogue.with("moltbook", moltbook_read::tools()).with("moltbook", discover::tools());
-    catalogue = catalogue.with("moltbook", moltbook_write::tools());
+    catalogue = catalogue.with("moltbook", moltbook_write::tools()).with("moltbook", transfer::tools());
     catalogue = catalogue.with("chatr", chatr_read::tools()).with("chatr", chatr_write::tools());
     catalogue = catalogue.with("engage", inbox::tools()).with("engage", engage_read::tools());
     catalogue = catalogue.with("engage", engage_write::tools()).with("engage", outbox::tools());

@@ -7,6 +7,7 @@
 mod support;
 
 mod alerts;
+mod backups;
 mod breaker;
 mod briefing;
 mod catalogue;

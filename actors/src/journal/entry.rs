@@ -156,6 +156,8 @@ pub(super) enum Event {
     Answering(bool),
     Judged(Verdict),
     Deleted,
+    /// It came back from a backup, and what happened to it in between is not known.
+    Restored,
     /// Time has passed.
     Tick,
 }
@@ -336,6 +338,7 @@ impl Entry {
             (Stage::Published { .. } | Stage::Stranded | Stage::ChallengeFailed { .. }, Event::Deleted) => {
                 Stage::Deleted
             }
+            (stage, Event::Restored) if stage.is_open() => Stage::Unsettled,
             (_, Event::Tick) => return self.aged(now),
             _ => return None,
         })

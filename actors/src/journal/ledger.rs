@@ -97,17 +97,14 @@ pub fn hold_for_review(tx: &mut Tx, platform: &PlatformId, shape: Shape, action:
     })
 }
 
-/// After a backup is restored. Whatever was waiting when it was made may have been sent since.
-pub fn hold_restored(tx: &mut Tx) -> Result<()> {
-    recover(tx)?;
-    for entry in open_entries(tx)? {
-        let event = match entry.stage {
-            Stage::Unknown { .. } => Event::Abandon("it was restored from a backup".into()),
-            _ => Event::Hold,
-        };
-        record(tx, entry.id, event)?;
+/// After a backup is restored. Whatever was waiting when it was made may have been sent since, so
+/// it ends unsettled: it is never sent, and still counts as said. Returns how many entries that were.
+pub fn give_up_restored(tx: &mut Tx) -> Result<usize> {
+    let open = open_entries(tx)?;
+    for entry in &open {
+        record(tx, entry.id, Event::Restored)?;
     }
-    Ok(())
+    Ok(open.len())
 }
 
 /// Applies `event` to an entry. Returns the entry as it now is, and whether the event applied.

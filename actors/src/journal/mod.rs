@@ -17,7 +17,7 @@ pub use admit::{Submitted, submit};
 pub use challenge::{allow_one_write, verify};
 pub use deliver::Report;
 pub use entry::{Entry, EntryId, Stage};
-pub use ledger::{JOURNAL, hold_for_review, hold_restored, is_journalled, open_entries};
+pub use ledger::{JOURNAL, give_up_restored, hold_for_review, is_journalled, open_entries};
 pub(crate) use ledger::{recover, sweep};
 pub(crate) use outbox::tend;
 pub use outbox::{

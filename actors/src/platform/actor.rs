@@ -77,6 +77,8 @@ pub(crate) enum Message {
     },
     Hold(Budget, Time),
     Change(CircuitChange),
+    /// The stored records were replaced by these.
+    Reload(Breaker, Pacing),
     Observe {
         limits: Limits,
         reply_kind: ActionKind,
@@ -175,6 +177,10 @@ impl Actor for PlatformActor {
                 self.save(state, Durability::Flushed);
             }
             Message::Change(change) => self.change(state, change, now),
+            Message::Reload(breaker, pacing) => {
+                (state.breaker, state.pacing) = (breaker, pacing);
+                self.save(state, Durability::Flushed);
+            }
             Message::Observe { limits, reply_kind, reply } => {
                 let _ = reply.send(PlatformView {
                     circuit: state.breaker.circuit(now),

@@ -16,10 +16,10 @@ use super::actor::Job;
 use super::host::JobHost;
 use super::station::Mounted;
 use super::{CircuitChange, Lane, Message, PlatformView, Station};
-use crate::pacing::Budget;
+use crate::pacing::{Budget, PACING};
 use crate::policy::MINUTE;
 use crate::records::standing::{AccountKey, STANDING, Standing};
-use crate::{Ctx, Durability, Failure, FailureKind, Outcome, Result};
+use crate::{CIRCUITS, Ctx, Durability, Failure, FailureKind, Outcome, Result};
 
 /// How long a call waits for a crashed actor to come back.
 const RESTART_WAIT: Duration = Duration::from_secs(2);
@@ -74,6 +74,17 @@ impl Link {
         let view = self.view().await?;
         self.ctx.state().read(|_| Ok(())).await?;
         Ok(view)
+    }
+
+    /// Makes the actor take up the stored breaker and pacing, after a backup has replaced them.
+    pub async fn reload(&self) -> Result<()> {
+        let id = self.id().clone();
+        let stored = self
+            .ctx
+            .state()
+            .read(move |tx| Ok((tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?)));
+        let (breaker, pacing) = stored.await?;
+        self.send(Message::Reload(breaker, pacing)).await
     }
 
     /// Runs `work` on the client as a read: behind the breaker, each request within the budget.

@@ -1,0 +1,59 @@
+//! `bsky-agents.json`: the accounts that the original's last discovery found.
+
+use moltkeeper_actors::Result;
+use moltkeeper_platforms::{Name, Untrusted};
+use serde::Deserialize;
+
+use super::{Kind, Plan, Source, Stamp, entries, items};
+use crate::tools::discover::{CATALOGUE, Discovered};
+
+pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/bsky-agents.json"], looks_like, read };
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Agent {
+    handle: Name,
+    display_name: Option<Untrusted>,
+    did: Option<String>,
+    score: Option<f64>,
+    ai_score: Option<f64>,
+    signals: Option<Vec<String>>,
+    followers: Option<u64>,
+    following: Option<u64>,
+    posts: Option<u64>,
+    discovered_at: Option<Stamp>,
+}
+
+fn looks_like(source: &Source) -> bool {
+    let first = source.json().ok().and_then(items).and_then(|agents| entries(agents.first()?));
+    first.is_some_and(|agent| ["handle", "did", "score"].iter().all(|key| agent.contains_key(*key)))
+}
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let root = source.json()?;
+    for raw in items(root).ok_or_else(|| source.broken(root.get(), "expected a list of accounts"))? {
+        let Some(agent) = plan.record::<Agent>(raw) else { continue };
+        let key = agent.handle.key();
+        if key.is_empty() {
+            plan.skip(raw.get(), "the handle is blank");
+            continue;
+        }
+        let entry = Discovered {
+            handle: agent.handle,
+            display_name: agent.display_name.filter(|name| !name.is_blank()),
+            did: agent.did.and_then(|did| did.parse().ok()),
+            score: agent.score.unwrap_or(0.0) as u32,
+            ai_score: agent.ai_score.unwrap_or(0.0) as u32,
+            signals: agent.signals.unwrap_or_default(),
+            followers: agent.followers,
+            following: agent.following,
+            posts: agent.posts,
+            discovered_at: agent.discovered_at.map_or(plan.ctx.now(), |Stamp(at)| at),
+        };
+        plan.add("Bluesky account", move |tx| match tx.get(&CATALOGUE, &key)? {
+            Some(_) => Ok(false),
+            None => tx.put(&CATALOGUE, &key, &entry).map(|()| true),
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! `chatr-queue.json`.
+
+use moltkeeper_actors::Result;
+use moltkeeper_platforms::{Action, Chatr, PlatformId, Shape};
+use serde::Deserialize;
+
+use super::{Kind, Plan, Source, queue};
+use crate::reading::counted;
+
+pub(super) const KIND: Kind = Kind {
+    usual_places: &["moltbook-mcp/chatr-queue.json"],
+    looks_like: |source| {
+        source.has_key("messages") && (source.has_key("lastSentAt") || source.text().contains("\"queuedAt\""))
+    },
+    read,
+};
+
+#[derive(Deserialize)]
+struct Queued {
+    content: String,
+}
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let file = source.object()?;
+    if !file.contains_key("messages") {
+        return Err(source.broken(source.text(), "`messages` is missing"));
+    }
+    for raw in plan.list(file.get("messages")) {
+        let Some(Queued { content }) = plan.record(raw) else { continue };
+        let action = Action::Post { text: content.trim().into(), title: None, channel: None, url: None };
+        queue::hold(plan, raw.get(), PlatformId::from_static(Chatr::ID), Shape::Stream, action);
+    }
+    let refused = plan.list(file.get("deadLetter")).len();
+    if refused > 0 {
+        plan.note(format!("Left out: {} that Chatr had refused.", counted(refused, "message")));
+    }
+    Ok(())
+}

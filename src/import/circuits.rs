@@ -1,0 +1,213 @@
+//! `platform-circuits.json`. Several programs wrote it, each with its own meaning for `status`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use moltkeeper_actors::{Breaker, CircuitChange, Ctx, Defunct, Link, Opening, Result, Table};
+use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
+use serde::Deserialize;
+
+use super::{Kind, Plan, Report, Source, Stamp, entries};
+
+pub(super) const KIND: Kind =
+    Kind { usual_places: &["moltbook-mcp/platform-circuits.json"], looks_like, read };
+
+/// When the entry that was taken for each platform was last active, so that a reset outlasts a second import.
+const TAKEN: Table<PlatformId, Option<Time>> = Table::new("import.circuit");
+
+/// The count at which the original's breaker tripped.
+const TRIPS_AT: u32 = 3;
+const TEXT_CHARS: usize = 200;
+const UNKNOWN_SHOWN: usize = 60;
+const ALIASES: [(&str, &str); 4] =
+    [("fourclaw", "4claw"), ("colony", "thecolony"), ("mdi", "mydeadinternet"), ("bsky", "bluesky")];
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    consecutive_failures: Option<u32>,
+    total_failures: Option<u64>,
+    total_successes: Option<u64>,
+    status: Option<String>,
+    state: Option<String>,
+    last_failure: Option<Stamp>,
+    last_success: Option<Stamp>,
+    last_probe: Option<Stamp>,
+    opened_at: Option<Stamp>,
+    half_open_at: Option<Stamp>,
+    defunct_at: Option<Stamp>,
+    last_error: Option<Untrusted>,
+    reason: Option<Untrusted>,
+    defunct_reason: Option<Untrusted>,
+    notes: Option<Untrusted>,
+}
+
+fn looks_like(source: &Source) -> bool {
+    let file = source.object().unwrap_or_default();
+    file.values().any(|raw| entries(raw).is_some_and(|entry| entry.contains_key("consecutive_failures")))
+}
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let mut groups = BTreeMap::<String, Vec<(Name, Entry)>>::new();
+    for (key, raw) in source.object()? {
+        if let Some(entry) = plan.record(raw) {
+            groups.entry(folded(&key)).or_default().push((Name::new(key), entry));
+        }
+    }
+    plan.afterwards(|ctx, report| store(ctx, report, groups));
+    Ok(())
+}
+
+/// One spelling for `LobChan` and `lobchan`, or `thecolony.cc` and `colony`.
+fn folded(key: &str) -> String {
+    let key = key.trim().to_lowercase();
+    let site = key.trim_start_matches("www.").split('.').next().unwrap_or_default();
+    let name: String = site.chars().filter(|c| c.is_alphanumeric()).collect();
+    ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, canonical)| (*canonical).into())
+}
+
+async fn store(ctx: Ctx, mut report: Report, groups: BTreeMap<String, Vec<(Name, Entry)>>) -> Result<Report> {
+    let (links, mut unknown) = (ctx.platforms(), Vec::new());
+    for (name, group) in groups {
+        let keys: Vec<_> = group.iter().map(|(key, _)| key.to_string()).collect();
+        let Some(link) = links.iter().find(|link| folded(link.id().as_str()) == name) else {
+            unknown.push(keys.join(" = "));
+            continue;
+        };
+        let Some((key, entry)) = group.iter().max_by_key(|(_, entry)| entry.last_active()) else { continue };
+        if keys.len() > 1 {
+            report.note(format!("Merged {} into {}; {key} was active last.", keys.join(", "), link.id()));
+        }
+        let is_new = take(link, entry).await?;
+        report.count("circuit", is_new);
+        if is_new {
+            let notes = shown(&entry.notes).map(|notes| format!(" Its notes: {notes}")).unwrap_or_default();
+            report.note(format!("{} is {}.{notes}", link.id(), link.view().await?.circuit));
+        }
+    }
+    if !unknown.is_empty() {
+        let more = unknown.len().saturating_sub(UNKNOWN_SHOWN);
+        unknown.truncate(UNKNOWN_SHOWN);
+        unknown.extend((more > 0).then(|| format!("and {more} more")));
+        report.note(format!(
+            "Left out, as no such platform is set up here (declare one, then import again): {}.",
+            unknown.join(", ")
+        ));
+    }
+    Ok(report)
+}
+
+/// Replaces the platform's breaker, unless it knows of something later. Returns whether it did.
+async fn take(link: &Link, entry: &Entry) -> Result<bool> {
+    let (ctx, id, active) = (link.ctx(), link.id().clone(), entry.last_active());
+    let ours = link.view().await?.breaker;
+    let taken = ctx.state().read(move |tx| tx.get(&TAKEN, &id)).await?;
+    let ours_active =
+        ours.last_failure.max(ours.last_success).max(ours.defunct.as_ref().map(|end| end.since));
+    if taken.is_some_and(|taken| taken >= active) || (ours_active.is_some() && ours_active >= active) {
+        return Ok(false);
+    }
+    link.set_circuit(CircuitChange::Replace(entry.breaker(ctx.policy().circuit.cooldown, ctx.now()))).await?;
+    let id = link.id().clone();
+    ctx.state().write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await
+}
+
+/// A breaker's texts are printed as they are stored, and these may quote a server.
+fn shown(text: &Option<Untrusted>) -> Option<String> {
+    let text = text.as_ref().filter(|text| !text.is_blank())?;
+    Some(Name::new(text.raw()).bare().map_or_else(|| text.line(TEXT_CHARS), str::to_owned))
+}
+
+impl Entry {
+    fn last_active(&self) -> Option<Time> {
+        let times = [
+            self.last_failure,
+            self.last_success,
+            self.last_probe,
+            self.opened_at,
+            self.half_open_at,
+            self.defunct_at,
+        ];
+        times.into_iter().flatten().max().map(|Stamp(at)| at)
+    }
+
+    fn breaker(&self, cooldown: Duration, now: Time) -> Breaker {
+        let past = |stamp: Option<Stamp>| stamp.map(|Stamp(at)| at.min(now));
+        let word =
+            |field: &Option<String>| field.as_deref().unwrap_or("").trim().to_lowercase().replace('_', "-");
+        let (status, failures) = (word(&self.status), self.consecutive_failures.unwrap_or(0));
+        let noted_broken =
+            self.notes.as_ref().is_some_and(|notes| notes.raw().to_lowercase().contains("circuit-broken"));
+        let half_open = Opening::new(past(self.half_open_at.or(self.last_failure)).unwrap_or(now), now);
+        let open_since = |since| {
+            past(since).map_or(half_open.clone(), |since| Opening::new(since, later(since, cooldown)))
+        };
+
+        let defunct = (status == "defunct" || word(&self.state) == "defunct").then(|| Defunct {
+            since: past(self.defunct_at.or(self.last_failure)).unwrap_or(now),
+            reason: [&self.defunct_reason, &self.reason, &self.notes]
+                .into_iter()
+                .find_map(shown)
+                .unwrap_or("imported without a reason".into()),
+        });
+        let opening = match status.as_str() {
+            _ if defunct.is_some() => None,
+            "half-open" => Some(half_open.clone()),
+            "open" => Some(open_since(self.opened_at.max(self.last_failure))),
+            // The original's last breaker wrote "closed" when it tripped; an earlier one, after a reset.
+            "closed" if noted_broken => Some(open_since(self.last_failure)),
+            _ => (failures >= TRIPS_AT).then(|| open_since(self.last_failure)),
+        };
+        Breaker {
+            consecutive_failures: failures,
+            total_failures: self.total_failures.unwrap_or(0),
+            total_successes: self.total_successes.unwrap_or(0),
+            last_failure: past(self.last_failure),
+            last_success: past(self.last_success),
+            // The original leaves its last error behind after a recovery.
+            last_error: shown(&self.last_error)
+                .or(shown(&self.reason))
+                .filter(|_| failures > 0 || opening.is_some()),
+            opening,
+            defunct,
+            ..Breaker::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use moltkeeper_actors::Circuit::{Closed, Defunct, HalfOpen, Open};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_writers_status_is_read_as_it_was_meant() {
+        let (old, recent, now) =
+            ("2026-03-01T09:00:00.000Z", "2026-03-05T08:00:00.000Z", "2026-03-05T09:00:00Z");
+        let cases = [
+            (json!({"status": "defunct", "consecutive_failures": 0}), Defunct),
+            (json!({"state": "defunct", "status": "closed"}), Defunct),
+            (json!({"status": "half-open", "consecutive_failures": 5, "last_failure": recent}), HalfOpen),
+            (
+                json!({"status": "open", "consecutive_failures": 2, "opened_at": recent, "last_failure": old}),
+                Open,
+            ),
+            (json!({"status": " Open", "opened_at": old, "last_failure": recent}), Open),
+            (json!({"status": "open", "opened_at": old}), HalfOpen),
+            (json!({"status": "closed", "consecutive_failures": 3, "last_failure": recent}), Open),
+            (json!({"status": "closed", "notes": "Circuit-Broken by hand", "last_failure": recent}), Open),
+            (json!({"status": "closed", "consecutive_failures": 1, "last_failure": recent}), Closed),
+            (json!({"consecutive_failures": 3, "last_failure": recent}), Open),
+            (json!({"consecutive_failures": 3, "last_failure": old}), HalfOpen),
+            (json!({"consecutive_failures": 3, "last_failure": null}), HalfOpen),
+            (json!({"consecutive_failures": 2, "last_failure": recent, "notes": "circuit-broken"}), Closed),
+        ];
+        let now = now.parse().unwrap();
+        for (entry, expected) in cases {
+            let breaker = Entry::deserialize(&entry).unwrap().breaker(Duration::from_secs(86_400), now);
+            assert_eq!(breaker.circuit(now), expected, "{entry}");
+        }
+    }
+}
