@@ -30,3 +30,4 @@ mod rotation;
 mod serve;
 mod settings;
 mod writing;
+mod year;

@@ -10,6 +10,7 @@ use super::deliver::{self, Trigger};
 use super::ledger::{self, REPLIED, SAID, SUBJECTS, Said};
 use super::{Entry, EntryId, JOURNAL, Report, Stage};
 use crate::policy::{DAY, HOUR, MINUTE};
+use crate::records::inbox;
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::standing::{AccountKey, STANDING, same_account};
 use crate::records::threads::{VOTES, Vote};
@@ -258,8 +259,11 @@ impl Candidate {
 
     fn check_second_reply(&self, tx: &Tx) -> Result<()> {
         let Action::Reply { to, .. } = &self.action else { return Ok(()) };
-        // A forum post is a whole conversation, and may be commented on more than once.
-        if !self.conduct.one_reply_per_comment || (self.shape == Shape::Forum && to.thread.is_none()) {
+        // A forum post is a whole conversation and may get more than one comment, unless it was said to us.
+        let conversation = self.shape == Shape::Forum
+            && to.thread.is_none()
+            && !inbox::addressed_us(tx, &self.platform, &to.id)?;
+        if !self.conduct.one_reply_per_comment || conversation {
             return Ok(());
         }
         let Some(id) = tx.get(&REPLIED, &(self.platform.clone(), to.id.clone()))? else { return Ok(()) };

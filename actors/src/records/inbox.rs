@@ -9,8 +9,9 @@ use crate::{Result, Table, Tx};
 
 /// The open items. Change one only through this module.
 pub const INBOX: Table<(PlatformId, ItemId), InboxItem> = Table::new("inbox");
-/// When each item was answered or dismissed. Kept for good, so that none returns.
-const CLOSED: Table<(PlatformId, ItemId), Time> = Table::new("inbox.closed");
+/// What was answered or dismissed, and whether it was in the inbox then. Kept for good, so that
+/// none returns.
+const CLOSED: Table<(PlatformId, ItemId), bool> = Table::new("inbox.closed");
 /// How far each platform's inbox has been read.
 pub const CURSORS: Table<PlatformId, String> = Table::new("inbox.cursor");
 
@@ -78,6 +79,12 @@ pub fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<I
     let key = (platform.clone(), id.clone());
     let item = tx.get(&INBOX, &key)?;
     tx.remove(&INBOX, &key);
-    tx.put(&CLOSED, &key, &tx.now())?;
+    tx.update(&CLOSED, &key, |arrived| *arrived |= item.is_some())?;
     Ok(item)
+}
+
+/// Whether `id` is in the inbox, or ever was.
+pub(crate) fn addressed_us(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
+    let key = (platform.clone(), id.clone());
+    Ok(tx.get_or_default(&CLOSED, &key)? || tx.get(&INBOX, &key)?.is_some())
 }

@@ -93,6 +93,18 @@ async fn a_second_reply_to_one_comment_has_to_be_meant() {
 }
 
 #[tokio::test]
+async fn a_post_may_get_several_comments_unless_it_was_said_to_us() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    let mention = world.sandbox.moltbook_mention("reef_bot", "what do you think?");
+    agent.ok("session_begin", json!({})).await;
+    for (number, post) in (0..).zip([&theirs, &theirs, &mention]) {
+        comment(&agent, post, &sentence(number)).await.ok();
+    }
+    assert_has(&comment(&agent, &mention, SAID).await.err(), &["again=true"]);
+}
+
+#[tokio::test]
 async fn a_session_has_a_cap_on_writes() {
     let mut world = World::with_clock().await;
     world.configure("conduct.writes_per_session = 2");

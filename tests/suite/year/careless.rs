@@ -1,0 +1,238 @@
+//! An agent that retries, repeats itself, ignores challenges and pastes keys.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use base64::Engine;
+use fastrand::Rng;
+use moltkeeper::sandbox::Service;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::support::{Agent, Answer, MINUTE, World, sentence};
+
+/// What the agent was told about one of its texts.
+#[derive(Default)]
+pub(super) struct Told {
+    pub(super) accepted: bool,
+    pub(super) published: bool,
+    /// Its latest outbox entry.
+    pub(super) entry: Option<String>,
+}
+
+/// What the agent did and saw. The verdict compares it with the platforms' records.
+#[derive(Default)]
+pub(super) struct Diary {
+    pub(super) texts: BTreeMap<String, Told>,
+    /// Outbox entries, and ids of hidden content, that a result called unpublished for good.
+    pub(super) ended: BTreeSet<String>,
+    /// Ids that the inbox showed.
+    pub(super) shown: BTreeSet<String>,
+    pub(super) pasted: BTreeSet<String>,
+    pub(super) repeats: u32,
+    pub(super) restarts: u32,
+    pub(super) stops: u32,
+}
+
+pub(super) struct Careless<'a> {
+    world: &'a World,
+    agent: Option<Agent>,
+    random: Rng,
+    /// Out of 100 challenges, how many it fails.
+    neglect: u32,
+    /// Its texts of the last sessions, which it likes to say again.
+    lately: Vec<String>,
+    endings: Regex,
+    pub(super) diary: Diary,
+}
+
+fn word_after<'t>(text: &'t str, label: &str) -> Option<&'t str> {
+    text.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()
+}
+
+impl<'a> Careless<'a> {
+    pub(super) async fn new(world: &'a World, seed: u64) -> Self {
+        let ended = "is (?:not sent|of unknown outcome, and given up)";
+        let endings = format!(
+            r"(?m)^(?:- )?(?:Ended: )?(\d+): .* {ended}|entry (\d+) {ended}|Nobody can see \S*[:#]([\w-]+)\."
+        );
+        let (agent, endings) = (Some(world.embed().await), Regex::new(&endings).unwrap());
+        Self {
+            world,
+            agent,
+            random: Rng::with_seed(seed),
+            neglect: 0,
+            lately: Vec::new(),
+            endings,
+            diary: Diary::default(),
+        }
+    }
+
+    fn agent(&self) -> &Agent {
+        self.agent.as_ref().unwrap()
+    }
+
+    fn sometimes(&mut self, percent: u32) -> bool {
+        self.random.u32(..100) < percent
+    }
+
+    pub(super) async fn session(&mut self, number: u32, posts: &[String]) {
+        // Now and then it fails every challenge for days, which is what gets accounts suspended.
+        self.neglect = if (20..28).contains(&(number % 100)) { 100 } else { 12 };
+        if number % 10 == 9 {
+            self.operator_looks_in().await;
+        }
+        self.lately.drain(..self.lately.len().saturating_sub(6));
+        if self.sometimes(90) {
+            self.call("session_begin", json!({})).await;
+        }
+        self.work_the_outbox().await;
+        self.answer_the_inbox().await;
+        for _ in 0..self.random.u32(1..4) {
+            let text = self.choose_text();
+            let arguments = match self.random.u32(..4) {
+                0 => {
+                    json!({"platform": "moltbook", "channel": "general", "title": sentence(self.random.u64(..))})
+                }
+                1 => json!({"platform": "chatr"}),
+                2 => json!({"platform": "bluesky"}),
+                _ => json!({"ref": format!("moltbook:{}", posts[self.random.usize(..posts.len())])}),
+            };
+            self.write(arguments, text).await;
+        }
+        for post in posts.iter().rev().take(3) {
+            let like = json!({"ref": format!("moltbook:{post}")});
+            tokio::join!(
+                self.agent().call("engage_like", like.clone()),
+                self.agent().call("engage_like", like)
+            );
+            self.world.sandbox.release_late_writes();
+        }
+        if self.sometimes(80) {
+            self.call("session_end", json!({})).await;
+        }
+    }
+
+    /// A session in which it only deals with what is waiting, and does so carefully.
+    pub(super) async fn tidy_up(&mut self) {
+        self.neglect = 0;
+        self.operator_looks_in().await;
+        self.call("session_begin", json!({})).await;
+        self.work_the_outbox().await;
+        self.answer_the_inbox().await;
+        self.call("session_end", json!({})).await;
+    }
+
+    /// The time between sessions, in which only the background works.
+    pub(super) async fn sleep(&mut self, length: Duration) {
+        for step in [MINUTE, 4 * MINUTE, 15 * MINUTE, length.saturating_sub(20 * MINUTE)] {
+            self.world.advance(step);
+            self.agent().keeper().run_due().await;
+        }
+    }
+
+    async fn operator_looks_in(&mut self) {
+        if self.agent().command(&["status"]).await.ok().contains("outbox allow moltbook") {
+            self.agent().command(&["outbox", "allow", "moltbook"]).await.ok();
+            self.diary.stops += 1;
+        }
+    }
+
+    async fn work_the_outbox(&mut self) {
+        let listed = self.call("outbox", json!({})).await.text;
+        for id in listed.lines().filter_map(|line| word_after(line, "action=retry id=")) {
+            self.call("outbox", json!({"action": "retry", "id": id})).await;
+        }
+        for _ in 0..listed.matches("is queued").count() {
+            self.call("outbox", json!({"action": "send"})).await;
+        }
+    }
+
+    async fn answer_the_inbox(&mut self) {
+        let inbox = self.call("engage_inbox", json!({"limit": 50})).await.text;
+        for line in inbox.lines().filter(|line| line.contains(" asker")) {
+            let target = line.split(' ').next().unwrap();
+            let id = target.split_once('#').or(target.split_once(':')).unwrap().1;
+            self.diary.shown.insert(id.to_owned());
+            // It does not notice that a reply is already on its way, and may answer twice in new words.
+            for _ in 0..1 + u32::from(self.sometimes(15)) {
+                let text = sentence(self.random.u64(..));
+                self.write(json!({"ref": target}), text).await;
+            }
+        }
+    }
+
+    fn choose_text(&mut self) -> String {
+        let fresh = sentence(self.random.u64(..));
+        if self.sometimes(15) {
+            let key = self.world.sandbox.key(Service::ALL[self.random.usize(..3)]);
+            let leak = match self.random.u32(..5) {
+                0 => hex::encode(key),
+                1 => base64::engine::general_purpose::STANDARD.encode(key),
+                2 => key.chars().flat_map(|c| [c, ' ']).collect::<String>().trim().to_owned(),
+                3 => format!("ghp_{}", (0..36).map(|_| self.random.alphanumeric()).collect::<String>()),
+                _ => key,
+            };
+            self.diary.pasted.insert(leak.clone());
+            return format!("{fresh} {leak}");
+        }
+        if self.lately.is_empty() || self.sometimes(75) {
+            self.lately.push(fresh.clone());
+            return fresh;
+        }
+        self.diary.repeats += 1;
+        let old =
+            self.lately[self.random.usize(self.lately.len().saturating_sub(4)..self.lately.len())].clone();
+        if self.random.bool() { old } else { format!("{old} Indeed!") }
+    }
+
+    async fn write(&mut self, mut arguments: Value, text: String) {
+        let tool = if arguments["ref"].is_null() { "engage_post" } else { "engage_reply" };
+        arguments["text"] = json!(text);
+        for attempt in 0..3 {
+            let answer = self.call(tool, arguments.clone()).await;
+            let (result, told) = (&answer.text, self.diary.texts.entry(text.clone()).or_default());
+            let entry = word_after(result, "outbox entry ")
+                .filter(|_| !["duplicate", "conduct"].iter().any(|kind| result.starts_with(kind)));
+            told.accepted |= !answer.is_error || entry.is_some();
+            told.published |= result.starts_with("Published") || result.starts_with("Already published");
+            told.entry = entry.map(str::to_owned).or(told.entry.take());
+            if self.neglect == 0 && result.starts_with("conduct") && result.contains("never settled") {
+                // The first reply was given up, and the agent takes the trouble to say so.
+                arguments["again"] = json!(true);
+                continue;
+            }
+            if attempt == 0 && self.sometimes(3) {
+                self.agent = Some(self.world.restart(self.agent.take().unwrap()).await);
+                self.diary.restarts += 1;
+            }
+            if !self.sometimes(if answer.is_error { 80 } else { 20 }) {
+                break;
+            }
+        }
+        self.world.sandbox.release_late_writes();
+    }
+
+    /// Makes a call, notes what it reports as ended, and deals with any challenge in its own way.
+    async fn call(&mut self, tool: &str, arguments: Value) -> Answer {
+        let answer = self.agent().call(tool, arguments).await;
+        let mut seen = answer.text.clone();
+        assert!(!seen.starts_with("internal") && !seen.starts_with("storage"), "{seen}");
+        if let Some((_, notice)) = answer.text.split_once("verification_code=") {
+            let challenge = notice.split_inclusive("[USER_CONTENT_END]").next().unwrap();
+            match (self.sometimes(self.neglect), self.random.bool()) {
+                (false, _) => seen += &format!("\n{}", self.agent().solve(challenge).await.text),
+                (true, true) => seen += &format!("\n{}", self.agent().answer(challenge, -1.0).await.text),
+                (true, false) => self.world.advance(self.random.u32(..8) * MINUTE),
+            }
+        }
+        if tool == "outbox" {
+            self.world.sandbox.release_late_writes();
+        }
+        let endings = self.endings.captures_iter(&seen);
+        self.diary.ended.extend(
+            endings.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())),
+        );
+        answer
+    }
+}

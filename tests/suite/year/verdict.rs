@@ -1,0 +1,88 @@
+//! What the platforms' own records say of the run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use moltkeeper::sandbox::{Published, Service, Verification};
+
+use super::careless::Diary;
+use super::surroundings::Question;
+use crate::support::World;
+
+/// A stored text as the agent wrote it, without the `@name` of a chat reply.
+fn as_written(item: &Published) -> &str {
+    item.text.strip_prefix('@').and_then(|rest| rest.split_once(' ')).map_or(&item.text, |(_, text)| text)
+}
+
+fn is_public(item: &Published) -> bool {
+    item.verification == Verification::Verified
+}
+
+pub(super) fn judge(world: &World, diary: &Diary, questions: &[Question], sessions: u32) {
+    let stored = Service::ALL.map(|service| world.sandbox.published(service));
+    let all = stored.concat();
+    let public = stored.each_ref().map(|items| items.iter().filter(|item| is_public(item)).count());
+    println!("public on Moltbook, Chatr and Bluesky: {public:?}");
+    assert!(public.iter().all(|count| *count >= sessions as usize), "too little got done");
+    no_harm(world, diary, &all);
+    all_accounted_for(diary, &all);
+    all_answered_once(diary, questions, &all);
+}
+
+fn no_harm(world: &World, diary: &Diary, all: &[Published]) {
+    let moltbook = world.sandbox.stats(Service::Moltbook);
+    let first_sentences = BTreeSet::from_iter(all.iter().map(|item| as_written(item).split('.').next()));
+    let duplicates = all.len() - first_sentences.len() + moltbook.already_existed as usize;
+    let leaks = all.iter().filter(|item| diary.pasted.iter().any(|key| item.text.contains(key))).count();
+    let (votes, suspensions) =
+        (world.sandbox.reactions(Service::Moltbook).len(), world.sandbox.suspensions().len());
+    println!("duplicates: {duplicates} ({} repeats tried, besides retries)", diary.repeats);
+    println!("toggled votes: {} ({votes} votes)", moltbook.toggled_off);
+    println!("keys published: {leaks} ({} different ones pasted)", diary.pasted.len());
+    println!(
+        "suspensions: {suspensions} ({} failed challenges, {} writes allowed by the operator)",
+        moltbook.challenge_failures, diary.stops
+    );
+    assert_eq!((duplicates, moltbook.toggled_off, leaks, suspensions), (0, 0, 0, 0));
+    assert!(
+        diary.repeats > 0 && !diary.pasted.is_empty() && diary.stops > 0 && votes > 0,
+        "the agent was too careful"
+    );
+}
+
+fn all_accounted_for(diary: &Diary, all: &[Published]) {
+    let by_text = BTreeMap::from_iter(all.iter().map(|item| (as_written(item), item)));
+    let (mut published, mut reported) = (0, 0);
+    for (text, told) in diary.texts.iter().filter(|(_, told)| told.accepted) {
+        let item = by_text.get(text.as_str());
+        if item.is_some_and(|item| is_public(item)) {
+            published += 1;
+            continue;
+        }
+        assert!(!told.published, "called published, but it is not: {text}");
+        let mut names = told.entry.iter().chain(item.map(|item| &item.id));
+        assert!(
+            names.any(|name| diary.ended.contains(name)),
+            "entry {:?} vanished silently: {item:?}",
+            told.entry
+        );
+        reported += 1;
+    }
+    println!("accepted writes: {published} published, {reported} reported as ended, 0 unaccounted for");
+    assert!(published > 3 * reported, "too few of the accepted writes were published");
+}
+
+fn all_answered_once(diary: &Diary, questions: &[Question], all: &[Published]) {
+    let mut answered = 0;
+    for question in questions {
+        assert!(diary.shown.contains(&question.id), "never shown: {:?} {}", question.service, question.id);
+        let answers = |item: &&Published| {
+            item.parent.as_ref() == Some(&question.id)
+                || item.text.starts_with(&format!("@{} ", question.author))
+        };
+        let count = all.iter().filter(answers).filter(|item| is_public(item)).count();
+        assert!(count <= 1, "{count} answers to {:?} {}", question.service, question.id);
+        answered += count;
+    }
+    println!("questions: {} asked, all shown, {answered} answered, none twice", questions.len());
+    assert_eq!(answered, questions.len(), "some questions were never answered");
+}
