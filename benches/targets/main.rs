@@ -1,0 +1,52 @@
+//! Drives the release binary over stdio against the sandbox, and prints medians beside their targets.
+//!
+//! `cargo bench` runs every measurement. Name some to run only those: `cargo bench -- start soak`.
+
+#![allow(clippy::unwrap_used, reason = "a measurement that cannot be made is of no use, so it panics")]
+
+mod calls;
+mod rig;
+mod scale;
+mod soak;
+
+use std::time::Duration;
+
+/// Prints one figure, and whether it is within `target`.
+fn report(what: &str, measured: f64, unit: &str, target: Option<f64>) {
+    let verdict = match target {
+        Some(target) if measured <= target => format!("within {target}"),
+        Some(target) => format!("MISSES {target}"),
+        None => String::new(),
+    };
+    println!("{what:<66}{measured:>9.2} {unit:<6}{verdict}");
+}
+
+/// The time, in milliseconds, that `share` of the samples stay within.
+fn percentile(mut samples: Vec<Duration>, share: f64) -> f64 {
+    samples.sort();
+    samples[((samples.len() - 1) as f64 * share).round() as usize].as_secs_f64() * 1e3
+}
+
+fn median(samples: Vec<Duration>) -> f64 {
+    percentile(samples, 0.5)
+}
+
+fn main() {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let measurements: [(&str, fn()); 8] = [
+        ("start", calls::start),
+        ("scale", scale::with_100k_seen),
+        ("million", scale::with_a_million_seen),
+        ("diff", calls::thread_diff),
+        ("circuit", calls::open_circuit),
+        ("hang", calls::beside_a_hang),
+        ("output", calls::output),
+        ("soak", soak::run),
+    ];
+    for (name, measure) in measurements {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            println!("\n{name}");
+            measure();
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! A sandbox, a scratch home, and an MCP client that adds as little as possible to each figure.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use moltkeeper::sandbox::{Sandbox, Service};
+use serde_json::{Map, Value, json};
+
+const AUTHORS: usize = 300;
+const LIMITS: &str = "limits = { reads_per_minute = 100000000, writes_per_minute = 100000000, \
+                      post_interval = '0s', comment_interval = '0s', comments_per_day = 100000000 }";
+
+pub(crate) struct Rig {
+    pub(crate) sandbox: Sandbox,
+    folder: tempfile::TempDir,
+    _runtime: tokio::runtime::Runtime,
+}
+
+impl Rig {
+    pub(crate) fn new() -> Self {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let sandbox = runtime.block_on(Sandbox::builder().start()).unwrap();
+        sandbox.rules(|rules| {
+            rules.set_limits(false);
+            rules.log_requests = false;
+        });
+        // Beside the build, since the system's temporary folder may be memory and not disk.
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let name = sandbox.agent_name(Service::Chatr);
+        let config = format!(
+            "[platforms]\nmoltbook.{LIMITS}\nbluesky.{LIMITS}\nchatr.{LIMITS}\nchatr.name = '{name}'\nchatr.timeout = '40s'\n"
+        );
+        std::fs::write(folder.path().join("config.toml"), config).unwrap();
+        Self { sandbox, folder, _runtime: runtime }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn program(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_moltkeeper"));
+        command.env_clear().envs(self.sandbox.env()).env("MOLTKEEPER_HOME", self.folder.path());
+        command
+    }
+
+    pub(crate) fn command(&self, words: &[&str]) -> String {
+        let output = self.program().args(words).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.success(), "{words:?}: {text}");
+        text
+    }
+
+    /// A stdio server that has answered `initialize`.
+    pub(crate) fn client(&self) -> Client {
+        let mut server = self.program().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (input, output) = (server.stdin.take(), BufReader::new(server.stdout.take().unwrap()));
+        let mut client = Client { server, input, output, next_id: 0 };
+        let us = json!({"name": "benchmark", "version": "1"});
+        client.request(
+            "initialize",
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": us}),
+        );
+        client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    /// A new post by one of the authors that the imported history knows too.
+    pub(crate) fn post(&self, number: usize) -> String {
+        let body = "Spring tides follow the full moon by about two days. ".repeat(8);
+        self.sandbox.moltbook_post(&format!("author{}", number % AUTHORS), "general", "Tide tables", &body)
+    }
+
+    /// Writes the original's state file with these posts seen, all of them in the last days.
+    pub(crate) fn state_file(&self, posts: std::ops::Range<usize>) -> String {
+        let now = chrono::Utc::now();
+        let seen = posts.map(|number| {
+            let mut random = fastrand::Rng::with_seed(number as u64);
+            let id = format!("{:08x}-{:04x}-4{:03x}-a{:03x}-{number:012x}", random.u32(..), random.u16(..), random.u16(..4096), random.u16(..4096));
+            let at = now - chrono::TimeDelta::seconds(random.i64(0..200_000));
+            (id, json!({"at": at, "cc": number % 9, "sub": format!("sub{}", number % 23), "author": format!("author{}", number % AUTHORS)}))
+        });
+        let path = self.path("engagement-state.json");
+        std::fs::write(&path, json!({"seen": Map::from_iter(seen), "voted": {}}).to_string()).unwrap();
+        path.display().to_string()
+    }
+
+    pub(crate) fn owner_pid(&self) -> u64 {
+        let status: Value = serde_json::from_str(&self.command(&["status", "--json"])).unwrap();
+        status["owner"]["pid"].as_u64().unwrap()
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        drop(self.program().arg("stop").output());
+    }
+}
+
+/// A process's resident memory in MiB. Pages that two processes share count for both.
+pub(crate) fn resident(pid: u64) -> f64 {
+    let output = Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+}
+
+pub(crate) fn timed<T>(work: impl FnOnce() -> T) -> Duration {
+    let start = Instant::now();
+    let outcome = work();
+    let taken = start.elapsed();
+    drop(outcome);
+    taken
+}
+
+pub(crate) struct Client {
+    server: Child,
+    input: Option<ChildStdin>,
+    output: BufReader<ChildStdout>,
+    next_id: u64,
+}
+
+impl Client {
+    pub(crate) fn pid(&self) -> u64 {
+        self.server.id().into()
+    }
+
+    fn send(&mut self, message: &Value) {
+        self.input.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    /// Sends a request without waiting for its answer.
+    pub(crate) fn begin(&mut self, method: &str, params: Value) {
+        self.next_id += 1;
+        self.send(&json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params}));
+    }
+
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
+        self.begin(method, params);
+        loop {
+            let mut line = String::new();
+            self.output.read_line(&mut line).unwrap();
+            let mut answer: Value = serde_json::from_str(&line).unwrap();
+            if answer["id"] == self.next_id {
+                return answer["result"].take();
+            }
+        }
+    }
+
+    /// A tool's text, as an error if the call failed.
+    pub(crate) fn try_call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let text = result["content"][0]["text"].as_str().unwrap().to_owned();
+        if result["isError"] == true { Err(text) } else { Ok(text) }
+    }
+
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> String {
+        self.try_call(tool, arguments).unwrap()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.input = None;
+        drop(self.server.wait());
+    }
+}
