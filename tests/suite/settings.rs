@@ -28,6 +28,16 @@ async fn a_mistake_in_the_file_is_named_with_its_line() {
 }
 
 #[tokio::test]
+async fn the_documented_file_is_valid() {
+    let world = World::new().await;
+    let example =
+        include_str!("../../docs/settings.md").split("```").find_map(|block| block.strip_prefix("toml"));
+    // The environment's addresses outrank those in it.
+    save(world.home().join("config.toml"), example.unwrap());
+    assert_has(&world.cli(&["status"]).await.ok(), &["mode live", "50 left today"]);
+}
+
+#[tokio::test]
 async fn a_key_put_in_the_file_by_mistake_is_not_printed() {
     let world = World::new().await;
     let key = world.sandbox.key(Service::Moltbook);
