@@ -9,7 +9,7 @@ use super::prepare::Draft;
 use super::session::Session;
 use super::uri::{AtUri, POSTS};
 use super::xrpc::{decode, error_name};
-use crate::lenient::or_none;
+use crate::lenient::{List, or_none};
 use crate::{Call, Error, ErrorKind, ItemId, Response, Result};
 
 /// A stored record, with every field that it has.
@@ -38,6 +38,22 @@ impl Bluesky {
             return Ok(None);
         }
         decode(&response).map(Some)
+    }
+
+    /// The newest hundred records of one of our collections.
+    pub(super) async fn newest_records(
+        &self,
+        call: &Call,
+        session: &Session,
+        collection: &str,
+    ) -> Result<Vec<Record>> {
+        #[derive(Deserialize)]
+        struct Records {
+            records: List<Record>,
+        }
+        let params = [("repo", session.did.as_str()), ("collection", collection), ("limit", "100")];
+        let Records { records } = self.query(call, "com.atproto.repo.listRecords", &params).await?;
+        Ok(records.items)
     }
 
     /// Stores `record` if the key still holds the version `replaces`, or nothing if that is `None`.

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Bluesky;
 use super::prepare::{Draft, own_post};
-use super::records::Written;
+use super::records::{Record, Written};
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, PROFILES};
 use super::xrpc::{before_sending, decode};
@@ -13,6 +13,11 @@ use crate::{Action, Call, ItemId, Locator, Outgoing, Receipt, Result};
 
 fn profile_uri(session: &Session) -> AtUri<'_> {
     AtUri { repo: &session.did, collection: PROFILES, key: "self" }
+}
+
+/// Only the key is taken from `follow`, so that no answer can make us touch another kind of record.
+fn own_follow<'a>(follow: AtUri<'a>, session: &'a Session) -> AtUri<'a> {
+    AtUri { repo: &session.did, collection: FOLLOWS, ..follow }
 }
 
 /// `profile` with the description or label of `action`, and all else as it was.
@@ -50,17 +55,17 @@ impl Bluesky {
             | Action::Vote { .. }
             | Action::Follow { follow: true, .. } => {
                 let draft = Draft::of(&write.prepared)?;
-                if self.already_done(call, action).await.map_err(before_sending)? {
+                if self.already_done(call, &session, action).await.map_err(before_sending)? {
                     return Ok(existed());
                 }
                 Ok(receipt(action, self.store_draft(call, &session, &draft).await?))
             }
             Action::Follow { name, follow: false } => {
-                let follow = self.follow_of(call, name).await.map_err(before_sending)?;
+                let follow = self.follow_of(call, &session, name).await.map_err(before_sending)?;
                 let Some(follow) = follow.as_ref().and_then(AtUri::parse) else {
                     return Ok(existed());
                 };
-                self.delete(call, AtUri { repo: &session.did, collection: FOLLOWS, ..follow }).await?;
+                self.delete(call, own_follow(follow, &session)).await?;
                 Ok(Receipt::default())
             }
             Action::Delete { target } => {
@@ -92,14 +97,7 @@ impl Bluesky {
                 let stored = self.stored_draft(call, &session, &Draft::of(&write.prepared)?).await?;
                 return Ok(stored.map(|uri| receipt(action, uri)));
             }
-            Action::Follow { name, follow: false } => {
-                let follow = self.follow_of(call, name).await?;
-                match follow.as_ref().and_then(AtUri::parse) {
-                    // The AppView may not have heard of the deletion yet.
-                    Some(follow) => self.record(call, follow).await?.is_none(),
-                    None => true,
-                }
-            }
+            Action::Follow { name, follow: false } => self.follow_of(call, &session, name).await?.is_none(),
             Action::Delete { target } => self.record(call, own_post(&target.id, &session)?).await?.is_none(),
             Action::Describe { .. } | Action::LabelAsBot => {
                 let stored = self.record(call, profile_uri(&session)).await?;
@@ -110,18 +108,31 @@ impl Bluesky {
     }
 
     /// Whether the like or follow is in place. Making it again would notify its subject again.
-    async fn already_done(&self, call: &Call, action: &Action) -> Result<bool> {
+    async fn already_done(&self, call: &Call, session: &Session, action: &Action) -> Result<bool> {
         Ok(match action {
             Action::Vote { id, .. } => {
                 self.post(call, id).await?.viewer.is_some_and(|viewer| viewer.like.is_some())
             }
-            Action::Follow { name, .. } => self.follow_of(call, name).await?.is_some(),
+            Action::Follow { name, .. } => self.follow_of(call, session, name).await?.is_some(),
             _ => false,
         })
     }
 
-    /// The record by which we follow `name`.
-    async fn follow_of(&self, call: &Call, name: &str) -> Result<Option<ItemId>> {
-        Ok(self.actor_view(call, name).await?.viewer.and_then(|viewer| viewer.following))
+    /// The record by which we follow `name`. The AppView lags behind writes, so it may not know a new
+    /// follow and may still name a deleted one: our repository decides both.
+    async fn follow_of(&self, call: &Call, session: &Session, name: &str) -> Result<Option<ItemId>> {
+        let account = self.actor_view(call, name).await?;
+        let is_of_account =
+            |follow: &Record| follow.value.get("subject").is_some_and(|did| did == account.did.as_str());
+        if let Some(follow) =
+            self.newest_records(call, session, FOLLOWS).await?.into_iter().find(is_of_account)
+        {
+            return Ok(Some(follow.uri));
+        }
+        let indexed = account.viewer.and_then(|viewer| viewer.following);
+        let Some(follow) = indexed.as_ref().and_then(AtUri::parse) else {
+            return Ok(None);
+        };
+        Ok(self.record(call, own_follow(follow, session)).await?.map(|follow| follow.uri))
     }
 }

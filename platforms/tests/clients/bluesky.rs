@@ -3,6 +3,7 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use moltkeeper_platforms::{Action, Bluesky, Directness, ErrorKind, FeedQuery, Platform, SearchQuery};
 use moltkeeper_sandbox::{Fault, Service, When};
+use serde_json::json;
 
 use crate::rig::{Rig, at, follow, prepare, reply, say, send, texts, upvote};
 
@@ -101,6 +102,44 @@ async fn every_other_write_is_found_once_it_is_made() {
     assert_eq!(refused.unwrap_err().kind, ErrorKind::Rejected);
     send(&client, &rig.call, Action::Delete { target: own.clone() }).await.unwrap();
     assert_eq!(client.item(&rig.call, &own).await.unwrap_err().kind, ErrorKind::NotFound);
+}
+
+#[tokio::test]
+async fn following_does_not_go_by_an_app_view_that_lags() {
+    let (rig, client) = start().await;
+    let (ours, theirs) =
+        (rig.sandbox.bluesky_did("sandbox-agent.test"), rig.sandbox.bluesky_did("kelp.test"));
+    let deleted = format!("at://{ours}/app.bsky.graph.follow/3kaaaaaaaaaa2");
+    let follows = || rig.sandbox.reactions(Service::Bluesky).iter().filter(|follow| follow.active).count();
+    for (wanted, shown, existed) in [(true, Some(&deleted), false), (true, None, true), (false, None, false)]
+    {
+        let write = prepare(&client, &rig.call, follow("kelp.test", wanted)).await.unwrap();
+        rig.can(200, json!({"did": theirs, "viewer": {"following": shown}}));
+        assert_eq!(client.publish(&rig.call, &write).await.unwrap().existed, existed);
+        assert_eq!(follows(), usize::from(wanted));
+    }
+}
+
+#[tokio::test]
+async fn a_follow_from_long_ago_can_be_undone() {
+    let (rig, client) = start().await;
+    for number in 0..=100 {
+        rig.sandbox.bluesky_follow("sandbox-agent.test", &format!("kelp{number}.test"));
+    }
+    for existed in [false, true] {
+        assert_eq!(send(&client, &rig.call, follow("kelp0.test", false)).await.unwrap().existed, existed);
+    }
+    assert_eq!(client.profile(&rig.call, None).await.unwrap().following, Some(100));
+}
+
+#[tokio::test]
+async fn no_notification_is_missed_where_a_page_ends_among_those_of_one_time() {
+    let (rig, client) = start().await;
+    for number in 0..120 {
+        rig.host.clock.advance(Duration::from_millis(u64::from(number % 8 == 0)));
+        rig.sandbox.bluesky_mention("kelp.test", &number.to_string());
+    }
+    assert_eq!(client.inbox(&rig.call, None).await.unwrap().notices.len(), 120);
 }
 
 #[tokio::test]
