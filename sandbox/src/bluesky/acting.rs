@@ -85,7 +85,7 @@ impl Sandbox {
         })
     }
 
-    /// Adds a reply and returns its URI. The agent is notified if it wrote the parent or the root.
+    /// Adds a reply and returns its URI. The agent is notified if it wrote one of the four posts above.
     pub fn bluesky_reply(&self, author: &str, parent_uri: &str, text: &str) -> Result<String, Error> {
         self.change_post(parent_uri, |bluesky, parent, now| {
             let author = bluesky.actor(author, now);

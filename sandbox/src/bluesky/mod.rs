@@ -136,7 +136,7 @@ impl Bluesky {
 
     fn app_view(&self, method: &str, request: &Request) -> Outcome {
         if request.key.is_some() {
-            return Err(error(401, "BadJwt", "This token is not for the AppView"));
+            return Err(error(401, "InvalidToken", "This token is not for the AppView"));
         }
         match method {
             _ if !request.is_get() => Err(auth_missing()),

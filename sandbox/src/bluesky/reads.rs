@@ -9,7 +9,7 @@ use super::repo::parse_time;
 use super::views::Views;
 use super::{Bluesky, auth_missing, error, invalid, not_implemented, number, param};
 use crate::http::{Host, Outcome, Reply, Request, iso};
-use crate::index::{Key, Page, newest_first, parse_cursor};
+use crate::index::{Key, Page, parse_cursor};
 use crate::world::AGENT;
 
 /// Threads are cut at this many levels either way, which bounds the recursion.
@@ -37,10 +37,23 @@ fn batch(request: &Request, name: &'static str, find: impl Fn(&str) -> Option<us
     Ok(Page { items: request.params(name).filter_map(find).collect(), cursor: None })
 }
 
+fn is_handle_or_did(name: &str) -> bool {
+    let is_label = |label: &str| {
+        (1..64).contains(&label.len())
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    let has_top_level = name.rsplit_once('.').is_some_and(|(_, top)| top.starts_with(char::is_alphabetic));
+    name.starts_with("did:") || (name.len() <= 253 && has_top_level && name.split('.').all(is_label))
+}
+
 impl Bluesky {
     pub(super) fn read(&self, method: &str, request: &Request) -> Outcome {
         let views = Views { world: self, logged_in: request.host != Host::BlueskyPublic };
         let limit = number(request, "limit", 50, 1..=100)?;
+        if method == "app.bsky.notification.listNotifications" && views.logged_in {
+            return self.list_notifications(request, views, limit);
+        }
         let after = request
             .param("cursor")
             .map(|cursor| parse_cursor(cursor).ok_or_else(|| invalid("Malformed cursor")));
@@ -82,12 +95,16 @@ impl Bluesky {
                 Reply::ok(listing("posts", page, |post| views.post(post)))
             }
             "actor.getProfile" => Reply::ok(views.detailed_profile(actor()?)),
+            "actor.getProfiles" if !request.params("actors").all(is_handle_or_did) => {
+                Err(invalid("actors must be handles or DIDs"))
+            }
             "actor.getProfiles" => {
                 let page = batch(request, "actors", |name| self.find_actor(name))?;
                 Reply::ok(listing("profiles", page, |actor| views.detailed_profile(actor)))
             }
             "actor.searchActors" => {
-                let page = Page::of(self.actor_words.find(param(request, "q")?, after), limit);
+                let page =
+                    Page::of(self.actor_words.find(request.param("q").unwrap_or_default(), after), limit);
                 Reply::ok(listing("actors", page, |actor| views.profile(actor)))
             }
             "graph.getFollows" => {
@@ -98,7 +115,6 @@ impl Bluesky {
                 body["subject"] = json!(views.profile(subject));
                 Reply::ok(body)
             }
-            "notification.listNotifications" => self.list_notifications(request, views, after, limit),
             "notification.getUnreadCount" => {
                 let newest = self.notifications.iter().rev();
                 let unread = newest.take_while(|item| self.seen_at.is_none_or(|seen| item.at > seen));
@@ -121,20 +137,24 @@ impl Bluesky {
         Ok(Page::of(keys, limit))
     }
 
-    fn list_notifications(
-        &self,
-        request: &Request,
-        views: Views,
-        after: Option<Key>,
-        limit: usize,
-    ) -> Outcome {
+    /// Its cursor is a time and means "older than this", so a page's end can hide entries of the same time.
+    fn list_notifications(&self, request: &Request, views: Views, limit: usize) -> Outcome {
+        let unreadable = || error(502, "InternalServerError", "Internal Server Error");
+        let before = request
+            .param("cursor")
+            .map(|cursor| parse_time(&json!(cursor)).ok_or_else(unreadable))
+            .transpose()?;
+        let end = self.notifications.partition_point(|item| before.is_none_or(|before| item.at < before));
         let reasons: Vec<&str> = request.params("reasons").collect();
         let record = |position: usize| {
             let item = &self.notifications[position];
             let wanted = reasons.is_empty() || reasons.contains(&item.reason.as_str());
-            self.actors[item.author].record(&item.collection, &item.key).filter(|_| wanted)
+            let subject_exists = item.subject.as_ref().is_none_or(|uri| self.find_post(uri).is_some());
+            self.actors[item.author].record(&item.collection, &item.key).filter(|_| wanted && subject_exists)
         };
-        let keys = newest_first(self.notifications.len(), after).filter(|&(_, at)| record(at).is_some());
+        let mut listed = (0..end).rev().filter(|&position| record(position).is_some());
+        let items: Vec<usize> = listed.by_ref().take(limit).collect();
+        let cursor = listed.next().and(items.last()).map(|&last| iso(self.notifications[last].at));
         let view = |position: usize| {
             let (item, record) = (&self.notifications[position], record(position)?);
             // Before the first `updateSeen`, the real AppView calls all but the newest read.
@@ -158,7 +178,7 @@ impl Bluesky {
             #[serde(skip_serializing_if = "Option::is_none")]
             seen_at: Option<String>,
         }
-        let page = listing("notifications", Page::of(keys, limit), view);
+        let page = listing("notifications", Page { items, cursor }, view);
         Reply::ok(Notifications { page, seen_at: self.seen_at.map(iso) })
     }
 

@@ -13,6 +13,8 @@ use crate::world::AGENT;
 use crate::{Published, Reaction, ReactionKind, Stats, ids};
 
 pub(super) const MENTION: &str = "app.bsky.richtext.facet#mention";
+/// A reply notifies the authors of this many posts above it.
+const NOTIFIED_ABOVE: usize = 4;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Bluesky {
@@ -26,6 +28,7 @@ pub(crate) struct Bluesky {
     pub(super) actor_words: Words,
     pub(super) posts: Vec<Post>,
     pub(super) post_words: Words,
+    /// Oldest first.
     pub(super) notifications: Vec<Notification>,
     pub(super) seen_at: Option<DateTime<Utc>>,
     /// By handle and by DID.
@@ -185,7 +188,9 @@ impl Bluesky {
         };
         if let Some((reason, subject)) = notice.filter(|_| actor != AGENT) {
             let (reason, collection, key) = (reason.to_owned(), collection.to_owned(), key.to_owned());
-            self.notifications.push(Notification { author: actor, reason, subject, collection, key, at });
+            let place = self.notifications.partition_point(|earlier| earlier.at <= at);
+            self.notifications
+                .insert(place, Notification { author: actor, reason, subject, collection, key, at });
         }
         record
     }
@@ -207,7 +212,7 @@ impl Bluesky {
             deleted: false,
             population_answers: 0,
         };
-        let [parent, root] = ["parent", "root"].map(|which| self.find_post(post.reply_to(which)?));
+        let parent = self.parent_of(&post);
         if let Some(parent) = parent {
             self.posts[parent].replies.push(position);
         }
@@ -216,13 +221,20 @@ impl Bluesky {
         self.actors[author].posts.0.insert((at.timestamp_millis(), position));
         self.posts.push(post);
 
-        let mut above = [parent, root].into_iter().flatten().map(|post| &self.posts[post]);
-        if let Some(own) = above.find(|post| post.author == AGENT) {
-            return Some(("reply", Some(own.record.uri.clone())));
-        }
+        // A post notifies an account once, and a mention outranks a reply.
         let mention = json!({"$type": MENTION, "did": self.actors[AGENT].did});
         let mut features = list(&record.value["facets"]).iter().flat_map(|facet| list(&facet["features"]));
-        features.any(|feature| *feature == mention).then_some(("mention", None))
+        if features.any(|feature| *feature == mention) {
+            return Some(("mention", None));
+        }
+        let above = std::iter::successors(parent, |&post| self.parent_of(&self.posts[post]));
+        let own =
+            above.take(NOTIFIED_ABOVE).map(|post| &self.posts[post]).find(|post| post.author == AGENT)?;
+        Some(("reply", Some(own.record.uri.clone())))
+    }
+
+    fn parent_of(&self, post: &Post) -> Option<usize> {
+        self.find_post(post.reply_to("parent")?)
     }
 
     /// For a like or follow of something that exists: its subject, and the keys of the actor's

@@ -54,7 +54,7 @@ async fn the_public_host_is_anonymous_only_and_the_pds_is_not() {
     let post = send(public(feed)).await.json["feed"][0]["post"].take();
     assert_eq!(post["record"]["text"], "Tides today");
     assert!(post.get("viewer").is_none());
-    assert_eq!(send(public(feed).bearer_auth("token")).await.status, 401);
+    assert_eq!(send(public(feed).bearer_auth("token")).await.json["error"], "InvalidToken");
     assert_eq!(send(public("/xrpc/app.bsky.feed.searchPosts?q=tides")).await.status, 403);
     assert_eq!(send(f.anonymous(Method::GET, Bluesky, feed)).await.json["error"], "AuthMissing");
     let found = f.session().await.get("app.bsky.feed.searchPosts", &[("q", "tides")]).await;
@@ -168,6 +168,55 @@ async fn replies_and_mentions_notify_and_a_deleted_parent_is_not_found() {
         session.get("app.bsky.feed.getPostThread", &[("uri", &reply)]).await.json["error"],
         "NotFound"
     );
+}
+
+#[tokio::test]
+async fn a_reply_notifies_four_posts_up_while_they_exist_and_a_mention_outranks_it() {
+    let f = Fixture::new(relaxed).await;
+    let session = f.session().await;
+    let listed = async || {
+        session.get("app.bsky.notification.listNotifications", &[]).await.json["notifications"].take()
+    };
+    let own = session.write("create", record(POST, KEY, json!({"text": "Mine"}))).await.json["uri"].take();
+    (0..5).fold(text(&own).to_owned(), |parent, _| {
+        f.sandbox.bluesky_reply("reef_bot", &parent, "Deeper").unwrap()
+    });
+    f.sandbox.bluesky_reply("kelp_bot", text(&own), "@sandbox-agent.test both").unwrap();
+    assert_eq!(column(&listed().await, "/reason"), ["mention", "reply", "reply", "reply", "reply"]);
+    f.sandbox.bluesky_delete(text(&own)).unwrap();
+    assert_eq!(column(&listed().await, "/reason"), ["mention"]);
+}
+
+#[tokio::test]
+async fn a_notification_cursor_is_a_time_and_skips_what_shares_it() {
+    let f = Fixture::new(relaxed).await;
+    let session = f.session().await;
+    let list =
+        async |query: &[(&str, &str)]| session.get("app.bsky.notification.listNotifications", query).await;
+    let older = f.sandbox.bluesky_mention("reef_bot", "older");
+    f.advance(1);
+    f.sandbox.bluesky_mention("reef_bot", "skipped");
+    f.sandbox.bluesky_mention("reef_bot", "newest");
+
+    let first = list(&[("limit", "1")]).await.json;
+    assert_eq!(first["cursor"], first["notifications"][0]["indexedAt"]);
+    let second = list(&[("cursor", text(&first["cursor"]))]).await.json;
+    assert_eq!(column(&second["notifications"], "/uri"), [older]);
+    assert!(second.get("cursor").is_none());
+    assert_eq!(list(&[("cursor", "nonsense")]).await.status, 502);
+}
+
+#[tokio::test]
+async fn one_malformed_name_fails_a_whole_batch_and_a_search_needs_no_words() {
+    let f = Fixture::new(relaxed).await;
+    let session = f.session().await;
+    for (name, status) in
+        [("nobody.test", 200), ("did:plc:nobody", 200), ("no_dot", 400), ("a-.test", 400), ("v1.2", 400)]
+    {
+        let query = [("actors", "sandbox-agent.test"), ("actors", name)];
+        assert_eq!(session.get("app.bsky.actor.getProfiles", &query).await.status, status, "{name}");
+    }
+    assert_eq!(session.get("app.bsky.actor.searchActors", &[]).await.status, 200);
 }
 
 #[tokio::test]
