@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
+use serde_json::json;
 
+use super::prepare::own_post;
 use super::uri::AtUri;
 use super::wire::{Actor, Node, Post};
 use super::xrpc::decode;
@@ -77,11 +79,30 @@ impl Bluesky {
         AtUri::of_post(id)?;
         let (above, below) = (above.to_string(), below.to_string());
         let params = [("uri", id.as_str()), ("parentHeight", &above), ("depth", &below)];
-        let PostThread { thread } = self.query(call, "app.bsky.feed.getPostThread", &params).await?;
-        Ok(thread)
+        match self.query(call, "app.bsky.feed.getPostThread", &params).await {
+            Ok(PostThread { thread }) => Ok(thread),
+            Err(error) if error.kind == ErrorKind::NotFound && self.login.is_some() => {
+                self.unindexed(call, id).await?.ok_or(error)
+            }
+            Err(error) => Err(error),
+        }
     }
 
-    /// One post. Unlike `getPosts`, a thread takes a handle in the URI and has our newest posts at once.
+    /// A post of ours that the AppView does not have yet. The PDS tries to fill those in, but not always in time.
+    async fn unindexed(&self, call: &Call, id: &ItemId) -> Result<Option<Node>> {
+        let session = self.session(call).await?;
+        let Ok(uri) = own_post(id, &session) else {
+            return Ok(None);
+        };
+        Ok(self.record(call, uri).await?.and_then(|stored| {
+            let author = json!({ "did": session.did, "handle": session.handle });
+            let post =
+                json!({ "uri": stored.uri, "cid": stored.cid, "author": author, "record": stored.value });
+            serde_json::from_str(&json!({ "post": post }).to_string()).ok()
+        }))
+    }
+
+    /// One post. Unlike `getPosts`, a thread takes a handle in the URI.
     pub(super) async fn post(&self, call: &Call, id: &ItemId) -> Result<Post> {
         self.node(call, id, 0, 0).await?.take_post()
     }

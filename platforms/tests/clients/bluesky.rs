@@ -121,6 +121,27 @@ async fn following_does_not_go_by_an_app_view_that_lags() {
 }
 
 #[tokio::test]
+async fn our_own_post_can_be_answered_before_it_is_indexed() {
+    let (rig, client) = start().await;
+    let lag = json!({"error": "NotFound", "message": "Post not found"});
+    let root = send(&client, &rig.call, say("One")).await.unwrap().locator.unwrap().to_string();
+    let mut parent = root.clone();
+    for text in ["Two", "Three"] {
+        rig.can(400, &lag);
+        let write = prepare(&client, &rig.call, reply(&parent, text)).await.unwrap();
+        assert!(!write.prepared.uninvited);
+        client.publish(&rig.call, &write).await.unwrap();
+        let published = rig.sandbox.published(Service::Bluesky).pop().unwrap();
+        assert_eq!((published.root.as_ref(), published.parent), (Some(&root), Some(parent)));
+        parent = published.id;
+    }
+
+    let theirs = rig.sandbox.bluesky_post("kelp.test", "Low tide");
+    rig.can(400, &lag);
+    assert_eq!(client.item(&rig.call, &at(&theirs)).await.unwrap_err().kind, ErrorKind::NotFound);
+}
+
+#[tokio::test]
 async fn a_follow_from_long_ago_can_be_undone() {
     let (rig, client) = start().await;
     for number in 0..=100 {
