@@ -18,7 +18,7 @@ const QUIET_BROWSER = [
   '--disable-sync',
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ];
-const SCREENS = { phone: { width: 360, height: 780 }, desktop: { width: 1200, height: 900 } };
+const SCREENS = { phone: { width: 360, height: 780 }, desktop: { width: 1200, height: 916 } };
 
 const home = new Home();
 const surprises = [];

@@ -1,0 +1,7 @@
+// moltkeeper's tools against Bluesky's own PLC, PDS and AppView. Results are checked with the servers' own API.
+
+import './bluesky/login.mjs';
+import './bluesky/writing.mjs';
+import './bluesky/reading.mjs';
+import './bluesky/trouble.mjs';
+import './bluesky/sandbox.mjs';

@@ -1,0 +1,258 @@
+// Accounts on the real servers that `run` started, and a moltkeeper that uses one.
+
+import assert from 'node:assert/strict';
+import { createHmac, randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+
+import { listen } from './loopback.mjs';
+import { Home, binary, eventually, provided, textOf } from './moltkeeper.mjs';
+
+export const stack = JSON.parse(readFileSync(provided('BLUESKY_STACK'), 'utf8'));
+
+export const [POST, LIKE, FOLLOW, PROFILE] = ['feed.post', 'feed.like', 'graph.follow', 'actor.profile'].map(
+  (name) => `app.bsky.${name}`,
+);
+
+/** One XRPC call, whatever its status. With a `body` it is a POST. */
+export async function xrpc(host, method, { token, params = {}, body } = {}) {
+  const query = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const answer = await fetch(`${host}/xrpc/${method}?${new URLSearchParams(query)}`, {
+    method: body === undefined ? 'GET' : 'POST',
+    headers: { ...(token && { authorization: `Bearer ${token}` }), ...(body && { 'content-type': 'application/json' }) },
+    body: body ? JSON.stringify(body) : undefined,
+  });
+  const text = await answer.text();
+  return { status: answer.status, headers: answer.headers, data: text ? JSON.parse(text) : undefined };
+}
+
+async function succeeding(host, method, options) {
+  const { status, data } = await xrpc(host, method, options);
+  assert.equal(status, 200, `${method}: ${JSON.stringify(data)}`);
+  return data;
+}
+
+/** The `{uri, cid}` by which one record points at another. */
+export const strongRef = ({ uri, cid }) => ({ uri, cid });
+/** moltkeeper's name for a post. */
+export const refOf = ({ uri }) => `bluesky:${uri}`;
+export const keyOf = ({ uri }) => uri.split('/').at(-1);
+
+/** Someone who uses the server's own API. */
+export class Account {
+  /** The name must be new, and not one of the many that are reserved. The server looks up handles outside `.test` in the DNS. */
+  static async create(name, profile = {}) {
+    const handle = `${name}.test`;
+    const body = { handle, email: `${name}@mail.test`, password: randomUUID() };
+    const account = new Account(stack.pds, await succeeding(stack.pds, 'com.atproto.server.createAccount', { body }));
+    await account.setProfile({ displayName: name, ...profile });
+    // The PDS would fill in our own new records, so the AppView is asked directly.
+    await eventually(async () => {
+      const seen = await succeeding(stack.appView, 'app.bsky.actor.getProfile', { params: { actor: handle } });
+      assert(seen.displayName);
+    });
+    return account;
+  }
+
+  constructor(host, { did, handle, accessJwt }) {
+    Object.assign(this, { host, did, handle, token: accessJwt });
+  }
+
+  get(method, params) {
+    return succeeding(this.host, method, { token: this.token, params });
+  }
+
+  send(method, body) {
+    return succeeding(this.host, method, { token: this.token, body });
+  }
+
+  write(collection, fields, rkey) {
+    const record = { $type: collection, createdAt: new Date().toISOString(), ...fields };
+    return this.send('com.atproto.repo.createRecord', { repo: this.did, collection, rkey, record });
+  }
+
+  setProfile(fields) {
+    const record = { $type: PROFILE, ...fields };
+    return this.send('com.atproto.repo.putRecord', { repo: this.did, collection: PROFILE, rkey: 'self', record });
+  }
+
+  /** Posts, and waits until the AppView has it. */
+  async post(text, fields) {
+    return indexed(await this.write(POST, { text, ...fields }));
+  }
+
+  reply(root, parent, text) {
+    return this.post(text, { reply: { root: strongRef(root), parent: strongRef(parent) } });
+  }
+
+  mention(other, text, fields) {
+    const index = { byteStart: 0, byteEnd: other.handle.length + 1 };
+    const facets = [{ index, features: [{ $type: 'app.bsky.richtext.facet#mention', did: other.did }] }];
+    return this.post(`@${other.handle} ${text}`, { facets, ...fields });
+  }
+
+  async follow(other) {
+    await this.write(FOLLOW, { subject: other.did });
+    await eventually(async () => assert((await other.get('app.bsky.actor.getProfile', { actor: this.did })).viewer.followedBy));
+  }
+
+  /** What its repository holds, newest first. */
+  async records(collection) {
+    return (await this.get('com.atproto.repo.listRecords', { repo: this.did, collection, limit: 100 })).records;
+  }
+}
+
+/** The AppView's view of a post, once it has one. */
+export function indexed({ uri }) {
+  return eventually(async () => {
+    const { posts } = await succeeding(stack.appView, 'app.bsky.feed.getPosts', { params: { uris: uri } });
+    return posts[0] ?? assert.fail(`${uri} was never indexed`);
+  });
+}
+
+/** The token as it will be when its time is up. The development server signs with a fixed, published secret. */
+function aged(token) {
+  const [header, claims] = token.split('.');
+  const past = { ...JSON.parse(Buffer.from(claims, 'base64url')), exp: Math.floor(Date.now() / 1000) - 60 };
+  const signed = `${header}.${Buffer.from(JSON.stringify(past)).toString('base64url')}`;
+  return `${signed}.${createHmac('sha256', 'jwt-secret').update(signed).digest('base64url')}`;
+}
+
+/** The network between moltkeeper and the PDS. Every answer that it passes on is the real server's. */
+class Wire {
+  /** Each request that reached the PDS, as "method status" or "method status error". */
+  log = [];
+  /** Given a method's short name: 'request' or 'reply' to drop the connection at that point. */
+  loses = () => undefined;
+  /** May change the address of each request. */
+  adapt = (_url) => {};
+  #issued = { accessJwt: [], refreshJwt: [] };
+  #expired = new Set();
+
+  /** Lets time run out for every token of these kinds that has been issued. */
+  async expire(...kinds) {
+    for (const token of kinds.flatMap((kind) => this.#issued[kind])) this.#expired.add(token);
+    // Two access tokens that are issued within one second are the same.
+    await sleep(1000);
+  }
+
+  /** Loses the next request for `method`, or its reply, and with `thenAll` every request after it. */
+  loseNext(method, what, { thenAll = false } = {}) {
+    this.loses = (called) => {
+      if (called !== method) return undefined;
+      this.loses = () => (thenAll ? 'request' : undefined);
+      return what;
+    };
+  }
+
+  heal() {
+    this.loses = () => undefined;
+  }
+
+  /** The part of the log that is about these methods. */
+  calls(...methods) {
+    return this.log.filter((line) => methods.includes(line.split(' ')[0]));
+  }
+
+  async relay(incoming, outgoing) {
+    const url = new URL(incoming.url, stack.pds);
+    this.adapt(url);
+    const [method, body] = [url.pathname.split('.').at(-1), await buffer(incoming)];
+    const lost = this.loses(method);
+    if (lost === 'request') return outgoing.destroy();
+
+    const { host, connection, ...headers } = incoming.headers;
+    const token = headers.authorization?.replace('Bearer ', '');
+    if (this.#expired.has(token)) headers.authorization = `Bearer ${aged(token)}`;
+    const answer = await fetch(url, { method: incoming.method, headers, body: body.length ? body : undefined });
+    let text = await answer.text();
+    const data = text ? JSON.parse(text) : {};
+    this.log.push([method, answer.status, data.error].filter(Boolean).join(' '));
+    if (lost === 'reply') return outgoing.destroy();
+
+    if (data.accessJwt) {
+      for (const [kind, tokens] of Object.entries(this.#issued)) tokens.push(data[kind]);
+      // The session names the PDS, and later calls would go around us.
+      text = text.replaceAll(stack.pds, `http://${host}`);
+    }
+    const isAboutFraming = ([name]) => /^(connection|keep-alive|content-(length|encoding)|transfer-encoding)$/.test(name);
+    outgoing.writeHead(answer.status, [...answer.headers].filter((header) => !isAboutFraming(header)).flat()).end(text);
+  }
+}
+
+const NO_CHATR = '[platforms.chatr]\nenabled = false\n';
+
+/** moltkeeper behind an MCP client. */
+export class Agent {
+  /** Logs in as `account`, if there is one, through a `wire` unless it is `direct`. It stops when the test `t` ends. */
+  static async start(t, account, { direct = false, password } = {}) {
+    const wire = new Wire();
+    const relay = await listen((incoming, outgoing) => wire.relay(incoming, outgoing).catch(() => outgoing.destroy()));
+    // Discovery is in Moltbook's toolset, so Moltbook stays on, without a key and with an empty feed.
+    const moltbook = await listen((_, outgoing) => outgoing.end('{"success":true,"posts":[]}'));
+    const env = {
+      BLUESKY_BASE_URL: direct ? stack.pds : relay.url,
+      BLUESKY_PUBLIC_URL: stack.appView,
+      MOLTBOOK_BASE_URL: moltbook.url,
+    };
+    if (account) {
+      env.BLUESKY_IDENTIFIER = account.handle;
+      env.BLUESKY_PASSWORD = password ?? (await account.send('com.atproto.server.createAppPassword', { name: 'agent' })).password;
+    }
+    const agent = Object.assign(new Agent(), { wire, home: new Home({ config: NO_CHATR, env }) });
+    t.after(() => agent.#stop().finally(() => [relay, moltbook].forEach((server) => server.close())));
+    await agent.#connect();
+    return agent;
+  }
+
+  #client;
+
+  async #connect() {
+    this.#client = new Client({ name: 'interop', version: '1' });
+    await this.#client.connect(new StdioClientTransport({ command: binary, env: this.home.env }));
+  }
+
+  async #stop() {
+    await this.#client?.close();
+    return (await this.home.run('stop')).output;
+  }
+
+  /** Ends the client and the home's owner, and starts anew. */
+  async restart() {
+    assert.match(await this.#stop(), /^Stopped the owner/);
+    await this.#connect();
+  }
+
+  /** The text of a call that has to succeed. */
+  async call(name, args = {}) {
+    const result = await this.#client.callTool({ name, arguments: args });
+    assert(!result.isError, `${name}: ${textOf(result)}`);
+    return textOf(result);
+  }
+
+  /** The text of a call that has to fail. */
+  async fails(name, args = {}) {
+    const result = await this.#client.callTool({ name, arguments: args });
+    assert(result.isError, `${name} succeeded: ${textOf(result)}`);
+    return textOf(result);
+  }
+
+  /** Calls a tool that publishes, and returns the AppView's view of the result. */
+  async publish(name, args) {
+    const said = await this.call(name, args);
+    const [, uri] = said.match(/^Published bluesky:(at:\S+)\.$/) ?? assert.fail(said);
+    return indexed({ uri });
+  }
+
+  post(text) {
+    return this.publish('engage_post', { platform: 'bluesky', text });
+  }
+
+  async circuit() {
+    return JSON.parse((await this.home.run('status', '--json')).stdout).platforms.bluesky.breaker;
+  }
+}
