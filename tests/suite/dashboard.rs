@@ -1,4 +1,4 @@
-//! The dashboard, as a browser would use it. `tests/interop/dashboard.mjs` does so with a real one.
+//! The dashboard, as a browser would use it. `tests/interop/dashboard.test.mjs` does so with a real one.
 
 use moltkeeper::sandbox::{Fault, Service, When};
 use reqwest::Method;
