@@ -4,6 +4,7 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Untrusted};
 use serde::Deserialize;
 
+use super::source::Count;
 use super::{Kind, Plan, Source, Stamp, entries, items};
 use crate::tools::discover::{CATALOGUE, Discovered};
 
@@ -15,12 +16,12 @@ struct Agent {
     handle: Name,
     display_name: Option<Untrusted>,
     did: Option<String>,
-    score: Option<f64>,
-    ai_score: Option<f64>,
+    score: Option<Count>,
+    ai_score: Option<Count>,
     signals: Option<Vec<String>>,
-    followers: Option<u64>,
-    following: Option<u64>,
-    posts: Option<u64>,
+    followers: Option<Count>,
+    following: Option<Count>,
+    posts: Option<Count>,
     discovered_at: Option<Stamp>,
 }
 
@@ -42,12 +43,12 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             handle: agent.handle,
             display_name: agent.display_name.filter(|name| !name.is_blank()),
             did: agent.did.and_then(|did| did.parse().ok()),
-            score: agent.score.unwrap_or(0.0) as u32,
-            ai_score: agent.ai_score.unwrap_or(0.0) as u32,
+            score: Count::of(agent.score),
+            ai_score: Count::of(agent.ai_score),
             signals: agent.signals.unwrap_or_default(),
-            followers: agent.followers,
-            following: agent.following,
-            posts: agent.posts,
+            followers: agent.followers.map(|Count(count)| count.into()),
+            following: agent.following.map(|Count(count)| count.into()),
+            posts: agent.posts.map(|Count(count)| count.into()),
             discovered_at: agent.discovered_at.map_or(plan.ctx.now(), |Stamp(at)| at),
         };
         plan.add("Bluesky account", move |tx| match tx.get(&CATALOGUE, &key)? {

@@ -6,7 +6,9 @@ use std::time::Duration;
 use moltkeeper_actors::{Breaker, CircuitChange, Ctx, Defunct, Link, Opening, Result, Table};
 use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
 use serde::Deserialize;
+use serde_with::{As, DefaultOnError};
 
+use super::source::Count;
 use super::{Kind, Plan, Report, Source, Stamp, entries};
 
 pub(super) const KIND: Kind =
@@ -22,12 +24,14 @@ const UNKNOWN_SHOWN: usize = 60;
 const ALIASES: [(&str, &str); 4] =
     [("fourclaw", "4claw"), ("colony", "thecolony"), ("mdi", "mydeadinternet"), ("bsky", "bluesky")];
 
-#[derive(Clone, Default, Deserialize)]
+/// An unreadable time counts as none, which at worst lets a probe go early.
+#[serde_with::apply(Option<Stamp> => #[serde(with = "As::<DefaultOnError>")])]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct Entry {
-    consecutive_failures: Option<u32>,
-    total_failures: Option<u64>,
-    total_successes: Option<u64>,
+    consecutive_failures: Option<Count>,
+    total_failures: Option<Count>,
+    total_successes: Option<Count>,
     status: Option<String>,
     state: Option<String>,
     last_failure: Option<Stamp>,
@@ -50,9 +54,14 @@ fn looks_like(source: &Source) -> bool {
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let mut groups = BTreeMap::<String, Vec<(Name, Entry)>>::new();
     for (key, raw) in source.object()? {
-        if let Some(entry) = plan.record(raw) {
-            groups.entry(folded(&key)).or_default().push((Name::new(key), entry));
+        let Some(entry) = plan.record::<Entry>(raw) else { continue };
+        if !["", "open", "half-open", "closed", "defunct"].contains(&word(&entry.status).as_str()) {
+            plan.warn(
+                raw.get(),
+                "`status` is not open, half-open, closed or defunct; the failure count decides",
+            );
         }
+        groups.entry(folded(&key)).or_default().push((Name::new(key), entry));
     }
     plan.afterwards(|ctx, report| store(ctx, report, groups));
     Ok(())
@@ -118,6 +127,10 @@ fn shown(text: &Option<Untrusted>) -> Option<String> {
     Some(Name::new(text.raw()).bare().map_or_else(|| text.line(TEXT_CHARS), str::to_owned))
 }
 
+fn word(field: &Option<String>) -> String {
+    field.as_deref().unwrap_or("").trim().to_lowercase().replace(['_', ' '], "-")
+}
+
 impl Entry {
     fn last_active(&self) -> Option<Time> {
         let times = [
@@ -133,9 +146,7 @@ impl Entry {
 
     fn breaker(&self, cooldown: Duration, now: Time) -> Breaker {
         let past = |stamp: Option<Stamp>| stamp.map(|Stamp(at)| at.min(now));
-        let word =
-            |field: &Option<String>| field.as_deref().unwrap_or("").trim().to_lowercase().replace('_', "-");
-        let (status, failures) = (word(&self.status), self.consecutive_failures.unwrap_or(0));
+        let (status, failures) = (word(&self.status), Count::of(self.consecutive_failures));
         let noted_broken =
             self.notes.as_ref().is_some_and(|notes| notes.raw().to_lowercase().contains("circuit-broken"));
         let half_open = Opening::new(past(self.half_open_at.or(self.last_failure)).unwrap_or(now), now);
@@ -160,8 +171,8 @@ impl Entry {
         };
         Breaker {
             consecutive_failures: failures,
-            total_failures: self.total_failures.unwrap_or(0),
-            total_successes: self.total_successes.unwrap_or(0),
+            total_failures: Count::of(self.total_failures),
+            total_successes: Count::of(self.total_successes),
             last_failure: past(self.last_failure),
             last_success: past(self.last_success),
             // The original leaves its last error behind after a recovery.
@@ -202,6 +213,8 @@ mod tests {
             (json!({"consecutive_failures": 3, "last_failure": recent}), Open),
             (json!({"consecutive_failures": 3, "last_failure": old}), HalfOpen),
             (json!({"consecutive_failures": 3, "last_failure": null}), HalfOpen),
+            (json!({"consecutive_failures": "3", "last_failure": "yesterday"}), HalfOpen),
+            (json!({"consecutive_failures": 3.0, "last_failure": recent}), Open),
             (json!({"consecutive_failures": 2, "last_failure": recent, "notes": "circuit-broken"}), Closed),
         ];
         let now = now.parse().unwrap();

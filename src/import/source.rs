@@ -11,6 +11,7 @@ use moltkeeper_platforms::{Name, Time};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use serde_with::{As, DisplayFromStr, PickFirst, Same};
 
 use super::refused;
 use crate::{Error, text_file};
@@ -89,8 +90,13 @@ impl Source {
         self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
     }
 
-    /// The text without the line of counts that `moltbook_export` puts before its JSON.
+    /// The text without the line of counts that `moltbook_export` puts before its JSON, or the code
+    /// fence that an agent puts around it.
     fn body(&self) -> &str {
+        let fenced = self.text.trim_end().strip_suffix("```").and_then(|text| text.split_once("```"));
+        if let Some((_language, json)) = fenced.and_then(|(_, inside)| inside.split_once('\n')) {
+            return json;
+        }
         match self.text.trim_start().split_once('\n') {
             Some((first, rest)) if !first.contains(['{', '[']) && rest.trim_start().starts_with('{') => rest,
             _ => &self.text,
@@ -150,5 +156,25 @@ impl<'de> Deserialize<'de> for Stamp {
             _ => None,
         };
         time.map(Self).ok_or_else(|| D::Error::custom("expected a time such as 2026-03-01T09:00:00Z"))
+    }
+}
+
+/// A count, also if it was written as `4.0` or `"4"`.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Count(pub(super) u32);
+
+impl Count {
+    /// The value of a field that may be missing or null, which is 0.
+    pub(super) fn of<N: From<u32>>(field: Option<Self>) -> N {
+        field.unwrap_or_default().0.into()
+    }
+}
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let number: Option<f64> = As::<PickFirst<(Same, DisplayFromStr)>>::deserialize(from).ok();
+        let count =
+            number.filter(|number| f64::from(*number as u32) == *number).map(|number| Self(number as u32));
+        count.ok_or_else(|| D::Error::custom("expected a whole number"))
     }
 }

@@ -5,6 +5,7 @@ use moltkeeper_platforms::{ActionKind, Name, Untrusted};
 use serde::Deserialize;
 
 use super::{File, members, moltbook};
+use crate::import::source::Count;
 use crate::import::{Plan, Stamp};
 
 const ACTION_CHARS: usize = 80;
@@ -12,14 +13,14 @@ const ACTION_CHARS: usize = 80;
 #[derive(Deserialize)]
 struct Visit {
     session: Stamp,
-    calls: Option<u32>,
-    errors: Option<u32>,
+    calls: Option<Count>,
+    errors: Option<Count>,
     actions: Option<Vec<Untrusted>>,
 }
 
 #[derive(Deserialize)]
 struct ToolUse {
-    total: u32,
+    total: Count,
 }
 
 /// Returns the length of the history, which is the original's clock for backing off.
@@ -28,8 +29,8 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     let length = listed.len() as u64;
     let kept = listed.into_iter().skip(length.saturating_sub(sessions::KEPT) as usize);
     let history: Vec<Session> = kept.filter_map(|raw| plan.record(raw)).map(session).collect();
-    let stated = file.get("session").and_then(|raw| plan.record::<Option<u32>>(raw)).flatten();
-    let latest = length.max(stated.unwrap_or(0).into());
+    let stated = file.get("session").and_then(|raw| plan.record::<Option<Count>>(raw)).flatten();
+    let latest = length.max(Count::of(stated));
     plan.step(move |tx, report| {
         // Numbers that were given out here belong to sessions of ours.
         let taken = tx.counter(sessions::COUNTER)?;
@@ -48,7 +49,7 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
 
     for member in members(file, plan, "toolUsage") {
         let Some(ToolUse { total }) = member.value.and_then(|raw| plan.record(raw)) else { continue };
-        let (tool, total) = (member.key, u64::from(total));
+        let (tool, total) = (member.key, u64::from(total.0));
         plan.step(move |tx, _| match tx.get_or_default(&TOOL_USE, &tool)? {
             calls if calls < total => tx.put(&TOOL_USE, &tool, &total),
             _ => Ok(()),
@@ -58,7 +59,7 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
 }
 
 fn session(Visit { session: Stamp(at), calls, errors, actions }: Visit) -> Session {
-    let used = ApiUse { requests: calls.unwrap_or(0).into(), errors: errors.unwrap_or(0).into() };
+    let used = ApiUse { requests: Count::of(calls), errors: Count::of(errors) };
     let mut session = Session {
         started_at: at,
         active_at: at,

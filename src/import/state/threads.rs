@@ -8,10 +8,9 @@ use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_with::{DisplayFromStr, PickFirst, serde_as};
 
 use super::{File, Member, is_object, members, moltbook, time};
-use crate::import::source::decode;
+use crate::import::source::{Count, decode};
 use crate::import::{Plan, Report, items};
 
 /// Of the threads that we wrote in, and of the others, this many of the latest are watched. Checks
@@ -21,16 +20,14 @@ const MOST_WATCHED: usize = 500;
 const FAILS_WHEN_GONE: u32 = 3;
 const LONGEST_BACKOFF: u64 = 256;
 
-#[serde_as]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Seen {
-    #[serde_as(as = "Option<PickFirst<(_, DisplayFromStr)>>")]
-    cc: Option<u64>,
+    cc: Option<Count>,
     sub: Option<Name>,
     author: Option<Name>,
-    fails: Option<u32>,
-    next_check: Option<u64>,
+    fails: Option<Count>,
+    next_check: Option<Count>,
 }
 
 #[derive(Default, Deserialize)]
@@ -86,14 +83,15 @@ fn seen(plan: &mut Plan, member: &Member, thread: &mut Tracked, history_length: 
     let known =
         |name: Option<Name>| name.map(|name| Name::new(name.raw().trim())).filter(|name| !name.is_unknown());
     thread.first_seen = Some(time(plan, member.value));
-    (thread.comment_count, thread.channel, thread.author) = (cc, known(sub), known(author));
-    match (fails.unwrap_or(0), next_check) {
+    (thread.comment_count, thread.channel, thread.author) =
+        (cc.map(|Count(count)| count.into()), known(sub), known(author));
+    match (Count::of::<u32>(fails), next_check) {
         (FAILS_WHEN_GONE.., None) => thread.watch = Watch::Gone,
         (0, _) => {}
         // The original's clock for this is the length of its history, plus one.
         (fails, due) => {
             thread.fails = fails;
-            thread.next_check = due.unwrap_or(0).saturating_sub(history_length + 1).min(LONGEST_BACKOFF);
+            thread.next_check = Count::of::<u64>(due).saturating_sub(history_length + 1).min(LONGEST_BACKOFF);
         }
     }
 }

@@ -108,6 +108,8 @@ async fn an_old_outage_does_not_open_a_circuit_that_has_worked_since() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
     agent.ok("moltbook_submolts", json!({})).await;
+    let odd = r#"{"moltbook": {"consecutive_failures": 9, "status": "tripped"}}"#;
+    assert_has(&import_unnamed(&world, &agent, odd).await, &["nothing new", "line 1: `status` is not"]);
     assert_has(&import_unnamed(&world, &agent, CIRCUITS).await, &["2 circuits; 1 record already here"]);
     agent.ok("moltbook_submolts", json!({})).await;
 }

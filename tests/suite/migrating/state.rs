@@ -91,9 +91,10 @@ async fn lists_and_scalars_in_place_of_maps_are_taken() {
         "myComments": {"p3": [{"commentId": "unknown", "at": 1}], "p4": [{"commentId": "m1", "platform": "chatr"}]},
         "myPosts": {"p9": 1},
         "apiHistory": null,
+        "session": 7.0,
     });
     assert_has(&import(&world, "old.json", file.to_string()).await.ok(), &["1 problem", "not on Moltbook"]);
-    assert_has(&state(&world).await, &["2 seen, 3 commented, 1 voted, 1 posts"]);
+    assert_has(&state(&world).await, &["Session 8 | 2 seen, 3 commented, 1 voted, 1 posts"]);
 }
 
 #[tokio::test]

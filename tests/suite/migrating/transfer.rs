@@ -31,7 +31,7 @@ async fn the_export_has_the_originals_shape_keeps_names_and_invents_no_count() {
 }
 
 #[tokio::test]
-async fn an_export_is_imported_as_printed_as_a_file_or_as_an_object() {
+async fn an_export_is_imported_as_printed_as_a_file_as_an_object_or_fenced() {
     let world = World::new().await;
     import(&world, "engagement-state.json", STATE).await.ok();
     let text = world.cli(&["call", "moltbook_export"]).await.ok();
@@ -39,7 +39,9 @@ async fn an_export_is_imported_as_printed_as_a_file_or_as_an_object() {
     let by_file = World::new().await;
     import(&by_file, "handoff.txt", &text).await.ok();
     assert_has(&state(&by_file).await, &[COUNTS]);
-    for given in [json!(text), json_of(&text)] {
+    for given in
+        [json!(text), json_of(&text), json!(format!("My state:\n```json\n{}\n```\n", json_of(&text)))]
+    {
         let other = World::new().await;
         let agent = other.stdio().await;
         assert_has(&agent.ok("moltbook_import", json!({"state_json": given})).await, &["4 seen posts"]);
