@@ -139,7 +139,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     }
 
     let store = App::of(plan.ctx)?.settings.home.file("store");
-    // One step, so that no chore can find a restored entry still queued, and no crash leaves a half.
+    // One step, so that no chore can find a restored entry still queued, and no call sees a half.
     plan.step(move |tx, report| {
         if tx.get(&RESTORED, &trailer.sha256)?.is_some() {
             report.note("This backup has been restored here before.");

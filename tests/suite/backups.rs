@@ -168,6 +168,22 @@ async fn a_full_disk_gives_a_clear_error_and_loses_nothing() {
 }
 
 #[tokio::test]
+async fn half_a_restore_is_never_taken_for_the_whole() {
+    let world = World::new().await;
+    import(&world, "big.json", many_posts(6_000)).await.ok();
+    world.cli(&["export", "backup.jsonl"]).await.ok();
+    world.cli(&["stop"]).await.ok();
+    move_store_aside(&world);
+
+    assert_has(&on_a_full_disk(&world, 1 << 20, &["import", "backup.jsonl"]).await.err(), &["disk is full"]);
+    assert_has(&world.cli(&["status"]).await.err(), &["a restore was interrupted"]);
+    fs::remove_dir_all(world.home().join("store")).unwrap();
+    world.cli(&["import", "backup.jsonl"]).await.ok();
+    world.cli(&["stop"]).await.ok();
+    assert_has(&state(&world).await, &["6000 seen"]);
+}
+
+#[tokio::test]
 async fn a_damaged_store_is_refused_and_a_backup_replaces_it() {
     let damages: [fn(&Path); 3] = [
         |db| fs::write(db, vec![0xA5; fs::read(db).unwrap().len()]).unwrap(),

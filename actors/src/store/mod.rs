@@ -21,6 +21,10 @@ use crate::{Failure, Result};
 pub const FORMAT: u32 = 1;
 
 const GENERATION_KEY: &str = "generation";
+/// Present while a restore is stored in parts.
+const UNFINISHED_KEY: &str = "unfinished";
+/// The changes in each such part.
+const PART: usize = 1_000;
 const CACHE_BYTES: u64 = 4 * 1024 * 1024;
 
 /// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
@@ -89,6 +93,9 @@ impl Store {
                 label.generation
             )));
         }
+        if db.contains_key(UNFINISHED_KEY).map_err(failed)? {
+            return Err(damaged("a restore was interrupted"));
+        }
         let log = File::open(folder.join("db")).map_err(|error| disk_failed(&error))?;
         let store = Self { db, log, label: label_path, generation: generation.into() };
         if generation == 0 {
@@ -111,16 +118,24 @@ impl Store {
         if outcome.is_err() || tx.changes.is_empty() {
             return Ok(outcome);
         }
-        let mut batch = sled::Batch::default();
-        for (key, change) in tx.changes {
-            match change {
-                Some(bytes) => batch.insert(key.as_bytes(), bytes),
-                None => batch.remove(key.as_bytes()),
-            }
+        if tx.restoring {
+            self.apply_in_parts(tx.changes.into_iter())?;
+        } else {
+            self.apply(batch_of(tx.changes))?;
         }
-        self.apply(batch)?;
         self.persist(tx.durability)?;
         Ok(outcome)
+    }
+
+    /// sled frees no memory until a batch ends, and takes about 7 KB for each record of a large one.
+    /// The mark keeps a store with only some of the parts from being opened.
+    fn apply_in_parts(&self, mut changes: impl ExactSizeIterator<Item = Change>) -> Result<()> {
+        self.apply(batch_of([(UNFINISHED_KEY.into(), Some(Vec::new()))]))?;
+        self.persist(Durability::Synced)?;
+        while changes.len() > 0 {
+            self.apply(batch_of(changes.by_ref().take(PART)))?;
+        }
+        self.apply(batch_of([(UNFINISHED_KEY.into(), None)]))
     }
 
     /// Makes everything durable, and records how much there is.
@@ -162,6 +177,20 @@ impl Store {
             Ok((String::from_utf8(key.to_vec()).map_err(damaged)?, value.to_vec()))
         })
     }
+}
+
+/// A key with its new value, or without one to remove it.
+type Change = (String, Option<Vec<u8>>);
+
+fn batch_of(changes: impl IntoIterator<Item = Change>) -> sled::Batch {
+    let mut batch = sled::Batch::default();
+    for (key, change) in changes {
+        match change {
+            Some(bytes) => batch.insert(key.as_bytes(), bytes),
+            None => batch.remove(key.as_bytes()),
+        }
+    }
+    batch
 }
 
 /// sled's own lock can outlast the previous owner by a moment, and shows only as an I/O error.

@@ -42,13 +42,14 @@ pub struct Tx<'a> {
     now: Time,
     pub(super) changes: BTreeMap<String, Option<Vec<u8>>>,
     pub(super) durability: Durability,
+    pub(super) restoring: bool,
 }
 
 type Raw = Result<(String, Vec<u8>)>;
 
 impl<'a> Tx<'a> {
     pub(super) fn new(store: &'a Store, now: Time, durability: Durability) -> Self {
-        Self { store, now, changes: BTreeMap::new(), durability }
+        Self { store, now, changes: BTreeMap::new(), durability, restoring: false }
     }
 
     /// When the batch began.
@@ -152,7 +153,11 @@ impl<'a> Tx<'a> {
     }
 
     /// Stores a record from a backup. Rows of tables that backups leave out are ignored.
+    ///
+    /// Only for a store that has nothing to lose: a batch with such rows is written in parts, and if
+    /// that is interrupted, the store refuses to open.
     pub fn put_row(&mut self, row: &Row) {
+        self.restoring = true;
         let mut key = String::new();
         std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
         if !is_private(&key) {
