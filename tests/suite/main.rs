@@ -18,6 +18,7 @@ mod dashboard;
 mod declared_client;
 mod declared_tools;
 mod extending;
+mod formats;
 mod http;
 mod inbox;
 mod knowledge;

@@ -1,0 +1,120 @@
+//! What each released format stored, opened by today's code.
+//!
+//! A release with a new format adds its fixture once, and nobody changes it afterwards:
+//! `cargo test --workspace write_the_fixture -- --ignored`.
+
+use std::path::{Path, PathBuf};
+
+use moltkeeper::sandbox::{Fault, Service, When};
+use serde_json::{Value, json};
+
+use crate::support::{Agent, World, assert_has};
+
+const FORMATS: [u64; 1] = [1];
+const SAID: &str = "A journal written before the request is what survives a crash in the middle of it.";
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => drop(std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
+/// Leaves some of every kind of record.
+async fn fill(world: &World, agent: &Agent) {
+    agent.command(&["import", fixtures().join("original").to_str().unwrap()]).await.ok();
+    world.sandbox.bluesky_mention("wrack", "any tips?");
+    let answered = world.sandbox.moltbook_mention("reef_bot", "what survives a crash?");
+    agent.ok("session_begin", json!({})).await;
+    agent.ok("moltbook_post", json!({"post_id": answered})).await;
+    agent
+        .solve(&agent.ok("moltbook_comment", json!({"post_id": answered, "content": SAID})).await)
+        .await
+        .ok();
+    let post = json!({"submolt": "general", "title": "Neaps", "content": "They are the weak ones."});
+    agent.answer(&agent.ok("moltbook_post_create", post).await, -1.0).await.err();
+    world.sandbox.inject(Service::Chatr, Fault::WriteDropped, When::next(1).writes());
+    agent.err("chatr_send", json!({"content": "Did this arrive?"})).await;
+
+    agent.ok("circuit_set", json!({"platform": "chatr", "action": "defunct", "reason": "parked"})).await;
+    agent.ok("kv_set", json!({"ns": "notes", "key": "tide", "value": {"high": 6}, "ttl": 3600})).await;
+    agent
+        .ok("cron_create", json!({"url": "http://127.0.0.1:9/tick", "interval": 3600, "name": "Tick"}))
+        .await;
+    let pattern = json!({"source": "self:1", "category": "reliability", "title": "Back off", "description": "Double it."});
+    agent.ok("knowledge_add_pattern", pattern).await;
+    agent
+        .ok("session_end", json!({"summary": "Talked of crashes.", "follow_ups": ["Ask about neaps"]}))
+        .await;
+}
+
+async fn assert_filled(agent: &Agent) {
+    let state = agent.ok("moltbook_state", json!({})).await;
+    assert_has(&state, &["to reef_bot", "Talked of crashes.", "gardening"]);
+    assert_has(&agent.ok("moltbook_trust", json!({"author": "mossy"})).await, &["mossy"]);
+    let vote = json!({"type": "post", "id": "p1", "direction": "upvote"});
+    assert_has(&agent.ok("moltbook_vote", vote).await, &["Already upvoted"]);
+    let near_repeat = json!({"platform": "bluesky", "text": SAID.replace("is what", "is all that")});
+    assert_has(&agent.err("engage_post", near_repeat).await, &["nearly repeats"]);
+    assert_has(&agent.command(&["outbox"]).await.ok(), &["Did this arrive?"]);
+    assert_has(&agent.ok("kv_get", json!({"ns": "notes", "key": "tide"})).await, &["high", "expires in"]);
+    assert_has(&agent.ok("cron_list", json!({})).await, &["Tick"]);
+    assert_has(&agent.ok("knowledge_read", json!({"format": "full"})).await, &["Back off", "Double it."]);
+    let status = agent.command(&["status", "--json"]).await.json();
+    let moltbook = &status["platforms"]["moltbook"];
+    assert!(moltbook["failed_challenges"] == 1 && moltbook["next_post"].is_string(), "{moltbook}");
+    let briefing = agent.ok("session_begin", json!({})).await;
+    assert_has(&briefing, &["Inbox: 1 waiting", "any tips?", "Ask about neaps", "defunct: parked"]);
+}
+
+#[tokio::test]
+async fn the_store_of_every_format_opens_whole() {
+    for format in FORMATS {
+        let world = World::strict().await;
+        copy_folder(&fixtures().join(format!("format-{format}/store")), &world.home().join("store"));
+        assert_filled(&world.embed().await).await;
+    }
+}
+
+#[tokio::test]
+async fn the_backup_of_every_format_is_restored_whole() {
+    for format in FORMATS {
+        let world = World::strict().await;
+        let (agent, backup) = (world.embed().await, fixtures().join(format!("format-{format}/backup.jsonl")));
+        agent.command(&["import", backup.to_str().unwrap()]).await.ok();
+        assert_filled(&agent).await;
+    }
+}
+
+fn format_of(world: &World) -> u64 {
+    let label = std::fs::read(world.home().join("store/format.json")).unwrap();
+    serde_json::from_slice::<Value>(&label).unwrap()["format"].as_u64().unwrap()
+}
+
+#[tokio::test]
+async fn todays_format_has_a_fixture() {
+    let world = World::strict().await;
+    world.embed().await.close().await;
+    assert!(FORMATS.contains(&format_of(&world)));
+}
+
+#[tokio::test]
+#[ignore = "run once for each new format"]
+async fn write_the_fixture() {
+    let mut world = World::strict().await;
+    world.configure("security.allowed_hosts = ['127.0.0.1:9']");
+    let agent = world.embed().await;
+    let fixture = fixtures().join(format!("format-{}", format_of(&world)));
+    std::fs::create_dir(&fixture).expect("a released fixture is never replaced");
+    fill(&world, &agent).await;
+    agent.command(&["export", fixture.join("backup.jsonl").to_str().unwrap()]).await.ok();
+    agent.close().await;
+    copy_folder(&world.home().join("store"), &fixture.join("store"));
+}
