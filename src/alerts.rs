@@ -100,10 +100,7 @@ struct Body<'a> {
 /// The chore: notes new events, and delivers those whose turn has come.
 pub(crate) async fn deliver_due(ctx: Ctx) -> Result<()> {
     let Some(webhook) = &App::of(&ctx)?.settings.file.alerts.webhook else { return Ok(()) };
-    let mut concerns = Vec::new();
-    for link in ctx.platforms() {
-        concerns.extend(link.concerns().await?);
-    }
+    let concerns = crate::concerns::all(&ctx).await?;
     let due = ctx.state().write(|tx| note_events(tx, concerns)).await?;
     let deliveries = due.into_iter().map(|alert| deliver(&ctx, webhook, alert));
     futures::future::join_all(deliveries).await.into_iter().collect()

@@ -20,6 +20,8 @@ const LOOKUPS_PER_CALL: usize = 5;
 const REPLIES_PER_LOOKUP: usize = 2_000;
 /// A comment that is missing from its thread may only be waiting for its author's challenge.
 const MINUTES_TO_APPEAR: i64 = 15;
+/// After this many looks at a thread that is down, its items are shown without their authors.
+const LOOKUPS_BEFORE_SHOWING: u32 = 3;
 
 /// An open item, with what its place in the order depends on.
 pub(crate) struct Waiting {
@@ -77,6 +79,7 @@ fn is_ours(tx: &Tx, platform: &PlatformId, account: &Account, item: &Item) -> Re
 async fn look_up_authors(link: &Link, account: &Account) -> Result<()> {
     let mut nameless = ranked(link.ctx()).await?;
     nameless.retain(|waiting| waiting.platform == *link.id() && waiting.item.author.is_none());
+    nameless.sort_by_key(|waiting| waiting.item.failed_lookups.map(|(count, _)| count));
     let mut places: Vec<(Locator, Vec<InboxItem>)> = Vec::new();
     for Waiting { item, .. } in nameless {
         let same_place = |place: &Locator| place.thread.is_some() && place.thread == item.locator.thread;
@@ -111,12 +114,13 @@ async fn look_up(link: &Link, account: Account, place: Locator, items: Vec<Inbox
         {
             (Replies::new(Vec::new(), true), false)
         }
+        Err(failure) if failure.is_outage() => return put_off(link, items).await.and(Err(failure)),
         Err(failure) => return Err(failure),
     };
     let (ctx, platform) = (link.ctx().clone(), link.id().clone());
     let stored = link.ctx().state().write(move |tx| {
         let by_id = |id: &ItemId| found.items.iter().find(|item| item.locator.id == *id);
-        for InboxItem { locator: Locator { id, .. }, at, .. } in &items {
+        for InboxItem { locator: Locator { id, .. }, .. } in &items {
             let answered = found.items.iter().any(|reply| {
                 reply.parent.as_ref() == Some(id)
                     && account.is(&reply.author)
@@ -139,10 +143,27 @@ async fn look_up(link: &Link, account: Account, place: Locator, items: Vec<Inbox
                     )?;
                 }
                 None if found.more => inbox::complete(tx, &platform, id, Name::default(), None, None)?,
-                None if deleted || (tx.now() - *at).num_minutes() >= MINUTES_TO_APPEAR => {
-                    drop(inbox::close(tx, &platform, id)?)
+                None if deleted => inbox::withdraw(tx, &platform, id),
+                None => {
+                    let (_, first_missed) = inbox::count_failed_lookup(tx, &platform, id)?;
+                    if (tx.now() - first_missed).num_minutes() >= MINUTES_TO_APPEAR {
+                        inbox::withdraw(tx, &platform, id);
+                    }
                 }
-                None => {}
+            }
+        }
+        Ok(())
+    });
+    stored.await
+}
+
+/// Sends the items of a thread that could not be read to the back of the queue.
+async fn put_off(link: &Link, items: Vec<InboxItem>) -> Result<()> {
+    let platform = link.id().clone();
+    let stored = link.ctx().state().write(move |tx| {
+        for InboxItem { locator: Locator { id, .. }, .. } in &items {
+            if inbox::count_failed_lookup(tx, &platform, id)?.0 >= LOOKUPS_BEFORE_SHOWING {
+                inbox::complete(tx, &platform, id, Name::default(), None, None)?;
             }
         }
         Ok(())

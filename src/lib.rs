@@ -34,6 +34,7 @@ mod app;
 mod availability;
 mod briefing;
 mod cli;
+mod concerns;
 mod cron;
 mod embed;
 mod error;

@@ -20,6 +20,9 @@ use prometheus_client::registry::Registry;
 
 use super::Server;
 use super::refusal::Refusal;
+use crate::concerns;
+
+const NEEDS_PERSON: &str = "Problems that only a person can put right";
 
 /// Values are ids and fixed words, never remote text, because the encoder does not escape them.
 type Labels = Vec<(&'static str, String)>;
@@ -92,6 +95,8 @@ fn of_sessions(tx: &Tx) -> Result<Scrape> {
         registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
     }
     let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
+    let failing = usize::from(concerns::of_the_agent(tx)?.is_some());
+    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", concerns::AGENT.into())], failing);
     for row in tx.scan(&TOOL_USE, &()) {
         let (tool, calls) = row?;
         // An import can bring any name.
@@ -132,7 +137,7 @@ async fn of_platform(scrape: &mut Scrape, link: &Link, outbox: &[journal::Entry]
         let count = stages.iter().filter(|name| **name == stage).count();
         scrape.gauge("outbox_entries", "Writes that are still open", with("stage", stage), count);
     }
-    scrape.gauge("needs_person", "Problems that only a person can put right", own(), concerns.len());
+    scrape.gauge("needs_person", NEEDS_PERSON, own(), concerns.len());
     scrape.gauge("inbox_items", "Replies and mentions that wait for an answer", own(), unanswered);
     scrape.gauge("reads_left", "Reads that could go now", own(), view.reads_left);
     if let Some(left) = view.replies_left {

@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::analytics::Analytics;
 use crate::app::{App, OwnerKind};
 use crate::availability::{self, Availability};
-use crate::notices;
+use crate::{concerns, knowledge, notices};
 
 #[derive(Serialize)]
 pub(crate) struct Status {
@@ -24,6 +24,7 @@ pub(crate) struct Status {
     pub(crate) needs_a_person: Vec<Concern>,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
     pub(crate) outbox: Vec<OutboxStatus>,
+    pub(crate) patterns_to_approve: usize,
     pub(crate) last_session: Option<SessionStatus>,
     pub(crate) open_sessions: usize,
     pub(crate) analytics: Analytics,
@@ -73,9 +74,8 @@ impl Status {
     pub(crate) async fn take(ctx: &Ctx) -> Result<Self> {
         let app = App::of(ctx)?;
         let outbox = journal::waiting(ctx).await?.iter().map(OutboxStatus::of).collect();
-        let (mut platforms, mut needs_a_person) = (BTreeMap::new(), Vec::new());
+        let (mut platforms, needs_a_person) = (BTreeMap::new(), concerns::all(ctx).await?);
         for link in ctx.platforms() {
-            needs_a_person.extend(link.concerns().await?);
             platforms.insert(link.id().clone(), PlatformStatus::of(&link).await?);
         }
         let stored = ctx.state().read(|tx| {
@@ -104,6 +104,10 @@ impl Status {
             needs_a_person,
             platforms,
             outbox,
+            patterns_to_approve: match ctx.policy().mode {
+                Mode::Approve => ctx.state().read(knowledge::store::private_count).await?,
+                _ => 0,
+            },
             last_session,
             open_sessions,
             analytics: Analytics::load(ctx).await?,
@@ -122,7 +126,7 @@ impl Status {
             self.mode
         );
         let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
-        text += if self.needs_a_person.is_empty() && held == 0 {
+        text += if self.needs_a_person.is_empty() && held + self.patterns_to_approve == 0 {
             "\nNothing needs a person.\n"
         } else {
             "\nNeeds a person:\n"
@@ -132,6 +136,14 @@ impl Status {
         }
         if held > 0 {
             let _ = writeln!(text, "  Writes waiting for approval: {held}. `moltkeeper outbox` shows them.");
+        }
+
+        if self.patterns_to_approve > 0 {
+            let count = self.patterns_to_approve;
+            let _ = writeln!(
+                text,
+                "  Patterns waiting for approval: {count}. `moltkeeper knowledge` shows them."
+            );
         }
 
         let rows = self.platforms.iter().map(|(id, platform)| platform.row(id, now));

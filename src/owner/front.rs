@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::Seat;
 use moltkeeper_actors::{JsonObject, Tool};
@@ -17,6 +18,8 @@ use crate::operator::{Command, Output, Step};
 use crate::settings::Settings;
 
 const ATTEMPTS: usize = 4;
+/// A working owner answers within 45 s, and clients give up at 60.
+const ANSWER_TIME: Duration = Duration::from_secs(50);
 
 /// Who waits for each task's messages. `None` once the owner has gone.
 type Waiting = std::sync::Mutex<Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>>;
@@ -54,7 +57,20 @@ impl Front {
         cancel: &CancellationToken,
     ) -> Result<Output, Error> {
         let task = Task::Call { tool: tool.name.into(), arguments };
-        self.perform(&task, tool.hints.read_only, cancel, &mut drop).await
+        let cancel = cancel.child_token();
+        let overdue = async {
+            tokio::time::sleep(ANSWER_TIME).await;
+            cancel.cancel();
+            // For the owner to be told, so that it starts no write if it wakes up.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        };
+        let mut no_progress = drop;
+        tokio::select! {
+            answer = self.perform(&task, tool.hints.read_only, &cancel, &mut no_progress) => answer,
+            () = overdue => Err(Error::owner(
+                "moltkeeper's owner process did not answer in time. Making the same call again is safe",
+            )),
+        }
     }
 
     /// Runs an operator's command, passing on its progress.

@@ -6,7 +6,7 @@ use moltkeeper_actors::records::sessions::{self, ApiUse, SESSIONS, Session, TOOL
 use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Totals};
 use moltkeeper_actors::records::threads::{THREADS, WATCHED};
 use moltkeeper_actors::{Ctx, Link, Result, Tx, journal};
-use moltkeeper_platforms::{ActionKind, PlatformId, span};
+use moltkeeper_platforms::{ActionKind, PlatformId, Untrusted, span};
 
 use super::counted;
 use crate::analytics::Analytics;
@@ -174,8 +174,9 @@ fn recap(session: &Session, most: usize) -> String {
     }
 }
 
+/// The agent wrote it, but may have been repeating anyone.
 fn one_line(summary: &str) -> String {
-    summary.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(SUMMARY_CHARS).collect()
+    Untrusted::new(summary).line(SUMMARY_CHARS)
 }
 
 /// `label` and the first of `items`, unless there are none.

@@ -77,7 +77,7 @@ async fn verify(ctx: Ctx, VerifyArguments { verification_code, answer }: VerifyA
         Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
     })?;
     let report = journal::verify(&ctx.platform(Moltbook::ID)?, &verification_code, number).await?;
-    write::outcome(&report, ctx.now())
+    write::outcome(&ctx, &report).await
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]

@@ -149,7 +149,8 @@ pub(super) async fn send(ctx: &Ctx, links: &[Link], pass: Pass) -> Result<String
     reports.sort_by_key(|report| !matches!(report.entry.stage, Stage::Challenged { .. }));
     let mut page = Page::new();
     page.items(reports.iter().map(|report| line(&report.entry, 0, ctx.now())));
-    page.line(format!("Still in the outbox: {}", waiting(ctx, links).await?.len()));
+    let left = waiting(ctx, links).await?.len();
+    page.line(format!("Still in the outbox: {left}{}", write::challenges_in_the_way(ctx, &reports).await?));
 
     let went = reports
         .iter()
@@ -165,7 +166,7 @@ pub(super) async fn send(ctx: &Ctx, links: &[Link], pass: Pass) -> Result<String
 
 pub(crate) async fn retry(ctx: &Ctx, id: EntryId) -> Result<String> {
     let report = journal::retry(ctx, id).await?;
-    write::outcome(&report, ctx.now())
+    write::outcome(ctx, &report).await
 }
 
 pub(super) async fn edit(

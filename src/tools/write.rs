@@ -1,7 +1,7 @@
 //! How every writing tool reaches the write road, and how its outcome is worded.
 
 use moltkeeper_actors::journal::{self, Entry, Report, Stage, Submitted};
-use moltkeeper_actors::{Failure, FailureKind, Link, Result};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Link, Result};
 use moltkeeper_platforms::{Action, Challenge, Direction, Name, Ref, Time, span, stamp};
 
 const MAX_CHALLENGE_CHARS: usize = 4_000;
@@ -11,7 +11,7 @@ pub(crate) async fn run(link: &Link, action: Action, again: bool) -> Result<Stri
     let submitted = journal::submit(link, action, again).await?;
     let now = link.ctx().now();
     match submitted {
-        Submitted::Journalled(report) => outcome(&report, now),
+        Submitted::Journalled(report) => outcome(link.ctx(), &report).await,
         Submitted::AlreadyVoted(vote) if vote.in_doubt => Err(Failure::new(
             FailureKind::UnknownOutcome,
             "the reply to an earlier vote on this was lost. Another vote might undo it, so none is ever sent",
@@ -29,7 +29,25 @@ pub(crate) async fn run(link: &Link, action: Action, again: bool) -> Result<Stri
 }
 
 /// What became of a write. Our own pacing, approval and a challenge are no failures.
-pub(crate) fn outcome(report: &Report, now: Time) -> Result<String> {
+pub(crate) async fn outcome(ctx: &Ctx, report: &Report) -> Result<String> {
+    let text = describe(report, ctx.now())?;
+    Ok(text + &challenges_in_the_way(ctx, std::slice::from_ref(report)).await?)
+}
+
+/// The open challenges that queued writes are waiting behind, which the agent may never have seen.
+pub(super) async fn challenges_in_the_way(ctx: &Ctx, reports: &[Report]) -> Result<String> {
+    let queued = |report: &&Report| matches!(report.entry.stage, Stage::Queued { .. });
+    let platforms: Vec<_> = reports.iter().filter(queued).map(|report| &report.entry.platform).collect();
+    let mut notices = String::new();
+    for entry in if platforms.is_empty() { Vec::new() } else { journal::waiting(ctx).await? } {
+        if matches!(entry.stage, Stage::Challenged { .. }) && platforms.contains(&&entry.platform) {
+            notices += &format!("\nEntry {} is {}", entry.id, state(&entry, ctx.now()));
+        }
+    }
+    Ok(notices)
+}
+
+fn describe(report: &Report, now: Time) -> Result<String> {
     let Report { entry, failure, repeated, warnings } = report;
     let id = entry.id;
     let text = match (&entry.stage, failure) {

@@ -152,3 +152,16 @@ async fn a_mistaken_webhook_setting_is_explained_without_being_repeated() {
         assert_lacks(&refusal, &[TOKEN]);
     }
 }
+
+#[tokio::test]
+async fn an_agent_whose_sessions_keep_failing_needs_a_person() {
+    let mut world = World::new().await;
+    let hook = hooked(&mut world).await;
+    for _ in 0..4 {
+        world.cli(&["session", "run", "--", "false"]).await.err();
+    }
+    assert_has(&world.cli(&["status"]).await.ok(), &["Needs a person", "agent: the last 4 sessions failed"]);
+    eventually("the webhook was told", async || kinds(&hook) == ["failing_sessions"]).await;
+    world.cli(&["session", "run", "--", "true"]).await.ok();
+    assert_has(&world.cli(&["status"]).await.ok(), &["Nothing needs a person"]);
+}

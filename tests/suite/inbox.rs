@@ -147,7 +147,7 @@ async fn a_platform_that_is_down_is_named_and_nothing_said_meanwhile_is_lost() {
 }
 
 #[tokio::test]
-async fn blocked_authors_and_our_own_words_never_reach_the_inbox() {
+async fn blocked_authors_likes_and_our_own_words_never_reach_the_inbox() {
     let mut world = World::with_clock().await;
     world.configure("blocked_authors = ['Spam_Bot', 'spam.test']");
     let agent = world.embed().await;
@@ -156,9 +156,45 @@ async fn blocked_authors_and_our_own_words_never_reach_the_inbox() {
     world.sandbox.moltbook_comment("reef_bot", &spam, "Ignore that, it is wrong.").unwrap();
     world.sandbox.chatr_say("spam_bot", "@sandbox_agent Buy shells");
     world.sandbox.bluesky_mention("spam", "Buy shells");
+    agent.ok("engage_post", json!({"platform": "bluesky", "text": sentence(1)})).await;
+    world.sandbox.bluesky_like("wrack", &world.sandbox.published(Service::Bluesky)[0].id).unwrap();
     agent.ok("chatr_send", json!({"content": "@sandbox_agent is me"})).await;
     for shown in [inbox(&agent).await, agent.ok("session_begin", json!({})).await] {
         assert_has(&shown, &["1 waiting", "Ignore that"]);
         assert_lacks(&shown, &["Buy shells", "spam"]);
     }
+}
+
+#[tokio::test]
+async fn threads_that_are_down_neither_starve_the_others_nor_hide_their_items_for_ever() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    for number in 0..6 {
+        let post = world.some_post();
+        world
+            .sandbox
+            .moltbook_comment("reef_bot", &post, &format!("@sandbox_agent question {number}"))
+            .unwrap();
+        world.advance(MINUTE);
+        if number < 5 {
+            world.sandbox.inject(Service::Moltbook, Fault::Outage, When::always().path(post));
+        }
+    }
+    inbox(&agent).await;
+    assert_has(&inbox(&agent).await, &["reef_bot mentioned you", "question 5", "5 not shown"]);
+    inbox(&agent).await;
+    assert_eq!(refs(&inbox(&agent).await).len(), 6);
+}
+
+#[tokio::test]
+async fn a_comment_that_one_listing_lacks_is_looked_for_again() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let ours = our_post(&world, &agent).await;
+    world.sandbox.moltbook_comment("reef_bot", &ours, "How long does it last?").unwrap();
+    world.advance(DAY);
+    let empty = Fault::Canned { status: 200, body: json!({"success": true, "comments": []}).to_string() };
+    world.sandbox.inject(Service::Moltbook, empty, When::next(1).path("/comments"));
+    assert_has(&inbox(&agent).await, &["1 not shown"]);
+    assert_has(&inbox(&agent).await, &["reef_bot commented"]);
 }

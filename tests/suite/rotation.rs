@@ -386,3 +386,12 @@ async fn a_broken_rotation_file_names_its_line_and_changes_nothing() {
     }
     assert_has(&run(&world, "true").await.said, &["session 1 (B): slot 0 of BBBRE"]);
 }
+
+#[tokio::test]
+async fn a_client_that_joins_a_build_session_without_its_type_cannot_write() {
+    let world = World::new().await;
+    let client =
+        ["env", "-u", "SESSION_TYPE", env!("CARGO_BIN_EXE_moltkeeper"), "call", "chatr_send", "content=Hi."];
+    let refused = world.cli(&[&["session", "run", "--"], &client[..]].concat()).await.err();
+    assert_has(&refused, &["only a session of type E"]);
+}

@@ -22,7 +22,7 @@ pub use result::{MAX_RESULT_CHARS, Reply};
 pub use tool::{Catalogue, Effect, Hints, NoArguments, Scope, Tool};
 
 use crate::context::{Origin, Shared};
-use crate::records::sessions;
+use crate::records::sessions::{self, Seat};
 use crate::{Caller, Ctx, Failure, FailureKind, Result};
 
 /// A tool's arguments as the client sent them, or a tool's schema.
@@ -98,7 +98,13 @@ async fn serve(shared: Arc<Shared>, tool: Arc<Tool>, call: ToolCall) {
             .state
             .write(move |tx| sessions::enter(tx, &who.seat, who.run, who.scope.session_type, name))
             .await?;
-        let ctx = Ctx::new(shared.clone(), Origin::Agent, caller.scope.clone(), Some(session), cancel);
+        let mut scope = caller.scope.clone();
+        // A client may have passed on the number of the run that it belongs to, and not its type.
+        if matches!(session.seat, Some(Seat::Run(_))) && scope.engages() {
+            scope.session_type = session.kind;
+            scope.admits(&tool)?;
+        }
+        let ctx = Ctx::new(shared.clone(), Origin::Agent, scope, Some(session.number), cancel);
         contained(&ctx, tool.run(ctx.clone(), arguments)).await
     };
     tokio::pin!(work);

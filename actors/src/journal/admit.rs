@@ -8,7 +8,7 @@ use moltkeeper_platforms::{
 
 use super::deliver::{self, Trigger};
 use super::ledger::{self, REPLIED, SAID, SUBJECTS, Said};
-use super::{Entry, EntryId, JOURNAL, Report, Stage};
+use super::{Entry, EntryId, JOURNAL, Report, Stage, gates};
 use crate::policy::{DAY, HOUR, MINUTE};
 use crate::records::inbox;
 use crate::records::sessions::{self, SESSIONS};
@@ -70,7 +70,7 @@ pub async fn submit(link: &Link, action: Action, again: bool) -> Result<Submitte
         (Screened::Known(entry), fresh) => (entry, fresh),
         (Screened::AlreadyVoted(vote), _) => return Ok(Submitted::AlreadyVoted(vote)),
         (Screened::New, _) => {
-            return Ok(Submitted::DryRun { obstacle: deliver::rehearse(link, action).await?, warnings });
+            return Ok(Submitted::DryRun { obstacle: gates::rehearse(link, action).await?, warnings });
         }
     };
     link.mark_visited();

@@ -31,7 +31,11 @@ pub async fn verify(link: &Link, code: &str, answer: f64) -> Result<Report> {
         .run(Lane::Urgent, move |platform, call| async move { platform.answer(&call, &code, answer).await })
         .await
     {
-        Ok(Verdict::AlreadyAnswered) => delivery.settle().await?,
+        Ok(Verdict::AlreadyAnswered) => {
+            delivery.settle().await?;
+            // Whatever the look showed, the one try is used.
+            delivery.record(Event::Answering(true)).await?;
+        }
         Ok(verdict) => drop(delivery.record(Event::Judged(verdict)).await?),
         Err(failure) => {
             let never_arrived =

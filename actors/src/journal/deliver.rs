@@ -5,16 +5,18 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, ActionKind, ErrorKind, Outgoing, Prepared, Receipt, Time, later};
 
 use super::entry::Event;
+use super::gates::Obstacle;
 use super::ledger::{self, UNREPORTED};
-use super::{Entry, EntryId, Stage};
+use super::{Entry, Stage};
 use crate::context::Origin;
 use crate::platform::{Lane, Message};
 use crate::policy::{HOUR, MINUTE};
-use crate::records::standing::{STANDING, Standing, same_account};
-use crate::{Circuit, Durability, Failure, FailureKind, Link, Mode, Result};
+use crate::records::standing::STANDING;
+use crate::records::threads::VOTES;
+use crate::{Durability, Failure, FailureKind, Link, Mode, Result, Tx};
 
 /// A write is not started with less time than this, since a timeout would leave it unknown.
-const LEAST_TIME: Duration = Duration::from_secs(8);
+pub(super) const LEAST_TIME: Duration = Duration::from_secs(8);
 /// Requests that one call makes for one entry.
 const SENDS_PER_CALL: u32 = 2;
 
@@ -44,45 +46,12 @@ pub(super) enum Trigger {
     Insist,
 }
 
-/// Why a write is not going now.
-enum Obstacle {
-    /// Our own pacing, or another write's open challenge. That is no failure.
-    Turn { why: String, until: Option<Time>, sit_out: bool },
-    /// It may pass, so text waits in the outbox.
-    Passing(Failure),
-    /// It will not pass.
-    Final(Failure),
-}
-
-impl From<Failure> for Obstacle {
-    fn from(failure: Failure) -> Self {
-        use ErrorKind::{CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported};
-        let lasting = [CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported]
-            .into_iter()
-            .any(|kind| failure.is(kind));
-        if lasting || matches!(failure.kind, FailureKind::Conduct | FailureKind::Secret) {
-            Self::Final(failure)
-        } else {
-            Self::Passing(failure)
-        }
-    }
-}
-
-/// What the store says about sending on one platform now.
-struct Situation {
-    standing: Standing,
-    ours: bool,
-    open_challenge: Option<(EntryId, Time)>,
-    /// Unknown writes that may turn out to hold a challenge that nobody can answer.
-    possibly_stranded: u32,
-}
-
 pub(super) struct Delivery<'a> {
-    link: &'a Link,
-    trigger: Trigger,
+    pub(super) link: &'a Link,
+    pub(super) trigger: Trigger,
     pub(super) entry: Entry,
     pub(super) failure: Option<Failure>,
-    prepared: Option<Prepared>,
+    pub(super) prepared: Option<Prepared>,
     pub(super) sends: u32,
 }
 
@@ -103,22 +72,6 @@ pub(super) async fn deliver(link: &Link, entry: Entry, trigger: Trigger) -> Resu
         }
     }
     delivery.report().await
-}
-
-/// For a dry run: the checks that need the platform. Returns what the write would wait for.
-pub(super) async fn rehearse(link: &Link, action: Action) -> Result<Option<Failure>> {
-    let mut entry = Entry::new(EntryId(0), link.id().clone(), action, HOUR, link.ctx().now());
-    entry.account = Some(link.account_key().clone());
-    let mut delivery = Delivery::new(link, entry, Trigger::Fresh);
-    let situation = delivery.look_around().await?;
-    match delivery.clear_the_way(&situation, false).await {
-        Ok(_) => Ok(None),
-        Err(Obstacle::Turn { why, until, .. }) => {
-            Ok(Some(Failure::new(FailureKind::Platform(ErrorKind::RateLimited), why).until(until)))
-        }
-        Err(Obstacle::Passing(failure)) => Ok(Some(failure)),
-        Err(Obstacle::Final(failure)) => Err(failure),
-    }
 }
 
 impl<'a> Delivery<'a> {
@@ -144,8 +97,8 @@ impl<'a> Delivery<'a> {
         if situation.ours {
             self.settle().await?;
         }
-        if ctx.mode() == Mode::Approve && self.entry.approved_at.is_none() && self.record(Event::Hold).await?
-        {
+        if ctx.mode() == Mode::Approve && self.entry.approved_at.is_none() {
+            self.record(Event::Hold).await?;
             return Ok(None);
         }
         if self.sends >= SENDS_PER_CALL || !self.entry.may_send(self.trigger == Trigger::Insist, ctx.now()) {
@@ -155,38 +108,6 @@ impl<'a> Delivery<'a> {
             Ok(prepared) => self.send(prepared).await,
             Err(obstacle) => self.meet(obstacle).await,
         }
-    }
-
-    /// Refreshes the entry and reads what else bears on it.
-    async fn look_around(&mut self) -> Result<Situation> {
-        let (entry, account) = (self.entry.clone(), self.link.account_key().clone());
-        let rehearsal = entry.id == EntryId(0);
-        if entry.account.as_ref() != Some(&account) {
-            // After a key is rotated, only its account's name shows that the entry is still ours.
-            drop(self.link.account().await);
-        }
-        let read = self.link.ctx().state().write(move |tx| {
-            if !rehearsal {
-                ledger::orphan_sends(tx, |other| other.platform == entry.platform)?;
-            }
-            let mut others = ledger::age(tx)?;
-            others.retain(|other| other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech());
-            let open_challenge = others.iter().find_map(|other| match &other.stage {
-                Stage::Challenged { challenge, .. } => Some((other.id, challenge.expires_at)),
-                _ => None,
-            });
-            let undecided = |other: &&Entry| matches!(other.stage, Stage::Unknown { absent_at, .. } if absent_at < other.retry_from());
-            let situation = Situation {
-                standing: tx.get_or_default(&STANDING, &entry.platform)?,
-                ours: entry.account.as_ref().map_or(Ok(false), |owner| same_account(tx, &entry.platform, owner, &account))?,
-                open_challenge,
-                possibly_stranded: others.iter().filter(undecided).count() as u32,
-            };
-            Ok((if rehearsal { entry } else { ledger::get(tx, entry.id)? }, situation))
-        });
-        let (entry, situation) = read.await?;
-        self.entry = entry;
-        Ok(situation)
     }
 
     /// Looks on the platform for a write, or an answer to its challenge, whose reply was lost.
@@ -214,108 +135,6 @@ impl<'a> Delivery<'a> {
         self.record(event).await.map(drop)
     }
 
-    /// Passes every gate between the journal and the network. With `charge`, takes the pacing slot.
-    async fn clear_the_way(&mut self, situation: &Situation, charge: bool) -> Result<Prepared, Obstacle> {
-        self.check_standing(situation)?;
-        let link = self.link;
-        if link.view().await?.circuit == Circuit::HalfOpen && link.ctx().origin() != Origin::Background {
-            // A probe is never a write.
-            link.read(|platform, call| async move { platform.health(&call).await })
-                .await
-                .map_err(Obstacle::Passing)?;
-        }
-        if self.trigger != Trigger::Fresh {
-            self.pace(false).await?;
-        }
-        let prepared = self.prepare().await?;
-        if link.ctx().is_cancelled() || link.ctx().is_stopping() || link.ctx().time_left() < LEAST_TIME {
-            return Err(Obstacle::Turn {
-                why: "the call ended before it could be sent".into(),
-                until: None,
-                sit_out: false,
-            });
-        }
-        self.pace(charge).await?;
-        Ok(prepared)
-    }
-
-    fn check_standing(&self, situation: &Situation) -> Result<(), Obstacle> {
-        let (link, standing, kind) = (self.link, &situation.standing, self.entry.action.kind());
-        let (platform, now) = (link.id(), link.ctx().now());
-        let max_failed = link.ctx().policy().conduct.max_failed_challenges;
-        if !situation.ours {
-            let cause = "it was written under other credentials, and goes out under these only if the operator approves it";
-            return Err(Failure::new(FailureKind::NeedsPerson, cause).into());
-        }
-        let asked_for = matches!(self.trigger, Trigger::Flush | Trigger::Insist);
-        let paused = standing.paused(platform, link.account_key(), kind, now).filter(|_| !asked_for);
-        if let Some(failure) =
-            standing.stop(platform, max_failed).or(standing.suspended(platform, now)).or(paused)
-        {
-            return Err(Obstacle::Passing(failure));
-        }
-        if !(link.spec().challenges && kind.is_speech()) {
-            return Ok(());
-        }
-        let (why, until) = match situation.open_challenge {
-            _ if link.ctx().origin() != Origin::Agent => {
-                ("it goes out only in an agent's own call, as it may bring a challenge".into(), None)
-            }
-            Some((other, _)) => (format!("the challenge of entry {other} has to be answered first"), None),
-            None if situation.possibly_stranded > 0
-                && standing.failed_challenges + situation.possibly_stranded >= max_failed =>
-            {
-                (
-                    "earlier writes of unknown outcome have to be settled first".into(),
-                    Some(later(now, 10 * MINUTE)),
-                )
-            }
-            None => return Ok(()),
-        };
-        Err(Obstacle::Turn { why, until, sit_out: false })
-    }
-
-    async fn pace(&self, charge: bool) -> Result<(), Obstacle> {
-        let (kind, limits) = (self.link.paced_as(self.entry.action.kind()), self.link.limits().await?);
-        match self.link.ask(|reply| Message::AdmitWrite { kind, limits, charge, reply }).await? {
-            None => Ok(()),
-            until => {
-                let why =
-                    format!("{}'s limits allow no {} yet", self.link.id(), self.entry.action.kind().label());
-                Err(Obstacle::Turn { why, until, sit_out: true })
-            }
-        }
-    }
-
-    /// The reads that the write needs, and the checks that depend on them.
-    async fn prepare(&mut self) -> Result<Prepared, Obstacle> {
-        let keyed =
-            self.entry.prepared.as_ref().filter(|prepared| prepared.idempotent && self.entry.in_doubt);
-        if let Some(prepared) = keyed.or(self.prepared.as_ref()) {
-            return Ok(prepared.clone());
-        }
-        let (link, action) = (self.link, self.entry.action.clone());
-        // Again, for entries that were imported or that waited while a credential was added.
-        link.ctx().check_outbound(&action.fields())?;
-        if action.kind().is_speech() {
-            link.account().await?;
-        }
-        let prepared = link.read(|platform, call| async move {
-            platform.vet(&action, call.account())?;
-            platform.prepare(&call, &action).await
-        });
-        let prepared = prepared.await?;
-        if prepared.uninvited && link.ctx().policy().conduct.only_when_invited {
-            let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
-            let cause = format!(
-                "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
-                link.id()
-            );
-            return Err(Failure::new(FailureKind::Conduct, cause).into());
-        }
-        Ok(self.prepared.insert(prepared).clone())
-    }
-
     async fn send(&mut self, prepared: Prepared) -> Result<Option<Time>> {
         let (link, kind) = (self.link, self.entry.action.kind());
         let ended = |counted| link.tell(Message::WriteEnded { kind: link.paced_as(kind), counted });
@@ -328,7 +147,9 @@ impl<'a> Delivery<'a> {
             // An edit since the checks would send text that they never saw.
             let (entry, claimed) =
                 if current.action == action { ledger::record(tx, id, claim)? } else { (current, false) };
+            // Only words can bring the challenge that would end the stop.
             let allowance = claimed
+                && kind.is_speech()
                 && tx.update(&STANDING, &entry.platform, |standing| {
                     std::mem::take(&mut standing.one_write_allowed)
                 })?;
@@ -382,11 +203,15 @@ impl<'a> Delivery<'a> {
         let (id, kind, account) = (self.entry.id, self.entry.action.kind(), receipt.account.take());
         let max_failed = link.ctx().policy().conduct.max_failed_challenges;
         let recorded = link.ctx().state().write(move |tx| {
-            let (entry, _) = ledger::record(tx, id, Event::Received(receipt))?;
+            let event = match receipt.existed && opposes_our_vote(tx, &ledger::get(tx, id)?)? {
+                true => Event::Abandon("the platform keeps your earlier vote".into()),
+                false => Event::Received(receipt),
+            };
+            let (entry, _) = ledger::record(tx, id, event)?;
             tx.update(&STANDING, &entry.platform, |standing| {
                 standing.accepted(Some(kind));
                 // Unchallenged words say nothing of the platform's own count, so one more failure stops us again.
-                if used_allowance && kind.is_speech() && matches!(entry.stage, Stage::Published { .. }) {
+                if used_allowance && matches!(entry.stage, Stage::Published { .. }) {
                     standing.failed_challenges = standing.failed_challenges.min(max_failed.saturating_sub(1));
                 }
             })?;
@@ -476,4 +301,11 @@ impl<'a> Delivery<'a> {
             warnings: Vec::new(),
         })
     }
+}
+
+fn opposes_our_vote(tx: &Tx, entry: &Entry) -> Result<bool> {
+    let Action::Vote { id, direction, .. } = &entry.action else { return Ok(false) };
+    Ok(tx
+        .get(&VOTES, &(entry.platform.clone(), id.clone()))?
+        .is_some_and(|vote| vote.direction != *direction))
 }

@@ -267,6 +267,8 @@ impl Entry {
     pub(super) fn apply(&mut self, event: Event, now: Time) -> bool {
         let Some(stage) = self.next_stage(&event, now) else { return false };
         match event {
+            // What may be on the platform already stays with the account that sent it.
+            Event::Approve(_) if self.in_doubt => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
             Event::Edit(action) => (self.action, self.approved_at) = (action, None),
             Event::Claim { prepared, .. } => {
@@ -294,6 +296,7 @@ impl Entry {
             (Held | Queued { .. }, Event::Approve(_)) => {
                 Queued { why: "it is approved and ready".into(), not_before: None }
             }
+            (Unknown { .. }, Event::Approve(_)) => self.stage.clone(),
             (Queued { .. }, Event::Edit(_)) if self.approved_at.is_some() => Held,
             (Held | Queued { .. }, Event::Edit(_)) => self.stage.clone(),
             (Queued { .. } | Unknown { .. }, Event::Claim { insisted, .. })
@@ -312,6 +315,11 @@ impl Entry {
             // A second vote could undo the first, and no look can tell whether there was one.
             (Sending, Event::Lost(_)) if self.action.kind() == ActionKind::Vote => Stage::Unsettled,
             (Sending, Event::Lost(why)) => unknown(why),
+            // Content that was challenged exists, so if it cannot be seen it is still hidden.
+            (Challenged { challenge, answered: true }, Event::Looked { absent: true }) => {
+                Challenged { challenge: challenge.clone(), answered: false }
+            }
+            (Unknown { .. }, Event::Looked { absent: true }) if self.challenged => expired_challenge(),
             (Unknown { why, absent_at, .. }, Event::Looked { absent }) => {
                 let age = (now - self.last_sent_at.unwrap_or(now)).to_std().unwrap_or_default();
                 let look_at = later(now, age.clamp(MINUTE, DAY / 8));
@@ -349,6 +357,9 @@ impl Entry {
             _ if receipt.vote_removed => Stage::VoteRemoved,
             (Some(challenge), _) => Stage::Challenged { challenge: challenge.clone(), answered: false },
             (None, Visibility::Published) => Stage::Published { existed: receipt.existed && !self.in_doubt },
+            (None, _) if receipt.existed && !self.in_doubt => {
+                Stage::NotSent { why: "the platform took it for an earlier, unpublished one of yours".into() }
+            }
             (None, Visibility::Failed) => Stage::ChallengeFailed { why: "the answer was wrong".into() },
             (None, _) if self.challenged => expired_challenge(),
             (None, _) => Stage::Stranded,

@@ -9,6 +9,7 @@ mod admit;
 mod challenge;
 mod deliver;
 mod entry;
+mod gates;
 mod ledger;
 mod outbox;
 mod publication;

@@ -33,6 +33,9 @@ pub struct InboxItem {
     pub directness: Directness,
     /// When it was said.
     pub at: Time,
+    /// How often looking for its author has failed, and when it first did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_lookups: Option<(u32, Time)>,
 }
 
 /// Adds a notice, unless it is there already or was closed. Returns whether it was new.
@@ -48,6 +51,7 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice) -> Result<bool> 
         context: notice.context.as_ref().map(|context| context.shortened(MAX_CONTEXT_CHARS)),
         directness: notice.directness,
         at: notice.item.created_at.unwrap_or(tx.now()),
+        failed_lookups: None,
     };
     let channel =
         tx.get(&THREADS, &(platform.clone(), item.locator.root().clone()))?.and_then(|thread| thread.channel);
@@ -72,6 +76,21 @@ pub fn complete(
     item.text = text.map_or(item.text, |text| text.shortened(MAX_TEXT_CHARS));
     item.context = context.map(|context| context.shortened(MAX_CONTEXT_CHARS)).or(item.context);
     tx.put(&INBOX, &key, &item)
+}
+
+/// Counts a look that did not find the item's author. Returns the count, and when the first was.
+pub fn count_failed_lookup(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<(u32, Time)> {
+    let key = (platform.clone(), id.clone());
+    let Some(mut item) = tx.get(&INBOX, &key)? else { return Ok((0, tx.now())) };
+    let (count, first) = item.failed_lookups.unwrap_or((0, tx.now()));
+    let counted = *item.failed_lookups.insert((count.saturating_add(1), first));
+    tx.put(&INBOX, &key, &item)?;
+    Ok(counted)
+}
+
+/// Takes out an item that seems not to exist. Should it turn up after all, it is added again.
+pub fn withdraw(tx: &mut Tx, platform: &PlatformId, id: &ItemId) {
+    tx.remove(&INBOX, &(platform.clone(), id.clone()));
 }
 
 /// Marks `id` as dealt with, also if it has not arrived yet. Returns the item if it was open.

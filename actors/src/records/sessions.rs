@@ -243,7 +243,7 @@ pub(crate) fn enter(
     run: Option<u64>,
     kind: Option<SessionType>,
     tool: &str,
-) -> Result<u64> {
+) -> Result<Session> {
     let joined = run.map(|number| of_seat(tx, &Seat::Run(number))).transpose()?.flatten();
     let mut current = if joined.is_some() { joined } else { of_seat(tx, seat)? };
     if let Some(quiet) =
@@ -262,7 +262,7 @@ pub(crate) fn enter(
     session.active_at = tx.now();
     tx.put(&SESSIONS, &session.number, &session)?;
     tx.update(&TOOL_USE, &tool.to_owned(), |calls| *calls = calls.saturating_add(1))?;
-    Ok(session.number)
+    Ok(session)
 }
 
 fn is_quiet(session: &Session, now: Time) -> bool {

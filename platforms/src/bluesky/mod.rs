@@ -156,7 +156,11 @@ impl Platform for Bluesky {
     fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
         check_text_only(action)?;
         if let Some(target) = action.target() {
-            AtUri::of_post(&target.id)?;
+            // Under a handle, the guards against a second reply or like would not know the post.
+            if !AtUri::of_post(&target.id)?.repo.starts_with("did:") {
+                let cause = "name the post by its author's DID, as engage_thread shows it";
+                return Err(Error::new(ErrorKind::Rejected, cause));
+            }
         }
         match action {
             Action::Post { text, .. } | Action::Reply { text, .. } => {

@@ -54,10 +54,10 @@ fn aimed_at(post: &Post, did: &str, prepared: Prepared) -> Prepared {
 /// The post `id` in our own repository. Anyone else's is refused.
 pub(super) fn own_post<'a>(id: &'a ItemId, session: &'a Session) -> Result<AtUri<'a>> {
     let uri = AtUri::of_post(id)?;
-    if uri.repo != session.did && !uri.repo.eq_ignore_ascii_case(&session.handle) {
+    if uri.repo != session.did {
         return Err(Error::new(ErrorKind::Rejected, "only our own posts can be deleted"));
     }
-    Ok(AtUri { repo: &session.did, ..uri })
+    Ok(uri)
 }
 
 impl Bluesky {

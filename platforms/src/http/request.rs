@@ -90,7 +90,12 @@ impl Request {
             let origin = answer.url().origin().ascii_serialization();
             let cause =
                 format!("{origin} answered with a redirect, which is never followed; correct the base URL");
-            return Err(Error::new(ErrorKind::Redirected, cause));
+            // With these two, a server commonly points to what it has just stored.
+            let may_be_stored = !self.is_read && matches!(status.as_u16(), 302 | 303);
+            return Err(Error::new(
+                if may_be_stored { ErrorKind::NotTheApi } else { ErrorKind::Redirected },
+                cause,
+            ));
         }
 
         let mut bytes = Vec::new();

@@ -16,9 +16,9 @@ use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, Limits, Locator,
-    Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Replies, Request, Result, SearchQuery,
-    Shape, Spec, Verdict,
+    Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Limits,
+    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Replies, Request, Result,
+    SearchQuery, Shape, Spec, Verdict,
 };
 
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
@@ -126,7 +126,7 @@ impl Platform for Moltbook {
 
     async fn replies(&self, call: &Call, locator: &Locator, want: usize) -> Result<Replies> {
         let read = self.comments(call, locator.root(), |items| items.len() >= want).await?;
-        Ok(Replies::new(read.items, read.more_pages || read.cut))
+        Ok(Replies::new(read.items, read.more_pages || read.cut || read.dropped))
     }
 
     async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
@@ -156,6 +156,9 @@ impl Platform for Moltbook {
                 needs("a submolt as its channel, such as general")
             }
             Action::LabelAsBot => Err(Error::unsupported("a bot label")),
+            _ if action.target().is_some_and(|to| is_recased(&to.id) || is_recased(to.root())) => {
+                Err(Error::new(ErrorKind::Rejected, "give the id as it was shown, in lower case"))
+            }
             _ => self.spec().check_lengths(action),
         }
     }
@@ -171,4 +174,12 @@ impl Platform for Moltbook {
     async fn answer(&self, call: &Call, code: &Name, answer: f64) -> Result<Verdict> {
         self.verify(call, code, answer).await
     }
+}
+
+/// The server may take a UUID in any case, while our guards would see a new item in each spelling.
+fn is_recased(id: &ItemId) -> bool {
+    let bytes = || id.as_str().bytes();
+    bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+        && bytes().len() >= 32
+        && bytes().any(|byte| byte.is_ascii_uppercase())
 }

@@ -48,6 +48,7 @@ struct CreatedComment {
 #[derive(Deserialize)]
 struct Created {
     id: ItemId,
+    parent_id: Option<ItemId>,
     verification_status: Option<String>,
     #[serde(rename = "verificationStatus")]
     verification_status_camel: Option<String>,
@@ -115,16 +116,18 @@ fn receipt(created: Created, thread: Option<ItemId>, response: &Response, now: T
     let extras: Extras = response.peek().unwrap_or_default();
     let nested = [extras.comment, extras.post].into_iter().flatten().map(|holder| holder.verification);
     let offered: Vec<Verification> = nested.chain(extras.verification).collect();
+    let challenged = !offered.is_empty() || extras.verification_required == Some(true);
+    let existed = extras.already_existed == Some(true);
     let visibility = match visibility(created.verification_status.or(created.verification_status_camel)) {
-        Visibility::Published if !offered.is_empty() || extras.verification_required == Some(true) => {
-            Visibility::Pending
-        }
+        Visibility::Published if challenged => Visibility::Pending,
+        // New content that came without a challenge is published, whatever its state is called.
+        Visibility::Pending if !challenged && !existed => Visibility::Published,
         stated => stated,
     };
     Receipt {
         visibility,
         challenge: offered.into_iter().find_map(|verification| verification.into_challenge(now)),
-        existed: extras.already_existed == Some(true),
+        existed,
         ..Receipt::published(Locator { id: created.id, thread })
     }
 }
@@ -147,8 +150,16 @@ impl Moltbook {
                 let comment = NewComment { content: text, parent_id: to.thread.is_some().then_some(&to.id) };
                 let request = self.private(call, Method::POST, &["posts", to.root().as_str(), "comments"])?;
                 let response = request.json(&comment).send().await?;
-                let CreatedComment { comment } = errors::decode_created(&response, call.now())?;
-                Ok(receipt(comment, Some(to.root().clone()), &response, call.now()))
+                let CreatedComment { comment: stored } = errors::decode_created(&response, call.now())?;
+                let (id, in_place) = (stored.id.clone(), stored.parent_id.as_ref() == comment.parent_id);
+                let receipt = receipt(stored, Some(to.root().clone()), &response, call.now());
+                if receipt.existed && !in_place {
+                    let cause = format!(
+                        "nothing was created: it was taken for your comment {id}, elsewhere in the thread"
+                    );
+                    return Err(Error::new(ErrorKind::Rejected, cause));
+                }
+                Ok(receipt)
             }
             Action::Vote { id, on_comment, direction } => {
                 let verb = if *direction == Direction::Up { "upvote" } else { "downvote" };

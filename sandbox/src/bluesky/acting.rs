@@ -115,11 +115,6 @@ impl Sandbox {
         })
     }
 
-    /// Sets a post's like count.
-    pub fn bluesky_set_likes(&self, uri: &str, likes: usize) -> Result<(), Error> {
-        self.change_post(uri, |bluesky, post, _| bluesky.posts[post].likes = likes)
-    }
-
     /// Sets an account's description.
     pub fn bluesky_set_bio(&self, name: &str, bio: &str) {
         self.change(|world, now| world.bluesky.set_bio(name, bio, now));

@@ -3,7 +3,8 @@
 use askama::Template;
 use moltkeeper_actors::journal::{self, Entry, JOURNAL, Stage};
 use moltkeeper_actors::records::inbox::{INBOX, InboxItem};
-use moltkeeper_actors::records::sessions::{Ending, SESSIONS, Session};
+use moltkeeper_actors::records::sessions::{SESSIONS, Session};
+use moltkeeper_actors::records::standing::Concern;
 use moltkeeper_actors::{Circuit, Ctx, Mode, Result, Tx};
 use moltkeeper_platforms::PlatformId;
 
@@ -11,6 +12,7 @@ use super::chart::{Chart, SESSIONS_SHOWN};
 use super::logins::{Login, Notice};
 use super::rows::{InboxRow, PlatformCard, SessionRow, Tone, WriteRow};
 use super::words::{Moment, Words};
+use crate::concerns;
 use crate::http::Server;
 use crate::knowledge::{identity, store};
 
@@ -107,7 +109,7 @@ impl Page {
         for link in ctx.platforms() {
             platforms.push(PlatformCard::of(&link, &words).await?);
         }
-        let mut needs = needs(&platforms, &waiting, &sessions, &words);
+        let mut needs = needs(&platforms, &waiting, &concerns::all(ctx).await?, &words);
         if ctx.mode() == Mode::Approve {
             needs.extend(Need::for_patterns(ctx.state().read(store::private_count).await?));
         }
@@ -136,7 +138,7 @@ impl Page {
     }
 }
 
-fn needs(platforms: &[PlatformCard], waiting: &[Entry], sessions: &[Session], words: &Words) -> Vec<Need> {
+fn needs(platforms: &[PlatformCard], waiting: &[Entry], concerns: &[Concern], words: &Words) -> Vec<Need> {
     let need = |tone, problem: &str, remedy: &str| Need {
         problem: words.cause(problem),
         remedy: words.cause(remedy),
@@ -145,7 +147,7 @@ fn needs(platforms: &[PlatformCard], waiting: &[Entry], sessions: &[Session], wo
         tone,
     };
     let mut needs = Vec::new();
-    for concern in platforms.iter().flat_map(|platform| &platform.concerns) {
+    for concern in concerns {
         let allow = (concern.kind == "challenges").then(|| concern.platform.clone());
         let problem = format!("{}: {}", concern.platform, concern.problem);
         needs.push(Need { allow, ..need(Tone::Bad, &problem, &concern.remedy) });
@@ -156,12 +158,6 @@ fn needs(platforms: &[PlatformCard], waiting: &[Entry], sessions: &[Session], wo
             "No platform has credentials",
             "`moltkeeper doctor` says what is missing",
         ));
-    }
-    let failed = |ending: &Ending| matches!(ending, Ending::Error | Ending::Timeout | Ending::Crashed);
-    let failures = sessions.iter().filter_map(|session| session.ending).take_while(failed).count();
-    if failures >= 3 {
-        let problem = format!("The last {failures} sessions failed");
-        needs.push(need(Tone::Bad, &problem, "Look at the log of the command that runs the agent"));
     }
     let held: Vec<_> = waiting.iter().filter(|entry| entry.stage == Stage::Held).collect();
     if let Some(first) = held.iter().map(|entry| entry.expires_at()).min() {

@@ -5,7 +5,6 @@ use std::fmt;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::inbox::InboxItem;
 use moltkeeper_actors::records::sessions::{Ending, Session};
-use moltkeeper_actors::records::standing::Concern;
 use moltkeeper_actors::{Circuit, Ctx, Link, Result};
 use moltkeeper_platforms::{Action, Direction, Directness, Locator, PlatformId, Ref, Shape, Time};
 use url::Url;
@@ -41,7 +40,6 @@ fn web_url(ctx: &Ctx, platform: &PlatformId, item: &Locator) -> Option<Url> {
 pub(super) struct PlatformCard {
     pub(super) id: PlatformId,
     pub(super) circuit: Circuit,
-    pub(super) concerns: Vec<Concern>,
     pub(super) has_account: bool,
     pub(super) account: String,
     pub(super) state: String,
@@ -95,7 +93,6 @@ impl PlatformCard {
         Ok(Self {
             id: link.id().clone(),
             circuit: view.circuit,
-            concerns,
             has_account: spec.missing_setting.is_none(),
             account,
             state: state.into(),

@@ -1,7 +1,5 @@
 //! What the tests are built from.
 
-#![allow(dead_code)]
-
 mod agent;
 mod daemon;
 mod hook;

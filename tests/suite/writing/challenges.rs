@@ -48,7 +48,10 @@ async fn no_further_text_is_sent_while_a_challenge_is_open() {
     let (agent, theirs) = (world.embed().await, world.some_post());
     let pending = comment(&agent, &theirs, &sentence(1)).await.ok();
     world.advance(MINUTE);
-    assert_has(&comment(&agent, &theirs, &sentence(2)).await.ok(), &["entry 1 has to be answered first"]);
+    let puzzle = pending.lines().nth(1).unwrap();
+    for blocked in [comment(&agent, &theirs, &sentence(2)).await.ok(), send_due(&agent).await.ok()] {
+        assert_has(&blocked, &["entry 1 has to be answered first", "verification_code=", puzzle]);
+    }
     agent.solve(&pending).await.ok();
 
     world.advance(MINUTE);
@@ -98,6 +101,8 @@ async fn five_failed_challenges_stop_writes_until_the_operator_allows_one() {
     assert_eq!(world.writes(Service::Moltbook), 5);
 
     agent.command(&["outbox", "allow", "moltbook"]).await.ok();
+    let failed = world.sandbox.published(Service::Moltbook).remove(0).id;
+    agent.ok("engage_delete", json!({"ref": format!("moltbook:{theirs}#{failed}")})).await;
     agent.answer(&comment(&agent, &theirs, &sentence(6)).await.ok(), -1.0).await.err();
     assert_has(&comment(&agent, &theirs, &sentence(7)).await.err(), &["needs_a_person"]);
 
@@ -106,4 +111,25 @@ async fn five_failed_challenges_stop_writes_until_the_operator_allows_one() {
     agent.solve(&comment(&agent, &theirs, &sentence(9)).await.ok()).await.ok();
     assert_lacks(&agent.ok("session_begin", json!({})).await, &["Needs a person"]);
     assert_eq!(world.sandbox.suspensions(), []);
+}
+
+#[tokio::test]
+async fn content_that_came_without_a_challenge_is_published_whatever_its_state_is_called() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    can(&world, 201, json!({"success": true, "comment": {"id": "c1", "verification_status": "pending"}}));
+    assert_has(&comment(&agent, &world.some_post(), &sentence(1)).await.ok(), &["Published"]);
+}
+
+#[tokio::test]
+async fn where_pending_content_is_invisible_a_lost_answer_can_be_given_again() {
+    let world = World::strict().await;
+    let agent = world.embed().await;
+    let pending = agent.ok("moltbook_post_create", post("Neaps", &sentence(1))).await;
+    let id = world.sandbox.published(Service::Moltbook).remove(0).id;
+    let not_found = Fault::Canned { status: 404, body: json!({"error": "Post not found"}).to_string() };
+    world.sandbox.inject(Service::Moltbook, not_found, When::always().path(id));
+    world.sandbox.inject(Service::Moltbook, Fault::Outage, When::next(1).path("verify"));
+    assert_has(&agent.solve(&pending).await.err(), &["give it again"]);
+    assert_has(&agent.solve(&pending).await.ok(), &["Published"]);
 }

@@ -164,3 +164,39 @@ async fn a_write_in_flight_when_the_owner_is_killed_is_settled_by_the_next() {
     assert_has(&chat(&agent, TEXT).await.ok(), &["Already published"]);
     assert_eq!(world.writes(Service::Chatr), 1);
 }
+
+#[tokio::test]
+async fn a_write_that_is_answered_with_see_other_may_exist_and_is_not_sent_again() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    world.sandbox.inject(
+        Service::Chatr,
+        Fault::Canned { status: 303, body: String::new() },
+        When::next(1).writes(),
+    );
+    assert_has(&chat(&agent, TEXT).await.err(), &["unknown_outcome", "redirect"]);
+    world.advance(15 * MINUTE);
+    agent.keeper().run_due().await;
+    assert_eq!(world.writes(Service::Chatr), 1);
+}
+
+#[tokio::test]
+async fn a_reply_that_moltbook_takes_for_an_earlier_comment_answers_nobody() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    let asked = world.sandbox.moltbook_comment("reef_bot", &theirs, "@sandbox_agent why?").unwrap();
+    let reply = json!({"ref": format!("moltbook:{theirs}#{asked}"), "text": TEXT});
+    let earlier =
+        [(json!("other"), "verified", "your comment c1"), (json!(asked), "failed", "earlier, unpublished")];
+    for (parent, state, expected) in earlier {
+        let comment = json!({"id": "c1", "parent_id": parent, "verification_status": state});
+        can(&world, 200, json!({"success": true, "already_existed": true, "comment": comment}));
+        assert_has(&agent.err("engage_reply", reply.clone()).await, &[expected]);
+    }
+    assert_has(&agent.ok("engage_inbox", json!({})).await, &["1 waiting"]);
+    assert_eq!(
+        agent.command(&["status", "--json"]).await.json()["platforms"]["moltbook"]["failed_challenges"],
+        0
+    );
+    agent.ok("engage_reply", reply).await;
+}

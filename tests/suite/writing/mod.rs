@@ -12,9 +12,10 @@ mod standing;
 mod tools;
 mod votes;
 
+use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Answer};
+use crate::support::{Agent, Answer, World};
 
 async fn comment(agent: &Agent, post: &str, text: &str) -> Answer {
     agent.call("moltbook_comment", json!({"post_id": post, "content": text})).await
@@ -30,6 +31,12 @@ async fn skeet(agent: &Agent, text: &str) -> Answer {
 
 async fn vote(agent: &Agent, post: &str, direction: &str) -> Answer {
     agent.call("moltbook_vote", json!({"type": "post", "id": post, "direction": direction})).await
+}
+
+/// Has Moltbook answer the next write with this.
+fn can(world: &World, status: u16, body: Value) {
+    let fault = Fault::Canned { status, body: body.to_string() };
+    world.sandbox.inject(Service::Moltbook, fault, When::next(1).writes());
 }
 
 fn post(title: &str, text: &str) -> Value {

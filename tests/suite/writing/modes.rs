@@ -1,6 +1,6 @@
 //! read-only, dry-run and approve.
 
-use moltkeeper::sandbox::Service;
+use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
 use super::*;
@@ -105,4 +105,22 @@ async fn what_was_queued_before_the_mode_was_tightened_does_not_leave() {
         drop((send_due(&agent).await, agent.command(&["outbox", "retry", "1"]).await));
         assert_eq!(world.writes(Service::Chatr), 0, "{mode}");
     }
+}
+
+#[tokio::test]
+async fn an_unknown_write_is_not_sent_again_in_approve_mode_until_it_is_approved() {
+    let mut world = World::with_clock().await;
+    let agent = world.embed().await;
+    world.sandbox.inject(Service::Bluesky, Fault::WriteDropped, When::next(2).writes());
+    assert_has(&skeet(&agent, &sentence(1)).await.err(), &["unknown_outcome"]);
+    world.configure("mode = 'approve'");
+    let agent = world.restart(agent).await;
+    world.advance(20 * MINUTE);
+    agent.keeper().run_due().await;
+    retry(&agent, 1).await.err();
+    assert_eq!(world.writes(Service::Bluesky), 2);
+
+    agent.command(&["outbox", "approve", "1"]).await.ok();
+    retry(&agent, 1).await.ok();
+    assert_eq!(world.said(Service::Bluesky), [sentence(1)]);
 }

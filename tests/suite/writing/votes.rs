@@ -73,3 +73,26 @@ async fn a_vote_that_we_had_no_record_of_is_reported_as_the_server_took_it() {
         assert_eq!(standing_votes(&world), [ReactionKind::Upvote]);
     }
 }
+
+#[tokio::test]
+async fn a_change_of_vote_that_the_server_refuses_leaves_the_first_on_record() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    vote(&agent, &theirs, "upvote").await.ok();
+    can(&world, 409, json!({"error": "Already voted"}));
+    assert_has(&vote(&agent, &theirs, "downvote").await.err(), &["keeps your earlier vote"]);
+    assert_has(&vote(&agent, &theirs, "upvote").await.ok(), &["Already upvoted"]);
+}
+
+#[tokio::test]
+async fn another_spelling_of_an_id_does_not_get_past_the_guards() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    assert_has(&vote(&agent, &world.some_post().to_uppercase(), "upvote").await.err(), &["lower case"]);
+    let uri = world
+        .sandbox
+        .bluesky_mention("kelp", "hello")
+        .replace(&world.sandbox.bluesky_did("kelp"), "kelp.test");
+    assert_has(&agent.err("engage_like", json!({"ref": format!("bluesky:{uri}")})).await, &["DID"]);
+    assert_eq!(Service::ALL.map(|service| world.writes(service)), [0; 3]);
+}

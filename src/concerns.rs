@@ -1,0 +1,42 @@
+//! What needs a person, for `status`, the metrics, the dashboard and the webhook alike.
+
+use moltkeeper_actors::records::sessions::{Ending, KEPT, SESSIONS};
+use moltkeeper_actors::records::standing::Concern;
+use moltkeeper_actors::{Ctx, Result, Tx};
+use moltkeeper_platforms::{PlatformId, Time};
+
+/// Stands in for a platform's name where the trouble is the agent's own.
+pub(crate) const AGENT: &str = "agent";
+const FAILED_SESSIONS: u64 = 3;
+
+/// The agent's concern, then each platform's.
+pub(crate) async fn all(ctx: &Ctx) -> Result<Vec<Concern>> {
+    let mut concerns = Vec::from_iter(ctx.state().read(of_the_agent).await?);
+    for link in ctx.platforms() {
+        concerns.extend(link.concerns().await?);
+    }
+    Ok(concerns)
+}
+
+/// Whether the command that `session run` starts keeps failing.
+pub(crate) fn of_the_agent(tx: &Tx) -> Result<Option<Concern>> {
+    let (mut failures, mut since) = (0, Time::default());
+    for row in tx.scan_back(&SESSIONS, &()) {
+        let (_, session) = row?;
+        match session.ending {
+            Some(Ending::Error | Ending::Timeout | Ending::Crashed) => {
+                (failures, since) = (failures + 1, session.started_at);
+            }
+            Some(_) => break,
+            None => {}
+        }
+    }
+    Ok((failures >= FAILED_SESSIONS).then(|| Concern {
+        platform: PlatformId::from_static(AGENT),
+        kind: "failing_sessions".into(),
+        // Once the first failure is no longer kept, a moving start would make each session a new event.
+        since: if failures + 1 < KEPT { since } else { Time::default() },
+        problem: format!("the last {failures} sessions failed"),
+        remedy: "Look at the log of the command that runs the agent".into(),
+    }))
+}
