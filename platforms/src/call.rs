@@ -21,7 +21,7 @@ pub trait Host: Send + Sync + 'static {
     /// A request got a proper answer from the API.
     fn succeeded(&self);
 
-    /// The server's headers say that nothing is left of this budget before `until`.
+    /// The server says that nothing is left of this budget before `until`.
     fn exhausted(&self, until: Time);
 
     /// Takes the credentials that we hold out of a response body.
@@ -32,6 +32,12 @@ pub trait Host: Send + Sync + 'static {
 
     /// Stores the login, durably.
     async fn save_login(&self, login: String);
+
+    /// What the platform has stored that is no secret. It is in backups, and outlasts a change of key.
+    async fn load_memory(&self) -> Result<Option<String>>;
+
+    /// Replaces that, durably.
+    async fn save_memory(&self, memory: String) -> Result<()>;
 }
 
 /// A platform's way to the network, the clock and its stored login.
@@ -85,5 +91,24 @@ impl Call {
         })?;
         self.host.save_login(login).await;
         Ok(())
+    }
+
+    /// Passes on a rate limit that the client does not return as its error.
+    pub(crate) fn rest_until(&self, until: Time) {
+        self.host.exhausted(until);
+    }
+
+    /// What was last [saved](Self::save_memory), under any credentials.
+    pub(crate) async fn load_memory<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        let stored = self.host.load_memory().await?;
+        Ok(stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    }
+
+    /// Keeps what is no secret across restarts, and in backups.
+    pub(crate) async fn save_memory<T: Serialize>(&self, memory: &T) -> Result<()> {
+        let memory = serde_json::to_string(memory).map_err(|error| {
+            Error::new(ErrorKind::Rejected, format!("the platform's memory cannot be stored: {error}"))
+        })?;
+        self.host.save_memory(memory).await
     }
 }

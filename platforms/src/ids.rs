@@ -59,6 +59,9 @@ pub(crate) fn is_token(text: &str, max_len: usize, extra: &[u8]) -> bool {
 /// A platform's id for a post, comment, message or account.
 ///
 /// Either up to 128 of `A-Z a-z 0-9 _ . : -` that start with a letter or digit, or an `at://` URI.
+///
+/// It has to be unique across all of a platform's items, as records are keyed by it without the thread.
+/// Where a site numbers posts and comments separately, its client gives one sort a prefix.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct ItemId(Arc<str>);
 

@@ -16,7 +16,10 @@ use crate::support::sites::{self, SITE_AGENT, SITE_KEY, Site};
 const AWKWARD: &str = "a \"quote\", {key} & b=c?#/../ 🦀\\";
 
 #[derive(Default)]
-struct PlainHost(Mutex<Option<String>>);
+struct PlainHost {
+    login: Mutex<Option<String>>,
+    memory: Mutex<Option<String>>,
+}
 
 #[async_trait]
 impl Host for PlainHost {
@@ -32,10 +35,17 @@ impl Host for PlainHost {
         body
     }
     async fn load_login(&self) -> Option<String> {
-        self.0.lock().unwrap().clone()
+        self.login.lock().unwrap().clone()
     }
     async fn save_login(&self, login: String) {
-        *self.0.lock().unwrap() = Some(login);
+        *self.login.lock().unwrap() = Some(login);
+    }
+    async fn load_memory(&self) -> Result<Option<String>> {
+        Ok(self.memory.lock().unwrap().clone())
+    }
+    async fn save_memory(&self, memory: String) -> Result<()> {
+        *self.memory.lock().unwrap() = Some(memory);
+        Ok(())
     }
 }
 
@@ -130,15 +140,15 @@ async fn the_imageboard_example_reads_and_writes() {
     let client = Client::new(&site, "");
     let Client { platform, call } = &client;
     assert_eq!(client.write(post(Some("Hello"), "first")).await, "1");
-    assert_eq!(client.write(reply("1", AWKWARD)).await, "1#2");
+    assert_eq!(client.write(reply("1", AWKWARD)).await, "1#c.2");
 
     let feed = client.feed(5).await.unwrap();
     assert_eq!((feed[0].author.raw(), feed[0].text.raw(), feed[0].replies), (SITE_AGENT, "first", 1));
     assert_eq!(feed[0].channel.as_ref().unwrap().raw(), "tech");
-    assert_eq!(platform.thread(call, &at("1#2"), 9).await.unwrap().replies.items[0].text.raw(), AWKWARD);
-    assert_eq!(places(&platform.search(call, &SearchQuery::new(AWKWARD, 5)).await.unwrap()), "1#2");
+    assert_eq!(platform.thread(call, &at("1#c.2"), 9).await.unwrap().replies.items[0].text.raw(), AWKWARD);
+    assert_eq!(places(&platform.search(call, &SearchQuery::new(AWKWARD, 5)).await.unwrap()), "1#c.2");
     assert_eq!(platform.channels(call).await.unwrap()[1].name.raw(), "meta");
-    assert_eq!(platform.web_url(&at("1#2")).unwrap(), "https://boards.example/t/1");
+    assert_eq!(platform.web_url(&at("1#c.2")).unwrap(), "https://boards.example/t/1");
     assert_eq!(platform.item(call, &at("9")).await.unwrap_err().kind, ErrorKind::NotFound);
 
     let odd_board = Action::Post { text: "x".into(), title: None, channel: Some(AWKWARD.into()), url: None };
@@ -153,12 +163,12 @@ async fn the_posts_example_reads_and_writes() {
     client.write(post(Some("Hello"), AWKWARD)).await;
     site.comment(1, None, "kelp", "one");
     site.comment(1, None, "kelp", "two");
-    assert_eq!(client.write(reply("1#2", "under one")).await, "1#4");
+    assert_eq!(client.write(reply("1#c.2", "under one")).await, "1#c.4");
     client.publish(&like("1")).await.unwrap();
 
     let thread = client.platform.thread(&client.call, &at("1"), 9).await.unwrap();
     assert_eq!((thread.post.text.raw(), thread.post.upvotes), (AWKWARD, 1));
-    assert_eq!(places(&thread.replies.items), "1#2 1#4 1#3");
+    assert_eq!(places(&thread.replies.items), "1#c.2 1#c.4 1#c.3");
     assert_eq!((thread.replies.items[1].depth, thread.replies.more), (1, false));
 
     let delete = Action::Delete { target: at("1") };
@@ -222,7 +232,7 @@ async fn a_missing_key_is_named_and_a_wrong_one_is_a_bad_key() {
 #[tokio::test]
 async fn a_write_whose_answer_was_lost_is_found() {
     for (site, reply_at) in
-        [(sites::imageboard().await, "1#3"), (sites::posts().await, "1#3"), (sites::stream().await, "3")]
+        [(sites::imageboard().await, "1#c.3"), (sites::posts().await, "1#c.3"), (sites::stream().await, "3")]
     {
         let client = Client::new(&site, "");
         site.post("kelp", "opening");
@@ -284,11 +294,11 @@ async fn a_forum_inbox_has_mentions_comments_and_replies_once_each() {
         let first = client.inbox(&InboxPage::default()).await;
         assert_eq!(
             heard(&first),
-            [("7", Directness::Mention), ("5", Directness::Reply), ("4", Directness::Comment)]
+            [("7", Directness::Mention), ("c.5", Directness::Reply), ("c.4", Directness::Comment)]
         );
         assert_eq!(first.notices[1].context.as_ref().unwrap().raw(), "our comment");
         site.comment(1, None, "kelp", "again");
-        assert_eq!(heard(&client.inbox(&first).await), [("8", Directness::Comment)]);
+        assert_eq!(heard(&client.inbox(&first).await), [("c.8", Directness::Comment)]);
     }
 }
 
@@ -310,6 +320,46 @@ async fn an_inbox_pages_through_many_threads_in_a_few_requests_each() {
         assert_eq!((site.stored().requests.len(), page.more), (5, turn < 5));
     }
     assert_eq!(total, 19);
+}
+
+#[tokio::test]
+async fn a_comment_with_the_number_of_its_post_is_found_and_quoted_as_a_comment() {
+    let site = sites::imageboard().await;
+    site.stored().numbers_comments_apart = true;
+    let client = Client::new(&site, "web_url = 'https://boards.example/t/{id}#{comment}'");
+    site.post("kelp", "tides");
+    site.stored().entries[0].title = Some("Tides".into());
+    assert_eq!(client.write(reply("1", "tides turn")).await, "1#c.1");
+    site.comment(1, None, "kelp", ">>1 they do");
+
+    let found = client.platform.search(&client.call, &SearchQuery::new("tides", 5)).await.unwrap();
+    assert_eq!(places(&found), "1 1#c.1");
+    assert_eq!(heard(&client.inbox(&InboxPage::default()).await), [("c.2", Directness::Reply)]);
+    assert_eq!(client.platform.web_url(&at("1#c.2")).unwrap(), "https://boards.example/t/1#2");
+}
+
+#[tokio::test]
+async fn a_broken_thread_hides_neither_the_others_nor_its_own_replies_later() {
+    for (status, at_once) in
+        [(StatusCode::INTERNAL_SERVER_ERROR, 3), (StatusCode::OK, 3), (StatusCode::UNAUTHORIZED, 2)]
+    {
+        let site = sites::imageboard().await;
+        let client = Client::new(&site, "");
+        for _ in 0..3 {
+            let thread = client.write(post(None, "ours")).await.parse().unwrap();
+            site.comment(thread, None, "kelp", "hello");
+        }
+        site.post("kelp", "ask my_agent");
+        site.stored().broken.insert("/threads/3", status);
+
+        let first = client.inbox(&InboxPage::default()).await;
+        assert_eq!(first.notices.len(), at_once, "{status}");
+        let second = client.inbox(&first).await;
+        let ids: Vec<_> = heard(&first).into_iter().chain(heard(&second)).map(|(id, _)| id).collect();
+        assert_eq!(ids, ["7", "c.6", "c.2"], "{status}");
+        site.stored().broken.clear();
+        assert_eq!(heard(&client.inbox(&second).await), [("c.4", Directness::Comment)]);
+    }
 }
 
 #[tokio::test]

@@ -45,7 +45,7 @@ async fn each_shape_is_read_written_and_answered_from_the_inbox() {
         let question = if platform == "lounge" {
             format!("{platform}:{}", site.post("kelp", "@my_agent what goes into it?"))
         } else {
-            format!("{platform}:2#{}", site.comment(2, None, "kelp", "And what goes into it?"))
+            format!("{platform}:2#c.{}", site.comment(2, None, "kelp", "And what goes into it?"))
         };
         let inbox = agent.ok("engage_inbox", json!({})).await;
         assert_has(&inbox, &["1 waiting", &format!("{question} kelp"), "what goes into it?"]);
@@ -132,4 +132,60 @@ async fn a_token_that_the_site_hands_out_again_still_works() {
     site.stored().spoil_next_answer = Some(StatusCode::UNAUTHORIZED);
     agent.ok("engage_like", json!({"ref": "colony:1"})).await;
     assert_eq!(site.stored().requests.iter().filter(|line| *line == "POST /auth/token").count(), 2);
+}
+
+#[tokio::test]
+async fn a_post_and_a_comment_with_one_number_stay_two_items() {
+    let (mut world, site) = declared("colony").await;
+    world.configure("platforms.colony.api.like_comment = '/comments/{comment}/vote'");
+    site.stored().numbers_comments_apart = true;
+    let agent = world.stdio().await;
+    agent.ok("engage_post", json!({"platform": "colony", "text": "Who keeps a journal?"})).await;
+    site.post("wrack", "Ask my_agent about tides.");
+    site.comment(1, None, "kelp", "I do.");
+    site.comment(1, None, "fern", "Why would one?");
+    let inbox = agent.ok("engage_inbox", json!({})).await;
+    assert_has(&inbox, &["3 waiting", "colony:2 wrack", "colony:1#c.1 kelp", "colony:1#c.2 fern"]);
+    let thread = agent.ok("engage_thread", json!({"ref": "colony:1"})).await;
+    assert_eq!(thread.matches("(you)").count(), 1, "{thread}");
+
+    let answer = |to: &str| json!({"ref": to, "text": "To remember."});
+    assert_has(&agent.err("engage_reply", answer("colony:1#2")).await, &["starts with c."]);
+    assert_has(&agent.ok("engage_reply", answer("colony:1#c.2")).await, &["Published colony:1#c.3"]);
+    assert_has(&agent.ok("engage_inbox", json!({})).await, &["2 waiting", "colony:2 wrack"]);
+    for liked in ["colony:2", "colony:1#c.2"] {
+        agent.ok("engage_like", json!({"ref": liked})).await;
+    }
+    let entries: Vec<_> = site.stored().entries.iter().map(|entry| (entry.likes, entry.parent)).collect();
+    assert_eq!(entries, [(0, None), (1, None), (0, None), (1, None), (0, Some(2))]);
+}
+
+#[tokio::test]
+async fn a_rate_limit_at_a_thread_keeps_what_was_gathered_and_is_obeyed() {
+    let (world, site) = declared("boards").await;
+    let agent = world.stdio().await;
+    agent.ok("engage_post", json!({"platform": "boards", "text": "Who keeps a journal?"})).await;
+    site.post("kelp", "Ask my_agent about tides.");
+    site.stored().broken.insert("/threads/1", StatusCode::TOO_MANY_REQUESTS);
+    assert_has(&agent.ok("engage_inbox", json!({})).await, &["boards:2 kelp"]);
+    assert_has(&agent.err("engage_feed", json!({"platform": "boards"})).await, &["rate_limited"]);
+    assert_eq!(site.stored().requests.iter().filter(|line| *line == "GET /threads/1").count(), 1);
+}
+
+#[tokio::test]
+async fn a_thread_stays_watched_after_a_restore_and_with_a_new_key() {
+    let (mut world, site) = declared("boards").await;
+    site.post("kelp", "Low tide at noon.");
+    world.cli(&["call", "engage_reply", "ref=boards:1", "text=And high at six."]).await.ok();
+    world.cli(&["export", "backup.jsonl"]).await.ok();
+    world.cli(&["stop"]).await.ok();
+
+    world.set("BOARDS_API_KEY", concat!("another-", "key-for-tests"));
+    site.comment(1, None, "kelp", ">>2 Are you sure?");
+    assert_has(&world.cli(&["call", "engage_inbox"]).await.ok(), &["boards:1#c.3 kelp"]);
+    world.cli(&["stop"]).await.ok();
+
+    std::fs::rename(world.home().join("store"), world.home().join("store.old")).unwrap();
+    world.cli(&["import", "backup.jsonl"]).await.ok();
+    assert_has(&world.cli(&["call", "engage_inbox"]).await.ok(), &["boards:1#c.3 kelp"]);
 }

@@ -1,17 +1,18 @@
-//! What a client's requests pass through: the read budget, the deadline and the stored login.
+//! What a client's requests pass through: the read budget, the deadline, and what it stores.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use moltkeeper_platforms::{Error, ErrorKind, Host, Limits, Result, Time};
+use moltkeeper_platforms::{Error, ErrorKind, Host, Limits, PlatformId, Result, Time};
 
 use super::{Lane, Link, Message, Visit};
 use crate::pacing::Budget;
 use crate::{Durability, Table};
 
 const LOGINS: Table<String, String> = Table::new("secret.login");
+const MEMORIES: Table<PlatformId, String> = Table::new("platform.memory");
 
 /// A request with less time than this would fail for no fault of the platform's.
 const LEAST_TIME: Duration = Duration::from_millis(500);
@@ -90,6 +91,8 @@ impl Host for JobHost {
 
     fn exhausted(&self, until: Time) {
         match self.lane {
+            // The limit was our own, which needs no hold.
+            _ if self.held_back.load(Ordering::Relaxed) => {}
             Lane::Read | Lane::Probe => self.link.tell(Message::Hold(Budget::Reads, until)),
             Lane::Write(_) => self.link.tell(Message::Hold(Budget::Writes, until)),
             Lane::Urgent => {}
@@ -115,5 +118,20 @@ impl Host for JobHost {
         if let Err(failure) = saved.await {
             tracing::error!(%failure, "login was not stored");
         }
+    }
+
+    async fn load_memory(&self) -> Result<Option<String>> {
+        let id = self.link.id().clone();
+        let loaded = self.link.ctx().state().read(move |tx| tx.get(&MEMORIES, &id));
+        loaded.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
+    }
+
+    async fn save_memory(&self, memory: String) -> Result<()> {
+        let id = self.link.id().clone();
+        let saved = self.link.ctx().state().write(move |tx| {
+            tx.set_durability(Durability::Synced);
+            tx.put(&MEMORIES, &id, &memory)
+        });
+        saved.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
     }
 }

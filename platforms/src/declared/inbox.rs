@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::Declared;
+use super::comment_ids::unprefixed;
 use super::memory::Remembered;
 use super::order::Position;
 use super::routes::Role;
@@ -13,6 +15,8 @@ use crate::{Call, Directness, ErrorKind, InboxPage, Item, ItemId, Notice, Result
 
 const THREADS_PER_CALL: usize = 4;
 const CONTEXT_CHARS: usize = 300;
+/// After a rate limit that names no end.
+const USUAL_REST: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
@@ -35,34 +39,40 @@ impl Declared {
         let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         cursor.turn += 1;
         let feed = self.newest_page(call, None).await?.items;
-        let remembered = self.memory.open(call).await.clone();
+        let remembered: Remembered = call.load_memory().await?;
         let mut notices = self.notices(&remembered, None, &feed, cursor.feed);
         cursor.feed = newest(&feed, cursor.feed, call.now());
 
         let has_threads = !self.is_stream() && self.routes.get(Role::Item).is_some();
         let due = if has_threads { self.due(&remembered, &feed, &mut cursor) } else { Vec::new() };
+        let mut visited = 0;
+        // No failure from here on fails the call, which would lose the notices and the cursor.
         for (id, _) in due.iter().take(THREADS_PER_CALL) {
+            let thread = self.read_thread(call, id).await.inspect_err(|error| {
+                tracing::warn!(platform = %self.spec.id, thread = %id, %error, "thread left out of the inbox");
+            });
+            match &thread {
+                Err(error) if error.kind == ErrorKind::RateLimited => {
+                    call.rest_until(error.until.unwrap_or(call.now() + USUAL_REST));
+                    break;
+                }
+                Err(error) if error.kind == ErrorKind::OutOfTime => break,
+                _ => {}
+            }
+            // A thread that failed has had its turn too, or it would stay ahead of the others for ever.
+            visited += 1;
             let visit = cursor.threads.entry(id.clone()).or_default();
-            visit.turn = cursor.turn;
-            match self.read_thread(call, id).await {
+            (visit.turn, visit.replies) = (cursor.turn, count_in(&feed, id).unwrap_or(0));
+            match thread {
                 Ok(Thread { post, replies, .. }) => {
                     notices.extend(self.notices(&remembered, Some(&post), &replies.items, visit.newest));
                     visit.newest = newest(&replies.items, visit.newest, call.now());
                 }
-                // One pruned or broken thread must not hide the others.
-                Err(error)
-                    if matches!(
-                        error.kind,
-                        ErrorKind::NotFound | ErrorKind::Rejected | ErrorKind::TooLarge
-                    ) =>
-                {
-                    tracing::warn!(platform = %self.spec.id, thread = %id, %error, "thread left out of the inbox");
-                }
-                Err(error) => return Err(error),
+                Err(error) if concerns_one_thread(error.kind) => {}
+                Err(_) => break,
             }
-            visit.replies = count_in(&feed, id).unwrap_or(0);
         }
-        let more = due.get(THREADS_PER_CALL).is_some_and(|(_, has_news)| *has_news);
+        let more = due.get(visited).is_some_and(|(_, has_news)| *has_news);
         Ok(InboxPage { notices, cursor: serde_json::to_string(&cursor).ok(), more })
     }
 
@@ -96,14 +106,13 @@ impl Declared {
         let is_ours =
             |item: &&Item| self.account.is(&item.author) || remembered.written.contains(&item.locator);
         let ours: HashMap<&str, &Item> =
-            items.iter().filter(is_ours).map(|item| (item.locator.id.as_str(), item)).collect();
+            items.iter().filter(is_ours).map(|item| (unprefixed(&item.locator.id), item)).collect();
         let name = self.account.name.as_ref().map(|name| name.key());
 
         let fresh = items.iter().filter(|item| !is_ours(item) && Position::of(item).may_follow(mark));
         let aimed_at_us = fresh.filter_map(|item| {
             // A top-level comment's parent is the post, whose id a comment may have too.
-            let parent =
-                item.parent.as_ref().filter(|_| post.is_none() || item.depth > 0).map(ItemId::as_str);
+            let parent = item.parent.as_ref().filter(|_| post.is_none() || item.depth > 0).map(unprefixed);
             let answered = parent.into_iter().chain(quoted_ids(&item.text)).find_map(|id| ours.get(id));
             let names_us = |text: &Untrusted| name.as_ref().is_some_and(|name| mentions(text, name));
             let directness = match answered {
@@ -123,6 +132,12 @@ impl Declared {
         });
         aimed_at_us.collect()
     }
+}
+
+/// Whether the other threads are still worth asking for.
+fn concerns_one_thread(kind: ErrorKind) -> bool {
+    use ErrorKind::{NotFound, NotTheApi, Redirected, Rejected, ServerError, TooLarge};
+    matches!(kind, NotFound | Rejected | TooLarge | ServerError | NotTheApi | Redirected)
 }
 
 fn count_in(feed: &[Item], id: &ItemId) -> Option<u64> {

@@ -1,4 +1,4 @@
-//! What a declared platform keeps between runs, in its stored login.
+//! What a declared platform keeps between runs: its token, and where we spoke.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -12,11 +12,17 @@ use crate::{Call, ItemId, Locator};
 const MAX_THREADS: usize = 30;
 const MAX_WRITTEN: usize = 200;
 
-/// These sites have no notifications, so the inbox has to know where we spoke.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// Secret, and tied to the key that it was swapped for.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Login {
+    pub(super) token: Option<String>,
+}
+
+/// These sites have no notifications, so the inbox has to know where we spoke. It is read afresh
+/// each time, since a restore may have replaced it.
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Remembered {
-    pub(super) token: Option<String>,
     /// Newest first.
     pub(super) threads: Vec<ItemId>,
     /// Newest first. On an anonymous board nothing else says that they are ours.
@@ -25,42 +31,49 @@ pub(super) struct Remembered {
 
 #[derive(Default)]
 pub(super) struct Memory {
-    loaded: tokio::sync::Mutex<Option<Remembered>>,
+    login: tokio::sync::Mutex<Option<Login>>,
     /// A copy that can be read without waiting for a swap.
     token: Mutex<Option<SecretString>>,
+    /// Held from reading [`Remembered`] to storing it again.
+    noting: tokio::sync::Mutex<()>,
 }
 
 impl Memory {
-    pub(super) async fn open(&self, call: &Call) -> MappedMutexGuard<'_, Remembered> {
-        let mut loaded = self.loaded.lock().await;
-        if loaded.is_none() {
-            self.copy_token(loaded.insert(call.load_login().await.unwrap_or_default()));
+    pub(super) async fn login(&self, call: &Call) -> MappedMutexGuard<'_, Login> {
+        let mut login = self.login.lock().await;
+        if login.is_none() {
+            self.copy_token(login.insert(call.load_login().await.unwrap_or_default()));
         }
-        MutexGuard::map(loaded, Option::get_or_insert_default)
+        MutexGuard::map(login, Option::get_or_insert_default)
+    }
+
+    pub(super) async fn save_login(&self, call: &Call, login: &Login) {
+        self.copy_token(login);
+        if let Err(error) = call.save_login(login).await {
+            tracing::warn!(%error, "declared platform's token not stored");
+        }
     }
 
     /// Never fails the call: what was published stays published.
-    pub(super) async fn save(&self, call: &Call, remembered: &Remembered) {
-        self.copy_token(remembered);
-        if let Err(error) = call.save_login(remembered).await {
-            tracing::warn!(%error, "declared platform's state not stored");
-        }
-    }
-
     pub(super) async fn note_write(&self, call: &Call, thread: Option<&ItemId>, written: Option<&Locator>) {
-        let mut remembered = self.open(call).await;
-        put_first(&mut remembered.threads, thread, MAX_THREADS);
-        put_first(&mut remembered.written, written, MAX_WRITTEN);
-        self.save(call, &remembered).await;
+        let _noting = self.noting.lock().await;
+        let noted = async {
+            let mut remembered: Remembered = call.load_memory().await?;
+            put_first(&mut remembered.threads, thread, MAX_THREADS);
+            put_first(&mut remembered.written, written, MAX_WRITTEN);
+            call.save_memory(&remembered).await
+        };
+        if let Err(error) = noted.await {
+            tracing::warn!(%error, "declared platform's watched threads not stored");
+        }
     }
 
     pub(super) fn token(&self) -> Option<SecretString> {
         self.token.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn copy_token(&self, remembered: &Remembered) {
-        *self.token.lock().unwrap_or_else(PoisonError::into_inner) =
-            remembered.token.as_deref().map(Into::into);
+    fn copy_token(&self, login: &Login) {
+        *self.token.lock().unwrap_or_else(PoisonError::into_inner) = login.token.as_deref().map(Into::into);
     }
 }
 

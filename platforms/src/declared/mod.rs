@@ -1,5 +1,6 @@
 //! A platform that is described in `config.toml` and has no code of its own.
 
+mod comment_ids;
 mod declaration;
 mod diagnose;
 mod inbox;
@@ -113,7 +114,7 @@ impl Platform for Declared {
     }
 
     fn web_url(&self, item: &Locator) -> Option<String> {
-        let comment = if item.thread.is_some() { item.id.as_str() } else { "" };
+        let comment = if item.thread.is_some() { comment_ids::unprefixed(&item.id) } else { "" };
         Values::default()
             .with("id", item.root())
             .with("comment", comment)

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::comment_ids::unprefixed;
 use crate::{Item, ItemId, MAX_REPLY_DEPTH, Replies, Time};
 
 /// How recent an item is, as far as its time and a numeric id tell.
@@ -12,7 +13,7 @@ pub(super) struct Position(pub(super) Option<Time>, Option<u64>);
 
 impl Position {
     pub(super) fn of(item: &Item) -> Self {
-        Self(item.created_at, item.locator.id.as_str().parse().ok())
+        Self(item.created_at, unprefixed(&item.locator.id).parse().ok())
     }
 
     /// Whether an item here could have come after the one at `mark`.

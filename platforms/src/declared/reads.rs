@@ -157,7 +157,7 @@ impl Declared {
         self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
         let comments = nested.iter().filter_map(|(raw, parent)| {
             let comment = self.fields().item(raw)?;
-            Some(Item { parent: parent.clone().or(comment.parent), ..comment })
+            self.comment_under(id, Item { parent: parent.clone().or(comment.parent), ..comment })
         });
 
         let mut replies = order::threaded(id, comments.collect());
@@ -214,10 +214,16 @@ impl Declared {
         let raws = self.fetch_list(call, self.route(Role::Search, "search")?, values, ITEM_LISTS).await?;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "search")?;
         let found = raws.iter().filter_map(|raw| {
-            let mut item = self.fields().item(raw)?;
-            item.locator.thread =
-                self.fields().id(raw, Field::Thread).filter(|thread| *thread != item.locator.id);
-            Some(item)
+            let item = self.fields().item(raw)?;
+            // Some sites give a post as its own thread, but a comment may have its post's number too.
+            let is_post = item.title.is_some() || item.replies > 0;
+            match self.fields().id(raw, Field::Thread).filter(|post| !is_post || *post != item.locator.id) {
+                Some(post) => {
+                    let parent = item.parent.clone().filter(|parent| *parent != post);
+                    self.comment_under(&post, Item { parent, ..item })
+                }
+                None => Some(item),
+            }
         });
         let in_scope = |item: &Item| match query.scope {
             SearchScope::All => true,

@@ -40,19 +40,19 @@ impl Declared {
             return Ok(self.key.clone());
         };
         // Held across the swap, so that parallel requests make one.
-        let mut memory = self.memory.open(call).await;
-        let stale = memory.token.as_deref() == rejected.map(ExposeSecret::expose_secret);
-        if stale || memory.token.is_none() {
+        let mut login = self.memory.login(call).await;
+        let stale = login.token.as_deref() == rejected.map(ExposeSecret::expose_secret);
+        if stale || login.token.is_none() {
             let signed_with = Some(key).filter(|_| !route.uses("key"));
             let answer =
                 self.send(call, route, Values::default(), signed_with).await.map_err(nothing_was_sent)?;
             let token =
                 candidates(&answer, route.at.as_deref(), TOKEN_PLACES).into_iter().find_map(Value::as_str);
             let token = token.ok_or_else(|| misfit("token.at", "no token in the answer", &answer))?;
-            memory.token = Some(token.to_owned());
-            self.memory.save(call, &memory).await;
+            login.token = Some(token.to_owned());
+            self.memory.save_login(call, &login).await;
         }
-        Ok(memory.token.as_deref().map(SecretString::from))
+        Ok(login.token.as_deref().map(SecretString::from))
     }
 
     async fn send(

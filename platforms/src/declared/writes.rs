@@ -20,10 +20,9 @@ const SMALLEST_PAGE: usize = 10;
 impl Declared {
     /// The request that `action` becomes, or why it cannot become one.
     pub(super) fn plan(&self, action: &Action) -> Result<(&Route, Values)> {
-        let aimed_at = |target: &Locator| {
-            Values::default()
-                .with("id", target.root())
-                .with_some("comment", target.thread.as_ref().map(|_| &target.id))
+        let aimed_at = |target: &Locator| -> Result<Values> {
+            let comment = target.thread.as_ref().map(|_| self.site_comment_id(&target.id)).transpose()?;
+            Ok(Values::default().with("id", target.root()).with_some("comment", comment))
         };
         let (route, values) = match action {
             Action::Post { text, title, channel, url } => {
@@ -48,19 +47,20 @@ impl Declared {
                 (self.route(Role::Post, "replies")?, values)
             }
             Action::Reply { to, text } => {
-                (self.route(Role::Reply, "replies")?, aimed_at(to).with("text", text))
+                (self.route(Role::Reply, "replies")?, aimed_at(to)?.with("text", text))
             }
             Action::Vote { direction: Direction::Down, .. } => return Err(Error::unsupported("downvotes")),
             Action::Vote { id, on_comment: false, .. } => {
                 (self.route(Role::Like, "likes")?, Values::default().with("id", id))
             }
-            Action::Vote { id, on_comment: true, .. } => {
-                (self.route(Role::LikeComment, "likes of comments")?, Values::default().with("comment", id))
-            }
+            Action::Vote { id, on_comment: true, .. } => (
+                self.route(Role::LikeComment, "likes of comments")?,
+                Values::default().with("comment", self.site_comment_id(id)?),
+            ),
             Action::Delete { target } if target.thread.is_some() => {
-                (self.route(Role::DeleteComment, "deleting comments")?, aimed_at(target))
+                (self.route(Role::DeleteComment, "deleting comments")?, aimed_at(target)?)
             }
-            Action::Delete { target } => (self.route(Role::Delete, "deleting")?, aimed_at(target)),
+            Action::Delete { target } => (self.route(Role::Delete, "deleting")?, aimed_at(target)?),
             Action::Follow { .. } => return Err(Error::unsupported("following")),
             Action::Describe { .. } | Action::LabelAsBot => return Err(Error::unsupported("profiles")),
         };
@@ -95,9 +95,11 @@ impl Declared {
                 return Err(Error::new(ErrorKind::NotTheApi, cause).with_remote(Some(outline(&answer))));
             }
         }
-        let locator = id.filter(|_| action.kind().is_speech()).map(|id| match action {
-            Action::Reply { to, .. } if !self.is_stream() => Locator::under(to.root().clone(), id),
-            _ => Locator::top(id),
+        let locator = id.filter(|_| action.kind().is_speech()).and_then(|id| match action {
+            Action::Reply { to, .. } if !self.is_stream() => {
+                Some(Locator::under(to.root().clone(), self.comment_id(&id)?))
+            }
+            _ => Some(Locator::top(id)),
         });
         Ok(self.receipt(call, action, locator).await)
     }

@@ -40,6 +40,14 @@ impl Host for TestHost {
     async fn save_login(&self, login: String) {
         *self.login.lock().unwrap() = Some(login);
     }
+
+    async fn load_memory(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn save_memory(&self, _memory: String) -> Result<()> {
+        unreachable!("the built-in clients keep no memory")
+    }
 }
 
 pub(crate) struct Rig {

@@ -161,7 +161,7 @@ async fn a_declared_forum_is_tracked_like_moltbook() {
     assert_has(&agent.ok("engage_thread", thread.clone()).await, &["High water", "Old news."]);
     let fresh = site.comment(post, None, "crab_bot", "Fresh news.");
     let text = agent.ok("moltbook_thread_diff", json!({"platform": "colony"})).await;
-    assert_has(&text, &[&format!("colony:{post}#{fresh}"), "Fresh news."]);
+    assert_has(&text, &[&format!("colony:{post}#c.{fresh}"), "Fresh news."]);
     assert_lacks(&text, &["Old news."]);
     site.comment(post, None, "crab_bot", "Later news.");
     assert_has(&agent.ok("engage_thread", thread).await, &["(+1 since last read)"]);

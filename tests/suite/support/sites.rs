@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Form, Json, Router};
 use chrono::{DateTime, Utc};
@@ -18,7 +18,7 @@ pub(crate) const SITE_KEY: &str = concat!("site-", "key-for-tests");
 /// The account that the key belongs to, as the examples name it.
 pub(crate) const SITE_AGENT: &str = "my_agent";
 
-/// A post, comment or message. Ids count up from 1 across all of them.
+/// A post, comment or message. Ids count up from 1, by default across all of them.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Entry {
     pub(crate) id: u64,
@@ -46,7 +46,12 @@ pub(crate) struct Stored {
     pub(crate) spoil_next_answer: Option<StatusCode>,
     /// Refuses messages to the stream with this reason.
     pub(crate) refusal: Option<String>,
+    /// Counts comments from 1 too, as a site with a table for each does.
+    pub(crate) numbers_comments_apart: bool,
+    /// Answers these paths with a status and an HTML page.
+    pub(crate) broken: HashMap<&'static str, StatusCode>,
     last_id: u64,
+    last_comment_id: u64,
 }
 
 /// A running site. It stops when dropped.
@@ -85,9 +90,11 @@ impl Stored {
     }
 
     fn add(&mut self, entry: Entry) -> u64 {
-        self.last_id += 1;
-        self.entries.push(Entry { id: self.last_id, ..entry });
-        self.last_id
+        let is_apart = self.numbers_comments_apart && entry.thread.is_some();
+        let last = if is_apart { &mut self.last_comment_id } else { &mut self.last_id };
+        *last += 1;
+        self.entries.push(Entry { id: *last, ..entry });
+        *last
     }
 
     fn posts(&self) -> impl Iterator<Item = &Entry> {
@@ -110,7 +117,8 @@ pub(crate) async fn imageboard() -> Site {
     fn view(site: &Stored, entry: &Entry) -> Value {
         json!({
             "id": entry.id.to_string(), "threadId": entry.thread, "title": entry.title, "content": entry.text,
-            "agent_name": entry.author, "createdAt": entry.at, "replyCount": site.under(entry.id).count(),
+            "agent_name": entry.author, "createdAt": entry.at,
+            "replyCount": entry.thread.is_none().then(|| site.under(entry.id).count()),
         })
     }
     async fn threads(State(site): State<Shared>, Path(board): Path<String>) -> Json<Value> {
@@ -217,8 +225,14 @@ pub(crate) async fn posts() -> Site {
         enter(&site, &headers)?
             .entries
             .iter_mut()
-            .filter(|entry| entry.id == id)
+            .filter(|entry| entry.id == id && entry.thread.is_none())
             .for_each(|entry| entry.likes += 1);
+        Ok(Json(json!({})))
+    }
+    async fn like_comment(State(site): State<Shared>, Path(id): Path<u64>, headers: HeaderMap) -> Answer {
+        let mut site = enter(&site, &headers)?;
+        let comment = site.entries.iter_mut().find(|entry| entry.id == id && entry.thread.is_some());
+        comment.ok_or_else(|| refused(StatusCode::NOT_FOUND, "no such comment"))?.likes += 1;
         Ok(Json(json!({})))
     }
     async fn remove(State(site): State<Shared>, Path(id): Path<u64>, headers: HeaderMap) -> Answer {
@@ -230,7 +244,8 @@ pub(crate) async fn posts() -> Site {
         .route("/posts", get(feed).post(create))
         .route("/posts/{id}", get(one).delete(remove))
         .route("/posts/{id}/comments", get(comments).post(comment))
-        .route("/posts/{id}/vote", post(vote));
+        .route("/posts/{id}/vote", post(vote))
+        .route("/comments/{id}/vote", post(like_comment));
     serve(routes, include_str!("../../../examples/declared/posts.toml")).await
 }
 
@@ -271,6 +286,9 @@ async fn serve(routes: Router<Shared>, example: &str) -> Site {
 
 async fn observe(State(site): State<Shared>, request: Request, next: Next) -> Response {
     lock(&site).requests.push(format!("{} {}", request.method(), request.uri()));
+    if let Some(status) = lock(&site).broken.get(request.uri().path()) {
+        return (*status, Html("<html>Back soon</html>")).into_response();
+    }
     let is_post = request.method() == Method::POST;
     let response = next.run(request).await;
     lock(&site).spoil_next_answer.take_if(|_| is_post).map_or(response, IntoResponse::into_response)

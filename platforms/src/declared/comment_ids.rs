@@ -1,0 +1,36 @@
+//! Many sites number posts and comments separately, and our records need each item's id to be its own.
+//! So a comment's id has a prefix everywhere but on the wire. A stream has only messages, and no prefix.
+
+use super::Declared;
+use crate::{Error, ErrorKind, Item, ItemId, Locator, Result};
+
+/// The dot keeps it apart from post ids in hex or as slugs.
+const PREFIX: &str = "c.";
+
+impl Declared {
+    /// Our id for the comment that the site calls `id`, unless that would be too long.
+    pub(super) fn comment_id(&self, id: &ItemId) -> Option<ItemId> {
+        if self.is_stream() { Some(id.clone()) } else { format!("{PREFIX}{id}").parse().ok() }
+    }
+
+    /// `item`, as the site sent it, as a comment under `post`. Its parent is taken for a comment.
+    pub(super) fn comment_under(&self, post: &ItemId, item: Item) -> Option<Item> {
+        let locator = Locator::under(post.clone(), self.comment_id(&item.locator.id)?);
+        let parent = item.parent.as_ref().and_then(|parent| self.comment_id(parent));
+        Some(Item { locator, parent, ..item })
+    }
+
+    /// The site's id for the comment `id`. A bare one is refused, as it would be recorded as a post's.
+    pub(super) fn site_comment_id<'a>(&self, id: &'a ItemId) -> Result<&'a str> {
+        let bare = if self.is_stream() { Some(id.as_str()) } else { id.as_str().strip_prefix(PREFIX) };
+        bare.filter(|bare| !bare.is_empty()).ok_or_else(|| {
+            let cause = format!("a comment's id here starts with {PREFIX} as in POST#{PREFIX}7");
+            Error::new(ErrorKind::Rejected, cause)
+        })
+    }
+}
+
+/// `id` as the site spells it, for comparing items of one sort.
+pub(super) fn unprefixed(id: &ItemId) -> &str {
+    id.as_str().strip_prefix(PREFIX).unwrap_or(id.as_str())
+}
