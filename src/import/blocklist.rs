@@ -1,19 +1,16 @@
 //! `blocklist.json`.
 
+use moltkeeper_actors::Result;
 use moltkeeper_actors::records::blocklist::BLOCKED;
-use moltkeeper_actors::{Result, Table};
 use moltkeeper_platforms::Name;
 
-use super::{Kind, Plan, Source, entries};
+use super::{Kind, Mark, Plan, Source, entries};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/blocklist.json"],
     looks_like: |source| source.has_key("blocked_users"),
     read,
 };
-
-/// Each name that was taken, so that unblocking one outlasts a second import.
-const TAKEN: Table<String, ()> = Table::new("import.blocked");
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let file = source.object()?;
@@ -31,12 +28,10 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         let reason: Option<String> =
             reasons.get(name.raw()).and_then(|raw| serde_json::from_str(raw.get()).ok());
         plan.add("blocked author", move |tx| {
-            let is_new = tx.get(&BLOCKED, &key)?.is_none() && tx.get(&TAKEN, &key)?.is_none();
-            if is_new {
-                tx.put(&BLOCKED, &key, &reason)?;
-                tx.put(&TAKEN, &key, &())?;
-            }
-            Ok(is_new)
+            Mark::new("blocked", &key).once(tx, |tx| match tx.get(&BLOCKED, &key)? {
+                Some(_) => Ok(false),
+                None => tx.put(&BLOCKED, &key, &reason).map(|()| true),
+            })
         });
     }
     plan.afterwards(|ctx, report| async move { ctx.reload_blocklist().await.map(|()| report) });

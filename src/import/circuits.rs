@@ -8,7 +8,7 @@ use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
 use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
-use super::source::Count;
+use super::source::{Count, decode};
 use super::{Kind, Plan, Report, Source, Stamp, entries};
 
 pub(super) const KIND: Kind =
@@ -21,6 +21,8 @@ const TAKEN: Table<PlatformId, Option<Time>> = Table::new("import.circuit");
 const TRIPS_AT: u32 = 3;
 const TEXT_CHARS: usize = 200;
 const UNKNOWN_SHOWN: usize = 60;
+const TIMES: [&str; 6] =
+    ["last_failure", "last_success", "last_probe", "opened_at", "half_open_at", "defunct_at"];
 const ALIASES: [(&str, &str); 4] =
     [("fourclaw", "4claw"), ("colony", "thecolony"), ("mdi", "mydeadinternet"), ("bsky", "bluesky")];
 
@@ -54,14 +56,27 @@ fn looks_like(source: &Source) -> bool {
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let mut groups = BTreeMap::<String, Vec<(Name, Entry)>>::new();
     for (key, raw) in source.object()? {
-        let Some(entry) = plan.record::<Entry>(raw) else { continue };
+        let name = Name::new(key);
+        let entry: Entry = match decode(raw) {
+            Ok(entry) => entry,
+            Err(why) => {
+                plan.skip(raw.get(), format_args!("{name}: {why}"));
+                continue;
+            }
+        };
+        let fields = entries(raw).unwrap_or_default();
+        for (field, time) in TIMES.iter().filter_map(|field| Some((field, *fields.get(*field)?))) {
+            if let Err(why) = decode::<Option<Stamp>>(time) {
+                plan.warn(time.get(), format_args!("{name}: `{field}`: {why}; kept, without that time"));
+            }
+        }
         if !["", "open", "half-open", "closed", "defunct"].contains(&word(&entry.status).as_str()) {
             plan.warn(
                 raw.get(),
                 "`status` is not open, half-open, closed or defunct; the failure count decides",
             );
         }
-        groups.entry(folded(&key)).or_default().push((Name::new(key), entry));
+        groups.entry(folded(name.raw())).or_default().push((name, entry));
     }
     plan.afterwards(|ctx, report| store(ctx, report, groups));
     Ok(())
@@ -83,9 +98,12 @@ async fn store(ctx: Ctx, mut report: Report, groups: BTreeMap<String, Vec<(Name,
             unknown.push(keys.join(" = "));
             continue;
         };
-        let Some((key, entry)) = group.iter().max_by_key(|(_, entry)| entry.last_active()) else { continue };
+        let deciding =
+            group.iter().max_by_key(|(_, entry)| (entry.is_undated_defunct(), entry.last_active()));
+        let Some((key, entry)) = deciding else { continue };
         if keys.len() > 1 {
-            report.note(format!("Merged {} into {}; {key} was active last.", keys.join(", "), link.id()));
+            let why = if entry.is_undated_defunct() { "is defunct" } else { "was active last" };
+            report.note(format!("Merged {} into {}; {key} {why}.", keys.join(", "), link.id()));
         }
         let is_new = take(link, entry).await?;
         report.count("circuit", is_new);
@@ -132,6 +150,15 @@ fn word(field: &Option<String>) -> String {
 }
 
 impl Entry {
+    fn is_defunct(&self) -> bool {
+        word(&self.status) == "defunct" || word(&self.state) == "defunct"
+    }
+
+    /// Someone gave the platform up, and nothing shows that another entry is later.
+    fn is_undated_defunct(&self) -> bool {
+        self.is_defunct() && self.last_active().is_none()
+    }
+
     fn last_active(&self) -> Option<Time> {
         let times = [
             self.last_failure,
@@ -154,7 +181,7 @@ impl Entry {
             past(since).map_or(half_open.clone(), |since| Opening::new(since, later(since, cooldown)))
         };
 
-        let defunct = (status == "defunct" || word(&self.state) == "defunct").then(|| Defunct {
+        let defunct = self.is_defunct().then(|| Defunct {
             since: past(self.defunct_at.or(self.last_failure)).unwrap_or(now),
             reason: [&self.defunct_reason, &self.reason, &self.notes]
                 .into_iter()

@@ -5,7 +5,7 @@ use moltkeeper_platforms::Untrusted;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Kind, Plan, Source, Stamp, entries, items};
+use super::{Kind, Mark, Plan, Source, Stamp, entries, items};
 use crate::app::App;
 use crate::cron::{self, Job, JobId, Outcome, Run, Verb, label};
 use crate::outbound::Target;
@@ -57,12 +57,15 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             }
         }
         plan.step(move |tx, report| {
-            let is_new = cron::get(tx, &job.id)?.is_none();
-            match if is_new { cron::add(tx, &job) } else { Ok(()) } {
+            let stored = Mark::new("cron", &job.id).once(tx, |tx| match cron::get(tx, &job.id)? {
+                Some(_) => Ok(false),
+                None => cron::add(tx, &job).map(|()| true),
+            });
+            match stored {
                 Err(full) if full.kind == FailureKind::Limit => {
                     report.problem(|| format!("job {} was left out: {}", job.id, full.cause));
                 }
-                stored => stored.map(|()| report.count("cron job", is_new))?,
+                stored => report.count("cron job", stored?),
             }
             report.note("Jobs arrive paused. Read each with cron_get, and resume it with cron_update.");
             Ok(())

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_actors::{Ctx, Failure, Result};
 
 use super::plan::Work;
 use super::{KINDS, Kind, Plan, Source, expected, file_name, refused};
@@ -17,24 +17,46 @@ pub(super) struct Candidate {
     by_chance: bool,
 }
 
+/// What a candidate turned out to be.
+pub(super) enum Reading {
+    Planned(Work),
+    /// It lay in the folder, and is of no kind of ours.
+    Foreign,
+    /// A `.json` file that lay in the folder and does not parse, so that its kind cannot be told.
+    Unreadable(Failure),
+}
+
 impl Candidate {
-    /// Reads the file. `None` if it is to be passed over.
-    pub(super) fn plan(&self, ctx: &Ctx) -> Result<Option<Work>> {
-        let recognised = Source::load(&self.path).and_then(|source| {
-            match self.kind.or_else(|| KINDS.iter().copied().find(|kind| (kind.looks_like)(&source))) {
-                Some(kind) => Ok((kind, source)),
-                None if source.starts_as_json() => source.json().and(Err(unrecognised())),
-                None => Err(unrecognised()),
-            }
-        });
-        match recognised {
-            Err(_) if self.by_chance => Ok(None),
-            recognised => recognised.and_then(|(kind, source)| Plan::make(ctx, kind, &source)).map(Some),
+    pub(super) fn read(&self, ctx: &Ctx) -> Result<Reading> {
+        let source = match Source::load(&self.path) {
+            Ok(source) => source,
+            Err(failure) => return self.unreadable(failure),
+        };
+        if let Some(kind) =
+            self.kind.or_else(|| KINDS.iter().copied().find(|kind| (kind.looks_like)(&source)))
+        {
+            return Plan::make(ctx, kind, &source).map(Reading::Planned);
         }
+        match source.json() {
+            Err(failure) if self.by_chance || source.starts_as_json() => self.unreadable(failure),
+            _ if self.by_chance => Ok(Reading::Foreign),
+            _ => Err(unrecognised()),
+        }
+    }
+
+    fn unreadable(&self, failure: Failure) -> Result<Reading> {
+        if !self.by_chance {
+            return Err(failure);
+        }
+        Ok(if ends_in(&self.path, "json") { Reading::Unreadable(failure) } else { Reading::Foreign })
     }
 }
 
-fn unrecognised() -> moltkeeper_actors::Failure {
+fn ends_in(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension))
+}
+
+fn unrecognised() -> Failure {
     refused(format!("its kind is not recognised. {}", expected()))
 }
 
@@ -70,14 +92,10 @@ pub(super) fn at(path: &Path) -> Result<Vec<Candidate>> {
     paths.sort();
     paths.dedup();
 
-    let is_text = |path: &Path| {
-        path.extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("json") || end.eq_ignore_ascii_case("txt"))
-    };
     let mut candidates = Vec::new();
     for path in paths.into_iter().filter(|path| path.is_file()) {
         let kind = named(&path);
-        if kind.is_some() || is_text(&path) {
+        if kind.is_some() || ends_in(&path, "json") || ends_in(&path, "txt") {
             candidates.push(Candidate { path, kind, by_chance: kind.is_none() });
         }
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Kind, Plan, Source, Stamp, entries};
+use super::{Kind, Mark, Plan, Source, Stamp, entries};
 use crate::kv::{Entry, Json, Kv, Slot};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json"], looks_like, read };
@@ -60,13 +60,18 @@ fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<(
             report.note("Keys that have expired were left out.");
             return Ok(());
         }
-        let mut kv = Kv::open(tx)?;
-        let is_new = kv.entry(&slot)?.is_none();
-        match if is_new { kv.put(&slot, &entry, &value) } else { Ok(()) } {
+        let stored = Mark::new("kv", &slot).once(tx, |tx| {
+            let mut kv = Kv::open(tx)?;
+            match kv.entry(&slot)? {
+                Some(_) => Ok(false),
+                None => kv.put(&slot, &entry, &value).map(|()| true),
+            }
+        });
+        match stored {
             Err(full) if full.kind == FailureKind::Limit => {
                 report.problem(|| format!("{slot} was left out: {}", full.cause));
             }
-            stored => stored.map(|()| report.count("key", is_new))?,
+            stored => report.count("key", stored?),
         }
         Ok(())
     });

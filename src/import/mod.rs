@@ -8,7 +8,8 @@
 //! Write a module here with a [`Kind`], and name that in [`KINDS`]. `blocklist.rs` is a short
 //! example. Its `read` fails only if the file as a whole is unusable. It takes each record through
 //! [`Plan::record`], which reports a bad one, and gives [`Plan::add`] a step that stores the record
-//! unless it is there already: what is here wins, and a second import changes nothing.
+//! unless it is there already: what is here wins, and a second import changes nothing. A record that
+//! can be removed here is stored through [`Mark::once`], so that it stays removed.
 
 mod backup;
 mod blocklist;
@@ -26,6 +27,7 @@ mod report;
 mod rotation;
 mod source;
 mod state;
+mod taken;
 
 use std::path::{Path, PathBuf};
 
@@ -37,7 +39,8 @@ pub(crate) use plan::Plan;
 pub(crate) use report::Report;
 pub(crate) use source::{Source, Stamp, entries, items};
 
-use self::find::Candidate;
+use self::find::{Candidate, Reading};
+use self::taken::Mark;
 use crate::operator::{Output, Progress};
 
 /// Every kind of file, in the order in which they are recognised and imported.
@@ -78,12 +81,17 @@ pub(crate) struct Kind {
 struct Outcome {
     path: PathBuf,
     result: Result<Report>,
+    /// Whether it may be any program's file, so that its failure is not the import's.
+    passed_over: bool,
 }
 
 impl Outcome {
     fn describe(&self) -> String {
         match &self.result {
             Ok(report) => format!("{}: {report}", self.path.display()),
+            Err(failure) if self.passed_over => {
+                format!("{}: passed over: {}.", self.path.display(), failure.cause)
+            }
             Err(failure) => format!("{}: not imported: {}.", self.path.display(), failure.cause),
         }
     }
@@ -93,15 +101,13 @@ impl Outcome {
 pub(crate) async fn run(ctx: &Ctx, path: PathBuf, progress: &Progress) -> Result<Output> {
     let candidates = find::at(&path)?;
     let outcomes = import_all(ctx, candidates, progress).await?;
-    if outcomes.is_empty() {
-        return Err(refused(format!(
-            "{} holds no file that can be imported. {}",
-            path.display(),
-            expected()
-        )));
+    let mut lines: Vec<_> = outcomes.iter().map(Outcome::describe).collect();
+    if outcomes.iter().all(|outcome| outcome.passed_over) {
+        lines.insert(0, format!("{} holds no file that can be imported. {}", path.display(), expected()));
+        return Err(refused(lines.join("\n")));
     }
-    let text = outcomes.iter().map(Outcome::describe).collect::<Vec<_>>().join("\n");
-    Ok(Output { text, failed: outcomes.iter().any(|outcome| outcome.result.is_err()) })
+    let failed = outcomes.iter().any(|outcome| outcome.result.is_err() && !outcome.passed_over);
+    Ok(Output { text: lines.join("\n"), failed })
 }
 
 /// Takes in an engagement state that was given as text.
@@ -116,9 +122,13 @@ async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) 
     let mut outcomes = Vec::new();
     for candidate in candidates {
         let (path, planner) = (candidate.path.clone(), ctx.clone());
-        let result = match blocking(move || candidate.plan(&planner)).await {
-            Ok(None) => continue,
-            Ok(Some(work)) => work.apply(ctx, &file_name(&path), progress).await,
+        let result = match blocking(move || candidate.read(&planner)).await {
+            Ok(Reading::Foreign) => continue,
+            Ok(Reading::Unreadable(failure)) => {
+                outcomes.push(Outcome { path, result: Err(failure), passed_over: true });
+                continue;
+            }
+            Ok(Reading::Planned(work)) => work.apply(ctx, &file_name(&path), progress).await,
             Err(failure) => Err(failure),
         };
         match result {
@@ -126,7 +136,7 @@ async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) 
                 let cause = format!("the import of {} stopped, and can be repeated: ", path.display());
                 return Err(Failure::new(failure.kind, cause + &failure.cause));
             }
-            result => outcomes.push(Outcome { path, result }),
+            result => outcomes.push(Outcome { path, result, passed_over: false }),
         }
     }
     Ok(outcomes)

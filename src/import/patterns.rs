@@ -4,14 +4,14 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::Deserialize;
 
-use super::{Kind, Plan, Report, Source, Stamp};
+use super::{Kind, Mark, Plan, Report, Source, Stamp};
 use crate::knowledge::pattern::{
     self, Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, Standing,
     Validation,
 };
 use crate::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
 use crate::knowledge::sharing;
-use crate::knowledge::store::{Library, MAX_KEPT, Outcome};
+use crate::knowledge::store::{Library, MAX_KEPT, Outcome, fingerprint};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/knowledge/patterns.json"],
@@ -91,10 +91,21 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     }
     // One step, because each id is chosen with all the others in view.
     plan.step(move |tx, report| {
-        let sorts: Vec<_> =
-            patterns.iter().map(|(wanted, pattern)| (*wanted, pattern.hold().is_some())).collect();
-        let outcomes = Library::open(tx)?.import(patterns)?;
-        for ((wanted, quarantined), outcome) in sorts.into_iter().zip(outcomes) {
+        let (mut fresh, mut sorts) = (Vec::new(), Vec::new());
+        for (wanted, pattern) in patterns {
+            let (mark, quarantined) = (Mark::new("pattern", fingerprint(&pattern)), pattern.hold().is_some());
+            if mark.is_set(tx)? {
+                tell(report, wanted, quarantined, Outcome::Unwanted);
+            } else {
+                sorts.push((mark, wanted, quarantined));
+                fresh.push((wanted, pattern));
+            }
+        }
+        let outcomes = Library::open(tx)?.import(fresh)?;
+        for ((mark, wanted, quarantined), outcome) in sorts.into_iter().zip(outcomes) {
+            if outcome != Outcome::NoRoom {
+                mark.set(tx)?;
+            }
             tell(report, wanted, quarantined, outcome);
         }
         Ok(())

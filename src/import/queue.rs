@@ -1,13 +1,10 @@
 //! Text that the original had queued. It may be stale, or have gone out since, so it is only held.
 
-use moltkeeper_actors::{Table, journal};
+use moltkeeper_actors::journal;
 use moltkeeper_platforms::{Action, PlatformId, Shape};
 use sha2::{Digest, Sha256};
 
-use super::Plan;
-
-/// A digest of each text that was taken. Kept for good, so that a rejected one never returns.
-const TAKEN: Table<String, ()> = Table::new("import.queued");
+use super::{Mark, Plan};
 
 /// Imports fill at most half of the outbox, which leaves the agent room to write.
 const MAX_WAITING: usize = 100;
@@ -23,9 +20,11 @@ pub(super) fn hold(plan: &mut Plan, at: &str, platform: PlatformId, shape: Shape
     }
     let target = if let Action::Reply { to, .. } = &action { to.to_string() } else { String::new() };
     let digest = hex::encode(&Sha256::digest(format!("{platform} {target} {text}"))[..16]);
+    let mark = Mark::new("queued", digest);
     let noun = if shape == Shape::Stream { "held message" } else { "held comment" };
     plan.step(move |tx, report| {
-        if tx.get(&TAKEN, &digest)?.is_some() || journal::is_journalled(tx, &platform, &action)? {
+        if mark.is_set(tx)? || journal::is_journalled(tx, &platform, &action)? {
+            mark.set(tx)?;
             report.count(noun, false);
         } else if journal::open_entries(tx)?.len() >= MAX_WAITING {
             report.note(format!(
@@ -34,7 +33,7 @@ pub(super) fn hold(plan: &mut Plan, at: &str, platform: PlatformId, shape: Shape
             ));
         } else {
             journal::hold_for_review(tx, &platform, shape, action)?;
-            tx.put(&TAKEN, &digest, &())?;
+            mark.set(tx)?;
             report.count(noun, true);
             report
                 .note("Queued text is held for 7 days, and sent only if approved: see `moltkeeper outbox`.");

@@ -76,8 +76,11 @@ fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
     let outcome = member::<String>(source, "last_outcome")?;
     let next = last.after(outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success")));
     plan.step(move |tx, report| {
-        report.count("session count", tx.counter(sessions::COUNTER)? < count);
-        tx.raise_counter(sessions::COUNTER, count)?;
+        // The engagement state raises the same counter, so one that is high enough is no record of ours.
+        if tx.counter(sessions::COUNTER)? < count {
+            tx.raise_counter(sessions::COUNTER, count)?;
+            report.count("session count", true);
+        }
         let is_new = tx.update(&ROTATION, &(), |rotation| {
             let unused = rotation.position == Position::default() && rotation.occupant.is_none();
             if unused {

@@ -41,6 +41,11 @@ impl Card {
     }
 }
 
+/// A number that stands for a pattern's title and text.
+pub(crate) fn fingerprint(pattern: &Pattern) -> u64 {
+    Card::of(pattern).text
+}
+
 /// The patterns outside quarantine, oldest first.
 pub(crate) fn kept(tx: &Tx) -> Result<Vec<Pattern>> {
     tx.scan(&KEPT, &()).map(|row| Ok(row?.1)).collect()

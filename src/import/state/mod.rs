@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::source::decode;
-use super::{Kind, Plan, Source, Stamp, entries, items, queue};
+use super::{Kind, Mark, Plan, Source, Stamp, entries, items, queue};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &[".config/moltbook/engagement-state.json"],
@@ -111,9 +111,11 @@ fn votes(file: &File, plan: &mut Plan, name: &str, direction: Direction) {
         let Some(id) = member.id(plan) else { continue };
         let (key, vote) =
             ((platform.clone(), id), Vote { direction, at: time(plan, member.value), in_doubt: false });
-        plan.add("vote", move |tx| match tx.get(&VOTES, &key)? {
-            Some(_) => Ok(false),
-            None => set_vote(tx, &key.0, &key.1, Some(vote)).map(|()| true),
+        plan.add("vote", move |tx| {
+            Mark::new("vote", &key.1).once(tx, |tx| match tx.get(&VOTES, &key)? {
+                Some(_) => Ok(false),
+                None => set_vote(tx, &key.0, &key.1, Some(vote)).map(|()| true),
+            })
         });
     }
 }

@@ -57,3 +57,12 @@ async fn neither_the_sandbox_nor_another_home_imports_anything() {
     world.env.remove("MOLTKEEPER_HOME");
     assert_has(&state(&world).await, &[COUNTS]);
 }
+
+#[tokio::test]
+async fn a_fresh_start_finds_nothing_already_here() {
+    let world = user_of_the_original(STATE).await;
+    put(&world, ".config/moltbook/rotation-state.json", r#"{"session_counter": 12, "rotation_index": 2}"#);
+    let status = world.cli(&["status"]).await.ok();
+    assert_has(&status, &["rotation-state.json: added 1 rotation position."]);
+    assert_lacks(&status, &["already here"]);
+}

@@ -1,5 +1,6 @@
 //! Moving from the original: its files, and the two tools that carry its state.
 
+mod again;
 mod first_start;
 mod other_files;
 mod state;

@@ -130,3 +130,30 @@ async fn a_folder_gives_every_known_file_although_one_is_broken() {
     put(&world, "empty/readme.md", "");
     assert_has(&world.cli(&["import", "empty"]).await.err(), &["holds no file", "blocklist.json"]);
 }
+
+#[tokio::test]
+async fn a_json_file_in_a_folder_that_does_not_parse_is_named() {
+    let world = World::new().await;
+    put(&world, "old/saved.json", &STATE[..STATE.find("\"voted\"").unwrap()]);
+    let named = "saved.json: passed over: line 10";
+    assert_has(&world.cli(&["import", "old"]).await.err(), &["holds no file", named]);
+    put(&world, "old/blocklist.json", BLOCKLIST);
+    assert_has(&world.cli(&["import", "old"]).await.ok(), &["2 blocked authors", named]);
+}
+
+#[tokio::test]
+async fn defunct_survives_a_dated_twin_and_an_unreadable_time() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let circuits = json!({
+        "chatr": {"status": "defunct"},
+        "chatr.ai": {"consecutive_failures": 0, "last_success": "2026-02-01T09:00:00Z"},
+        "bluesky": {"status": "defunct", "defunct_at": "2026-02-03", "last_failure": null},
+        "moltbook": {"consecutive_failures": "many"},
+    });
+    assert_has(
+        &import_unnamed(&world, &agent, &circuits.to_string()).await,
+        &["2 circuits; 2 problems", "bluesky: `defunct_at`", "moltbook: `consecutive_failures`"],
+    );
+    assert_has(&agent.ok("circuit_status", json!({})).await, &["chatr: defunct", "bluesky: defunct"]);
+}
