@@ -12,7 +12,7 @@ use super::{Kind, Report, Source, items, source};
 use crate::operator::Progress;
 
 /// Steps in one batch. Another call waits for one batch at most.
-const BATCH: usize = 1_000;
+const BATCH: usize = 2_500;
 
 type Step = Box<dyn FnOnce(&mut Tx, &mut Report) -> Result<()> + Send>;
 type Sequel = Box<dyn FnOnce(Ctx, Report) -> BoxFuture<'static, Result<Report>> + Send>;

@@ -59,7 +59,7 @@ pub(super) fn read(file: &File, plan: &mut Plan, history_length: u64) {
         let watched =
             |thread: &&mut Tracked| thread.watch == Watch::Watched && thread.is_engaged() == engaged;
         let mut group: Vec<_> = found.values_mut().filter(watched).collect();
-        group.sort_by_key(|thread| std::cmp::Reverse(last_touched(thread)));
+        group.sort_by_cached_key(|thread| std::cmp::Reverse(last_touched(thread)));
         group.into_iter().skip(MOST_WATCHED).for_each(|thread| thread.watch = Watch::Quiet);
     }
     let platform = moltbook();
