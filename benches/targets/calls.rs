@@ -6,19 +6,14 @@ use moltkeeper::sandbox::{Fault, Service, When, solve};
 use serde_json::json;
 
 use crate::rig::{Client, Rig, timed};
-use crate::scale::memory_after_50_calls;
+use crate::scale::report_memory;
 use crate::{median, percentile, report};
 
 pub(crate) fn start() {
     let rig = Rig::new();
     let spawns = (0..50).map(|_| timed(|| rig.client())).collect();
     report("spawn to the initialize reply", median(spawns), "ms", Some(10.0));
-    report(
-        "memory after 50 calls, front plus owner, empty store",
-        memory_after_50_calls(&rig),
-        "MiB",
-        Some(30.0),
-    );
+    report_memory(&rig, "empty store", 30.0);
 }
 
 pub(crate) fn thread_diff() {

@@ -99,10 +99,12 @@ impl Drop for Rig {
     }
 }
 
-/// A process's resident memory in MiB. Pages that two processes share count for both.
-pub(crate) fn resident(pid: u64) -> f64 {
-    let output = Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().unwrap();
-    String::from_utf8(output.stdout).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+/// A figure of the kernel's on a process's memory, in MiB. `Rss:` counts a page that two processes
+/// share for both, `Pss:` splits it between them, and `Anonymous:` leaves out the mapped files.
+pub(crate) fn memory(pid: u64, figure: &str) -> f64 {
+    let figures = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
+    let kibibytes = figures.lines().find_map(|line| line.strip_prefix(figure)?.strip_suffix("kB"));
+    kibibytes.unwrap().trim().parse::<f64>().unwrap() / 1024.0
 }
 
 pub(crate) fn timed<T>(work: impl FnOnce() -> T) -> Duration {

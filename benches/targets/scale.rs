@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::rig::{Client, Rig, resident, timed};
+use crate::rig::{Client, Rig, memory, timed};
 use crate::{median, percentile, report};
 
 const SUMMARIES: [&str; 4] = ["moltbook_state", "moltbook_trust", "moltbook_digest", "session_begin"];
@@ -20,7 +20,7 @@ fn having_seen(count: usize) -> Rig {
 }
 
 /// Starts an owner afresh and makes the reads of an ordinary session.
-pub(crate) fn memory_after_50_calls(rig: &Rig) -> f64 {
+fn after_50_calls(rig: &Rig) -> Client {
     rig.command(&["stop"]);
     let mut client = rig.client();
     for number in 0..45 {
@@ -28,7 +28,16 @@ pub(crate) fn memory_after_50_calls(rig: &Rig) -> f64 {
     }
     SUMMARIES.iter().for_each(|tool| drop(client.call(tool, json!({}))));
     client.call("chatr_send", json!({"content": "Morning, all."}));
-    resident(client.pid()) + resident(rig.owner_pid())
+    client
+}
+
+pub(crate) fn report_memory(rig: &Rig, store: &str, target: f64) {
+    let client = after_50_calls(rig);
+    let owner = rig.owner_pid();
+    let both = |figure| memory(client.pid(), figure) + memory(owner, figure);
+    report(&format!("memory after 50 calls, front plus owner, {store}"), both("Rss:"), "MiB", Some(target));
+    report("  with shared pages counted once", both("Pss:"), "MiB", None);
+    report("  without the mapped binary and libraries", both("Anonymous:"), "MiB", None);
 }
 
 /// The median time of `call` on a small and on a large home, taken in turns.
@@ -63,13 +72,8 @@ pub(crate) fn with_100k_seen() {
         "ms",
         Some(100.0),
     );
-    report(
-        "memory after 50 calls, front plus owner, 100k seen",
-        memory_after_50_calls(&large),
-        "MiB",
-        Some(50.0),
-    );
-    memory_after_50_calls(&small);
+    report_memory(&large, "100k seen", 50.0);
+    drop(after_50_calls(&small));
 
     let [at_1k, at_100k] = compare([&small, &large], read_new_post);
     report("moltbook_post, durable, 1k seen", at_1k, "ms", Some(2.0));

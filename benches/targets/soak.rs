@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::rig::{Client, Rig, resident, timed};
+use crate::rig::{Client, Rig, memory, timed};
 
 const CLIENTS: usize = 8;
 const ROUNDS: usize = 10;
@@ -48,7 +48,7 @@ pub(crate) fn run() {
                 }
             })
         });
-        let (owner, front) = (resident(rig.owner_pid()), resident(clients[0].0.pid()));
+        let (owner, front) = (memory(rig.owner_pid(), "Rss:"), memory(clients[0].0.pid(), "Rss:"));
         let backup = rig.path(&format!("backup-{round}"));
         rig.command(&["export", &backup.display().to_string()]);
         let (rate, disk, kept) =
