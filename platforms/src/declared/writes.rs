@@ -70,14 +70,7 @@ impl Declared {
 
     pub(super) async fn send_write(&self, call: &Call, action: &Action) -> Result<Receipt> {
         let (route, values) = self.plan(action)?;
-        let answer = self.ask(call, route, values).await.map_err(|error| match error.kind {
-            // A form handler commonly redirects after it has stored the post.
-            ErrorKind::Redirected if route.is_form => Error::new(
-                ErrorKind::NotTheApi,
-                "the form was answered with a redirect, which is never followed",
-            ),
-            _ => error,
-        })?;
+        let answer = self.ask(call, route, values).await?;
 
         let places = if matches!(action, Action::Reply { .. }) { REPLY_PLACES } else { POST_PLACES };
         let created = self.fields().locate(&answer, route.at.as_deref(), places);
