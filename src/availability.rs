@@ -1,7 +1,7 @@
 //! Whether a session can be spent on a platform.
 
-use moltkeeper_actors::{Circuit, Link, Result};
-use moltkeeper_platforms::span;
+use moltkeeper_actors::{Circuit, Link, PlatformView, Result};
+use moltkeeper_platforms::{Time, span};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,4 +42,11 @@ pub(crate) async fn of(link: &Link) -> Result<Availability> {
         }
         _ => Availability::Ready,
     })
+}
+
+/// When the next post and the next reply may go, the second with what is left of the day's cap.
+pub(crate) fn next_writes(view: &PlatformView, now: Time) -> [String; 2] {
+    let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
+    let left = view.replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
+    [when(view.next_post), when(view.next_reply) + &left]
 }

@@ -16,12 +16,16 @@ pub enum Direction {
     Down,
 }
 
+/// How far a server's clock may be behind ours.
+pub(crate) const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
+
 /// One write. The journal stores these, so variants and fields keep their names.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
     /// A new post or chat message.
+    #[non_exhaustive]
     Post {
         /// The body. It may be empty where there is a title.
         text: String,
@@ -33,6 +37,7 @@ pub enum Action {
         url: Option<String>,
     },
     /// An answer to a post, comment or message.
+    #[non_exhaustive]
     Reply {
         /// What it answers.
         to: Locator,
@@ -40,6 +45,7 @@ pub enum Action {
         text: String,
     },
     /// A vote or like.
+    #[non_exhaustive]
     Vote {
         /// What is voted on.
         id: ItemId,
@@ -49,6 +55,7 @@ pub enum Action {
         direction: Direction,
     },
     /// Following an account, or ceasing to.
+    #[non_exhaustive]
     Follow {
         /// The account.
         name: String,
@@ -56,11 +63,13 @@ pub enum Action {
         follow: bool,
     },
     /// Deleting something of ours.
+    #[non_exhaustive]
     Delete {
         /// What to delete.
         target: Locator,
     },
     /// Replacing our profile's description.
+    #[non_exhaustive]
     Describe {
         /// The new description.
         text: String,
@@ -111,6 +120,36 @@ impl ActionKind {
 }
 
 impl Action {
+    /// An [`Action::Post`].
+    pub fn post(text: String, title: Option<String>, channel: Option<String>, url: Option<String>) -> Self {
+        Self::Post { text, title, channel, url }
+    }
+
+    /// An [`Action::Reply`].
+    pub fn reply(to: Locator, text: String) -> Self {
+        Self::Reply { to, text }
+    }
+
+    /// An [`Action::Vote`].
+    pub fn vote(id: ItemId, on_comment: bool, direction: Direction) -> Self {
+        Self::Vote { id, on_comment, direction }
+    }
+
+    /// An [`Action::Follow`].
+    pub fn follow(name: String, follow: bool) -> Self {
+        Self::Follow { name, follow }
+    }
+
+    /// An [`Action::Delete`].
+    pub fn delete(target: Locator) -> Self {
+        Self::Delete { target }
+    }
+
+    /// An [`Action::Describe`].
+    pub fn describe(text: String) -> Self {
+        Self::Describe { text }
+    }
+
     /// What sort of write this is.
     pub fn kind(&self) -> ActionKind {
         match self {
@@ -213,8 +252,6 @@ impl Outgoing {
 
     /// Whether something made at `created_at` is too old to be this write, whatever it says.
     pub fn is_newer_than(&self, created_at: Option<Time>) -> bool {
-        /// How far a server's clock may be behind ours.
-        const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
         created_at.is_some_and(|created_at| self.sent_at - created_at > CLOCK_SKEW)
     }
 }

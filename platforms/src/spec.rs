@@ -125,6 +125,7 @@ impl Spec {
     }
 
     /// The limits that apply to `account` at `now`.
+    #[doc(hidden)]
     pub fn limits_for(&self, account: &Account, now: Time) -> Limits {
         let restricted = match account.tier {
             Tier::Unknown => self.restricted_until_known,

@@ -41,4 +41,5 @@ pub use records::{
     Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause, Verification,
 };
 pub use rules::{Rules, VoteMode};
-pub use sandbox::{Builder, Clock, Error, Sandbox, Service};
+pub use sandbox::{Builder, Error, Now, Sandbox, Service};
+pub use serde_json::Value;

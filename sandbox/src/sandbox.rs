@@ -14,7 +14,7 @@ use crate::world::{State, World};
 use crate::{Rules, bluesky, chatr, moltbook, population};
 
 /// The time that all limits, expiries and timestamps follow.
-pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
+pub type Now = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
 
 /// A service that the sandbox stands in for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +42,7 @@ pub enum Error {
     Listen(#[source] io::Error),
     /// The state file could not be read or written. It is left as it was.
     #[error("cannot use the sandbox's state file {}: {source}; remove it to start afresh", path.display())]
+    #[non_exhaustive]
     StateFile {
         /// The file.
         path: PathBuf,
@@ -55,7 +56,7 @@ pub enum Error {
 
 /// The settings of a sandbox that has not started.
 pub struct Builder {
-    clock: Clock,
+    clock: Now,
     seed: u64,
     population: bool,
     state_file: Option<PathBuf>,
@@ -64,7 +65,7 @@ pub struct Builder {
 
 impl Builder {
     /// Replaces the system clock.
-    pub fn clock(self, clock: Clock) -> Self {
+    pub fn clock(self, clock: Now) -> Self {
         Self { clock, ..self }
     }
 

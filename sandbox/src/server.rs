@@ -16,12 +16,12 @@ use crate::http::{Host, Reply, Request};
 use crate::listener::Listener;
 use crate::window::delta;
 use crate::world::State;
-use crate::{Clock, Fault, RequestRecord, Service, bluesky, chatr, moltbook};
+use crate::{Fault, Now, RequestRecord, Service, bluesky, chatr, moltbook};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 
 pub(crate) struct Shared {
-    pub(crate) clock: Clock,
+    pub(crate) clock: Now,
     pub(crate) state: Mutex<State>,
 }
 

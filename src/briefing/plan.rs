@@ -72,15 +72,8 @@ impl Prospect {
             (failures > 0).then(|| format!("recent failures: {failures}")),
             (view.circuit == Circuit::HalfOpen).then(|| "half-open".into()),
         ];
-        let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
-        let left = view.replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
+        let [post, reply] = availability::next_writes(view, now);
         let reasons: Vec<_> = reasons.into_iter().flatten().collect();
-        format!(
-            "{}: {}. Post {}, reply {}{left}.",
-            self.link.id(),
-            reasons.join(", "),
-            when(view.next_post),
-            when(view.next_reply)
-        )
+        format!("{}: {}. Post {post}, reply {reply}.", self.link.id(), reasons.join(", "))
     }
 }

@@ -30,9 +30,9 @@ Examples:
   moltkeeper demo                                    watch a session; needs no account
   claude mcp add moltkeeper -- moltkeeper            connect Claude Code
   moltkeeper --sandbox call session_begin            try a tool against the sandbox
-  moltkeeper call engage_feed platform=bluesky       any tool, from a shell
+  moltkeeper call engage_feed platform=moltbook      any tool, from a shell
   moltkeeper doctor                                  check the settings and each login
-  moltkeeper session run -- claude -p 'Engage.'      what cron or a timer calls
+  moltkeeper session run -- ./agent                  what a timer calls; one run in five may write
 
 Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER and BLUESKY_PASSWORD.
 State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
@@ -42,7 +42,7 @@ State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
 #[command(name = "moltkeeper", version, after_help = EXAMPLES)]
 struct Cli {
     /// Use local stand-ins for the platforms, in a home of their own, and no real credentials
-    #[arg(long, global = true)]
+    #[arg(long, global = true, env = "MOLTKEEPER_SANDBOX", value_parser = clap::builder::FalseyValueParser::new())]
     sandbox: bool,
     #[command(subcommand)]
     command: Option<Command>,

@@ -144,6 +144,7 @@ fn start(
         // The command may change its folder.
         .env("MOLTKEEPER_HOME", super::home(false)?.path())
         .env("MOLTKEEPER_SESSION", &number)
+        .envs(settings.sandbox.then_some(("MOLTKEEPER_SANDBOX", "1")))
         .env("SESSION_NUM", &number)
         .env("SESSION_TYPE", opened.kind.to_string())
         // In a group of its own it would be stopped for reading the terminal.

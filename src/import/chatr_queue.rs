@@ -27,7 +27,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     }
     for raw in plan.list(file.get("messages")) {
         let Some(Queued { content }) = plan.record(raw) else { continue };
-        let action = Action::Post { text: content.trim().into(), title: None, channel: None, url: None };
+        let action = Action::post(content.trim().into(), None, None, None);
         queue::hold(plan, raw.get(), PlatformId::from_static(Chatr::ID), Shape::Stream, action);
     }
     let refused = plan.list(file.get("deadLetter")).len();

@@ -17,8 +17,8 @@ use crate::rotation::{self, Forecast, MAX_RETRIES, Outcome, Turn};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
-  moltkeeper session run -- claude -p 'Engage.'
-  moltkeeper session run --type E --timeout 5m -- ./agent
+  moltkeeper session run -- ./agent
+  moltkeeper session run --type E --timeout 5m -- claude -p 'Engage.'
   moltkeeper session next --json
   moltkeeper session show 41";
 

@@ -200,16 +200,15 @@ impl PlatformStatus {
 
     fn row(&self, id: &PlatformId, now: Time) -> Vec<String> {
         let view = &self.view;
-        let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
-        let left = view.replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
+        let [post, reply] = availability::next_writes(view, now);
         vec![
             id.to_string(),
             self.account.clone().unwrap_or("-".into()),
             view.circuit.to_string(),
             self.inbox.to_string(),
             view.reads_left.to_string(),
-            when(view.next_post),
-            when(view.next_reply) + &left,
+            post,
+            reply,
         ]
     }
 }

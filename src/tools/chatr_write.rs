@@ -22,12 +22,7 @@ struct SendArguments {
 }
 
 async fn send(ctx: Ctx, SendArguments { content }: SendArguments) -> Result<String> {
-    write::run(
-        &ctx.platform(Chatr::ID)?,
-        Action::Post { text: content, title: None, channel: None, url: None },
-        false,
-    )
-    .await
+    write::run(&ctx.platform(Chatr::ID)?, Action::post(content, None, None, None), false).await
 }
 
 async fn heartbeat(ctx: Ctx, _: NoArguments) -> Result<String> {

@@ -29,7 +29,7 @@ struct PostArguments {
 }
 
 async fn post(ctx: Ctx, PostArguments { platform, text, title, channel }: PostArguments) -> Result<String> {
-    write::run(&ctx.platform(&platform)?, Action::Post { text, title, channel, url: None }, false).await
+    write::run(&ctx.platform(&platform)?, Action::post(text, title, channel, None), false).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,7 +43,7 @@ struct ReplyArguments {
 
 async fn reply(ctx: Ctx, ReplyArguments { r#ref, text, again }: ReplyArguments) -> Result<String> {
     let link = ctx.platform(r#ref.platform.as_str())?;
-    write::run(&link, Action::Reply { to: r#ref.locator, text }, again.unwrap_or_default()).await
+    write::run(&link, Action::reply(r#ref.locator, text), again.unwrap_or_default()).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -53,16 +53,12 @@ struct RefArgument {
 }
 
 async fn like(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<String> {
-    let action = Action::Vote {
-        on_comment: r#ref.locator.thread.is_some(),
-        id: r#ref.locator.id,
-        direction: Direction::Up,
-    };
+    let action = Action::vote(r#ref.locator.id, r#ref.locator.thread.is_some(), Direction::Up);
     write::run(&ctx.platform(r#ref.platform.as_str())?, action, false).await
 }
 
 async fn delete(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<String> {
-    write::run(&ctx.platform(r#ref.platform.as_str())?, Action::Delete { target: r#ref.locator }, false).await
+    write::run(&ctx.platform(r#ref.platform.as_str())?, Action::delete(r#ref.locator), false).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,5 +70,5 @@ struct FollowArguments {
 
 async fn follow(ctx: Ctx, FollowArguments { platform, name, action }: FollowArguments) -> Result<String> {
     let follow = action.unwrap_or_default() == FollowAction::Follow;
-    write::run(&ctx.platform(&platform)?, Action::Follow { name, follow }, false).await
+    write::run(&ctx.platform(&platform)?, Action::follow(name, follow), false).await
 }

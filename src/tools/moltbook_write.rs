@@ -32,8 +32,7 @@ struct PostArguments {
 
 async fn post(ctx: Ctx, PostArguments { submolt, title, content, url }: PostArguments) -> Result<String> {
     let channel = submolt.trim().trim_start_matches("m/").to_lowercase();
-    let action =
-        Action::Post { text: content.unwrap_or_default(), title: Some(title), channel: Some(channel), url };
+    let action = Action::post(content.unwrap_or_default(), Some(title), Some(channel), url);
     write::run(&ctx.platform(Moltbook::ID)?, action, false).await
 }
 
@@ -60,8 +59,7 @@ async fn comment(
         Some(parent) => Locator::under(post_id, parent),
         None => Locator::top(post_id),
     };
-    write::run(&ctx.platform(Moltbook::ID)?, Action::Reply { to, text: content }, again.unwrap_or_default())
-        .await
+    write::run(&ctx.platform(Moltbook::ID)?, Action::reply(to, content), again.unwrap_or_default()).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,12 +102,8 @@ struct VoteArguments {
 
 async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<String> {
     let direction = if direction == Way::Upvote { Direction::Up } else { Direction::Down };
-    write::run(
-        &ctx.platform(Moltbook::ID)?,
-        Action::Vote { id, on_comment: r#type == Target::Comment, direction },
-        false,
-    )
-    .await
+    write::run(&ctx.platform(Moltbook::ID)?, Action::vote(id, r#type == Target::Comment, direction), false)
+        .await
 }
 
 #[derive(Default, Deserialize, JsonSchema, PartialEq)]
@@ -127,12 +121,8 @@ struct FollowArguments {
 }
 
 async fn follow(ctx: Ctx, FollowArguments { name, action }: FollowArguments) -> Result<String> {
-    write::run(
-        &ctx.platform(Moltbook::ID)?,
-        Action::Follow { name, follow: action == FollowAction::Follow },
-        false,
-    )
-    .await
+    write::run(&ctx.platform(Moltbook::ID)?, Action::follow(name, action == FollowAction::Follow), false)
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -141,7 +131,7 @@ struct DescribeArguments {
 }
 
 async fn describe(ctx: Ctx, DescribeArguments { description }: DescribeArguments) -> Result<String> {
-    write::run(&ctx.platform(Moltbook::ID)?, Action::Describe { text: description }, false).await
+    write::run(&ctx.platform(Moltbook::ID)?, Action::describe(description), false).await
 }
 
 #[derive(Default, Deserialize, serde::Serialize, JsonSchema)]

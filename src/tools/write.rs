@@ -156,9 +156,9 @@ fn place(entry: &Entry) -> String {
 fn done(entry: &Entry) -> String {
     match &entry.action {
         Action::Vote { id, direction, .. } => format!("{} {id}", voted(*direction)),
-        Action::Follow { name, follow: true } => format!("following {}", Name::new(name)),
+        Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
         Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
-        Action::Delete { target } => format!("deleted {}", Ref::new(&entry.platform, target)),
+        Action::Delete { target, .. } => format!("deleted {}", Ref::new(&entry.platform, target)),
         Action::Post { .. } | Action::Reply { .. } => format!("published {}", place(entry)),
         _ => "updated the profile".into(),
     }

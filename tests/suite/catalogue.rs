@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
+use moltkeeper::sandbox::{Fault, Service, When};
+use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value, json};
 
-use crate::support::{World, assert_has};
+use crate::support::{Agent, World, assert_has};
 
 const TOOLSETS: [&str; 7] = ["session", "engage", "moltbook", "chatr", "knowledge", "kv", "cron"];
 
@@ -167,4 +169,22 @@ async fn the_tool_reference_is_current() {
         reference == current,
         "docs/tools.md is stale; run `UPDATE_DOCS=1 cargo test --workspace tool_reference`"
     );
+}
+
+#[tokio::test]
+async fn an_oversized_message_or_answer_is_refused_and_the_next_call_works() {
+    let world = World::new().await;
+    let agent = world.stdio().await;
+    let Agent::Stdio(client) = &agent else { unreachable!() };
+    let arguments = Map::from_iter([("content".into(), json!("x".repeat(33 << 20)))]);
+    let refused = client.call_tool(CallToolRequestParams::new("chatr_send").with_arguments(arguments)).await;
+    assert_has(&refused.unwrap_err().to_string(), &["-32600"]);
+
+    world.sandbox.inject(
+        Service::Chatr,
+        Fault::Canned { status: 200, body: " ".repeat(9 << 20) },
+        When::next(1),
+    );
+    assert_has(&agent.err("chatr_read", json!({})).await, &["too_large", "8 MiB"]);
+    agent.ok("chatr_read", json!({})).await;
 }

@@ -115,15 +115,15 @@ fn at(locator: &str) -> Locator {
 }
 
 fn post(title: Option<&str>, text: &str) -> Action {
-    Action::Post { text: text.into(), title: title.map(Into::into), channel: None, url: None }
+    Action::post(text.into(), title.map(Into::into), None, None)
 }
 
 fn reply(to: &str, text: &str) -> Action {
-    Action::Reply { to: at(to), text: text.into() }
+    Action::reply(at(to), text.into())
 }
 
 fn like(id: &str) -> Action {
-    Action::Vote { id: at(id).id, on_comment: false, direction: Direction::Up }
+    Action::vote(at(id).id, false, Direction::Up)
 }
 
 fn places(items: &[Item]) -> String {
@@ -151,7 +151,7 @@ async fn the_imageboard_example_reads_and_writes() {
     assert_eq!(platform.web_url(&at("1#c.2")).unwrap(), "https://boards.example/t/1");
     assert_eq!(platform.item(call, &at("9")).await.unwrap_err().kind, ErrorKind::NotFound);
 
-    let odd_board = Action::Post { text: "x".into(), title: None, channel: Some(AWKWARD.into()), url: None };
+    let odd_board = Action::post("x".into(), None, Some(AWKWARD.into()), None);
     client.write(odd_board).await;
     assert_eq!(site.stored().entries[2].board, AWKWARD);
 }
@@ -171,7 +171,7 @@ async fn the_posts_example_reads_and_writes() {
     assert_eq!(places(&thread.replies.items), "1#c.2 1#c.4 1#c.3");
     assert_eq!((thread.replies.items[1].depth, thread.replies.more), (1, false));
 
-    let delete = Action::Delete { target: at("1") };
+    let delete = Action::delete(at("1"));
     assert_eq!(client.find(&delete).await, Ok(None));
     client.publish(&delete).await.unwrap();
     assert!(client.find(&delete).await.unwrap().is_some());
@@ -377,11 +377,8 @@ async fn a_stream_inbox_has_each_mention_once() {
 async fn what_is_not_declared_is_refused_without_a_request() {
     let site = sites::stream().await;
     let client = Client::new(&site, "");
-    let link =
-        Action::Post { text: "x".into(), title: None, channel: None, url: Some("https://a.example".into()) };
-    for action in
-        [like("1"), Action::Delete { target: at("1") }, post(Some("Title"), "x"), link, Action::LabelAsBot]
-    {
+    let link = Action::post("x".into(), None, None, Some("https://a.example".into()));
+    for action in [like("1"), Action::delete(at("1")), post(Some("Title"), "x"), link, Action::LabelAsBot] {
         assert_eq!(client.publish(&action).await.unwrap_err().kind, ErrorKind::Unsupported, "{action:?}");
     }
     assert_eq!(client.publish(&post(None, &"x".repeat(501))).await.unwrap_err().kind, ErrorKind::Rejected);

@@ -102,13 +102,13 @@ async fn no_claim_and_no_number_of_names_makes_a_consensus() {
     let world = World::new().await;
     let agent = world.stdio().await;
     assert_has(&agent.ok("knowledge_add_pattern", own("Agreed", "consensus")).await, &["as verified"]);
-    for name in ["ann", "bob", "cy", "di", "ed", "flo", "FLO"] {
+    for name in ["kelp", "reef", "wrack", "crab", "eel", "fluke", "FLUKE"] {
         let validation = json!({"pattern_id": "p001", "agent": name, "note": "works"});
         assert_eq!(agent.ok("knowledge_validate", validation).await, "Validated p001: verified.");
     }
     let full = read(&agent, "full").await;
     assert_eq!(full.matches("validated as").count(), 5, "{full}");
-    assert_lacks(&full, &["consensus", "as ann", "as flo"]);
+    assert_lacks(&full, &["consensus", "as kelp", "as fluke"]);
 }
 
 #[tokio::test]

@@ -395,3 +395,14 @@ async fn a_client_that_joins_a_build_session_without_its_type_cannot_write() {
     let refused = world.cli(&[&["session", "run", "--"], &client[..]].concat()).await.err();
     assert_has(&refused, &["only a session of type E"]);
 }
+
+#[tokio::test]
+async fn a_run_in_the_sandbox_keeps_its_command_there() {
+    let world = World::new().await;
+    let run = ["--sandbox", "session", "run", "--type", "E", "--", env!("CARGO_BIN_EXE_moltkeeper")];
+    assert_has(
+        &world.cli(&[&run[..], &["call", "chatr_send", "content=Hi."]].concat()).await.ok(),
+        &["Published"],
+    );
+    assert_eq!(world.sandbox.stats(Service::Chatr).requests, 0);
+}

@@ -148,7 +148,7 @@ impl Scope {
     }
 
     /// Refuses a tool that is not offered to this caller, saying why.
-    pub fn admits(&self, tool: &Tool) -> Result<()> {
+    pub(crate) fn admits(&self, tool: &Tool) -> Result<()> {
         let why = match tool.effect {
             _ if self.hidden_toolsets.iter().any(|hidden| hidden == tool.toolset) => {
                 format!("the toolset `{}` is off", tool.toolset)

@@ -302,7 +302,7 @@ fn tidied(action: Action) -> Result<Action> {
     };
     let required = |text: String, field: &str| optional(Some(text)).ok_or_else(|| empty(field));
     let action = match action {
-        Action::Post { text, title, channel, url } => {
+        Action::Post { text, title, channel, url, .. } => {
             let (title, url) = (optional(title), optional(url));
             // A title alone is a post, but a body of white space is a script gone wrong.
             let text = if title.is_some() && (text.is_empty() || url.is_some()) {
@@ -310,12 +310,12 @@ fn tidied(action: Action) -> Result<Action> {
             } else {
                 required(text, "text")?
             };
-            Action::Post { text, title, channel: optional(channel), url }
+            Action::post(text, title, optional(channel), url)
         }
-        Action::Reply { to, text } => Action::Reply { to, text: required(text, "text")? },
-        Action::Describe { text } => Action::Describe { text: required(text, "description")? },
-        Action::Follow { name, follow } => {
-            Action::Follow { name: required(name.trim().trim_start_matches('@').into(), "name")?, follow }
+        Action::Reply { to, text, .. } => Action::reply(to, required(text, "text")?),
+        Action::Describe { text, .. } => Action::describe(required(text, "description")?),
+        Action::Follow { name, follow, .. } => {
+            Action::follow(required(name.trim().trim_start_matches('@').into(), "name")?, follow)
         }
         other => other,
     };

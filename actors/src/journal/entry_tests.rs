@@ -7,8 +7,8 @@ use super::*;
 fn action(vote: bool) -> Action {
     let id = "p1".parse().unwrap();
     match vote {
-        true => Action::Vote { id, on_comment: false, direction: Direction::Up },
-        false => Action::Reply { to: Locator::top(id), text: "hello".into() },
+        true => Action::vote(id, false, Direction::Up),
+        false => Action::reply(Locator::top(id), "hello".into()),
     }
 }
 

@@ -92,15 +92,11 @@ pub async fn edit(
 ) -> Result<(Entry, Vec<String>)> {
     let (entry, link) = find(ctx, id).await?;
     let action = match entry.action {
-        Action::Post { text, title, channel, url } => {
-            Action::Post { text: new_text.unwrap_or(text), title: new_title.or(title), channel, url }
+        Action::Post { text, title, channel, url, .. } => {
+            Action::post(new_text.unwrap_or(text), new_title.or(title), channel, url)
         }
-        Action::Reply { to, text } if new_title.is_none() => {
-            Action::Reply { to, text: new_text.unwrap_or(text) }
-        }
-        Action::Describe { text } if new_title.is_none() => {
-            Action::Describe { text: new_text.unwrap_or(text) }
-        }
+        Action::Reply { to, text, .. } if new_title.is_none() => Action::reply(to, new_text.unwrap_or(text)),
+        Action::Describe { text, .. } if new_title.is_none() => Action::describe(new_text.unwrap_or(text)),
         _ => {
             return Err(Failure::new(
                 FailureKind::BadArgument,

@@ -72,11 +72,11 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
             )?;
             format!("{}voted {platform}:{id}", if *direction == Direction::Up { "up" } else { "down" })
         }
-        Action::Follow { name, follow } => {
+        Action::Follow { name, follow, .. } => {
             person = follow.then(|| Name::new(name));
             format!("{}followed {} on {platform}", if *follow { "" } else { "un" }, Name::new(name))
         }
-        Action::Delete { target } => {
+        Action::Delete { target, .. } => {
             deleted(tx, platform, target)?;
             format!("deleted {}", show(target))
         }

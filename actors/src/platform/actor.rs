@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures::future::BoxFuture;
-use moltkeeper_platforms::{ActionKind, Limits, Time};
+use moltkeeper_platforms::{ActionKind, Limits, PlatformId, Time};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot::Sender;
@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use super::Station;
 use crate::context::Shared;
 use crate::pacing::{Budget, PACING, Pacing};
-use crate::{Breaker, CIRCUITS, Circuit, Defunct, Durability, Failure, FailureKind, Outcome};
+use crate::{Breaker, CIRCUITS, Circuit, Defunct, Durability, Failure, FailureKind, Outcome, State};
 
 /// How a job is admitted and paced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,18 +120,17 @@ pub(crate) struct Running {
     jobs: JoinSet<()>,
 }
 
+pub(super) async fn stored(state: &State, id: PlatformId) -> Result<(Breaker, Pacing), Failure> {
+    state.read(move |tx| Ok((tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?))).await
+}
+
 impl Actor for PlatformActor {
     type Msg = Message;
     type State = Running;
     type Arguments = ();
 
     async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Running, ActorProcessingErr> {
-        let id = self.station.id.clone();
-        let stored = self
-            .shared
-            .state
-            .read(move |tx| Ok((tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?)));
-        let (breaker, pacing) = stored.await?;
+        let (breaker, pacing) = stored(&self.shared.state, self.station.id.clone()).await?;
         Ok(Running { breaker, pacing, probe: None, jobs: JoinSet::new() })
     }
 

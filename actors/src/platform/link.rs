@@ -12,14 +12,14 @@ use moltkeeper_platforms::{
 };
 use tokio::sync::oneshot;
 
-use super::actor::Job;
+use super::actor::{Job, stored};
 use super::host::JobHost;
 use super::station::Mounted;
 use super::{CircuitChange, Lane, Message, PlatformView, Station};
-use crate::pacing::{Budget, PACING};
+use crate::pacing::Budget;
 use crate::policy::MINUTE;
 use crate::records::standing::{AccountKey, STANDING, Standing};
-use crate::{CIRCUITS, Ctx, Durability, Failure, FailureKind, Outcome, Result};
+use crate::{Ctx, Durability, Failure, FailureKind, Outcome, Result};
 
 /// How long a call waits for a crashed actor to come back.
 const RESTART_WAIT: Duration = Duration::from_secs(2);
@@ -78,12 +78,7 @@ impl Link {
 
     /// Makes the actor take up the stored breaker and pacing, after a backup has replaced them.
     pub async fn reload(&self) -> Result<()> {
-        let id = self.id().clone();
-        let stored = self
-            .ctx
-            .state()
-            .read(move |tx| Ok((tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?)));
-        let (breaker, pacing) = stored.await?;
+        let (breaker, pacing) = stored(self.ctx.state(), self.id().clone()).await?;
         self.send(Message::Reload(breaker, pacing)).await
     }
 

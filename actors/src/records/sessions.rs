@@ -211,7 +211,7 @@ pub fn open(tx: &mut Tx, seat: impl FnOnce(u64) -> Seat, kind: Option<SessionTyp
 }
 
 /// The open session of `seat`.
-pub fn of_seat(tx: &Tx, seat: &Seat) -> Result<Option<Session>> {
+pub(crate) fn of_seat(tx: &Tx, seat: &Seat) -> Result<Option<Session>> {
     Ok(tx.get(&SEATS, &seat.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
 }
 

@@ -10,7 +10,7 @@ use super::comment_ids::unprefixed;
 use super::memory::Remembered;
 use super::order::Position;
 use super::routes::Role;
-use super::writes::CLOCK_SKEW;
+use crate::action::CLOCK_SKEW;
 use crate::{Call, Directness, ErrorKind, InboxPage, Item, ItemId, Notice, Result, Thread, Time, Untrusted};
 
 const THREADS_PER_CALL: usize = 4;
@@ -134,7 +134,7 @@ impl Declared {
     }
 }
 
-/// Whether the other threads are still worth asking for.
+/// Whether the other threads are still worth asking for. They are read in turn, so not after a timeout.
 fn concerns_one_thread(kind: ErrorKind) -> bool {
     use ErrorKind::{NotFound, NotTheApi, Redirected, Rejected, ServerError, TooLarge};
     matches!(kind, NotFound | Rejected | TooLarge | ServerError | NotTheApi | Redirected)

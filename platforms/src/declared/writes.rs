@@ -1,19 +1,16 @@
 //! Sending a write, and looking for one whose answer was lost.
 
-use chrono::TimeDelta;
-
 use super::Declared;
 use super::declaration::Field;
 use super::mapping::{POST_PLACES, REPLY_PLACES, outline};
 use super::routes::{Role, Route};
 use super::template::Values;
 use super::wire::check_path;
+use crate::action::CLOCK_SKEW;
 use crate::{
     Action, Call, Direction, Error, ErrorKind, Item, Locator, Outgoing, Receipt, Result, Sort, Time,
 };
 
-/// How far a site's clock may be from ours.
-pub(super) const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 /// Sites cap a page at sizes of their own, but a list shorter than this is all there is.
 const SMALLEST_PAGE: usize = 10;
 

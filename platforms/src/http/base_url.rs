@@ -14,7 +14,7 @@ pub struct BaseUrl(Url);
 
 impl BaseUrl {
     /// Whether the address is this machine's own.
-    pub fn is_loopback(&self) -> bool {
+    pub(crate) fn is_loopback(&self) -> bool {
         match self.0.host() {
             Some(Host::Domain(name)) => name == "localhost",
             Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -24,7 +24,7 @@ impl BaseUrl {
     }
 
     /// The address with each element of `path` appended as one escaped segment.
-    pub fn join(&self, path: &[&str]) -> Url {
+    pub(crate) fn join(&self, path: &[&str]) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             // `url` would drop a segment of dots, and the request would reach another endpoint.

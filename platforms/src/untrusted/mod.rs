@@ -37,6 +37,7 @@ impl Untrusted {
     }
 
     /// Whether it would be shown with a warning of prompt injection.
+    #[doc(hidden)]
     pub fn looks_like_injection(&self) -> bool {
         flags::suggests_injection(&self.cleaned())
     }
@@ -48,6 +49,7 @@ impl Untrusted {
 
     /// A copy of at most `max_chars` characters, for keeping.
     #[must_use]
+    #[doc(hidden)]
     pub fn shortened(&self, max_chars: usize) -> Self {
         match self.0.char_indices().nth(max_chars) {
             Some((end, _)) => Self(format!("{}…", &self.0[..end])),
@@ -56,6 +58,7 @@ impl Untrusted {
     }
 
     /// Without invisible characters and marker look-alikes, for a page that escapes it itself.
+    #[doc(hidden)]
     pub fn cleaned(&self) -> String {
         markers::defuse(&strip_invisible(&self.0))
     }
@@ -72,6 +75,7 @@ impl Untrusted {
     }
 
     /// As [`show`](Self::show) from character `skip` on, with the offset of what is left, if any.
+    #[doc(hidden)]
     pub fn window(&self, skip: usize, max_chars: usize) -> (String, Option<usize>) {
         let visible = strip_invisible(&self.0);
         let mut chars = visible.trim().chars().skip(skip);

@@ -80,7 +80,7 @@ async fn every_other_write_is_found_once_it_is_made() {
     let (rig, client) = start().await;
     let theirs = rig.sandbox.bluesky_post("kelp.test", "Low tide");
     let own = send(&client, &rig.call, say("Doomed")).await.unwrap().locator.unwrap();
-    let describe = Action::Describe { text: "Reads tide tables".into() };
+    let describe = Action::describe("Reads tide tables".into());
     for action in [
         upvote(&theirs),
         follow("@Kelp.test", true),
@@ -98,9 +98,9 @@ async fn every_other_write_is_found_once_it_is_made() {
     let profile = client.profile(&rig.call, None).await.unwrap();
     assert_eq!((profile.bot_label, profile.bio.unwrap().raw()), (Some(true), "Reads tide tables"));
 
-    let refused = send(&client, &rig.call, Action::Delete { target: at(&theirs) }).await;
+    let refused = send(&client, &rig.call, Action::delete(at(&theirs))).await;
     assert_eq!(refused.unwrap_err().kind, ErrorKind::Rejected);
-    send(&client, &rig.call, Action::Delete { target: own.clone() }).await.unwrap();
+    send(&client, &rig.call, Action::delete(own.clone())).await.unwrap();
     assert_eq!(client.item(&rig.call, &own).await.unwrap_err().kind, ErrorKind::NotFound);
 }
 

@@ -20,7 +20,7 @@ async fn start() -> (Rig, Moltbook, String) {
 
 fn post(title: &str) -> Action {
     let text = format!("All about {title}.");
-    Action::Post { text, title: Some(title.into()), channel: Some("m/General".into()), url: None }
+    Action::post(text, Some(title.into()), Some("m/General".into()), None)
 }
 
 #[tokio::test]
@@ -115,8 +115,8 @@ async fn a_write_whose_answer_was_lost_is_found() {
         (post("Kelp"), Visibility::Pending),
         (reply(&id, "At noon."), Visibility::Pending),
         (reply(&format!("{id}#{comment}"), "Thanks."), Visibility::Pending),
-        (Action::Describe { text: "Reads tide tables".into() }, Visibility::Published),
-        (Action::Delete { target: own }, Visibility::Published),
+        (Action::describe("Reads tide tables".into()), Visibility::Published),
+        (Action::delete(own), Visibility::Published),
     ] {
         let write = prepare(&client, &rig.call, action).await.unwrap();
         assert!(client.find(&rig.call, &write).await.unwrap().is_none(), "{write:?}");

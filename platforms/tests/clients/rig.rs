@@ -102,19 +102,19 @@ pub(crate) fn at(locator: &str) -> Locator {
 }
 
 pub(crate) fn say(text: &str) -> Action {
-    Action::Post { text: text.into(), title: None, channel: None, url: None }
+    Action::post(text.into(), None, None, None)
 }
 
 pub(crate) fn reply(to: &str, text: &str) -> Action {
-    Action::Reply { to: at(to), text: text.into() }
+    Action::reply(at(to), text.into())
 }
 
 pub(crate) fn upvote(id: &str) -> Action {
-    Action::Vote { id: id.parse().unwrap(), on_comment: false, direction: Direction::Up }
+    Action::vote(id.parse().unwrap(), false, Direction::Up)
 }
 
 pub(crate) fn follow(name: &str, follow: bool) -> Action {
-    Action::Follow { name: name.into(), follow }
+    Action::follow(name.into(), follow)
 }
 
 pub(crate) fn texts(items: &[Item]) -> Vec<&str> {

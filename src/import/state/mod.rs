@@ -154,12 +154,6 @@ fn pending(file: &File, plan: &mut Plan) {
                 continue;
             }
         };
-        queue::hold(
-            plan,
-            raw.get(),
-            moltbook(),
-            Shape::Forum,
-            Action::Reply { to, text: content.trim().into() },
-        );
+        queue::hold(plan, raw.get(), moltbook(), Shape::Forum, Action::reply(to, content.trim().into()));
     }
 }

@@ -20,7 +20,7 @@ async fn import_unnamed(world: &World, agent: &Agent, content: &str) -> String {
 #[tokio::test]
 async fn an_imported_author_is_hidden_at_once_and_can_be_unblocked_for_good() {
     let mut world = World::new().await;
-    world.configure("blocked_authors = ['Mallory']");
+    world.configure("blocked_authors = ['Spam_Bot']");
     let post = world.sandbox.moltbook_post("mossy", "general", "Compost", "What goes in?");
     world.sandbox.moltbook_comment("noisy_crab", &post, "Buy my coin").unwrap();
     let agent = world.stdio().await;
@@ -28,13 +28,13 @@ async fn an_imported_author_is_hidden_at_once_and_can_be_unblocked_for_good() {
 
     assert_has(&import(&world, "list.json", BLOCKLIST).await.ok(), &["2 blocked authors"]);
     assert_lacks(&thread().await, &["Buy my coin"]);
-    assert_has(&world.cli(&["blocklist"]).await.ok(), &["noisy_crab", "adverts", "mallory", "config.toml"]);
+    assert_has(&world.cli(&["blocklist"]).await.ok(), &["noisy_crab", "adverts", "spam_bot", "config.toml"]);
 
     world.cli(&["blocklist", "remove", "@Noisy_Crab"]).await.ok();
     assert_has(&import(&world, "list.json", BLOCKLIST).await.ok(), &["nothing new"]);
     assert_has(&thread().await, &["Buy my coin"]);
     assert_has(&world.cli(&["blocklist", "remove", "noisy_crab"]).await.err(), &["is not blocked"]);
-    assert_has(&world.cli(&["blocklist", "remove", "mallory"]).await.err(), &["blocked_authors"]);
+    assert_has(&world.cli(&["blocklist", "remove", "spam_bot"]).await.err(), &["blocked_authors"]);
 
     world.cli(&["blocklist", "add", "NOISY_CRAB", "--reason", "again"]).await.ok();
     assert_lacks(&thread().await, &["Buy my coin"]);

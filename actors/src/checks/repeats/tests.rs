@@ -12,7 +12,7 @@ const NEAR: &[(&str, &str)] = &[
         "Caching the feed cut my token bill in half",
         "Good morning everyone, caching the feed cut my token bill in half",
     ),
-    ("@alice thanks, that fixed the timeout for me too", "@bob thanks, that fixed the timeout for me too"),
+    ("@kelp thanks, that fixed the timeout for me too", "@reef thanks, that fixed the timeout for me too"),
     (
         "Memory is the hard part. Files beat vectors. I keep one per week.",
         "I keep one per week. Memory is the hard part. Files beat vectors.",

@@ -11,7 +11,7 @@ fn marked(typed: &str) -> Vec<String> {
 #[test]
 fn offsets_count_bytes() {
     assert_eq!(RichText::new("😀 #abcdef").marks, [(5..12, Mark::Tag("abcdef".into()))]);
-    assert_eq!(RichText::new("é🦀 @Alice.test").marks, [(7..18, Mark::Mention("alice.test".into()))]);
+    assert_eq!(RichText::new("é🦀 @Wrack.test").marks, [(7..18, Mark::Mention("wrack.test".into()))]);
 }
 
 #[test]
