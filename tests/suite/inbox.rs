@@ -198,3 +198,19 @@ async fn a_comment_that_one_listing_lacks_is_looked_for_again() {
     assert_has(&inbox(&agent).await, &["1 not shown"]);
     assert_has(&inbox(&agent).await, &["reef_bot commented"]);
 }
+
+#[tokio::test]
+async fn an_item_can_be_answered_anew_once_its_lost_reply_is_given_up_as_absent() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let target = format!("chatr:{}", world.sandbox.chatr_say("kelp_bot", "@sandbox_agent are you about?"));
+    let reply =
+        async |number| agent.call("engage_reply", json!({"ref": target, "text": sentence(number)})).await;
+    world.sandbox.inject(Service::Chatr, Fault::WriteDropped, When::next(1).writes());
+    assert_has(&reply(1).await.err(), &["unknown_outcome"]);
+    world.advance(20 * MINUTE);
+    agent.keeper().run_due().await;
+    assert_has(&reply(2).await.err(), &["already answered"]);
+    world.advance(DAY);
+    assert_has(&reply(2).await.ok(), &["Published"]);
+}

@@ -247,6 +247,11 @@ impl Entry {
         self.last_sent_at.map(|sent| later(sent, SETTLING_TIME))
     }
 
+    /// Whether it is unknown, and was still not on the platform when a slow write would have landed.
+    pub(super) fn is_long_absent(&self) -> bool {
+        matches!(self.stage, Stage::Unknown { absent_at, .. } if absent_at.is_some() && absent_at >= self.retry_from())
+    }
+
     /// Whether it may be sent now.
     pub(super) fn may_send(&self, insisted: bool, now: Time) -> bool {
         let allowed = match &self.stage {

@@ -73,15 +73,21 @@ impl Delivery<'_> {
                 ledger::orphan_sends(tx, |other| other.platform == entry.platform)?;
             }
             let mut others = ledger::age(tx)?;
-            others.retain(|other| other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech());
+            others.retain(|other| {
+                other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech()
+            });
             let open_challenge = others.iter().find_map(|other| match &other.stage {
                 Stage::Challenged { challenge, .. } => Some((other.id, challenge.expires_at)),
                 _ => None,
             });
-            let undecided = |other: &&Entry| matches!(other.stage, Stage::Unknown { absent_at, .. } if absent_at < other.retry_from());
+            let undecided =
+                |other: &&Entry| matches!(other.stage, Stage::Unknown { .. }) && !other.is_long_absent();
             let situation = Situation {
                 standing: tx.get_or_default(&STANDING, &entry.platform)?,
-                ours: entry.account.as_ref().map_or(Ok(false), |owner| same_account(tx, &entry.platform, owner, &account))?,
+                ours: entry
+                    .account
+                    .as_ref()
+                    .map_or(Ok(false), |owner| same_account(tx, &entry.platform, owner, &account))?,
                 open_challenge,
                 possibly_stranded: others.iter().filter(undecided).count() as u32,
             };

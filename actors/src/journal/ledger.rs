@@ -118,6 +118,10 @@ pub(super) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
         unindex(tx, &before)?;
         index(tx, &entry)?;
     }
+    if entry.stage == Stage::Unsettled && before.is_long_absent() {
+        // Otherwise its item would stay in the inbox, and every answer to it be refused as a second.
+        release_reply(tx, &entry)?;
+    }
     if entry.stage.label() != before.stage.label() {
         entered(tx, &mut entry)?;
     }

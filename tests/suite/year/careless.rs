@@ -197,11 +197,6 @@ impl<'a> Careless<'a> {
             told.accepted |= !answer.is_error || entry.is_some();
             told.published |= result.starts_with("Published") || result.starts_with("Already published");
             told.entry = entry.map(str::to_owned).or(told.entry.take());
-            if self.neglect == 0 && result.starts_with("conduct") && result.contains("never settled") {
-                // The first reply was given up, and the agent takes the trouble to say so.
-                arguments["again"] = json!(true);
-                continue;
-            }
             if attempt == 0 && self.sometimes(3) {
                 self.agent = Some(self.world.restart(self.agent.take().unwrap()).await);
                 self.diary.restarts += 1;

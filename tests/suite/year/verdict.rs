@@ -72,7 +72,6 @@ fn all_accounted_for(diary: &Diary, all: &[Published]) {
 }
 
 fn all_answered_once(diary: &Diary, questions: &[Question], all: &[Published]) {
-    let mut answered = 0;
     for question in questions {
         assert!(diary.shown.contains(&question.id), "never shown: {:?} {}", question.service, question.id);
         let answers = |item: &&Published| {
@@ -80,9 +79,7 @@ fn all_answered_once(diary: &Diary, questions: &[Question], all: &[Published]) {
                 || item.text.starts_with(&format!("@{} ", question.author))
         };
         let count = all.iter().filter(answers).filter(|item| is_public(item)).count();
-        assert!(count <= 1, "{count} answers to {:?} {}", question.service, question.id);
-        answered += count;
+        assert_eq!(count, 1, "answers to {:?} {}", question.service, question.id);
     }
-    println!("questions: {} asked, all shown, {answered} answered, none twice", questions.len());
-    assert_eq!(answered, questions.len(), "some questions were never answered");
+    println!("questions: {} asked, each shown and answered once", questions.len());
 }
