@@ -5,6 +5,7 @@ use moltkeeper_platforms::Untrusted;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::source::Count;
 use super::{Kind, Mark, Plan, Source, Stamp, entries, items};
 use crate::app::App;
 use crate::cron::{self, Job, JobId, Outcome, Run, Verb, label};
@@ -16,13 +17,13 @@ pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.jso
 struct Record {
     id: String,
     url: String,
-    interval: u32,
+    interval: Count,
     method: Option<String>,
     name: Option<String>,
     agent: Option<String>,
     payload: Option<Value>,
-    run_count: Option<u64>,
-    error_count: Option<u64>,
+    run_count: Option<Count>,
+    error_count: Option<Count>,
     created_at: Option<Stamp>,
 }
 
@@ -31,7 +32,7 @@ struct PastRun {
     ts: Stamp,
     /// A number, or "error".
     status: Value,
-    duration_ms: Option<u64>,
+    duration_ms: Option<Count>,
     error: Option<Untrusted>,
 }
 
@@ -83,7 +84,7 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
         .unwrap_or_default();
     let wanted = cron::Plan {
         url: Target::parse("url", &record.url)?,
-        interval: record.interval,
+        interval: record.interval.0,
         method,
         name: label(record.name),
         agent: label(record.agent),
@@ -94,8 +95,8 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
     App::of(plan.ctx)?.guard.admit_as_written(&wanted.url)?;
     let created_at = record.created_at.map_or(plan.ctx.now(), |stamp| stamp.0);
     Ok(Job {
-        runs: record.run_count.unwrap_or_default(),
-        failures: record.error_count.unwrap_or_default(),
+        runs: Count::of(record.run_count),
+        failures: Count::of(record.error_count),
         imported: true,
         ..Job::new(JobId::parse(&record.id)?, wanted, created_at)
     })
@@ -103,10 +104,11 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
 
 impl From<PastRun> for Run {
     fn from(past: PastRun) -> Self {
-        let outcome = match past.status.as_u64().and_then(|status| status.try_into().ok()) {
+        let outcome = match Count::deserialize(&past.status).ok().and_then(|status| status.0.try_into().ok())
+        {
             Some(status) => Outcome::Answered(status),
             None => Outcome::Failed(past.error.map_or("failed".into(), |error| error.line(200))),
         };
-        Self { at: past.ts.0, millis: past.duration_ms.unwrap_or_default(), outcome }
+        Self { at: past.ts.0, millis: Count::of(past.duration_ms), outcome }
     }
 }

@@ -206,12 +206,12 @@ async fn the_originals_jobs_arrive_paused_and_once_and_bad_ones_are_reported() {
     let (agent, then) = (world.embed().await, "2026-02-01T09:00:00.000Z");
     let original = json!([
         {
-            "id": "0a1b2c3d", "name": "Ping", "url": hook.url("/ping"), "interval": 300, "method": "post",
-            "payload": {"n": 1}, "active": true, "run_count": 7, "error_count": 1, "created_at": then,
+            "id": "0a1b2c3d", "name": "Ping", "url": hook.url("/ping"), "interval": "300", "method": "post",
+            "payload": {"n": 1}, "active": true, "run_count": 7.0, "error_count": 1, "created_at": then,
             "history": [
                 {"ts": then, "status": "error", "duration_ms": 9, "error": "fetch failed"},
                 {"ts": "soon"},
-                {"ts": then, "status": 201, "duration_ms": 5},
+                {"ts": then, "status": "201", "duration_ms": 5},
             ],
         },
         {"id": "00000002", "url": unlisted.url("/"), "interval": 60},
