@@ -26,6 +26,9 @@ const UNFINISHED_KEY: &str = "unfinished";
 /// The changes in each such part.
 const PART: usize = 1_000;
 const CACHE_BYTES: u64 = 4 * 1024 * 1024;
+/// Each time that sled's thread wakes, it reclaims one 512 KiB segment at most. At its default of
+/// 500 ms it falls behind a steady load, and the file grows with every call.
+const UPKEEP_MILLIS: u64 = 50;
 
 /// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
 /// without it; and sled quietly drops what it cannot read, which only an outside count reveals.
@@ -195,7 +198,8 @@ fn batch_of(changes: impl IntoIterator<Item = Change>) -> sled::Batch {
 
 /// sled's own lock can outlast the previous owner by a moment, and shows only as an I/O error.
 fn open_sled(folder: &Path) -> Result<sled::Db> {
-    let open = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).open();
+    let config = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES);
+    let open = || config().flush_every_ms(Some(UPKEEP_MILLIS)).open();
     for _ in 0..100 {
         match open() {
             Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
