@@ -3,6 +3,7 @@
 //! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the disk.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use moltkeeper_platforms::Clock;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -10,6 +11,9 @@ use tokio::sync::oneshot;
 
 use crate::store::{Durability, Store, Tx};
 use crate::{Failure, FailureKind, Result};
+
+/// With sled's own delay, this is the half second of [`Durability::Soon`].
+const SETTLE_EVERY: Duration = Duration::from_millis(400);
 
 /// One batch. An error means that the disk failed, after which sled cannot be trusted.
 pub(crate) type Batch = Box<dyn FnOnce(&Store) -> Result<()> + Send>;
@@ -23,6 +27,15 @@ impl Actor for StateActor {
 
     async fn pre_start(&self, _: ActorRef<Batch>, store: Store) -> Result<Arc<Store>, ActorProcessingErr> {
         Ok(Arc::new(store))
+    }
+
+    async fn post_start(
+        &self,
+        myself: ActorRef<Batch>,
+        _: &mut Arc<Store>,
+    ) -> Result<(), ActorProcessingErr> {
+        myself.send_interval(SETTLE_EVERY, || Box::new(Store::settle));
+        Ok(())
     }
 
     async fn handle(

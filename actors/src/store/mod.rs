@@ -1,12 +1,15 @@
 //! The store: one sled tree. No other module names sled.
 
+mod pending;
 mod table;
 mod tx;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_platforms::Time;
@@ -28,7 +31,7 @@ const PART: usize = 1_000;
 const CACHE_BYTES: u64 = 4 * 1024 * 1024;
 /// Each time that sled's thread wakes, it reclaims one 512 KiB segment at most. At its default of
 /// 500 ms it falls behind a steady load, and the file grows with every call.
-const UPKEEP_MILLIS: u64 = 50;
+const UPKEEP_MILLIS: u64 = 100;
 
 /// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
 /// without it; and sled quietly drops what it cannot read, which only an outside count reveals.
@@ -46,6 +49,9 @@ pub(crate) struct Store {
     log: File,
     label: PathBuf,
     generation: AtomicU64,
+    /// What [`Durability::Soon`] batches have changed. Each of sled's batches costs a write to the
+    /// disk, so these go along with the next other batch, or with [`Self::settle`].
+    waiting: Mutex<Changes>,
 }
 
 fn damaged(detail: impl std::fmt::Display) -> Failure {
@@ -100,7 +106,8 @@ impl Store {
             return Err(damaged("a restore was interrupted"));
         }
         let log = File::open(folder.join("db")).map_err(|error| disk_failed(&error))?;
-        let store = Self { db, log, label: label_path, generation: generation.into() };
+        let store =
+            Self { db, log, label: label_path, generation: generation.into(), waiting: Mutex::default() };
         if generation == 0 {
             // From its first moment, a store that lost everything differs from a new one.
             store.apply(sled::Batch::default())?;
@@ -118,16 +125,36 @@ impl Store {
     ) -> Result<Result<T>> {
         let mut tx = Tx::new(self, now, durability);
         let outcome = work(&mut tx);
-        if outcome.is_err() || tx.changes.is_empty() {
+        if outcome.is_err() || !tx.has_changed {
             return Ok(outcome);
         }
-        if tx.restoring {
-            self.apply_in_parts(tx.changes.into_iter())?;
-        } else {
-            self.apply(batch_of(tx.changes))?;
+        let (durability, restoring) = (tx.durability, tx.restoring);
+        let changes = match tx.into_changes() {
+            Ok(changes) => changes,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        if durability == Durability::Soon && !restoring {
+            *self.waiting() = changes;
+            return Ok(outcome);
         }
-        self.persist(tx.durability)?;
+        self.waiting().clear();
+        if restoring {
+            self.apply_in_parts(changes.into_iter())?;
+        } else {
+            self.apply(batch_of(changes))?;
+        }
+        self.persist(durability)?;
         Ok(outcome)
+    }
+
+    /// Hands the waiting changes to sled, whose thread writes them within [`UPKEEP_MILLIS`].
+    pub(crate) fn settle(&self) -> Result<()> {
+        let changes = std::mem::take(&mut *self.waiting());
+        if changes.is_empty() { Ok(()) } else { self.apply(batch_of(changes)) }
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Changes> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// sled frees no memory until a batch ends, and takes about 7 KB for each record of a large one.
@@ -143,6 +170,7 @@ impl Store {
 
     /// Makes everything durable, and records how much there is.
     pub(crate) fn checkpoint(&self) -> Result<()> {
+        self.settle()?;
         self.persist(Durability::Synced)?;
         let label = Label { format: FORMAT, generation: self.generation.load(Ordering::Relaxed) };
         let draft = self.label.with_extension("tmp");
@@ -182,8 +210,16 @@ impl Store {
     }
 }
 
+impl Drop for Store {
+    fn drop(&mut self) {
+        // For an embedding program that ends without stopping the actors.
+        drop(self.settle());
+    }
+}
+
 /// A key with its new value, or without one to remove it.
 type Change = (String, Option<Vec<u8>>);
+type Changes = BTreeMap<String, Option<Vec<u8>>>;
 
 fn batch_of(changes: impl IntoIterator<Item = Change>) -> sled::Batch {
     let mut batch = sled::Batch::default();
@@ -213,8 +249,6 @@ fn open_sled(folder: &Path) -> Result<sled::Db> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
-
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -226,6 +260,11 @@ mod tests {
         for &(key, value) in changes {
             tx.put(&NUMBERS, &("ab".into(), key), &0)?;
             match value {
+                Some(value) if value % 2 == 0 => {
+                    let sum = model.get(&key).unwrap_or(&0).wrapping_add(value);
+                    let add = |old: &mut u64| *old = old.wrapping_add(value);
+                    (tx.update(&NUMBERS, &("a".into(), key), add)?, model.insert(key, sum))
+                }
                 Some(value) => (tx.put(&NUMBERS, &("a".into(), key), &value)?, model.insert(key, value)),
                 None => (tx.remove(&NUMBERS, &("a".into(), key)), model.remove(&key)),
             };
@@ -237,14 +276,17 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), cases: 24, ..ProptestConfig::default() })]
 
         #[test]
-        fn a_scan_sees_stored_records_under_the_batchs_own_changes(
+        fn a_scan_sees_stored_records_under_waiting_changes_and_the_batchs_own(
             stored in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
+            waiting in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
             pending in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
         ) {
             let folder = tempfile::tempdir().unwrap();
             let store = Store::open(folder.path()).unwrap();
             let mut model = BTreeMap::new();
-            store.transact(Time::default(), Durability::Soon, |tx| change(tx, &mut model, &stored)).unwrap().unwrap();
+            for (durability, changes) in [(Durability::Flushed, stored), (Durability::Soon, waiting)] {
+                store.transact(Time::default(), durability, |tx| change(tx, &mut model, &changes)).unwrap().unwrap();
+            }
             let mut tx = Tx::new(&store, Time::default(), Durability::Soon);
             change(&mut tx, &mut model, &pending).unwrap();
 
@@ -253,6 +295,25 @@ mod tests {
             prop_assert!(tx.scan(&NUMBERS, &prefix).map(pair).eq(model.clone()));
             prop_assert!(tx.scan_back(&NUMBERS, &prefix).map(pair).eq(model.into_iter().rev()));
         }
+    }
+
+    #[test]
+    fn bookkeeping_outlives_a_failed_batch_and_reaches_sled_with_the_next_flush_or_the_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let count = |store: &Store, durability, name| {
+            store.transact(Time::default(), durability, |tx| tx.next_number(name)).unwrap().unwrap()
+        };
+        let in_sled = || store.scan("counter").count();
+        count(&store, Durability::Soon, "calls");
+        let failing = |tx: &mut Tx| tx.next_number("calls").and(Err::<(), _>(Failure::stopped()));
+        store.transact(Time::default(), Durability::Flushed, failing).unwrap().unwrap_err();
+        assert_eq!((count(&store, Durability::Soon, "calls"), in_sled()), (2, 0));
+        assert_eq!((count(&store, Durability::Flushed, "posts"), in_sled()), (1, 2));
+
+        count(&store, Durability::Soon, "calls");
+        drop(store);
+        assert_eq!(count(&Store::open(folder.path()).unwrap(), Durability::Soon, "calls"), 4);
     }
 
     #[test]

@@ -8,9 +8,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::pending::{Pending, encode};
 use super::table::SEPARATOR;
-use super::{Key, Store, Table, damaged};
-use crate::{Failure, Result};
+use super::{Changes, Key, Store, Table, damaged};
+use crate::Result;
 
 const COUNTERS: Table<String, u64> = Table::new("counter");
 
@@ -40,7 +41,9 @@ pub struct Row {
 pub struct Tx<'a> {
     store: &'a Store,
     now: Time,
-    pub(super) changes: BTreeMap<String, Option<Vec<u8>>>,
+    /// Its own changes, over those of earlier batches that still wait to be written.
+    changes: BTreeMap<String, Option<Pending>>,
+    pub(super) has_changed: bool,
     pub(super) durability: Durability,
     pub(super) restoring: bool,
 }
@@ -49,7 +52,23 @@ type Raw = Result<(String, Vec<u8>)>;
 
 impl<'a> Tx<'a> {
     pub(super) fn new(store: &'a Store, now: Time, durability: Durability) -> Self {
-        Self { store, now, changes: BTreeMap::new(), durability, restoring: false }
+        let changes = store
+            .waiting()
+            .iter()
+            .map(|(key, bytes)| (key.clone(), bytes.clone().map(Pending::Encoded)))
+            .collect();
+        Self { store, now, changes, has_changed: false, durability, restoring: false }
+    }
+
+    pub(super) fn into_changes(self) -> Result<Changes> {
+        let encoded =
+            |(key, change): (_, Option<Pending>)| Ok((key, change.map(|new| new.bytes()).transpose()?));
+        self.changes.into_iter().map(encoded).collect()
+    }
+
+    fn change(&mut self, key: String, change: Option<Pending>) {
+        self.has_changed = true;
+        self.changes.insert(key, change);
     }
 
     /// When the batch began.
@@ -66,7 +85,7 @@ impl<'a> Tx<'a> {
     pub fn get<K: Key, V: DeserializeOwned>(&self, table: &Table<K, V>, key: &K) -> Result<Option<V>> {
         let key = table.key(key);
         let bytes = match self.changes.get(&key) {
-            Some(changed) => changed.clone(),
+            Some(changed) => changed.as_ref().map(Pending::bytes).transpose()?,
             None => self.store.get(&key)?,
         };
         bytes.map(|bytes| decode(table.name, &bytes)).transpose()
@@ -83,27 +102,30 @@ impl<'a> Tx<'a> {
 
     /// Stores `value` under `key`.
     pub fn put<K: Key, V: Serialize>(&mut self, table: &Table<K, V>, key: &K, value: &V) -> Result<()> {
-        let bytes = serde_json::to_vec(value).map_err(Failure::storage)?;
-        self.changes.insert(table.key(key), Some(bytes));
+        self.change(table.key(key), Some(Pending::Encoded(encode(value)?)));
         Ok(())
     }
 
     /// Changes the record under `key`, or a new one.
-    pub fn update<K: Key, V: Serialize + DeserializeOwned + Default, T>(
+    pub fn update<K: Key, V: Serialize + DeserializeOwned + Default + 'static, T>(
         &mut self,
         table: &Table<K, V>,
         key: &K,
         change: impl FnOnce(&mut V) -> T,
     ) -> Result<T> {
+        let full_key = table.key(key);
+        if let Some(value) = self.changes.get_mut(&full_key).and_then(|held| held.as_mut()?.value_mut()) {
+            return Ok(change(value));
+        }
         let mut value = self.get_or_default(table, key)?;
         let outcome = change(&mut value);
-        self.put(table, key, &value)?;
+        self.change(full_key, Some(Pending::Decoded(Box::new(value))));
         Ok(outcome)
     }
 
     /// Removes the record under `key`, if there is one.
     pub fn remove<K: Key, V>(&mut self, table: &Table<K, V>, key: &K) {
-        self.changes.insert(table.key(key), None);
+        self.change(table.key(key), None);
     }
 
     /// The latest number that the counter `name` gave out, or 0.
@@ -161,7 +183,7 @@ impl<'a> Tx<'a> {
         let mut key = String::new();
         std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
         if !is_private(&key) {
-            self.changes.insert(key, Some(row.value.get().into()));
+            self.change(key, Some(Pending::Encoded(row.value.get().into())));
         }
     }
 
@@ -198,8 +220,8 @@ impl<'a> Tx<'a> {
                 if order.is_eq() {
                     stored.next();
                 }
-                if let Some((key, Some(bytes))) = changed.next() {
-                    return Some(Ok((key.clone(), bytes.clone())));
+                if let Some((key, Some(record))) = changed.next() {
+                    return Some(record.bytes().map(|bytes| (key.clone(), bytes)));
                 }
             }
         })
