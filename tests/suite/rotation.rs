@@ -175,8 +175,9 @@ async fn a_killed_run_takes_its_command_along_and_keeps_its_trace() {
     let shown = world.cli(&["session", "show"]).await.ok();
     assert_has(&shown, &["Session 1 (E): crashed", "chatr post ×1"]);
 
-    // The next run waits for a command that is slow to go.
-    let script = r#"trap 'sleep 1; touch gone; exit' TERM; "$0" session next; sleep 600"#;
+    // The next run waits for a command that is slow to go. The sleeps are short, since a shell runs a
+    // trap only after its current command, which may have started too late to get the signal.
+    let script = r#"trap 'sleep 1; touch gone; exit' TERM; "$0" session next; while :; do sleep 0.1; done"#;
     let mut running = started(&world, &[], script).await;
     running.kill().await.unwrap();
     let next = run(&world, "ls gone").await;
