@@ -79,8 +79,13 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     for raw in plan.list(file.get("patterns")) {
         let Some(record) = plan.record::<Record>(raw) else { continue };
         let wanted = record.id.as_deref().and_then(|id| id.parse().ok());
+        let is_misfiled = record.category.as_deref().is_some_and(|name| Category::known(name).is_none());
         match record.pattern(plan.ctx.now()) {
             Ok(pattern) => {
+                if is_misfiled {
+                    let filed = pattern.content.category;
+                    plan.warn(raw.get(), format_args!("`category` is unknown; kept under {filed}"));
+                }
                 if sharing::check(plan.ctx, &pattern).is_err() {
                     plan.warn(raw.get(), "the pattern holds a credential, so peers will not see it");
                 }

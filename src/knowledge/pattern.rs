@@ -8,6 +8,7 @@ use moltkeeper_platforms::{Name, Time, Untrusted, strip_invisible};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use unicode_normalization::UnicodeNormalization;
 
 use super::quarantine::Hold;
 
@@ -69,9 +70,11 @@ impl Category {
 
     /// The category called `name`. A missing or unknown one is filed where the original files it.
     pub(crate) fn named(name: Option<&str>) -> Self {
-        let Some(name) = name else { return Self::Tooling };
-        let known = Self::ALL.into_iter().find(|known| known.to_string().eq_ignore_ascii_case(name.trim()));
-        known.unwrap_or(Self::Ecosystem)
+        name.map_or(Self::Tooling, |name| Self::known(name).unwrap_or(Self::Ecosystem))
+    }
+
+    pub(crate) fn known(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| known.to_string().eq_ignore_ascii_case(name.trim()))
     }
 }
 
@@ -141,7 +144,7 @@ impl Content {
 
     /// Two patterns with the same key are the same pattern.
     pub(crate) fn title_key(&self) -> String {
-        self.title.raw().to_lowercase()
+        self.title.raw().to_lowercase().nfc().collect()
     }
 
     pub(super) fn tag_list(&self) -> String {

@@ -6,6 +6,7 @@ use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 use super::pattern::{Content, Pattern, PatternId, Source, Standing};
 use super::quarantine::{Hold, Room, Sender, Shares};
@@ -36,7 +37,7 @@ impl Card {
         let fingerprint =
             |text: &str| Sha256::digest(text).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
         let title = pattern.content.title_key();
-        let text = format!("{title}\n{}", pattern.content.description.raw());
+        let text = format!("{title}\n{}", pattern.content.description.raw().nfc());
         Self { title: fingerprint(&title), text: fingerprint(&text), hold: pattern.hold().cloned() }
     }
 }

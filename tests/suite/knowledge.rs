@@ -71,6 +71,15 @@ async fn a_pattern_is_added_once_and_its_id_is_never_reused() {
 }
 
 #[tokio::test]
+async fn a_title_is_the_same_however_its_accents_are_encoded() {
+    let world = World::new().await;
+    let agent = world.embed().await;
+    agent.ok("knowledge_add_pattern", own("Caf\u{E9} hours", "observed")).await;
+    let again = agent.ok("knowledge_add_pattern", own("CAFE\u{301} hours", "observed")).await;
+    assert_has(&again, &["p001 already exists"]);
+}
+
+#[tokio::test]
 async fn confidence_ages_by_itself_until_a_validation() {
     let world = World::with_clock().await;
     let agent = world.embed().await;

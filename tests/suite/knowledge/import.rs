@@ -39,7 +39,8 @@ async fn duplicate_ids_and_bad_records_cost_no_other_pattern() {
     ];
     let (path, agent) = (save(&world, patterns), world.embed().await);
     let report = agent.command(&["import", &path]).await.ok();
-    assert_has(&report, &["added 4 patterns", "2 problems", "`title`", "the limit is 2000", "new ones"]);
+    assert_has(&report, &["added 4 patterns", "3 problems", "`title`", "the limit is 2000", "new ones"]);
+    assert_has(&report, &["`category` is unknown; kept under ecosystem"]);
     let expected =
         ["p028 (verified) First", "p029 (observed) Endorsed", "p030 (observed) Twin", "p031 (observed) Far"];
     assert_has(&read(&agent, "digest").await, &expected);
