@@ -7,6 +7,8 @@ use moltkeeper_platforms::{ItemId, PlatformId, Time};
 
 /// Ends each part of a key, and sorts before anything that a part can hold.
 pub(super) const SEPARATOR: char = '\0';
+/// Room for most keys, so that building one allocates once.
+const USUAL_KEY_BYTES: usize = 96;
 
 /// A named set of records `V` under keys `K`, in key order.
 ///
@@ -23,7 +25,8 @@ impl<K, V> Table<K, V> {
     }
 
     pub(super) fn key(&self, key: &impl Key) -> String {
-        let mut text = format!("{}{SEPARATOR}", self.name);
+        let mut text = String::with_capacity(USUAL_KEY_BYTES);
+        push(&mut text, self.name);
         key.write(&mut text);
         text
     }
@@ -39,7 +42,10 @@ pub trait Key: Sized {
 }
 
 fn push(out: &mut String, part: &str) {
-    out.push_str(&part.replace(SEPARATOR, "\u{FFFD}"));
+    match part.contains(SEPARATOR) {
+        true => out.push_str(&part.replace(SEPARATOR, "\u{FFFD}")),
+        false => out.push_str(part),
+    }
     out.push(SEPARATOR);
 }
 
@@ -52,10 +58,10 @@ impl Key for () {
 }
 
 macro_rules! parsed_key {
-    ($type:ty, $format:literal) => {
+    ($type:ty, $text:expr) => {
         impl Key for $type {
             fn write(&self, out: &mut String) {
-                push(out, &format!($format, self));
+                push(out, &$text(self));
             }
 
             fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
@@ -65,11 +71,11 @@ macro_rules! parsed_key {
     };
 }
 
-parsed_key!(String, "{}");
-parsed_key!(PlatformId, "{}");
-parsed_key!(ItemId, "{}");
-parsed_key!(bool, "{}");
-parsed_key!(u64, "{:020}");
+parsed_key!(String, String::as_str);
+parsed_key!(PlatformId, PlatformId::as_str);
+parsed_key!(ItemId, ItemId::as_str);
+parsed_key!(bool, bool::to_string);
+parsed_key!(u64, |number| format!("{number:020}"));
 
 impl Key for Time {
     fn write(&self, out: &mut String) {
