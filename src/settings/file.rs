@@ -88,14 +88,13 @@ impl ConfigFile {
         let text = text_file::read(path, MAX_BYTES)?.unwrap_or_default();
         // toml's own message would quote the line, and a mistaken line may hold a key.
         let explain = |key: String, error: &toml::de::Error| {
-            let line = error
-                .span()
-                .map_or(0, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count())
-                + 1;
+            let start = error.span().map_or(0, |span| span.start);
+            let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
             let problem = redact_known_formats(&strip_invisible(&format!("{key}{}", error.message())));
             Error::Settings(format!("{}, line {line}: {problem}", path.display()))
         };
-        let parser = toml::Deserializer::parse(&text).map_err(|error| explain(String::new(), &error))?;
+        let parser = toml::Deserializer::parse(&text)
+            .map_err(|error| explain(stray_character(&text, &error), &error))?;
         serde_path_to_error::deserialize(parser)
             .map_err(|error| explain(format!("`{}`: ", error.path()), error.inner()))
     }
@@ -134,6 +133,18 @@ impl ConfigFile {
         }
         Ok(())
     }
+}
+
+/// Names the character that a syntax error points at, if it only looks like plain text, as a pasted
+/// no-break space or curly quote does.
+fn stray_character(text: &str, error: &toml::de::Error) -> String {
+    let found = error.span().and_then(|span| text.get(span.start..)?.chars().next());
+    found.filter(|found| !found.is_ascii()).map_or_else(String::new, |found| {
+        format!(
+            "retype the character U+{:04X}, which TOML allows only inside plain quotes: ",
+            u32::from(found)
+        )
+    })
 }
 
 /// One of an enum's words, however it was cased, spaced or hyphenated.

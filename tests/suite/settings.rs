@@ -18,6 +18,10 @@ async fn a_mistake_in_the_file_is_named_with_its_line() {
         ("mode = 'careful'", ["`mode`", "dry-run"]),
         ("[platforms.moltbook]\ntimeout = 'soon'", ["line 2", "platforms.moltbook.timeout"]),
         ("[platforms.moltbok]\ntimeout = '5s'", ["moltbok", "no such platform"]),
+        ("\nmode\u{a0}= 'approve'", ["line 2", "U+00A0"]),
+        ("mode =\u{a0}'approve'", ["line 1", "U+00A0"]),
+        ("[circuit]\n\u{200b}cooldown = '1h'", ["line 2", "U+200B"]),
+        ("mode = \u{201c}approve\u{201d}", ["line 1", "U+201C"]),
         ("toolsets = ['chat']", ["`toolsets`", "chatr"]),
         ("conduct.max_failed_challenges = 10", ["max_failed_challenges", "1 to 8"]),
     ];
