@@ -69,7 +69,10 @@ impl Service {
             return id;
         }
         let output = match task {
-            Task::Call { tool, arguments } => Output::from(client.call(&tool, arguments, cancel).await),
+            Task::Call { tool, arguments } => match serde_json::from_str(arguments.get()) {
+                Ok(arguments) => Output::from(client.call(&tool, arguments, cancel).await),
+                Err(_) => Output::failed("bad_argument: the arguments are not a JSON object.".into()),
+            },
             Task::Operate(command) => {
                 let (progress, mut steps) = watch::channel(Step::default());
                 let work = operator::run(&self.system, scope.clone(), command, Progress(progress));

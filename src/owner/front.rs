@@ -56,6 +56,7 @@ impl Front {
         arguments: JsonObject,
         cancel: &CancellationToken,
     ) -> Result<Output, Error> {
+        let arguments = serde_json::value::to_raw_value(&arguments).map_err(Error::owner)?;
         let task = Task::Call { tool: tool.name.into(), arguments };
         let cancel = cancel.child_token();
         let overdue = async {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use futures::StreamExt;
-use moltkeeper_actors::{Caller, JsonObject};
+use moltkeeper_actors::Caller;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -58,7 +58,11 @@ pub(super) enum Welcome {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Task {
-    Call { tool: String, arguments: JsonObject },
+    /// The arguments are parsed on their own, so that the levels around them do not count as their nesting.
+    Call {
+        tool: String,
+        arguments: Box<RawValue>,
+    },
     Operate(Command),
 }
 

@@ -133,3 +133,37 @@ async fn with_the_loudest_logging_stdout_is_only_json_rpc_and_closing_stdin_ends
     assert_eq!(answered, [1, 2]);
     assert!(server.wait().await.unwrap().success());
 }
+
+#[tokio::test]
+async fn a_request_that_cannot_be_read_is_refused_once_and_the_next_call_works() {
+    let world = World::new().await;
+    let mut server = world.program().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let mut lines =
+        format!("{}\n", json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": client}));
+    // The value is three levels into its message.
+    let nested = |levels: usize| "[".repeat(levels - 3) + &"]".repeat(levels - 3);
+    let half_an_emoji = format!(r#""{}\ud83d""#, "longer than one read ".repeat(1_000));
+    for (id, value) in (1..).zip([half_an_emoji, "1e999".into(), nested(128), nested(100_000), nested(127)]) {
+        let params =
+            format!(r#"{{"name":"kv_set","arguments":{{"ns":"a","key":"key{id}","value":{value}}}}}"#);
+        lines +=
+            &format!("{{\"jsonrpc\":\"2.0\",\"method\":\"tools/call\",\"params\":{params},\"id\":{id}}}\r\n");
+    }
+    let mut input = server.stdin.take();
+    input.as_mut().unwrap().write_all(lines.as_bytes()).await.unwrap();
+
+    let mut output = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut answers = Vec::<Value>::new();
+    while let Some(line) = output.next_line().await.unwrap() {
+        answers.push(serde_json::from_str(&line).unwrap());
+        input.take_if(|_| answers.iter().any(|answer| answer["id"] == 5));
+    }
+    answers.sort_by_key(|answer| answer["id"].as_u64());
+    assert_eq!(answers.iter().map(|answer| &answer["id"]).collect::<Vec<_>>(), [0, 1, 2, 3, 4, 5]);
+    for refused in &answers[1..5] {
+        assert_has(&refused["error"].to_string(), &["-32600", "Nothing was done"]);
+    }
+    assert_has(&answers[5].to_string(), &["Stored a/key5"]);
+    assert_has(&world.cli(&["call", "kv_list", "ns=a"]).await.ok(), &["Keys in a: 1", "key5"]);
+}

@@ -1,8 +1,8 @@
 //! The catalogue as an MCP server.
 
-use std::pin::Pin;
+mod stdio;
+
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use moltkeeper_actors::{Catalogue, Client, Scope, Tool};
 use rmcp::model::{
@@ -10,13 +10,12 @@ use rmcp::model::{
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use tokio::io::{AsyncRead, ReadBuf, Stdin};
 use tokio_util::sync::CancellationToken;
 
+use self::stdio::Stdio;
 use crate::operator::Output;
-use crate::owner::{Front, MAX_MESSAGE_BYTES};
+use crate::owner::Front;
 use crate::{Error, tools};
 
 const INSTRUCTIONS: &str = "Take part in Moltbook, Chatr and Bluesky. Start with session_begin and finish with \
@@ -46,9 +45,7 @@ impl McpServer {
     /// Serves one client on standard input and output, until it closes its end.
     pub(crate) async fn serve_stdio(self) -> Result<(), Error> {
         let closed = CancellationToken::new();
-        let input = Watched { stdin: tokio::io::stdin(), closed: closed.clone() };
-        let transport =
-            AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(MAX_MESSAGE_BYTES);
+        let transport = Stdio::new(closed.clone());
         let serving = async {
             match self.serve(transport).await {
                 Ok(service) => service.waiting().await.map(drop).map_err(Error::owner),
@@ -67,27 +64,6 @@ impl McpServer {
             served = serving => served,
             () = grace => Ok(()),
         }
-    }
-}
-
-/// Standard input, signalling when it ends.
-struct Watched {
-    stdin: Stdin,
-    closed: CancellationToken,
-}
-
-impl AsyncRead for Watched {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<std::io::Result<()>> {
-        let room = buffer.remaining();
-        let polled = Pin::new(&mut self.stdin).poll_read(context, buffer);
-        if polled.is_ready() && room > 0 && buffer.remaining() == room {
-            self.closed.cancel();
-        }
-        polled
     }
 }
 
