@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::report;
 use crate::rig::{Client, Rig, memory, timed};
 
 const CLIENTS: usize = 8;
@@ -34,6 +35,7 @@ pub(crate) fn run() {
         "{:>8}{:>12}{:>12}{:>12}{:>12}{:>12}",
         "calls", "a second", "owner MiB", "front MiB", "disk MiB", "kept MiB"
     );
+    let mut disk_per_kept = Vec::new();
     for round in 1..=ROUNDS {
         let taken = timed(|| {
             std::thread::scope(|scope| {
@@ -57,7 +59,10 @@ pub(crate) fn run() {
             "{:>8}{rate:>12.0}{owner:>12.1}{front:>12.1}{disk:>12.1}{kept:>12.1}",
             round * CALLS_A_ROUND
         );
+        disk_per_kept.push(disk / kept);
     }
+    let growth = disk_per_kept[ROUNDS - 1] / disk_per_kept[0];
+    report("disk for what is kept, last round against first", growth, "times", Some(1.5));
 }
 
 fn mebibytes(path: &std::path::Path) -> f64 {

@@ -29,9 +29,9 @@ const UNFINISHED_KEY: &str = "unfinished";
 /// The changes in each such part.
 const PART: usize = 1_000;
 const CACHE_BYTES: u64 = 4 * 1024 * 1024;
-/// Each time that sled's thread wakes, it reclaims one 512 KiB segment at most. At its default of
-/// 500 ms it falls behind a steady load, and the file grows with every call.
-const UPKEEP_MILLIS: u64 = 100;
+/// Each time that sled's thread wakes, it reclaims one 512 KiB segment at most. A load that fills
+/// segments faster makes the file grow with every call, and 800 calls a second fill about 16.
+const UPKEEP_MILLIS: u64 = 25;
 
 /// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
 /// without it; and sled quietly drops what it cannot read, which only an outside count reveals.
