@@ -5,14 +5,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::Clock;
+use moltkeeper_platforms::{Clock, Time};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot;
 
 use crate::store::{Durability, Store, Tx};
 use crate::{Failure, FailureKind, Result};
 
-/// With sled's own delay, this is the half second of [`Durability::Soon`].
+/// With sled's own delay, this is within the half second of [`Durability::Soon`].
 const SETTLE_EVERY: Duration = Duration::from_millis(400);
 
 /// One batch. An error means that the disk failed, after which sled cannot be trusted.
@@ -76,7 +76,7 @@ impl State {
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        self.send(Durability::Flushed, work, move |outcome| drop(reply.send(outcome)));
+        self.send(None, Durability::Flushed, work, move |outcome| drop(reply.send(outcome)));
         answer.await.unwrap_or_else(|_| {
             let cause = "the store has stopped, as the owner's log explains; the next call starts afresh";
             Err(Failure::new(FailureKind::Storage, cause))
@@ -84,8 +84,10 @@ impl State {
     }
 
     /// Queues bookkeeping that nobody waits for. Every later call sees it.
+    ///
+    /// Its time is that of this call, however long it stays in the queue.
     pub fn note(&self, durability: Durability, work: impl FnOnce(&mut Tx) -> Result<()> + Send + 'static) {
-        self.send(durability, work, |outcome| {
+        self.send(Some(self.clock.now()), durability, work, |outcome| {
             if let Err(failure) = outcome {
                 tracing::error!(%failure, "bookkeeping was not stored");
             }
@@ -94,22 +96,51 @@ impl State {
 
     fn send<T>(
         &self,
+        at: Option<Time>,
         durability: Durability,
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>) + Send + 'static,
     ) {
         let clock = self.clock.clone();
-        let batch: Batch = Box::new(move |store| match store.transact(clock.now(), durability, work) {
-            Ok(outcome) => {
-                done(outcome);
-                Ok(())
-            }
-            Err(fatal) => {
-                done(Err(fatal.clone()));
-                Err(fatal)
+        let batch: Batch = Box::new(move |store| {
+            match store.transact(at.unwrap_or_else(|| clock.now()), durability, work) {
+                Ok(outcome) => {
+                    done(outcome);
+                    Ok(())
+                }
+                Err(fatal) => {
+                    done(Err(fatal.clone()));
+                    Err(fatal)
+                }
             }
         });
         // A stopped actor drops the batch, and with it the reply that the caller waits for.
         drop(self.actor.cast(batch));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use moltkeeper_platforms::ManualClock;
+
+    use super::*;
+    use crate::store::Table;
+
+    #[tokio::test]
+    async fn bookkeeping_that_waits_in_the_queue_keeps_its_own_time() {
+        const TIMES: Table<String, Time> = Table::new("times");
+        let folder = tempfile::tempdir().unwrap();
+        let (actor, _) = Actor::spawn(None, StateActor, Store::open(folder.path()).unwrap()).await.unwrap();
+        let clock = Arc::new(ManualClock::new(Time::default()));
+        let state = State { actor, clock: clock.clone() };
+
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        state.note(Durability::Soon, move |_| held.recv().map_err(Failure::storage));
+        state.note(Durability::Soon, |tx| tx.put(&TIMES, &"visit".into(), &tx.now()));
+        clock.advance(Duration::from_secs(60));
+        release.send(()).unwrap();
+
+        let noted = state.read(|tx| tx.get(&TIMES, &"visit".into())).await.unwrap();
+        assert_eq!(noted, Some(Time::default()));
     }
 }
