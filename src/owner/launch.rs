@@ -22,6 +22,9 @@ use crate::settings::{FRONT_ONLY, Settings};
 const START_TIME: Duration = Duration::from_secs(30);
 const STOP_TIME: Duration = Duration::from_secs(60);
 const MAX_LOG_BYTES: u64 = 5 * 1024 * 1024;
+/// By default glibc gives threads heaps of their own. sled's pages move between threads, so those
+/// heaps fragment, and the owner grows under load although its data does not.
+const HEAPS: &str = "MALLOC_ARENA_MAX";
 
 /// The one line that a new owner prints for the front that started it.
 #[derive(Serialize, Deserialize)]
@@ -81,6 +84,7 @@ async fn spawn(settings: &Settings) -> Result<bool, Error> {
     for name in FRONT_ONLY {
         command.env_remove(name);
     }
+    command.env(HEAPS, std::env::var_os(HEAPS).unwrap_or_else(|| "1".into()));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(open_log(&settings.home)?);
     let mut child = command.spawn().map_err(Error::at(&program))?;
     let mut line = String::new();

@@ -167,3 +167,19 @@ async fn a_request_that_cannot_be_read_is_refused_once_and_the_next_call_works()
     assert_has(&answers[5].to_string(), &["Stored a/key5"]);
     assert_has(&world.cli(&["call", "kv_list", "ns=a"]).await.ok(), &["Keys in a: 1", "key5"]);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_owner_is_started_with_one_heap_unless_the_operator_chooses() {
+    for (chosen, expected) in [(None, "MALLOC_ARENA_MAX=1"), (Some("4"), "MALLOC_ARENA_MAX=4")] {
+        let mut world = World::new().await;
+        if let Some(chosen) = chosen {
+            world.set("MALLOC_ARENA_MAX", chosen);
+        }
+        let agent = world.stdio().await;
+        agent.ok("circuit_status", json!({})).await;
+        let environment =
+            std::fs::read_to_string(format!("/proc/{}/environ", owner_pid(&world).await)).unwrap();
+        assert!(environment.split('\0').any(|variable| variable == expected));
+    }
+}
