@@ -115,8 +115,8 @@ fn refusal(line: &[u8]) -> Option<ServerJsonRpcMessage> {
         _method: IgnoredAny,
     }
 
-    let Request { id, .. } = serde_json::from_slice(line).ok()?;
     let cause = serde_json::from_slice::<serde_json::Value>(line).err()?;
+    let Request { id, .. } = serde_json::from_slice(line).ok()?;
     let message = format!(
         "Nothing was done: {cause}. A request needs whole Unicode characters, finite numbers and fewer than 128 levels of nesting."
     );
