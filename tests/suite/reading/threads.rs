@@ -113,6 +113,14 @@ async fn a_read_is_stored_durably_without_rewriting_a_large_store() {
         let io = std::fs::read_to_string(format!("/proc/{owner}/io")).unwrap();
         line_with(&io, "wchar").trim_start_matches("wchar: ").parse::<u64>().unwrap()
     };
+    // sled tidies up after the import on a thread and a clock of its own, which is no cost of a read.
+    for _ in 0..50 {
+        let before = bytes_written();
+        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+        if bytes_written() - before < 1_000 {
+            break;
+        }
+    }
     let mut costs = Vec::new();
     for _ in 0..9 {
         let before = bytes_written();
