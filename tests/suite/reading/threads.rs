@@ -113,23 +113,16 @@ async fn a_read_is_stored_durably_without_rewriting_a_large_store() {
         let io = std::fs::read_to_string(format!("/proc/{owner}/io")).unwrap();
         line_with(&io, "wchar").trim_start_matches("wchar: ").parse::<u64>().unwrap()
     };
-    // sled tidies up after the import on a thread and a clock of its own, which is no cost of a read.
-    for _ in 0..50 {
-        let before = bytes_written();
-        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
-        if bytes_written() - before < 1_000 {
-            break;
-        }
-    }
+    // Enough reads that a burst of sled's own tidying cannot reach the median.
     let mut costs = Vec::new();
-    for _ in 0..9 {
+    for _ in 0..201 {
         let before = bytes_written();
         read(&agent, &post).await;
         costs.push(bytes_written() - before);
     }
     costs.sort_unstable();
     // The ids and times alone come to over 300,000 bytes.
-    assert!(costs[4] < 50_000, "{costs:?}");
+    assert!(costs[100] < 50_000, "{costs:?}");
 
     // The read was on disk before it was answered.
     world.kill_owner().await;
