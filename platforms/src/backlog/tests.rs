@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use futures::executor::block_on;
+use futures::FutureExt;
 use futures::future::ready;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -52,7 +52,8 @@ impl World {
     fn read(&mut self) -> bool {
         let (cursor, now) = (self.cursor.take(), time(self.minute));
         self.requests = 0;
-        let step = block_on(step(cursor.as_deref(), now, |from| ready(self.page(from)))).unwrap();
+        let step =
+            step(cursor.as_deref(), now, |from| ready(self.page(from))).now_or_never().unwrap().unwrap();
         assert!(self.requests <= PAGES_PER_CALL);
         self.delivered.extend(step.fresh);
         let page = step.progress.with(Vec::new());
