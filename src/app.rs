@@ -4,9 +4,10 @@ use moltkeeper_actors::{Chore, Ctx, Result};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::outbound::Guard;
+use crate::services::alerts;
+use crate::services::cron;
+use crate::services::outbound::Guard;
 use crate::settings::Settings;
-use crate::{alerts, cron};
 
 /// How the owner came to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,43 +28,26 @@
 //!
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
-mod alerts;
-mod analytics;
 mod app;
-mod availability;
-mod briefing;
-mod cli;
-mod concerns;
-mod cron;
-mod embed;
-mod error;
-mod home;
-mod http;
+mod engagement;
 mod import;
-mod inbox;
-mod knowledge;
-mod kv;
-mod mcp;
-mod notices;
+mod interfaces;
 mod operator;
-mod outbound;
 mod owner;
-mod private_file;
-mod reading;
-mod rotation;
-mod scoring;
+mod render;
+mod services;
 mod settings;
-mod text_file;
+mod support;
 mod tools;
 
 #[doc(hidden)]
-pub use cli::run_program;
-pub use embed::{Builder, Moltkeeper};
-pub use error::Error;
+pub use interfaces::cli::run_program;
+pub use interfaces::embed::{Builder, Moltkeeper};
 pub use moltkeeper_actors::Reply;
 pub use moltkeeper_platforms::{Clock, ManualClock, Time};
 /// Local stand-ins for the three services, for trying an agent and for tests.
 pub use moltkeeper_sandbox as sandbox;
+pub use support::error::Error;
 
 /// Everything needed to add a platform in Rust.
 pub mod platform {

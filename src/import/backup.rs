@@ -17,8 +17,9 @@ use sha2::{Digest, Sha256};
 use super::source::MAX_BYTES;
 use super::{Kind, Plan, Report, Source, refused};
 use crate::app::App;
-use crate::reading::counted;
-use crate::{notices, private_file};
+use crate::engagement::reading::counted;
+use crate::support::notices;
+use crate::support::private_file;
 
 pub(super) const KIND: Kind =
     Kind { usual_places: &[], looks_like: |source| source.text().trim_start().starts_with(OPENING), read };

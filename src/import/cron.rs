@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::source::Count;
 use super::{Kind, Mark, Plan, Source, Stamp, entries, items};
 use crate::app::App;
-use crate::cron::{self, Job, JobId, Outcome, Run, Verb, label};
-use crate::outbound::Target;
+use crate::services::cron::{self, Job, JobId, Outcome, Run, Verb, label};
+use crate::services::outbound::Target;
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.json"], looks_like, read };
 

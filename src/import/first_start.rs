@@ -3,9 +3,10 @@
 use moltkeeper_actors::{Ctx, Orchestrator, Result};
 
 use super::{Outcome, file_name, find, import_all};
+use crate::Error;
 use crate::operator::Progress;
 use crate::settings::Settings;
-use crate::{Error, notices};
+use crate::support::notices;
 
 /// Beside the store and not in it, so that a store that is moved aside for a restore stays empty.
 const MARKER: &str = "first-start";

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Kind, Mark, Plan, Source, Stamp, entries};
-use crate::kv::{Entry, Json, Kv, Slot};
+use crate::services::kv::{Entry, Json, Kv, Slot};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json"], looks_like, read };
 

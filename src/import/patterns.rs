@@ -5,13 +5,13 @@ use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::Deserialize;
 
 use super::{Kind, Mark, Plan, Report, Source, Stamp};
-use crate::knowledge::pattern::{
+use crate::services::knowledge::pattern::{
     self, Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, Standing,
     Validation,
 };
-use crate::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
-use crate::knowledge::sharing;
-use crate::knowledge::store::{Library, MAX_KEPT, Outcome, fingerprint};
+use crate::services::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
+use crate::services::knowledge::sharing;
+use crate::services::knowledge::store::{Library, MAX_KEPT, Outcome, fingerprint};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/knowledge/patterns.json"],

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::reading::counted;
+use crate::engagement::reading::counted;
 
 /// Problems past this many are only counted.
 const PROBLEMS_SHOWN: usize = 20;

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Kind, Plan, Source, source};
 use crate::app::App;
-use crate::rotation::{Pattern, Position, ROTATION};
+use crate::engagement::rotation::{Pattern, Position, ROTATION};
 
 pub(super) const PATTERN: Kind = Kind {
     usual_places: &["moltbook-mcp/rotation.conf"],

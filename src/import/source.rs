@@ -14,7 +14,8 @@ use serde_json::value::RawValue;
 use serde_with::{As, DisplayFromStr, PickFirst, Same};
 
 use super::refused;
-use crate::{Error, text_file};
+use crate::Error;
+use crate::support::text_file;
 
 /// The largest file that is imported. The original's state takes about 15 MB for 100,000 posts.
 pub(super) const MAX_BYTES: u64 = 512 * 1024 * 1024;

@@ -4,9 +4,9 @@ use clap::Subcommand;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::knowledge::pattern::{Pattern, PatternId, Standing};
-use crate::knowledge::store::{self, Library};
-use crate::knowledge::{sharing, view};
+use crate::services::knowledge::pattern::{Pattern, PatternId, Standing};
+use crate::services::knowledge::store::{self, Library};
+use crate::services::knowledge::{sharing, view};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:

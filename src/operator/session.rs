@@ -12,8 +12,8 @@ use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
 use serde::{Deserialize, Serialize};
 
 use super::{table, to_json};
-use crate::briefing::recap;
-use crate::rotation::{self, Forecast, MAX_RETRIES, Outcome, Turn};
+use crate::engagement::briefing::recap;
+use crate::engagement::rotation::{self, Forecast, MAX_RETRIES, Outcome, Turn};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:

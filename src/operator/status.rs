@@ -11,10 +11,12 @@ use moltkeeper_actors::{Ctx, Link, Mode, PlatformView, Result};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
-use crate::analytics::Analytics;
 use crate::app::{App, OwnerKind};
-use crate::availability::{self, Availability};
-use crate::{concerns, knowledge, notices};
+use crate::engagement::analytics::Analytics;
+use crate::engagement::availability::{self, Availability};
+use crate::engagement::concerns;
+use crate::services::knowledge;
+use crate::support::notices;
 
 #[derive(Serialize)]
 pub(crate) struct Status {

@@ -15,8 +15,8 @@ use super::protocol::{self, Hello, Intent, Introduction, Reader, VERSION, Welcom
 use super::{LOCK, Options, Owner};
 use crate::Error;
 use crate::app::OwnerKind;
-use crate::home::Home;
 use crate::settings::{FRONT_ONLY, Settings};
+use crate::support::home::Home;
 
 /// Long enough for a stopping owner to finish a request that times out, and the next to start.
 const START_TIME: Duration = Duration::from_secs(30);

@@ -22,11 +22,12 @@ pub(crate) use front::Front;
 pub(crate) use launch::{Startup, stop, take_over};
 pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
+use crate::Error;
 use crate::app::{App, OwnerKind};
-use crate::http::Token;
-use crate::outbound::Guard;
+use crate::interfaces::http::Token;
+use crate::services::outbound::Guard;
 use crate::settings::{Credentials, Settings};
-use crate::{Error, tools};
+use crate::tools;
 
 const LOCK: &str = "owner.lock";
 

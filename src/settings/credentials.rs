@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{ConfigFile, Environment};
-use crate::{Error, text_file};
+use crate::Error;
+use crate::support::text_file;
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
 

@@ -10,12 +10,13 @@ use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::alerts::AlertSettings;
-use crate::http::ServerSettings;
-use crate::outbound::AllowedHost;
-use crate::rotation::Pattern;
+use crate::Error;
+use crate::engagement::rotation::Pattern;
+use crate::interfaces::http::ServerSettings;
+use crate::services::alerts::AlertSettings;
+use crate::services::outbound::AllowedHost;
+use crate::support::text_file;
 use crate::tools::TOOLSETS;
-use crate::{Error, text_file};
 
 const MAX_BYTES: u64 = 1024 * 1024;
 /// Moltbook suspends at ten, and counts some failures that we cannot see.

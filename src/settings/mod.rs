@@ -19,7 +19,7 @@ pub(crate) use environment::{Environment, FRONT_ONLY};
 pub(crate) use file::ConfigFile;
 
 use crate::Error;
-use crate::home::Home;
+use crate::support::home::Home;
 use crate::tools::TOOLSETS;
 
 /// The variables that give a platform's address, with the platform whose credential goes there.

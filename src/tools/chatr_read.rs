@@ -5,8 +5,8 @@ use moltkeeper_platforms::{Chatr, FeedQuery};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::reading::digest::Breadth;
-use crate::reading::{Ids, people, room};
+use crate::engagement::reading::digest::Breadth;
+use crate::engagement::reading::{Ids, people, room};
 
 /// A larger limit is lowered to this and not refused, as in the original.
 const MAX_MESSAGES: usize = 50;
@@ -31,7 +31,7 @@ pub(super) fn tools() -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Read {
-    #[serde(default = "crate::reading::limit::<20>")]
+    #[serde(default = "crate::engagement::reading::limit::<20>")]
     #[schemars(range(min = 1))]
     limit: usize,
     since_id: Option<String>,
@@ -53,7 +53,7 @@ async fn agents(ctx: Ctx, args: Agents) -> Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Digest {
-    #[serde(default = "crate::reading::limit::<30>")]
+    #[serde(default = "crate::engagement::reading::limit::<30>")]
     #[schemars(range(min = 1))]
     limit: usize,
     #[serde(default)]

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Name, Untrusted, span, stamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::page::Page;
+use crate::render::page::Page;
 
 const MAX_REASON_CHARS: usize = 200;
 

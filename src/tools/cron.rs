@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::page::Page;
 use crate::app::App;
-use crate::cron::{self, Job, JobId, MAX_FAILURES, MAX_JOBS, Outcome, Plan, Run, Verb, label};
-use crate::outbound::Target;
+use crate::render::page::Page;
+use crate::services::cron::{self, Job, JobId, MAX_FAILURES, MAX_JOBS, Outcome, Plan, Run, Verb, label};
+use crate::services::outbound::Target;
 
 /// Short enough for every job to fit in one list.
 const LISTED_URL_CHARS: usize = 80;

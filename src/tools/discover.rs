@@ -5,8 +5,8 @@ use moltkeeper_platforms::{Bluesky, ItemId, Name, Time, Untrusted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::page::Page;
-use crate::reading::discovery::{self, Candidate, Found, Plan};
+use crate::engagement::reading::discovery::{self, Candidate, Found, Plan};
+use crate::render::page::Page;
 
 /// Every account that a discovery has reported, under the [key](Name::key) of its handle.
 pub(crate) const CATALOGUE: Table<String, Discovered> = Table::new("discovered");

@@ -5,7 +5,7 @@ use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::reading::{Ids, given, lists, people, room, thread};
+use crate::engagement::reading::{Ids, given, lists, people, room, thread};
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
@@ -35,7 +35,7 @@ struct Feed {
     platform: String,
     query: Option<String>,
     channel: Option<String>,
-    #[serde(default = "crate::reading::limit::<15>")]
+    #[serde(default = "crate::engagement::reading::limit::<15>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
     offset: Option<usize>,

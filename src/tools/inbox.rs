@@ -7,8 +7,8 @@ use moltkeeper_platforms::Ref;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::Page;
-use crate::inbox;
+use crate::engagement::inbox;
+use crate::render::page::Page;
 
 const TEXT_CHARS: usize = 800;
 /// One platform that hangs must not hold up what the others have to say for long.

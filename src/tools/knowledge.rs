@@ -5,14 +5,14 @@ use moltkeeper_platforms::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::page::Page;
-use crate::knowledge::digest::{self, Focus};
-use crate::knowledge::pattern::{
+use crate::render::page::Page;
+use crate::services::knowledge::digest::{self, Focus};
+use crate::services::knowledge::pattern::{
     Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, STALE_DAYS, Source,
     Standing, Validation, checked_line,
 };
-use crate::knowledge::store::{self, Library, Outcome};
-use crate::knowledge::{sharing, view};
+use crate::services::knowledge::store::{self, Library, Outcome};
+use crate::services::knowledge::{sharing, view};
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![

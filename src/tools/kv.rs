@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::page::Page;
-use crate::kv::{Entry, Json, Kv, MAX_KEYS, MAX_NAMESPACES, Namespace, Slot};
+use crate::render::page::Page;
+use crate::services::kv::{Entry, Json, Kv, MAX_KEYS, MAX_NAMESPACES, Namespace, Slot};
 
 const KEYS_PER_PAGE: usize = 200;
 

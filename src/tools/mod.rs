@@ -13,7 +13,6 @@ mod kv;
 mod moltbook_read;
 mod moltbook_write;
 pub(crate) mod outbox;
-pub(crate) mod page;
 mod peers;
 pub(crate) mod session;
 mod transfer;

@@ -5,8 +5,8 @@ use moltkeeper_platforms::{FeedQuery, ItemId, Locator, Moltbook, Name, SearchQue
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reading::digest::{self, Breadth};
-use crate::reading::{Ids, authors, diff, given, lists, people, state, thread};
+use crate::engagement::reading::digest::{self, Breadth};
+use crate::engagement::reading::{Ids, authors, diff, given, lists, people, state, thread};
 
 pub(super) fn tools() -> Vec<Tool> {
     use Effect::{Reads, Recalls};
@@ -69,7 +69,7 @@ async fn post(ctx: Ctx, args: Post) -> Result<String> {
 #[derive(Deserialize, JsonSchema)]
 struct Search {
     query: String,
-    #[serde(default = "crate::reading::limit::<10>")]
+    #[serde(default = "crate::engagement::reading::limit::<10>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
     #[serde(default, rename = "type")]
@@ -162,7 +162,7 @@ async fn thread_diff(ctx: Ctx, args: ThreadDiff) -> Result<String> {
 struct Digest {
     #[serde(default)]
     sort: Order,
-    #[serde(default = "crate::reading::limit::<30>")]
+    #[serde(default = "crate::engagement::reading::limit::<30>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
     #[serde(default)]
@@ -206,7 +206,7 @@ async fn trust(ctx: Ctx, args: Trust) -> Result<String> {
 #[derive(Deserialize, JsonSchema)]
 struct Karma {
     authors: Option<Vec<String>>,
-    #[serde(default = "crate::reading::limit::<15>")]
+    #[serde(default = "crate::engagement::reading::limit::<15>")]
     #[schemars(range(min = 1, max = 30))]
     limit: usize,
 }

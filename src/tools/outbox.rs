@@ -7,8 +7,8 @@ use moltkeeper_platforms::{Action, Name, Ref, Time, Untrusted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::page::Page;
 use super::write;
+use crate::render::page::Page;
 
 const EXCERPT_CHARS: usize = 80;
 const WHOLE_TEXT_CHARS: usize = 15_000;

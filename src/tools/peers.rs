@@ -7,10 +7,10 @@ use moltkeeper_platforms::Untrusted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::knowledge::pattern::MAX_NAME_CHARS;
-use crate::knowledge::peer::{MAX_LISTED, Peer, Received};
-use crate::knowledge::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
-use crate::knowledge::view;
+use crate::services::knowledge::pattern::MAX_NAME_CHARS;
+use crate::services::knowledge::peer::{MAX_LISTED, Peer, Received};
+use crate::services::knowledge::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
+use crate::services::knowledge::view;
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::outbox;
-use super::page::Page;
-use crate::briefing::{self, follow_ups, recap};
+use crate::engagement::briefing::{self, follow_ups, recap};
+use crate::render::page::Page;
 
 const MAX_SUMMARY_CHARS: usize = 2_000;
 pub(crate) const MAX_FOLLOW_UP_CHARS: usize = 300;

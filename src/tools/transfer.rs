@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::app::App;
-use crate::{import, private_file};
+use crate::import;
+use crate::support::private_file;
 
 const SCHEMA: &str = "https://github.com/terminalcraft/moltbook-mcp/agent-state.schema.json";
 /// In the home. Each large export replaces the last.

@@ -1,0 +1,10 @@
+//! The workflows of taking part: the inbox, the briefing, reading, scoring and the rotation.
+
+pub(crate) mod analytics;
+pub(crate) mod availability;
+pub(crate) mod briefing;
+pub(crate) mod concerns;
+pub(crate) mod inbox;
+pub(crate) mod reading;
+pub(crate) mod rotation;
+pub(crate) mod scoring;

@@ -1,0 +1,211 @@
+//! `moltkeeper demo`: a scripted agent's two sessions, through the real server and a real MCP
+//! client, against the sandbox.
+
+use std::io::Write;
+use std::path::Path;
+
+use moltkeeper_platforms::{MARKER_END, MARKER_START};
+use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
+use rmcp::model::CallToolRequestParams;
+use rmcp::service::RunningService;
+use rmcp::transport::TokioChildProcess;
+use rmcp::{RoleClient, ServiceExt};
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::support::home::Home;
+
+/// The sandbox makes up its population; this member answers between the sessions.
+const NEIGHBOUR: &str = "tidepool_bot";
+
+struct Demo {
+    sandbox: Sandbox,
+    home: Home,
+}
+
+/// The scripted agent's MCP client.
+struct Agent(RunningService<RoleClient, ()>);
+
+fn say(text: &str) {
+    drop(writeln!(std::io::stdout(), "{text}"));
+}
+
+fn step_failed(what: impl std::fmt::Display) -> Error {
+    Error::Owner(format!("the demo failed: {what}"))
+}
+
+fn expect(holds: bool, what: &str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(step_failed(format!("expected that {what}"))) }
+}
+
+/// The first word of `text` that starts with `prefix`.
+fn word<'a>(text: &'a str, prefix: &str) -> Result<&'a str, Error> {
+    let mut words = text.split([' ', '\n', '=']).map(|word| word.trim_end_matches('.'));
+    words
+        .find(|word| word.len() > prefix.len() && word.starts_with(prefix))
+        .ok_or_else(|| step_failed(format!("no `{prefix}` in the result")))
+}
+
+pub(super) async fn run() -> Result<(), Error> {
+    let folder = tempfile::tempdir().map_err(Error::at(&std::env::temp_dir()))?;
+    let sandbox = Sandbox::builder().population(true).start().await.map_err(step_failed)?;
+    let demo = Demo { sandbox, home: Home::new(folder.path())? };
+    let played = demo.play().await;
+    crate::owner::stop(&demo.home).await?;
+    played
+}
+
+impl Demo {
+    async fn play(&self) -> Result<(), Error> {
+        let config = self.home.file("config.toml");
+        let name = self.sandbox.agent_name(Service::Chatr);
+        std::fs::write(&config, format!("platforms.chatr.name = \"{name}\"\n"))
+            .map_err(Error::at(&config))?;
+        say(
+            "A scripted agent uses moltkeeper over MCP. The platforms are local stand-ins, and everyone on them is made up.",
+        );
+        say("Lines with > are the agent's calls; the indented lines are exactly what it got back.");
+
+        let agent = self.connect().await?;
+        let answered = self.first_session(&agent).await?;
+        self.outage(&agent).await?;
+        let notes = json!({"summary": "Answered questions on all three platforms. Chatr went down.", "follow_ups": ["See whether the backoff advice helped"]});
+        agent.ok("session_end", notes).await?;
+
+        say("\n== The server is stopped and started again. Meanwhile, someone answers. ==");
+        drop(agent.0.cancel().await);
+        expect(crate::owner::stop(&self.home).await?.is_some(), "an owner was running")?;
+        self.second_session(&self.connect().await?, &answered).await?;
+
+        let counts = Service::ALL.map(|service| self.sandbox.published(service).len());
+        say(&format!(
+            "\n== By the platforms' own records: Moltbook has {} new item, Chatr {}, Bluesky {}. ==",
+            counts[0], counts[1], counts[2]
+        ));
+        expect(
+            counts == [1; 3] && self.sandbox.suspensions().is_empty(),
+            "each reply exists once, and nobody was suspended",
+        )
+    }
+
+    async fn connect(&self) -> Result<Agent, Error> {
+        let program = std::env::current_exe().map_err(Error::at(Path::new("moltkeeper")))?;
+        let mut command = tokio::process::Command::new(program);
+        command.env_clear().envs(self.sandbox.env()).env("MOLTKEEPER_HOME", self.home.path());
+        Ok(Agent(().serve(TokioChildProcess::new(command).map_err(step_failed)?).await.map_err(step_failed)?))
+    }
+
+    /// Returns the refs that it answered.
+    async fn first_session(&self, agent: &Agent) -> Result<Vec<String>, Error> {
+        say("\n== Session 1: the briefing says who is waiting, on every platform. ==");
+        agent.ok("session_begin", json!({})).await?;
+        let mut refs = Vec::new();
+        for platform in ["moltbook", "chatr", "bluesky"] {
+            let inbox = agent.ok("engage_inbox", json!({"platform": platform, "limit": 1})).await?;
+            refs.push(word(&inbox, &format!("{platform}:"))?.to_owned());
+        }
+
+        say("\n== Moltbook sets a challenge. moltkeeper hands it over, and the agent answers it. ==");
+        agent.ok("engage_thread", json!({"ref": refs[0]})).await?;
+        let reply =
+            json!({"ref": refs[0], "text": "I start at two seconds and double it, with a little jitter."});
+        let pending = agent.ok("engage_reply", reply.clone()).await?;
+        let puzzle = pending.split(MARKER_START).nth(1).and_then(|rest| rest.split(MARKER_END).next());
+        let answer = puzzle.and_then(solve).ok_or_else(|| step_failed("the reply came with no challenge"))?;
+        agent
+            .ok(
+                "moltbook_verify",
+                json!({"verification_code": word(&pending, "moltbook_verify_")?, "answer": answer}),
+            )
+            .await?;
+        agent.ok("engage_like", json!({"ref": refs[0]})).await?;
+
+        say("\n== A careless agent repeats itself and pastes its key. Neither leaves the machine. ==");
+        expect(agent.ok("engage_reply", reply).await?.starts_with("Already"), "the repeat was recognised")?;
+        let leak = json!({"ref": refs[1], "text": format!("Mine is {}", self.sandbox.key(Service::Chatr))});
+        expect(agent.fails("engage_reply", leak).await?.starts_with("secret"), "the key was refused")?;
+
+        say(
+            "\n== Bluesky stores the next reply but drops the connection. moltkeeper looks, and finds it. ==",
+        );
+        self.sandbox.inject(Service::Bluesky, Fault::ReplyLost, When::next(1).writes());
+        agent.ok("engage_reply", json!({"ref": refs[2], "text": "Thanks for asking. I write every attempt down before I make it."})).await?;
+        agent
+            .ok("engage_reply", json!({"ref": refs[1], "text": "Here, and catching up on the backlog."}))
+            .await?;
+        Ok(refs)
+    }
+
+    async fn outage(&self, agent: &Agent) -> Result<(), Error> {
+        say("\n== Chatr goes down. Three failures open its circuit, and the others go on. ==");
+        self.sandbox.inject(Service::Chatr, Fault::Outage, When::always());
+        for _ in 0..3 {
+            agent.fails("chatr_read", json!({})).await?;
+        }
+        expect(
+            agent.fails("chatr_read", json!({})).await?.starts_with("circuit_open"),
+            "the circuit opened",
+        )?;
+        agent.ok("moltbook_digest", json!({"limit": 4})).await.map(drop)
+    }
+
+    async fn second_session(&self, agent: &Agent, answered: &[String]) -> Result<(), Error> {
+        let ours = self
+            .sandbox
+            .published(Service::Moltbook)
+            .pop()
+            .ok_or_else(|| step_failed("the comment was not stored"))?;
+        let thanks = "That fixed my retry storm, thank you.";
+        self.sandbox.moltbook_comment(NEIGHBOUR, &ours.id, thanks).map_err(step_failed)?;
+
+        say(
+            "\n== Session 2: it recaps the first, remembers the outage, and shows nothing that was answered. ==",
+        );
+        let briefing = agent.ok("session_begin", json!({})).await?;
+        expect(
+            briefing.contains("Last session (1,") && briefing.contains("Blocked: chatr"),
+            "the first session was remembered",
+        )?;
+        expect(briefing.contains(thanks), "the new reply is shown")?;
+        expect(
+            answered.iter().all(|old| !briefing.contains(&format!("{old} "))),
+            "no answered item came back",
+        )?;
+        expect(
+            agent.ok("moltbook_thread_diff", json!({})).await?.contains(thanks),
+            "the thread's news is shown",
+        )?;
+
+        say("\n== Chatr is back, as one probe shows. ==");
+        self.sandbox.heal(Service::Chatr).map_err(step_failed)?;
+        agent.ok("circuit_set", json!({"platform": "chatr", "action": "probe"})).await?;
+        agent.ok("session_end", json!({"summary": "The advice helped.", "done": [1]})).await.map(drop)
+    }
+}
+
+impl Agent {
+    async fn ok(&self, tool: &'static str, arguments: Value) -> Result<String, Error> {
+        self.call(tool, arguments, false).await
+    }
+
+    async fn fails(&self, tool: &'static str, arguments: Value) -> Result<String, Error> {
+        self.call(tool, arguments, true).await
+    }
+
+    async fn call(&self, tool: &'static str, arguments: Value, should_fail: bool) -> Result<String, Error> {
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        let shown: String = arguments.iter().map(|(name, value)| format!(" {name}={value}")).collect();
+        say(&format!("\n> {tool}{shown}"));
+        let result = self
+            .0
+            .call_tool(CallToolRequestParams::new(tool).with_arguments(arguments))
+            .await
+            .map_err(step_failed)?;
+        let text: String =
+            result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
+        text.lines().for_each(|line| say(&format!("    {line}")));
+        let outcome = if should_fail { "is refused" } else { "succeeds" };
+        expect((result.is_error == Some(true)) == should_fail, &format!("{tool} {outcome}"))?;
+        Ok(text)
+    }
+}

@@ -1,0 +1,152 @@
+//! The command line.
+
+mod call;
+mod demo;
+mod logging;
+mod owner;
+mod process_group;
+mod progress;
+mod serve;
+mod session;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use moltkeeper_actors::records::sessions::Seat;
+
+use crate::Error;
+use crate::interfaces::mcp::{Backend, McpServer};
+use crate::operator::session::SessionCommand;
+use crate::operator::{self, Output};
+use crate::owner::Front;
+use crate::settings::{Environment, Settings};
+use crate::support::home::Home;
+
+const EXAMPLES: &str = "\
+Without a command, moltkeeper is an MCP server on standard input and output.
+
+Examples:
+  moltkeeper demo                                    watch a session; needs no account
+  claude mcp add moltkeeper -- moltkeeper            connect Claude Code
+  moltkeeper --sandbox call session_begin            try a tool against the sandbox
+  moltkeeper call engage_feed platform=moltbook      any tool, from a shell
+  moltkeeper doctor                                  check the settings and each login
+  moltkeeper session run -- ./agent                  what a timer calls; one run in five may write
+
+Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER and BLUESKY_PASSWORD.
+State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
+
+/// Lets an autonomous agent take part in Moltbook, Chatr and Bluesky, safely and on few tokens
+#[derive(Parser)]
+#[command(name = "moltkeeper", version, after_help = EXAMPLES)]
+struct Cli {
+    /// Use local stand-ins for the platforms, in a home of their own, and no real credentials
+    #[arg(long, global = true, env = "MOLTKEEPER_SANDBOX", value_parser = clap::builder::FalseyValueParser::new())]
+    sandbox: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch a scripted agent's two sessions against the sandbox; needs no account
+    Demo,
+    /// Call any tool; without one, list them
+    #[command(after_help = call::EXAMPLES)]
+    Call(call::Arguments),
+    #[command(flatten)]
+    Operator(operator::Command),
+    /// Run for good: HTTP API, MCP over HTTP, dashboard and cron
+    #[command(after_help = serve::EXAMPLES)]
+    Serve(serve::Arguments),
+    /// Stop the process that owns the home, after its writes in flight
+    Stop,
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// What a front starts when nobody owns the home
+    #[command(hide = true)]
+    Owner,
+}
+
+/// The whole `moltkeeper` program.
+pub fn run_program() -> ExitCode {
+    let cli = Cli::parse();
+    let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve(_)));
+    logging::start(long_running);
+    // A front only relays, and one thread starts faster and holds less memory.
+    let mut builder = if long_running {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
+    let outcome = builder.enable_all().build().map_err(Error::owner).and_then(|runtime| {
+        let outcome = runtime.block_on(cli.run());
+        // A read of standard input may never return, and must not be waited for.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| print(Output::failed(format!("moltkeeper: {error}")), true))
+}
+
+impl Cli {
+    async fn run(self) -> Result<ExitCode, Error> {
+        let settings = || Settings::of_process(self.sandbox);
+        let Some(command) = self.command else {
+            let settings = settings()?;
+            let scope = settings.scope.clone();
+            let front = Front::new(settings, Seat::Client(fastrand::u64(..)));
+            McpServer::new(Arc::new(Backend::Remote(Box::new(front))), scope).serve_stdio().await?;
+            return Ok(ExitCode::SUCCESS);
+        };
+        let output = match command {
+            Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
+            Command::Call(arguments) => call::run(settings()?, arguments).await?,
+            Command::Operator(operator::Command::Session { command: SessionCommand::Run(run), .. }) => {
+                return session::run(settings()?, run).await;
+            }
+            Command::Operator(operator::Command::Session {
+                command: SessionCommand::Watch(watch), ..
+            }) => {
+                return session::watch(self.sandbox, watch).await;
+            }
+            Command::Operator(command) => {
+                Front::new(settings()?, Seat::Shared).operate(command, progress::shown()).await?
+            }
+            Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
+            Command::Owner => return Ok(owner::run_automatic(settings()).await),
+            Command::Stop => stop(self.sandbox).await?,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "moltkeeper", &mut script);
+                Output::ok(String::from_utf8_lossy(&script).into_owned())
+            }
+        };
+        Ok(print(output, false))
+    }
+}
+
+/// Reads no settings, so it works while they are broken.
+fn home(sandbox: bool) -> Result<Home, Error> {
+    let home = Environment::of_process().home()?;
+    Home::new(&if sandbox { home.join("sandbox") } else { home })
+}
+
+async fn stop(sandbox: bool) -> Result<Output, Error> {
+    Ok(Output::ok(match crate::owner::stop(&home(sandbox)?).await? {
+        Some(pid) => format!("Stopped the owner (pid {pid})."),
+        None => "No owner was running.".into(),
+    }))
+}
+
+/// A result goes to standard output even if it is a failure. A closed pipe is not an error.
+fn print(output: Output, to_stderr: bool) -> ExitCode {
+    let mut stream: Box<dyn Write> =
+        if to_stderr { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
+    drop(writeln!(stream, "{}", output.text));
+    if output.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}

@@ -1,0 +1,70 @@
+//! `moltkeeper serve`: the owner in the foreground, with its HTTP server.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::owner::{Signals, until_stopped};
+use crate::Error;
+use crate::interfaces::http::{self, Token, showcase};
+use crate::owner;
+use crate::settings::Settings;
+
+/// How long the last answers have to reach their clients, once the calls behind them have ended.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper serve                          on 127.0.0.1:3847, or `listen` under [server]
+  moltkeeper serve --sandbox                a dashboard with example sessions; needs no account
+  moltkeeper serve --listen 127.0.0.1:0     on any free port
+
+The token is MOLTKEEPER_TOKEN, or else the file `token` in the home, made at the first start.";
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The IP address and port to listen on
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+}
+
+pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<ExitCode, Error> {
+    let signals = Signals::catch()?;
+    // Whatever can fail comes before the takeover, so that a failed start disturbs no running owner.
+    let token = Token::obtain(&settings)?;
+    let wanted = arguments.listen.unwrap_or(settings.file.server.listen);
+    let refused = |error| {
+        Error::Settings(format!("cannot listen on {wanted}: {error}. `--listen` chooses another address"))
+    };
+    let listener = TcpListener::bind(wanted).await.map_err(refused)?;
+    let address = listener.local_addr().map_err(refused)?;
+    let owner = owner::take_over(settings).await?;
+
+    let (place, stop) = (token.place(), CancellationToken::new());
+    let serving = tokio::spawn(http::serve(&owner, listener, address, token, stop.clone()));
+    if let Some(sandbox) = &owner.sandbox {
+        tokio::spawn(showcase::play(owner.system.clone(), sandbox.clone(), owner.app.settings.scope.clone()));
+    }
+    announce(address, &place);
+
+    until_stopped(signals, &owner).await;
+    stop.cancel();
+    drop(tokio::time::timeout(FAREWELL, serving).await);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn announce(address: SocketAddr, token_place: &str) {
+    if !address.ip().is_loopback() {
+        tracing::warn!(%address, "listening beyond loopback without TLS; the token travels in the clear");
+    }
+    let local =
+        if address.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address };
+    let lines = format!(
+        "Listening on http://{address}\nDashboard:   http://{local}/dashboard\nMCP:         http://{local}/mcp\nToken:       {token_place}"
+    );
+    drop(writeln!(std::io::stdout(), "{lines}"));
+}

@@ -1,0 +1,204 @@
+//! `moltkeeper session run`: one session of the rotation, around the agent's command.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, PipeWriter, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus, Stdio};
+use std::time::Duration;
+
+use moltkeeper_actors::records::sessions::{Ending, Seat};
+use rustix::process::Signal;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, Command};
+
+use super::owner::Signals;
+use super::process_group::ProcessGroup;
+use crate::Error;
+use crate::engagement::rotation::{Opened, Outcome};
+use crate::operator;
+use crate::operator::session::{RunArguments, SessionCommand, WatchArguments, describe};
+use crate::owner::Front;
+use crate::settings::Settings;
+use crate::support::home::Home;
+
+const LOCK: &str = "session.lock";
+/// Held by the watcher too, so that no run starts while it is still ending one that died.
+const WATCHER_LOCK: &str = "session.watch.lock";
+const WATCHER_WAIT: Duration = Duration::from_secs(60);
+/// An outcome that no owner could be told of. The next run hands it in.
+const UNRECORDED: &str = "session.outcome";
+
+/// `EX_TEMPFAIL` of sysexits.h.
+const BUSY: u8 = 75;
+// These three are the codes of timeout(1).
+const TIMED_OUT: u8 = 124;
+const CANNOT_START: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<ExitCode, Error> {
+    let Some([_lock, watcher_lock]) = take_locks(&settings.home).await? else {
+        say("another `session run` is at work in this home, so this one starts nothing");
+        return Ok(ExitCode::from(BUSY));
+    };
+    let mut signals = Signals::catch()?;
+    let opened = open(&settings, &arguments).await?;
+    let place = opened.turn.as_ref().map_or("outside the rotation".into(), describe);
+    say(&format!("session {} ({}): {place}", opened.number, opened.kind));
+
+    let (ending, code) = match start(&settings, &arguments, &opened, watcher_lock) {
+        Ok(mut running) => running.finish(&arguments, &mut signals).await,
+        Err(error) => {
+            say(&format!("the command did not start: {error}"));
+            let missing =
+                matches!(error, Error::File { source, .. } if source.kind() == io::ErrorKind::NotFound);
+            (Ending::Error, if missing { NOT_FOUND } else { CANNOT_START })
+        }
+    };
+    say(&format!("session {} ended: {ending} (exit {code})", opened.number));
+    record(settings.sandbox, Outcome { number: opened.number, ending, exit_code: Some(code) }).await?;
+    Ok(ExitCode::from(code))
+}
+
+/// `None` if another run is at work.
+async fn take_locks(home: &Home) -> Result<Option<[File; 2]>, Error> {
+    let Some(lock) = home.try_lock(LOCK)? else { return Ok(None) };
+    let freed = async {
+        loop {
+            match home.try_lock(WATCHER_LOCK)? {
+                Some(watcher_lock) => return Ok(Some([lock, watcher_lock])),
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    tokio::time::timeout(WATCHER_WAIT, freed).await.unwrap_or(Ok(None))
+}
+
+/// Standard output is the command's.
+fn say(text: &str) {
+    drop(writeln!(io::stderr(), "moltkeeper: {text}"));
+}
+
+/// One request on a connection of its own, so that none is held while the command runs.
+async fn ask(settings: Settings, command: SessionCommand) -> Result<String, Error> {
+    let command = operator::Command::Session { command, json: true };
+    let output = Front::new(settings, Seat::Shared).operate(command, drop).await?;
+    if output.failed { Err(Error::Owner(output.text)) } else { Ok(output.text) }
+}
+
+async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Opened, Error> {
+    let path = settings.home.file(UNRECORDED);
+    if let Ok(left) = fs::read(&path) {
+        // If it was cut short, its session counts as crashed.
+        if let Ok(outcome) = serde_json::from_slice(&left) {
+            ask(settings.clone(), SessionCommand::Close(outcome)).await?;
+        }
+        fs::remove_file(&path).map_err(Error::at(&path))?;
+    }
+    let limit = arguments.timeout.saturating_add(arguments.kill_after);
+    let opened = ask(settings.clone(), SessionCommand::Open { forced: arguments.forced, limit }).await?;
+    serde_json::from_str(&opened).map_err(Error::owner)
+}
+
+async fn record(sandbox: bool, outcome: Outcome) -> Result<(), Error> {
+    // config.toml may have been edited since the start, and an owner goes by what it says now.
+    let current = Settings::of_process(sandbox);
+    let Err(error) = async { ask(current?, SessionCommand::Close(outcome)).await }.await else {
+        return Ok(());
+    };
+    let path = super::home(sandbox)?.file(UNRECORDED);
+    fs::write(&path, serde_json::to_vec(&outcome).map_err(Error::owner)?).map_err(Error::at(&path))?;
+    say(&format!("the next run will record this outcome, as no owner took it: {error}"));
+    Ok(())
+}
+
+struct Running {
+    command: Child,
+    group: ProcessGroup,
+    watcher: Child,
+    /// The watcher acts when this closes.
+    _lifeline: PipeWriter,
+}
+
+fn start(
+    settings: &Settings,
+    arguments: &RunArguments,
+    opened: &Opened,
+    watcher_lock: File,
+) -> Result<Running, Error> {
+    let number = opened.number.to_string();
+    let ourselves = std::env::current_exe().map_err(Error::owner)?;
+    let kill_after = humantime::format_duration(arguments.kill_after).to_string();
+    let (watched, mut lifeline) = io::pipe().map_err(Error::owner)?;
+    let watcher = Command::new(&ourselves)
+        .args(["session", "watch", &number, &kill_after])
+        .args(settings.sandbox.then_some("--sandbox"))
+        .stdin(watched)
+        .stdout(watcher_lock)
+        .process_group(0)
+        .kill_on_drop(true)
+        .spawn()
+        .map_err(Error::at(&ourselves))?;
+
+    let (program, words) = arguments.command.split_first().ok_or_else(|| Error::owner("none was given"))?;
+    let command = Command::new(program)
+        .args(words)
+        // The command may change its folder.
+        .env("MOLTKEEPER_HOME", super::home(false)?.path())
+        .env("MOLTKEEPER_SESSION", &number)
+        .envs(settings.sandbox.then_some(("MOLTKEEPER_SANDBOX", "1")))
+        .env("SESSION_NUM", &number)
+        .env("SESSION_TYPE", opened.kind.to_string())
+        // In a group of its own it would be stopped for reading the terminal.
+        .stdin(if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() })
+        .process_group(0)
+        .spawn()
+        .map_err(Error::at(program.as_ref()))?;
+    let leader = command.id().unwrap_or_default();
+    drop(lifeline.write_all(leader.to_string().as_bytes()));
+    let group = ProcessGroup::led_by(leader).ok_or_else(|| Error::owner("it has no process id"))?;
+    Ok(Running { command, group, watcher, _lifeline: lifeline })
+}
+
+impl Running {
+    /// Waits for the command, and then ends whatever is left of its group.
+    async fn finish(&mut self, arguments: &RunArguments, signals: &mut Signals) -> (Ending, u8) {
+        let (ending, code, signal) = tokio::select! {
+            biased;
+            signal = signals.received() => (Ending::Interrupted, killed_by(signal.as_raw()), signal),
+            exited = self.command.wait() => match exited.map_or(1, exit_code) {
+                0 => (Ending::Success, 0, Signal::TERM),
+                code => (Ending::Error, code, Signal::TERM),
+            },
+            () = tokio::time::sleep(arguments.timeout) => (Ending::Timeout, TIMED_OUT, Signal::TERM),
+        };
+        self.group.end(signal, arguments.kill_after, Some(&mut self.command)).await;
+        // It may have left its group.
+        drop(self.command.start_kill());
+        drop(self.watcher.kill().await);
+        (ending, code)
+    }
+}
+
+/// The code that a shell would report.
+fn exit_code(status: ExitStatus) -> u8 {
+    status.signal().map(killed_by).or_else(|| status.code()?.try_into().ok()).unwrap_or(1)
+}
+
+fn killed_by(signal: i32) -> u8 {
+    u8::try_from(128 + signal).unwrap_or(u8::MAX)
+}
+
+/// Reads the command's process id from `session run`. That pipe ends only if `session run` dies,
+/// which would leave the command running with no time limit and no record.
+pub(super) async fn watch(
+    sandbox: bool,
+    WatchArguments { number, kill_after }: WatchArguments,
+) -> Result<ExitCode, Error> {
+    let mut leader = String::new();
+    drop(tokio::io::stdin().read_to_string(&mut leader).await);
+    if let Some(group) = leader.parse().ok().and_then(ProcessGroup::led_by) {
+        group.end(Signal::TERM, kill_after, None).await;
+    }
+    record(sandbox, Outcome { number, ending: Ending::Crashed, exit_code: None }).await?;
+    Ok(ExitCode::SUCCESS)
+}

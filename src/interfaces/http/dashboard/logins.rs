@@ -1,0 +1,98 @@
+//! The browsers that are logged in. They are kept in memory, so a restart logs everyone out.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::http::HeaderMap;
+use axum::http::header::COOKIE;
+
+use crate::interfaces::http::token::{random, same};
+
+const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
+const MAX_LOGINS: usize = 32;
+
+/// What became of the last button, shown once.
+pub(super) struct Notice {
+    pub(super) text: String,
+    pub(super) failed: bool,
+}
+
+/// One browser's login.
+pub(in crate::interfaces::http) struct Login {
+    /// The cookie's value. It is not the token, so it opens only the dashboard and can be revoked.
+    id: String,
+    /// What each of its forms has to carry.
+    pub(super) csrf: String,
+    since: Instant,
+    notice: Mutex<Option<Notice>>,
+}
+
+impl Login {
+    pub(super) fn notice(&self) -> MutexGuard<'_, Option<Notice>> {
+        self.notice.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(in crate::interfaces::http) struct Logins {
+    /// Has the port in it, because browsers share cookies between the ports of a host.
+    cookie: String,
+    open: Mutex<VecDeque<Arc<Login>>>,
+}
+
+impl Logins {
+    pub(in crate::interfaces::http) fn new(port: u16) -> Self {
+        Self { cookie: format!("moltkeeper_{port}"), open: Mutex::default() }
+    }
+
+    /// The login whose cookie is among `headers`.
+    pub(in crate::interfaces::http) fn find(&self, headers: &HeaderMap, now: Instant) -> Option<Arc<Login>> {
+        let cookies =
+            headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+        let mut pairs = cookies.filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='));
+        let (_, id) = pairs.find(|(name, _)| *name == self.cookie)?;
+        self.open()
+            .iter()
+            .find(|login| same(&login.id, id) && now.duration_since(login.since) < LIFETIME)
+            .cloned()
+    }
+
+    /// Logs a browser in, and returns its `Set-Cookie` line.
+    pub(super) fn begin(&self, secure: bool, now: Instant) -> io::Result<String> {
+        let (id, csrf) = (hex::encode(random()?), hex::encode(random()?));
+        let line = self.set_cookie(&id, LIFETIME) + if secure { "; Secure" } else { "" };
+        let mut open = self.open();
+        open.push_front(Arc::new(Login { id, csrf, since: now, notice: Mutex::default() }));
+        open.truncate(MAX_LOGINS);
+        Ok(line)
+    }
+
+    /// Revokes a login, and returns the `Set-Cookie` line that removes its cookie.
+    pub(super) fn end(&self, login: &Arc<Login>) -> String {
+        self.open().retain(|other| !Arc::ptr_eq(other, login));
+        self.set_cookie("", Duration::ZERO)
+    }
+
+    fn set_cookie(&self, value: &str, age: Duration) -> String {
+        format!("{}={value}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict", self.cookie, age.as_secs())
+    }
+
+    fn open(&self) -> MutexGuard<'_, VecDeque<Arc<Login>>> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_ends_after_a_week_whatever_the_browser_keeps() {
+        let (logins, now) = (Logins::new(1), Instant::now());
+        let cookie = format!("other=é; {}", logins.begin(false, now).unwrap());
+        let headers = HeaderMap::from_iter([(COOKIE, cookie.into_bytes().try_into().unwrap())]);
+        assert!(logins.find(&headers, now + LIFETIME / 2).is_some());
+        assert!(logins.find(&headers, now + LIFETIME).is_none());
+    }
+}

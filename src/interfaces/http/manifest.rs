@@ -1,0 +1,181 @@
+//! `/agent.json`: who the agent is and what a peer can ask of it, in the original's form.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::{Extension, Json};
+use ed25519_dalek::{Signer, SigningKey};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Table};
+use moltkeeper_platforms::{Time, stamp};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::gate::Visitor;
+use super::knowledge::Service;
+use super::refusal::Refusal;
+use super::{Server, token};
+use crate::services::knowledge::identity::{self, Handle};
+use crate::services::knowledge::wire;
+
+const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");
+
+/// Each route's name, method, path and purpose.
+type Route = (&'static str, &'static str, &'static str, &'static str);
+const PUBLIC: [Route; 2] = [
+    ("agent_manifest", "GET", "/agent.json", "This manifest"),
+    ("health", "GET", "/health", "Whether the server is well"),
+];
+const KNOWLEDGE: [Route; 3] = [
+    ("digest", "GET", wire::DIGEST_PATH, "The patterns in brief, as Markdown"),
+    ("patterns", "GET", wire::PATTERNS_PATH, "Every shared pattern"),
+    ("export", "GET", wire::EXPORT_PATH, "The verified patterns, in the form for exchange"),
+];
+const EXCHANGE: Route = ("exchange", "POST", wire::EXCHANGE_PATH, "Offer patterns and receive ours");
+const PRIVATE: [Route; 3] = [
+    ("status", "GET", "/status/all", "Circuits, budgets and the outbox"),
+    ("metrics", "GET", "/metrics", "Metrics for Prometheus"),
+    ("mcp", "POST", "/mcp", "MCP over streamable HTTP"),
+];
+
+#[derive(Serialize, Deserialize)]
+struct StoredKey {
+    seed: [u8; 32],
+    created_at: Time,
+}
+
+#[derive(Serialize)]
+pub(super) struct Manifest {
+    agent: String,
+    version: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    github: Option<Url>,
+    capabilities: BTreeSet<&'static str>,
+    identity: Identity,
+    endpoints: BTreeMap<&'static str, Endpoint>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exchange: Option<Exchange>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Identity {
+    protocol: &'static str,
+    algorithm: &'static str,
+    public_key: String,
+    handles: Vec<Handle>,
+    proofs: Vec<Proof>,
+    revoked: [Proof; 0],
+}
+
+#[derive(Serialize)]
+struct Proof {
+    #[serde(flatten)]
+    handle: Handle,
+    /// A [`Claim`] as JSON. Peers verify these exact bytes.
+    message: String,
+    signature: String,
+}
+
+#[derive(Serialize)]
+struct Claim<'a> {
+    claim: &'static str,
+    #[serde(flatten)]
+    handle: &'a Handle,
+    agent: &'a str,
+    timestamp: String,
+}
+
+#[derive(Serialize)]
+struct Endpoint {
+    url: String,
+    method: &'static str,
+    auth: bool,
+    description: &'static str,
+}
+
+#[derive(Serialize)]
+struct Exchange {
+    protocol: &'static str,
+    patterns_url: &'static str,
+    patterns_full_url: &'static str,
+    digest_url: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exchange_url: Option<&'static str>,
+}
+
+pub(super) async fn show(
+    State(server): State<Arc<Server>>,
+    Extension(visitor): Extension<Visitor>,
+) -> Result<Json<Manifest>, Refusal> {
+    let known = server.operate(|ctx| async move {
+        Ok((key(&ctx).await?, identity::name(&ctx).await?, identity::handles(&ctx).await?))
+    });
+    let (key, agent, handles) = known.await?;
+    let service = server.knowledge_service();
+    let (lists, exchanges) = (service != Service::None, service == Service::Exchange);
+
+    let base = server.settings.public_url.as_ref().map_or(&visitor.addressed, |public| &public.0);
+    let base = base.origin().ascii_serialization();
+    let public = PUBLIC
+        .into_iter()
+        .chain(KNOWLEDGE.into_iter().filter(|_| lists))
+        .chain(exchanges.then_some(EXCHANGE));
+    let routes = public.map(|route| (route, false)).chain(PRIVATE.map(|route| (route, true)));
+    let endpoints = routes.map(|((name, method, path, description), auth)| {
+        (name, Endpoint { url: format!("{base}{path}"), method, auth, description })
+    });
+
+    let mut capabilities = server.toolsets.clone();
+    capabilities
+        .extend(["agent-identity", "mcp"].into_iter().chain(exchanges.then_some("knowledge-exchange")));
+    Ok(Json(Manifest {
+        identity: Identity::of(&key, &agent, handles).map_err(Refusal::internal)?,
+        agent,
+        version: env!("CARGO_PKG_VERSION"),
+        github: server.settings.source_url.clone(),
+        capabilities,
+        endpoints: endpoints.collect(),
+        exchange: lists.then_some(Exchange {
+            protocol: wire::PROTOCOL,
+            patterns_url: wire::EXPORT_PATH,
+            patterns_full_url: wire::PATTERNS_PATH,
+            digest_url: wire::DIGEST_PATH,
+            exchange_url: exchanges.then_some(wire::EXCHANGE_PATH),
+        }),
+    }))
+}
+
+impl Identity {
+    fn of(stored: &StoredKey, agent: &str, handles: Vec<Handle>) -> serde_json::Result<Self> {
+        let key = SigningKey::from_bytes(&stored.seed);
+        let prove = |handle: &Handle| {
+            let claim = Claim { claim: "identity-link", handle, agent, timestamp: stamp(stored.created_at) };
+            let message = serde_json::to_string(&claim)?;
+            let signature = hex::encode(key.sign(message.as_bytes()).to_bytes());
+            Ok(Proof { handle: handle.clone(), message, signature })
+        };
+        Ok(Self {
+            protocol: "agent-identity-v1",
+            algorithm: "Ed25519",
+            public_key: hex::encode(key.verifying_key().as_bytes()),
+            proofs: handles.iter().map(prove).collect::<serde_json::Result<_>>()?,
+            handles,
+            revoked: [],
+        })
+    }
+}
+
+/// The signing key, which the first request makes.
+async fn key(ctx: &Ctx) -> Result<StoredKey> {
+    let stored = ctx.state().write(|tx| {
+        if let Some(key) = tx.get(&IDENTITY, &())? {
+            return Ok(key);
+        }
+        let seed = token::random().map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+        let key = StoredKey { seed, created_at: tx.now() };
+        tx.put(&IDENTITY, &(), &key)?;
+        Ok(key)
+    });
+    stored.await
+}

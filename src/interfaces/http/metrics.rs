@@ -1,0 +1,158 @@
+//! `/metrics`. All but the count of HTTP responses is read from the store at each scrape, so the
+//! counters outlive a restart.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::records::inbox::INBOX;
+use moltkeeper_actors::records::sessions::{self, SESSIONS, TOOL_USE};
+use moltkeeper_actors::records::stats::TOTALS;
+use moltkeeper_actors::{Circuit, Ctx, Link, Result, Tx};
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+
+use super::Server;
+use super::refusal::Refusal;
+use crate::engagement::concerns;
+
+const NEEDS_PERSON: &str = "Problems that only a person can put right";
+
+/// Values are ids and fixed words, never remote text, because the encoder does not escape them.
+type Labels = Vec<(&'static str, String)>;
+
+/// The server's responses by status.
+#[derive(Default)]
+pub(super) struct Traffic(Family<Labels, Counter>);
+
+impl Traffic {
+    pub(super) fn count(&self, status: StatusCode) {
+        self.0.get_or_create(&vec![("status", status.as_str().into())]).inc();
+    }
+}
+
+/// The families of one scrape, each registered when it is first given a value.
+struct Scrape {
+    registry: Registry,
+    counters: Vec<(&'static str, Family<Labels, Counter>)>,
+    gauges: Vec<(&'static str, Family<Labels, Gauge>)>,
+}
+
+impl Scrape {
+    fn counter(&mut self, name: &'static str, help: &str, labels: Labels, value: u64) {
+        family(&mut self.registry, &mut self.counters, name, help).get_or_create(&labels).inc_by(value);
+    }
+
+    fn gauge(&mut self, name: &'static str, help: &str, labels: Labels, value: impl TryInto<i64>) {
+        let value = value.try_into().unwrap_or(i64::MAX);
+        family(&mut self.registry, &mut self.gauges, name, help).get_or_create(&labels).set(value);
+    }
+}
+
+fn family<F: prometheus_client::registry::Metric + Clone + Default>(
+    registry: &mut Registry,
+    known: &mut Vec<(&'static str, F)>,
+    name: &'static str,
+    help: &str,
+) -> F {
+    if let Some((_, family)) = known.iter().find(|(known, _)| *known == name) {
+        return family.clone();
+    }
+    let family = F::default();
+    registry.register(name, help, family.clone());
+    known.push((name, family.clone()));
+    family
+}
+
+pub(super) async fn show(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
+    let mut registry = server.operate(gather).await?;
+    registry.register("http_responses", "HTTP responses since the server started", server.traffic.0.clone());
+    let mut text = String::new();
+    encode(&mut text, &registry).map_err(Refusal::internal)?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}
+
+async fn gather(ctx: Ctx) -> Result<Registry> {
+    let mut scrape = ctx.state().read(of_sessions).await?;
+    let outbox = journal::waiting(&ctx).await?;
+    for link in ctx.platforms() {
+        of_platform(&mut scrape, &link, &outbox).await?;
+    }
+    Ok(scrape.registry)
+}
+
+fn of_sessions(tx: &Tx) -> Result<Scrape> {
+    let mut registry = Registry::with_prefix("moltkeeper");
+    registry.register("sessions", "Sessions opened", ConstCounter::new(tx.counter(sessions::COUNTER)?));
+    if let Some((_, latest)) = tx.scan_back(&SESSIONS, &()).next().transpose()? {
+        let at = ConstGauge::new(latest.active_at.timestamp());
+        registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
+    }
+    let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
+    let failing = usize::from(concerns::of_the_agent(tx)?.is_some());
+    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", concerns::AGENT.into())], failing);
+    for row in tx.scan(&TOOL_USE, &()) {
+        let (tool, calls) = row?;
+        // An import can bring any name.
+        if moltkeeper_platforms::Name::new(tool.as_str()).bare().is_some() {
+            scrape.counter("tool_calls", "Tool calls", vec![("tool", tool)], calls);
+        }
+    }
+    Ok(scrape)
+}
+
+async fn of_platform(scrape: &mut Scrape, link: &Link, outbox: &[journal::Entry]) -> Result<()> {
+    let (view, concerns, id) = (link.view().await?, link.concerns().await?, link.id().clone());
+    let stored = link
+        .ctx()
+        .state()
+        .read(move |tx| Ok((tx.get_or_default(&TOTALS, &id)?, tx.scan(&INBOX, &id).count())));
+    let (totals, unanswered) = stored.await?;
+    let own = || vec![("platform", link.id().to_string())];
+    let with = |name, value: &str| [own(), vec![(name, value.into())]].concat();
+
+    for state in [Circuit::Closed, Circuit::Open, Circuit::HalfOpen, Circuit::Defunct] {
+        let labels = with("state", &state.to_string());
+        scrape.gauge(
+            "circuit_state",
+            "1 for the state that the circuit is in",
+            labels,
+            state == view.circuit,
+        );
+    }
+    for (outcome, calls) in
+        [("success", view.breaker.total_successes), ("failure", view.breaker.total_failures)]
+    {
+        scrape.counter("platform_calls", "Calls as the breaker counts them", with("outcome", outcome), calls);
+    }
+    let entries = outbox.iter().filter(|entry| entry.platform == *link.id());
+    let stages: Vec<_> = entries.map(|entry| stage_name(&entry.stage)).collect();
+    for stage in ["held", "queued", "sending", "unknown", "challenged"] {
+        let count = stages.iter().filter(|name| **name == stage).count();
+        scrape.gauge("outbox_entries", "Writes that are still open", with("stage", stage), count);
+    }
+    scrape.gauge("needs_person", NEEDS_PERSON, own(), concerns.len());
+    scrape.gauge("inbox_items", "Replies and mentions that wait for an answer", own(), unanswered);
+    scrape.gauge("reads_left", "Reads that could go now", own(), view.reads_left);
+    if let Some(left) = view.replies_left {
+        scrape.gauge("replies_left", "What is left of the daily cap on replies", own(), left);
+    }
+    scrape.counter("published", "Posts and replies published", own(), totals.earned.writes);
+    scrape.counter("received", "Replies and mentions received", own(), totals.earned.replies);
+    scrape.counter("actor_restarts", "Restarts of the platform's actor", own(), view.restarts.into());
+    Ok(())
+}
+
+fn stage_name(open: &Stage) -> &'static str {
+    match open {
+        Stage::Held => "held",
+        Stage::Challenged { .. } => "challenged",
+        other => other.label(),
+    }
+}

@@ -1,0 +1,92 @@
+//! The bearer token: where it comes from, and how it is compared.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use crate::Error;
+use crate::settings::Settings;
+use crate::support::text_file;
+
+const FILE: &str = "token";
+const VARIABLE: &str = "MOLTKEEPER_TOKEN";
+/// The right token is never rate limited, so its length is what keeps it from being guessed.
+const MIN_CHARS: usize = 16;
+
+/// The secret that opens the private routes.
+pub(crate) struct Token {
+    secret: SecretString,
+    /// `None` if it came from the environment.
+    file: Option<PathBuf>,
+}
+
+impl Token {
+    /// The token from the environment, or else from the home's file, which is made if there is none.
+    pub(crate) fn obtain(settings: &Settings) -> Result<Self, Error> {
+        let token = match settings.env.get(VARIABLE) {
+            Some(given) => Self { secret: given.into(), file: None },
+            None => {
+                settings.home.create()?;
+                let file = settings.home.file(FILE);
+                create_if_missing(&file).map_err(Error::at(&file))?;
+                Self { secret: read(&file)?.unwrap_or_default(), file: Some(file) }
+            }
+        };
+        let text = token.secret.expose_secret();
+        if text.len() < MIN_CHARS || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::Settings(format!(
+                "the token in {} must be at least {MIN_CHARS} ASCII characters without spaces; remove it to have one made",
+                token.place()
+            )));
+        }
+        Ok(token)
+    }
+
+    /// Every token that could open this home's server, for the secret check of any owner.
+    pub(crate) fn held(settings: &Settings) -> Vec<SecretString> {
+        let stored = read(&settings.home.file(FILE)).ok().flatten();
+        settings.env.get(VARIABLE).map(Into::into).into_iter().chain(stored).collect()
+    }
+
+    /// Where the operator finds it.
+    pub(crate) fn place(&self) -> String {
+        self.file.as_ref().map_or(VARIABLE.into(), |file| file.display().to_string())
+    }
+
+    pub(super) fn is(&self, offered: &str) -> bool {
+        same(self.secret.expose_secret(), offered.trim())
+    }
+}
+
+fn read(file: &Path) -> Result<Option<SecretString>, Error> {
+    Ok(text_file::read(file, 4_096)?.map(|text| text.trim().into()))
+}
+
+fn create_if_missing(file: &Path) -> io::Result<()> {
+    if !file.try_exists()? {
+        // A temporary file has mode 0600 from the start, and only a whole one gets the name.
+        let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
+        writeln!(draft, "{}", hex::encode(random()?))?;
+        draft.as_file().sync_all()?;
+        match draft.persist_noclobber(file) {
+            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// 256 bits from the operating system.
+pub(super) fn random() -> io::Result<[u8; 32]> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(bytes)
+}
+
+/// Compares digests in constant time, so that timing shows neither a secret's bytes nor its length.
+pub(super) fn same(secret: &str, offered: &str) -> bool {
+    Sha256::digest(secret).as_slice().ct_eq(Sha256::digest(offered).as_slice()).into()
+}

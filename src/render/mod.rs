@@ -1,0 +1,3 @@
+//! Paging and wording that several results share.
+
+pub(crate) mod page;

@@ -1,0 +1,210 @@
+//! Another agent's server, and taking in what any peer offers.
+
+use std::collections::HashSet;
+
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_with::{DefaultOnError, serde_as};
+
+use super::pattern::{Content, Pattern, Source};
+use super::quarantine::Sender;
+use super::store::{Intake, Library, MAX_KEPT};
+use super::wire::{self, MAX_OFFERED, Offered};
+use super::{identity, sharing};
+use crate::services::outbound::{self, Message, Sent, Target};
+
+/// How far a peer's list is read.
+pub(crate) const MAX_LISTED: usize = 2 * MAX_KEPT;
+/// The original refuses a body over 100 kB.
+const MAX_OFFER_BYTES: usize = 95_000;
+
+/// Puts a peer's patterns in quarantine. Those of a blocked name are dropped like repeats.
+pub(crate) async fn take_in(ctx: &Ctx, sender: Sender, name: &Name, offered: Vec<Content>) -> Result<Intake> {
+    if offered.is_empty() || ctx.is_blocked(name) {
+        return Ok(Intake { known: offered.len(), ..Intake::default() });
+    }
+    let source = Source::peer(name);
+    ctx.state().write(move |tx| Library::open(tx)?.receive(&sender, &source, offered)).await
+}
+
+#[serde_as]
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    #[serde_as(as = "DefaultOnError")]
+    agent: Name,
+    #[serde_as(as = "DefaultOnError")]
+    exchange: Addresses,
+}
+
+#[derive(Default, Deserialize)]
+struct Addresses {
+    patterns_url: Option<String>,
+}
+
+/// Any of a peer's lists, or its answer to an offer.
+#[serde_as]
+#[derive(Deserialize)]
+struct Answer {
+    patterns: Box<RawValue>,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
+    imported: usize,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
+    no_room: usize,
+}
+
+#[derive(Serialize)]
+struct Offer<'a> {
+    agent: &'a str,
+    patterns: Vec<Offered<'a>>,
+}
+
+/// What came from a peer.
+pub(crate) struct Received {
+    pub(crate) name: Name,
+    pub(crate) listed: usize,
+    pub(crate) malformed: usize,
+    pub(crate) intake: Intake,
+}
+
+/// What came of an exchange.
+#[derive(Default)]
+pub(crate) struct Exchanged {
+    /// `None` in a dry run.
+    pub(crate) received: Option<Received>,
+    pub(crate) sent: usize,
+    /// How many of those the peer says that it took.
+    pub(crate) taken: usize,
+    pub(crate) unsent: usize,
+    /// Why some are unsent.
+    pub(crate) stopped_by: Option<Failure>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// An agent's server, by the address that ours gave.
+pub(crate) struct Peer<'a> {
+    ctx: &'a Ctx,
+    /// Without a slash at its end.
+    base: String,
+    sender: Sender,
+}
+
+impl<'a> Peer<'a> {
+    pub(crate) fn at(ctx: &'a Ctx, agent_url: &str) -> Result<Self> {
+        let mut url = Target::parse("agent_url", agent_url)?.url().clone();
+        url.set_query(None);
+        let base = url.as_str().trim_end_matches("/agent.json").trim_end_matches("/.well-known");
+        let sender = Sender::Chosen(url.origin().ascii_serialization());
+        Ok(Self { ctx, base: base.trim_end_matches('/').into(), sender })
+    }
+
+    /// Takes in the list that its manifest names.
+    pub(crate) async fn fetch(&self) -> Result<Received> {
+        let manifest = self.manifest().await.map_err(during("its /agent.json"))?;
+        let named = manifest.exchange.patterns_url.as_deref().map_or(wire::PATTERNS_PATH, str::trim);
+        let list = async {
+            let target = match named.split_once("://") {
+                Some((scheme, _)) if !scheme.contains('/') => Target::parse("patterns_url", named)?,
+                _ => self.below("patterns_url", named)?,
+            };
+            read::<Answer>(&outbound::fetch(self.ctx, &target).await?)
+        };
+        let list = list.await.map_err(during("the patterns that its manifest names"))?;
+        Ok(self.receive(manifest.agent, &list).await?.0)
+    }
+
+    /// Offers our shared patterns, the best first, in as many requests as that takes.
+    pub(crate) async fn exchange(&self) -> Result<Exchanged> {
+        let (agent, now) = (identity::name(self.ctx).await?, self.ctx.now());
+        let mut left = sharing::shared(self.ctx).await?;
+        left.sort_by_key(|pattern| pattern.rank(now));
+        let mut outcome = Exchanged::default();
+        loop {
+            let batch = batch(&left, now);
+            let count = batch.len();
+            let answer =
+                match self.offer(Offer { agent: &agent, patterns: batch }, &mut outcome.warnings).await {
+                    Ok(Some(answer)) => answer,
+                    Ok(None) => break,
+                    Err(failure) if outcome.received.is_none() => return Err(failure),
+                    Err(failure) => {
+                        outcome.stopped_by = Some(failure);
+                        break;
+                    }
+                };
+            left.drain(..count);
+            outcome.sent += count;
+            outcome.taken += answer.imported.min(count);
+            // Every answer lists all of theirs, so the first says what to take and what not to send.
+            if outcome.received.is_none() {
+                let name = self.manifest().await.unwrap_or_default().agent;
+                let (received, titles) = self.receive(name, &answer).await?;
+                left.retain(|pattern| !titles.contains(&pattern.content.title_key()));
+                outcome.received = Some(received);
+            }
+            if answer.no_room > 0 {
+                outcome.stopped_by = Some(Failure::new(FailureKind::Limit, "the peer has no room for more"));
+            }
+            if left.is_empty() || outcome.stopped_by.is_some() {
+                break;
+            }
+        }
+        Ok(Exchanged { unsent: left.len(), ..outcome })
+    }
+
+    /// The answer, unless this is a dry run.
+    async fn offer(&self, offer: Offer<'_>, warnings: &mut Vec<String>) -> Result<Option<Answer>> {
+        let target = self.below("agent_url", wire::EXCHANGE_PATH)?;
+        let payload = serde_json::to_value(offer)
+            .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+        let message = Message { payload: Some(&payload), ..Message::new(Method::POST, &target) };
+        let Sent { response, warnings: raised } = message.send(self.ctx).await?;
+        warnings.extend(raised);
+        warnings.sort();
+        warnings.dedup();
+        response.as_ref().map(read).transpose().map_err(during("its /knowledge/exchange"))
+    }
+
+    async fn manifest(&self) -> Result<Manifest> {
+        read(&outbound::fetch(self.ctx, &self.below("agent_url", "agent.json")?).await?)
+    }
+
+    /// Also returns the keys of its titles.
+    async fn receive(&self, name: Name, answer: &Answer) -> Result<(Received, HashSet<String>)> {
+        let items: Vec<&RawValue> = serde_json::from_str(answer.patterns.get()).map_err(|_| {
+            Failure::new(FailureKind::Platform(ErrorKind::NotTheApi), "its `patterns` is not a list")
+        })?;
+        let offered: Vec<_> = items.iter().copied().take(MAX_LISTED).filter_map(wire::content).collect();
+        let (listed, titles) = (items.len(), offered.iter().map(Content::title_key).collect());
+        let malformed = listed.min(MAX_LISTED) - offered.len();
+        let intake = take_in(self.ctx, self.sender.clone(), &name, offered).await?;
+        Ok((Received { name, listed, malformed, intake }, titles))
+    }
+
+    fn below(&self, name: &str, path: &str) -> Result<Target> {
+        Target::parse(name, &format!("{}/{}", self.base, path.trim_start_matches('/')))
+    }
+}
+
+/// As many of `patterns` as one request may hold. The limits keep any one far below its size.
+fn batch(patterns: &[Pattern], now: Time) -> Vec<Offered<'_>> {
+    let mut bytes = 0;
+    let fits = |offered: &Offered| {
+        bytes += serde_json::to_vec(offered).map_or(0, |json| json.len() + 1);
+        bytes <= MAX_OFFER_BYTES
+    };
+    patterns.iter().take(MAX_OFFERED).map(|pattern| Offered::of(pattern, now)).take_while(fits).collect()
+}
+
+fn read<T: DeserializeOwned>(response: &Response) -> Result<T> {
+    response.json().map_err(|error| outbound::failure(&error))
+}
+
+fn during(what: &str) -> impl Fn(Failure) -> Failure {
+    move |failure| Failure::new(failure.kind, format!("{what}: {}", failure.cause)).until(failure.retry_at)
+}

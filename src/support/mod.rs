@@ -1,0 +1,7 @@
+//! What every other layer may use: errors, the home folder and its files.
+
+pub(crate) mod error;
+pub(crate) mod home;
+pub(crate) mod notices;
+pub(crate) mod private_file;
+pub(crate) mod text_file;
