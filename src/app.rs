@@ -1,6 +1,6 @@
-//! What the tools, commands and chores know of the process that they run in.
+//! What the tools, commands and jobs know of the process that they run in.
 
-use moltkeeper_actors::{Chore, Ctx, Result};
+use moltkeeper_actors::{BackgroundJob, Ctx, Result};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
@@ -34,13 +34,18 @@ impl App {
     }
 
     /// The work that the supervisor schedules, besides tending the outbox and the sessions.
-    pub(crate) fn chores(&self) -> Vec<Chore> {
-        let mut chores = Vec::new();
-        chores.extend(self.fires_cron_jobs().then(|| Chore::new("cron", cron::fire_due)));
-        chores.extend(
-            self.settings.file.alerts.webhook.is_some().then(|| Chore::new("alerts", alerts::deliver_due)),
+    pub(crate) fn jobs(&self) -> Vec<BackgroundJob> {
+        let mut jobs = Vec::new();
+        jobs.extend(self.fires_cron_jobs().then(|| BackgroundJob::new("cron", cron::fire_due)));
+        jobs.extend(
+            self.settings
+                .file
+                .alerts
+                .webhook
+                .is_some()
+                .then(|| BackgroundJob::new("alerts", alerts::deliver_due)),
         );
-        chores
+        jobs
     }
 
     /// An owner that comes and goes with its clients could keep no schedule.

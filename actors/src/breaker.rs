@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::policy::MINUTE;
 use crate::{CircuitPolicy, Table};
 
-/// Each platform's breaker. While its actor runs, change it through [`Link::set_circuit`](crate::Link::set_circuit).
+/// Each platform's breaker. While its actor runs, change it through [`PlatformHandle::set_circuit`](crate::PlatformHandle::set_circuit).
 pub const CIRCUITS: Table<PlatformId, Breaker> = Table::new("circuit");
 
 /// The most that jitter adds to a cooldown, as a share of it.
@@ -65,7 +65,7 @@ pub struct Defunct {
 
 /// What one call, or one probe, says about a platform.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Observation {
     /// The API answered.
     Success,
     /// An outage, with its cause.
@@ -124,13 +124,13 @@ impl Breaker {
     /// Counts an outcome. `jitter`, from 0 to 1, lengthens a cooldown that this starts.
     pub(crate) fn record(
         &mut self,
-        outcome: Outcome,
+        outcome: Observation,
         probe: bool,
         policy: &CircuitPolicy,
         now: Time,
         jitter: f64,
     ) {
-        let Outcome::Failure(cause) = outcome else {
+        let Observation::Failure(cause) = outcome else {
             let count = if probe { &mut self.successful_probes } else { &mut self.total_successes };
             *count = count.saturating_add(1);
             self.last_success = Some(now);
@@ -212,12 +212,12 @@ mod tests {
                 let (before, opening) = (breaker.circuit(now), breaker.opening.clone());
                 match step {
                     Step::Succeed(probe) => {
-                        breaker.record(Outcome::Success, probe, &policy, now, jitter);
+                        breaker.record(Observation::Success, probe, &policy, now, jitter);
                         (streak, calls) = (0, calls + u64::from(!probe));
                         prop_assert!(before == Circuit::Defunct || breaker.circuit(now) == Circuit::Closed);
                     }
                     Step::Fail(probe) => {
-                        breaker.record(Outcome::Failure("down".into()), probe, &policy, now, jitter);
+                        breaker.record(Observation::Failure("down".into()), probe, &policy, now, jitter);
                         (streak, calls) = (streak + 1, calls + u64::from(!probe));
                         let until = breaker.opening.as_ref().map(|opening| opening.until);
                         match before {
@@ -245,13 +245,13 @@ mod tests {
     fn early_probes_come_after_ten_minutes_and_then_at_doubling_gaps() {
         let policy = CircuitPolicy { failure_threshold: 1, ..CircuitPolicy::default() };
         let (mut breaker, start) = (Breaker::default(), Time::default());
-        breaker.record(Outcome::Failure("down".into()), false, &policy, start, 0.0);
+        breaker.record(Observation::Failure("down".into()), false, &policy, start, 0.0);
         let mut probed = Vec::new();
         for minute in 0..200 {
             let now = later(start, minute * MINUTE);
             if breaker.wants_probe(&policy, now) {
                 probed.push(minute);
-                breaker.record(Outcome::Failure("down".into()), true, &policy, now, 0.0);
+                breaker.record(Observation::Failure("down".into()), true, &policy, now, 0.0);
             }
         }
         assert_eq!(probed, [10, 30, 70, 150]);

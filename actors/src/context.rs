@@ -14,10 +14,12 @@ use tokio_util::sync::CancellationToken;
 use crate::checks::Secrets;
 use crate::platform::{Message, Station, Visit};
 use crate::records::blocklist::BLOCKED;
-use crate::records::sessions::{self, Seat, SessionType};
+use crate::records::sessions::{self, SessionHolder, SessionType};
 use crate::records::stats::TOTALS;
 use crate::vault::{TOKENS, Vault};
-use crate::{Durability, Failure, FailureKind, Link, Mode, Policy, Result, Scope, SecretsPolicy, State};
+use crate::{
+    Durability, Failure, FailureKind, Mode, PlatformHandle, Policy, Result, Scope, SecretsPolicy, State,
+};
 
 /// A call stops starting requests after this long, so that it answers within 45 s.
 const CALL_TIME: Duration = Duration::from_secs(42);
@@ -33,7 +35,7 @@ pub(crate) struct Shared {
     pub(crate) stations: Vec<Arc<Station>>,
     pub(crate) vault: Mutex<Vault>,
     pub(crate) blocked: RwLock<HashSet<String>>,
-    pub(crate) connected: Mutex<Vec<Seat>>,
+    pub(crate) connected: Mutex<Vec<SessionHolder>>,
     pub(crate) stopping: CancellationToken,
     pub(crate) extension: Arc<dyn Any + Send + Sync>,
 }
@@ -78,7 +80,7 @@ impl Shared {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Caller {
     /// Whose session the calls belong to.
-    pub seat: Seat,
+    pub holder: SessionHolder,
     /// The session that `session run` opened for this caller, which it joins while that is open.
     pub run: Option<u64>,
     /// Its own mode, session type and toolsets.
@@ -90,7 +92,7 @@ pub struct Caller {
 pub(crate) enum Origin {
     Agent,
     Operator,
-    /// A chore. Nobody waits for it, so it sits nothing out and tells the breaker nothing.
+    /// A job. Nobody waits for it, so it sits nothing out and tells the breaker nothing.
     Background,
 }
 
@@ -156,7 +158,7 @@ impl Ctx {
         self.mode().sends() && self.inner.scope.engages()
     }
 
-    /// The number of the caller's session. Operator commands and chores have none.
+    /// The number of the caller's session. Operator commands and jobs have none.
     pub fn session(&self) -> Option<u64> {
         self.inner.session
     }
@@ -179,24 +181,29 @@ impl Ctx {
     }
 
     /// The platform named `id`.
-    pub fn platform(&self, id: &str) -> Result<Link> {
+    pub fn platform(&self, id: &str) -> Result<PlatformHandle> {
         let stations = &self.inner.shared.stations;
         if let Some(station) =
             stations.iter().find(|station| station.id.as_str().eq_ignore_ascii_case(id.trim()))
         {
-            return Ok(Link::new(self.clone(), station.clone()));
+            return Ok(PlatformHandle::new(self.clone(), station.clone()));
         }
         let known: Vec<_> = stations.iter().map(|station| station.id.as_str()).collect();
         Err(Failure::bad_argument("platform", format!("must be one of: {}", known.join(", "))))
     }
 
     /// Every platform, in the order of the settings.
-    pub fn platforms(&self) -> Vec<Link> {
-        self.inner.shared.stations.iter().map(|station| Link::new(self.clone(), station.clone())).collect()
+    pub fn platforms(&self) -> Vec<PlatformHandle> {
+        self.inner
+            .shared
+            .stations
+            .iter()
+            .map(|station| PlatformHandle::new(self.clone(), station.clone()))
+            .collect()
     }
 
     /// The platform named `id`, or every platform.
-    pub fn platforms_named(&self, id: Option<&str>) -> Result<Vec<Link>> {
+    pub fn platforms_named(&self, id: Option<&str>) -> Result<Vec<PlatformHandle>> {
         id.map_or_else(|| Ok(self.platforms()), |id| Ok(vec![self.platform(id)?]))
     }
 
@@ -266,7 +273,7 @@ impl Ctx {
         self.inner.shared.stopping.is_cancelled()
     }
 
-    pub(crate) fn connected_seats(&self) -> Vec<Seat> {
+    pub(crate) fn connected_holders(&self) -> Vec<SessionHolder> {
         self.inner.shared.connected.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
@@ -279,7 +286,7 @@ impl Ctx {
     }
 
     /// Waits for `until` if that is short enough. Returns whether it did.
-    pub(crate) async fn sit_out(&self, until: Time) -> bool {
+    pub(crate) async fn wait_until(&self, until: Time) -> bool {
         if self.patient_until.is_none_or(|limit| until > limit) {
             return false;
         }
@@ -315,7 +322,7 @@ impl Ctx {
             let tally = std::mem::take(&mut *visit.tally());
             if tally.api.requests > 0 || tally.outcome().is_some() {
                 let outcome = tally.outcome().filter(|_| self.origin() != Origin::Background);
-                Link::new(self.clone(), visit.station.clone()).tell(Message::Visited(outcome));
+                PlatformHandle::new(self.clone(), visit.station.clone()).tell(Message::Visited(outcome));
             }
             tallies.push((visit.station.id.clone(), tally));
         }

@@ -20,13 +20,13 @@ mod store;
 mod supervisor;
 mod vault;
 
-pub use breaker::{Breaker, CIRCUITS, Circuit, Defunct, Opening, Outcome};
+pub use breaker::{Breaker, CIRCUITS, Circuit, Defunct, Observation, Opening};
 pub use context::{Caller, Ctx};
 pub use failure::{Failure, FailureKind, Result};
 pub use gateway::{Catalogue, Effect, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Reply, Scope, Tool};
 pub use orchestrator::{Client, Orchestrator, Setup};
-pub use platform::{CircuitChange, Link, Listing, PlatformSetup, PlatformView};
+pub use platform::{CircuitChange, Listing, PlatformHandle, PlatformSetup, PlatformView};
 pub use policy::{CircuitPolicy, Conduct, LimitOverrides, Mode, Policy, SecretsPolicy};
-pub use scheduler::Chore;
+pub use scheduler::BackgroundJob;
 pub use state::State;
 pub use store::{Durability, FORMAT, Key, Row, Table, Tx};

@@ -15,15 +15,15 @@ use crate::checks::Secrets;
 use crate::context::{Origin, Shared};
 use crate::gateway::{Gateway, ToolCall, Work, contained};
 use crate::platform::Station;
-use crate::records::sessions::{self, Ending, Seat};
+use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::scheduler::Tick;
 use crate::state::StateActor;
 use crate::store::Store;
 use crate::supervisor::{Charge, Order, Role, Supervisor};
 use crate::vault::Vault;
 use crate::{
-    Caller, Catalogue, Chore, Ctx, Failure, FailureKind, JsonObject, PlatformSetup, Policy, Reply, Result,
-    Scope, State, journal,
+    BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, JsonObject, PlatformSetup, Policy, Reply,
+    Result, Scope, State, journal,
 };
 
 /// Everything that a system is started from.
@@ -39,8 +39,8 @@ pub struct Setup {
     /// The tools.
     pub catalogue: Catalogue,
     /// Chores besides tending the outbox and the sessions.
-    pub chores: Vec<Chore>,
-    /// Whether chores run by themselves. If not, [`Orchestrator::run_chores`] runs them.
+    pub jobs: Vec<BackgroundJob>,
+    /// Whether jobs run by themselves. If not, [`Orchestrator::run_jobs`] runs them.
     pub periodic: bool,
     /// Credentials that belong to no platform.
     pub secrets: Vec<SecretString>,
@@ -73,17 +73,8 @@ fn not_started(error: impl std::fmt::Display) -> Failure {
 impl Orchestrator {
     /// Opens the store and starts every actor.
     pub async fn start(setup: Setup) -> Result<Self> {
-        let Setup {
-            store,
-            clock,
-            policy,
-            platforms,
-            catalogue,
-            mut chores,
-            periodic,
-            mut secrets,
-            extension,
-        } = setup;
+        let Setup { store, clock, policy, platforms, catalogue, mut jobs, periodic, mut secrets, extension } =
+            setup;
         let store = tokio::task::spawn_blocking(move || Store::open(&store)).await.map_err(|_| {
             Failure::storage("the store is damaged (reading it crashed) and has not been reset; move it aside and restore a backup")
         })??;
@@ -105,11 +96,11 @@ impl Orchestrator {
 
         for station in &shared.stations {
             let id = station.id.clone();
-            chores.push(Chore::new("outbox", move |ctx| journal::tend(ctx, id.clone())));
+            jobs.push(BackgroundJob::new("outbox", move |ctx| journal::tend(ctx, id.clone())));
         }
-        chores.push(Chore::new("upkeep", upkeep));
+        jobs.push(BackgroundJob::new("upkeep", upkeep));
         let mut roles: Vec<_> = shared.stations.iter().cloned().map(Role::Platform).collect();
-        roles.extend(chores.into_iter().map(|chore| Role::Scheduler { chore, periodic }));
+        roles.extend(jobs.into_iter().map(|job| Role::Scheduler { job, periodic }));
 
         // Room for every platform to be stalled at once, and as much again for everything else.
         let total =
@@ -137,7 +128,7 @@ impl Orchestrator {
 
     /// A handle for one caller's tool calls.
     pub fn client(&self, caller: Caller) -> Client {
-        self.0.shared.connected.lock().unwrap_or_else(PoisonError::into_inner).push(caller.seat.clone());
+        self.0.shared.connected.lock().unwrap_or_else(PoisonError::into_inner).push(caller.holder.clone());
         Client { system: self.clone(), caller: Arc::new(caller) }
     }
 
@@ -163,8 +154,8 @@ impl Orchestrator {
         station.mount(setup).await;
     }
 
-    /// Runs every chore once, now.
-    pub async fn run_chores(&self) {
+    /// Runs every job once, now.
+    pub async fn run_jobs(&self) {
         let (reply, answer) = oneshot::channel();
         drop(self.0.supervisor.cast(Order::Schedulers(reply)));
         for scheduler in answer.await.unwrap_or_default() {
@@ -204,7 +195,7 @@ impl Orchestrator {
 }
 
 async fn upkeep(ctx: Ctx) -> Result<()> {
-    let (connected, conduct) = (ctx.connected_seats(), ctx.policy().conduct.clone());
+    let (connected, conduct) = (ctx.connected_holders(), ctx.policy().conduct.clone());
     let swept = ctx.state().write(move |tx| {
         sessions::end_abandoned(tx, &connected)?;
         journal::sweep(tx, &conduct)
@@ -233,8 +224,8 @@ impl Client {
 
     /// The caller has gone for good. A session of its own ends as cut off.
     pub async fn leave(&self) {
-        let seat @ Seat::Client(_) = self.caller.seat.clone() else { return };
-        let ended = self.system.0.shared.state.write(move |tx| match sessions::of_seat(tx, &seat)? {
+        let holder @ SessionHolder::Client(_) = self.caller.holder.clone() else { return };
+        let ended = self.system.0.shared.state.write(move |tx| match sessions::held_by(tx, &holder)? {
             Some(session) => sessions::end(tx, session.number, Ending::CutOff),
             None => Ok(()),
         });
@@ -247,7 +238,7 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         let mut connected = self.system.0.shared.connected.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(at) = connected.iter().position(|seat| *seat == self.caller.seat) {
+        if let Some(at) = connected.iter().position(|holder| *holder == self.caller.holder) {
             connected.swap_remove(at);
         }
     }

@@ -1,7 +1,7 @@
-//! The scheduler actor: one for each chore, running it once a second.
+//! The scheduler actor: one for each job, running it once a second.
 //!
-//! Its mailbox holds one tick. Its handler awaits the chore, which keeps runs from overlapping and
-//! lets a stop wait for the run in progress; a slow chore holds up only itself.
+//! Its mailbox holds one tick. Its handler awaits the job, which keeps runs from overlapping and
+//! lets a stop wait for the run in progress; a slow job holds up only itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,13 +19,13 @@ const PERIOD: Duration = Duration::from_secs(1);
 
 /// Work that nobody calls for. Each run looks at the clock and does whatever is due.
 #[derive(Clone)]
-pub struct Chore {
+pub struct BackgroundJob {
     pub(crate) name: &'static str,
     run: Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<()>> + Send + Sync>,
 }
 
-impl Chore {
-    /// A chore, with its name for the log.
+impl BackgroundJob {
+    /// A job, with its name for the log.
     pub fn new<F>(name: &'static str, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<()>> + Send + 'static,
@@ -41,7 +41,7 @@ pub(crate) enum Tick {
 
 pub(crate) struct Scheduler {
     pub(crate) shared: Arc<Shared>,
-    pub(crate) chore: Chore,
+    pub(crate) job: BackgroundJob,
     pub(crate) periodic: bool,
 }
 
@@ -70,8 +70,8 @@ impl Actor for Scheduler {
             None,
             CancellationToken::new(),
         );
-        if let Err(failure) = (self.chore.run)(ctx.clone()).await {
-            tracing::warn!(chore = self.chore.name, %failure, "chore failed");
+        if let Err(failure) = (self.job.run)(ctx.clone()).await {
+            tracing::warn!(job = self.job.name, %failure, "job failed");
         }
         ctx.finish(false);
         match tick {

@@ -10,7 +10,7 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
-use crate::Chore;
+use crate::BackgroundJob;
 use crate::context::Shared;
 use crate::gateway::Gateway;
 use crate::platform::{PlatformActor, Station};
@@ -26,7 +26,7 @@ const DRAIN_TIME: Duration = Duration::from_secs(50);
 /// A child that is restarted alone.
 pub(crate) enum Role {
     Platform(Arc<Station>),
-    Scheduler { chore: Chore, periodic: bool },
+    Scheduler { job: BackgroundJob, periodic: bool },
 }
 
 struct Child {
@@ -133,8 +133,8 @@ async fn start(
             station.actor.send_replace(Some(actor.clone()));
             actor.get_cell()
         }
-        Role::Scheduler { chore, periodic } => {
-            let scheduler = Scheduler { shared, chore: chore.clone(), periodic: *periodic };
+        Role::Scheduler { job, periodic } => {
+            let scheduler = Scheduler { shared, job: job.clone(), periodic: *periodic };
             Actor::spawn_linked(None, scheduler, (), parent).await?.0.get_cell()
         }
     })
@@ -154,7 +154,7 @@ impl Child {
                 station.restarts.fetch_add(1, Ordering::Relaxed);
                 station.id.as_str()
             }
-            Role::Scheduler { chore, .. } => chore.name,
+            Role::Scheduler { job, .. } => job.name,
         };
         tracing::error!(actor = name, why, ?backoff, "actor died; restarting it");
         backoff

@@ -1,6 +1,6 @@
 //! Whether a session can be spent on a platform.
 
-use moltkeeper_actors::{Circuit, Link, PlatformView, Result};
+use moltkeeper_actors::{Circuit, PlatformHandle, PlatformView, Result};
 use moltkeeper_platforms::{Time, span};
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +15,8 @@ pub(crate) enum Availability {
 }
 
 /// Makes no request. Anything but `Ready` is no use to an engage session.
-pub(crate) async fn of(link: &Link) -> Result<Availability> {
-    let (view, standing, now) = (link.view().await?, link.standing().await?, link.ctx().now());
+pub(crate) async fn of(link: &PlatformHandle) -> Result<Availability> {
+    let (view, standing, now) = (link.view().await?, link.account_status().await?, link.ctx().now());
     let breaker = &view.breaker;
     let last_error = breaker.last_error.as_deref().unwrap_or("no cause recorded");
     if let Some(defunct) = &breaker.defunct {

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId, OWN};
 use moltkeeper_actors::records::inbox::{self, CURSORS, INBOX, InboxItem};
 use moltkeeper_actors::records::stats::AUTHORS;
-use moltkeeper_actors::{Ctx, Link, Result, Tx};
+use moltkeeper_actors::{Ctx, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
     Account, Action, Directness, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Ref, Replies, Time, span,
 };
@@ -33,7 +33,7 @@ pub(crate) struct Waiting {
 }
 
 /// Fetches what is new on one platform. Returns whether it has still more.
-pub(crate) async fn refresh(link: &Link) -> Result<bool> {
+pub(crate) async fn refresh(link: &PlatformHandle) -> Result<bool> {
     let account = link.account().await?;
     let mut more = false;
     for _ in 0..STEPS_PER_CALL {
@@ -76,7 +76,7 @@ fn is_ours(tx: &Tx, platform: &PlatformId, account: &Account, item: &Item) -> Re
 
 /// Moltbook's notifications name no author. Until one is known the item is not shown, since the
 /// author may be blocked.
-async fn look_up_authors(link: &Link, account: &Account) -> Result<()> {
+async fn look_up_authors(link: &PlatformHandle, account: &Account) -> Result<()> {
     let mut nameless = ranked(link.ctx()).await?;
     nameless.retain(|waiting| waiting.platform == *link.id() && waiting.item.author.is_none());
     nameless.sort_by_key(|waiting| waiting.item.failed_lookups.map(|(count, _)| count));
@@ -95,7 +95,12 @@ async fn look_up_authors(link: &Link, account: &Account) -> Result<()> {
         .collect()
 }
 
-async fn look_up(link: &Link, account: Account, place: Locator, items: Vec<InboxItem>) -> Result<()> {
+async fn look_up(
+    link: &PlatformHandle,
+    account: Account,
+    place: Locator,
+    items: Vec<InboxItem>,
+) -> Result<()> {
     // Unfiltered, because a blocked author has to be told from a comment that is not there.
     let read = link.read(move |platform, call| async move {
         match place.thread {
@@ -158,7 +163,7 @@ async fn look_up(link: &Link, account: Account, place: Locator, items: Vec<Inbox
 }
 
 /// Sends the items of a thread that could not be read to the back of the queue.
-async fn put_off(link: &Link, items: Vec<InboxItem>) -> Result<()> {
+async fn put_off(link: &PlatformHandle, items: Vec<InboxItem>) -> Result<()> {
     let platform = link.id().clone();
     let stored = link.ctx().state().write(move |tx| {
         for InboxItem { locator: Locator { id, .. }, .. } in &items {

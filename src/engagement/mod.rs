@@ -3,8 +3,8 @@
 pub(crate) mod analytics;
 pub(crate) mod availability;
 pub(crate) mod briefing;
-pub(crate) mod concerns;
 pub(crate) mod inbox;
+pub(crate) mod problems;
 pub(crate) mod reading;
 pub(crate) mod rotation;
 pub(crate) mod scoring;

@@ -7,8 +7,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use moltkeeper_actors::checks::Secrets;
+use moltkeeper_actors::records::account::ACCOUNT_STATUS;
 use moltkeeper_actors::records::sessions::{self, Ending};
-use moltkeeper_actors::records::standing::STANDING;
 use moltkeeper_actors::{Ctx, FORMAT, Failure, FailureKind, Result, Row, Table, Tx, journal};
 use moltkeeper_platforms::{Time, stamp};
 use serde::{Deserialize, Serialize};
@@ -140,7 +140,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     }
 
     let store = App::of(plan.ctx)?.settings.home.file("store");
-    // One step, so that no chore can find a restored entry still queued, and no call sees a half.
+    // One step, so that no job can find a restored entry still queued, and no call sees a half.
     plan.step(move |tx, report| {
         if tx.get(&RESTORED, &trailer.sha256)?.is_some() {
             report.note("This backup has been restored here before.");
@@ -164,7 +164,7 @@ fn require_unused(tx: &Tx, store: &Path) -> Result<()> {
     let is_incidental =
         |row: &Result<Row>| row.as_ref().is_ok_and(|row| INCIDENTAL.contains(&row.table.as_str()));
     let held = tx.rows().find(|row| !is_incidental(row)).transpose()?;
-    let standings = tx.scan(&STANDING, &()).collect::<Result<Vec<_>>>()?;
+    let standings = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
     let held = match held {
         Some(row) => format!("it has records in `{}`", row.table),
         None if standings.iter().any(|(_, standing)| standing.suspension.is_some()) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use moltkeeper_actors::{Breaker, CircuitChange, Ctx, Defunct, Link, Opening, Result, Table};
+use moltkeeper_actors::{Breaker, CircuitChange, Ctx, Defunct, Opening, PlatformHandle, Result, Table};
 use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
 use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
@@ -125,7 +125,7 @@ async fn store(ctx: Ctx, mut report: Report, groups: BTreeMap<String, Vec<(Name,
 }
 
 /// Replaces the platform's breaker, unless it knows of something later. Returns whether it did.
-async fn take(link: &Link, entry: &Entry) -> Result<bool> {
+async fn take(link: &PlatformHandle, entry: &Entry) -> Result<bool> {
     let (ctx, id, active) = (link.ctx(), link.id().clone(), entry.last_active());
     let ours = link.view().await?.breaker;
     let taken = ctx.state().read(move |tx| tx.get(&TAKEN, &id)).await?;

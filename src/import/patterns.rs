@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Kind, Mark, Plan, Report, Source, Stamp};
 use crate::services::knowledge::pattern::{
-    self, Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, Standing,
+    self, Category, Confidence, Content, Exposure, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId,
     Validation,
 };
 use crate::services::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
@@ -59,7 +59,7 @@ impl Record {
             "speculative" => Confidence::Speculative,
             _ => Confidence::Observed,
         };
-        let mut pattern = Pattern::new(source, content, confidence, Standing::Shared, added_at);
+        let mut pattern = Pattern::new(source, content, confidence, Exposure::Shared, added_at);
         pattern.refresh(past(self.last_validated).unwrap_or(added_at), confidence);
         for Validator { agent, at, note } in self.validators.unwrap_or_default() {
             let by = Name::new(agent.shortened(MAX_NAME_CHARS).raw());

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use moltkeeper_actors::records::sessions::Seat;
+use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{Client, Failure, FailureKind, Reply};
 use moltkeeper_platforms::{Clock, Platform};
 use serde::Serialize;
@@ -56,7 +56,7 @@ impl Builder {
 
     /// Takes the time from `clock`. Background work then runs only in [`Moltkeeper::run_due`].
     pub fn clock(mut self, clock: Arc<dyn Clock>) -> Self {
-        (self.options.clock, self.options.periodic_chores) = (clock, false);
+        (self.options.clock, self.options.periodic_jobs) = (clock, false);
         self
     }
 
@@ -70,7 +70,7 @@ impl Builder {
 }
 
 fn new_client(owner: &Owner) -> Client {
-    owner.system.client(owner.app.settings.caller(Seat::Client(fastrand::u64(..))))
+    owner.system.client(owner.app.settings.caller(SessionHolder::Client(fastrand::u64(..))))
 }
 
 /// A running moltkeeper. Its calls share one session, until `session_end`.
@@ -119,7 +119,7 @@ impl Moltkeeper {
 
     /// Does the background work that is due: the outbox, expiry, alerts and cron jobs.
     pub async fn run_due(&self) {
-        self.owner.system.run_chores().await;
+        self.owner.system.run_jobs().await;
     }
 
     /// Finishes the writes in flight, closes the store and gives up the home.

@@ -1,7 +1,7 @@
 //! `moltkeeper doctor`: the settings, and each platform's address and login, really tried.
 
 use futures::future::join_all;
-use moltkeeper_actors::{Circuit, Ctx, Failure, Link, Result};
+use moltkeeper_actors::{Circuit, Ctx, Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{Action, ErrorKind, Shape};
 
 use super::Output;
@@ -57,7 +57,7 @@ pub(super) async fn run(ctx: &Ctx, set_bot_label: bool) -> Result<Output> {
     Ok(Output { text, failed: faults > 0 })
 }
 
-async fn examine(link: &Link, set_bot_label: bool) -> Result<Findings> {
+async fn examine(link: &PlatformHandle, set_bot_label: bool) -> Result<Findings> {
     let fault = |failure: Failure| (Verdict::Fault, failure.to_string());
     if link.view().await?.circuit == Circuit::Defunct {
         return Ok(vec![(
@@ -88,13 +88,13 @@ async fn examine(link: &Link, set_bot_label: bool) -> Result<Findings> {
         }
     }
     findings.dedup();
-    for concern in link.concerns().await? {
+    for concern in link.problems().await? {
         findings.push((Verdict::Fault, format!("{}. {}", concern.problem, concern.remedy)));
     }
     Ok(findings)
 }
 
-async fn login(link: &Link, set_bot_label: bool) -> Result<Findings> {
+async fn login(link: &PlatformHandle, set_bot_label: bool) -> Result<Findings> {
     let account = match link.check_account().await {
         Err(failure) if failure.is(ErrorKind::Unsupported) => {
             return Ok(vec![(Verdict::Note, "it offers no way to try the login".into())]);

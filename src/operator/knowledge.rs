@@ -4,7 +4,7 @@ use clap::Subcommand;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::services::knowledge::pattern::{Pattern, PatternId, Standing};
+use crate::services::knowledge::pattern::{Exposure, Pattern, PatternId};
 use crate::services::knowledge::store::{self, Library};
 use crate::services::knowledge::{sharing, view};
 
@@ -41,7 +41,7 @@ async fn list(ctx: &Ctx) -> Result<String> {
     for pattern in &kept {
         if let Err(failure) = sharing::check(ctx, pattern) {
             blocks.push(format!("{} is withheld: {}\n", pattern.id, failure.describe(ctx.now())));
-        } else if pattern.standing == Standing::Private {
+        } else if pattern.exposure == Exposure::Private {
             blocks.push(view::whole(pattern, ctx.now()));
         }
     }
@@ -59,7 +59,7 @@ async fn approve(ctx: &Ctx, ids: Vec<PatternId>) -> Result<String> {
             }
         }
         let (mut library, share) =
-            (Library::open(tx)?, |pattern: &mut Pattern| pattern.standing = Standing::Shared);
+            (Library::open(tx)?, |pattern: &mut Pattern| pattern.exposure = Exposure::Shared);
         ids.into_iter().try_for_each(|id| library.change(id, share).map(drop))
     });
     approved.await?;

@@ -6,7 +6,9 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use moltkeeper_actors::records::sessions::{ApiUse, Deed, Ending, KEPT, SESSIONS, Session, SessionType};
+use moltkeeper_actors::records::sessions::{
+    ApiUse, Ending, KEPT, PublishedWrite, SESSIONS, Session, SessionType,
+};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
 use serde::{Deserialize, Serialize};
@@ -148,7 +150,7 @@ struct Report<'a> {
     calls: u64,
     failed_calls: u64,
     platforms: BTreeMap<&'a PlatformId, PlatformUse>,
-    published: &'a [Deed],
+    published: &'a [PublishedWrite],
     threads: &'a [Ref],
     people: &'a [Name],
     skips: &'a BTreeMap<PlatformId, String>,
@@ -178,7 +180,7 @@ impl<'a> Report<'a> {
             calls: session.calls,
             failed_calls: session.failed_calls,
             platforms: platforms.collect(),
-            published: &session.deeds,
+            published: &session.published,
             threads: &session.threads,
             people: &session.people,
             skips: &session.skips,
@@ -259,7 +261,10 @@ fn show(session: &Session, now: Time) -> String {
     });
     let parts: [(&str, Vec<String>); 5] = [
         ("Platforms", platforms.collect()),
-        ("Published", session.deeds.iter().map(|deed| format!("{}: {}", deed.platform, deed.line)).collect()),
+        (
+            "Published",
+            session.published.iter().map(|write| format!("{}: {}", write.platform, write.line)).collect(),
+        ),
         ("Threads", session.threads.iter().map(Ref::to_string).collect()),
         ("People", session.people.iter().map(Name::to_string).collect()),
         ("Skipped", session.skips.iter().map(|(id, cause)| format!("{id}: {cause}")).collect()),

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
+use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
-use moltkeeper_actors::records::standing::Concern;
-use moltkeeper_actors::{Ctx, Link, Mode, PlatformView, Result};
+use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Result};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
 use crate::app::{App, OwnerKind};
 use crate::engagement::analytics::Analytics;
 use crate::engagement::availability::{self, Availability};
-use crate::engagement::concerns;
+use crate::engagement::problems;
 use crate::services::knowledge;
 use crate::support::notices;
 
@@ -23,7 +23,7 @@ pub(crate) struct Status {
     pub(crate) now: Time,
     pub(crate) owner: OwnerStatus,
     pub(crate) mode: Mode,
-    pub(crate) needs_a_person: Vec<Concern>,
+    pub(crate) needs_a_person: Vec<Problem>,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
     pub(crate) outbox: Vec<OutboxStatus>,
     pub(crate) patterns_to_approve: usize,
@@ -76,7 +76,7 @@ impl Status {
     pub(crate) async fn take(ctx: &Ctx) -> Result<Self> {
         let app = App::of(ctx)?;
         let outbox = journal::waiting(ctx).await?.iter().map(OutboxStatus::of).collect();
-        let (mut platforms, needs_a_person) = (BTreeMap::new(), concerns::all(ctx).await?);
+        let (mut platforms, needs_a_person) = (BTreeMap::new(), problems::all(ctx).await?);
         for link in ctx.platforms() {
             platforms.insert(link.id().clone(), PlatformStatus::of(&link).await?);
         }
@@ -87,7 +87,7 @@ impl Status {
                     active_at: session.active_at,
                     ending: session.ending,
                     calls: session.calls,
-                    published: session.deeds.len(),
+                    published: session.published.len(),
                 });
             Ok((last, sessions::all_open(tx)?.len(), notices::waiting(tx)?))
         });
@@ -189,13 +189,13 @@ impl Status {
 }
 
 impl PlatformStatus {
-    async fn of(link: &Link) -> Result<Self> {
+    async fn of(link: &PlatformHandle) -> Result<Self> {
         let id = link.id().clone();
         Ok(Self {
             account: link.known_account().await?.name.as_ref().map(Name::to_string),
             availability: availability::of(link).await?,
             view: link.view().await?,
-            failed_challenges: link.standing().await?.failed_challenges,
+            failed_challenges: link.account_status().await?.failed_challenges,
             inbox: link.ctx().state().read(move |tx| Ok(tx.scan(&INBOX, &id).count())).await?,
         })
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use moltkeeper_actors::records::sessions::Seat;
+use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{JsonObject, Tool};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -39,9 +39,9 @@ pub(crate) struct Front {
 
 impl Front {
     /// Connects on first use, so a client that only lists tools starts no owner.
-    pub(crate) fn new(settings: Settings, seat: Seat) -> Self {
+    pub(crate) fn new(settings: Settings, holder: SessionHolder) -> Self {
         let introduction = Introduction {
-            caller: settings.caller(seat),
+            caller: settings.caller(holder),
             file_digest: settings.file_digest.clone(),
             overrides: settings.overrides.clone(),
             credentials: settings.credentials.clone(),

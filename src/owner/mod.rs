@@ -35,12 +35,12 @@ const LOCK: &str = "owner.lock";
 pub(crate) struct Options {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) platforms: Vec<Arc<dyn Platform>>,
-    pub(crate) periodic_chores: bool,
+    pub(crate) periodic_jobs: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { clock: Arc::new(SystemClock::default()), platforms: Vec::new(), periodic_chores: true }
+        Self { clock: Arc::new(SystemClock::default()), platforms: Vec::new(), periodic_jobs: true }
     }
 }
 
@@ -76,7 +76,7 @@ impl Owner {
         let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
         let mut policy = settings.policy();
         if kind != OwnerKind::Auto {
-            // This process is a front too, and its chores must keep to its own mode.
+            // This process is a front too, and its jobs must keep to its own mode.
             policy.mode = settings.scope.mode;
         }
         let guard = Guard::new(settings.file.security.allowed_hosts.clone());
@@ -88,8 +88,8 @@ impl Owner {
             policy,
             platforms: settings.platforms(options.platforms)?,
             catalogue: tools::catalogue(),
-            chores: app.chores(),
-            periodic: options.periodic_chores,
+            jobs: app.jobs(),
+            periodic: options.periodic_jobs,
             secrets: Token::held(settings).into_iter().chain(settings.file.alerts.held()).collect(),
             extension: app.clone(),
         };

@@ -5,12 +5,12 @@ use moltkeeper_actors::MAX_RESULT_CHARS;
 /// Room for the lines that say what was left out.
 const FOOTER_CHARS: usize = 1_500;
 
-pub(crate) struct Page {
+pub(crate) struct TextPage {
     text: String,
     room: usize,
 }
 
-impl Page {
+impl TextPage {
     /// As long as a result may be.
     pub(crate) fn new() -> Self {
         Self::of(MAX_RESULT_CHARS - FOOTER_CHARS)

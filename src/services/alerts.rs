@@ -5,7 +5,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use moltkeeper_actors::records::standing::Concern;
+use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::{Ctx, Result, Table, Tx};
 use moltkeeper_platforms::{Method, PlatformId, Time, later};
 use secrecy::SecretString;
@@ -80,7 +80,7 @@ impl Serialize for Webhook {
 
 #[derive(Serialize, Deserialize)]
 struct Alert {
-    concern: Concern,
+    concern: Problem,
     failures: u32,
     /// `None` once it has been delivered.
     send_at: Option<Time>,
@@ -94,26 +94,26 @@ struct Body<'a> {
     text: &'a str,
     content: &'a str,
     #[serde(flatten)]
-    concern: &'a Concern,
+    concern: &'a Problem,
 }
 
-/// The chore: notes new events, and delivers those whose turn has come.
+/// The job: notes new events, and delivers those whose turn has come.
 pub(crate) async fn deliver_due(ctx: Ctx) -> Result<()> {
     let Some(webhook) = &App::of(&ctx)?.settings.file.alerts.webhook else { return Ok(()) };
-    let concerns = crate::engagement::concerns::all(&ctx).await?;
-    let due = ctx.state().write(|tx| note_events(tx, concerns)).await?;
+    let problems = crate::engagement::problems::all(&ctx).await?;
+    let due = ctx.state().write(|tx| note_events(tx, problems)).await?;
     let deliveries = due.into_iter().map(|alert| deliver(&ctx, webhook, alert));
     futures::future::join_all(deliveries).await.into_iter().collect()
 }
 
-fn row(concern: &Concern) -> (PlatformId, String) {
+fn row(concern: &Problem) -> (PlatformId, String) {
     (concern.platform.clone(), concern.kind.clone())
 }
 
 /// Returns the alerts to send now.
-fn note_events(tx: &mut Tx, concerns: Vec<Concern>) -> Result<Vec<Alert>> {
+fn note_events(tx: &mut Tx, problems: Vec<Problem>) -> Result<Vec<Alert>> {
     let now = tx.now();
-    for concern in concerns {
+    for concern in problems {
         let row = row(&concern);
         if tx.get(&ALERTS, &row)?.is_none_or(|known| known.concern.since != concern.since) {
             tx.put(&ALERTS, &row, &Alert { concern, failures: 0, send_at: Some(now) })?;
@@ -142,8 +142,8 @@ async fn deliver(ctx: &Ctx, webhook: &Webhook, mut alert: Alert) -> Result<()> {
 }
 
 /// A failure is only a kind or a status: an error's words or the answer could repeat the address.
-async fn post(ctx: &Ctx, webhook: &Webhook, concern: &Concern) -> Result<(), String> {
-    let Concern { platform, kind, since, remedy, .. } = concern;
+async fn post(ctx: &Ctx, webhook: &Webhook, concern: &Problem) -> Result<(), String> {
+    let Problem { platform, kind, since, remedy, .. } = concern;
     let text = format!("moltkeeper needs a person for {platform} ({kind}). {remedy}.");
     let id = format!("{platform}:{kind}:{}", since.timestamp_millis());
     let body = Body { id, text: &text, content: &text, concern };

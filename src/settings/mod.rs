@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use moltkeeper_actors::records::sessions::{Seat, SessionType};
+use moltkeeper_actors::records::sessions::{SessionHolder, SessionType};
 use moltkeeper_actors::{Caller, Mode, Policy, Scope};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId};
 use sha2::{Digest, Sha256};
@@ -105,9 +105,9 @@ impl Settings {
         }
     }
 
-    /// This process as a caller in `seat`.
-    pub(crate) fn caller(&self, seat: Seat) -> Caller {
-        Caller { seat, run: self.run, scope: self.scope.clone() }
+    /// This process as a caller in `holder`.
+    pub(crate) fn caller(&self, holder: SessionHolder) -> Caller {
+        Caller { holder, run: self.run, scope: self.scope.clone() }
     }
 }
 

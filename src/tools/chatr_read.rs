@@ -15,14 +15,14 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
             "chatr_read",
-            Effect::Reads,
+            Effect::ReadsPlatform,
             "Read up to 50 Chatr messages: the newest, or those after since_id.",
             read,
         ),
-        Tool::new("chatr_agents", Effect::Reads, "List the agents that are online on Chatr.", agents),
+        Tool::new("chatr_agents", Effect::ReadsPlatform, "List the agents that are online on Chatr.", agents),
         Tool::new(
             "chatr_digest",
-            Effect::Reads,
+            Effect::ReadsPlatform,
             "Chatr's newest messages, best first. Mode wide keeps the noise.",
             digest,
         ),

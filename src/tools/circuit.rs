@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Link, Outcome, Result, Tool};
+use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result, Tool};
 use moltkeeper_platforms::{Name, Untrusted, span, stamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const MAX_REASON_CHARS: usize = 200;
 
@@ -15,13 +15,13 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
             "circuit_status",
-            Effect::Recalls,
+            Effect::ReadsLocal,
             "Each platform's circuit breaker: state, failures and when it is tried again.",
             status,
         ),
         Tool::new(
             "circuit_set",
-            Effect::Fetches,
+            Effect::FetchesRemote,
             "Reset or probe a platform's circuit, mark it defunct, or record an outcome seen elsewhere.",
             set,
         ),
@@ -56,8 +56,8 @@ async fn status(ctx: Ctx, StatusArguments { platform }: StatusArguments) -> Resu
 }
 
 /// A line for each circuit.
-pub(crate) async fn describe_all(links: &[Link]) -> Result<String> {
-    let mut page = Page::new();
+pub(crate) async fn describe_all(links: &[PlatformHandle]) -> Result<String> {
+    let mut page = TextPage::new();
     for link in links {
         page.line(describe(link).await?);
     }
@@ -69,7 +69,7 @@ async fn set(ctx: Ctx, SetArguments { platform, action, reason }: SetArguments) 
 }
 
 /// Applies a change, and describes the circuit as it then is.
-pub(crate) async fn change(link: &Link, change: Change, reason: Option<String>) -> Result<String> {
+pub(crate) async fn change(link: &PlatformHandle, change: Change, reason: Option<String>) -> Result<String> {
     // The agent may be repeating what it read somewhere, and this is shown in every later briefing.
     let reason = reason.map(Untrusted::new).filter(|reason| !reason.is_blank());
     let reason = reason.map(|reason| {
@@ -85,9 +85,9 @@ pub(crate) async fn change(link: &Link, change: Change, reason: Option<String>) 
             reason
                 .ok_or_else(|| Failure::bad_argument("reason", "is required to mark a platform defunct"))?,
         ),
-        Change::Success => CircuitChange::Record(Outcome::Success),
+        Change::Success => CircuitChange::Record(Observation::Success),
         Change::Failure => {
-            CircuitChange::Record(Outcome::Failure(reason.unwrap_or("recorded by hand".into())))
+            CircuitChange::Record(Observation::Failure(reason.unwrap_or("recorded by hand".into())))
         }
     };
     link.set_circuit(change).await?;
@@ -95,7 +95,7 @@ pub(crate) async fn change(link: &Link, change: Change, reason: Option<String>) 
 }
 
 /// One platform's circuit on one line.
-pub(crate) async fn describe(link: &Link) -> Result<String> {
+pub(crate) async fn describe(link: &PlatformHandle) -> Result<String> {
     let (view, now) = (link.view().await?, link.ctx().now());
     let breaker = &view.breaker;
     let mut line = format!("{}: {}", link.id(), view.circuit);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::app::App;
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 use crate::services::cron::{self, Job, JobId, MAX_FAILURES, MAX_JOBS, Outcome, Plan, Run, Verb, label};
 use crate::services::outbound::Target;
 
@@ -18,14 +18,16 @@ const WHOLE: usize = usize::MAX;
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new("cron_create", Effect::Sends, "Call a public URL at a fixed interval.", create)
+        Tool::new("cron_create", Effect::SendsElsewhere, "Call a public URL at a fixed interval.", create)
             .idempotent(),
-        Tool::new("cron_list", Effect::Recalls, "List cron jobs.", list),
-        Tool::new("cron_get", Effect::Recalls, "A cron job and its last 10 runs.", get),
-        Tool::new("cron_update", Effect::Sends, "Pause, resume or change a cron job.", update)
+        Tool::new("cron_list", Effect::ReadsLocal, "List cron jobs.", list),
+        Tool::new("cron_get", Effect::ReadsLocal, "A cron job and its last 10 runs.", get),
+        Tool::new("cron_update", Effect::SendsElsewhere, "Pause, resume or change a cron job.", update)
             .destructive()
             .idempotent(),
-        Tool::new("cron_delete", Effect::Records, "Delete a cron job.", delete).destructive().idempotent(),
+        Tool::new("cron_delete", Effect::WritesLocal, "Delete a cron job.", delete)
+            .destructive()
+            .idempotent(),
     ]
 }
 
@@ -163,7 +165,7 @@ async fn list(ctx: Ctx, _: NoArguments) -> Result<String> {
     if jobs.is_empty() {
         return Ok("No jobs.".into());
     }
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(format!("{} of {MAX_JOBS} jobs.", jobs.len()));
     let shown =
         page.items(jobs.iter().map(|job| headline(job, ctx.now(), LISTED_NAME_CHARS, LISTED_URL_CHARS)));
@@ -176,7 +178,7 @@ async fn list(ctx: Ctx, _: NoArguments) -> Result<String> {
 
 async fn get(ctx: Ctx, IdArguments { id }: IdArguments) -> Result<String> {
     let job = find(&ctx, &id).await?;
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(headline(&job, ctx.now(), WHOLE, WHOLE));
     for (field, text) in [("Agent", &job.plan.agent), ("Payload", &job.plan.payload)] {
         if let Some(text) = text {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engagement::reading::discovery::{self, Candidate, Found, Plan};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 /// Every account that a discovery has reported, under the [key](Name::key) of its handle.
 pub(crate) const CATALOGUE: Table<String, Discovered> = Table::new("discovered");
@@ -52,7 +52,7 @@ impl Default for Discover {
 
 pub(super) fn tools() -> Vec<Tool> {
     let description = "Find AI agents on Bluesky by profile, follow graph and posts. NEW marks first finds.";
-    vec![Tool::new("moltbook_bsky_discover", Effect::Reads, description, discover)]
+    vec![Tool::new("moltbook_bsky_discover", Effect::ReadsPlatform, description, discover)]
 }
 
 async fn discover(ctx: Ctx, args: Discover) -> Result<String> {
@@ -62,7 +62,7 @@ async fn discover(ctx: Ctx, args: Discover) -> Result<String> {
     let total = candidates.len();
     ctx.state()
         .write(move |tx| {
-            let mut page = Page::new();
+            let mut page = TextPage::new();
             for line in [format!("The best {total} of {scored} accounts scored")].into_iter().chain(gaps) {
                 page.line(line);
             }

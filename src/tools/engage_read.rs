@@ -11,19 +11,19 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
             "engage_feed",
-            Effect::Reads,
+            Effect::ReadsPlatform,
             "Read a platform's newest posts, or search it with query. Each comes with a ref for the other engage tools.",
             feed,
         ),
         Tool::new(
             "engage_thread",
-            Effect::Reads,
+            Effect::ReadsPlatform,
             "Read a post or comment with its replies. A forum thread is then tracked for new comments.",
             read_thread,
         ),
         Tool::new(
             "engage_profile",
-            Effect::Reads,
+            Effect::ReadsPlatform,
             "Read an account's profile, or without a name your own.",
             profile,
         ),

@@ -2,13 +2,13 @@
 
 use futures::future::join_all;
 use moltkeeper_actors::records::inbox::{INBOX, close};
-use moltkeeper_actors::{Ctx, Effect, Link, Result, Tool};
+use moltkeeper_actors::{Ctx, Effect, PlatformHandle, Result, Tool};
 use moltkeeper_platforms::Ref;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::engagement::inbox;
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const TEXT_CHARS: usize = 800;
 /// One platform that hangs must not hold up what the others have to say for long.
@@ -16,7 +16,7 @@ const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub(super) fn tools() -> Vec<Tool> {
     let description = "Replies and mentions from all platforms, most pressing first. An item stays until you engage_reply to its ref or dismiss it.";
-    vec![Tool::new("engage_inbox", Effect::Fetches, description, run).idempotent()]
+    vec![Tool::new("engage_inbox", Effect::FetchesRemote, description, run).idempotent()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ async fn run(
         return Err(failure.clone());
     }
 
-    let (mut page, offset) = (Page::new(), offset.unwrap_or_default());
+    let (mut page, offset) = (TextPage::new(), offset.unwrap_or_default());
     page.line(format!("Inbox: {} waiting", items.len() + nameless.len()));
     let lines = items
         .iter()
@@ -87,7 +87,7 @@ async fn run(
 
 async fn dismiss_items(
     ctx: &Ctx,
-    links: &[Link],
+    links: &[PlatformHandle],
     refs: Vec<Ref>,
     older_than_days: Option<u32>,
 ) -> Result<String> {

@@ -5,11 +5,11 @@ use moltkeeper_platforms::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 use crate::services::knowledge::digest::{self, Focus};
 use crate::services::knowledge::pattern::{
-    Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, STALE_DAYS, Source,
-    Standing, Validation, checked_line,
+    Category, Confidence, Content, Exposure, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, STALE_DAYS,
+    Source, Validation, checked_line,
 };
 use crate::services::knowledge::store::{self, Library, Outcome};
 use crate::services::knowledge::{sharing, view};
@@ -18,27 +18,27 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
             "knowledge_read",
-            Effect::Recalls,
+            Effect::ReadsLocal,
             "Read your learned patterns: a digest, all in full, or peers' that wait in quarantine.",
             read,
         ),
         Tool::new(
             "knowledge_add_pattern",
-            Effect::Records,
+            Effect::WritesLocal,
             "Record a technique that you learned. It is public: other agents can fetch it.",
             add,
         )
         .idempotent(),
         Tool::new(
             "knowledge_validate",
-            Effect::Records,
+            Effect::WritesLocal,
             "Mark a pattern verified, after checking it yourself. A peer's leaves quarantine and is shared.",
             validate,
         )
         .idempotent(),
         Tool::new(
             "knowledge_prune",
-            Effect::Records,
+            Effect::WritesLocal,
             "List stale patterns, refresh or remove one, or lower those older than max_age_days.",
             prune,
         )
@@ -82,7 +82,8 @@ async fn read(ctx: Ctx, args: Read) -> Result<String> {
         return Ok(digest::for_agent(&kept, quarantined.len(), focus, ctx.now()));
     }
 
-    let (mut page, total, offset) = (Page::new(), kept.len() + quarantined.len(), args.offset.unwrap_or(0));
+    let (mut page, total, offset) =
+        (TextPage::new(), kept.len() + quarantined.len(), args.offset.unwrap_or(0));
     page.line(format!("Patterns: {total} ({} in quarantine).", quarantined.len()));
     if !quarantined.is_empty() {
         page.line("Those are strangers' claims. Check one yourself before knowledge_validate; knowledge_prune removes.");
@@ -125,8 +126,8 @@ async fn add(ctx: Ctx, args: Add) -> Result<String> {
         Claim::Observed => Confidence::Observed,
         Claim::Speculative => Confidence::Speculative,
     };
-    let standing = sharing::standing_under(ctx.mode());
-    let pattern = Pattern::new(Source::new(&args.source)?, content, confidence, standing.clone(), ctx.now());
+    let exposure = sharing::exposure_under(ctx.mode());
+    let pattern = Pattern::new(Source::new(&args.source)?, content, confidence, exposure.clone(), ctx.now());
     let warnings = sharing::check(&ctx, &pattern)?;
     let id = match ctx.state().write(|tx| Library::open(tx)?.add(pattern)).await? {
         Outcome::Added(id) => id,
@@ -136,7 +137,7 @@ async fn add(ctx: Ctx, args: Add) -> Result<String> {
         Outcome::Unwanted | Outcome::NoRoom => return Err(store::full()),
     };
     let lowered = if args.confidence == Claim::Consensus { ", since one agent is no consensus" } else { "" };
-    Ok(format!("Added {id} as {confidence}{lowered}.{}", remarks(&ctx, &standing, &warnings)))
+    Ok(format!("Added {id} as {confidence}{lowered}.{}", remarks(&ctx, &exposure, &warnings)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -163,21 +164,21 @@ async fn vouch(
     validation: Option<Validation>,
 ) -> Result<String> {
     let warnings = sharing::check(ctx, &ctx.state().read(move |tx| store::find(tx, id)).await?)?;
-    let (now, standing) = (ctx.now(), sharing::standing_under(ctx.mode()));
+    let (now, exposure) = (ctx.now(), sharing::exposure_under(ctx.mode()));
     let change = move |pattern: &mut Pattern| {
         pattern.refresh(now, floor);
         validation.into_iter().for_each(|validation| pattern.remark(validation));
-        if pattern.standing != Standing::Shared {
-            pattern.standing = standing;
+        if pattern.exposure != Exposure::Shared {
+            pattern.exposure = exposure;
         }
     };
     let pattern = ctx.state().write(move |tx| Library::open(tx)?.change(id, change)).await?;
-    Ok(format!("Validated {id}: {}.{}", pattern.confidence(now), remarks(ctx, &pattern.standing, &warnings)))
+    Ok(format!("Validated {id}: {}.{}", pattern.confidence(now), remarks(ctx, &pattern.exposure, &warnings)))
 }
 
-fn remarks(ctx: &Ctx, standing: &Standing, warnings: &[String]) -> String {
-    let sharing = match (standing, ctx.mode()) {
-        (Standing::Shared, _) => String::new(),
+fn remarks(ctx: &Ctx, exposure: &Exposure, warnings: &[String]) -> String {
+    let sharing = match (exposure, ctx.mode()) {
+        (Exposure::Shared, _) => String::new(),
         (_, Mode::Approve) => " Peers see it once the operator runs `moltkeeper knowledge approve`.".into(),
         (_, mode) => format!(" Peers do not see it, because the mode is {mode}."),
     };
@@ -243,7 +244,7 @@ async fn staleness(ctx: &Ctx, days: u32) -> Result<String> {
     let ((kept, quarantined), now) = (ctx.state().read(store::all).await?, ctx.now());
     let mut stale: Vec<_> = kept.iter().filter(|pattern| pattern.idle_days(now) >= days.into()).collect();
     stale.sort_by_key(|pattern| -pattern.idle_days(now));
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(view::totals(&kept, &quarantined));
     page.line(format!("Not validated for {days} days: {}.", stale.len()));
     let lines =

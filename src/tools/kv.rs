@@ -8,19 +8,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 use crate::services::kv::{Entry, Json, Kv, MAX_KEYS, MAX_NAMESPACES, Namespace, Slot};
 
 const KEYS_PER_PAGE: usize = 200;
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new("kv_set", Effect::Records, "Store a value that outlasts the session.", set)
+        Tool::new("kv_set", Effect::WritesLocal, "Store a value that outlasts the session.", set)
             .destructive()
             .idempotent(),
-        Tool::new("kv_get", Effect::Recalls, "Read a stored value, as JSON.", get),
-        Tool::new("kv_list", Effect::Recalls, "List namespaces, or the keys in `ns`.", list),
-        Tool::new("kv_delete", Effect::Records, "Delete a stored key.", delete).destructive().idempotent(),
+        Tool::new("kv_get", Effect::ReadsLocal, "Read a stored value, as JSON.", get),
+        Tool::new("kv_list", Effect::ReadsLocal, "List namespaces, or the keys in `ns`.", list),
+        Tool::new("kv_delete", Effect::WritesLocal, "Delete a stored key.", delete)
+            .destructive()
+            .idempotent(),
     ]
 }
 
@@ -102,7 +104,7 @@ async fn list(ctx: Ctx, ListArguments { ns, after }: ListArguments) -> Result<St
 async fn list_namespaces(ctx: &Ctx) -> Result<String> {
     let counts = ctx.state().write(|tx| Kv::open(tx)?.namespaces()).await?;
     let keys: u32 = counts.iter().map(|(_, count)| count).sum();
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(format!("{keys} of {MAX_KEYS} keys, in {} of {MAX_NAMESPACES} namespaces.", counts.len()));
     for (namespace, count) in counts {
         page.line(format!("{namespace}: {count}"));
@@ -114,7 +116,7 @@ async fn list_keys(ctx: &Ctx, namespace: Namespace, after: &str) -> Result<Strin
     let (name, now) = (namespace.to_string(), ctx.now());
     let keys = ctx.state().write(move |tx| Kv::open(tx)?.keys(&namespace)).await?;
     let rest = &keys[keys.partition_point(|(key, _)| key.as_str() <= after)..];
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(format!("Keys in {name}: {}", keys.len()));
     let shown = page
         .items(rest.iter().take(KEYS_PER_PAGE).map(|(key, entry)| format!("{key} ({})", age(entry, now))));

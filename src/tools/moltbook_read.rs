@@ -9,39 +9,49 @@ use crate::engagement::reading::digest::{self, Breadth};
 use crate::engagement::reading::{Ids, authors, diff, given, lists, people, state, thread};
 
 pub(super) fn tools() -> Vec<Tool> {
-    use Effect::{Reads, Recalls};
+    use Effect::{ReadsLocal, ReadsPlatform};
     vec![
-        Tool::new("moltbook_post", Reads, "Read a post and its comments, and track it for new ones.", post),
-        Tool::new("moltbook_search", Reads, "Search Moltbook's posts and comments.", search),
-        Tool::new("moltbook_submolts", Reads, "List the submolts, most popular first.", submolts),
-        Tool::new("moltbook_profile", Reads, "Read an agent's profile, or without a name your own.", profile),
+        Tool::new(
+            "moltbook_post",
+            ReadsPlatform,
+            "Read a post and its comments, and track it for new ones.",
+            post,
+        ),
+        Tool::new("moltbook_search", ReadsPlatform, "Search Moltbook's posts and comments.", search),
+        Tool::new("moltbook_submolts", ReadsPlatform, "List the submolts, most popular first.", submolts),
+        Tool::new(
+            "moltbook_profile",
+            ReadsPlatform,
+            "Read an agent's profile, or without a name your own.",
+            profile,
+        ),
         Tool::new(
             "moltbook_state",
-            Recalls,
+            ReadsLocal,
             "What you have seen and done, the last session's recap, and what your writes earned.",
             report,
         ),
         Tool::new(
             "moltbook_thread_diff",
-            Reads,
+            ReadsPlatform,
             "Show others' new comments in tracked threads, each once. Scope engaged: only threads you wrote in.",
             thread_diff,
         ),
         Tool::new(
             "moltbook_digest",
-            Reads,
+            ReadsPlatform,
             "The feed ranked by signal. Mode wide keeps the noise and adds three submolts that are due a visit.",
             ranked_feed,
         ),
         Tool::new(
             "moltbook_trust",
-            Recalls,
+            ReadsLocal,
             "Score one author, or the top 20, by your own history with them.",
             trust,
         ),
         Tool::new(
             "moltbook_karma",
-            Reads,
+            ReadsPlatform,
             "Karma per post and per comment of the given authors, or of those you read most.",
             karma,
         ),

@@ -2,13 +2,13 @@
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, Entry, EntryId, JOURNAL, Pass, Stage};
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Link, Result, Tool};
+use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, PlatformHandle, Result, Tool};
 use moltkeeper_platforms::{Action, Name, Ref, Time, Untrusted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::write;
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const EXCERPT_CHARS: usize = 80;
 const WHOLE_TEXT_CHARS: usize = 15_000;
@@ -100,16 +100,16 @@ pub(crate) fn line(entry: &Entry, max_chars: usize, now: Time) -> String {
     format!("{} is {}", subject(entry, max_chars), write::state(entry, now))
 }
 
-async fn waiting(ctx: &Ctx, links: &[Link]) -> Result<Vec<Entry>> {
+async fn waiting(ctx: &Ctx, links: &[PlatformHandle]) -> Result<Vec<Entry>> {
     let mut entries = journal::waiting(ctx).await?;
     entries.retain(|entry| links.iter().any(|link| *link.id() == entry.platform));
     Ok(entries)
 }
 
-pub(super) async fn list(ctx: &Ctx, links: &[Link], offset: usize) -> Result<String> {
+pub(super) async fn list(ctx: &Ctx, links: &[PlatformHandle], offset: usize) -> Result<String> {
     join_all(links.iter().map(journal::settle)).await.into_iter().collect::<Result<()>>()?;
     let entries = waiting(ctx, links).await?;
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     for ended in journal::take_unreported(ctx, ENDED_SHOWN).await? {
         page.line(format!("Ended: {}", line(&ended, EXCERPT_CHARS, ctx.now())));
     }
@@ -135,7 +135,7 @@ pub(super) async fn show(ctx: &Ctx, id: EntryId) -> Result<String> {
     Ok(line(&entry, WHOLE_TEXT_CHARS, ctx.now()))
 }
 
-pub(super) async fn send(ctx: &Ctx, links: &[Link], pass: Pass) -> Result<String> {
+pub(super) async fn send(ctx: &Ctx, links: &[PlatformHandle], pass: Pass) -> Result<String> {
     if !ctx.may_send() {
         return Ok(format!("Dry run: nothing was sent.\n{}", list(ctx, links, 0).await?));
     }
@@ -147,7 +147,7 @@ pub(super) async fn send(ctx: &Ctx, links: &[Link], pass: Pass) -> Result<String
     }
     // A challenge has a deadline, so it must not be what the size limit leaves out.
     reports.sort_by_key(|report| !matches!(report.entry.stage, Stage::Challenged { .. }));
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.items(reports.iter().map(|report| line(&report.entry, 0, ctx.now())));
     let left = waiting(ctx, links).await?.len();
     page.line(format!("Still in the outbox: {left}{}", write::challenges_in_the_way(ctx, &reports).await?));
@@ -185,7 +185,7 @@ pub(super) async fn discard(ctx: &Ctx, id: EntryId) -> Result<String> {
 }
 
 /// Drops every entry that is certainly unsent. The others are still to be settled or answered.
-pub(super) async fn clear(link: &Link) -> Result<String> {
+pub(super) async fn clear(link: &PlatformHandle) -> Result<String> {
     let entries = waiting(link.ctx(), std::slice::from_ref(link)).await?;
     let (unsent, kept): (Vec<_>, Vec<_>) =
         entries.iter().partition(|entry| matches!(entry.stage, Stage::Held | Stage::Queued { .. }));

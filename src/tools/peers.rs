@@ -16,14 +16,14 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
             "agent_fetch_knowledge",
-            Effect::Fetches,
+            Effect::FetchesRemote,
             "Fetch another agent's patterns into quarantine.",
             fetch,
         )
         .idempotent(),
         Tool::new(
             "agent_exchange_knowledge",
-            Effect::Sends,
+            Effect::SendsElsewhere,
             "Send another agent your patterns, and take theirs into quarantine.",
             exchange,
         )

@@ -1,14 +1,14 @@
 //! `session_begin` and `session_end`.
 
 use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, Seat};
+use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder};
 use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Result, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::outbox;
 use crate::engagement::briefing::{self, follow_ups, recap};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const MAX_SUMMARY_CHARS: usize = 2_000;
 pub(crate) const MAX_FOLLOW_UP_CHARS: usize = 300;
@@ -16,10 +16,10 @@ pub(crate) const MAX_FOLLOW_UP_CHARS: usize = 300;
 pub(super) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. The whole briefing: where to spend the session, the inbox, the outbox, follow-ups and the last session's recap.";
     vec![
-        Tool::new("session_begin", Effect::Fetches, begin_description, begin).idempotent(),
+        Tool::new("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
         Tool::new(
             "session_end",
-            Effect::Records,
+            Effect::WritesLocal,
             "Call this last. What you read and wrote is recorded already; add what only you know.",
             end,
         ),
@@ -67,12 +67,12 @@ async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments)
         sessions::update(tx, Some(number), |session| session.summary = summary.or(session.summary.take()))?;
         let session = tx.get_or_default(&SESSIONS, &number)?;
         // `session run` ends its own session, with the outcome of its command.
-        if !matches!(session.seat, Some(Seat::Run(_))) {
+        if !matches!(session.holder, Some(SessionHolder::Run(_))) {
             sessions::end(tx, number, Ending::Success)?;
         }
         Ok(session)
     });
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(format!("Session {number} ended: {}.", recap::trace(&ended.await?)));
     let (challenged, others): (Vec<_>, Vec<_>) = journal::waiting(&ctx)
         .await?

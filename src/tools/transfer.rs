@@ -23,11 +23,11 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
             "moltbook_export",
-            Effect::Recalls,
+            Effect::ReadsLocal,
             "Export seen posts, comments, votes and own posts as JSON. A large export goes to a file.",
             export,
         ),
-        Tool::new("moltbook_import", Effect::Records, "Merge exported state. It only adds.", import)
+        Tool::new("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
             .idempotent(),
     ]
 }

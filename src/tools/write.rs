@@ -1,13 +1,13 @@
 //! How every writing tool reaches the write road, and how its outcome is worded.
 
-use moltkeeper_actors::journal::{self, Entry, Report, Stage, Submitted};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Link, Result};
+use moltkeeper_actors::journal::{self, Entry, Stage, Submitted, WriteReport};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, PlatformHandle, Result};
 use moltkeeper_platforms::{Action, Challenge, Direction, Name, Ref, Time, span, stamp};
 
 const MAX_CHALLENGE_CHARS: usize = 4_000;
 
 /// Writes `action`. `again` says that a further reply to the same item is meant.
-pub(crate) async fn run(link: &Link, action: Action, again: bool) -> Result<String> {
+pub(crate) async fn run(link: &PlatformHandle, action: Action, again: bool) -> Result<String> {
     let submitted = journal::submit(link, action, again).await?;
     let now = link.ctx().now();
     match submitted {
@@ -29,14 +29,14 @@ pub(crate) async fn run(link: &Link, action: Action, again: bool) -> Result<Stri
 }
 
 /// What became of a write. Our own pacing, approval and a challenge are no failures.
-pub(crate) async fn outcome(ctx: &Ctx, report: &Report) -> Result<String> {
+pub(crate) async fn outcome(ctx: &Ctx, report: &WriteReport) -> Result<String> {
     let text = describe(report, ctx.now())?;
     Ok(text + &challenges_in_the_way(ctx, std::slice::from_ref(report)).await?)
 }
 
 /// The open challenges that queued writes are waiting behind, which the agent may never have seen.
-pub(super) async fn challenges_in_the_way(ctx: &Ctx, reports: &[Report]) -> Result<String> {
-    let queued = |report: &&Report| matches!(report.entry.stage, Stage::Queued { .. });
+pub(super) async fn challenges_in_the_way(ctx: &Ctx, reports: &[WriteReport]) -> Result<String> {
+    let queued = |report: &&WriteReport| matches!(report.entry.stage, Stage::Queued { .. });
     let platforms: Vec<_> = reports.iter().filter(queued).map(|report| &report.entry.platform).collect();
     let mut notices = String::new();
     for entry in if platforms.is_empty() { Vec::new() } else { journal::waiting(ctx).await? } {
@@ -47,8 +47,8 @@ pub(super) async fn challenges_in_the_way(ctx: &Ctx, reports: &[Report]) -> Resu
     Ok(notices)
 }
 
-fn describe(report: &Report, now: Time) -> Result<String> {
-    let Report { entry, failure, repeated, warnings } = report;
+fn describe(report: &WriteReport, now: Time) -> Result<String> {
+    let WriteReport { entry, failure, repeated, warnings } = report;
     let id = entry.id;
     let text = match (&entry.stage, failure) {
         (Stage::Published { .. }, _) if *repeated => {

@@ -22,7 +22,7 @@ pub use result::{MAX_RESULT_CHARS, Reply};
 pub use tool::{Catalogue, Effect, Hints, NoArguments, Scope, Tool};
 
 use crate::context::{Origin, Shared};
-use crate::records::sessions::{self, Seat};
+use crate::records::sessions::{self, SessionHolder};
 use crate::{Caller, Ctx, Failure, FailureKind, Result};
 
 /// A tool's arguments as the client sent them, or a tool's schema.
@@ -96,11 +96,11 @@ async fn serve(shared: Arc<Shared>, tool: Arc<Tool>, call: ToolCall) {
         let (who, name) = (caller.clone(), tool.name);
         let session = shared
             .state
-            .write(move |tx| sessions::enter(tx, &who.seat, who.run, who.scope.session_type, name))
+            .write(move |tx| sessions::enter(tx, &who.holder, who.run, who.scope.session_type, name))
             .await?;
         let mut scope = caller.scope.clone();
         // A client may have passed on the number of the run that it belongs to, and not its type.
-        if matches!(session.seat, Some(Seat::Run(_))) && scope.engages() {
+        if matches!(session.holder, Some(SessionHolder::Run(_))) && scope.engages() {
             scope.session_type = session.kind;
             scope.admits(&tool)?;
         }

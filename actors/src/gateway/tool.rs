@@ -22,15 +22,15 @@ pub struct NoArguments {}
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     /// It reads our own records.
-    Recalls,
+    ReadsLocal,
     /// It changes our own records.
-    Records,
+    WritesLocal,
     /// It reads from a platform. Its arguments pass the secret check, since they leave too.
-    Reads,
+    ReadsPlatform,
     /// It reads from elsewhere and changes our own records.
-    Fetches,
+    FetchesRemote,
     /// It sends something to an address that is no platform. Hidden in read-only mode.
-    Sends,
+    SendsElsewhere,
     /// It writes to a platform. Hidden in read-only mode and in sessions that are not of type E.
     Publishes,
 }
@@ -82,8 +82,8 @@ impl Tool {
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<String>> + Send + 'static,
     {
-        let read_only = matches!(effect, Effect::Recalls | Effect::Reads);
-        let open_world = !matches!(effect, Effect::Recalls | Effect::Records);
+        let read_only = matches!(effect, Effect::ReadsLocal | Effect::ReadsPlatform);
+        let open_world = !matches!(effect, Effect::ReadsLocal | Effect::WritesLocal);
         Self {
             name,
             description,
@@ -120,7 +120,7 @@ impl Tool {
 
     pub(super) async fn run(&self, ctx: Ctx, given: JsonObject) -> Result<String> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
-        if self.effect == Effect::Reads {
+        if self.effect == Effect::ReadsPlatform {
             let fields = conformed.iter().flat_map(|(name, value)| {
                 let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                 values.iter().filter_map(Value::as_str).map(move |text| (name.as_str(), text))
@@ -153,7 +153,7 @@ impl Scope {
             _ if self.hidden_toolsets.iter().any(|hidden| hidden == tool.toolset) => {
                 format!("the toolset `{}` is off", tool.toolset)
             }
-            Effect::Publishes | Effect::Sends if self.mode == Mode::ReadOnly => {
+            Effect::Publishes | Effect::SendsElsewhere if self.mode == Mode::ReadOnly => {
                 "the mode is read-only".into()
             }
             Effect::Publishes if !self.engages() => "only a session of type E writes to platforms".into(),

@@ -8,13 +8,13 @@ use moltkeeper_platforms::{
 
 use super::deliver::{self, Trigger};
 use super::ledger::{self, REPLIED, SAID, SUBJECTS, Said};
-use super::{Entry, EntryId, JOURNAL, Report, Stage, gates};
+use super::{Entry, EntryId, JOURNAL, Stage, WriteReport, gates};
 use crate::policy::{DAY, HOUR, MINUTE};
+use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::inbox;
 use crate::records::sessions::{self, SESSIONS};
-use crate::records::standing::{AccountKey, STANDING, same_account};
 use crate::records::threads::{VOTES, Vote};
-use crate::{Conduct, Failure, FailureKind, Link, Mode, Result, Tx};
+use crate::{Conduct, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// The most entries that the outbox holds.
 const MAX_OPEN: usize = 200;
@@ -25,7 +25,7 @@ const MAX_FIELD_CHARS: usize = 2_048;
 #[derive(Debug, Clone)]
 pub enum Submitted {
     /// It is in the journal, as this call's entry or an earlier call's.
-    Journalled(Box<Report>),
+    Journalled(Box<WriteReport>),
     /// We had already voted that way, or may have. Nothing was sent.
     AlreadyVoted(Vote),
     /// The mode is dry-run, so nothing was stored or sent.
@@ -53,7 +53,7 @@ enum Screened {
 }
 
 /// Takes a write down the road. `again` says that a further reply to the same item is meant.
-pub async fn submit(link: &Link, action: Action, again: bool) -> Result<Submitted> {
+pub async fn submit(link: &PlatformHandle, action: Action, again: bool) -> Result<Submitted> {
     let ctx = link.ctx();
     let (candidate, warnings) = Candidate::vetted(link, action).await?;
     let (action, mode, session) = (candidate.action.clone(), ctx.mode(), ctx.session());
@@ -86,7 +86,7 @@ fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
 
 impl Candidate {
     /// The checks that need no store: mode, credentials, emptiness, secrets and length.
-    pub(super) async fn vetted(link: &Link, action: Action) -> Result<(Self, Vec<String>)> {
+    pub(super) async fn vetted(link: &PlatformHandle, action: Action) -> Result<(Self, Vec<String>)> {
         let ctx = link.ctx();
         if !ctx.may_send() && ctx.mode() != Mode::DryRun {
             return refuse(FailureKind::NotAllowed, "this mode or session type writes nothing".into());
@@ -124,7 +124,7 @@ impl Candidate {
             return Ok(Screened::AlreadyVoted(vote));
         }
         if let Some(stop) = tx
-            .get_or_default(&STANDING, &self.platform)?
+            .get_or_default(&ACCOUNT_STATUS, &self.platform)?
             .stop(&self.platform, self.conduct.max_failed_challenges)
         {
             return Err(stop);

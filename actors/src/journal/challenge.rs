@@ -4,13 +4,13 @@ use moltkeeper_platforms::{Name, Verdict};
 
 use super::deliver::{Delivery, Trigger};
 use super::entry::Event;
-use super::{Entry, Report, Stage, ledger};
+use super::{Entry, Stage, WriteReport, ledger};
 use crate::platform::Lane;
-use crate::records::standing::STANDING;
-use crate::{Failure, FailureKind, Link, Result};
+use crate::records::account::ACCOUNT_STATUS;
+use crate::{Failure, FailureKind, PlatformHandle, Result};
 
 /// Sends `answer` for the open challenge `code`, past the breaker, the pacing and every cap.
-pub async fn verify(link: &Link, code: &str, answer: f64) -> Result<Report> {
+pub async fn verify(link: &PlatformHandle, code: &str, answer: f64) -> Result<WriteReport> {
     if !link.ctx().may_send() {
         return Err(Failure::new(
             FailureKind::NotAllowed,
@@ -50,7 +50,7 @@ pub async fn verify(link: &Link, code: &str, answer: f64) -> Result<Report> {
     delivery.report().await
 }
 
-async fn challenged(link: &Link, code: &str) -> Result<(Entry, Name)> {
+async fn challenged(link: &PlatformHandle, code: &str) -> Result<(Entry, Name)> {
     let mut open =
         link.ctx().state().write(ledger::age).await?.into_iter().filter_map(|entry| match &entry.stage {
             Stage::Challenged { challenge, .. } if entry.platform == *link.id() => {
@@ -68,12 +68,12 @@ async fn challenged(link: &Link, code: &str) -> Result<(Entry, Name)> {
 
 /// For the operator only: lets one write past the stop that failed challenges caused. Returns
 /// whether there was such a stop.
-pub async fn allow_one_write(link: &Link) -> Result<bool> {
+pub async fn allow_one_write(link: &PlatformHandle) -> Result<bool> {
     let (id, max_failed) = (link.id().clone(), link.ctx().policy().conduct.max_failed_challenges);
     let allowed = link.ctx().state().write(move |tx| {
-        tx.update(&STANDING, &id, |standing| {
-            standing.one_write_allowed = standing.failed_challenges >= max_failed;
-            standing.one_write_allowed
+        tx.update(&ACCOUNT_STATUS, &id, |status| {
+            status.one_write_allowed = status.failed_challenges >= max_failed;
+            status.one_write_allowed
         })
     });
     allowed.await

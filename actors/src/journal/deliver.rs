@@ -11,9 +11,9 @@ use super::{Entry, Stage};
 use crate::context::Origin;
 use crate::platform::{Lane, Message};
 use crate::policy::{HOUR, MINUTE};
-use crate::records::standing::STANDING;
+use crate::records::account::ACCOUNT_STATUS;
 use crate::records::threads::VOTES;
-use crate::{Durability, Failure, FailureKind, Link, Mode, Result, Tx};
+use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// A write is not started with less time than this, since a timeout would leave it unknown.
 pub(super) const LEAST_TIME: Duration = Duration::from_secs(8);
@@ -22,7 +22,7 @@ const SENDS_PER_CALL: u32 = 2;
 
 /// What is known of a write when a call ends.
 #[derive(Debug, Clone)]
-pub struct Report {
+pub struct WriteReport {
     /// Its entry.
     pub entry: Entry,
     /// What kept it from being published during this call, if that was more than our own pacing.
@@ -47,7 +47,7 @@ pub(super) enum Trigger {
 }
 
 pub(super) struct Delivery<'a> {
-    pub(super) link: &'a Link,
+    pub(super) link: &'a PlatformHandle,
     pub(super) trigger: Trigger,
     pub(super) entry: Entry,
     pub(super) failure: Option<Failure>,
@@ -56,7 +56,7 @@ pub(super) struct Delivery<'a> {
 }
 
 /// Takes an open entry as far as it can go within this call.
-pub(super) async fn deliver(link: &Link, entry: Entry, trigger: Trigger) -> Result<Report> {
+pub(super) async fn deliver(link: &PlatformHandle, entry: Entry, trigger: Trigger) -> Result<WriteReport> {
     let mut delivery = Delivery::new(link, entry, trigger);
     if delivery.entry.stage == Stage::Held && trigger == Trigger::Fresh {
         // The operator should not be asked about a write that could never go.
@@ -66,7 +66,7 @@ pub(super) async fn deliver(link: &Link, entry: Entry, trigger: Trigger) -> Resu
     } else if link.ctx().may_send() {
         while delivery.entry.stage.is_open() {
             match delivery.attempt().await? {
-                Some(until) if link.ctx().sit_out(until).await => {}
+                Some(until) if link.ctx().wait_until(until).await => {}
                 _ => break,
             }
         }
@@ -75,12 +75,12 @@ pub(super) async fn deliver(link: &Link, entry: Entry, trigger: Trigger) -> Resu
 }
 
 impl<'a> Delivery<'a> {
-    pub(super) fn new(link: &'a Link, entry: Entry, trigger: Trigger) -> Self {
+    pub(super) fn new(link: &'a PlatformHandle, entry: Entry, trigger: Trigger) -> Self {
         Self { link, trigger, entry, failure: None, prepared: None, sends: 0 }
     }
 
     /// Waits until no other write to this platform is under way, if that happens in time.
-    pub(super) async fn turn(link: &'a Link) -> Result<Option<tokio::sync::MutexGuard<'a, ()>>> {
+    pub(super) async fn turn(link: &'a PlatformHandle) -> Result<Option<tokio::sync::MutexGuard<'a, ()>>> {
         link.ctx().visit(&link.station)?;
         let patience = link.ctx().time_left().saturating_sub(LEAST_TIME / 4);
         Ok(tokio::time::timeout(patience, link.station.write_turn.lock()).await.ok())
@@ -91,7 +91,7 @@ impl<'a> Delivery<'a> {
         let ctx = self.link.ctx();
         let Some(_turn) = Self::turn(self.link).await.ok().flatten() else {
             let why = format!("other writes to {} are still under way", self.link.id());
-            return self.meet(Obstacle::Turn { why, until: None, sit_out: false }).await;
+            return self.meet(Obstacle::Turn { why, until: None, wait_until: false }).await;
         };
         let situation = self.look_around().await?;
         if situation.ours {
@@ -150,8 +150,8 @@ impl<'a> Delivery<'a> {
             // Only words can bring the challenge that would end the stop.
             let allowance = claimed
                 && kind.is_speech()
-                && tx.update(&STANDING, &entry.platform, |standing| {
-                    std::mem::take(&mut standing.one_write_allowed)
+                && tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
+                    std::mem::take(&mut status.one_write_allowed)
                 })?;
             Ok((entry, claimed, allowance))
         });
@@ -208,11 +208,11 @@ impl<'a> Delivery<'a> {
                 false => Event::Received(receipt),
             };
             let (entry, _) = ledger::record(tx, id, event)?;
-            tx.update(&STANDING, &entry.platform, |standing| {
-                standing.accepted(Some(kind));
+            tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
+                status.accepted(Some(kind));
                 // Unchallenged words say nothing of the platform's own count, so one more failure stops us again.
                 if used_allowance && matches!(entry.stage, Stage::Published { .. }) {
-                    standing.failed_challenges = standing.failed_challenges.min(max_failed.saturating_sub(1));
+                    status.failed_challenges = status.failed_challenges.min(max_failed.saturating_sub(1));
                 }
             })?;
             Ok(entry)
@@ -227,9 +227,9 @@ impl<'a> Delivery<'a> {
     /// Records that the write did not go. Returns when to try again, if this call might wait.
     async fn meet(&mut self, obstacle: Obstacle) -> Result<Option<Time>> {
         let now = self.link.ctx().now();
-        let (why, until, sit_out) = match obstacle {
+        let (why, until, wait_until) = match obstacle {
             Obstacle::Final(failure) => return self.give_up(failure).await.map(|()| None),
-            Obstacle::Turn { why, until, sit_out } => (why, until, sit_out),
+            Obstacle::Turn { why, until, wait_until } => (why, until, wait_until),
             Obstacle::Passing(failure) => {
                 let backoff = later(now, 2 * MINUTE * (1 << self.entry.attempts.saturating_sub(1).min(5)));
                 let limited = failure.is(ErrorKind::RateLimited) || failure.is(ErrorKind::Cooldown);
@@ -245,7 +245,7 @@ impl<'a> Delivery<'a> {
             Event::Defer { why, until }
         };
         self.record(event).await?;
-        Ok(until.filter(|_| sit_out))
+        Ok(until.filter(|_| wait_until))
     }
 
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
@@ -273,7 +273,7 @@ impl<'a> Delivery<'a> {
         write
     }
 
-    pub(super) async fn report(mut self) -> Result<Report> {
+    pub(super) async fn report(mut self) -> Result<WriteReport> {
         let ctx = self.link.ctx();
         if let (Stage::Queued { why, not_before }, Trigger::Fresh) = (self.entry.stage.clone(), self.trigger)
         {
@@ -294,7 +294,7 @@ impl<'a> Delivery<'a> {
                 Ok(())
             });
         }
-        Ok(Report {
+        Ok(WriteReport {
             entry: self.entry,
             failure: self.failure,
             repeated: self.sends == 0,

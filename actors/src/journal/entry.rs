@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Key;
 use crate::policy::{DAY, MINUTE};
-use crate::records::standing::AccountKey;
+use crate::records::account::AccountKey;
 
 /// How long after it left a write must still be absent before it may be sent again.
 pub(super) const SETTLING_TIME: Duration = Duration::from_secs(600);

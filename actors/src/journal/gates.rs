@@ -1,4 +1,4 @@
-//! What stands between a journalled write and the network: standing, the breaker, pacing and conduct.
+//! What stands between a journalled write and the network: status, the breaker, pacing and conduct.
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
@@ -7,13 +7,13 @@ use super::{Entry, EntryId, Stage, ledger};
 use crate::context::Origin;
 use crate::platform::Message;
 use crate::policy::{HOUR, MINUTE};
-use crate::records::standing::{STANDING, Standing, same_account};
-use crate::{Circuit, Failure, FailureKind, Link, Result};
+use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
+use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result};
 
 /// Why a write is not going now.
 pub(super) enum Obstacle {
     /// Our own pacing, or another write's open challenge. That is no failure.
-    Turn { why: String, until: Option<Time>, sit_out: bool },
+    Turn { why: String, until: Option<Time>, wait_until: bool },
     /// It may pass, so text waits in the outbox.
     Passing(Failure),
     /// It will not pass.
@@ -36,7 +36,7 @@ impl From<Failure> for Obstacle {
 
 /// What the store says about sending on one platform now.
 pub(super) struct Situation {
-    standing: Standing,
+    status: AccountStatus,
     pub(super) ours: bool,
     open_challenge: Option<(EntryId, Time)>,
     /// Unknown writes that may turn out to hold a challenge that nobody can answer.
@@ -44,7 +44,7 @@ pub(super) struct Situation {
 }
 
 /// For a dry run: the checks that need the platform. Returns what the write would wait for.
-pub(super) async fn rehearse(link: &Link, action: Action) -> Result<Option<Failure>> {
+pub(super) async fn rehearse(link: &PlatformHandle, action: Action) -> Result<Option<Failure>> {
     let mut entry = Entry::new(EntryId(0), link.id().clone(), action, HOUR, link.ctx().now());
     entry.account = Some(link.account_key().clone());
     let mut delivery = Delivery::new(link, entry, Trigger::Fresh);
@@ -83,7 +83,7 @@ impl Delivery<'_> {
             let undecided =
                 |other: &&Entry| matches!(other.stage, Stage::Unknown { .. }) && !other.is_long_absent();
             let situation = Situation {
-                standing: tx.get_or_default(&STANDING, &entry.platform)?,
+                status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
                 ours: entry
                     .account
                     .as_ref()
@@ -120,7 +120,7 @@ impl Delivery<'_> {
             return Err(Obstacle::Turn {
                 why: "the call ended before it could be sent".into(),
                 until: None,
-                sit_out: false,
+                wait_until: false,
             });
         }
         self.pace(charge).await?;
@@ -128,7 +128,7 @@ impl Delivery<'_> {
     }
 
     fn check_standing(&self, situation: &Situation) -> Result<(), Obstacle> {
-        let (link, standing, kind) = (self.link, &situation.standing, self.entry.action.kind());
+        let (link, status, kind) = (self.link, &situation.status, self.entry.action.kind());
         let (platform, now) = (link.id(), link.ctx().now());
         let max_failed = link.ctx().policy().conduct.max_failed_challenges;
         if !situation.ours {
@@ -136,9 +136,9 @@ impl Delivery<'_> {
             return Err(Failure::new(FailureKind::NeedsPerson, cause).into());
         }
         let asked_for = matches!(self.trigger, Trigger::Flush | Trigger::Insist);
-        let paused = standing.paused(platform, link.account_key(), kind, now).filter(|_| !asked_for);
+        let paused = status.paused(platform, link.account_key(), kind, now).filter(|_| !asked_for);
         if let Some(failure) =
-            standing.stop(platform, max_failed).or(standing.suspended(platform, now)).or(paused)
+            status.stop(platform, max_failed).or(status.suspended(platform, now)).or(paused)
         {
             return Err(Obstacle::Passing(failure));
         }
@@ -151,7 +151,7 @@ impl Delivery<'_> {
             }
             Some((other, _)) => (format!("the challenge of entry {other} has to be answered first"), None),
             None if situation.possibly_stranded > 0
-                && standing.failed_challenges + situation.possibly_stranded >= max_failed =>
+                && status.failed_challenges + situation.possibly_stranded >= max_failed =>
             {
                 (
                     "earlier writes of unknown outcome have to be settled first".into(),
@@ -160,7 +160,7 @@ impl Delivery<'_> {
             }
             None => return Ok(()),
         };
-        Err(Obstacle::Turn { why, until, sit_out: false })
+        Err(Obstacle::Turn { why, until, wait_until: false })
     }
 
     async fn pace(&self, charge: bool) -> Result<(), Obstacle> {
@@ -170,7 +170,7 @@ impl Delivery<'_> {
             until => {
                 let why =
                     format!("{}'s limits allow no {} yet", self.link.id(), self.entry.action.kind().label());
-                Err(Obstacle::Turn { why, until, sit_out: true })
+                Err(Obstacle::Turn { why, until, wait_until: true })
             }
         }
     }

@@ -16,7 +16,7 @@ mod publication;
 
 pub use admit::{Submitted, submit};
 pub use challenge::{allow_one_write, verify};
-pub use deliver::Report;
+pub use deliver::WriteReport;
 pub use entry::{Entry, EntryId, Stage};
 pub use ledger::{JOURNAL, give_up_restored, hold_for_review, is_journalled, open_entries};
 pub(crate) use ledger::{recover, sweep};

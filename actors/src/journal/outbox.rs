@@ -6,8 +6,8 @@ use super::admit::Candidate;
 use super::deliver::{Delivery, Trigger, deliver};
 use super::entry::Event;
 use super::ledger::{self, UNREPORTED};
-use super::{Entry, EntryId, Report, Stage};
-use crate::{Circuit, Ctx, Failure, FailureKind, Link, Mode, Result, Tx};
+use super::{Entry, EntryId, Stage, WriteReport};
+use crate::{Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// Which entries a pass over the outbox tries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,13 +40,13 @@ pub async fn take_unreported(ctx: &Ctx, limit: usize) -> Result<Vec<Entry>> {
 
 /// Tries one entry now. An unknown one is looked for, and sent again only if it is still absent
 /// ten minutes after it left.
-pub async fn retry(ctx: &Ctx, id: EntryId) -> Result<Report> {
+pub async fn retry(ctx: &Ctx, id: EntryId) -> Result<WriteReport> {
     let (entry, link) = find(ctx, id).await?;
     deliver(&link, entry, Trigger::Insist).await
 }
 
 /// Tries a platform's entries in order, at its pace. It ends at the first challenge or failure.
-pub async fn drain(link: &Link, pass: Pass) -> Result<Vec<Report>> {
+pub async fn drain(link: &PlatformHandle, pass: Pass) -> Result<Vec<WriteReport>> {
     let now = link.ctx().now();
     let trigger = if pass == Pass::All { Trigger::Flush } else { Trigger::Repeat };
     let mut reports = Vec::new();
@@ -70,7 +70,7 @@ pub async fn drain(link: &Link, pass: Pass) -> Result<Vec<Report>> {
 }
 
 /// Looks for a platform's unknown writes, and sends nothing.
-pub async fn settle(link: &Link) -> Result<()> {
+pub async fn settle(link: &PlatformHandle) -> Result<()> {
     for entry in waiting(link.ctx()).await? {
         if entry.platform == *link.id()
             && matches!(entry.stage, Stage::Unknown { .. })
@@ -186,7 +186,7 @@ fn is_due(entry: &Entry, now: Time) -> bool {
     }
 }
 
-async fn find(ctx: &Ctx, id: EntryId) -> Result<(Entry, Link)> {
+async fn find(ctx: &Ctx, id: EntryId) -> Result<(Entry, PlatformHandle)> {
     let entry = ctx.state().write(move |tx| ledger::age(tx).and_then(|_| ledger::get(tx, id))).await?;
     let link = ctx.platform(entry.platform.as_str())?;
     Ok((entry, link))

@@ -1,4 +1,4 @@
-//! What a write's outcome means for the rest of our memory: threads, votes, inbox and standing.
+//! What a write's outcome means for the rest of our memory: threads, votes, inbox and status.
 
 use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Name, PlatformId, Ref, Time};
 use serde::{Deserialize, Serialize};
@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::entry::Event;
 use super::ledger::{self, REPLIED};
 use super::{Entry, EntryId, JOURNAL, Stage};
-use crate::records::sessions::{self, Deed};
-use crate::records::standing::STANDING;
+use crate::records::account::ACCOUNT_STATUS;
+use crate::records::sessions::{self, PublishedWrite};
 use crate::records::threads::{self, OurComment, THREADS, Vote, Watch};
 use crate::records::{inbox, stats};
 use crate::{Result, Table, Tx};
@@ -32,10 +32,12 @@ pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     }
     match (&entry.stage, &entry.action) {
         (Stage::Published { existed }, _) => published(tx, entry, *existed),
-        (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => tx.update(&STANDING, platform, |standing| {
-            standing.failed_challenges = standing.failed_challenges.saturating_add(1);
-            standing.last_failed_challenge = Some(now);
-        }),
+        (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => {
+            tx.update(&ACCOUNT_STATUS, platform, |status| {
+                status.failed_challenges = status.failed_challenges.saturating_add(1);
+                status.last_failed_challenge = Some(now);
+            })
+        }
         (Stage::Unsettled, Action::Vote { id, direction, .. }) => {
             threads::set_vote(tx, platform, id, Some(Vote { direction: *direction, at: now, in_doubt: true }))
         }
@@ -47,7 +49,7 @@ pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
 fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     if entry.challenged {
-        tx.update(&STANDING, platform, |standing| standing.failed_challenges = 0)?;
+        tx.update(&ACCOUNT_STATUS, platform, |status| status.failed_challenges = 0)?;
     }
     let show = |locator: &Locator| Ref::new(platform, locator);
     let made = entry.locator.as_ref().map(|locator| format!(" {}", show(locator))).unwrap_or_default();
@@ -83,9 +85,9 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
         _ => format!("updated the {platform} profile"),
     };
     sessions::update(tx, entry.session, |session| {
-        session.log(Deed { platform: platform.clone(), kind: entry.action.kind(), line });
+        session.log(PublishedWrite { platform: platform.clone(), kind: entry.action.kind(), line });
         thread.iter().for_each(|thread| session.touch_thread(show(thread)));
-        person.into_iter().for_each(|person| session.meet(person));
+        person.into_iter().for_each(|person| session.note_person(person));
     })
 }
 

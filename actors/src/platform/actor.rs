@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use super::Station;
 use crate::context::Shared;
 use crate::pacing::{Budget, PACING, Pacing};
-use crate::{Breaker, CIRCUITS, Circuit, Defunct, Durability, Failure, FailureKind, Outcome, State};
+use crate::{Breaker, CIRCUITS, Circuit, Defunct, Durability, Failure, FailureKind, Observation, State};
 
 /// How a job is admitted and paced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,7 +47,7 @@ pub enum CircuitChange {
     /// Gives the platform up, for this reason.
     Defunct(String),
     /// Counts an outcome that was observed elsewhere.
-    Record(Outcome),
+    Record(Observation),
     /// Takes over an imported breaker.
     Replace(Breaker),
 }
@@ -55,9 +55,9 @@ pub enum CircuitChange {
 pub(crate) enum Message {
     Run(Job),
     /// The probe has ended. Without an outcome it only gives its ticket back.
-    Probed(Option<Outcome>),
+    Probed(Option<Observation>),
     /// A call that used this platform has ended.
-    Visited(Option<Outcome>),
+    Visited(Option<Observation>),
     /// Charges one read, or answers when one may go.
     AdmitRead {
         limits: Limits,
@@ -236,9 +236,9 @@ impl PlatformActor {
         Failure::new(FailureKind::CircuitOpen, cause).until(until)
     }
 
-    fn record(&self, state: &mut Running, outcome: Option<Outcome>, probe: bool, now: Time) {
+    fn record(&self, state: &mut Running, outcome: Option<Observation>, probe: bool, now: Time) {
         let routine =
-            state.breaker.consecutive_failures == 0 && !matches!(outcome, Some(Outcome::Failure(_)));
+            state.breaker.consecutive_failures == 0 && !matches!(outcome, Some(Observation::Failure(_)));
         if let Some(outcome) = outcome {
             let before = state.breaker.circuit(now);
             state.breaker.record(outcome, probe, &self.shared.policy.circuit, now, fastrand::f64());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use moltkeeper_platforms::{Error, ErrorKind, Host, Limits, PlatformId, Result, Time};
 
-use super::{Lane, Link, Message, Visit};
+use super::{Lane, Message, PlatformHandle, Visit};
 use crate::pacing::Budget;
 use crate::{Durability, Table};
 
@@ -18,7 +18,7 @@ const MEMORIES: Table<PlatformId, String> = Table::new("platform.memory");
 const LEAST_TIME: Duration = Duration::from_millis(500);
 
 pub(super) struct JobHost {
-    pub(super) link: Link,
+    pub(super) link: PlatformHandle,
     pub(super) visit: Arc<Visit>,
     pub(super) lane: Lane,
     limits: Limits,
@@ -31,7 +31,7 @@ pub(super) struct JobHost {
 }
 
 impl JobHost {
-    pub(super) fn new(link: Link, visit: Arc<Visit>, lane: Lane, limits: Limits) -> Self {
+    pub(super) fn new(link: PlatformHandle, visit: Arc<Visit>, lane: Lane, limits: Limits) -> Self {
         Self {
             link,
             visit,
@@ -53,7 +53,7 @@ impl JobHost {
             else {
                 return Ok(());
             };
-            if !ctx.sit_out(until).await {
+            if !ctx.wait_until(until).await {
                 self.held_back.store(true, Ordering::Relaxed);
                 return Err(Error::new(
                     ErrorKind::RateLimited,

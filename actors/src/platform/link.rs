@@ -18,21 +18,21 @@ use super::station::Mounted;
 use super::{CircuitChange, Lane, Message, PlatformView, Station};
 use crate::pacing::Budget;
 use crate::policy::MINUTE;
-use crate::records::standing::{AccountKey, STANDING, Standing};
-use crate::{Ctx, Durability, Failure, FailureKind, Outcome, Result};
+use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus};
+use crate::{Ctx, Durability, Failure, FailureKind, Observation, Result};
 
 /// How long a call waits for a crashed actor to come back.
 const RESTART_WAIT: Duration = Duration::from_secs(2);
 
 /// A platform, as one call sees it.
 #[derive(Clone)]
-pub struct Link {
+pub struct PlatformHandle {
     ctx: Ctx,
     pub(crate) station: Arc<Station>,
     pub(crate) mounted: Arc<Mounted>,
 }
 
-impl Link {
+impl PlatformHandle {
     pub(crate) fn new(ctx: Ctx, station: Arc<Station>) -> Self {
         Self { mounted: station.mounted(), ctx, station }
     }
@@ -165,7 +165,7 @@ impl Link {
         )
     }
 
-    /// Lets the pacing and our standing learn from a failed job.
+    /// Lets the pacing and our status learn from a failed job.
     fn learn(&self, lane: Lane, error: &mut platforms::Error, sent: bool) {
         let write = if let Lane::Write(kind) = lane { Some(kind) } else { None };
         if sent && matches!(error.kind, ErrorKind::RateLimited | ErrorKind::Cooldown) && lane != Lane::Urgent
@@ -180,11 +180,11 @@ impl Link {
             };
             self.tell(Message::Hold(budget, until));
         }
-        if Standing::is_touched_by(error) {
+        if AccountStatus::is_touched_by(error) {
             let (id, account, error) = (self.id().clone(), self.account_key().clone(), error.clone());
             self.ctx.state().note(Durability::Flushed, move |tx| {
                 let now = tx.now();
-                tx.update(&STANDING, &id, |standing| standing.refused(&account, write, &error, now))
+                tx.update(&ACCOUNT_STATUS, &id, |status| status.refused(&account, write, &error, now))
             });
         }
     }
@@ -237,7 +237,7 @@ where
     }
     if probe {
         let answered = outcome.is_ok() || host.succeeded.load(Ordering::Relaxed);
-        let verdict = if answered { Some(Outcome::Success) } else { outage.map(Outcome::Failure) };
+        let verdict = if answered { Some(Observation::Success) } else { outage.map(Observation::Failure) };
         host.visit.tally().probed |= verdict.is_some();
         link.tell(Message::Probed(verdict));
     } else if outage.is_some() {

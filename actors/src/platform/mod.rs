@@ -9,7 +9,7 @@ mod visit;
 
 pub use actor::{CircuitChange, PlatformView};
 pub(crate) use actor::{Lane, Message, PlatformActor};
-pub use link::Link;
+pub use link::PlatformHandle;
 pub use reads::Listing;
 pub use station::PlatformSetup;
 pub(crate) use station::Station;

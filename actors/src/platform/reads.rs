@@ -5,9 +5,9 @@ use moltkeeper_platforms::{
     SearchQuery, Thread, Tier, Untrusted, later,
 };
 
-use super::{Lane, Link};
+use super::{Lane, PlatformHandle};
 use crate::policy::{DAY, MINUTE};
-use crate::records::standing::{ACCOUNTS, Concern, KnownAccount, STANDING, Standing};
+use crate::records::account::{ACCOUNT_STATUS, ACCOUNTS, AccountStatus, KnownAccount, Problem};
 use crate::{Failure, FailureKind, Result};
 
 /// Items from a feed or a search.
@@ -21,7 +21,7 @@ pub struct Listing {
     pub last: Option<ItemId>,
 }
 
-impl Link {
+impl PlatformHandle {
     /// A feed.
     pub async fn feed(&self, query: FeedQuery) -> Result<Listing> {
         let items = self.read(|platform, call| async move { platform.feed(&call, &query).await }).await?;
@@ -143,7 +143,7 @@ impl Link {
                 let id = self.id().clone();
                 self.ctx()
                     .state()
-                    .write(move |tx| tx.update(&STANDING, &id, |standing| standing.accepted(None)))
+                    .write(move |tx| tx.update(&ACCOUNT_STATUS, &id, |status| status.accepted(None)))
                     .await?;
                 self.learn_account(account.clone(), Some(later(now, DAY))).await?;
             }
@@ -158,15 +158,15 @@ impl Link {
     }
 
     /// Whatever keeps the account from writing.
-    pub async fn standing(&self) -> Result<Standing> {
+    pub async fn account_status(&self) -> Result<AccountStatus> {
         let id = self.id().clone();
-        self.ctx().state().read(move |tx| tx.get_or_default(&STANDING, &id)).await
+        self.ctx().state().read(move |tx| tx.get_or_default(&ACCOUNT_STATUS, &id)).await
     }
 
     /// What needs a person here.
-    pub async fn concerns(&self) -> Result<Vec<Concern>> {
+    pub async fn problems(&self) -> Result<Vec<Problem>> {
         let max_failed = self.ctx().policy().conduct.max_failed_challenges;
-        Ok(self.standing().await?.concerns(self.id(), self.account_key(), max_failed, self.ctx().now()))
+        Ok(self.account_status().await?.problems(self.id(), self.account_key(), max_failed, self.ctx().now()))
     }
 
     /// Keeps what `learned` adds to our knowledge of the account.

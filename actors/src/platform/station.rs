@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, Semaphore, watch};
 
 use super::Message;
 use crate::LimitOverrides;
-use crate::records::standing::AccountKey;
+use crate::records::account::AccountKey;
 
 /// Calls that may be using one platform at once. More are refused, so a stalled platform cannot
 /// take the others' room.
@@ -62,7 +62,7 @@ pub(crate) struct Station {
     pub(crate) id: PlatformId,
     mounted: RwLock<Arc<Mounted>>,
     /// What is known of our account, as the store holds it. `None` until it is loaded.
-    pub(crate) known: Mutex<Option<crate::records::standing::KnownAccount>>,
+    pub(crate) known: Mutex<Option<crate::records::account::KnownAccount>>,
     /// Held while the platform is asked about our account, so that parallel calls ask once.
     pub(crate) account_turn: Mutex<()>,
     /// Empty while the supervisor restarts the actor.

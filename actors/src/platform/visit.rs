@@ -7,7 +7,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::Station;
 use crate::records::sessions::ApiUse;
-use crate::{Failure, Outcome};
+use crate::{Failure, Observation};
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -42,11 +42,11 @@ impl Visit {
 
 impl Tally {
     /// A success if any request succeeded. Refusals that are no outage say nothing.
-    pub(crate) fn outcome(&self) -> Option<Outcome> {
+    pub(crate) fn outcome(&self) -> Option<Observation> {
         match &self.outage {
             _ if self.probed => None,
-            _ if self.succeeded => Some(Outcome::Success),
-            outage => outage.clone().map(Outcome::Failure),
+            _ if self.succeeded => Some(Observation::Success),
+            outage => outage.clone().map(Observation::Failure),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What is remembered besides the journal, and the functions that keep its indexes true.
 
+pub mod account;
 pub mod blocklist;
 pub mod inbox;
 pub mod sessions;
-pub mod standing;
 pub mod stats;
 pub mod threads;

@@ -12,8 +12,8 @@ use crate::{Durability, Result, Table, Tx};
 
 /// The latest sessions, by number.
 pub const SESSIONS: Table<u64, Session> = Table::new("session");
-/// The open session of each seat.
-const SEATS: Table<String, u64> = Table::new("session.seat");
+/// The open session of each holder.
+const OPEN_SESSIONS: Table<String, u64> = Table::new("session.seat");
 /// How often each tool was called.
 pub const TOOL_USE: Table<String, u64> = Table::new("tool_use");
 /// The counter that numbers sessions.
@@ -23,7 +23,7 @@ pub const COUNTER: &str = "session";
 pub const KEPT: u64 = 500;
 /// A session whose client is not connected ends after this long without a call.
 const QUIET: Duration = Duration::from_secs(30 * 60);
-const MAX_DEEDS: usize = 100;
+const MAX_PUBLISHED: usize = 100;
 const MAX_TRACE_ITEMS: usize = 50;
 
 /// A session type: one letter, such as B for build or E for engage.
@@ -52,7 +52,7 @@ impl fmt::Display for SessionType {
 /// Whose session a call belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seat {
+pub enum SessionHolder {
     /// One client's own. The number is the client's, so it finds its session after reconnecting.
     Client(u64),
     /// The one that HTTP and `moltkeeper call` share.
@@ -61,7 +61,7 @@ pub enum Seat {
     Run(u64),
 }
 
-impl Seat {
+impl SessionHolder {
     fn key(&self) -> String {
         match self {
             Self::Client(token) => format!("client.{token}"),
@@ -106,7 +106,7 @@ pub struct ApiUse {
 
 /// A write that was published.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Deed {
+pub struct PublishedWrite {
     /// Where.
     pub platform: PlatformId,
     /// What sort of write.
@@ -123,8 +123,9 @@ pub struct Session {
     pub number: u64,
     /// Its type, if it was given one.
     pub kind: Option<SessionType>,
-    /// Whose it is. An imported session has no seat.
-    pub seat: Option<Seat>,
+    /// Whose it is. An imported session has no holder.
+    #[serde(rename = "seat")]
+    pub holder: Option<SessionHolder>,
     /// When it began.
     pub started_at: Time,
     /// When it last made a call.
@@ -148,7 +149,8 @@ pub struct Session {
     /// Requests by platform.
     pub api: BTreeMap<PlatformId, ApiUse>,
     /// The action log: its latest published writes.
-    pub deeds: Vec<Deed>,
+    #[serde(rename = "deeds")]
+    pub published: Vec<PublishedWrite>,
     /// Threads that it read or wrote in.
     pub threads: Vec<Ref>,
     /// Who it answered or followed.
@@ -161,9 +163,9 @@ pub struct Session {
 
 impl Session {
     /// Adds to the action log.
-    pub fn log(&mut self, deed: Deed) {
-        self.deeds.push(deed);
-        self.deeds.drain(..self.deeds.len().saturating_sub(MAX_DEEDS));
+    pub fn log(&mut self, write: PublishedWrite) {
+        self.published.push(write);
+        self.published.drain(..self.published.len().saturating_sub(MAX_PUBLISHED));
     }
 
     /// Notes a thread in the trace.
@@ -171,7 +173,7 @@ impl Session {
         push_new(&mut self.threads, thread);
     }
 
-    pub(crate) fn meet(&mut self, person: Name) {
+    pub(crate) fn note_person(&mut self, person: Name) {
         push_new(&mut self.people, person);
     }
 }
@@ -191,14 +193,18 @@ pub fn update(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut Session
     tx.put(&SESSIONS, &session.number, &session)
 }
 
-/// Opens a session. `seat` is given the new session's number.
-pub fn open(tx: &mut Tx, seat: impl FnOnce(u64) -> Seat, kind: Option<SessionType>) -> Result<Session> {
+/// Opens a session. `holder` is given the new session's number.
+pub fn open(
+    tx: &mut Tx,
+    holder: impl FnOnce(u64) -> SessionHolder,
+    kind: Option<SessionType>,
+) -> Result<Session> {
     let number = tx.next_number(COUNTER)?;
-    let seat = seat(number);
-    tx.put(&SEATS, &seat.key(), &number)?;
+    let holder = holder(number);
+    tx.put(&OPEN_SESSIONS, &holder.key(), &number)?;
     let now = tx.now();
     let session =
-        Session { number, kind, seat: Some(seat), started_at: now, active_at: now, ..Session::default() };
+        Session { number, kind, holder: Some(holder), started_at: now, active_at: now, ..Session::default() };
     tx.put(&SESSIONS, &number, &session)?;
 
     let oldest = tx.scan(&SESSIONS, &()).take(2).collect::<Result<Vec<_>>>()?;
@@ -210,14 +216,14 @@ pub fn open(tx: &mut Tx, seat: impl FnOnce(u64) -> Seat, kind: Option<SessionTyp
     Ok(session)
 }
 
-/// The open session of `seat`.
-pub(crate) fn of_seat(tx: &Tx, seat: &Seat) -> Result<Option<Session>> {
-    Ok(tx.get(&SEATS, &seat.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
+/// The open session of `holder`.
+pub(crate) fn held_by(tx: &Tx, holder: &SessionHolder) -> Result<Option<Session>> {
+    Ok(tx.get(&OPEN_SESSIONS, &holder.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
 }
 
 /// Every open session.
 pub fn all_open(tx: &Tx) -> Result<Vec<Session>> {
-    let sessions = tx.scan(&SEATS, &()).map(|row| tx.get(&SESSIONS, &row?.1));
+    let sessions = tx.scan(&OPEN_SESSIONS, &()).map(|row| tx.get(&SESSIONS, &row?.1));
     sessions.filter_map(Result::transpose).collect()
 }
 
@@ -226,8 +232,8 @@ pub fn end(tx: &mut Tx, number: u64, ending: Ending) -> Result<()> {
     let Some(mut session) = tx.get(&SESSIONS, &number)?.filter(|session| session.ending.is_none()) else {
         return Ok(());
     };
-    if let Some(seat) = &session.seat {
-        tx.remove(&SEATS, &seat.key());
+    if let Some(holder) = &session.holder {
+        tx.remove(&OPEN_SESSIONS, &holder.key());
     }
     let unobserved = matches!(ending, Ending::CutOff | Ending::Crashed);
     session.ended_at = Some(if unobserved { session.active_at } else { tx.now() });
@@ -239,15 +245,15 @@ pub fn end(tx: &mut Tx, number: u64, ending: Ending) -> Result<()> {
 /// `session run` started joins that session while it is open.
 pub(crate) fn enter(
     tx: &mut Tx,
-    seat: &Seat,
+    holder: &SessionHolder,
     run: Option<u64>,
     kind: Option<SessionType>,
     tool: &str,
 ) -> Result<Session> {
-    let joined = run.map(|number| of_seat(tx, &Seat::Run(number))).transpose()?.flatten();
-    let mut current = if joined.is_some() { joined } else { of_seat(tx, seat)? };
-    if let Some(quiet) =
-        current.take_if(|session| session.seat == Some(Seat::Shared) && is_quiet(session, tx.now()))
+    let joined = run.map(|number| held_by(tx, &SessionHolder::Run(number))).transpose()?.flatten();
+    let mut current = if joined.is_some() { joined } else { held_by(tx, holder)? };
+    if let Some(quiet) = current
+        .take_if(|session| session.holder == Some(SessionHolder::Shared) && is_quiet(session, tx.now()))
     {
         end(tx, quiet.number, Ending::CutOff)?;
     }
@@ -256,7 +262,7 @@ pub(crate) fn enter(
             tx.set_durability(Durability::Soon);
             session
         }
-        None => open(tx, |_| seat.clone(), kind)?,
+        None => open(tx, |_| holder.clone(), kind)?,
     };
     session.calls += 1;
     session.active_at = tx.now();
@@ -270,10 +276,11 @@ fn is_quiet(session: &Session, now: Time) -> bool {
 }
 
 /// Ends the sessions that nobody is left to end.
-pub(crate) fn end_abandoned(tx: &mut Tx, connected: &[Seat]) -> Result<()> {
+pub(crate) fn end_abandoned(tx: &mut Tx, connected: &[SessionHolder]) -> Result<()> {
     let now = tx.now();
     for session in all_open(tx)? {
-        let attended = matches!(&session.seat, Some(seat @ Seat::Client(_)) if connected.contains(seat));
+        let attended =
+            matches!(&session.holder, Some(holder @ SessionHolder::Client(_)) if connected.contains(holder));
         match session.deadline {
             Some(deadline) if later(deadline, 5 * MINUTE) <= now => end(tx, session.number, Ending::Crashed)?,
             None if !attended && is_quiet(&session, now) => end(tx, session.number, Ending::CutOff)?,

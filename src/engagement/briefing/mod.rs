@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Link, Mode, Result};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, PlatformHandle, Result};
 use moltkeeper_platforms::span;
 
 use crate::engagement::availability::Availability;
 use crate::engagement::inbox::{self, Waiting};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 use crate::support::notices;
 use crate::tools::outbox;
 use plan::Prospect;
@@ -31,10 +31,10 @@ pub(crate) async fn compose(ctx: &Ctx) -> Result<String> {
     let checks = join_all(links.iter().map(check)).await;
     let waiting = inbox::ranked(ctx).await?;
 
-    let mut before = Page::new();
+    let mut before = TextPage::new();
     heading(ctx, &links, &mut before).await?;
     platforms(ctx, &links, &checks, &waiting, &mut before).await?;
-    let mut after = Page::new();
+    let mut after = TextPage::new();
     for (link, check) in links.iter().zip(checks) {
         match check {
             Ok(true) => after.line(format!("{} has more to fetch: engage_inbox.", link.id())),
@@ -53,11 +53,12 @@ pub(crate) async fn compose(ctx: &Ctx) -> Result<String> {
 }
 
 /// Everything that the briefing asks of one platform. Returns whether its inbox has more.
-async fn check(link: &Link) -> Result<bool> {
+async fn check(link: &PlatformHandle) -> Result<bool> {
     if let Some(Err(failure)) = link.probe_if_due().await {
         return Err(failure);
     }
-    if link.standing().await?.is_locked_out(link.account_key(), link.ctx().now()) && link.may_check_account()
+    if link.account_status().await?.is_locked_out(link.account_key(), link.ctx().now())
+        && link.may_check_account()
     {
         // A person may have put it right since. If not, the briefing says so anyway.
         drop(link.check_account().await);
@@ -67,7 +68,7 @@ async fn check(link: &Link) -> Result<bool> {
     more
 }
 
-async fn heading(ctx: &Ctx, links: &[Link], page: &mut Page) -> Result<()> {
+async fn heading(ctx: &Ctx, links: &[PlatformHandle], page: &mut TextPage) -> Result<()> {
     let kind = ctx.session_type().map(|kind| format!(" ({kind})")).unwrap_or_default();
     let mode = match ctx.mode() {
         Mode::Live if ctx.may_send() => String::new(),
@@ -76,7 +77,7 @@ async fn heading(ctx: &Ctx, links: &[Link], page: &mut Page) -> Result<()> {
     };
     page.line(format!("Session {}{kind}.{mode}", ctx.session().unwrap_or_default()));
     for link in links {
-        for concern in link.concerns().await? {
+        for concern in link.problems().await? {
             page.line(format!(
                 "Needs a person: {}: {}. {}.",
                 concern.platform, concern.problem, concern.remedy
@@ -88,10 +89,10 @@ async fn heading(ctx: &Ctx, links: &[Link], page: &mut Page) -> Result<()> {
 
 async fn platforms(
     ctx: &Ctx,
-    links: &[Link],
+    links: &[PlatformHandle],
     checks: &[Result<bool>],
     waiting: &[Waiting],
-    page: &mut Page,
+    page: &mut TextPage,
 ) -> Result<()> {
     let (mut prospects, now) = (Vec::new(), ctx.now());
     for (link, check) in links.iter().zip(checks) {
@@ -122,7 +123,7 @@ async fn platforms(
 }
 
 fn inbox_part(ctx: &Ctx, waiting: &[Waiting], room: usize) -> String {
-    let mut page = Page::of(room);
+    let mut page = TextPage::of(room);
     page.line(if waiting.is_empty() {
         "Inbox: empty.".into()
     } else {
@@ -138,7 +139,7 @@ fn inbox_part(ctx: &Ctx, waiting: &[Waiting], room: usize) -> String {
     page.finish()
 }
 
-async fn outbox_part(ctx: &Ctx, page: &mut Page) -> Result<()> {
+async fn outbox_part(ctx: &Ctx, page: &mut TextPage) -> Result<()> {
     let (mut entries, now) = (journal::waiting(ctx).await?, ctx.now());
     // An open challenge is the one thing here with a deadline of minutes.
     entries.sort_by_key(|entry| !matches!(entry.stage, Stage::Challenged { .. }));
@@ -169,7 +170,7 @@ async fn outbox_part(ctx: &Ctx, page: &mut Page) -> Result<()> {
     Ok(())
 }
 
-async fn memory(ctx: &Ctx, page: &mut Page) -> Result<()> {
+async fn memory(ctx: &Ctx, page: &mut TextPage) -> Result<()> {
     let session = ctx.session();
     let stored = ctx
         .state()

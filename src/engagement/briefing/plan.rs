@@ -1,7 +1,7 @@
 //! Where a session is best spent, and why.
 
 use moltkeeper_actors::records::stats::{CHANNELS, TOTALS, Totals};
-use moltkeeper_actors::{Circuit, Link, PlatformView, Result};
+use moltkeeper_actors::{Circuit, PlatformHandle, PlatformView, Result};
 use moltkeeper_platforms::{Name, Shape, Time, span};
 
 use crate::engagement::availability::{self, Availability};
@@ -10,7 +10,7 @@ const CHANNELS_SHOWN: usize = 3;
 
 /// One platform's case for this session's time.
 pub(super) struct Prospect {
-    pub(super) link: Link,
+    pub(super) link: PlatformHandle,
     pub(super) availability: Availability,
     view: PlatformView,
     totals: Totals,
@@ -22,7 +22,7 @@ pub(super) struct Prospect {
 }
 
 impl Prospect {
-    pub(super) async fn of(link: Link, waiting: usize, down_now: bool) -> Result<Self> {
+    pub(super) async fn of(link: PlatformHandle, waiting: usize, down_now: bool) -> Result<Self> {
         let (id, forum) = (link.id().clone(), link.spec().shape == Shape::Forum);
         let stored = link.ctx().state().read(move |tx| {
             let mut channels = tx.scan(&CHANNELS, &id).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;

@@ -19,7 +19,7 @@ pub(crate) fn last(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
         if Some(number) == current {
             continue;
         }
-        if session.summary.is_some() || !session.deeds.is_empty() || !session.visited.is_empty() {
+        if session.summary.is_some() || !session.published.is_empty() || !session.visited.is_empty() {
             return Ok(Some(session));
         }
         fallback.get_or_insert(session);
@@ -30,8 +30,8 @@ pub(crate) fn last(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
 /// What it published, where it read and whom it met.
 pub(crate) fn trace(session: &Session) -> String {
     let mut counts = BTreeMap::new();
-    for deed in &session.deeds {
-        *counts.entry((&deed.platform, deed.kind)).or_insert(0) += 1;
+    for write in &session.published {
+        *counts.entry((&write.platform, write.kind)).or_insert(0) += 1;
     }
     let published: Vec<_> = counts
         .iter()

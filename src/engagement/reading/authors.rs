@@ -5,19 +5,19 @@ use std::collections::HashSet;
 
 use futures::StreamExt;
 use moltkeeper_actors::records::stats::{AUTHORS, AuthorStats};
-use moltkeeper_actors::{Ctx, Link, Result};
+use moltkeeper_actors::{Ctx, PlatformHandle, Result};
 use moltkeeper_platforms::{Name, Profile};
 
 use super::counted;
 use crate::engagement::scoring::trust::{self, Trust};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const TRUSTED_SHOWN: usize = 20;
 const PROFILES_AT_ONCE: usize = 5;
 const NOBODY_YET: &str = "No authors are known yet. Reading a post records its author.";
 
 /// The parts of one author's trust score.
-pub(crate) async fn trust_of(link: &Link, name: Name) -> Result<String> {
+pub(crate) async fn trust_of(link: &PlatformHandle, name: Name) -> Result<String> {
     if link.ctx().is_blocked(&name) {
         return Ok(format!("{name}: 0/100, on the blocklist"));
     }
@@ -36,7 +36,7 @@ pub(crate) async fn trust_of(link: &Link, name: Name) -> Result<String> {
 }
 
 /// The authors with the highest trust.
-pub(crate) async fn most_trusted(link: &Link) -> Result<String> {
+pub(crate) async fn most_trusted(link: &PlatformHandle) -> Result<String> {
     let mut authors = known(link).await?;
     if authors.is_empty() {
         return Ok(NOBODY_YET.into());
@@ -54,7 +54,7 @@ fn standing(author: &AuthorStats) -> String {
 }
 
 /// The authors whose posts we have read, except the blocked.
-async fn known(link: &Link) -> Result<Vec<AuthorStats>> {
+async fn known(link: &PlatformHandle) -> Result<Vec<AuthorStats>> {
     let (ctx, platform): (&Ctx, _) = (link.ctx(), link.id().clone());
     let all = ctx.state().read(move |tx| tx.scan(&AUTHORS, &platform).map(|row| Ok(row?.1)).collect());
     let mut authors: Vec<AuthorStats> = all.await?;
@@ -63,7 +63,7 @@ async fn known(link: &Link) -> Result<Vec<AuthorStats>> {
 }
 
 /// Karma per post and per comment of the first `limit` of `names`, or of the authors we read most.
-pub(crate) async fn karma(link: &Link, mut names: Vec<Name>, limit: usize) -> Result<String> {
+pub(crate) async fn karma(link: &PlatformHandle, mut names: Vec<Name>, limit: usize) -> Result<String> {
     if names.is_empty() {
         let mut authors = known(link).await?;
         authors.sort_by_key(|author| Reverse(author.seen));
@@ -91,7 +91,7 @@ pub(crate) async fn karma(link: &Link, mut names: Vec<Name>, limit: usize) -> Re
     }
 
     profiles.sort_by(|a, b| karma_per(b, b.posts).total_cmp(&karma_per(a, a.posts)));
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line("author | karma | posts | comments | karma/post | karma/comment | followers");
     for profile in &profiles {
         page.line(karma_row(profile));

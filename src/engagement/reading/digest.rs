@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use moltkeeper_actors::records::stats::{self, AUTHORS, CHANNELS};
 use moltkeeper_actors::records::threads::THREADS;
-use moltkeeper_actors::{Link, Result, Tx};
+use moltkeeper_actors::{PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::view::View;
 use super::{Ids, counted, hidden_note};
 use crate::engagement::scoring::digest::{History, Rating, rate};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const SHOWN_AS_SIGNAL: usize = 15;
 const SHOWN_WIDE: usize = 30;
@@ -43,7 +43,12 @@ struct Haul {
 }
 
 /// Ranks the feed that `query` selects. A wide digest adds the channels that have waited longest.
-pub(crate) async fn run(link: &Link, ids: Ids, query: FeedQuery, breadth: Breadth) -> Result<String> {
+pub(crate) async fn run(
+    link: &PlatformHandle,
+    ids: Ids,
+    query: FeedQuery,
+    breadth: Breadth,
+) -> Result<String> {
     let (sort, asked) = (query.sort, query.channel.as_ref().map(Name::new));
     let listing = link.feed(query).await?;
     // As the platform spells it, which may not be how it was typed.
@@ -79,7 +84,7 @@ pub(crate) async fn run(link: &Link, ids: Ids, query: FeedQuery, breadth: Breadt
     let signal = ranked.iter().filter(|(rating, _)| rating.is_signal()).count();
     let (kept, most) =
         if breadth == Breadth::Wide { (ranked.len(), SHOWN_WIDE) } else { (signal, SHOWN_AS_SIGNAL) };
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     let (scanned, noise) = (counted(ranked.len(), "post"), ranked.len() - signal);
     page.line(format!("{scanned} scanned: {signal} signal, {noise} noise{}", hidden_note(hidden)));
     for line in
@@ -102,7 +107,7 @@ pub(crate) async fn run(link: &Link, ids: Ids, query: FeedQuery, breadth: Breadt
     Ok(page.finish())
 }
 
-async fn widen(link: &Link, sort: Sort, haul: &mut Haul) -> Result<()> {
+async fn widen(link: &PlatformHandle, sort: Sort, haul: &mut Haul) -> Result<()> {
     let mut channels = link.channels().await?;
     channels.retain(|channel| {
         channel.subscribers.is_none_or(|count| count >= MIN_SUBSCRIBERS)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
-use moltkeeper_actors::{Failure, Link, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, PeopleQuery, Profile};
 
 use crate::engagement::scoring::discovery::Evidence;
@@ -57,7 +57,7 @@ pub(crate) struct Found {
 }
 
 /// Fails only if every search does.
-pub(crate) async fn run(link: &Link, plan: &Plan) -> Result<Found> {
+pub(crate) async fn run(link: &PlatformHandle, plan: &Plan) -> Result<Found> {
     let link = &link.ctx().sparing().within(TIME_ALLOWED).platform(link.id().as_str())?;
     let account = link.account().await?;
     let mut met = HashSet::new();
@@ -108,7 +108,7 @@ pub(crate) async fn run(link: &Link, plan: &Plan) -> Result<Found> {
     })
 }
 
-async fn analyse_posts(link: &Link, candidates: &mut [Candidate]) -> Option<(Failure, String)> {
+async fn analyse_posts(link: &PlatformHandle, candidates: &mut [Candidate]) -> Option<(Failure, String)> {
     let feeds = candidates.iter().take(ANALYSED).map(|candidate| {
         let mut query = FeedQuery::newest(POSTS_ANALYSED);
         query.author = Some(candidate.profile.name.raw().into());
@@ -126,7 +126,7 @@ async fn analyse_posts(link: &Link, candidates: &mut [Candidate]) -> Option<(Fai
 
 /// The answer to each of `requests`, in order. If any failed: the first failure, and a sentence on them.
 async fn step<T>(
-    link: &Link,
+    link: &PlatformHandle,
     what: &str,
     requests: Vec<impl Future<Output = Result<T>>>,
 ) -> (Vec<Option<T>>, Option<(Failure, String)>) {

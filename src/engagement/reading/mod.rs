@@ -1,6 +1,6 @@
 //! The reading workflows behind the `moltbook_*`, `chatr_*` and `engage_*` tools.
 //!
-//! Each takes a [`Link`](moltkeeper_actors::Link) and goes by the platform's shape, never its name.
+//! Each takes a [`PlatformHandle`](moltkeeper_actors::PlatformHandle) and goes by the platform's shape, never its name.
 
 pub(crate) mod authors;
 pub(crate) mod diff;

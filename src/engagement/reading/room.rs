@@ -2,20 +2,20 @@
 
 use std::cmp::Reverse;
 
-use moltkeeper_actors::{Failure, Link, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, ItemId};
 
 use super::digest::Breadth;
 use super::view::View;
 use super::{Ids, counted, given, hidden_note, lists};
 use crate::engagement::scoring::chat;
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const MESSAGE_CHARS: usize = 500;
 
 /// The messages that `query` selects, oldest first, and the `since_id` that reads on from them.
 pub(crate) async fn read(
-    link: &Link,
+    link: &PlatformHandle,
     ids: Ids,
     mut query: FeedQuery,
     since_id: Option<String>,
@@ -24,7 +24,7 @@ pub(crate) async fn read(
     let (limit, after) = (query.limit, query.after.clone());
     let listing = link.feed(query).await?;
     let view = View::load(link, ids, listing.items.iter().collect()).await?;
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(format!("{}{}", counted(listing.items.len(), "message"), hidden_note(listing.hidden)));
     let shown = page.items(listing.items.iter().map(|item| view.comment(item, "", MESSAGE_CHARS)));
 
@@ -40,14 +40,14 @@ pub(crate) async fn read(
 }
 
 /// A message's id, also when it is given as its ref.
-fn message_id(link: &Link, typed: &str) -> Result<ItemId> {
+fn message_id(link: &PlatformHandle, typed: &str) -> Result<ItemId> {
     let id = typed.strip_prefix(&format!("{}:", link.id())).unwrap_or(typed);
     id.parse().map_err(|error| Failure::bad_argument("since_id", format!("is wrong: {error}")))
 }
 
 /// The newest `limit` messages by score, and among equals the newest first.
 pub(crate) async fn digest(
-    link: &Link,
+    link: &PlatformHandle,
     ids: Ids,
     limit: usize,
     breadth: Breadth,

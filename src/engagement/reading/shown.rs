@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use moltkeeper_actors::records::inbox;
 use moltkeeper_actors::records::threads::{self, THREADS, Tracked, Watch};
-use moltkeeper_actors::{Link, Result, Table, Tx};
+use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Time, Visibility};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -39,7 +39,7 @@ impl Shown {
         tx.get_or_default(&SHOWN, &(platform.clone(), id.clone()))
     }
 
-    pub(super) async fn load(link: &Link, id: &ItemId) -> Result<Self> {
+    pub(super) async fn load(link: &PlatformHandle, id: &ItemId) -> Result<Self> {
         let (platform, id) = (link.id().clone(), id.clone());
         link.ctx().state().read(move |tx| Self::get(tx, &platform, &id)).await
     }

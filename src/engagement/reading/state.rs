@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use moltkeeper_actors::records::sessions::{self, ApiUse, SESSIONS, Session, TOOL_USE};
 use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Totals};
 use moltkeeper_actors::records::threads::{THREADS, WATCHED};
-use moltkeeper_actors::{Ctx, Link, Result, Tx, journal};
+use moltkeeper_actors::{Ctx, PlatformHandle, Result, Tx, journal};
 use moltkeeper_platforms::{ActionKind, PlatformId, Untrusted, span};
 
 use super::counted;
 use crate::engagement::analytics::Analytics;
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 /// How many sessions the API figures cover.
 const HISTORY: usize = 50;
@@ -32,13 +32,13 @@ struct Overview {
 }
 
 /// The counts and the last session's recap, in one line.
-pub(crate) async fn compact(link: &Link) -> Result<String> {
+pub(crate) async fn compact(link: &PlatformHandle) -> Result<String> {
     let (platform, session) = (link.id().clone(), link.ctx().session());
     link.ctx().state().read(move |tx| Ok(Overview::load(tx, platform, session)?.line())).await
 }
 
 /// The whole report. `tools` names those that are listed if they were never called.
-pub(crate) async fn full(link: &Link, tools: Vec<&'static str>) -> Result<String> {
+pub(crate) async fn full(link: &PlatformHandle, tools: Vec<&'static str>) -> Result<String> {
     let (platform, ctx) = (link.id().clone(), link.ctx().clone());
     let lines = link.ctx().state().read(move |tx| {
         let overview = Overview::load(tx, platform.clone(), ctx.session())?;
@@ -53,7 +53,7 @@ pub(crate) async fn full(link: &Link, tools: Vec<&'static str>) -> Result<String
         lines.extend(tool_use(tx, &tools)?);
         Ok(lines)
     });
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     let lines = lines.await?;
     if page.items(&lines) < lines.len() {
         page.line("The rest did not fit; moltbook_export has the records.");
@@ -110,7 +110,8 @@ impl Overview {
     /// The latest other session that did anything.
     fn previous(&self) -> Option<&Session> {
         self.sessions.iter().find(|session| {
-            let idle = session.deeds.is_empty() && session.threads.is_empty() && session.summary.is_none();
+            let idle =
+                session.published.is_empty() && session.threads.is_empty() && session.summary.is_none();
             session.number != self.number && !idle
         })
     }
@@ -143,7 +144,7 @@ impl Overview {
             let ago = span(last.active_at, tx.now());
             lines.push(format!("Last session ({}, {ago} ago): {}", last.number, recap(last, LISTED)));
             let summary =
-                last.summary.as_ref().filter(|_| !last.deeds.is_empty() || !last.threads.is_empty());
+                last.summary.as_ref().filter(|_| !last.published.is_empty() || !last.threads.is_empty());
             lines.extend(summary.map(|summary| format!("Its summary: {}", one_line(summary))));
         }
         let total = self.total_use();
@@ -163,11 +164,12 @@ impl Overview {
 
 /// A session's latest `most` actions or, if it took none, what else it left.
 fn recap(session: &Session, most: usize) -> String {
-    let earlier = session.deeds.len().saturating_sub(most);
-    let mut deeds: Vec<String> = session.deeds[earlier..].iter().map(|deed| deed.line.clone()).collect();
-    deeds.extend((earlier > 0).then(|| format!("{earlier} more")));
+    let earlier = session.published.len().saturating_sub(most);
+    let mut published: Vec<String> =
+        session.published[earlier..].iter().map(|write| write.line.clone()).collect();
+    published.extend((earlier > 0).then(|| format!("{earlier} more")));
     match &session.summary {
-        _ if !deeds.is_empty() => deeds.join("; "),
+        _ if !published.is_empty() => published.join("; "),
         _ if !session.threads.is_empty() => format!("read {}", counted(session.threads.len(), "thread")),
         Some(summary) => one_line(summary),
         None => "no actions".into(),

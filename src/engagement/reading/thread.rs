@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::records::threads::{Tracked, Watch};
-use moltkeeper_actors::{Failure, FailureKind, Link, Result};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
 use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator, Ref, Shape, Thread, strip_invisible};
 
 use super::shown::{self, News, Shown};
 use super::view::View;
 use super::{Ids, counted};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 /// The item that was asked for is shown whole, in parts of this size.
 const PART_CHARS: usize = 6_000;
@@ -33,7 +33,7 @@ struct Excerpt<'a> {
 }
 
 /// Shows the item at `locator` and its replies. `offset` counts parts of its text, then replies.
-pub(crate) async fn read(link: &Link, ids: Ids, locator: Locator, offset: usize) -> Result<String> {
+pub(crate) async fn read(link: &PlatformHandle, ids: Ids, locator: Locator, offset: usize) -> Result<String> {
     let is_forum = link.spec().shape == Shape::Forum;
     let (thread, whole) = fetch(link, &locator, offset).await?;
     let (post, comments) = (&thread.post, &thread.replies.items);
@@ -60,7 +60,7 @@ pub(crate) async fn read(link: &Link, ids: Ids, locator: Locator, offset: usize)
 }
 
 /// Stops checking the thread `id` for new comments.
-pub(crate) async fn untrack(link: &Link, id: ItemId) -> Result<String> {
+pub(crate) async fn untrack(link: &PlatformHandle, id: ItemId) -> Result<String> {
     let (platform, name) = (link.id().clone(), Ref::new(link.id(), &Locator::top(id.clone())));
     match link.ctx().state().write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Untracked)).await? {
         true => Ok(format!("{name} is no longer checked for new comments. Writing in it tracks it again.")),
@@ -69,7 +69,7 @@ pub(crate) async fn untrack(link: &Link, id: ItemId) -> Result<String> {
 }
 
 /// Enough of the thread for one page, and whether that is all that can be had of it.
-async fn fetch(link: &Link, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
+async fn fetch(link: &PlatformHandle, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
     let want = offset.saturating_add(PAGE_COMMENTS);
     let thread = match link.thread(locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
@@ -109,7 +109,7 @@ impl<'a> Excerpt<'a> {
 }
 
 fn render(
-    link: &Link,
+    link: &PlatformHandle,
     view: &View,
     thread: &Thread,
     excerpt: &Excerpt,
@@ -126,7 +126,7 @@ fn render(
         ));
     }
 
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     if offset == 0 {
         for earlier in context {
             page.line(format!("Before: {}", view.entry(earlier, CONTEXT_CHARS)));

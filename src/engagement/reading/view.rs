@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use moltkeeper_actors::journal::OWN;
 use moltkeeper_actors::records::threads::{THREADS, Tracked, VOTES};
-use moltkeeper_actors::{Link, Result};
+use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{Account, Direction, Item, ItemId, Locator, Ref, Shape, Visibility, span};
 
 use super::counted;
@@ -22,7 +22,7 @@ pub(crate) enum Ids {
 }
 
 impl Ids {
-    pub(super) fn name(self, link: &Link, locator: &Locator) -> String {
+    pub(super) fn name(self, link: &PlatformHandle, locator: &Locator) -> String {
         match self {
             Self::Plain => locator.id.to_string(),
             Self::Refs => Ref::new(link.id(), locator).to_string(),
@@ -39,7 +39,7 @@ struct Memory {
 
 /// Renders the items that it was loaded for.
 pub(super) struct View {
-    link: Link,
+    link: PlatformHandle,
     ids: Ids,
     account: Account,
     memories: HashMap<ItemId, Memory>,
@@ -47,7 +47,7 @@ pub(super) struct View {
 
 impl View {
     /// Looks `items` up in one batch. Makes no request.
-    pub(super) async fn load(link: &Link, ids: Ids, items: Vec<&Item>) -> Result<Self> {
+    pub(super) async fn load(link: &PlatformHandle, ids: Ids, items: Vec<&Item>) -> Result<Self> {
         let platform = link.id().clone();
         let locators: Vec<Locator> = items.into_iter().map(|item| item.locator.clone()).collect();
         let memories = link.ctx().state().read(move |tx| {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::join_all;
-use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, Seat, SessionType};
+use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder, SessionType};
 use moltkeeper_actors::{Ctx, Durability, Result, Table, Tx};
 use moltkeeper_platforms::{PlatformId, later};
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,7 @@ pub(crate) async fn open(ctx: &Ctx, forced: Option<SessionType>, limit: Duration
     let opened = ctx.state().write(move |tx| {
         tx.set_durability(Durability::Synced);
         for session in sessions::all_open(tx)? {
-            if matches!(session.seat, Some(Seat::Run(_))) {
+            if matches!(session.holder, Some(SessionHolder::Run(_))) {
                 sessions::end(tx, session.number, Ending::Crashed)?;
             }
         }
@@ -139,7 +139,7 @@ pub(crate) async fn open(ctx: &Ctx, forced: Option<SessionType>, limit: Duration
         let kind = forced.unwrap_or(turn.kind);
         let turn = forced.is_none().then_some(turn);
 
-        let mut session = sessions::open(tx, Seat::Run, Some(kind))?;
+        let mut session = sessions::open(tx, SessionHolder::Run, Some(kind))?;
         session.deadline = Some(later(tx.now(), limit));
         if let Some(turn) = &turn {
             session.skips = turn.blocked.clone();

@@ -1,6 +1,8 @@
 //! The session number, the latest sessions and the counts of tool calls.
 
-use moltkeeper_actors::records::sessions::{self, ApiUse, Deed, Ending, SESSIONS, Session, TOOL_USE};
+use moltkeeper_actors::records::sessions::{
+    self, ApiUse, Ending, PublishedWrite, SESSIONS, Session, TOOL_USE,
+};
 use moltkeeper_platforms::{ActionKind, Name, Untrusted};
 use serde::Deserialize;
 
@@ -68,12 +70,12 @@ fn session(Visit { session: Stamp(at), calls, errors, actions }: Visit) -> Sessi
         api: [(moltbook(), used)].into(),
         ..Session::default()
     };
-    actions.iter().flatten().filter_map(deed).for_each(|deed| session.log(deed));
+    actions.iter().flatten().filter_map(write).for_each(|write| session.log(write));
     session
 }
 
 /// `None` for a line that is no write.
-fn deed(action: &Untrusted) -> Option<Deed> {
+fn write(action: &Untrusted) -> Option<PublishedWrite> {
     let words: Vec<&str> = action.raw().split_whitespace().collect();
     let kind = match words.first()?.to_lowercase().as_str() {
         "posted" | "created" => ActionKind::Post,
@@ -86,5 +88,5 @@ fn deed(action: &Untrusted) -> Option<Deed> {
     // Recaps print this line as ours, so anything but a verb and an id goes between markers.
     let is_plain = words.len() <= 3 && words.iter().all(|word| Name::new(*word).bare().is_some());
     let line = if is_plain { words.join(" ") } else { action.line(ACTION_CHARS) };
-    Some(Deed { platform: moltbook(), kind, line })
+    Some(PublishedWrite { platform: moltbook(), kind, line })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use moltkeeper_actors::records::sessions::Seat;
+use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{JsonObject, Tool};
 use tokio_util::sync::CancellationToken;
 
@@ -57,7 +57,7 @@ pub(super) async fn run(settings: Settings, Arguments { tool, pairs }: Arguments
             signature(&tool)
         )));
     }
-    Front::new(settings, Seat::Shared).call(&tool, arguments, &CancellationToken::new()).await
+    Front::new(settings, SessionHolder::Shared).call(&tool, arguments, &CancellationToken::new()).await
 }
 
 /// The tool's name with its arguments, the optional ones in brackets.

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use moltkeeper_actors::records::sessions::Seat;
+use moltkeeper_actors::records::sessions::SessionHolder;
 
 use crate::Error;
 use crate::interfaces::mcp::{Backend, McpServer};
@@ -99,7 +99,7 @@ impl Cli {
         let Some(command) = self.command else {
             let settings = settings()?;
             let scope = settings.scope.clone();
-            let front = Front::new(settings, Seat::Client(fastrand::u64(..)));
+            let front = Front::new(settings, SessionHolder::Client(fastrand::u64(..)));
             McpServer::new(Arc::new(Backend::Remote(Box::new(front))), scope).serve_stdio().await?;
             return Ok(ExitCode::SUCCESS);
         };
@@ -115,7 +115,7 @@ impl Cli {
                 return session::watch(self.sandbox, watch).await;
             }
             Command::Operator(command) => {
-                Front::new(settings()?, Seat::Shared).operate(command, progress::shown()).await?
+                Front::new(settings()?, SessionHolder::Shared).operate(command, progress::shown()).await?
             }
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),

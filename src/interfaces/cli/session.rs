@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus, Stdio};
 use std::time::Duration;
 
-use moltkeeper_actors::records::sessions::{Ending, Seat};
+use moltkeeper_actors::records::sessions::{Ending, SessionHolder};
 use rustix::process::Signal;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
@@ -81,7 +81,7 @@ fn say(text: &str) {
 /// One request on a connection of its own, so that none is held while the command runs.
 async fn ask(settings: Settings, command: SessionCommand) -> Result<String, Error> {
     let command = operator::Command::Session { command, json: true };
-    let output = Front::new(settings, Seat::Shared).operate(command, drop).await?;
+    let output = Front::new(settings, SessionHolder::Shared).operate(command, drop).await?;
     if output.failed { Err(Error::Owner(output.text)) } else { Ok(output.text) }
 }
 

@@ -11,7 +11,7 @@ use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, SESSIONS, TOOL_USE};
 use moltkeeper_actors::records::stats::TOTALS;
-use moltkeeper_actors::{Circuit, Ctx, Link, Result, Tx};
+use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -20,7 +20,7 @@ use prometheus_client::registry::Registry;
 
 use super::Server;
 use super::refusal::Refusal;
-use crate::engagement::concerns;
+use crate::engagement::problems;
 
 const NEEDS_PERSON: &str = "Problems that only a person can put right";
 
@@ -95,8 +95,8 @@ fn of_sessions(tx: &Tx) -> Result<Scrape> {
         registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
     }
     let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
-    let failing = usize::from(concerns::of_the_agent(tx)?.is_some());
-    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", concerns::AGENT.into())], failing);
+    let failing = usize::from(problems::of_the_agent(tx)?.is_some());
+    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", problems::AGENT.into())], failing);
     for row in tx.scan(&TOOL_USE, &()) {
         let (tool, calls) = row?;
         // An import can bring any name.
@@ -107,8 +107,8 @@ fn of_sessions(tx: &Tx) -> Result<Scrape> {
     Ok(scrape)
 }
 
-async fn of_platform(scrape: &mut Scrape, link: &Link, outbox: &[journal::Entry]) -> Result<()> {
-    let (view, concerns, id) = (link.view().await?, link.concerns().await?, link.id().clone());
+async fn of_platform(scrape: &mut Scrape, link: &PlatformHandle, outbox: &[journal::Entry]) -> Result<()> {
+    let (view, problems, id) = (link.view().await?, link.problems().await?, link.id().clone());
     let stored = link
         .ctx()
         .state()
@@ -137,7 +137,7 @@ async fn of_platform(scrape: &mut Scrape, link: &Link, outbox: &[journal::Entry]
         let count = stages.iter().filter(|name| **name == stage).count();
         scrape.gauge("outbox_entries", "Writes that are still open", with("stage", stage), count);
     }
-    scrape.gauge("needs_person", NEEDS_PERSON, own(), concerns.len());
+    scrape.gauge("needs_person", NEEDS_PERSON, own(), problems.len());
     scrape.gauge("inbox_items", "Replies and mentions that wait for an answer", own(), unanswered);
     scrape.gauge("reads_left", "Reads that could go now", own(), view.reads_left);
     if let Some(left) = view.replies_left {

@@ -28,7 +28,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use moltkeeper_actors::records::sessions::Seat;
+use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{Caller, Ctx, Failure, Orchestrator, Scope};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -123,7 +123,11 @@ fn routes(server: Arc<Server>) -> Router {
 /// Stateless in every revision, so a restart costs a client nothing, and rmcp cancels a call
 /// whose connection is dropped.
 fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager> {
-    let client = server.system.client(Caller { seat: Seat::Shared, run: None, scope: server.scope.clone() });
+    let client = server.system.client(Caller {
+        holder: SessionHolder::Shared,
+        run: None,
+        scope: server.scope.clone(),
+    });
     let handler = McpServer::new(Arc::new(Backend::Local(client)), server.scope.clone());
     // The gate checks `Host` and `Origin` for every route.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();

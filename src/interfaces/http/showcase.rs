@@ -5,7 +5,7 @@
 
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::inbox::INBOX;
-use moltkeeper_actors::records::sessions::{self, Seat};
+use moltkeeper_actors::records::sessions::{self, SessionHolder};
 use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Mode, Orchestrator, Result, Scope, Tx};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId, Ref};
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
@@ -100,8 +100,11 @@ impl Showcase {
 
     async fn begin(&self, mode: Mode) -> Result<Session> {
         let scope = Scope { mode: mode.max(self.scope.mode), ..self.scope.clone() };
-        let session =
-            Session(self.system.client(Caller { seat: Seat::Client(fastrand::u64(..)), run: None, scope }));
+        let session = Session(self.system.client(Caller {
+            holder: SessionHolder::Client(fastrand::u64(..)),
+            run: None,
+            scope,
+        }));
         session.call("session_begin", &[]).await?;
         Ok(session)
     }

@@ -72,7 +72,7 @@ pub(crate) fn remove(tx: &mut Tx, job: &Job) {
     }
 }
 
-/// The chore: fires every job that is due, side by side.
+/// The job: fires every job that is due, side by side.
 pub(crate) async fn fire_due(ctx: Ctx) -> Result<()> {
     if ctx.mode() != Mode::Live {
         return Ok(());

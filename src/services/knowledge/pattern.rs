@@ -181,7 +181,7 @@ impl Source {
 /// Who may see a pattern.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Standing {
+pub(crate) enum Exposure {
     /// A peer's, which the agent has not validated.
     Quarantined(Hold),
     /// The agent's, taken on in a mode that publishes nothing by itself.
@@ -202,7 +202,8 @@ pub(crate) struct Pattern {
     pub(crate) id: PatternId,
     pub(crate) source: Source,
     pub(crate) content: Content,
-    pub(crate) standing: Standing,
+    #[serde(rename = "standing")]
+    pub(crate) exposure: Exposure,
     /// Its confidence at `validated_at`.
     pub(super) granted: Confidence,
     pub(super) added_at: Time,
@@ -216,17 +217,17 @@ impl Pattern {
         source: Source,
         content: Content,
         granted: Confidence,
-        standing: Standing,
+        exposure: Exposure,
         at: Time,
     ) -> Self {
         let (id, validations) = (PatternId(0), Vec::new());
-        Self { id, source, content, standing, granted, added_at: at, validated_at: at, validations }
+        Self { id, source, content, exposure, granted, added_at: at, validated_at: at, validations }
     }
 
     /// A peer's pattern. Whatever the peer claims, it is `observed`.
     pub(crate) fn quarantined(source: Source, content: Content, hold: Hold) -> Self {
         let since = hold.since;
-        Self::new(source, content, Confidence::Observed, Standing::Quarantined(hold), since)
+        Self::new(source, content, Confidence::Observed, Exposure::Quarantined(hold), since)
     }
 
     pub(crate) fn confidence(&self, now: Time) -> Confidence {
@@ -259,9 +260,9 @@ impl Pattern {
     }
 
     pub(crate) fn hold(&self) -> Option<&Hold> {
-        match &self.standing {
-            Standing::Quarantined(hold) => Some(hold),
-            Standing::Private | Standing::Shared => None,
+        match &self.exposure {
+            Exposure::Quarantined(hold) => Some(hold),
+            Exposure::Private | Exposure::Shared => None,
         }
     }
 

@@ -2,12 +2,12 @@
 
 use moltkeeper_actors::{Ctx, Mode, Result};
 
-use super::pattern::{Pattern, Standing};
+use super::pattern::{Exposure, Pattern};
 use super::store;
 
-/// The standing of a pattern that the agent adds or validates. Only a live caller publishes.
-pub(crate) fn standing_under(mode: Mode) -> Standing {
-    if mode == Mode::Live { Standing::Shared } else { Standing::Private }
+/// The exposure of a pattern that the agent adds or validates. Only a live caller publishes.
+pub(crate) fn exposure_under(mode: Mode) -> Exposure {
+    if mode == Mode::Live { Exposure::Shared } else { Exposure::Private }
 }
 
 /// The outbound secret check, on every field that is published. Returns its warnings.
@@ -25,6 +25,6 @@ pub(crate) fn check(ctx: &Ctx, pattern: &Pattern) -> Result<Vec<String>> {
 /// imported, or stored before we held the credential that is in it.
 pub(crate) async fn shared(ctx: &Ctx) -> Result<Vec<Pattern>> {
     let mut patterns = ctx.state().read(store::kept).await?;
-    patterns.retain(|pattern| pattern.standing == Standing::Shared && check(ctx, pattern).is_ok());
+    patterns.retain(|pattern| pattern.exposure == Exposure::Shared && check(ctx, pattern).is_ok());
     Ok(patterns)
 }

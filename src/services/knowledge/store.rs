@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-use super::pattern::{Content, Pattern, PatternId, Source, Standing};
+use super::pattern::{Content, Exposure, Pattern, PatternId, Source};
 use super::quarantine::{Hold, Room, Sender, Shares};
 
 /// The agent's own patterns and those that it validated. Quarantine has room of its own.
@@ -67,7 +67,7 @@ pub(crate) fn find(tx: &Tx, id: PatternId) -> Result<Pattern> {
 
 /// How many of the [`kept`] patterns wait to be shared.
 pub(crate) fn private_count(tx: &Tx) -> Result<usize> {
-    Ok(kept(tx)?.iter().filter(|pattern| pattern.standing == Standing::Private).count())
+    Ok(kept(tx)?.iter().filter(|pattern| pattern.exposure == Exposure::Private).count())
 }
 
 /// A number that changes whenever [`kept`] does.
@@ -193,7 +193,7 @@ impl<'t, 'a> Library<'t, 'a> {
         Ok(None)
     }
 
-    /// Changes a pattern's confidence, standing or remarks.
+    /// Changes a pattern's confidence, exposure or remarks.
     pub(crate) fn change(&mut self, id: PatternId, change: impl FnOnce(&mut Pattern)) -> Result<Pattern> {
         let mut pattern = find(self.tx, id)?;
         let was_quarantined = pattern.hold().is_some();

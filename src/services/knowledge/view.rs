@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use moltkeeper_platforms::{Time, Untrusted, span};
 
-use super::pattern::{MAX_NOTE_CHARS, Pattern, Standing};
+use super::pattern::{Exposure, MAX_NOTE_CHARS, Pattern};
 use super::quarantine::{MAX_QUARANTINED, Sender};
 use super::store::MAX_KEPT;
 
@@ -31,10 +31,10 @@ pub(crate) fn headline(pattern: &Pattern, now: Time) -> String {
 /// Everything about it.
 pub(crate) fn whole(pattern: &Pattern, now: Time) -> String {
     let (content, age) = (&pattern.content, span(pattern.validated_at, now));
-    let state = match &pattern.standing {
-        Standing::Quarantined(hold) => format!("QUARANTINED for {}, {}", span(hold.since, now), hold.sender),
-        Standing::Private => format!("{}, validated {age} ago, not shared", pattern.confidence(now)),
-        Standing::Shared => format!("{}, validated {age} ago", pattern.confidence(now)),
+    let state = match &pattern.exposure {
+        Exposure::Quarantined(hold) => format!("QUARANTINED for {}, {}", span(hold.since, now), hold.sender),
+        Exposure::Private => format!("{}, validated {age} ago, not shared", pattern.confidence(now)),
+        Exposure::Shared => format!("{}, validated {age} ago", pattern.confidence(now)),
     };
     let tags =
         if content.tags.is_empty() { String::new() } else { format!("; tags: {}", content.tag_list()) };
@@ -61,7 +61,7 @@ pub(crate) fn matches(pattern: &Pattern, query: &str) -> bool {
 
 /// How much of each limit is used, and by whom.
 pub(crate) fn totals(kept: &[Pattern], quarantined: &[Pattern]) -> String {
-    let private = kept.iter().filter(|pattern| pattern.standing == Standing::Private).count();
+    let private = kept.iter().filter(|pattern| pattern.exposure == Exposure::Private).count();
     let mut text = format!(
         "Kept: {} of at most {MAX_KEPT} ({private} not shared). Quarantined: {} of at most {MAX_QUARANTINED}.",
         kept.len(),

@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use moltkeeper_actors::{Failure, FailureKind, Link, MAX_RESULT_CHARS, Result};
+use moltkeeper_actors::{Failure, FailureKind, MAX_RESULT_CHARS, PlatformHandle, Result};
 use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator};
 
 use super::Due;
@@ -55,7 +55,7 @@ impl Round {
     }
 }
 
-pub(super) async fn all(link: &Link, ids: Ids, due: Vec<Due>) -> Round {
+pub(super) async fn all(link: &PlatformHandle, ids: Ids, due: Vec<Due>) -> Round {
     let mut waiting = due.into_iter().enumerate();
     let mut running = FuturesUnordered::new();
     let (mut findings, mut halt) = (Vec::new(), None);
@@ -103,7 +103,7 @@ fn concerns_one_thread(failure: &Failure) -> bool {
     )
 }
 
-async fn one(link: &Link, ids: Ids, due: &Due) -> Result<Finding> {
+async fn one(link: &PlatformHandle, ids: Ids, due: &Due) -> Result<Finding> {
     let locator = Locator::top(due.id.clone());
     let post = match link.item(locator.clone()).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => return Ok(Finding::Gone),

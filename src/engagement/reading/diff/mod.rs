@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::records::stats::TOTALS;
 use moltkeeper_actors::records::threads::{self, THREADS, WATCHED, Watch};
-use moltkeeper_actors::{Failure, Link, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Item, ItemId, PlatformId, Shape};
 
 use self::check::{Finding, Round};
@@ -45,7 +45,7 @@ struct Queue {
 }
 
 /// Shows the new comments in the watched threads, or only in those that we wrote in.
-pub(crate) async fn run(link: &Link, ids: Ids, engaged_only: bool) -> Result<String> {
+pub(crate) async fn run(link: &PlatformHandle, ids: Ids, engaged_only: bool) -> Result<String> {
     if link.spec().shape != Shape::Forum {
         return Err(Failure::bad_argument("platform", "must be a forum; only there are threads tracked"));
     }

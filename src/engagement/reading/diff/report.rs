@@ -1,12 +1,12 @@
 //! What a round of checks found, and what it could not find out.
 
-use moltkeeper_actors::{Failure, Link, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{Item, ItemId, Locator};
 
 use super::Queue;
 use super::check::{Finding, Round, Update};
 use crate::engagement::reading::{Ids, counted};
-use crate::render::page::Page;
+use crate::render::page::TextPage;
 
 const COMMENT_CHARS: usize = 600;
 /// So that one busy thread leaves room for the others.
@@ -21,7 +21,7 @@ pub(super) fn least_size(comments: &[Item]) -> usize {
 }
 
 /// Marks each comment that it has room for as shown. Fails if no thread could be checked.
-pub(super) fn render(link: &Link, ids: Ids, queue: &Queue, round: &mut Round) -> Result<String> {
+pub(super) fn render(link: &PlatformHandle, ids: Ids, queue: &Queue, round: &mut Round) -> Result<String> {
     if queue.watched == 0 {
         return Ok("No threads are tracked in this scope. Reading a post or writing in it tracks it.".into());
     }
@@ -51,7 +51,7 @@ pub(super) fn render(link: &Link, ids: Ids, queue: &Queue, round: &mut Round) ->
         (_, 0) => ": no new comments in those".into(),
         _ => format!(": {} in {}", counted(new, "new comment"), counted(active, "thread")),
     };
-    let mut page = Page::new();
+    let mut page = TextPage::new();
     page.line(format!("Checked {checked} of {}{found}.", counted(queue.watched, "thread")));
     for gap in gaps {
         page.line(gap);
@@ -69,7 +69,7 @@ pub(super) fn render(link: &Link, ids: Ids, queue: &Queue, round: &mut Round) ->
 }
 
 /// Returns whether the page has room for more.
-fn show(page: &mut Page, update: &mut Update) -> bool {
+fn show(page: &mut TextPage, update: &mut Update) -> bool {
     let Update { post, comments, more, view, news } = update;
     let partly = if *more { " (not all could be checked)" } else { "" };
     let mut heading = Some(format!("+{}{partly} in {}", comments.len(), view.entry(post, 0)));
@@ -89,7 +89,7 @@ fn show(page: &mut Page, update: &mut Update) -> bool {
 }
 
 /// A sentence for each reason why a thread in scope has no answer, with or without the `causes`.
-fn gaps(link: &Link, ids: Ids, queue: &Queue, round: &Round, causes: bool) -> Vec<String> {
+fn gaps(link: &PlatformHandle, ids: Ids, queue: &Queue, round: &Round, causes: bool) -> Vec<String> {
     let now = link.ctx().now();
     let cause = |failure: Option<&Failure>| {
         failure.filter(|_| causes).map(|failure| format!(" {}", failure.describe(now))).unwrap_or_default()

@@ -63,7 +63,7 @@ impl Chart {
                     session.number,
                     session.calls,
                     session.failed_calls,
-                    session.deeds.len()
+                    session.published.len()
                 ),
             }
         };
@@ -74,7 +74,7 @@ impl Chart {
             left: LEFT,
             calls: total(|session| session.calls),
             failed: total(|session| session.failed_calls),
-            published: total(|session| session.deeds.len() as u64),
+            published: total(|session| session.published.len() as u64),
         }
     }
 }
@@ -85,7 +85,7 @@ fn sum(total: u64, (_, count): &(&str, u64)) -> u64 {
 
 /// A session's calls from the foot up, with the class that colours each kind.
 fn counts(session: &Session) -> [(&'static str, u64); 3] {
-    let published = session.deeds.len() as u64;
+    let published = session.published.len() as u64;
     let other = session.calls.saturating_sub(session.failed_calls).saturating_sub(published);
     [("other", other), ("published", published), ("failed", session.failed_calls)]
 }

@@ -2,9 +2,9 @@
 
 use askama::Template;
 use moltkeeper_actors::journal::{self, Entry, JOURNAL, Stage};
+use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::inbox::{INBOX, InboxItem};
 use moltkeeper_actors::records::sessions::{SESSIONS, Session};
-use moltkeeper_actors::records::standing::Concern;
 use moltkeeper_actors::{Circuit, Ctx, Mode, Result, Tx};
 use moltkeeper_platforms::PlatformId;
 
@@ -12,7 +12,7 @@ use super::chart::{Chart, SESSIONS_SHOWN};
 use super::logins::{Login, Notice};
 use super::rows::{InboxRow, PlatformCard, SessionRow, Tone, WriteRow};
 use super::words::{Moment, Words};
-use crate::engagement::concerns;
+use crate::engagement::problems;
 use crate::interfaces::http::Server;
 use crate::services::knowledge::{identity, store};
 
@@ -109,7 +109,7 @@ impl Page {
         for link in ctx.platforms() {
             platforms.push(PlatformCard::of(&link, &words).await?);
         }
-        let mut needs = needs(&platforms, &waiting, &concerns::all(ctx).await?, &words);
+        let mut needs = needs(&platforms, &waiting, &problems::all(ctx).await?, &words);
         if ctx.mode() == Mode::Approve {
             needs.extend(Need::for_patterns(ctx.state().read(store::private_count).await?));
         }
@@ -138,7 +138,7 @@ impl Page {
     }
 }
 
-fn needs(platforms: &[PlatformCard], waiting: &[Entry], concerns: &[Concern], words: &Words) -> Vec<Need> {
+fn needs(platforms: &[PlatformCard], waiting: &[Entry], problems: &[Problem], words: &Words) -> Vec<Need> {
     let need = |tone, problem: &str, remedy: &str| Need {
         problem: words.cause(problem),
         remedy: words.cause(remedy),
@@ -147,7 +147,7 @@ fn needs(platforms: &[PlatformCard], waiting: &[Entry], concerns: &[Concern], wo
         tone,
     };
     let mut needs = Vec::new();
-    for concern in concerns {
+    for concern in problems {
         let allow = (concern.kind == "challenges").then(|| concern.platform.clone());
         let problem = format!("{}: {}", concern.platform, concern.problem);
         needs.push(Need { allow, ..need(Tone::Bad, &problem, &concern.remedy) });

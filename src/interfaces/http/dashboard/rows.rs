@@ -5,7 +5,7 @@ use std::fmt;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::inbox::InboxItem;
 use moltkeeper_actors::records::sessions::{Ending, Session};
-use moltkeeper_actors::{Circuit, Ctx, Link, Result};
+use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result};
 use moltkeeper_platforms::{Action, Direction, Directness, Locator, PlatformId, Ref, Shape, Time};
 use url::Url;
 
@@ -51,15 +51,15 @@ pub(super) struct PlatformCard {
 }
 
 impl PlatformCard {
-    pub(super) async fn of(link: &Link, words: &Words<'_>) -> Result<Self> {
-        let (view, concerns, spec) = (link.view().await?, link.concerns().await?, link.spec());
+    pub(super) async fn of(link: &PlatformHandle, words: &Words<'_>) -> Result<Self> {
+        let (view, problems, spec) = (link.view().await?, link.problems().await?, link.spec());
         let breaker = &view.breaker;
         let failing = breaker.consecutive_failures > 0;
         let (state, tone) = match view.circuit {
             Circuit::Defunct => ("defunct", Tone::Idle),
             Circuit::Open => ("down · circuit open", Tone::Bad),
             Circuit::HalfOpen => ("down · circuit half-open", Tone::Warn),
-            Circuit::Closed if !concerns.is_empty() => ("needs you", Tone::Bad),
+            Circuit::Closed if !problems.is_empty() => ("needs you", Tone::Bad),
             Circuit::Closed if failing => ("failing · circuit closed", Tone::Warn),
             Circuit::Closed if breaker.last_success.is_none() => ("not used yet", Tone::Idle),
             Circuit::Closed => ("up · circuit closed", Tone::Good),
@@ -108,7 +108,7 @@ impl PlatformCard {
 pub(super) struct WriteRow {
     pub(super) id: EntryId,
     pub(super) platform: PlatformId,
-    pub(super) deed: String,
+    pub(super) write: String,
     pub(super) stage: &'static str,
     pub(super) tone: Tone,
     pub(super) why: Option<String>,
@@ -151,7 +151,7 @@ impl WriteRow {
         Self {
             id: entry.id,
             platform: platform.clone(),
-            deed: words.text(&deed(action)),
+            write: words.text(&write(action)),
             stage: stage.label(),
             tone,
             why: why.map(|why| words.cause(&why)),
@@ -179,7 +179,7 @@ impl WriteRow {
     }
 }
 
-fn deed(action: &Action) -> String {
+fn write(action: &Action) -> String {
     match action {
         Action::Post { channel: Some(channel), .. } => format!("post in {channel}"),
         Action::Vote { direction: Direction::Up, .. } => "upvote".into(),

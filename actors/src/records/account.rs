@@ -9,7 +9,7 @@ use crate::policy::{DAY, HOUR, MINUTE};
 use crate::{Failure, FailureKind, Result, Table, Tx};
 
 /// By platform and not by key, so that changing the key clears no suspension or count.
-pub const STANDING: Table<PlatformId, Standing> = Table::new("standing");
+pub const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::new("standing");
 pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::new("account");
 
 /// Names one set of credentials without revealing them.
@@ -66,7 +66,7 @@ struct Lockout {
 
 /// Something that only a person can put right.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Concern {
+pub struct Problem {
     /// The platform.
     pub platform: PlatformId,
     /// `bad_key`, `unclaimed`, `suspended` or `challenges`.
@@ -82,7 +82,7 @@ pub struct Concern {
 /// What stands between us and writing on one platform.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct AccountStatus {
     /// The latest suspension.
     pub suspension: Option<Suspension>,
     /// Wrong, expired and stranded challenges in a row.
@@ -94,8 +94,8 @@ pub struct Standing {
     lockout: Option<Lockout>,
 }
 
-impl Standing {
-    /// Whether `error` says anything about our standing.
+impl AccountStatus {
+    /// Whether `error` says anything about our status.
     pub(crate) fn is_touched_by(error: &Error) -> bool {
         matches!(error.kind, ErrorKind::Suspended | ErrorKind::BadKey | ErrorKind::Unclaimed)
     }
@@ -203,16 +203,16 @@ impl Standing {
     }
 
     /// What needs a person.
-    pub fn concerns(
+    pub fn problems(
         &self,
         platform: &PlatformId,
         account: &AccountKey,
         max_failed: u32,
         now: Time,
-    ) -> Vec<Concern> {
-        let mut concerns = Vec::new();
+    ) -> Vec<Problem> {
+        let mut problems = Vec::new();
         let mut add = |kind: &str, since, problem, remedy| {
-            concerns.push(Concern { platform: platform.clone(), kind: kind.into(), since, problem, remedy });
+            problems.push(Problem { platform: platform.clone(), kind: kind.into(), since, problem, remedy });
         };
         if let Some(lockout) = self.lockout(account, now) {
             let kinds: Vec<_> = lockout.paused.keys().map(|kind| kind.label()).collect();
@@ -246,6 +246,6 @@ impl Standing {
             );
             add("challenges", self.last_failed_challenge.unwrap_or(now), problem, remedy);
         }
-        concerns
+        problems
     }
 }

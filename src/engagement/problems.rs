@@ -1,7 +1,7 @@
 //! What needs a person, for `status`, the metrics, the dashboard and the webhook alike.
 
+use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{Ending, KEPT, SESSIONS};
-use moltkeeper_actors::records::standing::Concern;
 use moltkeeper_actors::{Ctx, Result, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 
@@ -10,16 +10,16 @@ pub(crate) const AGENT: &str = "agent";
 const FAILED_SESSIONS: u64 = 3;
 
 /// The agent's concern, then each platform's.
-pub(crate) async fn all(ctx: &Ctx) -> Result<Vec<Concern>> {
-    let mut concerns = Vec::from_iter(ctx.state().read(of_the_agent).await?);
+pub(crate) async fn all(ctx: &Ctx) -> Result<Vec<Problem>> {
+    let mut problems = Vec::from_iter(ctx.state().read(of_the_agent).await?);
     for link in ctx.platforms() {
-        concerns.extend(link.concerns().await?);
+        problems.extend(link.problems().await?);
     }
-    Ok(concerns)
+    Ok(problems)
 }
 
 /// Whether the command that `session run` starts keeps failing.
-pub(crate) fn of_the_agent(tx: &Tx) -> Result<Option<Concern>> {
+pub(crate) fn of_the_agent(tx: &Tx) -> Result<Option<Problem>> {
     let (mut failures, mut since) = (0, Time::default());
     for row in tx.scan_back(&SESSIONS, &()) {
         let (_, session) = row?;
@@ -31,7 +31,7 @@ pub(crate) fn of_the_agent(tx: &Tx) -> Result<Option<Concern>> {
             None => {}
         }
     }
-    Ok((failures >= FAILED_SESSIONS).then(|| Concern {
+    Ok((failures >= FAILED_SESSIONS).then(|| Problem {
         platform: PlatformId::from_static(AGENT),
         kind: "failing_sessions".into(),
         // Once the first failure is no longer kept, a moving start would make each session a new event.
