@@ -3,30 +3,27 @@
 //!
 //! This crate is an internal part of `moltkeeper`, which re-exports what programs may rely on.
 
-mod breaker;
-pub mod checks;
-mod context;
+mod catalogue;
+mod delivery;
 mod failure;
-mod gateway;
+mod handles;
 pub mod journal;
-mod orchestrator;
-mod pacing;
-mod platform;
-mod policy;
 pub mod records;
-mod scheduler;
-mod state;
+mod rules;
+mod runtime;
 mod store;
-mod supervisor;
-mod vault;
 
-pub use breaker::{Breaker, CIRCUITS, Circuit, Defunct, Observation, Opening};
-pub use context::{Caller, Ctx};
+pub use catalogue::JsonObject;
+pub use catalogue::reply::{MAX_RESULT_CHARS, Reply};
+pub use catalogue::tool::{Catalogue, Effect, Hints, NoArguments, Scope, Tool};
 pub use failure::{Failure, FailureKind, Result};
-pub use gateway::{Catalogue, Effect, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Reply, Scope, Tool};
-pub use orchestrator::{Client, Orchestrator, Setup};
-pub use platform::{CircuitChange, Listing, PlatformHandle, PlatformSetup, PlatformView};
-pub use policy::{CircuitPolicy, Conduct, LimitOverrides, Mode, Policy, SecretsPolicy};
-pub use scheduler::BackgroundJob;
-pub use state::State;
+pub use handles::call::{Caller, Ctx};
+pub use handles::platform::{Listing, PlatformHandle, PlatformSetup};
+pub use handles::state::State;
+pub use rules::breaker::{Breaker, CIRCUITS, Circuit, Defunct, Observation, Opening};
+pub use rules::checks;
+pub use rules::policy::{CircuitPolicy, Conduct, LimitOverrides, Mode, Policy, SecretsPolicy};
+pub use runtime::orchestrator::{Client, Orchestrator, Setup};
+pub use runtime::platform::{CircuitChange, PlatformView};
+pub use runtime::scheduler::BackgroundJob;
 pub use store::{Durability, FORMAT, Key, Row, Table, Tx};

@@ -9,11 +9,11 @@ use moltkeeper_platforms::{
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
-use crate::policy::{DAY, MINUTE};
 use crate::records::account::AccountKey;
+use crate::rules::policy::{DAY, MINUTE};
 
 /// How long after it left a write must still be absent before it may be sent again.
-pub(super) const SETTLING_TIME: Duration = Duration::from_secs(600);
+pub(crate) const SETTLING_TIME: Duration = Duration::from_secs(600);
 
 /// An entry's number. Numbers are never reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -122,7 +122,7 @@ impl Stage {
 
 /// Something that happens to an entry.
 #[derive(Debug, Clone)]
-pub(super) enum Event {
+pub(crate) enum Event {
     Hold,
     /// The operator approves it, for the account now in use.
     Approve(AccountKey),
@@ -205,7 +205,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(
+    pub(crate) fn new(
         id: EntryId,
         platform: PlatformId,
         action: Action,
@@ -248,12 +248,12 @@ impl Entry {
     }
 
     /// Whether it is unknown, and was still not on the platform when a slow write would have landed.
-    pub(super) fn is_long_absent(&self) -> bool {
+    pub(crate) fn is_long_absent(&self) -> bool {
         matches!(self.stage, Stage::Unknown { absent_at, .. } if absent_at.is_some() && absent_at >= self.retry_from())
     }
 
     /// Whether it may be sent now.
-    pub(super) fn may_send(&self, insisted: bool, now: Time) -> bool {
+    pub(crate) fn may_send(&self, insisted: bool, now: Time) -> bool {
         let allowed = match &self.stage {
             Stage::Queued { .. } => true,
             Stage::Unknown { .. } if self.locator.is_some() => false,
@@ -269,7 +269,7 @@ impl Entry {
     }
 
     /// Applies `event`. Returns `false`, having changed nothing, if the stage does not allow it.
-    pub(super) fn apply(&mut self, event: Event, now: Time) -> bool {
+    pub(crate) fn apply(&mut self, event: Event, now: Time) -> bool {
         let Some(stage) = self.next_stage(&event, now) else { return false };
         match event {
             // What may be on the platform already stays with the account that sent it.

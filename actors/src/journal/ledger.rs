@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 
 use super::entry::Event;
 use super::{Entry, EntryId, Stage, publication};
-use crate::checks::Sketch;
-use crate::policy::DAY;
+use crate::rules::checks::Sketch;
+use crate::rules::policy::DAY;
 use crate::{Conduct, Failure, FailureKind, Result, Table, Tx};
 
 /// Every write of the last 90 days, oldest first.
@@ -18,13 +18,13 @@ pub const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
 /// The entries that are still open: the outbox.
 const OPEN: Table<EntryId, ()> = Table::new("journal.open");
 /// Entries that ended badly while no call was there to say so.
-pub(super) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
+pub(crate) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
 /// The latest entry about each subject, by which a retry is recognised.
-pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
+pub(crate) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
 /// What we have said or are about to, within the repeat window.
-pub(super) const SAID: Table<EntryId, Said> = Table::new("journal.said");
+pub(crate) const SAID: Table<EntryId, Said> = Table::new("journal.said");
 /// Our reply to each item that has one. Kept for good.
-pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
+pub(crate) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
 
 const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
 /// Old records that one sweep removes, so that no batch grows with the backlog.
@@ -32,15 +32,15 @@ const PRUNED_AT_ONCE: usize = 100;
 
 /// The outline of a text, for finding repeats.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Said {
-    pub(super) at: Time,
-    pub(super) title: Option<Sketch>,
+pub(crate) struct Said {
+    pub(crate) at: Time,
+    pub(crate) title: Option<Sketch>,
     /// The text, or the title where there is no text.
-    pub(super) body: Sketch,
+    pub(crate) body: Sketch,
 }
 
 impl Said {
-    pub(super) fn of(action: &Action, at: Time) -> Option<Self> {
+    pub(crate) fn of(action: &Action, at: Time) -> Option<Self> {
         let text = action.text().filter(|_| action.kind().is_speech())?;
         let body = if text.is_empty() { action.title()? } else { text };
         Some(Self { at, title: action.title().map(Sketch::of), body: Sketch::of(body) })
@@ -48,7 +48,7 @@ impl Said {
 }
 
 /// What a write is about. Two writes with one subject are the same write, or undo each other.
-pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
+pub(crate) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
     let about = match action {
         Action::Vote { id, .. } => format!("vote {id}"),
         Action::Follow { name, .. } => format!("follow {}", name.to_lowercase()),
@@ -58,7 +58,7 @@ pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> 
     Ok(hex::encode(&Sha256::digest(format!("{platform} {about}"))[..16]))
 }
 
-pub(super) fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
+pub(crate) fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
     tx.get(&JOURNAL, &id)?
         .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
 }
@@ -69,7 +69,7 @@ pub fn open_entries(tx: &Tx) -> Result<Vec<Entry>> {
 }
 
 /// Journals a new entry, which `complete` may adjust first.
-pub(super) fn insert(
+pub(crate) fn insert(
     tx: &mut Tx,
     platform: &PlatformId,
     action: Action,
@@ -108,7 +108,7 @@ pub fn give_up_restored(tx: &mut Tx) -> Result<usize> {
 }
 
 /// Applies `event` to an entry. Returns the entry as it now is, and whether the event applied.
-pub(super) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, bool)> {
+pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, bool)> {
     let before = get(tx, id)?;
     let mut entry = before.clone();
     if !entry.apply(event, tx.now()) {
@@ -192,7 +192,7 @@ pub(crate) fn recover(tx: &mut Tx) -> Result<()> {
 }
 
 /// Marks as unknown the chosen entries that are `Sending` although nobody is sending them.
-pub(super) fn orphan_sends(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<()> {
+pub(crate) fn orphan_sends(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<()> {
     for entry in open_entries(tx)?.iter().filter(|entry| entry.stage == Stage::Sending && chosen(entry)) {
         record(tx, entry.id, Event::Lost("moltkeeper was interrupted while sending it".into()))?;
     }
@@ -200,7 +200,7 @@ pub(super) fn orphan_sends(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Resu
 }
 
 /// Expires the open entries that are due, and returns the rest.
-pub(super) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
+pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     let mut open = Vec::new();
     for mut entry in open_entries(tx)? {
         if entry.apply(Event::Tick, tx.now()) {

@@ -25,7 +25,7 @@ pub struct Own {
 }
 
 /// Called when `entry` has entered a new stage, in the same batch.
-pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+pub(crate) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
         tx.put(&OWN, &(platform.clone(), locator.id.clone()), &Own { entry: entry.id, at: now })?;

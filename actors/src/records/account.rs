@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::{DAY, HOUR, MINUTE};
+use crate::rules::policy::{DAY, HOUR, MINUTE};
 use crate::{Failure, FailureKind, Result, Table, Tx};
 
 /// By platform and not by key, so that changing the key clears no suspension or count.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Ref, Time, later};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::MINUTE;
+use crate::rules::policy::MINUTE;
 use crate::{Durability, Result, Table, Tx};
 
 /// The latest sessions, by number.

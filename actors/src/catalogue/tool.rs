@@ -118,7 +118,7 @@ impl Tool {
         schema::published(self.schema.get_or_init(self.make_schema))
     }
 
-    pub(super) async fn run(&self, ctx: Ctx, given: JsonObject) -> Result<String> {
+    pub(crate) async fn run(&self, ctx: Ctx, given: JsonObject) -> Result<String> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
         if self.effect == Effect::ReadsPlatform {
             let fields = conformed.iter().flat_map(|(name, value)| {

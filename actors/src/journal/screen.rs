@@ -6,14 +6,15 @@ use moltkeeper_platforms::{
     strip_invisible,
 };
 
-use super::deliver::{self, Trigger};
 use super::ledger::{self, REPLIED, SAID, SUBJECTS, Said};
-use super::{Entry, EntryId, JOURNAL, Stage, WriteReport, gates};
-use crate::policy::{DAY, HOUR, MINUTE};
+use super::{Entry, EntryId, JOURNAL, Stage, WriteReport};
+use crate::delivery::attempt::{self as deliver, Trigger};
+use crate::delivery::preflight as gates;
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::inbox;
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
+use crate::rules::policy::{DAY, HOUR, MINUTE};
 use crate::{Conduct, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// The most entries that the outbox holds.
@@ -38,12 +39,12 @@ pub enum Submitted {
 }
 
 /// A write with everything that its checks need.
-pub(super) struct Candidate {
+pub(crate) struct Candidate {
     platform: PlatformId,
     shape: Shape,
     account: AccountKey,
     conduct: Conduct,
-    pub(super) action: Action,
+    pub(crate) action: Action,
 }
 
 enum Screened {
@@ -86,7 +87,7 @@ fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
 
 impl Candidate {
     /// The checks that need no store: mode, credentials, emptiness, secrets and length.
-    pub(super) async fn vetted(link: &PlatformHandle, action: Action) -> Result<(Self, Vec<String>)> {
+    pub(crate) async fn vetted(link: &PlatformHandle, action: Action) -> Result<(Self, Vec<String>)> {
         let ctx = link.ctx();
         if !ctx.may_send() && ctx.mode() != Mode::DryRun {
             return refuse(FailureKind::NotAllowed, "this mode or session type writes nothing".into());
@@ -223,7 +224,7 @@ impl Candidate {
     }
 
     /// Refuses what we have lately said anywhere. `except` is the entry being edited.
-    pub(super) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<()> {
+    pub(crate) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<()> {
         let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(()) };
         let window = self.repeat_window(&said);
         for row in tx.scan_back(&SAID, &()) {

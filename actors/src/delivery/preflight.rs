@@ -2,16 +2,16 @@
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
-use super::deliver::{Delivery, LEAST_TIME, Trigger};
-use super::{Entry, EntryId, Stage, ledger};
-use crate::context::Origin;
-use crate::platform::Message;
-use crate::policy::{HOUR, MINUTE};
+use super::attempt::{Delivery, LEAST_TIME, Trigger};
+use crate::handles::call::Origin;
+use crate::handles::platform::Message;
+use crate::journal::{Entry, EntryId, Stage, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
+use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result};
 
 /// Why a write is not going now.
-pub(super) enum Obstacle {
+pub(crate) enum Obstacle {
     /// Our own pacing, or another write's open challenge. That is no failure.
     Turn { why: String, until: Option<Time>, wait_until: bool },
     /// It may pass, so text waits in the outbox.
@@ -35,16 +35,16 @@ impl From<Failure> for Obstacle {
 }
 
 /// What the store says about sending on one platform now.
-pub(super) struct Situation {
+pub(crate) struct Situation {
     status: AccountStatus,
-    pub(super) ours: bool,
+    pub(crate) ours: bool,
     open_challenge: Option<(EntryId, Time)>,
     /// Unknown writes that may turn out to hold a challenge that nobody can answer.
     possibly_stranded: u32,
 }
 
 /// For a dry run: the checks that need the platform. Returns what the write would wait for.
-pub(super) async fn rehearse(link: &PlatformHandle, action: Action) -> Result<Option<Failure>> {
+pub(crate) async fn rehearse(link: &PlatformHandle, action: Action) -> Result<Option<Failure>> {
     let mut entry = Entry::new(EntryId(0), link.id().clone(), action, HOUR, link.ctx().now());
     entry.account = Some(link.account_key().clone());
     let mut delivery = Delivery::new(link, entry, Trigger::Fresh);
@@ -61,7 +61,7 @@ pub(super) async fn rehearse(link: &PlatformHandle, action: Action) -> Result<Op
 
 impl Delivery<'_> {
     /// Refreshes the entry and reads what else bears on it.
-    pub(super) async fn look_around(&mut self) -> Result<Situation> {
+    pub(crate) async fn look_around(&mut self) -> Result<Situation> {
         let (entry, account) = (self.entry.clone(), self.link.account_key().clone());
         let rehearsal = entry.id == EntryId(0);
         if entry.account.as_ref() != Some(&account) {
@@ -99,7 +99,7 @@ impl Delivery<'_> {
     }
 
     /// Passes every gate between the journal and the network. With `charge`, takes the pacing slot.
-    pub(super) async fn clear_the_way(
+    pub(crate) async fn clear_the_way(
         &mut self,
         situation: &Situation,
         charge: bool,
@@ -176,7 +176,7 @@ impl Delivery<'_> {
     }
 
     /// The reads that the write needs, and the checks that depend on them.
-    pub(super) async fn prepare(&mut self) -> Result<Prepared, Obstacle> {
+    pub(crate) async fn prepare(&mut self) -> Result<Prepared, Obstacle> {
         let keyed =
             self.entry.prepared.as_ref().filter(|prepared| prepared.idempotent && self.entry.in_doubt);
         if let Some(prepared) = keyed.or(self.prepared.as_ref()) {

@@ -1,5 +1,9 @@
 //! One call's handle on one platform actor.
 
+mod client;
+mod host;
+mod reads;
+
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -12,14 +16,18 @@ use moltkeeper_platforms::{
 };
 use tokio::sync::oneshot;
 
-use super::actor::{Job, stored};
-use super::host::JobHost;
-use super::station::Mounted;
-use super::{CircuitChange, Lane, Message, PlatformView, Station};
-use crate::pacing::Budget;
-use crate::policy::MINUTE;
+pub(crate) use crate::handles::usage::Visit;
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus};
+use crate::rules::pacing::Budget;
+use crate::rules::policy::MINUTE;
+use crate::runtime::platform::{CircuitChange, Job, PlatformView, stored};
+pub(crate) use crate::runtime::platform::{Lane, Message};
 use crate::{Ctx, Durability, Failure, FailureKind, Observation, Result};
+use client::Mounted;
+pub use client::PlatformSetup;
+pub(crate) use client::Station;
+use host::JobHost;
+pub use reads::Listing;
 
 /// How long a call waits for a crashed actor to come back.
 const RESTART_WAIT: Duration = Duration::from_secs(2);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::Station;
+use super::platform::Station;
 use crate::records::sessions::ApiUse;
 use crate::{Failure, Observation};
 

@@ -11,16 +11,16 @@ use secrecy::SecretString;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::checks::Secrets;
-use crate::context::{Origin, Shared};
-use crate::gateway::{Gateway, ToolCall, Work, contained};
-use crate::platform::Station;
+use crate::handles::call::{Origin, Shared};
+use crate::handles::platform::Station;
+use crate::handles::state::StateActor;
+use crate::handles::vault::Vault;
 use crate::records::sessions::{self, Ending, SessionHolder};
-use crate::scheduler::Tick;
-use crate::state::StateActor;
+use crate::rules::checks::Secrets;
+use crate::runtime::gateway::{Gateway, ToolCall, Work, contained};
+use crate::runtime::scheduler::Tick;
+use crate::runtime::supervisor::{Charge, Order, Role, Supervisor};
 use crate::store::Store;
-use crate::supervisor::{Charge, Order, Role, Supervisor};
-use crate::vault::Vault;
 use crate::{
     BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, JsonObject, PlatformSetup, Policy, Reply,
     Result, Scope, State, journal,

@@ -12,7 +12,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::context::{Origin, Shared};
+use crate::handles::call::{Origin, Shared};
 use crate::{Ctx, Result, Scope};
 
 const PERIOD: Duration = Duration::from_secs(1);

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot::Sender;
 use tokio::task::JoinSet;
 
-use super::Station;
-use crate::context::Shared;
-use crate::pacing::{Budget, PACING, Pacing};
+use crate::handles::call::Shared;
+use crate::handles::platform::Station;
+use crate::rules::pacing::{Budget, PACING, Pacing};
 use crate::{Breaker, CIRCUITS, Circuit, Defunct, Durability, Failure, FailureKind, Observation, State};
 
 /// How a job is admitted and paced.
@@ -120,7 +120,7 @@ pub(crate) struct Running {
     jobs: JoinSet<()>,
 }
 
-pub(super) async fn stored(state: &State, id: PlatformId) -> Result<(Breaker, Pacing), Failure> {
+pub(crate) async fn stored(state: &State, id: PlatformId) -> Result<(Breaker, Pacing), Failure> {
     state.read(move |tx| Ok((tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?))).await
 }
 

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use moltkeeper_platforms::{Error, ErrorKind, Host, Limits, PlatformId, Result, Time};
 
 use super::{Lane, Message, PlatformHandle, Visit};
-use crate::pacing::Budget;
+use crate::rules::pacing::Budget;
 use crate::{Durability, Table};
 
 const LOGINS: Table<String, String> = Table::new("secret.login");

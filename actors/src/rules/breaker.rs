@@ -5,7 +5,7 @@ use std::fmt;
 use moltkeeper_platforms::{PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::MINUTE;
+use crate::rules::policy::MINUTE;
 use crate::{CircuitPolicy, Table};
 
 /// Each platform's breaker. While its actor runs, change it through [`PlatformHandle::set_circuit`](crate::PlatformHandle::set_circuit).
@@ -179,7 +179,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::policy::{DAY, HOUR};
+    use crate::rules::policy::{DAY, HOUR};
 
     #[derive(Debug, Clone)]
     enum Step {

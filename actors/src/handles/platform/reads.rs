@@ -6,8 +6,8 @@ use moltkeeper_platforms::{
 };
 
 use super::{Lane, PlatformHandle};
-use crate::policy::{DAY, MINUTE};
 use crate::records::account::{ACCOUNT_STATUS, ACCOUNTS, AccountStatus, KnownAccount, Problem};
+use crate::rules::policy::{DAY, MINUTE};
 use crate::{Failure, FailureKind, Result};
 
 /// Items from a feed or a search.

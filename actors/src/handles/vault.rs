@@ -7,7 +7,7 @@ use moltkeeper_platforms::PlatformId;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::Table;
-use crate::checks::Secrets;
+use crate::rules::checks::Secrets;
 
 /// Stored, because a client says nothing of its token after a restart until it is next used.
 pub(crate) const TOKENS: Table<PlatformId, Vec<String>> = Table::new("secret.token");

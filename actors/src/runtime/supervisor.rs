@@ -11,10 +11,11 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
 use crate::BackgroundJob;
-use crate::context::Shared;
-use crate::gateway::Gateway;
-use crate::platform::{PlatformActor, Station};
-use crate::scheduler::{Scheduler, Tick};
+use crate::handles::call::Shared;
+use crate::handles::platform::Station;
+use crate::runtime::gateway::Gateway;
+use crate::runtime::platform::PlatformActor;
+use crate::runtime::scheduler::{Scheduler, Tick};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);

@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::checks::Secrets;
-use crate::platform::{Message, Station, Visit};
+use crate::handles::platform::{Message, Station, Visit};
+use crate::handles::vault::{TOKENS, Vault};
 use crate::records::blocklist::BLOCKED;
 use crate::records::sessions::{self, SessionHolder, SessionType};
 use crate::records::stats::TOTALS;
-use crate::vault::{TOKENS, Vault};
+use crate::rules::checks::Secrets;
 use crate::{
     Durability, Failure, FailureKind, Mode, PlatformHandle, Policy, Result, Scope, SecretsPolicy, State,
 };

@@ -4,7 +4,7 @@ use moltkeeper_platforms::{MARKER_END, MARKER_START, Time, strip_invisible};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::checks::Secrets;
+use crate::rules::checks::Secrets;
 
 /// The longest result, in characters.
 pub const MAX_RESULT_CHARS: usize = 20_000;

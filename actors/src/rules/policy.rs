@@ -6,7 +6,7 @@ use std::time::Duration;
 use moltkeeper_platforms::Limits;
 use serde::{Deserialize, Serialize};
 
-use crate::checks::DEFAULT_SIMILARITY;
+use crate::rules::checks::DEFAULT_SIMILARITY;
 
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const HOUR: Duration = Duration::from_secs(3_600);

@@ -2,10 +2,10 @@
 
 use moltkeeper_platforms::{Name, Verdict};
 
-use super::deliver::{Delivery, Trigger};
-use super::entry::Event;
-use super::{Entry, Stage, WriteReport, ledger};
-use crate::platform::Lane;
+use super::attempt::{Delivery, Trigger};
+use crate::handles::platform::Lane;
+use crate::journal::entry::Event;
+use crate::journal::{Entry, Stage, WriteReport, ledger};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::{Failure, FailureKind, PlatformHandle, Result};
 

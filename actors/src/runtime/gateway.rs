@@ -2,11 +2,6 @@
 //!
 //! A caller takes a permit before it sends, which bounds the mailbox. The handler awaits nothing.
 
-mod arguments;
-mod result;
-mod schema;
-mod tool;
-
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,15 +13,11 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-pub use result::{MAX_RESULT_CHARS, Reply};
-pub use tool::{Catalogue, Effect, Hints, NoArguments, Scope, Tool};
+use crate::{Catalogue, JsonObject, Tool};
 
-use crate::context::{Origin, Shared};
+use crate::handles::call::{Origin, Shared};
 use crate::records::sessions::{self, SessionHolder};
 use crate::{Caller, Ctx, Failure, FailureKind, Result};
-
-/// A tool's arguments as the client sent them, or a tool's schema.
-pub type JsonObject = serde_json::Map<String, serde_json::Value>;
 
 /// Clients give up at 60 s.
 const ANSWER_TIME: Duration = Duration::from_secs(45);

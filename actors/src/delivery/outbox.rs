@@ -2,11 +2,11 @@
 
 use moltkeeper_platforms::{Action, PlatformId, Time};
 
-use super::admit::Candidate;
-use super::deliver::{Delivery, Trigger, deliver};
-use super::entry::Event;
-use super::ledger::{self, UNREPORTED};
-use super::{Entry, EntryId, Stage, WriteReport};
+use super::attempt::{Delivery, Trigger, deliver};
+use crate::journal::entry::Event;
+use crate::journal::ledger::{self, UNREPORTED};
+use crate::journal::screen::Candidate;
+use crate::journal::{Entry, EntryId, Stage, WriteReport};
 use crate::{Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// Which entries a pass over the outbox tries.

@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, ActionKind, ErrorKind, Outgoing, Prepared, Receipt, Time, later};
 
-use super::entry::Event;
-use super::gates::Obstacle;
-use super::ledger::{self, UNREPORTED};
-use super::{Entry, Stage};
-use crate::context::Origin;
-use crate::platform::{Lane, Message};
-use crate::policy::{HOUR, MINUTE};
+use super::preflight::Obstacle;
+use crate::handles::call::Origin;
+use crate::handles::platform::{Lane, Message};
+use crate::journal::entry::Event;
+use crate::journal::ledger::{self, UNREPORTED};
+use crate::journal::{Entry, Stage};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::threads::VOTES;
+use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// A write is not started with less time than this, since a timeout would leave it unknown.
-pub(super) const LEAST_TIME: Duration = Duration::from_secs(8);
+pub(crate) const LEAST_TIME: Duration = Duration::from_secs(8);
 /// Requests that one call makes for one entry.
 const SENDS_PER_CALL: u32 = 2;
 
@@ -35,7 +35,7 @@ pub struct WriteReport {
 
 /// Why an entry is being tried.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Trigger {
+pub(crate) enum Trigger {
     /// This call journalled it.
     Fresh,
     /// The agent made the same call again, or asked for whatever is due.
@@ -46,17 +46,17 @@ pub(super) enum Trigger {
     Insist,
 }
 
-pub(super) struct Delivery<'a> {
-    pub(super) link: &'a PlatformHandle,
-    pub(super) trigger: Trigger,
-    pub(super) entry: Entry,
-    pub(super) failure: Option<Failure>,
-    pub(super) prepared: Option<Prepared>,
-    pub(super) sends: u32,
+pub(crate) struct Delivery<'a> {
+    pub(crate) link: &'a PlatformHandle,
+    pub(crate) trigger: Trigger,
+    pub(crate) entry: Entry,
+    pub(crate) failure: Option<Failure>,
+    pub(crate) prepared: Option<Prepared>,
+    pub(crate) sends: u32,
 }
 
 /// Takes an open entry as far as it can go within this call.
-pub(super) async fn deliver(link: &PlatformHandle, entry: Entry, trigger: Trigger) -> Result<WriteReport> {
+pub(crate) async fn deliver(link: &PlatformHandle, entry: Entry, trigger: Trigger) -> Result<WriteReport> {
     let mut delivery = Delivery::new(link, entry, trigger);
     if delivery.entry.stage == Stage::Held && trigger == Trigger::Fresh {
         // The operator should not be asked about a write that could never go.
@@ -75,12 +75,12 @@ pub(super) async fn deliver(link: &PlatformHandle, entry: Entry, trigger: Trigge
 }
 
 impl<'a> Delivery<'a> {
-    pub(super) fn new(link: &'a PlatformHandle, entry: Entry, trigger: Trigger) -> Self {
+    pub(crate) fn new(link: &'a PlatformHandle, entry: Entry, trigger: Trigger) -> Self {
         Self { link, trigger, entry, failure: None, prepared: None, sends: 0 }
     }
 
     /// Waits until no other write to this platform is under way, if that happens in time.
-    pub(super) async fn turn(link: &'a PlatformHandle) -> Result<Option<tokio::sync::MutexGuard<'a, ()>>> {
+    pub(crate) async fn turn(link: &'a PlatformHandle) -> Result<Option<tokio::sync::MutexGuard<'a, ()>>> {
         link.ctx().visit(&link.station)?;
         let patience = link.ctx().time_left().saturating_sub(LEAST_TIME / 4);
         Ok(tokio::time::timeout(patience, link.station.write_turn.lock()).await.ok())
@@ -111,7 +111,7 @@ impl<'a> Delivery<'a> {
     }
 
     /// Looks on the platform for a write, or an answer to its challenge, whose reply was lost.
-    pub(super) async fn settle(&mut self) -> Result<()> {
+    pub(crate) async fn settle(&mut self) -> Result<()> {
         if !matches!(self.entry.stage, Stage::Unknown { .. } | Stage::Challenged { answered: true, .. }) {
             return Ok(());
         }
@@ -257,7 +257,7 @@ impl<'a> Delivery<'a> {
         Ok(())
     }
 
-    pub(super) async fn record(&mut self, event: Event) -> Result<bool> {
+    pub(crate) async fn record(&mut self, event: Event) -> Result<bool> {
         let id = self.entry.id;
         let (entry, applied) = self.link.ctx().state().write(move |tx| ledger::record(tx, id, event)).await?;
         self.entry = entry;
@@ -273,7 +273,7 @@ impl<'a> Delivery<'a> {
         write
     }
 
-    pub(super) async fn report(mut self) -> Result<WriteReport> {
+    pub(crate) async fn report(mut self) -> Result<WriteReport> {
         let ctx = self.link.ctx();
         if let (Stage::Queued { why, not_before }, Trigger::Fresh) = (self.entry.stage.clone(), self.trigger)
         {

@@ -1,0 +1,6 @@
+//! The rules, as plain functions of values and `now`. Nothing here does any I/O.
+
+pub(crate) mod breaker;
+pub mod checks;
+pub(crate) mod pacing;
+pub(crate) mod policy;

@@ -1,0 +1,5 @@
+pub(crate) mod gateway;
+pub(crate) mod orchestrator;
+pub(crate) mod platform;
+pub(crate) mod scheduler;
+pub(crate) mod supervisor;
