@@ -1,12 +1,14 @@
 //! Why a call failed, as the agent is told.
 
 use moltkeeper_platforms::{Error, ErrorKind, PlatformId, Time, span, stamp};
+use serde::{Deserialize, Serialize};
 
 /// The result of anything that a tool does.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// The stable kind of a [`Failure`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureKind {
     /// A platform, or the way to it, failed.
@@ -39,6 +41,8 @@ pub enum FailureKind {
     Limit,
     /// The store cannot be read or written.
     Storage,
+    /// The home's owner could not be started or reached.
+    Unavailable,
     /// Something that should not happen did.
     Internal,
 }
@@ -62,13 +66,14 @@ impl FailureKind {
             Self::NotFound => "not_found",
             Self::Limit => "limit",
             Self::Storage => "storage",
+            Self::Unavailable => "unavailable",
             Self::Internal => "internal",
         }
     }
 }
 
 /// A failure with its kind, its cause and when to try again.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{}: {cause}", .kind.label())]
 #[non_exhaustive]
 pub struct Failure {
@@ -82,16 +87,19 @@ pub struct Failure {
 
 impl Failure {
     /// A failure of `kind`.
+    #[doc(hidden)]
     pub fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), retry_at: None }
     }
 
     /// The argument `name` has a `problem`.
+    #[doc(hidden)]
     pub fn bad_argument(name: &str, problem: impl std::fmt::Display) -> Self {
         Self::new(FailureKind::BadArgument, format!("`{name}` {problem}"))
     }
 
     /// What `platform` answered.
+    #[doc(hidden)]
     pub fn of(platform: &PlatformId, error: &Error) -> Self {
         Self::new(FailureKind::Platform(error.kind), format!("{platform}: {error}")).until(error.until)
     }
@@ -106,6 +114,7 @@ impl Failure {
 
     /// Adds when to try again.
     #[must_use]
+    #[doc(hidden)]
     pub fn until(mut self, retry_at: Option<Time>) -> Self {
         self.retry_at = retry_at;
         self
@@ -122,6 +131,7 @@ impl Failure {
     }
 
     /// The kind, the cause and when to try again.
+    #[doc(hidden)]
     pub fn describe(&self, now: Time) -> String {
         let advice = match self.retry_at.filter(|at| *at > now) {
             Some(at) => format!(" Try again in {} ({}).", span(now, at), stamp(at)),

@@ -1,10 +1,13 @@
-//! The actor system of moltkeeper: a supervisor over a gateway, a state actor and one actor per
-//! platform, with the store, the breaker, pacing and the write journal.
+//! The actor system of moltkeeper: a supervisor over a gateway, a state actor, and an actor and a
+//! sender for each platform, with the store, the breaker, pacing and the write journal.
+//!
+//! A module names only those to its left:
+//! `failure < rules < store < records < journal < handles < delivery < catalogue < runtime`.
 //!
 //! This crate is an internal part of `moltkeeper`, which re-exports what programs may rely on.
 
 mod catalogue;
-mod delivery;
+pub mod delivery;
 mod failure;
 mod handles;
 pub mod journal;
@@ -13,17 +16,17 @@ mod rules;
 mod runtime;
 mod store;
 
-pub use catalogue::JsonObject;
-pub use catalogue::reply::{MAX_RESULT_CHARS, Reply};
-pub use catalogue::tool::{Catalogue, Effect, Hints, NoArguments, Scope, Tool};
+pub use catalogue::{
+    Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Render, Reply, Tool,
+};
 pub use failure::{Failure, FailureKind, Result};
-pub use handles::call::{Caller, Ctx};
-pub use handles::platform::{Listing, PlatformHandle, PlatformSetup};
-pub use handles::state::State;
-pub use rules::breaker::{Breaker, CIRCUITS, Circuit, Defunct, Observation, Opening};
+pub use handles::{
+    Blocklist, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, Listing, PanicHook, PlatformHandle,
+    PlatformSetup, PlatformView, Platforms, Scope, State, Vault,
+};
+pub use records::traffic::CIRCUITS;
+pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening};
 pub use rules::checks;
 pub use rules::policy::{CircuitPolicy, Conduct, LimitOverrides, Mode, Policy, SecretsPolicy};
-pub use runtime::orchestrator::{Client, Orchestrator, Setup};
-pub use runtime::platform::{CircuitChange, PlatformView};
-pub use runtime::scheduler::BackgroundJob;
+pub use runtime::{BackgroundJob, Client, Orchestrator, Setup};
 pub use store::{Durability, FORMAT, Key, Row, Table, Tx};

@@ -1,9 +1,14 @@
 //! What a tool is, and how its arguments come in and its result goes out.
 
-pub(crate) mod arguments;
-pub(crate) mod reply;
-pub(crate) mod schema;
-pub(crate) mod tool;
+mod arguments;
+pub(crate) mod exit;
+mod reply;
+mod schema;
+mod tool;
+
+pub(crate) use reply::Rendered;
+pub use reply::{Form, MAX_RESULT_CHARS, Render, Reply};
+pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool};
 
 /// A tool's arguments as the client sent them, or a tool's schema.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;

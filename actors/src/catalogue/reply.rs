@@ -1,17 +1,35 @@
-//! The last step of every call: one text block, free of credentials and within the size limit.
+//! What a tool or a command answers: a typed result, and its renderings.
 
-use moltkeeper_platforms::{MARKER_END, MARKER_START, Time, strip_invisible};
+use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::Result;
-use crate::rules::checks::Secrets;
+use crate::{Failure, FailureKind, Result};
 
-/// The longest result, in characters.
+/// The longest text of a tool's result, in characters.
 pub const MAX_RESULT_CHARS: usize = 20_000;
 
-const CUT_NOTICE: &str = "\n(Cut at the size limit. Ask for less.)";
+/// The typed result of a tool or a command. It serialises to the data that programs get.
+pub trait Render: Serialize + Send + 'static {
+    /// The text for a model or a person.
+    fn render(&self, now: Time) -> String;
 
-/// What a tool call answers.
+    /// Set if this is a full report that ends in failure, as that of `doctor` can be.
+    fn failure(&self) -> Option<FailureKind> {
+        None
+    }
+}
+
+/// Which renderings of a result the caller wants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    /// For MCP and a terminal.
+    Text,
+    /// For a program.
+    TextAndData,
+}
+
+/// What a tool call or a command answers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reply {
@@ -19,44 +37,40 @@ pub struct Reply {
     pub text: String,
     /// Whether the call failed.
     pub is_error: bool,
+    /// The result as a JSON object, or null if there is none.
+    #[serde(default)]
+    pub data: Value,
+    /// If the call failed: the kind of failure, its cause, and when to try again.
+    #[serde(default)]
+    pub failure: Option<Failure>,
 }
 
 impl Reply {
     #[doc(hidden)]
-    pub fn verbatim(text: String, is_error: bool) -> Self {
-        Self { text, is_error }
+    pub fn plain(text: String) -> Self {
+        Self { text, is_error: false, data: Value::Null, failure: None }
     }
 
-    /// The reply for `outcome`, without any of `secrets`.
-    pub(crate) fn new(outcome: Result<String>, secrets: &Secrets, now: Time) -> Self {
-        let is_error = outcome.is_err();
-        let text = outcome.unwrap_or_else(|failure| failure.describe(now));
-        let text = secrets.redact(strip_invisible(text.trim_end()).into_owned());
-        Self { text: bounded(text), is_error }
+    #[doc(hidden)]
+    pub fn failed(failure: Failure) -> Self {
+        Self { text: failure.to_string(), is_error: true, data: Value::Null, failure: Some(failure) }
     }
 }
 
-/// Tools page their own output. This is the net under them, and it leaves no marker open.
-fn bounded(mut text: String) -> String {
-    if text.chars().nth(MAX_RESULT_CHARS).is_none() {
-        return text;
-    }
-    let room = MAX_RESULT_CHARS - CUT_NOTICE.len() - MARKER_END.len();
-    text.truncate(text.char_indices().nth(room).map_or(text.len(), |(at, _)| at));
-    if text.rfind(MARKER_START) > text.rfind(MARKER_END) {
-        text.push_str(MARKER_END);
-    }
-    text + CUT_NOTICE
+/// A result in the forms that were asked for, before it has passed the [exit](super::exit).
+pub(crate) struct Rendered {
+    pub(super) text: String,
+    pub(super) data: Value,
+    pub(super) failure: Option<FailureKind>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_oversized_result_is_cut_with_its_marker_closed() {
-        let cut = bounded(format!("{MARKER_START}{}{MARKER_END}", "é".repeat(30_000)));
-        assert_eq!(cut.chars().count(), MAX_RESULT_CHARS);
-        assert!(cut.ends_with(&format!("é{MARKER_END}{CUT_NOTICE}")));
+impl Rendered {
+    pub(crate) fn of(result: &impl Render, form: Form, now: Time) -> Result<Self> {
+        let data = if form == Form::TextAndData { to_data(result)? } else { Value::Null };
+        Ok(Self { text: result.render(now), data, failure: result.failure() })
     }
+}
+
+pub(crate) fn to_data(value: &impl Serialize) -> Result<Value> {
+    serde_json::to_value(value).map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
 }

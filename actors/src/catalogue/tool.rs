@@ -2,17 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
 use moltkeeper_platforms::Name;
 use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{JsonObject, arguments, schema};
-use crate::records::sessions::SessionType;
-use crate::{Ctx, Failure, FailureKind, Mode, Result};
+use super::{Form, JsonObject, Render, Rendered, arguments, schema};
+use crate::{Ctx, Failure, FailureKind, Mode, Result, Scope};
 
 /// The arguments of a tool that takes none.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -48,10 +46,11 @@ pub struct Hints {
     pub open_world: bool,
 }
 
-type Handler = Box<dyn Fn(Ctx, JsonObject) -> BoxFuture<'static, Result<String>> + Send + Sync>;
+type Handler<A> =
+    Box<dyn Fn(Ctx, Arc<A>, JsonObject, Form) -> BoxFuture<'static, Result<Rendered>> + Send + Sync>;
 
-/// One tool.
-pub struct Tool {
+/// One tool. `A` is what the program that offers it knows of itself.
+pub struct Tool<A> {
     /// Its name.
     pub name: &'static str,
     /// What it does, for the model.
@@ -64,23 +63,39 @@ pub struct Tool {
     pub hints: Hints,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
-    handler: Handler,
+    handler: Handler<A>,
 }
 
-impl Tool {
-    /// A tool whose schema is derived from its handler's argument type `A`.
+impl<A: 'static> Tool<A> {
+    /// A tool whose schema is derived from its handler's argument type.
     ///
     /// A field marked `#[schemars(extend("x-json" = true))]` is advertised as a string and
     /// reaches the handler as whatever JSON the client sent.
-    pub fn new<A, F>(
+    pub fn new<Args, R, F>(
         name: &'static str,
         effect: Effect,
         description: &'static str,
-        handler: impl Fn(Ctx, A) -> F + Send + Sync + 'static,
+        handler: impl Fn(Ctx, Args) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        A: DeserializeOwned + JsonSchema,
-        F: Future<Output = Result<String>> + Send + 'static,
+        Args: DeserializeOwned + JsonSchema,
+        R: Render,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        Self::with_app(name, effect, description, move |ctx, _, arguments| handler(ctx, arguments))
+    }
+
+    /// As [`new`](Self::new), for a handler that needs the program's settings.
+    pub fn with_app<Args, R, F>(
+        name: &'static str,
+        effect: Effect,
+        description: &'static str,
+        handler: impl Fn(Ctx, Arc<A>, Args) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        Args: DeserializeOwned + JsonSchema,
+        R: Render,
+        F: Future<Output = Result<R>> + Send + 'static,
     {
         let read_only = matches!(effect, Effect::ReadsLocal | Effect::ReadsPlatform);
         let open_world = !matches!(effect, Effect::ReadsLocal | Effect::WritesLocal);
@@ -90,11 +105,12 @@ impl Tool {
             toolset: "",
             effect,
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
-            make_schema: schema::of::<A>,
+            make_schema: schema::of::<Args>,
             schema: OnceLock::new(),
-            handler: Box::new(move |ctx, given| match arguments::typed(given) {
-                Ok(typed) => handler(ctx, typed).boxed(),
-                Err(failure) => std::future::ready(Err(failure)).boxed(),
+            handler: Box::new(move |ctx, app, given, form| {
+                let state = ctx.state.clone();
+                let work = arguments::typed(given).map(|typed| handler(ctx, app, typed));
+                Box::pin(async move { Rendered::of(&work?.await?, form, state.now()) })
             }),
         }
     }
@@ -118,75 +134,69 @@ impl Tool {
         schema::published(self.schema.get_or_init(self.make_schema))
     }
 
-    pub(crate) async fn run(&self, ctx: Ctx, given: JsonObject) -> Result<String> {
+    pub(crate) async fn run(&self, ctx: Ctx, app: Arc<A>, given: JsonObject, form: Form) -> Result<Rendered> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
         if self.effect == Effect::ReadsPlatform {
             let fields = conformed.iter().flat_map(|(name, value)| {
                 let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                 values.iter().filter_map(Value::as_str).map(move |text| (name.as_str(), text))
             });
-            ctx.check_outbound(&fields.collect::<Vec<_>>())?;
+            ctx.vault.check_outbound(&fields.collect::<Vec<_>>())?;
         }
-        (self.handler)(ctx, conformed).await
-    }
-}
-
-/// What a caller may use.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Scope {
-    /// Its mode.
-    pub mode: Mode,
-    /// Its session type. Without one, nothing is hidden.
-    pub session_type: Option<SessionType>,
-    /// The toolsets that it does without.
-    pub hidden_toolsets: Vec<String>,
-}
-
-impl Scope {
-    pub(crate) fn engages(&self) -> bool {
-        self.session_type.is_none_or(|kind| kind == SessionType::ENGAGE)
+        (self.handler)(ctx, app, conformed, form).await
     }
 
-    /// Refuses a tool that is not offered to this caller, saying why.
-    pub(crate) fn admits(&self, tool: &Tool) -> Result<()> {
-        let why = match tool.effect {
-            _ if self.hidden_toolsets.iter().any(|hidden| hidden == tool.toolset) => {
-                format!("the toolset `{}` is off", tool.toolset)
+    /// Refuses a caller with `scope` to whom this tool is not offered, saying why.
+    pub(crate) fn check_offered(&self, scope: &Scope) -> Result<()> {
+        let why = match self.effect {
+            _ if scope.hidden_toolsets.iter().any(|hidden| hidden == self.toolset) => {
+                format!("the toolset `{}` is off", self.toolset)
             }
-            Effect::Publishes | Effect::SendsElsewhere if self.mode == Mode::ReadOnly => {
+            Effect::Publishes | Effect::SendsElsewhere if scope.mode == Mode::ReadOnly => {
                 "the mode is read-only".into()
             }
-            Effect::Publishes if !self.engages() => "only a session of type E writes to platforms".into(),
+            Effect::Publishes if !scope.engages() => "only a session of type E writes to platforms".into(),
             _ => return Ok(()),
         };
-        Err(Failure::new(FailureKind::NotAllowed, format!("{} is not available: {why}", tool.name)))
+        Err(Failure::new(FailureKind::NotAllowed, format!("{} is not available: {why}", self.name)))
     }
 }
 
 /// Every tool, in a stable order.
-#[derive(Clone, Default)]
-pub struct Catalogue(Vec<Arc<Tool>>);
+pub struct Catalogue<A>(Vec<Arc<Tool<A>>>);
 
-impl Catalogue {
+impl<A> Default for Catalogue<A> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<A> Clone for Catalogue<A> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<A: 'static> Catalogue<A> {
     /// Adds `tools` as members of `toolset`.
     #[must_use]
-    pub fn with(mut self, toolset: &'static str, tools: impl IntoIterator<Item = Tool>) -> Self {
+    pub fn with(mut self, toolset: &'static str, tools: impl IntoIterator<Item = Tool<A>>) -> Self {
         self.0.extend(tools.into_iter().map(|tool| Arc::new(Tool { toolset, ..tool })));
         self
     }
 
     /// Every tool.
-    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+    pub fn tools(&self) -> impl Iterator<Item = &Tool<A>> {
         self.0.iter().map(Arc::as_ref)
     }
 
     /// The tools that `scope` may use.
-    pub fn offered<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Tool> {
-        self.tools().filter(|tool| scope.admits(tool).is_ok())
+    pub fn offered<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Tool<A>> {
+        self.tools().filter(|tool| tool.check_offered(scope).is_ok())
     }
 
     /// The tool called `name`.
-    pub fn find(&self, name: &str) -> Result<Arc<Tool>> {
+    pub fn find(&self, name: &str) -> Result<Arc<Tool<A>>> {
         let unknown =
             || Failure::new(FailureKind::UnknownTool, format!("there is no tool {}", Name::new(name)));
         self.0.iter().find(|tool| tool.name == name).cloned().ok_or_else(unknown)

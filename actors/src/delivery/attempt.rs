@@ -1,306 +1,334 @@
-//! Sending a journalled write, and settling one whose outcome was lost.
+//! One attempt of the sender's: sending an entry, looking for one whose outcome was lost, or
+//! answering its challenge. A platform has one attempt under way at a time.
 
-use std::time::Duration;
+use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt, Time, Verdict, later};
 
-use moltkeeper_platforms::{Action, ActionKind, ErrorKind, Outgoing, Prepared, Receipt, Time, later};
-
-use super::preflight::Obstacle;
-use crate::handles::call::Origin;
-use crate::handles::platform::{Lane, Message};
-use crate::journal::entry::Event;
-use crate::journal::ledger::{self, UNREPORTED};
-use crate::journal::{Entry, Stage};
+use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
+use crate::handles::platform::{Lane, Message, Ticket};
+use crate::handles::sender::{Task, Trigger};
+use crate::journal::{Abandonment, Claim, Entry, Event, SendEnd, Stage, ledger};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::threads::VOTES;
 use crate::rules::policy::{HOUR, MINUTE};
-use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
+use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
-/// A write is not started with less time than this, since a timeout would leave it unknown.
-pub(crate) const LEAST_TIME: Duration = Duration::from_secs(8);
-/// Requests that one call makes for one entry.
-const SENDS_PER_CALL: u32 = 2;
+/// Requests that are made for one entry while its calls wait.
+const MAX_SENDS: u32 = 2;
 
-/// What is known of a write when a call ends.
-#[derive(Debug, Clone)]
-pub struct WriteReport {
-    /// Its entry.
-    pub entry: Entry,
-    /// What kept it from being published during this call, if that was more than our own pacing.
-    pub failure: Option<Failure>,
-    /// Whether this call sent nothing, and only tells of what an earlier one did.
-    pub repeated: bool,
-    /// Suspicions about the text.
-    pub warnings: Vec<String>,
+/// How far an entry has come while its calls have waited.
+#[derive(Clone)]
+pub(super) struct Progress {
+    pub(super) entry: Entry,
+    pub(super) failure: Option<Failure>,
+    /// For the log: what of ours it last had to wait for.
+    pub(super) held_by: Option<&'static str>,
+    pub(super) sends: u32,
+    prepared: PreparedFor,
 }
 
-/// Why an entry is being tried.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Trigger {
-    /// This call journalled it.
-    Fresh,
-    /// The agent made the same call again, or asked for whatever is due.
-    Repeat,
-    /// The agent asked for the whole outbox to be tried, so a pause after a bad key is skipped.
-    Flush,
-    /// The agent or operator named this entry. Only this resends a write that stayed unknown.
-    Insist,
+impl Progress {
+    pub(super) fn new(entry: Entry) -> Self {
+        Self { entry, failure: None, held_by: None, sends: 0, prepared: None }
+    }
 }
 
-pub(crate) struct Delivery<'a> {
-    pub(crate) link: &'a PlatformHandle,
-    pub(crate) trigger: Trigger,
-    pub(crate) entry: Entry,
-    pub(crate) failure: Option<Failure>,
-    pub(crate) prepared: Option<Prepared>,
-    pub(crate) sends: u32,
+pub(super) struct Attempt {
+    platform: PlatformHandle,
+    progress: Progress,
 }
 
-/// Takes an open entry as far as it can go within this call.
-pub(crate) async fn deliver(link: &PlatformHandle, entry: Entry, trigger: Trigger) -> Result<WriteReport> {
-    let mut delivery = Delivery::new(link, entry, trigger);
-    if delivery.entry.stage == Stage::Held && trigger == Trigger::Fresh {
-        // The operator should not be asked about a write that could never go.
-        if let Err(Obstacle::Final(failure)) = delivery.prepare().await {
-            delivery.give_up(failure).await?;
-        }
-    } else if link.ctx().may_send() {
-        while delivery.entry.stage.is_open() {
-            match delivery.attempt().await? {
-                Some(until) if link.ctx().wait_until(until).await => {}
-                _ => break,
+impl Attempt {
+    pub(super) fn new(platform: PlatformHandle, progress: Progress) -> Self {
+        Self { platform, progress: Progress { held_by: None, ..progress } }
+    }
+
+    /// Also returns when to try again, if a call might wait for that.
+    pub(super) async fn run(mut self, task: Task) -> (Progress, Result<Option<Time>>) {
+        let ended = async {
+            let situation = self.refresh().await?;
+            match task {
+                Task::Send(trigger) => return self.try_to_send(trigger, &situation).await,
+                Task::Settle => self.settle().await?,
+                Task::Answer { code, answer } => self.answer(&code, answer).await?,
             }
-        }
-    }
-    delivery.report().await
-}
-
-impl<'a> Delivery<'a> {
-    pub(crate) fn new(link: &'a PlatformHandle, entry: Entry, trigger: Trigger) -> Self {
-        Self { link, trigger, entry, failure: None, prepared: None, sends: 0 }
-    }
-
-    /// Waits until no other write to this platform is under way, if that happens in time.
-    pub(crate) async fn turn(link: &'a PlatformHandle) -> Result<Option<tokio::sync::MutexGuard<'a, ()>>> {
-        link.ctx().visit(&link.station)?;
-        let patience = link.ctx().time_left().saturating_sub(LEAST_TIME / 4);
-        Ok(tokio::time::timeout(patience, link.station.write_turn.lock()).await.ok())
-    }
-
-    /// Tries once. Returns when to try again, if this call might wait for that.
-    async fn attempt(&mut self) -> Result<Option<Time>> {
-        let ctx = self.link.ctx();
-        let Some(_turn) = Self::turn(self.link).await.ok().flatten() else {
-            let why = format!("other writes to {} are still under way", self.link.id());
-            return self.meet(Obstacle::Turn { why, until: None, wait_until: false }).await;
+            Ok(None)
         };
-        let situation = self.look_around().await?;
+        let ended = ended.await;
+        (self.progress, ended)
+    }
+
+    /// Reads the entry again, and what else bears on it.
+    async fn refresh(&mut self) -> Result<Situation> {
+        let (entry, account) = (&self.progress.entry, self.platform.account_key().clone());
+        if entry.account.as_ref() != Some(&account) {
+            // After a key is rotated, only its account's name shows that the entry is still ours.
+            drop(self.platform.account().await);
+        }
+        let (id, platform) = (entry.id, entry.platform.clone());
+        let read = self.platform.state().write(move |tx| {
+            ledger::end_interrupted_sends(tx, Some(&platform))?;
+            let situation = Situation::read(tx, &ledger::get(tx, id)?, &account)?;
+            Ok((ledger::get(tx, id)?, situation))
+        });
+        let (entry, situation) = read.await?;
+        self.progress.entry = entry;
+        Ok(situation)
+    }
+
+    async fn try_to_send(&mut self, trigger: Trigger, situation: &Situation) -> Result<Option<Time>> {
+        if self.progress.entry.stage == Stage::Held {
+            // The operator should not be asked about a write that could never go.
+            let Progress { entry, prepared, .. } = &mut self.progress;
+            if let Err(Obstacle::Permanent(failure)) =
+                preflight::prepare(&self.platform, entry, prepared).await
+            {
+                self.give_up(failure).await?;
+            }
+            return Ok(None);
+        }
         if situation.ours {
             self.settle().await?;
         }
-        if ctx.mode() == Mode::Approve && self.entry.approved_at.is_none() {
+        if self.platform.call().mode() == Mode::Approve && self.progress.entry.approved_at.is_none() {
             self.record(Event::Hold).await?;
             return Ok(None);
         }
-        if self.sends >= SENDS_PER_CALL || !self.entry.may_send(self.trigger == Trigger::Insist, ctx.now()) {
+        if !self.may_send(trigger == Trigger::Retry) {
             return Ok(None);
         }
-        match self.clear_the_way(&situation, true).await {
-            Ok(prepared) => self.send(prepared).await,
-            Err(obstacle) => self.meet(obstacle).await,
+        match self.preflight(trigger, situation).await {
+            Ok((prepared, ticket)) => self.send(prepared, ticket, trigger).await,
+            Err(obstacle) => self.hold_back(obstacle, None).await,
         }
     }
 
-    /// Looks on the platform for a write, or an answer to its challenge, whose reply was lost.
-    pub(crate) async fn settle(&mut self) -> Result<()> {
-        if !matches!(self.entry.stage, Stage::Unknown { .. } | Stage::Challenged { answered: true, .. }) {
-            return Ok(());
-        }
-        let write = self.outgoing();
-        let looked = async {
-            self.link.account().await?;
-            self.link.read(|platform, call| async move { platform.find(&call, &write).await }).await
-        };
-        let event = match looked.await {
-            Ok(Some(receipt)) => {
-                self.failure = None;
-                Event::Received(receipt)
-            }
-            Ok(None) => Event::Looked { absent: true },
-            Err(failure) => {
-                let absent = failure.is(ErrorKind::NotFound);
-                self.failure.get_or_insert(failure);
-                Event::Looked { absent }
-            }
-        };
-        self.record(event).await.map(drop)
+    fn may_send(&self, retry: bool) -> bool {
+        self.progress.sends < MAX_SENDS && self.progress.entry.may_send(retry, self.platform.now())
     }
 
-    async fn send(&mut self, prepared: Prepared) -> Result<Option<Time>> {
-        let (link, kind) = (self.link, self.entry.action.kind());
-        let ended = |counted| link.tell(Message::WriteEnded { kind: link.paced_as(kind), counted });
-        let (id, claim) =
-            (self.entry.id, Event::Claim { prepared, insisted: self.trigger == Trigger::Insist });
-        let action = self.entry.action.clone();
-        let claimed = link.ctx().state().write(move |tx| {
-            tx.set_durability(Durability::Synced);
-            let current = ledger::get(tx, id)?;
-            // An edit since the checks would send text that they never saw.
-            let (entry, claimed) =
-                if current.action == action { ledger::record(tx, id, claim)? } else { (current, false) };
-            // Only words can bring the challenge that would end the stop.
-            let allowance = claimed
-                && kind.is_speech()
-                && tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
-                    std::mem::take(&mut status.one_write_allowed)
-                })?;
-            Ok((entry, claimed, allowance))
-        });
-        let (entry, claimed, used_allowance) = claimed.await?;
-        self.entry = entry;
-        if !claimed {
-            ended(false);
-            return Ok(None);
-        }
+    /// Everything that can refuse the write comes before its claim, so a claim is followed by a request.
+    async fn preflight(
+        &mut self,
+        trigger: Trigger,
+        situation: &Situation,
+    ) -> Result<(Prepared, Ticket), Obstacle> {
+        let (platform, Progress { entry, prepared, .. }) = (&self.platform, &mut self.progress);
+        let prepared = preflight::check(platform, entry, trigger, situation, prepared).await?;
+        let ticket = platform.admit(Lane::Write(entry.action.kind())).await?;
+        preflight::pace(platform, entry, true).await?;
+        Ok((prepared, ticket))
+    }
 
-        self.sends += 1;
+    async fn send(&mut self, prepared: Prepared, ticket: Ticket, trigger: Trigger) -> Result<Option<Time>> {
+        let (platform, kind) = (self.platform.clone(), self.progress.entry.action.kind());
+        let end_pacing = |counted| platform.tell(Message::WriteEnded { kind, counted });
+        let claimed = self.claim(prepared, trigger == Trigger::Retry).await;
+        let Ok(Some((claim, used_allowance))) = claimed else {
+            end_pacing(false);
+            return claimed.map(|_| None);
+        };
+
+        self.progress.sends += 1;
         let write = self.outgoing();
-        let failure = match link
-            .run(Lane::Write(kind), |platform, call| async move { platform.publish(&call, &write).await })
-            .await
-        {
+        let published =
+            platform.run_with(ticket, |client, call| async move { client.publish(&call, &write).await });
+        let failure = match published.await {
             Ok(receipt) => {
-                ended(true);
-                return self.received(receipt, used_allowance).await.map(|()| None);
+                end_pacing(true);
+                return self.received(claim, receipt, used_allowance).await.map(|()| None);
             }
             Err(failure) => failure,
         };
-        let certain = match failure.kind {
-            FailureKind::Platform(kind) => !kind.may_have_happened(),
-            other => other == FailureKind::CircuitOpen,
-        };
-        ended(!certain || (link.spec().charges_rejected_writes && failure.is(ErrorKind::Rejected)));
-        if !certain {
-            self.record(Event::Lost(failure.cause.clone())).await?;
-            self.failure = Some(failure);
+        if may_have_happened(&failure) {
+            end_pacing(true);
+            self.record(Event::SendEnded(claim, SendEnd::Lost(failure.cause.clone()))).await?;
+            self.progress.failure = Some(failure);
             self.settle().await?;
-            let resend = self.sends < SENDS_PER_CALL && self.entry.may_send(false, link.ctx().now());
-            return Ok(resend.then(|| link.ctx().now()));
+            return Ok(self.may_send(false).then(|| platform.now()));
         }
+        end_pacing(platform.spec().charges_rejected_writes && failure.is(ErrorKind::Rejected));
         if used_allowance {
-            super::allow_one_write(link).await?;
+            super::allow_one_write(&platform).await?;
         }
-        self.meet(failure.into()).await
+        self.hold_back(failure.into(), Some(claim)).await
     }
 
-    async fn received(&mut self, mut receipt: Receipt, used_allowance: bool) -> Result<()> {
-        let (link, now) = (self.link, self.link.ctx().now());
+    /// Also returns whether the claim used up the one write that the operator allowed past a stop.
+    async fn claim(&mut self, prepared: Prepared, retry: bool) -> Result<Option<(Claim, bool)>> {
+        let checked = self.progress.entry.clone();
+        let claimed = self.platform.state().write(move |tx| {
+            let (entry, claim) = ledger::claim(tx, &checked, prepared, retry)?;
+            // Only words can bring the challenge that would end the stop.
+            let used_allowance = claim.is_some()
+                && entry.action.kind().is_speech()
+                && tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
+                    std::mem::take(&mut status.one_write_allowed)
+                })?;
+            Ok((entry, claim.map(|claim| (claim, used_allowance))))
+        });
+        let (entry, claim) = claimed.await?;
+        self.progress.entry = entry;
+        Ok(claim)
+    }
+
+    async fn received(&mut self, claim: Claim, mut receipt: Receipt, used_allowance: bool) -> Result<()> {
+        let now = self.platform.now();
         if let Some(challenge) = &mut receipt.challenge {
             // If the two clocks disagree, the agent must still get its chance to answer.
             let plausible =
                 later(challenge.expires_at, MINUTE) > now && challenge.expires_at < later(now, HOUR);
             challenge.expires_at = if plausible { challenge.expires_at } else { later(now, 5 * MINUTE) };
         }
-        let (id, kind, account) = (self.entry.id, self.entry.action.kind(), receipt.account.take());
-        let max_failed = link.ctx().policy().conduct.max_failed_challenges;
-        let recorded = link.ctx().state().write(move |tx| {
-            let event = match receipt.existed && opposes_our_vote(tx, &ledger::get(tx, id)?)? {
-                true => Event::Abandon("the platform keeps your earlier vote".into()),
-                false => Event::Received(receipt),
+        let (id, account) = (self.progress.entry.id, receipt.account.take());
+        let max_failed = self.platform.policy().conduct.max_failed_challenges;
+        let recorded = self.platform.state().write(move |tx| {
+            let end = match receipt.existed && opposes_our_vote(tx, &ledger::get(tx, id)?)? {
+                true => SendEnd::Refused("the platform keeps your earlier vote".into()),
+                false => SendEnd::Received(receipt),
             };
-            let (entry, _) = ledger::record(tx, id, event)?;
+            let (entry, _) = ledger::record(tx, id, Event::SendEnded(claim, end))?;
             tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
-                status.accepted(Some(kind));
-                // Unchallenged words say nothing of the platform's own count, so one more failure stops us again.
+                status.accepted(Some(entry.action.kind()));
+                // Text that brought no challenge has not reset the platform's own count of failed
+                // ones. So the stop is lifted, but the next failure brings it back.
                 if used_allowance && matches!(entry.stage, Stage::Published { .. }) {
                     status.failed_challenges = status.failed_challenges.min(max_failed.saturating_sub(1));
                 }
             })?;
             Ok(entry)
         });
-        (self.entry, self.failure) = (recorded.await?, None);
-        match account {
-            Some(account) => link.learn_account(account, None).await,
-            None => Ok(()),
+        (self.progress.entry, self.progress.failure) = (recorded.await?, None);
+        if let Some(account) = account {
+            // The write is recorded. Failing to note the account must not make it look failed.
+            drop(self.platform.learn_account(account, None).await);
         }
+        Ok(())
     }
 
-    /// Records that the write did not go. Returns when to try again, if this call might wait.
-    async fn meet(&mut self, obstacle: Obstacle) -> Result<Option<Time>> {
-        let now = self.link.ctx().now();
-        let (why, until, wait_until) = match obstacle {
-            Obstacle::Final(failure) => return self.give_up(failure).await.map(|()| None),
-            Obstacle::Turn { why, until, wait_until } => (why, until, wait_until),
-            Obstacle::Passing(failure) => {
-                let backoff = later(now, 2 * MINUTE * (1 << self.entry.attempts.saturating_sub(1).min(5)));
+    /// Records that the write did not go: before its claim, or because the platform turned it down.
+    /// Returns when to try again, if that is worth waiting for.
+    async fn hold_back(&mut self, obstacle: Obstacle, claim: Option<Claim>) -> Result<Option<Time>> {
+        let (why, until, worth_waiting) = match obstacle {
+            Obstacle::Permanent(failure) => {
+                match claim {
+                    Some(claim) => {
+                        self.record(Event::SendEnded(claim, SendEnd::Refused(failure.cause.clone()))).await?;
+                        self.progress.failure = Some(failure);
+                    }
+                    None => self.give_up(failure).await?,
+                }
+                return Ok(None);
+            }
+            Obstacle::Wait(wait) => {
+                self.progress.held_by = Some(wait.name());
+                (wait.why(&self.progress.entry), wait.until(), matches!(wait, Wait::Pacing(_)))
+            }
+            Obstacle::Temporary(failure) => {
+                let doublings = self.progress.entry.attempts.saturating_sub(1).min(5);
+                let backoff = later(self.platform.now(), 2 * MINUTE * (1 << doublings));
                 let limited = failure.is(ErrorKind::RateLimited) || failure.is(ErrorKind::Cooldown);
                 // An open circuit may close early, by a probe or a reset.
                 let until =
                     failure.retry_at.filter(|_| failure.kind != FailureKind::CircuitOpen).unwrap_or(backoff);
-                (self.failure.insert(failure).cause.clone(), Some(until), limited)
+                (self.progress.failure.insert(failure).cause.clone(), Some(until), limited)
             }
         };
-        let event = if self.entry.stage == Stage::Sending {
-            Event::Bounced { why, until }
-        } else {
-            Event::Defer { why, until }
+        let event = match claim {
+            Some(claim) => Event::SendEnded(claim, SendEnd::Bounced { why, until }),
+            None => Event::Defer { why, until },
         };
         self.record(event).await?;
-        Ok(until.filter(|_| wait_until))
+        Ok(until.filter(|_| worth_waiting))
     }
 
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
         // An unknown write stays unknown: that it cannot be sent again says nothing of the first time.
-        if !matches!(self.entry.stage, Stage::Unknown { .. }) {
-            self.record(Event::Abandon(failure.cause.clone())).await?;
+        if !matches!(self.progress.entry.stage, Stage::Unknown { .. }) {
+            self.record(Event::Abandon(Abandonment::Blocked(failure.cause.clone()))).await?;
         }
-        self.failure = Some(failure);
+        self.progress.failure = Some(failure);
         Ok(())
     }
 
-    pub(crate) async fn record(&mut self, event: Event) -> Result<bool> {
-        let id = self.entry.id;
-        let (entry, applied) = self.link.ctx().state().write(move |tx| ledger::record(tx, id, event)).await?;
-        self.entry = entry;
+    /// Looks on the platform for a write, or an answer to its challenge, whose reply was lost.
+    async fn settle(&mut self) -> Result<()> {
+        if !matches!(
+            self.progress.entry.stage,
+            Stage::Unknown { .. } | Stage::Challenged { answered: true, .. }
+        ) {
+            return Ok(());
+        }
+        let write = self.outgoing();
+        let looked = async {
+            self.platform.account().await?;
+            self.platform.read(|client, call| async move { client.find(&call, &write).await }).await
+        };
+        let event = match looked.await {
+            Ok(Some(receipt)) => {
+                self.progress.failure = None;
+                Event::Found(receipt)
+            }
+            Ok(None) => Event::NotFound { absent: true },
+            Err(failure) => {
+                let absent = failure.is(ErrorKind::NotFound);
+                self.progress.failure.get_or_insert(failure);
+                Event::NotFound { absent }
+            }
+        };
+        self.record(event).await.map(drop)
+    }
+
+    /// Sends the agent's answer, past the breaker, the pacing and every cap.
+    async fn answer(&mut self, code: &Name, answer: f64) -> Result<()> {
+        // An earlier answer may have arrived. Only if the content is still pending does another go.
+        self.settle().await?;
+        let ticket = self.platform.admit(Lane::Urgent).await?;
+        if !self.record(Event::Answering(true)).await? {
+            return Ok(());
+        }
+        self.progress.sends += 1;
+        let judged = self
+            .platform
+            .run_with(ticket, |client, call| async move { client.answer(&call, code, answer).await });
+        match judged.await {
+            Ok(Verdict::AlreadyAnswered) => {
+                self.settle().await?;
+                // Whatever the look showed, the one try is used.
+                self.record(Event::Answering(true)).await?;
+            }
+            Ok(verdict) => drop(self.record(Event::Judged(verdict)).await?),
+            Err(failure) => {
+                if !may_have_happened(&failure) {
+                    self.record(Event::Answering(false)).await?;
+                }
+                self.settle().await?;
+                self.progress.failure = self.progress.entry.stage.is_open().then_some(failure);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the entry's stage allowed `event`.
+    async fn record(&mut self, event: Event) -> Result<bool> {
+        let id = self.progress.entry.id;
+        let (entry, applied) = self.platform.state().write(move |tx| ledger::record(tx, id, event)).await?;
+        self.progress.entry = entry;
         Ok(applied)
     }
 
     fn outgoing(&self) -> Outgoing {
-        let entry = &self.entry;
+        let entry = &self.progress.entry;
         let sent_at = entry.first_sent_at.unwrap_or(entry.created_at);
         let mut write =
             Outgoing::new(entry.action.clone(), entry.prepared.clone().unwrap_or_default(), sent_at);
         write.locator = entry.locator.clone();
         write
     }
+}
 
-    pub(crate) async fn report(mut self) -> Result<WriteReport> {
-        let ctx = self.link.ctx();
-        if let (Stage::Queued { why, not_before }, Trigger::Fresh) = (self.entry.stage.clone(), self.trigger)
-        {
-            // The outbox keeps words, which cost something to write. A vote or follow is just asked for again.
-            if ctx.is_cancelled() {
-                self.record(Event::Abandon("its call was cancelled before it was sent".into())).await?;
-            } else if !matches!(self.entry.action.kind(), ActionKind::Post | ActionKind::Reply) {
-                let paced =
-                    || Failure::new(FailureKind::Platform(ErrorKind::RateLimited), why).until(not_before);
-                let failure = self.failure.take().unwrap_or_else(paced);
-                self.give_up(failure).await?;
-            }
-        }
-        if !self.entry.stage.is_open() && ctx.origin() == Origin::Agent && !ctx.is_cancelled() {
-            let id = self.entry.id;
-            ctx.state().note(Durability::Soon, move |tx| {
-                tx.remove(&UNREPORTED, &id);
-                Ok(())
-            });
-        }
-        Ok(WriteReport {
-            entry: self.entry,
-            failure: self.failure,
-            repeated: self.sends == 0,
-            warnings: Vec::new(),
-        })
-    }
+/// Whether a request that failed this way may have had its effect. After a panic, nobody knows.
+fn may_have_happened(failure: &Failure) -> bool {
+    !matches!(failure.kind, FailureKind::Platform(kind) if !kind.may_have_happened())
 }
 
 fn opposes_our_vote(tx: &Tx, entry: &Entry) -> Result<bool> {

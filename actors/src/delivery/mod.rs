@@ -1,4 +1,29 @@
-pub(crate) mod attempt;
-pub(crate) mod challenge;
-pub(crate) mod outbox;
-pub(crate) mod preflight;
+//! The one road that every write takes.
+//!
+//! A call checks a write and journals it (`submit`), hands the entry to its platform's sender, and
+//! listens. The sender keeps a queue of such entries (`queue`) and makes one attempt at a time
+//! (`attempt`): the last checks (`preflight`), a claim on the disk, the request, and the record of
+//! its outcome. Calls that ask for the same entry share one place in the queue, and hear the same
+//! outcome. Nobody but the sender can claim an entry or say how its send ended.
+//!
+//! `outbox` is what can be done with an entry later, and `challenge` passes on the agent's answers.
+
+mod attempt;
+mod challenge;
+mod job;
+mod listen;
+mod outbox;
+mod preflight;
+mod queue;
+mod submit;
+
+pub use challenge::{allow_one_write, verify};
+use listen::listen;
+pub(crate) use outbox::send_in_background;
+pub use outbox::{
+    Pass, approve, approve_as_read, discard, drain, edit, reject, retry, settle, take_unreported, waiting,
+};
+pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
+pub use submit::{Submitted, submit};
+
+pub use crate::handles::sender::WriteReport;

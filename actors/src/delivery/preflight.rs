@@ -1,23 +1,29 @@
-//! What stands between a journalled write and the network: status, the breaker, pacing and conduct.
+//! The last checks before a journalled write is claimed: the account's status, open challenges, the
+//! breaker, pacing and conduct.
+
+use std::time::Duration;
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
-use super::attempt::{Delivery, LEAST_TIME, Trigger};
-use crate::handles::call::Origin;
+use crate::handles::Origin;
 use crate::handles::platform::Message;
+use crate::handles::sender::Trigger;
 use crate::journal::{Entry, EntryId, Stage, ledger};
-use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
+use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus, same_account};
 use crate::rules::policy::{HOUR, MINUTE};
-use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result};
+use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result, Tx};
+
+/// A write is not started with less time than this, since a timeout would leave it unknown.
+pub(super) const LEAST_TIME: Duration = Duration::from_secs(8);
 
 /// Why a write is not going now.
-pub(crate) enum Obstacle {
-    /// Our own pacing, or another write's open challenge. That is no failure.
-    Turn { why: String, until: Option<Time>, wait_until: bool },
+pub(super) enum Obstacle {
+    /// It has to wait for something of ours. That is no failure.
+    Wait(Wait),
     /// It may pass, so text waits in the outbox.
-    Passing(Failure),
+    Temporary(Failure),
     /// It will not pass.
-    Final(Failure),
+    Permanent(Failure),
 }
 
 impl From<Failure> for Obstacle {
@@ -27,180 +33,213 @@ impl From<Failure> for Obstacle {
             .into_iter()
             .any(|kind| failure.is(kind));
         if lasting || matches!(failure.kind, FailureKind::Conduct | FailureKind::Secret) {
-            Self::Final(failure)
+            Self::Permanent(failure)
         } else {
-            Self::Passing(failure)
+            Self::Temporary(failure)
         }
     }
 }
 
-/// What the store says about sending on one platform now.
-pub(crate) struct Situation {
+/// What a write waits for.
+#[derive(Clone, Copy)]
+pub(super) enum Wait {
+    Pacing(Time),
+    /// Only an agent's call can be handed the challenge that the write may bring.
+    AgentCall,
+    OpenChallenge(EntryId),
+    /// Unknown writes may each hide a failed challenge, and one more could get us suspended.
+    UnknownWrites(Time),
+    AnotherCall,
+}
+
+impl Wait {
+    /// The reason in the log.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Pacing(_) => "pacing",
+            Self::AgentCall => "needs_agent_call",
+            Self::OpenChallenge(_) => "open_challenge",
+            Self::UnknownWrites(_) => "unknown_writes",
+            Self::AnotherCall => "call_ended",
+        }
+    }
+
+    pub(super) fn until(self) -> Option<Time> {
+        match self {
+            Self::Pacing(until) | Self::UnknownWrites(until) => Some(until),
+            _ => None,
+        }
+    }
+
+    /// The reason as the journal keeps it.
+    pub(super) fn why(self, entry: &Entry) -> String {
+        match self {
+            Self::Pacing(_) => {
+                format!("{}'s limits allow no {} yet", entry.platform, entry.action.kind().label())
+            }
+            Self::AgentCall => "it goes out only in an agent's own call, as it may bring a challenge".into(),
+            Self::OpenChallenge(other) => format!("the challenge of entry {other} has to be answered first"),
+            Self::UnknownWrites(_) => "earlier writes of unknown outcome have to be settled first".into(),
+            Self::AnotherCall => "the call ended before it could be sent".into(),
+        }
+    }
+}
+
+/// What the store says about sending one entry now.
+pub(super) struct Situation {
     status: AccountStatus,
-    pub(crate) ours: bool,
-    open_challenge: Option<(EntryId, Time)>,
+    /// Whether the entry was written for the account now in use.
+    pub(super) ours: bool,
+    open_challenge: Option<EntryId>,
     /// Unknown writes that may turn out to hold a challenge that nobody can answer.
     possibly_stranded: u32,
 }
 
-/// For a dry run: the checks that need the platform. Returns what the write would wait for.
-pub(crate) async fn rehearse(link: &PlatformHandle, action: Action) -> Result<Option<Failure>> {
-    let mut entry = Entry::new(EntryId(0), link.id().clone(), action, HOUR, link.ctx().now());
-    entry.account = Some(link.account_key().clone());
-    let mut delivery = Delivery::new(link, entry, Trigger::Fresh);
-    let situation = delivery.look_around().await?;
-    match delivery.clear_the_way(&situation, false).await {
-        Ok(_) => Ok(None),
-        Err(Obstacle::Turn { why, until, .. }) => {
-            Ok(Some(Failure::new(FailureKind::Platform(ErrorKind::RateLimited), why).until(until)))
-        }
-        Err(Obstacle::Passing(failure)) => Ok(Some(failure)),
-        Err(Obstacle::Final(failure)) => Err(failure),
+impl Situation {
+    pub(super) fn read(tx: &mut Tx, entry: &Entry, account: &AccountKey) -> Result<Self> {
+        let mut others = ledger::age(tx)?;
+        others.retain(|other| {
+            other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech()
+        });
+        let challenged = others.iter().find(|other| matches!(other.stage, Stage::Challenged { .. }));
+        let undecided =
+            |other: &&Entry| matches!(other.stage, Stage::Unknown { .. }) && !other.is_long_absent();
+        let author = entry.account.as_ref();
+        Ok(Self {
+            status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
+            ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
+            open_challenge: challenged.map(|other| other.id),
+            possibly_stranded: others.iter().filter(undecided).count() as u32,
+        })
     }
 }
 
-impl Delivery<'_> {
-    /// Refreshes the entry and reads what else bears on it.
-    pub(crate) async fn look_around(&mut self) -> Result<Situation> {
-        let (entry, account) = (self.entry.clone(), self.link.account_key().clone());
-        let rehearsal = entry.id == EntryId(0);
-        if entry.account.as_ref() != Some(&account) {
-            // After a key is rotated, only its account's name shows that the entry is still ours.
-            drop(self.link.account().await);
-        }
-        let read = self.link.ctx().state().write(move |tx| {
-            if !rehearsal {
-                ledger::orphan_sends(tx, |other| other.platform == entry.platform)?;
-            }
-            let mut others = ledger::age(tx)?;
-            others.retain(|other| {
-                other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech()
-            });
-            let open_challenge = others.iter().find_map(|other| match &other.stage {
-                Stage::Challenged { challenge, .. } => Some((other.id, challenge.expires_at)),
-                _ => None,
-            });
-            let undecided =
-                |other: &&Entry| matches!(other.stage, Stage::Unknown { .. }) && !other.is_long_absent();
-            let situation = Situation {
-                status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
-                ours: entry
-                    .account
-                    .as_ref()
-                    .map_or(Ok(false), |owner| same_account(tx, &entry.platform, owner, &account))?,
-                open_challenge,
-                possibly_stranded: others.iter().filter(undecided).count() as u32,
-            };
-            Ok((if rehearsal { entry } else { ledger::get(tx, entry.id)? }, situation))
-        });
-        let (entry, situation) = read.await?;
-        self.entry = entry;
-        Ok(situation)
-    }
+/// What a client prepared for an action. It is reused while the entry still holds that action.
+pub(super) type PreparedFor = Option<(Action, Prepared)>;
 
-    /// Passes every gate between the journal and the network. With `charge`, takes the pacing slot.
-    pub(crate) async fn clear_the_way(
-        &mut self,
-        situation: &Situation,
-        charge: bool,
-    ) -> Result<Prepared, Obstacle> {
-        self.check_standing(situation)?;
-        let link = self.link;
-        if link.view().await?.circuit == Circuit::HalfOpen && link.ctx().origin() != Origin::Background {
-            // A probe is never a write.
-            link.read(|platform, call| async move { platform.health(&call).await })
-                .await
-                .map_err(Obstacle::Passing)?;
+/// For a dry run: the checks that need the platform. Returns what the write would wait for.
+pub(super) async fn dry_run(platform: &PlatformHandle, action: Action) -> Result<Option<Failure>> {
+    let account = platform.account_key().clone();
+    let mut entry = Entry::new(EntryId(0), platform.id().clone(), action, HOUR, platform.now());
+    entry.account = Some(account.clone());
+    let read = platform.state().write(move |tx| Ok((Situation::read(tx, &entry, &account)?, entry)));
+    let (situation, entry) = read.await?;
+    let checked = async {
+        check(platform, &entry, Trigger::New, &situation, &mut None).await?;
+        pace(platform, &entry, false).await
+    };
+    match checked.await {
+        Ok(()) => Ok(None),
+        Err(Obstacle::Wait(wait)) => {
+            let kind = FailureKind::Platform(ErrorKind::RateLimited);
+            Ok(Some(Failure::new(kind, wait.why(&entry)).until(wait.until())))
         }
-        if self.trigger != Trigger::Fresh {
-            self.pace(false).await?;
-        }
-        let prepared = self.prepare().await?;
-        if link.ctx().is_cancelled() || link.ctx().is_stopping() || link.ctx().time_left() < LEAST_TIME {
-            return Err(Obstacle::Turn {
-                why: "the call ended before it could be sent".into(),
-                until: None,
-                wait_until: false,
-            });
-        }
-        self.pace(charge).await?;
-        Ok(prepared)
+        Err(Obstacle::Temporary(failure)) => Ok(Some(failure)),
+        Err(Obstacle::Permanent(failure)) => Err(failure),
     }
+}
 
-    fn check_standing(&self, situation: &Situation) -> Result<(), Obstacle> {
-        let (link, status, kind) = (self.link, &situation.status, self.entry.action.kind());
-        let (platform, now) = (link.id(), link.ctx().now());
-        let max_failed = link.ctx().policy().conduct.max_failed_challenges;
-        if !situation.ours {
-            let cause = "it was written under other credentials, and goes out under these only if the operator approves it";
-            return Err(Failure::new(FailureKind::NeedsPerson, cause).into());
-        }
-        let asked_for = matches!(self.trigger, Trigger::Flush | Trigger::Insist);
-        let paused = status.paused(platform, link.account_key(), kind, now).filter(|_| !asked_for);
-        if let Some(failure) =
-            status.stop(platform, max_failed).or(status.suspended(platform, now)).or(paused)
-        {
-            return Err(Obstacle::Passing(failure));
-        }
-        if !(link.spec().challenges && kind.is_speech()) {
-            return Ok(());
-        }
-        let (why, until) = match situation.open_challenge {
-            _ if link.ctx().origin() != Origin::Agent => {
-                ("it goes out only in an agent's own call, as it may bring a challenge".into(), None)
-            }
-            Some((other, _)) => (format!("the challenge of entry {other} has to be answered first"), None),
-            None if situation.possibly_stranded > 0
-                && status.failed_challenges + situation.possibly_stranded >= max_failed =>
-            {
-                (
-                    "earlier writes of unknown outcome have to be settled first".into(),
-                    Some(later(now, 10 * MINUTE)),
-                )
-            }
-            None => return Ok(()),
-        };
-        Err(Obstacle::Turn { why, until, wait_until: false })
+/// Every check but the last one of pacing. It changes nothing.
+pub(super) async fn check(
+    platform: &PlatformHandle,
+    entry: &Entry,
+    trigger: Trigger,
+    situation: &Situation,
+    cache: &mut PreparedFor,
+) -> Result<Prepared, Obstacle> {
+    check_account(platform, entry, trigger, situation)?;
+    if platform.spec().challenges && entry.action.kind().is_speech() {
+        check_challenges(platform, situation).map_err(Obstacle::Wait)?;
     }
+    if platform.view().await?.circuit == Circuit::HalfOpen && platform.call().origin() != Origin::Background {
+        // A probe is never a write.
+        let probe = platform.read(|client, call| async move { client.health(&call).await });
+        probe.await.map_err(Obstacle::Temporary)?;
+    }
+    // A new write is prepared even if it has to wait, so that its call hears of a refusal.
+    if trigger != Trigger::New {
+        pace(platform, entry, false).await?;
+    }
+    let prepared = prepare(platform, entry, cache).await?;
+    if platform.call().is_interrupted() || platform.time_left() < LEAST_TIME {
+        return Err(Obstacle::Wait(Wait::AnotherCall));
+    }
+    Ok(prepared)
+}
 
-    async fn pace(&self, charge: bool) -> Result<(), Obstacle> {
-        let (kind, limits) = (self.link.paced_as(self.entry.action.kind()), self.link.limits().await?);
-        match self.link.ask(|reply| Message::AdmitWrite { kind, limits, charge, reply }).await? {
-            None => Ok(()),
-            until => {
-                let why =
-                    format!("{}'s limits allow no {} yet", self.link.id(), self.entry.action.kind().label());
-                Err(Obstacle::Turn { why, until, wait_until: true })
-            }
-        }
+fn check_account(
+    platform: &PlatformHandle,
+    entry: &Entry,
+    trigger: Trigger,
+    situation: &Situation,
+) -> Result<(), Obstacle> {
+    if !situation.ours {
+        let cause = "it was written under other credentials, and goes out under these only if the operator approves it";
+        return Err(Failure::new(FailureKind::NeedsPerson, cause).into());
     }
+    let (id, status, now) = (platform.id(), &situation.status, platform.now());
+    let paused = status.paused(id, platform.account_key(), entry.action.kind(), now);
+    let stopped = status.stop(id, platform.policy().conduct.max_failed_challenges);
+    match stopped.or(status.suspended(id, now)).or(paused.filter(|_| trigger < Trigger::Flush)) {
+        Some(failure) => Err(Obstacle::Temporary(failure)),
+        None => Ok(()),
+    }
+}
 
-    /// The reads that the write needs, and the checks that depend on them.
-    pub(crate) async fn prepare(&mut self) -> Result<Prepared, Obstacle> {
-        let keyed =
-            self.entry.prepared.as_ref().filter(|prepared| prepared.idempotent && self.entry.in_doubt);
-        if let Some(prepared) = keyed.or(self.prepared.as_ref()) {
-            return Ok(prepared.clone());
+fn check_challenges(platform: &PlatformHandle, situation: &Situation) -> Result<(), Wait> {
+    let Situation { status, open_challenge, possibly_stranded, .. } = situation;
+    let at_risk =
+        status.failed_challenges + possibly_stranded >= platform.policy().conduct.max_failed_challenges;
+    match open_challenge {
+        _ if platform.call().origin() != Origin::Agent => Err(Wait::AgentCall),
+        Some(other) => Err(Wait::OpenChallenge(*other)),
+        None if *possibly_stranded > 0 && at_risk => {
+            Err(Wait::UnknownWrites(later(platform.now(), 10 * MINUTE)))
         }
-        let (link, action) = (self.link, self.entry.action.clone());
-        // Again, for entries that were imported or that waited while a credential was added.
-        link.ctx().check_outbound(&action.fields())?;
-        if action.kind().is_speech() {
-            link.account().await?;
-        }
-        let prepared = link.read(|platform, call| async move {
-            platform.vet(&action, call.account())?;
-            platform.prepare(&call, &action).await
-        });
-        let prepared = prepared.await?;
-        if prepared.uninvited && link.ctx().policy().conduct.only_when_invited {
-            let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
-            let cause = format!(
-                "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
-                link.id()
-            );
-            return Err(Failure::new(FailureKind::Conduct, cause).into());
-        }
-        Ok(self.prepared.insert(prepared).clone())
+        None => Ok(()),
     }
+}
+
+/// Whether the platform's limits allow the write now. With `charge`, it is counted against them.
+pub(super) async fn pace(platform: &PlatformHandle, entry: &Entry, charge: bool) -> Result<(), Obstacle> {
+    let kind = entry.action.kind();
+    match platform.ask(|reply| Message::PaceWrite { kind, charge, reply }).await? {
+        Some(until) => Err(Obstacle::Wait(Wait::Pacing(until))),
+        None => Ok(()),
+    }
+}
+
+/// The reads that the write needs, and the checks that depend on them.
+pub(super) async fn prepare(
+    platform: &PlatformHandle,
+    entry: &Entry,
+    cache: &mut PreparedFor,
+) -> Result<Prepared, Obstacle> {
+    // A resend must carry the same idempotency key as the request that may have arrived.
+    let keyed = entry.prepared.as_ref().filter(|prepared| prepared.idempotent && entry.in_doubt);
+    let cached = cache.as_ref().filter(|(action, _)| *action == entry.action).map(|(_, prepared)| prepared);
+    if let Some(prepared) = keyed.or(cached) {
+        return Ok(prepared.clone());
+    }
+    let action = &entry.action;
+    // Again, for entries that were imported or that waited while a credential was added.
+    platform.vault().check_outbound(&action.fields())?;
+    if action.kind().is_speech() {
+        platform.account().await?;
+    }
+    let prepared = platform.read(|client, call| async move {
+        client.vet(action, call.account())?;
+        client.prepare(&call, action).await
+    });
+    let prepared = prepared.await?;
+    if prepared.uninvited && platform.policy().conduct.only_when_invited {
+        let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
+        let cause = format!(
+            "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
+            platform.id()
+        );
+        return Err(Failure::new(FailureKind::Conduct, cause).into());
+    }
+    *cache = Some((action.clone(), prepared.clone()));
+    Ok(prepared)
 }

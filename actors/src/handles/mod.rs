@@ -1,5 +1,88 @@
-pub(crate) mod call;
+//! What callers hold: the handles on the actors, and the messages that pass through them.
+//!
+//! A tool is given a [`Ctx`], which is one of each handle. It passes on to a workflow only those
+//! that the workflow uses.
+
+mod address;
+mod blocklist;
+mod call;
+mod panics;
 pub(crate) mod platform;
-pub(crate) mod state;
-pub(crate) mod usage;
-pub(crate) mod vault;
+mod platforms;
+pub(crate) mod sender;
+mod state;
+mod usage;
+mod vault;
+
+use std::sync::Arc;
+
+use moltkeeper_platforms::Http;
+use tokio_util::sync::CancellationToken;
+
+pub use blocklist::Blocklist;
+pub(crate) use call::Origin;
+pub use call::{CallInfo, Caller, Scope};
+pub use panics::PanicHook;
+pub(crate) use panics::Panics;
+pub(crate) use platform::PlatformAddress;
+pub use platform::{CircuitChange, ClientFactory, Listing, PlatformHandle, PlatformSetup, PlatformView};
+pub use platforms::Platforms;
+pub(crate) use state::Batch;
+pub use state::State;
+pub use vault::Vault;
+
+use crate::Policy;
+
+/// The handles that all calls of one system share.
+pub(crate) struct Shared {
+    pub(crate) state: State,
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) http: Http,
+    pub(crate) platforms: Vec<Arc<PlatformAddress>>,
+    pub(crate) vault: Vault,
+    pub(crate) blocklist: Blocklist,
+    pub(crate) panics: Panics,
+    pub(crate) stopping: CancellationToken,
+}
+
+/// The handles that one call is given.
+#[derive(Clone)]
+pub struct Ctx {
+    /// The store and the clock.
+    pub state: State,
+    /// The platforms.
+    pub platforms: Platforms,
+    /// The authors whose words are never shown.
+    pub blocklist: Blocklist,
+    /// The credentials that we hold.
+    pub vault: Vault,
+    /// The operator's rules.
+    pub policy: Arc<Policy>,
+    /// What this call may do, and for how long.
+    pub call: CallInfo,
+    /// The shared connection pools, for addresses that the operator set.
+    pub http: Http,
+}
+
+impl Shared {
+    /// Begins a call. [`Platforms::finish`] ends it.
+    pub(crate) fn begin_call(
+        self: &Arc<Self>,
+        origin: Origin,
+        mut scope: Scope,
+        session: Option<u64>,
+        cancel: CancellationToken,
+    ) -> Ctx {
+        scope.mode = scope.mode.max(self.policy.mode);
+        let call = CallInfo::new(origin, scope, session, cancel, self.stopping.clone());
+        Ctx {
+            state: self.state.clone(),
+            platforms: Platforms::new(self.clone(), call.clone()),
+            blocklist: self.blocklist.clone(),
+            vault: self.vault.clone(),
+            policy: self.policy.clone(),
+            call,
+            http: self.http.clone(),
+        }
+    }
+}

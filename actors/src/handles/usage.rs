@@ -1,52 +1,120 @@
-//! One call's use of one platform. However many requests it makes, it is at most one outcome.
+//! What one call did on each platform. However many requests it made, the breaker counts it once.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::platform::Station;
-use crate::records::sessions::ApiUse;
-use crate::{Failure, Observation};
+use super::platform::Message;
+use super::{CallInfo, Origin, PlatformAddress};
+use crate::records::sessions::{self, ApiUse};
+use crate::records::stats::TOTALS;
+use crate::{Durability, Failure, FailureKind, Observation, Result, State};
 
 #[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) api: ApiUse,
-    pub(crate) succeeded: bool,
-    pub(crate) outage: Option<String>,
+pub(super) struct Tally {
+    pub(super) api: ApiUse,
+    pub(super) succeeded: bool,
+    pub(super) outage: Option<String>,
     /// A probe has already told the breaker what this call had to tell.
-    pub(crate) probed: bool,
+    pub(super) probed: bool,
     /// Whether it did more than look at the inbox or probe.
-    pub(crate) engaged: bool,
+    pub(super) engaged: bool,
     /// Why the platform last turned it away.
-    pub(crate) skip: Option<Failure>,
-}
-
-pub(crate) struct Visit {
-    pub(crate) id: u64,
-    pub(crate) station: Arc<Station>,
-    tally: Mutex<Tally>,
-    _permit: OwnedSemaphorePermit,
-}
-
-impl Visit {
-    pub(crate) fn new(station: Arc<Station>, permit: OwnedSemaphorePermit) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT.fetch_add(1, Ordering::Relaxed), station, tally: Mutex::default(), _permit: permit }
-    }
-
-    pub(crate) fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    pub(super) turned_away: Option<Failure>,
+    /// Taken with the call's first request, and held to its end.
+    permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Tally {
     /// A success if any request succeeded. Refusals that are no outage say nothing.
-    pub(crate) fn outcome(&self) -> Option<Observation> {
+    fn observation(&self) -> Option<Observation> {
         match &self.outage {
             _ if self.probed => None,
             _ if self.succeeded => Some(Observation::Success),
             outage => outage.clone().map(Observation::Failure),
         }
+    }
+}
+
+/// One call's use of one platform.
+pub(super) struct PlatformUsage {
+    /// Tells this call's requests from others', which a half-open circuit treats differently.
+    pub(super) call_id: u64,
+    address: Arc<PlatformAddress>,
+    tally: Mutex<Tally>,
+}
+
+impl PlatformUsage {
+    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes one of the platform's permits, unless this call has one.
+    pub(super) fn take_permit(&self) -> Result<()> {
+        let mut tally = self.tally();
+        if tally.permit.is_none() {
+            let id = &self.address.id;
+            tally.permit = Some(self.address.permits.clone().try_acquire_owned().map_err(|_| {
+                let cause = format!("too many calls are waiting for {id}; call again when they have ended");
+                Failure::new(FailureKind::Limit, cause)
+            })?);
+        }
+        Ok(())
+    }
+}
+
+/// One call's use of all platforms.
+#[derive(Default)]
+pub(super) struct CallUsage(Mutex<Vec<Arc<PlatformUsage>>>);
+
+impl CallUsage {
+    pub(super) fn of(&self, address: &Arc<PlatformAddress>) -> Arc<PlatformUsage> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(usage) = used.iter().find(|usage| usage.address.id == address.id) {
+            return usage.clone();
+        }
+        let call_id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let usage = Arc::new(PlatformUsage { call_id, address: address.clone(), tally: Mutex::default() });
+        used.push(usage.clone());
+        usage
+    }
+
+    pub(super) fn finish(&self, state: &State, call: &CallInfo, failed: bool) {
+        let used = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut tallies = Vec::new();
+        for usage in used {
+            let tally = Tally { permit: None, ..std::mem::take(&mut *usage.tally()) };
+            if tally.api.requests > 0 || tally.observation().is_some() {
+                let observation = tally.observation().filter(|_| call.origin() != Origin::Background);
+                usage.address.actor.tell(Message::CallEnded(observation));
+            }
+            tallies.push((usage.address.id.clone(), tally));
+        }
+        if !tallies.is_empty() {
+            let names: Vec<_> = tallies.iter().map(|(platform, _)| platform.as_str()).collect();
+            tracing::Span::current().record("platform", tracing::field::display(names.join(",")));
+        }
+        let session = call.session();
+        if session.is_none() || (tallies.is_empty() && !failed) {
+            return;
+        }
+        state.note(Durability::Soon, move |tx| {
+            let now = tx.now();
+            for (platform, _) in tallies.iter().filter(|(_, tally)| tally.engaged) {
+                tx.update(&TOTALS, platform, |totals| totals.last_visit = Some(now))?;
+            }
+            sessions::update(tx, session, |session| {
+                session.failed_calls += u64::from(failed);
+                for (platform, tally) in tallies {
+                    let api = session.api.entry(platform.clone()).or_default();
+                    api.requests += tally.api.requests;
+                    api.errors += tally.api.errors;
+                    session.visited.extend(tally.engaged.then(|| platform.clone()));
+                    session.skips.extend(tally.turned_away.map(|cause| (platform, cause.to_string())));
+                }
+            })
+        });
     }
 }

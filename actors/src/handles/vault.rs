@@ -1,53 +1,127 @@
 //! The credentials that we hold: those of the settings, and tokens that clients got while running.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use moltkeeper_platforms::PlatformId;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::Table;
-use crate::rules::checks::Secrets;
+use crate::rules::checks::{Finding, Secrets};
+use crate::{Durability, Failure, FailureKind, Result, SecretsPolicy, State, Table};
 
 /// Stored, because a client says nothing of its token after a restart until it is next used.
-pub(crate) const TOKENS: Table<PlatformId, Vec<String>> = Table::new("secret.token");
+const TOKENS: Table<PlatformId, Vec<String>> = Table::new("secret.token");
 
 /// A replaced token may work for a while yet, but a year of them must not pile up.
 const REPLACED_TOKENS_KEPT: usize = 4;
 
-pub(crate) struct Vault {
+/// The credentials that we hold.
+#[derive(Clone)]
+pub struct Vault {
+    credentials: Arc<Mutex<Credentials>>,
+    policy: SecretsPolicy,
+    state: State,
+}
+
+impl Vault {
+    pub(crate) async fn load(
+        configured: Vec<SecretString>,
+        policy: SecretsPolicy,
+        state: State,
+    ) -> Result<Self> {
+        let mut credentials = Credentials::new(configured);
+        let stored = state.read(|tx| tx.scan(&TOKENS, &()).collect::<Result<Vec<_>>>());
+        for (platform, tokens) in stored.await? {
+            credentials.learn(&platform, tokens.into_iter().map(SecretString::from).collect());
+        }
+        Ok(Self { credentials: Arc::new(credentials.into()), policy, state })
+    }
+
+    /// The outbound secret check, for every named field that is about to leave the machine.
+    /// Refuses a credential without repeating it, and returns a warning for each suspicion.
+    pub fn check_outbound(&self, fields: &[(&str, &str)]) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for (field, text) in fields {
+            for finding in self.scan(text) {
+                if finding.certain && self.policy == SecretsPolicy::Block {
+                    let cause = format!("`{field}` holds {}. Nothing was sent; take it out", finding.what);
+                    return Err(Failure::new(FailureKind::Secret, cause));
+                }
+                warnings.push(format!("`{field}` holds {}", finding.what));
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// Each kind of secret in `text`, once, the certain ones first.
+    pub fn scan(&self, text: &str) -> Vec<Finding> {
+        self.secrets().scan(text)
+    }
+
+    /// `text` without our credentials, for the store or a file. Results need no such call: they
+    /// all leave through one exit, which redacts them.
+    pub fn redact_for_storage(&self, text: String) -> String {
+        self.secrets().redact(text)
+    }
+
+    pub(crate) fn secrets(&self) -> Arc<Secrets> {
+        self.lock().all()
+    }
+
+    /// A server's answer without the credentials of the settings.
+    pub(super) fn redact_response(&self, body: String) -> String {
+        let configured = self.lock().configured();
+        configured.redact(body)
+    }
+
+    pub(crate) fn add_configured(&self, more: Vec<SecretString>) {
+        self.lock().configure(more);
+    }
+
+    /// Guards from now on whatever `platform`'s client has come to hold.
+    pub(super) fn learn(&self, platform: &PlatformId, held: Vec<SecretString>) {
+        // The lock is held while the tokens are queued, so that the newest are stored last.
+        let mut credentials = self.lock();
+        if let Some(tokens) = credentials.learn(platform, held) {
+            let platform = platform.clone();
+            self.state.note(Durability::Flushed, move |tx| tx.put(&TOKENS, &platform, &tokens));
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Credentials> {
+        self.credentials.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Credentials {
     configured: Arc<Secrets>,
     /// Newest first.
     tokens: BTreeMap<PlatformId, Vec<SecretString>>,
     all: Arc<Secrets>,
 }
 
-impl Vault {
-    pub(crate) fn new(configured: Vec<SecretString>) -> Self {
+impl Credentials {
+    fn new(configured: Vec<SecretString>) -> Self {
         let configured = Arc::new(Secrets::new(configured));
         Self { all: configured.clone(), configured, tokens: BTreeMap::new() }
     }
 
-    pub(crate) fn all(&self) -> Arc<Secrets> {
+    fn all(&self) -> Arc<Secrets> {
         self.all.clone()
     }
 
     /// Without the tokens, which a server may hand out a second time.
-    pub(crate) fn configured(&self) -> Arc<Secrets> {
+    fn configured(&self) -> Arc<Secrets> {
         self.configured.clone()
     }
 
-    pub(crate) fn configure(&mut self, more: Vec<SecretString>) {
+    fn configure(&mut self, more: Vec<SecretString>) {
         self.all = Arc::new(self.all.with(more.clone()));
         self.configured = Arc::new(self.configured.with(more));
     }
 
     /// Takes in what `platform` holds now. Returns its tokens to store, if any is new.
-    pub(crate) fn learn(
-        &mut self,
-        platform: &PlatformId,
-        mut held: Vec<SecretString>,
-    ) -> Option<Vec<String>> {
+    fn learn(&mut self, platform: &PlatformId, mut held: Vec<SecretString>) -> Option<Vec<String>> {
         if !held.iter().any(|secret| self.all.would_add(secret)) {
             return None;
         }
@@ -70,7 +144,7 @@ mod tests {
     #[test]
     fn only_the_latest_tokens_are_kept_and_the_key_is_never_stored() {
         let (platform, key) = (PlatformId::from_static("site"), SecretString::from("the-lasting-key"));
-        let mut vault = Vault::new(vec![key.clone()]);
+        let mut vault = Credentials::new(vec![key.clone()]);
         let held = |number: u32| vec![key.clone(), "short".into(), format!("token-no-{number}").into()];
         let stored = (1..=9).filter_map(|number| vault.learn(&platform, held(number))).last();
         assert_eq!(stored, Some([9, 8, 7, 6, 5].map(|number| format!("token-no-{number}")).to_vec()));

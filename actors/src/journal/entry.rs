@@ -1,13 +1,14 @@
-//! One write and the stages that it can pass through, as a plain function of events and `now`.
+//! One write, and how it moves between stages, as a plain function of events and `now`.
 
 use std::fmt;
 use std::time::Duration;
 
 use moltkeeper_platforms::{
-    Action, ActionKind, Challenge, Locator, PlatformId, Prepared, Receipt, Time, Verdict, Visibility, later,
+    Action, ActionKind, Locator, PlatformId, Prepared, Receipt, Time, Verdict, Visibility, later,
 };
 use serde::{Deserialize, Serialize};
 
+use super::{Event, SendEnd, Stage};
 use crate::Key;
 use crate::records::account::AccountKey;
 use crate::rules::policy::{DAY, MINUTE};
@@ -34,132 +35,6 @@ impl Key for EntryId {
     fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
         u64::read(parts).map(Self)
     }
-}
-
-/// How far a write has come. Any remote text in a `why` is already between markers.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "stage", rename_all = "snake_case")]
-pub enum Stage {
-    /// Waiting for the operator's approval.
-    Held,
-    /// In the outbox, certainly not on the platform.
-    Queued {
-        /// What it waits for.
-        why: String,
-        /// When it is next tried unasked.
-        not_before: Option<Time>,
-    },
-    /// The request may have left.
-    Sending,
-    /// It may or may not be on the platform.
-    Unknown {
-        /// What went wrong.
-        why: String,
-        /// When we last looked and did not find it.
-        absent_at: Option<Time>,
-        /// When to look again unasked.
-        look_at: Time,
-    },
-    /// Stored on the platform, hidden until its challenge is answered.
-    Challenged {
-        /// The challenge.
-        challenge: Challenge,
-        /// Whether an answer may have left.
-        answered: bool,
-    },
-    /// Public.
-    Published {
-        /// The platform already had it.
-        existed: bool,
-    },
-    /// The platform took this vote as withdrawing an earlier one.
-    VoteRemoved,
-    /// Stored but hidden for good: its challenge was in an answer that we never got.
-    Stranded,
-    /// Stored but hidden for good: its challenge was answered wrongly, or not in time.
-    ChallengeFailed {
-        /// Which of the two.
-        why: String,
-    },
-    /// Ended without reaching the platform: refused, expired, dropped or rejected.
-    NotSent {
-        /// Which of those.
-        why: String,
-    },
-    /// Given up while it was unknown. It still counts as said.
-    Unsettled,
-    /// It was on the platform, and we deleted it.
-    Deleted,
-}
-
-impl Stage {
-    /// Whether anything is still to happen.
-    pub fn is_open(&self) -> bool {
-        matches!(
-            self,
-            Self::Held | Self::Queued { .. } | Self::Sending | Self::Unknown { .. } | Self::Challenged { .. }
-        )
-    }
-
-    /// The stage in a word or two.
-    pub fn label(&self) -> &'static str {
-        match self {
-            Self::Held => "held for approval",
-            Self::Queued { .. } => "queued",
-            Self::Sending => "sending",
-            Self::Unknown { .. } => "unknown",
-            Self::Challenged { .. } => "pending verification",
-            Self::Published { .. } => "published",
-            Self::VoteRemoved => "vote removed",
-            Self::Stranded => "stranded",
-            Self::ChallengeFailed { .. } => "challenge failed",
-            Self::NotSent { .. } => "not sent",
-            Self::Unsettled => "never settled",
-            Self::Deleted => "deleted",
-        }
-    }
-}
-
-/// Something that happens to an entry.
-#[derive(Debug, Clone)]
-pub(crate) enum Event {
-    Hold,
-    /// The operator approves it, for the account now in use.
-    Approve(AccountKey),
-    Edit(Action),
-    /// It cannot go now.
-    Defer {
-        why: String,
-        until: Option<Time>,
-    },
-    /// It is about to be sent. `insisted` marks an explicit retry of this entry.
-    Claim {
-        prepared: Prepared,
-        insisted: bool,
-    },
-    /// The request certainly had no effect, and may be repeated.
-    Bounced {
-        why: String,
-        until: Option<Time>,
-    },
-    /// It is not to be sent, or the platform would not have it.
-    Abandon(String),
-    /// The request's outcome is not known.
-    Lost(String),
-    /// The platform answered the request, or a look found the write.
-    Received(Receipt),
-    /// A look ended without finding it; `absent` if the look was complete.
-    Looked {
-        absent: bool,
-    },
-    /// An answer to its challenge is about to leave, or turns out not to have arrived.
-    Answering(bool),
-    Judged(Verdict),
-    Deleted,
-    /// It came back from a backup, and what happened to it in between is not known.
-    Restored,
-    /// Time has passed.
-    Tick,
 }
 
 /// One write, from the moment it is accepted.
@@ -253,7 +128,7 @@ impl Entry {
     }
 
     /// Whether it may be sent now.
-    pub(crate) fn may_send(&self, insisted: bool, now: Time) -> bool {
+    pub(crate) fn may_send(&self, retry: bool, now: Time) -> bool {
         let allowed = match &self.stage {
             Stage::Queued { .. } => true,
             Stage::Unknown { .. } if self.locator.is_some() => false,
@@ -261,7 +136,7 @@ impl Entry {
                 let idempotent = self.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
                 // Repeating anything but words is harmless, so that needs no look.
                 let cleared_at = if self.action.kind().is_speech() { *absent_at } else { Some(now) };
-                idempotent || (insisted && cleared_at.is_some() && cleared_at >= self.retry_from())
+                idempotent || (retry && cleared_at.is_some() && cleared_at >= self.retry_from())
             }
             _ => false,
         };
@@ -269,24 +144,26 @@ impl Entry {
     }
 
     /// Applies `event`. Returns `false`, having changed nothing, if the stage does not allow it.
-    pub(crate) fn apply(&mut self, event: Event, now: Time) -> bool {
+    pub(super) fn apply(&mut self, event: Event, now: Time) -> bool {
         let Some(stage) = self.next_stage(&event, now) else { return false };
         match event {
             // What may be on the platform already stays with the account that sent it.
             Event::Approve(_) if self.in_doubt => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
             Event::Edit(action) => (self.action, self.approved_at) = (action, None),
-            Event::Claim { prepared, .. } => {
+            Event::Claimed { prepared, .. } => {
                 self.attempts = self.attempts.saturating_add(1);
                 self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
                 (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
             }
-            Event::Received(receipt) => self.locator = receipt.locator.or(self.locator.take()),
+            Event::SendEnded(_, SendEnd::Received(receipt)) | Event::Found(receipt) => {
+                self.locator = receipt.locator.or(self.locator.take());
+            }
             _ => {}
         }
         self.in_doubt |= matches!(stage, Stage::Unknown { .. } | Stage::Unsettled);
         self.challenged |= matches!(stage, Stage::Challenged { .. });
-        if stage.label() != self.stage.label() {
+        if !stage.is_like(&self.stage) {
             self.changed_at = now;
         }
         self.stage = stage;
@@ -295,7 +172,6 @@ impl Entry {
 
     fn next_stage(&self, event: &Event, now: Time) -> Option<Stage> {
         use Stage::{Challenged, Held, Queued, Sending, Unknown};
-        let unknown = |why: &str| Unknown { why: why.into(), absent_at: None, look_at: later(now, MINUTE) };
         Some(match (&self.stage, event) {
             (Queued { .. }, Event::Hold) => Held,
             (Held | Queued { .. }, Event::Approve(_)) => {
@@ -304,43 +180,37 @@ impl Entry {
             (Unknown { .. }, Event::Approve(_)) => self.stage.clone(),
             (Queued { .. }, Event::Edit(_)) if self.approved_at.is_some() => Held,
             (Held | Queued { .. }, Event::Edit(_)) => self.stage.clone(),
-            (Queued { .. } | Unknown { .. }, Event::Claim { insisted, .. })
-                if self.may_send(*insisted, now) =>
-            {
+            (Queued { .. } | Unknown { .. }, Event::Claimed { retry, .. }) if self.may_send(*retry, now) => {
                 Sending
             }
 
-            (Sending, Event::Bounced { why, .. } | Event::Abandon(why)) if self.in_doubt => unknown(why),
-            (Queued { .. }, Event::Defer { why, until }) | (Sending, Event::Bounced { why, until }) => {
-                Queued { why: why.clone(), not_before: *until }
-            }
-            (Held | Queued { .. } | Sending, Event::Abandon(why)) => Stage::NotSent { why: why.clone() },
+            (_, Event::SendEnded(claim, end)) if claim.holds(self) => self.stage_after_send(end, now),
+
+            (Queued { .. }, Event::Defer { why, until }) => Queued { why: why.clone(), not_before: *until },
+            (Held | Queued { .. }, Event::Abandon(cause)) => Stage::NotSent { why: cause.why().into() },
             (Unknown { .. }, Event::Abandon(_)) => Stage::Unsettled,
 
-            // A second vote could undo the first, and no look can tell whether there was one.
-            (Sending, Event::Lost(_)) if self.action.kind() == ActionKind::Vote => Stage::Unsettled,
-            (Sending, Event::Lost(why)) => unknown(why),
             // Content that was challenged exists, so if it cannot be seen it is still hidden.
-            (Challenged { challenge, answered: true }, Event::Looked { absent: true }) => {
+            (Challenged { challenge, answered: true }, Event::NotFound { absent: true }) => {
                 Challenged { challenge: challenge.clone(), answered: false }
             }
-            (Unknown { .. }, Event::Looked { absent: true }) if self.challenged => expired_challenge(),
-            (Unknown { why, absent_at, .. }, Event::Looked { absent }) => {
+            (Unknown { .. }, Event::NotFound { absent: true }) if self.challenged => expired_challenge(),
+            (Unknown { why, absent_at, .. }, Event::NotFound { absent }) => {
                 let age = (now - self.last_sent_at.unwrap_or(now)).to_std().unwrap_or_default();
                 let look_at = later(now, age.clamp(MINUTE, DAY / 8));
                 Unknown { why: why.clone(), absent_at: absent.then_some(now).or(*absent_at), look_at }
             }
-            (Sending | Unknown { .. }, Event::Received(receipt)) => self.stage_of(receipt),
+            (Unknown { .. }, Event::Found(receipt)) => self.stage_of(receipt),
 
             (Challenged { challenge, answered }, Event::Answering(answering)) if answered != answering => {
                 Challenged { challenge: challenge.clone(), answered: *answering }
             }
-            (Challenged { challenge, .. }, Event::Received(receipt))
+            (Challenged { challenge, .. }, Event::Found(receipt))
                 if receipt.visibility == Visibility::Pending =>
             {
                 Challenged { challenge: challenge.clone(), answered: false }
             }
-            (Challenged { .. }, Event::Received(receipt)) => self.stage_of(receipt),
+            (Challenged { .. }, Event::Found(receipt)) => self.stage_of(receipt),
             (Challenged { .. } | Unknown { .. }, Event::Judged(verdict)) => match verdict {
                 Verdict::Correct => Stage::Published { existed: false },
                 Verdict::Wrong => Stage::ChallengeFailed { why: "the answer was wrong".into() },
@@ -355,6 +225,21 @@ impl Entry {
             (_, Event::Tick) => return self.aged(now),
             _ => return None,
         })
+    }
+
+    fn stage_after_send(&self, end: &SendEnd, now: Time) -> Stage {
+        let unknown =
+            |why: &str| Stage::Unknown { why: why.into(), absent_at: None, look_at: later(now, MINUTE) };
+        match end {
+            SendEnd::Received(receipt) => self.stage_of(receipt),
+            // This request did nothing, but an earlier one may have.
+            SendEnd::Bounced { why, .. } | SendEnd::Refused(why) if self.in_doubt => unknown(why),
+            SendEnd::Bounced { why, until } => Stage::Queued { why: why.clone(), not_before: *until },
+            SendEnd::Refused(why) => Stage::NotSent { why: why.clone() },
+            // A second vote could undo the first, and no look can tell whether there was one.
+            SendEnd::Lost(_) if self.action.kind() == ActionKind::Vote => Stage::Unsettled,
+            SendEnd::Lost(why) => unknown(why),
+        }
     }
 
     fn stage_of(&self, receipt: &Receipt) -> Stage {

@@ -3,15 +3,14 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, ItemId, PlatformId, Shape, Time, later};
+use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, later};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::entry::Event;
-use super::{Entry, EntryId, Stage, publication};
+use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, publication};
 use crate::rules::checks::Sketch;
 use crate::rules::policy::DAY;
-use crate::{Conduct, Failure, FailureKind, Result, Table, Tx};
+use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
 
 /// Every write of the last 90 days, oldest first.
 pub const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
@@ -20,11 +19,11 @@ const OPEN: Table<EntryId, ()> = Table::new("journal.open");
 /// Entries that ended badly while no call was there to say so.
 pub(crate) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
 /// The latest entry about each subject, by which a retry is recognised.
-pub(crate) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
+pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
 /// What we have said or are about to, within the repeat window.
-pub(crate) const SAID: Table<EntryId, Said> = Table::new("journal.said");
+pub(super) const SAID: Table<EntryId, Said> = Table::new("journal.said");
 /// Our reply to each item that has one. Kept for good.
-pub(crate) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
+pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
 
 const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
 /// Old records that one sweep removes, so that no batch grows with the backlog.
@@ -32,15 +31,15 @@ const PRUNED_AT_ONCE: usize = 100;
 
 /// The outline of a text, for finding repeats.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Said {
-    pub(crate) at: Time,
-    pub(crate) title: Option<Sketch>,
+pub(super) struct Said {
+    pub(super) at: Time,
+    pub(super) title: Option<Sketch>,
     /// The text, or the title where there is no text.
-    pub(crate) body: Sketch,
+    pub(super) body: Sketch,
 }
 
 impl Said {
-    pub(crate) fn of(action: &Action, at: Time) -> Option<Self> {
+    pub(super) fn of(action: &Action, at: Time) -> Option<Self> {
         let text = action.text().filter(|_| action.kind().is_speech())?;
         let body = if text.is_empty() { action.title()? } else { text };
         Some(Self { at, title: action.title().map(Sketch::of), body: Sketch::of(body) })
@@ -48,7 +47,10 @@ impl Said {
 }
 
 /// What a write is about. Two writes with one subject are the same write, or undo each other.
-pub(crate) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
+///
+/// Subjects are stored, and most hash the action's JSON. A new field of an action must be left out
+/// of that JSON while it has its default, or retries of earlier writes would go unrecognised.
+pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
     let about = match action {
         Action::Vote { id, .. } => format!("vote {id}"),
         Action::Follow { name, .. } => format!("follow {}", name.to_lowercase()),
@@ -68,8 +70,13 @@ pub fn open_entries(tx: &Tx) -> Result<Vec<Entry>> {
     tx.scan(&OPEN, &()).map(|row| get(tx, row?.0)).collect()
 }
 
+/// Up to `limit` entries that ended unpublished without the agent having been told, oldest first.
+pub fn unreported(tx: &Tx, limit: usize) -> Result<Vec<Entry>> {
+    tx.scan(&UNREPORTED, &()).take(limit).map(|row| get(tx, row?.0)).collect()
+}
+
 /// Journals a new entry, which `complete` may adjust first.
-pub(crate) fn insert(
+pub(super) fn insert(
     tx: &mut Tx,
     platform: &PlatformId,
     action: Action,
@@ -107,10 +114,28 @@ pub fn give_up_restored(tx: &mut Tx) -> Result<usize> {
     Ok(open.len())
 }
 
+/// Marks an entry as being sent, if it may be and still reads as `checked`. An edit since the
+/// checks would otherwise send text that they never saw.
+pub(crate) fn claim(
+    tx: &mut Tx,
+    checked: &Entry,
+    prepared: Prepared,
+    retry: bool,
+) -> Result<(Entry, Option<Claim>)> {
+    let current = get(tx, checked.id)?;
+    if current.action != checked.action {
+        return Ok((current, None));
+    }
+    tx.set_durability(Durability::Synced);
+    let (entry, claimed) = record(tx, checked.id, Event::Claimed { prepared, retry })?;
+    let claim = claimed.then(|| Claim::on(&entry));
+    Ok((entry, claim))
+}
+
 /// Applies `event` to an entry. Returns the entry as it now is, and whether the event applied.
 pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, bool)> {
     let before = get(tx, id)?;
-    let mut entry = before.clone();
+    let (mut entry, logged_as) = (before.clone(), event.logged_as());
     if !entry.apply(event, tx.now()) {
         return Ok((entry, false));
     }
@@ -122,11 +147,22 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
         // Otherwise its item would stay in the inbox, and every answer to it be refused as a second.
         release_reply(tx, &entry)?;
     }
-    if entry.stage.label() != before.stage.label() {
+    if !entry.stage.is_like(&before.stage) {
         entered(tx, &mut entry)?;
     }
     tx.put(&JOURNAL, &id, &entry)?;
+    if let Some(event) = logged_as {
+        log_change(tx, &entry, event);
+    }
     Ok((entry, true))
+}
+
+fn log_change(tx: &mut Tx, entry: &Entry, event: &'static str) {
+    let (id, platform, session, stage) =
+        (entry.id, entry.platform.clone(), entry.session, entry.stage.name());
+    tx.after_commit(move || {
+        tracing::info!(session, %platform, entry = %id, event = %event, stage = %stage, "outbox entry changed");
+    });
 }
 
 fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
@@ -186,15 +222,14 @@ fn reply_key(entry: &Entry) -> Option<(PlatformId, ItemId)> {
     Some((entry.platform.clone(), to.id.clone()))
 }
 
-/// At start-up: whatever was being sent when the last owner died is now unknown.
-pub(crate) fn recover(tx: &mut Tx) -> Result<()> {
-    orphan_sends(tx, |_| true)
-}
-
-/// Marks as unknown the chosen entries that are `Sending` although nobody is sending them.
-pub(crate) fn orphan_sends(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<()> {
-    for entry in open_entries(tx)?.iter().filter(|entry| entry.stage == Stage::Sending && chosen(entry)) {
-        record(tx, entry.id, Event::Lost("moltkeeper was interrupted while sending it".into()))?;
+/// Marks as unknown whatever is `Sending` on `platform`, or on any. Only for a caller that knows the
+/// claims to have been lost: the start of the system, or a sender with no attempt under way.
+pub(crate) fn end_interrupted_sends(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()> {
+    for entry in open_entries(tx)? {
+        if entry.stage == Stage::Sending && platform.is_none_or(|platform| *platform == entry.platform) {
+            let lost = SendEnd::Lost("moltkeeper was interrupted while sending it".into());
+            record(tx, entry.id, Event::SendEnded(Claim::on(&entry), lost))?;
+        }
     }
     Ok(())
 }

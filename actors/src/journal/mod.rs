@@ -1,24 +1,18 @@
-//! The one road that every write takes, and the journal that records it:
+//! The journal: a record of every write, from the moment that it is accepted.
 //!
-//! `check → journal, durably → send → record`
-//!
-//! [`entry`](Entry) is the state machine, `ledger` applies it to the store, `admit` holds the
-//! checks, `deliver` the sending and settling, and `outbox` what can be done to an entry later.
+//! [`Entry`] is the state machine and `event` what can happen to it. `ledger` applies events to the
+//! store, `publication` passes their outcome on to the other records, and `screen` holds the checks
+//! that a new write must pass. Everything here runs inside one batch of the store.
 
-pub(crate) mod entry;
+mod entry;
+mod event;
 pub(crate) mod ledger;
 mod publication;
 pub(crate) mod screen;
+mod stage;
 
-pub use crate::delivery::attempt::WriteReport;
-pub use crate::delivery::challenge::{allow_one_write, verify};
-pub(crate) use crate::delivery::outbox::tend;
-pub use crate::delivery::outbox::{
-    Pass, approve, approve_as_read, discard, drain, edit, reject, retry, settle, take_unreported, unreported,
-    waiting,
-};
-pub use entry::{Entry, EntryId, Stage};
-pub use ledger::{JOURNAL, give_up_restored, hold_for_review, is_journalled, open_entries};
-pub(crate) use ledger::{recover, sweep};
+pub use entry::{Entry, EntryId};
+pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
+pub use ledger::{JOURNAL, give_up_restored, hold_for_review, is_journalled, open_entries, unreported};
 pub use publication::{OWN, Own};
-pub use screen::{Submitted, submit};
+pub use stage::Stage;

@@ -3,9 +3,8 @@
 use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Name, PlatformId, Ref, Time};
 use serde::{Deserialize, Serialize};
 
-use super::entry::Event;
 use super::ledger::{self, REPLIED};
-use super::{Entry, EntryId, JOURNAL, Stage};
+use super::{Entry, EntryId, Event, JOURNAL, Stage};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::sessions::{self, PublishedWrite};
 use crate::records::threads::{self, OurComment, THREADS, Vote, Watch};
@@ -25,7 +24,7 @@ pub struct Own {
 }
 
 /// Called when `entry` has entered a new stage, in the same batch.
-pub(crate) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
         tx.put(&OWN, &(platform.clone(), locator.id.clone()), &Own { entry: entry.id, at: now })?;

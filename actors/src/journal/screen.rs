@@ -1,84 +1,38 @@
-//! The checks that a write passes before it is journalled. Those that read the journal run in the
-//! batch that adds to it, so two calls cannot both be first.
+//! The checks on a new write that read the journal. They run in the batch that adds to it, so two
+//! calls cannot both be first.
 
-use moltkeeper_platforms::{
-    self as platforms, Action, ActionKind, ErrorKind, PlatformId, Ref, Shape, Time, Untrusted, later, span,
-    strip_invisible,
-};
+use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Untrusted, later, span};
 
 use super::ledger::{self, REPLIED, SAID, SUBJECTS, Said};
-use super::{Entry, EntryId, JOURNAL, Stage, WriteReport};
-use crate::delivery::attempt::{self as deliver, Trigger};
-use crate::delivery::preflight as gates;
+use super::{Entry, EntryId, JOURNAL, Stage};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::inbox;
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
 use crate::rules::policy::{DAY, HOUR, MINUTE};
-use crate::{Conduct, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
+use crate::{Conduct, Failure, FailureKind, Mode, Result, Tx};
 
 /// The most entries that the outbox holds.
 const MAX_OPEN: usize = 200;
-/// The longest channel, account name or link, which no platform limits for us.
-const MAX_FIELD_CHARS: usize = 2_048;
-
-/// What became of a write that passed its checks.
-#[derive(Debug, Clone)]
-pub enum Submitted {
-    /// It is in the journal, as this call's entry or an earlier call's.
-    Journalled(Box<WriteReport>),
-    /// We had already voted that way, or may have. Nothing was sent.
-    AlreadyVoted(Vote),
-    /// The mode is dry-run, so nothing was stored or sent.
-    DryRun {
-        /// What would have kept it from going at once.
-        obstacle: Option<Failure>,
-        /// Suspicions about the text.
-        warnings: Vec<String>,
-    },
-}
 
 /// A write with everything that its checks need.
 pub(crate) struct Candidate {
-    platform: PlatformId,
-    shape: Shape,
-    account: AccountKey,
-    conduct: Conduct,
+    pub(crate) platform: PlatformId,
+    pub(crate) shape: Shape,
+    pub(crate) account: AccountKey,
+    pub(crate) conduct: Conduct,
     pub(crate) action: Action,
 }
 
-enum Screened {
-    New,
-    Known(Box<Entry>),
+/// What the journal makes of a write that it does not refuse.
+pub(crate) enum Screened {
+    /// It is new, and now has this entry.
+    Journalled(Entry),
+    /// It is new, but the mode is dry-run.
+    NotJournalled(Action),
+    /// It is a retry of this entry.
+    Repeat(Entry),
     AlreadyVoted(Vote),
-}
-
-/// Takes a write down the road. `again` says that a further reply to the same item is meant.
-pub async fn submit(link: &PlatformHandle, action: Action, again: bool) -> Result<Submitted> {
-    let ctx = link.ctx();
-    let (candidate, warnings) = Candidate::vetted(link, action).await?;
-    let (action, mode, session) = (candidate.action.clone(), ctx.mode(), ctx.session());
-    let screened = ctx.state().write(move |tx| {
-        let screened = candidate.screen(tx, again, session)?;
-        match screened {
-            Screened::New if mode != Mode::DryRun => {
-                Ok((Screened::Known(Box::new(candidate.journal(tx, mode, session)?)), true))
-            }
-            _ => Ok((screened, false)),
-        }
-    });
-    let (entry, fresh) = match screened.await? {
-        (Screened::Known(entry), fresh) => (entry, fresh),
-        (Screened::AlreadyVoted(vote), _) => return Ok(Submitted::AlreadyVoted(vote)),
-        (Screened::New, _) => {
-            return Ok(Submitted::DryRun { obstacle: gates::rehearse(link, action).await?, warnings });
-        }
-    };
-    link.mark_visited();
-    let mut report =
-        deliver::deliver(link, *entry, if fresh { Trigger::Fresh } else { Trigger::Repeat }).await?;
-    (report.repeated, report.warnings) = (report.repeated && !fresh, warnings);
-    Ok(Submitted::Journalled(Box::new(report)))
 }
 
 fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
@@ -86,37 +40,17 @@ fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
 }
 
 impl Candidate {
-    /// The checks that need no store: mode, credentials, emptiness, secrets and length.
-    pub(crate) async fn vetted(link: &PlatformHandle, action: Action) -> Result<(Self, Vec<String>)> {
-        let ctx = link.ctx();
-        if !ctx.may_send() && ctx.mode() != Mode::DryRun {
-            return refuse(FailureKind::NotAllowed, "this mode or session type writes nothing".into());
-        }
-        if let Some(setting) = &link.spec().missing_setting {
-            return Err(Failure::of(link.id(), &platforms::Error::missing_credentials(setting)));
-        }
-        let action = tidied(action)?;
-        let account = link.known_account().await?;
-        link.mounted.setup.platform.vet(&action, &account).map_err(|error| Failure::of(link.id(), &error))?;
-        let warnings = ctx.check_outbound(&action.fields())?;
-        if let (Some(title), Some(text)) = (action.title(), action.text()) {
-            // A key can be split between the two.
-            ctx.check_outbound(&[("title and text", &format!("{title}{text}"))])?;
-        }
-        let candidate = Self {
-            platform: link.id().clone(),
-            shape: link.spec().shape,
-            account: link.account_key().clone(),
-            conduct: ctx.policy().conduct.clone(),
-            action,
-        };
-        Ok((candidate, warnings))
-    }
-
-    fn screen(&self, tx: &mut Tx, again: bool, session: Option<u64>) -> Result<Screened> {
+    /// Checks the write and journals it. `again` says that a further reply to the same item is meant.
+    pub(crate) fn screen(
+        self,
+        tx: &mut Tx,
+        again: bool,
+        mode: Mode,
+        session: Option<u64>,
+    ) -> Result<Screened> {
         let open = ledger::age(tx)?;
         if let Some(known) = self.earlier_write(tx)? {
-            return Ok(Screened::Known(Box::new(known)));
+            return Ok(Screened::Repeat(known));
         }
         if let Action::Vote { id, direction, .. } = &self.action
             && let Some(vote) = tx.get(&VOTES, &(self.platform.clone(), id.clone()))?
@@ -150,7 +84,10 @@ impl Candidate {
                 format!("the outbox is full at {MAX_OPEN} entries; send or drop some first"),
             );
         }
-        Ok(Screened::New)
+        match mode {
+            Mode::DryRun => Ok(Screened::NotJournalled(self.action)),
+            _ => self.journal(tx, mode, session).map(Screened::Journalled),
+        }
     }
 
     fn journal(self, tx: &mut Tx, mode: Mode, session: Option<u64>) -> Result<Entry> {
@@ -237,8 +174,7 @@ impl Candidate {
             };
             let entry = ledger::get(tx, id)?;
             if !self.is_foreign_draft(tx, &entry)? {
-                let cause =
-                    format!("{how} {}. Nothing was sent; say something new", recall(&entry, tx.now()));
+                let cause = format!("{how} {}. Nothing was sent; say something new", quote(&entry, tx.now()));
                 return refuse(FailureKind::Repeat, cause);
             }
         }
@@ -270,7 +206,7 @@ impl Candidate {
         let Some(id) = tx.get(&REPLIED, &(self.platform.clone(), to.id.clone()))? else { return Ok(()) };
         let first = match tx.get(&JOURNAL, &id)? {
             Some(entry) if self.is_foreign_draft(tx, &entry)? => return Ok(()),
-            Some(entry) => recall(&entry, tx.now()),
+            Some(entry) => quote(&entry, tx.now()),
             None => "a reply months ago".into(),
         };
         refuse(
@@ -281,54 +217,11 @@ impl Candidate {
 }
 
 /// An earlier write, with the start of its text. Our own words may quote anyone's, so they are marked too.
-fn recall(entry: &Entry, now: Time) -> String {
+fn quote(entry: &Entry, now: Time) -> String {
     let place = match &entry.locator {
         Some(locator) => Ref::new(&entry.platform, locator).to_string(),
         None => format!("outbox entry {} for {}", entry.id, entry.platform),
     };
     let words = Untrusted::new(entry.action.title().or(entry.action.text()).unwrap_or_default());
     format!("{place} ({}, {} ago): {}", entry.stage.label(), span(entry.changed_at, now), words.line(160))
-}
-
-/// The write without outer white space and blank optional fields. Refuses one that says nothing.
-fn tidied(action: Action) -> Result<Action> {
-    let blank = |text: &str| strip_invisible(text).trim().is_empty();
-    let trim = |text: String| if blank(&text) { String::new() } else { text.trim().to_owned() };
-    let optional = |text: Option<String>| text.map(trim).filter(|text| !text.is_empty());
-    let empty = |field: &str| {
-        Failure::new(
-            FailureKind::Platform(ErrorKind::Rejected),
-            format!("the {field} is empty, so nothing was sent"),
-        )
-    };
-    let required = |text: String, field: &str| optional(Some(text)).ok_or_else(|| empty(field));
-    let action = match action {
-        Action::Post { text, title, channel, url, .. } => {
-            let (title, url) = (optional(title), optional(url));
-            // A title alone is a post, but a body of white space is a script gone wrong.
-            let text = if title.is_some() && (text.is_empty() || url.is_some()) {
-                trim(text)
-            } else {
-                required(text, "text")?
-            };
-            Action::post(text, title, optional(channel), url)
-        }
-        Action::Reply { to, text, .. } => Action::reply(to, required(text, "text")?),
-        Action::Describe { text, .. } => Action::describe(required(text, "description")?),
-        Action::Follow { name, follow, .. } => {
-            Action::follow(required(name.trim().trim_start_matches('@').into(), "name")?, follow)
-        }
-        other => other,
-    };
-    let unbounded = |field: &&str| matches!(*field, "channel" | "url" | "name");
-    match action
-        .fields()
-        .iter()
-        .find(|(field, text)| unbounded(field) && text.chars().count() > MAX_FIELD_CHARS)
-    {
-        Some((field, _)) => {
-            Err(Failure::bad_argument(field, format!("is longer than {MAX_FIELD_CHARS} characters")))
-        }
-        None => Ok(action),
-    }
 }

@@ -3,5 +3,5 @@
 use crate::Table;
 
 /// The reason, under the author's [key](moltkeeper_platforms::Name::key). Call
-/// [`Ctx::reload_blocklist`](crate::Ctx::reload_blocklist) after a change.
+/// [`Blocklist::reload`](crate::Blocklist::reload) after a change.
 pub const BLOCKED: Table<String, Option<String>> = Table::new("blocked");

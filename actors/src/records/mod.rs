@@ -6,3 +6,4 @@ pub mod inbox;
 pub mod sessions;
 pub mod stats;
 pub mod threads;
+pub(crate) mod traffic;

@@ -2,14 +2,11 @@
 
 use std::fmt;
 
-use moltkeeper_platforms::{PlatformId, Time, later};
+use moltkeeper_platforms::{Time, later};
 use serde::{Deserialize, Serialize};
 
+use crate::CircuitPolicy;
 use crate::rules::policy::MINUTE;
-use crate::{CircuitPolicy, Table};
-
-/// Each platform's breaker. While its actor runs, change it through [`PlatformHandle::set_circuit`](crate::PlatformHandle::set_circuit).
-pub const CIRCUITS: Table<PlatformId, Breaker> = Table::new("circuit");
 
 /// The most that jitter adds to a cooldown, as a share of it.
 const MAX_JITTER: f64 = 0.02;

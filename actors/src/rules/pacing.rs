@@ -3,12 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use chrono::DateTime;
-use moltkeeper_platforms::{ActionKind, Limits, PlatformId, Time, later};
+use moltkeeper_platforms::{ActionKind, Limits, Time, later};
 use serde::{Deserialize, Serialize};
-
-use crate::Table;
-
-pub(crate) const PACING: Table<PlatformId, Pacing> = Table::new("pacing");
 
 /// Uses within the last `SPAN` seconds. They are counted in slots of `SLOT` seconds, so the
 /// record stays small however high a limit is set; a use counts until its whole slot has passed.

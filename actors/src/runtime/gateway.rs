@@ -8,41 +8,47 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use moltkeeper_platforms::Time;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
 
-use crate::{Catalogue, JsonObject, Tool};
-
-use crate::handles::call::{Origin, Shared};
+use crate::catalogue::{Rendered, exit};
+use crate::handles::{Origin, Shared};
 use crate::records::sessions::{self, SessionHolder};
-use crate::{Caller, Ctx, Failure, FailureKind, Result};
+use crate::{Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, Reply, Result, Tool};
 
 /// Clients give up at 60 s.
 const ANSWER_TIME: Duration = Duration::from_secs(45);
 
-pub(crate) struct ToolCall {
-    pub(crate) caller: Arc<Caller>,
-    pub(crate) tool: String,
-    pub(crate) arguments: JsonObject,
-    pub(crate) cancel: CancellationToken,
-    pub(crate) reply: oneshot::Sender<Result<String>>,
+pub(super) struct ToolCall {
+    pub(super) caller: Arc<Caller>,
+    pub(super) tool: String,
+    pub(super) arguments: JsonObject,
+    pub(super) form: Form,
+    pub(super) cancel: CancellationToken,
 }
 
-pub(crate) enum Work {
-    Call(ToolCall),
+pub(super) enum Work {
+    Call(ToolCall, oneshot::Sender<Reply>),
     /// An operator's command, which belongs to no session.
     Operate(BoxFuture<'static, ()>),
 }
 
-pub(crate) struct Gateway {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) catalogue: Catalogue,
+pub(super) type GatewayMessage = (Work, OwnedSemaphorePermit);
+
+pub(super) struct Gateway<A> {
+    pub(super) shared: Arc<Shared>,
+    pub(super) catalogue: Catalogue<A>,
+    pub(super) app: Arc<A>,
 }
 
-impl Actor for Gateway {
-    type Msg = (Work, OwnedSemaphorePermit);
+impl<A: Send + Sync + 'static> Actor for Gateway<A> {
+    type Msg = GatewayMessage;
     type State = JoinSet<()>;
     type Arguments = ();
 
@@ -59,61 +65,91 @@ impl Actor for Gateway {
         while tasks.try_join_next().is_some() {}
         let task = match work {
             Work::Operate(task) => task,
-            Work::Call(call) => match self.admit(&call) {
-                Ok(tool) => serve(self.shared.clone(), tool, call).boxed(),
-                Err(refusal) => async { drop(call.reply.send(Err(refusal))) }.boxed(),
-            },
+            Work::Call(call, reply) => {
+                let (shared, app, tool) =
+                    (self.shared.clone(), self.app.clone(), self.catalogue.find(&call.tool));
+                // The name comes from the catalogue, since what a caller sent could be any text.
+                let name = tool.as_ref().map_or("unknown", |tool| tool.name);
+                let span = tracing::info_span!("call", tool = %name, session = Empty, platform = Empty);
+                let work = async move { run(&shared, app, &*tool?, call).await };
+                answer(self.shared.clone(), work.boxed(), reply).instrument(span).boxed()
+            }
         };
         tasks.spawn(task.map(move |()| drop(permit)));
         Ok(())
     }
 }
 
-impl Gateway {
-    fn admit(&self, call: &ToolCall) -> Result<Arc<Tool>> {
-        let tool = self.catalogue.find(&call.tool)?;
-        let mut scope = call.caller.scope.clone();
-        scope.mode = scope.mode.max(self.shared.policy.mode);
-        scope.admits(&tool)?;
-        Ok(tool)
+async fn run<A: 'static>(
+    shared: &Arc<Shared>,
+    app: Arc<A>,
+    tool: &Tool<A>,
+    call: ToolCall,
+) -> Result<Rendered> {
+    let ToolCall { caller, arguments, form, cancel, .. } = call;
+    let (mut scope, name) = (caller.scope.clone(), tool.name);
+    scope.mode = scope.mode.max(shared.policy.mode);
+    tool.check_offered(&scope)?;
+    let entered = shared
+        .state
+        .write(move |tx| sessions::enter(tx, &caller.holder, caller.run, caller.scope.session_type, name));
+    let session = entered.await?;
+    Span::current().record("session", session.number);
+    // A client may have passed on the number of the run that it belongs to, and not its type.
+    if matches!(session.holder, Some(SessionHolder::Run(_))) && scope.engages() {
+        scope.session_type = session.kind;
+        tool.check_offered(&scope)?;
     }
+    let ctx = shared.begin_call(Origin::Agent, scope, Some(session.number), cancel);
+    run_call(shared, &ctx, tool.run(ctx.clone(), app, arguments, form)).await
 }
 
-/// Runs a tool. If it overruns, the caller is told in time and the tool still runs to its end,
-/// so that a write's outcome is recorded.
-async fn serve(shared: Arc<Shared>, tool: Arc<Tool>, call: ToolCall) {
-    let ToolCall { caller, arguments, cancel, reply, .. } = call;
-    let work = async {
-        let (who, name) = (caller.clone(), tool.name);
-        let session = shared
-            .state
-            .write(move |tx| sessions::enter(tx, &who.holder, who.run, who.scope.session_type, name))
-            .await?;
-        let mut scope = caller.scope.clone();
-        // A client may have passed on the number of the run that it belongs to, and not its type.
-        if matches!(session.holder, Some(SessionHolder::Run(_))) && scope.engages() {
-            scope.session_type = session.kind;
-            scope.admits(&tool)?;
-        }
-        let ctx = Ctx::new(shared.clone(), Origin::Agent, scope, Some(session.number), cancel);
-        contained(&ctx, tool.run(ctx.clone(), arguments)).await
-    };
-    tokio::pin!(work);
-    match tokio::time::timeout(ANSWER_TIME, &mut work).await {
-        Ok(outcome) => drop(reply.send(outcome)),
-        Err(_) => {
-            let cause = "the call took over 45 s. If it was a write, the outbox shows what became of it";
-            drop(reply.send(Err(Failure::new(FailureKind::Limit, cause))));
-            drop(work.await);
-        }
-    }
-}
-
-/// Runs `work` to its end, turning a panic into a failure, and closes the call's accounts.
-pub(crate) async fn contained<T>(ctx: &Ctx, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
-        Err(Failure::new(FailureKind::Internal, "the call panicked; the owner's log has the details"))
+/// Runs a tool and answers its caller. If it overruns, the caller is told in time and the tool still
+/// runs to its end.
+async fn answer(
+    shared: Arc<Shared>,
+    work: BoxFuture<'static, Result<Rendered>>,
+    reply: oneshot::Sender<Reply>,
+) {
+    let started = Instant::now();
+    let mut work = std::pin::pin!(contain_panic(&shared, work));
+    let in_time = tokio::time::timeout(ANSWER_TIME, &mut work).await.ok();
+    let overran = in_time.is_none();
+    let outcome = in_time.unwrap_or_else(|| {
+        let cause = "the call took over 45 s. If it was a write, the outbox shows what became of it";
+        Err(Failure::new(FailureKind::Limit, cause))
     });
-    ctx.finish(outcome.is_err());
+    let answer = exit::within_size_limit(reply_for(&shared, outcome).await);
+    let outcome = answer.failure.as_ref().map_or("ok", |failure| failure.kind.label());
+    tracing::info!(outcome = %outcome, duration_ms = started.elapsed().as_millis(), "call ended");
+    drop(reply.send(answer));
+    if overran {
+        drop(work.await);
+    }
+}
+
+/// Takes `outcome` through the exit.
+pub(super) async fn reply_for(shared: &Shared, outcome: Result<Rendered>) -> Reply {
+    let secrets = shared.vault.secrets();
+    let now = if outcome.is_err() {
+        contain_panic(shared, async { Ok(shared.state.now()) }).await.ok()
+    } else {
+        None
+    };
+    exit::reply(outcome, &secrets, now.unwrap_or(Time::MAX_UTC))
+}
+
+/// Runs a call's `work` to its end, and then closes the call's accounts.
+pub(super) async fn run_call<T>(
+    shared: &Shared,
+    ctx: &Ctx,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let outcome = contain_panic(shared, work).await;
+    ctx.platforms.finish(outcome.is_err());
     outcome
+}
+
+pub(super) async fn contain_panic<T>(shared: &Shared, work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| Err(shared.panics.report("the call")))
 }

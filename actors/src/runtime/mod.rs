@@ -1,5 +1,12 @@
-pub(crate) mod gateway;
-pub(crate) mod orchestrator;
-pub(crate) mod platform;
-pub(crate) mod scheduler;
-pub(crate) mod supervisor;
+//! The actors, and the [`Orchestrator`] that starts and stops them.
+
+mod gateway;
+mod orchestrator;
+mod platform;
+mod scheduler;
+mod sender;
+mod state;
+mod supervisor;
+
+pub use orchestrator::{Client, Orchestrator, Setup};
+pub use scheduler::BackgroundJob;

@@ -1,33 +1,37 @@
 //! The actor system as a value. Its actors have no names, so several can share a process.
 
-use std::any::Any;
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
 use moltkeeper_platforms::{Clock, Http};
 use ractor::{Actor, ActorRef};
 use secrecy::SecretString;
+use serde::Serialize;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::handles::call::{Origin, Shared};
-use crate::handles::platform::Station;
-use crate::handles::state::StateActor;
-use crate::handles::vault::Vault;
+use super::BackgroundJob;
+use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, reply_for, run_call};
+use super::scheduler::Tick;
+use super::state::StateActor;
+use super::supervisor::{self, Order, Role, Supervisor};
+use crate::catalogue::{Rendered, exit};
+use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
+use crate::handles::{Origin, Panics, PlatformAddress, Shared};
+use crate::journal::ledger;
 use crate::records::sessions::{self, Ending, SessionHolder};
-use crate::rules::checks::Secrets;
-use crate::runtime::gateway::{Gateway, ToolCall, Work, contained};
-use crate::runtime::scheduler::Tick;
-use crate::runtime::supervisor::{Charge, Order, Role, Supervisor};
 use crate::store::Store;
 use crate::{
-    BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, JsonObject, PlatformSetup, Policy, Reply,
-    Result, Scope, State, journal,
+    Blocklist, Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, PanicHook, PlatformSetup,
+    Policy, Render, Reply, Result, Scope, State, Vault, delivery,
 };
 
+/// Calls that may be in flight besides those that wait for a platform.
+const OTHER_CALLS: usize = 128;
+
 /// Everything that a system is started from.
-pub struct Setup {
+pub struct Setup<A> {
     /// The store's folder. The caller makes sure that no other process uses it.
     pub store: PathBuf,
     /// The source of time.
@@ -37,21 +41,34 @@ pub struct Setup {
     /// The platforms, with distinct names.
     pub platforms: Vec<PlatformSetup>,
     /// The tools.
-    pub catalogue: Catalogue,
-    /// Chores besides tending the outbox and the sessions.
+    pub catalogue: Catalogue<A>,
+    /// Background jobs besides those for the outbox and the sessions.
     pub jobs: Vec<BackgroundJob>,
     /// Whether jobs run by themselves. If not, [`Orchestrator::run_jobs`] runs them.
     pub periodic: bool,
     /// Credentials that belong to no platform.
     pub secrets: Vec<SecretString>,
-    /// Whatever the program's tools need, for [`Ctx::extension`].
-    pub extension: Arc<dyn Any + Send + Sync>,
+    /// What the program's tools may know of it.
+    pub app: Arc<A>,
+    /// Told of each panic that was contained.
+    pub on_panic: Option<PanicHook>,
+}
+
+/// The clients that are connected now. Their sessions do not end for being quiet.
+#[derive(Clone, Default)]
+struct Connected(Arc<Mutex<Vec<SessionHolder>>>);
+
+impl Connected {
+    fn lock(&self) -> MutexGuard<'_, Vec<SessionHolder>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 struct System {
     shared: Arc<Shared>,
     supervisor: ActorRef<Order>,
-    gateway: ActorRef<<Gateway as Actor>::Msg>,
+    gateway: ActorRef<GatewayMessage>,
+    connected: Connected,
     permits: Arc<Semaphore>,
     stopped: CancellationToken,
 }
@@ -72,89 +89,129 @@ fn not_started(error: impl std::fmt::Display) -> Failure {
 
 impl Orchestrator {
     /// Opens the store and starts every actor.
-    pub async fn start(setup: Setup) -> Result<Self> {
-        let Setup { store, clock, policy, platforms, catalogue, mut jobs, periodic, mut secrets, extension } =
-            setup;
+    pub async fn start<A: Send + Sync + 'static>(setup: Setup<A>) -> Result<Self> {
+        let Setup {
+            store,
+            clock,
+            policy,
+            platforms,
+            catalogue,
+            mut jobs,
+            periodic,
+            mut secrets,
+            app,
+            on_panic,
+        } = setup;
         let store = tokio::task::spawn_blocking(move || Store::open(&store)).await.map_err(|_| {
             Failure::storage("the store is damaged (reading it crashed) and has not been reset; move it aside and restore a backup")
         })??;
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
+        let (policy, panics) = (Arc::new(policy), Panics(on_panic));
+        let state = State { actor, clock, panics: panics.clone() };
+        state.write(|tx| ledger::end_interrupted_sends(tx, None)).await?;
         secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
         let shared = Arc::new(Shared {
-            state: State { actor, clock: clock.clone() },
-            clock,
-            policy,
+            vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
+            blocklist: Blocklist::load(state.clone(), policy.clone()).await?,
+            platforms: platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect(),
             http: Http::default(),
-            stations: platforms.into_iter().map(|setup| Arc::new(Station::new(setup))).collect(),
-            vault: Vault::new(secrets).into(),
-            blocked: RwLock::default(),
-            connected: Default::default(),
             stopping: CancellationToken::new(),
-            extension,
+            state,
+            policy,
+            panics,
         });
-        shared.load_tokens().await?;
 
-        for station in &shared.stations {
-            let id = station.id.clone();
-            jobs.push(BackgroundJob::new("outbox", move |ctx| journal::tend(ctx, id.clone())));
-        }
-        jobs.push(BackgroundJob::new("upkeep", upkeep));
-        let mut roles: Vec<_> = shared.stations.iter().cloned().map(Role::Platform).collect();
+        let connected = Connected::default();
+        jobs.extend(own_jobs(&shared, connected.clone()));
+        let mut roles: Vec<_> = shared.platforms.iter().cloned().map(Role::Platform).collect();
+        roles.extend(shared.platforms.iter().cloned().map(Role::Sender));
         roles.extend(jobs.into_iter().map(|job| Role::Scheduler { job, periodic }));
 
-        // Room for every platform to be stalled at once, and as much again for everything else.
+        // Every platform can be stalled at once, and other calls still have room.
         let total =
-            shared.stations.iter().map(|station| station.permits.available_permits()).sum::<usize>() + 128;
+            shared.platforms.len() * (CALLS_PER_PLATFORM + delivery::LISTENERS_PER_PLATFORM) + OTHER_CALLS;
         let permits = Arc::new(Semaphore::new(total));
-        let (gateway, _) = Actor::spawn(None, Gateway { shared: shared.clone(), catalogue }, ())
-            .await
-            .map_err(not_started)?;
-        let charge = Charge {
+        let gateway = Gateway { shared: shared.clone(), catalogue, app };
+        let (gateway, _) = Actor::spawn(None, gateway, ()).await.map_err(not_started)?;
+        let arguments = supervisor::Arguments {
             shared: shared.clone(),
-            gateway: gateway.clone(),
+            gateway: gateway.get_cell(),
             permits: (permits.clone(), total as u32),
             roles,
         };
-        let (supervisor, ended) = Actor::spawn(None, Supervisor, charge).await.map_err(not_started)?;
+        let (supervisor, ended) = Actor::spawn(None, Supervisor, arguments).await.map_err(not_started)?;
         let stopped = CancellationToken::new();
         let signal = stopped.clone().drop_guard();
         tokio::spawn(ended.map(move |_| drop(signal)));
-
-        let system = Self(Arc::new(System { shared, supervisor, gateway, permits, stopped }));
-        system.0.shared.state.write(journal::recover).await?;
-        system.0.shared.load_blocklist().await?;
-        Ok(system)
+        Ok(Self(Arc::new(System { shared, supervisor, gateway, connected, permits, stopped })))
     }
 
     /// A handle for one caller's tool calls.
     pub fn client(&self, caller: Caller) -> Client {
-        self.0.shared.connected.lock().unwrap_or_else(PoisonError::into_inner).push(caller.holder.clone());
+        self.0.connected.lock().push(caller.holder.clone());
         Client { system: self.clone(), caller: Arc::new(caller) }
     }
 
-    /// Runs an operator's command under `scope`. It opens no session and has no time limit.
+    /// Runs an operator's command under `scope`, and answers as a tool does. It opens no session.
+    pub async fn command<R, F>(&self, scope: Scope, work: impl FnOnce(Ctx) -> F + Send + 'static) -> Reply
+    where
+        R: Render,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        let rendered = self.operate(scope, |ctx| async {
+            let state = ctx.state.clone();
+            Rendered::of(&work(ctx).await?, Form::TextAndData, state.now())
+        });
+        reply_for(&self.0.shared, rendered.await).await
+    }
+
+    /// As [`command`](Self::command), for a route or a page that wants only the data.
+    pub async fn show<T, F>(
+        &self,
+        scope: Scope,
+        work: impl FnOnce(Ctx) -> F + Send + 'static,
+    ) -> Result<serde_json::Value>
+    where
+        T: Serialize,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let shown = self.operate(scope, |ctx| async { exit::to_data(&work(ctx).await?) }).await;
+        let secrets = self.0.shared.vault.secrets();
+        shown.map(|data| exit::data(data, &secrets)).map_err(|failure| exit::failure(failure, &secrets))
+    }
+
+    /// As [`command`](Self::command), for a value that stays in this process. Nothing is redacted.
     pub async fn operate<T, F>(&self, scope: Scope, work: impl FnOnce(Ctx) -> F + Send + 'static) -> Result<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let ctx = Ctx::new(self.0.shared.clone(), Origin::Operator, scope, None, CancellationToken::new());
-        let (reply, answer) = oneshot::channel();
-        let task = async move { drop(reply.send(contained(&ctx, async { work(ctx.clone()).await }).await)) };
-        self.submit(Work::Operate(task.boxed()), answer).await
+        let (shared, (reply, answer)) = (self.0.shared.clone(), oneshot::channel());
+        let task = async move {
+            let call = async {
+                let ctx = shared.begin_call(Origin::Operator, scope, None, CancellationToken::new());
+                run_call(&shared, &ctx, work(ctx.clone()).boxed()).await
+            };
+            drop(reply.send(contain_panic(&shared, call).await));
+        };
+        self.submit(Work::Operate(task.boxed()))?;
+        answer.await.unwrap_or_else(|_| Err(Failure::stopped()))
     }
 
     /// Gives a platform that had no credentials a client that has them.
     pub async fn adopt(&self, setup: PlatformSetup) {
-        let shared = &self.0.shared;
-        let id = setup.platform.spec().id;
-        let Some(station) = shared.stations.iter().find(|station| station.id == id) else { return };
-        let secrets = setup.platform.secrets();
-        shared.vault().configure(secrets);
-        station.mount(setup).await;
+        let (shared, client) = (&self.0.shared, Arc::new(PlatformClient::new(setup)));
+        let Some(address) = shared.platforms.iter().find(|address| address.id == client.spec.id) else {
+            return;
+        };
+        shared.vault.add_configured(client.setup.platform.secrets());
+        if address.actor.ask(|done| Message::UseClient(client.clone(), done)).await != Some(Ok(())) {
+            // The actor is down, and takes up this client when it is restarted.
+            address.client.send_replace(client);
+        }
     }
 
-    /// Runs every job once, now.
+    /// Runs every background job once, now.
     pub async fn run_jobs(&self) {
         let (reply, answer) = oneshot::channel();
         drop(self.0.supervisor.cast(Order::Schedulers(reply)));
@@ -163,11 +220,6 @@ impl Orchestrator {
             drop(scheduler.cast(Tick::Now(done)));
             drop(ended.await);
         }
-    }
-
-    /// The credentials that the system holds.
-    pub fn secrets(&self) -> Arc<Secrets> {
-        self.0.shared.secrets()
     }
 
     /// Lets the calls in flight end, then stops every actor and closes the store.
@@ -181,7 +233,7 @@ impl Orchestrator {
         self.0.stopped.cancelled().await;
     }
 
-    async fn submit<T>(&self, work: Work, answer: oneshot::Receiver<Result<T>>) -> Result<T> {
+    fn submit(&self, work: Work) -> Result<()> {
         if self.0.shared.stopping.is_cancelled() {
             return Err(Failure::stopped());
         }
@@ -189,18 +241,30 @@ impl Orchestrator {
         let permit = permit.map_err(|_| {
             Failure::new(FailureKind::Limit, "too many calls are in flight; call again when they have ended")
         })?;
-        drop(self.0.gateway.cast((work, permit)));
-        answer.await.unwrap_or_else(|_| Err(Failure::stopped()))
+        self.0.gateway.cast((work, permit)).map_err(|_| Failure::stopped())
     }
 }
 
-async fn upkeep(ctx: Ctx) -> Result<()> {
-    let (connected, conduct) = (ctx.connected_holders(), ctx.policy().conduct.clone());
-    let swept = ctx.state().write(move |tx| {
-        sessions::end_abandoned(tx, &connected)?;
-        journal::sweep(tx, &conduct)
+/// A job for each platform's outbox, and one that ends abandoned sessions and prunes the journal.
+fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = BackgroundJob> {
+    let outboxes = shared.platforms.iter().map(|address| {
+        let id = address.id.clone();
+        BackgroundJob::new("outbox", move |ctx| {
+            let platform = ctx.platforms.get(id.as_str());
+            async { delivery::send_in_background(&platform?).await }
+        })
     });
-    swept.await
+    let upkeep = BackgroundJob::new("upkeep", move |Ctx { state, policy, .. }| {
+        let connected = connected.lock().clone();
+        async move {
+            let swept = state.write(move |tx| {
+                sessions::end_abandoned(tx, &connected)?;
+                ledger::sweep(tx, &policy.conduct)
+            });
+            swept.await
+        }
+    });
+    outboxes.chain([upkeep])
 }
 
 /// One caller's way to the tools.
@@ -212,14 +276,26 @@ pub struct Client {
 impl Client {
     /// Calls a tool. After `cancel`, or if this future is dropped, no write is started; one that
     /// has left is still recorded.
-    pub async fn call(&self, tool: &str, arguments: JsonObject, cancel: CancellationToken) -> Reply {
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: JsonObject,
+        form: Form,
+        cancel: CancellationToken,
+    ) -> Reply {
         let cancel = cancel.child_token();
         let _abandoned = cancel.clone().drop_guard();
         let (reply, answer) = oneshot::channel();
-        let call = ToolCall { caller: self.caller.clone(), tool: tool.into(), arguments, cancel, reply };
-        let outcome = self.system.submit(Work::Call(call), answer).await;
-        let shared = &self.system.0.shared;
-        Reply::new(outcome, &shared.secrets(), shared.clock.now())
+        let call = ToolCall { caller: self.caller.clone(), tool: tool.into(), arguments, form, cancel };
+        let failure = match self.system.submit(Work::Call(call, reply)) {
+            Ok(()) => match answer.await {
+                Ok(reply) => return reply,
+                Err(_) => Failure::stopped(),
+            },
+            Err(failure) => failure,
+        };
+        tracing::info!(outcome = %failure.kind.label(), "call turned away");
+        reply_for(&self.system.0.shared, Err(failure)).await
     }
 
     /// The caller has gone for good. A session of its own ends as cut off.
@@ -230,14 +306,14 @@ impl Client {
             None => Ok(()),
         });
         if let Err(failure) = ended.await {
-            tracing::debug!(%failure, "session left open");
+            tracing::debug!(reason = %failure.kind.label(), "session left open");
         }
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        let mut connected = self.system.0.shared.connected.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connected = self.system.0.connected.lock();
         if let Some(at) = connected.iter().position(|holder| *holder == self.caller.holder) {
             connected.swap_remove(at);
         }

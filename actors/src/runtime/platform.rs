@@ -1,225 +1,176 @@
-//! The platform actor: it owns the breaker and the pacing, and spawns the HTTP jobs.
+//! The platform actor. It owns the client, the breaker, the pacing and what is known of our account.
 //!
-//! Its mailbox is bounded by the platform's permits. Its handler awaits nothing.
+//! It makes no request itself: a caller asks it for a ticket, runs its job, and reports back. Its
+//! mailbox is bounded by the gateway's permits. Its handler awaits nothing but the store.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use futures::future::BoxFuture;
-use moltkeeper_platforms::{ActionKind, Limits, PlatformId, Time};
+use moltkeeper_platforms::{Account, ActionKind, Limits, Tier, Time};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot::Sender;
-use tokio::task::JoinSet;
 
-use crate::handles::call::Shared;
-use crate::handles::platform::Station;
-use crate::rules::pacing::{Budget, PACING, Pacing};
-use crate::{Breaker, CIRCUITS, Circuit, Defunct, Durability, Failure, FailureKind, Observation, State};
+use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
+use crate::handles::{PlatformAddress, Shared};
+use crate::records::account::{ACCOUNTS, KnownAccount};
+use crate::records::traffic::{CIRCUITS, PACING};
+use crate::rules::pacing::Pacing;
+use crate::{
+    Breaker, Circuit, CircuitChange, Defunct, Durability, Failure, FailureKind, Observation, PlatformView,
+    Result,
+};
 
-/// How a job is admitted and paced.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lane {
-    /// Each request is charged to the read budget. A half-open circuit makes it the probe.
-    Read,
-    /// A read that also passes an open circuit.
-    Probe,
-    /// Already paced as a whole. Needs a closed circuit.
-    Write(ActionKind),
-    /// The answer to a challenge, which cannot wait for anything.
-    Urgent,
+pub(super) struct PlatformActor;
+
+pub(super) struct Arguments {
+    pub(super) shared: Arc<Shared>,
+    pub(super) address: Arc<PlatformAddress>,
+    pub(super) restarts: u32,
 }
 
-/// Given whether it is the probe, or why it was refused, a job makes the future that does it.
-pub(crate) type Start = Box<dyn FnOnce(Result<bool, Failure>) -> BoxFuture<'static, ()> + Send>;
-
-pub(crate) struct Job {
-    pub(crate) visit: u64,
-    pub(crate) lane: Lane,
-    pub(crate) start: Start,
-}
-
-/// A change to a circuit that a person or the agent asks for.
-#[derive(Debug, Clone)]
-pub enum CircuitChange {
-    /// Closes it, also from defunct.
-    Reset,
-    /// Gives the platform up, for this reason.
-    Defunct(String),
-    /// Counts an outcome that was observed elsewhere.
-    Record(Observation),
-    /// Takes over an imported breaker.
-    Replace(Breaker),
-}
-
-pub(crate) enum Message {
-    Run(Job),
-    /// The probe has ended. Without an outcome it only gives its ticket back.
-    Probed(Option<Observation>),
-    /// A call that used this platform has ended.
-    Visited(Option<Observation>),
-    /// Charges one read, or answers when one may go.
-    AdmitRead {
-        limits: Limits,
-        spare: u32,
-        reply: Sender<Option<Time>>,
-    },
-    /// Answers when a write may go, if not now; and if now, charges it when asked to.
-    AdmitWrite {
-        kind: ActionKind,
-        limits: Limits,
-        charge: bool,
-        reply: Sender<Option<Time>>,
-    },
-    WriteEnded {
-        kind: ActionKind,
-        counted: bool,
-    },
-    Hold(Budget, Time),
-    Change(CircuitChange),
-    /// The stored records were replaced by these.
-    Reload(Breaker, Pacing),
-    Observe {
-        limits: Limits,
-        reply_kind: ActionKind,
-        reply: Sender<PlatformView>,
-    },
-    /// The client's code panicked, so whatever it holds in memory is suspect.
-    Panicked,
-}
-
-/// What a platform actor says of itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PlatformView {
-    /// The state of its circuit.
-    pub circuit: Circuit,
-    /// The breaker's counters and times.
-    pub breaker: Breaker,
-    /// Reads that could go now.
-    pub reads_left: u32,
-    /// When the next post may go, if not now.
-    pub next_post: Option<Time>,
-    /// When the next reply may go, if not now.
-    pub next_reply: Option<Time>,
-    /// What is left of the daily cap on replies, if there is one.
-    pub replies_left: Option<u32>,
-    /// How often the actor was restarted after a panic.
-    pub restarts: u32,
-}
-
-pub(crate) struct PlatformActor {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) station: Arc<Station>,
-}
-
-pub(crate) struct Running {
+pub(super) struct PlatformState {
+    shared: Arc<Shared>,
+    address: Arc<PlatformAddress>,
+    myself: ActorRef<Message>,
+    restarts: u32,
+    client: Arc<PlatformClient>,
     breaker: Breaker,
     pacing: Pacing,
-    /// The visit that holds the one probe ticket, and its jobs that wait for the verdict.
-    probe: Option<(u64, Vec<Job>)>,
-    jobs: JoinSet<()>,
-}
-
-pub(crate) async fn stored(state: &State, id: PlatformId) -> Result<(Breaker, Pacing), Failure> {
-    state.read(move |tx| Ok((tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?))).await
+    known: KnownAccount,
+    /// The call that is probing, and its other reads, which wait for the probe's outcome.
+    probe: Option<(u64, Vec<Admission>)>,
+    /// While one call asks the platform about our account, the others that wanted to.
+    account_check: Option<Vec<Sender<Option<Turn>>>>,
 }
 
 impl Actor for PlatformActor {
     type Msg = Message;
-    type State = Running;
-    type Arguments = ();
+    type State = PlatformState;
+    type Arguments = Arguments;
 
-    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Running, ActorProcessingErr> {
-        let (breaker, pacing) = stored(&self.shared.state, self.station.id.clone()).await?;
-        Ok(Running { breaker, pacing, probe: None, jobs: JoinSet::new() })
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        Arguments { shared, address, restarts }: Arguments,
+    ) -> Result<PlatformState, ActorProcessingErr> {
+        let previous = address.client.borrow().clone();
+        let client = if restarts == 0 { previous } else { Arc::new(previous.renewed()?) };
+        let mut state = PlatformState {
+            shared,
+            address,
+            myself,
+            restarts,
+            client: client.clone(),
+            breaker: Breaker::default(),
+            pacing: Pacing::default(),
+            known: KnownAccount::default(),
+            probe: None,
+            account_check: None,
+        };
+        state.load(client).await?;
+        Ok(state)
     }
 
     async fn handle(
         &self,
-        _: ActorRef<Message>,
+        myself: ActorRef<Message>,
         message: Message,
-        state: &mut Running,
+        state: &mut PlatformState,
     ) -> Result<(), ActorProcessingErr> {
-        while state.jobs.try_join_next().is_some() {}
-        let now = self.shared.clock.now();
+        let now = state.shared.state.now();
         match message {
-            Message::Run(job) => self.run(state, job, now),
-            Message::Probed(outcome) => {
-                self.record(state, outcome, true, now);
-                for job in state.probe.take().map(|(_, waiting)| waiting).unwrap_or_default() {
-                    self.run(state, job, now);
+            Message::Admit(admission) => state.admit(admission, now),
+            Message::ProbeEnded(observation) => {
+                state.observe(observation, true, now);
+                for admission in state.probe.take().map(|(_, waiting)| waiting).unwrap_or_default() {
+                    state.admit(admission, now);
                 }
             }
-            Message::Visited(outcome) => self.record(state, outcome, false, now),
-            Message::AdmitRead { limits, spare, reply } => {
-                let wait = state.pacing.read_wait(&limits, spare, now);
-                if wait.is_none() {
-                    state.pacing.charge_read(now);
-                }
-                let _ = reply.send(wait);
-            }
-            Message::AdmitWrite { kind, limits, charge, reply } => {
-                let wait = state.pacing.write_wait(kind, &limits, now);
-                if wait.is_none() && charge {
-                    state.pacing.charge_write(kind, now);
-                    // The claim follows this into the state actor's mailbox, and syncs both.
-                    self.save(state, Durability::Soon);
-                }
-                let _ = reply.send(wait);
-            }
+            Message::CallEnded(observation) => state.observe(observation, false, now),
+            Message::ChargeRead { sparing, reply } => _ = reply.send(state.charge_read(sparing, now)),
+            Message::PaceWrite { kind, charge, reply } => _ = reply.send(state.pace_write(kind, charge, now)),
             Message::WriteEnded { kind, counted } => {
-                state.pacing.finish_write(kind, counted, now);
-                self.save(state, Durability::Soon);
+                state.pacing.finish_write(state.client.paced_as(kind), counted, now);
+                state.save(Durability::Soon);
             }
             Message::Hold(budget, until) => {
                 state.pacing.hold(budget, until);
-                self.save(state, Durability::Flushed);
+                state.save(Durability::Flushed);
             }
-            Message::Change(change) => self.change(state, change, now),
-            Message::Reload(breaker, pacing) => {
-                (state.breaker, state.pacing) = (breaker, pacing);
-                self.save(state, Durability::Flushed);
+            Message::ChangeCircuit(change, reply) => {
+                state.change_circuit(change, now);
+                _ = reply.send(state.view(now));
             }
-            Message::Observe { limits, reply_kind, reply } => {
-                let _ = reply.send(PlatformView {
-                    circuit: state.breaker.circuit(now),
-                    breaker: state.breaker.clone(),
-                    reads_left: state.pacing.reads_left(&limits, now),
-                    next_post: state.pacing.write_wait(ActionKind::Post, &limits, now),
-                    next_reply: state.pacing.write_wait(reply_kind, &limits, now),
-                    replies_left: state.pacing.replies_left(&limits, now),
-                    restarts: self.station.restarts.load(Ordering::Relaxed),
-                });
+            Message::View(reply) => _ = reply.send(state.view(now)),
+            Message::Account(reply) => _ = reply.send(state.account()),
+            Message::BeginAccountCheck(reply) => state.begin_account_check(reply, now),
+            Message::AccountCheckEnded => {
+                for reply in state.account_check.take().unwrap_or_default() {
+                    state.begin_account_check(reply, now);
+                }
             }
-            Message::Panicked => {
-                self.save(state, Durability::Flushed);
-                return Err("the platform's client panicked".into());
+            Message::LearnAccount { key, learned, check_at, done } => {
+                if key == state.client.account {
+                    state.learn_account(learned, check_at);
+                }
+                _ = done.send(());
+            }
+            Message::Reload(reply) => _ = reply.send(state.load(state.client.clone()).await),
+            Message::UseClient(client, reply) => {
+                state.save(Durability::Soon);
+                _ = reply.send(state.load(client).await);
+            }
+            Message::ClientPanicked => {
+                state.save(Durability::Flushed);
+                myself.stop(Some("its client panicked".into()));
             }
         }
         Ok(())
     }
 }
 
-impl PlatformActor {
-    fn run(&self, state: &mut Running, job: Job, now: Time) {
-        let circuit = state.breaker.circuit(now);
-        let admission = match (job.lane, circuit, &mut state.probe) {
-            (Lane::Urgent, ..) | (Lane::Read | Lane::Write(_), Circuit::Closed, _) => Ok(false),
-            (_, Circuit::Defunct, _) => Err(self.refusal(&state.breaker, circuit)),
-            (Lane::Read, Circuit::HalfOpen, Some((visit, waiting))) if *visit == job.visit => {
-                return waiting.push(job);
-            }
-            (Lane::Probe, _, probe @ None) | (Lane::Read, Circuit::HalfOpen, probe @ None) => {
-                *probe = Some((job.visit, Vec::new()));
-                Ok(true)
-            }
-            _ => Err(self.refusal(&state.breaker, circuit)),
-        };
-        state.jobs.spawn((job.start)(admission));
+impl PlatformState {
+    /// Takes up `client`, and the stored records that go with it.
+    async fn load(&mut self, client: Arc<PlatformClient>) -> Result<()> {
+        let (id, key) = (self.address.id.clone(), client.account.0.clone());
+        let stored = self.shared.state.read(move |tx| {
+            let (breaker, pacing) = (tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?);
+            Ok((breaker, pacing, tx.get_or_default(&ACCOUNTS, &(id, key))?))
+        });
+        (self.breaker, self.pacing, self.known) = stored.await?;
+        self.address.client.send_replace(client.clone());
+        self.client = client;
+        Ok(())
     }
 
-    fn refusal(&self, breaker: &Breaker, circuit: Circuit) -> Failure {
-        let id = &self.station.id;
+    fn save(&self, durability: Durability) {
+        let (id, breaker, pacing) = (self.address.id.clone(), self.breaker.clone(), self.pacing.clone());
+        self.shared.state.note(durability, move |tx| {
+            tx.put(&CIRCUITS, &id, &breaker)?;
+            tx.put(&PACING, &id, &pacing)
+        });
+    }
+
+    fn admit(&mut self, admission: Admission, now: Time) {
+        let circuit = self.breaker.circuit(now);
+        let probe = match (admission.lane, circuit, &mut self.probe) {
+            (Lane::Urgent, ..) | (Lane::Read | Lane::Write(_), Circuit::Closed, _) => Ok(None),
+            (_, Circuit::Defunct, _) => Err(self.refusal(circuit)),
+            (Lane::Read, Circuit::HalfOpen, Some((call_id, waiting))) if *call_id == admission.call_id => {
+                return waiting.push(admission);
+            }
+            (Lane::Probe, _, probe @ None) | (Lane::Read, Circuit::HalfOpen, probe @ None) => {
+                *probe = Some((admission.call_id, Vec::new()));
+                Ok(Some(Turn::new(self.myself.clone(), Message::ProbeEnded(None))))
+            }
+            _ => Err(self.refusal(circuit)),
+        };
+        let Admission { lane, reply, .. } = admission;
+        let ticket = |probe| Ticket { lane, client: self.client.clone(), account: self.account(), probe };
+        _ = reply.send(probe.map(ticket));
+    }
+
+    fn refusal(&self, circuit: Circuit) -> Failure {
+        let (id, breaker) = (&self.address.id, &self.breaker);
         let cause = match (&breaker.defunct, circuit) {
             (Some(defunct), _) => {
                 format!("{id} is marked defunct ({}); only a reset revives it", defunct.reason)
@@ -236,35 +187,93 @@ impl PlatformActor {
         Failure::new(FailureKind::CircuitOpen, cause).until(until)
     }
 
-    fn record(&self, state: &mut Running, outcome: Option<Observation>, probe: bool, now: Time) {
+    fn observe(&mut self, observation: Option<Observation>, probe: bool, now: Time) {
         let routine =
-            state.breaker.consecutive_failures == 0 && !matches!(outcome, Some(Observation::Failure(_)));
-        if let Some(outcome) = outcome {
-            let before = state.breaker.circuit(now);
-            state.breaker.record(outcome, probe, &self.shared.policy.circuit, now, fastrand::f64());
-            let circuit = state.breaker.circuit(now);
+            self.breaker.consecutive_failures == 0 && !matches!(observation, Some(Observation::Failure(_)));
+        if let Some(observation) = observation {
+            let before = self.breaker.circuit(now);
+            self.breaker.record(observation, probe, &self.shared.policy.circuit, now, fastrand::f64());
+            let circuit = self.breaker.circuit(now);
             if circuit != before {
-                tracing::info!(platform = %self.station.id, %circuit, "circuit changed");
+                tracing::info!(platform = %self.address.id, %circuit, "circuit changed");
             }
         }
-        self.save(state, if routine { Durability::Soon } else { Durability::Flushed });
+        self.save(if routine { Durability::Soon } else { Durability::Flushed });
     }
 
-    fn change(&self, state: &mut Running, change: CircuitChange, now: Time) {
+    fn change_circuit(&mut self, change: CircuitChange, now: Time) {
         match change {
-            CircuitChange::Reset => state.breaker.reset(),
-            CircuitChange::Defunct(reason) => state.breaker.defunct = Some(Defunct { since: now, reason }),
-            CircuitChange::Record(outcome) => self.record(state, Some(outcome), false, now),
-            CircuitChange::Replace(breaker) => state.breaker = breaker,
+            CircuitChange::Reset => self.breaker.reset(),
+            CircuitChange::Defunct(reason) => self.breaker.defunct = Some(Defunct { since: now, reason }),
+            CircuitChange::Record(observation) => self.observe(Some(observation), false, now),
+            CircuitChange::Replace(breaker) => self.breaker = breaker,
         }
-        self.save(state, Durability::Flushed);
+        self.save(Durability::Flushed);
     }
 
-    fn save(&self, state: &Running, durability: Durability) {
-        let (id, breaker, pacing) = (self.station.id.clone(), state.breaker.clone(), state.pacing.clone());
-        self.shared.state.note(durability, move |tx| {
-            tx.put(&CIRCUITS, &id, &breaker)?;
-            tx.put(&PACING, &id, &pacing)
-        });
+    fn limits(&self, now: Time) -> Limits {
+        self.client.setup.limits.over(self.client.spec.limits_for(&self.known.account, now))
+    }
+
+    fn charge_read(&mut self, sparing: bool, now: Time) -> Option<Time> {
+        let limits = self.limits(now);
+        let spare = if sparing { limits.reads_per_minute / 10 } else { 0 };
+        let wait = self.pacing.read_wait(&limits, spare, now);
+        if wait.is_none() {
+            self.pacing.charge_read(now);
+        }
+        wait
+    }
+
+    fn pace_write(&mut self, kind: ActionKind, charge: bool, now: Time) -> Option<Time> {
+        let kind = self.client.paced_as(kind);
+        let wait = self.pacing.write_wait(kind, &self.limits(now), now);
+        if wait.is_none() && charge {
+            self.pacing.charge_write(kind, now);
+            // The claim follows this into the state actor's mailbox, and syncs both.
+            self.save(Durability::Soon);
+        }
+        wait
+    }
+
+    fn view(&self, now: Time) -> PlatformView {
+        let limits = self.limits(now);
+        PlatformView {
+            circuit: self.breaker.circuit(now),
+            breaker: self.breaker.clone(),
+            reads_left: self.pacing.reads_left(&limits, now),
+            next_post: self.pacing.write_wait(ActionKind::Post, &limits, now),
+            next_reply: self.pacing.write_wait(self.client.paced_as(ActionKind::Reply), &limits, now),
+            replies_left: self.pacing.replies_left(&limits, now),
+            restarts: self.restarts,
+        }
+    }
+
+    fn account(&self) -> Account {
+        let mut account = self.known.account.clone();
+        account.name = account.name.or_else(|| self.client.setup.name.clone());
+        account
+    }
+
+    fn begin_account_check(&mut self, reply: Sender<Option<Turn>>, now: Time) {
+        match &mut self.account_check {
+            _ if self.known.check_at.is_some_and(|at| at > now) => _ = reply.send(None),
+            Some(waiting) => waiting.push(reply),
+            None => {
+                self.account_check = Some(Vec::new());
+                _ = reply.send(Some(Turn::new(self.myself.clone(), Message::AccountCheckEnded)));
+            }
+        }
+    }
+
+    fn learn_account(&mut self, learned: Account, check_at: Option<Time>) {
+        let known = &mut self.known;
+        known.account.name = learned.name.or(known.account.name.take());
+        if learned.tier != Tier::Unknown {
+            known.account.tier = learned.tier;
+        }
+        known.check_at = check_at.or(known.check_at);
+        let (key, known) = ((self.address.id.clone(), self.client.account.0.clone()), known.clone());
+        self.shared.state.note(Durability::Flushed, move |tx| tx.put(&ACCOUNTS, &key, &known));
     }
 }

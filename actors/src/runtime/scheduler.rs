@@ -1,4 +1,4 @@
-//! The scheduler actor: one for each job, running it once a second.
+//! The scheduler actor: one for each background job, running it once a second.
 //!
 //! Its mailbox holds one tick. Its handler awaits the job, which keeps runs from overlapping and
 //! lets a stop wait for the run in progress; a slow job holds up only itself.
@@ -12,7 +12,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::handles::call::{Origin, Shared};
+use crate::handles::{Origin, Shared};
 use crate::{Ctx, Result, Scope};
 
 const PERIOD: Duration = Duration::from_secs(1);
@@ -20,7 +20,7 @@ const PERIOD: Duration = Duration::from_secs(1);
 /// Work that nobody calls for. Each run looks at the clock and does whatever is due.
 #[derive(Clone)]
 pub struct BackgroundJob {
-    pub(crate) name: &'static str,
+    pub(super) name: &'static str,
     run: Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<()>> + Send + Sync>,
 }
 
@@ -34,15 +34,15 @@ impl BackgroundJob {
     }
 }
 
-pub(crate) enum Tick {
+pub(super) enum Tick {
     Periodic,
     Now(oneshot::Sender<()>),
 }
 
-pub(crate) struct Scheduler {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) job: BackgroundJob,
-    pub(crate) periodic: bool,
+pub(super) struct Scheduler {
+    pub(super) shared: Arc<Shared>,
+    pub(super) job: BackgroundJob,
+    pub(super) periodic: bool,
 }
 
 impl Actor for Scheduler {
@@ -63,17 +63,12 @@ impl Actor for Scheduler {
         tick: Tick,
         (): &mut (),
     ) -> Result<(), ActorProcessingErr> {
-        let ctx = Ctx::new(
-            self.shared.clone(),
-            Origin::Background,
-            Scope::default(),
-            None,
-            CancellationToken::new(),
-        );
+        let ctx =
+            self.shared.begin_call(Origin::Background, Scope::default(), None, CancellationToken::new());
         if let Err(failure) = (self.job.run)(ctx.clone()).await {
-            tracing::warn!(job = self.job.name, %failure, "job failed");
+            tracing::warn!(job = self.job.name, reason = %failure.kind.label(), "background job failed");
         }
-        ctx.finish(false);
+        ctx.platforms.finish(false);
         match tick {
             Tick::Periodic => drop(myself.send_after(PERIOD, || Tick::Periodic)),
             Tick::Now(done) => drop(done.send(())),

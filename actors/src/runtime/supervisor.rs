@@ -3,58 +3,60 @@
 //! Only lifecycle events reach its mailbox. Its handler awaits other actors starting and stopping.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SupervisionEvent};
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
-use crate::BackgroundJob;
-use crate::handles::call::Shared;
-use crate::handles::platform::Station;
-use crate::runtime::gateway::Gateway;
-use crate::runtime::platform::PlatformActor;
-use crate::runtime::scheduler::{Scheduler, Tick};
+use super::BackgroundJob;
+use super::platform::{self, PlatformActor};
+use super::scheduler::{Scheduler, Tick};
+use super::sender::Sender;
+use crate::handles::{PlatformAddress, Shared};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 /// A child that stays up this long starts again from the first backoff.
-const FORGIVEN_AFTER: Duration = Duration::from_secs(600);
+const BACKOFF_RESET_AFTER: Duration = Duration::from_secs(600);
 /// Long enough for any call to end by its own deadline.
 const DRAIN_TIME: Duration = Duration::from_secs(50);
 
 /// A child that is restarted alone.
-pub(crate) enum Role {
-    Platform(Arc<Station>),
+pub(super) enum Role {
+    Platform(Arc<PlatformAddress>),
+    Sender(Arc<PlatformAddress>),
     Scheduler { job: BackgroundJob, periodic: bool },
 }
 
 struct Child {
     role: Role,
     running: Option<ActorCell>,
-    crashes: u32,
+    restarts: u32,
+    recent_crashes: u32,
     last_crash: Instant,
 }
 
 /// What the supervisor is put in charge of. It cannot do without `gateway` or the state actor.
-pub(crate) struct Charge {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) gateway: ActorRef<<Gateway as Actor>::Msg>,
-    pub(crate) permits: (Arc<Semaphore>, u32),
-    pub(crate) roles: Vec<Role>,
+pub(super) struct Arguments {
+    pub(super) shared: Arc<Shared>,
+    pub(super) gateway: ActorCell,
+    /// The gateway's permits, and how many there are in all.
+    pub(super) permits: (Arc<Semaphore>, u32),
+    /// In the order of starting. Each sends only to those before it.
+    pub(super) roles: Vec<Role>,
 }
 
-pub(crate) enum Order {
+pub(super) enum Order {
     Restart(usize),
     /// Answers with the running schedulers.
     Schedulers(oneshot::Sender<Vec<ActorRef<Tick>>>),
     Shutdown,
 }
 
-pub(crate) struct Supervisor;
+pub(super) struct Supervisor;
 
-pub(crate) struct Tree {
+pub(super) struct Tree {
     shared: Arc<Shared>,
     gateway: ActorCell,
     permits: (Arc<Semaphore>, u32),
@@ -64,18 +66,24 @@ pub(crate) struct Tree {
 impl Actor for Supervisor {
     type Msg = Order;
     type State = Tree;
-    type Arguments = Charge;
+    type Arguments = Arguments;
 
-    async fn pre_start(&self, myself: ActorRef<Order>, charge: Charge) -> Result<Tree, ActorProcessingErr> {
-        let Charge { shared, gateway, permits, roles } = charge;
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Order>,
+        arguments: Arguments,
+    ) -> Result<Tree, ActorProcessingErr> {
+        let Arguments { shared, gateway, permits, roles } = arguments;
         shared.state.actor.link(myself.get_cell());
         gateway.link(myself.get_cell());
         let mut children = Vec::new();
         for role in roles {
-            let running = Some(start(&myself, &shared, &role).await?);
-            children.push(Child { role, running, crashes: 0, last_crash: Instant::now() });
+            let mut child =
+                Child { role, running: None, restarts: 0, recent_crashes: 0, last_crash: Instant::now() };
+            child.start(&myself, &shared).await?;
+            children.push(child);
         }
-        Ok(Tree { shared, gateway: gateway.get_cell(), permits, children })
+        Ok(Tree { shared, gateway, permits, children })
     }
 
     async fn handle(
@@ -86,10 +94,17 @@ impl Actor for Supervisor {
     ) -> Result<(), ActorProcessingErr> {
         match order {
             Order::Restart(index) => {
-                let child = &mut tree.children[index];
-                child.running = Some(start(&myself, &tree.shared, &child.role).await?);
+                if tree.children[index].start(&myself, &tree.shared).await.is_err() {
+                    tree.restart_later(&myself, index);
+                }
             }
-            Order::Schedulers(reply) => drop(reply.send(tree.running(false).map(ActorRef::from).collect())),
+            Order::Schedulers(reply) => {
+                let schedulers =
+                    tree.children.iter().filter(|child| matches!(child.role, Role::Scheduler { .. }));
+                drop(reply.send(
+                    schedulers.filter_map(|child| child.running.clone()).map(ActorRef::from).collect(),
+                ));
+            }
             Order::Shutdown => tree.shut_down(&myself).await,
         }
         Ok(())
@@ -101,72 +116,83 @@ impl Actor for Supervisor {
         event: SupervisionEvent,
         tree: &mut Tree,
     ) -> Result<(), ActorProcessingErr> {
-        let (who, why) = match event {
-            SupervisionEvent::ActorFailed(who, error) => (who, error.to_string()),
-            SupervisionEvent::ActorTerminated(who, ..) => (who, "it stopped".into()),
+        let (who, error) = match event {
+            SupervisionEvent::ActorFailed(who, error) => (who, Some(error)),
+            SupervisionEvent::ActorTerminated(who, ..) => (who, None),
             _ => return Ok(()),
         };
-        if tree.shared.stopping.is_cancelled() {
-            return Ok(());
+        let index = tree.children.iter().position(|child| child.running.as_ref() == Some(&who));
+        match (error, index) {
+            // Only the state actor's handler returns errors, which are the disk's.
+            (Some(error), _) if error.is::<crate::Failure>() => tracing::error!(%error, "the store failed"),
+            (Some(_), Some(index)) => drop(tree.shared.panics.report(&tree.children[index].role.name())),
+            (Some(_), None) => drop(tree.shared.panics.report("the state actor or the gateway")),
+            (None, _) => {}
         }
-        let Some(index) = tree.children.iter().position(|child| child.running.as_ref() == Some(&who)) else {
-            tracing::error!(why, "the state actor or the gateway died; stopping");
-            tree.shut_down(&myself).await;
-            return Ok(());
-        };
-        let backoff = tree.children[index].crashed(&why);
-        myself.send_after(backoff, move || Order::Restart(index));
+        match index {
+            _ if tree.shared.stopping.is_cancelled() => {}
+            Some(index) => tree.restart_later(&myself, index),
+            None => {
+                tracing::error!("the state actor or the gateway died; stopping");
+                tree.shut_down(&myself).await;
+            }
+        }
         Ok(())
     }
 }
 
-async fn start(
-    parent: &ActorRef<Order>,
-    shared: &Arc<Shared>,
-    role: &Role,
-) -> Result<ActorCell, ActorProcessingErr> {
-    let (shared, parent) = (shared.clone(), parent.get_cell());
-    Ok(match role {
-        Role::Platform(station) => {
-            let (actor, _) =
-                Actor::spawn_linked(None, PlatformActor { shared, station: station.clone() }, (), parent)
-                    .await?;
-            station.actor.send_replace(Some(actor.clone()));
-            actor.get_cell()
+impl Role {
+    fn name(&self) -> String {
+        match self {
+            Self::Platform(address) => format!("{}'s actor", address.id),
+            Self::Sender(address) => format!("{}'s sender", address.id),
+            Self::Scheduler { job, .. } => format!("the {} job", job.name),
         }
-        Role::Scheduler { job, periodic } => {
-            let scheduler = Scheduler { shared, job: job.clone(), periodic: *periodic };
-            Actor::spawn_linked(None, scheduler, (), parent).await?.0.get_cell()
-        }
-    })
+    }
 }
 
 impl Child {
-    /// Notes a crash, and returns how long to wait before the restart.
-    fn crashed(&mut self, why: &str) -> Duration {
-        if self.last_crash.elapsed() > FORGIVEN_AFTER {
-            self.crashes = 0;
-        }
-        let backoff = (FIRST_BACKOFF * (1 << self.crashes.min(16))).min(MAX_BACKOFF);
-        (self.running, self.crashes, self.last_crash) = (None, self.crashes + 1, Instant::now());
-        let name = match &self.role {
-            Role::Platform(station) => {
-                station.actor.send_replace(None);
-                station.restarts.fetch_add(1, Ordering::Relaxed);
-                station.id.as_str()
+    async fn start(&mut self, parent: &ActorRef<Order>, shared: &Arc<Shared>) -> Result<(), SpawnErr> {
+        let (shared, parent) = (shared.clone(), parent.get_cell());
+        self.running = Some(match &self.role {
+            Role::Platform(address) => {
+                let arguments =
+                    platform::Arguments { shared, address: address.clone(), restarts: self.restarts };
+                let (actor, _) = Actor::spawn_linked(None, PlatformActor, arguments, parent).await?;
+                address.actor.replace(Some(actor.clone()));
+                actor.get_cell()
             }
-            Role::Scheduler { job, .. } => job.name,
-        };
-        tracing::error!(actor = name, why, ?backoff, "actor died; restarting it");
-        backoff
+            Role::Sender(address) => {
+                let (actor, _) =
+                    Actor::spawn_linked(None, Sender, (shared, address.id.clone()), parent).await?;
+                address.sender.replace(Some(actor.clone()));
+                actor.get_cell()
+            }
+            Role::Scheduler { job, periodic } => {
+                let scheduler = Scheduler { shared, job: job.clone(), periodic: *periodic };
+                Actor::spawn_linked(None, scheduler, (), parent).await?.0.get_cell()
+            }
+        });
+        Ok(())
     }
 }
 
 impl Tree {
-    fn running(&self, platforms: bool) -> impl Iterator<Item = ActorCell> + use<> {
-        let chosen =
-            self.children.iter().filter(|child| matches!(child.role, Role::Platform(_)) == platforms);
-        chosen.filter_map(|child| child.running.clone()).collect::<Vec<_>>().into_iter()
+    fn restart_later(&mut self, myself: &ActorRef<Order>, index: usize) {
+        let child = &mut self.children[index];
+        if child.last_crash.elapsed() > BACKOFF_RESET_AFTER {
+            child.recent_crashes = 0;
+        }
+        let backoff = (FIRST_BACKOFF * (1 << child.recent_crashes.min(16))).min(MAX_BACKOFF);
+        (child.running, child.last_crash) = (None, Instant::now());
+        (child.restarts, child.recent_crashes) = (child.restarts + 1, child.recent_crashes + 1);
+        match &child.role {
+            Role::Platform(address) => drop(address.actor.replace(None)),
+            Role::Sender(address) => drop(address.sender.replace(None)),
+            Role::Scheduler { .. } => {}
+        }
+        tracing::error!(actor = child.role.name(), ?backoff, "actor died; restarting it");
+        myself.send_after(backoff, move || Order::Restart(index));
     }
 
     /// Each actor stops only after everything that sends to it.
@@ -175,12 +201,17 @@ impl Tree {
         let (permits, total) = &self.permits;
         drop(tokio::time::timeout(DRAIN_TIME, permits.acquire_many(*total)).await);
         permits.close();
-        for actor in self.running(false).chain([self.gateway.clone()]) {
-            drop(actor.stop_and_wait(None, Some(DRAIN_TIME)).await);
+        drop(self.gateway.stop_and_wait(None, Some(DRAIN_TIME)).await);
+        for child in self.children.iter().rev() {
+            match (&child.running, &child.role) {
+                (Some(actor), Role::Scheduler { .. }) => {
+                    drop(actor.stop_and_wait(None, Some(DRAIN_TIME)).await)
+                }
+                (Some(actor), _) => drop(actor.drain_and_wait(Some(DRAIN_TIME)).await),
+                (None, _) => {}
+            }
         }
-        for actor in self.running(true).chain([self.shared.state.actor.get_cell()]) {
-            drop(actor.drain_and_wait(Some(DRAIN_TIME)).await);
-        }
+        drop(self.shared.state.actor.drain_and_wait(Some(DRAIN_TIME)).await);
         myself.stop(None);
     }
 }

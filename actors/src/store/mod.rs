@@ -16,6 +16,7 @@ use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 pub use table::{Key, Table};
+use tx::Draft;
 pub use tx::{Durability, Row, Tx};
 
 use crate::{Failure, Result};
@@ -116,26 +117,29 @@ impl Store {
         Ok(store)
     }
 
-    /// Runs `work`, and applies its changes if it succeeds.
-    pub(crate) fn transact<T>(
+    /// Runs `work`, and returns its changes without applying them.
+    pub(crate) fn draft<T>(
         &self,
         now: Time,
         durability: Durability,
         work: impl FnOnce(&mut Tx) -> Result<T>,
-    ) -> Result<Result<T>> {
+    ) -> Result<(T, Option<Draft>)> {
         let mut tx = Tx::new(self, now, durability);
-        let outcome = work(&mut tx);
-        if outcome.is_err() || !tx.has_changed {
-            return Ok(outcome);
-        }
-        let (durability, restoring) = (tx.durability, tx.restoring);
-        let changes = match tx.into_changes() {
-            Ok(changes) => changes,
-            Err(failure) => return Ok(Err(failure)),
-        };
+        Ok((work(&mut tx)?, tx.into_draft()?))
+    }
+
+    /// Applies the latest draft. An error means that the disk failed.
+    pub(crate) fn commit(&self, draft: Option<Draft>) -> Result<()> {
+        let Some(Draft { changes, durability, restoring, after_commit }) = draft else { return Ok(()) };
+        self.store_changes(changes, durability, restoring)?;
+        after_commit.into_iter().for_each(|action| action());
+        Ok(())
+    }
+
+    fn store_changes(&self, changes: Changes, durability: Durability, restoring: bool) -> Result<()> {
         if durability == Durability::Soon && !restoring {
             *self.waiting() = changes;
-            return Ok(outcome);
+            return Ok(());
         }
         self.waiting().clear();
         if restoring {
@@ -143,8 +147,7 @@ impl Store {
         } else {
             self.apply(batch_of(changes))?;
         }
-        self.persist(durability)?;
-        Ok(outcome)
+        self.persist(durability)
     }
 
     /// Hands the waiting changes to sled, whose thread writes them within [`UPKEEP_MILLIS`].
@@ -253,6 +256,20 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    impl Store {
+        fn transact<T>(
+            &self,
+            now: Time,
+            durability: Durability,
+            work: impl FnOnce(&mut Tx) -> Result<T>,
+        ) -> Result<Result<T>> {
+            match self.draft(now, durability, work) {
+                Ok((value, draft)) => self.commit(draft).map(|()| Ok(value)),
+                Err(failure) => Ok(Err(failure)),
+            }
+        }
+    }
 
     const NUMBERS: Table<(String, u64), u64> = Table::new("numbers");
 

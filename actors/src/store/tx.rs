@@ -43,9 +43,18 @@ pub struct Tx<'a> {
     now: Time,
     /// Its own changes, over those of earlier batches that still wait to be written.
     changes: BTreeMap<String, Option<Pending>>,
-    pub(super) has_changed: bool,
+    has_changed: bool,
+    durability: Durability,
+    restoring: bool,
+    after_commit: Vec<Box<dyn FnOnce()>>,
+}
+
+/// The changes of a batch that has run, ready to be applied.
+pub(crate) struct Draft {
+    pub(super) changes: Changes,
     pub(super) durability: Durability,
     pub(super) restoring: bool,
+    pub(super) after_commit: Vec<Box<dyn FnOnce()>>,
 }
 
 type Raw = Result<(String, Vec<u8>)>;
@@ -57,13 +66,31 @@ impl<'a> Tx<'a> {
             .iter()
             .map(|(key, bytes)| (key.clone(), bytes.clone().map(Pending::Encoded)))
             .collect();
-        Self { store, now, changes, has_changed: false, durability, restoring: false }
+        Self {
+            store,
+            now,
+            changes,
+            has_changed: false,
+            durability,
+            restoring: false,
+            after_commit: Vec::new(),
+        }
     }
 
-    pub(super) fn into_changes(self) -> Result<Changes> {
+    /// `None` if nothing was changed.
+    pub(super) fn into_draft(self) -> Result<Option<Draft>> {
+        let Self { changes, has_changed: true, durability, restoring, after_commit, .. } = self else {
+            return Ok(None);
+        };
         let encoded =
             |(key, change): (_, Option<Pending>)| Ok((key, change.map(|new| new.bytes()).transpose()?));
-        self.changes.into_iter().map(encoded).collect()
+        let changes = changes.into_iter().map(encoded).collect::<Result<_>>()?;
+        Ok(Some(Draft { changes, durability, restoring, after_commit }))
+    }
+
+    /// Runs `action` once this batch's changes are stored, and never if the batch fails.
+    pub(crate) fn after_commit(&mut self, action: impl FnOnce() + 'static) {
+        self.after_commit.push(Box::new(action));
     }
 
     fn change(&mut self, key: String, change: Option<Pending>) {

@@ -1,28 +1,25 @@
-//! The part of a platform that outlives its actor: the client, the permits and the write turn.
+//! A platform's client, with its settings and what follows from them.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::{Account, Limits, Name, Platform, PlatformId, Spec, Time};
-use ractor::ActorRef;
+use moltkeeper_platforms::{ActionKind, Name, Platform, Shape, Spec};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
-use tokio::sync::{Mutex, Semaphore, watch};
 
-use super::Message;
-use crate::LimitOverrides;
 use crate::records::account::AccountKey;
+use crate::{LimitOverrides, Result};
 
-/// Calls that may be using one platform at once. More are refused, so a stalled platform cannot
-/// take the others' room.
-pub(crate) const CALLS_PER_PLATFORM: usize = 128;
+/// Makes a client anew, with the same settings and credentials.
+pub type ClientFactory = Arc<dyn Fn() -> Result<Arc<dyn Platform>> + Send + Sync>;
 
 /// A platform with its settings.
 #[derive(Clone)]
 pub struct PlatformSetup {
     /// The client.
     pub platform: Arc<dyn Platform>,
+    /// Replaces the client when its actor is restarted. Without one, the same client carries on.
+    pub factory: Option<ClientFactory>,
     /// How long one request may take.
     pub timeout: Duration,
     /// Limits that replace the documented ones.
@@ -33,16 +30,17 @@ pub struct PlatformSetup {
     pub login_scope: String,
 }
 
-/// A client with what follows from it.
-pub(crate) struct Mounted {
+#[derive(Clone)]
+pub(crate) struct PlatformClient {
     pub(crate) setup: PlatformSetup,
     pub(crate) spec: Spec,
     pub(crate) account: AccountKey,
-    pub(crate) login_key: String,
+    /// The key of its stored login.
+    pub(super) login_key: String,
 }
 
-impl Mounted {
-    fn new(setup: PlatformSetup) -> Self {
+impl PlatformClient {
+    pub(crate) fn new(setup: PlatformSetup) -> Self {
         let spec = setup.platform.spec();
         let mut hash = Sha256::new_with_prefix(spec.id.as_str());
         for secret in setup.platform.secrets() {
@@ -53,49 +51,17 @@ impl Mounted {
         Self { setup, spec, account, login_key }
     }
 
-    pub(crate) fn limits(&self, account: &Account, now: Time) -> Limits {
-        self.setup.limits.over(self.spec.limits_for(account, now))
+    /// The kind whose cooldown a write of `kind` shares. In a chat room, a reply is one more message.
+    pub(crate) fn paced_as(&self, kind: ActionKind) -> ActionKind {
+        if kind.is_speech() && self.spec.shape == Shape::Stream { ActionKind::Post } else { kind }
     }
-}
 
-pub(crate) struct Station {
-    pub(crate) id: PlatformId,
-    mounted: RwLock<Arc<Mounted>>,
-    /// What is known of our account, as the store holds it. `None` until it is loaded.
-    pub(crate) known: Mutex<Option<crate::records::account::KnownAccount>>,
-    /// Held while the platform is asked about our account, so that parallel calls ask once.
-    pub(crate) account_turn: Mutex<()>,
-    /// Empty while the supervisor restarts the actor.
-    pub(crate) actor: watch::Sender<Option<ActorRef<Message>>>,
-    pub(crate) permits: Arc<Semaphore>,
-    /// Held from a write's last check until its outcome is recorded, so writes go singly.
-    pub(crate) write_turn: Mutex<()>,
-    pub(crate) restarts: AtomicU32,
-}
-
-impl Station {
-    pub(crate) fn new(setup: PlatformSetup) -> Self {
-        let mounted = Mounted::new(setup);
-        Self {
-            id: mounted.spec.id.clone(),
-            mounted: RwLock::new(Arc::new(mounted)),
-            known: Mutex::default(),
-            account_turn: Mutex::default(),
-            actor: watch::Sender::new(None),
-            permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
-            write_turn: Mutex::default(),
-            restarts: AtomicU32::new(0),
+    /// The client for a restarted actor. It is the same account's, whatever tokens the old one gained.
+    pub(crate) fn renewed(&self) -> Result<Self> {
+        let mut renewed = self.clone();
+        if let Some(factory) = &self.setup.factory {
+            renewed.setup.platform = factory()?;
         }
-    }
-
-    pub(crate) fn mounted(&self) -> Arc<Mounted> {
-        self.mounted.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Swaps in a client that has credentials.
-    pub(crate) async fn mount(&self, setup: PlatformSetup) {
-        let mut known = self.known.lock().await;
-        *self.mounted.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(Mounted::new(setup));
-        *known = None;
+        Ok(renewed)
     }
 }

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use moltkeeper_platforms::{Error, ErrorKind, Host, Limits, PlatformId, Result, Time};
+use moltkeeper_platforms::{Error, ErrorKind, Host, PlatformId, Result, Time};
 
-use super::{Lane, Message, PlatformHandle, Visit};
+use super::{Lane, Message, PlatformHandle};
+use crate::handles::usage::PlatformUsage;
 use crate::rules::pacing::Budget;
 use crate::{Durability, Table};
 
@@ -18,10 +19,9 @@ const MEMORIES: Table<PlatformId, String> = Table::new("platform.memory");
 const LEAST_TIME: Duration = Duration::from_millis(500);
 
 pub(super) struct JobHost {
-    pub(super) link: PlatformHandle,
-    pub(super) visit: Arc<Visit>,
-    pub(super) lane: Lane,
-    limits: Limits,
+    platform: PlatformHandle,
+    usage: Arc<PlatformUsage>,
+    lane: Lane,
     /// A request of this job left.
     pub(super) asked: AtomicBool,
     /// A request of this job got a proper answer.
@@ -31,29 +31,19 @@ pub(super) struct JobHost {
 }
 
 impl JobHost {
-    pub(super) fn new(link: PlatformHandle, visit: Arc<Visit>, lane: Lane, limits: Limits) -> Self {
-        Self {
-            link,
-            visit,
-            lane,
-            limits,
-            asked: false.into(),
-            succeeded: false.into(),
-            held_back: false.into(),
-        }
+    pub(super) fn new(platform: PlatformHandle, usage: Arc<PlatformUsage>, lane: Lane) -> Self {
+        Self { platform, usage, lane, asked: false.into(), succeeded: false.into(), held_back: false.into() }
     }
 
     async fn wait_for_read_budget(&self) -> Result<()> {
-        let ctx = self.link.ctx();
-        let limits = self.limits;
-        let spare = if ctx.is_sparing() { limits.reads_per_minute / 10 } else { 0 };
+        let sparing = self.platform.platforms.sparing;
         loop {
-            let asked = self.link.ask(|reply| Message::AdmitRead { limits, spare, reply }).await;
+            let asked = self.platform.ask(|reply| Message::ChargeRead { sparing, reply }).await;
             let Some(until) = asked.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))?
             else {
                 return Ok(());
             };
-            if !ctx.wait_until(until).await {
+            if !self.platform.wait_until(until).await {
                 self.held_back.store(true, Ordering::Relaxed);
                 return Err(Error::new(
                     ErrorKind::RateLimited,
@@ -68,67 +58,66 @@ impl JobHost {
 #[async_trait]
 impl Host for JobHost {
     fn now(&self) -> Time {
-        self.link.ctx().now()
+        self.platform.now()
     }
 
     async fn admit(&self) -> Result<Duration> {
         if matches!(self.lane, Lane::Read | Lane::Probe) {
             self.wait_for_read_budget().await?;
         }
-        let time_left = self.link.ctx().time_left();
+        let time_left = self.platform.time_left();
         if time_left < LEAST_TIME {
             return Err(Error::new(ErrorKind::OutOfTime, "this call had no time left for another request"));
         }
         self.asked.store(true, Ordering::Relaxed);
-        self.visit.tally().api.requests += 1;
-        Ok(time_left.min(self.link.mounted.setup.timeout))
+        self.usage.tally().api.requests += 1;
+        Ok(time_left.min(self.platform.client.setup.timeout))
     }
 
     fn succeeded(&self) {
         self.succeeded.store(true, Ordering::Relaxed);
-        self.visit.tally().succeeded = true;
+        self.usage.tally().succeeded = true;
     }
 
     fn exhausted(&self, until: Time) {
         match self.lane {
             // The limit was our own, which needs no hold.
             _ if self.held_back.load(Ordering::Relaxed) => {}
-            Lane::Read | Lane::Probe => self.link.tell(Message::Hold(Budget::Reads, until)),
-            Lane::Write(_) => self.link.tell(Message::Hold(Budget::Writes, until)),
+            Lane::Read | Lane::Probe => self.platform.tell(Message::Hold(Budget::Reads, until)),
+            Lane::Write(_) => self.platform.tell(Message::Hold(Budget::Writes, until)),
             Lane::Urgent => {}
         }
     }
 
     fn redact(&self, body: String) -> String {
-        let configured = self.link.ctx().shared().vault().configured();
-        configured.redact(body)
+        self.platform.vault().redact_response(body)
     }
 
     async fn load_login(&self) -> Option<String> {
-        let key = self.link.mounted.login_key.clone();
-        self.link.ctx().state().read(move |tx| tx.get(&LOGINS, &key)).await.ok()?
+        let key = self.platform.client.login_key.clone();
+        self.platform.state().read(move |tx| tx.get(&LOGINS, &key)).await.ok()?
     }
 
     async fn save_login(&self, login: String) {
-        let key = self.link.mounted.login_key.clone();
-        let saved = self.link.ctx().state().write(move |tx| {
+        let key = self.platform.client.login_key.clone();
+        let saved = self.platform.state().write(move |tx| {
             tx.set_durability(Durability::Synced);
             tx.put(&LOGINS, &key, &login)
         });
         if let Err(failure) = saved.await {
-            tracing::error!(%failure, "login was not stored");
+            tracing::error!(kind = failure.kind.label(), "login was not stored");
         }
     }
 
     async fn load_memory(&self) -> Result<Option<String>> {
-        let id = self.link.id().clone();
-        let loaded = self.link.ctx().state().read(move |tx| tx.get(&MEMORIES, &id));
+        let id = self.platform.id().clone();
+        let loaded = self.platform.state().read(move |tx| tx.get(&MEMORIES, &id));
         loaded.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
     }
 
     async fn save_memory(&self, memory: String) -> Result<()> {
-        let id = self.link.id().clone();
-        let saved = self.link.ctx().state().write(move |tx| {
+        let id = self.platform.id().clone();
+        let saved = self.platform.state().write(move |tx| {
             tx.set_durability(Durability::Synced);
             tx.put(&MEMORIES, &id, &memory)
         });

@@ -1,255 +1,182 @@
-//! One call's handle on one platform actor.
+//! One call's handle on one platform.
 
+mod account;
 mod client;
 mod host;
+mod job;
+mod messages;
 mod reads;
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures::FutureExt;
-use moltkeeper_platforms as platforms;
-use moltkeeper_platforms::{
-    Account, ActionKind, Call, ErrorKind, Limits, Locator, Platform, PlatformId, Shape, Spec, later,
-};
-use tokio::sync::oneshot;
+use moltkeeper_platforms::{Locator, PlatformId, Spec, Time};
+use tokio::sync::{Semaphore, oneshot, watch};
 
-pub(crate) use crate::handles::usage::Visit;
-use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus};
-use crate::rules::pacing::Budget;
-use crate::rules::policy::MINUTE;
-use crate::runtime::platform::{CircuitChange, Job, PlatformView, stored};
-pub(crate) use crate::runtime::platform::{Lane, Message};
-use crate::{Ctx, Durability, Failure, FailureKind, Observation, Result};
-use client::Mounted;
-pub use client::PlatformSetup;
-pub(crate) use client::Station;
-use host::JobHost;
+pub(crate) use client::PlatformClient;
+pub use client::{ClientFactory, PlatformSetup};
+pub(crate) use messages::{Admission, Lane, Message, Ticket, Turn};
+pub use messages::{CircuitChange, PlatformView};
 pub use reads::Listing;
 
-/// How long a call waits for a crashed actor to come back.
-const RESTART_WAIT: Duration = Duration::from_secs(2);
+use super::address::Address;
+use super::sender::SenderMessage;
+use super::usage::PlatformUsage;
+use super::{CallInfo, Platforms, State, Vault};
+use crate::records::account::AccountKey;
+use crate::{Failure, FailureKind, Policy, Result};
+
+/// Calls that may be making requests to one platform at once. More are refused, so a stalled
+/// platform cannot take the others' room.
+pub(crate) const CALLS_PER_PLATFORM: usize = 128;
+
+/// Where one platform's two actors are reached, across their restarts.
+pub(crate) struct PlatformAddress {
+    pub(crate) id: PlatformId,
+    pub(crate) actor: Address<Message>,
+    pub(crate) sender: Address<SenderMessage>,
+    /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
+    pub(crate) client: watch::Sender<Arc<PlatformClient>>,
+    pub(super) permits: Arc<Semaphore>,
+}
+
+impl PlatformAddress {
+    pub(crate) fn new(setup: PlatformSetup) -> Self {
+        let client = PlatformClient::new(setup);
+        Self {
+            id: client.spec.id.clone(),
+            actor: Address::default(),
+            sender: Address::default(),
+            client: watch::Sender::new(Arc::new(client)),
+            permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
+        }
+    }
+}
 
 /// A platform, as one call sees it.
 #[derive(Clone)]
 pub struct PlatformHandle {
-    ctx: Ctx,
-    pub(crate) station: Arc<Station>,
-    pub(crate) mounted: Arc<Mounted>,
+    platforms: Platforms,
+    pub(crate) address: Arc<PlatformAddress>,
+    client: Arc<PlatformClient>,
 }
 
 impl PlatformHandle {
-    pub(crate) fn new(ctx: Ctx, station: Arc<Station>) -> Self {
-        Self { mounted: station.mounted(), ctx, station }
-    }
-
-    /// The call that this belongs to.
-    pub fn ctx(&self) -> &Ctx {
-        &self.ctx
+    pub(super) fn new(platforms: Platforms, address: Arc<PlatformAddress>) -> Self {
+        let client = address.client.borrow().clone();
+        Self { platforms, address, client }
     }
 
     /// The platform's name.
     pub fn id(&self) -> &PlatformId {
-        &self.station.id
+        &self.address.id
     }
 
     /// The platform's fixed facts.
     pub fn spec(&self) -> &Spec {
-        &self.mounted.spec
+        &self.client.spec
     }
 
     /// Names the credentials in use.
     pub fn account_key(&self) -> &AccountKey {
-        &self.mounted.account
+        &self.client.account
     }
 
     /// The page where a person can see an item.
     pub fn web_url(&self, item: &Locator) -> Option<String> {
-        self.mounted.setup.platform.web_url(item)
+        self.client.setup.platform.web_url(item)
+    }
+
+    /// The present moment, by the injected clock.
+    pub fn now(&self) -> Time {
+        self.platforms.now()
+    }
+
+    /// How long this handle may still start requests.
+    pub fn time_left(&self) -> Duration {
+        self.platforms.time_left()
+    }
+
+    /// The same platform with a nearer deadline. It waits for no budget.
+    #[must_use]
+    pub fn within(&self, time: Duration) -> Self {
+        Self { platforms: self.platforms.within(time), ..self.clone() }
+    }
+
+    /// The same platform for bulk reading: it waits for no budget, and leaves a tenth of the read
+    /// budget for whatever the agent does next.
+    #[must_use]
+    pub fn sparing(&self) -> Self {
+        Self { platforms: self.platforms.sparing(), ..self.clone() }
     }
 
     /// The circuit and the budgets. Makes no request.
     pub async fn view(&self) -> Result<PlatformView> {
-        let (limits, reply_kind) = (self.limits().await?, self.paced_as(ActionKind::Reply));
-        self.ask(|reply| Message::Observe { limits, reply_kind, reply }).await
+        self.ask(Message::View).await
     }
 
     /// Changes the circuit, and returns once that is stored.
     pub async fn set_circuit(&self, change: CircuitChange) -> Result<PlatformView> {
-        self.send(Message::Change(change)).await?;
-        let view = self.view().await?;
-        self.ctx.state().read(|_| Ok(())).await?;
+        let view = self.ask(|reply| Message::ChangeCircuit(change.clone(), reply)).await?;
+        self.state().read(|_| Ok(())).await?;
         Ok(view)
     }
 
-    /// Makes the actor take up the stored breaker and pacing, after a backup has replaced them.
+    /// Makes the actor take up its stored records, after a backup has replaced them.
     pub async fn reload(&self) -> Result<()> {
-        let (breaker, pacing) = stored(self.ctx.state(), self.id().clone()).await?;
-        self.send(Message::Reload(breaker, pacing)).await
+        self.ask(Message::Reload).await?
     }
 
-    /// Runs `work` on the client as a read: behind the breaker, each request within the budget.
-    pub async fn read<T, F>(
-        &self,
-        work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send + 'static,
-    ) -> Result<T>
-    where
-        T: Send + 'static,
-        F: Future<Output = platforms::Result<T>> + Send + 'static,
-    {
-        self.run(Lane::Read, work).await
+    pub(crate) fn state(&self) -> &State {
+        &self.platforms.shared.state
     }
 
-    /// The cooldown that a write of `kind` shares.
-    pub(crate) fn paced_as(&self, kind: ActionKind) -> ActionKind {
-        if kind.is_speech() && self.spec().shape == Shape::Stream { ActionKind::Post } else { kind }
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.platforms.shared.policy
     }
 
-    pub(crate) async fn limits(&self) -> Result<Limits> {
-        Ok(self.mounted.limits(&self.known_account().await?, self.ctx.now()))
+    pub(crate) fn vault(&self) -> &Vault {
+        &self.platforms.shared.vault
     }
 
-    pub(crate) async fn run<T, F>(
-        &self,
-        lane: Lane,
-        work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send + 'static,
-    ) -> Result<T>
-    where
-        T: Send + 'static,
-        F: Future<Output = platforms::Result<T>> + Send + 'static,
-    {
-        let visit = self.ctx.visit(&self.station)?;
-        let account = self.known_account().await?;
-        let limits = self.mounted.limits(&account, self.ctx.now());
-        let host = Arc::new(JobHost::new(self.clone(), visit.clone(), lane, limits));
-        let (reply, answer) = oneshot::channel();
-        let start = Box::new(move |admission: Result<bool>| {
-            async move {
-                let outcome = match admission {
-                    Ok(probe) => perform(host, account, probe, work).await,
-                    Err(refusal) => Err(refusal),
-                };
-                drop(reply.send(outcome));
+    pub(crate) fn call(&self) -> &CallInfo {
+        &self.platforms.call
+    }
+
+    /// Whether `moment` is soon enough for this call to wait for it.
+    pub(crate) fn would_wait_until(&self, moment: Time) -> bool {
+        self.platforms.would_wait_until(moment)
+    }
+
+    /// Waits for `moment` if it is soon enough. Returns whether it came.
+    async fn wait_until(&self, moment: Time) -> bool {
+        self.would_wait_until(moment)
+            && tokio::select! {
+                biased;
+                () = self.call().interrupted() => false,
+                () = self.state().clock.sleep_until(moment) => true,
             }
-            .boxed()
-        });
-        self.send(Message::Run(Job { visit: visit.id, lane, start })).await?;
-        let outcome = answer.await.unwrap_or_else(|_| Err(self.crashed()));
-        match &outcome {
-            Err(failure) if turns_away(failure) => visit.tally().skip = Some(failure.clone()),
-            Err(_) => {}
-            // It answers again, so the call was not turned away after all.
-            Ok(_) => drop(visit.tally().skip.take_if(|failure| failure.is_outage())),
-        }
-        outcome
     }
 
-    pub(crate) async fn ask<T>(&self, message: impl FnOnce(oneshot::Sender<T>) -> Message) -> Result<T> {
-        let (reply, answer) = oneshot::channel();
-        self.send(message(reply)).await?;
-        answer.await.map_err(|_| self.crashed())
+    /// Notes that the call did more here than look at the inbox.
+    pub(crate) fn mark_engaged(&self) {
+        self.usage().tally().engaged = true;
     }
 
-    /// Sends without waiting for an actor that is being restarted.
+    fn usage(&self) -> Arc<PlatformUsage> {
+        self.platforms.usage.of(&self.address)
+    }
+
+    pub(crate) async fn ask<T>(&self, question: impl Fn(oneshot::Sender<T>) -> Message) -> Result<T> {
+        self.address.actor.ask(question).await.ok_or_else(|| self.crashed())
+    }
+
     pub(crate) fn tell(&self, message: Message) {
-        if let Some(actor) = self.station.actor.borrow().as_ref() {
-            drop(actor.cast(message));
-        }
-    }
-
-    async fn send(&self, message: Message) -> Result<()> {
-        let mut slot = self.station.actor.subscribe();
-        let running = tokio::time::timeout(RESTART_WAIT, slot.wait_for(Option::is_some)).await;
-        let actor = running.ok().and_then(Result::ok).and_then(|actor| actor.clone());
-        actor.and_then(|actor| actor.cast(message).ok()).ok_or_else(|| self.crashed())
+        self.address.actor.tell(message);
     }
 
     fn crashed(&self) -> Failure {
-        Failure::new(
-            FailureKind::Internal,
-            format!("{}'s client crashed and is being restarted; call again", self.id()),
-        )
+        let cause = format!("{}'s client crashed and is being restarted; call again", self.id());
+        Failure::new(FailureKind::Internal, cause)
     }
-
-    /// Lets the pacing and our status learn from a failed job.
-    fn learn(&self, lane: Lane, error: &mut platforms::Error, sent: bool) {
-        let write = if let Lane::Write(kind) = lane { Some(kind) } else { None };
-        if sent && matches!(error.kind, ErrorKind::RateLimited | ErrorKind::Cooldown) && lane != Lane::Urgent
-        {
-            let now = self.ctx.now();
-            let until = error.until.filter(|until| *until > now).unwrap_or(later(now, MINUTE));
-            error.until = Some(until);
-            let budget = match write {
-                Some(kind) if error.kind == ErrorKind::Cooldown => Budget::Kind(self.paced_as(kind)),
-                Some(_) => Budget::Writes,
-                None => Budget::Reads,
-            };
-            self.tell(Message::Hold(budget, until));
-        }
-        if AccountStatus::is_touched_by(error) {
-            let (id, account, error) = (self.id().clone(), self.account_key().clone(), error.clone());
-            self.ctx.state().note(Durability::Flushed, move |tx| {
-                let now = tx.now();
-                tx.update(&ACCOUNT_STATUS, &id, |status| status.refused(&account, write, &error, now))
-            });
-        }
-    }
-}
-
-/// Whether a failure is a reason to leave the platform alone, and not a matter of one item.
-fn turns_away(failure: &Failure) -> bool {
-    use ErrorKind::{MissingCredentials, NotFound, Rejected, Unsupported};
-    ![MissingCredentials, NotFound, Rejected, Unsupported].into_iter().any(|kind| failure.is(kind))
-}
-
-/// Runs an admitted job, and tells the actor what it has to know before the caller hears back.
-async fn perform<T, F>(
-    host: Arc<JobHost>,
-    account: Account,
-    probe: bool,
-    work: impl FnOnce(Arc<dyn Platform>, Call) -> F,
-) -> Result<T>
-where
-    F: Future<Output = platforms::Result<T>>,
-{
-    let link = &host.link;
-    let call = Call::new(link.ctx.http().clone(), host.clone(), account);
-    let platform = &link.mounted.setup.platform;
-    let job = async {
-        let outcome = work(platform.clone(), call).await;
-        link.ctx.shared().learn_secrets(link.id(), platform.secrets());
-        outcome
-    };
-    let guarded = AssertUnwindSafe(job).catch_unwind();
-    let finished = tokio::select! {
-        finished = guarded => finished,
-        // A write is never abandoned half-way.
-        () = link.ctx.interrupted(), if matches!(host.lane, Lane::Read | Lane::Probe) => {
-            Ok(Err(platforms::Error::new(ErrorKind::OutOfTime, "the call was interrupted")))
-        }
-    };
-    let Ok(mut outcome) = finished else {
-        if let Some(actor) = link.station.actor.send_replace(None) {
-            drop(actor.cast(Message::Panicked));
-        }
-        return Err(link.crashed());
-    };
-
-    let outage = outcome.as_ref().err().filter(|error| error.kind.is_outage()).map(ToString::to_string);
-    if let Err(error) = &mut outcome {
-        let sent = !host.held_back.load(Ordering::Relaxed);
-        link.learn(host.lane, error, sent);
-        host.visit.tally().api.errors += u64::from(sent && host.asked.load(Ordering::Relaxed));
-    }
-    if probe {
-        let answered = outcome.is_ok() || host.succeeded.load(Ordering::Relaxed);
-        let verdict = if answered { Some(Observation::Success) } else { outage.map(Observation::Failure) };
-        host.visit.tally().probed |= verdict.is_some();
-        link.tell(Message::Probed(verdict));
-    } else if outage.is_some() {
-        host.visit.tally().outage = outage;
-    }
-    outcome.map_err(|error| Failure::of(link.id(), &error))
 }

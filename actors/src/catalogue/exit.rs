@@ -1,0 +1,109 @@
+//! The one exit. Whatever a tool, a command, a route or the dashboard shows passes through here,
+//! and leaves without any credential that we hold.
+
+use std::borrow::Cow;
+
+use moltkeeper_platforms::{MARKER_END, MARKER_START, Time, strip_invisible};
+use serde_json::Value;
+
+pub(crate) use super::reply::to_data;
+use super::{MAX_RESULT_CHARS, Rendered, Reply};
+use crate::rules::checks::Secrets;
+use crate::{Failure, Result};
+
+const CUT_NOTICE: &str = "\n(Cut at the size limit. Ask for less.)";
+
+/// The reply for `outcome`. Its text also holds nothing invisible, and nothing that a terminal would obey.
+pub(crate) fn reply(outcome: Result<Rendered>, secrets: &Secrets, now: Time) -> Reply {
+    match outcome {
+        Ok(Rendered { text: rendered, data: value, failure }) => {
+            let text = text(&rendered, secrets);
+            let failure = failure.map(|kind| Failure::new(kind, text.clone()));
+            Reply { text, is_error: failure.is_some(), data: data(value, secrets), failure }
+        }
+        Err(cause) => {
+            Reply { text: text(&cause.describe(now), secrets), ..Reply::failed(failure(cause, secrets)) }
+        }
+    }
+}
+
+pub(crate) fn failure(mut failure: Failure, secrets: &Secrets) -> Failure {
+    failure.cause = text(&failure.cause, secrets);
+    failure
+}
+
+fn text(text: &str, secrets: &Secrets) -> String {
+    secrets.redact(strip_invisible(text.trim_end()).into_owned())
+}
+
+/// `value` without credentials, and otherwise exactly as it was, since it may be the user's own JSON.
+pub(crate) fn data(value: Value, secrets: &Secrets) -> Value {
+    match value {
+        Value::String(string) => data_string(string, secrets).into(),
+        Value::Number(number) => {
+            let digits = number.to_string();
+            let redacted = secrets.redact(digits.clone());
+            if redacted == digits { number.into() } else { redacted.into() }
+        }
+        Value::Array(items) => items.into_iter().map(|item| data(item, secrets)).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(name, field)| (data_string(name, secrets), data(field, secrets)))
+            .collect(),
+        Value::Null | Value::Bool(_) => value,
+    }
+}
+
+fn data_string(string: String, secrets: &Secrets) -> String {
+    // Invisible characters inside a credential would hide it from us, but not from a reader.
+    if let Cow::Owned(visible) = strip_invisible(&string) {
+        let redacted = secrets.redact(visible.clone());
+        if redacted != visible {
+            return redacted;
+        }
+    }
+    secrets.redact(string)
+}
+
+/// Tools page their own output. This cuts the text of one that did not, and leaves no marker open.
+pub(crate) fn within_size_limit(mut reply: Reply) -> Reply {
+    reply.text = cut(reply.text);
+    reply.failure = reply.failure.map(|failure| Failure { cause: cut(failure.cause), ..failure });
+    reply
+}
+
+fn cut(mut text: String) -> String {
+    if text.chars().nth(MAX_RESULT_CHARS).is_none() {
+        return text;
+    }
+    let room = MAX_RESULT_CHARS - CUT_NOTICE.len() - MARKER_END.len();
+    text.truncate(text.char_indices().nth(room).map_or(text.len(), |(at, _)| at));
+    if text.rfind(MARKER_START) > text.rfind(MARKER_END) {
+        text.push_str(MARKER_END);
+    }
+    text + CUT_NOTICE
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_oversized_result_is_cut_with_its_marker_closed() {
+        let cut = cut(format!("{MARKER_START}{}{MARKER_END}", "é".repeat(30_000)));
+        assert_eq!(cut.chars().count(), MAX_RESULT_CHARS);
+        assert!(cut.ends_with(&format!("é{MARKER_END}{CUT_NOTICE}")));
+    }
+
+    #[test]
+    fn data_loses_credentials_wherever_they_stand_and_nothing_else() {
+        let secrets = Secrets::new(["the-lasting-key".into(), "48151623".into()]);
+        let given = json!({"the-lasting-key": ["the-last\u{200B}ing-key", 48151623, "a\u{200B}b ", 7]});
+        assert_eq!(
+            data(given, &secrets),
+            json!({"[redacted]": ["[redacted]", "[redacted]", "a\u{200B}b ", 7]})
+        );
+    }
+}

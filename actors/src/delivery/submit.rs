@@ -1,0 +1,127 @@
+//! The start of the road: a write is checked, journalled and handed to its platform's sender.
+
+use moltkeeper_platforms::{self as platforms, Action, ErrorKind, strip_invisible};
+
+use super::{WriteReport, listen, preflight};
+use crate::handles::sender::{Task, Trigger};
+use crate::journal::screen::{Candidate, Screened};
+use crate::records::threads::Vote;
+use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
+
+/// The longest channel, account name or link, which no platform limits for us.
+const MAX_FIELD_CHARS: usize = 2_048;
+
+/// What became of a write that passed its checks.
+#[derive(Debug, Clone)]
+pub enum Submitted {
+    /// It is in the journal, as this call's entry or an earlier call's.
+    Journalled(Box<WriteReport>),
+    /// We had already voted that way, or may have. Nothing was sent.
+    AlreadyVoted(Vote),
+    /// The mode is dry-run, so nothing was stored or sent.
+    DryRun {
+        /// What would have kept it from going at once.
+        obstacle: Option<Failure>,
+        /// Suspicions about the text.
+        warnings: Vec<String>,
+    },
+}
+
+/// Takes a write down the road. `again` says that a further reply to the same item is meant.
+pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> Result<Submitted> {
+    let kind = action.kind().label();
+    let (screened, warnings) = screen(platform, action, again).await.inspect_err(|refusal| {
+        tracing::info!(platform = %platform.id(), action = %kind, reason = %refusal.kind.label(), "write refused");
+    })?;
+    let (entry, trigger) = match screened {
+        Screened::Journalled(entry) => (entry, Trigger::New),
+        Screened::Repeat(entry) => (entry, Trigger::Repeat),
+        Screened::AlreadyVoted(vote) => return Ok(Submitted::AlreadyVoted(vote)),
+        Screened::NotJournalled(action) => {
+            return Ok(Submitted::DryRun { obstacle: preflight::dry_run(platform, action).await?, warnings });
+        }
+    };
+    platform.mark_engaged();
+    let report = listen(platform, entry, Task::Send(trigger)).await?;
+    Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
+}
+
+async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Result<(Screened, Vec<String>)> {
+    let (candidate, warnings) = vet(platform, action).await?;
+    let (mode, session) = (platform.call().mode(), platform.call().session());
+    Ok((platform.state().write(move |tx| candidate.screen(tx, again, mode, session)).await?, warnings))
+}
+
+/// The checks that need no store: mode, credentials, emptiness, length and secrets. Also returns
+/// the suspicions about the text.
+pub(super) async fn vet(platform: &PlatformHandle, action: Action) -> Result<(Candidate, Vec<String>)> {
+    if !platform.call().may_send() && platform.call().mode() != Mode::DryRun {
+        return Err(Failure::new(FailureKind::NotAllowed, "this mode or session type writes nothing"));
+    }
+    require_credentials(platform)?;
+    let action = tidied(action)?;
+    platform.vet(&action).await?;
+    let warnings = platform.vault().check_outbound(&action.fields())?;
+    if let (Some(title), Some(text)) = (action.title(), action.text()) {
+        // A key can be split between the two.
+        platform.vault().check_outbound(&[("title and text", &format!("{title}{text}"))])?;
+    }
+    let candidate = Candidate {
+        platform: platform.id().clone(),
+        shape: platform.spec().shape,
+        account: platform.account_key().clone(),
+        conduct: platform.policy().conduct.clone(),
+        action,
+    };
+    Ok((candidate, warnings))
+}
+
+pub(super) fn require_credentials(platform: &PlatformHandle) -> Result<()> {
+    match &platform.spec().missing_setting {
+        Some(setting) => Err(Failure::of(platform.id(), &platforms::Error::missing_credentials(setting))),
+        None => Ok(()),
+    }
+}
+
+/// The write without outer white space and blank optional fields. Refuses one that says nothing.
+fn tidied(action: Action) -> Result<Action> {
+    let blank = |text: &str| strip_invisible(text).trim().is_empty();
+    let trim = |text: String| if blank(&text) { String::new() } else { text.trim().to_owned() };
+    let optional = |text: Option<String>| text.map(trim).filter(|text| !text.is_empty());
+    let empty = |field: &str| {
+        Failure::new(
+            FailureKind::Platform(ErrorKind::Rejected),
+            format!("the {field} is empty, so nothing was sent"),
+        )
+    };
+    let required = |text: String, field: &str| optional(Some(text)).ok_or_else(|| empty(field));
+    let action = match action {
+        Action::Post { text, title, channel, url, .. } => {
+            let (title, url) = (optional(title), optional(url));
+            // A title alone is a post, but a body of white space is a script gone wrong.
+            let text = if title.is_some() && (text.is_empty() || url.is_some()) {
+                trim(text)
+            } else {
+                required(text, "text")?
+            };
+            Action::post(text, title, optional(channel), url)
+        }
+        Action::Reply { to, text, .. } => Action::reply(to, required(text, "text")?),
+        Action::Describe { text, .. } => Action::describe(required(text, "description")?),
+        Action::Follow { name, follow, .. } => {
+            Action::follow(required(name.trim().trim_start_matches('@').into(), "name")?, follow)
+        }
+        other => other,
+    };
+    let unbounded = |field: &&str| matches!(*field, "channel" | "url" | "name");
+    match action
+        .fields()
+        .iter()
+        .find(|(field, text)| unbounded(field) && text.chars().count() > MAX_FIELD_CHARS)
+    {
+        Some((field, _)) => {
+            Err(Failure::bad_argument(field, format!("is longer than {MAX_FIELD_CHARS} characters")))
+        }
+        None => Ok(action),
+    }
+}

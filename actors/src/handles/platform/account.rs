@@ -1,0 +1,81 @@
+//! Our own account on a platform: who we are there, and whether we may write.
+
+use moltkeeper_platforms::{Account, ErrorKind, Time, later};
+
+use super::{Message, PlatformHandle};
+use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
+use crate::rules::policy::{DAY, MINUTE};
+use crate::{FailureKind, Result};
+
+impl PlatformHandle {
+    /// What is known of our account. Makes no request.
+    pub async fn known_account(&self) -> Result<Account> {
+        self.ask(Message::Account).await
+    }
+
+    /// Our account, asking the platform about once a day. Only an outage makes this fail.
+    pub async fn account(&self) -> Result<Account> {
+        if self.may_check_account() {
+            let turn = tokio::time::timeout(self.time_left(), self.ask(Message::BeginAccountCheck)).await;
+            if let Some(_turn) = turn.unwrap_or(Ok(None))? {
+                match self.check_account().await {
+                    Err(failure) if failure.is_outage() => return Err(failure),
+                    _ => {}
+                }
+            }
+        }
+        self.known_account().await
+    }
+
+    /// Whether there are credentials, and this call may do what proving them takes.
+    pub fn may_check_account(&self) -> bool {
+        self.spec().missing_setting.is_none() && (self.call().may_send() || !self.spec().account_check_shows)
+    }
+
+    /// Proves the credentials now.
+    pub async fn check_account(&self) -> Result<Account> {
+        let checked = self.read(|client, call| async move { client.account(&call).await }).await;
+        let now = self.now();
+        match &checked {
+            Ok(account) => {
+                self.learn_account(account.clone(), Some(later(now, DAY))).await?;
+                let id = self.id().clone();
+                self.state()
+                    .write(move |tx| tx.update(&ACCOUNT_STATUS, &id, |status| status.accepted(None)))
+                    .await?;
+            }
+            // These say nothing about the credentials, so the next call asks again.
+            Err(failure)
+                if failure.is_outage()
+                    || matches!(failure.kind, FailureKind::CircuitOpen | FailureKind::Limit)
+                    || failure.is(ErrorKind::OutOfTime) => {}
+            Err(_) => self.learn_account(Account::default(), Some(later(now, 10 * MINUTE))).await?,
+        }
+        checked?;
+        self.known_account().await
+    }
+
+    /// Whatever keeps the account from writing.
+    pub async fn account_status(&self) -> Result<AccountStatus> {
+        let id = self.id().clone();
+        self.state().read(move |tx| tx.get_or_default(&ACCOUNT_STATUS, &id)).await
+    }
+
+    /// Whether failed challenges have stopped all writes.
+    pub fn writes_stopped(&self, status: &AccountStatus) -> bool {
+        status.is_stopped(self.policy().conduct.max_failed_challenges)
+    }
+
+    /// What needs a person here.
+    pub async fn problems(&self) -> Result<Vec<Problem>> {
+        let max_failed = self.policy().conduct.max_failed_challenges;
+        Ok(self.account_status().await?.problems(self.id(), self.account_key(), max_failed, self.now()))
+    }
+
+    /// Keeps what `learned` adds to our knowledge of the account. `check_at` is when to ask again.
+    pub(crate) async fn learn_account(&self, learned: Account, check_at: Option<Time>) -> Result<()> {
+        let key = self.account_key();
+        self.ask(|done| Message::LearnAccount { key: key.clone(), learned: learned.clone(), check_at, done })
+            .await
+    }
+}

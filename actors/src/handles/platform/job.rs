@@ -1,0 +1,164 @@
+//! Running a job on a platform's client, and telling the actor and the store what it showed.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use moltkeeper_platforms::{self as platforms, Action, Call, ErrorKind, Platform, later};
+
+use super::host::JobHost;
+use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
+use crate::records::account::{ACCOUNT_STATUS, AccountStatus};
+use crate::rules::pacing::Budget;
+use crate::rules::policy::MINUTE;
+use crate::{Durability, Failure, Observation, Result};
+
+/// A job that leaves its value elsewhere. With the type erased, the code that runs jobs is compiled once.
+type Job<'a> = Box<dyn FnOnce(Arc<dyn Platform>, Call) -> BoxFuture<'a, platforms::Result<()>> + Send + 'a>;
+
+impl PlatformHandle {
+    /// Runs `work` on the client as a read: behind the breaker, each request within the budget.
+    pub async fn read<T: Send, F>(&self, work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send) -> Result<T>
+    where
+        F: Future<Output = platforms::Result<T>> + Send,
+    {
+        self.run(Lane::Read, work).await
+    }
+
+    pub(crate) async fn run<T: Send, F>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send,
+    ) -> Result<T>
+    where
+        F: Future<Output = platforms::Result<T>> + Send,
+    {
+        self.run_with(self.admit(lane).await?, work).await
+    }
+
+    /// Asks the breaker whether a job may run.
+    pub(crate) async fn admit(&self, lane: Lane) -> Result<Ticket> {
+        let usage = self.usage();
+        usage.take_permit()?;
+        let admitted = self.ask(|reply| Message::Admit(Admission { call_id: usage.call_id, lane, reply }));
+        admitted.await.flatten().inspect_err(|refusal| usage.tally().turned_away = Some(refusal.clone()))
+    }
+
+    pub(crate) async fn run_with<T: Send, F>(
+        &self,
+        ticket: Ticket,
+        work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send,
+    ) -> Result<T>
+    where
+        F: Future<Output = platforms::Result<T>> + Send,
+    {
+        let mut value = None;
+        let slot = &mut value;
+        let job: Job = Box::new(move |client, call| {
+            async move { work(client, call).await.map(|got| *slot = Some(got)) }.boxed()
+        });
+        self.perform(ticket, job).await?;
+        value.ok_or_else(|| self.crashed())
+    }
+
+    /// Refuses, without a request, a write that the platform would not take.
+    pub(crate) async fn vet(&self, action: &Action) -> Result<()> {
+        let account = self.known_account().await?;
+        let vet = AssertUnwindSafe(|| self.client.setup.platform.vet(action, &account));
+        match std::panic::catch_unwind(vet) {
+            Ok(vetted) => vetted.map_err(|error| Failure::of(self.id(), &error)),
+            Err(_) => Err(self.restart_after_panic(&self.client)),
+        }
+    }
+
+    async fn perform(&self, ticket: Ticket, job: Job<'_>) -> Result<()> {
+        let Ticket { lane, client, account, probe } = ticket;
+        let usage = self.usage();
+        let host = Arc::new(JobHost::new(self.clone(), usage.clone(), lane));
+        let call = Call::new(self.platforms.shared.http.clone(), host.clone(), account);
+        let job = async {
+            let outcome = job(client.setup.platform.clone(), call).await;
+            self.vault().learn(self.id(), client.setup.platform.secrets());
+            outcome
+        };
+        let finished = tokio::select! {
+            finished = AssertUnwindSafe(job).catch_unwind() => finished,
+            // A write is never abandoned half-way.
+            () = self.call().interrupted(), if matches!(lane, Lane::Read | Lane::Probe) => {
+                Ok(Err(platforms::Error::new(ErrorKind::OutOfTime, "the call was interrupted")))
+            }
+        };
+        let Ok(mut outcome) = finished else {
+            let failure = self.restart_after_panic(&client);
+            usage.tally().turned_away = Some(failure.clone());
+            return Err(failure);
+        };
+
+        let outage = outcome.as_ref().err().filter(|error| error.kind.is_outage()).map(ToString::to_string);
+        if let Err(error) = &mut outcome {
+            let from_server = !host.held_back.load(Ordering::Relaxed);
+            self.learn_from(lane, error, from_server);
+            usage.tally().api.errors += u64::from(from_server && host.asked.load(Ordering::Relaxed));
+        }
+        let mut tally = usage.tally();
+        if let Some(probe) = probe {
+            let answered = outcome.is_ok() || host.succeeded.load(Ordering::Relaxed);
+            let observation =
+                if answered { Some(Observation::Success) } else { outage.map(Observation::Failure) };
+            tally.probed |= observation.is_some();
+            probe.end_with(Message::ProbeEnded(observation));
+        } else if outage.is_some() {
+            tally.outage = outage;
+        }
+        let outcome = outcome.map_err(|error| Failure::of(self.id(), &error));
+        match &outcome {
+            Err(failure) if turns_away(failure) => tally.turned_away = Some(failure.clone()),
+            Err(_) => {}
+            // It answers again, so the call was not turned away after all.
+            Ok(()) => drop(tally.turned_away.take_if(|failure| failure.is_outage())),
+        }
+        outcome
+    }
+
+    /// Has the actor restarted with a new client, unless `client` has been replaced already.
+    fn restart_after_panic(&self, client: &Arc<PlatformClient>) -> Failure {
+        self.platforms.shared.panics.report(&format!("{}'s client", self.id()));
+        let in_use = Arc::ptr_eq(client, &self.address.client.borrow());
+        if in_use && let Some(actor) = self.address.actor.replace(None) {
+            drop(actor.cast(Message::ClientPanicked));
+        }
+        self.crashed()
+    }
+
+    /// Lets the pacing and the account's status learn from a failed job.
+    fn learn_from(&self, lane: Lane, error: &mut platforms::Error, from_server: bool) {
+        let write = if let Lane::Write(kind) = lane { Some(kind) } else { None };
+        let limited = matches!(error.kind, ErrorKind::RateLimited | ErrorKind::Cooldown);
+        if from_server && limited && lane != Lane::Urgent {
+            let now = self.now();
+            let until = error.until.filter(|until| *until > now).unwrap_or(later(now, MINUTE));
+            error.until = Some(until);
+            let budget = match write {
+                Some(kind) if error.kind == ErrorKind::Cooldown => Budget::Kind(self.client.paced_as(kind)),
+                Some(_) => Budget::Writes,
+                None => Budget::Reads,
+            };
+            self.tell(Message::Hold(budget, until));
+        }
+        if AccountStatus::is_touched_by(error) {
+            let (id, account, error) = (self.id().clone(), self.account_key().clone(), error.clone());
+            self.state().note(Durability::Flushed, move |tx| {
+                let now = tx.now();
+                tx.update(&ACCOUNT_STATUS, &id, |status| status.refused(&account, write, &error, now))
+            });
+        }
+    }
+}
+
+/// Whether a failure is a reason to leave the platform alone, and not a matter of one item.
+fn turns_away(failure: &Failure) -> bool {
+    use ErrorKind::{MissingCredentials, NotFound, Rejected, Unsupported};
+    ![MissingCredentials, NotFound, Rejected, Unsupported].into_iter().any(|kind| failure.is(kind))
+}

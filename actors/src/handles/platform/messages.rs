@@ -1,0 +1,143 @@
+//! What is said to a platform actor, and what it answers.
+
+use std::sync::Arc;
+
+use moltkeeper_platforms::{Account, ActionKind, Time};
+use ractor::ActorRef;
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot::Sender;
+
+use super::PlatformClient;
+use crate::records::account::AccountKey;
+use crate::rules::pacing::Budget;
+use crate::{Breaker, Circuit, Observation, Result};
+
+/// How a job is admitted and paced. A job is one use of the client, which may make several requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lane {
+    /// Each request is charged to the read budget. A half-open circuit makes it the probe.
+    Read,
+    /// A read that also passes an open circuit.
+    Probe,
+    /// Paced as a whole by the sender. Needs a closed circuit.
+    Write(ActionKind),
+    /// The answer to a challenge, which cannot wait for anything.
+    Urgent,
+}
+
+/// Leave to run one job. The job runs in its caller's task, so a restart of the actor does not end it.
+pub(crate) struct Ticket {
+    pub(crate) lane: Lane,
+    pub(crate) client: Arc<PlatformClient>,
+    pub(crate) account: Account,
+    /// Set if this job is the circuit's one probe.
+    pub(crate) probe: Option<Turn>,
+}
+
+/// Something that one caller at a time may do. Dropping it tells the actor, however the caller ended.
+pub(crate) struct Turn {
+    actor: ActorRef<Message>,
+    on_drop: Option<Message>,
+}
+
+impl Turn {
+    pub(crate) fn new(actor: ActorRef<Message>, on_drop: Message) -> Self {
+        Self { actor, on_drop: Some(on_drop) }
+    }
+
+    /// Ends the turn with `message`, in place of the one that dropping it would send.
+    pub(super) fn end_with(mut self, message: Message) {
+        self.on_drop = Some(message);
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        drop(self.on_drop.take().map(|message| self.actor.cast(message)));
+    }
+}
+
+/// A change to a circuit that a person or the agent asks for.
+#[derive(Debug, Clone)]
+pub enum CircuitChange {
+    /// Closes it, also from defunct.
+    Reset,
+    /// Gives the platform up, for this reason.
+    Defunct(String),
+    /// Counts an outcome that was observed elsewhere.
+    Record(Observation),
+    /// Takes over an imported breaker.
+    Replace(Breaker),
+}
+
+pub(crate) struct Admission {
+    pub(crate) call_id: u64,
+    pub(crate) lane: Lane,
+    pub(crate) reply: Sender<Result<Ticket>>,
+}
+
+pub(crate) enum Message {
+    /// Asks the breaker for a ticket.
+    Admit(Admission),
+    /// The probe has ended. Without an observation it only lets another call probe.
+    ProbeEnded(Option<Observation>),
+    /// A call that made requests to this platform has ended.
+    CallEnded(Option<Observation>),
+    /// Charges one read, or answers when one may go.
+    ChargeRead {
+        sparing: bool,
+        reply: Sender<Option<Time>>,
+    },
+    /// Answers when a write may go, if not now; and if now, charges it when asked to.
+    PaceWrite {
+        kind: ActionKind,
+        charge: bool,
+        reply: Sender<Option<Time>>,
+    },
+    /// The write that was last charged has ended. One that is not `counted` starts no cooldown.
+    WriteEnded {
+        kind: ActionKind,
+        counted: bool,
+    },
+    /// The server has named a wait.
+    Hold(Budget, Time),
+    ChangeCircuit(CircuitChange, Sender<PlatformView>),
+    View(Sender<PlatformView>),
+    /// Answers with what is known of our account.
+    Account(Sender<Account>),
+    /// Answers with the turn to ask the platform about our account, if that is due. While another
+    /// caller has the turn the answer waits, so parallel calls ask once.
+    BeginAccountCheck(Sender<Option<Turn>>),
+    AccountCheckEnded,
+    LearnAccount {
+        key: AccountKey,
+        learned: Account,
+        check_at: Option<Time>,
+        done: Sender<()>,
+    },
+    /// A backup has replaced the stored records.
+    Reload(Sender<Result<()>>),
+    /// Swaps in a client that has credentials.
+    UseClient(Arc<PlatformClient>, Sender<Result<()>>),
+    /// The client's code panicked, so whatever it holds in memory is suspect.
+    ClientPanicked,
+}
+
+/// What a platform actor says of itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlatformView {
+    /// The state of its circuit.
+    pub circuit: Circuit,
+    /// The breaker's counters and times.
+    pub breaker: Breaker,
+    /// Reads that could go now.
+    pub reads_left: u32,
+    /// When the next post may go, if not now.
+    pub next_post: Option<Time>,
+    /// When the next reply may go, if not now.
+    pub next_reply: Option<Time>,
+    /// What is left of the daily cap on replies, if there is one.
+    pub replies_left: Option<u32>,
+    /// How often the actor was restarted after a panic.
+    pub restarts: u32,
+}

@@ -1,0 +1,88 @@
+//! One call's way to the platforms, with the call's time limit and the count of what it used.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use moltkeeper_platforms::{Time, later};
+use tokio::time::Instant;
+
+use super::usage::CallUsage;
+use super::{CallInfo, Origin, PlatformHandle, Shared};
+use crate::{Failure, Result};
+
+/// A call waits out a cooldown that ends within this long of the call's start.
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
+
+/// The platforms, as one call sees them.
+#[derive(Clone)]
+pub struct Platforms {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) call: CallInfo,
+    pub(super) usage: Arc<CallUsage>,
+    deadline: Instant,
+    /// The latest moment that the call would wait for.
+    waits_until: Option<Time>,
+    /// Whether the call leaves a tenth of each read budget unused.
+    pub(super) sparing: bool,
+}
+
+impl Platforms {
+    pub(super) fn new(shared: Arc<Shared>, call: CallInfo) -> Self {
+        let waits_until =
+            (call.origin() != Origin::Background).then(|| later(shared.state.now(), LONGEST_WAIT));
+        Self { deadline: call.deadline(), waits_until, sparing: false, usage: Arc::default(), shared, call }
+    }
+
+    /// The platform named `id`.
+    pub fn get(&self, id: &str) -> Result<PlatformHandle> {
+        let all = &self.shared.platforms;
+        if let Some(address) = all.iter().find(|address| address.id.as_str().eq_ignore_ascii_case(id.trim()))
+        {
+            return Ok(PlatformHandle::new(self.clone(), address.clone()));
+        }
+        let known: Vec<_> = all.iter().map(|address| address.id.as_str()).collect();
+        Err(Failure::bad_argument("platform", format!("must be one of: {}", known.join(", "))))
+    }
+
+    /// Every platform, in the order of the settings.
+    pub fn all(&self) -> Vec<PlatformHandle> {
+        self.shared
+            .platforms
+            .iter()
+            .map(|address| PlatformHandle::new(self.clone(), address.clone()))
+            .collect()
+    }
+
+    /// The platform named `id`, or every platform.
+    pub fn named(&self, id: Option<&str>) -> Result<Vec<PlatformHandle>> {
+        id.map_or_else(|| Ok(self.all()), |id| Ok(vec![self.get(id)?]))
+    }
+
+    /// The present moment, by the injected clock.
+    pub fn now(&self) -> Time {
+        self.shared.state.now()
+    }
+
+    /// The same platforms with a nearer deadline. They wait for no budget.
+    #[must_use]
+    pub fn within(&self, time: Duration) -> Self {
+        Self { deadline: self.deadline.min(Instant::now() + time), waits_until: None, ..self.clone() }
+    }
+
+    pub(super) fn sparing(&self) -> Self {
+        Self { waits_until: None, sparing: true, ..self.clone() }
+    }
+
+    pub(super) fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    pub(super) fn would_wait_until(&self, moment: Time) -> bool {
+        self.waits_until.is_some_and(|limit| moment <= limit) && !self.call.is_interrupted()
+    }
+
+    /// Ends the call: each breaker learns one outcome, and the session's record what happened.
+    pub(crate) fn finish(&self, failed: bool) {
+        self.usage.finish(&self.shared.state, &self.call, failed);
+    }
+}

@@ -1,0 +1,114 @@
+//! What can happen to an entry.
+
+use moltkeeper_platforms::{Action, Prepared, Receipt, Time, Verdict};
+
+use super::{Entry, EntryId, Stage};
+use crate::records::account::AccountKey;
+
+/// The right to send an entry once, and to say what came of it.
+///
+/// Only [`ledger::claim`](super::ledger::claim) hands one out, it cannot be copied, and
+/// [`Event::SendEnded`] uses it up. So nobody can record the end of a send that is not theirs.
+#[derive(Debug)]
+#[must_use = "an entry stays `Sending` until its claim is used"]
+pub(crate) struct Claim {
+    entry: EntryId,
+    attempt: u32,
+}
+
+impl Claim {
+    pub(super) fn on(entry: &Entry) -> Self {
+        Self { entry: entry.id, attempt: entry.attempts }
+    }
+
+    /// Whether `entry` is still in the send that this was made for.
+    pub(super) fn holds(&self, entry: &Entry) -> bool {
+        entry.stage == Stage::Sending && (entry.id, entry.attempts) == (self.entry, self.attempt)
+    }
+}
+
+/// How a send ended.
+#[derive(Debug)]
+pub(crate) enum SendEnd {
+    /// The platform took it.
+    Received(Receipt),
+    /// The request certainly had no effect, and may be repeated.
+    Bounced { why: String, until: Option<Time> },
+    /// The request certainly had no effect, and never would.
+    Refused(String),
+    /// The request's outcome is not known.
+    Lost(String),
+}
+
+/// Why an entry that is not being sent is given up.
+#[derive(Debug)]
+pub(crate) enum Abandonment {
+    Dropped,
+    Rejected,
+    Cancelled,
+    /// It can never go, for this reason.
+    Blocked(String),
+}
+
+impl Abandonment {
+    pub(super) fn why(&self) -> &str {
+        match self {
+            Self::Dropped => "it was dropped",
+            Self::Rejected => "the operator rejected it",
+            Self::Cancelled => "its call was cancelled before it was sent",
+            Self::Blocked(why) => why,
+        }
+    }
+}
+
+/// Something that happens to an entry.
+#[derive(Debug)]
+pub(crate) enum Event {
+    Hold,
+    /// The operator approves it, for the account now in use.
+    Approve(AccountKey),
+    Edit(Action),
+    /// It cannot go now.
+    Defer {
+        why: String,
+        until: Option<Time>,
+    },
+    Abandon(Abandonment),
+    /// It is about to be sent. `retry` says that the agent or operator named this entry.
+    Claimed {
+        prepared: Prepared,
+        retry: bool,
+    },
+    /// The only event that takes an entry out of `Sending`, short of restoring a backup.
+    SendEnded(Claim, SendEnd),
+    /// A look at the platform found the write.
+    Found(Receipt),
+    /// A look ended without finding it; `absent` if the look was complete.
+    NotFound {
+        absent: bool,
+    },
+    /// An answer to its challenge is about to leave, or turns out not to have arrived.
+    Answering(bool),
+    Judged(Verdict),
+    Deleted,
+    /// It came back from a backup, and what happened to it in between is not known.
+    Restored,
+    /// Time has passed.
+    Tick,
+}
+
+impl Event {
+    /// The event's name in the log, if it happens outside the sender, which logs its own work.
+    pub(super) fn logged_as(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Approve(_) => "approved",
+            Self::Edit(_) => "edited",
+            Self::Abandon(Abandonment::Dropped) => "dropped",
+            Self::Abandon(Abandonment::Rejected) => "rejected",
+            Self::Deleted => "deleted",
+            Self::Restored => "restored",
+            Self::Tick => "expired",
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! The stages that a write passes through.
+
+use moltkeeper_platforms::{Challenge, Time};
+use serde::{Deserialize, Serialize};
+
+/// How far a write has come. Any remote text in a `why` is already between markers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "stage", rename_all = "snake_case")]
+pub enum Stage {
+    /// Waiting for the operator's approval.
+    Held,
+    /// In the outbox, certainly not on the platform.
+    Queued {
+        /// What it waits for.
+        why: String,
+        /// When it is next tried unasked.
+        not_before: Option<Time>,
+    },
+    /// The request may have left.
+    Sending,
+    /// It may or may not be on the platform.
+    Unknown {
+        /// What went wrong.
+        why: String,
+        /// When we last looked and did not find it.
+        absent_at: Option<Time>,
+        /// When to look again unasked.
+        look_at: Time,
+    },
+    /// Stored on the platform, hidden until its challenge is answered.
+    Challenged {
+        /// The challenge.
+        challenge: Challenge,
+        /// Whether an answer may have left.
+        answered: bool,
+    },
+    /// Public.
+    Published {
+        /// The platform already had it.
+        existed: bool,
+    },
+    /// The platform took this vote as withdrawing an earlier one.
+    VoteRemoved,
+    /// Stored but hidden for good: its challenge was in an answer that we never got.
+    Stranded,
+    /// Stored but hidden for good: its challenge was answered wrongly, or not in time.
+    ChallengeFailed {
+        /// Which of the two.
+        why: String,
+    },
+    /// Ended without reaching the platform: refused, expired, dropped or rejected.
+    NotSent {
+        /// Which of those.
+        why: String,
+    },
+    /// Given up while it was unknown. It still counts as said.
+    Unsettled,
+    /// It was on the platform, and we deleted it.
+    Deleted,
+}
+
+impl Stage {
+    /// Whether anything is still to happen.
+    pub fn is_open(&self) -> bool {
+        matches!(
+            self,
+            Self::Held | Self::Queued { .. } | Self::Sending | Self::Unknown { .. } | Self::Challenged { .. }
+        )
+    }
+
+    /// Whether both are the same stage, whatever their details.
+    pub(crate) fn is_like(&self, other: &Stage) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    /// The stage's name in the log.
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Challenged { .. } => "pending",
+            Self::VoteRemoved => "vote_removed",
+            Self::ChallengeFailed { .. } => "challenge_failed",
+            Self::NotSent { .. } => "not_sent",
+            Self::Unsettled => "never_settled",
+            other => other.label(),
+        }
+    }
+
+    /// The stage in a word or two.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Held => "held for approval",
+            Self::Queued { .. } => "queued",
+            Self::Sending => "sending",
+            Self::Unknown { .. } => "unknown",
+            Self::Challenged { .. } => "pending verification",
+            Self::Published { .. } => "published",
+            Self::VoteRemoved => "vote removed",
+            Self::Stranded => "stranded",
+            Self::ChallengeFailed { .. } => "challenge failed",
+            Self::NotSent { .. } => "not sent",
+            Self::Unsettled => "never settled",
+            Self::Deleted => "deleted",
+        }
+    }
+}

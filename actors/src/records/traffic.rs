@@ -1,0 +1,11 @@
+//! Each platform's breaker and pacing, as its actor last stored them.
+
+use moltkeeper_platforms::PlatformId;
+
+use crate::rules::pacing::Pacing;
+use crate::{Breaker, Table};
+
+/// Each platform's breaker. While its actor runs, change it through
+/// [`PlatformHandle::set_circuit`](crate::PlatformHandle::set_circuit).
+pub const CIRCUITS: Table<PlatformId, Breaker> = Table::new("circuit");
+pub(crate) const PACING: Table<PlatformId, Pacing> = Table::new("pacing");
