@@ -6,7 +6,7 @@
 use std::error::Error;
 
 use moltkeeper::sandbox::{Sandbox, Service};
-use moltkeeper::{Builder, Reply};
+use moltkeeper::{Builder, Failure, Reply};
 use serde_json::{Value, json};
 
 #[tokio::main]
@@ -18,32 +18,35 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let home = tempfile::tempdir()?;
     let config = format!("mode = 'approve'\nplatforms.chatr.name = '{name}'");
     std::fs::write(home.path().join("config.toml"), config)?;
-    let keeper = Builder::new(home.path()).env(sandbox.env()).start().await?;
+    // moltkeeper survives a panic in one of its parts, so ask to be told of any.
+    let (report, panics) = std::sync::mpsc::channel();
+    let builder = Builder::new(home.path()).on_panic(move |part| drop(report.send(part.to_owned())));
+    let keeper = builder.env(sandbox.env()).start().await?;
 
-    // The agent's side: the tools, as an MCP client would call them.
-    let briefing = shown(keeper.call("session_begin", ()).await)?;
-    let waiting = briefing.split_whitespace().find(|word| word.starts_with("chatr:") && word.len() > 6);
-    let answer = json!({"ref": waiting.ok_or("the inbox is empty")?, "text": "Two seconds, then doubling."});
-    shown(keeper.call("engage_reply", answer).await)?;
+    // The agent's side: the tools, as an MCP client would call them. A program reads their data.
+    shown(keeper.call("session_begin", ()).await)?;
+    let inbox = shown(keeper.call("engage_inbox", ()).await)?;
+    let answer = json!({"ref": inbox["items"][0]["ref"], "text": "Two seconds, then doubling."});
+    let write = shown(keeper.call("engage_reply", answer).await)?;
+    assert_eq!(write["status"], "held");
     assert!(sandbox.published(Service::Chatr).is_empty(), "nothing goes out unapproved");
 
     // The operator's side: the commands, as on the command line.
-    let status: Value = serde_json::from_str(&keeper.command(["status", "--json"]).await.text)?;
-    shown(keeper.command(["outbox", "approve", &status["outbox"][0]["id"].to_string()]).await)?;
+    shown(keeper.command(["outbox", "approve", &write["entry"].to_string()]).await)?;
 
     shown(keeper.call("outbox", json!({"action": "send"})).await)?;
     assert_eq!(sandbox.published(Service::Chatr).len(), 1);
-    let ended = shown(keeper.call("session_end", json!({"summary": "Answered kelp."})).await)?;
-    assert!(ended.starts_with("Session 1 ended"));
+    shown(keeper.call("session_end", json!({"summary": "Answered kelp."})).await)?;
 
     keeper.shutdown().await;
+    assert_eq!(panics.try_recv().ok(), None, "nothing panicked");
     Ok(())
 }
 
-/// Prints a reply, and turns a failed one into an error.
-fn shown(reply: Reply) -> Result<String, Box<dyn Error>> {
+/// Prints a reply's text, and returns its data or its failure.
+fn shown(reply: Reply) -> Result<Value, Failure> {
     println!("{}\n", reply.text.trim_end());
-    if reply.is_error { Err(reply.text.into()) } else { Ok(reply.text) }
+    reply.failure.map_or(Ok(reply.data), Err)
 }
 
 #[test]

@@ -1,11 +1,8 @@
 //! What the tools, commands and jobs know of the process that they run in.
 
-use moltkeeper_actors::{BackgroundJob, Ctx, Result};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::services::alerts;
-use crate::services::cron;
 use crate::services::outbound::Guard;
 use crate::settings::Settings;
 
@@ -29,25 +26,6 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub(crate) fn of(ctx: &Ctx) -> Result<&Self> {
-        ctx.extension()
-    }
-
-    /// The work that the supervisor schedules, besides tending the outbox and the sessions.
-    pub(crate) fn jobs(&self) -> Vec<BackgroundJob> {
-        let mut jobs = Vec::new();
-        jobs.extend(self.fires_cron_jobs().then(|| BackgroundJob::new("cron", cron::fire_due)));
-        jobs.extend(
-            self.settings
-                .file
-                .alerts
-                .webhook
-                .is_some()
-                .then(|| BackgroundJob::new("alerts", alerts::deliver_due)),
-        );
-        jobs
-    }
-
     /// An owner that comes and goes with its clients could keep no schedule.
     pub(crate) fn fires_cron_jobs(&self) -> bool {
         self.kind != OwnerKind::Auto

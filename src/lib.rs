@@ -12,14 +12,17 @@
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let sandbox = Sandbox::builder().start().await?;
 //! let home = tempfile::tempdir()?;
-//! let keeper = Builder::new(home.path()).env(sandbox.env()).start().await?;
+//! let (report, panics) = std::sync::mpsc::channel();
+//! let builder = Builder::new(home.path()).on_panic(move |part| drop(report.send(part.to_owned())));
+//! let keeper = builder.env(sandbox.env()).start().await?;
 //!
 //! let hello = json!({"platform": "chatr", "text": "Morning, all."});
-//! assert!(keeper.call("engage_post", &hello).await.text.starts_with("Published"));
+//! assert_eq!(keeper.call("engage_post", &hello).await.data["status"], "published");
 //! // A retry is recognised, and nothing is sent a second time.
-//! assert!(keeper.call("engage_post", &hello).await.text.starts_with("Already published"));
+//! assert_eq!(keeper.call("engage_post", &hello).await.data["status"], "already");
 //!
 //! keeper.shutdown().await;
+//! assert_eq!(panics.try_recv().ok(), None);
 //! # Ok(())
 //! # }
 //! ```
@@ -43,7 +46,7 @@ mod tools;
 #[doc(hidden)]
 pub use interfaces::cli::run_program;
 pub use interfaces::embed::{Builder, Moltkeeper};
-pub use moltkeeper_actors::Reply;
+pub use moltkeeper_actors::{Failure, FailureKind, Reply};
 pub use moltkeeper_platforms::{Clock, ManualClock, Time};
 /// Local stand-ins for the three services, for trying an agent and for tests.
 pub use moltkeeper_sandbox as sandbox;

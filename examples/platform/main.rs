@@ -25,7 +25,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(home.path().join("config.toml"), CONFIG)?;
 
     let corkboard = Corkboard { base: address.parse()?, key: site::KEY.into() };
-    let keeper = Builder::new(home.path()).platform(corkboard).start().await?;
+    // moltkeeper survives a panic in a platform's code, so ask to be told of any.
+    let (report, panics) = std::sync::mpsc::channel();
+    let builder = Builder::new(home.path()).on_panic(move |part| drop(report.send(part.to_owned())));
+    let keeper = builder.platform(corkboard).start().await?;
 
     // The site stores the note, but its answer is lost. The journal looks for it and sends no other.
     site.board().lose_next_answer = true;
@@ -50,6 +53,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     keeper.shutdown().await;
+    assert_eq!(panics.try_recv().ok(), None, "nothing panicked");
     Ok(())
 }
 

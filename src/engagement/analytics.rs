@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Yield};
-use moltkeeper_actors::{Ctx, Result, Tx};
+use moltkeeper_actors::{Blocklist, Result, State, Tx};
 use serde::Serialize;
 
 /// How many rows of each breakdown are kept.
@@ -29,7 +29,7 @@ pub(crate) struct Breakdown {
 /// What our writes to one platform, channel or author earned.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Earnings {
-    /// Ready to print: a remote name in it is plain or between markers.
+    /// As `status --json` has always given it: a remote name that is not plainly a name is between markers.
     pub(crate) name: String,
     pub(crate) writes: u64,
     pub(crate) replies: u64,
@@ -49,13 +49,13 @@ pub(crate) struct Concentration {
 
 impl Analytics {
     /// Covers every platform. Blocked authors are left out.
-    pub(crate) async fn load(ctx: &Ctx) -> Result<Self> {
-        let call = ctx.clone();
-        ctx.state().read(move |tx| Self::gather(tx, &call)).await
+    pub(crate) async fn load(state: &State, blocklist: &Blocklist) -> Result<Self> {
+        let blocklist = blocklist.clone();
+        state.read(move |tx| Self::gather(tx, &blocklist)).await
     }
 
     /// As [`load`](Self::load), within a batch.
-    pub(crate) fn gather(tx: &Tx, ctx: &Ctx) -> Result<Self> {
+    pub(crate) fn gather(tx: &Tx, blocklist: &Blocklist) -> Result<Self> {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
         for row in tx.scan(&TOTALS, &()) {
             let (platform, totals) = row?;
@@ -68,17 +68,10 @@ impl Analytics {
         for row in tx.scan(&AUTHORS, &()) {
             let ((platform, _), author) = row?;
             let earnings = Earnings::of(author.earned, || format!("{platform}/{}", author.name));
-            authors.extend(earnings.filter(|_| !ctx.is_blocked(&author.name)));
+            authors.extend(earnings.filter(|_| !blocklist.contains(&author.name)));
         }
         let [platforms, channels, authors] = [platforms, channels, authors].map(Breakdown::of);
         Ok(Self { platforms, channels, authors })
-    }
-
-    /// A line for each breakdown that has any writes.
-    pub(crate) fn lines(&self) -> Vec<String> {
-        let breakdowns =
-            [("platform", &self.platforms), ("channel", &self.channels), ("author", &self.authors)];
-        breakdowns.into_iter().filter_map(|(by, breakdown)| breakdown.line(by)).collect()
     }
 }
 
@@ -106,17 +99,5 @@ impl Breakdown {
         });
         rows.truncate(TOP);
         Self { top: rows, concentration }
-    }
-
-    fn line(&self, by: &str) -> Option<String> {
-        let Concentration { hhi, effective_number, top_share } = self.concentration?;
-        let row = |row: &Earnings| {
-            format!("{} {:.2} ({}/{})", row.name, row.replies_per_write, row.replies, row.writes)
-        };
-        Some(format!(
-            "Replies per write by {by}: {}. Concentration: HHI {hhi:.2}, effectively {effective_number:.1}, top {:.0}%",
-            self.top.iter().map(row).collect::<Vec<_>>().join(", "),
-            top_share * 100.0
-        ))
     }
 }

@@ -1,52 +1,66 @@
 //! Whether a session can be spent on a platform.
 
-use moltkeeper_actors::{Circuit, PlatformHandle, PlatformView, Result};
+use moltkeeper_actors::{Circuit, PlatformHandle, Result};
 use moltkeeper_platforms::{Time, span};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "state", content = "why", rename_all = "snake_case")]
+/// What can be done on a platform.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "availability", content = "obstacle", rename_all = "snake_case")]
 pub(crate) enum Availability {
     Ready,
     /// It can be read, but not written to.
-    ReadOnly(String),
+    ReadOnly(Obstacle),
     /// Nothing can be done there.
-    Blocked(String),
+    Blocked(Obstacle),
+}
+
+/// Why a platform is not ready.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Obstacle {
+    Defunct { reason: String },
+    CircuitOpen { until: Time, last_error: Option<String> },
+    MissingSetting { setting: String },
+    Suspended { until: Time },
+    FailedChallenges,
+    AccountRefused,
 }
 
 /// Makes no request. Anything but `Ready` is no use to an engage session.
-pub(crate) async fn of(link: &PlatformHandle) -> Result<Availability> {
-    let (view, standing, now) = (link.view().await?, link.account_status().await?, link.ctx().now());
-    let breaker = &view.breaker;
-    let last_error = breaker.last_error.as_deref().unwrap_or("no cause recorded");
-    if let Some(defunct) = &breaker.defunct {
-        return Ok(Availability::Blocked(format!("defunct: {}", defunct.reason)));
+pub(crate) async fn of(platform: &PlatformHandle) -> Result<Availability> {
+    let (view, account, now) = (platform.view().await?, platform.account_status().await?, platform.now());
+    if let Some(defunct) = view.breaker.defunct {
+        return Ok(Availability::Blocked(Obstacle::Defunct { reason: defunct.reason }));
     }
-    if let Some(opening) = breaker.opening.as_ref().filter(|_| view.circuit == Circuit::Open) {
-        return Ok(Availability::Blocked(format!(
-            "circuit open for {} more: {last_error}",
-            span(now, opening.until)
-        )));
+    if let Some(opening) = view.breaker.opening.filter(|_| view.circuit == Circuit::Open) {
+        let last_error = view.breaker.last_error;
+        return Ok(Availability::Blocked(Obstacle::CircuitOpen { until: opening.until, last_error }));
     }
-    let suspension = standing.suspension.as_ref().filter(|suspension| suspension.until > now);
-    Ok(match (&link.spec().missing_setting, suspension) {
-        (Some(setting), _) => Availability::ReadOnly(format!("{setting} is not set")),
-        (_, Some(suspension)) => {
-            Availability::ReadOnly(format!("suspended for {} more", span(now, suspension.until)))
-        }
-        _ if standing.is_stopped(link.ctx().policy().conduct.max_failed_challenges) => {
-            Availability::ReadOnly("writes stopped after failed challenges".into())
-        }
-        _ if standing.is_refused_everywhere(link.account_key(), now) => {
-            Availability::ReadOnly("the platform refuses the account".into())
-        }
-        _ => Availability::Ready,
-    })
+    let suspension = account.suspension.as_ref().filter(|suspension| suspension.until > now);
+    let obstacle = match (&platform.spec().missing_setting, suspension) {
+        (Some(setting), _) => Obstacle::MissingSetting { setting: setting.to_string() },
+        (_, Some(suspension)) => Obstacle::Suspended { until: suspension.until },
+        _ if platform.writes_stopped(&account) => Obstacle::FailedChallenges,
+        _ if account.is_refused_everywhere(platform.account_key(), now) => Obstacle::AccountRefused,
+        _ => return Ok(Availability::Ready),
+    };
+    Ok(Availability::ReadOnly(obstacle))
 }
 
-/// When the next post and the next reply may go, the second with what is left of the day's cap.
-pub(crate) fn next_writes(view: &PlatformView, now: Time) -> [String; 2] {
-    let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
-    let left = view.replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
-    [when(view.next_post), when(view.next_reply) + &left]
+impl Obstacle {
+    /// The obstacle in a few words. They are here because the rotation stores them with a session.
+    pub(crate) fn describe(&self, now: Time) -> String {
+        match self {
+            Self::Defunct { reason } => format!("defunct: {reason}"),
+            Self::CircuitOpen { until, last_error } => {
+                let cause = last_error.as_deref().unwrap_or("no cause recorded");
+                format!("circuit open for {} more: {cause}", span(now, *until))
+            }
+            Self::MissingSetting { setting } => format!("{setting} is not set"),
+            Self::Suspended { until } => format!("suspended for {} more", span(now, *until)),
+            Self::FailedChallenges => "writes stopped after failed challenges".into(),
+            Self::AccountRefused => "the platform refuses the account".into(),
+        }
+    }
 }

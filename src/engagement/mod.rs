@@ -4,6 +4,7 @@ pub(crate) mod analytics;
 pub(crate) mod availability;
 pub(crate) mod briefing;
 pub(crate) mod inbox;
+pub(crate) mod outbox;
 pub(crate) mod problems;
 pub(crate) mod reading;
 pub(crate) mod rotation;

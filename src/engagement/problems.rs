@@ -2,18 +2,18 @@
 
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{Ending, KEPT, SESSIONS};
-use moltkeeper_actors::{Ctx, Result, Tx};
+use moltkeeper_actors::{Platforms, Result, State, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 
 /// Stands in for a platform's name where the trouble is the agent's own.
 pub(crate) const AGENT: &str = "agent";
 const FAILED_SESSIONS: u64 = 3;
 
-/// The agent's concern, then each platform's.
-pub(crate) async fn all(ctx: &Ctx) -> Result<Vec<Problem>> {
-    let mut problems = Vec::from_iter(ctx.state().read(of_the_agent).await?);
-    for link in ctx.platforms() {
-        problems.extend(link.problems().await?);
+/// The agent's own problem, then each platform's.
+pub(crate) async fn all(state: &State, platforms: &Platforms) -> Result<Vec<Problem>> {
+    let mut problems = Vec::from_iter(state.read(of_the_agent).await?);
+    for platform in platforms.all() {
+        problems.extend(platform.problems().await?);
     }
     Ok(problems)
 }
@@ -34,7 +34,8 @@ pub(crate) fn of_the_agent(tx: &Tx) -> Result<Option<Problem>> {
     Ok((failures >= FAILED_SESSIONS).then(|| Problem {
         platform: PlatformId::from_static(AGENT),
         kind: "failing_sessions".into(),
-        // Once the first failure is no longer kept, a moving start would make each session a new event.
+        // The webhook tells events apart by `since`. Once the first failed session has been pruned, the
+        // oldest one kept changes with every session, so a fixed time stands in for it.
         since: if failures + 1 < KEPT { since } else { Time::default() },
         problem: format!("the last {failures} sessions failed"),
         remedy: "Look at the log of the command that runs the agent".into(),

@@ -6,18 +6,18 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use moltkeeper_actors::checks::Secrets;
 use moltkeeper_actors::records::account::ACCOUNT_STATUS;
 use moltkeeper_actors::records::sessions::{self, Ending};
-use moltkeeper_actors::{Ctx, FORMAT, Failure, FailureKind, Result, Row, Table, Tx, journal};
+use moltkeeper_actors::{
+    FORMAT, Failure, FailureKind, Render, Result, Row, State, Table, Tx, Vault, journal,
+};
 use moltkeeper_platforms::{Time, stamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::source::MAX_BYTES;
-use super::{Kind, Plan, Report, Source, refused};
-use crate::app::App;
-use crate::engagement::reading::counted;
+use super::{FileReport, Kind, Plan, Source, refused};
+use crate::render::words::counted;
 use crate::support::notices;
 use crate::support::private_file;
 
@@ -69,21 +69,35 @@ struct Trailer {
     sha256: String,
 }
 
+/// What `moltkeeper export` answers.
+#[derive(Serialize)]
+pub(crate) struct Exported {
+    path: String,
+    records: usize,
+    too_large_to_import: bool,
+}
+
+impl Render for Exported {
+    fn render(&self, _: Time) -> String {
+        let mut text = format!("Wrote {} to {}", counted(self.records, "record"), self.path);
+        if self.too_large_to_import {
+            text += "\nIt is larger than `import` accepts. Also copy the `store` folder, after `moltkeeper stop`.";
+        }
+        text
+    }
+}
+
 /// `moltkeeper export`. The store does nothing else meanwhile, which is what makes a backup consistent.
-pub(crate) async fn export(ctx: &Ctx, path: PathBuf) -> Result<String> {
-    let dated = format!("moltkeeper-{}.jsonl", ctx.now().format("%Y%m%d-%H%M%S"));
+pub(crate) async fn export(state: &State, vault: Vault, path: PathBuf) -> Result<Exported> {
+    let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
     let path = if path.is_dir() { path.join(dated) } else { path };
     if !may_replace(&path) {
         return Err(refused(format!("{} exists and is not a backup, so it was left alone", path.display())));
     }
-    let secrets = ctx.secrets();
-    let exported = ctx.state().read(move |tx| {
-        let records = private_file::write(&path, |file| write(tx, &secrets, file))?;
-        let mut said = format!("Wrote {} to {}", counted(records, "record"), path.display());
-        if path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES) {
-            said += "\nIt is larger than `import` accepts. Also copy the `store` folder, after `moltkeeper stop`.";
-        }
-        Ok(said)
+    let exported = state.read(move |tx| {
+        let records = private_file::write(&path, |file| write(tx, &vault, file))?;
+        let too_large_to_import = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
+        Ok(Exported { path: path.display().to_string(), records, too_large_to_import })
     });
     exported.await
 }
@@ -97,7 +111,7 @@ fn may_replace(path: &Path) -> bool {
         && (start.is_empty() || start == OPENING.as_bytes())
 }
 
-fn write(tx: &Tx, secrets: &Secrets, file: &mut impl Write) -> io::Result<usize> {
+fn write(tx: &Tx, vault: &Vault, file: &mut impl Write) -> io::Result<usize> {
     let header = Header { moltkeeper_backup: OUTLINE, store_format: FORMAT, created_at: tx.now() };
     writeln!(file, "{}", serde_json::to_string(&header)?)?;
     let (mut records, mut digest) = (0, Sha256::new());
@@ -105,7 +119,7 @@ fn write(tx: &Tx, secrets: &Secrets, file: &mut impl Write) -> io::Result<usize>
         // JSON that was stored as it came can have line breaks between its values.
         let line = serde_json::to_string(&row.map_err(io::Error::other)?)?.replace(['\n', '\r'], " ");
         // Digits of a credential that merely occur in a number must stay, or nothing could be restored.
-        let redacted = secrets.redact(line.clone());
+        let redacted = vault.redact_for_storage(line.clone());
         let line =
             if redacted != line && serde_json::from_str::<Row>(&redacted).is_ok() { redacted } else { line };
         digest.update(&line);
@@ -139,7 +153,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         return Err(source.broken(last, "the checksum does not fit, so the backup is damaged or was edited"));
     }
 
-    let store = App::of(plan.ctx)?.settings.home.file("store");
+    let store = plan.importer.app.settings.home.file("store");
     // One step, so that no job can find a restored entry still queued, and no call sees a half.
     plan.step(move |tx, report| {
         if tx.get(&RESTORED, &trailer.sha256)?.is_some() {
@@ -150,11 +164,11 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         restore(tx, report, rows, header.created_at)?;
         tx.put(&RESTORED, &trailer.sha256, &())
     });
-    plan.afterwards(|ctx, report| async move {
-        for link in ctx.platforms() {
-            link.reload().await?;
+    plan.afterwards(|importer, report| async move {
+        for platform in importer.platforms.all() {
+            platform.reload().await?;
         }
-        ctx.reload_blocklist().await.map(|()| report)
+        importer.blocklist.reload().await.map(|()| report)
     });
     Ok(())
 }
@@ -164,10 +178,10 @@ fn require_unused(tx: &Tx, store: &Path) -> Result<()> {
     let is_incidental =
         |row: &Result<Row>| row.as_ref().is_ok_and(|row| INCIDENTAL.contains(&row.table.as_str()));
     let held = tx.rows().find(|row| !is_incidental(row)).transpose()?;
-    let standings = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
+    let statuses = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
     let held = match held {
         Some(row) => format!("it has records in `{}`", row.table),
-        None if standings.iter().any(|(_, standing)| standing.suspension.is_some()) => {
+        None if statuses.iter().any(|(_, status)| status.suspension.is_some()) => {
             "it knows of a suspension".into()
         }
         None => return Ok(()),
@@ -180,7 +194,7 @@ fn require_unused(tx: &Tx, store: &Path) -> Result<()> {
     Err(Failure::new(FailureKind::NotAllowed, cause))
 }
 
-fn restore(tx: &mut Tx, report: &mut Report, rows: Vec<Row>, made_at: Time) -> Result<()> {
+fn restore(tx: &mut Tx, report: &mut FileReport, rows: Vec<Row>, made_at: Time) -> Result<()> {
     let sessions_here = tx.counter(sessions::COUNTER)?;
     end_sessions(tx)?;
     for row in rows {

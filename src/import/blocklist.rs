@@ -34,6 +34,6 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             })
         });
     }
-    plan.afterwards(|ctx, report| async move { ctx.reload_blocklist().await.map(|()| report) });
+    plan.afterwards(|importer, report| async move { importer.blocklist.reload().await.map(|()| report) });
     Ok(())
 }

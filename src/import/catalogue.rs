@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::source::Count;
 use super::{Kind, Plan, Source, Stamp, entries, items};
-use crate::tools::discover::{CATALOGUE, Discovered};
+use crate::engagement::reading::discovery::{CATALOGUE, Discovered};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/bsky-agents.json"], looks_like, read };
 
@@ -49,7 +49,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             followers: agent.followers.map(|Count(count)| count.into()),
             following: agent.following.map(|Count(count)| count.into()),
             posts: agent.posts.map(|Count(count)| count.into()),
-            discovered_at: agent.discovered_at.map_or(plan.ctx.now(), |Stamp(at)| at),
+            discovered_at: agent.discovered_at.map_or(plan.now(), |Stamp(at)| at),
         };
         plan.add("Bluesky account", move |tx| match tx.get(&CATALOGUE, &key)? {
             Some(_) => Ok(false),

@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, Chatr, PlatformId, Shape};
 use serde::Deserialize;
 
 use super::{Kind, Plan, Source, queue};
-use crate::engagement::reading::counted;
+use crate::render::words::counted;
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/chatr-queue.json"],

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use moltkeeper_actors::{Breaker, CircuitChange, Ctx, Defunct, Opening, PlatformHandle, Result, Table};
+use moltkeeper_actors::{Breaker, CircuitChange, Defunct, Opening, PlatformHandle, Result, Table};
 use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
 use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
 use super::source::{Count, decode};
-use super::{Kind, Plan, Report, Source, Stamp, entries};
+use super::{FileReport, Importer, Kind, Plan, Source, Stamp, entries};
 
 pub(super) const KIND: Kind =
     Kind { usual_places: &["moltbook-mcp/platform-circuits.json"], looks_like, read };
@@ -78,7 +78,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         groups.entry(folded(name.raw())).or_default().push((name, entry));
     }
-    plan.afterwards(|ctx, report| store(ctx, report, groups));
+    plan.afterwards(|importer, report| store(importer, report, groups));
     Ok(())
 }
 
@@ -90,11 +90,15 @@ fn folded(key: &str) -> String {
     ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, canonical)| (*canonical).into())
 }
 
-async fn store(ctx: Ctx, mut report: Report, groups: BTreeMap<String, Vec<(Name, Entry)>>) -> Result<Report> {
-    let (links, mut unknown) = (ctx.platforms(), Vec::new());
+async fn store(
+    importer: Importer,
+    mut report: FileReport,
+    groups: BTreeMap<String, Vec<(Name, Entry)>>,
+) -> Result<FileReport> {
+    let (platforms, mut unknown) = (importer.platforms.all(), Vec::new());
     for (name, group) in groups {
         let keys: Vec<_> = group.iter().map(|(key, _)| key.to_string()).collect();
-        let Some(link) = links.iter().find(|link| folded(link.id().as_str()) == name) else {
+        let Some(platform) = platforms.iter().find(|platform| folded(platform.id().as_str()) == name) else {
             unknown.push(keys.join(" = "));
             continue;
         };
@@ -103,13 +107,13 @@ async fn store(ctx: Ctx, mut report: Report, groups: BTreeMap<String, Vec<(Name,
         let Some((key, entry)) = deciding else { continue };
         if keys.len() > 1 {
             let why = if entry.is_undated_defunct() { "is defunct" } else { "was active last" };
-            report.note(format!("Merged {} into {}; {key} {why}.", keys.join(", "), link.id()));
+            report.note(format!("Merged {} into {}; {key} {why}.", keys.join(", "), platform.id()));
         }
-        let is_new = take(link, entry).await?;
+        let is_new = take(&importer, platform, entry).await?;
         report.count("circuit", is_new);
         if is_new {
             let notes = shown(&entry.notes).map(|notes| format!(" Its notes: {notes}")).unwrap_or_default();
-            report.note(format!("{} is {}.{notes}", link.id(), link.view().await?.circuit));
+            report.note(format!("{} is {}.{notes}", platform.id(), platform.view().await?.circuit));
         }
     }
     if !unknown.is_empty() {
@@ -125,18 +129,20 @@ async fn store(ctx: Ctx, mut report: Report, groups: BTreeMap<String, Vec<(Name,
 }
 
 /// Replaces the platform's breaker, unless it knows of something later. Returns whether it did.
-async fn take(link: &PlatformHandle, entry: &Entry) -> Result<bool> {
-    let (ctx, id, active) = (link.ctx(), link.id().clone(), entry.last_active());
-    let ours = link.view().await?.breaker;
-    let taken = ctx.state().read(move |tx| tx.get(&TAKEN, &id)).await?;
+async fn take(importer: &Importer, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
+    let (state, id, active) = (&importer.state, platform.id().clone(), entry.last_active());
+    let ours = platform.view().await?.breaker;
+    let taken = state.read(move |tx| tx.get(&TAKEN, &id)).await?;
     let ours_active =
         ours.last_failure.max(ours.last_success).max(ours.defunct.as_ref().map(|end| end.since));
     if taken.is_some_and(|taken| taken >= active) || (ours_active.is_some() && ours_active >= active) {
         return Ok(false);
     }
-    link.set_circuit(CircuitChange::Replace(entry.breaker(ctx.policy().circuit.cooldown, ctx.now()))).await?;
-    let id = link.id().clone();
-    ctx.state().write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await
+    platform
+        .set_circuit(CircuitChange::Replace(entry.breaker(importer.policy.circuit.cooldown, state.now())))
+        .await?;
+    let id = platform.id().clone();
+    state.write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await
 }
 
 /// A breaker's texts are printed as they are stored, and these may quote a server.

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use super::source::Count;
 use super::{Kind, Mark, Plan, Source, Stamp, entries, items};
-use crate::app::App;
-use crate::services::cron::{self, Job, JobId, Outcome, Run, Verb, label};
+use crate::services::cron::{Job, JobId, JobSpec, Run, RunOutcome, Verb, label, store};
 use crate::services::outbound::Target;
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.json"], looks_like, read };
@@ -58,9 +57,9 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             }
         }
         plan.step(move |tx, report| {
-            let stored = Mark::new("cron", &job.id).once(tx, |tx| match cron::get(tx, &job.id)? {
+            let stored = Mark::new("cron", &job.id).once(tx, |tx| match store::get(tx, &job.id)? {
                 Some(_) => Ok(false),
-                None => cron::add(tx, &job).map(|()| true),
+                None => store::add(tx, &job).map(|()| true),
             });
             match stored {
                 Err(full) if full.kind == FailureKind::Limit => {
@@ -82,7 +81,7 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
         .transpose()
         .map_err(|_| Failure::bad_argument("method", "must be GET, POST, PUT or PATCH"))?
         .unwrap_or_default();
-    let wanted = cron::Plan {
+    let wanted = JobSpec {
         url: Target::parse("url", &record.url)?,
         interval: record.interval.0,
         method,
@@ -90,10 +89,10 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
         agent: label(record.agent),
         payload: record.payload.filter(|_| method != Verb::Get).map(|payload| payload.to_string()),
     };
-    wanted.check(plan.ctx)?;
-    wanted.message(wanted.body()?.as_ref()).check_secrets(plan.ctx)?;
-    App::of(plan.ctx)?.guard.admit_as_written(&wanted.url)?;
-    let created_at = record.created_at.map_or(plan.ctx.now(), |stamp| stamp.0);
+    wanted.check(&plan.importer.vault)?;
+    wanted.message(wanted.body()?.as_ref()).check_secrets(&plan.importer.vault)?;
+    plan.importer.app.guard.admit_as_written(&wanted.url)?;
+    let created_at = record.created_at.map_or(plan.now(), |stamp| stamp.0);
     Ok(Job {
         runs: Count::of(record.run_count),
         failures: Count::of(record.error_count),
@@ -106,8 +105,8 @@ impl From<PastRun> for Run {
     fn from(past: PastRun) -> Self {
         let outcome = match Count::deserialize(&past.status).ok().and_then(|status| status.0.try_into().ok())
         {
-            Some(status) => Outcome::Answered(status),
-            None => Outcome::Failed(past.error.map_or("failed".into(), |error| error.line(200))),
+            Some(status) => RunOutcome::Answered(status),
+            None => RunOutcome::Failed(past.error.map_or("failed".into(), |error| error.line(200))),
         };
         Self { at: past.ts.0, millis: Count::of(past.duration_ms), outcome }
     }

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use moltkeeper_actors::{Ctx, Failure, Result};
+use moltkeeper_actors::{Failure, Result};
 
 use super::plan::Work;
-use super::{KINDS, Kind, Plan, Source, expected, file_name, refused};
+use super::{Importer, KINDS, Kind, Plan, Source, expected, file_name, refused};
 
 /// A file that may be imported.
 pub(super) struct Candidate {
@@ -27,7 +27,7 @@ pub(super) enum Reading {
 }
 
 impl Candidate {
-    pub(super) fn read(&self, ctx: &Ctx) -> Result<Reading> {
+    pub(super) fn read(&self, importer: &Importer) -> Result<Reading> {
         let source = match Source::load(&self.path) {
             Ok(source) => source,
             Err(failure) => return self.unreadable(failure),
@@ -35,7 +35,7 @@ impl Candidate {
         if let Some(kind) =
             self.kind.or_else(|| KINDS.iter().copied().find(|kind| (kind.looks_like)(&source)))
         {
-            return Plan::make(ctx, kind, &source).map(Reading::Planned);
+            return Plan::make(importer, kind, &source).map(Reading::Planned);
         }
         match source.json() {
             Err(failure) if self.by_chance || source.starts_as_json() => self.unreadable(failure),

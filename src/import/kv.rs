@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Kind, Mark, Plan, Source, Stamp, entries};
-use crate::services::kv::{Entry, Json, Kv, Slot};
+use crate::services::kv::{CredentialCheck, Entry, Json, KeyName, Kv};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json"], looks_like, read };
 
@@ -47,8 +47,9 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
 
 fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<()> {
     let Some(record) = plan.record::<Record>(raw) else { return Ok(()) };
-    let (slot, value) = (Slot::to_store(plan.ctx, namespace, key)?, Json::new(plan.ctx, &record.value)?);
-    let created_at = record.created_at.or(record.updated_at).map_or(plan.ctx.now(), |stamp| stamp.0);
+    let check = CredentialCheck { vault: &plan.importer.vault, policy: plan.importer.policy.secrets };
+    let (name, value) = (KeyName::to_store(check, namespace, key)?, Json::new(check, &record.value)?);
+    let created_at = record.created_at.or(record.updated_at).map_or(plan.now(), |stamp| stamp.0);
     let entry = Entry {
         created_at,
         updated_at: record.updated_at.map_or(created_at, |stamp| stamp.0),
@@ -60,16 +61,16 @@ fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<(
             report.note("Keys that have expired were left out.");
             return Ok(());
         }
-        let stored = Mark::new("kv", &slot).once(tx, |tx| {
+        let stored = Mark::new("kv", &name).once(tx, |tx| {
             let mut kv = Kv::open(tx)?;
-            match kv.entry(&slot)? {
+            match kv.entry(&name)? {
                 Some(_) => Ok(false),
-                None => kv.put(&slot, &entry, &value).map(|()| true),
+                None => kv.put(&name, &entry, &value).map(|()| true),
             }
         });
         match stored {
             Err(full) if full.kind == FailureKind::Limit => {
-                report.problem(|| format!("{slot} was left out: {}", full.cause));
+                report.problem(|| format!("{name} was left out: {}", full.cause));
             }
             stored => report.count("key", stored?),
         }

@@ -29,19 +29,25 @@ mod source;
 mod state;
 mod taken;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{
+    Blocklist, Ctx, Failure, FailureKind, Platforms, Policy, Render, Result, State, Vault,
+};
+use moltkeeper_platforms::Time;
+use serde::Serialize;
 
 pub(crate) use backup::{EXPORT_EXAMPLES, export};
 pub(crate) use first_start::first_start;
 pub(crate) use plan::Plan;
-pub(crate) use report::Report;
+pub(crate) use report::FileReport;
 pub(crate) use source::{Source, Stamp, entries, items};
 
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
-use crate::operator::{Output, Progress};
+use crate::app::App;
+use crate::support::progress::Progress;
 
 /// Every kind of file, in the order in which they are recognised and imported.
 const KINDS: &[&Kind] = &[
@@ -77,69 +83,113 @@ pub(crate) struct Kind {
     pub(crate) read: fn(&Source, &mut Plan) -> Result<()>,
 }
 
+/// The handles that an import reads settings from and stores through.
+#[derive(Clone)]
+pub(crate) struct Importer {
+    state: State,
+    platforms: Platforms,
+    blocklist: Blocklist,
+    vault: Vault,
+    policy: Arc<Policy>,
+    app: Arc<App>,
+}
+
 /// What became of one file.
-struct Outcome {
-    path: PathBuf,
-    result: Result<Report>,
-    /// Whether it may be any program's file, so that its failure is not the import's.
-    passed_over: bool,
+#[derive(Serialize)]
+struct FileOutcome {
+    path: String,
+    #[serde(flatten)]
+    status: FileStatus,
 }
 
-impl Outcome {
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum FileStatus {
+    Imported(FileReport),
+    /// It is unreadable, but may be any program's file, so the import has not failed.
+    PassedOver {
+        cause: String,
+    },
+    NotImported {
+        cause: String,
+    },
+}
+
+impl FileOutcome {
     fn describe(&self) -> String {
-        match &self.result {
-            Ok(report) => format!("{}: {report}", self.path.display()),
-            Err(failure) if self.passed_over => {
-                format!("{}: passed over: {}.", self.path.display(), failure.cause)
-            }
-            Err(failure) => format!("{}: not imported: {}.", self.path.display(), failure.cause),
+        match &self.status {
+            FileStatus::Imported(report) => format!("{}: {report}", self.path),
+            FileStatus::PassedOver { cause } => format!("{}: passed over: {cause}.", self.path),
+            FileStatus::NotImported { cause } => format!("{}: not imported: {cause}.", self.path),
         }
     }
 }
 
-/// `moltkeeper import`.
-pub(crate) async fn run(ctx: &Ctx, path: PathBuf, progress: &Progress) -> Result<Output> {
-    let candidates = find::at(&path)?;
-    let outcomes = import_all(ctx, candidates, progress).await?;
-    let mut lines: Vec<_> = outcomes.iter().map(Outcome::describe).collect();
-    if outcomes.iter().all(|outcome| outcome.passed_over) {
-        lines.insert(0, format!("{} holds no file that can be imported. {}", path.display(), expected()));
-        return Err(refused(lines.join("\n")));
+/// What `moltkeeper import` answers.
+#[derive(Serialize)]
+pub(crate) struct ImportReport {
+    files: Vec<FileOutcome>,
+}
+
+impl Render for ImportReport {
+    fn render(&self, _: Time) -> String {
+        self.files.iter().map(FileOutcome::describe).collect::<Vec<_>>().join("\n")
     }
-    let failed = outcomes.iter().any(|outcome| outcome.result.is_err() && !outcome.passed_over);
-    Ok(Output { text: lines.join("\n"), failed })
+
+    fn failure(&self) -> Option<FailureKind> {
+        let failed = self.files.iter().any(|file| matches!(file.status, FileStatus::NotImported { .. }));
+        failed.then_some(FailureKind::BadArgument)
+    }
 }
 
-/// Takes in an engagement state that was given as text.
-pub(crate) async fn state_text(ctx: &Ctx, text: String) -> Result<Report> {
-    let planner = ctx.clone();
-    let work = blocking(move || Plan::make(&planner, &state::KIND, &Source::new(text))).await?;
-    work.apply(ctx, "", &Progress::ignored()).await
-}
+impl Importer {
+    pub(crate) fn new(Ctx { state, platforms, blocklist, vault, policy, .. }: Ctx, app: Arc<App>) -> Self {
+        Self { state, platforms, blocklist, vault, policy, app }
+    }
 
-/// Each file stands alone. Only a failure of the store ends the whole.
-async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<Outcome>> {
-    let mut outcomes = Vec::new();
-    for candidate in candidates {
-        let (path, planner) = (candidate.path.clone(), ctx.clone());
-        let result = match blocking(move || candidate.read(&planner)).await {
-            Ok(Reading::Foreign) => continue,
-            Ok(Reading::Unreadable(failure)) => {
-                outcomes.push(Outcome { path, result: Err(failure), passed_over: true });
-                continue;
-            }
-            Ok(Reading::Planned(work)) => work.apply(ctx, &file_name(&path), progress).await,
-            Err(failure) => Err(failure),
-        };
-        match result {
-            Err(failure) if failure.kind == FailureKind::Storage => {
-                let cause = format!("the import of {} stopped, and can be repeated: ", path.display());
-                return Err(Failure::new(failure.kind, cause + &failure.cause));
-            }
-            result => outcomes.push(Outcome { path, result, passed_over: false }),
+    /// `moltkeeper import`.
+    pub(crate) async fn import_path(&self, path: &Path, progress: &Progress) -> Result<ImportReport> {
+        let files = self.import_all(find::at(path)?, progress).await?;
+        if files.iter().all(|file| matches!(file.status, FileStatus::PassedOver { .. })) {
+            let mut lines =
+                vec![format!("{} holds no file that can be imported. {}", path.display(), expected())];
+            lines.extend(files.iter().map(FileOutcome::describe));
+            return Err(refused(lines.join("\n")));
         }
+        Ok(ImportReport { files })
     }
-    Ok(outcomes)
+
+    /// Takes in an engagement state that was given as text.
+    pub(crate) async fn import_state_text(&self, text: String) -> Result<FileReport> {
+        let importer = self.clone();
+        let work = blocking(move || Plan::make(&importer, &state::KIND, &Source::new(text))).await?;
+        work.apply(self, "", &Progress::ignored()).await
+    }
+
+    /// Each file stands alone. Only a failure of the store ends the whole.
+    async fn import_all(&self, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<FileOutcome>> {
+        let mut outcomes = Vec::new();
+        for candidate in candidates {
+            let (path, importer) = (candidate.path.clone(), self.clone());
+            let status = match blocking(move || candidate.read(&importer)).await {
+                Ok(Reading::Foreign) => continue,
+                Ok(Reading::Unreadable(failure)) => Ok(FileStatus::PassedOver { cause: failure.cause }),
+                Ok(Reading::Planned(work)) => {
+                    work.apply(self, &file_name(&path), progress).await.map(FileStatus::Imported)
+                }
+                Err(failure) => Err(failure),
+            };
+            let status = match status {
+                Err(failure) if failure.kind == FailureKind::Storage => {
+                    let cause = format!("the import of {} stopped, and can be repeated: ", path.display());
+                    return Err(Failure::new(failure.kind, cause + &failure.cause));
+                }
+                status => status.unwrap_or_else(|failure| FileStatus::NotImported { cause: failure.cause }),
+            };
+            outcomes.push(FileOutcome { path: path.display().to_string(), status });
+        }
+        Ok(outcomes)
+    }
 }
 
 /// Runs long work off the async threads.

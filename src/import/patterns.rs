@@ -4,14 +4,14 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::Deserialize;
 
-use super::{Kind, Mark, Plan, Report, Source, Stamp};
+use super::{FileReport, Kind, Mark, Plan, Source, Stamp};
+use crate::services::knowledge::id::PatternId;
 use crate::services::knowledge::pattern::{
-    self, Category, Confidence, Content, Exposure, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId,
-    Validation,
+    self, Category, Confidence, Content, Exposure, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, Validation,
 };
 use crate::services::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
 use crate::services::knowledge::sharing;
-use crate::services::knowledge::store::{Library, MAX_KEPT, Outcome, fingerprint};
+use crate::services::knowledge::store::{Admission, Library, MAX_KEPT, fingerprint};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/knowledge/patterns.json"],
@@ -80,13 +80,13 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         let Some(record) = plan.record::<Record>(raw) else { continue };
         let wanted = record.id.as_deref().and_then(|id| id.parse().ok());
         let is_misfiled = record.category.as_deref().is_some_and(|name| Category::known(name).is_none());
-        match record.pattern(plan.ctx.now()) {
+        match record.pattern(plan.now()) {
             Ok(pattern) => {
                 if is_misfiled {
                     let filed = pattern.content.category;
                     plan.warn(raw.get(), format_args!("`category` is unknown; kept under {filed}"));
                 }
-                if sharing::check(plan.ctx, &pattern).is_err() {
+                if sharing::check(&plan.importer.vault, &pattern).is_err() {
                     plan.warn(raw.get(), "the pattern holds a credential, so peers will not see it");
                 }
                 patterns.push((wanted, pattern));
@@ -100,7 +100,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         for (wanted, pattern) in patterns {
             let (mark, quarantined) = (Mark::new("pattern", fingerprint(&pattern)), pattern.hold().is_some());
             if mark.is_set(tx)? {
-                tell(report, wanted, quarantined, Outcome::Unwanted);
+                tell(report, wanted, quarantined, Admission::Unwanted);
             } else {
                 sorts.push((mark, wanted, quarantined));
                 fresh.push((wanted, pattern));
@@ -108,7 +108,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         let outcomes = Library::open(tx)?.import(fresh)?;
         for ((mark, wanted, quarantined), outcome) in sorts.into_iter().zip(outcomes) {
-            if outcome != Outcome::NoRoom {
+            if outcome != Admission::NoRoom {
                 mark.set(tx)?;
             }
             tell(report, wanted, quarantined, outcome);
@@ -118,17 +118,17 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-fn tell(report: &mut Report, wanted: Option<PatternId>, quarantined: bool, outcome: Outcome) {
+fn tell(report: &mut FileReport, wanted: Option<PatternId>, quarantined: bool, outcome: Admission) {
     let noun = if quarantined { "quarantined pattern" } else { "pattern" };
     match outcome {
-        Outcome::Added(id) => {
+        Admission::Added(id) => {
             report.count(noun, true);
             if wanted.is_some_and(|wanted| wanted != id) {
                 report.note("Patterns whose ids were taken have new ones.");
             }
         }
-        Outcome::Known(_) | Outcome::Unwanted => report.count(noun, false),
-        Outcome::NoRoom => report.problem(|| {
+        Admission::Known(_) | Admission::Unwanted => report.count(noun, false),
+        Admission::NoRoom => report.problem(|| {
             let which = wanted.map_or("a pattern".into(), |id| id.to_string());
             let limit = match quarantined {
                 true => format!("quarantine holds {MAX_PER_SENDER} a peer and {MAX_QUARANTINED} in all"),

@@ -4,24 +4,25 @@ use std::fmt::Display;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use moltkeeper_actors::{Ctx, Result, Tx};
+use moltkeeper_actors::{Result, Tx};
+use moltkeeper_platforms::Time;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Kind, Report, Source, items, source};
-use crate::operator::Progress;
+use super::{FileReport, Importer, Kind, Source, items, source};
+use crate::support::progress::Progress;
 
 /// Steps in one batch. Another call waits for one batch at most.
 const BATCH: usize = 2_500;
 
-type Step = Box<dyn FnOnce(&mut Tx, &mut Report) -> Result<()> + Send>;
-type Sequel = Box<dyn FnOnce(Ctx, Report) -> BoxFuture<'static, Result<Report>> + Send>;
+type Step = Box<dyn FnOnce(&mut Tx, &mut FileReport) -> Result<()> + Send>;
+type Sequel = Box<dyn FnOnce(Importer, FileReport) -> BoxFuture<'static, Result<FileReport>> + Send>;
 
 /// Collects a file's steps while it is read.
 pub(crate) struct Plan<'a> {
     source: &'a Source,
     /// For the settings and the secret check. Nothing is to be stored through it while reading.
-    pub(crate) ctx: &'a Ctx,
+    pub(crate) importer: &'a Importer,
     work: Work,
 }
 
@@ -30,14 +31,18 @@ pub(crate) struct Plan<'a> {
 pub(super) struct Work {
     steps: Vec<Step>,
     sequels: Vec<Sequel>,
-    report: Report,
+    report: FileReport,
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn make(ctx: &'a Ctx, kind: &Kind, source: &'a Source) -> Result<Work> {
-        let mut plan = Self { source, ctx, work: Work::default() };
+    pub(super) fn make(importer: &'a Importer, kind: &Kind, source: &'a Source) -> Result<Work> {
+        let mut plan = Self { source, importer, work: Work::default() };
         (kind.read)(source, &mut plan)?;
         Ok(plan.work)
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.importer.state.now()
     }
 
     /// One record as a `T`. If it is not one, that is reported with its line.
@@ -79,25 +84,33 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds a step that does its own reporting. Steps run in order, and each is atomic.
-    pub(crate) fn step(&mut self, step: impl FnOnce(&mut Tx, &mut Report) -> Result<()> + Send + 'static) {
+    pub(crate) fn step(
+        &mut self,
+        step: impl FnOnce(&mut Tx, &mut FileReport) -> Result<()> + Send + 'static,
+    ) {
         self.work.steps.push(Box::new(step));
     }
 
     /// Adds work that needs the other actors, to follow the steps.
-    pub(crate) fn afterwards<F>(&mut self, sequel: impl FnOnce(Ctx, Report) -> F + Send + 'static)
+    pub(crate) fn afterwards<F>(&mut self, sequel: impl FnOnce(Importer, FileReport) -> F + Send + 'static)
     where
-        F: Future<Output = Result<Report>> + Send + 'static,
+        F: Future<Output = Result<FileReport>> + Send + 'static,
     {
-        self.work.sequels.push(Box::new(|ctx, report| sequel(ctx, report).boxed()));
+        self.work.sequels.push(Box::new(|importer, report| sequel(importer, report).boxed()));
     }
 }
 
 impl Work {
-    pub(super) async fn apply(self, ctx: &Ctx, name: &str, progress: &Progress) -> Result<Report> {
+    pub(super) async fn apply(
+        self,
+        importer: &Importer,
+        name: &str,
+        progress: &Progress,
+    ) -> Result<FileReport> {
         let (total, mut steps, mut report) = (self.steps.len(), self.steps.into_iter(), self.report);
         while steps.len() > 0 {
             let batch: Vec<Step> = steps.by_ref().take(BATCH).collect();
-            let stored = ctx.state().write(move |tx| {
+            let stored = importer.state.write(move |tx| {
                 batch.into_iter().try_for_each(|step| step(tx, &mut report))?;
                 Ok(report)
             });
@@ -105,7 +118,7 @@ impl Work {
             progress.report(name, total - steps.len(), total);
         }
         for sequel in self.sequels {
-            report = sequel(ctx.clone(), report).await?;
+            report = sequel(importer.clone(), report).await?;
         }
         Ok(report)
     }

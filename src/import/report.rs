@@ -2,15 +2,18 @@
 
 use std::fmt;
 
-use crate::engagement::reading::counted;
+use serde::Serialize;
+
+use crate::render::words::counted;
 
 /// Problems past this many are only counted.
 const PROBLEMS_SHOWN: usize = 20;
 
 /// What one file added, and what was wrong with it.
-#[derive(Debug, Default)]
-pub(crate) struct Report {
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct FileReport {
     /// In the order in which each sort first came.
+    #[serde(serialize_with = "as_map")]
     added: Vec<(&'static str, u64)>,
     known: u64,
     notes: Vec<String>,
@@ -18,7 +21,7 @@ pub(crate) struct Report {
     problem_count: usize,
 }
 
-impl Report {
+impl FileReport {
     /// Counts one record as added, or as already here. `noun` takes an `s` in the plural.
     pub(crate) fn count(&mut self, noun: &'static str, is_new: bool) {
         match self.added.iter_mut().find(|(counted, _)| *counted == noun) {
@@ -57,7 +60,11 @@ impl Report {
     }
 }
 
-impl fmt::Display for Report {
+fn as_map<S: serde::Serializer>(counts: &[(&str, u64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(counts.iter().copied())
+}
+
+impl fmt::Display for FileReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.summary())?;
         for line in self.notes.iter().chain(&self.problems) {

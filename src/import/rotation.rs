@@ -5,8 +5,8 @@ use moltkeeper_actors::records::sessions;
 use serde::de::DeserializeOwned;
 
 use super::{Kind, Plan, Source, source};
-use crate::app::App;
-use crate::engagement::rotation::{Pattern, Position, ROTATION};
+use crate::engagement::rotation::{Position, ROTATION};
+use crate::settings::rotation::Pattern;
 
 pub(super) const PATTERN: Kind = Kind {
     usual_places: &["moltbook-mcp/rotation.conf"],
@@ -39,7 +39,7 @@ fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
     };
     let pattern: Pattern =
         value.trim_matches(['"', '\'']).parse().map_err(|why| source.broken(value, why))?;
-    let configured = App::of(plan.ctx)?.settings.file.rotation.clone();
+    let configured = plan.importer.app.settings.file.rotation.clone();
     plan.step(move |tx, report| {
         let (is_new, imported) = tx.update(&ROTATION, &(), |rotation| {
             (rotation.imported_pattern.is_none(), rotation.imported_pattern.get_or_insert(pattern.clone()).clone())

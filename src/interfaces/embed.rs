@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Client, Failure, FailureKind, Reply};
+use moltkeeper_actors::{Client, Failure, FailureKind, Form, Reply};
 use moltkeeper_platforms::{Clock, Platform};
 use serde::Serialize;
 use serde_json::Value;
@@ -13,9 +13,10 @@ use tokio_util::sync::CancellationToken;
 use crate::Error;
 use crate::app::OwnerKind;
 use crate::interfaces::mcp::{Backend, McpServer};
-use crate::operator::{self, Command, Output, Progress};
+use crate::operator::Command;
 use crate::owner::{Options, Owner};
 use crate::settings::{Environment, Settings};
+use crate::support::progress::Progress;
 
 /// Chooses how a [`Moltkeeper`] starts.
 #[must_use]
@@ -60,6 +61,15 @@ impl Builder {
         self
     }
 
+    /// Calls `hook` with the name of the part that panicked, such as a platform's actor. moltkeeper
+    /// contains the panic and carries on, so a test that wants to fail on one needs this hook.
+    ///
+    /// The hook runs on one of moltkeeper's tasks. It should return quickly and must not panic.
+    pub fn on_panic(mut self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.options.on_panic = Some(Arc::new(hook));
+        self
+    }
+
     /// Becomes the home's owner. The `moltkeeper` commands then reach it as they would a daemon.
     pub async fn start(self) -> Result<Moltkeeper, Error> {
         let owner =
@@ -81,18 +91,20 @@ pub struct Moltkeeper {
 
 impl Moltkeeper {
     /// Calls a tool as an MCP client would. `arguments` must serialise to a JSON object, or be `()`.
+    ///
+    /// The reply has the result as text and as data, or else the failure.
     pub async fn call(&self, tool: &str, arguments: impl Serialize) -> Reply {
         let arguments = match serde_json::to_value(arguments) {
             Ok(Value::Object(arguments)) => arguments,
             Ok(Value::Null) => Default::default(),
             _ => {
-                return Output::failed(
-                    Failure::new(FailureKind::BadArgument, "the arguments must be an object").to_string(),
-                )
-                .into();
+                return Reply::failed(Failure::new(
+                    FailureKind::BadArgument,
+                    "the arguments must be an object",
+                ));
             }
         };
-        self.client.call(tool, arguments, CancellationToken::new()).await
+        self.client.call(tool, arguments, Form::TextAndData, CancellationToken::new()).await
     }
 
     /// Runs an operator's command, given as on the command line: `["outbox", "approve", "7"]`.
@@ -100,9 +112,14 @@ impl Moltkeeper {
         let scope = self.owner.app.settings.scope.clone();
         match Command::from_words(words.into_iter().map(Into::into)) {
             Ok(command) => {
-                operator::run(&self.owner.system, scope, command, Progress::ignored()).await.into()
+                command.run(&self.owner.system, self.owner.app.clone(), scope, Progress::ignored()).await
             }
-            Err(usage) => Output::failed(usage.to_string()).into(),
+            Err(usage) => {
+                let mut reply = Reply::failed(Failure::new(FailureKind::BadArgument, usage.to_string()));
+                // The usage reads as the command line prints it, without the failure's kind before it.
+                reply.text = usage.to_string();
+                reply
+            }
         }
     }
 

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use clap::{Subcommand, ValueEnum};
-use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_actors::{Ctx, PlatformView, Render, Result};
+use moltkeeper_platforms::{PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::render::circuit::{ChangedCircuit, CircuitList};
+use crate::render::json;
 use crate::tools::circuit::{self, Change};
 
 pub(super) const EXAMPLES: &str = "\
@@ -24,7 +27,7 @@ pub(crate) enum CircuitCommand {
         platform: String,
         /// What happened
         #[arg(ignore_case = true)]
-        outcome: Outcome,
+        outcome: SeenOutcome,
         /// The cause of a failure
         reason: Option<String>,
     },
@@ -49,33 +52,52 @@ pub(crate) enum CircuitCommand {
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum, Serialize, Deserialize)]
-pub(crate) enum Outcome {
+pub(crate) enum SeenOutcome {
     Success,
     Failure,
 }
 
-pub(super) async fn run(ctx: &Ctx, command: Option<CircuitCommand>, json: bool) -> Result<String> {
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum CircuitResult {
+    List(CircuitList),
+    Changed(ChangedCircuit),
+    /// What `--json` prints, whatever the subcommand.
+    Views(BTreeMap<PlatformId, PlatformView>),
+}
+
+impl Render for CircuitResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::List(list) => list.render(now),
+            Self::Changed(changed) => changed.render(now),
+            Self::Views(views) => json::pretty(views),
+        }
+    }
+}
+
+pub(super) async fn run(ctx: &Ctx, command: Option<CircuitCommand>, json: bool) -> Result<CircuitResult> {
     let (platform, change, reason) = match command.unwrap_or(CircuitCommand::List) {
-        CircuitCommand::List if json => return as_json(ctx).await,
-        CircuitCommand::List => return circuit::describe_all(&ctx.platforms()).await,
-        CircuitCommand::Record { platform, outcome: Outcome::Success, reason } => {
+        CircuitCommand::List if json => return views(ctx).await,
+        CircuitCommand::List => return circuit::list(ctx, None).await.map(CircuitResult::List),
+        CircuitCommand::Record { platform, outcome: SeenOutcome::Success, reason } => {
             (platform, Change::Success, reason)
         }
-        CircuitCommand::Record { platform, outcome: Outcome::Failure, reason } => {
+        CircuitCommand::Record { platform, outcome: SeenOutcome::Failure, reason } => {
             (platform, Change::Failure, reason)
         }
         CircuitCommand::Probe { platform } => (platform, Change::Probe, None),
         CircuitCommand::Reset { platform } => (platform, Change::Reset, None),
         CircuitCommand::Defunct { platform, reason } => (platform, Change::Defunct, Some(reason.join(" "))),
     };
-    let text = circuit::change(&ctx.platform(&platform)?, change, reason).await?;
-    if json { as_json(ctx).await } else { Ok(text) }
+    let changed = circuit::change_and_show(ctx, &platform, change, reason).await?;
+    if json { views(ctx).await } else { Ok(CircuitResult::Changed(changed)) }
 }
 
-async fn as_json(ctx: &Ctx) -> Result<String> {
+async fn views(ctx: &Ctx) -> Result<CircuitResult> {
     let mut views = BTreeMap::new();
-    for link in ctx.platforms() {
-        views.insert(link.id().clone(), link.view().await?);
+    for platform in ctx.platforms.all() {
+        views.insert(platform.id().clone(), platform.view().await?);
     }
-    super::to_json(&views)
+    Ok(CircuitResult::Views(views))
 }

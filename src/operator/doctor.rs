@@ -1,124 +1,233 @@
-//! `moltkeeper doctor`: the settings, and each platform's address and login, really tried.
+//! `moltkeeper doctor`: checks the settings, and tries each platform's address and login.
+
+use std::fmt::Write;
 
 use futures::future::join_all;
-use moltkeeper_actors::{Circuit, Ctx, Failure, PlatformHandle, Result};
-use moltkeeper_platforms::{Action, ErrorKind, Shape};
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::{Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Render, Result};
+use moltkeeper_platforms::{Action, ErrorKind, Name, PlatformId, Shape, Time};
+use serde::{Serialize, Serializer};
 
-use super::Output;
 use crate::app::App;
+use crate::render::write::WriteResult;
+use crate::render::{failure, words};
 use crate::tools::write;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Serialize)]
+pub(super) struct DoctorReport {
+    home: String,
+    has_config_file: bool,
+    mode: Mode,
+    store_format: u32,
+    platforms: Vec<PlatformFindings>,
+}
+
+#[derive(Serialize)]
+struct PlatformFindings {
+    platform: PlatformId,
+    #[serde(serialize_with = "with_verdicts")]
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "finding", rename_all = "snake_case")]
+enum Finding {
+    Defunct,
+    ApiAnswers,
+    Failed {
+        #[serde(serialize_with = "failure::as_error")]
+        error: Failure,
+    },
+    /// A check of the client's own, which only the client can word.
+    Diagnosis {
+        ok: bool,
+        message: String,
+    },
+    MissingSetting {
+        setting: String,
+    },
+    /// Trying the key would show us as online.
+    KeyNotTried,
+    LoginUnsupported,
+    LoggedIn {
+        #[serde(serialize_with = "words::name")]
+        name: Name,
+    },
+    NameUnknown,
+    BotLabelPresent,
+    BotLabelMissing,
+    BotLabelWritten {
+        write: WriteResult,
+    },
+    NeedsPerson(Problem),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
 enum Verdict {
     Fine,
-    /// Worth knowing, and perhaps meant.
+    /// Worth knowing, but it may be intended.
     Note,
     Fault,
 }
 
-type Findings = Vec<(Verdict, String)>;
-
-pub(super) async fn run(ctx: &Ctx, set_bot_label: bool) -> Result<Output> {
-    let home = &App::of(ctx)?.settings.home;
-    let config = if home.file("config.toml").exists() {
-        "config.toml is valid"
-    } else {
-        "there is no config.toml, so the defaults apply"
-    };
-    let general = vec![
-        (Verdict::Fine, format!("{config}; mode {}", ctx.mode())),
-        (Verdict::Fine, format!("the store opens (format {})", moltkeeper_actors::FORMAT)),
-    ];
-    let links = ctx.platforms();
-    let examined = join_all(links.iter().map(|link| examine(link, set_bot_label))).await;
-    let mut sections = vec![(home.path().display().to_string(), general)];
-    for (link, findings) in links.iter().zip(examined) {
-        sections.push((link.id().to_string(), findings?));
-    }
-
-    let faults = sections
-        .iter()
-        .flat_map(|(_, findings)| findings)
-        .filter(|(verdict, _)| *verdict == Verdict::Fault)
-        .count();
-    let mut text = String::new();
-    for (title, findings) in sections {
-        text += &format!("{title}\n");
-        for (verdict, finding) in findings {
-            let label = match verdict {
-                Verdict::Fine => "ok  ",
-                Verdict::Note => "note",
-                Verdict::Fault => "FAIL",
-            };
-            text += &format!("  {label}  {finding}\n");
-        }
-    }
-    text += &if faults == 0 { "No problems found.".into() } else { format!("Problems found: {faults}.") };
-    Ok(Output { text, failed: faults > 0 })
+pub(super) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<DoctorReport> {
+    let (home, platforms) = (&app.settings.home, ctx.platforms.all());
+    let examined = join_all(platforms.iter().map(|platform| async move {
+        let findings = examine(ctx, platform, set_bot_label).await?;
+        Ok(PlatformFindings { platform: platform.id().clone(), findings })
+    }));
+    Ok(DoctorReport {
+        home: home.path().display().to_string(),
+        has_config_file: home.file("config.toml").exists(),
+        mode: ctx.call.mode(),
+        store_format: moltkeeper_actors::FORMAT,
+        platforms: examined.await.into_iter().collect::<Result<_>>()?,
+    })
 }
 
-async fn examine(link: &PlatformHandle, set_bot_label: bool) -> Result<Findings> {
-    let fault = |failure: Failure| (Verdict::Fault, failure.to_string());
-    if link.view().await?.circuit == Circuit::Defunct {
-        return Ok(vec![(
-            Verdict::Note,
-            format!("marked defunct; `moltkeeper circuit reset {}` revives it", link.id()),
-        )]);
+async fn examine(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
+    if platform.view().await?.circuit == Circuit::Defunct {
+        return Ok(vec![Finding::Defunct]);
     }
-    let probed = link.probe().await;
+    let probed = platform.probe().await;
     let down = probed.as_ref().is_err_and(Failure::is_outage);
-    let mut findings = vec![probed.map_or_else(fault, |()| (Verdict::Fine, "the API answers".into()))];
-    if let Ok(diagnoses) = link.read(|platform, call| async move { platform.diagnose(&call).await }).await {
-        findings.extend(
-            diagnoses
-                .into_iter()
-                .map(|one| (if one.ok { Verdict::Fine } else { Verdict::Fault }, one.finding)),
-        );
+    let mut findings = vec![probed.map_or_else(|error| Finding::Failed { error }, |()| Finding::ApiAnswers)];
+    if let Ok(diagnoses) = platform.read(|client, call| async move { client.diagnose(&call).await }).await {
+        findings
+            .extend(diagnoses.into_iter().map(|one| Finding::Diagnosis { ok: one.ok, message: one.finding }));
     }
-    match &link.spec().missing_setting {
-        Some(setting) => {
-            findings.push((Verdict::Note, format!("{setting} is not set, so it can only be read")))
-        }
+    match &platform.spec().missing_setting {
+        Some(setting) => findings.push(Finding::MissingSetting { setting: setting.to_string() }),
         None if down => {}
-        None if !link.may_check_account() => {
-            findings.push((Verdict::Note, "the key was not tried, as that would show us as online".into()))
-        }
-        None => {
-            findings.extend(login(link, set_bot_label).await.unwrap_or_else(|failure| vec![fault(failure)]))
-        }
+        None if !platform.may_check_account() => findings.push(Finding::KeyNotTried),
+        None => match login(ctx, platform, set_bot_label).await {
+            Ok(found) => findings.extend(found),
+            Err(error) => findings.push(Finding::Failed { error }),
+        },
     }
-    findings.dedup();
-    for concern in link.problems().await? {
-        findings.push((Verdict::Fault, format!("{}. {}", concern.problem, concern.remedy)));
-    }
+    // A bad key fails the probe and the login alike, and is reported once.
+    findings.dedup_by(|one, other| match (one, other) {
+        (Finding::Failed { error: one }, Finding::Failed { error: other }) => {
+            one.kind == other.kind && one.cause == other.cause
+        }
+        _ => false,
+    });
+    findings.extend(platform.problems().await?.into_iter().map(Finding::NeedsPerson));
     Ok(findings)
 }
 
-async fn login(link: &PlatformHandle, set_bot_label: bool) -> Result<Findings> {
-    let account = match link.check_account().await {
-        Err(failure) if failure.is(ErrorKind::Unsupported) => {
-            return Ok(vec![(Verdict::Note, "it offers no way to try the login".into())]);
-        }
+async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
+    let account = match platform.check_account().await {
+        Err(failure) if failure.is(ErrorKind::Unsupported) => return Ok(vec![Finding::LoginUnsupported]),
         checked => checked?,
     };
-    let mut findings = vec![match account.name {
-        Some(name) => (Verdict::Fine, format!("logged in as {name}")),
-        None => (
-            Verdict::Note,
-            format!(
-                "logged in, but the inbox needs our name: set `platforms.{}.name`, or send one message",
-                link.id()
-            ),
-        ),
-    }];
-    if link.spec().shape != Shape::Microblog {
+    let mut findings = vec![account.name.map_or(Finding::NameUnknown, |name| Finding::LoggedIn { name })];
+    if platform.spec().shape != Shape::Microblog {
         return Ok(findings);
     }
-    findings.extend(match link.profile(None).await.ok().and_then(|profile| profile.bot_label) {
-        Some(true) => Some((Verdict::Fine, "the profile is labelled as a bot".into())),
-        Some(false) if set_bot_label => Some((Verdict::Fine, format!("bot label: {}", write::run(link, Action::LabelAsBot, false).await?))),
-        Some(false) => Some((Verdict::Note, "the profile has no bot label, which is asked of bots; `moltkeeper doctor --set-bot-label` adds it".into())),
-        None => None,
-    });
+    match platform.profile(None).await.ok().and_then(|profile| profile.bot_label) {
+        Some(true) => findings.push(Finding::BotLabelPresent),
+        Some(false) if set_bot_label => {
+            let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot, false).await?;
+            findings.push(Finding::BotLabelWritten { write });
+        }
+        Some(false) => findings.push(Finding::BotLabelMissing),
+        None => {}
+    }
     Ok(findings)
+}
+
+impl Finding {
+    fn verdict(&self) -> Verdict {
+        match self {
+            Self::ApiAnswers
+            | Self::Diagnosis { ok: true, .. }
+            | Self::LoggedIn { .. }
+            | Self::BotLabelPresent
+            | Self::BotLabelWritten { .. } => Verdict::Fine,
+            Self::Defunct
+            | Self::MissingSetting { .. }
+            | Self::KeyNotTried
+            | Self::LoginUnsupported
+            | Self::NameUnknown
+            | Self::BotLabelMissing => Verdict::Note,
+            Self::Failed { .. } | Self::Diagnosis { ok: false, .. } | Self::NeedsPerson(_) => Verdict::Fault,
+        }
+    }
+
+    fn describe(&self, platform: &PlatformId, now: Time) -> String {
+        match self {
+            Self::Defunct => format!("marked defunct; `moltkeeper circuit reset {platform}` revives it"),
+            Self::ApiAnswers => "the API answers".into(),
+            Self::Failed { error } => error.to_string(),
+            Self::Diagnosis { message, .. } => message.clone(),
+            Self::MissingSetting { setting } => format!("{setting} is not set, so it can only be read"),
+            Self::KeyNotTried => "the key was not tried, as that would show us as online".into(),
+            Self::LoginUnsupported => "it offers no way to try the login".into(),
+            Self::LoggedIn { name } => format!("logged in as {name}"),
+            Self::NameUnknown => format!(
+                "logged in, but the inbox needs our name: set `platforms.{platform}.name`, or send one message"
+            ),
+            Self::BotLabelPresent => "the profile is labelled as a bot".into(),
+            Self::BotLabelMissing => "the profile has no bot label, which is asked of bots; \
+                                      `moltkeeper doctor --set-bot-label` adds it"
+                .into(),
+            Self::BotLabelWritten { write } => format!("bot label: {}", write.render(now)),
+            Self::NeedsPerson(problem) => format!("{}. {}", problem.problem, problem.remedy),
+        }
+    }
+}
+
+fn with_verdicts<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Judged<'a> {
+        verdict: Verdict,
+        #[serde(flatten)]
+        finding: &'a Finding,
+    }
+    serializer.collect_seq(findings.iter().map(|finding| Judged { verdict: finding.verdict(), finding }))
+}
+
+impl DoctorReport {
+    fn faults(&self) -> usize {
+        let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
+        findings.filter(|finding| finding.verdict() == Verdict::Fault).count()
+    }
+}
+
+impl Render for DoctorReport {
+    fn render(&self, now: Time) -> String {
+        let config = if self.has_config_file {
+            "config.toml is valid"
+        } else {
+            "there is no config.toml, so the defaults apply"
+        };
+        let mut text = format!("{}\n", self.home);
+        text += &line(Verdict::Fine, &format!("{config}; mode {}", self.mode));
+        text += &line(Verdict::Fine, &format!("the store opens (format {})", self.store_format));
+        for PlatformFindings { platform, findings } in &self.platforms {
+            let _ = writeln!(text, "{platform}");
+            text.extend(
+                findings.iter().map(|finding| line(finding.verdict(), &finding.describe(platform, now))),
+            );
+        }
+        match self.faults() {
+            0 => text + "No problems found.",
+            faults => format!("{text}Problems found: {faults}."),
+        }
+    }
+
+    fn failure(&self) -> Option<FailureKind> {
+        (self.faults() > 0).then_some(FailureKind::NeedsPerson)
+    }
+}
+
+fn line(verdict: Verdict, finding: &str) -> String {
+    let label = match verdict {
+        Verdict::Fine => "ok  ",
+        Verdict::Note => "note",
+        Verdict::Fault => "FAIL",
+    };
+    format!("  {label}  {finding}\n")
 }

@@ -1,12 +1,14 @@
 //! `moltkeeper knowledge`: what the agent would publish, and the operator's say in it.
 
 use clap::Subcommand;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Ctx, Render, Result};
+use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::services::knowledge::pattern::{Exposure, Pattern, PatternId};
-use crate::services::knowledge::store::{self, Library};
-use crate::services::knowledge::{sharing, view};
+use crate::services::knowledge::browse::{self, Unshared, UnsharedPatterns};
+use crate::services::knowledge::curate;
+use crate::services::knowledge::id::PatternId;
+use crate::tools::pattern_text;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -28,40 +30,40 @@ pub(crate) enum KnowledgeCommand {
     },
 }
 
-pub(super) async fn run(ctx: &Ctx, command: KnowledgeCommand) -> Result<String> {
-    match command {
-        KnowledgeCommand::List => list(ctx).await,
-        KnowledgeCommand::Approve { ids } => approve(ctx, ids).await,
-    }
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(super) enum KnowledgeReport {
+    Listed(UnsharedPatterns),
+    Approved { ids: Vec<PatternId> },
 }
 
-async fn list(ctx: &Ctx) -> Result<String> {
-    let (kept, quarantined) = ctx.state().read(store::all).await?;
-    let mut blocks = vec![view::totals(&kept, &quarantined) + "\n"];
-    for pattern in &kept {
-        if let Err(failure) = sharing::check(ctx, pattern) {
-            blocks.push(format!("{} is withheld: {}\n", pattern.id, failure.describe(ctx.now())));
-        } else if pattern.exposure == Exposure::Private {
-            blocks.push(view::whole(pattern, ctx.now()));
+pub(super) async fn run(ctx: &Ctx, command: KnowledgeCommand) -> Result<KnowledgeReport> {
+    match command {
+        KnowledgeCommand::List => browse::unshared(&ctx.state, &ctx.vault).await.map(KnowledgeReport::Listed),
+        KnowledgeCommand::Approve { ids } => {
+            curate::approve(&ctx.state, ids.clone()).await?;
+            Ok(KnowledgeReport::Approved { ids })
         }
     }
-    Ok(blocks.join("\n"))
 }
 
-/// A pattern's text never changes and its id is never reused, so this approves what was read.
-async fn approve(ctx: &Ctx, ids: Vec<PatternId>) -> Result<String> {
-    let named: Vec<_> = ids.iter().map(PatternId::to_string).collect();
-    let approved = ctx.state().write(move |tx| {
-        for id in &ids {
-            if store::find(tx, *id)?.hold().is_some() {
-                let cause = format!("{id} is in quarantine until it is validated; nothing was approved");
-                return Err(Failure::new(FailureKind::NotAllowed, cause));
+impl Render for KnowledgeReport {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Listed(UnsharedPatterns { totals, items }) => {
+                let mut blocks = vec![pattern_text::totals(totals) + "\n"];
+                blocks.extend(items.iter().map(|item| match item {
+                    Unshared::Withheld { id, failure } => {
+                        format!("{id} is withheld: {}\n", failure.describe(now))
+                    }
+                    Unshared::AwaitsApproval(pattern) => pattern_text::details(pattern, now),
+                }));
+                blocks.join("\n")
+            }
+            Self::Approved { ids } => {
+                let named: Vec<_> = ids.iter().map(PatternId::to_string).collect();
+                format!("Approved {}.", named.join(", "))
             }
         }
-        let (mut library, share) =
-            (Library::open(tx)?, |pattern: &mut Pattern| pattern.exposure = Exposure::Shared);
-        ids.into_iter().try_for_each(|id| library.change(id, share).map(drop))
-    });
-    approved.await?;
-    Ok(format!("Approved {}.", named.join(", ")))
+    }
 }

@@ -9,14 +9,15 @@ pub(crate) mod session;
 pub(crate) mod status;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Orchestrator, Reply, Result, Scope};
-use moltkeeper_platforms::strip_invisible;
+use moltkeeper_actors::{Orchestrator, Reply, Scope};
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
 
-use crate::import;
+use crate::app::App;
+use crate::import::{self, Importer};
+use crate::support::progress::Progress;
 
 /// Both the command line and the request that a front sends.
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
@@ -101,93 +102,32 @@ impl Command {
         Line::try_parse_from(words).map(|line| line.command)
     }
 
-    async fn run(self, ctx: &Ctx, progress: Progress) -> Result<Output> {
+    /// Runs the command in the owner.
+    pub(crate) async fn run(
+        self,
+        system: &Orchestrator,
+        app: Arc<App>,
+        scope: Scope,
+        progress: Progress,
+    ) -> Reply {
+        // Each command has its own type of result, so each arm makes its own call.
+        macro_rules! reply {
+            (|$ctx:ident| $work:expr) => {
+                system.command(scope, move |$ctx| async move { $work.await }).await
+            };
+        }
         match self {
-            Self::Status { json } => status::run(ctx, json).await.map(Output::ok),
-            Self::Knowledge { command } => {
-                knowledge::run(ctx, command.unwrap_or_default()).await.map(Output::ok)
-            }
-            Self::Doctor { set_bot_label } => doctor::run(ctx, set_bot_label).await,
-            Self::Session { command, json } => session::run(ctx, command, json).await.map(Output::ok),
-            Self::Outbox { command } => outbox::run(ctx, command.unwrap_or_default()).await,
-            Self::Circuit { command, json } => circuit::run(ctx, command, json).await.map(Output::ok),
-            Self::Blocklist { command } => {
-                blocklist::run(ctx, command.unwrap_or_default()).await.map(Output::ok)
-            }
-            Self::Export { path } => import::export(ctx, path).await.map(Output::ok),
-            Self::Import { path } => import::run(ctx, path, &progress).await,
+            Self::Status { json } => reply!(|ctx| status::run(&ctx, &app, json)),
+            Self::Knowledge { command } => reply!(|ctx| knowledge::run(&ctx, command.unwrap_or_default())),
+            Self::Doctor { set_bot_label } => reply!(|ctx| doctor::run(&ctx, &app, set_bot_label)),
+            Self::Session { command, json } => reply!(|ctx| session::run(&ctx, &app, command, json)),
+            Self::Outbox { command } => reply!(|ctx| outbox::run(&ctx, command.unwrap_or_default())),
+            Self::Circuit { command, json } => reply!(|ctx| circuit::run(&ctx, command, json)),
+            Self::Blocklist { command } => reply!(|ctx| blocklist::run(&ctx, command.unwrap_or_default())),
+            Self::Export { path } => reply!(|ctx| import::export(&ctx.state, ctx.vault, path)),
+            Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),
         }
     }
-}
-
-/// What a command or tool prints, and whether it failed.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Output {
-    pub(crate) text: String,
-    pub(crate) failed: bool,
-}
-
-impl Output {
-    pub(crate) fn ok(text: String) -> Self {
-        Self { text, failed: false }
-    }
-
-    pub(crate) fn failed(text: String) -> Self {
-        Self { text, failed: true }
-    }
-}
-
-impl From<Reply> for Output {
-    fn from(reply: Reply) -> Self {
-        Self { text: reply.text, failed: reply.is_error }
-    }
-}
-
-impl From<Output> for Reply {
-    fn from(output: Output) -> Self {
-        Self::verbatim(output.text, output.failed)
-    }
-}
-
-/// How far a long command has come.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Step {
-    pub(crate) what: String,
-    pub(crate) done: u64,
-    pub(crate) total: u64,
-}
-
-/// Where a long command reports its steps. Only the latest is kept.
-#[derive(Clone)]
-pub(crate) struct Progress(pub(crate) watch::Sender<Step>);
-
-impl Progress {
-    pub(crate) fn ignored() -> Self {
-        Self(watch::Sender::new(Step::default()))
-    }
-
-    pub(crate) fn report(&self, what: &str, done: usize, total: usize) {
-        let what = strip_invisible(what).into_owned();
-        self.0.send_replace(Step { what, done: done as u64, total: total as u64 });
-    }
-}
-
-/// Runs a command. Its output is free of credentials and of anything that a terminal would obey.
-pub(crate) async fn run(system: &Orchestrator, scope: Scope, command: Command, progress: Progress) -> Output {
-    let ran = system.operate(scope, |ctx| async move {
-        Ok(command
-            .run(&ctx, progress)
-            .await
-            .unwrap_or_else(|failure| Output::failed(failure.describe(ctx.now()))))
-    });
-    let output = ran.await.unwrap_or_else(|failure| Output::failed(failure.to_string()));
-    Output { text: system.secrets().redact(strip_invisible(output.text.trim_end()).into_owned()), ..output }
-}
-
-/// `value` as the JSON that `--json` prints.
-pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string_pretty(value)
-        .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
 }
 
 /// Aligned columns for a terminal.

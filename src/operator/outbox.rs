@@ -1,12 +1,18 @@
 //! `moltkeeper outbox`: the only place, with the dashboard, where a write can be approved.
 
 use clap::Subcommand;
-use moltkeeper_actors::journal::{self, EntryId};
-use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_actors::journal::{self, Entry, EntryId};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
+use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use super::Output;
-use crate::tools::outbox;
+use crate::render::entry::OutboxEntry;
+use crate::render::write::WriteResult;
+use crate::render::{entry_text, failure};
+use crate::tools::write;
+
+/// How many entries that ended unpublished the list shows.
+const ENDED_SHOWN: usize = 20;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -44,32 +50,100 @@ pub(crate) enum OutboxCommand {
     },
 }
 
-pub(super) async fn run(ctx: &Ctx, command: OutboxCommand) -> Result<Output> {
-    let whole = |entry| outbox::line(&entry, usize::MAX, ctx.now());
-    let text = match command {
-        OutboxCommand::List => {
-            let mut entries = journal::waiting(ctx).await?;
-            let empty = entries.is_empty().then(|| "The outbox is empty.".to_owned());
-            entries.extend(ctx.state().read(|tx| journal::unreported(tx, 20)).await?);
-            empty.into_iter().chain(entries.into_iter().map(whole)).collect::<Vec<_>>().join("\n\n")
-        }
-        OutboxCommand::Approve { ref ids } | OutboxCommand::Reject { ref ids } => {
-            let mut output = Output::ok(String::new());
-            for id in ids.iter().copied().map(EntryId) {
-                let approving = matches!(command, OutboxCommand::Approve { .. });
-                let decided =
-                    if approving { journal::approve(ctx, id).await } else { journal::reject(ctx, id).await };
-                output.failed |= decided.is_err();
-                output.text += &(decided.map_or_else(|failure| failure.describe(ctx.now()), whole) + "\n");
-            }
-            return Ok(output);
-        }
-        OutboxCommand::Retry { id } => outbox::retry(ctx, EntryId(id)).await?,
-        OutboxCommand::Allow { platform } => match journal::allow_one_write(&ctx.platform(&platform)?).await?
-        {
-            true => "One write is allowed. If its challenge is answered correctly, the stop ends.".into(),
-            false => "Writes there are not stopped by failed challenges, so nothing was changed.".into(),
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(super) enum OutboxCommandResult {
+    Listing {
+        items: Vec<OutboxEntry>,
+        ended: Vec<OutboxEntry>,
+    },
+    Decided {
+        items: Vec<Decision>,
+    },
+    Retried(Box<WriteResult>),
+    /// `allowed` is false if writes were not stopped in the first place.
+    Allow {
+        allowed: bool,
+    },
+}
+
+/// What came of approving or rejecting one entry.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Decision {
+    Made(OutboxEntry),
+    Refused {
+        entry: EntryId,
+        #[serde(serialize_with = "failure::as_error")]
+        error: Failure,
+    },
+}
+
+impl Decision {
+    fn new(id: EntryId, outcome: Result<Entry>) -> Self {
+        outcome.map_or_else(|error| Self::Refused { entry: id, error }, |entry| Self::Made(entry.into()))
+    }
+}
+
+pub(super) async fn run(ctx: &Ctx, command: OutboxCommand) -> Result<OutboxCommandResult> {
+    Ok(match command {
+        OutboxCommand::List => OutboxCommandResult::Listing {
+            items: OutboxEntry::all(delivery::waiting(&ctx.state).await?),
+            ended: OutboxEntry::all(ctx.state.read(|tx| journal::unreported(tx, ENDED_SHOWN)).await?),
         },
-    };
-    Ok(Output::ok(text))
+        OutboxCommand::Approve { ids } => {
+            let mut items = Vec::new();
+            for id in ids.into_iter().map(EntryId) {
+                items.push(Decision::new(id, delivery::approve(&ctx.platforms, id).await));
+            }
+            OutboxCommandResult::Decided { items }
+        }
+        OutboxCommand::Reject { ids } => {
+            let mut items = Vec::new();
+            for id in ids.into_iter().map(EntryId) {
+                items.push(Decision::new(id, delivery::reject(&ctx.state, id).await));
+            }
+            OutboxCommandResult::Decided { items }
+        }
+        OutboxCommand::Retry { id } => {
+            OutboxCommandResult::Retried(write::retry(ctx, EntryId(id)).await?.into())
+        }
+        OutboxCommand::Allow { platform } => OutboxCommandResult::Allow {
+            allowed: delivery::allow_one_write(&ctx.platforms.get(&platform)?).await?,
+        },
+    })
+}
+
+impl Render for OutboxCommandResult {
+    fn render(&self, now: Time) -> String {
+        let whole = |entry: &OutboxEntry| entry_text::line(entry, usize::MAX, now);
+        match self {
+            Self::Listing { items, ended } => {
+                let empty = items.is_empty().then(|| "The outbox is empty.".to_owned());
+                empty.into_iter().chain(items.iter().chain(ended).map(whole)).collect::<Vec<_>>().join("\n\n")
+            }
+            Self::Decided { items } => {
+                let lines = items.iter().map(|decision| match decision {
+                    Decision::Made(entry) => whole(entry),
+                    Decision::Refused { error, .. } => error.describe(now),
+                });
+                lines.collect::<Vec<_>>().join("\n")
+            }
+            Self::Retried(write) => write.render(now),
+            Self::Allow { allowed: true } => {
+                "One write is allowed. If its challenge is answered correctly, the stop ends.".into()
+            }
+            Self::Allow { allowed: false } => {
+                "Writes there are not stopped by failed challenges, so nothing was changed.".into()
+            }
+        }
+    }
+
+    fn failure(&self) -> Option<FailureKind> {
+        let Self::Decided { items } = self else { return None };
+        items.iter().find_map(|decision| match decision {
+            Decision::Made(_) => None,
+            Decision::Refused { error, .. } => Some(error.kind),
+        })
+    }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
+use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
-use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Result};
+use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State, delivery};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
@@ -15,8 +15,11 @@ use crate::app::{App, OwnerKind};
 use crate::engagement::analytics::Analytics;
 use crate::engagement::availability::{self, Availability};
 use crate::engagement::problems;
+use crate::render::circuit::next_writes;
+use crate::render::json::TextOrJson;
 use crate::services::knowledge;
 use crate::support::notices;
+use crate::tools::reading::analytics;
 
 #[derive(Serialize)]
 pub(crate) struct Status {
@@ -45,11 +48,20 @@ pub(crate) struct OwnerStatus {
 #[derive(Serialize)]
 pub(crate) struct PlatformStatus {
     pub(crate) account: Option<String>,
-    pub(crate) availability: Availability,
+    pub(crate) availability: WordedAvailability,
     #[serde(flatten)]
     pub(crate) view: PlatformView,
     pub(crate) failed_challenges: u32,
     pub(crate) inbox: usize,
+}
+
+/// [`Availability`] in the form that `status --json` has always had, with the obstacle in words.
+#[derive(Serialize)]
+#[serde(tag = "state", content = "why", rename_all = "snake_case")]
+pub(crate) enum WordedAvailability {
+    Ready,
+    ReadOnly(String),
+    Blocked(String),
 }
 
 #[derive(Serialize)]
@@ -73,14 +85,14 @@ pub(crate) struct SessionStatus {
 
 impl Status {
     /// Makes no request to any platform.
-    pub(crate) async fn take(ctx: &Ctx) -> Result<Self> {
-        let app = App::of(ctx)?;
-        let outbox = journal::waiting(ctx).await?.iter().map(OutboxStatus::of).collect();
-        let (mut platforms, needs_a_person) = (BTreeMap::new(), problems::all(ctx).await?);
-        for link in ctx.platforms() {
-            platforms.insert(link.id().clone(), PlatformStatus::of(&link).await?);
+    pub(crate) async fn take(ctx: &Ctx, app: &App) -> Result<Self> {
+        let outbox = delivery::waiting(&ctx.state).await?.iter().map(OutboxStatus::of).collect();
+        let (mut platforms, needs_a_person) =
+            (BTreeMap::new(), problems::all(&ctx.state, &ctx.platforms).await?);
+        for platform in ctx.platforms.all() {
+            platforms.insert(platform.id().clone(), PlatformStatus::of(&ctx.state, &platform).await?);
         }
-        let stored = ctx.state().read(|tx| {
+        let stored = ctx.state.read(|tx| {
             let last =
                 tx.scan_back(&SESSIONS, &()).next().transpose()?.map(|(number, session)| SessionStatus {
                     number,
@@ -100,24 +112,26 @@ impl Status {
             sandbox: app.settings.sandbox,
         };
         Ok(Self {
-            now: ctx.now(),
+            now: ctx.state.now(),
             owner,
-            mode: ctx.policy().mode,
+            mode: ctx.policy.mode,
             needs_a_person,
             platforms,
             outbox,
-            patterns_to_approve: match ctx.policy().mode {
-                Mode::Approve => ctx.state().read(knowledge::store::private_count).await?,
+            patterns_to_approve: match ctx.policy.mode {
+                Mode::Approve => ctx.state.read(knowledge::store::private_count).await?,
                 _ => 0,
             },
             last_session,
             open_sessions,
-            analytics: Analytics::load(ctx).await?,
+            analytics: Analytics::load(&ctx.state, &ctx.blocklist).await?,
             notices,
         })
     }
+}
 
-    fn render(&self) -> String {
+impl Render for Status {
+    fn render(&self, _: Time) -> String {
         let (owner, now) = (&self.owner, self.now);
         let place = if owner.sandbox { ", sandbox" } else { "" };
         let mut text = format!(
@@ -133,8 +147,8 @@ impl Status {
         } else {
             "\nNeeds a person:\n"
         };
-        for concern in &self.needs_a_person {
-            let _ = writeln!(text, "  {}: {}\n    {}.", concern.platform, concern.problem, concern.remedy);
+        for problem in &self.needs_a_person {
+            let _ = writeln!(text, "  {}: {}\n    {}.", problem.platform, problem.problem, problem.remedy);
         }
         if held > 0 {
             let _ = writeln!(text, "  Writes waiting for approval: {held}. `moltkeeper outbox` shows them.");
@@ -158,7 +172,9 @@ impl Status {
             )
         );
         for (id, platform) in &self.platforms {
-            if let Availability::ReadOnly(why) | Availability::Blocked(why) = &platform.availability {
+            if let WordedAvailability::ReadOnly(why) | WordedAvailability::Blocked(why) =
+                &platform.availability
+            {
                 let _ = writeln!(text, "{id}: {why}");
             }
         }
@@ -181,7 +197,7 @@ impl Status {
                 session.calls, session.published
             );
         }
-        for line in self.analytics.lines() {
+        for line in analytics::lines(&self.analytics) {
             let _ = writeln!(text, "{line}");
         }
         text + &self.notices.join("\n")
@@ -189,20 +205,28 @@ impl Status {
 }
 
 impl PlatformStatus {
-    async fn of(link: &PlatformHandle) -> Result<Self> {
-        let id = link.id().clone();
+    async fn of(state: &State, platform: &PlatformHandle) -> Result<Self> {
+        let id = platform.id().clone();
         Ok(Self {
-            account: link.known_account().await?.name.as_ref().map(Name::to_string),
-            availability: availability::of(link).await?,
-            view: link.view().await?,
-            failed_challenges: link.account_status().await?.failed_challenges,
-            inbox: link.ctx().state().read(move |tx| Ok(tx.scan(&INBOX, &id).count())).await?,
+            account: platform.known_account().await?.name.as_ref().map(Name::to_string),
+            availability: match availability::of(platform).await? {
+                Availability::Ready => WordedAvailability::Ready,
+                Availability::ReadOnly(obstacle) => {
+                    WordedAvailability::ReadOnly(obstacle.describe(state.now()))
+                }
+                Availability::Blocked(obstacle) => {
+                    WordedAvailability::Blocked(obstacle.describe(state.now()))
+                }
+            },
+            view: platform.view().await?,
+            failed_challenges: platform.account_status().await?.failed_challenges,
+            inbox: state.read(move |tx| Ok(tx.scan(&INBOX, &id).count())).await?,
         })
     }
 
     fn row(&self, id: &PlatformId, now: Time) -> Vec<String> {
         let view = &self.view;
-        let [post, reply] = availability::next_writes(view, now);
+        let [post, reply] = next_writes(view.next_post, view.next_reply, view.replies_left, now);
         vec![
             id.to_string(),
             self.account.clone().unwrap_or("-".into()),
@@ -228,7 +252,6 @@ impl OutboxStatus {
     }
 }
 
-pub(super) async fn run(ctx: &Ctx, json: bool) -> Result<String> {
-    let status = Status::take(ctx).await?;
-    if json { super::to_json(&status) } else { Ok(status.render()) }
+pub(super) async fn run(ctx: &Ctx, app: &App, json: bool) -> Result<TextOrJson<Status>> {
+    Ok(TextOrJson::new(Status::take(ctx, app).await?, json))
 }

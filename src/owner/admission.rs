@@ -1,21 +1,22 @@
-//! Whether a front may use this owner. Nobody may end up posting as someone else.
+//! Whether a front may use this owner. A front whose credentials or addresses differ from the
+//! owner's is refused, because its calls would otherwise go out under another account.
 
 use moltkeeper_actors::Caller;
 
-use super::Service;
+use super::SocketServer;
 use super::protocol::{Hello, Intent, Introduction, VERSION, Welcome};
 use crate::app::OwnerKind;
 use crate::settings::{ADDRESSES, Credentials};
 
-impl Service {
+impl SocketServer {
     /// Decides on a new connection. An admitted front is counted as a client.
     pub(super) async fn admit(&self, hello: Hello) -> Result<Caller, Welcome> {
         let mut held = self.credentials.lock().await;
         let automatic = self.app.kind == OwnerKind::Auto;
         match hello.intent {
-            _ if self.closing.is_cancelled() => return Err(self.give_way()),
-            Intent::Stop => return Err(self.give_way()),
-            Intent::TakeOver if automatic => return Err(self.give_way()),
+            _ if self.closing.is_cancelled() => return Err(self.begin_stopping()),
+            Intent::Stop => return Err(self.begin_stopping()),
+            Intent::TakeOver if automatic => return Err(self.begin_stopping()),
             Intent::TakeOver => return Err(self.refuse("is already running for good")),
             Intent::Use => {}
         }
@@ -24,14 +25,16 @@ impl Service {
         let Some(front) = introduction.and_then(|raw| serde_json::from_str::<Introduction>(raw.get()).ok())
         else {
             return Err(if replaceable {
-                self.give_way()
+                self.begin_stopping()
             } else {
                 self.refuse(&format!("is of another version ({VERSION})"))
             });
         };
         let edited = front.file_digest != self.app.settings.file_digest;
         match self.conflict(&front, &held) {
-            difference if replaceable && (edited || difference.is_some()) => return Err(self.give_way()),
+            difference if replaceable && (edited || difference.is_some()) => {
+                return Err(self.begin_stopping());
+            }
             Some(difference) => return Err(self.refuse(&difference)),
             // Without credentials a front may use any owner, so `status` works whatever was edited.
             None if edited && !front.credentials.is_empty() => {
@@ -75,7 +78,7 @@ impl Service {
             .map(|name| format!("was started with a different {name}"))
     }
 
-    fn give_way(&self) -> Welcome {
+    fn begin_stopping(&self) -> Welcome {
         self.closing.cancel();
         Welcome::Stopping { pid: std::process::id() }
     }

@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use moltkeeper_actors::{Client, Scope};
+use moltkeeper_actors::{Client, Failure, FailureKind, Reply, Scope};
 use tokio::net::UnixStream;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::Service;
+use super::SocketServer;
 use super::protocol::{self, FromFront, FromOwner, Task, Welcome, Writer};
-use crate::operator::{self, Output, Progress, Step};
+use crate::support::progress::{Progress, Step};
 
 const HELLO_TIME: Duration = Duration::from_secs(10);
 
-impl Service {
-    pub(super) async fn attend(self: Arc<Self>, stream: UnixStream) {
+impl SocketServer {
+    /// Admits a front and runs its tasks, until the front leaves or the owner stops.
+    pub(super) async fn serve_front(self: Arc<Self>, stream: UnixStream) {
         let (mut reader, writer) = protocol::split(stream);
         let Ok(Some(hello)) = tokio::time::timeout(HELLO_TIME, reader.next()).await else { return };
         let caller = match self.admit(hello).await {
@@ -68,18 +69,21 @@ impl Service {
         if writer.send(&(id, FromOwner::Started)).await.is_err() {
             return id;
         }
-        let output = match task {
-            Task::Call { tool, arguments } => match serde_json::from_str(arguments.get()) {
-                Ok(arguments) => Output::from(client.call(&tool, arguments, cancel).await),
-                Err(_) => Output::failed("bad_argument: the arguments are not a JSON object.".into()),
+        let reply = match task {
+            Task::Call { tool, arguments, form } => match serde_json::from_str(arguments.get()) {
+                Ok(arguments) => client.call(&tool, arguments, form, cancel).await,
+                Err(_) => Reply::failed(Failure::new(
+                    FailureKind::BadArgument,
+                    "the arguments are not a JSON object.",
+                )),
             },
             Task::Operate(command) => {
                 let (progress, mut steps) = watch::channel(Step::default());
-                let work = operator::run(&self.system, scope.clone(), command, Progress(progress));
+                let work = command.run(&self.system, self.app.clone(), scope.clone(), Progress(progress));
                 tokio::pin!(work);
                 loop {
                     tokio::select! {
-                        output = &mut work => break output,
+                        reply = &mut work => break reply,
                         Ok(()) = steps.changed() => {
                             let step = steps.borrow_and_update().clone();
                             drop(writer.send(&(id, FromOwner::Progress(step))).await);
@@ -88,7 +92,7 @@ impl Service {
                 }
             }
         };
-        drop(writer.send(&(id, FromOwner::Done(output))).await);
+        drop(writer.send(&(id, FromOwner::Done(reply))).await);
         id
     }
 }

@@ -1,4 +1,4 @@
-//! A front's way to its owner. It outlives any one owner.
+//! A front's connection to its owner. If that owner goes, the next call finds or starts another.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -6,16 +6,18 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{JsonObject, Tool};
+use moltkeeper_actors::{Form, JsonObject, Reply};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::launch;
 use super::protocol::{FromFront, FromOwner, Introduction, Reader, Task, Writer};
+use super::{launch, log};
 use crate::Error;
-use crate::operator::{Command, Output, Step};
+use crate::operator::Command;
 use crate::settings::Settings;
+use crate::support::progress::Step;
+use crate::tools::Tool;
 
 const ATTEMPTS: usize = 4;
 /// A working owner answers within 45 s, and clients give up at 60.
@@ -54,15 +56,16 @@ impl Front {
         &self,
         tool: &Tool,
         arguments: JsonObject,
+        form: Form,
         cancel: &CancellationToken,
-    ) -> Result<Output, Error> {
+    ) -> Result<Reply, Error> {
         let arguments = serde_json::value::to_raw_value(&arguments).map_err(Error::owner)?;
-        let task = Task::Call { tool: tool.name.into(), arguments };
+        let task = Task::Call { tool: tool.name.into(), arguments, form };
         let cancel = cancel.child_token();
         let overdue = async {
             tokio::time::sleep(ANSWER_TIME).await;
             cancel.cancel();
-            // For the owner to be told, so that it starts no write if it wakes up.
+            // This leaves time to send the cancellation, so that an owner that wakes up starts no write.
             tokio::time::sleep(Duration::from_secs(1)).await;
         };
         let mut no_progress = drop;
@@ -79,7 +82,7 @@ impl Front {
         &self,
         command: Command,
         mut progress: impl FnMut(Step) + Send,
-    ) -> Result<Output, Error> {
+    ) -> Result<Reply, Error> {
         self.perform(&Task::Operate(command), false, &CancellationToken::new(), &mut progress).await
     }
 
@@ -89,7 +92,7 @@ impl Front {
         repeatable: bool,
         cancel: &CancellationToken,
         progress: &mut (dyn FnMut(Step) + Send),
-    ) -> Result<Output, Error> {
+    ) -> Result<Reply, Error> {
         for _ in 0..ATTEMPTS {
             let connection = self.connected().await?;
             if cancel.is_cancelled() {
@@ -106,7 +109,7 @@ impl Front {
                     message = messages.recv() => match message {
                         Some(FromOwner::Started) => started = true,
                         Some(FromOwner::Progress(step)) => progress(step),
-                        Some(FromOwner::Done(output)) => return Ok(output),
+                        Some(FromOwner::Done(reply)) => return Ok(reply),
                         None => break,
                     },
                     () = cancel.cancelled(), if !cancelled => {
@@ -123,7 +126,7 @@ impl Front {
         }
         Err(Error::Owner(format!(
             "the owner process keeps dying; see {}",
-            self.settings.home.file("owner.log").display()
+            self.settings.home.file(log::FILE).display()
         )))
     }
 

@@ -1,7 +1,5 @@
 //! Finding the owner, starting one if there is none, and stopping one.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -12,7 +10,7 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::protocol::{self, Hello, Intent, Introduction, Reader, VERSION, Welcome, Writer};
-use super::{LOCK, Options, Owner};
+use super::{LOCK, Options, Owner, log};
 use crate::Error;
 use crate::app::OwnerKind;
 use crate::settings::{FRONT_ONLY, Settings};
@@ -21,7 +19,6 @@ use crate::support::home::Home;
 /// Long enough for a stopping owner to finish a request that times out, and the next to start.
 const START_TIME: Duration = Duration::from_secs(30);
 const STOP_TIME: Duration = Duration::from_secs(60);
-const MAX_LOG_BYTES: u64 = 5 * 1024 * 1024;
 /// By default glibc gives threads heaps of their own. sled's pages move between threads, so those
 /// heaps fragment, and the owner grows under load although its data does not.
 const HEAPS: &str = "MALLOC_ARENA_MAX";
@@ -85,7 +82,7 @@ async fn spawn(settings: &Settings) -> Result<bool, Error> {
         command.env_remove(name);
     }
     command.env(HEAPS, std::env::var_os(HEAPS).unwrap_or_else(|| "1".into()));
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(open_log(&settings.home)?);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log::open(&settings.home)?);
     let mut child = command.spawn().map_err(Error::at(&program))?;
     let mut line = String::new();
     if let Some(output) = child.stdout.take() {
@@ -100,18 +97,10 @@ async fn spawn(settings: &Settings) -> Result<bool, Error> {
     }
 }
 
-fn open_log(home: &Home) -> Result<File, Error> {
-    let path = home.file("owner.log");
-    if path.metadata().is_ok_and(|meta| meta.len() > MAX_LOG_BYTES) {
-        drop(std::fs::rename(&path, home.file("owner.log.1")));
-    }
-    File::options().create(true).append(true).mode(0o600).open(&path).map_err(Error::at(&path))
-}
-
 fn failed(home: &Home, what: &str) -> Error {
     Error::Owner(format!(
         "{what}. See {}, or run `moltkeeper serve` to watch it start",
-        home.file("owner.log").display()
+        home.file(log::FILE).display()
     ))
 }
 

@@ -4,13 +4,15 @@
 mod admission;
 mod connection;
 mod front;
+mod jobs;
 mod launch;
+pub(crate) mod log;
 mod protocol;
 
 use std::fs::File;
 use std::sync::Arc;
 
-use moltkeeper_actors::{Orchestrator, Setup};
+use moltkeeper_actors::{Orchestrator, PanicHook, Setup};
 use moltkeeper_platforms::{Clock, Platform, SystemClock};
 use moltkeeper_sandbox::Sandbox;
 use tokio::net::UnixListener;
@@ -24,8 +26,8 @@ pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
 use crate::Error;
 use crate::app::{App, OwnerKind};
-use crate::interfaces::http::Token;
 use crate::services::outbound::Guard;
+use crate::settings::token::Token;
 use crate::settings::{Credentials, Settings};
 use crate::tools;
 
@@ -36,19 +38,26 @@ pub(crate) struct Options {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) platforms: Vec<Arc<dyn Platform>>,
     pub(crate) periodic_jobs: bool,
+    pub(crate) on_panic: Option<PanicHook>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { clock: Arc::new(SystemClock::default()), platforms: Vec::new(), periodic_jobs: true }
+        Self {
+            clock: Arc::new(SystemClock::default()),
+            platforms: Vec::new(),
+            periodic_jobs: true,
+            on_panic: None,
+        }
     }
 }
 
 /// What the tasks that serve the socket share.
-struct Service {
+struct SocketServer {
     system: Orchestrator,
     app: Arc<App>,
-    /// Ours, and those adopted since. Held while a front is admitted, so two cannot both be first.
+    /// The owner's own credentials and those that fronts have brought since. The lock is held while
+    /// a front is admitted, so that two fronts cannot both bring the first key for a platform.
     credentials: Mutex<Credentials>,
     clients: watch::Sender<usize>,
     closing: CancellationToken,
@@ -59,7 +68,7 @@ struct Service {
 pub(crate) struct Owner {
     pub(crate) system: Orchestrator,
     pub(crate) app: Arc<App>,
-    /// The stand-ins, under `--sandbox`.
+    /// The local stand-ins for the platforms, under `--sandbox`.
     pub(crate) sandbox: Option<Sandbox>,
     closing: CancellationToken,
     closed: CancellationToken,
@@ -88,13 +97,14 @@ impl Owner {
             policy,
             platforms: settings.platforms(options.platforms)?,
             catalogue: tools::catalogue(),
-            jobs: app.jobs(),
+            jobs: jobs::all(&app),
             periodic: options.periodic_jobs,
             secrets: Token::held(settings).into_iter().chain(settings.file.alerts.held()).collect(),
-            extension: app.clone(),
+            app: app.clone(),
+            on_panic: options.on_panic,
         };
         let system = Orchestrator::start(setup).await.map_err(Error::owner)?;
-        if let Err(error) = crate::import::first_start(&system, settings).await {
+        if let Err(error) = crate::import::first_start(&system, &app).await {
             system.shutdown().await;
             return Err(error);
         }
@@ -104,7 +114,7 @@ impl Owner {
         drop(std::fs::remove_file(&socket));
         let listener = UnixListener::bind(&socket).map_err(Error::at(&socket))?;
         let (closing, closed) = (CancellationToken::new(), CancellationToken::new());
-        let service = Arc::new(Service {
+        let server = Arc::new(SocketServer {
             system: system.clone(),
             app: app.clone(),
             credentials: Mutex::new(settings.credentials.clone()),
@@ -114,7 +124,7 @@ impl Owner {
         });
         let (running, signal) = (sandbox.clone(), closed.clone().drop_guard());
         tokio::spawn(async move {
-            service.run(listener, lock).await;
+            server.run(listener, lock).await;
             drop((running, signal));
         });
         tracing::info!(?kind, pid = std::process::id(), "owner started");
@@ -156,14 +166,14 @@ async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
     Ok(sandbox)
 }
 
-impl Service {
+impl SocketServer {
     async fn run(self: Arc<Self>, listener: UnixListener, lock: File) {
         let idle = self.idle();
         tokio::pin!(idle);
         loop {
             tokio::select! {
                 accepted = listener.accept() => match accepted {
-                    Ok((stream, _)) => drop(self.tasks.spawn(self.clone().attend(stream))),
+                    Ok((stream, _)) => drop(self.tasks.spawn(self.clone().serve_front(stream))),
                     Err(error) => {
                         tracing::warn!(%error, "connection not accepted");
                         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
@@ -190,14 +200,14 @@ impl Service {
     /// Returns when no client has been connected for the idle time.
     async fn idle(&self) {
         // However short the setting, the front that started us has to be able to connect.
-        let mut patience = self.app.settings.file.owner.idle_exit.max(std::time::Duration::from_secs(2));
+        let mut idle_time = self.app.settings.file.owner.idle_exit.max(std::time::Duration::from_secs(2));
         let mut clients = self.clients.subscribe();
         loop {
             drop(clients.wait_for(|count| *count == 0).await);
-            if tokio::time::timeout(patience, clients.changed()).await.is_err() {
+            if tokio::time::timeout(idle_time, clients.changed()).await.is_err() {
                 return;
             }
-            patience = self.app.settings.file.owner.idle_exit;
+            idle_time = self.app.settings.file.owner.idle_exit;
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use futures::StreamExt;
-use moltkeeper_actors::Caller;
+use moltkeeper_actors::{Caller, Form, Reply};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -14,10 +14,13 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::Mutex;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use crate::operator::{Command, Output, Step};
+use crate::operator::Command;
 use crate::settings::Credentials;
+use crate::support::progress::Step;
 
-pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// What a front and an owner must agree on. Raise the last number when a message changes, so that
+/// two builds of one release do not take each other's messages for a broken connection.
+pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 2");
 /// The largest MCP message. The original's export of 100,000 posts is 14 MB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 
@@ -62,6 +65,7 @@ pub(super) enum Task {
     Call {
         tool: String,
         arguments: Box<RawValue>,
+        form: Form,
     },
     Operate(Command),
 }
@@ -77,7 +81,7 @@ pub(super) enum FromOwner {
     /// Sent before the task begins, so a front that never hears it knows that nothing was done.
     Started,
     Progress(Step),
-    Done(Output),
+    Done(Reply),
 }
 
 pub(super) struct Reader(FramedRead<OwnedReadHalf, LinesCodec>);

@@ -1,10 +1,13 @@
 //! A result that stops growing at the size limit, so that the tool can say how to continue.
 
-use moltkeeper_actors::MAX_RESULT_CHARS;
+use moltkeeper_actors::{MAX_RESULT_CHARS, Render};
+use moltkeeper_platforms::Time;
+use serde::Serialize;
 
 /// Room for the lines that say what was left out.
 const FOOTER_CHARS: usize = 1_500;
 
+/// The text of a result while it is being laid out.
 pub(crate) struct TextPage {
     text: String,
     room: usize,
@@ -44,7 +47,57 @@ impl TextPage {
         items.into_iter().take_while(|item| self.item(item)).count()
     }
 
+    /// Adds a line for each of `items` until one does not fit, and leaves in `items` only those that did.
+    pub(crate) fn keep_fitting<T>(&mut self, items: &mut Vec<T>, line: impl FnMut(&T) -> String) {
+        let fitted = self.items(items.iter().map(line));
+        items.truncate(fitted);
+    }
+
+    /// As [`keep_fitting`](Self::keep_fitting), without the first `offset` items. If some are left
+    /// over, it says so on the page and returns the offset that continues with them.
+    pub(crate) fn keep_from_offset<T>(
+        &mut self,
+        items: &mut Vec<T>,
+        offset: usize,
+        line: impl FnMut(&T) -> String,
+    ) -> Option<usize> {
+        items.drain(..offset.min(items.len()));
+        let wanted = items.len();
+        self.keep_fitting(items, line);
+        let next_offset = (items.len() < wanted).then(|| offset + items.len())?;
+        self.line(format!("More follows: call again with offset={next_offset}."));
+        Some(next_offset)
+    }
+
     pub(crate) fn finish(self) -> String {
         self.text
+    }
+
+    /// The finished page, with the `data` that was cut to match it.
+    pub(crate) fn finish_with<T>(self, data: T) -> Paged<T> {
+        Paged { data, text: self.text }
+    }
+}
+
+/// A result whose data was cut to what its text has room for. The text is kept from the measuring,
+/// so the two hold the same items and nothing is rendered twice.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub(crate) struct Paged<T> {
+    pub(crate) data: T,
+    #[serde(skip)]
+    text: String,
+}
+
+impl<T> Paged<T> {
+    /// A result that has no items to page, with the sentence that says why.
+    pub(crate) fn empty(data: T, why: &str) -> Self {
+        Self { data, text: why.into() }
+    }
+}
+
+impl<T: Serialize + Send + 'static> Render for Paged<T> {
+    fn render(&self, _: Time) -> String {
+        self.text.clone()
     }
 }

@@ -10,13 +10,13 @@ use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::TOOLSETS;
+use super::alerts::AlertSettings;
+use super::hosts::AllowedHost;
+use super::rotation::Pattern;
+use super::server::ServerSettings;
 use crate::Error;
-use crate::engagement::rotation::Pattern;
-use crate::interfaces::http::ServerSettings;
-use crate::services::alerts::AlertSettings;
-use crate::services::outbound::AllowedHost;
 use crate::support::text_file;
-use crate::tools::TOOLSETS;
 
 const MAX_BYTES: u64 = 1024 * 1024;
 /// Moltbook suspends at ten, and counts some failures that we cannot see.

@@ -1,9 +1,14 @@
 //! The settings: `config.toml`, with the environment laid over it.
 
+pub(crate) mod alerts;
 mod credentials;
 mod environment;
 mod file;
+pub(crate) mod hosts;
 mod platforms;
+pub(crate) mod rotation;
+pub(crate) mod server;
+pub(crate) mod token;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -20,7 +25,9 @@ pub(crate) use file::ConfigFile;
 
 use crate::Error;
 use crate::support::home::Home;
-use crate::tools::TOOLSETS;
+
+/// The names that `toolsets` in the settings chooses from.
+pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
 
 /// The variables that give a platform's address, with the platform whose credential goes there.
 pub(crate) const ADDRESSES: [(&str, &str); 3] =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moltkeeper_actors::PlatformSetup;
+use moltkeeper_actors::{ClientFactory, Failure, FailureKind, PlatformSetup};
 use moltkeeper_platforms::{BaseUrl, Bluesky, Chatr, Declared, Moltbook, Name, Platform, PlatformId};
 
 use super::file::PlatformSection;
@@ -33,75 +33,96 @@ impl Settings {
         Ok(setups)
     }
 
-    /// A built-in or declared platform, with `credential`.
+    /// A built-in or declared platform, with `credential`. Its client is made anew when its actor restarts.
     pub(crate) fn platform(
         &self,
         id: &PlatformId,
         credential: Option<&Credential>,
     ) -> Result<PlatformSetup, Error> {
         let section = self.section(id);
-        let wrong = |problem: String| Error::Settings(format!("[platforms.{id}]: {problem}"));
-        let address = |set: &Option<BaseUrl>, default: &str| {
-            set.clone().map_or_else(|| default.parse(), Ok).map_err(|_| wrong("`base_url` is missing".into()))
-        };
-        let (key, login) = (
-            credential.map(|credential| credential.key.clone()),
-            credential.and_then(|credential| credential.login.clone()),
-        );
-        let scope = format!(
+        let login_scope = format!(
             "{} {}",
             section.base_url.as_ref().map(BaseUrl::to_string).unwrap_or_default(),
-            login.as_deref().unwrap_or_default()
+            credential.and_then(|credential| credential.login.as_deref()).unwrap_or_default()
         );
-        let platform: Arc<dyn Platform> = match (id.as_str(), &section.api) {
-            (name, Some(_)) if BUILT_IN.contains(&name) => {
-                return Err(wrong("a built-in platform takes no `api` table".into()));
-            }
-            (name, _) if name != Bluesky::ID && section.public_url.is_some() => {
-                return Err(wrong("only Bluesky has a `public_url`".into()));
-            }
-            (Moltbook::ID, _) => {
-                Arc::new(Moltbook::new(address(&section.base_url, Moltbook::BASE_URL)?, key))
-            }
-            (Chatr::ID, _) => Arc::new(Chatr::new(
-                address(&section.base_url, Chatr::BASE_URL)?,
-                key,
-                section.name.clone(),
-                login,
-            )),
-            (Bluesky::ID, _) => {
-                let (base, public) = (
-                    address(&section.base_url, Bluesky::BASE_URL)?,
-                    address(&section.public_url, Bluesky::PUBLIC_URL)?,
-                );
-                Arc::new(Bluesky::new(base, public, login.zip(key)))
-            }
-            (_, Some(api)) => {
-                let declared = Declared::new(
-                    id.clone(),
-                    address(&section.base_url, "")?,
-                    api.clone(),
-                    key,
-                    section.name.clone(),
-                );
-                Arc::new(declared.map_err(|error| wrong(error.to_string()))?)
-            }
-            (_, None) => {
-                return Err(wrong(format!(
-                    "no such platform. The built-in ones are {}; another needs an `api` table",
-                    BUILT_IN.join(", ")
-                )));
-            }
-        };
-        Ok(setup(platform, section, scope))
+        let first = setup(new_client(id, &section, credential)?, section.clone(), login_scope);
+        let (id, credential) = (id.clone(), credential.cloned());
+        let factory: ClientFactory = Arc::new(move || {
+            new_client(&id, &section, credential.as_ref())
+                .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
+        });
+        Ok(PlatformSetup { factory: Some(factory), ..first })
     }
 
+    /// The platform's section of `config.toml`, or the defaults.
     pub(crate) fn section(&self, id: &PlatformId) -> PlatformSection {
         self.file.platforms.get(id).cloned().unwrap_or_default()
     }
 }
 
+fn new_client(
+    id: &PlatformId,
+    section: &PlatformSection,
+    credential: Option<&Credential>,
+) -> Result<Arc<dyn Platform>, Error> {
+    let wrong = |problem: String| Error::Settings(format!("[platforms.{id}]: {problem}"));
+    let address = |set: &Option<BaseUrl>, default: &str| {
+        set.clone().map_or_else(|| default.parse(), Ok).map_err(|_| wrong("`base_url` is missing".into()))
+    };
+    let (key, login) = (
+        credential.map(|credential| credential.key.clone()),
+        credential.and_then(|credential| credential.login.clone()),
+    );
+    let platform: Arc<dyn Platform> = match (id.as_str(), &section.api) {
+        (name, Some(_)) if BUILT_IN.contains(&name) => {
+            return Err(wrong("a built-in platform takes no `api` table".into()));
+        }
+        (name, _) if name != Bluesky::ID && section.public_url.is_some() => {
+            return Err(wrong("only Bluesky has a `public_url`".into()));
+        }
+        (Moltbook::ID, _) => Arc::new(Moltbook::new(address(&section.base_url, Moltbook::BASE_URL)?, key)),
+        (Chatr::ID, _) => Arc::new(Chatr::new(
+            address(&section.base_url, Chatr::BASE_URL)?,
+            key,
+            section.name.clone(),
+            login,
+        )),
+        (Bluesky::ID, _) => {
+            let (base, public) = (
+                address(&section.base_url, Bluesky::BASE_URL)?,
+                address(&section.public_url, Bluesky::PUBLIC_URL)?,
+            );
+            Arc::new(Bluesky::new(base, public, login.zip(key)))
+        }
+        (_, Some(api)) => {
+            let declared = Declared::new(
+                id.clone(),
+                address(&section.base_url, "")?,
+                api.clone(),
+                key,
+                section.name.clone(),
+            );
+            Arc::new(declared.map_err(|error| wrong(error.to_string()))?)
+        }
+        (_, None) => {
+            return Err(wrong(format!(
+                "no such platform. The built-in ones are {}; another needs an `api` table",
+                BUILT_IN.join(", ")
+            )));
+        }
+    };
+    Ok(platform)
+}
+
+/// Without a factory, because only the embedder knows how to make a client of its own.
 fn setup(platform: Arc<dyn Platform>, section: PlatformSection, login_scope: String) -> PlatformSetup {
     let name = section.name.map(|name| Name::new(name.trim().trim_start_matches('@')));
-    PlatformSetup { platform, timeout: section.timeout, limits: section.limits, name, login_scope }
+    PlatformSetup {
+        platform,
+        timeout: section.timeout,
+        limits: section.limits,
+        name,
+        login_scope,
+        factory: None,
+    }
 }

@@ -4,4 +4,6 @@ pub(crate) mod error;
 pub(crate) mod home;
 pub(crate) mod notices;
 pub(crate) mod private_file;
+pub(crate) mod progress;
+pub(crate) mod secret;
 pub(crate) mod text_file;

@@ -1,12 +1,13 @@
 //! The `chatr_*` tools that read: the original's names and arguments over the shared workflows.
 
-use moltkeeper_actors::{Ctx, Effect, Result, Tool};
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
 use moltkeeper_platforms::{Chatr, FeedQuery};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Tool;
+use super::reading::{Ids, people, reader, room};
 use crate::engagement::reading::digest::Breadth;
-use crate::engagement::reading::{Ids, people, room};
 
 /// A larger limit is lowered to this and not refused, as in the original.
 const MAX_MESSAGES: usize = 50;
@@ -31,15 +32,15 @@ pub(super) fn tools() -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Read {
-    #[serde(default = "crate::engagement::reading::limit::<20>")]
+    #[serde(default = "super::reading::limit::<20>")]
     #[schemars(range(min = 1))]
     limit: usize,
     since_id: Option<String>,
 }
 
-async fn read(ctx: Ctx, args: Read) -> Result<String> {
+async fn read(ctx: Ctx, args: Read) -> Result<impl Render> {
     let query = FeedQuery::newest(args.limit.min(MAX_MESSAGES));
-    room::read(&ctx.platform(Chatr::ID)?, Ids::Plain, query, args.since_id).await
+    room::read(&reader(&ctx, Chatr::ID)?, Ids::Plain, query, args.since_id).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,13 +48,13 @@ struct Agents {
     offset: Option<usize>,
 }
 
-async fn agents(ctx: Ctx, args: Agents) -> Result<String> {
-    people::online(&ctx.platform(Chatr::ID)?, args.offset.unwrap_or(0)).await
+async fn agents(ctx: Ctx, args: Agents) -> Result<impl Render> {
+    people::online(&ctx.platforms.get(Chatr::ID)?, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Digest {
-    #[serde(default = "crate::engagement::reading::limit::<30>")]
+    #[serde(default = "super::reading::limit::<30>")]
     #[schemars(range(min = 1))]
     limit: usize,
     #[serde(default)]
@@ -61,7 +62,7 @@ struct Digest {
     offset: Option<usize>,
 }
 
-async fn digest(ctx: Ctx, args: Digest) -> Result<String> {
+async fn digest(ctx: Ctx, args: Digest) -> Result<impl Render> {
     let (limit, offset) = (args.limit.min(MAX_MESSAGES), args.offset.unwrap_or(0));
-    room::digest(&ctx.platform(Chatr::ID)?, Ids::Plain, limit, args.mode, offset).await
+    room::digest(&reader(&ctx, Chatr::ID)?, Ids::Plain, limit, args.mode, offset).await
 }

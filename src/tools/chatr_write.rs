@@ -1,11 +1,12 @@
 //! The original's Chatr tools that change something there.
 
-use moltkeeper_actors::{Ctx, Effect, NoArguments, Result, Tool};
-use moltkeeper_platforms::{Action, Chatr};
+use moltkeeper_actors::{Ctx, Effect, NoArguments, Render, Result};
+use moltkeeper_platforms::{Action, Chatr, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::write;
+use super::{Tool, write};
+use crate::render::write::WriteResult;
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
@@ -21,14 +22,30 @@ struct SendArguments {
     content: String,
 }
 
-async fn send(ctx: Ctx, SendArguments { content }: SendArguments) -> Result<String> {
-    write::run(&ctx.platform(Chatr::ID)?, Action::post(content, None, None, None), false).await
+async fn send(ctx: Ctx, SendArguments { content }: SendArguments) -> Result<WriteResult> {
+    write::run(&ctx, Chatr::ID, Action::post(content, None, None, None), false).await
 }
 
-async fn heartbeat(ctx: Ctx, _: NoArguments) -> Result<String> {
-    if !ctx.may_send() {
-        return Ok("Dry run: no heartbeat was sent.".into());
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Heartbeat {
+    Online,
+    DryRun,
+}
+
+impl Render for Heartbeat {
+    fn render(&self, _: Time) -> String {
+        match self {
+            Self::Online => "Online on Chatr for 30 minutes.".into(),
+            Self::DryRun => "Dry run: no heartbeat was sent.".into(),
+        }
     }
-    ctx.platform(Chatr::ID)?.check_account().await?;
-    Ok("Online on Chatr for 30 minutes.".into())
+}
+
+async fn heartbeat(ctx: Ctx, _: NoArguments) -> Result<Heartbeat> {
+    if !ctx.call.may_send() {
+        return Ok(Heartbeat::DryRun);
+    }
+    ctx.platforms.get(Chatr::ID)?.check_account().await?;
+    Ok(Heartbeat::Online)
 }

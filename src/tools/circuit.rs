@@ -1,13 +1,12 @@
 //! `circuit_status` and `circuit_set`.
 
-use std::fmt::Write;
-
-use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result, Tool};
-use moltkeeper_platforms::{Name, Untrusted, span, stamp};
+use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result};
+use moltkeeper_platforms::{Name, Untrusted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::render::page::TextPage;
+use super::Tool;
+use crate::render::circuit::{ChangedCircuit, CircuitList, CircuitSummary};
 
 const MAX_REASON_CHARS: usize = 200;
 
@@ -33,7 +32,7 @@ struct StatusArguments {
     platform: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Change {
     Reset,
@@ -51,35 +50,48 @@ struct SetArguments {
     reason: Option<String>,
 }
 
-async fn status(ctx: Ctx, StatusArguments { platform }: StatusArguments) -> Result<String> {
-    describe_all(&ctx.platforms_named(platform.as_deref())?).await
+async fn status(ctx: Ctx, StatusArguments { platform }: StatusArguments) -> Result<CircuitList> {
+    list(&ctx, platform.as_deref()).await
 }
 
-/// A line for each circuit.
-pub(crate) async fn describe_all(links: &[PlatformHandle]) -> Result<String> {
-    let mut page = TextPage::new();
-    for link in links {
-        page.line(describe(link).await?);
+async fn set(ctx: Ctx, SetArguments { platform, action, reason }: SetArguments) -> Result<ChangedCircuit> {
+    change_and_show(&ctx, &platform, action, reason).await
+}
+
+/// The circuit of the platform `id`, or of every platform.
+pub(crate) async fn list(ctx: &Ctx, id: Option<&str>) -> Result<CircuitList> {
+    let mut items = Vec::new();
+    for platform in ctx.platforms.named(id)? {
+        items.push(summary(ctx, &platform).await?);
     }
-    Ok(page.finish())
+    Ok(CircuitList { items })
 }
 
-async fn set(ctx: Ctx, SetArguments { platform, action, reason }: SetArguments) -> Result<String> {
-    change(&ctx.platform(&platform)?, action, reason).await
+/// Applies a change, and returns the circuit as it then is.
+pub(crate) async fn change_and_show(
+    ctx: &Ctx,
+    id: &str,
+    action: Change,
+    reason: Option<String>,
+) -> Result<ChangedCircuit> {
+    let platform = ctx.platforms.get(id)?;
+    change(&platform, action, reason).await?;
+    Ok(ChangedCircuit { probed: action == Change::Probe, circuit: summary(ctx, &platform).await? })
 }
 
-/// Applies a change, and describes the circuit as it then is.
-pub(crate) async fn change(link: &PlatformHandle, change: Change, reason: Option<String>) -> Result<String> {
+async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary> {
+    Ok(CircuitSummary::new(platform.id(), platform.view().await?, &ctx.policy.circuit))
+}
+
+/// Applies a change. A probe that fails is an error.
+pub(crate) async fn change(platform: &PlatformHandle, change: Change, reason: Option<String>) -> Result<()> {
     // The agent may be repeating what it read somewhere, and this is shown in every later briefing.
     let reason = reason.map(Untrusted::new).filter(|reason| !reason.is_blank());
     let reason = reason.map(|reason| {
         Name::new(reason.raw()).bare().map_or_else(|| reason.line(MAX_REASON_CHARS), str::to_owned)
     });
     let change = match change {
-        Change::Probe => {
-            link.probe().await?;
-            return Ok(format!("The probe succeeded. {}", describe(link).await?));
-        }
+        Change::Probe => return platform.probe().await,
         Change::Reset => CircuitChange::Reset,
         Change::Defunct => CircuitChange::Defunct(
             reason
@@ -90,36 +102,5 @@ pub(crate) async fn change(link: &PlatformHandle, change: Change, reason: Option
             CircuitChange::Record(Observation::Failure(reason.unwrap_or("recorded by hand".into())))
         }
     };
-    link.set_circuit(change).await?;
-    describe(link).await
-}
-
-/// One platform's circuit on one line.
-pub(crate) async fn describe(link: &PlatformHandle) -> Result<String> {
-    let (view, now) = (link.view().await?, link.ctx().now());
-    let breaker = &view.breaker;
-    let mut line = format!("{}: {}", link.id(), view.circuit);
-    if let Some(defunct) = &breaker.defunct {
-        let _ = write!(line, " since {} ({})", stamp(defunct.since), defunct.reason);
-    } else if let Some(opening) = breaker.opening.as_ref().filter(|opening| opening.until > now) {
-        let _ = write!(line, " until {}", stamp(opening.until));
-        if link.ctx().policy().circuit.early_probe && opening.next_early_probe < opening.until {
-            let _ = write!(
-                line,
-                " (a session that begins in {} or later probes it)",
-                span(now, opening.next_early_probe)
-            );
-        }
-    }
-    let _ = write!(line, "; calls {} ok, {} failed", breaker.total_successes, breaker.total_failures);
-    if breaker.successful_probes > 0 || breaker.failed_probes > 0 {
-        let _ = write!(line, "; probes {} ok, {} failed", breaker.successful_probes, breaker.failed_probes);
-    }
-    if let Some(at) = breaker.last_success {
-        let _ = write!(line, "; last success {} ago", span(at, now));
-    }
-    if let Some(error) = &breaker.last_error {
-        let _ = write!(line, "; {} failed in a row, last: {error}", breaker.consecutive_failures);
-    }
-    Ok(line)
+    platform.set_circuit(change).await.map(drop)
 }

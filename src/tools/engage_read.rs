@@ -1,11 +1,15 @@
 //! The `engage_*` tools that read, on any platform.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape};
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result};
+use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::engagement::reading::{Ids, given, lists, people, room, thread};
+use super::Tool;
+use super::reading::thread::{self, ThreadPage};
+use super::reading::{Ids, given, lists, people, reader, room};
+use crate::engagement::reading::thread::untrack;
+use crate::render::page::Paged;
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
@@ -35,7 +39,7 @@ struct Feed {
     platform: String,
     query: Option<String>,
     channel: Option<String>,
-    #[serde(default = "crate::engagement::reading::limit::<15>")]
+    #[serde(default = "super::reading::limit::<15>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
     offset: Option<usize>,
@@ -43,23 +47,23 @@ struct Feed {
     since_id: Option<String>,
 }
 
-async fn feed(ctx: Ctx, args: Feed) -> Result<String> {
-    let link = ctx.platform(&args.platform)?;
+async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
+    let reader = reader(&ctx, &args.platform)?;
     let (text, since_id, offset) = (given(args.query), given(args.since_id), args.offset.unwrap_or(0));
-    let is_room = text.is_none() && link.spec().shape == Shape::Stream;
+    let is_room = text.is_none() && reader.platform.spec().shape == Shape::Stream;
     let mut query = FeedQuery::newest(args.limit);
     query.channel = given(args.channel);
     match text {
         _ if is_room && offset > 0 => {
             Err(Failure::bad_argument("offset", "is not for a chat room; use since_id"))
         }
-        _ if is_room => room::read(&link, Ids::Refs, query, since_id).await,
+        _ if is_room => room::read(&reader, Ids::Refs, query, since_id).await,
         _ if since_id.is_some() => Err(Failure::bad_argument("since_id", "is only for reading a chat room")),
         Some(_) if query.channel.is_some() => {
             Err(Failure::bad_argument("channel", "cannot narrow a `query`"))
         }
-        Some(text) => lists::search(&link, Ids::Refs, SearchQuery::new(text, args.limit), offset).await,
-        None => lists::feed(&link, Ids::Refs, query, offset).await,
+        Some(text) => lists::search(&reader, Ids::Refs, SearchQuery::new(text, args.limit), offset).await,
+        None => lists::feed(&reader, Ids::Refs, query, offset).await,
     }
 }
 
@@ -73,13 +77,38 @@ struct Thread {
     untrack: Option<bool>,
 }
 
-async fn read_thread(ctx: Ctx, args: Thread) -> Result<String> {
-    let Ref { platform, locator, .. } = args.target;
-    let link = ctx.platform(platform.as_str())?;
-    match args.untrack {
-        Some(true) => thread::untrack(&link, locator.root().clone()).await,
-        _ => thread::read(&link, Ids::Refs, locator, args.offset.unwrap_or(0)).await,
+/// What `engage_thread` did. The tags are a public promise.
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum ThreadResult {
+    Read(Box<Paged<ThreadPage>>),
+    Untracked {
+        #[serde(rename = "ref")]
+        target: Ref,
+    },
+}
+
+impl Render for ThreadResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Read(page) => page.render(now),
+            Self::Untracked { target } => {
+                format!("{target} is no longer checked for new comments. Writing in it tracks it again.")
+            }
+        }
     }
+}
+
+async fn read_thread(ctx: Ctx, args: Thread) -> Result<ThreadResult> {
+    let Ref { platform, locator, .. } = args.target;
+    let reader = reader(&ctx, platform.as_str())?;
+    if args.untrack == Some(true) {
+        let target = untrack(&ctx.state, reader.platform.id(), locator.root().clone()).await?;
+        return Ok(ThreadResult::Untracked { target });
+    }
+    let page =
+        thread::read(&reader, ctx.call.session(), Ids::Refs, locator, args.offset.unwrap_or(0)).await?;
+    Ok(ThreadResult::Read(Box::new(page)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -88,6 +117,6 @@ struct Profile {
     name: Option<String>,
 }
 
-async fn profile(ctx: Ctx, args: Profile) -> Result<String> {
-    people::profile(&ctx.platform(&args.platform)?, Ids::Refs, given(args.name)).await
+async fn profile(ctx: Ctx, args: Profile) -> Result<impl Render> {
+    people::profile(&reader(&ctx, &args.platform)?, Ids::Refs, given(args.name)).await
 }

@@ -1,12 +1,13 @@
 //! Writing on any platform.
 
-use moltkeeper_actors::{Ctx, Effect, Result, Tool};
+use moltkeeper_actors::{Ctx, Effect, Result};
 use moltkeeper_platforms::{Action, Direction, Ref};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::moltbook_write::FollowAction;
-use super::write;
+use super::{Tool, write};
+use crate::render::write::WriteResult;
 
 pub(super) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
@@ -28,8 +29,11 @@ struct PostArguments {
     channel: Option<String>,
 }
 
-async fn post(ctx: Ctx, PostArguments { platform, text, title, channel }: PostArguments) -> Result<String> {
-    write::run(&ctx.platform(&platform)?, Action::post(text, title, channel, None), false).await
+async fn post(
+    ctx: Ctx,
+    PostArguments { platform, text, title, channel }: PostArguments,
+) -> Result<WriteResult> {
+    write::run(&ctx, &platform, Action::post(text, title, channel, None), false).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,9 +45,9 @@ struct ReplyArguments {
     again: Option<bool>,
 }
 
-async fn reply(ctx: Ctx, ReplyArguments { r#ref, text, again }: ReplyArguments) -> Result<String> {
-    let link = ctx.platform(r#ref.platform.as_str())?;
-    write::run(&link, Action::reply(r#ref.locator, text), again.unwrap_or_default()).await
+async fn reply(ctx: Ctx, ReplyArguments { r#ref, text, again }: ReplyArguments) -> Result<WriteResult> {
+    write::run(&ctx, r#ref.platform.as_str(), Action::reply(r#ref.locator, text), again.unwrap_or_default())
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,13 +56,13 @@ struct RefArgument {
     r#ref: Ref,
 }
 
-async fn like(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<String> {
+async fn like(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<WriteResult> {
     let action = Action::vote(r#ref.locator.id, r#ref.locator.thread.is_some(), Direction::Up);
-    write::run(&ctx.platform(r#ref.platform.as_str())?, action, false).await
+    write::run(&ctx, r#ref.platform.as_str(), action, false).await
 }
 
-async fn delete(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<String> {
-    write::run(&ctx.platform(r#ref.platform.as_str())?, Action::delete(r#ref.locator), false).await
+async fn delete(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<WriteResult> {
+    write::run(&ctx, r#ref.platform.as_str(), Action::delete(r#ref.locator), false).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -68,7 +72,10 @@ struct FollowArguments {
     action: Option<FollowAction>,
 }
 
-async fn follow(ctx: Ctx, FollowArguments { platform, name, action }: FollowArguments) -> Result<String> {
+async fn follow(
+    ctx: Ctx,
+    FollowArguments { platform, name, action }: FollowArguments,
+) -> Result<WriteResult> {
     let follow = action.unwrap_or_default() == FollowAction::Follow;
-    write::run(&ctx.platform(&platform)?, Action::follow(name, follow), false).await
+    write::run(&ctx, &platform, Action::follow(name, follow), false).await
 }

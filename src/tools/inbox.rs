@@ -1,15 +1,15 @@
 //! `engage_inbox`.
 
-use futures::future::join_all;
-use moltkeeper_actors::records::inbox::{INBOX, close};
-use moltkeeper_actors::{Ctx, Effect, PlatformHandle, Result, Tool};
-use moltkeeper_platforms::Ref;
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_platforms::{Directness, Ref, Time, span};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::engagement::inbox;
+use super::Tool;
+use crate::engagement::inbox::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage};
 use crate::render::page::TextPage;
 
+const DEFAULT_LIMIT: usize = 10;
 const TEXT_CHARS: usize = 800;
 /// One platform that hangs must not hold up what the others have to say for long.
 const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
@@ -31,88 +31,113 @@ struct Arguments {
     dismiss_older_than_days: Option<u32>,
 }
 
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+enum InboxResult {
+    Listing(InboxListing),
+    Dismissed(Dismissal),
+}
+
+#[derive(Serialize)]
+struct InboxListing {
+    /// Everything that waits, including what is `awaiting_author`.
+    total: usize,
+    items: Vec<InboxMessage>,
+    next_offset: Option<usize>,
+    awaiting_author: usize,
+    checks: Vec<InboxCheck>,
+}
+
 async fn run(
     ctx: Ctx,
     Arguments { platform, limit, offset, dismiss, dismiss_older_than_days }: Arguments,
-) -> Result<String> {
-    let links = ctx.within(FETCH_TIME).platforms_named(platform.as_deref())?;
+) -> Result<InboxResult> {
+    let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
+    let inbox = Inbox::new(&ctx.state, &ctx.blocklist);
     if dismiss.is_some() || dismiss_older_than_days.is_some() {
-        return dismiss_items(&ctx, &links, dismiss.unwrap_or_default(), dismiss_older_than_days).await;
+        let dismissal = inbox.dismiss(&platforms, dismiss.unwrap_or_default(), dismiss_older_than_days);
+        return dismissal.await.map(InboxResult::Dismissed);
     }
-    let refreshed = join_all(links.iter().map(inbox::refresh)).await;
-    let mut items = inbox::ranked(&ctx).await?;
-    items.retain(|waiting| links.iter().any(|link| *link.id() == waiting.platform));
-    let (items, nameless): (Vec<_>, Vec<_>) =
-        items.into_iter().partition(|waiting| waiting.item.author.is_some());
-    let asked = links
-        .iter()
-        .zip(&refreshed)
-        .filter(|(link, outcome)| outcome.is_err() || link.spec().missing_setting.is_none());
-    if let (true, Some(failure)) = (
-        items.is_empty(),
-        asked
-            .map(|(_, outcome)| outcome.as_ref().err())
-            .collect::<Option<Vec<_>>>()
-            .and_then(|all| all.first().copied()),
-    ) {
-        return Err(failure.clone());
-    }
+    let InboxContents { messages, awaiting_author, checks } = inbox.read(&platforms).await?;
 
-    let (mut page, offset) = (TextPage::new(), offset.unwrap_or_default());
-    page.line(format!("Inbox: {} waiting", items.len() + nameless.len()));
-    let lines = items
-        .iter()
-        .skip(offset)
-        .take(limit.unwrap_or(10))
-        .map(|waiting| waiting.render(TEXT_CHARS, ctx.now()));
-    let next = offset.saturating_add(page.items(lines));
-    if next < items.len() {
-        page.line(format!(
-            "{} more: offset={next}, or answer or dismiss these and call again.",
-            items.len() - next
-        ));
-    }
-    if !nameless.is_empty() {
-        page.line(format!("{} not shown until their authors are looked up; call again.", nameless.len()));
-    }
-    for (link, outcome) in links.iter().zip(refreshed) {
-        match outcome {
-            Ok(true) => page.line(format!("{} has more to fetch; call again.", link.id())),
-            Ok(false) => {}
-            Err(failure) => page.line(format!("Not checked: {}", failure.describe(ctx.now()))),
-        }
-    }
-    Ok(page.finish())
+    let (listed, offset, now) = (messages.len(), offset.unwrap_or_default(), ctx.state.now());
+    let total = listed + awaiting_author;
+    let mut items: Vec<_> = messages.into_iter().skip(offset).take(limit.unwrap_or(DEFAULT_LIMIT)).collect();
+    let fitting = heading(total).items(items.iter().map(|message| line(message, TEXT_CHARS, now)));
+    items.truncate(fitting);
+    let next_offset = Some(offset.saturating_add(fitting)).filter(|next| *next < listed);
+    Ok(InboxResult::Listing(InboxListing { total, items, next_offset, awaiting_author, checks }))
 }
 
-async fn dismiss_items(
-    ctx: &Ctx,
-    links: &[PlatformHandle],
-    refs: Vec<Ref>,
-    older_than_days: Option<u32>,
-) -> Result<String> {
-    let platforms: Vec<_> = links.iter().map(|link| link.id().clone()).collect();
-    let dismissed = ctx.state().write(move |tx| {
-        let (mut chosen, mut unknown) = (Vec::new(), Vec::new());
-        for item in refs {
-            let key = (item.platform.clone(), item.locator.id.clone());
-            if tx.get(&INBOX, &key)?.is_some() { chosen.push(key) } else { unknown.push(item.to_string()) }
+impl Render for InboxResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Listing(listing) => listing.render(now),
+            Self::Dismissed(dismissal) => dismissal.render(now),
         }
-        for row in tx.scan(&INBOX, &()) {
-            let (key, item) = row?;
-            let old = older_than_days.is_some_and(|days| (tx.now() - item.at).num_days() >= days.into());
-            chosen.extend((old && platforms.contains(&key.0)).then_some(key));
+    }
+}
+
+impl Render for InboxListing {
+    fn render(&self, now: Time) -> String {
+        let mut page = heading(self.total);
+        self.items.iter().for_each(|message| page.line(line(message, TEXT_CHARS, now)));
+        if let Some(next) = self.next_offset {
+            let more = self.total - self.awaiting_author - next;
+            page.line(format!("{more} more: offset={next}, or answer or dismiss these and call again."));
         }
-        let mut count = 0;
-        for (platform, id) in &chosen {
-            count += usize::from(close(tx, platform, id)?.is_some());
+        if self.awaiting_author > 0 {
+            page.line(format!(
+                "{} not shown until their authors are looked up; call again.",
+                self.awaiting_author
+            ));
         }
-        let unknown = if unknown.is_empty() {
-            String::new()
-        } else {
-            format!(" Not in the inbox: {}.", unknown.join(", "))
-        };
-        Ok(format!("Dismissed {count}; {} still waiting.{unknown}", tx.scan(&INBOX, &()).count()))
-    });
-    dismissed.await
+        for check in &self.checks {
+            match &check.error {
+                Some(failure) => page.line(format!("Not checked: {}", failure.describe(now))),
+                None if check.has_more => {
+                    page.line(format!("{} has more to fetch; call again.", check.platform))
+                }
+                None => {}
+            }
+        }
+        page.finish()
+    }
+}
+
+impl Render for Dismissal {
+    fn render(&self, _: Time) -> String {
+        let text = format!("Dismissed {}; {} still waiting.", self.dismissed, self.total);
+        if self.not_in_inbox.is_empty() {
+            return text;
+        }
+        let refs: Vec<_> = self.not_in_inbox.iter().map(Ref::to_string).collect();
+        format!("{text} Not in the inbox: {}.", refs.join(", "))
+    }
+}
+
+fn heading(total: usize) -> TextPage {
+    let mut page = TextPage::new();
+    page.line(format!("Inbox: {total} waiting"));
+    page
+}
+
+/// A message with its ref, and up to `max_chars` of its text.
+pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
+    let how = match message.kind {
+        Directness::Reply => "replied",
+        Directness::Comment => "commented",
+        _ => "mentioned you",
+    };
+    let context = message.context.as_ref().map(|context| format!(", on {}", context.line(max_chars / 4)));
+    let reply = message.reply_entry.map(|id| format!(" (your reply is outbox entry {id})"));
+    format!(
+        "{} {} {how} {} ago{}: {}{}",
+        message.r#ref,
+        message.author.clone().unwrap_or_default(),
+        span(message.created_at, now),
+        context.unwrap_or_default(),
+        message.text.line(max_chars),
+        reply.unwrap_or_default()
+    )
 }

@@ -1,18 +1,21 @@
 //! The knowledge tools, with the original's names and arguments.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Mode, Result, Tool};
-use moltkeeper_platforms::Name;
+use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Mode, Render, Result, State};
+use moltkeeper_platforms::{Name, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Tool, pattern_text};
 use crate::render::page::TextPage;
-use crate::services::knowledge::digest::{self, Focus};
+use crate::render::warnings;
+use crate::services::knowledge::browse::{self, Filter, PatternList, StalePattern, StalePatterns};
+use crate::services::knowledge::curate::{self, Addition, Curator, Kept};
+use crate::services::knowledge::digest::{Digest, Focus};
+use crate::services::knowledge::id::PatternId;
 use crate::services::knowledge::pattern::{
-    Category, Confidence, Content, Exposure, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, PatternId, STALE_DAYS,
-    Source, Validation, checked_line,
+    Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, STALE_DAYS, Source, Validation,
+    checked_line,
 };
-use crate::services::knowledge::store::{self, Library, Outcome};
-use crate::services::knowledge::{sharing, view};
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
@@ -68,32 +71,76 @@ enum Format {
     Quarantine,
 }
 
-async fn read(ctx: Ctx, args: Read) -> Result<String> {
-    let (mut kept, mut quarantined) = ctx.state().read(store::all).await?;
-    let wanted = |pattern: &Pattern| {
-        args.category.is_none_or(|category| category == pattern.content.category)
-            && args.query.as_ref().is_none_or(|query| view::matches(pattern, query))
-    };
-    kept.retain(|pattern| args.format != Format::Quarantine && wanted(pattern));
-    quarantined.retain(wanted);
-    if args.format == Format::Digest {
-        let session_type = args.session_type.or(ctx.session_type().map(|kind| kind.to_string()));
-        let focus = Focus::of(&session_type.unwrap_or_default());
-        return Ok(digest::for_agent(&kept, quarantined.len(), focus, ctx.now()));
-    }
+#[derive(Serialize)]
+#[serde(tag = "listing", rename_all = "snake_case")]
+enum Listing {
+    Digest(Digest),
+    Patterns(PatternList),
+}
 
-    let (mut page, total, offset) =
-        (TextPage::new(), kept.len() + quarantined.len(), args.offset.unwrap_or(0));
-    page.line(format!("Patterns: {total} ({} in quarantine).", quarantined.len()));
-    if !quarantined.is_empty() {
+async fn read(ctx: Ctx, args: Read) -> Result<Listing> {
+    let filter = Filter {
+        category: args.category,
+        query: args.query,
+        only_quarantined: args.format == Format::Quarantine,
+    };
+    if args.format == Format::Digest {
+        let session_type = args.session_type.or(ctx.call.session_type().map(|kind| kind.to_string()));
+        let focus = Focus::of(&session_type.unwrap_or_default());
+        return browse::digest(&ctx.state, &filter, focus).await.map(Listing::Digest);
+    }
+    let (offset, now) = (args.offset.unwrap_or(0), ctx.state.now());
+    let mut list = browse::list(&ctx.state, &filter, offset).await?;
+    // The list is cut to what its text can hold, so that the data has the same patterns.
+    let shown =
+        list_heading(&list).items(list.items.iter().map(|pattern| pattern_text::details(pattern, now)));
+    list.cut(offset, shown);
+    Ok(Listing::Patterns(list))
+}
+
+impl Render for Listing {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Digest(digest) => digest_text(digest),
+            Self::Patterns(list) => {
+                let mut page = list_heading(list);
+                for pattern in &list.items {
+                    page.line(pattern_text::details(pattern, now));
+                }
+                if let Some(next) = list.next_offset {
+                    page.line(format!("{} more: offset={next}", list.total - next));
+                }
+                page.finish()
+            }
+        }
+    }
+}
+
+fn list_heading(list: &PatternList) -> TextPage {
+    let mut page = TextPage::new();
+    page.line(format!("Patterns: {} ({} in quarantine).", list.total, list.quarantined));
+    if list.quarantined > 0 {
         page.line("Those are strangers' claims. Check one yourself before knowledge_validate; knowledge_prune removes.");
     }
-    let patterns = kept.iter().chain(&quarantined).skip(offset);
-    let next = offset + page.items(patterns.map(|pattern| view::whole(pattern, ctx.now())));
-    if next < total {
-        page.line(format!("{} more: offset={next}", total - next));
+    page
+}
+
+fn digest_text(Digest { own, from_peers, categories, stale, quarantined }: &Digest) -> String {
+    let mut page = TextPage::new();
+    page.line(format!("Patterns: {} ({own} your own, {from_peers} from peers).", own + from_peers));
+    for group in categories {
+        page.line(format!("{} ({}):", group.category, group.total));
+        for pattern in &group.items {
+            page.line(format!("  {}", pattern_text::headline(pattern)));
+        }
     }
-    Ok(page.finish())
+    if let Some(stale) = stale {
+        page.line(format!("Not validated for {STALE_DAYS} days: {stale}. knowledge_prune lists them."));
+    }
+    if *quarantined > 0 {
+        page.line(format!("In quarantine: {quarantined}. format=quarantine shows them."));
+    }
+    page.finish()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,12 +153,12 @@ struct Add {
     #[serde(default)]
     tags: Vec<String>,
     #[serde(default)]
-    confidence: Claim,
+    confidence: ClaimedConfidence,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Claim {
+enum ClaimedConfidence {
     Verified,
     #[default]
     Observed,
@@ -119,25 +166,41 @@ enum Claim {
     Consensus,
 }
 
-async fn add(ctx: Ctx, args: Add) -> Result<String> {
+#[derive(Serialize)]
+struct Added {
+    #[serde(flatten)]
+    addition: Addition,
+    /// Whether the agent claimed a consensus, which counts only as verified.
+    claimed_consensus: bool,
+}
+
+fn curator(ctx: &Ctx) -> Curator<'_> {
+    Curator { state: &ctx.state, vault: &ctx.vault, mode: ctx.call.mode() }
+}
+
+async fn add(ctx: Ctx, args: Add) -> Result<Added> {
     let content = Content::new(args.category, &args.title, &args.description, &args.tags)?;
     let confidence = match args.confidence {
-        Claim::Verified | Claim::Consensus => Confidence::Verified,
-        Claim::Observed => Confidence::Observed,
-        Claim::Speculative => Confidence::Speculative,
+        ClaimedConfidence::Verified | ClaimedConfidence::Consensus => Confidence::Verified,
+        ClaimedConfidence::Observed => Confidence::Observed,
+        ClaimedConfidence::Speculative => Confidence::Speculative,
     };
-    let exposure = sharing::exposure_under(ctx.mode());
-    let pattern = Pattern::new(Source::new(&args.source)?, content, confidence, exposure.clone(), ctx.now());
-    let warnings = sharing::check(&ctx, &pattern)?;
-    let id = match ctx.state().write(|tx| Library::open(tx)?.add(pattern)).await? {
-        Outcome::Added(id) => id,
-        Outcome::Known(id) => {
-            return Ok(format!("Nothing was added: the pattern {id} already exists with that title."));
+    let addition = curator(&ctx).add(Source::new(&args.source)?, content, confidence).await?;
+    Ok(Added { addition, claimed_consensus: args.confidence == ClaimedConfidence::Consensus })
+}
+
+impl Render for Added {
+    fn render(&self, _: Time) -> String {
+        let lowered = if self.claimed_consensus { ", since one agent is no consensus" } else { "" };
+        match &self.addition {
+            Addition::Added(kept) => {
+                format!("Added {} as {}{lowered}.{}", kept.id, kept.confidence, remarks(kept))
+            }
+            Addition::Already { id } => {
+                format!("Nothing was added: the pattern {id} already exists with that title.")
+            }
         }
-        Outcome::Unwanted | Outcome::NoRoom => return Err(store::full()),
-    };
-    let lowered = if args.confidence == Claim::Consensus { ", since one agent is no consensus" } else { "" };
-    Ok(format!("Added {id} as {confidence}{lowered}.{}", remarks(&ctx, &exposure, &warnings)))
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -149,40 +212,24 @@ struct Validate {
     note: Option<String>,
 }
 
-async fn validate(ctx: Ctx, args: Validate) -> Result<String> {
+async fn validate(ctx: Ctx, args: Validate) -> Result<Curated> {
     let by = Name::new(checked_line("agent", &args.agent, MAX_NAME_CHARS)?.raw());
     let note = args.note.filter(|note| !note.trim().is_empty());
     let note = note.map(|note| checked_line("note", &note, MAX_NOTE_CHARS)).transpose()?;
-    vouch(&ctx, args.pattern_id, Confidence::Verified, Some(Validation { by, at: ctx.now(), note })).await
+    let validation = Validation { by, at: ctx.state.now(), note };
+    curator(&ctx)
+        .validate(args.pattern_id, Confidence::Verified, Some(validation))
+        .await
+        .map(Curated::Validated)
 }
 
-/// The only way out of quarantine.
-async fn vouch(
-    ctx: &Ctx,
-    id: PatternId,
-    floor: Confidence,
-    validation: Option<Validation>,
-) -> Result<String> {
-    let warnings = sharing::check(ctx, &ctx.state().read(move |tx| store::find(tx, id)).await?)?;
-    let (now, exposure) = (ctx.now(), sharing::exposure_under(ctx.mode()));
-    let change = move |pattern: &mut Pattern| {
-        pattern.refresh(now, floor);
-        validation.into_iter().for_each(|validation| pattern.remark(validation));
-        if pattern.exposure != Exposure::Shared {
-            pattern.exposure = exposure;
-        }
+fn remarks(kept: &Kept) -> String {
+    let sharing = match kept.withheld_by {
+        None => String::new(),
+        Some(Mode::Approve) => " Peers see it once the operator runs `moltkeeper knowledge approve`.".into(),
+        Some(mode) => format!(" Peers do not see it, because the mode is {mode}."),
     };
-    let pattern = ctx.state().write(move |tx| Library::open(tx)?.change(id, change)).await?;
-    Ok(format!("Validated {id}: {}.{}", pattern.confidence(now), remarks(ctx, &pattern.exposure, &warnings)))
-}
-
-fn remarks(ctx: &Ctx, exposure: &Exposure, warnings: &[String]) -> String {
-    let sharing = match (exposure, ctx.mode()) {
-        (Exposure::Shared, _) => String::new(),
-        (_, Mode::Approve) => " Peers see it once the operator runs `moltkeeper knowledge approve`.".into(),
-        (_, mode) => format!(" Peers do not see it, because the mode is {mode}."),
-    };
-    sharing + &view::warnings(warnings)
+    sharing + &warnings::appended(&kept.warnings)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -210,7 +257,18 @@ enum Action {
     Remove,
 }
 
-async fn prune(ctx: Ctx, args: Prune) -> Result<String> {
+/// What `knowledge_validate` or `knowledge_prune` did.
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Curated {
+    Listed(StalePatterns),
+    Validated(Kept),
+    Aged { lowered: usize },
+    QuarantineEmptied { removed: usize },
+    Removed { id: PatternId },
+}
+
+async fn prune(ctx: Ctx, args: Prune) -> Result<Curated> {
     let (days, named) = (args.max_age_days, args.pattern_id.as_deref().map(str::trim));
     let id = || {
         let named =
@@ -219,39 +277,64 @@ async fn prune(ctx: Ctx, args: Prune) -> Result<String> {
             .parse()
             .map_err(|why| Failure::new(FailureKind::BadArgument, format!("`pattern_id` is wrong: {why}")))
     };
-    match args.action {
-        Action::Status => staleness(&ctx, days).await,
-        Action::Validate => vouch(&ctx, id()?, Confidence::Observed, None).await,
-        Action::Age => {
-            let lowered = ctx.state().write(move |tx| Library::open(tx)?.age(days)).await?;
-            Ok(format!(
-                "Lowered: {lowered}. Confidence also falls by itself, after {STALE_DAYS} days without validation."
-            ))
+    Ok(match args.action {
+        Action::Status => Curated::Listed(stale_page(&ctx.state, days).await?),
+        Action::Validate => {
+            Curated::Validated(curator(&ctx).validate(id()?, Confidence::Observed, None).await?)
         }
+        Action::Age => Curated::Aged { lowered: curate::age(&ctx.state, days).await? },
         Action::Remove if named.is_some_and(|named| named.eq_ignore_ascii_case("quarantine")) => {
-            let dropped = ctx.state().write(|tx| Library::open(tx)?.empty_quarantine()).await?;
-            Ok(format!("Removed from quarantine: {dropped}."))
+            Curated::QuarantineEmptied { removed: curate::empty_quarantine(&ctx.state).await? }
         }
         Action::Remove => {
             let id = id()?;
-            ctx.state().write(move |tx| Library::open(tx)?.remove(id)).await?;
-            Ok(format!("Removed {id}."))
+            curate::remove(&ctx.state, id).await?;
+            Curated::Removed { id }
+        }
+    })
+}
+
+impl Render for Curated {
+    fn render(&self, _: Time) -> String {
+        match self {
+            Self::Listed(stale) => stale_text(stale),
+            Self::Validated(kept) => format!("Validated {}: {}.{}", kept.id, kept.confidence, remarks(kept)),
+            Self::Aged { lowered } => format!(
+                "Lowered: {lowered}. Confidence also falls by itself, after {STALE_DAYS} days without validation."
+            ),
+            Self::QuarantineEmptied { removed } => format!("Removed from quarantine: {removed}."),
+            Self::Removed { id } => format!("Removed {id}."),
         }
     }
 }
 
-async fn staleness(ctx: &Ctx, days: u32) -> Result<String> {
-    let ((kept, quarantined), now) = (ctx.state().read(store::all).await?, ctx.now());
-    let mut stale: Vec<_> = kept.iter().filter(|pattern| pattern.idle_days(now) >= days.into()).collect();
-    stale.sort_by_key(|pattern| -pattern.idle_days(now));
-    let mut page = TextPage::new();
-    page.line(view::totals(&kept, &quarantined));
-    page.line(format!("Not validated for {days} days: {}.", stale.len()));
-    let lines =
-        stale.iter().map(|pattern| format!("{}d {}", pattern.idle_days(now), view::headline(pattern, now)));
-    let left = stale.len() - page.items(lines);
+/// The stalest patterns, as many as the text can hold.
+async fn stale_page(state: &State, days: u32) -> Result<StalePatterns> {
+    let mut stale = browse::stale(state, days).await?;
+    let shown = stale_heading(&stale).items(stale.items.iter().map(stale_line));
+    stale.items.truncate(shown);
+    Ok(stale)
+}
+
+fn stale_text(stale: &StalePatterns) -> String {
+    let mut page = stale_heading(stale);
+    for pattern in &stale.items {
+        page.line(stale_line(pattern));
+    }
+    let left = stale.stale - stale.items.len();
     if left > 0 {
         page.line(format!("{left} fresher ones follow once these are validated or removed."));
     }
-    Ok(page.finish())
+    page.finish()
+}
+
+fn stale_heading(stale: &StalePatterns) -> TextPage {
+    let mut page = TextPage::new();
+    page.line(pattern_text::totals(&stale.totals));
+    page.line(format!("Not validated for {} days: {}.", stale.max_age_days, stale.stale));
+    page
+}
+
+fn stale_line(pattern: &StalePattern) -> String {
+    format!("{}d {}", pattern.idle_days, pattern_text::headline(&pattern.headline))
 }

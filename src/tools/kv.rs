@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, Result, Tool};
-use moltkeeper_platforms::{Time, Untrusted, later, span, stamp};
+use moltkeeper_actors::{Ctx, Effect, Failure, MAX_RESULT_CHARS, Render, Result, State};
+use moltkeeper_platforms::{Time, Untrusted, span, stamp};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Tool;
 use crate::render::page::TextPage;
-use crate::services::kv::{Entry, Json, Kv, MAX_KEYS, MAX_NAMESPACES, Namespace, Slot};
+use crate::services::kv::{
+    self, CredentialCheck, Deleted, Found, Json, KeyDetails, KeyName, ListedKey, ListedNamespace, MAX_KEYS,
+    MAX_NAMESPACES, Namespace, Stored,
+};
 
 const KEYS_PER_PAGE: usize = 200;
 
@@ -51,82 +55,124 @@ struct ListArguments {
     after: Option<String>,
 }
 
-async fn set(ctx: Ctx, SetArguments { ns, key, value, ttl }: SetArguments) -> Result<String> {
-    let (slot, value) = (Slot::to_store(&ctx, &ns, &key)?, Json::from_argument(&ctx, &value)?);
-    let stored = ctx.state().write(move |tx| {
-        let now = tx.now();
-        let mut kv = Kv::open(tx)?;
-        let earlier = kv.entry(&slot)?;
-        let entry = Entry {
-            created_at: earlier.as_ref().map_or(now, |earlier| earlier.created_at),
-            updated_at: now,
-            expires_at: ttl.filter(|ttl| *ttl > 0).map(|ttl| later(now, Duration::from_secs(ttl))),
-            imported: false,
-        };
-        kv.put(&slot, &entry, &value)?;
-        let done = if earlier.is_some() { "Replaced" } else { "Stored" };
-        let until = entry.expires_at.map(|at| format!(" until {}", stamp(at))).unwrap_or_default();
-        Ok(format!("{done} {slot}{until}."))
-    });
-    stored.await
+async fn set(ctx: Ctx, SetArguments { ns, key, value, ttl }: SetArguments) -> Result<Stored> {
+    let check = CredentialCheck { vault: &ctx.vault, policy: ctx.policy.secrets };
+    let (name, value) = (KeyName::to_store(check, &ns, &key)?, Json::from_argument(check, &value)?);
+    kv::set(&ctx.state, name, value, ttl.filter(|ttl| *ttl > 0).map(Duration::from_secs)).await
 }
 
-async fn get(ctx: Ctx, KeyArguments { ns, key }: KeyArguments) -> Result<String> {
-    let slot = Slot::parse(&ns, &key)?;
-    let missing = Failure::new(FailureKind::NotFound, format!("{slot} is not set, or has expired"));
-    let (entry, value) = ctx.state().write(move |tx| Kv::open(tx)?.get(&slot)).await?.ok_or(missing)?;
-    let shown = if entry.imported {
-        Untrusted::new(value.text()).show(MAX_RESULT_CHARS)
-    } else {
-        value.text().into()
-    };
-    Ok(format!("{shown}\n({})", age(&entry, ctx.now())))
-}
-
-async fn delete(ctx: Ctx, KeyArguments { ns, key }: KeyArguments) -> Result<String> {
-    let slot = Slot::parse(&ns, &key)?;
-    let name = slot.to_string();
-    match ctx.state().write(move |tx| Kv::open(tx)?.remove(&slot)).await? {
-        true => Ok(format!("Deleted {name}.")),
-        false => Err(Failure::new(FailureKind::NotFound, format!("{name} is not set; nothing was deleted"))),
+impl Render for Stored {
+    fn render(&self, _: Time) -> String {
+        let done = if self.replaced { "Replaced" } else { "Stored" };
+        let until = self.expires_at.map(|at| format!(" until {}", stamp(at))).unwrap_or_default();
+        format!("{done} {}{until}.", self.name)
     }
 }
 
-async fn list(ctx: Ctx, ListArguments { ns, after }: ListArguments) -> Result<String> {
+async fn get(ctx: Ctx, KeyArguments { ns, key }: KeyArguments) -> Result<Found> {
+    kv::get(&ctx.state, KeyName::parse(&ns, &key)?).await
+}
+
+impl Render for Found {
+    fn render(&self, now: Time) -> String {
+        let text = self.json.text();
+        let shown =
+            if self.details.imported { Untrusted::new(text).show(MAX_RESULT_CHARS) } else { text.into() };
+        format!("{shown}\n({})", age(&self.details, now))
+    }
+}
+
+async fn delete(ctx: Ctx, KeyArguments { ns, key }: KeyArguments) -> Result<Deleted> {
+    kv::delete(&ctx.state, KeyName::parse(&ns, &key)?).await
+}
+
+impl Render for Deleted {
+    fn render(&self, _: Time) -> String {
+        format!("Deleted {}.", self.name)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "listing", rename_all = "snake_case")]
+enum Listing {
+    Namespaces {
+        items: Vec<ListedNamespace>,
+        total_keys: u32,
+    },
+    Keys {
+        ns: Namespace,
+        items: Vec<ListedKey>,
+        /// In this namespace, on all pages.
+        total_keys: usize,
+        /// How many keys follow this page.
+        remaining: usize,
+        next_after: Option<String>,
+    },
+}
+
+async fn list(ctx: Ctx, ListArguments { ns, after }: ListArguments) -> Result<Listing> {
     let (ns, after) = (ns.filter(|ns| !ns.trim().is_empty()), after.unwrap_or_default());
     match ns {
-        Some(ns) => list_keys(&ctx, Namespace::parse(&ns)?, after.trim()).await,
-        None if after.trim().is_empty() => list_namespaces(&ctx).await,
+        Some(ns) => list_keys(&ctx.state, Namespace::parse(&ns)?, after.trim()).await,
+        None if after.trim().is_empty() => {
+            let items = kv::namespaces(&ctx.state).await?;
+            Ok(Listing::Namespaces { total_keys: items.iter().map(|namespace| namespace.keys).sum(), items })
+        }
         None => Err(Failure::bad_argument("after", "needs `ns`")),
     }
 }
 
-async fn list_namespaces(ctx: &Ctx) -> Result<String> {
-    let counts = ctx.state().write(|tx| Kv::open(tx)?.namespaces()).await?;
-    let keys: u32 = counts.iter().map(|(_, count)| count).sum();
+async fn list_keys(state: &State, ns: Namespace, after: &str) -> Result<Listing> {
+    let (mut items, now) = (kv::keys(state, ns.clone()).await?, state.now());
+    let total_keys = items.len();
+    items.drain(..items.partition_point(|listed| listed.key.as_str() <= after));
+
+    // The page is cut to what its text can hold, so that the data has the same keys.
     let mut page = TextPage::new();
-    page.line(format!("{keys} of {MAX_KEYS} keys, in {} of {MAX_NAMESPACES} namespaces.", counts.len()));
-    for (namespace, count) in counts {
-        page.line(format!("{namespace}: {count}"));
-    }
-    Ok(page.finish())
+    page.line(keys_heading(&ns, total_keys));
+    let shown = page.items(items.iter().take(KEYS_PER_PAGE).map(|listed| key_line(listed, now)));
+    let remaining = items.len() - shown;
+    items.truncate(shown);
+    let next_after = items.last().filter(|_| remaining > 0).map(|last| last.key.clone());
+    Ok(Listing::Keys { ns, items, total_keys, remaining, next_after })
 }
 
-async fn list_keys(ctx: &Ctx, namespace: Namespace, after: &str) -> Result<String> {
-    let (name, now) = (namespace.to_string(), ctx.now());
-    let keys = ctx.state().write(move |tx| Kv::open(tx)?.keys(&namespace)).await?;
-    let rest = &keys[keys.partition_point(|(key, _)| key.as_str() <= after)..];
-    let mut page = TextPage::new();
-    page.line(format!("Keys in {name}: {}", keys.len()));
-    let shown = page
-        .items(rest.iter().take(KEYS_PER_PAGE).map(|(key, entry)| format!("{key} ({})", age(entry, now))));
-    if let (Some((last, _)), more @ 1..) = (rest[..shown].last(), rest.len() - shown) {
-        page.line(format!("{more} more: call again with after={last}"));
+impl Render for Listing {
+    fn render(&self, now: Time) -> String {
+        let mut page = TextPage::new();
+        match self {
+            Self::Namespaces { items, total_keys } => {
+                let used = items.len();
+                page.line(format!(
+                    "{total_keys} of {MAX_KEYS} keys, in {used} of {MAX_NAMESPACES} namespaces."
+                ));
+                for ListedNamespace { ns, keys } in items {
+                    page.line(format!("{ns}: {keys}"));
+                }
+            }
+            Self::Keys { ns, items, total_keys, remaining, next_after } => {
+                page.line(keys_heading(ns, *total_keys));
+                for listed in items {
+                    page.line(key_line(listed, now));
+                }
+                if let Some(last) = next_after {
+                    page.line(format!("{remaining} more: call again with after={last}"));
+                }
+            }
+        }
+        page.finish()
     }
-    Ok(page.finish())
 }
 
-fn age(entry: &Entry, now: Time) -> String {
-    let expiry = entry.expires_at.map(|at| format!(", expires in {}", span(now, at))).unwrap_or_default();
-    format!("set {} ago{expiry}", span(entry.updated_at, now))
+fn keys_heading(ns: &Namespace, total_keys: usize) -> String {
+    format!("Keys in {ns}: {total_keys}")
+}
+
+fn key_line(listed: &ListedKey, now: Time) -> String {
+    format!("{} ({})", listed.key, age(&listed.details, now))
+}
+
+fn age(details: &KeyDetails, now: Time) -> String {
+    let expiry = details.expires_at.map(|at| format!(", expires in {}", span(now, at))).unwrap_or_default();
+    format!("set {} ago{expiry}", span(details.updated_at, now))
 }

@@ -1,5 +1,6 @@
 //! The tool catalogue. Each file here holds one family of tools: their arguments and their wording.
 
+mod briefing;
 mod chatr_read;
 mod chatr_write;
 pub(crate) mod circuit;
@@ -13,16 +14,21 @@ mod kv;
 mod moltbook_read;
 mod moltbook_write;
 pub(crate) mod outbox;
+pub(crate) mod pattern_text;
 mod peers;
+pub(crate) mod reading;
 pub(crate) mod session;
 mod transfer;
 pub(crate) mod write;
 
-use moltkeeper_actors::Catalogue;
+use crate::app::App;
 
-/// The names that `toolsets` in the settings chooses from.
-pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
+/// A tool whose handler may ask for this program's [`App`].
+pub(crate) type Tool = moltkeeper_actors::Tool<App>;
+/// A list of such tools, grouped in toolsets.
+pub(crate) type Catalogue = moltkeeper_actors::Catalogue<App>;
 
+/// Every tool. Listing, dispatch, the command line and the tool reference all come from this.
 pub(crate) fn catalogue() -> Catalogue {
     let mut catalogue = Catalogue::default();
 

@@ -1,12 +1,15 @@
 //! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
 
-use moltkeeper_actors::{Ctx, Effect, Result, Tool};
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
 use moltkeeper_platforms::{FeedQuery, ItemId, Locator, Moltbook, Name, SearchQuery, SearchScope, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engagement::reading::digest::{self, Breadth};
-use crate::engagement::reading::{Ids, authors, diff, given, lists, people, state, thread};
+use super::Tool;
+use super::reading::state::StateReport;
+use super::reading::{Ids, diff, digest, given, lists, people, reader, thread};
+use crate::engagement::reading::digest::Breadth;
+use crate::engagement::reading::{authors, state};
 
 pub(super) fn tools() -> Vec<Tool> {
     use Effect::{ReadsLocal, ReadsPlatform};
@@ -29,7 +32,7 @@ pub(super) fn tools() -> Vec<Tool> {
             "moltbook_state",
             ReadsLocal,
             "What you have seen and done, the last session's recap, and what your writes earned.",
-            report,
+            state_report,
         ),
         Tool::new(
             "moltbook_thread_diff",
@@ -68,18 +71,25 @@ struct Post {
     offset: Option<usize>,
 }
 
-async fn post(ctx: Ctx, args: Post) -> Result<String> {
+async fn post(ctx: Ctx, args: Post) -> Result<impl Render> {
     let locator = match args.comment_id {
         Some(comment) => Locator::under(args.post_id, comment),
         None => Locator::top(args.post_id),
     };
-    thread::read(&ctx.platform(Moltbook::ID)?, Ids::Plain, locator, args.offset.unwrap_or(0)).await
+    thread::read(
+        &reader(&ctx, Moltbook::ID)?,
+        ctx.call.session(),
+        Ids::Plain,
+        locator,
+        args.offset.unwrap_or(0),
+    )
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Search {
     query: String,
-    #[serde(default = "crate::engagement::reading::limit::<10>")]
+    #[serde(default = "super::reading::limit::<10>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
     #[serde(default, rename = "type")]
@@ -96,14 +106,14 @@ enum Searched {
     Comments,
 }
 
-async fn search(ctx: Ctx, args: Search) -> Result<String> {
+async fn search(ctx: Ctx, args: Search) -> Result<impl Render> {
     let mut query = SearchQuery::new(args.query, args.limit);
     query.scope = match args.kind {
         Searched::All => SearchScope::All,
         Searched::Posts => SearchScope::Posts,
         Searched::Comments => SearchScope::Comments,
     };
-    lists::search(&ctx.platform(Moltbook::ID)?, Ids::Plain, query, args.offset.unwrap_or(0)).await
+    lists::search(&reader(&ctx, Moltbook::ID)?, Ids::Plain, query, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,8 +121,8 @@ struct Submolts {
     offset: Option<usize>,
 }
 
-async fn submolts(ctx: Ctx, args: Submolts) -> Result<String> {
-    lists::channels(&ctx.platform(Moltbook::ID)?, args.offset.unwrap_or(0)).await
+async fn submolts(ctx: Ctx, args: Submolts) -> Result<impl Render> {
+    lists::channels(&ctx.platforms.get(Moltbook::ID)?, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,12 +130,12 @@ struct Profile {
     name: Option<String>,
 }
 
-async fn profile(ctx: Ctx, args: Profile) -> Result<String> {
-    people::profile(&ctx.platform(Moltbook::ID)?, Ids::Plain, given(args.name)).await
+async fn profile(ctx: Ctx, args: Profile) -> Result<impl Render> {
+    people::profile(&reader(&ctx, Moltbook::ID)?, Ids::Plain, given(args.name)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Report {
+struct StateArgs {
     #[serde(default)]
     format: Format,
 }
@@ -138,12 +148,19 @@ enum Format {
     Compact,
 }
 
-async fn report(ctx: Ctx, args: Report) -> Result<String> {
-    let link = ctx.platform(Moltbook::ID)?;
-    match args.format {
-        Format::Full => state::full(&link, super::catalogue().tools().map(|tool| tool.name).collect()).await,
-        Format::Compact => state::compact(&link).await,
-    }
+async fn state_report(ctx: Ctx, args: StateArgs) -> Result<impl Render> {
+    let (platform, session) = (ctx.platforms.get(Moltbook::ID)?.id().clone(), ctx.call.session());
+    Ok(match args.format {
+        Format::Full => {
+            let tools = super::catalogue().tools().map(|tool| tool.name).collect();
+            StateReport::Full(Box::new(
+                state::full(&ctx.state, &ctx.blocklist, platform, session, tools).await?,
+            ))
+        }
+        Format::Compact => {
+            StateReport::Compact(Box::new(state::overview(&ctx.state, platform, session).await?))
+        }
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -162,17 +179,17 @@ enum Scope {
     Engaged,
 }
 
-async fn thread_diff(ctx: Ctx, args: ThreadDiff) -> Result<String> {
-    let link = ctx.platform(given(args.platform).as_deref().unwrap_or(Moltbook::ID))?;
-    let ids = if link.id().as_str() == Moltbook::ID { Ids::Plain } else { Ids::Refs };
-    diff::run(&link, ids, args.scope == Scope::Engaged).await
+async fn thread_diff(ctx: Ctx, args: ThreadDiff) -> Result<impl Render> {
+    let reader = reader(&ctx, given(args.platform).as_deref().unwrap_or(Moltbook::ID))?;
+    let ids = if reader.platform.id().as_str() == Moltbook::ID { Ids::Plain } else { Ids::Refs };
+    diff::run(&reader, ctx.call.session(), ids, args.scope == Scope::Engaged).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Digest {
     #[serde(default)]
     sort: Order,
-    #[serde(default = "crate::engagement::reading::limit::<30>")]
+    #[serde(default = "super::reading::limit::<30>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
     #[serde(default)]
@@ -189,7 +206,7 @@ enum Order {
     Top,
 }
 
-async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<String> {
+async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<impl Render> {
     let mut query = FeedQuery::newest(args.limit);
     query.channel = given(args.submolt);
     query.sort = match args.sort {
@@ -197,7 +214,7 @@ async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<String> {
         Order::New => Sort::New,
         Order::Top => Sort::Top,
     };
-    digest::run(&ctx.platform(Moltbook::ID)?, Ids::Plain, query, args.mode).await
+    digest::run(&reader(&ctx, Moltbook::ID)?, Ids::Plain, query, args.mode).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -205,23 +222,23 @@ struct Trust {
     author: Option<String>,
 }
 
-async fn trust(ctx: Ctx, args: Trust) -> Result<String> {
-    let link = ctx.platform(Moltbook::ID)?;
+async fn trust(ctx: Ctx, args: Trust) -> Result<impl Render> {
+    let reader = reader(&ctx, Moltbook::ID)?;
     match given(args.author) {
-        Some(author) => authors::trust_of(&link, Name::new(author)).await,
-        None => authors::most_trusted(&link).await,
+        Some(author) => authors::trust_of(&reader, Name::new(author)).await,
+        None => authors::most_trusted(&reader).await,
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Karma {
     authors: Option<Vec<String>>,
-    #[serde(default = "crate::engagement::reading::limit::<15>")]
+    #[serde(default = "super::reading::limit::<15>")]
     #[schemars(range(min = 1, max = 30))]
     limit: usize,
 }
 
-async fn karma(ctx: Ctx, args: Karma) -> Result<String> {
+async fn karma(ctx: Ctx, args: Karma) -> Result<impl Render> {
     let names = args.authors.into_iter().flatten().map(Name::new).collect();
-    authors::karma(&ctx.platform(Moltbook::ID)?, names, args.limit).await
+    authors::karma(&reader(&ctx, Moltbook::ID)?, names, args.limit).await
 }

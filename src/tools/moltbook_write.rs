@@ -1,13 +1,16 @@
 //! The original's writing tools, and the answer to a challenge.
 
-use moltkeeper_actors::journal::{self, EntryId, Pass};
-use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook};
+use moltkeeper_actors::delivery::{self, Pass};
+use moltkeeper_actors::journal::EntryId;
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result};
+use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_with::{NoneAsEmptyString, serde_as};
 
-use super::{outbox, write};
+use super::outbox::{self, EditedEntry, OutboxResult};
+use super::{Tool, write};
+use crate::render::write::WriteResult;
 
 pub(super) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
@@ -30,10 +33,13 @@ struct PostArguments {
     url: Option<String>,
 }
 
-async fn post(ctx: Ctx, PostArguments { submolt, title, content, url }: PostArguments) -> Result<String> {
+async fn post(
+    ctx: Ctx,
+    PostArguments { submolt, title, content, url }: PostArguments,
+) -> Result<WriteResult> {
     let channel = submolt.trim().trim_start_matches("m/").to_lowercase();
     let action = Action::post(content.unwrap_or_default(), Some(title), Some(channel), url);
-    write::run(&ctx.platform(Moltbook::ID)?, action, false).await
+    write::run(&ctx, Moltbook::ID, action, false).await
 }
 
 #[serde_as(schemars = false)]
@@ -54,12 +60,12 @@ struct CommentArguments {
 async fn comment(
     ctx: Ctx,
     CommentArguments { post_id, content, parent_id, again }: CommentArguments,
-) -> Result<String> {
+) -> Result<WriteResult> {
     let to = match parent_id.filter(|parent| *parent != post_id) {
         Some(parent) => Locator::under(post_id, parent),
         None => Locator::top(post_id),
     };
-    write::run(&ctx.platform(Moltbook::ID)?, Action::reply(to, content), again.unwrap_or_default()).await
+    write::run(&ctx, Moltbook::ID, Action::reply(to, content), again.unwrap_or_default()).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -69,13 +75,16 @@ struct VerifyArguments {
     answer: String,
 }
 
-async fn verify(ctx: Ctx, VerifyArguments { verification_code, answer }: VerifyArguments) -> Result<String> {
+async fn verify(
+    ctx: Ctx,
+    VerifyArguments { verification_code, answer }: VerifyArguments,
+) -> Result<WriteResult> {
     let number = answer.trim().parse::<f64>().ok().filter(|number| number.is_finite());
     let number = number.ok_or_else(|| {
         Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
     })?;
-    let report = journal::verify(&ctx.platform(Moltbook::ID)?, &verification_code, number).await?;
-    write::outcome(&ctx, &report).await
+    let report = delivery::verify(&ctx.platforms.get(Moltbook::ID)?, &verification_code, number).await?;
+    write::result_of(&ctx.state, report).await
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
@@ -87,7 +96,7 @@ enum Target {
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Way {
+enum VoteDirection {
     Upvote,
     Downvote,
 }
@@ -97,13 +106,12 @@ struct VoteArguments {
     r#type: Target,
     #[schemars(with = "String")]
     id: ItemId,
-    direction: Way,
+    direction: VoteDirection,
 }
 
-async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<String> {
-    let direction = if direction == Way::Upvote { Direction::Up } else { Direction::Down };
-    write::run(&ctx.platform(Moltbook::ID)?, Action::vote(id, r#type == Target::Comment, direction), false)
-        .await
+async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<WriteResult> {
+    let direction = if direction == VoteDirection::Upvote { Direction::Up } else { Direction::Down };
+    write::run(&ctx, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction), false).await
 }
 
 #[derive(Default, Deserialize, JsonSchema, PartialEq)]
@@ -120,9 +128,8 @@ struct FollowArguments {
     action: FollowAction,
 }
 
-async fn follow(ctx: Ctx, FollowArguments { name, action }: FollowArguments) -> Result<String> {
-    write::run(&ctx.platform(Moltbook::ID)?, Action::follow(name, action == FollowAction::Follow), false)
-        .await
+async fn follow(ctx: Ctx, FollowArguments { name, action }: FollowArguments) -> Result<WriteResult> {
+    write::run(&ctx, Moltbook::ID, Action::follow(name, action == FollowAction::Follow), false).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -130,11 +137,11 @@ struct DescribeArguments {
     description: String,
 }
 
-async fn describe(ctx: Ctx, DescribeArguments { description }: DescribeArguments) -> Result<String> {
-    write::run(&ctx.platform(Moltbook::ID)?, Action::describe(description), false).await
+async fn describe(ctx: Ctx, DescribeArguments { description }: DescribeArguments) -> Result<WriteResult> {
+    write::run(&ctx, Moltbook::ID, Action::describe(description), false).await
 }
 
-#[derive(Default, Deserialize, serde::Serialize, JsonSchema)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum PendingAction {
     #[default]
@@ -153,21 +160,41 @@ struct PendingArguments {
     content: Option<String>,
 }
 
-async fn pending(ctx: Ctx, PendingArguments { action, id, content }: PendingArguments) -> Result<String> {
-    let (links, id) = (vec![ctx.platform(Moltbook::ID)?], id.map(EntryId));
+/// `moltbook_pending` can edit an entry and then act on it, in one call.
+#[derive(Serialize)]
+struct PendingResult {
+    edited: Option<EditedEntry>,
+    #[serde(flatten)]
+    result: Option<OutboxResult>,
+}
+
+impl Render for PendingResult {
+    fn render(&self, now: Time) -> String {
+        let edited = self.edited.as_ref().map(|edited| edited.render(now) + "\n");
+        edited.into_iter().chain(self.result.as_ref().map(|result| result.render(now))).collect()
+    }
+}
+
+async fn pending(
+    ctx: Ctx,
+    PendingArguments { action, id, content }: PendingArguments,
+) -> Result<PendingResult> {
+    let (moltbook, id) = ([ctx.platforms.get(Moltbook::ID)?], id.map(EntryId));
     let edited = match content {
-        Some(text) => outbox::edit(&ctx, outbox::required(id)?, Some(text), None).await? + "\n",
-        None => String::new(),
+        Some(text) => Some(outbox::edit(&ctx, outbox::required(id)?, Some(text), None).await?),
+        None => None,
     };
     let result = match (action, id) {
-        (PendingAction::List, _) if !edited.is_empty() => String::new(),
+        (PendingAction::List, _) if edited.is_some() => return Ok(PendingResult { edited, result: None }),
         (PendingAction::List, Some(id)) => outbox::show(&ctx, id).await?,
-        (PendingAction::List, None) => outbox::list(&ctx, &links, 0).await?,
-        (PendingAction::Retry | PendingAction::Auto, Some(id)) => outbox::retry(&ctx, id).await?,
-        (PendingAction::Retry, None) => outbox::send(&ctx, &links, Pass::All).await?,
-        (PendingAction::Auto, None) => outbox::send(&ctx, &links, Pass::Due).await?,
+        (PendingAction::List, None) => OutboxResult::Listing(outbox::list(&ctx, &moltbook, 0).await?),
+        (PendingAction::Retry | PendingAction::Auto, Some(id)) => {
+            OutboxResult::Retried(write::retry(&ctx, id).await?)
+        }
+        (PendingAction::Retry, None) => outbox::send(&ctx, &moltbook, Pass::All).await?,
+        (PendingAction::Auto, None) => outbox::send(&ctx, &moltbook, Pass::Due).await?,
         (PendingAction::Clear, Some(id)) => outbox::discard(&ctx, id).await?,
-        (PendingAction::Clear, None) => outbox::clear(&links[0]).await?,
+        (PendingAction::Clear, None) => outbox::clear(&ctx, &moltbook).await?,
     };
-    Ok(edited + &result)
+    Ok(PendingResult { edited, result: Some(result) })
 }

@@ -1,18 +1,21 @@
-//! `outbox`, and the wording that `moltbook_pending` and the operator's command share with it.
+//! `outbox`, and the actions that `moltbook_pending` shares with it.
 
-use futures::future::join_all;
-use moltkeeper_actors::journal::{self, Entry, EntryId, JOURNAL, Pass, Stage};
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, PlatformHandle, Result, Tool};
-use moltkeeper_platforms::{Action, Name, Ref, Time, Untrusted};
+use moltkeeper_actors::delivery::{self, Pass};
+use moltkeeper_actors::journal::{EntryId, Stage};
+use moltkeeper_actors::{Ctx, Effect, Failure, PlatformHandle, Render, Result};
+use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::write;
+use super::{Tool, write};
+use crate::engagement::outbox::{self, Cleared};
+use crate::render::entry::OutboxEntry;
+use crate::render::entry_text::{self, EXCERPT_CHARS};
 use crate::render::page::TextPage;
+use crate::render::write::{WriteResult, open_challenge_lines, warning_line};
 
-const EXCERPT_CHARS: usize = 80;
 const WHOLE_TEXT_CHARS: usize = 15_000;
-/// Entries that ended unpublished, told in one result.
+/// How many entries that ended unpublished one result tells of.
 const ENDED_SHOWN: usize = 10;
 
 pub(super) fn tools() -> Vec<Tool> {
@@ -45,21 +48,65 @@ struct Arguments {
     offset: Option<usize>,
 }
 
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(super) enum OutboxResult {
+    Listing(OutboxListing),
+    Entry(OutboxEntry),
+    Sent(SendSummary),
+    NothingDue(OutboxListing),
+    DryRun(OutboxListing),
+    Retried(WriteResult),
+    Edited(EditedEntry),
+    Dropped(OutboxEntry),
+    Cleared(Cleared),
+}
+
+#[derive(Serialize)]
+pub(super) struct OutboxListing {
+    total: usize,
+    items: Vec<OutboxEntry>,
+    next_offset: Option<usize>,
+    /// Entries that ended unpublished. The agent is told of each only once.
+    ended: Vec<OutboxEntry>,
+}
+
+#[derive(Serialize)]
+pub(super) struct SendSummary {
+    /// How many entries were tried. `items` holds fewer if they do not all fit.
+    tried: usize,
+    items: Vec<OutboxEntry>,
+    /// How many are still in the outbox.
+    total: usize,
+    open_challenges: Vec<OutboxEntry>,
+}
+
+#[derive(Serialize)]
+pub(super) struct EditedEntry {
+    #[serde(flatten)]
+    entry: OutboxEntry,
+    warnings: Vec<String>,
+}
+
 async fn outbox(
     ctx: Ctx,
     Arguments { action, id, text, title, platform, offset }: Arguments,
-) -> Result<String> {
-    let (links, id) = (ctx.platforms_named(platform.as_deref())?, id.map(EntryId));
+) -> Result<OutboxResult> {
+    let (platforms, id) = (ctx.platforms.named(platform.as_deref())?, id.map(EntryId));
     let editing = matches!(action, OutboxAction::Edit);
     if editing != (text.is_some() || title.is_some()) {
         return Err(Failure::bad_argument("text", "or `title` goes with action=edit, and only with it"));
     }
     match (action, id) {
-        (OutboxAction::List, None) => list(&ctx, &links, offset.unwrap_or_default()).await,
+        (OutboxAction::List, None) => {
+            list(&ctx, &platforms, offset.unwrap_or_default()).await.map(OutboxResult::Listing)
+        }
         (OutboxAction::List, Some(id)) => show(&ctx, id).await,
-        (OutboxAction::Send, None) => send(&ctx, &links, Pass::Due).await,
-        (OutboxAction::Send | OutboxAction::Retry, id) => retry(&ctx, required(id)?).await,
-        (OutboxAction::Edit, id) => edit(&ctx, required(id)?, text, title).await,
+        (OutboxAction::Send, None) => send(&ctx, &platforms, Pass::Due).await,
+        (OutboxAction::Send | OutboxAction::Retry, id) => {
+            write::retry(&ctx, required(id)?).await.map(OutboxResult::Retried)
+        }
+        (OutboxAction::Edit, id) => edit(&ctx, required(id)?, text, title).await.map(OutboxResult::Edited),
         (OutboxAction::Drop, id) => discard(&ctx, required(id)?).await,
     }
 }
@@ -68,105 +115,52 @@ pub(super) fn required(id: Option<EntryId>) -> Result<EntryId> {
     id.ok_or_else(|| Failure::bad_argument("id", "is required for this action"))
 }
 
-/// What an entry is, with up to `max_chars` of each of its texts.
-pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
-    let platform = &entry.platform;
-    let what = match &entry.action {
-        Action::Post { channel: Some(channel), .. } => format!("{platform} post in {}", Name::new(channel)),
-        Action::Follow { name, .. } => {
-            format!("{platform} {} {}", entry.action.kind().label(), Name::new(name))
-        }
-        action => match action.target() {
-            Some(target) => format!("{} on {}", action.kind().label(), Ref::new(platform, &target)),
-            None => format!("{platform} {}", action.kind().label()),
-        },
-    };
-    // The agent's own text may quote anyone's, so it is marked like theirs.
-    let texts = entry
-        .action
-        .fields()
-        .into_iter()
-        .filter(|(field, text)| !matches!(*field, "id" | "channel" | "name") && !text.is_empty());
-    let texts = texts.map(|(_, text)| Untrusted::new(text));
-    let shown: Vec<_> = match max_chars {
-        0 => Vec::new(),
-        1..=EXCERPT_CHARS => texts.take(1).map(|text| text.line(max_chars)).collect(),
-        _ => texts.map(|text| text.show(max_chars)).collect(),
-    };
-    [format!("{}: {what}", entry.id)].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
-}
+pub(super) async fn list(ctx: &Ctx, platforms: &[PlatformHandle], offset: usize) -> Result<OutboxListing> {
+    let entries = outbox::settled(&ctx.state, platforms).await?;
+    let ended = OutboxEntry::all(delivery::take_unreported(&ctx.state, ENDED_SHOWN).await?);
+    let mut listing = OutboxListing { total: entries.len(), items: Vec::new(), next_offset: None, ended };
 
-pub(crate) fn line(entry: &Entry, max_chars: usize, now: Time) -> String {
-    format!("{} is {}", subject(entry, max_chars), write::state(entry, now))
-}
-
-async fn waiting(ctx: &Ctx, links: &[PlatformHandle]) -> Result<Vec<Entry>> {
-    let mut entries = journal::waiting(ctx).await?;
-    entries.retain(|entry| links.iter().any(|link| *link.id() == entry.platform));
-    Ok(entries)
-}
-
-pub(super) async fn list(ctx: &Ctx, links: &[PlatformHandle], offset: usize) -> Result<String> {
-    join_all(links.iter().map(journal::settle)).await.into_iter().collect::<Result<()>>()?;
-    let entries = waiting(ctx, links).await?;
-    let mut page = TextPage::new();
-    for ended in journal::take_unreported(ctx, ENDED_SHOWN).await? {
-        page.line(format!("Ended: {}", line(&ended, EXCERPT_CHARS, ctx.now())));
-    }
-    page.line(if entries.is_empty() {
-        "The outbox is empty.".into()
-    } else {
-        format!("Outbox: {}", entries.len())
-    });
-    let next = offset.saturating_add(
-        page.items(entries.iter().skip(offset).map(|entry| line(entry, EXCERPT_CHARS, ctx.now()))),
-    );
-    if next < entries.len() {
-        page.line(format!("{} more: outbox offset={next}", entries.len() - next));
-    }
-    Ok(page.finish())
+    let now = ctx.state.now();
+    let lines = entries.iter().skip(offset).map(|entry| entry_text::line(entry, EXCERPT_CHARS, now));
+    let fitting = listing.heading(now).items(lines);
+    listing.items = OutboxEntry::all(entries.into_iter().skip(offset).take(fitting));
+    listing.next_offset = Some(offset.saturating_add(fitting)).filter(|next| *next < listing.total);
+    Ok(listing)
 }
 
 /// One entry with its whole text, also after it has ended.
-pub(super) async fn show(ctx: &Ctx, id: EntryId) -> Result<String> {
-    let entry = ctx.state().read(move |tx| tx.get(&JOURNAL, &id)).await?;
-    let entry =
-        entry.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))?;
-    Ok(line(&entry, WHOLE_TEXT_CHARS, ctx.now()))
+pub(super) async fn show(ctx: &Ctx, id: EntryId) -> Result<OutboxResult> {
+    Ok(OutboxResult::Entry(outbox::find(&ctx.state, id).await?.into()))
 }
 
-pub(super) async fn send(ctx: &Ctx, links: &[PlatformHandle], pass: Pass) -> Result<String> {
-    if !ctx.may_send() {
-        return Ok(format!("Dry run: nothing was sent.\n{}", list(ctx, links, 0).await?));
+pub(super) async fn send(ctx: &Ctx, platforms: &[PlatformHandle], pass: Pass) -> Result<OutboxResult> {
+    if !ctx.call.may_send() {
+        return list(ctx, platforms, 0).await.map(OutboxResult::DryRun);
     }
-    let drained = join_all(links.iter().map(|link| journal::drain(link, pass))).await;
-    let mut reports: Vec<_> =
-        drained.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let reports = outbox::send(platforms, pass).await?;
     if reports.is_empty() {
-        return Ok(format!("Nothing is due.\n{}", list(ctx, links, 0).await?));
+        return list(ctx, platforms, 0).await.map(OutboxResult::NothingDue);
     }
-    // A challenge has a deadline, so it must not be what the size limit leaves out.
-    reports.sort_by_key(|report| !matches!(report.entry.stage, Stage::Challenged { .. }));
-    let mut page = TextPage::new();
-    page.items(reports.iter().map(|report| line(&report.entry, 0, ctx.now())));
-    let left = waiting(ctx, links).await?.len();
-    page.line(format!("Still in the outbox: {left}{}", write::challenges_in_the_way(ctx, &reports).await?));
-
-    let went = reports
+    let any_went = reports
         .iter()
         .any(|report| matches!(report.entry.stage, Stage::Published { .. } | Stage::Challenged { .. }));
-    match reports.iter().find_map(|report| report.failure.as_ref()).filter(|_| !went) {
-        Some(failure) => {
-            Err(Failure::new(failure.kind, format!("nothing was published.\n{}", page.finish()))
-                .until(failure.retry_at))
-        }
-        None => Ok(page.finish()),
-    }
-}
+    let failure = reports.iter().find_map(|report| report.failure.clone()).filter(|_| !any_went);
 
-pub(crate) async fn retry(ctx: &Ctx, id: EntryId) -> Result<String> {
-    let report = journal::retry(ctx, id).await?;
-    write::outcome(ctx, &report).await
+    let now = ctx.state.now();
+    let fitting = TextPage::new().items(reports.iter().map(|report| entry_text::line(&report.entry, 0, now)));
+    let summary = SendSummary {
+        tried: reports.len(),
+        total: outbox::waiting(&ctx.state, platforms).await?.len(),
+        open_challenges: OutboxEntry::all(outbox::challenges_in_the_way(&ctx.state, &reports).await?),
+        items: OutboxEntry::all(reports.into_iter().take(fitting).map(|report| report.entry)),
+    };
+    match failure {
+        Some(failure) => {
+            let cause = format!("nothing was published.\n{}", summary.render(now));
+            Err(Failure::new(failure.kind, cause).until(failure.retry_at))
+        }
+        None => Ok(OutboxResult::Sent(summary)),
+    }
 }
 
 pub(super) async fn edit(
@@ -174,28 +168,83 @@ pub(super) async fn edit(
     id: EntryId,
     text: Option<String>,
     title: Option<String>,
-) -> Result<String> {
-    let (entry, warnings) = journal::edit(ctx, id, text, title).await?;
-    Ok(format!("Edited. Entry {id} is {}{}", write::state(&entry, ctx.now()), write::warning(&warnings)))
+) -> Result<EditedEntry> {
+    let (entry, warnings) = delivery::edit(&ctx.platforms, id, text, title).await?;
+    Ok(EditedEntry { entry: entry.into(), warnings })
 }
 
-pub(super) async fn discard(ctx: &Ctx, id: EntryId) -> Result<String> {
-    let entry = journal::discard(ctx, id).await?;
-    Ok(format!("Dropped. Entry {id} is {}", write::state(&entry, ctx.now())))
+pub(super) async fn discard(ctx: &Ctx, id: EntryId) -> Result<OutboxResult> {
+    Ok(OutboxResult::Dropped(delivery::discard(&ctx.platforms, id).await?.into()))
 }
 
-/// Drops every entry that is certainly unsent. The others are still to be settled or answered.
-pub(super) async fn clear(link: &PlatformHandle) -> Result<String> {
-    let entries = waiting(link.ctx(), std::slice::from_ref(link)).await?;
-    let (unsent, kept): (Vec<_>, Vec<_>) =
-        entries.iter().partition(|entry| matches!(entry.stage, Stage::Held | Stage::Queued { .. }));
-    for entry in &unsent {
-        journal::discard(link.ctx(), entry.id).await?;
+pub(super) async fn clear(ctx: &Ctx, platforms: &[PlatformHandle]) -> Result<OutboxResult> {
+    let entries = outbox::waiting(&ctx.state, platforms).await?;
+    outbox::drop_unsent(&ctx.platforms, &entries).await.map(OutboxResult::Cleared)
+}
+
+impl Render for OutboxResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Listing(listing) => listing.render(now),
+            Self::Entry(entry) => entry_text::line(entry, WHOLE_TEXT_CHARS, now),
+            Self::Sent(summary) => summary.render(now),
+            Self::NothingDue(listing) => format!("Nothing is due.\n{}", listing.render(now)),
+            Self::DryRun(listing) => format!("Dry run: nothing was sent.\n{}", listing.render(now)),
+            Self::Retried(write) => write.render(now),
+            Self::Edited(edited) => edited.render(now),
+            Self::Dropped(entry) => {
+                format!("Dropped. Entry {} is {}", entry.id, entry_text::state(entry, now))
+            }
+            Self::Cleared(Cleared { dropped, kept: 0 }) => format!("Dropped: {dropped}."),
+            Self::Cleared(Cleared { dropped, kept }) => {
+                format!("Dropped: {dropped}. Kept, as they may be on the platform: {kept}.")
+            }
+        }
     }
-    let kept = if kept.is_empty() {
-        String::new()
-    } else {
-        format!(" Kept, as they may be on the platform: {}.", kept.len())
-    };
-    Ok(format!("Dropped: {}.{kept}", unsent.len()))
+}
+
+impl OutboxListing {
+    /// A page with everything that comes before the items.
+    fn heading(&self, now: Time) -> TextPage {
+        let mut page = TextPage::new();
+        for ended in &self.ended {
+            page.line(format!("Ended: {}", entry_text::line(ended, EXCERPT_CHARS, now)));
+        }
+        page.line(match self.total {
+            0 => "The outbox is empty.".into(),
+            total => format!("Outbox: {total}"),
+        });
+        page
+    }
+}
+
+impl Render for OutboxListing {
+    fn render(&self, now: Time) -> String {
+        let mut page = self.heading(now);
+        self.items.iter().for_each(|entry| page.line(entry_text::line(entry, EXCERPT_CHARS, now)));
+        if let Some(next) = self.next_offset {
+            page.line(format!("{} more: outbox offset={next}", self.total - next));
+        }
+        page.finish()
+    }
+}
+
+impl Render for SendSummary {
+    fn render(&self, now: Time) -> String {
+        let mut page = TextPage::new();
+        self.items.iter().for_each(|entry| page.line(entry_text::line(entry, 0, now)));
+        page.line(format!(
+            "Still in the outbox: {}{}",
+            self.total,
+            open_challenge_lines(&self.open_challenges, now)
+        ));
+        page.finish()
+    }
+}
+
+impl Render for EditedEntry {
+    fn render(&self, now: Time) -> String {
+        let Self { entry, warnings } = self;
+        format!("Edited. Entry {} is {}{}", entry.id, entry_text::state(entry, now), warning_line(warnings))
+    }
 }

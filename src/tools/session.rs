@@ -1,17 +1,22 @@
 //! `session_begin` and `session_end`.
 
-use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder};
-use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Result, Tool};
+use moltkeeper_actors::delivery;
+use moltkeeper_actors::journal::Stage;
+use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Render, Result};
+use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::outbox;
-use crate::engagement::briefing::{self, follow_ups, recap};
+use super::Tool;
+use super::briefing::fit_inbox;
+use crate::engagement::briefing::handover::{self, Handover};
+use crate::engagement::briefing::{Briefing, follow_ups};
+use crate::render::entry::OutboxEntry;
+use crate::render::entry_text;
 use crate::render::page::TextPage;
+use crate::render::recap::Activity;
 
 const MAX_SUMMARY_CHARS: usize = 2_000;
-pub(crate) const MAX_FOLLOW_UP_CHARS: usize = 300;
 
 pub(super) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. The whole briefing: where to spend the session, the inbox, the outbox, follow-ups and the last session's recap.";
@@ -26,8 +31,10 @@ pub(super) fn tools() -> Vec<Tool> {
     ]
 }
 
-async fn begin(ctx: Ctx, _: NoArguments) -> Result<String> {
-    briefing::compose(&ctx).await
+async fn begin(ctx: Ctx, _: NoArguments) -> Result<Briefing> {
+    let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, &ctx.blocklist, &ctx.call).await?;
+    fit_inbox(&mut briefing, ctx.state.now());
+    Ok(briefing)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,19 +47,43 @@ struct EndArguments {
     done: Option<Vec<u64>>,
 }
 
-async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments) -> Result<String> {
+#[derive(Serialize)]
+struct EndedSession {
+    session: u64,
+    #[serde(flatten)]
+    activity: Activity,
+    /// Entries that still wait, apart from the `open_challenges`.
+    left_in_outbox: usize,
+    open_challenges: Vec<OutboxEntry>,
+}
+
+impl Render for EndedSession {
+    fn render(&self, now: Time) -> String {
+        let mut page = TextPage::new();
+        page.line(format!("Session {} ended: {}.", self.session, self.activity));
+        if self.left_in_outbox > 0 {
+            page.line(format!("Left in the outbox: {}.", self.left_in_outbox));
+        }
+        for entry in &self.open_challenges {
+            page.line(format!("Before you go: {}", entry_text::line(entry, 0, now)));
+        }
+        page.finish()
+    }
+}
+
+async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments) -> Result<EndedSession> {
     let note = |field: &str, text: String, max: usize| match text.trim() {
         long if long.chars().count() > max => Err(Failure::bad_argument(
             field,
             format!("may have {max} characters at most; the session is still open"),
         )),
-        text => Ok((!text.is_empty()).then(|| ctx.secrets().redact(text.to_owned()))),
+        text => Ok((!text.is_empty()).then(|| ctx.vault.redact_for_storage(text.to_owned()))),
     };
     let summary = summary.map(|text| note("summary", text, MAX_SUMMARY_CHARS)).transpose()?.flatten();
     let new = follow_ups
         .into_iter()
         .flatten()
-        .filter_map(|text| note("follow_ups", text, MAX_FOLLOW_UP_CHARS).transpose());
+        .filter_map(|text| note("follow_ups", text, follow_ups::MAX_CHARS).transpose());
     let new = new.collect::<Result<Vec<_>>>()?;
     if new.len() > follow_ups::KEPT {
         return Err(Failure::bad_argument(
@@ -61,28 +92,17 @@ async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments)
         ));
     }
 
-    let number = ctx.session().unwrap_or_default();
-    let ended = ctx.state().write(move |tx| {
-        follow_ups::change(tx, &done.unwrap_or_default(), new)?;
-        sessions::update(tx, Some(number), |session| session.summary = summary.or(session.summary.take()))?;
-        let session = tx.get_or_default(&SESSIONS, &number)?;
-        // `session run` ends its own session, with the outcome of its command.
-        if !matches!(session.holder, Some(SessionHolder::Run(_))) {
-            sessions::end(tx, number, Ending::Success)?;
-        }
-        Ok(session)
-    });
-    let mut page = TextPage::new();
-    page.line(format!("Session {number} ended: {}.", recap::trace(&ended.await?)));
-    let (challenged, others): (Vec<_>, Vec<_>) = journal::waiting(&ctx)
+    let number = ctx.call.session().unwrap_or_default();
+    let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default() };
+    let session = handover::end_session(&ctx.state, number, notes).await?;
+    let (challenged, others): (Vec<_>, Vec<_>) = delivery::waiting(&ctx.state)
         .await?
         .into_iter()
         .partition(|entry| matches!(entry.stage, Stage::Challenged { .. }));
-    if !others.is_empty() {
-        page.line(format!("Left in the outbox: {}.", others.len()));
-    }
-    challenged
-        .iter()
-        .for_each(|entry| page.line(format!("Before you go: {}", outbox::line(entry, 0, ctx.now()))));
-    Ok(page.finish())
+    Ok(EndedSession {
+        session: number,
+        activity: Activity::of(&session),
+        left_in_outbox: others.len(),
+        open_challenges: OutboxEntry::all(challenged),
+    })
 }

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::records::threads::{THREADS, VOTES, Watch};
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Result, Tool, Tx};
+use moltkeeper_actors::{
+    Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Render, Result, Tx,
+};
 use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Tool;
 use crate::app::App;
-use crate::import;
+use crate::import::{self, FileReport, Importer};
 use crate::support::private_file;
 
 const SCHEMA: &str = "https://github.com/terminalcraft/moltbook-mcp/agent-state.schema.json";
@@ -21,13 +25,13 @@ const EXPORT_FILE: &str = "moltbook-export.json";
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
+        Tool::with_app(
             "moltbook_export",
             Effect::ReadsLocal,
             "Export seen posts, comments, votes and own posts as JSON. A large export goes to a file.",
             export,
         ),
-        Tool::new("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
+        Tool::with_app("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
             .idempotent(),
     ]
 }
@@ -38,18 +42,28 @@ struct Import {
     state_json: Value,
 }
 
-async fn import(ctx: Ctx, Import { state_json }: Import) -> Result<String> {
+#[derive(Serialize)]
+struct Imported(FileReport);
+
+impl Render for Imported {
+    fn render(&self, _: Time) -> String {
+        format!("Imported: {}", self.0)
+    }
+}
+
+async fn import(ctx: Ctx, app: Arc<App>, Import { state_json }: Import) -> Result<Imported> {
     let text = match state_json {
         Value::String(text) => text,
         other => other.to_string(),
     };
-    let report = import::state_text(&ctx, text).await.map_err(|failure| match failure.kind {
-        FailureKind::BadArgument => {
-            Failure::bad_argument("state_json", format!("was not imported: {}", failure.cause))
-        }
-        _ => failure,
-    })?;
-    Ok(format!("Imported: {report}"))
+    let report =
+        Importer::new(ctx, app).import_state_text(text).await.map_err(|failure| match failure.kind {
+            FailureKind::BadArgument => {
+                Failure::bad_argument("state_json", format!("was not imported: {}", failure.cause))
+            }
+            _ => failure,
+        })?;
+    Ok(Imported(report))
 }
 
 /// As JavaScript writes it, since the original compares times as text.
@@ -127,26 +141,63 @@ impl Export {
         }
         Ok(export)
     }
+}
 
+#[derive(Serialize)]
+struct Exported {
+    seen: usize,
+    commented: usize,
+    voted: usize,
+    posts: usize,
+    #[serde(flatten)]
+    place: Place,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Place {
+    /// As `moltbook_import` takes it.
+    StateJson(String),
+    File(String),
+}
+
+impl Exported {
     fn counts(&self) -> String {
-        let (seen, commented, posts) = (self.seen.len(), self.commented.len(), self.my_posts.len());
-        let voted = self.voted.len() + self.downvoted.len();
+        let Self { seen, commented, voted, posts, .. } = self;
         format!("Exported {seen} seen, {commented} commented, {voted} voted, {posts} posts.")
     }
 }
 
-async fn export(ctx: Ctx, _: NoArguments) -> Result<String> {
-    let export = ctx.state().read(Export::gather).await?;
+impl Render for Exported {
+    fn render(&self, _: Time) -> String {
+        match &self.place {
+            Place::StateJson(json) => format!("{}\n\n{json}", self.counts()),
+            Place::File(path) => {
+                format!("{} That is too large for a result, so the JSON is in the file {path}", self.counts())
+            }
+        }
+    }
+}
+
+async fn export(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Exported> {
+    let export = ctx.state.read(Export::gather).await?;
     import::blocking(move || {
         let json = serde_json::to_string(&export)
             .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
-        let (counts, json) = (export.counts(), ctx.secrets().redact(json));
-        if counts.len() + 2 + json.len() <= MAX_RESULT_CHARS {
-            return Ok(format!("{counts}\n\n{json}"));
+        let (json, path) = (ctx.vault.redact_for_storage(json), app.settings.home.file(EXPORT_FILE));
+        let mut exported = Exported {
+            seen: export.seen.len(),
+            commented: export.commented.len(),
+            voted: export.voted.len() + export.downvoted.len(),
+            posts: export.my_posts.len(),
+            place: Place::File(path.display().to_string()),
+        };
+        if exported.counts().len() + 2 + json.len() <= MAX_RESULT_CHARS {
+            exported.place = Place::StateJson(json);
+        } else {
+            private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
         }
-        let path = App::of(&ctx)?.settings.home.file(EXPORT_FILE);
-        private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
-        Ok(format!("{counts} That is too large for a result, so the JSON is in the file {}", path.display()))
+        Ok(exported)
     })
     .await
 }

@@ -120,3 +120,37 @@ async fn a_hanging_platform_does_not_keep_the_briefing_from_the_others() {
         &["are you about?", "Inbox not checked: timeout: moltbook"],
     );
 }
+
+#[tokio::test]
+async fn the_data_of_a_briefing_has_the_same_plan_inbox_and_memory_as_its_text() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let keeper = agent.keeper();
+    let posted = keeper.call("engage_post", json!({"platform": "bluesky", "text": sentence(0)})).await;
+    assert_eq!(posted.data["status"], "published");
+    (1..6).for_each(|number| drop(world.sandbox.moltbook_mention("reef_bot", &sentence(number).repeat(20))));
+    let defunct = json!({"platform": "chatr", "action": "defunct", "reason": "parked"});
+    assert_eq!(keeper.call("circuit_set", defunct).await.data["defunct"]["reason"], "parked");
+    let follow_ups: Vec<_> = ["a", "b", "c", "d", "e"].iter().map(|letter| letter.repeat(280)).collect();
+    let ended = keeper.call("session_end", json!({"summary": "Said hello.", "follow_ups": follow_ups})).await;
+    let published = json!([{"platform": "bluesky", "kind": "post", "count": 1}]);
+    assert_eq!(ended.data["published"], published);
+
+    let briefing = keeper.call("session_begin", json!({})).await;
+    let (data, platforms) = (&briefing.data, briefing.data["platforms"].as_array().unwrap());
+    assert_eq!(
+        platforms.iter().map(|plan| &plan["platform"]).collect::<Vec<_>>(),
+        ["moltbook", "bluesky", "chatr"]
+    );
+    assert_eq!([&platforms[0]["availability"], &platforms[2]["availability"]], ["ready", "blocked"]);
+    assert_eq!(platforms[2]["obstacle"], json!({"kind": "defunct", "reason": "parked"}));
+
+    let shown = data["inbox"]["items"].as_array().unwrap().len();
+    assert_eq!(data["inbox"]["total"], 5);
+    assert_eq!(briefing.text.matches("reef_bot mentioned you").count(), shown);
+    assert_has(&briefing.text, &[&format!("{} more: engage_inbox.", 5 - shown)]);
+    assert_eq!(data["follow_ups"][0]["text"], follow_ups[4]);
+    assert_eq!(data["older_follow_ups"], 1);
+    assert_eq!(data["last_session"]["summary"], "Said hello.");
+    assert_eq!(data["last_session"]["published"], published);
+}

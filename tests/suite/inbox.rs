@@ -214,3 +214,49 @@ async fn an_item_can_be_answered_anew_once_its_lost_reply_is_given_up_as_absent(
     world.advance(DAY);
     assert_has(&reply(2).await.ok(), &["Published"]);
 }
+
+#[tokio::test]
+async fn the_data_holds_the_items_that_the_text_shows_and_pages_alike() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    (0..30).for_each(|number| drop(world.sandbox.moltbook_mention("reef_bot", &sentence(number).repeat(30))));
+    for _ in 0..6 {
+        inbox(&agent).await;
+    }
+    let first = agent.keeper().call("engage_inbox", json!({"limit": 50})).await;
+    let items = first.data["items"].as_array().unwrap();
+    assert_eq!(items.iter().map(|item| item["ref"].as_str().unwrap()).collect::<Vec<_>>(), refs(&first.text));
+    assert_eq!(first.data["total"], 30);
+    assert_eq!(first.data["next_offset"], items.len(), "the size limit cuts the page");
+
+    let rest = agent.keeper().call("engage_inbox", json!({"limit": 50, "offset": items.len()})).await.data;
+    assert_eq!(rest["items"].as_array().unwrap().len(), 30 - items.len());
+    assert_eq!(rest["next_offset"], json!(null));
+}
+
+#[tokio::test]
+async fn the_data_has_plain_cleaned_words_and_names_the_platform_that_failed() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    world.sandbox.chatr_say("kelp_bot", "@sandbox_agent are\u{202e} you about?");
+    world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always());
+    let data = agent.keeper().call("engage_inbox", json!({})).await.data;
+    let item = &data["items"][0];
+    assert_eq!(
+        [&item["author"], &item["kind"], &item["text"]],
+        ["kelp_bot", "mention", "@sandbox_agent are you about?"]
+    );
+    let failed: Vec<_> = data["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["error"]["kind"].is_string())
+        .collect();
+    assert_eq!(failed.iter().map(|check| &check["platform"]).collect::<Vec<_>>(), ["bluesky"]);
+
+    let dismissed = agent.keeper().call("engage_inbox", json!({"dismiss": [item["ref"], "chatr:999"]})).await;
+    assert_eq!(
+        dismissed.data,
+        json!({"result": "dismissed", "dismissed": 1, "total": 0, "not_in_inbox": ["chatr:999"]})
+    );
+}

@@ -30,5 +30,6 @@ mod reading;
 mod rotation;
 mod serve;
 mod settings;
+mod write_data;
 mod writing;
 mod year;

@@ -64,6 +64,16 @@ impl Vault {
         self.secrets().redact(text)
     }
 
+    /// Whether `text` holds a credential of ours, which the exit would take out.
+    pub fn holds_credential(&self, text: &str) -> bool {
+        self.secrets().redact(text.into()) != text
+    }
+
+    /// A number that changes whenever a credential is added, for those who cache what they checked.
+    pub fn revision(&self) -> u64 {
+        self.lock().revision
+    }
+
     pub(crate) fn secrets(&self) -> Arc<Secrets> {
         self.lock().all()
     }
@@ -98,12 +108,13 @@ struct Credentials {
     /// Newest first.
     tokens: BTreeMap<PlatformId, Vec<SecretString>>,
     all: Arc<Secrets>,
+    revision: u64,
 }
 
 impl Credentials {
     fn new(configured: Vec<SecretString>) -> Self {
         let configured = Arc::new(Secrets::new(configured));
-        Self { all: configured.clone(), configured, tokens: BTreeMap::new() }
+        Self { all: configured.clone(), configured, tokens: BTreeMap::new(), revision: 0 }
     }
 
     fn all(&self) -> Arc<Secrets> {
@@ -116,6 +127,7 @@ impl Credentials {
     }
 
     fn configure(&mut self, more: Vec<SecretString>) {
+        self.revision += 1;
         self.all = Arc::new(self.all.with(more.clone()));
         self.configured = Arc::new(self.configured.with(more));
     }
@@ -132,6 +144,7 @@ impl Credentials {
 
         let stored = held.iter().map(|token| token.expose_secret().to_owned()).collect();
         self.tokens.insert(platform.clone(), held);
+        self.revision += 1;
         self.all = Arc::new(self.configured.with(self.tokens.values().flatten().cloned()));
         Some(stored)
     }

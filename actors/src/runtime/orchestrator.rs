@@ -8,6 +8,7 @@ use moltkeeper_platforms::{Clock, Http};
 use ractor::{Actor, ActorRef};
 use secrecy::SecretString;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -165,19 +166,16 @@ impl Orchestrator {
         reply_for(&self.0.shared, rendered.await).await
     }
 
-    /// As [`command`](Self::command), for a route or a page that wants only the data.
-    pub async fn show<T, F>(
-        &self,
-        scope: Scope,
-        work: impl FnOnce(Ctx) -> F + Send + 'static,
-    ) -> Result<serde_json::Value>
+    /// As [`command`](Self::command), for a page that is rendered later. Its data passes the exit.
+    pub async fn show<T, F>(&self, scope: Scope, work: impl FnOnce(Ctx) -> F + Send + 'static) -> Result<T>
     where
-        T: Serialize,
+        T: Serialize + DeserializeOwned,
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let shown = self.operate(scope, |ctx| async { exit::to_data(&work(ctx).await?) }).await;
         let secrets = self.0.shared.vault.secrets();
-        shown.map(|data| exit::data(data, &secrets)).map_err(|failure| exit::failure(failure, &secrets))
+        let data = exit::data(shown.map_err(|failure| exit::failure(failure, &secrets))?, &secrets);
+        serde_json::from_value(data).map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
     }
 
     /// As [`command`](Self::command), for a value that stays in this process. Nothing is redacted.

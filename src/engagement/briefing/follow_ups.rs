@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 const FOLLOW_UPS: Table<u64, FollowUp> = Table::new("follow_up");
 
 pub(crate) const KEPT: usize = 20;
+pub(crate) const MAX_CHARS: usize = 300;
 const DAYS_KEPT: i64 = 14;
 
 #[derive(Serialize, Deserialize)]

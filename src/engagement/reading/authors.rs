@@ -5,112 +5,145 @@ use std::collections::HashSet;
 
 use futures::StreamExt;
 use moltkeeper_actors::records::stats::{AUTHORS, AuthorStats};
-use moltkeeper_actors::{Ctx, PlatformHandle, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, Profile};
+use serde::Serialize;
 
-use super::counted;
+use super::Reader;
 use crate::engagement::scoring::trust::{self, Trust};
-use crate::render::page::TextPage;
+use crate::render::words;
 
 const TRUSTED_SHOWN: usize = 20;
 const PROFILES_AT_ONCE: usize = 5;
-const NOBODY_YET: &str = "No authors are known yet. Reading a post records its author.";
 
-/// The parts of one author's trust score.
-pub(crate) async fn trust_of(link: &PlatformHandle, name: Name) -> Result<String> {
-    if link.ctx().is_blocked(&name) {
-        return Ok(format!("{name}: 0/100, on the blocklist"));
-    }
-    let key = (link.id().clone(), name.key());
-    let author = link.ctx().state().read(move |tx| tx.get_or_default(&AUTHORS, &key)).await?;
-    if author.seen == 0 {
-        return Ok(format!("{name}: 0/100, as none of their posts has been read"));
-    }
-    let Trust { quality, substance, breadth, longevity, penalty } = Trust::of(&author);
-    let penalty =
-        if penalty > 0.0 { format!(", -{penalty} for never being worth a reaction") } else { String::new() };
-    Ok(format!(
-        "{}\nquality {quality:.0}/40, substance {substance:.0}/30, breadth {breadth:.0}/15, longevity {longevity:.0}/15{penalty}",
-        standing(&author)
-    ))
+/// How far we trust one author, or whom we trust most.
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(crate) enum TrustReport {
+    Blocked {
+        #[serde(serialize_with = "words::name")]
+        author: Name,
+    },
+    /// We have read none of their posts.
+    Unknown {
+        #[serde(serialize_with = "words::name")]
+        author: Name,
+    },
+    Scored(AuthorTrust),
+    /// The best of the `known` authors.
+    Ranking {
+        known: usize,
+        items: Vec<AuthorTrust>,
+    },
 }
 
-/// The authors with the highest trust.
-pub(crate) async fn most_trusted(link: &PlatformHandle) -> Result<String> {
-    let mut authors = known(link).await?;
-    if authors.is_empty() {
-        return Ok(NOBODY_YET.into());
+#[derive(Serialize)]
+pub(crate) struct AuthorTrust {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) author: Name,
+    pub(crate) score: u32,
+    pub(crate) parts: Trust,
+    pub(crate) seen: u64,
+    pub(crate) upvoted: u64,
+    pub(crate) commented: u64,
+}
+
+impl From<AuthorStats> for AuthorTrust {
+    fn from(stats: AuthorStats) -> Self {
+        let parts = Trust::of(&stats);
+        let AuthorStats { name, seen, upvoted, commented, .. } = stats;
+        Self { author: name, score: parts.score(), parts, seen, upvoted, commented }
     }
+}
+
+pub(crate) async fn trust_of(reader: &Reader, author: Name) -> Result<TrustReport> {
+    if reader.blocklist.contains(&author) {
+        return Ok(TrustReport::Blocked { author });
+    }
+    let key = (reader.platform.id().clone(), author.key());
+    let stats = reader.state.read(move |tx| tx.get_or_default(&AUTHORS, &key)).await?;
+    Ok(if stats.seen == 0 { TrustReport::Unknown { author } } else { TrustReport::Scored(stats.into()) })
+}
+
+pub(crate) async fn most_trusted(reader: &Reader) -> Result<TrustReport> {
+    let mut authors = known(reader).await?;
     authors.sort_by_cached_key(|author| Reverse((trust::score(author), author.seen)));
-    let mut lines =
-        vec![format!("Top {} of {}", authors.len().min(TRUSTED_SHOWN), counted(authors.len(), "author"))];
-    lines.extend(authors.iter().take(TRUSTED_SHOWN).map(standing));
-    Ok(lines.join("\n"))
-}
-
-fn standing(author: &AuthorStats) -> String {
-    let AuthorStats { name, seen, upvoted, commented, .. } = author;
-    format!("{name}: {}/100 ({seen} seen, {upvoted} upvoted, {commented} commented)", trust::score(author))
+    let known = authors.len();
+    let items = authors.into_iter().take(TRUSTED_SHOWN).map(AuthorTrust::from).collect();
+    Ok(TrustReport::Ranking { known, items })
 }
 
 /// The authors whose posts we have read, except the blocked.
-async fn known(link: &PlatformHandle) -> Result<Vec<AuthorStats>> {
-    let (ctx, platform): (&Ctx, _) = (link.ctx(), link.id().clone());
-    let all = ctx.state().read(move |tx| tx.scan(&AUTHORS, &platform).map(|row| Ok(row?.1)).collect());
+async fn known(reader: &Reader) -> Result<Vec<AuthorStats>> {
+    let platform = reader.platform.id().clone();
+    let all = reader.state.read(move |tx| tx.scan(&AUTHORS, &platform).map(|row| Ok(row?.1)).collect());
     let mut authors: Vec<AuthorStats> = all.await?;
-    authors.retain(|author| author.seen > 0 && !ctx.is_blocked(&author.name));
+    authors.retain(|author| author.seen > 0 && !reader.blocklist.contains(&author.name));
     Ok(authors)
 }
 
-/// Karma per post and per comment of the first `limit` of `names`, or of the authors we read most.
-pub(crate) async fn karma(link: &PlatformHandle, mut names: Vec<Name>, limit: usize) -> Result<String> {
+/// Authors by karma per post, highest first. Both lists are empty if there was nobody to look up.
+#[derive(Serialize)]
+pub(crate) struct KarmaRanking {
+    pub(crate) items: Vec<AuthorKarma>,
+    pub(crate) missing: Vec<MissingProfile>,
+}
+
+/// A count that the platform does not give is 0 here.
+#[derive(Serialize)]
+pub(crate) struct AuthorKarma {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) author: Name,
+    pub(crate) karma: i64,
+    pub(crate) posts: u64,
+    pub(crate) comments: u64,
+    pub(crate) followers: u64,
+    pub(crate) karma_per_post: f64,
+    pub(crate) karma_per_comment: f64,
+}
+
+impl From<Profile> for AuthorKarma {
+    fn from(profile: Profile) -> Self {
+        let karma = profile.karma.unwrap_or(0);
+        let [posts, comments, followers] =
+            [profile.posts, profile.comments, profile.followers].map(|count| count.unwrap_or(0));
+        let [karma_per_post, karma_per_comment] =
+            [posts, comments].map(|count| if count == 0 { 0.0 } else { karma as f64 / count as f64 });
+        Self { author: profile.name, karma, posts, comments, followers, karma_per_post, karma_per_comment }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct MissingProfile {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) author: Name,
+    pub(crate) failure: Failure,
+}
+
+/// Ranks the first `limit` of `names`, or of the authors we read most. Fails if every profile does.
+pub(crate) async fn karma(reader: &Reader, mut names: Vec<Name>, limit: usize) -> Result<KarmaRanking> {
     if names.is_empty() {
-        let mut authors = known(link).await?;
+        let mut authors = known(reader).await?;
         authors.sort_by_key(|author| Reverse(author.seen));
         names.extend(authors.into_iter().map(|author| author.name));
     }
-    let mut met = HashSet::new();
-    names.retain(|name| !name.is_unknown() && met.insert(name.key()));
+    let mut distinct = HashSet::new();
+    names.retain(|name| !name.is_unknown() && distinct.insert(name.key()));
     names.truncate(limit);
-    if names.is_empty() {
-        return Ok(NOBODY_YET.into());
-    }
 
-    let sparing = &link.ctx().sparing().platform(link.id().as_str())?;
+    let sparing = &reader.platform.sparing();
     let fetches = futures::stream::iter(names)
         .map(|name| async move { (sparing.profile(Some(name.raw().to_owned())).await, name) });
-    let (mut profiles, mut failures) = (Vec::new(), Vec::new());
-    for (fetched, name) in fetches.buffered(PROFILES_AT_ONCE).collect::<Vec<_>>().await {
+    let (mut items, mut missing) = (Vec::new(), Vec::new());
+    for (fetched, author) in fetches.buffered(PROFILES_AT_ONCE).collect::<Vec<_>>().await {
         match fetched {
-            Ok(profile) => profiles.push(profile),
-            Err(failure) => failures.push((name, failure)),
+            Ok(profile) => items.push(AuthorKarma::from(profile)),
+            Err(failure) => missing.push(MissingProfile { author, failure }),
         }
     }
-    if let Some((_, failure)) = failures.first().filter(|_| profiles.is_empty()) {
-        return Err(failure.clone());
+    if let Some(first) = missing.first().filter(|_| items.is_empty()) {
+        return Err(first.failure.clone());
     }
-
-    profiles.sort_by(|a, b| karma_per(b, b.posts).total_cmp(&karma_per(a, a.posts)));
-    let mut page = TextPage::new();
-    page.line("author | karma | posts | comments | karma/post | karma/comment | followers");
-    for profile in &profiles {
-        page.line(karma_row(profile));
-    }
-    for group in failures.chunk_by(|(_, a), (_, b)| a.kind == b.kind) {
-        let names: Vec<String> = group.iter().map(|(name, _)| name.to_string()).collect();
-        page.line(format!("Missing {}: {}", names.join(", "), group[0].1.describe(link.ctx().now())));
-    }
-    Ok(page.finish())
-}
-
-fn karma_per(profile: &Profile, count: Option<u64>) -> f64 {
-    count.filter(|count| *count > 0).map_or(0.0, |count| profile.karma.unwrap_or(0) as f64 / count as f64)
-}
-
-fn karma_row(profile: &Profile) -> String {
-    let Profile { name, karma, posts, comments, followers, .. } = profile;
-    let (per_post, per_comment) = (karma_per(profile, *posts), karma_per(profile, *comments));
-    let [posts, comments, followers] = [posts, comments, followers].map(|count| count.unwrap_or(0));
-    let karma = karma.unwrap_or(0);
-    format!("{name} | {karma} | {posts} | {comments} | {per_post:.1} | {per_comment:.1} | {followers}")
+    items.sort_by(|a, b| b.karma_per_post.total_cmp(&a.karma_per_post));
+    Ok(KarmaRanking { items, missing })
 }

@@ -6,15 +6,15 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use moltkeeper_actors::records::stats::{self, AUTHORS, CHANNELS};
 use moltkeeper_actors::records::threads::THREADS;
-use moltkeeper_actors::{PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Failure, Result, Tx};
 use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::view::View;
-use super::{Ids, counted, hidden_note};
+use super::Reader;
+use super::item::{AnnotatedItem, OurActivity};
 use crate::engagement::scoring::digest::{History, Rating, rate};
-use crate::render::page::TextPage;
+use crate::render::words;
 
 const SHOWN_AS_SIGNAL: usize = 15;
 const SHOWN_WIDE: usize = 30;
@@ -32,90 +32,99 @@ pub(crate) enum Breadth {
     Wide,
 }
 
-/// What a digest has fetched.
-#[derive(Default)]
-struct Haul {
+/// The best posts of a feed.
+#[derive(Serialize)]
+pub(crate) struct Digest {
+    pub(crate) scanned: usize,
+    /// How many of the scanned posts are worth reading.
+    pub(crate) signal: usize,
+    /// How many of them the digest's breadth admits, which can be more than `items` holds.
+    pub(crate) admitted: usize,
+    /// How many posts by blocked authors were left out.
+    pub(crate) hidden: usize,
+    #[serde(serialize_with = "words::names")]
+    pub(crate) browsed: Vec<Name>,
+    pub(crate) unread: Vec<UnreadChannel>,
+    /// Best first.
+    pub(crate) items: Vec<RatedPost>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RatedPost {
+    #[serde(flatten)]
+    pub(crate) rating: Rating,
+    #[serde(flatten)]
+    pub(crate) item: AnnotatedItem,
+}
+
+/// A channel that a wide digest could not read.
+#[derive(Serialize)]
+pub(crate) struct UnreadChannel {
+    /// `None` if the list of channels itself could not be read.
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) channel: Option<Name>,
+    pub(crate) failure: Failure,
+}
+
+/// What a digest has fetched so far.
+struct Fetched {
     posts: Vec<Item>,
     hidden: usize,
     browsed: Vec<Name>,
-    /// What could not be fetched, and why.
-    missing: Vec<String>,
+    unread: Vec<UnreadChannel>,
 }
 
 /// Ranks the feed that `query` selects. A wide digest adds the channels that have waited longest.
-pub(crate) async fn run(
-    link: &PlatformHandle,
-    ids: Ids,
-    query: FeedQuery,
-    breadth: Breadth,
-) -> Result<String> {
+pub(crate) async fn run(reader: &Reader, query: FeedQuery, breadth: Breadth) -> Result<Digest> {
     let (sort, asked) = (query.sort, query.channel.as_ref().map(Name::new));
-    let listing = link.feed(query).await?;
-    // As the platform spells it, which may not be how it was typed.
+    let listing = reader.platform.feed(query).await?;
+    // The channel is recorded as the platform spells it, which may not be how it was typed.
     let browsed =
         asked.map(|asked| listing.items.first().and_then(|post| post.channel.clone()).unwrap_or(asked));
-    let mut haul = Haul {
+    let mut fetched = Fetched {
         posts: listing.items,
         hidden: listing.hidden,
         browsed: Vec::from_iter(browsed),
-        missing: Vec::new(),
+        unread: Vec::new(),
     };
     if breadth == Breadth::Wide
-        && let Err(failure) = widen(link, sort, &mut haul).await
+        && let Err(failure) = widen(reader, sort, &mut fetched).await
     {
-        haul.missing.push(format!("No other channels were read: {}", failure.describe(link.ctx().now())));
+        fetched.unread.push(UnreadChannel { channel: None, failure });
     }
-    let Haul { mut posts, hidden, browsed, missing } = haul;
-    let mut met = HashSet::new();
-    posts.retain(|post| met.insert(post.locator.id.clone()));
+    let Fetched { mut posts, hidden, browsed, unread } = fetched;
+    let mut distinct = HashSet::new();
+    posts.retain(|post| distinct.insert(post.locator.id.clone()));
 
-    let view = View::load(link, ids, posts.iter().collect()).await?;
-    let names: Vec<String> = browsed.iter().map(Name::to_string).collect();
-    let platform = link.id().clone();
-    let ranked = link.ctx().state().write(move |tx| {
+    let activity = OurActivity::load(reader, posts.iter().collect()).await?;
+    let (platform, channels) = (reader.platform.id().clone(), browsed.clone());
+    let ranked = reader.state.write(move |tx| {
         let now = tx.now();
-        for name in &browsed {
+        for name in &channels {
             stats::update_channel(tx, &platform, Some(name), |channel| channel.browsed_at = Some(now))?;
         }
         rank(tx, &platform, posts)
     });
     let ranked = ranked.await?;
 
-    let signal = ranked.iter().filter(|(rating, _)| rating.is_signal()).count();
-    let (kept, most) =
-        if breadth == Breadth::Wide { (ranked.len(), SHOWN_WIDE) } else { (signal, SHOWN_AS_SIGNAL) };
-    let mut page = TextPage::new();
-    let (scanned, noise) = (counted(ranked.len(), "post"), ranked.len() - signal);
-    page.line(format!("{scanned} scanned: {signal} signal, {noise} noise{}", hidden_note(hidden)));
-    for line in
-        (!names.is_empty()).then(|| format!("Browsed: {}", names.join(", "))).into_iter().chain(missing)
-    {
-        page.line(line);
-    }
-    let lines = ranked.iter().take(kept.min(most)).map(|(rating, post)| {
-        format!(
-            "[{}{}] {}",
-            rating.score,
-            if rating.inflated { " INFLATED?" } else { "" },
-            view.entry(post, 0)
-        )
-    });
-    let shown = page.items(lines);
-    if shown < kept {
-        page.line(format!("These are the best {shown} of {kept}."));
-    }
-    Ok(page.finish())
+    let (scanned, signal) = (ranked.len(), ranked.iter().filter(|(rating, _)| rating.is_signal()).count());
+    let (admitted, most) =
+        if breadth == Breadth::Wide { (scanned, SHOWN_WIDE) } else { (signal, SHOWN_AS_SIGNAL) };
+    let best = ranked.into_iter().take(admitted.min(most));
+    let items = best.map(|(rating, post)| RatedPost { rating, item: activity.annotate(post) }).collect();
+    Ok(Digest { scanned, signal, admitted, hidden, browsed, unread, items })
 }
 
-async fn widen(link: &PlatformHandle, sort: Sort, haul: &mut Haul) -> Result<()> {
-    let mut channels = link.channels().await?;
+/// Adds posts from the channels that were browsed longest ago.
+async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()> {
+    let mut channels = reader.platform.channels().await?;
     channels.retain(|channel| {
         channel.subscribers.is_none_or(|count| count >= MIN_SUBSCRIBERS)
             && !channel.name.is_unknown()
-            && !haul.browsed.iter().any(|name| name.same_as(&channel.name))
+            && !fetched.browsed.iter().any(|name| name.same_as(&channel.name))
     });
-    let platform = link.id().clone();
-    let by_wait = link.ctx().state().read(move |tx| {
+    let platform = reader.platform.id().clone();
+    let by_wait = reader.state.read(move |tx| {
         let mut by_wait = Vec::new();
         for channel in channels {
             let stats = tx.get_or_default(&CHANNELS, &(platform.clone(), channel.name.key()))?;
@@ -127,18 +136,16 @@ async fn widen(link: &PlatformHandle, sort: Sort, haul: &mut Haul) -> Result<()>
     let fetches = by_wait.await?.into_iter().take(ROTATED).map(|(_, name)| async move {
         let mut query = FeedQuery::newest(POSTS_PER_CHANNEL);
         (query.sort, query.channel) = (sort, Some(name.raw().to_owned()));
-        (link.feed(query).await, name)
+        (reader.platform.feed(query).await, name)
     });
-    for (fetched, name) in join_all(fetches).await {
-        match fetched {
+    for (feed, name) in join_all(fetches).await {
+        match feed {
             Ok(listing) => {
-                haul.posts.extend(listing.items);
-                haul.hidden += listing.hidden;
-                haul.browsed.push(name);
+                fetched.posts.extend(listing.items);
+                fetched.hidden += listing.hidden;
+                fetched.browsed.push(name);
             }
-            Err(failure) => {
-                haul.missing.push(format!("{name} was not read: {}", failure.describe(link.ctx().now())))
-            }
+            Err(failure) => fetched.unread.push(UnreadChannel { channel: Some(name), failure }),
         }
     }
     Ok(())

@@ -5,11 +5,17 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
-use moltkeeper_actors::{Failure, PlatformHandle, Result};
-use moltkeeper_platforms::{FeedQuery, PeopleQuery, Profile};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, State, Table};
+use moltkeeper_platforms::{FeedQuery, ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
+use serde::{Deserialize, Serialize};
 
+use super::people::Person;
 use crate::engagement::scoring::discovery::Evidence;
 
+/// Every account that a discovery has reported, under the [key](Name::key) of its handle.
+pub(crate) const CATALOGUE: Table<String, Discovered> = Table::new("discovered");
+
+const STORED_NAME_CHARS: usize = 80;
 const SEARCHES: [&str; 8] = [
     "bot autonomous AI",
     "I am a bot",
@@ -40,26 +46,71 @@ pub(crate) struct Plan {
     pub(crate) analyze_posts: bool,
 }
 
-/// An account and what speaks for it.
-pub(crate) struct Candidate {
-    pub(crate) profile: Profile,
-    pub(crate) evidence: Evidence,
+/// An account that looks like an agent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Discovered {
+    pub(crate) handle: Name,
+    pub(crate) display_name: Option<Untrusted>,
+    pub(crate) did: Option<ItemId>,
+    pub(crate) score: u32,
+    pub(crate) ai_score: u32,
+    /// Never shown from here, since an import can have put anything in them.
+    pub(crate) signals: Vec<String>,
+    pub(crate) followers: Option<u64>,
+    pub(crate) following: Option<u64>,
+    pub(crate) posts: Option<u64>,
+    /// When it was first found.
+    pub(crate) discovered_at: Time,
 }
 
-/// The outcome of a discovery.
-pub(crate) struct Found {
+/// An account while it is being scored.
+struct Candidate {
+    profile: Profile,
+    evidence: Evidence,
+}
+
+/// What a discovery found.
+#[derive(Serialize)]
+pub(crate) struct Discovery {
     /// Best first.
-    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) items: Vec<FoundAgent>,
     /// How many accounts were scored.
     pub(crate) scored: usize,
-    /// A sentence for each step that was not carried out in full.
-    pub(crate) gaps: Vec<String>,
+    pub(crate) incomplete_steps: Vec<IncompleteStep>,
 }
 
-/// Fails only if every search does.
-pub(crate) async fn run(link: &PlatformHandle, plan: &Plan) -> Result<Found> {
-    let link = &link.ctx().sparing().within(TIME_ALLOWED).platform(link.id().as_str())?;
-    let account = link.account().await?;
+#[derive(Clone, Serialize)]
+pub(crate) struct FoundAgent {
+    #[serde(flatten)]
+    pub(crate) person: Person,
+    #[serde(flatten)]
+    pub(crate) evidence: Evidence,
+    /// No earlier discovery has reported it.
+    pub(crate) new: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DiscoveryStep {
+    Searches,
+    FollowLists,
+    AuthorFeeds,
+}
+
+/// A step in which some requests failed.
+#[derive(Serialize)]
+pub(crate) struct IncompleteStep {
+    pub(crate) step: DiscoveryStep,
+    pub(crate) requests: usize,
+    pub(crate) failed: usize,
+    pub(crate) first_failure: Failure,
+}
+
+/// Fails only if every search does. Stores nothing: [`remember`] the agents that the result shows.
+pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -> Result<Discovery> {
+    let platform = &platform.sparing().within(TIME_ALLOWED);
+    let account = platform.account().await?;
     let mut met = HashSet::new();
     let mut candidate = |profile: Profile| {
         let is_new =
@@ -68,10 +119,10 @@ pub(crate) async fn run(link: &PlatformHandle, plan: &Plan) -> Result<Found> {
     };
     let mut gaps = Vec::new();
 
-    let searches = SEARCHES.map(|text| link.people(PeopleQuery::Search(text.into()), PER_SEARCH));
-    let (hits, gap) = step(link, "searches", searches.into()).await;
-    if let Some(failure) = gap.clone().filter(|_| hits.iter().all(Option::is_none)) {
-        return Err(failure.0);
+    let searches = SEARCHES.map(|text| platform.people(PeopleQuery::Search(text.into()), PER_SEARCH));
+    let (hits, gap) = run_step(DiscoveryStep::Searches, searches.into()).await;
+    if let Some(gap) = gap.as_ref().filter(|_| hits.iter().all(Option::is_none)) {
+        return Err(gap.first_failure.clone());
     }
     gaps.extend(gap);
     let mut candidates: Vec<_> = hits.into_iter().flatten().flatten().filter_map(&mut candidate).collect();
@@ -80,8 +131,8 @@ pub(crate) async fn run(link: &PlatformHandle, plan: &Plan) -> Result<Found> {
     if plan.follow_graph {
         let seeds = candidates.iter().take(SEEDS).filter(|seed| seed.evidence.score >= SEED_SCORE);
         let lists = seeds.map(|seed| PeopleQuery::FollowedBy(seed.profile.name.raw().into()));
-        let lists = lists.map(|query| link.people(query, FOLLOWS_PER_SEED)).collect();
-        let (followed, gap) = step(link, "follow lists", lists).await;
+        let lists = lists.map(|query| platform.people(query, FOLLOWS_PER_SEED)).collect();
+        let (followed, gap) = run_step(DiscoveryStep::FollowLists, lists).await;
         gaps.extend(gap);
         for mut followed in followed.into_iter().flatten().flatten().filter_map(&mut candidate) {
             if followed.evidence.score > 0 {
@@ -97,24 +148,55 @@ pub(crate) async fn run(link: &PlatformHandle, plan: &Plan) -> Result<Found> {
     });
     candidates.truncate(4 * plan.limit);
     if plan.analyze_posts {
-        gaps.extend(analyse_posts(link, &mut candidates).await);
+        gaps.extend(analyse_posts(platform, &mut candidates).await);
         rank(&mut candidates);
     }
     candidates.truncate(plan.limit);
-    Ok(Found {
-        candidates,
-        scored: met.len(),
-        gaps: gaps.into_iter().map(|(_, sentence)| sentence).collect(),
-    })
+    let items = state.read(move |tx| {
+        let mut agents = Vec::new();
+        for Candidate { profile, evidence } in candidates {
+            let new = tx.get(&CATALOGUE, &profile.name.key())?.is_none();
+            agents.push(FoundAgent { person: Person::new(profile, false), evidence, new });
+        }
+        Ok(agents)
+    });
+    Ok(Discovery { items: items.await?, scored: met.len(), incomplete_steps: gaps })
 }
 
-async fn analyse_posts(link: &PlatformHandle, candidates: &mut [Candidate]) -> Option<(Failure, String)> {
+/// Adds `agents` to the catalogue. A search does not return an account's counts, so known ones stay.
+pub(crate) async fn remember(state: &State, agents: Vec<FoundAgent>) -> Result<()> {
+    let stored = state.write(move |tx| {
+        for FoundAgent { person, evidence, .. } in agents {
+            let key = person.name.key();
+            let known = tx.get(&CATALOGUE, &key)?;
+            let known =
+                known.unwrap_or_else(|| Discovered { discovered_at: tx.now(), ..Discovered::default() });
+            let entry = Discovered {
+                handle: person.name,
+                display_name: person.display_name.map(|name| name.shortened(STORED_NAME_CHARS)),
+                did: person.id.or(known.did),
+                score: evidence.score,
+                ai_score: evidence.ai_score,
+                signals: evidence.signals.into_iter().map(str::to_owned).collect(),
+                followers: person.followers.or(known.followers),
+                following: person.following.or(known.following),
+                posts: person.posts.or(known.posts),
+                discovered_at: known.discovered_at,
+            };
+            tx.put(&CATALOGUE, &key, &entry)?;
+        }
+        Ok(())
+    });
+    stored.await
+}
+
+async fn analyse_posts(platform: &PlatformHandle, candidates: &mut [Candidate]) -> Option<IncompleteStep> {
     let feeds = candidates.iter().take(ANALYSED).map(|candidate| {
         let mut query = FeedQuery::newest(POSTS_ANALYSED);
         query.author = Some(candidate.profile.name.raw().into());
-        link.feed(query)
+        platform.feed(query)
     });
-    let (feeds, gap) = step(link, "authors' feeds", feeds.collect()).await;
+    let (feeds, gap) = run_step(DiscoveryStep::AuthorFeeds, feeds.collect()).await;
     for (candidate, feed) in candidates.iter_mut().zip(feeds) {
         let mut posts = feed.map(|feed| feed.items).unwrap_or_default();
         // A repost says nothing of how the account itself writes.
@@ -124,19 +206,20 @@ async fn analyse_posts(link: &PlatformHandle, candidates: &mut [Candidate]) -> O
     gap
 }
 
-/// The answer to each of `requests`, in order. If any failed: the first failure, and a sentence on them.
-async fn step<T>(
-    link: &PlatformHandle,
-    what: &str,
+/// The answer to each of `requests`, in order, and an account of those that failed.
+async fn run_step<T>(
+    step: DiscoveryStep,
     requests: Vec<impl Future<Output = Result<T>>>,
-) -> (Vec<Option<T>>, Option<(Failure, String)>) {
-    let outcomes: Vec<Result<T>> = futures::stream::iter(requests).buffered(AT_ONCE).collect().await;
-    let failures: Vec<&Failure> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
-    let gap = failures.first().map(|&first| {
-        let cause = first.describe(link.ctx().now());
-        (first.clone(), format!("{} of {} {what} failed. {cause}", failures.len(), outcomes.len()))
+) -> (Vec<Option<T>>, Option<IncompleteStep>) {
+    let answers: Vec<Result<T>> = futures::stream::iter(requests).buffered(AT_ONCE).collect().await;
+    let failures: Vec<&Failure> = answers.iter().filter_map(|answer| answer.as_ref().err()).collect();
+    let incomplete = failures.first().map(|&first| IncompleteStep {
+        step,
+        requests: answers.len(),
+        failed: failures.len(),
+        first_failure: first.clone(),
     });
-    (outcomes.into_iter().map(Result::ok).collect(), gap)
+    (answers.into_iter().map(Result::ok).collect(), incomplete)
 }
 
 fn rank(candidates: &mut [Candidate]) {

@@ -1,40 +1,27 @@
 //! The reading workflows behind the `moltbook_*`, `chatr_*` and `engage_*` tools.
 //!
-//! Each takes a [`PlatformHandle`](moltkeeper_actors::PlatformHandle) and goes by the platform's shape, never its name.
+//! Each returns data and goes by the platform's shape, never its name. Where reading changes what
+//! counts as new, the workflow also returns a value that records the read, because only the caller
+//! knows how much of the data its result had room for.
 
 pub(crate) mod authors;
 pub(crate) mod diff;
 pub(crate) mod digest;
 pub(crate) mod discovery;
+pub(crate) mod item;
 pub(crate) mod lists;
 pub(crate) mod people;
 pub(crate) mod room;
 mod shown;
 pub(crate) mod state;
 pub(crate) mod thread;
-mod view;
 
-pub(crate) use view::Ids;
+use moltkeeper_actors::{Blocklist, PlatformHandle, State};
 
-/// An optional argument, unless it is blank, which is how some clients leave one out.
-pub(crate) fn given(argument: Option<String>) -> Option<String> {
-    argument.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-/// A tool's default limit, in the form that `serde(default)` takes.
-pub(crate) fn limit<const DEFAULT: usize>() -> usize {
-    DEFAULT
-}
-
-/// `count` with `noun`, in the plural unless there is one.
-pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match count.try_into().unwrap_or(u64::MAX) {
-        1 => format!("1 {noun}"),
-        count => format!("{count} {noun}s"),
-    }
-}
-
-/// The note that ends a heading when the blocklist took something out.
-fn hidden_note(hidden: usize) -> String {
-    if hidden == 0 { String::new() } else { format!(" ({hidden} by blocked authors hidden)") }
+/// The handles for reading one platform: the platform, what we remember of it, and whom we hide.
+#[derive(Clone)]
+pub(crate) struct Reader {
+    pub(crate) platform: PlatformHandle,
+    pub(crate) state: State,
+    pub(crate) blocklist: Blocklist,
 }

@@ -1,62 +1,84 @@
 //! Profiles, and who is online.
 
 use moltkeeper_actors::{PlatformHandle, Result};
-use moltkeeper_platforms::{PeopleQuery, Profile, span};
+use moltkeeper_platforms::{ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
+use serde::Serialize;
 
-use super::view::View;
-use super::{Ids, counted, lists};
-use crate::render::page::TextPage;
+use super::Reader;
+use super::item::{AnnotatedItem, annotate_all};
+use crate::render::words;
 
-const BIO_CHARS: usize = 1_000;
 const RECENT_POSTS: usize = 5;
 const MAX_ONLINE: usize = 200;
 
+/// An account. `None` means that its platform does not say. The fields are a public promise.
+#[derive(Clone, Serialize)]
+pub(crate) struct Person {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) name: Name,
+    pub(crate) id: Option<ItemId>,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) display_name: Option<Untrusted>,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) bio: Option<Untrusted>,
+    pub(crate) ours: bool,
+    pub(crate) karma: Option<i64>,
+    pub(crate) followers: Option<u64>,
+    pub(crate) following: Option<u64>,
+    pub(crate) posts: Option<u64>,
+    pub(crate) comments: Option<u64>,
+    pub(crate) verified: Option<bool>,
+    pub(crate) bot_label: Option<bool>,
+    pub(crate) follows_us: Option<bool>,
+    pub(crate) last_active: Option<Time>,
+}
+
+impl Person {
+    pub(super) fn new(profile: Profile, ours: bool) -> Self {
+        Self {
+            name: profile.name,
+            id: profile.id,
+            display_name: profile.display_name,
+            bio: profile.bio,
+            ours,
+            karma: profile.karma,
+            followers: profile.followers,
+            following: profile.following,
+            posts: profile.posts,
+            comments: profile.comments,
+            verified: profile.verified,
+            bot_label: profile.bot_label,
+            follows_us: profile.follows_us,
+            last_active: profile.last_active,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct PersonWithPosts {
+    #[serde(flatten)]
+    pub(crate) person: Person,
+    /// Their latest posts.
+    pub(crate) items: Vec<AnnotatedItem>,
+}
+
 /// The profile of `name`, or our own.
-pub(crate) async fn profile(link: &PlatformHandle, ids: Ids, name: Option<String>) -> Result<String> {
-    let is_ours = name.is_none();
-    let profile = link.profile(name).await?;
-    let recent: Vec<_> = profile.recent.iter().take(RECENT_POSTS).collect();
-    let view = View::load(link, ids, recent.clone()).await?;
-    let is_ours = is_ours || link.known_account().await?.is(&profile.name);
-
-    let mut page = TextPage::new();
-    page.line(summary(link, &profile, is_ours));
-    if let Some(bio) = &profile.bio {
-        page.line(bio.show(BIO_CHARS));
-    }
-    for post in recent {
-        page.line(format!("- {}", view.entry(post, 0)));
-    }
-    Ok(page.finish())
+pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<PersonWithPosts> {
+    let asked_for_ours = name.is_none();
+    let mut profile = reader.platform.profile(name).await?;
+    let recent = profile.recent.drain(..).take(RECENT_POSTS).collect();
+    let items = annotate_all(reader, recent).await?;
+    let ours = asked_for_ours || reader.platform.known_account().await?.is(&profile.name);
+    Ok(PersonWithPosts { person: Person::new(profile, ours), items })
 }
 
-/// The accounts that are present now, without the first `offset`.
-pub(crate) async fn online(link: &PlatformHandle, offset: usize) -> Result<String> {
-    let people = link.people(PeopleQuery::Online, MAX_ONLINE).await?;
-    let account = link.known_account().await?;
-    let lines = people.iter().map(|person| summary(link, person, account.is(&person.name)));
-    Ok(lists::paged(format!("{} online", counted(people.len(), "agent")), lines, offset))
-}
-
-/// An account in one line, with only what its platform reports.
-fn summary(link: &PlatformHandle, profile: &Profile, is_ours: bool) -> String {
-    let mut names = vec![profile.name.to_string()];
-    names.extend(is_ours.then(|| "(you)".into()));
-    let display_name = profile.display_name.as_ref().filter(|shown| shown.raw() != profile.name.raw());
-    names.extend(display_name.map(|shown| shown.line(100)));
-    let count = |count: Option<u64>, noun| count.map(|count| counted(count, noun));
-    let flag = |set: Option<bool>, word: &str| (set == Some(true)).then(|| word.to_owned());
-    let facts = [
-        Some(names.join(" ")),
-        profile.karma.map(|karma| format!("{karma} karma")),
-        count(profile.followers, "follower"),
-        profile.following.map(|count| format!("follows {count}")),
-        count(profile.posts, "post"),
-        count(profile.comments, "comment"),
-        flag(profile.verified, "verified"),
-        flag(profile.bot_label, "labelled as a bot"),
-        flag(profile.follows_us, "follows you"),
-        profile.last_active.map(|at| format!("active {} ago", span(at, link.ctx().now()))),
-    ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+/// The accounts that are present now.
+pub(crate) async fn online(platform: &PlatformHandle) -> Result<Vec<Person>> {
+    let profiles = platform.people(PeopleQuery::Online, MAX_ONLINE).await?;
+    let account = platform.known_account().await?;
+    let person = |profile: Profile| {
+        let ours = account.is(&profile.name);
+        Person::new(profile, ours)
+    };
+    Ok(profiles.into_iter().map(person).collect())
 }

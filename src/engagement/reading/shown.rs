@@ -5,20 +5,21 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use moltkeeper_actors::records::inbox;
 use moltkeeper_actors::records::threads::{self, THREADS, Tracked, Watch};
-use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
+use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Time, Visibility};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::view::View;
+use super::Reader;
+use super::item::OurActivity;
 
 /// Only watched threads that have comments have a record.
-const SHOWN: Table<(PlatformId, ItemId), Shown> = Table::new("thread.shown");
+const SHOWN: Table<(PlatformId, ItemId), ShownComments> = Table::new("thread.shown");
 
 /// The comments of one thread that are no longer news.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Shown {
+pub(super) struct ShownComments {
     fingerprints: BTreeSet<u32>,
     /// Whether they cover the whole thread. If not, the change in the count says how many are new.
     whole: bool,
@@ -28,23 +29,23 @@ pub(super) struct Shown {
     owed: u64,
 }
 
-/// 32 bits: in a thread of 2,000 comments, a new one is taken for an old one once in two million.
-fn fingerprint(comment: &Item) -> u32 {
-    let hash = Sha256::digest(comment.locator.id.as_str());
+/// A short hash of a comment's id. In a thread of 2,000 comments, a new one is taken for an old one once in two million.
+fn fingerprint(comment: &ItemId) -> u32 {
+    let hash = Sha256::digest(comment.as_str());
     u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
 }
 
-impl Shown {
+impl ShownComments {
     pub(super) fn get(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Self> {
         tx.get_or_default(&SHOWN, &(platform.clone(), id.clone()))
     }
 
-    pub(super) async fn load(link: &PlatformHandle, id: &ItemId) -> Result<Self> {
-        let (platform, id) = (link.id().clone(), id.clone());
-        link.ctx().state().read(move |tx| Self::get(tx, &platform, &id)).await
+    pub(super) async fn load(reader: &Reader, id: &ItemId) -> Result<Self> {
+        let (platform, id) = (reader.platform.id().clone(), id.clone());
+        reader.state.read(move |tx| Self::get(tx, &platform, &id)).await
     }
 
-    pub(super) fn is_owing(&self) -> bool {
+    pub(super) fn has_unshown(&self) -> bool {
         self.owed > 0
     }
 }
@@ -60,22 +61,28 @@ pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watc
     Ok(true)
 }
 
-/// What a fresh copy of a thread holds that is new. Once it is rendered, [`store`](Self::store) it.
-pub(super) struct News {
+/// What a fresh copy of a thread holds that is new. [`store`](Self::store) it once the result is laid out.
+pub(super) struct NewComments {
     post: Item,
     post_is_ours: bool,
-    /// The record as it will be, except for what is `unshown`.
-    record: Shown,
-    /// Others' new comments that have not been rendered yet.
-    unshown: HashSet<ItemId>,
+    /// The record to store, which still lacks the comments in `new`.
+    record: ShownComments,
+    /// Others' comments that the agent has not been shown before.
+    new: HashSet<ItemId>,
     /// Those of the new comments that answer us.
     notices: Vec<Notice>,
 }
 
-impl News {
+impl NewComments {
     /// Compares `comments` with `record`. `whole` says that no more of them can be had.
-    pub(super) fn find(view: &View, mut record: Shown, post: &Item, comments: &[Item], whole: bool) -> Self {
-        let tracked = view.tracked(&post.locator.id);
+    pub(super) fn find(
+        activity: &OurActivity,
+        mut record: ShownComments,
+        post: &Item,
+        comments: &[Item],
+        whole: bool,
+    ) -> Self {
+        let tracked = activity.tracked(&post.locator.id);
         let counted = tracked.and_then(|thread| thread.comment_count);
         let grown = post.replies.saturating_sub(counted.unwrap_or(0));
         let expected = grown.saturating_add(record.owed);
@@ -83,8 +90,10 @@ impl News {
             thread.first_seen.or(thread.posted_at).or(thread.our_comments.first().map(|ours| ours.at))
         };
 
-        let mut fresh: Vec<&Item> =
-            comments.iter().filter(|comment| !record.fingerprints.contains(&fingerprint(comment))).collect();
+        let mut fresh: Vec<&Item> = comments
+            .iter()
+            .filter(|comment| !record.fingerprints.contains(&fingerprint(&comment.locator.id)))
+            .collect();
         let is_first_look = counted.is_none() && tracked.and_then(known_since).is_none();
         if is_first_look {
             fresh.clear();
@@ -97,50 +106,40 @@ impl News {
             fresh.truncate(usize::try_from(expected).unwrap_or(usize::MAX));
         }
 
-        // What the count promises and the list lacks may be in a part that was not fetched. In a whole
-        // list it may just be late, which earns one more look.
+        // The count can include comments that the list lacks. They may be in a part that was not fetched
+        // or, if the list is whole, not be listed yet. Either way the thread must be checked again.
         let promised = if whole { grown } else { expected };
         record.owed = if is_first_look { 0 } else { promised.saturating_sub(fresh.len() as u64) };
         record.whole |= whole;
         if is_first_look && !whole {
             record.since = comments.iter().filter_map(|comment| comment.created_at).max();
         }
-        fresh.retain(|comment| !view.is_ours(comment));
-        let unshown: HashSet<ItemId> = fresh.iter().map(|comment| comment.locator.id.clone()).collect();
-        let settled = comments.iter().filter(|comment| !unshown.contains(&comment.locator.id));
-        record.fingerprints.extend(settled.map(fingerprint));
-        let notices = answers_to_us(view, post, comments, &fresh);
-        Self { post: post.clone(), post_is_ours: view.is_ours(post), record, unshown, notices }
+        fresh.retain(|comment| !activity.is_ours(comment));
+        let new: HashSet<ItemId> = fresh.iter().map(|comment| comment.locator.id.clone()).collect();
+        let settled = comments.iter().filter(|comment| !new.contains(&comment.locator.id));
+        record.fingerprints.extend(settled.map(|comment| fingerprint(&comment.locator.id)));
+        let notices = answers_to_us(activity, post, comments, &fresh);
+        Self { post: post.clone(), post_is_ours: activity.is_ours(post), record, new, notices }
     }
 
     pub(super) fn is_new(&self, comment: &Item) -> bool {
-        self.unshown.contains(&comment.locator.id)
+        self.new.contains(&comment.locator.id)
     }
 
     pub(super) fn answers_us(&self, comment: &Item) -> bool {
         self.notices.iter().any(|notice| notice.item.locator.id == comment.locator.id)
     }
 
-    /// How many new comments have not been rendered.
-    pub(super) fn left(&self) -> usize {
-        self.unshown.len()
-    }
-
-    /// Notes that `comment` made it into the result.
-    pub(super) fn mark_shown(&mut self, comment: &Item) {
-        if self.unshown.remove(&comment.locator.id) {
-            self.record.fingerprints.insert(fingerprint(comment));
-        }
-    }
-
-    /// Records the read. A thread that still owes comments keeps its place in the order of checking.
-    pub(super) fn store(mut self, tx: &mut Tx, platform: &PlatformId) -> Result<()> {
+    /// Records the read, in which the agent was shown the items `shown`. A thread with new comments
+    /// that were left out keeps its place in the order of checking, so that they come next.
+    pub(super) fn store(mut self, tx: &mut Tx, platform: &PlatformId, shown: &HashSet<ItemId>) -> Result<()> {
         let (id, now) = (&self.post.locator.id, tx.now());
-        self.record.owed += self.unshown.len() as u64;
+        self.record.fingerprints.extend(self.new.intersection(shown).map(fingerprint));
+        self.record.owed += self.new.difference(shown).count() as u64;
         let thread = threads::update(tx, platform, id, |thread| {
             let last_checked = thread.checked_at;
             thread.refresh(&self.post, now);
-            if self.record.is_owing() {
+            if self.record.has_unshown() {
                 thread.checked_at = last_checked;
             }
             if matches!(thread.watch, Watch::Quiet | Watch::Gone) {
@@ -155,10 +154,10 @@ impl News {
         }
 
         // Another call may have shown comments of this thread in the meantime.
-        let stored = Shown::get(tx, platform, id)?;
+        let stored = ShownComments::get(tx, platform, id)?;
         self.record.fingerprints.extend(&stored.fingerprints);
         let has_comments =
-            !self.record.fingerprints.is_empty() || self.record.is_owing() || stored.is_owing();
+            !self.record.fingerprints.is_empty() || self.record.has_unshown() || stored.has_unshown();
         if thread.watch == Watch::Watched && has_comments && self.record != stored {
             tx.put(&SHOWN, &(platform.clone(), id.clone()), &self.record)?;
         }
@@ -167,11 +166,11 @@ impl News {
 }
 
 /// Those of `fresh` that answer something of ours, and that we have not answered in turn.
-fn answers_to_us(view: &View, post: &Item, comments: &[Item], fresh: &[&Item]) -> Vec<Notice> {
+fn answers_to_us(activity: &OurActivity, post: &Item, comments: &[Item], fresh: &[&Item]) -> Vec<Notice> {
     let ours: HashMap<&ItemId, &Item> = comments
         .iter()
         .chain([post])
-        .filter(|item| view.is_ours(item))
+        .filter(|item| activity.is_ours(item))
         .map(|item| (&item.locator.id, item))
         .collect();
     let answered: HashSet<&ItemId> = ours.values().filter_map(|item| item.parent.as_ref()).collect();

@@ -1,89 +1,179 @@
-//! Reading one thread, a page at a time. On a forum, that also tracks it.
+//! Reading one thread. On a forum, that also tracks it.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::records::threads::{Tracked, Watch};
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
-use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator, Ref, Shape, Thread, strip_invisible};
+use moltkeeper_actors::records::threads::Watch;
+use moltkeeper_actors::{Failure, FailureKind, Result, State};
+use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator, PlatformId, Ref, Shape, Thread};
+use serde::Serialize;
 
-use super::shown::{self, News, Shown};
-use super::view::View;
-use super::{Ids, counted};
-use crate::render::page::TextPage;
+use super::Reader;
+use super::item::{AnnotatedItem, OurActivity};
+use super::shown::{self, NewComments, ShownComments};
 
-/// The item that was asked for is shown whole, in parts of this size.
-const PART_CHARS: usize = 6_000;
-const COMMENT_CHARS: usize = 1_500;
-const CONTEXT_CHARS: usize = 400;
-/// How many of the items that led up to the one asked for are shown.
+/// How many of the items that led up to the one asked for are given.
 const CONTEXT_ITEMS: usize = 5;
 /// More comments than any page has room for.
 const PAGE_COMMENTS: usize = 250;
-/// Deeper replies name their parent in place of being indented further.
-const MAX_INDENT: usize = 6;
 
-/// The part of a thread that a call is about: the whole, or one comment and what surrounds it.
-struct Excerpt<'a> {
-    context: Vec<&'a Item>,
-    subject: &'a Item,
-    replies: &'a [Item],
-    /// The depth of the subject's direct replies.
-    depth: usize,
+/// A post or a comment, with what surrounds it. The fields are a public promise.
+#[derive(Serialize)]
+pub(crate) struct Conversation {
+    /// What led up to `item`, oldest first.
+    pub(crate) before: Vec<AnnotatedItem>,
+    /// The item that was asked for.
+    pub(crate) item: AnnotatedItem,
+    pub(crate) thread: ThreadSummary,
+    /// The replies below `item`, each after the one that it answers.
+    pub(crate) items: Vec<NestedReply>,
+    /// The platform has more replies than were fetched.
+    #[serde(skip)]
+    pub(crate) more_on_platform: bool,
 }
 
-/// Shows the item at `locator` and its replies. `offset` counts parts of its text, then replies.
-pub(crate) async fn read(link: &PlatformHandle, ids: Ids, locator: Locator, offset: usize) -> Result<String> {
-    let is_forum = link.spec().shape == Shape::Forum;
-    let (thread, whole) = fetch(link, &locator, offset).await?;
-    let (post, comments) = (&thread.post, &thread.replies.items);
-    let excerpt = Excerpt::of(&thread, &locator)?;
-    if is_forum {
-        // Our name tells our words from others'. Without it, the journal still knows most.
-        link.account().await.ok();
+/// How busy the whole thread is, and our part in it.
+#[derive(Serialize)]
+pub(crate) struct ThreadSummary {
+    #[serde(rename = "ref")]
+    pub(crate) target: Ref,
+    pub(crate) reply_count: u64,
+    /// The count when we last read the thread.
+    pub(crate) previous_reply_count: Option<u64>,
+    pub(crate) our_comments: usize,
+    /// The agent asked for it not to be checked for new comments.
+    pub(crate) untracked: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct NestedReply {
+    #[serde(flatten)]
+    pub(crate) item: AnnotatedItem,
+    /// 0 for a direct reply to the item that was asked for.
+    pub(crate) depth: usize,
+    /// It arrived since the thread was last read, and no result has shown it.
+    pub(crate) new: bool,
+    /// The comment that it answers is deleted or by a blocked author.
+    pub(crate) parent_hidden: bool,
+}
+
+/// A read that has not been stored yet.
+#[must_use]
+pub(crate) struct UnrecordedRead {
+    thread: Ref,
+    /// Only a forum's threads are tracked.
+    news: Option<NewComments>,
+}
+
+impl UnrecordedRead {
+    /// Stores the read. The comments in `shown` stop being new, and the others are offered again.
+    pub(crate) async fn record(
+        self,
+        state: &State,
+        session: Option<u64>,
+        shown: HashSet<ItemId>,
+    ) -> Result<()> {
+        let Self { thread, news } = self;
+        let stored = state.write(move |tx| {
+            if let Some(news) = news {
+                news.store(tx, &thread.platform, &shown)?;
+            }
+            sessions::update(tx, session, |session| session.touch_thread(thread))
+        });
+        stored.await
     }
-    let view = View::load(link, ids, thread.before.iter().chain([post]).chain(comments).collect()).await?;
-    let mut news = match is_forum {
-        true => Some(News::find(&view, Shown::load(link, &post.locator.id).await?, post, comments, whole)),
-        false => None,
-    };
-    let text = render(link, &view, &thread, &excerpt, offset, news.as_mut())?;
-
-    let (platform, session) = (link.id().clone(), link.ctx().session());
-    let read = Ref::new(&platform, &post.locator);
-    let stored = link.ctx().state().write(move |tx| {
-        news.map(|news| news.store(tx, &platform)).transpose()?;
-        sessions::update(tx, session, |session| session.touch_thread(read))
-    });
-    stored.await?;
-    Ok(text)
 }
 
-/// Stops checking the thread `id` for new comments.
-pub(crate) async fn untrack(link: &PlatformHandle, id: ItemId) -> Result<String> {
-    let (platform, name) = (link.id().clone(), Ref::new(link.id(), &Locator::top(id.clone())));
-    match link.ctx().state().write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Untracked)).await? {
-        true => Ok(format!("{name} is no longer checked for new comments. Writing in it tracks it again.")),
-        false => Err(Failure::new(FailureKind::NotFound, format!("{name} is not a tracked thread"))),
+/// The item at `locator`, with enough of its replies for a page that starts at `offset`.
+pub(crate) async fn read(
+    reader: &Reader,
+    locator: Locator,
+    offset: usize,
+) -> Result<(Conversation, UnrecordedRead)> {
+    let is_forum = reader.platform.spec().shape == Shape::Forum;
+    let (thread, whole) = fetch(reader, &locator, offset).await?;
+    let Excerpt { context, subject, replies, depth } = Excerpt::of(&thread, &locator)?;
+    let (post, comments) = (&thread.post, &thread.replies.items);
+    if is_forum {
+        // Our name tells our comments from others'. If it cannot be fetched, the journal knows most of them.
+        reader.platform.account().await.ok();
+    }
+    let activity =
+        OurActivity::load(reader, thread.before.iter().chain([post]).chain(comments).collect()).await?;
+    let news = if is_forum {
+        let shown = ShownComments::load(reader, &post.locator.id).await?;
+        Some(NewComments::find(&activity, shown, post, comments, whole))
+    } else {
+        None
+    };
+
+    let summary = summarise(reader.platform.id(), post, &activity);
+    let before = context.into_iter().map(|item| activity.annotate(item.clone())).collect();
+    let item = activity.annotate(subject.clone());
+    let more_on_platform = thread.replies.more && subject.locator == post.locator;
+    let present: HashSet<ItemId> =
+        comments[replies.clone()].iter().chain([subject]).map(|item| item.locator.id.clone()).collect();
+    let nest = |reply: Item| {
+        let depth = reply.depth.saturating_sub(depth);
+        NestedReply {
+            depth,
+            new: news.as_ref().is_some_and(|news| news.is_new(&reply)),
+            parent_hidden: depth > 0 && reply.parent.as_ref().is_some_and(|parent| !present.contains(parent)),
+            item: activity.annotate(reply),
+        }
+    };
+    let items = thread.replies.items.into_iter().take(replies.end).skip(replies.start).map(nest).collect();
+    let unrecorded = UnrecordedRead { thread: summary.target.clone(), news };
+    Ok((Conversation { before, item, thread: summary, items, more_on_platform }, unrecorded))
+}
+
+/// Stops checking the thread `id` for new comments, and returns its ref.
+pub(crate) async fn untrack(state: &State, platform: &PlatformId, id: ItemId) -> Result<Ref> {
+    let (platform, target) = (platform.clone(), Ref::new(platform, &Locator::top(id.clone())));
+    match state.write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Untracked)).await? {
+        true => Ok(target),
+        false => Err(Failure::new(FailureKind::NotFound, format!("{target} is not a tracked thread"))),
     }
 }
 
 /// Enough of the thread for one page, and whether that is all that can be had of it.
-async fn fetch(link: &PlatformHandle, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
+async fn fetch(reader: &Reader, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
     let want = offset.saturating_add(PAGE_COMMENTS);
-    let thread = match link.thread(locator.clone(), want).await {
+    let thread = match reader.platform.thread(locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
-            let (platform, id) = (link.id().clone(), locator.root().clone());
-            link.ctx().state().write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Gone)).await?;
+            let (platform, id) = (reader.platform.id().clone(), locator.root().clone());
+            reader.state.write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Gone)).await?;
             return Err(failure);
         }
         fetched => fetched?,
     };
     let whole = !thread.replies.more;
     if !whole && Excerpt::of(&thread, locator).is_err() {
-        return Ok((link.thread(locator.clone(), usize::MAX).await?, true));
+        return Ok((reader.platform.thread(locator.clone(), usize::MAX).await?, true));
     }
     Ok((thread, whole))
+}
+
+fn summarise(platform: &PlatformId, post: &Item, activity: &OurActivity) -> ThreadSummary {
+    let tracked = activity.tracked(&post.locator.id);
+    ThreadSummary {
+        target: Ref::new(platform, &post.locator),
+        reply_count: post.replies,
+        previous_reply_count: tracked.and_then(|thread| thread.comment_count),
+        our_comments: tracked.map_or(0, |thread| thread.our_comments.len()),
+        untracked: tracked.is_some_and(|thread| thread.watch == Watch::Untracked),
+    }
+}
+
+/// The part of a thread that a call is about: the whole, or one comment and what surrounds it.
+struct Excerpt<'a> {
+    context: Vec<&'a Item>,
+    subject: &'a Item,
+    /// Where the subject's replies are among the thread's.
+    replies: Range<usize>,
+    /// The depth of the subject's direct replies.
+    depth: usize,
 }
 
 impl<'a> Excerpt<'a> {
@@ -91,7 +181,12 @@ impl<'a> Excerpt<'a> {
         let (post, comments) = (&thread.post, &thread.replies.items[..]);
         if locator.thread.is_none() || locator.id == post.locator.id {
             let context = thread.before.iter().skip(thread.before.len().saturating_sub(CONTEXT_ITEMS));
-            return Ok(Self { context: context.collect(), subject: post, replies: comments, depth: 0 });
+            return Ok(Self {
+                context: context.collect(),
+                subject: post,
+                replies: 0..comments.len(),
+                depth: 0,
+            });
         }
         let Some(at) = comments.iter().position(|comment| comment.locator.id == locator.id) else {
             let cause = format!("the thread shows no comment {}; it may be deleted or blocked", locator.id);
@@ -104,99 +199,6 @@ impl<'a> Excerpt<'a> {
         let mut context: Vec<&Item> = ancestors.chain([post]).collect();
         context.reverse();
         let below = comments[at + 1..].iter().take_while(|comment| comment.depth > subject.depth).count();
-        Ok(Self { context, subject, replies: &comments[at + 1..][..below], depth: subject.depth + 1 })
+        Ok(Self { context, subject, replies: at + 1..at + 1 + below, depth: subject.depth + 1 })
     }
-}
-
-fn render(
-    link: &PlatformHandle,
-    view: &View,
-    thread: &Thread,
-    excerpt: &Excerpt,
-    offset: usize,
-    mut news: Option<&mut News>,
-) -> Result<String> {
-    let Excerpt { context, subject, replies, depth } = excerpt;
-    let parts = strip_invisible(subject.text.raw()).trim().chars().count().div_ceil(PART_CHARS);
-    let end = parts + replies.len();
-    if offset > 0 && offset >= end {
-        return Err(Failure::bad_argument(
-            "offset",
-            format!("is past the end; the last is {}", end.max(1) - 1),
-        ));
-    }
-
-    let mut page = TextPage::new();
-    if offset == 0 {
-        for earlier in context {
-            page.line(format!("Before: {}", view.entry(earlier, CONTEXT_CHARS)));
-        }
-        page.line(view.heading(subject));
-        if link.spec().shape != Shape::Stream {
-            page.line(activity(view, &thread.post));
-        }
-    } else {
-        page.line(format!("{}, from offset {offset}:", view.name(&subject.locator)));
-    }
-
-    let present: HashSet<&ItemId> = replies.iter().chain([*subject]).map(|item| &item.locator.id).collect();
-    let (mut next, mut any_cut) = (offset, false);
-    while next < end {
-        let reply = next.checked_sub(parts).map(|at| &replies[at]);
-        let block = match reply {
-            None => subject.text.window(next * PART_CHARS, PART_CHARS).0,
-            Some(reply) => {
-                let is_new = news.as_ref().is_some_and(|news| news.is_new(reply));
-                nested(view, reply, reply.depth.saturating_sub(*depth), &present, is_new)
-            }
-        };
-        if !page.item(block) {
-            break;
-        }
-        news.iter_mut().for_each(|news| news.mark_shown(reply.unwrap_or(subject)));
-        any_cut |= reply.is_some_and(|reply| reply.text.raw().chars().nth(COMMENT_CHARS).is_some());
-        next += 1;
-    }
-
-    if any_cut {
-        let by = if view.ids() == Ids::Plain { "id as comment_id" } else { "ref" };
-        page.line(format!("To read a cut comment whole, pass its {by}."));
-    }
-    if next < end {
-        page.line(format!("More follows: call again with offset={next}."));
-    } else if thread.replies.more && subject.locator == thread.post.locator {
-        page.line("The platform has more replies than can be read here.");
-    }
-    Ok(page.finish())
-}
-
-/// A reply at its place in the tree. `present` holds the ids that can appear above it.
-fn nested(view: &View, reply: &Item, depth: usize, present: &HashSet<&ItemId>, is_new: bool) -> String {
-    let mut note = String::from(if is_new { " NEW" } else { "" });
-    match &reply.parent {
-        Some(parent) if depth > 0 && !present.contains(parent) => note += ", under a hidden comment",
-        Some(parent) if depth > MAX_INDENT => note += &format!(", re {parent}"),
-        _ => {}
-    }
-    format!("{}- {}", "  ".repeat(depth.min(MAX_INDENT)), view.comment(reply, &note, COMMENT_CHARS))
-}
-
-/// How many comments a post has, how that changed since we last read it, and our part in it.
-fn activity(view: &View, post: &Item) -> String {
-    let mut line = view.answers(post.replies);
-    let Some(Tracked { comment_count, our_comments, watch, .. }) = view.tracked(&post.locator.id) else {
-        return line;
-    };
-    match comment_count.map(|before| i128::from(post.replies) - i128::from(before)) {
-        Some(0) => line += " (no change since last read)",
-        Some(delta) => line += &format!(" ({delta:+} since last read)"),
-        None => {}
-    }
-    if !our_comments.is_empty() {
-        line += &format!("; you commented {}", counted(our_comments.len(), "time"));
-    }
-    if *watch == Watch::Untracked {
-        line += "; untracked";
-    }
-    line
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder, SessionType};
-use moltkeeper_actors::{Ctx, Durability, Result, Table, Tx};
+use moltkeeper_actors::{Durability, Platforms, Result, State, Table, Tx};
 use moltkeeper_platforms::{PlatformId, later};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use position::{MAX_RETRIES, Pattern, Position};
+pub(crate) use position::{MAX_RETRIES, Position};
 
-use crate::app::App;
 use crate::engagement::availability::{self, Availability};
+use crate::settings::rotation::Pattern;
 
 pub(crate) const ROTATION: Table<(), Rotation> = Table::new("rotation");
 
@@ -25,7 +25,7 @@ const PROBE_TIME: Duration = Duration::from_secs(10);
 #[serde(default)]
 pub(crate) struct Rotation {
     pub(crate) position: Position,
-    /// The session that has the slot, until its ending has moved the position.
+    /// The session that is running in the current slot. The position moves once it has ended.
     pub(crate) occupant: Option<u64>,
     /// The original's pattern. One in `config.toml` outranks it.
     pub(crate) imported_pattern: Option<Pattern>,
@@ -62,32 +62,34 @@ pub(crate) struct Turn {
 }
 
 /// What a turn depends on besides the store.
-struct Outlook {
+struct Conditions {
     configured: Option<Pattern>,
     /// Why each platform is of no use, if all are.
     blocked: Option<BTreeMap<PlatformId, String>>,
 }
 
-impl Outlook {
-    async fn of(ctx: &Ctx) -> Result<Self> {
-        let links = ctx.platforms();
-        // An owner that holds no credentials at all may yet be given them by the agent's server.
-        let keyless = links.iter().all(|link| link.spec().missing_setting.is_some());
+impl Conditions {
+    async fn of(platforms: &Platforms, configured: Option<Pattern>) -> Result<Self> {
+        let platforms = platforms.all();
+        // If the owner has no credentials at all, the agent's own moltkeeper may still bring them, so
+        // their absence is no reason to give the slot away.
+        let keyless = platforms.iter().all(|platform| platform.spec().missing_setting.is_some());
         let mut causes = Vec::new();
-        for link in links {
-            causes.push(match availability::of(&link).await? {
+        for platform in platforms {
+            causes.push(match availability::of(&platform).await? {
                 Availability::Ready => None,
                 Availability::ReadOnly(_) if keyless => None,
-                Availability::ReadOnly(why) | Availability::Blocked(why) => Some((link.id().clone(), why)),
+                Availability::ReadOnly(obstacle) | Availability::Blocked(obstacle) => {
+                    Some((platform.id().clone(), obstacle.describe(platform.now())))
+                }
             });
         }
-        let configured = App::of(ctx)?.settings.file.rotation.clone();
         Ok(Self { configured, blocked: causes.into_iter().collect() })
     }
 
     fn turn(self, rotation: &Rotation) -> Turn {
         let pattern = self.configured.or(rotation.imported_pattern.clone()).unwrap_or_default();
-        let (slot, planned) = pattern.at(rotation.position);
+        let (slot, planned) = pattern.at(rotation.position.index);
         let blocked = self.blocked.filter(|_| planned == SessionType::ENGAGE);
         let kind = if blocked.is_some() { SessionType::BUILD } else { planned };
         let retry = rotation.position.retries;
@@ -104,13 +106,20 @@ pub(crate) struct Forecast {
     pub(crate) running: Option<u64>,
 }
 
-/// Changes nothing and makes no request.
-pub(crate) async fn forecast(ctx: &Ctx) -> Result<Forecast> {
-    let mut rotation = ctx.state().read(Rotation::load).await?;
+/// Changes nothing and makes no request. `configured` is the pattern in `config.toml`.
+pub(crate) async fn forecast(
+    state: &State,
+    platforms: &Platforms,
+    configured: Option<Pattern>,
+) -> Result<Forecast> {
+    let mut rotation = state.read(Rotation::load).await?;
     if rotation.occupant.is_some() {
         rotation.position = rotation.position.after(true);
     }
-    Ok(Forecast { turn: Outlook::of(ctx).await?.turn(&rotation), running: rotation.occupant })
+    Ok(Forecast {
+        turn: Conditions::of(platforms, configured).await?.turn(&rotation),
+        running: rotation.occupant,
+    })
 }
 
 /// A session that was opened for `session run`.
@@ -123,11 +132,17 @@ pub(crate) struct Opened {
 }
 
 /// Opens a session for a caller that holds the lock, so any other run that is still open has died.
-pub(crate) async fn open(ctx: &Ctx, forced: Option<SessionType>, limit: Duration) -> Result<Opened> {
-    let links = ctx.within(PROBE_TIME).platforms();
-    join_all(links.iter().map(|link| link.probe_if_due())).await;
-    let outlook = Outlook::of(ctx).await?;
-    let opened = ctx.state().write(move |tx| {
+pub(crate) async fn open(
+    state: &State,
+    platforms: &Platforms,
+    configured: Option<Pattern>,
+    forced: Option<SessionType>,
+    limit: Duration,
+) -> Result<Opened> {
+    let probed = platforms.within(PROBE_TIME).all();
+    join_all(probed.iter().map(|platform| platform.probe_if_due())).await;
+    let conditions = Conditions::of(platforms, configured).await?;
+    let opened = state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         for session in sessions::all_open(tx)? {
             if matches!(session.holder, Some(SessionHolder::Run(_))) {
@@ -135,7 +150,7 @@ pub(crate) async fn open(ctx: &Ctx, forced: Option<SessionType>, limit: Duration
             }
         }
         let mut rotation = Rotation::load(tx)?;
-        let turn = outlook.turn(&rotation);
+        let turn = conditions.turn(&rotation);
         let kind = forced.unwrap_or(turn.kind);
         let turn = forced.is_none().then_some(turn);
 
@@ -154,18 +169,18 @@ pub(crate) async fn open(ctx: &Ctx, forced: Option<SessionType>, limit: Duration
 
 /// How a run ended.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Outcome {
+pub(crate) struct RunOutcome {
     pub(crate) number: u64,
     pub(crate) ending: Ending,
     pub(crate) exit_code: Option<u8>,
 }
 
 /// Records an outcome. Doing so twice changes nothing.
-pub(crate) async fn close(ctx: &Ctx, Outcome { number, ending, exit_code }: Outcome) -> Result<()> {
-    let closed = ctx.state().write(move |tx| {
+pub(crate) async fn close(state: &State, RunOutcome { number, ending, exit_code }: RunOutcome) -> Result<()> {
+    let closed = state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         sessions::update(tx, Some(number), |session| {
-            // A crash is only ever inferred, from a silence that this outcome now ends.
+            // `Crashed` is only a guess made when no outcome arrived, so the real outcome replaces it.
             session.ending.take_if(|recorded| *recorded == Ending::Crashed);
             session.exit_code = session.exit_code.or(exit_code);
         })?;

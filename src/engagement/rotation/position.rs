@@ -1,52 +1,9 @@
-//! The pattern, and the place in it.
+//! The place in the pattern.
 
-use std::fmt;
-use std::str::FromStr;
-
-use moltkeeper_actors::records::sessions::SessionType;
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// A slot that fails is tried this many times more.
 pub(crate) const MAX_RETRIES: u32 = 3;
-const MAX_SLOTS: usize = 1_000;
-
-/// The session types of one round. It is never empty.
-#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
-pub(crate) struct Pattern(Vec<SessionType>);
-
-impl Pattern {
-    /// The slot that `position` falls on, and its type.
-    pub(super) fn at(&self, position: Position) -> (usize, SessionType) {
-        let slot = (position.index % self.0.len() as u64) as usize;
-        (slot, self.0[slot])
-    }
-}
-
-impl Default for Pattern {
-    fn default() -> Self {
-        Self("BBBRE".chars().filter_map(SessionType::from_letter).collect())
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let letters: Option<Vec<_>> =
-            text.chars().filter(|c| !c.is_whitespace()).map(SessionType::from_letter).collect();
-        letters
-            .filter(|letters| (1..=MAX_SLOTS).contains(&letters.len()))
-            .map(Self)
-            .ok_or("expected letters, such as \"BBBRE\" (1,000 at most)")
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|kind| kind.fmt(f))
-    }
-}
 
 /// The slot that is to be run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,12 +49,6 @@ mod tests {
                 let failures = slot.iter().take_while(|succeeded| !**succeeded).count();
                 prop_assert_eq!(slot.len(), (failures + 1).min(4));
             }
-        }
-
-        #[test]
-        fn a_pattern_reads_alike_in_any_case_and_spacing(text in "[ a-zA-Z]{0,12}[a-z]") {
-            let pattern: Pattern = text.parse().unwrap();
-            prop_assert_eq!(pattern.to_string(), text.replace(' ', "").to_uppercase());
         }
     }
 }

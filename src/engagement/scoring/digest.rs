@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use moltkeeper_actors::records::stats::{AuthorStats, ChannelStats};
 use moltkeeper_actors::records::threads::Tracked;
 use moltkeeper_platforms::{Item, Time, Untrusted};
+use serde::Serialize;
 
 use super::{Pattern, total};
 
@@ -29,7 +30,7 @@ pub(crate) struct History {
 }
 
 /// A post's score.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub(crate) struct Rating {
     pub(crate) score: i32,
     /// Its votes are out of proportion to its comments or its content.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use moltkeeper_platforms::{Item, Profile, Untrusted};
+use serde::Serialize;
 
 use super::Pattern;
 
@@ -68,7 +69,7 @@ static AGENT_TALK: LazyLock<Pattern> = LazyLock::new(|| {
 });
 
 /// What speaks for an account being an agent.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Evidence {
     /// That it is automated.
     pub(crate) score: u32,

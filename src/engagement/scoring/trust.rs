@@ -1,6 +1,7 @@
 //! How far an author has earned our attention, judged by what we did with their posts.
 
 use moltkeeper_actors::records::stats::AuthorStats;
+use serde::Serialize;
 
 /// Every author starts with this many imagined posts that we ignored, so one real post proves little.
 const PRIOR_POSTS: f64 = 3.0;
@@ -9,7 +10,7 @@ const IGNORED_FROM: u64 = 5;
 const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
 
 /// The parts of a trust score.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Trust {
     /// Up to 40, for posts that we upvoted.
     pub(crate) quality: f64,
@@ -43,7 +44,7 @@ impl Trust {
     }
 }
 
-/// From 0 to 100. The blocklist is the caller's concern.
+/// From 0 to 100. It takes no account of the blocklist.
 pub(crate) fn score(author: &AuthorStats) -> u32 {
     Trust::of(author).score()
 }

@@ -13,7 +13,7 @@ use crate::import::{Plan, Stamp};
 const ACTION_CHARS: usize = 80;
 
 #[derive(Deserialize)]
-struct Visit {
+struct PastSession {
     session: Stamp,
     calls: Option<Count>,
     errors: Option<Count>,
@@ -60,7 +60,7 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     length
 }
 
-fn session(Visit { session: Stamp(at), calls, errors, actions }: Visit) -> Session {
+fn session(PastSession { session: Stamp(at), calls, errors, actions }: PastSession) -> Session {
     let used = ApiUse { requests: Count::of(calls), errors: Count::of(errors) };
     let mut session = Session {
         started_at: at,

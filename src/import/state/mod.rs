@@ -93,7 +93,7 @@ impl Member<'_> {
 /// a readable time it is the present.
 fn time(plan: &mut Plan, raw: Option<&RawValue>) -> Time {
     let raw = raw.and_then(|raw| if is_object(raw) { entries(raw)?.remove("at") } else { Some(raw) });
-    let now = plan.ctx.now();
+    let now = plan.now();
     match raw.map(|raw| (raw.get(), decode(raw))) {
         Some((_, Ok(Stamp(time)))) => time,
         Some((at, Err(why))) if at.starts_with('"') => {

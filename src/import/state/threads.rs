@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{File, Member, is_object, members, moltbook, time};
 use crate::import::source::{Count, decode};
-use crate::import::{Plan, Report, items};
+use crate::import::{FileReport, Plan, items};
 
 /// Of the threads that we wrote in, and of the others, this many of the latest are watched. Checks
 /// go oldest first, so years of old threads would keep today's from ever having their turn.
@@ -128,7 +128,13 @@ fn add_comment(ours: &mut Vec<OurComment>, comment: OurComment) -> bool {
 }
 
 /// Fills in what the store lacks.
-fn store(tx: &mut Tx, report: &mut Report, platform: &PlatformId, id: &ItemId, old: Tracked) -> Result<()> {
+fn store(
+    tx: &mut Tx,
+    report: &mut FileReport,
+    platform: &PlatformId,
+    id: &ItemId,
+    old: Tracked,
+) -> Result<()> {
     let next_check = match old.next_check {
         0 => 0,
         wait => tx.counter(sessions::COUNTER)?.saturating_add(1 + wait),

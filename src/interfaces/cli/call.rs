@@ -1,28 +1,32 @@
 //! `moltkeeper call`: any tool, from a shell.
 
-use std::fmt::Write;
+use std::fmt;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{JsonObject, Tool};
+use moltkeeper_actors::{Failure, FailureKind, Form, JsonObject, Reply};
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
-use crate::operator::Output;
 use crate::owner::Front;
 use crate::settings::Settings;
-use crate::tools;
+use crate::tools::{self, Tool};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
   moltkeeper call session_begin
   moltkeeper call moltbook_digest mode=wide limit=20
   moltkeeper call engage_reply ref=chatr:812 text='Two seconds, then doubling.'
+  moltkeeper call --json engage_inbox | jq -r '.data.items[].ref'
 
 Calls from a shell share one session, which ends after 30 quiet minutes.
 The exit code is 1 if the tool reports an error.";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
+    /// Print one line of JSON: the result's data and text, or the error
+    #[arg(long)]
+    pub(super) json: bool,
     /// The tool's name
     tool: Option<String>,
     /// Its arguments. A list is JSON, or values separated by commas
@@ -30,53 +34,99 @@ pub(super) struct Arguments {
     pairs: Vec<String>,
 }
 
-pub(super) async fn run(settings: Settings, Arguments { tool, pairs }: Arguments) -> Result<Output, Error> {
+pub(super) async fn run(
+    settings: Settings,
+    Arguments { json, tool, pairs }: Arguments,
+) -> Result<Reply, Error> {
     let catalogue = tools::catalogue();
     let Some(name) = tool else {
-        return Ok(Output::ok(
-            catalogue.offered(&settings.scope).map(signature).collect::<Vec<_>>().join("\n"),
-        ));
+        return ToolList { tools: catalogue.offered(&settings.scope).map(Usage::of).collect() }.reply();
     };
     let tool = match catalogue.find(&name) {
         Ok(tool) => tool,
-        Err(unknown) => return Ok(Output::failed(format!("{unknown}. `moltkeeper call` lists them."))),
+        Err(mut unknown) => {
+            unknown.cause += ". `moltkeeper call` lists them.";
+            return Ok(Reply::failed(unknown));
+        }
     };
-    let mut arguments = JsonObject::new();
-    for (at, pair) in pairs.iter().enumerate() {
-        let problem = match pair
-            .split_once('=')
-            .map(|(key, value)| arguments.insert(key.trim().into(), value.into()))
-        {
-            Some(None) => continue,
-            Some(Some(_)) => "repeats an earlier key",
-            None => "is not KEY=VALUE; quote a value that has spaces",
-        };
-        return Ok(Output::failed(format!(
-            "bad_argument: argument {} {problem}. Usage: {}",
-            at + 1,
-            signature(&tool)
-        )));
-    }
-    Front::new(settings, SessionHolder::Shared).call(&tool, arguments, &CancellationToken::new()).await
+    let arguments = match parse_pairs(&tool, &pairs) {
+        Ok(arguments) => arguments,
+        Err(failure) => return Ok(Reply::failed(failure)),
+    };
+    let form = if json { Form::TextAndData } else { Form::Text };
+    Front::new(settings, SessionHolder::Shared).call(&tool, arguments, form, &CancellationToken::new()).await
 }
 
-/// The tool's name with its arguments, the optional ones in brackets.
-fn signature(tool: &Tool) -> String {
-    let schema = tool.schema();
-    let required = |name: &str| {
-        schema
-            .get("required")
-            .and_then(|names| names.as_array())
-            .is_some_and(|names| names.iter().any(|one| one == name))
-    };
-    let mut line = tool.name.to_owned();
-    for name in schema
-        .get("properties")
-        .and_then(|fields| fields.as_object())
-        .into_iter()
-        .flat_map(|fields| fields.keys())
-    {
-        let _ = if required(name) { write!(line, " {name}=") } else { write!(line, " [{name}=]") };
+fn parse_pairs(tool: &Tool, pairs: &[String]) -> Result<JsonObject, Failure> {
+    let mut arguments = JsonObject::new();
+    for (at, pair) in pairs.iter().enumerate() {
+        let problem = match pair.split_once('=') {
+            Some((key, _)) if arguments.contains_key(key.trim()) => "repeats an earlier key",
+            Some((key, value)) => {
+                arguments.insert(key.trim().into(), value.into());
+                continue;
+            }
+            None => "is not KEY=VALUE; quote a value that has spaces",
+        };
+        let cause = format!("argument {} {problem}. Usage: {}", at + 1, Usage::of(tool));
+        return Err(Failure::new(FailureKind::BadArgument, cause));
     }
-    line
+    Ok(arguments)
+}
+
+/// What `call` answers when no tool is named.
+#[derive(Serialize)]
+struct ToolList {
+    tools: Vec<Usage>,
+}
+
+impl ToolList {
+    fn reply(&self) -> Result<Reply, Error> {
+        let lines: Vec<_> = self.tools.iter().map(Usage::to_string).collect();
+        let mut reply = Reply::plain(lines.join("\n"));
+        reply.data = serde_json::to_value(self).map_err(Error::owner)?;
+        Ok(reply)
+    }
+}
+
+/// How a tool is called. It prints as the name and the arguments, the optional ones in brackets.
+#[derive(Serialize)]
+struct Usage {
+    name: &'static str,
+    toolset: &'static str,
+    description: &'static str,
+    arguments: Vec<Parameter>,
+}
+
+#[derive(Serialize)]
+struct Parameter {
+    name: String,
+    required: bool,
+}
+
+impl Usage {
+    fn of(tool: &Tool) -> Self {
+        let schema = tool.schema();
+        let required = schema.get("required").and_then(|names| names.as_array());
+        let properties = schema.get("properties").and_then(|fields| fields.as_object());
+        let arguments = properties.into_iter().flat_map(|fields| fields.keys()).map(|name| Parameter {
+            name: name.clone(),
+            required: required.is_some_and(|names| names.iter().any(|one| one == name)),
+        });
+        Self {
+            name: tool.name,
+            toolset: tool.toolset,
+            description: tool.description,
+            arguments: arguments.collect(),
+        }
+    }
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        self.arguments.iter().try_for_each(|Parameter { name, required }| {
+            if *required { write!(f, " {name}=") } else { write!(f, " [{name}=]") }
+        })
+    }
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod demo;
+mod json;
 mod logging;
 mod owner;
 mod process_group;
@@ -14,12 +15,13 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use moltkeeper_actors::Reply;
 use moltkeeper_actors::records::sessions::SessionHolder;
 
 use crate::Error;
 use crate::interfaces::mcp::{Backend, McpServer};
+use crate::operator;
 use crate::operator::session::SessionCommand;
-use crate::operator::{self, Output};
 use crate::owner::Front;
 use crate::settings::{Environment, Settings};
 use crate::support::home::Home;
@@ -75,9 +77,17 @@ enum Command {
 
 /// The whole `moltkeeper` program.
 pub fn run_program() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() && json::is_asked_for(std::env::args_os()) => {
+            return json::print_usage_error(&usage);
+        }
+        Err(usage) => usage.exit(),
+    };
+    let prints_json = matches!(&cli.command, Some(Command::Call(arguments)) if arguments.json);
     let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve(_)));
-    logging::start(long_running);
+    let is_automatic_owner = matches!(cli.command, Some(Command::Owner));
+    logging::start(long_running, is_automatic_owner.then(|| home(cli.sandbox).ok()).flatten());
     // A front only relays, and one thread starts faster and holds less memory.
     let mut builder = if long_running {
         tokio::runtime::Builder::new_multi_thread()
@@ -90,7 +100,13 @@ pub fn run_program() -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    outcome.unwrap_or_else(|error| print(Output::failed(format!("moltkeeper: {error}")), true))
+    outcome.unwrap_or_else(|error| {
+        if prints_json {
+            return json::print_error(&error);
+        }
+        drop(writeln!(std::io::stderr(), "moltkeeper: {error}"));
+        ExitCode::FAILURE
+    })
 }
 
 impl Cli {
@@ -103,8 +119,11 @@ impl Cli {
             McpServer::new(Arc::new(Backend::Remote(Box::new(front))), scope).serve_stdio().await?;
             return Ok(ExitCode::SUCCESS);
         };
-        let output = match command {
+        let reply = match command {
             Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
+            Command::Call(arguments) if arguments.json => {
+                return Ok(json::print(&call::run(settings()?, arguments).await?));
+            }
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
             Command::Operator(operator::Command::Session { command: SessionCommand::Run(run), .. }) => {
                 return session::run(settings()?, run).await;
@@ -123,10 +142,10 @@ impl Cli {
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "moltkeeper", &mut script);
-                Output::ok(String::from_utf8_lossy(&script).into_owned())
+                Reply::plain(String::from_utf8_lossy(&script).into_owned())
             }
         };
-        Ok(print(output, false))
+        Ok(print(&reply))
     }
 }
 
@@ -136,17 +155,15 @@ fn home(sandbox: bool) -> Result<Home, Error> {
     Home::new(&if sandbox { home.join("sandbox") } else { home })
 }
 
-async fn stop(sandbox: bool) -> Result<Output, Error> {
-    Ok(Output::ok(match crate::owner::stop(&home(sandbox)?).await? {
+async fn stop(sandbox: bool) -> Result<Reply, Error> {
+    Ok(Reply::plain(match crate::owner::stop(&home(sandbox)?).await? {
         Some(pid) => format!("Stopped the owner (pid {pid})."),
         None => "No owner was running.".into(),
     }))
 }
 
 /// A result goes to standard output even if it is a failure. A closed pipe is not an error.
-fn print(output: Output, to_stderr: bool) -> ExitCode {
-    let mut stream: Box<dyn Write> =
-        if to_stderr { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
-    drop(writeln!(stream, "{}", output.text));
-    if output.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+fn print(reply: &Reply) -> ExitCode {
+    drop(writeln!(std::io::stdout(), "{}", reply.text));
+    if reply.is_error { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

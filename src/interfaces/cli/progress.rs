@@ -4,7 +4,7 @@ use std::io::Write;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::operator::Step;
+use crate::support::progress::Step;
 
 /// Work of fewer steps is over before anyone could read about it.
 const WORTH_SHOWING: u64 = 5_000;

@@ -10,12 +10,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::owner::{Signals, until_stopped};
 use crate::Error;
-use crate::interfaces::http::{self, Token, showcase};
+use crate::interfaces::http::{self, showcase};
 use crate::owner;
 use crate::settings::Settings;
+use crate::settings::token::Token;
 
 /// How long the last answers have to reach their clients, once the calls behind them have ended.
-const FAREWELL: Duration = Duration::from_secs(5);
+const LAST_ANSWERS_TIME: Duration = Duration::from_secs(5);
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +54,7 @@ pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Exit
 
     until_stopped(signals, &owner).await;
     stop.cancel();
-    drop(tokio::time::timeout(FAREWELL, serving).await);
+    drop(tokio::time::timeout(LAST_ANSWERS_TIME, serving).await);
     Ok(ExitCode::SUCCESS)
 }
 

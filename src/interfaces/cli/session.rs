@@ -14,7 +14,7 @@ use tokio::process::{Child, Command};
 use super::owner::Signals;
 use super::process_group::ProcessGroup;
 use crate::Error;
-use crate::engagement::rotation::{Opened, Outcome};
+use crate::engagement::rotation::{Opened, RunOutcome};
 use crate::operator;
 use crate::operator::session::{RunArguments, SessionCommand, WatchArguments, describe};
 use crate::owner::Front;
@@ -55,7 +55,7 @@ pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<E
         }
     };
     say(&format!("session {} ended: {ending} (exit {code})", opened.number));
-    record(settings.sandbox, Outcome { number: opened.number, ending, exit_code: Some(code) }).await?;
+    record(settings.sandbox, RunOutcome { number: opened.number, ending, exit_code: Some(code) }).await?;
     Ok(ExitCode::from(code))
 }
 
@@ -79,10 +79,10 @@ fn say(text: &str) {
 }
 
 /// One request on a connection of its own, so that none is held while the command runs.
-async fn ask(settings: Settings, command: SessionCommand) -> Result<String, Error> {
+async fn ask(settings: Settings, command: SessionCommand) -> Result<serde_json::Value, Error> {
     let command = operator::Command::Session { command, json: true };
-    let output = Front::new(settings, SessionHolder::Shared).operate(command, drop).await?;
-    if output.failed { Err(Error::Owner(output.text)) } else { Ok(output.text) }
+    let reply = Front::new(settings, SessionHolder::Shared).operate(command, drop).await?;
+    if reply.is_error { Err(Error::Owner(reply.text)) } else { Ok(reply.data) }
 }
 
 async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Opened, Error> {
@@ -96,10 +96,10 @@ async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Opened, E
     }
     let limit = arguments.timeout.saturating_add(arguments.kill_after);
     let opened = ask(settings.clone(), SessionCommand::Open { forced: arguments.forced, limit }).await?;
-    serde_json::from_str(&opened).map_err(Error::owner)
+    serde_json::from_value(opened).map_err(Error::owner)
 }
 
-async fn record(sandbox: bool, outcome: Outcome) -> Result<(), Error> {
+async fn record(sandbox: bool, outcome: RunOutcome) -> Result<(), Error> {
     // config.toml may have been edited since the start, and an owner goes by what it says now.
     let current = Settings::of_process(sandbox);
     let Err(error) = async { ask(current?, SessionCommand::Close(outcome)).await }.await else {
@@ -199,6 +199,6 @@ pub(super) async fn watch(
     if let Some(group) = leader.parse().ok().and_then(ProcessGroup::led_by) {
         group.end(Signal::TERM, kill_after, None).await;
     }
-    record(sandbox, Outcome { number, ending: Ending::Crashed, exit_code: None }).await?;
+    record(sandbox, RunOutcome { number, ending: Ending::Crashed, exit_code: None }).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -28,7 +28,7 @@ struct Check {
 
 pub(super) async fn show(State(server): State<Arc<Server>>) -> (StatusCode, Json<Health>) {
     let read = server
-        .operate(|ctx| async move { Ok(ctx.state().read(|tx| tx.counter(sessions::COUNTER)).await) })
+        .operate(|ctx| async move { Ok(ctx.state.read(|tx| tx.counter(sessions::COUNTER)).await) })
         .await;
     let checks = [("actors", read.is_ok()), ("store", matches!(read, Ok(Ok(_))))];
     let word = |passed| if passed { "healthy" } else { "unhealthy" };

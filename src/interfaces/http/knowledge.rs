@@ -9,8 +9,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use moltkeeper_actors::checks::Secrets;
-use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_actors::{Result, Vault};
 use moltkeeper_platforms::{Name, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -23,7 +22,7 @@ use super::refusal::Refusal;
 use crate::services::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
 use crate::services::knowledge::quarantine::Sender;
 use crate::services::knowledge::wire::{self, Listed, MAX_OFFERED, Offered};
-use crate::services::knowledge::{TOOLSET, digest, identity, peer, sharing, store};
+use crate::services::knowledge::{TOOLSET, digest, peer, sharing, store};
 
 /// What this server does for peers.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +48,14 @@ impl Server {
         let server = self.clone();
         self.operate(|ctx| async move {
             let exchanges = server.knowledge_service() == Service::Exchange;
-            Ok((if exchanges { server.shelf.patterns(&ctx).await? } else { Arc::default() }, ctx.now()))
+            Ok((
+                if exchanges {
+                    server.pattern_cache.patterns(&ctx.state, &ctx.vault).await?
+                } else {
+                    Arc::default()
+                },
+                ctx.state.now(),
+            ))
         })
         .await
     }
@@ -57,25 +63,23 @@ impl Server {
 
 /// The shared patterns as last read and checked, so that strangers' requests cost the store next to nothing.
 #[derive(Default)]
-pub(super) struct Shelf(Mutex<Option<Stock>>);
+pub(super) struct PatternCache(Mutex<Option<CachedPatterns>>);
 
-struct Stock {
-    revision: u64,
-    checked_against: Arc<Secrets>,
+struct CachedPatterns {
+    /// Of the library, and of the credentials that the patterns were checked against.
+    revisions: (u64, u64),
     patterns: Arc<[Pattern]>,
 }
 
-impl Shelf {
-    async fn patterns(&self, ctx: &Ctx) -> Result<Arc<[Pattern]>> {
-        let mut stock = self.0.lock().await;
-        let (revision, secrets) = (ctx.state().read(store::revision).await?, ctx.secrets());
-        let is_current =
-            |stock: &&Stock| stock.revision == revision && Arc::ptr_eq(&stock.checked_against, &secrets);
-        if let Some(stock) = stock.as_ref().filter(is_current) {
-            return Ok(stock.patterns.clone());
+impl PatternCache {
+    async fn patterns(&self, state: &moltkeeper_actors::State, vault: &Vault) -> Result<Arc<[Pattern]>> {
+        let mut cached = self.0.lock().await;
+        let revisions = (state.read(store::revision).await?, vault.revision());
+        if let Some(cached) = cached.as_ref().filter(|cached| cached.revisions == revisions) {
+            return Ok(cached.patterns.clone());
         }
-        let patterns: Arc<[Pattern]> = sharing::shared(ctx).await?.into();
-        *stock = Some(Stock { revision, checked_against: secrets, patterns: patterns.clone() });
+        let patterns: Arc<[Pattern]> = sharing::shared(state, vault).await?.into();
+        *cached = Some(CachedPatterns { revisions, patterns: patterns.clone() });
         Ok(patterns)
     }
 }
@@ -132,7 +136,7 @@ async fn export(State(server): State<Arc<Server>>) -> Result<Response, Refusal> 
     let verified = patterns.iter().filter(|pattern| pattern.confidence(now) == Confidence::Verified);
     let patterns: Vec<_> = verified.map(|pattern| Listed::of(pattern, now)).collect();
     let export = Export {
-        agent: server.operate(|ctx| async move { identity::name(&ctx).await }).await?,
+        agent: server.agent_name().await?,
         github: server.settings.source_url.as_ref(),
         protocol: wire::PROTOCOL,
         exported_at: now,
@@ -189,8 +193,11 @@ async fn exchange(
 
     let sender = Sender::Stranger(visitor.subscriber());
     let offered = patterns.iter().copied().filter_map(wire::content).collect();
-    let intake =
-        server.operate(|ctx| async move { peer::take_in(&ctx, sender, &agent, offered).await }).await?;
+    let intake = server
+        .operate(
+            |ctx| async move { peer::take_in(&ctx.state, &ctx.blocklist, sender, &agent, offered).await },
+        )
+        .await?;
     let (ours, now) = server.shared_patterns().await?;
     let receipt = Receipt {
         ok: true,

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::{Extension, Json};
 use ed25519_dalek::{Signer, SigningKey};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Table};
+use moltkeeper_actors::{Failure, FailureKind, Result, Table};
 use moltkeeper_platforms::{Time, stamp};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::Server;
 use super::gate::Visitor;
 use super::knowledge::Service;
 use super::refusal::Refusal;
-use super::{Server, token};
 use crate::services::knowledge::identity::{self, Handle};
 use crate::services::knowledge::wire;
+use crate::support::secret;
 
 const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");
 
@@ -108,10 +109,9 @@ pub(super) async fn show(
     State(server): State<Arc<Server>>,
     Extension(visitor): Extension<Visitor>,
 ) -> Result<Json<Manifest>, Refusal> {
-    let known = server.operate(|ctx| async move {
-        Ok((key(&ctx).await?, identity::name(&ctx).await?, identity::handles(&ctx).await?))
-    });
-    let (key, agent, handles) = known.await?;
+    let known = server
+        .operate(|ctx| async move { Ok((key(&ctx.state).await?, identity::handles(&ctx.platforms).await?)) });
+    let ((key, handles), agent) = (known.await?, server.agent_name().await?);
     let service = server.knowledge_service();
     let (lists, exchanges) = (service != Service::None, service == Service::Exchange);
 
@@ -167,12 +167,13 @@ impl Identity {
 }
 
 /// The signing key, which the first request makes.
-async fn key(ctx: &Ctx) -> Result<StoredKey> {
-    let stored = ctx.state().write(|tx| {
+async fn key(state: &moltkeeper_actors::State) -> Result<StoredKey> {
+    let stored = state.write(|tx| {
         if let Some(key) = tx.get(&IDENTITY, &())? {
             return Ok(key);
         }
-        let seed = token::random().map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+        let seed =
+            secret::random().map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
         let key = StoredKey { seed, created_at: tx.now() };
         tx.put(&IDENTITY, &(), &key)?;
         Ok(key)

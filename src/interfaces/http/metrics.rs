@@ -11,7 +11,7 @@ use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, SESSIONS, TOOL_USE};
 use moltkeeper_actors::records::stats::TOTALS;
-use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx, delivery};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -79,10 +79,10 @@ pub(super) async fn show(State(server): State<Arc<Server>>) -> Result<impl IntoR
 }
 
 async fn gather(ctx: Ctx) -> Result<Registry> {
-    let mut scrape = ctx.state().read(of_sessions).await?;
-    let outbox = journal::waiting(&ctx).await?;
-    for link in ctx.platforms() {
-        of_platform(&mut scrape, &link, &outbox).await?;
+    let mut scrape = ctx.state.read(of_sessions).await?;
+    let outbox = delivery::waiting(&ctx.state).await?;
+    for platform in ctx.platforms.all() {
+        of_platform(&mut scrape, &ctx.state, &platform, &outbox).await?;
     }
     Ok(scrape.registry)
 }
@@ -107,14 +107,16 @@ fn of_sessions(tx: &Tx) -> Result<Scrape> {
     Ok(scrape)
 }
 
-async fn of_platform(scrape: &mut Scrape, link: &PlatformHandle, outbox: &[journal::Entry]) -> Result<()> {
-    let (view, problems, id) = (link.view().await?, link.problems().await?, link.id().clone());
-    let stored = link
-        .ctx()
-        .state()
-        .read(move |tx| Ok((tx.get_or_default(&TOTALS, &id)?, tx.scan(&INBOX, &id).count())));
+async fn of_platform(
+    scrape: &mut Scrape,
+    state: &moltkeeper_actors::State,
+    platform: &PlatformHandle,
+    outbox: &[journal::Entry],
+) -> Result<()> {
+    let (view, problems, id) = (platform.view().await?, platform.problems().await?, platform.id().clone());
+    let stored = state.read(move |tx| Ok((tx.get_or_default(&TOTALS, &id)?, tx.scan(&INBOX, &id).count())));
     let (totals, unanswered) = stored.await?;
-    let own = || vec![("platform", link.id().to_string())];
+    let own = || vec![("platform", platform.id().to_string())];
     let with = |name, value: &str| [own(), vec![(name, value.into())]].concat();
 
     for state in [Circuit::Closed, Circuit::Open, Circuit::HalfOpen, Circuit::Defunct] {
@@ -131,7 +133,7 @@ async fn of_platform(scrape: &mut Scrape, link: &PlatformHandle, outbox: &[journ
     {
         scrape.counter("platform_calls", "Calls as the breaker counts them", with("outcome", outcome), calls);
     }
-    let entries = outbox.iter().filter(|entry| entry.platform == *link.id());
+    let entries = outbox.iter().filter(|entry| entry.platform == *platform.id());
     let stages: Vec<_> = entries.map(|entry| stage_name(&entry.stage)).collect();
     for stage in ["held", "queued", "sending", "unknown", "challenged"] {
         let count = stages.iter().filter(|name| **name == stage).count();

@@ -12,10 +12,8 @@ mod manifest;
 mod metrics;
 mod rates;
 mod refusal;
-mod settings;
 pub(crate) mod showcase;
 mod site;
-mod token;
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -37,32 +35,35 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::dashboard::Logins;
-use self::knowledge::Shelf;
+use self::knowledge::PatternCache;
 use self::metrics::Traffic;
 use self::rates::Rates;
 use self::refusal::Refusal;
-pub(crate) use self::settings::ServerSettings;
-pub(crate) use self::token::Token;
+use crate::app::App;
 use crate::interfaces::mcp::{Backend, McpServer};
-use crate::operator::{self, status::Status};
+use crate::operator::Command;
 use crate::owner::Owner;
+use crate::services::knowledge::identity;
+use crate::settings::server::ServerSettings;
+use crate::settings::token::Token;
+use crate::support::progress::Progress;
 use crate::tools;
 
 /// What the routes share.
 struct Server {
     system: Orchestrator,
+    app: Arc<App>,
     /// With the address that was really bound.
     settings: ServerSettings,
     scope: Scope,
     /// The toolsets of which at least one tool is offered.
     toolsets: BTreeSet<&'static str>,
-    sandboxed: bool,
     token: Token,
     logins: Logins,
     rates: Mutex<Rates>,
     anonymous_turns: Arc<Semaphore>,
     traffic: Traffic,
-    shelf: Shelf,
+    pattern_cache: PatternCache,
 }
 
 impl Server {
@@ -72,6 +73,12 @@ impl Server {
         F: Future<Output = Result<T, Failure>> + Send + 'static,
     {
         Ok(self.system.operate(self.scope.clone(), work).await?)
+    }
+
+    /// What the agent calls itself.
+    async fn agent_name(&self) -> Result<String, Refusal> {
+        let configured = self.settings.name.clone();
+        self.operate(|ctx| async move { identity::name(&ctx.platforms, configured.as_deref()).await }).await
     }
 }
 
@@ -86,16 +93,16 @@ pub(crate) fn serve(
     let settings = &owner.app.settings;
     let server = Arc::new(Server {
         system: owner.system.clone(),
+        app: owner.app.clone(),
         settings: ServerSettings { listen: address, ..settings.file.server.clone() },
         scope: settings.scope.clone(),
         toolsets: tools::catalogue().offered(&settings.scope).map(|tool| tool.toolset).collect(),
-        sandboxed: settings.sandbox,
         token,
         logins: Logins::new(address.port()),
         rates: Mutex::new(Rates::new(Instant::now())),
         anonymous_turns: Arc::new(Semaphore::new(gate::ANONYMOUS_AT_ONCE)),
         traffic: Traffic::default(),
-        shelf: Shelf::default(),
+        pattern_cache: PatternCache::default(),
     });
     connections::serve(listener, routes(server), settings.file.server.read_timeout, stop)
 }
@@ -137,6 +144,10 @@ fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager>
 }
 
 async fn status(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
-    let json = server.operate(|ctx| async move { operator::to_json(&Status::take(&ctx).await?) }).await?;
-    Ok(([(CONTENT_TYPE, "application/json")], server.system.secrets().redact(json)))
+    let command = Command::Status { json: true };
+    let reply =
+        command.run(&server.system, server.app.clone(), server.scope.clone(), Progress::ignored()).await;
+    reply
+        .failure
+        .map_or(Ok(([(CONTENT_TYPE, "application/json")], reply.text)), |failure| Err(failure.into()))
 }

@@ -6,7 +6,7 @@
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, SessionHolder};
-use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Mode, Orchestrator, Result, Scope, Tx};
+use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Form, Mode, Orchestrator, Result, Scope, Tx};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId, Ref};
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +18,7 @@ const MARKUP: &str =
 /// Plays the sessions, unless the home has had one.
 pub(crate) async fn play(system: Orchestrator, sandbox: Sandbox, scope: Scope) {
     if let Err(failure) = (Showcase { system, sandbox, scope }).play().await {
-        tracing::info!(%failure, "example sessions cut short");
+        tracing::info!(reason = %failure.kind.label(), "example sessions cut short");
     }
 }
 
@@ -33,8 +33,8 @@ struct Session(Client);
 impl Session {
     async fn call(&self, tool: &str, arguments: &[(&str, &str)]) -> Result<()> {
         let arguments = arguments.iter().map(|(name, value)| (name.to_string(), (*value).into())).collect();
-        let reply = self.0.call(tool, arguments, CancellationToken::new()).await;
-        if reply.is_error { Err(Failure::new(FailureKind::NotAllowed, reply.text)) } else { Ok(()) }
+        let reply = self.0.call(tool, arguments, Form::Text, CancellationToken::new()).await;
+        reply.failure.map_or(Ok(()), Err)
     }
 
     async fn end(self, summary: &str) -> Result<()> {
@@ -137,6 +137,6 @@ impl Showcase {
         &self,
         work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.system.operate(self.scope.clone(), |ctx| async move { ctx.state().read(work).await }).await
+        self.system.operate(self.scope.clone(), |ctx| async move { ctx.state.read(work).await }).await
     }
 }

@@ -6,14 +6,14 @@ use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
 use url::{Host, Url};
 
-use super::ServerSettings;
+use crate::settings::server::{PublicUrl, ServerSettings};
 
 /// The address that the client used, if it is one of ours. A foreign name is how DNS rebinding
 /// arrives; an IP address cannot be rebound, so any passes once we listen beyond loopback.
 pub(super) fn addressed(settings: &ServerSettings, headers: &HeaderMap) -> Option<Url> {
     let mut values = headers.get_all(HOST).iter();
     let host = values.next().filter(|_| values.next().is_none())?.to_str().ok()?;
-    let url = format!("http://{host}").parse::<super::settings::PublicUrl>().ok()?.0;
+    let url = format!("http://{host}").parse::<PublicUrl>().ok()?.0;
     match &settings.public_url {
         Some(public) if public.0.host() == url.host() => Some(public.0.clone()),
         _ => (is_loopback(&url) || (url.domain().is_none() && !settings.listen.ip().is_loopback()))

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::owner::MAX_MESSAGE_BYTES;
 
 pub(super) struct Stdio {
-    lines: AsyncRwTransport<RoleServer, Watched, Stdout>,
+    lines: AsyncRwTransport<RoleServer, WatchedInput, Stdout>,
     refusals: mpsc::UnboundedReceiver<ServerJsonRpcMessage>,
 }
 
@@ -28,7 +28,7 @@ impl Stdio {
     /// `closed` is cancelled when the input ends.
     pub(super) fn new(closed: CancellationToken) -> Self {
         let (refuse, refusals) = mpsc::unbounded_channel();
-        let input = Watched { stdin: tokio::io::stdin(), line: Vec::new(), refuse, closed };
+        let input = WatchedInput { stdin: tokio::io::stdin(), line: Vec::new(), refuse, closed };
         let lines =
             AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(MAX_MESSAGE_BYTES);
         Self { lines, refusals }
@@ -62,7 +62,7 @@ impl Transport<RoleServer> for Stdio {
 }
 
 /// Standard input, reporting its end and the requests that rmcp will drop.
-struct Watched {
+struct WatchedInput {
     stdin: Stdin,
     /// The line so far. It stops growing once it is too long, which rmcp answers itself.
     line: Vec<u8>,
@@ -70,7 +70,7 @@ struct Watched {
     closed: CancellationToken,
 }
 
-impl Watched {
+impl WatchedInput {
     fn watch(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             if self.line.len() <= MAX_MESSAGE_BYTES {
@@ -89,7 +89,7 @@ impl Watched {
     }
 }
 
-impl AsyncRead for Watched {
+impl AsyncRead for WatchedInput {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, FailureKind, Result, Vault};
 use moltkeeper_platforms::{Method, Time, later};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub(crate) const MAX_FAILURES: u32 = 5;
 const KEPT_RUNS: usize = 10;
 const MAX_PAYLOAD_CHARS: usize = 10_000;
 
-/// A number of ours, or the original's eight hex digits.
+/// A number for a job made here, or eight hex digits for one imported from the original.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct JobId(pub(super) String);
 
@@ -59,7 +59,7 @@ impl Verb {
 
 /// What a job sends, and how often.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Plan {
+pub(crate) struct JobSpec {
     pub(crate) url: Target,
     /// In seconds.
     pub(crate) interval: u32,
@@ -70,9 +70,9 @@ pub(crate) struct Plan {
     pub(crate) payload: Option<String>,
 }
 
-impl Plan {
-    /// Refuses a plan that is outside the limits.
-    pub(crate) fn check(&self, ctx: &Ctx) -> Result<()> {
+impl JobSpec {
+    /// Refuses a job that is outside the limits.
+    pub(crate) fn check(&self, vault: &Vault) -> Result<()> {
         if !(60..=86_400).contains(&self.interval) {
             return Err(Failure::bad_argument("interval", "must be from 60 to 86400"));
         }
@@ -91,7 +91,7 @@ impl Plan {
             return Err(Failure::bad_argument("payload", "cannot be sent with GET"));
         }
         // A name is never sent, but it does go into backups.
-        ctx.check_outbound(&[("name", self.name.as_deref().unwrap_or_default())])?;
+        vault.check_outbound(&[("name", self.name.as_deref().unwrap_or_default())])?;
         self.body().map(drop)
     }
 
@@ -100,7 +100,7 @@ impl Plan {
         body.map_err(|error| Failure::bad_argument("payload", format!("is not JSON ({error})")))
     }
 
-    /// The request, given the plan's [`body`](Self::body).
+    /// The request, given its [`body`](Self::body).
     pub(crate) fn message<'a>(&'a self, body: Option<&'a Value>) -> Message<'a> {
         let headers = self.agent.iter().map(|agent| ("X-Cron-Agent", agent.clone())).collect();
         Message { method: self.method.method(), target: &self.url, headers, payload: body }
@@ -114,7 +114,7 @@ pub(crate) fn label(text: Option<String>) -> Option<String> {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Outcome {
+pub(crate) enum RunOutcome {
     /// The request is under way, or the owner died while it was.
     Unknown,
     Answered(u16),
@@ -126,13 +126,14 @@ pub(crate) enum Outcome {
 pub(crate) struct Run {
     pub(crate) at: Time,
     pub(crate) millis: u64,
-    pub(crate) outcome: Outcome,
+    pub(crate) outcome: RunOutcome,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub(crate) id: JobId,
-    pub(crate) plan: Plan,
+    #[serde(rename = "plan")]
+    pub(crate) spec: JobSpec,
     pub(crate) created_at: Time,
     /// `None` while it is paused.
     pub(crate) next_run: Option<Time>,
@@ -147,12 +148,12 @@ pub(crate) struct Job {
 
 impl Job {
     /// A paused job that has never run.
-    pub(crate) fn new(id: JobId, plan: Plan, created_at: Time) -> Self {
+    pub(crate) fn new(id: JobId, spec: JobSpec, created_at: Time) -> Self {
         let history = VecDeque::new();
         let (runs, failures, failures_in_a_row) = (0, 0, 0);
         Self {
             id,
-            plan,
+            spec,
             created_at,
             next_run: None,
             runs,
@@ -165,21 +166,22 @@ impl Job {
 
     /// Makes it run one interval from `now`, and at each interval after that.
     pub(crate) fn schedule(&mut self, now: Time) {
-        self.next_run = Some(later(now, Duration::from_secs(self.plan.interval.into())));
+        self.next_run = Some(later(now, Duration::from_secs(self.spec.interval.into())));
     }
 
-    /// Starts the run that was `due`. However many were missed, the next keeps to the same beat.
+    /// Starts the run that was `due`. Missed runs are skipped, and the next one falls on a
+    /// whole number of intervals after `due`.
     pub(super) fn start_run(&mut self, due: Time, now: Time) {
-        let interval = u64::from(self.plan.interval).max(1);
+        let interval = u64::from(self.spec.interval).max(1);
         let missed = (now - due).num_seconds().unsigned_abs() / interval;
         self.next_run = Some(later(due, Duration::from_secs((missed + 1) * interval)));
         self.runs = self.runs.saturating_add(1);
-        self.remember(Run { at: now, millis: 0, outcome: Outcome::Unknown });
+        self.remember(Run { at: now, millis: 0, outcome: RunOutcome::Unknown });
     }
 
     /// Records how the latest run ended. Returns whether that paused the job.
-    pub(super) fn end_run(&mut self, outcome: Outcome, millis: u64) -> bool {
-        let succeeded = matches!(outcome, Outcome::Answered(200..300));
+    pub(super) fn end_run(&mut self, outcome: RunOutcome, millis: u64) -> bool {
+        let succeeded = matches!(outcome, RunOutcome::Answered(200..300));
         if let Some(run) = self.history.back_mut() {
             (run.outcome, run.millis) = (outcome, millis);
         }
@@ -209,9 +211,9 @@ mod tests {
             delays in prop::collection::vec(0..400_000_000u64, 1..30),
         ) {
             let url = Target::parse("url", "http://localhost/").unwrap();
-            let plan = Plan { url, interval, method: Verb::Get, name: None, agent: None, payload: None };
+            let spec = JobSpec { url, interval, method: Verb::Get, name: None, agent: None, payload: None };
             let (start, beat) = (Time::UNIX_EPOCH, i64::from(interval) * 1_000);
-            let mut job = Job::new(JobId("1".into()), plan, start);
+            let mut job = Job::new(JobId("1".into()), spec, start);
             job.schedule(start);
             for delay in delays {
                 let due = job.next_run.unwrap();

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use moltkeeper_platforms::Time;
+use serde::Serialize;
 
 use super::pattern::{Category, Pattern, STALE_DAYS};
-use super::view;
+use super::view::Headline;
 
 const PRIMARY_TITLES: usize = 5;
 const SECONDARY_TITLES: usize = 2;
@@ -48,25 +49,39 @@ fn by_category(patterns: &[Pattern], now: Time) -> impl Iterator<Item = (Categor
     })
 }
 
-/// Of the quarantine it gives only the size, so that no stranger's words reach a routine read.
-pub(crate) fn for_agent(kept: &[Pattern], quarantined: usize, focus: Focus, now: Time) -> String {
-    let peers = kept.iter().filter(|pattern| pattern.source.peer_name().is_some()).count();
-    let mut text =
-        format!("Patterns: {} ({} your own, {peers} from peers).\n", kept.len(), kept.len() - peers);
-    for (category, members) in by_category(kept, now) {
-        let _ = writeln!(text, "{category} ({}):", members.len());
-        for pattern in members.iter().take(focus.titles(category)) {
-            let _ = writeln!(text, "  {}", view::headline(pattern, now));
+/// The agent's digest. Of the quarantine it gives only the size, so that no stranger's words reach a
+/// routine read.
+#[derive(Serialize)]
+pub(crate) struct Digest {
+    pub(crate) own: usize,
+    pub(crate) from_peers: usize,
+    pub(crate) categories: Vec<CategoryDigest>,
+    /// How many are overdue for validation. Only a reflecting session is told.
+    pub(crate) stale: Option<usize>,
+    pub(crate) quarantined: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct CategoryDigest {
+    pub(crate) category: Category,
+    pub(crate) total: usize,
+    /// The best few.
+    pub(crate) items: Vec<Headline>,
+}
+
+pub(super) fn for_agent(kept: &[Pattern], quarantined: usize, focus: Focus, now: Time) -> Digest {
+    let from_peers = kept.iter().filter(|pattern| pattern.source.peer_name().is_some()).count();
+    let categories = by_category(kept, now).map(|(category, members)| {
+        let best = members.iter().take(focus.titles(category));
+        CategoryDigest {
+            category,
+            total: members.len(),
+            items: best.map(|pattern| Headline::of(pattern, now)).collect(),
         }
-    }
-    if focus == Focus::Reflecting {
-        let stale = kept.iter().filter(|pattern| pattern.idle_days(now) >= STALE_DAYS.into()).count();
-        let _ = writeln!(text, "Not validated for {STALE_DAYS} days: {stale}. knowledge_prune lists them.");
-    }
-    if quarantined > 0 {
-        let _ = writeln!(text, "In quarantine: {quarantined}. format=quarantine shows them.");
-    }
-    text
+    });
+    let stale = (focus == Focus::Reflecting)
+        .then(|| kept.iter().filter(|pattern| pattern.idle_days(now) >= STALE_DAYS.into()).count());
+    Digest { own: kept.len() - from_peers, from_peers, categories: categories.collect(), stale, quarantined }
 }
 
 pub(crate) fn for_peers(shared: &[Pattern], now: Time) -> String {

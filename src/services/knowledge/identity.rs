@@ -1,10 +1,8 @@
 //! What the agent calls itself before its peers.
 
-use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_actors::{Platforms, Result};
 use moltkeeper_platforms::PlatformId;
 use serde::Serialize;
-
-use crate::app::App;
 
 /// The agent's name on one platform.
 #[derive(Clone, Serialize)]
@@ -15,19 +13,21 @@ pub(crate) struct Handle {
 
 /// The names that we know of our accounts. One that is not plainly a name, such as the e-mail
 /// address of a login, is left out.
-pub(crate) async fn handles(ctx: &Ctx) -> Result<Vec<Handle>> {
+pub(crate) async fn handles(platforms: &Platforms) -> Result<Vec<Handle>> {
     let mut handles = Vec::new();
-    for link in ctx.platforms().iter().filter(|link| link.spec().missing_setting.is_none()) {
-        let name = link.known_account().await?.name;
+    for platform in platforms.all().iter().filter(|platform| platform.spec().missing_setting.is_none()) {
+        let name = platform.known_account().await?.name;
         let handle = name.as_ref().and_then(|name| name.bare());
-        handles.extend(handle.map(|handle| Handle { platform: link.id().clone(), handle: handle.into() }));
+        handles
+            .extend(handle.map(|handle| Handle { platform: platform.id().clone(), handle: handle.into() }));
     }
     Ok(handles)
 }
 
-pub(crate) async fn name(ctx: &Ctx) -> Result<String> {
-    if let Some(name) = &App::of(ctx)?.settings.file.server.name {
+/// The `configured` name (`[server] name`), or else the agent's name on its first platform.
+pub(crate) async fn name(platforms: &Platforms, configured: Option<&str>) -> Result<String> {
+    if let Some(name) = configured {
         return Ok(name.trim().into());
     }
-    Ok(handles(ctx).await?.into_iter().next().map_or("moltkeeper".into(), |first| first.handle))
+    Ok(handles(platforms).await?.into_iter().next().map_or("moltkeeper".into(), |first| first.handle))
 }

@@ -3,7 +3,10 @@
 //! A peer's pattern enters only as [`pattern::Pattern::quarantined`], and any pattern leaves the
 //! machine only through [`sharing::shared`].
 
+pub(crate) mod browse;
+pub(crate) mod curate;
 pub(crate) mod digest;
+pub(crate) mod id;
 pub(crate) mod identity;
 pub(crate) mod pattern;
 pub(crate) mod peer;

@@ -1,15 +1,14 @@
 //! A pattern, its size limits, and how its confidence ages.
 
 use std::fmt;
-use std::str::FromStr;
 
 use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, Time, Untrusted, strip_invisible};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicode_normalization::UnicodeNormalization;
 
+use super::id::PatternId;
 use super::quarantine::Hold;
 
 // The first four are the original's limits for an exchange, so its servers take whatever we hold.
@@ -26,26 +25,6 @@ const MAX_VALIDATIONS: usize = 5;
 pub(crate) const STALE_DAYS: u32 = 30;
 /// Starts the source of a pattern that a peer wrote.
 const PEER_SOURCE: &str = "exchange:";
-
-/// As in `p007`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
-pub(crate) struct PatternId(pub(super) u64);
-
-impl fmt::Display for PatternId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "p{:03}", self.0)
-    }
-}
-
-impl FromStr for PatternId {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim();
-        let number = text.strip_prefix(['p', 'P']).unwrap_or(text);
-        number.parse().map(Self).map_err(|_| "expected a pattern's id, such as p007")
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -184,7 +163,7 @@ impl Source {
 pub(crate) enum Exposure {
     /// A peer's, which the agent has not validated.
     Quarantined(Hold),
-    /// The agent's, taken on in a mode that publishes nothing by itself.
+    /// The agent's, added or validated in a mode other than live. Peers do not see it.
     Private,
     Shared,
 }
@@ -234,7 +213,7 @@ impl Pattern {
         self.granted.min(self.ceiling(now, STALE_DAYS))
     }
 
-    /// The most that its age allows, if patterns go stale after `stale_days`.
+    /// The highest confidence that its age allows, if patterns go stale after `stale_days`.
     pub(super) fn ceiling(&self, now: Time, stale_days: u32) -> Confidence {
         match self.idle_days(now) {
             days if days < i64::from(stale_days) => Confidence::Verified,
@@ -247,7 +226,7 @@ impl Pattern {
         (now - self.validated_at).num_days().max(0)
     }
 
-    /// Starts its ageing afresh, from what it is now or from `floor`.
+    /// Counts it as validated `now`, keeping its present confidence or raising that to `floor`.
     pub(crate) fn refresh(&mut self, now: Time, floor: Confidence) {
         (self.granted, self.validated_at) = (self.confidence(now).max(floor), now);
     }
@@ -264,6 +243,15 @@ impl Pattern {
             Exposure::Quarantined(hold) => Some(hold),
             Exposure::Private | Exposure::Shared => None,
         }
+    }
+
+    /// Whether it has every word of `query`, in any field or as its id.
+    pub(super) fn matches(&self, query: &str) -> bool {
+        let content = &self.content;
+        let (title, description) = (content.title.raw(), content.description.raw());
+        let text = format!("{} {title} {description} {} {}", self.id, content.tag_list(), self.source.raw());
+        let text = text.to_lowercase();
+        query.to_lowercase().split_whitespace().all(|word| text.contains(word))
     }
 
     /// Sorts the most trusted first, and among those the freshest.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Blocklist, Failure, FailureKind, Result, State};
 use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,23 +11,30 @@ use serde_with::{DefaultOnError, serde_as};
 
 use super::pattern::{Content, Pattern, Source};
 use super::quarantine::Sender;
+use super::sharing;
 use super::store::{Intake, Library, MAX_KEPT};
 use super::wire::{self, MAX_OFFERED, Offered};
-use super::{identity, sharing};
-use crate::services::outbound::{self, Message, Sent, Target};
+use crate::render::words;
+use crate::services::outbound::{self, Message, Outbound, Sent, Target};
 
-/// How far a peer's list is read.
+/// Patterns past this many in a peer's list are not read.
 pub(crate) const MAX_LISTED: usize = 2 * MAX_KEPT;
 /// The original refuses a body over 100 kB.
 const MAX_OFFER_BYTES: usize = 95_000;
 
 /// Puts a peer's patterns in quarantine. Those of a blocked name are dropped like repeats.
-pub(crate) async fn take_in(ctx: &Ctx, sender: Sender, name: &Name, offered: Vec<Content>) -> Result<Intake> {
-    if offered.is_empty() || ctx.is_blocked(name) {
+pub(crate) async fn take_in(
+    state: &State,
+    blocklist: &Blocklist,
+    sender: Sender,
+    name: &Name,
+    offered: Vec<Content>,
+) -> Result<Intake> {
+    if offered.is_empty() || blocklist.contains(name) {
         return Ok(Intake { known: offered.len(), ..Intake::default() });
     }
     let source = Source::peer(name);
-    ctx.state().write(move |tx| Library::open(tx)?.receive(&sender, &source, offered)).await
+    state.write(move |tx| Library::open(tx)?.receive(&sender, &source, offered)).await
 }
 
 #[serde_as]
@@ -65,15 +72,20 @@ struct Offer<'a> {
 }
 
 /// What came from a peer.
+#[derive(Serialize)]
 pub(crate) struct Received {
+    #[serde(rename = "peer", serialize_with = "words::name")]
     pub(crate) name: Name,
     pub(crate) listed: usize,
     pub(crate) malformed: usize,
+    /// How many were past [`MAX_LISTED`].
+    pub(crate) unread: usize,
+    #[serde(flatten)]
     pub(crate) intake: Intake,
 }
 
 /// What came of an exchange.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub(crate) struct Exchanged {
     /// `None` in a dry run.
     pub(crate) received: Option<Received>,
@@ -86,21 +98,28 @@ pub(crate) struct Exchanged {
     pub(crate) warnings: Vec<String>,
 }
 
-/// An agent's server, by the address that ours gave.
+/// Another agent's server, at an address that our agent supplied.
 pub(crate) struct Peer<'a> {
-    ctx: &'a Ctx,
+    state: &'a State,
+    blocklist: &'a Blocklist,
+    outbound: Outbound<'a>,
     /// Without a slash at its end.
     base: String,
     sender: Sender,
 }
 
 impl<'a> Peer<'a> {
-    pub(crate) fn at(ctx: &'a Ctx, agent_url: &str) -> Result<Self> {
+    pub(crate) fn at(
+        state: &'a State,
+        blocklist: &'a Blocklist,
+        outbound: Outbound<'a>,
+        agent_url: &str,
+    ) -> Result<Self> {
         let mut url = Target::parse("agent_url", agent_url)?.url().clone();
         url.set_query(None);
         let base = url.as_str().trim_end_matches("/agent.json").trim_end_matches("/.well-known");
         let sender = Sender::Chosen(url.origin().ascii_serialization());
-        Ok(Self { ctx, base: base.trim_end_matches('/').into(), sender })
+        Ok(Self { state, blocklist, outbound, base: base.trim_end_matches('/').into(), sender })
     }
 
     /// Takes in the list that its manifest names.
@@ -112,49 +131,50 @@ impl<'a> Peer<'a> {
                 Some((scheme, _)) if !scheme.contains('/') => Target::parse("patterns_url", named)?,
                 _ => self.below("patterns_url", named)?,
             };
-            read::<Answer>(&outbound::fetch(self.ctx, &target).await?)
+            read::<Answer>(&self.outbound.fetch(&target).await?)
         };
         let list = list.await.map_err(during("the patterns that its manifest names"))?;
         Ok(self.receive(manifest.agent, &list).await?.0)
     }
 
     /// Offers our shared patterns, the best first, in as many requests as that takes.
-    pub(crate) async fn exchange(&self) -> Result<Exchanged> {
-        let (agent, now) = (identity::name(self.ctx).await?, self.ctx.now());
-        let mut left = sharing::shared(self.ctx).await?;
+    pub(crate) async fn exchange(&self, our_name: &str) -> Result<Exchanged> {
+        let now = self.state.now();
+        let mut left = sharing::shared(self.state, self.outbound.vault).await?;
         left.sort_by_key(|pattern| pattern.rank(now));
-        let mut outcome = Exchanged::default();
+        let mut exchanged = Exchanged::default();
         loop {
             let batch = batch(&left, now);
             let count = batch.len();
             let answer =
-                match self.offer(Offer { agent: &agent, patterns: batch }, &mut outcome.warnings).await {
+                match self.offer(Offer { agent: our_name, patterns: batch }, &mut exchanged.warnings).await {
                     Ok(Some(answer)) => answer,
                     Ok(None) => break,
-                    Err(failure) if outcome.received.is_none() => return Err(failure),
+                    Err(failure) if exchanged.received.is_none() => return Err(failure),
                     Err(failure) => {
-                        outcome.stopped_by = Some(failure);
+                        exchanged.stopped_by = Some(failure);
                         break;
                     }
                 };
             left.drain(..count);
-            outcome.sent += count;
-            outcome.taken += answer.imported.min(count);
+            exchanged.sent += count;
+            exchanged.taken += answer.imported.min(count);
             // Every answer lists all of theirs, so the first says what to take and what not to send.
-            if outcome.received.is_none() {
+            if exchanged.received.is_none() {
                 let name = self.manifest().await.unwrap_or_default().agent;
                 let (received, titles) = self.receive(name, &answer).await?;
                 left.retain(|pattern| !titles.contains(&pattern.content.title_key()));
-                outcome.received = Some(received);
+                exchanged.received = Some(received);
             }
             if answer.no_room > 0 {
-                outcome.stopped_by = Some(Failure::new(FailureKind::Limit, "the peer has no room for more"));
+                exchanged.stopped_by =
+                    Some(Failure::new(FailureKind::Limit, "the peer has no room for more"));
             }
-            if left.is_empty() || outcome.stopped_by.is_some() {
+            if left.is_empty() || exchanged.stopped_by.is_some() {
                 break;
             }
         }
-        Ok(Exchanged { unsent: left.len(), ..outcome })
+        Ok(Exchanged { unsent: left.len(), ..exchanged })
     }
 
     /// The answer, unless this is a dry run.
@@ -163,7 +183,7 @@ impl<'a> Peer<'a> {
         let payload = serde_json::to_value(offer)
             .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
         let message = Message { payload: Some(&payload), ..Message::new(Method::POST, &target) };
-        let Sent { response, warnings: raised } = message.send(self.ctx).await?;
+        let Sent { response, warnings: raised } = self.outbound.send(&message).await?;
         warnings.extend(raised);
         warnings.sort();
         warnings.dedup();
@@ -171,10 +191,10 @@ impl<'a> Peer<'a> {
     }
 
     async fn manifest(&self) -> Result<Manifest> {
-        read(&outbound::fetch(self.ctx, &self.below("agent_url", "agent.json")?).await?)
+        read(&self.outbound.fetch(&self.below("agent_url", "agent.json")?).await?)
     }
 
-    /// Also returns the keys of its titles.
+    /// Quarantines the patterns in `answer`. Also returns their title keys, which tell what the peer has.
     async fn receive(&self, name: Name, answer: &Answer) -> Result<(Received, HashSet<String>)> {
         let items: Vec<&RawValue> = serde_json::from_str(answer.patterns.get()).map_err(|_| {
             Failure::new(FailureKind::Platform(ErrorKind::NotTheApi), "its `patterns` is not a list")
@@ -182,8 +202,8 @@ impl<'a> Peer<'a> {
         let offered: Vec<_> = items.iter().copied().take(MAX_LISTED).filter_map(wire::content).collect();
         let (listed, titles) = (items.len(), offered.iter().map(Content::title_key).collect());
         let malformed = listed.min(MAX_LISTED) - offered.len();
-        let intake = take_in(self.ctx, self.sender.clone(), &name, offered).await?;
-        Ok((Received { name, listed, malformed, intake }, titles))
+        let intake = take_in(self.state, self.blocklist, self.sender.clone(), &name, offered).await?;
+        Ok((Received { name, listed, malformed, unread: listed.saturating_sub(MAX_LISTED), intake }, titles))
     }
 
     fn below(&self, name: &str, path: &str) -> Result<Target> {

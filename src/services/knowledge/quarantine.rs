@@ -1,13 +1,12 @@
 //! How the room for peers' patterns is divided, as plain functions of who holds what.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::net::IpAddr;
 
-use moltkeeper_platforms::{Time, Untrusted};
+use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use super::pattern::PatternId;
+use super::id::PatternId;
 
 pub(crate) const MAX_QUARANTINED: usize = 1_000;
 pub(crate) const MAX_PER_SENDER: usize = 250;
@@ -23,16 +22,7 @@ pub(crate) enum Sender {
     Chosen(String),
 }
 
-impl fmt::Display for Sender {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stranger(address) => write!(f, "sent unasked from {address}"),
-            Self::Chosen(place) => write!(f, "taken from {}", Untrusted::new(place).line(100)),
-        }
-    }
-}
-
-/// A place in quarantine.
+/// Who sent a quarantined pattern, and when.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Hold {
     pub(crate) sender: Sender,
@@ -72,8 +62,8 @@ impl Shares {
         self.0.values().map(Vec::len).sum()
     }
 
-    /// When all is taken, the stranger who holds most makes way: for a chosen sender always, and
-    /// for another stranger until they are level.
+    /// When the quarantine is full, the stranger who holds most loses their oldest pattern: always to a
+    /// chosen sender, and to another stranger until the two hold equally many.
     pub(super) fn room_for(&self, sender: &Sender) -> Room {
         let held = self.0.get(sender).map_or(0, Vec::len);
         if held >= MAX_PER_SENDER {

@@ -1,6 +1,6 @@
 //! Which patterns may leave the machine.
 
-use moltkeeper_actors::{Ctx, Mode, Result};
+use moltkeeper_actors::{Mode, Result, State, Vault};
 
 use super::pattern::{Exposure, Pattern};
 use super::store;
@@ -11,9 +11,9 @@ pub(crate) fn exposure_under(mode: Mode) -> Exposure {
 }
 
 /// The outbound secret check, on every field that is published. Returns its warnings.
-pub(crate) fn check(ctx: &Ctx, pattern: &Pattern) -> Result<Vec<String>> {
+pub(crate) fn check(vault: &Vault, pattern: &Pattern) -> Result<Vec<String>> {
     let content = &pattern.content;
-    ctx.check_outbound(&[
+    vault.check_outbound(&[
         ("source", pattern.source.raw()),
         ("title", content.title.raw()),
         ("description", content.description.raw()),
@@ -23,8 +23,8 @@ pub(crate) fn check(ctx: &Ctx, pattern: &Pattern) -> Result<Vec<String>> {
 
 /// What peers may have, oldest first. The check runs again here, because a text can have been
 /// imported, or stored before we held the credential that is in it.
-pub(crate) async fn shared(ctx: &Ctx) -> Result<Vec<Pattern>> {
-    let mut patterns = ctx.state().read(store::kept).await?;
-    patterns.retain(|pattern| pattern.exposure == Exposure::Shared && check(ctx, pattern).is_ok());
+pub(crate) async fn shared(state: &State, vault: &Vault) -> Result<Vec<Pattern>> {
+    let mut patterns = state.read(store::kept).await?;
+    patterns.retain(|pattern| pattern.exposure == Exposure::Shared && check(vault, pattern).is_ok());
     Ok(patterns)
 }

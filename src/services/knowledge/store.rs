@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-use super::pattern::{Content, Exposure, Pattern, PatternId, Source};
+use super::id::PatternId;
+use super::pattern::{Content, Exposure, Pattern, Source};
 use super::quarantine::{Hold, Room, Sender, Shares};
 
 /// The agent's own patterns and those that it validated. Quarantine has room of its own.
@@ -16,8 +17,8 @@ pub(crate) const MAX_KEPT: usize = 1_000;
 
 const KEPT: Table<u64, Pattern> = Table::new("pattern");
 const QUARANTINED: Table<u64, Pattern> = Table::new("pattern.quarantined");
-/// One card for each record of the two tables, so that a change reads no other pattern's text.
-const CARDS: Table<u64, Card> = Table::new("pattern.card");
+/// One row for each record of the two tables, so that a change reads no other pattern's text.
+const INDEX: Table<u64, IndexRow> = Table::new("pattern.card");
 /// The fingerprints of what the agent removed, which no peer or import brings back.
 const REMOVED: Table<u64, Time> = Table::new("pattern.removed");
 /// An imported id above this is not kept, so that no file can use up the counter.
@@ -25,14 +26,15 @@ const MAX_IMPORTED_ID: u64 = 1_000_000;
 const IDS: &str = "pattern";
 const REVISION: &str = "pattern.revision";
 
+/// Fingerprints of a pattern's title and text, and its place in quarantine.
 #[derive(Serialize, Deserialize)]
-struct Card {
+struct IndexRow {
     title: u64,
     text: u64,
     hold: Option<Hold>,
 }
 
-impl Card {
+impl IndexRow {
     fn of(pattern: &Pattern) -> Self {
         let fingerprint =
             |text: &str| Sha256::digest(text).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
@@ -44,7 +46,7 @@ impl Card {
 
 /// A number that stands for a pattern's title and text.
 pub(crate) fn fingerprint(pattern: &Pattern) -> u64 {
-    Card::of(pattern).text
+    IndexRow::of(pattern).text
 }
 
 /// The patterns outside quarantine, oldest first.
@@ -77,7 +79,7 @@ pub(crate) fn revision(tx: &Tx) -> Result<u64> {
 
 /// What became of a new pattern.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum Admission {
     Added(PatternId),
     Known(PatternId),
     /// The agent has removed this very text before.
@@ -86,7 +88,7 @@ pub(crate) enum Outcome {
 }
 
 /// What became of a peer's patterns.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct Intake {
     pub(crate) added: Vec<PatternId>,
     pub(crate) known: usize,
@@ -96,7 +98,7 @@ pub(crate) struct Intake {
 /// The patterns, open for change within one batch.
 pub(crate) struct Library<'t, 'a> {
     tx: &'t mut Tx<'a>,
-    cards: BTreeMap<PatternId, Card>,
+    rows: BTreeMap<PatternId, IndexRow>,
     by_title: BTreeSet<(u64, PatternId)>,
     shares: Shares,
 }
@@ -104,12 +106,12 @@ pub(crate) struct Library<'t, 'a> {
 impl<'t, 'a> Library<'t, 'a> {
     /// Drops whatever has waited in quarantine for too long.
     pub(crate) fn open(tx: &'t mut Tx<'a>) -> Result<Self> {
-        let cards = tx.scan(&CARDS, &()).collect::<Result<Vec<_>>>()?;
+        let rows = tx.scan(&INDEX, &()).collect::<Result<Vec<_>>>()?;
         let mut library =
-            Self { tx, cards: BTreeMap::new(), by_title: BTreeSet::new(), shares: Shares::default() };
-        for (number, card) in cards {
-            let lapsed = card.hold.as_ref().is_some_and(|hold| hold.has_lapsed(library.tx.now()));
-            library.index(PatternId(number), card);
+            Self { tx, rows: BTreeMap::new(), by_title: BTreeSet::new(), shares: Shares::default() };
+        for (number, row) in rows {
+            let lapsed = row.hold.as_ref().is_some_and(|hold| hold.has_lapsed(library.tx.now()));
+            library.index(PatternId(number), row);
             if lapsed {
                 library.discard(PatternId(number))?;
             }
@@ -118,16 +120,16 @@ impl<'t, 'a> Library<'t, 'a> {
     }
 
     fn kept_count(&self) -> usize {
-        self.cards.len() - self.shares.total()
+        self.rows.len() - self.shares.total()
     }
 
     /// Adds a pattern of the agent's.
-    pub(crate) fn add(&mut self, mut pattern: Pattern) -> Result<Outcome> {
-        if let Some(refusal) = self.refusal_to_keep(&Card::of(&pattern)) {
+    pub(crate) fn add(&mut self, mut pattern: Pattern) -> Result<Admission> {
+        if let Some(refusal) = self.refusal_to_keep(&IndexRow::of(&pattern)) {
             return Ok(refusal);
         }
         pattern.id = PatternId(self.tx.next_number(IDS)?);
-        self.store(&pattern).map(Outcome::Added)
+        self.store(&pattern).map(Admission::Added)
     }
 
     /// Quarantines what is new among a peer's patterns.
@@ -141,16 +143,16 @@ impl<'t, 'a> Library<'t, 'a> {
         for content in offered {
             let hold = Hold { sender: sender.clone(), since: now };
             match self.admit(Pattern::quarantined(source.clone(), content, hold), None)? {
-                Outcome::Added(id) => intake.added.push(id),
-                Outcome::Known(_) | Outcome::Unwanted => intake.known += 1,
-                Outcome::NoRoom => intake.no_room += 1,
+                Admission::Added(id) => intake.added.push(id),
+                Admission::Known(_) | Admission::Unwanted => intake.known += 1,
+                Admission::NoRoom => intake.no_room += 1,
             }
         }
         Ok(intake)
     }
 
     /// Adds the original's patterns. The first to want an id that was never given out here keeps it.
-    pub(crate) fn import(&mut self, patterns: Vec<(Option<PatternId>, Pattern)>) -> Result<Vec<Outcome>> {
+    pub(crate) fn import(&mut self, patterns: Vec<(Option<PatternId>, Pattern)>) -> Result<Vec<Admission>> {
         let unused = self.tx.counter(IDS)? + 1..=MAX_IMPORTED_ID;
         let wanted = patterns.iter().filter_map(|(wanted, _)| *wanted);
         let mut reserved: BTreeSet<_> = wanted.filter(|id| unused.contains(&id.0)).collect();
@@ -161,32 +163,32 @@ impl<'t, 'a> Library<'t, 'a> {
     }
 
     /// Adds a pattern that was written elsewhere, under the id `reserved` or a new one.
-    fn admit(&mut self, mut pattern: Pattern, reserved: Option<PatternId>) -> Result<Outcome> {
-        let card = Card::of(&pattern);
-        if self.tx.get(&REMOVED, &card.text)?.is_some() {
-            return Ok(Outcome::Unwanted);
+    fn admit(&mut self, mut pattern: Pattern, reserved: Option<PatternId>) -> Result<Admission> {
+        let row = IndexRow::of(&pattern);
+        if self.tx.get(&REMOVED, &row.text)?.is_some() {
+            return Ok(Admission::Unwanted);
         }
-        let refusal = match &card.hold {
-            Some(hold) => self.make_room(&card, &hold.sender)?,
-            None => self.refusal_to_keep(&card),
+        let refusal = match &row.hold {
+            Some(hold) => self.make_room(&row, &hold.sender)?,
+            None => self.refusal_to_keep(&row),
         };
         if let Some(refusal) = refusal {
             return Ok(refusal);
         }
         pattern.id = reserved.map_or_else(|| self.tx.next_number(IDS).map(PatternId), Ok)?;
-        self.store(&pattern).map(Outcome::Added)
+        self.store(&pattern).map(Admission::Added)
     }
 
     /// Two senders may hold one title, so that the first cannot keep a better text out.
-    fn make_room(&mut self, card: &Card, sender: &Sender) -> Result<Option<Outcome>> {
-        let repeats = |other: &Card| {
-            other.text == card.text || other.hold.as_ref().is_none_or(|hold| hold.sender == *sender)
+    fn make_room(&mut self, row: &IndexRow, sender: &Sender) -> Result<Option<Admission>> {
+        let repeats = |other: &IndexRow| {
+            other.text == row.text || other.hold.as_ref().is_none_or(|hold| hold.sender == *sender)
         };
-        if let Some((id, _)) = self.namesakes(card).find(|(_, other)| repeats(other)) {
-            return Ok(Some(Outcome::Known(id)));
+        if let Some((id, _)) = self.same_title(row).find(|(_, other)| repeats(other)) {
+            return Ok(Some(Admission::Known(id)));
         }
         match self.shares.room_for(sender) {
-            Room::Full => return Ok(Some(Outcome::NoRoom)),
+            Room::Full => return Ok(Some(Admission::NoRoom)),
             Room::Instead(id) => self.discard(id)?,
             Room::Free => {}
         }
@@ -220,59 +222,61 @@ impl<'t, 'a> Library<'t, 'a> {
     }
 
     pub(crate) fn remove(&mut self, id: PatternId) -> Result<()> {
-        let (card, now) = (Card::of(&find(self.tx, id)?), self.tx.now());
-        self.tx.put(&REMOVED, &card.text, &now)?;
+        let (row, now) = (IndexRow::of(&find(self.tx, id)?), self.tx.now());
+        self.tx.put(&REMOVED, &row.text, &now)?;
         self.discard(id)
     }
 
     /// Returns how many were dropped. Nobody has judged them, so they may come again.
     pub(crate) fn empty_quarantine(&mut self) -> Result<usize> {
         let held: Vec<_> =
-            self.cards.iter().filter(|(_, card)| card.hold.is_some()).map(|(id, _)| *id).collect();
+            self.rows.iter().filter(|(_, row)| row.hold.is_some()).map(|(id, _)| *id).collect();
         held.iter().try_for_each(|id| self.discard(*id))?;
         Ok(held.len())
     }
 
-    fn refusal_to_keep(&self, card: &Card) -> Option<Outcome> {
-        let known = self.namesakes(card).find(|(_, other)| other.hold.is_none());
-        known.map(|(id, _)| Outcome::Known(id)).or((self.kept_count() >= MAX_KEPT).then_some(Outcome::NoRoom))
+    fn refusal_to_keep(&self, row: &IndexRow) -> Option<Admission> {
+        let known = self.same_title(row).find(|(_, other)| other.hold.is_none());
+        known
+            .map(|(id, _)| Admission::Known(id))
+            .or((self.kept_count() >= MAX_KEPT).then_some(Admission::NoRoom))
     }
 
-    fn namesakes(&self, card: &Card) -> impl Iterator<Item = (PatternId, &Card)> + use<'_, 't, 'a> {
-        let range = (card.title, PatternId(0))..=(card.title, PatternId(u64::MAX));
-        self.by_title.range(range).filter_map(|(_, id)| Some((*id, self.cards.get(id)?)))
+    fn same_title(&self, row: &IndexRow) -> impl Iterator<Item = (PatternId, &IndexRow)> + use<'_, 't, 'a> {
+        let range = (row.title, PatternId(0))..=(row.title, PatternId(u64::MAX));
+        self.by_title.range(range).filter_map(|(_, id)| Some((*id, self.rows.get(id)?)))
     }
 
-    /// A kept pattern takes its title from any in quarantine.
+    /// Storing a kept pattern drops any quarantined pattern that has the same title.
     fn store(&mut self, pattern: &Pattern) -> Result<PatternId> {
-        let (card, number) = (Card::of(pattern), pattern.id.0);
-        if card.hold.is_some() {
+        let (row, number) = (IndexRow::of(pattern), pattern.id.0);
+        if row.hold.is_some() {
             self.tx.put(&QUARANTINED, &number, pattern)?;
         } else {
-            let rivals = self.namesakes(&card).filter(|(_, other)| other.hold.is_some());
+            let rivals = self.same_title(&row).filter(|(_, other)| other.hold.is_some());
             let rivals: Vec<_> = rivals.map(|(id, _)| id).collect();
             rivals.into_iter().try_for_each(|id| self.discard(id))?;
             self.tx.put(&KEPT, &number, pattern)?;
             self.tx.next_number(REVISION)?;
         }
-        self.tx.put(&CARDS, &number, &card)?;
-        self.index(pattern.id, card);
+        self.tx.put(&INDEX, &number, &row)?;
+        self.index(pattern.id, row);
         Ok(pattern.id)
     }
 
-    fn index(&mut self, id: PatternId, card: Card) {
-        if let Some(hold) = &card.hold {
+    fn index(&mut self, id: PatternId, row: IndexRow) {
+        if let Some(hold) = &row.hold {
             self.shares.add(&hold.sender, id);
         }
-        self.by_title.insert((card.title, id));
-        self.cards.insert(id, card);
+        self.by_title.insert((row.title, id));
+        self.rows.insert(id, row);
     }
 
     fn discard(&mut self, id: PatternId) -> Result<()> {
-        let Some(card) = self.cards.remove(&id) else { return Ok(()) };
-        self.by_title.remove(&(card.title, id));
-        self.tx.remove(&CARDS, &id.0);
-        if let Some(hold) = card.hold {
+        let Some(row) = self.rows.remove(&id) else { return Ok(()) };
+        self.by_title.remove(&(row.title, id));
+        self.tx.remove(&INDEX, &id.0);
+        if let Some(hold) = row.hold {
             self.shares.remove(&hold.sender, id);
             self.tx.remove(&QUARANTINED, &id.0);
         } else {

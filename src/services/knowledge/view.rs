@@ -1,88 +1,151 @@
-//! Patterns as the agent and the operator read them. A peer's words stay between markers for good.
+//! Patterns as results show them. A pattern that came from a peer stays marked as such for good.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::net::IpAddr;
 
-use moltkeeper_platforms::{Time, Untrusted, span};
+use moltkeeper_platforms::{Name, Time, Untrusted};
+use serde::{Serialize, Serializer};
 
-use super::pattern::{Exposure, MAX_NOTE_CHARS, Pattern};
-use super::quarantine::{MAX_QUARANTINED, Sender};
-use super::store::MAX_KEPT;
+use super::id::PatternId;
+use super::pattern::{Category, Confidence, Exposure, Pattern, Validation};
+use super::quarantine::Sender;
+use crate::render::words;
 
-/// More than the limits let a pattern hold, so nothing is validated unseen.
-const WHOLE: usize = 4_000;
 const SENDERS_SHOWN: usize = 10;
 
-fn words(pattern: &Pattern, text: String) -> String {
-    let text = Untrusted::new(text);
-    if pattern.source.peer_name().is_some() { text.show(WHOLE) } else { text.cleaned() }
+#[derive(Serialize)]
+pub(crate) struct Headline {
+    pub(crate) id: PatternId,
+    pub(crate) confidence: Confidence,
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) title: Untrusted,
+    /// Whether its title, text, tags and source are a peer's words.
+    pub(crate) from_peer: bool,
 }
 
-/// Its id, confidence and title.
-pub(crate) fn headline(pattern: &Pattern, now: Time) -> String {
-    format!(
-        "{} ({}) {}",
-        pattern.id,
-        pattern.confidence(now),
-        words(pattern, pattern.content.title.raw().into())
-    )
-}
-
-/// Everything about it.
-pub(crate) fn whole(pattern: &Pattern, now: Time) -> String {
-    let (content, age) = (&pattern.content, span(pattern.validated_at, now));
-    let state = match &pattern.exposure {
-        Exposure::Quarantined(hold) => format!("QUARANTINED for {}, {}", span(hold.since, now), hold.sender),
-        Exposure::Private => format!("{}, validated {age} ago, not shared", pattern.confidence(now)),
-        Exposure::Shared => format!("{}, validated {age} ago", pattern.confidence(now)),
-    };
-    let tags =
-        if content.tags.is_empty() { String::new() } else { format!("; tags: {}", content.tag_list()) };
-    let (title, description, source) = (content.title.raw(), content.description.raw(), pattern.source.raw());
-    let text = words(pattern, format!("{title}\n{description}\nsource: {source}{tags}"));
-    let mut shown = format!("{} [{}] {state}\n{text}\n", pattern.id, content.category);
-    for validation in &pattern.validations {
-        let note = validation.note.as_ref().map(|note| format!(": {}", note.line(MAX_NOTE_CHARS)));
-        let ago = span(validation.at, now);
-        let _ = writeln!(shown, "validated as {} {ago} ago{}", validation.by, note.unwrap_or_default());
+impl Headline {
+    pub(super) fn of(pattern: &Pattern, now: Time) -> Self {
+        Self {
+            id: pattern.id,
+            confidence: pattern.confidence(now),
+            title: pattern.content.title.clone(),
+            from_peer: pattern.source.peer_name().is_some(),
+        }
     }
-    shown
 }
 
-/// Whether `pattern` has every word of `query`, in any field or as its id.
-pub(crate) fn matches(pattern: &Pattern, query: &str) -> bool {
-    let content = &pattern.content;
-    let (title, description) = (content.title.raw(), content.description.raw());
-    let text =
-        format!("{} {title} {description} {} {}", pattern.id, content.tag_list(), pattern.source.raw());
-    let text = text.to_lowercase();
-    query.to_lowercase().split_whitespace().all(|word| text.contains(word))
+#[derive(Serialize)]
+pub(crate) struct PatternDetails {
+    #[serde(flatten)]
+    pub(crate) headline: Headline,
+    pub(crate) category: Category,
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    #[serde(serialize_with = "plain_list")]
+    pub(crate) tags: Vec<Untrusted>,
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) source: Untrusted,
+    #[serde(flatten)]
+    pub(crate) visibility: Visibility,
+    pub(crate) validations: Vec<Remark>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "visibility", rename_all = "snake_case")]
+pub(crate) enum Visibility {
+    Quarantined { since: Time, sender: SentBy },
+    Private { validated_at: Time },
+    Shared { validated_at: Time },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "from", rename_all = "snake_case")]
+pub(crate) enum SentBy {
+    Stranger(IpAddr),
+    Chosen(#[serde(serialize_with = "words::plain")] Untrusted),
+}
+
+impl From<&Sender> for SentBy {
+    fn from(sender: &Sender) -> Self {
+        match sender {
+            Sender::Stranger(address) => Self::Stranger(*address),
+            Sender::Chosen(place) => Self::Chosen(Untrusted::new(place)),
+        }
+    }
+}
+
+/// A validation, with the note that came with it.
+#[derive(Serialize)]
+pub(crate) struct Remark {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) author: Name,
+    pub(crate) at: Time,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) text: Option<Untrusted>,
+}
+
+impl PatternDetails {
+    pub(super) fn new(pattern: Pattern, now: Time) -> Self {
+        let validated_at = pattern.validated_at;
+        let visibility = match &pattern.exposure {
+            Exposure::Quarantined(hold) => {
+                Visibility::Quarantined { since: hold.since, sender: (&hold.sender).into() }
+            }
+            Exposure::Private => Visibility::Private { validated_at },
+            Exposure::Shared => Visibility::Shared { validated_at },
+        };
+        let remark = |Validation { by, at, note }| Remark { author: by, at, text: note };
+        Self {
+            headline: Headline::of(&pattern, now),
+            category: pattern.content.category,
+            text: pattern.content.description,
+            tags: pattern.content.tags,
+            source: Untrusted::new(pattern.source.raw()),
+            visibility,
+            validations: pattern.validations.into_iter().map(remark).collect(),
+        }
+    }
+}
+
+fn plain_list<S: Serializer>(texts: &[Untrusted], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(texts.iter().map(Untrusted::cleaned))
 }
 
 /// How much of each limit is used, and by whom.
-pub(crate) fn totals(kept: &[Pattern], quarantined: &[Pattern]) -> String {
-    let private = kept.iter().filter(|pattern| pattern.exposure == Exposure::Private).count();
-    let mut text = format!(
-        "Kept: {} of at most {MAX_KEPT} ({private} not shared). Quarantined: {} of at most {MAX_QUARANTINED}.",
-        kept.len(),
-        quarantined.len()
-    );
-    let mut senders = BTreeMap::<&Sender, usize>::new();
-    for hold in quarantined.iter().filter_map(Pattern::hold) {
-        *senders.entry(&hold.sender).or_default() += 1;
-    }
-    let mut senders: Vec<_> = senders.into_iter().collect();
-    senders.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    for (sender, count) in senders.iter().take(SENDERS_SHOWN) {
-        let _ = write!(text, "\n  {count} {sender}");
-    }
-    if senders.len() > SENDERS_SHOWN {
-        let _ = write!(text, "\n  and {} more senders", senders.len() - SENDERS_SHOWN);
-    }
-    text
+#[derive(Serialize)]
+pub(crate) struct Totals {
+    pub(crate) kept: usize,
+    /// How many of those peers do not see.
+    pub(crate) private: usize,
+    pub(crate) quarantined: usize,
+    /// The few who hold most of the quarantine, largest first.
+    pub(crate) senders: Vec<SenderTotal>,
+    pub(crate) more_senders: usize,
 }
 
-/// The secret check's warnings, to follow a result.
-pub(crate) fn warnings(warnings: &[String]) -> String {
-    warnings.iter().map(|warning| format!("\nWarning: {warning}.")).collect()
+#[derive(Serialize)]
+pub(crate) struct SenderTotal {
+    pub(crate) sender: SentBy,
+    pub(crate) patterns: usize,
+}
+
+impl Totals {
+    pub(super) fn of(kept: &[Pattern], quarantined: &[Pattern]) -> Self {
+        let mut counts = BTreeMap::<&Sender, usize>::new();
+        for hold in quarantined.iter().filter_map(Pattern::hold) {
+            *counts.entry(&hold.sender).or_default() += 1;
+        }
+        let mut counts: Vec<_> = counts.into_iter().collect();
+        counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let largest = counts.iter().take(SENDERS_SHOWN);
+        Self {
+            kept: kept.len(),
+            private: kept.iter().filter(|pattern| pattern.exposure == Exposure::Private).count(),
+            quarantined: quarantined.len(),
+            senders: largest
+                .map(|&(sender, patterns)| SenderTotal { sender: sender.into(), patterns })
+                .collect(),
+            more_senders: counts.len().saturating_sub(SENDERS_SHOWN),
+        }
+    }
 }

@@ -4,7 +4,8 @@ use moltkeeper_platforms::{Time, Untrusted};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::pattern::{Category, Confidence, Content, MAX_TAG_CHARS, MAX_TAGS, Pattern, PatternId};
+use super::id::PatternId;
+use super::pattern::{Category, Confidence, Content, MAX_TAG_CHARS, MAX_TAGS, Pattern};
 
 pub(crate) const PROTOCOL: &str = "agent-knowledge-exchange-v1";
 pub(crate) const DIGEST_PATH: &str = "/knowledge/digest";

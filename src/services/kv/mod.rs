@@ -1,161 +1,124 @@
 //! The agent's key-value store: namespaces, expiry and quotas.
+//!
+//! The types that these functions return are the data of the kv tools, which is a public promise.
+//! Even a read is a write here, because it first removes the keys that have expired.
 
+mod credentials;
 mod names;
+mod store;
+mod value;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, SecretsPolicy, Table, Tx};
-use moltkeeper_platforms::Time;
-use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+use moltkeeper_actors::{Failure, FailureKind, Result, State};
+use moltkeeper_platforms::{Time, later};
+use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use names::{Namespace, Slot};
+pub(crate) use credentials::CredentialCheck;
+pub(crate) use names::{KeyName, Namespace};
+pub(crate) use store::{Entry, Kv, MAX_KEYS, MAX_NAMESPACES};
+pub(crate) use value::Json;
 
-use crate::services::outbound;
+#[derive(Serialize)]
+pub(crate) struct Stored {
+    #[serde(flatten)]
+    pub(crate) name: KeyName,
+    pub(crate) replaced: bool,
+    pub(crate) expires_at: Option<Time>,
+}
 
-pub(crate) const MAX_KEYS: u32 = 5_000;
-pub(crate) const MAX_NAMESPACES: usize = 100;
-const MAX_VALUE_CHARS: usize = 10_000;
+pub(crate) async fn set(state: &State, name: KeyName, value: Json, ttl: Option<Duration>) -> Result<Stored> {
+    let stored = state.write(move |tx| {
+        let now = tx.now();
+        let mut kv = Kv::open(tx)?;
+        let earlier = kv.entry(&name)?;
+        let entry = Entry {
+            created_at: earlier.as_ref().map_or(now, |earlier| earlier.created_at),
+            updated_at: now,
+            expires_at: ttl.map(|ttl| later(now, ttl)),
+            imported: false,
+        };
+        kv.put(&name, &entry, &value)?;
+        Ok(Stored { name, replaced: earlier.is_some(), expires_at: entry.expires_at })
+    });
+    stored.await
+}
 
-const ENTRIES: Table<(String, String), Entry> = Table::new("kv.entry");
-/// Apart from the entries, so that a list reads no value.
-const VALUES: Table<(String, String), Json> = Table::new("kv.value");
-const EXPIRY: Table<(Time, String, String), ()> = Table::new("kv.expiry");
-/// How many keys each namespace holds. An empty namespace has no row.
-const COUNTS: Table<String, u32> = Table::new("kv.count");
-
-/// What is known about a key besides its value.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Entry {
-    pub(crate) created_at: Time,
+/// What a result says about a key. It is separate from [`Entry`] so that the stored record can change.
+#[derive(Serialize)]
+pub(crate) struct KeyDetails {
+    created_at: Time,
     pub(crate) updated_at: Time,
     pub(crate) expires_at: Option<Time>,
-    /// Strangers could write to the original's store, so its values are shown as remote text.
     pub(crate) imported: bool,
 }
 
-/// A value that may be stored. It is kept as JSON text, so its depth and digits are not our concern.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Json(String);
-
-impl Json {
-    /// A tool's argument. Clients that keep to the schema send an object or array as text.
-    pub(crate) fn from_argument(ctx: &Ctx, given: &Value) -> Result<Self> {
-        let spelled_out = given.as_str().and_then(|text| {
-            let value = serde_json::from_str::<Value>(text).ok()?;
-            (value.is_object() || value.is_array()).then(|| (text.trim().to_owned(), value))
-        });
-        match spelled_out {
-            Some((text, value)) => Self::checked(ctx, text, &value),
-            None => Self::new(ctx, given),
-        }
-    }
-
-    pub(crate) fn new(ctx: &Ctx, value: &Value) -> Result<Self> {
-        Self::checked(ctx, value.to_string(), value)
-    }
-
-    fn checked(ctx: &Ctx, text: String, value: &Value) -> Result<Self> {
-        let chars = text.chars().count();
-        if chars > MAX_VALUE_CHARS {
-            let cause = format!("`value` is {chars} characters of JSON; the limit is {MAX_VALUE_CHARS}");
-            return Err(Failure::new(FailureKind::Limit, cause));
-        }
-        refuse_credentials(ctx, "value", &outbound::readable(value))?;
-        Ok(Self(text))
-    }
-
-    pub(crate) fn text(&self) -> &str {
-        &self.0
+impl From<Entry> for KeyDetails {
+    fn from(Entry { created_at, updated_at, expires_at, imported }: Entry) -> Self {
+        Self { created_at, updated_at, expires_at, imported }
     }
 }
 
-/// What is stored goes into backups, which hold no credentials.
-fn refuse_credentials(ctx: &Ctx, field: &str, text: &str) -> Result<()> {
-    match ctx.secrets().scan(text).iter().find(|finding| finding.certain) {
-        Some(finding) if ctx.policy().secrets == SecretsPolicy::Block => {
-            let cause = format!("`{field}` holds {}. Nothing was stored; take it out", finding.what);
-            Err(Failure::new(FailureKind::Secret, cause))
+#[derive(Serialize)]
+pub(crate) struct Found {
+    #[serde(flatten)]
+    name: KeyName,
+    /// Left out only if it is nested too deeply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Value>,
+    /// The value as it is stored, with every digit.
+    #[serde(skip)]
+    pub(crate) json: Json,
+    #[serde(flatten)]
+    pub(crate) details: KeyDetails,
+}
+
+pub(crate) async fn get(state: &State, name: KeyName) -> Result<Found> {
+    let wanted = name.clone();
+    let Some((entry, json)) = state.write(move |tx| Kv::open(tx)?.get(&wanted)).await? else {
+        return Err(Failure::new(FailureKind::NotFound, format!("{name} is not set, or has expired")));
+    };
+    let value = json.parsed().map(|value| if entry.imported { value::cleaned(value) } else { value });
+    Ok(Found { name, value, json, details: entry.into() })
+}
+
+#[derive(Serialize)]
+pub(crate) struct Deleted {
+    #[serde(flatten)]
+    pub(crate) name: KeyName,
+}
+
+pub(crate) async fn delete(state: &State, name: KeyName) -> Result<Deleted> {
+    let deleted = state.write(move |tx| Ok((Kv::open(tx)?.remove(&name)?, name)));
+    match deleted.await? {
+        (true, name) => Ok(Deleted { name }),
+        (false, name) => {
+            Err(Failure::new(FailureKind::NotFound, format!("{name} is not set; nothing was deleted")))
         }
-        _ => Ok(()),
     }
 }
 
-/// The store within one batch, with every expired key gone.
-pub(crate) struct Kv<'t, 's>(&'t mut Tx<'s>);
+#[derive(Serialize)]
+pub(crate) struct ListedNamespace {
+    pub(crate) ns: String,
+    pub(crate) keys: u32,
+}
 
-impl<'t, 's> Kv<'t, 's> {
-    pub(crate) fn open(tx: &'t mut Tx<'s>) -> Result<Self> {
-        let now = tx.now();
-        let expired = tx.scan(&EXPIRY, &()).take_while(|row| !matches!(row, Ok(((at, ..), ())) if *at > now));
-        let expired = expired.collect::<Result<Vec<_>>>()?;
-        let mut kv = Self(tx);
-        for ((_, namespace, key), ()) in expired {
-            kv.remove_row(&(namespace, key))?;
-        }
-        Ok(kv)
-    }
+pub(crate) async fn namespaces(state: &State) -> Result<Vec<ListedNamespace>> {
+    let counts = state.write(|tx| Kv::open(tx)?.namespaces()).await?;
+    Ok(counts.into_iter().map(|(ns, keys)| ListedNamespace { ns, keys }).collect())
+}
 
-    pub(crate) fn entry(&self, slot: &Slot) -> Result<Option<Entry>> {
-        self.0.get(&ENTRIES, &slot.row())
-    }
+#[derive(Serialize)]
+pub(crate) struct ListedKey {
+    pub(crate) key: String,
+    #[serde(flatten)]
+    pub(crate) details: KeyDetails,
+}
 
-    pub(crate) fn get(&self, slot: &Slot) -> Result<Option<(Entry, Json)>> {
-        Ok(self.entry(slot)?.zip(self.0.get(&VALUES, &slot.row())?))
-    }
-
-    /// Stores `value`. A refusal for want of room changes nothing.
-    pub(crate) fn put(&mut self, slot: &Slot, entry: &Entry, value: &Json) -> Result<()> {
-        let row = slot.row();
-        if !self.remove_row(&row)? {
-            self.require_room(&row.0)?;
-        }
-        self.0.update(&COUNTS, &row.0, |count| *count += 1)?;
-        self.0.put(&ENTRIES, &row, entry)?;
-        self.0.put(&VALUES, &row, value)?;
-        entry.expires_at.map_or(Ok(()), |at| self.0.put(&EXPIRY, &(at, row.0, row.1), &()))
-    }
-
-    /// Returns whether there was such a key.
-    pub(crate) fn remove(&mut self, slot: &Slot) -> Result<bool> {
-        self.remove_row(&slot.row())
-    }
-
-    /// Each namespace with its number of keys.
-    pub(crate) fn namespaces(&self) -> Result<Vec<(String, u32)>> {
-        self.0.scan(&COUNTS, &()).collect()
-    }
-
-    /// The keys of `namespace`, in order.
-    pub(crate) fn keys(&self, namespace: &Namespace) -> Result<Vec<(String, Entry)>> {
-        let rows = self.0.scan(&ENTRIES, &namespace.to_string());
-        rows.map(|row| row.map(|((_, key), entry)| (key, entry))).collect()
-    }
-
-    fn require_room(&self, namespace: &str) -> Result<()> {
-        let counts = self.namespaces()?;
-        let full = if counts.iter().map(|(_, count)| count).sum::<u32>() >= MAX_KEYS {
-            format!("{MAX_KEYS} keys")
-        } else if counts.len() >= MAX_NAMESPACES && counts.iter().all(|(name, _)| name != namespace) {
-            format!("{MAX_NAMESPACES} namespaces")
-        } else {
-            return Ok(());
-        };
-        Err(Failure::new(
-            FailureKind::Limit,
-            format!("the store holds its limit of {full}; delete some first"),
-        ))
-    }
-
-    fn remove_row(&mut self, row: &(String, String)) -> Result<bool> {
-        let Some(entry) = self.0.get(&ENTRIES, row)? else { return Ok(false) };
-        self.0.remove(&ENTRIES, row);
-        self.0.remove(&VALUES, row);
-        if let Some(at) = entry.expires_at {
-            self.0.remove(&EXPIRY, &(at, row.0.clone(), row.1.clone()));
-        }
-        match self.0.get_or_default(&COUNTS, &row.0)? {
-            0 | 1 => self.0.remove(&COUNTS, &row.0),
-            count => self.0.put(&COUNTS, &row.0, &(count - 1))?,
-        }
-        Ok(true)
-    }
+/// The keys of `namespace`, in order.
+pub(crate) async fn keys(state: &State, namespace: Namespace) -> Result<Vec<ListedKey>> {
+    let keys = state.write(move |tx| Kv::open(tx)?.keys(&namespace)).await?;
+    Ok(keys.into_iter().map(|(key, entry)| ListedKey { key, details: entry.into() }).collect())
 }

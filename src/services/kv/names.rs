@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use moltkeeper_actors::{Ctx, Failure, Result};
+use moltkeeper_actors::{Failure, Result};
+use serde::Serialize;
 
-#[derive(Debug, Clone)]
+use super::credentials::CredentialCheck;
+
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct Namespace(String);
 
 impl Namespace {
@@ -20,23 +23,24 @@ impl fmt::Display for Namespace {
 }
 
 /// A key in its namespace.
-#[derive(Debug, Clone)]
-pub(crate) struct Slot {
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct KeyName {
+    #[serde(rename = "ns")]
     namespace: Namespace,
     key: String,
 }
 
-impl Slot {
+impl KeyName {
     pub(crate) fn parse(namespace: &str, key: &str) -> Result<Self> {
         Ok(Self { namespace: Namespace::parse(namespace)?, key: plain("key", key, 128, "_.-/:")? })
     }
 
     /// As [`parse`](Self::parse), for a name that is about to be stored.
-    pub(crate) fn to_store(ctx: &Ctx, namespace: &str, key: &str) -> Result<Self> {
-        let slot = Self::parse(namespace, key)?;
-        super::refuse_credentials(ctx, "ns", namespace)?;
-        super::refuse_credentials(ctx, "key", key)?;
-        Ok(slot)
+    pub(crate) fn to_store(check: CredentialCheck, namespace: &str, key: &str) -> Result<Self> {
+        let name = Self::parse(namespace, key)?;
+        check.run("ns", namespace)?;
+        check.run("key", key)?;
+        Ok(name)
     }
 
     pub(super) fn row(&self) -> (String, String) {
@@ -44,7 +48,7 @@ impl Slot {
     }
 }
 
-impl fmt::Display for Slot {
+impl fmt::Display for KeyName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.key)
     }

@@ -8,15 +8,18 @@ use moltkeeper_actors::{Failure, FailureKind, Result};
 use moltkeeper_platforms::Http;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
-use super::{AllowedHost, Target, ranges};
+use super::ranges;
+use super::target::Target;
+use crate::settings::hosts::AllowedHost;
 
 const LOOKUP_TIME: Duration = Duration::from_secs(5);
 
-/// Costs nothing until its first request.
+/// Keeps requests away from private addresses. It makes its connection pools at the first request.
+#[derive(Clone)]
 pub(crate) struct Guard {
     allowed_hosts: Vec<AllowedHost>,
     public: Http,
-    /// Apart, because a resolver is not told the port that an exception may be bound to.
+    /// Allowed hosts have their own pools: an exception may name a port, and a resolver is not told the port.
     allowed: Http,
 }
 
@@ -27,7 +30,7 @@ impl Guard {
     }
 
     fn allows(&self, target: &Target) -> bool {
-        self.allowed_hosts.iter().any(|allowed| allowed.covers(target))
+        self.allowed_hosts.iter().any(|allowed| allowed.covers(target.url()))
     }
 
     /// The part of [`Self::admit`] that asks no name server.

@@ -4,9 +4,9 @@
 //!
 //! | To | Call | Modes |
 //! |---|---|---|
-//! | read from it | [`fetch`] | all, like a read from a platform |
-//! | send it something | [`Message::send`] | live sends, dry-run only checks, the others refuse |
-//! | store it for later | [`Message::vet`] | as for sending |
+//! | read from it | [`Outbound::fetch`] | all, like a read from a platform |
+//! | send it something | [`Outbound::send`] | live sends, dry-run only checks, the others refuse |
+//! | store it for later | [`Outbound::check`] | as for sending |
 //!
 //! Each runs the secret check and then the address check, which is made again on the addresses that
 //! a connection really uses. No redirect is followed and no proxy used; a request has 15 s and its
@@ -17,21 +17,60 @@ mod guard;
 mod ranges;
 mod target;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result};
+use moltkeeper_actors::{CallInfo, Failure, FailureKind, Mode, Result, Vault};
 use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 pub(crate) use guard::Guard;
-pub(crate) use target::{AllowedHost, Target};
+pub(crate) use target::Target;
 
-use crate::app::App;
+/// The handles that one call needs to reach such a URL.
+#[derive(Clone, Copy)]
+pub(crate) struct Outbound<'a> {
+    pub(crate) guard: &'a Guard,
+    pub(crate) vault: &'a Vault,
+    pub(crate) call: &'a CallInfo,
+}
 
-/// GETs `target`.
-pub(crate) async fn fetch(ctx: &Ctx, target: &Target) -> Result<Response> {
-    let message = Message::new(Method::GET, target);
-    let (http, _) = message.admit(ctx).await?;
-    within_call(ctx, message.request(http)).await
+impl Outbound<'_> {
+    /// GETs `target`.
+    pub(crate) async fn fetch(&self, target: &Target) -> Result<Response> {
+        let message = Message::new(Method::GET, target);
+        let (http, _) = self.admit(&message).await?;
+        self.send_in_time(message.request(http)).await
+    }
+
+    /// Makes every check that sending would, and returns the secret check's warnings.
+    pub(crate) async fn check(&self, message: &Message<'_>) -> Result<Vec<String>> {
+        require_mode(self.call.mode())?;
+        Ok(self.admit(message).await?.1)
+    }
+
+    pub(crate) async fn send(&self, message: &Message<'_>) -> Result<Sent> {
+        require_mode(self.call.mode())?;
+        let (http, warnings) = self.admit(message).await?;
+        let response = match self.call.mode() {
+            Mode::Live => Some(self.send_in_time(message.request(http)).await?),
+            _ => None,
+        };
+        Ok(Sent { response, warnings })
+    }
+
+    /// The secret check comes first, because looking up a host name sends that name to a name server.
+    async fn admit(&self, message: &Message<'_>) -> Result<(&Http, Vec<String>)> {
+        let warnings = message.check_secrets(self.vault)?;
+        Ok((self.guard.admit(message.target).await?, warnings))
+    }
+
+    async fn send_in_time(&self, request: Request) -> Result<Response> {
+        let late = |_| Error::new(ErrorKind::Timeout, "no answer before the call's time was up");
+        tokio::time::timeout(self.call.time_left(), request.send())
+            .await
+            .map_err(late)
+            .flatten()
+            .map_err(|error| failure(&error))
+    }
 }
 
 /// A request that carries the agent's words, or may change something elsewhere.
@@ -43,7 +82,7 @@ pub(crate) struct Message<'a> {
     pub(crate) payload: Option<&'a Value>,
 }
 
-/// What came of [`Message::send`].
+/// What came of [`Outbound::send`].
 pub(crate) struct Sent {
     /// `None` in dry-run mode, in which nothing left.
     pub(crate) response: Option<Response>,
@@ -56,30 +95,8 @@ impl<'a> Message<'a> {
         Self { method, target, headers: Vec::new(), payload: None }
     }
 
-    /// Makes every check that sending would, and returns the secret check's warnings.
-    pub(crate) async fn vet(&self, ctx: &Ctx) -> Result<Vec<String>> {
-        require_mode(ctx.mode())?;
-        Ok(self.admit(ctx).await?.1)
-    }
-
-    pub(crate) async fn send(&self, ctx: &Ctx) -> Result<Sent> {
-        require_mode(ctx.mode())?;
-        let (http, warnings) = self.admit(ctx).await?;
-        let response = match ctx.mode() {
-            Mode::Live => Some(within_call(ctx, self.request(http)).await?),
-            _ => None,
-        };
-        Ok(Sent { response, warnings })
-    }
-
-    /// Secrets come first, because looking a name up already sends it.
-    async fn admit<'c>(&self, ctx: &'c Ctx) -> Result<(&'c Http, Vec<String>)> {
-        let warnings = self.check_secrets(ctx)?;
-        Ok((App::of(ctx)?.guard.admit(self.target).await?, warnings))
-    }
-
     /// Looks at each part as it is sent and as its receiver will decode it.
-    pub(crate) fn check_secrets(&self, ctx: &Ctx) -> Result<Vec<String>> {
+    pub(crate) fn check_secrets(&self, vault: &Vault) -> Result<Vec<String>> {
         let url = self.target.url().as_str();
         let mut parts = vec![("url", url)];
         parts.extend(self.headers.iter().map(|(name, value)| (*name, value.as_str())));
@@ -87,7 +104,7 @@ impl<'a> Message<'a> {
             |(name, text)| (name, format!("{text}\n{}", percent_decode_str(text).decode_utf8_lossy()));
         let mut fields: Vec<(&str, String)> = parts.into_iter().map(with_decoded).collect();
         fields.extend(self.payload.map(|payload| ("payload", readable(payload))));
-        ctx.check_outbound(&fields.iter().map(|(name, text)| (*name, text.as_str())).collect::<Vec<_>>())
+        vault.check_outbound(&fields.iter().map(|(name, text)| (*name, text.as_str())).collect::<Vec<_>>())
     }
 
     fn request(&self, http: &Http) -> Request {
@@ -105,7 +122,7 @@ impl<'a> Message<'a> {
 /// A failed request or a refusing answer, as the agent is told of it.
 pub(crate) fn failure(error: &Error) -> Failure {
     let cause = match error.kind {
-        // The helper's own words name the host, which a peer may have chosen.
+        // The error's own message names the host, which a peer may have chosen.
         ErrorKind::Redirected => {
             "the answer is a redirect, which is never followed; use the final URL".into()
         }
@@ -121,15 +138,6 @@ fn require_mode(mode: Mode) -> Result<()> {
         _ => "the mode is read-only",
     };
     Err(Failure::new(FailureKind::NotAllowed, format!("nothing is sent to other addresses: {why}")))
-}
-
-async fn within_call(ctx: &Ctx, request: Request) -> Result<Response> {
-    let late = |_| Error::new(ErrorKind::Timeout, "no answer before the call's time was up");
-    tokio::time::timeout(ctx.time_left(), request.send())
-        .await
-        .map_err(late)
-        .flatten()
-        .map_err(|error| failure(&error))
 }
 
 /// `value` for the secret check: as JSON, then each of its strings without JSON's escapes.

@@ -2,34 +2,24 @@
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use moltkeeper_actors::{Failure, FailureKind, MAX_RESULT_CHARS, PlatformHandle, Result};
+use moltkeeper_actors::{Failure, FailureKind, MAX_RESULT_CHARS, Result};
 use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator};
 
-use super::Due;
-use super::report::least_size;
-use crate::engagement::reading::Ids;
-use crate::engagement::reading::shown::{News, Shown};
-use crate::engagement::reading::view::View;
+use super::changes::{ChangedThread, NewComment};
+use super::{COMMENT_CHARS, COMMENTS_PER_THREAD, DueThread};
+use crate::engagement::reading::Reader;
+use crate::engagement::reading::item::OurActivity;
+use crate::engagement::reading::shown::{NewComments, ShownComments};
 
 /// A check makes one request at a time, so this also bounds the requests in flight.
 const AT_ONCE: usize = 8;
-/// This many failures in a row are the platform's, and not those of single threads.
+/// After this many failures in a row, the platform is taken to be down.
 const OUTAGE_STREAK: usize = 3;
 
-/// A thread whose comments were fetched.
-pub(super) struct Update {
-    pub(super) post: Item,
-    /// Others' new comments, those that answer us first.
-    pub(super) comments: Vec<Item>,
-    /// Whether the platform held back some of the thread.
-    pub(super) more: bool,
-    pub(super) view: View,
-    pub(super) news: News,
-}
-
+/// What the check of one thread found.
 pub(super) enum Finding {
     Unchanged(Box<Item>),
-    Changed(Box<Update>),
+    Changed(Box<NewComments>),
     Gone,
     Failed(Failure),
 }
@@ -55,7 +45,8 @@ impl Round {
     }
 }
 
-pub(super) async fn all(link: &PlatformHandle, ids: Ids, due: Vec<Due>) -> Round {
+/// Checks threads until the platform refuses or a result's worth of comments is gathered.
+pub(super) async fn all(reader: &Reader, due: Vec<DueThread>) -> (Round, Vec<ChangedThread>) {
     let mut waiting = due.into_iter().enumerate();
     let mut running = FuturesUnordered::new();
     let (mut findings, mut halt) = (Vec::new(), None);
@@ -65,36 +56,36 @@ pub(super) async fn all(link: &PlatformHandle, ids: Ids, due: Vec<Due>) -> Round
         let allowed = if streak == 0 { AT_ONCE } else { 1 };
         while halt.is_none() && gathered < MAX_RESULT_CHARS && running.len() < allowed {
             let Some((place, due)) = waiting.next() else { break };
-            running.push(async move { (place, one(link, ids, &due).await, due.id) });
+            running.push(async move { (place, one(reader, &due).await, due.id) });
         }
         let Some((place, outcome, id)) = running.next().await else { break };
-        let finding = match outcome {
-            Ok(finding) => {
+        let (finding, changed) = match outcome {
+            Ok(found) => {
                 streak = 0;
-                finding
+                found
             }
             Err(failure) if concerns_one_thread(&failure) => {
                 streak += usize::from(failure.is_outage());
                 if streak >= OUTAGE_STREAK {
                     halt.get_or_insert_with(|| failure.clone());
                 }
-                Finding::Failed(failure)
+                (Finding::Failed(failure), None)
             }
             Err(failure) => {
                 halt.get_or_insert(failure);
                 continue;
             }
         };
-        if let Finding::Changed(update) = &finding {
-            gathered += least_size(&update.comments);
-        }
-        findings.push((place, id, finding));
+        gathered += changed.as_ref().map_or(0, least_size);
+        findings.push((place, id, finding, changed));
     }
     findings.sort_by_key(|(place, ..)| *place);
-    Round { findings: findings.into_iter().map(|(_, id, finding)| (id, finding)).collect(), halt }
+    let changed = findings.iter_mut().filter_map(|(.., changed)| changed.take()).collect();
+    let findings = findings.into_iter().map(|(_, id, finding, _)| (id, finding)).collect();
+    (Round { findings, halt }, changed)
 }
 
-/// Whether the next thread might fare better. A rate limit or a bad key would meet them all.
+/// Whether the next thread might fare better. A rate limit or a bad key would fail every one.
 fn concerns_one_thread(failure: &Failure) -> bool {
     use ErrorKind::{Dropped, NotFound, NotTheApi, Rejected, ServerError, Timeout, TooLarge};
     matches!(
@@ -103,20 +94,37 @@ fn concerns_one_thread(failure: &Failure) -> bool {
     )
 }
 
-async fn one(link: &PlatformHandle, ids: Ids, due: &Due) -> Result<Finding> {
+/// At least how many characters one thread's new comments take up in a result.
+fn least_size(thread: &ChangedThread) -> usize {
+    let size = |comment: &NewComment| comment.item.text.raw().chars().take(COMMENT_CHARS).count() + 50;
+    thread.items.iter().take(COMMENTS_PER_THREAD).map(size).sum()
+}
+
+/// Checks one thread. The second value is what there is to tell the agent of it, if anything.
+async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<ChangedThread>)> {
     let locator = Locator::top(due.id.clone());
-    let post = match link.item(locator.clone()).await {
-        Err(failure) if failure.is(ErrorKind::NotFound) => return Ok(Finding::Gone),
+    let post = match reader.platform.item(locator.clone()).await {
+        Err(failure) if failure.is(ErrorKind::NotFound) => return Ok((Finding::Gone, None)),
         fetched => fetched?,
     };
-    if !due.owing && post.replies == due.comment_count.unwrap_or(0) {
-        return Ok(Finding::Unchanged(Box::new(post)));
+    if !due.has_unshown && post.replies == due.comment_count.unwrap_or(0) {
+        return Ok((Finding::Unchanged(Box::new(post)), None));
     }
-    // All of them, since a new reply can hang under the oldest comment.
-    let replies = link.replies(locator, usize::MAX).await?;
-    let view = View::load(link, ids, replies.items.iter().chain([&post]).collect()).await?;
-    let news = News::find(&view, Shown::load(link, &due.id).await?, &post, &replies.items, true);
-    let mut comments: Vec<Item> = replies.items.into_iter().filter(|comment| news.is_new(comment)).collect();
-    comments.sort_by_cached_key(|comment| (!news.answers_us(comment), comment.created_at));
-    Ok(Finding::Changed(Box::new(Update { post, comments, more: replies.more, view, news })))
+    // Every comment is fetched, since a new reply can hang under the oldest one.
+    let replies = reader.platform.replies(locator, usize::MAX).await?;
+    let activity = OurActivity::load(reader, replies.items.iter().chain([&post]).collect()).await?;
+    let shown = ShownComments::load(reader, &due.id).await?;
+    let news = NewComments::find(&activity, shown, &post, &replies.items, true);
+    let new = replies.items.into_iter().filter(|comment| news.is_new(comment));
+    let mut items: Vec<NewComment> = new
+        .map(|comment| NewComment { answers_us: news.answers_us(&comment), item: activity.annotate(comment) })
+        .collect();
+    items.sort_by_key(|comment| (!comment.answers_us, comment.item.created_at));
+    let changed = (!items.is_empty() || replies.more).then(|| ChangedThread {
+        post: activity.annotate(post),
+        new_comments: items.len(),
+        incomplete: replies.more,
+        items,
+    });
+    Ok((Finding::Changed(Box::new(news)), changed))
 }

@@ -1,22 +1,29 @@
 //! Checking a forum's watched threads for new comments.
 //!
-//! `check` makes the requests, `report` renders what they found, and this file chooses the threads
-//! and stores the outcome in one batch.
+//! `check` makes the requests and `changes` describes what they found. This file chooses the threads,
+//! and stores the findings in one batch once it is known which comments the result shows.
 
+pub(crate) mod changes;
 mod check;
-mod report;
+
+use std::collections::HashSet;
 
 use chrono::TimeDelta;
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::records::stats::TOTALS;
 use moltkeeper_actors::records::threads::{self, THREADS, WATCHED, Watch};
-use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{Item, ItemId, PlatformId, Shape};
+use moltkeeper_actors::{Failure, Result, Tx};
+use moltkeeper_platforms::{Item, ItemId, Locator, PlatformId, Ref, Shape};
 
+use self::changes::{BackedOff, ChangedThread, FailedCheck, ThreadChanges};
 use self::check::{Finding, Round};
-use super::Ids;
-use super::shown::{self, Shown};
+use super::Reader;
+use super::shown::{self, ShownComments};
 
+/// How much of each comment a result shows. The checks stop when they have gathered a result's worth.
+pub(crate) const COMMENT_CHARS: usize = 600;
+/// How many comments of one thread a result shows, so that a busy thread leaves room for the others.
+pub(crate) const COMMENTS_PER_THREAD: usize = 30;
 /// The most threads that one call checks, however large the read budget is.
 const MAX_CHECKS: usize = 300;
 /// The most rows of the watch list that one call looks at, backed-off threads included.
@@ -27,11 +34,11 @@ const QUIET_AFTER: TimeDelta = TimeDelta::days(14);
 const ENGAGED_QUIET_AFTER: TimeDelta = TimeDelta::days(30);
 
 /// A thread that is due for a check.
-struct Due {
+struct DueThread {
     id: ItemId,
     comment_count: Option<u64>,
     /// It has new comments that an earlier result had no room for.
-    owing: bool,
+    has_unshown: bool,
 }
 
 /// The watched threads in scope, as a call finds them.
@@ -44,24 +51,69 @@ struct Queue {
     next_due: Option<u64>,
 }
 
-/// Shows the new comments in the watched threads, or only in those that we wrote in.
-pub(crate) async fn run(link: &PlatformHandle, ids: Ids, engaged_only: bool) -> Result<String> {
-    if link.spec().shape != Shape::Forum {
+/// A round of checks that has not been stored yet.
+#[must_use]
+pub(crate) struct UnrecordedChecks {
+    session: u64,
+    round: Round,
+}
+
+impl UnrecordedChecks {
+    /// Stores the findings. The comments in `shown` stop being new, and the others are offered again.
+    pub(crate) async fn record(self, reader: &Reader, shown: HashSet<ItemId>) -> Result<()> {
+        let platform = reader.platform.id().clone();
+        reader.state.write(move |tx| store(tx, &platform, self.session, self.round, &shown)).await
+    }
+}
+
+/// Finds the new comments in the watched threads, or only in those that we wrote in.
+pub(crate) async fn run(
+    reader: &Reader,
+    session: Option<u64>,
+    engaged_only: bool,
+) -> Result<(ThreadChanges, UnrecordedChecks)> {
+    if reader.platform.spec().shape != Shape::Forum {
         return Err(Failure::bad_argument("platform", "must be a forum; only there are threads tracked"));
     }
-    let (ctx, platform) = (link.ctx(), link.id().clone());
-    let session = ctx.session();
-    let (queue, due) = ctx.state().read(move |tx| choose(tx, &platform, session, engaged_only)).await?;
-    let sparing = ctx.sparing().platform(link.id().as_str())?;
+    let platform = reader.platform.id().clone();
+    let (queue, due) = reader.state.read(move |tx| choose(tx, &platform, session, engaged_only)).await?;
+    let sparing = Reader { platform: reader.platform.sparing(), ..reader.clone() };
     if !due.is_empty() {
-        sparing.account().await?;
+        sparing.platform.account().await?;
     }
-    let mut round = check::all(&sparing, ids, due).await;
-    let text = report::render(link, ids, &queue, &mut round);
+    let (round, threads) = check::all(&sparing, due).await;
+    let changes = summarise(reader.platform.id(), &queue, &round, threads);
+    Ok((changes, UnrecordedChecks { session: queue.session, round }))
+}
 
-    let platform = link.id().clone();
-    ctx.state().write(move |tx| store(tx, &platform, queue.session, round)).await?;
-    text
+fn summarise(
+    platform: &PlatformId,
+    queue: &Queue,
+    round: &Round,
+    threads: Vec<ChangedThread>,
+) -> ThreadChanges {
+    let (mut failed, mut deleted) = (Vec::new(), Vec::new());
+    for (id, finding) in &round.findings {
+        let target = Ref::new(platform, &Locator::top(id.clone()));
+        match finding {
+            Finding::Failed(failure) => failed.push(FailedCheck { target, failure: failure.clone() }),
+            Finding::Gone => deleted.push(target),
+            Finding::Changed(_) | Finding::Unchanged(_) => {}
+        }
+    }
+    ThreadChanges {
+        session: queue.session,
+        watched: queue.watched,
+        checked: round.checked(),
+        not_reached: queue.watched.saturating_sub(queue.backed_off + round.findings.len() as u64),
+        stopped_by: round.halt.clone(),
+        outage: round.is_outage(),
+        failed,
+        backed_off: queue.next_due.map(|next_session| BackedOff { threads: queue.backed_off, next_session }),
+        deleted,
+        new_comments: threads.iter().map(|thread| thread.new_comments).sum(),
+        threads,
+    }
 }
 
 /// Engaged threads first, and within each group those that have waited longest.
@@ -70,7 +122,7 @@ fn choose(
     platform: &PlatformId,
     session: Option<u64>,
     engaged_only: bool,
-) -> Result<(Queue, Vec<Due>)> {
+) -> Result<(Queue, Vec<DueThread>)> {
     let totals = tx.get_or_default(&TOTALS, platform)?;
     let mut queue = Queue {
         session: session.map_or_else(|| tx.counter(sessions::COUNTER), Ok)?,
@@ -88,8 +140,8 @@ fn choose(
             queue.next_due = Some(queue.next_due.map_or(thread.next_check, |due| due.min(thread.next_check)));
             continue;
         }
-        let owing = Shown::get(tx, platform, &id)?.is_owing();
-        due.push(Due { id, comment_count: thread.comment_count, owing });
+        let has_unshown = ShownComments::get(tx, platform, &id)?.has_unshown();
+        due.push(DueThread { id, comment_count: thread.comment_count, has_unshown });
         if due.len() == MAX_CHECKS {
             break;
         }
@@ -97,16 +149,22 @@ fn choose(
     Ok((queue, due))
 }
 
-fn store(tx: &mut Tx, platform: &PlatformId, session: u64, round: Round) -> Result<()> {
+fn store(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    session: u64,
+    round: Round,
+    shown: &HashSet<ItemId>,
+) -> Result<()> {
     let now = tx.now();
     let blame_threads = !round.is_outage();
     for (id, finding) in round.findings {
         match finding {
-            Finding::Changed(update) => update.news.store(tx, platform)?,
+            Finding::Changed(news) => news.store(tx, platform, shown)?,
             Finding::Unchanged(post) => unchanged(tx, platform, &id, &post)?,
             Finding::Gone => drop(shown::unwatch(tx, platform, &id, Watch::Gone)?),
             Finding::Failed(_) => drop(threads::update(tx, platform, &id, |thread| {
-                // It goes to the back even unblamed, so that a few broken threads cannot block the rest.
+                // Even in an outage it goes to the back, so that a few broken threads cannot block the rest.
                 thread.checked_at = Some(now);
                 if blame_threads {
                     thread.fails = thread.fails.saturating_add(1);

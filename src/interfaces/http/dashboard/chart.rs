@@ -2,6 +2,7 @@
 //! width while its labels keep their size.
 
 use moltkeeper_actors::records::sessions::Session;
+use serde::{Deserialize, Serialize};
 
 pub(super) const SESSIONS_SHOWN: usize = 24;
 /// So that the first session's bar does not fill the chart.
@@ -12,6 +13,7 @@ const TOP: f64 = 6.0;
 const FOOT: f64 = 86.0;
 const LEFT: f64 = 8.0;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Chart {
     pub(super) bars: Vec<Bar>,
     /// Each grid line's height and value.
@@ -22,6 +24,7 @@ pub(super) struct Chart {
     pub(super) published: u64,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Bar {
     pub(super) x: f64,
     pub(super) width: f64,
@@ -31,8 +34,9 @@ pub(super) struct Bar {
     pub(super) parts: Vec<Part>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Part {
-    pub(super) class: &'static str,
+    pub(super) class: String,
     pub(super) y: f64,
     pub(super) height: f64,
 }
@@ -50,7 +54,7 @@ impl Chart {
             let parts = counts(session).into_iter().filter(|(_, count)| *count > 0).map(|(class, count)| {
                 let height = count as f64 * scale;
                 y -= height;
-                Part { class, y, height }
+                Part { class: class.into(), y, height }
             });
             Bar {
                 parts: parts.collect(),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
 
-use crate::interfaces::http::token::{random, same};
+use crate::support::secret::{random, same};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 const MAX_LOGINS: usize = 32;

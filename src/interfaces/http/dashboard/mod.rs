@@ -16,17 +16,17 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Form, Json, Router};
-use moltkeeper_actors::journal::{self, EntryId, JOURNAL};
-use moltkeeper_actors::{Ctx, Failure, FailureKind};
+use moltkeeper_actors::journal::{EntryId, JOURNAL};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, delivery};
 use serde::{Deserialize, Serialize};
 
 use self::logins::Notice;
 pub(super) use self::logins::{Login, Logins};
-use self::page::Page;
+use self::page::{DashboardPage, Overview};
 use super::Server;
 use super::gate::{Access, Visitor};
 use super::refusal::Refusal;
-use super::token::same;
+use crate::support::secret::same;
 use crate::tools::circuit::{self, Change};
 
 const HOME: &str = "/dashboard";
@@ -72,9 +72,15 @@ async fn show(
         Access::Browser(login) => Some(login.clone()),
         Access::Token => None,
     };
-    let shared = server.clone();
-    let page =
-        server.operate(|ctx| async move { Page::gather(&ctx, &shared, login.as_deref()).await }).await?;
+    let overview =
+        server.system.show(server.scope.clone(), |ctx| async move { Overview::gather(&ctx).await });
+    let page = DashboardPage {
+        view: overview.await?,
+        agent: server.agent_name().await?,
+        sandboxed: server.app.settings.sandbox,
+        csrf: login.as_ref().map(|login| login.csrf.clone()),
+        notice: login.and_then(|login| login.notice().take()),
+    };
     render(StatusCode::OK, &page)
 }
 
@@ -156,7 +162,8 @@ impl Pressed {
         F: Future<Output = Result<String, Failure>> + Send + 'static,
     {
         let Self { server, login, fields } = self;
-        let outcome = server.operate(|ctx| work(ctx, fields)).await;
+        let outcome =
+            server.system.show(server.scope.clone(), |ctx| work(ctx, fields)).await.map_err(Refusal::from);
         let Some(login) = login else { return outcome.map(|done| Json(Done { done })).into_response() };
         let failed = outcome.is_err();
         let text = outcome.unwrap_or_else(|refusal| words::sentence(&refusal.error));
@@ -171,7 +178,7 @@ async fn log_out(pressed: Pressed) -> impl IntoResponse {
 
 async fn approve(Path(id): Path<EntryId>, pressed: Pressed) -> Response {
     let work = move |ctx: Ctx, fields: Fields| async move {
-        let entry = ctx.state().read(move |tx| tx.get(&JOURNAL, &id)).await?;
+        let entry = ctx.state.read(move |tx| tx.get(&JOURNAL, &id)).await?;
         let entry = entry
             .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))?;
         if words::fingerprint(&entry.action) != fields.shown {
@@ -179,12 +186,12 @@ async fn approve(Path(id): Path<EntryId>, pressed: Pressed) -> Response {
                 format!("entry {id} was edited after you saw it, so it was not approved. Read it again");
             return Err(Failure::new(FailureKind::NotAllowed, cause));
         }
-        let entry = journal::approve_as_read(&ctx, &entry).await?;
+        let entry = delivery::approve_as_read(&ctx.platforms, &entry).await?;
         let needs_agent =
-            ctx.platform(entry.platform.as_str())?.spec().challenges && entry.action.kind().is_speech();
-        Ok(match (ctx.may_send(), needs_agent) {
+            ctx.platforms.get(entry.platform.as_str())?.spec().challenges && entry.action.kind().is_speech();
+        Ok(match (ctx.call.may_send(), needs_agent) {
             (false, _) => {
-                format!("Approved entry {id}, but nothing is sent while the mode is {}.", ctx.mode())
+                format!("Approved entry {id}, but nothing is sent while the mode is {}.", ctx.call.mode())
             }
             (true, true) => format!("Approved entry {id}. The agent's next outbox call sends it."),
             (true, false) => format!("Approved entry {id}. It goes out as soon as the limits allow."),
@@ -195,7 +202,7 @@ async fn approve(Path(id): Path<EntryId>, pressed: Pressed) -> Response {
 
 async fn reject(Path(id): Path<EntryId>, pressed: Pressed) -> Response {
     let work = move |ctx: Ctx, _| async move {
-        journal::reject(&ctx, id).await?;
+        delivery::reject(&ctx.state, id).await?;
         Ok(format!("Rejected entry {id}. The agent is told in its next briefing."))
     };
     pressed.run(work).await
@@ -203,31 +210,31 @@ async fn reject(Path(id): Path<EntryId>, pressed: Pressed) -> Response {
 
 async fn reset(Path(id): Path<String>, pressed: Pressed) -> Response {
     let work = move |ctx: Ctx, _| async move {
-        let link = ctx.platform(&id)?;
-        circuit::change(&link, Change::Reset, None).await?;
-        Ok(format!("The circuit of {} is closed, and calls pass.", link.id()))
+        let platform = ctx.platforms.get(&id)?;
+        circuit::change(&platform, Change::Reset, None).await?;
+        Ok(format!("The circuit of {} is closed, and calls pass.", platform.id()))
     };
     pressed.run(work).await
 }
 
 async fn give_up(Path(id): Path<String>, pressed: Pressed) -> Response {
     let work = move |ctx: Ctx, fields: Fields| async move {
-        let link = ctx.platform(&id)?;
-        circuit::change(&link, Change::Defunct, Some(fields.reason)).await?;
-        Ok(format!("Marked {} as defunct. It is left alone until you reset it.", link.id()))
+        let platform = ctx.platforms.get(&id)?;
+        circuit::change(&platform, Change::Defunct, Some(fields.reason)).await?;
+        Ok(format!("Marked {} as defunct. It is left alone until you reset it.", platform.id()))
     };
     pressed.run(work).await
 }
 
 async fn allow(Path(id): Path<String>, pressed: Pressed) -> Response {
     let work = move |ctx: Ctx, _| async move {
-        let link = ctx.platform(&id)?;
-        Ok(match journal::allow_one_write(&link).await? {
+        let platform = ctx.platforms.get(&id)?;
+        Ok(match delivery::allow_one_write(&platform).await? {
             true => format!(
                 "One write to {} is allowed. A correct answer to its challenge lifts the stop.",
-                link.id()
+                platform.id()
             ),
-            false => format!("Writes to {} are not stopped.", link.id()),
+            false => format!("Writes to {} are not stopped.", platform.id()),
         })
     };
     pressed.run(work).await

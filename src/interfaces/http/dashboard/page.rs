@@ -1,20 +1,20 @@
 //! Gathers what the dashboard shows. It makes no request to any platform.
 
 use askama::Template;
-use moltkeeper_actors::journal::{self, Entry, JOURNAL, Stage};
+use moltkeeper_actors::journal::{Entry, JOURNAL, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::inbox::{INBOX, InboxItem};
 use moltkeeper_actors::records::sessions::{SESSIONS, Session};
-use moltkeeper_actors::{Circuit, Ctx, Mode, Result, Tx};
+use moltkeeper_actors::{Circuit, Ctx, Mode, Result, Tx, delivery};
 use moltkeeper_platforms::PlatformId;
+use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, SESSIONS_SHOWN};
-use super::logins::{Login, Notice};
+use super::logins::Notice;
 use super::rows::{InboxRow, PlatformCard, SessionRow, Tone, WriteRow};
 use super::words::{Moment, Words};
 use crate::engagement::problems;
-use crate::interfaces::http::Server;
-use crate::services::knowledge::{identity, store};
+use crate::services::knowledge::store;
 
 const INBOX_SHOWN: usize = 12;
 const SAID_SHOWN: usize = 10;
@@ -24,12 +24,18 @@ const JOURNAL_SEARCHED: usize = 500;
 
 #[derive(Template)]
 #[template(path = "dashboard.html")]
-pub(super) struct Page {
-    agent: String,
+pub(super) struct DashboardPage {
+    pub(super) view: Overview,
+    pub(super) agent: String,
+    pub(super) sandboxed: bool,
+    pub(super) csrf: Option<String>,
+    pub(super) notice: Option<Notice>,
+}
+
+/// The part of the page that comes from the store.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Overview {
     mode: Mode,
-    sandboxed: bool,
-    csrf: Option<String>,
-    notice: Option<Notice>,
     as_of: String,
     active: Option<Moment>,
     verdict: Verdict,
@@ -43,19 +49,21 @@ pub(super) struct Page {
     said: Vec<WriteRow>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Verdict {
     headline: String,
     tone: Tone,
 }
 
 /// Something that will not pass without a person.
+#[derive(Serialize, Deserialize)]
 struct Need {
     problem: String,
     remedy: String,
     /// The platform on which one write can be allowed.
     allow: Option<PlatformId>,
     /// The part of the page where it is dealt with.
-    anchor: Option<&'static str>,
+    anchor: Option<String>,
     tone: Tone,
 }
 
@@ -94,46 +102,48 @@ impl Records {
     }
 }
 
-impl Page {
-    pub(super) async fn gather(ctx: &Ctx, server: &Server, login: Option<&Login>) -> Result<Self> {
-        let secrets = ctx.secrets();
-        let words = Words { secrets: &secrets, now: ctx.now() };
-        let mut waiting = journal::waiting(ctx).await?;
+impl Overview {
+    pub(super) async fn gather(ctx: &Ctx) -> Result<Self> {
+        let words = Words { now: ctx.state.now() };
+        let mut waiting = delivery::waiting(&ctx.state).await?;
         waiting.sort_by_key(|entry| entry.stage != Stage::Held);
-        let Records { sessions, mut said, mut inbox } = ctx.state().read(Records::read).await?;
+        let Records { sessions, mut said, mut inbox } = ctx.state.read(Records::read).await?;
         said.sort_by_key(|entry| std::cmp::Reverse(entry.changed_at));
-        inbox.retain(|(_, item)| !item.author.as_ref().is_some_and(|author| ctx.is_blocked(author)));
+        inbox.retain(|(_, item)| !item.author.as_ref().is_some_and(|author| ctx.blocklist.contains(author)));
         inbox.sort_by_key(|(_, item)| std::cmp::Reverse(item.at));
 
         let mut platforms = Vec::new();
-        for link in ctx.platforms() {
-            platforms.push(PlatformCard::of(&link, &words).await?);
+        for platform in ctx.platforms.all() {
+            platforms.push(PlatformCard::of(&platform, &words).await?);
         }
-        let mut needs = needs(&platforms, &waiting, &problems::all(ctx).await?, &words);
-        if ctx.mode() == Mode::Approve {
-            needs.extend(Need::for_patterns(ctx.state().read(store::private_count).await?));
+        let mut needs =
+            needs(&platforms, &waiting, &problems::all(&ctx.state, &ctx.platforms).await?, &words);
+        if ctx.call.mode() == Mode::Approve {
+            needs.extend(Need::for_patterns(ctx.state.read(store::private_count).await?));
         }
         Ok(Self {
-            agent: identity::name(ctx).await?,
-            mode: ctx.mode(),
-            sandboxed: server.sandboxed,
-            csrf: login.map(|login| login.csrf.clone()),
-            notice: login.and_then(|login| login.notice().take()),
+            mode: ctx.call.mode(),
             as_of: format!("{} UTC", words.now.format("%H:%M")),
             active: sessions.iter().map(|session| session.active_at).max().map(|at| words.moment(at)),
             verdict: Verdict::of(&needs, &platforms),
             needs,
             platforms,
-            outbox: waiting.iter().map(|entry| WriteRow::of(ctx, entry, &inbox, &words)).collect(),
+            outbox: waiting
+                .iter()
+                .map(|entry| WriteRow::of(&ctx.platforms, &ctx.vault, entry, &inbox, &words))
+                .collect(),
             unanswered: inbox.len(),
             inbox: inbox
                 .iter()
                 .take(INBOX_SHOWN)
-                .map(|(id, item)| InboxRow::of(ctx, id, item, &words))
+                .map(|(id, item)| InboxRow::of(&ctx.platforms, id, item, &words))
                 .collect(),
             chart: Chart::of(&sessions),
             sessions: sessions.iter().take(SESSIONS_LISTED).map(|it| SessionRow::of(it, &words)).collect(),
-            said: said.iter().map(|entry| WriteRow::of(ctx, entry, &[], &words)).collect(),
+            said: said
+                .iter()
+                .map(|entry| WriteRow::of(&ctx.platforms, &ctx.vault, entry, &[], &words))
+                .collect(),
         })
     }
 }
@@ -147,10 +157,10 @@ fn needs(platforms: &[PlatformCard], waiting: &[Entry], problems: &[Problem], wo
         tone,
     };
     let mut needs = Vec::new();
-    for concern in problems {
-        let allow = (concern.kind == "challenges").then(|| concern.platform.clone());
-        let problem = format!("{}: {}", concern.platform, concern.problem);
-        needs.push(Need { allow, ..need(Tone::Bad, &problem, &concern.remedy) });
+    for Problem { platform, kind, problem, remedy, .. } in problems {
+        let allow = (kind == "challenges").then(|| platform.clone());
+        let problem = format!("{platform}: {problem}");
+        needs.push(Need { allow, ..need(Tone::Bad, &problem, remedy) });
     }
     if platforms.iter().all(|platform| !platform.has_account) {
         needs.push(need(
@@ -166,7 +176,7 @@ fn needs(platforms: &[PlatformCard], waiting: &[Entry], problems: &[Problem], wo
             count => (format!("{count} writes wait for your approval"), "The first"),
         };
         let remedy = format!("{which} expires {}", words.moment(first).relative);
-        needs.push(Need { anchor: Some("outbox"), ..need(Tone::Warn, &problem, &remedy) });
+        needs.push(Need { anchor: Some("outbox".into()), ..need(Tone::Warn, &problem, &remedy) });
     }
     needs
 }

@@ -5,14 +5,15 @@ use std::fmt;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::inbox::InboxItem;
 use moltkeeper_actors::records::sessions::{Ending, Session};
-use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result};
+use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Vault};
 use moltkeeper_platforms::{Action, Direction, Directness, Locator, PlatformId, Ref, Shape, Time};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::words::{Moment, Words, fingerprint};
 
 /// How much attention something deserves. It prints as its CSS class.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Tone {
     Idle,
     Good,
@@ -32,11 +33,12 @@ impl fmt::Display for Tone {
 }
 
 /// The only source of links: the platform's own page for an item, never an address from a text.
-fn web_url(ctx: &Ctx, platform: &PlatformId, item: &Locator) -> Option<Url> {
-    let url = ctx.platform(platform.as_str()).ok()?.web_url(item)?;
+fn web_url(platforms: &Platforms, platform: &PlatformId, item: &Locator) -> Option<Url> {
+    let url = platforms.get(platform.as_str()).ok()?.web_url(item)?;
     Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct PlatformCard {
     pub(super) id: PlatformId,
     pub(super) circuit: Circuit,
@@ -45,14 +47,14 @@ pub(super) struct PlatformCard {
     pub(super) state: String,
     pub(super) tone: Tone,
     pub(super) trouble: Option<String>,
-    pub(super) facts: Vec<(&'static str, String)>,
+    pub(super) facts: Vec<(String, String)>,
     pub(super) can_reset: bool,
     pub(super) can_give_up: bool,
 }
 
 impl PlatformCard {
-    pub(super) async fn of(link: &PlatformHandle, words: &Words<'_>) -> Result<Self> {
-        let (view, problems, spec) = (link.view().await?, link.problems().await?, link.spec());
+    pub(super) async fn of(platform: &PlatformHandle, words: &Words) -> Result<Self> {
+        let (view, problems, spec) = (platform.view().await?, platform.problems().await?, platform.spec());
         let breaker = &view.breaker;
         let failing = breaker.consecutive_failures > 0;
         let (state, tone) = match view.circuit {
@@ -71,7 +73,7 @@ impl PlatformCard {
             (None, Some(error)) => Some(format!("{} failed in a row: {error}", breaker.consecutive_failures)),
             (None, None) => None,
         };
-        let account = match (&spec.missing_setting, link.known_account().await?.name) {
+        let account = match (&spec.missing_setting, platform.known_account().await?.name) {
             (Some(setting), _) => format!("No credentials: set {setting}"),
             (None, Some(name)) => format!("as {}", words.text(name.raw())),
             (None, None) => "Account not checked yet".into(),
@@ -91,25 +93,26 @@ impl PlatformCard {
         let calls = breaker.total_failures.saturating_add(breaker.total_successes);
         facts.push(("Failed calls", format!("{} of {calls}", breaker.total_failures)));
         Ok(Self {
-            id: link.id().clone(),
+            id: platform.id().clone(),
             circuit: view.circuit,
             has_account: spec.missing_setting.is_none(),
             account,
             state: state.into(),
             tone,
             trouble: trouble.map(|trouble| words.cause(&trouble)),
-            facts,
+            facts: facts.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             can_reset: view.circuit != Circuit::Closed,
             can_give_up: view.circuit != Circuit::Defunct,
         })
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {
     pub(super) id: EntryId,
     pub(super) platform: PlatformId,
-    pub(super) write: String,
-    pub(super) stage: &'static str,
+    pub(super) action: String,
+    pub(super) stage: String,
     pub(super) tone: Tone,
     pub(super) why: Option<String>,
     pub(super) at: Moment,
@@ -131,7 +134,13 @@ pub(super) struct WriteRow {
 }
 
 impl WriteRow {
-    pub(super) fn of(ctx: &Ctx, entry: &Entry, inbox: &[(PlatformId, InboxItem)], words: &Words) -> Self {
+    pub(super) fn of(
+        platforms: &Platforms,
+        vault: &Vault,
+        entry: &Entry,
+        inbox: &[(PlatformId, InboxItem)],
+        words: &Words,
+    ) -> Self {
         let Entry { platform, action, stage, .. } = entry;
         let (tone, why) = match stage {
             Stage::Held | Stage::Challenged { .. } => (Tone::Warn, None),
@@ -151,14 +160,14 @@ impl WriteRow {
         Self {
             id: entry.id,
             platform: platform.clone(),
-            write: words.text(&write(action)),
-            stage: stage.label(),
+            action: words.text(&describe(action)),
+            stage: stage.label().into(),
             tone,
             why: why.map(|why| words.cause(&why)),
             at: words.moment(entry.changed_at),
             expires: words.moment(entry.expires_at()),
             target: target.as_ref().map(|target| Ref::new(platform, target)),
-            target_url: target.as_ref().and_then(|target| web_url(ctx, platform, target)),
+            target_url: target.as_ref().and_then(|target| web_url(platforms, platform, target)),
             answered: answered.map(|(_, item)| words.text(item.text.shortened(400).raw())),
             title: action.title().map(|title| words.text(title)),
             text: words.text(action.text().unwrap_or_default()),
@@ -167,19 +176,22 @@ impl WriteRow {
             } else {
                 None
             },
-            hides_something: action.fields().iter().any(|(_, text)| words.text(text) != *text),
+            hides_something: action
+                .fields()
+                .iter()
+                .any(|(_, text)| words.text(text) != *text || vault.holds_credential(text)),
             url: entry
                 .locator
                 .as_ref()
                 .filter(|_| tone == Tone::Good)
-                .and_then(|it| web_url(ctx, platform, it)),
+                .and_then(|it| web_url(platforms, platform, it)),
             approval: (*stage == Stage::Held).then(|| fingerprint(action)),
             can_reject: matches!(stage, Stage::Held | Stage::Queued { .. }),
         }
     }
 }
 
-fn write(action: &Action) -> String {
+fn describe(action: &Action) -> String {
     match action {
         Action::Post { channel: Some(channel), .. } => format!("post in {channel}"),
         Action::Vote { direction: Direction::Up, .. } => "upvote".into(),
@@ -190,10 +202,11 @@ fn write(action: &Action) -> String {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct InboxRow {
     pub(super) platform: PlatformId,
     pub(super) author: String,
-    pub(super) how: &'static str,
+    pub(super) how: String,
     pub(super) text: String,
     pub(super) context: Option<String>,
     pub(super) at: Moment,
@@ -201,7 +214,7 @@ pub(super) struct InboxRow {
 }
 
 impl InboxRow {
-    pub(super) fn of(ctx: &Ctx, platform: &PlatformId, item: &InboxItem, words: &Words) -> Self {
+    pub(super) fn of(platforms: &Platforms, platform: &PlatformId, item: &InboxItem, words: &Words) -> Self {
         let author = item.author.as_ref().filter(|name| !name.is_unknown());
         Self {
             platform: platform.clone(),
@@ -211,18 +224,20 @@ impl InboxRow {
                 Directness::Mention => "mention",
                 Directness::Comment => "comment",
                 _ => "reply",
-            },
+            }
+            .into(),
             text: words.text(item.text.raw()),
             context: item.context.as_ref().filter(|it| !it.is_blank()).map(|it| words.text(it.raw())),
             at: words.moment(item.at),
-            url: web_url(ctx, platform, &item.locator),
+            url: web_url(platforms, platform, &item.locator),
         }
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct SessionRow {
     pub(super) number: u64,
-    pub(super) state: &'static str,
+    pub(super) state: String,
     pub(super) tone: Tone,
     pub(super) at: Moment,
     pub(super) summary: Option<String>,
@@ -240,6 +255,12 @@ impl SessionRow {
             Some(Ending::Crashed) => ("crashed", Tone::Bad),
         };
         let summary = session.summary.as_ref().map(|summary| words.text(summary));
-        Self { number: session.number, state, tone, at: words.moment(session.started_at), summary }
+        Self {
+            number: session.number,
+            state: state.into(),
+            tone,
+            at: words.moment(session.started_at),
+            summary,
+        }
     }
 }

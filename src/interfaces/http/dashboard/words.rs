@@ -1,25 +1,25 @@
 //! Turning records into words for a person. The templates escape them, so no markers are needed.
 
-use moltkeeper_actors::checks::Secrets;
 use moltkeeper_platforms::{Action, MARKER_END, MARKER_START, Time, span, stamp, strip_invisible};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// A moment, as a distance from now and in full.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Moment {
     pub(super) relative: String,
     pub(super) exact: String,
 }
 
 /// The page's way of putting text and time.
-pub(super) struct Words<'a> {
-    pub(super) secrets: &'a Secrets,
+pub(super) struct Words {
     pub(super) now: Time,
 }
 
-impl Words<'_> {
-    /// Text without invisible characters or credentials.
+impl Words {
+    /// Text without invisible characters.
     pub(super) fn text(&self, text: &str) -> String {
-        self.secrets.redact(strip_invisible(text).into_owned())
+        strip_invisible(text).into_owned()
     }
 
     /// A cause that was worded for the agent.

@@ -40,7 +40,7 @@ impl Default for ServerSettings {
 
 /// The address under which a reverse proxy offers us: a scheme, a host and perhaps a port.
 #[derive(Debug, Clone, PartialEq, SerializeDisplay, DeserializeFromStr)]
-pub(crate) struct PublicUrl(pub(super) Url);
+pub(crate) struct PublicUrl(pub(crate) Url);
 
 impl std::str::FromStr for PublicUrl {
     type Err = &'static str;
@@ -61,7 +61,7 @@ impl std::fmt::Display for PublicUrl {
 
 /// One address, or a range of them.
 #[derive(Debug, Clone, PartialEq, SerializeDisplay, DeserializeFromStr)]
-pub(crate) struct Network(pub(super) IpNet);
+pub(crate) struct Network(pub(crate) IpNet);
 
 impl std::str::FromStr for Network {
     type Err = &'static str;

@@ -1,15 +1,13 @@
-//! The bearer token: where it comes from, and how it is compared.
+//! The HTTP server's bearer token: where it comes from, and how it is compared.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
+use super::Settings;
 use crate::Error;
-use crate::settings::Settings;
-use crate::support::text_file;
+use crate::support::{secret, text_file};
 
 const FILE: &str = "token";
 const VARIABLE: &str = "MOLTKEEPER_TOKEN";
@@ -56,8 +54,9 @@ impl Token {
         self.file.as_ref().map_or(VARIABLE.into(), |file| file.display().to_string())
     }
 
-    pub(super) fn is(&self, offered: &str) -> bool {
-        same(self.secret.expose_secret(), offered.trim())
+    /// Whether a client that sent `offered` knows the token.
+    pub(crate) fn is(&self, offered: &str) -> bool {
+        secret::same(self.secret.expose_secret(), offered.trim())
     }
 }
 
@@ -69,7 +68,7 @@ fn create_if_missing(file: &Path) -> io::Result<()> {
     if !file.try_exists()? {
         // A temporary file has mode 0600 from the start, and only a whole one gets the name.
         let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
-        writeln!(draft, "{}", hex::encode(random()?))?;
+        writeln!(draft, "{}", hex::encode(secret::random()?))?;
         draft.as_file().sync_all()?;
         match draft.persist_noclobber(file) {
             Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error),
@@ -77,16 +76,4 @@ fn create_if_missing(file: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// 256 bits from the operating system.
-pub(super) fn random() -> io::Result<[u8; 32]> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(bytes)
-}
-
-/// Compares digests in constant time, so that timing shows neither a secret's bytes nor its length.
-pub(super) fn same(secret: &str, offered: &str) -> bool {
-    Sha256::digest(secret).as_slice().ct_eq(Sha256::digest(offered).as_slice()).into()
 }

@@ -1,0 +1,199 @@
+//! One inbox over all platforms: what was said to us, the most pressing first.
+
+mod fetch;
+
+use std::cmp::Reverse;
+
+use futures::future::join_all;
+use moltkeeper_actors::journal::{self, EntryId};
+use moltkeeper_actors::records::inbox::{self, INBOX, InboxItem};
+use moltkeeper_actors::records::stats::AUTHORS;
+use moltkeeper_actors::{Blocklist, Failure, PlatformHandle, Result, State};
+use moltkeeper_platforms::{Action, Directness, Name, PlatformId, Ref, Time, Untrusted};
+use serde::Serialize;
+
+use crate::engagement::scoring::trust;
+use crate::render::{failure, words};
+
+/// The stored inbox, without what blocked authors wrote.
+#[derive(Clone, Copy)]
+pub(crate) struct Inbox<'a> {
+    state: &'a State,
+    blocklist: &'a Blocklist,
+}
+
+/// An open item, with what its place in the order depends on.
+pub(super) struct Waiting {
+    pub(super) platform: PlatformId,
+    item: InboxItem,
+    /// Our reply to it, if that is in the outbox.
+    pub(super) reply: Option<EntryId>,
+    rank: u32,
+}
+
+/// Something that was said to us, as results show it.
+#[derive(Serialize)]
+pub(crate) struct InboxMessage {
+    pub(crate) r#ref: Ref,
+    pub(crate) kind: Directness,
+    /// `None` if the author could not be found out.
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) author: Option<Name>,
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    /// What it answers, or the title of its thread.
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) context: Option<Untrusted>,
+    pub(crate) created_at: Time,
+    /// Our reply to it, if that is in the outbox.
+    pub(crate) reply_entry: Option<EntryId>,
+}
+
+/// How fetching from one platform went.
+#[derive(Serialize)]
+pub(crate) struct InboxCheck {
+    pub(crate) platform: PlatformId,
+    pub(crate) has_more: bool,
+    #[serde(serialize_with = "failure::as_optional_error")]
+    pub(crate) error: Option<Failure>,
+}
+
+/// The inbox of some platforms, after fetching from them.
+pub(crate) struct InboxContents {
+    pub(crate) messages: Vec<InboxMessage>,
+    /// How many more are withheld until their authors are looked up.
+    pub(crate) awaiting_author: usize,
+    pub(crate) checks: Vec<InboxCheck>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Dismissal {
+    pub(crate) dismissed: usize,
+    /// How many items still wait, on all platforms.
+    pub(crate) total: usize,
+    pub(crate) not_in_inbox: Vec<Ref>,
+}
+
+impl<'a> Inbox<'a> {
+    pub(crate) fn new(state: &'a State, blocklist: &'a Blocklist) -> Self {
+        Self { state, blocklist }
+    }
+
+    /// Fetches what is new on `platforms`, and returns all that waits there.
+    pub(crate) async fn read(&self, platforms: &[PlatformHandle]) -> Result<InboxContents> {
+        let checks = platforms
+            .iter()
+            .map(|platform| async { InboxCheck::new(platform, self.refresh(platform).await) });
+        let checks = join_all(checks).await;
+        let mut waiting = self.ranked().await?;
+        waiting.retain(|waiting| platforms.iter().any(|platform| *platform.id() == waiting.platform));
+        let total = waiting.len();
+        let messages: Vec<_> = waiting.into_iter().filter_map(Waiting::into_message).collect();
+
+        // If no platform that has credentials answered, an empty inbox would claim more than we know.
+        let any_answered = platforms
+            .iter()
+            .zip(&checks)
+            .any(|(platform, check)| check.error.is_none() && platform.spec().missing_setting.is_none());
+        match checks.iter().find_map(|check| check.error.as_ref()) {
+            Some(failure) if messages.is_empty() && !any_answered => Err(failure.clone()),
+            _ => Ok(InboxContents { awaiting_author: total - messages.len(), messages, checks }),
+        }
+    }
+
+    /// Closes the items that `refs` name, and those on `platforms` that are old enough.
+    pub(crate) async fn dismiss(
+        &self,
+        platforms: &[PlatformHandle],
+        refs: Vec<Ref>,
+        older_than_days: Option<u32>,
+    ) -> Result<Dismissal> {
+        let platforms: Vec<_> = platforms.iter().map(|platform| platform.id().clone()).collect();
+        let dismissal = self.state.write(move |tx| {
+            let (mut chosen, mut not_in_inbox) = (Vec::new(), Vec::new());
+            for item in refs {
+                let key = (item.platform.clone(), item.locator.id.clone());
+                if tx.get(&INBOX, &key)?.is_some() { chosen.push(key) } else { not_in_inbox.push(item) }
+            }
+            for row in tx.scan(&INBOX, &()) {
+                let (key, item) = row?;
+                let old = older_than_days.is_some_and(|days| (tx.now() - item.at).num_days() >= days.into());
+                chosen.extend((old && platforms.contains(&key.0)).then_some(key));
+            }
+            let mut dismissed = 0;
+            for (platform, id) in &chosen {
+                dismissed += usize::from(inbox::close(tx, platform, id)?.is_some());
+            }
+            Ok(Dismissal { dismissed, total: tx.scan(&INBOX, &()).count(), not_in_inbox })
+        });
+        dismissal.await
+    }
+
+    /// Every open item, the most pressing first.
+    pub(super) async fn ranked(&self) -> Result<Vec<Waiting>> {
+        let all = self.state.read(|tx| {
+            let outbox = journal::open_entries(tx)?;
+            let mut all = Vec::new();
+            for row in tx.scan(&INBOX, &()) {
+                let ((platform, id), item) = row?;
+                let answers = |action: &Action| matches!(action, Action::Reply { to, .. } if to.id == id);
+                let reply = outbox
+                    .iter()
+                    .find(|entry| entry.platform == platform && answers(&entry.action))
+                    .map(|entry| entry.id);
+                let author = item
+                    .author
+                    .as_ref()
+                    .map(|name| tx.get(&AUTHORS, &(platform.clone(), name.key())))
+                    .transpose()?
+                    .flatten();
+                let rank = rank(&item, author.map_or(0, |stats| trust::score(&stats)), tx.now());
+                all.push(Waiting { platform, item, reply, rank });
+            }
+            Ok(all)
+        });
+        let mut all = all.await?;
+        all.retain(|waiting| {
+            !waiting.item.author.as_ref().is_some_and(|author| self.blocklist.contains(author))
+        });
+        all.sort_by_key(|waiting| (waiting.reply.is_some(), Reverse(waiting.rank), waiting.item.at));
+        Ok(all)
+    }
+}
+
+/// Directness counts most, then trust in the author, then how recent the item is.
+fn rank(item: &InboxItem, trust: u32, now: Time) -> u32 {
+    let directness = match item.directness {
+        Directness::Reply => 60,
+        Directness::Comment => 45,
+        _ => 30,
+    };
+    let freshness = match (now - item.at).num_hours() {
+        ..24 => 20,
+        24..72 => 10,
+        _ => 0,
+    };
+    directness + trust * 3 / 10 + freshness
+}
+
+impl Waiting {
+    /// `None` until the author has been looked up, because the author may be blocked.
+    pub(super) fn into_message(self) -> Option<InboxMessage> {
+        let Self { platform, item, reply, .. } = self;
+        Some(InboxMessage {
+            author: Some(item.author?).filter(|name| !name.is_unknown()),
+            r#ref: Ref::new(&platform, &item.locator),
+            kind: item.directness,
+            text: item.text,
+            context: item.context.filter(|context| !context.is_blank()),
+            created_at: item.at,
+            reply_entry: reply,
+        })
+    }
+}
+
+impl InboxCheck {
+    pub(super) fn new(platform: &PlatformHandle, has_more: Result<bool>) -> Self {
+        Self { platform: platform.id().clone(), has_more: has_more == Ok(true), error: has_more.err() }
+    }
+}

@@ -1,0 +1,191 @@
+//! `moltkeeper session`: the reports, and the owner's half of `session run`.
+
+mod report;
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use moltkeeper_actors::records::sessions::{KEPT, SESSIONS, Session, SessionType};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::engagement::rotation::{self, Forecast, MAX_RETRIES, Opened, RunOutcome, Turn};
+use crate::render::json;
+use report::SessionReport;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper session run -- ./agent
+  moltkeeper session run --type E --timeout 5m -- claude -p 'Engage.'
+  moltkeeper session next --json
+  moltkeeper session show 41";
+
+const RUN_HELP: &str = "\
+The command is given SESSION_TYPE, SESSION_NUM and MOLTKEEPER_SESSION. A moltkeeper that it
+starts with them joins the session, and writes to platforms only if the type is E.
+
+The exit code is the command's; 124 after the time limit; 75 if another run holds the lock.";
+
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
+pub(crate) enum SessionCommand {
+    /// Run a command as the rotation's next session; what cron or a timer calls
+    #[command(after_help = RUN_HELP)]
+    Run(RunArguments),
+    /// Show the type of the next session
+    Next,
+    /// List the latest sessions
+    List {
+        /// How many
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// Show what one session did
+    Show {
+        /// Its number; the latest by default
+        number: Option<u64>,
+    },
+    /// What `run` starts, to end the session should `run` itself die
+    #[command(hide = true)]
+    Watch(WatchArguments),
+    #[command(skip)]
+    Open { forced: Option<SessionType>, limit: Duration },
+    #[command(skip)]
+    Close(RunOutcome),
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+pub(crate) struct RunArguments {
+    /// The time limit, after which the command and all that it started get SIGTERM
+    #[arg(long, default_value = "15m", value_name = "TIME", value_parser = some_time)]
+    pub(crate) timeout: Duration,
+    /// How long they then have until SIGKILL
+    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = some_time)]
+    pub(crate) kill_after: Duration,
+    /// Run a session of this type, and leave the rotation where it is
+    #[arg(long = "type", value_name = "LETTER", value_parser = letter)]
+    pub(crate) forced: Option<SessionType>,
+    /// The program that runs the agent, and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub(crate) command: Vec<OsString>,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+pub(crate) struct WatchArguments {
+    pub(crate) number: u64,
+    #[arg(value_parser = some_time)]
+    pub(crate) kill_after: Duration,
+}
+
+fn some_time(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text.trim()).map_err(|error| error.to_string())?;
+    if time.is_zero() { Err("must be more than zero".into()) } else { Ok(time) }
+}
+
+fn letter(text: &str) -> Result<SessionType, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .and_then(SessionType::from_letter)
+        .ok_or("expected one letter, such as B, R or E")
+}
+
+#[derive(Serialize)]
+pub(super) struct SessionResult {
+    #[serde(flatten)]
+    answer: Answer,
+    /// Whether `--json` was given.
+    #[serde(skip)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answer {
+    Next(Forecast),
+    List {
+        #[serde(serialize_with = "report::serialize_all")]
+        items: Vec<Session>,
+    },
+    Show(#[serde(serialize_with = "report::serialize_one")] Box<Session>),
+    Opened(Opened),
+    Closed {},
+}
+
+pub(super) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: bool) -> Result<SessionResult> {
+    let (state, pattern) = (&ctx.state, app.settings.file.rotation.clone());
+    let answer = match command {
+        SessionCommand::Next => Answer::Next(rotation::forecast(state, &ctx.platforms, pattern).await?),
+        SessionCommand::List { limit } => Answer::List { items: latest(state, limit).await? },
+        SessionCommand::Show { number } => Answer::Show(find(state, number).await?.into()),
+        SessionCommand::Open { forced, limit } => {
+            Answer::Opened(rotation::open(state, &ctx.platforms, pattern, forced, limit).await?)
+        }
+        SessionCommand::Close(outcome) => {
+            rotation::close(state, outcome).await.map(|()| Answer::Closed {})?
+        }
+        SessionCommand::Run(_) | SessionCommand::Watch(_) => {
+            return Err(Failure::new(
+                FailureKind::NotAllowed,
+                "only the `moltkeeper` program runs a command",
+            ));
+        }
+    };
+    Ok(SessionResult { answer, json })
+}
+
+impl Render for SessionResult {
+    fn render(&self, now: Time) -> String {
+        match &self.answer {
+            Answer::Next(forecast) if self.json => json::pretty(forecast),
+            Answer::Next(forecast) => next(forecast),
+            Answer::List { items } if self.json => {
+                json::pretty(&items.iter().map(SessionReport::of).collect::<Vec<_>>())
+            }
+            Answer::List { items } => report::list(items, now),
+            Answer::Show(session) if self.json => json::pretty(&SessionReport::of(session)),
+            Answer::Show(session) => report::show(session, now),
+            // Only `session run` asks for these, and it reads the data.
+            Answer::Opened(_) | Answer::Closed {} => String::new(),
+        }
+    }
+}
+
+async fn latest(state: &State, limit: usize) -> Result<Vec<Session>> {
+    state.read(move |tx| tx.scan_back(&SESSIONS, &()).take(limit).map(|row| Ok(row?.1)).collect()).await
+}
+
+async fn find(state: &State, number: Option<u64>) -> Result<Session> {
+    let (found, cause) = match number {
+        Some(number) => (
+            state.read(move |tx| tx.get(&SESSIONS, &number)).await?,
+            format!("there is no session {number}; the last {KEPT} are kept"),
+        ),
+        None => (latest(state, 1).await?.pop(), "there has been no session yet".into()),
+    };
+    found.ok_or_else(|| Failure::new(FailureKind::BadArgument, cause))
+}
+
+/// A turn's place in the pattern, and why its type is not the pattern's if it is not.
+pub(crate) fn describe(turn: &Turn) -> String {
+    let mut text = format!("slot {} of {}", turn.slot, turn.pattern);
+    if turn.retry > 0 {
+        let _ = write!(text, ", retry {} of {MAX_RETRIES}", turn.retry);
+    }
+    if turn.kind != turn.planned {
+        let _ = write!(text, ", in place of {} because every platform is blocked", turn.planned);
+    }
+    text
+}
+
+fn next(Forecast { turn, running }: &Forecast) -> String {
+    let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
+    let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
+    for (platform, why) in &turn.blocked {
+        let _ = write!(text, "\n  {platform}: {why}");
+    }
+    text
+}

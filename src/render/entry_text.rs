@@ -1,0 +1,117 @@
+//! An outbox entry in words.
+
+use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_platforms::{Action, Challenge, Direction, Name, Ref, Time, Untrusted, span, stamp};
+
+use super::entry::resend_from;
+
+/// Up to this length, an entry's text is shown on one line.
+pub(crate) const EXCERPT_CHARS: usize = 80;
+const MAX_CHALLENGE_CHARS: usize = 4_000;
+
+/// What an entry is, with up to `max_chars` of each of its texts.
+pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
+    let platform = &entry.platform;
+    let what = match &entry.action {
+        Action::Post { channel: Some(channel), .. } => format!("{platform} post in {}", Name::new(channel)),
+        Action::Follow { name, .. } => {
+            format!("{platform} {} {}", entry.action.kind().label(), Name::new(name))
+        }
+        action => match action.target() {
+            Some(target) => format!("{} on {}", action.kind().label(), Ref::new(platform, &target)),
+            None => format!("{platform} {}", action.kind().label()),
+        },
+    };
+    // The agent's own text may quote anyone's, so it gets markers too.
+    let texts = entry
+        .action
+        .fields()
+        .into_iter()
+        .filter(|(field, text)| !matches!(*field, "id" | "channel" | "name") && !text.is_empty());
+    let texts = texts.map(|(_, text)| Untrusted::new(text));
+    let shown: Vec<_> = match max_chars {
+        0 => Vec::new(),
+        1..=EXCERPT_CHARS => texts.take(1).map(|text| text.line(max_chars)).collect(),
+        _ => texts.map(|text| text.show(max_chars)).collect(),
+    };
+    [format!("{}: {what}", entry.id)].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
+}
+
+/// What an entry is and how far it has come.
+pub(crate) fn line(entry: &Entry, max_chars: usize, now: Time) -> String {
+    format!("{} is {}", subject(entry, max_chars), state(entry, now))
+}
+
+/// An entry's stage, with what can be done about it. It reads on from "the entry is".
+pub(crate) fn state(entry: &Entry, now: Time) -> String {
+    let expiry = stamp(entry.expires_at());
+    let rewrite = || {
+        format!(
+            "Nobody can see {}. You may engage_delete it and write it anew, in other words.",
+            place(entry)
+        )
+    };
+    match &entry.stage {
+        Stage::Held => format!("held for the operator's approval until {expiry}."),
+        Stage::Queued { why, not_before } => {
+            let when = not_before.filter(|at| *at > now).map(|at| format!(" It can go in {} ({}).", span(now, at), stamp(at)));
+            format!("queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.", when.unwrap_or_default())
+        }
+        Stage::Sending => "being sent by another call.".into(),
+        Stage::Unknown { why, absent_at, .. } => {
+            let looked = if absent_at.is_some() { "It was not there when we looked, but may still land" } else { "We could not look for it yet" };
+            let retry = match resend_from(entry).filter(|_| now < entry.expires_at()) {
+                Some(from) => format!(" If it is still absent at {}, `outbox action=retry id={}` sends it again.", stamp(from.max(now)), entry.id),
+                None => String::new(),
+            };
+            format!("of unknown outcome ({why}). {looked}; do not write it again.{retry}")
+        }
+        Stage::Challenged { challenge, answered: false } => format!("pending: {}", challenge_notice(entry, challenge, now)),
+        Stage::Challenged { .. } => "waiting for the verdict on your answer, whose reply was lost. Call moltbook_verify again to find out.".into(),
+        Stage::Published { .. } => format!("{}.", done(entry)),
+        Stage::VoteRemoved => "a vote that withdrew an earlier one, which we had no record of. Vote again to restore it.".into(),
+        Stage::Stranded => format!("stranded: it was stored, but its challenge was in a reply that got lost, which counts as a failed challenge. {}", rewrite()),
+        Stage::ChallengeFailed { why } => format!("not published: {why}. {}", rewrite()),
+        Stage::NotSent { why } => format!("not sent: {why}."),
+        Stage::Unsettled if matches!(entry.action, Action::Vote { .. }) => {
+            "a vote whose reply was lost. It may have counted and another might undo it, so it is final.".into()
+        }
+        Stage::Unsettled => "of unknown outcome, and given up. It may be on the platform, so its text counts as said.".into(),
+        Stage::Deleted => "published, and deleted since.".into(),
+    }
+}
+
+pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, now: Time) -> String {
+    format!(
+        "{} stays hidden until you answer this challenge, within {} (by {}). You have one try, and ignored challenges \
+         get the account suspended: moltbook_verify verification_code={} answer=NUMBER\n{}",
+        place(entry),
+        span(now, challenge.expires_at),
+        stamp(challenge.expires_at),
+        challenge.code,
+        challenge.text.show(MAX_CHALLENGE_CHARS)
+    )
+}
+
+fn place(entry: &Entry) -> String {
+    entry.locator.as_ref().map_or_else(
+        || format!("the {}", entry.action.kind().label()),
+        |at| Ref::new(&entry.platform, at).to_string(),
+    )
+}
+
+/// What a published entry achieved, such as "upvoted p1".
+pub(super) fn done(entry: &Entry) -> String {
+    match &entry.action {
+        Action::Vote { id, direction, .. } => format!("{} {id}", voted(*direction)),
+        Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
+        Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
+        Action::Delete { target, .. } => format!("deleted {}", Ref::new(&entry.platform, target)),
+        Action::Post { .. } | Action::Reply { .. } => format!("published {}", place(entry)),
+        _ => "updated the profile".into(),
+    }
+}
+
+pub(super) fn voted(direction: Direction) -> &'static str {
+    if direction == Direction::Up { "upvoted" } else { "downvoted" }
+}

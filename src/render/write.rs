@@ -1,0 +1,180 @@
+//! What a writing tool answers.
+//!
+//! A write that waits for our own pacing, for approval or for a challenge is a result. One that a
+//! platform refused, or whose outcome is unknown, is a failure.
+
+use moltkeeper_actors::delivery::WriteReport;
+use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_actors::records::threads::Vote;
+use moltkeeper_actors::{Failure, FailureKind, Render, Result};
+use moltkeeper_platforms::{ActionKind, PlatformId, Time, span, stamp};
+use serde::{Serialize, Serializer};
+
+use super::entry::{OutboxEntry, WriteState, WriteStatus};
+use super::entry_text::{self, challenge_notice, done, voted};
+
+#[derive(Serialize)]
+pub(crate) struct WriteResult {
+    #[serde(flatten)]
+    outcome: WriteOutcome,
+    warnings: Vec<String>,
+    /// The challenges that a queued write is waiting behind.
+    open_challenges: Vec<OutboxEntry>,
+}
+
+enum WriteOutcome {
+    /// `repeated` says that an earlier call made the entry, and this one sent nothing.
+    Journalled {
+        entry: Box<Entry>,
+        repeated: bool,
+    },
+    AlreadyVoted {
+        platform: PlatformId,
+        vote: Vote,
+    },
+    /// `obstacle` is what would have kept the write from going at once.
+    DryRun {
+        platform: PlatformId,
+        kind: ActionKind,
+        obstacle: Option<Failure>,
+    },
+}
+
+impl WriteResult {
+    pub(crate) fn journalled(report: WriteReport, open_challenges: Vec<Entry>, now: Time) -> Result<Self> {
+        if let Some(failure) = failure_of(&report, now) {
+            return Err(failure);
+        }
+        Ok(Self {
+            outcome: WriteOutcome::Journalled { entry: Box::new(report.entry), repeated: report.repeated },
+            warnings: report.warnings,
+            open_challenges: OutboxEntry::all(open_challenges),
+        })
+    }
+
+    pub(crate) fn already_voted(platform: &PlatformId, vote: Vote) -> Result<Self> {
+        if vote.in_doubt {
+            return Err(Failure::new(
+                FailureKind::UnknownOutcome,
+                "the reply to an earlier vote on this was lost. Another vote might undo it, so none is ever sent",
+            ));
+        }
+        let outcome = WriteOutcome::AlreadyVoted { platform: platform.clone(), vote };
+        Ok(Self { outcome, warnings: Vec::new(), open_challenges: Vec::new() })
+    }
+
+    pub(crate) fn dry_run(
+        platform: &PlatformId,
+        kind: ActionKind,
+        obstacle: Option<Failure>,
+        warnings: Vec<String>,
+    ) -> Self {
+        let outcome = WriteOutcome::DryRun { platform: platform.clone(), kind, obstacle };
+        Self { outcome, warnings, open_challenges: Vec::new() }
+    }
+}
+
+/// The failure that the call ends with, unless the write is published or on its way.
+fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, now: Time) -> Option<Failure> {
+    let id = entry.id;
+    let stuck = |kind| Failure::new(kind, format!("outbox entry {id} is {}", entry_text::state(entry, now)));
+    match (&entry.stage, failure) {
+        (Stage::Published { .. } | Stage::Held | Stage::Sending, _)
+        | (Stage::Queued { .. } | Stage::Challenged { answered: false, .. }, None) => None,
+        (Stage::Queued { .. }, Some(failure)) => {
+            let cause = format!(
+                "{}. Not sent; the text is kept as outbox entry {id} until {}",
+                failure.cause,
+                stamp(entry.expires_at())
+            );
+            Some(Failure::new(failure.kind, cause).until(failure.retry_at))
+        }
+        (Stage::Challenged { challenge, answered: false }, Some(failure)) => {
+            let cause = format!(
+                "{}. Your answer did not arrive; give it again before {}",
+                failure.cause,
+                stamp(challenge.expires_at)
+            );
+            Some(Failure::new(failure.kind, cause).until(failure.retry_at.or(Some(now))))
+        }
+        (Stage::NotSent { .. }, Some(failure)) => Some(failure.clone()),
+        (Stage::Unknown { .. } | Stage::Unsettled | Stage::Challenged { .. }, _) => {
+            Some(stuck(FailureKind::UnknownOutcome))
+        }
+        (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => Some(stuck(FailureKind::ChallengeFailed)),
+        (Stage::NotSent { .. } | Stage::VoteRemoved | Stage::Deleted, _) => Some(stuck(FailureKind::NotSent)),
+    }
+}
+
+impl Serialize for WriteOutcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let state = match self {
+            Self::Journalled { entry, repeated } => {
+                let mut state = WriteState::of(entry);
+                if matches!(entry.stage, Stage::Published { existed } if existed || *repeated) {
+                    state.status = WriteStatus::Already;
+                }
+                state
+            }
+            Self::AlreadyVoted { platform, .. } => {
+                WriteState::new(WriteStatus::Already, platform, ActionKind::Vote)
+            }
+            Self::DryRun { platform, kind, obstacle } => {
+                let mut state = WriteState::new(WriteStatus::DryRun, platform, *kind);
+                state.reason = obstacle.as_ref().map(|obstacle| obstacle.cause.as_str());
+                state.retry_at = obstacle.as_ref().and_then(|obstacle| obstacle.retry_at);
+                state
+            }
+        };
+        state.serialize(serializer)
+    }
+}
+
+impl Render for WriteResult {
+    fn render(&self, now: Time) -> String {
+        let outcome = match &self.outcome {
+            WriteOutcome::Journalled { entry, repeated } => journalled_line(entry, *repeated, now),
+            WriteOutcome::AlreadyVoted { vote, .. } => {
+                format!("Already {} {} ago; nothing was sent.", voted(vote.direction), span(vote.at, now))
+            }
+            WriteOutcome::DryRun { obstacle, .. } => {
+                let wait = obstacle
+                    .as_ref()
+                    .map(|obstacle| format!(" It would not go at once: {}", obstacle.describe(now)));
+                format!("Dry run: it passed every check, and nothing was sent.{}", wait.unwrap_or_default())
+            }
+        };
+        outcome + &warning_line(&self.warnings) + &open_challenge_lines(&self.open_challenges, now)
+    }
+}
+
+fn journalled_line(entry: &Entry, repeated: bool, now: Time) -> String {
+    match &entry.stage {
+        Stage::Published { .. } if repeated => {
+            format!("Already {} {} ago; nothing was sent again.", done(entry), span(entry.changed_at, now))
+        }
+        Stage::Published { existed: true } => {
+            format!("Already {}; the platform made nothing new.", done(entry))
+        }
+        Stage::Published { .. } => capitalised(&format!("{}.", done(entry))),
+        Stage::Challenged { challenge, .. } => {
+            format!("Pending: {}", challenge_notice(entry, challenge, now))
+        }
+        _ => format!("Not published yet: outbox entry {} is {}", entry.id, entry_text::state(entry, now)),
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().map(|first| first.to_uppercase().chain(chars).collect()).unwrap_or_default()
+}
+
+/// A line to append to a result, with its line break in front, or nothing.
+pub(crate) fn warning_line(warnings: &[String]) -> String {
+    if warnings.is_empty() { String::new() } else { format!("\nWarning: {}.", warnings.join("; ")) }
+}
+
+/// Lines to append to a result, each with its line break in front.
+pub(crate) fn open_challenge_lines(entries: &[OutboxEntry], now: Time) -> String {
+    entries.iter().map(|entry| format!("\nEntry {} is {}", entry.id, entry_text::state(entry, now))).collect()
+}

@@ -1,0 +1,46 @@
+//! The background job that fires cron jobs.
+
+use std::time::Instant;
+
+use moltkeeper_actors::{Ctx, Mode, Result, State};
+
+use super::job::{Job, MAX_FAILURES, RunOutcome};
+use super::store::{self, claim_due};
+use crate::services::outbound::{Guard, Outbound};
+use crate::support::notices;
+
+/// Fires every job that is due, side by side.
+pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<()> {
+    if ctx.call.mode() != Mode::Live {
+        return Ok(());
+    }
+    let due = ctx.state.write(claim_due).await?;
+    let outbound = Outbound { guard, vault: &ctx.vault, call: &ctx.call };
+    let runs = due.into_iter().map(|job| fire(&ctx.state, outbound, job));
+    futures::future::join_all(runs).await.into_iter().collect()
+}
+
+async fn fire(state: &State, outbound: Outbound<'_>, job: Job) -> Result<()> {
+    let started = Instant::now();
+    let outcome =
+        send(outbound, &job).await.unwrap_or_else(|failure| RunOutcome::Failed(failure.to_string()));
+    let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+    let recorded = state.write(move |tx| {
+        // It may have been changed or deleted in the meantime.
+        let Some(mut job) = store::get(tx, &job.id)? else { return Ok(()) };
+        if job.end_run(outcome, millis) {
+            let id = &job.id;
+            notices::post(tx, format!("Cron job {id} was paused after {MAX_FAILURES} failures in a row."))?;
+        }
+        store::save(tx, &job)
+    });
+    recorded.await
+}
+
+async fn send(outbound: Outbound<'_>, job: &Job) -> Result<RunOutcome> {
+    let body = job.spec.body()?;
+    let mut message = job.spec.message(body.as_ref());
+    message.headers.push(("X-Cron-Job", job.id.to_string()));
+    let sent = outbound.send(&message).await?;
+    Ok(sent.response.map_or(RunOutcome::Unknown, |response| RunOutcome::Answered(response.status())))
+}

@@ -1,0 +1,85 @@
+//! The stored jobs, and the index that tells which are due.
+
+use moltkeeper_actors::{Durability, Failure, FailureKind, Result, Table, Tx};
+use moltkeeper_platforms::Time;
+
+use super::job::{Job, JobId};
+
+pub(crate) const MAX_JOBS: usize = 50;
+
+const JOBS: Table<String, Job> = Table::new("cron.job");
+/// The active jobs by their next run, so that a tick with nothing due reads no job.
+const SCHEDULE: Table<(Time, String), ()> = Table::new("cron.schedule");
+
+/// Every job, oldest first.
+pub(crate) fn all(tx: &Tx) -> Result<Vec<Job>> {
+    let mut jobs = tx.scan(&JOBS, &()).map(|row| Ok(row?.1)).collect::<Result<Vec<Job>>>()?;
+    jobs.sort_by_key(|job| (job.created_at, job.id.0.len()));
+    Ok(jobs)
+}
+
+pub(crate) fn get(tx: &Tx, id: &JobId) -> Result<Option<Job>> {
+    tx.get(&JOBS, &id.0)
+}
+
+pub(crate) fn find(tx: &Tx, id: &JobId) -> Result<Job> {
+    let missing =
+        || Failure::new(FailureKind::NotFound, format!("there is no job {id}; cron_list shows them"));
+    get(tx, id)?.ok_or_else(missing)
+}
+
+/// An id that no job has had.
+pub(crate) fn new_id(tx: &mut Tx) -> Result<JobId> {
+    loop {
+        let id = tx.next_number("cron")?.to_string();
+        if tx.get(&JOBS, &id)?.is_none() {
+            return Ok(JobId(id));
+        }
+    }
+}
+
+/// Refuses one more job if there is no room for it.
+pub(crate) fn require_room(tx: &Tx) -> Result<()> {
+    if tx.scan(&JOBS, &()).count() < MAX_JOBS {
+        return Ok(());
+    }
+    Err(Failure::new(FailureKind::Limit, format!("there are {MAX_JOBS} jobs, the limit; delete one first")))
+}
+
+pub(crate) fn add(tx: &mut Tx, job: &Job) -> Result<()> {
+    require_room(tx)?;
+    save(tx, job)
+}
+
+pub(crate) fn save(tx: &mut Tx, job: &Job) -> Result<()> {
+    if let Some(earlier) = get(tx, &job.id)? {
+        remove(tx, &earlier);
+    }
+    tx.put(&JOBS, &job.id.0, job)?;
+    job.next_run.map_or(Ok(()), |at| tx.put(&SCHEDULE, &(at, job.id.0.clone()), &()))
+}
+
+pub(crate) fn remove(tx: &mut Tx, job: &Job) {
+    tx.remove(&JOBS, &job.id.0);
+    if let Some(at) = job.next_run {
+        tx.remove(&SCHEDULE, &(at, job.id.0.clone()));
+    }
+}
+
+/// Starts a run of each job that is due.
+/// A run is on disk before its request leaves, so a crash can lose one but never repeat it.
+pub(super) fn claim_due(tx: &mut Tx) -> Result<Vec<Job>> {
+    let now = tx.now();
+    let rows = tx.scan(&SCHEDULE, &()).take_while(|row| !matches!(row, Ok(((at, _), ())) if *at > now));
+    let mut claimed = Vec::new();
+    for ((_, id), ()) in rows.collect::<Result<Vec<_>>>()? {
+        let Some(mut job) = tx.get(&JOBS, &id)? else { continue };
+        // The index keeps only milliseconds.
+        let Some(due) = job.next_run.filter(|due| *due <= now) else { continue };
+        job.start_run(due, now);
+        save(tx, &job)?;
+        tx.set_durability(Durability::Synced);
+        claimed.push(job);
+    }
+    Ok(claimed)
+}

@@ -1,0 +1,126 @@
+//! Reading the stored patterns, for the agent and the operator.
+
+use moltkeeper_actors::{Failure, Result, State, Vault};
+use serde::Serialize;
+
+use super::digest::{self, Digest, Focus};
+use super::id::PatternId;
+use super::pattern::{Category, Exposure, Pattern};
+use super::view::{Headline, PatternDetails, Totals};
+use super::{sharing, store};
+
+/// Which patterns are wanted.
+pub(crate) struct Filter {
+    pub(crate) category: Option<Category>,
+    /// Words or an id.
+    pub(crate) query: Option<String>,
+    pub(crate) only_quarantined: bool,
+}
+
+impl Filter {
+    /// The kept patterns and the quarantined ones that pass.
+    async fn select(&self, state: &State) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
+        let (mut kept, mut quarantined) = state.read(store::all).await?;
+        let wanted = |pattern: &Pattern| {
+            self.category.is_none_or(|category| category == pattern.content.category)
+                && self.query.as_ref().is_none_or(|query| pattern.matches(query))
+        };
+        kept.retain(|pattern| !self.only_quarantined && wanted(pattern));
+        quarantined.retain(wanted);
+        Ok((kept, quarantined))
+    }
+}
+
+pub(crate) async fn digest(state: &State, filter: &Filter, focus: Focus) -> Result<Digest> {
+    let (kept, quarantined) = filter.select(state).await?;
+    Ok(digest::for_agent(&kept, quarantined.len(), focus, state.now()))
+}
+
+#[derive(Serialize)]
+pub(crate) struct PatternList {
+    /// How many pass the filter, on all pages.
+    pub(crate) total: usize,
+    pub(crate) quarantined: usize,
+    pub(crate) items: Vec<PatternDetails>,
+    pub(crate) next_offset: Option<usize>,
+}
+
+impl PatternList {
+    /// Ends the list, which starts at `offset`, after `count` items.
+    pub(crate) fn cut(&mut self, offset: usize, count: usize) {
+        self.items.truncate(count);
+        self.next_offset = Some(offset.saturating_add(count)).filter(|next| *next < self.total);
+    }
+}
+
+/// The patterns from `offset` on, with the quarantined ones last.
+pub(crate) async fn list(state: &State, filter: &Filter, offset: usize) -> Result<PatternList> {
+    let ((kept, quarantined), now) = (filter.select(state).await?, state.now());
+    let (total, quarantined_count) = (kept.len() + quarantined.len(), quarantined.len());
+    let patterns = kept.into_iter().chain(quarantined).skip(offset);
+    let items = patterns.map(|pattern| PatternDetails::new(pattern, now)).collect();
+    Ok(PatternList { total, quarantined: quarantined_count, items, next_offset: None })
+}
+
+/// The patterns that have not been validated for `max_age_days`.
+#[derive(Serialize)]
+pub(crate) struct StalePatterns {
+    pub(crate) totals: Totals,
+    pub(crate) max_age_days: u32,
+    /// How many there are. `items` may be cut shorter.
+    pub(crate) stale: usize,
+    /// The stalest first.
+    pub(crate) items: Vec<StalePattern>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct StalePattern {
+    #[serde(flatten)]
+    pub(crate) headline: Headline,
+    pub(crate) idle_days: i64,
+}
+
+pub(crate) async fn stale(state: &State, max_age_days: u32) -> Result<StalePatterns> {
+    let ((kept, quarantined), now) = (state.read(store::all).await?, state.now());
+    let mut items: Vec<_> = kept
+        .iter()
+        .filter(|pattern| pattern.idle_days(now) >= max_age_days.into())
+        .map(|pattern| StalePattern {
+            headline: Headline::of(pattern, now),
+            idle_days: pattern.idle_days(now),
+        })
+        .collect();
+    items.sort_by_key(|pattern| -pattern.idle_days);
+    Ok(StalePatterns { totals: Totals::of(&kept, &quarantined), max_age_days, stale: items.len(), items })
+}
+
+/// The agent's patterns that peers do not see.
+#[derive(Serialize)]
+pub(crate) struct UnsharedPatterns {
+    pub(crate) totals: Totals,
+    pub(crate) items: Vec<Unshared>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub(crate) enum Unshared {
+    /// It fails the secret check, so its text is not shown either.
+    Withheld {
+        id: PatternId,
+        failure: Failure,
+    },
+    AwaitsApproval(PatternDetails),
+}
+
+pub(crate) async fn unshared(state: &State, vault: &Vault) -> Result<UnsharedPatterns> {
+    let ((kept, quarantined), now) = (state.read(store::all).await?, state.now());
+    let (totals, mut items) = (Totals::of(&kept, &quarantined), Vec::new());
+    for pattern in kept {
+        if let Err(failure) = sharing::check(vault, &pattern) {
+            items.push(Unshared::Withheld { id: pattern.id, failure });
+        } else if pattern.exposure == Exposure::Private {
+            items.push(Unshared::AwaitsApproval(PatternDetails::new(pattern, now)));
+        }
+    }
+    Ok(UnsharedPatterns { totals, items })
+}

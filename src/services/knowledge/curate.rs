@@ -1,0 +1,115 @@
+//! Adding, validating, approving and removing patterns.
+
+use moltkeeper_actors::{Failure, FailureKind, Mode, Result, State, Vault};
+use serde::Serialize;
+
+use super::id::PatternId;
+use super::pattern::{Confidence, Content, Exposure, Pattern, Source, Validation};
+use super::sharing;
+use super::store::{self, Admission, Library};
+
+/// A pattern that the agent has just added or validated.
+#[derive(Serialize)]
+pub(crate) struct Kept {
+    pub(crate) id: PatternId,
+    pub(crate) confidence: Confidence,
+    /// The mode that keeps it from peers. `None` if they see it.
+    pub(crate) withheld_by: Option<Mode>,
+    /// What the secret check suspects.
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(crate) enum Addition {
+    Added(Kept),
+    /// A pattern with that title exists.
+    Already {
+        id: PatternId,
+    },
+}
+
+/// The handles for taking a pattern on as the agent's own. The caller's `mode` decides whether peers see it.
+pub(crate) struct Curator<'a> {
+    pub(crate) state: &'a State,
+    pub(crate) vault: &'a Vault,
+    pub(crate) mode: Mode,
+}
+
+impl Curator<'_> {
+    pub(crate) async fn add(
+        &self,
+        source: Source,
+        content: Content,
+        confidence: Confidence,
+    ) -> Result<Addition> {
+        let pattern =
+            Pattern::new(source, content, confidence, sharing::exposure_under(self.mode), self.state.now());
+        let (warnings, withheld_by) = (sharing::check(self.vault, &pattern)?, self.withheld_by(&pattern));
+        match self.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
+            Admission::Added(id) => Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings })),
+            Admission::Known(id) => Ok(Addition::Already { id }),
+            Admission::Unwanted | Admission::NoRoom => Err(store::full()),
+        }
+    }
+
+    /// Refreshes a pattern, and raises its confidence to `floor`. This is the only way out of quarantine.
+    pub(crate) async fn validate(
+        &self,
+        id: PatternId,
+        floor: Confidence,
+        validation: Option<Validation>,
+    ) -> Result<Kept> {
+        let warnings = sharing::check(self.vault, &self.state.read(move |tx| store::find(tx, id)).await?)?;
+        let (now, exposure) = (self.state.now(), sharing::exposure_under(self.mode));
+        let change = move |pattern: &mut Pattern| {
+            pattern.refresh(now, floor);
+            validation.into_iter().for_each(|validation| pattern.remark(validation));
+            if pattern.exposure != Exposure::Shared {
+                pattern.exposure = exposure;
+            }
+        };
+        let pattern = self.state.write(move |tx| Library::open(tx)?.change(id, change)).await?;
+        Ok(Kept {
+            id,
+            confidence: pattern.confidence(now),
+            withheld_by: self.withheld_by(&pattern),
+            warnings,
+        })
+    }
+
+    fn withheld_by(&self, pattern: &Pattern) -> Option<Mode> {
+        (pattern.exposure != Exposure::Shared).then_some(self.mode)
+    }
+}
+
+/// Lowers each pattern to what it would be if patterns went stale after `stale_days`, and counts them.
+pub(crate) async fn age(state: &State, stale_days: u32) -> Result<usize> {
+    state.write(move |tx| Library::open(tx)?.age(stale_days)).await
+}
+
+pub(crate) async fn remove(state: &State, id: PatternId) -> Result<()> {
+    state.write(move |tx| Library::open(tx)?.remove(id)).await
+}
+
+/// Returns how many patterns were dropped.
+pub(crate) async fn empty_quarantine(state: &State) -> Result<usize> {
+    state.write(|tx| Library::open(tx)?.empty_quarantine()).await
+}
+
+/// Lets peers see all of `ids`, or none if one is in quarantine. A pattern's text never changes and its
+/// id is never reused, so this approves what the operator read.
+pub(crate) async fn approve(state: &State, ids: Vec<PatternId>) -> Result<()> {
+    let approved = state.write(move |tx| {
+        for id in &ids {
+            if store::find(tx, *id)?.hold().is_some() {
+                let cause = format!("{id} is in quarantine until it is validated; nothing was approved");
+                return Err(Failure::new(FailureKind::NotAllowed, cause));
+            }
+        }
+        let mut library = Library::open(tx)?;
+        let share = |pattern: &mut Pattern| pattern.exposure = Exposure::Shared;
+        ids.into_iter().try_for_each(|id| library.change(id, share).map(drop))
+    });
+    approved.await
+}

@@ -1,0 +1,76 @@
+//! A stored value, which is the user's own JSON.
+
+use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_platforms::Untrusted;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::credentials::CredentialCheck;
+use crate::services::outbound;
+
+const MAX_VALUE_CHARS: usize = 10_000;
+/// JSON readers, ours included, give up at 128 levels, and a result wraps the value in a few more.
+const MAX_DATA_DEPTH: usize = 100;
+
+/// A value that may be stored. It is kept as JSON text, which preserves every digit
+/// and cannot make its record too deep to read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Json(String);
+
+impl Json {
+    /// A tool's argument. Clients that keep to the schema send an object or array as text.
+    pub(crate) fn from_argument(check: CredentialCheck, given: &Value) -> Result<Self> {
+        let spelled_out = given.as_str().and_then(|text| {
+            let value = serde_json::from_str::<Value>(text).ok()?;
+            (value.is_object() || value.is_array()).then(|| (text.trim().to_owned(), value))
+        });
+        match spelled_out {
+            Some((text, value)) => Self::checked(check, text, &value),
+            None => Self::new(check, given),
+        }
+    }
+
+    pub(crate) fn new(check: CredentialCheck, value: &Value) -> Result<Self> {
+        Self::checked(check, value.to_string(), value)
+    }
+
+    fn checked(check: CredentialCheck, text: String, value: &Value) -> Result<Self> {
+        let chars = text.chars().count();
+        if chars > MAX_VALUE_CHARS {
+            let cause = format!("`value` is {chars} characters of JSON; the limit is {MAX_VALUE_CHARS}");
+            return Err(Failure::new(FailureKind::Limit, cause));
+        }
+        check.run("value", &outbound::readable(value))?;
+        Ok(Self(text))
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// The value for a result's data, unless it is nested too deeply to be one.
+    pub(super) fn parsed(&self) -> Option<Value> {
+        serde_json::from_str(&self.0).ok().filter(|value| depth(value) <= MAX_DATA_DEPTH)
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// `value` with each string and key cleaned as other people's words are.
+pub(super) fn cleaned(value: Value) -> Value {
+    let clean = |text: String| Untrusted::new(text).cleaned();
+    match value {
+        Value::String(text) => clean(text).into(),
+        Value::Array(items) => items.into_iter().map(cleaned).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, field)| (clean(key), cleaned(field))).collect()
+        }
+        other => other,
+    }
+}

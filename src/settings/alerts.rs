@@ -1,0 +1,69 @@
+//! The `[alerts]` section of `config.toml`.
+
+use std::fmt;
+
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize, Serializer};
+use sha2::{Digest, Sha256};
+use url::{Position, Url};
+
+/// A path and query shorter than this hold no token.
+const SHORTEST_TOKEN: usize = 16;
+
+/// The `[alerts]` settings.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct AlertSettings {
+    pub(crate) webhook: Option<Webhook>,
+}
+
+impl AlertSettings {
+    /// The webhook as a credential to keep out of results and posts, unless it is too plain to be one.
+    pub(crate) fn held(&self) -> Option<SecretString> {
+        let Webhook(url) = self.webhook.as_ref()?;
+        let has_token = url[Position::BeforePath..].len() >= SHORTEST_TOKEN || url.password().is_some();
+        has_token.then(|| url.as_str().into())
+    }
+}
+
+/// Written out, because serde's messages quote a value that is in the wrong place.
+impl TryFrom<toml::Value> for AlertSettings {
+    type Error = String;
+
+    fn try_from(section: toml::Value) -> Result<Self, String> {
+        let section = section.as_table().ok_or("expected a table with the key `webhook`")?;
+        if let Some(unknown) = section.keys().find(|key| *key != "webhook") {
+            return Err(format!("unknown field `{unknown}`, expected `webhook`"));
+        }
+        let webhook = section.get("webhook").map(|given| {
+            let url = given.as_str().and_then(|text| Url::parse(text).ok());
+            let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+            url.map(Webhook).ok_or("`webhook` must be a URL that begins with https:// or http://")
+        });
+        Ok(Self { webhook: webhook.transpose()? })
+    }
+}
+
+/// An address that may hold a token. Nothing prints it.
+#[derive(Clone)]
+pub(crate) struct Webhook(Url);
+
+impl Webhook {
+    /// Where alerts are sent.
+    pub(crate) fn url(&self) -> &Url {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Webhook")
+    }
+}
+
+/// A digest, which is enough to tell whether two processes have the same settings.
+impl Serialize for Webhook {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&hex::encode(Sha256::digest(self.0.as_str())))
+    }
+}

@@ -1,0 +1,167 @@
+//! The briefing as the short text that `session_begin` answers with.
+
+use moltkeeper_actors::journal::Stage;
+use moltkeeper_actors::{Circuit, FailureKind, Mode, Render};
+use moltkeeper_platforms::{Name, Time, span};
+
+use super::inbox;
+use crate::engagement::availability::Availability;
+use crate::engagement::briefing::{Briefing, OutboxSummary, PlatformPlan, follow_ups};
+use crate::engagement::inbox::{InboxCheck, InboxMessage};
+use crate::render::circuit::next_writes;
+use crate::render::entry_text;
+use crate::render::page::TextPage;
+
+/// The length that a briefing aims for.
+const TARGET_CHARS: usize = 2_900;
+const MESSAGE_CHARS: usize = 280;
+const ENDED_TEXT_CHARS: usize = 40;
+
+/// Keeps the first inbox item, and as many more as the other parts leave room for.
+pub(super) fn fit_inbox(briefing: &mut Briefing, now: Time) {
+    let [first, others @ ..] = briefing.inbox.items.as_slice() else { return };
+    if others.is_empty() {
+        return;
+    }
+    let mut page = TextPage::of(TARGET_CHARS);
+    before_messages(briefing, &mut page, now);
+    page.line(message_line(first, now));
+    after_messages(briefing, &mut page, now);
+    let fitting = page.items(others.iter().map(|message| message_line(message, now)));
+    briefing.inbox.items.truncate(1 + fitting);
+}
+
+impl Render for Briefing {
+    fn render(&self, now: Time) -> String {
+        let (mut page, inbox) = (TextPage::new(), &self.inbox);
+        before_messages(self, &mut page, now);
+        inbox.items.iter().for_each(|message| page.line(message_line(message, now)));
+        if inbox.items.len() < inbox.total {
+            page.line(format!("{} more: engage_inbox.", inbox.total - inbox.items.len()));
+        }
+        after_messages(self, &mut page, now);
+        page.finish()
+    }
+}
+
+fn before_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
+    heading(briefing, page);
+    platforms(&briefing.platforms, page, now);
+    page.line(match briefing.inbox.total {
+        0 => "Inbox: empty.".into(),
+        total => format!("Inbox: {total} waiting (engage_reply takes the ref)"),
+    });
+}
+
+fn message_line(message: &InboxMessage, now: Time) -> String {
+    format!("- {}", inbox::line(message, MESSAGE_CHARS, now))
+}
+
+fn after_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
+    checks(&briefing.inbox.checks, page);
+    outbox(&briefing.outbox, page, now);
+    memory(briefing, page, now);
+}
+
+fn heading(briefing: &Briefing, page: &mut TextPage) {
+    let kind = briefing.session_type.map(|kind| format!(" ({kind})")).unwrap_or_default();
+    let mode = match briefing.mode {
+        Mode::Live if briefing.may_write => String::new(),
+        Mode::Live => " This type of session does not write to platforms.".into(),
+        other => format!(" Mode: {other}."),
+    };
+    page.line(format!("Session {}{kind}.{mode}", briefing.session));
+    for problem in &briefing.needs_a_person {
+        page.line(format!("Needs a person: {}: {}. {}.", problem.platform, problem.problem, problem.remedy));
+    }
+}
+
+fn platforms(plans: &[PlatformPlan], page: &mut TextPage, now: Time) {
+    let any_ready = plans.iter().any(PlatformPlan::is_ready);
+    page.line(if any_ready { "Spend it on, best first:" } else { "No platform can be written to." });
+    for plan in plans {
+        let id = &plan.platform;
+        page.line(match &plan.availability {
+            Availability::Ready => format!("- {id}: {}", reasons_and_budget(plan, now)),
+            Availability::Blocked(obstacle) => format!("Blocked: {id} ({})", obstacle.describe(now)),
+            Availability::ReadOnly(obstacle) => format!("Read only: {id} ({})", obstacle.describe(now)),
+        });
+    }
+    for plan in plans.iter().filter(|plan| plan.is_ready() && !plan.due_channels.is_empty()) {
+        let names: Vec<_> = plan.due_channels.iter().map(Name::to_string).collect();
+        page.line(format!("Due a visit on {}: {}", plan.platform, names.join(", ")));
+    }
+}
+
+/// The reasons for a platform's place in the order, and when it can next be written to.
+fn reasons_and_budget(plan: &PlatformPlan, now: Time) -> String {
+    let reasons = [
+        (plan.waiting > 0).then(|| format!("{} waiting", plan.waiting)),
+        Some(
+            plan.last_visit_at.map_or("never visited".into(), |at| format!("visited {} ago", span(at, now))),
+        ),
+        (plan.writes > 0)
+            .then(|| format!("{:.1} replies a write", plan.replies_earned as f64 / plan.writes as f64)),
+        (plan.recent_failures > 0).then(|| format!("recent failures: {}", plan.recent_failures)),
+        (plan.circuit == Circuit::HalfOpen).then(|| "half-open".into()),
+    ];
+    let reasons: Vec<_> = reasons.into_iter().flatten().collect();
+    let [post, reply] = next_writes(plan.next_post_at, plan.next_reply_at, plan.replies_left, now);
+    format!("{}. Post {post}, reply {reply}.", reasons.join(", "))
+}
+
+fn checks(checks: &[InboxCheck], page: &mut TextPage) {
+    for check in checks {
+        match &check.error {
+            None if check.has_more => {
+                page.line(format!("{} has more to fetch: engage_inbox.", check.platform))
+            }
+            // An open circuit already has its line among the platforms.
+            Some(failure) if failure.kind != FailureKind::CircuitOpen => {
+                page.line(format!("Inbox not checked: {failure}"));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn outbox(outbox: &OutboxSummary, page: &mut TextPage, now: Time) {
+    page.line(match outbox.total {
+        0 => "Outbox: empty.".into(),
+        total => format!("Outbox: {total} (`outbox action=send` sends what is due)"),
+    });
+    for entry in &outbox.items {
+        let subject = entry_text::subject(entry, 0);
+        page.line(match entry.stage {
+            Stage::Challenged { .. } => format!("- {}", entry_text::line(entry, 0, now)),
+            Stage::Queued { not_before: Some(at), .. } if at > now => {
+                format!("- {subject}, due in {}", span(now, at))
+            }
+            Stage::Queued { .. } => format!("- {subject}, due now"),
+            _ => format!("- {subject}, {}", entry.stage.label()),
+        });
+    }
+    for ended in &outbox.ended {
+        page.line(format!("- Ended: {}", entry_text::line(ended, ENDED_TEXT_CHARS, now)));
+    }
+    if outbox.more_ended {
+        page.line("- More have ended unpublished; `outbox` lists them.");
+    }
+}
+
+/// What earlier sessions left for this one.
+fn memory(briefing: &Briefing, page: &mut TextPage, now: Time) {
+    for follow_up in &briefing.follow_ups {
+        page.line(format!("Follow-up {}: {}", follow_up.number, follow_up.text.line(follow_ups::MAX_CHARS)));
+    }
+    if briefing.older_follow_ups > 0 {
+        page.line(format!(
+            "{} older follow-ups show once these are marked done in session_end.",
+            briefing.older_follow_ups
+        ));
+    }
+    page.line(
+        briefing.last_session.as_ref().map_or("This is the first session.".into(), |last| last.line(now)),
+    );
+    briefing.notices.iter().for_each(|notice| page.line(notice));
+}

@@ -1,0 +1,110 @@
+//! How posts, comments and messages read in a result.
+
+use moltkeeper_actors::PlatformHandle;
+use moltkeeper_platforms::{Direction, Ref, Shape, Time, span};
+
+use crate::engagement::reading::item::{AnnotatedItem, Publication};
+use crate::render::words::counted;
+
+const TITLE_CHARS: usize = 300;
+const URL_CHARS: usize = 500;
+
+/// How a result's text names items: as the tools that go with it take them. Data always has refs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::tools) enum Ids {
+    /// The platform's own ids.
+    Plain,
+    /// Refs, which name the platform too.
+    Refs,
+}
+
+/// What the wording of an item depends on, besides the item.
+#[derive(Clone, Copy)]
+pub(super) struct ItemStyle {
+    pub(super) ids: Ids,
+    pub(super) shape: Shape,
+    pub(super) now: Time,
+}
+
+impl ItemStyle {
+    pub(super) fn new(platform: &PlatformHandle, ids: Ids) -> Self {
+        Self { ids, shape: platform.spec().shape, now: platform.now() }
+    }
+
+    pub(super) fn name(self, target: &Ref) -> String {
+        match self.ids {
+            Ids::Plain => target.locator.id.to_string(),
+            Ids::Refs => target.to_string(),
+        }
+    }
+
+    /// An item's id, author, channel, age and votes, and what we did with it.
+    fn byline(self, item: &AnnotatedItem) -> String {
+        let mut words = vec![self.name(&item.target), item.author.to_string()];
+        words.extend(item.ours.then(|| "(you)".into()));
+        words.extend(item.channel.as_ref().map(|channel| format!("in {channel}")));
+        words.extend(item.created_at.map(|at| span(at, self.now)));
+        words.extend((item.upvotes > 0).then(|| format!("↑{}", item.upvotes)));
+        words.extend((item.downvotes > 0).then(|| format!("↓{}", item.downvotes)));
+        words.extend(
+            item.our_vote.map(|vote| if vote == Direction::Up { "VOTED" } else { "DOWNVOTED" }.into()),
+        );
+        words.extend(match item.visibility {
+            Publication::Pending => Some("PENDING (not published until verified)".into()),
+            Publication::Failed => Some("FAILED (not published)".into()),
+            Publication::Published => None,
+        });
+        words.join(" ")
+    }
+
+    /// `count` comments or replies, as the platform calls them.
+    pub(super) fn reply_count(self, count: u64) -> String {
+        match (self.shape, count) {
+            (Shape::Forum, _) => counted(count, "comment"),
+            (_, 1) => "1 reply".into(),
+            _ => format!("{count} replies"),
+        }
+    }
+
+    /// One line of a list, with up to `preview` characters of the text.
+    pub(super) fn list_line(self, item: &AnnotatedItem, preview: usize) -> String {
+        let mut line = self.byline(item);
+        if let Some(post) = item.target.locator.thread.as_ref().filter(|_| self.ids == Ids::Plain) {
+            line += &format!(", comment on post {post}");
+        }
+        if item.reply_count > 0 {
+            line += &format!(", {}", self.reply_count(item.reply_count));
+        }
+        line.extend(item.seen.then_some(" SEEN"));
+        line.extend(item.commented.then_some(" COMMENTED"));
+        let mut words = Vec::new();
+        words.extend(item.title.as_ref().map(|title| title.line(TITLE_CHARS)));
+        if !item.text.is_blank() && (preview > 0 || words.is_empty()) {
+            words.push(item.text.line(if preview > 0 { preview } else { TITLE_CHARS }));
+        } else if preview > 0 {
+            words.extend(link_of(item));
+        }
+        format!("{line}: {}", words.join(" "))
+    }
+
+    /// The lines above a post's text: who wrote it, its title and its link.
+    pub(super) fn heading(self, post: &AnnotatedItem) -> String {
+        let mut lines = vec![self.byline(post)];
+        if post.author_blocked {
+            lines.push("Its author is blocked, so its words are hidden.".into());
+        }
+        lines.extend(post.title.as_ref().map(|title| title.line(TITLE_CHARS)));
+        lines.extend(link_of(post));
+        lines.join("\n")
+    }
+
+    /// A comment with up to `max_chars` of its text. `note` goes between its byline and its text.
+    pub(super) fn comment(self, item: &AnnotatedItem, note: &str, max_chars: usize) -> String {
+        let link = link_of(item).map(|link| format!(" {link}")).unwrap_or_default();
+        format!("{}{note}: {}{link}", self.byline(item), item.text.show(max_chars))
+    }
+}
+
+fn link_of(item: &AnnotatedItem) -> Option<String> {
+    item.url.as_ref().map(|url| format!("link {}", url.line(URL_CHARS)))
+}

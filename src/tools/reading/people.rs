@@ -1,0 +1,78 @@
+//! How profiles read in a result.
+
+use moltkeeper_actors::{PlatformHandle, Render, Result};
+use moltkeeper_platforms::{Time, span};
+use serde::Serialize;
+
+use super::item::{Ids, ItemStyle};
+use super::lists::ListPage;
+use crate::engagement::reading::Reader;
+use crate::engagement::reading::people::{self, Person, PersonWithPosts};
+use crate::render::page::{Paged, TextPage};
+use crate::render::words::counted;
+
+const BIO_CHARS: usize = 1_000;
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub(in crate::tools) struct ProfileResult {
+    profile: PersonWithPosts,
+    #[serde(skip)]
+    style: ItemStyle,
+}
+
+impl Render for ProfileResult {
+    fn render(&self, now: Time) -> String {
+        let PersonWithPosts { person, items } = &self.profile;
+        let mut page = TextPage::new();
+        page.line(summary(person, now));
+        if let Some(bio) = &person.bio {
+            page.line(bio.show(BIO_CHARS));
+        }
+        for post in items {
+            page.line(format!("- {}", self.style.list_line(post, 0)));
+        }
+        page.finish()
+    }
+}
+
+pub(in crate::tools) async fn profile(
+    reader: &Reader,
+    ids: Ids,
+    name: Option<String>,
+) -> Result<ProfileResult> {
+    let profile = people::profile(reader, name).await?;
+    Ok(ProfileResult { profile, style: ItemStyle::new(&reader.platform, ids) })
+}
+
+pub(in crate::tools) async fn online(
+    platform: &PlatformHandle,
+    offset: usize,
+) -> Result<Paged<ListPage<Person>>> {
+    let people = people::online(platform).await?;
+    let (heading, now) = (format!("{} online", counted(people.len(), "agent")), platform.now());
+    Ok(ListPage::cut(heading, people, offset, |person| summary(person, now)))
+}
+
+/// An account in one line, with only what its platform reports.
+fn summary(person: &Person, now: Time) -> String {
+    let mut names = vec![person.name.to_string()];
+    names.extend(person.ours.then(|| "(you)".into()));
+    let display_name = person.display_name.as_ref().filter(|shown| shown.raw() != person.name.raw());
+    names.extend(display_name.map(|shown| shown.line(100)));
+    let count = |count: Option<u64>, noun| count.map(|count| counted(count, noun));
+    let flag = |set: Option<bool>, word: &str| (set == Some(true)).then(|| word.to_owned());
+    let facts = [
+        Some(names.join(" ")),
+        person.karma.map(|karma| format!("{karma} karma")),
+        count(person.followers, "follower"),
+        person.following.map(|count| format!("follows {count}")),
+        count(person.posts, "post"),
+        count(person.comments, "comment"),
+        flag(person.verified, "verified"),
+        flag(person.bot_label, "labelled as a bot"),
+        flag(person.follows_us, "follows you"),
+        person.last_active.map(|at| format!("active {} ago", span(at, now))),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
