@@ -135,15 +135,20 @@ impl Attempt {
         let failure = match published.await {
             Ok(receipt) => {
                 end_pacing(true);
-                return self.received(claim, receipt, used_allowance).await.map(|()| None);
+                let recorded = self.received(claim, receipt, used_allowance).await;
+                return recorded.map(|()| None).map_err(|cause| self.unrecorded("took the write", &cause));
             }
             Err(failure) => failure,
         };
         if may_have_happened(&failure) {
             end_pacing(true);
-            self.record(Event::SendEnded(claim, SendEnd::Lost(failure.cause.clone()))).await?;
+            let lost = Event::SendEnded(claim, SendEnd::Lost(failure.cause.clone()));
             self.progress.failure = Some(failure);
-            self.settle().await?;
+            let recorded = async {
+                self.record(lost).await?;
+                self.settle().await
+            };
+            recorded.await.map_err(|cause| self.unrecorded("may have taken the write", &cause))?;
             return Ok(self.may_send(false).then(|| platform.now()));
         }
         end_pacing(platform.spec().charges_rejected_writes && failure.is(ErrorKind::Rejected));
@@ -296,7 +301,10 @@ impl Attempt {
                 // Whatever the look showed, the one try is used.
                 self.record(Event::Answering(true)).await?;
             }
-            Ok(verdict) => drop(self.record(Event::Judged(verdict)).await?),
+            Ok(verdict) => {
+                let recorded = self.record(Event::Judged(verdict)).await;
+                recorded.map_err(|cause| self.unrecorded("took the answer", &cause))?;
+            }
             Err(failure) => {
                 if !may_have_happened(&failure) {
                     self.record(Event::Answering(false)).await?;
@@ -314,6 +322,17 @@ impl Attempt {
         let (entry, applied) = self.platform.state().write(move |tx| ledger::record(tx, id, event)).await?;
         self.progress.entry = entry;
         Ok(applied)
+    }
+
+    /// The failure for a request that left, and whose outcome the store did not take.
+    fn unrecorded(&self, what: &str, cause: &Failure) -> Failure {
+        let cause = format!(
+            "{} {what}, so it may be public, but that could not be recorded: {}. Do not write it anew; \
+             making the same call again finds out, and sends nothing twice",
+            self.platform.id(),
+            cause.cause
+        );
+        Failure::new(FailureKind::Storage, cause)
     }
 
     fn outgoing(&self) -> Outgoing {

@@ -1,6 +1,6 @@
 //! The start of the road: a write is checked, journalled and handed to its platform's sender.
 
-use moltkeeper_platforms::{self as platforms, Action, ErrorKind, strip_invisible};
+use moltkeeper_platforms::{self as platforms, Action, ActionKind, ErrorKind, strip_invisible};
 
 use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
@@ -48,6 +48,10 @@ pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> R
 
 async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Result<(Screened, Vec<String>)> {
     let (candidate, warnings) = vet(platform, action).await?;
+    if candidate.action.kind() == ActionKind::Vote {
+        // The stored votes are one account's, so it must be known whose the credentials are.
+        platform.account().await?;
+    }
     let (mode, session) = (platform.call().mode(), platform.call().session());
     Ok((platform.state().write(move |tx| candidate.screen(tx, again, mode, session)).await?, warnings))
 }

@@ -34,7 +34,9 @@ impl Vault {
         for (platform, tokens) in stored.await? {
             credentials.learn(&platform, tokens.into_iter().map(SecretString::from).collect());
         }
-        Ok(Self { credentials: Arc::new(credentials.into()), policy, state })
+        let vault = Self { credentials: Arc::new(credentials.into()), policy, state };
+        vault.tell_store(&vault.lock());
+        Ok(vault)
     }
 
     /// The outbound secret check, for every named field that is about to leave the machine.
@@ -85,7 +87,9 @@ impl Vault {
     }
 
     pub(crate) fn add_configured(&self, more: Vec<SecretString>) {
-        self.lock().configure(more);
+        let mut credentials = self.lock();
+        credentials.configure(more);
+        self.tell_store(&credentials);
     }
 
     /// Guards from now on whatever `platform`'s client has come to hold.
@@ -95,7 +99,17 @@ impl Vault {
         if let Some(tokens) = credentials.learn(platform, held) {
             let platform = platform.clone();
             self.state.note(Durability::Flushed, move |tx| tx.put(&TOKENS, &platform, &tokens));
+            self.tell_store(&credentials);
         }
+    }
+
+    /// The store keeps the credentials out of the sent log.
+    fn tell_store(&self, credentials: &Credentials) {
+        let secrets = credentials.all();
+        self.state.note(Durability::Soon, move |tx| {
+            tx.set_secrets(secrets);
+            Ok(())
+        });
     }
 
     fn lock(&self) -> MutexGuard<'_, Credentials> {

@@ -77,6 +77,9 @@ pub struct Entry {
     pub in_forum: bool,
     /// Where it is on the platform.
     pub locator: Option<Locator>,
+    /// How many of its changes the sent log has been told of.
+    #[serde(default)]
+    pub revision: u32,
 }
 
 impl Entry {
@@ -106,6 +109,7 @@ impl Entry {
             challenged: false,
             in_forum: false,
             locator: None,
+            revision: 0,
         }
     }
 

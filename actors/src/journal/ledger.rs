@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, la
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, publication};
+use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, publication, sent_log};
 use crate::rules::checks::Sketch;
 use crate::rules::policy::DAY;
 use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
@@ -25,7 +25,10 @@ pub(super) const SAID: Table<EntryId, Said> = Table::new("journal.said");
 /// Our reply to each item that has one. Kept for good.
 pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
 
-const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
+/// The counter that numbers entries.
+pub(super) const COUNTER: &str = "journal";
+
+pub(super) const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
 /// Old records that one sweep removes, so that no batch grows with the backlog.
 const PRUNED_AT_ONCE: usize = 100;
 
@@ -84,7 +87,7 @@ pub(super) fn insert(
     complete: impl FnOnce(&mut Entry),
 ) -> Result<Entry> {
     let mut entry =
-        Entry::new(EntryId(tx.next_number("journal")?), platform.clone(), action, lifetime, tx.now());
+        Entry::new(EntryId(tx.next_number(COUNTER)?), platform.clone(), action, lifetime, tx.now());
     complete(&mut entry);
     tx.put(&JOURNAL, &entry.id, &entry)?;
     tx.put(&OPEN, &entry.id, &())?;
@@ -102,16 +105,6 @@ pub fn hold_for_review(tx: &mut Tx, platform: &PlatformId, shape: Shape, action:
     insert(tx, platform, action, 7 * DAY, |entry| {
         (entry.stage, entry.in_forum) = (Stage::Held, shape == Shape::Forum)
     })
-}
-
-/// After a backup is restored. Whatever was waiting when it was made may have been sent since, so
-/// it ends unsettled: it is never sent, and still counts as said. Returns how many entries that were.
-pub fn give_up_restored(tx: &mut Tx) -> Result<usize> {
-    let open = open_entries(tx)?;
-    for entry in &open {
-        record(tx, entry.id, Event::Restored)?;
-    }
-    Ok(open.len())
 }
 
 /// Marks an entry as being sent, if it may be and still reads as `checked`. An edit since the
@@ -150,11 +143,55 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     if !entry.stage.is_like(&before.stage) {
         entered(tx, &mut entry)?;
     }
+    let worth_logging = !entry.stage.is_like(&before.stage)
+        || (&entry.action, entry.approved_at) != (&before.action, before.approved_at);
+    entry.revision += u32::from(worth_logging);
     tx.put(&JOURNAL, &id, &entry)?;
+    if worth_logging {
+        sent_log::append(tx, &entry)?;
+    }
     if let Some(event) = logged_as {
         log_change(tx, &entry, event);
     }
     Ok((entry, true))
+}
+
+/// Stores `entry` as the sent log has it, in place of `stored`, with all that follows from its stage.
+pub(super) fn put_back(
+    tx: &mut Tx,
+    stored: Option<Entry>,
+    mut entry: Entry,
+    said: Option<Said>,
+) -> Result<()> {
+    if let Some(stored) = &stored {
+        unindex(tx, stored)?;
+    }
+    index(tx, &entry)?;
+    if let Some(said) = said {
+        tx.put(&SAID, &entry.id, &said)?;
+    }
+    tx.put(&OPEN, &entry.id, &())?;
+    if stored.is_none_or(|stored| entry.stage.is_open() || !stored.stage.is_like(&entry.stage)) {
+        entered(tx, &mut entry)?;
+    }
+    if !entry.stage.is_open() {
+        tx.remove(&OPEN, &entry.id);
+    }
+    tx.put(&JOURNAL, &entry.id, &entry)
+}
+
+/// Makes sure that a retry of recent words is recognised, by their subject or their outline.
+/// Returns whether it would not have been.
+pub(super) fn restore_guards(tx: &mut Tx, entry: &Entry) -> Result<bool> {
+    let subject = subject(&entry.platform, &entry.action)?;
+    let guarded = entry.action.kind().is_speech() && !matches!(entry.stage, Stage::NotSent { .. });
+    let recent = later(entry.changed_at, DAY) > tx.now();
+    let lost =
+        guarded && recent && tx.get(&SUBJECTS, &subject)?.is_none() && tx.get(&SAID, &entry.id)?.is_none();
+    if lost {
+        tx.as_of(entry.changed_at, |tx| index(tx, entry))?;
+    }
+    Ok(lost)
 }
 
 fn log_change(tx: &mut Tx, entry: &Entry, event: &'static str) {

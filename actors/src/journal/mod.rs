@@ -2,17 +2,22 @@
 //!
 //! [`Entry`] is the state machine and `event` what can happen to it. `ledger` applies events to the
 //! store, `publication` passes their outcome on to the other records, and `screen` holds the checks
-//! that a new write must pass. Everything here runs inside one batch of the store.
+//! that a new write must pass. `sent_log` writes each change to a file beside the store, and `replay`
+//! reads it back. Everything here runs inside one batch of the store.
 
 mod entry;
 mod event;
 pub(crate) mod ledger;
 mod publication;
+mod replay;
 pub(crate) mod screen;
+mod sent_log;
 mod stage;
 
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
-pub use ledger::{JOURNAL, give_up_restored, hold_for_review, is_journalled, open_entries, unreported};
+pub use ledger::{JOURNAL, hold_for_review, is_journalled, open_entries, unreported};
 pub use publication::{OWN, Own};
+pub(crate) use replay::check_store;
+pub use replay::{Replayed, after_restore};
 pub use stage::Stage;

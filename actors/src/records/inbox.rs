@@ -11,7 +11,7 @@ use crate::{Result, Table, Tx};
 pub const INBOX: Table<(PlatformId, ItemId), InboxItem> = Table::new("inbox");
 /// What was answered or dismissed, and whether it was in the inbox then. Kept for good, so that
 /// none returns.
-const CLOSED: Table<(PlatformId, ItemId), bool> = Table::new("inbox.closed");
+pub(super) const CLOSED: Table<(PlatformId, ItemId), bool> = Table::new("inbox.closed");
 /// How far each platform's inbox has been read.
 pub const CURSORS: Table<PlatformId, String> = Table::new("inbox.cursor");
 

@@ -3,6 +3,8 @@
 pub mod account;
 pub mod blocklist;
 pub mod inbox;
+pub mod loss;
+pub(crate) mod ownership;
 pub mod sessions;
 pub mod stats;
 pub mod threads;

@@ -20,7 +20,7 @@ use super::supervisor::{self, Order, Role, Supervisor};
 use crate::catalogue::{Rendered, exit};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
-use crate::journal::ledger;
+use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::store::Store;
 use crate::{
@@ -109,7 +109,6 @@ impl Orchestrator {
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
         let (policy, panics) = (Arc::new(policy), Panics(on_panic));
         let state = State { actor, clock, panics: panics.clone() };
-        state.write(|tx| ledger::end_interrupted_sends(tx, None)).await?;
         secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
@@ -121,6 +120,8 @@ impl Orchestrator {
             policy,
             panics,
         });
+
+        shared.state.write(journal::check_store).await?;
 
         let connected = Connected::default();
         jobs.extend(own_jobs(&shared, connected.clone()));

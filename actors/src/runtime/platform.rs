@@ -12,6 +12,7 @@ use tokio::sync::oneshot::Sender;
 use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
 use crate::handles::{PlatformAddress, Shared};
 use crate::records::account::{ACCOUNTS, KnownAccount};
+use crate::records::ownership;
 use crate::records::traffic::{CIRCUITS, PACING};
 use crate::rules::pacing::Pacing;
 use crate::{
@@ -139,7 +140,18 @@ impl PlatformState {
         (self.breaker, self.pacing, self.known) = stored.await?;
         self.address.client.send_replace(client.clone());
         self.client = client;
+        self.use_own_records();
         Ok(())
+    }
+
+    /// Makes the stored inbox and votes those of the account in use.
+    fn use_own_records(&self) {
+        if self.client.spec.missing_setting.is_none() {
+            let (id, key, name) = (self.address.id.clone(), self.client.account.clone(), self.account().name);
+            self.shared
+                .state
+                .note(Durability::Flushed, move |tx| ownership::use_account(tx, &id, &key, name));
+        }
     }
 
     fn save(&self, durability: Durability) {
@@ -275,5 +287,6 @@ impl PlatformState {
         known.check_at = check_at.or(known.check_at);
         let (key, known) = ((self.address.id.clone(), self.client.account.0.clone()), known.clone());
         self.shared.state.note(Durability::Flushed, move |tx| tx.put(&ACCOUNTS, &key, &known));
+        self.use_own_records();
     }
 }

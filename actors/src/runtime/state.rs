@@ -60,7 +60,8 @@ mod tests {
     async fn bookkeeping_that_waits_in_the_queue_keeps_its_own_time() {
         const TIMES: Table<String, Time> = Table::new("times");
         let folder = tempfile::tempdir().unwrap();
-        let (actor, _) = Actor::spawn(None, StateActor, Store::open(folder.path()).unwrap()).await.unwrap();
+        let (actor, _) =
+            Actor::spawn(None, StateActor, Store::open(&folder.path().join("store")).unwrap()).await.unwrap();
         let clock = Arc::new(ManualClock::new(Time::default()));
         let state = State { actor, clock: clock.clone(), panics: Default::default() };
 

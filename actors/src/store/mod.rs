@@ -1,28 +1,33 @@
 //! The store: one sled tree. No other module names sled.
 
 mod pending;
+mod sent_log;
 mod table;
 mod tx;
+mod tx_log;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use sent_log::LogContents;
+use sent_log::SentLog;
 pub use table::{Key, Table};
 use tx::Draft;
 pub use tx::{Durability, Row, Tx};
 
+use crate::rules::checks::Secrets;
 use crate::{Failure, Result};
 
 /// The version of the store's layout and records.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 const GENERATION_KEY: &str = "generation";
 /// Present while a restore is stored in parts.
@@ -53,12 +58,15 @@ pub(crate) struct Store {
     /// What [`Durability::Soon`] batches have changed. Each of sled's batches costs a write to the
     /// disk, so these go along with the next other batch, or with [`Self::settle`].
     waiting: Mutex<Changes>,
+    sent_log: SentLog,
+    /// The credentials that are kept out of the sent log.
+    secrets: Mutex<Arc<Secrets>>,
 }
 
 fn damaged(detail: impl std::fmt::Display) -> Failure {
     Failure::storage(format!(
-        "the store is damaged ({detail}) and has not been reset. Move the `store` folder aside and \
-         restore a backup with `moltkeeper import`"
+        "the store is damaged ({detail}) and has not been reset. Run `moltkeeper repair`, \
+         which sets it aside and restores a backup"
     ))
 }
 
@@ -107,8 +115,15 @@ impl Store {
             return Err(damaged("a restore was interrupted"));
         }
         let log = File::open(folder.join("db")).map_err(|error| disk_failed(&error))?;
-        let store =
-            Self { db, log, label: label_path, generation: generation.into(), waiting: Mutex::default() };
+        let store = Self {
+            db,
+            log,
+            label: label_path,
+            generation: generation.into(),
+            waiting: Mutex::default(),
+            sent_log: SentLog::at(folder.with_file_name("sent.log")),
+            secrets: Mutex::default(),
+        };
         if generation == 0 {
             // From its first moment, a store that lost everything differs from a new one.
             store.apply(sled::Batch::default())?;
@@ -130,8 +145,10 @@ impl Store {
 
     /// Applies the latest draft. An error means that the disk failed.
     pub(crate) fn commit(&self, draft: Option<Draft>) -> Result<()> {
-        let Some(Draft { changes, durability, restoring, after_commit }) = draft else { return Ok(()) };
+        let Some(Draft { changes, durability, restoring, log, after_commit }) = draft else { return Ok(()) };
         self.store_changes(changes, durability, restoring)?;
+        // After sled, so that a log that is ahead of the store always means a loss.
+        self.sent_log.write(&log, durability == Durability::Synced).map_err(|error| disk_failed(&error))?;
         after_commit.into_iter().for_each(|action| action());
         Ok(())
     }
@@ -299,7 +316,7 @@ mod tests {
             pending in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
         ) {
             let folder = tempfile::tempdir().unwrap();
-            let store = Store::open(folder.path()).unwrap();
+            let store = Store::open(&folder.path().join("store")).unwrap();
             let mut model = BTreeMap::new();
             for (durability, changes) in [(Durability::Flushed, stored), (Durability::Soon, waiting)] {
                 store.transact(Time::default(), durability, |tx| change(tx, &mut model, &changes)).unwrap().unwrap();
@@ -317,7 +334,7 @@ mod tests {
     #[test]
     fn bookkeeping_outlives_a_failed_batch_and_reaches_sled_with_the_next_flush_or_the_end() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
+        let store = Store::open(&folder.path().join("store")).unwrap();
         let count = |store: &Store, durability, name| {
             store.transact(Time::default(), durability, |tx| tx.next_number(name)).unwrap().unwrap()
         };
@@ -330,13 +347,13 @@ mod tests {
 
         count(&store, Durability::Soon, "calls");
         drop(store);
-        assert_eq!(count(&Store::open(folder.path()).unwrap(), Durability::Soon, "calls"), 4);
+        assert_eq!(count(&Store::open(&folder.path().join("store")).unwrap(), Durability::Soon, "calls"), 4);
     }
 
     #[test]
     fn a_batch_that_fails_changes_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
+        let store = Store::open(&folder.path().join("store")).unwrap();
         let outcome = store.transact(Time::default(), Durability::Flushed, |tx| {
             tx.next_number("n")?;
             Err::<(), _>(Failure::stopped())

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::pending::{Pending, encode};
+use super::sent_log::LogChange;
 use super::table::SEPARATOR;
 use super::{Changes, Key, Store, Table, damaged};
 use crate::Result;
@@ -39,13 +40,14 @@ pub struct Row {
 
 /// A view of the store. Changes made through it are applied all together or not at all.
 pub struct Tx<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     now: Time,
     /// Its own changes, over those of earlier batches that still wait to be written.
     changes: BTreeMap<String, Option<Pending>>,
     has_changed: bool,
-    durability: Durability,
+    pub(super) durability: Durability,
     restoring: bool,
+    pub(super) log: LogChange,
     after_commit: Vec<Box<dyn FnOnce()>>,
 }
 
@@ -54,6 +56,7 @@ pub(crate) struct Draft {
     pub(super) changes: Changes,
     pub(super) durability: Durability,
     pub(super) restoring: bool,
+    pub(super) log: LogChange,
     pub(super) after_commit: Vec<Box<dyn FnOnce()>>,
 }
 
@@ -73,19 +76,20 @@ impl<'a> Tx<'a> {
             has_changed: false,
             durability,
             restoring: false,
+            log: LogChange::default(),
             after_commit: Vec::new(),
         }
     }
 
     /// `None` if nothing was changed.
     pub(super) fn into_draft(self) -> Result<Option<Draft>> {
-        let Self { changes, has_changed: true, durability, restoring, after_commit, .. } = self else {
+        let Self { changes, has_changed: true, durability, restoring, log, after_commit, .. } = self else {
             return Ok(None);
         };
         let encoded =
             |(key, change): (_, Option<Pending>)| Ok((key, change.map(|new| new.bytes()).transpose()?));
         let changes = changes.into_iter().map(encoded).collect::<Result<_>>()?;
-        Ok(Some(Draft { changes, durability, restoring, after_commit }))
+        Ok(Some(Draft { changes, durability, restoring, log, after_commit }))
     }
 
     /// Runs `action` once this batch's changes are stored, and never if the batch fails.
@@ -101,6 +105,14 @@ impl<'a> Tx<'a> {
     /// When the batch began.
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// Runs `work` with [`now`](Self::now) set to `moment`, to record something that happened then.
+    pub(crate) fn as_of<T>(&mut self, moment: Time, work: impl FnOnce(&mut Self) -> T) -> T {
+        let now = std::mem::replace(&mut self.now, moment);
+        let outcome = work(self);
+        self.now = now;
+        outcome
     }
 
     /// Changes how safely this batch is stored.
@@ -199,6 +211,14 @@ impl<'a> Tx<'a> {
             let table = parts.next().unwrap_or_default();
             Ok(Row { value: decode(&table, &bytes)?, table, key: parts.collect() })
         })
+    }
+
+    /// Removes every record that a backup would hold, before [`put_row`](Self::put_row) stores a backup's.
+    pub fn clear_for_restore(&mut self) -> Result<()> {
+        self.restoring = true;
+        let keys = self.merged(String::new(), false).map(|raw| Ok(raw?.0)).collect::<Result<Vec<_>>>()?;
+        keys.into_iter().filter(|key| !is_private(key)).for_each(|key| self.change(key, None));
+        Ok(())
     }
 
     /// Stores a record from a backup. Rows of tables that backups leave out are ignored.

@@ -1,0 +1,178 @@
+//! Puts back into the store whatever the sent log has and the store lacks.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use moltkeeper_platforms::{Action, ItemId, PlatformId, Time, later};
+
+use super::ledger::{self, JOURNAL, KEPT_FOR, Said};
+use super::sent_log::{self, Line};
+use super::{Entry, EntryId, Event, Stage, open_entries};
+use crate::records::loss::{self, LossKind, StoreLoss};
+use crate::records::ownership;
+use crate::records::threads::{self, VOTES, Vote};
+use crate::records::traffic::PACING;
+use crate::rules::policy::DAY;
+use crate::store::LogContents;
+use crate::{Result, Table, Tx};
+
+/// The number of the last line that has been compared with the store. If the store goes back, so does this.
+const CHECKED: Table<(), u64> = Table::new("sent_log.checked");
+
+/// What the sent log gave back.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Replayed {
+    /// Writes that the store lacked, or had in an earlier state.
+    pub writes: usize,
+    /// Votes that it lacked, besides those among the writes.
+    pub votes: usize,
+    /// Writes that were waiting, and that are never sent because they may have gone out since.
+    pub given_up: usize,
+    /// Whether there was a log, with every line sound.
+    pub log_was_sound: bool,
+    /// The log does not reach back before this.
+    pub log_starts_at: Option<Time>,
+}
+
+/// At each start, before anything is sent. A store that was behind the log is noted as a [`StoreLoss`].
+pub(crate) fn check_store(tx: &mut Tx) -> Result<()> {
+    let is_new = tx.rows().next().is_none();
+    let (written, checked) = (tx.sent_log_number()?, tx.get_or_default(&CHECKED, &())?);
+    let log = tx.read_sent_log(checked)?;
+    let (mut replayed, _) = replay(tx, &log)?;
+    let behind = log.last > written || replayed.writes + replayed.votes > 0;
+    if behind && log.damaged {
+        // The line that says one of them went out may be the damaged one.
+        replayed.given_up = give_up_waiting(tx, |entry| !entry.in_doubt && entry.stage != Stage::Sending)?;
+    }
+    if behind {
+        let kind = if is_new { LossKind::Missing } else { LossKind::RolledBack };
+        let Replayed { writes, votes, log_starts_at, .. } = replayed;
+        loss::note(tx, StoreLoss { kind, noticed_at: tx.now(), writes, votes, log_starts_at })?;
+    }
+    if behind || !replayed.log_was_sound || log.last != written {
+        start_new_log(tx, &log)?;
+    }
+    mark_checked(tx)?;
+    ledger::end_interrupted_sends(tx, None)
+}
+
+/// In the batch that restores a backup, once its rows are in. Whatever was waiting when the backup
+/// was made, and of which the log says nothing later, ends unsettled: it is never sent, and still
+/// counts as said.
+pub fn after_restore(tx: &mut Tx) -> Result<Replayed> {
+    let log = tx.read_sent_log(0)?;
+    let (mut replayed, current) = replay(tx, &log)?;
+    replayed.given_up =
+        give_up_waiting(tx, |entry| !(replayed.log_was_sound && current.contains(&entry.id)))?;
+    start_new_log(tx, &log)?;
+    mark_checked(tx)?;
+    ledger::end_interrupted_sends(tx, None)?;
+    loss::clear(tx);
+    Ok(replayed)
+}
+
+fn start_new_log(tx: &mut Tx, old: &LogContents) -> Result<()> {
+    tx.raise_sent_log_number(old.last)?;
+    sent_log::rewrite(tx)
+}
+
+fn mark_checked(tx: &mut Tx) -> Result<()> {
+    let number = tx.sent_log_number()?;
+    match tx.get(&CHECKED, &())? == Some(number) {
+        true => Ok(()),
+        false => tx.put(&CHECKED, &(), &number),
+    }
+}
+
+fn give_up_waiting(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<usize> {
+    let waiting: Vec<_> = open_entries(tx)?.into_iter().filter(chosen).collect();
+    for entry in &waiting {
+        ledger::record(tx, entry.id, Event::Restored)?;
+    }
+    Ok(waiting.len())
+}
+
+/// Also returns the entries that the log brought up to date.
+fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>)> {
+    let mut replayed = Replayed { log_was_sound: log.last > 0 && !log.damaged, ..Replayed::default() };
+    let mut lines: Vec<Line> = Vec::new();
+    for line in &log.lines {
+        match serde_json::from_str(line) {
+            Ok(line) => lines.push(line),
+            Err(_) => replayed.log_was_sound = false,
+        }
+    }
+    // Only an entry's last line counts. After a loss, two entries can have had the same number.
+    let mut last_line = HashMap::new();
+    for (at, line) in lines.iter().enumerate() {
+        if let Line::Entry { entry, .. } = line {
+            last_line.insert((entry.id, entry.created_at), at);
+        }
+    }
+    let known_up_to = tx.counter(ledger::COUNTER)?;
+    tx.raise_counter(ledger::COUNTER, last_line.keys().map(|(id, _)| id.0).max().unwrap_or(0))?;
+
+    let (mut updated, mut votes) = (BTreeSet::new(), BTreeMap::new());
+    for (at, line) in lines.into_iter().enumerate() {
+        match line {
+            Line::Start { since } => replayed.log_starts_at = since,
+            Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
+            Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
+                let ours = ownership::holds_records(tx, &entry.platform, entry.account.as_ref())?;
+                votes.extend(vote_after(&entry).filter(|_| ours));
+                updated.extend(put_back(tx, *entry, said, known_up_to)?);
+            }
+            Line::Entry { .. } => {}
+        }
+    }
+    for (key, vote) in votes {
+        if let Some(vote) = vote
+            && tx
+                .get(&VOTES, &key)?
+                .is_none_or(|stored| stored.at < vote.at && stored.direction != vote.direction)
+        {
+            threads::set_vote(tx, &key.0, &key.1, Some(vote))?;
+            replayed.votes += 1;
+        }
+    }
+    replayed.writes = updated.len();
+    Ok((replayed, updated))
+}
+
+/// Our vote on an item once `entry` had ended, if the entry changed it.
+fn vote_after(entry: &Entry) -> Option<((PlatformId, ItemId), Option<Vote>)> {
+    let Action::Vote { id, direction, .. } = &entry.action else { return None };
+    let vote = |in_doubt| Some(Vote { direction: *direction, at: entry.changed_at, in_doubt });
+    let vote = match entry.stage {
+        Stage::Published { .. } => vote(false),
+        Stage::Unsettled => vote(true),
+        Stage::VoteRemoved => None,
+        _ => return None,
+    };
+    Some(((entry.platform.clone(), id.clone()), vote))
+}
+
+/// Returns the entry's number in the store, if the store lacked any of it.
+fn put_back(tx: &mut Tx, mut entry: Entry, said: Option<Said>, known_up_to: u64) -> Result<Option<EntryId>> {
+    let stored = match tx.get(&JOURNAL, &entry.id)? {
+        Some(other) if (other.created_at, &other.platform) != (entry.created_at, &entry.platform) => {
+            entry.id = EntryId(tx.next_number(ledger::COUNTER)?);
+            None
+        }
+        // sled can also lose one page and keep later ones, so the entry alone proves nothing.
+        Some(stored) if stored.revision >= entry.revision => {
+            return Ok(ledger::restore_guards(tx, &stored)?.then_some(stored.id));
+        }
+        None if entry.id.0 <= known_up_to && later(entry.changed_at, KEPT_FOR) <= tx.now() => {
+            return Ok(None);
+        }
+        stored => stored,
+    };
+    let newly_sent = entry.attempts > stored.as_ref().map_or(0, |stored| stored.attempts);
+    if let Some(sent_at) = entry.last_sent_at.filter(|at| newly_sent && later(*at, DAY) > tx.now()) {
+        tx.update(&PACING, &entry.platform, |pacing| pacing.charge_write(entry.action.kind(), sent_at))?;
+    }
+    let id = entry.id;
+    tx.as_of(entry.changed_at, |tx| ledger::put_back(tx, stored, entry, said))?;
+    Ok(Some(id))
+}

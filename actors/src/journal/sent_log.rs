@@ -1,0 +1,99 @@
+//! What the sent log says: each state of each entry, written as it changes. `replay` reads it back.
+
+use moltkeeper_platforms::{ItemId, PlatformId, Time};
+use serde::{Deserialize, Serialize};
+
+use super::Entry;
+use super::ledger::{COUNTER, JOURNAL, Said};
+use crate::records::threads::{VOTES, Vote};
+use crate::rules::checks::redact_known_formats;
+use crate::{Failure, Result, Tx};
+
+/// Past this, the log is written anew from the store, at about half the size.
+const MAX_BYTES: u64 = 8 * 1024 * 1024;
+/// A new log holds the latest entries up to this size, and besides them the latest votes.
+const ENTRY_BYTES: usize = 3 * 1024 * 1024;
+const VOTES_KEPT: usize = 8_000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Line {
+    /// The first line. Writes before `since` have been left out.
+    Start { since: Option<Time> },
+    Entry {
+        entry: Box<Entry>,
+        /// The outline of its text, if a credential had to be taken out of the entry.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        said: Option<Said>,
+    },
+    /// A vote outlasts its entry, because a second one could undo it at any time.
+    Vote { platform: PlatformId, id: ItemId, vote: Vote },
+}
+
+/// Adds the entry as it now is in the store.
+pub(super) fn append(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    if tx.sent_log_bytes().is_none_or(|bytes| bytes > MAX_BYTES) {
+        return rewrite(tx);
+    }
+    let line = entry_line(tx, entry.clone())?;
+    tx.append_to_sent_log(line)
+}
+
+/// Replaces the log with what the store holds. The store must have everything that the log has.
+pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
+    let (mut entries, mut bytes, mut oldest) = (Vec::new(), 0, None);
+    for row in tx.scan_back(&JOURNAL, &()) {
+        let (id, entry) = row?;
+        oldest = Some((id, entry.created_at));
+        let line = entry_line(tx, entry)?;
+        bytes += line.len();
+        entries.push(line);
+        if bytes > ENTRY_BYTES {
+            break;
+        }
+    }
+    let since = match oldest {
+        Some((id, created_at)) => (id.0 > 1).then_some(created_at),
+        None => (tx.counter(COUNTER)? > 0).then(|| tx.now()),
+    };
+    let mut lines = vec![encode(&Line::Start { since })?];
+    lines.extend(entries.into_iter().rev());
+    for ((platform, id), vote) in latest_votes(tx)? {
+        lines.push(encode(&Line::Vote { platform, id, vote })?);
+    }
+    tx.replace_sent_log(lines)
+}
+
+fn latest_votes(tx: &Tx) -> Result<Vec<((PlatformId, ItemId), Vote)>> {
+    let mut votes: Vec<(_, Vote)> = Vec::new();
+    let keep_latest = |votes: &mut Vec<(_, Vote)>| {
+        votes.sort_by_key(|(_, vote)| std::cmp::Reverse(vote.at));
+        votes.truncate(VOTES_KEPT);
+    };
+    for row in tx.scan(&VOTES, &()) {
+        votes.push(row?);
+        if votes.len() == 2 * VOTES_KEPT {
+            keep_latest(&mut votes);
+        }
+    }
+    keep_latest(&mut votes);
+    Ok(votes)
+}
+
+/// With `secrets = "warn"`, or in an imported draft, an entry's text can hold a credential.
+fn entry_line(tx: &Tx, entry: Entry) -> Result<String> {
+    let (action, sent_at) = (entry.action.clone(), entry.last_sent_at.unwrap_or(entry.created_at));
+    let line = encode(&Line::Entry { entry: Box::new(entry), said: None })?;
+    let redacted = redact_known_formats(&tx.secrets().redact(line.clone()));
+    match (redacted != line).then(|| serde_json::from_str(&redacted)) {
+        Some(Ok(Line::Entry { entry, .. })) => {
+            encode(&Line::Entry { entry, said: Said::of(&action, sent_at) })
+        }
+        // If it no longer parses, the digits of a credential merely occurred in a number or a time.
+        _ => Ok(line),
+    }
+}
+
+fn encode(line: &Line) -> Result<String> {
+    serde_json::to_string(line).map_err(Failure::storage)
+}

@@ -1,0 +1,83 @@
+//! That the store was found to be behind the sent log. It stands until the operator has dealt with it.
+
+use moltkeeper_platforms::{PlatformId, Time, stamp};
+use serde::{Deserialize, Serialize};
+
+use super::account::Problem;
+use crate::{Result, Table, Tx};
+
+const LOSS: Table<(), StoreLoss> = Table::new("store.loss");
+
+/// How the store was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LossKind {
+    /// It was gone or empty. It now holds what the sent log had, and what has happened since.
+    Missing,
+    /// It opened as an older state.
+    RolledBack,
+}
+
+/// A loss of stored records, and what the sent log gave back.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StoreLoss {
+    /// How the store was found.
+    pub kind: LossKind,
+    /// When.
+    pub noticed_at: Time,
+    /// The writes that were put back.
+    pub writes: usize,
+    /// The older votes that were put back.
+    pub votes: usize,
+    /// The sent log did not reach back before this.
+    pub log_starts_at: Option<Time>,
+}
+
+impl StoreLoss {
+    /// What the operator is told.
+    pub fn problem(&self) -> Problem {
+        let (kind, found, remedy) = match self.kind {
+            LossKind::Missing => (
+                "store_missing",
+                "the store was missing or empty",
+                "Run `moltkeeper repair` to restore the newest automatic backup, or `moltkeeper import` with a backup of your own",
+            ),
+            LossKind::RolledBack => (
+                "store_rolled_back",
+                "the store opened as an older state and has lost its latest changes",
+                "Check the disk, then run `moltkeeper repair`",
+            ),
+        };
+        let older = self
+            .log_starts_at
+            .map(|start| format!(", and writes before {}", stamp(start)))
+            .unwrap_or_default();
+        let problem = format!(
+            "{found}. The sent log gave back {} writes and {} older votes, so they are not repeated. What may \
+             still be missing: drafts in the outbox, inbox items, sessions, kv values, knowledge and cron jobs{older}",
+            self.writes, self.votes
+        );
+        let platform = PlatformId::from_static("store");
+        Problem { platform, kind: kind.into(), since: self.noticed_at, problem, remedy: remedy.into() }
+    }
+}
+
+/// The loss that nobody has dealt with yet, if there is one.
+pub fn current(tx: &Tx) -> Result<Option<StoreLoss>> {
+    tx.get(&LOSS, &())
+}
+
+/// The operator has restored a backup, or accepts the store as it is.
+pub fn clear(tx: &mut Tx) {
+    tx.remove(&LOSS, &());
+}
+
+/// A store that went missing stays so, whatever it loses afterwards.
+pub(crate) fn note(tx: &mut Tx, loss: StoreLoss) -> Result<()> {
+    let (kind, writes, votes) = (loss.kind, loss.writes, loss.votes);
+    tx.after_commit(move || tracing::error!(?kind, writes, votes, "the store was behind the sent log"));
+    match current(tx)? {
+        Some(earlier) if earlier.kind == LossKind::Missing => Ok(()),
+        _ => tx.put(&LOSS, &(), &loss),
+    }
+}
