@@ -40,15 +40,18 @@ const OPENING: &str = "{\"moltkeeper_backup\"";
 const RESTORED: Table<String, ()> = Table::new("import.restored");
 
 /// Tables that merely starting or looking around fills. They do not make a store one that is in use.
-const INCIDENTAL: [&str; 10] = [
+const INCIDENTAL: [&str; 13] = [
     "account",
+    "account.holder",
     "circuit",
     "counter",
     "notice",
     "pacing",
+    "sent_log.checked",
     "session",
     "session.seat",
     "standing",
+    "store.loss",
     "tool_use",
     "totals",
 ];
@@ -204,7 +207,7 @@ fn restore(tx: &mut Tx, report: &mut FileReport, rows: Vec<Row>, made_at: Time) 
     end_sessions(tx)?;
     tx.raise_counter(sessions::COUNTER, sessions_here)?;
 
-    let waiting = journal::give_up_restored(tx)?;
+    let waiting = journal::after_restore(tx)?.given_up;
     if waiting > 0 {
         report.note(format!(
             "Never to be sent, since they may have gone out after the backup: {}. `moltkeeper outbox` shows them.",
