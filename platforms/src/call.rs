@@ -24,6 +24,9 @@ pub trait Host: Send + Sync + 'static {
     /// The server says that nothing is left of this budget before `until`.
     fn exhausted(&self, until: Time);
 
+    /// An answer has arrived, and the server's clock read `server_time`.
+    fn saw_server_time(&self, _server_time: Time) {}
+
     /// Takes the credentials that we hold out of a response body.
     fn redact(&self, body: String) -> String;
 

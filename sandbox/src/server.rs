@@ -66,7 +66,13 @@ async fn respond(
         Ok(body) => exchange(shared, Request::new(host, parts, body)).await,
         Err(_) => Some(Reply::html(413, "Payload Too Large")),
     };
-    reply.ok_or(io::ErrorKind::ConnectionAborted)?.into_response().map_err(io::Error::other)
+    // hyper would date the reply by the machine's clock.
+    let date = (shared.clock)().format("%a, %d %b %Y %H:%M:%S GMT");
+    reply
+        .ok_or(io::ErrorKind::ConnectionAborted)?
+        .header("date", date)
+        .into_response()
+        .map_err(io::Error::other)
 }
 
 /// `None` drops the connection.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,6 +13,8 @@ use crate::{Error, ErrorKind, Host, Result, Time, Untrusted, later};
 
 /// The longest wait that a rate-limit header is believed about.
 const MAX_HEADER_WAIT: Duration = Duration::from_secs(7 * 86_400);
+/// A `Date` header is cut to the second and takes time to arrive, so a difference up to this is none.
+const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 
 /// A complete answer.
 pub struct Response {
@@ -40,11 +42,21 @@ struct Complaint {
 impl Response {
     pub(super) fn new(status: u16, headers: &HeaderMap, body: String, host: Option<Arc<dyn Host>>) -> Self {
         let now = host.as_ref().map_or_else(Utc::now, |host| host.now());
-        let spent_until = budget_spent_until(headers).map(|until| until.min(later(now, MAX_HEADER_WAIT)));
-        let retry_at = retry_after(headers, now).max(spent_until);
+        let server_time = server_time(headers);
+        // The server names moments by its own clock, and we wait by ours.
+        let lead = server_time.map(|theirs| now - theirs).filter(|lead| lead.abs() > SAME_CLOCK);
+        let by_our_clock = |moment: Time| {
+            let moment = moment.checked_add_signed(lead.unwrap_or_default()).unwrap_or(moment);
+            moment.min(later(now, MAX_HEADER_WAIT))
+        };
+        let spent_until = budget_spent_until(headers).map(by_our_clock);
+        let retry_at = retry_after(headers, now, by_our_clock).max(spent_until);
         let Some(host) = host else {
             return Self { status, retry_at, body, host: None };
         };
+        if let Some(server_time) = server_time {
+            host.saw_server_time(server_time);
+        }
         if let Some(until) = spent_until {
             host.exhausted(until);
         }
@@ -132,12 +144,19 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
+/// What the server's clock reads. A cache keeps an answer's `Date`, and says in `Age` for how long.
+fn server_time(headers: &HeaderMap) -> Option<Time> {
+    let date = DateTime::parse_from_rfc2822(header(headers, "date")?).ok()?.to_utc();
+    let age = header(headers, "age").and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
+    Some(later(date, Duration::from_secs(age)))
+}
+
 /// `Retry-After` is a delay in seconds or an HTTP date.
-fn retry_after(headers: &HeaderMap, now: Time) -> Option<Time> {
+fn retry_after(headers: &HeaderMap, now: Time, by_our_clock: impl Fn(Time) -> Time) -> Option<Time> {
     let value = header(headers, "retry-after")?;
     let until = match value.parse() {
         Ok(seconds) => later(now, Duration::from_secs(seconds)),
-        Err(_) => DateTime::parse_from_rfc2822(value).ok()?.to_utc(),
+        Err(_) => by_our_clock(DateTime::parse_from_rfc2822(value).ok()?.to_utc()),
     };
     Some(until.min(later(now, MAX_HEADER_WAIT)))
 }

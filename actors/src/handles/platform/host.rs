@@ -89,6 +89,10 @@ impl Host for JobHost {
         }
     }
 
+    fn saw_server_time(&self, server_time: Time) {
+        self.platform.saw_server_time(server_time);
+    }
+
     fn redact(&self, body: String) -> String {
         self.platform.vault().redact_response(body)
     }

@@ -2,6 +2,7 @@
 
 mod account;
 mod client;
+mod clock;
 mod host;
 mod job;
 mod messages;
@@ -38,6 +39,7 @@ pub(crate) struct PlatformAddress {
     /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
     pub(super) permits: Arc<Semaphore>,
+    server_clock: clock::ServerClock,
 }
 
 impl PlatformAddress {
@@ -49,6 +51,7 @@ impl PlatformAddress {
             sender: Address::default(),
             client: watch::Sender::new(Arc::new(client)),
             permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
+            server_clock: clock::ServerClock::default(),
         }
     }
 }
