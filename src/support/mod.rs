@@ -2,6 +2,7 @@
 
 pub(crate) mod error;
 pub(crate) mod home;
+pub(crate) mod json_size;
 pub(crate) mod notices;
 pub(crate) mod private_file;
 pub(crate) mod progress;

@@ -8,6 +8,9 @@ use super::JsonObject;
 use super::schema::ANY_JSON;
 use crate::{Failure, Result};
 
+/// The longest list that may be spelled as text. Each item takes far more memory than its text.
+const MAX_LIST_BYTES: usize = 100_000;
+
 /// `given` with each value in its declared type, or an error that names the argument.
 pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObject> {
     let no_fields = JsonObject::new();
@@ -59,6 +62,9 @@ fn coerce(field: &Value, value: Value) -> Result<Value, String> {
         }
         ("array", Value::Array(items)) => {
             items.into_iter().map(|item| coerce(&field["items"], item)).collect()
+        }
+        ("array", Value::String(text)) if text.len() > MAX_LIST_BYTES => {
+            Err(format!("is longer than {MAX_LIST_BYTES} bytes"))
         }
         ("array", Value::String(text)) if text.trim_start().starts_with('[') => {
             coerce(field, Value::Array(serde_json::from_str(&text).map_err(|_| "must be a list")?))

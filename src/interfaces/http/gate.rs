@@ -19,6 +19,7 @@ use super::dashboard::Login;
 use super::rates::{self, Charge};
 use super::refusal::{self, Refusal};
 use super::{Server, site};
+use crate::support::json_size::{self, MAX_VALUES, Unreadable};
 
 const MAX_ANONYMOUS_BODY: usize = 256 * 1024;
 pub(super) const MAX_BODY: usize = 4 * 1024 * 1024;
@@ -156,7 +157,12 @@ async fn read(body: Body, limit: usize) -> Result<Body, Refusal> {
         }
         whole.extend_from_slice(&chunk);
     }
-    Ok(whole.into())
+    match json_size::check(&whole, MAX_VALUES) {
+        Err(cause @ Unreadable::TooManyValues(_)) => {
+            Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is refused: {cause}")))
+        }
+        _ => Ok(whole.into()),
+    }
 }
 
 /// The layer over the routes that only the bearer token opens.

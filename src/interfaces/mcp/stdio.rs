@@ -1,11 +1,10 @@
 //! Standard input and output as an MCP transport.
 //!
-//! rmcp drops a line that serde_json refuses, even a whole request with half an emoji or too many
-//! levels in it. Its client would wait for ever, so such a request is answered here.
+//! Each line is checked before rmcp gets it. rmcp drops one that serde_json refuses, even a whole
+//! request with half an emoji or too many levels in it, and its client would wait for ever. It also
+//! builds every value of a line several times. Such requests are answered here.
 
 use std::io;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
 
 use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
@@ -13,25 +12,34 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio::io::{AsyncRead, ReadBuf, Stdin, Stdout};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::owner::MAX_MESSAGE_BYTES;
+use crate::support::json_size::{self, MAX_VALUES, Unreadable};
+
+const BUFFER_BYTES: usize = 64 * 1024;
 
 pub(super) struct Stdio {
-    lines: AsyncRwTransport<RoleServer, WatchedInput, Stdout>,
+    lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     refusals: mpsc::UnboundedReceiver<ServerJsonRpcMessage>,
+    _reading: AbortOnDropHandle<io::Result<()>>,
 }
 
 impl Stdio {
     /// `closed` is cancelled when the input ends.
     pub(super) fn new(closed: CancellationToken) -> Self {
-        let (refuse, refusals) = mpsc::unbounded_channel();
-        let input = WatchedInput { stdin: tokio::io::stdin(), line: Vec::new(), refuse, closed };
+        let ((refuse, refusals), (checked, input)) =
+            (mpsc::unbounded_channel(), tokio::io::duplex(BUFFER_BYTES));
+        let reading = tokio::spawn(async move {
+            let _closed = closed.drop_guard();
+            pass_on_lines(checked, &refuse).await
+        });
         let lines =
             AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(MAX_MESSAGE_BYTES);
-        Self { lines, refusals }
+        Self { lines, refusals, _reading: AbortOnDropHandle::new(reading) }
     }
 }
 
@@ -61,52 +69,29 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-/// Standard input, reporting its end and the requests that rmcp will drop.
-struct WatchedInput {
-    stdin: Stdin,
-    /// The line so far. It stops growing once it is too long, which rmcp answers itself.
-    line: Vec<u8>,
-    refuse: mpsc::UnboundedSender<ServerJsonRpcMessage>,
-    closed: CancellationToken,
-}
-
-impl WatchedInput {
-    fn watch(&mut self, bytes: &[u8]) {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            if self.line.len() <= MAX_MESSAGE_BYTES {
-                self.line.extend_from_slice(piece);
-            }
-            if piece.ends_with(b"\n") {
-                let line = std::mem::take(&mut self.line);
-                if line.len() <= MAX_MESSAGE_BYTES
-                    && let Some(refusal) = refusal(&line)
-                {
-                    // The receiver is dropped only together with this reader.
-                    self.refuse.send(refusal).ok();
-                }
-            }
+async fn pass_on_lines(
+    mut checked: DuplexStream,
+    refuse: &mpsc::UnboundedSender<ServerJsonRpcMessage>,
+) -> io::Result<()> {
+    let mut stdin = BufReader::with_capacity(BUFFER_BYTES, tokio::io::stdin());
+    loop {
+        let mut line = Vec::new();
+        if (&mut stdin).take(MAX_MESSAGE_BYTES as u64 + 2).read_until(b'\n', &mut line).await? == 0 {
+            return Ok(());
+        }
+        let json = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line);
+        let unreadable = json_size::check(json, MAX_VALUES).err();
+        match (unreadable.as_ref().and_then(|cause| refusal(json, cause)), unreadable) {
+            (Some(refusal), _) => drop(refuse.send(refusal)),
+            (None, Some(Unreadable::TooManyValues(_))) if line.len() <= MAX_MESSAGE_BYTES => {}
+            // rmcp itself answers a line that is too long, or is no JSON at all.
+            (None, _) => checked.write_all(&line).await?,
         }
     }
 }
 
-impl AsyncRead for WatchedInput {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let (start, had_room) = (buffer.filled().len(), buffer.remaining() > 0);
-        let read = ready!(Pin::new(&mut self.stdin).poll_read(context, buffer));
-        match &buffer.filled()[start..] {
-            [] if had_room => self.closed.cancel(),
-            bytes => self.watch(bytes),
-        }
-        Poll::Ready(read)
-    }
-}
-
-/// The answer to a line that is a request by JSON's grammar, but holds a value that cannot be read.
-fn refusal(line: &[u8]) -> Option<ServerJsonRpcMessage> {
+/// The answer to a line that is a request by JSON's grammar.
+fn refusal(line: &[u8], cause: &Unreadable) -> Option<ServerJsonRpcMessage> {
     /// Skipped values are checked for grammar only, at any depth.
     #[derive(Deserialize)]
     struct Request {
@@ -115,10 +100,15 @@ fn refusal(line: &[u8]) -> Option<ServerJsonRpcMessage> {
         _method: IgnoredAny,
     }
 
-    let cause = serde_json::from_slice::<serde_json::Value>(line).err()?;
     let Request { id, .. } = serde_json::from_slice(line).ok()?;
-    let message = format!(
-        "Nothing was done: {cause}. A request needs whole Unicode characters, finite numbers and fewer than 128 levels of nesting."
-    );
-    Some(ServerJsonRpcMessage::error(ErrorData::invalid_request(message, None), Some(id)))
+    let rule = match cause {
+        Unreadable::TooManyValues(_) => "Send a large `state_json` as one string.",
+        Unreadable::Invalid(_) => {
+            "A request needs whole Unicode characters, finite numbers and fewer than 128 levels of nesting."
+        }
+    };
+    Some(ServerJsonRpcMessage::error(
+        ErrorData::invalid_request(format!("Nothing was done: {cause}. {rule}"), None),
+        Some(id),
+    ))
 }

@@ -20,10 +20,13 @@ pub(crate) struct Json(String);
 impl Json {
     /// A tool's argument. Clients that keep to the schema send an object or array as text.
     pub(crate) fn from_argument(check: CredentialCheck, given: &Value) -> Result<Self> {
-        let spelled_out = given.as_str().and_then(|text| {
-            let value = serde_json::from_str::<Value>(text).ok()?;
-            (value.is_object() || value.is_array()).then(|| (text.trim().to_owned(), value))
-        });
+        let spelled_out = given
+            .as_str()
+            .filter(|text| text.trim().chars().nth(MAX_VALUE_CHARS).is_none())
+            .and_then(|text| {
+                let value = serde_json::from_str::<Value>(text).ok()?;
+                (value.is_object() || value.is_array()).then(|| (text.trim().to_owned(), value))
+            });
         match spelled_out {
             Some((text, value)) => Self::checked(check, text, &value),
             None => Self::new(check, given),
