@@ -29,4 +29,4 @@ pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening};
 pub use rules::checks;
 pub use rules::policy::{CircuitPolicy, Conduct, LimitOverrides, Mode, Policy, SecretsPolicy};
 pub use runtime::{BackgroundJob, Client, Orchestrator, Setup};
-pub use store::{Durability, FORMAT, Key, Row, Table, Tx};
+pub use store::{Durability, FORMAT, Key, Row, StoreFolder, Table, Tx};

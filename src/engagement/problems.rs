@@ -1,6 +1,7 @@
 //! What needs a person, for `status`, the metrics, the dashboard and the webhook alike.
 
 use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::records::loss;
 use moltkeeper_actors::records::sessions::{Ending, KEPT, SESSIONS};
 use moltkeeper_actors::{Platforms, Result, State, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
@@ -9,13 +10,19 @@ use moltkeeper_platforms::{PlatformId, Time};
 pub(crate) const AGENT: &str = "agent";
 const FAILED_SESSIONS: u64 = 3;
 
-/// The agent's own problem, then each platform's.
+/// The store's problem, the agent's own, and then each platform's.
 pub(crate) async fn all(state: &State, platforms: &Platforms) -> Result<Vec<Problem>> {
-    let mut problems = Vec::from_iter(state.read(of_the_agent).await?);
+    let mut problems: Vec<_> =
+        state.read(|tx| Ok([of_the_store(tx)?, of_the_agent(tx)?])).await?.into_iter().flatten().collect();
     for platform in platforms.all() {
         problems.extend(platform.problems().await?);
     }
     Ok(problems)
+}
+
+/// Whether the store was found to have lost records.
+pub(crate) fn of_the_store(tx: &Tx) -> Result<Option<Problem>> {
+    Ok(loss::current(tx)?.map(|loss| loss.problem()))
 }
 
 /// Whether the command that `session run` starts keeps failing.

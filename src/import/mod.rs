@@ -11,7 +11,7 @@
 //! unless it is there already: what is here wins, and a second import changes nothing. A record that
 //! can be removed here is stored through [`Mark::once`], so that it stays removed.
 
-mod backup;
+pub(crate) mod backup;
 mod blocklist;
 mod catalogue;
 mod chatr_queue;
@@ -38,7 +38,6 @@ use moltkeeper_actors::{
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
-pub(crate) use backup::{EXPORT_EXAMPLES, export};
 pub(crate) use first_start::first_start;
 pub(crate) use plan::Plan;
 pub(crate) use report::FileReport;
@@ -47,6 +46,7 @@ pub(crate) use source::{Source, Stamp, entries, items};
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
 use crate::app::App;
+use crate::support::json_size::{self, Unreadable};
 use crate::support::progress::Progress;
 
 /// Every kind of file, in the order in which they are recognised and imported.
@@ -162,7 +162,16 @@ impl Importer {
     /// Takes in an engagement state that was given as text.
     pub(crate) async fn import_state_text(&self, text: String) -> Result<FileReport> {
         let importer = self.clone();
-        let work = blocking(move || Plan::make(&importer, &state::KIND, &Source::new(text))).await?;
+        let plan = move || {
+            let source = Source::new(text);
+            // A real state has a name or value for every 12 bytes or more. Each becomes a step of the plan.
+            let max_values = json_size::MAX_VALUES + source.text().len() / 8;
+            match json_size::check(source.json()?.get().as_bytes(), max_values) {
+                Err(cause @ Unreadable::TooManyValues(_)) => Err(refused(cause.to_string())),
+                _ => Plan::make(&importer, &state::KIND, &source),
+            }
+        };
+        let work = blocking(plan).await?;
         work.apply(self, "", &Progress::ignored()).await
     }
 

@@ -16,7 +16,7 @@ use moltkeeper_actors::{Orchestrator, Reply, Scope};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::import::{self, Importer};
+use crate::import::{self, Importer, backup};
 use crate::support::progress::Progress;
 
 /// Both the command line and the request that a front sends.
@@ -78,11 +78,18 @@ pub(crate) enum Command {
         path: PathBuf,
     },
     /// Write a backup of every record, without credentials
-    #[command(after_help = import::EXPORT_EXAMPLES)]
+    #[command(after_help = backup::EXPORT_EXAMPLES)]
     Export {
         /// A file, or a folder to put a dated file in
         #[arg(value_parser = absolute, default_value = ".")]
         path: PathBuf,
+    },
+    /// Bring a damaged or missing store back from the automatic backups and the sent log
+    #[command(after_help = backup::repair::EXAMPLES)]
+    Repair {
+        /// Where the front has moved a store that no owner could open.
+        #[arg(skip)]
+        set_aside: Option<PathBuf>,
     },
 }
 
@@ -124,7 +131,8 @@ impl Command {
             Self::Outbox { command } => reply!(|ctx| outbox::run(&ctx, command.unwrap_or_default())),
             Self::Circuit { command, json } => reply!(|ctx| circuit::run(&ctx, command, json)),
             Self::Blocklist { command } => reply!(|ctx| blocklist::run(&ctx, command.unwrap_or_default())),
-            Self::Export { path } => reply!(|ctx| import::export(&ctx.state, ctx.vault, path)),
+            Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
+            Self::Repair { set_aside } => reply!(|ctx| Importer::new(ctx, app).repair(set_aside)),
             Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),
         }
     }

@@ -14,7 +14,7 @@ impl SocketServer {
         let mut held = self.credentials.lock().await;
         let automatic = self.app.kind == OwnerKind::Auto;
         match hello.intent {
-            _ if self.closing.is_cancelled() => return Err(self.begin_stopping()),
+            _ if self.stop_if_unlocked() => return Err(self.begin_stopping()),
             Intent::Stop => return Err(self.begin_stopping()),
             Intent::TakeOver if automatic => return Err(self.begin_stopping()),
             Intent::TakeOver => return Err(self.refuse("is already running for good")),

@@ -37,6 +37,8 @@ impl SocketServer {
                 () = self.closing.cancelled() => break false,
                 Some(id) = running.next() => drop(cancels.remove(&id)),
                 message = reader.next() => match message {
+                    // The front hears no `Started`, so it takes the task to the next owner.
+                    Some(FromFront::Start(..)) if self.stop_if_unlocked() => break false,
                     Some(FromFront::Start(id, task)) => {
                         let cancel = cancels.entry(id).or_default().clone();
                         running.push(self.perform(&client, &scope, &writer, id, task, cancel));

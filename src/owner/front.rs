@@ -20,8 +20,8 @@ use crate::support::progress::Step;
 use crate::tools::Tool;
 
 const ATTEMPTS: usize = 4;
-/// A working owner answers within 45 s, and clients give up at 60.
-const ANSWER_TIME: Duration = Duration::from_secs(50);
+/// A working owner answers within 43 s, and every call is promised an answer within 45.
+const ANSWER_TIME: Duration = Duration::from_secs(44);
 
 /// Who waits for each task's messages. `None` once the owner has gone.
 type Waiting = std::sync::Mutex<Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>>;
@@ -66,7 +66,7 @@ impl Front {
             tokio::time::sleep(ANSWER_TIME).await;
             cancel.cancel();
             // This leaves time to send the cancellation, so that an owner that wakes up starts no write.
-            tokio::time::sleep(Duration::from_secs(1)).await;
+            tokio::time::sleep(Duration::from_millis(250)).await;
         };
         let mut no_progress = drop;
         tokio::select! {
@@ -157,7 +157,9 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
         } else {
             waiting.get(&id).cloned()
         };
-        drop(sender.map(|sender| sender.send(message)));
+        if let Some(sender) = sender {
+            drop(sender.send(message));
+        }
     }
     *lock(&waiting) = None;
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use moltkeeper_actors::BackgroundJob;
 
 use crate::app::App;
+use crate::import::backup::automatic;
 use crate::services::{alerts, cron};
+use crate::support::home::Home;
 
 pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
-    let mut jobs = Vec::new();
+    let mut jobs = vec![backups(&app.settings.home)];
     if app.fires_cron_jobs() {
         let app = app.clone();
         jobs.push(BackgroundJob::new("cron", move |ctx| {
@@ -23,4 +25,16 @@ pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
         }));
     }
     jobs
+}
+
+fn backups(home: &Home) -> BackgroundJob {
+    let (while_running, at_stop) = (home.clone(), home.clone());
+    let job = BackgroundJob::new("backup", move |ctx| {
+        let home = while_running.clone();
+        async move { automatic::keep_recent(&ctx.state, ctx.vault, home).await }
+    });
+    job.at_stop(move |ctx| {
+        let home = at_stop.clone();
+        async move { automatic::refresh_if_quick(&ctx.state, ctx.vault, home).await }
+    })
 }

@@ -21,7 +21,7 @@ const START_TIME: Duration = Duration::from_secs(30);
 const STOP_TIME: Duration = Duration::from_secs(60);
 /// By default glibc gives threads heaps of their own. sled's pages move between threads, so those
 /// heaps fragment, and the owner grows under load although its data does not.
-const HEAPS: &str = "MALLOC_ARENA_MAX";
+pub(crate) const HEAPS: &str = "MALLOC_ARENA_MAX";
 
 /// The one line that a new owner prints for the front that started it.
 #[derive(Serialize, Deserialize)]
@@ -120,6 +120,19 @@ pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
     timeout_at(Instant::now() + STOP_TIME, stopping)
         .await
         .unwrap_or_else(|_| Err(failed(home, "the owner did not stop within 60 s")))
+}
+
+/// Does `work` while holding the home's lock. Returns `None`, having done nothing, if an owner is running.
+pub(crate) async fn without_owner<T>(home: &Home, work: impl FnOnce() -> T) -> Result<Option<T>, Error> {
+    let deadline = Instant::now() + START_TIME;
+    // A process that holds the lock and does not listen may be an owner that is failing to start.
+    while UnixStream::connect(home.socket()?).await.is_err() && Instant::now() < deadline {
+        if let Some(_lock) = home.try_lock(LOCK)? {
+            return Ok(Some(work()));
+        }
+        sleep(Duration::from_millis(20)).await;
+    }
+    Ok(None)
 }
 
 /// Becomes the owner for good, in place of one that was started automatically.

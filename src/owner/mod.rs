@@ -7,28 +7,30 @@ mod front;
 mod jobs;
 mod launch;
 pub(crate) mod log;
+mod presence;
 mod protocol;
 
-use std::fs::File;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use moltkeeper_actors::{Orchestrator, PanicHook, Setup};
+use moltkeeper_actors::{Orchestrator, PanicHook, Setup, StoreFolder};
 use moltkeeper_platforms::{Clock, Platform, SystemClock};
 use moltkeeper_sandbox::Sandbox;
-use tokio::net::UnixListener;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use front::Front;
-pub(crate) use launch::{Startup, stop, take_over};
+pub(crate) use launch::{HEAPS, Startup, stop, take_over, without_owner};
 pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
+use self::presence::{Lock, Socket};
 use crate::Error;
 use crate::app::{App, OwnerKind};
+use crate::import::backup::automatic;
 use crate::services::outbound::Guard;
 use crate::settings::token::Token;
 use crate::settings::{Credentials, Settings};
+use crate::support::home;
 use crate::tools;
 
 const LOCK: &str = "owner.lock";
@@ -61,6 +63,7 @@ struct SocketServer {
     credentials: Mutex<Credentials>,
     clients: watch::Sender<usize>,
     closing: CancellationToken,
+    lock: Weak<Lock>,
     tasks: TaskTracker,
 }
 
@@ -81,7 +84,9 @@ impl Owner {
         kind: OwnerKind,
         options: Options,
     ) -> Result<Self, Error> {
-        let lock = settings.home.try_lock(LOCK)?.ok_or(Error::HomeInUse)?;
+        let lock = Lock::take(&settings.home)?;
+        // Made now, so that a session's systemd unit has something to hide.
+        home::create_private(&automatic::folder(&settings.home))?;
         let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
         let mut policy = settings.policy();
         if kind != OwnerKind::Auto {
@@ -91,8 +96,13 @@ impl Owner {
         let guard = Guard::new(settings.file.security.allowed_hosts.clone());
         let app = Arc::new(App { settings, kind, started_at: options.clock.now(), guard });
         let settings = &app.settings;
+        let held = Arc::downgrade(&lock);
         let setup = Setup {
-            store: settings.home.file("store"),
+            store: StoreFolder {
+                path: settings.home.file("store"),
+                is_locked: Arc::new(move || Lock::is_held(&held)),
+                was_used: !automatic::all(&settings.home).is_empty(),
+            },
             clock: options.clock,
             policy,
             platforms: settings.platforms(options.platforms)?,
@@ -104,15 +114,14 @@ impl Owner {
             on_panic: options.on_panic,
         };
         let system = Orchestrator::start(setup).await.map_err(Error::owner)?;
-        if let Err(error) = crate::import::first_start(&system, &app).await {
-            system.shutdown().await;
-            return Err(error);
-        }
-
-        // Only the lock's holder may remove the socket, or a late starter could cut off a live owner.
-        let socket = settings.home.socket()?;
-        drop(std::fs::remove_file(&socket));
-        let listener = UnixListener::bind(&socket).map_err(Error::at(&socket))?;
+        let imported = crate::import::first_start(&system, &app).await;
+        let socket = match imported.and_then(|()| Socket::bind(&settings.home, Arc::downgrade(&lock))) {
+            Ok(socket) => socket,
+            Err(error) => {
+                system.shutdown().await;
+                return Err(error);
+            }
+        };
         let (closing, closed) = (CancellationToken::new(), CancellationToken::new());
         let server = Arc::new(SocketServer {
             system: system.clone(),
@@ -120,18 +129,19 @@ impl Owner {
             credentials: Mutex::new(settings.credentials.clone()),
             clients: watch::Sender::new(0),
             closing: closing.clone(),
+            lock: Arc::downgrade(&lock),
             tasks: TaskTracker::new(),
         });
         let (running, signal) = (sandbox.clone(), closed.clone().drop_guard());
         tokio::spawn(async move {
-            server.run(listener, lock).await;
+            server.run(socket, lock).await;
             drop((running, signal));
         });
         tracing::info!(?kind, pid = std::process::id(), "owner started");
         Ok(Self { system, app, sandbox, closing, closed })
     }
 
-    /// Returns once the owner has stopped: when told to, when idle, or because its store failed.
+    /// Returns once the owner has stopped: when told to, when idle, or because its lock was deleted.
     pub(crate) async fn stopped(&self) {
         self.closed.cancelled().await;
     }
@@ -167,34 +177,40 @@ async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
 }
 
 impl SocketServer {
-    async fn run(self: Arc<Self>, listener: UnixListener, lock: File) {
-        let idle = self.idle();
+    async fn run(self: Arc<Self>, mut socket: Socket, lock: Arc<Lock>) {
+        let (idle, automatic) = (self.idle(), self.app.kind == OwnerKind::Auto);
         tokio::pin!(idle);
         loop {
             tokio::select! {
-                accepted = listener.accept() => match accepted {
-                    Ok((stream, _)) => drop(self.tasks.spawn(self.clone().serve_front(stream))),
-                    Err(error) => {
-                        tracing::warn!(%error, "connection not accepted");
-                        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-                    }
+                accepted = socket.accept(&self.app.settings.home) => match accepted {
+                    Some(stream) => drop(self.tasks.spawn(self.clone().serve_front(stream))),
+                    None => break,
                 },
-                () = &mut idle, if self.app.kind == OwnerKind::Auto => break,
+                () = &mut idle, if automatic => break,
+                // The cause may be a limit of this process's own. The next call starts a new one.
+                () = self.system.store_failed(), if automatic => break,
                 () = self.closing.cancelled() => break,
                 () = self.system.stopped() => break,
             }
         }
+        self.stop_if_unlocked();
         self.closing.cancel();
-        if let Some(socket) = listener.local_addr().ok().as_ref().and_then(|address| address.as_pathname()) {
-            drop(std::fs::remove_file(socket));
-        }
-        drop(listener);
+        socket.remove();
         self.system.shutdown().await;
         self.tasks.close();
         // A front that has stopped reading must not keep the lock from the next owner.
         drop(tokio::time::timeout(std::time::Duration::from_secs(2), self.tasks.wait()).await);
         drop(lock);
         tracing::info!("owner stopped");
+    }
+
+    /// Another owner may start at any moment once the lock is deleted. Returns whether this one is stopping.
+    fn stop_if_unlocked(&self) -> bool {
+        if !self.closing.is_cancelled() && !Lock::is_held(&self.lock) {
+            tracing::error!("the home or its lock was deleted; stopping");
+            self.closing.cancel();
+        }
+        self.closing.is_cancelled()
     }
 
     /// Returns when no client has been connected for the idle time.

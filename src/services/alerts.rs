@@ -42,12 +42,17 @@ struct Body<'a> {
     problem: &'a Problem,
 }
 
-/// The background job: notes new events, and delivers those whose turn has come.
-pub(crate) async fn deliver_due(ctx: &Ctx, webhook: &Webhook) -> Result<()> {
+/// The background job: notes new events, and delivers those whose turn has come. Returns when the next one's does.
+pub(crate) async fn deliver_due(ctx: &Ctx, webhook: &Webhook) -> Result<Option<Time>> {
     let problems = problems::all(&ctx.state, &ctx.platforms).await?;
     let due = ctx.state.write(|tx| note_events(tx, problems)).await?;
     let deliveries = due.into_iter().map(|alert| deliver(&ctx.state, &ctx.http, webhook, alert));
-    futures::future::join_all(deliveries).await.into_iter().collect()
+    futures::future::join_all(deliveries).await.into_iter().collect::<Result<()>>()?;
+    ctx.state.read(|tx| Ok(all(tx)?.iter().filter_map(|alert| alert.send_at).min())).await
+}
+
+fn all(tx: &Tx) -> Result<Vec<Alert>> {
+    tx.scan(&ALERTS, &()).map(|row| Ok(row?.1)).collect()
 }
 
 fn row(problem: &Problem) -> (PlatformId, String) {
@@ -63,7 +68,7 @@ fn note_events(tx: &mut Tx, problems: Vec<Problem>) -> Result<Vec<Alert>> {
             tx.put(&ALERTS, &row, &Alert { problem, failures: 0, send_at: Some(now) })?;
         }
     }
-    let mut alerts = tx.scan(&ALERTS, &()).map(|row| Ok(row?.1)).collect::<Result<Vec<Alert>>>()?;
+    let mut alerts = all(tx)?;
     alerts.retain(|alert| alert.send_at.is_some_and(|at| at <= now));
     Ok(alerts)
 }

@@ -30,7 +30,7 @@ impl Home {
 
     /// Makes the folder if need be, and closes it to other users: the socket in it can post.
     pub(crate) fn create(&self) -> Result<(), Error> {
-        private_folder(&self.0).map_err(Error::at(&self.0))
+        create_private(&self.0)
     }
 
     /// Takes the lock `name`, unless another process holds it. Dropping the file releases it.
@@ -61,10 +61,15 @@ impl Home {
                 "it belongs to someone else; use a home with a shorter path",
             )));
         }
-        private_folder(&folder).map_err(Error::at(&folder))?;
+        create_private(&folder)?;
         let name = hex::encode(&Sha256::digest(inside.as_os_str().as_encoded_bytes())[..12]);
         Ok(folder.join(name + ".sock"))
     }
+}
+
+/// Makes a folder if need be, and closes it to other users.
+pub(crate) fn create_private(path: &Path) -> Result<(), Error> {
+    private_folder(path).map_err(Error::at(path))
 }
 
 fn private_folder(path: &Path) -> io::Result<()> {

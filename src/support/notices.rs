@@ -10,6 +10,11 @@ pub(crate) fn post(tx: &mut Tx, text: String) -> Result<()> {
     tx.put(&NOTICES, &number, &text)
 }
 
+/// As [`post`], unless the same text is still waiting.
+pub(crate) fn post_once(tx: &mut Tx, text: &str) -> Result<()> {
+    if waiting(tx)?.iter().any(|other| other == text) { Ok(()) } else { post(tx, text.into()) }
+}
+
 pub(crate) fn waiting(tx: &Tx) -> Result<Vec<String>> {
     tx.scan(&NOTICES, &()).map(|row| Ok(row?.1)).collect()
 }

@@ -88,9 +88,11 @@ async fn what_waited_in_a_backup_and_went_out_since_is_never_sent_again() {
     assert_eq!(world.sandbox.published(Service::Chatr).len(), 2);
 
     agent.close().await;
+    // As on a new machine, where no sent log knows what became of it.
     move_store_aside(&world);
+    fs::remove_file(world.home().join("sent.log")).unwrap();
     let agent = world.embed().await;
-    assert_has(&agent.command(&["import", &path]).await.ok(), &["1 waiting write"]);
+    assert_has(&agent.command(&["import", &path]).await.ok(), &["1 waiting write", "may be forgotten"]);
     assert_has(&agent.command(&["outbox"]).await.ok(), &["And the second thing.", "may be on the platform"]);
     agent.command(&["outbox", "approve", "2"]).await.err();
     world.advance(11 * MINUTE);
@@ -133,7 +135,7 @@ async fn a_newer_cut_or_altered_backup_changes_nothing() {
     let lines: Vec<_> = backup.lines().collect();
     for (text, cause) in [
         (backup.replace("\"moltkeeper_backup\":1", "\"moltkeeper_backup\":2"), "newer moltkeeper"),
-        (backup.replace("\"store_format\":1", "\"store_format\":99"), "newer moltkeeper"),
+        (backup.replace("\"store_format\":2", "\"store_format\":99"), "newer moltkeeper"),
         (lines[..5].join("\n"), "line 5: the backup is cut short"),
         (backup.replace(lines[2], "{\"table\""), "line 3: the record is damaged"),
         (backup.replace("mossy", "messy"), "checksum"),

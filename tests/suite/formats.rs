@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, World, assert_has};
+use crate::support::{Agent, World, assert_has, assert_lacks};
 
-const FORMATS: [u64; 1] = [1];
+const FORMATS: [u64; 2] = [1, 2];
 const SAID: &str = "A journal written before the request is what survives a crash in the middle of it.";
 
 fn fixtures() -> PathBuf {
@@ -79,8 +79,24 @@ async fn the_store_of_every_format_opens_whole() {
     for format in FORMATS {
         let world = World::strict().await;
         copy_folder(&fixtures().join(format!("format-{format}/store")), &world.home().join("store"));
-        assert_filled(&world.embed().await).await;
+        let agent = world.embed().await;
+        assert_filled(&agent).await;
+        assert_lacks(&agent.command(&["status"]).await.ok(), &["moltkeeper repair"]);
     }
+}
+
+#[tokio::test]
+async fn a_home_without_a_sent_log_gains_one_that_knows_its_earlier_writes_and_votes() {
+    let world = World::strict().await;
+    copy_folder(&fixtures().join("format-1/store"), &world.home().join("store"));
+    world.embed().await.close().await;
+    for folder in ["store", "backups"] {
+        std::fs::remove_dir_all(world.home().join(folder)).unwrap();
+    }
+    let agent = world.embed().await;
+    assert_has(&agent.err("engage_post", json!({"platform": "bluesky", "text": SAID})).await, &["repeats"]);
+    let vote = json!({"type": "post", "id": "p1", "direction": "upvote"});
+    assert_has(&agent.ok("moltbook_vote", vote).await, &["Already upvoted"]);
 }
 
 #[tokio::test]

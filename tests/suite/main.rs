@@ -8,6 +8,7 @@ mod support;
 
 mod alerts;
 mod backups;
+mod bad_machine;
 mod breaker;
 mod briefing;
 mod catalogue;

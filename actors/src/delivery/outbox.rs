@@ -1,6 +1,8 @@
 //! What can be done with entries after the call that made them.
 
-use moltkeeper_platforms::{Action, Time};
+use std::time::Duration;
+
+use moltkeeper_platforms::{Action, Time, later};
 
 use super::submit::{require_credentials, vet};
 use super::{WriteReport, listen};
@@ -46,7 +48,8 @@ pub async fn drain(platform: &PlatformHandle, pass: Pass) -> Result<Vec<WriteRep
     let trigger = if pass == Pass::All { Trigger::Flush } else { Trigger::Repeat };
     let mut reports = Vec::new();
     for entry in waiting(platform.state()).await? {
-        let chosen = is_due(&entry, now) || (pass == Pass::All && entry.stage != Stage::Held);
+        let chosen =
+            due_at(&entry).is_some_and(|due| due <= now) || (pass == Pass::All && entry.stage != Stage::Held);
         if entry.platform != *platform.id() || !chosen {
             continue;
         }
@@ -144,24 +147,36 @@ pub async fn reject(state: &State, id: EntryId) -> Result<Entry> {
     state.write(move |tx| change(tx, id, Event::Abandon(Abandonment::Rejected), "rejected")).await
 }
 
+/// A new entry is left for this long to the call that made it, which may yet be cancelled and take it back.
+const LEFT_TO_ITS_CALL: Duration = Duration::from_secs(26);
+
 /// The scheduler's pass: it settles unknown writes and sends, oldest first, the due entries that may
-/// go without an agent.
-pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<()> {
+/// go without an agent. Returns when the next one is due.
+pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Option<Time>> {
     let needs_agent = |entry: &Entry| {
         platform.spec().challenges
             && entry.action.kind().is_speech()
             && matches!(entry.stage, Stage::Queued { .. })
     };
+    if platform.spec().missing_setting.is_some() {
+        return Ok(None);
+    }
     let mut entries = platform.state().read(ledger::open_entries).await?;
-    entries.retain(|entry| {
-        entry.platform == *platform.id() && is_due(entry, platform.now()) && !needs_agent(entry)
-    });
-    // A new entry is left to the call that made it, which may yet be cancelled and take it back.
-    entries.retain(|entry| {
-        entry.approved_at.is_some() || (platform.now() - entry.created_at).num_seconds() > 25
-    });
+    entries.retain(|entry| entry.platform == *platform.id() && !needs_agent(entry));
+    let (mut next, now) = (None, platform.now());
     for entry in entries {
-        if platform.spec().missing_setting.is_some() || platform.view().await?.circuit != Circuit::Closed {
+        let Some(due) = due_at(&entry) else { continue };
+        let due = if entry.approved_at.is_some() {
+            due
+        } else {
+            due.max(later(entry.created_at, LEFT_TO_ITS_CALL))
+        };
+        if due > now {
+            next = Some(next.unwrap_or(due).min(due));
+            continue;
+        }
+        // Whatever lets the rest go also changes the store, which brings the next pass.
+        if platform.view().await?.circuit != Circuit::Closed {
             break;
         }
         if matches!(
@@ -171,14 +186,15 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<()> 
             break;
         }
     }
-    Ok(())
+    Ok(next)
 }
 
-fn is_due(entry: &Entry, now: Time) -> bool {
+/// When an entry is next tried unasked, if it ever is.
+fn due_at(entry: &Entry) -> Option<Time> {
     match entry.stage {
-        Stage::Queued { not_before, .. } => not_before.is_none_or(|at| at <= now),
-        Stage::Unknown { look_at, .. } => look_at <= now,
-        _ => false,
+        Stage::Queued { not_before, .. } => Some(not_before.unwrap_or_default()),
+        Stage::Unknown { look_at, .. } => Some(look_at),
+        _ => None,
     }
 }
 

@@ -27,8 +27,8 @@ pub(crate) use panics::Panics;
 pub(crate) use platform::PlatformAddress;
 pub use platform::{CircuitChange, ClientFactory, Listing, PlatformHandle, PlatformSetup, PlatformView};
 pub use platforms::Platforms;
-pub(crate) use state::Batch;
 pub use state::State;
+pub(crate) use state::StateMessage;
 pub use vault::Vault;
 
 use crate::Policy;

@@ -1,23 +1,35 @@
 //! The handle on the state actor.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_platforms::{Clock, Time};
 use ractor::ActorRef;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::Panics;
 use crate::store::{Durability, Store, Tx};
 use crate::{Failure, FailureKind, Result};
 
-/// One batch. An error means that the disk failed, after which sled cannot be trusted.
-pub(crate) type Batch = Box<dyn FnOnce(&Store) -> Result<()> + Send>;
+/// One batch, which is given the store or the reason why it cannot be opened. An error means that
+/// storing failed, after which the store has to be opened again.
+type Batch = Box<dyn FnOnce(Result<&Store>) -> Result<()> + Send>;
+
+pub(crate) enum StateMessage {
+    Batch(Batch),
+    /// The actor's own timer, for changes that wait to be written.
+    Upkeep,
+    Checkpoint(oneshot::Sender<Result<()>>),
+    SetAsideIfDamaged(PathBuf, oneshot::Sender<Result<bool>>),
+}
 
 /// The way to the store. Each call is one message, and one atomic batch.
 #[derive(Clone)]
 pub struct State {
-    pub(crate) actor: ActorRef<Batch>,
+    pub(crate) actor: ActorRef<StateMessage>,
+    /// Marked whenever a batch has changed something.
+    pub(crate) changed: watch::Sender<()>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) panics: Panics,
 }
@@ -43,10 +55,21 @@ impl State {
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         self.send(None, Durability::Flushed, work, move |outcome| drop(reply.send(outcome)));
-        answer.await.unwrap_or_else(|_| {
-            let cause = "the store has stopped, as the owner's log explains; the next call starts afresh";
-            Err(Failure::new(FailureKind::Storage, cause))
-        })
+        answer.await.unwrap_or_else(|_| Err(no_answer()))
+    }
+
+    /// Makes all changes survive a loss of power. A store that later opens without them is refused as damaged.
+    pub async fn checkpoint(&self) -> Result<()> {
+        let (reply, answer) = oneshot::channel();
+        drop(self.actor.cast(StateMessage::Checkpoint(reply)));
+        answer.await.unwrap_or_else(|_| Err(no_answer()))
+    }
+
+    /// As [`StoreFolder::set_aside_if_damaged`](crate::StoreFolder::set_aside_if_damaged), for the store in use.
+    pub async fn set_aside_if_damaged(&self, aside: PathBuf) -> Result<bool> {
+        let (reply, answer) = oneshot::channel();
+        drop(self.actor.cast(StateMessage::SetAsideIfDamaged(aside, reply)));
+        answer.await.unwrap_or_else(|_| Err(no_answer()))
     }
 
     /// Queues bookkeeping that nobody waits for. Every later call sees it.
@@ -67,29 +90,36 @@ impl State {
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>) + Send + 'static,
     ) {
-        let (clock, panics) = (self.clock.clone(), self.panics.clone());
+        let (clock, panics, changed) = (self.clock.clone(), self.panics.clone(), self.changed.clone());
         let batch: Batch = Box::new(move |store| {
             // Until its changes are applied a batch has touched nothing, so a panic need only fail its own call.
             let drafted = catch_unwind(AssertUnwindSafe(|| {
-                store.draft(at.unwrap_or_else(|| clock.now()), durability, work)
+                let store = store?;
+                Ok((store, store.draft(at.unwrap_or_else(|| clock.now()), durability, work)?))
             }));
-            let drafted = drafted.unwrap_or_else(|_| Err(panics.report("a use of the store")));
-            let committed = match drafted {
-                Ok((value, draft)) => store.commit(draft).map(|()| Ok(value)),
-                Err(failure) => Ok(Err(failure)),
-            };
-            match committed {
-                Ok(outcome) => {
-                    done(outcome);
-                    Ok(())
-                }
-                Err(fatal) => {
-                    done(Err(fatal.clone()));
-                    Err(fatal)
-                }
+            let (store, (value, draft)) =
+                match drafted.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {
+                    Ok(drafted) => drafted,
+                    Err(failure) => {
+                        done(Err(failure));
+                        return Ok(());
+                    }
+                };
+            if draft.is_some() {
+                changed.send_replace(());
             }
+            let committed = store.commit(draft).map_err(Failure::from);
+            done(committed.clone().map(|()| value));
+            committed
         });
         // A stopped actor drops the batch, and with it the reply that the caller waits for.
-        drop(self.actor.cast(batch));
+        drop(self.actor.cast(StateMessage::Batch(batch)));
     }
+}
+
+fn no_answer() -> Failure {
+    Failure::new(
+        FailureKind::Storage,
+        "the store has stopped, as the owner's log explains; the next call starts afresh",
+    )
 }

@@ -33,13 +33,14 @@ pub struct Replayed {
     pub log_starts_at: Option<Time>,
 }
 
-/// At each start, before anything is sent. A store that was behind the log is noted as a [`StoreLoss`].
-pub(crate) fn check_store(tx: &mut Tx) -> Result<()> {
+/// Whenever the store is opened. One that is behind the log is noted as a [`StoreLoss`], and so is an
+/// empty one where something else shows that a store `was_used`.
+pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     let is_new = tx.rows().next().is_none();
     let (written, checked) = (tx.sent_log_number()?, tx.get_or_default(&CHECKED, &())?);
     let log = tx.read_sent_log(checked)?;
     let (mut replayed, _) = replay(tx, &log)?;
-    let behind = log.last > written || replayed.writes + replayed.votes > 0;
+    let behind = log.last > written || replayed.writes + replayed.votes > 0 || (is_new && was_used);
     if behind && log.damaged {
         // The line that says one of them went out may be the damaged one.
         replayed.given_up = give_up_waiting(tx, |entry| !entry.in_doubt && entry.stage != Stage::Sending)?;
@@ -47,13 +48,13 @@ pub(crate) fn check_store(tx: &mut Tx) -> Result<()> {
     if behind {
         let kind = if is_new { LossKind::Missing } else { LossKind::RolledBack };
         let Replayed { writes, votes, log_starts_at, .. } = replayed;
+        let log_starts_at = if log.last == 0 { Some(tx.now()) } else { log_starts_at };
         loss::note(tx, StoreLoss { kind, noticed_at: tx.now(), writes, votes, log_starts_at })?;
     }
     if behind || !replayed.log_was_sound || log.last != written {
         start_new_log(tx, &log)?;
     }
-    mark_checked(tx)?;
-    ledger::end_interrupted_sends(tx, None)
+    mark_checked(tx)
 }
 
 /// In the batch that restores a backup, once its rows are in. Whatever was waiting when the backup

@@ -22,8 +22,8 @@ use crate::handles::{Origin, Shared};
 use crate::records::sessions::{self, SessionHolder};
 use crate::{Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, Reply, Result, Tool};
 
-/// Clients give up at 60 s.
-const ANSWER_TIME: Duration = Duration::from_secs(45);
+/// Leaves a front the time to say so itself, within 45 s, if its owner is frozen.
+const ANSWER_TIME: Duration = Duration::from_secs(43);
 
 pub(super) struct ToolCall {
     pub(super) caller: Arc<Caller>,
@@ -116,7 +116,7 @@ async fn answer(
     let in_time = tokio::time::timeout(ANSWER_TIME, &mut work).await.ok();
     let overran = in_time.is_none();
     let outcome = in_time.unwrap_or_else(|| {
-        let cause = "the call took over 45 s. If it was a write, the outbox shows what became of it";
+        let cause = "the call took too long. If it was a write, the outbox shows what became of it";
         Err(Failure::new(FailureKind::Limit, cause))
     });
     let answer = exit::within_size_limit(reply_for(&shared, outcome).await);

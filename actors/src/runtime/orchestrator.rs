@@ -1,11 +1,11 @@
 //! The actor system as a value. Its actors have no names, so several can share a process.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures::FutureExt;
-use moltkeeper_platforms::{Clock, Http};
-use ractor::{Actor, ActorRef};
+use moltkeeper_platforms::{Clock, Http, later};
+use ractor::{Actor, ActorCell, ActorRef};
 use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -15,26 +15,26 @@ use tokio_util::sync::CancellationToken;
 use super::BackgroundJob;
 use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, reply_for, run_call};
 use super::scheduler::Tick;
-use super::state::StateActor;
+use super::state::{StateActor, StoreState};
 use super::supervisor::{self, Order, Role, Supervisor};
 use crate::catalogue::{Rendered, exit};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
-use crate::store::Store;
 use crate::{
     Blocklist, Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, PanicHook, PlatformSetup,
-    Policy, Render, Reply, Result, Scope, State, Vault, delivery,
+    Policy, Render, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
 const OTHER_CALLS: usize = 128;
+const UPKEEP_EVERY: Duration = Duration::from_secs(60);
 
 /// Everything that a system is started from.
 pub struct Setup<A> {
-    /// The store's folder. The caller makes sure that no other process uses it.
-    pub store: PathBuf,
+    /// Where the store is.
+    pub store: StoreFolder,
     /// The source of time.
     pub clock: Arc<dyn Clock>,
     /// The operator's rules.
@@ -72,6 +72,7 @@ struct System {
     connected: Connected,
     permits: Arc<Semaphore>,
     stopped: CancellationToken,
+    store_failed: CancellationToken,
 }
 
 impl Drop for System {
@@ -83,6 +84,21 @@ impl Drop for System {
 /// A running system. It stops when told to, or when its last handle is dropped.
 #[derive(Clone)]
 pub struct Orchestrator(Arc<System>);
+
+/// Stops the state actor if the start fails, since it would keep the store's files locked.
+struct StopOnDrop(Option<ActorCell>);
+
+impl StopOnDrop {
+    fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|actor| actor.stop(None));
+    }
+}
 
 fn not_started(error: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Internal, format!("the actors did not start: {error}"))
@@ -103,12 +119,14 @@ impl Orchestrator {
             app,
             on_panic,
         } = setup;
-        let store = tokio::task::spawn_blocking(move || Store::open(&store)).await.map_err(|_| {
-            Failure::storage("the store is damaged (reading it crashed) and has not been reset; move it aside and restore a backup")
-        })??;
+        let (was_used, store_failed) = (store.was_used, CancellationToken::new());
+        let (its_clock, failed) = (clock.clone(), store_failed.clone());
+        let opened = tokio::task::spawn_blocking(move || StoreState::open(store, its_clock, failed));
+        let store = opened.await.map_err(not_started)??;
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
+        let stop_on_failure = StopOnDrop(Some(actor.get_cell()));
         let (policy, panics) = (Arc::new(policy), Panics(on_panic));
-        let state = State { actor, clock, panics: panics.clone() };
+        let state = State { actor, clock, changed: Default::default(), panics: panics.clone() };
         secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
@@ -121,7 +139,12 @@ impl Orchestrator {
             panics,
         });
 
-        shared.state.write(journal::check_store).await?;
+        // Only now, since the sent log may be written anew and the vault says what to keep out of it.
+        let checked = shared.state.write(move |tx| {
+            journal::check_store(tx, was_used)?;
+            ledger::end_interrupted_sends(tx, None)
+        });
+        checked.await?;
 
         let connected = Connected::default();
         jobs.extend(own_jobs(&shared, connected.clone()));
@@ -142,10 +165,11 @@ impl Orchestrator {
             roles,
         };
         let (supervisor, ended) = Actor::spawn(None, Supervisor, arguments).await.map_err(not_started)?;
+        stop_on_failure.disarm();
         let stopped = CancellationToken::new();
         let signal = stopped.clone().drop_guard();
         tokio::spawn(ended.map(move |_| drop(signal)));
-        Ok(Self(Arc::new(System { shared, supervisor, gateway, connected, permits, stopped })))
+        Ok(Self(Arc::new(System { shared, supervisor, gateway, connected, permits, stopped, store_failed })))
     }
 
     /// A handle for one caller's tool calls.
@@ -227,7 +251,12 @@ impl Orchestrator {
         self.stopped().await;
     }
 
-    /// Returns once the system has stopped, whether it was told to or its store failed.
+    /// Returns once storing has failed, as it does on a full disk. The system carries on.
+    pub async fn store_failed(&self) {
+        self.0.store_failed.cancelled().await;
+    }
+
+    /// Returns once the system has stopped.
     pub async fn stopped(&self) {
         self.0.stopped.cancelled().await;
     }
@@ -258,7 +287,8 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
         async move {
             let swept = state.write(move |tx| {
                 sessions::end_abandoned(tx, &connected)?;
-                ledger::sweep(tx, &policy.conduct)
+                ledger::sweep(tx, &policy.conduct)?;
+                Ok(Some(later(tx.now(), UPKEEP_EVERY)))
             });
             swept.await
         }

@@ -1,4 +1,5 @@
-//! The scheduler actor: one for each background job, running it once a second.
+//! The scheduler actor: one for each background job. It runs the job when that is due or the store
+//! has changed, and otherwise sleeps.
 //!
 //! Its mailbox holds one tick. Its handler awaits the job, which keeps runs from overlapping and
 //! lets a stop wait for the run in progress; a slow job holds up only itself.
@@ -8,29 +9,51 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use moltkeeper_platforms::Time;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::handles::{Origin, Shared};
 use crate::{Ctx, Result, Scope};
 
-const PERIOD: Duration = Duration::from_secs(1);
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+/// The clock may be set meanwhile, so no job sleeps for longer.
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
 
-/// Work that nobody calls for. Each run looks at the clock and does whatever is due.
+type Run = Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<Option<Time>>> + Send + Sync>;
+
+/// Work that nobody calls for. Each run looks at the clock, does whatever is due, and returns when
+/// more will be, if it knows.
 #[derive(Clone)]
 pub struct BackgroundJob {
     pub(super) name: &'static str,
-    run: Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<()>> + Send + Sync>,
+    run: Run,
+    run_at_stop: Option<Run>,
 }
 
 impl BackgroundJob {
     /// A job, with its name for the log.
     pub fn new<F>(name: &'static str, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
     where
+        F: Future<Output = Result<Option<Time>>> + Send + 'static,
+    {
+        Self { name, run: Arc::new(move |ctx| run(ctx).boxed()), run_at_stop: None }
+    }
+
+    /// Adds work for when the system stops: after the last call, and before the store is closed.
+    #[must_use]
+    pub fn at_stop<F>(self, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
+    where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        Self { name, run: Arc::new(move |ctx| run(ctx).boxed()) }
+        Self {
+            run_at_stop: Some(Arc::new(move |ctx| run(ctx).map(|ran| ran.map(|()| None)).boxed())),
+            ..self
+        }
     }
 }
 
@@ -45,33 +68,66 @@ pub(super) struct Scheduler {
     pub(super) periodic: bool,
 }
 
+impl Scheduler {
+    /// Returns how long the job can sleep.
+    async fn perform(&self, run: &Run) -> Duration {
+        let ctx =
+            self.shared.begin_call(Origin::Background, Scope::default(), None, CancellationToken::new());
+        let ran = run(ctx.clone()).await;
+        ctx.platforms.finish(false);
+        match ran {
+            Ok(due) => due.map_or(LONGEST_PAUSE, |due| (due - ctx.state.now()).to_std().unwrap_or_default()),
+            Err(failure) => {
+                tracing::warn!(job = self.job.name, reason = %failure.kind.label(), "background job failed");
+                PAUSE_AFTER_FAILURE
+            }
+        }
+    }
+}
+
+fn tick_after(
+    pause: Duration,
+    mut changed: watch::Receiver<()>,
+    myself: ActorRef<Tick>,
+) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        sleep(SHORTEST_PAUSE).await;
+        drop(
+            tokio::time::timeout(pause.min(LONGEST_PAUSE).saturating_sub(SHORTEST_PAUSE), changed.changed())
+                .await,
+        );
+        drop(myself.cast(Tick::Periodic));
+    }))
+}
+
 impl Actor for Scheduler {
     type Msg = Tick;
-    type State = ();
+    /// The task that sends the next tick.
+    type State = Option<AbortOnDropHandle<()>>;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Tick>, (): ()) -> Result<(), ActorProcessingErr> {
-        if self.periodic {
-            myself.send_after(PERIOD, || Tick::Periodic);
-        }
-        Ok(())
+    async fn pre_start(&self, myself: ActorRef<Tick>, (): ()) -> Result<Self::State, ActorProcessingErr> {
+        Ok(self.periodic.then(|| tick_after(Duration::ZERO, self.shared.state.changed.subscribe(), myself)))
     }
 
     async fn handle(
         &self,
         myself: ActorRef<Tick>,
         tick: Tick,
-        (): &mut (),
+        timer: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        let ctx =
-            self.shared.begin_call(Origin::Background, Scope::default(), None, CancellationToken::new());
-        if let Err(failure) = (self.job.run)(ctx.clone()).await {
-            tracing::warn!(job = self.job.name, reason = %failure.kind.label(), "background job failed");
-        }
-        ctx.platforms.finish(false);
+        let changed = self.shared.state.changed.subscribe();
+        let pause = self.perform(&self.job.run).await;
         match tick {
-            Tick::Periodic => drop(myself.send_after(PERIOD, || Tick::Periodic)),
+            Tick::Periodic => *timer = Some(tick_after(pause, changed, myself)),
             Tick::Now(done) => drop(done.send(())),
+        }
+        Ok(())
+    }
+
+    async fn post_stop(&self, _: ActorRef<Tick>, _: &mut Self::State) -> Result<(), ActorProcessingErr> {
+        if let Some(run) = &self.job.run_at_stop {
+            self.perform(run).await;
         }
         Ok(())
     }

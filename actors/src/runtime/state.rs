@@ -1,51 +1,170 @@
 //! The state actor: the store's only user.
 //!
-//! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the disk.
+//! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the disk. If
+//! storing fails, it closes the store and opens it again for the next batch, so a full disk passes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use moltkeeper_platforms::Clock;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio_util::sync::CancellationToken;
 
-use crate::handles::Batch;
-use crate::store::Store;
+use crate::handles::StateMessage;
+use crate::rules::checks::Secrets;
+use crate::store::{QUIET_TIME, Store, Timer};
+use crate::{Durability, Failure, Result, StoreFolder, journal};
 
-/// With sled's own delay, this is within the half second of [`Durability::Soon`](crate::Durability::Soon).
-const SETTLE_EVERY: Duration = Duration::from_millis(400);
+/// Within the half second that [`Durability::Soon`] promises.
+const SETTLE_AFTER: Duration = Duration::from_millis(400);
 
 pub(super) struct StateActor;
 
-impl Actor for StateActor {
-    type Msg = Batch;
-    type State = Arc<Store>;
-    type Arguments = Store;
+pub(super) struct StoreState {
+    folder: StoreFolder,
+    clock: Arc<dyn Clock>,
+    /// `None` until the next batch, once it has been closed.
+    store: Option<Store>,
+    timer: Timer,
+    /// What the store knew when it was closed.
+    secrets: Arc<Secrets>,
+    /// When the next upkeep is due, if one is on its way.
+    upkeep_at: Option<tokio::time::Instant>,
+    failed: CancellationToken,
+}
 
-    async fn pre_start(&self, _: ActorRef<Batch>, store: Store) -> Result<Arc<Store>, ActorProcessingErr> {
-        Ok(Arc::new(store))
+impl StoreState {
+    /// Opens the store, which is not compared with the sent log yet. `failed` is cancelled if storing ever fails.
+    pub(super) fn open(
+        folder: StoreFolder,
+        clock: Arc<dyn Clock>,
+        failed: CancellationToken,
+    ) -> Result<Self> {
+        let store = Some(Store::open(&folder, Timer::Slow)?);
+        Ok(Self {
+            folder,
+            clock,
+            store,
+            timer: Timer::Slow,
+            secrets: Arc::default(),
+            upkeep_at: None,
+            failed,
+        })
     }
 
-    async fn post_start(
+    fn handle(&mut self, message: StateMessage) {
+        let stored = match message {
+            StateMessage::Batch(batch) => batch(self.store()),
+            StateMessage::Upkeep => self.store.as_ref().map_or(Ok(()), |store| Ok(store.settle()?)),
+            StateMessage::Checkpoint(reply) => {
+                let stored = self.store().and_then(|store| Ok(store.checkpoint()?));
+                drop(reply.send(stored.clone()));
+                stored
+            }
+            StateMessage::SetAsideIfDamaged(aside, reply) => {
+                // A damaged store may not close cleanly either.
+                drop(self.close());
+                drop(reply.send(self.folder.set_aside_if_damaged(&aside)));
+                Ok(())
+            }
+        };
+        if let Err(failure) = stored.and_then(|()| self.follow_load()) {
+            tracing::error!(%failure, "storing failed");
+            self.failed.cancel();
+            self.take_store();
+        }
+    }
+
+    fn store(&mut self) -> Result<&Store> {
+        let store = match self.store.take() {
+            Some(store) => store,
+            None => self.reopen().inspect_err(|_| self.failed.cancel())?,
+        };
+        Ok(self.store.insert(store))
+    }
+
+    fn reopen(&self) -> Result<Store> {
+        let store = Store::open(&self.folder, self.timer)?;
+        *store.secrets() = self.secrets.clone();
+        let ((), draft) =
+            store.draft(self.clock.now(), Durability::Flushed, |tx| journal::check_store(tx, true))?;
+        store.commit(draft)?;
+        Ok(store)
+    }
+
+    /// Closes the store if it should have the other timer.
+    fn follow_load(&mut self) -> Result<()> {
+        let wanted = self.store.as_ref().map_or(self.timer, Store::wanted_timer);
+        if std::mem::replace(&mut self.timer, wanted) == wanted { Ok(()) } else { self.close() }
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.take_store().map_or(Ok(()), |store| store.checkpoint().map_err(Failure::from))
+    }
+
+    fn take_store(&mut self) -> Option<Store> {
+        let store = self.store.take()?;
+        self.secrets = store.secrets().clone();
+        Some(store)
+    }
+
+    /// An idle store needs no upkeep, so nothing wakes for it.
+    fn schedule_upkeep(&mut self, myself: &ActorRef<StateMessage>) {
+        let wait = match &self.store {
+            Some(store) if store.has_waiting_changes() => SETTLE_AFTER,
+            Some(_) if self.timer == Timer::Fast => QUIET_TIME,
+            _ => return,
+        };
+        let due = tokio::time::Instant::now() + wait;
+        if self.upkeep_at.is_none_or(|at| at > due) {
+            self.upkeep_at = Some(due);
+            myself.send_after(wait, || StateMessage::Upkeep);
+        }
+    }
+}
+
+impl Actor for StateActor {
+    type Msg = StateMessage;
+    /// Empty while a blocking thread has it.
+    type State = Option<StoreState>;
+    type Arguments = StoreState;
+
+    async fn pre_start(
         &self,
-        myself: ActorRef<Batch>,
-        _: &mut Arc<Store>,
-    ) -> Result<(), ActorProcessingErr> {
-        myself.send_interval(SETTLE_EVERY, || Box::new(Store::settle));
-        Ok(())
+        _: ActorRef<StateMessage>,
+        state: StoreState,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        Ok(Some(state))
     }
 
     async fn handle(
         &self,
-        _: ActorRef<Batch>,
-        batch: Batch,
-        store: &mut Arc<Store>,
+        myself: ActorRef<StateMessage>,
+        message: StateMessage,
+        slot: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        let store = store.clone();
-        Ok(tokio::task::spawn_blocking(move || batch(&store)).await??)
+        let Some(mut state) = slot.take() else { return Ok(()) };
+        state
+            .upkeep_at
+            .take_if(|at| matches!(message, StateMessage::Upkeep) && *at <= tokio::time::Instant::now());
+        let handled = tokio::task::spawn_blocking(move || {
+            state.handle(message);
+            state
+        });
+        slot.insert(handled.await?).schedule_upkeep(&myself);
+        Ok(())
     }
 
-    async fn post_stop(&self, _: ActorRef<Batch>, store: &mut Arc<Store>) -> Result<(), ActorProcessingErr> {
-        let store = store.clone();
-        Ok(tokio::task::spawn_blocking(move || store.checkpoint()).await??)
+    async fn post_stop(
+        &self,
+        _: ActorRef<StateMessage>,
+        slot: &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        let Some(mut state) = slot.take() else { return Ok(()) };
+        if let Err(failure) = tokio::task::spawn_blocking(move || state.close()).await? {
+            tracing::error!(%failure, "the store was not closed cleanly");
+        }
+        Ok(())
     }
 }
 
@@ -54,16 +173,21 @@ mod tests {
     use moltkeeper_platforms::{ManualClock, Time};
 
     use super::*;
-    use crate::{Durability, Failure, State, Table};
+    use crate::{State, Table};
 
     #[tokio::test]
     async fn bookkeeping_that_waits_in_the_queue_keeps_its_own_time() {
         const TIMES: Table<String, Time> = Table::new("times");
         let folder = tempfile::tempdir().unwrap();
-        let (actor, _) =
-            Actor::spawn(None, StateActor, Store::open(&folder.path().join("store")).unwrap()).await.unwrap();
         let clock = Arc::new(ManualClock::new(Time::default()));
-        let state = State { actor, clock: clock.clone(), panics: Default::default() };
+        let store = StoreState::open(
+            StoreFolder::at(folder.path().join("store")),
+            clock.clone(),
+            CancellationToken::new(),
+        );
+        let (actor, _) = Actor::spawn(None, StateActor, store.unwrap()).await.unwrap();
+        let state =
+            State { actor, clock: clock.clone(), changed: Default::default(), panics: Default::default() };
 
         let (release, held) = std::sync::mpsc::channel::<()>();
         state.note(Durability::Soon, move |_| held.recv().map_err(Failure::storage));

@@ -123,8 +123,6 @@ impl Actor for Supervisor {
         };
         let index = tree.children.iter().position(|child| child.running.as_ref() == Some(&who));
         match (error, index) {
-            // Only the state actor's handler returns errors, which are the disk's.
-            (Some(error), _) if error.is::<crate::Failure>() => tracing::error!(%error, "the store failed"),
             (Some(_), Some(index)) => drop(tree.shared.panics.report(&tree.children[index].role.name())),
             (Some(_), None) => drop(tree.shared.panics.report("the state actor or the gateway")),
             (None, _) => {}

@@ -1,30 +1,34 @@
 //! The store: one sled tree. No other module names sled.
 
+mod error;
+mod folder;
 mod pending;
 mod sent_log;
 mod table;
+mod timer;
 mod tx;
 mod tx_log;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::Instant;
 
+use error::{StoreError, damaged};
+pub use folder::StoreFolder;
 use moltkeeper_platforms::Time;
-use serde::{Deserialize, Serialize};
-
 pub(crate) use sent_log::LogContents;
 use sent_log::SentLog;
 pub use table::{Key, Table};
+use timer::Load;
+pub(crate) use timer::{QUIET_TIME, Timer};
 use tx::Draft;
 pub use tx::{Durability, Row, Tx};
 
 use crate::rules::checks::Secrets;
-use crate::{Failure, Result};
+
+type Result<T> = std::result::Result<T, StoreError>;
 
 /// The version of the store's layout and records.
 pub const FORMAT: u32 = 2;
@@ -34,26 +38,14 @@ const GENERATION_KEY: &str = "generation";
 const UNFINISHED_KEY: &str = "unfinished";
 /// The changes in each such part.
 const PART: usize = 1_000;
-const CACHE_BYTES: u64 = 4 * 1024 * 1024;
-/// Each time that sled's thread wakes, it reclaims one 512 KiB segment at most. A load that fills
-/// segments faster makes the file grow with every call, and 800 calls a second fill about 16.
-const UPKEEP_MILLIS: u64 = 25;
-
-/// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
-/// without it; and sled quietly drops what it cannot read, which only an outside count reveals.
-#[derive(Serialize, Deserialize)]
-struct Label {
-    format: u32,
-    /// How many batches the store held when the label was written.
-    #[serde(default)]
-    generation: u64,
-}
 
 pub(crate) struct Store {
     db: sled::Db,
     /// sled's log. Its own flush does not survive a loss of power, so claims sync this.
     log: File,
-    label: PathBuf,
+    folder: StoreFolder,
+    timer: Timer,
+    load: Mutex<Load>,
     generation: AtomicU64,
     /// What [`Durability::Soon`] batches have changed. Each of sled's batches costs a write to the
     /// disk, so these go along with the next other batch, or with [`Self::settle`].
@@ -63,70 +55,34 @@ pub(crate) struct Store {
     secrets: Mutex<Arc<Secrets>>,
 }
 
-fn damaged(detail: impl std::fmt::Display) -> Failure {
-    Failure::storage(format!(
-        "the store is damaged ({detail}) and has not been reset. Run `moltkeeper repair`, \
-         which sets it aside and restores a backup"
-    ))
-}
-
-fn failed(error: sled::Error) -> Failure {
-    match error {
-        sled::Error::Io(error) => disk_failed(&error),
-        other => damaged(other),
-    }
-}
-
-fn disk_failed(error: &io::Error) -> Failure {
-    Failure::storage(format!(
-        "the store cannot be used ({error}). If the disk is full, free some space; nothing stored is lost"
-    ))
-}
-
 impl Store {
-    /// Opens or creates the store in `folder`. The caller holds the home's lock.
-    pub(crate) fn open(folder: &Path) -> Result<Self> {
-        let label_path = folder.join("format.json");
-        let label: Option<Label> = match fs::read(&label_path) {
-            Ok(bytes) => {
-                Some(serde_json::from_slice(&bytes).map_err(|_| damaged("format.json is unreadable"))?)
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            Err(error) => return Err(disk_failed(&error)),
-        };
-        if let Some(newer) = label.as_ref().filter(|label| label.format > FORMAT) {
-            return Err(Failure::storage(format!(
-                "the store has format {}, from a newer moltkeeper; this one reads format {FORMAT}. \
-                 It was left untouched: upgrade moltkeeper",
-                newer.format
-            )));
+    /// Opens or creates the store.
+    pub(crate) fn open(folder: &StoreFolder, timer: Timer) -> Result<Self> {
+        folder.require_lock()?;
+        let least_generation = folder.read_label()?;
+        let db = folder.open_sled(timer)?;
+        let generation =
+            db.get(GENERATION_KEY)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or(0);
+        if least_generation > generation {
+            return Err(damaged(format!("it holds {generation} of at least {least_generation} changes")));
         }
-
-        let db = open_sled(folder)?;
-        let stored = db.get(GENERATION_KEY).map_err(failed)?;
-        let generation = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or(0);
-        if let Some(label) = label.filter(|label| label.generation > generation) {
-            return Err(damaged(format!(
-                "it holds {generation} of at least {} changes; deleting store/format.json accepts what is left",
-                label.generation
-            )));
-        }
-        if db.contains_key(UNFINISHED_KEY).map_err(failed)? {
+        if db.contains_key(UNFINISHED_KEY)? {
             return Err(damaged("a restore was interrupted"));
         }
-        let log = File::open(folder.join("db")).map_err(|error| disk_failed(&error))?;
         let store = Self {
             db,
-            log,
-            label: label_path,
+            log: File::open(folder.path.join("db"))?,
+            folder: folder.clone(),
+            timer,
+            load: Mutex::new(Load::new(Instant::now())),
             generation: generation.into(),
             waiting: Mutex::default(),
-            sent_log: SentLog::at(folder.with_file_name("sent.log")),
+            sent_log: SentLog::at(folder.path.with_file_name("sent.log")),
             secrets: Mutex::default(),
         };
         if generation == 0 {
             // From its first moment, a store that lost everything differs from a new one.
-            store.apply(sled::Batch::default())?;
+            store.apply([])?;
         }
         store.checkpoint()?;
         Ok(store)
@@ -137,18 +93,21 @@ impl Store {
         &self,
         now: Time,
         durability: Durability,
-        work: impl FnOnce(&mut Tx) -> Result<T>,
-    ) -> Result<(T, Option<Draft>)> {
+        work: impl FnOnce(&mut Tx) -> crate::Result<T>,
+    ) -> crate::Result<(T, Option<Draft>)> {
         let mut tx = Tx::new(self, now, durability);
         Ok((work(&mut tx)?, tx.into_draft()?))
     }
 
-    /// Applies the latest draft. An error means that the disk failed.
+    /// Applies the latest draft. After an error, sled cannot be trusted until it is opened again.
     pub(crate) fn commit(&self, draft: Option<Draft>) -> Result<()> {
         let Some(Draft { changes, durability, restoring, log, after_commit }) = draft else { return Ok(()) };
+        if durability == Durability::Synced {
+            self.folder.require_in_place(&self.log)?;
+        }
         self.store_changes(changes, durability, restoring)?;
         // After sled, so that a log that is ahead of the store always means a loss.
-        self.sent_log.write(&log, durability == Durability::Synced).map_err(|error| disk_failed(&error))?;
+        self.sent_log.write(&log, durability == Durability::Synced)?;
         after_commit.into_iter().for_each(|action| action());
         Ok(())
     }
@@ -162,15 +121,37 @@ impl Store {
         if restoring {
             self.apply_in_parts(changes.into_iter())?;
         } else {
-            self.apply(batch_of(changes))?;
+            self.apply(changes)?;
         }
         self.persist(durability)
     }
 
-    /// Hands the waiting changes to sled, whose thread writes them within [`UPKEEP_MILLIS`].
+    /// Writes the waiting changes.
     pub(crate) fn settle(&self) -> Result<()> {
         let changes = std::mem::take(&mut *self.waiting());
-        if changes.is_empty() { Ok(()) } else { self.apply(batch_of(changes)) }
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.apply(changes)?;
+        self.persist(Durability::Flushed)
+    }
+
+    pub(crate) fn has_waiting_changes(&self) -> bool {
+        !self.waiting().is_empty()
+    }
+
+    /// The timer that the store should be open with now.
+    pub(crate) fn wanted_timer(&self) -> Timer {
+        self.load().wanted(self.timer, Instant::now())
+    }
+
+    /// The credentials that are kept out of the sent log.
+    pub(crate) fn secrets(&self) -> MutexGuard<'_, Arc<Secrets>> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn load(&self) -> MutexGuard<'_, Load> {
+        self.load.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn waiting(&self) -> MutexGuard<'_, Changes> {
@@ -180,51 +161,52 @@ impl Store {
     /// sled frees no memory until a batch ends, and takes about 7 KB for each record of a large one.
     /// The mark keeps a store with only some of the parts from being opened.
     fn apply_in_parts(&self, mut changes: impl ExactSizeIterator<Item = Change>) -> Result<()> {
-        self.apply(batch_of([(UNFINISHED_KEY.into(), Some(Vec::new()))]))?;
+        self.apply([(UNFINISHED_KEY.into(), Some(Vec::new()))])?;
         self.persist(Durability::Synced)?;
         while changes.len() > 0 {
-            self.apply(batch_of(changes.by_ref().take(PART)))?;
+            self.apply(changes.by_ref().take(PART))?;
         }
-        self.apply(batch_of([(UNFINISHED_KEY.into(), None)]))
+        self.apply([(UNFINISHED_KEY.into(), None)])
     }
 
-    /// Makes everything durable, and records how much there is.
+    /// Makes everything durable, and records how much there is. A store that later opens with less is refused.
     pub(crate) fn checkpoint(&self) -> Result<()> {
+        self.folder.require_in_place(&self.log)?;
         self.settle()?;
         self.persist(Durability::Synced)?;
-        let label = Label { format: FORMAT, generation: self.generation.load(Ordering::Relaxed) };
-        let draft = self.label.with_extension("tmp");
-        let written = File::create(&draft).and_then(|mut file| {
-            file.write_all(&serde_json::to_vec(&label)?)?;
-            file.sync_data()?;
-            fs::rename(&draft, &self.label)
-        });
-        written.map_err(|error| disk_failed(&error))
+        Ok(self.folder.write_label(self.generation.load(Ordering::Relaxed))?)
     }
 
-    fn apply(&self, mut batch: sled::Batch) -> Result<()> {
+    fn apply(&self, changes: impl IntoIterator<Item = Change>) -> Result<()> {
+        let (mut batch, mut count) = (sled::Batch::default(), 1);
+        for (key, change) in changes {
+            count += 1;
+            match change {
+                Some(bytes) => batch.insert(key.as_bytes(), bytes),
+                None => batch.remove(key.as_bytes()),
+            }
+        }
+        self.load().add(count, Instant::now());
         let generation = self.generation.fetch_add(1, Ordering::Relaxed) + 1;
         batch.insert(GENERATION_KEY, generation.to_string().as_bytes());
-        self.db.apply_batch(batch).map_err(failed)
+        Ok(self.db.apply_batch(batch)?)
     }
 
     fn persist(&self, durability: Durability) -> Result<()> {
-        if durability != Durability::Soon {
-            self.db.flush().map_err(failed)?;
-        }
+        self.db.flush()?;
         if durability == Durability::Synced {
-            self.log.sync_data().map_err(|error| disk_failed(&error))?;
+            self.log.sync_data()?;
         }
         Ok(())
     }
 
     fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.db.get(key).map_err(failed)?.map(|bytes| bytes.to_vec()))
+        Ok(self.db.get(key)?.map(|bytes| bytes.to_vec()))
     }
 
     fn scan(&self, prefix: &str) -> impl DoubleEndedIterator<Item = Result<(String, Vec<u8>)>> + use<> {
         self.db.scan_prefix(prefix).map(|pair| {
-            let (key, value) = pair.map_err(failed)?;
+            let (key, value) = pair?;
             Ok((String::from_utf8(key.to_vec()).map_err(damaged)?, value.to_vec()))
         })
     }
@@ -241,38 +223,17 @@ impl Drop for Store {
 type Change = (String, Option<Vec<u8>>);
 type Changes = BTreeMap<String, Option<Vec<u8>>>;
 
-fn batch_of(changes: impl IntoIterator<Item = Change>) -> sled::Batch {
-    let mut batch = sled::Batch::default();
-    for (key, change) in changes {
-        match change {
-            Some(bytes) => batch.insert(key.as_bytes(), bytes),
-            None => batch.remove(key.as_bytes()),
-        }
-    }
-    batch
-}
-
-/// sled's own lock can outlast the previous owner by a moment, and shows only as an I/O error.
-fn open_sled(folder: &Path) -> Result<sled::Db> {
-    let config = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES);
-    let open = || config().flush_every_ms(Some(UPKEEP_MILLIS)).open();
-    for _ in 0..100 {
-        match open() {
-            Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            opened => return opened.map_err(failed),
-        }
-    }
-    open().map_err(failed)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::{Failure, Result};
+
+    fn open(folder: &tempfile::TempDir) -> Store {
+        Store::open(&StoreFolder::at(folder.path().join("store")), Timer::Slow).unwrap()
+    }
 
     impl Store {
         fn transact<T>(
@@ -282,7 +243,7 @@ mod tests {
             work: impl FnOnce(&mut Tx) -> Result<T>,
         ) -> Result<Result<T>> {
             match self.draft(now, durability, work) {
-                Ok((value, draft)) => self.commit(draft).map(|()| Ok(value)),
+                Ok((value, draft)) => Ok(self.commit(draft).map(|()| Ok(value))?),
                 Err(failure) => Ok(Err(failure)),
             }
         }
@@ -316,7 +277,7 @@ mod tests {
             pending in prop::collection::vec((0u64..14, any::<Option<u64>>()), 0..20),
         ) {
             let folder = tempfile::tempdir().unwrap();
-            let store = Store::open(&folder.path().join("store")).unwrap();
+            let store = open(&folder);
             let mut model = BTreeMap::new();
             for (durability, changes) in [(Durability::Flushed, stored), (Durability::Soon, waiting)] {
                 store.transact(Time::default(), durability, |tx| change(tx, &mut model, &changes)).unwrap().unwrap();
@@ -334,7 +295,7 @@ mod tests {
     #[test]
     fn bookkeeping_outlives_a_failed_batch_and_reaches_sled_with_the_next_flush_or_the_end() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(&folder.path().join("store")).unwrap();
+        let store = open(&folder);
         let count = |store: &Store, durability, name| {
             store.transact(Time::default(), durability, |tx| tx.next_number(name)).unwrap().unwrap()
         };
@@ -347,13 +308,13 @@ mod tests {
 
         count(&store, Durability::Soon, "calls");
         drop(store);
-        assert_eq!(count(&Store::open(&folder.path().join("store")).unwrap(), Durability::Soon, "calls"), 4);
+        assert_eq!(count(&open(&folder), Durability::Soon, "calls"), 4);
     }
 
     #[test]
     fn a_batch_that_fails_changes_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(&folder.path().join("store")).unwrap();
+        let store = open(&folder);
         let outcome = store.transact(Time::default(), Durability::Flushed, |tx| {
             tx.next_number("n")?;
             Err::<(), _>(Failure::stopped())

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::iter::Peekable;
+use std::sync::atomic::Ordering;
 
 use moltkeeper_platforms::Time;
 use serde::de::DeserializeOwned;
@@ -115,6 +116,11 @@ impl<'a> Tx<'a> {
         outcome
     }
 
+    /// How many batches the store has taken. It grows with every change.
+    pub fn generation(&self) -> u64 {
+        self.store.generation.load(Ordering::Relaxed) + u64::from(self.store.has_waiting_changes())
+    }
+
     /// Changes how safely this batch is stored.
     pub fn set_durability(&mut self, durability: Durability) {
         self.durability = durability;
@@ -174,7 +180,7 @@ impl<'a> Tx<'a> {
 
     /// Raises the counter `name` to at least `floor`.
     pub fn raise_counter(&mut self, name: &str, floor: u64) -> Result<()> {
-        self.update(&COUNTERS, &name.to_owned(), |last| *last = floor.max(*last))
+        if floor > self.counter(name)? { self.put(&COUNTERS, &name.to_owned(), &floor) } else { Ok(()) }
     }
 
     /// A number that the counter `name` has never given before, from 1.
@@ -250,7 +256,7 @@ impl<'a> Tx<'a> {
 
     /// What is stored under `prefix`, with this batch's changes laid over it.
     fn merged(&self, prefix: String, back: bool) -> impl Iterator<Item = Raw> + use<'_, 'a> {
-        let stored = self.store.scan(&prefix);
+        let stored = self.store.scan(&prefix).map(|raw| Ok(raw?));
         let changed = self.changes.range(prefix.clone()..format!("{prefix}{}", char::MAX));
         let (mut stored, mut changed) = (directed(stored, back), directed(changed, back));
         std::iter::from_fn(move || {
@@ -288,5 +294,5 @@ fn is_private(key: &str) -> bool {
 }
 
 fn decode<V: DeserializeOwned>(table: &str, bytes: &[u8]) -> Result<V> {
-    serde_json::from_slice(bytes).map_err(|_| damaged(format!("a record in `{table}` is unreadable")))
+    Ok(serde_json::from_slice(bytes).map_err(|_| damaged(format!("a record in `{table}` is unreadable")))?)
 }

@@ -1,9 +1,9 @@
 //! A batch's access to the sent log, which is changed after sled has been.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::sent_log::{LogChange, LogContents};
-use super::{Durability, Tx, disk_failed};
+use super::{Durability, StoreError, Tx};
 use crate::Result;
 use crate::rules::checks::Secrets;
 
@@ -27,7 +27,7 @@ impl Tx<'_> {
 
     /// The log as earlier batches left it, with the lines whose number is above `after`.
     pub(crate) fn read_sent_log(&self, after: u64) -> Result<LogContents> {
-        self.store.sent_log.read(after).map_err(|error| disk_failed(&error))
+        Ok(self.store.sent_log.read(after).map_err(StoreError::Disk)?)
     }
 
     pub(crate) fn append_to_sent_log(&mut self, line: String) -> Result<()> {
@@ -49,11 +49,11 @@ impl Tx<'_> {
 
     /// The credentials to keep out of the log.
     pub(crate) fn secrets(&self) -> Arc<Secrets> {
-        self.store.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.store.secrets().clone()
     }
 
     /// Takes effect at once, whatever becomes of the batch.
     pub(crate) fn set_secrets(&self, secrets: Arc<Secrets>) {
-        *self.store.secrets.lock().unwrap_or_else(PoisonError::into_inner) = secrets;
+        *self.store.secrets() = secrets;
     }
 }

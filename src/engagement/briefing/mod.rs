@@ -21,6 +21,7 @@ use serde::Serialize;
 pub(crate) use plan::PlatformPlan;
 
 use crate::engagement::inbox::{Inbox, InboxCheck, InboxMessage, Waiting};
+use crate::engagement::problems;
 use crate::render::entry::OutboxEntry;
 use crate::render::recap::Recap;
 use crate::render::words;
@@ -88,7 +89,7 @@ impl Briefing {
         let checks = join_all(checks).await;
         let waiting = inbox.ranked().await?;
 
-        let mut needs_a_person = Vec::new();
+        let mut needs_a_person = Vec::from_iter(state.read(problems::of_the_store).await?);
         for platform in &platforms {
             needs_a_person.extend(platform.problems().await?);
         }

@@ -15,10 +15,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use moltkeeper_actors::Reply;
 use moltkeeper_actors::records::sessions::SessionHolder;
+use moltkeeper_actors::{Reply, StoreFolder};
 
 use crate::Error;
+use crate::import::backup::repair::place_aside;
 use crate::interfaces::mcp::{Backend, McpServer};
 use crate::operator;
 use crate::operator::session::SessionCommand;
@@ -84,6 +85,9 @@ pub fn run_program() -> ExitCode {
         }
         Err(usage) => usage.exit(),
     };
+    if matches!(cli.command, Some(Command::Serve(_))) {
+        serve::restart_with_one_heap();
+    }
     let prints_json = matches!(&cli.command, Some(Command::Call(arguments)) if arguments.json);
     let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve(_)));
     let is_automatic_owner = matches!(cli.command, Some(Command::Owner));
@@ -133,6 +137,7 @@ impl Cli {
             }) => {
                 return session::watch(self.sandbox, watch).await;
             }
+            Command::Operator(operator::Command::Repair { .. }) => repair(settings()?).await?,
             Command::Operator(command) => {
                 Front::new(settings()?, SessionHolder::Shared).operate(command, progress::shown()).await?
             }
@@ -160,6 +165,15 @@ async fn stop(sandbox: bool) -> Result<Reply, Error> {
         Some(pid) => format!("Stopped the owner (pid {pid})."),
         None => "No owner was running.".into(),
     }))
+}
+
+/// No owner can start on a store that does not open, so such a store is set aside first.
+async fn repair(settings: Settings) -> Result<Reply, Error> {
+    let (store, aside) =
+        (StoreFolder::at(settings.home.file("store")), place_aside(&settings.home, chrono::Utc::now()));
+    let moved = crate::owner::without_owner(&settings.home, || store.set_aside_if_damaged(&aside)).await?;
+    let set_aside = (moved.transpose().map_err(Error::owner)? == Some(true)).then_some(aside);
+    Front::new(settings, SessionHolder::Shared).operate(operator::Command::Repair { set_aside }, drop).await
 }
 
 /// A result goes to standard output even if it is a failure. A closed pipe is not an error.

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::process::ExitCode;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -31,6 +32,14 @@ pub(super) struct Arguments {
     /// The IP address and port to listen on
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+}
+
+/// glibc reads [`owner::HEAPS`] only when a program starts, so this one starts again with it set, under
+/// the same process id. If that fails, it carries on without.
+pub(super) fn restart_with_one_heap() {
+    if let (None, Ok(program)) = (std::env::var_os(owner::HEAPS), std::env::current_exe()) {
+        drop(Command::new(program).args(std::env::args_os().skip(1)).env(owner::HEAPS, "1").exec());
+    }
 }
 
 pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<ExitCode, Error> {

@@ -97,6 +97,8 @@ fn of_sessions(tx: &Tx) -> Result<Scrape> {
     let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
     let failing = usize::from(problems::of_the_agent(tx)?.is_some());
     scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", problems::AGENT.into())], failing);
+    let lost = usize::from(problems::of_the_store(tx)?.is_some());
+    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", "store".into())], lost);
     for row in tx.scan(&TOOL_USE, &()) {
         let (tool, calls) = row?;
         // An import can bring any name.

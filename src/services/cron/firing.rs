@@ -3,21 +3,23 @@
 use std::time::Instant;
 
 use moltkeeper_actors::{Ctx, Mode, Result, State};
+use moltkeeper_platforms::Time;
 
 use super::job::{Job, MAX_FAILURES, RunOutcome};
 use super::store::{self, claim_due};
 use crate::services::outbound::{Guard, Outbound};
 use crate::support::notices;
 
-/// Fires every job that is due, side by side.
-pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<()> {
+/// Fires every job that is due, side by side. Returns when the next one is.
+pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<Option<Time>> {
     if ctx.call.mode() != Mode::Live {
-        return Ok(());
+        return Ok(None);
     }
     let due = ctx.state.write(claim_due).await?;
     let outbound = Outbound { guard, vault: &ctx.vault, call: &ctx.call };
     let runs = due.into_iter().map(|job| fire(&ctx.state, outbound, job));
-    futures::future::join_all(runs).await.into_iter().collect()
+    futures::future::join_all(runs).await.into_iter().collect::<Result<()>>()?;
+    ctx.state.read(store::next_run).await
 }
 
 async fn fire(state: &State, outbound: Outbound<'_>, job: Job) -> Result<()> {

@@ -66,6 +66,10 @@ pub(crate) fn remove(tx: &mut Tx, job: &Job) {
     }
 }
 
+pub(super) fn next_run(tx: &Tx) -> Result<Option<Time>> {
+    Ok(tx.scan(&SCHEDULE, &()).next().transpose()?.map(|((at, _), ())| at))
+}
+
 /// Starts a run of each job that is due.
 /// A run is on disk before its request leaves, so a crash can lose one but never repeat it.
 pub(super) fn claim_due(tx: &mut Tx) -> Result<Vec<Job>> {

@@ -41,13 +41,15 @@ async fn a_deleted_key_job_or_quarantined_pattern_does_not_come_back() {
 
 #[tokio::test]
 async fn a_withdrawn_vote_does_not_come_back() {
-    let world = World::new().await;
+    let mut world = World::new().await;
     world.sandbox.rules(|rules| rules.vote_mode = VoteMode::Toggle);
     let post = world.some_post();
     let downvote = ["call", "moltbook_vote", "type=post", &format!("id={post}"), "direction=downvote"];
     world.cli(&downvote).await.ok();
     world.cli(&["stop"]).await.ok();
-    std::fs::rename(world.home().join("store"), world.home().join("store.old")).unwrap();
+    // The vote stands on the platform, and this home has never heard of it.
+    std::fs::rename(world.home(), world.folder().join("earlier")).unwrap();
+    world.configure("");
 
     let file = json!({"seen": {}, "voted": {&post: true}}).to_string();
     assert_has(&import(&world, "state.json", &file).await.ok(), &["added 1 vote"]);

@@ -53,7 +53,9 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        drop(self.on_drop.take().map(|message| self.actor.cast(message)));
+        if let Some(message) = self.on_drop.take() {
+            drop(self.actor.cast(message));
+        }
     }
 }
 

@@ -1,0 +1,75 @@
+//! The inbox, its cursor and the votes belong to an account, and not to a key or a platform.
+
+use std::sync::{Arc, Mutex};
+
+use moltkeeper::platform::{
+    Account, Call, Directness, FeedQuery, InboxPage, Item, Locator, Name, Notice, Outgoing, Platform,
+    PlatformId, Receipt, Result, SecretString, Shape, Spec, Untrusted, async_trait,
+};
+use serde_json::json;
+
+use crate::support::{Agent, MINUTE, World, assert_has, assert_lacks};
+
+/// A site on which each account has been asked one question. A key is the account's name, a dot and anything.
+struct Site {
+    key: &'static str,
+    voters: Arc<Mutex<Vec<&'static str>>>,
+}
+
+impl Site {
+    fn name(&self) -> &'static str {
+        self.key.split('.').next().unwrap()
+    }
+}
+
+#[async_trait]
+impl Platform for Site {
+    fn spec(&self) -> Spec {
+        Spec::new(PlatformId::from_static("site"), Shape::Forum)
+    }
+
+    fn secrets(&self) -> Vec<SecretString> {
+        vec![self.key.into()]
+    }
+
+    async fn feed(&self, _: &Call, _: &FeedQuery) -> Result<Vec<Item>> {
+        Ok(Vec::new())
+    }
+
+    async fn account(&self, _: &Call) -> Result<Account> {
+        Ok(Account::named(Name::new(self.name())))
+    }
+
+    async fn inbox(&self, _: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        let text = Untrusted::new(format!("A question for {}", self.name()));
+        let question = Item::new(Locator::top(self.name().parse().unwrap()), Name::new("kelp"), text);
+        let notices = Vec::from_iter(cursor.is_none().then(|| Notice::new(question, Directness::Mention)));
+        Ok(InboxPage::new(notices, Some("read".into()), false))
+    }
+
+    async fn publish(&self, _: &Call, _: &Outgoing) -> Result<Receipt> {
+        self.voters.lock().unwrap().push(self.name());
+        Ok(Receipt::default())
+    }
+}
+
+#[tokio::test]
+async fn another_accounts_key_inherits_nothing_and_a_new_key_of_the_same_account_everything() {
+    let (world, voters) = (World::with_clock().await, Arc::new(Mutex::new(Vec::new())));
+    for (key, ours, theirs) in [
+        ("reef.first-key", "reef", "dune"),
+        ("reef.second-key", "reef", "dune"),
+        ("dune.first-key", "dune", "reef"),
+        ("reef.third-key", "reef", "dune"),
+    ] {
+        let site = Site { key, voters: voters.clone() };
+        let agent = Agent::Embedded(world.builder().platform(site).start().await.unwrap());
+        let inbox = agent.ok("engage_inbox", json!({"platform": "site"})).await;
+        assert_has(&inbox, &["1 waiting", &format!("A question for {ours}")]);
+        assert_lacks(&inbox, &[theirs]);
+        agent.ok("engage_like", json!({"ref": "site:7"})).await;
+        agent.close().await;
+        world.advance(MINUTE);
+    }
+    assert_eq!(*voters.lock().unwrap(), ["reef", "dune"]);
+}
