@@ -1,10 +1,12 @@
-//! Drives the release binary over stdio against the sandbox, and prints medians beside their targets.
+//! Drives the binary over stdio against the sandbox, and prints medians beside their targets.
 //!
 //! `cargo bench` runs every measurement. Name some to run only those: `cargo bench -- start soak`.
+//! It measures what `cargo install` builds; `cargo bench --profile dist` measures the release archive.
 
 #![allow(clippy::unwrap_used, reason = "a measurement that cannot be made is of no use, so it panics")]
 
 mod calls;
+mod idle;
 mod rig;
 mod scale;
 mod soak;
@@ -33,7 +35,7 @@ fn median(samples: Vec<Duration>) -> f64 {
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let measurements: [(&str, fn()); 8] = [
+    let measurements: &[(&str, fn())] = &[
         ("start", calls::start),
         ("scale", scale::with_100k_seen),
         ("million", scale::with_a_million_seen),
@@ -41,9 +43,13 @@ fn main() {
         ("circuit", calls::open_circuit),
         ("hang", calls::beside_a_hang),
         ("output", calls::output),
+        ("idle", idle::run),
         ("soak", soak::run),
     ];
-    for (name, measure) in measurements {
+    let folder =
+        std::path::Path::new(env!("CARGO_BIN_EXE_moltkeeper")).parent().and_then(|folder| folder.file_name());
+    println!("profile: {}", folder.unwrap().display());
+    for &(name, measure) in measurements {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             println!("\n{name}");
             measure();

@@ -28,6 +28,7 @@ mod migrating;
 mod outbound;
 mod owner;
 mod reading;
+mod results;
 mod rotation;
 mod serve;
 mod settings;

@@ -26,8 +26,11 @@ pub(super) fn start(long_running: bool, home: Option<Home>) {
         Some(home) => BoxMakeWriter::new(Arc::new(LogWriter::new(home))),
         None => BoxMakeWriter::new(std::io::stderr),
     };
-    let output =
-        tracing_subscriber::fmt::layer().with_writer(writer).with_ansi(false).log_internal_errors(false);
+    let output = tracing_subscriber::fmt::layer()
+        .with_writer(writer)
+        .with_ansi(false)
+        .with_target(false)
+        .log_internal_errors(false);
     // Not `init`, which would also pass on the `log` crate's records, under a target that hides their origin.
     drop(tracing::subscriber::set_global_default(
         tracing_subscriber::registry().with(chosen).with(output.with_filter(discreet)),

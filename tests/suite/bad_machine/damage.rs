@@ -20,11 +20,11 @@ async fn write_until_killed(world: &World, random: &mut Rng, first: u64) -> Vec<
     let (daemon, killed) = (Daemon::start(world).await, Cell::new(false));
     if random.u8(..4) == 0 {
         // Enough to make sled use side files.
-        for key in 0..40 {
+        for key in 0..16 {
             daemon
                 .call(
                     "kv_set",
-                    json!({"ns": "notes", "key": format!("{key:03}"), "value": "tide ".repeat(1_990)}),
+                    json!({"ns": "notes", "key": format!("{key:03}"), "value": "潮".repeat(9_900)}),
                 )
                 .await
                 .ok();

@@ -42,9 +42,11 @@ async fn a_side_file_that_a_power_cut_emptied_repeats_nothing() {
     let world = toggling(World::new().await);
     let agent = world.stdio().await;
     agent.ok("kv_list", json!({})).await;
-    // Only a page that is nearly full of such values is large enough for a side file.
-    for key in (0..200).take_while(|_| files_under(&world.home().join("store/blobs")).is_empty()) {
-        agent.ok("kv_set", json!({"ns": format!("notes{}", key / 90), "key": format!("{key:03}"), "value": "tide ".repeat(1_990)})).await;
+    // A page with a few such values is large enough for a side file.
+    for key in (0..90).take_while(|_| files_under(&world.home().join("store/blobs")).is_empty()) {
+        agent
+            .ok("kv_set", json!({"ns": "notes", "key": format!("{key:03}"), "value": "潮".repeat(9_900)}))
+            .await;
     }
     let calls = write_five(&world, &agent, 0).await;
     kill_owner(&world).await;
