@@ -171,7 +171,7 @@ async fn only_the_daemon_fires_jobs_and_the_tools_say_when_there_is_none() {
     let created =
         world.cli(&["call", "cron_create", &format!("url={}", hook.url("/b")), "interval=600"]).await;
     assert_has(&created.ok(), &["Created job 2", "No daemon is running", "moltkeeper serve"]);
-    // Long enough for the owner's chores to have run.
+    // Long enough for the owner's background jobs to have run.
     tokio::time::sleep(Duration::from_millis(1_500)).await;
     assert_has(&world.cli(&["call", "cron_get", "id=1"]).await.ok(), &["due now", "runs 0"]);
 

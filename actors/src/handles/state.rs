@@ -1,5 +1,6 @@
 //! The handle on the state actor.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +16,10 @@ use crate::{Failure, FailureKind, Result};
 /// One batch, which is given the store or the reason why it cannot be opened. An error means that
 /// storing failed, after which the store has to be opened again.
 type Batch = Box<dyn FnOnce(Result<&Store>) -> Result<()> + Send>;
+
+/// Work and its value with their types erased, so that the code that runs batches is compiled once.
+type Work = Box<dyn FnOnce(&mut Tx) -> Result<AnyValue> + Send>;
+type AnyValue = Box<dyn Any + Send>;
 
 pub(crate) enum StateMessage {
     Batch(Batch),
@@ -53,8 +58,16 @@ impl State {
         &self,
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let value = self.ask(Box::new(|tx| Ok(Box::new(work(tx)?)))).await?;
+        match value.downcast() {
+            Ok(value) => Ok(*value),
+            Err(_) => Err(no_answer()),
+        }
+    }
+
+    async fn ask(&self, work: Work) -> Result<AnyValue> {
         let (reply, answer) = oneshot::channel();
-        self.send(None, Durability::Flushed, work, move |outcome| drop(reply.send(outcome)));
+        self.send(None, Durability::Flushed, work, Box::new(move |outcome| drop(reply.send(outcome))));
         answer.await.unwrap_or_else(|_| Err(no_answer()))
     }
 
@@ -76,19 +89,16 @@ impl State {
     ///
     /// Its time is that of this call, however long it stays in the queue.
     pub fn note(&self, durability: Durability, work: impl FnOnce(&mut Tx) -> Result<()> + Send + 'static) {
-        self.send(Some(self.clock.now()), durability, work, |outcome| {
-            if let Err(failure) = outcome {
-                tracing::error!(kind = failure.kind.label(), "bookkeeping was not stored");
-            }
-        });
+        let work: Work = Box::new(|tx| work(tx).map(|()| Box::new(()) as AnyValue));
+        self.send(Some(self.clock.now()), durability, work, Box::new(log_failure));
     }
 
-    fn send<T>(
+    fn send(
         &self,
         at: Option<Time>,
         durability: Durability,
-        work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
-        done: impl FnOnce(Result<T>) + Send + 'static,
+        work: Work,
+        done: Box<dyn FnOnce(Result<AnyValue>) + Send>,
     ) {
         let (clock, panics, changed) = (self.clock.clone(), self.panics.clone(), self.changed.clone());
         let batch: Batch = Box::new(move |store| {
@@ -114,6 +124,12 @@ impl State {
         });
         // A stopped actor drops the batch, and with it the reply that the caller waits for.
         drop(self.actor.cast(StateMessage::Batch(batch)));
+    }
+}
+
+fn log_failure(outcome: Result<AnyValue>) {
+    if let Err(failure) = outcome {
+        tracing::error!(kind = failure.kind.label(), "bookkeeping was not stored");
     }
 }
 
