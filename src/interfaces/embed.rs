@@ -145,3 +145,6 @@ impl Moltkeeper {
         self.owner.shutdown().await;
     }
 }
+
+#[cfg(test)]
+mod tests;

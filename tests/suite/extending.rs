@@ -154,6 +154,7 @@ async fn after_a_panic_it_is_restarted_alone_with_its_breaker_and_pacing() {
     agent.err("engage_feed", feed()).await;
 
     *bug.lock().unwrap() = Some(Moment::BeforeReading);
+    world.expect_panic("corkboard's client");
     assert_has(&agent.err("engage_feed", feed()).await, &["crashed"]);
     agent.ok("engage_feed", json!({"platform": "chatr"})).await;
     let after = platforms(&agent).await;
@@ -171,6 +172,7 @@ async fn after_a_panic_it_is_restarted_alone_with_its_breaker_and_pacing() {
 async fn a_panic_after_a_write_left_does_not_send_it_twice() {
     let (world, (site, corkboard)) = (World::new().await, client().await);
     let agent = embed(&world, Buggy(corkboard, Arc::new(Mutex::new(Some(Moment::AfterWriting))))).await;
+    world.expect_panic("corkboard's client");
     assert_has(&agent.ok("engage_post", note("Only once.")).await, &["Published corkboard:1"]);
     assert_has(&agent.ok("engage_post", note("Only once.")).await, &["Already published"]);
     assert_eq!(site.board().notes.len(), 1);

@@ -27,6 +27,7 @@ mod kv;
 mod migrating;
 mod outbound;
 mod owner;
+mod panics;
 mod reading;
 mod results;
 mod rotation;

@@ -5,12 +5,14 @@ mod daemon;
 mod hook;
 mod prose;
 pub(crate) mod sites;
+mod sources;
 mod world;
 
 pub(crate) use agent::{Agent, Answer};
 pub(crate) use daemon::Daemon;
 pub(crate) use hook::Hook;
 pub(crate) use prose::sentence;
+pub(crate) use sources::sources;
 pub(crate) use world::World;
 
 use std::time::Duration;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use moltkeeper::sandbox::{Sandbox, Service};
@@ -22,7 +22,12 @@ pub(crate) struct World {
     pub(crate) sandbox: Sandbox,
     /// The environment of everything that is started. `HOME` is a scratch folder.
     pub(crate) env: BTreeMap<String, String>,
-    clock: Option<Arc<ManualClock>>,
+    clock: Option<Arc<dyn Clock>>,
+    /// The same clock, if it is one that the test moves.
+    manual_clock: Option<Arc<ManualClock>>,
+    /// The parts of embedded keepers that have panicked, and those that a test expects to.
+    panicked: Arc<Mutex<Vec<String>>>,
+    expected_panics: Mutex<Vec<String>>,
     config: toml::Table,
     folder: TempDir,
 }
@@ -40,10 +45,18 @@ impl World {
 
     /// On a manual clock, with every limit and challenge of the real services and our defaults.
     pub(crate) async fn strict() -> Self {
-        Self::start(Some(Arc::new(ManualClock::new("2027-01-04T09:00:00Z".parse().unwrap())))).await
+        let clock = Arc::new(ManualClock::new("2027-01-04T09:00:00Z".parse().unwrap()));
+        let mut world = Self::start(Some(clock.clone())).await;
+        world.manual_clock = Some(clock);
+        world
     }
 
-    async fn start(clock: Option<Arc<ManualClock>>) -> Self {
+    /// As [`new`](Self::new), on a clock of the test's own that the sandbox shares.
+    pub(crate) async fn following(clock: Arc<dyn Clock>) -> Self {
+        Self::start(Some(clock)).await.without_limits()
+    }
+
+    async fn start(clock: Option<Arc<dyn Clock>>) -> Self {
         let mut builder = Sandbox::builder();
         if let Some(clock) = clock.clone() {
             builder = builder.clock(Arc::new(move || clock.now()));
@@ -54,7 +67,16 @@ impl World {
         env.insert("HOME".into(), folder.path().display().to_string());
         env.insert("MOLTKEEPER_HOME".into(), folder.path().join("keeper").display().to_string());
         let name = sandbox.agent_name(Service::Chatr).to_string();
-        let mut world = Self { sandbox, env, clock, config: toml::Table::new(), folder };
+        let mut world = Self {
+            sandbox,
+            env,
+            clock,
+            manual_clock: None,
+            panicked: Arc::default(),
+            expected_panics: Mutex::default(),
+            config: toml::Table::new(),
+            folder,
+        };
         world.configure(&format!("platforms.chatr.name = '{name}'"));
         world
     }
@@ -104,7 +126,7 @@ impl World {
     }
 
     pub(crate) fn advance(&self, by: Duration) {
-        self.clock.as_ref().expect("a world with a clock").advance(by);
+        self.manual_clock.as_ref().expect("a world with a manual clock").advance(by);
     }
 
     /// The real binary, with this world's environment and no other.
@@ -134,12 +156,26 @@ impl World {
         Agent::Stdio(().serve(TokioChildProcess::new(self.program()).unwrap()).await.unwrap())
     }
 
+    /// The only way in which a test embeds moltkeeper, so that none can miss a contained panic.
     pub(crate) fn builder(&self) -> Builder {
-        let builder = Builder::new(self.home()).env(self.env.clone());
+        let panicked = self.panicked.clone();
+        let builder = Builder::new(self.home())
+            .env(self.env.clone())
+            .on_panic(move |part| panicked.lock().unwrap().push(part.to_owned()));
         match &self.clock {
             Some(clock) => builder.clock(clock.clone()),
             None => builder,
         }
+    }
+
+    /// Says that `part` of an embedded moltkeeper has to panic once before the world ends.
+    pub(crate) fn expect_panic(&self, part: &str) {
+        self.expected_panics.lock().unwrap().push(part.to_owned());
+    }
+
+    /// The parts that have panicked so far, for a test that judges them itself.
+    pub(crate) fn take_panics(&self) -> Vec<String> {
+        std::mem::take(&mut self.panicked.lock().unwrap())
     }
 
     /// moltkeeper in this process.
@@ -163,7 +199,8 @@ impl World {
 }
 
 impl Drop for World {
-    /// Stops any owner process. Supervision hides panics, so finding one in its log fails the test.
+    /// Stops any owner process. Supervision hides panics, so one in its log fails the test, and so
+    /// does one in an embedded moltkeeper that was not expected.
     fn drop(&mut self) {
         for (home, words) in
             [(self.home(), &["stop"][..]), (self.home().join("sandbox"), &["stop", "--sandbox"])]
@@ -173,6 +210,12 @@ impl Drop for World {
                 drop(self.program().args(words).as_std_mut().output());
             }
             assert!(std::thread::panicking() || !log.contains("panicked"), "the owner panicked:\n{log}");
+        }
+        if !std::thread::panicking() {
+            let (mut panicked, expected) = (self.take_panics(), self.expected_panics.get_mut().unwrap());
+            panicked.sort();
+            expected.sort();
+            assert_eq!(panicked, *expected, "the parts that panicked are not those expected");
         }
     }
 }
