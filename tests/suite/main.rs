@@ -24,6 +24,7 @@ mod http;
 mod inbox;
 mod knowledge;
 mod kv;
+mod layers;
 mod migrating;
 mod outbound;
 mod owner;

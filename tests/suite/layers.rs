@@ -1,0 +1,126 @@
+//! A top-level module names only those to its left in docs/architecture.md, so none form a circle.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::support::sources;
+
+/// Words, `::`, and every other sign alone.
+fn tokens(code: &str) -> Vec<&str> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9_]+|::|[!-~]").unwrap());
+    TOKEN.find_iter(code).map(|token| token.as_str()).collect()
+}
+
+/// The first name of each path in `tree`, which is a path or a `{…}` list of them.
+fn first_names<'a>(tree: &[&'a str]) -> Vec<&'a str> {
+    if tree[0] != "{" {
+        return vec![tree[0]];
+    }
+    let (mut names, mut depth) = (Vec::new(), 0);
+    for pair in tree.windows(2) {
+        depth += i32::from(pair[0] == "{") - i32::from(pair[0] == "}");
+        match pair {
+            _ if depth == 0 => break,
+            ["{" | ",", name] if depth == 1 && *name != "}" => names.push(*name),
+            _ => {}
+        }
+    }
+    names
+}
+
+/// What `code` takes from its crate's root, by `crate::` or by as many `super::` as it lies deep.
+fn names_from_root(code: &str, file_depth: usize) -> BTreeSet<&str> {
+    let tokens = tokens(code);
+    // For each open brace, whether it is that of an inline module.
+    let (mut names, mut braces) = (BTreeSet::new(), Vec::new());
+    for at in 0..tokens.len() {
+        match tokens[at..] {
+            ["{", ..] => braces.push(at >= 2 && tokens[at - 2] == "mod"),
+            ["}", ..] => drop(braces.pop()),
+            ["crate", "::", ..] => names.extend(first_names(&tokens[at + 2..])),
+            ["super", "::", ..] => {
+                let steps = tokens[at..].chunks(2).take_while(|step| *step == ["super", "::"]).count();
+                if steps == file_depth + braces.iter().filter(|is_module| **is_module).count() {
+                    names.extend(first_names(&tokens[at + 2 * steps..]));
+                }
+            }
+            _ => {}
+        }
+    }
+    names
+}
+
+/// The module that each name in the crate's root comes from.
+fn origins(root: &str) -> BTreeMap<&str, &str> {
+    let tokens = tokens(root);
+    let mut origins = BTreeMap::new();
+    for statement in tokens.split(|token| *token == ";") {
+        if let [.., "mod", module] = statement {
+            origins.insert(*module, *module);
+        } else if let Some(at) = statement.iter().position(|token| *token == "use") {
+            let path: Vec<_> =
+                statement[at + 1..].iter().filter(|token| !["crate", "self", "::"].contains(token)).collect();
+            assert!(!path.contains(&&"*"), "a glob in the root hides where names come from");
+            path[1..].iter().for_each(|name| _ = origins.entry(**name).or_insert(*path[0]));
+        }
+    }
+    origins
+}
+
+/// Each use of a module that is not to the left of its user in `layers`.
+fn violations(layers: &[&str], root: &str, files: &[(&Path, &str)]) -> Vec<String> {
+    let (origins, mut found) = (origins(root), Vec::new());
+    let rank = |module: &str| layers.iter().position(|layer| *layer == module);
+    for (path, code) in files {
+        let module_path = path.with_extension("");
+        let steps: Vec<_> = module_path.iter().filter(|step| *step != "mod").collect();
+        let module = steps[0].to_str().unwrap();
+        let own_rank =
+            rank(module).unwrap_or_else(|| panic!("docs/architecture.md has no layer for {module}"));
+        for name in names_from_root(code, steps.len()) {
+            let origin = origins.get(name).copied().unwrap_or(name);
+            if name == "*" || rank(origin) > Some(own_rank) {
+                found.push(format!("{} names {name} of {origin}", path.display()));
+            }
+        }
+    }
+    found
+}
+
+#[test]
+fn no_module_names_one_to_its_right() {
+    for folder in ["src", "actors/src"] {
+        let mut lines = include_str!("../../docs/architecture.md").lines();
+        let order = lines.find_map(|line| line.strip_prefix(folder).filter(|order| order.contains(" < ")));
+        let layers: Vec<_> = order.unwrap().split('<').map(str::trim).collect();
+        let sources = sources(folder);
+        let (_, root) = sources.iter().find(|(path, _)| path == Path::new("lib.rs")).unwrap();
+        let mut files: Vec<_> = sources.iter().map(|(path, code)| (path.as_path(), code.as_str())).collect();
+        files.retain(|(path, _)| !matches!(path.to_str(), Some("lib.rs" | "main.rs")));
+        assert!(files.len() > layers.len());
+        assert_eq!(violations(&layers, root, &files), [""; 0], "{folder} is {layers:?}");
+    }
+}
+
+#[test]
+fn a_use_is_seen_through_lists_re_exports_and_super() {
+    let root = "mod low; pub mod high; pub use high::{deep::Thing, Other as Renamed}; pub use low::Base;";
+    for (path, code, is_violation) in [
+        ("low/a.rs", "use crate::high::Thing;", true),
+        ("low/a.rs", "use crate::{Base, low::{b, c}, Thing};", true),
+        ("low/a.rs", "fn f() -> crate::Renamed {}", true),
+        ("low/a.rs", "use crate::*;", true),
+        ("low/a.rs", "use super::super::high;", true),
+        ("low/mod.rs", "use super::Thing;", true),
+        ("low.rs", "mod tests { use super::super::Thing; }", true),
+        ("low.rs", "mod tests { use super::*; }", false),
+        ("low/a.rs", "use super::high; use crate::{Base, low::{high, Thing}};", false),
+        ("high/a.rs", "use crate::{Base, Thing};", false),
+    ] {
+        let found = violations(&["low", "high"], root, &[(Path::new(path), code)]);
+        assert_eq!(!found.is_empty(), is_violation, "{path}: {code}");
+    }
+}
