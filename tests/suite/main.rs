@@ -30,6 +30,7 @@ mod outbound;
 mod owner;
 mod panics;
 mod reading;
+mod released;
 mod results;
 mod rotation;
 mod serve;
