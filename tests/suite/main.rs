@@ -27,6 +27,7 @@ mod kv;
 mod layers;
 mod migrating;
 mod outbound;
+mod overlap;
 mod owner;
 mod panics;
 mod reading;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use fastrand::Rng;
+use futures::future::join_all;
 use moltkeeper::sandbox::Service;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -20,6 +21,17 @@ pub(super) struct Told {
     pub(super) entry: Option<String>,
 }
 
+impl Told {
+    fn note(&mut self, answer: &Answer) {
+        let result = &answer.text;
+        let entry = word_after(result, "outbox entry ")
+            .filter(|_| !["duplicate", "conduct"].iter().any(|kind| result.starts_with(kind)));
+        self.accepted |= !answer.is_error || entry.is_some();
+        self.published |= result.starts_with("Published") || result.starts_with("Already published");
+        self.entry = entry.map(str::to_owned).or(self.entry.take());
+    }
+}
+
 /// What the agent did and saw. The verdict compares it with the platforms' records.
 #[derive(Default)]
 pub(super) struct Diary {
@@ -30,6 +42,8 @@ pub(super) struct Diary {
     pub(super) shown: BTreeSet<String>,
     pub(super) pasted: BTreeSet<String>,
     pub(super) repeats: u32,
+    /// Writes that it made several times at once, and that reached a platform meanwhile.
+    pub(super) overlaps: u32,
     pub(super) restarts: u32,
     pub(super) stops: u32,
 }
@@ -190,30 +204,56 @@ impl<'a> Careless<'a> {
         let tool = if arguments["ref"].is_null() { "engage_post" } else { "engage_reply" };
         arguments["text"] = json!(text);
         for attempt in 0..3 {
-            let answer = self.call(tool, arguments.clone()).await;
-            let (result, told) = (&answer.text, self.diary.texts.entry(text.clone()).or_default());
-            let entry = word_after(result, "outbox entry ")
-                .filter(|_| !["duplicate", "conduct"].iter().any(|kind| result.starts_with(kind)));
-            told.accepted |= !answer.is_error || entry.is_some();
-            told.published |= result.starts_with("Published") || result.starts_with("Already published");
-            told.entry = entry.map(str::to_owned).or(told.entry.take());
+            let answers = match self.sometimes(25) {
+                true => self.call_at_once(tool, &arguments).await,
+                false => vec![self.call(tool, arguments.clone()).await],
+            };
+            answers.iter().for_each(|answer| self.diary.texts.entry(text.clone()).or_default().note(answer));
             if attempt == 0 && self.sometimes(3) {
                 self.agent = Some(self.world.restart(self.agent.take().unwrap()).await);
                 self.diary.restarts += 1;
             }
-            if !self.sometimes(if answer.is_error { 80 } else { 20 }) {
+            if !self.sometimes(if answers[0].is_error { 80 } else { 20 }) {
                 break;
             }
         }
         self.world.sandbox.release_late_writes();
     }
 
-    /// Makes a call, notes what it reports as ended, and deals with any challenge in its own way.
+    /// Makes one write several times at once, while the outbox is sent and the background works.
+    async fn call_at_once(&mut self, tool: &str, arguments: &Value) -> Vec<Answer> {
+        let stored = || Service::ALL.map(|service| self.world.sandbox.published(service).len());
+        let (copies, before) = (self.random.usize(2..6), stored());
+        let (answers, sent, ()) = tokio::join!(
+            join_all((0..copies).map(|_| self.agent().call(tool, arguments.clone()))),
+            self.agent().call("outbox", json!({"action": "send"})),
+            self.agent().keeper().run_due(),
+        );
+        self.diary.overlaps += u32::from(stored() != before);
+        let mut challenges = BTreeSet::new();
+        for answer in answers.iter().chain([&sent]) {
+            self.heed(answer, &mut challenges).await;
+        }
+        answers
+    }
+
     async fn call(&mut self, tool: &str, arguments: Value) -> Answer {
         let answer = self.agent().call(tool, arguments).await;
+        self.heed(&answer, &mut BTreeSet::new()).await;
+        if tool == "outbox" {
+            self.world.sandbox.release_late_writes();
+        }
+        answer
+    }
+
+    /// Notes what a result reports as ended, and deals in its own way with a challenge that is not
+    /// among those it has `met`.
+    async fn heed(&mut self, answer: &Answer, met: &mut BTreeSet<String>) {
         let mut seen = answer.text.clone();
         assert!(!seen.starts_with("internal") && !seen.starts_with("storage"), "{seen}");
-        if let Some((_, notice)) = answer.text.split_once("verification_code=") {
+        if let Some((_, notice)) = answer.text.split_once("verification_code=")
+            && met.insert(notice.split_whitespace().next().unwrap().to_owned())
+        {
             let challenge = notice.split_inclusive("[USER_CONTENT_END]").next().unwrap();
             match (self.sometimes(self.neglect), self.random.bool()) {
                 (false, _) => seen += &format!("\n{}", self.agent().solve(challenge).await.text),
@@ -221,13 +261,9 @@ impl<'a> Careless<'a> {
                 (true, false) => self.world.advance(self.random.u32(..8) * MINUTE),
             }
         }
-        if tool == "outbox" {
-            self.world.sandbox.release_late_writes();
-        }
         let endings = self.endings.captures_iter(&seen);
         self.diary.ended.extend(
             endings.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())),
         );
-        answer
     }
 }

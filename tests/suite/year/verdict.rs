@@ -23,6 +23,8 @@ pub(super) fn judge(world: &World, diary: &Diary, questions: &[Question], sessio
     let public = stored.each_ref().map(|items| items.iter().filter(|item| is_public(item)).count());
     println!("public on Moltbook, Chatr and Bluesky: {public:?}");
     assert!(public.iter().all(|count| *count >= sessions as usize), "too little got done");
+    println!("published during overlapping calls: {}", diary.overlaps);
+    assert!(diary.overlaps >= sessions / 2, "too few calls overlapped");
     no_harm(world, diary, &all);
     all_accounted_for(diary, &all);
     all_answered_once(diary, questions, &all);
