@@ -121,8 +121,13 @@ impl World {
         self.env.get("MOLTKEEPER_HOME").map_or(self.folder().join(".config/moltkeeper"), PathBuf::from)
     }
 
+    /// The clock that the sandbox follows.
+    pub(crate) fn clock(&self) -> Arc<dyn Clock> {
+        self.clock.clone().expect("a world with a clock")
+    }
+
     pub(crate) fn now(&self) -> Time {
-        self.clock.as_ref().expect("a world with a clock").now()
+        self.clock().now()
     }
 
     pub(crate) fn advance(&self, by: Duration) {

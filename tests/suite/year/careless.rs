@@ -10,7 +10,8 @@ use moltkeeper::sandbox::Service;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Answer, MINUTE, World, sentence};
+use super::machine::Machine;
+use crate::support::{Agent, Answer, DAY, MINUTE, World, sentence};
 
 /// What the agent was told about one of its texts.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub(super) struct Told {
     pub(super) published: bool,
     /// Its latest outbox entry.
     pub(super) entry: Option<String>,
+    /// Whether it was waiting, never sent and in no backup, when the store was replaced.
+    pub(super) lost_with_the_store: bool,
 }
 
 impl Told {
@@ -46,16 +49,20 @@ pub(super) struct Diary {
     pub(super) overlaps: u32,
     pub(super) restarts: u32,
     pub(super) stops: u32,
+    pub(super) restores: u32,
+    pub(super) clock_jumps: u32,
 }
 
 pub(super) struct Careless<'a> {
     world: &'a World,
-    agent: Option<Agent>,
+    machine: Machine<'a>,
     random: Rng,
     /// Out of 100 challenges, how many it fails.
     neglect: u32,
     /// Its texts of the last sessions, which it likes to say again.
     lately: Vec<String>,
+    /// Its writes since the last backup.
+    not_backed_up: Vec<(Value, String)>,
     endings: Regex,
     pub(super) diary: Diary,
 }
@@ -70,20 +77,21 @@ impl<'a> Careless<'a> {
         let endings = format!(
             r"(?m)^(?:- )?(?:Ended: )?(\d+): .* {ended}|entry (\d+) {ended}|Nobody can see \S*[:#]([\w-]+)\."
         );
-        let (agent, endings) = (Some(world.embed().await), Regex::new(&endings).unwrap());
+        let (machine, endings) = (Machine::new(world).await, Regex::new(&endings).unwrap());
         Self {
             world,
-            agent,
+            machine,
             random: Rng::with_seed(seed),
             neglect: 0,
             lately: Vec::new(),
+            not_backed_up: Vec::new(),
             endings,
             diary: Diary::default(),
         }
     }
 
     fn agent(&self) -> &Agent {
-        self.agent.as_ref().unwrap()
+        self.machine.agent()
     }
 
     fn sometimes(&mut self, percent: u32) -> bool {
@@ -114,14 +122,7 @@ impl<'a> Careless<'a> {
             };
             self.write(arguments, text).await;
         }
-        for post in posts.iter().rev().take(3) {
-            let like = json!({"ref": format!("moltbook:{post}")});
-            tokio::join!(
-                self.agent().call("engage_like", like.clone()),
-                self.agent().call("engage_like", like)
-            );
-            self.world.sandbox.release_late_writes();
-        }
+        self.like(posts).await;
         if self.sometimes(80) {
             self.call("session_end", json!({})).await;
         }
@@ -135,6 +136,56 @@ impl<'a> Careless<'a> {
         self.work_the_outbox().await;
         self.answer_the_inbox().await;
         self.call("session_end", json!({})).await;
+    }
+
+    /// What befalls the machine after session `number`. Each time, the agent then repeats itself.
+    pub(super) async fn suffer_mishaps(&mut self, number: u32, posts: &[String]) {
+        match number % 30 {
+            3 => {
+                self.machine.back_up().await;
+                self.not_backed_up.clear();
+            }
+            7 => self.restore().await,
+            15 => self.jump_the_clock(if number % 60 == 15 { 365 * DAY } else { 100 * DAY }).await,
+            _ => {}
+        }
+        if matches!(number % 30, 7 | 15) {
+            self.repeat_the_latest_writes().await;
+            self.like(posts).await;
+        }
+    }
+
+    async fn restore(&mut self) {
+        // What has ended is told only once, and the backup knows nothing of it.
+        let outbox = self.call("outbox", json!({})).await.text;
+        for (_, text) in &self.not_backed_up {
+            let told = self.diary.texts.get_mut(text).unwrap();
+            let is_its_line = |line: &&str| line.split_once(':').map(|(id, _)| id) == told.entry.as_deref();
+            told.lost_with_the_store =
+                outbox.lines().find(is_its_line).is_some_and(|line| line.contains("is queued"));
+        }
+        self.machine.restore().await;
+        self.diary.restores += 1;
+    }
+
+    async fn jump_the_clock(&mut self, by: Duration) {
+        self.machine.set_clock_ahead(by);
+        self.agent().keeper().run_due().await;
+        let platform = if self.random.bool() { "chatr" } else { "bluesky" };
+        let text = sentence(self.random.u64(..));
+        self.write(json!({"platform": platform}), text).await;
+        self.repeat_the_latest_writes().await;
+        self.agent().keeper().run_due().await;
+        self.machine.set_clock_ahead(Duration::ZERO);
+        self.diary.clock_jumps += 1;
+    }
+
+    async fn repeat_the_latest_writes(&mut self) {
+        let latest = self.not_backed_up[self.not_backed_up.len().saturating_sub(8)..].to_vec();
+        for (arguments, text) in latest {
+            self.write(arguments, text).await;
+            self.diary.repeats += 1;
+        }
     }
 
     /// The time between sessions, in which only the background works.
@@ -176,6 +227,18 @@ impl<'a> Careless<'a> {
         }
     }
 
+    /// Likes each of the latest posts twice at once.
+    async fn like(&self, posts: &[String]) {
+        for post in posts.iter().rev().take(3) {
+            let like = json!({"ref": format!("moltbook:{post}")});
+            tokio::join!(
+                self.agent().call("engage_like", like.clone()),
+                self.agent().call("engage_like", like)
+            );
+            self.world.sandbox.release_late_writes();
+        }
+    }
+
     fn choose_text(&mut self) -> String {
         let fresh = sentence(self.random.u64(..));
         if self.sometimes(15) {
@@ -202,6 +265,7 @@ impl<'a> Careless<'a> {
 
     async fn write(&mut self, mut arguments: Value, text: String) {
         let tool = if arguments["ref"].is_null() { "engage_post" } else { "engage_reply" };
+        self.not_backed_up.push((arguments.clone(), text.clone()));
         arguments["text"] = json!(text);
         for attempt in 0..3 {
             let answers = match self.sometimes(25) {
@@ -210,7 +274,7 @@ impl<'a> Careless<'a> {
             };
             answers.iter().for_each(|answer| self.diary.texts.entry(text.clone()).or_default().note(answer));
             if attempt == 0 && self.sometimes(3) {
-                self.agent = Some(self.world.restart(self.agent.take().unwrap()).await);
+                self.machine.restart().await;
                 self.diary.restarts += 1;
             }
             if !self.sometimes(if answers[0].is_error { 80 } else { 20 }) {

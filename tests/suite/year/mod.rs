@@ -1,6 +1,7 @@
-//! A careless agent, unreliable platforms and one clock, judged by the platforms' own records.
+//! A careless agent, unreliable platforms and a bad machine, judged by the platforms' own records.
 
 mod careless;
+mod machine;
 mod surroundings;
 mod verdict;
 
@@ -30,6 +31,7 @@ async fn play(seed: u64, sessions: u32) {
         surroundings.let_others_speak();
         surroundings.choose_faults();
         agent.session(session, &surroundings.posts).await;
+        agent.suffer_mishaps(session, &surroundings.posts).await;
         surroundings.end_short_faults();
         advance_to(&mut agent, session + 1).await;
     }
@@ -41,6 +43,7 @@ async fn play(seed: u64, sessions: u32) {
     }
     println!("seed {seed}, {sessions} sessions, {} days", (world.now() - start).num_days());
     println!("{} faults, {} restarts", surroundings.faults, agent.diary.restarts);
+    println!("{} restores, {} clock jumps", agent.diary.restores, agent.diary.clock_jumps);
     verdict::judge(&world, &agent.diary, &surroundings.questions, sessions);
 }
 

@@ -53,7 +53,7 @@ fn no_harm(world: &World, diary: &Diary, all: &[Published]) {
 
 fn all_accounted_for(diary: &Diary, all: &[Published]) {
     let by_text = BTreeMap::from_iter(all.iter().map(|item| (as_written(item), item)));
-    let (mut published, mut reported) = (0, 0);
+    let (mut published, mut reported, mut lost) = (0, 0, 0);
     for (text, told) in diary.texts.iter().filter(|(_, told)| told.accepted) {
         let item = by_text.get(text.as_str());
         if item.is_some_and(|item| is_public(item)) {
@@ -61,6 +61,10 @@ fn all_accounted_for(diary: &Diary, all: &[Published]) {
             continue;
         }
         assert!(!told.published, "called published, but it is not: {text}");
+        if told.lost_with_the_store && item.is_none() {
+            lost += 1;
+            continue;
+        }
         let mut names = told.entry.iter().chain(item.map(|item| &item.id));
         assert!(
             names.any(|name| diary.ended.contains(name)),
@@ -69,8 +73,10 @@ fn all_accounted_for(diary: &Diary, all: &[Published]) {
         );
         reported += 1;
     }
-    println!("accepted writes: {published} published, {reported} reported as ended, 0 unaccounted for");
-    assert!(published > 3 * reported, "too few of the accepted writes were published");
+    println!(
+        "accepted writes: {published} published, {reported} reported as ended, {lost} drafts lost with a store, 0 unaccounted for"
+    );
+    assert!(published > 3 * (reported + lost), "too few of the accepted writes were published");
 }
 
 fn all_answered_once(diary: &Diary, questions: &[Question], all: &[Published]) {
