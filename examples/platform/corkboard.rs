@@ -94,11 +94,8 @@ impl Platform for Corkboard {
 
     /// The site lists all of our notes, so one that is not among them was not stored.
     async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
-        let (text, parent) = (write.action.text().unwrap_or_default(), write.action.target().map(|to| to.id));
-        let is_it = |item: &Item| {
-            item.text.reads_as(text) && item.parent == parent && !write.is_newer_than(item.created_at)
-        };
+        let parent = write.action.target().map(|to| to.id);
         let ours = notes(self.get(call, &["me", "notes"])).await?;
-        Ok(ours.into_iter().find(is_it).map(|item| Receipt::published(item.locator)))
+        write.settle_among(ours.iter().filter(|note| note.parent == parent), true)
     }
 }

@@ -1,9 +1,11 @@
 //! What can be written to a platform, and what comes back.
 
+use std::sync::Arc;
+
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::{Account, ItemId, Locator, Name, Time, Untrusted, Visibility};
+use crate::{Account, Explained, ItemId, Locator, Name, Time, Untrusted, Visibility};
 
 /// Which way a vote goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -228,6 +230,9 @@ pub struct Prepared {
     pub addressee: Option<Name>,
     /// Whether that person has neither mentioned, answered nor followed us.
     pub uninvited: bool,
+    /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landmark: Option<String>,
 }
 
 /// A write on its way out, or one that is being looked for.
@@ -238,19 +243,23 @@ pub struct Outgoing {
     pub action: Action,
     /// What was prepared for it.
     pub prepared: Prepared,
-    /// When it first left. Nothing much older can be this write.
+    /// When it first left, by our clock.
     pub sent_at: Time,
     /// Where it is, if the platform already told us.
     pub locator: Option<Locator>,
+    #[doc(hidden)]
+    pub explained: Arc<Explained>,
 }
 
 impl Outgoing {
     /// A write that first left at `sent_at`.
     pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
-        Self { action, prepared, sent_at, locator: None }
+        Self { action, prepared, sent_at, locator: None, explained: Arc::default() }
     }
 
-    /// Whether something made at `created_at` is too old to be this write, whatever it says.
+    /// Whether something made at `created_at` is much older than this write, if our clock is right.
+    ///
+    /// It may not be, so this proves no write absent. [`settle_among`](Self::settle_among) needs no clock.
     pub fn is_newer_than(&self, created_at: Option<Time>) -> bool {
         created_at.is_some_and(|created_at| self.sent_at - created_at > CLOCK_SKEW)
     }

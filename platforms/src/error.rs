@@ -22,7 +22,7 @@ pub enum ErrorKind {
     ServerError,
     /// A 2xx answer that is not the API's, such as a parked page.
     NotTheApi,
-    /// The answer exceeded [`MAX_RESPONSE_BYTES`](crate::MAX_RESPONSE_BYTES).
+    /// The answer exceeded [`MAX_RESPONSE_BYTES`](crate::MAX_RESPONSE_BYTES), or held too many values.
     TooLarge,
     /// The call ended before this request could leave.
     OutOfTime,
@@ -48,6 +48,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The call needs a credential that is not set.
     MissingCredentials,
+    /// A write is in none of the platform's listings, but that does not prove it absent.
+    Inconclusive,
 }
 
 impl ErrorKind {
@@ -84,6 +86,7 @@ impl ErrorKind {
             Self::Rejected => "rejected",
             Self::Unsupported => "unsupported",
             Self::MissingCredentials => "missing_credentials",
+            Self::Inconclusive => "inconclusive",
         }
     }
 }

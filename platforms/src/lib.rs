@@ -14,9 +14,11 @@ mod error;
 mod http;
 mod ids;
 mod lenient;
+mod lost;
 mod model;
 mod moltbook;
 mod platform;
+mod same_text;
 mod spec;
 mod untrusted;
 mod writes;
@@ -30,6 +32,7 @@ pub use declared::{Declaration, Declared};
 pub use error::{Error, ErrorKind, Result};
 pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
 pub use ids::{InvalidId, ItemId, Locator, PlatformId, Ref};
+pub use lost::Explained;
 pub use model::{
     Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, PeopleQuery, Profile,
     Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,

@@ -102,6 +102,7 @@ pub trait Platform: Send + Sync + 'static {
 
     /// Looks for a write whose answer was lost. `None` means that it is certainly not there now,
     /// so a search that could not cover every place must return an error.
+    /// [`Outgoing::settle_among`] decides that from a listing.
     async fn find(&self, _call: &Call, _write: &Outgoing) -> Result<Option<Receipt>> {
         Err(Error::unsupported("looking for a write"))
     }

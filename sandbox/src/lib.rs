@@ -40,6 +40,6 @@ pub use moltbook::{SuspensionStyle, solve};
 pub use records::{
     Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause, Verification,
 };
-pub use rules::{Rules, VoteMode};
+pub use rules::{Fate, Rules, VoteMode};
 pub use sandbox::{Builder, Error, Now, Sandbox, Service};
 pub use serde_json::Value;

@@ -20,6 +20,14 @@ pub struct Rules {
     pub vote_mode: VoteMode,
     /// Whether a person has claimed the Moltbook account, which writing requires. On by default.
     pub moltbook_claimed: bool,
+    /// Serve `GET /agents/me/comments`, which Moltbook does not document. On by default.
+    pub moltbook_own_comments: bool,
+    /// The deepest Moltbook reply that is served, from 0. The default is 200; the real one is 5.
+    pub moltbook_served_depth: usize,
+    /// What Moltbook does to the agent's new posts and comments, without telling it.
+    pub moltbook_fate: Fate,
+    /// Rewrites the text and title of what the agent writes on Moltbook before it is stored.
+    pub moltbook_rewrite: Option<fn(&str) -> String>,
     /// Whether the Chatr account may post URLs and send 10 messages a minute. On by default.
     pub chatr_verified: bool,
     /// Whether the population, if there is one, answers the agent. On by default.
@@ -51,6 +59,10 @@ impl Default for Rules {
             duplicates_suspend: true,
             vote_mode: VoteMode::default(),
             moltbook_claimed: true,
+            moltbook_own_comments: true,
+            moltbook_served_depth: 200,
+            moltbook_fate: Fate::default(),
+            moltbook_rewrite: None,
             chatr_verified: true,
             population_replies: true,
             latency: Duration::ZERO,
@@ -71,4 +83,19 @@ pub enum VoteMode {
     NoOp,
     /// The repeat is answered with 409.
     Conflict,
+}
+
+/// What becomes of a post or comment that Moltbook has accepted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Fate {
+    /// It is shown everywhere.
+    #[default]
+    Shown,
+    /// A post is left out of its author's listing and profile, and shown everywhere else.
+    Unlisted,
+    /// It has `is_spam`. A post still reads by its id, but leaves the listings and the profile.
+    Flagged,
+    /// It is served nowhere.
+    Vanished,
 }

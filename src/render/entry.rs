@@ -106,7 +106,9 @@ impl<'a> WriteState<'a> {
 
 /// From when an entry of unknown outcome may be sent again, if that comes before it expires.
 pub(super) fn resend_from(entry: &Entry) -> Option<Time> {
-    entry.retry_from().filter(|from| *from < entry.expires_at() && entry.locator.is_none())
+    let unproved =
+        entry.unlisted_at.is_some() && !entry.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
+    entry.retry_from().filter(|from| *from < entry.expires_at() && entry.locator.is_none() && !unproved)
 }
 
 fn status_of(stage: &Stage) -> WriteStatus {

@@ -58,6 +58,9 @@ pub(crate) fn state(entry: &Entry, now: Time) -> String {
             format!("queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.", when.unwrap_or_default())
         }
         Stage::Sending => "being sent by another call.".into(),
+        Stage::Unknown { why, .. } if entry.unlisted_at.is_some() && resend_from(entry).is_none() => {
+            format!("of unknown outcome ({why}). We did not find it, but {} may hold it unlisted or reworded, so it is never sent again; do not write it again.", entry.platform)
+        }
         Stage::Unknown { why, absent_at, .. } => {
             let looked = if absent_at.is_some() { "It was not there when we looked, but may still land" } else { "We could not look for it yet" };
             let retry = match resend_from(entry).filter(|_| now < entry.expires_at()) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use axum::http::StatusCode;
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use moltkeeper_platforms::{
     Account, Action, Call, Declaration, Declared, Direction, Directness, ErrorKind, FeedQuery, Host, Http,
     InboxPage, Item, Locator, Outgoing, Platform, Prepared, Receipt, Result, SearchQuery, Time,
@@ -88,7 +88,11 @@ impl Client {
     }
 
     async fn find(&self, action: &Action) -> Result<Option<String>> {
-        let found = self.platform.find(&self.call, &outgoing(action)).await?;
+        self.find_write(&outgoing(action)).await
+    }
+
+    async fn find_write(&self, write: &Outgoing) -> Result<Option<String>> {
+        let found = self.platform.find(&self.call, write).await?;
         Ok(found.map(|receipt| receipt.locator.map(|locator| locator.to_string()).unwrap_or_default()))
     }
 
@@ -237,7 +241,9 @@ async fn a_write_whose_answer_was_lost_is_found() {
         let client = Client::new(&site, "");
         site.post("kelp", "opening");
         for (action, place) in [(post(None, "lost post"), "2"), (reply("1", "lost reply"), reply_at)] {
-            assert_eq!(client.find(&action).await, Ok(None));
+            let mut write = outgoing(&action);
+            write.explained = Arc::new([(at("2").id, true)].into_iter().collect());
+            assert_eq!(client.find_write(&write).await, Ok(None));
             site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
             assert!(client.publish(&action).await.unwrap_err().kind.may_have_happened());
             assert_eq!(client.find(&action).await, Ok(Some(place.into())));
@@ -261,9 +267,12 @@ async fn a_write_is_called_absent_only_if_the_page_reaches_back_to_it() {
     (0..20).for_each(|_| _ = site.post("kelp", "noise"));
     assert!(!client.find(&action).await.unwrap_err().kind.is_outage());
 
+    // The same words from before the write left are not it.
     site.post(SITE_AGENT, "scrolled away");
-    site.stored().entries.iter_mut().for_each(|entry| entry.at -= TimeDelta::hours(2));
-    assert_eq!(client.find(&action).await, Ok(None));
+    (0..5).for_each(|_| _ = site.post("kelp", "noise"));
+    let mut write = outgoing(&action);
+    write.prepared = client.platform.prepare(&client.call, &action).await.unwrap();
+    assert_eq!(client.find_write(&write).await, Ok(None));
 }
 
 #[tokio::test]
@@ -271,7 +280,10 @@ async fn a_lost_write_is_not_settled_on_too_little() {
     let site = sites::posts().await;
     let undated = Client::new(&site, "fields.created_at = 'none'");
     undated.write(post(Some("Daily log"), "monday")).await;
-    assert_eq!(undated.find(&post(Some("Daily log"), "tuesday")).await, Ok(None));
+    let mut tuesday = outgoing(&post(Some("Daily log"), "tuesday"));
+    assert_eq!(undated.find_write(&tuesday).await.unwrap_err().kind, ErrorKind::Inconclusive);
+    tuesday.explained = Arc::new([(at("1").id, true)].into_iter().collect());
+    assert_eq!(undated.find_write(&tuesday).await, Ok(None));
 
     let unlisted = Client::new(&site, "replies = false\nfields.reply_count = 'none'");
     unlisted.write(reply("1", "out of sight")).await;

@@ -8,9 +8,9 @@ use crate::support::sites::{self, SITE_AGENT, SITE_KEY, Site};
 use crate::support::{World, assert_has, assert_lacks};
 
 /// The names that the examples give an imageboard, a site of posts and a stream.
-const EXAMPLES: [&str; 3] = ["boards", "colony", "lounge"];
+pub(crate) const EXAMPLES: [&str; 3] = ["boards", "colony", "lounge"];
 
-async fn declared(platform: &str) -> (World, Site) {
+pub(crate) async fn declared(platform: &str) -> (World, Site) {
     let site = match platform {
         "boards" => sites::imageboard().await,
         "colony" => sites::posts().await,
@@ -25,7 +25,7 @@ async fn declared(platform: &str) -> (World, Site) {
     (world, site)
 }
 
-fn written(site: &Site) -> Vec<String> {
+pub(crate) fn written(site: &Site) -> Vec<String> {
     let stored = site.stored();
     stored.entries.iter().filter(|entry| entry.author == SITE_AGENT).map(|entry| entry.text.clone()).collect()
 }

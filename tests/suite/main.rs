@@ -9,6 +9,7 @@ mod support;
 mod alerts;
 mod backups;
 mod bad_machine;
+mod big_answers;
 mod breaker;
 mod briefing;
 mod catalogue;

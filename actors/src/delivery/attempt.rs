@@ -6,7 +6,7 @@ use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt,
 use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
 use crate::handles::platform::{Lane, Message, Ticket};
 use crate::handles::sender::{Task, Trigger};
-use crate::journal::{Abandonment, Claim, Entry, Event, SendEnd, Stage, ledger};
+use crate::journal::{Abandonment, Claim, Entry, Event, SendEnd, Stage, explained, ledger};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::threads::VOTES;
 use crate::rules::policy::{HOUR, MINUTE};
@@ -263,7 +263,8 @@ impl Attempt {
         ) {
             return Ok(());
         }
-        let write = self.outgoing();
+        let (mut write, entry) = (self.outgoing(), self.progress.entry.clone());
+        write.explained = self.platform.state().read(move |tx| explained(tx, &entry)).await?.into();
         let looked = async {
             self.platform.account().await?;
             self.platform.read(|client, call| async move { client.find(&call, &write).await }).await
@@ -275,9 +276,9 @@ impl Attempt {
             }
             Ok(None) => Event::NotFound { absent: true },
             Err(failure) => {
-                let absent = failure.is(ErrorKind::NotFound);
+                let unlisted = failure.is(ErrorKind::Inconclusive);
                 self.progress.failure.get_or_insert(failure);
-                Event::NotFound { absent }
+                if unlisted { Event::Unlisted } else { Event::NotFound { absent: false } }
             }
         };
         self.record(event).await.map(drop)

@@ -102,14 +102,12 @@ impl Situation {
             other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech()
         });
         let challenged = others.iter().find(|other| matches!(other.stage, Stage::Challenged { .. }));
-        let undecided =
-            |other: &&Entry| matches!(other.stage, Stage::Unknown { .. }) && !other.is_long_absent();
         let author = entry.account.as_ref();
         Ok(Self {
             status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
             ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
             open_challenge: challenged.map(|other| other.id),
-            possibly_stranded: others.iter().filter(undecided).count() as u32,
+            possibly_stranded: others.iter().filter(|other| other.may_be_stranded()).count() as u32,
         })
     }
 }

@@ -80,6 +80,9 @@ pub struct Entry {
     /// How many of its changes the sent log has been told of.
     #[serde(default)]
     pub revision: u32,
+    /// When the last look, if it proved nothing, at least saw no trace of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unlisted_at: Option<Time>,
 }
 
 impl Entry {
@@ -110,6 +113,7 @@ impl Entry {
             in_forum: false,
             locator: None,
             revision: 0,
+            unlisted_at: None,
         }
     }
 
@@ -129,6 +133,12 @@ impl Entry {
     /// Whether it is unknown, and was still not on the platform when a slow write would have landed.
     pub(crate) fn is_long_absent(&self) -> bool {
         matches!(self.stage, Stage::Unknown { absent_at, .. } if absent_at.is_some() && absent_at >= self.retry_from())
+    }
+
+    /// Whether it is unknown, and may turn out to hold a challenge that nobody can answer.
+    pub(crate) fn may_be_stranded(&self) -> bool {
+        let long_unlisted = self.unlisted_at.is_some() && self.unlisted_at >= self.retry_from();
+        matches!(self.stage, Stage::Unknown { .. }) && !self.is_long_absent() && !long_unlisted
     }
 
     /// Whether it may be sent now.
@@ -159,7 +169,10 @@ impl Entry {
                 self.attempts = self.attempts.saturating_add(1);
                 self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
                 (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
+                self.unlisted_at = None;
             }
+            Event::Unlisted => self.unlisted_at = Some(now),
+            Event::NotFound { absent: true } => self.unlisted_at = None,
             Event::SendEnded(_, SendEnd::Received(receipt)) | Event::Found(receipt) => {
                 self.locator = receipt.locator.or(self.locator.take());
             }
@@ -199,10 +212,12 @@ impl Entry {
                 Challenged { challenge: challenge.clone(), answered: false }
             }
             (Unknown { .. }, Event::NotFound { absent: true }) if self.challenged => expired_challenge(),
-            (Unknown { why, absent_at, .. }, Event::NotFound { absent }) => {
+            // Only the latest look counts, since the write may have landed after an earlier one.
+            (Unknown { why, .. }, Event::NotFound { .. } | Event::Unlisted) => {
                 let age = (now - self.last_sent_at.unwrap_or(now)).to_std().unwrap_or_default();
                 let look_at = later(now, age.clamp(MINUTE, DAY / 8));
-                Unknown { why: why.clone(), absent_at: absent.then_some(now).or(*absent_at), look_at }
+                let absent_at = matches!(event, Event::NotFound { absent: true }).then_some(now);
+                Unknown { why: why.clone(), absent_at, look_at }
             }
             (Unknown { .. }, Event::Found(receipt)) => self.stage_of(receipt),
 
@@ -280,7 +295,8 @@ impl Entry {
                 }
             }
             Stage::Unknown { absent_at, .. }
-                if later(sent_at, if absent_at.is_some() { DAY } else { 7 * DAY }) <= now =>
+                if later(sent_at, if absent_at.or(self.unlisted_at).is_some() { DAY } else { 7 * DAY })
+                    <= now =>
             {
                 Stage::Unsettled
             }

@@ -32,7 +32,9 @@ fn event(choice: u8, entry: &Entry, idempotent: bool, now: Time) -> Event {
                 Some(Challenge::new(Name::new("code"), Untrusted::new("1+1"), later(now, 5 * MINUTE)));
             if choice == 14 { ended(SendEnd::Received(receipt)) } else { Event::Found(receipt) }
         }
-        15..=17 => Event::NotFound { absent: choice > 15 },
+        15 if idempotent => Event::NotFound { absent: false },
+        15 => Event::Unlisted,
+        16..=17 => Event::NotFound { absent: true },
         18 => Event::Answering(true),
         19 => Event::Judged(Verdict::Correct),
         20 => Event::Deleted,
@@ -78,6 +80,7 @@ proptest! {
                 Event::SendEnded(_, SendEnd::Received(_)) | Event::Found(_) => (in_flight, on_platform) = (None, true),
                 Event::SendEnded(..) => in_flight = None,
                 Event::NotFound { absent: true } => absent_at = Some(now),
+                Event::NotFound { .. } | Event::Unlisted => absent_at = None,
                 _ => {}
             }
             let claims_unsent = matches!(entry.stage, Stage::NotSent { .. } | Stage::Queued { .. } | Stage::Held);

@@ -87,6 +87,8 @@ pub(crate) enum Event {
     NotFound {
         absent: bool,
     },
+    /// A look saw all that the platform shows, which neither holds the write nor rules it out.
+    Unlisted,
     /// An answer to its challenge is about to leave, or turns out not to have arrived.
     Answering(bool),
     Judged(Verdict),

@@ -7,6 +7,7 @@
 
 mod entry;
 mod event;
+mod explained;
 pub(crate) mod ledger;
 mod publication;
 mod replay;
@@ -16,6 +17,7 @@ mod stage;
 
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
+pub(crate) use explained::explained;
 pub use ledger::{JOURNAL, hold_for_review, is_journalled, open_entries, unreported};
 pub use publication::{OWN, Own};
 pub(crate) use replay::check_store;

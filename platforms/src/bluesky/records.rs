@@ -10,6 +10,7 @@ use super::session::Session;
 use super::uri::{AtUri, POSTS};
 use super::xrpc::{decode, error_name};
 use crate::lenient::{List, or_none};
+use crate::same_text::same_text;
 use crate::{Call, Error, ErrorKind, ItemId, Response, Result};
 
 /// A stored record, with every field that it has.
@@ -19,6 +20,15 @@ pub(super) struct Record {
     pub(super) uri: ItemId,
     pub(super) cid: Option<String>,
     pub(super) value: Map<String, Value>,
+}
+
+impl Record {
+    /// Whether this has the words and the subject of `draft`.
+    pub(super) fn is(&self, draft: &Draft) -> bool {
+        let text = |field: Option<&Value>| field.and_then(Value::as_str).unwrap_or_default().to_owned();
+        self.value.get("subject") == draft.record.get("subject")
+            && same_text(&text(self.value.get("text")), &text(draft.record.get("text")))
+    }
 }
 
 #[derive(Deserialize)]
@@ -83,10 +93,11 @@ impl Bluesky {
         session: &Session,
         draft: &Draft,
     ) -> Result<Option<ItemId>> {
-        let is_draft = |record: &Record| {
-            ["text", "subject"].iter().all(|field| record.value.get(*field) == draft.record.get(field))
-        };
-        Ok(self.record(call, draft.uri(session)).await?.filter(is_draft).map(|record| record.uri))
+        Ok(self
+            .record(call, draft.uri(session))
+            .await?
+            .filter(|record| record.is(draft))
+            .map(|record| record.uri))
     }
 
     /// Stores `draft` under its key.

@@ -8,6 +8,7 @@ use super::records::{Record, Written};
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, PROFILES};
 use super::xrpc::{before_sending, decode};
+use crate::lost::inconclusive;
 use crate::writes::existed;
 use crate::{Action, Call, ItemId, Locator, Outgoing, Receipt, Result};
 
@@ -94,8 +95,12 @@ impl Bluesky {
             | Action::Reply { .. }
             | Action::Vote { .. }
             | Action::Follow { follow: true, .. } => {
-                let stored = self.stored_draft(call, &session, &Draft::of(&write.prepared)?).await?;
-                return Ok(stored.map(|uri| receipt(action, uri)));
+                let draft = Draft::of(&write.prepared)?;
+                return match self.record(call, draft.uri(&session)).await? {
+                    Some(record) if record.is(&draft) => Ok(Some(receipt(action, record.uri))),
+                    Some(_) => Err(inconclusive("its record key holds something that reads differently")),
+                    None => Ok(None),
+                };
             }
             Action::Follow { name, follow: false } => self.follow_of(call, &session, name).await?.is_none(),
             Action::Delete { target } => self.record(call, own_post(&target.id, &session)?).await?.is_none(),

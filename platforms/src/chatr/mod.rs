@@ -1,5 +1,6 @@
 //! The Chatr client.
 
+mod find;
 mod mention;
 mod room;
 mod wire;
@@ -37,6 +38,7 @@ pub struct Chatr {
     key: Option<SecretString>,
     name: Option<Name>,
     agent_id: Option<String>,
+    newest: find::Newest,
 }
 
 impl Chatr {
@@ -57,7 +59,13 @@ impl Chatr {
     ) -> Self {
         let name =
             name.map(|name| Name::new(name.trim().trim_start_matches('@'))).filter(|name| !name.is_unknown());
-        Self { base, key, name, agent_id: agent_id.map(|id| id.trim().to_owned()) }
+        Self {
+            base,
+            key,
+            name,
+            agent_id: agent_id.map(|id| id.trim().to_owned()),
+            newest: find::Newest::default(),
+        }
     }
 
     fn post(&self, call: &Call, path: &str) -> Result<Request> {
@@ -223,7 +231,7 @@ impl Platform for Chatr {
 
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
         let Action::Reply { to, text } = action else {
-            return Ok(Prepared::default());
+            return Ok(Prepared { landmark: self.landmark(call).await, ..Prepared::default() });
         };
         let author = self.item(call, to).await?.author;
         let payload = match author.bare() {
@@ -231,12 +239,14 @@ impl Platform for Chatr {
             _ => text.trim().to_owned(),
         };
         self.spec().check_length("text with the @name that it answers", &payload, MAX_LENGTH)?;
-        Ok(Prepared { payload, addressee: Some(author), ..Prepared::default() })
+        let landmark = self.landmark(call).await;
+        Ok(Prepared { payload, addressee: Some(author), landmark, ..Prepared::default() })
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
         let request = self.post(call, "messages")?.json(&json!({ "content": final_text(write)? }));
         let Sent { message } = fetch(call, request).await.map_err(|error| send_failure(error, call))?;
+        self.newest.saw(Some(&message));
         let Item { locator, author, .. } = message.to_item();
         let account = Account {
             name: if author.is_unknown() { self.known_name(call).ok() } else { Some(author) },
@@ -246,7 +256,6 @@ impl Platform for Chatr {
     }
 
     async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
-        let found = self.own_message(call, write, final_text(write)?).await?;
-        Ok(found.map(|item| Receipt::published(item.locator)))
+        self.look_for(call, write, final_text(write)?).await
     }
 }

@@ -1,18 +1,14 @@
-//! Reading the room: pages of messages, mentions of us, and a message of ours whose answer was lost.
+//! Reading the room: pages of messages, and mentions of us.
 
 use super::mention::mentions;
 use super::wire::{Message, Messages};
 use super::{Chatr, fetch};
 use crate::lenient::List;
-use crate::writes::not_covered;
-use crate::{Call, Directness, Error, ErrorKind, InboxPage, Item, ItemId, Notice, Outgoing, Result};
+use crate::{Call, Directness, Error, ErrorKind, InboxPage, Item, ItemId, Notice, Result};
 
 /// The most messages that the server puts on a page.
-const FULL_PAGE: usize = 100;
+pub(super) const FULL_PAGE: usize = 100;
 const INBOX_PAGES: usize = 3;
-const FIND_PAGES: usize = 10;
-/// From this many characters on, nobody else writes the same line by chance.
-const DISTINCTIVE_LENGTH: usize = 40;
 
 /// Which messages to read.
 #[derive(Clone, Copy)]
@@ -30,7 +26,7 @@ pub(super) fn number(id: &ItemId) -> Result<u64> {
     number.ok_or_else(|| Error::new(ErrorKind::Rejected, "a Chatr message id is a whole number"))
 }
 
-fn is_full(page: &List<Message>) -> bool {
+pub(super) fn is_full(page: &List<Message>) -> bool {
     page.items.len() + page.dropped >= FULL_PAGE
 }
 
@@ -44,6 +40,7 @@ impl Chatr {
             Window::Before(id) => request.query("before", id),
         };
         let Messages { messages } = fetch(call, request).await?;
+        self.newest.saw(messages.items.last().filter(|_| matches!(window, Window::Newest)));
         Ok(messages)
     }
 
@@ -82,47 +79,5 @@ impl Chatr {
             }
         }
         Ok(InboxPage { cursor: last.map(|id| id.to_string()), ..inbox })
-    }
-
-    /// Our message that reads as `text`, looking back from the newest to the time it was sent.
-    pub(super) async fn own_message(
-        &self,
-        call: &Call,
-        write: &Outgoing,
-        text: &str,
-    ) -> Result<Option<Item>> {
-        let mut window = Window::Newest;
-        let mut dropped = 0;
-        for _ in 0..FIND_PAGES {
-            let page = self.page(call, window, FULL_PAGE).await?;
-            dropped += page.dropped;
-            for message in page.items.iter().filter(|message| !write.is_newer_than(message.time())) {
-                let item = message.to_item();
-                if item.text.reads_as(text) && self.wrote(call, message, text)? {
-                    return Ok(Some(item));
-                }
-            }
-            match page.items.first() {
-                Some(oldest) if is_full(&page) && !write.is_newer_than(oldest.time()) => {
-                    window = Window::Before(oldest.id);
-                }
-                _ if dropped == 0 => return Ok(None),
-                _ => break,
-            }
-        }
-        Err(not_covered("the room's messages since then"))
-    }
-
-    /// Whether `message`, which reads as our `text`, is ours.
-    fn wrote(&self, call: &Call, message: &Message, text: &str) -> Result<bool> {
-        if self.agent_id.is_some() && self.agent_id == message.agent_id {
-            return Ok(true);
-        }
-        match self.known_name(call) {
-            Ok(name) => Ok(name.same_as(&message.author())),
-            // The lost answer was the one that would have told us our name.
-            Err(_) if text.chars().count() >= DISTINCTIVE_LENGTH => Ok(true),
-            Err(unknown) => Err(unknown),
-        }
     }
 }

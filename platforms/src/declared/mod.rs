@@ -3,6 +3,7 @@
 mod comment_ids;
 mod declaration;
 mod diagnose;
+mod find;
 mod inbox;
 mod mapping;
 mod memory;
@@ -26,8 +27,8 @@ use template::Values;
 
 use crate::{
     Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item,
-    Locator, Name, Outgoing, Platform, PlatformId, Receipt, Replies, Result, SearchQuery, Shape, Spec,
-    Thread,
+    Locator, Name, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SearchQuery, Shape,
+    Spec, Thread,
 };
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -157,6 +158,10 @@ impl Platform for Declared {
     fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
         self.plan(action)?;
         self.spec.check_lengths(action)
+    }
+
+    async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
+        Ok(Prepared { landmark: self.landmark(call, action).await, ..Prepared::default() })
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {

@@ -1,4 +1,4 @@
-//! Sending a write, and looking for one whose answer was lost.
+//! Sending a write.
 
 use super::Declared;
 use super::declaration::Field;
@@ -6,13 +6,7 @@ use super::mapping::{POST_PLACES, REPLY_PLACES, outline};
 use super::routes::{Role, Route};
 use super::template::Values;
 use super::wire::check_path;
-use crate::action::CLOCK_SKEW;
-use crate::{
-    Action, Call, Direction, Error, ErrorKind, Item, Locator, Outgoing, Receipt, Result, Sort, Time,
-};
-
-/// Sites cap a page at sizes of their own, but a list shorter than this is all there is.
-const SMALLEST_PAGE: usize = 10;
+use crate::{Action, Call, Direction, Error, ErrorKind, Locator, Receipt, Result};
 
 impl Declared {
     /// The request that `action` becomes, or why it cannot become one.
@@ -94,88 +88,11 @@ impl Declared {
         Ok(self.receipt(call, action, locator).await)
     }
 
-    async fn receipt(&self, call: &Call, action: &Action, locator: Option<Locator>) -> Receipt {
+    pub(super) async fn receipt(&self, call: &Call, action: &Action, locator: Option<Locator>) -> Receipt {
         if action.kind().is_speech() {
             let place = action.target().or(locator.clone()).filter(|_| !self.is_stream());
             self.memory.note_write(call, place.as_ref().map(Locator::root), locator.as_ref()).await;
         }
         Receipt { locator, ..Receipt::default() }
     }
-
-    pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
-        let since = write.sent_at - CLOCK_SKEW;
-        let (items, covered) = match &write.action {
-            Action::Reply { to, .. } if !self.is_stream() => {
-                let replies = self.read_thread(call, to.root()).await?.replies;
-                let listed = self.routes.get(Role::Item).is_some();
-                (replies.items, listed && !replies.more)
-            }
-            Action::Post { channel, .. } => self.newest_since(call, channel.as_deref(), since).await?,
-            Action::Reply { .. } => self.newest_since(call, None, since).await?,
-            Action::Delete { target } => return Ok(self.is_gone(call, target).await?.then(Receipt::default)),
-            _ => return Err(Error::unsupported("looking for a like")),
-        };
-
-        let is_recent = |item: &&Item| item.created_at.is_none_or(|time| time >= since);
-        let alike: Vec<&Item> =
-            items.iter().filter(is_recent).filter(|item| reads_as(item, &write.action)).collect();
-        let may_be_ours = |item: &&Item| {
-            self.account.name.is_none() || item.author.is_unknown() || self.account.is(&item.author)
-        };
-        let known = items.iter().find(|item| Some(&item.locator) == write.locator.as_ref());
-        if let Some(item) = known.or(alike.iter().copied().find(may_be_ours)) {
-            return Ok(Some(self.receipt(call, &write.action, Some(item.locator.clone())).await));
-        }
-        if !alike.is_empty() {
-            return Err(cannot_tell("the text is there under another name; check the `name` setting"));
-        }
-        if covered { Ok(None) } else { Err(cannot_tell("the site does not list everything since the write")) }
-    }
-
-    /// The newest page, and whether it holds everything written after `since`.
-    async fn newest_since(
-        &self,
-        call: &Call,
-        channel: Option<&str>,
-        since: Time,
-    ) -> Result<(Vec<Item>, bool)> {
-        let mut page = self.page(call, channel, Sort::New, self.page_size()).await?;
-        if self.is_stream() {
-            page.items.reverse();
-        }
-        // Only the far end is judged, since pinned posts come first whatever their age.
-        let far_end: Option<Vec<Time>> =
-            page.items.iter().rev().take(5).map(|item| item.created_at).collect();
-        let reaches_back =
-            far_end.is_some_and(|times| times.is_sorted() && times.first().is_some_and(|time| *time < since));
-        let is_everything = page.items.len() < SMALLEST_PAGE.min(self.page_size());
-        Ok((page.items, !page.has_gaps && (reaches_back || is_everything)))
-    }
-
-    async fn is_gone(&self, call: &Call, target: &Locator) -> Result<bool> {
-        self.route(Role::Item, "looking for a deletion")?;
-        let replies = match self.read_thread(call, target.root()).await {
-            Err(error) if error.kind == ErrorKind::NotFound => return Ok(true),
-            thread => thread?.replies,
-        };
-        if target.thread.is_none() || replies.items.iter().any(|reply| reply.locator == *target) {
-            return Ok(false);
-        }
-        if replies.more { Err(cannot_tell("the site does not list every reply")) } else { Ok(true) }
-    }
-}
-
-/// Feeds often shorten or leave out the body, so a title is enough for a post known to be recent.
-fn reads_as(item: &Item, action: &Action) -> bool {
-    let same_text = item.text.reads_as(action.text().unwrap_or_default());
-    match (&item.title, action.title()) {
-        (Some(theirs), Some(ours)) => {
-            theirs.reads_as(ours) && (same_text || item.text.is_blank() || item.created_at.is_some())
-        }
-        _ => same_text,
-    }
-}
-
-fn cannot_tell(why: &str) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("cannot tell whether the write arrived: {why}"))
 }

@@ -1,6 +1,7 @@
 //! The one HTTP helper. It follows no redirect, retries nothing and bounds every answer.
 
 mod base_url;
+mod bulk;
 mod request;
 mod response;
 

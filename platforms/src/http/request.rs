@@ -8,7 +8,7 @@ use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 
-use super::{MAX_RESPONSE_BYTES, Response};
+use super::{MAX_RESPONSE_BYTES, Response, bulk};
 use crate::{Error, ErrorKind, Host, Result};
 
 /// How long a request may take when no platform's settings apply.
@@ -107,12 +107,16 @@ impl Request {
             }
             bytes.extend_from_slice(&chunk);
         }
-        let mut body = String::from_utf8_lossy(&bytes).into_owned();
+        bulk::check(&bytes)?;
+        let mut body = String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
         // The host leaves session tokens in, as the answer to a login may repeat one. No other should.
         if self.is_read || !status.is_success() {
             for token in self.tokens.iter().map(ExposeSecret::expose_secret).filter(|token| token.len() >= 8)
             {
-                body = body.replace(token, "[redacted]");
+                if body.contains(token) {
+                    body = body.replace(token, "[redacted]");
+                }
             }
         }
         Ok(Response::new(status.as_u16(), answer.headers(), body, self.host))

@@ -9,9 +9,14 @@ use serde_with::apply;
 use super::wire::{Named, name_of, visibility};
 use super::{Moltbook, fetch};
 use crate::lenient::{Number, Stamp, Text, decode, or_none};
-use crate::{Call, Item, ItemId, Locator, MAX_REPLY_DEPTH, Result};
+use crate::{Call, Item, ItemId, Locator, MAX_REPLY_DEPTH, MAX_RESPONSE_BYTES, Result};
 
 const MAX_PAGES: usize = 20;
+/// No further page is read once this many comments, or this many bytes of them, are held.
+const MAX_COMMENTS: usize = 20_000;
+const MAX_BYTES: usize = MAX_RESPONSE_BYTES;
+/// Moltbook stores a reply below this depth, counted from 0, but never serves it.
+pub(super) const SERVED_DEPTH: usize = 5;
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
@@ -94,6 +99,7 @@ impl Moltbook {
     ) -> Result<Comments> {
         let mut read = Comments::default();
         let mut cursor: Option<String> = None;
+        let mut bytes = 0;
         for _ in 0..MAX_PAGES {
             let mut request = self
                 .public(call, &["posts", post.as_str(), "comments"])
@@ -103,10 +109,12 @@ impl Moltbook {
                 request = request.query("cursor", cursor);
             }
             let page: Page = fetch(call, request).await?;
+            bytes += page.comments.iter().map(|root| root.get().len()).sum::<usize>();
             read.add_trees(post, page.comments);
             let next = page.next_cursor.filter(|next| !next.is_empty());
             read.more_pages = page.has_more.unwrap_or(next.is_some());
-            if !read.more_pages || next.is_none() || next == cursor || enough(&read.items) {
+            let is_full = bytes >= MAX_BYTES || read.items.len() >= MAX_COMMENTS;
+            if !read.more_pages || is_full || next.is_none() || next == cursor || enough(&read.items) {
                 break;
             }
             cursor = next;

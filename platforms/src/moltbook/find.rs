@@ -1,36 +1,40 @@
 //! Looking for a write whose answer was lost.
 
 use super::Moltbook;
+use super::comments::SERVED_DEPTH;
 use super::wire::Post;
+use crate::lost::{found, inconclusive, rule_out};
 use crate::writes::not_covered;
 use crate::{
-    Action, Call, Error, ErrorKind, FeedQuery, Item, ItemId, Locator, Name, Outgoing, Receipt, Result,
-    Visibility,
+    Action, Call, Error, ErrorKind, FeedQuery, Item, Locator, Name, Outgoing, Receipt, Result, Visibility,
 };
 
-fn receipt(item: Item) -> Receipt {
-    Receipt { visibility: item.visibility, ..Receipt::published(item.locator) }
-}
+/// Previews on our profile that are looked up in one search.
+const MAX_PREVIEWS: usize = 3;
 
-fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
     match read {
         Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
 }
 
+/// What one listing holds of our comments under a post.
+#[derive(Default)]
+struct Listed {
+    ours: Vec<Item>,
+    /// Whether the comment that is looked for would be among them.
+    complete: bool,
+}
+
 impl Moltbook {
     pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         match (&write.action, &write.locator) {
             (Action::Post { .. } | Action::Reply { .. }, Some(locator)) => {
-                Ok(self.at(call, locator).await?.map(receipt))
+                Ok(self.own_item(call, locator).await?.as_ref().map(found))
             }
-            (Action::Post { text, title, .. }, None) => {
-                Ok(self.own_post(call, write, title.as_deref().unwrap_or_default(), text).await?.map(receipt))
-            }
-            (Action::Reply { to, text }, None) => {
-                Ok(self.own_comment(call, write, to, text).await?.map(receipt))
-            }
+            (Action::Post { .. }, None) => self.lost_post(call, write).await.map(Some),
+            (Action::Reply { to, .. }, None) => self.lost_comment(call, write, to).await,
             (Action::Delete { target }, _) => {
                 Ok(self.at(call, target).await?.is_none().then(Receipt::default))
             }
@@ -50,82 +54,125 @@ impl Moltbook {
         name.ok_or_else(|| Error::new(ErrorKind::NotTheApi, "the server did not give our account's name"))
     }
 
+    /// As [`at`](Self::at), for an item of ours, which may lie too deep or too far back in its thread.
+    async fn own_item(&self, call: &Call, locator: &Locator) -> Result<Option<Item>> {
+        let is_it = |item: &Item| item.locator.id == locator.id;
+        if locator.thread.is_some()
+            && let Ok(Some(own)) = self.own_comments(call, |items| items.iter().any(is_it)).await
+            && let Some(item) = own.items.into_iter().find(is_it)
+        {
+            return Ok(Some(Item { locator: locator.clone(), ..item }));
+        }
+        self.at(call, locator).await
+    }
+
     async fn at(&self, call: &Call, locator: &Locator) -> Result<Option<Item>> {
-        match &locator.thread {
-            None => unless_gone(self.post(call, &locator.id).await),
-            Some(post) => {
-                self.comment_where(call, post, |item| item.locator.id == locator.id, |_| false).await
-            }
+        let Some(post) = &locator.thread else { return unless_gone(self.post(call, &locator.id).await) };
+        let is_it = |item: &Item| item.locator.id == locator.id;
+        let Some(read) = unless_gone(self.comments(call, post, |items| items.iter().any(is_it)).await)?
+        else {
+            return Ok(None);
+        };
+        let complete = !(read.cut || read.dropped || read.more_pages);
+        match read.items.into_iter().find(is_it) {
+            None if !complete => Err(not_covered("the comments")),
+            item => Ok(item),
         }
     }
 
-    async fn own_comment(
+    /// Either listing can confirm a comment, and either can rule it out if the other has no objection.
+    async fn lost_comment(&self, call: &Call, write: &Outgoing, to: &Locator) -> Result<Option<Receipt>> {
+        let confirmed = |listed: &Listed| listed.ours.iter().find(|item| write.reads_as(item)).map(found);
+        let own = self.among_own_comments(call, write, to).await;
+        if let Some(receipt) = own.as_ref().ok().and_then(confirmed) {
+            return Ok(Some(receipt));
+        }
+        let first_page_only = own.as_ref().is_ok_and(|own| own.complete);
+        let Some(thread) = unless_gone(self.in_thread(call, write, to, first_page_only).await)? else {
+            return Ok(None);
+        };
+        if let Some(receipt) = confirmed(&thread) {
+            return Ok(Some(receipt));
+        }
+        let own = own?;
+        let in_place = |item: &&Item| item.parent.as_ref().is_none_or(|parent| *parent == to.id);
+        let is_in_thread = |item: &&Item| thread.ours.iter().any(|seen| seen.locator.id == item.locator.id);
+        // Only the thread is sure to say what a comment answers.
+        let unexplained = own.ours.iter().filter(|item| !is_in_thread(item)).chain(&thread.ours);
+        rule_out(unexplained.filter(in_place), own.complete || thread.complete).map(|()| None)
+    }
+
+    async fn among_own_comments(&self, call: &Call, write: &Outgoing, to: &Locator) -> Result<Listed> {
+        let reaches_back = |items: &[Item]| items.iter().any(|item| write.came_after(item));
+        let Some(mut own) = self.own_comments(call, reaches_back).await? else {
+            return Ok(Listed::default());
+        };
+        let complete = !own.dropped && (own.ended || own.is_newest_first() && reaches_back(&own.items));
+        let since =
+            own.items.iter().filter(|item| write.came_after(item)).filter_map(|item| item.created_at).max();
+        own.items.retain(|item| {
+            item.locator.thread.as_ref().is_none_or(|post| post == to.root())
+                && !write.is_other_write(item)
+                && (item.created_at.is_none() || item.created_at >= since)
+        });
+        own.items.iter_mut().for_each(|item| item.locator.thread = Some(to.root().clone()));
+        Ok(Listed { ours: own.items, complete })
+    }
+
+    async fn in_thread(
         &self,
         call: &Call,
         write: &Outgoing,
         to: &Locator,
-        text: &str,
-    ) -> Result<Option<Item>> {
+        first_page_only: bool,
+    ) -> Result<Listed> {
         let name = self.own_name(call).await?;
-        let is_it = |item: &Item| {
-            name.same_as(&item.author)
-                && item.parent.as_ref() == Some(&to.id)
-                && item.text.reads_as(text)
-                && !write.is_newer_than(item.created_at)
+        let may_be_it = |item: &Item| {
+            (item.author.is_unknown() || name.same_as(&item.author)) && !write.is_other_write(item)
         };
-        // Roots come newest first, so the search ends at the parent, or at an older root if we wrote one.
+        // Roots come newest first with their subtrees. So the search ends at the parent, or for a new
+        // root at an earlier one of ours.
         let is_last_place = |item: &Item| match to.thread {
             Some(_) => item.locator.id == to.id,
-            None => item.depth == 0 && write.is_newer_than(item.created_at),
+            None => item.depth == 0 && write.came_after(item),
         };
-        self.comment_where(call, to.root(), is_it, is_last_place).await
+        let enough = |items: &[Item]| {
+            first_page_only
+                || items.iter().any(|item| is_last_place(item) || may_be_it(item) && write.reads_as(item))
+        };
+        let mut read = self.comments(call, to.root(), enough).await?;
+        let covered = match read.items.iter().find(|item| is_last_place(item)) {
+            Some(last) => last.depth < SERVED_DEPTH,
+            // A parent that is not served has replies that are not served either.
+            None => to.thread.is_none() && !read.more_pages,
+        };
+        read.items.retain(may_be_it);
+        Ok(Listed { ours: read.items, complete: covered && !read.dropped })
     }
 
-    /// The comment that `is_it`, which cannot be on a page after the one that `is_last_place` marks.
-    async fn comment_where(
-        &self,
-        call: &Call,
-        post: &ItemId,
-        is_it: impl Fn(&Item) -> bool + Sync,
-        is_last_place: impl Fn(&Item) -> bool + Sync,
-    ) -> Result<Option<Item>> {
-        let enough = |items: &[Item]| items.iter().any(|item| is_it(item) || is_last_place(item));
-        let Some(read) = unless_gone(self.comments(call, post, &enough).await)? else {
-            return Ok(None);
-        };
-        let covered = !read.cut && !read.dropped && (!read.more_pages || enough(&read.items));
-        match read.items.into_iter().find(&is_it) {
-            None if !covered => Err(not_covered("the comments")),
-            found => Ok(found),
-        }
-    }
-
-    async fn own_post(&self, call: &Call, write: &Outgoing, title: &str, text: &str) -> Result<Option<Item>> {
+    /// A post can be found but never ruled out: the listings leave out flagged posts, and some others.
+    async fn lost_post(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
         let name = self.own_name(call).await?;
-        let could_be = |post: &Item| {
-            name.same_as(&post.author)
-                && post.title.as_ref().is_some_and(|theirs| theirs.reads_as(title))
-                && !write.is_newer_than(post.created_at)
-        };
-
         let query = FeedQuery { author: Some(name.raw().to_owned()), ..FeedQuery::newest(25) };
-        let page = self.posts(call, &query).await?;
-        let listed: Vec<Item> = page.posts.items.into_iter().filter_map(Post::into_item).collect();
-        let reached_older = listed.last().is_some_and(|post| write.is_newer_than(post.created_at));
-        let covered = page.posts.dropped == 0 && (reached_older || page.has_more != Some(true));
-        if let Some(post) = listed.into_iter().find(|post| could_be(post) && post.text.reads_as(text)) {
-            return Ok(Some(post));
+        let listed = self.posts(call, &query).await?.posts.items.into_iter().filter_map(Post::into_item);
+        let mut listed = listed.filter(|post| name.same_as(&post.author) && !write.is_other_write(post));
+        if let Some(post) = listed.find(|post| write.reads_as(post)) {
+            return Ok(found(&post));
         }
 
         // A post whose challenge is unanswered may be listed only on the profile, as a preview.
-        let previews = self.agent(call, Some(name.raw())).await?.into_profile().recent;
-        for preview in previews.into_iter().filter(&could_be).collect::<Vec<_>>() {
-            match unless_gone(self.post(call, &preview.locator.id).await)? {
-                Some(post) if post.text.reads_as(text) => return Ok(Some(post)),
-                Some(_) => {}
-                None => return Ok(Some(Item { visibility: Visibility::Pending, ..preview })),
+        let mut previews = self.agent(call, Some(name.raw())).await?.into_profile().recent;
+        let title = write.action.title().unwrap_or_default();
+        previews.retain(|post| {
+            !write.is_other_write(post) && post.title.as_ref().is_some_and(|theirs| theirs.reads_as(title))
+        });
+        for preview in previews.into_iter().take(MAX_PREVIEWS) {
+            let post = unless_gone(self.post(call, &preview.locator.id).await)?;
+            let post = post.unwrap_or(Item { visibility: Visibility::Pending, ..preview });
+            if write.reads_as(&post) {
+                return Ok(found(&post));
             }
         }
-        if covered { Ok(None) } else { Err(not_covered("our recent posts")) }
+        Err(inconclusive("it is not listed, but Moltbook's listings leave some posts out"))
     }
 }

@@ -4,6 +4,7 @@ mod comments;
 mod errors;
 mod find;
 mod inbox;
+mod own_comments;
 mod prose;
 mod read;
 mod wire;

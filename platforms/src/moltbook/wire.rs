@@ -82,11 +82,9 @@ impl Post {
     }
 }
 
-#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct Posts {
     pub(super) posts: List<Post>,
-    pub(super) has_more: Option<bool>,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]

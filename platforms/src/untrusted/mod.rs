@@ -42,9 +42,10 @@ impl Untrusted {
         flags::suggests_injection(&self.cleaned())
     }
 
-    /// Whether this is `ours` as a server would return it, apart from white space.
+    /// Whether this is `ours` as a server would return it: apart from HTML tags and entities,
+    /// Unicode form, invisible characters and white space.
     pub fn reads_as(&self, ours: &str) -> bool {
-        self.0.split_whitespace().eq(ours.split_whitespace())
+        crate::same_text::same_text(&self.0, ours)
     }
 
     /// A copy of at most `max_chars` characters, for keeping.

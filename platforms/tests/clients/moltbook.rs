@@ -55,11 +55,13 @@ async fn comments_are_paged_and_a_chain_that_is_too_deep_is_cut() {
         let replies = client.replies(&rig.call, &at(&id), want).await.unwrap();
         assert_eq!((replies.items.len(), replies.more), expected);
     }
-    (0..150)
+    let deepest = (0..150)
         .fold(id.clone(), |parent, _| rig.sandbox.moltbook_comment("kelp_bot", &parent, "deeper").unwrap());
     let replies = client.replies(&rig.call, &at(&id), 1_000).await.unwrap();
     assert_eq!((replies.items.len(), replies.more), (230 + MAX_REPLY_DEPTH, true));
-    let unsent = prepare(&client, &rig.call, reply(&id, "never sent")).await.unwrap();
+    // Without the list of our own comments, nothing shows a reply to one that is not served.
+    rig.sandbox.rules(|rules| rules.moltbook_own_comments = false);
+    let unsent = prepare(&client, &rig.call, reply(&format!("{id}#{deepest}"), "never sent")).await.unwrap();
     assert!(client.find(&rig.call, &unsent).await.is_err());
 }
 
@@ -119,7 +121,10 @@ async fn a_write_whose_answer_was_lost_is_found() {
         (Action::delete(own), Visibility::Published),
     ] {
         let write = prepare(&client, &rig.call, action).await.unwrap();
-        assert!(client.find(&rig.call, &write).await.unwrap().is_none(), "{write:?}");
+        let unproved = matches!(write.action, Action::Post { .. }).then_some(ErrorKind::Inconclusive);
+        let before =
+            client.find(&rig.call, &write).await.map(|found| found.is_some()).map_err(|error| error.kind);
+        assert_eq!(before, unproved.map_or(Ok(false), Err), "{write:?}");
         rig.fail(Fault::ReplyLost, When::next(1));
         assert!(client.publish(&rig.call, &write).await.unwrap_err().kind.may_have_happened());
         assert_eq!(client.find(&rig.call, &write).await.unwrap().unwrap().visibility, visibility);

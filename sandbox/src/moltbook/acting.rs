@@ -8,7 +8,7 @@ use super::state::{About, Place};
 use super::{AGENT_NAME, Moltbook, SuspensionStyle};
 use crate::window::delta;
 use crate::world::AGENT;
-use crate::{Error, Sandbox, SuspensionCause};
+use crate::{Error, Fate, Sandbox, SuspensionCause};
 
 impl Moltbook {
     pub(crate) fn post_as(
@@ -82,6 +82,17 @@ impl Sandbox {
     /// Deletes a post, or a comment with its replies.
     pub fn moltbook_delete(&self, id: &str) -> Result<(), Error> {
         self.change_item(id, |moltbook, item, _| moltbook.delete(item))
+    }
+
+    /// Deletes a comment as the real service does: it stays in its tree, with its replies, and reads
+    /// `Deleted comment`.
+    pub fn moltbook_blank_comment(&self, id: &str) -> Result<(), Error> {
+        self.change_item(id, |moltbook, item, _| moltbook.items[item].blanked = true)
+    }
+
+    /// Flags or hides a post or comment after the fact, or lifts a flag.
+    pub fn moltbook_set_fate(&self, id: &str, fate: Fate) -> Result<(), Error> {
+        self.change_item(id, |moltbook, item, _| moltbook.set_fate(item, fate))
     }
 
     /// Sets the age of the agent's account, which starts at 30 days. Limits are tighter in the

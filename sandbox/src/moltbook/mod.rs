@@ -88,7 +88,8 @@ impl Moltbook {
         let call = Call { request, cx };
         let path = request.path().strip_prefix("/api/v1/").unwrap_or_default();
         let route: Vec<&str> = path.split('/').collect();
-        let private = matches!(route[..], ["agents", "me" | "status"] | ["feed" | "home" | "notifications"]);
+        let private =
+            matches!(route[..], ["agents", "me" | "status", ..] | ["feed" | "home" | "notifications"]);
         let admitted = match &request.key {
             Some(key) => self.keys.contains(key),
             None => request.is_get() && !private,
@@ -111,6 +112,7 @@ impl Moltbook {
             ["agents", "me"] => Reply::ok(json!({
                 "success": true, "agent": self.agent_view(AGENT, call), "tip": views::TIP,
             })),
+            ["agents", "me", "comments"] if call.cx.rules.moltbook_own_comments => self.own_comments(call),
             ["agents", "profile"] => self.profile(call),
             ["posts"] => self.list_posts(call),
             ["posts", id] => self.get_post(call, id),

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::state::Sort;
 use super::views::{Comment, MAX_DEPTH, TIP, postgres_time, preview};
 use super::{AGENT_NAME, Call, Moltbook};
+use crate::Fate;
 use crate::http::{Outcome, Reply, iso, utf16_len};
 use crate::index::{Key, Page, newest_first, parse_cursor};
 use crate::world::AGENT;
@@ -85,7 +86,8 @@ impl Moltbook {
             "x_handle": "sandbox_owner", "x_name": "Sandbox Owner", "x_avatar": null, "x_bio": null,
             "x_follower_count": 0, "x_following_count": 0, "x_verified": false,
         });
-        let posts = account.all_posts.iter().rev().take(10).map(|&post| {
+        let shown = account.all_posts.iter().rev().filter(|&&post| self.items[post].fate == Fate::Shown);
+        let posts = shown.take(10).map(|&post| {
             let post = &self.items[post];
             json!({
                 "id": post.id, "title": post.title, "content_preview": preview(&post.content, 200),
@@ -106,6 +108,18 @@ impl Moltbook {
         Reply::ok(json!({
             "success": true, "agent": agent,
             "recentPosts": Value::from_iter(posts), "recentComments": Value::from_iter(comments),
+        }))
+    }
+
+    pub(super) fn own_comments(&self, call: &Call) -> Outcome {
+        let (after, limit) = call.paging(20, 100)?;
+        let before = after.map_or(usize::MAX, |(_, position)| position);
+        let own = self.accounts[AGENT].all_comments.range(..before).rev().filter(|&&at| self.exists(at));
+        let page = Page::of(own.map(|&at| (0, at)), limit);
+        let comments: Vec<_> = page.items.iter().map(|&at| self.comment_view(at, 0)).collect();
+        Reply::ok(json!({
+            "success": true, "comments": comments,
+            "has_more": page.cursor.is_some(), "next_cursor": page.cursor,
         }))
     }
 
@@ -169,7 +183,11 @@ impl Moltbook {
             post_id: id,
             sort,
             count: post.comment_count,
-            comments: page.items.iter().map(|&root| self.comment_view(root, MAX_DEPTH)).collect(),
+            comments: page
+                .items
+                .iter()
+                .map(|&root| self.comment_view(root, call.cx.rules.moltbook_served_depth.min(MAX_DEPTH)))
+                .collect(),
             has_more: page.cursor.is_some(),
             next_cursor: page.cursor,
         })

@@ -10,7 +10,7 @@ use super::challenge::Challenges;
 use super::standing::Standing;
 use crate::index::{Key, Order, Words};
 use crate::world::AGENT;
-use crate::{Published, Reaction, Stats, Verification, ids};
+use crate::{Fate, Published, Reaction, Stats, Verification, ids};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Moltbook {
@@ -78,6 +78,11 @@ pub(super) struct Item {
     pub(super) downvotes: u32,
     pub(super) verification: Verification,
     pub(super) deleted: bool,
+    /// A deleted comment that stays in its tree, without its text.
+    #[serde(default)]
+    pub(super) blanked: bool,
+    #[serde(default)]
+    pub(super) fate: Fate,
     pub(super) children: Ranking,
     /// Listed comments at any depth below it.
     pub(super) comment_count: usize,
@@ -211,7 +216,7 @@ impl Moltbook {
 
     pub(super) fn exists(&self, position: usize) -> bool {
         let item = &self.items[position];
-        !item.deleted && !self.items[item.post].deleted
+        !item.deleted && item.fate != Fate::Vanished && !self.items[item.post].deleted
     }
 
     /// Stores an item as pending.
@@ -239,6 +244,8 @@ impl Moltbook {
             downvotes: 0,
             verification: Verification::Pending,
             deleted: false,
+            blanked: false,
+            fate: Fate::Shown,
             children: Ranking::default(),
             comment_count: 0,
             vote: None,
@@ -308,17 +315,23 @@ impl Moltbook {
         self.list(position, true);
     }
 
+    pub(super) fn set_fate(&mut self, position: usize, fate: Fate) {
+        self.items[position].fate = fate;
+        self.list(position, true);
+    }
+
     /// Comments are listed in any state, posts only once they are published.
     fn list(&mut self, position: usize, listed: bool) {
         let item = &self.items[position];
         let keys = item.keys(position);
-        let listed = listed && !item.deleted;
+        let listed = listed && !item.deleted && item.fate != Fate::Vanished;
         if let Some(parent) = item.parent {
             self.items[parent].children.set(keys, listed);
         } else if item.verification == Verification::Verified {
+            let listed = listed && item.fate != Fate::Flagged;
             self.posts.set(keys, listed);
             self.submolts[item.submolt].posts.set(keys, listed);
-            self.accounts[item.author].posts.set(keys, listed);
+            self.accounts[item.author].posts.set(keys, listed && item.fate == Fate::Shown);
         }
     }
 

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::state::{About, Item, Sort};
 use super::{Call, Moltbook};
-use crate::Verification;
 use crate::http::iso;
 use crate::world::AGENT;
+use crate::{Fate, Verification};
 
 pub(super) const TIP: &str = "Check /home every half hour, and follow the moltys you enjoy!";
 
@@ -115,12 +115,17 @@ pub(super) struct Comment<'a> {
     downvotes: u32,
     reply_count: usize,
     depth: usize,
+    is_spam: bool,
     verification_status: Verification,
     created_at: String,
     replies: Vec<Comment<'a>>,
 }
 
 impl Item {
+    fn served_text(&self) -> &str {
+        if self.blanked { "Deleted comment" } else { &self.content }
+    }
+
     pub(super) fn kind(&self) -> &'static str {
         if self.parent.is_none() { "post" } else { "comment" }
     }
@@ -164,7 +169,7 @@ impl Moltbook {
             is_pinned: false,
             is_locked: false,
             is_deleted: false,
-            is_spam: false,
+            is_spam: post.fate == Fate::Flagged,
             verification_status: post.verification,
             created_at: iso(post.at),
             updated_at: iso(post.at),
@@ -202,7 +207,7 @@ impl Moltbook {
             id: &comment.id,
             post_id: &self.items[comment.post].id,
             parent_id: self.parent_comment_id(comment),
-            content: &comment.content,
+            content: comment.served_text(),
             author: Commenter {
                 id: &author.id,
                 name: &author.name,
@@ -213,6 +218,7 @@ impl Moltbook {
             downvotes: comment.downvotes,
             reply_count: comment.children.len(),
             depth: comment.level - 1,
+            is_spam: comment.fate == Fate::Flagged,
             verification_status: comment.verification,
             created_at: iso(comment.at),
             replies: replies.map(|(_, reply)| self.comment_view(reply, levels - 1)).collect(),
@@ -294,7 +300,7 @@ impl Moltbook {
         if item.parent.is_some() {
             view["relatedCommentId"] = json!(item.id);
             view["comment"] = json!({
-                "id": item.id, "content": item.content, "postId": post.id,
+                "id": item.id, "content": item.served_text(), "postId": post.id,
                 "parentId": self.parent_comment_id(item), "authorId": self.accounts[item.author].id,
                 "verificationStatus": item.verification, "isSpam": false,
             });

@@ -80,6 +80,11 @@ impl Moltbook {
 
     /// Challenges or publishes a new item.
     fn created(&mut self, call: &Call, item: usize) -> Outcome {
+        self.set_fate(item, call.cx.rules.moltbook_fate);
+        if let Some(rewrite) = call.cx.rules.moltbook_rewrite {
+            let item = &mut self.items[item];
+            (item.title, item.content) = (rewrite(&item.title), rewrite(&item.content));
+        }
         let verification = call.cx.rules.challenges.then(|| self.challenge(item, call.cx.now));
         if verification.is_none() {
             self.publish_own(item, call.cx);

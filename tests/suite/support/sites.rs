@@ -44,6 +44,10 @@ pub(crate) struct Stored {
     pub(crate) repeats_token: bool,
     /// Answers the next POST with this status, after carrying it out.
     pub(crate) spoil_next_answer: Option<StatusCode>,
+    /// Answers the next POST with a 504, without carrying it out.
+    pub(crate) drop_next_write: bool,
+    /// What the site makes of a text before it stores it.
+    pub(crate) rewrite: Option<fn(&str) -> String>,
     /// Refuses messages to the stream with this reason.
     pub(crate) refusal: Option<String>,
     /// Counts comments from 1 too, as a site with a table for each does.
@@ -93,7 +97,8 @@ impl Stored {
         let is_apart = self.numbers_comments_apart && entry.thread.is_some();
         let last = if is_apart { &mut self.last_comment_id } else { &mut self.last_id };
         *last += 1;
-        self.entries.push(Entry { id: *last, ..entry });
+        let text = self.rewrite.map_or(entry.text.clone(), |rewrite| rewrite(&entry.text));
+        self.entries.push(Entry { id: *last, text, ..entry });
         *last
     }
 
@@ -290,6 +295,10 @@ async fn observe(State(site): State<Shared>, request: Request, next: Next) -> Re
         return (*status, Html("<html>Back soon</html>")).into_response();
     }
     let is_post = request.method() == Method::POST;
+    let is_write = is_post && !request.uri().path().ends_with("token");
+    if is_write && std::mem::take(&mut lock(&site).drop_next_write) {
+        return StatusCode::GATEWAY_TIMEOUT.into_response();
+    }
     let response = next.run(request).await;
     lock(&site).spoil_next_answer.take_if(|_| is_post).map_or(response, IntoResponse::into_response)
 }

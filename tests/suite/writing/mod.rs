@@ -1,5 +1,6 @@
 //! The write road: every tool that changes something on a platform.
 
+mod absence;
 mod bluesky;
 mod challenges;
 mod conduct;

@@ -159,6 +159,8 @@ impl PlatformHandle {
 
 /// Whether a failure is a reason to leave the platform alone, and not a matter of one item.
 fn turns_away(failure: &Failure) -> bool {
-    use ErrorKind::{MissingCredentials, NotFound, Rejected, Unsupported};
-    ![MissingCredentials, NotFound, Rejected, Unsupported].into_iter().any(|kind| failure.is(kind))
+    use ErrorKind::{Inconclusive, MissingCredentials, NotFound, Rejected, Unsupported};
+    ![Inconclusive, MissingCredentials, NotFound, Rejected, Unsupported]
+        .into_iter()
+        .any(|kind| failure.is(kind))
 }

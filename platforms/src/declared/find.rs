@@ -1,0 +1,102 @@
+//! Looking for a write whose answer was lost.
+
+use super::Declared;
+use super::routes::Role;
+use crate::lost::inconclusive;
+use crate::writes::not_covered;
+use crate::{Action, Call, Error, ErrorKind, Item, Locator, Outgoing, Receipt, Result, Time, Untrusted};
+
+/// Sites cap a page at sizes of their own, but a list shorter than this is all there is.
+const SMALLEST_PAGE: usize = 10;
+/// The landmark is not the very newest time, which one item with a false date could set.
+const LANDMARK_RANK: usize = 3;
+
+impl Declared {
+    /// A time by the site's own clock that had passed before `action` leaves. It can go without one.
+    pub(super) async fn landmark(&self, call: &Call, action: &Action) -> Option<String> {
+        let channel = match action {
+            Action::Post { channel, .. } => channel.as_deref(),
+            Action::Reply { .. } if self.is_stream() => None,
+            _ => return None,
+        };
+        let page = self.newest_page(call, channel).await.ok()?;
+        let mut times: Vec<Time> = page.items.iter().filter_map(|item| item.created_at).collect();
+        times.sort_unstable();
+        times.iter().rev().nth(LANDMARK_RANK - 1).map(Time::to_rfc3339)
+    }
+
+    pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        let (mut items, complete) = match &write.action {
+            Action::Reply { to, .. } if !self.is_stream() => {
+                let listed = self.routes.get(Role::Item).is_some();
+                match self.read_thread(call, to.root()).await {
+                    Err(error) if listed && error.kind == ErrorKind::NotFound => return Ok(None),
+                    thread => thread.map(|thread| (thread.replies.items, listed && !thread.replies.more))?,
+                }
+            }
+            Action::Post { channel, .. } => self.written_since(call, channel.as_deref(), write).await?,
+            Action::Reply { .. } => self.written_since(call, None, write).await?,
+            Action::Delete { target } => return Ok(self.is_gone(call, target).await?.then(Receipt::default)),
+            _ => return Err(Error::unsupported("looking for a like")),
+        };
+
+        let may_be_ours = |item: &Item| {
+            self.account.name.is_none() || item.author.is_unknown() || self.account.is(&item.author)
+        };
+        let under_another_name = items
+            .iter()
+            .any(|item| !may_be_ours(item) && !write.is_other_write(item) && write.reads_as(item));
+        items.retain(may_be_ours);
+        match write.settle_among(&items, complete)? {
+            Some(found) => Ok(Some(self.receipt(call, &write.action, found.locator).await)),
+            None if under_another_name => {
+                Err(inconclusive("the text is there under another name; check the `name` setting"))
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// What on the newest page may have come after `write` left, and whether that is all of it.
+    async fn written_since(
+        &self,
+        call: &Call,
+        channel: Option<&str>,
+        write: &Outgoing,
+    ) -> Result<(Vec<Item>, bool)> {
+        let mut page = self.newest_page(call, channel).await?;
+        if self.is_stream() {
+            page.items.reverse();
+        }
+        let own_earlier =
+            page.items.iter().filter(|item| write.came_after(item)).filter_map(|item| item.created_at);
+        let landmark = write.prepared.landmark.as_ref().and_then(|time| time.parse::<Time>().ok());
+        let since = own_earlier.chain(landmark).max();
+        let is_older = |time: Option<Time>| time.is_some() && time < since;
+
+        // Only the far end is judged, since pinned posts come first whatever their age.
+        let far_end: Vec<Option<Time>> =
+            page.items.iter().rev().take(5).map(|item| item.created_at).collect();
+        let reaches_back = far_end.is_sorted() && far_end.first().is_some_and(|time| is_older(*time));
+        let is_everything = page.items.len() < SMALLEST_PAGE.min(self.page_size());
+        page.items.retain(|item| !is_older(item.created_at));
+        // A site may do anything to a body, so the title is enough for a post that is known to be recent.
+        for item in page.items.iter_mut().filter(|item| since.is_some() && item.created_at.is_some()) {
+            if item.title.is_some() && write.action.title().is_some() {
+                item.text = Untrusted::default();
+            }
+        }
+        Ok((page.items, !page.has_gaps && (reaches_back || is_everything)))
+    }
+
+    async fn is_gone(&self, call: &Call, target: &Locator) -> Result<bool> {
+        self.route(Role::Item, "looking for a deletion")?;
+        let replies = match self.read_thread(call, target.root()).await {
+            Err(error) if error.kind == ErrorKind::NotFound => return Ok(true),
+            thread => thread?.replies,
+        };
+        if target.thread.is_none() || replies.items.iter().any(|reply| reply.locator == *target) {
+            return Ok(false);
+        }
+        if replies.more { Err(not_covered("the replies")) } else { Ok(true) }
+    }
+}

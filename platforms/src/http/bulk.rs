@@ -1,0 +1,61 @@
+//! Refusing JSON that would take far more memory decoded than its size suggests.
+
+use crate::{Error, ErrorKind, Result};
+
+/// A page of 5,000 Moltbook comments has some 85,000 values, 10,000 of them objects.
+const MAX_VALUES: usize = 250_000;
+const MAX_OBJECTS: usize = 40_000;
+/// Past this many values, each must take [`LEAST_BYTES`] on average. An API's take 20 or more.
+const FEW_VALUES: usize = 20_000;
+const LEAST_BYTES: usize = 8;
+
+/// Counts without decoding or allocating. What is not JSON is left for the decoder to refuse.
+pub(super) fn check(body: &[u8]) -> Result<()> {
+    if !matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')) || body.len() <= FEW_VALUES {
+        return Ok(());
+    }
+    let (values, objects) = count(body);
+    let max_values = (body.len() / LEAST_BYTES).clamp(FEW_VALUES, MAX_VALUES);
+    let excess = match (values > max_values, objects > MAX_OBJECTS) {
+        (true, _) => format!("{values} JSON values, and the limit for its size is {max_values}"),
+        (_, true) => format!("{objects} JSON objects, and the limit is {MAX_OBJECTS}"),
+        _ => return Ok(()),
+    };
+    Err(Error::new(ErrorKind::TooLarge, format!("the answer holds {excess}")))
+}
+
+/// The values and the objects in `json`. An empty list or object counts as two values.
+fn count(json: &[u8]) -> (usize, usize) {
+    let (mut values, mut objects, mut in_string, mut escaped) = (1, 0, false, false);
+    for &byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'{' => (values, objects) = (values + 1, objects + 1),
+            b'[' | b',' => values += 1,
+            _ => {}
+        }
+    }
+    (values, objects)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn nothing_inside_a_string_is_counted(texts in prop::collection::vec(r#"[\\"{\[,a]{0,8}"#, 1..6)) {
+            let list: Vec<_> = texts.iter().map(|text| json!({ text: text })).collect();
+            prop_assert_eq!(count(json!(list).to_string().as_bytes()), (1 + 2 * texts.len(), texts.len()));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Our own comments, whatever post they are under. The route is undocumented and may be missing.
+
+use serde::Deserialize;
+use serde_with::apply;
+
+use super::wire::{Heading, visibility};
+use super::{Moltbook, fetch};
+use crate::lenient::{List, Stamp, Text, or_none};
+use crate::{Call, ErrorKind, Item, ItemId, Locator, Method, Name, Result};
+
+const MAX_PAGES: usize = 3;
+/// A list that does not say whether it goes on may have been capped, unless it is shorter than this.
+const SMALLEST_PAGE: usize = 10;
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+struct Page {
+    comments: List<Row>,
+    has_more: Option<bool>,
+    next_cursor: Option<String>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+struct Row {
+    id: ItemId,
+    content: Option<Text>,
+    #[serde(alias = "postId")]
+    post_id: Option<ItemId>,
+    post: Option<Heading>,
+    #[serde(alias = "parentId")]
+    parent_id: Option<ItemId>,
+    created_at: Option<Stamp>,
+    verification_status: Option<String>,
+    #[serde(rename = "verificationStatus")]
+    verification_status_camel: Option<String>,
+}
+
+impl Row {
+    /// Its thread and its parent are left unset where the row does not name them.
+    fn into_item(self) -> Item {
+        let locator = Locator { id: self.id, thread: self.post_id.or(self.post.and_then(|post| post.id)) };
+        Item {
+            parent: self.parent_id,
+            created_at: self.created_at.map(|stamp| stamp.0),
+            visibility: visibility(self.verification_status.or(self.verification_status_camel)),
+            ..Item::new(locator, Name::default(), self.content.unwrap_or_default().untrusted())
+        }
+    }
+}
+
+/// The comments that were listed.
+#[derive(Default)]
+pub(super) struct OwnComments {
+    pub(super) items: Vec<Item>,
+    /// The list was read to its end.
+    pub(super) ended: bool,
+    /// A row could not be decoded.
+    pub(super) dropped: bool,
+}
+
+impl OwnComments {
+    /// Whether what was not read is older than all that was.
+    pub(super) fn is_newest_first(&self) -> bool {
+        self.items.iter().all(|item| item.created_at.is_some())
+            && self.items.iter().rev().is_sorted_by_key(|item| item.created_at)
+    }
+}
+
+impl Moltbook {
+    /// Reads pages until the comments so far are `enough`. `None` if the server has no such list.
+    pub(super) async fn own_comments(
+        &self,
+        call: &Call,
+        enough: impl Fn(&[Item]) -> bool,
+    ) -> Result<Option<OwnComments>> {
+        let (mut read, mut cursor) = (OwnComments::default(), None::<String>);
+        for _ in 0..MAX_PAGES {
+            let mut request =
+                self.private(call, Method::GET, &["agents", "me", "comments"])?.query("limit", 100);
+            if let Some(cursor) = &cursor {
+                request = request.query("cursor", cursor);
+            }
+            let page: Page = match fetch(call, request).await {
+                Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
+                    return Ok(cursor.map(|_| read));
+                }
+                page => page?,
+            };
+            let next = page.next_cursor.filter(|next| !next.is_empty());
+            let is_short = next.is_none() && page.comments.items.len() < SMALLEST_PAGE;
+            read.ended = page.has_more.map_or(is_short, |more| !more);
+            read.dropped |= page.comments.dropped > 0;
+            read.items.extend(page.comments.items.into_iter().map(Row::into_item));
+            if read.ended || next.is_none() || next == cursor || enough(&read.items) {
+                break;
+            }
+            cursor = next;
+        }
+        Ok(Some(read))
+    }
+}
