@@ -7,6 +7,7 @@
 
 mod calls;
 mod idle;
+mod repeats;
 mod rig;
 mod scale;
 mod soak;
@@ -39,6 +40,7 @@ fn main() {
         ("start", calls::start),
         ("scale", scale::with_100k_seen),
         ("million", scale::with_a_million_seen),
+        ("repeats", repeats::with_50k_said),
         ("diff", calls::thread_diff),
         ("circuit", calls::open_circuit),
         ("hang", calls::beside_a_hang),

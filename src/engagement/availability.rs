@@ -1,8 +1,12 @@
 //! Whether a session can be spent on a platform.
 
+use chrono::TimeDelta;
 use moltkeeper_actors::{Circuit, PlatformHandle, Result};
 use moltkeeper_platforms::{Time, span};
 use serde::Serialize;
+
+/// A shorter wait may end within a session, and shows as the time of the next post and reply.
+const SESSION_LENGTH: TimeDelta = TimeDelta::hours(1);
 
 /// What can be done on a platform.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -25,6 +29,8 @@ pub(crate) enum Obstacle {
     Suspended { until: Time },
     FailedChallenges,
     AccountRefused,
+    UnknownWrites { count: usize },
+    WritesHeld { until: Time },
 }
 
 /// Makes no request. Anything but `Ready` is no use to an engage session.
@@ -43,7 +49,13 @@ pub(crate) async fn of(platform: &PlatformHandle) -> Result<Availability> {
         (_, Some(suspension)) => Obstacle::Suspended { until: suspension.until },
         _ if platform.writes_stopped(&account) => Obstacle::FailedChallenges,
         _ if account.is_refused_everywhere(platform.account_key(), now) => Obstacle::AccountRefused,
-        _ => return Ok(Availability::Ready),
+        _ => match (platform.unknown_writes(&account).await?, view.write_hold) {
+            (Some(unknown), _) => Obstacle::UnknownWrites { count: unknown.entries.len() },
+            (None, Some(hold)) if hold.until - now > SESSION_LENGTH => {
+                Obstacle::WritesHeld { until: hold.until }
+            }
+            _ => return Ok(Availability::Ready),
+        },
     };
     Ok(Availability::ReadOnly(obstacle))
 }
@@ -61,6 +73,10 @@ impl Obstacle {
             Self::Suspended { until } => format!("suspended for {} more", span(now, *until)),
             Self::FailedChallenges => "writes stopped after failed challenges".into(),
             Self::AccountRefused => "the platform refuses the account".into(),
+            Self::UnknownWrites { count } => {
+                format!("posts and comments are stopped until writes of unknown outcome are settled: {count}")
+            }
+            Self::WritesHeld { until } => format!("rate limited: no writes for {} more", span(now, *until)),
         }
     }
 }

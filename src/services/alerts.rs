@@ -69,7 +69,8 @@ fn note_events(tx: &mut Tx, problems: Vec<Problem>) -> Result<Vec<Alert>> {
         }
     }
     let mut alerts = all(tx)?;
-    alerts.retain(|alert| alert.send_at.is_some_and(|at| at <= now));
+    // A retry that is further off than the longest was set by a clock that was ahead.
+    alerts.retain(|alert| alert.send_at.is_some_and(|at| at <= now || at > later(now, LONGEST_RETRY)));
     Ok(alerts)
 }
 

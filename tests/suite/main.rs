@@ -13,6 +13,7 @@ mod big_answers;
 mod breaker;
 mod briefing;
 mod catalogue;
+mod clocks;
 mod commands;
 mod crashes;
 mod cron;

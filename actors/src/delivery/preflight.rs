@@ -107,7 +107,7 @@ impl Situation {
             status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
             ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
             open_challenge: challenged.map(|other| other.id),
-            possibly_stranded: others.iter().filter(|other| other.may_be_stranded()).count() as u32,
+            possibly_stranded: others.iter().filter(|other| other.may_hide_a_challenge()).count() as u32,
         })
     }
 }

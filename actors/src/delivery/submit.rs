@@ -53,7 +53,13 @@ async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Resul
         platform.account().await?;
     }
     let (mode, session) = (platform.call().mode(), platform.call().session());
-    Ok((platform.state().write(move |tx| candidate.screen(tx, again, mode, session)).await?, warnings))
+    let screen =
+        |candidate: Candidate| platform.state().write(move |tx| candidate.screen(tx, again, mode, session));
+    let screened = screen(candidate.clone()).await;
+    if Screened::depends_on_time(&screened) && platform.check_clock_if_in_doubt().await? {
+        return Ok((screen(candidate).await?, warnings));
+    }
+    Ok((screened?, warnings))
 }
 
 /// The checks that need no store: mode, credentials, emptiness, length and secrets. Also returns

@@ -136,9 +136,9 @@ impl Entry {
     }
 
     /// Whether it is unknown, and may turn out to hold a challenge that nobody can answer.
-    pub(crate) fn may_be_stranded(&self) -> bool {
+    pub(crate) fn may_hide_a_challenge(&self) -> bool {
         let long_unlisted = self.unlisted_at.is_some() && self.unlisted_at >= self.retry_from();
-        matches!(self.stage, Stage::Unknown { .. }) && !self.is_long_absent() && !long_unlisted
+        self.action.kind().is_speech() && matches!(self.stage, Stage::Unknown { .. }) && !self.is_long_absent() && !long_unlisted
     }
 
     /// Whether it may be sent now.
@@ -159,6 +159,9 @@ impl Entry {
 
     /// Applies `event`. Returns `false`, having changed nothing, if the stage does not allow it.
     pub(super) fn apply(&mut self, event: Event, now: Time) -> bool {
+        if let Event::ClockWentBack(timeline) = &event {
+            return self.follow_clock(timeline);
+        }
         let Some(stage) = self.next_stage(&event, now) else { return false };
         match event {
             // What may be on the platform already stays with the account that sent it.

@@ -3,6 +3,7 @@
 use moltkeeper_platforms::{Action, Prepared, Receipt, Time, Verdict};
 
 use super::{Entry, EntryId, Stage};
+use crate::Timeline;
 use crate::records::account::AccountKey;
 
 /// The right to send an entry once, and to say what came of it.
@@ -95,6 +96,8 @@ pub(crate) enum Event {
     Deleted,
     /// It came back from a backup, and what happened to it in between is not known.
     Restored,
+    /// The clock has been set back, so its times may lie in the future.
+    ClockWentBack(Timeline),
     /// Time has passed.
     Tick,
 }

@@ -3,12 +3,11 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, later};
-use serde::{Deserialize, Serialize};
+use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, later};
 use sha2::{Digest, Sha256};
 
-use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, publication, sent_log};
-use crate::rules::checks::Sketch;
+use super::said::{self, SAID, Said};
+use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log};
 use crate::rules::policy::DAY;
 use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
 
@@ -20,8 +19,6 @@ const OPEN: Table<EntryId, ()> = Table::new("journal.open");
 pub(crate) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
 /// The latest entry about each subject, by which a retry is recognised.
 pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
-/// What we have said or are about to, within the repeat window.
-pub(super) const SAID: Table<EntryId, Said> = Table::new("journal.said");
 /// Our reply to each item that has one. Kept for good.
 pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
 
@@ -31,23 +28,6 @@ pub(super) const COUNTER: &str = "journal";
 pub(super) const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
 /// Old records that one sweep removes, so that no batch grows with the backlog.
 const PRUNED_AT_ONCE: usize = 100;
-
-/// The outline of a text, for finding repeats.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Said {
-    pub(super) at: Time,
-    pub(super) title: Option<Sketch>,
-    /// The text, or the title where there is no text.
-    pub(super) body: Sketch,
-}
-
-impl Said {
-    pub(super) fn of(action: &Action, at: Time) -> Option<Self> {
-        let text = action.text().filter(|_| action.kind().is_speech())?;
-        let body = if text.is_empty() { action.title()? } else { text };
-        Some(Self { at, title: action.title().map(Sketch::of), body: Sketch::of(body) })
-    }
-}
 
 /// What a write is about. Two writes with one subject are the same write, or undo each other.
 ///
@@ -168,7 +148,7 @@ pub(super) fn put_back(
     }
     index(tx, &entry)?;
     if let Some(said) = said {
-        tx.put(&SAID, &entry.id, &said)?;
+        said::put(tx, entry.id, &said)?;
     }
     tx.put(&OPEN, &entry.id, &())?;
     if stored.is_none_or(|stored| entry.stage.is_open() || !stored.stage.is_like(&entry.stage)) {
@@ -224,7 +204,7 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
 fn index(tx: &mut Tx, entry: &Entry) -> Result<()> {
     tx.put(&SUBJECTS, &subject(&entry.platform, &entry.action)?, &entry.id)?;
     if let Some(said) = Said::of(&entry.action, tx.now()) {
-        tx.put(&SAID, &entry.id, &said)?;
+        said::put(tx, entry.id, &said)?;
     }
     match reply_key(entry) {
         Some(key) if tx.get(&REPLIED, &key)?.is_none() => tx.put(&REPLIED, &key, &entry.id),
@@ -273,9 +253,9 @@ pub(crate) fn end_interrupted_sends(tx: &mut Tx, platform: Option<&PlatformId>) 
 
 /// Expires the open entries that are due, and returns the rest.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
-    let mut open = Vec::new();
+    let (timeline, mut open) = (clock::keep_up(tx)?, Vec::new());
     for mut entry in open_entries(tx)? {
-        if entry.apply(Event::Tick, tx.now()) {
+        if entry.apply(Event::Tick, entry.ageing_time(&timeline)) {
             entry = record(tx, entry.id, Event::Tick)?.0;
         }
         open.extend(entry.stage.is_open().then_some(entry));
@@ -285,16 +265,17 @@ pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
 
 /// Expires what is due, and forgets what no guard or report needs any more.
 pub(crate) fn sweep(tx: &mut Tx, conduct: &Conduct) -> Result<()> {
+    said::trim_index(tx)?;
     age(tx)?;
-    let now = tx.now();
+    let timeline = crate::records::clock::timeline(tx)?;
+    let within = |stamp, time| later(stamp, time) > timeline.settled_since(stamp);
     let window = conduct.repeat_window.max(conduct.short_chat_repeat_window).max(2 * DAY);
-    let stale = tx
-        .scan(&SAID, &())
-        .take_while(|row| !row.as_ref().is_ok_and(|(_, said)| later(said.at, window) > now));
+    let stale =
+        tx.scan(&SAID, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, said)| within(said.at, window)));
     for (id, _) in stale.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
         tx.remove(&SAID, &id);
     }
-    let kept = |entry: &Entry| entry.stage.is_open() || later(entry.changed_at, KEPT_FOR.max(window)) > now;
+    let kept = |entry: &Entry| entry.stage.is_open() || within(entry.changed_at, KEPT_FOR.max(window));
     let old = tx.scan(&JOURNAL, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, entry)| kept(entry)));
     for (id, entry) in old.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
         forget_subject(tx, &entry)?;

@@ -5,15 +5,18 @@
 //! that a new write must pass. `sent_log` writes each change to a file beside the store, and `replay`
 //! reads it back. Everything here runs inside one batch of the store.
 
+pub(crate) mod clock;
 mod entry;
 mod event;
 mod explained;
 pub(crate) mod ledger;
 mod publication;
 mod replay;
+mod said;
 pub(crate) mod screen;
 mod sent_log;
 mod stage;
+mod unknown;
 
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
@@ -23,3 +26,4 @@ pub use publication::{OWN, Own};
 pub(crate) use replay::check_store;
 pub use replay::{Replayed, after_restore};
 pub use stage::Stage;
+pub use unknown::UnknownWrites;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use moltkeeper_platforms::{Action, ItemId, PlatformId, Time, later};
 
-use super::ledger::{self, JOURNAL, KEPT_FOR, Said};
+use super::ledger::{self, JOURNAL, KEPT_FOR};
+use super::said::Said;
 use super::sent_log::{self, Line};
 use super::{Entry, EntryId, Event, Stage, open_entries};
 use crate::records::loss::{self, LossKind, StoreLoss};

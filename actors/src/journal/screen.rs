@@ -3,19 +3,24 @@
 
 use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Untrusted, later, span};
 
-use super::ledger::{self, REPLIED, SAID, SUBJECTS, Said};
+use super::ledger::{self, REPLIED, SUBJECTS};
+use super::said::{self, SAID, Said};
 use super::{Entry, EntryId, JOURNAL, Stage};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
-use crate::records::inbox;
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
+use crate::records::{clock, inbox};
+use crate::rules::checks::share_only_a_sign_off;
 use crate::rules::policy::{DAY, HOUR, MINUTE};
 use crate::{Conduct, Failure, FailureKind, Mode, Result, Tx};
 
 /// The most entries that the outbox holds.
 const MAX_OPEN: usize = 200;
+/// The latest texts, in which the agent's habits of signing and opening are looked for.
+const RECENT_TEXTS: usize = 30;
 
 /// A write with everything that its checks need.
+#[derive(Clone)]
 pub(crate) struct Candidate {
     pub(crate) platform: PlatformId,
     pub(crate) shape: Shape,
@@ -35,6 +40,35 @@ pub(crate) enum Screened {
     AlreadyVoted(Vote),
 }
 
+impl Screened {
+    /// Whether `outcome` rests on how long ago something was written.
+    pub(crate) fn depends_on_time(outcome: &Result<Self>) -> bool {
+        match outcome {
+            Ok(Self::Repeat(entry)) => !entry.stage.is_open(),
+            Ok(_) => false,
+            Err(refusal) => refusal.kind == FailureKind::Repeat,
+        }
+    }
+}
+
+/// How a text is like an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Resemblance {
+    Same,
+    SameTitle,
+    Near,
+}
+
+impl Resemblance {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Same => "this repeats",
+            Self::SameTitle => "this has the title of",
+            Self::Near => "this nearly repeats",
+        }
+    }
+}
+
 fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
     Err(Failure::new(kind, cause))
 }
@@ -48,6 +82,9 @@ impl Candidate {
         mode: Mode,
         session: Option<u64>,
     ) -> Result<Screened> {
+        if self.action.kind().is_speech() {
+            said::load_index(tx)?;
+        }
         let open = ledger::age(tx)?;
         if let Some(known) = self.earlier_write(tx)? {
             return Ok(Screened::Repeat(known));
@@ -129,7 +166,8 @@ impl Candidate {
             Some(said) => self.repeat_window(&said).max(10 * MINUTE),
             None => HOUR,
         };
-        let recent = later(entry.changed_at, remembered_for) > tx.now();
+        let recent =
+            later(entry.changed_at, remembered_for) > clock::timeline(tx)?.now_since(entry.changed_at);
         let settles_it = match entry.stage {
             _ if entry.stage.is_open() => true,
             _ if self.action.kind() == ActionKind::Vote => false,
@@ -163,32 +201,54 @@ impl Candidate {
     /// Refuses what we have lately said anywhere. `except` is the entry being edited.
     pub(crate) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<()> {
         let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(()) };
-        let window = self.repeat_window(&said);
-        for row in tx.scan_back(&SAID, &()) {
+        let (window, timeline) = (self.repeat_window(&said), clock::timeline(tx)?);
+        let mut recent = None;
+        for row in said::resembling(tx, &said, self.conduct.near_duplicate_similarity)? {
             let (id, earlier) = row?;
             let ends = later(earlier.at, window);
-            let Some(how) =
-                self.resemblance(&said, &earlier).filter(|_| ends > tx.now() && Some(id) != except)
+            let Some(how) = self
+                .resemblance(&said, &earlier)
+                .filter(|_| ends > timeline.now_since(earlier.at) && Some(id) != except)
             else {
                 continue;
             };
             let entry = ledger::get(tx, id)?;
+            if how == Resemblance::Near {
+                let recent = match &mut recent {
+                    Some(recent) => recent,
+                    empty => empty.insert(recent_texts(tx)?),
+                };
+                if self.shares_only_a_sign_off(&entry, recent) {
+                    continue;
+                }
+            }
             if !self.is_foreign_draft(tx, &entry)? {
-                let cause = format!("{how} {}. Nothing was sent; say something new", quote(&entry, tx.now()));
+                let cause = format!(
+                    "{} {}. Nothing was sent; say something new",
+                    how.words(),
+                    quote(&entry, tx.now())
+                );
                 return refuse(FailureKind::Repeat, cause);
             }
         }
         Ok(())
     }
 
-    fn resemblance(&self, new: &Said, old: &Said) -> Option<&'static str> {
+    fn shares_only_a_sign_off(&self, earlier: &Entry, recent: &[(EntryId, String)]) -> bool {
+        let others = recent.iter().filter(|(id, _)| *id != earlier.id).map(|(_, text)| text.as_str());
+        let (others, similarity) = (others.collect::<Vec<_>>(), self.conduct.near_duplicate_similarity);
+        let texts = said::body_of(&self.action).zip(said::body_of(&earlier.action));
+        texts.is_some_and(|(new, old)| share_only_a_sign_off(new, old, &others, similarity))
+    }
+
+    fn resemblance(&self, new: &Said, old: &Said) -> Option<Resemblance> {
         let long_enough = new.body.chars().min(old.body.chars()) >= self.conduct.near_duplicate_min_chars;
         if new.body.is_same(&old.body) {
-            Some("this repeats")
+            Some(Resemblance::Same)
         } else if new.title.as_ref().zip(old.title.as_ref()).is_some_and(|(new, old)| new.is_same(old)) {
-            Some("this has the title of")
+            Some(Resemblance::SameTitle)
         } else if long_enough && new.body.similarity(&old.body) >= self.conduct.near_duplicate_similarity {
-            Some("this nearly repeats")
+            Some(Resemblance::Near)
         } else {
             None
         }
@@ -214,6 +274,15 @@ impl Candidate {
             format!("you already answered that with {first}. If a second reply is meant, pass again=true"),
         )
     }
+}
+
+fn recent_texts(tx: &Tx) -> Result<Vec<(EntryId, String)>> {
+    let mut texts = Vec::new();
+    for row in tx.scan_back(&SAID, &()).take(RECENT_TEXTS) {
+        let entry = ledger::get(tx, row?.0)?;
+        texts.extend(said::body_of(&entry.action).map(|text| (entry.id, text.to_owned())));
+    }
+    Ok(texts)
 }
 
 /// An earlier write, with the start of its text. Our own words may quote anyone's, so they are marked too.

@@ -4,7 +4,8 @@ use moltkeeper_platforms::{ItemId, PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Entry;
-use super::ledger::{COUNTER, JOURNAL, Said};
+use super::ledger::{COUNTER, JOURNAL};
+use super::said::Said;
 use crate::records::threads::{VOTES, Vote};
 use crate::rules::checks::redact_known_formats;
 use crate::{Failure, Result, Tx};

@@ -1,12 +1,17 @@
 //! Our account on each platform, and whatever keeps it from writing.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::policy::{DAY, HOUR, MINUTE};
-use crate::{Failure, FailureKind, Result, Table, Tx};
+use crate::rules::timeline::is_ahead;
+use crate::{Failure, FailureKind, Result, Table, Timeline, Tx};
+
+/// How long a kind of write is paused after our credentials were refused for it.
+const PAUSE: Duration = Duration::from_secs(15 * 60);
 
 /// By platform and not by key, so that changing the key clears no suspension or count.
 pub const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::new("standing");
@@ -23,6 +28,13 @@ pub(crate) struct KnownAccount {
     pub(crate) account: Account,
     /// When to ask the platform again.
     pub(crate) check_at: Option<Time>,
+}
+
+impl KnownAccount {
+    /// A check is never put off for more than a day, so a later one was set by a clock that was ahead.
+    pub(crate) fn is_due(&self, now: Time) -> bool {
+        self.check_at.is_none_or(|at| at <= now || is_ahead(at, later(now, DAY)))
+    }
 }
 
 /// Whether two sets of credentials are one account's, as after a key was rotated.
@@ -69,7 +81,7 @@ struct Lockout {
 pub struct Problem {
     /// The platform.
     pub platform: PlatformId,
-    /// `bad_key`, `unclaimed`, `suspended` or `challenges`.
+    /// What sort of trouble it is, such as `bad_key`, `suspended` or `clock`.
     pub kind: String,
     /// When it arose. With the platform and kind, this identifies the event.
     pub since: Time,
@@ -128,7 +140,7 @@ impl AccountStatus {
             paused: BTreeMap::new(),
         });
         match write {
-            Some(kind) => drop(lockout.paused.insert(kind, later(now, 15 * MINUTE))),
+            Some(kind) => drop(lockout.paused.insert(kind, later(now, PAUSE))),
             None => lockout.read_refused_at = Some(now),
         }
     }
@@ -140,6 +152,18 @@ impl AccountStatus {
             // Some writes have been refused while reads worked, so a good read clears only its own.
             lockout.read_refused_at.is_some() || lockout.paused.is_empty()
         });
+    }
+
+    /// Moves back the waits that began at a time that now lies in the future.
+    pub(crate) fn correct(&mut self, timeline: &Timeline) {
+        if let Some(suspension) = &mut self.suspension {
+            let lead = timeline.lead_of(suspension.since);
+            (suspension.since, suspension.until) = (suspension.since - lead, suspension.until - lead);
+        }
+        if let Some(lockout) = &mut self.lockout {
+            lockout.read_refused_at.iter_mut().for_each(|at| timeline.correct(at));
+            lockout.paused.values_mut().for_each(|until| *until -= timeline.lead_of(*until - PAUSE));
+        }
     }
 
     fn lockout(&self, account: &AccountKey, now: Time) -> Option<&Lockout> {

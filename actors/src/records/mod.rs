@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod blocklist;
+pub mod clock;
 pub mod inbox;
 pub mod loss;
 pub(crate) mod ownership;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Ref, Time, later};
 use serde::{Deserialize, Serialize};
 
+use super::clock;
 use crate::rules::policy::MINUTE;
 use crate::{Durability, Result, Table, Tx};
 
@@ -250,6 +251,7 @@ pub(crate) fn enter(
     kind: Option<SessionType>,
     tool: &str,
 ) -> Result<Session> {
+    clock::note_reading(tx)?;
     let joined = run.map(|number| held_by(tx, &SessionHolder::Run(number))).transpose()?.flatten();
     let mut current = if joined.is_some() { joined } else { held_by(tx, holder)? };
     if let Some(quiet) = current
@@ -277,13 +279,18 @@ fn is_quiet(session: &Session, now: Time) -> bool {
 
 /// Ends the sessions that nobody is left to end.
 pub(crate) fn end_abandoned(tx: &mut Tx, connected: &[SessionHolder]) -> Result<()> {
-    let now = tx.now();
+    let (now, timeline) = (tx.now(), clock::timeline(tx)?);
     for session in all_open(tx)? {
+        // The present as the clock that set each time would have it, if that clock was ahead.
+        let (by_start, by_last_call) =
+            (now + timeline.lead_of(session.started_at), now + timeline.lead_of(session.active_at));
         let attended =
             matches!(&session.holder, Some(holder @ SessionHolder::Client(_)) if connected.contains(holder));
         match session.deadline {
-            Some(deadline) if later(deadline, 5 * MINUTE) <= now => end(tx, session.number, Ending::Crashed)?,
-            None if !attended && is_quiet(&session, now) => end(tx, session.number, Ending::CutOff)?,
+            Some(deadline) if later(deadline, 5 * MINUTE) <= by_start => {
+                end(tx, session.number, Ending::Crashed)?
+            }
+            None if !attended && is_quiet(&session, by_last_call) => end(tx, session.number, Ending::CutOff)?,
             _ => {}
         }
     }

@@ -5,8 +5,8 @@ use std::fmt;
 use moltkeeper_platforms::{Time, later};
 use serde::{Deserialize, Serialize};
 
-use crate::CircuitPolicy;
 use crate::rules::policy::MINUTE;
+use crate::{CircuitPolicy, Timeline};
 
 /// The most that jitter adds to a cooldown, as a share of it.
 const MAX_JITTER: f64 = 0.02;
@@ -150,6 +150,22 @@ impl Breaker {
             }
             _ => {}
         }
+    }
+
+    /// When it last learned anything.
+    pub(crate) fn last_use(&self) -> Option<Time> {
+        self.last_failure.max(self.last_success).max(self.opening.as_ref().map(|opening| opening.since))
+    }
+
+    /// Moves back whatever happened at a time that now lies in the future.
+    pub(crate) fn correct(&mut self, timeline: &Timeline) {
+        if let Some(opening) = &mut self.opening {
+            let lead = timeline.lead_of(opening.since);
+            let probed_at = self.last_failure.unwrap_or(opening.since).max(opening.since);
+            opening.next_early_probe -= timeline.lead_of(probed_at);
+            (opening.since, opening.until) = (opening.since - lead, opening.until - lead);
+        }
+        self.last_failure.iter_mut().chain(&mut self.last_success).for_each(|at| timeline.correct(at));
     }
 
     /// Closes it, also from defunct. The totals stay.

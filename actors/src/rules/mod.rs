@@ -4,3 +4,4 @@ pub(crate) mod breaker;
 pub mod checks;
 pub(crate) mod pacing;
 pub(crate) mod policy;
+pub(crate) mod timeline;

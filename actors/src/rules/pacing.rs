@@ -6,6 +6,8 @@ use chrono::DateTime;
 use moltkeeper_platforms::{ActionKind, Limits, Time, later};
 use serde::{Deserialize, Serialize};
 
+use crate::Timeline;
+
 /// Uses within the last `SPAN` seconds. They are counted in slots of `SLOT` seconds, so the
 /// record stays small however high a limit is set; a use counts until its whole slot has passed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +43,22 @@ impl<const SPAN: i64, const SLOT: i64> Window<SPAN, SLOT> {
         }
     }
 
+    /// When the slot that is freed at `frees_at` began.
+    fn start_of(frees_at: i64) -> Time {
+        DateTime::from_timestamp(frees_at - SPAN - SLOT, 0).unwrap_or_default()
+    }
+
+    fn last_use(&self) -> Option<Time> {
+        self.0.back().map(|(frees_at, _)| Self::start_of(*frees_at))
+    }
+
+    fn correct(&mut self, timeline: &Timeline) {
+        for (frees_at, _) in &mut self.0 {
+            *frees_at -= timeline.lead_of(Self::start_of(*frees_at)).num_seconds();
+        }
+        self.0.make_contiguous().sort_unstable();
+    }
+
     fn take_back(&mut self) {
         if let Some((_, uses)) = self.0.back_mut() {
             *uses = uses.saturating_sub(1);
@@ -54,6 +72,15 @@ pub(crate) enum Budget {
     Reads,
     Writes,
     Kind(ActionKind),
+}
+
+/// A wait that the server has put on all writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WriteHold {
+    /// When the write that met it left.
+    pub since: Time,
+    /// When it ends.
+    pub until: Time,
 }
 
 /// What one platform's budgets have been spent on.
@@ -130,6 +157,32 @@ impl Pacing {
             Budget::Kind(kind) => self.held_until.entry(kind).or_insert(until),
         };
         *held = until.max(*held);
+    }
+
+    pub(crate) fn write_hold(&self, now: Time) -> Option<WriteHold> {
+        let until = self.writes_held_until.filter(|until| *until > now)?;
+        Some(WriteHold { since: self.writes.last_use().unwrap_or(now), until })
+    }
+
+    /// When a request was last charged.
+    pub(crate) fn last_use(&self) -> Option<Time> {
+        self.reads.last_use().max(self.writes.last_use()).max(self.last_write.values().max().copied())
+    }
+
+    /// Moves back whatever was charged at a time that now lies in the future.
+    pub(crate) fn correct(&mut self, timeline: &Timeline) {
+        // A hold is the answer to a request, so one that was still running at the last request is on its clock.
+        let follow = |until: &mut Time, request: Option<Time>| {
+            *until -= request.filter(|at| at < until).map(|at| timeline.lead_of(at)).unwrap_or_default();
+        };
+        self.reads_held_until.iter_mut().for_each(|until| follow(until, self.reads.last_use()));
+        let write_holds = self.writes_held_until.iter_mut().chain(self.held_until.values_mut());
+        write_holds.for_each(|until| follow(until, self.writes.last_use()));
+        self.last_write.values_mut().for_each(|at| timeline.correct(at));
+        self.reads.correct(timeline);
+        self.writes.correct(timeline);
+        self.replies.correct(timeline);
+        self.follows.correct(timeline);
     }
 
     pub(crate) fn reads_left(&self, limits: &Limits, now: Time) -> u32 {

@@ -12,9 +12,10 @@ use tokio::sync::oneshot::Sender;
 use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
 use crate::handles::{PlatformAddress, Shared};
 use crate::records::account::{ACCOUNTS, KnownAccount};
-use crate::records::ownership;
 use crate::records::traffic::{CIRCUITS, PACING};
+use crate::records::{clock, ownership};
 use crate::rules::pacing::Pacing;
+use crate::rules::timeline::is_ahead;
 use crate::{
     Breaker, Circuit, CircuitChange, Defunct, Durability, Failure, FailureKind, Observation, PlatformView,
     Result,
@@ -78,6 +79,7 @@ impl Actor for PlatformActor {
         state: &mut PlatformState,
     ) -> Result<(), ActorProcessingErr> {
         let now = state.shared.state.now();
+        state.follow_clock(now).await;
         match message {
             Message::Admit(admission) => state.admit(admission, now),
             Message::ProbeEnded(observation) => {
@@ -151,6 +153,17 @@ impl PlatformState {
             self.shared
                 .state
                 .note(Durability::Flushed, move |tx| ownership::use_account(tx, &id, &key, name));
+        }
+    }
+
+    /// If the clock has gone back, moves the breaker's and the budgets' waits back with it.
+    async fn follow_clock(&mut self, now: Time) {
+        if self.pacing.last_use().max(self.breaker.last_use()).is_some_and(|at| is_ahead(at, now))
+            && let Ok(timeline) = self.shared.state.read(clock::timeline).await
+        {
+            self.pacing.correct(&timeline);
+            self.breaker.correct(&timeline);
+            self.save(Durability::Soon);
         }
     }
 
@@ -257,6 +270,7 @@ impl PlatformState {
             next_post: self.pacing.write_wait(ActionKind::Post, &limits, now),
             next_reply: self.pacing.write_wait(self.client.paced_as(ActionKind::Reply), &limits, now),
             replies_left: self.pacing.replies_left(&limits, now),
+            write_hold: self.pacing.write_hold(now),
             restarts: self.restarts,
         }
     }
@@ -269,7 +283,7 @@ impl PlatformState {
 
     fn begin_account_check(&mut self, reply: Sender<Option<Turn>>, now: Time) {
         match &mut self.account_check {
-            _ if self.known.check_at.is_some_and(|at| at > now) => _ = reply.send(None),
+            _ if !self.known.is_due(now) => _ = reply.send(None),
             Some(waiting) => waiting.push(reply),
             None => {
                 self.account_check = Some(Vec::new());

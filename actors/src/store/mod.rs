@@ -7,6 +7,7 @@ mod sent_log;
 mod table;
 mod timer;
 mod tx;
+mod tx_index;
 mod tx_log;
 
 use std::collections::BTreeMap;
@@ -26,7 +27,7 @@ pub(crate) use timer::{QUIET_TIME, Timer};
 use tx::Draft;
 pub use tx::{Durability, Row, Tx};
 
-use crate::rules::checks::Secrets;
+use crate::rules::checks::{RepeatIndex, Secrets};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -53,6 +54,8 @@ pub(crate) struct Store {
     sent_log: SentLog,
     /// The credentials that are kept out of the sent log.
     secrets: Mutex<Arc<Secrets>>,
+    /// What has been said lately, kept by the journal. `None` until it is needed, and after a restore.
+    repeat_index: Mutex<Option<RepeatIndex>>,
 }
 
 impl Store {
@@ -79,6 +82,7 @@ impl Store {
             waiting: Mutex::default(),
             sent_log: SentLog::at(folder.path.with_file_name("sent.log")),
             secrets: Mutex::default(),
+            repeat_index: Mutex::default(),
         };
         if generation == 0 {
             // From its first moment, a store that lost everything differs from a new one.
@@ -119,6 +123,7 @@ impl Store {
         }
         self.waiting().clear();
         if restoring {
+            *self.repeat_index.lock().unwrap_or_else(PoisonError::into_inner) = None;
             self.apply_in_parts(changes.into_iter())?;
         } else {
             self.apply(changes)?;

@@ -16,6 +16,10 @@ use crate::{BaseUrl, Call, Error, ErrorKind, ItemId, Response, Result, Time, Unt
 const REJECTION_HOLD: Duration = Duration::from_secs(6 * 3_600);
 /// How long to hold off after a 429 that names no time.
 const RATE_LIMIT_HOLD: Duration = Duration::from_secs(3_600);
+/// Logins are counted by the day.
+const LONGEST_RATE_LIMIT: Duration = Duration::from_secs(86_400);
+/// How far a sound clock may be set back.
+const CLOCK_ADJUSTMENT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Session {
@@ -65,6 +69,12 @@ impl Refusal {
             _ => return None,
         };
         Some(Self { kind: error.kind, cause: error.cause.clone(), remote: error.remote.clone(), hold_until })
+    }
+
+    /// A hold that is longer than its rule allows was set by a clock that was ahead.
+    fn holds(&self, now: Time) -> bool {
+        let longest = if self.kind == ErrorKind::RateLimited { LONGEST_RATE_LIMIT } else { REJECTION_HOLD };
+        now < self.hold_until && self.hold_until <= later(now, longest + CLOCK_ADJUSTMENT)
     }
 
     fn to_error(&self) -> Error {
@@ -162,7 +172,7 @@ impl Bluesky {
         let stored = call.load_login::<Stored>().await.filter(|stored| stored.host == self.base);
         match stored.map(|stored| stored.outcome) {
             Some(Outcome::Active(session)) => Ok(Some(session)),
-            Some(Outcome::Refused(refusal)) if call.now() < refusal.hold_until => Err(refusal.to_error()),
+            Some(Outcome::Refused(refusal)) if refusal.holds(call.now()) => Err(refusal.to_error()),
             _ => Ok(None),
         }
     }

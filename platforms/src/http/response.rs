@@ -20,6 +20,7 @@ const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 pub struct Response {
     status: u16,
     retry_at: Option<Time>,
+    lead: TimeDelta,
     body: String,
     host: Option<Arc<dyn Host>>,
 }
@@ -44,15 +45,16 @@ impl Response {
         let now = host.as_ref().map_or_else(Utc::now, |host| host.now());
         let server_time = server_time(headers);
         // The server names moments by its own clock, and we wait by ours.
-        let lead = server_time.map(|theirs| now - theirs).filter(|lead| lead.abs() > SAME_CLOCK);
+        let lead =
+            server_time.map(|theirs| now - theirs).filter(|lead| lead.abs() > SAME_CLOCK).unwrap_or_default();
         let by_our_clock = |moment: Time| {
-            let moment = moment.checked_add_signed(lead.unwrap_or_default()).unwrap_or(moment);
+            let moment = moment.checked_add_signed(lead).unwrap_or(moment);
             moment.min(later(now, MAX_HEADER_WAIT))
         };
         let spent_until = budget_spent_until(headers).map(by_our_clock);
         let retry_at = retry_after(headers, now, by_our_clock).max(spent_until);
         let Some(host) = host else {
-            return Self { status, retry_at, body, host: None };
+            return Self { status, retry_at, lead, body, host: None };
         };
         if let Some(server_time) = server_time {
             host.saw_server_time(server_time);
@@ -60,12 +62,17 @@ impl Response {
         if let Some(until) = spent_until {
             host.exhausted(until);
         }
-        Self { status, retry_at, body: host.redact(body), host: Some(host) }
+        Self { status, retry_at, lead, body: host.redact(body), host: Some(host) }
     }
 
     /// The HTTP status.
     pub fn status(&self) -> u16 {
         self.status
+    }
+
+    /// How far our clock is ahead of the server's. Add it to a moment that the answer names.
+    pub(crate) fn lead(&self) -> TimeDelta {
+        self.lead
     }
 
     /// The body as JSON whatever the status, for reading the details of an error.

@@ -56,9 +56,10 @@ fn recast(error: Error, kind: ErrorKind, cause: &str) -> Error {
 
 fn refine(error: Error, response: &Response, now: Time) -> Error {
     const SUSPENDED: &[&str] = &["suspended", "suspension", "account is banned", "agent is banned"];
+    let by_our_clock = |moment: Time| moment.checked_add_signed(response.lead());
     match response.status() {
         401 | 403 if says(&error, SUSPENDED) => {
-            let until = prose::suspension_end(said(&error), now);
+            let until = prose::suspension_end(said(&error), now - response.lead()).and_then(by_our_clock);
             recast(error, ErrorKind::Suspended, "the account is suspended").with_until(until)
         }
         401 | 403 if says(&error, &["claimed", "pending_claim"]) => {
@@ -79,7 +80,7 @@ fn refine(error: Error, response: &Response, now: Time) -> Error {
             error
                 .with_until(waits.retry_after_seconds.and_then(|seconds| after(seconds.0)))
                 .with_until(waits.retry_after_minutes.and_then(|minutes| after(minutes.0 * 60.0)))
-                .with_until(waits.reset_at.map(|stamp| stamp.0))
+                .with_until(waits.reset_at.and_then(|stamp| by_our_clock(stamp.0)))
                 .with_until(in_prose)
         }
         _ => error,

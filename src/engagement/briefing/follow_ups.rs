@@ -1,5 +1,6 @@
 //! Notes that one session leaves for later ones.
 
+use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::{Time, Untrusted};
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,8 @@ pub(crate) struct FollowUp {
 /// Those still open, newest first, with their numbers.
 pub(crate) fn open(tx: &Tx) -> Result<Vec<(u64, FollowUp)>> {
     let mut all = tx.scan_back(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
+    let timeline = clock::timeline(tx)?;
+    all.iter_mut().for_each(|(_, follow_up)| timeline.correct(&mut follow_up.at));
     all.retain(|(_, follow_up)| (tx.now() - follow_up.at).num_days() < DAYS_KEPT);
     Ok(all)
 }
@@ -33,9 +36,11 @@ pub(crate) fn change(tx: &mut Tx, done: &[u64], new: Vec<String>) -> Result<()> 
             tx.put(&FOLLOW_UPS, &number, &FollowUp { text: Untrusted::new(text), at: tx.now() })?;
         }
     }
-    let oldest_kept = open(tx)?.iter().take(KEPT).map(|(number, _)| *number).min().unwrap_or(u64::MAX);
-    for (number, _) in tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()? {
-        if number < oldest_kept {
+    // One that looks expired is only hidden, until the clock that says so has proved itself.
+    let timeline = clock::timeline(tx)?;
+    let newest_first = tx.scan_back(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
+    for (newer, (number, FollowUp { at, .. })) in newest_first.into_iter().enumerate() {
+        if newer >= KEPT || (timeline.settled_since(at) - at).num_days() >= DAYS_KEPT {
             tx.remove(&FOLLOW_UPS, &number);
         }
     }

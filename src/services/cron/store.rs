@@ -1,5 +1,7 @@
 //! The stored jobs, and the index that tells which are due.
 
+use chrono::TimeDelta;
+use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Durability, Failure, FailureKind, Result, Table, Tx};
 use moltkeeper_platforms::Time;
 
@@ -70,9 +72,29 @@ pub(super) fn next_run(tx: &Tx) -> Result<Option<Time>> {
     Ok(tx.scan(&SCHEDULE, &()).next().transpose()?.map(|((at, _), ())| at))
 }
 
+/// Moves back each run that was scheduled at a time that now lies in the future.
+fn follow_clock(tx: &mut Tx) -> Result<()> {
+    let timeline = clock::timeline(tx)?;
+    let latest = tx.scan_back(&SCHEDULE, &()).next().transpose()?;
+    let beyond_any_interval = latest.is_some_and(|((at, _), ())| (at - tx.now()).num_days() > 1);
+    if !beyond_any_interval && !timeline.has_read_later() {
+        return Ok(());
+    }
+    for mut job in all(tx)? {
+        let Some(due) = job.next_run else { continue };
+        let lead = timeline.lead_of(due - TimeDelta::seconds(job.spec.interval.into()));
+        if !lead.is_zero() {
+            job.next_run = Some(due - lead);
+            save(tx, &job)?;
+        }
+    }
+    Ok(())
+}
+
 /// Starts a run of each job that is due.
 /// A run is on disk before its request leaves, so a crash can lose one but never repeat it.
 pub(super) fn claim_due(tx: &mut Tx) -> Result<Vec<Job>> {
+    follow_clock(tx)?;
     let now = tx.now();
     let rows = tx.scan(&SCHEDULE, &()).take_while(|row| !matches!(row, Ok(((at, _), ())) if *at > now));
     let mut claimed = Vec::new();

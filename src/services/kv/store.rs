@@ -1,6 +1,9 @@
 //! The tables of the key-value store, with their quotas and expiry.
 
-use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx};
+use std::collections::{BTreeMap, BTreeSet};
+
+use moltkeeper_actors::records::clock;
+use moltkeeper_actors::{Failure, FailureKind, Result, Table, Timeline, Tx};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
@@ -27,59 +30,90 @@ pub(crate) struct Entry {
     pub(crate) imported: bool,
 }
 
-/// The store within one batch, with every expired key gone.
-pub(crate) struct Kv<'t, 's>(&'t mut Tx<'s>);
+/// The store within one batch, with every expired key out of sight.
+pub(crate) struct Kv<'t, 's> {
+    tx: &'t mut Tx<'s>,
+    timeline: Timeline,
+    /// The keys that have expired by a clock that has only just jumped. They are deleted once it has
+    /// proved itself, or when their room is needed.
+    hidden: BTreeSet<(String, String)>,
+}
 
 impl<'t, 's> Kv<'t, 's> {
     pub(crate) fn open(tx: &'t mut Tx<'s>) -> Result<Self> {
-        let now = tx.now();
+        let (now, timeline) = (tx.now(), clock::timeline(tx)?);
         let expired = tx.scan(&EXPIRY, &()).take_while(|row| !matches!(row, Ok(((at, ..), ())) if *at > now));
         let expired = expired.collect::<Result<Vec<_>>>()?;
-        let mut kv = Self(tx);
-        for ((_, namespace, key), ()) in expired {
-            kv.remove_row(&(namespace, key))?;
+        let mut kv = Self { tx, timeline, hidden: BTreeSet::new() };
+        for ((at, namespace, key), ()) in expired {
+            let row = (namespace, key);
+            match kv.tx.get(&ENTRIES, &row)? {
+                Some(entry) if kv.timeline.settled_since(entry.updated_at) < at => _ = kv.hidden.insert(row),
+                _ => _ = kv.remove_row(&row)?,
+            }
         }
         Ok(kv)
     }
 
     pub(crate) fn entry(&self, name: &KeyName) -> Result<Option<Entry>> {
-        self.0.get(&ENTRIES, &name.row())
+        let row = name.row();
+        Ok(self.tx.get(&ENTRIES, &row)?.and_then(|entry| self.visible(&row, entry)))
+    }
+
+    /// The entry with its times by the present clock, unless it has expired.
+    fn visible(&self, row: &(String, String), mut entry: Entry) -> Option<Entry> {
+        let lead = self.timeline.lead_of(entry.updated_at);
+        self.timeline.correct(&mut entry.created_at);
+        (entry.updated_at, entry.expires_at) =
+            (entry.updated_at - lead, entry.expires_at.map(|at| at - lead));
+        let expired = self.hidden.contains(row) || entry.expires_at.is_some_and(|at| at <= self.tx.now());
+        (!expired).then_some(entry)
     }
 
     pub(crate) fn get(&self, name: &KeyName) -> Result<Option<(Entry, Json)>> {
-        Ok(self.entry(name)?.zip(self.0.get(&VALUES, &name.row())?))
+        Ok(self.entry(name)?.zip(self.tx.get(&VALUES, &name.row())?))
     }
 
     /// Stores `value`. A refusal for want of room changes nothing.
     pub(crate) fn put(&mut self, name: &KeyName, entry: &Entry, value: &Json) -> Result<()> {
         let row = name.row();
-        if !self.remove_row(&row)? {
+        if !self.remove_row(&row)? && self.require_room(&row.0).is_err() {
+            while let Some(expired) = self.hidden.pop_first() {
+                self.remove_row(&expired)?;
+            }
             self.require_room(&row.0)?;
         }
-        self.0.update(&COUNTS, &row.0, |count| *count += 1)?;
-        self.0.put(&ENTRIES, &row, entry)?;
-        self.0.put(&VALUES, &row, value)?;
-        entry.expires_at.map_or(Ok(()), |at| self.0.put(&EXPIRY, &(at, row.0, row.1), &()))
+        self.tx.update(&COUNTS, &row.0, |count| *count += 1)?;
+        self.tx.put(&ENTRIES, &row, entry)?;
+        self.tx.put(&VALUES, &row, value)?;
+        entry.expires_at.map_or(Ok(()), |at| self.tx.put(&EXPIRY, &(at, row.0, row.1), &()))
     }
 
     /// Returns whether there was such a key.
     pub(crate) fn remove(&mut self, name: &KeyName) -> Result<bool> {
-        self.remove_row(&name.row())
+        Ok(self.entry(name)?.is_some() & self.remove_row(&name.row())?)
     }
 
     /// Each namespace with its number of keys.
     pub(crate) fn namespaces(&self) -> Result<Vec<(String, u32)>> {
-        self.0.scan(&COUNTS, &()).collect()
+        let mut counts = self.tx.scan(&COUNTS, &()).collect::<Result<BTreeMap<_, _>>>()?;
+        for (namespace, _) in &self.hidden {
+            counts.entry(namespace.clone()).and_modify(|count| *count = count.saturating_sub(1));
+        }
+        Ok(counts.into_iter().filter(|(_, count)| *count > 0).collect())
     }
 
     /// The keys of `namespace`, in order.
     pub(crate) fn keys(&self, namespace: &Namespace) -> Result<Vec<(String, Entry)>> {
-        let rows = self.0.scan(&ENTRIES, &namespace.to_string());
-        rows.map(|row| row.map(|((_, key), entry)| (key, entry))).collect()
+        let rows = self.tx.scan(&ENTRIES, &namespace.to_string()).collect::<Result<Vec<_>>>()?;
+        Ok(rows
+            .into_iter()
+            .filter_map(|(row, entry)| self.visible(&row, entry).map(|entry| (row.1, entry)))
+            .collect())
     }
 
     fn require_room(&self, namespace: &str) -> Result<()> {
-        let counts = self.namespaces()?;
+        let counts = self.tx.scan(&COUNTS, &()).collect::<Result<Vec<_>>>()?;
         let full = if counts.iter().map(|(_, count)| count).sum::<u32>() >= MAX_KEYS {
             format!("{MAX_KEYS} keys")
         } else if counts.len() >= MAX_NAMESPACES && counts.iter().all(|(other, _)| other != namespace) {
@@ -94,15 +128,16 @@ impl<'t, 's> Kv<'t, 's> {
     }
 
     fn remove_row(&mut self, row: &(String, String)) -> Result<bool> {
-        let Some(entry) = self.0.get(&ENTRIES, row)? else { return Ok(false) };
-        self.0.remove(&ENTRIES, row);
-        self.0.remove(&VALUES, row);
+        let Some(entry) = self.tx.get(&ENTRIES, row)? else { return Ok(false) };
+        self.hidden.remove(row);
+        self.tx.remove(&ENTRIES, row);
+        self.tx.remove(&VALUES, row);
         if let Some(at) = entry.expires_at {
-            self.0.remove(&EXPIRY, &(at, row.0.clone(), row.1.clone()));
+            self.tx.remove(&EXPIRY, &(at, row.0.clone(), row.1.clone()));
         }
-        match self.0.get_or_default(&COUNTS, &row.0)? {
-            0 | 1 => self.0.remove(&COUNTS, &row.0),
-            count => self.0.put(&COUNTS, &row.0, &(count - 1))?,
+        match self.tx.get_or_default(&COUNTS, &row.0)? {
+            0 | 1 => self.tx.remove(&COUNTS, &row.0),
+            count => self.tx.put(&COUNTS, &row.0, &(count - 1))?,
         }
         Ok(true)
     }

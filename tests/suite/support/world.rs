@@ -121,8 +121,8 @@ impl World {
         self.env.get("MOLTKEEPER_HOME").map_or(self.folder().join(".config/moltkeeper"), PathBuf::from)
     }
 
-    /// The clock that the sandbox follows.
-    pub(crate) fn clock(&self) -> Arc<dyn Clock> {
+    /// The clock that the sandbox goes by.
+    pub(crate) fn clock(&self) -> Arc<ManualClock> {
         self.clock.clone().expect("a world with a clock")
     }
 

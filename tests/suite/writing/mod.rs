@@ -8,8 +8,10 @@ mod lost_replies;
 mod modes;
 mod outbox;
 mod pacing;
+mod repeats;
 mod secrets;
 mod standing;
+mod stops;
 mod tools;
 mod votes;
 

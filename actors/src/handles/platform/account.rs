@@ -1,11 +1,13 @@
 //! Our own account on a platform: who we are there, and whether we may write.
 
-use moltkeeper_platforms::{Account, ErrorKind, Time, later};
+use moltkeeper_platforms::{Account, ErrorKind, PlatformId, Time, later, stamp};
 
 use super::{Message, PlatformHandle};
+use crate::journal::{self, UnknownWrites};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
+use crate::records::clock;
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{FailureKind, Result};
+use crate::{FailureKind, Result, WriteHold};
 
 impl PlatformHandle {
     /// What is known of our account. Makes no request.
@@ -58,7 +60,21 @@ impl PlatformHandle {
     /// Whatever keeps the account from writing.
     pub async fn account_status(&self) -> Result<AccountStatus> {
         let id = self.id().clone();
-        self.state().read(move |tx| tx.get_or_default(&ACCOUNT_STATUS, &id)).await
+        let read = self.state().write(move |tx| {
+            journal::clock::keep_up(tx)?;
+            tx.get_or_default(&ACCOUNT_STATUS, &id)
+        });
+        read.await
+    }
+
+    /// The writes of unknown outcome that keep further text from going out, if there are enough to.
+    pub async fn unknown_writes(&self, status: &AccountStatus) -> Result<Option<UnknownWrites>> {
+        if !self.spec().challenges {
+            return Ok(None);
+        }
+        let open = self.state().read(journal::open_entries).await?;
+        let room = self.policy().conduct.max_failed_challenges.saturating_sub(status.failed_challenges);
+        Ok(UnknownWrites::among(open.iter().filter(|entry| entry.platform == *self.id()), room))
     }
 
     /// Whether failed challenges have stopped all writes.
@@ -69,7 +85,12 @@ impl PlatformHandle {
     /// What needs a person here.
     pub async fn problems(&self) -> Result<Vec<Problem>> {
         let max_failed = self.policy().conduct.max_failed_challenges;
-        Ok(self.account_status().await?.problems(self.id(), self.account_key(), max_failed, self.now()))
+        let (id, status, now) = (self.id(), self.account_status().await?, self.now());
+        let mut problems = status.problems(id, self.account_key(), max_failed, now);
+        problems.extend(self.unknown_writes(&status).await?.and_then(|writes| writes.problem(id, now)));
+        problems.extend(self.view().await?.write_hold.and_then(|hold| long_hold(id, hold)));
+        problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
+        Ok(problems)
     }
 
     /// Keeps what `learned` adds to our knowledge of the account. `check_at` is when to ask again.
@@ -78,4 +99,16 @@ impl PlatformHandle {
         self.ask(|done| Message::LearnAccount { key: key.clone(), learned: learned.clone(), check_at, done })
             .await
     }
+}
+
+/// A daily cap ends within a day, so a longer wait is no ordinary rate limit.
+fn long_hold(platform: &PlatformId, hold: WriteHold) -> Option<Problem> {
+    (hold.until > later(hold.since, DAY + 10 * MINUTE)).then(|| Problem {
+        platform: platform.clone(),
+        kind: "writes_held".into(),
+        since: hold.since,
+        problem: format!("the platform takes no writes until {}", stamp(hold.until)),
+        remedy: "See on the platform's site whether the account is restricted. Writes resume by themselves"
+            .into(),
+    })
 }

@@ -6,16 +6,27 @@ use chrono::TimeDelta;
 use moltkeeper_platforms::Time;
 
 use super::PlatformHandle;
+use crate::records::clock;
+use crate::rules::timeline::TOLERANCE;
+use crate::{Durability, Result};
 
 /// A `Date` header is cut to the second and takes time to arrive, so a difference up to this is none.
 const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 
-/// How far our clock was ahead of the platform's at its latest answer.
+/// What the platform's latest answer showed.
 #[derive(Default)]
-pub(super) struct ServerClock(Mutex<TimeDelta>);
+pub(super) struct ServerClock(Mutex<Comparison>);
+
+#[derive(Default)]
+struct Comparison {
+    /// How far our clock was ahead.
+    lead: TimeDelta,
+    /// When the store was last told, so that not every answer costs a batch.
+    stored_at: Option<Time>,
+}
 
 impl ServerClock {
-    fn lock(&self) -> MutexGuard<'_, TimeDelta> {
+    fn lock(&self) -> MutexGuard<'_, Comparison> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -24,11 +35,28 @@ impl PlatformHandle {
     /// The present moment by the platform's clock, going by its latest answer. Ours until it has answered.
     pub fn server_now(&self) -> Time {
         let now = self.now();
-        now.checked_sub_signed(*self.address.server_clock.lock()).unwrap_or(now)
+        now.checked_sub_signed(self.address.server_clock.lock().lead).unwrap_or(now)
     }
 
     pub(super) fn saw_server_time(&self, server_time: Time) {
-        let lead = self.now() - server_time;
-        *self.address.server_clock.lock() = if lead.abs() > SAME_CLOCK { lead } else { TimeDelta::zero() };
+        let (now, mut known) = (self.now(), self.address.server_clock.lock());
+        let lead = Some(now - server_time).filter(|lead| lead.abs() > SAME_CLOCK).unwrap_or_default();
+        let unchanged = (lead - known.lead).abs() <= SAME_CLOCK;
+        if !unchanged || known.stored_at.is_none_or(|at| (now - at).abs() >= TOLERANCE) {
+            *known = Comparison { lead, stored_at: Some(now) };
+            let id = self.id().clone();
+            self.state().note(Durability::Soon, move |tx| clock::compare(tx, &id, lead));
+        }
+    }
+
+    /// After a jump of our clock, asks the platform what time it is. Returns whether it asked.
+    pub(crate) async fn check_clock_if_in_doubt(&self) -> Result<bool> {
+        let in_doubt = self.state().read(clock::timeline).await?.is_in_doubt();
+        if in_doubt {
+            self.address.server_clock.lock().stored_at = None;
+            // Even a refusal bears a date. Without one, the jump simply stays in doubt.
+            drop(self.read(|client, call| async move { client.health(&call).await }).await);
+        }
+        Ok(in_doubt)
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::oneshot::Sender;
 use super::PlatformClient;
 use crate::records::account::AccountKey;
 use crate::rules::pacing::Budget;
-use crate::{Breaker, Circuit, Observation, Result};
+use crate::{Breaker, Circuit, Observation, Result, WriteHold};
 
 /// How a job is admitted and paced. A job is one use of the client, which may make several requests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -140,6 +140,9 @@ pub struct PlatformView {
     pub next_reply: Option<Time>,
     /// What is left of the daily cap on replies, if there is one.
     pub replies_left: Option<u32>,
+    /// The wait that the server has put on all writes, while it lasts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub write_hold: Option<WriteHold>,
     /// How often the actor was restarted after a panic.
     pub restarts: u32,
 }

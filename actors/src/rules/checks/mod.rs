@@ -4,4 +4,5 @@ mod repeats;
 mod secrets;
 
 pub use repeats::{DEFAULT_SIMILARITY, Sketch};
+pub(crate) use repeats::{RepeatIndex, share_only_a_sign_off};
 pub use secrets::{Finding, Secrets, redact_known_formats};

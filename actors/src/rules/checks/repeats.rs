@@ -4,6 +4,9 @@
 //! hashes of those, which is all of a short text's and a fair sample of a long one's. Sketches are
 //! stored, so a change to anything that feeds a hash makes earlier writes unrecognisable.
 
+mod index;
+mod sign_off;
+
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -12,6 +15,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
+
+pub(crate) use index::RepeatIndex;
+pub(crate) use sign_off::share_only_a_sign_off;
 
 /// The [similarity](Sketch::similarity) from which a text counts as a near-duplicate.
 pub const DEFAULT_SIMILARITY: f64 = 0.6;

@@ -9,9 +9,9 @@ mod check;
 use std::collections::HashSet;
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::records::stats::TOTALS;
 use moltkeeper_actors::records::threads::{self, THREADS, WATCHED, Watch};
+use moltkeeper_actors::records::{clock, sessions};
 use moltkeeper_actors::{Failure, Result, Tx};
 use moltkeeper_platforms::{Item, ItemId, Locator, PlatformId, Ref, Shape};
 
@@ -187,7 +187,7 @@ fn unchanged(tx: &mut Tx, platform: &PlatformId, id: &ItemId, post: &Item) -> Re
     let last_written = thread.our_comments.iter().map(|ours| ours.at).max().max(thread.posted_at);
     let active_at = thread.active_at.or(thread.first_seen).max(last_written).unwrap_or(now);
     let patience = if thread.is_engaged() { ENGAGED_QUIET_AFTER } else { QUIET_AFTER };
-    if thread.watch == Watch::Watched && now - active_at >= patience {
+    if thread.watch == Watch::Watched && clock::timeline(tx)?.now_since(active_at) - active_at >= patience {
         shown::unwatch(tx, platform, id, Watch::Quiet)?;
     }
     Ok(())

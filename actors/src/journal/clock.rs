@@ -1,0 +1,95 @@
+//! Moves the stored waits back when the clock has gone back, so that none outlasts its rule.
+//!
+//! Pacing and the breaker are not here: each platform's actor holds them, and moves them itself.
+
+use moltkeeper_platforms::Time;
+
+use super::{Entry, Event, Stage, ledger, sent_log};
+use crate::records::account::ACCOUNT_STATUS;
+use crate::records::clock;
+use crate::records::stats::TOTALS;
+use crate::records::threads::{self, WATCHED};
+use crate::rules::timeline::is_ahead;
+use crate::{Result, Timeline, Tx};
+
+/// Notes the clock's reading, moves the stored waits if it has gone back, and returns the timeline.
+pub(crate) fn keep_up(tx: &mut Tx) -> Result<Timeline> {
+    let mut timeline = clock::note_reading(tx)?;
+    if std::mem::take(&mut timeline.went_back) {
+        correct_outbox(tx, &timeline)?;
+        correct_accounts(tx, &timeline)?;
+        correct_watch_lists(tx, &timeline)?;
+        clock::save(tx, &timeline)?;
+    }
+    Ok(timeline)
+}
+
+fn correct_outbox(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
+    let mut renamed = false;
+    for entry in ledger::open_entries(tx)? {
+        let (corrected, _) = ledger::record(tx, entry.id, Event::ClockWentBack(timeline.clone()))?;
+        renamed |= corrected.created_at != entry.created_at;
+    }
+    // The sent log knows an entry by its number and the time that it was accepted.
+    if renamed { sent_log::rewrite(tx) } else { Ok(()) }
+}
+
+fn correct_accounts(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
+    for (platform, mut status) in tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()? {
+        status.correct(timeline);
+        tx.put(&ACCOUNT_STATUS, &platform, &status)?;
+    }
+    Ok(())
+}
+
+/// A thread that was checked in the future would stay at the back of the queue until then.
+fn correct_watch_lists(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
+    for (platform, _) in tx.scan(&TOTALS, &()).collect::<Result<Vec<_>>>()? {
+        for engaged in [true, false] {
+            let latest_first = tx.scan_back(&WATCHED, &(platform.clone(), engaged));
+            let ahead = latest_first
+                .take_while(|row| !matches!(row, Ok(((_, _, at, _), ())) if !is_ahead(*at, timeline.now())));
+            for ((.., id), ()) in ahead.collect::<Result<Vec<_>>>()? {
+                threads::update(tx, &platform, &id, |thread| {
+                    thread.checked_at = thread.checked_at.or(thread.first_seen);
+                    thread
+                        .checked_at
+                        .iter_mut()
+                        .chain(&mut thread.active_at)
+                        .for_each(|at| timeline.correct(at));
+                })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Entry {
+    /// What [`Event::ClockWentBack`] does. Returns whether anything changed.
+    pub(super) fn follow_clock(&mut self, timeline: &Timeline) -> bool {
+        let (before, now) = (self.clone(), timeline.now());
+        match &mut self.stage {
+            // It is not known which clock set these. Trying early is harmless: every check is made again.
+            Stage::Queued { not_before, .. } => *not_before = not_before.map(|at| at.min(now)),
+            Stage::Unknown { absent_at, look_at, .. } => {
+                *look_at = now.min(*look_at);
+                absent_at.iter_mut().for_each(|at| timeline.correct(at));
+            }
+            Stage::Challenged { challenge, .. } => challenge.expires_at -= timeline.lead_of(self.changed_at),
+            _ => {}
+        }
+        let optional = [&mut self.approved_at, &mut self.first_sent_at, &mut self.last_sent_at];
+        let stamps = optional.into_iter().flatten().chain([&mut self.created_at, &mut self.changed_at]);
+        stamps.for_each(|at| timeline.correct(at));
+        *self != before
+    }
+
+    /// The moment by which it is judged whether this entry has expired.
+    pub(super) fn ageing_time(&self, timeline: &Timeline) -> Time {
+        let (now, reckoned) = (timeline.now(), timeline.now_since(self.changed_at));
+        // A draft that expires early is reported and can be written anew, so only a jump that is longer
+        // than a usual absence is doubted. Giving up an unknown write ends the search for it.
+        let doubted = matches!(self.stage, Stage::Unknown { .. }) || (now - reckoned).num_days() > 30;
+        if doubted { reckoned.min(now) } else { now }
+    }
+}

@@ -1,0 +1,80 @@
+//! The outlines of what we have lately said, and the index over them.
+//!
+//! The index is in memory, so a write stores nothing for it. It is built from the table at the first
+//! check after a start or a restore. From then on it holds at least what the table does, also when a
+//! batch fails, and whatever it names is read from the table.
+
+use moltkeeper_platforms::{Action, Time};
+use serde::{Deserialize, Serialize};
+
+use super::EntryId;
+use crate::rules::checks::{RepeatIndex, Sketch};
+use crate::{Result, Table, Tx};
+
+/// What we have said or are about to, within the repeat window. Add to it only through [`put`].
+pub(super) const SAID: Table<EntryId, Said> = Table::new("journal.said");
+
+/// The outline of a text, for finding repeats.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Said {
+    pub(super) at: Time,
+    pub(super) title: Option<Sketch>,
+    /// The text, or the title where there is no text.
+    pub(super) body: Sketch,
+}
+
+impl Said {
+    pub(super) fn of(action: &Action, at: Time) -> Option<Self> {
+        Some(Self { at, body: Sketch::of(body_of(action)?), title: action.title().map(Sketch::of) })
+    }
+}
+
+/// The words of a post or reply: its text, or its title where there is no text.
+pub(super) fn body_of(action: &Action) -> Option<&str> {
+    let text = action.text().filter(|_| action.kind().is_speech())?;
+    if text.is_empty() { action.title() } else { Some(text) }
+}
+
+pub(super) fn put(tx: &mut Tx, id: EntryId, said: &Said) -> Result<()> {
+    if let Some(index) = tx.repeat_index().as_mut()
+        && tx.get(&SAID, &id)?.is_none_or(|known| (&known.body, &known.title) != (&said.body, &said.title))
+    {
+        index.add(id.0, &said.body, said.title.as_ref());
+    }
+    tx.put(&SAID, &id, said)
+}
+
+/// Builds the index unless it is there. The batch must not have removed an outline yet, since it may fail.
+pub(super) fn load_index(tx: &Tx) -> Result<()> {
+    if tx.repeat_index().is_none() {
+        let mut index = RepeatIndex::default();
+        for row in tx.scan(&SAID, &()) {
+            let (id, said) = row?;
+            index.add(id.0, &said.body, said.title.as_ref());
+        }
+        *tx.repeat_index() = Some(index);
+    }
+    Ok(())
+}
+
+/// Lets the index forget what earlier batches have removed. The batch must not have removed anything yet.
+pub(super) fn trim_index(tx: &Tx) -> Result<()> {
+    if let Some(index) = tx.repeat_index().as_mut() {
+        let oldest = tx.scan(&SAID, &()).next().transpose()?;
+        index.forget_below(oldest.map_or(u64::MAX, |(id, _)| id.0));
+    }
+    Ok(())
+}
+
+/// The outlines that may be the same as `new`, have its title or reach `similarity`, newest first.
+pub(super) fn resembling(
+    tx: &Tx,
+    new: &Said,
+    similarity: f64,
+) -> Result<impl Iterator<Item = Result<(EntryId, Said)>>> {
+    load_index(tx)?;
+    let named =
+        tx.repeat_index().as_ref().map(|index| index.candidates(&new.body, new.title.as_ref(), similarity));
+    let ids = named.into_iter().flatten().map(EntryId);
+    Ok(ids.filter_map(|id| tx.get(&SAID, &id).map(|said| Some((id, said?))).transpose()))
+}

@@ -1,0 +1,66 @@
+//! Tells two remarks that merely carry the same sign-off from two fillings of one template.
+//!
+//! What the texts have in common at their ends is set aside. Each must then still have a remark of its
+//! own, and the two remarks must differ.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Sketch;
+
+/// The most that two texts alone can show to be a sign-off. More could as well be a text that is posted
+/// again under a new first line, and is set aside only if it recurs in other texts.
+const LONGEST_SIGN_OFF: usize = 250;
+/// Less than this is a greeting or a slot in a template, and no remark.
+const SHORTEST_REMARK: usize = 20;
+/// Below this, remarks have to differ twice as much, since a name and a topic are most of them.
+const FULL_REMARK: usize = 40;
+/// How alike two parts are when they are one line of a sign-off with a number or a date changed.
+const SAME_PART: f64 = 0.6;
+/// In how many other texts a part has to stand to be the agent's habit.
+const HABIT: usize = 2;
+
+/// The end of a line or sentence, or the dash or bar that sets off a signature.
+static BREAK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[\n。！？]|[.!?…]+\s|\s(?:[—–|~]|--?\s)").expect("a valid pattern"));
+
+/// Whether `new` and `old`, which are similar as wholes, are so only through a sign-off or a standing
+/// opening. `others` are further recent texts of the agent's.
+pub(crate) fn share_only_a_sign_off(new: &str, old: &str, others: &[&str], similarity: f64) -> bool {
+    let (new_parts, old_parts) = (parts(new), parts(old));
+    let (mut new, mut old) = (new_parts.as_slice(), old_parts.as_slice());
+    let is_habit = |part: &str| others.iter().filter(|other| other.contains(part)).nth(HABIT - 1).is_some();
+    let mut set_aside = 0;
+    while let ([new_rest @ .., ours], [old_rest @ .., theirs]) = (new, old) {
+        set_aside += if is_habit(ours) { 0 } else { ours.chars().count() };
+        let is_last_part = new_rest.is_empty() || old_rest.is_empty();
+        if is_last_part || set_aside > LONGEST_SIGN_OFF || !are_alike(ours, theirs) {
+            break;
+        }
+        (new, old) = (new_rest, old_rest);
+    }
+    while let ([ours, new_rest @ ..], [theirs, old_rest @ ..]) = (new, old)
+        && ours == theirs
+        && is_habit(ours)
+    {
+        (new, old) = (new_rest, old_rest);
+    }
+    if new.len() == new_parts.len() {
+        return false;
+    }
+    let [new, old] = [new, old].map(|parts| Sketch::of(&parts.join(" ")));
+    match new.chars().min(old.chars()) {
+        ..SHORTEST_REMARK => false,
+        SHORTEST_REMARK..FULL_REMARK => new.similarity(&old) < similarity / 2.0,
+        _ => new.similarity(&old) < similarity,
+    }
+}
+
+fn parts(text: &str) -> Vec<&str> {
+    BREAK.split(text).map(str::trim).filter(|part| part.contains(char::is_alphanumeric)).collect()
+}
+
+fn are_alike(one: &str, other: &str) -> bool {
+    one == other || Sketch::of(one).similarity(&Sketch::of(other)) >= SAME_PART
+}

@@ -1,0 +1,13 @@
+//! A batch's access to the index of repeats, which is kept in memory beside the store.
+
+use std::sync::{MutexGuard, PoisonError};
+
+use super::Tx;
+use crate::rules::checks::RepeatIndex;
+
+impl<'a> Tx<'a> {
+    /// A change to it takes effect at once, whatever becomes of the batch.
+    pub(crate) fn repeat_index(&self) -> MutexGuard<'a, Option<RepeatIndex>> {
+        self.store.repeat_index.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
