@@ -18,6 +18,7 @@ mod store;
 
 pub use catalogue::{
     Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Render, Reply, Tool,
+    caller_has,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{

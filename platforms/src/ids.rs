@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
+use reqwest::Url;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// Text that is not the identifier it should be. The text itself is not repeated.
@@ -172,6 +173,23 @@ impl fmt::Display for Ref {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.platform, self.locator)
     }
+}
+
+/// What a platform makes of a text that names one of its items in full.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recognised {
+    /// The item, as the platform spells it.
+    Item(Locator),
+    /// Another name for an item, which takes [a request](crate::Platform::resolve) to resolve.
+    Alias(Locator),
+}
+
+/// `text` as the address of a web page, with or without its scheme.
+pub(crate) fn web_address(text: &str) -> Option<Url> {
+    let text = text.trim();
+    let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) };
+    url.ok().filter(|url| matches!(url.scheme(), "http" | "https") && text.contains('/'))
 }
 
 #[cfg(test)]

@@ -31,7 +31,7 @@ pub use clock::{Clock, ManualClock, SystemClock, Time, later, span, stamp};
 pub use declared::{Declaration, Declared};
 pub use error::{Error, ErrorKind, Result};
 pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
-pub use ids::{InvalidId, ItemId, Locator, PlatformId, Ref};
+pub use ids::{InvalidId, ItemId, Locator, PlatformId, Recognised, Ref};
 pub use lost::Explained;
 pub use model::{
     Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, PeopleQuery, Profile,

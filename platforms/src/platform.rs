@@ -5,7 +5,7 @@ use secrecy::SecretString;
 
 use crate::{
     Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, Locator, Name, Outgoing, PeopleQuery,
-    Prepared, Profile, Receipt, Replies, Result, SearchQuery, Spec, Thread, Verdict,
+    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Spec, Thread, Verdict,
 };
 
 /// A site that the agent takes part in.
@@ -29,6 +29,17 @@ pub trait Platform: Send + Sync + 'static {
     /// The page where a person can see an item.
     fn web_url(&self, _item: &Locator) -> Option<String> {
         None
+    }
+
+    /// The item that `text` names in full: a whole id in any spelling, or the address of its page.
+    /// Without this, ids that were shown and addresses of the form of [`web_url`](Self::web_url) are still found.
+    fn recognise(&self, _text: &str) -> Option<Recognised> {
+        None
+    }
+
+    /// The item that a [`Recognised::Alias`] stands for.
+    async fn resolve(&self, _call: &Call, alias: &Locator) -> Result<Locator> {
+        Ok(alias.clone())
     }
 
     /// A feed, newest or best first. A [`Stream`](crate::Shape::Stream) gives it oldest first.

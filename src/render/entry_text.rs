@@ -1,7 +1,8 @@
 //! An outbox entry in words.
 
+use moltkeeper_actors::caller_has;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_platforms::{Action, Challenge, Direction, Name, Ref, Time, Untrusted, span, stamp};
+use moltkeeper_platforms::{Action, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp};
 
 use super::entry::resend_from;
 
@@ -54,40 +55,75 @@ pub(crate) fn state(entry: &Entry, now: Time) -> String {
     match &entry.stage {
         Stage::Held => format!("held for the operator's approval until {expiry}."),
         Stage::Queued { why, not_before } => {
-            let when = not_before.filter(|at| *at > now).map(|at| format!(" It can go in {} ({}).", span(now, at), stamp(at)));
-            format!("queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.", when.unwrap_or_default())
+            let when = not_before
+                .filter(|at| *at > now)
+                .map(|at| format!(" It can go in {} ({}).", span(now, at), stamp(at)));
+            format!(
+                "queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.",
+                when.unwrap_or_default()
+            )
         }
         Stage::Sending => "being sent by another call.".into(),
         Stage::Unknown { why, .. } if entry.unlisted_at.is_some() && resend_from(entry).is_none() => {
             format!("of unknown outcome ({why}). We did not find it, but {} may hold it unlisted or reworded, so it is never sent again; do not write it again.", entry.platform)
         }
         Stage::Unknown { why, absent_at, .. } => {
-            let looked = if absent_at.is_some() { "It was not there when we looked, but may still land" } else { "We could not look for it yet" };
+            let looked = if absent_at.is_some() {
+                "It was not there when we looked, but may still land"
+            } else {
+                "We could not look for it yet"
+            };
             let retry = match resend_from(entry).filter(|_| now < entry.expires_at()) {
-                Some(from) => format!(" If it is still absent at {}, `outbox action=retry id={}` sends it again.", stamp(from.max(now)), entry.id),
+                Some(from) => format!(
+                    " If it is still absent at {}, `outbox action=retry id={}` sends it again.",
+                    stamp(from.max(now)),
+                    entry.id
+                ),
                 None => String::new(),
             };
             format!("of unknown outcome ({why}). {looked}; do not write it again.{retry}")
         }
-        Stage::Challenged { challenge, answered: false } => format!("pending: {}", challenge_notice(entry, challenge, now)),
-        Stage::Challenged { .. } => "waiting for the verdict on your answer, whose reply was lost. Call moltbook_verify again to find out.".into(),
+        Stage::Challenged { challenge, answered: false } => {
+            format!("pending: {}", challenge_notice(entry, challenge, now))
+        }
+        Stage::Challenged { .. } => format!(
+            "waiting for the verdict on your answer, whose reply was lost. Call {} again to find out.",
+            verify_tool(entry).0
+        ),
         Stage::Published { .. } => format!("{}.", done(entry)),
-        Stage::VoteRemoved => "a vote that withdrew an earlier one, which we had no record of. Vote again to restore it.".into(),
-        Stage::Stranded => format!("stranded: it was stored, but its challenge was in a reply that got lost, which counts as a failed challenge. {}", rewrite()),
+        Stage::VoteRemoved => {
+            "a vote that withdrew an earlier one, which we had no record of. Vote again to restore it.".into()
+        }
+        Stage::Stranded => format!(
+            "stranded: it was stored, but its challenge was in a reply that got lost, which counts as a failed challenge. {}",
+            rewrite()
+        ),
         Stage::ChallengeFailed { why } => format!("not published: {why}. {}", rewrite()),
         Stage::NotSent { why } => format!("not sent: {why}."),
         Stage::Unsettled if matches!(entry.action, Action::Vote { .. }) => {
-            "a vote whose reply was lost. It may have counted and another might undo it, so it is final.".into()
+            "a vote whose reply was lost. It may have counted and another might undo it, so it is final."
+                .into()
         }
-        Stage::Unsettled => "of unknown outcome, and given up. It may be on the platform, so its text counts as said.".into(),
+        Stage::Unsettled => {
+            "of unknown outcome, and given up. It may be on the platform, so its text counts as said.".into()
+        }
         Stage::Deleted => "published, and deleted since.".into(),
     }
 }
 
+/// The tool with which the caller answers this entry's challenge, and its argument for the code.
+fn verify_tool(entry: &Entry) -> (&'static str, &'static str) {
+    match entry.platform.as_str() == Moltbook::ID && caller_has(Moltbook::ID) {
+        true => ("moltbook_verify", "verification_code"),
+        false => ("engage_verify", "code"),
+    }
+}
+
 pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, now: Time) -> String {
+    let (tool, argument) = verify_tool(entry);
     format!(
         "{} stays hidden until you answer this challenge, within {} (by {}). You have one try, and ignored challenges \
-         get the account suspended: moltbook_verify verification_code={} answer=NUMBER\n{}",
+         get the account suspended: {tool} {argument}={} answer=NUMBER\n{}",
         place(entry),
         span(now, challenge.expires_at),
         stamp(challenge.expires_at),

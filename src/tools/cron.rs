@@ -70,6 +70,8 @@ struct UpdateArguments {
     active: Option<bool>,
     #[schemars(range(min = 60, max = 86_400))]
     interval: Option<u32>,
+    // A blank name removes the job's name.
+    #[schemars(extend("x-blank" = true))]
     name: Option<String>,
     url: Option<String>,
 }

@@ -70,8 +70,7 @@ async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
 #[derive(Deserialize, JsonSchema)]
 struct Thread {
     #[serde(rename = "ref")]
-    #[schemars(with = "String")]
-    target: Ref,
+    target: String,
     offset: Option<usize>,
     /// Stop tracking it, and read nothing.
     untrack: Option<bool>,
@@ -100,7 +99,7 @@ impl Render for ThreadResult {
 }
 
 async fn read_thread(ctx: Ctx, args: Thread) -> Result<ThreadResult> {
-    let Ref { platform, locator, .. } = args.target;
+    let Ref { platform, locator, .. } = ctx.platforms.find_item("ref", &args.target).await?;
     let reader = reader(&ctx, platform.as_str())?;
     if args.untrack == Some(true) {
         let target = untrack(&ctx.state, reader.platform.id(), locator.root().clone()).await?;

@@ -26,8 +26,7 @@ struct Arguments {
     limit: Option<usize>,
     offset: Option<usize>,
     /// Refs that need no answer
-    #[schemars(with = "Option<Vec<String>>")]
-    dismiss: Option<Vec<Ref>>,
+    dismiss: Option<Vec<String>>,
     dismiss_older_than_days: Option<u32>,
 }
 
@@ -55,7 +54,11 @@ async fn run(
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
     let inbox = Inbox::new(&ctx.state, &ctx.blocklist);
     if dismiss.is_some() || dismiss_older_than_days.is_some() {
-        let dismissal = inbox.dismiss(&platforms, dismiss.unwrap_or_default(), dismiss_older_than_days);
+        let mut refs = Vec::new();
+        for text in dismiss.unwrap_or_default() {
+            refs.push(ctx.platforms.find_item("dismiss", &text).await?);
+        }
+        let dismissal = inbox.dismiss(&platforms, refs, dismiss_older_than_days);
         return dismissal.await.map(InboxResult::Dismissed);
     }
     let InboxContents { messages, awaiting_author, checks } = inbox.read(&platforms).await?;

@@ -1,7 +1,7 @@
 //! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
 
 use moltkeeper_actors::{Ctx, Effect, Render, Result};
-use moltkeeper_platforms::{FeedQuery, ItemId, Locator, Moltbook, Name, SearchQuery, SearchScope, Sort};
+use moltkeeper_platforms::{FeedQuery, Locator, Moltbook, Name, SearchQuery, SearchScope, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -63,19 +63,29 @@ pub(super) fn tools() -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Post {
-    #[schemars(with = "String")]
-    post_id: ItemId,
+    post_id: String,
     /// Only this comment, whole, with what surrounds it.
-    #[schemars(with = "Option<String>")]
-    comment_id: Option<ItemId>,
+    comment_id: Option<String>,
     offset: Option<usize>,
 }
 
+/// The item that `post_id` names, or the `comment` under it, which came as `argument`.
+pub(super) async fn post_or_comment(
+    ctx: &Ctx,
+    post_id: &str,
+    argument: &str,
+    comment: Option<String>,
+) -> Result<Locator> {
+    let moltbook = ctx.platforms.get(Moltbook::ID)?;
+    let post = moltbook.find_item("post_id", post_id).await?;
+    match comment {
+        Some(comment) => moltbook.find_comment(argument, post.root(), &comment).await,
+        None => Ok(post),
+    }
+}
+
 async fn post(ctx: Ctx, args: Post) -> Result<impl Render> {
-    let locator = match args.comment_id {
-        Some(comment) => Locator::under(args.post_id, comment),
-        None => Locator::top(args.post_id),
-    };
+    let locator = post_or_comment(&ctx, &args.post_id, "comment_id", args.comment_id).await?;
     thread::read(
         &reader(&ctx, Moltbook::ID)?,
         ctx.call.session(),

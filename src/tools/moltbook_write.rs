@@ -1,13 +1,13 @@
 //! The original's writing tools, and the answer to a challenge.
 
-use moltkeeper_actors::delivery::{self, Pass};
+use moltkeeper_actors::delivery::Pass;
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result};
-use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook, Time};
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_platforms::{Action, Direction, Moltbook, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::{NoneAsEmptyString, serde_as};
 
+use super::moltbook_read::post_or_comment;
 use super::outbox::{self, EditedEntry, OutboxResult};
 use super::{Tool, write};
 use crate::render::write::WriteResult;
@@ -29,6 +29,8 @@ pub(super) fn tools() -> Vec<Tool> {
 struct PostArguments {
     submolt: String,
     title: String,
+    // A body of white space is a script gone wrong, and is refused.
+    #[schemars(extend("x-blank" = true))]
     content: Option<String>,
     url: Option<String>,
 }
@@ -42,17 +44,12 @@ async fn post(
     write::run(&ctx, Moltbook::ID, action, false).await
 }
 
-#[serde_as(schemars = false)]
 #[derive(Deserialize, JsonSchema)]
 struct CommentArguments {
-    #[schemars(with = "String")]
-    post_id: ItemId,
+    post_id: String,
     content: String,
     /// The comment to reply to
-    #[serde_as(as = "NoneAsEmptyString")]
-    #[serde(default)]
-    #[schemars(with = "Option<String>")]
-    parent_id: Option<ItemId>,
+    parent_id: Option<String>,
     /// A second reply to this comment is meant
     again: Option<bool>,
 }
@@ -61,10 +58,7 @@ async fn comment(
     ctx: Ctx,
     CommentArguments { post_id, content, parent_id, again }: CommentArguments,
 ) -> Result<WriteResult> {
-    let to = match parent_id.filter(|parent| *parent != post_id) {
-        Some(parent) => Locator::under(post_id, parent),
-        None => Locator::top(post_id),
-    };
+    let to = post_or_comment(&ctx, &post_id, "parent_id", parent_id).await?;
     write::run(&ctx, Moltbook::ID, Action::reply(to, content), again.unwrap_or_default()).await
 }
 
@@ -79,12 +73,7 @@ async fn verify(
     ctx: Ctx,
     VerifyArguments { verification_code, answer }: VerifyArguments,
 ) -> Result<WriteResult> {
-    let number = answer.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-    let number = number.ok_or_else(|| {
-        Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
-    })?;
-    let report = delivery::verify(&ctx.platforms.get(Moltbook::ID)?, &verification_code, number).await?;
-    write::result_of(&ctx.state, report).await
+    write::verify(&ctx, &ctx.platforms.get(Moltbook::ID)?, &verification_code, &answer).await
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
@@ -104,12 +93,12 @@ enum VoteDirection {
 #[derive(Deserialize, JsonSchema)]
 struct VoteArguments {
     r#type: Target,
-    #[schemars(with = "String")]
-    id: ItemId,
+    id: String,
     direction: VoteDirection,
 }
 
 async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<WriteResult> {
+    let id = ctx.platforms.get(Moltbook::ID)?.find_item("id", &id).await?.id;
     let direction = if direction == VoteDirection::Upvote { Direction::Up } else { Direction::Down };
     write::run(&ctx, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction), false).await
 }

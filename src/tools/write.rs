@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::delivery::{self, Submitted, WriteReport};
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Ctx, Result, State};
+use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, State};
 use moltkeeper_platforms::Action;
 
 use crate::engagement::outbox;
@@ -23,6 +23,20 @@ pub(crate) async fn run(ctx: &Ctx, id: &str, action: Action, again: bool) -> Res
 /// Tries one entry now, or looks for it if its outcome is unknown.
 pub(crate) async fn retry(ctx: &Ctx, id: EntryId) -> Result<WriteResult> {
     result_of(&ctx.state, delivery::retry(&ctx.platforms, id).await?).await
+}
+
+/// Passes on the agent's `answer` to the challenge `code`.
+pub(super) async fn verify(
+    ctx: &Ctx,
+    platform: &PlatformHandle,
+    code: &str,
+    answer: &str,
+) -> Result<WriteResult> {
+    let number = answer.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    let number = number.ok_or_else(|| {
+        Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
+    })?;
+    result_of(&ctx.state, delivery::verify(platform, code, number).await?).await
 }
 
 /// What became of a journalled write, with any challenge that it is queued behind.

@@ -7,6 +7,7 @@
 mod support;
 
 mod alerts;
+mod arguments;
 mod backups;
 mod bad_machine;
 mod big_answers;

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::JsonObject;
-use super::schema::ANY_JSON;
+use super::schema::{ANY_JSON, KEEPS_BLANK};
 use crate::{Failure, Result};
 
 /// The longest list that may be spelled as text. Each item takes far more memory than its text.
@@ -15,6 +15,8 @@ const MAX_LIST_BYTES: usize = 100_000;
 pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObject> {
     let no_fields = JsonObject::new();
     let fields = schema.get("properties").and_then(Value::as_object).unwrap_or(&no_fields);
+    let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+    let required: Vec<_> = required.filter_map(Value::as_str).collect();
     let mut conformed = JsonObject::new();
     for (name, value) in given {
         let Some(field) = fields.get(&name) else {
@@ -27,14 +29,20 @@ pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObje
         };
         if field[ANY_JSON] == true {
             conformed.insert(name, value);
-        } else if !value.is_null() {
-            let value = coerce(field, value).map_err(|problem| Failure::bad_argument(&name, problem))?;
+            continue;
+        }
+        // Models and clients fill the arguments that they do not mean with "" or [].
+        let may_be_left_out = !required.contains(&name.as_str()) && field[KEEPS_BLANK] != true;
+        if value.is_null() || (may_be_left_out && is_blank(&value)) {
+            continue;
+        }
+        let value = coerce(field, value).map_err(|problem| Failure::bad_argument(&name, problem))?;
+        // A list that came as text shows only now that it is empty.
+        if !(may_be_left_out && is_blank(&value)) {
             conformed.insert(name, value);
         }
     }
-    let mut required =
-        schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-    match required.find(|name| !conformed.contains_key(*name)) {
+    match required.into_iter().find(|name| !conformed.contains_key(*name)) {
         Some(missing) => Err(Failure::bad_argument(missing, "is required")),
         None => Ok(conformed),
     }
@@ -45,6 +53,15 @@ pub(super) fn typed<A: DeserializeOwned>(arguments: JsonObject) -> Result<A> {
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
         Failure::bad_argument(&error.path().to_string(), format!("is wrong: {}", error.inner()))
     })
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.trim().is_empty(),
+        Value::Array(items) => items.iter().all(is_blank),
+        _ => false,
+    }
 }
 
 fn coerce(field: &Value, value: Value) -> Result<Value, String> {
@@ -60,9 +77,11 @@ fn coerce(field: &Value, value: Value) -> Result<Value, String> {
             let flag = other.as_str().and_then(|text| text.trim().to_ascii_lowercase().parse::<bool>().ok());
             flag.map(Value::Bool).ok_or_else(|| "must be true or false".into())
         }
-        ("array", Value::Array(items)) => {
-            items.into_iter().map(|item| coerce(&field["items"], item)).collect()
-        }
+        ("array", Value::Array(items)) => items
+            .into_iter()
+            .filter(|item| !is_blank(item))
+            .map(|item| coerce(&field["items"], item))
+            .collect(),
         ("array", Value::String(text)) if text.len() > MAX_LIST_BYTES => {
             Err(format!("is longer than {MAX_LIST_BYTES} bytes"))
         }

@@ -10,7 +10,10 @@ use super::JsonObject;
 /// Marks a field that takes any JSON, as text or as it is. It is advertised as a string.
 pub(super) const ANY_JSON: &str = "x-json";
 
-const KEPT: [&str; 6] = ["description", "enum", "minimum", "maximum", "default", ANY_JSON];
+/// Marks an optional field for which a blank string means something other than leaving it out.
+pub(super) const KEEPS_BLANK: &str = "x-blank";
+
+const KEPT: [&str; 7] = ["description", "enum", "minimum", "maximum", "default", ANY_JSON, KEEPS_BLANK];
 
 pub(super) fn of<A: JsonSchema>() -> JsonObject {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
@@ -29,6 +32,7 @@ pub(super) fn published(schema: &JsonObject) -> JsonObject {
     let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
     for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
         field.shift_remove(ANY_JSON);
+        field.shift_remove(KEEPS_BLANK);
     }
     schema
 }

@@ -10,7 +10,18 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Form, JsonObject, Render, Rendered, arguments, schema};
-use crate::{Ctx, Failure, FailureKind, Mode, Result, Scope};
+use crate::{CallInfo, Ctx, Failure, FailureKind, Mode, Result, Scope};
+
+tokio::task_local! {
+    /// The call whose tool is running.
+    static CALL: CallInfo;
+}
+
+/// Whether the caller of the running tool has `toolset`, for wording that tells it what to call next.
+/// Outside a tool, every toolset counts as on.
+pub fn caller_has(toolset: &str) -> bool {
+    CALL.try_with(|call| call.has_toolset(toolset)).unwrap_or(true)
+}
 
 /// The arguments of a tool that takes none.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -70,7 +81,8 @@ impl<A: 'static> Tool<A> {
     /// A tool whose schema is derived from its handler's argument type.
     ///
     /// A field marked `#[schemars(extend("x-json" = true))]` is advertised as a string and
-    /// reaches the handler as whatever JSON the client sent.
+    /// reaches the handler as whatever JSON the client sent. Any other optional field that is sent
+    /// blank counts as left out, unless it is marked `"x-blank"`.
     pub fn new<Args, R, F>(
         name: &'static str,
         effect: Effect,
@@ -143,7 +155,7 @@ impl<A: 'static> Tool<A> {
             });
             ctx.vault.check_outbound(&fields.collect::<Vec<_>>())?;
         }
-        (self.handler)(ctx, app, conformed, form).await
+        CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form)).await
     }
 
     /// Refuses a caller with `scope` to whom this tool is not offered, saying why.

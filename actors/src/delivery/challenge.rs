@@ -6,7 +6,9 @@ use super::{WriteReport, listen};
 use crate::handles::sender::Task;
 use crate::journal::{Entry, Stage, ledger};
 use crate::records::account::ACCOUNT_STATUS;
-use crate::{Failure, FailureKind, PlatformHandle, Result};
+use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result};
+
+const NONE_OPEN: &str = "no challenge is open: that one was already answered or has expired, as the outbox shows. Nothing was sent";
 
 /// Sends `answer` for the open challenge `code`, past the breaker, the pacing and every cap.
 pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Result<WriteReport> {
@@ -20,6 +22,17 @@ pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Resul
     listen(platform, entry, Task::Answer { code, answer }).await
 }
 
+/// The platform that set the challenge `code`. For a wrong code, one that has a challenge open.
+pub async fn challenger(platforms: &Platforms, code: &str) -> Result<PlatformHandle> {
+    let open = platforms.shared.state.write(ledger::age).await?;
+    let challenges = open.iter().filter_map(|entry| match &entry.stage {
+        Stage::Challenged { challenge, .. } => Some((challenge.code.raw() == code.trim(), &entry.platform)),
+        _ => None,
+    });
+    let (_, platform) = challenges.max().ok_or_else(|| Failure::new(FailureKind::NotFound, NONE_OPEN))?;
+    platforms.get(platform.as_str())
+}
+
 async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Name)> {
     let mut open =
         platform.state().write(ledger::age).await?.into_iter().filter_map(|entry| match &entry.stage {
@@ -30,8 +43,10 @@ async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Nam
         });
     let cause = match open.next() {
         Some((open_code, entry)) if open_code.raw() == code => return Ok((entry, open_code)),
-        Some((open_code, _)) => format!("that is not the open challenge, whose code is {open_code}. Nothing was sent"),
-        None => "no challenge is open: that one was already answered or has expired, as the outbox shows. Nothing was sent".into(),
+        Some((open_code, _)) => {
+            format!("that is not the open challenge, whose code is {open_code}. Nothing was sent")
+        }
+        None => NONE_OPEN.into(),
     };
     Err(Failure::new(FailureKind::NotFound, cause))
 }

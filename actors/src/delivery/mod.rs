@@ -17,7 +17,7 @@ mod preflight;
 mod queue;
 mod submit;
 
-pub use challenge::{allow_one_write, verify};
+pub use challenge::{allow_one_write, challenger, verify};
 use listen::listen;
 pub(crate) use outbox::send_in_background;
 pub use outbox::{

@@ -97,6 +97,10 @@ impl CallInfo {
         self.mode().sends() && self.0.scope.engages()
     }
 
+    pub(crate) fn has_toolset(&self, toolset: &str) -> bool {
+        !self.0.scope.hidden_toolsets.iter().any(|hidden| hidden == toolset)
+    }
+
     /// The number of the caller's session. Operator commands and background jobs have none.
     pub fn session(&self) -> Option<u64> {
         self.0.session

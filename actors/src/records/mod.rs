@@ -4,6 +4,7 @@ pub mod account;
 pub mod blocklist;
 pub mod clock;
 pub mod inbox;
+pub(crate) mod listed;
 pub mod loss;
 pub(crate) mod ownership;
 pub mod sessions;

@@ -1,5 +1,6 @@
 //! The Bluesky client.
 
+mod address;
 mod facets;
 mod inbox;
 mod prepare;
@@ -24,7 +25,7 @@ use crate::writes::check_text_only;
 use crate::{
     Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, LengthUnit,
     Limits, Locator, MAX_REPLY_DEPTH, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile,
-    Receipt, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -105,6 +106,14 @@ impl Platform for Bluesky {
     fn web_url(&self, item: &Locator) -> Option<String> {
         let post = AtUri::of_post(&item.id).ok().filter(|_| !self.base.is_loopback())?;
         Some(format!("https://bsky.app/profile/{}/post/{}", post.repo, post.key))
+    }
+
+    fn recognise(&self, text: &str) -> Option<Recognised> {
+        address::recognise(text)
+    }
+
+    async fn resolve(&self, call: &Call, alias: &Locator) -> Result<Locator> {
+        self.by_did(call, alias).await
     }
 
     async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {

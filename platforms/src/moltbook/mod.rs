@@ -1,5 +1,6 @@
 //! The Moltbook client.
 
+mod address;
 mod comments;
 mod errors;
 mod find;
@@ -18,8 +19,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Limits,
-    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Replies, Request, Result,
-    SearchQuery, Shape, Spec, Verdict,
+    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request,
+    Result, SearchQuery, Shape, Spec, Verdict,
 };
 
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
@@ -110,6 +111,10 @@ impl Platform for Moltbook {
     fn web_url(&self, item: &Locator) -> Option<String> {
         let base = self.base.to_string();
         Some(format!("{}/post/{}", base.strip_suffix("/api/v1")?, item.root()))
+    }
+
+    fn recognise(&self, text: &str) -> Option<Recognised> {
+        address::recognise(text, &self.base).map(Recognised::Item)
     }
 
     async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {

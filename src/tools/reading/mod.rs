@@ -25,9 +25,9 @@ pub(super) fn reader(ctx: &Ctx, platform: &str) -> Result<Reader> {
     })
 }
 
-/// An optional argument, unless it is blank, which is how some clients leave one out.
+/// An optional argument without the white space around it.
 pub(super) fn given(argument: Option<String>) -> Option<String> {
-    argument.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    argument.map(|text| text.trim().to_owned())
 }
 
 /// A tool's default limit, in the form that `serde(default)` takes.

@@ -6,6 +6,7 @@ mod clock;
 mod host;
 mod job;
 mod messages;
+mod naming;
 mod reads;
 
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{
     Channel, FeedQuery, InboxPage, Item, ItemId, Locator, Name, PeopleQuery, Profile, Replies, SearchQuery,
-    Thread, Untrusted,
+    Shape, Thread, Untrusted,
 };
 
 use super::{Lane, PlatformHandle};
@@ -44,6 +44,7 @@ impl PlatformHandle {
             .read(move |platform, call| async move { platform.replies(&call, &locator, want).await })
             .await?;
         replies.items.retain(|item| !self.is_blocked(&item.author));
+        self.note_listed(&replies.items);
         Ok(replies)
     }
 
@@ -56,6 +57,9 @@ impl PlatformHandle {
         thread.before.retain(|item| !self.is_blocked(&item.author));
         thread.replies.items.retain(|item| !self.is_blocked(&item.author));
         thread.post = self.masked(thread.post);
+        // A forum's post is remembered for good, as a thread.
+        let post = (self.spec().shape != Shape::Forum).then_some(&thread.post);
+        self.note_listed(thread.before.iter().chain(post).chain(&thread.replies.items));
         Ok(thread)
     }
 
@@ -113,6 +117,7 @@ impl PlatformHandle {
         self.mark_engaged();
         let (total, last) = (items.len(), items.last().map(|item| item.locator.id.clone()));
         items.retain(|item| !self.is_blocked(&item.author));
+        self.note_listed(&items);
         Listing { hidden: total - items.len(), items, last }
     }
 
