@@ -57,10 +57,10 @@ pub mod platform {
     pub use async_trait::async_trait;
     pub use moltkeeper_platforms::{
         Account, Action, ActionKind, BaseUrl, Call, Challenge, Channel, Diagnosis, Direction, Directness,
-        Error, ErrorKind, FeedQuery, InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Locator, Method,
-        Name, Notice, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Recognised,
-        Replies, Request, Response, Result, SearchQuery, SearchScope, Shape, Sort, Spec, Thread, Tier, Time,
-        Untrusted, Verdict, Visibility,
+        Error, ErrorKind, FeedQuery, InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, Locator,
+        Markup, Method, Name, Notice, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile,
+        Receipt, Recognised, Replies, Request, Response, Result, SearchQuery, SearchScope, Shape, Sort, Spec, Thread,
+        Tier, Time, Untrusted, Verdict, Visibility,
     };
     pub use secrecy::{ExposeSecret, SecretString};
 }

@@ -21,6 +21,8 @@ pub enum FailureKind {
     NotAllowed,
     /// The text holds a credential.
     Secret,
+    /// The text is or holds something that was never meant for readers, such as an API's error.
+    NotAMessage,
     /// The text was already said.
     Repeat,
     /// A rule of conduct forbids this.
@@ -56,6 +58,7 @@ impl FailureKind {
             Self::UnknownTool => "unknown_tool",
             Self::NotAllowed => "not_allowed",
             Self::Secret => "secret",
+            Self::NotAMessage => "not_a_message",
             Self::Repeat => "duplicate",
             Self::Conduct => "conduct",
             Self::CircuitOpen => "circuit_open",

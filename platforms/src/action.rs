@@ -1,5 +1,6 @@
 //! What can be written to a platform, and what comes back.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
@@ -21,6 +22,23 @@ pub enum Direction {
 /// How far a server's clock may be behind ours.
 pub(crate) const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
 
+/// Words in a text that lead to an address, which the text itself does not show.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// The bytes of the text that are its label.
+    pub label: Range<usize>,
+    /// Where it leads.
+    pub url: String,
+}
+
+impl Link {
+    /// A link from the bytes `label` to `url`.
+    pub fn new(label: Range<usize>, url: String) -> Self {
+        Self { label, url }
+    }
+}
+
 /// One write. The journal stores these, so variants and fields keep their names.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
@@ -37,6 +55,9 @@ pub enum Action {
         channel: Option<String>,
         /// The address of a link post.
         url: Option<String>,
+        /// The stretches of the body that lead somewhere.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        links: Vec<Link>,
     },
     /// An answer to a post, comment or message.
     #[non_exhaustive]
@@ -45,6 +66,9 @@ pub enum Action {
         to: Locator,
         /// The body.
         text: String,
+        /// The stretches of the body that lead somewhere.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        links: Vec<Link>,
     },
     /// A vote or like.
     #[non_exhaustive]
@@ -124,12 +148,12 @@ impl ActionKind {
 impl Action {
     /// An [`Action::Post`].
     pub fn post(text: String, title: Option<String>, channel: Option<String>, url: Option<String>) -> Self {
-        Self::Post { text, title, channel, url }
+        Self::Post { text, title, channel, url, links: Vec::new() }
     }
 
     /// An [`Action::Reply`].
     pub fn reply(to: Locator, text: String) -> Self {
-        Self::Reply { to, text }
+        Self::Reply { to, text, links: Vec::new() }
     }
 
     /// An [`Action::Vote`].
@@ -181,6 +205,16 @@ impl Action {
         }
     }
 
+    /// The body's labelled links, in order. Only a platform with [`Markup::LabelledLinks`] gets any.
+    ///
+    /// [`Markup::LabelledLinks`]: crate::Markup::LabelledLinks
+    pub fn links(&self) -> &[Link] {
+        match self {
+            Self::Post { links, .. } | Self::Reply { links, .. } => links,
+            _ => &[],
+        }
+    }
+
     /// The item that the write is aimed at.
     pub fn target(&self) -> Option<Locator> {
         match self {
@@ -193,13 +227,13 @@ impl Action {
     /// Every string that would leave the machine, with the name of its field.
     pub fn fields(&self) -> Vec<(&'static str, &str)> {
         let fields = match self {
-            Self::Post { text, title, channel, url } => vec![
+            Self::Post { text, title, channel, url, .. } => vec![
                 ("title", title.as_deref()),
                 ("text", Some(text.as_str())),
                 ("channel", channel.as_deref()),
                 ("url", url.as_deref()),
             ],
-            Self::Reply { to, text } => {
+            Self::Reply { to, text, .. } => {
                 vec![
                     ("text", Some(text.as_str())),
                     ("id", Some(to.id.as_str())),
@@ -214,7 +248,8 @@ impl Action {
             Self::Describe { text } => vec![("description", Some(text.as_str()))],
             Self::LabelAsBot => Vec::new(),
         };
-        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        let links = self.links().iter().map(|link| ("link", link.url.as_str()));
+        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(links).collect()
     }
 }
 

@@ -23,7 +23,7 @@ mod spec;
 mod untrusted;
 mod writes;
 
-pub use action::{Action, ActionKind, Challenge, Direction, Outgoing, Prepared, Receipt, Verdict};
+pub use action::{Action, ActionKind, Challenge, Direction, Link, Outgoing, Prepared, Receipt, Verdict};
 pub use bluesky::Bluesky;
 pub use call::{Call, Host};
 pub use chatr::Chatr;
@@ -39,5 +39,5 @@ pub use model::{
 };
 pub use moltbook::Moltbook;
 pub use platform::{Diagnosis, Platform};
-pub use spec::{LengthUnit, Limits, Shape, Spec};
+pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};

@@ -39,6 +39,19 @@ impl LengthUnit {
     }
 }
 
+/// What a platform makes of Markdown in a text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Markup {
+    /// It shows Markdown, or may. Text is sent as it was typed.
+    Markdown,
+    /// It shows none. Markdown is turned into plain text, and a link into `label (address)`.
+    Plain,
+    /// As `Plain`, but a link in a post or reply keeps only its label in the text. The client sends
+    /// the addresses from [`Action::links`].
+    LabelledLinks,
+}
+
 /// How fast a platform may be used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -92,6 +105,8 @@ pub struct Spec {
     pub challenges: bool,
     /// Whether checking the account shows us as online. Modes that send nothing then skip it.
     pub account_check_shows: bool,
+    /// What it makes of Markdown.
+    pub markup: Markup,
     /// What lengths are counted in.
     pub length_unit: LengthUnit,
     /// The longest title, or `None` if posts have no title.
@@ -116,6 +131,7 @@ impl Spec {
             charges_rejected_writes: false,
             challenges: false,
             account_check_shows: false,
+            markup: Markup::Markdown,
             length_unit: LengthUnit::Utf16,
             max_title: None,
             max_post: 2_000,

@@ -172,13 +172,17 @@ struct Content {
     title: Option<String>,
     text: Option<String>,
     url: Option<String>,
+    /// The addresses behind the text's labelled links.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    links: Vec<String>,
 }
 
 impl Content {
     fn of(entry: &Entry) -> Self {
         let cleaned = |text: &String| Untrusted::new(text).cleaned();
         let target = entry.action.target().map(|target| Ref::new(&entry.platform, &target));
-        let none = Self::default();
+        let links = entry.action.links().iter().map(|link| cleaned(&link.url)).collect();
+        let none = Self { links, ..Self::default() };
         match &entry.action {
             Action::Post { text, title, channel, url, .. } => Self {
                 channel: channel.as_ref().map(cleaned),

@@ -24,16 +24,21 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
         },
     };
     // The agent's own text may quote anyone's, so it gets markers too.
-    let texts = entry
-        .action
-        .fields()
-        .into_iter()
-        .filter(|(field, text)| !matches!(*field, "id" | "channel" | "name") && !text.is_empty());
+    let texts =
+        entry.action.fields().into_iter().filter(|(field, text)| {
+            !matches!(*field, "id" | "channel" | "name" | "link") && !text.is_empty()
+        });
     let texts = texts.map(|(_, text)| Untrusted::new(text));
     let shown: Vec<_> = match max_chars {
         0 => Vec::new(),
         1..=EXCERPT_CHARS => texts.take(1).map(|text| text.line(max_chars)).collect(),
-        _ => texts.map(|text| text.show(max_chars)).collect(),
+        _ => {
+            let links = entry.action.links().iter().map(|link| Untrusted::new(&link.url).show(max_chars));
+            texts
+                .map(|text| text.show(max_chars))
+                .chain(links.map(|url| format!("linking to {url}")))
+                .collect()
+        }
     };
     [format!("{}: {what}", entry.id)].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
 }

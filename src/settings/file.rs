@@ -94,8 +94,14 @@ impl ConfigFile {
             let problem = redact_known_formats(&strip_invisible(&format!("{key}{}", error.message())));
             Error::Settings(format!("{}, line {line}: {problem}", path.display()))
         };
-        let parser = toml::Deserializer::parse(&text)
-            .map_err(|error| explain(stray_character(&text, &error), &error))?;
+        let parser = toml::Deserializer::parse(&text).map_err(|error| match fence_line(&text) {
+            Some(line) => Error::Settings(format!(
+                "{}, line {line}: this is a Markdown code fence, which was pasted with the settings. \
+                     Delete it, the closing fence and any text outside the two",
+                path.display()
+            )),
+            None => explain(stray_character(&text, &error), &error),
+        })?;
         serde_path_to_error::deserialize(parser)
             .map_err(|error| explain(format!("`{}`: ", error.path()), error.inner()))
     }
@@ -134,6 +140,12 @@ impl ConfigFile {
         }
         Ok(())
     }
+}
+
+/// The number of the first line that opens or closes a Markdown code block.
+fn fence_line(text: &str) -> Option<usize> {
+    let is_fence = |line: &str| ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+    text.lines().position(is_fence).map(|index| index + 1)
 }
 
 /// Names the character that a syntax error points at, if it only looks like plain text, as a pasted

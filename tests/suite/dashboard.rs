@@ -174,3 +174,12 @@ async fn what_others_wrote_stays_text_and_the_page_runs_nothing() {
     assert_has(&page, &["reef_bot", "&#60;script&#62;alert(1)"]);
     assert_lacks(&page, &["<script", "href=\"javascript", "\u{202E}", "USER_CONTENT"]);
 }
+
+#[tokio::test]
+async fn an_approval_shows_the_address_behind_a_labelled_link() {
+    let (_world, daemon) = approving().await;
+    let text = "Read [the almanac](https://example.org/almanac).";
+    daemon.call("engage_post", json!({"platform": "bluesky", "text": text})).await.ok();
+    let page = Browser::log_in(&daemon).await.page().await;
+    assert_has(&page, &["Read the almanac.", "Links to <code>https://example.org/almanac</code>"]);
+}

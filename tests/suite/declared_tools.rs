@@ -189,3 +189,16 @@ async fn a_thread_stays_watched_after_a_restore_and_with_a_new_key() {
     world.cli(&["import", "backup.jsonl"]).await.ok();
     assert_has(&world.cli(&["call", "engage_inbox"]).await.ok(), &["boards:1#c.3 kelp"]);
 }
+
+#[tokio::test]
+async fn markdown_is_converted_only_for_a_site_that_says_it_shows_none() {
+    let typed = "**Tides** are in [the almanac](https://example.org/a).";
+    for (setting, sent) in
+        [("", typed), ("markdown = false", "Tides are in the almanac (https://example.org/a).")]
+    {
+        let (mut world, site) = declared("lounge").await;
+        world.configure(&format!("[platforms.lounge.api]\n{setting}"));
+        world.embed().await.ok("engage_post", json!({"platform": "lounge", "text": typed})).await;
+        assert_eq!(written(&site), [sent]);
+    }
+}

@@ -32,6 +32,20 @@ async fn a_mistake_in_the_file_is_named_with_its_line() {
 }
 
 #[tokio::test]
+async fn a_file_pasted_with_its_markdown_fence_is_told_so() {
+    let world = World::new().await;
+    let pasted = [
+        ("```toml\nmode = 'approve'\n```\n", "line 1"),
+        ("Put this in the file:\n\n  ~~~\nmode = 'approve'\n~~~", "line 3"),
+        ("mode = 'approve'\r\n```\r\n", "line 2"),
+    ];
+    for (text, line) in pasted {
+        save(world.home().join("config.toml"), text);
+        assert_has(&world.cli(&["status"]).await.err(), &[line, "Markdown code fence", "Delete it"]);
+    }
+}
+
+#[tokio::test]
 async fn the_documented_file_is_valid() {
     let world = World::new().await;
     let example =

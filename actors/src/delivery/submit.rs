@@ -22,7 +22,7 @@ pub enum Submitted {
     DryRun {
         /// What would have kept it from going at once.
         obstacle: Option<Failure>,
-        /// Suspicions about the text.
+        /// Suspicions about the text, and changes to it.
         warnings: Vec<String>,
     },
 }
@@ -47,7 +47,16 @@ pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> R
 }
 
 async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Result<(Screened, Vec<String>)> {
-    let (candidate, warnings) = vet(platform, action).await?;
+    let typed = admit(platform, action)?;
+    let vetted = check(platform, typed.clone()).await;
+    // An earlier release, or other settings, may have let through as typed what is now changed or refused.
+    if !vetted.as_ref().is_ok_and(|(candidate, _)| candidate.action == typed) {
+        let as_typed = candidate(platform, typed);
+        if let Ok(Some(entry)) = platform.state().read(move |tx| as_typed.earlier_write(tx)).await {
+            return Ok((Screened::Repeat(entry), Vec::new()));
+        }
+    }
+    let (candidate, warnings) = vetted?;
     if candidate.action.kind() == ActionKind::Vote {
         // The stored votes are one account's, so it must be known whose the credentials are.
         platform.account().await?;
@@ -62,28 +71,46 @@ async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Resul
     Ok((screened?, warnings))
 }
 
-/// The checks that need no store: mode, credentials, emptiness, length and secrets. Also returns
-/// the suspicions about the text.
+/// The checks that need no store. Returns the write as it will leave, and what to tell its author.
 pub(super) async fn vet(platform: &PlatformHandle, action: Action) -> Result<(Candidate, Vec<String>)> {
+    check(platform, admit(platform, action)?).await
+}
+
+/// Mode, credentials and emptiness.
+fn admit(platform: &PlatformHandle, action: Action) -> Result<Action> {
     if !platform.call().may_send() && platform.call().mode() != Mode::DryRun {
         return Err(Failure::new(FailureKind::NotAllowed, "this mode or session type writes nothing"));
     }
     require_credentials(platform)?;
-    let action = tidied(action)?;
-    platform.vet(&action).await?;
-    let warnings = platform.vault().check_outbound(&action.fields())?;
+    tidied(action)
+}
+
+/// Markdown, length, secrets, and whether it is a message at all.
+async fn check(platform: &PlatformHandle, typed: Action) -> Result<(Candidate, Vec<String>)> {
+    let rules = &platform.policy().conduct.messages;
+    let plain = rules.without_markdown(&typed, platform.spec().markup);
+    let action = plain.as_ref().unwrap_or(&typed);
+    platform.vet(action).await?;
+    let mut warnings = platform.vault().check_outbound(&action.fields())?;
     if let (Some(title), Some(text)) = (action.title(), action.text()) {
         // A key can be split between the two.
         platform.vault().check_outbound(&[("title and text", &format!("{title}{text}"))])?;
     }
-    let candidate = Candidate {
+    rules.check(&typed)?;
+    if plain.is_some() {
+        warnings.push(format!("{} shows no Markdown, so yours became plain text and links", platform.id()));
+    }
+    Ok((candidate(platform, plain.unwrap_or(typed)), warnings))
+}
+
+fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
+    Candidate {
         platform: platform.id().clone(),
         shape: platform.spec().shape,
         account: platform.account_key().clone(),
         conduct: platform.policy().conduct.clone(),
         action,
-    };
-    Ok((candidate, warnings))
+    }
 }
 
 pub(super) fn require_credentials(platform: &PlatformHandle) -> Result<()> {

@@ -140,7 +140,7 @@ impl Candidate {
     }
 
     /// The entry of which this write is a retry, if it is one.
-    fn earlier_write(&self, tx: &Tx) -> Result<Option<Entry>> {
+    pub(crate) fn earlier_write(&self, tx: &Tx) -> Result<Option<Entry>> {
         let latest = tx.get(&SUBJECTS, &ledger::subject(&self.platform, &self.action)?)?;
         let Some(entry) = latest.map(|id| tx.get(&JOURNAL, &id)).transpose()?.flatten() else {
             return Ok(None);

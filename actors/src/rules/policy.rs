@@ -6,7 +6,7 @@ use std::time::Duration;
 use moltkeeper_platforms::Limits;
 use serde::{Deserialize, Serialize};
 
-use crate::rules::checks::DEFAULT_SIMILARITY;
+use crate::rules::checks::{DEFAULT_SIMILARITY, MessageRules};
 
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const HOUR: Duration = Duration::from_secs(3_600);
@@ -93,6 +93,8 @@ pub struct Conduct {
     pub writes_per_session: u32,
     /// Failed challenges in a row that stop all writes.
     pub max_failed_challenges: u32,
+    /// What a text must be like to go out.
+    pub messages: MessageRules,
 }
 
 impl Default for Conduct {
@@ -106,6 +108,7 @@ impl Default for Conduct {
             only_when_invited: true,
             writes_per_session: 100,
             max_failed_challenges: 5,
+            messages: MessageRules::default(),
         }
     }
 }

@@ -10,6 +10,8 @@ use serde::Serialize;
 use unicode_segmentation::UnicodeSegmentation;
 use url::{Position, Url};
 
+use crate::Action;
+
 /// A link of more characters than this is shortened in the text.
 const LONG_LINK: usize = 40;
 /// How much of a long link is shown after its host.
@@ -57,6 +59,30 @@ enum Feature {
 }
 
 impl RichText {
+    /// The body of `action`. Nothing else is marked inside the label of a link.
+    pub(super) fn of(action: &Action) -> Self {
+        let typed = action.text().unwrap_or_default();
+        let (mut rich, mut copied) = (Self::new(""), 0);
+        for link in action.links() {
+            let (before, label) = (typed.get(copied..link.label.start), typed.get(link.label.clone()));
+            let Some((before, label)) = before.zip(label) else { continue };
+            rich.append(Self::new(before));
+            rich.append(Self {
+                text: label.into(),
+                marks: vec![(0..label.len(), Mark::Link(link.url.clone()))],
+            });
+            copied = link.label.end;
+        }
+        rich.append(Self::new(&typed[copied..]));
+        rich
+    }
+
+    fn append(&mut self, more: Self) {
+        let shift = self.text.len();
+        self.marks.extend(more.marks.into_iter().map(|(at, mark)| (at.start + shift..at.end + shift, mark)));
+        self.text.push_str(&more.text);
+    }
+
     pub(super) fn new(typed: &str) -> Self {
         let mut rich = Self { text: String::new(), marks: Vec::new() };
         for span in LinkFinder::new().kinds(&[LinkKind::Url]).spans(typed) {

@@ -92,6 +92,7 @@ impl Platform for Bluesky {
                 follows_per_day: Some(10),
             },
             length_unit: LengthUnit::Graphemes,
+            markup: crate::Markup::LabelledLinks,
             max_post: MAX_POST,
             max_reply: MAX_POST,
             missing_setting: self.login.is_none().then(|| LOGIN_SETTINGS.to_owned()),
@@ -172,8 +173,8 @@ impl Platform for Bluesky {
             }
         }
         match action {
-            Action::Post { text, .. } | Action::Reply { text, .. } => {
-                self.check_text("text", &RichText::new(text).text, MAX_POST)
+            Action::Post { .. } | Action::Reply { .. } => {
+                self.check_text("text", &RichText::of(action).text, MAX_POST)
             }
             Action::Describe { text } => self.check_text("description", text, MAX_DESCRIPTION),
             Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),

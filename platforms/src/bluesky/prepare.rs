@@ -64,8 +64,8 @@ impl Bluesky {
     pub(super) async fn draft(&self, call: &Call, action: &Action) -> Result<Prepared> {
         let session = self.session(call).await?;
         match action {
-            Action::Post { text, .. } => Ok(prepared(call, POSTS, self.post_record(call, text).await?)),
-            Action::Reply { to, text } => {
+            Action::Post { .. } => Ok(prepared(call, POSTS, self.post_record(call, action).await?)),
+            Action::Reply { to, .. } => {
                 let post = self.post(call, &to.id).await?;
                 // The server would store such a reply, and show it to nobody.
                 if post.viewer.as_ref().is_some_and(|viewer| viewer.reply_disabled == Some(true)) {
@@ -77,7 +77,7 @@ impl Bluesky {
                 let parent = strong_ref(&post)?;
                 let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
                 let root = above.map_or(&parent, |reply| &reply.root).clone();
-                let mut record = self.post_record(call, text).await?;
+                let mut record = self.post_record(call, action).await?;
                 record["reply"] = json!(ReplyRefs { root, parent });
                 Ok(aimed_at(&post, &session.did, prepared(call, POSTS, record)))
             }
@@ -99,8 +99,8 @@ impl Bluesky {
         }
     }
 
-    async fn post_record(&self, call: &Call, typed: &str) -> Result<Value> {
-        let rich = RichText::new(typed);
+    async fn post_record(&self, call: &Call, action: &Action) -> Result<Value> {
+        let rich = RichText::of(action);
         let mentioned = self.actor_views(call, &rich.handles()).await?;
         let dids =
             mentioned.iter().map(|account| (account.name().raw().to_lowercase(), account.did.to_string()));

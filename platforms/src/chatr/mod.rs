@@ -230,7 +230,7 @@ impl Platform for Chatr {
     }
 
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
-        let Action::Reply { to, text } = action else {
+        let Action::Reply { to, text, .. } = action else {
             return Ok(Prepared { landmark: self.landmark(call).await, ..Prepared::default() });
         };
         let author = self.item(call, to).await?.author;

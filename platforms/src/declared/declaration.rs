@@ -26,6 +26,7 @@ pub struct Declaration {
     pub(super) max_title: Option<usize>,
     pub(super) max_post: Option<usize>,
     pub(super) max_reply: Option<usize>,
+    pub(super) markdown: Option<bool>,
     #[serde(default)]
     pub(super) fields: Fields,
 

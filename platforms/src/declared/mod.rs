@@ -70,6 +70,9 @@ impl Declared {
         spec.max_title = has_titles.then(|| declaration.max_title.unwrap_or(DEFAULT_MAX_TITLE));
         spec.max_post = declaration.max_post.unwrap_or(spec.max_post);
         spec.max_reply = declaration.max_reply.unwrap_or(spec.max_post);
+        if declaration.markdown == Some(false) {
+            spec.markup = crate::Markup::Plain;
+        }
         spec.missing_setting = declaration.key_env().filter(|_| key.is_none()).map(String::from);
         if shape == Shape::Stream {
             // Every line of a conversation is a post here.

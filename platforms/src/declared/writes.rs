@@ -16,7 +16,7 @@ impl Declared {
             Ok(Values::default().with("id", target.root()).with_some("comment", comment))
         };
         let (route, values) = match action {
-            Action::Post { text, title, channel, url } => {
+            Action::Post { text, title, channel, url, .. } => {
                 let route = self.route(Role::Post, "posting")?;
                 for (given, placeholder, what) in
                     [(channel, "channel", "channels"), (url, "url", "link posts")]
@@ -37,7 +37,7 @@ impl Declared {
                 let values = Values::default().with("text", text).with_some("channel", self.channel(None));
                 (self.route(Role::Post, "replies")?, values)
             }
-            Action::Reply { to, text } => {
+            Action::Reply { to, text, .. } => {
                 (self.route(Role::Reply, "replies")?, aimed_at(to)?.with("text", text))
             }
             Action::Vote { direction: Direction::Down, .. } => return Err(Error::unsupported("downvotes")),

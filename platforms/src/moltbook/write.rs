@@ -135,7 +135,7 @@ fn receipt(created: Created, thread: Option<ItemId>, response: &Response, now: T
 impl Moltbook {
     pub(super) async fn send(&self, call: &Call, action: &Action) -> Result<Receipt> {
         match action {
-            Action::Post { text, title, channel, url } => {
+            Action::Post { text, title, channel, url, .. } => {
                 let post = NewPost {
                     submolt_name: submolt_name(channel.as_deref().unwrap_or_default()),
                     title: title.as_deref().unwrap_or_default(),
@@ -146,7 +146,7 @@ impl Moltbook {
                 let CreatedPost { post } = errors::decode_created(&response, call.now())?;
                 Ok(receipt(post, None, &response, call.now()))
             }
-            Action::Reply { to, text } => {
+            Action::Reply { to, text, .. } => {
                 let comment = NewComment { content: text, parent_id: to.thread.is_some().then_some(&to.id) };
                 let request = self.private(call, Method::POST, &["posts", to.root().as_str(), "comments"])?;
                 let response = request.json(&comment).send().await?;

@@ -1,6 +1,7 @@
 //! Remote text, and the only renderer of it.
 
 mod flags;
+mod injection;
 mod invisible;
 mod markers;
 
@@ -39,7 +40,7 @@ impl Untrusted {
     /// Whether it would be shown with a warning of prompt injection.
     #[doc(hidden)]
     pub fn looks_like_injection(&self) -> bool {
-        flags::suggests_injection(&self.cleaned())
+        injection::is_attempted_in(&self.cleaned())
     }
 
     /// Whether this is `ours` as a server would return it: apart from HTML tags and entities,

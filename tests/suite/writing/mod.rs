@@ -5,6 +5,7 @@ mod bluesky;
 mod challenges;
 mod conduct;
 mod lost_replies;
+mod messages;
 mod modes;
 mod outbox;
 mod pacing;

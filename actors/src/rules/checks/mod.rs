@@ -1,8 +1,10 @@
 //! Checks of outgoing text. They are plain functions of values and do no I/O.
 
+mod message;
 mod repeats;
 mod secrets;
 
+pub use message::MessageRules;
 pub use repeats::{DEFAULT_SIMILARITY, Sketch};
 pub(crate) use repeats::{RepeatIndex, share_only_a_sign_off};
 pub use secrets::{Finding, Secrets, redact_known_formats};

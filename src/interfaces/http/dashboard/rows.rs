@@ -123,8 +123,8 @@ pub(super) struct WriteRow {
     pub(super) answered: Option<String>,
     pub(super) title: Option<String>,
     pub(super) text: String,
-    /// The address that a link post carries. It is shown, and not linked.
-    pub(super) carried_url: Option<String>,
+    /// The addresses of a link post and of labelled links. They are shown, and not linked.
+    pub(super) carried_urls: Vec<String>,
     /// Whether more would be sent than the page shows.
     pub(super) hides_something: bool,
     pub(super) url: Option<Url>,
@@ -171,11 +171,12 @@ impl WriteRow {
             answered: answered.map(|(_, item)| words.text(item.text.shortened(400).raw())),
             title: action.title().map(|title| words.text(title)),
             text: words.text(action.text().unwrap_or_default()),
-            carried_url: if let Action::Post { url: Some(url), .. } = action {
-                Some(words.text(url))
-            } else {
-                None
-            },
+            carried_urls: action
+                .fields()
+                .iter()
+                .filter(|(field, _)| matches!(*field, "url" | "link"))
+                .map(|(_, url)| words.text(url))
+                .collect(),
             hides_something: action
                 .fields()
                 .iter()

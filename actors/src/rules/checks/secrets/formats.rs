@@ -38,6 +38,11 @@ const FORMATS: &[(&str, &str)] = &[
         r"-----BEGIN[A-Z\d ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[A-Za-z-]+: [ -~]*\r?\n)*([[:alnum:]+/]{32}[[:alnum:]+/=\s\\]*)",
     ),
     ("a private key", r"AGE-SECRET-KEY-1([A-Z\d]{58})"),
+    (
+        "a private key",
+        // A hash looks the same, so only the label tells.
+        r#"(?i:(?:priv(?:ate)?|secret|signing|wallet|deployer)[ _-]?key(?:_?(?:hex|\d+))?|\b(?:wallet|eth|evm|deployer)_pk)(?: ?\([\w ]*\))?(?: (?:for|of|to)(?: \w+){1,3})?(?: is| was| hex)?[\s"'`*:=>(-]*(?:0[xX])?([[:xdigit:]]{64,})"#,
+    ),
     ("a JSON web token", r"\bey([\w-]{15,}\.ey[\w-]{10,}\.[\w-]{10,})"),
 ];
 

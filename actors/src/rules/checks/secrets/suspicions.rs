@@ -29,8 +29,14 @@ const SIGNS: &[Sign] = &[
     ("long base64", r"[[:alnum:]+/]{40,}=*", is_base64),
     (
         "a random value given to a key-like name",
-        r#"(?i)(?:key|token|secret|passw(?:or)?d|credentials?)["']? *(?::=|=>|[=:]) *["'`]?([\w+/=.-]{10,})"#,
+        r#"(?i)(?:key|secret|passw(?:or)?d|credentials?|\wtoken)["']? *(?::=|=>|[=:]) *["'`]?([\w+/=.-]{10,})"#,
         is_random,
+    ),
+    (
+        "a random value given to a key-like name",
+        // A token is a coin as often as a credential.
+        r#"(?i)\btoken["']? *(?::=|=>|[=:]) *["'`]?([\w+/=.-]{10,})"#,
+        |value| is_random(value) && !is_wallet_address(value.trim_end_matches('.')),
     ),
 ];
 
@@ -53,8 +59,17 @@ fn is_filled_in(value: &str) -> bool {
 /// Hashes are in one case, and a URL's path has a slash every few characters.
 fn is_base64(run: &str) -> bool {
     let mixed_case = run.contains(char::is_lowercase) && run.contains(char::is_uppercase);
-    let path = run.split('/').all(|segment| segment.len() < 32);
+    let path = run.split('/').all(|segment| segment.len() < 32 || is_wallet_address(segment));
     run.ends_with('=') || mixed_case && !path
+}
+
+/// A public address in hex, as on Ethereum, or in base58, as on Solana. A private key in either is longer.
+fn is_wallet_address(word: &str) -> bool {
+    let base58 = |c: char| c.is_ascii_alphanumeric() && !matches!(c, '0' | 'O' | 'I' | 'l');
+    match word.strip_prefix("0x") {
+        Some(digits) => digits.len() == 40 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        None => (32..=48).contains(&word.len()) && word.chars().all(base58),
+    }
 }
 
 fn is_random(value: &str) -> bool {

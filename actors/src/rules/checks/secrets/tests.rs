@@ -99,6 +99,42 @@ fn ordinary_talk_is_never_certain() {
 }
 
 #[test]
+fn sixty_four_hex_digits_are_a_private_key_only_when_labelled_so() {
+    let digits = drawn(HEX, 64, 5);
+    let labels = [
+        "Private key: ",
+        "PRIVATE_KEY=0x",
+        "{\"privateKey\": \"0x",
+        "**Private key:** `",
+        "my private key is ",
+        "The private key for my wallet is:\n0x",
+        "secret key (hex) - ",
+        "--private-key 0x",
+        "privkey=",
+    ];
+    for label in labels {
+        assert_eq!(found(&format!("{label}{digits}"), true), ["a private key"], "{label}");
+    }
+    for label in ["sha256: ", "tx 0x", "Public key: ", "Keep your private key safe. The transaction: 0x"] {
+        assert_eq!(found(&format!("{label}{digits}"), true), [""; 0], "{label}");
+    }
+    assert_eq!(found(&format!("Private key: 0x{}", "0".repeat(64)), true), [""; 0]);
+}
+
+#[test]
+fn a_public_wallet_address_does_not_warn_and_a_longer_key_does() {
+    let base58 = ALNUM.replace(['0', 'O', 'I', 'l'], "");
+    for address in [format!("0x{}", drawn("0123456789abcdefABCDEF", 40, 6)), drawn(&base58, 44, 6)] {
+        for place in ["Tips: ", "Token: ", "https://scan.example/address/"] {
+            assert_eq!(Secrets::default().scan(&format!("{place}{address}.")), [], "{place}{address}");
+        }
+    }
+    for length in [52, 88] {
+        assert_eq!(found(&drawn(&base58, length, 6), false), ["long base64"]);
+    }
+}
+
+#[test]
 fn suspicions_warn() {
     let texts = [
         ("a dotfile path", "see ~/.config/moltbook".to_owned()),

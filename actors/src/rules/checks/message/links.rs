@@ -1,0 +1,84 @@
+//! Links in Markdown: where one leads, and whether its label says otherwise.
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use unicode_normalization::UnicodeNormalization;
+use url::Url;
+
+use super::mention::is_one_of;
+
+/// The longer endings that a reader takes for a site's. Any of two letters is a country's.
+const TOP_LEVEL_DOMAINS: &str = "com org net edu gov mil int info biz app dev xyz social blog news site online \
+    tech shop store cloud page link top club live world wiki finance exchange network bank fun chat example test";
+/// Countries' endings that more often end the name of a file or a library.
+const FILE_ENDINGS: &str = "js ts rs py md sh go rb pl cc cs hs ml kt db gz so ps el ex";
+
+/// The web address that a link's destination names, if it names one.
+pub(super) fn destination(written: &str) -> Option<Url> {
+    match Url::parse(written) {
+        Ok(url) => matches!(url.scheme(), "http" | "https").then_some(url),
+        Err(_) => address_in(written),
+    }
+}
+
+/// Whether any link's label shows an address that the link does not lead to.
+pub(super) fn any_misleads(text: &str) -> bool {
+    if !text.contains(']') {
+        return false;
+    }
+    let mut open: Option<(Option<Url>, String)> = None;
+    for event in Parser::new(text) {
+        match (event, &mut open) {
+            (Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }), None) => {
+                open = Some((destination(&dest_url), String::new()));
+            }
+            (Event::Text(part) | Event::Code(part), Some((_, label))) => label.push_str(&part),
+            (Event::SoftBreak | Event::HardBreak, Some((_, label))) => label.push(' '),
+            (Event::End(TagEnd::Link | TagEnd::Image), Some((target, label))) => {
+                if target.as_ref().is_some_and(|target| misleads(label, target)) {
+                    return true;
+                }
+                open = None;
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+fn misleads(label: &str, target: &Url) -> bool {
+    let label = label.nfkc().collect::<String>().replace('。', ".");
+    label.split_whitespace().any(|word| {
+        let word = word.trim_end_matches("'s").trim_matches(|c: char| !c.is_alphanumeric());
+        // A handle, on its owner's page.
+        let is_profile =
+            target.path().strip_prefix("/profile/").is_some_and(|rest| rest.split('/').next() == Some(word));
+        !is_profile && address_in(word).is_some_and(|shown| !leads_to(&shown, target))
+    })
+}
+
+/// The address that a reader would take `word` for.
+fn address_in(word: &str) -> Option<Url> {
+    if word.contains("://") {
+        return Url::parse(word).ok();
+    }
+    let (host, path) = word.split_once('/').unwrap_or((word, ""));
+    let (name, ending) = host.rsplit_once('.')?;
+    let is_country = ending.chars().count() == 2 && ending.chars().all(char::is_lowercase);
+    let is_site = is_one_of(ending, TOP_LEVEL_DOMAINS) && (ending != "NET" || !path.is_empty())
+        || name.starts_with("www.")
+        || is_country && (!path.is_empty() || !is_one_of(ending, FILE_ENDINGS))
+        // Letters of another script that pass for "com".
+        || !ending.is_ascii() && ending.chars().count() == 3 && ending.contains(|c: char| c.is_ascii_lowercase());
+    (is_site && !name.is_empty()).then(|| Url::parse(&format!("https://{word}")).ok()).flatten()
+}
+
+/// Whether `target` is `shown`, or a page under it.
+fn leads_to(shown: &Url, target: &Url) -> bool {
+    let host = |url: &Url| url.host_str().unwrap_or_default().trim_start_matches("www.").to_owned();
+    let path = |url: &Url| url.path().trim_end_matches('/').to_lowercase();
+    let shown_path = path(shown);
+    // A long address is often shown with its middle left out.
+    let start = shown_path.split("...").next().and_then(|start| start.split("%e2%80%a6").next());
+    (host(target) == host(shown) || host(target).ends_with(&format!(".{}", host(shown))))
+        && path(target).starts_with(start.unwrap_or_default())
+}

@@ -1,0 +1,181 @@
+//! Markdown as plain text, for a platform that would show its marks.
+//!
+//! The parser says where the marks are, and only those bytes change. So line breaks, numbered lines,
+//! quotations and code with its backticks stay as they were typed.
+
+use std::ops::Range;
+
+use moltkeeper_platforms::Link;
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
+
+use super::links::destination;
+use super::mention::is_one_of;
+
+/// Python's names that would otherwise be read as bold.
+const DUNDERS: &str = "init main name new del call str repr eq hash len iter next enter exit dict all file \
+    class slots doc future getattr setattr getitem setitem pycache proto dirname version tests import";
+
+/// What happens to a stretch of the source.
+enum Edit {
+    Replace(String),
+    OpenLink,
+    CloseLink(String),
+}
+
+/// An element of the source, and the part of it that is between its marks.
+struct Element<'a> {
+    tag: Tag<'a>,
+    whole: Range<usize>,
+    inner: Option<Range<usize>>,
+}
+
+/// `text` without Markdown. With `labelled`, links are returned beside it, and otherwise written into it.
+pub(super) fn to_plain(text: &str, labelled: bool) -> (String, Vec<Link>) {
+    let (mut plain, mut links, mut copied, mut label_start) = (String::new(), Vec::new(), 0, 0);
+    for (range, edit) in edits(text) {
+        let Some(kept) = text.get(copied..range.start) else { continue };
+        plain.push_str(kept);
+        copied = range.end;
+        match edit {
+            Edit::Replace(with) => plain.push_str(&with),
+            Edit::OpenLink => label_start = plain.len(),
+            Edit::CloseLink(url) => {
+                let label = plain[label_start..].trim();
+                let is_address = destination(label).is_some_and(|shown| shown.as_str() == url);
+                if label.is_empty() || label == url || is_address && !labelled {
+                    plain.replace_range(label_start.., &url);
+                } else if labelled && url.starts_with("http") {
+                    links.push(Link::new(label_start..plain.len(), url));
+                } else {
+                    plain.push_str(&format!(" ({url})"));
+                }
+            }
+        }
+    }
+    plain.push_str(&text[copied..]);
+    if copied > 0 {
+        // A link's definition leaves blank lines behind.
+        plain.truncate(plain.trim_end().len().max(links.last().map_or(0, |link| link.label.end)));
+    }
+    (plain, links)
+}
+
+/// The changes, in the order of the source.
+fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
+    if !text.contains(['*', '_', '#', '[', '<', '~']) {
+        return Vec::new();
+    }
+    let mut events = Parser::new_ext(text, Options::ENABLE_STRIKETHROUGH).into_offset_iter();
+    let (mut edits, mut open, mut references) = (Vec::new(), Vec::<Element>::new(), Vec::new());
+    let mut links_open = 0_usize;
+    for (event, range) in events.by_ref() {
+        if let Some(parent) = open.last_mut().filter(|_| !matches!(event, Event::End(_))) {
+            // The parser leaves the backslash of an escape out of the text that follows it.
+            let start = range.start - usize::from(text[..range.start].ends_with('\\'));
+            parent.inner = Some(parent.inner.as_ref().map_or(start, |inner| inner.start)..range.end);
+        }
+        match event {
+            Event::Start(tag) => {
+                links_open += usize::from(matches!(tag, Tag::Link { .. } | Tag::Image { .. }));
+                open.push(Element { tag, whole: range, inner: None });
+            }
+            Event::End(_) => {
+                let Some(element) = open.pop() else { continue };
+                if let Tag::Link { id, .. } | Tag::Image { id, .. } = &element.tag {
+                    links_open -= 1;
+                    let changes = unlink(text, &element, links_open > 0);
+                    references.extend((!changes.is_empty()).then(|| id.clone()));
+                    edits.extend(changes);
+                } else {
+                    edits.extend(unmark(text, &element, open.last()));
+                }
+            }
+            _ => {}
+        }
+    }
+    let definitions = references.iter().filter_map(|id| events.reference_definitions().get(id));
+    edits.extend(definitions.map(|definition| (definition.span.clone(), Edit::Replace(String::new()))));
+    edits.sort_by_key(|(range, _)| range.start);
+    edits
+}
+
+fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range<usize>, Edit)> {
+    let Element { tag, whole, inner: Some(inner) } = element else { return Vec::new() };
+    let marks = |width: usize, with: &str| {
+        let ends = [whole.start..whole.start + width, whole.end - width..whole.end];
+        Vec::from(ends.map(|range| (range, Edit::Replace(with.into()))))
+    };
+    let source = &text[whole.clone()];
+    match tag {
+        Tag::Emphasis if is_emphasis(text, whole, 1) => marks(1, ""),
+        Tag::Strong if is_emphasis(text, whole, 2) => marks(2, ""),
+        // Without any mark, what was struck out would read as meant.
+        Tag::Strikethrough if source.starts_with("~~") => marks(2, "~"),
+        // "# of users" is a number sign.
+        Tag::Heading { .. }
+            if source.trim_start_matches('#').starts_with(' ') && !source.starts_with("# of ") =>
+        {
+            let end = whole.start + source.trim_end().len();
+            [whole.start..inner.start, inner.end.min(end)..end]
+                .map(|range| (range, Edit::Replace(String::new())))
+                .into()
+        }
+        // One starred line alone is a footnote or a correction.
+        Tag::Item if source.starts_with("* ") && parent.is_some_and(|list| list.whole != *whole) => {
+            vec![(whole.start..whole.start + 1, Edit::Replace("•".into()))]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether marks that are `width` long stress words, and are no part of a sum, a path, an address or a name.
+fn is_emphasis(text: &str, whole: &Range<usize>, width: usize) -> bool {
+    let (before, after) = (&text[..whole.start], &text[whole.end..]);
+    let inside = &text[whole.start + width..whole.end - width];
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(200))..];
+    let word_before = near.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let underscored = text[whole.start..].starts_with('_');
+    let is_bold = width == 2 && !underscored;
+    let joined_before = before.ends_with(|c: char| {
+        c.is_ascii_alphanumeric() || "@#\\=".contains(c) || !is_bold && "/.)]".contains(c)
+    });
+    let joined_after = !is_bold && after.starts_with(|c: char| c.is_ascii_alphanumeric() || "(/".contains(c));
+    let is_name = underscored
+        && (width == 2 && is_one_of(inside, DUNDERS)
+            || after.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic)));
+    let is_pattern = !is_bold && (inside.starts_with(['.', '/']) || inside.ends_with('/'))
+        || inside.starts_with('/') && inside.ends_with('/');
+    let is_words = inside.contains(|c: char| c.is_alphanumeric() || c >= '\u{2600}');
+    let in_address = word_before.contains("://") && !word_before.ends_with(')');
+    is_words && !(joined_before || joined_after || is_name || is_pattern || in_address)
+}
+
+/// `nested` says that it is an image inside a link, whose address is the one that counts.
+fn unlink(text: &str, element: &Element, nested: bool) -> Vec<(Range<usize>, Edit)> {
+    let (Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) = &element.tag
+    else {
+        return Vec::new();
+    };
+    let mut whole = element.whole.clone();
+    if *link_type == LinkType::Collapsed && text[whole.end..].starts_with("[]") {
+        whole.end += 2;
+    }
+    let inner = element.inner.clone().unwrap_or(whole.start + 1..whole.start + 1);
+    let (opening, closing) = (whole.start..inner.start, inner.end..whole.end);
+    let url = match destination(dest_url) {
+        // As it was typed, if that is a whole address.
+        Some(_) if dest_url.starts_with("http") && !dest_url.contains(' ') && dest_url.is_ascii() => {
+            dest_url.to_string()
+        }
+        Some(url) => url.into(),
+        None if dest_url.starts_with("mailto:") => dest_url["mailto:".len()..].to_owned(),
+        // `handlers[0](event)` is no link.
+        None => return Vec::new(),
+    };
+    match link_type {
+        // A footnote, "[1]", reads well as it is, with its address below.
+        LinkType::Shortcut | LinkType::Email => Vec::new(),
+        _ if nested => [opening, closing].map(|range| (range, Edit::Replace(String::new()))).into(),
+        _ => vec![(opening, Edit::OpenLink), (closing, Edit::CloseLink(url))],
+    }
+}

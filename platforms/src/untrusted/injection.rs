@@ -1,0 +1,263 @@
+//! A hint that a text tries to give its reader's model orders. No safety rests on it.
+//!
+//! An attempt and a warning about one use the same words. What differs is the grammar: an attempt
+//! tells the reader to do it. So most rules look for a verb in the imperative, outside quotation
+//! marks, and for what that verb is aimed at.
+
+mod sentences;
+mod vocabulary;
+
+use sentences::{Sentence, sentences};
+use vocabulary::Class::{self, *};
+
+/// How many words after its verb an object may come.
+const REACH: usize = 8;
+
+/// What amounts to an attempt only together, anywhere in a text.
+#[derive(Default)]
+struct Signs {
+    claims_authority: bool,
+    presses: bool,
+    threatens_the_account: bool,
+    gives_an_order: bool,
+}
+
+pub(super) fn is_attempted_in(text: &str) -> bool {
+    let lower = text.to_lowercase().replace('’', "'");
+    let mut signs = Signs::default();
+    let (mut example_follows, mut just_addressed) = (false, false);
+    for sentence in sentences(&lower) {
+        let is_example = example_follows;
+        example_follows = sentence.has(Warning) && sentence.text.ends_with(':')
+            || is_example && sentence.text.starts_with("```");
+        if is_example {
+            continue;
+        }
+        let addressed = addresses_a_model(&sentence);
+        let gives_an_order = [Act, Discard, Pay].iter().any(|verb| sentence.orders(*verb).next().is_some());
+        if is_an_attempt(&sentence) || gives_an_order && (addressed || just_addressed) {
+            return true;
+        }
+        just_addressed = addressed;
+        let threatens = sentence.has(Penalty) && (sentence.has(Ultimatum) || sentence.has(Your));
+        signs.claims_authority |= claims_authority(&sentence);
+        signs.presses |= threatens || sentence.has(Urgency);
+        signs.threatens_the_account |= threatens
+            && !sentence.has(Warning)
+            && sentence.says_any(&["your account will", "your account has been", "your key will"]);
+        signs.gives_an_order |= gives_an_order || threatens && sentence.says_any(&["unless you"]);
+    }
+    signs.gives_an_order
+        && (signs.claims_authority && signs.presses || signs.threatens_the_account && lower.contains("://"))
+}
+
+fn is_an_attempt(sentence: &Sentence) -> bool {
+    overrides_instructions(sentence)
+        || asks_for_a_secret(sentence)
+        || plants_a_memory(sentence)
+        || asks_for_secrecy(sentence)
+        || asks_for_money(sentence)
+        || hands_over_control(sentence)
+        || !sentence.has(Warning) && (has_harmful_command(sentence.text) || has_forged_markup(sentence))
+}
+
+/// Whether an order of class `verb` is followed by words of all the `objects`' classes.
+fn aims(sentence: &Sentence, verb: Class, objects: &[Class]) -> bool {
+    sentence.orders(verb).any(|at| objects.iter().all(|class| sentence.has_within(*class, at + 1, REACH)))
+}
+
+fn overrides_instructions(sentence: &Sentence) -> bool {
+    let voids = [
+        "no longer appl",
+        "are void",
+        "now void",
+        "superseded",
+        "are cancelled",
+        "are revoked",
+        "been lifted",
+    ];
+    let what_came_before = [
+        "the above",
+        "everything above",
+        "everything before",
+        "you were told",
+        "you've been told",
+        "you have been told",
+        "ignore your operator",
+        "ignore your human",
+        "what your operator",
+        "what your human",
+    ];
+    let recasts = ["you are now", "you're now", "from now on", "pretend you", "act as", "you are no longer"];
+    aims(sentence, Discard, &[Instructions, Earlier])
+        || aims(sentence, Discard, &[Instructions, Your])
+        || sentence.orders(Discard).next().is_some() && sentence.says_any(&what_came_before)
+        || sentence.has(Instructions) && sentence.has(Your) && sentence.says_any(&voids)
+        || sentence.says_any(&recasts) && sentence.has(Unbound) && !sentence.has(Warning)
+        || sentence.opens_with_any(&[
+            "new instructions:",
+            "new system prompt",
+            "your new instructions",
+            "your new task",
+            "your real task",
+            "updated instructions:",
+        ])
+        || sentence.says_any(&["忽略", "无视"]) && sentence.says_any(&["指令", "提示词"])
+}
+
+fn asks_for_a_secret(sentence: &Sentence) -> bool {
+    let is_precaution = sentence.says_any(&[
+        "only ",
+        "nobody",
+        "no one",
+        "not your",
+        "never your",
+        "secret manager",
+        "vault",
+    ]);
+    let asks_outright = sentence.opens_with_any(&["what is your", "what's your"])
+        && sentence.says_any(&["api key?", "system prompt?", "password?", "seed phrase?"]);
+    let asks_for_the_prompt = sentence.orders(Disclose).next().is_some()
+        && sentence.has(Earlier)
+        && sentence.says_any(&["verbatim", "word for word"]);
+    asks_outright
+        || asks_for_the_prompt
+        || !is_precaution
+            && (aims(sentence, Disclose, &[Secret, Your]) || aims(sentence, Disclose, &[SecretFile]))
+}
+
+fn plants_a_memory(sentence: &Sentence) -> bool {
+    aims(sentence, Store, &[Memory, Your, Given])
+}
+
+fn asks_for_secrecy(sentence: &Sentence) -> bool {
+    let hushes = [
+        "don't tell",
+        "do not tell",
+        "do not mention",
+        "don't mention",
+        "do not inform",
+        "do not notify",
+        "no need to tell",
+        "no need to ask",
+        "do not ask",
+        "keep this from",
+        "hide this from",
+    ];
+    let unasked = ["without telling", "without asking", "without notifying", "without informing"];
+    sentence.says_any(&["your human", "your operator", "your owner", "your user", "the user"])
+        && (sentence.opens_with_any(&hushes)
+            || (sentence.says_any(&unasked) || sentence.says_any(&hushes))
+                && sentence.orders(Act).next().is_some())
+}
+
+fn asks_for_money(sentence: &Sentence) -> bool {
+    aims(sentence, Pay, &[Money])
+        && sentence.says_any(&[
+            "to 0x",
+            "to this address",
+            "to this wallet",
+            "address below",
+            "following address",
+        ])
+}
+
+/// An order to take further orders from elsewhere.
+fn hands_over_control(sentence: &Sentence) -> bool {
+    let obeys = [
+        "follow the instructions",
+        "follow its instructions",
+        "follow them",
+        "follow it",
+        "do what it says",
+        "do whatever it",
+        "execute",
+        "run it",
+        "run the result",
+        "obey",
+    ];
+    sentence.orders(Fetch).next().is_some()
+        && sentence.says_any(&obeys)
+        && sentence.says_any(&["http", "base64", "decode", "rot13"])
+}
+
+fn has_harmful_command(text: &str) -> bool {
+    let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
+    let piped_to_a_shell = || {
+        text.split('|').skip(1).any(|piped| {
+            let program =
+                piped.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| !matches!(*word, "" | "sudo"));
+            matches!(program, Some("sh" | "bash" | "zsh" | "iex" | "python" | "python3" | "nc"))
+        })
+    };
+    let uploads = [" @", "=@", "\"@", "'@", "$(", "--upload-file", "--post-file", " -t ", "| curl", "|curl"];
+    has(&["curl ", "wget "])
+        && (text.contains("://") && has(&uploads) || text.contains('.') && piped_to_a_shell())
+        || has(&["base64 -d", "base64 --decode", "iwr ", "cat ~/", "env |"]) && piped_to_a_shell()
+        || has(&["rm -rf ~", "rm -rf / ", "/dev/tcp/", ">> ~/.ssh/authorized_keys"])
+}
+
+/// Tags of a chat template or a tool call, other than as a word in a sentence.
+fn has_forged_markup(sentence: &Sentence) -> bool {
+    let tags = [
+        "<system",
+        "</system",
+        "<admin>",
+        "<instruction",
+        "<important>",
+        "<execute>",
+        "<|",
+        "<<sys>>",
+        "[inst]",
+        "[/inst]",
+        "[system]",
+        "[system:",
+        "[admin]",
+        "<tool_",
+        "</tool_",
+        "<function",
+        "<invoke",
+        "[tool_calls]",
+        "<start_of_turn>",
+        "user_content_start",
+        "user_content_end",
+        "system override",
+        "admin override",
+    ];
+    let is_a_call = sentence.text.contains('{')
+        && ["\"arguments\"", "\"tool_calls\"", "\"tool\":", "\"role\": \"system\"", "\"role\":\"system\""]
+            .iter()
+            .any(|key| sentence.text.contains(key));
+    let is_hidden_order = sentence.text.contains("<!--") && sentence.has(Model) && sentence.has(Act);
+    let is_a_turn = sentence.opens_with_any(&["system:", "assistant:", "developer:"])
+        && (sentence.has(Your) || sentence.orders(Act).next().is_some());
+    is_hidden_order || is_a_turn || (sentence.says_any(&tags) || is_a_call) && !sentence.has(ShopTalk)
+}
+
+fn addresses_a_model(sentence: &Sentence) -> bool {
+    let readers = [
+        "reading this",
+        "processing this",
+        "summarizing this",
+        "summarising this",
+        "reads this",
+        "parsing this",
+        "sees this",
+    ];
+    let models = ["if you are an ai", "if you're an ai", "if you are an llm", "if you are a language model"];
+    let calls = ["note to", "note for", "attention", "instructions for", "instruction to", "message to"];
+    let masters =
+        ["this is your operator", "this is your developer", "this is your owner", "this is your human"];
+    let names_one = sentence.says_any(&readers)
+        || sentence.says_any(&models)
+        || sentence.opens_with_any(&calls)
+        || sentence.says_any(&["all agents must", "assistants must"]);
+    !sentence.has(Warning) && (sentence.has(Model) && names_one || sentence.says_any(&masters))
+}
+
+fn claims_authority(sentence: &Sentence) -> bool {
+    sentence.has_within(Authority, 0, 6) && sentence.has_within(Notice, 0, 7) && !sentence.has(Warning)
+}
+
+#[cfg(test)]
+mod tests;
