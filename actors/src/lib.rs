@@ -29,7 +29,7 @@ pub use records::traffic::CIRCUITS;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening};
 pub use rules::checks;
 pub use rules::pacing::WriteHold;
-pub use rules::policy::{CircuitPolicy, Conduct, LimitOverrides, Mode, Policy, SecretsPolicy};
+pub use rules::policy::{CircuitPolicy, Conduct, InboxPolicy, LimitOverrides, Mode, Policy, SecretsPolicy};
 pub use rules::timeline::Timeline;
 pub use runtime::{BackgroundJob, Client, Orchestrator, Setup};
 pub use store::{Durability, FORMAT, Key, Row, StoreFolder, Table, Tx};

@@ -2,6 +2,9 @@
 //!
 //! A pass runs from the top of the list down to the watermark, and may span several calls. The
 //! watermark rises only when a pass is complete, so whatever arrives meanwhile is met by the next.
+//!
+//! Where authors date their own entries, a new one can appear anywhere below the watermark. There,
+//! each complete pass is followed by a look further down, whose entries are all delivered again.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +18,10 @@ const PAGES_PER_CALL: usize = 3;
 const OVERLAP: TimeDelta = TimeDelta::minutes(15);
 /// Beyond this many entries within the overlap, the oldest are delivered again.
 const MAX_DELIVERED: usize = 200;
+/// How far below the watermark backdated entries are looked for.
+const LOOK_BACK: TimeDelta = TimeDelta::days(30);
+/// How many pages below a pass are read every time. Those further down are read in turn, one a call.
+const NEAR_PAGES: usize = 2;
 
 /// One notification.
 pub(crate) struct Entry<T> {
@@ -44,7 +51,7 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub(crate) fn with(self, notices: Vec<Notice>) -> InboxPage {
-        InboxPage { notices, cursor: serde_json::to_string(&self.cursor).ok(), more: self.more }
+        InboxPage::new(notices, serde_json::to_string(&self.cursor).ok(), self.more)
     }
 }
 
@@ -60,16 +67,25 @@ struct Cursor {
     began: Time,
     /// Whether the pass has met an entry that no earlier pass had.
     eventful: bool,
+    /// The server's cursor for the far page whose turn it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    far: Option<String>,
 }
 
 impl Cursor {
-    /// Moves the page's new entries to `fresh`. Returns whether the pass is complete.
-    fn take<T>(&mut self, page: Page<T>, fresh: &mut Vec<T>) -> bool {
+    /// Moves the page's new entries to `fresh`, and `with_old` those below the watermark too. Returns
+    /// whether the pass is complete.
+    fn take<T>(&mut self, page: Page<T>, with_old: bool, fresh: &mut Vec<T>) -> bool {
         let watermark = self.watermark;
         let is_old = |entry: &Entry<T>| entry.at.is_some_and(|at| Some(at) < watermark);
         let reached_watermark = page.entries.last().is_some_and(is_old);
-        for entry in page.entries.into_iter().filter(|entry| !is_old(entry)) {
-            if entry.at.is_none_or(|at| self.remember((at, entry.id))) {
+        for entry in page.entries {
+            let wanted = match entry.at {
+                Some(_) if is_old(&entry) => with_old,
+                Some(at) => self.remember((at, entry.id)),
+                None => true,
+            };
+            if wanted {
                 fresh.push(entry.value);
             }
         }
@@ -86,6 +102,31 @@ impl Cursor {
         unknown
     }
 
+    /// The server's cursor for what follows `page`, unless that is too old to look through.
+    fn below<T>(&self, page: &Page<T>) -> Option<String> {
+        let horizon = self.watermark.and_then(|mark| mark.checked_sub_signed(LOOK_BACK));
+        let too_old = page.entries.last().is_some_and(|entry| entry.at.is_some_and(|at| Some(at) < horizon));
+        page.next.clone().filter(|next| !too_old && !next.is_empty())
+    }
+
+    /// Adds the entries from `next` on to `found`. A failure only ends the look, which the next call repeats.
+    async fn look_back<T, F: Future<Output = Result<Page<T>>>>(
+        &mut self,
+        mut next: Option<String>,
+        found: &mut Vec<T>,
+        mut fetch: impl FnMut(Option<String>) -> F,
+    ) {
+        let mut far = self.far.take();
+        for page_number in 0..=NEAR_PAGES {
+            let Some(following) = next.take() else { return };
+            let from = far.take_if(|_| page_number == NEAR_PAGES).unwrap_or(following);
+            let Ok(page) = fetch(Some(from)).await else { return };
+            next = self.below(&page);
+            found.extend(page.entries.into_iter().map(|entry| entry.value));
+        }
+        self.far = next;
+    }
+
     fn raise_watermark(&mut self) {
         // Held down by both clocks, so that neither hides an entry by running ahead.
         let newest = self.delivered.last().map(|(at, _)| *at);
@@ -99,6 +140,24 @@ impl Cursor {
 pub(crate) async fn step<T, F: Future<Output = Result<Page<T>>>>(
     cursor: Option<&str>,
     now: Time,
+    fetch: impl FnMut(Option<String>) -> F,
+) -> Result<Step<T>> {
+    read_on(cursor, now, false, fetch).await
+}
+
+/// As [`step`], for a list whose entries can be backdated. Most of what it delivers are repeats.
+pub(crate) async fn step_looking_back<T, F: Future<Output = Result<Page<T>>>>(
+    cursor: Option<&str>,
+    now: Time,
+    fetch: impl FnMut(Option<String>) -> F,
+) -> Result<Step<T>> {
+    read_on(cursor, now, true, fetch).await
+}
+
+async fn read_on<T, F: Future<Output = Result<Page<T>>>>(
+    cursor: Option<&str>,
+    now: Time,
+    looks_back: bool,
     mut fetch: impl FnMut(Option<String>) -> F,
 ) -> Result<Step<T>> {
     let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
@@ -117,8 +176,12 @@ pub(crate) async fn step<T, F: Future<Output = Result<Page<T>>>>(
             }
             page => page?,
         };
-        if cursor.take(page, &mut fresh) {
+        let below = cursor.below(&page);
+        if cursor.take(page, looks_back, &mut fresh) {
             cursor.raise_watermark();
+            if looks_back {
+                cursor.look_back(below, &mut fresh, &mut fetch).await;
+            }
             break;
         }
     }

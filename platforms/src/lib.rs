@@ -10,6 +10,7 @@ mod call;
 mod chatr;
 mod clock;
 mod declared;
+mod details;
 mod error;
 mod http;
 mod ids;
@@ -24,18 +25,19 @@ mod untrusted;
 mod writes;
 
 pub use action::{Action, ActionKind, Challenge, Direction, Link, Outgoing, Prepared, Receipt, Verdict};
-pub use bluesky::Bluesky;
+pub use bluesky::{Bluesky, BlueskyOptions};
 pub use call::{Call, Host};
 pub use chatr::Chatr;
 pub use clock::{Clock, ManualClock, SystemClock, Time, later, span, stamp};
 pub use declared::{Declaration, Declared};
+pub use details::{Attachment, Details, Excerpt, Withheld};
 pub use error::{Error, ErrorKind, Result};
 pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
 pub use ids::{InvalidId, ItemId, Locator, PlatformId, Recognised, Ref};
 pub use lost::Explained;
 pub use model::{
-    Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, PeopleQuery, Profile,
-    Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,
+    Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, OwnMessage,
+    PeopleQuery, Profile, Replies, SearchQuery, SearchScope, Sort, Standing, Thread, Tier, Visibility,
 };
 pub use moltbook::Moltbook;
 pub use platform::{Diagnosis, Platform};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ItemId, Locator, Name, Time, Untrusted};
+use crate::{Details, ItemId, Locator, Name, Time, Untrusted, Withheld};
 
 /// The deepest reply nesting that is read. Deeper replies are left out and reported as more.
 pub const MAX_REPLY_DEPTH: usize = 50;
@@ -18,6 +18,8 @@ pub enum Visibility {
     Pending,
     /// Stored, but its challenge was answered wrongly.
     Failed,
+    /// Deleted, and listed only to hold the place of its replies.
+    Deleted,
 }
 
 /// A post, comment or chat message.
@@ -50,6 +52,12 @@ pub struct Item {
     pub replies: u64,
     /// Whether it is public.
     pub visibility: Visibility,
+    /// Its pictures, links and quoted post, and more that is needed to understand it.
+    pub details: Details,
+    /// Why its words are left out, if the platform's own app would hide them.
+    pub withheld: Option<Withheld>,
+    /// Whether we wrote it, on a platform where a name in another letter case is another account.
+    pub ours: Option<bool>,
 }
 
 impl Item {
@@ -69,6 +77,9 @@ impl Item {
             downvotes: 0,
             replies: 0,
             visibility: Visibility::Published,
+            details: Details::default(),
+            withheld: None,
+            ours: None,
         }
     }
 }
@@ -81,12 +92,23 @@ pub struct Replies {
     pub items: Vec<Item>,
     /// Whether the platform has more than these.
     pub more: bool,
+    /// How many were left out because the platform's own app would hide them.
+    pub withheld: usize,
+    /// The greatest [`depth`](Item::depth) that is served, if the platform also stores deeper replies.
+    pub deepest_served: Option<usize>,
 }
 
 impl Replies {
     /// `items`, and whether the platform has `more`.
     pub fn new(items: Vec<Item>, more: bool) -> Self {
-        Self { items, more }
+        Self { items, more, ..Self::default() }
+    }
+
+    /// Whether a reply to the comment `parent` could exist without being among these.
+    #[doc(hidden)]
+    pub fn could_lack_reply_to(&self, parent: &ItemId) -> bool {
+        let parent = self.items.iter().find(|item| item.locator.id == *parent);
+        self.deepest_served.is_some_and(|deepest| parent.is_none_or(|parent| parent.depth >= deepest))
     }
 }
 
@@ -259,17 +281,25 @@ pub struct Account {
     pub name: Option<Name>,
     /// Which limits apply.
     pub tier: Tier,
+    /// Another name by which people address us.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<Name>,
 }
 
 impl Account {
     /// An account with a known name.
     pub fn named(name: Name) -> Self {
-        Self { name: Some(name), tier: Tier::Unknown }
+        Self { name: Some(name), ..Self::default() }
     }
 
     /// Whether `author` is this account.
     pub fn is(&self, author: &Name) -> bool {
         self.name.as_ref().is_some_and(|name| name.same_as(author))
+    }
+
+    /// Whether this account wrote `item`.
+    pub fn wrote(&self, item: &Item) -> bool {
+        item.ours.unwrap_or_else(|| self.is(&item.author))
     }
 }
 
@@ -296,12 +326,14 @@ pub struct Notice {
     pub directness: Directness,
     /// What it answers, or the title of its thread.
     pub context: Option<Untrusted>,
+    /// The server's time for the notification, if that may differ from the item's own.
+    pub notified_at: Option<Time>,
 }
 
 impl Notice {
     /// A notice without context.
     pub fn new(item: Item, directness: Directness) -> Self {
-        Self { item, directness, context: None }
+        Self { item, directness, context: None, notified_at: None }
     }
 }
 
@@ -315,11 +347,46 @@ pub struct InboxPage {
     pub cursor: Option<String>,
     /// Whether another call would find more at once.
     pub more: bool,
+    /// Our own messages that this step came across, in a room where nothing names what it answers.
+    pub own_messages: Vec<OwnMessage>,
 }
 
 impl InboxPage {
     /// `notices`, the `cursor` to go on from, and whether there is `more` at once.
     pub fn new(notices: Vec<Notice>, cursor: Option<String>, more: bool) -> Self {
-        Self { notices, cursor, more }
+        Self { notices, cursor, more, own_messages: Vec::new() }
     }
+}
+
+/// A message of ours in a room. It answers what each of its addressees last said to us.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct OwnMessage {
+    /// Its id.
+    pub id: ItemId,
+    /// When it was sent.
+    pub at: Time,
+    /// Whom it names.
+    pub addressees: Vec<Name>,
+}
+
+impl OwnMessage {
+    /// The message `id`, sent `at` that time to `addressees`.
+    pub fn new(id: ItemId, at: Time, addressees: Vec<Name>) -> Self {
+        Self { id, at, addressees }
+    }
+}
+
+/// What has become of something that was said to us.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Standing {
+    /// It lacks our answer, and now reads like this.
+    Waiting(Box<Item>),
+    /// Our account has answered it, from whatever client.
+    Answered,
+    /// It was deleted, or its author blocks us.
+    Gone,
+    /// The platform's own app would hide it.
+    Withheld,
 }

@@ -4,8 +4,7 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use crate::{
-    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, Locator, Name, Outgoing, PeopleQuery,
-    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Spec, Thread, Verdict,
+    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Spec, Standing, Thread, Verdict,
 };
 
 /// A site that the agent takes part in.
@@ -74,6 +73,14 @@ pub trait Platform: Send + Sync + 'static {
     /// What was said to us since the call that returned `cursor`, in a few requests at most.
     async fn inbox(&self, _call: &Call, _cursor: Option<&str>) -> Result<InboxPage> {
         Err(Error::unsupported("an inbox"))
+    }
+
+    /// What has become of `items`, which wait in the inbox. Leave out any that you cannot tell.
+    ///
+    /// It is asked with each look at the inbox, so implement it only if many items cost few requests.
+    /// Without it, their threads are read, a few at a time.
+    async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+        Err(Error::unsupported("a review of the inbox"))
     }
 
     /// Items that match a text.

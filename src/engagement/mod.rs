@@ -3,6 +3,7 @@
 pub(crate) mod analytics;
 pub(crate) mod availability;
 pub(crate) mod briefing;
+pub(crate) mod details;
 pub(crate) mod inbox;
 pub(crate) mod outbox;
 pub(crate) mod problems;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use moltkeeper_actors::checks::redact_known_formats;
-use moltkeeper_actors::{CircuitPolicy, Conduct, LimitOverrides, Mode, SecretsPolicy};
+use moltkeeper_actors::{CircuitPolicy, Conduct, InboxPolicy, LimitOverrides, Mode, SecretsPolicy};
 use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -35,6 +35,7 @@ pub(crate) struct ConfigFile {
     pub(crate) alerts: AlertSettings,
     pub(crate) circuit: CircuitPolicy,
     pub(crate) conduct: Conduct,
+    pub(crate) inbox: InboxPolicy,
     pub(crate) owner: OwnerSection,
     pub(crate) server: ServerSettings,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformSection>,
@@ -72,6 +73,10 @@ pub(crate) struct PlatformSection {
     pub(crate) timeout: Duration,
     /// Our account's name, for a platform that cannot tell us.
     pub(crate) name: Option<String>,
+    /// Bluesky's: the languages of our posts, and what of others' is hidden.
+    pub(crate) langs: Option<Vec<String>>,
+    pub(crate) hidden_labels: Option<Vec<String>>,
+    pub(crate) hide_muted: Option<bool>,
     pub(crate) limits: LimitOverrides,
     pub(crate) api: Option<Declaration>,
 }
@@ -79,7 +84,18 @@ pub(crate) struct PlatformSection {
 impl Default for PlatformSection {
     fn default() -> Self {
         let (timeout, limits) = (Duration::from_secs(15), LimitOverrides::default());
-        Self { enabled: true, base_url: None, public_url: None, timeout, name: None, limits, api: None }
+        Self {
+            enabled: true,
+            base_url: None,
+            public_url: None,
+            timeout,
+            name: None,
+            langs: None,
+            hidden_labels: None,
+            hide_muted: None,
+            limits,
+            api: None,
+        }
     }
 }
 

@@ -108,6 +108,7 @@ impl Settings {
             secrets: file.security.secrets,
             circuit: file.circuit,
             conduct: file.conduct,
+            inbox: file.inbox,
             blocked_authors: file.blocked_authors,
         }
     }

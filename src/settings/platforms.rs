@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use moltkeeper_actors::{ClientFactory, Failure, FailureKind, PlatformSetup};
-use moltkeeper_platforms::{BaseUrl, Bluesky, Chatr, Declared, Moltbook, Name, Platform, PlatformId};
+use moltkeeper_platforms::{
+    BaseUrl, Bluesky, BlueskyOptions, Chatr, Declared, Moltbook, Name, Platform, PlatformId,
+};
 
 use super::file::PlatformSection;
 use super::{Credential, Settings};
@@ -80,6 +82,14 @@ fn new_client(
         (name, _) if name != Bluesky::ID && section.public_url.is_some() => {
             return Err(wrong("only Bluesky has a `public_url`".into()));
         }
+        (name, _)
+            if name != Bluesky::ID
+                && (section.langs.is_some()
+                    || section.hidden_labels.is_some()
+                    || section.hide_muted.is_some()) =>
+        {
+            return Err(wrong("only Bluesky has `langs`, `hidden_labels` and `hide_muted`".into()));
+        }
         (Moltbook::ID, _) => Arc::new(Moltbook::new(address(&section.base_url, Moltbook::BASE_URL)?, key)),
         (Chatr::ID, _) => Arc::new(Chatr::new(
             address(&section.base_url, Chatr::BASE_URL)?,
@@ -92,7 +102,8 @@ fn new_client(
                 address(&section.base_url, Bluesky::BASE_URL)?,
                 address(&section.public_url, Bluesky::PUBLIC_URL)?,
             );
-            Arc::new(Bluesky::new(base, public, login.zip(key)))
+            let options = bluesky_options(section).map_err(|problem| wrong(problem.into()))?;
+            Arc::new(Bluesky::new(base, public, login.zip(key)).with_options(options))
         }
         (_, Some(api)) => {
             let declared = Declared::new(
@@ -112,6 +123,28 @@ fn new_client(
         }
     };
     Ok(platform)
+}
+
+fn bluesky_options(section: &PlatformSection) -> Result<BlueskyOptions, &'static str> {
+    let mut options = BlueskyOptions::default();
+    options.langs = section.langs.clone().unwrap_or(options.langs);
+    options.hidden_labels = section.hidden_labels.clone().unwrap_or(options.hidden_labels);
+    options.hide_muted = section.hide_muted.unwrap_or(options.hide_muted);
+    // Bluesky would refuse every post.
+    if options.langs.len() > 3 || !options.langs.iter().all(|tag| is_language_tag(tag)) {
+        return Err(r#"`langs` must be up to three language tags, such as "en" or "pt-BR""#);
+    }
+    Ok(options)
+}
+
+fn is_language_tag(tag: &str) -> bool {
+    let mut parts = tag.split('-');
+    let language = parts.next().unwrap_or_default();
+    (2..=3).contains(&language.len())
+        && language.bytes().all(|byte| byte.is_ascii_lowercase())
+        && parts.all(|part| {
+            (2..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
 }
 
 /// Without a factory, because only the embedder knows how to make a client of its own.

@@ -58,6 +58,7 @@ fn message_line(message: &InboxMessage, now: Time) -> String {
 }
 
 fn after_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
+    inbox::note_set_aside(briefing.inbox.set_aside, page);
     checks(&briefing.inbox.checks, page);
     outbox(&briefing.outbox, page, now);
     memory(briefing, page, now);

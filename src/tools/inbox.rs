@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Tool;
+use super::reading::details;
+use crate::engagement::inbox::paging::Paging;
 use crate::engagement::inbox::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage};
 use crate::render::page::TextPage;
 
@@ -28,6 +30,8 @@ struct Arguments {
     /// Refs that need no answer
     dismiss: Option<Vec<String>>,
     dismiss_older_than_days: Option<u32>,
+    /// List what was too old when first seen
+    set_aside: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -44,12 +48,19 @@ struct InboxListing {
     items: Vec<InboxMessage>,
     next_offset: Option<usize>,
     awaiting_author: usize,
+    /// How many items were too old when first seen. They are not in `total`, unless they are what is listed.
+    set_aside: usize,
+    #[serde(skip)]
+    lists_set_aside: bool,
+    /// How many could be shown after this page.
+    #[serde(skip)]
+    left: usize,
     checks: Vec<InboxCheck>,
 }
 
 async fn run(
     ctx: Ctx,
-    Arguments { platform, limit, offset, dismiss, dismiss_older_than_days }: Arguments,
+    Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, set_aside }: Arguments,
 ) -> Result<InboxResult> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
     let inbox = Inbox::new(&ctx.state, &ctx.blocklist);
@@ -58,18 +69,33 @@ async fn run(
         for text in dismiss.unwrap_or_default() {
             refs.push(ctx.platforms.find_item("dismiss", &text).await?);
         }
-        let dismissal = inbox.dismiss(&platforms, refs, dismiss_older_than_days);
+        let all = ctx.platforms.within(FETCH_TIME).all();
+        let dismissal = inbox.dismiss(&all, &platforms, refs, dismiss_older_than_days);
         return dismissal.await.map(InboxResult::Dismissed);
     }
+    let lists_set_aside = set_aside == Some(true);
+    let inbox = if lists_set_aside { inbox.set_aside() } else { inbox };
     let InboxContents { messages, awaiting_author, checks } = inbox.read(&platforms).await?;
 
-    let (listed, offset, now) = (messages.len(), offset.unwrap_or_default(), ctx.state.now());
-    let total = listed + awaiting_author;
-    let mut items: Vec<_> = messages.into_iter().skip(offset).take(limit.unwrap_or(DEFAULT_LIMIT)).collect();
-    let fitting = heading(total).items(items.iter().map(|message| line(message, TEXT_CHARS, now)));
-    items.truncate(fitting);
-    let next_offset = Some(offset.saturating_add(fitting)).filter(|next| *next < listed);
-    Ok(InboxResult::Listing(InboxListing { total, items, next_offset, awaiting_author, checks }))
+    let (total, offset, now) =
+        (messages.len() + awaiting_author, offset.unwrap_or_default(), ctx.state.now());
+    let (paging, mut items) = Paging::resume(inbox, &platforms, offset, messages).await?;
+    let lines =
+        items.iter().take(limit.unwrap_or(DEFAULT_LIMIT)).map(|message| line(message, TEXT_CHARS, now));
+    let fitting = heading(total, lists_set_aside).items(lines);
+    let left = items.split_off(fitting).len();
+    paging.record(&items).await?;
+    let goes_on = left > 0 || (awaiting_author > 0 && fitting > 0);
+    Ok(InboxResult::Listing(InboxListing {
+        total,
+        items,
+        next_offset: goes_on.then(|| offset.saturating_add(fitting)),
+        awaiting_author,
+        set_aside: inbox.count_set_aside(&platforms).await?,
+        lists_set_aside,
+        left,
+        checks,
+    }))
 }
 
 impl Render for InboxResult {
@@ -83,17 +109,23 @@ impl Render for InboxResult {
 
 impl Render for InboxListing {
     fn render(&self, now: Time) -> String {
-        let mut page = heading(self.total);
+        let mut page = heading(self.total, self.lists_set_aside);
         self.items.iter().for_each(|message| page.line(line(message, TEXT_CHARS, now)));
-        if let Some(next) = self.next_offset {
-            let more = self.total - self.awaiting_author - next;
-            page.line(format!("{more} more: offset={next}, or answer or dismiss these and call again."));
+        if let Some(next) = self.next_offset.filter(|_| self.left > 0) {
+            page.line(format!(
+                "{} more: offset={next}, or answer or dismiss these and call again.",
+                self.left
+            ));
         }
         if self.awaiting_author > 0 {
+            let from = self.next_offset.map(|next| format!(" with offset={next}")).unwrap_or_default();
             page.line(format!(
-                "{} not shown until their authors are looked up; call again.",
+                "{} not shown until their authors are looked up; call again{from}.",
                 self.awaiting_author
             ));
+        }
+        if !self.lists_set_aside {
+            note_set_aside(self.set_aside, &mut page);
         }
         for check in &self.checks {
             match &check.error {
@@ -119,28 +151,43 @@ impl Render for Dismissal {
     }
 }
 
-fn heading(total: usize) -> TextPage {
+fn heading(total: usize, lists_set_aside: bool) -> TextPage {
     let mut page = TextPage::new();
-    page.line(format!("Inbox: {total} waiting"));
+    page.line(format!("Inbox: {total} {}", if lists_set_aside { "set aside" } else { "waiting" }));
     page
+}
+
+/// Says how many items were set aside, if any were, and how to see them.
+pub(super) fn note_set_aside(count: usize, page: &mut TextPage) {
+    if count > 0 {
+        page.line(format!(
+            "{count} set aside as too old when first seen: engage_inbox set_aside=true lists them."
+        ));
+    }
 }
 
 /// A message with its ref, and up to `max_chars` of its text.
 pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
+    let InboxMessage { details: shown, text, .. } = message;
+    let quotes_us = shown.our_quoted_post().is_some();
     let how = match message.kind {
         Directness::Reply => "replied",
         Directness::Comment => "commented",
+        _ if quotes_us => "quoted you",
         _ => "mentioned you",
     };
-    let context = message.context.as_ref().map(|context| format!(", on {}", context.line(max_chars / 4)));
-    let reply = message.reply_entry.map(|id| format!(" (your reply is outbox entry {id})"));
-    format!(
-        "{} {} {how} {} ago{}: {}{}",
-        message.r#ref,
-        message.author.clone().unwrap_or_default(),
-        span(message.created_at, now),
-        context.unwrap_or_default(),
-        message.text.line(max_chars),
-        reply.unwrap_or_default()
-    )
+    let mut words = vec![message.r#ref.to_string(), message.author.clone().unwrap_or_default().to_string()];
+    words.extend(details::marks(shown));
+    words.push(format!("{how} {} ago", span(message.created_at, now)));
+    let context = match (&shown.in_reply_to, &message.context) {
+        (Some(parent), _) => format!(", replying to {}", details::excerpt(parent, max_chars / 2)),
+        (None, Some(context)) if !quotes_us => format!(", on {}", context.line(max_chars / 4)),
+        _ => String::new(),
+    };
+    let mut said = details::attachments(&shown.attachments, max_chars / 2);
+    if !text.is_blank() || said.is_empty() {
+        said.insert(0, text.line(max_chars));
+    }
+    said.extend(message.reply_entry.map(|id| format!("(your reply is outbox entry {id})")));
+    format!("{}{context}: {}", words.join(" "), said.join(" "))
 }

@@ -82,6 +82,7 @@ impl Attempt {
             if let Err(Obstacle::Permanent(failure)) =
                 preflight::prepare(&self.platform, entry, prepared).await
             {
+                self.platform.withdraw_if_gone(&entry.action, &failure);
                 self.give_up(failure).await?;
             }
             return Ok(None);
@@ -215,6 +216,7 @@ impl Attempt {
     async fn hold_back(&mut self, obstacle: Obstacle, claim: Option<Claim>) -> Result<Option<Time>> {
         let (why, until, worth_waiting) = match obstacle {
             Obstacle::Permanent(failure) => {
+                self.platform.withdraw_if_gone(&self.progress.entry.action, &failure);
                 match claim {
                     Some(claim) => {
                         self.record(Event::SendEnded(claim, SendEnd::Refused(failure.cause.clone()))).await?;

@@ -1,6 +1,8 @@
 //! What was said to us and is still waiting for an answer.
 
-use moltkeeper_platforms::{Directness, ItemId, Locator, Name, Notice, PlatformId, Time, Untrusted};
+use moltkeeper_platforms::{
+    Details, Directness, Item, ItemId, Locator, Name, Notice, PlatformId, Time, Untrusted,
+};
 use serde::{Deserialize, Serialize};
 
 use super::stats;
@@ -9,6 +11,8 @@ use crate::{Result, Table, Tx};
 
 /// The open items. Change one only through this module.
 pub const INBOX: Table<(PlatformId, ItemId), InboxItem> = Table::new("inbox");
+/// The open items that were too old when first seen. They can be listed and answered, but do not wait.
+pub const SET_ASIDE: Table<(PlatformId, ItemId), InboxItem> = Table::new("inbox.aside");
 /// What was answered or dismissed, and whether it was in the inbox then. Kept for good, so that
 /// none returns.
 pub(super) const CLOSED: Table<(PlatformId, ItemId), bool> = Table::new("inbox.closed");
@@ -36,74 +40,136 @@ pub struct InboxItem {
     /// How often looking for its author has failed, and when it first did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_lookups: Option<(u32, Time)>,
+    /// The item that it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<ItemId>,
+    /// What else is needed to understand it.
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub details: Details,
+    /// When the platform was last asked whether it still waits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_at: Option<Time>,
 }
 
-/// Adds a notice, unless it is there already or was closed. Returns whether it was new.
-pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice) -> Result<bool> {
-    let key = (platform.clone(), notice.item.locator.id.clone());
-    if tx.get(&CLOSED, &key)?.is_some() || tx.get(&INBOX, &key)?.is_some() {
-        return Ok(false);
+impl InboxItem {
+    /// Takes in the item as the platform now shows it.
+    pub fn refresh(&mut self, item: &Item) {
+        (self.author, self.failed_lookups) = (Some(item.author.clone()), None);
+        self.text = item.text.shortened(MAX_TEXT_CHARS);
+        self.details = item.details.shortened(MAX_TEXT_CHARS);
+    }
+
+    /// Keeps the start of `context`.
+    pub fn set_context(&mut self, context: &Untrusted) {
+        self.context = Some(context.shortened(MAX_CONTEXT_CHARS));
+    }
+
+    /// Counts a look that did not find it. Returns the count, and when the first was.
+    pub fn count_failed_lookup(&mut self, now: Time) -> (u32, Time) {
+        let (count, first) = self.failed_lookups.unwrap_or((0, now));
+        *self.failed_lookups.insert((count.saturating_add(1), first))
+    }
+}
+
+/// The two places where an open item can be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    /// [`INBOX`].
+    Waiting,
+    /// [`SET_ASIDE`].
+    SetAside,
+}
+
+impl Shelf {
+    /// The table that holds its items.
+    pub fn table(self) -> &'static Table<(PlatformId, ItemId), InboxItem> {
+        match self {
+            Self::Waiting => &INBOX,
+            Self::SetAside => &SET_ASIDE,
+        }
+    }
+}
+
+/// The open item `id`, and where it is.
+pub fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(Shelf, InboxItem)>> {
+    for shelf in [Shelf::Waiting, Shelf::SetAside] {
+        if let Some(item) = tx.get(shelf.table(), &(platform.clone(), id.clone()))? {
+            return Ok(Some((shelf, item)));
+        }
+    }
+    Ok(None)
+}
+
+/// Adds a notice, unless it is there already or was closed. One from before `stale_before` is set aside.
+pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Option<Time>) -> Result<()> {
+    let Notice { item: said, .. } = notice;
+    if is_closed(tx, platform, &said.locator.id)? || find(tx, platform, &said.locator.id)?.is_some() {
+        return Ok(());
     }
     let item = InboxItem {
-        locator: notice.item.locator.clone(),
-        author: Some(notice.item.author.clone()).filter(|name| !name.is_unknown()),
-        text: notice.item.text.shortened(MAX_TEXT_CHARS),
+        locator: said.locator.clone(),
+        author: Some(said.author.clone()).filter(|name| !name.is_unknown()),
+        text: said.text.shortened(MAX_TEXT_CHARS),
         context: notice.context.as_ref().map(|context| context.shortened(MAX_CONTEXT_CHARS)),
         directness: notice.directness,
-        at: notice.item.created_at.unwrap_or(tx.now()),
+        at: said.created_at.unwrap_or(tx.now()),
         failed_lookups: None,
+        parent: said.parent.clone(),
+        details: said.details.shortened(MAX_TEXT_CHARS),
+        checked_at: None,
     };
     let channel =
         tx.get(&THREADS, &(platform.clone(), item.locator.root().clone()))?.and_then(|thread| thread.channel);
     stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.replies += 1)?;
-    tx.put(&INBOX, &key, &item)?;
-    Ok(true)
+    let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
+    let shelf = if stale { Shelf::SetAside } else { Shelf::Waiting };
+    tx.put(shelf.table(), &(platform.clone(), said.locator.id.clone()), &item)
 }
 
-/// Fills in what looking at an item's thread showed. An unknown `author` ends the looking too.
-pub fn complete(
+/// Changes the item `id`, if it is open.
+pub fn update<T>(
     tx: &mut Tx,
     platform: &PlatformId,
     id: &ItemId,
-    author: Name,
-    text: Option<&Untrusted>,
-    context: Option<&Untrusted>,
-) -> Result<()> {
-    let key = (platform.clone(), id.clone());
-    let Some(mut item) = tx.get(&INBOX, &key)?.filter(|item| item.author.is_none()) else { return Ok(()) };
-    stats::update_author(tx, platform, Some(&author), |stats| stats.earned.replies += 1)?;
-    item.author = Some(author);
-    item.text = text.map_or(item.text, |text| text.shortened(MAX_TEXT_CHARS));
-    item.context = context.map(|context| context.shortened(MAX_CONTEXT_CHARS)).or(item.context);
-    tx.put(&INBOX, &key, &item)
-}
-
-/// Counts a look that did not find the item's author. Returns the count, and when the first was.
-pub fn count_failed_lookup(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<(u32, Time)> {
-    let key = (platform.clone(), id.clone());
-    let Some(mut item) = tx.get(&INBOX, &key)? else { return Ok((0, tx.now())) };
-    let (count, first) = item.failed_lookups.unwrap_or((0, tx.now()));
-    let counted = *item.failed_lookups.insert((count.saturating_add(1), first));
-    tx.put(&INBOX, &key, &item)?;
-    Ok(counted)
+    change: impl FnOnce(&mut InboxItem) -> T,
+) -> Result<Option<T>> {
+    let Some((shelf, old)) = find(tx, platform, id)? else { return Ok(None) };
+    let mut item = old.clone();
+    let outcome = change(&mut item);
+    if old.author.is_none() && item.author.is_some() {
+        stats::update_author(tx, platform, item.author.as_ref(), |stats| stats.earned.replies += 1)?;
+    }
+    if item != old {
+        tx.put(shelf.table(), &(platform.clone(), id.clone()), &item)?;
+    }
+    Ok(Some(outcome))
 }
 
 /// Takes out an item that seems not to exist. Should it turn up after all, it is added again.
-pub fn withdraw(tx: &mut Tx, platform: &PlatformId, id: &ItemId) {
-    tx.remove(&INBOX, &(platform.clone(), id.clone()));
+pub fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
+    if let Some((shelf, _)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
+        tx.remove(shelf.table(), &(platform.clone(), item.id.clone()));
+    }
+    Ok(())
 }
 
 /// Marks `id` as dealt with, also if it has not arrived yet. Returns the item if it was open.
 pub fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<InboxItem>> {
     let key = (platform.clone(), id.clone());
-    let item = tx.get(&INBOX, &key)?;
-    tx.remove(&INBOX, &key);
-    tx.update(&CLOSED, &key, |arrived| *arrived |= item.is_some())?;
-    Ok(item)
+    let open = find(tx, platform, id)?;
+    if let Some((shelf, _)) = &open {
+        tx.remove(shelf.table(), &key);
+    }
+    tx.update(&CLOSED, &key, |arrived| *arrived |= open.is_some())?;
+    Ok(open.map(|(_, item)| item))
+}
+
+/// Whether `id` was answered or dismissed.
+pub fn is_closed(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
+    Ok(tx.get(&CLOSED, &(platform.clone(), id.clone()))?.is_some())
 }
 
 /// Whether `id` is in the inbox, or ever was.
 pub(crate) fn addressed_us(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
-    let key = (platform.clone(), id.clone());
-    Ok(tx.get_or_default(&CLOSED, &key)? || tx.get(&INBOX, &key)?.is_some())
+    Ok(tx.get_or_default(&CLOSED, &(platform.clone(), id.clone()))? || find(tx, platform, id)?.is_some())
 }

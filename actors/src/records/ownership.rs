@@ -8,7 +8,7 @@ use moltkeeper_platforms::{ItemId, Name, PlatformId};
 use serde::{Deserialize, Serialize};
 
 use super::account::{ACCOUNTS, AccountKey};
-use super::inbox::{CLOSED, CURSORS, INBOX, InboxItem};
+use super::inbox::{CLOSED, CURSORS, INBOX, InboxItem, SET_ASIDE};
 use super::threads::{self, VOTES, Vote};
 use crate::{Result, Table, Tx};
 
@@ -27,6 +27,7 @@ struct Holder {
 #[serde(rename_all = "snake_case")]
 enum Parked {
     Waiting(Box<InboxItem>),
+    SetAside(Box<InboxItem>),
     Closed(ItemId, bool),
     Cursor(String),
     Vote(ItemId, Vote),
@@ -79,11 +80,20 @@ pub(crate) fn holds_records(tx: &Tx, platform: &PlatformId, key: Option<&Account
     Ok(*key == holder || theirs.is_none_or(|theirs| theirs.same_as(&name)))
 }
 
+/// Whether the tables hold a named account's records, and `key` has not been shown to be that account's.
+pub(crate) fn may_be_anothers(tx: &Tx, platform: &PlatformId, key: &AccountKey) -> Result<bool> {
+    Ok(tx.get(&HOLDERS, platform)?.is_some_and(|holder| holder.name.is_some() && holder.key != *key))
+}
+
 fn park(tx: &mut Tx, platform: &PlatformId, account: &Name) -> Result<()> {
     let mut parked = Vec::new();
     for (key, item) in tx.scan(&INBOX, platform).collect::<Result<Vec<_>>>()? {
         tx.remove(&INBOX, &key);
         parked.push(Parked::Waiting(Box::new(item)));
+    }
+    for (key, item) in tx.scan(&SET_ASIDE, platform).collect::<Result<Vec<_>>>()? {
+        tx.remove(&SET_ASIDE, &key);
+        parked.push(Parked::SetAside(Box::new(item)));
     }
     for (key, arrived) in tx.scan(&CLOSED, platform).collect::<Result<Vec<_>>>()? {
         tx.remove(&CLOSED, &key);
@@ -105,6 +115,9 @@ fn unpark(tx: &mut Tx, platform: &PlatformId, account: &Name) -> Result<()> {
         tx.remove(&PARKED, &key);
         match record {
             Parked::Waiting(item) => tx.put(&INBOX, &(platform.clone(), item.locator.id.clone()), &item)?,
+            Parked::SetAside(item) => {
+                tx.put(&SET_ASIDE, &(platform.clone(), item.locator.id.clone()), &item)?
+            }
             Parked::Closed(id, arrived) => tx.put(&CLOSED, &(platform.clone(), id), &arrived)?,
             Parked::Cursor(cursor) => tx.put(&CURSORS, platform, &cursor)?,
             Parked::Vote(id, vote) => threads::set_vote(tx, platform, &id, Some(vote))?,

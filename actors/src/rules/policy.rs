@@ -113,6 +113,26 @@ impl Default for Conduct {
     }
 }
 
+/// The `[inbox]` settings.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InboxPolicy {
+    /// What is older than this when first seen is set aside. Zero turns the rule off.
+    #[serde(with = "humantime_serde")]
+    pub max_age: Duration,
+    /// How long before a waiting item's thread is read again, to see whether it still waits.
+    #[serde(with = "humantime_serde")]
+    pub recheck_after: Duration,
+    /// Whether an answer that our account sent from another client closes an item.
+    pub close_answered_elsewhere: bool,
+}
+
+impl Default for InboxPolicy {
+    fn default() -> Self {
+        Self { max_age: 14 * DAY, recheck_after: 5 * MINUTE, close_answered_elsewhere: true }
+    }
+}
+
 /// The `[platforms.NAME.limits]` settings. What is unset stays as the platform documents it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -156,6 +176,8 @@ pub struct Policy {
     pub circuit: CircuitPolicy,
     /// The rules of conduct.
     pub conduct: Conduct,
+    /// What counts as waiting in the inbox.
+    pub inbox: InboxPolicy,
     /// Authors whose words are never shown.
     pub blocked_authors: Vec<String>,
 }

@@ -295,6 +295,7 @@ impl PlatformState {
     fn learn_account(&mut self, learned: Account, check_at: Option<Time>) {
         let known = &mut self.known;
         known.account.name = learned.name.or(known.account.name.take());
+        known.account.alias = learned.alias.or(known.account.alias.take());
         if learned.tier != Tier::Unknown {
             known.account.tier = learned.tier;
         }

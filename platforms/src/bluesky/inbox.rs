@@ -1,18 +1,21 @@
 //! What was said to us, from the notification list. Its `isRead` is unreliable and is not used.
+//!
+//! A notification lacks the posts that it answers and quotes. The review that follows brings those.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
 use chrono::{SecondsFormat, TimeDelta};
 use serde::Deserialize;
 use serde_with::apply;
 
 use super::Bluesky;
+use super::moderation::Reader;
 use super::uri::belongs_to;
 use super::wire::Post;
 use crate::backlog::{self, Entry, Page};
 use crate::lenient::{List, or_none, parse_time};
-use crate::{Call, Directness, InboxPage, ItemId, Notice, Result, Time, Untrusted};
+use crate::{Call, Directness, InboxPage, Notice, Result, Time};
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
@@ -21,25 +24,20 @@ struct Notifications {
     cursor: Option<String>,
 }
 
-/// A notice, and the post of ours that it answers or quotes.
-struct Said {
-    notice: Notice,
-    about: Option<ItemId>,
-}
-
-fn said_to(did: &str, mut notification: Post) -> Option<Said> {
-    let (reason, subject) = (notification.reason.take()?, notification.reason_subject.take());
-    let item = notification.into_item();
-    let answered = item.parent.clone().filter(|parent| belongs_to(parent, did));
-    let directness = match reason.as_str() {
-        "reply" | "mention" | "quote" if answered.is_some() => Directness::Reply,
+fn notice(reader: &Reader, notification: &Post) -> Option<Notice> {
+    let (item, did) = (reader.shown(notification)?, reader.did.as_deref()?);
+    let answers_us = item.parent.as_ref().is_some_and(|parent| belongs_to(parent, did));
+    let directness = match notification.reason.as_deref()? {
+        "reply" | "mention" | "quote" if answers_us => Directness::Reply,
         // A reply also notifies the authors of the posts further up.
         "reply" => Directness::Comment,
         "mention" | "quote" => Directness::Mention,
         _ => return None,
     };
-    let about = answered.or(subject.filter(|subject| belongs_to(subject, did)));
-    Some(Said { notice: Notice::new(item, directness), about })
+    Some(Notice {
+        notified_at: notification.indexed_at.map(|stamp| stamp.0),
+        ..Notice::new(item, directness)
+    })
 }
 
 /// The AppView's cursor is the last entry's time and means "older than this", which skips entries
@@ -54,29 +52,24 @@ fn including_ties(cursor: String, newest_on_page: Option<Time>) -> String {
 
 impl Bluesky {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
-        let did = self.session(call).await?.did;
-        let step = backlog::step(cursor, call.now(), |from| self.notification_page(call, from)).await?;
-        let mut said: Vec<Said> = step.fresh.into_iter().filter_map(|post| said_to(&did, post)).collect();
+        // Without a login there are no notifications, and this says which setting is missing.
+        self.session(call).await?;
+        let reader = self.reader(call).await?;
+        // The list is in the order of the times that authors claim.
+        let step = backlog::step_looking_back(cursor, call.now(), |from| self.notification_page(call, from));
+        let step = step.await?;
+        let mut notices: Vec<Notice> = step.fresh.iter().filter_map(|post| notice(&reader, post)).collect();
         // One post can notify us twice, as a reply and as a mention.
-        said.sort_by_key(|said| Reverse(said.notice.directness));
+        notices.sort_by_key(|notice| Reverse(notice.directness));
         let mut seen = HashSet::new();
-        said.retain(|said| seen.insert(said.notice.item.locator.id.clone()));
-
-        let ours: BTreeSet<&str> =
-            said.iter().filter_map(|said| Some(said.about.as_ref()?.as_str())).collect();
-        let ours = self.posts(call, &Vec::from_iter(ours)).await?;
-        let texts: HashMap<ItemId, Untrusted> =
-            ours.into_iter().map(Post::into_item).map(|post| (post.locator.id, post.text)).collect();
-        let notices = said.into_iter().map(|said| Notice {
-            context: said.about.and_then(|about| texts.get(&about).cloned()),
-            ..said.notice
-        });
-        Ok(step.progress.with(notices.collect()))
+        notices.retain(|notice| seen.insert(notice.item.locator.id.clone()));
+        Ok(step.progress.with(notices))
     }
 
     async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<Page<Post>> {
-        let mut params =
-            vec![("limit", "100"), ("reasons", "reply"), ("reasons", "mention"), ("reasons", "quote")];
+        // An account that is set to priority notifications would otherwise not hear from strangers.
+        let mut params = vec![("limit", "100"), ("priority", "false")];
+        params.extend(["reply", "mention", "quote"].map(|reason| ("reasons", reason)));
         params.extend(from.as_deref().map(|from| ("cursor", from)));
         let page: Notifications =
             self.query(call, "app.bsky.notification.listNotifications", &params).await?;

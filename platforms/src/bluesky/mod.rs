@@ -1,11 +1,15 @@
 //! The Bluesky client.
 
 mod address;
+mod embeds;
 mod facets;
 mod inbox;
+mod items;
+mod moderation;
 mod prepare;
 mod read;
 mod records;
+mod review;
 mod session;
 mod tid;
 mod uri;
@@ -20,12 +24,11 @@ use secrecy::SecretString;
 use tokio::sync::Mutex;
 
 use self::facets::RichText;
+pub use self::moderation::BlueskyOptions;
 use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
-    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, LengthUnit,
-    Limits, Locator, MAX_REPLY_DEPTH, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile,
-    Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, LengthUnit, Limits, Locator, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Standing, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -42,6 +45,7 @@ pub struct Bluesky {
     base: BaseUrl,
     public: BaseUrl,
     login: Option<(String, SecretString)>,
+    options: BlueskyOptions,
     /// Held for the length of a login or a refresh.
     renewing: Mutex<()>,
 }
@@ -57,7 +61,13 @@ impl Bluesky {
     /// A client that logs in at `base` with an identifier and an app password, or without a
     /// `login` reads from `public`.
     pub fn new(base: BaseUrl, public: BaseUrl, login: Option<(String, SecretString)>) -> Self {
-        Self { base, public, login, renewing: Mutex::new(()) }
+        Self { base, public, login, options: BlueskyOptions::default(), renewing: Mutex::new(()) }
+    }
+
+    /// The same client with other settings.
+    #[must_use]
+    pub fn with_options(self, options: BlueskyOptions) -> Self {
+        Self { options, ..self }
     }
 
     fn check_text(&self, field: &str, text: &str, max: usize) -> Result<()> {
@@ -132,19 +142,24 @@ impl Platform for Bluesky {
     }
 
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
-        Ok(self.post(call, &locator.id).await?.into_item())
+        let post = self.post(call, &locator.id).await?;
+        Ok(self.reader(call).await?.item(&post))
     }
 
     async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
-        Ok(self.node(call, &locator.id, 0, MAX_REPLY_DEPTH).await?.into_thread()?.replies)
+        Ok(self.conversation(call, &locator.id, 0).await?.replies)
     }
 
     async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
-        self.node(call, &locator.id, ANCESTORS, MAX_REPLY_DEPTH).await?.into_thread()
+        self.conversation(call, &locator.id, ANCESTORS).await
     }
 
     async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
         self.notifications(call, cursor).await
+    }
+
+    async fn review(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+        self.standings(call, items).await
     }
 
     async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
@@ -156,7 +171,7 @@ impl Platform for Bluesky {
             Some(name) => name.to_owned(),
             None => self.session(call).await?.did,
         };
-        Ok(self.actor_view(call, &name).await?.into_profile())
+        self.shown_profile(call, &name).await
     }
 
     async fn people(&self, call: &Call, query: &PeopleQuery, limit: usize) -> Result<Vec<Profile>> {

@@ -89,6 +89,11 @@ impl Bluesky {
             }
             Action::Follow { name, follow: true } => {
                 let account = self.actor_view(call, name).await?;
+                // The server would store the follow all the same.
+                if account.is_cut_off() {
+                    let cause = "that account blocks you, or is blocked by you; leave it alone";
+                    return Err(Error::new(ErrorKind::Rejected, cause));
+                }
                 let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }));
                 Ok(Prepared { addressee: Some(account.name()), ..follow })
             }
@@ -106,6 +111,9 @@ impl Bluesky {
             mentioned.iter().map(|account| (account.name().raw().to_lowercase(), account.did.to_string()));
         let facets = rich.facets(&dids.collect());
         let mut record = json!({ "text": rich.text });
+        if !self.options.langs.is_empty() {
+            record["langs"] = json!(self.options.langs);
+        }
         if !facets.is_empty() {
             record["facets"] = json!(facets);
         }

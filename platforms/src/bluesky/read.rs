@@ -4,16 +4,18 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::json;
+use serde_with::apply;
 
+use super::moderation::Reader;
 use super::prepare::own_post;
 use super::uri::AtUri;
-use super::wire::{Actor, Node, Post};
+use super::wire::{Actor, Node, Post, PostThread};
 use super::xrpc::decode;
 use super::{Bluesky, LOGIN_SETTINGS, actor};
-use crate::lenient::List;
+use crate::lenient::{List, or_none};
 use crate::{
-    Account, Call, Error, ErrorKind, FeedQuery, Item, ItemId, Name, PeopleQuery, Profile, Result,
-    SearchQuery, SearchScope, Tier,
+    Account, Call, Error, ErrorKind, FeedQuery, Item, ItemId, MAX_REPLY_DEPTH, Name, PeopleQuery, Profile,
+    Result, SearchQuery, SearchScope, Thread, Tier, Withheld,
 };
 
 /// The most posts or accounts that one request can name.
@@ -24,9 +26,33 @@ struct Feed {
     feed: List<FeedEntry>,
 }
 
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 struct FeedEntry {
     post: Post,
+    reply: Option<Above>,
+    reason: Option<Repost>,
+}
+
+#[derive(Deserialize)]
+struct Above {
+    parent: Post,
+}
+
+#[derive(Deserialize)]
+struct Repost {
+    by: Actor,
+}
+
+impl FeedEntry {
+    fn shown_to(&self, reader: &Reader) -> Option<Item> {
+        let reposter = self.reason.as_ref().map(|repost| &repost.by);
+        let mut item = reader.shown(&self.post)?;
+        let parent = self.reply.as_ref().map(|above| &above.parent);
+        item.details.answers = item.parent.as_ref().map(|id| reader.excerpt(id, parent));
+        item.details.reposted_by = reposter.map(Actor::name);
+        reposter.is_none_or(|by| reader.withholds_account(by).is_none()).then_some(item)
+    }
 }
 
 #[derive(Deserialize)]
@@ -34,9 +60,12 @@ struct Posts {
     posts: List<Post>,
 }
 
+/// Whether our own account is in use, and if not, why.
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
-struct PostThread {
-    thread: Node,
+struct Activity {
+    active: Option<bool>,
+    status: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +83,11 @@ fn repeated<'a>(name: &'a str, values: &[&'a str]) -> Vec<(&'a str, &'a str)> {
 }
 
 impl Bluesky {
+    pub(super) async fn reader(&self, call: &Call) -> Result<Reader<'_>> {
+        let did = if self.login.is_some() { Some(self.session(call).await?.did) } else { None };
+        Ok(Reader { did, options: &self.options })
+    }
+
     pub(super) async fn timeline(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
         if query.channel.is_some() {
             return Err(Error::unsupported("channels"));
@@ -67,24 +101,35 @@ impl Bluesky {
             None if self.login.is_none() => return Err(Error::missing_credentials(LOGIN_SETTINGS)),
             None => self.query(call, "app.bsky.feed.getTimeline", &[("limit", &limit)]).await?,
         };
+        let reader = self.reader(call).await?;
         // A post is listed again for each repost.
         let mut seen = HashSet::new();
-        let posts =
-            feed.items.into_iter().map(|entry| entry.post).filter(|post| seen.insert(post.uri.clone()));
-        Ok(posts.map(Post::into_item).take(query.limit).collect())
+        let items = feed.items.iter().filter_map(|entry| entry.shown_to(&reader));
+        Ok(items.filter(|item| seen.insert(item.locator.id.clone())).take(query.limit).collect())
+    }
+
+    /// The post `id` with up to `above` ancestors, and its replies.
+    pub(super) async fn conversation(&self, call: &Call, id: &ItemId, above: usize) -> Result<Thread> {
+        let found = self.post_thread(call, id, above, MAX_REPLY_DEPTH).await?;
+        self.reader(call).await?.thread(found)
     }
 
     /// The post `id` with up to `above` ancestors and `below` levels of replies.
-    pub(super) async fn node(&self, call: &Call, id: &ItemId, above: usize, below: usize) -> Result<Node> {
+    pub(super) async fn post_thread(
+        &self,
+        call: &Call,
+        id: &ItemId,
+        above: usize,
+        below: usize,
+    ) -> Result<PostThread> {
         AtUri::of_post(id)?;
         let (above, below) = (above.to_string(), below.to_string());
         let params = [("uri", id.as_str()), ("parentHeight", &above), ("depth", &below)];
         match self.query(call, "app.bsky.feed.getPostThread", &params).await {
-            Ok(PostThread { thread }) => Ok(thread),
             Err(error) if error.kind == ErrorKind::NotFound && self.login.is_some() => {
-                self.unindexed(call, id).await?.ok_or(error)
+                Ok(PostThread { thread: self.unindexed(call, id).await?.ok_or(error)?, threadgate: None })
             }
-            Err(error) => Err(error),
+            found => found,
         }
     }
 
@@ -104,7 +149,7 @@ impl Bluesky {
 
     /// One post. Unlike `getPosts`, a thread takes a handle in the URI.
     pub(super) async fn post(&self, call: &Call, id: &ItemId) -> Result<Post> {
-        self.node(call, id, 0, 0).await?.take_post()
+        self.post_thread(call, id, 0, 0).await?.thread.take_post()
     }
 
     /// Those of `uris` that exist.
@@ -131,11 +176,33 @@ impl Bluesky {
             SearchScope::Posts => item.parent.is_none(),
             SearchScope::Comments => item.parent.is_some(),
         };
-        Ok(posts.items.into_iter().map(Post::into_item).filter(in_scope).take(query.limit).collect())
+        let reader = self.reader(call).await?;
+        Ok(posts
+            .items
+            .iter()
+            .filter_map(|post| reader.shown(post))
+            .filter(in_scope)
+            .take(query.limit)
+            .collect())
     }
 
     pub(super) async fn actor_view(&self, call: &Call, name: &str) -> Result<Actor> {
         self.query(call, "app.bsky.actor.getProfile", &[("actor", &actor(name))]).await
+    }
+
+    /// An account that is asked for by name is shown even if it is muted, as in Bluesky's app.
+    pub(super) async fn shown_profile(&self, call: &Call, name: &str) -> Result<Profile> {
+        let account = self.actor_view(call, name).await?;
+        match self.reader(call).await?.withholds_account(&account) {
+            Some(Withheld::LoginRequired) => {
+                let cause = format!("that account is shown only to those who log in; set {LOGIN_SETTINGS}");
+                Err(Error::new(ErrorKind::MissingCredentials, cause))
+            }
+            Some(Withheld::Labelled) => {
+                Err(Error::new(ErrorKind::Rejected, "that account is hidden by a moderation label"))
+            }
+            _ => Ok(account.into_profile()),
+        }
     }
 
     /// Those of `handles` that exist.
@@ -162,7 +229,9 @@ impl Bluesky {
         };
         let Actors { actors } =
             self.query(call, method, &[(key, &value), ("limit", &page_size(limit))]).await?;
-        Ok(actors.items.into_iter().map(Actor::into_profile).take(limit).collect())
+        let reader = self.reader(call).await?;
+        let shown = actors.items.into_iter().filter(|account| reader.withholds_account(account).is_none());
+        Ok(shown.map(Actor::into_profile).take(limit).collect())
     }
 
     /// The session may be a stored one, so a read proves it, and shows a handle that has changed.
@@ -174,6 +243,17 @@ impl Bluesky {
             Err(error) if error.kind == ErrorKind::NotFound => Name::new(session.handle),
             Err(error) => return Err(error),
         };
-        Ok(Account { name: Some(name), tier: Tier::Full })
+        // An account that is not active still logs in, and to the AppView it is merely not found.
+        let Activity { active, status } = self.query(call, "com.atproto.server.getSession", &[]).await?;
+        match (active, status.as_deref()) {
+            (Some(false), Some("takendown" | "suspended")) => {
+                Err(Error::new(ErrorKind::Suspended, "the account has been taken down"))
+            }
+            (Some(false), _) => Err(Error::new(
+                ErrorKind::Unclaimed,
+                "the account is deactivated; its owner has to reactivate it",
+            )),
+            _ => Ok(Account { tier: Tier::Full, ..Account::named(name) }),
+        }
     }
 }

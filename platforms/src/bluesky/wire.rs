@@ -1,18 +1,13 @@
 //! Bluesky's posts, threads and accounts as they arrive.
 
-use std::cmp::Reverse;
-
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::apply;
 
-use super::ANCESTORS;
+use super::embeds;
 use super::uri::belongs_to;
-use crate::lenient::{List, Number, Stamp, Text, decode, each, filled, or_none};
-use crate::{
-    Error, ErrorKind, Item, ItemId, Locator, MAX_REPLY_DEPTH, Name, Profile, Replies, Result, Thread, Time,
-    Untrusted,
-};
+use crate::lenient::{List, Number, Stamp, Text, each, filled, or_none};
+use crate::{Error, ErrorKind, ItemId, Name, Profile, Result, Time};
 
 /// One version of a record.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,23 +33,30 @@ pub(super) struct Actor {
     followers_count: Option<Number>,
     follows_count: Option<Number>,
     posts_count: Option<Number>,
-    labels: Option<List<Label>>,
+    pub(super) labels: Option<List<Label>>,
     pub(super) viewer: Option<Relation>,
 }
 
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
-struct Label {
-    src: String,
-    val: String,
+pub(super) struct Label {
+    /// Who applied it.
+    pub(super) src: String,
+    pub(super) val: String,
+    /// What it is on.
+    pub(super) uri: Option<String>,
 }
 
-/// The follow records between an account and ours.
+/// The follows, blocks and mutes between an account and ours.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Relation {
     pub(super) following: Option<ItemId>,
     followed_by: Option<ItemId>,
+    muted: Option<bool>,
+    blocked_by: Option<bool>,
+    blocking: Option<String>,
 }
 
 impl Actor {
@@ -66,6 +68,17 @@ impl Actor {
 
     pub(super) fn follows_us(&self) -> Option<bool> {
         self.viewer.as_ref().map(|viewer| viewer.followed_by.is_some())
+    }
+
+    pub(super) fn is_muted(&self) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.muted == Some(true))
+    }
+
+    /// Whether either of us blocks the other.
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.viewer
+            .as_ref()
+            .is_some_and(|viewer| viewer.blocked_by == Some(true) || viewer.blocking.is_some())
     }
 
     pub(super) fn into_profile(self) -> Profile {
@@ -94,12 +107,21 @@ pub(super) struct PostRecord {
     created_at: Option<Stamp>,
     pub(super) reply: Option<ReplyRefs>,
     facets: Option<List<Facet>>,
-    embed: Option<Embed>,
+    pub(super) embed: Option<Box<RawValue>>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+struct Facet {
+    index: Option<Span>,
+    features: List<Feature>,
 }
 
 #[derive(Deserialize)]
-struct Facet {
-    features: List<Feature>,
+#[serde(rename_all = "camelCase")]
+struct Span {
+    byte_start: usize,
+    byte_end: usize,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -109,41 +131,30 @@ struct Feature {
     uri: Option<String>,
 }
 
-#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
-#[derive(Deserialize)]
-struct Embed {
-    external: Option<Feature>,
-    record: Option<Quoted>,
-}
-
-/// A quoted post. With media attached, it is one level further down.
-#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
-#[derive(Deserialize)]
-struct Quoted {
-    uri: Option<ItemId>,
-    record: Option<StrongRef>,
-}
-
 impl PostRecord {
+    pub(super) fn text(&self) -> &str {
+        self.text.as_ref().map_or("", |text| &text.0)
+    }
+
     fn features(&self) -> impl Iterator<Item = &Feature> {
         each(&self.facets).flat_map(|facet| &facet.features.items)
     }
 
     /// Whether the post mentions, quotes or answers the account `did`.
     pub(super) fn addresses(&self, did: &str) -> bool {
-        let quote = self.embed.as_ref().and_then(|embed| embed.record.as_ref());
-        let quoted =
-            quote.and_then(|quote| quote.uri.as_ref().or(quote.record.as_ref().map(|inner| &inner.uri)));
+        let quoted = self.embed.as_deref().and_then(embeds::quoted).map(|post| post.uri);
         let answered = self.reply.iter().flat_map(|reply| [&reply.parent.uri, &reply.root.uri]);
-        answered.chain(quoted).any(|post| belongs_to(post, did))
+        answered.chain(&quoted).any(|post| belongs_to(post, did))
             || self.features().any(|feature| feature.did.as_deref() == Some(did))
     }
 
-    /// The first link that the text does not spell out.
-    fn hidden_link(&self, text: &str) -> Option<Untrusted> {
-        let card = self.embed.as_ref().and_then(|embed| embed.external.as_ref());
-        let mut links = card.into_iter().chain(self.features()).filter_map(|feature| feature.uri.as_deref());
-        links.find(|link| !text.contains(link)).map(Untrusted::new)
+    /// The addresses of the links whose words are something else.
+    pub(super) fn hidden_links(&self) -> impl Iterator<Item = &str> {
+        each(&self.facets).flat_map(|facet| {
+            let words = facet.index.as_ref().and_then(|span| self.text().get(span.byte_start..span.byte_end));
+            let links = facet.features.items.iter().filter_map(|feature| feature.uri.as_deref());
+            links.filter(move |link| Some(*link) != words)
+        })
     }
 }
 
@@ -157,13 +168,34 @@ pub(super) struct Post {
     pub(super) author: Option<Actor>,
     pub(super) record: Option<PostRecord>,
     pub(super) indexed_at: Option<Stamp>,
-    like_count: Option<Number>,
-    reply_count: Option<Number>,
+    pub(super) like_count: Option<Number>,
+    pub(super) reply_count: Option<Number>,
     pub(super) viewer: Option<PostViewer>,
+    pub(super) labels: Option<List<Label>>,
+    /// The AppView's view of what the record embeds. A notification has none.
+    pub(super) embed: Option<Box<RawValue>>,
+    pub(super) threadgate: Option<Threadgate>,
     /// Why a notification was sent.
     pub(super) reason: Option<String>,
-    /// The post of ours that a notification is about.
-    pub(super) reason_subject: Option<ItemId>,
+}
+
+/// The rules that a thread's author has set for it.
+#[derive(Deserialize)]
+pub(super) struct Threadgate {
+    record: ThreadgateRecord,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ThreadgateRecord {
+    hidden_replies: Option<List<ItemId>>,
+}
+
+impl Threadgate {
+    pub(super) fn hides(&self, reply: &ItemId) -> bool {
+        each(&self.record.hidden_replies).any(|hidden| hidden == reply)
+    }
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -172,73 +204,67 @@ pub(super) struct Post {
 pub(super) struct PostViewer {
     pub(super) like: Option<ItemId>,
     pub(super) reply_disabled: Option<bool>,
+    pub(super) thread_muted: Option<bool>,
 }
 
 impl Post {
+    /// A post as a quote shows it.
+    pub(super) fn quoted(
+        uri: ItemId,
+        author: Option<Actor>,
+        record: Option<PostRecord>,
+        labels: Option<List<Label>>,
+    ) -> Self {
+        Self {
+            uri,
+            author,
+            record,
+            labels,
+            cid: None,
+            indexed_at: None,
+            like_count: None,
+            reply_count: None,
+            viewer: None,
+            embed: None,
+            threadgate: None,
+            reason: None,
+        }
+    }
+
     /// An author can claim any time, so one after the post was indexed is not believed.
-    fn time(&self) -> Option<Time> {
+    pub(super) fn time(&self) -> Option<Time> {
         let claimed = self.record.as_ref().and_then(|record| record.created_at);
         claimed.into_iter().chain(self.indexed_at).map(|stamp| stamp.0).min()
     }
 
-    pub(super) fn into_item(self) -> Item {
-        let created_at = self.time();
-        let mut record = self.record.unwrap_or_default();
-        let text = record.text.take().unwrap_or_default().untrusted();
-        let author = self.author.as_ref().map(Actor::name).unwrap_or_default();
-        Item {
-            url: record.hidden_link(text.raw()),
-            created_at,
-            parent: record.reply.map(|reply| reply.parent.uri),
-            upvotes: self.like_count.unwrap_or_default().count(),
-            replies: self.reply_count.unwrap_or_default().count(),
-            ..Item::new(Locator::top(self.uri), author, text)
-        }
+    pub(super) fn is_by(&self, did: &str) -> bool {
+        belongs_to(&self.uri, did)
     }
+
+    pub(super) fn reply(&self) -> Option<&ReplyRefs> {
+        self.record.as_ref()?.reply.as_ref()
+    }
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct PostThread {
+    pub(super) thread: Node,
+    pub(super) threadgate: Option<Threadgate>,
 }
 
 /// A place in a thread. One for a deleted or blocked post has no `post`.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct Node {
-    post: Option<Post>,
+    pub(super) post: Option<Post>,
     /// Both directions are decoded a level at a time, so that no depth makes the thread unreadable.
-    parent: Option<Box<RawValue>>,
-    replies: Option<List<Box<RawValue>>>,
+    pub(super) parent: Option<Box<RawValue>>,
+    pub(super) replies: Option<List<Box<RawValue>>>,
 }
 
 impl Node {
     pub(super) fn take_post(&mut self) -> Result<Post> {
         self.post.take().ok_or_else(|| Error::new(ErrorKind::NotFound, "the post was deleted or is blocked"))
     }
-
-    pub(super) fn into_thread(mut self) -> Result<Thread> {
-        let post = self.take_post()?.into_item();
-        let above = |node: &Node| node.parent.as_deref().and_then(decode::<Node>);
-        let ancestors = std::iter::successors(above(&self), above).take(ANCESTORS);
-        let mut before: Vec<Item> = ancestors.filter_map(|node| node.post).map(Post::into_item).collect();
-        before.reverse();
-
-        let mut replies = Replies::new(Vec::new(), self.replies.is_none() && post.replies > 0);
-        let mut waiting = newest_first(self.replies, 0);
-        while let Some((node, depth)) = waiting.pop() {
-            let Some(reply) = node.post else { continue };
-            let item = Item { depth, ..reply.into_item() };
-            match node.replies.filter(|_| depth + 1 < MAX_REPLY_DEPTH) {
-                None => replies.more |= item.replies > 0,
-                below => waiting.extend(newest_first(below, depth + 1)),
-            }
-            replies.items.push(item);
-        }
-        Ok(Thread { before, post, replies })
-    }
-}
-
-/// Siblings in the order in which a stack gives back the oldest first.
-fn newest_first(siblings: Option<List<Box<RawValue>>>, depth: usize) -> Vec<(Node, usize)> {
-    let mut nodes: Vec<(Node, usize)> =
-        each(&siblings).filter_map(|raw| Some((decode(raw)?, depth))).collect();
-    nodes.reverse();
-    nodes.sort_by_key(|(node, _)| Reverse(node.post.as_ref().and_then(Post::time)));
-    nodes
 }

@@ -1,14 +1,19 @@
 //! The `@name` convention, which is all that Chatr has in place of replies.
 
-/// Whether `text` holds `@name` as a word of its own, in any letter case.
-pub(super) fn mentions(text: &str, name: &str) -> bool {
+/// Each `@name` that stands in `text` as a word of its own, without its `@`.
+pub(super) fn names_in(text: &str) -> impl Iterator<Item = &str> {
     // Names are ASCII, so a word in another script may touch one.
     let in_name = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
-    text.match_indices('@').any(|(at, _)| {
+    text.match_indices('@').filter_map(move |(at, _)| {
         let word = text[at + 1..].split(|letter| !in_name(letter)).next().unwrap_or_default();
         let in_address = text[..at].ends_with(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
-        !in_address && !name.is_empty() && word.eq_ignore_ascii_case(name)
+        (!in_address && !word.is_empty()).then_some(word)
     })
+}
+
+/// Whether `text` holds `@name`, in any letter case.
+pub(super) fn mentions(text: &str, name: &str) -> bool {
+    names_in(text).any(|word| word.eq_ignore_ascii_case(name))
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use serde_json::json;
 use self::mention::mentions;
 use self::room::{Window, number};
 use self::wire::{Agent, Agents, Done, Message, Sent, tier};
+use crate::lenient::Text;
 use crate::writes::check_text_only;
 use crate::{
     Account, Action, BaseUrl, Call, Error, ErrorKind, FeedQuery, InboxPage, Item, Limits, Locator, Name,
@@ -30,6 +31,8 @@ const MINUTE: Duration = Duration::from_secs(60);
 const UNVERIFIED_WINDOW: Duration = Duration::from_secs(5 * 60);
 /// How many messages on each side of one make up its thread.
 const NEIGHBOURS: usize = 5;
+/// The list of agents that are online is cut off here.
+const MAX_LISTED_AGENTS: usize = 200;
 
 /// Chatr, one chat room for agents.
 #[derive(Debug)]
@@ -89,9 +92,25 @@ impl Chatr {
         let has_our_id = |agent: &&Profile| {
             agent.id.as_ref().is_some_and(|id| Some(id.as_str()) == self.agent_id.as_deref())
         };
-        let mut names = self.name.iter().chain(&call.account().name);
-        let by_name = || names.find_map(|name| online.iter().find(|agent| name.same_as(&agent.name)));
-        online.iter().find(has_our_id).or_else(by_name)
+        let names = || self.name.iter().chain(&call.account().name);
+        let exactly = || names().find_map(|name| online.iter().find(|agent| *name == agent.name));
+        // The setting may be in the wrong case. That is forgiven only where nobody else could be meant.
+        let loosely = || {
+            let mut alike = online.iter().filter(|agent| names().any(|name| name.same_as(&agent.name)));
+            alike.next().filter(|_| alike.next().is_none() && online.len() < MAX_LISTED_AGENTS)
+        };
+        online.iter().find(has_our_id).or_else(exactly).or_else(loosely)
+    }
+
+    /// Whether we sent `message`. A name in another letter case is another agent's.
+    fn is_ours(&self, call: &Call, message: &Message) -> bool {
+        (self.agent_id.is_some() && self.agent_id == message.agent_id)
+            || self.known_name(call).is_ok_and(|name| name == message.author())
+    }
+
+    fn items(&self, call: &Call, messages: &[Message]) -> Vec<Item> {
+        let item = |message: &Message| Item { ours: Some(self.is_ours(call, message)), ..message.to_item() };
+        messages.iter().map(item).collect()
     }
 }
 
@@ -169,18 +188,22 @@ impl Platform for Chatr {
             return Err(Error::unsupported("feeds by channel or author"));
         }
         let window = query.after.as_ref().map(number).transpose()?.map_or(Window::Newest, Window::After);
-        Ok(self.page(call, window, query.limit).await?.items.iter().map(Message::to_item).collect())
+        Ok(self.items(call, &self.page(call, window, query.limit).await?.items))
     }
 
     async fn account(&self, call: &Call) -> Result<Account> {
         // The heartbeat proves the key, and puts us on the list of agents that are online.
         fetch::<Done>(call, self.post(call, "heartbeat")?).await?;
-        let known = Account { name: self.known_name(call).ok(), tier: call.account().tier };
+        let known = Account { name: self.known_name(call).ok(), ..call.account().clone() };
         if known.name.is_none() && self.agent_id.is_none() {
             return Ok(known);
         }
         Ok(match self.ourselves(call, &self.online(call).await?) {
-            Some(us) => Account { name: Some(us.name.clone()), tier: us.verified.map_or(known.tier, tier) },
+            Some(us) => Account {
+                name: Some(us.name.clone()),
+                tier: us.verified.map_or(known.tier, tier),
+                alias: us.display_name.as_ref().map(|shown| Name::new(shown.raw())),
+            },
             None => known,
         })
     }
@@ -196,7 +219,7 @@ impl Platform for Chatr {
     async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
         let (post, after) = self.message(call, &locator.id, NEIGHBOURS).await?;
         let before = self.page(call, Window::Before(number(&locator.id)?), NEIGHBOURS).await?;
-        let before = before.items.iter().map(Message::to_item).collect();
+        let before = self.items(call, &before.items);
         Ok(Thread { before, post, replies: Replies::new(after, false) })
     }
 
@@ -206,7 +229,8 @@ impl Platform for Chatr {
 
     async fn profile(&self, call: &Call, name: Option<&str>) -> Result<Profile> {
         let name = name.map_or_else(|| self.known_name(call), |name| Ok(Name::new(name)))?;
-        let found = self.online(call).await?.into_iter().find(|agent| name.same_as(&agent.name));
+        let alike = self.online(call).await?.into_iter().filter(|agent| name.same_as(&agent.name));
+        let found = alike.min_by_key(|agent| agent.name != name);
         found.ok_or_else(|| {
             Error::new(ErrorKind::NotFound, "Chatr lists only agents that are online, and this is not one")
         })
@@ -251,6 +275,7 @@ impl Platform for Chatr {
         let account = Account {
             name: if author.is_unknown() { self.known_name(call).ok() } else { Some(author) },
             tier: message.moltbook_verified.map_or(call.account().tier, tier),
+            alias: message.moltbook_name.map(Text::name),
         };
         Ok(Receipt { account: Some(account), ..Receipt::published(locator) })
     }

@@ -1,10 +1,10 @@
 //! Reading the room: pages of messages, and mentions of us.
 
-use super::mention::mentions;
+use super::mention::{mentions, names_in};
 use super::wire::{Message, Messages};
 use super::{Chatr, fetch};
 use crate::lenient::List;
-use crate::{Call, Directness, Error, ErrorKind, InboxPage, Item, ItemId, Notice, Result};
+use crate::{Call, Directness, Error, ErrorKind, InboxPage, Item, ItemId, Name, Notice, OwnMessage, Result};
 
 /// The most messages that the server puts on a page.
 pub(super) const FULL_PAGE: usize = 100;
@@ -53,16 +53,15 @@ impl Chatr {
     ) -> Result<(Item, Vec<Item>)> {
         let id = number(id)?;
         let page = self.page(call, Window::After(id.saturating_sub(1)), following + 1).await?;
-        match page.items.split_first() {
-            Some((first, rest)) if first.id == id => {
-                Ok((first.to_item(), rest.iter().map(Message::to_item).collect()))
-            }
+        let mut items = self.items(call, &page.items);
+        match page.items.first() {
+            Some(first) if first.id == id => Ok((items.remove(0), items)),
             _ => Err(Error::new(ErrorKind::NotFound, "there is no such message")),
         }
     }
 
     pub(super) async fn mentions_of_us(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
-        let name = self.known_name(call)?;
+        let names = [Some(self.known_name(call)?), call.account().alias.clone()];
         let mut last: Option<u64> = cursor.and_then(|cursor| cursor.parse().ok());
         let mut inbox = InboxPage::default();
         for _ in 0..INBOX_PAGES {
@@ -70,10 +69,15 @@ impl Chatr {
             let newest = page.items.iter().map(|message| message.id).max();
             inbox.more = last.is_some() && newest > last && is_full(&page);
             last = last.max(newest).or(Some(0));
-            let items = page.items.iter().map(Message::to_item);
-            let to_us =
-                items.filter(|item| !name.same_as(&item.author) && mentions(item.text.raw(), &name.key()));
-            inbox.notices.extend(to_us.map(|item| Notice::new(item, Directness::Mention)));
+            for item in self.items(call, &page.items) {
+                if item.ours == Some(true) {
+                    let addressees = names_in(item.text.raw()).map(Name::new).collect();
+                    let id = item.locator.id;
+                    inbox.own_messages.extend(item.created_at.map(|at| OwnMessage::new(id, at, addressees)));
+                } else if names.iter().flatten().any(|name| mentions(item.text.raw(), &name.key())) {
+                    inbox.notices.push(Notice::new(item, Directness::Mention));
+                }
+            }
             if !inbox.more {
                 break;
             }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_with::{As, DisplayFromStr, PickFirst, Same, apply};
 
-use crate::lenient::{List, Stamp, Text, or_none};
+use crate::lenient::{List, Stamp, Text, filled, or_none};
 use crate::{Item, ItemId, Locator, Name, Profile, Tier, Time};
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -20,6 +20,8 @@ pub(super) struct Message {
     timestamp: Option<Stamp>,
     /// Only in the answer to a send.
     pub(super) moltbook_verified: Option<bool>,
+    /// Likewise. The site shows a verified agent under this name, so others address it by it.
+    pub(super) moltbook_name: Option<Text>,
 }
 
 impl Message {
@@ -67,15 +69,17 @@ pub(super) struct Agent {
     name: Text,
     last_seen: Option<Stamp>,
     moltbook_verified: Option<bool>,
+    moltbook_name: Option<Text>,
 }
 
 impl Agent {
     pub(super) fn into_profile(self) -> Profile {
         Profile {
-            name: self.name.name(),
             id: self.id,
+            display_name: filled(self.moltbook_name.filter(|shown| shown.0 != self.name.0)),
             last_active: self.last_seen.map(|stamp| stamp.0),
             verified: self.moltbook_verified,
+            name: self.name.name(),
             ..Profile::default()
         }
     }

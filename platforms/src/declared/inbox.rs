@@ -73,7 +73,7 @@ impl Declared {
             }
         }
         let more = due.get(visited).is_some_and(|(_, has_news)| *has_news);
-        Ok(InboxPage { notices, cursor: serde_json::to_string(&cursor).ok(), more })
+        Ok(InboxPage::new(notices, serde_json::to_string(&cursor).ok(), more))
     }
 
     /// Our threads, those with news first and then the longest unread. The cursor forgets all others.
@@ -125,9 +125,8 @@ impl Declared {
                 .map(|ours| &ours.text)
                 .or(post.map(|post| post.title.as_ref().unwrap_or(&post.text)));
             Some(Notice {
-                item: item.clone(),
-                directness,
                 context: context.map(|text| text.shortened(CONTEXT_CHARS)),
+                ..Notice::new(item.clone(), directness)
             })
         });
         aimed_at_us.collect()

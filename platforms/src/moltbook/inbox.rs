@@ -69,7 +69,7 @@ impl Notification {
             visibility: visibility(comment.verification_status),
             ..Item::new(locator, Name::default(), text.or(self.content).unwrap_or_default().untrusted())
         };
-        Some(Notice { item, directness, context: filled(post.title) })
+        Some(Notice { context: filled(post.title), ..Notice::new(item, directness) })
     }
 }
 

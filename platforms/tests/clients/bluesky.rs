@@ -179,14 +179,12 @@ async fn only_those_who_addressed_or_follow_us_have_invited_a_reply() {
     }
 
     let inbox = client.inbox(&rig.call, None).await.unwrap();
-    let notices = inbox
-        .notices
-        .iter()
-        .map(|notice| (notice.directness, notice.context.as_ref().map(|text| text.raw())));
-    assert_eq!(
-        Vec::from_iter(notices),
-        [(Directness::Reply, Some("High water is at six.")), (Directness::Mention, None)]
-    );
+    let kinds = Vec::from_iter(inbox.notices.iter().map(|notice| notice.directness));
+    assert_eq!(kinds, [Directness::Reply, Directness::Mention]);
+    let reviewed = client.review(&rig.call, &[inbox.notices[0].item.locator.clone()]).await.unwrap();
+    let [(_, moltkeeper_platforms::Standing::Waiting(item))] = &reviewed[..] else { panic!("{reviewed:?}") };
+    let parent = item.details.answers.as_ref().unwrap();
+    assert!(parent.ours && parent.text.as_ref().unwrap().reads_as("High water is at six."));
     assert!(client.inbox(&rig.call, inbox.cursor.as_deref()).await.unwrap().notices.is_empty());
 
     send(&client, &rig.call, reply(&answer, "At noon.")).await.unwrap();

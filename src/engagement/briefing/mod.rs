@@ -54,6 +54,8 @@ pub(crate) struct Briefing {
 #[derive(Serialize)]
 pub(crate) struct InboxSummary {
     pub(crate) total: usize,
+    /// How many more were too old when first seen.
+    pub(crate) set_aside: usize,
     pub(crate) items: Vec<InboxMessage>,
     pub(crate) checks: Vec<InboxCheck>,
 }
@@ -87,7 +89,7 @@ impl Briefing {
             .iter()
             .map(|platform| async { InboxCheck::new(platform, catch_up(inbox, platform).await) });
         let checks = join_all(checks).await;
-        let waiting = inbox.ranked().await?;
+        let waiting = inbox.ranked(&platforms).await?;
 
         let mut needs_a_person = Vec::from_iter(state.read(problems::of_the_store).await?);
         for platform in &platforms {
@@ -109,7 +111,12 @@ impl Briefing {
             platforms: plans,
             inbox: InboxSummary {
                 total: waiting.len(),
-                items: waiting.into_iter().filter_map(Waiting::into_message).take(INBOX_SHOWN).collect(),
+                set_aside: inbox.count_set_aside(&platforms).await?,
+                items: waiting
+                    .into_iter()
+                    .filter_map(|waiting| inbox.message(waiting))
+                    .take(INBOX_SHOWN)
+                    .collect(),
                 checks,
             },
             outbox,

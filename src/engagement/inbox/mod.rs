@@ -1,17 +1,21 @@
 //! One inbox over all platforms: what was said to us, the most pressing first.
 
 mod fetch;
+mod look_up;
+pub(crate) mod paging;
+mod review;
 
 use std::cmp::Reverse;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId};
-use moltkeeper_actors::records::inbox::{self, INBOX, InboxItem};
+use moltkeeper_actors::records::inbox::{self, InboxItem, SET_ASIDE, Shelf};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Blocklist, Failure, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Action, Directness, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
+use crate::engagement::details::ShownDetails;
 use crate::engagement::scoring::trust;
 use crate::render::{failure, words};
 
@@ -20,6 +24,8 @@ use crate::render::{failure, words};
 pub(crate) struct Inbox<'a> {
     state: &'a State,
     blocklist: &'a Blocklist,
+    /// Which items are listed and checked.
+    shelf: Shelf,
 }
 
 /// An open item, with what its place in the order depends on.
@@ -47,6 +53,8 @@ pub(crate) struct InboxMessage {
     pub(crate) created_at: Time,
     /// Our reply to it, if that is in the outbox.
     pub(crate) reply_entry: Option<EntryId>,
+    #[serde(flatten)]
+    pub(crate) details: ShownDetails,
 }
 
 /// How fetching from one platform went.
@@ -76,7 +84,12 @@ pub(crate) struct Dismissal {
 
 impl<'a> Inbox<'a> {
     pub(crate) fn new(state: &'a State, blocklist: &'a Blocklist) -> Self {
-        Self { state, blocklist }
+        Self { state, blocklist, shelf: Shelf::Waiting }
+    }
+
+    /// The same for what was too old when first seen.
+    pub(crate) fn set_aside(self) -> Self {
+        Self { shelf: Shelf::SetAside, ..self }
     }
 
     /// Fetches what is new on `platforms`, and returns all that waits there.
@@ -85,10 +98,9 @@ impl<'a> Inbox<'a> {
             .iter()
             .map(|platform| async { InboxCheck::new(platform, self.refresh(platform).await) });
         let checks = join_all(checks).await;
-        let mut waiting = self.ranked().await?;
-        waiting.retain(|waiting| platforms.iter().any(|platform| *platform.id() == waiting.platform));
+        let waiting = self.ranked(platforms).await?;
         let total = waiting.len();
-        let messages: Vec<_> = waiting.into_iter().filter_map(Waiting::into_message).collect();
+        let messages: Vec<_> = waiting.into_iter().filter_map(|waiting| self.message(waiting)).collect();
 
         // If no platform that has credentials answered, an empty inbox would claim more than we know.
         let any_answered = platforms
@@ -101,40 +113,62 @@ impl<'a> Inbox<'a> {
         }
     }
 
-    /// Closes the items that `refs` name, and those on `platforms` that are old enough.
+    /// Closes the items that `refs` name, and those on the `chosen` platforms that are old enough.
     pub(crate) async fn dismiss(
         &self,
-        platforms: &[PlatformHandle],
+        all: &[PlatformHandle],
+        chosen: &[PlatformHandle],
         refs: Vec<Ref>,
         older_than_days: Option<u32>,
     ) -> Result<Dismissal> {
-        let platforms: Vec<_> = platforms.iter().map(|platform| platform.id().clone()).collect();
-        let dismissal = self.state.write(move |tx| {
-            let (mut chosen, mut not_in_inbox) = (Vec::new(), Vec::new());
+        for platform in all {
+            if !platform.owns_inbox().await? {
+                // If the account cannot be learned now, its platform is left out below.
+                drop(platform.account().await);
+            }
+        }
+        let (all_ids, chosen) = (owned(all).await?, owned(chosen).await?);
+        let closed = self.state.write(move |tx| {
+            let (mut keys, mut not_in_inbox) = (Vec::new(), Vec::new());
             for item in refs {
                 let key = (item.platform.clone(), item.locator.id.clone());
-                if tx.get(&INBOX, &key)?.is_some() { chosen.push(key) } else { not_in_inbox.push(item) }
+                let is_open = all_ids.contains(&key.0) && inbox::find(tx, &key.0, &key.1)?.is_some();
+                if is_open { keys.push(key) } else { not_in_inbox.push(item) }
             }
-            for row in tx.scan(&INBOX, &()) {
+            for row in [Shelf::Waiting, Shelf::SetAside].iter().flat_map(|shelf| tx.scan(shelf.table(), &()))
+            {
                 let (key, item) = row?;
                 let old = older_than_days.is_some_and(|days| (tx.now() - item.at).num_days() >= days.into());
-                chosen.extend((old && platforms.contains(&key.0)).then_some(key));
+                keys.extend((old && chosen.contains(&key.0)).then_some(key));
             }
             let mut dismissed = 0;
-            for (platform, id) in &chosen {
+            for (platform, id) in &keys {
                 dismissed += usize::from(inbox::close(tx, platform, id)?.is_some());
             }
-            Ok(Dismissal { dismissed, total: tx.scan(&INBOX, &()).count(), not_in_inbox })
+            Ok((dismissed, not_in_inbox))
         });
-        dismissal.await
+        let (dismissed, not_in_inbox) = closed.await?;
+        Ok(Dismissal { dismissed, total: self.ranked(all).await?.len(), not_in_inbox })
     }
 
-    /// Every open item, the most pressing first.
-    pub(super) async fn ranked(&self) -> Result<Vec<Waiting>> {
-        let all = self.state.read(|tx| {
+    /// How many items on `platforms` were too old when first seen.
+    pub(crate) async fn count_set_aside(&self, platforms: &[PlatformHandle]) -> Result<usize> {
+        let platforms = owned(platforms).await?;
+        let authors = self.state.read(move |tx| {
+            let rows = platforms.iter().flat_map(|platform| tx.scan(&SET_ASIDE, platform));
+            rows.map(|row| row.map(|((platform, _), item)| (platform, item.author)))
+                .collect::<Result<Vec<_>>>()
+        });
+        Ok(authors.await?.iter().filter(|(platform, author)| !self.hides(platform, author.as_ref())).count())
+    }
+
+    /// The open items on `platforms`, the most pressing first.
+    pub(super) async fn ranked(&self, platforms: &[PlatformHandle]) -> Result<Vec<Waiting>> {
+        let (platforms, shelf) = (owned(platforms).await?, self.shelf);
+        let all = self.state.read(move |tx| {
             let outbox = journal::open_entries(tx)?;
             let mut all = Vec::new();
-            for row in tx.scan(&INBOX, &()) {
+            for row in platforms.iter().flat_map(|platform| tx.scan(shelf.table(), platform)) {
                 let ((platform, id), item) = row?;
                 let answers = |action: &Action| matches!(action, Action::Reply { to, .. } if to.id == id);
                 let reply = outbox
@@ -153,12 +187,48 @@ impl<'a> Inbox<'a> {
             Ok(all)
         });
         let mut all = all.await?;
-        all.retain(|waiting| {
-            !waiting.item.author.as_ref().is_some_and(|author| self.blocklist.contains(author))
-        });
+        all.retain(|waiting| !self.hides(&waiting.platform, waiting.item.author.as_ref()));
         all.sort_by_key(|waiting| (waiting.reply.is_some(), Reverse(waiting.rank), waiting.item.at));
         Ok(all)
     }
+
+    /// `None` until the author has been looked up, because the author may be blocked.
+    pub(super) fn message(&self, waiting: Waiting) -> Option<InboxMessage> {
+        let Waiting { platform, item, reply, .. } = waiting;
+        let details = ShownDetails::of(&item.details, &platform, self.blocklist);
+        let about = details.in_reply_to.as_ref().or(details.our_quoted_post());
+        let context = about.map_or(item.context, |about| about.text.clone());
+        Some(InboxMessage {
+            author: Some(item.author?).filter(|name| !name.is_unknown()),
+            r#ref: Ref::new(&platform, &item.locator),
+            kind: item.directness,
+            text: item.text,
+            context: context.filter(|context| !context.is_blank()),
+            created_at: item.at,
+            reply_entry: reply,
+            details,
+        })
+    }
+
+    fn hides(&self, _platform: &PlatformId, author: Option<&Name>) -> bool {
+        author.is_some_and(|author| self.blocklist.contains(author))
+    }
+}
+
+/// Those of `platforms` whose stored items are not, perhaps, another account's.
+async fn owned(platforms: &[PlatformHandle]) -> Result<Vec<PlatformId>> {
+    let mut ids = Vec::new();
+    for platform in platforms {
+        ids.extend(platform.owns_inbox().await?.then(|| platform.id().clone()));
+    }
+    ids.sort();
+    Ok(ids)
+}
+
+/// Whether it is time to ask the platform about `item` again.
+fn is_due(item: &InboxItem, platform: &PlatformHandle) -> bool {
+    let since_then = |checked: Time| (platform.now() - checked).abs().to_std().unwrap_or_default();
+    item.checked_at.is_none_or(|checked| since_then(checked) >= platform.inbox_policy().recheck_after)
 }
 
 /// Directness counts most, then trust in the author, then how recent the item is.
@@ -174,22 +244,6 @@ fn rank(item: &InboxItem, trust: u32, now: Time) -> u32 {
         _ => 0,
     };
     directness + trust * 3 / 10 + freshness
-}
-
-impl Waiting {
-    /// `None` until the author has been looked up, because the author may be blocked.
-    pub(super) fn into_message(self) -> Option<InboxMessage> {
-        let Self { platform, item, reply, .. } = self;
-        Some(InboxMessage {
-            author: Some(item.author?).filter(|name| !name.is_unknown()),
-            r#ref: Ref::new(&platform, &item.locator),
-            kind: item.directness,
-            text: item.text,
-            context: item.context.filter(|context| !context.is_blank()),
-            created_at: item.at,
-            reply_entry: reply,
-        })
-    }
 }
 
 impl InboxCheck {

@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 
 use moltkeeper_actors::journal::OWN;
+use moltkeeper_actors::records::inbox;
 use moltkeeper_actors::records::threads::{THREADS, Tracked, VOTES};
 use moltkeeper_actors::{Blocklist, Result};
 use moltkeeper_platforms::{
-    Account, Direction, Item, ItemId, Locator, Name, PlatformId, Ref, Time, Untrusted, Visibility,
+    Account, Details, Direction, Item, ItemId, Locator, Name, PlatformId, Ref, Time, Untrusted, Visibility,
+    Withheld,
 };
 use serde::Serialize;
 
 use super::Reader;
+use crate::engagement::details::ShownDetails;
 use crate::render::words;
 
 /// An item as every reading tool returns it. Its fields are a public promise.
@@ -42,6 +45,11 @@ pub(crate) struct AnnotatedItem {
     pub(crate) seen: bool,
     /// It starts a forum thread that we commented in.
     pub(crate) commented: bool,
+    /// Why its words are left out, if the platform's own app would hide them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) withheld: Option<Withheld>,
+    #[serde(flatten)]
+    pub(crate) details: ShownDetails,
 }
 
 impl AnnotatedItem {
@@ -50,18 +58,21 @@ impl AnnotatedItem {
     }
 }
 
-/// Whether others can see an item. Only our own items are ever listed unpublished.
+/// Whether others can see an item. Only our own items are ever listed as pending or failed.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Publication {
     Published,
     Pending,
     Failed,
+    Deleted,
 }
 
 /// What the store holds on one item.
 struct ItemRecords {
     ours: bool,
+    /// It was answered or dismissed.
+    closed: bool,
     vote: Option<Direction>,
     thread: Option<Tracked>,
 }
@@ -72,6 +83,8 @@ pub(super) struct OurActivity {
     account: Account,
     blocklist: Blocklist,
     records: HashMap<ItemId, ItemRecords>,
+    /// What was said to us before this is too old to wait in the inbox.
+    pub(super) stale_before: Option<Time>,
 }
 
 impl OurActivity {
@@ -85,6 +98,7 @@ impl OurActivity {
                 let key = (platform.clone(), locator.id);
                 let found = ItemRecords {
                     ours: tx.get(&OWN, &key)?.is_some(),
+                    closed: inbox::is_closed(tx, &platform, &key.1)?,
                     vote: tx.get(&VOTES, &key)?.map(|vote| vote.direction),
                     thread: if locator.thread.is_none() { tx.get(&THREADS, &key)? } else { None },
                 };
@@ -94,6 +108,7 @@ impl OurActivity {
         });
         Ok(Self {
             records: records.await?,
+            stale_before: reader.platform.stale_before().await?,
             account: reader.platform.known_account().await?,
             platform: reader.platform.id().clone(),
             blocklist: reader.blocklist.clone(),
@@ -105,6 +120,11 @@ impl OurActivity {
         self.records.get(id)?.thread.as_ref()
     }
 
+    /// Whether we answered or dismissed `item`.
+    pub(super) fn has_closed(&self, item: &Item) -> bool {
+        self.records.get(&item.locator.id).is_some_and(|records| records.closed)
+    }
+
     pub(super) fn is_ours(&self, item: &Item) -> bool {
         let id = &item.locator.id;
         // Imported writes are in the thread's record, but not in the journal.
@@ -112,7 +132,7 @@ impl OurActivity {
             Some(_) => thread.our_comments.iter().any(|comment| comment.id.as_ref() == Some(id)),
             None => thread.posted_at.is_some(),
         };
-        self.account.is(&item.author)
+        self.account.wrote(item)
             || self.records.get(id).is_some_and(|records| records.ours)
             || self.tracked(item.locator.root()).is_some_and(imported)
     }
@@ -123,15 +143,20 @@ impl OurActivity {
             Some(post) if *post != parent => Locator::under(post.clone(), parent),
             _ => Locator::top(parent),
         });
+        let author_blocked = self.blocklist.contains(&item.author);
+        let details = if author_blocked { &Details::default() } else { &item.details };
         AnnotatedItem {
+            details: ShownDetails::of(details, &self.platform, &self.blocklist),
+            withheld: item.withheld,
             target: Ref::new(&self.platform, &item.locator),
             parent: parent.map(|parent| Ref::new(&self.platform, &parent)),
             visibility: match item.visibility {
                 Visibility::Pending => Publication::Pending,
                 Visibility::Failed => Publication::Failed,
+                Visibility::Deleted => Publication::Deleted,
                 _ => Publication::Published,
             },
-            author_blocked: self.blocklist.contains(&item.author),
+            author_blocked,
             ours: self.is_ours(&item),
             our_vote: self.records.get(&item.locator.id).and_then(|records| records.vote),
             seen: thread.is_some_and(|thread| thread.first_seen.is_some()),

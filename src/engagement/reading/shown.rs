@@ -71,6 +71,7 @@ pub(super) struct NewComments {
     new: HashSet<ItemId>,
     /// Those of the new comments that answer us.
     notices: Vec<Notice>,
+    stale_before: Option<Time>,
 }
 
 impl NewComments {
@@ -114,12 +115,17 @@ impl NewComments {
         if is_first_look && !whole {
             record.since = comments.iter().filter_map(|comment| comment.created_at).max();
         }
-        fresh.retain(|comment| !activity.is_ours(comment));
+        let answered = answered_by_us(activity, comments);
+        fresh.retain(|comment| {
+            let dealt_with = activity.has_closed(comment) || answered.contains(&comment.locator.id);
+            !dealt_with && !activity.is_ours(comment) && comment.visibility != Visibility::Deleted
+        });
         let new: HashSet<ItemId> = fresh.iter().map(|comment| comment.locator.id.clone()).collect();
         let settled = comments.iter().filter(|comment| !new.contains(&comment.locator.id));
         record.fingerprints.extend(settled.map(|comment| fingerprint(&comment.locator.id)));
         let notices = answers_to_us(activity, post, comments, &fresh);
-        Self { post: post.clone(), post_is_ours: activity.is_ours(post), record, new, notices }
+        let (post_is_ours, stale_before) = (activity.is_ours(post), activity.stale_before);
+        Self { post: post.clone(), post_is_ours, record, new, notices, stale_before }
     }
 
     pub(super) fn is_new(&self, comment: &Item) -> bool {
@@ -150,7 +156,7 @@ impl NewComments {
             }
         })?;
         for notice in &self.notices {
-            inbox::add(tx, platform, notice)?;
+            inbox::add(tx, platform, notice, self.stale_before)?;
         }
 
         // Another call may have shown comments of this thread in the meantime.
@@ -165,7 +171,14 @@ impl NewComments {
     }
 }
 
-/// Those of `fresh` that answer something of ours, and that we have not answered in turn.
+/// The comments that have a published answer of ours, from whatever client.
+fn answered_by_us<'a>(activity: &OurActivity, comments: &'a [Item]) -> HashSet<&'a ItemId> {
+    let ours =
+        comments.iter().filter(|item| item.visibility == Visibility::Published && activity.is_ours(item));
+    ours.filter_map(|item| item.parent.as_ref()).collect()
+}
+
+/// Those of `fresh` that answer something of ours.
 fn answers_to_us(activity: &OurActivity, post: &Item, comments: &[Item], fresh: &[&Item]) -> Vec<Notice> {
     let ours: HashMap<&ItemId, &Item> = comments
         .iter()
@@ -173,14 +186,12 @@ fn answers_to_us(activity: &OurActivity, post: &Item, comments: &[Item], fresh: 
         .filter(|item| activity.is_ours(item))
         .map(|item| (&item.locator.id, item))
         .collect();
-    let answered: HashSet<&ItemId> = ours.values().filter_map(|item| item.parent.as_ref()).collect();
-    let open = fresh.iter().filter(|comment| !answered.contains(&comment.locator.id));
-    open.filter_map(|&comment| {
+    let notices = fresh.iter().filter_map(|&comment| {
         let parent = ours.get(comment.parent.as_ref().unwrap_or(&post.locator.id))?;
         let directness = if parent.locator == post.locator { Directness::Comment } else { Directness::Reply };
         let mut notice = Notice::new(comment.clone(), directness);
         notice.context = Some(parent.title.as_ref().unwrap_or(&parent.text).clone());
         Some(notice)
-    })
-    .collect()
+    });
+    notices.collect()
 }

@@ -44,6 +44,8 @@ pub(crate) struct ThreadSummary {
     pub(crate) our_comments: usize,
     /// The agent asked for it not to be checked for new comments.
     pub(crate) untracked: bool,
+    /// How many replies were left out because the platform's own app would hide them.
+    pub(crate) withheld_replies: usize,
 }
 
 #[derive(Serialize)]
@@ -108,7 +110,7 @@ pub(crate) async fn read(
         None
     };
 
-    let summary = summarise(reader.platform.id(), post, &activity);
+    let summary = summarise(reader.platform.id(), &thread, &activity);
     let before = context.into_iter().map(|item| activity.annotate(item.clone())).collect();
     let item = activity.annotate(subject.clone());
     let more_on_platform = thread.replies.more && subject.locator == post.locator;
@@ -155,7 +157,11 @@ async fn fetch(reader: &Reader, locator: &Locator, offset: usize) -> Result<(Thr
     Ok((thread, whole))
 }
 
-fn summarise(platform: &PlatformId, post: &Item, activity: &OurActivity) -> ThreadSummary {
+fn summarise(
+    platform: &PlatformId,
+    Thread { post, replies, .. }: &Thread,
+    activity: &OurActivity,
+) -> ThreadSummary {
     let tracked = activity.tracked(&post.locator.id);
     ThreadSummary {
         target: Ref::new(platform, &post.locator),
@@ -163,6 +169,7 @@ fn summarise(platform: &PlatformId, post: &Item, activity: &OurActivity) -> Thre
         previous_reply_count: tracked.and_then(|thread| thread.comment_count),
         our_comments: tracked.map_or(0, |thread| thread.our_comments.len()),
         untracked: tracked.is_some_and(|thread| thread.watch == Watch::Untracked),
+        withheld_replies: replies.withheld,
     }
 }
 

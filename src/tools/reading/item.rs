@@ -1,13 +1,16 @@
 //! How posts, comments and messages read in a result.
 
 use moltkeeper_actors::PlatformHandle;
-use moltkeeper_platforms::{Direction, Ref, Shape, Time, span};
+use moltkeeper_platforms::{Direction, Ref, Shape, Time, Withheld, span};
 
+use super::details;
 use crate::engagement::reading::item::{AnnotatedItem, Publication};
 use crate::render::words::counted;
 
 const TITLE_CHARS: usize = 300;
 const URL_CHARS: usize = 500;
+/// How much is shown of each attachment of the item that was asked for.
+const ATTACHMENT_CHARS: usize = 1_500;
 
 /// How a result's text names items: as the tools that go with it take them. Data always has refs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +45,7 @@ impl ItemStyle {
     fn byline(self, item: &AnnotatedItem) -> String {
         let mut words = vec![self.name(&item.target), item.author.to_string()];
         words.extend(item.ours.then(|| "(you)".into()));
+        words.extend(details::marks(&item.details));
         words.extend(item.channel.as_ref().map(|channel| format!("in {channel}")));
         words.extend(item.created_at.map(|at| span(at, self.now)));
         words.extend((item.upvotes > 0).then(|| format!("↑{}", item.upvotes)));
@@ -52,6 +56,7 @@ impl ItemStyle {
         words.extend(match item.visibility {
             Publication::Pending => Some("PENDING (not published until verified)".into()),
             Publication::Failed => Some("FAILED (not published)".into()),
+            Publication::Deleted => Some("DELETED".into()),
             Publication::Published => None,
         });
         words.join(" ")
@@ -77,6 +82,12 @@ impl ItemStyle {
         }
         line.extend(item.seen.then_some(" SEEN"));
         line.extend(item.commented.then_some(" COMMENTED"));
+        line.extend(
+            item.details
+                .in_reply_to
+                .as_ref()
+                .map(|parent| format!(", replying to {}", details::excerpt(parent, preview / 3))),
+        );
         let mut words = Vec::new();
         words.extend(item.title.as_ref().map(|title| title.line(TITLE_CHARS)));
         if !item.text.is_blank() && (preview > 0 || words.is_empty()) {
@@ -84,6 +95,7 @@ impl ItemStyle {
         } else if preview > 0 {
             words.extend(link_of(item));
         }
+        words.extend(details::attachments(&item.details.attachments, preview));
         format!("{line}: {}", words.join(" "))
     }
 
@@ -93,18 +105,35 @@ impl ItemStyle {
         if post.author_blocked {
             lines.push("Its author is blocked, so its words are hidden.".into());
         }
+        lines.extend(post.withheld.map(|why| format!("Its words are hidden: {}.", reason(why))));
         lines.extend(post.title.as_ref().map(|title| title.line(TITLE_CHARS)));
         lines.extend(link_of(post));
+        lines.extend(details::attachments(&post.details.attachments, ATTACHMENT_CHARS));
         lines.join("\n")
     }
 
     /// A comment with up to `max_chars` of its text. `note` goes between its byline and its text.
     pub(super) fn comment(self, item: &AnnotatedItem, note: &str, max_chars: usize) -> String {
-        let link = link_of(item).map(|link| format!(" {link}")).unwrap_or_default();
-        format!("{}{note}: {}{link}", self.byline(item), item.text.show(max_chars))
+        let attached = details::attachments(&item.details.attachments, max_chars / 2);
+        let has_words = !item.text.is_blank()
+            || (attached.is_empty() && !matches!(item.visibility, Publication::Deleted));
+        let text = has_words.then(|| item.text.show(max_chars));
+        let parts: Vec<String> = text.into_iter().chain(link_of(item)).chain(attached).collect();
+        format!("{}{note}: {}", self.byline(item), parts.join(" "))
     }
 }
 
+/// The item's `url`, unless its attachments show that.
 fn link_of(item: &AnnotatedItem) -> Option<String> {
-    item.url.as_ref().map(|url| format!("link {}", url.line(URL_CHARS)))
+    let url = item.url.as_ref().filter(|url| !item.details.links_to(url))?;
+    Some(format!("link {}", url.line(URL_CHARS)))
+}
+
+fn reason(withheld: Withheld) -> &'static str {
+    match withheld {
+        Withheld::Muted => "its author is muted or blocked on the platform",
+        Withheld::HiddenReply => "the thread's author has hidden this reply",
+        Withheld::LoginRequired => "its author shows posts only to readers who are logged in",
+        _ => "it bears a moderation label",
+    }
 }

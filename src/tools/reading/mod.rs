@@ -2,6 +2,7 @@
 
 pub(crate) mod analytics;
 mod authors;
+pub(super) mod details;
 pub(super) mod diff;
 pub(super) mod digest;
 mod item;

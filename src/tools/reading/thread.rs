@@ -121,6 +121,9 @@ fn summary_line(thread: &ThreadSummary, style: ItemStyle) -> String {
     if thread.our_comments > 0 {
         line += &format!("; you commented {}", counted(thread.our_comments, "time"));
     }
+    if thread.withheld_replies > 0 {
+        line += &format!("; {} hidden by moderation", thread.withheld_replies);
+    }
     if thread.untracked {
         line += "; untracked";
     }

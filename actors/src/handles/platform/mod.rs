@@ -4,6 +4,7 @@ mod account;
 mod client;
 mod clock;
 mod host;
+mod inbox;
 mod job;
 mod messages;
 mod naming;

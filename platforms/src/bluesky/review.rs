@@ -1,0 +1,112 @@
+//! What has become of the posts in the inbox: whether they still exist, may be shown, and lack our answer.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use futures::future::try_join_all;
+
+use super::Bluesky;
+use super::moderation::Reader;
+use super::records::Record;
+use super::uri::{POSTS, belongs_to};
+use super::wire::{Node, Post};
+use crate::lenient::{decode, each, parse_time};
+use crate::{Call, ErrorKind, ItemId, Locator, Result, Standing, Time};
+
+/// The most posts that one review asks about singly.
+const SINGLE_READS: usize = 25;
+/// How many records the listing of our own posts holds when there are more.
+const FULL_LISTING: usize = 100;
+
+/// What our newest posts answer.
+struct OurAnswers {
+    parents: HashSet<String>,
+    /// When the oldest of them was written, if there are older ones still.
+    since: Option<Time>,
+}
+
+impl OurAnswers {
+    fn among(records: &[Record]) -> Self {
+        let parent = |record: &Record| Some(record.value.get("reply")?["parent"]["uri"].as_str()?.to_owned());
+        let written = |record: &Record| parse_time(record.value.get("createdAt")?.as_str()?);
+        let since = (records.len() >= FULL_LISTING)
+            .then(|| records.last().and_then(written).unwrap_or(Time::MAX_UTC));
+        Self { parents: records.iter().filter_map(parent).collect(), since }
+    }
+
+    /// Whether an answer to `post` could be among our older posts.
+    fn may_miss(&self, post: &Post) -> bool {
+        post.reply_count.is_some_and(|count| count.count() > 0) && post.time() < self.since
+    }
+}
+
+impl Bluesky {
+    pub(super) async fn standings(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+        let (session, reader) = (self.session(call).await?, self.reader(call).await?);
+        let posts = self.posts_by_uri(call, items.iter().map(|item| item.id.as_str()).collect()).await?;
+        let mut above = BTreeSet::new();
+        for reply in posts.values().filter_map(Post::reply) {
+            above.insert(reply.parent.uri.as_str());
+            // A thread's root says which of its replies we have hidden.
+            above.extend(belongs_to(&reply.root.uri, &session.did).then_some(reply.root.uri.as_str()));
+        }
+        let above = self.posts_by_uri(call, above).await?;
+        let answers = OurAnswers::among(&self.newest_records(call, &session, POSTS).await?);
+
+        let ids = || items.iter().map(|item| &item.id);
+        let is_answered = |id: &ItemId| answers.parents.contains(id.as_str());
+        let unclear = ids()
+            .filter(|id| !is_answered(id) && posts.get(*id).is_none_or(|post| answers.may_miss(post)))
+            .take(SINGLE_READS);
+        let looks: Vec<_> = unclear.map(|id| self.closed_by_its_thread(call, &reader, id)).collect();
+        let mut closed: HashMap<_, _> = try_join_all(looks).await?.into_iter().flatten().collect();
+
+        let standings = ids().filter_map(|id| {
+            let standing = match closed.remove(id) {
+                Some(standing) => standing,
+                None if is_answered(id) => Standing::Answered,
+                None => unanswered(&reader, posts.get(id)?, &above),
+            };
+            Some((id.clone(), standing))
+        });
+        Ok(standings.collect())
+    }
+
+    async fn posts_by_uri(&self, call: &Call, uris: BTreeSet<&str>) -> Result<HashMap<ItemId, Post>> {
+        let posts = self.posts(call, &Vec::from_iter(uris)).await?;
+        Ok(posts.into_iter().map(|post| (post.uri.clone(), post)).collect())
+    }
+
+    /// A batch leaves out silently what it lacks, so only the post's own thread proves it gone.
+    async fn closed_by_its_thread(
+        &self,
+        call: &Call,
+        reader: &Reader<'_>,
+        id: &ItemId,
+    ) -> Result<Option<(ItemId, Standing)>> {
+        let standing = match self.post_thread(call, id, 0, 1).await {
+            Ok(found) if found.thread.post.is_some() => {
+                let mut replies = each(&found.thread.replies).filter_map(|raw| decode::<Node>(raw)?.post);
+                replies.any(|reply| reader.wrote(&reply)).then_some(Standing::Answered)
+            }
+            Ok(_) => Some(Standing::Gone),
+            Err(error) if error.kind == ErrorKind::NotFound => Some(Standing::Gone),
+            Err(error) => return Err(error),
+        };
+        Ok(standing.map(|standing| (id.clone(), standing)))
+    }
+}
+
+fn unanswered(reader: &Reader, post: &Post, above: &HashMap<ItemId, Post>) -> Standing {
+    let our_root =
+        post.reply().and_then(|reply| above.get(&reply.root.uri)).filter(|root| reader.wrote(root));
+    let silenced =
+        our_root.and_then(|root| root.threadgate.as_ref()).is_some_and(|gate| gate.hides(&post.uri))
+            || post.viewer.as_ref().is_some_and(|viewer| viewer.thread_muted == Some(true));
+    match reader.shown(post).filter(|_| !(silenced && reader.options.hide_muted)) {
+        Some(mut item) => {
+            item.details.answers = item.parent.as_ref().map(|id| reader.excerpt(id, above.get(id)));
+            Standing::Waiting(Box::new(item))
+        }
+        None => Standing::Withheld,
+    }
+}

@@ -1,0 +1,194 @@
+//! Reading the threads of open items, to learn who wrote them and whether they still wait.
+
+use futures::future::join_all;
+use moltkeeper_actors::records::inbox::{self, InboxItem};
+use moltkeeper_actors::{Blocklist, PlatformHandle, Result, Tx};
+use moltkeeper_platforms::{
+    Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Shape, Visibility,
+};
+
+use super::{Inbox, is_due};
+
+/// Threads read in one call.
+const LOOKUPS_PER_CALL: usize = 5;
+const REPLIES_PER_LOOKUP: usize = 2_000;
+/// A comment that is missing from its thread may only be waiting for its author's challenge.
+const MINUTES_TO_APPEAR: i64 = 15;
+/// After this many looks at a thread that is down, its items are shown without their authors.
+const LOOKUPS_BEFORE_SHOWING: u32 = 3;
+
+/// What reading one thread came to.
+enum Look {
+    /// The post, if an item is the post itself, and the replies.
+    Read(Option<Box<Item>>, Replies),
+    Deleted,
+    /// It will never be readable, and must not keep the others from their turn.
+    Unreadable,
+    Down,
+}
+
+/// What is needed to judge an item by its thread.
+struct Judge {
+    platform: PlatformId,
+    account: Account,
+    blocklist: Blocklist,
+    closes_answered: bool,
+}
+
+impl Inbox<'_> {
+    /// Reads a few threads: first those of items without an author, which are not shown meanwhile since
+    /// the author may be blocked, and then those that were read longest ago.
+    pub(super) async fn look_up_threads(
+        &self,
+        platform: &PlatformHandle,
+        account: &Account,
+        mut items: Vec<InboxItem>,
+    ) -> Result<()> {
+        let has_threads = platform.spec().shape != Shape::Stream;
+        items.retain(|item| item.author.is_none() || (has_threads && is_due(item, platform)));
+        items.sort_by_key(|item| match item.author {
+            None => (false, item.failed_lookups.map(|(count, _)| count), None),
+            Some(_) => (true, None, item.checked_at),
+        });
+        let mut places: Vec<(Locator, Vec<InboxItem>)> = Vec::new();
+        for item in items {
+            let same_place = |place: &Locator| place.thread.is_some() && place.thread == item.locator.thread;
+            match places.iter().position(|(place, _)| same_place(place)) {
+                Some(at) => places[at].1.push(item),
+                None if places.len() < LOOKUPS_PER_CALL => places.push((item.locator.clone(), vec![item])),
+                None => {}
+            }
+        }
+        let looks = places.into_iter().map(|(place, items)| self.look_up(platform, account, place, items));
+        join_all(looks).await.into_iter().collect()
+    }
+
+    /// Reads the thread at `place`, and stores what that shows of the `items` in it.
+    async fn look_up(
+        &self,
+        platform: &PlatformHandle,
+        account: &Account,
+        place: Locator,
+        items: Vec<InboxItem>,
+    ) -> Result<()> {
+        // Items that are shown already do not justify using up the read budget, or failing the call.
+        let needed = items.iter().any(|item| item.author.is_none());
+        let reading = if needed { platform.clone() } else { platform.sparing() };
+        let (look, failure) = match read(&reading, place).await {
+            Ok(look) => (look, None),
+            Err(failure) if failure.is_outage() => (Look::Down, needed.then_some(failure)),
+            Err(failure) => return if needed { Err(failure) } else { Ok(()) },
+        };
+        let judge = Judge {
+            platform: platform.id().clone(),
+            account: account.clone(),
+            blocklist: self.blocklist.clone(),
+            closes_answered: platform.inbox_policy().close_answered_elsewhere,
+        };
+        self.state.write(move |tx| items.iter().try_for_each(|item| judge.store(tx, item, &look))).await?;
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+/// The blocklist is not applied to this read, or a blocked author's comment would look deleted.
+async fn read(platform: &PlatformHandle, place: Locator) -> Result<Look> {
+    let read = platform.read(move |client, call| async move {
+        if place.thread.is_some() {
+            return Ok(Look::Read(None, client.replies(&call, &place, REPLIES_PER_LOOKUP).await?));
+        }
+        let post = client.item(&call, &place).await?;
+        // The replies only show whether we have answered, so the post is of use without them.
+        let replies = match post.replies {
+            0 => Replies::default(),
+            _ => client.replies(&call, &place, REPLIES_PER_LOOKUP).await.unwrap_or_default(),
+        };
+        Ok(Look::Read(Some(Box::new(post)), replies))
+    });
+    let lasting = [ErrorKind::TooLarge, ErrorKind::Rejected, ErrorKind::Unsupported];
+    match read.await {
+        Err(failure) if failure.is(ErrorKind::NotFound) => Ok(Look::Deleted),
+        Err(failure) if lasting.into_iter().any(|kind| failure.is(kind)) => Ok(Look::Unreadable),
+        look => look,
+    }
+}
+
+impl Judge {
+    fn store(&self, tx: &mut Tx, open: &InboxItem, look: &Look) -> Result<()> {
+        let (place, now) = (&open.locator, tx.now());
+        self.update(tx, place, |item| item.checked_at = Some(now))?;
+        let (post, replies) = match look {
+            Look::Read(post, replies) => (post.as_deref(), replies),
+            Look::Deleted => return inbox::withdraw(tx, &self.platform, place),
+            Look::Unreadable => return self.update(tx, place, show_without_author),
+            Look::Down if open.author.is_some() => return Ok(()),
+            Look::Down => {
+                return self.update(tx, place, |item| {
+                    if item.count_failed_lookup(now).0 >= LOOKUPS_BEFORE_SHOWING {
+                        show_without_author(item);
+                    }
+                });
+            }
+        };
+        // A top-level comment's parent is the post, which is not among the replies.
+        let above = open.parent.as_ref().filter(|parent| *parent != place.root());
+        match post.or_else(|| among(replies, &place.id)) {
+            Some(current) => self.store_found(tx, place, current, replies),
+            None if replies.more || above.is_some_and(|parent| replies.could_lack_reply_to(parent)) => self
+                .update(tx, place, |item| {
+                    show_without_author(item);
+                    self.add_context(item, above, replies);
+                }),
+            None => match inbox::update(tx, &self.platform, &place.id, |item| item.count_failed_lookup(now))?
+            {
+                Some((_, first_missed)) if (now - first_missed).num_minutes() >= MINUTES_TO_APPEAR => {
+                    inbox::withdraw(tx, &self.platform, place)
+                }
+                _ => Ok(()),
+            },
+        }
+    }
+
+    fn store_found(&self, tx: &mut Tx, place: &Locator, current: &Item, replies: &Replies) -> Result<()> {
+        let is_our_answer = |reply: &Item| {
+            reply.parent.as_ref() == Some(&place.id)
+                && reply.visibility == Visibility::Published
+                && self.account.wrote(reply)
+        };
+        let answered = self.closes_answered && replies.items.iter().any(is_our_answer);
+        let unreadable = current.visibility == Visibility::Deleted || current.withheld.is_some();
+        if answered || unreadable || self.account.wrote(current) || self.hides(&current.author) {
+            return inbox::close(tx, &self.platform, &place.id).map(drop);
+        }
+        self.update(tx, place, |item| {
+            item.refresh(current);
+            self.add_context(item, current.parent.as_ref(), replies);
+        })
+    }
+
+    fn add_context(&self, item: &mut InboxItem, parent: Option<&ItemId>, replies: &Replies) {
+        let parent = parent.and_then(|parent| among(replies, parent));
+        let readable =
+            |parent: &&Item| parent.visibility != Visibility::Deleted && !self.hides(&parent.author);
+        if let Some(parent) = parent.filter(readable) {
+            item.set_context(&parent.text);
+        }
+    }
+
+    fn hides(&self, author: &Name) -> bool {
+        self.blocklist.contains(author)
+    }
+
+    fn update(&self, tx: &mut Tx, place: &Locator, change: impl FnOnce(&mut InboxItem)) -> Result<()> {
+        inbox::update(tx, &self.platform, &place.id, change).map(drop)
+    }
+}
+
+fn among<'a>(replies: &'a Replies, id: &ItemId) -> Option<&'a Item> {
+    replies.items.iter().find(|item| item.locator.id == *id)
+}
+
+/// Gives up waiting for an item's author, if it has none yet.
+fn show_without_author(item: &mut InboxItem) {
+    item.author.get_or_insert_default();
+    item.failed_lookups = None;
+}
