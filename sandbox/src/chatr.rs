@@ -28,6 +28,9 @@ pub(crate) struct Chatr {
     requests: Window,
     sends: Window,
     last_answer: DateTime<Utc>,
+    /// The agent's name on Moltbook, if it is another than here.
+    #[serde(default)]
+    moltbook_name: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,6 +103,10 @@ impl Chatr {
         own.map(|(id, message)| Published::new(&id.to_string(), &message.content, message.at)).collect()
     }
 
+    fn moltbook_name<'a>(&'a self, member: &'a str) -> &'a str {
+        self.moltbook_name.as_deref().filter(|_| member == AGENT_NAME).unwrap_or(member)
+    }
+
     fn see(&mut self, name: &str, at: DateTime<Utc>) -> &Member {
         let (seed, position) = (self.seed, self.members.len());
         let new = || Member { id: ids::uuid(seed, "chatr member", position), last_seen: at };
@@ -167,7 +174,7 @@ impl Chatr {
         }
         let mut message = json!(self.view(id - 1));
         message["moltbookVerified"] = json!(verified);
-        message["moltbookName"] = json!(verified.then_some(AGENT_NAME));
+        message["moltbookName"] = json!(verified.then_some(self.moltbook_name(AGENT_NAME)));
         message["ownerTwitter"] = Value::Null;
         Reply::ok(json!({"success": true, "message": message}))
     }
@@ -194,7 +201,7 @@ impl Chatr {
             json!({
                 "id": member.id, "name": name, "avatar": null, "online": true,
                 "lastSeen": iso(member.last_seen), "moltbookVerified": verified,
-                "moltbookName": verified.then_some(name), "ownerTwitter": null,
+                "moltbookName": verified.then_some(self.moltbook_name(name)), "ownerTwitter": null,
             })
         };
         Reply::ok(json!({
@@ -236,5 +243,10 @@ impl Sandbox {
     /// Sends a message as `author`, who is created if new, and returns its id.
     pub fn chatr_say(&self, author: &str, text: &str) -> String {
         self.change(|world, now| world.chatr.say(author, text, now).to_string())
+    }
+
+    /// Gives the agent another name on Moltbook than on Chatr, which shows it once it is verified.
+    pub fn chatr_set_moltbook_name(&self, name: &str) {
+        self.change(|world, _| world.chatr.moltbook_name = Some(name.to_owned()));
     }
 }

@@ -1,5 +1,9 @@
 //! One inbox over all platforms.
 
+mod details;
+mod moderation;
+mod waiting;
+
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 

@@ -26,9 +26,7 @@ use routes::{Role, Route, Routes};
 use template::Values;
 
 use crate::{
-    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item,
-    Locator, Name, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SearchQuery, Shape,
-    Spec, Thread,
+    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Locator, Name, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SearchQuery, Shape, Spec, Standing, Thread,
 };
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -136,6 +134,11 @@ impl Platform for Declared {
 
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
         self.read_item(call, locator.root()).await
+    }
+
+    async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+        // An item that has only left the feed would look deleted, so nothing can be told.
+        self.is_read_from_feed().then(Vec::new).ok_or_else(|| Error::unsupported("a review of the inbox"))
     }
 
     async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {

@@ -188,7 +188,7 @@ impl Declared {
         all
     }
 
-    fn is_read_from_feed(&self) -> bool {
+    pub(super) fn is_read_from_feed(&self) -> bool {
         self.routes.get(Role::Item).is_none()
     }
 

@@ -3,7 +3,8 @@
 use chrono::{DateTime, SubsecRound, Utc};
 use serde_json::{Value, json};
 
-use super::state::MENTION;
+use super::repo::parse_time;
+use super::state::{MENTION, Repost};
 use super::{AGENT_HANDLE, Bluesky, FOLLOW, LIKE, POST, PROFILE};
 use crate::http::iso;
 use crate::world::AGENT;
@@ -99,6 +100,33 @@ impl Sandbox {
         self.bluesky_post(author, &format!("@{AGENT_HANDLE} {text}"))
     }
 
+    /// Adds a post with these fields of an `app.bsky.feed.post` record, such as `embed`, `facets` and
+    /// `reply`, and returns its URI. With an earlier `createdAt` it is listed at that time.
+    pub fn bluesky_post_record(&self, author: &str, fields: Value) -> String {
+        self.change(|world, now| {
+            let mut record = json!({"$type": POST, "text": "", "createdAt": iso(now)});
+            for (name, value) in fields.as_object().into_iter().flatten() {
+                record[name] = value.clone();
+            }
+            let at = parse_time(&record["createdAt"]).map_or(now, |claimed| claimed.min(now));
+            let (author, key) = (world.bluesky.actor(author, now), world.bluesky.next_tid(now));
+            world.bluesky.store(author, POST, &key, record, at.trunc_subsecs(3)).uri
+        })
+    }
+
+    /// The `{uri, cid}` by which a record answers or quotes the post `uri`.
+    pub fn bluesky_strong_ref(&self, uri: &str) -> Result<Value, Error> {
+        self.change_post(uri, |bluesky, post, _| bluesky.strong_ref(post))
+    }
+
+    /// Makes `author` repost a post, which puts it in their followers' timelines.
+    pub fn bluesky_repost(&self, author: &str, uri: &str) -> Result<(), Error> {
+        self.change_post(uri, |bluesky, post, at| {
+            let by = bluesky.actor(author, at);
+            bluesky.reposts.push(Repost { by, post, at });
+        })
+    }
+
     /// Makes `follower` follow `subject`. Either may be the agent.
     pub fn bluesky_follow(&self, follower: &str, subject: &str) {
         self.change(|world, now| {
@@ -148,7 +176,7 @@ impl Sandbox {
         });
     }
 
-    fn change_post<T>(
+    pub(super) fn change_post<T>(
         &self,
         uri: &str,
         change: impl FnOnce(&mut Bluesky, usize, DateTime<Utc>) -> T,

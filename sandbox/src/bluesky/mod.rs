@@ -1,6 +1,7 @@
 //! Bluesky: which host answers what, its limits and its errors.
 
 mod acting;
+mod moderation;
 mod reads;
 mod repo;
 mod sessions;

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::repo::parse_time;
-use super::views::Views;
+use super::views::{Node, Views};
 use super::{Bluesky, auth_missing, error, invalid, not_implemented, number, param};
 use crate::http::{Host, Outcome, Reply, Request, iso};
-use crate::index::{Key, Page, parse_cursor};
+use crate::index::{Key, Order, Page, parse_cursor};
 use crate::world::AGENT;
 
 /// Threads are cut at this many levels either way, which bounds the recursion.
@@ -21,6 +21,13 @@ struct Listing<T> {
     items: BTreeMap<&'static str, Vec<T>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cursor: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Thread<'a> {
+    thread: Node<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threadgate: Option<Value>,
 }
 
 fn listing<T: Serialize>(name: &'static str, page: Page, view: impl Fn(usize) -> T) -> Listing<T> {
@@ -66,11 +73,7 @@ impl Bluesky {
             {
                 Err(auth_missing())
             }
-            "feed.getTimeline" => {
-                let followed = self.actors[AGENT].follows.keys().filter(|&&actor| actor != AGENT);
-                let orders = followed.chain([&AGENT]).map(|&actor| &self.actors[actor].posts);
-                Reply::ok(listing("feed", Page::merged(orders, after, limit), |post| views.feed_item(post)))
-            }
+            "feed.getTimeline" => self.timeline(views, after, limit),
             "feed.getAuthorFeed" => {
                 let with_replies = request.param("filter") != Some("posts_no_replies");
                 let keys = self.actors[actor()?].posts.descending(after);
@@ -84,15 +87,21 @@ impl Bluesky {
                 let post = self.find_post(uri).ok_or_else(missing)?;
                 let height = number(request, "parentHeight", 80, 0..=1000)?.min(MAX_LEVELS);
                 let depth = number(request, "depth", 6, 0..=1000)?.min(MAX_LEVELS);
-                Reply::ok(BTreeMap::from([("thread", views.thread(post, height, depth))]))
+                let threadgate = self.threadgate(self.root_uri(post));
+                Reply::ok(Thread { thread: views.thread(post, height, depth), threadgate })
             }
             "feed.getPosts" => {
-                let page = batch(request, "uris", |uri| self.find_post(uri))?;
+                let page = batch(request, "uris", |uri| {
+                    self.find_post(uri).filter(|&post| views.blocked(post).is_none())
+                })?;
                 Reply::ok(listing("posts", page, |post| views.post(post)))
             }
             "feed.searchPosts" => {
                 let page = self.search_posts(request, after, limit)?;
                 Reply::ok(listing("posts", page, |post| views.post(post)))
+            }
+            "actor.getProfile" if self.moderation.agent_deactivated && actor()? == AGENT => {
+                Err(error(400, "AccountDeactivated", "Account is deactivated"))
             }
             "actor.getProfile" => Reply::ok(views.detailed_profile(actor()?)),
             "actor.getProfiles" if !request.params("actors").all(is_handle_or_did) => {
@@ -124,6 +133,30 @@ impl Bluesky {
         }
     }
 
+    /// Whether `actor` is kept out of the agent's timeline and notifications.
+    fn is_silenced(&self, actor: usize) -> bool {
+        self.moderation.blockers.contains(&actor) || self.moderation.muted.contains(&actor)
+    }
+
+    fn timeline(&self, views: Views, after: Option<Key>, limit: usize) -> Outcome {
+        // A repost's position is counted on from here, so that posts and reposts share one order.
+        const REPOSTS: usize = 1 << 30;
+        let follows = &self.actors[AGENT].follows;
+        let reposts = (REPOSTS..).zip(&self.reposts);
+        let shown = reposts
+            .filter(|(_, repost)| follows.contains_key(&repost.by) && !self.posts[repost.post].deleted);
+        let reposts =
+            Order(shown.map(|(position, repost)| (repost.at.timestamp_millis(), position)).collect());
+        let followed = follows.keys().filter(|&&actor| actor != AGENT && !self.is_silenced(actor));
+        let orders = followed.chain([&AGENT]).map(|&actor| &self.actors[actor].posts).chain([&reposts]);
+        Reply::ok(listing("feed", Page::merged(orders, after, limit), |position| {
+            match position.checked_sub(REPOSTS) {
+                Some(repost) => views.repost(&self.reposts[repost]),
+                None => views.feed_item(position),
+            }
+        }))
+    }
+
     fn search_posts(&self, request: &Request, after: Option<Key>, limit: usize) -> Outcome<Page> {
         let author = request.param("author").map(|name| self.find_actor(name));
         let since = parse_time(&json!(request.param("since")));
@@ -146,11 +179,17 @@ impl Bluesky {
             .transpose()?;
         let end = self.notifications.partition_point(|item| before.is_none_or(|before| item.at < before));
         let reasons: Vec<&str> = request.params("reasons").collect();
+        let priority = request.param("priority").map_or(self.moderation.priority, |given| given == "true");
         let record = |position: usize| {
             let item = &self.notifications[position];
             let wanted = reasons.is_empty() || reasons.contains(&item.reason.as_str());
             let subject_exists = item.subject.as_ref().is_none_or(|uri| self.find_post(uri).is_some());
-            self.actors[item.author].record(&item.collection, &item.key).filter(|_| wanted && subject_exists)
+            let heard = !self.is_silenced(item.author)
+                && (!priority || self.actors[AGENT].follows.contains_key(&item.author));
+            let record = self.actors[item.author].record(&item.collection, &item.key)?;
+            // A hidden reply that also mentions the agent is listed all the same.
+            let hidden = item.reason == "reply" && self.is_hidden_by_agent(&record.uri);
+            (wanted && subject_exists && heard && !hidden).then_some(record)
         };
         let mut listed = (0..end).rev().filter(|&position| record(position).is_some());
         let items: Vec<usize> = listed.by_ref().take(limit).collect();
@@ -163,7 +202,8 @@ impl Bluesky {
             let mut view = json!({
                 "uri": record.uri, "cid": record.cid, "author": views.profile(item.author),
                 "reason": item.reason, "record": record.value, "isRead": is_read,
-                "indexedAt": iso(item.at), "labels": [],
+                "indexedAt": iso(item.at),
+                "labels": self.find_post(&record.uri).map(|post| views.post_labels(post)).unwrap_or_default(),
             });
             if let Some(subject) = &item.subject {
                 view["reasonSubject"] = json!(subject);

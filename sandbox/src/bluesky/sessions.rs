@@ -101,8 +101,8 @@ impl Bluesky {
 
     pub(super) fn session_view(&self, cx: &Context) -> Value {
         let did = &self.actors[AGENT].did;
-        json!({
-            "did": did, "handle": AGENT_HANDLE, "email": EMAIL, "active": true,
+        let mut view = json!({
+            "did": did, "handle": AGENT_HANDLE, "email": EMAIL, "active": !self.moderation.agent_deactivated,
             "didDoc": {
                 "@context": ["https://www.w3.org/ns/did/v1"],
                 "id": did,
@@ -113,6 +113,10 @@ impl Bluesky {
                     "serviceEndpoint": format!("http://127.0.0.1:{}", cx.pds_port),
                 }],
             },
-        })
+        });
+        if self.moderation.agent_deactivated {
+            view["status"] = json!("deactivated");
+        }
+        view
     }
 }

@@ -6,6 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::moderation::Moderation;
 use super::sessions::Sessions;
 use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, PROFILE};
 use crate::index::{Order, Words};
@@ -31,6 +32,11 @@ pub(crate) struct Bluesky {
     /// Oldest first.
     pub(super) notifications: Vec<Notification>,
     pub(super) seen_at: Option<DateTime<Utc>>,
+    #[serde(default)]
+    pub(super) moderation: Moderation,
+    /// Oldest first.
+    #[serde(default)]
+    pub(super) reposts: Vec<Repost>,
     /// By handle and by DID.
     actor_names: HashMap<String, usize>,
     /// Posts that have not been deleted.
@@ -74,6 +80,13 @@ pub(super) struct Post {
 }
 
 #[derive(Serialize, Deserialize)]
+pub(super) struct Repost {
+    pub(super) by: usize,
+    pub(super) post: usize,
+    pub(super) at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub(super) struct Notification {
     pub(super) author: usize,
     pub(super) reason: String,
@@ -105,6 +118,12 @@ impl Actor {
 impl Post {
     pub(super) fn text(&self) -> &str {
         self.record.value["text"].as_str().unwrap_or_default()
+    }
+
+    /// The URI of the record that it quotes, with or without media.
+    pub(super) fn quotes(&self) -> Option<&str> {
+        let quoted = &self.record.value["embed"]["record"];
+        quoted["uri"].as_str().or(quoted["record"]["uri"].as_str())
     }
 
     /// The URI of its `parent` or `root`.
@@ -221,11 +240,15 @@ impl Bluesky {
         self.actors[author].posts.0.insert((at.timestamp_millis(), position));
         self.posts.push(post);
 
-        // A post notifies an account once, and a mention outranks a reply.
+        // A post notifies an account once, and a mention outranks a quote, which outranks a reply.
         let mention = json!({"$type": MENTION, "did": self.actors[AGENT].did});
         let mut features = list(&record.value["facets"]).iter().flat_map(|facet| list(&facet["features"]));
         if features.any(|feature| *feature == mention) {
             return Some(("mention", None));
+        }
+        let quoted = self.posts[position].quotes().and_then(|uri| self.find_post(uri));
+        if let Some(own) = quoted.map(|post| &self.posts[post]).filter(|post| post.author == AGENT) {
+            return Some(("quote", Some(own.record.uri.clone())));
         }
         let above = std::iter::successors(parent, |&post| self.parent_of(&self.posts[post]));
         let own =

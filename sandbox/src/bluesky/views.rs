@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::state::list;
+use super::state::{Repost, list};
 use super::{Bluesky, FOLLOW, LIKE};
 use crate::http::iso;
 use crate::world::AGENT;
@@ -48,7 +48,11 @@ pub(super) struct PostView<'a> {
     indexed_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     viewer: Option<PostViewer>,
-    labels: [(); 0],
+    labels: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    embed: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threadgate: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -74,6 +78,8 @@ pub(super) enum Node<'a> {
     },
     #[serde(rename = "app.bsky.feed.defs#notFoundPost", rename_all = "camelCase")]
     NotFound { uri: &'a str, not_found: bool },
+    #[serde(rename = "app.bsky.feed.defs#blockedPost")]
+    Blocked { uri: &'a str, blocked: bool },
 }
 
 #[derive(Serialize)]
@@ -81,6 +87,8 @@ pub(super) struct FeedItem<'a> {
     post: PostView<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reply: Option<ReplyTo<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -102,6 +110,41 @@ impl<'a> Views<'a> {
         Some(follower.uri(FOLLOW, follower.follows.get(&subject)?.last()?))
     }
 
+    pub(super) fn is_blocked_by(self, actor: usize) -> bool {
+        self.logged_in && self.world.moderation.blockers.contains(&actor)
+    }
+
+    /// The labeler's labels on a post, and its author's own.
+    pub(super) fn post_labels(self, position: usize) -> Vec<Value> {
+        let post = &self.world.posts[position];
+        let (uri, did) = (&post.record.uri, &self.world.actors[post.author].did);
+        let own = list(&post.record.value["labels"]["values"]).iter();
+        own.map(|label| json!({"src": did, "uri": uri, "val": label["val"]}))
+            .chain(self.world.labels(uri))
+            .collect()
+    }
+
+    /// Only a quote is filled in. Media are served in the record alone, as there are no files to point to.
+    fn embed(self, position: usize) -> Option<Value> {
+        let quoting = &self.world.posts[position];
+        let uri = quoting.quotes()?;
+        let record = match self.world.find_post(uri).map(|post| (post, &self.world.posts[post])) {
+            None => json!({"$type": "app.bsky.embed.record#viewNotFound", "uri": uri, "notFound": true}),
+            Some((_, post)) if self.is_blocked_by(post.author) => {
+                json!({"$type": "app.bsky.embed.record#viewBlocked", "uri": uri, "blocked": true})
+            }
+            Some((quoted, post)) => json!({
+                "$type": "app.bsky.embed.record#viewRecord", "uri": uri, "cid": post.record.cid,
+                "author": self.profile(post.author), "value": post.record.value,
+                "labels": self.post_labels(quoted), "indexedAt": iso(post.at),
+            }),
+        };
+        Some(match quoting.record.value["embed"].get("media") {
+            Some(_) => json!({"$type": "app.bsky.embed.recordWithMedia#view", "record": {"record": record}}),
+            None => json!({"$type": "app.bsky.embed.record#view", "record": record}),
+        })
+    }
+
     pub(super) fn profile(self, position: usize) -> Profile<'a> {
         let actor = &self.world.actors[position];
         let profile = actor.profile();
@@ -115,12 +158,16 @@ impl<'a> Views<'a> {
             display_name: &profile["displayName"],
             description: &profile["description"],
             viewer: self.logged_in.then(|| ProfileViewer {
-                muted: false,
-                blocked_by: false,
+                muted: self.world.moderation.muted.contains(&position),
+                blocked_by: self.is_blocked_by(position),
                 following: self.follow_uri(AGENT, position),
                 followed_by: self.follow_uri(position, AGENT),
             }),
-            labels: list(&profile["labels"]["values"]).iter().map(label).collect(),
+            labels: list(&profile["labels"]["values"])
+                .iter()
+                .map(label)
+                .chain(self.world.labels(&actor.did))
+                .collect(),
             created_at: iso(actor.created),
         }
     }
@@ -153,26 +200,44 @@ impl<'a> Views<'a> {
             like_count: post.likes,
             quote_count: 0,
             indexed_at: iso(post.at),
-            viewer: self
-                .logged_in
-                .then(|| PostViewer { like: like.map(|key| agent.uri(LIKE, key)), thread_muted: false }),
-            labels: [],
+            viewer: self.logged_in.then(|| PostViewer {
+                like: like.map(|key| agent.uri(LIKE, key)),
+                thread_muted: self.world.is_thread_muted(position),
+            }),
+            labels: self.post_labels(position),
+            embed: self.embed(position),
+            threadgate: self.world.threadgate(&post.record.uri),
         }
     }
 
     /// The `parent` or `root` of a reply.
     fn above(self, position: usize, which: &str, view: impl FnOnce(usize) -> Node<'a>) -> Option<Node<'a>> {
         let uri = self.world.posts[position].reply_to(which)?;
-        Some(self.world.find_post(uri).map_or(Node::NotFound { uri, not_found: true }, view))
+        let found = self.world.find_post(uri).map(|post| self.blocked(post).unwrap_or_else(|| view(post)));
+        Some(found.unwrap_or(Node::NotFound { uri, not_found: true }))
+    }
+
+    /// What stands in for a post whose author blocks the caller.
+    pub(super) fn blocked(self, position: usize) -> Option<Node<'a>> {
+        let post = &self.world.posts[position];
+        self.is_blocked_by(post.author).then_some(Node::Blocked { uri: &post.record.uri, blocked: true })
     }
 
     pub(super) fn feed_item(self, position: usize) -> FeedItem<'a> {
         let above = |which| self.above(position, which, |post| Node::Post(Box::new(self.post(post))));
         let reply = above("root").zip(above("parent")).map(|(root, parent)| ReplyTo { root, parent });
-        FeedItem { post: self.post(position), reply }
+        FeedItem { post: self.post(position), reply, reason: None }
+    }
+
+    pub(super) fn repost(self, Repost { by, post, at }: &Repost) -> FeedItem<'a> {
+        let reason = json!({"$type": "app.bsky.feed.defs#reasonRepost", "by": self.profile(*by), "indexedAt": iso(*at)});
+        FeedItem { reason: Some(reason), ..self.feed_item(*post) }
     }
 
     pub(super) fn thread(self, position: usize, height: usize, depth: usize) -> Node<'a> {
+        if let Some(blocked) = self.blocked(position) {
+            return blocked;
+        }
         let parent = height
             .checked_sub(1)
             .and_then(|height| self.above(position, "parent", |parent| self.thread(parent, height, 0)));

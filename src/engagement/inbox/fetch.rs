@@ -45,7 +45,7 @@ impl Inbox<'_> {
         cursor: Option<String>,
         page: InboxPage,
     ) -> Result<()> {
-        let (id, stale_before) = (platform.id().clone(), platform.stale_before().await?);
+        let (id, stale_before) = (platform.id().clone(), platform.stale_before());
         let closes_answered = platform.inbox_policy().close_answered_elsewhere;
         let stored = self.state.write(move |tx| {
             for notice in &page.notices {

@@ -18,7 +18,7 @@ impl Inbox<'_> {
     /// whether the client has yet to see some of them for the first time.
     pub(super) async fn check_items(&self, platform: &PlatformHandle, account: &Account) -> Result<bool> {
         let ranked = self.ranked(std::slice::from_ref(platform)).await?;
-        let open: Vec<InboxItem> = ranked.into_iter().map(|waiting| waiting.item).collect();
+        let mut open: Vec<InboxItem> = ranked.into_iter().map(|waiting| waiting.item).collect();
         if open.is_empty() {
             return Ok(false);
         }
@@ -31,12 +31,13 @@ impl Inbox<'_> {
         // A client may look closely at only the first few.
         chosen.sort_by_key(|item| item.checked_at);
 
-        match self.review(platform, &chosen).await {
-            Err(failure) if failure.is(ErrorKind::Unsupported) => {
-                self.look_up_threads(platform, account, open).await.map(|()| false)
-            }
-            reviewed => reviewed.map(|()| unseen_left),
-        }
+        let reviewed = match self.review(platform, &chosen).await {
+            Err(failure) if failure.is(ErrorKind::Unsupported) => false,
+            outcome => outcome.map(|()| true)?,
+        };
+        open.retain(|item| !reviewed || item.author.is_none());
+        self.look_up_threads(platform, account, open).await?;
+        Ok(reviewed && unseen_left)
     }
 
     async fn review(&self, platform: &PlatformHandle, items: &[&InboxItem]) -> Result<()> {

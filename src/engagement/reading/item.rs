@@ -108,7 +108,7 @@ impl OurActivity {
         });
         Ok(Self {
             records: records.await?,
-            stale_before: reader.platform.stale_before().await?,
+            stale_before: reader.platform.stale_before(),
             account: reader.platform.known_account().await?,
             platform: reader.platform.id().clone(),
             blocklist: reader.blocklist.clone(),

@@ -114,6 +114,12 @@ export function indexed({ uri }) {
   });
 }
 
+/** Has the moderation service label a post or an account. */
+export async function label(uri, val) {
+  const answer = await fetch(stack.labeler, { method: 'POST', body: JSON.stringify({ uri, val }) });
+  assert.equal(answer.status, 200, await answer.text());
+}
+
 /** The token as it will be when its time is up. The development server signs with a fixed, published secret. */
 function aged(token) {
   const [header, claims] = token.split('.');

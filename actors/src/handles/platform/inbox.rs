@@ -13,11 +13,10 @@ impl PlatformHandle {
         self.policy().inbox
     }
 
-    /// What was said before this moment is too old to wait for an answer.
-    pub async fn stale_before(&self) -> Result<Option<Time>> {
+    /// What was said before this moment, by the platform's clock, is too old to wait for an answer.
+    pub fn stale_before(&self) -> Option<Time> {
         let max_age = TimeDelta::from_std(self.inbox_policy().max_age).ok().filter(|age| !age.is_zero());
-        let now = self.now();
-        Ok(max_age.and_then(|age| now.checked_sub_signed(age)))
+        self.server_now().checked_sub_signed(max_age?)
     }
 
     /// Whether the stored inbox may be used. Under new credentials it may not, until
