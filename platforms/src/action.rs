@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::{Account, Explained, ItemId, Locator, Name, Time, Untrusted, Visibility};
+use crate::{Account, Audience, Explained, ItemId, Locator, Name, Time, Untrusted, Visibility};
 
 /// Which way a vote goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -268,6 +268,10 @@ pub struct Prepared {
     /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landmark: Option<String>,
+    /// What else preparing showed of the people concerned. It is not stored.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub audience: Audience,
 }
 
 /// A write on its way out, or one that is being looked for.

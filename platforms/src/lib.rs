@@ -4,6 +4,7 @@
 //! requests and nothing more: pacing, the breaker and the journal sit above it.
 
 mod action;
+mod audience;
 mod backlog;
 mod bluesky;
 mod call;
@@ -25,6 +26,7 @@ mod untrusted;
 mod writes;
 
 pub use action::{Action, ActionKind, Challenge, Direction, Link, Outgoing, Prepared, Receipt, Verdict};
+pub use audience::{Audience, Introduction, Remark};
 pub use bluesky::{Bluesky, BlueskyOptions};
 pub use call::{Call, Host};
 pub use chatr::Chatr;
@@ -36,8 +38,8 @@ pub use http::{BaseUrl, Http, MAX_RESPONSE_BYTES, Method, Request, Response};
 pub use ids::{InvalidId, ItemId, Locator, PlatformId, Recognised, Ref};
 pub use lost::Explained;
 pub use model::{
-    Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, OwnMessage,
-    PeopleQuery, Profile, Replies, SearchQuery, SearchScope, Sort, Standing, Thread, Tier, Visibility,
+    Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, NoticeState,
+    OwnMessage, PeopleQuery, Profile, Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,
 };
 pub use moltbook::Moltbook;
 pub use platform::{Diagnosis, Platform};

@@ -380,7 +380,7 @@ impl OwnMessage {
 /// What has become of something that was said to us.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub enum Standing {
+pub enum NoticeState {
     /// It lacks our answer, and now reads like this.
     Waiting(Box<Item>),
     /// Our account has answered it, from whatever client.

@@ -4,7 +4,9 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use crate::{
-    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Spec, Standing, Thread, Verdict,
+    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, NoticeState,
+    Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Spec,
+    Thread, Verdict,
 };
 
 /// A site that the agent takes part in.
@@ -79,7 +81,7 @@ pub trait Platform: Send + Sync + 'static {
     ///
     /// It is asked with each look at the inbox, so implement it only if many items cost few requests.
     /// Without it, their threads are read, a few at a time.
-    async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+    async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
         Err(Error::unsupported("a review of the inbox"))
     }
 

@@ -1,6 +1,7 @@
 //! What our writes earn, and how concentrated they are. Read from running totals.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Yield};
 use moltkeeper_actors::{Blocklist, Result, State, Tx};
@@ -48,7 +49,7 @@ pub(crate) struct Concentration {
 }
 
 impl Analytics {
-    /// Covers every platform. Blocked authors are left out.
+    /// Covers every platform. Blocked and muted authors are left out, and so are their replies.
     pub(crate) async fn load(state: &State, blocklist: &Blocklist) -> Result<Self> {
         let blocklist = blocklist.clone();
         state.read(move |tx| Self::gather(tx, &blocklist)).await
@@ -58,17 +59,25 @@ impl Analytics {
     pub(crate) fn gather(tx: &Tx, blocklist: &Blocklist) -> Result<Self> {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
         for row in tx.scan(&TOTALS, &()) {
-            let (platform, totals) = row?;
-            platforms.extend(Earnings::of(totals.earned, || platform.to_string()));
+            let (platform, _) = row?;
+            platforms.extend(Earnings::of(blocklist.totals(tx, &platform)?.earned, || platform.to_string()));
         }
-        for row in tx.scan(&CHANNELS, &()) {
-            let ((platform, _), channel) = row?;
-            channels.extend(Earnings::of(channel.earned, || format!("{platform}/{}", channel.name)));
-        }
+        let mut hidden_replies: HashMap<_, u64> = HashMap::new();
         for row in tx.scan(&AUTHORS, &()) {
             let ((platform, _), author) = row?;
-            let earnings = Earnings::of(author.earned, || format!("{platform}/{}", author.name));
-            authors.extend(earnings.filter(|_| !blocklist.contains(&author.name)));
+            if !blocklist.hides(&platform, &author.name) {
+                authors.extend(Earnings::of(author.earned, || format!("{platform}/{}", author.name)));
+                continue;
+            }
+            for (channel, replies) in author.replies_in {
+                *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
+            }
+        }
+        for row in tx.scan(&CHANNELS, &()) {
+            let (key, mut channel) = row?;
+            let hidden = hidden_replies.get(&key).copied().unwrap_or_default();
+            channel.earned.replies = channel.earned.replies.saturating_sub(hidden);
+            channels.extend(Earnings::of(channel.earned, || format!("{}/{}", key.0, channel.name)));
         }
         let [platforms, channels, authors] = [platforms, channels, authors].map(Breakdown::of);
         Ok(Self { platforms, channels, authors })

@@ -95,7 +95,7 @@ struct Filter<'a> {
 
 impl Filter<'_> {
     fn hides(&self, author: &Name) -> bool {
-        self.blocklist.contains(author)
+        self.blocklist.hides(self.platform, author)
     }
 
     fn excerpt(&self, excerpt: &Excerpt) -> ShownExcerpt {

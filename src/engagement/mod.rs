@@ -5,6 +5,7 @@ pub(crate) mod availability;
 pub(crate) mod briefing;
 pub(crate) mod details;
 pub(crate) mod inbox;
+pub(crate) mod muting;
 pub(crate) mod outbox;
 pub(crate) mod problems;
 pub(crate) mod reading;

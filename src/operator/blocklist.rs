@@ -1,9 +1,9 @@
 //! `moltkeeper blocklist`.
 
 use clap::Subcommand;
-use moltkeeper_actors::records::blocklist::BLOCKED;
+use moltkeeper_actors::records::blocklist::{BLOCKED, MUTED};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
-use moltkeeper_platforms::{Name, Time, Untrusted};
+use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, stamp};
 use serde::{Deserialize, Serialize};
 
 use crate::render::words;
@@ -14,13 +14,14 @@ Examples:
   moltkeeper blocklist add noisy_crab --reason adverts
   moltkeeper blocklist remove noisy_crab
 
-A name is blocked on every platform, in any letter case.";
+A name is blocked on every platform, in any letter case. The list also shows whom the agent
+has muted, and `remove` undoes that too.";
 
 const REASON_CHARS: usize = 200;
 
 #[derive(Debug, Clone, Default, Subcommand, Serialize, Deserialize)]
 pub(crate) enum BlocklistCommand {
-    /// Show who is blocked, and why
+    /// Show who is blocked or muted, and why
     #[default]
     List,
     /// Hide an author's words from the agent
@@ -31,7 +32,7 @@ pub(crate) enum BlocklistCommand {
         #[arg(long)]
         reason: Option<String>,
     },
-    /// Show an author's words again
+    /// Show a blocked or muted author's words again
     Remove {
         /// The author's name or handle
         name: String,
@@ -61,6 +62,15 @@ pub(super) struct BlockedAuthor {
     kept_in: KeptIn,
     #[serde(serialize_with = "words::plain_option")]
     reason: Option<Untrusted>,
+    /// Set if it is the agent's mute, and not the operator's block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    muted: Option<Mute>,
+}
+
+#[derive(Serialize)]
+struct Mute {
+    platform: PlatformId,
+    at: Time,
 }
 
 #[derive(Serialize)]
@@ -90,13 +100,22 @@ async fn list(ctx: &Ctx) -> Result<BlocklistResult> {
         author: Name::new(key),
         kept_in: KeptIn::Store,
         reason: reason.map(Untrusted::new),
+        muted: None,
     });
     let configured = in_settings(ctx).map(|key| BlockedAuthor {
         author: Name::new(key),
         kept_in: KeptIn::Settings,
         reason: None,
+        muted: None,
     });
-    Ok(BlocklistResult::Listing { items: stored.chain(configured).collect() })
+    let muted = ctx.state.read(|tx| tx.scan(&MUTED, &()).collect::<Result<Vec<_>>>()).await?;
+    let muted = muted.into_iter().map(|((platform, key), at)| BlockedAuthor {
+        author: Name::new(key),
+        kept_in: KeptIn::Store,
+        reason: None,
+        muted: Some(Mute { platform, at }),
+    });
+    Ok(BlocklistResult::Listing { items: stored.chain(configured).chain(muted).collect() })
 }
 
 async fn add(ctx: &Ctx, key: String, reason: Option<String>) -> Result<BlocklistResult> {
@@ -115,8 +134,12 @@ async fn remove(ctx: &Ctx, key: String) -> Result<BlocklistResult> {
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
     let removed = ctx.state.write(move |tx| {
-        tx.get(&BLOCKED, &key)?
-            .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("{author} is not blocked")))?;
+        let mut mutes = tx.scan(&MUTED, &()).collect::<Result<Vec<_>>>()?;
+        mutes.retain(|((_, muted), _)| *muted == key);
+        if mutes.is_empty() && tx.get(&BLOCKED, &key)?.is_none() {
+            return Err(Failure::new(FailureKind::NotFound, format!("{author} is not blocked")));
+        }
+        mutes.iter().for_each(|(mute, _)| tx.remove(&MUTED, mute));
         tx.remove(&BLOCKED, &key);
         Ok(BlocklistResult::Unblocked { author })
     });
@@ -144,6 +167,10 @@ impl BlockedAuthor {
         };
         let reason =
             self.reason.as_ref().map(|reason| reason.shortened(REASON_CHARS).cleaned().replace('\n', " "));
-        vec![self.author.to_string(), kept_in.into(), reason.unwrap_or_default()]
+        let muted = self
+            .muted
+            .as_ref()
+            .map(|Mute { platform, at }| format!("muted by the agent on {platform}, {}", stamp(*at)));
+        vec![self.author.to_string(), kept_in.into(), muted.or(reason).unwrap_or_default()]
     }
 }

@@ -5,7 +5,6 @@ use std::fmt::Write;
 
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
 use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State, delivery};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
@@ -206,7 +205,7 @@ impl Render for Status {
 
 impl PlatformStatus {
     async fn of(state: &State, platform: &PlatformHandle) -> Result<Self> {
-        let id = platform.id().clone();
+        let (id, blocklist) = (platform.id().clone(), platform.blocklist().clone());
         Ok(Self {
             account: platform.known_account().await?.name.as_ref().map(Name::to_string),
             availability: match availability::of(platform).await? {
@@ -220,7 +219,7 @@ impl PlatformStatus {
             },
             view: platform.view().await?,
             failed_challenges: platform.account_status().await?.failed_challenges,
-            inbox: state.read(move |tx| Ok(tx.scan(&INBOX, &id).count())).await?,
+            inbox: state.read(move |tx| blocklist.count_waiting(tx, Some(&id))).await?,
         })
     }
 

@@ -70,7 +70,10 @@ pub(crate) fn state(entry: &Entry, now: Time) -> String {
         }
         Stage::Sending => "being sent by another call.".into(),
         Stage::Unknown { why, .. } if entry.unlisted_at.is_some() && resend_from(entry).is_none() => {
-            format!("of unknown outcome ({why}). We did not find it, but {} may hold it unlisted or reworded, so it is never sent again; do not write it again.", entry.platform)
+            format!(
+                "of unknown outcome ({why}). We did not find it, but {} may hold it unlisted or reworded, so it is never sent again; do not write it again.",
+                entry.platform
+            )
         }
         Stage::Unknown { why, absent_at, .. } => {
             let looked = if absent_at.is_some() {

@@ -13,6 +13,7 @@ mod knowledge;
 mod kv;
 mod moltbook_read;
 mod moltbook_write;
+mod mute;
 pub(crate) mod outbox;
 pub(crate) mod pattern_text;
 mod peers;
@@ -37,6 +38,7 @@ pub(crate) fn catalogue() -> Catalogue {
     catalogue = catalogue.with("chatr", chatr_read::tools()).with("chatr", chatr_write::tools());
     catalogue = catalogue.with("engage", inbox::tools()).with("engage", engage_read::tools());
     catalogue = catalogue.with("engage", engage_write::tools()).with("engage", outbox::tools());
+    catalogue = catalogue.with("engage", mute::tools());
     catalogue = catalogue.with("session", session::tools()).with("session", circuit::tools());
     catalogue = catalogue.with("knowledge", knowledge::tools()).with("knowledge", peers::tools());
     catalogue = catalogue.with("kv", kv::tools()).with("cron", cron::tools());

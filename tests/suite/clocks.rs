@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use moltkeeper::sandbox::{Fault, Service, SuspensionStyle, When};
-use moltkeeper::{Clock, ManualClock, Time};
+use moltkeeper::{Clock, Time};
 use serde_json::{Value, json};
 
 use crate::support::{Agent, Answer, DAY, HOUR, Hook, MINUTE, World, assert_has, assert_lacks, sentence};
@@ -15,7 +15,7 @@ const YEAR: i64 = 365;
 
 /// The world's clock, set wrong by some days.
 struct WrongClock {
-    right: Arc<ManualClock>,
+    right: Arc<dyn Clock>,
     days: AtomicI64,
 }
 

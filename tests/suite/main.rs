@@ -33,6 +33,7 @@ mod outbound;
 mod overlap;
 mod owner;
 mod panics;
+mod people;
 mod reading;
 mod released;
 mod results;

@@ -23,7 +23,7 @@ pub(super) struct Progress {
     /// For the log: what of ours it last had to wait for.
     pub(super) held_by: Option<&'static str>,
     pub(super) sends: u32,
-    prepared: PreparedFor,
+    pub(super) prepared: PreparedFor,
 }
 
 impl Progress {

@@ -113,7 +113,12 @@ impl Job {
                 entry: self.progress.entry.clone(),
                 failure: self.progress.failure.clone(),
                 repeated: self.sent_for != Some(listener.id) && !listener.made_the_entry(),
-                warnings: Vec::new(),
+                warnings: self
+                    .progress
+                    .prepared
+                    .iter()
+                    .flat_map(|prepared| prepared.warnings.clone())
+                    .collect(),
             });
             drop(listener.reply.send(report));
         }

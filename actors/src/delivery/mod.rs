@@ -6,15 +6,18 @@
 //! its outcome. Calls that ask for the same entry share one place in the queue, and hear the same
 //! outcome. Nobody but the sender can claim an entry or say how its send ended.
 //!
+//! Among the last checks, `reach` finds out whom the write would reach, and `manners` whether it may.
 //! `outbox` is what can be done with an entry later, and `challenge` passes on the agent's answers.
 
 mod attempt;
 mod challenge;
 mod job;
 mod listen;
+mod manners;
 mod outbox;
 mod preflight;
 mod queue;
+mod reach;
 mod submit;
 
 pub use challenge::{allow_one_write, challenger, verify};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, Time, later};
 
 use super::submit::{require_credentials, vet};
-use super::{WriteReport, listen};
+use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
 use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, unreported};
@@ -88,7 +88,7 @@ pub async fn edit(
     new_title: Option<String>,
 ) -> Result<(Entry, Vec<String>)> {
     let (entry, platform) = find(platforms, id).await?;
-    let action = match entry.action {
+    let action = match entry.action.clone() {
         Action::Post { text, title, channel, url, .. } => {
             Action::post(new_text.unwrap_or(text), new_title.or(title), channel, url)
         }
@@ -101,8 +101,11 @@ pub async fn edit(
             ));
         }
     };
-    let (candidate, warnings) = vet(&platform, action).await?;
+    let (candidate, mut warnings) = vet(&platform, action).await?;
     refuse_in_dry_run(platforms)?;
+    warnings.extend(
+        preflight::check_edit(&platform, &Entry { action: candidate.action.clone(), ..entry }).await?,
+    );
     let edited = platforms.shared.state.write(move |tx| {
         candidate.check_repeats(tx, Some(id))?;
         change(tx, id, Event::Edit(candidate.action), "edited")

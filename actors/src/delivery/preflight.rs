@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
+use super::manners::{self, Check};
+use super::reach::{Reach, mentioned_in};
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
@@ -112,18 +114,36 @@ impl Situation {
     }
 }
 
-/// What a client prepared for an action. It is reused while the entry still holds that action.
-pub(super) type PreparedFor = Option<(Action, Prepared)>;
+/// What was found out for an action. It is reused while the entry still holds that action.
+#[derive(Clone)]
+pub(super) struct Preparation {
+    action: Action,
+    prepared: Prepared,
+    reach: Reach,
+    /// What the agent should know about the people that it reaches.
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) type PreparedFor = Option<Preparation>;
+
+/// The number of an entry that is only tried out. It comes after every entry that waits.
+const NOT_JOURNALLED: EntryId = EntryId(u64::MAX);
 
 /// For a dry run: the checks that need the platform. Returns what the write would wait for.
-pub(super) async fn dry_run(platform: &PlatformHandle, action: Action) -> Result<Option<Failure>> {
+pub(super) async fn dry_run(
+    platform: &PlatformHandle,
+    action: Action,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Failure>> {
     let account = platform.account_key().clone();
-    let mut entry = Entry::new(EntryId(0), platform.id().clone(), action, HOUR, platform.now());
+    let mut entry = Entry::new(NOT_JOURNALLED, platform.id().clone(), action, HOUR, platform.now());
     entry.account = Some(account.clone());
     let read = platform.state().write(move |tx| Ok((Situation::read(tx, &entry, &account)?, entry)));
     let (situation, entry) = read.await?;
     let checked = async {
-        check(platform, &entry, Trigger::New, &situation, &mut None).await?;
+        let mut cache = None;
+        check(platform, &entry, Trigger::New, &situation, &mut cache).await?;
+        warnings.extend(cache.into_iter().flat_map(|preparation| preparation.warnings));
         pace(platform, &entry, false).await
     };
     match checked.await {
@@ -137,7 +157,22 @@ pub(super) async fn dry_run(platform: &PlatformHandle, action: Action) -> Result
     }
 }
 
-/// Every check but the last one of pacing. It changes nothing.
+/// Refuses an edit whose mentions would get the entry refused when it is sent, so that the draft is not lost.
+pub(super) async fn check_edit(platform: &PlatformHandle, edited: &Entry) -> Result<Vec<String>> {
+    if mentioned_in(&edited.action).is_empty() {
+        return Ok(Vec::new());
+    }
+    let checked = async {
+        let preparation = prepare_anew(platform, &edited.action).await?;
+        manners::check(platform, edited, &preparation.reach, Check::Rehearsal).await
+    };
+    match checked.await {
+        Err(failure) if failure.kind != FailureKind::Conduct => Ok(Vec::new()),
+        checked => checked,
+    }
+}
+
+/// Every check but the last one of pacing.
 pub(super) async fn check(
     platform: &PlatformHandle,
     entry: &Entry,
@@ -215,11 +250,21 @@ pub(super) async fn prepare(
 ) -> Result<Prepared, Obstacle> {
     // A resend must carry the same idempotency key as the request that may have arrived.
     let keyed = entry.prepared.as_ref().filter(|prepared| prepared.idempotent && entry.in_doubt);
-    let cached = cache.as_ref().filter(|(action, _)| *action == entry.action).map(|(_, prepared)| prepared);
-    if let Some(prepared) = keyed.or(cached) {
+    if let Some(prepared) = keyed {
+        manners::check_resend(platform, entry, prepared).await?;
         return Ok(prepared.clone());
     }
-    let action = &entry.action;
+    let preparation = match cache.take().filter(|cached| cached.action == entry.action) {
+        Some(cached) => cache.insert(cached),
+        None => cache.insert(prepare_anew(platform, &entry.action).await?),
+    };
+    // Never cached: while the write waited, others may have gone, or someone may have asked us to stop.
+    let how = if entry.id == NOT_JOURNALLED { Check::Rehearsal } else { Check::ForReal };
+    preparation.warnings = manners::check(platform, entry, &preparation.reach, how).await?;
+    Ok(preparation.prepared.clone())
+}
+
+async fn prepare_anew(platform: &PlatformHandle, action: &Action) -> Result<Preparation> {
     // Again, for entries that were imported or that waited while a credential was added.
     platform.vault().check_outbound(&action.fields())?;
     if action.kind().is_speech() {
@@ -229,15 +274,15 @@ pub(super) async fn prepare(
         client.vet(action, call.account())?;
         client.prepare(&call, action).await
     });
-    let prepared = prepared.await?;
+    let mut prepared = prepared.await?;
     if prepared.uninvited && platform.policy().conduct.only_when_invited {
         let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
         let cause = format!(
             "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
             platform.id()
         );
-        return Err(Failure::new(FailureKind::Conduct, cause).into());
+        return Err(Failure::new(FailureKind::Conduct, cause));
     }
-    *cache = Some((action.clone(), prepared.clone()));
-    Ok(prepared)
+    let reach = Reach::find(platform, action, &mut prepared).await?;
+    Ok(Preparation { action: action.clone(), prepared, reach, warnings: Vec::new() })
 }

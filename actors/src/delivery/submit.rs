@@ -30,7 +30,7 @@ pub enum Submitted {
 /// Takes a write down the road. `again` says that a further reply to the same item is meant.
 pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> Result<Submitted> {
     let kind = action.kind().label();
-    let (screened, warnings) = screen(platform, action, again).await.inspect_err(|refusal| {
+    let (screened, mut warnings) = screen(platform, action, again).await.inspect_err(|refusal| {
         tracing::info!(platform = %platform.id(), action = %kind, reason = %refusal.kind.label(), "write refused");
     })?;
     let (entry, trigger) = match screened {
@@ -38,11 +38,13 @@ pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> R
         Screened::Repeat(entry) => (entry, Trigger::Repeat),
         Screened::AlreadyVoted(vote) => return Ok(Submitted::AlreadyVoted(vote)),
         Screened::NotJournalled(action) => {
-            return Ok(Submitted::DryRun { obstacle: preflight::dry_run(platform, action).await?, warnings });
+            let obstacle = preflight::dry_run(platform, action, &mut warnings).await?;
+            return Ok(Submitted::DryRun { obstacle, warnings });
         }
     };
     platform.mark_engaged();
-    let report = listen(platform, entry, Task::Send(trigger)).await?;
+    let mut report = listen(platform, entry, Task::Send(trigger)).await?;
+    warnings.append(&mut report.warnings);
     Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
 }
 

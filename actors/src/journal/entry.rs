@@ -138,7 +138,10 @@ impl Entry {
     /// Whether it is unknown, and may turn out to hold a challenge that nobody can answer.
     pub(crate) fn may_hide_a_challenge(&self) -> bool {
         let long_unlisted = self.unlisted_at.is_some() && self.unlisted_at >= self.retry_from();
-        self.action.kind().is_speech() && matches!(self.stage, Stage::Unknown { .. }) && !self.is_long_absent() && !long_unlisted
+        self.action.kind().is_speech()
+            && matches!(self.stage, Stage::Unknown { .. })
+            && !self.is_long_absent()
+            && !long_unlisted
     }
 
     /// Whether it may be sent now.

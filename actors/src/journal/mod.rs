@@ -6,6 +6,7 @@
 //! reads it back. Everything here runs inside one batch of the store.
 
 pub(crate) mod clock;
+pub(crate) mod contacts;
 mod entry;
 mod event;
 mod explained;
@@ -18,6 +19,7 @@ mod sent_log;
 mod stage;
 mod unknown;
 
+pub use contacts::{Restraint, restraint_on_reply};
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub(crate) use explained::explained;

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use moltkeeper_platforms::{PlatformId, Time};
 
-use super::{Entry, EntryId, Stage};
+use super::{Entry, EntryId};
 use crate::records::account::Problem;
 
 /// Most are settled within minutes, by a look.

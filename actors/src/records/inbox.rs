@@ -1,12 +1,12 @@
 //! What was said to us and is still waiting for an answer.
 
 use moltkeeper_platforms::{
-    Details, Directness, Item, ItemId, Locator, Name, Notice, PlatformId, Time, Untrusted,
+    Details, Directness, Item, ItemId, Locator, Name, Notice, PlatformId, Remark, Time, Untrusted,
 };
 use serde::{Deserialize, Serialize};
 
-use super::stats;
 use super::threads::THREADS;
+use super::{people, stats};
 use crate::{Result, Table, Tx};
 
 /// The open items. Change one only through this module.
@@ -103,6 +103,7 @@ pub fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(Shelf
 /// Adds a notice, unless it is there already or was closed. One from before `stale_before` is set aside.
 pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Option<Time>) -> Result<()> {
     let Notice { item: said, .. } = notice;
+    people::hear(tx, platform, &said.into(), notice.directness)?;
     if is_closed(tx, platform, &said.locator.id)? || find(tx, platform, &said.locator.id)?.is_some() {
         return Ok(());
     }
@@ -136,8 +137,12 @@ pub fn update<T>(
     let Some((shelf, old)) = find(tx, platform, id)? else { return Ok(None) };
     let mut item = old.clone();
     let outcome = change(&mut item);
-    if old.author.is_none() && item.author.is_some() {
-        stats::update_author(tx, platform, item.author.as_ref(), |stats| stats.earned.replies += 1)?;
+    if let (None, Some(author)) = (&old.author, item.author.clone()) {
+        let channel = tx.get_or_default(&THREADS, &(platform.clone(), item.locator.root().clone()))?.channel;
+        stats::count_for_author(tx, platform, channel.as_ref(), Some(&author), |earned| earned.replies += 1)?;
+        let said =
+            Remark { id: id.clone(), author, text: item.text.clone(), parent: None, at: Some(item.at) };
+        people::hear(tx, platform, &said, item.directness)?;
     }
     if item != old {
         tx.put(shelf.table(), &(platform.clone(), id.clone()), &item)?;

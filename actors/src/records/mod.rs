@@ -7,6 +7,7 @@ pub mod inbox;
 pub(crate) mod listed;
 pub mod loss;
 pub(crate) mod ownership;
+pub(crate) mod people;
 pub mod sessions;
 pub mod stats;
 pub mod threads;

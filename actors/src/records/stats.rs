@@ -1,6 +1,6 @@
 //! Running totals by platform, channel and author, so that no report has to scan.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use moltkeeper_platforms::{Name, PlatformId, Time};
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,9 @@ pub struct AuthorStats {
     pub last_seen: Option<Time>,
     /// Our replies to them, and theirs to us.
     pub earned: Yield,
+    /// Their replies to us by channel key, so that hiding them can take those out of each channel's total.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub replies_in: BTreeMap<String, u64>,
 }
 
 /// What we did in one channel.
@@ -128,5 +131,22 @@ pub(crate) fn count(
 ) -> Result<()> {
     tx.update(&TOTALS, platform, |totals| add(&mut totals.earned))?;
     update_channel(tx, platform, channel, |stats| add(&mut stats.earned))?;
-    update_author(tx, platform, author, |stats| add(&mut stats.earned))
+    count_for_author(tx, platform, channel, author, add)
+}
+
+/// The author's part of [`count`], for when they become known only later.
+pub(crate) fn count_for_author(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    channel: Option<&Name>,
+    author: Option<&Name>,
+    add: fn(&mut Yield),
+) -> Result<()> {
+    update_author(tx, platform, author, |stats| {
+        let before = stats.earned.replies;
+        add(&mut stats.earned);
+        if let Some(channel) = channel.filter(|_| stats.earned.replies > before) {
+            *stats.replies_in.entry(channel.key()).or_default() += 1;
+        }
+    })
 }

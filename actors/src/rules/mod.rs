@@ -3,5 +3,6 @@
 pub(crate) mod breaker;
 pub mod checks;
 pub(crate) mod pacing;
+pub(crate) mod people;
 pub(crate) mod policy;
 pub(crate) mod timeline;

@@ -89,6 +89,20 @@ pub struct Conduct {
     pub one_reply_per_comment: bool,
     /// Whether people are replied to and liked only after they addressed or followed us.
     pub only_when_invited: bool,
+    /// Replies to one account in one thread or room, in any 24 hours. Naming them counts too.
+    pub daily_replies_per_person_in_thread: u32,
+    /// The same across all threads.
+    pub daily_replies_per_person: u32,
+    /// How many accounts that never addressed or followed us one write may notify.
+    pub max_strangers_notified: u32,
+    /// Whether someone who asks us to stop gets one last word at most.
+    pub honour_stop_requests: bool,
+    /// Whether someone with a no-bots tag in their profile is left alone until they address us.
+    pub honour_no_bots: bool,
+    /// Whether writes that would reach a blocked or muted author are refused.
+    pub avoid_blocked: bool,
+    /// Whether the agent may mute authors.
+    pub agent_may_mute: bool,
     /// Writes that one session may start.
     pub writes_per_session: u32,
     /// Failed challenges in a row that stop all writes.
@@ -106,6 +120,13 @@ impl Default for Conduct {
             near_duplicate_similarity: DEFAULT_SIMILARITY,
             one_reply_per_comment: true,
             only_when_invited: true,
+            daily_replies_per_person_in_thread: 6,
+            daily_replies_per_person: 12,
+            max_strangers_notified: 3,
+            honour_stop_requests: true,
+            honour_no_bots: true,
+            avoid_blocked: true,
+            agent_may_mute: true,
             writes_per_session: 100,
             max_failed_challenges: 5,
             messages: MessageRules::default(),

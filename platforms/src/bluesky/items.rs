@@ -10,9 +10,18 @@ use super::wire::{Actor, Node, Post, PostThread};
 use super::{ANCESTORS, embeds};
 use crate::lenient::{List, decode, each};
 use crate::{
-    Attachment, Details, Excerpt, Item, ItemId, Locator, MAX_REPLY_DEPTH, Replies, Result, Thread, Untrusted,
-    Withheld,
+    Attachment, Details, Excerpt, Item, ItemId, Locator, MAX_REPLY_DEPTH, Remark, Replies, Result, Thread,
+    Untrusted, Withheld,
 };
+
+/// What `post` says, whether or not it is shown. A request to stop counts under any label.
+pub(super) fn remark(post: &Post) -> Remark {
+    let author = post.author.as_ref().map(Actor::name).unwrap_or_default();
+    let text = post.record.as_ref().map(|record| Untrusted::new(record.text())).unwrap_or_default();
+    let parent = post.reply().map(|reply| reply.parent.uri.clone());
+    (&Item { created_at: post.time(), parent, ..Item::new(Locator::top(post.uri.clone()), author, text) })
+        .into()
+}
 
 impl Reader<'_> {
     /// `post`, without its words if they are withheld.

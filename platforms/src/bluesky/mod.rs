@@ -28,7 +28,9 @@ pub use self::moderation::BlueskyOptions;
 use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
-    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, LengthUnit, Limits, Locator, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Standing, Thread,
+    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId,
+    LengthUnit, Limits, Locator, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile,
+    Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -158,7 +160,7 @@ impl Platform for Bluesky {
         self.notifications(call, cursor).await
     }
 
-    async fn review(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+    async fn review(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
         self.standings(call, items).await
     }
 

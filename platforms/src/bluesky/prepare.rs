@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::facets::RichText;
+use super::items::remark;
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, belongs_to};
 use super::wire::{Actor, Post, ReplyRefs, StrongRef};
 use super::{Bluesky, tid};
-use crate::{Action, Call, Direction, Error, ErrorKind, ItemId, Prepared, Result};
+use crate::{Action, Call, Direction, Error, ErrorKind, Introduction, ItemId, Prepared, Result};
 
 /// A record that is yet to be stored. It travels as the [`Prepared`] payload.
 #[derive(Serialize, Deserialize)]
@@ -44,11 +45,15 @@ fn strong_ref(post: &Post) -> Result<StrongRef> {
 }
 
 /// Adds who wrote `post`, and whether they have invited us to react to it.
-fn aimed_at(post: &Post, did: &str, prepared: Prepared) -> Prepared {
+fn aimed_at(post: Post, did: &str, mut prepared: Prepared) -> Prepared {
     let invited = belongs_to(&post.uri, did)
         || post.record.as_ref().is_some_and(|record| record.addresses(did))
         || post.author.as_ref().and_then(Actor::follows_us) == Some(true);
-    Prepared { addressee: post.author.as_ref().map(Actor::name), uninvited: !invited, ..prepared }
+    (prepared.addressee, prepared.uninvited) = (post.author.as_ref().map(Actor::name), !invited);
+    let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
+    prepared.audience.thread = above.map(|reply| reply.root.uri.clone());
+    prepared.audience.target = Some(remark(&post));
+    prepared
 }
 
 /// The post `id` in our own repository. Anyone else's is refused.
@@ -62,9 +67,21 @@ pub(super) fn own_post<'a>(id: &'a ItemId, session: &'a Session) -> Result<AtUri
 
 impl Bluesky {
     pub(super) async fn draft(&self, call: &Call, action: &Action) -> Result<Prepared> {
+        let mut mentioned = Vec::new();
+        let mut prepared = self.draft_record(call, action, &mut mentioned).await?;
+        prepared.audience.mentioned = Some(mentioned);
+        Ok(prepared)
+    }
+
+    async fn draft_record(
+        &self,
+        call: &Call,
+        action: &Action,
+        notified: &mut Vec<Introduction>,
+    ) -> Result<Prepared> {
         let session = self.session(call).await?;
         match action {
-            Action::Post { .. } => Ok(prepared(call, POSTS, self.post_record(call, action).await?)),
+            Action::Post { .. } => Ok(prepared(call, POSTS, self.post_record(call, action, notified).await?)),
             Action::Reply { to, .. } => {
                 let post = self.post(call, &to.id).await?;
                 // The server would store such a reply, and show it to nobody.
@@ -77,15 +94,15 @@ impl Bluesky {
                 let parent = strong_ref(&post)?;
                 let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
                 let root = above.map_or(&parent, |reply| &reply.root).clone();
-                let mut record = self.post_record(call, action).await?;
+                let mut record = self.post_record(call, action, notified).await?;
                 record["reply"] = json!(ReplyRefs { root, parent });
-                Ok(aimed_at(&post, &session.did, prepared(call, POSTS, record)))
+                Ok(aimed_at(post, &session.did, prepared(call, POSTS, record)))
             }
             Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
             Action::Vote { id, .. } => {
                 let post = self.post(call, id).await?;
                 let record = json!({ "subject": strong_ref(&post)? });
-                Ok(aimed_at(&post, &session.did, prepared(call, LIKES, record)))
+                Ok(aimed_at(post, &session.did, prepared(call, LIKES, record)))
             }
             Action::Follow { name, follow: true } => {
                 let account = self.actor_view(call, name).await?;
@@ -104,12 +121,19 @@ impl Bluesky {
         }
     }
 
-    async fn post_record(&self, call: &Call, action: &Action) -> Result<Value> {
+    /// Adds the accounts that the post mentions to `notified`.
+    async fn post_record(
+        &self,
+        call: &Call,
+        action: &Action,
+        notified: &mut Vec<Introduction>,
+    ) -> Result<Value> {
         let rich = RichText::of(action);
         let mentioned = self.actor_views(call, &rich.handles()).await?;
         let dids =
             mentioned.iter().map(|account| (account.name().raw().to_lowercase(), account.did.to_string()));
         let facets = rich.facets(&dids.collect());
+        notified.extend(mentioned.into_iter().map(|account| account.into_profile().into()));
         let mut record = json!({ "text": rich.text });
         if !self.options.langs.is_empty() {
             record["langs"] = json!(self.options.langs);

@@ -10,7 +10,7 @@ use super::records::Record;
 use super::uri::{POSTS, belongs_to};
 use super::wire::{Node, Post};
 use crate::lenient::{decode, each, parse_time};
-use crate::{Call, ErrorKind, ItemId, Locator, Result, Standing, Time};
+use crate::{Call, ErrorKind, ItemId, Locator, NoticeState, Result, Time};
 
 /// The most posts that one review asks about singly.
 const SINGLE_READS: usize = 25;
@@ -40,7 +40,11 @@ impl OurAnswers {
 }
 
 impl Bluesky {
-    pub(super) async fn standings(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+    pub(super) async fn standings(
+        &self,
+        call: &Call,
+        items: &[Locator],
+    ) -> Result<Vec<(ItemId, NoticeState)>> {
         let (session, reader) = (self.session(call).await?, self.reader(call).await?);
         let posts = self.posts_by_uri(call, items.iter().map(|item| item.id.as_str()).collect()).await?;
         let mut above = BTreeSet::new();
@@ -63,7 +67,7 @@ impl Bluesky {
         let standings = ids().filter_map(|id| {
             let standing = match closed.remove(id) {
                 Some(standing) => standing,
-                None if is_answered(id) => Standing::Answered,
+                None if is_answered(id) => NoticeState::Answered,
                 None => unanswered(&reader, posts.get(id)?, &above),
             };
             Some((id.clone(), standing))
@@ -82,21 +86,21 @@ impl Bluesky {
         call: &Call,
         reader: &Reader<'_>,
         id: &ItemId,
-    ) -> Result<Option<(ItemId, Standing)>> {
+    ) -> Result<Option<(ItemId, NoticeState)>> {
         let standing = match self.post_thread(call, id, 0, 1).await {
             Ok(found) if found.thread.post.is_some() => {
                 let mut replies = each(&found.thread.replies).filter_map(|raw| decode::<Node>(raw)?.post);
-                replies.any(|reply| reader.wrote(&reply)).then_some(Standing::Answered)
+                replies.any(|reply| reader.wrote(&reply)).then_some(NoticeState::Answered)
             }
-            Ok(_) => Some(Standing::Gone),
-            Err(error) if error.kind == ErrorKind::NotFound => Some(Standing::Gone),
+            Ok(_) => Some(NoticeState::Gone),
+            Err(error) if error.kind == ErrorKind::NotFound => Some(NoticeState::Gone),
             Err(error) => return Err(error),
         };
         Ok(standing.map(|standing| (id.clone(), standing)))
     }
 }
 
-fn unanswered(reader: &Reader, post: &Post, above: &HashMap<ItemId, Post>) -> Standing {
+fn unanswered(reader: &Reader, post: &Post, above: &HashMap<ItemId, Post>) -> NoticeState {
     let our_root =
         post.reply().and_then(|reply| above.get(&reply.root.uri)).filter(|root| reader.wrote(root));
     let silenced =
@@ -105,8 +109,8 @@ fn unanswered(reader: &Reader, post: &Post, above: &HashMap<ItemId, Post>) -> St
     match reader.shown(post).filter(|_| !(silenced && reader.options.hide_muted)) {
         Some(mut item) => {
             item.details.answers = item.parent.as_ref().map(|id| reader.excerpt(id, above.get(id)));
-            Standing::Waiting(Box::new(item))
+            NoticeState::Waiting(Box::new(item))
         }
-        None => Standing::Withheld,
+        None => NoticeState::Withheld,
     }
 }

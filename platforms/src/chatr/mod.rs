@@ -257,14 +257,16 @@ impl Platform for Chatr {
         let Action::Reply { to, text, .. } = action else {
             return Ok(Prepared { landmark: self.landmark(call).await, ..Prepared::default() });
         };
-        let author = self.item(call, to).await?.author;
+        let item = self.item(call, to).await?;
+        let audience = crate::Audience { target: Some((&item).into()), ..Default::default() };
+        let author = item.author;
         let payload = match author.bare() {
             Some(name) if !mentions(text, name) => format!("@{name} {}", text.trim()),
             _ => text.trim().to_owned(),
         };
         self.spec().check_length("text with the @name that it answers", &payload, MAX_LENGTH)?;
         let landmark = self.landmark(call).await;
-        Ok(Prepared { payload, addressee: Some(author), landmark, ..Prepared::default() })
+        Ok(Prepared { payload, addressee: Some(author), audience, landmark, ..Prepared::default() })
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {

@@ -26,7 +26,9 @@ use routes::{Role, Route, Routes};
 use template::Values;
 
 use crate::{
-    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Locator, Name, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SearchQuery, Shape, Spec, Standing, Thread,
+    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId,
+    Locator, Name, NoticeState, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result,
+    SearchQuery, Shape, Spec, Thread,
 };
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -136,7 +138,7 @@ impl Platform for Declared {
         self.read_item(call, locator.root()).await
     }
 
-    async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, Standing)>> {
+    async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
         // An item that has only left the feed would look deleted, so nothing can be told.
         self.is_read_from_feed().then(Vec::new).ok_or_else(|| Error::unsupported("a review of the inbox"))
     }

@@ -182,7 +182,9 @@ async fn only_those_who_addressed_or_follow_us_have_invited_a_reply() {
     let kinds = Vec::from_iter(inbox.notices.iter().map(|notice| notice.directness));
     assert_eq!(kinds, [Directness::Reply, Directness::Mention]);
     let reviewed = client.review(&rig.call, &[inbox.notices[0].item.locator.clone()]).await.unwrap();
-    let [(_, moltkeeper_platforms::Standing::Waiting(item))] = &reviewed[..] else { panic!("{reviewed:?}") };
+    let [(_, moltkeeper_platforms::NoticeState::Waiting(item))] = &reviewed[..] else {
+        panic!("{reviewed:?}")
+    };
     let parent = item.details.answers.as_ref().unwrap();
     assert!(parent.ours && parent.text.as_ref().unwrap().reads_as("High water is at six."));
     assert!(client.inbox(&rig.call, inbox.cursor.as_deref()).await.unwrap().notices.is_empty());

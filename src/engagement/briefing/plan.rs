@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use moltkeeper_actors::records::stats::{CHANNELS, TOTALS};
+use moltkeeper_actors::records::stats::CHANNELS;
 use moltkeeper_actors::{Circuit, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Name, PlatformId, Shape, Time};
 use serde::Serialize;
@@ -43,6 +43,7 @@ impl PlatformPlan {
         down_now: bool,
     ) -> Result<Self> {
         let (id, forum) = (platform.id().clone(), platform.spec().shape == Shape::Forum);
+        let blocklist = platform.blocklist().clone();
         let stored = state.read(move |tx| {
             let mut channels = tx.scan(&CHANNELS, &id).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
@@ -50,7 +51,7 @@ impl PlatformPlan {
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
             Ok((
-                tx.get_or_default(&TOTALS, &id)?,
+                blocklist.totals(tx, &id)?,
                 channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
             ))
         });

@@ -175,7 +175,7 @@ impl Judge {
     }
 
     fn hides(&self, author: &Name) -> bool {
-        self.blocklist.contains(author)
+        self.blocklist.hides(&self.platform, author)
     }
 
     fn update(&self, tx: &mut Tx, place: &Locator, change: impl FnOnce(&mut InboxItem)) -> Result<()> {

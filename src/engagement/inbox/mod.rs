@@ -210,8 +210,8 @@ impl<'a> Inbox<'a> {
         })
     }
 
-    fn hides(&self, _platform: &PlatformId, author: Option<&Name>) -> bool {
-        author.is_some_and(|author| self.blocklist.contains(author))
+    fn hides(&self, platform: &PlatformId, author: Option<&Name>) -> bool {
+        author.is_some_and(|author| self.blocklist.hides(platform, author))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use moltkeeper_actors::records::inbox::{self, InboxItem};
 use moltkeeper_actors::{PlatformHandle, Result};
-use moltkeeper_platforms::{Account, ErrorKind, Locator, Standing};
+use moltkeeper_platforms::{Account, ErrorKind, Locator, NoticeState};
 
 use super::{Inbox, is_due};
 
@@ -51,12 +51,12 @@ impl Inbox<'_> {
             let now = tx.now();
             for (place, was_due) in places.iter().zip(due) {
                 let current = match standings.remove(&place.id) {
-                    Some(Standing::Waiting(current)) => Some(current),
-                    Some(Standing::Answered) if !policy.close_answered_elsewhere => None,
-                    Some(Standing::Answered | Standing::Withheld) => {
+                    Some(NoticeState::Waiting(current)) => Some(current),
+                    Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
+                    Some(NoticeState::Answered | NoticeState::Withheld) => {
                         inbox::close(tx, &id, &place.id).map(|_| None)?
                     }
-                    Some(Standing::Gone) => inbox::withdraw(tx, &id, place).map(|()| None)?,
+                    Some(NoticeState::Gone) => inbox::withdraw(tx, &id, place).map(|()| None)?,
                     _ => None,
                 };
                 inbox::update(tx, &id, &place.id, |item| {

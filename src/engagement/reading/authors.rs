@@ -57,7 +57,7 @@ impl From<AuthorStats> for AuthorTrust {
 }
 
 pub(crate) async fn trust_of(reader: &Reader, author: Name) -> Result<TrustReport> {
-    if reader.blocklist.contains(&author) {
+    if reader.blocklist.hides(reader.platform.id(), &author) {
         return Ok(TrustReport::Blocked { author });
     }
     let key = (reader.platform.id().clone(), author.key());
@@ -78,7 +78,7 @@ async fn known(reader: &Reader) -> Result<Vec<AuthorStats>> {
     let platform = reader.platform.id().clone();
     let all = reader.state.read(move |tx| tx.scan(&AUTHORS, &platform).map(|row| Ok(row?.1)).collect());
     let mut authors: Vec<AuthorStats> = all.await?;
-    authors.retain(|author| author.seen > 0 && !reader.blocklist.contains(&author.name));
+    authors.retain(|author| author.seen > 0 && !reader.blocklist.hides(reader.platform.id(), &author.name));
     Ok(authors)
 }
 

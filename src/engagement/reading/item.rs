@@ -143,7 +143,7 @@ impl OurActivity {
             Some(post) if *post != parent => Locator::under(post.clone(), parent),
             _ => Locator::top(parent),
         });
-        let author_blocked = self.blocklist.contains(&item.author);
+        let author_blocked = self.blocklist.hides(&self.platform, &item.author);
         let details = if author_blocked { &Details::default() } else { &item.details };
         AnnotatedItem {
             details: ShownDetails::of(details, &self.platform, &self.blocklist),

@@ -282,7 +282,7 @@ fn by_author(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Sh
     for row in tx.scan(&AUTHORS, platform) {
         let (_, stats) = row?;
         let (commented, upvoted, seen) = (stats.commented, stats.upvoted, stats.seen);
-        if (commented > 0 || upvoted > 0) && !blocklist.contains(&stats.name) {
+        if (commented > 0 || upvoted > 0) && !blocklist.hides(platform, &stats.name) {
             authors.push(AuthorEngagement { author: stats.name, commented, upvoted, seen });
         }
     }

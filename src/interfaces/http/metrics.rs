@@ -8,9 +8,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, SESSIONS, TOOL_USE};
-use moltkeeper_actors::records::stats::TOTALS;
 use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx, delivery};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -116,7 +114,9 @@ async fn of_platform(
     outbox: &[journal::Entry],
 ) -> Result<()> {
     let (view, problems, id) = (platform.view().await?, platform.problems().await?, platform.id().clone());
-    let stored = state.read(move |tx| Ok((tx.get_or_default(&TOTALS, &id)?, tx.scan(&INBOX, &id).count())));
+    let blocklist = platform.blocklist().clone();
+    let stored =
+        state.read(move |tx| Ok((blocklist.totals(tx, &id)?, blocklist.count_waiting(tx, Some(&id))?)));
     let (totals, unanswered) = stored.await?;
     let own = || vec![("platform", platform.id().to_string())];
     let with = |name, value: &str| [own(), vec![(name, value.into())]].concat();

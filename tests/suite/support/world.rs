@@ -86,6 +86,9 @@ impl World {
             rules.set_limits(false);
             rules.challenges = false;
         });
+        self.configure(
+            "conduct = { daily_replies_per_person = 1000000, daily_replies_per_person_in_thread = 1000000 }",
+        );
         for platform in ["moltbook", "chatr", "bluesky"] {
             self.configure(&format!("platforms.{platform}.limits = {{ {UNLIMITED} }}"));
         }
@@ -122,7 +125,7 @@ impl World {
     }
 
     /// The clock that the sandbox goes by.
-    pub(crate) fn clock(&self) -> Arc<ManualClock> {
+    pub(crate) fn clock(&self) -> Arc<dyn Clock> {
         self.clock.clone().expect("a world with a clock")
     }
 

@@ -9,6 +9,7 @@ mod job;
 mod messages;
 mod naming;
 mod reads;
+mod recent;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,6 +43,7 @@ pub(crate) struct PlatformAddress {
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
     pub(super) permits: Arc<Semaphore>,
     server_clock: clock::ServerClock,
+    pub(crate) recent: recent::RecentItems,
 }
 
 impl PlatformAddress {
@@ -54,6 +56,7 @@ impl PlatformAddress {
             client: watch::Sender::new(Arc::new(client)),
             permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
             server_clock: clock::ServerClock::default(),
+            recent: recent::RecentItems::default(),
         }
     }
 }

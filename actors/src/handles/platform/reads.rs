@@ -1,12 +1,13 @@
-//! A platform's typed reads. Blocked authors are taken out here, so no tool can forget to.
+//! A platform's typed reads. Blocked and muted authors are taken out here, so no tool can forget to.
 
 use moltkeeper_platforms::{
-    Channel, FeedQuery, InboxPage, Item, ItemId, Locator, Name, PeopleQuery, Profile, Replies, SearchQuery,
-    Shape, Thread, Untrusted,
+    Channel, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Locator, Name, PeopleQuery, Profile, Replies,
+    SearchQuery, Shape, Thread, Untrusted,
 };
 
 use super::{Lane, PlatformHandle};
-use crate::{Failure, FailureKind, Result};
+use crate::records::people::{KnownProfile, PROFILES};
+use crate::{Blocklist, Durability, Failure, FailureKind, Result};
 
 /// Items from a feed or a search.
 #[derive(Debug, Clone)]
@@ -43,6 +44,7 @@ impl PlatformHandle {
         let mut replies = self
             .read(move |platform, call| async move { platform.replies(&call, &locator, want).await })
             .await?;
+        self.address.recent.note(&replies.items);
         replies.items.retain(|item| !self.is_blocked(&item.author));
         self.note_listed(&replies.items);
         Ok(replies)
@@ -54,6 +56,7 @@ impl PlatformHandle {
             .read(move |platform, call| async move { platform.thread(&call, &locator, want).await })
             .await?;
         self.mark_engaged();
+        self.address.recent.note(thread.before.iter().chain(&thread.replies.items));
         thread.before.retain(|item| !self.is_blocked(&item.author));
         thread.replies.items.retain(|item| !self.is_blocked(&item.author));
         thread.post = self.masked(thread.post);
@@ -67,6 +70,7 @@ impl PlatformHandle {
     pub async fn inbox(&self, cursor: Option<String>) -> Result<InboxPage> {
         let mut page =
             self.read(|platform, call| async move { platform.inbox(&call, cursor.as_deref()).await }).await?;
+        self.address.recent.note(page.notices.iter().map(|notice| &notice.item));
         page.notices.retain(|notice| !self.is_blocked(&notice.item.author));
         Ok(page)
     }
@@ -76,7 +80,7 @@ impl PlatformHandle {
         let profile =
             self.read(|platform, call| async move { platform.profile(&call, name.as_deref()).await }).await?;
         if self.is_blocked(&profile.name) {
-            return Err(Failure::new(FailureKind::NotAllowed, "that author is on the blocklist"));
+            return Err(Failure::new(FailureKind::NotAllowed, "that author is on the blocklist or muted"));
         }
         Ok(profile)
     }
@@ -109,12 +113,37 @@ impl PlatformHandle {
         }
     }
 
+    /// What the profile of `name` means for us. It is fetched once an hour at most.
+    pub(crate) async fn known_profile(&self, name: &Name) -> Result<KnownProfile> {
+        let key = (self.id().clone(), name.key());
+        let wanted = key.clone();
+        let stored = self.state().read(move |tx| tx.get(&PROFILES, &wanted)).await?;
+        if let Some(known) = stored.filter(|known| known.is_fresh(self.now())) {
+            return Ok(known);
+        }
+        let read = self.read(|platform, call| async move { platform.profile(&call, Some(name.raw())).await });
+        let found = match read.await {
+            Err(failure) if failure.is(ErrorKind::NotFound) => None,
+            profile => Some(profile?.into()),
+        };
+        let known = KnownProfile::new(found, self.now());
+        let kept = known.clone();
+        self.state().note(Durability::Soon, move |tx| tx.put(&PROFILES, &key, &kept));
+        Ok(known)
+    }
+
+    /// The authors whom these reads leave out.
+    pub fn blocklist(&self) -> &Blocklist {
+        &self.platforms.shared.blocklist
+    }
+
     fn is_blocked(&self, author: &Name) -> bool {
-        self.platforms.shared.blocklist.contains(author)
+        self.blocklist().hides(self.id(), author)
     }
 
     fn listing(&self, mut items: Vec<Item>) -> Listing {
         self.mark_engaged();
+        self.address.recent.note(&items);
         let (total, last) = (items.len(), items.last().map(|item| item.locator.id.clone()));
         items.retain(|item| !self.is_blocked(&item.author));
         self.note_listed(&items);
@@ -122,6 +151,7 @@ impl PlatformHandle {
     }
 
     fn masked(&self, mut post: Item) -> Item {
+        self.address.recent.note([&post]);
         if self.is_blocked(&post.author) {
             (post.text, post.title, post.url) = (Untrusted::default(), None, None);
         }

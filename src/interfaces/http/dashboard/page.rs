@@ -109,7 +109,9 @@ impl Overview {
         waiting.sort_by_key(|entry| entry.stage != Stage::Held);
         let Records { sessions, mut said, mut inbox } = ctx.state.read(Records::read).await?;
         said.sort_by_key(|entry| std::cmp::Reverse(entry.changed_at));
-        inbox.retain(|(_, item)| !item.author.as_ref().is_some_and(|author| ctx.blocklist.contains(author)));
+        inbox.retain(|(from, item)| {
+            !item.author.as_ref().is_some_and(|author| ctx.blocklist.hides(from, author))
+        });
         inbox.sort_by_key(|(_, item)| std::cmp::Reverse(item.at));
 
         let mut platforms = Vec::new();

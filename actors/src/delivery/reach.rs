@@ -1,0 +1,329 @@
+//! Finding out whom a write would reach, with as few requests as possible.
+
+use std::time::Duration;
+
+use moltkeeper_platforms::{
+    Account, Action, Audience, Direction, Directness, ErrorKind, Introduction, ItemId, Locator, Name,
+    PlatformId, Prepared, Remark, Shape,
+};
+
+use crate::journal::OWN;
+use crate::journal::contacts::Place;
+use crate::records::inbox::{self, INBOX};
+use crate::records::people::{self, KnownProfile, SPEAKERS, STOPS};
+use crate::records::threads::THREADS;
+use crate::rules::people::{Mention, mentions};
+use crate::{PlatformHandle, Result, Tx};
+
+/// The look-ups of one write must leave its call the time to send it.
+const LOOKUP_TIME: Duration = Duration::from_secs(8);
+/// How far into a thread the author of a comment is looked for.
+const COMMENTS_SEARCHED: usize = 2_000;
+/// Profiles that one write may fetch.
+const MAX_PROFILES: usize = 10;
+/// How many lately read items of each person are checked for a request to stop.
+const REMARKS_HEARD: usize = 10;
+
+/// The people that one write would reach.
+#[derive(Clone, Default)]
+pub(super) struct Reach {
+    pub(super) people: Vec<Person>,
+    pub(super) place: Option<Place>,
+    /// The item that is answered.
+    pub(super) answers: Option<ItemId>,
+    pub(super) warnings: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Person {
+    /// [Unknown](Name::is_unknown) if a reply's addressee could not be found out.
+    pub(super) name: Name,
+    /// The write is aimed at them, and does not only name them.
+    pub(super) is_addressee: bool,
+    /// See [`Mention::doubtful`].
+    doubtful: bool,
+    /// The write is a response to something that they said to us.
+    pub(super) invited: bool,
+    /// They have addressed us at some time.
+    acquainted: bool,
+    /// We have read something of theirs, so they exist.
+    seen: bool,
+    /// `None` if it was not or could not be looked up.
+    pub(super) profile: Option<KnownProfile>,
+    /// The name belongs to nobody whom the write would notify.
+    pub(super) unresolved: bool,
+}
+
+impl Person {
+    /// Whether the write would notify them, though they have neither addressed nor followed us.
+    pub(super) fn is_stranger(&self) -> bool {
+        let exists = self.profile.as_ref().is_some_and(|profile| profile.name.is_some());
+        let follows_us = self.profile.as_ref().is_some_and(|profile| profile.follows_us);
+        !(self.acquainted || self.invited || follows_us || self.unresolved) && (exists || !self.doubtful)
+    }
+}
+
+/// The names in what `action` would publish.
+pub(super) fn mentioned_in(action: &Action) -> Vec<Mention> {
+    let texts = action.title().into_iter().chain(action.text()).filter(|_| action.kind().is_speech());
+    mentions(&texts.collect::<Vec<_>>().join("\n\n"))
+}
+
+impl Reach {
+    /// Only the names that `action` and its preparation hold. Makes no request.
+    pub(super) fn named(action: &Action, addressee: Option<Name>) -> Self {
+        let mut reach = Self::default();
+        let addressee = addressee.map(|name| Person { name, is_addressee: true, ..Person::default() });
+        reach.people.extend(addressee);
+        for Mention { name, doubtful } in mentioned_in(action) {
+            if !reach.people.first().is_some_and(|first| first.name.same_as(&name)) {
+                reach.people.push(Person { name, doubtful, ..Person::default() });
+            }
+        }
+        reach
+    }
+
+    /// Everyone that `action` would reach. It takes the audience out of `prepared`.
+    pub(super) async fn find(
+        platform: &PlatformHandle,
+        action: &Action,
+        prepared: &mut Prepared,
+    ) -> Result<Self> {
+        let Audience { mut target, thread, mentioned } = std::mem::take(&mut prepared.audience);
+        let platform = &platform.within(LOOKUP_TIME);
+        let mut addressee = prepared.addressee.clone();
+        match action {
+            Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } if addressee.is_none() => {
+                (addressee, target) = author_of_target(platform, action).await?;
+            }
+            Action::Follow { name, follow: true, .. } => drop(addressee.get_or_insert(Name::new(name))),
+            Action::Post { .. } | Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } => {}
+            _ => return Ok(Self::default()),
+        }
+        let mut reach = Self::named(action, addressee);
+        if let Some(mentioned) = mentioned {
+            reach.resolve(mentioned, platform);
+        }
+        if reach.people.is_empty() {
+            return Ok(reach);
+        }
+        let account = platform.known_account().await?;
+        reach.people.retain(|person| !account.is(&person.name));
+        if let Action::Reply { to, .. } = action {
+            reach.answers = Some(to.id.clone());
+            reach.place = Some(Place::Thread(thread.unwrap_or_else(|| to.root().clone())));
+        }
+        if platform.spec().shape == Shape::Stream {
+            reach.place = Some(Place::Room);
+        }
+        let mut reach = reach.recall(platform, account, action.target(), target).await?;
+        reach.look_up(platform).await;
+        Ok(reach)
+    }
+
+    /// Takes the client's word for which names are mentions.
+    fn resolve(&mut self, mentioned: Vec<Introduction>, platform: &PlatformHandle) {
+        for person in self.people.iter_mut().filter(|person| !person.is_addressee) {
+            person.unresolved = true;
+        }
+        for found in mentioned {
+            let name = found.name.clone();
+            let profile = Some(KnownProfile::new(Some(found), platform.now()));
+            match self.people.iter_mut().find(|person| person.name.same_as(&name)) {
+                Some(person) => (person.profile, person.unresolved) = (profile, false),
+                None => self.people.push(Person { name, profile, ..Person::default() }),
+            }
+        }
+        self.people.retain(|person| !(person.unresolved && person.doubtful));
+    }
+
+    /// Adds what the store knows of each person, after telling it what we have read from them. So a
+    /// request to stop holds even if the inbox has not been fetched since.
+    async fn recall(
+        mut self,
+        platform: &PlatformHandle,
+        account: Account,
+        locator: Option<Locator>,
+        target: Option<Remark>,
+    ) -> Result<Self> {
+        let mut read: Vec<Remark> = Vec::new();
+        for person in &mut self.people {
+            let theirs = platform.address.recent.by(&person.name, REMARKS_HEARD);
+            person.seen = !theirs.is_empty();
+            read.extend(theirs.into_iter().filter(|remark| remark.at.is_some()));
+        }
+        let id = platform.id().clone();
+        let recalled = platform.state().write(move |tx| {
+            let mut target_is_to_us = match &locator {
+                Some(locator) => inbox::addressed_us(tx, &id, &locator.id)?,
+                None => false,
+            };
+            for remark in target.iter().chain(&read) {
+                if let Some(directness) = directness(tx, &id, &account, remark)? {
+                    people::hear(tx, &id, remark, directness)?;
+                    target_is_to_us |= locator.as_ref().is_some_and(|locator| locator.id == remark.id);
+                }
+            }
+            for person in &mut self.people {
+                person.acquainted = people::has_addressed_us(tx, &id, &person.name)?;
+                // In a room, naming someone is how they are answered.
+                let answered_in_room = self.place == Some(Place::Room)
+                    && tx.get_or_default(&SPEAKERS, &(id.clone(), person.name.key()))?.spoke_today(tx.now());
+                person.invited = (person.is_addressee && target_is_to_us) || answered_in_room;
+            }
+            Ok(self)
+        });
+        recalled.await
+    }
+
+    /// Fetches the profiles that can still change the verdict. A failure leaves a warning.
+    async fn look_up(&mut self, platform: &PlatformHandle) {
+        let conduct = &platform.policy().conduct;
+        let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
+        for person in &mut self.people {
+            let matters = conduct.honour_no_bots || !(person.is_addressee || person.acquainted);
+            let is_settled = person.profile.is_some()
+                || person.unresolved
+                || person.invited
+                || person.name.is_unknown()
+                || platform.blocklist().hides(platform.id(), &person.name);
+            // Past the cap on strangers the write is refused, whatever else would be found.
+            if matters && !is_settled && strangers <= conduct.max_strangers_notified {
+                lookups += 1;
+                let found = match lookups <= MAX_PROFILES {
+                    true => Some(platform.known_profile(&person.name).await),
+                    false => None,
+                };
+                match found {
+                    Some(Ok(profile)) => person.profile = Some(profile),
+                    Some(Err(failure)) if failure.is(ErrorKind::Unsupported) => {}
+                    _ if person.doubtful => {}
+                    _ => unchecked.push(person.name.to_string()),
+                }
+            }
+            match person.profile.as_ref().map(|profile| profile.name.clone()) {
+                // A follow can name its account in other ways than the platform's own.
+                Some(Some(name)) if !name.is_unknown() => person.name = name,
+                // A room lists only those who are present, so a name that it lacks may still be somebody's.
+                Some(None) if !(person.is_addressee || person.acquainted || person.seen) => {
+                    person.unresolved = self.place != Some(Place::Room);
+                    if !person.unresolved && !person.doubtful {
+                        self.warnings.push(format!("nobody called @{} is in the room", person.name));
+                    }
+                }
+                _ => {}
+            }
+            strangers += u32::from(person.is_stranger());
+        }
+        let unresolved = self.people.iter().filter(|person| person.unresolved && !person.doubtful);
+        let unresolved: Vec<_> = unresolved.map(|person| format!("@{}", person.name)).collect();
+        if !unresolved.is_empty() {
+            let names = listed(&unresolved);
+            self.warnings.push(format!(
+                "{names} did not resolve to an account, so it is plain text and notifies nobody"
+            ));
+        }
+        if !unchecked.is_empty() && conduct.honour_no_bots {
+            self.warnings.push(format!(
+                "the profile of {} could not be checked for a no-bots tag",
+                listed(&unchecked)
+            ));
+        }
+    }
+}
+
+/// The first few of `names`.
+pub(super) fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    names[..names.len().min(SHOWN)].join(", ") + &more
+}
+
+/// How `remark` addresses us, if it does.
+fn directness(
+    tx: &Tx,
+    platform: &PlatformId,
+    account: &Account,
+    remark: &Remark,
+) -> Result<Option<Directness>> {
+    let key = |id: &ItemId| (platform.clone(), id.clone());
+    if let Some(item) = tx.get(&INBOX, &key(&remark.id))? {
+        return Ok(Some(item.directness));
+    }
+    if let Some(parent) = &remark.parent {
+        if tx.get(&THREADS, &key(parent))?.is_some_and(|thread| thread.posted_at.is_some()) {
+            return Ok(Some(Directness::Comment));
+        }
+        if tx.get(&OWN, &key(parent))?.is_some() {
+            return Ok(Some(Directness::Reply));
+        }
+    }
+    let names_us = mentions(remark.text.raw()).iter().any(|mention| account.is(&mention.name));
+    Ok(names_us.then_some(Directness::Mention))
+}
+
+/// Who wrote the item that `action` is aimed at, and the item if we have it. Nobody, if it is ours.
+async fn author_of_target(
+    platform: &PlatformHandle,
+    action: &Action,
+) -> Result<(Option<Name>, Option<Remark>)> {
+    let Some(locator) = action.target() else { return Ok((None, None)) };
+    let (id, key) = (platform.id().clone(), (platform.id().clone(), locator.id.clone()));
+    let stored = platform.state().read(move |tx| {
+        let thread = tx.get(&THREADS, &key)?.unwrap_or_default();
+        let is_ours = thread.posted_at.is_some() || tx.get(&OWN, &key)?.is_some();
+        Ok((is_ours, thread.author, tx.get(&INBOX, &key)?, tx.scan(&STOPS, &id).next().is_some()))
+    });
+    let (is_ours, poster, waiting, anyone_asked_to_stop) = stored.await?;
+    if is_ours {
+        return Ok((None, None));
+    }
+    if let Some(item) = waiting
+        && let Some(author) = item.author
+    {
+        let remark = Remark {
+            id: locator.id,
+            author: author.clone(),
+            text: item.text,
+            parent: None,
+            at: Some(item.at),
+        };
+        return Ok((Some(author), Some(remark)));
+    }
+    if let Some(remark) = platform.address.recent.get(&locator.id) {
+        return Ok((Some(remark.author.clone()), Some(remark)));
+    }
+    if poster.is_some() {
+        return Ok((poster, None));
+    }
+
+    let someone_is_off_limits =
+        anyone_asked_to_stop || !platform.blocklist().hidden_on(platform.id()).is_empty();
+    let is_reply = action.kind().is_speech();
+    // A vote on a comment does not name the thread in which to look.
+    let can_look = !matches!(action, Action::Vote { on_comment: true, .. });
+    if !is_reply && !(can_look && someone_is_off_limits) {
+        return Ok((None, None));
+    }
+    let place = &locator;
+    let read = platform.read(|client, call| async move {
+        match place.thread {
+            Some(_) => Ok(client.replies(&call, place, COMMENTS_SEARCHED).await?.items),
+            None => Ok(vec![client.item(&call, place).await?]),
+        }
+    });
+    let items = match read.await {
+        Ok(items) => items,
+        // The write waits only if its addressee could turn out to be someone whom it must not reach.
+        Err(failure)
+            if someone_is_off_limits && (failure.is_outage() || failure.is(ErrorKind::RateLimited)) =>
+        {
+            return Err(failure);
+        }
+        Err(_) => Vec::new(),
+    };
+    platform.address.recent.note(&items);
+    let remark = items.iter().find(|item| item.locator.id == locator.id).map(Remark::from);
+    let author = remark.as_ref().map(|remark| remark.author.clone());
+    Ok((author.or(is_reply.then(Name::default)), remark))
+}

@@ -1,0 +1,39 @@
+//! Who wrote the items that were read lately, so that answering one needs no further request.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use moltkeeper_platforms::{Item, ItemId, Name, Remark};
+
+/// Items are forgotten this many at a time, and up to twice as many are held.
+const GENERATION: usize = 1_000;
+
+/// The latest items of one platform, in memory: the newer generation, then the older.
+#[derive(Default)]
+pub(crate) struct RecentItems(Mutex<[HashMap<ItemId, Remark>; 2]>);
+
+impl RecentItems {
+    pub(crate) fn note<'a>(&self, items: impl IntoIterator<Item = &'a Item>) {
+        let [newer, older] = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for item in items.into_iter().filter(|item| !item.author.is_unknown()).take(GENERATION) {
+            if newer.len() >= GENERATION {
+                *older = std::mem::take(newer);
+            }
+            newer.insert(item.locator.id.clone(), item.into());
+        }
+    }
+
+    pub(crate) fn get(&self, id: &ItemId) -> Option<Remark> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().find_map(|items| items.get(id)).cloned()
+    }
+
+    /// The latest `limit` of those by `author`, newest first.
+    pub(crate) fn by(&self, author: &Name, limit: usize) -> Vec<Remark> {
+        let generations = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = generations.iter().flat_map(HashMap::values);
+        let mut theirs: Vec<_> =
+            all.filter(|item| item.author.raw().eq_ignore_ascii_case(author.raw())).collect();
+        theirs.sort_by(|one, other| (other.at, &other.id).cmp(&(one.at, &one.id)));
+        theirs.into_iter().take(limit).cloned().collect()
+    }
+}

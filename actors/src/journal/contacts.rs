@@ -1,0 +1,197 @@
+//! How often we have written to each person, and whether we may again.
+//!
+//! A write is noted here when it passes its check, and the sender checks it again before each claim.
+//! A note names its entry, so a retry is not counted twice and a write that never left not at all.
+
+use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Shape, Time, later};
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, EntryId, JOURNAL, Stage};
+use crate::records::people::{SPEAKERS, STOPS, Stop};
+use crate::rules::policy::DAY;
+use crate::{Conduct, Result, Table, Tx};
+
+/// The last day's writes to each person, by [name](Name::key).
+const CONTACTS: Table<(PlatformId, String), Vec<Contact>> = Table::new("person.contacts");
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Contact {
+    entry: EntryId,
+    at: Time,
+    place: Option<Place>,
+}
+
+/// The conversation that a write is part of. A new post has none.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    Room,
+    Thread(ItemId),
+}
+
+/// Why someone is not to be written to freely.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub enum Restraint {
+    /// They asked us to stop.
+    AskedToStop {
+        /// Whether this may still be answered, as our one last word.
+        last_word_left: bool,
+    },
+    /// They have had the day's replies.
+    Capped {
+        /// How many that is.
+        replies: u32,
+        /// Whether only this thread or room is closed.
+        in_thread: bool,
+        /// When the next one may go. `None` if the cap is zero.
+        until: Option<Time>,
+    },
+}
+
+impl Restraint {
+    /// Whether a reply would be refused.
+    pub fn forbids_reply(self) -> bool {
+        self != Self::AskedToStop { last_word_left: true }
+    }
+}
+
+/// One write's approach to one person.
+pub(crate) struct Approach<'a> {
+    pub(crate) entry: &'a Entry,
+    /// [Unknown](Name::is_unknown) stands for all in one thread whose names cannot be found out.
+    pub(crate) person: &'a Name,
+    pub(crate) place: Option<&'a Place>,
+    /// The item of theirs that it answers.
+    pub(crate) answers: Option<&'a ItemId>,
+}
+
+impl Approach<'_> {
+    /// What stands in the way, if anything. A last word that is left is reported too.
+    pub(crate) fn restraint(&self, tx: &mut Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
+        if let Some(stop) = standing_stop(tx, conduct, &self.key())? {
+            // A draft from before the request is no answer to it.
+            let answers_it = match self.answers {
+                Some(item) => stop.requests.contains(item),
+                None => self.place == Some(&Place::Room) && self.entry.created_at >= stop.heard_at,
+            };
+            let is_ours = stop.last_word == Some(self.entry.id.0);
+            let last_word_left = is_ours || (answers_it && !has_had_last_word(tx, &stop)?);
+            return Ok(Some(Restraint::AskedToStop { last_word_left }));
+        }
+        if !self.entry.action.kind().is_speech() {
+            return Ok(None);
+        }
+        let contacts = current_contacts(tx, &self.key())?;
+        capped(tx, conduct, &contacts, self.person, self.place, self.entry.id)
+    }
+
+    /// Counts the write, which is words that passed every check.
+    pub(crate) fn note(&self, tx: &mut Tx) -> Result<()> {
+        let (key, entry) = (self.key(), self.entry.id);
+        if let Some(mut stop) = tx.get(&STOPS, &key)? {
+            stop.last_word = Some(entry.0);
+            tx.put(&STOPS, &key, &stop)?;
+        }
+        let mut contacts = current_contacts(tx, &key)?;
+        contacts.retain(|contact| contact.entry != entry);
+        contacts.push(Contact { entry, at: tx.now(), place: self.place.cloned() });
+        tx.put(&CONTACTS, &key, &contacts)
+    }
+
+    fn key(&self) -> (PlatformId, String) {
+        (self.entry.platform.clone(), self.person.key())
+    }
+}
+
+/// What would meet a new reply to the item at `locator`, which `author` said to us.
+pub fn restraint_on_reply(
+    tx: &mut Tx,
+    conduct: &Conduct,
+    (platform, shape): (&PlatformId, Shape),
+    author: &Name,
+    locator: &Locator,
+) -> Result<Option<Restraint>> {
+    let key = (platform.clone(), author.key());
+    if let Some(stop) = standing_stop(tx, conduct, &key)? {
+        let last_word_left = stop.requests.contains(&locator.id) && !has_had_last_word(tx, &stop)?;
+        return Ok(Some(Restraint::AskedToStop { last_word_left }));
+    }
+    let contacts = current_contacts(tx, &key)?;
+    let place = match shape {
+        Shape::Stream => Some(Place::Room),
+        Shape::Microblog if !contacts.is_empty() => place_of_answer(tx, &key, &contacts, &locator.id)?,
+        _ => Some(Place::Thread(locator.root().clone())),
+    };
+    capped(tx, conduct, &contacts, author, place.as_ref(), EntryId(u64::MAX))
+}
+
+/// Where a locator names no thread, an answer to a write of ours is still known to be in that write's.
+fn place_of_answer(
+    tx: &Tx,
+    key: &(PlatformId, String),
+    contacts: &[Contact],
+    answer: &ItemId,
+) -> Result<Option<Place>> {
+    let speaker = tx.get_or_default(&SPEAKERS, key)?;
+    let Some(parent) = speaker.parent_of(answer) else { return Ok(None) };
+    let ours = tx.get(&super::OWN, &(key.0.clone(), parent.clone()))?.map(|own| own.entry);
+    let contact = contacts.iter().find(|contact| Some(contact.entry) == ours);
+    Ok(contact.and_then(|contact| contact.place.clone()).or(Some(Place::Thread(parent.clone()))))
+}
+
+fn standing_stop(tx: &Tx, conduct: &Conduct, key: &(PlatformId, String)) -> Result<Option<Stop>> {
+    Ok(tx.get(&STOPS, key)?.filter(|_| conduct.honour_stop_requests))
+}
+
+fn has_had_last_word(tx: &Tx, stop: &Stop) -> Result<bool> {
+    let Some(entry) = stop.last_word else { return Ok(false) };
+    Ok(tx.get(&JOURNAL, &EntryId(entry))?.is_none_or(|entry| !reached_nobody(&entry.stage)))
+}
+
+fn reached_nobody(stage: &Stage) -> bool {
+    matches!(stage, Stage::NotSent { .. } | Stage::Stranded | Stage::ChallengeFailed { .. })
+}
+
+/// The contacts of the last day. One dated in the future is moved to now, so that it lasts a day at most.
+fn current_contacts(tx: &mut Tx, key: &(PlatformId, String)) -> Result<Vec<Contact>> {
+    let (mut contacts, now) = (tx.get_or_default(&CONTACTS, key)?, tx.now());
+    contacts.retain(|contact| now < later(contact.at, DAY));
+    if contacts.iter().any(|contact| contact.at > now) {
+        contacts.iter_mut().for_each(|contact| contact.at = contact.at.min(now));
+        tx.put(&CONTACTS, key, &contacts)?;
+    }
+    Ok(contacts)
+}
+
+/// Whether the entry `next` would be one too many. Of unsent entries, the earlier have the first claim.
+fn capped(
+    tx: &Tx,
+    conduct: &Conduct,
+    contacts: &[Contact],
+    person: &Name,
+    place: Option<&Place>,
+    next: EntryId,
+) -> Result<Option<Restraint>> {
+    let (overall, in_thread) = (conduct.daily_replies_per_person, conduct.daily_replies_per_person_in_thread);
+    if contacts.len() < overall.min(in_thread) as usize {
+        return Ok(None);
+    }
+    let mut counted = Vec::new();
+    for contact in contacts.iter().filter(|contact| contact.entry != next) {
+        let counts = match tx.get(&JOURNAL, &contact.entry)?.map(|entry| entry.stage) {
+            Some(Stage::Held | Stage::Queued { .. }) => contact.entry < next,
+            stage => !stage.is_some_and(|stage| reached_nobody(&stage)),
+        };
+        counted.extend(counts.then_some(contact));
+    }
+    counted.sort_by_key(|contact| contact.at);
+    let over = |replies: u32, in_thread: bool| {
+        let mut within = counted.iter().filter(|contact| !in_thread || contact.place.as_ref() == place);
+        let excess = within.clone().count().checked_sub(replies as usize)?;
+        let until = within.nth(excess).map(|contact| later(contact.at, DAY));
+        Some(Restraint::Capped { replies, in_thread, until })
+    };
+    let across_threads = over(overall, false).filter(|_| !person.is_unknown());
+    Ok(across_threads.or_else(|| place.and_then(|_| over(in_thread, true))))
+}

@@ -1,0 +1,138 @@
+//! What each person has said about hearing from us, and what their profile says.
+//!
+//! Every table is keyed by platform and [name](Name::key).
+
+use moltkeeper_platforms::{Directness, Introduction, ItemId, Name, PlatformId, Remark, Time, later};
+use serde::{Deserialize, Serialize};
+
+use super::stats::AUTHORS;
+use crate::rules::people::{Tone, refuses_bots, tone};
+use crate::rules::policy::{DAY, HOUR};
+use crate::{Result, Table, Tx};
+
+/// Those who have addressed us.
+pub(crate) const SPEAKERS: Table<(PlatformId, String), Speaker> = Table::new("person");
+/// The requests to stop that stand.
+pub(crate) const STOPS: Table<(PlatformId, String), Stop> = Table::new("person.stop");
+/// What looking people up showed.
+pub(crate) const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::new("person.profile");
+
+/// How many of a person's latest messages are remembered, so that none is heard twice.
+const MESSAGES_KEPT: usize = 24;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Speaker {
+    /// Their latest messages to us, each with the item that it answers.
+    messages: Vec<(ItemId, Option<ItemId>)>,
+    /// When they last said something that would have ended a stop, by the platform's clock.
+    reopened_at: Option<Time>,
+    /// When we last heard from them, by ours.
+    heard_at: Option<Time>,
+}
+
+impl Speaker {
+    /// The item that their message `id` answers.
+    pub(crate) fn parent_of(&self, id: &ItemId) -> Option<&ItemId> {
+        self.messages.iter().find(|(known, _)| known == id)?.1.as_ref()
+    }
+
+    pub(crate) fn spoke_today(&self, now: Time) -> bool {
+        self.heard_at.is_some_and(|at| at <= later(now, DAY) && now < later(at, DAY))
+    }
+}
+
+/// A request to be left alone.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stop {
+    /// The messages that asked.
+    pub(crate) requests: Vec<ItemId>,
+    /// When the latest was written, by the platform's clock.
+    at: Time,
+    /// When we learned of the first, by ours.
+    pub(crate) heard_at: Time,
+    /// The number of the journal entry that is our one answer.
+    pub(crate) last_word: Option<u64>,
+}
+
+/// Takes in something that was said to us. Messages may come in any order, and more than once.
+pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness: Directness) -> Result<()> {
+    let (key, now) = ((platform.clone(), said.author.key()), tx.now());
+    let mut speaker = tx.get_or_default(&SPEAKERS, &key)?;
+    let stop = tx.get(&STOPS, &key)?;
+    let is_known = speaker.messages.iter().any(|(id, _)| *id == said.id)
+        || stop.as_ref().is_some_and(|stop| stop.requests.contains(&said.id));
+    if said.author.is_unknown() || is_known {
+        return Ok(());
+    }
+    keep_latest(&mut speaker.messages, (said.id.clone(), said.parent.clone()));
+    speaker.heard_at = Some(now);
+    // A time far ahead came from a wrong clock, and must not outrank everything said after it.
+    let believed = |at: &Time| *at <= later(now, DAY);
+    let at = said.at.filter(believed).unwrap_or(now);
+    speaker.reopened_at = speaker.reopened_at.filter(believed);
+
+    let tone = tone(said.text.raw());
+    if tone == Tone::Stop {
+        if speaker.reopened_at.is_none_or(|reopened| reopened <= at) {
+            // Asking again earns no further last word.
+            let mut stop = stop.unwrap_or(Stop { requests: Vec::new(), at, heard_at: now, last_word: None });
+            keep_latest(&mut stop.requests, said.id.clone());
+            stop.at = Some(stop.at).filter(believed).map_or(at, |earlier| earlier.max(at));
+            tx.put(&STOPS, &key, &stop)?;
+        }
+        return tx.put(&SPEAKERS, &key, &speaker);
+    }
+    // A retort to our last word is not of their own accord, unless it asks for more.
+    let is_retort = directness == Directness::Reply
+        && stop.as_ref().is_none_or(|stop| believed(&stop.at) && at < later(stop.at, DAY));
+    if tone == Tone::Inviting || (tone == Tone::Other && !is_retort) {
+        speaker.reopened_at = speaker.reopened_at.max(Some(at));
+        // Where clocks are coarse, what turns up only after our last word came after the request.
+        let is_later = |stop: &Stop| at > stop.at || (at == stop.at && stop.last_word.is_some());
+        if stop.is_some_and(|stop| is_later(&stop) || !believed(&stop.at)) {
+            tx.remove(&STOPS, &key);
+        }
+    }
+    tx.put(&SPEAKERS, &key, &speaker)
+}
+
+fn keep_latest<T>(list: &mut Vec<T>, new: T) {
+    list.push(new);
+    list.drain(..list.len().saturating_sub(MESSAGES_KEPT));
+}
+
+/// Whether `name` has ever addressed us.
+pub(crate) fn has_addressed_us(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<bool> {
+    let key = (platform.clone(), name.key());
+    Ok(tx.get(&SPEAKERS, &key)?.is_some() || tx.get_or_default(&AUTHORS, &key)?.earned.replies > 0)
+}
+
+/// What a look at a profile showed. The bio itself is not kept.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct KnownProfile {
+    pub(crate) at: Time,
+    /// The name as the platform spells it, or `None` if it knows no such account.
+    pub(crate) name: Option<Name>,
+    pub(crate) id: Option<ItemId>,
+    pub(crate) refuses_bots: bool,
+    pub(crate) follows_us: bool,
+}
+
+impl KnownProfile {
+    pub(crate) fn new(found: Option<Introduction>, at: Time) -> Self {
+        let Some(found) = found else { return Self { at, ..Self::default() } };
+        Self {
+            at,
+            refuses_bots: found.texts.iter().any(|text| refuses_bots(text.raw())),
+            follows_us: found.follows_us,
+            name: Some(found.name),
+            id: found.id,
+        }
+    }
+
+    pub(crate) fn is_fresh(&self, now: Time) -> bool {
+        self.at <= now && now < later(self.at, HOUR)
+    }
+}

@@ -1,0 +1,25 @@
+//! Reading people's wishes and names out of text.
+
+mod mentions;
+mod no_bots;
+mod stop;
+
+pub(crate) use mentions::{Mention, mentions};
+pub(crate) use no_bots::refuses_bots;
+pub(crate) use stop::{Tone, tone};
+
+use moltkeeper_platforms::strip_invisible;
+use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
+
+/// In lower case, with decorative letters made plain and no apostrophes, so that one pattern fits every spelling.
+fn plain(text: &str) -> String {
+    strip_invisible(text).nfkc().collect::<String>().to_lowercase().replace(['\'', '’', '‘'], "")
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}
+
+#[cfg(test)]
+mod tests;

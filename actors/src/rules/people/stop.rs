@@ -1,0 +1,184 @@
+//! Telling a request to be left alone from every other use of "stop".
+//!
+//! A request is a clause in the imperative whose object is our contact with the speaker. So each
+//! pattern is tied to the start of a clause, once courtesies are taken off, and most to its end too.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{pattern, plain};
+
+/// What a message to us says about hearing from us again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tone {
+    /// It asks us to stop.
+    Stop,
+    /// It only thanks, agrees or takes leave.
+    Parting,
+    /// It asks for an answer.
+    Inviting,
+    Other,
+}
+
+/// Words that can open a request without changing it.
+const OPENERS: &str = "please|pls|plz|kindly|just|now|ok|okay|hey|hi|yo|oh|ugh|no|nope|so|and|but|also|then|seriously|\
+    honestly|really|literally|dude|bro|man|bot|robot|again|maybe|fucking|ffs|omg|god|sorry|thanks|thank you|i said|i mean it|\
+    for the last time|for the love of god|from now on|in future|in the future|going forward|do me a favou?r|\
+    (?:can|could|would|will|wont|cant) (?:you|u)|(?:would|do) you mind|why dont you|how about you|\
+    i (?:want|need|would like|asked|told|ask|beg) you(?: to)?|id like (?:for )?you to|\
+    i(?:m| am) (?:asking|telling|begging) you(?: to)?|ive (?:already )?(?:asked|told) you(?: \\w+)?? to|\
+    you (?:can|may|should|must|need to|have to|really need to)|i(?:d| would)? (?:really )?(?:wish|appreciate(?: it)? if|prefer(?: it)?(?: if| that)?|rather)(?: you(?:d| would| could)?)?|\
+    (?:tell|make|get) (?:your|this|the) (?:bot|agent|ai|thing)(?: to)?|(?:its )?time to";
+/// After these, "stopped" and "not" are requests too.
+const WISH: &str = "(?:can|could|would|will) (?:you|u)|(?:would|do) you mind|(?:i(?:d| would)? (?:really )?(?:wish|appreciate(?: it)? if|prefer(?: it)?(?: if| that)?|rather)) you(?:d| would)?|please";
+/// Words that can close a request.
+const CLOSERS: &str = "please|pls|plz|now|right now|already|again|ever|ever again|any ?more|any further|further|for good|forever|\
+    thanks|thank you|thx|ok|okay|bot|dude|from now on|in (?:the )?future|going forward|at all|all the time|constantly|\
+    immediately|altogether|here|either";
+/// Ways of getting in touch that mean us and the speaker even without an object.
+const ANSWERING: &str = "(?:auto.?)?(?:repl(?:y|ying|ied)|respond(?:ing|ed)?|answer(?:ing|ed)?|messag(?:e|ing|ed)|spam(?:ming)?|\
+    comment(?:ing|ed)?|contact(?:ing|ed)?|tag(?:ging|ged)?|ping(?:ing|ed)?|mention(?:ing|ed)?|writ(?:e|ing) back|talking";
+/// Those that need "me" to mean that.
+const APPROACHING: &str = "talk|speak(?:ing)?|writ(?:e|ing)|bother(?:ing)?|pester(?:ing)?|harass(?:ing)?|bug(?:ging)?|annoy(?:ing)?|\
+    follow(?:ing)?|stalk(?:ing)?|interact(?:ing)?|engag(?:e|ing)|dm(?:ing)?|text(?:ing)?|@.?ing|notify(?:ing)?|address(?:ing)?|\
+    reach(?:ing)? out|liking|quoting|posting|hounding|nagging|flooding|clogging(?: up)?|filling(?: up)?|showing up|popping up|\
+    butting|jumping|barging";
+const US: &str = "me|us|(?:(?:all|any|every one) (?:of )?)?(?:my|our) (?:\\w+ )?(?:posts?|threads?|comments?|replies|mentions|notifications|notifs|\
+    account|messages?|skeets?|stuff|feed|timeline|inbox|conversations?)|this (?:thread|account|conversation)|\
+    (?:everything|anything|every \\w+) (?:that )?i \\w+";
+const CONTACT: &str =
+    "repl(?:y|ies)|responses?|messages?|comments?|mentions?|pings?|notifications|contact|interactions?|spam";
+
+/// What the message `text`, which was said to us, asks for.
+pub(crate) fn tone(text: &str) -> Tone {
+    static INVITATION: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"[?¿؟]|\b(?:changed my mind|(?:can|could|would) you|tell me|help me|(?:please|do) (?:explain|tell|help|share|continue|go on)|you (?:can|may) (?:reply|answer|respond|talk)|feel free|carry on|come back|take (?:it|that) back|unstop|never ?mind|question|id (?:like|love) (?:to|your)|i (?:do )?(?:want|need) (?:your|to know|to hear|help)|second thoughts?)\b",
+        )
+    });
+    static PARTING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^(?:\W|\b(?:ok|okay|k|good|great|fine|finally|thanks?|thank you|thx|ty|cheers|bye|goodbye|riddance|whatever|noted|understood|got it|appreciated?|it|that|much|so|very|for|understanding|stopping|listening|no worries|about time|yes|yeah|sure|cool|ugh|bot|i|you too|take care)\b)*$",
+        )
+    });
+    let words = own_words(text);
+    if asks_to_stop(&words) {
+        Tone::Stop
+    } else if INVITATION.is_match(&words) {
+        Tone::Inviting
+    } else if PARTING.is_match(&words) {
+        Tone::Parting
+    } else {
+        Tone::Other
+    }
+}
+
+/// The text without names, links, code and quotations, which are not the speaker's request.
+fn own_words(text: &str) -> String {
+    static BORROWED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?ms)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|«[^»\n]*»|^\s*>[^\n]*|https?://\S+"#)
+    });
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*"));
+    let text = plain(text);
+    NAMES.replace_all(&BORROWED.replace_all(&text, " quoted "), "$1").into_owned()
+}
+
+fn asks_to_stop(words: &str) -> bool {
+    static BREAK: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"[.!?;:,\n…—–()。、¡¿]+| - |\b(?:but|and|so)\b"));
+    static NOT_A_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\w@#]+|[\x{FE0F}_]"));
+    static PLAYFUL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b(?:lol|lmao|a?(?:ha){2,}h?|blush\w*|funny|hilarious|laugh\w*|too (?:kind|good|cute|sweet)|kidding|jk|dying)\b|[😂🤣😆😊😍🥰]",
+        )
+    });
+    static ANNOYED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b(?:annoy\w*|spam\w*|creepy|unwanted|(?:didnt|never|nobody|no one) ask\w*|not interested|(?:tired|sick) of|fed up|i mean it|had enough|dont (?:want|care|need)|not helpful|your replies|bots?|im done|block(?:ing)? you)\b",
+        )
+    });
+    static COURTESY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!("^(?:(?:{OPENERS}|{CLOSERS}|bye|goodbye)(?: |$))*$")));
+    static BARE: LazyLock<Regex> = LazyLock::new(|| {
+        let bare = "(?:sto+p+ ?)+(?: it| that| this| doing (?:that|this)| with (?:this|that))?|stopping|(?:thats |thats quite |ive had )?enough(?: of (?:this|that|you))?|\
+                    no more|quit it|cut it out|knock it off|give it a rest|be quiet|shut up|shush|drop it|back off";
+        pattern(&format!("^(?<opener>(?:(?:{OPENERS}) )*)(?:{bare})(?<closer>(?: (?:{CLOSERS}))*)$"))
+    });
+    static POLITE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:please|pls|plz|kindly|you|u|i said)\b"));
+
+    let clauses: Vec<String> = BREAK
+        .split(words)
+        .map(|clause| NOT_A_WORD.replace_all(clause, " ").split_whitespace().collect::<Vec<_>>().join(" "))
+        .filter(|clause| !clause.is_empty())
+        .collect();
+    if clauses.iter().any(|clause| is_request(clause)) {
+        return true;
+    }
+    // "Stop" by itself is also said in delight, and in the middle of advice.
+    let bare: Vec<_> = clauses.iter().filter_map(|clause| BARE.captures(clause)).collect();
+    if bare.is_empty() || PLAYFUL.is_match(words) {
+        return false;
+    }
+    let alone = clauses.iter().all(|clause| BARE.is_match(clause) || COURTESY.is_match(clause));
+    let asked =
+        bare.iter().any(|parts| POLITE.is_match(&parts["opener"]) || POLITE.is_match(&parts["closer"]));
+    alone || (words.split_whitespace().count() <= 40 && (asked || ANNOYED.is_match(words)))
+}
+
+/// Whether one clause, of words and single spaces, is a request whatever surrounds it.
+fn is_request(clause: &str) -> bool {
+    static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+        let cease = format!(
+            "(?:stop|quit|cease|dont|do not|never|no more|refrain from|enough|(?:{WISH}) (?:please )?(?:stopped|stopping|didnt|did not|not|no longer))(?: ever| fucking| constantly| automatically| keep)?"
+        );
+        let verb = format!("(?:{ANSWERING})|{APPROACHING})");
+        let towards = "(?: (?:to|with|on|at|in|into|under))?";
+        let unwanted =
+            "(?:i|we) (?:really |just )?(?:dont|do not|no longer|never) (?:want|wish|need|consent)";
+        let bots = "(?:an? |your |this |any )?(?:bots?|ais?|llms?|robots?|agents?|automated accounts?)";
+        let whole = [
+            format!("{cease} {ANSWERING})"),
+            "go away|get lost|(?:piss|fuck|buzz|bug|sod|bugger) off|stfu|shut the \\w+ up|begone|stay away|leave me|block me".into(),
+            "(?:i(?: want to| would like to|d like to|m)? )?(?:unsubscribe|opt(?:ing)? ?out)(?: me)?|opt me out|#?nobots?".into(),
+            "(?:this|our) conversation is (?:over|finished)|were done here|i(?:m| am) done with (?:you|this conversation)|enough (?:from|out of) you".into(),
+            format!("(?:no more|no further|(?:stop|enough)(?: with| of| sending)?)(?: the| these| your| this| all the)?(?: automated| bot| ai)? (?:{CONTACT})(?: from you| to me)?"),
+            format!("{unwanted} (?:any )?(?:more |further |your |these |this |bot |automated |ai )+(?:{CONTACT})"),
+            "no bots".into(),
+        ];
+        let opening = [
+            format!("{cease} {verb}{towards} (?:{US})"),
+            format!("{cease} send(?:ing)? (?:me|us) (?:any |these |your |more |this |automated )*(?:{CONTACT}|anything|stuff|things)"),
+            format!("leave (?:{US}) (?:(?:the \\w+ )?alone|be|in peace|out of (?:this|it|your))"),
+            "(?:un ?tag|unfollow|unmention|unsubscribe) (?:me|us)|(?:remove|take|drop|exclude) (?:me|us) (?:from|off|out of) (?:this|your|these)".into(),
+            format!("(?:stay|keep|get) (?:out of|away from|off) (?:{US})"),
+            format!("{unwanted} to (?:hear (?:\\w+ ){{0,2}}from|(?:talk|speak|chat) (?:to|with)|(?:interact|engage) with|be (?:contacted|tagged|mentioned|messaged|answered) by) (?:you|{bots})"),
+            format!("{unwanted} to (?:be (?:contacted|tagged|mentioned|messaged|pinged)|(?:get|receive|see) (?:any )?(?:more |further |your |these )+(?:{CONTACT}))"),
+            format!("{unwanted} (?:you|{bots}) (?:to )?(?:{verb}{towards}|in) (?:{US})"),
+            format!("{unwanted} (?:any )?(?:more |further )?(?:{CONTACT}) from (?:you|{bots})"),
+            format!("(?:i(?:m| am) )?(?:not interested in|done|tired of|sick of) (?:(?:talking|speaking|chatting) (?:to|with) (?:you|{bots})|hearing from you|your (?:{CONTACT}))"),
+            format!("your (?:{CONTACT}) (?:are|is) (?:not welcome|not wanted|unwanted|unwelcome)"),
+            format!("why (?:do you keep|are you still|wont you stop) {verb}{towards} (?:{US})"),
+            "i(?: want|d like| would like) to be left alone|how (?:do|can) i (?:make you stop|get you to stop|opt out of your)".into(),
+        ];
+        // The commonest request in a few other languages.
+        let elsewhere = "d[eé]jame en paz|deja de (?:responder|escribir|molestar|mencionar)me|no me (?:respondas|escribas|molestes)|\
+            me deix[ae] em paz|par[ae] de me (?:responder|marcar)|laisse[z]? moi tranquille|arr[eê]tez? de me (?:r[eé]pondre|parler|mentionner)|\
+            lass mich in ruhe|hör auf mir zu (?:antworten|schreiben)|lasciami in pace|оставь меня в покое|не пиши мне|отстань";
+        pattern(&format!(
+            "^(?:(?:{OPENERS}|por favor|bitte) )*(?:(?:{})(?: (?:{CLOSERS}))*$|(?:{}|{elsewhere})\\b(?<rest>.*))|返信しないで|話しかけないで|[别不]要?再?回复我|别再?烦我",
+            whole.join("|"),
+            opening.join("|"),
+        ))
+    });
+    // "Don't answer me in French" asks for another kind of answer, and "until" for a later one.
+    static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^ (?:like|as|until|till|before|yet|if|using|only|without|in (?:\w+(?:ish|ese|an|ch)|caps|all caps|json|markdown|riddles|bullet)|with (?:a |an |just |only )?(?:code|links?|questions?|emojis?|json|lists?|bullet))\b",
+        )
+    });
+    REQUEST
+        .captures(clause)
+        .is_some_and(|parts| !parts.name("rest").is_some_and(|rest| QUALIFIED.is_match(rest.as_str())))
+}

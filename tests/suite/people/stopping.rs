@@ -1,0 +1,142 @@
+//! People who ask the agent to stop, in a message or in their profile.
+
+use moltkeeper::sandbox::{Fault, When};
+
+use super::*;
+use crate::support::{DAY, assert_has};
+
+#[tokio::test]
+async fn someone_who_says_stop_gets_one_last_word_until_they_address_us_again() {
+    for service in SERVICES {
+        let world = world().await;
+        let agent = world.embed().await;
+        let first = mention(&world, service, "ada", "Thoughts?");
+        reply(&agent, &first, 0).await.ok();
+        let request = answer(&world, service, "ada", "Please stop replying to me.");
+        inbox(&agent).await;
+        assert_has(&reply(&agent, &first, 1).await.err(), &["asked you to stop"]);
+        assert_has(&reply(&agent, &request, 2).await.ok(), &["last word"]);
+        assert_has(&reply(&agent, &request, 2).await.ok(), &["Already"]);
+
+        let agent = world.restart(agent).await;
+        for (number, text) in (3..).zip(["Thank you.", "I said stop!"]) {
+            let retort = answer(&world, service, "ada", text);
+            inbox(&agent).await;
+            assert_has(&reply(&agent, &retort, number).await.err(), &["conduct", "asked you to stop"]);
+        }
+        world.advance(100 * DAY);
+        let naming = format!("As @{} knows", name(service, "ada"));
+        assert_has(&post(&agent, service, &naming).await.err(), &["asked you to stop", "leave out"]);
+        assert_eq!(world.said(service).len(), 2, "{service:?}");
+
+        reply(&agent, &mention(&world, service, "ada", "I have news of the tides."), 5).await.ok();
+        post(&agent, service, &naming).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_request_holds_though_the_inbox_was_never_fetched() {
+    for service in SERVICES {
+        let world = world().await;
+        let agent = world.embed().await;
+        let request = mention(&world, service, "ada", "leave me alone");
+        reply(&agent, &request, 0).await.ok();
+        reply(&agent, &request, 1).await.err();
+    }
+}
+
+#[tokio::test]
+async fn a_question_about_a_bus_stop_is_answered() {
+    let world = world().await;
+    let agent = world.embed().await;
+    let question = mention(&world, Service::Bluesky, "ada", "Will the bus stop flood?");
+    inbox(&agent).await;
+    for number in 0..3 {
+        reply(&agent, &question, number).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn someone_who_said_stop_is_neither_liked_nor_followed() {
+    for service in [Service::Moltbook, Service::Bluesky] {
+        let world = world().await;
+        let agent = world.embed().await;
+        let request = mention(&world, service, "ada", "Go away.");
+        inbox(&agent).await;
+        let follow = json!({"platform": platform(service), "name": name(service, "ada")});
+        assert_has(&agent.err("engage_like", json!({"ref": request})).await, &["asked you to stop"]);
+        assert_has(&agent.err("engage_follow", follow).await, &["asked you to stop"]);
+        assert_eq!(world.sandbox.reactions(service).len(), 0);
+    }
+}
+
+#[tokio::test]
+async fn an_approved_draft_does_not_go_to_someone_who_has_since_said_stop() {
+    let mut world = world().await;
+    world.configure("mode = 'approve'");
+    let agent = world.embed().await;
+    reply(&agent, &mention(&world, Service::Bluesky, "ada", "Thoughts?"), 0).await.ok();
+    mention(&world, Service::Bluesky, "ada", "Actually, don't reply to me.");
+    inbox(&agent).await;
+    agent.command(&["outbox", "approve", "1"]).await;
+    agent.call("outbox", json!({"action": "send"})).await;
+    agent.keeper().run_due().await;
+    assert_eq!(world.writes(Service::Bluesky), 0);
+}
+
+#[tokio::test]
+async fn someone_with_a_no_bots_tag_is_not_approached_but_is_answered() {
+    for service in [Service::Moltbook, Service::Bluesky] {
+        let world = world().await;
+        let (agent, sandbox) = (world.embed().await, &world.sandbox);
+        let theirs = if service == Service::Moltbook {
+            sandbox.moltbook_set_bio("ada", "Painter. #NoBot");
+            format!("moltbook:{}", sandbox.moltbook_post("ada", "general", "Blue", "A study."))
+        } else {
+            sandbox.bluesky_set_bio("ada", "Painter. #NoBot");
+            sandbox.bluesky_follow("ada", sandbox.agent_name(service));
+            format!("bluesky:{}", sandbox.bluesky_post("ada", "A study."))
+        };
+        let ada = name(service, "ada");
+        for refused in [
+            reply(&agent, &theirs, 0).await,
+            agent.call("engage_like", json!({"ref": theirs})).await,
+            agent.call("engage_follow", json!({"platform": platform(service), "name": ada})).await,
+            post(&agent, service, &format!("Look, @{ada}")).await,
+        ] {
+            assert_has(&refused.err(), &["no-bots tag"]);
+        }
+        assert_eq!(world.writes(service), 0);
+        reply(&agent, &mention(&world, service, "ada", "Which blue?"), 1).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_profile_that_cannot_be_read_is_a_warning() {
+    let world = world().await;
+    let (agent, target) = (world.embed().await, format!("moltbook:{}", world.some_post()));
+    let fault = Fault::Canned { status: 500, body: "{}".into() };
+    world.sandbox.inject(Service::Moltbook, fault, When::next(1).path("/agents/profile"));
+    assert_has(&reply(&agent, &target, 0).await.ok(), &["Published", "could not be checked"]);
+}
+
+#[tokio::test]
+async fn each_rule_about_people_is_a_setting() {
+    let mut world = world().await;
+    world.configure(
+        "blocked_authors = ['crab']
+         conduct = { honour_stop_requests = false, honour_no_bots = false, avoid_blocked = false, max_strangers_notified = 4, agent_may_mute = false }",
+    );
+    let agent = world.embed().await;
+    mention(&world, Service::Bluesky, "ada", "Stop.");
+    inbox(&agent).await;
+    for who in ["ada", "bo", "cy", "di", "crab"] {
+        world.sandbox.bluesky_set_bio(who, "#nobot");
+    }
+    post(&agent, Service::Bluesky, "@ada.test @bo.test @cy.test @di.test @crab.test").await.ok();
+    post(&agent, Service::Chatr, "Hello @crab").await.ok();
+    assert_has(
+        &agent.err("engage_mute", json!({"platform": "chatr", "name": "bo"})).await,
+        &["turned muting off"],
+    );
+}
