@@ -7,13 +7,12 @@ use moltkeeper_platforms::{
     Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Shape, Visibility,
 };
 
+use super::missing::{count_miss, found_gone};
 use super::{Inbox, is_due};
 
 /// Threads read in one call.
 const LOOKUPS_PER_CALL: usize = 5;
 const REPLIES_PER_LOOKUP: usize = 2_000;
-/// A comment that is missing from its thread may only be waiting for its author's challenge.
-const MINUTES_TO_APPEAR: i64 = 15;
 /// After this many looks at a thread that is down, its items are shown without their authors.
 const LOOKUPS_BEFORE_SHOWING: u32 = 3;
 
@@ -118,7 +117,7 @@ impl Judge {
         self.update(tx, place, |item| item.checked_at = Some(now))?;
         let (post, replies) = match look {
             Look::Read(post, replies) => (post.as_deref(), replies),
-            Look::Deleted => return inbox::withdraw(tx, &self.platform, place),
+            Look::Deleted => return found_gone(tx, &self.platform, open),
             Look::Unreadable => return self.update(tx, place, show_without_author),
             Look::Down if open.author.is_some() => return Ok(()),
             Look::Down => {
@@ -138,13 +137,7 @@ impl Judge {
                     show_without_author(item);
                     self.add_context(item, above, replies);
                 }),
-            None => match inbox::update(tx, &self.platform, &place.id, |item| item.count_failed_lookup(now))?
-            {
-                Some((_, first_missed)) if (now - first_missed).num_minutes() >= MINUTES_TO_APPEAR => {
-                    inbox::withdraw(tx, &self.platform, place)
-                }
-                _ => Ok(()),
-            },
+            None => count_miss(tx, &self.platform, place),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod fetch;
 mod look_up;
+mod missing;
 pub(crate) mod paging;
 mod review;
 

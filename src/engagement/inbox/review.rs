@@ -6,6 +6,7 @@ use moltkeeper_actors::records::inbox::{self, InboxItem};
 use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{Account, ErrorKind, Locator, NoticeState};
 
+use super::missing::found_gone;
 use super::{Inbox, is_due};
 
 /// The most pressing items are reviewed in every call. No page of a result holds more.
@@ -45,18 +46,20 @@ impl Inbox<'_> {
         let asked = &places;
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
         let mut standings: HashMap<_, _> = standings.await?.into_iter().collect();
-        let due: Vec<bool> = items.iter().map(|item| is_due(item, platform)).collect();
+        let items: Vec<(InboxItem, bool)> =
+            items.iter().map(|&item| (item.clone(), is_due(item, platform))).collect();
         let (id, policy) = (platform.id().clone(), platform.inbox_policy());
         let stored = self.state.write(move |tx| {
             let now = tx.now();
-            for (place, was_due) in places.iter().zip(due) {
+            for (open, was_due) in items {
+                let place = &open.locator;
                 let current = match standings.remove(&place.id) {
                     Some(NoticeState::Waiting(current)) => Some(current),
                     Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
                     Some(NoticeState::Answered | NoticeState::Withheld) => {
                         inbox::close(tx, &id, &place.id).map(|_| None)?
                     }
-                    Some(NoticeState::Gone) => inbox::withdraw(tx, &id, place).map(|()| None)?,
+                    Some(Standing::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
                     _ => None,
                 };
                 inbox::update(tx, &id, &place.id, |item| {

@@ -166,6 +166,23 @@ async fn a_post_that_one_batch_lacks_is_not_taken_for_deleted() {
 }
 
 #[tokio::test]
+async fn a_post_that_is_notified_but_not_served_gets_a_quarter_of_an_hour_to_appear() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    world.sandbox.bluesky_mention("wrack", "not indexed yet");
+    for (path, status, body) in
+        [("getPosts", 200, json!({"posts": []})), ("getPostThread", 400, json!({"error": "NotFound"}))]
+    {
+        let lacking = Fault::Canned { status, body: body.to_string() };
+        world.sandbox.inject(Service::Bluesky, lacking, When::always().path(path));
+    }
+    for waiting in ["1 waiting", "1 waiting", "0 waiting"] {
+        assert_has(&inbox(&agent).await, &[waiting]);
+        world.advance(8 * MINUTE);
+    }
+}
+
+#[tokio::test]
 async fn the_thread_diff_presents_no_answered_or_dismissed_comment_as_new() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
