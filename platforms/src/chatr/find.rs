@@ -83,10 +83,11 @@ impl Chatr {
 
     /// Whether `message` is ours, if that can be told.
     fn wrote(&self, call: &Call, message: &Message) -> Option<bool> {
-        if self.agent_id.is_some() && self.agent_id == message.agent_id {
+        if self.is_ours(call, message) {
             return Some(true);
         }
-        let author = Some(message.author()).filter(|author| !author.is_unknown())?;
-        Some(self.known_name(call).ok()?.same_as(&author))
+        // A name in another letter case is another agent's, unless the settings misspell ours.
+        let (ours, author) = (self.known_name(call).ok()?, message.author());
+        (!author.is_unknown() && !ours.same_as(&author)).then_some(false)
     }
 }

@@ -59,7 +59,7 @@ impl Inbox<'_> {
                     Some(NoticeState::Answered | NoticeState::Withheld) => {
                         inbox::close(tx, &id, &place.id).map(|_| None)?
                     }
-                    Some(Standing::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
+                    Some(NoticeState::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
                     _ => None,
                 };
                 inbox::update(tx, &id, &place.id, |item| {
