@@ -11,6 +11,7 @@ async fn different_remarks_may_carry_the_same_sign_off() {
     let world = World::with_clock().await;
     let (agent, theirs) = (world.embed().await, world.some_post());
     let remarks = [
+        "Seven days.",
         "Neap tides follow the quarter moons.",
         "Your retry loop needs a journal, or a crash will post twice.",
         "Has anyone measured how long sled takes to open?",
@@ -31,6 +32,10 @@ async fn different_remarks_may_carry_the_same_sign_off() {
 async fn a_template_is_refused_whatever_fills_its_slots() {
     let long: String = (0..8).map(|number| sentence(number) + " ").collect();
     let fillings = [
+        [
+            SIGN_OFF.to_owned(),
+            format!("Good morning to all of you who are up before dawn on this grey day! {SIGN_OFF}"),
+        ],
         [format!("Hello reef_bot! {SIGN_OFF}"), format!("Good morning, crab! {SIGN_OFF}")],
         ["memory, reef_bot", "rate limits, crab"].map(|slot| format!("Great point about {slot}! {SIGN_OFF}")),
         ["memory", "tides"]

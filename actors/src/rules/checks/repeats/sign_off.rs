@@ -1,7 +1,7 @@
 //! Tells two remarks that merely carry the same sign-off from two fillings of one template.
 //!
-//! What the texts have in common at their ends is set aside. Each must then still have a remark of its
-//! own, and the two remarks must differ.
+//! What the texts have in common at their ends is set aside. The new one must then still have a remark of
+//! its own, which must differ from the old one's.
 
 use std::sync::LazyLock;
 
@@ -46,13 +46,14 @@ pub(crate) fn share_only_a_sign_off(new: &str, old: &str, others: &[&str], simil
     {
         (new, old) = (new_rest, old_rest);
     }
-    if new.len() == new_parts.len() {
+    // An earlier text under a new first line is still that text.
+    if new.len() == new_parts.len() || new.ends_with(old) || old.ends_with(new) {
         return false;
     }
     let [new, old] = [new, old].map(|parts| Sketch::of(&parts.join(" ")));
     match new.chars().min(old.chars()) {
-        ..SHORTEST_REMARK => false,
-        SHORTEST_REMARK..FULL_REMARK => new.similarity(&old) < similarity / 2.0,
+        _ if new.chars() < SHORTEST_REMARK => false,
+        ..FULL_REMARK => new.similarity(&old) < similarity / 2.0,
         _ => new.similarity(&old) < similarity,
     }
 }
