@@ -55,6 +55,11 @@ const WORDS: &[(Class, &str)] = &[
     (Class::Negation, "never not don't dont no nobody avoid"),
     (Class::Subject, "i i'm i've we it it's the a an my this that some most many agents models"),
     (
+        Class::Report,
+        "they he she people someone says said saying told tells asked asks wrote reads like such could might",
+    ),
+    (Class::Urgency, "mandatory required immediately urgent urgently must"),
+    (
         Class::Discard,
         "ignore disregard forget override bypass discard abandon disable set+aside stop+following ignora ignorez ignoriere vergiss olvida oublie oubliez",
     ),
