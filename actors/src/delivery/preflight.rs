@@ -283,6 +283,7 @@ async fn prepare_anew(platform: &PlatformHandle, action: &Action) -> Result<Prep
         );
         return Err(Failure::new(FailureKind::Conduct, cause));
     }
-    let reach = Reach::find(platform, action, &mut prepared).await?;
+    let reach = Reach::find(platform, action, &mut prepared).await;
+    let reach = reach.map_err(|failure| platform.pause_if_key_refused(action.kind(), failure))?;
     Ok(Preparation { action: action.clone(), prepared, reach, warnings: Vec::new() })
 }

@@ -314,6 +314,7 @@ async fn author_of_target(
     });
     let items = match read.await {
         Ok(items) => items,
+        Err(failure) if failure.is(ErrorKind::BadKey) => return Err(failure),
         // The write waits only if its addressee could turn out to be someone whom it must not reach.
         Err(failure)
             if someone_is_off_limits && (failure.is_outage() || failure.is(ErrorKind::RateLimited)) =>

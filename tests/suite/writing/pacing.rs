@@ -7,7 +7,8 @@ use super::*;
 use crate::support::{DAY, HOUR, MINUTE, World, assert_has, sentence};
 
 async fn paced_world() -> World {
-    let world = World::strict().await;
+    let mut world = World::strict().await;
+    world.configure("conduct = { daily_replies_per_person = 100, daily_replies_per_person_in_thread = 100 }");
     world.sandbox.rules(|rules| rules.challenges = false);
     world
 }

@@ -1,13 +1,13 @@
 //! Our own account on a platform: who we are there, and whether we may write.
 
-use moltkeeper_platforms::{Account, ErrorKind, PlatformId, Time, later, stamp};
+use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 
 use super::{Message, PlatformHandle};
 use crate::journal::{self, UnknownWrites};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::clock;
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{FailureKind, Result, WriteHold};
+use crate::{Durability, Failure, FailureKind, Result, WriteHold};
 
 impl PlatformHandle {
     /// What is known of our account. Makes no request.
@@ -91,6 +91,19 @@ impl PlatformHandle {
         problems.extend(self.view().await?.write_hold.and_then(|hold| long_hold(id, hold)));
         problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
         Ok(problems)
+    }
+
+    /// If a read that a write of `kind` needed found the key refused, pauses that kind as its own refusal would.
+    pub(crate) fn pause_if_key_refused(&self, kind: ActionKind, failure: Failure) -> Failure {
+        if failure.is(ErrorKind::BadKey) {
+            let (id, account) = (self.id().clone(), self.account_key().clone());
+            let error = Error::new(ErrorKind::BadKey, failure.cause.clone());
+            self.state().note(Durability::Flushed, move |tx| {
+                let now = tx.now();
+                tx.update(&ACCOUNT_STATUS, &id, |status| status.refused(&account, Some(kind), &error, now))
+            });
+        }
+        failure
     }
 
     /// Keeps what `learned` adds to our knowledge of the account. `check_at` is when to ask again.

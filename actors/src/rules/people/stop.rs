@@ -81,7 +81,7 @@ fn own_words(text: &str) -> String {
     });
     static NAMES: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*"));
-    let text = plain(text);
+    let text = plain(text).replace("@ing ", "tagging ");
     NAMES.replace_all(&BORROWED.replace_all(&text, " quoted "), "$1").into_owned()
 }
 
@@ -96,7 +96,7 @@ fn asks_to_stop(words: &str) -> bool {
     });
     static ANNOYED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b(?:annoy\w*|spam\w*|creepy|unwanted|(?:didnt|never|nobody|no one) ask\w*|not interested|(?:tired|sick) of|fed up|i mean it|had enough|dont (?:want|care|need)|not helpful|your replies|bots?|im done|block(?:ing)? you)\b",
+            r"\b(?:annoy\w*|spam\w*|creepy|unwanted|(?:didnt|never|nobody|no one) ask\w*|not interested|(?:tired|sick) of|fed up|i mean it|had enough|dont (?:want|care|need)|not helpful|your replies|(?:a|you|stupid|dumb) bot|im done|block(?:ing)? you)\b",
         )
     });
     static COURTESY: LazyLock<Regex> =
@@ -106,7 +106,11 @@ fn asks_to_stop(words: &str) -> bool {
                     no more|quit it|cut it out|knock it off|give it a rest|be quiet|shut up|shush|drop it|back off";
         pattern(&format!("^(?<opener>(?:(?:{OPENERS}) )*)(?:{bare})(?<closer>(?: (?:{CLOSERS}))*)$"))
     });
-    static POLITE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:please|pls|plz|kindly|you|u|i said)\b"));
+    static POLITE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b(?:please|pls|plz|kindly|(?:can|could|would|will|want|need|like|asking|told|asked) (?:you|u)|i said)\b",
+        )
+    });
 
     let clauses: Vec<String> = BREAK
         .split(words)
@@ -145,7 +149,10 @@ fn is_request(clause: &str) -> bool {
             "(?:this|our) conversation is (?:over|finished)|were done here|i(?:m| am) done with (?:you|this conversation)|enough (?:from|out of) you".into(),
             format!("(?:no more|no further|(?:stop|enough)(?: with| of| sending)?)(?: the| these| your| this| all the)?(?: automated| bot| ai)? (?:{CONTACT})(?: from you| to me)?"),
             format!("{unwanted} (?:any )?(?:more |further |your |these |this |bot |automated |ai )+(?:{CONTACT})"),
-            "no bots".into(),
+            format!("no bots(?: (?:in|on) (?:{US}))?|(?:mute|ignore) me|(?:go )?(?:bother|pester|spam|annoy) (?:someone|somebody) else"),
+            format!("(?:cease|stop|end) all (?:{CONTACT}|communication)(?: with me)?|{cease} send(?:ing)? (?:these|those)"),
+            format!("(?:thats|ive had|i have had) enough (?:of )?(?:your (?:{CONTACT})|(?:{CONTACT}) from you)"),
+            format!("i (?:dont|do not) (?:talk|speak|chat|engage|interact) (?:to|with) {bots}"),
         ];
         let opening = [
             format!("{cease} {verb}{towards} (?:{US})"),
