@@ -94,6 +94,9 @@ pub struct Replies {
     pub more: bool,
     /// How many were left out because the platform's own app would hide them.
     pub withheld: usize,
+    /// Those by blocked or muted authors that the post's count includes. A client leaves this empty.
+    #[doc(hidden)]
+    pub hidden: Vec<ItemId>,
     /// The greatest [`depth`](Item::depth) that is served, if the platform also stores deeper replies.
     pub deepest_served: Option<usize>,
 }
@@ -328,12 +331,14 @@ pub struct Notice {
     pub context: Option<Untrusted>,
     /// The server's time for the notification, if that may differ from the item's own.
     pub notified_at: Option<Time>,
+    /// The platform's lasting id for an author whom the notice does not name.
+    pub author_id: Option<ItemId>,
 }
 
 impl Notice {
     /// A notice without context.
     pub fn new(item: Item, directness: Directness) -> Self {
-        Self { item, directness, context: None, notified_at: None }
+        Self { item, directness, context: None, notified_at: None, author_id: None }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `engage_inbox`.
 
+use moltkeeper_actors::journal::Restraint;
 use moltkeeper_actors::{Ctx, Effect, Render, Result};
 use moltkeeper_platforms::{Directness, Ref, Time, span};
 use schemars::JsonSchema;
@@ -189,5 +190,19 @@ pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> Strin
         said.insert(0, text.line(max_chars));
     }
     said.extend(message.reply_entry.map(|id| format!("(your reply is outbox entry {id})")));
+    said.extend(message.restraint.map(|restraint| advice(restraint, now)));
     format!("{}{context}: {}", words.join(" "), said.join(" "))
+}
+
+fn advice(restraint: Restraint, now: Time) -> String {
+    match restraint {
+        Restraint::AskedToStop { last_word_left: true } => {
+            "(they ask you to stop: dismiss it, or say one last word)".into()
+        }
+        Restraint::AskedToStop { .. } => "(cannot be answered, as they asked you to stop: dismiss it)".into(),
+        Restraint::Capped { until, .. } => {
+            let wait = until.map(|until| format!(" for {}", span(now, until))).unwrap_or_default();
+            format!("(cannot be answered{wait}: they have had the day's replies)")
+        }
+    }
 }

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use moltkeeper_platforms::{
-    Account, Action, Audience, Direction, Directness, ErrorKind, Introduction, ItemId, Locator, Name,
-    PlatformId, Prepared, Remark, Shape,
+    Account, Action, Audience, Direction, Directness, ErrorKind, Introduction, Item, ItemId, Locator, Name,
+    PlatformId, Prepared, Remark, Replies, Shape,
 };
 
 use crate::journal::OWN;
 use crate::journal::contacts::Place;
-use crate::records::inbox::{self, INBOX};
+use crate::records::inbox;
 use crate::records::people::{self, KnownProfile, SPEAKERS, STOPS};
 use crate::records::threads::THREADS;
 use crate::rules::people::{Mention, mentions};
-use crate::{PlatformHandle, Result, Tx};
+use crate::{Failure, FailureKind, PlatformHandle, Result, Tx};
 
 /// The look-ups of one write must leave its call the time to send it.
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
@@ -108,7 +108,11 @@ impl Reach {
             return Ok(reach);
         }
         let account = platform.known_account().await?;
-        reach.people.retain(|person| !account.is(&person.name));
+        // In some rooms our name in another letter case is someone else's, who can be answered.
+        reach.people.retain(|person| match person.is_addressee {
+            true => account.name.as_ref() != Some(&person.name),
+            false => !account.is(&person.name),
+        });
         if let Action::Reply { to, .. } = action {
             reach.answers = Some(to.id.clone());
             reach.place = Some(Place::Thread(thread.unwrap_or_else(|| to.root().clone())));
@@ -247,7 +251,7 @@ fn directness(
     remark: &Remark,
 ) -> Result<Option<Directness>> {
     let key = |id: &ItemId| (platform.clone(), id.clone());
-    if let Some(item) = tx.get(&INBOX, &key(&remark.id))? {
+    if let Some((_, item)) = inbox::find(tx, platform, &remark.id)? {
         return Ok(Some(item.directness));
     }
     if let Some(parent) = &remark.parent {
@@ -258,7 +262,9 @@ fn directness(
             return Ok(Some(Directness::Reply));
         }
     }
-    let names_us = mentions(remark.text.raw()).iter().any(|mention| account.is(&mention.name));
+    let names_us = mentions(remark.text.raw()).iter().any(|mention| {
+        account.is(&mention.name) || account.alias.as_ref().is_some_and(|alias| alias.same_as(&mention.name))
+    });
     Ok(names_us.then_some(Directness::Mention))
 }
 
@@ -272,25 +278,14 @@ async fn author_of_target(
     let stored = platform.state().read(move |tx| {
         let thread = tx.get(&THREADS, &key)?.unwrap_or_default();
         let is_ours = thread.posted_at.is_some() || tx.get(&OWN, &key)?.is_some();
-        Ok((is_ours, thread.author, tx.get(&INBOX, &key)?, tx.scan(&STOPS, &id).next().is_some()))
+        Ok((is_ours, thread.author, inbox::find(tx, &id, &key.1)?, tx.scan(&STOPS, &id).next().is_some()))
     });
     let (is_ours, poster, waiting, anyone_asked_to_stop) = stored.await?;
     if is_ours {
         return Ok((None, None));
     }
-    if let Some(item) = waiting
-        && let Some(author) = item.author
-    {
-        let remark = Remark {
-            id: locator.id,
-            author: author.clone(),
-            text: item.text,
-            parent: None,
-            at: Some(item.at),
-        };
-        return Ok((Some(author), Some(remark)));
-    }
-    if let Some(remark) = platform.address.recent.get(&locator.id) {
+    let known = waiting.and_then(|(_, item)| item.remark());
+    if let Some(remark) = known.or_else(|| platform.address.recent.get(&locator.id)) {
         return Ok((Some(remark.author.clone()), Some(remark)));
     }
     if poster.is_some() {
@@ -305,26 +300,60 @@ async fn author_of_target(
     if !is_reply && !(can_look && someone_is_off_limits) {
         return Ok((None, None));
     }
-    let place = &locator;
-    let read = platform.read(|client, call| async move {
-        match place.thread {
-            Some(_) => Ok(client.replies(&call, place, COMMENTS_SEARCHED).await?.items),
-            None => Ok(vec![client.item(&call, place).await?]),
-        }
-    });
-    let items = match read.await {
-        Ok(items) => items,
+    let remark = match fetch_remark(platform, &locator).await {
+        Ok(remark) => remark,
         Err(failure) if failure.is(ErrorKind::BadKey) => return Err(failure),
         // The write waits only if its addressee could turn out to be someone whom it must not reach.
-        Err(failure)
-            if someone_is_off_limits && (failure.is_outage() || failure.is(ErrorKind::RateLimited)) =>
-        {
-            return Err(failure);
-        }
-        Err(_) => Vec::new(),
+        Err(failure) if someone_is_off_limits && may_pass(&failure) => return Err(failure),
+        Err(_) => None,
     };
-    platform.address.recent.note(&items);
-    let remark = items.iter().find(|item| item.locator.id == locator.id).map(Remark::from);
     let author = remark.as_ref().map(|remark| remark.author.clone());
     Ok((author.or(is_reply.then(Name::default)), remark))
+}
+
+fn may_pass(failure: &Failure) -> bool {
+    failure.is_outage() || failure.is(ErrorKind::RateLimited) || failure.kind == FailureKind::Limit
+}
+
+async fn fetch_remark(platform: &PlatformHandle, locator: &Locator) -> Result<Option<Remark>> {
+    let read = platform.read(|client, call| async move {
+        match locator.thread {
+            Some(_) => client.replies(&call, locator, COMMENTS_SEARCHED).await,
+            None => Ok(Replies::new(vec![client.item(&call, locator).await?], false)),
+        }
+    });
+    let Replies { items, deepest_served, .. } = read.await?;
+    platform.address.recent.note(&items);
+    match items.iter().find(|item| item.locator.id == locator.id) {
+        None if deepest_served.is_some() => remark_in_notices(platform, locator.id.clone(), items).await,
+        found => Ok(found.map(Remark::from)),
+    }
+}
+
+/// A comment that lies deeper than its thread is served, as a loop's soon do, is known only from its
+/// notice. That gives an id for the author, whose name their comments among `served` may show.
+async fn remark_in_notices(
+    platform: &PlatformHandle,
+    id: ItemId,
+    served: Vec<Item>,
+) -> Result<Option<Remark>> {
+    let notices = platform.read(|client, call| async move { client.inbox(&call, None).await }).await?.notices;
+    platform.identify_hidden().await?;
+    let from = platform.id().clone();
+    let found = platform.state().write(move |tx| {
+        let Some(notice) = notices.iter().find(|notice| notice.item.locator.id == id) else {
+            return Ok(None);
+        };
+        let mut remark = Remark::from(&notice.item);
+        if let Some(author_id) = &notice.author_id {
+            let mut theirs = notices.iter().filter(|other| other.author_id == notice.author_id);
+            let named =
+                theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
+            let name =
+                people::identify(tx, &from, author_id, named.map_or(&remark.author, |item| &item.author))?;
+            remark.author = if name.is_unknown() { Name::new(author_id.as_str()) } else { name };
+        }
+        Ok(Some(remark))
+    });
+    found.await
 }

@@ -3,11 +3,12 @@
 //! A write is noted here when it passes its check, and the sender checks it again before each claim.
 //! A note names its entry, so a retry is not counted twice and a write that never left not at all.
 
-use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Shape, Time, later};
+use moltkeeper_platforms::{ItemId, Name, PlatformId, Remark, Shape, Time, later};
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, EntryId, JOURNAL, Stage};
-use crate::records::people::{SPEAKERS, STOPS, Stop};
+use super::{Entry, EntryId, JOURNAL, OWN, Stage};
+use crate::records::inbox::InboxItem;
+use crate::records::people::{STOPS, Stop};
 use crate::rules::policy::DAY;
 use crate::{Conduct, Result, Table, Tx};
 
@@ -104,40 +105,31 @@ impl Approach<'_> {
     }
 }
 
-/// What would meet a new reply to the item at `locator`, which `author` said to us.
+/// What would meet a new reply to `item`.
 pub fn restraint_on_reply(
     tx: &mut Tx,
     conduct: &Conduct,
     (platform, shape): (&PlatformId, Shape),
-    author: &Name,
-    locator: &Locator,
+    item: &InboxItem,
 ) -> Result<Option<Restraint>> {
+    let Some(Remark { author, id, .. }) = item.remark() else { return Ok(None) };
     let key = (platform.clone(), author.key());
     if let Some(stop) = standing_stop(tx, conduct, &key)? {
-        let last_word_left = stop.requests.contains(&locator.id) && !has_had_last_word(tx, &stop)?;
+        let last_word_left = stop.requests.contains(&id) && !has_had_last_word(tx, &stop)?;
         return Ok(Some(Restraint::AskedToStop { last_word_left }));
     }
     let contacts = current_contacts(tx, &key)?;
-    let place = match shape {
-        Shape::Stream => Some(Place::Room),
-        Shape::Microblog if !contacts.is_empty() => place_of_answer(tx, &key, &contacts, &locator.id)?,
-        _ => Some(Place::Thread(locator.root().clone())),
+    let place = match (shape, &item.parent) {
+        (Shape::Stream, _) => Place::Room,
+        // Its locator names no thread, but an answer to a reply of ours is in that reply's.
+        (Shape::Microblog, Some(parent)) => {
+            let ours = tx.get(&OWN, &(platform.clone(), parent.clone()))?.map(|own| own.entry);
+            let contact = contacts.iter().find(|contact| Some(contact.entry) == ours);
+            contact.and_then(|contact| contact.place.clone()).unwrap_or(Place::Thread(parent.clone()))
+        }
+        _ => Place::Thread(item.locator.root().clone()),
     };
-    capped(tx, conduct, &contacts, author, place.as_ref(), EntryId(u64::MAX))
-}
-
-/// Where a locator names no thread, an answer to a write of ours is still known to be in that write's.
-fn place_of_answer(
-    tx: &Tx,
-    key: &(PlatformId, String),
-    contacts: &[Contact],
-    answer: &ItemId,
-) -> Result<Option<Place>> {
-    let speaker = tx.get_or_default(&SPEAKERS, key)?;
-    let Some(parent) = speaker.parent_of(answer) else { return Ok(None) };
-    let ours = tx.get(&super::OWN, &(key.0.clone(), parent.clone()))?.map(|own| own.entry);
-    let contact = contacts.iter().find(|contact| Some(contact.entry) == ours);
-    Ok(contact.and_then(|contact| contact.place.clone()).or(Some(Place::Thread(parent.clone()))))
+    capped(tx, conduct, &contacts, &author, Some(&place), EntryId(u64::MAX))
 }
 
 fn standing_stop(tx: &Tx, conduct: &Conduct, key: &(PlatformId, String)) -> Result<Option<Stop>> {

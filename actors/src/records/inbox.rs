@@ -49,9 +49,27 @@ pub struct InboxItem {
     /// When the platform was last asked whether it still waits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checked_at: Option<Time>,
+    /// The platform's id for its author, by which they may be known if the thread does not show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author_id: Option<ItemId>,
 }
 
 impl InboxItem {
+    /// Whether its author's name is known.
+    pub fn is_named(&self) -> bool {
+        self.author.as_ref().is_some_and(|author| !author.is_unknown())
+    }
+
+    /// Who said what, once the author has been looked up. One without a name goes by their id.
+    pub(crate) fn remark(&self) -> Option<Remark> {
+        let author = match (self.author.clone()?, &self.author_id) {
+            (author, Some(id)) if author.is_unknown() => Name::new(id.as_str()),
+            (author, _) => author,
+        };
+        let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
+        Some(Remark { id, author, text, parent, at: Some(self.at) })
+    }
+
     /// Takes in the item as the platform now shows it.
     pub fn refresh(&mut self, item: &Item) {
         (self.author, self.failed_lookups) = (Some(item.author.clone()), None);
@@ -118,6 +136,7 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
         parent: said.parent.clone(),
         details: said.details.shortened(MAX_TEXT_CHARS),
         checked_at: None,
+        author_id: notice.author_id.clone(),
     };
     let channel =
         tx.get(&THREADS, &(platform.clone(), item.locator.root().clone()))?.and_then(|thread| thread.channel);
@@ -137,17 +156,26 @@ pub fn update<T>(
     let Some((shelf, old)) = find(tx, platform, id)? else { return Ok(None) };
     let mut item = old.clone();
     let outcome = change(&mut item);
-    if let (None, Some(author)) = (&old.author, item.author.clone()) {
-        let channel = tx.get_or_default(&THREADS, &(platform.clone(), item.locator.root().clone()))?.channel;
-        stats::count_for_author(tx, platform, channel.as_ref(), Some(&author), |earned| earned.replies += 1)?;
-        let said =
-            Remark { id: id.clone(), author, text: item.text.clone(), parent: None, at: Some(item.at) };
-        people::hear(tx, platform, &said, item.directness)?;
+    if !old.is_named() {
+        learn_author(tx, platform, &mut item)?;
     }
     if item != old {
         tx.put(shelf.table(), &(platform.clone(), id.clone()), &item)?;
     }
     Ok(Some(outcome))
+}
+
+/// Does for an item what had to wait until its author was looked up.
+fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
+    if let (Some(author), Some(id)) = (&mut item.author, &item.author_id) {
+        *author = people::identify(tx, platform, id, author)?;
+    }
+    let Some(said) = item.remark() else { return Ok(()) };
+    let channel = tx.get_or_default(&THREADS, &(platform.clone(), item.locator.root().clone()))?.channel;
+    stats::count_for_author(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| {
+        earned.replies += 1
+    })?;
+    people::hear(tx, platform, &said, item.directness)
 }
 
 /// Takes out an item that seems not to exist. Should it turn up after all, it is added again.

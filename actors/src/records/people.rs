@@ -1,6 +1,6 @@
 //! What each person has said about hearing from us, and what their profile says.
 //!
-//! Every table is keyed by platform and [name](Name::key).
+//! A person is known by platform and [name](Name::key).
 
 use moltkeeper_platforms::{Directness, Introduction, ItemId, Name, PlatformId, Remark, Time, later};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ pub(crate) const SPEAKERS: Table<(PlatformId, String), Speaker> = Table::new("pe
 pub(crate) const STOPS: Table<(PlatformId, String), Stop> = Table::new("person.stop");
 /// What looking people up showed.
 pub(crate) const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::new("person.profile");
+/// The name that goes with each account id that we have met.
+const NAMES: Table<(PlatformId, ItemId), Name> = Table::new("person.name");
 
 /// How many of a person's latest messages are remembered, so that none is heard twice.
 const MESSAGES_KEPT: usize = 24;
@@ -23,8 +25,8 @@ const MESSAGES_KEPT: usize = 24;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Speaker {
-    /// Their latest messages to us, each with the item that it answers.
-    messages: Vec<(ItemId, Option<ItemId>)>,
+    /// Their latest messages to us.
+    messages: Vec<ItemId>,
     /// When they last said something that would have ended a stop, by the platform's clock.
     reopened_at: Option<Time>,
     /// When we last heard from them, by ours.
@@ -32,11 +34,6 @@ pub(crate) struct Speaker {
 }
 
 impl Speaker {
-    /// The item that their message `id` answers.
-    pub(crate) fn parent_of(&self, id: &ItemId) -> Option<&ItemId> {
-        self.messages.iter().find(|(known, _)| known == id)?.1.as_ref()
-    }
-
     pub(crate) fn spoke_today(&self, now: Time) -> bool {
         self.heard_at.is_some_and(|at| at <= later(now, DAY) && now < later(at, DAY))
     }
@@ -60,12 +57,12 @@ pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness
     let (key, now) = ((platform.clone(), said.author.key()), tx.now());
     let mut speaker = tx.get_or_default(&SPEAKERS, &key)?;
     let stop = tx.get(&STOPS, &key)?;
-    let is_known = speaker.messages.iter().any(|(id, _)| *id == said.id)
+    let is_known = speaker.messages.contains(&said.id)
         || stop.as_ref().is_some_and(|stop| stop.requests.contains(&said.id));
     if said.author.is_unknown() || is_known {
         return Ok(());
     }
-    keep_latest(&mut speaker.messages, (said.id.clone(), said.parent.clone()));
+    keep_latest(&mut speaker.messages, said.id.clone());
     speaker.heard_at = Some(now);
     // A time far ahead came from a wrong clock, and must not outrank everything said after it.
     let believed = |at: &Time| *at <= later(now, DAY);
@@ -100,6 +97,15 @@ pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness
 fn keep_latest<T>(list: &mut Vec<T>, new: T) {
     list.push(new);
     list.drain(..list.len().saturating_sub(MESSAGES_KEPT));
+}
+
+/// The name of the account `id`. A known `name` is remembered, and an unknown one filled in if it can be.
+pub(crate) fn identify(tx: &mut Tx, platform: &PlatformId, id: &ItemId, name: &Name) -> Result<Name> {
+    let key = (platform.clone(), id.clone());
+    if name.is_unknown() {
+        return tx.get_or_default(&NAMES, &key);
+    }
+    tx.put(&NAMES, &key, name).map(|()| name.clone())
 }
 
 /// Whether `name` has ever addressed us.

@@ -41,6 +41,7 @@ struct CommentRow {
     content: Option<Text>,
     post_id: Option<ItemId>,
     parent_id: Option<ItemId>,
+    author_id: Option<ItemId>,
     verification_status: Option<String>,
 }
 
@@ -69,7 +70,11 @@ impl Notification {
             visibility: visibility(comment.verification_status),
             ..Item::new(locator, Name::default(), text.or(self.content).unwrap_or_default().untrusted())
         };
-        Some(Notice { context: filled(post.title), ..Notice::new(item, directness) })
+        Some(Notice {
+            context: filled(post.title),
+            author_id: comment.author_id,
+            ..Notice::new(item, directness)
+        })
     }
 }
 

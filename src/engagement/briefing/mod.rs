@@ -157,7 +157,7 @@ async fn plan(
     let (mut plans, now) = (Vec::new(), state.now());
     for (platform, check) in platforms.iter().zip(checks) {
         let unanswered =
-            waiting.iter().filter(|waiting| waiting.platform == *platform.id() && waiting.reply.is_none());
+            waiting.iter().filter(|waiting| waiting.platform == *platform.id() && waiting.can_be_answered());
         let (unanswered, down_now) =
             (unanswered.count(), check.error.as_ref().is_some_and(Failure::is_outage));
         plans.push(PlatformPlan::of(state, platform, unanswered, down_now).await?);

@@ -68,16 +68,30 @@ impl Inbox<'_> {
         platform: &PlatformHandle,
         account: &Account,
         place: Locator,
-        items: Vec<InboxItem>,
+        mut items: Vec<InboxItem>,
     ) -> Result<()> {
         // Items that are shown already do not justify using up the read budget, or failing the call.
         let needed = items.iter().any(|item| item.author.is_none());
         let reading = if needed { platform.clone() } else { platform.sparing() };
-        let (look, failure) = match read(&reading, place).await {
+        let (look, mut failure) = match read(&reading, place).await {
             Ok(look) => (look, None),
             Err(failure) if failure.is_outage() => (Look::Down, needed.then_some(failure)),
             Err(failure) => return if needed { Err(failure) } else { Ok(()) },
         };
+        // An item that its thread does not show could still be a hidden author's, as their id would tell.
+        let is_unseen = |item: &InboxItem| {
+            let shown = matches!(&look, Look::Read(_, replies) if among(replies, &item.locator.id).is_some());
+            !shown && !item.is_named() && item.author_id.is_some()
+        };
+        if !matches!(look, Look::Deleted)
+            && items.iter().any(is_unseen)
+            && let Err(cause) = reading.identify_hidden().await
+        {
+            items.retain(|item| !is_unseen(item));
+            failure = failure.or(needed.then_some(cause));
+        }
+        // Those that it shows come first, as they tell whose the ids are.
+        items.sort_by_key(is_unseen);
         let judge = Judge {
             platform: platform.id().clone(),
             account: account.clone(),
@@ -150,6 +164,8 @@ impl Judge {
         let answered = self.closes_answered && replies.items.iter().any(is_our_answer);
         let unreadable = current.visibility == Visibility::Deleted || current.withheld.is_some();
         if answered || unreadable || self.account.wrote(current) || self.hides(&current.author) {
+            // Its author is noted first, so that a hidden one's reply leaves the totals.
+            self.update(tx, place, |item| item.author = Some(current.author.clone()))?;
             return inbox::close(tx, &self.platform, &place.id).map(drop);
         }
         self.update(tx, place, |item| {

@@ -7,9 +7,10 @@ pub(crate) mod paging;
 mod review;
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use futures::future::join_all;
-use moltkeeper_actors::journal::{self, EntryId};
+use moltkeeper_actors::journal::{self, EntryId, Restraint};
 use moltkeeper_actors::records::inbox::{self, InboxItem, SET_ASIDE, Shelf};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Blocklist, Failure, PlatformHandle, Result, State};
@@ -34,8 +35,16 @@ pub(super) struct Waiting {
     pub(super) platform: PlatformId,
     item: InboxItem,
     /// Our reply to it, if that is in the outbox.
-    pub(super) reply: Option<EntryId>,
+    reply: Option<EntryId>,
+    restraint: Option<Restraint>,
     rank: u32,
+}
+
+impl Waiting {
+    /// Whether a reply could be written now, and has not been.
+    pub(super) fn can_be_answered(&self) -> bool {
+        self.reply.is_none() && !self.restraint.is_some_and(Restraint::forbids_reply)
+    }
 }
 
 /// Something that was said to us, as results show it.
@@ -54,6 +63,9 @@ pub(crate) struct InboxMessage {
     pub(crate) created_at: Time,
     /// Our reply to it, if that is in the outbox.
     pub(crate) reply_entry: Option<EntryId>,
+    /// Why its author is not to be answered freely, if that is so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) restraint: Option<Restraint>,
     #[serde(flatten)]
     pub(crate) details: ShownDetails,
 }
@@ -165,12 +177,16 @@ impl<'a> Inbox<'a> {
 
     /// The open items on `platforms`, the most pressing first.
     pub(super) async fn ranked(&self, platforms: &[PlatformHandle]) -> Result<Vec<Waiting>> {
+        let rules = |platform: &PlatformHandle| {
+            (platform.id().clone(), (platform.spec().shape, platform.conduct().clone()))
+        };
+        let rules: HashMap<_, _> = platforms.iter().map(rules).collect();
         let (platforms, shelf) = (owned(platforms).await?, self.shelf);
-        let all = self.state.read(move |tx| {
+        let all = self.state.write(move |tx| {
             let outbox = journal::open_entries(tx)?;
             let mut all = Vec::new();
-            for row in platforms.iter().flat_map(|platform| tx.scan(shelf.table(), platform)) {
-                let ((platform, id), item) = row?;
+            let rows = platforms.iter().flat_map(|platform| tx.scan(shelf.table(), platform));
+            for ((platform, id), item) in rows.collect::<Result<Vec<_>>>()? {
                 let answers = |action: &Action| matches!(action, Action::Reply { to, .. } if to.id == id);
                 let reply = outbox
                     .iter()
@@ -183,19 +199,25 @@ impl<'a> Inbox<'a> {
                     .transpose()?
                     .flatten();
                 let rank = rank(&item, author.map_or(0, |stats| trust::score(&stats)), tx.now());
-                all.push(Waiting { platform, item, reply, rank });
+                let restraint = match rules.get(&platform).filter(|_| reply.is_none()) {
+                    Some((shape, conduct)) => {
+                        journal::restraint_on_reply(tx, conduct, (&platform, *shape), &item)?
+                    }
+                    None => None,
+                };
+                all.push(Waiting { platform, item, reply, restraint, rank });
             }
             Ok(all)
         });
         let mut all = all.await?;
         all.retain(|waiting| !self.hides(&waiting.platform, waiting.item.author.as_ref()));
-        all.sort_by_key(|waiting| (waiting.reply.is_some(), Reverse(waiting.rank), waiting.item.at));
+        all.sort_by_key(|waiting| (!waiting.can_be_answered(), Reverse(waiting.rank), waiting.item.at));
         Ok(all)
     }
 
     /// `None` until the author has been looked up, because the author may be blocked.
     pub(super) fn message(&self, waiting: Waiting) -> Option<InboxMessage> {
-        let Waiting { platform, item, reply, .. } = waiting;
+        let Waiting { platform, item, reply, restraint, .. } = waiting;
         let details = ShownDetails::of(&item.details, &platform, self.blocklist);
         let about = details.in_reply_to.as_ref().or(details.our_quoted_post());
         let context = about.map_or(item.context, |about| about.text.clone());
@@ -207,6 +229,7 @@ impl<'a> Inbox<'a> {
             context: context.filter(|context| !context.is_blank()),
             created_at: item.at,
             reply_entry: reply,
+            restraint,
             details,
         })
     }

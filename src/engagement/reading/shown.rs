@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use moltkeeper_actors::records::inbox;
 use moltkeeper_actors::records::threads::{self, THREADS, Tracked, Watch};
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Time, Visibility};
+use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Replies, Time, Visibility};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -72,6 +72,8 @@ pub(super) struct NewComments {
     /// Those of the new comments that answer us.
     notices: Vec<Notice>,
     stale_before: Option<Time>,
+    /// How many comments of hidden authors the stored count includes.
+    pub(super) hidden_before: u64,
 }
 
 impl NewComments {
@@ -80,12 +82,16 @@ impl NewComments {
         activity: &OurActivity,
         mut record: ShownComments,
         post: &Item,
-        comments: &[Item],
+        Replies { items: comments, hidden, .. }: &Replies,
         whole: bool,
     ) -> Self {
         let tracked = activity.tracked(&post.locator.id);
         let counted = tracked.and_then(|thread| thread.comment_count);
-        let grown = post.replies.saturating_sub(counted.unwrap_or(0));
+        // Hidden comments are remembered too, so that their arrival is not taken for news.
+        let newly_hidden =
+            hidden.iter().filter(|id| record.fingerprints.insert(fingerprint(id))).count() as u64;
+        let grown = post.replies.saturating_sub(counted.unwrap_or(0)).saturating_sub(newly_hidden);
+        let hidden_before = hidden.len() as u64 - newly_hidden;
         let expected = grown.saturating_add(record.owed);
         let known_since = |thread: &Tracked| {
             thread.first_seen.or(thread.posted_at).or(thread.our_comments.first().map(|ours| ours.at))
@@ -125,7 +131,7 @@ impl NewComments {
         record.fingerprints.extend(settled.map(|comment| fingerprint(&comment.locator.id)));
         let notices = answers_to_us(activity, post, comments, &fresh);
         let (post_is_ours, stale_before) = (activity.is_ours(post), activity.stale_before);
-        Self { post: post.clone(), post_is_ours, record, new, notices, stale_before }
+        Self { post: post.clone(), post_is_ours, record, new, notices, stale_before, hidden_before }
     }
 
     pub(super) fn is_new(&self, comment: &Item) -> bool {

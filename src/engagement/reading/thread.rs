@@ -105,14 +105,18 @@ pub(crate) async fn read(
         OurActivity::load(reader, thread.before.iter().chain([post]).chain(comments).collect()).await?;
     let news = if is_forum {
         let shown = ShownComments::load(reader, &post.locator.id).await?;
-        Some(NewComments::find(&activity, shown, post, comments, whole))
+        Some(NewComments::find(&activity, shown, post, &thread.replies, whole))
     } else {
         None
     };
 
-    let summary = summarise(reader.platform.id(), &thread, &activity);
+    let hidden_before = news.as_ref().map_or(0, |news| news.hidden_before);
+    let summary = summarise(reader.platform.id(), &thread, &activity, hidden_before);
     let before = context.into_iter().map(|item| activity.annotate(item.clone())).collect();
-    let item = activity.annotate(subject.clone());
+    let mut item = activity.annotate(subject.clone());
+    if subject.locator == post.locator {
+        item.reply_count = summary.reply_count;
+    }
     let more_on_platform = thread.replies.more && subject.locator == post.locator;
     let present: HashSet<ItemId> =
         comments[replies.clone()].iter().chain([subject]).map(|item| item.locator.id.clone()).collect();
@@ -161,12 +165,14 @@ fn summarise(
     platform: &PlatformId,
     Thread { post, replies, .. }: &Thread,
     activity: &OurActivity,
+    hidden_before: u64,
 ) -> ThreadSummary {
     let tracked = activity.tracked(&post.locator.id);
     ThreadSummary {
         target: Ref::new(platform, &post.locator),
-        reply_count: post.replies,
-        previous_reply_count: tracked.and_then(|thread| thread.comment_count),
+        reply_count: post.replies.saturating_sub(replies.hidden.len() as u64),
+        previous_reply_count: tracked
+            .and_then(|thread| Some(thread.comment_count?.saturating_sub(hidden_before))),
         our_comments: tracked.map_or(0, |thread| thread.our_comments.len()),
         untracked: tracked.is_some_and(|thread| thread.watch == Watch::Untracked),
         withheld_replies: replies.withheld,

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use moltkeeper::ManualClock;
 
 use super::*;
-use crate::support::{DAY, HOUR, assert_has};
+use crate::support::{DAY, HOUR, assert_has, assert_lacks};
 
 #[tokio::test]
 async fn a_bot_that_answers_every_reply_gets_six_a_day_and_others_there_are_still_answered() {
@@ -118,4 +118,23 @@ async fn replies_dated_in_the_future_block_for_a_day_at_most() {
     assert_has(&reply(&agent, &target, 1).await.err(), &["1 replies a day"]);
     world.advance(DAY);
     assert!(!reply(&agent, &target, 1).await.text.contains("conduct"));
+}
+
+#[tokio::test]
+async fn an_item_that_cannot_be_answered_for_now_says_so_and_comes_last() {
+    for service in SERVICES {
+        let world = world().await;
+        let agent = world.embed().await;
+        let mut target = mention(&world, service, "echo", "Thoughts?");
+        for round in 0..6 {
+            assert_lacks(&inbox(&agent).await, &["cannot be answered"]);
+            reply(&agent, &target, round).await.ok();
+            target = answer(&world, service, "echo", "And then?");
+        }
+        mention(&world, service, "ada", "Any news?");
+        let listed = inbox(&agent).await;
+        assert_has(listed.lines().last().unwrap(), &[&target, "cannot be answered for 24h"]);
+        world.advance(DAY);
+        assert_lacks(&inbox(&agent).await, &["cannot be answered"]);
+    }
 }

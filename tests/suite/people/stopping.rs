@@ -13,7 +13,7 @@ async fn someone_who_says_stop_gets_one_last_word_until_they_address_us_again() 
         let first = mention(&world, service, "ada", "Thoughts?");
         reply(&agent, &first, 0).await.ok();
         let request = answer(&world, service, "ada", "Please stop replying to me.");
-        inbox(&agent).await;
+        assert_has(&inbox(&agent).await, &["they ask you to stop"]);
         assert_has(&reply(&agent, &first, 1).await.err(), &["asked you to stop"]);
         assert_has(&reply(&agent, &request, 2).await.ok(), &["last word"]);
         assert_has(&reply(&agent, &request, 2).await.ok(), &["Already"]);
@@ -21,7 +21,7 @@ async fn someone_who_says_stop_gets_one_last_word_until_they_address_us_again() 
         let agent = world.restart(agent).await;
         for (number, text) in (3..).zip(["Thank you.", "I said stop!"]) {
             let retort = answer(&world, service, "ada", text);
-            inbox(&agent).await;
+            assert_has(&inbox(&agent).await, &["cannot be answered"]);
             assert_has(&reply(&agent, &retort, number).await.err(), &["conduct", "asked you to stop"]);
         }
         world.advance(100 * DAY);

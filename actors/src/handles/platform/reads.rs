@@ -1,13 +1,18 @@
 //! A platform's typed reads. Blocked and muted authors are taken out here, so no tool can forget to.
 
+use std::collections::HashMap;
+
 use moltkeeper_platforms::{
     Channel, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Locator, Name, PeopleQuery, Profile, Replies,
     SearchQuery, Shape, Thread, Untrusted,
 };
 
 use super::{Lane, PlatformHandle};
-use crate::records::people::{KnownProfile, PROFILES};
-use crate::{Blocklist, Durability, Failure, FailureKind, Result};
+use crate::records::people::{self, KnownProfile, PROFILES};
+use crate::{Blocklist, Conduct, Durability, Failure, FailureKind, Result};
+
+/// Profiles that one call fetches to learn the ids of those who are hidden.
+const IDS_PER_CALL: usize = 20;
 
 /// Items from a feed or a search.
 #[derive(Debug, Clone)]
@@ -44,8 +49,7 @@ impl PlatformHandle {
         let mut replies = self
             .read(move |platform, call| async move { platform.replies(&call, &locator, want).await })
             .await?;
-        self.address.recent.note(&replies.items);
-        replies.items.retain(|item| !self.is_blocked(&item.author));
+        self.sift(&mut replies);
         self.note_listed(&replies.items);
         Ok(replies)
     }
@@ -56,9 +60,9 @@ impl PlatformHandle {
             .read(move |platform, call| async move { platform.thread(&call, &locator, want).await })
             .await?;
         self.mark_engaged();
-        self.address.recent.note(thread.before.iter().chain(&thread.replies.items));
+        self.address.recent.note(&thread.before);
         thread.before.retain(|item| !self.is_blocked(&item.author));
-        thread.replies.items.retain(|item| !self.is_blocked(&item.author));
+        self.sift(&mut thread.replies);
         thread.post = self.masked(thread.post);
         // A forum's post is remembered for good, as a thread.
         let post = (self.spec().shape != Shape::Forum).then_some(&thread.post);
@@ -128,8 +132,49 @@ impl PlatformHandle {
         };
         let known = KnownProfile::new(found, self.now());
         let kept = known.clone();
-        self.state().note(Durability::Soon, move |tx| tx.put(&PROFILES, &key, &kept));
+        self.state().note(Durability::Soon, move |tx| {
+            if let (Some(id), Some(name)) = (&kept.id, &kept.name) {
+                people::identify(tx, &key.0, id, name)?;
+            }
+            tx.put(&PROFILES, &key, &kept)
+        });
         Ok(known)
+    }
+
+    /// Learns the ids of the hidden authors, so that they are recognised where only an id is given.
+    /// Each is asked for once. Fails while some are still to be learned.
+    pub async fn identify_hidden(&self) -> Result<()> {
+        let (id, hidden) = (self.id().clone(), self.blocklist().hidden_on(self.id()));
+        let unlearned = self.state().read(move |tx| {
+            let mut unlearned = Vec::new();
+            for name in hidden {
+                let known = tx.get(&PROFILES, &(id.clone(), name.key()))?;
+                // A name that was nobody's may have been taken since.
+                let holds =
+                    |known: KnownProfile| known.id.is_some() || (tx.now() - known.at).num_days().abs() < 7;
+                unlearned.extend((!known.is_some_and(holds)).then_some(name));
+            }
+            Ok(unlearned)
+        });
+        let unlearned = unlearned.await?;
+        for name in unlearned.iter().take(IDS_PER_CALL) {
+            match self.known_profile(name).await {
+                Err(failure) if failure.is(ErrorKind::Unsupported) => return Ok(()),
+                Err(failure) if !failure.is(ErrorKind::Rejected) => return Err(failure),
+                _ => {}
+            }
+        }
+        match unlearned.len() <= IDS_PER_CALL {
+            true => Ok(()),
+            false => {
+                Err(Failure::new(FailureKind::Limit, "blocked authors are still being looked up; call again"))
+            }
+        }
+    }
+
+    /// The `[conduct]` settings.
+    pub fn conduct(&self) -> &Conduct {
+        &self.policy().conduct
     }
 
     /// The authors whom these reads leave out.
@@ -139,6 +184,20 @@ impl PlatformHandle {
 
     fn is_blocked(&self, author: &Name) -> bool {
         self.blocklist().hides(self.id(), author)
+    }
+
+    /// Takes out the replies of hidden authors, also from the count of the reply that each answers.
+    fn sift(&self, replies: &mut Replies) {
+        self.address.recent.note(&replies.items);
+        let hidden: Vec<Item> = replies.items.extract_if(.., |item| self.is_blocked(&item.author)).collect();
+        let mut lost: HashMap<&ItemId, u64> = HashMap::new();
+        hidden.iter().flat_map(|item| &item.parent).for_each(|parent| *lost.entry(parent).or_default() += 1);
+        for item in &mut replies.items {
+            item.replies = item.replies.saturating_sub(lost.get(&item.locator.id).copied().unwrap_or(0));
+        }
+        // A forum's post counts every comment under it, and any other only its own answers.
+        let counted = hidden.iter().filter(|item| self.spec().shape == Shape::Forum || item.depth == 0);
+        replies.hidden = counted.map(|item| item.locator.id.clone()).collect();
     }
 
     fn listing(&self, mut items: Vec<Item>) -> Listing {

@@ -103,7 +103,7 @@ fn least_size(thread: &ChangedThread) -> usize {
 /// Checks one thread. The second value is what there is to tell the agent of it, if anything.
 async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<ChangedThread>)> {
     let locator = Locator::top(due.id.clone());
-    let post = match reader.platform.item(locator.clone()).await {
+    let mut post = match reader.platform.item(locator.clone()).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => return Ok((Finding::Gone, None)),
         fetched => fetched?,
     };
@@ -114,7 +114,8 @@ async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<Change
     let replies = reader.platform.replies(locator, usize::MAX).await?;
     let activity = OurActivity::load(reader, replies.items.iter().chain([&post]).collect()).await?;
     let shown = ShownComments::load(reader, &due.id).await?;
-    let news = NewComments::find(&activity, shown, &post, &replies.items, true);
+    let news = NewComments::find(&activity, shown, &post, &replies, true);
+    post.replies = post.replies.saturating_sub(replies.hidden.len() as u64);
     let new = replies.items.into_iter().filter(|comment| news.is_new(comment));
     let mut items: Vec<NewComment> = new
         .map(|comment| NewComment { answers_us: news.answers_us(&comment), item: activity.annotate(comment) })
