@@ -21,6 +21,7 @@ mod model;
 mod moltbook;
 mod platform;
 mod same_text;
+mod sighting;
 mod spec;
 mod untrusted;
 mod writes;
@@ -43,5 +44,6 @@ pub use model::{
 };
 pub use moltbook::Moltbook;
 pub use platform::{Diagnosis, Platform};
+pub use sighting::Sighting;
 pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};

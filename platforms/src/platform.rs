@@ -4,9 +4,7 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use crate::{
-    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, NoticeState,
-    Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Spec,
-    Thread, Verdict,
+    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, NoticeState, Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Sighting, Spec, Thread, Verdict,
 };
 
 /// A site that the agent takes part in.
@@ -125,6 +123,14 @@ pub trait Platform: Send + Sync + 'static {
     /// [`Outgoing::settle_among`] decides that from a listing.
     async fn find(&self, _call: &Call, _write: &Outgoing) -> Result<Option<Receipt>> {
         Err(Error::unsupported("looking for a write"))
+    }
+
+    /// Checks that the accepted post or reply at `write.locator` can be seen. `None` if that cannot be told.
+    ///
+    /// It is asked only if the [`Spec`] has `reads_back`: once while the write's call waits, so it
+    /// should take no longer than one request, and a few times later.
+    async fn read_back(&self, _call: &Call, _write: &Outgoing) -> Result<Option<Sighting>> {
+        Ok(None)
     }
 
     /// Passes on the agent's answer to a challenge.

@@ -107,6 +107,9 @@ pub struct Spec {
     pub account_check_shows: bool,
     /// What it makes of Markdown.
     pub markup: Markup,
+    /// Whether it may accept a write and not show it. If so, posts and replies are
+    /// [read back](crate::Platform::read_back).
+    pub reads_back: bool,
     /// What lengths are counted in.
     pub length_unit: LengthUnit,
     /// The longest title, or `None` if posts have no title.
@@ -132,6 +135,7 @@ impl Spec {
             challenges: false,
             account_check_shows: false,
             markup: Markup::Markdown,
+            reads_back: false,
             length_unit: LengthUnit::Utf16,
             max_title: None,
             max_post: 2_000,

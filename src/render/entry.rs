@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
-use moltkeeper_platforms::{Action, ActionKind, Name, PlatformId, Ref, Time, Untrusted};
+use moltkeeper_platforms::{Action, ActionKind, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
 use super::words;
@@ -15,6 +15,8 @@ pub(super) enum WriteStatus {
     Published,
     /// It was done before, and this call made nothing new.
     Already,
+    /// The platform accepted it, but does not show it. `visibility` says why.
+    NotVisible,
     /// It stays hidden until its challenge is answered.
     Pending,
     Queued,
@@ -48,6 +50,9 @@ pub(super) struct WriteState<'a> {
     /// When a write that is held or queued is given up.
     expires_at: Option<Time>,
     challenge: Option<OpenChallenge<'a>>,
+    /// What reading it back showed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    visibility: Option<Sighting>,
 }
 
 #[derive(Serialize)]
@@ -72,12 +77,17 @@ impl<'a> WriteState<'a> {
             retry_at: None,
             expires_at: None,
             challenge: None,
+            visibility: None,
         }
     }
 
     pub(super) fn of(entry: &'a Entry) -> Self {
         let mut state = Self::new(status_of(&entry.stage), &entry.platform, entry.action.kind());
         state.entry = Some(entry.id);
+        state.visibility = entry.sighting;
+        if let Some(sighting) = entry.unseen() {
+            (state.status, state.reason) = (WriteStatus::NotVisible, Some(why_unseen(sighting)));
+        }
         state.r#ref = entry.locator.as_ref().map(|locator| Ref::new(&entry.platform, locator));
         match &entry.stage {
             Stage::Held => state.expires_at = Some(entry.expires_at()),
@@ -109,6 +119,18 @@ pub(super) fn resend_from(entry: &Entry) -> Option<Time> {
     let unproved =
         entry.unlisted_at.is_some() && !entry.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
     entry.retry_from().filter(|from| *from < entry.expires_at() && entry.locator.is_none() && !unproved)
+}
+
+/// Why an accepted write cannot be seen.
+pub(super) fn why_unseen(sighting: Sighting) -> &'static str {
+    match sighting {
+        Sighting::Spam => "it is flagged as spam, which keeps it out of the listings",
+        Sighting::TooDeep => "it lies below the depth of replies that is served",
+        Sighting::OlderItem => {
+            "that is the id of an older post or comment, so nothing new may have been stored"
+        }
+        _ => "reading it back did not find it",
+    }
 }
 
 fn status_of(stage: &Stage) -> WriteStatus {

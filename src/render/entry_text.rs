@@ -4,7 +4,7 @@ use moltkeeper_actors::caller_has;
 use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_platforms::{Action, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp};
 
-use super::entry::resend_from;
+use super::entry::{resend_from, why_unseen};
 
 /// Up to this length, an entry's text is shown on one line.
 pub(crate) const EXCERPT_CHARS: usize = 80;
@@ -98,7 +98,7 @@ pub(crate) fn state(entry: &Entry, now: Time) -> String {
             "waiting for the verdict on your answer, whose reply was lost. Call {} again to find out.",
             verify_tool(entry).0
         ),
-        Stage::Published { .. } => format!("{}.", done(entry)),
+        Stage::Published { .. } => unseen_notice(entry).unwrap_or_else(|| format!("{}.", done(entry))),
         Stage::VoteRemoved => {
             "a vote that withdrew an earlier one, which we had no record of. Vote again to restore it.".into()
         }
@@ -138,6 +138,12 @@ pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, now: Time) 
         challenge.code,
         challenge.text.show(MAX_CHALLENGE_CHARS)
     )
+}
+
+/// What to say in place of "published", if the write cannot be seen.
+pub(super) fn unseen_notice(entry: &Entry) -> Option<String> {
+    let why = why_unseen(entry.unseen()?);
+    Some(format!("accepted as {}, but not visible: {why}. Do not write it again.", place(entry)))
 }
 
 fn place(entry: &Entry) -> String {

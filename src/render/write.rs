@@ -111,7 +111,9 @@ impl Serialize for WriteOutcome {
         let state = match self {
             Self::Journalled { entry, repeated } => {
                 let mut state = WriteState::of(entry);
-                if matches!(entry.stage, Stage::Published { existed } if existed || *repeated) {
+                if matches!(entry.stage, Stage::Published { existed } if existed || *repeated)
+                    && entry.unseen().is_none()
+                {
                     state.status = WriteStatus::Already;
                 }
                 state
@@ -149,6 +151,13 @@ impl Render for WriteResult {
 }
 
 fn journalled_line(entry: &Entry, repeated: bool, now: Time) -> String {
+    if let Some(notice) = entry_text::unseen_notice(entry) {
+        return if repeated {
+            format!("Already {notice} Nothing was sent again.")
+        } else {
+            capitalised(&notice)
+        };
+    }
     match &entry.stage {
         Stage::Published { .. } if repeated => {
             format!("Already {} {} ago; nothing was sent again.", done(entry), span(entry.changed_at, now))

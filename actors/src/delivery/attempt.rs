@@ -4,6 +4,7 @@
 use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt, Time, Verdict, later};
 
 use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
+use super::read_back;
 use crate::handles::platform::{Lane, Message, Ticket};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::{Abandonment, Claim, Entry, Event, SendEnd, Stage, explained, ledger};
@@ -44,8 +45,10 @@ impl Attempt {
 
     /// Also returns when to try again, if a call might wait for that.
     pub(super) async fn run(mut self, task: Task) -> (Progress, Result<Option<Time>>) {
+        let mut was_open = false;
         let ended = async {
             let situation = self.refresh().await?;
+            was_open = self.progress.entry.stage.is_open();
             match task {
                 Task::Send(trigger) => return self.try_to_send(trigger, &situation).await,
                 Task::Settle => self.settle().await?,
@@ -54,6 +57,9 @@ impl Attempt {
             Ok(None)
         };
         let ended = ended.await;
+        if was_open {
+            self.progress.entry = read_back::after_publishing(&self.platform, self.progress.entry).await;
+        }
         (self.progress, ended)
     }
 
@@ -266,7 +272,8 @@ impl Attempt {
             return Ok(());
         }
         let (mut write, entry) = (self.outgoing(), self.progress.entry.clone());
-        write.explained = self.platform.state().read(move |tx| explained(tx, &entry)).await?.into();
+        write.explained =
+            self.platform.state().read(move |tx| explained::by_others(tx, &entry)).await?.into();
         let looked = async {
             self.platform.account().await?;
             self.platform.read(|client, call| async move { client.find(&call, &write).await }).await

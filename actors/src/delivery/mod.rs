@@ -18,6 +18,7 @@ mod outbox;
 mod preflight;
 mod queue;
 mod reach;
+mod read_back;
 mod submit;
 
 pub use challenge::{allow_one_write, challenger, verify};
@@ -27,6 +28,7 @@ pub use outbox::{
     Pass, approve, approve_as_read, discard, drain, edit, reject, retry, settle, take_unreported, waiting,
 };
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
+pub use read_back::recheck;
 pub use submit::{Submitted, submit};
 
 pub use crate::handles::sender::WriteReport;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use moltkeeper_platforms::{
-    Action, ActionKind, Locator, PlatformId, Prepared, Receipt, Time, Verdict, Visibility, later,
+    Action, ActionKind, Locator, PlatformId, Prepared, Receipt, Sighting, Time, Verdict, Visibility, later,
 };
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,9 @@ pub struct Entry {
     /// When the last look, if it proved nothing, at least saw no trace of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted_at: Option<Time>,
+    /// What it showed when it was last read back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sighting: Option<Sighting>,
 }
 
 impl Entry {
@@ -114,6 +117,7 @@ impl Entry {
             locator: None,
             revision: 0,
             unlisted_at: None,
+            sighting: None,
         }
     }
 
@@ -142,6 +146,12 @@ impl Entry {
             && matches!(self.stage, Stage::Unknown { .. })
             && !self.is_long_absent()
             && !long_unlisted
+    }
+
+    /// Why other people cannot see it, if the platform accepted it and they cannot.
+    pub fn unseen(&self) -> Option<Sighting> {
+        self.sighting
+            .filter(|seen| *seen != Sighting::Visible && matches!(self.stage, Stage::Published { .. }))
     }
 
     /// Whether it may be sent now.
@@ -177,6 +187,7 @@ impl Entry {
                 (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
                 self.unlisted_at = None;
             }
+            Event::Seen(sighting) => self.sighting = Some(sighting),
             Event::Unlisted => self.unlisted_at = Some(now),
             Event::NotFound { absent: true } => self.unlisted_at = None,
             Event::SendEnded(_, SendEnd::Received(receipt)) | Event::Found(receipt) => {
@@ -245,6 +256,9 @@ impl Entry {
 
             (Stage::Published { .. } | Stage::Stranded | Stage::ChallengeFailed { .. }, Event::Deleted) => {
                 Stage::Deleted
+            }
+            (Stage::Published { .. }, Event::Seen(sighting)) if self.sighting != Some(*sighting) => {
+                self.stage.clone()
             }
             (stage, Event::Restored) if stage.is_open() => Stage::Unsettled,
             (_, Event::Tick) => return self.aged(now),

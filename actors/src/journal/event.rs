@@ -1,6 +1,6 @@
 //! What can happen to an entry.
 
-use moltkeeper_platforms::{Action, Prepared, Receipt, Time, Verdict};
+use moltkeeper_platforms::{Action, Prepared, Receipt, Sighting, Time, Verdict};
 
 use super::{Entry, EntryId, Stage};
 use crate::Timeline;
@@ -93,6 +93,8 @@ pub(crate) enum Event {
     /// An answer to its challenge is about to leave, or turns out not to have arrived.
     Answering(bool),
     Judged(Verdict),
+    /// Reading it back showed this.
+    Seen(Sighting),
     Deleted,
     /// It came back from a backup, and what happened to it in between is not known.
     Restored,

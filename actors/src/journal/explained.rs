@@ -6,7 +6,7 @@ use super::{Entry, OWN};
 use crate::{Result, Tx};
 
 /// What entries other than `entry` have put on its platform.
-pub(crate) fn explained(tx: &Tx, entry: &Entry) -> Result<Explained> {
+pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<Explained> {
     let others = tx
         .scan(&OWN, &entry.platform)
         .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry == entry.id));
@@ -16,4 +16,11 @@ pub(crate) fn explained(tx: &Tx, entry: &Entry) -> Result<Explained> {
             row.map(|((_, id), own)| (id, own.entry < entry.id && Some(own.at) <= entry.first_sent_at))
         })
         .collect()
+}
+
+/// As [`by_others`], for only the item at the place where `entry` is said to be.
+pub(crate) fn in_its_place(tx: &Tx, entry: &Entry) -> Result<Explained> {
+    let Some(locator) = &entry.locator else { return Ok(Explained::default()) };
+    let own = tx.get(&OWN, &(entry.platform.clone(), locator.id.clone()))?;
+    Ok(own.filter(|own| own.entry != entry.id).map(|_| (locator.id.clone(), true)).into_iter().collect())
 }

@@ -27,7 +27,11 @@ pub struct Own {
 pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
-        tx.put(&OWN, &(platform.clone(), locator.id.clone()), &Own { entry: entry.id, at: now })?;
+        let key = (platform.clone(), locator.id.clone());
+        // A platform can answer a write with the id of an older one, which stays that one's.
+        if tx.get(&OWN, &key)?.is_none_or(|own| own.entry == entry.id) {
+            tx.put(&OWN, &key, &Own { entry: entry.id, at: now })?;
+        }
     }
     match (&entry.stage, &entry.action) {
         (Stage::Published { existed }, _) => published(tx, entry, *existed),

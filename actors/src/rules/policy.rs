@@ -109,6 +109,8 @@ pub struct Conduct {
     pub max_failed_challenges: u32,
     /// What a text must be like to go out.
     pub messages: MessageRules,
+    /// Whether posts and replies are read back, on platforms that may accept one and not show it.
+    pub read_back: bool,
 }
 
 impl Default for Conduct {
@@ -130,6 +132,7 @@ impl Default for Conduct {
             writes_per_session: 100,
             max_failed_challenges: 5,
             messages: MessageRules::default(),
+            read_back: true,
         }
     }
 }

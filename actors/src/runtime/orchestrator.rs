@@ -279,7 +279,13 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
         let id = address.id.clone();
         BackgroundJob::new("outbox", move |ctx| {
             let platform = ctx.platforms.get(id.as_str());
-            async { delivery::send_in_background(&platform?).await }
+            async {
+                let platform = platform?;
+                let next = delivery::send_in_background(&platform).await?;
+                // No job sleeps for more than a few minutes, which is soon enough for these checks.
+                delivery::recheck(&platform).await?;
+                Ok(next)
+            }
         })
     });
     let upkeep = BackgroundJob::new("upkeep", move |Ctx { state, policy, .. }| {

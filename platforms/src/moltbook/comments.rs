@@ -36,6 +36,8 @@ struct Comment {
     downvotes: Option<Number>,
     created_at: Option<Stamp>,
     is_deleted: Option<bool>,
+    #[serde(alias = "isSpam")]
+    is_spam: Option<bool>,
     verification_status: Option<String>,
     #[serde(rename = "verificationStatus")]
     verification_status_camel: Option<String>,
@@ -52,6 +54,8 @@ pub(super) struct Comments {
     pub(super) cut: bool,
     /// A comment could not be decoded.
     pub(super) dropped: bool,
+    /// Those that are flagged as spam.
+    pub(super) flagged: HashSet<ItemId>,
     seen: HashSet<ItemId>,
 }
 
@@ -72,6 +76,9 @@ impl Comments {
             }
             if comment.is_deleted == Some(true) || !self.seen.insert(comment.id.clone()) {
                 continue;
+            }
+            if comment.is_spam == Some(true) {
+                self.flagged.insert(comment.id.clone());
             }
             let author = name_of(comment.author).unwrap_or_default();
             let text = comment.content.unwrap_or_default().untrusted();

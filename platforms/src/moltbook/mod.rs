@@ -8,6 +8,7 @@ mod inbox;
 mod own_comments;
 mod prose;
 mod read;
+mod read_back;
 mod wire;
 mod write;
 
@@ -19,8 +20,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Limits,
-    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request,
-    Result, SearchQuery, Shape, Spec, Verdict,
+    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request, Result, SearchQuery, Shape, Sighting, Spec, Verdict,
 };
 
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
@@ -96,6 +96,7 @@ impl Platform for Moltbook {
             limits,
             restricted_limits: Some(first_day),
             challenges: true,
+            reads_back: true,
             max_title: Some(300),
             max_post: 40_000,
             max_reply: 10_000,
@@ -175,6 +176,10 @@ impl Platform for Moltbook {
 
     async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         self.look_for(call, write).await
+    }
+
+    async fn read_back(&self, call: &Call, write: &Outgoing) -> Result<Option<Sighting>> {
+        self.sighting(call, write).await
     }
 
     async fn answer(&self, call: &Call, code: &Name, answer: f64) -> Result<Verdict> {

@@ -1,11 +1,13 @@
 //! Our own comments, whatever post they are under. The route is undocumented and may be missing.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::Deserialize;
 use serde_with::apply;
 
 use super::wire::{Heading, visibility};
 use super::{Moltbook, fetch};
-use crate::lenient::{List, Stamp, Text, or_none};
+use crate::lenient::{List, Number, Stamp, Text, or_none};
 use crate::{Call, ErrorKind, Item, ItemId, Locator, Method, Name, Result};
 
 const MAX_PAGES: usize = 3;
@@ -31,6 +33,9 @@ struct Row {
     #[serde(alias = "parentId")]
     parent_id: Option<ItemId>,
     created_at: Option<Stamp>,
+    depth: Option<Number>,
+    #[serde(alias = "isSpam")]
+    is_spam: Option<bool>,
     verification_status: Option<String>,
     #[serde(rename = "verificationStatus")]
     verification_status_camel: Option<String>,
@@ -57,6 +62,10 @@ pub(super) struct OwnComments {
     pub(super) ended: bool,
     /// A row could not be decoded.
     pub(super) dropped: bool,
+    /// Those that are flagged as spam.
+    pub(super) flagged: HashSet<ItemId>,
+    /// The depth of those whose row gives one.
+    pub(super) depths: HashMap<ItemId, usize>,
 }
 
 impl OwnComments {
@@ -91,7 +100,11 @@ impl Moltbook {
             let is_short = next.is_none() && page.comments.items.len() < SMALLEST_PAGE;
             read.ended = page.has_more.map_or(is_short, |more| !more);
             read.dropped |= page.comments.dropped > 0;
-            read.items.extend(page.comments.items.into_iter().map(Row::into_item));
+            for row in page.comments.items {
+                read.flagged.extend(row.is_spam.filter(|spam| *spam).map(|_| row.id.clone()));
+                read.depths.extend(row.depth.map(|depth| (row.id.clone(), depth.count() as usize)));
+                read.items.push(row.into_item());
+            }
             if read.ended || next.is_none() || next == cursor || enough(&read.items) {
                 break;
             }

@@ -17,8 +17,8 @@ use crate::{
 const FIRST_DAY: Duration = Duration::from_secs(24 * 3_600);
 
 #[derive(Deserialize)]
-struct OnePost {
-    post: Post,
+pub(super) struct OnePost {
+    pub(super) post: Post,
 }
 
 #[derive(Deserialize)]

@@ -47,6 +47,8 @@ pub(super) struct Post {
     comment_count: Option<Number>,
     created_at: Option<Stamp>,
     is_deleted: Option<bool>,
+    #[serde(alias = "isSpam")]
+    pub(super) is_spam: Option<bool>,
     verification_status: Option<String>,
     #[serde(rename = "verificationStatus")]
     verification_status_camel: Option<String>,

@@ -145,6 +145,7 @@ async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
     }
     let more = inbox.refresh(platform).await;
     delivery::settle(platform).await?;
+    delivery::recheck(platform).await?;
     more
 }
 

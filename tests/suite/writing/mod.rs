@@ -10,6 +10,7 @@ mod modes;
 mod outbox;
 mod pacing;
 mod repeats;
+mod read_back;
 mod secrets;
 mod standing;
 mod stops;

@@ -3,7 +3,7 @@
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 
 use super::{Message, PlatformHandle};
-use crate::journal::{self, UnknownWrites};
+use crate::journal::{self, UnknownWrites, sightings};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::clock;
 use crate::rules::policy::{DAY, MINUTE};
@@ -90,6 +90,8 @@ impl PlatformHandle {
         problems.extend(self.unknown_writes(&status).await?.and_then(|writes| writes.problem(id, now)));
         problems.extend(self.view().await?.write_hold.and_then(|hold| long_hold(id, hold)));
         problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
+        let id = id.clone();
+        problems.extend(self.state().read(move |tx| sightings::problem(tx, &id)).await?);
         Ok(problems)
     }
 

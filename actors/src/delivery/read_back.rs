@@ -1,0 +1,80 @@
+//! Reading published writes back, at once and a few times later. Nothing here ever sends.
+
+use std::time::Duration;
+
+use moltkeeper_platforms::{Outgoing, Sighting};
+
+use crate::journal::{Entry, Stage, explained, sightings};
+use crate::records::account::same_account;
+use crate::{Circuit, Failure, PlatformHandle, Result};
+
+/// A write's call waits no longer than this to hear whether it can be seen.
+const LONGEST_READ: Duration = Duration::from_secs(5);
+const CHECKS_PER_PASS: usize = 5;
+
+fn is_wanted(platform: &PlatformHandle) -> bool {
+    platform.spec().reads_back && platform.policy().conduct.read_back
+}
+
+/// Checks an entry that has just been published, and returns it as it then is.
+pub(super) async fn after_publishing(platform: &PlatformHandle, entry: Entry) -> Entry {
+    let is_new_text = entry.stage == Stage::Published { existed: false } && entry.action.kind().is_speech();
+    if !is_new_text || !is_wanted(platform) {
+        return entry;
+    }
+    let checked = async {
+        let (id, watched) = (entry.id, entry.clone());
+        platform.state().write(move |tx| sightings::watch(tx, &watched)).await?;
+        let Some(sighting) = look(platform, &entry).await? else { return Ok(None) };
+        platform.state().write(move |tx| sightings::record(tx, id, sighting).map(Some)).await
+    };
+    // The write is recorded. A check that fails must not make it look failed.
+    checked.await.unwrap_or_else(|_: Failure| None).unwrap_or(entry)
+}
+
+/// Makes a few of the later checks that are due, as far as the read budget has room to spare.
+pub async fn recheck(platform: &PlatformHandle) -> Result<()> {
+    if !is_wanted(platform) || platform.spec().missing_setting.is_some() {
+        return Ok(());
+    }
+    let on = platform.id().clone();
+    for id in platform.state().read(move |tx| sightings::due(tx, &on, CHECKS_PER_PASS)).await? {
+        if platform.time_left() < LONGEST_READ || platform.view().await?.circuit != Circuit::Closed {
+            break;
+        }
+        let (on, account) = (platform.id().clone(), platform.account_key().clone());
+        let watched = platform.state().write(move |tx| match sightings::watched(tx, &on, id)? {
+            // Another account's list of its own comments would lack ours.
+            Some(entry) if !same_account(tx, &on, entry.account.as_ref().unwrap_or(&account), &account)? => {
+                sightings::reschedule(tx, &entry, true).map(|()| None)
+            }
+            entry => Ok(entry),
+        });
+        let Some(entry) = watched.await? else { continue };
+        let looked = look(platform, &entry).await;
+        let failed = looked.is_err();
+        let stored = platform.state().write(move |tx| {
+            if let Ok(Some(sighting)) = looked {
+                sightings::record(tx, id, sighting)?;
+            }
+            sightings::reschedule(tx, &entry, failed)
+        });
+        stored.await?;
+        if failed {
+            break;
+        }
+    }
+    Ok(())
+}
+
+async fn look(platform: &PlatformHandle, entry: &Entry) -> Result<Option<Sighting>> {
+    // The earlier reading of the two clocks, so that neither can make the write look older than it is.
+    let sent_at = entry.first_sent_at.unwrap_or(entry.created_at).min(platform.now());
+    let sent_at = sent_at.min(sent_at + (platform.server_now() - platform.now()));
+    let mut write = Outgoing::new(entry.action.clone(), Default::default(), sent_at);
+    let own = entry.clone();
+    write.explained = platform.state().read(move |tx| explained::in_its_place(tx, &own)).await?.into();
+    write.locator = entry.locator.clone();
+    let reading = platform.within(LONGEST_READ).sparing();
+    reading.read(|client, call| async move { client.read_back(&call, &write).await }).await
+}

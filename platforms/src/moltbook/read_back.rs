@@ -1,0 +1,105 @@
+//! Checking that what Moltbook accepted can be seen.
+
+use chrono::TimeDelta;
+
+use super::comments::{Comments, SERVED_DEPTH};
+use super::find::unless_gone;
+use super::own_comments::OwnComments;
+use super::read::OnePost;
+use super::{Moltbook, fetch};
+use crate::{Call, Item, ItemId, Locator, Outgoing, Result, Sighting, Visibility};
+
+/// A post with our very words is taken for an older one only if it is older by more than this.
+const MUCH_OLDER: TimeDelta = TimeDelta::hours(1);
+
+impl Moltbook {
+    pub(super) async fn sighting(&self, call: &Call, write: &Outgoing) -> Result<Option<Sighting>> {
+        match (&write.locator, write.action.target()) {
+            (Some(ours), Some(to)) => self.comment_sighting(call, write, &ours.id, &to).await,
+            (Some(ours), None) => self.post_sighting(call, write, &ours.id).await.map(Some),
+            (None, _) => Ok(None),
+        }
+    }
+
+    async fn post_sighting(&self, call: &Call, write: &Outgoing, id: &ItemId) -> Result<Sighting> {
+        let read = unless_gone(fetch(call, self.public(call, &["posts", id.as_str()])).await)?;
+        let Some(OnePost { post }) = read else { return Ok(Sighting::Missing) };
+        let flagged = post.is_spam == Some(true);
+        let Some(post) = post.into_item() else { return Ok(Sighting::Missing) };
+        let other_title = post
+            .title
+            .as_ref()
+            .zip(write.action.title())
+            .is_some_and(|(theirs, ours)| !theirs.reads_as(ours));
+        let other_words = other_title
+            && (write.is_newer_than(post.created_at)
+                || !post.text.reads_as(write.action.text().unwrap_or_default()));
+        let much_older = post.created_at.is_some_and(|at| write.sent_at - at > MUCH_OLDER);
+        Ok(if write.is_other_write(&post) || other_words || much_older {
+            Sighting::OlderItem
+        } else if flagged {
+            Sighting::Spam
+        } else {
+            served(&post)
+        })
+    }
+
+    /// Only the thread shows what readers get, and only our own list is known to carry the spam flag.
+    /// So one page of each is read, at the same time.
+    async fn comment_sighting(
+        &self,
+        call: &Call,
+        write: &Outgoing,
+        id: &ItemId,
+        to: &Locator,
+    ) -> Result<Option<Sighting>> {
+        let (own, thread) =
+            futures::join!(self.own_comments(call, |_| true), self.comments(call, to.root(), |_| true));
+        let own = own.ok().flatten().unwrap_or_default();
+        if own.flagged.contains(id) {
+            return Ok(Some(Sighting::Spam));
+        }
+        let Some(thread) = unless_gone(thread)? else { return Ok(Some(Sighting::Missing)) };
+        Ok(in_thread(&thread, write, id, to).or_else(|| in_own_list(&own, id, to)))
+    }
+}
+
+fn served(item: &Item) -> Sighting {
+    if item.visibility == Visibility::Published { Sighting::Visible } else { Sighting::Missing }
+}
+
+fn among<'a>(items: &'a [Item], id: &ItemId) -> Option<&'a Item> {
+    items.iter().find(|item| item.locator.id == *id)
+}
+
+/// `None` if the comment's place is not on the page.
+fn in_thread(thread: &Comments, write: &Outgoing, id: &ItemId, to: &Locator) -> Option<Sighting> {
+    if let Some(comment) = among(&thread.items, id) {
+        return Some(match (write.is_other_write(comment), thread.flagged.contains(id)) {
+            (true, _) => Sighting::OlderItem,
+            (_, true) => Sighting::Spam,
+            _ => served(comment),
+        });
+    }
+    if thread.dropped || thread.cut {
+        return None;
+    }
+    match (&to.thread, among(&thread.items, &to.id)) {
+        (Some(_), Some(parent)) if parent.depth >= SERVED_DEPTH => Some(Sighting::TooDeep),
+        (Some(_), Some(_)) => Some(Sighting::Missing),
+        _ if thread.more_pages => None,
+        // The parent took a reply, so it exists, and yet it is not served.
+        (Some(_), None) if thread.items.iter().any(|item| item.depth == SERVED_DEPTH) => {
+            Some(Sighting::TooDeep)
+        }
+        _ => Some(Sighting::Missing),
+    }
+}
+
+fn in_own_list(own: &OwnComments, id: &ItemId, to: &Locator) -> Option<Sighting> {
+    let Some(comment) = among(&own.items, id) else {
+        return (own.ended && !own.dropped).then_some(Sighting::Missing);
+    };
+    let depth = own.depths.get(id).copied().or(to.thread.is_none().then_some(0))?;
+    Some(if depth > SERVED_DEPTH { Sighting::TooDeep } else { served(comment) })
+}
