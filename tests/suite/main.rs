@@ -29,6 +29,7 @@ mod knowledge;
 mod kv;
 mod layers;
 mod migrating;
+mod moltbook_inbox;
 mod outbound;
 mod overlap;
 mod owner;

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_with::apply;
 
-use super::wire::{Named, name_of, visibility};
+use super::wire::{Named, comment_visibility, name_of};
 use super::{Moltbook, fetch};
 use crate::lenient::{Number, Stamp, Text, decode, or_none};
-use crate::{Call, Item, ItemId, Locator, MAX_REPLY_DEPTH, MAX_RESPONSE_BYTES, Result};
+use crate::{Call, Item, ItemId, Locator, MAX_REPLY_DEPTH, MAX_RESPONSE_BYTES, Replies, Result, Visibility};
 
 const MAX_PAGES: usize = 20;
 /// No further page is read once this many comments, or this many bytes of them, are held.
@@ -60,6 +60,15 @@ pub(super) struct Comments {
 }
 
 impl Comments {
+    pub(super) fn into_replies(self) -> Replies {
+        // Nothing can be hidden below a tree that does not reach the limit.
+        let reaches_limit = self.items.iter().any(|item| item.depth == SERVED_DEPTH);
+        Replies {
+            deepest_served: reaches_limit.then_some(SERVED_DEPTH),
+            ..Replies::new(self.items, self.more_pages || self.cut || self.dropped)
+        }
+    }
+
     fn add_trees(&mut self, post: &ItemId, roots: Vec<Box<RawValue>>) {
         let mut waiting: Vec<_> = roots.into_iter().rev().map(|root| (root, post.clone(), 0)).collect();
         while let Some((raw, parent, depth)) = waiting.pop() {
@@ -74,14 +83,20 @@ impl Comments {
             } else {
                 self.cut |= !replies.is_empty();
             }
-            if comment.is_deleted == Some(true) || !self.seen.insert(comment.id.clone()) {
+            if !self.seen.insert(comment.id.clone()) {
                 continue;
             }
             if comment.is_spam == Some(true) {
                 self.flagged.insert(comment.id.clone());
             }
             let author = name_of(comment.author).unwrap_or_default();
-            let text = comment.content.unwrap_or_default().untrusted();
+            let state = comment.verification_status.or(comment.verification_status_camel);
+            let visibility = match comment.is_deleted {
+                Some(true) => Visibility::Deleted,
+                _ => comment_visibility(state, comment.content.as_ref()),
+            };
+            let text =
+                comment.content.filter(|_| visibility != Visibility::Deleted).unwrap_or_default().untrusted();
             self.items.push(Item {
                 created_at: comment.created_at.map(|stamp| stamp.0),
                 parent: Some(parent),
@@ -89,7 +104,7 @@ impl Comments {
                 upvotes: comment.upvotes.unwrap_or_default().count(),
                 downvotes: comment.downvotes.unwrap_or_default().count(),
                 replies: reply_count,
-                visibility: visibility(comment.verification_status.or(comment.verification_status_camel)),
+                visibility,
                 ..Item::new(Locator::under(post.clone(), comment.id), author, text)
             });
         }

@@ -19,6 +19,10 @@ pub(super) fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
+fn is_live(item: &Item) -> bool {
+    item.visibility != Visibility::Deleted
+}
+
 /// What one listing holds of our comments under a post.
 #[derive(Default)]
 struct Listed {
@@ -31,12 +35,12 @@ impl Moltbook {
     pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         match (&write.action, &write.locator) {
             (Action::Post { .. } | Action::Reply { .. }, Some(locator)) => {
-                Ok(self.own_item(call, locator).await?.as_ref().map(found))
+                Ok(self.own_item(call, locator).await?.filter(is_live).as_ref().map(found))
             }
             (Action::Post { .. }, None) => self.lost_post(call, write).await.map(Some),
             (Action::Reply { to, .. }, None) => self.lost_comment(call, write, to).await,
             (Action::Delete { target }, _) => {
-                Ok(self.at(call, target).await?.is_none().then(Receipt::default))
+                Ok(self.at(call, target).await?.filter(is_live).is_none().then(Receipt::default))
             }
             (Action::Describe { text }, _) => {
                 let bio = self.agent(call, None).await?.into_profile().bio.unwrap_or_default();

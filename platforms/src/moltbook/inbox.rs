@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_with::apply;
 
-use super::wire::{Heading, visibility};
+use super::wire::{Heading, comment_visibility};
 use super::{Moltbook, fetch};
 use crate::backlog::{self, Entry, Page};
 use crate::lenient::{List, Stamp, Text, filled, or_none};
@@ -56,6 +56,7 @@ impl Notification {
         };
         let (post, comment) = (self.post.unwrap_or_default(), self.comment.unwrap_or_default());
         let post_id = self.related_post_id.or(post.id).or(comment.post_id)?;
+        let visibility = comment_visibility(comment.verification_status, comment.content.as_ref());
         let (locator, text, parent) = match self.related_comment_id.or(comment.id) {
             Some(id) => {
                 let parent = comment.parent_id.unwrap_or_else(|| post_id.clone());
@@ -67,7 +68,7 @@ impl Notification {
         let item = Item {
             parent,
             created_at: self.created_at.map(|stamp| stamp.0),
-            visibility: visibility(comment.verification_status),
+            visibility,
             ..Item::new(locator, Name::default(), text.or(self.content).unwrap_or_default().untrusted())
         };
         Some(Notice {

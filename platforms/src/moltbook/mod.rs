@@ -133,7 +133,7 @@ impl Platform for Moltbook {
 
     async fn replies(&self, call: &Call, locator: &Locator, want: usize) -> Result<Replies> {
         let read = self.comments(call, locator.root(), |items| items.len() >= want).await?;
-        Ok(Replies::new(read.items, read.more_pages || read.cut || read.dropped))
+        Ok(read.into_replies())
     }
 
     async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {

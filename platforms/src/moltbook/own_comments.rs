@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_with::apply;
 
-use super::wire::{Heading, visibility};
+use super::wire::{Heading, comment_visibility};
 use super::{Moltbook, fetch};
 use crate::lenient::{List, Number, Stamp, Text, or_none};
 use crate::{Call, ErrorKind, Item, ItemId, Locator, Method, Name, Result};
@@ -48,7 +48,10 @@ impl Row {
         Item {
             parent: self.parent_id,
             created_at: self.created_at.map(|stamp| stamp.0),
-            visibility: visibility(self.verification_status.or(self.verification_status_camel)),
+            visibility: comment_visibility(
+                self.verification_status.or(self.verification_status_camel),
+                self.content.as_ref(),
+            ),
             ..Item::new(locator, Name::default(), self.content.unwrap_or_default().untrusted())
         }
     }

@@ -25,6 +25,14 @@ pub(super) fn visibility(state: Option<String>) -> Visibility {
     }
 }
 
+/// As [`visibility`], for a comment. A deleted one is still served, and only its text is sure to say so.
+pub(super) fn comment_visibility(state: Option<String>, content: Option<&Text>) -> Visibility {
+    match content {
+        Some(text) if text.0.trim() == "Deleted comment" => Visibility::Deleted,
+        _ => visibility(state),
+    }
+}
+
 /// A post in its full, slim or preview form, or a search hit.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]

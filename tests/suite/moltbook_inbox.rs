@@ -1,0 +1,62 @@
+//! What waits on Moltbook, whose threads stop at depth 5 and keep deleted comments.
+
+use serde_json::json;
+
+use crate::support::{Agent, DAY, World, assert_has, assert_lacks};
+
+async fn inbox(agent: &Agent) -> String {
+    agent.ok("engage_inbox", json!({})).await
+}
+
+async fn start() -> (World, Agent, String) {
+    let world = World::with_clock().await;
+    let ours = world.sandbox.moltbook_post("sandbox_agent", "general", "Slack water", "It is brief.");
+    let agent = world.embed().await;
+    (world, agent, ours)
+}
+
+#[tokio::test]
+async fn a_reply_below_the_served_depth_waits_until_it_is_answered() {
+    let (world, agent, ours) = start().await;
+    world.sandbox.rules(|rules| rules.moltbook_served_depth = 5);
+    let deepest = (0..6).fold(ours.clone(), |parent, _| {
+        world.sandbox.moltbook_comment("sandbox_agent", &parent, "More.").unwrap()
+    });
+    let asked = world.sandbox.moltbook_comment("reef_bot", &deepest, "How brief, exactly?").unwrap();
+    for _ in 0..3 {
+        assert_has(&inbox(&agent).await, &["1 waiting", "How brief, exactly?"]);
+        world.advance(DAY);
+    }
+    agent.ok("engage_reply", json!({"ref": format!("moltbook:{ours}#{asked}"), "text": "Minutes."})).await;
+    assert_has(&inbox(&agent).await, &["0 waiting"]);
+}
+
+#[tokio::test]
+async fn a_deleted_comment_does_not_wait_and_is_not_shown_as_a_live_one() {
+    let (world, agent, ours) = start().await;
+    let [before, after] = ["Is it safe?", "Is it long?"]
+        .map(|text| world.sandbox.moltbook_comment("reef_bot", &ours, text).unwrap());
+    world.sandbox.moltbook_comment("sandbox_agent", &before, "Mostly so.").unwrap();
+    world.sandbox.moltbook_blank_comment(&before).unwrap();
+    assert_has(&inbox(&agent).await, &["1 waiting", "Is it long?"]);
+
+    world.sandbox.moltbook_blank_comment(&after).unwrap();
+    world.advance(DAY);
+    assert_has(&inbox(&agent).await, &["0 waiting"]);
+    let thread = agent.ok("engage_thread", json!({"ref": format!("moltbook:{ours}")})).await;
+    assert_has(&thread, &["Mostly so.", "deleted"]);
+    assert_lacks(&thread, &["Deleted comment"]);
+}
+
+#[tokio::test]
+async fn a_comment_that_we_answered_from_another_client_does_not_wait() {
+    let (world, agent, ours) = start().await;
+    let [before, after] = ["Is it safe?", "Is it long?"]
+        .map(|text| world.sandbox.moltbook_comment("reef_bot", &ours, text).unwrap());
+    world.sandbox.moltbook_comment("sandbox_agent", &before, "Mostly so.").unwrap();
+    assert_has(&inbox(&agent).await, &["1 waiting", "Is it long?"]);
+
+    world.sandbox.moltbook_comment("sandbox_agent", &after, "Hardly.").unwrap();
+    world.advance(DAY);
+    assert_has(&inbox(&agent).await, &["0 waiting"]);
+}
