@@ -44,7 +44,7 @@ async fn a_deleted_comment_does_not_wait_and_is_not_shown_as_a_live_one() {
     world.advance(DAY);
     assert_has(&inbox(&agent).await, &["0 waiting"]);
     let thread = agent.ok("engage_thread", json!({"ref": format!("moltbook:{ours}")})).await;
-    assert_has(&thread, &["Mostly so.", "deleted"]);
+    assert_has(&thread, &["Mostly so.", "DELETED"]);
     assert_lacks(&thread, &["Deleted comment"]);
 }
 
