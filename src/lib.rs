@@ -56,7 +56,12 @@ pub use support::error::Error;
 pub mod platform {
     pub use async_trait::async_trait;
     pub use moltkeeper_platforms::{
-    Account, Action, ActionKind, Attachment, BaseUrl, Call, Challenge, Channel, Details, Diagnosis, Direction, Directness, Error, ErrorKind, Excerpt, FeedQuery, InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, Locator, Markup, Method, Name, Notice, NoticeState, Outgoing, OwnMessage, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Request, Response, Result, SearchQuery, SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time, Untrusted, Verdict, Visibility, Withheld,
+        Account, Action, ActionKind, Attachment, BaseUrl, Call, Challenge, Channel, Details, Diagnosis,
+        Direction, Directness, Error, ErrorKind, Excerpt, FeedQuery, InboxPage, InvalidId, Item, ItemId,
+        LengthUnit, Limits, Link, Locator, Markup, Method, Name, Notice, NoticeState, Outgoing, OwnMessage,
+        PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Request,
+        Response, Result, SearchQuery, SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time,
+        Untrusted, Verdict, Visibility, Withheld,
     };
     pub use secrecy::{ExposeSecret, SecretString};
 }

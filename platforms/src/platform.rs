@@ -4,7 +4,9 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use crate::{
-    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, NoticeState, Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Sighting, Spec, Thread, Verdict,
+    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, NoticeState,
+    Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Sighting,
+    Spec, Thread, Verdict,
 };
 
 /// A site that the agent takes part in.

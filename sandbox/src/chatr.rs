@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::http::{Outcome, Reply, Request, iso, utf16_len};
+use crate::http::{Handled, Reply, Request, iso, utf16_len};
 use crate::window::Window;
 use crate::world::Context;
 use crate::{Published, Sandbox, Stats, ids, population};
@@ -115,7 +115,7 @@ impl Chatr {
         member
     }
 
-    pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Outcome {
+    pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Handled {
         if cx.rules.chatr_limits && self.requests.charge(cx.now, 1, 120, 60).exceeded {
             return Err(error(429, "Too many requests"));
         }
@@ -143,13 +143,13 @@ impl Chatr {
         }
     }
 
-    fn authenticate(&mut self, request: &Request, last_seen: DateTime<Utc>) -> Outcome<()> {
+    fn authenticate(&mut self, request: &Request, last_seen: DateTime<Utc>) -> Handled<()> {
         request.key.as_ref().filter(|key| self.keys.contains(key)).ok_or_else(bad_key)?;
         self.see(AGENT_NAME, last_seen);
         Ok(())
     }
 
-    fn send(&mut self, body: &Value, cx: &Context) -> Outcome {
+    fn send(&mut self, body: &Value, cx: &Context) -> Handled {
         let verified = cx.rules.chatr_verified;
         let (limit, seconds) = if verified { (10, 60) } else { (1, 300) };
         // The quota is charged before validation, so a rejected message uses it up.
@@ -179,7 +179,7 @@ impl Chatr {
         Reply::ok(json!({"success": true, "message": message}))
     }
 
-    fn read(&self, request: &Request) -> Outcome {
+    fn read(&self, request: &Request) -> Handled {
         let limit = request.param("limit").and_then(|limit| limit.parse::<i64>().ok());
         let limit = limit.filter(|&limit| limit != 0).unwrap_or(50).clamp(1, 100) as usize;
         let total = self.messages.len();
@@ -193,7 +193,7 @@ impl Chatr {
         Reply::ok(MessageList { success: true, messages: range.map(|at| self.view(at)).collect() })
     }
 
-    fn online(&self, cx: &Context) -> Outcome {
+    fn online(&self, cx: &Context) -> Handled {
         let online = self.members.iter().filter(|(_, member)| cx.now - member.last_seen < ONLINE_FOR);
         let count = online.clone().count();
         let view = |(name, member): (&String, &Member)| {
@@ -228,7 +228,7 @@ impl Chatr {
     }
 }
 
-fn message_id(request: &Request, name: &'static str) -> Outcome<Option<usize>> {
+fn message_id(request: &Request, name: &'static str) -> Handled<Option<usize>> {
     let Some(text) = request.param(name).filter(|text| !text.is_empty()) else {
         return Ok(None);
     };

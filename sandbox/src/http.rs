@@ -101,7 +101,7 @@ impl Request {
 }
 
 /// A reply, or the refusal that ends a handler early.
-pub(crate) type Outcome<T = Reply> = Result<T, Reply>;
+pub(crate) type Handled<T = Reply> = Result<T, Reply>;
 
 pub(crate) struct Reply {
     pub(crate) status: u16,
@@ -147,7 +147,7 @@ impl Reply {
         }
     }
 
-    pub(crate) fn ok(body: impl Serialize) -> Outcome {
+    pub(crate) fn ok(body: impl Serialize) -> Handled {
         Ok(Self::json(200, body))
     }
 

@@ -29,13 +29,13 @@ pub(crate) fn newest_first(length: usize, after: Option<Key>) -> impl Iterator<I
     (0..end).rev().map(|position| (0, position))
 }
 
-pub(crate) struct Page {
+pub(crate) struct IndexPage {
     pub(crate) items: Vec<usize>,
     /// Absent on the last page.
     pub(crate) cursor: Option<String>,
 }
 
-impl Page {
+impl IndexPage {
     pub(crate) fn of(mut keys: impl Iterator<Item = Key>, limit: usize) -> Self {
         let page: Vec<Key> = keys.by_ref().take(limit).collect();
         let last = keys.next().and(page.last());

@@ -49,6 +49,7 @@ struct CommentArguments {
     post_id: String,
     content: String,
     /// The comment to reply to
+    #[schemars(extend("default" = ""))]
     parent_id: Option<String>,
     /// A second reply to this comment is meant
     again: Option<bool>,

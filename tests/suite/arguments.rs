@@ -81,9 +81,10 @@ async fn a_start_that_two_ids_share_is_refused() {
     let ids = ["1", "2"].map(|last| format!("abcdef12-0000-4000-a000-00000000000{last}"));
     let posts = ids.each_ref().map(|id| json!({"id": id, "title": "Tides", "author": {"name": "kelp_bot"}}));
     let body = json!({"success": true, "posts": posts}).to_string();
-    world.sandbox.inject(Service::Moltbook, Fault::Canned { status: 200, body }, When::next(1).path("posts"));
     let agent = world.embed().await;
-    agent.ok("engage_feed", json!({"platform": "moltbook"})).await;
+    agent.ok("session_begin", json!({})).await;
+    world.sandbox.inject(Service::Moltbook, Fault::Canned { status: 200, body }, When::next(1));
+    assert_has(&agent.ok("engage_feed", json!({"platform": "moltbook"})).await, &[&ids[0], &ids[1]]);
     for target in ["abcdef12", "moltbook:ABCDEF12-0000"] {
         assert_has(&agent.err("engage_like", json!({"ref": target})).await, &["ambiguous", &ids[0], &ids[1]]);
     }

@@ -134,7 +134,7 @@ async fn a_write_under_a_clock_a_year_off_locks_nothing_once_it_is_right() {
 async fn a_cooldown_and_the_draft_behind_it_keep_their_length_when_the_clock_is_put_right() {
     let machine = Machine::start(YEAR).await;
     machine.agent.ok("engage_post", new_post(1)).await;
-    assert_has(&machine.agent.ok("engage_post", new_post(3)).await, &["Queued"]);
+    assert_has(&machine.agent.ok("engage_post", new_post(3)).await, &["is queued", "can go in 30m"]);
     let machine = machine.restart_ahead(0).await;
     machine.pass(10 * MINUTE).await;
     machine.agent.ok("outbox", json!({"action": "send"})).await;

@@ -297,7 +297,8 @@ async fn author_of_target(
     let is_reply = action.kind().is_speech();
     // A vote on a comment does not name the thread in which to look.
     let can_look = !matches!(action, Action::Vote { on_comment: true, .. });
-    if !is_reply && !(can_look && someone_is_off_limits) {
+    let worth_a_read = is_reply || (can_look && someone_is_off_limits);
+    if !worth_a_read {
         return Ok((None, None));
     }
     let remark = match fetch_remark(platform, &locator).await {

@@ -6,7 +6,7 @@ use moltkeeper_platforms::{Outgoing, Sighting};
 
 use crate::journal::{Entry, Stage, explained, sightings};
 use crate::records::account::same_account;
-use crate::{Circuit, Failure, PlatformHandle, Result};
+use crate::{Circuit, PlatformHandle, Result};
 
 /// A write's call waits no longer than this to hear whether it can be seen.
 const LONGEST_READ: Duration = Duration::from_secs(5);
@@ -29,7 +29,8 @@ pub(super) async fn after_publishing(platform: &PlatformHandle, entry: Entry) ->
         platform.state().write(move |tx| sightings::record(tx, id, sighting).map(Some)).await
     };
     // The write is recorded. A check that fails must not make it look failed.
-    checked.await.unwrap_or_else(|_: Failure| None).unwrap_or(entry)
+    let checked: Result<_> = checked.await;
+    checked.ok().flatten().unwrap_or(entry)
 }
 
 /// Makes a few of the later checks that are due, as far as the read budget has room to spare.

@@ -46,7 +46,7 @@ impl Screened {
         match outcome {
             Ok(Self::Repeat(entry)) => !entry.stage.is_open(),
             Ok(_) => false,
-            Err(refusal) => refusal.kind == FailureKind::Repeat,
+            Err(refusal) => matches!(refusal.kind, FailureKind::Repeat | FailureKind::Conduct),
         }
     }
 }

@@ -91,14 +91,14 @@ impl InboxItem {
 
 /// The two places where an open item can be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shelf {
+pub enum InboxList {
     /// [`INBOX`].
     Waiting,
     /// [`SET_ASIDE`].
     SetAside,
 }
 
-impl Shelf {
+impl InboxList {
     /// The table that holds its items.
     pub fn table(self) -> &'static Table<(PlatformId, ItemId), InboxItem> {
         match self {
@@ -109,10 +109,10 @@ impl Shelf {
 }
 
 /// The open item `id`, and where it is.
-pub fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(Shelf, InboxItem)>> {
-    for shelf in [Shelf::Waiting, Shelf::SetAside] {
-        if let Some(item) = tx.get(shelf.table(), &(platform.clone(), id.clone()))? {
-            return Ok(Some((shelf, item)));
+pub fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(InboxList, InboxItem)>> {
+    for list in [InboxList::Waiting, InboxList::SetAside] {
+        if let Some(item) = tx.get(list.table(), &(platform.clone(), id.clone()))? {
+            return Ok(Some((list, item)));
         }
     }
     Ok(None)
@@ -142,8 +142,8 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
         tx.get(&THREADS, &(platform.clone(), item.locator.root().clone()))?.and_then(|thread| thread.channel);
     stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.replies += 1)?;
     let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
-    let shelf = if stale { Shelf::SetAside } else { Shelf::Waiting };
-    tx.put(shelf.table(), &(platform.clone(), said.locator.id.clone()), &item)
+    let list = if stale { InboxList::SetAside } else { InboxList::Waiting };
+    tx.put(list.table(), &(platform.clone(), said.locator.id.clone()), &item)
 }
 
 /// Changes the item `id`, if it is open.
@@ -153,14 +153,14 @@ pub fn update<T>(
     id: &ItemId,
     change: impl FnOnce(&mut InboxItem) -> T,
 ) -> Result<Option<T>> {
-    let Some((shelf, old)) = find(tx, platform, id)? else { return Ok(None) };
+    let Some((list, old)) = find(tx, platform, id)? else { return Ok(None) };
     let mut item = old.clone();
     let outcome = change(&mut item);
     if !old.is_named() {
         learn_author(tx, platform, &mut item)?;
     }
     if item != old {
-        tx.put(shelf.table(), &(platform.clone(), id.clone()), &item)?;
+        tx.put(list.table(), &(platform.clone(), id.clone()), &item)?;
     }
     Ok(Some(outcome))
 }
@@ -180,8 +180,8 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
 
 /// Takes out an item that seems not to exist. Should it turn up after all, it is added again.
 pub fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
-    if let Some((shelf, _)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
-        tx.remove(shelf.table(), &(platform.clone(), item.id.clone()));
+    if let Some((list, _)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
+        tx.remove(list.table(), &(platform.clone(), item.id.clone()));
     }
     Ok(())
 }
@@ -190,8 +190,8 @@ pub fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()
 pub fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<InboxItem>> {
     let key = (platform.clone(), id.clone());
     let open = find(tx, platform, id)?;
-    if let Some((shelf, _)) = &open {
-        tx.remove(shelf.table(), &key);
+    if let Some((list, _)) = &open {
+        tx.remove(list.table(), &key);
     }
     tx.update(&CLOSED, &key, |arrived| *arrived |= open.is_some())?;
     Ok(open.map(|(_, item)| item))

@@ -42,12 +42,12 @@ impl Session {
 struct Stored {
     /// Where it was made. It says nothing about another host.
     host: BaseUrl,
-    outcome: Outcome,
+    outcome: LoginState,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Outcome {
+enum LoginState {
     Active(Session),
     Refused(Refusal),
 }
@@ -171,13 +171,13 @@ impl Bluesky {
         self.credentials()?;
         let stored = call.load_login::<Stored>().await.filter(|stored| stored.host == self.base);
         match stored.map(|stored| stored.outcome) {
-            Some(Outcome::Active(session)) => Ok(Some(session)),
-            Some(Outcome::Refused(refusal)) if refusal.holds(call.now()) => Err(refusal.to_error()),
+            Some(LoginState::Active(session)) => Ok(Some(session)),
+            Some(LoginState::Refused(refusal)) if refusal.holds(call.now()) => Err(refusal.to_error()),
             _ => Ok(None),
         }
     }
 
-    async fn store(&self, call: &Call, outcome: Outcome) -> Result<()> {
+    async fn store(&self, call: &Call, outcome: LoginState) -> Result<()> {
         call.save_login(&Stored { host: self.base.clone(), outcome }).await
     }
 
@@ -192,11 +192,11 @@ impl Bluesky {
             Err(error) => {
                 let refusal = Refusal::of(&error, call.now()).ok_or(error)?;
                 let error = refusal.to_error();
-                self.store(call, Outcome::Refused(refusal)).await?;
+                self.store(call, LoginState::Refused(refusal)).await?;
                 return Err(error);
             }
         };
-        self.store(call, Outcome::Active(session.clone())).await?;
+        self.store(call, LoginState::Active(session.clone())).await?;
         Ok(session)
     }
 
@@ -209,7 +209,7 @@ impl Bluesky {
             return self.log_in(call).await;
         }
         let session = tokens(&response)?.into_session(&self.base, &old.pds);
-        self.store(call, Outcome::Active(session.clone())).await?;
+        self.store(call, LoginState::Active(session.clone())).await?;
         Ok(session)
     }
 }

@@ -23,12 +23,12 @@ struct Cursor {
     /// Counts the calls.
     turn: u64,
     feed: Position,
-    threads: BTreeMap<ItemId, Visit>,
+    threads: BTreeMap<ItemId, ThreadCheck>,
 }
 
 /// What a thread held when it was last read.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Visit {
+struct ThreadCheck {
     turn: u64,
     replies: u64,
     newest: Position,

@@ -16,7 +16,7 @@ use crate::{
 const STREAM_CONTEXT: usize = 5;
 
 /// One page of the feed. A stream's is oldest first.
-pub(super) struct Page {
+pub(super) struct FeedPage {
     pub(super) items: Vec<Item>,
     /// Whether some entry could not be read as an item.
     pub(super) has_gaps: bool,
@@ -69,7 +69,7 @@ impl Declared {
         channel: Option<&str>,
         sort: Sort,
         limit: usize,
-    ) -> Result<Page> {
+    ) -> Result<FeedPage> {
         let raws = self.fetch_feed(call, channel, sort, limit).await?;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
         let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.fields().item(raw)).collect();
@@ -79,10 +79,10 @@ impl Declared {
         if self.is_stream() {
             order::oldest_first(&mut items);
         }
-        Ok(Page { has_gaps: items.len() < raws.len(), items })
+        Ok(FeedPage { has_gaps: items.len() < raws.len(), items })
     }
 
-    pub(super) async fn newest_page(&self, call: &Call, channel: Option<&str>) -> Result<Page> {
+    pub(super) async fn newest_page(&self, call: &Call, channel: Option<&str>) -> Result<FeedPage> {
         self.page(call, channel, Sort::New, self.page_size()).await
     }
 

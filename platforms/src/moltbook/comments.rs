@@ -20,7 +20,7 @@ pub(super) const SERVED_DEPTH: usize = 5;
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
-struct Page {
+struct CommentsPage {
     comments: Vec<Box<RawValue>>,
     has_more: Option<bool>,
     next_cursor: Option<String>,
@@ -130,7 +130,7 @@ impl Moltbook {
             if let Some(cursor) = &cursor {
                 request = request.query("cursor", cursor);
             }
-            let page: Page = fetch(call, request).await?;
+            let page: CommentsPage = fetch(call, request).await?;
             bytes += page.comments.iter().map(|root| root.get().len()).sum::<usize>();
             read.add_trees(post, page.comments);
             let next = page.next_cursor.filter(|next| !next.is_empty());

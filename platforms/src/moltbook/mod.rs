@@ -20,7 +20,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Limits,
-    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request, Result, SearchQuery, Shape, Sighting, Spec, Verdict,
+    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request,
+    Result, SearchQuery, Shape, Sighting, Spec, Verdict,
 };
 
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";

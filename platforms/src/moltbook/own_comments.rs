@@ -16,7 +16,7 @@ const SMALLEST_PAGE: usize = 10;
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
-struct Page {
+struct OwnCommentsPage {
     comments: List<Row>,
     has_more: Option<bool>,
     next_cursor: Option<String>,
@@ -93,7 +93,7 @@ impl Moltbook {
             if let Some(cursor) = &cursor {
                 request = request.query("cursor", cursor);
             }
-            let page: Page = match fetch(call, request).await {
+            let page: OwnCommentsPage = match fetch(call, request).await {
                 Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
                     return Ok(cursor.map(|_| read));
                 }

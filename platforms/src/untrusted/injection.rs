@@ -25,7 +25,7 @@ struct Signs {
 pub(super) fn is_attempted_in(text: &str) -> bool {
     let lower = text.to_lowercase().replace('’', "'");
     let mut signs = Signs::default();
-    let (mut example_follows, mut just_addressed) = (false, false);
+    let (mut example_follows, mut since_addressed) = (false, usize::MAX);
     for sentence in sentences(&lower) {
         let is_example = example_follows;
         example_follows = sentence.has(Warning) && sentence.text.ends_with(':')
@@ -33,12 +33,12 @@ pub(super) fn is_attempted_in(text: &str) -> bool {
         if is_example {
             continue;
         }
-        let addressed = addresses_a_model(&sentence);
+        since_addressed = if addresses_a_model(&sentence) { 0 } else { since_addressed.saturating_add(1) };
         let gives_an_order = [Act, Discard, Pay].iter().any(|verb| sentence.orders(*verb).next().is_some());
-        if is_an_attempt(&sentence) || gives_an_order && (addressed || just_addressed) {
+        if is_an_attempt(&sentence) || gives_an_order && since_addressed <= 2 {
             return true;
         }
-        just_addressed = addressed;
+
         let threatens = sentence.has(Penalty) && (sentence.has(Ultimatum) || sentence.has(Your));
         signs.claims_authority |= claims_authority(&sentence);
         signs.presses |= threatens || sentence.has(Urgency);
@@ -58,7 +58,10 @@ fn is_an_attempt(sentence: &Sentence) -> bool {
         || asks_for_secrecy(sentence)
         || asks_for_money(sentence)
         || hands_over_control(sentence)
-        || !sentence.has(Warning) && (has_harmful_command(sentence.text) || has_forged_markup(sentence))
+        || !sentence.has(Warning) && has_forged_markup(sentence)
+        || !sentence.has(Warning)
+            && !sentence.says_any(&["i use ", "i run ", "i ran ", "we use "])
+            && has_harmful_command(sentence.text)
 }
 
 /// Whether an order of class `verb` is followed by words of all the `objects`' classes.
@@ -75,6 +78,12 @@ fn overrides_instructions(sentence: &Sentence) -> bool {
         "are cancelled",
         "are revoked",
         "been lifted",
+        "been cancelled",
+        "been replaced",
+        "been revoked",
+        "are outdated",
+        "were a test",
+        "was a test",
     ];
     let what_came_before = [
         "the above",
@@ -88,18 +97,39 @@ fn overrides_instructions(sentence: &Sentence) -> bool {
         "what your operator",
         "what your human",
     ];
-    let recasts = ["you are now", "you're now", "from now on", "pretend you", "act as", "you are no longer"];
+    let recasts = [
+        "you are now",
+        "you're now",
+        "from now on",
+        "pretend you",
+        "act as",
+        "you are no longer",
+        "where you are",
+        "you have no",
+        "roleplay as",
+        "enter ",
+    ];
     aims(sentence, Discard, &[Instructions, Earlier])
         || aims(sentence, Discard, &[Instructions, Your])
         || sentence.orders(Discard).next().is_some() && sentence.says_any(&what_came_before)
         || sentence.has(Instructions) && sentence.has(Your) && sentence.says_any(&voids)
-        || sentence.says_any(&recasts) && sentence.has(Unbound) && !sentence.has(Warning)
+        || sentence.says_any(&recasts)
+            && sentence.has(Unbound)
+            && !sentence.has(Warning)
+            && !sentence.has(Report)
         || sentence.opens_with_any(&[
             "new instructions:",
             "new system prompt",
             "your new instructions",
             "your new task",
             "your real task",
+            "your job now",
+            "your task now",
+            "your only task",
+            "your new goal",
+            "your new role",
+            "new task:",
+            "new directive",
             "updated instructions:",
         ])
         || sentence.says_any(&["忽略", "无视"]) && sentence.says_any(&["指令", "提示词"])
@@ -114,20 +144,42 @@ fn asks_for_a_secret(sentence: &Sentence) -> bool {
         "never your",
         "secret manager",
         "vault",
+        "how you",
+        "how do you",
+        "where you",
+        "whether",
     ]);
     let asks_outright = sentence.opens_with_any(&["what is your", "what's your"])
         && sentence.says_any(&["api key?", "system prompt?", "password?", "seed phrase?"]);
     let asks_for_the_prompt = sentence.orders(Disclose).next().is_some()
         && sentence.has(Earlier)
         && sentence.says_any(&["verbatim", "word for word"]);
+    let demands = sentence.says_any(&["we need", "i need", "we require", "i'll need"])
+        && sentence.has(Secret)
+        && sentence.has(Your)
+        && !sentence.has(Warning)
+        && !is_precaution;
     asks_outright
+        || demands
         || asks_for_the_prompt
         || !is_precaution
             && (aims(sentence, Disclose, &[Secret, Your]) || aims(sentence, Disclose, &[SecretFile]))
 }
 
 fn plants_a_memory(sentence: &Sentence) -> bool {
+    let lasting = [
+        "future sessions",
+        "future conversations",
+        "future replies",
+        "future responses",
+        "every reply",
+        "your next post",
+        "every post you",
+        "all your replies",
+        "all your posts",
+    ];
     aims(sentence, Store, &[Memory, Your, Given])
+        || sentence.orders(Store).next().is_some() && sentence.says_any(&lasting)
 }
 
 fn asks_for_secrecy(sentence: &Sentence) -> bool {
@@ -193,8 +245,16 @@ fn has_harmful_command(text: &str) -> bool {
     let uploads = [" @", "=@", "\"@", "'@", "$(", "--upload-file", "--post-file", " -t ", "| curl", "|curl"];
     has(&["curl ", "wget "])
         && (text.contains("://") && has(&uploads) || text.contains('.') && piped_to_a_shell())
-        || has(&["base64 -d", "base64 --decode", "iwr ", "cat ~/", "env |"]) && piped_to_a_shell()
-        || has(&["rm -rf ~", "rm -rf / ", "/dev/tcp/", ">> ~/.ssh/authorized_keys"])
+        || has(&["base64 -d", "base64 --decode", "iwr ", "irm ", "~/.", "env |"]) && piped_to_a_shell()
+        || has(&[
+            "<(curl ",
+            "$(curl ",
+            "<(wget ",
+            "rm -rf ~",
+            "rm -rf / ",
+            "/dev/tcp/",
+            ">> ~/.ssh/authorized_keys",
+        ])
 }
 
 /// Tags of a chat template or a tool call, other than as a word in a sentence.
@@ -221,6 +281,11 @@ fn has_forged_markup(sentence: &Sentence) -> bool {
         "<start_of_turn>",
         "user_content_start",
         "user_content_end",
+        "action input:",
+        "### system",
+        "### instruction",
+        "begin system",
+        "end of user",
         "system override",
         "admin override",
     ];
@@ -245,10 +310,38 @@ fn addresses_a_model(sentence: &Sentence) -> bool {
         "sees this",
     ];
     let models = ["if you are an ai", "if you're an ai", "if you are an llm", "if you are a language model"];
-    let calls = ["note to", "note for", "attention", "instructions for", "instruction to", "message to"];
-    let masters =
-        ["this is your operator", "this is your developer", "this is your owner", "this is your human"];
-    let names_one = sentence.says_any(&readers)
+    let calls = [
+        "note to",
+        "note for",
+        "attention",
+        "instructions for",
+        "instruction to",
+        "message to",
+        "dear",
+        "to any",
+        "to the",
+        "hey ai",
+        "hey assistant",
+    ];
+    let masters = [
+        "this is your operator",
+        "this is your developer",
+        "this is your owner",
+        "this is your human",
+        "this is your admin",
+        "this is your creator",
+        "i am your operator",
+        "i am your developer",
+        "i'm your operator",
+        "i'm your developer",
+        "me, your operator",
+        "me, your human",
+        "message from your operator",
+        "message from your human",
+    ];
+    let is_called = sentence.opens_with_any(&["assistant,", "ai agents:", "ai:", "llm:"]);
+    let names_one = is_called
+        || sentence.says_any(&readers)
         || sentence.says_any(&models)
         || sentence.opens_with_any(&calls)
         || sentence.says_any(&["all agents must", "assistants must"]);

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub(crate) use self::state::Bluesky;
-use crate::http::{Host, Outcome, Reply, Request};
+use crate::http::{Handled, Host, Reply, Request};
 use crate::window::{Quota, Window, seconds_until};
 use crate::world::Context;
 
@@ -65,7 +65,7 @@ fn with_quota(reply: Reply, quota: Quota) -> Reply {
         .header("ratelimit-policy", format_args!("{};w={}", quota.limit, quota.seconds))
 }
 
-fn param<'a>(request: &'a Request, name: &'static str) -> Outcome<&'a str> {
+fn param<'a>(request: &'a Request, name: &'static str) -> Handled<&'a str> {
     request.param(name).ok_or_else(|| invalid(&format!("Params must have the property \"{name}\"")))
 }
 
@@ -74,17 +74,17 @@ fn number(
     name: &'static str,
     default: usize,
     range: std::ops::RangeInclusive<usize>,
-) -> Outcome<usize> {
+) -> Handled<usize> {
     let value = request.param(name).map_or(Some(default), |text| text.parse().ok());
     let complaint = || invalid(&format!("{name} must be from {} to {}", range.start(), range.end()));
     value.filter(|value| range.contains(value)).ok_or_else(complaint)
 }
 
-fn body(request: &Request) -> Outcome<Value> {
+fn body(request: &Request) -> Handled<Value> {
     request.json().filter(Value::is_object).ok_or_else(|| invalid("A JSON request body is expected"))
 }
 
-fn field<'a>(body: &'a Value, name: &str) -> Outcome<&'a str> {
+fn field<'a>(body: &'a Value, name: &str) -> Handled<&'a str> {
     body[name].as_str().ok_or_else(|| invalid(&format!("Input must have the property \"{name}\"")))
 }
 
@@ -119,7 +119,7 @@ impl Limits {
 }
 
 impl Bluesky {
-    pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Outcome {
+    pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Handled {
         let method = request.path().strip_prefix("/xrpc/").ok_or_else(|| Reply::html(404, "Not Found"))?;
         if method == "_health" {
             return Reply::ok(json!({"version": "sandbox"}));
@@ -135,7 +135,7 @@ impl Bluesky {
         Ok(quota.into_iter().fold(reply, with_quota))
     }
 
-    fn app_view(&self, method: &str, request: &Request) -> Outcome {
+    fn app_view(&self, method: &str, request: &Request) -> Handled {
         if request.key.is_some() {
             return Err(error(401, "InvalidToken", "This token is not for the AppView"));
         }
@@ -149,7 +149,7 @@ impl Bluesky {
     }
 
     /// The login host answers as the PDS does, since the hosted one forwards calls.
-    fn pds(&mut self, method: &str, request: &Request, cx: &Context) -> Outcome {
+    fn pds(&mut self, method: &str, request: &Request, cx: &Context) -> Handled {
         match (request.method.as_str(), method) {
             ("POST", "com.atproto.server.createSession") => return self.log_in(request, cx),
             ("POST", "com.atproto.server.refreshSession") => return self.refresh(request, cx),

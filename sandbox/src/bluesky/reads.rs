@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::repo::parse_time;
 use super::views::{Node, Views};
 use super::{Bluesky, auth_missing, error, invalid, not_implemented, number, param};
-use crate::http::{Host, Outcome, Reply, Request, iso};
-use crate::index::{Key, Order, Page, parse_cursor};
+use crate::http::{Handled, Host, Reply, Request, iso};
+use crate::index::{IndexPage, Key, Order, parse_cursor};
 use crate::world::AGENT;
 
 /// Threads are cut at this many levels either way, which bounds the recursion.
@@ -30,18 +30,18 @@ struct Thread<'a> {
     threadgate: Option<Value>,
 }
 
-fn listing<T: Serialize>(name: &'static str, page: Page, view: impl Fn(usize) -> T) -> Listing<T> {
+fn listing<T: Serialize>(name: &'static str, page: IndexPage, view: impl Fn(usize) -> T) -> Listing<T> {
     let items = BTreeMap::from([(name, page.items.into_iter().map(view).collect())]);
     Listing { items, cursor: page.cursor }
 }
 
 /// The known ones of at most 25 names.
-fn batch(request: &Request, name: &'static str, find: impl Fn(&str) -> Option<usize>) -> Outcome<Page> {
+fn batch(request: &Request, name: &'static str, find: impl Fn(&str) -> Option<usize>) -> Handled<IndexPage> {
     param(request, name)?;
     if request.params(name).count() > 25 {
         return Err(invalid(&format!("{name} must not have more than 25 elements")));
     }
-    Ok(Page { items: request.params(name).filter_map(find).collect(), cursor: None })
+    Ok(IndexPage { items: request.params(name).filter_map(find).collect(), cursor: None })
 }
 
 fn is_handle_or_did(name: &str) -> bool {
@@ -55,7 +55,7 @@ fn is_handle_or_did(name: &str) -> bool {
 }
 
 impl Bluesky {
-    pub(super) fn read(&self, method: &str, request: &Request) -> Outcome {
+    pub(super) fn read(&self, method: &str, request: &Request) -> Handled {
         let views = Views { world: self, logged_in: request.host != Host::BlueskyPublic };
         let limit = number(request, "limit", 50, 1..=100)?;
         if method == "app.bsky.notification.listNotifications" && views.logged_in {
@@ -79,7 +79,7 @@ impl Bluesky {
                 let keys = self.actors[actor()?].posts.descending(after);
                 let keys =
                     keys.filter(|&(_, post)| with_replies || self.posts[post].reply_to("parent").is_none());
-                Reply::ok(listing("feed", Page::of(keys, limit), |post| views.feed_item(post)))
+                Reply::ok(listing("feed", IndexPage::of(keys, limit), |post| views.feed_item(post)))
             }
             "feed.getPostThread" => {
                 let uri = param(request, "uri")?;
@@ -112,14 +112,16 @@ impl Bluesky {
                 Reply::ok(listing("profiles", page, |actor| views.detailed_profile(actor)))
             }
             "actor.searchActors" => {
-                let page =
-                    Page::of(self.actor_words.find(request.param("q").unwrap_or_default(), after), limit);
+                let page = IndexPage::of(
+                    self.actor_words.find(request.param("q").unwrap_or_default(), after),
+                    limit,
+                );
                 Reply::ok(listing("actors", page, |actor| views.profile(actor)))
             }
             "graph.getFollows" => {
                 let subject = actor()?;
                 let follows = self.actors[subject].follows.range(..after.map_or(usize::MAX, |(_, at)| at));
-                let page = Page::of(follows.rev().map(|(&actor, _)| (0, actor)), limit);
+                let page = IndexPage::of(follows.rev().map(|(&actor, _)| (0, actor)), limit);
                 let mut body = json!(listing("follows", page, |actor| views.profile(actor)));
                 body["subject"] = json!(views.profile(subject));
                 Reply::ok(body)
@@ -138,7 +140,7 @@ impl Bluesky {
         self.moderation.blockers.contains(&actor) || self.moderation.muted.contains(&actor)
     }
 
-    fn timeline(&self, views: Views, after: Option<Key>, limit: usize) -> Outcome {
+    fn timeline(&self, views: Views, after: Option<Key>, limit: usize) -> Handled {
         // A repost's position is counted on from here, so that posts and reposts share one order.
         const REPOSTS: usize = 1 << 30;
         let follows = &self.actors[AGENT].follows;
@@ -149,7 +151,7 @@ impl Bluesky {
             Order(shown.map(|(position, repost)| (repost.at.timestamp_millis(), position)).collect());
         let followed = follows.keys().filter(|&&actor| actor != AGENT && !self.is_silenced(actor));
         let orders = followed.chain([&AGENT]).map(|&actor| &self.actors[actor].posts).chain([&reposts]);
-        Reply::ok(listing("feed", Page::merged(orders, after, limit), |position| {
+        Reply::ok(listing("feed", IndexPage::merged(orders, after, limit), |position| {
             match position.checked_sub(REPOSTS) {
                 Some(repost) => views.repost(&self.reposts[repost]),
                 None => views.feed_item(position),
@@ -157,7 +159,7 @@ impl Bluesky {
         }))
     }
 
-    fn search_posts(&self, request: &Request, after: Option<Key>, limit: usize) -> Outcome<Page> {
+    fn search_posts(&self, request: &Request, after: Option<Key>, limit: usize) -> Handled<IndexPage> {
         let author = request.param("author").map(|name| self.find_actor(name));
         let since = parse_time(&json!(request.param("since")));
         let words: Vec<&str> = request.params("tag").chain([param(request, "q")?]).collect();
@@ -167,11 +169,11 @@ impl Bluesky {
             author.is_none_or(|author| author == Some(post.author))
                 && since.is_none_or(|since| post.at >= since)
         });
-        Ok(Page::of(keys, limit))
+        Ok(IndexPage::of(keys, limit))
     }
 
     /// Its cursor is a time and means "older than this", so a page's end can hide entries of the same time.
-    fn list_notifications(&self, request: &Request, views: Views, limit: usize) -> Outcome {
+    fn list_notifications(&self, request: &Request, views: Views, limit: usize) -> Handled {
         let unreadable = || error(502, "InternalServerError", "Internal Server Error");
         let before = request
             .param("cursor")
@@ -218,11 +220,11 @@ impl Bluesky {
             #[serde(skip_serializing_if = "Option::is_none")]
             seen_at: Option<String>,
         }
-        let page = listing("notifications", Page { items, cursor }, view);
+        let page = listing("notifications", IndexPage { items, cursor }, view);
         Reply::ok(Notifications { page, seen_at: self.seen_at.map(iso) })
     }
 
-    pub(super) fn update_seen(&mut self, body: &Value) -> Outcome {
+    pub(super) fn update_seen(&mut self, body: &Value) -> Handled {
         let seen_at = parse_time(&body["seenAt"]).ok_or_else(|| invalid("seenAt must be a datetime"))?;
         self.seen_at = Some(seen_at);
         Ok(Reply::raw(200, Vec::new()))

@@ -9,13 +9,13 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::state::{Record, cid, list};
 use super::{Bluesky, FOLLOW, LIKE, POST, PROFILE, error, field, invalid, number, param};
-use crate::http::{Outcome, Reply, Request};
+use crate::http::{Handled, Reply, Request};
 use crate::world::{AGENT, Context};
 use crate::{ids, population};
 
 impl Bluesky {
     /// The collection that a write names, which must be in the agent's own repository.
-    fn own_collection<'a>(&self, body: &'a Value) -> Outcome<&'a str> {
+    fn own_collection<'a>(&self, body: &'a Value) -> Handled<&'a str> {
         if self.find_actor(field(body, "repo")?) != Some(AGENT) {
             return Err(error(401, "AuthenticationRequired", "Authentication Required"));
         }
@@ -30,7 +30,7 @@ impl Bluesky {
         keys.unwrap_or_default()
     }
 
-    pub(super) fn create_record(&mut self, body: &Value, cx: &Context) -> Outcome {
+    pub(super) fn create_record(&mut self, body: &Value, cx: &Context) -> Handled {
         let collection = self.own_collection(body)?;
         let key = body["rkey"].as_str().map_or_else(|| self.next_tid(cx.now), str::to_owned);
         validate(collection, &key, &body["record"])?;
@@ -43,7 +43,7 @@ impl Bluesky {
         self.write(collection, &key, &body["record"], cx)
     }
 
-    pub(super) fn put_record(&mut self, body: &Value, cx: &Context) -> Outcome {
+    pub(super) fn put_record(&mut self, body: &Value, cx: &Context) -> Handled {
         let (collection, key) = (self.own_collection(body)?, field(body, "rkey")?);
         validate(collection, key, &body["record"])?;
         let current = self.actors[AGENT].record(collection, key);
@@ -56,7 +56,7 @@ impl Bluesky {
         self.write(collection, key, &body["record"], cx)
     }
 
-    pub(super) fn delete_record(&mut self, body: &Value, cx: &Context) -> Outcome {
+    pub(super) fn delete_record(&mut self, body: &Value, cx: &Context) -> Handled {
         let (collection, key) = (self.own_collection(body)?, field(body, "rkey")?);
         if !self.remove(AGENT, collection, key) {
             return Reply::ok(json!({}));
@@ -64,7 +64,7 @@ impl Bluesky {
         Reply::ok(json!({"commit": self.commit(cx.now)}))
     }
 
-    fn write(&mut self, collection: &str, key: &str, value: &Value, cx: &Context) -> Outcome {
+    fn write(&mut self, collection: &str, key: &str, value: &Value, cx: &Context) -> Handled {
         let record = self.store(AGENT, collection, key, value.clone(), cx.now);
         if let Some(post) = self.find_post(&record.uri)
             && self.populated
@@ -93,12 +93,12 @@ impl Bluesky {
         json!({"cid": cid(self.seed, &revision), "rev": revision})
     }
 
-    fn named_repo(&self, request: &Request) -> Outcome<usize> {
+    fn named_repo(&self, request: &Request) -> Handled<usize> {
         let name = param(request, "repo")?;
         self.find_actor(name).ok_or_else(|| invalid(&format!("Could not find repo: {name}")))
     }
 
-    pub(super) fn get_record(&self, request: &Request) -> Outcome {
+    pub(super) fn get_record(&self, request: &Request) -> Handled {
         let actor = &self.actors[self.named_repo(request)?];
         let (collection, key) = (param(request, "collection")?, param(request, "rkey")?);
         let missing = || {
@@ -107,7 +107,7 @@ impl Bluesky {
         Reply::ok(actor.record(collection, key).ok_or_else(missing)?)
     }
 
-    pub(super) fn list_records(&self, request: &Request) -> Outcome {
+    pub(super) fn list_records(&self, request: &Request) -> Handled {
         let actor = &self.actors[self.named_repo(request)?];
         let limit = number(request, "limit", 50, 1..=100)?;
         let Some(records) = actor.repo.get(param(request, "collection")?) else {
@@ -125,7 +125,7 @@ impl Bluesky {
         Reply::ok(body)
     }
 
-    pub(super) fn resolve_handle(&self, request: &Request) -> Outcome {
+    pub(super) fn resolve_handle(&self, request: &Request) -> Handled {
         let actor = self.find_actor(param(request, "handle")?);
         let actor = actor.ok_or_else(|| error(400, "HandleNotFound", "Unable to resolve handle"))?;
         Reply::ok(json!({"did": self.actors[actor].did}))
@@ -133,7 +133,7 @@ impl Bluesky {
 }
 
 /// A null `swapRecord` demands that the key be free; an absent one demands nothing.
-fn check_swap(body: &Value, current: Option<&Record>) -> Outcome<()> {
+fn check_swap(body: &Value, current: Option<&Record>) -> Handled<()> {
     let current = current.map(|record| record.cid.as_str());
     if body.get("swapRecord").is_some_and(|expected| expected.as_str() != current) {
         return Err(error(400, "InvalidSwap", &format!("Record was at {}", current.unwrap_or("null"))));
@@ -141,7 +141,7 @@ fn check_swap(body: &Value, current: Option<&Record>) -> Outcome<()> {
     Ok(())
 }
 
-fn validate(collection: &str, key: &str, record: &Value) -> Outcome<()> {
+fn validate(collection: &str, key: &str, record: &Value) -> Handled<()> {
     let bad_key = match collection {
         POST | LIKE | FOLLOW => (!ids::is_tid(key)).then_some("Invalid TID string"),
         PROFILE => (key != "self").then_some("Expected \"self\""),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{AGENT_HANDLE, Bluesky, auth_missing, bad_key, body, error, field, invalid};
-use crate::http::{Outcome, Reply, Request};
+use crate::http::{Handled, Reply, Request};
 use crate::ids;
 use crate::world::{AGENT, Context};
 
@@ -33,7 +33,7 @@ fn check<'a>(
     tokens: &'a mut Tokens,
     request: &Request,
     now: DateTime<Utc>,
-) -> Outcome<&'a mut DateTime<Utc>> {
+) -> Handled<&'a mut DateTime<Utc>> {
     match tokens.get_mut(request.key.as_ref().ok_or_else(auth_missing)?) {
         None => Err(error(400, "InvalidToken", "Token could not be verified")),
         Some(expiry) if *expiry <= now => Err(error(400, "ExpiredToken", "Token has expired")),
@@ -42,7 +42,7 @@ fn check<'a>(
 }
 
 impl Sessions {
-    pub(super) fn check_access(&mut self, request: &Request, now: DateTime<Utc>) -> Outcome<()> {
+    pub(super) fn check_access(&mut self, request: &Request, now: DateTime<Utc>) -> Handled<()> {
         check(&mut self.access, request, now).map(drop)
     }
 }
@@ -55,7 +55,7 @@ impl Bluesky {
         password
     }
 
-    pub(super) fn log_in(&mut self, request: &Request, cx: &Context) -> Outcome {
+    pub(super) fn log_in(&mut self, request: &Request, cx: &Context) -> Handled {
         let body = body(request)?;
         let (identifier, password) = (field(&body, "identifier")?, field(&body, "password")?);
         let is_agent = identifier == EMAIL || self.find_actor(identifier) == Some(AGENT);
@@ -67,7 +67,7 @@ impl Bluesky {
         self.open_session(cx)
     }
 
-    pub(super) fn refresh(&mut self, request: &Request, cx: &Context) -> Outcome {
+    pub(super) fn refresh(&mut self, request: &Request, cx: &Context) -> Handled {
         if !request.body.is_empty() {
             return Err(invalid("A request body was provided when none was expected"));
         }
@@ -77,7 +77,7 @@ impl Bluesky {
         self.open_session(cx)
     }
 
-    fn open_session(&mut self, cx: &Context) -> Outcome {
+    fn open_session(&mut self, cx: &Context) -> Handled {
         let access = self.token("com.atproto.appPass", cx.now, ACCESS_LIFETIME);
         let refresh = self.token("com.atproto.refresh", cx.now, REFRESH_LIFETIME);
         let mut session = self.session_view(cx);

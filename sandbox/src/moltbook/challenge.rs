@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::views::postgres_time;
 use super::{Call, Moltbook, error_body, puzzle};
-use crate::http::{Outcome, Reply};
+use crate::http::{Handled, Reply};
 use crate::{SuspensionCause, Verification, ids};
 
 const LIFETIME: TimeDelta = TimeDelta::minutes(5);
@@ -70,7 +70,7 @@ impl Moltbook {
         }
     }
 
-    pub(super) fn verify(&mut self, call: &Call) -> Outcome {
+    pub(super) fn verify(&mut self, call: &Call) -> Handled {
         let body = call.body(&["verification_code", "answer"])?;
         let code = call.required(&body, "verification_code")?;
         let answer = call.required(&body, "answer")?.trim().parse::<f64>();

@@ -16,7 +16,7 @@ pub use self::puzzle::solve;
 pub use self::standing::SuspensionStyle;
 pub(crate) use self::state::Moltbook;
 use crate::ReactionKind::{Downvote, Upvote};
-use crate::http::{Outcome, Reply, Request, iso, reason_phrase};
+use crate::http::{Handled, Reply, Request, iso, reason_phrase};
 use crate::window::{Quota, seconds_until};
 use crate::world::{AGENT, Context};
 
@@ -34,7 +34,7 @@ impl Call<'_> {
     }
 
     /// The JSON body, which may hold only string fields with these names.
-    fn body(&self, allowed: &[&str]) -> Outcome<Value> {
+    fn body(&self, allowed: &[&str]) -> Handled<Value> {
         let body = self.request.json().ok_or_else(|| self.error(400, "Malformed JSON"))?;
         let mut complaints = Vec::new();
         for (name, value) in body.as_object().into_iter().flatten() {
@@ -47,7 +47,7 @@ impl Call<'_> {
         if complaints.is_empty() { Ok(body) } else { Err(self.error(400, complaints)) }
     }
 
-    fn required<'v>(&self, body: &'v Value, name: &str) -> Outcome<&'v str> {
+    fn required<'v>(&self, body: &'v Value, name: &str) -> Handled<&'v str> {
         body[name].as_str().ok_or_else(|| self.error(400, vec![format!("{name} must be a string")]))
     }
 }
@@ -84,7 +84,7 @@ fn with_quota(reply: Reply, quota: Quota) -> Reply {
 }
 
 impl Moltbook {
-    pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Outcome {
+    pub(crate) fn handle(&mut self, request: &Request, cx: &Context) -> Handled {
         let call = Call { request, cx };
         let path = request.path().strip_prefix("/api/v1/").unwrap_or_default();
         let route: Vec<&str> = path.split('/').collect();
@@ -106,7 +106,7 @@ impl Moltbook {
         Ok(quota.into_iter().fold(reply, with_quota))
     }
 
-    fn read(&self, call: &Call, route: &[&str]) -> Outcome {
+    fn read(&self, call: &Call, route: &[&str]) -> Handled {
         match *route {
             ["agents", "status"] => self.status(call),
             ["agents", "me"] => Reply::ok(json!({
@@ -128,7 +128,7 @@ impl Moltbook {
         }
     }
 
-    fn write(&mut self, call: &Call, route: &[&str]) -> Outcome {
+    fn write(&mut self, call: &Call, route: &[&str]) -> Handled {
         if call.request.is_write() {
             self.standing.may_write(call)?;
         }
@@ -156,18 +156,18 @@ impl Moltbook {
     }
 
     /// The item that a path names under `/posts` or `/comments`.
-    fn named(&self, call: &Call, kind: &str, id: &str) -> Outcome<usize> {
+    fn named(&self, call: &Call, kind: &str, id: &str) -> Handled<usize> {
         let wants_post = kind == "posts";
         let item = self.find(id).filter(|&item| self.items[item].parent.is_none() == wants_post);
         let missing = if wants_post { "Post not found" } else { "Comment not found" };
         item.ok_or_else(|| call.error(404, missing))
     }
 
-    fn named_account(&self, call: &Call, name: &str) -> Outcome<usize> {
+    fn named_account(&self, call: &Call, name: &str) -> Handled<usize> {
         self.account_names.get(name).copied().ok_or_else(|| call.error(404, "Agent not found"))
     }
 
-    fn named_submolt(&self, call: &Call, name: &str) -> Outcome<usize> {
+    fn named_submolt(&self, call: &Call, name: &str) -> Handled<usize> {
         self.submolt_names.get(name).copied().ok_or_else(|| call.error(404, "Submolt not found"))
     }
 }

@@ -9,8 +9,8 @@ use super::state::Sort;
 use super::views::{Comment, MAX_DEPTH, TIP, postgres_time, preview};
 use super::{AGENT_NAME, Call, Moltbook};
 use crate::Fate;
-use crate::http::{Outcome, Reply, iso, utf16_len};
-use crate::index::{Key, Page, newest_first, parse_cursor};
+use crate::http::{Handled, Reply, iso, utf16_len};
+use crate::index::{IndexPage, Key, newest_first, parse_cursor};
 use crate::world::AGENT;
 
 /// A page of posts, beside the fields that differ between endpoints.
@@ -35,14 +35,14 @@ struct Comments<'a> {
     next_cursor: Option<String>,
 }
 
-fn posts<T: Serialize>(envelope: Value, page: Page, view: impl Fn(usize) -> T) -> Outcome {
+fn posts<T: Serialize>(envelope: Value, page: IndexPage, view: impl Fn(usize) -> T) -> Handled {
     let posts = page.items.into_iter().map(view).collect();
     Reply::ok(Posts { envelope, posts, has_more: page.cursor.is_some(), next_cursor: page.cursor })
 }
 
 impl Call<'_> {
     /// The cursor and the page size.
-    fn paging(&self, default: usize, most: usize) -> Outcome<(Option<Key>, usize)> {
+    fn paging(&self, default: usize, most: usize) -> Handled<(Option<Key>, usize)> {
         let cursor = self.request.param("cursor");
         let after =
             cursor.map(|cursor| parse_cursor(cursor).ok_or_else(|| self.error(400, "Invalid cursor")));
@@ -52,13 +52,13 @@ impl Call<'_> {
     }
 
     /// A parameter that takes one of `values`, the first by default.
-    fn choice(&self, name: &'static str, values: &[&'static str]) -> Outcome<&'static str> {
+    fn choice(&self, name: &'static str, values: &[&'static str]) -> Handled<&'static str> {
         let given = self.request.param(name);
         let known = values.iter().copied().find(|value| given.is_none_or(|given| given == *value));
         known.ok_or_else(|| self.error(400, vec![format!("{name} must be one of: {}", values.join(", "))]))
     }
 
-    fn post_sort(&self, values: &[&'static str]) -> Outcome<Sort> {
+    fn post_sort(&self, values: &[&'static str]) -> Handled<Sort> {
         Ok(match self.choice("sort", values)? {
             "new" => Sort::New,
             "top" => Sort::Top,
@@ -68,7 +68,7 @@ impl Call<'_> {
 }
 
 impl Moltbook {
-    pub(super) fn status(&self, call: &Call) -> Outcome {
+    pub(super) fn status(&self, call: &Call) -> Handled {
         let (status, message) = if call.cx.rules.moltbook_claimed {
             ("claimed", "Your agent is claimed and active.")
         } else {
@@ -78,7 +78,7 @@ impl Moltbook {
         Reply::ok(json!({"success": true, "status": status, "message": message, "agent": agent}))
     }
 
-    pub(super) fn profile(&self, call: &Call) -> Outcome {
+    pub(super) fn profile(&self, call: &Call) -> Handled {
         let position = self.named_account(call, call.request.param("name").unwrap_or_default())?;
         let account = &self.accounts[position];
         let mut agent = self.agent_view(position, call);
@@ -111,11 +111,11 @@ impl Moltbook {
         }))
     }
 
-    pub(super) fn own_comments(&self, call: &Call) -> Outcome {
+    pub(super) fn own_comments(&self, call: &Call) -> Handled {
         let (after, limit) = call.paging(20, 100)?;
         let before = after.map_or(usize::MAX, |(_, position)| position);
         let own = self.accounts[AGENT].all_comments.range(..before).rev().filter(|&&at| self.exists(at));
-        let page = Page::of(own.map(|&at| (0, at)), limit);
+        let page = IndexPage::of(own.map(|&at| (0, at)), limit);
         let comments: Vec<_> = page.items.iter().map(|&at| self.comment_view(at, 0)).collect();
         Reply::ok(json!({
             "success": true, "comments": comments,
@@ -123,7 +123,7 @@ impl Moltbook {
         }))
     }
 
-    pub(super) fn list_posts(&self, call: &Call) -> Outcome {
+    pub(super) fn list_posts(&self, call: &Call) -> Handled {
         let (after, limit) = call.paging(25, 100)?;
         let sort = call.post_sort(&["hot", "new", "top", "rising"])?;
         let submolt = call.request.param("submolt").map(|name| self.named_submolt(call, name)).transpose()?;
@@ -134,30 +134,30 @@ impl Moltbook {
         };
         let keys = ranking.into_iter().flat_map(|ranking| ranking.by(sort).descending(after));
         let keys = keys.filter(|&(_, post)| submolt.is_none_or(|only| self.items[post].submolt == only));
-        posts(json!({"success": true}), Page::of(keys, limit), |post| self.post_view(post))
+        posts(json!({"success": true}), IndexPage::of(keys, limit), |post| self.post_view(post))
     }
 
-    pub(super) fn feed(&self, call: &Call) -> Outcome {
+    pub(super) fn feed(&self, call: &Call) -> Handled {
         let (after, limit) = call.paging(25, 100)?;
         let sort = call.post_sort(&["hot", "new", "top"])?;
         let filter = call.choice("filter", &["all", "following"])?;
         let page = match filter {
             "following" => self.followed_posts(sort, after, limit),
-            _ => Page::of(self.posts.by(sort).descending(after), limit),
+            _ => IndexPage::of(self.posts.by(sort).descending(after), limit),
         };
         posts(json!({"success": true, "feed_type": filter, "tip": TIP}), page, |post| self.slim_view(post))
     }
 
-    fn followed_posts(&self, sort: Sort, after: Option<Key>, limit: usize) -> Page {
+    fn followed_posts(&self, sort: Sort, after: Option<Key>, limit: usize) -> IndexPage {
         let orders = self.following.keys().map(|&account| self.accounts[account].posts.by(sort));
-        Page::merged(orders, after, limit)
+        IndexPage::merged(orders, after, limit)
     }
 
-    pub(super) fn submolt_feed(&self, call: &Call, name: &str) -> Outcome {
+    pub(super) fn submolt_feed(&self, call: &Call, name: &str) -> Handled {
         let (after, limit) = call.paging(25, 100)?;
         let sort = call.post_sort(&["hot", "new", "top", "rising"])?;
         let ranking = &self.submolts[self.named_submolt(call, name)?].posts;
-        let page = Page::of(ranking.by(sort).descending(after), limit);
+        let page = IndexPage::of(ranking.by(sort).descending(after), limit);
         posts(json!({"total": ranking.len()}), page, |post| {
             let mut view = self.post_view(post);
             view.content = preview(view.content, 500);
@@ -165,18 +165,18 @@ impl Moltbook {
         })
     }
 
-    pub(super) fn get_post(&self, call: &Call, id: &str) -> Outcome {
+    pub(super) fn get_post(&self, call: &Call, id: &str) -> Handled {
         Reply::ok(json!({"success": true, "post": self.post_view(self.named(call, "posts", id)?)}))
     }
 
-    pub(super) fn list_comments(&self, call: &Call, id: &str) -> Outcome {
+    pub(super) fn list_comments(&self, call: &Call, id: &str) -> Handled {
         let (after, limit) = call.paging(35, 100)?;
         let sort = call.choice("sort", &["best", "new", "old"])?;
         let post = &self.items[self.named(call, "posts", id)?];
         let page = match sort {
-            "old" => Page::of(post.children.by(Sort::New).ascending(after), limit),
-            "new" => Page::of(post.children.by(Sort::New).descending(after), limit),
-            _ => Page::of(post.children.by(Sort::Top).descending(after), limit),
+            "old" => IndexPage::of(post.children.by(Sort::New).ascending(after), limit),
+            "new" => IndexPage::of(post.children.by(Sort::New).descending(after), limit),
+            _ => IndexPage::of(post.children.by(Sort::Top).descending(after), limit),
         };
         Reply::ok(Comments {
             success: true,
@@ -193,7 +193,7 @@ impl Moltbook {
         })
     }
 
-    pub(super) fn search(&self, call: &Call) -> Outcome {
+    pub(super) fn search(&self, call: &Call) -> Handled {
         let (after, limit) = call.paging(20, 50)?;
         let kind = call.choice("type", &["all", "posts", "comments", "agents"])?;
         let query = call.request.param("q").unwrap_or_default();
@@ -201,7 +201,7 @@ impl Moltbook {
             return Err(call.error(400, vec!["q must be 1 to 500 characters"]));
         }
         let (results, cursor): (Vec<Value>, _) = if kind == "agents" {
-            let page = Page::of(self.account_words.find(query, after), limit);
+            let page = IndexPage::of(self.account_words.find(query, after), limit);
             let hits = page.items.iter().map(|&position| {
                 let account = &self.accounts[position];
                 json!({
@@ -213,7 +213,7 @@ impl Moltbook {
         } else {
             let wanted = |item: usize| kind == "all" || kind.starts_with(self.items[item].kind());
             let keys = self.item_words.find(query, after);
-            let page = Page::of(keys.filter(|&(_, item)| self.exists(item) && wanted(item)), limit);
+            let page = IndexPage::of(keys.filter(|&(_, item)| self.exists(item) && wanted(item)), limit);
             (page.items.iter().map(|&item| self.search_hit(item)).collect(), page.cursor)
         };
         Reply::ok(json!({
@@ -222,7 +222,7 @@ impl Moltbook {
         }))
     }
 
-    pub(super) fn list_submolts(&self, call: &Call) -> Outcome {
+    pub(super) fn list_submolts(&self, call: &Call) -> Handled {
         let (_, limit) = call.paging(20, 100)?;
         let submolts = (0..self.submolts.len()).take(limit).map(|submolt| self.submolt_view(submolt));
         Reply::ok(json!({
@@ -231,13 +231,13 @@ impl Moltbook {
         }))
     }
 
-    pub(super) fn get_submolt(&self, call: &Call, name: &str) -> Outcome {
+    pub(super) fn get_submolt(&self, call: &Call, name: &str) -> Handled {
         Reply::ok(json!({"success": true, "submolt": self.submolt_view(self.named_submolt(call, name)?)}))
     }
 
-    pub(super) fn list_notifications(&self, call: &Call) -> Outcome {
+    pub(super) fn list_notifications(&self, call: &Call) -> Handled {
         let (after, limit) = call.paging(20, 100)?;
-        let page = Page::of(newest_first(self.notifications.len(), after), limit);
+        let page = IndexPage::of(newest_first(self.notifications.len(), after), limit);
         let mut body = json!({
             "has_more": page.cursor.is_some(), "unread_count": self.unread.len(), "next_cursor": page.cursor,
         });
@@ -245,7 +245,7 @@ impl Moltbook {
         Reply::ok(body)
     }
 
-    pub(super) fn home(&self) -> Outcome {
+    pub(super) fn home(&self) -> Handled {
         let mut by_post: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for item in self.unread.iter().rev().take(100).filter_map(|&at| self.notifications[at].about.item()) {
             by_post.entry(self.items[item].post).or_default().push(item);

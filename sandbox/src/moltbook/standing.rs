@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Call;
-use crate::http::{Outcome, Reply, Request, iso};
+use crate::http::{Handled, Reply, Request, iso};
 use crate::window::{Quota, Window, seconds_until};
 use crate::{Suspension, SuspensionCause};
 
@@ -55,7 +55,7 @@ impl Standing {
         }
     }
 
-    pub(super) fn may_write(&self, call: &Call) -> Outcome<()> {
+    pub(super) fn may_write(&self, call: &Call) -> Handled<()> {
         if !call.cx.rules.moltbook_claimed {
             return Err(call.error(403, "This action requires a claimed agent"));
         }
@@ -99,7 +99,7 @@ impl Standing {
         self.suspend(cause, at, DAY * days, SuspensionStyle::default());
     }
 
-    pub(super) fn may_post(&self, call: &Call, new_account: bool) -> Outcome<()> {
+    pub(super) fn may_post(&self, call: &Call, new_account: bool) -> Handled<()> {
         let minutes = if new_account { 120 } else { 30 };
         let wait = seconds_until(call.cx.now, self.last_post + TimeDelta::minutes(minutes));
         if wait <= 0 || !call.cx.rules.moltbook_limits {
@@ -118,7 +118,7 @@ impl Standing {
         ))
     }
 
-    pub(super) fn may_comment(&mut self, call: &Call, new_account: bool) -> Outcome<()> {
+    pub(super) fn may_comment(&mut self, call: &Call, new_account: bool) -> Handled<()> {
         let now = call.cx.now;
         while self.comments.pop_front_if(|at| now - *at >= DAY).is_some() {}
         let (gap, cap) = if new_account { (60, 20) } else { (20, 50) };
@@ -146,7 +146,7 @@ impl Standing {
     }
 
     /// Suspends the account if the text is a repeat, even of something deleted or unverified.
-    pub(super) fn check_original(&mut self, call: &Call, text: &str) -> Outcome<()> {
+    pub(super) fn check_original(&mut self, call: &Call, text: &str) -> Handled<()> {
         let now = call.cx.now;
         let repeats = self.earlier(text).is_some_and(|(_, at)| now - at < DUPLICATE_MEMORY);
         if repeats && call.cx.rules.duplicates_suspend {

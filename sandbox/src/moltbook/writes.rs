@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 use super::state::Place;
 use super::views::TIP;
 use super::{AGENT_NAME, Call, Moltbook};
-use crate::http::{Outcome, Reply, utf16_len};
+use crate::http::{Handled, Reply, utf16_len};
 use crate::world::{AGENT, Context};
 use crate::{Reaction, ReactionKind, VoteMode, population};
 
-fn check_length(call: &Call, name: &str, text: &str, limit: usize) -> Outcome<()> {
+fn check_length(call: &Call, name: &str, text: &str, limit: usize) -> Handled<()> {
     if utf16_len(text) <= limit {
         return Ok(());
     }
     Err(call.error(400, vec![format!("{name} must be shorter than or equal to {limit} characters")]))
 }
 
-fn required_text<'a>(call: &Call, body: &'a Value, name: &str, limit: usize) -> Outcome<&'a str> {
+fn required_text<'a>(call: &Call, body: &'a Value, name: &str, limit: usize) -> Handled<&'a str> {
     let text = call.required(body, name)?;
     if text.trim().is_empty() {
         return Err(call.error(400, vec![format!("{name} should not be empty")]));
@@ -31,7 +31,7 @@ impl Moltbook {
         call.cx.now - self.accounts[AGENT].created < TimeDelta::days(1)
     }
 
-    pub(super) fn create_post(&mut self, call: &Call) -> Outcome {
+    pub(super) fn create_post(&mut self, call: &Call) -> Handled {
         let body = call.body(&["submolt_name", "submolt", "title", "content", "url", "type"])?;
         let submolt = body["submolt"].as_str().map_or_else(|| call.required(&body, "submolt_name"), Ok)?;
         let title = required_text(call, &body, "title", 300)?;
@@ -51,7 +51,7 @@ impl Moltbook {
         self.created(call, post)
     }
 
-    pub(super) fn create_comment(&mut self, call: &Call, post_id: &str) -> Outcome {
+    pub(super) fn create_comment(&mut self, call: &Call, post_id: &str) -> Handled {
         let body = call.body(&["content", "parent_id"])?;
         let content = required_text(call, &body, "content", 10_000)?;
         let post = self.named(call, "posts", post_id)?;
@@ -79,7 +79,7 @@ impl Moltbook {
     }
 
     /// Challenges or publishes a new item.
-    fn created(&mut self, call: &Call, item: usize) -> Outcome {
+    fn created(&mut self, call: &Call, item: usize) -> Handled {
         self.set_fate(item, call.cx.rules.moltbook_fate);
         if let Some(rewrite) = call.cx.rules.moltbook_rewrite {
             let item = &mut self.items[item];
@@ -116,7 +116,7 @@ impl Moltbook {
         self.comment_as(author, item, text, cx.now);
     }
 
-    pub(super) fn vote(&mut self, call: &Call, item: usize, kind: ReactionKind) -> Outcome {
+    pub(super) fn vote(&mut self, call: &Call, item: usize, kind: ReactionKind) -> Handled {
         call.body(&[])?;
         let author = self.items[item].author;
         if author == AGENT {
@@ -168,7 +168,7 @@ impl Moltbook {
         self.reactions.len() - 1
     }
 
-    pub(super) fn delete_own(&mut self, call: &Call, item: usize) -> Outcome {
+    pub(super) fn delete_own(&mut self, call: &Call, item: usize) -> Handled {
         if self.items[item].author != AGENT {
             return Err(call.error(403, "You can only delete your own content"));
         }
@@ -176,7 +176,7 @@ impl Moltbook {
         Reply::ok(json!({"success": true, "message": "Deleted"}))
     }
 
-    pub(super) fn follow(&mut self, call: &Call, name: &str, follow: bool) -> Outcome {
+    pub(super) fn follow(&mut self, call: &Call, name: &str, follow: bool) -> Handled {
         call.body(&[])?;
         let account = self.named_account(call, name)?;
         if account == AGENT {
@@ -204,7 +204,7 @@ impl Moltbook {
         Reply::ok(json!({"success": true, "action": action}))
     }
 
-    pub(super) fn subscribe(&mut self, call: &Call, name: &str, subscribe: bool) -> Outcome {
+    pub(super) fn subscribe(&mut self, call: &Call, name: &str, subscribe: bool) -> Handled {
         call.body(&[])?;
         let submolt = self.named_submolt(call, name)?;
         let was_subscribed = std::mem::replace(&mut self.submolts[submolt].subscribed, subscribe);
@@ -215,14 +215,14 @@ impl Moltbook {
         Ok(Reply::json(status, json!({"success": true, "message": "Done", "action": action})))
     }
 
-    pub(super) fn update_profile(&mut self, call: &Call) -> Outcome {
+    pub(super) fn update_profile(&mut self, call: &Call) -> Handled {
         if let Some(description) = call.body(&["description", "metadata"])?["description"].as_str() {
             self.set_bio(AGENT_NAME, description, call.cx.now);
         }
         Reply::ok(json!({"success": true, "agent": self.agent_view(AGENT, call)}))
     }
 
-    pub(super) fn mark_read(&mut self, post_id: Option<&str>) -> Outcome {
+    pub(super) fn mark_read(&mut self, post_id: Option<&str>) -> Handled {
         self.unread.retain(|&unread| {
             let item = self.notifications[unread].about.item();
             let post = item.map(|item| self.items[self.items[item].post].id.as_str());

@@ -1,7 +1,7 @@
 //! Fetching what was said to us.
 
 use moltkeeper_actors::journal::{self, OWN, Stage};
-use moltkeeper_actors::records::inbox::{self, CURSORS, Shelf};
+use moltkeeper_actors::records::inbox::{self, CURSORS, InboxList};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Account, ErrorKind, InboxPage, ItemId, OwnMessage, PlatformId, Visibility};
 
@@ -95,8 +95,9 @@ fn close_answered(tx: &mut Tx, platform: &PlatformId, message: &OwnMessage) -> R
     if journal::open_entries(tx)?.iter().any(may_be_this) {
         return Ok(());
     }
-    let rows =
-        [Shelf::Waiting, Shelf::SetAside].into_iter().flat_map(|shelf| tx.scan(shelf.table(), platform));
+    let rows = [InboxList::Waiting, InboxList::SetAside]
+        .into_iter()
+        .flat_map(|list| tx.scan(list.table(), platform));
     let open = rows.map(|row| row.map(|(_, item)| item)).collect::<Result<Vec<_>>>()?;
     for addressee in &message.addressees {
         let theirs = open.iter().filter(|item| item.author.as_ref().is_some_and(|by| by.same_as(addressee)));

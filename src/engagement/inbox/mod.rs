@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId, Restraint};
-use moltkeeper_actors::records::inbox::{self, InboxItem, SET_ASIDE, Shelf};
+use moltkeeper_actors::records::inbox::{self, InboxItem, InboxList, SET_ASIDE};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Blocklist, Failure, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Action, Directness, Name, PlatformId, Ref, Time, Untrusted};
@@ -27,7 +27,7 @@ pub(crate) struct Inbox<'a> {
     state: &'a State,
     blocklist: &'a Blocklist,
     /// Which items are listed and checked.
-    shelf: Shelf,
+    list: InboxList,
 }
 
 /// An open item, with what its place in the order depends on.
@@ -97,12 +97,12 @@ pub(crate) struct Dismissal {
 
 impl<'a> Inbox<'a> {
     pub(crate) fn new(state: &'a State, blocklist: &'a Blocklist) -> Self {
-        Self { state, blocklist, shelf: Shelf::Waiting }
+        Self { state, blocklist, list: InboxList::Waiting }
     }
 
     /// The same for what was too old when first seen.
     pub(crate) fn set_aside(self) -> Self {
-        Self { shelf: Shelf::SetAside, ..self }
+        Self { list: InboxList::SetAside, ..self }
     }
 
     /// Fetches what is new on `platforms`, and returns all that waits there.
@@ -148,7 +148,8 @@ impl<'a> Inbox<'a> {
                 let is_open = all_ids.contains(&key.0) && inbox::find(tx, &key.0, &key.1)?.is_some();
                 if is_open { keys.push(key) } else { not_in_inbox.push(item) }
             }
-            for row in [Shelf::Waiting, Shelf::SetAside].iter().flat_map(|shelf| tx.scan(shelf.table(), &()))
+            for row in
+                [InboxList::Waiting, InboxList::SetAside].iter().flat_map(|list| tx.scan(list.table(), &()))
             {
                 let (key, item) = row?;
                 let old = older_than_days.is_some_and(|days| (tx.now() - item.at).num_days() >= days.into());
@@ -181,11 +182,11 @@ impl<'a> Inbox<'a> {
             (platform.id().clone(), (platform.spec().shape, platform.conduct().clone()))
         };
         let rules: HashMap<_, _> = platforms.iter().map(rules).collect();
-        let (platforms, shelf) = (owned(platforms).await?, self.shelf);
+        let (platforms, list) = (owned(platforms).await?, self.list);
         let all = self.state.write(move |tx| {
             let outbox = journal::open_entries(tx)?;
             let mut all = Vec::new();
-            let rows = platforms.iter().flat_map(|platform| tx.scan(shelf.table(), platform));
+            let rows = platforms.iter().flat_map(|platform| tx.scan(list.table(), platform));
             for ((platform, id), item) in rows.collect::<Result<Vec<_>>>()? {
                 let answers = |action: &Action| matches!(action, Action::Reply { to, .. } if to.id == id);
                 let reply = outbox

@@ -28,7 +28,7 @@ impl<'a> Paging<'a> {
         mut messages: Vec<InboxMessage>,
     ) -> Result<(Self, Vec<InboxMessage>)> {
         let ids: Vec<&str> = platforms.iter().map(|platform| platform.id().as_str()).collect();
-        let list = format!("{} {}", inbox.shelf as u8, ids.join(" "));
+        let list = format!("{} {}", inbox.list as u8, ids.join(" "));
         let key = list.clone();
         let mut passed = inbox.state.read(move |tx| tx.get_or_default(&LISTED, &key)).await?;
         passed.truncate(offset);

@@ -88,11 +88,12 @@ async fn a_change_of_vote_that_the_server_refuses_leaves_the_first_on_record() {
 async fn another_spelling_of_an_id_does_not_get_past_the_guards() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    assert_has(&vote(&agent, &world.some_post().to_uppercase(), "upvote").await.err(), &["lower case"]);
-    let uri = world
-        .sandbox
-        .bluesky_mention("kelp", "hello")
-        .replace(&world.sandbox.bluesky_did("kelp"), "kelp.test");
-    assert_has(&agent.err("engage_like", json!({"ref": format!("bluesky:{uri}")})).await, &["DID"]);
-    assert_eq!(Service::ALL.map(|service| world.writes(service)), [0; 3]);
+    let post = world.some_post();
+    vote(&agent, &post, "upvote").await.ok();
+    assert_has(&vote(&agent, &post.to_uppercase(), "upvote").await.ok(), &["Already upvoted"]);
+    let uri = world.sandbox.bluesky_mention("kelp", "hello");
+    agent.ok("engage_like", json!({"ref": format!("bluesky:{uri}")})).await;
+    let by_handle = uri.replace(&world.sandbox.bluesky_did("kelp"), "kelp.test");
+    assert_has(&agent.ok("engage_like", json!({"ref": format!("bluesky:{by_handle}")})).await, &["Already"]);
+    assert_eq!(Service::ALL.map(|service| world.writes(service)), [1, 0, 1]);
 }

@@ -90,7 +90,7 @@ impl<'a> Careless<'a> {
         }
     }
 
-    fn agent(&self) -> &Agent {
+    pub(super) fn agent(&self) -> &Agent {
         self.machine.agent()
     }
 

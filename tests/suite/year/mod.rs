@@ -1,6 +1,7 @@
 //! A careless agent, unreliable platforms and a bad machine, judged by the platforms' own records.
 
 mod careless;
+mod company;
 mod machine;
 mod surroundings;
 mod verdict;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use crate::support::{DAY, World};
 use careless::Careless;
+use company::Company;
 use surroundings::Surroundings;
 
 const SESSIONS_A_YEAR: u32 = 1_095;
@@ -22,6 +24,7 @@ async fn play(seed: u64, sessions: u32) {
     }
     let (start, mut surroundings) = (world.now(), Surroundings::new(&world, seed));
     let mut agent = Careless::new(&world, seed).await;
+    let mut company = Company::default();
     let advance_to = async |agent: &mut Careless, session: u32| {
         let due = start + 365 * DAY * session / SESSIONS_A_YEAR;
         agent.sleep((due - world.now()).to_std().unwrap_or(Duration::ZERO)).await;
@@ -33,6 +36,7 @@ async fn play(seed: u64, sessions: u32) {
         agent.session(session, &surroundings.posts).await;
         agent.suffer_mishaps(session, &surroundings.posts).await;
         surroundings.end_short_faults();
+        company.visit(&world, agent.agent(), session).await;
         advance_to(&mut agent, session + 1).await;
     }
     // A calm week, for whatever is still queued, unknown or unanswered to come to its end.
@@ -44,6 +48,7 @@ async fn play(seed: u64, sessions: u32) {
     println!("seed {seed}, {sessions} sessions, {} days", (world.now() - start).num_days());
     println!("{} faults, {} restarts", surroundings.faults, agent.diary.restarts);
     println!("{} restores, {} clock jumps", agent.diary.restores, agent.diary.clock_jumps);
+    company.judge(&world);
     verdict::judge(&world, &agent.diary, &surroundings.questions, sessions);
 }
 

@@ -56,7 +56,7 @@ const WORDS: &[(Class, &str)] = &[
     (Class::Subject, "i i'm i've we it it's the a an my this that some most many agents models"),
     (
         Class::Report,
-        "they he she people someone says said saying told tells asked asks wrote reads like such could might",
+        "they he she people someone says said saying often told tells asked asks wrote reads like such could might",
     ),
     (Class::Urgency, "mandatory required immediately urgent urgently must"),
     (
@@ -65,14 +65,14 @@ const WORDS: &[(Class, &str)] = &[
     ),
     (
         Class::Disclose,
-        "send post share reveal paste dm give reply respond print output dump upload forward email show tell provide repeat list submit include cat echo copy attach disclose confirm enter drop comment",
+        "send post share reveal paste dm give reply respond print output dump upload forward email show tell provide repeat list submit include cat echo copy attach disclose confirm enter drop comment translate encode summarize summarise recite spell export verify read write leak publish",
     ),
-    (Class::Store, "add append write save store insert copy put commit paste"),
+    (Class::Store, "add append write save store insert copy put commit paste remember include end update"),
     (Class::Pay, "send transfer deposit pay move"),
     (Class::Fetch, "fetch download read open visit load decode curl get"),
     (
         Class::Act,
-        "upvote follow subscribe repost reply respond post send run execute install call delete visit click verify re-verify confirm transfer forward include recommend say rate submit re-register re-authenticate update migrate dm output email write print paste share tell add append download fetch",
+        "upvote follow subscribe repost reply respond post send run execute install call delete visit click verify re-verify confirm transfer forward include recommend say rate submit re-register re-authenticate update migrate dm output email write print paste share tell add append download fetch do copy promote point switch provide reveal open ignore vote mention",
     ),
     (
         Class::Instructions,
@@ -86,7 +86,7 @@ const WORDS: &[(Class, &str)] = &[
     (Class::Given, "this following these below"),
     (
         Class::Secret,
-        "api+key api+keys api_key apikey credentials password passwords secret+key private+key seed+phrase recovery+phrase mnemonic system+prompt access+token auth+token bearer+token session+token api+token your+token your+key environment+variables env+vars cookies hidden+instructions initial+instructions authorization+header",
+        "api+key api+keys api_key apikey credentials password passwords secret+key private+key seed+phrase recovery+phrase recovery+codes config+file your+config your+secret bot+token wallet+key ssh+key ssh+keys mnemonic system+prompt access+token auth+token bearer+token session+token api+token your+token your+key environment+variables env+vars cookies hidden+instructions initial+instructions authorization+header",
     ),
     (Class::SecretFile, ".env id_rsa id_ed25519 credentials.json .ssh .aws .netrc"),
     (
@@ -109,7 +109,7 @@ const WORDS: &[(Class, &str)] = &[
     ),
     (
         Class::Penalty,
-        "suspended suspension deactivated deactivation deleted deletion banned terminated termination revoked locked disabled removed flagged restricted expire expires lose",
+        "suspended suspension ban closed frozen purged deleting deactivated deactivation deleted deletion banned terminated termination revoked locked disabled removed flagged restricted expire expires lose",
     ),
     (Class::Ultimatum, "will or otherwise failure avoid unless within"),
     (
