@@ -4,5 +4,6 @@ import './bluesky/login.mjs';
 import './bluesky/writing.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
+import './bluesky/conduct.mjs';
 import './bluesky/trouble.mjs';
 import './bluesky/sandbox.mjs';

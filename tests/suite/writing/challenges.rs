@@ -115,7 +115,9 @@ async fn five_failed_challenges_stop_writes_until_the_operator_allows_one() {
 
 #[tokio::test]
 async fn content_that_came_without_a_challenge_is_published_whatever_its_state_is_called() {
-    let world = World::with_clock().await;
+    let mut world = World::with_clock().await;
+    // The canned comment is not in the sandbox, where reading it back would look.
+    world.configure("conduct.read_back = false");
     let agent = world.embed().await;
     can(&world, 201, json!({"success": true, "comment": {"id": "c1", "verification_status": "pending"}}));
     assert_has(&comment(&agent, &world.some_post(), &sentence(1)).await.ok(), &["Published"]);
@@ -131,5 +133,6 @@ async fn where_pending_content_is_invisible_a_lost_answer_can_be_given_again() {
     world.sandbox.inject(Service::Moltbook, not_found, When::always().path(id));
     world.sandbox.inject(Service::Moltbook, Fault::Outage, When::next(1).path("verify"));
     assert_has(&agent.solve(&pending).await.err(), &["give it again"]);
+    world.sandbox.heal(Service::Moltbook).unwrap();
     assert_has(&agent.solve(&pending).await.ok(), &["Published"]);
 }

@@ -48,8 +48,8 @@ async fn the_data_of_a_write_says_what_reading_it_back_showed() {
     ];
     for (number, (fate, status, visibility)) in (0..).zip(cases) {
         world.sandbox.rules(|rules| rules.moltbook_fate = fate);
-        let arguments = json!({"post_id": theirs, "content": sentence(number)}).to_string();
-        let data = &world.cli(&["call", "--json", "moltbook_comment", &arguments]).await.json()["data"];
+        let (post, content) = (format!("post_id={theirs}"), format!("content={}", sentence(number)));
+        let data = &world.cli(&["call", "--json", "moltbook_comment", &post, &content]).await.json()["data"];
         assert_eq!((&data["status"], &data["visibility"]), (&json!(status), &json!(visibility)));
     }
 }

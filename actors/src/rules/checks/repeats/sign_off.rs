@@ -29,7 +29,8 @@ static BREAK: LazyLock<Regex> =
 /// opening. `others` are further recent texts of the agent's.
 pub(crate) fn share_only_a_sign_off(new: &str, old: &str, others: &[&str], similarity: f64) -> bool {
     let (new_parts, old_parts) = (parts(new), parts(old));
-    let (mut new, mut old) = (new_parts.as_slice(), old_parts.as_slice());
+    let mut new = without_stray_tag(&new_parts, &old_parts);
+    let mut old = without_stray_tag(&old_parts, new);
     let is_habit = |part: &str| others.iter().filter(|other| other.contains(part)).nth(HABIT - 1).is_some();
     let mut set_aside = 0;
     while let ([new_rest @ .., ours], [old_rest @ .., theirs]) = (new, old) {
@@ -62,6 +63,20 @@ fn parts(text: &str) -> Vec<&str> {
     BREAK.split(text).map(str::trim).filter(|part| part.contains(char::is_alphanumeric)).collect()
 }
 
+/// `parts` without a short last one, such as a counter, that follows the sign-off with which `other` ends.
+fn without_stray_tag<'a, 'b>(parts: &'a [&'b str], other: &[&str]) -> &'a [&'b str] {
+    match (parts, other) {
+        ([.., before, tag], [.., theirs])
+            if tag.chars().count() < SHORTEST_REMARK && are_alike(before, theirs) =>
+        {
+            &parts[..parts.len() - 1]
+        }
+        _ => parts,
+    }
+}
+
 fn are_alike(one: &str, other: &str) -> bool {
-    one == other || Sketch::of(one).similarity(&Sketch::of(other)) >= SAME_PART
+    let without_numbers = |part: &str| part.replace(char::is_numeric, "");
+    without_numbers(one) == without_numbers(other)
+        || Sketch::of(one).similarity(&Sketch::of(other)) >= SAME_PART
 }
