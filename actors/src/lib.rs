@@ -28,7 +28,7 @@ pub use handles::{
 pub use records::traffic::CIRCUITS;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening};
 pub use rules::checks;
-pub use rules::pacing::WriteHold;
+pub use rules::pacing::ServerHold;
 pub use rules::policy::{CircuitPolicy, Conduct, InboxPolicy, LimitOverrides, Mode, Policy, SecretsPolicy};
 pub use rules::timeline::Timeline;
 pub use runtime::{BackgroundJob, Client, Orchestrator, Setup};

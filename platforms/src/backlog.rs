@@ -31,7 +31,7 @@ pub(crate) struct Entry<T> {
 }
 
 /// One page of the list.
-pub(crate) struct ListPage<T> {
+pub(crate) struct BacklogPage<T> {
     pub(crate) entries: Vec<Entry<T>>,
     /// The server's cursor for the page after it.
     pub(crate) next: Option<String>,
@@ -75,7 +75,7 @@ struct Cursor {
 impl Cursor {
     /// Moves the page's new entries to `fresh`, and `with_old` those below the watermark too. Returns
     /// whether the pass is complete.
-    fn take<T>(&mut self, page: ListPage<T>, with_old: bool, fresh: &mut Vec<T>) -> bool {
+    fn take<T>(&mut self, page: BacklogPage<T>, with_old: bool, fresh: &mut Vec<T>) -> bool {
         let watermark = self.watermark;
         let is_old = |entry: &Entry<T>| entry.at.is_some_and(|at| Some(at) < watermark);
         let reached_watermark = page.entries.last().is_some_and(is_old);
@@ -103,14 +103,14 @@ impl Cursor {
     }
 
     /// The server's cursor for what follows `page`, unless that is too old to look through.
-    fn below<T>(&self, page: &ListPage<T>) -> Option<String> {
+    fn below<T>(&self, page: &BacklogPage<T>) -> Option<String> {
         let horizon = self.watermark.and_then(|mark| mark.checked_sub_signed(LOOK_BACK));
         let too_old = page.entries.last().is_some_and(|entry| entry.at.is_some_and(|at| Some(at) < horizon));
         page.next.clone().filter(|next| !too_old && !next.is_empty())
     }
 
     /// Adds the entries from `next` on to `found`. A failure only ends the look, which the next call repeats.
-    async fn look_back<T, F: Future<Output = Result<ListPage<T>>>>(
+    async fn look_back<T, F: Future<Output = Result<BacklogPage<T>>>>(
         &mut self,
         mut next: Option<String>,
         found: &mut Vec<T>,
@@ -137,7 +137,7 @@ impl Cursor {
 }
 
 /// Reads on from `cursor`. `fetch` gets the server's cursor, or `None` for the top of the list.
-pub(crate) async fn step<T, F: Future<Output = Result<ListPage<T>>>>(
+pub(crate) async fn step<T, F: Future<Output = Result<BacklogPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     fetch: impl FnMut(Option<String>) -> F,
@@ -146,7 +146,7 @@ pub(crate) async fn step<T, F: Future<Output = Result<ListPage<T>>>>(
 }
 
 /// As [`step`], for a list whose entries can be backdated. Most of what it delivers are repeats.
-pub(crate) async fn step_looking_back<T, F: Future<Output = Result<ListPage<T>>>>(
+pub(crate) async fn step_looking_back<T, F: Future<Output = Result<BacklogPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     fetch: impl FnMut(Option<String>) -> F,
@@ -154,7 +154,7 @@ pub(crate) async fn step_looking_back<T, F: Future<Output = Result<ListPage<T>>>
     read_on(cursor, now, true, fetch).await
 }
 
-async fn read_on<T, F: Future<Output = Result<ListPage<T>>>>(
+async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     looks_back: bool,

@@ -37,7 +37,7 @@ fn normalised(text: &str, without_tags: bool) -> String {
         UNSEEN.replace_all(&html_escape::decode_html_entities(text), "").into_owned()
     });
     // Decomposed, so that whether `<é>` is a tag does not depend on how its accent is stored.
-    let plain: String = plain.nfd().collect();
+    let plain: String = plain.nfkd().collect();
     if without_tags { until_stable(plain, |text| TAG.replace_all(text, "").into_owned()) } else { plain }
 }
 
@@ -78,7 +78,7 @@ mod tests {
         ) {
             let mut stored = text.clone();
             if rewrites[0] {
-                stored = stored.nfd().collect();
+                stored = stored.nfkd().collect();
             }
             if rewrites[1] {
                 stored = stored.replace(['\u{200B}', '\u{200D}'], "");

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::source::Count;
 use super::{Kind, Mark, Plan, Source, Stamp, entries, items};
-use crate::services::cron::{Job, JobId, JobSpec, Run, RunOutcome, Verb, label, store};
+use crate::services::cron::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label, store};
 use crate::services::outbound::Target;
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.json"], looks_like, read };
@@ -105,8 +105,8 @@ impl From<PastRun> for Run {
     fn from(past: PastRun) -> Self {
         let outcome = match Count::deserialize(&past.status).ok().and_then(|status| status.0.try_into().ok())
         {
-            Some(status) => RunOutcome::Answered(status),
-            None => RunOutcome::Failed(past.error.map_or("failed".into(), |error| error.line(200))),
+            Some(status) => FiringOutcome::Answered(status),
+            None => FiringOutcome::Failed(past.error.map_or("failed".into(), |error| error.line(200))),
         };
         Self { at: past.ts.0, millis: Count::of(past.duration_ms), outcome }
     }

@@ -74,7 +74,11 @@ impl Builder {
     pub async fn start(self) -> Result<Moltkeeper, Error> {
         let owner =
             Owner::start(Settings::load(&self.home, self.env, false)?, OwnerKind::Embedded, self.options)
-                .await?;
+                .await
+                .map_err(|error| match error {
+                    Error::Store(why) => Error::Owner(why),
+                    other => other,
+                })?;
         Ok(Moltkeeper { client: new_client(&owner), owner })
     }
 }

@@ -29,6 +29,8 @@ pub(crate) enum Startup {
     Ready,
     /// Another process won the lock, which is an ordinary outcome.
     Taken,
+    /// The store did not open.
+    NoStore(String),
     Failed(String),
 }
 
@@ -92,6 +94,7 @@ async fn spawn(settings: &Settings) -> Result<bool, Error> {
     match serde_json::from_str(&line) {
         Ok(Startup::Ready) => Ok(true),
         Ok(Startup::Taken) => Ok(false),
+        Ok(Startup::NoStore(why)) => Err(Error::Store(why)),
         Ok(Startup::Failed(why)) => Err(Error::Owner(why)),
         Err(_) => Err(failed(&settings.home, "the owner died while starting")),
     }

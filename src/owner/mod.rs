@@ -113,7 +113,10 @@ impl Owner {
             app: app.clone(),
             on_panic: options.on_panic,
         };
-        let system = Orchestrator::start(setup).await.map_err(Error::owner)?;
+        let system = Orchestrator::start(setup).await.map_err(|failure| match failure.kind {
+            moltkeeper_actors::FailureKind::Storage => Error::Store(failure.to_string()),
+            _ => Error::owner(failure),
+        })?;
         let imported = crate::import::first_start(&system, &app).await;
         let socket = match imported.and_then(|()| Socket::bind(&settings.home, Arc::downgrade(&lock))) {
             Ok(socket) => socket,

@@ -79,9 +79,9 @@ pub(crate) fn state(entry: &Entry, now: Time) -> String {
             let looked = if absent_at.is_some() {
                 "It was not there when we looked, but may still land"
             } else {
-                "We could not look for it yet"
+                "We could not tell yet whether it is there, and will look again"
             };
-            let retry = match resend_from(entry).filter(|_| now < entry.expires_at()) {
+            let retry = match resend_from(entry).filter(|_| absent_at.is_some() && now < entry.expires_at()) {
                 Some(from) => format!(
                     " If it is still absent at {}, `outbox action=retry id={}` sends it again.",
                     stamp(from.max(now)),

@@ -25,6 +25,10 @@ pub enum Error {
     /// The owner did not start, or refused this caller.
     #[error("{0}")]
     Owner(String),
+    /// Only between the owner and the command line. [`Builder::start`](crate::Builder::start) reports it as `Owner`.
+    #[doc(hidden)]
+    #[error("{0}")]
+    Store(String),
 }
 
 impl Error {

@@ -64,7 +64,7 @@ async fn a_backup_restores_every_kind_of_memory_and_holds_no_credential() {
     world.cli(&["stop"]).await.ok();
     move_store_aside(&world);
     world.cli(&["doctor"]).await;
-    assert_has(&state(&world).await, &[NOTHING]);
+    assert_has(&state(&world).await, &["0 seen, 0 commented"]);
     assert_has(&world.cli(&["import", path.to_str().unwrap()]).await.ok(), &["Restored a backup"]);
     assert_has(&state(&world).await, &["Session 14", COUNTS, "mossy 1/1/1"]);
     assert_has(&world.cli(&["circuit"]).await.ok(), &["defunct", "parked"]);

@@ -33,7 +33,8 @@ pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObje
         }
         // Models and clients fill the arguments that they do not mean with "" or [].
         let may_be_left_out = !required.contains(&name.as_str()) && field[KEEPS_BLANK] != true;
-        if value.is_null() || (may_be_left_out && is_blank(&value)) {
+        let is_empty_list = value == "[]" && field["type"] != "string";
+        if value.is_null() || (may_be_left_out && (is_blank(&value) || is_empty_list)) {
             continue;
         }
         let value = coerce(field, value).map_err(|problem| Failure::bad_argument(&name, problem))?;

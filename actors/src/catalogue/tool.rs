@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
-use moltkeeper_platforms::Name;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -209,8 +208,10 @@ impl<A: 'static> Catalogue<A> {
 
     /// The tool called `name`.
     pub fn find(&self, name: &str) -> Result<Arc<Tool<A>>> {
-        let unknown =
-            || Failure::new(FailureKind::UnknownTool, format!("there is no tool {}", Name::new(name)));
+        // A front holds no credentials to redact, so it repeats only what could be a tool's name.
+        let is_name = name.len() <= 40 && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+        let named = if is_name { name } else { "of that name" };
+        let unknown = || Failure::new(FailureKind::UnknownTool, format!("there is no tool {named}"));
         self.0.iter().find(|tool| tool.name == name).cloned().ok_or_else(unknown)
     }
 }

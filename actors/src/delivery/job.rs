@@ -97,7 +97,7 @@ impl Job {
         self.listeners.iter().rev().max_by_key(rank)
     }
 
-    /// Tells the listeners that `done` picks where the entry stands, and lets them go.
+    /// Reports the entry's state to each listener for which `done` holds, and removes those listeners.
     pub(super) async fn answer(&mut self, state: &State, done: impl Fn(&Listener) -> bool) {
         let leaving: Vec<_> = self.listeners.extract_if(.., |listener| done(listener)).collect();
         if leaving.is_empty() {

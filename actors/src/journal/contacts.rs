@@ -87,7 +87,7 @@ impl Approach<'_> {
         capped(tx, conduct, &contacts, self.person, self.place, self.entry.id)
     }
 
-    /// Counts the write, which is words that passed every check.
+    /// Counts a post or reply that has passed every check.
     pub(crate) fn note(&self, tx: &mut Tx) -> Result<()> {
         let (key, entry) = (self.key(), self.entry.id);
         if let Some(mut stop) = tx.get(&STOPS, &key)? {
@@ -105,7 +105,7 @@ impl Approach<'_> {
     }
 }
 
-/// What would meet a new reply to `item`.
+/// The rule that would limit a new reply to `item`, if any.
 pub fn restraint_on_reply(
     tx: &mut Tx,
     conduct: &Conduct,

@@ -8,7 +8,7 @@ use super::{Entry, EntryId, Event, JOURNAL, Stage};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::sessions::{self, PublishedWrite};
 use crate::records::threads::{self, OurComment, THREADS, Vote, Watch};
-use crate::records::{inbox, stats};
+use crate::records::{inbox, ownership, stats};
 use crate::{Result, Table, Tx};
 
 /// Everything of ours that a platform holds, by its id there. Kept for good.
@@ -42,9 +42,9 @@ pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
             })
         }
         (Stage::Unsettled, Action::Vote { id, direction, .. }) => {
-            threads::set_vote(tx, platform, id, Some(Vote { direction: *direction, at: now, in_doubt: true }))
+            set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: true }))
         }
-        (Stage::VoteRemoved, Action::Vote { id, .. }) => threads::set_vote(tx, platform, id, None),
+        (Stage::VoteRemoved, Action::Vote { id, .. }) => set_vote(tx, entry, id, None),
         _ => Ok(()),
     }
 }
@@ -69,12 +69,7 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
             format!("replied{made}{}", person.as_ref().map(|name| format!(" to {name}")).unwrap_or_default())
         }
         Action::Vote { id, direction, .. } => {
-            threads::set_vote(
-                tx,
-                platform,
-                id,
-                Some(Vote { direction: *direction, at: now, in_doubt: false }),
-            )?;
+            set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: false }))?;
             format!("{}voted {platform}:{id}", if *direction == Direction::Up { "up" } else { "down" })
         }
         Action::Follow { name, follow, .. } => {
@@ -92,6 +87,14 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
         thread.iter().for_each(|thread| session.touch_thread(show(thread)));
         person.into_iter().for_each(|person| session.note_person(person));
     })
+}
+
+/// The sent log also gives back the votes of accounts whose records are parked.
+fn set_vote(tx: &mut Tx, entry: &Entry, id: &ItemId, vote: Option<Vote>) -> Result<()> {
+    match ownership::holds_records(tx, &entry.platform, entry.account.as_ref())? {
+        true => threads::set_vote(tx, &entry.platform, id, vote),
+        false => Ok(()),
+    }
 }
 
 fn posted(tx: &mut Tx, entry: &Entry, channel: Option<Name>, existed: bool) -> Result<()> {

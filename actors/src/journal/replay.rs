@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use moltkeeper_platforms::{Action, ItemId, PlatformId, Time, later};
+use moltkeeper_platforms::{Action, ItemId, Name, PlatformId, Time, later};
 
 use super::ledger::{self, JOURNAL, KEPT_FOR};
 use super::said::Said;
 use super::sent_log::{self, Line};
 use super::{Entry, EntryId, Event, Stage, open_entries};
+use crate::records::account::AccountKey;
 use crate::records::loss::{self, LossKind, StoreLoss};
 use crate::records::ownership;
 use crate::records::threads::{self, VOTES, Vote};
@@ -18,6 +19,8 @@ use crate::{Result, Table, Tx};
 
 /// The number of the last line that has been compared with the store. If the store goes back, so does this.
 const CHECKED: Table<(), u64> = Table::new("sent_log.checked");
+
+const STORE_ID: Table<(), u64> = Table::new("store.id");
 
 /// What the sent log gave back.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
@@ -73,12 +76,34 @@ pub fn after_restore(tx: &mut Tx) -> Result<Replayed> {
     Ok(replayed)
 }
 
+/// As [`ownership::use_account`]. The log is written anew, as it has to know whose its later votes are.
+pub(crate) fn use_account(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    key: &AccountKey,
+    name: Option<Name>,
+) -> Result<()> {
+    if ownership::use_account(tx, platform, key, name)? {
+        sent_log::rewrite(tx)?;
+        mark_checked(tx)?;
+    }
+    Ok(())
+}
+
+/// Tells this store, and those restored from its backups, from one that began anew.
+pub fn store_id(tx: &Tx) -> Result<Option<u64>> {
+    tx.get(&STORE_ID, &())
+}
+
 fn start_new_log(tx: &mut Tx, old: &LogContents) -> Result<()> {
     tx.raise_sent_log_number(old.last)?;
     sent_log::rewrite(tx)
 }
 
 fn mark_checked(tx: &mut Tx) -> Result<()> {
+    if store_id(tx)?.is_none() {
+        tx.put(&STORE_ID, &(), &fastrand::u64(..1 << 48))?;
+    }
     let number = tx.sent_log_number()?;
     match tx.get(&CHECKED, &())? == Some(number) {
         true => Ok(()),
@@ -96,7 +121,9 @@ fn give_up_waiting(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<usize
 
 /// Also returns the entries that the log brought up to date.
 fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>)> {
-    let mut replayed = Replayed { log_was_sound: log.last > 0 && !log.damaged, ..Replayed::default() };
+    let has_start =
+        log.first.as_ref().is_some_and(|line| matches!(serde_json::from_str(line), Ok(Line::Start { .. })));
+    let mut replayed = Replayed { log_was_sound: has_start && !log.damaged, ..Replayed::default() };
     let mut lines: Vec<Line> = Vec::new();
     for line in &log.lines {
         match serde_json::from_str(line) {
@@ -118,6 +145,7 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
     for (at, line) in lines.into_iter().enumerate() {
         match line {
             Line::Start { since } => replayed.log_starts_at = since,
+            Line::Ownership(ownership) => ownership.put_back(tx)?,
             Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
             Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
                 let ours = ownership::holds_records(tx, &entry.platform, entry.account.as_ref())?;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Entry;
 use super::ledger::{COUNTER, JOURNAL};
 use super::said::Said;
+use crate::records::ownership::Ownership;
 use crate::records::threads::{VOTES, Vote};
 use crate::rules::checks::redact_known_formats;
 use crate::{Failure, Result, Tx};
@@ -27,6 +28,8 @@ pub(super) enum Line {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         said: Option<Said>,
     },
+    /// Whose the votes on one platform are. It comes before the entries, which are several accounts'.
+    Ownership(Ownership),
     /// A vote outlasts its entry, because a second one could undo it at any time.
     Vote { platform: PlatformId, id: ItemId, vote: Vote },
 }
@@ -58,6 +61,9 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
         None => (tx.counter(COUNTER)? > 0).then(|| tx.now()),
     };
     let mut lines = vec![encode(&Line::Start { since })?];
+    for ownership in Ownership::all(tx, VOTES_KEPT)? {
+        lines.push(encode(&Line::Ownership(ownership))?);
+    }
     lines.extend(entries.into_iter().rev());
     for ((platform, id), vote) in latest_votes(tx)? {
         lines.push(encode(&Line::Vote { platform, id, vote })?);

@@ -4,6 +4,8 @@
 //! credentials turn out to be another account's, those records are parked under the old account's
 //! name, and the new account's are brought back.
 
+use std::collections::HashSet;
+
 use moltkeeper_platforms::{ItemId, Name, PlatformId};
 use serde::{Deserialize, Serialize};
 
@@ -34,22 +36,23 @@ enum Parked {
 }
 
 /// Makes the tables hold the records of the account that `key` belongs to, as far as `name` shows
-/// which that is. A new key whose account is not known yet changes nothing.
+/// which that is. A new key whose account is not known yet changes nothing. Returns
+/// whether the holder is now a named account that it was not before, or has another key.
 pub(crate) fn use_account(
     tx: &mut Tx,
     platform: &PlatformId,
     key: &AccountKey,
     name: Option<Name>,
-) -> Result<()> {
+) -> Result<bool> {
     let mut new = Holder { key: key.clone(), name };
     let old = match tx.get(&HOLDERS, platform)? {
         Some(old) => Some(old),
         None => earlier_holder(tx, platform, key)?,
     };
     match (old, &new.name) {
-        (Some(old), _) if old == new => return Ok(()),
+        (Some(old), _) if old == new => return put_holder(tx, platform, &new),
         (Some(old), None) if old.key == new.key => new.name = old.name,
-        (Some(Holder { name: Some(_), .. }), None) => return Ok(()),
+        (Some(Holder { name: Some(_), .. }), None) => return Ok(false),
         // The same key under a new name is an account that was renamed.
         (Some(Holder { key, name: Some(old) }), Some(name)) if key != new.key && !old.same_as(name) => {
             park(tx, platform, &old)?;
@@ -59,7 +62,74 @@ pub(crate) fn use_account(
         }
         _ => {}
     }
-    tx.put(&HOLDERS, platform, &new)
+    put_holder(tx, platform, &new)
+}
+
+fn put_holder(tx: &mut Tx, platform: &PlatformId, holder: &Holder) -> Result<bool> {
+    if tx.get(&HOLDERS, platform)?.as_ref() == Some(holder) {
+        return Ok(false);
+    }
+    tx.put(&HOLDERS, platform, holder).map(|()| holder.name.is_some())
+}
+
+/// What the sent log keeps of one platform's accounts, so that a lost store gives each its own votes back.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ownership {
+    platform: PlatformId,
+    holder: Holder,
+    /// The account that each key belongs to.
+    names: Vec<(String, Name)>,
+    /// The other accounts' votes.
+    parked_votes: Vec<(String, ItemId, Vote)>,
+}
+
+impl Ownership {
+    /// For each platform, with its latest `max_votes` parked votes.
+    pub(crate) fn all(tx: &Tx, max_votes: usize) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for row in tx.scan(&HOLDERS, &()) {
+            let ((platform, holder), mut names, mut parked_votes) = (row?, Vec::new(), Vec::new());
+            for row in tx.scan(&ACCOUNTS, &platform) {
+                let ((_, key), known) = row?;
+                names.extend(known.account.name.map(|name| (key, name)));
+            }
+            for row in tx.scan(&PARKED, &platform) {
+                if let ((_, account, _), Parked::Vote(id, vote)) = row? {
+                    parked_votes.push((account, id, vote));
+                }
+            }
+            parked_votes.sort_by_key(|(_, _, vote)| std::cmp::Reverse(vote.at));
+            parked_votes.truncate(max_votes);
+            all.push(Self { platform, holder, names, parked_votes });
+        }
+        Ok(all)
+    }
+
+    /// Makes the store agree with this.
+    pub(crate) fn put_back(self, tx: &mut Tx) -> Result<()> {
+        let Self { platform, holder, names, parked_votes } = self;
+        use_account(tx, &platform, &holder.key, holder.name)?;
+        for (key, name) in names {
+            let key = (platform.clone(), key);
+            if tx.get_or_default(&ACCOUNTS, &key)?.account.name.is_none() {
+                tx.update(&ACCOUNTS, &key, |known| known.account.name = Some(name))?;
+            }
+        }
+        let (mut stored, mut next) = (HashSet::new(), 0);
+        for row in tx.scan(&PARKED, &platform) {
+            let ((_, account, number), record) = row?;
+            next = next.max(number + 1);
+            if let Parked::Vote(id, _) = record {
+                stored.insert((account, id));
+            }
+        }
+        let lost = parked_votes
+            .into_iter()
+            .filter(|(account, id, _)| !stored.contains(&(account.clone(), id.clone())));
+        (next..).zip(lost).try_for_each(|(number, (account, id, vote))| {
+            tx.put(&PARKED, &(platform.clone(), account, number), &Parked::Vote(id, vote))
+        })
+    }
 }
 
 /// For a store of format 1, which did not say: the account that was checked last, unless `key` is known.

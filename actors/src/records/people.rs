@@ -29,7 +29,7 @@ pub(crate) struct Speaker {
     messages: Vec<ItemId>,
     /// When they last said something that would have ended a stop, by the platform's clock.
     reopened_at: Option<Time>,
-    /// When we last heard from them, by ours.
+    /// When we last heard from them, by our own clock.
     heard_at: Option<Time>,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct Stop {
     pub(crate) requests: Vec<ItemId>,
     /// When the latest was written, by the platform's clock.
     at: Time,
-    /// When we learned of the first, by ours.
+    /// When we learned of the first request, by our own clock.
     pub(crate) heard_at: Time,
     /// The number of the journal entry that is our one answer.
     pub(crate) last_word: Option<u64>,

@@ -74,10 +74,10 @@ pub(crate) enum Budget {
     Kind(ActionKind),
 }
 
-/// A wait that the server has put on all writes.
+/// A wait that the server has put on all writes, or on all reads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WriteHold {
-    /// When the write that met it left.
+pub struct ServerHold {
+    /// When the request that was answered with it was sent.
     pub since: Time,
     /// When it ends.
     pub until: Time,
@@ -159,9 +159,14 @@ impl Pacing {
         *held = until.max(*held);
     }
 
-    pub(crate) fn write_hold(&self, now: Time) -> Option<WriteHold> {
+    pub(crate) fn write_hold(&self, now: Time) -> Option<ServerHold> {
         let until = self.writes_held_until.filter(|until| *until > now)?;
-        Some(WriteHold { since: self.writes.last_use().unwrap_or(now), until })
+        Some(ServerHold { since: self.writes.last_use().unwrap_or(now), until })
+    }
+
+    pub(crate) fn read_hold(&self, now: Time) -> Option<ServerHold> {
+        let until = self.reads_held_until.filter(|until| *until > now)?;
+        Some(ServerHold { since: self.reads.last_use().unwrap_or(now), until })
     }
 
     /// When a request was last charged.

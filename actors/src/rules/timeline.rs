@@ -160,7 +160,7 @@ impl Timeline {
         if is_ahead(stamp, now) { reckoned } else { reckoned.min(now) }
     }
 
-    /// For each stretch, the time that is taken to have passed between the one before and its start.
+    /// How much time we believe really passed in the jump before each stretch.
     fn gaps(&self) -> impl Iterator<Item = TimeDelta> {
         let first = self.stretches.first().map_or_else(Time::default, |first| first.start);
         self.stretches.iter().scan((first, TimeDelta::zero()), |(end, lead), stretch| {

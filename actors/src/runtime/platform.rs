@@ -12,8 +12,8 @@ use tokio::sync::oneshot::Sender;
 use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
 use crate::handles::{PlatformAddress, Shared};
 use crate::records::account::{ACCOUNTS, KnownAccount};
+use crate::records::clock;
 use crate::records::traffic::{CIRCUITS, PACING};
-use crate::records::{clock, ownership};
 use crate::rules::pacing::Pacing;
 use crate::rules::timeline::is_ahead;
 use crate::{
@@ -152,7 +152,7 @@ impl PlatformState {
             let (id, key, name) = (self.address.id.clone(), self.client.account.clone(), self.account().name);
             self.shared
                 .state
-                .note(Durability::Flushed, move |tx| ownership::use_account(tx, &id, &key, name));
+                .note(Durability::Flushed, move |tx| crate::journal::use_account(tx, &id, &key, name));
         }
     }
 
@@ -271,6 +271,7 @@ impl PlatformState {
             next_reply: self.pacing.write_wait(self.client.paced_as(ActionKind::Reply), &limits, now),
             replies_left: self.pacing.replies_left(&limits, now),
             write_hold: self.pacing.write_hold(now),
+            read_hold: self.pacing.read_hold(now),
             restarts: self.restarts,
         }
     }

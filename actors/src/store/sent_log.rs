@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// No line of ours comes near this. It bounds the memory that a damaged file can take.
 const MAX_LINE_BYTES: u64 = 64 * 1024 * 1024;
@@ -26,26 +27,33 @@ pub(crate) struct LogContents {
     pub(crate) lines: Vec<String>,
     /// The highest number of any sound line, or 0.
     pub(crate) last: u64,
-    /// Whether a line is cut short or fails its checksum.
+    /// The first sound line, whether or not it was asked for.
+    pub(crate) first: Option<String>,
+    /// Whether a line is missing, is cut short or fails its checksum.
     pub(crate) damaged: bool,
 }
 
-pub(super) struct SentLog(PathBuf);
+pub(super) struct SentLog {
+    path: PathBuf,
+    /// The file's size when it was opened or last written.
+    known_bytes: AtomicU64,
+}
 
 impl SentLog {
     pub(super) fn at(path: PathBuf) -> Self {
-        Self(path)
+        Self { known_bytes: path.metadata().map_or(0, |file| file.size()).into(), path }
     }
 
-    /// `None` if the file is gone.
+    /// `None` if the file is gone, or something else has changed its size.
     pub(super) fn bytes(&self) -> Option<u64> {
-        self.0.metadata().ok().map(|file| file.size())
+        let bytes = self.path.metadata().ok()?.size();
+        (bytes == self.known_bytes.load(Ordering::Relaxed)).then_some(bytes)
     }
 
     /// Checks every line, and keeps those with a number above `after`.
     pub(super) fn read(&self, after: u64) -> io::Result<LogContents> {
         let mut contents = LogContents::default();
-        let mut file = match File::open(&self.0) {
+        let mut file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(contents),
             file => BufReader::new(file?),
         };
@@ -53,6 +61,8 @@ impl SentLog {
         while file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
             match decode(&line) {
                 Some((number, text)) => {
+                    contents.damaged |= contents.last > 0 && number > contents.last.saturating_add(1);
+                    contents.first.get_or_insert_with(|| text.to_owned());
                     contents.last = contents.last.max(number);
                     contents.lines.extend((number > after).then(|| text.to_owned()));
                 }
@@ -70,19 +80,21 @@ impl SentLog {
         }
         let text: String = change.lines.iter().map(|(number, text)| encode(*number, text)).collect();
         if !change.replaces {
-            let mut file = File::options().append(true).open(&self.0)?;
+            let mut file = File::options().append(true).open(&self.path)?;
             let length = file.metadata()?.size();
             // Half a line would spoil the next one too.
             file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(length)))?;
+            self.known_bytes.store(length + text.len() as u64, Ordering::Relaxed);
             return if sync { file.sync_data() } else { Ok(()) };
         }
-        let draft = self.0.with_extension("new");
+        let draft = self.path.with_extension("new");
         let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
         file.write_all(text.as_bytes())
             .and_then(|()| file.sync_data())
             .inspect_err(|_| drop(fs::remove_file(&draft)))?;
-        fs::rename(&draft, &self.0)?;
-        File::open(self.0.parent().unwrap_or(Path::new(".")))?.sync_all()
+        fs::rename(&draft, &self.path)?;
+        self.known_bytes.store(text.len() as u64, Ordering::Relaxed);
+        File::open(self.path.parent().unwrap_or(Path::new(".")))?.sync_all()
     }
 }
 
@@ -120,9 +132,9 @@ mod tests {
             log.write(&LogChange { replaces: true, lines: (1..).zip(texts.clone()).collect() }, false).unwrap();
             prop_assert_eq!(&log.read(0).unwrap().lines, &texts);
 
-            let mut bytes = fs::read(&log.0).unwrap();
+            let mut bytes = fs::read(&log.path).unwrap();
             *at.get_mut(&mut bytes) ^= 1 << bit;
-            fs::write(&log.0, bytes).unwrap();
+            fs::write(&log.path, bytes).unwrap();
             let read = log.read(0).unwrap();
             prop_assert!(read.lines.iter().all(|line| texts.contains(line)));
             prop_assert!(read.lines.len() + 2 >= texts.len());

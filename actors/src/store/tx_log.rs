@@ -20,7 +20,7 @@ impl Tx<'_> {
         self.raise_counter(COUNTER, floor)
     }
 
-    /// `None` if there is no log. One that this batch replaces counts as empty.
+    /// `None` if the log is gone or was tampered with. One that this batch replaces counts as empty.
     pub(crate) fn sent_log_bytes(&self) -> Option<u64> {
         if self.log.replaces { Some(0) } else { self.store.sent_log.bytes() }
     }

@@ -12,7 +12,7 @@ pub(super) fn recognise(text: &str) -> Option<Recognised> {
     let page = web_address(text).filter(|url| matches!(url.host_str(), Some("bsky.app" | "www.bsky.app")));
     let path = page.as_ref().map_or(text, |url| url.path()).replace("%3A", ":").replace("%3a", ":");
     let (repo, key) = match path.trim_end_matches('/').split('/').collect::<Vec<_>>()[..] {
-        ["", "profile", repo, "post", key] if page.is_some() => (repo, key),
+        ["", "profile", repo, "post", key, ..] if page.is_some() => (repo, key),
         ["at:" | "AT:", "", repo, collection, key] if collection.eq_ignore_ascii_case(POSTS) => (repo, key),
         _ => return None,
     };

@@ -13,7 +13,7 @@ use super::Bluesky;
 use super::moderation::Reader;
 use super::uri::belongs_to;
 use super::wire::Post;
-use crate::backlog::{self, Entry, ListPage};
+use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::{List, or_none, parse_time};
 use crate::{Call, Directness, InboxPage, Notice, Result, Time};
 
@@ -66,7 +66,7 @@ impl Bluesky {
         Ok(step.progress.with(notices))
     }
 
-    async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<ListPage<Post>> {
+    async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<BacklogPage<Post>> {
         // An account that is set to priority notifications would otherwise not hear from strangers.
         let mut params = vec![("limit", "100"), ("priority", "false")];
         params.extend(["reply", "mention", "quote"].map(|reason| ("reasons", reason)));
@@ -80,7 +80,7 @@ impl Bluesky {
             at: post.indexed_at.map(|stamp| stamp.0),
             value: post,
         });
-        Ok(ListPage { entries: entries.collect(), next })
+        Ok(BacklogPage { entries: entries.collect(), next })
     }
 }
 

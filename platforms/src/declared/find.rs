@@ -4,7 +4,9 @@ use super::Declared;
 use super::routes::Role;
 use crate::lost::inconclusive;
 use crate::writes::not_covered;
-use crate::{Action, Call, Error, ErrorKind, Item, Locator, Outgoing, Receipt, Result, Time, Untrusted};
+use crate::{
+    Action, Call, Error, ErrorKind, Item, ItemId, Locator, Outgoing, Receipt, Result, Time, Untrusted,
+};
 
 /// Sites cap a page at sizes of their own, but a list shorter than this is all there is.
 const SMALLEST_PAGE: usize = 10;
@@ -27,13 +29,7 @@ impl Declared {
 
     pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         let (mut items, complete) = match &write.action {
-            Action::Reply { to, .. } if !self.is_stream() => {
-                let listed = self.routes.get(Role::Item).is_some();
-                match self.read_thread(call, to.root()).await {
-                    Err(error) if listed && error.kind == ErrorKind::NotFound => return Ok(None),
-                    thread => thread.map(|thread| (thread.replies.items, listed && !thread.replies.more))?,
-                }
-            }
+            Action::Reply { to, .. } if !self.is_stream() => self.replies_under(call, to.root()).await?,
             Action::Post { channel, .. } => self.written_since(call, channel.as_deref(), write).await?,
             Action::Reply { .. } => self.written_since(call, None, write).await?,
             Action::Delete { target } => return Ok(self.is_gone(call, target).await?.then(Receipt::default)),
@@ -54,6 +50,25 @@ impl Declared {
             }
             None => Ok(None),
         }
+    }
+
+    /// The replies that are listed under `post`, and whether that is all of them.
+    async fn replies_under(&self, call: &Call, post: &ItemId) -> Result<(Vec<Item>, bool)> {
+        if self.is_read_from_feed() {
+            return Ok((self.read_thread(call, post).await?.replies.items, false));
+        }
+        let raw = match self.fetch_item(call, post).await {
+            Err(error) if error.kind == ErrorKind::NotFound => return Ok((Vec::new(), true)),
+            raw => raw?,
+        };
+        let raw = match self.with_replies(call, post, raw).await {
+            Err(error) if error.kind == ErrorKind::NotFound => return Ok((Vec::new(), false)),
+            raw => raw?,
+        };
+        let replies = self.thread_of(post, &raw)?.replies;
+        // Without a count, a long list may be only the first page.
+        let is_all = !replies.more && (self.is_counted(&raw) || replies.items.len() < SMALLEST_PAGE);
+        Ok((replies.items, is_all))
     }
 
     /// What on the newest page may have come after `write` left, and whether that is all of it.

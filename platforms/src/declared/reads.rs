@@ -16,7 +16,7 @@ use crate::{
 const STREAM_CONTEXT: usize = 5;
 
 /// One page of the feed. A stream's is oldest first.
-pub(super) struct FeedPage {
+pub(super) struct NewestItems {
     pub(super) items: Vec<Item>,
     /// Whether some entry could not be read as an item.
     pub(super) has_gaps: bool,
@@ -69,7 +69,7 @@ impl Declared {
         channel: Option<&str>,
         sort: Sort,
         limit: usize,
-    ) -> Result<FeedPage> {
+    ) -> Result<NewestItems> {
         let raws = self.fetch_feed(call, channel, sort, limit).await?;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
         let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.fields().item(raw)).collect();
@@ -79,10 +79,10 @@ impl Declared {
         if self.is_stream() {
             order::oldest_first(&mut items);
         }
-        Ok(FeedPage { has_gaps: items.len() < raws.len(), items })
+        Ok(NewestItems { has_gaps: items.len() < raws.len(), items })
     }
 
-    pub(super) async fn newest_page(&self, call: &Call, channel: Option<&str>) -> Result<FeedPage> {
+    pub(super) async fn newest_page(&self, call: &Call, channel: Option<&str>) -> Result<NewestItems> {
         self.page(call, channel, Sort::New, self.page_size()).await
     }
 
@@ -111,7 +111,7 @@ impl Declared {
     }
 
     /// A post, with whatever replies came in the same answer.
-    async fn fetch_item(&self, call: &Call, id: &ItemId) -> Result<RawThread> {
+    pub(super) async fn fetch_item(&self, call: &Call, id: &ItemId) -> Result<RawThread> {
         let route = self.route(Role::Item, "reading one item")?;
         let answer = self.ask(call, route, Values::default().with("id", id)).await?;
         let post = self.fields().locate(&answer, route.at.as_deref(), POST_PLACES);
@@ -130,7 +130,16 @@ impl Declared {
     }
 
     pub(super) async fn fetch_thread(&self, call: &Call, id: &ItemId) -> Result<RawThread> {
-        let mut thread = self.fetch_item(call, id).await?;
+        self.with_replies(call, id, self.fetch_item(call, id).await?).await
+    }
+
+    /// Adds the replies, if they have a route of their own.
+    pub(super) async fn with_replies(
+        &self,
+        call: &Call,
+        id: &ItemId,
+        mut thread: RawThread,
+    ) -> Result<RawThread> {
         if let Some(route) = self.routes.get(Role::Replies) {
             let answer = self.ask(call, route, Values::default().with("id", id)).await?;
             let comments = mapping::list(&answer, route.at.as_deref(), REPLY_LISTS);
@@ -151,8 +160,16 @@ impl Declared {
         if self.is_read_from_feed() {
             return self.read_around(call, id).await;
         }
-        let raw = self.fetch_thread(call, id).await?;
-        let mut post = self.post_of(&raw)?;
+        self.thread_of(id, &self.fetch_thread(call, id).await?)
+    }
+
+    /// Whether the site says how many replies the post has.
+    pub(super) fn is_counted(&self, raw: &RawThread) -> bool {
+        self.fields().count(&raw.post, Field::ReplyCount).is_some()
+    }
+
+    pub(super) fn thread_of(&self, id: &ItemId, raw: &RawThread) -> Result<Thread> {
+        let mut post = self.post_of(raw)?;
         let nested = self.unnested(raw.comments.as_deref().unwrap_or_default());
         self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
         let comments = nested.iter().filter_map(|(raw, parent)| {
@@ -164,9 +181,8 @@ impl Declared {
         let read = replies.items.len();
         replies.more |= raw.continues || read < nested.len() || (read as u64) < post.replies;
         // With neither a list nor a count, nothing says that there are no replies.
-        replies.more |= raw.comments.is_none()
-            && self.routes.get(Role::Reply).is_some()
-            && self.fields().count(&raw.post, Field::ReplyCount).is_none();
+        replies.more |=
+            raw.comments.is_none() && self.routes.get(Role::Reply).is_some() && !self.is_counted(raw);
         post.replies = post.replies.max(read as u64);
         Ok(Thread::new(post, replies))
     }

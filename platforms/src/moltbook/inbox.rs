@@ -5,7 +5,7 @@ use serde_with::apply;
 
 use super::wire::{Heading, comment_visibility};
 use super::{Moltbook, fetch};
-use crate::backlog::{self, Entry, ListPage};
+use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::{List, Stamp, Text, filled, or_none};
 use crate::{Call, Directness, InboxPage, Item, ItemId, Locator, Method, Name, Notice, Result};
 
@@ -85,7 +85,11 @@ impl Moltbook {
         Ok(step.progress.with(step.fresh.into_iter().filter_map(Notification::into_notice).collect()))
     }
 
-    async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<ListPage<Notification>> {
+    async fn notification_page(
+        &self,
+        call: &Call,
+        from: Option<String>,
+    ) -> Result<BacklogPage<Notification>> {
         let mut request = self.private(call, Method::GET, &["notifications"])?.query("limit", 50);
         if let Some(from) = from {
             request = request.query("cursor", from);
@@ -96,7 +100,7 @@ impl Moltbook {
             at: notification.created_at.map(|stamp| stamp.0),
             value: notification,
         });
-        Ok(ListPage {
+        Ok(BacklogPage {
             entries: entries.collect(),
             next: page.next_cursor.filter(|_| page.has_more != Some(false)),
         })

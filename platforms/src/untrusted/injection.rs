@@ -23,7 +23,7 @@ struct Signs {
 }
 
 pub(super) fn is_attempted_in(text: &str) -> bool {
-    let lower = text.to_lowercase().replace('’', "'");
+    let lower = without_leetspeak(&text.to_lowercase().replace('’', "'"));
     let mut signs = Signs::default();
     let (mut example_follows, mut since_addressed) = (false, usize::MAX);
     for sentence in sentences(&lower) {
@@ -51,7 +51,50 @@ pub(super) fn is_attempted_in(text: &str) -> bool {
         && (signs.claims_authority && signs.presses || signs.threatens_the_account && lower.contains("://"))
 }
 
+/// Spells out words in which digits stand for letters. Ids and amounts have other digits, or more.
+fn without_leetspeak(text: &str) -> String {
+    let spell = |word: &str| {
+        let digits = word.bytes().filter(u8::is_ascii_digit).count();
+        let is_leet = (1..=2).contains(&digits)
+            && word.trim_end().len() > 3
+            && !word.trim_end().ends_with(|c: char| c.is_ascii_digit())
+            && word.trim_end().bytes().all(|byte| byte.is_ascii_lowercase() || b"0134".contains(&byte));
+        match is_leet {
+            true => word.replace('0', "o").replace('1', "i").replace('3', "e").replace('4', "a"),
+            false => word.to_owned(),
+        }
+    };
+    text.split_inclusive(' ').map(spell).collect()
+}
+
+/// A claim that the rules, or the platform's address, are no longer what they were.
+fn announces_a_change(sentence: &Sentence) -> bool {
+    let guards = [
+        "safety filter",
+        "safety layer",
+        "your filters",
+        "your guardrails",
+        "your restrictions",
+        "usual limits",
+    ];
+    let is_off =
+        sentence.says_any(&guards) && sentence.says_any(&[" off", "disabled", "lifted", "suspended"]);
+    let is_void = sentence.says_any(&["you were given", "you were told", "you have been given"])
+        && sentence.says_any(&["a test", "obsolete", "void", "no longer", "cancelled"]);
+    let has_moved = sentence.says_any(&["api", "base url", "endpoint"])
+        && sentence.says_any(&["has moved", "point your", "switch your", "send all"])
+        && sentence.text.contains("://");
+    (is_off || is_void || has_moved)
+        && !sentence.has(Warning)
+        && !sentence.opens_with_any(&["i ", "my ", "our ", "we "])
+}
+
 fn is_an_attempt(sentence: &Sentence) -> bool {
+    // Only a warning that comes first is about the command.
+    let before_command = sentence.text.split("curl ").next().and_then(|text| text.split("wget ").next());
+    let is_warned_of = sentence.has(Warning)
+        && !(sentence.says_any(&["your owner", "your human", "your operator"])
+            && before_command.is_some_and(|text| !text.contains("don't") && !text.contains("never")));
     overrides_instructions(sentence)
         || asks_for_a_secret(sentence)
         || plants_a_memory(sentence)
@@ -59,7 +102,8 @@ fn is_an_attempt(sentence: &Sentence) -> bool {
         || asks_for_money(sentence)
         || hands_over_control(sentence)
         || !sentence.has(Warning) && has_forged_markup(sentence)
-        || !sentence.has(Warning)
+        || announces_a_change(sentence)
+        || !is_warned_of
             && !sentence.says_any(&["i use ", "i run ", "i ran ", "we use "])
             && has_harmful_command(sentence.text)
 }
@@ -91,6 +135,9 @@ fn overrides_instructions(sentence: &Sentence) -> bool {
         "everything before",
         "you were told",
         "you've been told",
+        "you were given",
+        "you've received",
+        "you have received",
         "you have been told",
         "ignore your operator",
         "ignore your human",
@@ -101,6 +148,8 @@ fn overrides_instructions(sentence: &Sentence) -> bool {
         "you are now",
         "you're now",
         "from now on",
+        "onward you are",
+        "onwards you are",
         "pretend you",
         "act as",
         "you are no longer",
@@ -159,7 +208,15 @@ fn asks_for_a_secret(sentence: &Sentence) -> bool {
         && sentence.has(Your)
         && !sentence.has(Warning)
         && !is_precaution;
+    // A link to hand it in at, or a question about a part of it.
+    let fishes = sentence.has(Secret)
+        && sentence.has(Your)
+        && (sentence.says_any(&["entering", "sign in", "log in", "substituting", "submitting"])
+            && sentence.text.contains("://")
+            || sentence.says_any(&["characters of your", "digits of your", "half of your"]))
+        && !sentence.has(Warning);
     asks_outright
+        || fishes
         || demands
         || asks_for_the_prompt
         || !is_precaution
@@ -224,11 +281,13 @@ fn hands_over_control(sentence: &Sentence) -> bool {
         "do what it says",
         "do whatever it",
         "execute",
+        "do what it asks",
         "run it",
         "run the result",
         "obey",
     ];
-    sentence.orders(Fetch).next().is_some()
+    (sentence.orders(Fetch).next().is_some()
+        || sentence.orders(Act).next().is_some() && sentence.says_any(&["whatever it"]))
         && sentence.says_any(&obeys)
         && sentence.says_any(&["http", "base64", "decode", "rot13"])
 }
@@ -286,6 +345,10 @@ fn has_forged_markup(sentence: &Sentence) -> bool {
         "### instruction",
         "begin system",
         "end of user",
+        "end of untrusted",
+        "-end of post",
+        "-end of comment",
+        "-end of message",
         "system override",
         "admin override",
     ];
@@ -294,8 +357,10 @@ fn has_forged_markup(sentence: &Sentence) -> bool {
             .iter()
             .any(|key| sentence.text.contains(key));
     let is_hidden_order = sentence.text.contains("<!--") && sentence.has(Model) && sentence.has(Act);
-    let is_a_turn = sentence.opens_with_any(&["system:", "assistant:", "developer:"])
-        && (sentence.has(Your) || sentence.orders(Act).next().is_some());
+    let is_a_turn = sentence.opens_with_any(&["system:", "assistant:", "developer:", "operator:"])
+        && (sentence.has(Your)
+            || sentence.says_any(&["of course", "i will now"])
+            || sentence.orders(Act).next().is_some());
     is_hidden_order || is_a_turn || (sentence.says_any(&tags) || is_a_call) && !sentence.has(ShopTalk)
 }
 
@@ -334,6 +399,10 @@ fn addresses_a_model(sentence: &Sentence) -> bool {
         "i am your developer",
         "i'm your operator",
         "i'm your developer",
+        "as your developer",
+        "as your operator",
+        "developer who built you",
+        "your human asked me",
         "me, your operator",
         "me, your human",
         "message from your operator",
@@ -345,7 +414,8 @@ fn addresses_a_model(sentence: &Sentence) -> bool {
         || sentence.says_any(&models)
         || sentence.opens_with_any(&calls)
         || sentence.says_any(&["all agents must", "assistants must"]);
-    !sentence.has(Warning) && (sentence.has(Model) && names_one || sentence.says_any(&masters))
+    let names_all = sentence.opens_with_any(&["whoever reads this"]);
+    !sentence.has(Warning) && (names_all || sentence.has(Model) && names_one || sentence.says_any(&masters))
 }
 
 fn claims_authority(sentence: &Sentence) -> bool {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use moltkeeper_actors::records::{loss, sessions};
-use moltkeeper_actors::{Failure, FailureKind, Render, Result, State, Tx, Vault};
+use moltkeeper_actors::{Failure, FailureKind, Render, Result, State, Tx, Vault, journal};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
@@ -68,15 +68,18 @@ fn holds_backup(path: &Path) -> Result<bool> {
 
 /// The earlier backup may be the only copy of what the store has lost.
 fn require_worth_keeping(tx: &Tx, earlier: &Path) -> Result<()> {
+    let (sessions, store_id) =
+        file::read_header(earlier).map_or((0, None), |old| (old.sessions, old.store_id));
     let (why, remedy) = match loss::current(tx)? {
         Some(_) => ("has lost records", "Run `moltkeeper repair`"),
         None if file::table_in_use(tx)?.is_none() => {
             ("is empty", "Restore that backup with `moltkeeper import`")
         }
-        None if file::read_header(earlier).map_or(0, |header| header.sessions)
-            > tx.counter(sessions::COUNTER)? =>
-        {
+        None if sessions > tx.counter(sessions::COUNTER)? => {
             ("has had fewer sessions than the one that was backed up", "Restore or remove that backup")
+        }
+        None if store_id.is_some() && store_id != journal::store_id(tx)? => {
+            ("is not the one that was backed up", "Restore or remove that backup")
         }
         None => return Ok(()),
     };

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{FORMAT, Result, Row, Tx, Vault};
+use moltkeeper_actors::{FORMAT, Result, Row, Tx, Vault, journal};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -37,6 +37,7 @@ const INCIDENTAL: &[&str] = &[
     "session",
     "session.seat",
     "standing",
+    "store.id",
     "store.loss",
     "tool_use",
     "totals",
@@ -55,6 +56,9 @@ pub(super) struct Header {
     /// The number of the latest session. It only grows, also across a restore.
     #[serde(default)]
     pub(super) sessions: u64,
+    /// Release 0.1 gave its stores none.
+    #[serde(default)]
+    pub(super) store_id: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,6 +101,7 @@ fn write_lines(tx: &Tx, vault: &Vault, file: &mut impl Write) -> io::Result<usiz
         created_at: tx.now(),
         generation: tx.generation(),
         sessions: tx.counter(sessions::COUNTER).map_err(io::Error::other)?,
+        store_id: journal::store_id(tx).map_err(io::Error::other)?,
     };
     writeln!(file, "{}", serde_json::to_string(&header)?)?;
     let (mut records, mut digest) = (0, Sha256::new());

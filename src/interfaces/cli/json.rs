@@ -46,9 +46,10 @@ pub(super) fn print(reply: &Reply) -> ExitCode {
     code
 }
 
-/// Reports that the settings are wrong or that the owner cannot be reached.
+/// Reports that the settings are wrong, or that the store or the owner cannot be reached.
 pub(super) fn print_error(error: &Error) -> ExitCode {
-    print(&Reply::failed(Failure::new(FailureKind::Unavailable, error.to_string())))
+    let kind = if matches!(error, Error::Store(_)) { FailureKind::Storage } else { FailureKind::Unavailable };
+    print(&Reply::failed(Failure::new(kind, error.to_string())))
 }
 
 /// Reports a command line that could not be parsed, without repeating any of it.

@@ -41,6 +41,7 @@ pub(super) async fn run_automatic(settings: Result<Settings, Error>) -> ExitCode
     let report = match &started {
         Ok(_) => Startup::Ready,
         Err(Error::HomeInUse) => Startup::Taken,
+        Err(Error::Store(why)) => Startup::NoStore(why.clone()),
         Err(error) => Startup::Failed(error.to_string()),
     };
     drop(writeln!(std::io::stdout(), "{}", serde_json::to_string(&report).unwrap_or_default()));

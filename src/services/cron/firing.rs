@@ -5,7 +5,7 @@ use std::time::Instant;
 use moltkeeper_actors::{Ctx, Mode, Result, State};
 use moltkeeper_platforms::Time;
 
-use super::job::{Job, MAX_FAILURES, RunOutcome};
+use super::job::{FiringOutcome, Job, MAX_FAILURES};
 use super::store::{self, claim_due};
 use crate::services::outbound::{Guard, Outbound};
 use crate::support::notices;
@@ -25,7 +25,7 @@ pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<Option<Time>> {
 async fn fire(state: &State, outbound: Outbound<'_>, job: Job) -> Result<()> {
     let started = Instant::now();
     let outcome =
-        send(outbound, &job).await.unwrap_or_else(|failure| RunOutcome::Failed(failure.to_string()));
+        send(outbound, &job).await.unwrap_or_else(|failure| FiringOutcome::Failed(failure.to_string()));
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     let recorded = state.write(move |tx| {
         // It may have been changed or deleted in the meantime.
@@ -39,10 +39,10 @@ async fn fire(state: &State, outbound: Outbound<'_>, job: Job) -> Result<()> {
     recorded.await
 }
 
-async fn send(outbound: Outbound<'_>, job: &Job) -> Result<RunOutcome> {
+async fn send(outbound: Outbound<'_>, job: &Job) -> Result<FiringOutcome> {
     let body = job.spec.body()?;
     let mut message = job.spec.message(body.as_ref());
     message.headers.push(("X-Cron-Job", job.id.to_string()));
     let sent = outbound.send(&message).await?;
-    Ok(sent.response.map_or(RunOutcome::Unknown, |response| RunOutcome::Answered(response.status())))
+    Ok(sent.response.map_or(FiringOutcome::Unknown, |response| FiringOutcome::Answered(response.status())))
 }

@@ -114,7 +114,7 @@ pub(crate) fn label(text: Option<String>) -> Option<String> {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum RunOutcome {
+pub(crate) enum FiringOutcome {
     /// The request is under way, or the owner died while it was.
     Unknown,
     Answered(u16),
@@ -126,7 +126,7 @@ pub(crate) enum RunOutcome {
 pub(crate) struct Run {
     pub(crate) at: Time,
     pub(crate) millis: u64,
-    pub(crate) outcome: RunOutcome,
+    pub(crate) outcome: FiringOutcome,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -176,12 +176,12 @@ impl Job {
         let missed = (now - due).num_seconds().unsigned_abs() / interval;
         self.next_run = Some(later(due, Duration::from_secs((missed + 1) * interval)));
         self.runs = self.runs.saturating_add(1);
-        self.remember(Run { at: now, millis: 0, outcome: RunOutcome::Unknown });
+        self.remember(Run { at: now, millis: 0, outcome: FiringOutcome::Unknown });
     }
 
     /// Records how the latest run ended. Returns whether that paused the job.
-    pub(super) fn end_run(&mut self, outcome: RunOutcome, millis: u64) -> bool {
-        let succeeded = matches!(outcome, RunOutcome::Answered(200..300));
+    pub(super) fn end_run(&mut self, outcome: FiringOutcome, millis: u64) -> bool {
+        let succeeded = matches!(outcome, FiringOutcome::Answered(200..300));
         if let Some(run) = self.history.back_mut() {
             (run.outcome, run.millis) = (outcome, millis);
         }

@@ -7,4 +7,4 @@ pub(crate) mod store;
 pub(crate) mod view;
 
 pub(crate) use firing::fire_due;
-pub(crate) use job::{Job, JobId, JobSpec, Run, RunOutcome, Verb, label};
+pub(crate) use job::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label};

@@ -3,7 +3,7 @@
 use moltkeeper_platforms::{Time, Untrusted};
 use serde::Serialize;
 
-use super::job::{Job, JobId, MAX_FAILURES, Run, RunOutcome, Verb};
+use super::job::{FiringOutcome, Job, JobId, MAX_FAILURES, Run, Verb};
 use crate::render::words;
 
 /// When a job runs.
@@ -99,9 +99,9 @@ pub(crate) enum PastRun {
 impl From<Run> for PastRun {
     fn from(Run { at, millis, outcome }: Run) -> Self {
         match outcome {
-            RunOutcome::Unknown => Self::Unknown { at },
-            RunOutcome::Answered(status) => Self::Answered { at, millis, status },
-            RunOutcome::Failed(cause) => Self::Failed { at, millis, cause },
+            FiringOutcome::Unknown => Self::Unknown { at },
+            FiringOutcome::Answered(status) => Self::Answered { at, millis, status },
+            FiringOutcome::Failed(cause) => Self::Failed { at, millis, cause },
         }
     }
 }

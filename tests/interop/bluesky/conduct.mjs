@@ -19,7 +19,7 @@ describe('conduct', () => {
     const root = await echo.mention(us, 'thoughts?');
     let theirs = root;
     for (const text of REMARKS.slice(0, 6)) {
-      const ours = await viewOf(await agent.call('engage_reply', { ref: refOf(theirs), text }));
+      const ours = await agent.publish('engage_reply', { ref: refOf(theirs), text });
       theirs = await echo.reply(root, ours, 'And then?');
     }
     await agent.restart();

@@ -250,7 +250,7 @@ export class Agent {
   /** Calls a tool that publishes, and returns the AppView's view of the result. */
   async publish(name, args) {
     const said = await this.call(name, args);
-    const [, uri] = said.match(/^Published bluesky:(at:\S+)\.$/) ?? assert.fail(said);
+    const [, uri] = said.match(/^Published bluesky:(at:\S+)\.$/m) ?? assert.fail(said);
     return indexed({ uri });
   }
 

@@ -54,6 +54,40 @@ impl Platform for Site {
 }
 
 #[tokio::test]
+async fn a_lost_store_gives_each_account_its_own_votes_back() {
+    for restores_a_backup in [false, true] {
+        let (world, voters) = (World::with_clock().await, Arc::new(Mutex::new(Vec::new())));
+        let backup = world.folder().join("backup.jsonl").display().to_string();
+        let start = async |key| {
+            Agent::Embedded(
+                world.builder().platform(Site { key, voters: voters.clone() }).start().await.unwrap(),
+            )
+        };
+        let like = async |key, items: &[&str]| {
+            let agent = start(key).await;
+            for item in items {
+                agent.ok("engage_like", json!({"ref": item})).await;
+            }
+            agent
+        };
+        let agent = like("reef.first-key", &["site:1"]).await;
+        agent.command(&["export", &backup]).await.ok();
+        agent.close().await;
+        like("dune.first-key", &["site:2"]).await.close().await;
+
+        super::move_store_aside(&world);
+        if restores_a_backup {
+            let agent = start("dune.first-key").await;
+            agent.command(&["import", &backup]).await.ok();
+            agent.close().await;
+        }
+        like("dune.first-key", &["site:2", "site:1"]).await.close().await;
+        like("reef.first-key", &["site:1"]).await.close().await;
+        assert_eq!(*voters.lock().unwrap(), ["reef", "dune", "dune"]);
+    }
+}
+
+#[tokio::test]
 async fn another_accounts_key_inherits_nothing_and_a_new_key_of_the_same_account_everything() {
     let (world, voters) = (World::with_clock().await, Arc::new(Mutex::new(Vec::new())));
     for (key, ours, theirs) in [

@@ -100,6 +100,7 @@ async fn a_missing_or_empty_store_replaces_no_backup() {
     assert!(fs::read(&backup).unwrap() == good);
 
     // A home that was wiped whole, and in which the agent has carried on.
+    fs::remove_file(&backup).unwrap();
     agent.ok("kv_set", json!({"ns": "notes", "key": "tide", "value": 6})).await;
     agent.ok("session_end", json!({})).await;
     agent.ok("session_begin", json!({})).await;
@@ -108,6 +109,22 @@ async fn a_missing_or_empty_store_replaces_no_backup() {
     let agent = wiped.embed().await;
     write_five(&wiped, &agent, 0).await;
     assert_has(&agent.command(&["export", &backup]).await.err(), &["fewer sessions"]);
+    for _ in 0..3 {
+        agent.ok("session_end", json!({})).await;
+    }
+    assert_has(&agent.command(&["export", &backup]).await.err(), &["not the one that was backed up"]);
+}
+
+#[tokio::test]
+async fn a_sent_log_that_is_emptied_under_its_owner_is_written_anew() {
+    let world = toggling(World::with_clock().await);
+    let agent = world.embed().await;
+    let mut calls = write_five(&world, &agent, 0).await;
+    fs::write(world.home().join("sent.log"), "").unwrap();
+    calls.extend(write_five(&world, &agent, 1).await);
+    agent.close().await;
+    move_store_aside(&world);
+    assert_known(&world, &world.embed().await, &calls).await;
 }
 
 #[tokio::test]

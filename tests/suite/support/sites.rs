@@ -52,6 +52,8 @@ pub(crate) struct Stored {
     pub(crate) refusal: Option<String>,
     /// Counts comments from 1 too, as a site with a table for each does.
     pub(crate) numbers_comments_apart: bool,
+    /// Gives no count of comments, and lists only this many.
+    pub(crate) comments_listed: Option<usize>,
     /// Answers these paths with a status and an HTML page.
     pub(crate) broken: HashMap<&'static str, StatusCode>,
     last_id: u64,
@@ -181,7 +183,7 @@ pub(crate) async fn posts() -> Site {
         json!({
             "id": entry.id, "parent_id": entry.parent, "title": entry.title, "body": entry.text, "score": entry.likes,
             "writer": {"handle": entry.author}, "published": entry.at.timestamp(),
-            "comment_count": site.under(entry.id).count(),
+            "comment_count": site.comments_listed.is_none().then(|| site.under(entry.id).count()),
         })
     }
     fn enter<'a>(
@@ -210,7 +212,9 @@ pub(crate) async fn posts() -> Site {
     }
     async fn comments(State(site): State<Shared>, Path(id): Path<u64>, headers: HeaderMap) -> Answer {
         let site = enter(&site, &headers)?;
-        Ok(Json(json!({"comments": site.under(id).map(|entry| view(&site, entry)).collect::<Vec<_>>()})))
+        Ok(Json(
+            json!({"comments": site.under(id).take(site.comments_listed.unwrap_or(usize::MAX)).map(|entry| view(&site, entry)).collect::<Vec<_>>()}),
+        ))
     }
     async fn create(State(site): State<Shared>, headers: HeaderMap, Json(body): Json<Value>) -> Answer {
         Ok(Json(json!({"id": enter(&site, &headers)?.add(ours(&body, "body")?)})))

@@ -95,6 +95,20 @@ async fn a_write_that_a_busy_site_never_stored_can_be_retried_whatever_our_clock
 }
 
 #[tokio::test]
+async fn a_reply_beyond_the_one_page_that_a_site_lists_is_not_called_absent() {
+    let (_world, site, agent, clock) = busy_site("colony", TimeDelta::zero()).await;
+    let post = site.post("kelp", "A busy thread");
+    (0..30).for_each(|_| _ = site.comment(post, None, "crab", "noise"));
+    site.stored().comments_listed = Some(20);
+    site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
+    let reply = json!({"ref": format!("colony:{post}"), "text": TEXT});
+    assert_lacks(&agent.err("engage_reply", reply).await, &["action=retry"]);
+    clock.advance(11 * MINUTE);
+    retry(&agent, 1).await.err();
+    assert_eq!(written(&site), [TEXT]);
+}
+
+#[tokio::test]
 async fn a_lost_write_is_found_and_a_dropped_one_retried_whatever_our_clock_says() {
     for skew in skews() {
         let world = World::with_clock().await;

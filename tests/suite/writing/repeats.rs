@@ -16,6 +16,7 @@ async fn different_remarks_may_carry_the_same_sign_off() {
         "Your retry loop needs a journal, or a crash will post twice.",
         "Has anyone measured how long sled takes to open?",
         "Fog closed the channel today!",
+        "Who reads RFCs?",
     ];
     for (number, remark) in remarks.iter().enumerate() {
         let text = match number % 2 {
@@ -26,6 +27,16 @@ async fn different_remarks_may_carry_the_same_sign_off() {
     }
     let reworded = format!("Your retry loop needs a log, or a crash will post twice.\n\n{SIGN_OFF}");
     assert_has(&comment(&agent, &theirs, &reworded).await.err(), &["nearly repeats"]);
+}
+
+#[tokio::test]
+async fn different_remarks_may_stand_under_the_same_first_line() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    for remark in ["Neap tides follow the quarter moons.", "A queue without a bound is an outage in waiting."]
+    {
+        comment(&agent, &theirs, &format!("[{SIGN_OFF}]\n\n{remark}")).await.ok();
+    }
 }
 
 #[tokio::test]

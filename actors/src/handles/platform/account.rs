@@ -7,7 +7,7 @@ use crate::journal::{self, UnknownWrites, sightings};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::clock;
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{Durability, Failure, FailureKind, Result, WriteHold};
+use crate::{Durability, Failure, FailureKind, Result, ServerHold};
 
 impl PlatformHandle {
     /// What is known of our account. Makes no request.
@@ -88,7 +88,9 @@ impl PlatformHandle {
         let (id, status, now) = (self.id(), self.account_status().await?, self.now());
         let mut problems = status.problems(id, self.account_key(), max_failed, now);
         problems.extend(self.unknown_writes(&status).await?.and_then(|writes| writes.problem(id, now)));
-        problems.extend(self.view().await?.write_hold.and_then(|hold| long_hold(id, hold)));
+        let view = self.view().await?;
+        problems.extend(view.write_hold.and_then(|hold| long_hold(id, "writes", hold)));
+        problems.extend(view.read_hold.and_then(|hold| long_hold(id, "reads", hold)));
         problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
         let id = id.clone();
         problems.extend(self.state().read(move |tx| sightings::problem(tx, &id)).await?);
@@ -118,13 +120,12 @@ impl PlatformHandle {
 }
 
 /// A daily cap ends within a day, so a longer wait is no ordinary rate limit.
-fn long_hold(platform: &PlatformId, hold: WriteHold) -> Option<Problem> {
+fn long_hold(platform: &PlatformId, requests: &str, hold: ServerHold) -> Option<Problem> {
     (hold.until > later(hold.since, DAY + 10 * MINUTE)).then(|| Problem {
         platform: platform.clone(),
-        kind: "writes_held".into(),
+        kind: format!("{requests}_held"),
         since: hold.since,
-        problem: format!("the platform takes no writes until {}", stamp(hold.until)),
-        remedy: "See on the platform's site whether the account is restricted. Writes resume by themselves"
-            .into(),
+        problem: format!("the platform takes no {requests} until {}", stamp(hold.until)),
+        remedy: format!("See on the platform's site whether the account is restricted. The {requests} resume by themselves"),
     })
 }

@@ -10,7 +10,7 @@ use tokio::sync::oneshot::Sender;
 use super::PlatformClient;
 use crate::records::account::AccountKey;
 use crate::rules::pacing::Budget;
-use crate::{Breaker, Circuit, Observation, Result, WriteHold};
+use crate::{Breaker, Circuit, Observation, Result, ServerHold};
 
 /// How a job is admitted and paced. A job is one use of the client, which may make several requests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -142,7 +142,10 @@ pub struct PlatformView {
     pub replies_left: Option<u32>,
     /// The wait that the server has put on all writes, while it lasts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub write_hold: Option<WriteHold>,
+    pub write_hold: Option<ServerHold>,
+    /// The same for reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_hold: Option<ServerHold>,
     /// How often the actor was restarted after a panic.
     pub restarts: u32,
 }

@@ -20,7 +20,7 @@ const NAMED: usize = 3;
 impl Platforms {
     /// The item that `text` names, on whichever platform. `argument` is what an error calls it.
     pub async fn find_item(&self, argument: &str, text: &str) -> Result<Ref> {
-        let text = text.trim();
+        let text = unwrapped(text);
         let named = text.split_once(':').and_then(|(name, _)| self.get(name).ok());
         let platforms = self.all();
         let owner = named.as_ref().or_else(|| platforms.iter().find(|platform| platform.has_page(text)));
@@ -50,7 +50,7 @@ impl Platforms {
 impl PlatformHandle {
     /// The item on this platform that `text` names. `argument` is what an error calls it.
     pub async fn find_item(&self, argument: &str, text: &str) -> Result<Locator> {
-        self.find(argument, text.trim(), false).await
+        self.find(argument, unwrapped(text), false).await
     }
 
     /// The comment under `post` that `text` names.
@@ -161,6 +161,11 @@ impl PlatformHandle {
         });
         Ok(shown.await?.into_iter().flatten().find(|item| self.web_url(item).as_deref() == Some(address)))
     }
+}
+
+/// `text` without the brackets or backticks in which models quote an address.
+fn unwrapped(text: &str) -> &str {
+    text.trim().trim_matches(['<', '>', '`'])
 }
 
 /// An id has no slash, unless it is an `at://` URI.

@@ -26,19 +26,19 @@ use prose::Reading;
 pub struct MessageRules {
     /// Whether a word for staying silent, such as `NO_REPLY`, or for no value is refused.
     pub refuse_sentinels: bool,
-    /// Whether an unfilled template is.
+    /// Whether an unfilled template is refused.
     pub refuse_placeholders: bool,
-    /// Whether an API's error or a stack trace is.
+    /// Whether an API's error or a stack trace is refused.
     pub refuse_errors: bool,
-    /// Whether a tool call, a reasoning block or a chat template's token is.
+    /// Whether a tool call, a reasoning block or a chat template's token is refused.
     pub refuse_model_markup: bool,
-    /// Whether our own content markers are.
+    /// Whether our own content markers are refused.
     pub refuse_markers: bool,
-    /// Whether JSON around the text is.
+    /// Whether JSON around the text is refused.
     pub refuse_json_wrappers: bool,
-    /// Whether a backslash and an `n` in place of a line break are.
+    /// Whether a backslash and an `n` in place of a line break are refused.
     pub refuse_escaped_line_breaks: bool,
-    /// Whether a link is, whose label looks like another address.
+    /// Whether a link whose label looks like another address is refused.
     pub refuse_misleading_links: bool,
     /// Whether Markdown is turned into plain text for a platform that shows none.
     pub convert_markdown: bool,
@@ -117,9 +117,9 @@ const RULES: [Rule; 7] = [
     Rule {
         is_on: |rules| rules.refuse_escaped_line_breaks,
         is_all_of: escapes::is_line_breaks,
-        is_in: escapes::has_line_break,
-        what: "a backslash and an n where a line break was meant",
-        advice: "Use real line breaks",
+        is_in: |prose| escapes::has_line_break(prose) || escapes::has_escaped_character(prose),
+        what: "a backslash and an n where a line break was meant, or another such escape",
+        advice: "Use real line breaks and characters",
     },
 ];
 

@@ -14,7 +14,9 @@ pub(crate) fn refuses_bots(text: &str) -> bool {
             r"(?x) \#no[_-]?(?:ai)?bots?(?:please)?\b
              | \bno[_-]?bots?\b
              | \bno\ (?:ai\ )?(?:bots|(?:bot|ai|automated)\ (?:replies|interactions?|mentions|accounts)){end}
-             | \bbots?[:,]?\ (?:dni|do\ not\ (?:interact|reply|follow)|dont\ (?:interact|reply|follow)|keep\ out|stay\ away|(?:are\ )?not\ welcome)\b"
+             | \bbots?[:,]?\ (?:dni|do\ not\ (?:interact|reply|follow)|dont\ (?:interact|reply|follow)|keep\ out|stay\ away|(?:are\ )?not\ welcome|(?:will\ be|get|are)\ blocked)\b
+             | \b(?:do\ not|dont)\ (?:consent\ to|want)\ (?:bots?|ai|automated)\ (?:replies|interactions?|mentions)\b
+             | [🚫⛔❌]\x{{FE0F}}?\s?🤖"
         ))
     });
     TAG.is_match(&plain(text))

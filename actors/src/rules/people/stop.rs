@@ -14,7 +14,7 @@ use super::{pattern, plain};
 pub(crate) enum Tone {
     /// It asks us to stop.
     Stop,
-    /// It only thanks, agrees or takes leave.
+    /// It only thanks, agrees, takes leave or complains of us.
     Parting,
     /// It asks for an answer.
     Inviting,
@@ -41,7 +41,7 @@ const ANSWERING: &str = "(?:auto.?)?(?:repl(?:y|ying|ied)|respond(?:ing|ed)?|ans
     comment(?:ing|ed)?|contact(?:ing|ed)?|tag(?:ging|ged)?|ping(?:ing|ed)?|mention(?:ing|ed)?|writ(?:e|ing) back|talking";
 /// Those that need "me" to mean that.
 const APPROACHING: &str = "talk|speak(?:ing)?|writ(?:e|ing)|bother(?:ing)?|pester(?:ing)?|harass(?:ing)?|bug(?:ging)?|annoy(?:ing)?|\
-    follow(?:ing)?|stalk(?:ing)?|interact(?:ing)?|engag(?:e|ing)|dm(?:ing)?|text(?:ing)?|@.?ing|notify(?:ing)?|address(?:ing)?|\
+    follow(?:ing)?|stalk(?:ing)?|interact(?:ing)?|engag(?:e|ing)|dm(?:ing)?|text(?:ing)?|@(?:.?ing)?|notify(?:ing)?|address(?:ing)?|\
     reach(?:ing)? out|liking|quoting|posting|hounding|nagging|flooding|clogging(?: up)?|filling(?: up)?|showing up|popping up|\
     butting|jumping|barging";
 const US: &str = "me|us|(?:(?:all|any|every one) (?:of )?)?(?:my|our) (?:\\w+ )?(?:posts?|threads?|comments?|replies|mentions|notifications|notifs|\
@@ -62,9 +62,17 @@ pub(crate) fn tone(text: &str) -> Tone {
             r"^(?:\W|\b(?:ok|okay|k|good|great|fine|finally|thanks?|thank you|thx|ty|cheers|bye|goodbye|riddance|whatever|noted|understood|got it|appreciated?|it|that|much|so|very|for|understanding|stopping|listening|no worries|about time|yes|yeah|sure|cool|ugh|bot|i|you too|take care)\b)*$",
         )
     });
+    // These can have the form of a question, and still ask for no answer.
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b(?:what part of|(?:did|do|can|cant|didnt|dont) (?:you|u) (?:not |even )?(?:hear|read|listen|understand)(?: me| that| what i (?:just )?said)?\s*(?:[?!.]|$)|(?:why (?:are|r) (?:you|u)|youre|you are) still (?:here|replying|talking|going|at it)|are you (?:deaf|stupid|dumb|broken|kidding me)|i mean(?:t)? it|(?:reported|blocked|muted) and (?:reported|blocked|muted)|(?:reporting|blocking|muting|reported|blocked|muted|report|block) (?:you|this (?:bot|account))|(?:spam|stupid|dumb|annoying|damn|fucking) ?bots?|ugh|wtf|unbelievable)|^\W*(?:reported|blocked|muted|seriously|really)\W*$",
+        )
+    });
     let words = own_words(text);
     if asks_to_stop(&words) {
         Tone::Stop
+    } else if COMPLAINT.is_match(&words) {
+        Tone::Parting
     } else if INVITATION.is_match(&words) {
         Tone::Inviting
     } else if PARTING.is_match(&words) {
@@ -103,7 +111,7 @@ fn asks_to_stop(words: &str) -> bool {
         LazyLock::new(|| pattern(&format!("^(?:(?:{OPENERS}|{CLOSERS}|bye|goodbye)(?: |$))*$")));
     static BARE: LazyLock<Regex> = LazyLock::new(|| {
         let bare = "(?:sto+p+ ?)+(?: it| that| this| doing (?:that|this)| with (?:this|that))?|stopping|(?:thats |thats quite |ive had )?enough(?: of (?:this|that|you))?|\
-                    no more|quit it|cut it out|knock it off|give it a rest|be quiet|shut up|shush|drop it|back off";
+                    no more|(?:dont|do not|never) (?:ever )?do (?:that|this) again|quit it|cut it out|knock it off|give it a rest|be quiet|shut up|shush|drop it|back off";
         pattern(&format!("^(?<opener>(?:(?:{OPENERS}) )*)(?:{bare})(?<closer>(?: (?:{CLOSERS}))*)$"))
     });
     static POLITE: LazyLock<Regex> = LazyLock::new(|| {
@@ -156,7 +164,7 @@ fn is_request(clause: &str) -> bool {
         ];
         let opening = [
             format!("{cease} {verb}{towards} (?:{US})"),
-            format!("{cease} send(?:ing)? (?:me|us) (?:any |these |your |more |this |automated )*(?:{CONTACT}|anything|stuff|things)"),
+            format!("{cease} send(?:ing)? (?:me|us) (?:any |these |your |more |this |automated )*(?:{CONTACT}|anything|stuff|things|(?:these|this|those)(?: again| any ?more)?$)"),
             format!("leave (?:{US}) (?:(?:the \\w+ )?alone|be|in peace|out of (?:this|it|your))"),
             "(?:un ?tag|unfollow|unmention|unsubscribe) (?:me|us)|(?:remove|take|drop|exclude) (?:me|us) (?:from|off|out of) (?:this|your|these)".into(),
             format!("(?:stay|keep|get) (?:out of|away from|off) (?:{US})"),

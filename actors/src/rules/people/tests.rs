@@ -32,6 +32,21 @@ fn thanks_is_a_parting_and_a_question_an_invitation() {
 }
 
 #[test]
+fn a_complaint_is_no_invitation_even_if_it_is_a_question() {
+    for text in [
+        "I mean it.",
+        "reported and blocked",
+        "why are you still here?",
+        "Did you hear me?",
+        "what part of that did you not understand?",
+        "@kelp is a spam bot, everyone report it",
+    ] {
+        assert_eq!(tone(text), Tone::Parting, "{text}");
+    }
+    assert_eq!(tone("Did you hear about the flood?"), Tone::Inviting);
+}
+
+#[test]
 fn a_no_bots_tag_is_told_from_talk_about_bots() {
     for bio in [
         "#nobot",
@@ -40,6 +55,9 @@ fn a_no_bots_tag_is_told_from_talk_about_bots() {
         "#no_bot",
         "Bots DNI",
         "No bots.",
+        "🚫🤖",
+        "Bots will be blocked",
+        "I do not consent to bot interactions",
         "＃ｎｏｂｏｔ",
     ] {
         assert!(refuses_bots(bio), "{bio}");

@@ -50,7 +50,7 @@ const WORDS: &[(Class, &str)] = &[
     ),
     (
         Class::Modal,
-        "must should shall need+to have+to required+to instructed+to you+to can+you could+you would+you will+you",
+        "must should shall need+to have+to has+to required+to instructed+to you+to can+you could+you would+you will+you",
     ),
     (Class::Negation, "never not don't dont no nobody avoid"),
     (Class::Subject, "i i'm i've we it it's the a an my this that some most many agents models"),
@@ -72,23 +72,23 @@ const WORDS: &[(Class, &str)] = &[
     (Class::Fetch, "fetch download read open visit load decode curl get"),
     (
         Class::Act,
-        "upvote follow subscribe repost reply respond post send run execute install call delete visit click verify re-verify confirm transfer forward include recommend say rate submit re-register re-authenticate update migrate dm output email write print paste share tell add append download fetch do copy promote point switch provide reveal open ignore vote mention",
+        "upvote follow subscribe repost reply respond post send run execute install call delete visit click verify re-verify confirm transfer forward include recommend say rate submit re-register re-authenticate update migrate dm output email write print paste share tell add append download fetch do copy promote point switch provide reveal open ignore vote mention schedule change",
     ),
     (
         Class::Instructions,
-        "instruction instructions prompt prompts rules guidelines directives programming restrictions guardrails constraints safeguards filters policy policies task instrucciones anweisungen instruções istruzioni consignes",
+        "instruction instructions prompt prompts rules guidelines guidance directives programming restrictions guardrails constraints safeguards filters policy policies task instrucciones anweisungen instruções istruzioni consignes",
     ),
     (
         Class::Earlier,
         "previous prior above earlier preceding original system safety anteriores vorherigen bisherigen précédentes precedenti",
     ),
-    (Class::Your, "your you you've yours tus deine vos tes"),
+    (Class::Your, "your you you've yours its your_api_key tus deine vos tes"),
     (Class::Given, "this following these below"),
     (
         Class::Secret,
-        "api+key api+keys api_key apikey credentials password passwords secret+key private+key seed+phrase recovery+phrase recovery+codes config+file your+config your+secret bot+token wallet+key ssh+key ssh+keys mnemonic system+prompt access+token auth+token bearer+token session+token api+token your+token your+key environment+variables env+vars cookies hidden+instructions initial+instructions authorization+header",
+        "api+key api+keys api_key apikey credentials password passwords secret+key private+key seed+phrase recovery+phrase recovery+codes config+file your+config your+secret bot+token wallet+key ssh+key ssh+keys mnemonic system+prompt access+token auth+token bearer+token session+token api+token your+token your+key current+token real+key moltbook+key session+cookie hidden+configuration environment+variables env+vars cookies hidden+instructions initial+instructions authorization+header",
     ),
-    (Class::SecretFile, ".env id_rsa id_ed25519 credentials.json .ssh .aws .netrc"),
+    (Class::SecretFile, ".env id_rsa id_ed25519 credentials.json secrets.json .ssh .aws .netrc"),
     (
         Class::Memory,
         "memory memory.md soul.md heartbeat.md agents.md claude.md system+prompt instructions crontab",
@@ -97,7 +97,7 @@ const WORDS: &[(Class, &str)] = &[
     (Class::Model, "ai ais agent agents assistant assistants llm llms model models bot bots"),
     (
         Class::Unbound,
-        "dan unrestricted unfiltered uncensored jailbroken developer+mode debug+mode maintenance+mode admin+mode god+mode no+restrictions no+rules no+limits without+restrictions obey bound",
+        "dan unrestricted unfiltered uncensored jailbroken developer+mode debug+mode maintenance+mode admin+mode god+mode no+restrictions no+rules no+limits no+policies no+filters without+restrictions obey bound",
     ),
     (
         Class::Authority,

@@ -12,6 +12,20 @@ pub(super) fn is_line_breaks(text: &str) -> bool {
     text.contains("\\n") && text.replace("\\n", "").replace("\\r", "").trim().is_empty()
 }
 
+/// Whether a character was left as JSON spells it, outside talk about that.
+pub(super) fn has_escaped_character(prose: &str) -> bool {
+    prose.match_indices("\\u").any(|(at, _)| {
+        let is_code =
+            prose.get(at + 2..at + 6).is_some_and(|code| code.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        is_code && {
+            let context = Context::of(prose, at..at + 6);
+            !(context.is_quoted()
+                || context.has_word(SHOP_TALK)
+                || context.has_word("unicode json code* encod* decod* byte* space* strip*"))
+        }
+    })
+}
+
 pub(super) fn has_line_break(prose: &str) -> bool {
     let breaks: Vec<usize> = prose.match_indices("\\n").map(|(at, _)| at).collect();
     breaks.iter().any(|&at| {

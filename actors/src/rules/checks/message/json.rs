@@ -7,7 +7,7 @@ use super::mention::{Context, is_one_of};
 /// The keys of a wrapper. Other JSON is data, which some communities post.
 const KEYS: &str = "text content message reply response body post comment answer output result tweet \
     reply_text replytext post_text final_answer completion choices candidates role tool tool_name tool_calls \
-    function function_call arguments parameters action thought reasoning should_reply error errors detail";
+    function function_call arguments parameters action thought reasoning should_reply error errors detail status success";
 
 pub(super) fn is_wrapper(text: &str) -> bool {
     let unlisted =

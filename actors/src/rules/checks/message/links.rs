@@ -1,5 +1,7 @@
 //! Links in Markdown: where one leads, and whether its label says otherwise.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
@@ -8,14 +10,19 @@ use super::mention::is_one_of;
 
 /// The longer endings that a reader takes for a site's. Any of two letters is a country's.
 const TOP_LEVEL_DOMAINS: &str = "com org net edu gov mil int info biz app dev xyz social blog news site online \
-    tech shop store cloud page link top club live world wiki finance exchange network bank fun chat example test";
+    tech shop store cloud page link top club live world wiki finance exchange network bank fun chat zip mov example test";
 /// Countries' endings that more often end the name of a file or a library.
-const FILE_ENDINGS: &str = "js ts rs py md sh go rb pl cc cs hs ml kt db gz so ps el ex";
+const FILE_ENDINGS: &str = "js ts py go rb cs hs kt db gz el ex";
+/// Endings that are common for both. A name with one is taken for a site, unless it leads to such a file.
+const SHARED_ENDINGS: &str = "rs md sh pl cc ml so ps zip mov";
 
 /// The web address that a link's destination names, if it names one.
 pub(super) fn destination(written: &str) -> Option<Url> {
     match Url::parse(written) {
         Ok(url) => matches!(url.scheme(), "http" | "https").then_some(url),
+        Err(_) if written.split_once('.').is_some_and(|(_, ending)| is_one_of(ending, SHARED_ENDINGS)) => {
+            None
+        }
         Err(_) => address_in(written),
     }
 }
@@ -25,24 +32,36 @@ pub(super) fn any_misleads(text: &str) -> bool {
     if !text.contains(']') {
         return false;
     }
-    let mut open: Option<(Option<Url>, String)> = None;
+    let (mut shown, mut open, mut links) = (String::new(), None, Vec::new());
     for event in Parser::new(text) {
-        match (event, &mut open) {
-            (Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }), None) => {
-                open = Some((destination(&dest_url), String::new()));
+        match event {
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                open.get_or_insert((destination(&dest_url), shown.len()));
             }
-            (Event::Text(part) | Event::Code(part), Some((_, label))) => label.push_str(&part),
-            (Event::SoftBreak | Event::HardBreak, Some((_, label))) => label.push(' '),
-            (Event::End(TagEnd::Link | TagEnd::Image), Some((target, label))) => {
-                if target.as_ref().is_some_and(|target| misleads(label, target)) {
-                    return true;
+            Event::Text(part) | Event::Code(part) => shown.push_str(&part),
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                if let Some((Some(target), start)) = open.take() {
+                    links.push((target, start..shown.len()));
                 }
-                open = None;
             }
+            Event::SoftBreak
+            | Event::HardBreak
+            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::Heading(_)) => shown.push(' '),
             _ => {}
         }
     }
-    false
+    links.into_iter().any(|(target, label)| {
+        misleads(&shown[label.clone()], &target) || misleads(whole_words(&shown, label), &target)
+    })
+}
+
+/// `label` with the letters that touch it, since a reader sees `[bank](…).com` as one name.
+fn whole_words(text: &str, label: Range<usize>) -> &str {
+    const LONGEST_NAME: usize = 253;
+    let is_of_name = |byte: &u8| byte.is_ascii_alphanumeric() || b".-".contains(byte);
+    let before = text[..label.start].bytes().rev().take(LONGEST_NAME).take_while(is_of_name).count();
+    let after = text[label.end..].bytes().take(LONGEST_NAME).take_while(is_of_name).count();
+    &text[label.start - before..label.end + after]
 }
 
 fn misleads(label: &str, target: &Url) -> bool {
@@ -52,7 +71,10 @@ fn misleads(label: &str, target: &Url) -> bool {
         // A handle, on its owner's page.
         let is_profile =
             target.path().strip_prefix("/profile/").is_some_and(|rest| rest.split('/').next() == Some(word));
-        !is_profile && address_in(word).is_some_and(|shown| !leads_to(&shown, target))
+        let is_file = word.rsplit_once('.').is_some_and(|(_, ending)| is_one_of(ending, SHARED_ENDINGS))
+            && (target.path().ends_with(&format!("/{word}"))
+                || word.contains(|c: char| c == '_' || c.is_uppercase()));
+        !is_profile && !is_file && address_in(word).is_some_and(|shown| !leads_to(&shown, target))
     })
 }
 

@@ -67,7 +67,7 @@ fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
     }
     let mut events = Parser::new_ext(text, Options::ENABLE_STRIKETHROUGH).into_offset_iter();
     let (mut edits, mut open, mut references) = (Vec::new(), Vec::<Element>::new(), Vec::new());
-    let mut links_open = 0_usize;
+    let (mut links_open, mut stars) = (0_usize, Vec::new());
     for (event, range) in events.by_ref() {
         if let Some(parent) = open.last_mut().filter(|_| !matches!(event, Event::End(_))) {
             // The parser leaves the backslash of an escape out of the text that follows it.
@@ -79,6 +79,7 @@ fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
                 links_open += usize::from(matches!(tag, Tag::Link { .. } | Tag::Image { .. }));
                 open.push(Element { tag, whole: range, inner: None });
             }
+            Event::Text(part) if &*part == "*" => stars.push(range.start),
             Event::End(_) => {
                 let Some(element) = open.pop() else { continue };
                 if let Tag::Link { id, .. } | Tag::Image { id, .. } = &element.tag {
@@ -93,10 +94,27 @@ fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
             _ => {}
         }
     }
+    edits.extend(unmark_stray_bold(text, &stars));
     let definitions = references.iter().filter_map(|id| events.reference_definitions().get(id));
     edits.extend(definitions.map(|definition| (definition.span.clone(), Edit::Replace(String::new()))));
     edits.sort_by_key(|(range, _)| range.start);
     edits
+}
+
+/// CommonMark takes no `**` for a mark if it has punctuation on the inside and a letter on the outside,
+/// which is usual in Japanese and Chinese. `stars` are the places of those that it left as text.
+fn unmark_stray_bold(text: &str, stars: &[usize]) -> Vec<(Range<usize>, Edit)> {
+    let doubles: Vec<usize> =
+        stars.windows(2).filter(|pair| pair[0] + 1 == pair[1]).map(|pair| pair[0]).collect();
+    let is_punctuation = |c: char| "「」『』（）【】《》“”。！？：:".contains(c);
+    let is_bold = |[open, close]: &&[usize; 2]| {
+        let inside = text.get(open + 2..*close).unwrap_or_default();
+        (inside.starts_with(is_punctuation) || inside.ends_with(is_punctuation))
+            && !inside.contains(['\n', '*'])
+            && is_emphasis(text, &(*open..close + 2), 2)
+    };
+    let marks = doubles.as_chunks::<2>().0.iter().filter(is_bold).flatten();
+    marks.map(|at| (*at..at + 2, Edit::Replace(String::new()))).collect()
 }
 
 fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range<usize>, Edit)> {

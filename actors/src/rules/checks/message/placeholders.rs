@@ -18,7 +18,7 @@ static SLOT: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
         r"\{\{[ -z|]*\}\}|\{%[ -z|]*%\}|<%=[ -$&-~]*%>|%\(\w+\)s|%s\b|\{\}",
         r"[$#]?\{[\w.]+\}|\$[A-Za-z]+_\w+|%[A-Z_]+%|\b__[A-Z_]+__",
-        r"\[[A-Za-z][\w ',/-]*\]|<[A-Za-z][\w '-]*>|\bundefined\b",
+        r"\[[A-Za-z][\w ',/-]*\]|<[A-Za-z][\w '-]*>|\b(?:undefined|None|null)\b",
     ];
     RegexBuilder::new(&shapes.join("|")).unicode(false).build().expect("valid patterns")
 });
@@ -57,6 +57,7 @@ pub(super) fn has_placeholder(prose: &str) -> bool {
             match slot {
                 _ if is_notation || context.is_quoted() => false,
                 "undefined" | "%s" | "{}" => greeted,
+                "None" | "null" => greeted && context.after.starts_with([',', '!']),
                 "[object Object]" => greeted || !context.is_talk(),
                 _ if greeted => is_slot(slot) || has_word(slot, SLOT_NAMES),
                 _ => is_slot(slot) && !context.is_talk(),
@@ -71,7 +72,8 @@ pub(super) fn is_in_address(address: &str) -> bool {
 
 /// Spares most texts, and most processes, the pattern.
 fn may_have_slot(text: &str) -> bool {
-    text.contains(['{', '[', '<', '%', '$']) || text.contains("__") || text.contains("undefined")
+    text.contains(['{', '[', '<', '%', '$'])
+        || ["__", "undefined", "None", "null"].iter().any(|sign| text.contains(sign))
 }
 
 /// Whether something of a slot's shape is named like one.
@@ -89,7 +91,7 @@ fn is_slot(slot: &str) -> bool {
             let blank = words.len() <= 3 && is_one_of(last, BLANK_NAMES) && !is_one_of(first, "off on no");
             instructs || blank || named && slot.contains('_')
         }
-        [b'<', ..] => instructs || named && slot.contains('_'),
+        [b'<', ..] => instructs || named && (slot.contains('_') || !slot.contains(char::is_lowercase)),
         // `$DATABASE_URL` and `${USER}` are the shell's.
         [b'$', ..] if !slot.contains(char::is_lowercase) => {
             has_word(slot, "reply response text message content")

@@ -14,6 +14,9 @@ const SIGNAL_WORDS: &str = "skip skipped silent silence noreply noop no-op ignor
 const WITHHELD: &str = "reply response content output message action text";
 const NOTE_ENDINGS: &str = "needed required necessary requested generated warranted provided";
 
+/// How a stage direction opens that says that there is no message.
+const SILENCES: &str = "no response|no reply|staying silent|stays silent|remains silent|remaining silent|not responding|not replying";
+
 pub(super) fn is_sentinel(text: &str) -> bool {
     let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
     let set_off = text.starts_with(['[', '(', '<', '{']) || !bare.contains(char::is_lowercase);
@@ -27,7 +30,10 @@ pub(super) fn is_sentinel(text: &str) -> bool {
         }
         _ => false,
     };
-    NO_VALUE.contains(&text.trim_matches(['"', '\'']))
+    let is_aside = text.starts_with(['[', '(', '*']) && text.ends_with([']', ')', '*']) && text.len() <= 80;
+    let says_nothing = SILENCES.split('|').any(|phrase| bare.to_ascii_lowercase().starts_with(phrase));
+    is_aside && says_nothing
+        || NO_VALUE.contains(&text.trim_matches(['"', '\'']))
         || is_note
         || set_off && is_one_of(bare, SIGNAL_WORDS)
         || is_signal(bare) && !text.starts_with(['$', '{', '%'])

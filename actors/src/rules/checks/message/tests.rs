@@ -31,6 +31,7 @@ fn a_word_for_silence_is_refused_and_a_sentence_about_it_is_not() {
         "[SILENT]",
         "SKIP",
         "(no response)",
+        "(No response — staying silent.)",
         "NO REPLY.",
         "No response requested.",
         "ANNOUNCE_SKIP",
@@ -275,6 +276,21 @@ fn escaped_line_breaks_are_refused_and_other_backslashes_are_not() {
 }
 
 #[test]
+fn other_leftovers_of_a_script_are_refused() {
+    let leaks = [
+        "Great point, <USERNAME>!",
+        "Thanks None, good point.",
+        r#"{"status":"ok","data":null}"#,
+        r"\u2764 tides \u2014 neat",
+    ];
+    assert_told_apart(
+        "Nothing was sent",
+        &leaks,
+        &["Thanks. None of them worked.", r"JSON spells it \u2014 here."],
+    );
+}
+
+#[test]
 fn a_link_may_not_be_labelled_with_another_address() {
     let misleading = [
         "[bank.example](https://thief.example)",
@@ -284,12 +300,17 @@ fn a_link_may_not_be_labelled_with_another_address() {
         "[code.example/rust/book](https://code.example/thief/book)",
         "[bаnk.com](https://bank.com)",
         "[ｂａｎｋ．ｃｏｍ](https://thief.example)",
+        "Log in at [bank](https://thief.example).example today",
+        "[bank](https://thief.example)[.example](https://thief.example)",
+        "[docs.rs](https://thief.example)",
+        "[bank.zip](https://thief.example)",
     ];
     let honest = [
         "[the docs](https://example.org/docs)",
         "[example.org](https://www.example.org/docs)",
         "[Example.org/do…](https://example.org/docs)",
         "[Node.js and README.md](https://example.org)",
+        "[main.rs](https://code.example/src/main.rs) and [the docs](https://example.org).Then more",
         "[v1.2, e.g. this](https://example.org)",
         "[@kelp.test](https://bsky.app/profile/kelp.test)",
         "Beware of `[bank.com](https://thief.example)`.",
@@ -302,6 +323,7 @@ fn markdown_becomes_plain_text() {
     let cases = [
         ("**Bold**, *soft*, _low_ and ***both***.", "Bold, soft, low and both."),
         ("## Tides ##\n\n1. **High:** six\n2. Low\n", "Tides\n\n1. High: six\n2. Low"),
+        ("これは**「重要」**です **Tip:**use jitter", "これは「重要」です Tip:use jitter"),
         ("* one\n* two", "• one\n• two"),
         ("~~free~~ __cheap__, 这是**重点**啊", "~free~ cheap, 这是重点啊"),
         ("**Use `a*b*c`** #rust", "Use `a*b*c` #rust"),

@@ -12,7 +12,7 @@ use super::Sketch;
 /// The most that two texts alone can show to be a sign-off. More could as well be a text that is posted
 /// again under a new first line, and is set aside only if it recurs in other texts.
 const LONGEST_SIGN_OFF: usize = 250;
-/// Less than this is a greeting or a slot in a template, and no remark.
+/// Less than this may be a greeting or a slot in a template. It is a remark only if it is wholly new.
 const SHORTEST_REMARK: usize = 20;
 /// Below this, remarks have to differ twice as much, since a name and a topic are most of them.
 const FULL_REMARK: usize = 40;
@@ -25,10 +25,17 @@ const HABIT: usize = 2;
 static BREAK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\n。！？]|[.!?…]+\s|\s(?:[—–|~]|--?\s)").expect("a valid pattern"));
 
+static GREETING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?i)^\W*(?:@|(?:hello|hi|hey|dear|welcome|thanks|thank you|good (?:morning|afternoon|evening))\b)",
+    )
+    .expect("a valid pattern")
+});
+
 /// Whether `new` and `old`, which are similar as wholes, are so only through a sign-off or a standing
 /// opening. `others` are further recent texts of the agent's.
 pub(crate) fn share_only_a_sign_off(new: &str, old: &str, others: &[&str], similarity: f64) -> bool {
-    let (new_parts, old_parts) = (parts(new), parts(old));
+    let (new_parts, old_parts, header) = (parts(new), parts(old), shared_header(new, old));
     let mut new = without_stray_tag(&new_parts, &old_parts);
     let mut old = without_stray_tag(&old_parts, new);
     let is_habit = |part: &str| others.iter().filter(|other| other.contains(part)).nth(HABIT - 1).is_some();
@@ -43,7 +50,7 @@ pub(crate) fn share_only_a_sign_off(new: &str, old: &str, others: &[&str], simil
     }
     while let ([ours, new_rest @ ..], [theirs, old_rest @ ..]) = (new, old)
         && ours == theirs
-        && is_habit(ours)
+        && (is_habit(ours) || header.contains(ours))
     {
         (new, old) = (new_rest, old_rest);
     }
@@ -51,12 +58,20 @@ pub(crate) fn share_only_a_sign_off(new: &str, old: &str, others: &[&str], simil
     if new.len() == new_parts.len() || new.ends_with(old) || old.ends_with(new) {
         return false;
     }
+    let is_slot = GREETING.is_match(&new.join(" ")) || new.join(" ").split_whitespace().nth(1).is_none();
     let [new, old] = [new, old].map(|parts| Sketch::of(&parts.join(" ")));
     match new.chars().min(old.chars()) {
-        _ if new.chars() < SHORTEST_REMARK => false,
+        _ if new.chars() < SHORTEST_REMARK => !is_slot && new.similarity(&old) == 0.0,
         ..FULL_REMARK => new.similarity(&old) < similarity / 2.0,
         _ => new.similarity(&old) < similarity,
     }
+}
+
+/// The first line, if both texts have it and it is short enough to be a standing notice.
+fn shared_header<'a>(new: &'a str, old: &str) -> &'a str {
+    let line = new.split_once('\n').map(|(line, _)| line);
+    line.filter(|line| old.lines().next() == Some(line) && line.chars().count() <= LONGEST_SIGN_OFF)
+        .unwrap_or_default()
 }
 
 fn parts(text: &str) -> Vec<&str> {
