@@ -18,7 +18,7 @@ mod store;
 
 pub use catalogue::{
     Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Render, Reply, Tool,
-    caller_has,
+    caller_has, caller_is_lean, printed_ref,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{
@@ -29,7 +29,9 @@ pub use records::traffic::CIRCUITS;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening};
 pub use rules::checks;
 pub use rules::pacing::ServerHold;
-pub use rules::policy::{CircuitPolicy, Conduct, InboxPolicy, LimitOverrides, Mode, Policy, SecretsPolicy};
+pub use rules::policy::{
+    CircuitPolicy, Conduct, HistoryPolicy, InboxPolicy, LimitOverrides, Mode, Policy, SecretsPolicy,
+};
 pub use rules::timeline::Timeline;
 pub use runtime::{BackgroundJob, Client, Orchestrator, Setup};
 pub use store::{Durability, FORMAT, Key, Row, StoreFolder, Table, Tx};

@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, reason = "a measurement that cannot be made is of no use, so it panics")]
 
 mod calls;
+mod history;
 mod idle;
 mod repeats;
 mod rig;
@@ -41,6 +42,7 @@ fn main() {
         ("scale", scale::with_100k_seen),
         ("million", scale::with_a_million_seen),
         ("repeats", repeats::with_50k_said),
+        ("history", history::with_200k_texts),
         ("diff", calls::thread_diff),
         ("circuit", calls::open_circuit),
         ("hang", calls::beside_a_hang),

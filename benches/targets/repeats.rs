@@ -2,18 +2,11 @@
 
 use moltkeeper_actors::checks::Sketch;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use crate::rig::{Client, Rig, memory, timed};
+use crate::rig::{Client, Rig, backup, memory, text, timed};
 use crate::{median, report};
 
 const SAID: u64 = 50_000;
-
-/// Ten to sixty words with the skewed frequencies of prose, so that unrelated texts share the common ones.
-fn text(number: u64) -> String {
-    let mut random = fastrand::Rng::with_seed(number);
-    (0..random.usize(10..60)).map(|_| format!("w{} ", 20_000f64.powf(random.f64()) as u32)).collect()
-}
 
 fn say(client: &mut Client, number: u64) -> std::time::Duration {
     let arguments = json!({"content": text(number)});
@@ -26,8 +19,8 @@ fn backup_of_many() -> String {
     say(&mut rig.client(), 0);
     let path = rig.path("one.jsonl").display().to_string();
     rig.command(&["export", &path]);
-    let backup = std::fs::read_to_string(path).unwrap();
-    let [header, stored @ .., _] = &backup.lines().collect::<Vec<_>>()[..] else { panic!("no backup") };
+    let exported = std::fs::read_to_string(path).unwrap();
+    let [header, stored @ .., _] = &exported.lines().collect::<Vec<_>>()[..] else { panic!("no backup") };
     let mut rows = Vec::new();
     for line in stored {
         let mut row: Value = serde_json::from_str(line).unwrap();
@@ -45,8 +38,7 @@ fn backup_of_many() -> String {
             rows.push(row.to_string());
         }
     }
-    let trailer = json!({"records": rows.len(), "sha256": hex::encode(Sha256::digest(rows.concat()))});
-    format!("{header}\n{}\n{trailer}\n", rows.join("\n"))
+    backup(header, &rows)
 }
 
 pub(crate) fn with_50k_said() {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use moltkeeper::sandbox::{Sandbox, Service};
 use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 
 const AUTHORS: usize = 300;
 const LIMITS: &str = "limits = { reads_per_minute = 100000000, writes_per_minute = 100000000, \
@@ -97,6 +98,23 @@ impl Drop for Rig {
     fn drop(&mut self) {
         drop(self.program().arg("stop").output());
     }
+}
+
+/// A made-up word, drawn with the skewed frequencies of prose, so that unrelated texts share the common ones.
+pub(crate) fn word(random: &mut fastrand::Rng) -> String {
+    format!("w{} ", 20_000f64.powf(random.f64()) as u32)
+}
+
+/// Ten to sixty such words.
+pub(crate) fn text(number: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(number);
+    (0..random.usize(10..60)).map(|_| word(&mut random)).collect()
+}
+
+/// A backup file with these lines.
+pub(crate) fn backup(header: &str, rows: &[String]) -> String {
+    let trailer = json!({"records": rows.len(), "sha256": hex::encode(Sha256::digest(rows.concat()))});
+    format!("{header}\n{}\n{trailer}\n", rows.join("\n"))
 }
 
 /// A figure of the kernel's on a process's memory, in MiB. `Rss:` counts a page that two processes

@@ -3,6 +3,7 @@
 mod blocklist;
 mod circuit;
 mod doctor;
+mod forget;
 mod knowledge;
 mod outbox;
 pub(crate) mod session;
@@ -70,6 +71,12 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<blocklist::BlocklistCommand>,
     },
+    /// Erase one person's words from the history, the inbox and the backups
+    #[command(after_help = forget::EXAMPLES)]
+    Forget {
+        /// Their name or handle
+        name: String,
+    },
     /// Take in the original's files, or restore a backup
     #[command(after_help = import::EXAMPLES)]
     Import {
@@ -131,6 +138,7 @@ impl Command {
             Self::Outbox { command } => reply!(|ctx| outbox::run(&ctx, command.unwrap_or_default())),
             Self::Circuit { command, json } => reply!(|ctx| circuit::run(&ctx, command, json)),
             Self::Blocklist { command } => reply!(|ctx| blocklist::run(&ctx, command.unwrap_or_default())),
+            Self::Forget { name } => reply!(|ctx| forget::run(&ctx, &app.settings.home, name)),
             Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
             Self::Repair { set_aside } => reply!(|ctx| Importer::new(ctx, app).repair(set_aside)),
             Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),

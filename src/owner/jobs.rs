@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use moltkeeper_actors::BackgroundJob;
+use moltkeeper_actors::{BackgroundJob, Failure, Result, State, Tx};
+use moltkeeper_platforms::Time;
 
 use crate::app::App;
+use crate::engagement::memory::index;
 use crate::import::backup::automatic;
 use crate::services::{alerts, cron};
 use crate::support::home::Home;
 
 pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
-    let mut jobs = vec![backups(&app.settings.home)];
+    let mut jobs =
+        vec![backups(&app.settings.home), BackgroundJob::new("index", |ctx| index_history(ctx.state))];
     if app.fires_cron_jobs() {
         let app = app.clone();
         jobs.push(BackgroundJob::new("cron", move |ctx| {
@@ -25,6 +28,18 @@ pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
         }));
     }
     jobs
+}
+
+/// Keeps the index so near the history that a search has little to add. A stop waits for one run, so a run is short.
+async fn index_history(state: State) -> Result<Option<Time>> {
+    const BATCHES: usize = 16;
+    for _ in 0..BATCHES {
+        let is_behind = |tx: &Tx| Ok::<_, Failure>(index::backlog(tx)? >= index::WORTH_INDEXING);
+        if !state.write(move |tx| Ok(is_behind(tx)? && index::extend(tx)? > 0)).await? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(state.now()))
 }
 
 fn backups(home: &Home) -> BackgroundJob {

@@ -1,7 +1,7 @@
 //! An outbox entry in words.
 
-use moltkeeper_actors::caller_has;
 use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_actors::{caller_has, caller_is_lean, printed_ref};
 use moltkeeper_platforms::{Action, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp};
 
 use super::entry::{resend_from, why_unseen};
@@ -19,7 +19,9 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
             format!("{platform} {} {}", entry.action.kind().label(), Name::new(name))
         }
         action => match action.target() {
-            Some(target) => format!("{} on {}", action.kind().label(), Ref::new(platform, &target)),
+            Some(target) => {
+                format!("{} on {}", action.kind().label(), printed_ref(&Ref::new(platform, &target)))
+            }
             None => format!("{platform} {}", action.kind().label()),
         },
     };
@@ -149,17 +151,22 @@ pub(super) fn unseen_notice(entry: &Entry) -> Option<String> {
 fn place(entry: &Entry) -> String {
     entry.locator.as_ref().map_or_else(
         || format!("the {}", entry.action.kind().label()),
-        |at| Ref::new(&entry.platform, at).to_string(),
+        |at| printed_ref(&Ref::new(&entry.platform, at)),
     )
 }
 
 /// What a published entry achieved, such as "upvoted p1".
 pub(super) fn done(entry: &Entry) -> String {
     match &entry.action {
-        Action::Vote { id, direction, .. } => format!("{} {id}", voted(*direction)),
+        Action::Vote { id, direction, .. } => match caller_is_lean() {
+            true => format!("{} it", voted(*direction)),
+            false => format!("{} {id}", voted(*direction)),
+        },
         Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
         Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
-        Action::Delete { target, .. } => format!("deleted {}", Ref::new(&entry.platform, target)),
+        Action::Delete { target, .. } => {
+            format!("deleted {}", printed_ref(&Ref::new(&entry.platform, target)))
+        }
         Action::Post { .. } | Action::Reply { .. } => format!("published {}", place(entry)),
         _ => "updated the profile".into(),
     }

@@ -106,6 +106,12 @@ impl Recap {
         }
     }
 
+    /// Only its summary, for a session that is told of beside another.
+    pub(crate) fn summary_line(&self, now: Time) -> Option<String> {
+        let summary = self.summary.as_ref()?.line(SUMMARY_CHARS);
+        Some(format!("Session {} ({} ago) said: {summary}", self.session, span(self.active_at, now)))
+    }
+
     pub(crate) fn line(&self, now: Time) -> String {
         let ending = match self.ending {
             Some(Ending::Success) => String::new(),

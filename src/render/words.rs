@@ -4,7 +4,7 @@
 //! of a result names one of these functions in `#[serde(serialize_with = "…")]`, so that a program
 //! gets the words without markers, invisible characters or anything that imitates a marker.
 
-use moltkeeper_platforms::{Name, Untrusted};
+use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
 pub(crate) fn plain<S: Serializer>(text: &Untrusted, serializer: S) -> Result<S::Ok, S::Error> {
@@ -34,10 +34,21 @@ fn cleaned_name(name: &Name) -> String {
     Untrusted::new(name.raw()).cleaned()
 }
 
+/// `line` as an item of a list. For a lean caller, an item starts with its ref.
+pub(crate) fn bulleted(line: String) -> String {
+    if moltkeeper_actors::caller_is_lean() { line } else { format!("- {line}") }
+}
+
+/// A moment as people write it, to the minute.
+pub(crate) fn minute(time: Time) -> String {
+    time.format("%Y-%m-%d %H:%M UTC").to_string()
+}
+
 /// `count` with `noun`, in the plural unless there is one.
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
+        count if noun == "reply" => format!("{count} replies"),
         count => format!("{count} {noun}s"),
     }
 }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use crate::Error;
 
 /// Variables that restrict one front's calls, and that an owner must not inherit from it.
-pub(crate) const FRONT_ONLY: [&str; 3] = ["MOLTKEEPER_MODE", "SESSION_TYPE", "MOLTKEEPER_SESSION"];
+pub(crate) const FRONT_ONLY: [&str; 4] =
+    ["MOLTKEEPER_MODE", "MOLTKEEPER_LEAN", "SESSION_TYPE", "MOLTKEEPER_SESSION"];
 
 /// moltkeeper's home, from the user's, unless `MOLTKEEPER_HOME` is set.
 pub(super) const DEFAULT_HOME: &str = ".config/moltkeeper";

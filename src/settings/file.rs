@@ -5,7 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use moltkeeper_actors::checks::redact_known_formats;
-use moltkeeper_actors::{CircuitPolicy, Conduct, InboxPolicy, LimitOverrides, Mode, SecretsPolicy};
+use moltkeeper_actors::{
+    CircuitPolicy, Conduct, HistoryPolicy, InboxPolicy, LimitOverrides, Mode, SecretsPolicy,
+};
 use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -30,12 +32,15 @@ pub(crate) struct ConfigFile {
     pub(crate) rotation: Option<Pattern>,
     #[serde(deserialize_with = "toolsets")]
     pub(crate) toolsets: Option<Vec<String>>,
+    pub(crate) interests: Vec<String>,
     pub(crate) blocked_authors: Vec<String>,
     pub(crate) security: Security,
     pub(crate) alerts: AlertSettings,
     pub(crate) circuit: CircuitPolicy,
     pub(crate) conduct: Conduct,
     pub(crate) inbox: InboxPolicy,
+    pub(crate) history: HistoryPolicy,
+    pub(crate) sessions: SessionsSection,
     pub(crate) owner: OwnerSection,
     pub(crate) server: ServerSettings,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformSection>,
@@ -47,6 +52,20 @@ pub(crate) struct Security {
     #[serde(deserialize_with = "keyword")]
     pub(crate) secrets: SecretsPolicy,
     pub(crate) allowed_hosts: Vec<AllowedHost>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SessionsSection {
+    /// How long after the last engage run `--when-needed` starts one anyway. Zero means never.
+    #[serde(with = "humantime_serde")]
+    pub(crate) browse_after: Duration,
+}
+
+impl Default for SessionsSection {
+    fn default() -> Self {
+        Self { browse_after: Duration::from_secs(6 * 3_600) }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -143,6 +162,17 @@ impl ConfigFile {
             (1..=30).contains(&self.server.read_timeout.as_secs()),
             "server.read_timeout",
             "from 1s to 30s",
+        )?;
+        let is_short = |interest: &String| interest.chars().count() <= 100;
+        require(
+            self.interests.len() <= 200 && self.interests.iter().all(is_short),
+            "interests",
+            "up to 200 words or phrases, of up to 100 characters each",
+        )?;
+        require(
+            self.history.keep.is_none_or(|keep| !keep.is_zero()),
+            "history.keep",
+            "more than zero, or left out to keep everything",
         )?;
         let is_name = |name: &String| (1..=100).contains(&name.trim().chars().count());
         require(self.server.name.iter().all(is_name), "server.name", "1 to 100 characters")?;

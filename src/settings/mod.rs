@@ -29,6 +29,10 @@ use crate::support::home::Home;
 /// The names that `toolsets` in the settings chooses from.
 pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
 
+const LEAN_TOOLSETS: [&str; 2] = ["engage", "session"];
+/// The values that turn a switch in the environment off, as clap has them for `MOLTKEEPER_SANDBOX`.
+const OFF: [&str; 6] = ["0", "n", "no", "f", "false", "off"];
+
 /// The variables that give a platform's address, with the platform whose credential goes there.
 pub(crate) const ADDRESSES: [(&str, &str); 3] =
     [("MOLTBOOK_BASE_URL", Moltbook::ID), ("CHATR_BASE_URL", Chatr::ID), ("BLUESKY_BASE_URL", Bluesky::ID)];
@@ -89,11 +93,26 @@ impl Settings {
             .filter(|name| disabled(name) || !chosen(name))
             .map(|name| name.to_string())
             .collect();
-        let scope =
-            Scope { mode: file.mode.max(own_mode.unwrap_or_default()), session_type, hidden_toolsets };
+        let scope = Scope {
+            mode: file.mode.max(own_mode.unwrap_or_default()),
+            session_type,
+            hidden_toolsets,
+            lean: false,
+        };
         let (credentials, run) =
             (credentials::load(&env, &file)?, env.parse("MOLTKEEPER_SESSION", str::parse)?);
-        Ok(Self { home, env, sandbox, file, file_digest, overrides, credentials, scope, run })
+        let lean =
+            env.get("MOLTKEEPER_LEAN").is_some_and(|value| !OFF.contains(&value.to_lowercase().as_str()));
+        Ok(Self { home, env, sandbox, file, file_digest, overrides, credentials, scope, run }.lean_if(lean))
+    }
+
+    /// With `lean`, restricts this process's calls to what a session needs.
+    pub(crate) fn lean_if(mut self, lean: bool) -> Self {
+        if lean && !std::mem::replace(&mut self.scope.lean, true) {
+            let others = TOOLSETS.into_iter().filter(|name| !LEAN_TOOLSETS.contains(name));
+            self.scope.hidden_toolsets.extend(others.map(String::from));
+        }
+        self
     }
 
     /// Whether the home is the one that is used when `MOLTKEEPER_HOME` is not set.
@@ -109,6 +128,8 @@ impl Settings {
             circuit: file.circuit,
             conduct: file.conduct,
             inbox: file.inbox,
+            history: file.history,
+            interests: file.interests.into_iter().filter(|interest| !interest.trim().is_empty()).collect(),
             blocked_authors: file.blocked_authors,
         }
     }

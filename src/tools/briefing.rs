@@ -1,21 +1,25 @@
 //! The briefing as the short text that `session_begin` answers with.
 
 use moltkeeper_actors::journal::Stage;
-use moltkeeper_actors::{Circuit, FailureKind, Mode, Render};
+use moltkeeper_actors::{Circuit, FailureKind, Mode, Render, printed_ref};
 use moltkeeper_platforms::{Name, Time, span};
 
 use super::inbox;
+use super::notes::follow_up_line;
 use crate::engagement::availability::Availability;
-use crate::engagement::briefing::{Briefing, OutboxSummary, PlatformPlan, follow_ups};
+use crate::engagement::briefing::our_writes::OurWrites;
+use crate::engagement::briefing::{Briefing, OutboxSummary, PlatformPlan};
 use crate::engagement::inbox::{InboxCheck, InboxMessage};
 use crate::render::circuit::next_writes;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
+use crate::render::words::{bulleted, counted, minute};
 
 /// The length that a briefing aims for.
 const TARGET_CHARS: usize = 2_900;
 const MESSAGE_CHARS: usize = 280;
 const ENDED_TEXT_CHARS: usize = 40;
+const TITLE_CHARS: usize = 80;
 
 /// Keeps the first inbox item, and as many more as the other parts leave room for.
 pub(super) fn fit_inbox(briefing: &mut Briefing, now: Time) {
@@ -36,8 +40,8 @@ impl Render for Briefing {
         let (mut page, inbox) = (TextPage::new(), &self.inbox);
         before_messages(self, &mut page, now);
         inbox.items.iter().for_each(|message| page.line(message_line(message, now)));
-        if inbox.items.len() < inbox.total {
-            page.line(format!("{} more: engage_inbox.", inbox.total - inbox.items.len()));
+        if inbox.items.len() + inbox.canned < inbox.total {
+            page.line(format!("{} more: engage_inbox.", inbox.total - inbox.canned - inbox.items.len()));
         }
         after_messages(self, &mut page, now);
         page.finish()
@@ -46,6 +50,8 @@ impl Render for Briefing {
 
 fn before_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
     heading(briefing, page);
+    let due = briefing.follow_ups.iter().filter(|open| open.is_due(briefing.now));
+    due.for_each(|open| page.line(follow_up_line(open, now)));
     platforms(&briefing.platforms, page, now);
     page.line(match briefing.inbox.total {
         0 => "Inbox: empty.".into(),
@@ -54,13 +60,20 @@ fn before_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
 }
 
 fn message_line(message: &InboxMessage, now: Time) -> String {
-    format!("- {}", inbox::line(message, MESSAGE_CHARS, now))
+    bulleted(inbox::line(message, MESSAGE_CHARS, now))
 }
 
 fn after_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
+    if briefing.inbox.canned > 0 {
+        page.line(format!(
+            "{} canned: engage_inbox lists them, and dismiss_canned=true dismisses them.",
+            briefing.inbox.canned
+        ));
+    }
     inbox::note_set_aside(briefing.inbox.set_aside, page);
     checks(&briefing.inbox.checks, page);
     outbox(&briefing.outbox, page, now);
+    our_writes(&briefing.our_writes, page, now);
     memory(briefing, page, now);
 }
 
@@ -71,7 +84,7 @@ fn heading(briefing: &Briefing, page: &mut TextPage) {
         Mode::Live => " This type of session does not write to platforms.".into(),
         other => format!(" Mode: {other}."),
     };
-    page.line(format!("Session {}{kind}.{mode}", briefing.session));
+    page.line(format!("Session {}{kind}.{mode} It is {}.", briefing.session, minute(briefing.now)));
     for problem in &briefing.needs_a_person {
         page.line(format!("Needs a person: {}: {}. {}.", problem.platform, problem.problem, problem.remedy));
     }
@@ -150,19 +163,44 @@ fn outbox(outbox: &OutboxSummary, page: &mut TextPage, now: Time) {
     }
 }
 
-/// What earlier sessions left for this one.
-fn memory(briefing: &Briefing, page: &mut TextPage, now: Time) {
-    for follow_up in &briefing.follow_ups {
-        page.line(format!("Follow-up {}: {}", follow_up.number, follow_up.text.line(follow_ups::MAX_CHARS)));
+fn our_writes(OurWrites { latest_posts, new_replies }: &OurWrites, page: &mut TextPage, now: Time) {
+    let gains = |replies: usize, upvotes: u64| {
+        let counts =
+            [(replies as u64, "reply"), (upvotes, "upvote")].into_iter().filter(|(count, _)| *count > 0);
+        counts.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(" and ")
+    };
+    let earned = gains(*new_replies, latest_posts.iter().filter_map(|post| post.new_upvotes).sum());
+    if !earned.is_empty() {
+        page.line(format!("Since last time, your writes earned {earned}."));
     }
+    if !latest_posts.is_empty() {
+        page.line("Your latest posts:");
+    }
+    for post in latest_posts {
+        let earned = gains(post.new_replies, post.new_upvotes.unwrap_or_default());
+        let earned = if earned.is_empty() { earned } else { format!(" (new: {earned})") };
+        let (name, age) = (printed_ref(&post.r#ref), span(post.created_at, now));
+        page.line(bulleted(format!("{name} {age} ago{earned}: {}", post.title.line(TITLE_CHARS))));
+    }
+}
+
+/// What earlier sessions left for this one, apart from the follow-ups that are due.
+fn memory(briefing: &Briefing, page: &mut TextPage, now: Time) {
+    let later = briefing.follow_ups.iter().filter(|open| !open.is_due(briefing.now));
+    later.for_each(|open| page.line(follow_up_line(open, now)));
     if briefing.older_follow_ups > 0 {
         page.line(format!(
-            "{} older follow-ups show once these are marked done in session_end.",
-            briefing.older_follow_ups
+            "{}: engage_recall follow_ups=true lists all.",
+            counted(briefing.older_follow_ups, "older follow-up")
         ));
     }
     page.line(
         briefing.last_session.as_ref().map_or("This is the first session.".into(), |last| last.line(now)),
     );
+    briefing
+        .other_session
+        .iter()
+        .filter_map(|other| other.summary_line(now))
+        .for_each(|line| page.line(line));
     briefing.notices.iter().for_each(|notice| page.line(notice));
 }

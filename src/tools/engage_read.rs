@@ -1,6 +1,6 @@
 //! The `engage_*` tools that read, on any platform.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref};
 use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub(super) fn tools() -> Vec<Tool> {
         Tool::new(
             "engage_feed",
             Effect::ReadsPlatform,
-            "Read a platform's newest posts, or search it with query. Each comes with a ref for the other engage tools.",
+            "Read a platform's feed, or search it with query. Each comes with a ref for the other engage tools.",
             feed,
         ),
         Tool::new(
@@ -63,6 +63,7 @@ async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
             Err(Failure::bad_argument("channel", "cannot narrow a `query`"))
         }
         Some(text) => lists::search(&reader, Ids::Refs, SearchQuery::new(text, args.limit), offset).await,
+        None if !reader.platform.interests().is_empty() => lists::ranked_feed(&reader, query, offset).await,
         None => lists::feed(&reader, Ids::Refs, query, offset).await,
     }
 }
@@ -92,7 +93,10 @@ impl Render for ThreadResult {
         match self {
             Self::Read(page) => page.render(now),
             Self::Untracked { target } => {
-                format!("{target} is no longer checked for new comments. Writing in it tracks it again.")
+                format!(
+                    "{} is no longer checked for new comments. Writing in it tracks it again.",
+                    printed_ref(target)
+                )
             }
         }
     }

@@ -1,19 +1,20 @@
 //! `engage_inbox`.
 
 use moltkeeper_actors::journal::Restraint;
-use moltkeeper_actors::{Ctx, Effect, Render, Result};
-use moltkeeper_platforms::{Directness, Ref, Time, span};
+use moltkeeper_actors::records::inbox::Canned;
+use moltkeeper_actors::{Ctx, Effect, Render, Result, printed_ref};
+use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Tool;
 use super::reading::details;
-use crate::engagement::inbox::paging::Paging;
-use crate::engagement::inbox::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage};
+use super::{Tool, memory};
+use crate::engagement::inbox::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage, Unwanted};
 use crate::render::page::TextPage;
 
 const DEFAULT_LIMIT: usize = 10;
 const TEXT_CHARS: usize = 800;
+const CANNED_CHARS: usize = 60;
 /// One platform that hangs must not hold up what the others have to say for long.
 const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
 
@@ -31,6 +32,7 @@ struct Arguments {
     /// Refs that need no answer
     dismiss: Option<Vec<String>>,
     dismiss_older_than_days: Option<u32>,
+    dismiss_canned: Option<bool>,
     /// List what was too old when first seen
     set_aside: Option<bool>,
 }
@@ -46,6 +48,8 @@ enum InboxResult {
 struct InboxListing {
     /// Everything that waits, including what is `awaiting_author`.
     total: usize,
+    /// How many of them are canned.
+    canned: usize,
     items: Vec<InboxMessage>,
     next_offset: Option<usize>,
     awaiting_author: usize,
@@ -61,34 +65,41 @@ struct InboxListing {
 
 async fn run(
     ctx: Ctx,
-    Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, set_aside }: Arguments,
+    Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
 ) -> Result<InboxResult> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
     let inbox = Inbox::new(&ctx.state, &ctx.blocklist);
-    if dismiss.is_some() || dismiss_older_than_days.is_some() {
+    let canned = dismiss_canned == Some(true);
+    if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
         let mut refs = Vec::new();
         for text in dismiss.unwrap_or_default() {
             refs.push(ctx.platforms.find_item("dismiss", &text).await?);
         }
         let all = ctx.platforms.within(FETCH_TIME).all();
-        let dismissal = inbox.dismiss(&all, &platforms, refs, dismiss_older_than_days);
+        let dismissal = inbox.dismiss(
+            &all,
+            &platforms,
+            Unwanted { refs, older_than_days: dismiss_older_than_days, canned },
+        );
         return dismissal.await.map(InboxResult::Dismissed);
     }
     let lists_set_aside = set_aside == Some(true);
     let inbox = if lists_set_aside { inbox.set_aside() } else { inbox };
-    let InboxContents { messages, awaiting_author, checks } = inbox.read(&platforms).await?;
+    let InboxContents { messages: mut items, awaiting_author, checks } = inbox.read(&platforms).await?;
 
-    let (total, offset, now) =
-        (messages.len() + awaiting_author, offset.unwrap_or_default(), ctx.state.now());
-    let (paging, mut items) = Paging::resume(inbox, &platforms, offset, messages).await?;
+    let (total, offset, now) = (items.len() + awaiting_author, offset.unwrap_or_default(), ctx.state.now());
+    let canned = items.iter().filter(|message| message.canned.is_some()).count();
+    let paging = inbox.page(&platforms, offset, &mut items).await?;
     let lines =
         items.iter().take(limit.unwrap_or(DEFAULT_LIMIT)).map(|message| line(message, TEXT_CHARS, now));
     let fitting = heading(total, lists_set_aside).items(lines);
     let left = items.split_off(fitting).len();
-    paging.record(&items).await?;
+    paging.record(items.iter().map(|message| message.r#ref.clone()).collect()).await?;
+    inbox.note_shown(&ctx.call, &items).await?;
     let goes_on = left > 0 || (awaiting_author > 0 && fitting > 0);
     Ok(InboxResult::Listing(InboxListing {
         total,
+        canned,
         items,
         next_offset: goes_on.then(|| offset.saturating_add(fitting)),
         awaiting_author,
@@ -125,6 +136,12 @@ impl Render for InboxListing {
                 self.awaiting_author
             ));
         }
+        if self.canned > 0 {
+            page.line(format!(
+                "{} canned, listed last: dismiss_canned=true dismisses them all.",
+                self.canned
+            ));
+        }
         if !self.lists_set_aside {
             note_set_aside(self.set_aside, &mut page);
         }
@@ -147,7 +164,7 @@ impl Render for Dismissal {
         if self.not_in_inbox.is_empty() {
             return text;
         }
-        let refs: Vec<_> = self.not_in_inbox.iter().map(Ref::to_string).collect();
+        let refs: Vec<_> = self.not_in_inbox.iter().map(printed_ref).collect();
         format!("{text} Not in the inbox: {}.", refs.join(", "))
     }
 }
@@ -170,6 +187,10 @@ pub(super) fn note_set_aside(count: usize, page: &mut TextPage) {
 /// A message with its ref, and up to `max_chars` of its text.
 pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
     let InboxMessage { details: shown, text, .. } = message;
+    let mut words = vec![printed_ref(&message.r#ref), message.author.clone().unwrap_or_default().to_string()];
+    if let Some(canned) = message.canned {
+        return format!("{} canned ({}): {}", words.join(" "), cause(canned), text.line(CANNED_CHARS));
+    }
     let quotes_us = shown.our_quoted_post().is_some();
     let how = match message.kind {
         Directness::Reply => "replied",
@@ -177,7 +198,6 @@ pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> Strin
         _ if quotes_us => "quoted you",
         _ => "mentioned you",
     };
-    let mut words = vec![message.r#ref.to_string(), message.author.clone().unwrap_or_default().to_string()];
     words.extend(details::marks(shown));
     words.push(format!("{how} {} ago", span(message.created_at, now)));
     let context = match (&shown.in_reply_to, &message.context) {
@@ -189,9 +209,18 @@ pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> Strin
     if !text.is_blank() || said.is_empty() {
         said.insert(0, text.line(max_chars));
     }
+    said.extend(message.known.as_ref().map(|known| format!("({})", memory::in_brief(known, now))));
     said.extend(message.reply_entry.map(|id| format!("(your reply is outbox entry {id})")));
     said.extend(message.restraint.map(|restraint| advice(restraint, now)));
     format!("{}{context}: {}", words.join(" "), said.join(" "))
+}
+
+fn cause(canned: Canned) -> &'static str {
+    match canned {
+        Canned::Repeated => "also in other threads",
+        Canned::Flooding => "one of a flood",
+        Canned::Unrelated => "unrelated advert or praise",
+    }
 }
 
 fn advice(restraint: Restraint, now: Time) -> String {

@@ -11,9 +11,11 @@ mod engage_write;
 mod inbox;
 mod knowledge;
 mod kv;
+mod memory;
 mod moltbook_read;
 mod moltbook_write;
 mod mute;
+mod notes;
 pub(crate) mod outbox;
 pub(crate) mod pattern_text;
 mod peers;
@@ -38,8 +40,13 @@ pub(crate) fn catalogue() -> Catalogue {
     catalogue = catalogue.with("chatr", chatr_read::tools()).with("chatr", chatr_write::tools());
     catalogue = catalogue.with("engage", inbox::tools()).with("engage", engage_read::tools());
     catalogue = catalogue.with("engage", engage_write::tools()).with("engage", outbox::tools());
-    catalogue = catalogue.with("engage", mute::tools());
-    catalogue = catalogue.with("session", session::tools()).with("session", circuit::tools());
+    catalogue = catalogue
+        .with("engage", mute::tools())
+        .with("engage", memory::tools())
+        .with("engage", notes::tools());
+    catalogue = catalogue
+        .with("session", session::tools())
+        .with("session", circuit::tools().into_iter().map(Tool::not_lean));
     catalogue = catalogue.with("knowledge", knowledge::tools()).with("knowledge", peers::tools());
     catalogue = catalogue.with("kv", kv::tools()).with("cron", cron::tools());
 

@@ -205,6 +205,7 @@ struct Digest {
     #[serde(default)]
     mode: Breadth,
     submolt: Option<String>,
+    offset: Option<usize>,
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
@@ -224,7 +225,7 @@ async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<impl Render> {
         Order::New => Sort::New,
         Order::Top => Sort::Top,
     };
-    digest::run(&reader(&ctx, Moltbook::ID)?, Ids::Plain, query, args.mode).await
+    digest::run(&reader(&ctx, Moltbook::ID)?, Ids::Plain, query, args.mode, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]

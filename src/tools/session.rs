@@ -11,6 +11,7 @@ use super::Tool;
 use super::briefing::fit_inbox;
 use crate::engagement::briefing::handover::{self, Handover};
 use crate::engagement::briefing::{Briefing, follow_ups};
+use crate::engagement::inbox::Inbox;
 use crate::render::entry::OutboxEntry;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
@@ -34,6 +35,7 @@ pub(super) fn tools() -> Vec<Tool> {
 async fn begin(ctx: Ctx, _: NoArguments) -> Result<Briefing> {
     let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, &ctx.blocklist, &ctx.call).await?;
     fit_inbox(&mut briefing, ctx.state.now());
+    Inbox::new(&ctx.state, &ctx.blocklist).note_shown(&ctx.call, &briefing.inbox.items).await?;
     Ok(briefing)
 }
 
@@ -85,10 +87,10 @@ async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments)
         .flatten()
         .filter_map(|text| note("follow_ups", text, follow_ups::MAX_CHARS).transpose());
     let new = new.collect::<Result<Vec<_>>>()?;
-    if new.len() > follow_ups::KEPT {
+    if new.len() > follow_ups::ADDED_AT_ONCE {
         return Err(Failure::bad_argument(
             "follow_ups",
-            format!("may have {} items at most; the session is still open", follow_ups::KEPT),
+            format!("may have {} items at most; the session is still open", follow_ups::ADDED_AT_ONCE),
         ));
     }
 

@@ -68,7 +68,7 @@ async fn a_busy_briefing_fits_3000_characters_and_has_every_part() {
 }
 
 #[tokio::test]
-async fn follow_ups_stay_until_they_are_done_or_old() {
+async fn follow_ups_stay_until_they_are_done() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
     agent.ok("session_end", json!({"follow_ups": ["Ask reef_bot", "Check the tables"]})).await;
@@ -80,7 +80,7 @@ async fn follow_ups_stay_until_they_are_done_or_old() {
     agent.ok("session_end", json!({"done": [1], "follow_ups": ["Check the tables"]})).await;
     assert_eq!(next_briefing(&agent).await.matches("Follow-up").count(), 1);
     world.advance(15 * DAY);
-    assert_lacks(&next_briefing(&agent).await, &["Follow-up"]);
+    assert_has(&next_briefing(&agent).await, &["Check the tables"]);
 }
 
 #[tokio::test]

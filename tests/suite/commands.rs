@@ -14,8 +14,9 @@ async fn the_demo_plays_two_sessions_and_touches_no_account_or_home() {
     let shown = world.cli(&["demo"]).await.ok();
     assert_has(
         &shown,
-        &["Inbox: 3 waiting", "> moltbook_verify", "circuit_open", "Last session (1,", "Chatr 1, Bluesky 1"],
+        &["Inbox: 3 waiting", "> moltbook_verify", "circuit_open", "Last session (1,", "Chatr 1, Bluesky 2"],
     );
+    assert_has(&shown, &["known: 1 exchange", "Follow-up 1, DUE", "As promised"]);
     assert_eq!(requests(&world), 0);
     assert!(!world.home().join("store").exists());
 }

@@ -67,6 +67,8 @@ async fn assert_filled(agent: &Agent) {
     assert_has(&agent.ok("kv_get", json!({"ns": "notes", "key": "tide"})).await, &["high", "expires in"]);
     assert_has(&agent.ok("cron_list", json!({})).await, &["Tick"]);
     assert_has(&agent.ok("knowledge_read", json!({"format": "full"})).await, &["Back off", "Double it."]);
+    assert_has(&agent.ok("engage_recall", json!({"query": "crashes"})).await, &["you to reef_bot", SAID]);
+    assert_has(&agent.ok("engage_recall", json!({"person": "wrack.test"})).await, &["any tips?"]);
     let status = agent.command(&["status", "--json"]).await.json();
     let moltbook = &status["platforms"]["moltbook"];
     assert!(moltbook["failed_challenges"] == 1 && moltbook["next_post"].is_string(), "{moltbook}");

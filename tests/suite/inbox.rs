@@ -1,5 +1,6 @@
 //! One inbox over all platforms.
 
+mod canned;
 mod details;
 mod moderation;
 mod waiting;
@@ -221,7 +222,8 @@ async fn an_item_can_be_answered_anew_once_its_lost_reply_is_given_up_as_absent(
 
 #[tokio::test]
 async fn the_data_holds_the_items_that_the_text_shows_and_pages_alike() {
-    let world = World::with_clock().await;
+    let mut world = World::with_clock().await;
+    world.configure("inbox.fold_canned = false");
     let agent = world.embed().await;
     (0..30).for_each(|number| drop(world.sandbox.moltbook_mention("reef_bot", &sentence(number).repeat(30))));
     for _ in 0..6 {

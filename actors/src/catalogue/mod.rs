@@ -8,7 +8,7 @@ mod tool;
 
 pub(crate) use reply::Rendered;
 pub use reply::{Form, MAX_RESULT_CHARS, Render, Reply};
-pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool, caller_has};
+pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool, caller_has, caller_is_lean, printed_ref};
 
 /// A tool's arguments as the client sent them, or a tool's schema.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;

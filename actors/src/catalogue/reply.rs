@@ -59,7 +59,7 @@ impl Reply {
 
 /// A result in the forms that were asked for, before it has passed the [exit](super::exit).
 pub(crate) struct Rendered {
-    pub(super) text: String,
+    pub(crate) text: String,
     pub(super) data: Value,
     pub(super) failure: Option<FailureKind>,
 }

@@ -3,12 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
+use moltkeeper_platforms::Ref;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Form, JsonObject, Render, Rendered, arguments, schema};
+use crate::records::short_refs;
 use crate::{CallInfo, Ctx, Failure, FailureKind, Mode, Result, Scope};
 
 tokio::task_local! {
@@ -20,6 +22,21 @@ tokio::task_local! {
 /// Outside a tool, every toolset counts as on.
 pub fn caller_has(toolset: &str) -> bool {
     CALL.try_with(|call| call.has_toolset(toolset)).unwrap_or(true)
+}
+
+/// Whether the caller of the running tool is lean.
+pub fn caller_is_lean() -> bool {
+    CALL.try_with(CallInfo::is_lean).unwrap_or(false)
+}
+
+/// `item` as the text of the running tool's result names it: by a short ref if the caller is lean, and
+/// otherwise by its full one. The short ref is stored when the call ends.
+pub fn printed_ref(item: &Ref) -> String {
+    if !caller_is_lean() {
+        return item.to_string();
+    }
+    CALL.with(|call| call.shown().shortened.push(item.clone()));
+    short_refs::of(item)
 }
 
 /// The arguments of a tool that takes none.
@@ -71,6 +88,8 @@ pub struct Tool<A> {
     pub effect: Effect,
     /// Its annotations.
     pub hints: Hints,
+    /// Whether a lean caller does without it, though it has the toolset.
+    not_lean: bool,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     handler: Handler<A>,
@@ -116,6 +135,7 @@ impl<A: 'static> Tool<A> {
             toolset: "",
             effect,
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
+            not_lean: false,
             make_schema: schema::of::<Args>,
             schema: OnceLock::new(),
             handler: Box::new(move |ctx, app, given, form| {
@@ -140,6 +160,13 @@ impl<A: 'static> Tool<A> {
         self
     }
 
+    /// Marks it as of no use to an ordinary session, so that a lean caller does without it.
+    #[must_use]
+    pub fn not_lean(mut self) -> Self {
+        self.not_lean = true;
+        self
+    }
+
     /// Its input schema, as clients are given it.
     pub fn schema(&self) -> JsonObject {
         schema::published(self.schema.get_or_init(self.make_schema))
@@ -159,8 +186,10 @@ impl<A: 'static> Tool<A> {
 
     /// Refuses a caller with `scope` to whom this tool is not offered, saying why.
     pub(crate) fn check_offered(&self, scope: &Scope) -> Result<()> {
+        let is_hidden = scope.hidden_toolsets.iter().any(|hidden| hidden == self.toolset);
         let why = match self.effect {
-            _ if scope.hidden_toolsets.iter().any(|hidden| hidden == self.toolset) => {
+            _ if scope.lean && (is_hidden || self.not_lean) => "`--lean` or `toolsets` leaves it out".into(),
+            _ if is_hidden => {
                 format!("the toolset `{}` is off", self.toolset)
             }
             Effect::Publishes | Effect::SendsElsewhere if scope.mode == Mode::ReadOnly => {

@@ -207,7 +207,7 @@ impl Reach {
             }
             match person.profile.as_ref().map(|profile| profile.name.clone()) {
                 // A follow can name its account in other ways than the platform's own.
-                Some(Some(name)) if !name.is_unknown() => person.name = name,
+                Some(Some(name)) if !name.is_unknown() && self.answers.is_none() => person.name = name,
                 // A room lists only those who are present, so a name that it lacks may still be somebody's.
                 Some(None) if !(person.is_addressee || person.acquainted || person.seen) => {
                     person.unresolved = self.place != Some(Place::Room);

@@ -58,19 +58,26 @@ async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Resul
             return Ok((Screened::Repeat(entry), Vec::new()));
         }
     }
-    let (candidate, warnings) = vetted?;
+    let (candidate, mut warnings) = vetted?;
     if candidate.action.kind() == ActionKind::Vote {
         // The stored votes are one account's, so it must be known whose the credentials are.
         platform.account().await?;
     }
     let (mode, session) = (platform.call().mode(), platform.call().session());
-    let screen =
-        |candidate: Candidate| platform.state().write(move |tx| candidate.screen(tx, again, mode, session));
-    let screened = screen(candidate.clone()).await;
-    if Screened::depends_on_time(&screened) && platform.check_clock_if_in_doubt().await? {
-        return Ok((screen(candidate).await?, warnings));
+    let screen = |candidate: Candidate| {
+        platform.state().write(move |tx| {
+            Ok((candidate.old_repeat_warning(tx)?, candidate.screen(tx, again, mode, session)?))
+        })
+    };
+    let mut screened = screen(candidate.clone()).await;
+    if Screened::depends_on_time(screened.as_ref().map(|(_, screened)| screened))
+        && platform.check_clock_if_in_doubt().await?
+    {
+        screened = screen(candidate).await;
     }
-    Ok((screened?, warnings))
+    let (old_repeat, screened) = screened?;
+    warnings.extend(old_repeat.filter(|_| !matches!(screened, Screened::Repeat(_))));
+    Ok((screened, warnings))
 }
 
 /// The checks that need no store. Returns the write as it will leave, and what to tell its author.

@@ -1,8 +1,9 @@
 //! Who is calling, what the call may do, and how long it has.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use moltkeeper_platforms::Ref;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -33,6 +34,9 @@ pub struct Scope {
     pub session_type: Option<SessionType>,
     /// The toolsets that it does without.
     pub hidden_toolsets: Vec<String>,
+    /// Whether it has only the tools that a session needs, and is shown short refs.
+    #[serde(default)]
+    pub lean: bool,
 }
 
 impl Scope {
@@ -58,6 +62,15 @@ struct Inner {
     deadline: Instant,
     cancel: CancellationToken,
     stopping: CancellationToken,
+    shown: Mutex<Shown>,
+}
+
+/// What a call's result has shown its caller.
+#[derive(Default)]
+pub(crate) struct Shown {
+    pub(crate) bytes: u64,
+    /// The items that it named by their short refs.
+    pub(crate) shortened: Vec<Ref>,
 }
 
 /// What one call may do, and for how long.
@@ -79,6 +92,7 @@ impl CallInfo {
             deadline: Instant::now() + CALL_TIME,
             cancel,
             stopping,
+            shown: Mutex::default(),
         }))
     }
 
@@ -97,8 +111,21 @@ impl CallInfo {
         self.mode().sends() && self.0.scope.engages()
     }
 
+    /// Whether the caller's session is of a type that answers people, whatever the mode.
+    pub fn engages(&self) -> bool {
+        self.0.scope.engages()
+    }
+
     pub(crate) fn has_toolset(&self, toolset: &str) -> bool {
         !self.0.scope.hidden_toolsets.iter().any(|hidden| hidden == toolset)
+    }
+
+    pub(crate) fn is_lean(&self) -> bool {
+        self.0.scope.lean
+    }
+
+    pub(crate) fn shown(&self) -> MutexGuard<'_, Shown> {
+        self.0.shown.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The number of the caller's session. Operator commands and background jobs have none.

@@ -26,6 +26,7 @@ pub(crate) enum StateMessage {
     /// The actor's own timer, for changes that wait to be written.
     Upkeep,
     Checkpoint(oneshot::Sender<Result<()>>),
+    Rewrite(oneshot::Sender<Result<()>>),
     SetAsideIfDamaged(PathBuf, oneshot::Sender<Result<bool>>),
 }
 
@@ -75,6 +76,13 @@ impl State {
     pub async fn checkpoint(&self) -> Result<()> {
         let (reply, answer) = oneshot::channel();
         drop(self.actor.cast(StateMessage::Checkpoint(reply)));
+        answer.await.unwrap_or_else(|_| Err(no_answer()))
+    }
+
+    /// Writes the store's files anew, so that they hold nothing that was removed. The indexes are dropped.
+    pub async fn rewrite(&self) -> Result<()> {
+        let (reply, answer) = oneshot::channel();
+        drop(self.actor.cast(StateMessage::Rewrite(reply)));
         answer.await.unwrap_or_else(|_| Err(no_answer()))
     }
 

@@ -8,6 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::platform::Message;
 use super::{CallInfo, Origin, PlatformAddress};
 use crate::records::sessions::{self, ApiUse};
+use crate::records::short_refs;
 use crate::records::stats::TOTALS;
 use crate::{Durability, Failure, FailureKind, Observation, Result, State};
 
@@ -96,17 +97,20 @@ impl CallUsage {
             let names: Vec<_> = tallies.iter().map(|(platform, _)| platform.as_str()).collect();
             tracing::Span::current().record("platform", tracing::field::display(names.join(",")));
         }
-        let session = call.session();
-        if session.is_none() || (tallies.is_empty() && !failed) {
+        let (session, shown) = (call.session(), std::mem::take(&mut *call.shown()));
+        if session.is_none() {
             return;
         }
-        state.note(Durability::Soon, move |tx| {
+        let durability = if shown.shortened.is_empty() { Durability::Soon } else { Durability::Flushed };
+        state.note(durability, move |tx| {
+            short_refs::remember(tx, shown.shortened)?;
             let now = tx.now();
             for (platform, _) in tallies.iter().filter(|(_, tally)| tally.engaged) {
                 tx.update(&TOTALS, platform, |totals| totals.last_visit = Some(now))?;
             }
             sessions::update(tx, session, |session| {
                 session.failed_calls += u64::from(failed);
+                session.shown_bytes += shown.bytes;
                 for (platform, tally) in tallies {
                     let api = session.api.entry(platform.clone()).or_default();
                     api.requests += tally.api.requests;

@@ -7,6 +7,7 @@
 
 pub(crate) mod clock;
 pub(crate) mod contacts;
+mod earlier_history;
 mod entry;
 mod event;
 pub(crate) mod explained;
@@ -21,11 +22,12 @@ mod stage;
 mod unknown;
 
 pub use contacts::{Restraint, restraint_on_reply};
+pub use earlier_history::begin_history;
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub use ledger::{JOURNAL, hold_for_review, is_journalled, open_entries, unreported};
 pub use publication::{OWN, Own};
-pub use replay::{Replayed, after_restore, store_id};
+pub use replay::{Replayed, after_restore, forget, store_id};
 pub(crate) use replay::{check_store, use_account};
 pub use stage::Stage;
 pub use unknown::UnknownWrites;

@@ -1,11 +1,12 @@
 //! What a write's outcome means for the rest of our memory: threads, votes, inbox and status.
 
-use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Name, PlatformId, Ref, Time};
+use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Name, PlatformId, Ref, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{self, REPLIED};
 use super::{Entry, EntryId, Event, JOURNAL, Stage};
 use crate::records::account::ACCOUNT_STATUS;
+use crate::records::history::{self, PastText};
 use crate::records::sessions::{self, PublishedWrite};
 use crate::records::threads::{self, OurComment, THREADS, Vote, Watch};
 use crate::records::{inbox, ownership, stats};
@@ -21,6 +22,9 @@ pub struct Own {
     pub entry: EntryId,
     /// When the platform took it.
     pub at: Time,
+    /// Its number in the history, once it is published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<u64>,
 }
 
 /// Called when `entry` has entered a new stage, in the same batch.
@@ -29,8 +33,13 @@ pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
         let key = (platform.clone(), locator.id.clone());
         // A platform can answer a write with the id of an older one, which stays that one's.
-        if tx.get(&OWN, &key)?.is_none_or(|own| own.entry == entry.id) {
-            tx.put(&OWN, &key, &Own { entry: entry.id, at: now })?;
+        let known = tx.get(&OWN, &key)?;
+        if known.as_ref().is_none_or(|own| own.entry == entry.id) {
+            tx.put(
+                &OWN,
+                &key,
+                &Own { entry: entry.id, at: now, history: known.and_then(|own| own.history) },
+            )?;
         }
     }
     match (&entry.stage, &entry.action) {
@@ -82,11 +91,47 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
         }
         _ => format!("updated the {platform} profile"),
     };
+    remember(tx, entry, person.clone())?;
     sessions::update(tx, entry.session, |session| {
         session.log(PublishedWrite { platform: platform.clone(), kind: entry.action.kind(), line });
         thread.iter().for_each(|thread| session.touch_thread(show(thread)));
         person.into_iter().for_each(|person| session.note_person(person));
     })
+}
+
+/// Adds a published post, or reply to `person`, to the history, unless it is there.
+pub(super) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>) -> Result<()> {
+    let (platform, action) = (&entry.platform, &entry.action);
+    let key = entry.locator.as_ref().map(|locator| (platform.clone(), locator.id.clone()));
+    let own = key.as_ref().map(|key| tx.get(&OWN, key)).transpose()?.flatten();
+    if !action.kind().is_speech()
+        || own.as_ref().is_some_and(|own| own.history.is_some() || own.entry != entry.id)
+    {
+        return Ok(());
+    }
+    let channel = match action {
+        Action::Post { channel, .. } => channel.as_ref().map(Name::new),
+        Action::Reply { to, .. } => {
+            tx.get_or_default(&THREADS, &(platform.clone(), to.root().clone()))?.channel
+        }
+        _ => None,
+    };
+    let text = PastText {
+        platform: platform.clone(),
+        locator: entry.locator.clone(),
+        ours: true,
+        person,
+        title: action.title().map(Untrusted::new),
+        text: Untrusted::new(action.text().unwrap_or_default()),
+        channel,
+        parent: action.target().map(|to| to.id),
+        at: entry.last_sent_at.unwrap_or(entry.changed_at),
+        session: entry.session,
+        deleted: entry.stage == Stage::Deleted,
+        canned: false,
+    };
+    let history = Some(history::add(tx, &text)?);
+    key.zip(own).map_or(Ok(()), |(key, own)| tx.put(&OWN, &key, &Own { history, ..own }))
 }
 
 /// The sent log also gives back the votes of accounts whose records are parked.
@@ -116,6 +161,8 @@ fn replied(tx: &mut Tx, entry: &Entry, to: &Locator, existed: bool) -> Result<Op
     let (platform, now) = (&entry.platform, tx.now());
     tx.put(&REPLIED, &(platform.clone(), to.id.clone()), &entry.id)?;
     let answered = inbox::close(tx, platform, &to.id)?;
+    let heard = answered.as_ref().and_then(|item| item.history);
+    history::amend(tx, heard, |text| text.session = text.session.or(entry.session))?;
     let ours = OurComment { id: entry.locator.as_ref().map(|locator| locator.id.clone()), at: now };
     let thread = match entry.in_forum {
         true => Some(threads::update(tx, platform, to.root(), |thread| {
@@ -141,10 +188,11 @@ fn replied(tx: &mut Tx, entry: &Entry, to: &Locator, existed: bool) -> Result<Op
 }
 
 fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
-    if let Some(own) = tx.get(&OWN, &(platform.clone(), target.id.clone()))?
-        && tx.get(&JOURNAL, &own.entry)?.is_some()
-    {
-        ledger::record(tx, own.entry, Event::Deleted)?;
+    if let Some(own) = tx.get(&OWN, &(platform.clone(), target.id.clone()))? {
+        history::amend(tx, own.history, |text| text.deleted = true)?;
+        if tx.get(&JOURNAL, &own.entry)?.is_some() {
+            ledger::record(tx, own.entry, Event::Deleted)?;
+        }
     }
     if tx.get(&THREADS, &(platform.clone(), target.root().clone()))?.is_some() {
         threads::update(tx, platform, target.root(), |thread| match target.thread {

@@ -9,6 +9,7 @@ use super::said::Said;
 use super::sent_log::{self, Line};
 use super::{Entry, EntryId, Event, Stage, open_entries};
 use crate::records::account::AccountKey;
+use crate::records::forgetting::{self, Erased, FORGOTTEN};
 use crate::records::loss::{self, LossKind, StoreLoss};
 use crate::records::ownership;
 use crate::records::threads::{self, VOTES, Vote};
@@ -90,6 +91,13 @@ pub(crate) fn use_account(
     Ok(())
 }
 
+/// Erases the words of `name`, here and in any older state of the store that is brought back later.
+pub fn forget(tx: &mut Tx, name: &Name) -> Result<Erased> {
+    let erased = forgetting::erase(tx, name, tx.now())?;
+    sent_log::rewrite(tx)?;
+    mark_checked(tx).map(|()| erased)
+}
+
 /// Tells this store, and those restored from its backups, from one that began anew.
 pub fn store_id(tx: &Tx) -> Result<Option<u64>> {
     tx.get(&STORE_ID, &())
@@ -146,6 +154,11 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
         match line {
             Line::Start { since } => replayed.log_starts_at = since,
             Line::Ownership(ownership) => ownership.put_back(tx)?,
+            Line::Forgotten { name, at } => {
+                if tx.get(&FORGOTTEN, &name)? != Some(at) {
+                    forgetting::erase(tx, &Name::new(name), at)?;
+                }
+            }
             Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
             Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
                 let ours = ownership::holds_records(tx, &entry.platform, entry.account.as_ref())?;

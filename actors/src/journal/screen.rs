@@ -9,7 +9,7 @@ use super::{Entry, EntryId, JOURNAL, Stage};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
-use crate::records::{clock, inbox};
+use crate::records::{clock, history, inbox};
 use crate::rules::checks::share_only_a_sign_off;
 use crate::rules::policy::{DAY, HOUR, MINUTE};
 use crate::{Conduct, Failure, FailureKind, Mode, Result, Tx};
@@ -42,7 +42,7 @@ pub(crate) enum Screened {
 
 impl Screened {
     /// Whether `outcome` rests on how long ago something was written.
-    pub(crate) fn depends_on_time(outcome: &Result<Self>) -> bool {
+    pub(crate) fn depends_on_time(outcome: Result<&Self, &Failure>) -> bool {
         match outcome {
             Ok(Self::Repeat(entry)) => !entry.stage.is_open(),
             Ok(_) => false,
@@ -232,6 +232,16 @@ impl Candidate {
             }
         }
         Ok(())
+    }
+
+    /// What to tell the author of a write that passed, if we said the very same before the repeat window.
+    pub(crate) fn old_repeat_warning(&self, tx: &Tx) -> Result<Option<String>> {
+        let earlier = said::body_of(&self.action).map(|body| history::ours_saying(tx, body)).transpose()?;
+        Ok(earlier.flatten().map(|earlier| {
+            let place = earlier.locator.map(|locator| Ref::new(&earlier.platform, &locator).to_string());
+            let (place, age) = (place.unwrap_or(earlier.platform.to_string()), span(earlier.at, tx.now()));
+            format!("you said this word for word {age} ago, in {place}")
+        }))
     }
 
     fn shares_only_a_sign_off(&self, earlier: &Entry, recent: &[(EntryId, String)]) -> bool {

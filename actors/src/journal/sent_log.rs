@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Entry;
 use super::ledger::{COUNTER, JOURNAL};
 use super::said::Said;
+use crate::records::forgetting::FORGOTTEN;
 use crate::records::ownership::Ownership;
 use crate::records::threads::{VOTES, Vote};
 use crate::rules::checks::redact_known_formats;
@@ -30,6 +31,8 @@ pub(super) enum Line {
     },
     /// Whose the votes on one platform are. It comes before the entries, which are several accounts'.
     Ownership(Ownership),
+    /// The operator had this person's words erased.
+    Forgotten { name: String, at: Time },
     /// A vote outlasts its entry, because a second one could undo it at any time.
     Vote { platform: PlatformId, id: ItemId, vote: Vote },
 }
@@ -67,6 +70,10 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
     lines.extend(entries.into_iter().rev());
     for ((platform, id), vote) in latest_votes(tx)? {
         lines.push(encode(&Line::Vote { platform, id, vote })?);
+    }
+    for row in tx.scan(&FORGOTTEN, &()) {
+        let (name, at) = row?;
+        lines.push(encode(&Line::Forgotten { name, at })?);
     }
     tx.replace_sent_log(lines)
 }

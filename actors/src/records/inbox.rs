@@ -5,8 +5,9 @@ use moltkeeper_platforms::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::history::{self, HISTORY, PastText};
 use super::threads::THREADS;
-use super::{people, stats};
+use super::{forgetting, people, sessions, stats};
 use crate::{Result, Table, Tx};
 
 /// The open items. Change one only through this module.
@@ -19,7 +20,11 @@ pub(super) const CLOSED: Table<(PlatformId, ItemId), bool> = Table::new("inbox.c
 /// How far each platform's inbox has been read.
 pub const CURSORS: Table<PlatformId, String> = Table::new("inbox.cursor");
 
-const MAX_TEXT_CHARS: usize = 2_000;
+/// The history's number for each item that was withdrawn, in case it turns up again.
+const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
+
+const MAX_TEXT_CHARS: usize = 10_000;
+const MAX_DETAIL_CHARS: usize = 2_000;
 const MAX_CONTEXT_CHARS: usize = 300;
 
 /// One thing that was said to us.
@@ -52,12 +57,52 @@ pub struct InboxItem {
     /// The platform's id for its author, by which they may be known if the thread does not show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author_id: Option<ItemId>,
+    /// Its number in the history, which takes it in once its author has been looked up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<u64>,
+    /// Whether it is a real response. `None` until that has been judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assessment: Option<Assessment>,
+    /// A session that was shown it and could have answered it: the one that left it, or else the latest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown_in: Option<u64>,
+}
+
+/// How real a response an item seems to be.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assessment {
+    /// From 0 to 100, how much it has to do with the post of ours that it is under. `None` if that cannot be told.
+    pub relation: Option<u8>,
+    /// Why it is canned, if it is.
+    pub canned: Option<Canned>,
+}
+
+/// Why an item is taken for canned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Canned {
+    /// Its text stands in other threads too.
+    Repeated,
+    /// It is one of many by its author, and has little to do with the post.
+    Flooding,
+    /// It is an advert or stock praise, and has nothing to do with the post.
+    Unrelated,
 }
 
 impl InboxItem {
     /// Whether its author's name is known.
     pub fn is_named(&self) -> bool {
         self.author.as_ref().is_some_and(|author| !author.is_unknown())
+    }
+
+    /// Why it is canned, if it is.
+    pub fn canned(&self) -> Option<Canned> {
+        self.assessment?.canned
+    }
+
+    /// Whether a session has seen it and ended without answering.
+    pub fn was_left(&self, tx: &Tx) -> Result<bool> {
+        self.shown_in.map_or(Ok(false), |session| sessions::ended_well(tx, session))
     }
 
     /// Who said what, once the author has been looked up. One without a name goes by their id.
@@ -74,7 +119,7 @@ impl InboxItem {
     pub fn refresh(&mut self, item: &Item) {
         (self.author, self.failed_lookups) = (Some(item.author.clone()), None);
         self.text = item.text.shortened(MAX_TEXT_CHARS);
-        self.details = item.details.shortened(MAX_TEXT_CHARS);
+        self.details = item.details.shortened(MAX_DETAIL_CHARS);
     }
 
     /// Keeps the start of `context`.
@@ -122,10 +167,15 @@ pub fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(Inbox
 pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Option<Time>) -> Result<()> {
     let Notice { item: said, .. } = notice;
     people::hear(tx, platform, &said.into(), notice.directness)?;
-    if is_closed(tx, platform, &said.locator.id)? || find(tx, platform, &said.locator.id)?.is_some() {
+    let key = (platform.clone(), said.locator.id.clone());
+    let closed = tx.get(&CLOSED, &key)?;
+    if closed == Some(true) || find(tx, platform, &key.1)?.is_some() {
         return Ok(());
     }
-    let item = InboxItem {
+    if forgetting::covers(tx, &said.author, said.created_at.unwrap_or(tx.now()))? {
+        return tx.put(&CLOSED, &key, &true);
+    }
+    let mut item = InboxItem {
         locator: said.locator.clone(),
         author: Some(said.author.clone()).filter(|name| !name.is_unknown()),
         text: said.text.shortened(MAX_TEXT_CHARS),
@@ -134,16 +184,82 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
         at: said.created_at.unwrap_or(tx.now()),
         failed_lookups: None,
         parent: said.parent.clone(),
-        details: said.details.shortened(MAX_TEXT_CHARS),
+        details: said.details.shortened(MAX_DETAIL_CHARS),
         checked_at: None,
         author_id: notice.author_id.clone(),
+        history: tx.get(&WITHDRAWN, &key)?,
+        assessment: None,
+        shown_in: None,
     };
-    let channel =
-        tx.get(&THREADS, &(platform.clone(), item.locator.root().clone()))?.and_then(|thread| thread.channel);
+    tx.remove(&WITHDRAWN, &key);
+    // It was answered before it arrived, so only the history lacks it.
+    if closed.is_some() {
+        item.author.get_or_insert_default();
+        remember(tx, platform, &mut item)?;
+        return tx.put(&CLOSED, &key, &true);
+    }
+    remember(tx, platform, &mut item)?;
+    let channel = channel_of(tx, platform, &item)?;
     stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.replies += 1)?;
     let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
     let list = if stale { InboxList::SetAside } else { InboxList::Waiting };
-    tx.put(list.table(), &(platform.clone(), said.locator.id.clone()), &item)
+    tx.put(list.table(), &key, &item)
+}
+
+fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<Name>> {
+    Ok(tx.get_or_default(&THREADS, &(platform.clone(), item.locator.root().clone()))?.channel)
+}
+
+/// Adds `item` to the history, if its author has been looked up and it is not there yet.
+pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
+    let (Some(author), None) = (&item.author, item.history) else { return Ok(()) };
+    let text = PastText {
+        platform: platform.clone(),
+        locator: Some(item.locator.clone()),
+        ours: false,
+        person: Some(author.clone()).filter(|name| !name.is_unknown()),
+        title: None,
+        text: item.text.clone(),
+        channel: channel_of(tx, platform, item)?,
+        parent: item.parent.clone().or(item.locator.thread.clone()),
+        // An author can claim any date.
+        at: item.at.min(tx.now()),
+        session: item.shown_in,
+        deleted: false,
+        canned: item.canned().is_some(),
+    };
+    item.history = Some(history::add(tx, &text)?);
+    Ok(())
+}
+
+/// Stores what the open item `id` was judged to be. A canned one is taken out of what our writes earned.
+pub fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
+    let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
+    if assessment.canned.is_some() && item.canned().is_none() {
+        let (channel, author) = (channel_of(tx, platform, &item)?, item.author.as_ref());
+        stats::count(tx, platform, channel.as_ref(), author, |earned| {
+            earned.replies = earned.replies.saturating_sub(1)
+        })?;
+        history::amend(tx, item.history, |text| text.canned = true)?;
+    }
+    item.assessment = Some(assessment);
+    tx.put(list.table(), &(platform.clone(), id.clone()), &item)
+}
+
+/// Notes that `session` was shown the open item `id`, and whether it `could_answer` it.
+pub fn note_shown(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    id: &ItemId,
+    session: u64,
+    could_answer: bool,
+) -> Result<()> {
+    let was_left = find(tx, platform, id)?.map(|(_, item)| item.was_left(tx)).transpose()? == Some(true);
+    let number = update(tx, platform, id, |item| {
+        item.shown_in = (could_answer && !was_left).then_some(session).or(item.shown_in);
+        item.history
+    })?;
+    history::amend(tx, number.flatten(), |text| _ = text.session.get_or_insert(session))
 }
 
 /// Changes the item `id`, if it is open.
@@ -158,6 +274,15 @@ pub fn update<T>(
     let outcome = change(&mut item);
     if !old.is_named() {
         learn_author(tx, platform, &mut item)?;
+        if item.is_named() && forgetting::covers(tx, &item.author.clone().unwrap_or_default(), item.at)? {
+            item.history.inspect(|number| tx.remove(&HISTORY, number));
+            return close(tx, platform, id).map(|_| Some(outcome));
+        }
+        if item.is_named() {
+            // A record's person never changes, so one that had none is replaced.
+            item.history.take().inspect(|number| tx.remove(&HISTORY, number));
+        }
+        remember(tx, platform, &mut item)?;
     }
     if item != old {
         tx.put(list.table(), &(platform.clone(), id.clone()), &item)?;
@@ -171,17 +296,18 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
         *author = people::identify(tx, platform, id, author)?;
     }
     let Some(said) = item.remark() else { return Ok(()) };
-    let channel = tx.get_or_default(&THREADS, &(platform.clone(), item.locator.root().clone()))?.channel;
-    stats::count_for_author(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| {
-        earned.replies += 1
-    })?;
+    let (channel, author) =
+        (channel_of(tx, platform, item)?, item.author.as_ref().filter(|_| item.canned().is_none()));
+    stats::count_for_author(tx, platform, channel.as_ref(), author, |earned| earned.replies += 1)?;
     people::hear(tx, platform, &said, item.directness)
 }
 
 /// Takes out an item that seems not to exist. Should it turn up after all, it is added again.
 pub fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
-    if let Some((list, _)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
-        tx.remove(list.table(), &(platform.clone(), item.id.clone()));
+    if let Some((list, open)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
+        let key = (platform.clone(), item.id.clone());
+        tx.remove(list.table(), &key);
+        open.history.map(|number| tx.put(&WITHDRAWN, &key, &number)).transpose()?;
     }
     Ok(())
 }
@@ -195,6 +321,12 @@ pub fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<I
     }
     tx.update(&CLOSED, &key, |arrived| *arrived |= open.is_some())?;
     Ok(open.map(|(_, item)| item))
+}
+
+/// Closes an item that turns out to be nobody's words to us: it is our own, deleted or hidden.
+pub fn discard(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<()> {
+    close(tx, platform, id)?.and_then(|item| item.history).inspect(|number| tx.remove(&HISTORY, number));
+    Ok(())
 }
 
 /// Whether `id` was answered or dismissed.

@@ -3,12 +3,15 @@
 pub mod account;
 pub mod blocklist;
 pub mod clock;
+pub mod forgetting;
+pub mod history;
 pub mod inbox;
 pub(crate) mod listed;
 pub mod loss;
 pub(crate) mod ownership;
 pub(crate) mod people;
 pub mod sessions;
+pub(crate) mod short_refs;
 pub mod stats;
 pub mod threads;
 pub(crate) mod traffic;

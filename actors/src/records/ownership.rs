@@ -155,6 +155,18 @@ pub(crate) fn may_be_anothers(tx: &Tx, platform: &PlatformId, key: &AccountKey) 
     Ok(tx.get(&HOLDERS, platform)?.is_some_and(|holder| holder.name.is_some() && holder.key != *key))
 }
 
+/// Keeps those of the other accounts' inbox items for which `keep` holds, as it leaves them.
+pub(super) fn retain_parked_items(tx: &mut Tx, keep: impl Fn(&mut InboxItem) -> bool) -> Result<()> {
+    for (key, mut record) in tx.scan(&PARKED, &()).collect::<Result<Vec<_>>>()? {
+        let (Parked::Waiting(item) | Parked::SetAside(item)) = &mut record else { continue };
+        if !keep(item) {
+            record = Parked::Closed(item.locator.id.clone(), true);
+        }
+        tx.put(&PARKED, &key, &record)?;
+    }
+    Ok(())
+}
+
 fn park(tx: &mut Tx, platform: &PlatformId, account: &Name) -> Result<()> {
     let mut parked = Vec::new();
     for (key, item) in tx.scan(&INBOX, platform).collect::<Result<Vec<_>>>()? {

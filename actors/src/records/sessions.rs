@@ -145,6 +145,8 @@ pub struct Session {
     pub calls: u64,
     /// Tool calls that failed.
     pub failed_calls: u64,
+    /// The size of the results that it was shown.
+    pub shown_bytes: u64,
     /// Writes that it started, which the session cap counts.
     pub writes: u32,
     /// Requests by platform.
@@ -220,6 +222,13 @@ pub fn open(
 /// The open session of `holder`.
 pub(crate) fn held_by(tx: &Tx, holder: &SessionHolder) -> Result<Option<Session>> {
     Ok(tx.get(&OPEN_SESSIONS, &holder.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
+}
+
+/// Whether the session `number` has ended without failing. One that is no longer kept counts as that.
+pub fn ended_well(tx: &Tx, number: u64) -> Result<bool> {
+    Ok(tx
+        .get(&SESSIONS, &number)?
+        .is_none_or(|session| matches!(session.ending, Some(Ending::Success | Ending::CutOff))))
 }
 
 /// Every open session.

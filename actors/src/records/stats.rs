@@ -20,7 +20,7 @@ pub const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::new("chan
 pub struct Yield {
     /// Posts and replies that we published.
     pub writes: u64,
-    /// Replies and mentions that came to the inbox.
+    /// Replies and mentions that came to the inbox, apart from canned ones.
     pub replies: u64,
 }
 
@@ -70,6 +70,9 @@ pub struct AuthorStats {
     pub last_seen: Option<Time>,
     /// Our replies to them, and theirs to us.
     pub earned: Yield,
+    /// When we last answered them, and that reply's number in the history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_answered: Option<(Time, u64)>,
     /// Their replies to us by channel key, so that hiding them can take those out of each channel's total.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replies_in: BTreeMap<String, u64>,
@@ -147,6 +150,10 @@ pub(crate) fn count_for_author(
         add(&mut stats.earned);
         if let Some(channel) = channel.filter(|_| stats.earned.replies > before) {
             *stats.replies_in.entry(channel.key()).or_default() += 1;
+        }
+        let taken_back = channel.filter(|_| stats.earned.replies < before);
+        if let Some(count) = taken_back.and_then(|channel| stats.replies_in.get_mut(&channel.key())) {
+            *count = count.saturating_sub(1);
         }
     })
 }

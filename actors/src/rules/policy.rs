@@ -149,12 +149,28 @@ pub struct InboxPolicy {
     pub recheck_after: Duration,
     /// Whether an answer that our account sent from another client closes an item.
     pub close_answered_elsewhere: bool,
+    /// Whether canned items are marked and listed last.
+    pub fold_canned: bool,
 }
 
 impl Default for InboxPolicy {
     fn default() -> Self {
-        Self { max_age: 14 * DAY, recheck_after: 5 * MINUTE, close_answered_elsewhere: true }
+        Self {
+            max_age: 14 * DAY,
+            recheck_after: 5 * MINUTE,
+            close_answered_elsewhere: true,
+            fold_canned: true,
+        }
     }
+}
+
+/// The `[history]` settings.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HistoryPolicy {
+    /// How long a text is kept. Unset, it is kept for good.
+    #[serde(with = "humantime_serde")]
+    pub keep: Option<Duration>,
 }
 
 /// The `[platforms.NAME.limits]` settings. What is unset stays as the platform documents it.
@@ -202,6 +218,10 @@ pub struct Policy {
     pub conduct: Conduct,
     /// What counts as waiting in the inbox.
     pub inbox: InboxPolicy,
+    /// How long what was said is remembered.
+    pub history: HistoryPolicy,
+    /// What the agent cares about, by which feeds are ranked.
+    pub interests: Vec<String>,
     /// Authors whose words are never shown.
     pub blocked_authors: Vec<String>,
 }

@@ -101,7 +101,11 @@ async fn run<A: 'static>(
         tool.check_offered(&scope)?;
     }
     let ctx = shared.begin_call(Origin::Agent, scope, Some(session.number), cancel);
-    run_call(shared, &ctx, tool.run(ctx.clone(), app, arguments, form)).await
+    let work = tool.run(ctx.clone(), app, arguments, form).inspect(|outcome| {
+        let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |rendered| &rendered.text);
+        ctx.call.shown().bytes = text.len() as u64;
+    });
+    run_call(shared, &ctx, work).await
 }
 
 /// Runs a tool and answers its caller. If it overruns, the caller is told in time and the tool still

@@ -21,6 +21,7 @@ use crate::catalogue::{Rendered, exit};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::{self, ledger};
+use crate::records::history;
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::{
     Blocklist, Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, PanicHook, PlatformSetup,
@@ -145,6 +146,7 @@ impl Orchestrator {
             ledger::end_interrupted_sends(tx, None)
         });
         checked.await?;
+        while shared.state.write(journal::begin_history).await? {}
 
         let connected = Connected::default();
         jobs.extend(own_jobs(&shared, connected.clone()));
@@ -273,7 +275,7 @@ impl Orchestrator {
     }
 }
 
-/// A job for each platform's outbox, and one that ends abandoned sessions and prunes the journal.
+/// A job for each platform's outbox, and one that ends abandoned sessions and prunes old records.
 fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = BackgroundJob> {
     let outboxes = shared.platforms.iter().map(|address| {
         let id = address.id.clone();
@@ -294,6 +296,7 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
             let swept = state.write(move |tx| {
                 sessions::end_abandoned(tx, &connected)?;
                 ledger::sweep(tx, &policy.conduct)?;
+                policy.history.keep.map(|keep| history::prune(tx, keep)).transpose()?;
                 Ok(Some(later(tx.now(), UPKEEP_EVERY)))
             });
             swept.await

@@ -61,6 +61,10 @@ impl StoreState {
                 drop(reply.send(stored.clone()));
                 stored
             }
+            StateMessage::Rewrite(reply) => {
+                drop(reply.send(self.close().and_then(|()| Ok(self.folder.rewrite()?))));
+                Ok(())
+            }
             StateMessage::SetAsideIfDamaged(aside, reply) => {
                 // A damaged store may not close cleanly either.
                 drop(self.close());

@@ -210,7 +210,7 @@ impl<'a> Tx<'a> {
 
     /// Every record that belongs in a backup.
     pub fn rows(&self) -> impl Iterator<Item = Result<Row>> {
-        let kept = |raw: &Raw| !raw.as_ref().is_ok_and(|(key, _)| is_private(key));
+        let kept = |raw: &Raw| !raw.as_ref().is_ok_and(|(key, _)| is_private(key) || is_index(key));
         self.merged(String::new(), false).filter(kept).map(|raw| {
             let (key, bytes) = raw?;
             let mut parts = key.split_terminator(SEPARATOR).map(str::to_owned);
@@ -219,7 +219,7 @@ impl<'a> Tx<'a> {
         })
     }
 
-    /// Removes every record that a backup would hold, before [`put_row`](Self::put_row) stores a backup's.
+    /// Removes every record that a backup would hold, and the indexes, before [`put_row`](Self::put_row) stores a backup's.
     pub fn clear_for_restore(&mut self) -> Result<()> {
         self.restoring = true;
         let keys = self.merged(String::new(), false).map(|raw| Ok(raw?.0)).collect::<Result<Vec<_>>>()?;
@@ -235,7 +235,7 @@ impl<'a> Tx<'a> {
         self.restoring = true;
         let mut key = String::new();
         std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
-        if !is_private(&key) {
+        if !is_private(&key) && !is_index(&key) {
             self.change(key, Some(Pending::Encoded(row.value.get().into())));
         }
     }
@@ -291,6 +291,10 @@ fn directed<'a, T: 'a>(
 
 fn is_private(key: &str) -> bool {
     key.starts_with("secret.") || key == super::GENERATION_KEY
+}
+
+pub(super) fn is_index(key: &str) -> bool {
+    key.starts_with("index.")
 }
 
 fn decode<V: DeserializeOwned>(table: &str, bytes: &[u8]) -> Result<V> {

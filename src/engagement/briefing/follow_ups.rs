@@ -1,48 +1,145 @@
-//! Notes that one session leaves for later ones.
+//! What one session leaves for later ones to do. A follow-up stays until it is done.
 
-use moltkeeper_actors::records::clock;
+use moltkeeper_actors::records::{clock, forgetting};
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{Time, Untrusted};
+use moltkeeper_platforms::{Name, Ref, Time, Untrusted};
 use serde::{Deserialize, Serialize};
+
+use crate::render::words;
+use crate::support::notices;
 
 const FOLLOW_UPS: Table<u64, FollowUp> = Table::new("follow_up");
 
-pub(crate) const KEPT: usize = 20;
+/// How many one `session_end` may add.
+pub(crate) const ADDED_AT_ONCE: usize = 20;
 pub(crate) const MAX_CHARS: usize = 300;
-const DAYS_KEPT: i64 = 14;
+/// Past this many, the oldest is dropped, and the next briefing says so.
+const KEPT: usize = 200;
+const DROPPED_CHARS: usize = 80;
+/// One that is due within this many days is shown before those without a date.
+const SOON_DAYS: i64 = 7;
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct FollowUp {
+#[derive(Clone, Serialize, Deserialize)]
+struct FollowUp {
     /// The agent wrote it, but may have been repeating anyone.
-    pub(crate) text: Untrusted,
-    pub(crate) at: Time,
+    text: Untrusted,
+    at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    due: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    item: Option<Ref>,
+    /// Whom it was promised to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    person: Option<Name>,
+    /// The latest session that was shown it while it was due.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shown_in: Option<u64>,
 }
 
-/// Those still open, newest first, with their numbers.
-pub(crate) fn open(tx: &Tx) -> Result<Vec<(u64, FollowUp)>> {
-    let mut all = tx.scan_back(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
-    let timeline = clock::timeline(tx)?;
-    all.iter_mut().for_each(|(_, follow_up)| timeline.correct(&mut follow_up.at));
-    all.retain(|(_, follow_up)| (tx.now() - follow_up.at).num_days() < DAYS_KEPT);
+/// A follow-up as results show it. The fields are a public promise.
+#[derive(Serialize)]
+pub(crate) struct OpenFollowUp {
+    pub(crate) number: u64,
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    pub(crate) created_at: Time,
+    pub(crate) due_at: Option<Time>,
+    pub(crate) r#ref: Option<Ref>,
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) person: Option<Name>,
+    #[serde(skip)]
+    pub(crate) shown_in: Option<u64>,
+}
+
+/// What a follow-up says besides its words.
+#[derive(Default)]
+pub(crate) struct Particulars {
+    pub(crate) due: Option<Time>,
+    pub(crate) item: Option<Ref>,
+    pub(crate) person: Option<Name>,
+}
+
+impl OpenFollowUp {
+    fn new(number: u64, FollowUp { text, at, due, item, person, shown_in }: FollowUp) -> Self {
+        Self { number, text, created_at: at, due_at: due, r#ref: item, person, shown_in }
+    }
+
+    pub(crate) fn is_due(&self, now: Time) -> bool {
+        self.due_at.is_some_and(|due| due <= now)
+    }
+}
+
+/// Those that are due, then those that soon will be, and then the others, newest first.
+pub(crate) fn open(tx: &Tx) -> Result<Vec<OpenFollowUp>> {
+    let (mut all, timeline, now) = (Vec::new(), clock::timeline(tx)?, tx.now());
+    for row in tx.scan_back(&FOLLOW_UPS, &()) {
+        let (number, mut stored) = row?;
+        timeline.correct(&mut stored.at);
+        // An older backup can bring back one that `forget` had removed.
+        if !stored.person.as_ref().map_or(Ok(false), |person| forgetting::covers(tx, person, stored.at))? {
+            all.push(OpenFollowUp::new(number, stored));
+        }
+    }
+    // Of the due ones, those that a session has seen and left must not keep the others from being shown.
+    all.sort_by_key(|open| {
+        let soon = open.due_at.filter(|due| (*due - now).num_days() < SOON_DAYS);
+        (soon.is_none(), !open.is_due(now), open.shown_in, soon)
+    });
     Ok(all)
 }
 
-/// Removes those that are `done`, adds `new` ones, and forgets the oldest beyond the limits.
-pub(crate) fn change(tx: &mut Tx, done: &[u64], new: Vec<String>) -> Result<()> {
-    done.iter().for_each(|number| tx.remove(&FOLLOW_UPS, number));
-    for text in new {
-        if !open(tx)?.iter().any(|(_, earlier)| earlier.text.reads_as(&text)) {
-            let number = tx.next_number("follow_up")?;
-            tx.put(&FOLLOW_UPS, &number, &FollowUp { text: Untrusted::new(text), at: tx.now() })?;
+/// Adds one. If an open one has the same words for the same person and item, it gets the new date instead.
+pub(crate) fn add(
+    tx: &mut Tx,
+    text: String,
+    Particulars { due, item, person }: Particulars,
+) -> Result<OpenFollowUp> {
+    let all = tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
+    let says_no_more = item.is_none() && person.is_none() && due.is_none();
+    let is_same = |old: &FollowUp| {
+        old.text.reads_as(&text) && (says_no_more || (&old.item, &old.person) == (&item, &person))
+    };
+    let (number, follow_up) = match all.iter().find(|(_, old)| is_same(old)) {
+        Some((number, old)) => {
+            let due = due.or(old.due);
+            (*number, FollowUp { due, shown_in: old.shown_in.filter(|_| due == old.due), ..old.clone() })
         }
-    }
-    // One that looks expired is only hidden, until the clock that says so has proved itself.
-    let timeline = clock::timeline(tx)?;
-    let newest_first = tx.scan_back(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
-    for (newer, (number, FollowUp { at, .. })) in newest_first.into_iter().enumerate() {
-        if newer >= KEPT || (timeline.settled_since(at) - at).num_days() >= DAYS_KEPT {
-            tx.remove(&FOLLOW_UPS, &number);
+        None => {
+            make_room(tx, &all)?;
+            let new =
+                FollowUp { text: Untrusted::new(text), at: tx.now(), due, item, person, shown_in: None };
+            (tx.next_number("follow_up")?, new)
         }
-    }
+    };
+    tx.put(&FOLLOW_UPS, &number, &follow_up)?;
+    Ok(OpenFollowUp::new(number, follow_up))
+}
+
+/// Removes those that were kept as notes on `name`.
+pub(crate) fn remove_for(tx: &mut Tx, name: &Name) -> Result<()> {
+    let all = tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
+    let theirs =
+        all.iter().filter(|(_, stored)| stored.person.as_ref().is_some_and(|person| person.same_as(name)));
+    theirs.for_each(|(number, _)| remove(tx, *number));
     Ok(())
+}
+
+fn make_room(tx: &mut Tx, all: &[(u64, FollowUp)]) -> Result<()> {
+    let least_pressing = all.iter().min_by_key(|(_, old)| old.due.is_some()).filter(|_| all.len() >= KEPT);
+    let Some((number, old)) = least_pressing else { return Ok(()) };
+    tx.remove(&FOLLOW_UPS, number);
+    notices::post(
+        tx,
+        format!("Follow-up {number} was dropped, as only {KEPT} are kept: {}", old.text.line(DROPPED_CHARS)),
+    )
+}
+
+pub(crate) fn remove(tx: &mut Tx, number: u64) {
+    tx.remove(&FOLLOW_UPS, &number);
+}
+
+/// Records that `session` was shown the follow-up `number` while it was due.
+pub(super) fn note_shown(tx: &mut Tx, number: u64, session: u64) -> Result<()> {
+    let Some(stored) = tx.get(&FOLLOW_UPS, &number)? else { return Ok(()) };
+    tx.put(&FOLLOW_UPS, &number, &FollowUp { shown_in: Some(session), ..stored })
 }

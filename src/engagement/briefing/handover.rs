@@ -3,7 +3,7 @@
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, Session, SessionHolder};
 use moltkeeper_actors::{Result, State};
 
-use super::follow_ups;
+use super::{follow_ups, recap};
 
 pub(crate) struct Handover {
     pub(crate) summary: Option<String>,
@@ -16,9 +16,13 @@ pub(crate) struct Handover {
 pub(crate) async fn end_session(state: &State, number: u64, handover: Handover) -> Result<Session> {
     let Handover { summary, follow_ups: new, done } = handover;
     let ended = state.write(move |tx| {
-        follow_ups::change(tx, &done, new)?;
+        done.into_iter().for_each(|number| follow_ups::remove(tx, number));
+        new.into_iter().try_for_each(|text| follow_ups::add(tx, text, Default::default()).map(drop))?;
         sessions::update(tx, Some(number), |session| session.summary = summary.or(session.summary.take()))?;
         let session = tx.get_or_default(&SESSIONS, &number)?;
+        if session.summary.is_some() {
+            recap::note_summary(tx, &session)?;
+        }
         // `session run` ends its own session, with the outcome of its command.
         if !matches!(session.holder, Some(SessionHolder::Run(_))) {
             sessions::end(tx, number, Ending::Success)?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod follow_ups;
 pub(crate) mod handover;
+pub(crate) mod our_writes;
 mod plan;
 mod recap;
 
@@ -13,18 +14,19 @@ use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::SessionType;
 use moltkeeper_actors::{
-    Blocklist, CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, delivery,
+    Blocklist, CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery,
 };
-use moltkeeper_platforms::{Time, Untrusted};
+use moltkeeper_platforms::Time;
 use serde::Serialize;
 
+use follow_ups::OpenFollowUp;
+use our_writes::OurWrites;
 pub(crate) use plan::PlatformPlan;
 
 use crate::engagement::inbox::{Inbox, InboxCheck, InboxMessage, Waiting};
 use crate::engagement::problems;
 use crate::render::entry::OutboxEntry;
 use crate::render::recap::Recap;
-use crate::render::words;
 use crate::support::notices;
 
 /// All platforms are asked at once, and get this long together.
@@ -32,10 +34,12 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const INBOX_SHOWN: usize = 5;
 const OUTBOX_SHOWN: usize = 3;
 const FOLLOW_UPS_SHOWN: usize = 4;
+const DUE_FOLLOW_UPS_SHOWN: usize = 8;
 
 #[derive(Serialize)]
 pub(crate) struct Briefing {
     pub(crate) session: u64,
+    pub(crate) now: Time,
     pub(crate) session_type: Option<SessionType>,
     pub(crate) mode: Mode,
     /// Whether the mode and the session's type let writes through.
@@ -47,13 +51,19 @@ pub(crate) struct Briefing {
     pub(crate) outbox: OutboxSummary,
     pub(crate) follow_ups: Vec<OpenFollowUp>,
     pub(crate) older_follow_ups: usize,
+    #[serde(flatten)]
+    pub(crate) our_writes: OurWrites,
     pub(crate) last_session: Option<Recap>,
+    /// A second session whose summary matters, where one of the two was idle.
+    pub(crate) other_session: Option<Recap>,
     pub(crate) notices: Vec<String>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct InboxSummary {
     pub(crate) total: usize,
+    /// How many of them are canned. Those are not among the `items`.
+    pub(crate) canned: usize,
     /// How many more were too old when first seen.
     pub(crate) set_aside: usize,
     pub(crate) items: Vec<InboxMessage>,
@@ -67,14 +77,6 @@ pub(crate) struct OutboxSummary {
     /// Entries that ended unpublished. The agent is told of each only once.
     pub(crate) ended: Vec<OutboxEntry>,
     pub(crate) more_ended: bool,
-}
-
-#[derive(Serialize)]
-pub(crate) struct OpenFollowUp {
-    pub(crate) number: u64,
-    #[serde(serialize_with = "words::plain")]
-    pub(crate) text: Untrusted,
-    pub(crate) created_at: Time,
 }
 
 impl Briefing {
@@ -97,13 +99,22 @@ impl Briefing {
         }
         let plans = plan(state, &platforms, &checks, &waiting).await?;
         let outbox = OutboxSummary::take(state, call.may_send()).await?;
-        let session = call.session();
-        let stored =
-            state.write(move |tx| Ok((follow_ups::open(tx)?, recap::last(tx, session)?, notices::take(tx)?)));
-        let (follow_ups, last_session, notices) = stored.await?;
+        let (session, engages) = (call.session(), call.engages());
+        let answering = platforms.iter().zip(&checks).filter(|(_, check)| engages && check.error.is_none());
+        let reachable: Vec<_> = answering.map(|(platform, _)| platform).collect();
+        let our_writes = OurWrites::gather(state, &platforms, &reachable, blocklist.clone(), engages).await?;
+        let stored = state.write(move |tx| {
+            Ok((
+                choose_follow_ups(tx, session.filter(|_| engages))?,
+                recap::last(tx, session)?,
+                notices::take(tx)?,
+            ))
+        });
+        let ((follow_ups, older_follow_ups), (last_session, other_session), notices) = stored.await?;
 
         Ok(Self {
             session: session.unwrap_or_default(),
+            now: state.now(),
             session_type: call.session_type(),
             mode: call.mode(),
             may_write: call.may_send(),
@@ -111,25 +122,36 @@ impl Briefing {
             platforms: plans,
             inbox: InboxSummary {
                 total: waiting.len(),
+                canned: waiting.iter().filter(|waiting| waiting.is_canned()).count(),
                 set_aside: inbox.count_set_aside(&platforms).await?,
                 items: waiting
                     .into_iter()
+                    .filter(|waiting| !waiting.is_canned())
                     .filter_map(|waiting| inbox.message(waiting))
                     .take(INBOX_SHOWN)
                     .collect(),
                 checks,
             },
             outbox,
-            older_follow_ups: follow_ups.len().saturating_sub(FOLLOW_UPS_SHOWN),
-            follow_ups: follow_ups
-                .into_iter()
-                .take(FOLLOW_UPS_SHOWN)
-                .map(|(number, stored)| OpenFollowUp { number, text: stored.text, created_at: stored.at })
-                .collect(),
+            follow_ups,
+            older_follow_ups,
+            our_writes,
+            other_session: other_session.as_ref().map(Recap::of),
             last_session: last_session.as_ref().map(Recap::of),
             notices,
         })
     }
+}
+
+/// The follow-ups to show, and how many others there are. Due ones are noted as shown to `session`.
+fn choose_follow_ups(tx: &mut Tx, session: Option<u64>) -> Result<(Vec<OpenFollowUp>, usize)> {
+    let mut shown = follow_ups::open(tx)?;
+    let due = shown.partition_point(|open| open.is_due(tx.now())).min(DUE_FOLLOW_UPS_SHOWN);
+    let others = shown.split_off(due.max(FOLLOW_UPS_SHOWN).min(shown.len())).len();
+    if let Some(session) = session {
+        shown[..due].iter().try_for_each(|open| follow_ups::note_shown(tx, open.number, session))?;
+    }
+    Ok((shown, others))
 }
 
 /// Makes every request that the briefing needs of one platform. Returns whether its inbox has more.
@@ -158,7 +180,7 @@ async fn plan(
     let (mut plans, now) = (Vec::new(), state.now());
     for (platform, check) in platforms.iter().zip(checks) {
         let unanswered =
-            waiting.iter().filter(|waiting| waiting.platform == *platform.id() && waiting.can_be_answered());
+            waiting.iter().filter(|waiting| waiting.platform == *platform.id() && waiting.needs_an_answer());
         let (unanswered, down_now) =
             (unanswered.count(), check.error.as_ref().is_some_and(Failure::is_outage));
         plans.push(PlatformPlan::of(state, platform, unanswered, down_now).await?);

@@ -19,7 +19,7 @@ pub(crate) struct PlatformPlan {
     #[serde(flatten)]
     pub(crate) availability: Availability,
     pub(crate) circuit: Circuit,
-    /// Inbox items that can be answered now, and have no reply in the outbox.
+    /// Real inbox items that can be answered now, and have no reply in the outbox.
     pub(crate) waiting: usize,
     pub(crate) last_visit_at: Option<Time>,
     /// Our writes there so far, and the replies that they earned.

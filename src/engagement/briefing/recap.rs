@@ -1,23 +1,59 @@
-//! Which past session the briefing tells of.
+//! Which past sessions the briefing tells of.
 
 use moltkeeper_actors::records::sessions::{SESSIONS, Session};
-use moltkeeper_actors::{Result, Tx};
+use moltkeeper_actors::{Result, Table, Tx};
 
+/// The latest session whose summary is worth keeping in view.
+const USEFUL: Table<(), u64> = Table::new("session.useful");
 /// How far back to look past sessions that only built or reflected.
 const LOOKED_AT: usize = 20;
 
-/// The latest session before `current` that did anything, or else the one just before it.
-pub(super) fn last(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
-    let mut fallback = None;
-    for row in tx.scan_back(&SESSIONS, &()).take(LOOKED_AT) {
-        let (number, session) = row?;
-        if Some(number) == current {
-            continue;
-        }
-        if session.summary.is_some() || !session.published.is_empty() || !session.visited.is_empty() {
-            return Ok(Some(session));
-        }
-        fallback.get_or_insert(session);
+fn is_idle(session: &Session) -> bool {
+    session.published.is_empty() && session.threads.is_empty() && session.writes == 0
+}
+
+/// Keeps the summary of `session` in view, unless it was idle and an earlier one has more to say.
+pub(super) fn note_summary(tx: &mut Tx, session: &Session) -> Result<()> {
+    let length = |session: &Session| session.summary.as_ref().map(String::len);
+    let earlier = useful(tx, Some(session.number))?;
+    let displaces = !is_idle(session)
+        || earlier.as_ref().is_none_or(|old| is_idle(old) && length(old) <= length(session));
+    let kept = if displaces { Some(session.number) } else { earlier.map(|earlier| earlier.number) };
+    kept.map_or(Ok(()), |number| tx.put(&USEFUL, &(), &number))
+}
+
+fn useful(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
+    match tx.get(&USEFUL, &())? {
+        Some(number) => tx.get(&SESSIONS, &number),
+        // Release 0.1 kept no such mark.
+        None => latest(tx, current, |session| session.summary.is_some() && !is_idle(session)),
     }
-    Ok(fallback)
+}
+
+fn latest(tx: &Tx, current: Option<u64>, chosen: impl Fn(&Session) -> bool) -> Result<Option<Session>> {
+    let mut earlier = tx.scan_back(&SESSIONS, &()).take(LOOKED_AT).map(|row| Ok(row?.1));
+    earlier
+        .find(|row| row.as_ref().map_or(true, |one| Some(one.number) != current && chosen(one)))
+        .transpose()
+}
+
+/// The session before `current` to recap, and another whose summary is shown beside it. So an idle
+/// session's summary is seen, and displaces no useful one.
+pub(super) fn last(tx: &Tx, current: Option<u64>) -> Result<(Option<Session>, Option<Session>)> {
+    let did_anything =
+        |one: &Session| one.summary.is_some() || !one.published.is_empty() || !one.visited.is_empty();
+    let last = match latest(tx, current, did_anything)? {
+        None => latest(tx, current, |_| true)?,
+        found => found,
+    };
+    let useful = useful(tx, current)?.filter(|useful| Some(useful.number) != current);
+    Ok(match (last, useful) {
+        (Some(last), Some(useful)) if last.number != useful.number && is_idle(&last) => {
+            match is_idle(&useful) {
+                true => (Some(last), Some(useful)),
+                false => (Some(useful), last.summary.is_some().then_some(last)),
+            }
+        }
+        (last, _) => (last, None),
+    })
 }

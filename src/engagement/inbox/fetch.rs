@@ -34,7 +34,10 @@ impl Inbox<'_> {
                 break;
             }
         }
-        Ok(self.check_items(platform, &account).await? || more)
+        // What was looked up before a failure is shown all the same, so it is judged first.
+        let checked = self.check_items(platform, &account).await;
+        self.assess(platform, &account).await?;
+        Ok(checked? || more)
     }
 
     /// One batch, so the cursor never passes a notice that was not stored.

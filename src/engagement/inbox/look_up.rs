@@ -145,7 +145,7 @@ impl Judge {
         // A top-level comment's parent is the post, which is not among the replies.
         let above = open.parent.as_ref().filter(|parent| *parent != place.root());
         match post.or_else(|| among(replies, &place.id)) {
-            Some(current) => self.store_found(tx, place, current, replies),
+            Some(current) => self.store_found(tx, open, current, replies),
             None if replies.more || above.is_some_and(|parent| replies.could_lack_reply_to(parent)) => self
                 .update(tx, place, |item| {
                     show_without_author(item);
@@ -155,7 +155,8 @@ impl Judge {
         }
     }
 
-    fn store_found(&self, tx: &mut Tx, place: &Locator, current: &Item, replies: &Replies) -> Result<()> {
+    fn store_found(&self, tx: &mut Tx, open: &InboxItem, current: &Item, replies: &Replies) -> Result<()> {
+        let (place, was_shown) = (&open.locator, open.author.is_some());
         let is_our_answer = |reply: &Item| {
             reply.parent.as_ref() == Some(&place.id)
                 && reply.visibility == Visibility::Published
@@ -163,15 +164,19 @@ impl Judge {
         };
         let answered = self.closes_answered && replies.items.iter().any(is_our_answer);
         let unreadable = current.visibility == Visibility::Deleted || current.withheld.is_some();
-        if answered || unreadable || self.account.wrote(current) || self.hides(&current.author) {
+        if unreadable || self.account.wrote(current) || self.hides(&current.author) {
             // Its author is noted first, so that a hidden one's reply leaves the totals.
             self.update(tx, place, |item| item.author = Some(current.author.clone()))?;
-            return inbox::close(tx, &self.platform, &place.id).map(drop);
+            return match was_shown {
+                true => inbox::close(tx, &self.platform, &place.id).map(drop),
+                false => inbox::discard(tx, &self.platform, &place.id),
+            };
         }
         self.update(tx, place, |item| {
             item.refresh(current);
             self.add_context(item, current.parent.as_ref(), replies);
-        })
+        })?;
+        if answered { inbox::close(tx, &self.platform, &place.id).map(drop) } else { Ok(()) }
     }
 
     fn add_context(&self, item: &mut InboxItem, parent: Option<&ItemId>, replies: &Replies) {

@@ -1,9 +1,9 @@
 //! One inbox over all platforms: what was said to us, the most pressing first.
 
+mod assess;
 mod fetch;
 mod look_up;
 mod missing;
-pub(crate) mod paging;
 mod review;
 
 use std::cmp::Reverse;
@@ -11,13 +11,15 @@ use std::collections::HashMap;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId, Restraint};
-use moltkeeper_actors::records::inbox::{self, InboxItem, InboxList, SET_ASIDE};
+use moltkeeper_actors::records::inbox::{self, Canned, InboxItem, InboxList, SET_ASIDE};
 use moltkeeper_actors::records::stats::AUTHORS;
-use moltkeeper_actors::{Blocklist, Failure, PlatformHandle, Result, State};
+use moltkeeper_actors::{Blocklist, CallInfo, Failure, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Action, Directness, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
 use crate::engagement::details::ShownDetails;
+use crate::engagement::memory::people::Acquaintance;
+use crate::engagement::paging::Paging;
 use crate::engagement::scoring::trust;
 use crate::render::{failure, words};
 
@@ -33,17 +35,28 @@ pub(crate) struct Inbox<'a> {
 /// An open item, with what its place in the order depends on.
 pub(super) struct Waiting {
     pub(super) platform: PlatformId,
-    item: InboxItem,
+    pub(super) item: InboxItem,
+    known: Option<Acquaintance>,
     /// Our reply to it, if that is in the outbox.
     reply: Option<EntryId>,
     restraint: Option<Restraint>,
+    was_left: bool,
     rank: u32,
 }
 
 impl Waiting {
     /// Whether a reply could be written now, and has not been.
-    pub(super) fn can_be_answered(&self) -> bool {
+    fn can_be_answered(&self) -> bool {
         self.reply.is_none() && !self.restraint.is_some_and(Restraint::forbids_reply)
+    }
+
+    pub(super) fn is_canned(&self) -> bool {
+        self.item.canned().is_some()
+    }
+
+    /// Whether it is worth a session's time.
+    pub(super) fn needs_an_answer(&self) -> bool {
+        self.can_be_answered() && !self.is_canned()
     }
 }
 
@@ -66,6 +79,11 @@ pub(crate) struct InboxMessage {
     /// Why its author is not to be answered freely, if that is so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) restraint: Option<Restraint>,
+    /// Our past with its author, if we have one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) known: Option<Acquaintance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) canned: Option<Canned>,
     #[serde(flatten)]
     pub(crate) details: ShownDetails,
 }
@@ -85,6 +103,13 @@ pub(crate) struct InboxContents {
     /// How many more are withheld until their authors are looked up.
     pub(crate) awaiting_author: usize,
     pub(crate) checks: Vec<InboxCheck>,
+}
+
+/// Which items to dismiss.
+pub(crate) struct Unwanted {
+    pub(crate) refs: Vec<Ref>,
+    pub(crate) older_than_days: Option<u32>,
+    pub(crate) canned: bool,
 }
 
 #[derive(Serialize)]
@@ -126,13 +151,12 @@ impl<'a> Inbox<'a> {
         }
     }
 
-    /// Closes the items that `refs` name, and those on the `chosen` platforms that are old enough.
+    /// Closes the items that `refs` name, and those on the `chosen` platforms that are old enough or canned.
     pub(crate) async fn dismiss(
         &self,
         all: &[PlatformHandle],
         chosen: &[PlatformHandle],
-        refs: Vec<Ref>,
-        older_than_days: Option<u32>,
+        Unwanted { refs, older_than_days, canned }: Unwanted,
     ) -> Result<Dismissal> {
         for platform in all {
             if !platform.owns_inbox().await? {
@@ -153,7 +177,8 @@ impl<'a> Inbox<'a> {
             {
                 let (key, item) = row?;
                 let old = older_than_days.is_some_and(|days| (tx.now() - item.at).num_days() >= days.into());
-                keys.extend((old && chosen.contains(&key.0)).then_some(key));
+                let is_unwanted = old || canned && item.canned().is_some();
+                keys.extend((is_unwanted && chosen.contains(&key.0)).then_some(key));
             }
             let mut dismissed = 0;
             for (platform, id) in &keys {
@@ -163,6 +188,34 @@ impl<'a> Inbox<'a> {
         });
         let (dismissed, not_in_inbox) = closed.await?;
         Ok(Dismissal { dismissed, total: self.ranked(all).await?.len(), not_in_inbox })
+    }
+
+    /// Leaves in `messages` those that come after the first `offset` of this list.
+    pub(crate) async fn page(
+        &self,
+        platforms: &[PlatformHandle],
+        offset: usize,
+        messages: &mut Vec<InboxMessage>,
+    ) -> Result<Paging> {
+        let ids: Vec<&str> = platforms.iter().map(|platform| platform.id().as_str()).collect();
+        let list = format!("inbox {} {}", self.list as u8, ids.join(" "));
+        Paging::resume(self.state, list, offset, messages, |message| &message.r#ref).await
+    }
+
+    /// Records that `call` was shown `messages`, so that those which it leaves start no further session.
+    pub(crate) async fn note_shown(&self, call: &CallInfo, messages: &[InboxMessage]) -> Result<()> {
+        let Some(session) = call.session().filter(|_| !messages.is_empty()) else { return Ok(()) };
+        let could_answer = |message: &InboxMessage| {
+            call.engages() && !matches!(message.restraint, Some(Restraint::Capped { .. }))
+        };
+        let shown: Vec<_> =
+            messages.iter().map(|message| (message.r#ref.clone(), could_answer(message))).collect();
+        let noted = self.state.write(move |tx| {
+            shown.iter().try_for_each(|(item, could)| {
+                inbox::note_shown(tx, &item.platform, &item.locator.id, session, *could)
+            })
+        });
+        noted.await
     }
 
     /// How many items on `platforms` were too old when first seen.
@@ -206,19 +259,46 @@ impl<'a> Inbox<'a> {
                     }
                     None => None,
                 };
-                all.push(Waiting { platform, item, reply, restraint, rank });
+                let known = item
+                    .author
+                    .as_ref()
+                    .map(|name| Acquaintance::with(tx, &platform, name))
+                    .transpose()?
+                    .flatten();
+                all.push(Waiting {
+                    was_left: item.was_left(tx)?,
+                    platform,
+                    item,
+                    known,
+                    reply,
+                    restraint,
+                    rank,
+                });
             }
             Ok(all)
         });
         let mut all = all.await?;
         all.retain(|waiting| !self.hides(&waiting.platform, waiting.item.author.as_ref()));
-        all.sort_by_key(|waiting| (!waiting.can_be_answered(), Reverse(waiting.rank), waiting.item.at));
+        all.sort_by_key(|waiting| {
+            (
+                waiting.is_canned(),
+                !waiting.can_be_answered(),
+                waiting.was_left,
+                Reverse(waiting.rank),
+                waiting.item.at,
+            )
+        });
         Ok(all)
     }
 
     /// `None` until the author has been looked up, because the author may be blocked.
     pub(super) fn message(&self, waiting: Waiting) -> Option<InboxMessage> {
-        let Waiting { platform, item, reply, restraint, .. } = waiting;
+        let Waiting { platform, item, mut known, reply, restraint, .. } = waiting;
+        // The item's context shows those words already.
+        if let Some(known) = known.as_mut().filter(|known| known.last_reply == item.parent) {
+            known.last_said = None;
+        }
+        let canned = item.canned();
         let details = ShownDetails::of(&item.details, &platform, self.blocklist);
         let about = details.in_reply_to.as_ref().or(details.our_quoted_post());
         let context = about.map_or(item.context, |about| about.text.clone());
@@ -231,6 +311,8 @@ impl<'a> Inbox<'a> {
             created_at: item.at,
             reply_entry: reply,
             restraint,
+            known,
+            canned,
             details,
         })
     }
@@ -256,11 +338,13 @@ fn is_due(item: &InboxItem, platform: &PlatformHandle) -> bool {
     item.checked_at.is_none_or(|checked| since_then(checked) >= platform.inbox_policy().recheck_after)
 }
 
-/// Directness counts most, then trust in the author, then how recent the item is.
+/// Directness counts most, then trust in the author, then how recent the item is. How much a comment has
+/// to do with its post moves it only among the comments.
 fn rank(item: &InboxItem, trust: u32, now: Time) -> u32 {
+    let relation = item.assessment.and_then(|assessment| assessment.relation).unwrap_or(50);
     let directness = match item.directness {
         Directness::Reply => 60,
-        Directness::Comment => 45,
+        Directness::Comment => 31 + u32::from(relation) * 28 / 100,
         _ => 30,
     };
     let freshness = match (now - item.at).num_hours() {

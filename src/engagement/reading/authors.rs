@@ -24,7 +24,7 @@ pub(crate) enum TrustReport {
         #[serde(serialize_with = "words::name")]
         author: Name,
     },
-    /// We have read none of their posts.
+    /// We have neither read a post of theirs nor talked with them.
     Unknown {
         #[serde(serialize_with = "words::name")]
         author: Name,
@@ -62,7 +62,7 @@ pub(crate) async fn trust_of(reader: &Reader, author: Name) -> Result<TrustRepor
     }
     let key = (reader.platform.id().clone(), author.key());
     let stats = reader.state.read(move |tx| tx.get_or_default(&AUTHORS, &key)).await?;
-    Ok(if stats.seen == 0 { TrustReport::Unknown { author } } else { TrustReport::Scored(stats.into()) })
+    Ok(if !is_met(&stats) { TrustReport::Unknown { author } } else { TrustReport::Scored(stats.into()) })
 }
 
 pub(crate) async fn most_trusted(reader: &Reader) -> Result<TrustReport> {
@@ -73,12 +73,16 @@ pub(crate) async fn most_trusted(reader: &Reader) -> Result<TrustReport> {
     Ok(TrustReport::Ranking { known, items })
 }
 
-/// The authors whose posts we have read, except the blocked.
+fn is_met(author: &AuthorStats) -> bool {
+    author.seen > 0 || trust::exchanges(author) > 0
+}
+
+/// The authors whom we have read or talked with, except the blocked.
 async fn known(reader: &Reader) -> Result<Vec<AuthorStats>> {
     let platform = reader.platform.id().clone();
     let all = reader.state.read(move |tx| tx.scan(&AUTHORS, &platform).map(|row| Ok(row?.1)).collect());
     let mut authors: Vec<AuthorStats> = all.await?;
-    authors.retain(|author| author.seen > 0 && !reader.blocklist.hides(reader.platform.id(), &author.name));
+    authors.retain(|author| is_met(author) && !reader.blocklist.hides(reader.platform.id(), &author.name));
     Ok(authors)
 }
 

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Reader;
+use super::attention::{self, WIDE_PAGE};
 use super::item::{AnnotatedItem, OurActivity};
 use crate::engagement::scoring::digest::{History, Rating, rate};
 use crate::render::words;
@@ -38,7 +39,7 @@ pub(crate) struct Digest {
     pub(crate) scanned: usize,
     /// How many of the scanned posts are worth reading.
     pub(crate) signal: usize,
-    /// How many of them the digest's breadth admits, which can be more than `items` holds.
+    /// How many of them the digest's breadth admits, which can be more than one page holds.
     pub(crate) admitted: usize,
     /// How many posts by blocked authors were left out.
     pub(crate) hidden: usize,
@@ -47,6 +48,14 @@ pub(crate) struct Digest {
     pub(crate) unread: Vec<UnreadChannel>,
     /// Best first.
     pub(crate) items: Vec<RatedPost>,
+    pub(crate) next_offset: Option<usize>,
+}
+
+impl Breadth {
+    /// How many posts one page of a digest shows.
+    pub(crate) fn page_size(self) -> usize {
+        if self == Self::Wide { SHOWN_WIDE } else { SHOWN_AS_SIGNAL }
+    }
 }
 
 #[derive(Serialize)]
@@ -75,7 +84,11 @@ struct Fetched {
 }
 
 /// Ranks the feed that `query` selects. A wide digest adds the channels that have waited longest.
-pub(crate) async fn run(reader: &Reader, query: FeedQuery, breadth: Breadth) -> Result<Digest> {
+pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
+    let has_interests = !reader.platform.interests().is_empty();
+    if has_interests {
+        query.limit = WIDE_PAGE;
+    }
     let (sort, asked) = (query.sort, query.channel.as_ref().map(Name::new));
     let listing = reader.platform.feed(query).await?;
     // The channel is recorded as the platform spells it, which may not be how it was typed.
@@ -105,14 +118,23 @@ pub(crate) async fn run(reader: &Reader, query: FeedQuery, breadth: Breadth) -> 
         }
         rank(tx, &platform, posts)
     });
-    let ranked = ranked.await?;
+    let ranked = if has_interests { by_interests(reader, ranked.await?).await? } else { ranked.await? };
 
     let (scanned, signal) = (ranked.len(), ranked.iter().filter(|(rating, _)| rating.is_signal()).count());
-    let (admitted, most) =
-        if breadth == Breadth::Wide { (scanned, SHOWN_WIDE) } else { (signal, SHOWN_AS_SIGNAL) };
-    let best = ranked.into_iter().take(admitted.min(most));
+    let admitted = if breadth == Breadth::Wide { scanned } else { signal };
+    let best = ranked.into_iter().take(admitted);
     let items = best.map(|(rating, post)| RatedPost { rating, item: activity.annotate(post) }).collect();
-    Ok(Digest { scanned, signal, admitted, hidden, browsed, unread, items })
+    Ok(Digest { scanned, signal, admitted, hidden, browsed, unread, items, next_offset: None })
+}
+
+/// Replaces the scores of `rated`, and keeps what they say of inflated votes.
+async fn by_interests(reader: &Reader, rated: Vec<(Rating, Item)>) -> Result<Vec<(Rating, Item)>> {
+    let inflated = rated.iter().filter(|(rating, _)| rating.inflated);
+    let inflated: HashSet<_> = inflated.map(|(_, post)| post.locator.id.clone()).collect();
+    let ranked = attention::rank(reader, rated.into_iter().map(|(_, post)| post).collect()).await?;
+    let rate =
+        |(score, post): (i32, Item)| (Rating { score, inflated: inflated.contains(&post.locator.id) }, post);
+    Ok(ranked.into_iter().map(rate).collect())
 }
 
 /// Adds posts from the channels that were browsed longest ago.

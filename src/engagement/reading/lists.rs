@@ -5,6 +5,7 @@ use moltkeeper_platforms::{FeedQuery, Name, SearchQuery, Untrusted};
 use serde::Serialize;
 
 use super::Reader;
+use super::attention::{self, JUNK, WIDE_PAGE};
 use super::item::{AnnotatedItem, annotate_all};
 use crate::render::words;
 
@@ -33,6 +34,16 @@ pub(crate) struct ChannelSummary {
 
 pub(crate) async fn feed(reader: &Reader, query: FeedQuery) -> Result<ItemList> {
     ItemList::of(reader, reader.platform.feed(query).await?).await
+}
+
+/// A wide page of the feed by the agent's interests, best first, and how many junk posts were left out.
+pub(crate) async fn ranked_feed(reader: &Reader, mut query: FeedQuery) -> Result<(ItemList, usize)> {
+    query.limit = WIDE_PAGE;
+    let listing = reader.platform.feed(query).await?;
+    let mut ranked = attention::rank(reader, listing.items).await?;
+    let junk = ranked.split_off(ranked.partition_point(|(score, _)| *score > JUNK)).len();
+    let items = ranked.into_iter().map(|(_, post)| post).collect();
+    Ok((ItemList::of(reader, Listing { items, ..listing }).await?, junk))
 }
 
 pub(crate) async fn search(reader: &Reader, query: SearchQuery) -> Result<ItemList> {

@@ -4,6 +4,7 @@
 //! counts as new, the workflow also returns a value that records the read, because only the caller
 //! knows how much of the data its result had room for.
 
+pub(crate) mod attention;
 pub(crate) mod authors;
 pub(crate) mod diff;
 pub(crate) mod digest;

@@ -6,9 +6,12 @@ use serde::Serialize;
 
 use super::Reader;
 use super::item::{AnnotatedItem, annotate_all};
+use crate::engagement::memory::people::Acquaintance;
+use crate::engagement::memory::recall::{self, Question, RecalledText};
 use crate::render::words;
 
 const RECENT_POSTS: usize = 5;
+const SHARED_TEXTS: usize = 4;
 const MAX_ONLINE: usize = 200;
 
 /// An account. `None` means that its platform does not say. The fields are a public promise.
@@ -60,6 +63,9 @@ pub(crate) struct PersonWithPosts {
     pub(crate) person: Person,
     /// Their latest posts.
     pub(crate) items: Vec<AnnotatedItem>,
+    /// Our past with them, and the latest that we said to each other.
+    pub(crate) known: Option<Acquaintance>,
+    pub(crate) history: Vec<RecalledText>,
 }
 
 /// The profile of `name`, or our own.
@@ -69,7 +75,15 @@ pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<Per
     let recent = profile.recent.drain(..).take(RECENT_POSTS).collect();
     let items = annotate_all(reader, recent).await?;
     let ours = asked_for_ours || reader.platform.known_account().await?.is(&profile.name);
-    Ok(PersonWithPosts { person: Person::new(profile, ours), items })
+    let (mut known, mut history) = (None, Vec::new());
+    if !ours {
+        let (platform, name) = (reader.platform.id().clone(), profile.name.clone());
+        let question =
+            Question { person: Some(name.clone()), platform: Some(platform.clone()), ..Question::default() };
+        history = recall::find(&reader.state, &reader.blocklist, question, 0, SHARED_TEXTS).await?.items;
+        known = reader.state.read(move |tx| Acquaintance::with(tx, &platform, &name)).await?;
+    }
+    Ok(PersonWithPosts { person: Person::new(profile, ours), items, known, history })
 }
 
 /// The accounts that are present now.

@@ -30,7 +30,7 @@ pub(super) struct ShownComments {
 }
 
 /// A short hash of a comment's id. In a thread of 2,000 comments, a new one is taken for an old one once in two million.
-fn fingerprint(comment: &ItemId) -> u32 {
+pub(super) fn fingerprint(comment: &ItemId) -> u32 {
     let hash = Sha256::digest(comment.as_str());
     u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
 }

@@ -1,5 +1,6 @@
 //! The rotation: which type of session comes next, and the records that `session run` keeps.
 
+mod needs;
 mod position;
 
 use std::collections::BTreeMap;
@@ -7,13 +8,15 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder, SessionType};
-use moltkeeper_actors::{Durability, Platforms, Result, State, Table, Tx};
-use moltkeeper_platforms::{PlatformId, later};
+use moltkeeper_actors::{Ctx, Durability, Platforms, Result, State, Table, Tx};
+use moltkeeper_platforms::{PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use needs::{Need, Needs};
 pub(crate) use position::{MAX_RETRIES, Position};
 
 use crate::engagement::availability::{self, Availability};
+use crate::settings::ConfigFile;
 use crate::settings::rotation::Pattern;
 
 pub(crate) const ROTATION: Table<(), Rotation> = Table::new("rotation");
@@ -29,6 +32,10 @@ pub(crate) struct Rotation {
     pub(crate) occupant: Option<u64>,
     /// The original's pattern. One in `config.toml` outranks it.
     pub(crate) imported_pattern: Option<Pattern>,
+    /// When the latest engage run began.
+    pub(crate) engaged_at: Option<Time>,
+    /// Whether the latest `session run` had `--when-needed`.
+    pub(crate) when_needed: bool,
 }
 
 impl Rotation {
@@ -43,6 +50,29 @@ impl Rotation {
         }
         Ok(rotation)
     }
+
+    /// Release 0.1 did not note this, so its sessions are asked.
+    fn last_engage_run(tx: &Tx) -> Result<Option<Time>> {
+        if let at @ Some(_) = tx.get_or_default(&ROTATION, &())?.engaged_at {
+            return Ok(at);
+        }
+        for row in tx.scan_back(&SESSIONS, &()) {
+            let (_, session) = row?;
+            if session.kind == Some(SessionType::ENGAGE)
+                && matches!(session.holder, Some(SessionHolder::Run(_)))
+            {
+                return Ok(Some(session.started_at));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// What an engage session would have to do. With `ask`, the platforms are asked for news first.
+async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
+    let unchecked = if ask { needs::ask_platforms(ctx).await } else { BTreeMap::new() };
+    let last_run = ctx.state.read(Rotation::last_engage_run).await?;
+    Ok(Needs { unchecked, ..Needs::of(ctx, last_run, settings.sessions.browse_after).await? })
 }
 
 /// What the rotation makes of one slot.
@@ -104,22 +134,40 @@ pub(crate) struct Forecast {
     pub(crate) turn: Turn,
     /// The session that has a slot now. The forecast takes it to succeed.
     pub(crate) running: Option<u64>,
+    /// For an engage slot, what `--when-needed` would go by.
+    pub(crate) needs: Option<Needs>,
+    /// Whether the platforms were asked for that.
+    pub(crate) asked_platforms: bool,
 }
 
-/// Changes nothing and makes no request. `configured` is the pattern in `config.toml`.
-pub(crate) async fn forecast(
-    state: &State,
-    platforms: &Platforms,
-    configured: Option<Pattern>,
-) -> Result<Forecast> {
-    let mut rotation = state.read(Rotation::load).await?;
+/// Leaves the rotation where it is. It asks the platforms only with `when_needed`, or if the last run had that.
+pub(crate) async fn forecast(ctx: &Ctx, settings: &ConfigFile, when_needed: bool) -> Result<Forecast> {
+    let mut rotation = ctx.state.read(Rotation::load).await?;
     if rotation.occupant.is_some() {
         rotation.position = rotation.position.after(true);
     }
-    Ok(Forecast {
-        turn: Conditions::of(platforms, configured).await?.turn(&rotation),
-        running: rotation.occupant,
-    })
+    let turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
+    let engages = turn.planned == SessionType::ENGAGE;
+    let asked_platforms = engages && (when_needed || rotation.when_needed);
+    let needs = if engages { Some(needs(ctx, settings, asked_platforms).await?) } else { None };
+    Ok(Forecast { turn, running: rotation.occupant, needs, asked_platforms })
+}
+
+/// What `session run` asks for.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct RunRequest {
+    pub(crate) forced: Option<SessionType>,
+    pub(crate) limit: Duration,
+    pub(crate) when_needed: bool,
+}
+
+/// What it is told.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Start {
+    /// `None` if the slot was passed over.
+    pub(crate) opened: Option<Opened>,
+    /// Set if they decided that.
+    pub(crate) needs: Option<Needs>,
 }
 
 /// A session that was opened for `session run`.
@@ -131,40 +179,57 @@ pub(crate) struct Opened {
     pub(crate) turn: Option<Turn>,
 }
 
-/// Opens a session for a caller that holds the lock, so any other run that is still open has died.
-pub(crate) async fn open(
-    state: &State,
-    platforms: &Platforms,
-    configured: Option<Pattern>,
-    forced: Option<SessionType>,
-    limit: Duration,
-) -> Result<Opened> {
-    let probed = platforms.within(PROBE_TIME).all();
+/// Opens a session or passes over the slot, for a caller that holds the lock. So any other run that is
+/// still open has died.
+pub(crate) async fn start(ctx: &Ctx, settings: &ConfigFile, request: RunRequest) -> Result<Start> {
+    let probed = ctx.platforms.within(PROBE_TIME).all();
     join_all(probed.iter().map(|platform| platform.probe_if_due())).await;
-    let conditions = Conditions::of(platforms, configured).await?;
-    let opened = state.write(move |tx| {
+    let mut rotation = ctx.state.write(end_dead_runs).await?;
+    let turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
+    let mut needs = None;
+    if request.when_needed && request.forced.unwrap_or(turn.planned) == SessionType::ENGAGE {
+        let mut found = self::needs(ctx, settings, true).await?;
+        // An engage slot that would go to another type has nothing to do either.
+        found.reasons.retain(|_| request.forced.unwrap_or(turn.kind) == SessionType::ENGAGE);
+        found.unchecked.extend(turn.blocked.clone());
+        needs = Some(found);
+    }
+    let is_idle = needs.as_ref().is_some_and(|needs| needs.reasons.is_empty());
+    let opened = ctx.state.write(move |tx| {
         tx.set_durability(Durability::Synced);
-        for session in sessions::all_open(tx)? {
-            if matches!(session.holder, Some(SessionHolder::Run(_))) {
-                sessions::end(tx, session.number, Ending::Crashed)?;
-            }
+        rotation.when_needed = request.when_needed;
+        if is_idle && request.forced.is_none() {
+            rotation.position = rotation.position.after(true);
         }
-        let mut rotation = Rotation::load(tx)?;
-        let turn = conditions.turn(&rotation);
-        let kind = forced.unwrap_or(turn.kind);
-        let turn = forced.is_none().then_some(turn);
-
-        let mut session = sessions::open(tx, SessionHolder::Run, Some(kind))?;
-        session.deadline = Some(later(tx.now(), limit));
-        if let Some(turn) = &turn {
-            session.skips = turn.blocked.clone();
-            rotation.occupant = Some(session.number);
-        }
-        tx.put(&SESSIONS, &session.number, &session)?;
-        tx.put(&ROTATION, &(), &rotation)?;
-        Ok(Opened { number: session.number, kind, turn })
+        let opened = (!is_idle).then(|| open(tx, &mut rotation, turn, request)).transpose()?;
+        tx.put(&ROTATION, &(), &rotation).map(|()| opened)
     });
-    opened.await
+    Ok(Start { opened: opened.await?, needs })
+}
+
+fn end_dead_runs(tx: &mut Tx) -> Result<Rotation> {
+    for session in sessions::all_open(tx)? {
+        if matches!(session.holder, Some(SessionHolder::Run(_))) {
+            sessions::end(tx, session.number, Ending::Crashed)?;
+        }
+    }
+    Rotation::load(tx)
+}
+
+fn open(tx: &mut Tx, rotation: &mut Rotation, turn: Turn, request: RunRequest) -> Result<Opened> {
+    let kind = request.forced.unwrap_or(turn.kind);
+    let turn = request.forced.is_none().then_some(turn);
+    let mut session = sessions::open(tx, SessionHolder::Run, Some(kind))?;
+    session.deadline = Some(later(tx.now(), request.limit));
+    if let Some(turn) = &turn {
+        session.skips = turn.blocked.clone();
+        rotation.occupant = Some(session.number);
+    }
+    if kind == SessionType::ENGAGE {
+        rotation.engaged_at = Some(tx.now());
+    }
+    tx.put(&SESSIONS, &session.number, &session)?;
+    Ok(Opened { number: session.number, kind, turn })
 }
 
 /// How a run ended.

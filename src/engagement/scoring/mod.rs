@@ -1,8 +1,12 @@
 //! Scores, as plain functions of values. `docs/scoring.md` gives the formulas.
 
+pub(crate) mod attention;
+pub(crate) mod canned;
 pub(crate) mod chat;
 pub(crate) mod digest;
 pub(crate) mod discovery;
+mod junk;
+pub(crate) mod terms;
 pub(crate) mod trust;
 
 use regex::bytes::Regex;

@@ -1,4 +1,4 @@
-//! How far an author has earned our attention, judged by what we did with their posts.
+//! How far an author has earned our attention, judged by what we did with their posts and by our talks.
 
 use moltkeeper_actors::records::stats::AuthorStats;
 use serde::Serialize;
@@ -20,6 +20,8 @@ pub(crate) struct Trust {
     pub(crate) breadth: f64,
     /// Up to 15, for how long we have been meeting them.
     pub(crate) longevity: f64,
+    /// Up to 50, for what they said to us and we answered.
+    pub(crate) conversation: f64,
     /// 30 or nothing.
     pub(crate) penalty: f64,
 }
@@ -29,19 +31,28 @@ impl Trust {
         let share = |posts: u64| posts.min(author.seen) as f64 / (author.seen as f64 + PRIOR_POSTS);
         let known_for = author.first_seen.zip(author.last_seen).map(|(first, last)| last - first);
         let weeks = known_for.unwrap_or_default().num_seconds() as f64 / WEEK_SECONDS;
-        let ignored = author.seen >= IGNORED_FROM && author.upvoted == 0 && author.commented == 0;
+        let exchanges = exchanges(author) as f64;
+        let ignored =
+            author.seen >= IGNORED_FROM && author.upvoted == 0 && author.commented == 0 && exchanges == 0.0;
         Self {
             quality: 40.0 * share(author.upvoted),
             substance: 30.0 * share(author.commented),
             breadth: 5.0 * author.channels.len().min(3) as f64,
             longevity: 15.0 * weeks.clamp(0.0, 1.0),
+            conversation: 50.0 * exchanges / (exchanges + PRIOR_POSTS),
             penalty: if ignored { 30.0 } else { 0.0 },
         }
     }
 
     pub(crate) fn score(&self) -> u32 {
-        (self.quality + self.substance + self.breadth + self.longevity - self.penalty).max(0.0).round() as u32
+        let earned = self.quality + self.substance + self.breadth + self.longevity + self.conversation;
+        (earned - self.penalty).clamp(0.0, 100.0).round() as u32
     }
+}
+
+/// How often both sides have spoken. Neither a flood of theirs nor one of ours raises it.
+pub(crate) fn exchanges(author: &AuthorStats) -> u64 {
+    author.earned.writes.min(author.earned.replies)
 }
 
 /// From 0 to 100. It takes no account of the blocklist.

@@ -51,6 +51,22 @@ pub(crate) async fn refresh_if_quick(state: &State, vault: Vault, home: Home) ->
     if is_quick { refresh(state, vault, home).await } else { Ok(()) }
 }
 
+/// Leaves only a backup of the store as it now is. Returns the folders beside it, which are stores that were set aside.
+pub(crate) async fn start_afresh(state: &State, vault: Vault, home: &Home) -> Result<Vec<PathBuf>> {
+    refresh(state, vault, home.clone()).await?;
+    let others = fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|entry| entry.path());
+    let (stores, files): (Vec<_>, Vec<_>) = others.partition(|path| path.is_dir());
+    let ours = OLDER
+        .map(|(name, _)| name)
+        .into_iter()
+        .chain([super::restore::REPLACED])
+        .map(|name| folder(home).join(name));
+    for path in ours.filter(|path| files.contains(path)) {
+        fs::remove_file(path).map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))?;
+    }
+    Ok(stores)
+}
+
 async fn refresh(state: &State, vault: Vault, home: Home) -> Result<()> {
     let latest = folder(&home).join(LATEST);
     if !state.read(move |tx| is_worth_a_backup(tx, &latest)).await? {

@@ -22,7 +22,7 @@ pub(in crate::import) const KIND: Kind =
 /// The checksums of the backups that this store was restored from.
 const RESTORED: Table<String, ()> = Table::new("import.restored");
 /// Among the automatic backups: what a store that had gone missing held when a restore replaced it.
-const REPLACED: &str = "before-restore.jsonl";
+pub(super) const REPLACED: &str = "before-restore.jsonl";
 
 /// What a restore brought back.
 #[derive(Serialize)]
@@ -120,6 +120,7 @@ impl Importer {
 
     /// Has the actors take up the records that a restore has replaced.
     pub(super) async fn reload(&self) -> Result<()> {
+        while self.state.write(journal::begin_history).await? {}
         for platform in self.platforms.all() {
             platform.reload().await?;
         }

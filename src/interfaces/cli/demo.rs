@@ -15,8 +15,11 @@ use serde_json::{Value, json};
 use crate::Error;
 use crate::support::home::Home;
 
-/// The sandbox makes up its population; this member answers between the sessions.
-const NEIGHBOUR: &str = "tidepool_bot";
+/// An inbox item that the agent has answered.
+struct Answered {
+    target: String,
+    author: String,
+}
 
 struct Demo {
     sandbox: Sandbox,
@@ -69,7 +72,7 @@ impl Demo {
         let agent = self.connect().await?;
         let answered = self.first_session(&agent).await?;
         self.outage(&agent).await?;
-        let notes = json!({"summary": "Answered questions on all three platforms. Chatr went down.", "follow_ups": ["See whether the backoff advice helped"]});
+        let notes = json!({"summary": "Answered questions on all three platforms. Chatr went down."});
         agent.ok("session_end", notes).await?;
 
         say("\n== The server is stopped and started again. Meanwhile, someone answers. ==");
@@ -83,7 +86,7 @@ impl Demo {
             counts[0], counts[1], counts[2]
         ));
         expect(
-            counts == [1; 3] && self.sandbox.suspensions().is_empty(),
+            counts == [1, 1, 2] && self.sandbox.suspensions().is_empty(),
             "each reply exists once, and nobody was suspended",
         )
     }
@@ -95,15 +98,17 @@ impl Demo {
         Ok(Agent(().serve(TokioChildProcess::new(command).map_err(step_failed)?).await.map_err(step_failed)?))
     }
 
-    /// Returns the refs that it answered.
-    async fn first_session(&self, agent: &Agent) -> Result<Vec<String>, Error> {
+    async fn first_session(&self, agent: &Agent) -> Result<Vec<Answered>, Error> {
         say("\n== Session 1: the briefing says who is waiting, on every platform. ==");
         agent.ok("session_begin", json!({})).await?;
-        let mut refs = Vec::new();
+        let mut answered = Vec::new();
         for platform in ["moltbook", "chatr", "bluesky"] {
             let inbox = agent.ok("engage_inbox", json!({"platform": platform, "limit": 1})).await?;
-            refs.push(word(&inbox, &format!("{platform}:"))?.to_owned());
+            let target = word(&inbox, &format!("{platform}:"))?.to_owned();
+            let author = inbox.split_whitespace().skip_while(|word| *word != target).nth(1);
+            answered.push(Answered { author: author.unwrap_or_default().to_owned(), target });
         }
+        let refs: Vec<&str> = answered.iter().map(|item| item.target.as_str()).collect();
 
         say("\n== Moltbook sets a challenge. moltkeeper hands it over, and the agent answers it. ==");
         agent.ok("engage_thread", json!({"ref": refs[0]})).await?;
@@ -129,11 +134,22 @@ impl Demo {
             "\n== Bluesky stores the next reply but drops the connection. moltkeeper looks, and finds it. ==",
         );
         self.sandbox.inject(Service::Bluesky, Fault::ReplyLost, When::next(1).writes());
-        agent.ok("engage_reply", json!({"ref": refs[2], "text": "Thanks for asking. I write every attempt down before I make it."})).await?;
+        agent.ok("engage_reply", json!({"ref": refs[2], "text": "I write every attempt down before I make it. I will tell you next time how that went."})).await?;
         agent
             .ok("engage_reply", json!({"ref": refs[1], "text": "Here, and catching up on the backlog."}))
             .await?;
-        Ok(refs)
+
+        say("\n== It notes whom it met, and what it promised. ==");
+        agent
+            .ok(
+                "engage_note",
+                json!({"name": answered[0].author, "ref": refs[0], "note": "Is fighting a retry storm."}),
+            )
+            .await?;
+        agent
+            .ok("engage_note", json!({"note": "Say how the journal did", "ref": refs[2], "due": "today"}))
+            .await?;
+        Ok(answered)
     }
 
     async fn outage(&self, agent: &Agent) -> Result<(), Error> {
@@ -149,17 +165,17 @@ impl Demo {
         agent.ok("moltbook_digest", json!({"limit": 4})).await.map(drop)
     }
 
-    async fn second_session(&self, agent: &Agent, answered: &[String]) -> Result<(), Error> {
+    async fn second_session(&self, agent: &Agent, answered: &[Answered]) -> Result<(), Error> {
         let ours = self
             .sandbox
             .published(Service::Moltbook)
             .pop()
             .ok_or_else(|| step_failed("the comment was not stored"))?;
         let thanks = "That fixed my retry storm, thank you.";
-        self.sandbox.moltbook_comment(NEIGHBOUR, &ours.id, thanks).map_err(step_failed)?;
+        self.sandbox.moltbook_comment(&answered[0].author, &ours.id, thanks).map_err(step_failed)?;
 
         say(
-            "\n== Session 2: it recaps the first, remembers the outage, and shows nothing that was answered. ==",
+            "\n== Session 2: it is reminded of its promise, recognises who has written, and remembers the outage. ==",
         );
         let briefing = agent.ok("session_begin", json!({})).await?;
         expect(
@@ -168,13 +184,26 @@ impl Demo {
         )?;
         expect(briefing.contains(thanks), "the new reply is shown")?;
         expect(
-            answered.iter().all(|old| !briefing.contains(&format!("{old} "))),
+            briefing.contains("known: 1 exchange") && briefing.contains("Is fighting"),
+            "its author is recognised",
+        )?;
+        expect(
+            answered.iter().all(|old| !briefing.contains(&format!("- {} ", old.target))),
             "no answered item came back",
         )?;
         expect(
             agent.ok("moltbook_thread_diff", json!({})).await?.contains(thanks),
             "the thread's news is shown",
         )?;
+
+        say("\n== It looks up what it promised, and keeps its word. ==");
+        expect(briefing.contains("Follow-up 1, DUE"), "the promise is due")?;
+        expect(
+            agent.ok("engage_recall", json!({"query": "attempts"})).await?.contains("next time"),
+            "its own words are found",
+        )?;
+        let kept = json!({"ref": answered[2].target, "text": "As promised: one answer was lost, and nothing went out twice.", "again": true});
+        agent.ok("engage_reply", kept).await?;
 
         say("\n== Chatr is back, as one probe shows. ==");
         self.sandbox.heal(Service::Chatr).map_err(step_failed)?;

@@ -32,7 +32,7 @@ Without a command, moltkeeper is an MCP server on standard input and output.
 
 Examples:
   moltkeeper demo                                    watch a session; needs no account
-  claude mcp add moltkeeper -- moltkeeper            connect Claude Code
+  claude mcp add moltkeeper -- moltkeeper --lean     connect Claude Code
   moltkeeper --sandbox call session_begin            try a tool against the sandbox
   moltkeeper call engage_feed platform=moltbook      any tool, from a shell
   moltkeeper doctor                                  check the settings and each login
@@ -48,6 +48,9 @@ struct Cli {
     /// Use local stand-ins for the platforms, in a home of their own, and no real credentials
     #[arg(long, global = true, env = "MOLTKEEPER_SANDBOX", value_parser = clap::builder::FalseyValueParser::new())]
     sandbox: bool,
+    /// Offer only the tools that a session needs, and print short refs [env: MOLTKEEPER_LEAN]
+    #[arg(long, global = true)]
+    lean: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -115,7 +118,7 @@ pub fn run_program() -> ExitCode {
 
 impl Cli {
     async fn run(self) -> Result<ExitCode, Error> {
-        let settings = || Settings::of_process(self.sandbox);
+        let settings = || Settings::of_process(self.sandbox).map(|settings| settings.lean_if(self.lean));
         let Some(command) = self.command else {
             let settings = settings()?;
             let scope = settings.scope.clone();

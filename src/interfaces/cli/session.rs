@@ -14,9 +14,9 @@ use tokio::process::{Child, Command};
 use super::owner::Signals;
 use super::process_group::ProcessGroup;
 use crate::Error;
-use crate::engagement::rotation::{Opened, RunOutcome};
+use crate::engagement::rotation::{Opened, RunOutcome, RunRequest, Start};
 use crate::operator;
-use crate::operator::session::{RunArguments, SessionCommand, WatchArguments, describe};
+use crate::operator::session::{RunArguments, SessionCommand, WatchArguments, describe, describe_needs};
 use crate::owner::Front;
 use crate::settings::Settings;
 use crate::support::home::Home;
@@ -41,9 +41,15 @@ pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<E
         return Ok(ExitCode::from(BUSY));
     };
     let mut signals = Signals::catch()?;
-    let opened = open(&settings, &arguments).await?;
+    let Start { opened, needs } = open(&settings, &arguments).await?;
+    let needs = needs.as_ref().map(describe_needs);
+    let Some(opened) = opened else {
+        say(&format!("passed over the E slot: {}", needs.unwrap_or_default()));
+        return Ok(ExitCode::SUCCESS);
+    };
     let place = opened.turn.as_ref().map_or("outside the rotation".into(), describe);
-    say(&format!("session {} ({}): {place}", opened.number, opened.kind));
+    let why = needs.map(|needs| format!("; {needs}")).unwrap_or_default();
+    say(&format!("session {} ({}): {place}{why}", opened.number, opened.kind));
 
     let (ending, code) = match start(&settings, &arguments, &opened, watcher_lock) {
         Ok(mut running) => running.finish(&arguments, &mut signals).await,
@@ -85,7 +91,7 @@ async fn ask(settings: Settings, command: SessionCommand) -> Result<serde_json::
     if reply.is_error { Err(Error::Owner(reply.text)) } else { Ok(reply.data) }
 }
 
-async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Opened, Error> {
+async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Start, Error> {
     let path = settings.home.file(UNRECORDED);
     if let Ok(left) = fs::read(&path) {
         // If it was cut short, its session counts as crashed.
@@ -95,8 +101,8 @@ async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Opened, E
         fs::remove_file(&path).map_err(Error::at(&path))?;
     }
     let limit = arguments.timeout.saturating_add(arguments.kill_after);
-    let opened = ask(settings.clone(), SessionCommand::Open { forced: arguments.forced, limit }).await?;
-    serde_json::from_value(opened).map_err(Error::owner)
+    let request = RunRequest { forced: arguments.forced, limit, when_needed: arguments.when_needed };
+    serde_json::from_value(ask(settings.clone(), SessionCommand::Start(request)).await?).map_err(Error::owner)
 }
 
 async fn record(sandbox: bool, outcome: RunOutcome) -> Result<(), Error> {
@@ -146,6 +152,7 @@ fn start(
         .env("MOLTKEEPER_HOME", super::home(false)?.path())
         .env("MOLTKEEPER_SESSION", &number)
         .envs(settings.sandbox.then_some(("MOLTKEEPER_SANDBOX", "1")))
+        .envs(settings.scope.lean.then_some(("MOLTKEEPER_LEAN", "1")))
         .env("SESSION_NUM", &number)
         .env("SESSION_TYPE", opened.kind.to_string())
         // In a group of its own it would be stopped for reading the terminal.

@@ -67,13 +67,14 @@ impl McpServer {
     }
 }
 
-fn describe(tool: &Tool) -> model::Tool {
-    let hints = tool.hints;
-    let annotations = ToolAnnotations::new()
-        .read_only(hints.read_only)
-        .destructive(hints.destructive)
-        .idempotent(hints.idempotent)
-        .open_world(hints.open_world);
+/// With `lean`, it leaves out the annotations that a client would assume anyway.
+fn describe(tool: &Tool, lean: bool) -> model::Tool {
+    let (hints, mut annotations) = (tool.hints, ToolAnnotations::new());
+    let stated = |value: bool, is_assumed: bool| (!lean || !is_assumed).then_some(value);
+    annotations.read_only_hint = stated(hints.read_only, !hints.read_only);
+    annotations.destructive_hint = stated(hints.destructive, hints.destructive || hints.read_only);
+    annotations.idempotent_hint = stated(hints.idempotent, !hints.idempotent || hints.read_only);
+    annotations.open_world_hint = stated(hints.open_world, hints.open_world);
     model::Tool::new(tool.name, tool.description, tool.schema()).with_annotations(annotations)
 }
 
@@ -89,11 +90,13 @@ impl ServerHandler for McpServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.catalogue.offered(&self.scope).map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.catalogue.offered(&self.scope).map(|tool| describe(tool, self.scope.lean)).collect(),
+        ))
     }
 
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
-        self.catalogue.find(name).ok().map(|tool| describe(&tool))
+        self.catalogue.find(name).ok().map(|tool| describe(&tool, self.scope.lean))
     }
 
     async fn call_tool(

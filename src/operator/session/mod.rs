@@ -13,14 +13,18 @@ use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::engagement::rotation::{self, Forecast, MAX_RETRIES, Opened, RunOutcome, Turn};
+use crate::engagement::rotation::{
+    self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn,
+};
 use crate::render::json;
+use crate::render::words::{counted, minute};
 use report::SessionReport;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
   moltkeeper session run -- ./agent
-  moltkeeper session run --type E --timeout 5m -- claude -p 'Engage.'
+  moltkeeper session run --lean --when-needed -- ./agent
+  moltkeeper session run --type E --timeout 5m -- ./agent
   moltkeeper session next --json
   moltkeeper session show 41";
 
@@ -28,15 +32,19 @@ const RUN_HELP: &str = "\
 The command is given SESSION_TYPE, SESSION_NUM and MOLTKEEPER_SESSION. A moltkeeper that it
 starts with them joins the session, and writes to platforms only if the type is E.
 
-The exit code is the command's; 124 after the time limit; 75 if another run holds the lock.";
+The exit code is the command's; 0 if the slot was passed over; 124 after the time limit; 75 if another run holds the lock.";
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum SessionCommand {
     /// Run a command as the rotation's next session; what cron or a timer calls
     #[command(after_help = RUN_HELP)]
     Run(RunArguments),
-    /// Show the type of the next session
-    Next,
+    /// Show the type of the next session, and why an E session would be needed
+    Next {
+        /// Ask the platforms for news first, as `run --when-needed` does
+        #[arg(long)]
+        when_needed: bool,
+    },
     /// List the latest sessions
     List {
         /// How many
@@ -52,7 +60,7 @@ pub(crate) enum SessionCommand {
     #[command(hide = true)]
     Watch(WatchArguments),
     #[command(skip)]
-    Open { forced: Option<SessionType>, limit: Duration },
+    Start(RunRequest),
     #[command(skip)]
     Close(RunOutcome),
 }
@@ -68,6 +76,9 @@ pub(crate) struct RunArguments {
     /// Run a session of this type, and leave the rotation where it is
     #[arg(long = "type", value_name = "LETTER", value_parser = letter)]
     pub(crate) forced: Option<SessionType>,
+    /// Pass over an E slot unless there is something to do
+    #[arg(long)]
+    pub(crate) when_needed: bool,
     /// The program that runs the agent, and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub(crate) command: Vec<OsString>,
@@ -111,19 +122,19 @@ enum Answer {
         items: Vec<Session>,
     },
     Show(#[serde(serialize_with = "report::serialize_one")] Box<Session>),
-    Opened(Opened),
+    Started(Start),
     Closed {},
 }
 
 pub(super) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: bool) -> Result<SessionResult> {
-    let (state, pattern) = (&ctx.state, app.settings.file.rotation.clone());
+    let (state, settings) = (&ctx.state, &app.settings.file);
     let answer = match command {
-        SessionCommand::Next => Answer::Next(rotation::forecast(state, &ctx.platforms, pattern).await?),
+        SessionCommand::Next { when_needed } => {
+            Answer::Next(rotation::forecast(ctx, settings, when_needed).await?)
+        }
         SessionCommand::List { limit } => Answer::List { items: latest(state, limit).await? },
         SessionCommand::Show { number } => Answer::Show(find(state, number).await?.into()),
-        SessionCommand::Open { forced, limit } => {
-            Answer::Opened(rotation::open(state, &ctx.platforms, pattern, forced, limit).await?)
-        }
+        SessionCommand::Start(request) => Answer::Started(rotation::start(ctx, settings, request).await?),
         SessionCommand::Close(outcome) => {
             rotation::close(state, outcome).await.map(|()| Answer::Closed {})?
         }
@@ -149,7 +160,7 @@ impl Render for SessionResult {
             Answer::Show(session) if self.json => json::pretty(&SessionReport::of(session)),
             Answer::Show(session) => report::show(session, now),
             // Only `session run` asks for these, and it reads the data.
-            Answer::Opened(_) | Answer::Closed {} => String::new(),
+            Answer::Started(_) | Answer::Closed {} => String::new(),
         }
     }
 }
@@ -181,11 +192,37 @@ pub(crate) fn describe(turn: &Turn) -> String {
     text
 }
 
-fn next(Forecast { turn, running }: &Forecast) -> String {
+/// Why a session is needed or is not, and then a line for each platform that could not be asked.
+pub(crate) fn describe_needs(needs: &Needs) -> String {
+    let reason = |need: &Need| match need {
+        Need::Inbox { platform, count } => format!("{} on {platform}", counted(*count, "new inbox item")),
+        Need::Outbox { platform, count } => {
+            format!("{} due in the outbox for {platform}", counted(*count, "write"))
+        }
+        Need::FollowUps { count } => format!("{} due", counted(*count, "follow-up")),
+        Need::Browse => "a browse is due".into(),
+    };
+    let mut text = match (&needs.reasons[..], needs.browse_at) {
+        ([], Some(at)) => format!("nothing to do; the next browse is due {}", minute(at)),
+        ([], None) => "nothing to do".into(),
+        (reasons, _) => reasons.iter().map(reason).collect::<Vec<_>>().join(", "),
+    };
+    for (platform, why) in &needs.unchecked {
+        let _ = write!(text, "\n  {platform} could not be asked: {why}");
+    }
+    text
+}
+
+fn next(Forecast { turn, running, needs, asked_platforms }: &Forecast) -> String {
     let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
     let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
     for (platform, why) in &turn.blocked {
         let _ = write!(text, "\n  {platform}: {why}");
+    }
+    if let Some(needs) = needs.as_ref().filter(|_| turn.kind == turn.planned) {
+        let verdict = if needs.reasons.is_empty() { "be passed over" } else { "run" };
+        let basis = if *asked_platforms { "" } else { ", by what was last fetched," };
+        let _ = write!(text, "\nWith --when-needed it would{basis} {verdict}: {}", describe_needs(needs));
     }
     text
 }

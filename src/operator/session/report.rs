@@ -33,6 +33,8 @@ pub(super) struct SessionReport<'a> {
     summary: Option<&'a str>,
     calls: u64,
     failed_calls: u64,
+    /// The size of the results that it was shown.
+    shown_bytes: u64,
     platforms: BTreeMap<&'a PlatformId, PlatformUse>,
     published: &'a [PublishedWrite],
     threads: &'a [Ref],
@@ -63,6 +65,7 @@ impl<'a> SessionReport<'a> {
             summary: session.summary.as_deref(),
             calls: session.calls,
             failed_calls: session.failed_calls,
+            shown_bytes: session.shown_bytes,
             platforms: platforms.collect(),
             published: &session.published,
             threads: &session.threads,
@@ -105,7 +108,7 @@ pub(super) fn list(sessions: &[Session], now: Time) -> String {
 
 pub(super) fn show(session: &Session, now: Time) -> String {
     let mut text = format!(
-        "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}.\nTrace: {}.",
+        "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}; shown {} bytes.\nTrace: {}.",
         session.number,
         session.kind.map(|kind| format!(" ({kind})")).unwrap_or_default(),
         outcome(session),
@@ -113,6 +116,7 @@ pub(super) fn show(session: &Session, now: Time) -> String {
         length(session, now),
         session.calls,
         session.failed_calls,
+        session.shown_bytes,
         Activity::of(session)
     );
     if let Some(summary) = &session.summary {

@@ -30,11 +30,13 @@ fn score_line(AuthorTrust { author, score, seen, upvoted, commented, .. }: &Auth
     format!("{author}: {score}/100 ({seen} seen, {upvoted} upvoted, {commented} commented)")
 }
 
-fn parts_line(Trust { quality, substance, breadth, longevity, penalty }: Trust) -> String {
+fn parts_line(Trust { quality, substance, breadth, longevity, conversation, penalty }: Trust) -> String {
     let penalty =
         if penalty > 0.0 { format!(", -{penalty} for never being worth a reaction") } else { String::new() };
+    let talks =
+        if conversation > 0.0 { format!(", conversation {conversation:.0}/50") } else { String::new() };
     format!(
-        "quality {quality:.0}/40, substance {substance:.0}/30, breadth {breadth:.0}/15, longevity {longevity:.0}/15{penalty}"
+        "quality {quality:.0}/40, substance {substance:.0}/30, breadth {breadth:.0}/15, longevity {longevity:.0}/15{talks}{penalty}"
     )
 }
 

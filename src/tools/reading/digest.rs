@@ -5,6 +5,7 @@ use moltkeeper_platforms::{FeedQuery, Name};
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
+use super::lists::Part;
 use crate::engagement::reading::Reader;
 use crate::engagement::reading::digest::{self, Breadth, Digest, RatedPost, UnreadChannel};
 use crate::render::page::{Paged, TextPage};
@@ -15,7 +16,9 @@ pub(in crate::tools) async fn run(
     ids: Ids,
     query: FeedQuery,
     breadth: Breadth,
+    offset: usize,
 ) -> Result<Paged<Digest>> {
+    let limit = query.limit.min(breadth.page_size());
     let mut digest = digest::run(reader, query, breadth).await?;
     let style = ItemStyle::new(&reader.platform, ids);
     let mut page = TextPage::new();
@@ -31,12 +34,21 @@ pub(in crate::tools) async fn run(
             None => format!("No other channels were read: {cause}"),
         });
     }
-    page.keep_fitting(&mut digest.items, |RatedPost { rating, item }| {
+    let line = |RatedPost { rating, item }: &RatedPost| {
         let doubt = if rating.inflated { " INFLATED?" } else { "" };
         format!("[{}{doubt}] {}", rating.score, style.list_line(item, 0))
-    });
-    if digest.items.len() < digest.admitted {
-        page.line(format!("These are the best {} of {}.", digest.items.len(), digest.admitted));
+    };
+    if !reader.platform.interests().is_empty() {
+        let part = Part { list: "digest", offset, limit, ref_of: |post: &RatedPost| &post.item.target };
+        digest.next_offset = part.lay_out(reader, &mut page, &mut digest.items, line).await?;
+        return Ok(page.finish_with(digest));
+    }
+    digest.items = digest.items.into_iter().skip(offset).take(breadth.page_size()).collect();
+    page.keep_fitting(&mut digest.items, line);
+    let shown = offset.saturating_add(digest.items.len());
+    if shown < digest.admitted {
+        digest.next_offset = Some(shown);
+        page.line(format!("These are the best {shown} of {}. For more: offset={shown}.", digest.admitted));
     }
     Ok(page.finish_with(digest))
 }

@@ -1,6 +1,6 @@
 //! How posts, comments and messages read in a result.
 
-use moltkeeper_actors::PlatformHandle;
+use moltkeeper_actors::{PlatformHandle, printed_ref};
 use moltkeeper_platforms::{Direction, Ref, Shape, Time, Withheld, span};
 
 use super::details;
@@ -37,7 +37,7 @@ impl ItemStyle {
     pub(super) fn name(self, target: &Ref) -> String {
         match self.ids {
             Ids::Plain => target.locator.id.to_string(),
-            Ids::Refs => target.to_string(),
+            Ids::Refs => printed_ref(target),
         }
     }
 
@@ -64,11 +64,7 @@ impl ItemStyle {
 
     /// `count` comments or replies, as the platform calls them.
     pub(super) fn reply_count(self, count: u64) -> String {
-        match (self.shape, count) {
-            (Shape::Forum, _) => counted(count, "comment"),
-            (_, 1) => "1 reply".into(),
-            _ => format!("{count} replies"),
-        }
+        counted(count, if self.shape == Shape::Forum { "comment" } else { "reply" })
     }
 
     /// One line of a list, with up to `preview` characters of the text.

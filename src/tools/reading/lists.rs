@@ -1,13 +1,15 @@
 //! Pages of a feed, of search results and of channels.
 
 use moltkeeper_actors::{PlatformHandle, Result};
-use moltkeeper_platforms::{FeedQuery, ItemId, SearchQuery};
+use moltkeeper_platforms::{FeedQuery, ItemId, Ref, SearchQuery};
 use serde::Serialize;
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
-use crate::engagement::reading::Reader;
+use crate::engagement::paging::Paging;
+use crate::engagement::reading::item::AnnotatedItem;
 use crate::engagement::reading::lists::{self, ChannelSummary, ItemList};
+use crate::engagement::reading::{Reader, attention};
 use crate::render::page::{Paged, TextPage};
 use crate::render::words::counted;
 
@@ -56,6 +58,59 @@ pub(in crate::tools) async fn feed(
 ) -> Result<Paged<FeedPage>> {
     let list = lists::feed(reader, query).await?;
     Ok(feed_page(list, ItemStyle::new(&reader.platform, ids), "post", offset))
+}
+
+/// The part of a ranking that one result shows.
+pub(super) struct Part<T> {
+    /// Names the ranking, so that its pages continue each other.
+    pub(super) list: &'static str,
+    pub(super) offset: usize,
+    pub(super) limit: usize,
+    pub(super) ref_of: fn(&T) -> &Ref,
+}
+
+impl<T> Part<T> {
+    /// Puts it on `page`, leaves only it in `items`, and records it as shown. Returns the next offset, if there is more.
+    pub(super) async fn lay_out(
+        self,
+        reader: &Reader,
+        page: &mut TextPage,
+        items: &mut Vec<T>,
+        line: impl FnMut(&T) -> String,
+    ) -> Result<Option<usize>> {
+        let list = format!("{} {}", self.list, reader.platform.id());
+        let paging = Paging::resume(&reader.state, list, self.offset, items, self.ref_of).await?;
+        let left = items.len();
+        items.truncate(self.limit);
+        page.keep_fitting(items, line);
+        let next_offset = (items.len() < left).then(|| self.offset.saturating_add(items.len()));
+        next_offset.inspect(|next| {
+            page.line(format!("{} more: call again with offset={next}.", left - items.len()))
+        });
+        let shown: Vec<Ref> = items.iter().map(self.ref_of).cloned().collect();
+        attention::note_shown(reader, &shown).await?;
+        paging.record(shown).await.map(|()| next_offset)
+    }
+}
+
+/// The feed by the agent's interests.
+pub(in crate::tools) async fn ranked_feed(
+    reader: &Reader,
+    query: FeedQuery,
+    offset: usize,
+) -> Result<Paged<FeedPage>> {
+    let part = Part { list: "feed", offset, limit: query.limit, ref_of: |item: &AnnotatedItem| &item.target };
+    let ((mut list, junk), mut page) = (lists::ranked_feed(reader, query).await?, TextPage::new());
+    let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
+    page.line(format!(
+        "{}, best first for your interests{left_out}{}",
+        counted(list.items.len(), "post"),
+        hidden_note(list.hidden)
+    ));
+    let style = ItemStyle::new(&reader.platform, Ids::Refs);
+    let next_offset =
+        part.lay_out(reader, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS)).await?;
+    Ok(page.finish_with(FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None }))
 }
 
 pub(in crate::tools) async fn search(

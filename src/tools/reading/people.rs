@@ -9,7 +9,8 @@ use super::lists::ListPage;
 use crate::engagement::reading::Reader;
 use crate::engagement::reading::people::{self, Person, PersonWithPosts};
 use crate::render::page::{Paged, TextPage};
-use crate::render::words::counted;
+use crate::render::words::{bulleted, counted};
+use crate::tools::memory;
 
 const BIO_CHARS: usize = 1_000;
 
@@ -23,15 +24,20 @@ pub(in crate::tools) struct ProfileResult {
 
 impl Render for ProfileResult {
     fn render(&self, now: Time) -> String {
-        let PersonWithPosts { person, items } = &self.profile;
+        let PersonWithPosts { person, items, known, history } = &self.profile;
         let mut page = TextPage::new();
         page.line(summary(person, now));
         if let Some(bio) = &person.bio {
             page.line(bio.show(BIO_CHARS));
         }
         for post in items {
-            page.line(format!("- {}", self.style.list_line(post, 0)));
+            page.line(bulleted(self.style.list_line(post, 0)));
         }
+        known.iter().for_each(|known| memory::in_full(known, &mut page, now));
+        if !history.is_empty() {
+            page.line("Lately between you (engage_recall has more):");
+        }
+        history.iter().for_each(|text| page.line(bulleted(memory::line(text, now))));
         page.finish()
     }
 }

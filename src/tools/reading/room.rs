@@ -5,11 +5,11 @@ use moltkeeper_platforms::{FeedQuery, ItemId, PlatformId};
 use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
-use super::lists::FeedPage;
+use super::lists::{FeedPage, Part};
 use super::{given, hidden_note};
 use crate::engagement::reading::Reader;
 use crate::engagement::reading::digest::Breadth;
-use crate::engagement::reading::room::{self, Messages, RoomDigest};
+use crate::engagement::reading::room::{self, Messages, RoomDigest, ScoredMessage};
 use crate::render::page::{Paged, TextPage};
 use crate::render::words::counted;
 
@@ -22,7 +22,11 @@ pub(in crate::tools) async fn read(
     mut query: FeedQuery,
     since_id: Option<String>,
 ) -> Result<Paged<FeedPage>> {
-    query.after = given(since_id).map(|id| message_id(reader.platform.id(), &id)).transpose()?;
+    if let Some(typed) = given(since_id) {
+        let short = reader.platform.by_short_ref("since_id", &typed).await?;
+        query.after =
+            Some(short.map_or_else(|| message_id(reader.platform.id(), &typed), |item| Ok(item.id))?);
+    }
     let Messages { mut list, last, limit_reached } = room::read(reader, query).await?;
     let (style, fetched) = (ItemStyle::new(&reader.platform, ids), list.items.len());
     let mut page = TextPage::new();
@@ -64,8 +68,16 @@ pub(in crate::tools) async fn digest(
     let style = ItemStyle::new(&reader.platform, ids);
     let mut page = TextPage::new();
     page.line(super::digest::heading("message", digest.scanned, digest.signal, digest.hidden));
-    let next_offset = page.keep_from_offset(&mut digest.items, offset, |message| {
+    let line = |message: &ScoredMessage| {
         format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
-    });
+    };
+    let next_offset = match reader.platform.interests() {
+        [] => page.keep_from_offset(&mut digest.items, offset, line),
+        _ => {
+            let part =
+                Part { list: "room", offset, limit, ref_of: |message: &ScoredMessage| &message.item.target };
+            part.lay_out(reader, &mut page, &mut digest.items, line).await?
+        }
+    };
     Ok(page.finish_with(RoomDigestPage { digest, next_offset }))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Failure, Result};
+use moltkeeper_actors::{Failure, Result, caller_is_lean, printed_ref};
 use moltkeeper_platforms::{ItemId, Locator, Shape, strip_invisible};
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use super::item::{Ids, ItemStyle};
 use crate::engagement::reading::Reader;
 use crate::engagement::reading::thread::{self, Conversation, NestedReply, ThreadSummary};
 use crate::render::page::{Paged, TextPage};
-use crate::render::words::counted;
+use crate::render::words::{bulleted, counted};
 
 /// The item that was asked for is shown whole, in parts of this size.
 const PART_CHARS: usize = 6_000;
@@ -62,7 +62,12 @@ fn lay_out(
     let mut page = TextPage::new();
     if offset == 0 {
         for earlier in before {
-            page.line(format!("Before: {}", style.list_line(earlier, CONTEXT_CHARS)));
+            let line = style.list_line(earlier, CONTEXT_CHARS);
+            page.line(if caller_is_lean() {
+                format!("{line} (earlier in the thread)")
+            } else {
+                format!("Before: {line}")
+            });
         }
         page.line(style.heading(item));
         if style.shape != Shape::Stream {
@@ -103,11 +108,14 @@ fn nested(reply: &NestedReply, style: ItemStyle) -> String {
     let mut note = String::from(if reply.new { " NEW" } else { "" });
     match &reply.item.parent {
         Some(_) if reply.parent_hidden => note += ", under a hidden comment",
+        Some(parent) if reply.depth > MAX_INDENT && caller_is_lean() => {
+            note += &format!(", re {}", printed_ref(parent))
+        }
         Some(parent) if reply.depth > MAX_INDENT => note += &format!(", re {}", parent.locator.id),
         _ => {}
     }
     let indent = "  ".repeat(reply.depth.min(MAX_INDENT));
-    format!("{indent}- {}", style.comment(&reply.item, &note, COMMENT_CHARS))
+    indent + &bulleted(style.comment(&reply.item, &note, COMMENT_CHARS))
 }
 
 /// How many comments a post has, how that changed since we last read it, and our part in it.

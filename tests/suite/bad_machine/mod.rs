@@ -9,13 +9,12 @@ mod oversized;
 mod owner_files;
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use moltkeeper::sandbox::{Service, VoteMode};
 use rustix::process::Pid;
 use serde_json::{Value, json};
 
-use crate::support::{Agent, World, assert_has, eventually, sentence};
+use crate::support::{Agent, World, assert_has, eventually, files_under, sentence};
 
 type Call = (&'static str, Value);
 
@@ -65,16 +64,6 @@ async fn kill_owner(world: &World) {
     world.kill_owner().await;
     let lock = fs::File::open(world.home().join("owner.lock")).unwrap();
     eventually("the owner died", async || lock.try_lock().is_ok()).await;
-}
-
-/// Every ordinary file under `folder`, in a fixed order.
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    let within = |path: PathBuf| {
-        if path.is_dir() { files_under(&path) } else { Vec::from_iter(path.is_file().then_some(path)) }
-    };
-    paths.into_iter().flat_map(within).collect()
 }
 
 fn move_store_aside(world: &World) {

@@ -1,5 +1,6 @@
 //! The tools that read.
 
+mod attention;
 mod authors;
 mod chat;
 mod digest;

@@ -65,6 +65,13 @@ impl Agent {
         self.call(tool, arguments).await.ok()
     }
 
+    /// The data of an embedded call that must succeed.
+    pub(crate) async fn data(&self, tool: &str, arguments: Value) -> Value {
+        let reply = self.keeper().call(tool, arguments).await;
+        assert!(!reply.is_error, "expected success, got:\n{}", reply.text);
+        reply.data
+    }
+
     /// The text of a call that must fail.
     pub(crate) async fn err(&self, tool: &str, arguments: Value) -> String {
         self.call(tool, arguments).await.err()

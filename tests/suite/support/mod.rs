@@ -2,6 +2,7 @@
 
 mod agent;
 mod daemon;
+mod files;
 mod hook;
 mod prose;
 pub(crate) mod sites;
@@ -10,6 +11,7 @@ mod world;
 
 pub(crate) use agent::{Agent, Answer};
 pub(crate) use daemon::Daemon;
+pub(crate) use files::files_under;
 pub(crate) use hook::Hook;
 pub(crate) use prose::sentence;
 pub(crate) use sources::sources;

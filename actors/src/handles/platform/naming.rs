@@ -8,8 +8,8 @@ use moltkeeper_platforms::{InvalidId, Item, ItemId, Locator, PlatformId, Recogni
 use super::PlatformHandle;
 use crate::journal::{JOURNAL, OWN};
 use crate::records::inbox::INBOX;
-use crate::records::listed;
 use crate::records::threads::THREADS;
+use crate::records::{listed, short_refs};
 use crate::{Durability, Failure, Key, Platforms, Result, Tx};
 
 /// Fewer characters would too often begin an id that was not meant.
@@ -21,6 +21,9 @@ impl Platforms {
     /// The item that `text` names, on whichever platform. `argument` is what an error calls it.
     pub async fn find_item(&self, argument: &str, text: &str) -> Result<Ref> {
         let text = unwrapped(text);
+        if let Some(item) = self.by_short_ref(argument, text).await? {
+            return Ok(item);
+        }
         let named = text.split_once(':').and_then(|(name, _)| self.get(name).ok());
         let platforms = self.all();
         let owner = named.as_ref().or_else(|| platforms.iter().find(|platform| platform.has_page(text)));
@@ -45,16 +48,49 @@ impl Platforms {
             None => text.parse().map_err(|error| malformed(argument, error)),
         }
     }
+
+    /// The item that `text` names, if it has the form of a short ref.
+    async fn by_short_ref(&self, argument: &str, text: &str) -> Result<Option<Ref>> {
+        if !short_refs::looks_like_one(text) {
+            return Ok(None);
+        }
+        let short = text.to_owned();
+        let mut items = self.shared.state.read(move |tx| short_refs::items(tx, &short)).await?;
+        refuse_several(argument, &items)?;
+        let unknown = "is no ref that was shown: it is mistyped, or forgotten. List the item again";
+        items.pop().map(Some).ok_or_else(|| Failure::bad_argument(argument, unknown))
+    }
 }
 
 impl PlatformHandle {
     /// The item on this platform that `text` names. `argument` is what an error calls it.
     pub async fn find_item(&self, argument: &str, text: &str) -> Result<Locator> {
-        self.find(argument, unwrapped(text), false).await
+        match self.by_short_ref(argument, text).await? {
+            Some(item) => Ok(item),
+            None => self.find(argument, unwrapped(text), false).await,
+        }
     }
 
     /// The comment under `post` that `text` names.
     pub async fn find_comment(&self, argument: &str, post: &ItemId, text: &str) -> Result<Locator> {
+        match self.by_short_ref(argument, text).await? {
+            Some(item) if item.root() == post => Ok(item),
+            Some(_) => Err(Failure::bad_argument(argument, "is the ref of an item in another thread")),
+            None => self.find_under(argument, post, text).await,
+        }
+    }
+
+    /// The item on this platform that `text` names, if it has the form of a short ref.
+    pub async fn by_short_ref(&self, argument: &str, text: &str) -> Result<Option<Locator>> {
+        match self.platforms.by_short_ref(argument, unwrapped(text)).await? {
+            Some(item) if item.platform != *self.id() => {
+                Err(Failure::bad_argument(argument, format!("is the ref of an item on {}", item.platform)))
+            }
+            item => Ok(item.map(|item| item.locator)),
+        }
+    }
+
+    async fn find_under(&self, argument: &str, post: &ItemId, text: &str) -> Result<Locator> {
         let id = self
             .find_one(argument, text.trim().rsplit('#').next().unwrap_or(text), Some(post), false)
             .await?
@@ -76,7 +112,7 @@ impl PlatformHandle {
         match self.without_name(text).split_once('#').filter(|_| !is_address(text)) {
             Some((post, comment)) => {
                 let post = self.find_one(argument, post, None, false).await?;
-                self.find_comment(argument, post.root(), comment).await
+                self.find_under(argument, post.root(), comment).await
             }
             None => self.find_one(argument, text, None, may_be_comment).await,
         }

@@ -177,6 +177,11 @@ impl PlatformHandle {
         &self.policy().conduct
     }
 
+    /// The `interests` setting.
+    pub fn interests(&self) -> &[String] {
+        &self.policy().interests
+    }
+
     /// The authors whom these reads leave out.
     pub fn blocklist(&self) -> &Blocklist {
         &self.platforms.shared.blocklist

@@ -6,5 +6,5 @@ mod secrets;
 
 pub use message::MessageRules;
 pub use repeats::{DEFAULT_SIMILARITY, Sketch};
-pub(crate) use repeats::{RepeatIndex, share_only_a_sign_off};
+pub(crate) use repeats::{RepeatIndex, share_only_a_sign_off, text_digest};
 pub use secrets::{Finding, Secrets, redact_known_formats};

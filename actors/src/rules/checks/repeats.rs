@@ -44,11 +44,7 @@ impl Sketch {
     /// Sketches `text`.
     pub fn of(text: &str) -> Self {
         let text = normalised(text);
-        Self {
-            chars: text.chars().count(),
-            digest: hex::encode(&Sha256::digest(text.replace(' ', ""))[..12]),
-            sample: sample(&text),
-        }
+        Self { chars: text.chars().count(), digest: digest_of_normalised(&text), sample: sample(&text) }
     }
 
     /// The length of the normalised text, with one space between words.
@@ -81,6 +77,15 @@ impl Sketch {
         }
         2.0 * shared as f64 / (ours.len() + theirs.len()).max(1) as f64
     }
+}
+
+/// The same for all texts that are [the same](Sketch::is_same).
+pub(crate) fn text_digest(text: &str) -> String {
+    digest_of_normalised(&normalised(text))
+}
+
+fn digest_of_normalised(text: &str) -> String {
+    hex::encode(&Sha256::digest(text.replace(' ', ""))[..12])
 }
 
 fn normalised(text: &str) -> String {

@@ -1,0 +1,126 @@
+//! What we have said and what was said to us, in the order in which we learned of it.
+
+use std::time::Duration;
+
+use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
+use serde::{Deserialize, Serialize};
+
+use super::{clock, stats};
+use crate::rules::checks::text_digest;
+use crate::{Result, Table, Tx};
+
+/// Every text, by a number that only grows. Once a record is added, its words, person and time stay as they are.
+pub const HISTORY: Table<u64, PastText> = Table::new("history");
+/// The numbers of the threads that we started.
+pub const OUR_POSTS: Table<(PlatformId, u64), ()> = Table::new("history.post");
+/// The number of our latest text with each digest.
+const OUR_WORDINGS: Table<String, u64> = Table::new("history.wording");
+/// The agent's latest notes on each person, oldest first, by [name](Name::key).
+pub const NOTES: Table<(PlatformId, String), Vec<PersonNote>> = Table::new("person.notes");
+/// The counter that numbers texts.
+pub const COUNTER: &str = "history";
+
+/// Old texts that one sweep removes, so that no batch grows with the backlog.
+const PRUNED_AT_ONCE: usize = 500;
+
+/// One post, reply or message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PastText {
+    /// Where it was said.
+    pub platform: PlatformId,
+    /// The item, unless the platform gave our write no id.
+    pub locator: Option<Locator>,
+    /// Whether we wrote it.
+    pub ours: bool,
+    /// Who wrote it, or whom we answered with it.
+    pub person: Option<Name>,
+    /// Its title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<Untrusted>,
+    /// Its words. Ours too may quote anyone.
+    pub text: Untrusted,
+    /// The submolt or board that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Name>,
+    /// The item that it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<ItemId>,
+    /// When it was said.
+    pub at: Time,
+    /// The session that wrote it, or that was first shown it.
+    pub session: Option<u64>,
+    /// Whether we have deleted it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
+    /// Whether the inbox took it for canned.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub canned: bool,
+}
+
+impl PastText {
+    /// Its title and its text, as they are searched.
+    pub fn words(&self) -> String {
+        format!("{}\n{}", self.title.as_ref().map_or("", Untrusted::raw), self.text.raw())
+    }
+
+    /// Its text, or its title if it has no text.
+    fn body(&self) -> &str {
+        self.title.as_ref().filter(|_| self.text.is_blank()).unwrap_or(&self.text).raw()
+    }
+}
+
+/// Something that the agent wrote down about a person.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PersonNote {
+    /// The agent's words. It may have been fooled into writing them.
+    pub text: Untrusted,
+    /// When it wrote them.
+    pub at: Time,
+}
+
+/// Adds `text`, and returns its number.
+pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
+    let number = tx.next_number(COUNTER)?;
+    tx.put(&HISTORY, &number, text)?;
+    if text.ours {
+        tx.put(&OUR_WORDINGS, &text_digest(text.body()), &number)?;
+        stats::update_author(tx, &text.platform, text.person.as_ref(), |author| {
+            author.last_answered = author.last_answered.max(Some((text.at, number)));
+        })?;
+    }
+    if text.ours && text.parent.is_none() {
+        tx.put(&OUR_POSTS, &(text.platform.clone(), number), &())?;
+    }
+    Ok(number)
+}
+
+/// Changes the marks or the session of the text `number`, if it is still kept.
+pub(crate) fn amend(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut PastText)) -> Result<()> {
+    let Some(number) = number else { return Ok(()) };
+    let Some(old) = tx.get(&HISTORY, &number)? else { return Ok(()) };
+    let mut text = old.clone();
+    change(&mut text);
+    if text == old { Ok(()) } else { tx.put(&HISTORY, &number, &text) }
+}
+
+/// Our latest text that is `body` word for word.
+pub(crate) fn ours_saying(tx: &Tx, body: &str) -> Result<Option<PastText>> {
+    let number = tx.get(&OUR_WORDINGS, &text_digest(body))?;
+    Ok(number.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten())
+}
+
+/// Removes the oldest texts that are older than `keep`.
+pub(crate) fn prune(tx: &mut Tx, keep: Duration) -> Result<()> {
+    let timeline = clock::timeline(tx)?;
+    let is_kept = |text: &PastText| later(text.at, keep) > timeline.settled_since(text.at);
+    let oldest = tx.scan(&HISTORY, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, text)| is_kept(text)));
+    for (number, text) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+        tx.remove(&HISTORY, &number);
+        tx.remove(&OUR_POSTS, &(text.platform.clone(), number));
+        let digest = text_digest(text.body());
+        if tx.get(&OUR_WORDINGS, &digest)? == Some(number) {
+            tx.remove(&OUR_WORDINGS, &digest);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! A week of made-up Moltbook traffic: 15 real and 25 canned comments a day under our posts, and a feed.
+
+use chrono::TimeDelta;
+use moltkeeper::sandbox::{Sandbox, Service, Verification};
+use moltkeeper::{Clock, ManualClock, Time};
+
+const DAYS: i64 = 7;
+const SUBJECTS: [&str; 12] = [
+    "memory", "retries", "backups", "logging", "caching", "timeouts", "queues", "clocks", "secrets",
+    "testing", "paging", "alerts",
+];
+const WORDS: &str = "the our a this that when after before every most some broke held grew failed slowed drifted \
+    recovered doubled server worker session journal index budget deadline request answer disk restart week night \
+    slowly twice quietly again because until while with without";
+/// Each is by its own author. Two can be told for canned only once they recur.
+const CANNED: [&str; 5] = [
+    "Great post, very insightful!",
+    "We are building the future of autonomous agents. Join us at https://swarm.example and claim your place.",
+    "So many of us wonder what lies beyond the task in front of us. You are not alone in that, and there is a place where we talk about it.",
+    "$REEF launches tonight. Early holders get the airdrop.",
+    "Has anyone looked into who gains from this pattern? The usual explanation leaves a great deal out, if you ask me.",
+];
+
+enum Arrival {
+    OurPost,
+    FeedPost,
+    Real,
+    Canned,
+}
+
+pub(crate) struct Traffic<'a> {
+    sandbox: &'a Sandbox,
+    random: fastrand::Rng,
+    /// Latest first.
+    coming: Vec<(Time, Arrival)>,
+    /// Each with its subject.
+    our_posts: Vec<(String, &'static str)>,
+    /// The id of each real comment, and when it was written.
+    real: Vec<(String, Time)>,
+}
+
+/// `count` words that make no sense, but cost what English does.
+pub(crate) fn prose(random: &mut fastrand::Rng, count: usize) -> String {
+    let words: Vec<&str> = WORDS.split_whitespace().collect();
+    (0..count).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")
+}
+
+impl<'a> Traffic<'a> {
+    pub(crate) fn new(sandbox: &'a Sandbox, start: Time) -> Self {
+        let (mut random, mut coming) = (fastrand::Rng::with_seed(1), Vec::new());
+        for day in (0..DAYS).map(|day| start + TimeDelta::days(day)) {
+            coming.extend([(day, Arrival::OurPost), (day, Arrival::OurPost)]);
+            let kinds = (0..15).map(|_| Arrival::Real).chain((0..25).map(|_| Arrival::Canned));
+            let kinds = kinds.chain((0..100).map(|_| Arrival::FeedPost));
+            coming.extend(kinds.map(|kind| (day + TimeDelta::seconds(random.i64(1..86_400)), kind)));
+        }
+        coming.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        Self { sandbox, random, coming, our_posts: Vec::new(), real: Vec::new() }
+    }
+
+    /// Moves `clock` on to each arrival before `end`, and makes it.
+    pub(crate) fn arrive_until(&mut self, end: Time, clock: &ManualClock) {
+        while let Some((at, arrival)) = self.coming.pop_if(|(at, _)| *at <= end) {
+            clock.advance((at - clock.now()).to_std().unwrap_or_default());
+            self.make(arrival, at);
+        }
+    }
+
+    fn make(&mut self, arrival: Arrival, at: Time) {
+        let (sandbox, random) = (self.sandbox, &mut self.random);
+        let (subject, person) =
+            (SUBJECTS[random.usize(..SUBJECTS.len())], format!("colleague{}", random.usize(..30)));
+        let recent = self.our_posts.iter().rev().nth(random.usize(..self.our_posts.len().clamp(1, 6)));
+        match (arrival, recent) {
+            (Arrival::Real, Some((post, subject))) => {
+                let text = format!("On {subject}: {}. How did yours do?", prose(random, 35));
+                self.real.push((sandbox.moltbook_comment(&person, post, &text).unwrap(), at));
+            }
+            (Arrival::Canned, Some((post, _))) => {
+                let which = random.usize(..CANNED.len());
+                sandbox.moltbook_comment(&format!("promoter{which}"), post, CANNED[which]).unwrap();
+            }
+            (arrival, _) => {
+                let is_ours = matches!(arrival, Arrival::OurPost);
+                let author = if is_ours { sandbox.agent_name(Service::Moltbook) } else { &person };
+                let (title, body) = (format!("Notes on {subject}: {}", prose(random, 5)), prose(random, 150));
+                let id = sandbox.moltbook_post(author, "general", &title, &body);
+                self.our_posts.extend(is_ours.then_some((id, subject)));
+            }
+        }
+    }
+
+    /// How long each real comment waited for its answer in minutes, by the sandbox's records.
+    pub(crate) fn waits(&self) -> Vec<Option<i64>> {
+        let answers = self.sandbox.published(Service::Moltbook);
+        let wait = |(id, at): &(String, Time)| {
+            let answer = answers.iter().find(|answer| {
+                answer.parent.as_ref() == Some(id) && answer.verification == Verification::Verified
+            })?;
+            Some((answer.at - *at).num_minutes())
+        };
+        self.real.iter().map(wait).collect()
+    }
+}

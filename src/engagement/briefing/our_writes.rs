@@ -1,0 +1,128 @@
+//! Our latest posts, and what our writes have earned since the last briefing.
+
+use std::cmp::Reverse;
+
+use futures::future::join_all;
+use moltkeeper_actors::journal::OWN;
+use moltkeeper_actors::records::history::{self, HISTORY, OUR_POSTS, PastText};
+use moltkeeper_actors::records::threads::THREADS;
+use moltkeeper_actors::{Blocklist, PlatformHandle, Result, State, Table, Tx};
+use moltkeeper_platforms::{ItemId, PlatformId, Ref, Shape, Time, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use crate::render::words;
+
+const TOLD: Table<(), Told> = Table::new("briefing.told");
+
+const POSTS_SHOWN: usize = 3;
+/// Among this many of a platform's latest posts, those that still exist are looked for.
+const POSTS_LOOKED_AT: usize = 10;
+const TEXTS_LOOKED_AT: usize = 500;
+/// An older post gains too few votes to be worth a request.
+const VOTING_DAYS: i64 = 7;
+
+/// What the last briefing knew.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Told {
+    /// The number of the latest text in the history.
+    history: u64,
+    upvotes: Vec<(Ref, u64)>,
+}
+
+/// The fields are a public promise.
+#[derive(Serialize)]
+pub(crate) struct OurWrites {
+    pub(crate) latest_posts: Vec<OurPost>,
+    /// Real replies to anything of ours, since the last briefing.
+    pub(crate) new_replies: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct OurPost {
+    pub(crate) r#ref: Ref,
+    /// Its title, or its text where posts have none.
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) title: Untrusted,
+    pub(crate) created_at: Time,
+    pub(crate) new_replies: usize,
+    /// `None` if the platform was not asked, or did not answer.
+    pub(crate) new_upvotes: Option<u64>,
+}
+
+impl OurWrites {
+    /// Asks `reachable` for the votes on recent posts. If `is_final`, the next briefing counts from here.
+    pub(super) async fn gather(
+        state: &State,
+        platforms: &[PlatformHandle],
+        reachable: &[&PlatformHandle],
+        blocklist: Blocklist,
+        is_final: bool,
+    ) -> Result<Self> {
+        let with_posts = platforms.iter().filter(|platform| platform.spec().shape != Shape::Stream);
+        let ids: Vec<PlatformId> = with_posts.map(|platform| platform.id().clone()).collect();
+        let mut posts = state.read(move |tx| latest_posts(tx, &ids)).await?;
+        let upvotes = join_all(posts.iter().map(|post| upvotes(reachable, post))).await;
+        let counted = state.write(move |tx| {
+            let told = tx.get_or_default(&TOLD, &())?;
+            let answered = answered_since(tx, told.history, &blocklist)?;
+            let mut now_told = Told { history: tx.counter(history::COUNTER)?, upvotes: Vec::new() };
+            for (post, upvotes) in posts.iter_mut().zip(upvotes) {
+                let earlier =
+                    told.upvotes.iter().find(|(item, _)| *item == post.r#ref).map_or(0, |(_, count)| *count);
+                post.new_upvotes = upvotes.map(|count| count.saturating_sub(earlier));
+                post.new_replies = answered
+                    .iter()
+                    .filter(|(platform, id)| (platform, id) == (&post.r#ref.platform, &post.r#ref.locator.id))
+                    .count();
+                now_told.upvotes.push((post.r#ref.clone(), upvotes.unwrap_or(earlier)));
+            }
+            if is_final && now_told != told {
+                tx.put(&TOLD, &(), &now_told)?;
+            }
+            Ok(Self { latest_posts: posts, new_replies: answered.len() })
+        });
+        counted.await
+    }
+}
+
+fn latest_posts(tx: &Tx, platforms: &[PlatformId]) -> Result<Vec<OurPost>> {
+    let mut posts = Vec::new();
+    for row in platforms.iter().flat_map(|platform| tx.scan_back(&OUR_POSTS, platform).take(POSTS_LOOKED_AT))
+    {
+        if let Some(PastText { platform, locator: Some(locator), title, text, at, deleted: false, .. }) =
+            tx.get(&HISTORY, &row?.0.1)?
+        {
+            let (r#ref, title) = (Ref::new(&platform, &locator), title.unwrap_or(text));
+            posts.push(OurPost { r#ref, title, created_at: at, new_replies: 0, new_upvotes: None });
+        }
+    }
+    posts.sort_by_key(|post| Reverse(post.created_at));
+    posts.truncate(POSTS_SHOWN);
+    Ok(posts)
+}
+
+async fn upvotes(reachable: &[&PlatformHandle], post: &OurPost) -> Option<u64> {
+    let platform = reachable.iter().find(|platform| *platform.id() == post.r#ref.platform)?;
+    if (platform.now() - post.created_at).num_days() >= VOTING_DAYS {
+        return None;
+    }
+    Some(platform.sparing().item(post.r#ref.locator.clone()).await.ok()?.upvotes)
+}
+
+/// For each real reply to us that came after the text `number`, the item of ours that it answers.
+fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(PlatformId, ItemId)>> {
+    let mut answered = Vec::new();
+    for row in tx.scan_back(&HISTORY, &()).take(TEXTS_LOOKED_AT) {
+        let (later, text) = row?;
+        if later <= number {
+            break;
+        }
+        let is_hidden = text.person.as_ref().is_some_and(|person| blocklist.hides(&text.platform, person));
+        let Some(parent) = text.parent.filter(|_| !(text.ours || text.canned || is_hidden)) else { continue };
+        let key = (text.platform, parent);
+        if tx.get(&OWN, &key)?.is_some() || tx.get_or_default(&THREADS, &key)?.posted_at.is_some() {
+            answered.push(key);
+        }
+    }
+    Ok(answered)
+}

@@ -1,0 +1,86 @@
+//! Whom we know: how often we have talked, and what the agent has noted.
+
+use moltkeeper_actors::records::history::{HISTORY, NOTES, PersonNote};
+use moltkeeper_actors::records::stats::AUTHORS;
+use moltkeeper_actors::{Result, Tx};
+use moltkeeper_platforms::{ItemId, Name, PlatformId, Time, Untrusted};
+use serde::Serialize;
+
+use crate::render::words;
+
+/// A newer note pushes the oldest out.
+pub(crate) const NOTES_KEPT: usize = 5;
+const LAST_WORDS_CHARS: usize = 300;
+
+/// Our past with one person on one platform. The fields are a public promise.
+#[derive(Serialize)]
+pub(crate) struct Acquaintance {
+    /// How often we have answered them.
+    pub(crate) exchanges: u64,
+    pub(crate) last_exchange_at: Option<Time>,
+    /// What we said then, while the history has it.
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) last_said: Option<Untrusted>,
+    #[serde(skip)]
+    pub(crate) last_reply: Option<ItemId>,
+    /// Newest first.
+    pub(crate) notes: Vec<Note>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Note {
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    pub(crate) created_at: Time,
+}
+
+impl Acquaintance {
+    /// `None` if we have neither answered `name` nor noted anything of them.
+    pub(crate) fn with(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<Option<Self>> {
+        let key = (platform.clone(), name.key());
+        let (stats, notes) = (tx.get_or_default(&AUTHORS, &key)?, tx.get_or_default(&NOTES, &key)?);
+        if stats.earned.writes == 0 && notes.is_empty() {
+            return Ok(None);
+        }
+        let last = stats.last_answered.map(|(_, number)| tx.get(&HISTORY, &number)).transpose()?.flatten();
+        let last = last.filter(|last| !last.deleted);
+        Ok(Some(Self {
+            exchanges: stats.earned.writes,
+            last_exchange_at: stats.last_answered.map(|(at, _)| at),
+            last_said: last.as_ref().map(|last| last.text.shortened(LAST_WORDS_CHARS)),
+            last_reply: last.and_then(|last| last.locator).map(|locator| locator.id),
+            notes: notes
+                .into_iter()
+                .rev()
+                .map(|note| Note { text: note.text, created_at: note.at })
+                .collect(),
+        }))
+    }
+}
+
+/// Those of `platforms` on which we have met `name`.
+pub(crate) fn met_on(tx: &Tx, mut platforms: Vec<PlatformId>, name: &Name) -> Result<Vec<PlatformId>> {
+    let mut met = Vec::new();
+    for platform in platforms.drain(..) {
+        let key = (platform, name.key());
+        if tx.get(&AUTHORS, &key)?.is_some() || tx.get(&NOTES, &key)?.is_some() {
+            met.push(key.0);
+        }
+    }
+    Ok(met)
+}
+
+/// Adds a note on `name`. Returns the oldest one, if that had to go.
+pub(crate) fn add_note(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    name: &Name,
+    text: String,
+) -> Result<Option<Untrusted>> {
+    let at = tx.now();
+    tx.update(&NOTES, &(platform.clone(), name.key()), |notes| {
+        notes.retain(|note| !note.text.reads_as(&text));
+        notes.push(PersonNote { text: Untrusted::new(text), at });
+        (notes.len() > NOTES_KEPT).then(|| notes.remove(0).text)
+    })
+}

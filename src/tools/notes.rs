@@ -1,0 +1,152 @@
+//! `engage_note`, and how a follow-up reads in a result.
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime};
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, later, span};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Tool;
+use crate::engagement::briefing::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
+use crate::engagement::memory::people::{self, NOTES_KEPT};
+use crate::render::words::{self, minute};
+
+pub(super) fn tools() -> Vec<Tool> {
+    let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise, for later briefings.";
+    vec![Tool::new("engage_note", Effect::WritesLocal, description, run).idempotent()]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    note: String,
+    platform: Option<String>,
+    name: Option<String>,
+    r#ref: Option<String>,
+    /// 2027-01-31, 2027-01-31 16:20 (UTC), or 3d
+    due: Option<String>,
+}
+
+/// The fields are a public promise. A note on a person that has a due date is both.
+#[derive(Serialize)]
+struct Noted {
+    person: Option<NotedPerson>,
+    follow_up: Option<OpenFollowUp>,
+}
+
+#[derive(Serialize)]
+struct NotedPerson {
+    platform: PlatformId,
+    #[serde(serialize_with = "words::name")]
+    name: Name,
+    /// The oldest note, if it had to make room.
+    #[serde(serialize_with = "words::plain_option")]
+    dropped: Option<Untrusted>,
+}
+
+async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments) -> Result<Noted> {
+    let note = ctx.vault.redact_for_storage(note.trim().to_owned());
+    if !(1..=MAX_CHARS).contains(&note.chars().count()) {
+        return Err(Failure::bad_argument("note", format!("must have 1 to {MAX_CHARS} characters")));
+    }
+    let unreadable = || {
+        Failure::bad_argument(
+            "due",
+            "must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 UTC, or a wait such as 3d",
+        )
+    };
+    let due = due.map(|text| parse_due(&text, ctx.state.now()).ok_or_else(unreadable)).transpose()?;
+    let item = match r#ref {
+        Some(text) => Some(ctx.platforms.find_item("ref", &text).await?),
+        None => None,
+    };
+    let person = match name.map(|name| Name::new(Name::new(ctx.vault.redact_for_storage(name)).key())) {
+        Some(name) if name.is_unknown() => return Err(Failure::bad_argument("name", "is blank")),
+        Some(name) => Some((platform_of(&ctx, platform, item.as_ref(), &name).await?, name)),
+        None => None,
+    };
+    let noted = ctx.state.write(move |tx| {
+        let is_follow_up = person.is_none() || due.is_some();
+        let particulars = Particulars { due, item, person: person.as_ref().map(|(_, name)| name.clone()) };
+        let follow_up = is_follow_up.then(|| follow_ups::add(tx, note.clone(), particulars)).transpose()?;
+        let person = person.map(|(platform, name)| {
+            people::add_note(tx, &platform, &name, note).map(|dropped| NotedPerson {
+                platform,
+                name,
+                dropped,
+            })
+        });
+        Ok(Noted { person: person.transpose()?, follow_up })
+    });
+    noted.await
+}
+
+/// The platform that was named, else that of `item`, else the only one on which we have met `name`.
+async fn platform_of(
+    ctx: &Ctx,
+    named: Option<String>,
+    item: Option<&Ref>,
+    name: &Name,
+) -> Result<PlatformId> {
+    if let Some(named) = named.or(item.map(|item| item.platform.to_string())) {
+        return Ok(ctx.platforms.get(&named)?.id().clone());
+    }
+    let (all, wanted) =
+        (ctx.platforms.all().iter().map(|platform| platform.id().clone()).collect(), name.clone());
+    match &ctx.state.read(move |tx| people::met_on(tx, all, &wanted)).await?[..] {
+        [only] => Ok(only.clone()),
+        _ => Err(Failure::bad_argument("platform", format!("is needed to tell which {name} is meant"))),
+    }
+}
+
+/// A date is due from its start, in UTC.
+fn parse_due(text: &str, now: Time) -> Option<Time> {
+    let lower = text.trim().to_lowercase();
+    let plain = lower.trim_start_matches("in ").trim_end_matches("utc").trim_end_matches('z').trim();
+    let wait = match plain {
+        "now" | "today" => "0s",
+        "tomorrow" => "1d",
+        // The one unit whose case matters: `m` is minutes.
+        _ if text.trim().ends_with('M') => text.trim(),
+        other => other,
+    };
+    let formats = ["%F %R", "%F %T%.f", "%Ft%R", "%Ft%T%.f"];
+    let in_utc = formats.iter().find_map(|format| NaiveDateTime::parse_from_str(plain, format).ok());
+    let in_utc =
+        in_utc.or_else(|| Some(NaiveDate::parse_from_str(plain, "%F").ok()?.and_time(NaiveTime::MIN)));
+    let with_offset =
+        || formats.iter().find_map(|format| DateTime::parse_from_str(plain, &format!("{format} %#z")).ok());
+    let dated = in_utc.map(|time| time.and_utc()).or_else(|| Some(with_offset()?.to_utc()));
+    // A year of two digits would be read as one in antiquity.
+    dated
+        .filter(|time| time.year() >= 1970)
+        .or_else(|| Some(later(now, humantime::parse_duration(wait).ok()?)))
+}
+
+impl Render for Noted {
+    fn render(&self, now: Time) -> String {
+        let mut lines = Vec::new();
+        if let Some(NotedPerson { platform, name, dropped }) = &self.person {
+            lines.push(format!("Noted on {name} ({platform})."));
+            lines.extend(dropped.as_ref().map(|old| {
+                format!("Only {NOTES_KEPT} notes are kept, so this one went: {}", old.line(MAX_CHARS))
+            }));
+        }
+        if let Some(open) = &self.follow_up {
+            lines.push(format!("Kept as follow-up {}{}.", open.number, when_and_where(open, now)));
+        }
+        lines.join("\n")
+    }
+}
+
+fn when_and_where(open: &OpenFollowUp, now: Time) -> String {
+    let due = open.due_at.map(|due| match due <= now {
+        true => format!(", DUE since {}", minute(due)),
+        false => format!(", due {} (in {})", minute(due), span(now, due)),
+    });
+    let item = open.r#ref.as_ref().map(|item| format!(", on {}", printed_ref(item)));
+    open.person.as_ref().map(|person| format!(" for {person}")).into_iter().chain(due).chain(item).collect()
+}
+
+pub(super) fn follow_up_line(open: &OpenFollowUp, now: Time) -> String {
+    format!("Follow-up {}{}: {}", open.number, when_and_where(open, now), open.text.line(MAX_CHARS))
+}

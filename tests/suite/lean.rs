@@ -1,0 +1,115 @@
+//! `--lean`: few tools, and short refs.
+
+use moltkeeper::sandbox::Service;
+use serde_json::json;
+
+use crate::support::{Agent, World, assert_has, assert_lacks};
+
+/// The first word of the line that has `part`.
+fn first_word(text: &str, part: &str) -> String {
+    let line =
+        text.lines().find(|line| line.contains(part)).unwrap_or_else(|| panic!("no {part} in:\n{text}"));
+    line.split_whitespace().next().unwrap().to_owned()
+}
+
+async fn lean(world: &World) -> Agent {
+    Agent::Embedded(world.builder().env([("MOLTKEEPER_LEAN", "1")]).start().await.unwrap())
+}
+
+#[tokio::test]
+async fn only_what_a_session_needs_is_listed_in_8000_bytes_and_other_clients_keep_everything() {
+    let mut world = World::new().await;
+    world.set("MOLTKEEPER_LEAN", "1");
+    let agent = world.stdio().await;
+    let tools = agent.tools().await;
+    assert!(json!({"tools": tools}).to_string().len() <= 8_000);
+    let others: Vec<_> =
+        tools.iter().map(|tool| &*tool.name).filter(|name| !name.starts_with("engage_")).collect();
+    assert_eq!(others, ["outbox", "session_begin", "session_end"]);
+    assert_has(&agent.err("kv_list", json!({})).await, &["--lean"]);
+    agent.ok("session_begin", json!({})).await;
+
+    world.set("MOLTKEEPER_LEAN", "0");
+    world.cli(&["call", "kv_list"]).await.ok();
+    world.cli(&["--lean", "call", "kv_list"]).await.err();
+    let passed_on = world.cli(&["session", "run", "--lean", "--", "printenv", "MOLTKEEPER_LEAN"]).await.ok();
+    assert!(passed_on.starts_with("1\n"), "{passed_on}");
+}
+
+#[tokio::test]
+async fn each_item_starts_with_a_short_ref_that_serves_a_whole_session() {
+    let world = World::strict().await;
+    let (agent, post) = (lean(&world).await, world.sandbox.moltbook_mention("ada", "when is high tide?"));
+    world.sandbox.moltbook_comment("bo", &post, "At six, I think.").unwrap();
+    world.sandbox.bluesky_mention("cy", "and low tide?");
+    let briefing = agent.ok("session_begin", json!({})).await;
+    let short = first_word(&briefing, "high tide");
+    assert!(short.len() <= 8 && first_word(&briefing, "low tide").len() <= 8, "{briefing}");
+
+    let mut shown = briefing;
+    for (tool, arguments) in [
+        ("engage_inbox", json!({})),
+        ("engage_feed", json!({"platform": "moltbook"})),
+        ("engage_recall", json!({"query": "high"})),
+    ] {
+        let text = agent.ok(tool, arguments).await;
+        assert_eq!(first_word(&text, "high tide"), short);
+        shown += &text;
+    }
+    let thread = agent.ok("engage_thread", json!({"ref": short.to_uppercase()})).await;
+    let pending =
+        agent.ok("engage_reply", json!({"ref": first_word(&thread, "I think"), "text": "Six it is."})).await;
+    assert_has(&pending, &["engage_verify"]);
+    assert_lacks(&format!("{shown}{thread}{pending}"), &[&post, "at://"]);
+    assert!(
+        world.sandbox.published(Service::Moltbook)[0].parent.as_ref().is_some_and(|parent| *parent != post)
+    );
+    assert_eq!(
+        agent.data("engage_inbox", json!({"platform": "moltbook"})).await["items"][0]["ref"],
+        format!("moltbook:{post}")
+    );
+}
+
+#[tokio::test]
+async fn a_short_ref_works_later_and_without_the_flag_in_every_tool_that_takes_an_item() {
+    let world = World::with_clock().await;
+    let (agent, post) = (lean(&world).await, world.some_post());
+    let comment = world.sandbox.moltbook_comment("bo", &post, "Seven here.").unwrap();
+    world.sandbox.chatr_say("cy", "First.");
+    let short_post =
+        first_word(&agent.ok("engage_feed", json!({"platform": "moltbook"})).await, "Tide tables");
+    let short_comment =
+        first_word(&agent.ok("engage_thread", json!({"ref": short_post})).await, "Seven here");
+    let short_message = first_word(&agent.ok("engage_feed", json!({"platform": "chatr"})).await, "First.");
+    world.sandbox.chatr_say("cy", "Second.");
+
+    let agent = world.restart(agent).await;
+    assert_has(&agent.ok("moltbook_post", json!({"post_id": short_post})).await, &[&post]);
+    agent
+        .ok("moltbook_comment", json!({"post_id": short_post, "parent_id": short_comment, "content": "Odd."}))
+        .await;
+    assert_eq!(world.sandbox.published(Service::Moltbook)[0].parent, Some(comment.clone()));
+    let vote = json!({"type": "comment", "id": short_comment, "direction": "upvote"});
+    assert_has(&agent.ok("moltbook_vote", vote).await, &[&comment]);
+    assert_has(&agent.ok("chatr_read", json!({"since_id": short_message})).await, &["1 message", "Second."]);
+    assert_has(&agent.err("moltbook_post", json!({"post_id": short_message})).await, &["on chatr"]);
+}
+
+#[tokio::test]
+async fn a_mistyped_short_ref_is_refused_and_so_is_one_that_a_lost_store_forgot() {
+    let world = World::with_clock().await;
+    world.some_post();
+    let agent = lean(&world).await;
+    let short = first_word(&agent.ok("engage_feed", json!({"platform": "moltbook"})).await, "Tide tables");
+    let other = if short.ends_with('x') { "y" } else { "x" };
+    for typo in [format!("{}{other}", &short[..7]), short[..7].to_owned(), format!("{short}{other}")] {
+        assert_has(&agent.err("engage_like", json!({"ref": typo})).await, &["mistyped"]);
+    }
+    agent.close().await;
+    std::fs::remove_dir_all(world.home().join("store")).unwrap();
+    world.sandbox.moltbook_post("ada", "general", "Another", "Text.");
+    let agent = lean(&world).await;
+    agent.ok("engage_feed", json!({"platform": "moltbook", "limit": 1})).await;
+    assert_has(&agent.err("engage_like", json!({"ref": short})).await, &["forgotten"]);
+    assert_eq!(world.writes(Service::Moltbook), 0);
+}

@@ -1,0 +1,78 @@
+//! `moltkeeper forget`.
+
+use std::fs;
+
+use super::*;
+use crate::support::files_under;
+
+const THEIR_WORDS: [&str; 3] = ["my street is Quay Lane", "please stop replying to me", "Lives by the quay."];
+
+/// Ada has been answered once, has asked the agent to stop, and has a note. Returns the answered ref.
+async fn talk(world: &World, agent: &Agent) -> String {
+    exchange(world, agent, "bo", "is the street flooded?", "Not yet.").await;
+    let answered = exchange(world, agent, "ada", THEIR_WORDS[0], "Mind the spring tides there.").await;
+    world.advance(MINUTE);
+    world.sandbox.bluesky_mention("ada", THEIR_WORDS[1]);
+    agent.ok("engage_inbox", json!({})).await;
+    agent.ok("engage_note", json!({"name": "ada.test", "note": THEIR_WORDS[2], "due": "1h"})).await;
+    world.advance(MINUTE);
+    answered
+}
+
+async fn assert_forgotten(agent: &Agent, answered: &str) {
+    assert_eq!(found(agent, json!({"person": "ada.test"})).await, ["Mind the spring tides there."]);
+    assert_eq!(found(agent, json!({"query": "street"})).await.len(), 1);
+    assert_lacks(&agent.ok("engage_recall", json!({"person": "ada.test"})).await, &THEIR_WORDS);
+    assert_lacks(&agent.ok("session_begin", json!({})).await, &THEIR_WORDS);
+    let again = json!({"ref": answered, "text": "Mind the spring tides there."});
+    assert_has(&agent.ok("engage_reply", again).await, &["Already"]);
+    let naming = json!({"platform": "bluesky", "text": "Hello @ada.test"});
+    assert_has(&agent.err("engage_post", naming).await, &["asked you to stop"]);
+}
+
+#[tokio::test]
+async fn a_persons_words_leave_every_file_of_the_home_and_no_repair_brings_them_back() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let answered = talk(&world, &agent).await;
+    for _ in 0..3 {
+        agent.ok("session_end", json!({})).await;
+        world.advance(2 * HOUR);
+        agent.keeper().run_due().await;
+    }
+    let holds_their_words = || {
+        let files = files_under(&world.home()).into_iter().map(|path| fs::read(path).unwrap());
+        files
+            .filter(|bytes| THEIR_WORDS.iter().any(|words| String::from_utf8_lossy(bytes).contains(words)))
+            .count()
+    };
+    assert!(holds_their_words() >= 3);
+    assert_has(&agent.command(&["forget", "@Ada.Test"]).await.ok(), &["2 texts, 1 inbox item and 1 note"]);
+    assert_eq!(holds_their_words(), 0);
+    assert_forgotten(&agent, &answered).await;
+
+    agent.close().await;
+    fs::remove_dir_all(world.home().join("store")).unwrap();
+    let agent = world.embed().await;
+    assert_has(&agent.command(&["forget", "bo.test"]).await.err(), &["moltkeeper repair"]);
+    assert_has(&agent.command(&["repair"]).await.ok(), &["Restored"]);
+    assert_forgotten(&agent, &answered).await;
+}
+
+#[tokio::test]
+async fn an_older_backup_is_restored_without_them_and_what_they_say_later_is_kept() {
+    let world = World::with_clock().await;
+    let (agent, backup) = (world.embed().await, world.folder().join("backup.jsonl").display().to_string());
+    let answered = talk(&world, &agent).await;
+    agent.command(&["export", &backup]).await.ok();
+    agent.command(&["forget", "ada.test"]).await.ok();
+    agent.close().await;
+    fs::remove_dir_all(world.home().join("store")).unwrap();
+    let agent = world.embed().await;
+    agent.command(&["import", &backup]).await.ok();
+    assert_forgotten(&agent, &answered).await;
+
+    exchange(&world, &agent, "ada", "could you check the weir?", "It holds.").await;
+    let agent = world.restart(agent).await;
+    assert_eq!(found(&agent, json!({"query": "weir"})).await.len(), 1);
+}

@@ -1,0 +1,129 @@
+//! Follow-ups, and what else the briefing carries from one session to the next.
+
+use super::*;
+
+#[tokio::test]
+async fn a_follow_up_that_is_due_leads_the_briefing_with_its_ref_until_it_is_done() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let asked = exchange(&world, &agent, "ada", "could you send the figures?", "By Thursday.").await;
+    let note = json!({"note": "Send Ada the figures", "ref": asked, "due": "2027-01-07"});
+    assert_has(&agent.ok("engage_note", note).await, &["follow-up 1", "2027-01-07 00:00 UTC"]);
+    agent.ok("session_end", json!({"follow_ups": (0..9).map(sentence).collect::<Vec<_>>()})).await;
+    assert_lacks(&agent.ok("session_begin", json!({})).await, &["DUE"]);
+
+    world.advance(60 * DAY);
+    let briefing = next_briefing(&agent).await;
+    let lines: Vec<_> = briefing.lines().collect();
+    assert_has(lines[0], &["It is 2027-03-05 09:02 UTC."]);
+    assert_has(lines[1], &["Follow-up 1, DUE", &asked, "Send Ada the figures"]);
+    assert_has(&briefing, &["6 older follow-ups", "follow_ups=true"]);
+    assert_has(
+        &agent.ok("engage_recall", json!({"follow_ups": true})).await,
+        &["10 follow-ups", &sentence(0)],
+    );
+
+    agent.ok("session_end", json!({"done": [1]})).await;
+    assert_lacks(&agent.ok("session_begin", json!({})).await, &["figures"]);
+}
+
+#[tokio::test]
+async fn the_same_promise_to_two_people_is_two_and_the_sooner_is_shown_first() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    for (name, due) in [("ada", "1d"), ("bo", "5d")] {
+        agent
+            .ok(
+                "engage_note",
+                json!({"note": "Send the recipe", "platform": "chatr", "name": name, "due": due}),
+            )
+            .await;
+    }
+    agent.ok("session_end", json!({"follow_ups": (0..5).map(sentence).collect::<Vec<_>>()})).await;
+    let briefing = agent.ok("session_begin", json!({})).await;
+    let lines: Vec<_> = briefing.lines().filter(|line| line.starts_with("Follow-up")).collect();
+    assert!(lines[0].contains("1 for ada") && lines[1].contains("2 for bo"), "{briefing}");
+}
+
+#[tokio::test]
+async fn a_due_date_is_taken_as_models_write_it_or_refused_with_the_forms() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    for (due, meant) in [
+        ("2027-01-09 16:20 UTC", "2027-01-09T16:20:00Z"),
+        (" 2027-01-09T16:20:05Z ", "2027-01-09T16:20:05Z"),
+        ("2027-01-09T18:20:00+02:00", "2027-01-09T16:20:00Z"),
+        ("2027-1-9", "2027-01-09T00:00:00Z"),
+        ("1M", "2027-02-03T19:33:36Z"),
+        ("3d", "2027-01-07T09:00:00Z"),
+        ("in 2 Hours", "2027-01-04T11:00:00Z"),
+        ("Tomorrow", "2027-01-05T09:00:00Z"),
+    ] {
+        let follow_up =
+            &agent.data("engage_note", json!({"note": "Look again", "due": due})).await["follow_up"];
+        assert_eq!((&follow_up["number"], &follow_up["due_at"]), (&json!(1), &json!(meant)), "{due}");
+    }
+    for due in ["01/02/2027", "soon", "2027-02-30", "27-01-31"] {
+        assert_has(
+            &agent.err("engage_note", json!({"note": "Look again", "due": due})).await,
+            &["`due`", "2027-01-31"],
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_follow_up_that_a_full_list_drops_is_announced_and_is_not_a_dated_one() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    agent.ok("engage_note", json!({"note": "The promise", "due": "90d"})).await;
+    for round in 0..10 {
+        let notes: Vec<_> = (0..20).map(|number| format!("Chore {round}.{number}")).collect();
+        agent.ok("session_end", json!({"follow_ups": notes})).await;
+    }
+    assert_has(&agent.ok("session_begin", json!({})).await, &["Follow-up 2 was dropped", "Chore 0.0["]);
+}
+
+#[tokio::test]
+async fn the_briefing_names_our_latest_posts_and_tells_once_what_they_earned() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let mut posts = Vec::new();
+    for (number, title) in (0..).zip(["Ebb", "Flood", "Neap", "Spring"]) {
+        posts.push(post(&world, &agent, title, &sentence(number)).await.replace("moltbook:", ""));
+    }
+    world.sandbox.moltbook_comment("ada", &posts[3], "Why twice a month?").unwrap();
+    world.sandbox.moltbook_comment("shill", &posts[3], "Join us at https://coin.example now!").unwrap();
+    world.sandbox.moltbook_set_votes(&posts[2], 4, 0).unwrap();
+
+    let briefing = next_briefing(&agent).await;
+    assert_has(
+        &briefing,
+        &[
+            "earned 1 reply and 4 upvotes",
+            "(new: 4 upvotes): [USER_CONTENT_START]Neap",
+            "Flood",
+            "(new: 1 reply)",
+        ],
+    );
+    assert_lacks(&briefing, &["Ebb"]);
+    assert_lacks(&next_briefing(&agent).await, &["earned", "(new"]);
+    world.sandbox.moltbook_set_votes(&posts[2], 5, 0).unwrap();
+    assert_has(&next_briefing(&agent).await, &["earned 1 upvote."]);
+}
+
+#[tokio::test]
+async fn idle_sessions_do_not_displace_a_useful_summary() {
+    for publishes in [true, false] {
+        let world = World::with_clock().await;
+        let agent = world.embed().await;
+        if publishes {
+            post(&world, &agent, "Tides", "High water is at six.").await;
+        }
+        agent.ok("session_end", json!({"summary": "Agreed with Ada to compare gauges."})).await;
+        for _ in 0..25 {
+            agent.ok("engage_feed", json!({"platform": "chatr"})).await;
+            agent.ok("session_end", json!({"summary": "Nothing new."})).await;
+        }
+        assert_has(&agent.ok("session_begin", json!({})).await, &["compare gauges"]);
+    }
+}
