@@ -1,5 +1,6 @@
 //! What the tools, commands and jobs know of the process that they run in.
 
+use moltkeeper_actors::Mode;
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,11 @@ pub(crate) struct App {
 }
 
 impl App {
+    /// The mode that holds for every call and job. An owner that is no mere helper of a front keeps to its own.
+    pub(crate) fn mode(&self) -> Mode {
+        if self.kind == OwnerKind::Auto { self.settings.file.mode } else { self.settings.scope.mode }
+    }
+
     /// An owner that comes and goes with its clients could keep no schedule.
     pub(crate) fn fires_cron_jobs(&self) -> bool {
         self.kind != OwnerKind::Auto

@@ -42,6 +42,7 @@ mod services;
 mod settings;
 mod support;
 mod tools;
+mod verdict;
 
 #[doc(hidden)]
 pub use interfaces::cli::run_program;

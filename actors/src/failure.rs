@@ -31,6 +31,10 @@ pub enum FailureKind {
     CircuitOpen,
     /// Writes are stopped until the operator acts.
     NeedsPerson,
+    /// The operator has paused writing.
+    Paused,
+    /// The operator has rejected or taken down this very text.
+    Vetoed,
     /// A write may or may not have happened.
     UnknownOutcome,
     /// Content was not published because its challenge failed.
@@ -63,6 +67,8 @@ impl FailureKind {
             Self::Conduct => "conduct",
             Self::CircuitOpen => "circuit_open",
             Self::NeedsPerson => "needs_a_person",
+            Self::Paused => "paused",
+            Self::Vetoed => "vetoed",
             Self::UnknownOutcome => "unknown_outcome",
             Self::ChallengeFailed => "challenge_failed",
             Self::NotSent => "not_sent",

@@ -26,7 +26,7 @@ pub use handles::{
     PlatformSetup, PlatformView, Platforms, Scope, State, Vault,
 };
 pub use records::traffic::CIRCUITS;
-pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening};
+pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening, Refusals, Untried};
 pub use rules::checks;
 pub use rules::pacing::ServerHold;
 pub use rules::policy::{

@@ -8,6 +8,7 @@
 mod calls;
 mod history;
 mod idle;
+mod pages;
 mod repeats;
 mod rig;
 mod scale;
@@ -43,6 +44,7 @@ fn main() {
         ("million", scale::with_a_million_seen),
         ("repeats", repeats::with_50k_said),
         ("history", history::with_200k_texts),
+        ("pages", pages::with_a_year),
         ("diff", calls::thread_diff),
         ("circuit", calls::open_circuit),
         ("hang", calls::beside_a_hang),

@@ -41,7 +41,7 @@ impl Rig {
         self.folder.path().join(name)
     }
 
-    fn program(&self) -> Command {
+    pub(crate) fn program(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_moltkeeper"));
         command.env_clear().envs(self.sandbox.env()).env("MOLTKEEPER_HOME", self.folder.path());
         command

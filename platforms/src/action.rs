@@ -215,6 +215,17 @@ impl Action {
         }
     }
 
+    /// The body as it can be typed again: with each labelled link in Markdown.
+    #[doc(hidden)]
+    pub fn text_with_links(&self) -> Option<String> {
+        let mut text = self.text()?.to_owned();
+        for Link { label, url } in self.links().iter().rev() {
+            let link = format!("[{}](<{url}>)", text.get(label.clone())?);
+            text.replace_range(label.clone(), &link);
+        }
+        Some(text)
+    }
+
     /// The item that the write is aimed at.
     pub fn target(&self) -> Option<Locator> {
         match self {

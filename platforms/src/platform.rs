@@ -110,6 +110,11 @@ pub trait Platform: Send + Sync + 'static {
         self.spec().check_lengths(action)
     }
 
+    /// The text as readers will see it, if the client changes it. `addressee` wrote what it answers.
+    fn final_text(&self, _action: &Action, _addressee: Option<&Name>) -> Option<String> {
+        None
+    }
+
     /// Makes the reads that a write needs, such as looking up its parent. It must change nothing.
     async fn prepare(&self, _call: &Call, _action: &Action) -> Result<Prepared> {
         Ok(Prepared::default())

@@ -105,6 +105,8 @@ pub struct Spec {
     pub challenges: bool,
     /// Whether checking the account shows us as online. Modes that send nothing then skip it.
     pub account_check_shows: bool,
+    /// Whether checking the account fails during a suspension, so that a good check ends one.
+    pub account_check_finds_suspension: bool,
     /// What it makes of Markdown.
     pub markup: Markup,
     /// Whether it may accept a write and not show it. If so, posts and replies are
@@ -134,6 +136,7 @@ impl Spec {
             charges_rejected_writes: false,
             challenges: false,
             account_check_shows: false,
+            account_check_finds_suspension: false,
             markup: Markup::Markdown,
             reads_back: false,
             length_unit: LengthUnit::Utf16,

@@ -1,6 +1,7 @@
 //! Whether a session can be spent on a platform.
 
 use chrono::TimeDelta;
+use moltkeeper_actors::records::pause::Pause;
 use moltkeeper_actors::{Circuit, PlatformHandle, Result};
 use moltkeeper_platforms::{Time, span};
 use serde::Serialize;
@@ -26,6 +27,7 @@ pub(crate) enum Obstacle {
     Defunct { reason: String },
     CircuitOpen { until: Time, last_error: Option<String> },
     MissingSetting { setting: String },
+    Paused(Pause),
     Suspended { until: Time },
     FailedChallenges,
     AccountRefused,
@@ -42,6 +44,9 @@ pub(crate) async fn of(platform: &PlatformHandle) -> Result<Availability> {
     if let Some(opening) = view.breaker.opening.filter(|_| view.circuit == Circuit::Open) {
         let last_error = view.breaker.last_error;
         return Ok(Availability::Blocked(Obstacle::CircuitOpen { until: opening.until, last_error }));
+    }
+    if let Some(pause) = platform.pause().await? {
+        return Ok(Availability::ReadOnly(Obstacle::Paused(pause)));
     }
     let suspension = account.suspension.as_ref().filter(|suspension| suspension.until > now);
     let obstacle = match (&platform.spec().missing_setting, suspension) {
@@ -70,6 +75,7 @@ impl Obstacle {
                 format!("circuit open for {} more: {cause}", span(now, *until))
             }
             Self::MissingSetting { setting } => format!("{setting} is not set"),
+            Self::Paused(pause) => pause.to_string(),
             Self::Suspended { until } => format!("suspended for {} more", span(now, *until)),
             Self::FailedChallenges => "writes stopped after failed challenges".into(),
             Self::AccountRefused => "the platform refuses the account".into(),

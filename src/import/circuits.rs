@@ -188,6 +188,8 @@ impl Entry {
         };
 
         let defunct = self.is_defunct().then(|| Defunct {
+            // In the original it is the agent that gives a platform up.
+            by_agent: true,
             since: past(self.defunct_at.or(self.last_failure)).unwrap_or(now),
             reason: [&self.defunct_reason, &self.reason, &self.notes]
                 .into_iter()

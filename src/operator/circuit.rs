@@ -41,7 +41,7 @@ pub(crate) enum CircuitCommand {
         /// The platform
         platform: String,
     },
-    /// Give a platform up until it is reset
+    /// Give a platform up until you reset it, which the agent cannot
     Defunct {
         /// The platform
         platform: String,

@@ -1,24 +1,33 @@
 //! The operator's commands. They run in the owner, open no session, and no MCP tool reaches them.
 
 mod blocklist;
-mod circuit;
+pub(crate) mod circuit;
 mod doctor;
 mod forget;
 mod knowledge;
-mod outbox;
+pub(crate) mod note;
+pub(crate) mod outbox;
+mod pause;
+pub(crate) mod report;
+mod said;
 pub(crate) mod session;
 pub(crate) mod status;
+pub(crate) mod suspension;
+mod takedown;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
-use moltkeeper_actors::{Orchestrator, Reply, Scope};
+use moltkeeper_actors::{Failure, Orchestrator, Reply, Result, Scope, Vault};
+use moltkeeper_platforms::Untrusted;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
+use crate::engagement::guidance::MAX_CHARS;
 use crate::import::{self, Importer, backup};
 use crate::support::progress::Progress;
+use crate::support::typed_time::TypedTime;
 
 /// Both the command line and the request that a front sends.
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
@@ -28,6 +37,59 @@ pub(crate) enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Stop all writing at once, or one platform's, until `resume`
+    #[command(after_help = pause::EXAMPLES)]
+    Pause {
+        /// Only this platform
+        #[arg(long)]
+        platform: Option<String>,
+        /// Why; the agent is told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// End every pause, or one platform's
+    Resume {
+        /// Only this platform
+        #[arg(long)]
+        platform: Option<String>,
+    },
+    /// Delete something that the agent published, whatever the mode
+    #[command(after_help = takedown::EXAMPLES)]
+    Takedown {
+        /// Its ref, as `said` shows it, or the address of its page
+        #[arg(value_name = "REF_OR_URL")]
+        item: String,
+        /// Why; the agent is told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// List or search what the agent published
+    #[command(after_help = said::EXAMPLES)]
+    Said(said::Arguments),
+    /// Say how the last week went
+    #[command(after_help = report::EXAMPLES)]
+    Report {
+        /// From when: a date, or a length of time such as 30d
+        #[arg(long, value_name = "TIME", default_value = "7d")]
+        since: TypedTime,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Give the agent standing guidance, or answer its questions
+    #[command(after_help = note::EXAMPLES, args_conflicts_with_subcommands = true)]
+    Note {
+        #[command(subcommand)]
+        command: Option<note::NoteCommand>,
+        /// A note to add
+        text: Vec<String>,
+    },
+    /// Have a suspension checked again, or clear it
+    #[command(after_help = suspension::EXAMPLES)]
+    Suspension {
+        #[command(subcommand)]
+        command: suspension::SuspensionCommand,
     },
     /// Check the settings, and try each platform's address and login
     Doctor {
@@ -44,7 +106,7 @@ pub(crate) enum Command {
         #[arg(long, global = true)]
         json: bool,
     },
-    /// List, approve, reject or retry waiting writes
+    /// List, approve, reject, retry or acknowledge waiting writes
     #[command(after_help = outbox::EXAMPLES)]
     Outbox {
         #[command(subcommand)]
@@ -116,6 +178,11 @@ impl Command {
         Line::try_parse_from(words).map(|line| line.command)
     }
 
+    /// Whether it would mislead if the owner ran it under settings that have since been edited.
+    pub(crate) fn depends_on_settings(&self) -> bool {
+        matches!(self, Self::Doctor { .. } | Self::Import { .. } | Self::Repair { .. })
+    }
+
     /// Runs the command in the owner.
     pub(crate) async fn run(
         self,
@@ -132,16 +199,36 @@ impl Command {
         }
         match self {
             Self::Status { json } => reply!(|ctx| status::run(&ctx, &app, json)),
+            Self::Pause { platform, reason } => reply!(|ctx| pause::pause(&ctx, platform, reason)),
+            Self::Resume { platform } => reply!(|ctx| pause::resume(&ctx, platform)),
+            Self::Takedown { item, reason } => reply!(|ctx| takedown::run(&ctx, &item, reason)),
+            Self::Said(arguments) => reply!(|ctx| said::run(&ctx, arguments)),
+            Self::Report { since, json } => reply!(|ctx| report::run(&ctx, since, json)),
+            Self::Note { command, text } => reply!(|ctx| note::run(&ctx, command, text)),
+            Self::Suspension { command } => reply!(|ctx| suspension::run(&ctx, command)),
             Self::Knowledge { command } => reply!(|ctx| knowledge::run(&ctx, command.unwrap_or_default())),
             Self::Doctor { set_bot_label } => reply!(|ctx| doctor::run(&ctx, &app, set_bot_label)),
             Self::Session { command, json } => reply!(|ctx| session::run(&ctx, &app, command, json)),
-            Self::Outbox { command } => reply!(|ctx| outbox::run(&ctx, command.unwrap_or_default())),
+            Self::Outbox { command } => reply!(|ctx| outbox::run(&ctx, &app, command.unwrap_or_default())),
             Self::Circuit { command, json } => reply!(|ctx| circuit::run(&ctx, command, json)),
             Self::Blocklist { command } => reply!(|ctx| blocklist::run(&ctx, command.unwrap_or_default())),
             Self::Forget { name } => reply!(|ctx| forget::run(&ctx, &app.settings.home, name)),
             Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
             Self::Repair { set_aside } => reply!(|ctx| Importer::new(ctx, app).repair(set_aside)),
             Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),
+        }
+    }
+}
+
+/// What the operator typed for the agent, as it is stored: on one line, since it is shown without markers.
+fn typed_words(vault: &Vault, argument: &str, typed: Option<String>) -> Result<Option<String>> {
+    let cleaned = Untrusted::new(typed.unwrap_or_default()).cleaned();
+    let line = vault.redact_for_storage(cleaned.split_whitespace().collect::<Vec<_>>().join(" "));
+    match line.chars().count() {
+        0 => Ok(None),
+        1..=MAX_CHARS => Ok(Some(line)),
+        length => {
+            Err(Failure::bad_argument(argument, format!("has {length} characters, and may have {MAX_CHARS}")))
         }
     }
 }

@@ -1,41 +1,72 @@
 //! `moltkeeper outbox`: the only place, with the dashboard, where a write can be approved.
 
+use chrono::TimeDelta;
 use clap::Subcommand;
+use futures::future::join_all;
+use moltkeeper_actors::delivery::{self, Wording};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
-use moltkeeper_platforms::Time;
-use serde::{Deserialize, Serialize};
+use moltkeeper_actors::records::previews::Target;
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
+use moltkeeper_platforms::{Action, Time, Untrusted};
+use serde::{Deserialize, Serialize, Serializer};
+use sha2::{Digest, Sha256};
 
+use super::typed_words;
+use crate::app::{App, OwnerKind};
+use crate::engagement::drafts::{Departure, Draft};
+use crate::engagement::outbox;
 use crate::render::entry::OutboxEntry;
-use crate::render::write::WriteResult;
+use crate::render::words::{length, minute};
+use crate::render::write::{WriteResult, warning_line};
 use crate::render::{entry_text, failure};
 use crate::tools::write;
 
-/// How many entries that ended unpublished the list shows.
+/// How many entries that ended unpublished the list shows, besides those to acknowledge.
 const ENDED_SHOWN: usize = 20;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
   moltkeeper outbox                  read what is waiting
   moltkeeper outbox approve 12 13
+  moltkeeper outbox approve 14 --text 'Thanks, I will look into it.'
+  moltkeeper outbox reject 15 --reason 'never promise a date'
+  moltkeeper outbox acknowledge      you have seen what expired or is of unknown outcome
   moltkeeper outbox allow moltbook   after five failed challenges";
 
 #[derive(Debug, Clone, Default, Subcommand, Serialize, Deserialize)]
 pub(crate) enum OutboxCommand {
-    /// Show every waiting write with its whole text (the default)
+    /// Show every waiting write with its whole text and what it answers (the default)
     #[default]
     List,
-    /// Let held writes go. Moltbook text then leaves with the agent's next outbox call
+    /// Let held writes go, and say when they will
     Approve {
         /// Entry numbers
         #[arg(required = true)]
         ids: Vec<u64>,
+        /// Publish this text in place of the agent's; for one entry
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+        /// The same for the title
+        #[arg(long, allow_hyphen_values = true)]
+        title: Option<String>,
+        /// The [`fingerprint`] of the write as the dashboard showed it.
+        #[arg(skip)]
+        shown: Option<String>,
     },
-    /// End writes unsent. The agent is told at its next briefing
+    /// End writes unsent. The agent is told, and the same text is not accepted again
     #[command(alias = "drop")]
     Reject {
         /// Entry numbers
         #[arg(required = true)]
+        ids: Vec<u64>,
+        /// Why; the agent sees it with the item that it answered
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Stop the alarm about writes that expired or are of unknown outcome
+    #[command(alias = "ack")]
+    Acknowledge {
+        /// Entry numbers; all such entries by default
         ids: Vec<u64>,
     },
     /// Try one write now, or look for one of unknown outcome
@@ -54,7 +85,8 @@ pub(crate) enum OutboxCommand {
 #[serde(tag = "result", rename_all = "snake_case")]
 pub(super) enum OutboxCommandResult {
     Listing {
-        items: Vec<OutboxEntry>,
+        #[serde(serialize_with = "as_drafts")]
+        items: Vec<Draft>,
         ended: Vec<OutboxEntry>,
     },
     Decided {
@@ -63,15 +95,18 @@ pub(super) enum OutboxCommandResult {
     Retried(Box<WriteResult>),
     /// `allowed` is false if writes were not stopped in the first place.
     Allow {
+        platform: String,
         allowed: bool,
     },
 }
 
-/// What came of approving or rejecting one entry.
+/// What came of approving, rejecting or acknowledging one entry.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Decision {
-    Made(OutboxEntry),
+    Approved(Approval),
+    Rejected(OutboxEntry),
+    Acknowledged(OutboxEntry),
     Refused {
         entry: EntryId,
         #[serde(serialize_with = "failure::as_error")]
@@ -79,61 +114,158 @@ pub(super) enum Decision {
     },
 }
 
-impl Decision {
-    fn new(id: EntryId, outcome: Result<Entry>) -> Self {
-        outcome.map_or_else(|error| Self::Refused { entry: id, error }, |entry| Self::Made(entry.into()))
+#[derive(Serialize)]
+pub(super) struct Approval {
+    #[serde(flatten)]
+    entry: OutboxEntry,
+    #[serde(flatten)]
+    departure: Departure,
+    warnings: Vec<String>,
+    /// When this owner exits unless a client keeps it, if it is one that does.
+    #[serde(skip)]
+    owner_exits_at: Option<Time>,
+}
+
+/// Stands for everything that a write would send, so that an approval can say what it is for.
+pub(crate) fn fingerprint(action: &Action) -> String {
+    hex::encode(Sha256::digest(format!("{action:?}")))
+}
+
+pub(super) async fn run(ctx: &Ctx, app: &App, command: OutboxCommand) -> Result<OutboxCommandResult> {
+    match command {
+        OutboxCommand::List => list(ctx).await,
+        OutboxCommand::Approve { ids, text, title, shown } => {
+            let wording = Wording { text, title };
+            if ids.len() > 1 && wording != Wording::default() {
+                return Err(Failure::bad_argument("--text", "and `--title` go with one entry"));
+            }
+            decide(ids, |id| approve(ctx, app, id, wording.clone(), shown.as_deref())).await
+        }
+        OutboxCommand::Reject { ids, reason } => {
+            let reason = &typed_words(&ctx.vault, "reason", reason)?;
+            let reject = |id| async move { delivery::reject(&ctx.state, id, reason.clone()).await };
+            decide(ids, |id| async move { Ok(Decision::Rejected(reject(id).await?.into())) }).await
+        }
+        OutboxCommand::Acknowledge { mut ids } => {
+            if ids.is_empty() {
+                delivery::waiting(&ctx.state).await?;
+                ids.extend(ctx.state.read(journal::unacknowledged).await?.iter().map(|entry| entry.id.0));
+            }
+            let acknowledge = |id| delivery::acknowledge(&ctx.state, id);
+            decide(ids, |id| async move { Ok(Decision::Acknowledged(acknowledge(id).await?.into())) }).await
+        }
+        OutboxCommand::Retry { id } => {
+            Ok(OutboxCommandResult::Retried(write::retry(ctx, EntryId(id)).await?.into()))
+        }
+        OutboxCommand::Allow { platform } => {
+            let platform = ctx.platforms.get(&platform)?;
+            let allowed = delivery::allow_one_write(&platform).await?;
+            Ok(OutboxCommandResult::Allow { platform: platform.id().to_string(), allowed })
+        }
     }
 }
 
-pub(super) async fn run(ctx: &Ctx, command: OutboxCommand) -> Result<OutboxCommandResult> {
-    Ok(match command {
-        OutboxCommand::List => OutboxCommandResult::Listing {
-            items: OutboxEntry::all(delivery::waiting(&ctx.state).await?),
-            ended: OutboxEntry::all(ctx.state.read(|tx| journal::unreported(tx, ENDED_SHOWN)).await?),
-        },
-        OutboxCommand::Approve { ids } => {
-            let mut items = Vec::new();
-            for id in ids.into_iter().map(EntryId) {
-                items.push(Decision::new(id, delivery::approve(&ctx.platforms, id).await));
-            }
-            OutboxCommandResult::Decided { items }
+async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
+    let previews = join_all(ctx.platforms.all().iter().map(delivery::preview_waiting)).await;
+    previews.into_iter().collect::<Result<()>>()?;
+    let items = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    let ended = ctx
+        .state
+        .read(|tx| Ok([journal::unacknowledged(tx)?, journal::unreported(tx, ENDED_SHOWN)?].concat()));
+    let mut ended = ended.await?;
+    ended.retain(|entry| !entry.stage.is_open());
+    ended.sort_by_key(|entry| entry.id);
+    ended.dedup_by_key(|entry| entry.id);
+    Ok(OutboxCommandResult::Listing { items, ended: OutboxEntry::all(ended) })
+}
+
+/// Decides on each entry in turn. One refusal among several does not keep the others from being decided.
+async fn decide<F>(ids: Vec<u64>, one: impl Fn(EntryId) -> F) -> Result<OutboxCommandResult>
+where
+    F: Future<Output = Result<Decision>>,
+{
+    let (is_alone, mut items) = (ids.len() == 1, Vec::new());
+    for entry in ids.into_iter().map(EntryId) {
+        items.push(match one(entry).await {
+            Ok(decision) => decision,
+            Err(error) if is_alone => return Err(error),
+            Err(error) => Decision::Refused { entry, error },
+        });
+    }
+    Ok(OutboxCommandResult::Decided { items })
+}
+
+async fn approve(
+    ctx: &Ctx,
+    app: &App,
+    id: EntryId,
+    wording: Wording,
+    shown: Option<&str>,
+) -> Result<Decision> {
+    let read = outbox::find(&ctx.state, id).await?;
+    if shown.is_some_and(|shown| shown != fingerprint(&read.action)) {
+        let cause = format!("entry {id} was edited after you saw it, so it was not approved. Read it again");
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
+    // A form sends its fields back also when they were left alone.
+    let wording = Wording {
+        text: wording.text.filter(|text| Some(text.trim()) != read.action.text_with_links().as_deref()),
+        title: wording.title.filter(|title| Some(title.trim()) != read.action.title()),
+    };
+    let platform = ctx.platforms.get(read.platform.as_str())?;
+    // Before the approval, since the write may leave at once and start a cooldown of its own.
+    let as_approved = Entry { approved_at: Some(ctx.state.now()), stage: queued(), ..read.clone() };
+    let departure = Departure::of(&ctx.state, &platform, app.mode(), &as_approved).await?;
+    let (entry, warnings) = delivery::approve(&ctx.platforms, &read, wording).await?;
+    let idle_exit = moltkeeper_platforms::later(ctx.state.now(), app.settings.file.owner.idle_exit);
+    let owner_exits_at = (app.kind == OwnerKind::Auto).then_some(idle_exit);
+    Ok(Decision::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
+}
+
+fn queued() -> journal::Stage {
+    journal::Stage::Queued { why: String::new(), not_before: None }
+}
+
+fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct DraftData {
+        #[serde(flatten)]
+        entry: OutboxEntry,
+        needs_approval: bool,
+        target_author: Option<String>,
+        target_text: Option<String>,
+        final_text: Option<String>,
+    }
+    let cleaned = |text: &str| Untrusted::new(text).cleaned();
+    serializer.collect_seq(drafts.iter().map(|Draft { entry, needs_approval, target, final_text }| {
+        DraftData {
+            entry: entry.clone().into(),
+            needs_approval: *needs_approval,
+            target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
+            target_text: target.as_ref().map(|target| target.text.cleaned()),
+            final_text: final_text.as_deref().map(cleaned),
         }
-        OutboxCommand::Reject { ids } => {
-            let mut items = Vec::new();
-            for id in ids.into_iter().map(EntryId) {
-                items.push(Decision::new(id, delivery::reject(&ctx.state, id).await));
-            }
-            OutboxCommandResult::Decided { items }
-        }
-        OutboxCommand::Retry { id } => {
-            OutboxCommandResult::Retried(write::retry(ctx, EntryId(id)).await?.into())
-        }
-        OutboxCommand::Allow { platform } => OutboxCommandResult::Allow {
-            allowed: delivery::allow_one_write(&ctx.platforms.get(&platform)?).await?,
-        },
-    })
+    }))
 }
 
 impl Render for OutboxCommandResult {
     fn render(&self, now: Time) -> String {
-        let whole = |entry: &OutboxEntry| entry_text::line(entry, usize::MAX, now);
         match self {
             Self::Listing { items, ended } => {
                 let empty = items.is_empty().then(|| "The outbox is empty.".to_owned());
-                empty.into_iter().chain(items.iter().chain(ended).map(whole)).collect::<Vec<_>>().join("\n\n")
+                let waiting = items.iter().map(|draft| draft_lines(draft, now));
+                let ended = ended.iter().map(|entry| entry_text::line(entry, usize::MAX, now));
+                empty.into_iter().chain(waiting).chain(ended).collect::<Vec<_>>().join("\n\n")
             }
-            Self::Decided { items } => {
-                let lines = items.iter().map(|decision| match decision {
-                    Decision::Made(entry) => whole(entry),
-                    Decision::Refused { error, .. } => error.describe(now),
-                });
-                lines.collect::<Vec<_>>().join("\n")
-            }
+            Self::Decided { items } if items.is_empty() => "There is nothing to acknowledge.".into(),
+            Self::Decided { items } => items.iter().map(|one| one.line(now)).collect::<Vec<_>>().join("\n"),
             Self::Retried(write) => write.render(now),
-            Self::Allow { allowed: true } => {
-                "One write is allowed. If its challenge is answered correctly, the stop ends.".into()
+            Self::Allow { platform, allowed: true } => {
+                format!(
+                    "One write to {platform} is allowed. If its challenge is answered correctly, the stop ends."
+                )
             }
-            Self::Allow { allowed: false } => {
+            Self::Allow { allowed: false, .. } => {
                 "Writes there are not stopped by failed challenges, so nothing was changed.".into()
             }
         }
@@ -142,8 +274,77 @@ impl Render for OutboxCommandResult {
     fn failure(&self) -> Option<FailureKind> {
         let Self::Decided { items } = self else { return None };
         items.iter().find_map(|decision| match decision {
-            Decision::Made(_) => None,
             Decision::Refused { error, .. } => Some(error.kind),
+            _ => None,
         })
+    }
+}
+
+fn draft_lines(Draft { entry, needs_approval, target, final_text }: &Draft, now: Time) -> String {
+    let mut lines = vec![entry_text::line(entry, usize::MAX, now)];
+    match target {
+        Some(Target { author, ours, title, text }) => {
+            let words = title.iter().chain([text]).filter(|words| !words.is_blank());
+            let words: Vec<_> = words.map(|words| words.line(usize::MAX)).collect();
+            let whose = if *ours { "the agent's own".into() } else { format!("{author}'s") };
+            lines.push(format!("It is aimed at {whose} words: {}", words.join(" ")));
+        }
+        None if *needs_approval && entry.action.target().is_some() => {
+            lines.push("What it is aimed at could not be looked up.".into());
+        }
+        None => {}
+    }
+    let changed = final_text.as_deref().filter(|text| Some(*text) != entry.action.text());
+    lines.extend(changed.map(|text| format!("It will appear as {}", Untrusted::new(text).show(usize::MAX))));
+    if *needs_approval && entry.stage != journal::Stage::Held {
+        lines.push("It goes only if you approve it.".into());
+    }
+    lines.join("\n  ")
+}
+
+impl Decision {
+    fn line(&self, now: Time) -> String {
+        match self {
+            Self::Approved(approval) => approval.line(now),
+            Self::Rejected(entry) if entry.in_doubt => {
+                format!("Gave up entry {}. It may be on the platform, so its text counts as said.", entry.id)
+            }
+            Self::Rejected(entry) => {
+                format!("Rejected entry {}. The agent is told in its next briefing.", entry.id)
+            }
+            Self::Acknowledged(entry) => format!("Acknowledged entry {}.", entry.id),
+            Self::Refused { error, .. } => error.describe(now),
+        }
+    }
+}
+
+impl Approval {
+    fn line(&self, now: Time) -> String {
+        let Self { entry, departure, warnings, owner_exits_at } = self;
+        let when = |at: Time| format!("in {} ({})", length(at - now), minute(at));
+        let expiry = when(entry.expires_at());
+        let outlook = match departure {
+            Departure::Background { at: Some(at) } if owner_exits_at.is_some_and(|exit| exit < *at) => {
+                format!(
+                    "It can go {}, but only if moltkeeper is running then or starts before it expires {expiry}.",
+                    when(*at)
+                )
+            }
+            Departure::Background { at: Some(at) } if *at - now > TimeDelta::seconds(2) => {
+                format!("It goes out {}.", when(*at))
+            }
+            Departure::Background { .. } => "It goes out now.".into(),
+            Departure::WithAgent { from } => format!(
+                "It goes out when the agent next sends its outbox in an E session{}. If none comes, it expires {expiry}.",
+                from.map(|from| format!(", at the earliest {}", when(from))).unwrap_or_default()
+            ),
+            Departure::Blocked { obstacle } => {
+                format!("It cannot go for now ({obstacle}). Unless that changes, it expires {expiry}.")
+            }
+            Departure::ExpiresFirst { earliest } => {
+                format!("It will expire first, {expiry}, as it could go only {}.", when(*earliest))
+            }
+        };
+        format!("Approved entry {}. {outlook}{}", entry.id, warning_line(warnings))
     }
 }

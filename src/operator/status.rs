@@ -3,29 +3,30 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use moltkeeper_actors::journal::{Entry, EntryId, Stage};
-use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
-use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State, delivery};
+use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
 use crate::app::{App, OwnerKind};
 use crate::engagement::analytics::Analytics;
 use crate::engagement::availability::{self, Availability};
-use crate::engagement::problems;
+use crate::engagement::drafts::Draft;
 use crate::render::circuit::next_writes;
 use crate::render::json::TextOrJson;
+use crate::render::words::{counted, listed};
 use crate::services::knowledge;
 use crate::support::notices;
-use crate::tools::reading::analytics;
+use crate::verdict::{Condition, PlatformVerdict, Verdict};
 
 #[derive(Serialize)]
 pub(crate) struct Status {
     pub(crate) now: Time,
     pub(crate) owner: OwnerStatus,
     pub(crate) mode: Mode,
-    pub(crate) needs_a_person: Vec<Problem>,
+    #[serde(flatten)]
+    pub(crate) verdict: Verdict,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
     pub(crate) outbox: Vec<OutboxStatus>,
     pub(crate) patterns_to_approve: usize,
@@ -47,7 +48,10 @@ pub(crate) struct OwnerStatus {
 #[derive(Serialize)]
 pub(crate) struct PlatformStatus {
     pub(crate) account: Option<String>,
+    pub(crate) condition: Condition,
     pub(crate) availability: WordedAvailability,
+    /// Why no post or reply could go, if that is more than a cooldown.
+    pub(crate) no_writes: Option<String>,
     #[serde(flatten)]
     pub(crate) view: PlatformView,
     pub(crate) failed_challenges: u32,
@@ -85,11 +89,12 @@ pub(crate) struct SessionStatus {
 impl Status {
     /// Makes no request to any platform.
     pub(crate) async fn take(ctx: &Ctx, app: &App) -> Result<Self> {
-        let outbox = delivery::waiting(&ctx.state).await?.iter().map(OutboxStatus::of).collect();
-        let (mut platforms, needs_a_person) =
-            (BTreeMap::new(), problems::all(&ctx.state, &ctx.platforms).await?);
-        for platform in ctx.platforms.all() {
-            platforms.insert(platform.id().clone(), PlatformStatus::of(&ctx.state, &platform).await?);
+        let outbox = Draft::waiting(&ctx.state, &ctx.platforms).await?.iter().map(OutboxStatus::of).collect();
+        let (mut platforms, verdict) =
+            (BTreeMap::new(), Verdict::reach(&ctx.state, &ctx.platforms, app).await?);
+        for (id, judged) in &verdict.platforms {
+            let platform = ctx.platforms.get(id.as_str())?;
+            platforms.insert(id.clone(), PlatformStatus::of(&ctx.state, &platform, judged).await?);
         }
         let stored = ctx.state.read(|tx| {
             let last =
@@ -114,7 +119,7 @@ impl Status {
             now: ctx.state.now(),
             owner,
             mode: ctx.policy.mode,
-            needs_a_person,
+            verdict,
             platforms,
             outbox,
             patterns_to_approve: match ctx.policy.mode {
@@ -140,25 +145,17 @@ impl Render for Status {
             span(owner.started_at, now),
             self.mode
         );
-        let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
-        text += if self.needs_a_person.is_empty() && held + self.patterns_to_approve == 0 {
-            "\nNothing needs a person.\n"
-        } else {
-            "\nNeeds a person:\n"
-        };
-        for problem in &self.needs_a_person {
-            let _ = writeln!(text, "  {}: {}\n    {}.", problem.platform, problem.problem, problem.remedy);
+        if self.verdict.all_is_well {
+            text += "\nNothing needs a person.\n";
         }
-        if held > 0 {
-            let _ = writeln!(text, "  Writes waiting for approval: {held}. `moltkeeper outbox` shows them.");
-        }
-
-        if self.patterns_to_approve > 0 {
-            let count = self.patterns_to_approve;
-            let _ = writeln!(
-                text,
-                "  Patterns waiting for approval: {count}. `moltkeeper knowledge` shows them."
-            );
+        for (title, problems) in
+            [("Needs a person", &self.verdict.needs_a_person), ("To watch", &self.verdict.cautions)]
+        {
+            text.extend((!problems.is_empty()).then(|| format!("\n{title}:\n")));
+            for problem in problems {
+                let _ =
+                    writeln!(text, "  {}: {}\n    {}.", problem.platform, problem.problem, problem.remedy);
+            }
         }
 
         let rows = self.platforms.iter().map(|(id, platform)| platform.row(id, now));
@@ -166,16 +163,21 @@ impl Render for Status {
             text,
             "\n{}\n",
             super::table(
-                &["platform", "account", "circuit", "inbox", "reads left", "next post", "next reply"],
+                &[
+                    "platform",
+                    "account",
+                    "state",
+                    "circuit",
+                    "inbox",
+                    "reads left",
+                    "next post",
+                    "next reply"
+                ],
                 rows
             )
         );
         for (id, platform) in &self.platforms {
-            if let WordedAvailability::ReadOnly(why) | WordedAvailability::Blocked(why) =
-                &platform.availability
-            {
-                let _ = writeln!(text, "{id}: {why}");
-            }
+            text.extend(platform.no_writes.as_ref().map(|why| format!("{id}: {why}\n")));
         }
         let entries: Vec<_> = self
             .outbox
@@ -187,6 +189,8 @@ impl Render for Status {
             "Outbox: {}",
             if entries.is_empty() { "empty".into() } else { entries.join(", ") }
         );
+        let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
+        text.extend((held > 0).then(|| format!("Writes waiting for approval: {held}\n")));
         if let Some(session) = &self.last_session {
             let ending = session.ending.map_or("open".into(), |ending| ending.to_string());
             let (number, ago) = (session.number, span(session.active_at, now));
@@ -196,18 +200,28 @@ impl Render for Status {
                 session.calls, session.published
             );
         }
-        for line in analytics::lines(&self.analytics) {
-            let _ = writeln!(text, "{line}");
+        let earnings = self.analytics.platforms.top.iter().map(|earned| {
+            format!(
+                "{} to {} on {}",
+                counted(earned.replies, "real reply"),
+                counted(earned.writes, "text"),
+                earned.name
+            )
+        });
+        if earnings.len() > 0 {
+            let _ = writeln!(text, "So far: {}. `moltkeeper report` has the last week.", listed(earnings));
         }
         text + &self.notices.join("\n")
     }
 }
 
 impl PlatformStatus {
-    async fn of(state: &State, platform: &PlatformHandle) -> Result<Self> {
+    async fn of(state: &State, platform: &PlatformHandle, judged: &PlatformVerdict) -> Result<Self> {
         let (id, blocklist) = (platform.id().clone(), platform.blocklist().clone());
         Ok(Self {
             account: platform.known_account().await?.name.as_ref().map(Name::to_string),
+            condition: judged.condition,
+            no_writes: judged.no_writes.clone(),
             availability: match availability::of(platform).await? {
                 Availability::Ready => WordedAvailability::Ready,
                 Availability::ReadOnly(obstacle) => {
@@ -225,10 +239,14 @@ impl PlatformStatus {
 
     fn row(&self, id: &PlatformId, now: Time) -> Vec<String> {
         let view = &self.view;
-        let [post, reply] = next_writes(view.next_post, view.next_reply, view.replies_left, now);
+        let [post, reply] = match self.no_writes {
+            None => next_writes(view.next_post, view.next_reply, view.replies_left, now),
+            Some(_) => ["-".into(), "-".into()],
+        };
         vec![
             id.to_string(),
             self.account.clone().unwrap_or("-".into()),
+            self.condition.label().into(),
             view.circuit.to_string(),
             self.inbox.to_string(),
             view.reads_left.to_string(),
@@ -239,13 +257,13 @@ impl PlatformStatus {
 }
 
 impl OutboxStatus {
-    fn of(entry: &Entry) -> Self {
+    fn of(Draft { entry, needs_approval, .. }: &Draft) -> Self {
         Self {
             id: entry.id,
             platform: entry.platform.clone(),
             kind: entry.action.kind(),
             stage: entry.stage.label(),
-            needs_approval: entry.stage == Stage::Held,
+            needs_approval: *needs_approval,
             created_at: entry.created_at,
         }
     }

@@ -22,7 +22,8 @@ impl SocketServer {
         }
         let replaceable = automatic && *self.clients.borrow() == 0;
         let introduction = hello.introduction.filter(|_| hello.version == VERSION);
-        let Some(front) = introduction.and_then(|raw| serde_json::from_str::<Introduction>(raw.get()).ok())
+        let Some(mut front) =
+            introduction.and_then(|raw| serde_json::from_str::<Introduction>(raw.get()).ok())
         else {
             return Err(if replaceable {
                 self.begin_stopping()
@@ -37,6 +38,7 @@ impl SocketServer {
             }
             Some(difference) => return Err(self.refuse(&difference)),
             // Without credentials a front may use any owner, so `status` works whatever was edited.
+            None if edited && front.takes_owners_settings => front.credentials.clear(),
             None if edited && !front.credentials.is_empty() => {
                 return Err(self.refuse("was started with a different config.toml"));
             }

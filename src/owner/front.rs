@@ -47,8 +47,21 @@ impl Front {
             file_digest: settings.file_digest.clone(),
             overrides: settings.overrides.clone(),
             credentials: settings.credentials.clone(),
+            takes_owners_settings: false,
         };
         Self { settings, introduction, connection: Mutex::default(), next_id: AtomicU64::new(0) }
+    }
+
+    /// A front for `command`, which an owner with other settings turns away only if they matter to it.
+    pub(crate) fn for_command(settings: Settings, command: &Command) -> Self {
+        let mut front = Self::new(settings, SessionHolder::Shared);
+        front.introduction.takes_owners_settings = !command.depends_on_settings();
+        if matches!(command, Command::Pause { .. }) {
+            // Nothing may stand between the operator and a stop, and it needs no key.
+            front.introduction.credentials.clear();
+            front.introduction.overrides.clear();
+        }
+        front
     }
 
     /// Calls a tool. If the owner dies meanwhile, a read is repeated and a write is left to the journal.

@@ -10,6 +10,7 @@ use crate::engagement::memory::index;
 use crate::import::backup::automatic;
 use crate::services::{alerts, cron};
 use crate::support::home::Home;
+use crate::verdict::Verdict;
 
 pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
     let mut jobs =
@@ -22,9 +23,13 @@ pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
         }));
     }
     if let Some(webhook) = app.settings.file.alerts.webhook.clone() {
+        let app = app.clone();
         jobs.push(BackgroundJob::new("alerts", move |ctx| {
-            let webhook = webhook.clone();
-            async move { alerts::deliver_due(&ctx, &webhook).await }
+            let (app, webhook) = (app.clone(), webhook.clone());
+            async move {
+                let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?;
+                alerts::deliver_due(&ctx, &webhook, verdict.needs_a_person, verdict.cautions).await
+            }
         }));
     }
     jobs

@@ -12,7 +12,7 @@ mod protocol;
 
 use std::sync::{Arc, Weak};
 
-use moltkeeper_actors::{Orchestrator, PanicHook, Setup, StoreFolder};
+use moltkeeper_actors::{Orchestrator, PanicHook, Policy, Setup, StoreFolder};
 use moltkeeper_platforms::{Clock, Platform, SystemClock};
 use moltkeeper_sandbox::Sandbox;
 use tokio::sync::{Mutex, watch};
@@ -88,14 +88,10 @@ impl Owner {
         // Made now, so that a session's systemd unit has something to hide.
         home::create_private(&automatic::folder(&settings.home))?;
         let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
-        let mut policy = settings.policy();
-        if kind != OwnerKind::Auto {
-            // This process is a front too, and its jobs must keep to its own mode.
-            policy.mode = settings.scope.mode;
-        }
         let guard = Guard::new(settings.file.security.allowed_hosts.clone());
         let app = Arc::new(App { settings, kind, started_at: options.clock.now(), guard });
         let settings = &app.settings;
+        let policy = Policy { mode: app.mode(), ..settings.policy() };
         let held = Arc::downgrade(&lock);
         let setup = Setup {
             store: StoreFolder {

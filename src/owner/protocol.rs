@@ -48,6 +48,9 @@ pub(super) struct Introduction {
     pub(super) file_digest: String,
     pub(super) overrides: BTreeMap<String, String>,
     pub(super) credentials: Credentials,
+    /// Whether its command is content with the settings that the owner read, should the file have changed.
+    #[serde(default)]
+    pub(super) takes_owners_settings: bool,
 }
 
 /// The owner's answer to a [`Hello`]. This never changes either.

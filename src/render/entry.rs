@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use moltkeeper_actors::journal::{Entry, EntryId, Stage};
+use moltkeeper_actors::journal::{Entry, EntryId, Stage, VetoKind};
 use moltkeeper_platforms::{Action, ActionKind, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
@@ -122,7 +122,7 @@ pub(super) fn resend_from(entry: &Entry) -> Option<Time> {
 }
 
 /// Why an accepted write cannot be seen.
-pub(super) fn why_unseen(sighting: Sighting) -> &'static str {
+pub(crate) fn why_unseen(sighting: Sighting) -> &'static str {
     match sighting {
         Sighting::Spam => "it is flagged as spam, which keeps it out of the listings",
         Sighting::TooDeep => "it lies below the depth of replies that is served",
@@ -181,6 +181,15 @@ struct EntryData<'a> {
     #[serde(flatten)]
     content: Content,
     created_at: Time,
+    /// What the operator did about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    veto: Option<VetoData<'a>>,
+}
+
+#[derive(Serialize)]
+struct VetoData<'a> {
+    kind: VetoKind,
+    reason: Option<&'a str>,
 }
 
 /// What an entry would write. The agent may be quoting anyone, so its words are cleaned too.
@@ -226,7 +235,14 @@ impl Content {
 
 impl Serialize for OutboxEntry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        EntryData { state: WriteState::of(self), content: Content::of(self), created_at: self.created_at }
-            .serialize(serializer)
+        let veto =
+            self.veto.as_ref().map(|veto| VetoData { kind: veto.kind, reason: veto.reason.as_deref() });
+        EntryData {
+            state: WriteState::of(self),
+            content: Content::of(self),
+            created_at: self.created_at,
+            veto,
+        }
+        .serialize(serializer)
     }
 }

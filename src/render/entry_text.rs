@@ -121,6 +121,18 @@ pub(crate) fn state(entry: &Entry, now: Time) -> String {
     }
 }
 
+/// What the agent is told of the operator's deletion `entry`.
+pub(crate) fn takedown_notice(entry: &Entry, now: Time) -> String {
+    let item = entry.action.target().map(|target| printed_ref(&Ref::new(&entry.platform, &target)));
+    let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
+    format!(
+        "Your operator took down {} {} ago{}. Do not post it again, in any words.",
+        item.unwrap_or_default(),
+        span(entry.changed_at, now),
+        reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
+    )
+}
+
 /// The tool with which the caller answers this entry's challenge, and its argument for the code.
 fn verify_tool(entry: &Entry) -> (&'static str, &'static str) {
     match entry.platform.as_str() == Moltbook::ID && caller_has(Moltbook::ID) {

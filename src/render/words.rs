@@ -4,6 +4,7 @@
 //! of a result names one of these functions in `#[serde(serialize_with = "…")]`, so that a program
 //! gets the words without markers, invisible characters or anything that imitates a marker.
 
+use chrono::TimeDelta;
 use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
@@ -44,11 +45,31 @@ pub(crate) fn minute(time: Time) -> String {
     time.format("%Y-%m-%d %H:%M UTC").to_string()
 }
 
+/// A length of time in words, to its largest sensible unit.
+pub(crate) fn length(time: TimeDelta) -> String {
+    match time.num_seconds().max(0) {
+        seconds @ ..60 => counted(seconds, "second"),
+        seconds @ ..5_400 => counted((seconds + 30) / 60, "minute"),
+        seconds @ ..172_800 => counted((seconds + 1_800) / 3_600, "hour"),
+        seconds => counted((seconds + 43_200) / 86_400, "day"),
+    }
+}
+
+/// `parts` as in "a, b and c".
+pub(crate) fn listed(parts: impl IntoIterator<Item = String>) -> String {
+    let parts: Vec<_> = parts.into_iter().collect();
+    match parts.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
 /// `count` with `noun`, in the plural unless there is one.
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
-        count if noun == "reply" => format!("{count} replies"),
+        count if noun.ends_with("reply") => format!("{count} {}ies", noun.trim_end_matches('y')),
+        count if noun == "person" => format!("{count} people"),
         count => format!("{count} {noun}s"),
     }
 }

@@ -9,7 +9,6 @@ use moltkeeper_actors::{Ctx, Result, State, Table, Tx};
 use moltkeeper_platforms::{Http, Method, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
-use crate::engagement::problems;
 use crate::settings::alerts::Webhook;
 use crate::support::notices;
 
@@ -26,6 +25,9 @@ const ALERTS: Table<(PlatformId, String), Alert> = Table::new("alert");
 struct Alert {
     #[serde(rename = "concern")]
     problem: Problem,
+    /// What else was not well at the time.
+    #[serde(default)]
+    cautions: Vec<Problem>,
     failures: u32,
     /// `None` once it has been delivered.
     send_at: Option<Time>,
@@ -40,12 +42,18 @@ struct Body<'a> {
     content: &'a str,
     #[serde(flatten)]
     problem: &'a Problem,
+    cautions: &'a [Problem],
 }
 
-/// The background job: notes new events, and delivers those whose turn has come. Returns when the next one's does.
-pub(crate) async fn deliver_due(ctx: &Ctx, webhook: &Webhook) -> Result<Option<Time>> {
-    let problems = problems::all(&ctx.state, &ctx.platforms).await?;
-    let due = ctx.state.write(|tx| note_events(tx, problems)).await?;
+/// The background job: notes which of `problems` are new, and delivers those whose turn has come. Returns
+/// when the next one's does.
+pub(crate) async fn deliver_due(
+    ctx: &Ctx,
+    webhook: &Webhook,
+    problems: Vec<Problem>,
+    cautions: Vec<Problem>,
+) -> Result<Option<Time>> {
+    let due = ctx.state.write(|tx| note_events(tx, problems, cautions)).await?;
     let deliveries = due.into_iter().map(|alert| deliver(&ctx.state, &ctx.http, webhook, alert));
     futures::future::join_all(deliveries).await.into_iter().collect::<Result<()>>()?;
     ctx.state.read(|tx| Ok(all(tx)?.iter().filter_map(|alert| alert.send_at).min())).await
@@ -60,12 +68,16 @@ fn row(problem: &Problem) -> (PlatformId, String) {
 }
 
 /// Returns the alerts to send now.
-fn note_events(tx: &mut Tx, problems: Vec<Problem>) -> Result<Vec<Alert>> {
+fn note_events(tx: &mut Tx, problems: Vec<Problem>, cautions: Vec<Problem>) -> Result<Vec<Alert>> {
     let now = tx.now();
     for problem in problems {
         let row = row(&problem);
         if tx.get(&ALERTS, &row)?.is_none_or(|known| known.problem.since != problem.since) {
-            tx.put(&ALERTS, &row, &Alert { problem, failures: 0, send_at: Some(now) })?;
+            tx.put(
+                &ALERTS,
+                &row,
+                &Alert { problem, cautions: cautions.clone(), failures: 0, send_at: Some(now) },
+            )?;
         }
     }
     let mut alerts = all(tx)?;
@@ -75,7 +87,7 @@ fn note_events(tx: &mut Tx, problems: Vec<Problem>) -> Result<Vec<Alert>> {
 }
 
 async fn deliver(state: &State, http: &Http, webhook: &Webhook, mut alert: Alert) -> Result<()> {
-    let failure = post(http, webhook, &alert.problem).await.err();
+    let failure = post(http, webhook, &alert).await.err();
     let recorded = state.write(move |tx| {
         alert.send_at = None;
         if let Some(cause) = failure {
@@ -92,11 +104,11 @@ async fn deliver(state: &State, http: &Http, webhook: &Webhook, mut alert: Alert
 }
 
 /// A failure is only a kind or a status: an error's words or the answer could repeat the address.
-async fn post(http: &Http, webhook: &Webhook, problem: &Problem) -> Result<(), String> {
+async fn post(http: &Http, webhook: &Webhook, Alert { problem, cautions, .. }: &Alert) -> Result<(), String> {
     let Problem { platform, kind, since, remedy, .. } = problem;
     let text = format!("moltkeeper needs a person for {platform} ({kind}). {remedy}.");
     let id = format!("{platform}:{kind}:{}", since.timestamp_millis());
-    let body = Body { id, text: &text, content: &text, problem };
+    let body = Body { id, text: &text, content: &text, problem, cautions };
     match http.request(Method::POST, webhook.url().clone()).json(&body).send().await {
         Ok(response) if (200..300).contains(&response.status()) => Ok(()),
         Ok(response) => Err(format!("HTTP {}", response.status())),

@@ -47,6 +47,8 @@ pub(crate) struct Settings {
     pub(crate) file: ConfigFile,
     /// Tells whether two processes read the same file, leaving out what is each front's own.
     pub(crate) file_digest: String,
+    /// The same for the whole file.
+    whole_digest: String,
     /// The variables that outranked the file.
     pub(crate) overrides: BTreeMap<String, String>,
     pub(crate) credentials: Credentials,
@@ -70,8 +72,8 @@ impl Settings {
     pub(crate) fn load(home: &Path, env: Environment, sandbox: bool) -> Result<Self, Error> {
         let home = Home::new(home)?;
         let mut file = ConfigFile::load(&home.file("config.toml"))?;
-        let shared = ConfigFile { toolsets: None, ..file.clone() };
-        let file_digest = hex::encode(Sha256::digest(serde_json::to_vec(&shared).map_err(Error::owner)?));
+        let (file_digest, whole_digest) =
+            (digest(&ConfigFile { toolsets: None, ..file.clone() })?, digest(&file)?);
         let overrides = apply_environment(&mut file, &env)?;
         file.check()?;
 
@@ -103,7 +105,13 @@ impl Settings {
             (credentials::load(&env, &file)?, env.parse("MOLTKEEPER_SESSION", str::parse)?);
         let lean =
             env.get("MOLTKEEPER_LEAN").is_some_and(|value| !OFF.contains(&value.to_lowercase().as_str()));
-        Ok(Self { home, env, sandbox, file, file_digest, overrides, credentials, scope, run }.lean_if(lean))
+        Ok(Self { home, env, sandbox, file, file_digest, whole_digest, overrides, credentials, scope, run }
+            .lean_if(lean))
+    }
+
+    /// Whether `config.toml` now says something else than when it was read. Its comments do not count.
+    pub(crate) fn file_has_changed(&self) -> Result<bool, Error> {
+        Ok(digest(&ConfigFile::load(&self.home.file("config.toml"))?)? != self.whole_digest)
     }
 
     /// With `lean`, restricts this process's calls to what a session needs.
@@ -138,6 +146,10 @@ impl Settings {
     pub(crate) fn caller(&self, holder: SessionHolder) -> Caller {
         Caller { holder, run: self.run, scope: self.scope.clone() }
     }
+}
+
+fn digest(file: &ConfigFile) -> Result<String, Error> {
+    Ok(hex::encode(Sha256::digest(serde_json::to_vec(file).map_err(Error::owner)?)))
 }
 
 /// Returns the variables that it used.

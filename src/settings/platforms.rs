@@ -47,13 +47,20 @@ impl Settings {
             section.base_url.as_ref().map(BaseUrl::to_string).unwrap_or_default(),
             credential.and_then(|credential| credential.login.as_deref()).unwrap_or_default()
         );
+        let key_variable = match id.as_str() {
+            Moltbook::ID => Some("MOLTBOOK_API_KEY"),
+            Chatr::ID => Some("CHATR_API_KEY"),
+            Bluesky::ID => Some("BLUESKY_PASSWORD"),
+            _ => section.api.as_ref().and_then(|api| api.key_env()),
+        };
+        let key_variable = key_variable.map(String::from);
         let first = setup(new_client(id, &section, credential)?, section.clone(), login_scope);
         let (id, credential) = (id.clone(), credential.cloned());
         let factory: ClientFactory = Arc::new(move || {
             new_client(&id, &section, credential.as_ref())
                 .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
         });
-        Ok(PlatformSetup { factory: Some(factory), ..first })
+        Ok(PlatformSetup { factory: Some(factory), key_variable, ..first })
     }
 
     /// The platform's section of `config.toml`, or the defaults.
@@ -157,5 +164,6 @@ fn setup(platform: Arc<dyn Platform>, section: PlatformSection, login_scope: Str
         name,
         login_scope,
         factory: None,
+        key_variable: None,
     }
 }

@@ -8,3 +8,4 @@ pub(crate) mod private_file;
 pub(crate) mod progress;
 pub(crate) mod secret;
 pub(crate) mod text_file;
+pub(crate) mod typed_time;

@@ -1,24 +1,26 @@
 //! The briefing as the short text that `session_begin` answers with.
 
-use moltkeeper_actors::journal::Stage;
+use moltkeeper_actors::journal::{Stage, VetoKind};
 use moltkeeper_actors::{Circuit, FailureKind, Mode, Render, printed_ref};
-use moltkeeper_platforms::{Name, Time, span};
+use moltkeeper_platforms::{Name, Time, Untrusted, span};
 
 use super::inbox;
 use super::notes::follow_up_line;
 use crate::engagement::availability::Availability;
 use crate::engagement::briefing::our_writes::OurWrites;
-use crate::engagement::briefing::{Briefing, OutboxSummary, PlatformPlan};
+use crate::engagement::briefing::{Briefing, FromOperator, OutboxSummary, PlatformPlan};
 use crate::engagement::inbox::{InboxCheck, InboxMessage};
 use crate::render::circuit::next_writes;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
 use crate::render::words::{bulleted, counted, minute};
+use crate::verdict;
 
 /// The length that a briefing aims for.
 const TARGET_CHARS: usize = 2_900;
 const MESSAGE_CHARS: usize = 280;
 const ENDED_TEXT_CHARS: usize = 40;
+const CORRECTION_CHARS: usize = 300;
 const TITLE_CHARS: usize = 80;
 
 /// Keeps the first inbox item, and as many more as the other parts leave room for.
@@ -50,6 +52,7 @@ impl Render for Briefing {
 
 fn before_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
     heading(briefing, page);
+    from_operator(&briefing.from_operator, page, now);
     let due = briefing.follow_ups.iter().filter(|open| open.is_due(briefing.now));
     due.for_each(|open| page.line(follow_up_line(open, now)));
     platforms(&briefing.platforms, page, now);
@@ -87,6 +90,32 @@ fn heading(briefing: &Briefing, page: &mut TextPage) {
     page.line(format!("Session {}{kind}.{mode} It is {}.", briefing.session, minute(briefing.now)));
     for problem in &briefing.needs_a_person {
         page.line(format!("Needs a person: {}: {}. {}.", problem.platform, problem.problem, problem.remedy));
+    }
+    // Those two have their lines among the platforms.
+    let others =
+        briefing.cautions.iter().filter(|one| ![verdict::OUTAGE, verdict::PAUSED].contains(&&*one.kind));
+    others.for_each(|caution| page.line(format!("To watch: {}: {}.", caution.platform, caution.problem)));
+}
+
+fn from_operator(
+    FromOperator { notes, answers, corrections }: &FromOperator,
+    page: &mut TextPage,
+    now: Time,
+) {
+    notes.iter().for_each(|note| page.line(format!("Your operator's note: {}", note.text)));
+    for question in answers {
+        let answer = question.answer.as_deref().unwrap_or_default();
+        page.line(format!("You asked {}. Your operator's answer: {answer}", question.text.line(TITLE_CHARS)));
+    }
+    for entry in corrections {
+        page.line(match entry.veto.as_ref().map(|veto| veto.kind) {
+            Some(VetoKind::Reworded) => format!(
+                "Your operator reworded entry {} before it went out. It now reads {}",
+                entry.id,
+                Untrusted::new(entry.action.text().unwrap_or_default()).line(CORRECTION_CHARS)
+            ),
+            _ => entry_text::takedown_notice(entry, now),
+        });
     }
 }
 

@@ -132,7 +132,7 @@ async fn create(ctx: Ctx, app: Arc<App>, given: CreateArguments) -> Result<WithF
             given.payload.map(|json| json.as_str().map_or_else(|| json.to_string(), str::to_owned)),
         ),
     };
-    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call };
+    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
     Ok(WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, &app))
 }
 
@@ -153,7 +153,7 @@ async fn update(ctx: Ctx, app: Arc<App>, given: UpdateArguments) -> Result<WithF
     }
     let url = url.map(|url| Target::parse("url", &url)).transpose()?;
     let (id, change) = (JobId::parse(&id)?, Change { active, interval, name, url });
-    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call };
+    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
     Ok(WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, &app))
 }
 

@@ -211,6 +211,10 @@ pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> Strin
     }
     said.extend(message.known.as_ref().map(|known| format!("({})", memory::in_brief(known, now))));
     said.extend(message.reply_entry.map(|id| format!("(your reply is outbox entry {id})")));
+    said.extend(message.rejection.as_ref().map(|rejection| {
+        let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}"));
+        format!("(the operator rejected your reply{})", reason.unwrap_or_default())
+    }));
     said.extend(message.restraint.map(|restraint| advice(restraint, now)));
     format!("{}{context}: {}", words.join(" "), said.join(" "))
 }

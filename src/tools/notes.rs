@@ -1,8 +1,7 @@
 //! `engage_note`, and how a follow-up reads in a result.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime};
 use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref};
-use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, later, span};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +9,7 @@ use super::Tool;
 use crate::engagement::briefing::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
 use crate::engagement::memory::people::{self, NOTES_KEPT};
 use crate::render::words::{self, minute};
+use crate::support::typed_time::TypedTime;
 
 pub(super) fn tools() -> Vec<Tool> {
     let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise, for later briefings.";
@@ -48,13 +48,9 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
     if !(1..=MAX_CHARS).contains(&note.chars().count()) {
         return Err(Failure::bad_argument("note", format!("must have 1 to {MAX_CHARS} characters")));
     }
-    let unreadable = || {
-        Failure::bad_argument(
-            "due",
-            "must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 UTC, or a wait such as 3d",
-        )
-    };
-    let due = due.map(|text| parse_due(&text, ctx.state.now()).ok_or_else(unreadable)).transpose()?;
+    let due = due.map(|text| text.parse::<TypedTime>()).transpose();
+    let due = due.map_err(|expected| Failure::bad_argument("due", expected))?;
+    let due = due.map(|due| due.ahead_of(ctx.state.now()));
     let item = match r#ref {
         Some(text) => Some(ctx.platforms.find_item("ref", &text).await?),
         None => None,
@@ -96,30 +92,6 @@ async fn platform_of(
         [only] => Ok(only.clone()),
         _ => Err(Failure::bad_argument("platform", format!("is needed to tell which {name} is meant"))),
     }
-}
-
-/// A date is due from its start, in UTC.
-fn parse_due(text: &str, now: Time) -> Option<Time> {
-    let lower = text.trim().to_lowercase();
-    let plain = lower.trim_start_matches("in ").trim_end_matches("utc").trim_end_matches('z').trim();
-    let wait = match plain {
-        "now" | "today" => "0s",
-        "tomorrow" => "1d",
-        // The one unit whose case matters: `m` is minutes.
-        _ if text.trim().ends_with('M') => text.trim(),
-        other => other,
-    };
-    let formats = ["%F %R", "%F %T%.f", "%Ft%R", "%Ft%T%.f"];
-    let in_utc = formats.iter().find_map(|format| NaiveDateTime::parse_from_str(plain, format).ok());
-    let in_utc =
-        in_utc.or_else(|| Some(NaiveDate::parse_from_str(plain, "%F").ok()?.and_time(NaiveTime::MIN)));
-    let with_offset =
-        || formats.iter().find_map(|format| DateTime::parse_from_str(plain, &format!("{format} %#z")).ok());
-    let dated = in_utc.map(|time| time.and_utc()).or_else(|| Some(with_offset()?.to_utc()));
-    // A year of two digits would be read as one in antiquity.
-    dated
-        .filter(|time| time.year() >= 1970)
-        .or_else(|| Some(later(now, humantime::parse_duration(wait).ok()?)))
 }
 
 impl Render for Noted {

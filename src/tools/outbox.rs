@@ -1,6 +1,6 @@
 //! `outbox`, and the actions that `moltbook_pending` shares with it.
 
-use moltkeeper_actors::delivery::{self, Pass};
+use moltkeeper_actors::delivery::{self, Pass, Wording};
 use moltkeeper_actors::journal::{EntryId, Stage};
 use moltkeeper_actors::{Ctx, Effect, Failure, PlatformHandle, Render, Result};
 use moltkeeper_platforms::Time;
@@ -169,7 +169,7 @@ pub(super) async fn edit(
     text: Option<String>,
     title: Option<String>,
 ) -> Result<EditedEntry> {
-    let (entry, warnings) = delivery::edit(&ctx.platforms, id, text, title).await?;
+    let (entry, warnings) = delivery::edit(&ctx.platforms, id, Wording { text, title }).await?;
     Ok(EditedEntry { entry: entry.into(), warnings })
 }
 

@@ -43,7 +43,7 @@ struct Address {
 }
 
 fn peer_at<'a>(ctx: &'a Ctx, app: &'a App, agent_url: &str) -> Result<Peer<'a>> {
-    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call };
+    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
     Peer::at(&ctx.state, &ctx.blocklist, outbound, agent_url)
 }
 

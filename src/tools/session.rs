@@ -1,5 +1,7 @@
 //! `session_begin` and `session_end`.
 
+use std::sync::Arc;
+
 use moltkeeper_actors::delivery;
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Render, Result};
@@ -9,20 +11,23 @@ use serde::{Deserialize, Serialize};
 
 use super::Tool;
 use super::briefing::fit_inbox;
+use crate::app::App;
 use crate::engagement::briefing::handover::{self, Handover};
 use crate::engagement::briefing::{Briefing, follow_ups};
+use crate::engagement::guidance;
 use crate::engagement::inbox::Inbox;
 use crate::render::entry::OutboxEntry;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
 use crate::render::recap::Activity;
+use crate::verdict::Verdict;
 
 const MAX_SUMMARY_CHARS: usize = 2_000;
 
 pub(super) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. The whole briefing: where to spend the session, the inbox, the outbox, follow-ups and the last session's recap.";
     vec![
-        Tool::new("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
+        Tool::with_app("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
         Tool::new(
             "session_end",
             Effect::WritesLocal,
@@ -32,8 +37,10 @@ pub(super) fn tools() -> Vec<Tool> {
     ]
 }
 
-async fn begin(ctx: Ctx, _: NoArguments) -> Result<Briefing> {
+async fn begin(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Briefing> {
     let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, &ctx.blocklist, &ctx.call).await?;
+    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?;
+    (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
     fit_inbox(&mut briefing, ctx.state.now());
     Inbox::new(&ctx.state, &ctx.blocklist).note_shown(&ctx.call, &briefing.inbox.items).await?;
     Ok(briefing)
@@ -47,6 +54,8 @@ struct EndArguments {
     follow_ups: Option<Vec<String>>,
     /// Numbers of earlier follow-ups that are dealt with
     done: Option<Vec<u64>>,
+    /// A question for your human
+    for_operator: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -73,7 +82,8 @@ impl Render for EndedSession {
     }
 }
 
-async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments) -> Result<EndedSession> {
+async fn end(ctx: Ctx, arguments: EndArguments) -> Result<EndedSession> {
+    let EndArguments { summary, follow_ups, done, for_operator } = arguments;
     let note = |field: &str, text: String, max: usize| match text.trim() {
         long if long.chars().count() > max => Err(Failure::bad_argument(
             field,
@@ -82,6 +92,8 @@ async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments)
         text => Ok((!text.is_empty()).then(|| ctx.vault.redact_for_storage(text.to_owned()))),
     };
     let summary = summary.map(|text| note("summary", text, MAX_SUMMARY_CHARS)).transpose()?.flatten();
+    let for_operator =
+        for_operator.map(|text| note("for_operator", text, guidance::MAX_CHARS)).transpose()?.flatten();
     let new = follow_ups
         .into_iter()
         .flatten()
@@ -95,7 +107,7 @@ async fn end(ctx: Ctx, EndArguments { summary, follow_ups, done }: EndArguments)
     }
 
     let number = ctx.call.session().unwrap_or_default();
-    let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default() };
+    let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default(), for_operator };
     let session = handover::end_session(&ctx.state, number, notes).await?;
     let (challenged, others): (Vec<_>, Vec<_>) = delivery::waiting(&ctx.state)
         .await?

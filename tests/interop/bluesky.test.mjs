@@ -5,5 +5,6 @@ import './bluesky/writing.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
 import './bluesky/conduct.mjs';
+import './bluesky/operator.mjs';
 import './bluesky/trouble.mjs';
 import './bluesky/sandbox.mjs';

@@ -42,7 +42,7 @@ async fn an_event_is_sent_once_across_restarts_and_again_only_when_it_returns() 
     agent.call("engage_post", post("Second")).await;
     let agent = world.restart(agent).await;
     pass(&world, &agent, MINUTE).await;
-    pass(&world, &agent, 2 * DAY).await;
+    pass(&world, &agent, 2 * HOUR).await;
     let [hit] = &hook.hits()[..] else { panic!("{:?}", hook.hits()) };
     assert_eq!((hit.method.as_str(), &hit.path[1..]), ("POST", TOKEN));
     assert_eq!([&hit.json()["platform"], &hit.json()["since"]], ["moltbook", "2027-01-04T09:00:00Z"]);
@@ -71,8 +71,8 @@ async fn an_unclaimed_account_and_the_challenge_stop_are_sent() {
     agent.answer(&challenge, -1.0).await.err();
     pass(&world, &agent, MINUTE).await;
     pass(&world, &agent, HOUR).await;
-    assert_eq!(kinds(&hook), ["unclaimed", "challenges"]);
-    assert_has(hook.hits()[1].json()["text"].as_str().unwrap(), &["moltkeeper outbox allow moltbook"]);
+    assert_eq!(kinds(&hook), ["unclaimed", "expired_writes", "challenges"]);
+    assert_has(hook.hits()[2].json()["text"].as_str().unwrap(), &["moltkeeper outbox allow moltbook"]);
 }
 
 #[tokio::test]
@@ -111,7 +111,7 @@ async fn a_failed_delivery_is_retried_at_growing_gaps_even_after_the_event_has_e
     hook.answer(204);
     let agent = world.restart(agent).await;
     for _ in 0..3 {
-        pass(&world, &agent, DAY).await;
+        pass(&world, &agent, 2 * HOUR).await;
     }
     assert_eq!(hook.count(), 5);
     assert!(hook.hits().iter().all(|hit| hit.body == hook.hits()[0].body));

@@ -4,47 +4,7 @@ use moltkeeper::sandbox::{Fault, Service, When};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Daemon, World, assert_has, assert_lacks, eventually};
-
-struct Browser<'a> {
-    daemon: &'a Daemon,
-    cookie: String,
-}
-
-/// The value of the first form field called `name`.
-fn field(page: &str, name: &str) -> String {
-    let (_, rest) = page.split_once(&format!("name=\"{name}\" value=\"")).unwrap();
-    rest.split('"').next().unwrap().into()
-}
-
-impl<'a> Browser<'a> {
-    async fn log_in(daemon: &'a Daemon) -> Self {
-        let login = daemon.request(Method::POST, "/dashboard/login").form(&[("token", &daemon.token)]);
-        let response = login.send().await.unwrap();
-        let cookie = response.headers()["set-cookie"].to_str().unwrap();
-        assert_has(cookie, &["HttpOnly", "SameSite=Strict"]);
-        assert_lacks(cookie, &[&daemon.token, "Secure"]);
-        Self { daemon, cookie: cookie.split(';').next().unwrap().into() }
-    }
-
-    fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
-        self.daemon.request(method, path).header("cookie", &self.cookie)
-    }
-
-    async fn page(&self) -> String {
-        self.request(Method::GET, "/dashboard").send().await.unwrap().text().await.unwrap()
-    }
-
-    /// Submits a form that the page offers, and returns the page that follows.
-    async fn press(&self, path: &str, fields: &[(&str, &str)]) -> String {
-        let page = self.page().await;
-        assert_has(&page, &[&format!("action=\"{path}\"")]);
-        let csrf = field(&page, "csrf");
-        let form = self.request(Method::POST, path).form(&[fields, &[("csrf", &csrf)]].concat());
-        assert_eq!(form.send().await.unwrap().status(), 303);
-        self.page().await
-    }
-}
+use crate::support::{Browser, Daemon, World, assert_has, assert_lacks, eventually, field};
 
 async fn approving() -> (World, Daemon) {
     let mut world = World::new().await;

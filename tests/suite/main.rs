@@ -21,6 +21,7 @@ mod cron;
 mod dashboard;
 mod declared_client;
 mod declared_tools;
+mod desk;
 mod extending;
 mod formats;
 mod http;

@@ -8,27 +8,34 @@
 //!
 //! Among the last checks, `reach` finds out whom the write would reach, and `manners` whether it may.
 //! `outbox` is what can be done with an entry later, and `challenge` passes on the agent's answers.
+//! Only the operator reaches `approval`, `control` and `takedown`.
 
+mod approval;
 mod attempt;
 mod challenge;
+mod control;
 mod job;
 mod listen;
 mod manners;
 mod outbox;
 mod preflight;
+mod preview;
 mod queue;
 mod reach;
 mod read_back;
 mod submit;
+mod takedown;
 
+pub use approval::{Wording, acknowledge, approve, needs_approval, reject};
 pub use challenge::{allow_one_write, challenger, verify};
+pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};
 use listen::listen;
 pub(crate) use outbox::send_in_background;
-pub use outbox::{
-    Pass, approve, approve_as_read, discard, drain, edit, reject, retry, settle, take_unreported, waiting,
-};
+pub use outbox::{Pass, discard, drain, edit, retry, settle, take_unreported, waiting};
+pub use preview::{preview_waiting, stored_target};
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;
 pub use submit::{Submitted, submit};
+pub use takedown::{Takedown, can_delete, item_to_take_down, take_down};
 
 pub use crate::handles::sender::WriteReport;

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, Time, later};
 
-use super::submit::{require_credentials, vet};
-use super::{WriteReport, listen, preflight};
+use super::submit::vet;
+use super::{Wording, WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
-use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, unreported};
+use crate::journal::screen::Candidate;
+use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, unreported, veto};
 use crate::{Circuit, Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
 
 /// Which entries a pass over the outbox tries.
@@ -81,73 +82,53 @@ pub async fn settle(platform: &PlatformHandle) -> Result<()> {
 }
 
 /// Replaces an unsent entry's text or title, after the same checks as a new write.
-pub async fn edit(
-    platforms: &Platforms,
-    id: EntryId,
-    new_text: Option<String>,
-    new_title: Option<String>,
-) -> Result<(Entry, Vec<String>)> {
+pub async fn edit(platforms: &Platforms, id: EntryId, wording: Wording) -> Result<(Entry, Vec<String>)> {
     let (entry, platform) = find(platforms, id).await?;
-    let action = match entry.action.clone() {
-        Action::Post { text, title, channel, url, .. } => {
-            Action::post(new_text.unwrap_or(text), new_title.or(title), channel, url)
-        }
-        Action::Reply { to, text, .. } if new_title.is_none() => Action::reply(to, new_text.unwrap_or(text)),
-        Action::Describe { text, .. } if new_title.is_none() => Action::describe(new_text.unwrap_or(text)),
-        _ => {
-            return Err(Failure::new(
-                FailureKind::BadArgument,
-                format!("entry {id} has no such field to edit"),
-            ));
-        }
-    };
-    let (candidate, mut warnings) = vet(&platform, action).await?;
+    let (candidate, warnings) = reworded(&platform, entry, wording).await?;
     refuse_in_dry_run(platforms)?;
-    warnings.extend(
-        preflight::check_edit(&platform, &Entry { action: candidate.action.clone(), ..entry }).await?,
-    );
     let edited = platforms.shared.state.write(move |tx| {
+        veto::check(tx, &candidate.action)?;
         candidate.check_repeats(tx, Some(id))?;
-        change(tx, id, Event::Edit(candidate.action), "edited")
+        change(tx, id, Event::Edit(candidate.action, None), "edited")
     });
     Ok((edited.await?, warnings))
+}
+
+/// The write of `entry` in new words, once they have passed the checks that need no store.
+pub(super) async fn reworded(
+    platform: &PlatformHandle,
+    entry: Entry,
+    Wording { text: new_text, title: new_title }: Wording,
+) -> Result<(Candidate, Vec<String>)> {
+    let body = new_text.or_else(|| entry.action.text_with_links()).unwrap_or_default();
+    let action = match entry.action.clone() {
+        Action::Post { title, channel, url, .. } => Action::post(body, new_title.or(title), channel, url),
+        Action::Reply { to, .. } if new_title.is_none() => Action::reply(to, body),
+        Action::Describe { .. } if new_title.is_none() => Action::describe(body),
+        _ => {
+            let cause = format!("entry {} has no such field to edit", entry.id);
+            return Err(Failure::new(FailureKind::BadArgument, cause));
+        }
+    };
+    let (candidate, mut warnings) = vet(platform, action).await?;
+    let edited = Entry { action: candidate.action.clone(), ..entry };
+    warnings.extend(preflight::check_edit(platform, &edited).await?);
+    Ok((candidate, warnings))
 }
 
 /// Takes an entry out of the outbox. One of unknown outcome still counts as said.
 pub async fn discard(platforms: &Platforms, id: EntryId) -> Result<Entry> {
     refuse_in_dry_run(platforms)?;
     let dropped = platforms.shared.state.write(move |tx| {
+        if ledger::get(tx, id)?.is_takedown() {
+            let cause = format!("entry {id} is the operator's take-down, and cannot be dropped");
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
         let entry = change(tx, id, Event::Abandon(Abandonment::Dropped), "dropped")?;
         tx.remove(&UNREPORTED, &id);
         Ok(entry)
     });
     dropped.await
-}
-
-/// For the operator only: marks an entry ready to go, under the account now in use.
-pub async fn approve(platforms: &Platforms, id: EntryId) -> Result<Entry> {
-    approve_as_read(platforms, &find(platforms, id).await?.0).await
-}
-
-/// As [`approve`], unless the write has been edited since `read` was taken from the journal.
-pub async fn approve_as_read(platforms: &Platforms, read: &Entry) -> Result<Entry> {
-    let (id, action) = (read.id, read.action.clone());
-    let (_, platform) = find(platforms, id).await?;
-    require_credentials(&platform)?;
-    let account = platform.account_key().clone();
-    let approved = platforms.shared.state.write(move |tx| {
-        if ledger::get(tx, id)?.action != action {
-            let cause = format!("entry {id} was edited just now, so it was not approved. Read it again");
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
-        }
-        change(tx, id, Event::Approve(account), "approved")
-    });
-    approved.await
-}
-
-/// For the operator only: ends an entry unsent. The agent's next briefing says so.
-pub async fn reject(state: &State, id: EntryId) -> Result<Entry> {
-    state.write(move |tx| change(tx, id, Event::Abandon(Abandonment::Rejected), "rejected")).await
 }
 
 /// A new entry is left for this long to the call that made it, which may yet be cancelled and take it back.
@@ -166,6 +147,10 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
     }
     let mut entries = platform.state().read(ledger::open_entries).await?;
     entries.retain(|entry| entry.platform == *platform.id() && !needs_agent(entry));
+    if !entries.is_empty() && platform.pause().await?.is_some() {
+        entries.retain(|entry| entry.is_takedown() || !matches!(entry.stage, Stage::Queued { .. }));
+    }
+    entries.sort_by_key(|entry| !entry.is_takedown());
     let (mut next, now) = (None, platform.now());
     for entry in entries {
         let Some(due) = due_at(&entry) else { continue };
@@ -176,6 +161,10 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
         };
         if due > now {
             next = Some(next.unwrap_or(due).min(due));
+            continue;
+        }
+        if entry.is_takedown() {
+            listen(&platform.for_takedown(), entry, Task::Send(Trigger::Retry)).await?;
             continue;
         }
         // Whatever lets the rest go also changes the store, which brings the next pass.
@@ -201,7 +190,7 @@ fn due_at(entry: &Entry) -> Option<Time> {
     }
 }
 
-async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, PlatformHandle)> {
+pub(super) async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, PlatformHandle)> {
     let entry =
         platforms.shared.state.write(move |tx| ledger::age(tx).and_then(|_| ledger::get(tx, id))).await?;
     let platform = platforms.get(entry.platform.as_str())?;
@@ -217,7 +206,7 @@ fn refuse_in_dry_run(platforms: &Platforms) -> Result<()> {
     }
 }
 
-fn change(tx: &mut Tx, id: EntryId, event: Event, verb: &str) -> Result<Entry> {
+pub(super) fn change(tx: &mut Tx, id: EntryId, event: Event, verb: &str) -> Result<Entry> {
     match ledger::record(tx, id, event)? {
         (entry, true) => Ok(entry),
         (entry, false) => Err(Failure::new(

@@ -12,6 +12,7 @@ use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
 use crate::journal::{Entry, EntryId, Stage, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus, same_account};
+use crate::records::pause::{self, Pause};
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result, Tx};
 
@@ -90,6 +91,7 @@ impl Wait {
 /// What the store says about sending one entry now.
 pub(super) struct Situation {
     status: AccountStatus,
+    pause: Option<Pause>,
     /// Whether the entry was written for the account now in use.
     pub(super) ours: bool,
     open_challenge: Option<EntryId>,
@@ -107,6 +109,7 @@ impl Situation {
         let author = entry.account.as_ref();
         Ok(Self {
             status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
+            pause: pause::on(tx, &entry.platform)?,
             ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
             open_challenge: challenged.map(|other| other.id),
             possibly_stranded: others.iter().filter(|other| other.may_hide_a_challenge()).count() as u32,
@@ -184,7 +187,8 @@ pub(super) async fn check(
     if platform.spec().challenges && entry.action.kind().is_speech() {
         check_challenges(platform, situation).map_err(Obstacle::Wait)?;
     }
-    if platform.view().await?.circuit == Circuit::HalfOpen && platform.call().origin() != Origin::Background {
+    let may_probe = matches!(platform.call().origin(), Origin::Agent | Origin::Operator);
+    if platform.view().await?.circuit == Circuit::HalfOpen && may_probe {
         // A probe is never a write.
         let probe = platform.read(|client, call| async move { client.health(&call).await });
         probe.await.map_err(Obstacle::Temporary)?;
@@ -209,6 +213,12 @@ fn check_account(
     if !situation.ours {
         let cause = "it was written under other credentials, and goes out under these only if the operator approves it";
         return Err(Failure::new(FailureKind::NeedsPerson, cause).into());
+    }
+    if entry.is_takedown() {
+        return Ok(());
+    }
+    if let Some(pause) = &situation.pause {
+        return Err(Failure::new(FailureKind::Paused, format!("writing is {pause}")).into());
     }
     let (id, status, now) = (platform.id(), &situation.status, platform.now());
     let paused = status.paused(id, platform.account_key(), entry.action.kind(), now);

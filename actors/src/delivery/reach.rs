@@ -316,7 +316,7 @@ fn may_pass(failure: &Failure) -> bool {
     failure.is_outage() || failure.is(ErrorKind::RateLimited) || failure.kind == FailureKind::Limit
 }
 
-async fn fetch_remark(platform: &PlatformHandle, locator: &Locator) -> Result<Option<Remark>> {
+pub(super) async fn fetch_remark(platform: &PlatformHandle, locator: &Locator) -> Result<Option<Remark>> {
     let read = platform.read(|client, call| async move {
         match locator.thread {
             Some(_) => client.replies(&call, locator, COMMENTS_SEARCHED).await,

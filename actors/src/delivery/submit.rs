@@ -2,11 +2,13 @@
 
 use moltkeeper_platforms::{self as platforms, Action, ActionKind, ErrorKind, strip_invisible};
 
-use super::{WriteReport, listen, preflight};
+use super::{WriteReport, listen, preflight, preview};
 use crate::handles::sender::{Task, Trigger};
+use crate::journal::Stage;
 use crate::journal::screen::{Candidate, Screened};
+use crate::records::sessions;
 use crate::records::threads::Vote;
-use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
+use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result};
 
 /// The longest channel, account name or link, which no platform limits for us.
 const MAX_FIELD_CHARS: usize = 2_048;
@@ -32,6 +34,7 @@ pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> R
     let kind = action.kind().label();
     let (screened, mut warnings) = screen(platform, action, again).await.inspect_err(|refusal| {
         tracing::info!(platform = %platform.id(), action = %kind, reason = %refusal.kind.label(), "write refused");
+        count_refusal(platform, refusal);
     })?;
     let (entry, trigger) = match screened {
         Screened::Journalled(entry) => (entry, Trigger::New),
@@ -44,8 +47,20 @@ pub async fn submit(platform: &PlatformHandle, action: Action, again: bool) -> R
     };
     platform.mark_engaged();
     let mut report = listen(platform, entry, Task::Send(trigger)).await?;
+    match (&report.entry.stage, &report.failure) {
+        (Stage::Held, _) => preview::store(platform, &report.entry).await?,
+        (Stage::NotSent { .. }, Some(refusal)) => count_refusal(platform, refusal),
+        _ => {}
+    }
     warnings.append(&mut report.warnings);
     Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
+}
+
+fn count_refusal(platform: &PlatformHandle, refusal: &Failure) {
+    let (session, kind) = (platform.call().session(), refusal.kind.label());
+    platform.state().note(Durability::Soon, move |tx| {
+        sessions::update(tx, session, |session| *session.refused.entry(kind.into()).or_default() += 1)
+    });
 }
 
 async fn screen(platform: &PlatformHandle, action: Action, again: bool) -> Result<(Screened, Vec<String>)> {
@@ -112,7 +127,7 @@ async fn check(platform: &PlatformHandle, typed: Action) -> Result<(Candidate, V
     Ok((candidate(platform, plain.unwrap_or(typed)), warnings))
 }
 
-fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
+pub(super) fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
     Candidate {
         platform: platform.id().clone(),
         shape: platform.spec().shape,

@@ -51,6 +51,8 @@ impl Scope {
 pub(crate) enum Origin {
     Agent,
     Operator,
+    /// The operator's deletion of an item. No mode, pause, stop or circuit holds it back.
+    Takedown,
     /// A background job. It waits for no cooldown, and its failures do not count towards the breaker.
     Background,
 }
@@ -94,6 +96,12 @@ impl CallInfo {
             stopping,
             shown: Mutex::default(),
         }))
+    }
+
+    /// The same call as a take-down, outside any session.
+    pub(super) fn as_takedown(&self) -> Self {
+        let Inner { cancel, stopping, .. } = &*self.0;
+        Self::new(Origin::Takedown, Scope::default(), None, cancel.clone(), stopping.clone())
     }
 
     /// The tighter of the owner's mode and the caller's.

@@ -69,6 +69,10 @@ impl Platforms {
         Self { deadline: self.deadline.min(Instant::now() + time), waits_until: None, ..self.clone() }
     }
 
+    pub(crate) fn for_takedown(&self) -> Self {
+        Self { call: self.call.as_takedown(), ..self.clone() }
+    }
+
     pub(super) fn sparing(&self) -> Self {
         Self { waits_until: None, sparing: true, ..self.clone() }
     }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use moltkeeper_platforms::PlatformId;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::platform::Message;
@@ -10,6 +11,7 @@ use super::{CallInfo, Origin, PlatformAddress};
 use crate::records::sessions::{self, ApiUse};
 use crate::records::short_refs;
 use crate::records::stats::TOTALS;
+use crate::rules::breaker::Refusal;
 use crate::{Durability, Failure, FailureKind, Observation, Result, State};
 
 #[derive(Default)]
@@ -17,6 +19,8 @@ pub(super) struct Tally {
     pub(super) api: ApiUse,
     pub(super) succeeded: bool,
     pub(super) outage: Option<String>,
+    /// The platform's latest answer of the kind 404 or 403.
+    pub(super) refusal: Option<Refusal>,
     /// A probe has already told the breaker what this call had to tell.
     pub(super) probed: bool,
     /// Whether it did more than look at the inbox or probe.
@@ -82,6 +86,11 @@ impl CallUsage {
         usage
     }
 
+    pub(super) fn has_succeeded(&self, platform: &PlatformId) -> bool {
+        let used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        used.iter().any(|usage| usage.address.id == *platform && usage.tally().succeeded)
+    }
+
     pub(super) fn finish(&self, state: &State, call: &CallInfo, failed: bool) {
         let used = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
         let mut tallies = Vec::new();
@@ -90,6 +99,10 @@ impl CallUsage {
             if tally.api.requests > 0 || tally.observation().is_some() {
                 let observation = tally.observation().filter(|_| call.origin() != Origin::Background);
                 usage.address.actor.tell(Message::CallEnded(observation));
+            }
+            let only_refused = !tally.succeeded && call.origin() != Origin::Background;
+            if let Some(refusal) = tally.refusal.clone().filter(|_| only_refused) {
+                usage.address.actor.tell(Message::Refused(refusal));
             }
             tallies.push((usage.address.id.clone(), tally));
         }

@@ -30,7 +30,7 @@ pub fn begin_history(tx: &mut Tx) -> Result<bool> {
             entry.filter(|entry| matches!(entry.stage, Stage::Published { .. } | Stage::Deleted))
         {
             let person = addressee(tx, &entry)?;
-            publication::remember(tx, &entry, person)?;
+            publication::remember(tx, &entry, person, None)?;
         }
     }
     if end <= last {

@@ -8,7 +8,7 @@ use moltkeeper_platforms::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Event, SendEnd, Stage};
+use super::{Abandonment, Event, SendEnd, Stage, Veto, VetoKind};
 use crate::Key;
 use crate::records::account::AccountKey;
 use crate::rules::policy::{DAY, MINUTE};
@@ -86,6 +86,15 @@ pub struct Entry {
     /// What it showed when it was last read back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sighting: Option<Sighting>,
+    /// The operator's objection to it, or to the item that it takes down.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub veto: Option<Veto>,
+    /// Whether it ran out of time unsent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expired: bool,
+    /// Whether the operator has seen that it expired or is of unknown outcome.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub acknowledged: bool,
 }
 
 impl Entry {
@@ -118,6 +127,9 @@ impl Entry {
             revision: 0,
             unlisted_at: None,
             sighting: None,
+            veto: None,
+            expired: false,
+            acknowledged: false,
         }
     }
 
@@ -146,6 +158,16 @@ impl Entry {
             && matches!(self.stage, Stage::Unknown { .. })
             && !self.is_long_absent()
             && !long_unlisted
+    }
+
+    /// Whether it expired or is of unknown outcome, and the operator has not acknowledged that.
+    pub fn needs_acknowledging(&self) -> bool {
+        !self.acknowledged && (self.expired || matches!(self.stage, Stage::Unknown { .. } | Stage::Unsettled))
+    }
+
+    /// Whether it is the operator's deletion of an item.
+    pub fn is_takedown(&self) -> bool {
+        self.veto.as_ref().is_some_and(|veto| veto.kind == VetoKind::TakenDown)
     }
 
     /// Why other people cannot see it, if the platform accepted it and they cannot.
@@ -180,7 +202,18 @@ impl Entry {
             // What may be on the platform already stays with the account that sent it.
             Event::Approve(_) if self.in_doubt => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
-            Event::Edit(action) => (self.action, self.approved_at) = (action, None),
+            Event::Edit(action, veto) => {
+                self.veto = veto.map(|veto| veto.after(self.veto.take(), &action));
+                (self.action, self.approved_at) = (action, None);
+            }
+            Event::Abandon(Abandonment::Rejected(veto)) => {
+                self.acknowledged = true;
+                if !self.is_takedown() {
+                    self.veto = Some(veto.after(self.veto.take(), &self.action));
+                }
+            }
+            Event::Acknowledge => self.acknowledged = true,
+            Event::Tick => self.expired = matches!(stage, Stage::NotSent { .. }),
             Event::Claimed { prepared, .. } => {
                 self.attempts = self.attempts.saturating_add(1);
                 self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
@@ -212,8 +245,9 @@ impl Entry {
                 Queued { why: "it is approved and ready".into(), not_before: None }
             }
             (Unknown { .. }, Event::Approve(_)) => self.stage.clone(),
-            (Queued { .. }, Event::Edit(_)) if self.approved_at.is_some() => Held,
-            (Held | Queued { .. }, Event::Edit(_)) => self.stage.clone(),
+            (Queued { .. }, Event::Edit(..)) if self.approved_at.is_some() => Held,
+            (Held | Queued { .. }, Event::Edit(..)) => self.stage.clone(),
+            (_, Event::Acknowledge) if self.needs_acknowledging() => self.stage.clone(),
             (Queued { .. } | Unknown { .. }, Event::Claimed { retry, .. }) if self.may_send(*retry, now) => {
                 Sending
             }
@@ -221,7 +255,7 @@ impl Entry {
             (_, Event::SendEnded(claim, end)) if claim.holds(self) => self.stage_after_send(end, now),
 
             (Queued { .. }, Event::Defer { why, until }) => Queued { why: why.clone(), not_before: *until },
-            (Held | Queued { .. }, Event::Abandon(cause)) => Stage::NotSent { why: cause.why().into() },
+            (Held | Queued { .. }, Event::Abandon(cause)) => Stage::NotSent { why: cause.why() },
             (Unknown { .. }, Event::Abandon(_)) => Stage::Unsettled,
 
             // Content that was challenged exists, so if it cannot be seen it is still hidden.

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{Action, Prepared, Receipt, Sighting, Time, Verdict};
 
-use super::{Entry, EntryId, Stage};
+use super::{Entry, EntryId, Stage, Veto};
 use crate::Timeline;
 use crate::records::account::AccountKey;
 
@@ -45,19 +45,22 @@ pub(crate) enum SendEnd {
 #[derive(Debug)]
 pub(crate) enum Abandonment {
     Dropped,
-    Rejected,
+    Rejected(Veto),
     Cancelled,
     /// It can never go, for this reason.
     Blocked(String),
 }
 
 impl Abandonment {
-    pub(super) fn why(&self) -> &str {
+    pub(super) fn why(&self) -> String {
         match self {
-            Self::Dropped => "it was dropped",
-            Self::Rejected => "the operator rejected it",
-            Self::Cancelled => "its call was cancelled before it was sent",
-            Self::Blocked(why) => why,
+            Self::Dropped => "it was dropped".into(),
+            Self::Rejected(Veto { reason: Some(reason), .. }) => {
+                format!("the operator rejected it ({reason})")
+            }
+            Self::Rejected(_) => "the operator rejected it".into(),
+            Self::Cancelled => "its call was cancelled before it was sent".into(),
+            Self::Blocked(why) => why.clone(),
         }
     }
 }
@@ -68,7 +71,10 @@ pub(crate) enum Event {
     Hold,
     /// The operator approves it, for the account now in use.
     Approve(AccountKey),
-    Edit(Action),
+    /// Its words are replaced, by the operator if there is a veto on the old ones.
+    Edit(Action, Option<Veto>),
+    /// The operator has seen that it expired or is of unknown outcome.
+    Acknowledge,
     /// It cannot go now.
     Defer {
         why: String,
@@ -109,9 +115,10 @@ impl Event {
     pub(super) fn logged_as(&self) -> Option<&'static str> {
         Some(match self {
             Self::Approve(_) => "approved",
-            Self::Edit(_) => "edited",
+            Self::Edit(..) => "edited",
+            Self::Acknowledge => "acknowledged",
             Self::Abandon(Abandonment::Dropped) => "dropped",
-            Self::Abandon(Abandonment::Rejected) => "rejected",
+            Self::Abandon(Abandonment::Rejected(_)) => "rejected",
             Self::Deleted => "deleted",
             Self::Restored => "restored",
             Self::Tick => "expired",

@@ -7,7 +7,9 @@ use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, later};
 use sha2::{Digest, Sha256};
 
 use super::said::{self, SAID, Said};
-use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log};
+use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto};
+use crate::records::pause;
+use crate::records::previews::PREVIEWS;
 use crate::rules::policy::DAY;
 use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
 
@@ -17,6 +19,8 @@ pub const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
 const OPEN: Table<EntryId, ()> = Table::new("journal.open");
 /// Entries that ended badly while no call was there to say so.
 pub(crate) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
+/// Entries that ended in a way that the operator has yet to [acknowledge](Entry::needs_acknowledging).
+const UNACKNOWLEDGED: Table<EntryId, ()> = Table::new("journal.unacknowledged");
 /// The latest entry about each subject, by which a retry is recognised.
 pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
 /// Our reply to each item that has one. Kept for good.
@@ -58,6 +62,17 @@ pub fn unreported(tx: &Tx, limit: usize) -> Result<Vec<Entry>> {
     tx.scan(&UNREPORTED, &()).take(limit).map(|row| get(tx, row?.0)).collect()
 }
 
+/// The entries, open or ended, that the operator has yet to acknowledge, oldest first.
+pub fn unacknowledged(tx: &Tx) -> Result<Vec<Entry>> {
+    let mut entries = open_entries(tx)?;
+    for row in tx.scan(&UNACKNOWLEDGED, &()) {
+        entries.extend(tx.get(&JOURNAL, &row?.0)?);
+    }
+    entries.retain(Entry::needs_acknowledging);
+    entries.sort_by_key(|entry| entry.id);
+    Ok(entries)
+}
+
 /// Journals a new entry, which `complete` may adjust first.
 pub(super) fn insert(
     tx: &mut Tx,
@@ -88,7 +103,7 @@ pub fn hold_for_review(tx: &mut Tx, platform: &PlatformId, shape: Shape, action:
 }
 
 /// Marks an entry as being sent, if it may be and still reads as `checked`. An edit since the
-/// checks would otherwise send text that they never saw.
+/// checks would otherwise send text that they never saw, and a pause since then would come too late.
 pub(crate) fn claim(
     tx: &mut Tx,
     checked: &Entry,
@@ -96,7 +111,8 @@ pub(crate) fn claim(
     retry: bool,
 ) -> Result<(Entry, Option<Claim>)> {
     let current = get(tx, checked.id)?;
-    if current.action != checked.action {
+    let paused = !current.is_takedown() && pause::on(tx, &current.platform)?.is_some();
+    if paused || current.action != checked.action {
         return Ok((current, None));
     }
     tx.set_durability(Durability::Synced);
@@ -123,8 +139,15 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     if !entry.stage.is_like(&before.stage) {
         entered(tx, &mut entry)?;
     }
+    if entry.veto != before.veto {
+        veto::enforce(tx, &entry)?;
+    }
+    if entry.acknowledged {
+        tx.remove(&UNACKNOWLEDGED, &id);
+    }
     let worth_logging = !entry.stage.is_like(&before.stage)
-        || (&entry.action, entry.approved_at) != (&before.action, before.approved_at);
+        || (&entry.action, entry.approved_at, entry.acknowledged)
+            != (&before.action, before.approved_at, before.acknowledged);
     entry.revision += u32::from(worth_logging);
     tx.put(&JOURNAL, &id, &entry)?;
     if worth_logging {
@@ -191,11 +214,16 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
         _ => {}
     }
     publication::entered(tx, entry)?;
+    veto::enforce(tx, entry)?;
     if !entry.stage.is_open() {
         tx.remove(&OPEN, &entry.id);
+        tx.remove(&PREVIEWS, &entry.id.0);
         entry.prepared = None;
-        if !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
+        if !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) && !entry.is_takedown() {
             tx.put(&UNREPORTED, &entry.id, &())?;
+        }
+        if entry.needs_acknowledging() {
+            tx.put(&UNACKNOWLEDGED, &entry.id, &())?;
         }
     }
     Ok(())
@@ -251,6 +279,16 @@ pub(crate) fn end_interrupted_sends(tx: &mut Tx, platform: Option<&PlatformId>) 
     Ok(())
 }
 
+/// Ends the waits of the queued entries of `platform`, or of all, once what held them back is gone.
+pub(crate) fn make_due(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()> {
+    for entry in open_entries(tx)? {
+        if platform.is_none_or(|platform| *platform == entry.platform) {
+            record(tx, entry.id, Event::Defer { why: "it is ready to be tried again".into(), until: None })?;
+        }
+    }
+    Ok(())
+}
+
 /// Expires the open entries that are due, and returns the rest.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     let (timeline, mut open) = (clock::keep_up(tx)?, Vec::new());
@@ -281,7 +319,7 @@ pub(crate) fn sweep(tx: &mut Tx, conduct: &Conduct) -> Result<()> {
         forget_subject(tx, &entry)?;
         tx.remove(&JOURNAL, &id);
         tx.remove(&SAID, &id);
-        tx.remove(&UNREPORTED, &id);
+        [&UNREPORTED, &UNACKNOWLEDGED, &veto::UNTOLD].into_iter().for_each(|table| tx.remove(table, &id));
     }
     Ok(())
 }

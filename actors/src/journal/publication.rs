@@ -65,7 +65,7 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
     }
     let show = |locator: &Locator| Ref::new(platform, locator);
     let made = entry.locator.as_ref().map(|locator| format!(" {}", show(locator))).unwrap_or_default();
-    let (mut thread, mut person) = (None, None);
+    let (mut thread, mut person, mut answers) = (None, None, None);
     let line = match &entry.action {
         Action::Post { channel, .. } => {
             posted(tx, entry, channel.as_ref().map(Name::new), existed)?;
@@ -73,6 +73,7 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
             format!("posted{made}")
         }
         Action::Reply { to, .. } => {
+            answers = inbox::find(tx, platform, &to.id)?.and_then(|(_, item)| item.history);
             person = replied(tx, entry, to, existed)?;
             thread = Some(Locator::top(to.root().clone()));
             format!("replied{made}{}", person.as_ref().map(|name| format!(" to {name}")).unwrap_or_default())
@@ -91,7 +92,7 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
         }
         _ => format!("updated the {platform} profile"),
     };
-    remember(tx, entry, person.clone())?;
+    remember(tx, entry, person.clone(), answers)?;
     sessions::update(tx, entry.session, |session| {
         session.log(PublishedWrite { platform: platform.clone(), kind: entry.action.kind(), line });
         thread.iter().for_each(|thread| session.touch_thread(show(thread)));
@@ -99,8 +100,8 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
     })
 }
 
-/// Adds a published post, or reply to `person`, to the history, unless it is there.
-pub(super) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>) -> Result<()> {
+/// Adds a published post, or a reply to the text `answers` by `person`, to the history, unless it is there.
+pub(super) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>, answers: Option<u64>) -> Result<()> {
     let (platform, action) = (&entry.platform, &entry.action);
     let key = entry.locator.as_ref().map(|locator| (platform.clone(), locator.id.clone()));
     let own = key.as_ref().map(|key| tx.get(&OWN, key)).transpose()?.flatten();
@@ -125,6 +126,7 @@ pub(super) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>) -> Resu
         text: Untrusted::new(action.text().unwrap_or_default()),
         channel,
         parent: action.target().map(|to| to.id),
+        answers,
         at: entry.last_sent_at.unwrap_or(entry.changed_at),
         session: entry.session,
         deleted: entry.stage == Stage::Deleted,

@@ -12,11 +12,12 @@ use crate::records::account::AccountKey;
 use crate::records::forgetting::{self, Erased, FORGOTTEN};
 use crate::records::loss::{self, LossKind, StoreLoss};
 use crate::records::ownership;
+use crate::records::pause::{PAUSES, Pauses};
 use crate::records::threads::{self, VOTES, Vote};
 use crate::records::traffic::PACING;
 use crate::rules::policy::DAY;
 use crate::store::LogContents;
-use crate::{Result, Table, Tx};
+use crate::{Durability, Result, Table, Tx};
 
 /// The number of the last line that has been compared with the store. If the store goes back, so does this.
 const CHECKED: Table<(), u64> = Table::new("sent_log.checked");
@@ -98,6 +99,14 @@ pub fn forget(tx: &mut Tx, name: &Name) -> Result<Erased> {
     mark_checked(tx).map(|()| erased)
 }
 
+/// Changes the pauses, here and in any older state of the store that is brought back later.
+pub fn change_pauses<T>(tx: &mut Tx, change: impl FnOnce(&mut Pauses) -> T) -> Result<T> {
+    tx.set_durability(Durability::Synced);
+    let changed = tx.update(&PAUSES, &(), change)?;
+    sent_log::rewrite(tx)?;
+    mark_checked(tx).map(|()| changed)
+}
+
 /// Tells this store, and those restored from its backups, from one that began anew.
 pub fn store_id(tx: &Tx) -> Result<Option<u64>> {
     tx.get(&STORE_ID, &())
@@ -159,6 +168,7 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
                     forgetting::erase(tx, &Name::new(name), at)?;
                 }
             }
+            Line::Pauses(pauses) => tx.put(&PAUSES, &(), &pauses)?,
             Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
             Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
                 let ours = ownership::holds_records(tx, &entry.platform, entry.account.as_ref())?;

@@ -5,11 +5,11 @@ use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Unt
 
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
-use super::{Entry, EntryId, JOURNAL, Stage};
+use super::{Abandonment, Entry, EntryId, Event, JOURNAL, Stage, Veto, veto};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
-use crate::records::{clock, history, inbox};
+use crate::records::{clock, history, inbox, pause};
 use crate::rules::checks::share_only_a_sign_off;
 use crate::rules::policy::{DAY, HOUR, MINUTE};
 use crate::{Conduct, Failure, FailureKind, Mode, Result, Tx};
@@ -89,6 +89,10 @@ impl Candidate {
         if let Some(known) = self.earlier_write(tx)? {
             return Ok(Screened::Repeat(known));
         }
+        if let Some(pause) = pause::on(tx, &self.platform)? {
+            return Err(pause.refusal());
+        }
+        veto::check(tx, &self.action)?;
         if let Action::Vote { id, direction, .. } = &self.action
             && let Some(vote) = tx.get(&VOTES, &(self.platform.clone(), id.clone()))?
             && (vote.in_doubt || vote.direction == *direction)
@@ -125,6 +129,21 @@ impl Candidate {
             Mode::DryRun => Ok(Screened::NotJournalled(self.action)),
             _ => self.journal(tx, mode, session).map(Screened::Journalled),
         }
+    }
+
+    /// Journals the operator's deletion, in place of any that still waits. None of the agent's rules apply.
+    pub(crate) fn journal_takedown(self, tx: &mut Tx, veto: Veto) -> Result<Entry> {
+        for waiting in ledger::age(tx)? {
+            if (&waiting.platform, &waiting.action) == (&self.platform, &self.action) {
+                let why = "the operator has ordered the same deletion".into();
+                ledger::record(tx, waiting.id, Event::Acknowledge)?;
+                ledger::record(tx, waiting.id, Event::Abandon(Abandonment::Blocked(why)))?;
+            }
+        }
+        let now = tx.now();
+        ledger::insert(tx, &self.platform, self.action, DAY, |entry| {
+            (entry.account, entry.approved_at, entry.veto) = (Some(self.account), Some(now), Some(veto));
+        })
     }
 
     fn journal(self, tx: &mut Tx, mode: Mode, session: Option<u64>) -> Result<Entry> {

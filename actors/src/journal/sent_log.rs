@@ -8,6 +8,7 @@ use super::ledger::{COUNTER, JOURNAL};
 use super::said::Said;
 use crate::records::forgetting::FORGOTTEN;
 use crate::records::ownership::Ownership;
+use crate::records::pause::{PAUSES, Pauses};
 use crate::records::threads::{VOTES, Vote};
 use crate::rules::checks::redact_known_formats;
 use crate::{Failure, Result, Tx};
@@ -33,6 +34,8 @@ pub(super) enum Line {
     Ownership(Ownership),
     /// The operator had this person's words erased.
     Forgotten { name: String, at: Time },
+    /// The pauses as the operator last set them.
+    Pauses(Pauses),
     /// A vote outlasts its entry, because a second one could undo it at any time.
     Vote { platform: PlatformId, id: ItemId, vote: Vote },
 }
@@ -75,6 +78,7 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
         let (name, at) = row?;
         lines.push(encode(&Line::Forgotten { name, at })?);
     }
+    lines.extend(tx.get(&PAUSES, &())?.map(|pauses| encode(&Line::Pauses(pauses))).transpose()?);
     tx.replace_sent_log(lines)
 }
 

@@ -16,6 +16,8 @@ const PAUSE: Duration = Duration::from_secs(15 * 60);
 /// By platform and not by key, so that changing the key clears no suspension or count.
 pub const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::new("standing");
 pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::new("account");
+/// The credentials that were last in use.
+const LATEST_KEYS: Table<PlatformId, AccountKey> = Table::new("account.key");
 
 /// Names one set of credentials without revealing them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +54,25 @@ pub(crate) fn same_account(
     Ok(other.name.is_some_and(|name| one.is(&name)))
 }
 
+/// Notes that `key` is in use. Returns whether other credentials were before.
+pub(crate) fn replaces_key(tx: &mut Tx, platform: &PlatformId, key: &AccountKey) -> Result<bool> {
+    let replaces = match tx.get(&LATEST_KEYS, platform)? {
+        Some(latest) if latest == *key => return Ok(false),
+        Some(_) => true,
+        // Release 0.1 did not note this, but it kept a record for each key that it had tried.
+        None => {
+            tx.scan(&ACCOUNTS, platform).next().is_some()
+                && tx.get(&ACCOUNTS, &(platform.clone(), key.0.clone()))?.is_none()
+        }
+    };
+    tx.put(&LATEST_KEYS, platform, key).map(|()| replaces)
+}
+
+/// Whether this home has ever been used with any platform's credentials.
+pub fn has_had_credentials(tx: &Tx) -> bool {
+    tx.scan(&LATEST_KEYS, &()).next().is_some() || tx.scan(&ACCOUNTS, &()).next().is_some()
+}
+
 /// A suspension that the platform announced.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspension {
@@ -61,6 +82,9 @@ pub struct Suspension {
     pub until: Time,
     /// The platform's words, between markers.
     pub cause: String,
+    /// Whether `until` is our assumption or the operator's, and not the platform's word.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub assumed: bool,
 }
 
 /// A rejected key or an unclaimed account.
@@ -76,10 +100,10 @@ struct Lockout {
     paused: BTreeMap<ActionKind, Time>,
 }
 
-/// Something that only a person can put right.
+/// Something that is not well.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
-    /// The platform.
+    /// The platform, or else `agent`, `store` or `settings`.
     pub platform: PlatformId,
     /// What sort of trouble it is, such as `bad_key`, `suspended` or `clock`.
     pub kind: String,
@@ -124,6 +148,7 @@ impl AccountStatus {
             let current = self.suspension.take().filter(|suspension| suspension.until > now);
             let known_end = current.as_ref().map(|suspension| suspension.until);
             self.suspension = Some(Suspension {
+                assumed: error.until.is_none() && current.as_ref().is_none_or(|known| known.assumed),
                 since: current.map_or(now, |suspension| suspension.since),
                 until: error.until.max(known_end).unwrap_or(later(now, DAY)).max(later(now, MINUTE / 60)),
                 cause: error.to_string(),
@@ -147,6 +172,8 @@ impl AccountStatus {
 
     /// Takes in that the credentials worked, for the `write` or for a check of the account.
     pub(crate) fn accepted(&mut self, write: Option<ActionKind>) {
+        // A take-down passes a suspension, and a platform may allow that.
+        self.suspension.take_if(|_| write.is_some_and(|kind| kind != ActionKind::Delete));
         self.lockout.take_if(|lockout| {
             lockout.paused.retain(|kind, _| Some(*kind) != write);
             // Some writes have been refused while reads worked, so a good read clears only its own.
@@ -203,6 +230,11 @@ impl AccountStatus {
         })
     }
 
+    /// Whether a suspension is only assumed to have ended, as no write has been accepted since.
+    pub fn may_still_be_suspended(&self, now: Time) -> bool {
+        self.suspension.as_ref().is_some_and(|suspension| suspension.assumed && suspension.until <= now)
+    }
+
     /// The suspension, while it lasts.
     pub fn suspended(&self, platform: &PlatformId, now: Time) -> Option<Failure> {
         let suspension = self.suspension.as_ref().filter(|suspension| suspension.until > now)?;
@@ -231,6 +263,7 @@ impl AccountStatus {
         &self,
         platform: &PlatformId,
         account: &AccountKey,
+        key_variable: Option<&str>,
         max_failed: u32,
         now: Time,
     ) -> Vec<Problem> {
@@ -247,20 +280,24 @@ impl AccountStatus {
             };
             let remedy = match lockout.kind {
                 ErrorKind::Unclaimed => {
-                    "Claim the account, or finish its owner's setup, on the platform's site"
+                    "Claim the account, or finish its owner's setup, on the platform's site. Then run \
+                     `moltkeeper doctor`"
+                        .into()
                 }
-                _ => "Check the key or password, set the right one, and run `moltkeeper doctor`",
+                _ => format!(
+                    "Set {} to a key or password that works, restart moltkeeper, and run `moltkeeper doctor`",
+                    key_variable.unwrap_or("the platform's credential")
+                ),
             };
-            add(lockout.kind.label(), lockout.since, format!("{}{scope}", lockout.cause), remedy.into());
+            add(lockout.kind.label(), lockout.since, format!("{}{scope}", lockout.cause), remedy);
         }
         if let Some(suspension) = self.suspension.as_ref().filter(|suspension| suspension.until > now) {
             let problem = format!("suspended until {}: {}", stamp(suspension.until), suspension.cause);
-            add(
-                "suspended",
-                suspension.since,
-                problem,
-                "Remove the cause from the agent's behaviour. Writes resume by themselves".into(),
+            let remedy = format!(
+                "Remove the cause from the agent's behaviour. Writes resume by themselves; if the platform \
+                 lifts it early, run `moltkeeper suspension check {platform}`"
             );
+            add("suspended", suspension.since, problem, remedy);
         }
         if self.is_stopped(max_failed) {
             let problem =

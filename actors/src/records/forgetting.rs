@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::history::{HISTORY, NOTES};
 use super::inbox::{self, InboxItem, InboxList};
 use super::ownership;
+use super::previews::PREVIEWS;
 use super::threads::THREADS;
 use crate::{Result, Table, Tx};
 
@@ -61,6 +62,13 @@ pub(crate) fn erase(tx: &mut Tx, name: &Name, at: Time) -> Result<Erased> {
         erase_quotations(item, name);
         !is_theirs(&item.author)
     })?;
+
+    for (entry, mut preview) in tx.scan(&PREVIEWS, &()).collect::<Result<Vec<_>>>()? {
+        if let Some(target) = preview.target.as_mut().filter(|target| target.author.same_as(name)) {
+            (target.title, target.text) = (None, Default::default());
+            tx.put(&PREVIEWS, &entry, &preview)?;
+        }
+    }
 
     for (key, notes) in tx.scan(&NOTES, &()).collect::<Result<Vec<_>>>()? {
         if key.1 == name.key() {

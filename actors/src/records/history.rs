@@ -13,6 +13,8 @@ use crate::{Result, Table, Tx};
 pub const HISTORY: Table<u64, PastText> = Table::new("history");
 /// The numbers of the threads that we started.
 pub const OUR_POSTS: Table<(PlatformId, u64), ()> = Table::new("history.post");
+/// The numbers of the texts that each session wrote or was first shown.
+pub const BY_SESSION: Table<(u64, u64), ()> = Table::new("history.session");
 /// The number of our latest text with each digest.
 const OUR_WORDINGS: Table<String, u64> = Table::new("history.wording");
 /// The agent's latest notes on each person, oldest first, by [name](Name::key).
@@ -45,6 +47,9 @@ pub struct PastText {
     /// The item that it answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<ItemId>,
+    /// That item's number here, if this is our answer to something that was said to us.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<u64>,
     /// When it was said.
     pub at: Time,
     /// The session that wrote it, or that was first shown it.
@@ -81,7 +86,7 @@ pub struct PersonNote {
 /// Adds `text`, and returns its number.
 pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
     let number = tx.next_number(COUNTER)?;
-    tx.put(&HISTORY, &number, text)?;
+    put(tx, number, text)?;
     if text.ours {
         tx.put(&OUR_WORDINGS, &text_digest(text.body()), &number)?;
         stats::update_author(tx, &text.platform, text.person.as_ref(), |author| {
@@ -94,13 +99,18 @@ pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
     Ok(number)
 }
 
+fn put(tx: &mut Tx, number: u64, text: &PastText) -> Result<()> {
+    text.session.map(|session| tx.put(&BY_SESSION, &(session, number), &())).transpose()?;
+    tx.put(&HISTORY, &number, text)
+}
+
 /// Changes the marks or the session of the text `number`, if it is still kept.
 pub(crate) fn amend(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut PastText)) -> Result<()> {
     let Some(number) = number else { return Ok(()) };
     let Some(old) = tx.get(&HISTORY, &number)? else { return Ok(()) };
     let mut text = old.clone();
     change(&mut text);
-    if text == old { Ok(()) } else { tx.put(&HISTORY, &number, &text) }
+    if text == old { Ok(()) } else { put(tx, number, &text) }
 }
 
 /// Our latest text that is `body` word for word.
@@ -117,6 +127,7 @@ pub(crate) fn prune(tx: &mut Tx, keep: Duration) -> Result<()> {
     for (number, text) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
         tx.remove(&HISTORY, &number);
         tx.remove(&OUR_POSTS, &(text.platform.clone(), number));
+        text.session.inspect(|session| tx.remove(&BY_SESSION, &(*session, number)));
         let digest = text_digest(text.body());
         if tx.get(&OUR_WORDINGS, &digest)? == Some(number) {
             tx.remove(&OUR_WORDINGS, &digest);

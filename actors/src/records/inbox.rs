@@ -66,6 +66,16 @@ pub struct InboxItem {
     /// A session that was shown it and could have answered it: the one that left it, or else the latest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shown_in: Option<u64>,
+    /// Set once the operator has rejected a reply to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<Rejection>,
+}
+
+/// That the operator rejected our latest reply to an item.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rejection {
+    /// The operator's words.
+    pub reason: Option<String>,
 }
 
 /// How real a response an item seems to be.
@@ -190,6 +200,7 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
         history: tx.get(&WITHDRAWN, &key)?,
         assessment: None,
         shown_in: None,
+        rejection: None,
     };
     tx.remove(&WITHDRAWN, &key);
     // It was answered before it arrived, so only the history lacks it.
@@ -222,6 +233,7 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
         text: item.text.clone(),
         channel: channel_of(tx, platform, item)?,
         parent: item.parent.clone().or(item.locator.thread.clone()),
+        answers: None,
         // An author can claim any date.
         at: item.at.min(tx.now()),
         session: item.shown_in,

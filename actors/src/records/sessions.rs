@@ -7,8 +7,8 @@ use std::time::Duration;
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Ref, Time, later};
 use serde::{Deserialize, Serialize};
 
-use super::clock;
-use crate::rules::policy::MINUTE;
+use super::{clock, pulse};
+use crate::rules::policy::{DAY, MINUTE};
 use crate::{Durability, Result, Table, Tx};
 
 /// The latest sessions, by number.
@@ -20,8 +20,12 @@ pub const TOOL_USE: Table<String, u64> = Table::new("tool_use");
 /// The counter that numbers sessions.
 pub const COUNTER: &str = "session";
 
-/// How many sessions are kept.
-pub const KEPT: u64 = 500;
+/// A session is kept for this many days,
+pub const KEPT_DAYS: u32 = 100;
+/// and for longer while it is among this many latest ones.
+pub const LEAST_KEPT: u64 = 500;
+/// The most that are kept, which a session every three minutes reaches.
+const MOST_KEPT: u64 = 50_000;
 /// A session whose client is not connected ends after this long without a call.
 const QUIET: Duration = Duration::from_secs(30 * 60);
 const MAX_PUBLISHED: usize = 100;
@@ -149,6 +153,9 @@ pub struct Session {
     pub shown_bytes: u64,
     /// Writes that it started, which the session cap counts.
     pub writes: u32,
+    /// Its writes that were refused, by the failure's [label](crate::FailureKind::label).
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub refused: BTreeMap<String, u32>,
     /// Requests by platform.
     pub api: BTreeMap<PlatformId, ApiUse>,
     /// The action log: its latest published writes.
@@ -202,6 +209,7 @@ pub fn open(
     holder: impl FnOnce(u64) -> SessionHolder,
     kind: Option<SessionType>,
 ) -> Result<Session> {
+    pulse::beat(tx)?;
     let number = tx.next_number(COUNTER)?;
     let holder = holder(number);
     tx.put(&OPEN_SESSIONS, &holder.key(), &number)?;
@@ -210,9 +218,12 @@ pub fn open(
         Session { number, kind, holder: Some(holder), started_at: now, active_at: now, ..Session::default() };
     tx.put(&SESSIONS, &number, &session)?;
 
-    let oldest = tx.scan(&SESSIONS, &()).take(2).collect::<Result<Vec<_>>>()?;
+    let (oldest, timeline) =
+        (tx.scan(&SESSIONS, &()).take(2).collect::<Result<Vec<_>>>()?, clock::timeline(tx)?);
     for (old, session) in oldest {
-        if old.saturating_add(KEPT) <= number && session.ending.is_some() {
+        let is_old = later(session.active_at, KEPT_DAYS * DAY) <= timeline.settled_since(session.active_at);
+        let kept = if is_old { LEAST_KEPT } else { MOST_KEPT };
+        if old.saturating_add(kept) <= number && session.ending.is_some() {
             tx.remove(&SESSIONS, &old);
         }
     }
@@ -275,6 +286,10 @@ pub(crate) fn enter(
         }
         None => open(tx, |_| holder.clone(), kind)?,
     };
+    // Once in ten minutes is enough for a session that stays open for days.
+    if session.active_at.timestamp() / 600 != tx.now().timestamp() / 600 {
+        pulse::beat(tx)?;
+    }
     session.calls += 1;
     session.active_at = tx.now();
     tx.put(&SESSIONS, &session.number, &session)?;

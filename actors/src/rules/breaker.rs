@@ -58,6 +58,54 @@ pub struct Defunct {
     pub since: Time,
     /// The reason that was given.
     pub reason: String,
+    /// Whether the agent gave it up. Any other mark is the operator's, and no tool lifts it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_agent: bool,
+}
+
+/// Calls in a row that the platform answered, but only with refusals such as 404 or 403.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusals {
+    /// When the first was refused.
+    pub since: Time,
+    /// The cause of the latest.
+    pub cause: String,
+    /// The sum of their [weights](Refusal::weight).
+    weight: u32,
+}
+
+impl Refusals {
+    /// Whether there have been more than a few missing posts would explain.
+    pub fn are_suspect(&self) -> bool {
+        self.weight >= Refusal::GENERAL
+    }
+
+    /// Whether the platform has to be taken to refuse everything.
+    pub fn are_total(&self) -> bool {
+        self.weight >= 2 * Refusal::GENERAL
+    }
+}
+
+/// One call's refusal by the platform.
+#[derive(Debug, Clone)]
+pub(crate) struct Refusal {
+    pub(crate) cause: String,
+    /// 1, or [`GENERAL`](Self::GENERAL) for a request that names no item, such as one for the feed.
+    pub(crate) weight: u32,
+}
+
+impl Refusal {
+    pub(crate) const GENERAL: u32 = 3;
+}
+
+/// Why earlier calls no longer say whether the platform works.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Untried {
+    /// Its circuit was reset.
+    Reset,
+    /// Its key was replaced.
+    NewKey,
 }
 
 /// What one call, or one probe, says about a platform.
@@ -93,6 +141,12 @@ pub struct Breaker {
     pub opening: Option<Opening>,
     /// Set while it is defunct.
     pub defunct: Option<Defunct>,
+    /// Set until a success follows them. They open no circuit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusals: Option<Refusals>,
+    /// Set until a call has succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untried: Option<Untried>,
 }
 
 impl Breaker {
@@ -130,7 +184,7 @@ impl Breaker {
         let Observation::Failure(cause) = outcome else {
             let count = if probe { &mut self.successful_probes } else { &mut self.total_successes };
             *count = count.saturating_add(1);
-            self.last_success = Some(now);
+            (self.last_success, self.untried) = (Some(now), None);
             self.close();
             return;
         };
@@ -152,6 +206,12 @@ impl Breaker {
         }
     }
 
+    /// Counts a call that the platform answered only with refusals.
+    pub(crate) fn refused(&mut self, Refusal { cause, weight }: Refusal, now: Time) {
+        let (since, earlier) = self.refusals.take().map_or((now, 0), |so_far| (so_far.since, so_far.weight));
+        self.refusals = Some(Refusals { since, cause, weight: earlier.saturating_add(weight) });
+    }
+
     /// When it last learned anything.
     pub(crate) fn last_use(&self) -> Option<Time> {
         self.last_failure.max(self.last_success).max(self.opening.as_ref().map(|opening| opening.since))
@@ -170,7 +230,10 @@ impl Breaker {
 
     /// Closes it, also from defunct. The totals stay.
     pub(crate) fn reset(&mut self) {
-        self.defunct = None;
+        let was_failing = self.consecutive_failures > 0 || self.opening.is_some() || self.refusals.is_some();
+        if self.defunct.take().is_some() || was_failing {
+            self.untried = Some(Untried::Reset);
+        }
         self.close();
     }
 
@@ -178,6 +241,7 @@ impl Breaker {
         self.consecutive_failures = 0;
         self.last_error = None;
         self.opening = None;
+        self.refusals = None;
     }
 
     fn trip(&mut self, policy: &CircuitPolicy, now: Time, jitter: f64) {
@@ -241,7 +305,7 @@ mod tests {
                         }
                     }
                     Step::Wait(hours) => now = later(now, hours * HOUR),
-                    Step::GiveUp => breaker.defunct = Some(Defunct { since: now, reason: "gone".into() }),
+                    Step::GiveUp => breaker.defunct = Some(Defunct { since: now, reason: "gone".into(), by_agent: false }),
                     Step::Reset => {
                         breaker.reset();
                         streak = 0;

@@ -286,6 +286,7 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
                 let next = delivery::send_in_background(&platform).await?;
                 // No job sleeps for more than a few minutes, which is soon enough for these checks.
                 delivery::recheck(&platform).await?;
+                delivery::preview_waiting(&platform).await?;
                 Ok(next)
             }
         })

@@ -11,14 +11,14 @@ use tokio::sync::oneshot::Sender;
 
 use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
 use crate::handles::{PlatformAddress, Shared};
-use crate::records::account::{ACCOUNTS, KnownAccount};
+use crate::records::account::{self, ACCOUNTS, KnownAccount};
 use crate::records::clock;
 use crate::records::traffic::{CIRCUITS, PACING};
 use crate::rules::pacing::Pacing;
 use crate::rules::timeline::is_ahead;
 use crate::{
     Breaker, Circuit, CircuitChange, Defunct, Durability, Failure, FailureKind, Observation, PlatformView,
-    Result,
+    Result, Untried,
 };
 
 pub(super) struct PlatformActor;
@@ -89,6 +89,10 @@ impl Actor for PlatformActor {
                 }
             }
             Message::CallEnded(observation) => state.observe(observation, false, now),
+            Message::Refused(refusal) => {
+                state.breaker.refused(refusal, now);
+                state.save(Durability::Flushed);
+            }
             Message::ChargeRead { sparing, reply } => _ = reply.send(state.charge_read(sparing, now)),
             Message::PaceWrite { kind, charge, reply } => _ = reply.send(state.pace_write(kind, charge, now)),
             Message::WriteEnded { kind, counted } => {
@@ -99,9 +103,8 @@ impl Actor for PlatformActor {
                 state.pacing.hold(budget, until);
                 state.save(Durability::Flushed);
             }
-            Message::ChangeCircuit(change, reply) => {
-                state.change_circuit(change, now);
-                _ = reply.send(state.view(now));
+            Message::ChangeCircuit { change, by_agent, reply } => {
+                _ = reply.send(state.change_circuit(change, by_agent, now).map(|()| state.view(now)));
             }
             Message::View(reply) => _ = reply.send(state.view(now)),
             Message::Account(reply) => _ = reply.send(state.account()),
@@ -134,10 +137,14 @@ impl Actor for PlatformActor {
 impl PlatformState {
     /// Takes up `client`, and the stored records that go with it.
     async fn load(&mut self, client: Arc<PlatformClient>) -> Result<()> {
-        let (id, key) = (self.address.id.clone(), client.account.0.clone());
-        let stored = self.shared.state.read(move |tx| {
+        let (id, key) = (self.address.id.clone(), client.account.clone());
+        let has_key = client.spec.missing_setting.is_none();
+        let stored = self.shared.state.write(move |tx| {
+            if has_key && account::replaces_key(tx, &id, &key)? {
+                tx.update(&CIRCUITS, &id, |breaker| breaker.untried = Some(Untried::NewKey))?;
+            }
             let (breaker, pacing) = (tx.get_or_default(&CIRCUITS, &id)?, tx.get_or_default(&PACING, &id)?);
-            Ok((breaker, pacing, tx.get_or_default(&ACCOUNTS, &(id, key))?))
+            Ok((breaker, pacing, tx.get_or_default(&ACCOUNTS, &(id, key.0))?))
         });
         (self.breaker, self.pacing, self.known) = stored.await?;
         self.address.client.send_replace(client.clone());
@@ -178,6 +185,7 @@ impl PlatformState {
     fn admit(&mut self, admission: Admission, now: Time) {
         let circuit = self.breaker.circuit(now);
         let probe = match (admission.lane, circuit, &mut self.probe) {
+            _ if admission.overrides => Ok(None),
             (Lane::Urgent, ..) | (Lane::Read | Lane::Write(_), Circuit::Closed, _) => Ok(None),
             (_, Circuit::Defunct, _) => Err(self.refusal(circuit)),
             (Lane::Read, Circuit::HalfOpen, Some((call_id, waiting))) if *call_id == admission.call_id => {
@@ -198,7 +206,8 @@ impl PlatformState {
         let (id, breaker) = (&self.address.id, &self.breaker);
         let cause = match (&breaker.defunct, circuit) {
             (Some(defunct), _) => {
-                format!("{id} is marked defunct ({}); only a reset revives it", defunct.reason)
+                let reset = if defunct.by_agent { "a reset" } else { "the operator's reset" };
+                format!("{id} is marked defunct ({}); only {reset} revives it", defunct.reason)
             }
             (None, Circuit::Open) => format!(
                 "{id}'s circuit is open after {} failed calls (last: {})",
@@ -226,14 +235,25 @@ impl PlatformState {
         self.save(if routine { Durability::Soon } else { Durability::Flushed });
     }
 
-    fn change_circuit(&mut self, change: CircuitChange, now: Time) {
+    fn change_circuit(&mut self, change: CircuitChange, by_agent: bool, now: Time) -> Result<()> {
+        let operators_mark = self.breaker.defunct.as_ref().filter(|defunct| !defunct.by_agent);
+        if let Some(mark) = operators_mark.filter(|_| by_agent) {
+            let cause = format!(
+                "the operator has marked {} defunct ({}), and only the operator can change that",
+                self.address.id, mark.reason
+            );
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
         match change {
             CircuitChange::Reset => self.breaker.reset(),
-            CircuitChange::Defunct(reason) => self.breaker.defunct = Some(Defunct { since: now, reason }),
+            CircuitChange::Defunct(reason) => {
+                self.breaker.defunct = Some(Defunct { since: now, reason, by_agent })
+            }
             CircuitChange::Record(observation) => self.observe(Some(observation), false, now),
             CircuitChange::Replace(breaker) => self.breaker = breaker,
         }
         self.save(Durability::Flushed);
+        Ok(())
     }
 
     fn limits(&self, now: Time) -> Limits {
@@ -269,6 +289,7 @@ impl PlatformState {
             reads_left: self.pacing.reads_left(&limits, now),
             next_post: self.pacing.write_wait(ActionKind::Post, &limits, now),
             next_reply: self.pacing.write_wait(self.client.paced_as(ActionKind::Reply), &limits, now),
+            intervals: (limits.post_interval, limits.comment_interval),
             replies_left: self.pacing.replies_left(&limits, now),
             write_hold: self.pacing.write_hold(now),
             read_hold: self.pacing.read_hold(now),

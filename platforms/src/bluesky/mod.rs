@@ -107,6 +107,7 @@ impl Platform for Bluesky {
             markup: crate::Markup::LabelledLinks,
             max_post: MAX_POST,
             max_reply: MAX_POST,
+            account_check_finds_suspension: true,
             missing_setting: self.login.is_none().then(|| LOGIN_SETTINGS.to_owned()),
             ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
         }
@@ -117,7 +118,7 @@ impl Platform for Bluesky {
     }
 
     fn web_url(&self, item: &Locator) -> Option<String> {
-        let post = AtUri::of_post(&item.id).ok().filter(|_| !self.base.is_loopback())?;
+        let post = AtUri::of_post(&item.id).ok()?;
         Some(format!("https://bsky.app/profile/{}/post/{}", post.repo, post.key))
     }
 

@@ -138,7 +138,16 @@ fn send_failure(error: Error, call: &Call) -> Error {
 fn message_text(action: &Action) -> Result<&str> {
     match action {
         Action::Post { text, .. } | Action::Reply { text, .. } => Ok(text.trim()),
+        Action::Delete { .. } => Err(Error::unsupported("deleting messages")),
         _ => Err(Error::unsupported("anything but messages")),
+    }
+}
+
+/// A reply's text, which names `author` at its start unless it does somewhere already.
+fn addressed_to(author: &Name, text: &str) -> String {
+    match author.bare() {
+        Some(name) if !mentions(text, name) => format!("@{name} {}", text.trim()),
+        _ => text.trim().to_owned(),
     }
 }
 
@@ -253,6 +262,11 @@ impl Platform for Chatr {
         self.spec().check_length("text", text, MAX_LENGTH)
     }
 
+    fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
+        let Action::Reply { text, .. } = action else { return None };
+        Some(addressed_to(addressee?, text))
+    }
+
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
         let Action::Reply { to, text, .. } = action else {
             return Ok(Prepared { landmark: self.landmark(call).await, ..Prepared::default() });
@@ -260,10 +274,7 @@ impl Platform for Chatr {
         let item = self.item(call, to).await?;
         let audience = crate::Audience { target: Some((&item).into()), ..Default::default() };
         let author = item.author;
-        let payload = match author.bare() {
-            Some(name) if !mentions(text, name) => format!("@{name} {}", text.trim()),
-            _ => text.trim().to_owned(),
-        };
+        let payload = addressed_to(&author, text);
         self.spec().check_length("text with the @name that it answers", &payload, MAX_LENGTH)?;
         let landmark = self.landmark(call).await;
         Ok(Prepared { payload, addressee: Some(author), audience, landmark, ..Prepared::default() })

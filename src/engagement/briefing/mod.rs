@@ -23,8 +23,8 @@ use follow_ups::OpenFollowUp;
 use our_writes::OurWrites;
 pub(crate) use plan::PlatformPlan;
 
+use crate::engagement::guidance::{self, Note, Question};
 use crate::engagement::inbox::{Inbox, InboxCheck, InboxMessage, Waiting};
-use crate::engagement::problems;
 use crate::render::entry::OutboxEntry;
 use crate::render::recap::Recap;
 use crate::support::notices;
@@ -33,6 +33,7 @@ use crate::support::notices;
 const DEADLINE: Duration = Duration::from_secs(10);
 const INBOX_SHOWN: usize = 5;
 const OUTBOX_SHOWN: usize = 3;
+const CORRECTIONS_SHOWN: usize = 5;
 const FOLLOW_UPS_SHOWN: usize = 4;
 const DUE_FOLLOW_UPS_SHOWN: usize = 8;
 
@@ -44,7 +45,10 @@ pub(crate) struct Briefing {
     pub(crate) mode: Mode,
     /// Whether the mode and the session's type let writes through.
     pub(crate) may_write: bool,
+    /// These two are the verdict, which is reached after the briefing's requests.
     pub(crate) needs_a_person: Vec<Problem>,
+    pub(crate) cautions: Vec<Problem>,
+    pub(crate) from_operator: FromOperator,
     /// Those that are ready come first, the best first.
     pub(crate) platforms: Vec<PlatformPlan>,
     pub(crate) inbox: InboxSummary,
@@ -57,6 +61,25 @@ pub(crate) struct Briefing {
     /// A second session whose summary matters, where one of the two was idle.
     pub(crate) other_session: Option<Recap>,
     pub(crate) notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct FromOperator {
+    pub(crate) notes: Vec<Note>,
+    pub(crate) answers: Vec<Question>,
+    /// What the operator has taken down, or published in other words.
+    pub(crate) corrections: Vec<OutboxEntry>,
+}
+
+impl FromOperator {
+    /// Answers and corrections are shown until a session that `engages` has been told.
+    fn take(tx: &mut Tx, engages: bool) -> Result<Self> {
+        Ok(Self {
+            notes: guidance::notes(tx)?,
+            answers: guidance::answered(tx, engages)?,
+            corrections: OutboxEntry::all(journal::untold_vetoes(tx, CORRECTIONS_SHOWN, engages)?),
+        })
+    }
 }
 
 #[derive(Serialize)]
@@ -93,10 +116,6 @@ impl Briefing {
         let checks = join_all(checks).await;
         let waiting = inbox.ranked(&platforms).await?;
 
-        let mut needs_a_person = Vec::from_iter(state.read(problems::of_the_store).await?);
-        for platform in &platforms {
-            needs_a_person.extend(platform.problems().await?);
-        }
         let plans = plan(state, &platforms, &checks, &waiting).await?;
         let outbox = OutboxSummary::take(state, call.may_send()).await?;
         let (session, engages) = (call.session(), call.engages());
@@ -108,9 +127,11 @@ impl Briefing {
                 choose_follow_ups(tx, session.filter(|_| engages))?,
                 recap::last(tx, session)?,
                 notices::take(tx)?,
+                FromOperator::take(tx, engages)?,
             ))
         });
-        let ((follow_ups, older_follow_ups), (last_session, other_session), notices) = stored.await?;
+        let ((follow_ups, older_follow_ups), (last_session, other_session), notices, from_operator) =
+            stored.await?;
 
         Ok(Self {
             session: session.unwrap_or_default(),
@@ -118,7 +139,9 @@ impl Briefing {
             session_type: call.session_type(),
             mode: call.mode(),
             may_write: call.may_send(),
-            needs_a_person,
+            needs_a_person: Vec::new(),
+            cautions: Vec::new(),
+            from_operator,
             platforms: plans,
             inbox: InboxSummary {
                 total: waiting.len(),

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId, Restraint};
-use moltkeeper_actors::records::inbox::{self, Canned, InboxItem, InboxList, SET_ASIDE};
+use moltkeeper_actors::records::inbox::{self, Canned, InboxItem, InboxList, Rejection, SET_ASIDE};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Blocklist, CallInfo, Failure, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Action, Directness, Name, PlatformId, Ref, Time, Untrusted};
@@ -84,6 +84,9 @@ pub(crate) struct InboxMessage {
     pub(crate) known: Option<Acquaintance>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) canned: Option<Canned>,
+    /// Set if the operator rejected our latest reply to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rejection: Option<Rejection>,
     #[serde(flatten)]
     pub(crate) details: ShownDetails,
 }
@@ -313,6 +316,7 @@ impl<'a> Inbox<'a> {
             restraint,
             known,
             canned,
+            rejection: item.rejection.filter(|_| reply.is_none()),
             details,
         })
     }

@@ -5,12 +5,13 @@
 //! shard in a segment. Looking a term up reads one row for every 1,024 texts.
 
 use std::collections::{BTreeMap, BinaryHeap, HashSet};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bm25::{EmbedderBuilder, TokenEmbedder};
 use moltkeeper_actors::records::history::{COUNTER, HISTORY, PastText};
-use moltkeeper_actors::{Result, Table, Tx};
+use moltkeeper_actors::{Result, State, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 
 use crate::engagement::scoring::terms::{Terms, Word};
@@ -29,23 +30,37 @@ const SHARDS: u32 = 256;
 const TEXTS_AT_ONCE: u64 = 256;
 /// Indexing rewrites most rows of a segment, so in the background it waits for this many texts.
 pub(crate) const WORTH_INDEXING: u64 = 64;
+/// How long a call goes on building the index, as it has to after a restore.
+const INDEXING_TIME: Duration = Duration::from_secs(25);
 /// The length in terms that BM25 takes for usual. It is fixed, so that stored weights stay comparable.
 const USUAL_TERMS: f32 = 60.0;
 /// BM25's weights are below 2.2, so this makes one a byte.
 const WEIGHT_SCALE: f32 = 115.0;
 
 /// Which texts to find.
+#[derive(Default)]
 pub(super) struct Search {
     /// Without any, all texts match.
     pub(super) words: Vec<Word>,
     pub(super) person: Option<Name>,
     pub(super) platform: Option<PlatformId>,
     pub(super) since: Option<Time>,
+    pub(super) before: Option<Time>,
+    pub(super) ours: Option<bool>,
+    /// Whether a text needs every one of the words. All that have them then match equally well.
+    pub(super) every_word: bool,
 }
 
 /// How many texts the index lacks.
 pub(crate) fn backlog(tx: &Tx) -> Result<u64> {
     Ok(tx.counter(COUNTER)?.saturating_sub(tx.get_or_default(&COVERED, &())?))
+}
+
+/// Indexes what the index lacks, as far as one call has time to.
+pub(crate) async fn catch_up(state: &State) -> Result<()> {
+    let started = Instant::now();
+    while state.write(extend).await? > 0 && started.elapsed() < INDEXING_TIME {}
+    Ok(())
 }
 
 /// Indexes the next few texts. Returns how many are left.
@@ -93,7 +108,8 @@ fn drop_segment_before(tx: &mut Tx, first_kept: u64) -> Result<()> {
 fn weighted_terms(text: &PastText) -> Vec<(u32, u8)> {
     let embedding = EmbedderBuilder::<Terms, Terms>::with_avgdl(USUAL_TERMS).build().embed(&text.words());
     let words = embedding.iter().map(|term| (term.index, ((term.value * WEIGHT_SCALE) as u8).max(1)));
-    let labels = text.person.iter().map(person_term).chain([platform_term(&text.platform)]);
+    let labels =
+        text.person.iter().map(person_term).chain([platform_term(&text.platform), side_term(text.ours)]);
     let mut distinct = HashSet::new();
     words
         .chain(labels.map(|term| (Terms::embed(&term), 0)))
@@ -101,13 +117,17 @@ fn weighted_terms(text: &PastText) -> Vec<(u32, u8)> {
         .collect()
 }
 
-/// No word has a colon, so these two are never taken for one.
+/// No word has a colon, so these three are never taken for one.
 fn person_term(person: &Name) -> String {
     format!("person:{}", person.key())
 }
 
 fn platform_term(platform: &PlatformId) -> String {
     format!("platform:{platform}")
+}
+
+fn side_term(ours: bool) -> String {
+    format!("ours:{ours}")
 }
 
 fn seconds(time: Time) -> u32 {
@@ -119,8 +139,9 @@ fn seconds(time: Time) -> u32 {
 pub(super) fn search(tx: &Tx, search: &Search) -> Result<impl Iterator<Item = u64> + use<>> {
     let (first, mut times) = all_times(tx)?;
     let total = times.iter().filter(|time| **time > 0).count();
-    let since = search.since.map_or(1, seconds);
-    for term in search.person.iter().map(person_term).chain(search.platform.iter().map(platform_term)) {
+    let period = search.since.map_or(1, seconds)..search.before.map_or(u32::MAX, seconds);
+    let labels = search.person.iter().map(person_term).chain(search.platform.iter().map(platform_term));
+    for term in labels.chain(search.ours.map(side_term)) {
         let mut kept = vec![0; times.len()];
         for (at, _) in postings(tx, &term, first, times.len())? {
             kept[at as usize] = times[at as usize];
@@ -141,13 +162,14 @@ pub(super) fn search(tx: &Tx, search: &Search) -> Result<impl Iterator<Item = u6
         for parts in
             found.chunk_by(|one, next| one.0 == next.0).filter(|parts| 2 * parts.len() >= word.terms.len())
         {
-            scores[parts[0].0 as usize] +=
-                parts.iter().map(|(_, score)| score).sum::<f32>() / word.terms.len() as f32;
+            let score = parts.iter().map(|(_, score)| score).sum::<f32>() / word.terms.len() as f32;
+            scores[parts[0].0 as usize] += if search.every_word { 1.0 } else { score };
         }
     }
+    let least = if search.every_word { search.words.len() as f32 } else { 0.0 };
     let matches = (0_u32..)
         .zip(scores.into_iter().zip(times))
-        .filter(|(_, (score, time))| *score > 0.0 && *time >= since);
+        .filter(|(_, (score, time))| *score > 0.0 && *score >= least && period.contains(time));
     // The bits of positive numbers are in the same order as the numbers.
     let mut best: BinaryHeap<_> = matches.map(|(at, (score, time))| (score.to_bits(), time, at)).collect();
     Ok(std::iter::from_fn(move || best.pop().map(|(_, _, at)| first + u64::from(at))))

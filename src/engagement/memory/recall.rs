@@ -1,7 +1,6 @@
 //! Searching the history. It makes no request.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use moltkeeper_actors::records::history::{HISTORY, PastText};
 use moltkeeper_actors::{Blocklist, Failure, Result, State};
@@ -12,8 +11,6 @@ use super::index::{self, Search};
 use crate::engagement::scoring::terms::{self, Word};
 use crate::render::words;
 
-/// How long a call goes on building the index, as it has to after a restore.
-const INDEXING_TIME: Duration = Duration::from_secs(25);
 const MAX_QUERY_CHARS: usize = 1_000;
 /// Each term costs a read of the index.
 const MAX_QUERY_TERMS: usize = 32;
@@ -73,9 +70,10 @@ pub(crate) async fn find(
         person,
         platform,
         since,
+        ..Search::default()
     };
-    let (started, blocklist) = (Instant::now(), blocklist.clone());
-    while state.write(index::extend).await? > 0 && started.elapsed() < INDEXING_TIME {}
+    let blocklist = blocklist.clone();
+    index::catch_up(state).await?;
     let found = state.read(move |tx| {
         let is_shown = |text: &PastText| {
             let is_hidden =
@@ -96,7 +94,7 @@ pub(crate) async fn find(
     found.await
 }
 
-fn query_words(query: &str) -> Result<Vec<Word>> {
+pub(super) fn query_words(query: &str) -> Result<Vec<Word>> {
     if query.chars().count() > MAX_QUERY_CHARS {
         return Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most")));
     }

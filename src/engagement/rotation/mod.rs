@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::join_all;
+use moltkeeper_actors::records::pause::{self, Pause};
+use moltkeeper_actors::records::pulse;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder, SessionType};
 use moltkeeper_actors::{Ctx, Durability, Platforms, Result, State, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time, later};
@@ -75,6 +77,15 @@ async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
     Ok(Needs { unchecked, ..Needs::of(ctx, last_run, settings.sessions.browse_after).await? })
 }
 
+/// The pause that leaves an engage session nowhere to write: on everything, or on each platform with credentials.
+pub(crate) async fn total_pause(state: &State, platforms: &Platforms) -> Result<Option<Pause>> {
+    let pauses = state.read(pause::current).await?;
+    let writable = platforms.all().into_iter().filter(|platform| platform.spec().missing_setting.is_none());
+    let each: Option<Vec<_>> =
+        writable.map(|platform| pauses.platforms.get(platform.id()).cloned()).collect();
+    Ok(pauses.all.or(each.and_then(|mut each| each.pop())))
+}
+
 /// What the rotation makes of one slot.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -138,6 +149,8 @@ pub(crate) struct Forecast {
     pub(crate) needs: Option<Needs>,
     /// Whether the platforms were asked for that.
     pub(crate) asked_platforms: bool,
+    /// Set if an engage slot would be passed over for that.
+    pub(crate) paused: Option<Pause>,
 }
 
 /// Leaves the rotation where it is. It asks the platforms only with `when_needed`, or if the last run had that.
@@ -146,11 +159,16 @@ pub(crate) async fn forecast(ctx: &Ctx, settings: &ConfigFile, when_needed: bool
     if rotation.occupant.is_some() {
         rotation.position = rotation.position.after(true);
     }
-    let turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
-    let engages = turn.planned == SessionType::ENGAGE;
+    let mut turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
+    let paused =
+        total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| turn.planned == SessionType::ENGAGE);
+    if paused.is_some() {
+        (turn.kind, turn.blocked) = (turn.planned, BTreeMap::new());
+    }
+    let engages = turn.planned == SessionType::ENGAGE && paused.is_none();
     let asked_platforms = engages && (when_needed || rotation.when_needed);
     let needs = if engages { Some(needs(ctx, settings, asked_platforms).await?) } else { None };
-    Ok(Forecast { turn, running: rotation.occupant, needs, asked_platforms })
+    Ok(Forecast { turn, running: rotation.occupant, needs, asked_platforms, paused })
 }
 
 /// What `session run` asks for.
@@ -168,6 +186,8 @@ pub(crate) struct Start {
     pub(crate) opened: Option<Opened>,
     /// Set if they decided that.
     pub(crate) needs: Option<Needs>,
+    /// Set if this did.
+    pub(crate) paused: Option<Pause>,
 }
 
 /// A session that was opened for `session run`.
@@ -186,25 +206,30 @@ pub(crate) async fn start(ctx: &Ctx, settings: &ConfigFile, request: RunRequest)
     join_all(probed.iter().map(|platform| platform.probe_if_due())).await;
     let mut rotation = ctx.state.write(end_dead_runs).await?;
     let turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
+    let engages = request.forced.unwrap_or(turn.planned) == SessionType::ENGAGE;
+    let paused = total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| engages);
     let mut needs = None;
-    if request.when_needed && request.forced.unwrap_or(turn.planned) == SessionType::ENGAGE {
+    if request.when_needed && engages && paused.is_none() {
         let mut found = self::needs(ctx, settings, true).await?;
         // An engage slot that would go to another type has nothing to do either.
         found.reasons.retain(|_| request.forced.unwrap_or(turn.kind) == SessionType::ENGAGE);
         found.unchecked.extend(turn.blocked.clone());
         needs = Some(found);
     }
-    let is_idle = needs.as_ref().is_some_and(|needs| needs.reasons.is_empty());
+    let is_idle = paused.is_some() || needs.as_ref().is_some_and(|needs| needs.reasons.is_empty());
     let opened = ctx.state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         rotation.when_needed = request.when_needed;
+        if is_idle {
+            pulse::beat(tx)?;
+        }
         if is_idle && request.forced.is_none() {
             rotation.position = rotation.position.after(true);
         }
         let opened = (!is_idle).then(|| open(tx, &mut rotation, turn, request)).transpose()?;
         tx.put(&ROTATION, &(), &rotation).map(|()| opened)
     });
-    Ok(Start { opened: opened.await?, needs })
+    Ok(Start { opened: opened.await?, needs, paused })
 }
 
 fn end_dead_runs(tx: &mut Tx) -> Result<Rotation> {

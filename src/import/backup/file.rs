@@ -23,6 +23,7 @@ const MAX_HEADER_BYTES: u64 = 1_024;
 const INCIDENTAL: &[&str] = &[
     "account",
     "account.holder",
+    "account.key",
     "alert",
     "briefing.told",
     "circuit",
@@ -32,12 +33,14 @@ const INCIDENTAL: &[&str] = &[
     "inbox.cursor",
     "listed",
     "notice",
-    "person.profile",
     "pacing",
     "paging",
+    "pause",
+    "person.profile",
     "platform.memory",
     "sent_log.checked",
     "session",
+    "session.pulse",
     "session.seat",
     "session.useful",
     "short_ref",
@@ -46,6 +49,7 @@ const INCIDENTAL: &[&str] = &[
     "store.loss",
     "tool_use",
     "totals",
+    "verdict.noticed",
 ];
 
 #[derive(Serialize, Deserialize)]

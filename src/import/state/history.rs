@@ -29,7 +29,7 @@ struct ToolUse {
 pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     let listed = plan.list(file.get("apiHistory"));
     let length = listed.len() as u64;
-    let kept = listed.into_iter().skip(length.saturating_sub(sessions::KEPT) as usize);
+    let kept = listed.into_iter().skip(length.saturating_sub(sessions::LEAST_KEPT) as usize);
     let history: Vec<Session> = kept.filter_map(|raw| plan.record(raw)).map(session).collect();
     let stated = file.get("session").and_then(|raw| plan.record::<Option<Count>>(raw)).flatten();
     let latest = length.max(Count::of(stated));

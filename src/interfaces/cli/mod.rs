@@ -37,6 +37,7 @@ Examples:
   moltkeeper call engage_feed platform=moltbook      any tool, from a shell
   moltkeeper doctor                                  check the settings and each login
   moltkeeper session run -- ./agent                  what a timer calls; one run in five may write
+  moltkeeper pause                                   stop all writing at once
 
 Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER and BLUESKY_PASSWORD.
 State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
@@ -142,7 +143,7 @@ impl Cli {
             }
             Command::Operator(operator::Command::Repair { .. }) => repair(settings()?).await?,
             Command::Operator(command) => {
-                Front::new(settings()?, SessionHolder::Shared).operate(command, progress::shown()).await?
+                Front::for_command(settings()?, &command).operate(command, progress::shown()).await?
             }
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),

@@ -41,10 +41,11 @@ pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<E
         return Ok(ExitCode::from(BUSY));
     };
     let mut signals = Signals::catch()?;
-    let Start { opened, needs } = open(&settings, &arguments).await?;
+    let Start { opened, needs, paused } = open(&settings, &arguments).await?;
     let needs = needs.as_ref().map(describe_needs);
     let Some(opened) = opened else {
-        say(&format!("passed over the E slot: {}", needs.unwrap_or_default()));
+        let why = paused.map(|pause| format!("writing is {pause}")).or(needs);
+        say(&format!("passed over the E slot: {}", why.unwrap_or_default()));
         return Ok(ExitCode::SUCCESS);
     };
     let place = opened.turn.as_ref().map_or("outside the rotation".into(), describe);

@@ -15,7 +15,7 @@ use futures::StreamExt;
 use url::Url;
 
 use super::connections::Connection;
-use super::dashboard::Login;
+use super::dashboard::{self, Login};
 use super::rates::{self, Charge};
 use super::refusal::{self, Refusal};
 use super::{Server, site};
@@ -85,8 +85,12 @@ pub(super) async fn guard(
     request: Request,
     next: Next,
 ) -> Response {
+    let is_from_browser = dashboard::is_from_browser(&request);
     let mut response =
         refusal::conform(admit(&server, &connection, request, next).await.into_response()).await;
+    if is_from_browser {
+        response = dashboard::with_error_page(response);
+    }
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     server.traffic.count(response.status());
     response

@@ -8,8 +8,10 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{self, SESSIONS, TOOL_USE};
 use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx, delivery};
+use moltkeeper_platforms::PlatformId;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -18,9 +20,8 @@ use prometheus_client::registry::Registry;
 
 use super::Server;
 use super::refusal::Refusal;
-use crate::engagement::problems;
-
-const NEEDS_PERSON: &str = "Problems that only a person can put right";
+use crate::app::App;
+use crate::verdict::{Condition, OTHER_SUBJECTS, Verdict};
 
 /// Values are ids and fixed words, never remote text, because the encoder does not escape them.
 type Labels = Vec<(&'static str, String)>;
@@ -69,20 +70,49 @@ fn family<F: prometheus_client::registry::Metric + Clone + Default>(
 }
 
 pub(super) async fn show(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
-    let mut registry = server.operate(gather).await?;
+    let app = server.app.clone();
+    let mut registry = server.operate(|ctx| gather(ctx, app)).await?;
     registry.register("http_responses", "HTTP responses since the server started", server.traffic.0.clone());
     let mut text = String::new();
     encode(&mut text, &registry).map_err(Refusal::internal)?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }
 
-async fn gather(ctx: Ctx) -> Result<Registry> {
+async fn gather(ctx: Ctx, app: Arc<App>) -> Result<Registry> {
     let mut scrape = ctx.state.read(of_sessions).await?;
+    of_verdict(&mut scrape, &Verdict::reach(&ctx.state, &ctx.platforms, &app).await?);
     let outbox = delivery::waiting(&ctx.state).await?;
     for platform in ctx.platforms.all() {
         of_platform(&mut scrape, &ctx.state, &platform, &outbox).await?;
     }
     Ok(scrape.registry)
+}
+
+fn of_verdict(scrape: &mut Scrape, verdict: &Verdict) {
+    let well = ConstGauge::new(i64::from(verdict.all_is_well));
+    scrape.registry.register("all_is_well", "1 if nothing needs a person and there is no caution", well);
+    for subject in OTHER_SUBJECTS.into_iter().chain(verdict.platforms.keys().map(PlatformId::as_str)) {
+        let count =
+            |problems: &[Problem]| problems.iter().filter(|one| one.platform.as_str() == subject).count();
+        let labels = || vec![("platform", subject.to_owned())];
+        let help = "Problems that only a person can put right";
+        scrape.gauge("needs_person", help, labels(), count(&verdict.needs_a_person));
+        scrape.gauge(
+            "cautions",
+            "What is not well, but may pass by itself",
+            labels(),
+            count(&verdict.cautions),
+        );
+    }
+    for (id, platform) in &verdict.platforms {
+        let help = "1 if its latest call succeeded and nothing is known against it";
+        scrape.gauge(
+            "platform_up",
+            help,
+            vec![("platform", id.to_string())],
+            platform.condition == Condition::Up,
+        );
+    }
 }
 
 fn of_sessions(tx: &Tx) -> Result<Scrape> {
@@ -93,10 +123,6 @@ fn of_sessions(tx: &Tx) -> Result<Scrape> {
         registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
     }
     let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
-    let failing = usize::from(problems::of_the_agent(tx)?.is_some());
-    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", problems::AGENT.into())], failing);
-    let lost = usize::from(problems::of_the_store(tx)?.is_some());
-    scrape.gauge("needs_person", NEEDS_PERSON, vec![("platform", "store".into())], lost);
     for row in tx.scan(&TOOL_USE, &()) {
         let (tool, calls) = row?;
         // An import can bring any name.
@@ -113,7 +139,7 @@ async fn of_platform(
     platform: &PlatformHandle,
     outbox: &[journal::Entry],
 ) -> Result<()> {
-    let (view, problems, id) = (platform.view().await?, platform.problems().await?, platform.id().clone());
+    let (view, id) = (platform.view().await?, platform.id().clone());
     let blocklist = platform.blocklist().clone();
     let stored =
         state.read(move |tx| Ok((blocklist.totals(tx, &id)?, blocklist.count_waiting(tx, Some(&id))?)));
@@ -141,7 +167,6 @@ async fn of_platform(
         let count = stages.iter().filter(|name| **name == stage).count();
         scrape.gauge("outbox_entries", "Writes that are still open", with("stage", stage), count);
     }
-    scrape.gauge("needs_person", NEEDS_PERSON, own(), problems.len());
     scrape.gauge("inbox_items", "Replies and mentions that wait for an answer", own(), unanswered);
     scrape.gauge("reads_left", "Reads that could go now", own(), view.reads_left);
     if let Some(left) = view.replies_left {

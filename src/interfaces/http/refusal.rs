@@ -11,7 +11,7 @@ use moltkeeper_actors::{Failure, FailureKind};
 use serde::Serialize;
 
 /// A request that was not served.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(super) struct Refusal {
     #[serde(skip)]
     pub(super) status: StatusCode,
@@ -59,6 +59,8 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(&self)).into_response();
         response.headers_mut().extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
+        // For the gate, which words it as a page if a browser asked.
+        response.extensions_mut().insert(self);
         response
     }
 }

@@ -7,12 +7,13 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use moltkeeper_actors::records::sessions::{KEPT, SESSIONS, Session, SessionType};
+use moltkeeper_actors::records::sessions::{KEPT_DAYS, SESSIONS, Session, SessionType};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
+use crate::engagement::memory::browse::{self, Filter, Side, Texts};
 use crate::engagement::rotation::{
     self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn,
 };
@@ -31,6 +32,9 @@ Examples:
 const RUN_HELP: &str = "\
 The command is given SESSION_TYPE, SESSION_NUM and MOLTKEEPER_SESSION. A moltkeeper that it
 starts with them joins the session, and writes to platforms only if the type is E.
+
+An E slot is passed over while writing is paused. With Claude Code, the command needs
+--tools \"\" --strict-mcp-config --allowedTools mcp__moltkeeper, or its calls are denied.
 
 The exit code is the command's; 0 if the slot was passed over; 124 after the time limit; 75 if another run holds the lock.";
 
@@ -121,7 +125,7 @@ enum Answer {
         #[serde(serialize_with = "report::serialize_all")]
         items: Vec<Session>,
     },
-    Show(#[serde(serialize_with = "report::serialize_one")] Box<Session>),
+    Show(#[serde(serialize_with = "report::serialize_one")] Box<(Session, Texts)>),
     Started(Start),
     Closed {},
 }
@@ -133,7 +137,12 @@ pub(super) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: boo
             Answer::Next(rotation::forecast(ctx, settings, when_needed).await?)
         }
         SessionCommand::List { limit } => Answer::List { items: latest(state, limit).await? },
-        SessionCommand::Show { number } => Answer::Show(find(state, number).await?.into()),
+        SessionCommand::Show { number } => {
+            let session = find(state, number).await?;
+            let filter = Filter { side: Side::Both, session: Some(session.number), ..Filter::default() };
+            let texts = browse::list(state, &ctx.platforms, &ctx.blocklist, filter, None, usize::MAX).await?;
+            Answer::Show((session, texts).into())
+        }
         SessionCommand::Start(request) => Answer::Started(rotation::start(ctx, settings, request).await?),
         SessionCommand::Close(outcome) => {
             rotation::close(state, outcome).await.map(|()| Answer::Closed {})?
@@ -157,8 +166,8 @@ impl Render for SessionResult {
                 json::pretty(&items.iter().map(SessionReport::of).collect::<Vec<_>>())
             }
             Answer::List { items } => report::list(items, now),
-            Answer::Show(session) if self.json => json::pretty(&SessionReport::of(session)),
-            Answer::Show(session) => report::show(session, now),
+            Answer::Show(shown) if self.json => json::pretty(&SessionReport::with_texts(shown)),
+            Answer::Show(shown) => report::show(shown, now),
             // Only `session run` asks for these, and it reads the data.
             Answer::Started(_) | Answer::Closed {} => String::new(),
         }
@@ -173,7 +182,7 @@ async fn find(state: &State, number: Option<u64>) -> Result<Session> {
     let (found, cause) = match number {
         Some(number) => (
             state.read(move |tx| tx.get(&SESSIONS, &number)).await?,
-            format!("there is no session {number}; the last {KEPT} are kept"),
+            format!("there is no session {number}; sessions are kept for {KEPT_DAYS} days"),
         ),
         None => (latest(state, 1).await?.pop(), "there has been no session yet".into()),
     };
@@ -213,9 +222,10 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
     text
 }
 
-fn next(Forecast { turn, running, needs, asked_platforms }: &Forecast) -> String {
+fn next(Forecast { turn, running, needs, asked_platforms, paused }: &Forecast) -> String {
     let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
     let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
+    text.extend(paused.as_ref().map(|pause| format!("\nIt would be passed over: writing is {pause}.")));
     for (platform, why) in &turn.blocked {
         let _ = write!(text, "\n  {platform}: {why}");
     }

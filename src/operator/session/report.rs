@@ -7,13 +7,17 @@ use moltkeeper_actors::records::sessions::{ApiUse, Ending, PublishedWrite, Sessi
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
 use serde::{Serialize, Serializer};
 
-use crate::operator::table;
+use crate::engagement::memory::browse::{Text, Texts};
+use crate::operator::{said, table};
 use crate::render::recap::Activity;
 
 const SUMMARY_CHARS: usize = 2_000;
 
-pub(super) fn serialize_one<S: Serializer>(session: &Session, serializer: S) -> Result<S::Ok, S::Error> {
-    SessionReport::of(session).serialize(serializer)
+pub(super) fn serialize_one<S: Serializer>(
+    shown: &(Session, Texts),
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    SessionReport::with_texts(shown).serialize(serializer)
 }
 
 pub(super) fn serialize_all<S: Serializer>(sessions: &[Session], serializer: S) -> Result<S::Ok, S::Error> {
@@ -40,6 +44,9 @@ pub(super) struct SessionReport<'a> {
     threads: &'a [Ref],
     people: &'a [Name],
     skips: &'a BTreeMap<PlatformId, String>,
+    /// What it was told and what it said, in order. Only `session show` has these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    texts: Option<&'a [Text]>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +78,12 @@ impl<'a> SessionReport<'a> {
             threads: &session.threads,
             people: &session.people,
             skips: &session.skips,
+            texts: None,
         }
+    }
+
+    pub(super) fn with_texts((session, texts): &'a (Session, Texts)) -> Self {
+        Self { texts: Some(&texts.items), ..Self::of(session) }
     }
 }
 
@@ -106,7 +118,7 @@ pub(super) fn list(sessions: &[Session], now: Time) -> String {
     table(&["session", "type", "started", "took", "outcome", "calls", "trace"], rows)
 }
 
-pub(super) fn show(session: &Session, now: Time) -> String {
+pub(super) fn show((session, texts): &(Session, Texts), now: Time) -> String {
     let mut text = format!(
         "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}; shown {} bytes.\nTrace: {}.",
         session.number,
@@ -139,6 +151,9 @@ pub(super) fn show(session: &Session, now: Time) -> String {
     ];
     for (title, lines) in parts.iter().filter(|(_, lines)| !lines.is_empty()) {
         let _ = write!(text, "\n{title}:\n  {}", lines.join("\n  "));
+    }
+    if !texts.items.is_empty() {
+        let _ = write!(text, "\n\n{}", said::paragraphs(texts));
     }
     text
 }

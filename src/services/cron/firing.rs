@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use moltkeeper_actors::records::pause;
 use moltkeeper_actors::{Ctx, Mode, Result, State};
 use moltkeeper_platforms::Time;
 
@@ -12,11 +13,11 @@ use crate::support::notices;
 
 /// Fires every job that is due, side by side. Returns when the next one is.
 pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<Option<Time>> {
-    if ctx.call.mode() != Mode::Live {
+    if ctx.call.mode() != Mode::Live || ctx.state.read(pause::current).await?.all.is_some() {
         return Ok(None);
     }
     let due = ctx.state.write(claim_due).await?;
-    let outbound = Outbound { guard, vault: &ctx.vault, call: &ctx.call };
+    let outbound = Outbound { guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
     let runs = due.into_iter().map(|job| fire(&ctx.state, outbound, job));
     futures::future::join_all(runs).await.into_iter().collect::<Result<()>>()?;
     ctx.state.read(store::next_run).await

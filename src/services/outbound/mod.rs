@@ -5,7 +5,7 @@
 //! | To | Call | Modes |
 //! |---|---|---|
 //! | read from it | [`Outbound::fetch`] | all, like a read from a platform |
-//! | send it something | [`Outbound::send`] | live sends, dry-run only checks, the others refuse |
+//! | send it something | [`Outbound::send`] | live sends, dry-run only checks, the others and a pause refuse |
 //! | store it for later | [`Outbound::check`] | as for sending |
 //!
 //! Each runs the secret check and then the address check, which is made again on the addresses that
@@ -17,7 +17,8 @@ mod guard;
 mod ranges;
 mod target;
 
-use moltkeeper_actors::{CallInfo, Failure, FailureKind, Mode, Result, Vault};
+use moltkeeper_actors::records::pause;
+use moltkeeper_actors::{CallInfo, Failure, FailureKind, Mode, Result, State, Vault};
 use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -31,6 +32,7 @@ pub(crate) struct Outbound<'a> {
     pub(crate) guard: &'a Guard,
     pub(crate) vault: &'a Vault,
     pub(crate) call: &'a CallInfo,
+    pub(crate) state: &'a State,
 }
 
 impl Outbound<'_> {
@@ -49,6 +51,9 @@ impl Outbound<'_> {
 
     pub(crate) async fn send(&self, message: &Message<'_>) -> Result<Sent> {
         require_mode(self.call.mode())?;
+        if let Some(pause) = self.state.read(pause::current).await?.all {
+            return Err(pause.refusal());
+        }
         let (http, warnings) = self.admit(message).await?;
         let response = match self.call.mode() {
             Mode::Live => Some(self.send_in_time(message.request(http)).await?),

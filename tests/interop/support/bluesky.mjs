@@ -120,6 +120,16 @@ export async function label(uri, val) {
   assert.equal(answer.status, 200, await answer.text());
 }
 
+/** Has the PDS's administrator take an account down, or restore it. */
+export async function setTakenDown({ did }, applied) {
+  const answer = await fetch(`${stack.pds}/xrpc/com.atproto.admin.updateSubjectStatus`, {
+    method: 'POST',
+    headers: { authorization: stack.pdsAdmin, 'content-type': 'application/json' },
+    body: JSON.stringify({ subject: { $type: 'com.atproto.admin.defs#repoRef', did }, takedown: { applied } }),
+  });
+  assert.equal(answer.status, 200, await answer.text());
+}
+
 /** The token as it will be when its time is up. The development server signs with a fixed, published secret. */
 function aged(token) {
   const [header, claims] = token.split('.');

@@ -206,7 +206,7 @@ async fn in_approve_mode_only_the_operator_publishes() {
         daemon.call("knowledge_validate", json!({"pattern_id": id, "agent": "me"})).await.ok();
     }
     assert_lacks(&published(&daemon).await, &["Draft", "Borrowed"]);
-    assert_has(&daemon.private("/dashboard").await, &["Patterns wait for your approval: 2"]);
+    assert_has(&daemon.private("/dashboard").await, &["Patterns waiting for approval: 2"]);
     assert_has(&world.cli(&["knowledge"]).await.ok(), &["Why Draft works.", "About Borrowed."]);
 
     world.cli(&["knowledge", "approve", "p002", "p009"]).await.err();

@@ -49,7 +49,7 @@ async fn the_full_state_has_the_log_engagement_and_what_our_writes_earned() {
         by_channel,
         &["moltbook/tides 0.00 (0/3), moltbook/reefs 1.00 (1/1)", "effectively 1.6, top 75%"],
     );
-    assert_has(&agent.command(&["status"]).await.ok(), &[by_channel]);
+    assert_has(&agent.command(&["status"]).await.ok(), &["1 real reply to 4 texts on moltbook"]);
     let status = agent.command(&["status", "--json"]).await.json();
     assert_eq!(status["analytics"]["authors"]["concentration"]["hhi"], 0.625);
 }

@@ -1,6 +1,7 @@
 //! What the tests are built from.
 
 mod agent;
+mod browser;
 mod daemon;
 mod files;
 mod hook;
@@ -10,6 +11,7 @@ mod sources;
 mod world;
 
 pub(crate) use agent::{Agent, Answer};
+pub(crate) use browser::{Browser, field, links};
 pub(crate) use daemon::Daemon;
 pub(crate) use files::files_under;
 pub(crate) use hook::Hook;

@@ -18,12 +18,14 @@ async fn unknown_writes_that_stop_comments_are_shown_and_need_a_person_if_they_l
         world.sandbox.inject(Service::Moltbook, Fault::WriteDropped, When::next(1).writes());
         comment(&agent, &theirs, &sentence(number)).await;
     }
-    assert_has(&status().await, &[stopped, "Nothing needs a person"]);
+    assert_has(&status().await, &[stopped, "To watch"]);
+    assert_lacks(&status().await, &["Needs a person"]);
     assert_has(&agent.ok("session_begin", json!({})).await, &["Read only: moltbook", stopped]);
 
     world.advance(HOUR);
     assert_has(&status().await, &["Needs a person", "entries 1, 2", "outbox reject"]);
     agent.command(&["outbox", "reject", "1"]).await.ok();
+    agent.command(&["outbox", "acknowledge", "2"]).await.ok();
     assert_has(&status().await, &["Nothing needs a person"]);
     assert_has(&comment(&agent, &theirs, &sentence(2)).await.ok(), &["Published"]);
 }

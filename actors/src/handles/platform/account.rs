@@ -2,10 +2,12 @@
 
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 
+use super::host::LOGINS;
 use super::{Message, PlatformHandle};
 use crate::journal::{self, UnknownWrites, sightings};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::clock;
+use crate::records::pause::{self, Pause};
 use crate::rules::policy::{DAY, MINUTE};
 use crate::{Durability, Failure, FailureKind, Result, ServerHold};
 
@@ -41,10 +43,15 @@ impl PlatformHandle {
         match &checked {
             Ok(account) => {
                 self.learn_account(account.clone(), Some(later(now, DAY))).await?;
-                let id = self.id().clone();
-                self.state()
-                    .write(move |tx| tx.update(&ACCOUNT_STATUS, &id, |status| status.accepted(None)))
-                    .await?;
+                let (id, not_suspended) = (self.id().clone(), self.spec().account_check_finds_suspension);
+                let noted = self.state().write(move |tx| {
+                    let lifted = tx.update(&ACCOUNT_STATUS, &id, |status| {
+                        status.accepted(None);
+                        status.suspension.take_if(|_| not_suspended).is_some()
+                    })?;
+                    if lifted { journal::make_due(tx, Some(&id)) } else { Ok(()) }
+                });
+                noted.await?;
             }
             // These say nothing about the credentials, so the next call asks again.
             Err(failure)
@@ -53,7 +60,7 @@ impl PlatformHandle {
                     || failure.is(ErrorKind::OutOfTime) => {}
             Err(_) => self.learn_account(Account::default(), Some(later(now, 10 * MINUTE))).await?,
         }
-        checked?;
+        checked.inspect_err(|failure| self.note_general_failure(failure))?;
         self.known_account().await
     }
 
@@ -65,6 +72,27 @@ impl PlatformHandle {
             tx.get_or_default(&ACCOUNT_STATUS, &id)
         });
         read.await
+    }
+
+    /// The operator's pause on writing here, if there is one.
+    pub async fn pause(&self) -> Result<Option<Pause>> {
+        let id = self.id().clone();
+        self.state().read(move |tx| pause::on(tx, &id)).await
+    }
+
+    /// The pause on this platform alone, if there is one.
+    pub async fn own_pause(&self) -> Result<Option<Pause>> {
+        Ok(self.state().read(pause::current).await?.platforms.remove(self.id()))
+    }
+
+    /// Drops the stored login, and with it any refusal of one that the client remembers.
+    pub(crate) async fn forget_login(&self) -> Result<()> {
+        let key = self.client.login_key.clone();
+        let forgotten = self.state().write(move |tx| {
+            tx.remove(&LOGINS, &key);
+            Ok(())
+        });
+        forgotten.await
     }
 
     /// The writes of unknown outcome that keep further text from going out, if there are enough to.
@@ -86,7 +114,8 @@ impl PlatformHandle {
     pub async fn problems(&self) -> Result<Vec<Problem>> {
         let max_failed = self.policy().conduct.max_failed_challenges;
         let (id, status, now) = (self.id(), self.account_status().await?, self.now());
-        let mut problems = status.problems(id, self.account_key(), max_failed, now);
+        let key_variable = self.client.setup.key_variable.as_deref();
+        let mut problems = status.problems(id, self.account_key(), key_variable, max_failed, now);
         problems.extend(self.unknown_writes(&status).await?.and_then(|writes| writes.problem(id, now)));
         let view = self.view().await?;
         problems.extend(view.write_hold.and_then(|hold| long_hold(id, "writes", hold)));

@@ -26,6 +26,8 @@ pub struct PlatformSetup {
     pub limits: LimitOverrides,
     /// Our account's name, for a platform that cannot tell us.
     pub name: Option<Name>,
+    /// The environment variable that holds its key, if that is known.
+    pub key_variable: Option<String>,
     /// What a stored login depends on besides the credentials, such as the server's address.
     pub login_scope: String,
 }

@@ -12,7 +12,7 @@ use crate::handles::usage::PlatformUsage;
 use crate::rules::pacing::Budget;
 use crate::{Durability, Table};
 
-const LOGINS: Table<String, String> = Table::new("secret.login");
+pub(super) const LOGINS: Table<String, String> = Table::new("secret.login");
 const MEMORIES: Table<PlatformId, String> = Table::new("platform.memory");
 
 /// A request with less time than this would fail for no fault of the platform's.

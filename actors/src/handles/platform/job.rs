@@ -10,10 +10,12 @@ use moltkeeper_platforms::{self as platforms, Action, Call, ErrorKind, Platform,
 
 use super::host::JobHost;
 use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
+use crate::handles::Origin;
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus};
+use crate::rules::breaker::Refusal;
 use crate::rules::pacing::Budget;
 use crate::rules::policy::MINUTE;
-use crate::{Durability, Failure, Observation, Result};
+use crate::{Durability, Failure, FailureKind, Observation, Result};
 
 /// A job that leaves its value elsewhere. With the type erased, the code that runs jobs is compiled once.
 type Job<'a> = Box<dyn FnOnce(Arc<dyn Platform>, Call) -> BoxFuture<'a, platforms::Result<()>> + Send + 'a>;
@@ -42,7 +44,8 @@ impl PlatformHandle {
     pub(crate) async fn admit(&self, lane: Lane) -> Result<Ticket> {
         let usage = self.usage();
         usage.take_permit()?;
-        let admitted = self.ask(|reply| Message::Admit(Admission { call_id: usage.call_id, lane, reply }));
+        let (call_id, overrides) = (usage.call_id, self.call().origin() == Origin::Takedown);
+        let admitted = self.ask(|reply| Message::Admit(Admission { call_id, lane, overrides, reply }));
         admitted.await.flatten().inspect_err(|refusal| usage.tally().turned_away = Some(refusal.clone()))
     }
 
@@ -100,7 +103,12 @@ impl PlatformHandle {
         if let Err(error) = &mut outcome {
             let from_server = !host.held_back.load(Ordering::Relaxed);
             self.learn_from(lane, error, from_server);
-            usage.tally().api.errors += u64::from(from_server && host.asked.load(Ordering::Relaxed));
+            let (answered, mut tally) = (from_server && host.asked.load(Ordering::Relaxed), usage.tally());
+            tally.api.errors += u64::from(answered);
+            if answered && is_refusal(error.kind) {
+                let weight = tally.refusal.as_ref().map_or(1, |earlier| earlier.weight);
+                tally.refusal = Some(Refusal { cause: error.to_string(), weight });
+            }
         }
         let mut tally = usage.tally();
         if let Some(probe) = probe {
@@ -120,6 +128,13 @@ impl PlatformHandle {
             Ok(()) => drop(tally.turned_away.take_if(|failure| failure.is_outage())),
         }
         outcome
+    }
+
+    /// Notes the failure of a request that names no item, and so should never be refused.
+    pub(super) fn note_general_failure(&self, failure: &Failure) {
+        if matches!(failure.kind, FailureKind::Platform(kind) if is_refusal(kind)) {
+            self.usage().tally().refusal.iter_mut().for_each(|refusal| refusal.weight = Refusal::GENERAL);
+        }
     }
 
     /// Has the actor restarted with a new client, unless `client` has been replaced already.
@@ -155,6 +170,11 @@ impl PlatformHandle {
             });
         }
     }
+}
+
+/// Whether the platform said no without a reason that has a remedy of its own, as a bad key has.
+fn is_refusal(kind: ErrorKind) -> bool {
+    matches!(kind, ErrorKind::NotFound | ErrorKind::Rejected | ErrorKind::CdnBlocked | ErrorKind::Redirected)
 }
 
 /// Whether a failure is a reason to leave the platform alone, and not a matter of one item.

@@ -1,6 +1,7 @@
 //! What is said to a platform actor, and what it answers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use moltkeeper_platforms::{Account, ActionKind, Time};
 use ractor::ActorRef;
@@ -9,6 +10,7 @@ use tokio::sync::oneshot::Sender;
 
 use super::PlatformClient;
 use crate::records::account::AccountKey;
+use crate::rules::breaker::Refusal;
 use crate::rules::pacing::Budget;
 use crate::{Breaker, Circuit, Observation, Result, ServerHold};
 
@@ -75,6 +77,8 @@ pub enum CircuitChange {
 pub(crate) struct Admission {
     pub(crate) call_id: u64,
     pub(crate) lane: Lane,
+    /// Whether the job is part of a take-down, which no state of the circuit holds back.
+    pub(crate) overrides: bool,
     pub(crate) reply: Sender<Result<Ticket>>,
 }
 
@@ -85,6 +89,8 @@ pub(crate) enum Message {
     ProbeEnded(Option<Observation>),
     /// A call that made requests to this platform has ended.
     CallEnded(Option<Observation>),
+    /// The platform answered all of a call's requests with refusals.
+    Refused(Refusal),
     /// Charges one read, or answers when one may go.
     ChargeRead {
         sparing: bool,
@@ -103,7 +109,11 @@ pub(crate) enum Message {
     },
     /// The server has named a wait.
     Hold(Budget, Time),
-    ChangeCircuit(CircuitChange, Sender<PlatformView>),
+    ChangeCircuit {
+        change: CircuitChange,
+        by_agent: bool,
+        reply: Sender<Result<PlatformView>>,
+    },
     View(Sender<PlatformView>),
     /// Answers with what is known of our account.
     Account(Sender<Account>),
@@ -138,6 +148,9 @@ pub struct PlatformView {
     pub next_post: Option<Time>,
     /// When the next reply may go, if not now.
     pub next_reply: Option<Time>,
+    /// The least time between two posts, and between two replies.
+    #[serde(skip)]
+    pub intervals: (Duration, Duration),
     /// What is left of the daily cap on replies, if there is one.
     pub replies_left: Option<u32>,
     /// The wait that the server has put on all writes, while it lasts.

@@ -14,7 +14,7 @@ mod recent;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::{Locator, PlatformId, Spec, Time};
+use moltkeeper_platforms::{Action, Locator, Name, PlatformId, Spec, Time};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 pub(crate) use client::PlatformClient;
@@ -26,7 +26,7 @@ pub use reads::Listing;
 use super::address::Address;
 use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
-use super::{CallInfo, Platforms, State, Vault};
+use super::{CallInfo, Origin, Platforms, State, Vault};
 use crate::records::account::AccountKey;
 use crate::{Failure, FailureKind, Policy, Result};
 
@@ -95,6 +95,12 @@ impl PlatformHandle {
         self.client.setup.platform.web_url(item)
     }
 
+    /// The text of `action` as readers will see it. `addressee` wrote what it answers.
+    pub fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
+        let changed = self.client.setup.platform.final_text(action, addressee);
+        changed.or_else(|| action.text().map(str::to_owned))
+    }
+
     /// The present moment, by the injected clock.
     pub fn now(&self) -> Time {
         self.platforms.now()
@@ -118,6 +124,15 @@ impl PlatformHandle {
         Self { platforms: self.platforms.sparing(), ..self.clone() }
     }
 
+    pub(crate) fn for_takedown(&self) -> Self {
+        Self { platforms: self.platforms.for_takedown(), ..self.clone() }
+    }
+
+    /// Whether a request of this very call has succeeded, which the breaker learns only when the call ends.
+    pub fn has_answered(&self) -> bool {
+        self.platforms.usage.has_succeeded(self.id())
+    }
+
     /// The circuit and the budgets. Makes no request.
     pub async fn view(&self) -> Result<PlatformView> {
         self.ask(Message::View).await
@@ -125,7 +140,9 @@ impl PlatformHandle {
 
     /// Changes the circuit, and returns once that is stored.
     pub async fn set_circuit(&self, change: CircuitChange) -> Result<PlatformView> {
-        let view = self.ask(|reply| Message::ChangeCircuit(change.clone(), reply)).await?;
+        let by_agent = self.call().origin() == Origin::Agent;
+        let view =
+            self.ask(|reply| Message::ChangeCircuit { change: change.clone(), by_agent, reply }).await??;
         self.state().read(|_| Ok(())).await?;
         Ok(view)
     }

@@ -162,7 +162,7 @@ impl PlatformHandle {
         named.map_or(text, |(_, rest)| rest).trim()
     }
 
-    async fn known(&self, typed: &str) -> Result<Vec<Locator>> {
+    pub(crate) async fn known(&self, typed: &str) -> Result<Vec<Locator>> {
         let (platform, typed) = (self.id().clone(), typed.trim_end_matches(['.', '…']).to_owned());
         self.state().read(move |tx| known(tx, &platform, &typed)).await
     }

@@ -28,8 +28,10 @@ pub struct Listing {
 impl PlatformHandle {
     /// A feed.
     pub async fn feed(&self, query: FeedQuery) -> Result<Listing> {
-        let items = self.read(|platform, call| async move { platform.feed(&call, &query).await }).await?;
-        Ok(self.listing(items))
+        let is_general = query.channel.is_none() && query.author.is_none() && query.after.is_none();
+        let items = self.read(|platform, call| async move { platform.feed(&call, &query).await }).await;
+        items.as_ref().err().filter(|_| is_general).inspect(|failure| self.note_general_failure(failure));
+        Ok(self.listing(items?))
     }
 
     /// Items that match a text.
@@ -72,8 +74,8 @@ impl PlatformHandle {
 
     /// One step through what was said to us.
     pub async fn inbox(&self, cursor: Option<String>) -> Result<InboxPage> {
-        let mut page =
-            self.read(|platform, call| async move { platform.inbox(&call, cursor.as_deref()).await }).await?;
+        let page = self.read(|platform, call| async move { platform.inbox(&call, cursor.as_deref()).await });
+        let mut page = page.await.inspect_err(|failure| self.note_general_failure(failure))?;
         self.address.recent.note(page.notices.iter().map(|notice| &notice.item));
         page.notices.retain(|notice| !self.is_blocked(&notice.item.author));
         Ok(page)
@@ -105,7 +107,8 @@ impl PlatformHandle {
 
     /// Probes the platform now, even through an open circuit.
     pub async fn probe(&self) -> Result<()> {
-        self.run(Lane::Probe, |platform, call| async move { platform.health(&call).await }).await
+        let probed = self.run(Lane::Probe, |platform, call| async move { platform.health(&call).await });
+        probed.await.inspect_err(|failure| self.note_general_failure(failure))
     }
 
     /// Probes a half-open circuit, or an open one whose early probe is due. Returns the outcome.

@@ -1,17 +1,22 @@
-//! The geometry of the chart of calls by session. Lengths along it are percentages, so it fits any
-//! width while its labels keep their size.
+//! The geometry of a chart of stacked bars. Lengths along it are percentages, so it fits any width
+//! while its labels keep their size.
 
-use moltkeeper_actors::records::sessions::Session;
 use serde::{Deserialize, Serialize};
 
-pub(super) const SESSIONS_SHOWN: usize = 24;
-/// So that the first session's bar does not fill the chart.
-const MIN_SLOTS: usize = 8;
-const MAX_LABELS: usize = 8;
+/// So that a first bar does not fill the chart.
+const MIN_SLOTS: usize = 7;
+const MAX_LABELS: usize = 5;
 /// The top and the foot of the bars, and the room for the scale, in percent.
 const TOP: f64 = 6.0;
 const FOOT: f64 = 86.0;
-const LEFT: f64 = 8.0;
+const LEFT: f64 = 9.0;
+
+/// What one bar stands for.
+pub(super) struct Column<const SERIES: usize> {
+    pub(super) label: String,
+    pub(super) link: String,
+    pub(super) values: [u64; SERIES],
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Chart {
@@ -19,9 +24,8 @@ pub(super) struct Chart {
     /// Each grid line's height and value.
     pub(super) grid: Vec<(f64, u64)>,
     pub(super) left: f64,
-    pub(super) calls: u64,
-    pub(super) failed: u64,
-    pub(super) published: u64,
+    /// Each series' class, and its total in words.
+    pub(super) legend: Vec<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,8 +33,9 @@ pub(super) struct Bar {
     pub(super) x: f64,
     pub(super) width: f64,
     pub(super) middle: f64,
-    pub(super) label: Option<u64>,
+    pub(super) label: Option<String>,
     pub(super) title: String,
+    pub(super) link: String,
     pub(super) parts: Vec<Part>,
 }
 
@@ -42,54 +47,49 @@ pub(super) struct Part {
 }
 
 impl Chart {
-    /// The chart of `sessions`, which come newest first.
-    pub(super) fn of(sessions: &[Session]) -> Self {
-        let tallest = sessions.iter().map(|session| counts(session).iter().fold(0, sum)).max().unwrap_or(0);
+    /// The chart of `columns`, from left to right. `series` has the class and the name of each, from the foot up.
+    pub(super) fn of<const SERIES: usize>(
+        series: [(&str, &str); SERIES],
+        columns: &[Column<SERIES>],
+    ) -> Self {
+        let tallest = columns.iter().map(|column| sum(column.values)).max().unwrap_or(0);
         let half = tallest.div_ceil(2).max(2);
         let scale = (FOOT - TOP) / (2.0 * half as f64);
-        let slot = (100.0 - LEFT) / sessions.len().max(MIN_SLOTS) as f64;
-        let bar = |(age, session): (usize, &Session)| {
-            let x = LEFT + slot * (sessions.len() - 1 - age) as f64;
-            let mut y = FOOT;
-            let parts = counts(session).into_iter().filter(|(_, count)| *count > 0).map(|(class, count)| {
-                let height = count as f64 * scale;
+        let slot = (100.0 - LEFT) / columns.len().max(MIN_SLOTS) as f64;
+        let labelled_every = columns.len().div_ceil(MAX_LABELS).max(1);
+        let bar = |(place, column): (usize, &Column<SERIES>)| {
+            let (x, mut y) = (LEFT + slot * place as f64, FOOT);
+            let values = || series.into_iter().zip(column.values);
+            let parts = values().filter(|(_, value)| *value > 0).map(|((class, _), value)| {
+                let height = value as f64 * scale;
                 y -= height;
                 Part { class: class.into(), y, height }
             });
+            let counts: Vec<_> = values().map(|((_, name), value)| format!("{value} {name}")).collect();
             Bar {
                 parts: parts.collect(),
                 x: x + slot * 0.18,
                 width: slot * 0.64,
                 middle: x + slot / 2.0,
-                label: (age % sessions.len().div_ceil(MAX_LABELS) == 0).then_some(session.number),
-                title: format!(
-                    "Session {}: {} calls, {} failed, {} published",
-                    session.number,
-                    session.calls,
-                    session.failed_calls,
-                    session.published.len()
-                ),
+                label: (place % labelled_every == 0).then(|| column.label.clone()),
+                title: format!("{}: {}", column.label, counts.join(", ")),
+                link: column.link.clone(),
             }
         };
-        let total = |count: fn(&Session) -> u64| sessions.iter().map(count).fold(0, u64::saturating_add);
+        let total = |at: usize| sum(columns.iter().map(|column| column.values[at]));
+        let legend = series
+            .iter()
+            .enumerate()
+            .map(|(at, (class, name))| ((*class).into(), format!("{} {name}", total(at))));
         Self {
-            bars: sessions.iter().enumerate().rev().map(bar).collect(),
+            bars: columns.iter().enumerate().map(bar).collect(),
             grid: [0, half, half.saturating_mul(2)].map(|value| (FOOT - value as f64 * scale, value)).into(),
             left: LEFT,
-            calls: total(|session| session.calls),
-            failed: total(|session| session.failed_calls),
-            published: total(|session| session.published.len() as u64),
+            legend: legend.collect(),
         }
     }
 }
 
-fn sum(total: u64, (_, count): &(&str, u64)) -> u64 {
-    total.saturating_add(*count)
-}
-
-/// A session's calls from the foot up, with the class that colours each kind.
-fn counts(session: &Session) -> [(&'static str, u64); 3] {
-    let published = session.published.len() as u64;
-    let other = session.calls.saturating_sub(session.failed_calls).saturating_sub(published);
-    [("other", other), ("published", published), ("failed", session.failed_calls)]
+fn sum(values: impl IntoIterator<Item = u64>) -> u64 {
+    values.into_iter().fold(0, u64::saturating_add)
 }

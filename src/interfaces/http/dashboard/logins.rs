@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
+use moltkeeper_actors::journal::EntryId;
+use serde::{Deserialize, Serialize};
 
 use crate::support::secret::{random, same};
 
@@ -14,9 +16,31 @@ const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 const MAX_LOGINS: usize = 32;
 
 /// What became of the last button, shown once.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Notice {
     pub(super) text: String,
     pub(super) failed: bool,
+    /// The outbox entry at whose place it is shown.
+    pub(super) entry: Option<EntryId>,
+    /// What had been typed into a form that failed.
+    pub(super) typed: Typed,
+}
+
+/// A form's fields for the operator's own words.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Typed {
+    pub(super) text: Option<String>,
+    pub(super) title: Option<String>,
+    pub(super) reason: Option<String>,
+}
+
+impl Typed {
+    /// All of it, for a page that cannot put it back into its form.
+    pub(super) fn all(&self) -> String {
+        let parts = [&self.title, &self.text, &self.reason].into_iter().flatten();
+        parts.map(|part| part.trim()).collect::<Vec<_>>().join("\n\n").trim().into()
+    }
 }
 
 /// One browser's login.

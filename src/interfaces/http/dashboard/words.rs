@@ -1,8 +1,35 @@
 //! Turning records into words for a person. The templates escape them, so no markers are needed.
 
-use moltkeeper_platforms::{Action, MARKER_END, MARKER_START, Time, span, stamp, strip_invisible};
+use std::fmt;
+use std::sync::LazyLock;
+
+use moltkeeper_platforms::{MARKER_END, MARKER_START, Name, PlatformId, Time, strip_invisible};
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+use url::form_urlencoded::Serializer;
+
+use crate::render::words::length;
+use crate::support::typed_time::TypedTime;
+
+/// How much attention something deserves. It prints as its CSS class.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Tone {
+    Idle,
+    Good,
+    Warn,
+    Bad,
+}
+
+impl fmt::Display for Tone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Idle => "idle",
+            Self::Good => "good",
+            Self::Warn => "warn",
+            Self::Bad => "bad",
+        })
+    }
+}
 
 /// A moment, as a distance from now and in full.
 #[derive(Serialize, Deserialize)]
@@ -11,45 +38,68 @@ pub(super) struct Moment {
     pub(super) exact: String,
 }
 
-/// The page's way of putting text and time.
-pub(super) struct Words {
-    pub(super) now: Time,
-}
-
-impl Words {
-    /// Text without invisible characters.
-    pub(super) fn text(&self, text: &str) -> String {
-        strip_invisible(text).into_owned()
-    }
-
-    /// A cause that was worded for the agent.
-    pub(super) fn cause(&self, cause: &str) -> String {
-        sentence(&self.text(cause))
-    }
-
-    pub(super) fn moment(&self, at: Time) -> Moment {
-        let relative = match (at - self.now).num_seconds() {
-            1.. => format!("in {}", span(self.now, at)),
+impl Moment {
+    pub(super) fn new(at: Time, now: Time) -> Self {
+        let relative = match (at - now).num_seconds() {
+            1.. => format!("in {}", length(at - now)),
             -59..=0 => "just now".into(),
-            _ => format!("{} ago", span(at, self.now)),
+            _ => format!("{} ago", length(now - at)),
         };
-        Moment { relative, exact: stamp(at) }
+        Self { relative, exact: date_and_time(at) }
     }
 }
 
-/// `cause` as a sentence, with quotation marks where it has markers.
+pub(super) fn date_and_time(at: Time) -> String {
+    at.format("%-d %b %Y, %H:%M UTC").to_string()
+}
+
+/// Someone, with the address of their page here.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Person {
+    pub(super) name: String,
+    pub(super) page: String,
+}
+
+impl Person {
+    pub(super) fn new(platform: &PlatformId, name: &Name) -> Option<Self> {
+        let page = address("/dashboard/person", &[("platform", platform.as_str()), ("name", &name.key())]);
+        (!name.is_unknown()).then(|| Self { name: visible(name.raw()).chars().take(100).collect(), page })
+    }
+}
+
+/// One of our own addresses, without the parameters that are empty.
+pub(super) fn address(path: &str, parameters: &[(&str, &str)]) -> String {
+    let given = parameters.iter().filter(|(_, value)| !value.is_empty());
+    let query = Serializer::new(String::new()).extend_pairs(given).finish();
+    if query.is_empty() { path.into() } else { format!("{path}?{query}") }
+}
+
+/// Text without invisible characters.
+pub(super) fn visible(text: &str) -> String {
+    strip_invisible(text).into_owned()
+}
+
+/// A cause that was worded for the agent or a terminal, as a sentence with quotation marks for its markers and
+/// times as people write them. The template's `prose` sets what is between backticks as code.
 pub(super) fn sentence(cause: &str) -> String {
-    let mut text = cause.trim().replace(MARKER_START, "“").replace(MARKER_END, "”");
-    if let Some(first) = text.get_mut(..1) {
+    static TIME: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}Z| \d\d:\d\d UTC)").ok());
+    let mut text = visible(cause).trim().replace(MARKER_START, "“").replace(MARKER_END, "”");
+    if let Some(pattern) = &*TIME {
+        let worded = pattern.replace_all(&text, |found: &Captures| match found[0].parse() {
+            Ok(TypedTime::At(time)) => date_and_time(time),
+            _ => found[0].to_owned(),
+        });
+        text = worded.into_owned();
+    }
+    // A name keeps its case, and is told from a word by a sign such as the colon after it.
+    let starts_with_word =
+        text.split(' ').next().is_some_and(|word| word.chars().all(|c| c.is_ascii_alphabetic() || c == '\''));
+    if let Some(first) = text.get_mut(..1).filter(|_| starts_with_word) {
         first.make_ascii_uppercase();
     }
-    if !text.ends_with(['.', '?', '!']) {
+    if !text.trim_end_matches('”').ends_with(['.', '?', '!']) {
         text.push('.');
     }
     text
-}
-
-/// Stands for everything that a write would send, so that an approval can say what it is for.
-pub(super) fn fingerprint(action: &Action) -> String {
-    hex::encode(Sha256::digest(format!("{action:?}")))
 }

@@ -1,0 +1,77 @@
+//! The operator's ways to end a wait early. No tool reaches these.
+
+use moltkeeper_platforms::{ErrorKind, PlatformId, Time};
+use serde::Serialize;
+
+use super::submit::require_credentials;
+use crate::records::account::ACCOUNT_STATUS;
+use crate::{PlatformHandle, Result, State, journal};
+
+/// What came of asking about a suspension, or of clearing it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "suspension", rename_all = "snake_case")]
+pub enum SuspensionCheck {
+    /// None is on record, so nothing was asked or changed.
+    NoneKnown,
+    /// The platform says that it stands.
+    Stands {
+        /// When it is now taken to end.
+        until: Time,
+    },
+    /// The platform says that the account is active.
+    Lifted,
+    /// Writes may go again, but only the first of them will show whether the platform takes them.
+    Cleared,
+}
+
+/// Asks the platform whether our account is still suspended, and ends the wait unless it says so.
+pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
+    require_credentials(platform)?;
+    let status = platform.account_status().await?;
+    let Some(known) = status.suspension.filter(|known| known.assumed || known.until > platform.now()) else {
+        return Ok(SuspensionCheck::NoneKnown);
+    };
+    platform.forget_login().await?;
+    match platform.check_account().await {
+        Ok(_) if platform.spec().account_check_finds_suspension => Ok(SuspensionCheck::Lifted),
+        Err(failure) if failure.is(ErrorKind::Suspended) => {
+            let id = platform.id().clone();
+            let noted = platform.state().write(move |tx| {
+                let until = tx.update(&ACCOUNT_STATUS, &id, |status| {
+                    let suspension = status.suspension.get_or_insert(known);
+                    suspension.until = failure.retry_at.unwrap_or(suspension.until);
+                    suspension.until
+                })?;
+                journal::make_due(tx, Some(&id)).map(|()| until)
+            });
+            Ok(SuspensionCheck::Stands { until: noted.await? })
+        }
+        Err(failure) if !failure.is(ErrorKind::Unsupported) => Err(failure),
+        _ => clear_suspension(platform).await.map(|_| SuspensionCheck::Cleared),
+    }
+}
+
+/// Ends a suspension on the operator's word.
+pub async fn clear_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
+    let id = platform.id().clone();
+    let cleared = platform.state().write(move |tx| {
+        let now = tx.now();
+        let cleared = tx.update(&ACCOUNT_STATUS, &id, |status| {
+            let standing = status.suspension.as_mut().filter(|suspension| suspension.until > now);
+            standing.map(|suspension| (suspension.until, suspension.assumed) = (now, true)).is_some()
+        })?;
+        if cleared {
+            journal::make_due(tx, Some(&id))?;
+        }
+        Ok(cleared)
+    });
+    if !cleared.await? {
+        return Ok(SuspensionCheck::NoneKnown);
+    }
+    platform.forget_login().await.map(|()| SuspensionCheck::Cleared)
+}
+
+/// Has the queued entries of `platform`, or of all, tried again without waiting out their backoff.
+pub async fn make_due(state: &State, platform: Option<PlatformId>) -> Result<()> {
+    state.write(move |tx| journal::make_due(tx, platform.as_ref())).await
+}

@@ -1,0 +1,93 @@
+//! The operator's deletion of one of our items. It takes the one road, past whatever holds the agent back.
+
+use moltkeeper_platforms::{Action, ErrorKind, Locator, Ref};
+
+use super::submit::{candidate, require_credentials};
+use super::{WriteReport, listen, preview};
+use crate::handles::sender::{Task, Trigger};
+use crate::journal::{OWN, Veto, VetoKind};
+use crate::records::history::HISTORY;
+use crate::records::previews::Target;
+use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result};
+
+/// What came of a take-down.
+#[derive(Debug, Clone)]
+pub enum Takedown {
+    /// The deletion is in the journal.
+    Ordered(Ref, Box<WriteReport>),
+    /// We had deleted the item before, so nothing was sent.
+    AlreadyDeleted(Ref),
+}
+
+/// Whether `platform` has a way to delete `item`. Makes no request.
+pub async fn can_delete(platform: &PlatformHandle, item: &Locator) -> bool {
+    !platform
+        .vet(&Action::delete(item.clone()))
+        .await
+        .is_err_and(|refusal| refusal.is(ErrorKind::Unsupported))
+}
+
+/// The item that `name` names. Finding that out passes a circuit as the take-down itself does.
+pub async fn item_to_take_down(platforms: &Platforms, name: &str) -> Result<Ref> {
+    platforms.for_takedown().find_item("item", name).await
+}
+
+/// Deletes the item of ours that `name` names, and has its text refused from now on.
+pub async fn take_down(platforms: &Platforms, name: &str, reason: Option<String>) -> Result<Takedown> {
+    let (item, platforms) = (item_to_take_down(platforms, name).await?, platforms.for_takedown());
+    let (platform, action) = (platforms.get(item.platform.as_str())?, Action::delete(item.locator.clone()));
+    if !can_delete(&platform, &item.locator).await {
+        let cause = format!(
+            "{} has no way to delete that, so it stays public and nothing was sent. Only those who run the platform can remove it",
+            platform.id()
+        );
+        return Err(Failure::new(FailureKind::Platform(ErrorKind::Unsupported), cause));
+    }
+    require_credentials(&platform)?;
+    platform.vet(&action).await?;
+    if is_deleted(&platform, &item.locator).await? {
+        return Ok(Takedown::AlreadyDeleted(item));
+    }
+    let words = own_words(&platform, &action).await?;
+    let veto = Veto::new(VetoKind::TakenDown, reason, words.as_deref());
+    let candidate = candidate(&platform, action);
+    let entry = platform.state().write(move |tx| candidate.journal_takedown(tx, veto)).await?;
+    let report = listen(&platform, entry, Task::Send(Trigger::New)).await?;
+    Ok(Takedown::Ordered(item, Box::new(report)))
+}
+
+async fn is_deleted(platform: &PlatformHandle, item: &Locator) -> Result<bool> {
+    let key = (platform.id().clone(), item.id.clone());
+    let deleted = platform.state().read(move |tx| {
+        let number = tx.get(&OWN, &key)?.and_then(|own| own.history);
+        Ok(number
+            .map(|number| tx.get(&HISTORY, &number))
+            .transpose()?
+            .flatten()
+            .is_some_and(|text| text.deleted))
+    });
+    deleted.await
+}
+
+/// The words of the item that `action` deletes, if they can be had. Refuses someone else's item.
+async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<String>> {
+    let mut found = preview::find(platform, action).await;
+    if found.as_ref().is_ok_and(|target| target.as_ref().is_some_and(|target| !target.ours)) {
+        // It may only be that our own name has not been learned yet.
+        let knows_our_name = platform.account().await?.name.is_some();
+        found = preview::find(platform, action).await;
+        if let Ok(Some(Target { ours: false, author, .. })) = &found
+            && knows_our_name
+        {
+            let cause = format!(
+                "that item is by {author}, not by the agent, so nothing was sent. For a comment of the \
+                 agent's under it, give the ref that `moltkeeper said` shows"
+            );
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+    }
+    // A look that fails must not keep the item up.
+    let target = found.unwrap_or_default();
+    Ok(target
+        .map(|Target { title, text, .. }| title.filter(|_| text.is_blank()).unwrap_or(text).raw().to_owned()))
+}

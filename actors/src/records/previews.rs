@@ -1,0 +1,29 @@
+//! What each waiting write is aimed at, so that the operator can judge it without a request.
+
+use moltkeeper_platforms::{Name, Time, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use crate::Table;
+
+/// By entry number, while the entry is open.
+pub(crate) const PREVIEWS: Table<u64, Preview> = Table::new("journal.preview");
+
+/// The outcome of looking for a write's target.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Preview {
+    pub(crate) target: Option<Target>,
+    pub(crate) looked_at: Time,
+}
+
+/// The item that a write answers, votes on or deletes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// Who wrote it.
+    pub author: Name,
+    /// Whether that is us.
+    pub ours: bool,
+    /// Its title.
+    pub title: Option<Untrusted>,
+    /// Its words.
+    pub text: Untrusted,
+}

@@ -1,0 +1,71 @@
+//! How long the agent usually goes without a sign of life: a session, a call, or a slot that was passed over.
+
+use chrono::TimeDelta;
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use super::sessions::SESSIONS;
+use crate::{Result, Table, Tx};
+
+const PULSE: Table<(), Pulse> = Table::new("session.pulse");
+
+const DAYS_KEPT: usize = 14;
+/// Signs that are closer together than this are one burst of work, and no rhythm.
+const SHORTEST_GAP: TimeDelta = TimeDelta::minutes(1);
+const GAPS_FOR_A_RHYTHM: u32 = 3;
+/// A store without a pulse gets one from this many of its latest sessions.
+const SESSIONS_REPLAYED: usize = 200;
+
+/// The agent's signs of life.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Pulse {
+    /// The latest.
+    pub last: Option<Time>,
+    /// For each of the latest days with a sign, its number and the longest gap that ended on it, in seconds.
+    longest: Vec<(i64, i64)>,
+    gaps: u32,
+}
+
+impl Pulse {
+    /// The longest gap of an ordinary day, once there is a rhythm. So a night's rest is usual, and one outage is not.
+    pub fn usual_gap(&self) -> Option<TimeDelta> {
+        let mut longest: Vec<_> = self.longest.iter().map(|(_, seconds)| *seconds).collect();
+        longest.sort_unstable();
+        let median = longest.get(longest.len() / 2).filter(|_| self.gaps >= GAPS_FOR_A_RHYTHM)?;
+        TimeDelta::try_seconds(*median)
+    }
+
+    fn beat(&mut self, now: Time) {
+        let Some(gap) = self.last.replace(now).map(|last| now - last).filter(|gap| *gap >= SHORTEST_GAP)
+        else {
+            return;
+        };
+        let (today, seconds) = (now.timestamp() / 86_400, gap.num_seconds());
+        match self.longest.last_mut() {
+            Some((day, longest)) if *day == today => *longest = seconds.max(*longest),
+            _ => self.longest.push((today, seconds)),
+        }
+        self.longest.drain(..self.longest.len().saturating_sub(DAYS_KEPT));
+        self.gaps = self.gaps.saturating_add(1);
+    }
+}
+
+/// The pulse so far.
+pub fn current(tx: &Tx) -> Result<Pulse> {
+    if let Some(pulse) = tx.get(&PULSE, &())? {
+        return Ok(pulse);
+    }
+    let latest = tx.scan_back(&SESSIONS, &()).take(SESSIONS_REPLAYED).collect::<Result<Vec<_>>>()?;
+    let mut pulse = Pulse::default();
+    // An imported session ran under another program's timer.
+    let own = latest.iter().rev().filter(|(_, session)| session.holder.is_some());
+    own.for_each(|(_, session)| pulse.beat(session.active_at));
+    Ok(pulse)
+}
+
+/// Notes a sign of life.
+pub fn beat(tx: &mut Tx) -> Result<()> {
+    let mut pulse = current(tx)?;
+    pulse.beat(tx.now());
+    tx.put(&PULSE, &(), &pulse)
+}

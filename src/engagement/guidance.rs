@@ -1,0 +1,110 @@
+//! What the operator and the agent say to each other: standing notes, and questions with their answers.
+//!
+//! Only the operator's commands write notes and answers, so those are shown without markers.
+
+use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx};
+use moltkeeper_platforms::{Time, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use crate::render::words;
+
+const NOTES: Table<u64, Note> = Table::new("operator.note");
+const QUESTIONS: Table<u64, Question> = Table::new("operator.question");
+/// Notes and questions share it, so that a number names one thing.
+const COUNTER: &str = "operator.note";
+
+/// Every briefing shows all notes, and pays for them in tokens.
+const MAX_NOTES: usize = 10;
+const MAX_QUESTIONS: usize = 20;
+pub(crate) const MAX_CHARS: usize = 500;
+
+/// Standing guidance from the operator.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub(crate) number: u64,
+    pub(crate) text: String,
+    pub(crate) created_at: Time,
+}
+
+/// Something that the agent asked of the operator.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub(crate) number: u64,
+    /// The agent may have been fooled into asking it.
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    pub(crate) session: u64,
+    pub(crate) created_at: Time,
+    /// The operator's words, until a briefing has passed them on.
+    pub(crate) answer: Option<String>,
+}
+
+pub(crate) fn notes(tx: &Tx) -> Result<Vec<Note>> {
+    tx.scan(&NOTES, &()).map(|row| Ok(row?.1)).collect()
+}
+
+/// Returns the note's number, which is an earlier one's if that says the same.
+pub(crate) fn add_note(tx: &mut Tx, text: String) -> Result<u64> {
+    let notes = notes(tx)?;
+    if let Some(same) = notes.iter().find(|note| note.text == text) {
+        return Ok(same.number);
+    }
+    if notes.len() >= MAX_NOTES {
+        let cause = format!(
+            "there are {MAX_NOTES} notes already, and every briefing shows them all; remove one first"
+        );
+        return Err(Failure::new(FailureKind::Limit, cause));
+    }
+    let number = tx.next_number(COUNTER)?;
+    tx.put(&NOTES, &number, &Note { number, text, created_at: tx.now() }).map(|()| number)
+}
+
+/// Removes the note or question `number`.
+pub(crate) fn remove(tx: &mut Tx, number: u64) -> Result<()> {
+    if tx.get(&NOTES, &number)?.is_none() && tx.get(&QUESTIONS, &number)?.is_none() {
+        return Err(Failure::new(FailureKind::NotFound, format!("there is no note or question {number}")));
+    }
+    tx.remove(&NOTES, &number);
+    tx.remove(&QUESTIONS, &number);
+    Ok(())
+}
+
+fn questions(tx: &Tx) -> Result<Vec<Question>> {
+    tx.scan(&QUESTIONS, &()).map(|row| Ok(row?.1)).collect()
+}
+
+/// The questions without an answer, oldest first.
+pub(crate) fn open_questions(tx: &Tx) -> Result<Vec<Question>> {
+    Ok(questions(tx)?.into_iter().filter(|question| question.answer.is_none()).collect())
+}
+
+/// Keeps a question, unless it is open already. Refuses one for which there is no room.
+pub(crate) fn ask(tx: &mut Tx, text: String, session: u64) -> Result<()> {
+    let open = open_questions(tx)?;
+    if open.iter().any(|question| question.text.reads_as(&text)) {
+        return Ok(());
+    }
+    if open.len() >= MAX_QUESTIONS {
+        let problem =
+            format!("has no room: {MAX_QUESTIONS} questions are unanswered. The session is still open");
+        return Err(Failure::bad_argument("for_operator", problem));
+    }
+    let number = tx.next_number(COUNTER)?;
+    let question =
+        Question { number, text: Untrusted::new(text), session, created_at: tx.now(), answer: None };
+    tx.put(&QUESTIONS, &number, &question)
+}
+
+pub(crate) fn answer(tx: &mut Tx, number: u64, answer: String) -> Result<()> {
+    let question = tx.get(&QUESTIONS, &number)?;
+    let question = question
+        .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no question {number}")))?;
+    tx.put(&QUESTIONS, &number, &Question { answer: Some(answer), ..question })
+}
+
+/// The questions that have been answered. With `tell`, they are passed on and so done with.
+pub(super) fn answered(tx: &mut Tx, tell: bool) -> Result<Vec<Question>> {
+    let answered: Vec<_> = questions(tx)?.into_iter().filter(|question| question.answer.is_some()).collect();
+    answered.iter().filter(|_| tell).for_each(|question| tx.remove(&QUESTIONS, &question.number));
+    Ok(answered)
+}

@@ -1,0 +1,189 @@
+//! The dashboard's buttons. Each runs one of the operator's commands, and shows what that says.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, Path, Request};
+use axum::http::StatusCode;
+use axum::http::header::SET_COOKIE;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::{Form, Json};
+use moltkeeper_actors::journal::EntryId;
+use serde::{Deserialize, Serialize};
+
+use super::frame::{ErrorPage, HOME, LoginPage, own_address, render};
+use super::logins::{Login, Notice, Typed};
+use super::words::sentence;
+use crate::interfaces::http::Server;
+use crate::interfaces::http::gate::{Access, Visitor};
+use crate::interfaces::http::refusal::Refusal;
+use crate::operator::Command;
+use crate::operator::circuit::CircuitCommand;
+use crate::operator::note::NoteCommand;
+use crate::operator::outbox::OutboxCommand;
+use crate::operator::suspension::SuspensionCommand;
+use crate::support::progress::Progress;
+use crate::support::secret::same;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    csrf: String,
+    /// The page that the form is on, to which a failure returns.
+    from: String,
+    /// The page to which a success leads.
+    back: String,
+    /// The fingerprint of the write that the page showed.
+    shown: String,
+    platform: String,
+    item: String,
+    #[serde(flatten)]
+    typed: Typed,
+}
+
+/// A button that the operator pressed: with the token, or with a login and that login's CSRF value.
+pub(super) struct Pressed {
+    server: Arc<Server>,
+    login: Option<Arc<Login>>,
+    fields: Fields,
+}
+
+impl FromRequest<Arc<Server>> for Pressed {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Response> {
+        let access = request.extensions().get::<Visitor>().map(|visitor| visitor.access.clone());
+        let form = Form::<Fields>::from_request(request, server).await;
+        let (mut fields, login) = match (form, access) {
+            (form, None | Some(Access::Anonymous)) => {
+                let Fields { from, typed, .. } = form.map(|form| form.0).unwrap_or_default();
+                let problem = Some("You were logged out, so nothing was changed.");
+                let page = LoginPage { problem, back: own_address(&from), typed: &typed.all() };
+                return Err(render(StatusCode::UNAUTHORIZED, &page));
+            }
+            (Err(unreadable), _) => return Err(unreadable.into_response()),
+            (Ok(Form(fields)), Some(Access::Token)) => (fields, None),
+            (Ok(Form(fields)), Some(Access::Browser(login))) => (fields, Some(login)),
+        };
+        if login.as_ref().is_some_and(|login| !same(&login.csrf, &fields.csrf)) {
+            let problem = "That page is from an earlier login, so nothing was changed.";
+            return Err(render(StatusCode::FORBIDDEN, &ErrorPage { problem, typed: &fields.typed.all() }));
+        }
+        // Browsers send each line break of a text area as two characters.
+        fields.typed.text = fields.typed.text.map(|text| text.replace("\r\n", "\n"));
+        Ok(Self { server: server.clone(), login, fields })
+    }
+}
+
+#[derive(Serialize)]
+struct Done {
+    done: String,
+}
+
+impl Pressed {
+    /// Runs `command`. A browser is told the outcome on the page that it is sent to, at the place of `entry`.
+    async fn run(self, command: Command, entry: Option<EntryId>) -> Response {
+        self.run_saying(command, entry, None).await
+    }
+
+    /// As [`run`](Self::run), with `done` in place of the command's own text, if that is a line of figures.
+    async fn run_saying(self, command: Command, entry: Option<EntryId>, done: Option<&str>) -> Response {
+        let Self { server, login, fields } = self;
+        let reply =
+            command.run(&server.system, server.app.clone(), server.scope.clone(), Progress::ignored()).await;
+        let done = done.map_or(reply.text, str::to_owned);
+        let outcome = reply.failure.map_or(Ok(done), |failure| Err(Refusal::from(failure)));
+        let Some(login) = login else { return outcome.map(|done| Json(Done { done })).into_response() };
+        let failed = outcome.is_err();
+        let (text, page, typed) = match outcome {
+            Ok(done) => (done, own_address(&fields.back), Typed::default()),
+            Err(refusal) => (refusal.error, own_address(&fields.from), fields.typed),
+        };
+        let anchor = entry.filter(|_| page == HOME).map(|id| format!("#entry-{id}")).unwrap_or_default();
+        *login.notice() = Some(Notice { text: sentence(&text), failed, entry, typed });
+        Redirect::to(&format!("{page}{anchor}")).into_response()
+    }
+
+    fn platform(&self) -> Option<String> {
+        Some(self.fields.platform.clone()).filter(|platform| !platform.is_empty())
+    }
+
+    fn text(&self) -> Vec<String> {
+        vec![self.fields.typed.text.clone().unwrap_or_default()]
+    }
+}
+
+pub(super) async fn log_out(pressed: Pressed) -> impl IntoResponse {
+    (pressed.login.map(|login| [(SET_COOKIE, pressed.server.logins.end(&login))]), Redirect::to(HOME))
+}
+
+pub(super) async fn pause(pressed: Pressed) -> Response {
+    let command =
+        Command::Pause { platform: pressed.platform(), reason: pressed.fields.typed.reason.clone() };
+    pressed.run(command, None).await
+}
+
+pub(super) async fn resume(pressed: Pressed) -> Response {
+    let command = Command::Resume { platform: pressed.platform() };
+    pressed.run(command, None).await
+}
+
+pub(super) async fn take_down(pressed: Pressed) -> Response {
+    let command =
+        Command::Takedown { item: pressed.fields.item.clone(), reason: pressed.fields.typed.reason.clone() };
+    pressed.run(command, None).await
+}
+
+pub(super) async fn add_note(pressed: Pressed) -> Response {
+    let command = Command::Note { command: None, text: pressed.text() };
+    pressed.run(command, None).await
+}
+
+pub(super) async fn on_note(Path((number, button)): Path<(u64, String)>, pressed: Pressed) -> Response {
+    let command = match button.as_str() {
+        "answer" => NoteCommand::Answer { number, text: pressed.text() },
+        "remove" => NoteCommand::Remove { number },
+        _ => return StatusCode::NOT_FOUND.into_response(),
+    };
+    pressed.run(Command::Note { command: Some(command), text: Vec::new() }, None).await
+}
+
+pub(super) async fn acknowledge_all(pressed: Pressed) -> Response {
+    pressed.run(Command::Outbox { command: Some(OutboxCommand::Acknowledge { ids: Vec::new() }) }, None).await
+}
+
+pub(super) async fn on_entry(Path((id, button)): Path<(u64, String)>, pressed: Pressed) -> Response {
+    let (ids, Typed { text, title, reason }) = (vec![id], pressed.fields.typed.clone());
+    let command = match button.as_str() {
+        "approve" => OutboxCommand::Approve { ids, text, title, shown: Some(pressed.fields.shown.clone()) },
+        "reject" => OutboxCommand::Reject { ids, reason },
+        "acknowledge" => OutboxCommand::Acknowledge { ids },
+        _ => return StatusCode::NOT_FOUND.into_response(),
+    };
+    pressed.run(Command::Outbox { command: Some(command) }, Some(EntryId(id))).await
+}
+
+pub(super) async fn on_platform(
+    Path((platform, button)): Path<(String, String)>,
+    pressed: Pressed,
+) -> Response {
+    let circuit = |command| Command::Circuit { command: Some(command), json: false };
+    let done = match button.as_str() {
+        "reset" => Some("The circuit is closed, and calls pass."),
+        "probe" => Some("The platform answers."),
+        "defunct" => Some("It is marked as defunct, and left alone until you reset it."),
+        _ => None,
+    };
+    let command = match button.as_str() {
+        "reset" => circuit(CircuitCommand::Reset { platform }),
+        "probe" => circuit(CircuitCommand::Probe { platform }),
+        "defunct" => circuit(CircuitCommand::Defunct {
+            platform,
+            reason: Vec::from_iter(pressed.fields.typed.reason.clone()),
+        }),
+        "allow" => Command::Outbox { command: Some(OutboxCommand::Allow { platform }) },
+        "check-suspension" => Command::Suspension { command: SuspensionCommand::Check { platform } },
+        "clear-suspension" => Command::Suspension { command: SuspensionCommand::Clear { platform } },
+        _ => return StatusCode::NOT_FOUND.into_response(),
+    };
+    pressed.run_saying(command, None, done).await
+}

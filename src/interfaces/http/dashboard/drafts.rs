@@ -1,0 +1,165 @@
+//! An outbox entry as the operator judges it, and the page on which it is edited or rejected with a reason.
+
+use askama::Template;
+use axum::extract::Path;
+use axum::response::Response;
+use moltkeeper_actors::journal::{Entry, EntryId, Stage};
+use moltkeeper_platforms::{Action, Direction, Name, PlatformId, Untrusted};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::frame::{Desk, Guard, Page, Viewer};
+use super::words::{Moment, Person, Tone, sentence, visible};
+use crate::engagement::drafts::Draft;
+use crate::engagement::memory::browse::web_url;
+use crate::engagement::outbox;
+use crate::interfaces::http::refusal::Refusal;
+use crate::operator::outbox::fingerprint;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct WriteRow {
+    pub(super) id: EntryId,
+    pub(super) platform: PlatformId,
+    pub(super) action: String,
+    /// Whom it answers, follows or votes on.
+    pub(super) person: Option<Person>,
+    pub(super) stage: String,
+    pub(super) tone: Tone,
+    pub(super) why: Option<String>,
+    pub(super) at: Moment,
+    pub(super) session: Option<u64>,
+    /// Set while it is unsent and waiting.
+    pub(super) expires: Option<Moment>,
+    pub(super) target_url: Option<Url>,
+    /// The words that it answers, votes on or deletes.
+    pub(super) quoted: Option<String>,
+    pub(super) lacks_quote: bool,
+    pub(super) title: Option<String>,
+    pub(super) text: String,
+    /// The addresses of a link post and of labelled links. They are shown, and not linked.
+    pub(super) carried_urls: Vec<String>,
+    /// Whether more would be sent than the page shows.
+    pub(super) hides_something: bool,
+    /// What an approval has to name, if it needs one.
+    pub(super) approval: Option<String>,
+    pub(super) is_unknown: bool,
+    pub(super) can_acknowledge: bool,
+}
+
+impl WriteRow {
+    pub(super) fn of(desk: &Desk, Draft { entry, needs_approval, target, final_text }: &Draft) -> Self {
+        let Entry { platform, action, stage, .. } = entry;
+        let (tone, why) = match stage {
+            Stage::Held | Stage::Challenged { .. } => (Tone::Warn, None),
+            Stage::Queued { .. } if *needs_approval => {
+                (Tone::Warn, Some("It was written under other credentials or another mode.".into()))
+            }
+            Stage::Queued { why, not_before: Some(at) } if *at > desk.now() => {
+                (Tone::Idle, Some(format!("{} Next try {}", sentence(why), desk.moment(*at).relative)))
+            }
+            Stage::NotSent { why } if entry.expired => (Tone::Warn, Some(why.clone())),
+            Stage::Queued { why, .. } | Stage::NotSent { why } => (Tone::Idle, Some(why.clone())),
+            Stage::Unknown { why, .. } => {
+                (Tone::Warn, Some(format!("It may or may not be on {platform}: {why}")))
+            }
+            Stage::Unsettled => (Tone::Bad, Some(format!("It may or may not be on {platform}"))),
+            Stage::ChallengeFailed { why } => (Tone::Bad, Some(why.clone())),
+            Stage::Stranded => (Tone::Bad, Some("Its challenge was in an answer that got lost".into())),
+            Stage::Published { .. } => (Tone::Good, None),
+            Stage::Sending | Stage::VoteRemoved | Stage::Deleted => (Tone::Idle, None),
+        };
+        let addressee = match action {
+            Action::Follow { name, .. } => Some(Name::new(name)),
+            _ => target.as_ref().filter(|target| !target.ours).map(|target| target.author.clone()),
+        };
+        let quoted = target.iter().flat_map(|target| target.title.iter().chain([&target.text]));
+        let quoted: Vec<_> = quoted.filter(|words| !words.is_blank()).map(Untrusted::raw).collect();
+        let (fields, person) = (action.fields(), addressee.and_then(|name| Person::new(platform, &name)));
+        // A vote does not record its comment's thread, and an address without it would be a post's.
+        let aimed_at = action.target().filter(|_| !matches!(action, Action::Vote { on_comment: true, .. }));
+        Self {
+            id: entry.id,
+            platform: platform.clone(),
+            action: visible(&describe(entry, person.is_some())),
+            person,
+            stage: if *needs_approval { Stage::Held.label() } else { stage.label() }.into(),
+            tone,
+            why: why.map(|why| sentence(&why)),
+            at: desk.moment(entry.changed_at),
+            session: entry.session,
+            expires: matches!(stage, Stage::Held | Stage::Queued { .. })
+                .then(|| desk.moment(entry.expires_at())),
+            target_url: aimed_at.and_then(|item| web_url(&desk.ctx.platforms, platform, &item)),
+            quoted: (!quoted.is_empty()).then(|| visible(&quoted.join("\n"))),
+            lacks_quote: *needs_approval && target.is_none() && action.target().is_some(),
+            title: action.title().map(visible),
+            text: visible(final_text.as_deref().unwrap_or_default()),
+            carried_urls: Vec::from_iter(
+                fields
+                    .iter()
+                    .filter(|(field, _)| matches!(*field, "url" | "link"))
+                    .map(|(_, url)| visible(url)),
+            ),
+            hides_something: fields
+                .iter()
+                .any(|(_, text)| visible(text) != *text || desk.ctx.vault.holds_credential(text)),
+            approval: needs_approval.then(|| fingerprint(action)),
+            is_unknown: matches!(stage, Stage::Unknown { .. }),
+            can_acknowledge: entry.needs_acknowledging(),
+        }
+    }
+}
+
+/// What `entry` does, in words that the person's name can follow if it `has_person`.
+fn describe(entry: &Entry, has_person: bool) -> String {
+    let with = |what: &str, word: &str| if has_person { format!("{what} {word}") } else { what.into() };
+    match &entry.action {
+        Action::Post { channel: Some(channel), .. } => format!("post in {channel}"),
+        Action::Reply { .. } => with("reply", "to"),
+        Action::Vote { direction: Direction::Up, .. } => with("upvote", "for"),
+        Action::Vote { .. } => with("downvote", "for"),
+        Action::Delete { .. } if entry.is_takedown() => "your take-down".into(),
+        Action::LabelAsBot => "label the profile as a bot's".into(),
+        action => action.kind().label().into(),
+    }
+}
+
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "draft.html")]
+struct DraftPage {
+    guard: Guard,
+    write: WriteRow,
+    /// What the fields hold. A write without such a field has none.
+    title: Option<String>,
+    text: Option<String>,
+    reason: String,
+    shown: String,
+    /// What was typed, for when the write has ended meanwhile and the page has no form.
+    unsaved: String,
+}
+
+impl Page for DraftPage {
+    fn place(&self) -> (&str, &str) {
+        ("A waiting write", "Now")
+    }
+}
+
+pub(super) async fn show(viewer: Viewer, Path(id): Path<EntryId>) -> Result<Response, Refusal> {
+    let shown = viewer.show(move |desk| async move {
+        let (ctx, typed) = (&desk.ctx, desk.typed());
+        let entry = outbox::find(&ctx.state, id).await?;
+        let (title, text) = (entry.action.title().map(visible), entry.action.text_with_links());
+        let platforms = ctx.platforms.clone();
+        let draft = ctx.state.read(move |tx| Draft::of(tx, &platforms, entry)).await?;
+        Ok(DraftPage {
+            shown: fingerprint(&draft.entry.action),
+            unsaved: typed.all(),
+            write: WriteRow::of(&desk, &draft),
+            title: title.map(|title| typed.title.unwrap_or(title)),
+            text: text.map(|text| typed.text.unwrap_or(visible(&text))),
+            reason: typed.reason.unwrap_or_default(),
+            guard: desk.guard,
+        })
+    });
+    shown.await
+}

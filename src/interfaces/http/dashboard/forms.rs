@@ -1,0 +1,147 @@
+//! The pages that ask before something is paused, given up or taken down.
+
+use askama::Template;
+use axum::extract::{Path, Query};
+use axum::http::StatusCode;
+use axum::response::Response;
+use moltkeeper_actors::{Result, delivery};
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Desk, Guard, Page, Viewer};
+use super::texts::TextRow;
+use super::words::{sentence, visible};
+use crate::engagement::guidance::MAX_CHARS;
+use crate::engagement::memory::browse;
+use crate::interfaces::http::refusal::Refusal;
+
+/// A question, with a field for the reason.
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "ask.html")]
+struct AskPage {
+    guard: Guard,
+    title: String,
+    explanation: String,
+    /// Set while the item to take down is still to be named, to what was typed for it.
+    asks_for_item: Option<String>,
+    /// The item to take down, if the history has it.
+    rows: Vec<TextRow>,
+    /// `None` if it cannot be done.
+    form: Option<AskForm>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct AskForm {
+    action: String,
+    hidden: Vec<(String, String)>,
+    needs_reason: bool,
+    reason: String,
+    button: String,
+}
+
+impl Page for AskPage {
+    fn place(&self) -> (&str, &str) {
+        (&self.title, "Now")
+    }
+}
+
+impl AskPage {
+    fn new(desk: &Desk, title: String, explanation: &str) -> Self {
+        let (guard, explanation) = (desk.guard.clone(), explanation.into());
+        Self { guard, title, explanation, asks_for_item: None, rows: Vec::new(), form: None }
+    }
+}
+
+impl AskForm {
+    fn new(desk: &Desk, action: &str, hidden: &[(&str, &str)], button: &str) -> Self {
+        Self {
+            action: action.into(),
+            hidden: hidden.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect(),
+            needs_reason: false,
+            reason: desk.typed().reason.unwrap_or_default(),
+            button: button.into(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Choice {
+    platform: String,
+    item: String,
+}
+
+pub(super) async fn pause(
+    viewer: Viewer,
+    Query(Choice { platform, .. }): Query<Choice>,
+) -> Result<Response, Refusal> {
+    let shown = viewer.show(|desk| async move {
+        let title = match platform.as_str() {
+            "" => "Pause all writing".into(),
+            name => format!("Pause writing on {}", desk.ctx.platforms.get(name)?.id()),
+        };
+        let explanation = "New writes are refused until you resume, and the agent is told the reason. It can still \
+                           read, and answer a challenge that is open.";
+        let form = AskForm::new(&desk, "/dashboard/pause", &[("platform", &platform)], "Pause");
+        Ok(AskPage { form: Some(form), ..AskPage::new(&desk, title, explanation) })
+    });
+    shown.await
+}
+
+pub(super) async fn on_platform(
+    viewer: Viewer,
+    Path((id, button)): Path<(String, String)>,
+) -> Result<Response, Refusal> {
+    if button != "defunct" {
+        return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this address takes only a form"));
+    }
+    let shown = viewer.show(|desk| async move {
+        let id = desk.ctx.platforms.get(&id)?.id().clone();
+        let explanation =
+            "It is then left alone and raises no alarm, until you reset it. The agent cannot undo that.";
+        let form = AskForm::new(&desk, &format!("/dashboard/platforms/{id}/defunct"), &[], "Give up");
+        let form = Some(AskForm { needs_reason: true, ..form });
+        Ok(AskPage { form, ..AskPage::new(&desk, format!("Mark {id} as defunct"), explanation) })
+    });
+    shown.await
+}
+
+pub(super) async fn takedown(
+    viewer: Viewer,
+    Query(Choice { item, .. }): Query<Choice>,
+) -> Result<Response, Refusal> {
+    viewer.show(|desk| confirm_takedown(desk, item)).await
+}
+
+async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
+    let (ctx, page) =
+        (&desk.ctx, |explanation: &str| AskPage::new(&desk, "Take something down".into(), explanation));
+    let ask_again = |explanation: &str| AskPage { asks_for_item: Some(visible(&typed)), ..page(explanation) };
+    if typed.trim().is_empty() {
+        return Ok(ask_again("Paste the address of a post or comment of the agent's, or its ref."));
+    }
+    let item = match delivery::item_to_take_down(&ctx.platforms, &typed).await {
+        Ok(item) => item,
+        Err(failure) => return Ok(ask_again(&sentence(&failure.cause))),
+    };
+    let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist.clone(), item.clone());
+    let text = ctx.state.read(move |tx| browse::ours(tx, &platforms, &blocklist, &wanted)).await?;
+    let mut rows = TextRow::all(&desk, text.as_slice()).await;
+    rows.iter_mut().for_each(|row| row.takedown = None);
+    if !delivery::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
+        return Ok(AskPage {
+            rows,
+            ..page(&format!("There is no way to delete that on {}.", item.platform))
+        });
+    }
+    let explanation = match &text {
+        Some(text) if text.deleted => return Ok(AskPage { rows, ..page("That has been deleted.") }),
+        Some(_) => "This is deleted for good. The agent is told, and cannot post it again.".into(),
+        None => format!("moltkeeper has no record of {item}. It is deleted for good if it is the agent's."),
+    };
+    let hidden = [("item", &*item.to_string()), ("back", "/dashboard/said")];
+    Ok(AskPage {
+        rows,
+        form: Some(AskForm::new(&desk, "/dashboard/takedown", &hidden, "Take down")),
+        ..page(&explanation)
+    })
+}

@@ -1,0 +1,125 @@
+//! The page of what waits for an answer. It shows what was last fetched, and fetches nothing.
+
+use std::cmp::Reverse;
+
+use askama::Template;
+use axum::extract::Query;
+use axum::response::Response;
+use moltkeeper_actors::Result;
+use moltkeeper_actors::records::inbox::{InboxItem, InboxList};
+use moltkeeper_platforms::{Directness, PlatformId};
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Desk, Page, Viewer};
+use super::texts::{PAGE_LENGTH, TextRow};
+use super::words::{Person, Tone, address, sentence, visible};
+use crate::engagement::memory::browse::web_url;
+use crate::interfaces::http::refusal::Refusal;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Choice {
+    aside: bool,
+    offset: usize,
+}
+
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "inbox.html")]
+struct InboxPage {
+    aside: bool,
+    total: usize,
+    rows: Vec<TextRow>,
+    newest: Option<String>,
+    older: Option<String>,
+}
+
+impl Page for InboxPage {
+    fn place(&self) -> (&str, &str) {
+        ("Inbox", "Inbox")
+    }
+}
+
+pub(super) async fn show(
+    viewer: Viewer,
+    Query(Choice { aside, offset }): Query<Choice>,
+) -> Result<Response, Refusal> {
+    let shown = viewer.show(move |desk| async move {
+        let list = if aside { InboxList::SetAside } else { InboxList::Waiting };
+        let (rows, total) = rows(&desk, list, offset, PAGE_LENGTH).await?;
+        let page = |offset: usize| {
+            address(
+                "/dashboard/inbox",
+                &[("aside", if aside { "true" } else { "" }), ("offset", &offset.to_string())],
+            )
+        };
+        let next = offset.saturating_add(PAGE_LENGTH);
+        Ok(InboxPage {
+            aside,
+            total,
+            rows,
+            newest: (offset > 0).then(|| page(0)),
+            older: (next < total).then(|| page(next)),
+        })
+    });
+    shown.await
+}
+
+/// Up to `limit` items of `list` after the first `offset`, the real and the new first, and how many it has.
+pub(super) async fn rows(
+    desk: &Desk,
+    list: InboxList,
+    offset: usize,
+    limit: usize,
+) -> Result<(Vec<TextRow>, usize)> {
+    let blocklist = desk.ctx.blocklist.clone();
+    let read = desk.ctx.state.read(move |tx| {
+        let mut order = Vec::new();
+        for row in tx.scan(list.table(), &()) {
+            let (key, item) = row?;
+            if !item.author.as_ref().is_some_and(|author| blocklist.hides(&key.0, author)) {
+                order.push((item.canned().is_some(), Reverse(item.at), key));
+            }
+        }
+        order.sort_unstable();
+        let mut items = Vec::new();
+        for (.., key) in order.iter().skip(offset).take(limit) {
+            items.extend(tx.get(list.table(), key)?.map(|item| (key.0.clone(), item)));
+        }
+        Ok((items, order.len()))
+    });
+    let (items, total) = read.await?;
+    Ok((items.iter().map(|(platform, item)| row(desk, platform, item)).collect(), total))
+}
+
+fn row(desk: &Desk, platform: &PlatformId, item: &InboxItem) -> TextRow {
+    let person = item.author.as_ref().and_then(|name| Person::new(platform, name));
+    let how = match item.directness {
+        Directness::Mention => "mention",
+        Directness::Comment => "comment",
+        _ => "reply",
+    };
+    let rejection = item.rejection.as_ref().map(|rejection| {
+        let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        sentence(&format!("You rejected a reply to this{reason}"))
+    });
+    TextRow {
+        platform: platform.clone(),
+        ours: false,
+        what: format!("{how} from{}", if person.is_some() { "" } else { " someone" }),
+        person,
+        marks: Vec::from_iter(item.canned().map(|_| ("canned".into(), Tone::Idle))),
+        quoted: item
+            .context
+            .as_ref()
+            .filter(|context| !context.is_blank())
+            .map(|context| visible(context.raw())),
+        title: None,
+        text: visible(item.text.raw()),
+        note: rejection,
+        at: desk.moment(item.at),
+        session: item.shown_in,
+        url: web_url(&desk.ctx.platforms, platform, &item.locator),
+        takedown: None,
+        cannot_be_deleted: false,
+    }
+}

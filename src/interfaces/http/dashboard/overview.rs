@@ -1,0 +1,205 @@
+//! The first page: the verdict, the platforms, the outbox and the latest of everything else.
+
+use askama::Template;
+use axum::response::Response;
+use moltkeeper_actors::journal::{self, Entry, JOURNAL, Stage};
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::records::inbox::InboxList;
+use moltkeeper_actors::records::pause;
+use moltkeeper_actors::records::sessions::SESSIONS;
+use moltkeeper_actors::{Result, Tx};
+use serde::{Deserialize, Serialize};
+
+use super::cards::PlatformCard;
+use super::chart::Chart;
+use super::drafts::WriteRow;
+use super::frame::{Desk, Guard, Page, Viewer};
+use super::inbox;
+use super::logins::Notice;
+use super::sessions::{self, SessionRow};
+use super::texts::TextRow;
+use super::words::{Moment, Tone, sentence};
+use crate::engagement::drafts::Draft;
+use crate::engagement::memory::browse::{self, Filter};
+use crate::interfaces::http::refusal::Refusal;
+use crate::render::words::listed;
+use crate::verdict::{self, Condition, Verdict};
+
+const TEXTS_SHOWN: usize = 5;
+const SESSIONS_CHARTED: usize = 24;
+const SESSIONS_LISTED: usize = 3;
+const ENDED_SHOWN: usize = 3;
+const UNACKNOWLEDGED_SHOWN: usize = 20;
+/// How far back the journal is searched for writes that ended unpublished.
+const JOURNAL_SEARCHED: usize = 50;
+
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "overview.html")]
+struct Overview {
+    guard: Guard,
+    headline: String,
+    tone: Tone,
+    active: Option<Moment>,
+    is_paused: bool,
+    concerns: Vec<Concern>,
+    platforms: Vec<PlatformCard>,
+    /// In the order of their numbers, so that a decision moves none of them.
+    outbox: Vec<WriteRow>,
+    held: usize,
+    ended: Vec<WriteRow>,
+    unacknowledged: usize,
+    /// The outcome of a decision on an entry, and how many of `outbox` come before it.
+    decided: Option<(Notice, usize)>,
+    inbox: Vec<TextRow>,
+    unanswered: usize,
+    chart: Chart,
+    sessions: Vec<SessionRow>,
+    said: Vec<TextRow>,
+}
+
+/// One line of the verdict.
+#[derive(Serialize, Deserialize)]
+struct Concern {
+    subject: String,
+    problem: String,
+    remedy: String,
+    needs_a_person: bool,
+    /// Where it is dealt with.
+    link: Option<String>,
+}
+
+impl Page for Overview {
+    const RELOADS: bool = true;
+
+    fn place(&self) -> (&str, &str) {
+        (&self.headline, "Now")
+    }
+
+    fn places(&self, notice: &Notice) -> bool {
+        notice.entry.is_some()
+    }
+}
+
+pub(super) async fn show(viewer: Viewer) -> Result<Response, Refusal> {
+    viewer.show(gather).await
+}
+
+async fn gather(desk: Desk) -> Result<Overview> {
+    let ctx = &desk.ctx;
+    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &desk.app).await?;
+    let waiting = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    let handles = ctx.platforms.clone();
+    let stored = ctx.state.read(move |tx| {
+        let latest = tx.scan_back(&SESSIONS, &()).take(SESSIONS_CHARTED).map(|row| Ok(row?.1));
+        let (ended, unacknowledged) = ended(tx)?;
+        let ended =
+            ended.into_iter().map(|entry| Draft::of(tx, &handles, entry)).collect::<Result<Vec<_>>>()?;
+        Ok((latest.collect::<Result<Vec<_>>>()?, ended, unacknowledged, pause::current(tx)?.all.is_some()))
+    });
+    let (latest, ended, unacknowledged, is_paused) = stored.await?;
+    let said = browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, Filter::default(), None, TEXTS_SHOWN)
+        .await?;
+    let (inbox, unanswered) = inbox::rows(&desk, InboxList::Waiting, 0, TEXTS_SHOWN).await?;
+    let mut platforms = Vec::new();
+    for platform in ctx.platforms.all() {
+        if let Some(judged) = verdict.platforms.get(platform.id()) {
+            platforms.push(PlatformCard::of(&platform, judged).await?);
+        }
+    }
+    let decided = desk.notice.clone().and_then(|notice| {
+        let id = notice.entry?;
+        Some((notice, waiting.iter().filter(|draft| draft.entry.id < id).count()))
+    });
+    let (headline, tone) = headline(&verdict);
+    let urgent = verdict.needs_a_person.iter().map(|problem| Concern::of(problem, true, &verdict));
+    Ok(Overview {
+        headline,
+        tone,
+        active: latest.iter().map(|session| session.active_at).max().map(|at| desk.moment(at)),
+        is_paused,
+        concerns: urgent
+            .chain(verdict.cautions.iter().map(|problem| Concern::of(problem, false, &verdict)))
+            .collect(),
+        platforms,
+        outbox: waiting.iter().map(|draft| WriteRow::of(&desk, draft)).collect(),
+        ended: ended.iter().map(|draft| WriteRow::of(&desk, draft)).collect(),
+        held: waiting.iter().filter(|draft| draft.needs_approval).count(),
+        unacknowledged,
+        decided,
+        inbox,
+        unanswered,
+        chart: sessions::chart(&latest),
+        sessions: latest.iter().take(SESSIONS_LISTED).map(|session| SessionRow::of(&desk, session)).collect(),
+        said: TextRow::all(&desk, &said.items).await,
+        guard: desk.guard,
+    })
+}
+
+/// The writes to show that ended unpublished, newest first, and how many entries are to be acknowledged.
+fn ended(tx: &Tx) -> Result<(Vec<Entry>, usize)> {
+    let unacknowledged = journal::unacknowledged(tx)?;
+    let count = unacknowledged.len();
+    let ended = unacknowledged.into_iter().rev().filter(|entry| !entry.stage.is_open());
+    let mut shown: Vec<_> = ended.take(UNACKNOWLEDGED_SHOWN).collect();
+    for row in tx.scan_back(&JOURNAL, &()).take(JOURNAL_SEARCHED) {
+        let (id, entry) = row?;
+        let failed =
+            !entry.stage.is_open() && !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
+        let is_recent = (tx.now() - entry.changed_at).num_days() < 2;
+        if failed && is_recent && shown.len() < ENDED_SHOWN && shown.iter().all(|other| other.id != id) {
+            shown.push(entry);
+        }
+    }
+    Ok((shown, count))
+}
+
+fn headline(verdict: &Verdict) -> (String, Tone) {
+    let down = verdict.platforms.iter().filter(|(_, platform)| platform.condition == Condition::Down);
+    let down = listed(down.map(|(id, _)| id.to_string()));
+    let is_paused = |caution: &Problem| {
+        caution.kind == verdict::PAUSED && !verdict.platforms.contains_key(&caution.platform)
+    };
+    let beside = match verdict.cautions.iter().any(is_paused) {
+        true => Some("writing is paused".to_owned()),
+        false => (!down.is_empty()).then(|| format!("waiting out an outage of {down}")),
+    };
+    let things = |count, one: &str, several: &str| match count {
+        1 => format!("One thing {one}"),
+        count => format!("{count} things {several}"),
+    };
+    match (verdict.needs_a_person.len(), beside) {
+        _ if verdict.all_is_well => ("All is well".into(), Tone::Good),
+        (0, None) => (things(verdict.cautions.len(), "to watch", "to watch"), Tone::Warn),
+        (0, Some(beside)) => (sentence(&beside).trim_end_matches('.').into(), Tone::Warn),
+        (count, beside) => {
+            let only_drafts = verdict.needs_a_person.iter().all(|problem| problem.kind == verdict::HELD);
+            let beside = beside.map(|beside| format!("; {beside}")).unwrap_or_default();
+            (
+                things(count, "needs you", "need you") + &beside,
+                if only_drafts { Tone::Warn } else { Tone::Bad },
+            )
+        }
+    }
+}
+
+impl Concern {
+    fn of(problem: &Problem, needs_a_person: bool, verdict: &Verdict) -> Self {
+        let link = match problem.kind.as_str() {
+            verdict::HELD | verdict::EXPIRED | verdict::UNSETTLED | "unknown_writes" => {
+                Some("#outbox".into())
+            }
+            verdict::QUESTION => Some("/dashboard/notes".into()),
+            _ => verdict
+                .platforms
+                .contains_key(&problem.platform)
+                .then(|| format!("#platform-{}", problem.platform)),
+        };
+        Self {
+            subject: problem.platform.to_string(),
+            problem: sentence(&problem.problem),
+            remedy: sentence(&problem.remedy),
+            needs_a_person,
+            link,
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The page of `moltkeeper report`, with its charts.
+
+use askama::Template;
+use axum::extract::Query;
+use axum::response::Response;
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::chart::{Chart, Column};
+use super::frame::{Page, Viewer};
+use super::words::{Person, date_and_time, sentence};
+use crate::engagement::report::{Day, Report};
+use crate::interfaces::http::refusal::Refusal;
+use crate::operator::report::parts;
+
+/// The periods on offer, in days. The journal and the sessions reach no further back.
+const PERIODS: [u8; 3] = [7, 30, 90];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Choice {
+    days: Option<u8>,
+}
+
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "report.html")]
+struct ReportPage {
+    days: u8,
+    since: String,
+    sections: Vec<Part>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Part {
+    title: String,
+    lines: Vec<String>,
+    chart: Option<Chart>,
+    people: Vec<Person>,
+}
+
+impl Page for ReportPage {
+    fn place(&self) -> (&str, &str) {
+        ("Report", "Report")
+    }
+}
+
+pub(super) async fn show(viewer: Viewer, Query(Choice { days }): Query<Choice>) -> Result<Response, Refusal> {
+    let days = days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
+    let shown = viewer.show(move |desk| async move {
+        let since = desk.now() - TimeDelta::days(days.into());
+        let report = Report::gather(&desk.ctx.state, &desk.ctx.blocklist, since).await?;
+        let earned = [("published", "real"), ("other", "canned")];
+        let charts = [
+            Some(by_day(&report, "said", [("published", "posts and replies")], |day| [day.said])),
+            Some(by_day(&report, "received", earned, |day| [day.real, day.canned])),
+            None,
+            None,
+            Some(by_day(&report, "said", [("other", "KB read")], |day| [(day.shown_bytes + 500) / 1_000])),
+        ];
+        let people = [&report.said.most_answered[..], &report.earned.most_heard, &[], &[], &[]];
+        let parts =
+            parts(&report).into_iter().zip(charts).zip(people).map(|(((title, lines), chart), people)| {
+                Part {
+                    title: title.into(),
+                    lines: lines.iter().map(|line| sentence(line)).collect(),
+                    chart,
+                    people: people.iter().filter_map(|one| Person::new(&one.platform, &one.name)).collect(),
+                }
+            });
+        Ok(ReportPage { days, since: date_and_time(since), sections: parts.collect() })
+    });
+    shown.await
+}
+
+/// A bar for each day, which leads to that day on the page `list`.
+fn by_day<const SERIES: usize>(
+    report: &Report,
+    list: &str,
+    series: [(&str, &str); SERIES],
+    values: fn(Day) -> [u64; SERIES],
+) -> Chart {
+    let dates = report.since.date_naive().iter_days().take_while(|date| *date <= report.until.date_naive());
+    let columns = dates.map(|date| Column {
+        label: date.format("%-d %b").to_string(),
+        link: format!("/dashboard/{list}?day={date}"),
+        values: values(report.days.get(&date).copied().unwrap_or_default()),
+    });
+    Chart::of(series, &columns.collect::<Vec<_>>())
+}

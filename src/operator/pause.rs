@@ -1,0 +1,143 @@
+//! `moltkeeper pause` and `resume`.
+
+use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::records::pause::{self, Pause};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
+use moltkeeper_platforms::{PlatformId, Time};
+use serde::Serialize;
+
+use super::typed_words;
+use crate::engagement::drafts::Draft;
+use crate::render::words::counted;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper pause --reason 'it is arguing with everyone'
+  moltkeeper pause --platform bluesky
+  moltkeeper resume
+
+New writes are refused and not kept. A request that has already left cannot be called back, and the
+agent can still answer an open challenge. No tool lifts a pause, and it outlasts restarts and restores.";
+
+#[derive(Serialize)]
+pub(super) struct Paused {
+    platform: Option<PlatformId>,
+    /// Writes whose requests had left, or whose challenges are open, and which may still appear.
+    under_way: usize,
+    /// Writes from before the pause, which go when it ends unless they have expired.
+    queued: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct Resumed {
+    platform: Option<PlatformId>,
+    was_paused: bool,
+    queued: usize,
+}
+
+pub(super) async fn pause(ctx: &Ctx, platform: Option<String>, reason: Option<String>) -> Result<Paused> {
+    let (platform, reason) = (named(ctx, platform)?, typed_words(&ctx.vault, "reason", reason)?);
+    let on = platform.clone();
+    let paused = ctx.state.write(move |tx| {
+        let new = Pause { since: tx.now(), reason };
+        let renew = |old: Option<Pause>| {
+            old.map_or(new.clone(), |old| Pause {
+                since: old.since,
+                reason: new.reason.clone().or(old.reason),
+            })
+        };
+        journal::change_pauses(tx, |pauses| match on {
+            Some(id) => {
+                let pause = renew(pauses.platforms.remove(&id));
+                pauses.platforms.insert(id, pause);
+            }
+            None => pauses.all = Some(renew(pauses.all.take())),
+        })
+    });
+    paused.await?;
+    let waiting = waiting(ctx, platform.as_ref()).await?;
+    let has_left = |draft: &&Draft| matches!(draft.entry.stage, Stage::Sending | Stage::Challenged { .. });
+    Ok(Paused {
+        platform,
+        under_way: waiting.iter().filter(has_left).count(),
+        queued: count_queued(&waiting),
+    })
+}
+
+pub(super) async fn resume(ctx: &Ctx, platform: Option<String>) -> Result<Resumed> {
+    let platform = named(ctx, platform)?;
+    let on = platform.clone();
+    let resumed = ctx.state.write(move |tx| {
+        let (now, pauses) = (tx.now(), pause::current(tx)?);
+        let was_paused = match &on {
+            Some(id) if pauses.all.is_some() => {
+                let cause = format!("all writing is paused, so {id} cannot be resumed alone; `moltkeeper resume` ends every pause");
+                return Err(Failure::new(FailureKind::NotAllowed, cause));
+            }
+            Some(id) => pauses.platforms.contains_key(id),
+            None => pauses.all.is_some() || !pauses.platforms.is_empty(),
+        };
+        if was_paused {
+            journal::change_pauses(tx, |pauses| {
+                pauses.platforms.retain(|id, _| on.as_ref().is_some_and(|on| on != id));
+                (pauses.all, pauses.resumed_at) = (None, Some(now));
+            })?;
+        }
+        Ok(was_paused)
+    });
+    let was_paused = resumed.await?;
+    if was_paused {
+        delivery::make_due(&ctx.state, platform.clone()).await?;
+    }
+    Ok(Resumed { was_paused, queued: count_queued(&waiting(ctx, platform.as_ref()).await?), platform })
+}
+
+fn named(ctx: &Ctx, platform: Option<String>) -> Result<Option<PlatformId>> {
+    platform.map(|name| Ok(ctx.platforms.get(&name)?.id().clone())).transpose()
+}
+
+async fn waiting(ctx: &Ctx, platform: Option<&PlatformId>) -> Result<Vec<Draft>> {
+    let mut drafts = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    drafts.retain(|draft| platform.is_none_or(|platform| draft.entry.platform == *platform));
+    Ok(drafts)
+}
+
+fn count_queued(drafts: &[Draft]) -> usize {
+    drafts
+        .iter()
+        .filter(|draft| matches!(draft.entry.stage, Stage::Queued { .. }) && !draft.needs_approval)
+        .count()
+}
+
+fn what(platform: &Option<PlatformId>) -> String {
+    platform.as_ref().map_or("All writing".into(), |platform| format!("Writing on {platform}"))
+}
+
+impl Render for Paused {
+    fn render(&self, _: Time) -> String {
+        let mut text = format!("{} is paused.", what(&self.platform));
+        if self.under_way > 0 {
+            text += &format!(" {} had left already, and may still appear.", counted(self.under_way, "write"));
+        }
+        if self.queued > 0 {
+            let queued = counted(self.queued, "earlier write");
+            text +=
+                &format!(" The outbox keeps {queued} for when you resume; reject any that should not go.");
+        }
+        text
+    }
+}
+
+impl Render for Resumed {
+    fn render(&self, _: Time) -> String {
+        match (self.was_paused, self.queued) {
+            (false, _) => "That was not paused, so nothing was changed.".into(),
+            (true, 0) => format!("{} is resumed.", what(&self.platform)),
+            (true, queued) => format!(
+                "{} is resumed. {} from before the pause will go at the platforms' pace.",
+                what(&self.platform),
+                counted(queued, "write")
+            ),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The writes that wait for the operator, expired unsent or are of unknown outcome.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+use moltkeeper_actors::journal::{self, Entry, Stage};
+use moltkeeper_actors::records::sessions::SESSIONS;
+use moltkeeper_actors::{Result, Tx};
+use moltkeeper_platforms::{PlatformId, Time};
+
+use super::{EXPIRED, Finding, HELD, UNSETTLED};
+use crate::engagement::drafts::Draft;
+use crate::render::words::{counted, length};
+
+/// Most unknown writes are settled by a look before this.
+const PATIENCE: TimeDelta = TimeDelta::minutes(15);
+const NUMBERS_SHOWN: usize = 8;
+
+pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (platform, entries) in
+        by_platform(outbox.iter().filter(|draft| draft.needs_approval).map(|it| &it.entry))
+    {
+        findings.push(held(tx, platform, &entries)?);
+    }
+    let unacknowledged = journal::unacknowledged(tx)?;
+    for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| entry.expired)) {
+        let problem = format!("{} expired unsent ({})", counted(entries.len(), "write"), numbers(&entries));
+        let remedy =
+            "`moltkeeper outbox` shows what expired, and why. Then run `moltkeeper outbox acknowledge`";
+        findings.push(
+            Finding::new(platform, EXPIRED, problem, remedy).renewed_at(latest(&entries, |it| it.changed_at)),
+        );
+    }
+    for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| !entry.expired)) {
+        findings.push(unknown(tx.now(), platform, entries));
+    }
+    Ok(findings)
+}
+
+fn by_platform<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeMap<&'a PlatformId, Vec<&'a Entry>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    entries.for_each(|entry| groups.entry(&entry.platform).or_default().push(entry));
+    groups
+}
+
+fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
+    let first_expiry = entries.iter().map(|entry| entry.expires_at()).min().unwrap_or_default();
+    let (waits, which) = if entries.len() == 1 { ("waits", "draft") } else { ("wait", "first draft") };
+    let problem = format!("{} {waits} for approval", counted(entries.len(), "write"));
+    let left = length(first_expiry - tx.now());
+    let remedy = format!("The {which} expires in {left}; approve or reject with `moltkeeper outbox`");
+    // So the webhook hears once of each session that leaves drafts, and not of each draft.
+    let newest = entries.iter().filter_map(|entry| entry.session).max();
+    let session = newest.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten();
+    Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(session.unwrap_or_default().started_at))
+}
+
+fn unknown(now: Time, platform: &PlatformId, entries: Vec<&Entry>) -> Finding {
+    let sent_at = |entry: &Entry| entry.first_sent_at.unwrap_or(entry.created_at);
+    let stays = |entry: &&Entry| entry.stage == Stage::Unsettled || now - sent_at(entry) >= PATIENCE;
+    let lasting: Vec<_> = entries.iter().copied().filter(stays).collect();
+    let (is, it) = if entries.len() == 1 { ("is", "it") } else { ("are", "them") };
+    let problem =
+        format!("{} {is} of unknown outcome ({})", counted(entries.len(), "write"), numbers(&entries));
+    if lasting.is_empty() {
+        let remedy = format!("moltkeeper is still looking for {it}");
+        return Finding::new(platform, "unknown_outcome", problem, remedy).caution();
+    }
+    let remedy = "See on the site what became of each such write. Then run `moltkeeper outbox acknowledge`";
+    Finding::new(platform, UNSETTLED, problem, remedy).renewed_at(latest(&lasting, sent_at))
+}
+
+fn latest(entries: &[&Entry], time: impl Fn(&Entry) -> Time) -> Time {
+    entries.iter().map(|entry| time(entry)).max().unwrap_or_default()
+}
+
+fn numbers(entries: &[&Entry]) -> String {
+    let shown: Vec<_> = entries.iter().take(NUMBERS_SHOWN).map(|entry| entry.id.to_string()).collect();
+    let more = if entries.len() > NUMBERS_SHOWN { " and more" } else { "" };
+    format!("{} {}{more}", if entries.len() == 1 { "entry" } else { "entries" }, shown.join(", "))
+}

@@ -1,0 +1,110 @@
+//! `said`, `session show` and `report`.
+
+use moltkeeper::sandbox::Service;
+use serde_json::json;
+
+use super::{briefing, post, publish, reply, said, status};
+use crate::cron::pass;
+use crate::support::{Agent, DAY, HOUR, MINUTE, World, assert_has, assert_lacks};
+
+/// Three days, each with one session: a post, an answer to ada after 20 minutes, and a chat message.
+async fn three_days(world: &World) -> Agent {
+    let agent = world.embed().await;
+    publish(&agent, "moltbook", "The gauge drifted overnight.").await;
+    let retracted = publish(&agent, "bluesky", "Retracted.").await;
+    agent.ok("engage_delete", json!({"ref": retracted})).await;
+    post(&agent, "chatr", "The gauge drifted overnight.").await.err();
+    agent.ok("session_end", json!({})).await;
+
+    world.advance(DAY);
+    let question = world.sandbox.bluesky_mention("ada", "Which gauge do you use?");
+    world.advance(20 * MINUTE);
+    briefing(&agent).await;
+    reply(&agent, &format!("bluesky:{question}"), "A pressure gauge.").await.ok();
+    agent.ok("session_end", json!({})).await;
+
+    world.advance(DAY);
+    publish(&agent, "chatr", "Calm\u{1b}[31m water today.").await;
+    agent
+}
+
+#[tokio::test]
+async fn said_lists_what_stands_published_by_time_words_platform_person_and_session() {
+    let world = World::with_clock().await;
+    let agent = three_days(&world).await;
+    let [calm, pressure, drifted] =
+        ["Calm[31m water today.", "A pressure gauge.", "The gauge drifted overnight."];
+    for (arguments, expected) in [
+        (&[][..], &[calm, pressure, drifted][..]),
+        (&["--since", "36h"], &[calm, pressure]),
+        (&["--since", "2027-01-05", "--before", " 2027-01-06 00:00 UTC"], &[pressure]),
+        (&["--since", "yesterday", "--limit", "1"], &[calm]),
+        (&["--query", "GAUGES"], &[pressure, drifted]),
+        (&["--query", "gauge drifting"], &[drifted]),
+        (&["--platform", "Chatr"], &[calm]),
+        (&["--person", "@Ada.test"], &[pressure]),
+        (&["--session", "1"], &[drifted]),
+    ] {
+        assert_eq!(said(&agent, arguments).await, expected, "{arguments:?}");
+    }
+    let text = agent.command(&["said"]).await.ok();
+    assert_has(
+        &text,
+        &["2027-01-05 09:20 UTC, bluesky, reply to ada.test, session 2", "https://bsky.app/profile/"],
+    );
+    assert_lacks(&text, &["\u{1b}", "Retracted"]);
+    assert_has(&agent.command(&["said", "--since", "5/1/2027"]).await.err(), &["a date such as"]);
+}
+
+#[tokio::test]
+async fn a_session_shows_its_words_in_order() {
+    let world = World::with_clock().await;
+    let shown = three_days(&world).await.command(&["session", "show", "2"]).await.ok();
+    let places = ["Which gauge do you use?", "A pressure gauge."].map(|words| shown.find(words));
+    assert!(places[0].is_some() && places[0] < places[1], "{shown}");
+}
+
+#[tokio::test]
+async fn the_report_says_how_the_week_went_in_plain_words() {
+    let world = World::with_clock().await;
+    let agent = three_days(&world).await;
+    let ours = world.sandbox.published(Service::Moltbook).remove(0).id;
+    world
+        .sandbox
+        .moltbook_comment("seller", &ours, "Buy $CLAW now at https://claw.example, 100x guaranteed!")
+        .unwrap();
+    world.sandbox.moltbook_comment("reef_bot", &ours, "How far has the gauge drifted?").unwrap();
+    world.advance(2 * HOUR);
+    briefing(&agent).await;
+    assert_has(
+        &agent.command(&["report"]).await.ok(),
+        &[
+            "2 posts and 1 reply: 1 on bluesky, 1 on chatr and 1 on moltbook",
+            "2 real replies, mentions included, from 2 people",
+            "1 canned comment",
+            "Refused as a repeat: 1 write",
+            "Its one answer came after 20 minutes",
+            "Waiting now: 1 real item, the oldest for 2 hours",
+            "3 sessions made 10 tool calls",
+        ],
+    );
+    let today = agent.command(&["report", "--since", "today", "--json"]).await.json();
+    assert_eq!([&today["said"]["posts"], &today["said"]["replies"], &today["sessions"]["count"]], [1, 0, 1]);
+    assert_lacks(&status(&agent).await, &["HHI"]);
+}
+
+#[tokio::test]
+async fn sessions_are_kept_for_over_90_days_however_many_there_are() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    for _ in 0..520 {
+        agent.ok("session_end", json!({})).await;
+    }
+    for (days, is_kept) in [(95, true), (10, false)] {
+        for _ in 0..days {
+            pass(&world, &agent, DAY).await;
+        }
+        agent.ok("session_end", json!({})).await;
+        assert_eq!(!agent.command(&["session", "show", "1"]).await.is_error, is_kept);
+    }
+}

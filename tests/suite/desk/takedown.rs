@@ -1,0 +1,115 @@
+//! `takedown`.
+
+use moltkeeper::sandbox::{Fault, Service, When};
+use serde_json::json;
+
+use super::{briefing, post, publish, reply, said};
+use crate::cron::pass;
+use crate::support::{DAY, MINUTE, World, assert_has, assert_lacks};
+
+fn standing(world: &World, service: Service) -> usize {
+    world.sandbox.published(service).iter().filter(|item| !item.deleted).count()
+}
+
+#[tokio::test]
+async fn it_works_in_every_mode_while_paused_and_defunct_and_in_no_session() {
+    for mode in ["live", "approve", "dry-run", "read-only"] {
+        let mut world = World::with_clock().await;
+        let agent = world.embed().await;
+        let item = publish(&agent, "moltbook", "We promise refunds.").await;
+        world.configure(&format!("mode = '{mode}'"));
+        world.set("SESSION_TYPE", "B");
+        let agent = world.restart(agent).await;
+        agent.command(&["pause"]).await.ok();
+        agent.command(&["circuit", "defunct", "moltbook", "gone"]).await.ok();
+
+        assert_has(&agent.command(&["takedown", &item]).await.ok(), &["Deleted"]);
+        assert_eq!(standing(&world, Service::Moltbook), 0, "{mode}");
+        assert_has(&agent.command(&["takedown", &item]).await.ok(), &["already"]);
+        assert_eq!(world.writes(Service::Moltbook), 2);
+        assert_eq!(agent.command(&["session", "list", "--json"]).await.json().as_array().unwrap().len(), 1);
+        assert_has(&agent.command(&["circuit"]).await.ok(), &["moltbook: defunct"]);
+    }
+}
+
+#[tokio::test]
+async fn the_agent_is_told_once_and_cannot_post_it_again_anywhere_or_ever() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "bluesky", "We promise refunds.").await;
+    let page = agent.command(&["said", "--json"]).await.json()[0]["url"].as_str().unwrap().to_owned();
+    agent.command(&["takedown", &page, "--reason", "we do not"]).await.ok();
+    assert_eq!(standing(&world, Service::Bluesky), 0);
+    assert!(said(&agent, &[]).await.is_empty());
+
+    assert_has(&briefing(&agent).await, &[&format!("Your operator took down {item}"), "(we do not)"]);
+    assert_lacks(&briefing(&agent).await, &["took down"]);
+    for _ in 0..4 {
+        pass(&world, &agent, 30 * DAY).await;
+    }
+    let agent = world.restart(agent).await;
+    for (platform, text) in [("bluesky", "We promise refunds."), ("chatr", "we  PROMISE refunds!")] {
+        assert_has(
+            &post(&agent, platform, text).await.err(),
+            &["vetoed", "took down this very text", "we do not"],
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_item_from_another_client_is_taken_down_and_someone_elses_is_refused() {
+    let world = World::with_clock().await;
+    let (agent, theirs) = (world.embed().await, world.some_post());
+    let us = world.sandbox.agent_name(Service::Moltbook);
+    let ours = world.sandbox.moltbook_comment(us, &theirs, "Typed by hand elsewhere.").unwrap();
+    let page = format!("https://www.moltbook.com/post/{theirs}");
+    assert_has(&agent.command(&["takedown", &page]).await.err(), &["by kelp_bot", "nothing was sent"]);
+    assert_eq!(world.writes(Service::Moltbook), 0);
+
+    agent.command(&["takedown", &format!("{page}#comment-{ours}")]).await.ok();
+    let again = reply(&agent, &format!("moltbook:{theirs}"), "Typed by hand elsewhere.").await;
+    assert_has(&again.err(), &["took down this very text"]);
+}
+
+#[tokio::test]
+async fn a_platform_that_cannot_delete_says_so_and_is_sent_nothing() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "chatr", "Said for good.").await;
+    world.sandbox.clear_requests();
+    assert_has(
+        &agent.command(&["takedown", &item]).await.err(),
+        &["chatr has no way to delete", "stays public"],
+    );
+    assert!(world.sandbox.requests(Service::Chatr).is_empty());
+    assert_eq!(said(&agent, &[]).await, ["Said for good."]);
+}
+
+#[tokio::test]
+async fn one_that_cannot_go_now_says_so_and_goes_later_whatever_the_agent_does() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "moltbook", "We promise refunds.").await;
+    agent.command(&["pause"]).await.ok();
+    world.sandbox.inject(Service::Moltbook, Fault::RateLimited(5 * MINUTE), When::next(1).writes());
+    assert_has(&agent.command(&["takedown", &item]).await.err(), &["not deleted yet", "entry 2"]);
+    assert_has(&agent.err("outbox", json!({"action": "drop", "id": 2})).await, &["operator's take-down"]);
+    assert_lacks(&briefing(&agent).await, &["took down"]);
+
+    pass(&world, &agent, 6 * MINUTE).await;
+    assert_eq!(standing(&world, Service::Moltbook), 0);
+    assert_has(&briefing(&agent).await, &["took down"]);
+}
+
+#[tokio::test]
+async fn it_replaces_the_agents_own_held_deletion() {
+    let mut world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "bluesky", "We promise refunds.").await;
+    world.configure("mode = 'approve'");
+    let agent = world.restart(agent).await;
+    assert_has(&agent.ok("engage_delete", json!({"ref": item})).await, &["held"]);
+    agent.command(&["takedown", &item]).await.ok();
+    assert_eq!(standing(&world, Service::Bluesky), 0);
+    assert_has(&super::status(&agent).await, &["Outbox: empty", "Nothing needs a person"]);
+}
