@@ -56,6 +56,11 @@ impl Render for Checked {
             SuspensionCheck::Stands { until } => {
                 format!("The account is still suspended on {platform}. Writes wait until {}.", minute(until))
             }
+            SuspensionCheck::LoginRefused => {
+                format!(
+                    "The login is refused on {platform}, so the account is still suspended or its key is wrong."
+                )
+            }
             SuspensionCheck::Lifted => format!("The account is active on {platform}, and writes go again."),
             SuspensionCheck::Cleared => {
                 format!(

@@ -47,7 +47,10 @@ pub(super) async fn run(ctx: &Ctx, item: &str, reason: Option<String>) -> Result
 impl Render for TakenDown {
     fn render(&self, _: Time) -> String {
         match self.already {
-            true => format!("{} was deleted already, so nothing was sent.", self.r#ref),
+            true => format!(
+                "{} was deleted already, so nothing was sent. The agent cannot post it again.",
+                self.r#ref
+            ),
             false => format!(
                 "Deleted {}. The agent is told in its next briefing, and cannot post it again.",
                 self.r#ref

@@ -158,6 +158,11 @@ impl Drop for Owner {
     }
 }
 
+/// Whether an owner holds `home`.
+pub(crate) fn is_running(home: &home::Home) -> Result<bool, Error> {
+    Ok(home.try_lock(LOCK)?.is_none())
+}
+
 /// Starts the stand-ins, whose world is kept in the home, and points the settings at them.
 async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
     let world = settings.home.file("world.json");

@@ -71,7 +71,16 @@ impl Settings {
 
     pub(crate) fn load(home: &Path, env: Environment, sandbox: bool) -> Result<Self, Error> {
         let home = Home::new(home)?;
-        let mut file = ConfigFile::load(&home.file("config.toml"))?;
+        let file = ConfigFile::load(&home.file("config.toml"))?;
+        Self::with_file(home, file, env, sandbox)
+    }
+
+    /// Enough to reach the owner of `home`, and nothing that it could object to.
+    pub(crate) fn bare(home: Home, sandbox: bool) -> Result<Self, Error> {
+        Self::with_file(home, ConfigFile::default(), Environment::default(), sandbox)
+    }
+
+    fn with_file(home: Home, mut file: ConfigFile, env: Environment, sandbox: bool) -> Result<Self, Error> {
         let (file_digest, whole_digest) =
             (digest(&ConfigFile { toolsets: None, ..file.clone() })?, digest(&file)?);
         let overrides = apply_environment(&mut file, &env)?;

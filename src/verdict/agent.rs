@@ -35,9 +35,9 @@ pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Findi
     }
     let questions = guidance::open_questions(tx)?;
     if let Some(last) = questions.last() {
-        let count = counted(questions.len(), "question");
-        let problem =
-            format!("it has left {count} for the operator, last {}", last.text.line(QUESTION_CHARS));
+        let (count, words) = (counted(questions.len(), "question"), last.text.line(QUESTION_CHARS));
+        let which = if questions.len() > 1 { ", the latest" } else { "" };
+        let problem = format!("it has {count} for the operator{which}: {words}");
         let remedy = format!(
             "Answer with `moltkeeper note answer {0} TEXT`, or `moltkeeper note remove {0}`",
             last.number

@@ -32,6 +32,7 @@ pub(crate) const PAUSED: &str = "paused";
 pub(crate) const HELD: &str = "held_writes";
 pub(crate) const EXPIRED: &str = "expired_writes";
 pub(crate) const UNSETTLED: &str = "unsettled_writes";
+pub(crate) const TAKEDOWN: &str = "unfinished_takedown";
 pub(crate) const QUESTION: &str = "question";
 
 /// When each finding without a time of its own was first made. The webhook tells events apart by it.

@@ -7,7 +7,7 @@ use moltkeeper_actors::{Breaker, Circuit, Mode, PlatformHandle, Result, State, U
 use moltkeeper_platforms::{PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::{AGENT, Finding, OUTAGE, PAUSED, UNSETTLED};
+use super::{AGENT, Finding, OUTAGE, PAUSED, TAKEDOWN, UNSETTLED};
 use crate::app::{App, OwnerKind};
 use crate::engagement::availability::{self, Availability, Obstacle};
 use crate::render::words::{counted, length};
@@ -87,8 +87,9 @@ pub(super) async fn judge(
         Availability::Ready => None,
     };
     if let Some(defunct) = &breaker.defunct {
-        // The agent must not be able to silence an alarm.
-        if defunct.by_agent && (is_urgent || !of_writes.is_empty()) {
+        // Only the operator's mark ends the alarms about writes, and none that about a take-down.
+        findings.extend(of_writes.into_iter().filter(|one| defunct.by_agent || one.problem.kind == TAKEDOWN));
+        if defunct.by_agent && is_urgent {
             let problem = format!("the agent has given it up while it needed a person ({})", defunct.reason);
             let remedy = format!(
                 "Confirm that with `moltkeeper circuit defunct {id} REASON`, or undo it with `moltkeeper circuit reset {id}`"

@@ -1,4 +1,4 @@
-//! The writes that wait for the operator, expired unsent or are of unknown outcome.
+//! The writes that wait for the operator, expired unsent or are of unknown outcome, and take-downs that are not done.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use moltkeeper_actors::records::sessions::SESSIONS;
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 
-use super::{EXPIRED, Finding, HELD, UNSETTLED};
+use super::{EXPIRED, Finding, HELD, TAKEDOWN, UNSETTLED};
 use crate::engagement::drafts::Draft;
 use crate::render::words::{counted, length};
 
@@ -23,7 +23,18 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
     {
         findings.push(held(tx, platform, &entries)?);
     }
-    let unacknowledged = journal::unacknowledged(tx)?;
+    let (takedowns, unacknowledged): (Vec<_>, Vec<_>) =
+        journal::unacknowledged(tx)?.into_iter().partition(Entry::is_takedown);
+    for (platform, entries) in by_platform(takedowns.iter()) {
+        let problem = format!("what the operator took down may still be public ({})", numbers(&entries));
+        let remedy = "Run `moltkeeper takedown` again, or delete it on the site. Then run `moltkeeper outbox acknowledge`";
+        // The command that ordered it answers within a minute.
+        let is_new = entries
+            .iter()
+            .all(|entry| entry.stage.is_open() && (tx.now() - entry.created_at).num_minutes() < 1);
+        let kind = if is_new { "takedown_under_way" } else { TAKEDOWN };
+        findings.push(Finding::new(platform, kind, problem, remedy).caution_if(is_new));
+    }
     for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| entry.expired)) {
         let problem = format!("{} expired unsent ({})", counted(entries.len(), "write"), numbers(&entries));
         let remedy =
@@ -46,10 +57,11 @@ fn by_platform<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeMap<&'a Pla
 
 fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
     let first_expiry = entries.iter().map(|entry| entry.expires_at()).min().unwrap_or_default();
-    let (waits, which) = if entries.len() == 1 { ("waits", "draft") } else { ("wait", "first draft") };
-    let problem = format!("{} {waits} for approval", counted(entries.len(), "write"));
-    let left = length(first_expiry - tx.now());
-    let remedy = format!("The {which} expires in {left}; approve or reject with `moltkeeper outbox`");
+    let (waits, which) = if entries.len() == 1 { ("waits", "it") } else { ("wait", "the first") };
+    let (count, left) = (counted(entries.len(), "write"), length(first_expiry - tx.now()));
+    let problem = format!("{count} {waits} for approval, and {which} expires in {left}");
+    let remedy =
+        "Approve or reject the drafts before they expire, with `moltkeeper outbox` or on the dashboard";
     // So the webhook hears once of each session that leaves drafts, and not of each draft.
     let newest = entries.iter().filter_map(|entry| entry.session).max();
     let session = newest.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten();

@@ -243,7 +243,9 @@ impl Attempt {
                 // An open circuit may close early, by a probe or a reset.
                 let until =
                     failure.retry_at.filter(|_| failure.kind != FailureKind::CircuitOpen).unwrap_or(backoff);
-                (self.progress.failure.insert(failure).cause.clone(), Some(until), limited)
+                // A pause has no end that we could name, and `resume` makes every entry due.
+                let until = (failure.kind != FailureKind::Paused).then_some(until);
+                (self.progress.failure.insert(failure).cause.clone(), until, limited)
             }
         };
         let event = match claim {

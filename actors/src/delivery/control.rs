@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::submit::require_credentials;
 use crate::records::account::ACCOUNT_STATUS;
-use crate::{PlatformHandle, Result, State, journal};
+use crate::{Failure, PlatformHandle, Result, State, journal};
 
 /// What came of asking about a suspension, or of clearing it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -18,6 +18,8 @@ pub enum SuspensionCheck {
         /// When it is now taken to end.
         until: Time,
     },
+    /// The platform refuses the login. Bluesky says no more than that of a suspended account's app password.
+    LoginRefused,
     /// The platform says that the account is active.
     Lifted,
     /// Writes may go again, but only the first of them will show whether the platform takes them.
@@ -31,8 +33,15 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
     let Some(known) = status.suspension.filter(|known| known.assumed || known.until > platform.now()) else {
         return Ok(SuspensionCheck::NoneKnown);
     };
-    platform.forget_login().await?;
-    match platform.check_account().await {
+    let mut checked = platform.check_account().await;
+    let is_refused = |failure: &Failure| failure.is(ErrorKind::BadKey) || failure.is(ErrorKind::Suspended);
+    if checked.as_ref().is_err_and(is_refused) && !platform.has_asked() {
+        // The client answered from a refusal that it remembers. A login that still works is worth keeping.
+        platform.forget_login().await?;
+        checked = platform.check_account().await;
+    }
+    match checked {
+        Err(failure) if failure.is(ErrorKind::BadKey) => Ok(SuspensionCheck::LoginRefused),
         Ok(_) if platform.spec().account_check_finds_suspension => Ok(SuspensionCheck::Lifted),
         Err(failure) if failure.is(ErrorKind::Suspended) => {
             let id = platform.id().clone();

@@ -3,10 +3,9 @@
 use moltkeeper_platforms::{Action, ErrorKind, Locator, Ref};
 
 use super::submit::{candidate, require_credentials};
-use super::{WriteReport, listen, preview};
+use super::{WriteReport, acknowledge, listen, preview};
 use crate::handles::sender::{Task, Trigger};
-use crate::journal::{OWN, Veto, VetoKind};
-use crate::records::history::HISTORY;
+use crate::journal::{OWN, Stage, Veto, VetoKind};
 use crate::records::previews::Target;
 use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result};
 
@@ -45,31 +44,25 @@ pub async fn take_down(platforms: &Platforms, name: &str, reason: Option<String>
     }
     require_credentials(&platform)?;
     platform.vet(&action).await?;
-    if is_deleted(&platform, &item.locator).await? {
+    let key = (platform.id().clone(), item.locator.id.clone());
+    let is_deleted = platform.state().read(move |tx| Ok(tx.get(&OWN, &key)?.is_some_and(|own| own.deleted)));
+    let veto = Veto::new(VetoKind::TakenDown, reason, own_words(&platform, &action).await?.as_deref());
+    if is_deleted.await? {
+        platform.state().write(move |tx| veto.bar(tx)).await?;
         return Ok(Takedown::AlreadyDeleted(item));
     }
-    let words = own_words(&platform, &action).await?;
-    let veto = Veto::new(VetoKind::TakenDown, reason, words.as_deref());
     let candidate = candidate(&platform, action);
     let entry = platform.state().write(move |tx| candidate.journal_takedown(tx, veto)).await?;
     let report = listen(&platform, entry, Task::Send(Trigger::New)).await?;
+    if matches!(report.entry.stage, Stage::NotSent { .. }) {
+        // The operator hears of this refusal at once, so it needs no alarm.
+        acknowledge(platform.state(), report.entry.id).await?;
+    }
     Ok(Takedown::Ordered(item, Box::new(report)))
 }
 
-async fn is_deleted(platform: &PlatformHandle, item: &Locator) -> Result<bool> {
-    let key = (platform.id().clone(), item.id.clone());
-    let deleted = platform.state().read(move |tx| {
-        let number = tx.get(&OWN, &key)?.and_then(|own| own.history);
-        Ok(number
-            .map(|number| tx.get(&HISTORY, &number))
-            .transpose()?
-            .flatten()
-            .is_some_and(|text| text.deleted))
-    });
-    deleted.await
-}
-
-/// The words of the item that `action` deletes, if they can be had. Refuses someone else's item.
+/// The words of the item that `action` deletes, if they can be had. Refuses someone else's item,
+/// and one that does not exist, whose deletion some platforms would confirm all the same.
 async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<String>> {
     let mut found = preview::find(platform, action).await;
     if found.as_ref().is_ok_and(|target| target.as_ref().is_some_and(|target| !target.ours)) {
@@ -86,8 +79,15 @@ async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<
             return Err(Failure::new(FailureKind::NotAllowed, cause));
         }
     }
-    // A look that fails must not keep the item up.
-    let target = found.unwrap_or_default();
+    let target = match found {
+        Err(failure) if failure.is(ErrorKind::NotFound) => {
+            let cause =
+                format!("{} has no such item, so nothing was sent. Check its ref or address", platform.id());
+            return Err(Failure::new(failure.kind, cause));
+        }
+        // A look that fails must not keep the item up.
+        found => found.unwrap_or_default(),
+    };
     Ok(target
         .map(|Target { title, text, .. }| title.filter(|_| text.is_blank()).unwrap_or(text).raw().to_owned()))
 }

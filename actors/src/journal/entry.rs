@@ -160,9 +160,15 @@ impl Entry {
             && !long_unlisted
     }
 
-    /// Whether it expired or is of unknown outcome, and the operator has not acknowledged that.
+    /// Whether it expired, is of unknown outcome or is a take-down that is not done, and the operator has
+    /// not acknowledged that.
     pub fn needs_acknowledging(&self) -> bool {
-        !self.acknowledged && (self.expired || matches!(self.stage, Stage::Unknown { .. } | Stage::Unsettled))
+        let is_amiss = match self.stage {
+            Stage::Unknown { .. } | Stage::Unsettled => true,
+            Stage::Published { .. } => false,
+            _ => self.expired || self.is_takedown(),
+        };
+        is_amiss && !self.acknowledged
     }
 
     /// Whether it is the operator's deletion of an item.

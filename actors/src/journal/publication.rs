@@ -25,6 +25,9 @@ pub struct Own {
     /// Its number in the history, once it is published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<u64>,
+    /// Whether we have deleted it, which can happen before it is published.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
 }
 
 /// Called when `entry` has entered a new stage, in the same batch.
@@ -35,10 +38,11 @@ pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
         // A platform can answer a write with the id of an older one, which stays that one's.
         let known = tx.get(&OWN, &key)?;
         if known.as_ref().is_none_or(|own| own.entry == entry.id) {
+            let own = known.unwrap_or(Own { entry: entry.id, at: now, history: None, deleted: false });
             tx.put(
                 &OWN,
                 &key,
-                &Own { entry: entry.id, at: now, history: known.and_then(|own| own.history) },
+                &Own { at: now, deleted: own.deleted || entry.stage == Stage::Deleted, ..own },
             )?;
         }
     }
@@ -129,7 +133,7 @@ pub(super) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>, answers
         answers,
         at: entry.last_sent_at.unwrap_or(entry.changed_at),
         session: entry.session,
-        deleted: entry.stage == Stage::Deleted,
+        deleted: entry.stage == Stage::Deleted || own.as_ref().is_some_and(|own| own.deleted),
         canned: false,
     };
     let history = Some(history::add(tx, &text)?);
@@ -190,7 +194,9 @@ fn replied(tx: &mut Tx, entry: &Entry, to: &Locator, existed: bool) -> Result<Op
 }
 
 fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
-    if let Some(own) = tx.get(&OWN, &(platform.clone(), target.id.clone()))? {
+    let key = (platform.clone(), target.id.clone());
+    if let Some(own) = tx.get(&OWN, &key)? {
+        tx.put(&OWN, &key, &Own { deleted: true, ..own })?;
         history::amend(tx, own.history, |text| text.deleted = true)?;
         if tx.get(&JOURNAL, &own.entry)?.is_some() {
             ledger::record(tx, own.entry, Event::Deleted)?;

@@ -54,15 +54,27 @@ impl Veto {
 
     /// An objection to the words of `action`.
     pub(crate) fn of_draft(kind: VetoKind, reason: Option<String>, action: &Action) -> Self {
-        Self::new(kind, reason, body(action))
+        let mut veto = Self::new(kind, reason, body(action));
+        // A rejected text may come back in other words under its title, while a replaced title may not.
+        veto.digests.extend(title_digest(action).filter(|_| kind == VetoKind::Reworded));
+        veto
+    }
+
+    /// Has its texts refused from now on.
+    pub(crate) fn bar(&self, tx: &mut Tx) -> Result<()> {
+        for digest in &self.digests {
+            let reason = self.reason.clone().or(tx.get(&VETOED, digest)?.and_then(|earlier| earlier.reason));
+            tx.put(&VETOED, digest, &Vetoed { kind: self.kind, reason, at: tx.now() })?;
+        }
+        Ok(())
     }
 
     /// This objection on top of an `earlier` one, to an entry that now reads as `action`.
     pub(super) fn after(mut self, earlier: Option<Veto>, action: &Action) -> Self {
         self.digests.extend(earlier.into_iter().flat_map(|earlier| earlier.digests));
         if self.kind == VetoKind::Reworded {
-            // A change of punctuation or of the title leaves the digest as it was.
-            self.digests.retain(|digest| Some(digest) != body(action).map(text_digest).as_ref());
+            // What the operator left alone, or changed only in its punctuation, is not objected to.
+            self.digests.retain(|digest| digests(action).all(|kept| kept != *digest));
         }
         self
     }
@@ -72,12 +84,18 @@ fn body(action: &Action) -> Option<&str> {
     said::body_of(action).or(action.text())
 }
 
+fn title_digest(action: &Action) -> Option<String> {
+    action.title().map(|title| format!("title {}", text_digest(title)))
+}
+
+fn digests(action: &Action) -> impl Iterator<Item = String> {
+    body(action).map(text_digest).into_iter().chain(title_digest(action))
+}
+
 /// Called when `entry` has entered a new stage or been objected to, in the same batch.
 pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
-    let Some(Veto { kind, reason, digests }) = &entry.veto else { return Ok(()) };
-    for digest in digests {
-        tx.put(&VETOED, digest, &Vetoed { kind: *kind, reason: reason.clone(), at: tx.now() })?;
-    }
+    let Some(veto @ Veto { kind, reason, .. }) = &entry.veto else { return Ok(()) };
+    veto.bar(tx)?;
     match (kind, &entry.stage, &entry.action) {
         (VetoKind::Rejected, Stage::NotSent { .. }, Action::Reply { to, .. }) => {
             inbox::update(tx, &entry.platform, &to.id, |item| {
@@ -94,11 +112,11 @@ pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
 
 /// Refuses a text that the operator has objected to.
 pub(crate) fn check(tx: &Tx, action: &Action) -> Result<()> {
-    let vetoed = body(action).map(|text| tx.get(&VETOED, &text_digest(text))).transpose()?.flatten();
+    let vetoed = digests(action).find_map(|digest| tx.get(&VETOED, &digest).transpose()).transpose()?;
     let Some(Vetoed { kind, reason, at }) = vetoed else { return Ok(()) };
     let what = match kind {
         VetoKind::Rejected => "rejected this very text",
-        VetoKind::Reworded => "replaced this very text with their own",
+        VetoKind::Reworded => "replaced this very text or title with their own",
         VetoKind::TakenDown => "took down this very text",
     };
     let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();

@@ -289,6 +289,15 @@ impl AccountStatus {
                     key_variable.unwrap_or("the platform's credential")
                 ),
             };
+            let may_be_suspended =
+                self.suspension.as_ref().is_some_and(|known| known.assumed || known.until > now);
+            let remedy = match may_be_suspended && lockout.kind == ErrorKind::BadKey {
+                true => format!(
+                    "The suspension may be the cause, so run `moltkeeper suspension check {platform}` once it is \
+                     lifted. If it is not the cause: {remedy}"
+                ),
+                false => remedy,
+            };
             add(lockout.kind.label(), lockout.since, format!("{}{scope}", lockout.cause), remedy);
         }
         if let Some(suspension) = self.suspension.as_ref().filter(|suspension| suspension.until > now) {

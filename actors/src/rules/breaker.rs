@@ -212,6 +212,11 @@ impl Breaker {
         self.refusals = Some(Refusals { since, cause, weight: earlier.saturating_add(weight) });
     }
 
+    /// Whether the latest call failed or was refused.
+    pub(crate) fn is_failing(&self) -> bool {
+        self.consecutive_failures > 0 || self.opening.is_some() || self.refusals.is_some()
+    }
+
     /// When it last learned anything.
     pub(crate) fn last_use(&self) -> Option<Time> {
         self.last_failure.max(self.last_success).max(self.opening.as_ref().map(|opening| opening.since))
@@ -230,8 +235,7 @@ impl Breaker {
 
     /// Closes it, also from defunct. The totals stay.
     pub(crate) fn reset(&mut self) {
-        let was_failing = self.consecutive_failures > 0 || self.opening.is_some() || self.refusals.is_some();
-        if self.defunct.take().is_some() || was_failing {
+        if self.defunct.take().is_some() || self.is_failing() {
             self.untried = Some(Untried::Reset);
         }
         self.close();

@@ -249,7 +249,12 @@ impl PlatformState {
             CircuitChange::Defunct(reason) => {
                 self.breaker.defunct = Some(Defunct { since: now, reason, by_agent })
             }
-            CircuitChange::Record(observation) => self.observe(Some(observation), false, now),
+            CircuitChange::Record(observation) => {
+                // Someone's word may close the circuit, but it does not show that the platform works.
+                let untried = self.breaker.untried.or(self.breaker.is_failing().then_some(Untried::Reset));
+                self.observe(Some(observation), false, now);
+                self.breaker.untried = untried;
+            }
             CircuitChange::Replace(breaker) => self.breaker = breaker,
         }
         self.save(Durability::Flushed);

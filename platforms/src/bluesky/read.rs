@@ -244,7 +244,18 @@ impl Bluesky {
             Err(error) => return Err(error),
         };
         // An account that is not active still logs in, and to the AppView it is merely not found.
-        let Activity { active, status } = self.query(call, "com.atproto.server.getSession", &[]).await?;
+        let Activity { active, status } = match self.query(call, "com.atproto.server.getSession", &[]).await {
+            // The server takes the token of an account that it has taken down, and then does not find the account.
+            Err(error)
+                if error
+                    .remote
+                    .as_ref()
+                    .is_some_and(|said| said.raw().starts_with("Could not find user info")) =>
+            {
+                return Err(Error::new(ErrorKind::Suspended, "the account has been taken down or deleted"));
+            }
+            activity => activity?,
+        };
         match (active, status.as_deref()) {
             (Some(false), Some("takendown" | "suspended")) => {
                 Err(Error::new(ErrorKind::Suspended, "the account has been taken down"))

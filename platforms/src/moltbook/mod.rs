@@ -112,7 +112,9 @@ impl Platform for Moltbook {
 
     fn web_url(&self, item: &Locator) -> Option<String> {
         let base = self.base.to_string();
-        Some(format!("{}/post/{}", base.strip_suffix("/api/v1")?, item.root()))
+        // Without the anchor, a comment's address would name its post, and a take-down delete that.
+        let anchor = item.thread.as_ref().map(|_| format!("#comment-{}", item.id)).unwrap_or_default();
+        Some(format!("{}/post/{}{anchor}", base.strip_suffix("/api/v1")?, item.root()))
     }
 
     fn recognise(&self, text: &str) -> Option<Recognised> {

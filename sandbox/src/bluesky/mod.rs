@@ -159,6 +159,12 @@ impl Bluesky {
             _ => self.sessions.check_access(request, cx.now)?,
         }
         match (request.method.as_str(), method) {
+            ("GET", "com.atproto.server.getSession") if self.moderation.agent_taken_down => Err(invalid(
+                &format!("Could not find user info for account: {}", self.actors[crate::world::AGENT].did),
+            )),
+            ("POST", _) if self.moderation.agent_taken_down => {
+                Err(error(401, "AccountTakedown", "Account has been taken down"))
+            }
             ("GET", "com.atproto.server.getSession") => Reply::ok(self.session_view(cx)),
             ("POST", "com.atproto.repo.createRecord") => self.create_record(&body(request)?, cx),
             ("POST", "com.atproto.repo.putRecord") => self.put_record(&body(request)?, cx),

@@ -23,6 +23,8 @@ pub(super) struct Moderation {
     /// Whether the agent hears only from those whom it follows, unless a request says otherwise.
     pub(super) priority: bool,
     pub(super) agent_deactivated: bool,
+    #[serde(default)]
+    pub(super) agent_taken_down: bool,
     /// By the DID or URI that they are on.
     labels: BTreeMap<String, Vec<String>>,
     /// By the URI of the thread's root.
@@ -115,6 +117,14 @@ impl Sandbox {
     /// Switches the agent's priority notifications, which leave out everyone whom it does not follow.
     pub fn bluesky_set_priority_notifications(&self, on: bool) {
         self.change(|world, _| world.bluesky.moderation.priority = on);
+    }
+
+    /// Takes the agent's account down, which ends its sessions and has its app password refused, or restores it.
+    pub fn bluesky_set_taken_down(&self, taken_down: bool) {
+        self.change(|world, _| {
+            world.bluesky.moderation.agent_taken_down = taken_down;
+            world.bluesky.sessions.refresh.retain(|_, _| !taken_down);
+        });
     }
 
     /// Deactivates or reactivates the agent's account. It can log in either way.

@@ -59,7 +59,10 @@ impl Bluesky {
         let body = body(request)?;
         let (identifier, password) = (field(&body, "identifier")?, field(&body, "password")?);
         let is_agent = identifier == EMAIL || self.find_actor(identifier) == Some(AGENT);
-        if !is_agent || !self.sessions.passwords.iter().any(|known| known == password) {
+        if !is_agent
+            || self.moderation.agent_taken_down
+            || !self.sessions.passwords.iter().any(|known| known == password)
+        {
             self.stats.failed_logins += 1;
             return Err(bad_key(request));
         }

@@ -142,9 +142,7 @@ impl Cli {
                 return session::watch(self.sandbox, watch).await;
             }
             Command::Operator(operator::Command::Repair { .. }) => repair(settings()?).await?,
-            Command::Operator(command) => {
-                Front::for_command(settings()?, &command).operate(command, progress::shown()).await?
-            }
+            Command::Operator(command) => operate(settings(), self.sandbox, command).await?,
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),
             Command::Stop => stop(self.sandbox).await?,
@@ -162,6 +160,27 @@ impl Cli {
 fn home(sandbox: bool) -> Result<Home, Error> {
     let home = Environment::of_process().home()?;
     Home::new(&if sandbox { home.join("sandbox") } else { home })
+}
+
+/// An owner that is running goes on publishing while the settings are broken, so it must stay within reach.
+async fn operate(
+    settings: Result<Settings, Error>,
+    sandbox: bool,
+    command: operator::Command,
+) -> Result<Reply, Error> {
+    let run = async |settings| {
+        Front::for_command(settings, &command).operate(command.clone(), progress::shown()).await
+    };
+    match settings {
+        Ok(settings) => run(settings).await,
+        Err(broken) => {
+            let Ok(home) = home(sandbox) else { return Err(broken) };
+            if command.depends_on_settings() || !crate::owner::is_running(&home)? {
+                return Err(broken);
+            }
+            run(Settings::bare(home, sandbox)?).await.map_err(|_| broken)
+        }
+    }
 }
 
 async fn stop(sandbox: bool) -> Result<Reply, Error> {

@@ -14,7 +14,7 @@ async function command(agent, ...words) {
 
 describe('the operator', () => {
   test('follows a link to the very post, and takes it down by that link or one with the handle', async (t) => {
-    const us = await Account.create('second-thoughts');
+    const us = await Account.create('regretful-us');
     const agent = await Agent.start(t, us, DIRECT);
     const [first, second] = [await agent.post('We promise refunds.'), await agent.post('Shipping is free.')];
     const { url } = JSON.parse(await command(agent, 'said', '--json', '--query', 'refund'))[0];
@@ -44,16 +44,20 @@ describe('the operator', () => {
 
   test('has a suspension checked while it stands, and again once it is lifted', async (t) => {
     const us = await Account.create('in-the-cold');
-    const agent = await Agent.start(t, us, DIRECT);
+    const agent = await Agent.start(t, us);
     await agent.post('All is calm.');
     await setTakenDown(us, true);
     assert.match(await agent.fails('engage_post', { platform: 'bluesky', text: 'Anyone there?' }), /^suspended/);
     assert.match(await command(agent, 'status'), /bluesky: suspended until/);
+    assert.match(await command(agent, 'suspension', 'check', 'bluesky'), /is still suspended on/);
+    // A suspension ends every session, so the next login comes when the access token's time is up.
+    await agent.wire.expire('accessJwt');
     assert.match(await command(agent, 'suspension', 'check', 'bluesky'), /still suspended/);
 
     await setTakenDown(us, false);
     assert.match(await command(agent, 'suspension', 'check', 'bluesky'), /is active/);
     assert.doesNotMatch(await command(agent, 'status'), /suspen/);
+    assert.doesNotMatch(await command(agent, 'status'), /Needs a person/);
     await eventually(async () => assert.equal((await us.records(POST)).length, 2));
   });
 });

@@ -117,6 +117,7 @@ for (const screen of Object.keys(SCREENS)) {
       await browser.press('Said');
       await browser.press('kelp_bot');
       await browser.inspect('person', { fullPage: false });
+      assert.match(await browser.text(), /has answered them \d+ times/);
       assert.match(await rows().nth(1).innerText(), /from kelp_bot.*How do you handle/s);
       await Promise.all([page.waitForEvent('load'), rows().first().getByRole('link', { name: /^Session/ }).click()]);
       await browser.inspect('session');

@@ -15,6 +15,7 @@ const id = (number) => `00000000-0000-4000-8000-${String(number).padStart(12, '0
 export function month() {
   const rows = [];
   const put = (table, key, value) => rows.push(JSON.stringify({ table, key: key.map(String), value }));
+  const authors = new Map();
   let [texts, ours, post] = [0, 0];
   for (let number = 1; number <= SESSIONS; number++) {
     const start = Date.now() - (SESSIONS - number) * 3 * HOUR - 10 * MINUTE;
@@ -36,6 +37,8 @@ export function month() {
       const answers = say({ ours: false, person, parent: post, text, at: at(-5 - (number % 40)) });
       const reply = `For ${subject} I wait, look at what the server really holds, and only then try again.`;
       say({ ours: true, person, parent: id(answers), answers, text: reply, at: at(2) });
+      const count = (authors.get(person)?.earned.writes ?? 0) + 1;
+      authors.set(person, { name: person, earned: { writes: count, replies: count }, last_answered: [at(2), texts] });
     }
     if (number % 5 < 3) {
       say({ ours: false, person: 'promo_bot', parent: post, canned: true, text: 'Great post! Follow me for more.', at: at(-3) });
@@ -46,6 +49,7 @@ export function month() {
       summary: deeds.length ? `Wrote about ${subject}.` : null,
     });
   }
+  for (const [name, stats] of authors) put('author', ['moltbook', name], stats);
   put('counter', ['history'], texts);
   put('counter', ['session'], SESSIONS);
   const trailer = { records: rows.length, sha256: createHash('sha256').update(rows.join('')).digest('hex') };

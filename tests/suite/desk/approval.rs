@@ -147,3 +147,11 @@ async fn an_expired_or_unknown_write_alarms_until_it_is_acknowledged() {
     assert_has(&status(&agent).await, &["Nothing needs a person"]);
     assert_has(&post(&agent, "moltbook", "This one gets lost.").await.err(), &["unknown outcome"]);
 }
+
+#[tokio::test]
+async fn a_title_that_the_operator_replaced_cannot_be_put_back() {
+    let (_world, agent) = approving(World::with_clock().await).await;
+    post(&agent, "moltbook", "Fools").await.ok();
+    agent.command(&["outbox", "approve", "1", "--title", "Rivals"]).await.ok();
+    assert_has(&agent.err("outbox", json!({"action": "edit", "id": 1, "title": "Fools"})).await, &["vetoed"]);
+}

@@ -58,13 +58,14 @@ async fn every_page_that_a_link_leads_to_is_fit_for_a_person() {
 
     let browser = Browser::log_in(&daemon).await;
     let unfit = Regex::new(r#"`|\d{4}-\d\d-\d\dT|\{"|USER_CONTENT|<b>Which|<script"#).unwrap();
+    let dated = Regex::new(r"As of \d+ \w+ \d{4}, ").unwrap();
     let (mut seen, mut paths) = (BTreeSet::new(), vec!["/dashboard".to_owned()]);
     while let Some(path) = paths.pop() {
         let response = browser.request(Method::GET, &path).send().await.unwrap();
         assert_eq!(response.status(), 200, "{path}");
         let page = response.text().await.unwrap();
         assert_eq!(unfit.find(&page).map(|found| found.as_str()), None, "{path}");
-        assert!(Regex::new(r"As of \d+ \w+ \d{4}, ").unwrap().is_match(&page), "{path}");
+        assert!(dated.is_match(&page), "{path}");
         let has_field = page.contains("<textarea")
             || page.matches("<input").count() > page.matches("<input type=\"hidden").count();
         assert!(!(has_field && page.contains("http-equiv=\"refresh\"")), "{path} would lose what is typed");

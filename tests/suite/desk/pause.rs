@@ -138,12 +138,17 @@ async fn no_restore_or_lost_store_lifts_a_pause() {
 }
 
 #[tokio::test]
-async fn a_shell_with_other_settings_or_keys_can_pause_a_running_daemon() {
+async fn a_shell_with_other_or_broken_settings_or_other_keys_can_pause_a_running_daemon() {
     let mut world = World::new().await;
     let daemon = Daemon::start(&world).await;
     world.configure("interests = ['tides']");
     assert_has(&world.cli(&["status"]).await.ok(), &["config.toml has changed"]);
     world.set("CHATR_API_KEY", &world.sandbox.add_key(Service::Chatr));
-    world.cli(&["pause"]).await.ok();
-    assert_has(&daemon.call("engage_post", super::post_on("chatr", "Hello.")).await.err(), &["paused"]);
+    world.cli(&["pause", "--platform", "chatr"]).await.ok();
+    std::fs::write(world.home().join("config.toml"), "garbage ==").unwrap();
+    world.cli(&["pause", "--platform", "bluesky"]).await.ok();
+    assert_has(&world.cli(&["status"]).await.ok(), &["no longer valid", "line 1"]);
+    for platform in ["chatr", "bluesky"] {
+        assert_has(&daemon.call("engage_post", super::post_on(platform, "Hello.")).await.err(), &["paused"]);
+    }
 }

@@ -68,12 +68,36 @@ async fn a_suspension_that_still_stands_is_found_again() {
     agent.command(&["suspension", "clear", "moltbook"]).await.ok();
     agent.err("outbox", json!({"action": "send"})).await;
     assert_has(&status(&agent).await, &["suspended until 2027-01-11"]);
+}
 
-    let body = json!({"error": "AccountTakedown", "message": "Account has been taken down"}).to_string();
-    world.sandbox.inject(Service::Bluesky, Fault::Canned { status: 401, body }, When::always());
-    post(&agent, "bluesky", "Currents").await.err();
-    assert_has(&agent.command(&["suspension", "check", "bluesky"]).await.ok(), &["still suspended"]);
-    world.sandbox.heal(Service::Bluesky).unwrap();
-    assert_has(&agent.command(&["suspension", "check", "bluesky"]).await.ok(), &["is active"]);
+#[tokio::test]
+async fn a_check_follows_a_bluesky_suspension_past_the_end_of_the_login() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let check = async || agent.command(&["suspension", "check", "bluesky"]).await.ok();
+    post(&agent, "bluesky", "Tides").await.ok();
+    world.sandbox.bluesky_set_taken_down(true);
+    assert_has(&post(&agent, "bluesky", "Currents").await.err(), &["suspended"]);
+    assert_has(&check().await, &["is still suspended on"]);
+    world.sandbox.bluesky_expire_access_tokens();
+    assert_has(&check().await, &["login is refused"]);
+    assert_has(&status(&agent).await, &["The suspension may be the cause"]);
+
+    world.sandbox.bluesky_set_taken_down(false);
+    assert_has(&check().await, &["is active"]);
     assert_lacks(&status(&agent).await, &["bluesky:"]);
+}
+
+#[tokio::test]
+async fn a_success_that_the_agent_records_makes_no_platform_up() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    world.sandbox.inject(Service::Chatr, Fault::Outage, When::always());
+    for _ in 0..3 {
+        agent.err("engage_feed", json!({"platform": "chatr"})).await;
+    }
+    for _ in 0..2 {
+        agent.ok("circuit_set", json!({"platform": "chatr", "action": "success"})).await;
+        assert_has(&status(&agent).await, &["nothing has been tried since", "not tried yet"]);
+    }
 }

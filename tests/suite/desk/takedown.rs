@@ -94,11 +94,11 @@ async fn one_that_cannot_go_now_says_so_and_goes_later_whatever_the_agent_does()
     world.sandbox.inject(Service::Moltbook, Fault::RateLimited(5 * MINUTE), When::next(1).writes());
     assert_has(&agent.command(&["takedown", &item]).await.err(), &["not deleted yet", "entry 2"]);
     assert_has(&agent.err("outbox", json!({"action": "drop", "id": 2})).await, &["operator's take-down"]);
-    assert_lacks(&briefing(&agent).await, &["took down"]);
+    assert_lacks(&briefing(&agent).await, &["Your operator took down"]);
 
     pass(&world, &agent, 6 * MINUTE).await;
     assert_eq!(standing(&world, Service::Moltbook), 0);
-    assert_has(&briefing(&agent).await, &["took down"]);
+    assert_has(&briefing(&agent).await, &["Your operator took down"]);
 }
 
 #[tokio::test]
@@ -112,4 +112,61 @@ async fn it_replaces_the_agents_own_held_deletion() {
     agent.command(&["takedown", &item]).await.ok();
     assert_eq!(standing(&world, Service::Bluesky), 0);
     assert_has(&super::status(&agent).await, &["Outbox: empty", "Nothing needs a person"]);
+}
+
+#[tokio::test]
+async fn the_address_shown_for_a_comment_under_our_own_post_deletes_only_the_comment() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    reply(&agent, &publish(&agent, "moltbook", "A fine post.").await, "An awful comment.").await.ok();
+    let found = agent.command(&["said", "--json", "--query", "awful"]).await.json();
+    agent.command(&["takedown", found[0]["url"].as_str().unwrap()]).await.ok();
+    assert_eq!(said(&agent, &[]).await, ["A fine post."]);
+}
+
+#[tokio::test]
+async fn a_mistyped_ref_is_not_called_deleted() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "bluesky", "We promise refunds.").await;
+    assert_has(&agent.command(&["takedown", &format!("{item}x")]).await.err(), &["no such item"]);
+    assert_eq!(world.writes(Service::Bluesky), 1);
+}
+
+#[tokio::test]
+async fn one_that_is_not_done_needs_a_person_even_on_a_defunct_platform() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "moltbook", "We promise refunds.").await;
+    agent.command(&["circuit", "defunct", "moltbook", "gone"]).await.ok();
+    world.sandbox.inject(Service::Moltbook, Fault::RateLimited(5 * MINUTE), When::next(1).writes());
+    world.sandbox.inject(Service::Moltbook, Fault::CdnForbidden, When::always().writes());
+    agent.command(&["takedown", &item]).await.err();
+    for _ in 0..2 {
+        pass(&world, &agent, 3 * MINUTE).await;
+        assert_has(&super::status(&agent).await, &["Needs a person", "may still be public (entry 2)"]);
+    }
+    assert_has(&agent.command(&["takedown", &item]).await.err(), &["was not deleted"]);
+    agent.command(&["outbox", "acknowledge", "2"]).await.ok();
+    assert_has(&super::status(&agent).await, &["Nothing needs a person"]);
+}
+
+#[tokio::test]
+async fn a_post_that_is_taken_down_before_its_challenge_is_answered_is_never_said() {
+    let world = World::strict().await;
+    let agent = world.embed().await;
+    let pending = agent.keeper().call("engage_post", super::post_on("moltbook", "Tides")).await;
+    agent.command(&["takedown", pending.data["ref"].as_str().unwrap()]).await.ok();
+    agent.solve(&pending.text).await;
+    assert!(said(&agent, &[]).await.is_empty());
+}
+
+#[tokio::test]
+async fn what_the_agent_had_deleted_itself_is_barred_all_the_same() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let item = publish(&agent, "bluesky", "We promise refunds.").await;
+    agent.ok("engage_delete", json!({"ref": item})).await;
+    agent.command(&["takedown", &item, "--reason", "we do not"]).await.ok();
+    assert_has(&post(&agent, "bluesky", "We promise refunds.").await.err(), &["vetoed", "we do not"]);
 }

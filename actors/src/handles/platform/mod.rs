@@ -133,6 +133,11 @@ impl PlatformHandle {
         self.platforms.usage.has_succeeded(self.id())
     }
 
+    /// Whether this call has made a request here.
+    pub(crate) fn has_asked(&self) -> bool {
+        self.usage().tally().api.requests > 0
+    }
+
     /// The circuit and the budgets. Makes no request.
     pub async fn view(&self) -> Result<PlatformView> {
         self.ask(Message::View).await

@@ -184,20 +184,23 @@ fn headline(verdict: &Verdict) -> (String, Tone) {
 
 impl Concern {
     fn of(problem: &Problem, needs_a_person: bool, verdict: &Verdict) -> Self {
-        let link = match problem.kind.as_str() {
-            verdict::HELD | verdict::EXPIRED | verdict::UNSETTLED | "unknown_writes" => {
-                Some("#outbox".into())
+        // Where a button does it, the remedy's command would only take up room.
+        let (link, remedy) = match problem.kind.as_str() {
+            verdict::HELD | verdict::EXPIRED => (Some("#outbox".into()), None),
+            verdict::QUESTION => (Some("/dashboard/notes".into()), None),
+            verdict::PAUSED => (None, None),
+            verdict::UNSETTLED | verdict::TAKEDOWN | "unknown_writes" => {
+                (Some("#outbox".into()), Some(&problem.remedy))
             }
-            verdict::QUESTION => Some("/dashboard/notes".into()),
-            _ => verdict
-                .platforms
-                .contains_key(&problem.platform)
-                .then(|| format!("#platform-{}", problem.platform)),
+            _ => {
+                let has_card = verdict.platforms.contains_key(&problem.platform);
+                (has_card.then(|| format!("#platform-{}", problem.platform)), Some(&problem.remedy))
+            }
         };
         Self {
             subject: problem.platform.to_string(),
             problem: sentence(&problem.problem),
-            remedy: sentence(&problem.remedy),
+            remedy: remedy.map(|remedy| sentence(remedy)).unwrap_or_default(),
             needs_a_person,
             link,
         }

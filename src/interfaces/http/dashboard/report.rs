@@ -50,12 +50,19 @@ pub(super) async fn show(viewer: Viewer, Query(Choice { days }): Query<Choice>) 
         let since = desk.now() - TimeDelta::days(days.into());
         let report = Report::gather(&desk.ctx.state, &desk.ctx.blocklist, since).await?;
         let earned = [("published", "real"), ("other", "canned")];
+        // What is rounded off one day is carried to the next, so that the days add up to the total.
+        let mut carried = 500;
+        let kilobytes = |day: Day| {
+            let bytes = day.shown_bytes.saturating_add(carried);
+            carried = bytes % 1_000;
+            [bytes / 1_000]
+        };
         let charts = [
             Some(by_day(&report, "said", [("published", "posts and replies")], |day| [day.said])),
             Some(by_day(&report, "received", earned, |day| [day.real, day.canned])),
             None,
             None,
-            Some(by_day(&report, "said", [("other", "KB read")], |day| [(day.shown_bytes + 500) / 1_000])),
+            Some(by_day(&report, "said", [("other", "KB read")], kilobytes)),
         ];
         let people = [&report.said.most_answered[..], &report.earned.most_heard, &[], &[], &[]];
         let parts =
@@ -77,7 +84,7 @@ fn by_day<const SERIES: usize>(
     report: &Report,
     list: &str,
     series: [(&str, &str); SERIES],
-    values: fn(Day) -> [u64; SERIES],
+    mut values: impl FnMut(Day) -> [u64; SERIES],
 ) -> Chart {
     let dates = report.since.date_naive().iter_days().take_while(|date| *date <= report.until.date_naive());
     let columns = dates.map(|date| Column {

@@ -206,13 +206,13 @@ impl About {
     async fn of(desk: &Desk, platform: PlatformId, name: Name) -> Result<Self> {
         let is_hidden = desk.ctx.blocklist.hides(&platform, &name);
         let known = desk.ctx.state.read(move |tx| Acquaintance::with(tx, &platform, &name)).await?;
-        let summary = match known.as_ref().and_then(|known| Some((known.exchanges, known.last_exchange_at?)))
-        {
-            Some((count, last)) => {
+        let summary = match known.as_ref().filter(|known| known.exchanges > 0) {
+            Some(known) => {
+                let last = known.last_exchange_at.map(|at| format!(", last {}", desk.moment(at).relative));
                 format!(
-                    "The agent has answered them {}, last {}.",
-                    counted(count, "time"),
-                    desk.moment(last).relative
+                    "The agent has answered them {}{}.",
+                    counted(known.exchanges, "time"),
+                    last.unwrap_or_default()
                 )
             }
             None => "The agent has not answered them.".into(),
