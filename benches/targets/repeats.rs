@@ -9,7 +9,8 @@ use crate::{median, report};
 const SAID: u64 = 50_000;
 
 fn say(client: &mut Client, number: u64) -> std::time::Duration {
-    let arguments = json!({"content": text(number)});
+    // Chatr takes 250 characters.
+    let arguments = json!({"content": text(number).chars().take(250).collect::<String>()});
     timed(|| client.call("chatr_send", arguments))
 }
 
@@ -66,7 +67,8 @@ pub(crate) fn with_50k_said() {
         None,
     );
     let mut samples = [Vec::new(), Vec::new()];
-    for number in 0..200 {
+    // A session may make 100 writes.
+    for number in 0..180 {
         samples[number % 2].push(say(&mut clients[number % 2], SAID + 2 + number as u64));
     }
     let [at_none, at_50k] = samples.map(median);

@@ -210,8 +210,15 @@ impl Store {
     }
 
     fn scan(&self, prefix: &str) -> impl DoubleEndedIterator<Item = Result<(String, Vec<u8>)>> + use<> {
-        self.db.scan_prefix(prefix).map(|pair| {
+        // sled holds a page to its cache's size only after 64 uses of one of the cache's 256 parts. A scan
+        // uses each page once, so thousands would stay in memory. Using them in step with their size evicts them.
+        const BYTES_A_USE: usize = 256;
+        let (db, mut bytes) = (self.db.clone(), 0);
+        self.db.scan_prefix(prefix).map(move |pair| {
             let (key, value) = pair?;
+            bytes += key.len() + value.len();
+            (0..bytes / BYTES_A_USE).try_for_each(|_| db.contains_key(&key).map(drop))?;
+            bytes %= BYTES_A_USE;
             Ok((String::from_utf8(key.to_vec()).map_err(damaged)?, value.to_vec()))
         })
     }
