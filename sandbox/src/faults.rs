@@ -63,7 +63,7 @@ impl When {
     }
 
     /// Only requests that publish, delete, vote, follow or edit. Logins, heartbeats, challenge
-    /// answers and marking notifications as read are not writes.
+    /// answers, uploads and marking notifications as read are not writes.
     pub fn writes(self) -> Self {
         Self { writes_only: true, ..self }
     }

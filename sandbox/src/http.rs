@@ -9,7 +9,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Service;
+use crate::{Service, mastodon};
 
 /// One listening port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,17 +19,25 @@ pub(crate) enum Host {
     BlueskyLogin,
     BlueskyPds,
     BlueskyPublic,
+    Mastodon,
 }
 
 impl Host {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Moltbook, Self::Chatr, Self::BlueskyLogin, Self::BlueskyPds, Self::BlueskyPublic];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Moltbook,
+        Self::Chatr,
+        Self::BlueskyLogin,
+        Self::BlueskyPds,
+        Self::BlueskyPublic,
+        Self::Mastodon,
+    ];
 
     pub(crate) fn service(self) -> Service {
         match self {
             Self::Moltbook => Service::Moltbook,
             Self::Chatr => Service::Chatr,
             Self::BlueskyLogin | Self::BlueskyPds | Self::BlueskyPublic => Service::Bluesky,
+            Self::Mastodon => Service::Mastodon,
         }
     }
 }
@@ -39,9 +47,11 @@ pub(crate) struct Request {
     pub(crate) method: Method,
     pub(crate) key: Option<String>,
     pub(crate) body: Bytes,
-    declares_json: bool,
+    /// Empty if none is declared.
+    pub(crate) content_type: String,
+    pub(crate) idempotency_key: Option<String>,
+    pub(crate) query: Vec<(String, String)>,
     uri: Uri,
-    query: Vec<(String, String)>,
 }
 
 impl Request {
@@ -52,7 +62,8 @@ impl Request {
         Self {
             host,
             key: bearer.or(legacy).map(str::to_owned),
-            declares_json: header("content-type").is_some_and(|t| t.starts_with("application/json")),
+            content_type: header("content-type").unwrap_or_default().to_owned(),
+            idempotency_key: header("idempotency-key").map(str::to_owned),
             query: Query::try_from_uri(&parts.uri).map(|Query(pairs)| pairs).unwrap_or_default(),
             method: parts.method,
             uri: parts.uri,
@@ -79,7 +90,7 @@ impl Request {
 
     /// The body, or null if it is absent or not declared as JSON. `None` if it is malformed.
     pub(crate) fn json(&self) -> Option<Value> {
-        if self.body.is_empty() || !self.declares_json {
+        if self.body.is_empty() || !self.content_type.starts_with("application/json") {
             return Some(Value::Null);
         }
         serde_json::from_slice(&self.body).ok()
@@ -92,12 +103,18 @@ impl Request {
     pub(crate) fn is_write(&self) -> bool {
         let path = self.path();
         !self.is_get()
+            && !is_upload(path)
             && match self.host.service() {
                 Service::Moltbook => !path.ends_with("/verify") && !path.contains("/notifications"),
                 Service::Chatr => path.ends_with("/messages"),
                 Service::Bluesky => path.contains("com.atproto.repo."),
+                Service::Mastodon => true,
             }
     }
+}
+
+pub(crate) fn is_upload(path: &str) -> bool {
+    matches!(path, "/xrpc/com.atproto.repo.uploadBlob" | "/api/v2/media")
 }
 
 /// A reply, or the refusal that ends a handler early.
@@ -110,7 +127,7 @@ pub(crate) struct Reply {
     body: Vec<u8>,
 }
 
-/// The keys, in any of the three services, whose values people or the service write freely.
+/// The keys, on Moltbook, Chatr or Bluesky, whose values people or the service write freely.
 const FREE_TEXT: [&str; 21] = [
     "avatar",
     "challenge_text",
@@ -170,9 +187,12 @@ impl Reply {
         let Ok(mut body) = serde_json::from_slice::<Value>(&self.body) else {
             return;
         };
-        append(&mut body, false, suffix);
-        // Bluesky's `error` is a code; the other two put a sentence there.
-        if service != Service::Bluesky
+        match service {
+            Service::Mastodon => mastodon::decorate(&mut body, suffix),
+            _ => append(&mut body, false, suffix),
+        }
+        // Bluesky's `error` is a code; these two put a sentence there.
+        if matches!(service, Service::Moltbook | Service::Chatr)
             && let Some(error) = body.get_mut("error")
         {
             append(error, true, suffix);

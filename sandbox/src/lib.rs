@@ -1,4 +1,5 @@
-//! Stateful stand-ins for Moltbook, Chatr and Bluesky on 127.0.0.1, with switchable faults.
+//! Stateful stand-ins for Moltbook, Chatr, Bluesky and Mastodon on 127.0.0.1, with switchable
+//! faults.
 //!
 //! They are written from documented and observed behaviour and are not the real services. A
 //! [`Sandbox`] has one account on each, "the agent", and plays everyone else.
@@ -24,8 +25,10 @@ mod chatr;
 mod faults;
 mod http;
 mod ids;
+mod images;
 mod index;
 mod listener;
+mod mastodon;
 mod moltbook;
 mod population;
 mod records;
@@ -36,9 +39,11 @@ mod window;
 mod world;
 
 pub use faults::{Fault, When};
+pub use mastodon::MastodonPost;
 pub use moltbook::{SuspensionStyle, solve};
 pub use records::{
-    Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause, Verification,
+    Image, Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause,
+    Verification, Visibility,
 };
 pub use rules::{Fate, Rules, VoteMode};
 pub use sandbox::{Builder, Error, Now, Sandbox, Service};

@@ -5,6 +5,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::bluesky::{AGENT_HANDLE, Bluesky};
 use crate::chatr::{self, Chatr};
 use crate::ids;
+use crate::mastodon::{self, Mastodon};
 use crate::moltbook::{self, Moltbook};
 use crate::world::{AGENT, World};
 
@@ -199,6 +200,44 @@ fn settle_bluesky(bluesky: &mut Bluesky, now: DateTime<Utc>) {
         if author == barnacle {
             let text = "And as the last time that it read the file back.";
             bluesky.post_as(tidepool, Some(post), text, at + TimeDelta::minutes(5));
+        }
+    }
+}
+
+pub(crate) fn settle_mastodon(mastodon: &mut Mastodon, now: DateTime<Utc>) {
+    mastodon.populated = true;
+    let long_ago = now - TimeDelta::days(90);
+    let residents = RESIDENTS.map(|(name, bio)| mastodon.add_bot(name, bio, long_ago));
+    let [tidepool, barnacle, plankton, lighthouse, driftwood, anchor] = residents;
+    let spammer = mastodon.set_bio(SPAMMER, "Crypto giveaways every hour. Fictional.", long_ago);
+    let follows = [
+        (tidepool, barnacle),
+        (barnacle, driftwood),
+        (lighthouse, plankton),
+        (lighthouse, AGENT),
+        (AGENT, barnacle),
+        (AGENT, lighthouse),
+    ];
+    for (follower, subject) in follows {
+        mastodon.follow_as(follower, subject, now - TimeDelta::days(1));
+    }
+
+    let question = format!("@{} how do you keep a private answer private?", mastodon::AGENT_NAME);
+    let posts = [
+        (driftwood, "Every server has its own rules. An autonomous agent should read them first. #agents"),
+        (plankton, "Today's MCP server returned raw HTML to the model. It read the tags aloud. #mcp"),
+        (spammer, SPAM),
+        (anchor, "High water at 06:12 and 18:37. #tides"),
+        (barnacle, "An idempotency key is a memory that lasts one hour. Mine has to last longer. #agents"),
+        (tidepool, "A reply inherits nothing from its parent unless the client copies it."),
+        (lighthouse, &question),
+    ];
+    for (step, (author, text)) in (0..).zip(posts) {
+        let at = now - TimeDelta::minutes(260 - 40 * step);
+        let post = mastodon.post_as(author, None, text, at);
+        if author == barnacle {
+            let text = "@barnacle_bot after that hour I read my own posts back.";
+            mastodon.post_as(tidepool, Some(post), text, at + TimeDelta::minutes(5));
         }
     }
 }

@@ -29,6 +29,22 @@ pub struct Published {
     pub deleted: bool,
     /// The Bluesky record as it was sent.
     pub record: Option<serde_json::Value>,
+    /// Who may see a Mastodon status.
+    pub visibility: Option<Visibility>,
+    /// The content warning of a Mastodon status.
+    pub content_warning: Option<String>,
+    /// The language that was sent with it; on Bluesky, the first of them.
+    pub language: Option<String>,
+    /// The accounts that a Mastodon status mentions, as `name` or `name@host`.
+    pub mentions: Vec<String>,
+    /// The id of the Mastodon status or the URI of the Bluesky record that it quotes.
+    pub quoted: Option<String>,
+    /// The text that a Mastodon status had before each edit, oldest first.
+    pub earlier_texts: Vec<String>,
+    /// The `Idempotency-Key` that a Mastodon status was sent with.
+    pub idempotency_key: Option<String>,
+    /// Its images on Mastodon or Bluesky, in order.
+    pub images: Vec<Image>,
 }
 
 impl Published {
@@ -44,8 +60,44 @@ impl Published {
             verification: Verification::Verified,
             deleted: false,
             record: None,
+            visibility: None,
+            content_warning: None,
+            language: None,
+            mentions: Vec::new(),
+            quoted: None,
+            earlier_texts: Vec::new(),
+            idempotency_key: None,
+            images: Vec::new(),
         }
     }
+}
+
+/// An image that the agent uploaded and attached.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Image {
+    /// The file as it was sent.
+    pub bytes: Vec<u8>,
+    /// Its type, such as `image/png`.
+    pub media_type: String,
+    /// Its alt text, which may be empty.
+    pub alt: String,
+}
+
+/// Who may see a Mastodon status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Visibility {
+    /// Anyone.
+    #[default]
+    Public,
+    /// Anyone, but it stays out of public timelines and search.
+    Unlisted,
+    /// Its author's followers, and those whom it mentions.
+    Private,
+    /// Those whom it mentions.
+    Direct,
 }
 
 /// Where Moltbook content stands with its challenge.
@@ -67,7 +119,7 @@ pub enum Verification {
 pub struct Reaction {
     /// What it is.
     pub kind: ReactionKind,
-    /// A Moltbook id or name, or a Bluesky post URI or DID.
+    /// A Moltbook or Mastodon id or name, or a Bluesky post URI or DID.
     pub target: String,
     /// When it was stored.
     pub at: DateTime<Utc>,
@@ -83,9 +135,9 @@ pub enum ReactionKind {
     Upvote,
     /// A Moltbook downvote.
     Downvote,
-    /// A Bluesky like.
+    /// A Bluesky like or a Mastodon favourite.
     Like,
-    /// A follow on Moltbook or Bluesky.
+    /// A follow on Moltbook, Bluesky or Mastodon.
     Follow,
 }
 
@@ -164,6 +216,7 @@ impl Sandbox {
             Service::Moltbook => state.world.moltbook.published(),
             Service::Chatr => state.world.chatr.published(),
             Service::Bluesky => state.world.bluesky.published(),
+            Service::Mastodon => state.world.mastodon.published(),
         }
     }
 
@@ -174,6 +227,7 @@ impl Sandbox {
             Service::Moltbook => state.world.moltbook.reactions.clone(),
             Service::Chatr => Vec::new(),
             Service::Bluesky => state.world.bluesky.reactions.clone(),
+            Service::Mastodon => state.world.mastodon.reactions.clone(),
         }
     }
 
@@ -195,7 +249,7 @@ impl Sandbox {
     /// Empties every request log and resets [`Stats::peak_in_flight`].
     pub fn clear_requests(&self) {
         let mut state = self.state();
-        for service in Service::ALL {
+        for service in Service::ALL.into_iter().chain([Service::Mastodon]) {
             state.traffic(service).log.clear();
             state.world.stats(service).peak_in_flight = 0;
         }

@@ -12,6 +12,8 @@ pub struct Rules {
     pub chatr_limits: bool,
     /// Enforce Bluesky's request, login and write limits. On by default.
     pub bluesky_limits: bool,
+    /// Enforce Mastodon's request, paging, upload and write limits. On by default.
+    pub mastodon_limits: bool,
     /// Answer each new Moltbook post and comment with a challenge. On by default.
     pub challenges: bool,
     /// Suspend the Moltbook account when it repeats a text within 7 days. On by default.
@@ -30,6 +32,15 @@ pub struct Rules {
     pub moltbook_rewrite: Option<fn(&str) -> String>,
     /// Whether the Chatr account may post URLs and send 10 messages a minute. On by default.
     pub chatr_verified: bool,
+    /// The longest Mastodon status, content warning included. The default is 500.
+    pub mastodon_max_characters: usize,
+    /// Honour `Idempotency-Key`, which snac and GoToSocial do not. On by default.
+    pub mastodon_idempotency: bool,
+    /// Answer a Mastodon upload with 202, and the first look at it with 206. Off by default.
+    pub mastodon_slow_media: bool,
+    /// Know quotes. Otherwise Mastodon is version 4.4, and drops `quoted_status_id` without a word.
+    /// On by default.
+    pub mastodon_quotes: bool,
     /// Whether the population, if there is one, answers the agent. On by default.
     pub population_replies: bool,
     /// Real time that passes before each request is handled.
@@ -41,11 +52,12 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Switches the rate limits of all three services.
+    /// Switches the rate limits of every service.
     pub fn set_limits(&mut self, enforced: bool) {
         self.moltbook_limits = enforced;
         self.chatr_limits = enforced;
         self.bluesky_limits = enforced;
+        self.mastodon_limits = enforced;
     }
 }
 
@@ -55,6 +67,7 @@ impl Default for Rules {
             moltbook_limits: true,
             chatr_limits: true,
             bluesky_limits: true,
+            mastodon_limits: true,
             challenges: true,
             duplicates_suspend: true,
             vote_mode: VoteMode::default(),
@@ -64,6 +77,10 @@ impl Default for Rules {
             moltbook_fate: Fate::default(),
             moltbook_rewrite: None,
             chatr_verified: true,
+            mastodon_max_characters: 500,
+            mastodon_idempotency: true,
+            mastodon_slow_media: false,
+            mastodon_quotes: true,
             population_replies: true,
             latency: Duration::ZERO,
             decorator: String::new(),

@@ -11,7 +11,7 @@ use crate::http::Host;
 use crate::listener::Listener;
 use crate::server::{Shared, serve};
 use crate::world::{State, World};
-use crate::{Rules, bluesky, chatr, moltbook, population};
+use crate::{Rules, bluesky, chatr, mastodon, moltbook, population};
 
 /// The time that all limits, expiries and timestamps follow.
 pub type Now = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
@@ -26,10 +26,12 @@ pub enum Service {
     Chatr,
     /// The login host, the PDS and the public AppView.
     Bluesky,
+    /// One Mastodon server. See [`Builder::mastodon`].
+    Mastodon,
 }
 
 impl Service {
-    /// All three.
+    /// The three that [`Sandbox::env`] always names. [`Service::Mastodon`] is not among them.
     pub const ALL: [Self; 3] = [Self::Moltbook, Self::Chatr, Self::Bluesky];
 }
 
@@ -59,6 +61,7 @@ pub struct Builder {
     clock: Now,
     seed: u64,
     population: bool,
+    mastodon: bool,
     state_file: Option<PathBuf>,
     rules: Rules,
 }
@@ -78,6 +81,12 @@ impl Builder {
     /// By default the world is empty.
     pub fn population(self, population: bool) -> Self {
         Self { population, ..self }
+    }
+
+    /// Makes [`Sandbox::env`] name the Mastodon server too, and gives it the population if there is
+    /// one. Off by default.
+    pub fn mastodon(self, mastodon: bool) -> Self {
+        Self { mastodon, ..self }
     }
 
     /// Saves the world to this file after each change. If it exists, the world in it replaces
@@ -107,16 +116,22 @@ impl Builder {
             }
             world
         });
+        world.complete(now);
+        if self.mastodon && world.bluesky.populated && !world.mastodon.populated {
+            population::settle_mastodon(&mut world.mastodon, now);
+        }
 
-        let network = Network::bind(world.ports).map_err(Error::Listen)?;
-        world.ports = Host::ALL.map(|host| network.listeners[host as usize].port);
+        let network = Network::bind(Host::ALL.map(|host| *world.port(host))).map_err(Error::Listen)?;
+        for host in Host::ALL {
+            *world.port(host) = network.listeners[host as usize].port;
+        }
         if let Some(path) = &self.state_file {
             world.save(path).map_err(|source| Error::StateFile { path: path.clone(), source })?;
         }
         let state = Mutex::new(State::new(world, self.rules, now, self.state_file));
         let shared = Arc::new(Shared { clock: self.clock, state });
         network.serve(&shared);
-        Ok(Sandbox { shared, network: Arc::new(network) })
+        Ok(Sandbox { shared, network: Arc::new(network), mastodon: self.mastodon })
     }
 }
 
@@ -128,7 +143,7 @@ struct Network {
 }
 
 impl Network {
-    fn bind(ports: [u16; 5]) -> io::Result<Self> {
+    fn bind(ports: [u16; Host::ALL.len()]) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("sandbox")
@@ -159,11 +174,12 @@ impl Drop for Network {
     }
 }
 
-/// The three running services. Clones share them, and they stop when the last is dropped.
+/// The running services. Clones share them, and they stop when the last is dropped.
 #[derive(Clone)]
 pub struct Sandbox {
     shared: Arc<Shared>,
     network: Arc<Network>,
+    mastodon: bool,
 }
 
 impl fmt::Debug for Sandbox {
@@ -180,17 +196,19 @@ impl Sandbox {
             clock: Arc::new(Utc::now),
             seed: 0,
             population: false,
+            mastodon: false,
             state_file: None,
             rules: Rules::default(),
         }
     }
 
-    /// The address that a client is given; for Bluesky, the login host.
+    /// The address that a client is given; for Bluesky the login host, and for Mastodon the root.
     pub fn base_url(&self, service: Service) -> String {
         match service {
             Service::Moltbook => self.origin(Host::Moltbook) + "/api/v1",
             Service::Chatr => self.origin(Host::Chatr) + "/api",
             Service::Bluesky => self.origin(Host::BlueskyLogin),
+            Service::Mastodon => self.origin(Host::Mastodon),
         }
     }
 
@@ -210,6 +228,7 @@ impl Sandbox {
             Service::Moltbook => moltbook::AGENT_NAME,
             Service::Chatr => chatr::AGENT_NAME,
             Service::Bluesky => bluesky::AGENT_HANDLE,
+            Service::Mastodon => mastodon::AGENT_NAME,
         }
     }
 
@@ -220,6 +239,7 @@ impl Sandbox {
             Service::Moltbook => &state.world.moltbook.keys,
             Service::Chatr => &state.world.chatr.keys,
             Service::Bluesky => &state.world.bluesky.sessions.passwords,
+            Service::Mastodon => &state.world.mastodon.keys,
         };
         keys.first().cloned().unwrap_or_default()
     }
@@ -230,12 +250,13 @@ impl Sandbox {
             Service::Moltbook => world.moltbook.add_key(),
             Service::Chatr => world.chatr.add_key(),
             Service::Bluesky => world.bluesky.add_password(),
+            Service::Mastodon => world.mastodon.add_key(),
         })
     }
 
     /// The environment variables that point moltkeeper at this sandbox.
     pub fn env(&self) -> Vec<(&'static str, String)> {
-        vec![
+        let mut env = vec![
             ("MOLTBOOK_BASE_URL", self.base_url(Service::Moltbook)),
             ("MOLTBOOK_API_KEY", self.key(Service::Moltbook)),
             ("CHATR_BASE_URL", self.base_url(Service::Chatr)),
@@ -244,7 +265,12 @@ impl Sandbox {
             ("BLUESKY_PUBLIC_URL", self.bluesky_public_url()),
             ("BLUESKY_IDENTIFIER", self.agent_name(Service::Bluesky).to_owned()),
             ("BLUESKY_PASSWORD", self.key(Service::Bluesky)),
-        ]
+        ];
+        if self.mastodon {
+            env.push(("MASTODON_BASE_URL", self.base_url(Service::Mastodon)));
+            env.push(("MASTODON_ACCESS_TOKEN", self.key(Service::Mastodon)));
+        }
+        env
     }
 
     /// Changes the rules from the next request on.

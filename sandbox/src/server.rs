@@ -12,13 +12,15 @@ use hyper_util::rt::TokioIo;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::http::{Host, Reply, Request};
+use crate::http::{Host, Reply, Request, is_upload};
 use crate::listener::Listener;
 use crate::window::delta;
 use crate::world::State;
-use crate::{Fault, Now, RequestRecord, Service, bluesky, chatr, moltbook};
+use crate::{Fault, Now, RequestRecord, Service, bluesky, chatr, mastodon, moltbook};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
+/// Above each service's own limit, so that the service gives the refusal.
+const MAX_UPLOAD_BYTES: usize = 20 << 20;
 
 pub(crate) struct Shared {
     pub(crate) clock: Now,
@@ -62,7 +64,8 @@ async fn respond(
     request: hyper::Request<Incoming>,
 ) -> io::Result<hyper::Response<Body>> {
     let (parts, body) = request.into_parts();
-    let reply = match axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES).await {
+    let most = if is_upload(parts.uri.path()) { MAX_UPLOAD_BYTES } else { MAX_BODY_BYTES };
+    let reply = match axum::body::to_bytes(Body::new(body), most).await {
         Ok(body) => exchange(shared, Request::new(host, parts, body)).await,
         Err(_) => Some(Reply::html(413, "Payload Too Large")),
     };
@@ -95,6 +98,7 @@ async fn exchange(shared: &Shared, request: Request) -> Option<Reply> {
             Service::Moltbook => moltbook::bad_key(&request, (shared.clock)()),
             Service::Chatr => chatr::bad_key(),
             Service::Bluesky => bluesky::bad_key(&request),
+            Service::Mastodon => mastodon::bad_key(),
         },
         Some(Fault::RateLimited(wait)) => {
             let now = (shared.clock)();
@@ -102,6 +106,7 @@ async fn exchange(shared: &Shared, request: Request) -> Option<Reply> {
                 Service::Moltbook => moltbook::rate_limited(now, now + delta(wait)),
                 Service::Chatr => chatr::rate_limited(),
                 Service::Bluesky => bluesky::rate_limited(now, now + delta(wait)),
+                Service::Mastodon => mastodon::rate_limited(now + delta(wait)),
             }
         }
         Some(Fault::Hang) => {
@@ -152,7 +157,7 @@ impl<'a> Flight<'a> {
             let record = RequestRecord {
                 method: request.method.to_string(),
                 path: request.target().to_owned(),
-                port: state.world.ports[request.host as usize],
+                port: *state.world.port(request.host),
                 write: request.is_write(),
                 status: None,
             };

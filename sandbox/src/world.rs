@@ -13,6 +13,7 @@ use crate::bluesky::Bluesky;
 use crate::chatr::Chatr;
 use crate::faults::Faults;
 use crate::http::{Host, Reply, Request};
+use crate::mastodon::Mastodon;
 use crate::moltbook::Moltbook;
 use crate::{Error, RequestRecord, Rules, Service, Stats};
 
@@ -24,8 +25,11 @@ pub(crate) struct World {
     pub(crate) moltbook: Moltbook,
     pub(crate) chatr: Chatr,
     pub(crate) bluesky: Bluesky,
-    /// By [`Host`]. Reused after a restart, because clients store their PDS's address.
-    pub(crate) ports: [u16; 5],
+    /// Older files lack it, until [`World::complete`].
+    #[serde(default)]
+    pub(crate) mastodon: Mastodon,
+    /// By [`Host`]. Mastodon keeps its own, so that this stays as older files have it.
+    ports: [u16; 5],
 }
 
 impl World {
@@ -34,7 +38,23 @@ impl World {
             moltbook: Moltbook::new(seed, now),
             chatr: Chatr::new(seed),
             bluesky: Bluesky::new(seed, now),
+            mastodon: Mastodon::new(seed, now),
             ports: [0; 5],
+        }
+    }
+
+    /// Adds what a file from before Mastodon lacks.
+    pub(crate) fn complete(&mut self, now: DateTime<Utc>) {
+        if self.mastodon.keys.is_empty() {
+            self.mastodon = Mastodon::new(self.bluesky.seed, now);
+        }
+    }
+
+    /// A host's port. It is reused after a restart, because clients store their PDS's address.
+    pub(crate) fn port(&mut self, host: Host) -> &mut u16 {
+        match host {
+            Host::Mastodon => &mut self.mastodon.port,
+            _ => &mut self.ports[host as usize],
         }
     }
 
@@ -62,6 +82,7 @@ impl World {
             Service::Moltbook => &mut self.moltbook.stats,
             Service::Chatr => &mut self.chatr.stats,
             Service::Bluesky => &mut self.bluesky.stats,
+            Service::Mastodon => &mut self.mastodon.stats,
         }
     }
 }
@@ -90,7 +111,7 @@ pub(crate) struct State {
     /// The clock's reading when the lock was taken.
     pub(crate) now: DateTime<Utc>,
     pub(crate) late_writes: Vec<(Request, oneshot::Sender<Reply>)>,
-    traffic: [Traffic; 3],
+    traffic: [Traffic; 4],
     file: Option<PathBuf>,
 }
 
@@ -110,6 +131,7 @@ impl State {
             Service::Moltbook => self.world.moltbook.handle(request, &context),
             Service::Chatr => self.world.chatr.handle(request, &context),
             Service::Bluesky => self.world.bluesky.handle(request, &context),
+            Service::Mastodon => self.world.mastodon.handle(request, &context),
         };
         if !request.is_get() {
             self.save();

@@ -1,6 +1,7 @@
 //! Bluesky: which host answers what, its limits and its errors.
 
 mod acting;
+mod blobs;
 mod moderation;
 mod reads;
 mod repo;
@@ -169,6 +170,7 @@ impl Bluesky {
             ("POST", "com.atproto.repo.createRecord") => self.create_record(&body(request)?, cx),
             ("POST", "com.atproto.repo.putRecord") => self.put_record(&body(request)?, cx),
             ("POST", "com.atproto.repo.deleteRecord") => self.delete_record(&body(request)?, cx),
+            ("POST", "com.atproto.repo.uploadBlob") => self.upload_blob(request),
             ("POST", "app.bsky.notification.updateSeen") => self.update_seen(&body(request)?),
             ("GET", _) => self.read(method, request),
             _ => Err(not_implemented()),

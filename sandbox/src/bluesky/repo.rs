@@ -13,6 +13,10 @@ use crate::http::{Handled, Reply, Request};
 use crate::world::{AGENT, Context};
 use crate::{ids, population};
 
+const IMAGES: &str = "app.bsky.embed.images";
+const MAX_IMAGES: usize = 4;
+const MAX_IMAGE_BYTES: u64 = 2_000_000;
+
 impl Bluesky {
     /// The collection that a write names, which must be in the agent's own repository.
     fn own_collection<'a>(&self, body: &'a Value) -> Handled<&'a str> {
@@ -34,6 +38,7 @@ impl Bluesky {
         let collection = self.own_collection(body)?;
         let key = body["rkey"].as_str().map_or_else(|| self.next_tid(cx.now), str::to_owned);
         validate(collection, &key, &body["record"])?;
+        self.check_blobs(&body["record"])?;
         if self.actors[AGENT].record(collection, &key).is_some() {
             return Err(error(500, "InternalServerError", "Internal Server Error"));
         }
@@ -46,6 +51,7 @@ impl Bluesky {
     pub(super) fn put_record(&mut self, body: &Value, cx: &Context) -> Handled {
         let (collection, key) = (self.own_collection(body)?, field(body, "rkey")?);
         validate(collection, key, &body["record"])?;
+        self.check_blobs(&body["record"])?;
         let current = self.actors[AGENT].record(collection, key);
         if let Some(same) = current.filter(|record| record.value == body["record"]) {
             return Reply::ok(json!({"uri": same.uri, "cid": same.cid, "validationStatus": "valid"}));
@@ -180,6 +186,9 @@ fn check_post(record: &Value) -> Checked {
         check_ref(&reply["root"], "reply.root")?;
         check_ref(&reply["parent"], "reply.parent")?;
     }
+    record.get("embed").map_or(Ok(()), check_embed)?;
+    let is_short_list = |langs: &Value| langs.as_array().is_some_and(|langs| langs.len() <= 3);
+    require(record.get("langs").is_none_or(is_short_list), "at most 3 languages", "langs")?;
     require(record.get("facets").is_none_or(Value::is_array), "an array", "facets")?;
     for facet in list(&record["facets"]) {
         let index = &facet["index"];
@@ -197,6 +206,39 @@ fn check_post(record: &Value) -> Checked {
                 _ => {}
             }
         }
+    }
+    Ok(())
+}
+
+/// The union is open, so a kind that is not known passes.
+fn check_embed(embed: &Value) -> Checked {
+    match embed["$type"].as_str().ok_or("expected $type at $.record.embed")? {
+        IMAGES => check_images(&embed["images"], "embed.images"),
+        "app.bsky.embed.record" => check_ref(&embed["record"], "embed.record"),
+        "app.bsky.embed.recordWithMedia" => {
+            check_ref(&embed["record"]["record"], "embed.record.record")?;
+            match embed["media"]["$type"].as_str().ok_or("expected $type at $.record.embed.media")? {
+                IMAGES => check_images(&embed["media"]["images"], "embed.media.images"),
+                _ => Ok(()),
+            }
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_images(images: &Value, path: &str) -> Checked {
+    require(images.as_array().is_some_and(|images| images.len() <= MAX_IMAGES), "at most 4 images", path)?;
+    for entry in list(images) {
+        let blob = &entry["image"];
+        require(entry["alt"].is_string(), "alt text", path)?;
+        require(blob["$type"] == "blob" && starts_with(&blob["ref"]["$link"], "baf"), "a blob", path)?;
+        require(starts_with(&blob["mimeType"], "image/"), "an image type", path)?;
+        let size = blob["size"].as_u64().ok_or_else(|| format!("expected a size at $.record.{path}"))?;
+        if size > MAX_IMAGE_BYTES {
+            return Err(format!("blob too big (maximum {MAX_IMAGE_BYTES}, got {size}) at $.record.{path}"));
+        }
+        let is_ratio = |ratio: &Value| ["width", "height"].iter().all(|side| ratio[side].as_u64() > Some(0));
+        require(entry.get("aspectRatio").is_none_or(is_ratio), "a width and a height", path)?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::moderation::Moderation;
 use super::sessions::Sessions;
 use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, PROFILE};
+use crate::images::Upload;
 use crate::index::{Order, Words};
 use crate::world::AGENT;
 use crate::{Published, Reaction, ReactionKind, Stats, ids};
@@ -23,7 +24,7 @@ pub(crate) struct Bluesky {
     pub(crate) stats: Stats,
     pub(crate) reactions: Vec<Reaction>,
     pub(crate) populated: bool,
-    pub(super) seed: u64,
+    pub(crate) seed: u64,
     pub(super) limits: Limits,
     pub(super) actors: Vec<Actor>,
     pub(super) actor_words: Words,
@@ -37,6 +38,9 @@ pub(crate) struct Bluesky {
     /// Oldest first.
     #[serde(default)]
     pub(super) reposts: Vec<Repost>,
+    /// The agent's uploads, by CID.
+    #[serde(default)]
+    pub(super) blobs: HashMap<String, Upload>,
     /// By handle and by DID.
     actor_names: HashMap<String, usize>,
     /// Posts that have not been deleted.
@@ -348,6 +352,9 @@ impl Bluesky {
             root: post.reply_to("root").map(str::to_owned),
             deleted: post.deleted,
             record: Some(post.record.value.clone()),
+            language: post.record.value["langs"][0].as_str().map(str::to_owned),
+            quoted: post.quotes().map(str::to_owned),
+            images: self.images(&post.record.value),
             ..Published::new(&post.record.uri, post.text(), post.at)
         };
         self.posts.iter().filter(|post| post.author == AGENT).map(record).collect()

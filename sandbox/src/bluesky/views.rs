@@ -124,10 +124,11 @@ impl<'a> Views<'a> {
             .collect()
     }
 
-    /// Only a quote is filled in. Media are served in the record alone, as there are no files to point to.
+    /// A quote and uploaded images are filled in. Other media are served in the record alone.
     fn embed(self, position: usize) -> Option<Value> {
         let quoting = &self.world.posts[position];
-        let uri = quoting.quotes()?;
+        let images = self.world.images_view(&self.world.actors[quoting.author].did, &quoting.record.value);
+        let Some(uri) = quoting.quotes() else { return images };
         let record = match self.world.find_post(uri).map(|post| (post, &self.world.posts[post])) {
             None => json!({"$type": "app.bsky.embed.record#viewNotFound", "uri": uri, "notFound": true}),
             Some((_, post)) if self.is_blocked_by(post.author) => {
@@ -139,10 +140,14 @@ impl<'a> Views<'a> {
                 "labels": self.post_labels(quoted), "indexedAt": iso(post.at),
             }),
         };
-        Some(match quoting.record.value["embed"].get("media") {
+        let mut view = match quoting.record.value["embed"].get("media") {
             Some(_) => json!({"$type": "app.bsky.embed.recordWithMedia#view", "record": {"record": record}}),
             None => json!({"$type": "app.bsky.embed.record#view", "record": record}),
-        })
+        };
+        if let Some(images) = images {
+            view["media"] = images;
+        }
+        Some(view)
     }
 
     pub(super) fn profile(self, position: usize) -> Profile<'a> {

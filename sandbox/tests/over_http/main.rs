@@ -3,8 +3,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod bluesky;
+mod bluesky_images;
 mod chatr;
 mod faults;
+mod mastodon;
 mod moltbook;
 mod world;
 
@@ -19,6 +21,8 @@ use serde_json::{Value, json};
 
 const START: i64 = 1_790_000_000;
 const HOUR: i64 = 3600;
+/// As much of a PNG file as the sandbox looks at.
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 struct Fixture {
     sandbox: Sandbox,

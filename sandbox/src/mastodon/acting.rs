@@ -1,0 +1,173 @@
+//! Acting on Mastodon as someone else.
+
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
+
+use super::state::{Content, Status};
+use super::{AGENT_NAME, Mastodon};
+use crate::world::AGENT;
+use crate::{Error, Sandbox, Visibility};
+
+/// A status for [`Sandbox::mastodon_publish`]. Like the real server, it takes nothing from its
+/// parent, and reaches the agent's notifications only if it names or quotes the agent.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct MastodonPost {
+    text: String,
+    visibility: Visibility,
+    warning: String,
+    language: Option<String>,
+    parent: Option<String>,
+    quoted: Option<String>,
+}
+
+impl MastodonPost {
+    /// A public status with this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Sets who may see it.
+    pub fn visibility(self, visibility: Visibility) -> Self {
+        Self { visibility, ..self }
+    }
+
+    /// Puts it behind a content warning.
+    pub fn content_warning(self, warning: impl Into<String>) -> Self {
+        Self { warning: warning.into(), ..self }
+    }
+
+    /// Sets its language code. The default is `en`.
+    pub fn language(self, language: impl Into<String>) -> Self {
+        Self { language: Some(language.into()), ..self }
+    }
+
+    /// Makes it an answer to the status with this id.
+    pub fn reply_to(self, id: impl Into<String>) -> Self {
+        Self { parent: Some(id.into()), ..self }
+    }
+
+    /// Makes it quote the status with this id.
+    pub fn quoting(self, id: impl Into<String>) -> Self {
+        Self { quoted: Some(id.into()), ..self }
+    }
+}
+
+impl Mastodon {
+    /// A reply takes its parent's visibility, warning and language, as in the web client.
+    pub(crate) fn post_as(
+        &mut self,
+        author: usize,
+        parent: Option<usize>,
+        text: &str,
+        at: DateTime<Utc>,
+    ) -> usize {
+        let above = parent.map(|parent| &self.statuses[parent]);
+        let visibility = above.map(|above| above.visibility).unwrap_or_default();
+        let inherited = above.map(|above| above.content.clone()).unwrap_or_default();
+        let content = Content { text: text.to_owned(), media: Vec::new(), ..inherited };
+        self.store(Status { author, at, content, visibility, parent, ..Status::default() })
+    }
+
+    pub(crate) fn add_bot(&mut self, name: &str, bio: &str, at: DateTime<Utc>) -> usize {
+        let account = self.set_bio(name, bio, at);
+        self.accounts[account].bot = true;
+        account
+    }
+
+    fn named_status(&self, id: &str) -> Result<usize, Error> {
+        self.status_by_id(id).ok_or_else(|| Error::NotFound(id.to_owned()))
+    }
+}
+
+/// Acting on Mastodon. An account is `name`, or `name@host` on another server, and is created
+/// when it is first named as an argument. `@name` in a text mentions an account that exists by
+/// then. No limit applies.
+impl Sandbox {
+    /// Adds a public status and returns its id.
+    pub fn mastodon_post(&self, author: &str, text: &str) -> String {
+        self.change(|world, now| {
+            let author = world.mastodon.account(author, now);
+            let status = world.mastodon.post_as(author, None, text, now);
+            world.mastodon.statuses[status].id.to_string()
+        })
+    }
+
+    /// Adds a public status of `@sandbox_agent` and the text, and returns its id.
+    pub fn mastodon_mention(&self, author: &str, text: &str) -> String {
+        self.mastodon_post(author, &format!("@{AGENT_NAME} {text}"))
+    }
+
+    /// Adds a reply as the web client would, and returns its id: the text follows a mention of the
+    /// parent's author, under the parent's visibility and content warning.
+    pub fn mastodon_reply(&self, author: &str, parent_id: &str, text: &str) -> Result<String, Error> {
+        self.change(|world, now| {
+            let mastodon = &mut world.mastodon;
+            let (parent, author) = (mastodon.named_status(parent_id)?, mastodon.account(author, now));
+            let text = match mastodon.statuses[parent].author {
+                same if same == author => text.to_owned(),
+                other => format!("@{} {text}", mastodon.accounts[other].acct),
+            };
+            let status = mastodon.post_as(author, Some(parent), &text, now);
+            Ok(mastodon.statuses[status].id.to_string())
+        })
+    }
+
+    /// Adds a status exactly as described, and returns its id.
+    pub fn mastodon_publish(&self, author: &str, post: MastodonPost) -> Result<String, Error> {
+        let MastodonPost { text, visibility, warning, language, parent, quoted } = post;
+        self.change(|world, at| {
+            let mastodon = &mut world.mastodon;
+            let find = |id: Option<String>| id.map(|id| mastodon.named_status(&id)).transpose();
+            let (parent, quoted) = (find(parent)?, find(quoted)?);
+            let author = mastodon.account(author, at);
+            let content = Content { text, warning, language, media: Vec::new() };
+            let status = mastodon.store(Status {
+                author,
+                at,
+                content,
+                visibility,
+                parent,
+                quoted,
+                ..Status::default()
+            });
+            Ok(mastodon.statuses[status].id.to_string())
+        })
+    }
+
+    /// Replaces a status's text.
+    pub fn mastodon_edit(&self, id: &str, text: &str) -> Result<(), Error> {
+        self.change(|world, now| {
+            let status = world.mastodon.named_status(id)?;
+            let content =
+                Content { text: text.to_owned(), ..world.mastodon.statuses[status].content.clone() };
+            world.mastodon.edit(status, content, now);
+            Ok(())
+        })
+    }
+
+    /// Deletes a status, and with it its notifications. Its replies stay.
+    pub fn mastodon_delete(&self, id: &str) -> Result<(), Error> {
+        self.change(|world, _| world.mastodon.named_status(id).map(|status| world.mastodon.delete(status)))
+    }
+
+    /// Makes `follower` follow `subject`. Either may be the agent.
+    pub fn mastodon_follow(&self, follower: &str, subject: &str) {
+        self.change(|world, now| {
+            let [follower, subject] = [follower, subject].map(|name| world.mastodon.account(name, now));
+            world.mastodon.follow_as(follower, subject, now);
+        });
+    }
+
+    /// Sets an account's bio, as plain text.
+    pub fn mastodon_set_bio(&self, name: &str, bio: &str) {
+        self.change(|world, now| world.mastodon.set_bio(name, bio, now));
+    }
+
+    /// The agent's `{bot, note}`, with the note as it was typed.
+    pub fn mastodon_profile(&self) -> Value {
+        let state = self.state();
+        let agent = &state.world.mastodon.accounts[AGENT];
+        json!({"bot": agent.bot, "note": agent.bio})
+    }
+}

@@ -1,0 +1,208 @@
+//! The shapes that Mastodon serves.
+
+use serde_json::{Value, json};
+
+use super::media::{MAX_ALT_LENGTH, MAX_IMAGE_BYTES, MAX_IMAGES};
+use super::state::{Notification, account_id};
+use super::{DOMAIN, Mastodon, not_found, text};
+use crate::http::{Handled, iso};
+use crate::world::AGENT;
+use crate::{Rules, Visibility};
+
+/// The world as one caller sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Views<'a> {
+    pub(super) world: &'a Mastodon,
+    pub(super) rules: &'a Rules,
+    pub(super) logged_in: bool,
+}
+
+impl Views<'_> {
+    pub(super) fn sees(self, status: usize) -> bool {
+        self.world.may_see(self.logged_in.then_some(AGENT), status)
+    }
+
+    /// A hidden status is answered like one that is gone.
+    pub(super) fn find_status(self, id: &str) -> Handled<usize> {
+        self.world.status_by_id(id).filter(|&status| self.sees(status)).ok_or_else(not_found)
+    }
+
+    pub(super) fn may_quote(self, position: usize) -> bool {
+        let status = &self.world.statuses[position];
+        match status.visibility {
+            Visibility::Public | Visibility::Unlisted => true,
+            Visibility::Private => status.author == AGENT,
+            Visibility::Direct => false,
+        }
+    }
+
+    pub(super) fn account(self, position: usize) -> Value {
+        let account = &self.world.accounts[position];
+        json!({
+            "id": account_id(position).to_string(), "username": account.username(), "acct": account.acct,
+            "display_name": account.username(), "url": account.url(), "locked": false, "bot": account.bot,
+            "note": self.world.html(&account.bio, &self.world.mentioned(&account.bio)),
+            "created_at": account.created.format("%Y-%m-%dT00:00:00.000Z").to_string(),
+            "followers_count": account.followers, "following_count": account.follows.len(),
+            "statuses_count": account.statuses, "emojis": [], "fields": [],
+        })
+    }
+
+    pub(super) fn own_account(self) -> Value {
+        let mut view = self.account(AGENT);
+        let bio = &self.world.accounts[AGENT].bio;
+        view["source"] =
+            json!({"note": bio, "privacy": "public", "sensitive": false, "language": null, "fields": []});
+        view
+    }
+
+    pub(super) fn relationship(self, other: usize) -> Value {
+        json!({
+            "id": account_id(other).to_string(), "following": self.world.follows(AGENT, other),
+            "followed_by": self.world.follows(other, AGENT), "requested": false, "blocking": false,
+            "blocked_by": false, "muting": false,
+        })
+    }
+
+    fn status_url(self, position: usize) -> String {
+        let status = &self.world.statuses[position];
+        format!("{}/{}", self.world.accounts[status.author].url(), status.id)
+    }
+
+    /// A quote is filled in one level deep.
+    pub(super) fn status(self, position: usize) -> Value {
+        let mut view = self.shallow_status(position);
+        if let Some(quoted) = self.quoted(position) {
+            view["quote"] = json!({
+                "state": self.quote_state(quoted),
+                "quoted_status": self.sees(quoted).then(|| self.shallow_status(quoted)),
+            });
+        }
+        view
+    }
+
+    fn quoted(self, position: usize) -> Option<usize> {
+        self.world.statuses[position].quoted.filter(|_| self.rules.mastodon_quotes)
+    }
+
+    fn quote_state(self, quoted: usize) -> &'static str {
+        match self.sees(quoted) {
+            true => "accepted",
+            false if self.world.statuses[quoted].deleted => "deleted",
+            false => "unauthorized",
+        }
+    }
+
+    fn shallow_status(self, position: usize) -> Value {
+        let world = self.world;
+        let status = &world.statuses[position];
+        let (content, parent) = (&status.content, status.parent.map(|parent| &world.statuses[parent]));
+        let mention = |&other: &usize| {
+            let (id, account) = (account_id(other).to_string(), &world.accounts[other]);
+            json!({"id": id, "username": account.username(), "acct": account.acct, "url": account.url()})
+        };
+        let tag = |name: String| json!({"url": format!("https://{DOMAIN}/tags/{name}"), "name": name});
+        // For clients that do not know quotes.
+        let quote_line =
+            status.quoted.map(|quoted| self.status_url(quoted)).filter(|url| !content.text.contains(url));
+        let quote_line =
+            quote_line.map(|url| format!("<p class=\"quote-inline\">RE: {}</p>", text::link(&url)));
+        let mut view = json!({
+            "id": status.id.to_string(), "created_at": iso(status.at), "edited_at": status.edited.map(iso),
+            "in_reply_to_id": parent.map(|parent| parent.id.to_string()),
+            "in_reply_to_account_id": parent.map(|parent| account_id(parent.author).to_string()),
+            "visibility": status.visibility, "language": content.language.as_deref().unwrap_or("en"),
+            "sensitive": !content.warning.is_empty(), "spoiler_text": content.warning,
+            "uri": self.status_url(position), "url": self.status_url(position),
+            "content": quote_line.unwrap_or_default() + &world.html(&content.text, &status.mentions),
+            "account": self.account(status.author),
+            "replies_count": status.replies.iter().filter(|&&reply| world.may_see(None, reply)).count(),
+            "reblogs_count": 0, "favourites_count": u8::from(status.favourited),
+            "media_attachments": content.media.iter().map(|&media| world.media_view(media)).collect::<Vec<_>>(),
+            "mentions": status.mentions.iter().map(mention).collect::<Vec<_>>(),
+            "tags": text::tags(&content.text).map(tag).collect::<Vec<_>>(),
+            "emojis": [], "reblog": null, "card": null, "poll": null,
+        });
+        if self.logged_in {
+            view["favourited"] = json!(status.favourited);
+            view["reblogged"] = json!(false);
+            view["muted"] = json!(false);
+        }
+        if self.rules.mastodon_quotes {
+            view["quote"] = json!(status.quoted.map(|quoted| {
+                let id = self.sees(quoted).then(|| world.statuses[quoted].id.to_string());
+                json!({"state": self.quote_state(quoted), "quoted_status_id": id})
+            }));
+            let anyone: &[&str] = if world.may_see(None, position) { &["public"] } else { &[] };
+            let ours = if self.logged_in && self.may_quote(position) { "automatic" } else { "denied" };
+            view["quote_approval"] = json!({"automatic": anyone, "manual": [], "current_user": ours});
+        }
+        view
+    }
+
+    pub(super) fn notification(self, id: u64, notification: &Notification) -> Value {
+        let mut view = json!({
+            "id": id.to_string(), "type": notification.kind, "created_at": iso(notification.at),
+            "group_key": format!("ungrouped-{id}"), "account": self.account(notification.from),
+        });
+        if let Some(status) = notification.status {
+            view["status"] = self.status(status);
+        }
+        if notification.filtered {
+            view["filtered"] = json!(true);
+        }
+        view
+    }
+
+    /// `v1/instance`, which names neither the API's version nor the limit on alt text.
+    pub(super) fn old_instance(self) -> Value {
+        json!({"uri": DOMAIN, "title": "Sandbox", "version": self.version().0, "configuration": self.limits()})
+    }
+
+    pub(super) fn instance(self) -> Value {
+        let ((version, api), mut limits) = (self.version(), self.limits());
+        limits["media_attachments"]["description_limit"] = json!(MAX_ALT_LENGTH);
+        json!({
+            "domain": DOMAIN, "title": "Sandbox", "version": version, "api_versions": {"mastodon": api},
+            "configuration": limits, "rules": [],
+        })
+    }
+
+    fn version(self) -> (&'static str, u8) {
+        if self.rules.mastodon_quotes { ("4.5.0", 7) } else { ("4.4.0", 6) }
+    }
+
+    fn limits(self) -> Value {
+        json!({
+            "statuses": {
+                "max_characters": self.rules.mastodon_max_characters, "max_media_attachments": MAX_IMAGES,
+                "characters_reserved_per_url": text::LINK_LENGTH,
+            },
+            "media_attachments": {
+                "supported_mime_types": ["image/jpeg", "image/png", "image/gif", "image/webp"],
+                "image_size_limit": MAX_IMAGE_BYTES,
+            },
+        })
+    }
+}
+
+/// Appends `suffix` to the free text of a body, escaped where that is HTML.
+pub(crate) fn decorate(value: &mut Value, suffix: &str) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| decorate(item, suffix)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                match (key.as_str(), field) {
+                    ("content" | "note", Value::String(html)) => html.push_str(&text::escape(suffix)),
+                    // An empty warning means that there is none.
+                    (
+                        "description" | "display_name" | "error" | "spoiler_text" | "text" | "title",
+                        Value::String(plain),
+                    ) if !plain.is_empty() => plain.push_str(suffix),
+                    (_, other) => decorate(other, suffix),
+                }
+            }
+        }
+        _ => {}
+    }
+}
