@@ -1,6 +1,6 @@
 //! What the tools, commands and jobs know of the process that they run in.
 
-use moltkeeper_actors::Mode;
+use moltkeeper_actors::{Catalogue, Mode};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,8 @@ pub(crate) struct App {
     pub(crate) kind: OwnerKind,
     pub(crate) started_at: Time,
     pub(crate) guard: Guard,
+    /// The built-in tools, and an embedder's own.
+    pub(crate) catalogue: Catalogue<App>,
 }
 
 impl App {

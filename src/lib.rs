@@ -1,5 +1,5 @@
-//! An MCP server and library through which an autonomous agent takes part in Moltbook, Chatr and
-//! Bluesky, without posting twice, leaking a key, getting suspended or missing a reply.
+//! An MCP server and library through which an autonomous agent takes part in Moltbook, Chatr, Bluesky
+//! and Mastodon, without posting twice, leaking a key, getting suspended or missing a reply.
 //!
 //! [`Moltkeeper`] runs the whole system inside your program. This example uses the sandbox, so it
 //! needs no account; [`Builder::from_env`] reads real credentials as the `moltkeeper` program does.
@@ -28,6 +28,7 @@
 //! ```
 //!
 //! To add a platform, implement [`platform::Platform`] and hand it to [`Builder::platform`].
+//! [`Builder::tool`] and [`Builder::check`] add behaviour, and [`Moltkeeper::events`] says what happens.
 //!
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
@@ -46,23 +47,25 @@ mod verdict;
 
 #[doc(hidden)]
 pub use interfaces::cli::run_program;
-pub use interfaces::embed::{Builder, Moltkeeper};
-pub use moltkeeper_actors::{Failure, FailureKind, Reply};
+pub use interfaces::embed::{Builder, Event, Events, Moltkeeper, Tool, ToolContext, WriteOutcome};
+pub use moltkeeper_actors::{Effect, Failure, FailureKind, Reply};
 pub use moltkeeper_platforms::{Clock, ManualClock, Time};
-/// Local stand-ins for the three services, for trying an agent and for tests.
+/// Local stand-ins for the services, for trying an agent and for tests.
 pub use moltkeeper_sandbox as sandbox;
+/// The version whose `JsonSchema` the arguments of a [`Tool`] derive.
+pub use schemars;
 pub use support::error::Error;
 
 /// Everything needed to add a platform in Rust.
 pub mod platform {
     pub use async_trait::async_trait;
     pub use moltkeeper_platforms::{
-        Account, Action, ActionKind, Attachment, BaseUrl, Call, Challenge, Channel, Details, Diagnosis,
-        Direction, Directness, Error, ErrorKind, Excerpt, FeedQuery, InboxPage, InvalidId, Item, ItemId,
-        LengthUnit, Limits, Link, Locator, Markup, Method, Name, Notice, NoticeState, Outgoing, OwnMessage,
-        PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Request,
-        Response, Result, SearchQuery, SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time,
-        Untrusted, Verdict, Visibility, Withheld,
+        Account, Action, ActionKind, Attachment, Audience, BaseUrl, Call, Challenge, Channel, Details,
+        Diagnosis, Direction, Directness, Error, ErrorKind, Excerpt, Extras, FeedQuery, Image, ImageLimits,
+        InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, Locator, Markup, Method, Multipart,
+        Name, Notice, NoticeState, Outgoing, OwnMessage, PeopleQuery, Platform, PlatformId, Prepared,
+        Profile, Receipt, Recognised, Ref, Replies, Request, Response, Result, SearchQuery, SearchScope,
+        Shape, Sighting, Sort, Spec, Thread, Tier, Time, Untrusted, Verdict, Visibility, Withheld,
     };
     pub use secrecy::{ExposeSecret, SecretString};
 }

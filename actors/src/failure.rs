@@ -95,8 +95,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// A failure of `kind`.
-    #[doc(hidden)]
+    /// A failure of `kind`, as a tool of your own returns it.
     pub fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), retry_at: None }
     }

@@ -22,11 +22,13 @@ pub use catalogue::{
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{
-    Blocklist, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, Listing, PanicHook, PlatformHandle,
-    PlatformSetup, PlatformView, Platforms, Scope, State, Vault,
+    Blocklist, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, ImageFiles, Listing, PanicHook,
+    PlatformHandle, PlatformSetup, PlatformView, Platforms, Scope, State, Vault, WriteCheck,
 };
 pub use records::traffic::CIRCUITS;
+pub use rules::audience::audience_of;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening, Refusals, Untried};
+pub use rules::chain::{part_count, parts};
 pub use rules::checks;
 pub use rules::pacing::ServerHold;
 pub use rules::policy::{

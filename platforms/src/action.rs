@@ -1,12 +1,10 @@
-//! What can be written to a platform, and what comes back.
+//! What can be written to a platform.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::{Account, Audience, Explained, ItemId, Locator, Name, Time, Untrusted, Visibility};
+use crate::{Extras, ItemId, Locator};
 
 /// Which way a vote goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,9 +16,6 @@ pub enum Direction {
     /// A downvote.
     Down,
 }
-
-/// How far a server's clock may be behind ours.
-pub(crate) const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
 
 /// Words in a text that lead to an address, which the text itself does not show.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +53,9 @@ pub enum Action {
         /// The stretches of the body that lead somewhere.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         links: Vec<Link>,
+        /// What it has besides its text.
+        #[serde(default, skip_serializing_if = "Extras::is_empty")]
+        extras: Box<Extras>,
     },
     /// An answer to a post, comment or message.
     #[non_exhaustive]
@@ -65,6 +63,20 @@ pub enum Action {
         /// What it answers.
         to: Locator,
         /// The body.
+        text: String,
+        /// The stretches of the body that lead somewhere.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        links: Vec<Link>,
+        /// What it has besides its text.
+        #[serde(default, skip_serializing_if = "Extras::is_empty")]
+        extras: Box<Extras>,
+    },
+    /// New words for a post or reply of ours.
+    #[non_exhaustive]
+    Edit {
+        /// What is edited.
+        target: Locator,
+        /// Its whole new body.
         text: String,
         /// The stretches of the body that lead somewhere.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -123,6 +135,8 @@ pub enum ActionKind {
     Delete,
     /// A change to our profile.
     Profile,
+    /// An edit of a post or reply.
+    Edit,
 }
 
 impl ActionKind {
@@ -136,24 +150,61 @@ impl ActionKind {
             Self::Unfollow => "unfollow",
             Self::Delete => "delete",
             Self::Profile => "profile update",
+            Self::Edit => "edit",
         }
     }
 
-    /// Whether this puts words in front of other people: a post or a reply.
+    /// Whether this makes a new item with our words: a post or a reply.
     pub fn is_speech(self) -> bool {
         matches!(self, Self::Post | Self::Reply)
+    }
+
+    /// Whether this puts words in a post or reply, new or edited.
+    #[doc(hidden)]
+    pub fn has_words(self) -> bool {
+        self.is_speech() || self == Self::Edit
     }
 }
 
 impl Action {
     /// An [`Action::Post`].
     pub fn post(text: String, title: Option<String>, channel: Option<String>, url: Option<String>) -> Self {
-        Self::Post { text, title, channel, url, links: Vec::new() }
+        Self::Post { text, title, channel, url, links: Vec::new(), extras: Box::default() }
     }
 
     /// An [`Action::Reply`].
     pub fn reply(to: Locator, text: String) -> Self {
-        Self::Reply { to, text, links: Vec::new() }
+        Self::Reply { to, text, links: Vec::new(), extras: Box::default() }
+    }
+
+    /// An [`Action::Edit`].
+    pub fn edit(target: Locator, text: String) -> Self {
+        Self::Edit { target, text, links: Vec::new() }
+    }
+
+    /// The same post or reply with `new` in place of its extras.
+    #[must_use]
+    pub fn with_extras(mut self, new: Extras) -> Self {
+        if let Self::Post { extras, .. } | Self::Reply { extras, .. } = &mut self {
+            **extras = new;
+        }
+        self
+    }
+
+    /// The same write with another body.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_body(mut self, body: String, its_links: Vec<Link>) -> Self {
+        match &mut self {
+            Self::Post { text, links, .. }
+            | Self::Reply { text, links, .. }
+            | Self::Edit { text, links, .. } => {
+                (*text, *links) = (body, its_links);
+            }
+            Self::Describe { text } => *text = body,
+            _ => {}
+        }
+        self
     }
 
     /// An [`Action::Vote`].
@@ -181,6 +232,7 @@ impl Action {
         match self {
             Self::Post { .. } => ActionKind::Post,
             Self::Reply { .. } => ActionKind::Reply,
+            Self::Edit { .. } => ActionKind::Edit,
             Self::Vote { .. } => ActionKind::Vote,
             Self::Follow { follow: true, .. } => ActionKind::Follow,
             Self::Follow { follow: false, .. } => ActionKind::Unfollow,
@@ -192,7 +244,10 @@ impl Action {
     /// The body, if the write has one.
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Post { text, .. } | Self::Reply { text, .. } | Self::Describe { text } => Some(text),
+            Self::Post { text, .. }
+            | Self::Reply { text, .. }
+            | Self::Edit { text, .. }
+            | Self::Describe { text } => Some(text),
             _ => None,
         }
     }
@@ -210,8 +265,16 @@ impl Action {
     /// [`Markup::LabelledLinks`]: crate::Markup::LabelledLinks
     pub fn links(&self) -> &[Link] {
         match self {
-            Self::Post { links, .. } | Self::Reply { links, .. } => links,
+            Self::Post { links, .. } | Self::Reply { links, .. } | Self::Edit { links, .. } => links,
             _ => &[],
+        }
+    }
+
+    /// What it has besides its text. Only a post or a reply has any.
+    pub fn extras(&self) -> &Extras {
+        match self {
+            Self::Post { extras, .. } | Self::Reply { extras, .. } => extras,
+            _ => Extras::NONE,
         }
     }
 
@@ -229,7 +292,9 @@ impl Action {
     /// The item that the write is aimed at.
     pub fn target(&self) -> Option<Locator> {
         match self {
-            Self::Reply { to: target, .. } | Self::Delete { target } => Some(target.clone()),
+            Self::Reply { to: target, .. } | Self::Edit { target, .. } | Self::Delete { target } => {
+                Some(target.clone())
+            }
             Self::Vote { id, .. } => Some(Locator::top(id.clone())),
             _ => None,
         }
@@ -244,7 +309,7 @@ impl Action {
                 ("channel", channel.as_deref()),
                 ("url", url.as_deref()),
             ],
-            Self::Reply { to, text, .. } => {
+            Self::Reply { to, text, .. } | Self::Edit { target: to, text, .. } => {
                 vec![
                     ("text", Some(text.as_str())),
                     ("id", Some(to.id.as_str())),
@@ -260,115 +325,13 @@ impl Action {
             Self::LabelAsBot => Vec::new(),
         };
         let links = self.links().iter().map(|link| ("link", link.url.as_str()));
-        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(links).collect()
-    }
-}
-
-/// What [`prepare`](crate::Platform::prepare) worked out. It is on disk before the write leaves.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Prepared {
-    /// Whatever the platform wants back in `publish` and `find`.
-    pub payload: String,
-    /// Whether sending this again can never make a second copy. Only then is it resent unasked.
-    pub idempotent: bool,
-    /// Who wrote the item that the write is aimed at, if preparing showed it.
-    pub addressee: Option<Name>,
-    /// Whether that person has neither mentioned, answered nor followed us.
-    pub uninvited: bool,
-    /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub landmark: Option<String>,
-    /// What else preparing showed of the people concerned. It is not stored.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub audience: Audience,
-}
-
-/// A write on its way out, or one that is being looked for.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Outgoing {
-    /// The write.
-    pub action: Action,
-    /// What was prepared for it.
-    pub prepared: Prepared,
-    /// When it first left, by our clock.
-    pub sent_at: Time,
-    /// Where it is, if the platform already told us.
-    pub locator: Option<Locator>,
-    #[doc(hidden)]
-    pub explained: Arc<Explained>,
-}
-
-impl Outgoing {
-    /// A write that first left at `sent_at`.
-    pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
-        Self { action, prepared, sent_at, locator: None, explained: Arc::default() }
-    }
-
-    /// Whether something made at `created_at` is much older than this write, if our clock is right.
-    ///
-    /// It may not be, so this proves no write absent. [`settle_among`](Self::settle_among) needs no clock.
-    pub fn is_newer_than(&self, created_at: Option<Time>) -> bool {
-        created_at.is_some_and(|created_at| self.sent_at - created_at > CLOCK_SKEW)
-    }
-}
-
-/// A puzzle that the agent must answer before its content is published.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Challenge {
-    /// Identifies the challenge when it is answered.
-    pub code: Name,
-    /// The puzzle, with the platform's instructions.
-    pub text: Untrusted,
-    /// The deadline.
-    pub expires_at: Time,
-}
-
-impl Challenge {
-    /// A challenge to be answered by `expires_at`.
-    pub fn new(code: Name, text: Untrusted, expires_at: Time) -> Self {
-        Self { code, text, expires_at }
-    }
-}
-
-/// What a platform made of the answer to a challenge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// The content is now public.
-    Correct,
-    /// The answer was wrong, and there is no second try.
-    Wrong,
-    /// The deadline had passed, or the platform does not know the code.
-    Expired,
-    /// An earlier answer had arrived. Only looking at the content tells how it went.
-    AlreadyAnswered,
-}
-
-/// A platform's word that it holds a write.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Receipt {
-    /// Where the new content is.
-    pub locator: Option<Locator>,
-    /// Whether it is public.
-    pub visibility: Visibility,
-    /// The challenge that came with it.
-    pub challenge: Option<Challenge>,
-    /// The platform already had this, and made nothing new.
-    pub existed: bool,
-    /// The platform took the vote as the withdrawal of an earlier one.
-    pub vote_removed: bool,
-    /// What the answer revealed about our account.
-    pub account: Option<Account>,
-}
-
-impl Receipt {
-    /// Content that is public at `locator`.
-    pub fn published(locator: Locator) -> Self {
-        Self { locator: Some(locator), ..Self::default() }
+        let Extras { language, content_warning, quote, images, .. } = self.extras();
+        let extras = [
+            ("content_warning", content_warning.as_deref()),
+            ("language", language.as_deref()),
+            ("id", quote.as_ref().map(|quoted| quoted.id.as_str())),
+        ];
+        let given = fields.into_iter().chain(extras).filter_map(|(name, value)| Some((name, value?)));
+        given.chain(links).chain(images.iter().map(|image| ("alt", image.alt.as_str()))).collect()
     }
 }

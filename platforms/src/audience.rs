@@ -1,68 +1,50 @@
-//! What a client saw of other people while it prepared a write, so that nothing is fetched twice.
+//! Who can read an item or a write.
 
-use crate::{Item, ItemId, Name, Profile, Time, Untrusted};
+use std::fmt;
 
-/// A person's address to us is near the start of what they wrote.
-const MAX_TEXT_CHARS: usize = 2_000;
+use serde::{Deserialize, Serialize};
 
-/// Whom a write would reach, as far as preparing it showed.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Audience {
-    /// The item that is answered or liked.
-    pub target: Option<Remark>,
-    /// The post at the top of its thread, where its locator does not say.
-    pub thread: Option<ItemId>,
-    /// Every account that the text will notify, if the client itself decides that.
-    pub mentioned: Option<Vec<Introduction>>,
+/// Who can read an item or a write. Ordered from the narrowest to the widest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Audience {
+    /// Only those whom it names.
+    Direct,
+    /// Its author's followers, and those whom it names.
+    Followers,
+    /// Anyone, though public feeds and searches leave it out.
+    Unlisted,
+    /// Anyone.
+    #[default]
+    Public,
 }
 
-/// Who said what, and to whom.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Remark {
-    /// The item.
-    pub id: ItemId,
-    /// Who wrote it.
-    pub author: Name,
-    /// The start of its body.
-    pub text: Untrusted,
-    /// The item that it answers.
-    pub parent: Option<ItemId>,
-    /// When it was written.
-    pub at: Option<Time>,
-}
+impl Audience {
+    /// Whether some people cannot read it.
+    pub fn is_private(self) -> bool {
+        self < Self::Unlisted
+    }
 
-impl From<&Item> for Remark {
-    fn from(item: &Item) -> Self {
-        Self {
-            id: item.locator.id.clone(),
-            author: item.author.clone(),
-            text: item.text.shortened(MAX_TEXT_CHARS),
-            parent: item.parent.clone(),
-            at: item.created_at,
+    #[doc(hidden)]
+    pub fn is_public(&self) -> bool {
+        *self == Self::Public
+    }
+
+    /// The audience that a server means by `word`. Mastodon's `private` is for followers.
+    pub(crate) fn named(word: &str) -> Option<Self> {
+        match word.trim().to_ascii_lowercase().as_str() {
+            "public" => Some(Self::Public),
+            "unlisted" | "home" => Some(Self::Unlisted),
+            "private" | "followers" | "followers_only" => Some(Self::Followers),
+            "direct" | "specified" => Some(Self::Direct),
+            _ => None,
         }
     }
 }
 
-/// The part of a profile that says whether its owner would welcome a bot.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Introduction {
-    /// The name that addresses the account.
-    pub name: Name,
-    /// The platform's lasting id for it.
-    pub id: Option<ItemId>,
-    /// Its display name and self-description.
-    pub texts: Vec<Untrusted>,
-    /// Whether it is known to follow us.
-    pub follows_us: bool,
-}
-
-impl From<Profile> for Introduction {
-    fn from(profile: Profile) -> Self {
-        Self {
-            name: profile.name,
-            id: profile.id,
-            texts: profile.display_name.into_iter().chain(profile.bio).collect(),
-            follows_us: profile.follows_us == Some(true),
-        }
+impl fmt::Display for Audience {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }

@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{Account, BaseUrl, Error, ErrorKind, Http, Method, Request, Result, Time};
 
+const MAX_MEMORY_BYTES: usize = 256 * 1024;
+
 /// The side of a [`Call`] that the platform's actor provides.
 #[async_trait]
 pub trait Host: Send + Sync + 'static {
@@ -43,7 +45,7 @@ pub trait Host: Send + Sync + 'static {
     async fn save_memory(&self, memory: String) -> Result<()>;
 }
 
-/// A platform's way to the network, the clock and its stored login.
+/// A platform's way to the network, the clock and what it has stored.
 #[derive(Clone)]
 pub struct Call {
     http: Http,
@@ -101,17 +103,24 @@ impl Call {
         self.host.exhausted(until);
     }
 
-    /// What was last [saved](Self::save_memory), under any credentials.
-    pub(crate) async fn load_memory<T: DeserializeOwned + Default>(&self) -> Result<T> {
+    /// What was last [saved](Self::save_memory), under any credentials. If there is none, or it does
+    /// not read as a `T`, the default.
+    pub async fn load_memory<T: DeserializeOwned + Default>(&self) -> Result<T> {
         let stored = self.host.load_memory().await?;
         Ok(stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
     }
 
-    /// Keeps what is no secret across restarts, and in backups.
-    pub(crate) async fn save_memory<T: Serialize>(&self, memory: &T) -> Result<()> {
+    /// Keeps up to 256 KiB of JSON across restarts, and in backups, so it must hold no secret. Calls
+    /// can overlap, so hold a lock of your own from loading to saving.
+    pub async fn save_memory<T: Serialize>(&self, memory: &T) -> Result<()> {
         let memory = serde_json::to_string(memory).map_err(|error| {
             Error::new(ErrorKind::Rejected, format!("the platform's memory cannot be stored: {error}"))
         })?;
+        if memory.len() > MAX_MEMORY_BYTES {
+            let cause =
+                format!("the platform's memory is larger than the limit of {} KiB", MAX_MEMORY_BYTES >> 10);
+            return Err(Error::new(ErrorKind::Rejected, cause));
+        }
         self.host.save_memory(memory).await
     }
 }

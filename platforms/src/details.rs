@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Item, Locator, Name, Untrusted};
+use crate::{Audience, Item, Locator, Name, Untrusted};
 
 /// More attachments than any honest post has.
 const MAX_ATTACHMENTS: usize = 24;
+const MAX_RECIPIENTS: usize = 50;
 
 /// What belongs to an item besides its text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,15 @@ pub struct Details {
     pub labels: Vec<Name>,
     /// Who put it in this feed, if not its author.
     pub reposted_by: Option<Name>,
+    /// Who can read it.
+    #[serde(skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
+    /// Whom it is addressed to, if it is private. An answer may name only them and its author.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recipients: Vec<Name>,
+    /// The warning that its author put in front of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_warning: Option<Untrusted>,
 }
 
 /// A picture, link or quoted post.
@@ -60,6 +70,9 @@ pub struct Excerpt {
     pub text: Option<Untrusted>,
     /// Its own pictures, links and quoted post.
     pub attachments: Vec<Attachment>,
+    /// Who can read it.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
 }
 
 /// Why the platform's own app would not show an item.
@@ -83,6 +96,25 @@ impl Details {
         *self == Self::default()
     }
 
+    /// The items that it answers or quotes.
+    #[doc(hidden)]
+    pub fn excerpts(&self) -> impl Iterator<Item = &Excerpt> {
+        let quoted = self.attachments.iter().filter_map(|attachment| match attachment {
+            Attachment::Quote(quoted) => Some(&**quoted),
+            _ => None,
+        });
+        self.answers.as_deref().into_iter().chain(quoted)
+    }
+
+    /// What its author says that its pictures and videos show.
+    #[doc(hidden)]
+    pub fn alt_texts(&self) -> impl Iterator<Item = &Untrusted> {
+        self.attachments.iter().filter_map(|attachment| match attachment {
+            Attachment::Image(alt) | Attachment::Video(alt) => Some(alt),
+            _ => None,
+        })
+    }
+
     /// A copy of bounded size, for keeping. No text in it has more than `max_chars` characters.
     #[must_use]
     #[doc(hidden)]
@@ -92,6 +124,9 @@ impl Details {
             attachments: shortened(&self.attachments, max_chars),
             labels: self.labels.iter().take(MAX_ATTACHMENTS).cloned().collect(),
             reposted_by: self.reposted_by.clone(),
+            audience: self.audience,
+            recipients: self.recipients.iter().take(MAX_RECIPIENTS).cloned().collect(),
+            content_warning: self.content_warning.as_ref().map(|text| text.shortened(max_chars)),
         }
     }
 }
@@ -103,12 +138,26 @@ impl Excerpt {
             return Self::unread(item.locator, ours);
         }
         let Item { locator, author, text, details, .. } = item;
-        Self { locator, author, ours, text: Some(text), attachments: details.attachments }
+        Self {
+            locator,
+            author,
+            ours,
+            text: Some(text),
+            attachments: details.attachments,
+            audience: details.audience,
+        }
     }
 
     /// An item of which only the place is known.
     pub fn unread(locator: Locator, ours: bool) -> Self {
-        Self { locator, author: Name::default(), ours, text: None, attachments: Vec::new() }
+        Self {
+            locator,
+            author: Name::default(),
+            ours,
+            text: None,
+            attachments: Vec::new(),
+            audience: Audience::Public,
+        }
     }
 
     fn shortened(&self, max_chars: usize) -> Box<Self> {
@@ -116,6 +165,7 @@ impl Excerpt {
             locator: self.locator.clone(),
             author: self.author.clone(),
             ours: self.ours,
+            audience: self.audience,
             text: self.text.as_ref().map(|text| text.shortened(max_chars)),
             attachments: shortened(&self.attachments, max_chars),
         })

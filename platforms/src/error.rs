@@ -122,6 +122,17 @@ impl Error {
         Self::new(ErrorKind::MissingCredentials, format!("{setting} is not set"))
     }
 
+    /// Restates the failure of a step that came before a write's own request, such as an upload, so
+    /// that the write is known not to have left.
+    #[must_use]
+    pub fn before_sending(self) -> Self {
+        if !self.kind.may_have_happened() {
+            return self;
+        }
+        let kind = if self.kind.is_outage() { ErrorKind::Unreachable } else { ErrorKind::Rejected };
+        Self { kind, cause: format!("nothing was sent, as a step before it failed: {}", self.cause), ..self }
+    }
+
     /// Adds the server's own words.
     #[must_use]
     pub fn with_remote(mut self, said: Option<Untrusted>) -> Self {

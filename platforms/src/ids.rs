@@ -59,7 +59,8 @@ pub(crate) fn is_token(text: &str, max_len: usize, extra: &[u8]) -> bool {
 
 /// A platform's id for a post, comment, message or account.
 ///
-/// Either up to 128 of `A-Z a-z 0-9 _ . : -` that start with a letter or digit, or an `at://` URI.
+/// Either up to 255 of `A-Z a-z 0-9 _ . : - $ ! @ + = ~` that do not start with a dot or a colon, or an
+/// `at://` URI.
 ///
 /// It has to be unique across all of a platform's items, as records are keyed by it without the thread.
 /// Where a site numbers posts and comments separately, its client gives one sort a prefix.
@@ -81,10 +82,13 @@ impl FromStr for ItemId {
             Regex::new(r"^at://[A-Za-z0-9._:%-]+/[A-Za-z0-9.]+/[A-Za-z0-9._:~-]+$").expect("a valid pattern")
         });
         let text = text.trim();
-        if is_token(text, 128, b"_.:-") || (text.len() <= 256 && AT_URI.is_match(text)) {
+        let is_plain = (1..=255).contains(&text.len())
+            && !text.starts_with(['.', ':'])
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:-$!@+=~".contains(&byte));
+        if is_plain || (text.len() <= 256 && AT_URI.is_match(text)) {
             return Ok(Self(text.into()));
         }
-        Err(InvalidId("an id of letters, digits and _ . : - or an at:// URI"))
+        Err(InvalidId("an id of letters, digits and _ . : - $ ! @ + = ~ or an at:// URI"))
     }
 }
 

@@ -53,7 +53,7 @@ impl Outgoing {
 
     /// Whether `item` has this write's words. Listings often shorten or leave out a post's body.
     pub(crate) fn reads_as(&self, item: &Item) -> bool {
-        let text = self.action.text().unwrap_or_default();
+        let text = self.text();
         match (&item.title, self.action.title()) {
             (Some(theirs), Some(ours)) => theirs.reads_as(ours) && begins(item.text.raw(), text),
             _ => item.text.reads_as(text),

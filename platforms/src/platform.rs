@@ -105,6 +105,12 @@ pub trait Platform: Send + Sync + 'static {
         Err(Error::unsupported("channels"))
     }
 
+    /// Asks the server for its limits, unless they are known. [`spec`](Self::spec) and [`vet`](Self::vet)
+    /// then go by them. It is called only if the [`Spec`] has `limits_vary`.
+    async fn learn_limits(&self, _call: &Call) -> Result<()> {
+        Ok(())
+    }
+
     /// Refuses, without a request, a write that the platform would not take.
     fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
         self.spec().check_lengths(action)

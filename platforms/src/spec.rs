@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::{Account, Action, Error, ErrorKind, PlatformId, Result, Tier, Time};
+use crate::{
+    Account, Action, Audience, Error, ErrorKind, Extras, ImageLimits, Locator, PlatformId, Result, Tier, Time,
+};
 
 /// How a platform's conversations are laid out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -105,6 +107,8 @@ pub struct Spec {
     pub challenges: bool,
     /// Whether checking the account shows us as online. Modes that send nothing then skip it.
     pub account_check_shows: bool,
+    /// Whether checking the account tries the credentials. If not, `doctor` does not call them good.
+    pub account_check_proves_key: bool,
     /// Whether checking the account fails during a suspension, so that a good check ends one.
     pub account_check_finds_suspension: bool,
     /// What it makes of Markdown.
@@ -120,6 +124,26 @@ pub struct Spec {
     pub max_post: usize,
     /// The longest reply.
     pub max_reply: usize,
+    /// The audiences that a write can be given. The first is the default.
+    pub audiences: Vec<Audience>,
+    /// Whether an item can be [private](Audience::is_private). If so, nothing is answered or quoted
+    /// until its audience is known.
+    pub has_private_items: bool,
+    /// What it takes in the way of pictures, if any.
+    pub images: Option<ImageLimits>,
+    /// Whether a post or reply can quote an item.
+    pub quotes: bool,
+    /// Whether a long text can go as a chain, each part a reply to the one before.
+    pub chains: bool,
+    /// Whether our posts and replies can be edited.
+    pub edits: bool,
+    /// Whether a write can say what language it is in.
+    pub languages: bool,
+    /// Whether a write can have a content warning.
+    pub content_warnings: bool,
+    /// Whether its lengths, images and quotes depend on the server. If so,
+    /// [`learn_limits`](crate::Platform::learn_limits) is called before a text is checked.
+    pub limits_vary: bool,
     /// The setting that has to be filled in before anything can be written, if one is missing.
     pub missing_setting: Option<String>,
 }
@@ -136,6 +160,7 @@ impl Spec {
             charges_rejected_writes: false,
             challenges: false,
             account_check_shows: false,
+            account_check_proves_key: true,
             account_check_finds_suspension: false,
             markup: Markup::Markdown,
             reads_back: false,
@@ -143,6 +168,15 @@ impl Spec {
             max_title: None,
             max_post: 2_000,
             max_reply: 2_000,
+            audiences: vec![Audience::Public],
+            has_private_items: false,
+            images: None,
+            quotes: false,
+            chains: false,
+            edits: false,
+            languages: false,
+            content_warnings: false,
+            limits_vary: false,
             missing_setting: None,
         }
     }
@@ -159,13 +193,50 @@ impl Spec {
         self.restricted_limits.filter(|_| restricted).unwrap_or(self.limits)
     }
 
+    /// Refuses a write that has something which the platform does not offer.
+    #[doc(hidden)]
+    pub fn check_offered(&self, action: &Action) -> Result<()> {
+        let Extras { audience, language, content_warning, quote, images, breaks } = action.extras();
+        let wanted = [
+            (matches!(action, Action::Edit { .. }), self.edits, "edits; engage_delete it and write it anew"),
+            (language.is_some(), self.languages, "a language tag; leave out `language`"),
+            (
+                content_warning.is_some(),
+                self.content_warnings,
+                "content warnings; leave out `content_warning`",
+            ),
+            (quote.is_some(), self.quotes, "quotes; put the item's address in the text"),
+            (!images.is_empty(), self.images.is_some(), "images"),
+            (!breaks.is_empty(), self.chains, "threads; shorten the text"),
+        ];
+        if let Some((.., what)) = wanted.into_iter().find(|(is_used, is_offered, _)| *is_used && !is_offered)
+        {
+            return Err(Error::unsupported(what));
+        }
+        if let Some(audience) = audience.filter(|audience| !self.audiences.contains(audience)) {
+            let offered: Vec<_> = self.audiences.iter().map(Audience::to_string).collect();
+            return Err(Error::unsupported(&format!("the audience {audience}, only {}", offered.join(", "))));
+        }
+        let Some(limits) = self.images else { return Ok(()) };
+        if images.len() > limits.count {
+            let cause = format!("there are {} images, and the limit is {}", images.len(), limits.count);
+            return Err(Error::new(ErrorKind::Rejected, cause));
+        }
+        images.iter().try_for_each(|image| self.check_length("alt text", &image.alt, limits.alt))
+    }
+
     /// Refuses text that is too long, and a title where there are none. Nothing is ever cut.
     pub fn check_lengths(&self, action: &Action) -> Result<()> {
         if let Some(title) = action.title() {
             let max = self.max_title.ok_or_else(|| Error::unsupported("titles; put it in the text"))?;
             self.check_length("title", title, max)?;
         }
-        let max = if matches!(action, Action::Reply { .. }) { self.max_reply } else { self.max_post };
+        let max = match action {
+            Action::Reply { .. } | Action::Edit { target: Locator { thread: Some(_), .. }, .. } => {
+                self.max_reply
+            }
+            _ => self.max_post,
+        };
         self.check_length("text", action.text().unwrap_or_default(), max)
     }
 

@@ -1,7 +1,7 @@
 //! An item's parent, attachments and labels as results hold them. The fields are a public promise.
 
 use moltkeeper_actors::Blocklist;
-use moltkeeper_platforms::{Attachment, Details, Excerpt, Name, PlatformId, Ref, Untrusted};
+use moltkeeper_platforms::{Attachment, Audience, Details, Excerpt, Name, PlatformId, Ref, Untrusted};
 use serde::Serialize;
 
 use crate::render::words;
@@ -9,6 +9,9 @@ use crate::render::words;
 /// An item's [`Details`], without what blocked authors wrote.
 #[derive(Serialize)]
 pub(crate) struct ShownDetails {
+    pub(crate) audience: Audience,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "words::plain_option")]
+    pub(crate) content_warning: Option<Untrusted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) in_reply_to: Option<ShownExcerpt>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -28,6 +31,8 @@ pub(crate) struct ShownExcerpt {
     #[serde(serialize_with = "words::name_option")]
     pub(crate) author: Option<Name>,
     pub(crate) ours: bool,
+    #[serde(skip_serializing_if = "Audience::is_public")]
+    pub(crate) audience: Audience,
     /// `None` if it is deleted or hidden, or has not been read.
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) text: Option<Untrusted>,
@@ -66,6 +71,8 @@ impl ShownDetails {
         let filter = Filter { platform, blocklist };
         let unless_blocked = |name: &Name| if filter.hides(name) { Name::default() } else { name.clone() };
         Self {
+            audience: details.audience,
+            content_warning: details.content_warning.clone(),
             in_reply_to: details.answers.as_deref().map(|parent| filter.excerpt(parent)),
             attachments: filter.attachments(&details.attachments),
             labels: details.labels.clone(),
@@ -103,6 +110,7 @@ impl Filter<'_> {
         ShownExcerpt {
             target: Ref::new(self.platform, &excerpt.locator),
             ours: excerpt.ours,
+            audience: excerpt.audience,
             author: shown.map(|shown| shown.author.clone()).filter(|author| !author.is_unknown()),
             text: shown.and_then(|shown| shown.text.clone()),
             attachments: shown.map(|shown| self.attachments(&shown.attachments)).unwrap_or_default(),

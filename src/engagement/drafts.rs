@@ -2,8 +2,10 @@
 
 use moltkeeper_actors::journal::{self, Entry, Stage};
 use moltkeeper_actors::records::previews::Target;
-use moltkeeper_actors::{Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery};
-use moltkeeper_platforms::{ActionKind, Shape, Time, later};
+use moltkeeper_actors::{
+    Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, audience_of, delivery, parts,
+};
+use moltkeeper_platforms::{ActionKind, Audience, Shape, Time, later};
 use serde::Serialize;
 
 use crate::engagement::availability::{self, Availability, Obstacle};
@@ -14,22 +16,48 @@ pub(crate) struct Draft {
     pub(crate) needs_approval: bool,
     /// What it answers, votes on or deletes, once that has been looked up.
     pub(crate) target: Option<Target>,
-    /// Its text as readers will see it.
-    pub(crate) final_text: Option<String>,
+    /// Its text as readers will see it, in one piece or as the parts of a chain.
+    pub(crate) final_texts: Vec<String>,
+    /// Who will be able to read it, once that can be told.
+    pub(crate) audience: Option<Audience>,
 }
 
 impl Draft {
     /// Makes no request.
     pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
         let target = delivery::stored_target(tx, entry.id)?;
-        let (needs_approval, final_text) = match platforms.get(entry.platform.as_str()) {
-            Ok(platform) => (
-                delivery::needs_approval(tx, &platform, &entry)?,
-                platform.final_text(&entry.action, target.as_ref().map(|target| &target.author)),
-            ),
-            Err(_) => (entry.stage == Stage::Held, entry.action.text().map(str::to_owned)),
+        let Ok(platform) = platforms.get(entry.platform.as_str()) else {
+            let final_texts = Vec::from_iter(entry.action.text().map(str::to_owned));
+            return Ok(Self {
+                needs_approval: entry.stage == Stage::Held,
+                entry,
+                target,
+                final_texts,
+                audience: None,
+            });
         };
-        Ok(Self { entry, needs_approval, target, final_text })
+        let audience = match (&target, entry.action.target()) {
+            _ if !entry.action.kind().has_words() => None,
+            _ if entry.attempts > 0 => Some(entry.audience),
+            (None, Some(_)) => None,
+            _ => audience_of(platform.spec(), &entry.action, target.as_ref().map(|target| target.audience))
+                .ok(),
+        };
+        // Only a private chain names its reader in every part.
+        let is_addressed = |index: usize| index == 0 || audience.is_some_and(Audience::is_private);
+        let addressee = |index| target.as_ref().map(|target| &target.author).filter(|_| is_addressed(index));
+        let final_texts = parts(&entry.action)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, part)| platform.final_text(&part, addressee(index)))
+            .collect();
+        Ok(Self {
+            needs_approval: delivery::needs_approval(tx, &platform, &entry)?,
+            entry,
+            target,
+            final_texts,
+            audience,
+        })
     }
 
     /// The whole outbox, oldest first.

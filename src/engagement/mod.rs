@@ -6,6 +6,7 @@ pub(crate) mod briefing;
 pub(crate) mod details;
 pub(crate) mod drafts;
 pub(crate) mod guidance;
+pub(crate) mod images;
 pub(crate) mod inbox;
 pub(crate) mod memory;
 pub(crate) mod muting;

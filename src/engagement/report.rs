@@ -149,7 +149,7 @@ impl Report {
         browse::each(tx, blocklist, &filter, |text| {
             let day = self.days.entry(text.at.date_naive()).or_default();
             match (text.ours, text.canned) {
-                (true, _) if text.deleted => {}
+                (true, _) if text.deleted || text.continues => {}
                 (true, _) => {
                     day.said += 1;
                     *if text.parent.is_some() { &mut self.said.replies } else { &mut self.said.posts } += 1;

@@ -1,21 +1,29 @@
 //! moltkeeper inside another program.
 
+mod events;
+mod tool;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Client, Failure, FailureKind, Form, Reply};
-use moltkeeper_platforms::{Clock, Platform};
+use moltkeeper_actors::{Client, Failure, FailureKind, Form, JsonObject, Reply};
+use moltkeeper_platforms::{Action, Clock, Platform, PlatformId};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use self::events::{Event, Events, WriteOutcome};
+pub use self::tool::{Tool, ToolContext};
 use crate::Error;
 use crate::app::OwnerKind;
+use crate::interfaces::http;
 use crate::interfaces::mcp::{Backend, McpServer};
 use crate::operator::Command;
 use crate::owner::{Options, Owner};
-use crate::settings::{Environment, Settings};
+use crate::settings::token::Token;
+use crate::settings::{Environment, OwnPlatform, Settings};
 use crate::support::progress::Progress;
 
 /// Chooses how a [`Moltkeeper`] starts.
@@ -24,19 +32,25 @@ pub struct Builder {
     home: PathBuf,
     env: Environment,
     options: Options,
+    tools: Vec<Tool>,
 }
 
 impl Builder {
     /// Keeps its state in `home` and reads `config.toml` there. It sees none of the process's
     /// environment, and so no credentials, but what [`env`](Self::env) gives it.
     pub fn new(home: impl Into<PathBuf>) -> Self {
-        Self { home: home.into(), env: Environment::default(), options: Options::default() }
+        Self {
+            home: home.into(),
+            env: Environment::default(),
+            options: Options::default(),
+            tools: Vec::new(),
+        }
     }
 
     /// Takes the home, the credentials and every other setting as the `moltkeeper` program does.
     pub fn from_env() -> Result<Self, Error> {
         let env = Environment::of_process();
-        Ok(Self { home: env.home()?, env, options: Options::default() })
+        Ok(Self { home: env.home()?, env, options: Options::default(), tools: Vec::new() })
     }
 
     /// Sets any of the documented environment variables, for this instance only.
@@ -51,7 +65,36 @@ impl Builder {
     /// Adds a platform, or replaces the built-in one of the same name. `[platforms.NAME]` in
     /// `config.toml` sets its timeout and limits.
     pub fn platform(mut self, platform: impl Platform) -> Self {
-        self.options.platforms.push(Arc::new(platform));
+        self.options.platforms.push(OwnPlatform { client: Arc::new(platform), factory: None });
+        self
+    }
+
+    /// As [`platform`](Self::platform), for one that should start afresh after a panic. `make` is
+    /// called now, and again whenever the platform's actor is restarted.
+    pub fn platform_factory<P: Platform>(mut self, make: impl Fn() -> P + Send + Sync + 'static) -> Self {
+        let client = Arc::new(make());
+        self.options
+            .platforms
+            .push(OwnPlatform { client, factory: Some(Arc::new(move || Ok(Arc::new(make())))) });
+        self
+    }
+
+    /// Adds a tool of your own. Its name must be new, or [`start`](Self::start) fails.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// Has `check` look at each write of the agent's before it is journalled, and again if its text is
+    /// changed in the outbox. An `Err` refuses the write, with a reason that the agent is shown.
+    ///
+    /// It gets the write as it would leave, after the checks of form and secrets, and should answer
+    /// within seconds. If it panics, the call fails and nothing is sent.
+    pub fn check<F>(mut self, check: impl Fn(PlatformId, Action) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), String>> + Send + 'static,
+    {
+        self.options.checks.push(Arc::new(move |platform, action| Box::pin(check(platform, action))));
         self
     }
 
@@ -71,7 +114,8 @@ impl Builder {
     }
 
     /// Becomes the home's owner. The `moltkeeper` commands then reach it as they would a daemon.
-    pub async fn start(self) -> Result<Moltkeeper, Error> {
+    pub async fn start(mut self) -> Result<Moltkeeper, Error> {
+        self.options.catalogue = tool::add_all(self.options.catalogue, self.tools)?;
         let owner =
             Owner::start(Settings::load(&self.home, self.env, false)?, OwnerKind::Embedded, self.options)
                 .await
@@ -80,6 +124,14 @@ impl Builder {
                     other => other,
                 })?;
         Ok(Moltkeeper { client: new_client(&owner), owner })
+    }
+}
+
+fn as_object(arguments: impl Serialize) -> Result<JsonObject, Failure> {
+    match serde_json::to_value(arguments) {
+        Ok(Value::Object(arguments)) => Ok(arguments),
+        Ok(Value::Null) => Ok(JsonObject::new()),
+        _ => Err(Failure::new(FailureKind::BadArgument, "the arguments must be an object")),
     }
 }
 
@@ -98,17 +150,12 @@ impl Moltkeeper {
     ///
     /// The reply has the result as text and as data, or else the failure.
     pub async fn call(&self, tool: &str, arguments: impl Serialize) -> Reply {
-        let arguments = match serde_json::to_value(arguments) {
-            Ok(Value::Object(arguments)) => arguments,
-            Ok(Value::Null) => Default::default(),
-            _ => {
-                return Reply::failed(Failure::new(
-                    FailureKind::BadArgument,
-                    "the arguments must be an object",
-                ));
+        match as_object(arguments) {
+            Ok(arguments) => {
+                self.client.call(tool, arguments, Form::TextAndData, CancellationToken::new()).await
             }
-        };
-        self.client.call(tool, arguments, Form::TextAndData, CancellationToken::new()).await
+            Err(failure) => Reply::failed(failure),
+        }
     }
 
     /// Runs an operator's command, given as on the command line: `["outbox", "approve", "7"]`.
@@ -130,12 +177,43 @@ impl Moltkeeper {
     /// Serves MCP on standard input and output until the client leaves.
     pub async fn serve_stdio(&self) -> Result<(), Error> {
         let backend = Arc::new(Backend::Local(new_client(&self.owner)));
-        let served =
-            McpServer::new(backend.clone(), self.owner.app.settings.scope.clone()).serve_stdio().await;
+        let served = McpServer::new(
+            backend.clone(),
+            self.owner.app.catalogue.clone(),
+            self.owner.app.settings.scope.clone(),
+        )
+        .serve_stdio()
+        .await;
         if let Backend::Local(client) = &*backend {
             client.leave().await;
         }
         served
+    }
+
+    /// Serves on `listener` what `moltkeeper serve` does: MCP with your tools, the dashboard, `/health`
+    /// and `/metrics`. The token is `MOLTKEEPER_TOKEN`, or else the file `token` in the home, which is
+    /// made if there is none.
+    ///
+    /// The server runs in the background, until this instance is shut down or dropped.
+    pub async fn serve_http(&self, listener: TcpListener) -> Result<(), Error> {
+        let (owner, settings) = (&self.owner, &self.owner.app.settings);
+        let (token, address) = (Token::obtain(settings)?, listener.local_addr().map_err(Error::owner)?);
+        // The token may be new, and has to be kept out of writes and results like any other.
+        let held = Token::held(settings);
+        let guarded = owner.system.operate(Default::default(), |ctx| async move {
+            ctx.vault.add_configured(held);
+            Ok(())
+        });
+        guarded.await.map_err(Error::owner)?;
+        tokio::spawn(http::serve(owner, listener, address, token, owner.closing()));
+        Ok(())
+    }
+
+    /// What happens from now on, after what already waits in the inbox or needs a person.
+    ///
+    /// While you wait for the next event, every platform's inbox is fetched every two minutes.
+    pub async fn events(&self) -> Result<Events, Error> {
+        Events::new(&self.owner).await.map_err(Error::owner)
     }
 
     /// Does the background work that is due: the outbox, expiry, alerts and cron jobs.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use futures::future::join_all;
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::{Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Render, Result};
-use moltkeeper_platforms::{Action, ErrorKind, Name, PlatformId, Shape, Time};
+use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape, Time};
 use serde::{Serialize, Serializer};
 
 use crate::app::App;
@@ -46,6 +46,10 @@ enum Finding {
     MissingSetting {
         setting: String,
     },
+    /// The platform is not used at all without this.
+    Off {
+        setting: &'static str,
+    },
     /// Trying the key would show us as online.
     KeyNotTried,
     LoginUnsupported,
@@ -77,12 +81,18 @@ pub(super) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<Doc
         let findings = examine(ctx, platform, set_bot_label).await?;
         Ok(PlatformFindings { platform: platform.id().clone(), findings })
     }));
+    let mut examined = examined.await.into_iter().collect::<Result<Vec<_>>>()?;
+    if let Some(setting) = app.settings.mastodon_lacks().filter(|_| ctx.platforms.get(Mastodon::ID).is_err())
+    {
+        let platform = PlatformId::from_static(Mastodon::ID);
+        examined.push(PlatformFindings { platform, findings: vec![Finding::Off { setting }] });
+    }
     Ok(DoctorReport {
         home: home.path().display().to_string(),
         has_config_file: home.file("config.toml").exists(),
         mode: ctx.call.mode(),
         store_format: moltkeeper_actors::FORMAT,
-        platforms: examined.await.into_iter().collect::<Result<_>>()?,
+        platforms: examined,
     })
 }
 
@@ -120,6 +130,7 @@ async fn examine(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> R
 async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
     let account = match platform.check_account().await {
         Err(failure) if failure.is(ErrorKind::Unsupported) => return Ok(vec![Finding::LoginUnsupported]),
+        Ok(_) if !platform.spec().account_check_proves_key => return Ok(vec![Finding::LoginUnsupported]),
         checked => checked?,
     };
     let mut findings = vec![account.name.map_or(Finding::NameUnknown, |name| Finding::LoggedIn { name })];
@@ -129,7 +140,7 @@ async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Res
     match platform.profile(None).await.ok().and_then(|profile| profile.bot_label) {
         Some(true) => findings.push(Finding::BotLabelPresent),
         Some(false) if set_bot_label => {
-            let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot, false).await?;
+            let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot).await?;
             findings.push(Finding::BotLabelWritten { write });
         }
         Some(false) => findings.push(Finding::BotLabelMissing),
@@ -148,6 +159,7 @@ impl Finding {
             | Self::BotLabelWritten { .. } => Verdict::Fine,
             Self::Defunct
             | Self::MissingSetting { .. }
+            | Self::Off { .. }
             | Self::KeyNotTried
             | Self::LoginUnsupported
             | Self::NameUnknown
@@ -163,8 +175,9 @@ impl Finding {
             Self::Failed { error } => error.to_string(),
             Self::Diagnosis { message, .. } => message.clone(),
             Self::MissingSetting { setting } => format!("{setting} is not set, so it can only be read"),
+            Self::Off { setting } => format!("{setting} is not set, so it is off"),
             Self::KeyNotTried => "the key was not tried, as that would show us as online".into(),
-            Self::LoginUnsupported => "it offers no way to try the login".into(),
+            Self::LoginUnsupported => "the key was not tried, as the platform has no login check".into(),
             Self::LoggedIn { name } => format!("logged in as {name}"),
             Self::NameUnknown => format!(
                 "logged in, but the inbox needs our name: set `platforms.{platform}.name`, or send one message"

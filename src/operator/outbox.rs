@@ -7,7 +7,7 @@ use moltkeeper_actors::delivery::{self, Wording};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::records::previews::Target;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
-use moltkeeper_platforms::{Action, Time, Untrusted};
+use moltkeeper_platforms::{Action, Audience, Time, Untrusted};
 use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
@@ -16,6 +16,7 @@ use crate::app::{App, OwnerKind};
 use crate::engagement::drafts::{Departure, Draft};
 use crate::engagement::outbox;
 use crate::render::entry::OutboxEntry;
+use crate::render::words::privacy;
 use crate::render::words::{length, minute};
 use crate::render::write::{WriteResult, warning_line};
 use crate::render::{entry_text, failure};
@@ -234,18 +235,21 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
         needs_approval: bool,
         target_author: Option<String>,
         target_text: Option<String>,
+        /// The parts of a chain are joined by blank lines.
         final_text: Option<String>,
+        final_audience: Option<Audience>,
     }
     let cleaned = |text: &str| Untrusted::new(text).cleaned();
-    serializer.collect_seq(drafts.iter().map(|Draft { entry, needs_approval, target, final_text }| {
-        DraftData {
+    serializer.collect_seq(drafts.iter().map(
+        |Draft { entry, needs_approval, target, final_texts, audience }| DraftData {
             entry: entry.clone().into(),
             needs_approval: *needs_approval,
             target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
             target_text: target.as_ref().map(|target| target.text.cleaned()),
-            final_text: final_text.as_deref().map(cleaned),
-        }
-    }))
+            final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
+            final_audience: *audience,
+        },
+    ))
 }
 
 impl Render for OutboxCommandResult {
@@ -280,22 +284,40 @@ impl Render for OutboxCommandResult {
     }
 }
 
-fn draft_lines(Draft { entry, needs_approval, target, final_text }: &Draft, now: Time) -> String {
+fn draft_lines(Draft { entry, needs_approval, target, final_texts, audience }: &Draft, now: Time) -> String {
     let mut lines = vec![entry_text::line(entry, usize::MAX, now)];
     match target {
-        Some(Target { author, ours, title, text }) => {
+        Some(Target { author, ours, title, text, audience, content_warning }) => {
             let words = title.iter().chain([text]).filter(|words| !words.is_blank());
             let words: Vec<_> = words.map(|words| words.line(usize::MAX)).collect();
             let whose = if *ours { "the agent's own".into() } else { format!("{author}'s") };
-            lines.push(format!("It is aimed at {whose} words: {}", words.join(" ")));
+            let mark = privacy(*audience).map(|mark| format!(" ({mark})")).unwrap_or_default();
+            lines.push(format!("It is aimed at {whose} words{mark}: {}", words.join(" ")));
+            let is_inherited =
+                entry.action.kind().has_words() && entry.action.extras().content_warning.is_none();
+            let inherited = content_warning.as_ref().filter(|_| is_inherited);
+            lines
+                .extend(inherited.map(|warning| {
+                    format!("It takes over the content warning {}", warning.line(usize::MAX))
+                }));
         }
         None if *needs_approval && entry.action.target().is_some() => {
             lines.push("What it is aimed at could not be looked up.".into());
         }
         None => {}
     }
-    let changed = final_text.as_deref().filter(|text| Some(*text) != entry.action.text());
-    lines.extend(changed.map(|text| format!("It will appear as {}", Untrusted::new(text).show(usize::MAX))));
+    let changed = final_texts.iter().filter(|text| Some(text.as_str()) != entry.action.text());
+    let lead = |index| if index == 0 { "It will appear as" } else { "and then" };
+    lines.extend(
+        changed
+            .enumerate()
+            .map(|(index, text)| format!("{} {}", lead(index), Untrusted::new(text).show(usize::MAX))),
+    );
+    lines.extend(
+        audience
+            .filter(|audience| *audience != Audience::Public)
+            .map(|audience| format!("Its audience is {audience}.")),
+    );
     if *needs_approval && entry.stage != journal::Stage::Held {
         lines.push("It goes only if you approve it.".into());
     }

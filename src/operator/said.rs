@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::engagement::memory::browse::{self, Filter, Side, Text, Texts};
 use crate::render::entry::why_unseen;
 use crate::render::json;
-use crate::render::words::minute;
+use crate::render::words::{minute, privacy};
 use crate::support::typed_time::TypedTime;
 
 pub(super) const EXAMPLES: &str = "\
@@ -110,7 +110,8 @@ fn paragraph(item: &Text) -> String {
     };
     let mut text = format!("{}, {}, {what}", minute(item.created_at), item.platform);
     text.extend(item.session.map(|number| format!(", session {number}")));
-    text.extend(item.deleted.then_some(", deleted since"));
+    text.extend(privacy(item.audience).map(|mark| format!(", {mark}")));
+    text.extend(item.deleted.then_some(if item.edited { ", edited since" } else { ", deleted since" }));
     text.extend(item.canned.then_some(", canned"));
     text.extend(item.unseen.map(|sighting| format!(", not visible: {}", why_unseen(sighting))));
     let names = [item.r#ref.as_ref().map(ToString::to_string), item.url.as_ref().map(ToString::to_string)];

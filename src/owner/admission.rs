@@ -2,11 +2,12 @@
 //! owner's is refused, because its calls would otherwise go out under another account.
 
 use moltkeeper_actors::Caller;
+use moltkeeper_platforms::{Mastodon, PlatformId};
 
 use super::SocketServer;
 use super::protocol::{Hello, Intent, Introduction, VERSION, Welcome};
 use crate::app::OwnerKind;
-use crate::settings::{ADDRESSES, Credentials};
+use crate::settings::{ADDRESSES, Credentials, mastodon};
 
 impl SocketServer {
     /// Decides on a new connection. An admitted front is counted as a client.
@@ -31,6 +32,10 @@ impl SocketServer {
                 self.refuse(&format!("is of another version ({VERSION})"))
             });
         };
+        front.credentials.retain(|id, _| !self.own_platforms.contains(id));
+        if self.own_platforms.iter().any(|id| id.as_str() == Mastodon::ID) {
+            front.overrides.remove(mastodon::ADDRESS);
+        }
         let edited = front.file_digest != self.app.settings.file_digest;
         match self.conflict(&front, &held) {
             difference if replaceable && (edited || difference.is_some()) => {
@@ -73,7 +78,14 @@ impl SocketServer {
         }
         // A key may go only to the address that its own front would have sent it to.
         let brings_key = |platform: &str| front.credentials.keys().any(|id| id.as_str() == platform);
-        let addresses = ADDRESSES.iter().filter(|(_, platform)| brings_key(platform)).map(|(name, _)| *name);
+        // The built-in Mastodon is off without a token, so there is no client to give one to.
+        let id = PlatformId::from_static(Mastodon::ID);
+        if brings_key(Mastodon::ID) && !held.contains_key(&id) && self.app.settings.section(&id).api.is_none()
+        {
+            return Some(format!("was started without {}", mastodon::TOKEN));
+        }
+        let addresses = ADDRESSES.into_iter().chain([(mastodon::ADDRESS, Mastodon::ID)]);
+        let addresses = addresses.filter(|(_, platform)| brings_key(platform)).map(|(name, _)| name);
         let mut compared = front.overrides.keys().map(String::as_str).chain(addresses);
         compared
             .find(|name| front.overrides.get(*name) != ours.get(*name))

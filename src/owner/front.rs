@@ -17,7 +17,6 @@ use crate::Error;
 use crate::operator::Command;
 use crate::settings::Settings;
 use crate::support::progress::Step;
-use crate::tools::Tool;
 
 const ATTEMPTS: usize = 4;
 /// A working owner answers within 43 s, and every call is promised an answer within 45.
@@ -67,13 +66,14 @@ impl Front {
     /// Calls a tool. If the owner dies meanwhile, a read is repeated and a write is left to the journal.
     pub(crate) async fn call(
         &self,
-        tool: &Tool,
+        tool: &str,
+        is_read_only: bool,
         arguments: JsonObject,
         form: Form,
         cancel: &CancellationToken,
     ) -> Result<Reply, Error> {
         let arguments = serde_json::value::to_raw_value(&arguments).map_err(Error::owner)?;
-        let task = Task::Call { tool: tool.name.into(), arguments, form };
+        let task = Task::Call { tool: tool.into(), arguments, form };
         let cancel = cancel.child_token();
         let overdue = async {
             tokio::time::sleep(ANSWER_TIME).await;
@@ -83,7 +83,7 @@ impl Front {
         };
         let mut no_progress = drop;
         tokio::select! {
-            answer = self.perform(&task, tool.hints.read_only, &cancel, &mut no_progress) => answer,
+            answer = self.perform(&task, is_read_only, &cancel, &mut no_progress) => answer,
             () = overdue => Err(Error::owner(
                 "moltkeeper's owner process did not answer in time. Making the same call again is safe",
             )),

@@ -12,8 +12,8 @@ mod protocol;
 
 use std::sync::{Arc, Weak};
 
-use moltkeeper_actors::{Orchestrator, PanicHook, Policy, Setup, StoreFolder};
-use moltkeeper_platforms::{Clock, Platform, SystemClock};
+use moltkeeper_actors::{Orchestrator, PanicHook, Policy, Setup, StoreFolder, WriteCheck};
+use moltkeeper_platforms::{Clock, PlatformId, SystemClock};
 use moltkeeper_sandbox::Sandbox;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
@@ -29,16 +29,19 @@ use crate::app::{App, OwnerKind};
 use crate::import::backup::automatic;
 use crate::services::outbound::Guard;
 use crate::settings::token::Token;
-use crate::settings::{Credentials, Settings};
+use crate::settings::{Credentials, OwnPlatform, Settings, mastodon};
 use crate::support::home;
 use crate::tools;
 
 const LOCK: &str = "owner.lock";
+const IMAGES: &str = "outbox-images";
 
 /// What an embedder can change about an owner.
 pub(crate) struct Options {
     pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) platforms: Vec<Arc<dyn Platform>>,
+    pub(crate) platforms: Vec<OwnPlatform>,
+    pub(crate) catalogue: tools::Catalogue,
+    pub(crate) checks: Vec<WriteCheck>,
     pub(crate) periodic_jobs: bool,
     pub(crate) on_panic: Option<PanicHook>,
 }
@@ -48,6 +51,8 @@ impl Default for Options {
         Self {
             clock: Arc::new(SystemClock::default()),
             platforms: Vec::new(),
+            catalogue: tools::catalogue(),
+            checks: Vec::new(),
             periodic_jobs: true,
             on_panic: None,
         }
@@ -61,6 +66,8 @@ struct SocketServer {
     /// The owner's own credentials and those that fronts have brought since. The lock is held while
     /// a front is admitted, so that two fronts cannot both bring the first key for a platform.
     credentials: Mutex<Credentials>,
+    /// The embedder's platforms, which no front's settings are about.
+    own_platforms: Vec<PlatformId>,
     clients: watch::Sender<usize>,
     closing: CancellationToken,
     lock: Weak<Lock>,
@@ -89,10 +96,19 @@ impl Owner {
         home::create_private(&automatic::folder(&settings.home))?;
         let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
         let guard = Guard::new(settings.file.security.allowed_hosts.clone());
-        let app = Arc::new(App { settings, kind, started_at: options.clock.now(), guard });
+        let app = Arc::new(App {
+            settings,
+            kind,
+            started_at: options.clock.now(),
+            guard,
+            catalogue: options.catalogue,
+        });
+        let own_platforms = options.platforms.iter().map(|platform| platform.client.spec().id).collect();
         let settings = &app.settings;
         let policy = Policy { mode: app.mode(), ..settings.policy() };
         let held = Arc::downgrade(&lock);
+        // It is a credential also while Mastodon is off.
+        let unused_token = settings.env.get(mastodon::TOKEN).map(Into::into);
         let setup = Setup {
             store: StoreFolder {
                 path: settings.home.file("store"),
@@ -102,10 +118,16 @@ impl Owner {
             clock: options.clock,
             policy,
             platforms: settings.platforms(options.platforms)?,
-            catalogue: tools::catalogue(),
+            images: settings.home.file(IMAGES),
+            checks: options.checks,
+            catalogue: app.catalogue.clone(),
             jobs: jobs::all(&app),
             periodic: options.periodic_jobs,
-            secrets: Token::held(settings).into_iter().chain(settings.file.alerts.held()).collect(),
+            secrets: Token::held(settings)
+                .into_iter()
+                .chain(settings.file.alerts.held())
+                .chain(unused_token)
+                .collect(),
             app: app.clone(),
             on_panic: options.on_panic,
         };
@@ -126,6 +148,7 @@ impl Owner {
             system: system.clone(),
             app: app.clone(),
             credentials: Mutex::new(settings.credentials.clone()),
+            own_platforms,
             clients: watch::Sender::new(0),
             closing: closing.clone(),
             lock: Arc::downgrade(&lock),
@@ -143,6 +166,11 @@ impl Owner {
     /// Returns once the owner has stopped: when told to, when idle, or because its lock was deleted.
     pub(crate) async fn stopped(&self) {
         self.closed.cancelled().await;
+    }
+
+    /// Is cancelled when the owner begins to stop.
+    pub(crate) fn closing(&self) -> CancellationToken {
+        self.closing.child_token()
     }
 
     /// Finishes the calls in flight, closes the store and releases the lock.
@@ -166,8 +194,11 @@ pub(crate) fn is_running(home: &home::Home) -> Result<bool, Error> {
 /// Starts the stand-ins, whose world is kept in the home, and points the settings at them.
 async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
     let world = settings.home.file("world.json");
-    let sandbox =
-        Sandbox::builder().population(true).state_file(world).rules(|rules| rules.log_requests = false);
+    let sandbox = Sandbox::builder()
+        .mastodon(true)
+        .population(true)
+        .state_file(world)
+        .rules(|rules| rules.log_requests = false);
     let sandbox = sandbox.start().await.map_err(Error::owner)?;
     let mut env = settings.env.clone();
     env.extend(sandbox.env());

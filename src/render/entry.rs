@@ -3,7 +3,8 @@
 use std::ops::Deref;
 
 use moltkeeper_actors::journal::{Entry, EntryId, Stage, VetoKind};
-use moltkeeper_platforms::{Action, ActionKind, Name, PlatformId, Ref, Sighting, Time, Untrusted};
+use moltkeeper_actors::part_count;
+use moltkeeper_platforms::{Action, ActionKind, Audience, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
 use super::words;
@@ -43,6 +44,14 @@ pub(super) struct WriteState<'a> {
     entry: Option<EntryId>,
     /// Where our own item is, once the platform has stored it.
     r#ref: Option<Ref>,
+    /// Who may read it, once it has left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audience: Option<Audience>,
+    /// For a chain, how many parts it has, and where the published ones are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part_count: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<Ref>,
     /// Why it waits or ended, for a person to read.
     pub(super) reason: Option<&'a str>,
     /// The earliest time at which it can be tried again.
@@ -73,6 +82,9 @@ impl<'a> WriteState<'a> {
             kind,
             entry: None,
             r#ref: None,
+            audience: None,
+            part_count: None,
+            parts: Vec::new(),
             reason: None,
             retry_at: None,
             expires_at: None,
@@ -89,6 +101,9 @@ impl<'a> WriteState<'a> {
             (state.status, state.reason) = (WriteStatus::NotVisible, Some(why_unseen(sighting)));
         }
         state.r#ref = entry.locator.as_ref().map(|locator| Ref::new(&entry.platform, locator));
+        state.audience = (entry.action.kind().has_words() && entry.attempts > 0).then_some(entry.audience);
+        state.part_count = entry.is_chain().then(|| part_count(&entry.action));
+        state.parts = entry.parts.iter().map(|part| Ref::new(&entry.platform, part)).collect();
         match &entry.stage {
             Stage::Held => state.expires_at = Some(entry.expires_at()),
             Stage::Queued { why, not_before } => {
@@ -206,6 +221,13 @@ struct Content {
     /// The addresses behind the text's labelled links.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     links: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quote: Option<Ref>,
+    /// The alt text of each picture.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<String>,
 }
 
 impl Content {
@@ -213,7 +235,14 @@ impl Content {
         let cleaned = |text: &String| Untrusted::new(text).cleaned();
         let target = entry.action.target().map(|target| Ref::new(&entry.platform, &target));
         let links = entry.action.links().iter().map(|link| cleaned(&link.url)).collect();
-        let none = Self { links, ..Self::default() };
+        let extras = entry.action.extras();
+        let none = Self {
+            links,
+            content_warning: extras.content_warning.as_ref().map(cleaned),
+            quote: extras.quote.as_ref().map(|quoted| Ref::new(&entry.platform, quoted)),
+            images: extras.images.iter().map(|image| cleaned(&image.alt)).collect(),
+            ..Self::default()
+        };
         match &entry.action {
             Action::Post { text, title, channel, url, .. } => Self {
                 channel: channel.as_ref().map(cleaned),
@@ -222,7 +251,7 @@ impl Content {
                 url: url.as_ref().map(cleaned),
                 ..none
             },
-            Action::Reply { text, .. } | Action::Describe { text, .. } => {
+            Action::Reply { text, .. } | Action::Edit { text, .. } | Action::Describe { text, .. } => {
                 Self { target, text: Some(cleaned(text)), ..none }
             }
             Action::Follow { name, .. } => Self { name: Some(cleaned(name)), ..none },

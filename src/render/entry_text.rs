@@ -1,8 +1,10 @@
 //! An outbox entry in words.
 
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{caller_has, caller_is_lean, printed_ref};
-use moltkeeper_platforms::{Action, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp};
+use moltkeeper_actors::{caller_has, caller_is_lean, part_count, printed_ref};
+use moltkeeper_platforms::{
+    Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp,
+};
 
 use super::entry::{resend_from, why_unseen};
 
@@ -26,10 +28,8 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
         },
     };
     // The agent's own text may quote anyone's, so it gets markers too.
-    let texts =
-        entry.action.fields().into_iter().filter(|(field, text)| {
-            !matches!(*field, "id" | "channel" | "name" | "link") && !text.is_empty()
-        });
+    let is_main = |field: &str| matches!(field, "title" | "text" | "url" | "description");
+    let texts = entry.action.fields().into_iter().filter(|(field, text)| is_main(field) && !text.is_empty());
     let texts = texts.map(|(_, text)| Untrusted::new(text));
     let shown: Vec<_> = match max_chars {
         0 => Vec::new(),
@@ -39,10 +39,41 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
             texts
                 .map(|text| text.show(max_chars))
                 .chain(links.map(|url| format!("linking to {url}")))
+                .chain(extras(entry, max_chars))
                 .collect()
         }
     };
     [format!("{}: {what}", entry.id)].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
+}
+
+/// What an entry has besides its text.
+fn extras(entry: &Entry, max_chars: usize) -> Vec<String> {
+    let (extras, show) = (entry.action.extras(), |text: &String| Untrusted::new(text).line(max_chars));
+    let phrases = [
+        extras.content_warning.as_ref().map(|warning| format!("behind the warning {}", show(warning))),
+        extras
+            .quote
+            .as_ref()
+            .map(|quoted| format!("quoting {}", printed_ref(&Ref::new(&entry.platform, quoted)))),
+        extras.audience.map(|audience| format!("({audience})")),
+        entry.is_chain().then(|| format!("in {} parts", part_count(&entry.action))),
+    ];
+    let images = extras
+        .images
+        .iter()
+        .map(|image| format!("with a {}×{} image {}", image.width, image.height, show(&image.alt)));
+    images.chain(phrases.into_iter().flatten()).collect()
+}
+
+/// The sentence on a chain that is only partly published, with a space in front, or nothing.
+fn parts_so_far(entry: &Entry) -> String {
+    let Some(last) = entry.parts.last().filter(|_| entry.is_partly_published()) else { return String::new() };
+    format!(
+        " The first {} of its {} parts are published, up to {}; do not write them again.",
+        entry.parts.len(),
+        part_count(&entry.action),
+        printed_ref(&Ref::new(&entry.platform, last))
+    )
 }
 
 /// What an entry is and how far it has come.
@@ -52,6 +83,10 @@ pub(crate) fn line(entry: &Entry, max_chars: usize, now: Time) -> String {
 
 /// An entry's stage, with what can be done about it. It reads on from "the entry is".
 pub(crate) fn state(entry: &Entry, now: Time) -> String {
+    stage(entry, now) + &parts_so_far(entry)
+}
+
+fn stage(entry: &Entry, now: Time) -> String {
     let expiry = stamp(entry.expires_at());
     let rewrite = || {
         format!(
@@ -179,7 +214,12 @@ pub(super) fn done(entry: &Entry) -> String {
         Action::Delete { target, .. } => {
             format!("deleted {}", printed_ref(&Ref::new(&entry.platform, target)))
         }
-        Action::Post { .. } | Action::Reply { .. } => format!("published {}", place(entry)),
+        Action::Post { .. } | Action::Reply { .. } => {
+            let parts = entry.is_chain().then(|| format!(" as a thread of {} parts", entry.parts.len()));
+            let audience = (entry.audience != Audience::Public).then(|| format!(" ({})", entry.audience));
+            format!("published {}{}{}", place(entry), parts.unwrap_or_default(), audience.unwrap_or_default())
+        }
+        Action::Edit { target, .. } => format!("edited {}", printed_ref(&Ref::new(&entry.platform, target))),
         _ => "updated the profile".into(),
     }
 }

@@ -5,7 +5,7 @@
 //! gets the words without markers, invisible characters or anything that imitates a marker.
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::{Name, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Name, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
 pub(crate) fn plain<S: Serializer>(text: &Untrusted, serializer: S) -> Result<S::Ok, S::Error> {
@@ -33,6 +33,11 @@ pub(crate) fn names<S: Serializer>(names: &[Name], serializer: S) -> Result<S::O
 
 fn cleaned_name(name: &Name) -> String {
     Untrusted::new(name.raw()).cleaned()
+}
+
+/// The mark of a private text.
+pub(crate) fn privacy(audience: Audience) -> Option<String> {
+    audience.is_private().then(|| format!("private: {audience}"))
 }
 
 /// `line` as an item of a list. For a lean caller, an item starts with its ref.

@@ -81,6 +81,9 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, now: Time) -> Op
     match (&entry.stage, failure) {
         (Stage::Published { .. } | Stage::Held | Stage::Sending, _)
         | (Stage::Queued { .. } | Stage::Challenged { answered: false, .. }, None) => None,
+        (Stage::Queued { .. } | Stage::NotSent { .. }, Some(failure)) if entry.is_partly_published() => {
+            Some(stuck(failure.kind).until(failure.retry_at))
+        }
         (Stage::Queued { .. }, Some(failure)) => {
             let cause = format!(
                 "{}. Not sent; the text is kept as outbox entry {id} until {}",
@@ -168,6 +171,13 @@ fn journalled_line(entry: &Entry, repeated: bool, now: Time) -> String {
         Stage::Published { .. } => capitalised(&format!("{}.", done(entry))),
         Stage::Challenged { challenge, .. } => {
             format!("Pending: {}", challenge_notice(entry, challenge, now))
+        }
+        _ if entry.is_partly_published() => {
+            format!(
+                "Partly published: the rest of outbox entry {} is {}",
+                entry.id,
+                entry_text::state(entry, now)
+            )
         }
         _ => format!("Not published yet: outbox entry {} is {}", entry.id, entry_text::state(entry, now)),
     }

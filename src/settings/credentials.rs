@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId};
+use moltkeeper_platforms::{Bluesky, Chatr, Mastodon, Moltbook, PlatformId};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{ConfigFile, Environment};
+use super::{ConfigFile, Environment, mastodon};
 use crate::Error;
 use crate::support::text_file;
 
@@ -64,7 +64,7 @@ struct BlueskyFile {
 
 pub(super) fn load(env: &Environment, file: &ConfigFile) -> Result<Credentials, Error> {
     let mut found = Credentials::new();
-    let built_in = [Moltbook::ID, Chatr::ID, Bluesky::ID].map(PlatformId::from_static);
+    let built_in = [Moltbook::ID, Chatr::ID, Bluesky::ID, Mastodon::ID].map(PlatformId::from_static);
     for id in built_in.iter().chain(file.platforms.keys()) {
         let section = file.platforms.get(id);
         if section.is_some_and(|section| !section.enabled) {
@@ -74,6 +74,7 @@ pub(super) fn load(env: &Environment, file: &ConfigFile) -> Result<Credentials, 
             Moltbook::ID => moltbook(env)?,
             Chatr::ID => chatr(env)?,
             Bluesky::ID => bluesky(env)?,
+            Mastodon::ID if let Some(token) = mastodon::token(env, file) => Credential::new(token, None),
             _ => {
                 section.and_then(|section| Credential::new(env.get(section.api.as_ref()?.key_env()?)?, None))
             }

@@ -8,7 +8,7 @@ use moltkeeper_actors::checks::redact_known_formats;
 use moltkeeper_actors::{
     CircuitPolicy, Conduct, HistoryPolicy, InboxPolicy, LimitOverrides, Mode, SecretsPolicy,
 };
-use moltkeeper_platforms::{BaseUrl, Declaration, PlatformId, strip_invisible};
+use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -40,6 +40,7 @@ pub(crate) struct ConfigFile {
     pub(crate) conduct: Conduct,
     pub(crate) inbox: InboxPolicy,
     pub(crate) history: HistoryPolicy,
+    pub(crate) images: ImagesSection,
     pub(crate) sessions: SessionsSection,
     pub(crate) owner: OwnerSection,
     pub(crate) server: ServerSettings,
@@ -52,6 +53,12 @@ pub(crate) struct Security {
     #[serde(deserialize_with = "keyword")]
     pub(crate) secrets: SecretsPolicy,
     pub(crate) allowed_hosts: Vec<AllowedHost>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ImagesSection {
+    pub(crate) folder: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -96,6 +103,9 @@ pub(crate) struct PlatformSection {
     pub(crate) langs: Option<Vec<String>>,
     pub(crate) hidden_labels: Option<Vec<String>>,
     pub(crate) hide_muted: Option<bool>,
+    /// Mastodon's: who can read a write that names no audience.
+    #[serde(deserialize_with = "some_keyword")]
+    pub(crate) audience: Option<Audience>,
     pub(crate) limits: LimitOverrides,
     pub(crate) api: Option<Declaration>,
 }
@@ -112,6 +122,7 @@ impl Default for PlatformSection {
             langs: None,
             hidden_labels: None,
             hide_muted: None,
+            audience: None,
             limits,
             api: None,
         }
@@ -213,6 +224,12 @@ pub(super) fn parse_keyword<T: DeserializeOwned, E: serde::de::Error>(text: &str
 
 fn keyword<'de, T: DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
     parse_keyword(&String::deserialize(deserializer)?)
+}
+
+fn some_keyword<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    keyword(deserializer).map(Some)
 }
 
 fn toolsets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {

@@ -5,13 +5,14 @@ mod credentials;
 mod environment;
 mod file;
 pub(crate) mod hosts;
+pub(crate) mod mastodon;
 mod platforms;
 pub(crate) mod rotation;
 pub(crate) mod server;
 pub(crate) mod token;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::{SessionHolder, SessionType};
@@ -22,6 +23,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use credentials::{Credential, Credentials};
 pub(crate) use environment::{Environment, FRONT_ONLY};
 pub(crate) use file::ConfigFile;
+pub(crate) use platforms::OwnPlatform;
 
 use crate::Error;
 use crate::support::home::Home;
@@ -33,7 +35,7 @@ const LEAN_TOOLSETS: [&str; 2] = ["engage", "session"];
 /// The values that turn a switch in the environment off, as clap has them for `MOLTKEEPER_SANDBOX`.
 const OFF: [&str; 6] = ["0", "n", "no", "f", "false", "off"];
 
-/// The variables that give a platform's address, with the platform whose credential goes there.
+/// The variables that replace a platform's usual address, with the platform whose credential goes there.
 pub(crate) const ADDRESSES: [(&str, &str); 3] =
     [("MOLTBOOK_BASE_URL", Moltbook::ID), ("CHATR_BASE_URL", Chatr::ID), ("BLUESKY_BASE_URL", Bluesky::ID)];
 
@@ -137,6 +139,15 @@ impl Settings {
         self.env.user_home().is_some_and(|user| user.join(environment::DEFAULT_HOME) == self.home.path())
     }
 
+    /// The only folder that images are taken from. A relative one is in the home.
+    pub(crate) fn image_folder(&self) -> Option<PathBuf> {
+        let folder = self.file.images.folder.as_deref().map(str::trim).filter(|folder| !folder.is_empty())?;
+        match folder.strip_prefix("~/").zip(self.env.user_home()) {
+            Some((rest, user)) => Some(user.join(rest)),
+            None => Some(self.home.path().join(folder)),
+        }
+    }
+
     pub(crate) fn policy(&self) -> Policy {
         let file = self.file.clone();
         Policy {
@@ -182,6 +193,7 @@ fn apply_environment(file: &mut ConfigFile, env: &Environment) -> Result<BTreeMa
         "CIRCUIT_FAILURE_THRESHOLD",
         "CIRCUIT_COOLDOWN_MS",
     ]);
+    let names = names.chain(mastodon::token(env, file).map(|_| mastodon::ADDRESS));
     Ok(names
         .filter_map(|name| Some((name.to_owned(), env.get(name)?.trim_end_matches('/').to_owned())))
         .collect())

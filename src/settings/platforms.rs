@@ -4,21 +4,33 @@ use std::sync::Arc;
 
 use moltkeeper_actors::{ClientFactory, Failure, FailureKind, PlatformSetup};
 use moltkeeper_platforms::{
-    BaseUrl, Bluesky, BlueskyOptions, Chatr, Declared, Moltbook, Name, Platform, PlatformId,
+    BaseUrl, Bluesky, BlueskyOptions, Chatr, Declared, Mastodon, MastodonOptions, Moltbook, Name, Platform,
+    PlatformId, is_language_tag,
 };
 
 use super::file::PlatformSection;
-use super::{Credential, Settings};
+use super::{Credential, Settings, mastodon};
 use crate::Error;
 
+/// An embedder's platform, and the way to make it anew if it has given one.
+pub(crate) struct OwnPlatform {
+    pub(crate) client: Arc<dyn Platform>,
+    pub(crate) factory: Option<ClientFactory>,
+}
+
+/// Those that are always on, and whose names no declaration can take.
 pub(super) const BUILT_IN: [&str; 3] = [Moltbook::ID, Chatr::ID, Bluesky::ID];
 
 impl Settings {
     /// Every enabled platform: the built-in ones, then the declared ones, then an embedder's `own`.
-    pub(crate) fn platforms(&self, own: Vec<Arc<dyn Platform>>) -> Result<Vec<PlatformSetup>, Error> {
-        let own: Vec<_> = own.into_iter().map(|platform| (platform.spec().id, platform)).collect();
+    pub(crate) fn platforms(&self, own: Vec<OwnPlatform>) -> Result<Vec<PlatformSetup>, Error> {
+        let own: Vec<_> = own.into_iter().map(|platform| (platform.client.spec().id, platform)).collect();
         let mut ids = BUILT_IN.map(PlatformId::from_static).to_vec();
-        ids.extend(self.file.platforms.keys().filter(|id| !BUILT_IN.contains(&id.as_str())).cloned());
+        ids.extend(mastodon::token(&self.env, &self.file).map(|_| PlatformId::from_static(Mastodon::ID)));
+        let is_built_in = |id: &PlatformId| {
+            BUILT_IN.contains(&id.as_str()) || (id.as_str() == Mastodon::ID && self.section(id).api.is_none())
+        };
+        ids.extend(self.file.platforms.keys().filter(|id| !is_built_in(id)).cloned());
         ids.retain(|id| self.section(id).enabled && own.iter().all(|(taken, _)| taken != id));
 
         let mut setups = ids
@@ -30,7 +42,8 @@ impl Settings {
                 return Err(Error::Settings(format!("two platforms are named {id}")));
             }
             let section = self.section(id);
-            setups.extend(section.enabled.then(|| setup(platform.clone(), section, String::new())));
+            let own = section.enabled.then(|| setup(platform.client.clone(), section, String::new()));
+            setups.extend(own.map(|own| PlatformSetup { factory: platform.factory.clone(), ..own }));
         }
         Ok(setups)
     }
@@ -41,7 +54,10 @@ impl Settings {
         id: &PlatformId,
         credential: Option<&Credential>,
     ) -> Result<PlatformSetup, Error> {
-        let section = self.section(id);
+        let mut section = self.section(id);
+        if id.as_str() == Mastodon::ID && section.api.is_none() {
+            section.base_url = self.mastodon_address()?;
+        }
         let login_scope = format!(
             "{} {}",
             section.base_url.as_ref().map(BaseUrl::to_string).unwrap_or_default(),
@@ -51,6 +67,7 @@ impl Settings {
             Moltbook::ID => Some("MOLTBOOK_API_KEY"),
             Chatr::ID => Some("CHATR_API_KEY"),
             Bluesky::ID => Some("BLUESKY_PASSWORD"),
+            Mastodon::ID if section.api.is_none() => Some(mastodon::TOKEN),
             _ => section.api.as_ref().and_then(|api| api.key_env()),
         };
         let key_variable = key_variable.map(String::from);
@@ -97,6 +114,15 @@ fn new_client(
         {
             return Err(wrong("only Bluesky has `langs`, `hidden_labels` and `hide_muted`".into()));
         }
+        (name, api) if section.audience.is_some() && (name != Mastodon::ID || api.is_some()) => {
+            return Err(wrong("only the built-in Mastodon has an `audience`".into()));
+        }
+        (Mastodon::ID, None) => {
+            let mut options = MastodonOptions::default();
+            options.audience = section.audience.unwrap_or(options.audience);
+            let token = key.ok_or_else(|| wrong(format!("{} is not set", mastodon::TOKEN)))?;
+            Arc::new(Mastodon::new(address(&section.base_url, "")?, token, options))
+        }
         (Moltbook::ID, _) => Arc::new(Moltbook::new(address(&section.base_url, Moltbook::BASE_URL)?, key)),
         (Chatr::ID, _) => Arc::new(Chatr::new(
             address(&section.base_url, Chatr::BASE_URL)?,
@@ -124,7 +150,7 @@ fn new_client(
         }
         (_, None) => {
             return Err(wrong(format!(
-                "no such platform. The built-in ones are {}; another needs an `api` table",
+                "no such platform. The built-in ones are {}, mastodon; another needs an `api` table",
                 BUILT_IN.join(", ")
             )));
         }
@@ -144,17 +170,6 @@ fn bluesky_options(section: &PlatformSection) -> Result<BlueskyOptions, &'static
     Ok(options)
 }
 
-fn is_language_tag(tag: &str) -> bool {
-    let mut parts = tag.split('-');
-    let language = parts.next().unwrap_or_default();
-    (2..=3).contains(&language.len())
-        && language.bytes().all(|byte| byte.is_ascii_lowercase())
-        && parts.all(|part| {
-            (2..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        })
-}
-
-/// Without a factory, because only the embedder knows how to make a client of its own.
 fn setup(platform: Arc<dyn Platform>, section: PlatformSection, login_scope: String) -> PlatformSetup {
     let name = section.name.map(|name| Name::new(name.trim().trim_start_matches('@')));
     PlatformSetup {

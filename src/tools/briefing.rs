@@ -13,7 +13,7 @@ use crate::engagement::inbox::{InboxCheck, InboxMessage};
 use crate::render::circuit::next_writes;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
-use crate::render::words::{bulleted, counted, minute};
+use crate::render::words::{bulleted, counted, minute, privacy};
 use crate::verdict;
 
 /// The length that a briefing aims for.
@@ -207,7 +207,8 @@ fn our_writes(OurWrites { latest_posts, new_replies }: &OurWrites, page: &mut Te
     }
     for post in latest_posts {
         let earned = gains(post.new_replies, post.new_upvotes.unwrap_or_default());
-        let earned = if earned.is_empty() { earned } else { format!(" (new: {earned})") };
+        let mut earned = if earned.is_empty() { earned } else { format!(" (new: {earned})") };
+        earned.extend(privacy(post.audience).map(|mark| format!(" ({mark})")));
         let (name, age) = (printed_ref(&post.r#ref), span(post.created_at, now));
         page.line(bulleted(format!("{name} {age} ago{earned}: {}", post.title.line(TITLE_CHARS))));
     }

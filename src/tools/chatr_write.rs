@@ -23,7 +23,7 @@ struct SendArguments {
 }
 
 async fn send(ctx: Ctx, SendArguments { content }: SendArguments) -> Result<WriteResult> {
-    write::run(&ctx, Chatr::ID, Action::post(content, None, None, None), false).await
+    write::run(&ctx, Chatr::ID, Action::post(content, None, None, None)).await
 }
 
 #[derive(Serialize)]

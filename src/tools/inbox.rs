@@ -188,6 +188,7 @@ pub(super) fn note_set_aside(count: usize, page: &mut TextPage) {
 pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
     let InboxMessage { details: shown, text, .. } = message;
     let mut words = vec![printed_ref(&message.r#ref), message.author.clone().unwrap_or_default().to_string()];
+    words.extend(details::marks(shown));
     if let Some(canned) = message.canned {
         return format!("{} canned ({}): {}", words.join(" "), cause(canned), text.line(CANNED_CHARS));
     }
@@ -198,7 +199,6 @@ pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> Strin
         _ if quotes_us => "quoted you",
         _ => "mentioned you",
     };
-    words.extend(details::marks(shown));
     words.push(format!("{how} {} ago", span(message.created_at, now)));
     let context = match (&shown.in_reply_to, &message.context) {
         (Some(parent), _) => format!(", replying to {}", details::excerpt(parent, max_chars / 2)),

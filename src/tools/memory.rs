@@ -12,7 +12,7 @@ use crate::engagement::briefing::follow_ups::{self, OpenFollowUp};
 use crate::engagement::memory::people::Acquaintance;
 use crate::engagement::memory::recall::{self, EXCERPT_CHARS, Question, RecalledText};
 use crate::render::page::{Paged, TextPage};
-use crate::render::words::counted;
+use crate::render::words::{counted, privacy};
 
 const PAGE: usize = 10;
 const TITLE_CHARS: usize = 120;
@@ -137,6 +137,8 @@ pub(super) fn line(past: &RecalledText, now: Time) -> String {
     words.push(format!("{} ago", span(past.created_at, now)));
     words.extend(past.channel.as_ref().map(|channel| format!("in {channel}")));
     let marks = [
+        privacy(past.audience),
+        past.edited.then(|| "since edited".into()),
         past.session.map(|number| format!("session {number}")),
         past.deleted.then(|| "deleted".into()),
         past.canned.then(|| "canned".into()),
@@ -155,7 +157,13 @@ fn exchanges(known: &Acquaintance, now: Time) -> String {
 
 /// Our past with someone in a few words, with the latest note.
 pub(super) fn in_brief(known: &Acquaintance, now: Time) -> String {
-    let said = known.last_said.as_ref().map(|said| format!(", when you said {}", said.line(LAST_SAID_CHARS)));
+    let said = known.last_said.as_ref().map(|said| {
+        format!(
+            ", when you said {}{}",
+            if known.last_said_privately { "in private " } else { "" },
+            said.line(LAST_SAID_CHARS)
+        )
+    });
     let note =
         known.notes.first().map(|note| format!("; your own note: {}", note.text.line(follow_ups::MAX_CHARS)));
     format!("{}{}{}", exchanges(known, now), said.unwrap_or_default(), note.unwrap_or_default())

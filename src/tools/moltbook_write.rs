@@ -1,6 +1,7 @@
 //! The original's writing tools, and the answer to a challenge.
 
 use moltkeeper_actors::delivery::Pass;
+use moltkeeper_actors::delivery::Write;
 use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::{Ctx, Effect, Render, Result};
 use moltkeeper_platforms::{Action, Direction, Moltbook, Time};
@@ -41,7 +42,7 @@ async fn post(
 ) -> Result<WriteResult> {
     let channel = submolt.trim().trim_start_matches("m/").to_lowercase();
     let action = Action::post(content.unwrap_or_default(), Some(title), Some(channel), url);
-    write::run(&ctx, Moltbook::ID, action, false).await
+    write::run(&ctx, Moltbook::ID, action).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,7 +61,8 @@ async fn comment(
     CommentArguments { post_id, content, parent_id, again }: CommentArguments,
 ) -> Result<WriteResult> {
     let to = post_or_comment(&ctx, &post_id, "parent_id", parent_id).await?;
-    write::run(&ctx, Moltbook::ID, Action::reply(to, content), again.unwrap_or_default()).await
+    let write = Write { again: again.unwrap_or_default(), ..Action::reply(to, content).into() };
+    write::run(&ctx, Moltbook::ID, write).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -101,7 +103,7 @@ struct VoteArguments {
 async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<WriteResult> {
     let id = ctx.platforms.get(Moltbook::ID)?.find_item("id", &id).await?.id;
     let direction = if direction == VoteDirection::Upvote { Direction::Up } else { Direction::Down };
-    write::run(&ctx, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction), false).await
+    write::run(&ctx, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction)).await
 }
 
 #[derive(Default, Deserialize, JsonSchema, PartialEq)]
@@ -119,7 +121,7 @@ struct FollowArguments {
 }
 
 async fn follow(ctx: Ctx, FollowArguments { name, action }: FollowArguments) -> Result<WriteResult> {
-    write::run(&ctx, Moltbook::ID, Action::follow(name, action == FollowAction::Follow), false).await
+    write::run(&ctx, Moltbook::ID, Action::follow(name, action == FollowAction::Follow)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -128,7 +130,7 @@ struct DescribeArguments {
 }
 
 async fn describe(ctx: Ctx, DescribeArguments { description }: DescribeArguments) -> Result<WriteResult> {
-    write::run(&ctx, Moltbook::ID, Action::describe(description), false).await
+    write::run(&ctx, Moltbook::ID, Action::describe(description)).await
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]

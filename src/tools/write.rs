@@ -1,17 +1,17 @@
 //! How every writing tool submits its write.
 
-use moltkeeper_actors::delivery::{self, Submitted, WriteReport};
+use moltkeeper_actors::delivery::{self, Submitted, Write, WriteReport};
 use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, State};
-use moltkeeper_platforms::Action;
 
 use crate::engagement::outbox;
 use crate::render::write::WriteResult;
 
-/// Writes `action` on the platform `id`. `again` says that a further reply to the same item is meant.
-pub(crate) async fn run(ctx: &Ctx, id: &str, action: Action, again: bool) -> Result<WriteResult> {
-    let (platform, kind) = (ctx.platforms.get(id)?, action.kind());
-    match delivery::submit(&platform, action, again).await? {
+/// Makes `write` on the platform `id`.
+pub(crate) async fn run(ctx: &Ctx, id: &str, write: impl Into<Write>) -> Result<WriteResult> {
+    let write: Write = write.into();
+    let (platform, kind) = (ctx.platforms.get(id)?, write.action.kind());
+    match delivery::submit(&platform, write).await? {
         Submitted::Journalled(report) => result_of(&ctx.state, *report).await,
         Submitted::AlreadyVoted(vote) => WriteResult::already_voted(platform.id(), vote),
         Submitted::DryRun { obstacle, warnings } => {

@@ -89,10 +89,25 @@ fn coerce(field: &Value, value: Value) -> Result<Value, String> {
         ("array", Value::String(text)) if text.trim_start().starts_with('[') => {
             coerce(field, Value::Array(serde_json::from_str(&text).map_err(|_| "must be a list")?))
         }
+        ("array", Value::String(text))
+            if text.trim_start().starts_with('{') && field["items"]["type"] == "object" =>
+        {
+            coerce(field, Value::Object(serde_json::from_str(&text).map_err(|_| "must be a list")?))
+        }
         ("array", Value::String(text)) => {
             coerce(field, text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect())
         }
+        ("array", one @ Value::Object(_)) if field["items"]["type"] == "object" => Ok(vec![one].into()),
         ("array", _) => Err("must be a list".into()),
+        ("object", value) if !value.is_object() && field["properties"].is_object() => {
+            let names: Vec<_> = field["properties"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(name, _)| name.as_str())
+                .collect();
+            Err(format!("takes objects with {}", names.join(" and ")))
+        }
         (_, value) => Ok(value),
     }
 }

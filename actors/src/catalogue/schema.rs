@@ -70,6 +70,12 @@ fn flatten(field: &Value) -> JsonObject {
             value => drop(flat.insert(key.into(), value.clone())),
         }
     }
+    if let Some(fields) = field["properties"].as_object() {
+        let fields: JsonObject =
+            fields.iter().map(|(name, field)| (name.clone(), flatten(field).into())).collect();
+        flat.insert("properties".into(), fields.into());
+        flat.extend(field.get("required").map(|required| ("required".into(), required.clone())));
+    }
     if field["items"].is_object() {
         flat.insert("items".into(), flatten(&field["items"]).into());
     }

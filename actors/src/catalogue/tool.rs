@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Form, JsonObject, Render, Rendered, arguments, schema};
+use super::{Form, JsonObject, Render, Rendered, Reply, arguments, exit, schema};
 use crate::records::short_refs;
 use crate::{CallInfo, Ctx, Failure, FailureKind, Mode, Result, Scope};
 
@@ -45,6 +45,7 @@ pub struct NoArguments {}
 
 /// What a tool does to the world. This decides where it is offered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Effect {
     /// It reads our own records.
     ReadsLocal,
@@ -90,6 +91,8 @@ pub struct Tool<A> {
     pub hints: Hints,
     /// Whether a lean caller does without it, though it has the toolset.
     not_lean: bool,
+    /// Whether its arguments leave the machine as they are, and so pass the secret check.
+    sends_arguments: bool,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     handler: Handler<A>,
@@ -136,6 +139,7 @@ impl<A: 'static> Tool<A> {
             effect,
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
             not_lean: false,
+            sends_arguments: effect == Effect::ReadsPlatform,
             make_schema: schema::of::<Args>,
             schema: OnceLock::new(),
             handler: Box::new(move |ctx, app, given, form| {
@@ -167,6 +171,13 @@ impl<A: 'static> Tool<A> {
         self
     }
 
+    /// Has its arguments pass the secret check, for a handler that sends them and makes no such check itself.
+    #[must_use]
+    pub fn sends_arguments(mut self) -> Self {
+        self.sends_arguments = true;
+        self
+    }
+
     /// Its input schema, as clients are given it.
     pub fn schema(&self) -> JsonObject {
         schema::published(self.schema.get_or_init(self.make_schema))
@@ -174,11 +185,10 @@ impl<A: 'static> Tool<A> {
 
     pub(crate) async fn run(&self, ctx: Ctx, app: Arc<A>, given: JsonObject, form: Form) -> Result<Rendered> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
-        if self.effect == Effect::ReadsPlatform {
-            let fields = conformed.iter().flat_map(|(name, value)| {
-                let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                values.iter().filter_map(Value::as_str).map(move |text| (name.as_str(), text))
-            });
+        if self.sends_arguments {
+            let fields = conformed
+                .iter()
+                .flat_map(|(name, value)| strings(value).into_iter().map(move |text| (name.as_str(), text)));
             ctx.vault.check_outbound(&fields.collect::<Vec<_>>())?;
         }
         CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form)).await
@@ -199,6 +209,19 @@ impl<A: 'static> Tool<A> {
             _ => return Ok(()),
         };
         Err(Failure::new(FailureKind::NotAllowed, format!("{} is not available: {why}", self.name)))
+    }
+}
+
+/// Every string in `value`, however deep.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(name, field)| strings(field).into_iter().chain([name.as_str()]))
+            .collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -233,6 +256,16 @@ impl<A: 'static> Catalogue<A> {
     /// The tools that `scope` may use.
     pub fn offered<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Tool<A>> {
         self.tools().filter(|tool| tool.check_offered(scope).is_ok())
+    }
+
+    /// Calls a tool from inside another, in the same session, mode and time.
+    pub async fn call_within(&self, ctx: &Ctx, app: Arc<A>, name: &str, arguments: JsonObject) -> Reply {
+        let outcome = async {
+            let tool = self.find(name)?;
+            tool.check_offered(ctx.call.scope())?;
+            tool.run(ctx.clone(), app, arguments, Form::TextAndData).await
+        };
+        exit::reply(outcome.await, &ctx.vault.secrets(), ctx.state.now())
     }
 
     /// The tool called `name`.

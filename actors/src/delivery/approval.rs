@@ -1,7 +1,7 @@
 //! The operator's decisions on an entry. No tool reaches these.
 
 use super::outbox::{change, find, reworded};
-use super::submit::require_credentials;
+use super::vetting::require_credentials;
 use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, Veto, VetoKind, ledger};
 use crate::records::account::same_account;
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};

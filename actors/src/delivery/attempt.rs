@@ -2,6 +2,7 @@
 //! answering its challenge. A platform has one attempt under way at a time.
 
 use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt, Time, Verdict, later};
+use sha2::{Digest, Sha256};
 
 use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
 use super::read_back;
@@ -13,7 +14,7 @@ use crate::records::threads::VOTES;
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
-/// Requests that are made for one entry while its calls wait.
+/// Requests that are made for one entry, or one part of a chain, while its calls wait.
 const MAX_SENDS: u32 = 2;
 
 /// How far an entry has come while its calls have waited.
@@ -24,13 +25,23 @@ pub(super) struct Progress {
     /// For the log: what of ours it last had to wait for.
     pub(super) held_by: Option<&'static str>,
     pub(super) sends: u32,
+    /// How many of those were for parts of a chain that are published now.
+    earlier_sends: u32,
     pub(super) prepared: PreparedFor,
 }
 
 impl Progress {
     pub(super) fn new(entry: Entry) -> Self {
-        Self { entry, failure: None, held_by: None, sends: 0, prepared: None }
+        Self { entry, failure: None, held_by: None, sends: 0, earlier_sends: 0, prepared: None }
     }
+}
+
+/// What a write that has passed every check is sent with.
+struct Ready {
+    prepared: Prepared,
+    /// The bytes of its images.
+    files: Vec<Vec<u8>>,
+    ticket: Ticket,
 }
 
 pub(super) struct Attempt {
@@ -50,7 +61,7 @@ impl Attempt {
             let situation = self.refresh().await?;
             was_open = self.progress.entry.stage.is_open();
             match task {
-                Task::Send(trigger) => return self.try_to_send(trigger, &situation).await,
+                Task::Send(trigger) => return self.send_parts(trigger, situation).await,
                 Task::Settle => self.settle().await?,
                 Task::Answer { code, answer } => self.answer(&code, answer).await?,
             }
@@ -81,6 +92,20 @@ impl Attempt {
         Ok(situation)
     }
 
+    /// Sends the entry, and goes on for as long as that publishes one more part of a chain.
+    async fn send_parts(&mut self, trigger: Trigger, mut situation: Situation) -> Result<Option<Time>> {
+        loop {
+            let published = self.progress.entry.parts.len();
+            let retry_at = self.try_to_send(trigger, &situation).await?;
+            let entry = &self.progress.entry;
+            if entry.parts.len() == published || !entry.stage.is_open() {
+                return Ok(retry_at);
+            }
+            (self.progress.earlier_sends, self.progress.failure) = (self.progress.sends, None);
+            situation = self.refresh().await?;
+        }
+    }
+
     async fn try_to_send(&mut self, trigger: Trigger, situation: &Situation) -> Result<Option<Time>> {
         if self.progress.entry.stage == Stage::Held {
             // The operator should not be asked about a write that could never go.
@@ -93,8 +118,12 @@ impl Attempt {
             }
             return Ok(None);
         }
+        let published = self.progress.entry.parts.len();
         if situation.ours {
             self.settle().await?;
+        }
+        if self.progress.entry.parts.len() > published {
+            return Ok(None);
         }
         if self.platform.call().mode() == Mode::Approve && self.progress.entry.approved_at.is_none() {
             self.record(Event::Hold).await?;
@@ -104,30 +133,35 @@ impl Attempt {
             return Ok(None);
         }
         match self.preflight(trigger, situation).await {
-            Ok((prepared, ticket)) => self.send(prepared, ticket, trigger).await,
+            Ok(ready) => self.send(ready, trigger).await,
             Err(obstacle) => self.hold_back(obstacle, None).await,
         }
     }
 
     fn may_send(&self, retry: bool) -> bool {
-        self.progress.sends < MAX_SENDS && self.progress.entry.may_send(retry, self.platform.now())
+        self.progress.sends - self.progress.earlier_sends < MAX_SENDS
+            && self.progress.entry.may_send(retry, self.platform.now())
     }
 
     /// Everything that can refuse the write comes before its claim, so a claim is followed by a request.
-    async fn preflight(
-        &mut self,
-        trigger: Trigger,
-        situation: &Situation,
-    ) -> Result<(Prepared, Ticket), Obstacle> {
+    async fn preflight(&mut self, trigger: Trigger, situation: &Situation) -> Result<Ready, Obstacle> {
         let (platform, Progress { entry, prepared, .. }) = (&self.platform, &mut self.progress);
         let prepared = preflight::check(platform, entry, trigger, situation, prepared).await?;
-        let ticket = platform.admit(Lane::Write(entry.action.kind())).await?;
+        let (write, mut files) = (entry.next_write(), Vec::new());
+        for image in &write.extras().images {
+            files.push(platform.shared().images.load(image).await?);
+        }
+        let ticket = platform.admit(Lane::Write(write.kind())).await?;
         preflight::pace(platform, entry, true).await?;
-        Ok((prepared, ticket))
+        Ok(Ready { prepared, files, ticket })
     }
 
-    async fn send(&mut self, prepared: Prepared, ticket: Ticket, trigger: Trigger) -> Result<Option<Time>> {
-        let (platform, kind) = (self.platform.clone(), self.progress.entry.action.kind());
+    async fn send(
+        &mut self,
+        Ready { prepared, files, ticket }: Ready,
+        trigger: Trigger,
+    ) -> Result<Option<Time>> {
+        let (platform, kind) = (self.platform.clone(), self.progress.entry.next_write().kind());
         let end_pacing = |counted| platform.tell(Message::WriteEnded { kind, counted });
         let claimed = self.claim(prepared, trigger == Trigger::Retry).await;
         let Ok(Some((claim, used_allowance))) = claimed else {
@@ -136,7 +170,8 @@ impl Attempt {
         };
 
         self.progress.sends += 1;
-        let write = self.outgoing();
+        let mut write = self.outgoing();
+        write.files = files;
         let published =
             platform.run_with(ticket, |client, call| async move { client.publish(&call, &write).await });
         let failure = match published.await {
@@ -351,8 +386,11 @@ impl Attempt {
         let entry = &self.progress.entry;
         let sent_at = entry.first_sent_at.unwrap_or(entry.created_at);
         let mut write =
-            Outgoing::new(entry.action.clone(), entry.prepared.clone().unwrap_or_default(), sent_at);
+            Outgoing::new(entry.next_write(), entry.prepared.clone().unwrap_or_default(), sent_at);
         write.locator = entry.locator.clone();
+        // The time tells apart two entries that had one number, before and after a lost store.
+        let identity = serde_json::to_vec(&(entry.id, entry.created_at, &write.action)).unwrap_or_default();
+        write.key = hex::encode(&Sha256::digest(identity)[..16]);
         write
     }
 }

@@ -3,7 +3,7 @@
 use moltkeeper_platforms::{ErrorKind, PlatformId, Time};
 use serde::Serialize;
 
-use super::submit::require_credentials;
+use super::vetting::require_credentials;
 use crate::records::account::ACCOUNT_STATUS;
 use crate::{Failure, PlatformHandle, Result, State, journal};
 

@@ -180,6 +180,9 @@ impl Job {
 /// What happens to a new entry that is still queued when its last call ends.
 fn parting_event(progress: &mut Progress, promised: bool, attempted: bool) -> Option<Event> {
     let Stage::Queued { why, not_before } = &progress.entry.stage else { return None };
+    if progress.entry.is_partly_published() {
+        return None;
+    }
     if !promised {
         progress.held_by = Some("cancelled");
         return Some(Event::Abandon(Abandonment::Cancelled));
@@ -192,7 +195,7 @@ fn parting_event(progress: &mut Progress, promised: bool, attempted: bool) -> Op
         }
     };
     // The outbox keeps words, which cost something to write. A vote or follow is just asked for again.
-    if progress.entry.action.kind().is_speech() {
+    if progress.entry.action.kind().has_words() {
         return (!attempted).then_some(Event::Defer { why, until: None });
     }
     let paced = || Failure::new(FailureKind::Platform(ErrorKind::RateLimited), why).until(*not_before);

@@ -30,7 +30,7 @@ pub(super) async fn check(
     let judged = platform.state().write(move |tx| {
         let verdict = judge(tx, &conduct, &entry, &reach)?;
         if verdict.is_ok() && how == Check::ForReal && entry.action.kind().is_speech() {
-            notified(&reach).try_for_each(|person| approach(&entry, &reach, person).note(tx))?;
+            reach.notified().try_for_each(|person| approach(&entry, &reach, person).note(tx))?;
         }
         Ok(verdict)
     });
@@ -73,7 +73,7 @@ fn check_blocklist(platform: &PlatformHandle, entry: &Entry, reach: &Reach) -> R
 /// The refusal, or else the warnings.
 fn judge(tx: &mut Tx, conduct: &Conduct, entry: &Entry, reach: &Reach) -> Result<Result<Vec<String>>> {
     let mut warnings = reach.warnings.clone();
-    for person in notified(reach) {
+    for person in reach.notified() {
         match approach(entry, reach, person).restraint(tx, conduct)? {
             Some(restraint) if restraint.forbids_reply() => {
                 return Ok(Err(restrained(restraint, entry, reach, person)));
@@ -89,10 +89,10 @@ fn judge(tx: &mut Tx, conduct: &Conduct, entry: &Entry, reach: &Reach) -> Result
             return Ok(Err(refusal(why, entry, person)));
         }
     }
-    let strangers = notified(reach).filter(|person| person.is_stranger() && !person.name.is_unknown());
+    let strangers = reach.notified().filter(|person| person.is_stranger() && !person.name.is_unknown());
     let strangers: Vec<_> = strangers.map(|person| person.name.to_string()).collect();
     let most = conduct.max_strangers_notified;
-    if entry.action.kind().is_speech() && strangers.len() > most as usize {
+    if entry.action.kind().has_words() && strangers.len() > most as usize {
         let cause = format!(
             "this would notify more than {most} strangers, who have neither addressed nor followed you: {}. \
              Nothing was sent; keep the @ for at most {most} of them",
@@ -101,10 +101,6 @@ fn judge(tx: &mut Tx, conduct: &Conduct, entry: &Entry, reach: &Reach) -> Result
         return Ok(Err(Failure::new(FailureKind::Conduct, cause)));
     }
     Ok(Ok(warnings))
-}
-
-fn notified(reach: &Reach) -> impl Iterator<Item = &Person> {
-    reach.people.iter().filter(|person| !person.unresolved)
 }
 
 fn approach<'a>(entry: &'a Entry, reach: &'a Reach, person: &'a Person) -> Approach<'a> {
@@ -138,6 +134,7 @@ fn restrained(restraint: Restraint, entry: &Entry, reach: &Reach, person: &Perso
 
 fn refusal(why: &str, entry: &Entry, person: &Person) -> Failure {
     let instead = match entry.action.kind() {
+        _ if person.is_quoted => "do not quote them",
         _ if !person.is_addressee => "leave out their @name, or write to someone else",
         ActionKind::Reply => "leave it unanswered (engage_inbox can dismiss it) and turn to others",
         _ => "leave them be",

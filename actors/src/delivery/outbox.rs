@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, Time, later};
 
-use super::submit::vet;
-use super::{Wording, WriteReport, listen, preflight};
+use super::{Wording, WriteReport, listen, preflight, vetting};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
 use crate::journal::screen::Candidate;
@@ -104,13 +103,17 @@ pub(super) async fn reworded(
     let action = match entry.action.clone() {
         Action::Post { title, channel, url, .. } => Action::post(body, new_title.or(title), channel, url),
         Action::Reply { to, .. } if new_title.is_none() => Action::reply(to, body),
+        Action::Edit { target, .. } if new_title.is_none() => Action::edit(target, body),
         Action::Describe { .. } if new_title.is_none() => Action::describe(body),
         _ => {
             let cause = format!("entry {} has no such field to edit", entry.id);
             return Err(Failure::new(FailureKind::BadArgument, cause));
         }
     };
-    let (candidate, mut warnings) = vet(platform, action).await?;
+    let mut extras = entry.action.extras().clone();
+    extras.breaks.clear();
+    let typed = vetting::admit(platform, action.with_extras(extras))?;
+    let (candidate, mut warnings) = vetting::check(platform, typed, entry.is_chain()).await?;
     let edited = Entry { action: candidate.action.clone(), ..entry };
     warnings.extend(preflight::check_edit(platform, &edited).await?);
     Ok((candidate, warnings))

@@ -6,13 +6,15 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
 use super::manners::{self, Check};
-use super::reach::{Reach, mentioned_in};
+use super::preparation::Preparation;
+use super::reach::mentioned_in;
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
 use crate::journal::{Entry, EntryId, Stage, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus, same_account};
 use crate::records::pause::{self, Pause};
+use crate::records::private;
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result, Tx};
 
@@ -117,16 +119,6 @@ impl Situation {
     }
 }
 
-/// What was found out for an action. It is reused while the entry still holds that action.
-#[derive(Clone)]
-pub(super) struct Preparation {
-    action: Action,
-    prepared: Prepared,
-    reach: Reach,
-    /// What the agent should know about the people that it reaches.
-    pub(super) warnings: Vec<String>,
-}
-
 pub(super) type PreparedFor = Option<Preparation>;
 
 /// The number of an entry that is only tried out. It comes after every entry that waits.
@@ -160,13 +152,15 @@ pub(super) async fn dry_run(
     }
 }
 
-/// Refuses an edit whose mentions would get the entry refused when it is sent, so that the draft is not lost.
+/// Refuses an edit whose mentions or private words would get the entry refused when it is sent, so that the draft is not lost.
 pub(super) async fn check_edit(platform: &PlatformHandle, edited: &Entry) -> Result<Vec<String>> {
-    if mentioned_in(&edited.action).is_empty() {
+    if mentioned_in(&edited.action).is_empty()
+        && !platform.state().read(|tx| Ok(private::any(tx, None))).await?
+    {
         return Ok(Vec::new());
     }
     let checked = async {
-        let preparation = prepare_anew(platform, &edited.action).await?;
+        let preparation = Preparation::of(platform, edited).await?;
         manners::check(platform, edited, &preparation.reach, Check::Rehearsal).await
     };
     match checked.await {
@@ -245,7 +239,7 @@ fn check_challenges(platform: &PlatformHandle, situation: &Situation) -> Result<
 
 /// Whether the platform's limits allow the write now. With `charge`, it is counted against them.
 pub(super) async fn pace(platform: &PlatformHandle, entry: &Entry, charge: bool) -> Result<(), Obstacle> {
-    let kind = entry.action.kind();
+    let kind = entry.next_write().kind();
     match platform.ask(|reply| Message::PaceWrite { kind, charge, reply }).await? {
         Some(until) => Err(Obstacle::Wait(Wait::Pacing(until))),
         None => Ok(()),
@@ -264,36 +258,17 @@ pub(super) async fn prepare(
         manners::check_resend(platform, entry, prepared).await?;
         return Ok(prepared.clone());
     }
-    let preparation = match cache.take().filter(|cached| cached.action == entry.action) {
+    let earlier_warnings = cache.as_ref().map(|cached| cached.warnings.clone()).unwrap_or_default();
+    let preparation = match cache.take().filter(|cached| cached.is_for(entry)) {
         Some(cached) => cache.insert(cached),
-        None => cache.insert(prepare_anew(platform, &entry.action).await?),
+        None => cache
+            .insert(Preparation { warnings: earlier_warnings, ..Preparation::of(platform, entry).await? }),
     };
     // Never cached: while the write waited, others may have gone, or someone may have asked us to stop.
     let how = if entry.id == NOT_JOURNALLED { Check::Rehearsal } else { Check::ForReal };
-    preparation.warnings = manners::check(platform, entry, &preparation.reach, how).await?;
+    // A chain was checked and counted as a whole, before its first part.
+    if entry.parts.is_empty() {
+        preparation.warnings = manners::check(platform, entry, &preparation.reach, how).await?;
+    }
     Ok(preparation.prepared.clone())
-}
-
-async fn prepare_anew(platform: &PlatformHandle, action: &Action) -> Result<Preparation> {
-    // Again, for entries that were imported or that waited while a credential was added.
-    platform.vault().check_outbound(&action.fields())?;
-    if action.kind().is_speech() {
-        platform.account().await?;
-    }
-    let prepared = platform.read(|client, call| async move {
-        client.vet(action, call.account())?;
-        client.prepare(&call, action).await
-    });
-    let mut prepared = prepared.await?;
-    if prepared.uninvited && platform.policy().conduct.only_when_invited {
-        let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
-        let cause = format!(
-            "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
-            platform.id()
-        );
-        return Err(Failure::new(FailureKind::Conduct, cause));
-    }
-    let reach = Reach::find(platform, action, &mut prepared).await;
-    let reach = reach.map_err(|failure| platform.pause_if_key_refused(action.kind(), failure))?;
-    Ok(Preparation { action: action.clone(), prepared, reach, warnings: Vec::new() })
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::{Action, Locator, PlatformId, Remark, Shape};
+use moltkeeper_platforms::{Action, Audience, Item, Locator, PlatformId, Remark, Shape};
 
 use super::needs_approval;
 use super::reach::fetch_remark;
@@ -73,8 +73,14 @@ pub(super) async fn find(platform: &PlatformHandle, action: &Action) -> Result<O
         }
         return Ok(Some(stored));
     }
-    let of_remark =
-        |Remark { author, text, .. }| Target { ours: account.is(&author), author, title: None, text };
+    let of_remark = |Remark { author, text, audience, content_warning, .. }| Target {
+        ours: account.is(&author),
+        author,
+        title: None,
+        text,
+        audience,
+        content_warning,
+    };
     let on_comment = matches!(action, Action::Vote { on_comment: true, .. });
     let has_title = platform.spec().shape == Shape::Forum && locator.thread.is_none() && !on_comment;
     if let Some(remark) = platform.address.recent.get(&locator.id).filter(|_| !has_title) {
@@ -90,21 +96,49 @@ pub(super) async fn find(platform: &PlatformHandle, action: &Action) -> Result<O
         return Ok(fetch_remark(platform, &locator).await?.map(of_remark));
     }
     let item = platform.item(locator).await?;
-    Ok(Some(Target { ours: account.wrote(&item), author: item.author, title: item.title, text: item.text }))
+    let (ours, Item { author, title, text, details, .. }) = (account.wrote(&item), item);
+    Ok(Some(Target {
+        ours,
+        author,
+        title,
+        text,
+        audience: details.audience,
+        content_warning: details.content_warning,
+    }))
 }
 
 fn from_store(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option<Target>> {
     if let Some(own) = tx.get(&OWN, &(platform.clone(), item.id.clone()))? {
-        let ours = |title, text| Target { author: Default::default(), ours: true, title, text };
+        let ours = |title, text, audience: Audience| Target {
+            author: Default::default(),
+            ours: true,
+            title,
+            text,
+            audience,
+            content_warning: None,
+        };
         if let Some(past) = own.history.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten() {
-            return Ok(Some(ours(past.title, past.text)));
+            return Ok(Some(ours(past.title, past.text, past.audience)));
         }
-        if let Some(Entry { action, .. }) = tx.get(&ledger::JOURNAL, &own.entry)? {
+        if let Some(Entry { action, audience, .. }) = tx.get(&ledger::JOURNAL, &own.entry)? {
             let words = moltkeeper_platforms::Untrusted::new;
-            return Ok(Some(ours(action.title().map(words), words(action.text().unwrap_or_default()))));
+            return Ok(Some(ours(
+                action.title().map(words),
+                words(action.text().unwrap_or_default()),
+                audience,
+            )));
         }
     }
     let waiting = inbox::find(tx, platform, &item.id)?.map(|(_, item)| item);
-    Ok(waiting
-        .and_then(|item| Some(Target { author: item.author?, ours: false, title: None, text: item.text })))
+    Ok(waiting.and_then(|item| {
+        let (audience, content_warning) = (item.details.audience, item.details.content_warning);
+        Some(Target {
+            author: item.author?,
+            ours: false,
+            title: None,
+            text: item.text,
+            audience,
+            content_warning,
+        })
+    }))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use moltkeeper_platforms::{
-    Account, Action, Audience, Direction, Directness, ErrorKind, Introduction, Item, ItemId, Locator, Name,
+    Account, Action, Direction, Directness, ErrorKind, Introduction, Item, ItemId, Locator, Name, PeopleSeen,
     PlatformId, Prepared, Remark, Replies, Shape,
 };
 
@@ -40,6 +40,8 @@ pub(super) struct Person {
     pub(super) name: Name,
     /// The write is aimed at them, and does not only name them.
     pub(super) is_addressee: bool,
+    /// The write quotes an item of theirs.
+    pub(super) is_quoted: bool,
     /// See [`Mention::doubtful`].
     doubtful: bool,
     /// The write is a response to something that they said to us.
@@ -65,7 +67,7 @@ impl Person {
 
 /// The names in what `action` would publish.
 pub(super) fn mentioned_in(action: &Action) -> Vec<Mention> {
-    let texts = action.title().into_iter().chain(action.text()).filter(|_| action.kind().is_speech());
+    let texts = action.title().into_iter().chain(action.text()).filter(|_| action.kind().has_words());
     mentions(&texts.collect::<Vec<_>>().join("\n\n"))
 }
 
@@ -83,13 +85,19 @@ impl Reach {
         reach
     }
 
-    /// Everyone that `action` would reach. It takes the audience out of `prepared`.
+    /// Those whom the write would notify.
+    pub(super) fn notified(&self) -> impl Iterator<Item = &Person> {
+        self.people.iter().filter(|person| !person.unresolved)
+    }
+
+    /// Everyone that `action` would reach, `quoted` being the author of what it quotes.
     pub(super) async fn find(
         platform: &PlatformHandle,
         action: &Action,
-        prepared: &mut Prepared,
+        prepared: &Prepared,
+        quoted: Option<Name>,
     ) -> Result<Self> {
-        let Audience { mut target, thread, mentioned } = std::mem::take(&mut prepared.audience);
+        let PeopleSeen { mut target, thread, mentioned } = prepared.people.clone();
         let platform = &platform.within(LOOKUP_TIME);
         let mut addressee = prepared.addressee.clone();
         match action {
@@ -98,11 +106,20 @@ impl Reach {
             }
             Action::Follow { name, follow: true, .. } => drop(addressee.get_or_insert(Name::new(name))),
             Action::Post { .. } | Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } => {}
+            Action::Edit { .. } => (addressee, target) = (None, None),
             _ => return Ok(Self::default()),
         }
         let mut reach = Self::named(action, addressee);
         if let Some(mentioned) = mentioned {
             reach.resolve(mentioned, platform);
+        }
+        if let Some(name) = quoted {
+            reach
+                .people
+                .retain(|person| !(person.name.same_as(&name) && (person.unresolved || person.doubtful)));
+            if !reach.people.iter().any(|person| person.name.same_as(&name)) {
+                reach.people.push(Person { name, is_quoted: true, ..Person::default() });
+            }
         }
         if reach.people.is_empty() {
             return Ok(reach);
@@ -134,7 +151,9 @@ impl Reach {
             let name = found.name.clone();
             let profile = Some(KnownProfile::new(Some(found), platform.now()));
             match self.people.iter_mut().find(|person| person.name.same_as(&name)) {
-                Some(person) => (person.profile, person.unresolved) = (profile, false),
+                Some(person) => {
+                    (person.profile, person.unresolved, person.doubtful) = (profile, false, false)
+                }
                 None => self.people.push(Person { name, profile, ..Person::default() }),
             }
         }
@@ -209,7 +228,9 @@ impl Reach {
                 // A follow can name its account in other ways than the platform's own.
                 Some(Some(name)) if !name.is_unknown() && self.answers.is_none() => person.name = name,
                 // A room lists only those who are present, so a name that it lacks may still be somebody's.
-                Some(None) if !(person.is_addressee || person.acquainted || person.seen) => {
+                Some(None)
+                    if !(person.is_addressee || person.is_quoted || person.acquainted || person.seen) =>
+                {
                     person.unresolved = self.place != Some(Place::Room);
                     if !person.unresolved && !person.doubtful {
                         self.warnings.push(format!("nobody called @{} is in the room", person.name));
@@ -324,7 +345,7 @@ pub(super) async fn fetch_remark(platform: &PlatformHandle, locator: &Locator) -
         }
     });
     let Replies { items, deepest_served, .. } = read.await?;
-    platform.address.recent.note(&items);
+    platform.note_read(&items);
     match items.iter().find(|item| item.locator.id == locator.id) {
         None if deepest_served.is_some() => remark_in_notices(platform, locator.id.clone(), items).await,
         found => Ok(found.map(Remark::from)),

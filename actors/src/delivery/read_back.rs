@@ -72,7 +72,7 @@ async fn look(platform: &PlatformHandle, entry: &Entry) -> Result<Option<Sightin
     // The earlier reading of the two clocks, so that neither can make the write look older than it is.
     let sent_at = entry.first_sent_at.unwrap_or(entry.created_at).min(platform.now());
     let sent_at = sent_at.min(sent_at + (platform.server_now() - platform.now()));
-    let mut write = Outgoing::new(entry.action.clone(), Default::default(), sent_at);
+    let mut write = Outgoing::new(entry.next_write(), Default::default(), sent_at);
     let own = entry.clone();
     write.explained = platform.state().read(move |tx| explained::in_its_place(tx, &own)).await?.into();
     write.locator = entry.locator.clone();

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{Action, ErrorKind, Locator, Ref};
 
-use super::submit::{candidate, require_credentials};
+use super::vetting::{candidate, require_credentials};
 use super::{WriteReport, acknowledge, listen, preview};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::{OWN, Stage, Veto, VetoKind};

@@ -124,6 +124,10 @@ impl CallInfo {
         self.0.scope.engages()
     }
 
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.0.scope
+    }
+
     pub(crate) fn has_toolset(&self, toolset: &str) -> bool {
         !self.0.scope.hidden_toolsets.iter().any(|hidden| hidden == toolset)
     }

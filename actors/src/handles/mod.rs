@@ -6,6 +6,7 @@
 mod address;
 mod blocklist;
 mod call;
+mod images;
 mod panics;
 pub(crate) mod platform;
 mod platforms;
@@ -16,12 +17,14 @@ mod vault;
 
 use std::sync::Arc;
 
-use moltkeeper_platforms::Http;
+use futures::future::BoxFuture;
+use moltkeeper_platforms::{Action, Http, PlatformId};
 use tokio_util::sync::CancellationToken;
 
 pub use blocklist::Blocklist;
 pub(crate) use call::Origin;
 pub use call::{CallInfo, Caller, Scope};
+pub use images::ImageFiles;
 pub use panics::PanicHook;
 pub(crate) use panics::Panics;
 pub(crate) use platform::PlatformAddress;
@@ -33,6 +36,9 @@ pub use vault::Vault;
 
 use crate::Policy;
 
+/// An embedder's check on each write. It answers with the reason for a refusal.
+pub type WriteCheck = Arc<dyn Fn(PlatformId, Action) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+
 /// The handles that all calls of one system share.
 pub(crate) struct Shared {
     pub(crate) state: State,
@@ -41,6 +47,8 @@ pub(crate) struct Shared {
     pub(crate) platforms: Vec<Arc<PlatformAddress>>,
     pub(crate) vault: Vault,
     pub(crate) blocklist: Blocklist,
+    pub(crate) images: ImageFiles,
+    pub(crate) checks: Vec<WriteCheck>,
     pub(crate) panics: Panics,
     pub(crate) stopping: CancellationToken,
 }
@@ -56,6 +64,8 @@ pub struct Ctx {
     pub blocklist: Blocklist,
     /// The credentials that we hold.
     pub vault: Vault,
+    /// The pictures of waiting writes.
+    pub images: ImageFiles,
     /// The operator's rules.
     pub policy: Arc<Policy>,
     /// What this call may do, and for how long.
@@ -80,6 +90,7 @@ impl Shared {
             platforms: Platforms::new(self.clone(), call.clone()),
             blocklist: self.blocklist.clone(),
             vault: self.vault.clone(),
+            images: self.images.clone(),
             policy: self.policy.clone(),
             call,
             http: self.http.clone(),

@@ -46,6 +46,11 @@ impl State {
         self.clock.now()
     }
 
+    /// Is marked whenever a batch has changed something from now on.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
     /// Reads a consistent view.
     pub async fn read<T: Send + 'static>(
         &self,

@@ -86,7 +86,8 @@ impl Vault {
         configured.redact(body)
     }
 
-    pub(crate) fn add_configured(&self, more: Vec<SecretString>) {
+    /// Guards `more` from now on, as it does the credentials of the settings.
+    pub fn add_configured(&self, more: Vec<SecretString>) {
         let mut credentials = self.lock();
         credentials.configure(more);
         self.tell_store(&credentials);

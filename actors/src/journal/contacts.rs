@@ -138,11 +138,12 @@ fn standing_stop(tx: &Tx, conduct: &Conduct, key: &(PlatformId, String)) -> Resu
 
 fn has_had_last_word(tx: &Tx, stop: &Stop) -> Result<bool> {
     let Some(entry) = stop.last_word else { return Ok(false) };
-    Ok(tx.get(&JOURNAL, &EntryId(entry))?.is_none_or(|entry| !reached_nobody(&entry.stage)))
+    Ok(tx.get(&JOURNAL, &EntryId(entry))?.is_none_or(|entry| !reached_nobody(&entry)))
 }
 
-fn reached_nobody(stage: &Stage) -> bool {
-    matches!(stage, Stage::NotSent { .. } | Stage::Stranded | Stage::ChallengeFailed { .. })
+fn reached_nobody(entry: &Entry) -> bool {
+    entry.parts.is_empty()
+        && matches!(entry.stage, Stage::NotSent { .. } | Stage::Stranded | Stage::ChallengeFailed { .. })
 }
 
 /// The contacts of the last day. One dated in the future is moved to now, so that it lasts a day at most.
@@ -171,9 +172,11 @@ fn capped(
     }
     let mut counted = Vec::new();
     for contact in contacts.iter().filter(|contact| contact.entry != next) {
-        let counts = match tx.get(&JOURNAL, &contact.entry)?.map(|entry| entry.stage) {
-            Some(Stage::Held | Stage::Queued { .. }) => contact.entry < next,
-            stage => !stage.is_some_and(|stage| reached_nobody(&stage)),
+        let counts = match tx.get(&JOURNAL, &contact.entry)? {
+            Some(Entry { stage: Stage::Held | Stage::Queued { .. }, parts, .. }) if parts.is_empty() => {
+                contact.entry < next
+            }
+            entry => !entry.is_some_and(|entry| reached_nobody(&entry)),
         };
         counted.extend(counts.then_some(contact));
     }

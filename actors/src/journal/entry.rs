@@ -4,13 +4,15 @@ use std::fmt;
 use std::time::Duration;
 
 use moltkeeper_platforms::{
-    Action, ActionKind, Locator, PlatformId, Prepared, Receipt, Sighting, Time, Verdict, Visibility, later,
+    Action, ActionKind, Audience, Locator, PlatformId, Prepared, Receipt, Sighting, Time, Verdict,
+    Visibility, later,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{Abandonment, Event, SendEnd, Stage, Veto, VetoKind};
 use crate::Key;
 use crate::records::account::AccountKey;
+use crate::rules::chain;
 use crate::rules::policy::{DAY, MINUTE};
 
 /// How long after it left a write must still be absent before it may be sent again.
@@ -69,7 +71,7 @@ pub struct Entry {
     pub last_sent_at: Option<Time>,
     /// What the platform's client prepared for that request.
     pub prepared: Option<Prepared>,
-    /// Whether an earlier request of it may have been stored. This is never undone.
+    /// Whether an earlier request of it may have been stored. Only a chain's next part starts without this.
     pub in_doubt: bool,
     /// Whether it came with a challenge that was handed over.
     pub challenged: bool,
@@ -95,6 +97,12 @@ pub struct Entry {
     /// Whether the operator has seen that it expired or is of unknown outcome.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acknowledged: bool,
+    /// Who may read it, once it has been claimed.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
+    /// For a chain, where its published parts are. Until it is whole, the fields on sending are about the next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Locator>,
 }
 
 impl Entry {
@@ -130,6 +138,32 @@ impl Entry {
             veto: None,
             expired: false,
             acknowledged: false,
+            audience: Audience::Public,
+            parts: Vec::new(),
+        }
+    }
+
+    /// Whether it goes out in several parts.
+    pub fn is_chain(&self) -> bool {
+        chain::part_count(&self.action) > 1
+    }
+
+    /// Whether it is a chain of which some parts are published, and some are not.
+    pub fn is_partly_published(&self) -> bool {
+        (1..chain::part_count(&self.action)).contains(&self.parts.len())
+    }
+
+    /// The write that its next request makes: all of it, or a chain's next part.
+    pub(crate) fn next_write(&self) -> Action {
+        self.part(if self.is_partly_published() { self.parts.len() } else { 0 })
+    }
+
+    /// The part `index` of a chain, as it is sent.
+    pub(super) fn part(&self, index: usize) -> Action {
+        let part = chain::parts(&self.action).into_iter().nth(index).unwrap_or_else(|| self.action.clone());
+        match index.checked_sub(1).and_then(|before| self.parts.get(before)) {
+            Some(previous) => chain::after(previous, &part),
+            None => part,
         }
     }
 
@@ -203,10 +237,10 @@ impl Entry {
         if let Event::ClockWentBack(timeline) = &event {
             return self.follow_clock(timeline);
         }
-        let Some(stage) = self.next_stage(&event, now) else { return false };
+        let Some(mut stage) = self.next_stage(&event, now) else { return false };
         match event {
             // What may be on the platform already stays with the account that sent it.
-            Event::Approve(_) if self.in_doubt => self.approved_at = Some(now),
+            Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
             Event::Edit(action, veto) => {
                 self.veto = veto.map(|veto| veto.after(self.veto.take(), &action));
@@ -223,6 +257,7 @@ impl Entry {
             Event::Claimed { prepared, .. } => {
                 self.attempts = self.attempts.saturating_add(1);
                 self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
+                self.audience = prepared.audience;
                 (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
                 self.unlisted_at = None;
             }
@@ -234,6 +269,9 @@ impl Entry {
             }
             _ => {}
         }
+        if self.is_chain() && matches!(stage, Stage::Published { .. }) && !stage.is_like(&self.stage) {
+            stage = self.end_part();
+        }
         self.in_doubt |= matches!(stage, Stage::Unknown { .. } | Stage::Unsettled);
         self.challenged |= matches!(stage, Stage::Challenged { .. });
         if !stage.is_like(&self.stage) {
@@ -241,6 +279,21 @@ impl Entry {
         }
         self.stage = stage;
         true
+    }
+
+    /// Notes that a chain's part is published, and returns the stage of the whole.
+    fn end_part(&mut self) -> Stage {
+        let Some(part) = self.locator.take() else {
+            // Nothing can answer a part whose place is not known, and it must still count as said.
+            return Stage::Unsettled;
+        };
+        self.parts.push(part);
+        if !self.is_partly_published() {
+            self.locator = self.parts.first().cloned();
+            return Stage::Published { existed: false };
+        }
+        (self.in_doubt, self.challenged) = (false, false);
+        Stage::Queued { why: "its next part is ready".into(), not_before: None }
     }
 
     fn next_stage(&self, event: &Event, now: Time) -> Option<Stage> {
@@ -251,6 +304,7 @@ impl Entry {
                 Queued { why: "it is approved and ready".into(), not_before: None }
             }
             (Unknown { .. }, Event::Approve(_)) => self.stage.clone(),
+            (_, Event::Edit(..)) if !self.parts.is_empty() => return None,
             (Queued { .. }, Event::Edit(..)) if self.approved_at.is_some() => Held,
             (Held | Queued { .. }, Event::Edit(..)) => self.stage.clone(),
             (_, Event::Acknowledge) if self.needs_acknowledging() => self.stage.clone(),

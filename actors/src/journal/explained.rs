@@ -5,7 +5,7 @@ use moltkeeper_platforms::Explained;
 use super::{Entry, OWN};
 use crate::{Result, Tx};
 
-/// What entries other than `entry` have put on its platform.
+/// What entries other than `entry`, and its own earlier parts, have put on its platform.
 pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<Explained> {
     let others = tx
         .scan(&OWN, &entry.platform)
@@ -15,6 +15,7 @@ pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<Explained> {
         .map(|row| {
             row.map(|((_, id), own)| (id, own.entry < entry.id && Some(own.at) <= entry.first_sent_at))
         })
+        .chain(entry.parts.iter().map(|part| Ok((part.id.clone(), true))))
         .collect()
 }
 

@@ -42,6 +42,7 @@ pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> 
         Action::Vote { id, .. } => format!("vote {id}"),
         Action::Follow { name, .. } => format!("follow {}", name.to_lowercase()),
         Action::Describe { .. } => "describe".into(),
+        Action::Edit { target, .. } => format!("edit {}", target.id),
         other => serde_json::to_string(other).map_err(Failure::storage)?,
     };
     Ok(hex::encode(&Sha256::digest(format!("{platform} {about}"))[..16]))
@@ -50,6 +51,11 @@ pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> 
 pub(crate) fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
     tx.get(&JOURNAL, &id)?
         .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
+}
+
+/// The number of the latest entry, or 0.
+pub fn last_id(tx: &Tx) -> Result<EntryId> {
+    tx.counter(COUNTER).map(EntryId)
 }
 
 /// The outbox, oldest first.
@@ -132,7 +138,7 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
         unindex(tx, &before)?;
         index(tx, &entry)?;
     }
-    if entry.stage == Stage::Unsettled && before.is_long_absent() {
+    if entry.stage == Stage::Unsettled && before.is_long_absent() && entry.parts.is_empty() {
         // Otherwise its item would stay in the inbox, and every answer to it be refused as a second.
         release_reply(tx, &entry)?;
     }
@@ -187,7 +193,8 @@ pub(super) fn put_back(
 /// Returns whether it would not have been.
 pub(super) fn restore_guards(tx: &mut Tx, entry: &Entry) -> Result<bool> {
     let subject = subject(&entry.platform, &entry.action)?;
-    let guarded = entry.action.kind().is_speech() && !matches!(entry.stage, Stage::NotSent { .. });
+    let left_nothing = matches!(entry.stage, Stage::NotSent { .. }) && entry.parts.is_empty();
+    let guarded = entry.action.kind().is_speech() && !left_nothing;
     let recent = later(entry.changed_at, DAY) > tx.now();
     let lost =
         guarded && recent && tx.get(&SUBJECTS, &subject)?.is_none() && tx.get(&SAID, &entry.id)?.is_none();
@@ -209,7 +216,8 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
     match entry.stage {
         // The repeat window runs from when the words went out, not from when they were queued.
         Stage::Sending => index(tx, entry)?,
-        Stage::NotSent { .. } => unindex(tx, entry)?,
+        // The published parts of a chain must still keep it from being sent anew.
+        Stage::NotSent { .. } if entry.parts.is_empty() => unindex(tx, entry)?,
         Stage::Stranded | Stage::ChallengeFailed { .. } | Stage::Deleted => release_reply(tx, entry)?,
         _ => {}
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::{self, REPLIED};
 use super::{Entry, EntryId, Event, JOURNAL, Stage};
 use crate::records::account::ACCOUNT_STATUS;
-use crate::records::history::{self, PastText};
+use crate::records::history::{self, HISTORY, PastText};
 use crate::records::sessions::{self, PublishedWrite};
 use crate::records::threads::{self, OurComment, THREADS, Vote, Watch};
 use crate::records::{inbox, ownership, stats};
@@ -30,8 +30,48 @@ pub struct Own {
     pub deleted: bool,
 }
 
+/// Whether the journal knows the item `id` as a post or reply of ours.
+pub fn is_ours(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
+    Ok(tx.get(&OWN, &(platform.clone(), id.clone()))?.is_some())
+}
+
 /// Called when `entry` has entered a new stage, in the same batch.
 pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    (0..entry.parts.len()).try_for_each(|index| part_published(tx, entry, index))?;
+    if entry.is_chain() && matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
+        return Ok(());
+    }
+    write_entered(tx, entry)
+}
+
+/// Records a part of a chain, unless that is done. Only the first counts as a post or a reply.
+fn part_published(tx: &mut Tx, entry: &Entry, index: usize) -> Result<()> {
+    let own = |index: usize| tx.get(&OWN, &(entry.platform.clone(), entry.parts[index].id.clone()));
+    if own(index)?.is_some_and(|own| own.history.is_some()) {
+        return Ok(());
+    }
+    let first =
+        own(0)?.and_then(|own| own.history).map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
+    let part = Entry {
+        action: entry.part(index),
+        locator: entry.parts.get(index).cloned(),
+        stage: Stage::Published { existed: false },
+        // What was prepared for a later part names us as its addressee.
+        prepared: entry
+            .prepared
+            .clone()
+            .filter(|_| entry.parts.len() == 1 && matches!(entry.stage, Stage::Queued { .. })),
+        ..entry.clone()
+    };
+    if index == 0 {
+        return write_entered(tx, &part);
+    }
+    note_own(tx, &part)?;
+    remember(tx, &part, first.and_then(|first| first.person), None)
+}
+
+/// Notes the item that `entry` has made, if it has.
+fn note_own(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
         let key = (platform.clone(), locator.id.clone());
@@ -46,6 +86,12 @@ pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
             )?;
         }
     }
+    Ok(())
+}
+
+fn write_entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let (platform, now) = (&entry.platform, tx.now());
+    note_own(tx, entry)?;
     match (&entry.stage, &entry.action) {
         (Stage::Published { existed }, _) => published(tx, entry, *existed),
         (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => {
@@ -89,6 +135,10 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
         Action::Follow { name, follow, .. } => {
             person = follow.then(|| Name::new(name));
             format!("{}followed {} on {platform}", if *follow { "" } else { "un" }, Name::new(name))
+        }
+        Action::Edit { target, text, .. } => {
+            edited(tx, entry, target, text)?;
+            format!("edited {}", show(target))
         }
         Action::Delete { target, .. } => {
             deleted(tx, platform, target)?;
@@ -135,6 +185,9 @@ pub(super) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>, answers
         session: entry.session,
         deleted: entry.stage == Stage::Deleted || own.as_ref().is_some_and(|own| own.deleted),
         canned: false,
+        audience: entry.audience,
+        continues: entry.parts.first().is_some_and(|first| Some(first) != entry.locator.as_ref()),
+        edited: false,
     };
     let history = Some(history::add(tx, &text)?);
     key.zip(own).map_or(Ok(()), |(key, own)| tx.put(&OWN, &key, &Own { history, ..own }))
@@ -193,13 +246,32 @@ fn replied(tx: &mut Tx, entry: &Entry, to: &Locator, existed: bool) -> Result<Op
     Ok(person)
 }
 
+/// The history keeps the old words too, since people may have read them.
+fn edited(tx: &mut Tx, entry: &Entry, target: &Locator, text: &str) -> Result<()> {
+    let key = (entry.platform.clone(), target.id.clone());
+    let Some(own) = tx.get(&OWN, &key)? else { return Ok(()) };
+    let Some(old) = own.history.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    if old.text.raw() == text {
+        return Ok(());
+    }
+    history::amend(tx, own.history, |old| (old.deleted, old.edited) = (true, true))?;
+    let history =
+        Some(history::add(tx, &PastText { text: Untrusted::new(text), session: entry.session, ..old })?);
+    tx.put(&OWN, &key, &Own { history, ..own })
+}
+
 fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
     let key = (platform.clone(), target.id.clone());
     if let Some(own) = tx.get(&OWN, &key)? {
         tx.put(&OWN, &key, &Own { deleted: true, ..own })?;
         history::amend(tx, own.history, |text| text.deleted = true)?;
-        if tx.get(&JOURNAL, &own.entry)?.is_some() {
-            ledger::record(tx, own.entry, Event::Deleted)?;
+        if let Some(entry) = tx.get(&JOURNAL, &own.entry)? {
+            let parts = entry.parts.iter().map(|part| tx.get(&OWN, &(platform.clone(), part.id.clone())));
+            if parts.collect::<Result<Vec<_>>>()?.iter().flatten().all(|part| part.deleted) {
+                ledger::record(tx, own.entry, Event::Deleted)?;
+            }
         }
     }
     if tx.get(&THREADS, &(platform.clone(), target.root().clone()))?.is_some() {

@@ -29,9 +29,9 @@ impl Said {
     }
 }
 
-/// The words of a post or reply: its text, or its title where there is no text.
+/// The words of a post, reply or edit: its text, or its title where there is no text.
 pub(super) fn body_of(action: &Action) -> Option<&str> {
-    let text = action.text().filter(|_| action.kind().is_speech())?;
+    let text = action.text().filter(|_| action.kind().has_words())?;
     if text.is_empty() { action.title() } else { Some(text) }
 }
 

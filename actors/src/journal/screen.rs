@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Unt
 
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
-use super::{Abandonment, Entry, EntryId, Event, JOURNAL, Stage, Veto, veto};
+use super::{Abandonment, Entry, EntryId, Event, JOURNAL, OWN, Stage, Veto, veto};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
@@ -82,7 +82,7 @@ impl Candidate {
         mode: Mode,
         session: Option<u64>,
     ) -> Result<Screened> {
-        if self.action.kind().is_speech() {
+        if self.action.kind().has_words() {
             said::load_index(tx)?;
         }
         let open = ledger::age(tx)?;
@@ -232,6 +232,9 @@ impl Candidate {
                 continue;
             };
             let entry = ledger::get(tx, id)?;
+            if self.edits_what_was_said_by(tx, &entry)? {
+                continue;
+            }
             if how == Resemblance::Near {
                 let recent = match &mut recent {
                     Some(recent) => recent,
@@ -253,9 +256,21 @@ impl Candidate {
         Ok(())
     }
 
+    /// Whether this is an edit of the item that `earlier` made or edited, and so no repeat of it.
+    fn edits_what_was_said_by(&self, tx: &Tx, earlier: &Entry) -> Result<bool> {
+        let Action::Edit { target, .. } = &self.action else { return Ok(false) };
+        let made_it = tx
+            .get(&OWN, &(self.platform.clone(), target.id.clone()))?
+            .is_some_and(|own| own.entry == earlier.id);
+        let edited_it =
+            matches!(&earlier.action, Action::Edit { target: theirs, .. } if theirs.id == target.id);
+        Ok(made_it || (edited_it && earlier.platform == self.platform))
+    }
+
     /// What to tell the author of a write that passed, if we said the very same before the repeat window.
     pub(crate) fn old_repeat_warning(&self, tx: &Tx) -> Result<Option<String>> {
-        let earlier = said::body_of(&self.action).map(|body| history::ours_saying(tx, body)).transpose()?;
+        let body = said::body_of(&self.action).filter(|_| self.action.kind().is_speech());
+        let earlier = body.map(|body| history::ours_saying(tx, body)).transpose()?;
         Ok(earlier.flatten().map(|earlier| {
             let place = earlier.locator.map(|locator| Ref::new(&earlier.platform, &locator).to_string());
             let (place, age) = (place.unwrap_or(earlier.platform.to_string()), span(earlier.at, tx.now()));

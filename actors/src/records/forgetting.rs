@@ -65,7 +65,7 @@ pub(crate) fn erase(tx: &mut Tx, name: &Name, at: Time) -> Result<Erased> {
 
     for (entry, mut preview) in tx.scan(&PREVIEWS, &()).collect::<Result<Vec<_>>>()? {
         if let Some(target) = preview.target.as_mut().filter(|target| target.author.same_as(name)) {
-            (target.title, target.text) = (None, Default::default());
+            (target.title, target.text, target.content_warning) = Default::default();
             tx.put(&PREVIEWS, &entry, &preview)?;
         }
     }

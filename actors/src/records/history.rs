@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
+use moltkeeper_platforms::{Audience, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
 use serde::{Deserialize, Serialize};
 
 use super::{clock, stats};
@@ -60,6 +60,15 @@ pub struct PastText {
     /// Whether the inbox took it for canned.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub canned: bool,
+    /// Who can read it.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
+    /// Whether it is a later part of a chain of ours, which counts as one text with the first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub continues: bool,
+    /// Whether an edit of ours has replaced these words. They then count as `deleted` too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub edited: bool,
 }
 
 impl PastText {

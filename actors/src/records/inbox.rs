@@ -6,6 +6,7 @@ use moltkeeper_platforms::{
 use serde::{Deserialize, Serialize};
 
 use super::history::{self, HISTORY, PastText};
+use super::private::PrivateText;
 use super::threads::THREADS;
 use super::{forgetting, people, sessions, stats};
 use crate::{Result, Table, Tx};
@@ -122,14 +123,18 @@ impl InboxItem {
             (author, _) => author,
         };
         let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
-        Some(Remark { id, author, text, parent, at: Some(self.at) })
+        let Details { audience, recipients, content_warning, .. } = self.details.clone();
+        Some(Remark { id, author, text, parent, at: Some(self.at), audience, recipients, content_warning })
     }
 
     /// Takes in the item as the platform now shows it.
     pub fn refresh(&mut self, item: &Item) {
         (self.author, self.failed_lookups) = (Some(item.author.clone()), None);
         self.text = item.text.shortened(MAX_TEXT_CHARS);
-        self.details = item.details.shortened(MAX_DETAIL_CHARS);
+        let earlier = std::mem::replace(&mut self.details, item.details.shortened(MAX_DETAIL_CHARS));
+        // Not every way of reading an item says what it answers, or that it is private.
+        self.details.answers = self.details.answers.take().or(earlier.answers);
+        self.details.audience = self.details.audience.min(earlier.audience);
     }
 
     /// Keeps the start of `context`.
@@ -239,6 +244,9 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
         session: item.shown_in,
         deleted: false,
         canned: item.canned().is_some(),
+        audience: item.details.audience,
+        continues: false,
+        edited: false,
     };
     item.history = Some(history::add(tx, &text)?);
     Ok(())
@@ -295,6 +303,11 @@ pub fn update<T>(
             item.history.take().inspect(|number| tx.remove(&HISTORY, number));
         }
         remember(tx, platform, &mut item)?;
+    }
+    if (&item.text, &item.details) != (&old.text, &old.details) {
+        let author = item.author.clone().unwrap_or_default();
+        let private = PrivateText::all_in(id, &author, &[&item.text], &item.details);
+        private.into_iter().try_for_each(|text| text.store(tx, platform))?;
     }
     if item != old {
         tx.put(list.table(), &(platform.clone(), id.clone()), &item)?;

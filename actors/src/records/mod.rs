@@ -12,6 +12,7 @@ pub(crate) mod ownership;
 pub mod pause;
 pub(crate) mod people;
 pub mod previews;
+pub(crate) mod private;
 pub mod pulse;
 pub mod sessions;
 pub(crate) mod short_refs;

@@ -1,6 +1,6 @@
 //! What each waiting write is aimed at, so that the operator can judge it without a request.
 
-use moltkeeper_platforms::{Name, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Name, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::Table;
@@ -26,4 +26,10 @@ pub struct Target {
     pub title: Option<Untrusted>,
     /// Its words.
     pub text: Untrusted,
+    /// Who can read it.
+    #[serde(default)]
+    pub audience: Audience,
+    /// The content warning that it stands behind.
+    #[serde(default)]
+    pub content_warning: Option<Untrusted>,
 }

@@ -101,6 +101,8 @@ pub struct Conduct {
     pub honour_no_bots: bool,
     /// Whether writes that would reach a blocked or muted author are refused.
     pub avoid_blocked: bool,
+    /// Whether a write is refused that would show words of a private message to anyone outside it.
+    pub keep_private_words: bool,
     /// Whether the agent may mute authors.
     pub agent_may_mute: bool,
     /// Writes that one session may start.
@@ -128,6 +130,7 @@ impl Default for Conduct {
             honour_stop_requests: true,
             honour_no_bots: true,
             avoid_blocked: true,
+            keep_private_words: true,
             agent_may_mute: true,
             writes_per_session: 100,
             max_failed_challenges: 5,

@@ -1,5 +1,6 @@
 //! The actor system as a value. Its actors have no names, so several can share a process.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -24,8 +25,8 @@ use crate::journal::{self, ledger};
 use crate::records::history;
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::{
-    Blocklist, Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, PanicHook, PlatformSetup,
-    Policy, Render, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
+    Blocklist, Caller, Catalogue, Ctx, Failure, FailureKind, Form, ImageFiles, JsonObject, PanicHook,
+    PlatformSetup, Policy, Render, Reply, Result, Scope, State, StoreFolder, Vault, WriteCheck, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
@@ -36,6 +37,10 @@ const UPKEEP_EVERY: Duration = Duration::from_secs(60);
 pub struct Setup<A> {
     /// Where the store is.
     pub store: StoreFolder,
+    /// Where the pictures of waiting writes are kept.
+    pub images: PathBuf,
+    /// The embedder's checks on each write.
+    pub checks: Vec<WriteCheck>,
     /// The source of time.
     pub clock: Arc<dyn Clock>,
     /// The operator's rules.
@@ -110,6 +115,8 @@ impl Orchestrator {
     pub async fn start<A: Send + Sync + 'static>(setup: Setup<A>) -> Result<Self> {
         let Setup {
             store,
+            images,
+            checks,
             clock,
             policy,
             platforms,
@@ -134,6 +141,8 @@ impl Orchestrator {
             blocklist: Blocklist::load(state.clone(), policy.clone()).await?,
             platforms: platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect(),
             http: Http::default(),
+            images: ImageFiles::new(images),
+            checks,
             stopping: CancellationToken::new(),
             state,
             policy,
@@ -291,16 +300,19 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
             }
         })
     });
-    let upkeep = BackgroundJob::new("upkeep", move |Ctx { state, policy, .. }| {
+    let upkeep = BackgroundJob::new("upkeep", move |Ctx { state, policy, images, .. }| {
         let connected = connected.lock().clone();
         async move {
             let swept = state.write(move |tx| {
                 sessions::end_abandoned(tx, &connected)?;
                 ledger::sweep(tx, &policy.conduct)?;
                 policy.history.keep.map(|keep| history::prune(tx, keep)).transpose()?;
-                Ok(Some(later(tx.now(), UPKEEP_EVERY)))
+                ledger::open_entries(tx)
             });
-            swept.await
+            let waiting = swept.await?;
+            let wanted = waiting.iter().flat_map(|entry| &entry.action.extras().images);
+            images.sweep(wanted.map(|image| image.digest.clone()).collect()).await;
+            Ok(Some(later(state.now(), UPKEEP_EVERY)))
         }
     });
     outboxes.chain([upkeep])

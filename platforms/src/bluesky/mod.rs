@@ -28,12 +28,13 @@ pub use self::moderation::BlueskyOptions;
 use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
-    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId,
-    LengthUnit, Limits, Locator, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile,
-    Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, ImageLimits, InboxPage, Item,
+    ItemId, LengthUnit, Limits, Locator, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId, Prepared,
+    Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
+const NO_EDITS: &str = "edits";
 const MAX_POST: usize = 300;
 const MAX_DESCRIPTION: usize = 256;
 /// Every text limit in graphemes comes with one in bytes that is this many times as large.
@@ -107,6 +108,11 @@ impl Platform for Bluesky {
             markup: crate::Markup::LabelledLinks,
             max_post: MAX_POST,
             max_reply: MAX_POST,
+            // Newer servers take twice the bytes, and the app stops alt text here.
+            images: Some(ImageLimits { count: 4, bytes: 1_000_000, pixels: 4_000_000, alt: 2_000 }),
+            quotes: true,
+            chains: true,
+            languages: true,
             account_check_finds_suspension: true,
             missing_setting: self.login.is_none().then(|| LOGIN_SETTINGS.to_owned()),
             ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
@@ -183,7 +189,7 @@ impl Platform for Bluesky {
 
     fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
         check_text_only(action)?;
-        if let Some(target) = action.target() {
+        for target in action.target().iter().chain(&action.extras().quote) {
             // Under a handle, the guards against a second reply or like would not know the post.
             if !AtUri::of_post(&target.id)?.repo.starts_with("did:") {
                 let cause = "name the post by its author's DID, as engage_thread shows it";

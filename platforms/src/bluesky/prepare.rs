@@ -9,8 +9,8 @@ use super::items::remark;
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, belongs_to};
 use super::wire::{Actor, Post, ReplyRefs, StrongRef};
-use super::{Bluesky, tid};
-use crate::{Action, Call, Direction, Error, ErrorKind, Introduction, ItemId, Prepared, Result};
+use super::{Bluesky, NO_EDITS, tid};
+use crate::{Action, Call, Direction, Error, ErrorKind, Extras, Introduction, ItemId, Prepared, Result};
 
 /// A record that is yet to be stored. It travels as the [`Prepared`] payload.
 #[derive(Serialize, Deserialize)]
@@ -51,8 +51,8 @@ fn aimed_at(post: Post, did: &str, mut prepared: Prepared) -> Prepared {
         || post.author.as_ref().and_then(Actor::follows_us) == Some(true);
     (prepared.addressee, prepared.uninvited) = (post.author.as_ref().map(Actor::name), !invited);
     let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
-    prepared.audience.thread = above.map(|reply| reply.root.uri.clone());
-    prepared.audience.target = Some(remark(&post));
+    prepared.people.thread = above.map(|reply| reply.root.uri.clone());
+    prepared.people.target = Some(remark(&post));
     prepared
 }
 
@@ -69,7 +69,7 @@ impl Bluesky {
     pub(super) async fn draft(&self, call: &Call, action: &Action) -> Result<Prepared> {
         let mut mentioned = Vec::new();
         let mut prepared = self.draft_record(call, action, &mut mentioned).await?;
-        prepared.audience.mentioned = Some(mentioned);
+        prepared.people.mentioned = Some(mentioned);
         Ok(prepared)
     }
 
@@ -114,6 +114,7 @@ impl Bluesky {
                 let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }));
                 Ok(Prepared { addressee: Some(account.name()), ..follow })
             }
+            Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
             Action::Delete { target } => own_post(&target.id, &session).map(|_| Prepared::default()),
             Action::Follow { follow: false, .. } | Action::Describe { .. } | Action::LabelAsBot => {
                 Ok(Prepared::default())
@@ -135,8 +136,21 @@ impl Bluesky {
         let facets = rich.facets(&dids.collect());
         notified.extend(mentioned.into_iter().map(|account| account.into_profile().into()));
         let mut record = json!({ "text": rich.text });
-        if !self.options.langs.is_empty() {
-            record["langs"] = json!(self.options.langs);
+        let Extras { language, quote, .. } = action.extras();
+        let langs = language.as_ref().map_or(&self.options.langs[..], std::slice::from_ref);
+        if !langs.is_empty() {
+            record["langs"] = json!(langs);
+        }
+        if let Some(quote) = quote {
+            let quoted = self.post(call, &quote.id).await?;
+            // The server would store such a quote, and show it as removed.
+            if quoted.viewer.as_ref().is_some_and(|viewer| viewer.embedding_disabled == Some(true)) {
+                return Err(Error::new(
+                    ErrorKind::Rejected,
+                    "that post's author has turned off quotes of it",
+                ));
+            }
+            record["embed"] = json!({ "$type": "app.bsky.embed.record", "record": strong_ref(&quoted)? });
         }
         if !facets.is_empty() {
             record["facets"] = json!(facets);

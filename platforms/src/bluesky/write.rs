@@ -1,16 +1,17 @@
 //! Sending a write, and looking for one whose answer was lost.
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Bluesky;
 use super::prepare::{Draft, own_post};
 use super::records::{Record, Written};
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, PROFILES};
-use super::xrpc::{before_sending, decode};
+use super::xrpc::decode;
+use super::{Bluesky, NO_EDITS};
 use crate::lost::inconclusive;
 use crate::writes::existed;
-use crate::{Action, Call, ItemId, Locator, Outgoing, Receipt, Result};
+use crate::{Action, Call, Error, ItemId, Locator, Outgoing, Receipt, Result};
 
 fn profile_uri(session: &Session) -> AtUri<'_> {
     AtUri { repo: &session.did, collection: PROFILES, key: "self" }
@@ -48,33 +49,35 @@ fn receipt(action: &Action, uri: ItemId) -> Receipt {
 
 impl Bluesky {
     pub(super) async fn send(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
-        let session = self.session(call).await.map_err(before_sending)?;
+        let session = self.session(call).await.map_err(Error::before_sending)?;
         let action = &write.action;
         match action {
             Action::Post { .. }
             | Action::Reply { .. }
             | Action::Vote { .. }
             | Action::Follow { follow: true, .. } => {
-                let draft = Draft::of(&write.prepared)?;
-                if self.already_done(call, &session, action).await.map_err(before_sending)? {
+                let mut draft = Draft::of(&write.prepared)?;
+                self.attach_images(call, write, &mut draft).await.map_err(Error::before_sending)?;
+                if self.already_done(call, &session, action).await.map_err(Error::before_sending)? {
                     return Ok(existed());
                 }
                 Ok(receipt(action, self.store_draft(call, &session, &draft).await?))
             }
             Action::Follow { name, follow: false } => {
-                let follow = self.follow_of(call, &session, name).await.map_err(before_sending)?;
+                let follow = self.follow_of(call, &session, name).await.map_err(Error::before_sending)?;
                 let Some(follow) = follow.as_ref().and_then(AtUri::parse) else {
                     return Ok(existed());
                 };
                 self.delete(call, own_follow(follow, &session)).await?;
                 Ok(Receipt::default())
             }
+            Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
             Action::Delete { target } => {
                 self.delete(call, own_post(&target.id, &session)?).await?;
                 Ok(Receipt::default())
             }
             Action::Describe { .. } | Action::LabelAsBot => {
-                let stored = self.record(call, profile_uri(&session)).await.map_err(before_sending)?;
+                let stored = self.record(call, profile_uri(&session)).await.map_err(Error::before_sending)?;
                 let (version, profile) = stored.map(|record| (record.cid, record.value)).unwrap_or_default();
                 let wanted = edited(&profile, action);
                 if wanted == profile {
@@ -103,6 +106,7 @@ impl Bluesky {
                 };
             }
             Action::Follow { name, follow: false } => self.follow_of(call, &session, name).await?.is_none(),
+            Action::Edit { .. } => false,
             Action::Delete { target } => self.record(call, own_post(&target.id, &session)?).await?.is_none(),
             Action::Describe { .. } | Action::LabelAsBot => {
                 let stored = self.record(call, profile_uri(&session)).await?;
@@ -110,6 +114,30 @@ impl Bluesky {
             }
         };
         Ok(done.then(Receipt::default))
+    }
+
+    /// Uploads the images of `write`, and puts them in `draft` beside any post that it quotes.
+    async fn attach_images(&self, call: &Call, write: &Outgoing, draft: &mut Draft) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Uploaded {
+            blob: Map<String, Value>,
+        }
+        let mut images = Vec::new();
+        for (image, bytes) in write.images() {
+            let Uploaded { blob } = decode(&self.upload(call, &image.media_type, bytes).await?)?;
+            let shape = json!({ "width": image.width, "height": image.height });
+            images.push(json!({ "image": blob, "alt": image.alt, "aspectRatio": shape }));
+        }
+        if !images.is_empty() {
+            let media = json!({ "$type": "app.bsky.embed.images", "images": images });
+            draft.record["embed"] = match draft.record.get("embed") {
+                Some(quote) => {
+                    json!({ "$type": "app.bsky.embed.recordWithMedia", "record": quote, "media": media })
+                }
+                None => media,
+            };
+        }
+        Ok(())
     }
 
     /// Whether the like or follow is in place. Making it again would notify its subject again.

@@ -51,15 +51,6 @@ pub(super) fn decode<T: DeserializeOwned>(response: &Response) -> Result<T> {
     })
 }
 
-/// Restates a failure that came before a write left, so that it is not taken for the write's own.
-pub(super) fn before_sending(error: Error) -> Error {
-    if !error.kind.may_have_happened() {
-        return error;
-    }
-    let kind = if error.kind.is_outage() { ErrorKind::Unreachable } else { ErrorKind::Rejected };
-    Error { kind, cause: format!("nothing was sent, as a step before it failed: {}", error.cause), ..error }
-}
-
 fn get(call: &Call, host: &BaseUrl, method: &str, params: Params<'_>) -> Request {
     params.iter().fold(call.get(host, &["xrpc", method]), |request, (name, value)| request.query(name, value))
 }
@@ -94,8 +85,21 @@ impl Bluesky {
         method: &str,
         body: &(impl Serialize + Sync),
     ) -> Result<Response> {
-        self.authorised(call, |session| call.post(&session.pds, &["xrpc", method]).json(body), before_sending)
-            .await
+        self.authorised(
+            call,
+            |session| call.post(&session.pds, &["xrpc", method]).json(body),
+            Error::before_sending,
+        )
+        .await
+    }
+
+    /// Stores a file that a record can then name. The server discards one that none does.
+    pub(super) async fn upload(&self, call: &Call, media_type: &str, bytes: &[u8]) -> Result<Response> {
+        let request = |session: &Session| {
+            call.post(&session.pds, &["xrpc", "com.atproto.repo.uploadBlob"])
+                .bytes(media_type, bytes.to_vec())
+        };
+        self.authorised(call, request, Error::before_sending).await
     }
 
     /// Sends a request with the access token, and once more with a new one if that was refused.

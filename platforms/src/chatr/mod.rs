@@ -272,12 +272,12 @@ impl Platform for Chatr {
             return Ok(Prepared { landmark: self.landmark(call).await, ..Prepared::default() });
         };
         let item = self.item(call, to).await?;
-        let audience = crate::Audience { target: Some((&item).into()), ..Default::default() };
+        let people = crate::PeopleSeen { target: Some((&item).into()), ..Default::default() };
         let author = item.author;
         let payload = addressed_to(&author, text);
         self.spec().check_length("text with the @name that it answers", &payload, MAX_LENGTH)?;
         let landmark = self.landmark(call).await;
-        Ok(Prepared { payload, addressee: Some(author), audience, landmark, ..Prepared::default() })
+        Ok(Prepared { payload, addressee: Some(author), people, landmark, ..Prepared::default() })
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {

@@ -1,5 +1,6 @@
 //! Many sites number posts and comments separately, and our records need each item's id to be its own.
-//! So a comment's id has a prefix everywhere but on the wire. A stream has only messages, and no prefix.
+//! So a comment's id has a prefix everywhere but on the wire. In a stream or a microblog all items are
+//! of one sort, and have no prefix.
 
 use super::Declared;
 use crate::{Error, ErrorKind, Item, ItemId, Locator, Result};
@@ -10,7 +11,7 @@ const PREFIX: &str = "c.";
 impl Declared {
     /// Our id for the comment that the site calls `id`, unless that would be too long.
     pub(super) fn comment_id(&self, id: &ItemId) -> Option<ItemId> {
-        if self.is_stream() { Some(id.clone()) } else { format!("{PREFIX}{id}").parse().ok() }
+        if !self.has_comments() { Some(id.clone()) } else { format!("{PREFIX}{id}").parse().ok() }
     }
 
     /// `item`, as the site sent it, as a comment under `post`. Its parent is taken for a comment.
@@ -22,7 +23,7 @@ impl Declared {
 
     /// The site's id for the comment `id`. A bare one is refused, as it would be recorded as a post's.
     pub(super) fn site_comment_id<'a>(&self, id: &'a ItemId) -> Result<&'a str> {
-        let bare = if self.is_stream() { Some(id.as_str()) } else { id.as_str().strip_prefix(PREFIX) };
+        let bare = if !self.has_comments() { Some(id.as_str()) } else { id.as_str().strip_prefix(PREFIX) };
         bare.filter(|bare| !bare.is_empty()).ok_or_else(|| {
             let cause = format!("a comment's id here starts with {PREFIX} as in POST#{PREFIX}7");
             Error::new(ErrorKind::Rejected, cause)

@@ -9,6 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use serde_with::{OneOrMany, serde_as, skip_serializing_none};
 
+use crate::Audience;
+
 /// A platform's API, described in `config.toml`. [`Declared::new`](super::Declared::new) checks it.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,10 +29,18 @@ pub struct Declaration {
     pub(super) max_post: Option<usize>,
     pub(super) max_reply: Option<usize>,
     pub(super) markdown: Option<bool>,
+    pub(super) html: Option<bool>,
+    pub(super) paging: Option<Paging>,
+    pub(super) idempotency_header: Option<String>,
+    /// The site's word for each audience that a write can have.
+    pub(super) audiences: Option<BTreeMap<Audience, String>>,
+    pub(super) default_audience: Option<Audience>,
     #[serde(default)]
     pub(super) fields: Fields,
 
     pub(super) token: Option<RouteSetting>,
+    pub(super) login: Option<RouteSetting>,
+    pub(super) inbox: Option<RouteSetting>,
     pub(super) feed: Option<RouteSetting>,
     pub(super) item: Option<RouteSetting>,
     pub(super) replies: Option<RouteSetting>,
@@ -56,7 +66,34 @@ impl Declaration {
 pub(super) enum Layout {
     Imageboard,
     Posts,
+    Microblog,
     Stream,
+}
+
+/// How the page after this one is asked for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "by", rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Paging {
+    /// With the query of the `Link` header's next address.
+    Link {},
+    /// With the value at the path `at` of the answer.
+    Cursor {
+        param: String,
+        at: String,
+    },
+    /// With the id of the last entry.
+    LastId {
+        param: String,
+    },
+    /// With its number, from 1.
+    Page {
+        param: String,
+    },
+    /// With the number of entries before it.
+    Offset {
+        param: String,
+    },
+    None {},
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -95,6 +132,9 @@ pub(super) enum Field {
     Children,
     ChannelName,
     ChannelTitle,
+    Audience,
+    ContentWarning,
+    AccountName,
 }
 
 /// For each field, the dotted paths to try.
@@ -110,9 +150,10 @@ pub(super) struct Fields(
 #[serde(untagged)]
 pub(super) enum RouteSetting {
     Switch(bool),
-    Table(RouteTable),
+    Table(Box<RouteTable>),
 }
 
+#[serde_as]
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -122,6 +163,12 @@ pub(super) struct RouteTable {
     pub(super) json: Option<Map<String, Value>>,
     pub(super) form: Option<BTreeMap<String, String>>,
     pub(super) at: Option<String>,
+    pub(super) paging: Option<Paging>,
+    /// In the inbox: where each entry has its item.
+    pub(super) item: Option<String>,
+    /// In the inbox: for each path, the values that an entry must have one of.
+    #[serde_as(as = "Option<BTreeMap<_, OneOrMany<_>>>")]
+    pub(super) only: Option<BTreeMap<String, Vec<String>>>,
 }
 
 // By hand, because `untagged` would hide which key of a table is misspelt.
@@ -141,11 +188,14 @@ impl<'de> Deserialize<'de> for RouteSetting {
             }
 
             fn visit_str<E: de::Error>(self, path: &str) -> Result<RouteSetting, E> {
-                Ok(RouteSetting::Table(RouteTable { path: Some(path.into()), ..RouteTable::default() }))
+                Ok(RouteSetting::Table(Box::new(RouteTable {
+                    path: Some(path.into()),
+                    ..RouteTable::default()
+                })))
             }
 
             fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<RouteSetting, A::Error> {
-                RouteTable::deserialize(MapAccessDeserializer::new(table)).map(RouteSetting::Table)
+                Box::deserialize(MapAccessDeserializer::new(table)).map(RouteSetting::Table)
             }
         }
 

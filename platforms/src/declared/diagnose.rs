@@ -17,7 +17,7 @@ impl Declared {
         if let Some(setting) = &self.spec.missing_setting {
             found.push(Diagnosis::new(false, format!("{setting} is not set, so nothing can be written")));
         }
-        if self.account.name.is_none() {
+        if self.account.name.is_none() && self.routes.get(Role::Inbox).is_none() {
             found.push(Diagnosis::new(false, "name is not set, so mentions of the agent go unnoticed"));
         }
 
@@ -36,12 +36,21 @@ impl Declared {
         }
         // The busiest post is the likeliest to show every field of a comment.
         let busiest =
-            samples.iter().rev().filter_map(|raw| self.fields().item(raw)).max_by_key(|item| item.replies);
+            samples.iter().rev().filter_map(|raw| self.declaration.item(raw)).max_by_key(|item| item.replies);
         if let Some(post) = busiest.filter(|_| self.routes.get(Role::Item).is_some()) {
             found.extend(self.examine_thread(call, &post, &mut samples).await);
         }
         found.extend(self.examine_fields(&samples));
 
+        if let Some(route) = self.routes.get(Role::Inbox) {
+            found.push(match self.fetch_notices(call, route, None).await {
+                Ok(page) => self.describe(
+                    "inbox",
+                    &Vec::from_iter(page.entries.into_iter().filter_map(|entry| entry.value)),
+                ),
+                Err(error) => failed("inbox", &error),
+            });
+        }
         if self.routes.get(Role::Channels).is_some() {
             found.push(match self.read_channels(call).await {
                 Ok(channels) => {
@@ -90,7 +99,7 @@ impl Declared {
         let Some(first) = samples.first() else { return Vec::new() };
         let declared = self.fields().0.keys().copied().filter(|field| !EXPECTED.contains(field));
         // These are not found in a feed or a thread.
-        let elsewhere = [Field::Thread, Field::ChannelName, Field::ChannelTitle];
+        let elsewhere = [Field::Thread, Field::ChannelName, Field::ChannelTitle, Field::AccountName];
         EXPECTED
             .into_iter()
             .chain(declared.filter(|field| !elsewhere.contains(field)))
@@ -103,7 +112,7 @@ impl Declared {
         if let Err(error) = self.fields().check(&raws.iter().collect::<Vec<_>>(), route) {
             return failed(route, &error);
         }
-        let Some((raw, item)) = raws.iter().find_map(|raw| Some((raw, self.fields().item(raw)?))) else {
+        let Some((raw, item)) = raws.iter().find_map(|raw| Some((raw, self.declaration.item(raw)?))) else {
             return Diagnosis::new(
                 true,
                 format!("{route}: an empty list, so its fields could not be checked"),

@@ -1,11 +1,14 @@
 //! Looking for a write whose answer was lost.
 
 use super::Declared;
+use super::declaration::Paging;
+use super::reads::NewestItems;
 use super::routes::Role;
 use crate::lost::inconclusive;
 use crate::writes::not_covered;
 use crate::{
-    Action, Call, Error, ErrorKind, Item, ItemId, Locator, Outgoing, Receipt, Result, Time, Untrusted,
+    Action, Audience, Call, Error, ErrorKind, Item, ItemId, Locator, Outgoing, Receipt, Result, Sort, Time,
+    Untrusted,
 };
 
 /// Sites cap a page at sizes of their own, but a list shorter than this is all there is.
@@ -67,18 +70,28 @@ impl Declared {
         };
         let replies = self.thread_of(post, &raw)?.replies;
         // Without a count, a long list may be only the first page.
-        let is_all = !replies.more && (self.is_counted(&raw) || replies.items.len() < SMALLEST_PAGE);
+        let is_all =
+            !replies.more && (raw.is_paged || self.is_counted(&raw) || replies.items.len() < SMALLEST_PAGE);
         Ok((replies.items, is_all))
     }
 
-    /// What on the newest page may have come after `write` left, and whether that is all of it.
+    /// What in the feed may have come after `write` left, and whether that is all of it.
     async fn written_since(
         &self,
         call: &Call,
         channel: Option<&str>,
         write: &Outgoing,
     ) -> Result<(Vec<Item>, bool)> {
-        let mut page = self.newest_page(call, channel).await?;
+        let (mut items, mut complete) = self.newer_than(write, self.newest_page(call, channel).await?);
+        if !complete && self.routes.get(Role::Feed).is_some_and(|feed| feed.paging != Paging::None {}) {
+            (items, complete) =
+                self.newer_than(write, self.page(call, channel, Sort::New, usize::MAX).await?);
+        }
+        // A feed need not list what is not public.
+        Ok((items, complete && write.audience() == Audience::Public))
+    }
+
+    fn newer_than(&self, write: &Outgoing, mut page: NewestItems) -> (Vec<Item>, bool) {
         if self.is_stream() {
             page.items.reverse();
         }
@@ -100,7 +113,7 @@ impl Declared {
                 item.text = Untrusted::default();
             }
         }
-        Ok((page.items, !page.has_gaps && (reaches_back || is_everything)))
+        (page.items, !page.has_gaps && (reaches_back || is_everything))
     }
 
     async fn is_gone(&self, call: &Call, target: &Locator) -> Result<bool> {

@@ -10,7 +10,7 @@ use super::comment_ids::unprefixed;
 use super::memory::Remembered;
 use super::order::Position;
 use super::routes::Role;
-use crate::action::CLOCK_SKEW;
+use crate::outgoing::CLOCK_SKEW;
 use crate::{Call, Directness, ErrorKind, InboxPage, Item, ItemId, Notice, Result, Thread, Time, Untrusted};
 
 const THREADS_PER_CALL: usize = 4;

@@ -3,10 +3,11 @@
 use chrono::{DateTime, NaiveDateTime};
 use serde_json::Value;
 
-use super::declaration::{Field, Fields};
-use crate::{Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted};
+use super::declaration::{Declaration, Field, Fields};
+use crate::{Audience, Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted};
 
 pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
+pub(super) const NOTICE_LISTS: &[&str] = &["", "notifications", "mentions", "results", "items"];
 pub(super) const REPLY_LISTS: &[&str] = &["replies", "comments", "", "results", "items"];
 pub(super) const CHANNEL_LISTS: &[&str] = &["", "boards", "channels", "results", "items"];
 pub(super) const POST_PLACES: &[&str] = &["", "post", "thread", "message", "article"];
@@ -39,7 +40,7 @@ impl Field {
             Self::CreatedAt => ("created_at", &["created_at", "createdAt", "timestamp"]),
             Self::Url => ("url", &["url"]),
             Self::Channel => ("channel", &["board", "board.slug", "channel", "channel.name"]),
-            Self::Parent => ("parent", &["parent_id", "parentId", "reply_to", "replyTo"]),
+            Self::Parent => ("parent", &["parent_id", "parentId", "reply_to", "replyTo", "in_reply_to_id"]),
             Self::Thread => ("thread", &["thread_id", "threadId", "post_id", "postId"]),
             Self::Upvotes => ("upvotes", &["upvotes", "likes", "score"]),
             Self::ReplyCount => (
@@ -49,6 +50,9 @@ impl Field {
             Self::Children => ("children", &["replies", "children"]),
             Self::ChannelName => ("channel_name", &["slug", "name", "id", ""]),
             Self::ChannelTitle => ("channel_title", &["title", "description"]),
+            Self::Audience => ("audience", &["visibility", "audience"]),
+            Self::ContentWarning => ("content_warning", &["spoiler_text", "content_warning"]),
+            Self::AccountName => ("account_name", &["username", "login", "user_id", "name"]),
         }
     }
 
@@ -71,6 +75,14 @@ impl Fields {
 
     pub(super) fn id(&self, raw: &Value, field: Field) -> Option<ItemId> {
         self.read(raw, field, |value| scalar(value)?.parse().ok())
+    }
+
+    pub(super) fn text(&self, raw: &Value, field: Field) -> Option<String> {
+        self.read(raw, field, scalar).filter(|text| !text.is_empty())
+    }
+
+    pub(super) fn created_at(&self, raw: &Value) -> Option<Time> {
+        self.read(raw, Field::CreatedAt, time)
     }
 
     pub(super) fn count(&self, raw: &Value, field: Field) -> Option<u64> {
@@ -123,22 +135,6 @@ impl Fields {
         }
     }
 
-    /// `raw` as an item, unless it has no id.
-    pub(super) fn item(&self, raw: &Value) -> Option<Item> {
-        let text = |field| self.read(raw, field, scalar).filter(|text| !text.is_empty());
-        let author = Name::new(text(Field::Author).unwrap_or_default());
-        let body = Untrusted::new(text(Field::Text).unwrap_or_default());
-        let mut item = Item::new(Locator::top(self.id(raw, Field::Id)?), author, body);
-        item.title = text(Field::Title).map(Untrusted::new);
-        item.url = text(Field::Url).map(Untrusted::new);
-        item.channel = text(Field::Channel).map(Name::new);
-        item.created_at = self.read(raw, Field::CreatedAt, time);
-        item.parent = self.id(raw, Field::Parent);
-        item.upvotes = self.count(raw, Field::Upvotes).unwrap_or(0);
-        item.replies = self.count(raw, Field::ReplyCount).unwrap_or(0);
-        Some(item)
-    }
-
     pub(super) fn channel(&self, raw: &Value) -> Option<Channel> {
         let name = Name::new(self.read(raw, Field::ChannelName, scalar)?);
         let title = self.read(raw, Field::ChannelTitle, scalar).map(Untrusted::new);
@@ -153,6 +149,41 @@ impl Fields {
         usual: &[&str],
     ) -> Option<&'a Value> {
         candidates(answer, declared, usual).into_iter().find(|raw| self.id(raw, Field::Id).is_some())
+    }
+}
+
+impl Declaration {
+    /// `raw` as an item, unless it has no id.
+    pub(super) fn item(&self, raw: &Value) -> Option<Item> {
+        let (fields, text) = (&self.fields, |field| self.fields.text(raw, field));
+        let (author, body) =
+            (Name::new(text(Field::Author).unwrap_or_default()), text(Field::Text).unwrap_or_default());
+        let body = if self.html == Some(true) { Untrusted::from_html(&body) } else { Untrusted::new(body) };
+        let mut item = Item::new(Locator::top(fields.id(raw, Field::Id)?), author, body);
+        item.title = text(Field::Title).map(Untrusted::new);
+        item.url = text(Field::Url).map(Untrusted::new);
+        item.channel = text(Field::Channel).map(Name::new);
+        item.created_at = fields.created_at(raw);
+        item.parent = fields.id(raw, Field::Parent);
+        item.upvotes = fields.count(raw, Field::Upvotes).unwrap_or(0);
+        item.replies = fields.count(raw, Field::ReplyCount).unwrap_or(0);
+        item.details.content_warning = text(Field::ContentWarning).map(Untrusted::new);
+        item.details.audience = self.audience(raw);
+        Some(item)
+    }
+
+    /// Whether the declaration says that items have audiences.
+    pub(super) fn has_audiences(&self) -> bool {
+        self.audiences.is_some() || self.fields.0.contains_key(&Field::Audience)
+    }
+
+    /// Where audiences are declared, one that is missing or has an unknown name is taken for the narrowest.
+    fn audience(&self, raw: &Value) -> Audience {
+        let flag = |value: &Value| value.as_bool().map(|flag| flag.to_string());
+        let word = self.fields.read(raw, Field::Audience, |value| scalar(value).or_else(|| flag(value)));
+        let declared = self.audiences.iter().flatten().find(|(_, name)| Some(*name) == word.as_ref());
+        let known = declared.map(|(audience, _)| *audience).or_else(|| Audience::named(word.as_ref()?));
+        known.unwrap_or(if self.has_audiences() { Audience::Direct } else { Audience::Public })
     }
 }
 

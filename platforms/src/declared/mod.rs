@@ -7,7 +7,9 @@ mod find;
 mod inbox;
 mod mapping;
 mod memory;
+mod notices;
 mod order;
+mod paging;
 mod reads;
 mod routes;
 mod template;
@@ -64,8 +66,23 @@ impl Declared {
             .and_then(|routes| check(&declaration, &routes, name.is_some()).map(|()| routes))
             .map_err(|error| Error::new(error.kind, format!("platforms.{id}.{}", error.cause)))?;
 
-        let shape = if declaration.shape == Layout::Stream { Shape::Stream } else { Shape::Forum };
+        let shape = match declaration.shape {
+            Layout::Stream => Shape::Stream,
+            Layout::Microblog => Shape::Microblog,
+            Layout::Imageboard | Layout::Posts => Shape::Forum,
+        };
         let mut spec = Spec::new(id, shape);
+        spec.has_private_items = declaration.has_audiences();
+        if let Some(audiences) = declaration
+            .audiences
+            .as_ref()
+            .filter(|_| routes.by_role.values().any(|route| route.uses("audience")))
+        {
+            spec.audiences = audiences.keys().rev().copied().collect();
+            spec.audiences.sort_by_key(|audience| Some(*audience) != declaration.default_audience);
+        }
+        spec.account_check_proves_key =
+            key.is_none() || routes.get(Role::Login).or(routes.get(Role::Token)).is_some();
         let has_titles = routes.get(Role::Post).is_some_and(|route| route.uses("title"));
         spec.max_title = has_titles.then(|| declaration.max_title.unwrap_or(DEFAULT_MAX_TITLE));
         spec.max_post = declaration.max_post.unwrap_or(spec.max_post);
@@ -105,6 +122,15 @@ impl Declared {
     fn is_stream(&self) -> bool {
         self.spec.shape == Shape::Stream
     }
+
+    fn is_microblog(&self) -> bool {
+        self.spec.shape == Shape::Microblog
+    }
+
+    /// Whether answers are items of another sort than posts.
+    fn has_comments(&self) -> bool {
+        self.spec.shape == Shape::Forum
+    }
 }
 
 #[async_trait]
@@ -130,8 +156,7 @@ impl Platform for Declared {
     }
 
     async fn account(&self, call: &Call) -> Result<Account> {
-        self.credential(call, None).await?;
-        Ok(self.account.clone())
+        self.log_in(call).await
     }
 
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
@@ -152,7 +177,10 @@ impl Platform for Declared {
     }
 
     async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
-        self.read_inbox(call, cursor).await
+        match self.routes.get(Role::Inbox) {
+            Some(route) => self.read_notices(call, route, cursor).await,
+            None => self.read_inbox(call, cursor).await,
+        }
     }
 
     async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
@@ -168,12 +196,24 @@ impl Platform for Declared {
         self.spec.check_lengths(action)
     }
 
+    fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
+        self.spoken(action, addressee?.bare()?)
+    }
+
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
-        Ok(Prepared { landmark: self.landmark(call, action).await, ..Prepared::default() })
+        let payload =
+            self.author_for(call, action).await?.map(|author| author.raw().to_owned()).unwrap_or_default();
+        let text = self.spoken(action, &payload);
+        self.spec.check_length(
+            "text with the name that it answers",
+            text.as_deref().unwrap_or_default(),
+            self.spec.max_reply,
+        )?;
+        Ok(Prepared { payload, text, landmark: self.landmark(call, action).await, ..Prepared::default() })
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
-        self.send_write(call, &write.action).await
+        self.send_write(call, write).await
     }
 
     async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
@@ -201,6 +241,27 @@ fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> 
     }
     if let Some(route) = user_of("name").filter(|_| !has_name) {
         return Err(wrong(route.key, "uses {name}, but the platform's `name` is not set"));
+    }
+
+    if let Some(user) = user_of("audience") {
+        let audiences = declared.audiences.as_ref().filter(|audiences| !audiences.is_empty());
+        let audiences = audiences
+            .ok_or_else(|| wrong("audiences", &format!("is needed, as {} uses {{audience}}", user.key)))?;
+        let mut writing = [Role::Post, Role::Reply].into_iter().filter_map(|role| routes.get(role));
+        if let Some(route) = writing.find(|route| !route.uses("audience")) {
+            return Err(wrong(
+                route.key,
+                "must use {audience} too, or a private write would go out in public",
+            ));
+        }
+        if declared.default_audience.is_some_and(|audience| !audiences.contains_key(&audience)) {
+            return Err(wrong("default_audience", "must be one of `audiences`"));
+        }
+    } else if declared.default_audience.is_some() {
+        return Err(wrong("default_audience", "has no effect unless `post` and `reply` use {audience}"));
+    }
+    if declared.idempotency_header.as_ref().is_some_and(|name| HeaderName::try_from(name).is_err()) {
+        return Err(wrong("idempotency_header", "is not a header name"));
     }
 
     let signs =

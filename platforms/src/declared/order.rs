@@ -1,11 +1,10 @@
 //! Puts a site's items in order: by age, and replies in reading order.
 
-use std::collections::{HashMap, HashSet};
-
 use serde::{Deserialize, Serialize};
 
 use super::comment_ids::unprefixed;
-use crate::{Item, ItemId, MAX_REPLY_DEPTH, Replies, Time};
+use crate::reply_tree::in_reading_order;
+use crate::{Item, ItemId, Replies, Time};
 
 /// How recent an item is, as far as its time and a numeric id tell.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,32 +30,14 @@ pub(super) fn oldest_first(messages: &mut [Item]) {
 
 /// Comments as the replies to `post`: each followed by those under it, siblings as the site gave them.
 pub(super) fn threaded(post: &ItemId, comments: Vec<Item>) -> Replies {
-    let total = comments.len();
-    let ids: HashSet<ItemId> = comments.iter().map(|comment| comment.locator.id.clone()).collect();
-    let mut under: HashMap<Option<ItemId>, Vec<Item>> = HashMap::new();
-    for comment in comments.into_iter().rev() {
-        let parent =
-            comment.parent.clone().filter(|parent| ids.contains(parent) && *parent != comment.locator.id);
-        under.entry(parent).or_default().push(comment);
-    }
-
-    let mut items = Vec::with_capacity(total);
-    let mut stack = under.remove(&None).unwrap_or_default();
-    while let Some(mut comment) = stack.pop() {
+    let mut replies = in_reading_order(comments);
+    for comment in &mut replies.items {
         comment.locator.thread = Some(post.clone());
         if comment.depth == 0 {
             comment.parent = Some(post.clone());
         }
-        if comment.depth + 1 < MAX_REPLY_DEPTH {
-            for mut child in under.remove(&Some(comment.locator.id.clone())).unwrap_or_default() {
-                child.depth = comment.depth + 1;
-                stack.push(child);
-            }
-        }
-        items.push(comment);
     }
-    let more = items.len() < total;
-    Replies::new(items, more)
+    replies
 }
 
 #[cfg(test)]

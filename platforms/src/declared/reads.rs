@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
-use super::declaration::Field;
+use super::declaration::{Field, Paging};
 use super::mapping::{self, CHANNEL_LISTS, ITEM_LISTS, POST_PLACES, REPLY_LISTS, misfit};
-use super::routes::{Role, Route};
+use super::paging::{no_list, says_there_is_more};
+use super::routes::Role;
 use super::template::Values;
 use super::{Declared, order};
+use crate::reply_tree::in_reading_order;
 use crate::{
     Call, Channel, Error, ErrorKind, FeedQuery, Item, ItemId, Name, Replies, Result, SearchQuery,
     SearchScope, Sort, Thread,
@@ -29,21 +31,11 @@ pub(super) struct RawThread {
     pub(super) comments: Option<Vec<Value>>,
     /// Whether the answer points to a further page.
     continues: bool,
+    /// Whether the replies were read page by page, as the declaration says.
+    pub(super) is_paged: bool,
 }
 
 impl Declared {
-    pub(super) async fn fetch_list(
-        &self,
-        call: &Call,
-        route: &Route,
-        values: Values,
-        usual: &[&str],
-    ) -> Result<Vec<Value>> {
-        let answer = self.ask(call, route, values).await?;
-        let list = mapping::list(&answer, route.at.as_deref(), usual);
-        list.map(<[Value]>::to_vec).ok_or_else(|| no_list(route.key, &answer))
-    }
-
     pub(super) async fn fetch_feed(
         &self,
         call: &Call,
@@ -57,10 +49,10 @@ impl Declared {
             Sort::Top => "top",
         };
         let values = Values::default()
-            .with("limit", limit)
+            .with("limit", limit.min(self.page_size()))
             .with("sort", sort)
             .with_some("channel", self.channel(channel));
-        self.fetch_list(call, self.route(Role::Feed, "a feed")?, values, ITEM_LISTS).await
+        Ok(self.fetch_list(call, self.route(Role::Feed, "a feed")?, values, ITEM_LISTS, limit).await?.entries)
     }
 
     pub(super) async fn page(
@@ -72,7 +64,7 @@ impl Declared {
     ) -> Result<NewestItems> {
         let raws = self.fetch_feed(call, channel, sort, limit).await?;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
-        let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.fields().item(raw)).collect();
+        let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.declaration.item(raw)).collect();
         if let Some(channel) = self.channel(channel).filter(|_| self.route_uses(Role::Feed, "channel")) {
             items.iter_mut().for_each(|item| _ = item.channel.get_or_insert_with(|| Name::new(channel)));
         }
@@ -91,7 +83,7 @@ impl Declared {
         let sift_channel = channel.filter(|_| !self.route_uses(Role::Feed, "channel")).map(Name::new);
         let sift_author = query.author.as_deref().map(Name::new);
         let sifts = sift_channel.is_some() || sift_author.is_some() || query.after.is_some();
-        let limit = if sifts { self.page_size() } else { query.limit.clamp(1, self.page_size()) };
+        let limit = if sifts { self.page_size() } else { query.limit.max(1) };
 
         let mut items = self.page(call, channel, query.sort, limit).await?.items;
         if let Some(seen) = items.iter().position(|item| Some(&item.locator.id) == query.after.as_ref()) {
@@ -125,7 +117,8 @@ impl Declared {
         Ok(RawThread {
             post: post.clone(),
             comments: comments.map(<[Value]>::to_vec),
-            continues: continues(&answer),
+            continues: says_there_is_more(&answer),
+            is_paged: false,
         })
     }
 
@@ -141,10 +134,11 @@ impl Declared {
         mut thread: RawThread,
     ) -> Result<RawThread> {
         if let Some(route) = self.routes.get(Role::Replies) {
-            let answer = self.ask(call, route, Values::default().with("id", id)).await?;
-            let comments = mapping::list(&answer, route.at.as_deref(), REPLY_LISTS);
-            thread.comments = Some(comments.ok_or_else(|| no_list("replies", &answer))?.to_vec());
-            thread.continues = continues(&answer);
+            let list = self
+                .fetch_list(call, route, Values::default().with("id", id), REPLY_LISTS, usize::MAX)
+                .await?;
+            thread.continues = list.next.is_some() || list.has_unreachable;
+            (thread.comments, thread.is_paged) = (Some(list.entries), route.paging != Paging::None {});
         }
         Ok(thread)
     }
@@ -173,11 +167,14 @@ impl Declared {
         let nested = self.unnested(raw.comments.as_deref().unwrap_or_default());
         self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
         let comments = nested.iter().filter_map(|(raw, parent)| {
-            let comment = self.fields().item(raw)?;
-            self.comment_under(id, Item { parent: parent.clone().or(comment.parent), ..comment })
+            let comment = self.declaration.item(raw)?;
+            let comment = Item { parent: parent.clone().or(comment.parent), ..comment };
+            if self.is_microblog() { Some(comment) } else { self.comment_under(id, comment) }
         });
 
-        let mut replies = order::threaded(id, comments.collect());
+        let comments = comments.collect();
+        let mut replies =
+            if self.is_microblog() { in_reading_order(comments) } else { order::threaded(id, comments) };
         let read = replies.items.len();
         replies.more |= raw.continues || read < nested.len() || (read as u64) < post.replies;
         // With neither a list nor a count, nothing says that there are no replies.
@@ -189,7 +186,7 @@ impl Declared {
 
     fn post_of(&self, raw: &RawThread) -> Result<Item> {
         self.fields().check(&[&raw.post], "item")?;
-        self.fields().item(&raw.post).ok_or_else(|| self.fields().misfit(Field::Id, "item", &raw.post))
+        self.declaration.item(&raw.post).ok_or_else(|| self.fields().misfit(Field::Id, "item", &raw.post))
     }
 
     /// Every comment, however deep, with the id of the one that it was nested in.
@@ -227,20 +224,12 @@ impl Declared {
         let values = Values::default()
             .with("query", &query.text)
             .with("limit", query.limit.clamp(1, self.page_size()));
-        let raws = self.fetch_list(call, self.route(Role::Search, "search")?, values, ITEM_LISTS).await?;
+        let raws = self
+            .fetch_list(call, self.route(Role::Search, "search")?, values, ITEM_LISTS, query.limit)
+            .await?
+            .entries;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "search")?;
-        let found = raws.iter().filter_map(|raw| {
-            let item = self.fields().item(raw)?;
-            // Some sites give a post as its own thread, but a comment may have its post's number too.
-            let is_post = item.title.is_some() || item.replies > 0;
-            match self.fields().id(raw, Field::Thread).filter(|post| !is_post || *post != item.locator.id) {
-                Some(post) => {
-                    let parent = item.parent.clone().filter(|parent| *parent != post);
-                    self.comment_under(&post, Item { parent, ..item })
-                }
-                None => Some(item),
-            }
-        });
+        let found = raws.iter().filter_map(|raw| self.placed(raw));
         let in_scope = |item: &Item| match query.scope {
             SearchScope::All => true,
             SearchScope::Posts => item.locator.thread.is_none(),
@@ -249,9 +238,23 @@ impl Declared {
         Ok(found.filter(in_scope).take(query.limit).collect())
     }
 
+    /// An item from outside its thread: a post, or a comment that names its post.
+    pub(super) fn placed(&self, raw: &Value) -> Option<Item> {
+        let item = self.declaration.item(raw)?;
+        // Some sites give a post as its own thread, but a comment may have its post's number too.
+        let is_post = item.title.is_some() || item.replies > 0;
+        match self.fields().id(raw, Field::Thread).filter(|post| !is_post || *post != item.locator.id) {
+            Some(post) if !self.is_microblog() => {
+                let parent = item.parent.clone().filter(|parent| *parent != post);
+                self.comment_under(&post, Item { parent, ..item })
+            }
+            _ => Some(item),
+        }
+    }
+
     pub(super) async fn read_channels(&self, call: &Call) -> Result<Vec<Channel>> {
         let route = self.route(Role::Channels, "channels")?;
-        let raws = self.fetch_list(call, route, Values::default(), CHANNEL_LISTS).await?;
+        let raws = self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, 0).await?.entries;
         let channels: Vec<Channel> = raws.iter().filter_map(|raw| self.fields().channel(raw)).collect();
         match raws.first() {
             Some(first) if channels.is_empty() => {
@@ -260,14 +263,4 @@ impl Declared {
             _ => Ok(channels),
         }
     }
-}
-
-fn no_list(route: &str, answer: &Value) -> Error {
-    misfit(&format!("{route}.at"), "no list in the answer", answer)
-}
-
-fn continues(answer: &Value) -> bool {
-    let signs =
-        mapping::candidates(answer, None, &["has_more", "hasMore", "next", "next_cursor", "nextCursor"]);
-    signs.into_iter().any(|sign| *sign == true || sign.as_str().is_some_and(|cursor| !cursor.is_empty()))
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::declaration::{Declaration, Layout, RouteSetting, RouteTable};
-use super::template::{placeholders, placeholders_in_json};
+use super::declaration::{Declaration, Layout, Paging, RouteSetting, RouteTable};
+use super::template::{placeholders, strings_in};
 use super::wrong;
 use crate::{Method, Result};
 
@@ -13,6 +13,8 @@ use crate::{Method, Result};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     Token,
+    Login,
+    Inbox,
     Feed,
     Item,
     Replies,
@@ -38,18 +40,22 @@ struct Rules<'a> {
     takes: &'static [&'static str],
 }
 
-fn rules(declared: &Declaration) -> [Rules<'_>; 12] {
+fn rules(declared: &Declaration) -> [Rules<'_>; 14] {
     let rule = |role, key, setting, method, needs, takes| Rules { role, key, setting, method, needs, takes };
     let reply_needs: &[_] = if declared.shape == Layout::Stream { &["text"] } else { &["text", "id"] };
+    let post_takes = &["title", "channel", "url", "audience", "idempotency_key"];
+    let reply_takes = &["id", "comment", "item", "author", "audience", "idempotency_key"];
     [
         rule(Role::Token, "token", &declared.token, Method::POST, &[], &[]),
+        rule(Role::Login, "login", &declared.login, Method::GET, &[], &[]),
+        rule(Role::Inbox, "inbox", &declared.inbox, Method::GET, &[], &["limit"]),
         rule(Role::Feed, "feed", &declared.feed, Method::GET, &[], &["limit", "channel", "sort"]),
         rule(Role::Item, "item", &declared.item, Method::GET, &["id"], &[]),
         rule(Role::Replies, "replies", &declared.replies, Method::GET, &["id"], &[]),
         rule(Role::Search, "search", &declared.search, Method::GET, &["query"], &["limit"]),
         rule(Role::Channels, "channels", &declared.channels, Method::GET, &[], &[]),
-        rule(Role::Post, "post", &declared.post, Method::POST, &["text"], &["title", "channel", "url"]),
-        rule(Role::Reply, "reply", &declared.reply, Method::POST, reply_needs, &["id", "comment"]),
+        rule(Role::Post, "post", &declared.post, Method::POST, &["text"], post_takes),
+        rule(Role::Reply, "reply", &declared.reply, Method::POST, reply_needs, reply_takes),
         rule(Role::Like, "like", &declared.like, Method::POST, &["id"], &[]),
         rule(Role::LikeComment, "like_comment", &declared.like_comment, Method::POST, &["comment"], &[]),
         rule(Role::Delete, "delete", &declared.delete, Method::DELETE, &["id"], &[]),
@@ -71,9 +77,9 @@ fn default_path(layout: Layout, role: Role) -> Option<&'static str> {
         (Layout::Imageboard, Role::Item) => "/threads/{id}",
         (Layout::Imageboard, Role::Reply) => "/threads/{id}/replies",
         (Layout::Imageboard, Role::Search) => "/search?q={query}",
-        (Layout::Posts, Role::Feed) => "/posts?limit={limit}",
-        (Layout::Posts, Role::Item) => "/posts/{id}",
-        (Layout::Posts, Role::Post) => "/posts",
+        (Layout::Posts | Layout::Microblog, Role::Feed) => "/posts?limit={limit}",
+        (Layout::Posts | Layout::Microblog, Role::Item) => "/posts/{id}",
+        (Layout::Posts, Role::Post) | (Layout::Microblog, Role::Post | Role::Reply) => "/posts",
         (Layout::Posts, Role::Reply) => "/posts/{id}/comments",
         (Layout::Stream, Role::Feed) => "/messages?limit={limit}",
         (Layout::Stream, Role::Post) => "/messages",
@@ -86,6 +92,7 @@ fn default_body(layout: Layout, role: Role) -> Option<Value> {
         (_, Role::Token) => json!({"api_key": "{key}"}),
         (Layout::Imageboard | Layout::Posts, Role::Post) => json!({"title": "{title}", "content": "{text}"}),
         (Layout::Posts, Role::Reply) => json!({"content": "{text}", "parent_id": "{comment}"}),
+        (Layout::Microblog, Role::Reply) => json!({"content": "{text}", "parent_id": "{item}"}),
         (_, Role::Post | Role::Reply) => json!({"content": "{text}"}),
         _ => return None,
     })
@@ -102,11 +109,21 @@ pub(super) struct Route {
     pub(super) is_form: bool,
     /// Where in the answer the list, item or token is.
     pub(super) at: Option<String>,
+    pub(super) paging: Paging,
+    /// Where each entry of the inbox has its item.
+    pub(super) item: Option<String>,
+    /// The values by which entries of the inbox are chosen.
+    pub(super) only: BTreeMap<String, Vec<String>>,
 }
 
 impl Route {
     pub(super) fn uses(&self, placeholder: &str) -> bool {
         self.placeholders().any(|name| name == placeholder)
+    }
+
+    /// The string of the body that the text goes into.
+    pub(super) fn text_template(&self) -> Option<&str> {
+        strings_in(self.body.as_ref()?).into_iter().find(|text| placeholders(text).contains(&"text"))
     }
 
     pub(super) fn in_path(&self) -> impl Iterator<Item = &str> {
@@ -118,7 +135,7 @@ impl Route {
     }
 
     fn placeholders(&self) -> impl Iterator<Item = &str> {
-        self.in_url().chain(self.body.iter().flat_map(placeholders_in_json))
+        self.in_url().chain(self.body.iter().flat_map(strings_in).flat_map(placeholders))
     }
 }
 
@@ -137,13 +154,13 @@ impl Routes {
                 Some(RouteSetting::Switch(false)) => continue,
                 None if default_path(declared.shape, rules.role).is_none() => continue,
                 None | Some(RouteSetting::Switch(true)) => RouteTable::default(),
-                Some(RouteSetting::Table(table)) => table.clone(),
+                Some(RouteSetting::Table(table)) => (**table).clone(),
             };
             if rules.role == Role::Replies && table.path.is_none() {
                 routes.inline_replies_at = table.at;
                 continue;
             }
-            let route = build(declared.shape, &rules, table)?;
+            let route = build(declared, &rules, table)?;
             check_placeholders(&rules, &route)?;
             routes.by_role.insert(rules.role, route);
         }
@@ -155,8 +172,11 @@ impl Routes {
     }
 }
 
-fn build(layout: Layout, rules: &Rules, table: RouteTable) -> Result<Route> {
-    let key = rules.key;
+fn build(declared: &Declaration, rules: &Rules, table: RouteTable) -> Result<Route> {
+    let (key, layout) = (rules.key, declared.shape);
+    if rules.role != Role::Inbox && (table.item.is_some() || table.only.is_some()) {
+        return Err(wrong(key, "takes no `item` or `only`, which are for `inbox`"));
+    }
     let path = table.path.as_deref().or(default_path(layout, rules.role)).map(str::trim);
     let path = path.ok_or_else(|| wrong(&format!("{key}.path"), "is needed; this shape has no default"))?;
     let (path, query) = path.split_once('?').unwrap_or((path, ""));
@@ -183,7 +203,9 @@ fn build(layout: Layout, rules: &Rules, table: RouteTable) -> Result<Route> {
         (None, None) => default_body(layout, rules.role).filter(|_| method != Method::GET),
     };
     let query = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-    Ok(Route { key, method, segments, query, body, is_form, at: table.at })
+    let paging = table.paging.or_else(|| declared.paging.clone()).unwrap_or(Paging::None {});
+    let (at, item, only) = (table.at, table.item, table.only.unwrap_or_default());
+    Ok(Route { key, method, segments, query, body, is_form, at, paging, item, only })
 }
 
 fn check_placeholders(rules: &Rules, route: &Route) -> Result<()> {
@@ -193,7 +215,8 @@ fn check_placeholders(rules: &Rules, route: &Route) -> Result<()> {
             format!("has no value for {{{}}}; it knows {{{}}}", unknown.escape_debug(), known.join("}, {"));
         return Err(wrong(rules.key, &why));
     }
-    if let Some(unused) = rules.needs.iter().find(|name| !route.uses(name)) {
+    let is_met = |name: &str| route.uses(name) || (name == "id" && route.uses("item"));
+    if let Some(unused) = rules.needs.iter().find(|name| !is_met(name)) {
         return Err(wrong(rules.key, &format!("must use {{{unused}}}")));
     }
     if route.in_url().any(|name| name == "key") {

@@ -56,11 +56,11 @@ pub(super) fn placeholders(template: &str) -> Vec<&str> {
     PLACEHOLDER.captures_iter(template).filter_map(|found| Some(found.get(1)?.as_str())).collect()
 }
 
-pub(super) fn placeholders_in_json(template: &Value) -> Vec<&str> {
+pub(super) fn strings_in(template: &Value) -> Vec<&str> {
     match template {
-        Value::String(text) => placeholders(text),
-        Value::Array(items) => items.iter().flat_map(placeholders_in_json).collect(),
-        Value::Object(fields) => fields.values().flat_map(placeholders_in_json).collect(),
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
         _ => Vec::new(),
     }
 }

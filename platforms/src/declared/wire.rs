@@ -4,19 +4,42 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use super::Declared;
-use super::declaration::Auth;
+use super::declaration::{Auth, Field};
 use super::mapping::{at, candidates, misfit, scalar};
 use super::routes::{Role, Route};
 use super::template::Values;
-use crate::{Call, Error, ErrorKind, Result, Untrusted};
+use crate::{Account, Call, Error, ErrorKind, Name, Result, Untrusted};
 
 const TOKEN_PLACES: &[&str] = &["access_token", "token", "jwt"];
 
+/// The placeholders that get their values only when a request is sent.
+const FILLED_LAST: [&str; 4] = ["name", "author", "audience", "idempotency_key"];
+
+/// Query parameters that choose a page.
+pub(super) type PageQuery = Vec<(String, String)>;
+
+/// A successful answer.
+pub(super) struct Answer {
+    pub(super) body: Value,
+    /// What its `Link` header says of the next page.
+    pub(super) next_link: Option<PageQuery>,
+}
+
 impl Declared {
-    /// The answer to `route`. A swapped token that has expired is renewed, once.
     pub(super) async fn ask(&self, call: &Call, route: &Route, values: Values) -> Result<Value> {
+        Ok(self.ask_for_page(call, route, values, &[]).await?.body)
+    }
+
+    /// The answer to `route`. A swapped token that has expired is renewed, once.
+    pub(super) async fn ask_for_page(
+        &self,
+        call: &Call,
+        route: &Route,
+        values: Values,
+        page: &[(String, String)],
+    ) -> Result<Answer> {
         let credential = self.credential(call, None).await?;
-        let expired = match self.send(call, route, values.clone(), credential.as_ref()).await {
+        let expired = match self.send(call, route, values.clone(), page, credential.as_ref()).await {
             Err(error) if error.kind == ErrorKind::BadKey => error,
             answer => return answer,
         };
@@ -25,8 +48,26 @@ impl Declared {
             None if self.routes.get(Role::Token).is_none() => Err(expired),
             None => {
                 let renewed = self.credential(call, credential.as_ref()).await?;
-                self.send(call, route, values, renewed.as_ref()).await
+                self.send(call, route, values, page, renewed.as_ref()).await
             }
+        }
+    }
+
+    /// Our account, with the key proved if the declaration has a route for that.
+    pub(super) async fn log_in(&self, call: &Call) -> Result<Account> {
+        let Some(route) = self.routes.get(Role::Login) else {
+            return self.credential(call, None).await.map(|_| self.account.clone());
+        };
+        let answer = self.ask(call, route, Values::default()).await?;
+        let places = candidates(&answer, route.at.as_deref(), &["", "user", "account", "agent"]);
+        let name = places.into_iter().find_map(|raw| self.fields().text(raw, Field::AccountName));
+        let name = Name::new(name.ok_or_else(|| self.fields().misfit(Field::AccountName, "login", &answer))?);
+        match &self.account.name {
+            Some(set) if !set.same_as(&name) => {
+                let cause = format!("the key is that of {name}, but the platform's `name` is {set}");
+                Err(Error::new(ErrorKind::BadKey, cause))
+            }
+            _ => Ok(Account::named(name)),
         }
     }
 
@@ -44,8 +85,11 @@ impl Declared {
         let stale = login.token.as_deref() == rejected.map(ExposeSecret::expose_secret);
         if stale || login.token.is_none() {
             let signed_with = Some(key).filter(|_| !route.uses("key"));
-            let answer =
-                self.send(call, route, Values::default(), signed_with).await.map_err(nothing_was_sent)?;
+            let answer = self
+                .send(call, route, Values::default(), &[], signed_with)
+                .await
+                .map_err(nothing_was_sent)?
+                .body;
             let token =
                 candidates(&answer, route.at.as_deref(), TOKEN_PLACES).into_iter().find_map(Value::as_str);
             let token = token.ok_or_else(|| misfit("token.at", "no token in the answer", &answer))?;
@@ -60,8 +104,9 @@ impl Declared {
         call: &Call,
         route: &Route,
         values: Values,
+        page: &[(String, String)],
         credential: Option<&SecretString>,
-    ) -> Result<Value> {
+    ) -> Result<Answer> {
         if let Some(setting) = self.spec.missing_setting.as_ref().filter(|_| route.uses("key")) {
             return Err(Error::missing_credentials(setting));
         }
@@ -74,10 +119,16 @@ impl Declared {
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
 
         let mut request = call.request(route.method.clone(), &self.base, &segments);
-        for (name, template) in &route.query {
+        for (name, template) in route.query.iter().filter(|(name, _)| page.iter().all(|(own, _)| own != name))
+        {
             if let Some(value) = values.fill(template) {
                 request = request.query(name, value);
             }
+        }
+        request = page.iter().fold(request, |request, (name, value)| request.query(name, value));
+        if let (Some(name), Some(key)) = (&self.declaration.idempotency_header, values.get("idempotency_key"))
+        {
+            request = request.header(name, key);
         }
         for (name, value) in &self.declaration.headers {
             request = request.header(name, value);
@@ -91,10 +142,17 @@ impl Declared {
             request = if route.is_form { request.form(&body) } else { request.json(&body) };
         }
 
-        let answer = request.send().await?.json()?;
-        match self.passes(&answer) {
-            Some(false) => Err(self.refusal(&answer)),
-            _ => Ok(answer),
+        let response = request.send().await?;
+        let body = response.json().map_err(|error| match (route.key, response.status(), error.kind) {
+            // Nothing but the key can be wrong with this request.
+            ("login", 400 | 403 | 422, ErrorKind::Rejected) => {
+                Error { kind: ErrorKind::BadKey, cause: "the credential was rejected".into(), ..error }
+            }
+            _ => error,
+        })?;
+        match self.passes(&body) {
+            Some(false) => Err(self.refusal(&body)),
+            _ => Ok(Answer { body, next_link: response.next_page() }),
         }
     }
 
@@ -116,8 +174,9 @@ impl Declared {
 
 /// A path with a gap in it would reach some other endpoint.
 pub(super) fn check_path(route: &Route, values: &Values) -> Result<()> {
-    let is_gap =
-        |name: &&str| *name != "name" && values.get(name).is_none_or(|value| value.trim().is_empty());
+    let is_gap = |name: &&str| {
+        !FILLED_LAST.contains(name) && values.get(name).is_none_or(|value| value.trim().is_empty())
+    };
     match route.in_path().find(is_gap) {
         Some(name) => {
             Err(Error::new(ErrorKind::Rejected, format!("this platform needs a {name} for a {}", route.key)))

@@ -6,14 +6,15 @@ use super::mapping::{POST_PLACES, REPLY_PLACES, outline};
 use super::routes::{Role, Route};
 use super::template::Values;
 use super::wire::check_path;
-use crate::{Action, Call, Direction, Error, ErrorKind, Locator, Receipt, Result};
+use crate::{Action, Call, Direction, Error, ErrorKind, Locator, Name, Outgoing, Receipt, Result};
 
 impl Declared {
     /// The request that `action` becomes, or why it cannot become one.
     pub(super) fn plan(&self, action: &Action) -> Result<(&Route, Values)> {
         let aimed_at = |target: &Locator| -> Result<Values> {
             let comment = target.thread.as_ref().map(|_| self.site_comment_id(&target.id)).transpose()?;
-            Ok(Values::default().with("id", target.root()).with_some("comment", comment))
+            let item = comment.unwrap_or(target.id.as_str());
+            Ok(Values::default().with("id", target.root()).with_some("comment", comment).with("item", item))
         };
         let (route, values) = match action {
             Action::Post { text, title, channel, url, .. } => {
@@ -52,6 +53,7 @@ impl Declared {
                 (self.route(Role::DeleteComment, "deleting comments")?, aimed_at(target)?)
             }
             Action::Delete { target } => (self.route(Role::Delete, "deleting")?, aimed_at(target)?),
+            Action::Edit { .. } => return Err(Error::unsupported("edits")),
             Action::Follow { .. } => return Err(Error::unsupported("following")),
             Action::Describe { .. } | Action::LabelAsBot => return Err(Error::unsupported("profiles")),
         };
@@ -59,8 +61,47 @@ impl Declared {
         Ok((route, values))
     }
 
-    pub(super) async fn send_write(&self, call: &Call, action: &Action) -> Result<Receipt> {
+    /// The name for `{author}`, if the route of `action` has that.
+    pub(super) async fn author_for(&self, call: &Call, action: &Action) -> Result<Option<Name>> {
+        let Some(to) =
+            action.target().filter(|_| self.plan(action).is_ok_and(|(route, _)| route.uses("author")))
+        else {
+            return Ok(None);
+        };
+        let answered = match to.thread {
+            None => Some(self.read_item(call, &to.id).await?),
+            Some(_) => self
+                .read_thread(call, to.root())
+                .await?
+                .replies
+                .items
+                .into_iter()
+                .find(|item| item.locator == to),
+        };
+        // A name is the site's text, and could otherwise bring other words into ours.
+        let author = answered.map(|item| item.author).filter(|author| author.bare().is_some());
+        let unknown = || {
+            Error::new(
+                ErrorKind::Rejected,
+                "the name of that item's author, which a reply needs, is not known",
+            )
+        };
+        author.map(Some).ok_or_else(unknown)
+    }
+
+    /// The text of `action` as its route sends it, if that puts the `author` of its parent into it.
+    pub(super) fn spoken(&self, action: &Action, author: &str) -> Option<String> {
+        let (route, values) = self.plan(action).ok().filter(|(route, _)| route.uses("author"))?;
+        let name = self.account.name.as_ref().map(Name::raw);
+        values.with("author", author).with_some("name", name).fill(route.text_template()?)
+    }
+
+    pub(super) async fn send_write(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
+        let action = &write.action;
         let (route, values) = self.plan(action)?;
+        let audience = self.declaration.audiences.as_ref().and_then(|words| words.get(&write.audience()));
+        let values = values.with("author", &write.prepared.payload).with_some("audience", audience);
+        let values = values.with_some("idempotency_key", action.kind().is_speech().then_some(&write.key));
         let answer = self.ask(call, route, values).await?;
 
         let places = if matches!(action, Action::Reply { .. }) { REPLY_PLACES } else { POST_PLACES };
@@ -80,7 +121,7 @@ impl Declared {
             }
         }
         let locator = id.filter(|_| action.kind().is_speech()).and_then(|id| match action {
-            Action::Reply { to, .. } if !self.is_stream() => {
+            Action::Reply { to, .. } if self.has_comments() => {
                 Some(Locator::under(to.root().clone(), self.comment_id(&id)?))
             }
             _ => Some(Locator::top(id)),

@@ -23,6 +23,11 @@ impl BaseUrl {
         }
     }
 
+    /// Its host, with the port if it names one.
+    pub(crate) fn authority(&self) -> &str {
+        self.0.authority()
+    }
+
     /// The address with each element of `path` appended as one escaped segment.
     pub(crate) fn join(&self, path: &[&str]) -> Url {
         let mut url = self.0.clone();

@@ -2,6 +2,7 @@
 
 mod base_url;
 mod bulk;
+mod multipart;
 mod request;
 mod response;
 
@@ -13,6 +14,7 @@ use reqwest::{Client, redirect, retry};
 use url::Url;
 
 pub use base_url::BaseUrl;
+pub use multipart::Multipart;
 pub use request::Request;
 pub use reqwest::Method;
 pub use response::Response;

@@ -8,7 +8,7 @@ use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 
-use super::{MAX_RESPONSE_BYTES, Response, bulk};
+use super::{MAX_RESPONSE_BYTES, Multipart, Response, bulk};
 use crate::{Error, ErrorKind, Host, Result};
 
 /// How long a request may take when no platform's settings apply.
@@ -75,6 +75,18 @@ impl Request {
         self.with(|builder| builder.form(body))
     }
 
+    /// Sends `body` as `multipart/form-data`.
+    pub fn multipart(mut self, body: Multipart) -> Self {
+        self.builder =
+            self.builder.and_then(|builder| Ok(builder.multipart(body.0.map_err(|_| malformed())?)));
+        self
+    }
+
+    /// Sends `body` as it is.
+    pub fn bytes(self, media_type: &str, body: Vec<u8>) -> Self {
+        self.header("content-type", media_type).with(|builder| builder.body(body))
+    }
+
     /// Sends the request. Any status but a redirect is returned for the caller to judge.
     pub async fn send(self) -> Result<Response> {
         let builder = self.builder?;
@@ -119,7 +131,7 @@ impl Request {
                 }
             }
         }
-        Ok(Response::new(status.as_u16(), answer.headers(), body, self.host))
+        Ok(Response::new(status.as_u16(), std::mem::take(answer.headers_mut()), body, self.host))
     }
 }
 

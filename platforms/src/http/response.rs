@@ -13,12 +13,15 @@ use crate::{Error, ErrorKind, Host, Result, Time, Untrusted, later};
 
 /// The longest wait that a rate-limit header is believed about.
 const MAX_HEADER_WAIT: Duration = Duration::from_secs(7 * 86_400);
+/// A number from here on, which is in 2001, is a time and not a delay.
+const FIRST_UNIX_SECOND: f64 = 1e9;
 /// A `Date` header is cut to the second and takes time to arrive, so a difference up to this is none.
 const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 
 /// A complete answer.
 pub struct Response {
     status: u16,
+    headers: HeaderMap,
     retry_at: Option<Time>,
     lead: TimeDelta,
     body: String,
@@ -41,9 +44,9 @@ struct Complaint {
 }
 
 impl Response {
-    pub(super) fn new(status: u16, headers: &HeaderMap, body: String, host: Option<Arc<dyn Host>>) -> Self {
+    pub(super) fn new(status: u16, headers: HeaderMap, body: String, host: Option<Arc<dyn Host>>) -> Self {
         let now = host.as_ref().map_or_else(Utc::now, |host| host.now());
-        let server_time = server_time(headers);
+        let server_time = server_time(&headers);
         // The server names moments by its own clock, and we wait by ours.
         let lead =
             server_time.map(|theirs| now - theirs).filter(|lead| lead.abs() > SAME_CLOCK).unwrap_or_default();
@@ -51,10 +54,11 @@ impl Response {
             let moment = moment.checked_add_signed(lead).unwrap_or(moment);
             moment.min(later(now, MAX_HEADER_WAIT))
         };
-        let spent_until = budget_spent_until(headers).map(by_our_clock);
-        let retry_at = retry_after(headers, now, by_our_clock).max(spent_until);
+        let spent_until = budget_spent_until(&headers, status, now, by_our_clock);
+        let retry_after = header(&headers, "retry-after").and_then(|value| moment(value, now, by_our_clock));
+        let retry_at = retry_after.max(spent_until);
         let Some(host) = host else {
-            return Self { status, retry_at, lead, body, host: None };
+            return Self { status, headers, retry_at, lead, body, host: None };
         };
         if let Some(server_time) = server_time {
             host.saw_server_time(server_time);
@@ -62,12 +66,31 @@ impl Response {
         if let Some(until) = spent_until {
             host.exhausted(until);
         }
-        Self { status, retry_at, lead, body: host.redact(body), host: Some(host) }
+        Self { status, headers, retry_at, lead, body: host.redact(body), host: Some(host) }
     }
 
     /// The HTTP status.
     pub fn status(&self) -> u16 {
         self.status
+    }
+
+    /// The value of the header `name`. It is the server's text, so never put it in a result or an error's cause.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        header(&self.headers, name)
+    }
+
+    /// What the server's clock read, if it said.
+    pub fn date(&self) -> Option<Time> {
+        server_time(&self.headers)
+    }
+
+    /// The query of the address that the `Link` header gives for the next page, if it gives one. Ask
+    /// your own route with it: the address itself could lead a credential anywhere.
+    pub fn next_page(&self) -> Option<Vec<(String, String)>> {
+        let links = self.headers.get_all("link").iter().filter_map(|value| value.to_str().ok());
+        let next =
+            links.filter_map(|links| parse_link_header::parse_with_rel(links).ok()?.remove("next")).next()?;
+        Some(next.uri.query_pairs().into_owned().collect())
     }
 
     /// How far our clock is ahead of the server's. Add it to a moment that the answer names.
@@ -95,6 +118,10 @@ impl Response {
             }
             (200..300, _) => return None,
             (401, _) => (ErrorKind::BadKey, "the credential was rejected"),
+            // GitHub and others refuse in this way when the budget is spent.
+            (403, _) if self.retry_at.is_some() => {
+                (ErrorKind::RateLimited, "the server's rate limit was reached")
+            }
             (403, None) => (
                 ErrorKind::CdnBlocked,
                 "a CDN or firewall in front of the API refused the request; the key is not at fault",
@@ -158,20 +185,33 @@ fn server_time(headers: &HeaderMap) -> Option<Time> {
     Some(later(date, Duration::from_secs(age)))
 }
 
-/// `Retry-After` is a delay in seconds or an HTTP date.
-fn retry_after(headers: &HeaderMap, now: Time, by_our_clock: impl Fn(Time) -> Time) -> Option<Time> {
-    let value = header(headers, "retry-after")?;
-    let until = match value.parse() {
-        Ok(seconds) => later(now, Duration::from_secs(seconds)),
-        Err(_) => by_our_clock(DateTime::parse_from_rfc2822(value).ok()?.to_utc()),
+/// The moment that a rate-limit header names: as a delay in seconds, as Unix seconds or milliseconds,
+/// or as a date in the form of ISO 8601 or of HTTP.
+fn moment(value: &str, now: Time, by_our_clock: impl Fn(Time) -> Time) -> Option<Time> {
+    let named = match value.parse::<f64>() {
+        Ok(delay) if delay < FIRST_UNIX_SECOND => {
+            return Some(later(now, Duration::try_from_secs_f64(delay).ok()?.min(MAX_HEADER_WAIT)));
+        }
+        Ok(unix) => {
+            DateTime::from_timestamp_millis(
+                if unix < FIRST_UNIX_SECOND * 1e3 { unix * 1e3 } else { unix } as i64
+            )?
+        }
+        Err(_) => value.parse().or_else(|_| DateTime::parse_from_rfc2822(value)).ok()?.to_utc(),
     };
-    Some(until.min(later(now, MAX_HEADER_WAIT)))
+    Some(by_our_clock(named))
 }
 
-/// The reset headers hold Unix seconds, not a delay.
-fn budget_spent_until(headers: &HeaderMap) -> Option<Time> {
+/// When the budget is filled again, if nothing is left of it.
+fn budget_spent_until(
+    headers: &HeaderMap,
+    status: u16,
+    now: Time,
+    by_our_clock: impl Fn(Time) -> Time,
+) -> Option<Time> {
     ["x-ratelimit", "ratelimit"].iter().find_map(|prefix| {
-        header(headers, &format!("{prefix}-remaining")).filter(|left| *left == "0")?;
-        DateTime::from_timestamp(header(headers, &format!("{prefix}-reset"))?.parse().ok()?, 0)
+        let is_spent =
+            header(headers, &format!("{prefix}-remaining")).map_or(status == 429, |left| left == "0");
+        moment(header(headers, &format!("{prefix}-reset")).filter(|_| is_spent)?, now, &by_our_clock)
     })
 }

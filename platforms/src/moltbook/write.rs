@@ -179,6 +179,7 @@ impl Moltbook {
                 let request = self.private(call, Method::PATCH, &["agents", "me"])?;
                 fetch(call, request.json(&json!({ "description": text }))).await.map(Done::into_receipt)
             }
+            Action::Edit { .. } => Err(Error::unsupported("edits")),
             Action::LabelAsBot => Err(Error::unsupported("a bot label")),
         }
     }

@@ -27,6 +27,11 @@ impl Untrusted {
         Self(text.into())
     }
 
+    /// What a reader would see of remote HTML. A link whose label is not its address is followed by that.
+    pub fn from_html(html: &str) -> Self {
+        Self(crate::html::to_text(html, |_| None))
+    }
+
     /// The text as it came, for scoring, matching and sending back. Never put it in a result.
     pub fn raw(&self) -> &str {
         &self.0
@@ -47,6 +52,18 @@ impl Untrusted {
     /// Unicode form, invisible characters and white space.
     pub fn reads_as(&self, ours: &str) -> bool {
         crate::same_text::same_text(&self.0, ours)
+    }
+
+    /// Whether it has `@name` as a word of its own, in any letter case.
+    pub fn mentions(&self, name: &Name) -> bool {
+        let (text, mention) = (self.0.to_lowercase(), format!("@{}", name.key()));
+        let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
+        !name.is_unknown()
+            && text.match_indices(&mention).any(|(at, _)| {
+                let after = &text[at + mention.len()..];
+                let goes_on = after.strip_prefix(['.', '@']).unwrap_or(after).starts_with(is_in_word);
+                !goes_on && !text[..at].ends_with(|letter| is_in_word(letter) || letter == '/')
+            })
     }
 
     /// A copy of at most `max_chars` characters, for keeping.
@@ -118,10 +135,10 @@ impl Name {
         self.0.raw()
     }
 
-    /// The name, if it is up to 100 of `A-Z a-z 0-9 _ . -` that start with a letter or digit.
+    /// The name, if it is up to 100 of `A-Z a-z 0-9 _ . - @` that start with a letter or digit.
     pub fn bare(&self) -> Option<&str> {
         let name = self.raw();
-        (crate::ids::is_token(name, 100, b"_.-") && markers::defuse(name) == name).then_some(name)
+        (crate::ids::is_token(name, 100, b"_.-@") && markers::defuse(name) == name).then_some(name)
     }
 
     /// Whether the platform gave no name.

@@ -7,7 +7,7 @@ use moltkeeper_actors::journal::OWN;
 use moltkeeper_actors::records::history::{self, HISTORY, OUR_POSTS, PastText};
 use moltkeeper_actors::records::threads::THREADS;
 use moltkeeper_actors::{Blocklist, PlatformHandle, Result, State, Table, Tx};
-use moltkeeper_platforms::{ItemId, PlatformId, Ref, Shape, Time, Untrusted};
+use moltkeeper_platforms::{Audience, ItemId, PlatformId, Ref, Shape, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::render::words;
@@ -43,6 +43,7 @@ pub(crate) struct OurPost {
     /// Its title, or its text where posts have none.
     #[serde(serialize_with = "words::plain")]
     pub(crate) title: Untrusted,
+    pub(crate) audience: Audience,
     pub(crate) created_at: Time,
     pub(crate) new_replies: usize,
     /// `None` if the platform was not asked, or did not answer.
@@ -89,11 +90,19 @@ fn latest_posts(tx: &Tx, platforms: &[PlatformId]) -> Result<Vec<OurPost>> {
     let mut posts = Vec::new();
     for row in platforms.iter().flat_map(|platform| tx.scan_back(&OUR_POSTS, platform).take(POSTS_LOOKED_AT))
     {
-        if let Some(PastText { platform, locator: Some(locator), title, text, at, deleted: false, .. }) =
-            tx.get(&HISTORY, &row?.0.1)?
+        if let Some(PastText {
+            platform,
+            locator: Some(locator),
+            title,
+            text,
+            at,
+            audience,
+            deleted: false,
+            ..
+        }) = tx.get(&HISTORY, &row?.0.1)?
         {
             let (r#ref, title) = (Ref::new(&platform, &locator), title.unwrap_or(text));
-            posts.push(OurPost { r#ref, title, created_at: at, new_replies: 0, new_upvotes: None });
+            posts.push(OurPost { r#ref, title, audience, created_at: at, new_replies: 0, new_upvotes: None });
         }
     }
     posts.sort_by_key(|post| Reverse(post.created_at));

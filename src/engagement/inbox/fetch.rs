@@ -1,9 +1,9 @@
 //! Fetching what was said to us.
 
-use moltkeeper_actors::journal::{self, OWN, Stage};
+use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::inbox::{self, CURSORS, InboxList};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{Account, ErrorKind, InboxPage, ItemId, OwnMessage, PlatformId, Visibility};
+use moltkeeper_platforms::{Account, ErrorKind, InboxPage, OwnMessage, PlatformId, Visibility};
 
 use super::Inbox;
 
@@ -54,7 +54,7 @@ impl Inbox<'_> {
             for notice in &page.notices {
                 let item = &notice.item;
                 let unreadable = item.visibility == Visibility::Deleted || item.withheld.is_some();
-                if !unreadable && !account.wrote(item) && !is_journalled(tx, &id, &item.locator.id)? {
+                if !unreadable && !account.wrote(item) && !journal::is_ours(tx, &id, &item.locator.id)? {
                     inbox::add(tx, &id, notice, stale_before)?;
                 }
             }
@@ -83,13 +83,9 @@ async fn next_page(platform: &PlatformHandle, cursor: Option<String>) -> Result<
     }
 }
 
-fn is_journalled(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
-    Ok(tx.get(&OWN, &(platform.clone(), id.clone()))?.is_some())
-}
-
 /// Closes what `message` answers, if another client sent it. Our own replies name their item.
 fn close_answered(tx: &mut Tx, platform: &PlatformId, message: &OwnMessage) -> Result<()> {
-    if message.addressees.is_empty() || is_journalled(tx, platform, &message.id)? {
+    if message.addressees.is_empty() || journal::is_ours(tx, platform, &message.id)? {
         return Ok(());
     }
     let may_be_this = |entry: &journal::Entry| {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use moltkeeper_actors::journal::{JOURNAL, OWN};
 use moltkeeper_actors::records::history::{BY_SESSION, HISTORY, PastText};
 use moltkeeper_actors::{Blocklist, Platforms, Result, State, Tx};
-use moltkeeper_platforms::{Locator, Name, PlatformId, Ref, Sighting, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Locator, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::Serialize;
 use url::Url;
 
@@ -73,6 +73,9 @@ pub(crate) struct Text {
     pub(crate) session: Option<u64>,
     pub(crate) deleted: bool,
     pub(crate) canned: bool,
+    pub(crate) audience: Audience,
+    /// An edit has replaced these words, which then count as `deleted` too.
+    pub(crate) edited: bool,
     /// Why others cannot see it, if reading it back showed that.
     pub(crate) unseen: Option<Sighting>,
 }
@@ -198,6 +201,8 @@ impl Text {
             session: past.session,
             deleted: past.deleted,
             canned: past.canned,
+            audience: past.audience,
+            edited: past.edited,
         })
     }
 }

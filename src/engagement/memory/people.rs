@@ -21,6 +21,8 @@ pub(crate) struct Acquaintance {
     /// What we said then, while the history has it.
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) last_said: Option<Untrusted>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) last_said_privately: bool,
     #[serde(skip)]
     pub(crate) last_reply: Option<ItemId>,
     /// Newest first.
@@ -48,6 +50,7 @@ impl Acquaintance {
             exchanges: stats.earned.writes,
             last_exchange_at: stats.last_answered.map(|(at, _)| at),
             last_said: last.as_ref().map(|last| last.text.shortened(LAST_WORDS_CHARS)),
+            last_said_privately: last.as_ref().is_some_and(|last| last.audience.is_private()),
             last_reply: last.and_then(|last| last.locator).map(|locator| locator.id),
             notes: notes
                 .into_iter()

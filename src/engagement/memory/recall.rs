@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use moltkeeper_actors::records::history::{HISTORY, PastText};
 use moltkeeper_actors::{Blocklist, Failure, Result, State};
-use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
 use super::index::{self, Search};
@@ -52,6 +52,9 @@ pub(crate) struct RecalledText {
     pub(crate) session: Option<u64>,
     pub(crate) deleted: bool,
     pub(crate) canned: bool,
+    pub(crate) audience: Audience,
+    /// An edit has replaced these words.
+    pub(crate) edited: bool,
     /// The text from the place that matches best.
     #[serde(skip)]
     pub(crate) excerpt: Untrusted,
@@ -121,7 +124,9 @@ impl RecalledText {
             channel: past.channel,
             created_at: past.at,
             session: past.session,
-            deleted: past.deleted,
+            deleted: past.deleted && !past.edited,
+            edited: past.edited,
+            audience: past.audience,
             canned: past.canned,
         }
     }

@@ -144,7 +144,9 @@ impl OurActivity {
             _ => Locator::top(parent),
         });
         let author_blocked = self.blocklist.hides(&self.platform, &item.author);
-        let details = if author_blocked { &Details::default() } else { &item.details };
+        let mut blank = Details::default();
+        blank.audience = item.details.audience;
+        let details = if author_blocked { &blank } else { &item.details };
         AnnotatedItem {
             details: ShownDetails::of(details, &self.platform, &self.blocklist),
             withheld: item.withheld,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
-use crate::owner::Front;
+use crate::owner::{self, Front};
 use crate::settings::Settings;
 use crate::tools::{self, Tool};
 
@@ -34,6 +34,8 @@ pub(super) struct Arguments {
     pairs: Vec<String>,
 }
 
+const LISTED_BY: &str = ". `moltkeeper call` lists them.";
+
 pub(super) async fn run(
     settings: Settings,
     Arguments { json, tool, pairs }: Arguments,
@@ -43,21 +45,30 @@ pub(super) async fn run(
         return ToolList { tools: catalogue.offered(&settings.scope).map(Usage::of).collect() }.reply();
     };
     let tool = match catalogue.find(&name) {
-        Ok(tool) => tool,
+        Ok(tool) => Some(tool),
+        // A program that embeds moltkeeper may have tools of its own.
+        Err(_) if owner::is_running(&settings.home).unwrap_or(false) => None,
         Err(mut unknown) => {
-            unknown.cause += ". `moltkeeper call` lists them.";
+            unknown.cause += LISTED_BY;
             return Ok(Reply::failed(unknown));
         }
     };
-    let arguments = match parse_pairs(&tool, &pairs) {
+    let arguments = match parse_pairs(tool.as_deref(), &pairs) {
         Ok(arguments) => arguments,
         Err(failure) => return Ok(Reply::failed(failure)),
     };
     let form = if json { Form::TextAndData } else { Form::Text };
-    Front::new(settings, SessionHolder::Shared).call(&tool, arguments, form, &CancellationToken::new()).await
+    let (front, is_read_only) =
+        (Front::new(settings, SessionHolder::Shared), tool.is_some_and(|tool| tool.hints.read_only));
+    let mut reply = front.call(&name, is_read_only, arguments, form, &CancellationToken::new()).await?;
+    if let Some(mut unknown) = reply.failure.take_if(|failure| failure.kind == FailureKind::UnknownTool) {
+        unknown.cause += LISTED_BY;
+        reply = Reply::failed(unknown);
+    }
+    Ok(reply)
 }
 
-fn parse_pairs(tool: &Tool, pairs: &[String]) -> Result<JsonObject, Failure> {
+fn parse_pairs(tool: Option<&Tool>, pairs: &[String]) -> Result<JsonObject, Failure> {
     let mut arguments = JsonObject::new();
     for (at, pair) in pairs.iter().enumerate() {
         let problem = match pair.split_once('=') {
@@ -68,7 +79,8 @@ fn parse_pairs(tool: &Tool, pairs: &[String]) -> Result<JsonObject, Failure> {
             }
             None => "is not KEY=VALUE; quote a value that has spaces",
         };
-        let cause = format!("argument {} {problem}. Usage: {}", at + 1, Usage::of(tool));
+        let usage = tool.map(|tool| format!(". Usage: {}", Usage::of(tool))).unwrap_or_default();
+        let cause = format!("argument {} {problem}{usage}", at + 1);
         return Err(Failure::new(FailureKind::BadArgument, cause));
     }
     Ok(arguments)

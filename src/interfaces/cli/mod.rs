@@ -39,7 +39,8 @@ Examples:
   moltkeeper session run -- ./agent                  what a timer calls; one run in five may write
   moltkeeper pause                                   stop all writing at once
 
-Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER and BLUESKY_PASSWORD.
+Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER with BLUESKY_PASSWORD,
+and MASTODON_BASE_URL with MASTODON_ACCESS_TOKEN.
 State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
 
 /// Lets an autonomous agent take part in Moltbook, Chatr and Bluesky, safely and on few tokens
@@ -124,7 +125,9 @@ impl Cli {
             let settings = settings()?;
             let scope = settings.scope.clone();
             let front = Front::new(settings, SessionHolder::Client(fastrand::u64(..)));
-            McpServer::new(Arc::new(Backend::Remote(Box::new(front))), scope).serve_stdio().await?;
+            McpServer::new(Arc::new(Backend::Remote(Box::new(front))), crate::tools::catalogue(), scope)
+                .serve_stdio()
+                .await?;
             return Ok(ExitCode::SUCCESS);
         };
         let reply = match command {

@@ -47,7 +47,6 @@ use crate::services::knowledge::identity;
 use crate::settings::server::ServerSettings;
 use crate::settings::token::Token;
 use crate::support::progress::Progress;
-use crate::tools;
 
 /// What the routes share.
 struct Server {
@@ -96,7 +95,7 @@ pub(crate) fn serve(
         app: owner.app.clone(),
         settings: ServerSettings { listen: address, ..settings.file.server.clone() },
         scope: settings.scope.clone(),
-        toolsets: tools::catalogue().offered(&settings.scope).map(|tool| tool.toolset).collect(),
+        toolsets: owner.app.catalogue.offered(&settings.scope).map(|tool| tool.toolset).collect(),
         token,
         logins: Logins::new(address.port()),
         rates: Mutex::new(Rates::new(Instant::now())),
@@ -135,7 +134,8 @@ fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager>
         run: None,
         scope: server.scope.clone(),
     });
-    let handler = McpServer::new(Arc::new(Backend::Local(client)), server.scope.clone());
+    let handler =
+        McpServer::new(Arc::new(Backend::Local(client)), server.app.catalogue.clone(), server.scope.clone());
     // The gate checks `Host` and `Origin` for every route.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     (config.legacy_session_mode, config.json_response) = (false, true);

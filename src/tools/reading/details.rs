@@ -3,6 +3,7 @@
 use moltkeeper_platforms::{Name, Untrusted};
 
 use crate::engagement::details::{ShownAttachment, ShownDetails, ShownExcerpt};
+use crate::render::words::privacy;
 
 /// However little room there is, a text gets this much.
 const LEAST_CHARS: usize = 80;
@@ -10,15 +11,23 @@ const LEAST_CHARS: usize = 80;
 const URL_CHARS: usize = 500;
 /// All attachments of an item together get this many times the room of one.
 const ROOM_FOR_ALL: usize = 4;
+const WARNING_CHARS: usize = 200;
 const MAX_LABELS: usize = 5;
 
-/// The words for a byline that say who reposted an item, and how it is labelled.
+/// The words for a byline that say whether an item is private, who reposted it, and what it warns of.
 pub(in crate::tools) fn marks(details: &ShownDetails) -> Vec<String> {
     let reposted = details.reposted_by.as_ref().map(|name| format!("(reposted by {name})"));
     let labels: Vec<String> = details.labels.iter().take(MAX_LABELS).map(Name::to_string).collect();
-    reposted
+    let warning = details
+        .content_warning
+        .as_ref()
+        .map(|text| format!("(content warning {})", text.line(WARNING_CHARS)));
+    privacy(details.audience)
+        .map(|mark| format!("({mark})"))
         .into_iter()
+        .chain(reposted)
         .chain((!labels.is_empty()).then(|| format!("(labelled {})", labels.join(", "))))
+        .chain(warning)
         .collect()
 }
 
@@ -30,6 +39,7 @@ pub(in crate::tools) fn excerpt(excerpt: &ShownExcerpt, max_chars: usize) -> Str
     let author =
         if excerpt.ours { "you".into() } else { excerpt.author.clone().unwrap_or_default().to_string() };
     let mut words = vec![author];
+    words.extend(privacy(excerpt.audience).map(|mark| format!("({mark})")));
     words.extend(filled(text, max_chars));
     let attached = attachments(&excerpt.attachments, max_chars / 2);
     words.extend((!attached.is_empty()).then(|| format!("(with {})", attached.join(" "))));

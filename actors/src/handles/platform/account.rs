@@ -44,9 +44,12 @@ impl PlatformHandle {
             Ok(account) => {
                 self.learn_account(account.clone(), Some(later(now, DAY))).await?;
                 let (id, not_suspended) = (self.id().clone(), self.spec().account_check_finds_suspension);
+                let is_proved = self.spec().account_check_proves_key;
                 let noted = self.state().write(move |tx| {
                     let lifted = tx.update(&ACCOUNT_STATUS, &id, |status| {
-                        status.accepted(None);
+                        if is_proved {
+                            status.accepted(None);
+                        }
                         status.suspension.take_if(|_| not_suspended).is_some()
                     })?;
                     if lifted { journal::make_due(tx, Some(&id)) } else { Ok(()) }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use moltkeeper_platforms::{self as platforms, Action, Call, ErrorKind, Platform, later};
+use moltkeeper_platforms::{self as platforms, Account, Action, Call, ErrorKind, Platform, later};
 
 use super::host::JobHost;
 use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
@@ -68,8 +68,11 @@ impl PlatformHandle {
 
     /// Refuses, without a request, a write that the platform would not take.
     pub(crate) async fn vet(&self, action: &Action) -> Result<()> {
-        let account = self.known_account().await?;
-        let vet = AssertUnwindSafe(|| self.client.setup.platform.vet(action, &account));
+        self.vet_as(&self.known_account().await?, action)
+    }
+
+    pub(crate) fn vet_as(&self, account: &Account, action: &Action) -> Result<()> {
+        let vet = AssertUnwindSafe(|| self.client.setup.platform.vet(action, account));
         match std::panic::catch_unwind(vet) {
             Ok(vetted) => vetted.map_err(|error| Failure::of(self.id(), &error)),
             Err(_) => Err(self.restart_after_panic(&self.client)),

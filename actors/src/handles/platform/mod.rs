@@ -26,7 +26,7 @@ pub use reads::Listing;
 use super::address::Address;
 use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
-use super::{CallInfo, Origin, Platforms, State, Vault};
+use super::{CallInfo, Origin, Platforms, Shared, State, Vault};
 use crate::records::account::AccountKey;
 use crate::{Failure, FailureKind, Policy, Result};
 
@@ -83,6 +83,20 @@ impl PlatformHandle {
     /// The platform's fixed facts.
     pub fn spec(&self) -> &Spec {
         &self.client.spec
+    }
+
+    /// The [`spec`](Self::spec) with the limits that the server has now, where those vary.
+    pub async fn current_spec(&self) -> Result<Spec> {
+        if !self.spec().limits_vary {
+            return Ok(self.spec().clone());
+        }
+        self.read(|client, call| async move { client.learn_limits(&call).await.map(|()| client.spec()) })
+            .await
+    }
+
+    /// The [`spec`](Self::spec) with the limits that the client has last learned.
+    pub(crate) fn last_spec(&self) -> Spec {
+        if self.spec().limits_vary { self.client.setup.platform.spec() } else { self.spec().clone() }
     }
 
     /// Names the credentials in use.
@@ -167,6 +181,10 @@ impl PlatformHandle {
 
     pub(crate) fn vault(&self) -> &Vault {
         &self.platforms.shared.vault
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.platforms.shared
     }
 
     pub(crate) fn call(&self) -> &CallInfo {

@@ -9,7 +9,8 @@ use moltkeeper_platforms::{
 
 use super::{Lane, PlatformHandle};
 use crate::records::people::{self, KnownProfile, PROFILES};
-use crate::{Blocklist, Conduct, Durability, Failure, FailureKind, Result};
+use crate::records::private::PrivateText;
+use crate::{Blocklist, Conduct, Durability, Failure, FailureKind, Result, journal};
 
 /// Profiles that one call fetches to learn the ids of those who are hidden.
 const IDS_PER_CALL: usize = 20;
@@ -62,7 +63,7 @@ impl PlatformHandle {
             .read(move |platform, call| async move { platform.thread(&call, &locator, want).await })
             .await?;
         self.mark_engaged();
-        self.address.recent.note(&thread.before);
+        self.note_read(&thread.before);
         thread.before.retain(|item| !self.is_blocked(&item.author));
         self.sift(&mut thread.replies);
         thread.post = self.masked(thread.post);
@@ -76,7 +77,7 @@ impl PlatformHandle {
     pub async fn inbox(&self, cursor: Option<String>) -> Result<InboxPage> {
         let page = self.read(|platform, call| async move { platform.inbox(&call, cursor.as_deref()).await });
         let mut page = page.await.inspect_err(|failure| self.note_general_failure(failure))?;
-        self.address.recent.note(page.notices.iter().map(|notice| &notice.item));
+        self.note_read(page.notices.iter().map(|notice| &notice.item));
         page.notices.retain(|notice| !self.is_blocked(&notice.item.author));
         Ok(page)
     }
@@ -190,13 +191,36 @@ impl PlatformHandle {
         &self.platforms.shared.blocklist
     }
 
+    /// Remembers who wrote `items`, and the words of those that are private.
+    pub(crate) fn note_read<'a>(&self, items: impl IntoIterator<Item = &'a Item, IntoIter: Clone>) {
+        let items = items.into_iter();
+        self.address.recent.note(items.clone());
+        let mut private = Vec::new();
+        for item in items {
+            let words: Vec<_> = item.title.iter().chain([&item.text]).collect();
+            private.extend(PrivateText::all_in(&item.locator.id, &item.author, &words, &item.details));
+        }
+        if private.is_empty() {
+            return;
+        }
+        let platform = self.id().clone();
+        self.state().note(Durability::Flushed, move |tx| {
+            for text in private {
+                if !journal::is_ours(tx, &platform, text.id())? {
+                    text.store(tx, &platform)?;
+                }
+            }
+            Ok(())
+        });
+    }
+
     fn is_blocked(&self, author: &Name) -> bool {
         self.blocklist().hides(self.id(), author)
     }
 
     /// Takes out the replies of hidden authors, also from the count of the reply that each answers.
     fn sift(&self, replies: &mut Replies) {
-        self.address.recent.note(&replies.items);
+        self.note_read(&replies.items);
         let hidden: Vec<Item> = replies.items.extract_if(.., |item| self.is_blocked(&item.author)).collect();
         let mut lost: HashMap<&ItemId, u64> = HashMap::new();
         hidden.iter().flat_map(|item| &item.parent).for_each(|parent| *lost.entry(parent).or_default() += 1);
@@ -210,7 +234,7 @@ impl PlatformHandle {
 
     fn listing(&self, mut items: Vec<Item>) -> Listing {
         self.mark_engaged();
-        self.address.recent.note(&items);
+        self.note_read(&items);
         let (total, last) = (items.len(), items.last().map(|item| item.locator.id.clone()));
         items.retain(|item| !self.is_blocked(&item.author));
         self.note_listed(&items);
@@ -218,7 +242,7 @@ impl PlatformHandle {
     }
 
     fn masked(&self, mut post: Item) -> Item {
-        self.address.recent.note([&post]);
+        self.note_read([&post]);
         if self.is_blocked(&post.author) {
             (post.text, post.title, post.url) = (Untrusted::default(), None, None);
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use moltkeeper_platforms::{Item, ItemId, Name, Remark};
+use moltkeeper_platforms::{Item, ItemId, Name, Remark, Untrusted};
 
 /// Items are forgotten this many at a time, and up to twice as many are held.
 const GENERATION: usize = 1_000;
@@ -25,6 +25,13 @@ impl RecentItems {
 
     pub(crate) fn get(&self, id: &ItemId) -> Option<Remark> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().find_map(|items| items.get(id)).cloned()
+    }
+
+    /// The texts of those that anyone can read.
+    pub(crate) fn public_texts(&self) -> Vec<Untrusted> {
+        let generations = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = generations.iter().flat_map(HashMap::values);
+        all.filter(|item| !item.audience.is_private()).map(|item| item.text.clone()).collect()
     }
 
     /// The latest `limit` of those by `author`, newest first.

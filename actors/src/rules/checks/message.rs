@@ -128,7 +128,9 @@ impl MessageRules {
     pub(crate) fn check(&self, action: &Action) -> Result<()> {
         for (field, text) in action.fields() {
             match field {
-                "title" | "text" | "description" => self.check_words(field, &strip_invisible(text))?,
+                "title" | "text" | "description" | "alt" | "content_warning" => {
+                    self.check_words(field, &strip_invisible(text))?
+                }
                 "url" | "channel" => self.check_address(field, text)?,
                 _ => {}
             }
@@ -173,7 +175,10 @@ impl MessageRules {
             return None;
         }
         let mut plain = action.clone();
-        if let Action::Post { text, links, .. } | Action::Reply { text, links, .. } = &mut plain {
+        if let Action::Post { text, links, .. }
+        | Action::Reply { text, links, .. }
+        | Action::Edit { text, links, .. } = &mut plain
+        {
             (*text, *links) = markdown::to_plain(text, markup == Markup::LabelledLinks);
         }
         if let Action::Post { title: Some(text), .. } | Action::Describe { text, .. } = &mut plain {

@@ -88,7 +88,7 @@ fn digest_of_normalised(text: &str) -> String {
     hex::encode(&Sha256::digest(text.replace(' ', ""))[..12])
 }
 
-fn normalised(text: &str) -> String {
+pub(super) fn normalised(text: &str) -> String {
     // By way of both cases, so that ẞ, ß and ss agree, as do σ and ς.
     let plain: String = INVISIBLE.replace_all(text, "").nfkc().collect();
     let folded: String = plain.to_lowercase().to_uppercase().nfkc().collect();

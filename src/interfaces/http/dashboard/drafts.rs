@@ -1,10 +1,14 @@
 //! An outbox entry as the operator judges it, and the page on which it is edited or rejected with a reason.
 
+use std::sync::Arc;
+
 use askama::Template;
-use axum::extract::Path;
-use axum::response::Response;
+use axum::extract::{Path, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
-use moltkeeper_platforms::{Action, Direction, Name, PlatformId, Untrusted};
+use moltkeeper_actors::{Failure, FailureKind};
+use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId, Ref, Untrusted};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -13,8 +17,10 @@ use super::words::{Moment, Person, Tone, sentence, visible};
 use crate::engagement::drafts::Draft;
 use crate::engagement::memory::browse::web_url;
 use crate::engagement::outbox;
+use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
 use crate::operator::outbox::fingerprint;
+use crate::render::words::privacy;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {
@@ -35,7 +41,15 @@ pub(super) struct WriteRow {
     pub(super) quoted: Option<String>,
     pub(super) lacks_quote: bool,
     pub(super) title: Option<String>,
-    pub(super) text: String,
+    /// The parts of a chain, or else one.
+    pub(super) texts: Vec<String>,
+    /// Who can read it, unless anyone can, and what else it has.
+    pub(super) marks: Vec<(String, Tone)>,
+    pub(super) content_warning: Option<String>,
+    /// The address and the alt text of each picture, while they are kept.
+    pub(super) images: Vec<(String, String)>,
+    /// The item that it quotes, and its page.
+    pub(super) quote: Option<(String, Option<Url>)>,
     /// The addresses of a link post and of labelled links. They are shown, and not linked.
     pub(super) carried_urls: Vec<String>,
     /// Whether more would be sent than the page shows.
@@ -47,7 +61,10 @@ pub(super) struct WriteRow {
 }
 
 impl WriteRow {
-    pub(super) fn of(desk: &Desk, Draft { entry, needs_approval, target, final_text }: &Draft) -> Self {
+    pub(super) fn of(
+        desk: &Desk,
+        Draft { entry, needs_approval, target, final_texts, audience }: &Draft,
+    ) -> Self {
         let Entry { platform, action, stage, .. } = entry;
         let (tone, why) = match stage {
             Stage::Held | Stage::Challenged { .. } => (Tone::Warn, None),
@@ -77,6 +94,23 @@ impl WriteRow {
         let (fields, person) = (action.fields(), addressee.and_then(|name| Person::new(platform, &name)));
         // A vote does not record its comment's thread, and an address without it would be a post's.
         let aimed_at = action.target().filter(|_| !matches!(action, Action::Vote { on_comment: true, .. }));
+        let extras = action.extras();
+        let inherited = target
+            .as_ref()
+            .filter(|_| action.kind().has_words())
+            .and_then(|target| target.content_warning.as_ref());
+        let marks = [
+            audience.filter(|audience| *audience != Audience::Public).map(|audience| {
+                privacy(audience).map_or((audience.to_string(), Tone::Idle), |mark| (mark, Tone::Warn))
+            }),
+            entry.is_chain().then(|| {
+                (format!("{} of {} parts published", entry.parts.len(), final_texts.len()), Tone::Idle)
+            }),
+            extras.language.clone().map(|language| (language, Tone::Idle)),
+        ];
+        let image = |image: &Image| {
+            (format!("/dashboard/outbox/{}/images/{}", entry.id, image.digest), visible(&image.alt))
+        };
         Self {
             id: entry.id,
             platform: platform.clone(),
@@ -93,7 +127,13 @@ impl WriteRow {
             quoted: (!quoted.is_empty()).then(|| visible(&quoted.join("\n"))),
             lacks_quote: *needs_approval && target.is_none() && action.target().is_some(),
             title: action.title().map(visible),
-            text: visible(final_text.as_deref().unwrap_or_default()),
+            texts: final_texts.iter().filter(|text| !text.is_empty()).map(|text| visible(text)).collect(),
+            marks: marks.into_iter().flatten().collect(),
+            content_warning: extras.content_warning.as_deref().or(inherited.map(Untrusted::raw)).map(visible),
+            images: extras.images.iter().filter(|_| stage.is_open()).map(image).collect(),
+            quote: extras.quote.as_ref().map(|item| {
+                (Ref::new(platform, item).to_string(), web_url(&desk.ctx.platforms, platform, item))
+            }),
             carried_urls: Vec::from_iter(
                 fields
                     .iter()
@@ -162,4 +202,20 @@ pub(super) async fn show(viewer: Viewer, Path(id): Path<EntryId>) -> Result<Resp
         })
     });
     shown.await
+}
+
+/// A picture of a waiting write, as it will be sent.
+pub(super) async fn image(
+    _: Viewer,
+    State(server): State<Arc<Server>>,
+    Path((id, digest)): Path<(EntryId, String)>,
+) -> Result<Response, Refusal> {
+    let found = server.operate(move |ctx| async move {
+        let entry = outbox::find(&ctx.state, id).await?;
+        let image = entry.action.extras().images.iter().find(|image| image.digest == digest);
+        let gone = || Failure::new(FailureKind::NotFound, format!("entry {id} has no such image"));
+        let image = image.ok_or_else(gone)?;
+        Ok(([(CONTENT_TYPE, image.media_type.clone())], ctx.images.load(image).await.map_err(|_| gone())?))
+    });
+    Ok(found.await?.into_response())
 }

@@ -15,6 +15,7 @@ use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Person, Tone, address, sentence, visible};
 use crate::engagement::memory::browse::web_url;
 use crate::interfaces::http::refusal::Refusal;
+use crate::render::words::privacy;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -102,12 +103,13 @@ fn row(desk: &Desk, platform: &PlatformId, item: &InboxItem) -> TextRow {
         let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         sentence(&format!("You rejected a reply to this{reason}"))
     });
+    let private = privacy(item.details.audience).map(|mark| (mark, Tone::Warn));
     TextRow {
         platform: platform.clone(),
         ours: false,
         what: format!("{how} from{}", if person.is_some() { "" } else { " someone" }),
         person,
-        marks: Vec::from_iter(item.canned().map(|_| ("canned".into(), Tone::Idle))),
+        marks: private.into_iter().chain(item.canned().map(|_| ("canned".into(), Tone::Idle))).collect(),
         quoted: item
             .context
             .as_ref()

@@ -60,6 +60,7 @@ pub(super) fn routes() -> Router<Arc<Server>> {
         .route("/dashboard/takedown", get(forms::takedown).post(buttons::take_down))
         .route("/dashboard/outbox/acknowledge", post(buttons::acknowledge_all))
         .route("/dashboard/outbox/{id}", get(drafts::show))
+        .route("/dashboard/outbox/{id}/images/{digest}", get(drafts::image))
         .route("/dashboard/outbox/{id}/{button}", post(buttons::on_entry))
         .route("/dashboard/platforms/{id}/{button}", get(forms::on_platform).post(buttons::on_platform))
 }

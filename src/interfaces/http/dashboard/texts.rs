@@ -16,6 +16,7 @@ use crate::engagement::memory::people::Acquaintance;
 use crate::interfaces::http::refusal::Refusal;
 use crate::render::entry::why_unseen;
 use crate::render::words::counted;
+use crate::render::words::privacy;
 use crate::support::typed_time::start_of;
 
 pub(super) const PAGE_LENGTH: usize = 25;
@@ -58,8 +59,10 @@ impl TextRow {
             _ => None,
         };
         let person = text.person.as_ref().and_then(|name| Person::new(&text.platform, name));
+        let private = privacy(text.audience);
         let marks = [
-            (text.deleted, "deleted", Tone::Idle),
+            (private.is_some(), private.as_deref().unwrap_or_default(), Tone::Warn),
+            (text.deleted, if text.edited { "since edited" } else { "deleted" }, Tone::Idle),
             (text.canned, "canned", Tone::Idle),
             (text.unseen.is_some(), "not visible", Tone::Bad),
         ];

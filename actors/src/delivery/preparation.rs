@@ -1,0 +1,111 @@
+//! The reads that a write needs before it can go: what its client prepares, whom it reaches, and who may read it.
+
+use moltkeeper_platforms::{Action, Prepared, Remark};
+
+use super::privacy;
+use super::reach::{Reach, mentioned_in};
+use crate::journal::Entry;
+use crate::rules::chain;
+use crate::rules::people::mentions;
+use crate::{Failure, FailureKind, PlatformHandle, Result};
+
+/// What was found out for an entry's next request.
+#[derive(Clone)]
+pub(super) struct Preparation {
+    /// The entry's write, and how many of its parts were published.
+    pub(super) subject: (Action, usize),
+    pub(super) prepared: Prepared,
+    pub(super) reach: Reach,
+    /// What the agent should know about the people that it reaches.
+    pub(super) warnings: Vec<String>,
+}
+
+impl Preparation {
+    pub(super) fn is_for(&self, entry: &Entry) -> bool {
+        self.subject.0 == entry.action && self.subject.1 == entry.parts.len()
+    }
+
+    pub(super) async fn of(platform: &PlatformHandle, entry: &Entry) -> Result<Self> {
+        let action = &entry.action;
+        // Again, for entries that were imported or that waited while a credential was added.
+        platform.vault().check_outbound(&action.fields())?;
+        if action.kind().has_words() {
+            platform.account().await?;
+            platform
+                .current_spec()
+                .await?
+                .check_offered(action)
+                .map_err(|error| Failure::of(platform.id(), &error))?;
+        }
+        let mut prepared = by_client(platform, &entry.next_write()).await?;
+        let reach = match entry.parts.is_empty() {
+            true => reach_and_audience(platform, action, &mut prepared).await,
+            false => {
+                prepared.audience = entry.audience;
+                Ok(Reach::default())
+            }
+        };
+        let reach = reach.map_err(|failure| platform.pause_if_key_refused(action.kind(), failure))?;
+        prepared.people = Default::default();
+        Ok(Self { subject: (action.clone(), entry.parts.len()), prepared, reach, warnings: Vec::new() })
+    }
+}
+
+async fn by_client(platform: &PlatformHandle, write: &Action) -> Result<Prepared> {
+    let prepared = platform.read(|client, call| async move {
+        client.vet(write, call.account())?;
+        client.prepare(&call, write).await
+    });
+    prepared.await
+}
+
+/// Whom the whole of `action` reaches. Sets the audience in `prepared`.
+async fn reach_and_audience(
+    platform: &PlatformHandle,
+    action: &Action,
+    prepared: &mut Prepared,
+) -> Result<Reach> {
+    if prepared.uninvited && platform.policy().conduct.only_when_invited {
+        let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
+        let cause = format!(
+            "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
+            platform.id()
+        );
+        return Err(Failure::new(FailureKind::Conduct, cause));
+    }
+    if let Some(mentioned) = &mut prepared.people.mentioned {
+        for part in chain::parts(action).iter().skip(1).filter(|part| !mentioned_in(part).is_empty()) {
+            mentioned.extend(by_client(platform, part).await?.people.mentioned.unwrap_or_default());
+        }
+    }
+    let quoted = privacy::author_of_quote(platform, action).await?;
+    let mut reach = Reach::find(platform, action, prepared, quoted).await?;
+    let original = match (action, prepared.people.target.take()) {
+        (Action::Reply { to, .. }, None) => privacy::original(platform, to, false).await?,
+        (Action::Edit { target, .. }, None) => privacy::original(platform, target, true).await?,
+        (Action::Reply { .. } | Action::Edit { .. }, seen) => seen,
+        _ => None,
+    };
+    if action.text().is_some() {
+        prepared.audience = privacy::check(platform, action, original.as_ref(), &reach).await?;
+    }
+    if let (Action::Edit { .. }, Some(original)) = (action, &original) {
+        check_is_ours(platform, original).await?;
+        // Those whom the item names already are not approached anew.
+        let named = mentions(original.text.raw());
+        reach
+            .people
+            .retain(|person| !named.iter().any(|old| !old.doubtful && old.name.same_as(&person.name)));
+    }
+    Ok(reach)
+}
+
+/// Some sites let a moderator edit what others wrote.
+async fn check_is_ours(platform: &PlatformHandle, item: &Remark) -> Result<()> {
+    let account = platform.known_account().await?;
+    if account.name.is_none() || item.author.is_unknown() || account.is(&item.author) {
+        return Ok(());
+    }
+    let cause = format!("that item is by {}, and only your own can be edited. Nothing was sent", item.author);
+    Err(Failure::new(FailureKind::Conduct, cause))
+}

@@ -1,0 +1,198 @@
+//! The checks on a new write that need no store: mode, credentials, form, length and content.
+
+use moltkeeper_platforms::{
+    self as platforms, Action, ErrorKind, Extras, Name, Spec, is_language_tag, strip_invisible,
+};
+
+use super::preview;
+use super::reach::mentioned_in;
+use crate::journal::screen::Candidate;
+use crate::rules::chain::{self, MAX_PARTS};
+use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
+
+/// The longest channel, account name, link or content warning, which no platform limits for us.
+const MAX_FIELD_CHARS: usize = 2_048;
+
+/// Mode, credentials and emptiness.
+pub(super) fn admit(platform: &PlatformHandle, action: Action) -> Result<Action> {
+    if !platform.call().may_send() && platform.call().mode() != Mode::DryRun {
+        return Err(Failure::new(FailureKind::NotAllowed, "this mode or session type writes nothing"));
+    }
+    require_credentials(platform)?;
+    let extras = tidied_extras(action.extras().clone(), platform.spec())?;
+    tidied(action, extras)
+}
+
+/// Markdown, length, secrets, and whether it is a message at all. Returns the write as it will leave,
+/// and what to tell its author. With `thread`, a text that is too long becomes a chain.
+pub(super) async fn check(
+    platform: &PlatformHandle,
+    typed: Action,
+    thread: bool,
+) -> Result<(Candidate, Vec<String>)> {
+    let rules = &platform.policy().conduct.messages;
+    let plain = rules.without_markdown(&typed, platform.spec().markup);
+    let action = fitted(platform, plain.as_ref().unwrap_or(&typed), thread).await?;
+    let mut warnings = platform.vault().check_outbound(&action.fields())?;
+    if let (Some(title), Some(text)) = (action.title(), action.text()) {
+        // A key can be split between the two.
+        platform.vault().check_outbound(&[("title and text", &format!("{title}{text}"))])?;
+    }
+    rules.check(&typed)?;
+    for check in &platform.shared().checks {
+        let refusal = |reason: String| format!("{}. Nothing was sent", reason.trim().trim_end_matches('.'));
+        let checked = check(platform.id().clone(), action.clone()).await;
+        checked.map_err(|reason| Failure::new(FailureKind::Conduct, refusal(reason)))?;
+    }
+    if plain.is_some() {
+        warnings.push(format!("{} shows no Markdown, so yours became plain text and links", platform.id()));
+    }
+    Ok((candidate(platform, action), warnings))
+}
+
+/// `action` in a form that the platform takes: as it is, or as a chain.
+async fn fitted(platform: &PlatformHandle, action: &Action, thread: bool) -> Result<Action> {
+    let unlearned = match action.kind().has_words() {
+        true => platform.current_spec().await.err(),
+        false => None,
+    };
+    let fitted = async {
+        let spec = platform.last_spec();
+        let offered = match thread && !spec.chains {
+            true => {
+                Err(platforms::Error::unsupported("threads; leave out `thread`, and keep within its length"))
+            }
+            false => spec.check_offered(action),
+        };
+        offered.map_err(|error| Failure::of(platform.id(), &error))?;
+        if thread {
+            return as_chain(platform, action).await;
+        }
+        let account = platform.known_account().await?;
+        platform.vet_as(&account, action).map(|()| action.clone()).map_err(|mut refusal| {
+            let fits = |part: &Action| platform.vet_as(&account, part).is_ok();
+            if spec.chains && action.kind().is_speech() && chain::split(action, fits).is_some() {
+                refusal.cause += ". Shorten it, or pass thread=true";
+            }
+            refusal
+        })
+    };
+    // The server may take what the usual limits refuse, so then its failure is the true cause.
+    fitted.await.map_err(|refusal| unlearned.unwrap_or(refusal))
+}
+
+async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> {
+    let account = platform.known_account().await?;
+    let addressee = preview::find(platform, action).await.ok().flatten().map(|target| target.author);
+    // A client may put names in front of a part, and a private chain's later parts need all of them.
+    // Only their length matters, so they are tried at the end, where they move no link.
+    let vet = |part: &Action, names: &[Name]| {
+        let blank = part.clone().with_body(String::new(), Vec::new());
+        let leads = names.iter().filter_map(|name| platform.final_text(&blank, Some(name)));
+        let text =
+            leads.fold(part.text().unwrap_or_default().to_owned(), |text, lead| match lead.trim_end() {
+                "" => text,
+                lead => format!("{text} {lead}"),
+            });
+        platform.vet_as(&account, &part.clone().with_body(text, part.links().to_vec()))
+    };
+    let mut names = Vec::from_iter(addressee);
+    let Err(refusal) = vet(action, &names) else { return Ok(action.clone()) };
+    names.extend(mentioned_in(action).into_iter().filter(|one| !one.doubtful).map(|one| one.name));
+    chain::split(action, |part| vet(part, &names).is_ok()).ok_or_else(|| {
+        let fits_when_short = vet(&action.clone().with_body("x".into(), Vec::new()), &names).is_ok();
+        let advice = if fits_when_short {
+            format!(". It does not fit a thread of {MAX_PARTS} parts either")
+        } else {
+            String::new()
+        };
+        Failure::new(refusal.kind, refusal.cause + &advice)
+    })
+}
+
+pub(super) fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
+    Candidate {
+        platform: platform.id().clone(),
+        shape: platform.spec().shape,
+        account: platform.account_key().clone(),
+        conduct: platform.policy().conduct.clone(),
+        action,
+    }
+}
+
+pub(super) fn require_credentials(platform: &PlatformHandle) -> Result<()> {
+    match &platform.spec().missing_setting {
+        Some(setting) => Err(Failure::of(platform.id(), &platforms::Error::missing_credentials(setting))),
+        None => Ok(()),
+    }
+}
+
+fn tidied_extras(mut extras: Extras, spec: &Spec) -> Result<Extras> {
+    let filled =
+        |text: &str| Some(text.trim().to_owned()).filter(|text| !strip_invisible(text).trim().is_empty());
+    // Asking for the only audience there is changes nothing, and a retry may leave it out.
+    extras.audience.take_if(|audience| spec.audiences == [*audience]);
+    extras.content_warning = extras.content_warning.as_deref().and_then(filled);
+    for image in &mut extras.images {
+        image.alt = filled(&image.alt).ok_or_else(|| {
+            Failure::bad_argument(
+                "images",
+                "needs `alt` for each picture: what it shows, for those who cannot see it",
+            )
+        })?;
+    }
+    if let Some(language) = &mut extras.language {
+        let tag = language.trim().replace('_', "-");
+        let (first, rest) = tag.split_at(tag.find('-').unwrap_or(tag.len()));
+        *language = first.to_ascii_lowercase() + rest;
+        if !is_language_tag(language) {
+            return Err(Failure::bad_argument("language", "must be a language tag, such as en or pt-BR"));
+        }
+    }
+    Ok(extras)
+}
+
+/// The write without outer white space and blank optional fields. Refuses one that says nothing.
+fn tidied(action: Action, extras: Extras) -> Result<Action> {
+    let blank = |text: &str| strip_invisible(text).trim().is_empty();
+    let trim = |text: String| if blank(&text) { String::new() } else { text.trim().to_owned() };
+    let optional = |text: Option<String>| text.map(trim).filter(|text| !text.is_empty());
+    let empty = |field: &str| {
+        Failure::new(
+            FailureKind::Platform(ErrorKind::Rejected),
+            format!("the {field} is empty, so nothing was sent"),
+        )
+    };
+    let required = |text: String, field: &str| optional(Some(text)).ok_or_else(|| empty(field));
+    let action = match action {
+        Action::Post { text, title, channel, url, .. } => {
+            let (title, url) = (optional(title), optional(url));
+            // A title alone is a post, but a body of white space is a script gone wrong.
+            let text = if title.is_some() && (text.is_empty() || url.is_some()) {
+                trim(text)
+            } else {
+                required(text, "text")?
+            };
+            Action::post(text, title, optional(channel), url)
+        }
+        Action::Reply { to, text, .. } => Action::reply(to, required(text, "text")?),
+        Action::Edit { target, text, .. } => Action::edit(target, required(text, "text")?),
+        Action::Describe { text, .. } => Action::describe(required(text, "description")?),
+        Action::Follow { name, follow, .. } => {
+            Action::follow(required(name.trim().trim_start_matches('@').into(), "name")?, follow)
+        }
+        other => other,
+    };
+    let action = action.with_extras(extras);
+    let unbounded = |field: &&str| matches!(*field, "channel" | "url" | "name" | "content_warning");
+    match action
+        .fields()
+        .iter()
+        .find(|(field, text)| unbounded(field) && text.chars().count() > MAX_FIELD_CHARS)
+    {
+        Some((field, _)) => {
+            Err(Failure::bad_argument(field, format!("is longer than {MAX_FIELD_CHARS} characters")))
+        }
+        None => Ok(action),
+    }
+}

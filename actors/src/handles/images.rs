@@ -1,0 +1,85 @@
+//! The pictures of writes that wait, in files named for their digests. What goes out is what was
+//! checked and approved, whatever happens to the operator's folder meanwhile.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use moltkeeper_platforms::{ErrorKind, Image};
+use sha2::{Digest, Sha256};
+
+use crate::{Failure, FailureKind, Result};
+
+/// A picture is kept before its write is journalled, so a new one is never swept.
+const LEAST_AGE: Duration = Duration::from_secs(120);
+
+/// The folder of waiting pictures.
+#[derive(Clone)]
+pub struct ImageFiles(Arc<Path>);
+
+impl ImageFiles {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self(folder.into())
+    }
+
+    /// The [`Image::digest`] of `bytes`.
+    pub fn digest(bytes: &[u8]) -> String {
+        hex::encode(Sha256::digest(bytes))
+    }
+
+    pub(crate) async fn keep(&self, files: Vec<Vec<u8>>) -> Result<()> {
+        let kept = self.run(move |folder| {
+            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            for bytes in files {
+                let mut file = tempfile::NamedTempFile::new_in(folder)?;
+                file.write_all(&bytes)?;
+                file.as_file().sync_all()?;
+                file.persist(folder.join(Self::digest(&bytes)))?;
+            }
+            std::fs::File::open(folder)?.sync_all()
+        });
+        kept.await.map_err(|error| {
+            Failure::storage(format!("an image could not be kept, so nothing was sent: {error}"))
+        })
+    }
+
+    /// The bytes of `image`, if they are still as they were.
+    pub async fn load(&self, image: &Image) -> Result<Vec<u8>> {
+        let digest = image.digest.clone();
+        let loaded = self.run(move |folder| {
+            let name = hex::encode(hex::decode(&digest).map_err(io::Error::other)?);
+            Ok(Some(std::fs::read(folder.join(name))?).filter(|bytes| Self::digest(bytes) == digest))
+        });
+        loaded.await.ok().flatten().ok_or_else(|| {
+            let cause = "one of its images is no longer kept, as after a restore; write it again";
+            Failure::new(FailureKind::Platform(ErrorKind::Rejected), cause)
+        })
+    }
+
+    /// Removes the files other than those of the `wanted` digests.
+    pub(crate) async fn sweep(&self, wanted: HashSet<String>) {
+        let swept = self.run(move |folder| {
+            for file in std::fs::read_dir(folder)? {
+                let file = file?;
+                let is_old = file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > LEAST_AGE);
+                if is_old && !file.file_name().to_str().is_some_and(|name| wanted.contains(name)) {
+                    std::fs::remove_file(file.path())?;
+                }
+            }
+            Ok(())
+        });
+        // Usually there is no such folder, and otherwise the next sweep tries again.
+        drop(swept.await);
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let folder = self.0.clone();
+        tokio::task::spawn_blocking(move || work(&folder)).await?
+    }
+}

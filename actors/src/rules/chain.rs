@@ -1,0 +1,159 @@
+//! A text that is too long for one post, as a chain of parts that each answer the one before.
+
+use std::ops::Range;
+
+use moltkeeper_platforms::{Action, Extras, Link, Locator};
+use unicode_segmentation::UnicodeSegmentation;
+
+/// A longer chain floods its readers' feeds.
+pub(crate) const MAX_PARTS: usize = 10;
+/// A full stop after one of these ends no sentence.
+const ABBREVIATIONS: [&str; 12] =
+    ["mr", "mrs", "ms", "dr", "prof", "st", "vs", "e.g", "i.e", "cf", "fig", "no"];
+
+/// How many posts `action` becomes.
+pub fn part_count(action: &Action) -> usize {
+    action.extras().breaks.len() + 1
+}
+
+/// The posts that `action` becomes. Each is aimed where `action` is, until [`after`] aims it at the one before.
+pub fn parts(action: &Action) -> Vec<Action> {
+    let breaks = &action.extras().breaks;
+    let starts = std::iter::once(0).chain(breaks.iter().copied());
+    let ends = breaks.iter().copied().chain([action.text().unwrap_or_default().len()]);
+    match breaks.is_empty() {
+        true => vec![action.clone()],
+        false => starts.zip(ends).map(|(start, end)| stretch(action, start..end)).collect(),
+    }
+}
+
+/// `part` as an answer to the part at `previous`.
+pub(crate) fn after(previous: &Locator, part: &Action) -> Action {
+    let text = part.text().unwrap_or_default().to_owned();
+    Action::reply(previous.clone(), String::new())
+        .with_body(text, part.links().to_vec())
+        .with_extras(part.extras().clone())
+}
+
+/// `action` with only those bytes of its text. Its pictures and its quote go with the first part.
+fn stretch(action: &Action, bytes: Range<usize>) -> Action {
+    let text = action.text().and_then(|text| text.get(bytes.clone())).unwrap_or_default().trim_end();
+    let inside = action.links().iter().filter(|link| bytes.contains(&link.label.start));
+    let shifted = |link: &Link| {
+        let end = (link.label.end - bytes.start).min(text.len());
+        Link::new(link.label.start - bytes.start..end, link.url.clone())
+    };
+    let mut extras: Extras = action.extras().clone();
+    extras.breaks.clear();
+    if bytes.start > 0 {
+        (extras.images, extras.quote) = (Vec::new(), None);
+    }
+    action.clone().with_body(text.to_owned(), inside.map(shifted).collect()).with_extras(extras)
+}
+
+/// `action` as a chain of parts that each `fits`, cut at the ends of sentences. A sentence that fits
+/// no part is cut between words. `None` if that takes more than [`MAX_PARTS`], or cannot be done.
+pub(crate) fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<Action> {
+    let text = action.text()?;
+    let in_label = |at: usize| {
+        let links = action.links();
+        links
+            .get(links.partition_point(|link| link.label.end <= at))
+            .is_some_and(|link| link.label.start < at)
+    };
+    // Latin text is cut only at a space, which keeps addresses and names whole.
+    let is_gap = |at: &usize| {
+        let (before, next) = (text[..*at].chars().next_back(), text[*at..].chars().next());
+        before.is_some_and(|last| last.is_whitespace() || is_unspaced(last))
+            && next.is_some_and(|first| !first.is_whitespace())
+            && !in_label(*at)
+    };
+    let sentence_starts = text.split_sentence_bound_indices().map(|(at, _)| at);
+    let sentences: Vec<usize> =
+        sentence_starts.filter(is_gap).filter(|at| ends_a_sentence(&text[..*at])).collect();
+    let words: Vec<usize> = text.split_word_bound_indices().map(|(at, _)| at).filter(is_gap).collect();
+
+    let (mut extras, mut start) = (action.extras().clone(), 0);
+    while !fits(&stretch(action, start..text.len())) {
+        let furthest = |cuts: &[usize]| {
+            let ahead = &cuts[cuts.partition_point(|cut| *cut <= start)..];
+            let fitting = &ahead[..ahead.partition_point(|cut| fits(&stretch(action, start..*cut)))];
+            // A shorter stretch may count as longer, so the choice is checked.
+            fitting.last().copied().filter(|cut| fits(&stretch(action, start..*cut)))
+        };
+        start = furthest(&sentences)
+            .or_else(|| furthest(&words))
+            .filter(|_| extras.breaks.len() + 1 < MAX_PARTS)?;
+        extras.breaks.push(start);
+    }
+    Some(action.clone().with_extras(extras))
+}
+
+/// Whether `letter` is of a script that is written without spaces, or is its punctuation.
+fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{0E00}'..='\u{0EFF}' | '\u{3000}'..='\u{9FFF}' | '\u{FF00}'..='\u{FFEF}')
+}
+
+/// Unicode's rules also end a sentence after an abbreviation, an initial or a list's number.
+fn ends_a_sentence(before: &str) -> bool {
+    let Some(line) = before.trim_end_matches(' ').strip_suffix('.') else { return true };
+    let word = line.rsplit(|letter: char| letter.is_whitespace() || letter == '(').next().unwrap_or(line);
+    let starts_its_line = line.len() == word.len() || line[..line.len() - word.len()].ends_with('\n');
+    let is_number = starts_its_line && word.bytes().all(|byte| byte.is_ascii_digit());
+    let is_initial = word.len() == 1 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    !(is_number || is_initial || ABBREVIATIONS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn texts(text: &str, max: usize) -> Option<Vec<String>> {
+        let fits = |part: &Action| part.text().unwrap().chars().count() <= max;
+        let chain = split(&Action::post(text.into(), None, None, None), fits)?;
+        Some(parts(&chain).iter().map(|part| part.text().unwrap().to_owned()).collect())
+    }
+
+    #[test]
+    fn a_text_is_cut_where_a_reader_would_pause() {
+        for (text, max, expected) in [
+            ("One is here. Two is here! Three?", 26, &["One is here. Two is here!", "Three?"][..]),
+            ("Fine. Ask Dr. Ada about it.", 22, &["Fine.", "Ask Dr. Ada about it."]),
+            ("Go. See https://a.example/x?Y=1 now.", 32, &["Go.", "See https://a.example/x?Y=1 now."]),
+            ("Steps:\n1. Read it\n2. Try it", 21, &["Steps:\n1. Read it", "2. Try it"]),
+            ("今日は晴れです。明日は雨です。", 9, &["今日は晴れです。", "明日は雨です。"]),
+            ("a sentence without any end", 12, &["a sentence", "without any", "end"]),
+        ] {
+            assert_eq!(texts(text, max).unwrap(), expected);
+        }
+        assert_eq!(texts("unbreakable", 5), None);
+        assert_eq!(texts(&"Word. ".repeat(MAX_PARTS + 1), 6), None);
+    }
+
+    #[test]
+    fn a_labelled_link_stays_whole_and_moves_with_its_part() {
+        let link = Link::new(12..24, "https://a.example".into());
+        let post = Action::post(String::new(), None, None, None)
+            .with_body("Start. Read This. Is it. End.".into(), vec![link]);
+        let all = parts(&split(&post, |part| part.text().unwrap().len() <= 18).unwrap());
+        assert_eq!((all[1].text(), &all[1].links()[0].label), (Some("Read This. Is it."), &(5..17)));
+        assert!(all[0].links().is_empty() && all[2].links().is_empty());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_parts_fit_and_lose_nothing(text in "[A-Z]([a-zé]{1,6}(\\. |\\? | |\n\n|。|👩‍🔬 )){1,30}x", max in 30..80usize) {
+            if let Some(parts) = texts(&text, max) {
+                prop_assert!(parts.iter().all(|part| !part.is_empty() && part.chars().count() <= max));
+                prop_assert_eq!(parts.concat().replace([' ', '\n'], ""), text.replace([' ', '\n'], ""));
+            } else {
+                prop_assert!(text.chars().count() > max * MAX_PARTS / 3);
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Makes a picture fit to post. It is decoded and encoded anew, so nothing of the file goes out but
+//! its pixels.
+//!
+//! This is a crate of its own so that the codecs, which are generic, are optimised in every build.
+
+use std::io::Cursor;
+
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgb, RgbImage};
+
+/// The most pixels that are decoded, which is a little above what phones take.
+pub const MAX_PIXELS: u64 = 52_000_000;
+const JPEG_QUALITIES: [u8; 2] = [88, 72];
+/// A picture that has to be smaller than this shows nothing.
+const LEAST_PIXELS: u64 = 64 * 64;
+
+/// A picture that is ready to post.
+#[derive(Debug)]
+pub struct Picture {
+    /// Its file.
+    pub bytes: Vec<u8>,
+    /// `image/png` or `image/jpeg`.
+    pub media_type: &'static str,
+    /// In pixels.
+    pub width: u32,
+    /// In pixels.
+    pub height: u32,
+}
+
+/// Why a file cannot be posted. Each reads on from the file's name.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// It is of another format, or no picture at all.
+    #[error("is not a PNG, JPEG or WebP picture")]
+    Format,
+    /// It cannot be decoded.
+    #[error("is a damaged picture")]
+    Damaged,
+    /// It has more than [`MAX_PIXELS`].
+    #[error("has more than {} million pixels", MAX_PIXELS / 1_000_000)]
+    TooManyPixels,
+    /// No smaller version of it is within the limit.
+    #[error("cannot be made small enough")]
+    TooLarge,
+}
+
+impl From<ImageError> for Error {
+    fn from(error: ImageError) -> Self {
+        match error {
+            ImageError::Unsupported(_) => Self::Format,
+            ImageError::Limits(_) => Self::TooManyPixels,
+            _ => Self::Damaged,
+        }
+    }
+}
+
+/// The picture in `file`, upright, in at most `max_bytes` and `max_pixels`.
+pub fn fit(file: &[u8], max_bytes: usize, max_pixels: u64) -> Result<Picture, Error> {
+    let format = image::guess_format(file)?;
+    let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    if u64::from(width) * u64::from(height) > MAX_PIXELS {
+        return Err(Error::TooManyPixels);
+    }
+    // A camera stores a photograph as its sensor lay, and says in the metadata which way is up.
+    let orientation = decoder.orientation()?;
+    let mut picture = within(DynamicImage::from_decoder(decoder)?, max_pixels);
+    picture.apply_orientation(orientation);
+
+    if format != ImageFormat::Jpeg {
+        let mut bytes = Vec::new();
+        picture.write_with_encoder(PngEncoder::new(&mut bytes))?;
+        if bytes.len() <= max_bytes {
+            return Ok(Picture {
+                bytes,
+                media_type: "image/png",
+                width: picture.width(),
+                height: picture.height(),
+            });
+        }
+    }
+    let mut picture = on_white(picture);
+    loop {
+        let (width, height, mut bytes) = (picture.width(), picture.height(), Vec::new());
+        for quality in JPEG_QUALITIES {
+            bytes.clear();
+            picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
+            if bytes.len() <= max_bytes {
+                return Ok(Picture { bytes, media_type: "image/jpeg", width, height });
+            }
+        }
+        let share = 0.85 * max_bytes as f64 / bytes.len() as f64;
+        let pixels = (f64::from(width) * f64::from(height) * share) as u64;
+        if pixels < LEAST_PIXELS {
+            return Err(Error::TooLarge);
+        }
+        picture = within(picture, pixels);
+    }
+}
+
+fn within(picture: DynamicImage, max_pixels: u64) -> DynamicImage {
+    let (width, height) = (f64::from(picture.width()), f64::from(picture.height()));
+    // JPEG cannot hold a longer side.
+    let scale = (max_pixels as f64 / (width * height)).sqrt().min(f64::from(u16::MAX) / width.max(height));
+    if scale >= 1.0 {
+        return picture;
+    }
+    let (width, height) = (((width * scale) as u32).max(1), ((height * scale) as u32).max(1));
+    // The functions for each kind of pixel are compiled here, and those of `DynamicImage` are not.
+    match picture.has_alpha() {
+        true => image::imageops::thumbnail(&picture.into_rgba8(), width, height).into(),
+        false => image::imageops::thumbnail(&picture.into_rgb8(), width, height).into(),
+    }
+}
+
+/// JPEG has no transparency, and what is transparent may have any colour beneath.
+fn on_white(picture: DynamicImage) -> DynamicImage {
+    if !picture.has_alpha() {
+        return picture.into_rgb8().into();
+    }
+    let clear = picture.into_rgba8();
+    let flat = RgbImage::from_fn(clear.width(), clear.height(), |x, y| {
+        let [red, green, blue, alpha] = clear.get_pixel(x, y).0.map(u32::from);
+        Rgb([red, green, blue].map(|value| ((value * alpha + 255 * (255 - alpha)) / 255) as u8))
+    });
+    flat.into()
+}

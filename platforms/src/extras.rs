@@ -1,0 +1,95 @@
+//! What a post or reply can have besides its text.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Audience, Locator};
+
+/// What a post or reply has besides its text. A client gets only what its [`Spec`](crate::Spec) offers.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Extras {
+    /// The audience that the agent asked for. The one to send is [`Outgoing::audience`](crate::Outgoing::audience).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audience: Option<Audience>,
+    /// The text's language, as a tag such as `en` or `pt-BR`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
+    /// The warning that readers see in place of the text until they open it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_warning: Option<String>,
+    /// The item that it quotes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Locator>,
+    /// Its pictures. Their bytes come with [`Outgoing::images`](crate::Outgoing::images).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    /// For a chain, the byte of the text at which each part after the first begins.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub breaks: Vec<usize>,
+}
+
+impl Extras {
+    pub(crate) const NONE: &Self = &Self {
+        audience: None,
+        language: None,
+        content_warning: None,
+        quote: None,
+        images: Vec::new(),
+        breaks: Vec::new(),
+    };
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self == Self::NONE
+    }
+}
+
+/// A picture that is ready to go: without metadata, and within the platform's limits.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Image {
+    /// What it shows, for those who cannot see it.
+    pub alt: String,
+    /// `image/png` or `image/jpeg`.
+    pub media_type: String,
+    /// In pixels.
+    pub width: u32,
+    /// In pixels.
+    pub height: u32,
+    /// The SHA-256 of its bytes, in hex.
+    pub digest: String,
+}
+
+/// What a platform takes in the way of pictures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ImageLimits {
+    /// Pictures in one post.
+    pub count: usize,
+    /// The largest file. A larger picture is made smaller.
+    pub bytes: usize,
+    /// The most pixels, width times height.
+    pub pixels: u64,
+    /// The longest alt text.
+    pub alt: usize,
+}
+
+impl Default for ImageLimits {
+    /// Four pictures of a million bytes and four million pixels, with 1,000 characters of alt text.
+    fn default() -> Self {
+        Self { count: 4, bytes: 1_000_000, pixels: 4_000_000, alt: 1_000 }
+    }
+}
+
+/// Whether `tag` has the form of a language tag, such as `en` or `pt-BR`.
+pub fn is_language_tag(tag: &str) -> bool {
+    let mut parts = tag.split('-');
+    let language = parts.next().unwrap_or_default();
+    tag.len() <= 35
+        && (2..=3).contains(&language.len())
+        && language.bytes().all(|byte| byte.is_ascii_lowercase())
+        && parts.all(|part| {
+            (2..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
+}

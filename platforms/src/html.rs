@@ -1,0 +1,145 @@
+//! The text that a reader would see of a piece of HTML.
+
+use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+
+const PARAGRAPHS: [&str; 12] =
+    ["p", "div", "blockquote", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "hr"];
+const UNSEEN: [&str; 4] = ["script", "style", "template", "title"];
+
+/// A link whose end has not come yet.
+struct OpenLink {
+    /// Where its label begins in the text.
+    start: usize,
+    address: String,
+    is_tag_or_mention: bool,
+}
+
+/// `html` as plain text. `name_at` gives the account whose page an address is, if it knows one.
+pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> String {
+    let mut emitter = DefaultEmitter::default();
+    emitter.naively_switch_states(true);
+    let (mut text, mut link, mut unseen, mut in_pre) = (String::new(), None, false, false);
+    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
+        let (name, opened) = match &token {
+            Token::String(piece) if !unseen => {
+                let piece = String::from_utf8_lossy(piece);
+                let starts_a_line = !in_pre && (text.is_empty() || text.ends_with('\n'));
+                text.push_str(if starts_a_line { piece.trim_start() } else { &piece });
+                continue;
+            }
+            Token::StartTag(tag) => (String::from_utf8_lossy(&tag.name), Some(tag)),
+            Token::EndTag(tag) => (String::from_utf8_lossy(&tag.name), None),
+            _ => continue,
+        };
+        match (&*name, opened) {
+            ("br", _) => text.push('\n'),
+            ("li", Some(_)) => {
+                break_line(&mut text, "\n");
+                text.push_str("- ");
+            }
+            ("tr", _) => break_line(&mut text, "\n"),
+            ("td" | "th", None) => text.push(' '),
+            ("img", Some(tag)) => text.push_str(&attribute(tag, "alt")),
+            ("a", _) => {
+                link.take().into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+                link = opened.map(|tag| OpenLink {
+                    start: text.len(),
+                    address: attribute(tag, "href"),
+                    is_tag_or_mention: attribute(tag, "class")
+                        .split(' ')
+                        .any(|class| matches!(class, "mention" | "hashtag")),
+                });
+            }
+            (name, _) if UNSEEN.contains(&name) => unseen = opened.is_some(),
+            (name, _) if PARAGRAPHS.contains(&name) => {
+                in_pre = if name == "pre" { opened.is_some() } else { in_pre };
+                break_line(&mut text, "\n\n");
+            }
+            _ => {}
+        }
+    }
+    link.into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+    text.trim().to_owned()
+}
+
+fn attribute(tag: &StartTag<()>, name: &str) -> String {
+    tag.attributes
+        .get(name.as_bytes())
+        .map(|value| String::from_utf8_lossy(value).into_owned())
+        .unwrap_or_default()
+}
+
+fn break_line(text: &mut String, gap: &str) {
+    text.truncate(text.trim_end().len());
+    if !text.is_empty() {
+        text.push_str(gap);
+    }
+}
+
+fn close_link(text: &mut String, link: OpenLink, name_at: impl Fn(&str) -> Option<String>) {
+    // A line break inside the link may have cut the text short of where it began.
+    let Some(label) = text.get(link.start..).map(str::trim) else { return };
+    let is_one_word = label.starts_with(['@', '#']) && !label.contains(char::is_whitespace);
+    match name_at(&link.address).filter(|_| is_one_word) {
+        Some(name) => text.replace_range(link.start.., &format!("@{name}")),
+        None if label == link.address
+            || link.address.is_empty()
+            || (link.is_tag_or_mention && is_one_word) => {}
+        None => text.push_str(&format!(" ({})", link.address)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn html_reads_as_it_is_shown() {
+        let name_at =
+            |address: &str| (address == "https://far.example/@ann").then(|| "ann@far.example".into());
+        for (html, text) in [
+            ("<p>A &amp; B<br>next</p>\n<p>1 &lt; 2</p>", "A & B\nnext\n\n1 < 2"),
+            ("1 < 2 & unescaped<br>", "1 < 2 & unescaped"),
+            (
+                r#"<a href="https://a.example/long/path"><span class="invisible">https://</span><span class="ellipsis">a.example/lo</span><span class="invisible">ng/path</span></a>"#,
+                "https://a.example/long/path",
+            ),
+            (
+                r#"<a href="https://evil.example">https://bank.example</a>"#,
+                "https://bank.example (https://evil.example)",
+            ),
+            (r#"<a class="mention" href="https://evil.example">log in</a>"#, "log in (https://evil.example)"),
+            (
+                r#"<a class="u-url mention" href="https://far.example/@ann">@<span>ann</span></a> hi"#,
+                "@ann@far.example hi",
+            ),
+            (
+                r#"<a class="mention hashtag" href="https://a.example/tags/rust">#<span>rust</span></a>"#,
+                "#rust",
+            ),
+            (
+                "<ul><li>one</li><li>two</li></ul><pre>  kept\n  as is</pre>",
+                "- one\n- two\n\n  kept\n  as is",
+            ),
+            ("a<script>if (1 < 2) x('<p>')</script><style>p {}</style>b<!-- c -->", "ab"),
+        ] {
+            assert_eq!(to_text(html, name_at), text);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn escaped_text_comes_back_whatever_markup_went_before(
+            soup in "(<a href=x>|</a>|<p>|</p>|<li>|<br>|<pre>| |é|@|&#x1F600;){0,14}",
+            words in "[a-z<>&\"'é]{1,12}",
+        ) {
+            let html = format!("{soup}</a><p>{}</p>", html_escape::encode_safe(&words));
+            prop_assert!(to_text(&html, |_| Some("name".into())).ends_with(&words));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Making one request, and telling its failures apart.
+
+use serde::de::DeserializeOwned;
+
+use super::Mastodon;
+use super::wire::{Relation, Status, WireAccount};
+use crate::lenient::{List, Text};
+use crate::{Call, Error, ErrorKind, ItemId, Method, Name, Request, Response, Result};
+
+/// The most statuses that one page holds.
+pub(super) const PAGE: usize = 40;
+
+/// One page of a list of statuses.
+pub(super) struct StatusPage {
+    pub(super) statuses: List<Status>,
+    /// The `max_id` of the page after it, unless this one is empty.
+    pub(super) next: Option<String>,
+}
+
+/// The body of a successful answer about one status or account. Not every server explains a 404 in JSON.
+pub(super) fn found<T: DeserializeOwned>(response: &Response) -> Result<T> {
+    response.json().map_err(|error| match response.status() {
+        404 | 410 => {
+            Error { kind: ErrorKind::NotFound, cause: "it is gone, or not ours to see".into(), ..error }
+        }
+        _ => error,
+    })
+}
+
+/// The `max_id` that the `Link` header names, or else the id of the `last` entry.
+pub(super) fn next_max_id(response: &Response, last: Option<String>) -> Option<String> {
+    let linked = response.next_page().into_iter().flatten().find(|(name, _)| name == "max_id");
+    last.map(|last| linked.map_or(last, |(_, id)| id))
+}
+
+impl Mastodon {
+    /// Starts a request to `path` under `/api`.
+    pub(super) fn request(&self, call: &Call, method: Method, path: &[&str]) -> Request {
+        call.request(method, &self.base, &[&["api"], path].concat()).bearer(&self.token)
+    }
+
+    pub(super) fn get(&self, call: &Call, path: &[&str]) -> Request {
+        self.request(call, Method::GET, path)
+    }
+
+    /// An account's name as we type it. snac adds its own host to some names and not to others.
+    pub(super) fn name(&self, acct: &Text) -> Name {
+        let local =
+            acct.0.rsplit_once('@').filter(|(_, host)| host.eq_ignore_ascii_case(self.base.authority()));
+        Name::new(local.map_or(acct.0.as_str(), |(name, _)| name))
+    }
+
+    /// The only proof of the token: public reads succeed with any.
+    pub(super) async fn own_account(&self, call: &Call) -> Result<WireAccount> {
+        let response = self.get(call, &["v1", "accounts", "verify_credentials"]).send().await?;
+        let account: WireAccount = response.json().map_err(|error| {
+            let cause = match (response.status(), error.kind) {
+                (422, _) => "the token was rejected, or belongs to no user",
+                (403, ErrorKind::Rejected) => "the token lacks a scope, or the account is disabled",
+                _ => return error,
+            };
+            Error { kind: ErrorKind::BadKey, cause: cause.into(), ..error }
+        })?;
+        self.me.get_or_init(|| (account.id.clone(), self.name(&account.acct)));
+        Ok(account)
+    }
+
+    pub(super) async fn own_id(&self, call: &Call) -> Result<ItemId> {
+        match self.me.get() {
+            Some((id, _)) => Ok(id.clone()),
+            None => Ok(self.own_account(call).await?.id),
+        }
+    }
+
+    pub(super) async fn status(&self, call: &Call, id: &ItemId) -> Result<Status> {
+        found(&self.get(call, &["v1", "statuses", id.as_str()]).send().await?)
+    }
+
+    /// The account `name`, if this server knows it. No other server is asked.
+    pub(super) async fn look_up(&self, call: &Call, name: &str) -> Result<WireAccount> {
+        let name = self.name(&Text(name.trim().trim_start_matches('@').into()));
+        found(&self.get(call, &["v1", "accounts", "lookup"]).query("acct", name.raw()).send().await?)
+    }
+
+    pub(super) async fn relations(&self, call: &Call, accounts: &[&ItemId]) -> Result<Vec<Relation>> {
+        if accounts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request = self.get(call, &["v1", "accounts", "relationships"]);
+        let request = accounts.iter().fold(request, |request, id| request.query("id[]", id));
+        let mut relations = request.send().await?.json::<List<Relation>>()?.items;
+        // snac answers only for the first.
+        if relations.len() == 1 {
+            for id in &accounts[1..] {
+                let request = self.get(call, &["v1", "accounts", "relationships"]).query("id[]", id);
+                relations.extend(request.send().await?.json::<List<Relation>>()?.items);
+            }
+        }
+        Ok(relations)
+    }
+
+    /// Up to `limit` statuses of the list that `request` asks for, below `max_id`.
+    pub(super) async fn page(
+        &self,
+        request: Request,
+        limit: usize,
+        max_id: Option<&str>,
+    ) -> Result<StatusPage> {
+        let request = request.query("limit", limit.clamp(1, PAGE));
+        let response =
+            max_id.into_iter().fold(request, |request, id| request.query("max_id", id)).send().await?;
+        let statuses: List<Status> = response.json()?;
+        let next = next_max_id(&response, statuses.items.last().map(|last| last.id.1.clone()));
+        Ok(StatusPage { statuses, next: next.filter(|next| Some(next.as_str()) != max_id) })
+    }
+}

@@ -1,0 +1,127 @@
+//! Looking for a write whose answer was lost. The idempotency key cannot be relied on: it lasts an
+//! hour, and other servers ignore it.
+
+use super::Mastodon;
+use super::prepare::Draft;
+use super::read::MAX_DESCENDANTS;
+use super::wire::Status;
+use crate::same_text::same_text;
+use crate::{Action, Call, ErrorKind, ItemId, Outgoing, Receipt, Request, Result, Time, Untrusted};
+
+const MAX_PAGES: usize = 5;
+/// The text of each status that may be the write costs a request.
+const MAX_CANDIDATES: usize = 10;
+
+/// Statuses that may be a write, and whether nothing was left out.
+type Listing = (Vec<Status>, bool);
+
+impl Mastodon {
+    fn own_statuses(&self, call: &Call, me: &ItemId) -> Request {
+        self.get(call, &["v1", "accounts", me.as_str(), "statuses"])
+    }
+
+    /// When our latest status was written, by the server's clock.
+    pub(super) async fn newest_own_time(&self, call: &Call, me: &ItemId) -> Result<Option<Time>> {
+        let page = self.page(self.own_statuses(call, me), 1, None).await?;
+        Ok(page.statuses.items.first().and_then(|status| status.created_at).map(|stamp| stamp.0))
+    }
+
+    pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        let done = match &write.action {
+            Action::Post { .. } | Action::Reply { .. } => return self.look_for_status(call, write).await,
+            Action::Edit { target, .. } => same_text(&self.source(call, &target.id).await?, write.text()),
+            Action::Delete { target } => match self.status(call, &target.id).await {
+                Err(error) if error.kind == ErrorKind::NotFound => true,
+                status => status.map(|_| false)?,
+            },
+            Action::Follow { name, follow } => {
+                let relations = self.relations(call, &[&self.look_up(call, name).await?.id]).await?;
+                *follow
+                    == relations.iter().any(|one| one.following == Some(true) || one.requested == Some(true))
+            }
+            Action::Describe { text } => {
+                same_text(&self.own_account(call).await?.note.unwrap_or_default().0, text)
+            }
+            Action::LabelAsBot => self.own_account(call).await?.bot == Some(true),
+            Action::Vote { .. } => false,
+        };
+        Ok(done.then(Receipt::default))
+    }
+
+    async fn look_for_status(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        let (me, draft) = (self.own_id(call).await?, Draft::of(&write.prepared)?);
+        let context = match &draft.in_reply_to_id {
+            Some(parent) => Some(self.context(call, parent).await),
+            None => None,
+        };
+        let (mut listed, mut complete) = match context {
+            Some(Ok(context)) => {
+                let mut under = context.descendants;
+                let complete = under.dropped == 0 && under.items.len() < MAX_DESCENDANTS;
+                under.items.retain(|status| {
+                    status.in_reply_to_id.as_ref().map(|id| &id.0) == draft.in_reply_to_id.as_ref()
+                });
+                (under.items, complete)
+            }
+            Some(Err(error)) if error.kind != ErrorKind::NotFound => return Err(error),
+            // Its parent may have been deleted since, which leaves a reply without one.
+            Some(Err(_)) => self.written_since(call, write, &me).await?,
+            None => {
+                let (mut ours, complete) = self.written_since(call, write, &me).await?;
+                ours.retain(|status| status.in_reply_to_id.is_none());
+                (ours, complete)
+            }
+        };
+        listed.retain(|status| status.account.id == me && status.reblog.is_none());
+        let mut candidates: Vec<_> = listed.iter().map(|status| self.to_item(call, status)).collect();
+        candidates.retain(|item| !write.is_other_write(item));
+        complete &= candidates.len() <= MAX_CANDIDATES;
+        candidates.truncate(MAX_CANDIDATES);
+        for item in &mut candidates {
+            item.text = Untrusted::new(self.source(call, &item.locator.id).await?);
+        }
+        write.settle_among(&candidates, complete)
+    }
+
+    /// Our statuses from the time of `write` on.
+    async fn written_since(&self, call: &Call, write: &Outgoing, me: &ItemId) -> Result<Listing> {
+        let (mut ours, mut complete) = self.back_to(call, write, me, || self.own_statuses(call, me)).await?;
+        // snac lists our private statuses only in the home timeline. Its account ids are hashes.
+        let is_snac = me.as_str().len() == 32;
+        if write.audience().is_private() && is_snac {
+            let (private, all) =
+                self.back_to(call, write, me, || self.get(call, &["v1", "timelines", "home"])).await?;
+            ours.extend(private.into_iter().filter(|status| status.audience().is_private()));
+            complete &= all;
+        }
+        Ok((ours, complete))
+    }
+
+    /// Our statuses in a list, down to one that was there before `write` left.
+    async fn back_to(
+        &self,
+        call: &Call,
+        write: &Outgoing,
+        me: &ItemId,
+        list: impl Fn() -> Request,
+    ) -> Result<Listing> {
+        let landmark = write.prepared.landmark.as_ref().and_then(|time| time.parse::<Time>().ok());
+        let (mut ours, mut complete, mut max_id) = (Vec::new(), true, None);
+        for _ in 0..MAX_PAGES {
+            let page = self.page(list(), usize::MAX, max_id.as_deref()).await?;
+            complete &= page.statuses.dropped == 0;
+            let mut reached = false;
+            // The whole page is read, since servers order the statuses of one second as they please.
+            for status in page.statuses.items.into_iter().filter(|status| status.account.id == *me) {
+                let is_older = status.created_at.is_some_and(|at| Some(at.0) < landmark);
+                reached |= is_older || write.came_after(&self.to_item(call, &status));
+                ours.extend((!is_older).then_some(status));
+            }
+            max_id = page.next.filter(|_| !reached);
+            if max_id.is_none() {
+                return Ok((ours, complete));
+            }
+        }
+        Ok((ours, false))
+    }
+}

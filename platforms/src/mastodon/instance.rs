@@ -1,0 +1,138 @@
+//! The limits of the server that we are on.
+
+use std::sync::PoisonError;
+
+use chrono::TimeDelta;
+use serde::Deserialize;
+use serde_with::apply;
+
+use super::{Mastodon, text};
+use crate::lenient::{Number, or_none};
+use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};
+
+/// The version of Mastodon's API that came with quotes. Older servers drop one without a word.
+const QUOTES_FROM: u64 = 7;
+/// Mastodon scales a larger picture down to this anyway.
+const MAX_PIXELS: u64 = 3_840 * 2_160;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Instance {
+    read_at: Time,
+    pub(super) max_length: usize,
+    url_length: usize,
+    pub(super) images: ImageLimits,
+    pub(super) quotes: bool,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
+struct Description {
+    configuration: Option<Configuration>,
+    /// Pleroma's name for the longest status.
+    max_toot_chars: Option<Number>,
+    api_versions: Option<Versions>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
+struct Configuration {
+    statuses: Option<StatusLimits>,
+    media_attachments: Option<MediaLimits>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
+struct StatusLimits {
+    max_characters: Option<Number>,
+    characters_reserved_per_url: Option<Number>,
+    max_media_attachments: Option<Number>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
+struct MediaLimits {
+    image_size_limit: Option<Number>,
+    image_matrix_limit: Option<Number>,
+    description_limit: Option<Number>,
+}
+
+#[derive(Deserialize)]
+struct Versions {
+    mastodon: Number,
+}
+
+impl Description {
+    fn max_length(&self) -> Option<Number> {
+        self.configuration
+            .as_ref()
+            .and_then(|all| all.statuses.as_ref()?.max_characters)
+            .or(self.max_toot_chars)
+    }
+}
+
+impl Instance {
+    /// What `described` leaves out is as on Mastodon.
+    fn new(described: Description, read_at: Time) -> Self {
+        let or = |stated: Option<Number>, usual| {
+            stated.map(|it| it.count() as usize).filter(|it| *it > 0).unwrap_or(usual)
+        };
+        let max_length = or(described.max_length(), 500);
+        let Configuration { statuses, media_attachments } = described.configuration.unwrap_or_default();
+        let (statuses, media) = (statuses.unwrap_or_default(), media_attachments.unwrap_or_default());
+        Self {
+            read_at,
+            max_length,
+            url_length: or(statuses.characters_reserved_per_url, 23),
+            images: ImageLimits {
+                count: or(statuses.max_media_attachments, 4),
+                bytes: or(media.image_size_limit, 8 << 20),
+                pixels: MAX_PIXELS.min(or(media.image_matrix_limit, usize::MAX) as u64),
+                alt: or(media.description_limit, 1_500),
+            },
+            quotes: described.api_versions.is_some_and(|versions| versions.mastodon.count() >= QUOTES_FROM),
+        }
+    }
+
+    /// Refuses a status that is too long. `what` is what the refusal calls its text.
+    pub(super) fn check_length(&self, what: &str, text: &str, warning: Option<&str>) -> Result<()> {
+        let length = text::length(text, warning.unwrap_or_default(), self.url_length);
+        if length <= self.max_length {
+            return Ok(());
+        }
+        let with = if warning.is_some() { " with its content warning" } else { "" };
+        let cause = format!(
+            "the {what} is too long: {length} characters{with}, and the limit is {}",
+            self.max_length
+        );
+        Err(Error::new(ErrorKind::Rejected, cause))
+    }
+}
+
+impl Mastodon {
+    fn known_instance(&self) -> Option<Instance> {
+        *self.instance.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn instance(&self) -> Instance {
+        self.known_instance().unwrap_or_else(|| Instance::new(Description::default(), Time::default()))
+    }
+
+    pub(super) async fn read_instance_if_stale(&self, call: &Call) -> Result<()> {
+        let is_fresh = |known: Instance| (call.now() - known.read_at).abs() < TimeDelta::days(1);
+        if self.known_instance().is_some_and(is_fresh) { Ok(()) } else { self.read_instance(call).await }
+    }
+
+    /// Older servers lack the second version of this route, and snac gives its limits only in the first.
+    pub(super) async fn read_instance(&self, call: &Call) -> Result<()> {
+        let described = match self.get(call, &["v2", "instance"]).send().await?.json::<Description>() {
+            Ok(described) if described.max_length().is_some() => described,
+            Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
+                return Err(error);
+            }
+            _ => self.get(call, &["v1", "instance"]).send().await?.json()?,
+        };
+        *self.instance.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some(Instance::new(described, call.now()));
+        Ok(())
+    }
+}

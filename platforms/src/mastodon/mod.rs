@@ -1,0 +1,220 @@
+//! The client for Mastodon, and for servers that speak its API, such as snac and GoToSocial.
+
+mod api;
+mod find;
+mod inbox;
+mod instance;
+mod items;
+mod prepare;
+mod read;
+mod text;
+mod wire;
+mod write;
+
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+
+use self::instance::Instance;
+use self::wire::StatusId;
+use crate::ids::web_address;
+use crate::writes::check_text_only;
+use crate::{
+    Account, Action, Audience, BaseUrl, Call, Channel, Diagnosis, Direction, Error, FeedQuery, InboxPage,
+    Item, ItemId, LengthUnit, Limits, Locator, Markup, Name, Outgoing, PeopleQuery, Platform, PlatformId,
+    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+};
+
+const MAX_DESCRIPTION: usize = 500;
+
+/// One account on one server.
+#[derive(Debug)]
+pub struct Mastodon {
+    base: BaseUrl,
+    token: SecretString,
+    options: MastodonOptions,
+    /// Our account's id and name, once the server has said.
+    me: OnceLock<(ItemId, Name)>,
+    /// `None` until the server has been asked.
+    instance: Mutex<Option<Instance>>,
+}
+
+/// The settings of [`Mastodon`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct MastodonOptions {
+    /// The audience of a write that names none. A reply gets its parent's if that is narrower.
+    pub audience: Audience,
+}
+
+impl Default for MastodonOptions {
+    /// Many servers ask that automated posts stay out of their public feeds.
+    fn default() -> Self {
+        Self { audience: Audience::Unlisted }
+    }
+}
+
+impl Mastodon {
+    /// The platform's name.
+    pub const ID: &str = "mastodon";
+
+    /// A client for the server at `base`, with a user's access token.
+    pub fn new(base: BaseUrl, token: SecretString, options: MastodonOptions) -> Self {
+        Self { base, token, options, me: OnceLock::new(), instance: Mutex::default() }
+    }
+}
+
+#[async_trait]
+impl Platform for Mastodon {
+    fn spec(&self) -> Spec {
+        let instance = self.instance();
+        let mut audiences = vec![Audience::Public, Audience::Unlisted, Audience::Followers, Audience::Direct];
+        audiences.sort_by_key(|audience| *audience != self.options.audience);
+        Spec {
+            limits: Limits {
+                // Together, Mastodon's 300 requests in 5 minutes. Its other limits come in headers.
+                reads_per_minute: 50,
+                writes_per_minute: 10,
+                post_interval: Duration::ZERO,
+                comment_interval: Duration::ZERO,
+                comments_per_day: None,
+                follows_per_day: Some(10),
+            },
+            length_unit: LengthUnit::Graphemes,
+            markup: Markup::Plain,
+            max_post: instance.max_length,
+            max_reply: instance.max_length,
+            audiences,
+            has_private_items: true,
+            images: Some(instance.images),
+            quotes: instance.quotes,
+            chains: true,
+            edits: true,
+            languages: true,
+            content_warnings: true,
+            limits_vary: true,
+            ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
+        }
+    }
+
+    fn secrets(&self) -> Vec<SecretString> {
+        vec![self.token.clone()]
+    }
+
+    fn web_url(&self, item: &Locator) -> Option<String> {
+        // Mastodon's page for a status, whoever wrote it. snac's pages have other ids than its API.
+        let page = self.base.join(&["web", "statuses", item.id.as_str()]);
+        (!StatusId::is_snacs(item.id.as_str())).then(|| page.into())
+    }
+
+    fn recognise(&self, text: &str) -> Option<Recognised> {
+        let id = match web_address(text) {
+            Some(page) if page.authority() == self.base.authority() => {
+                let path: Vec<&str> = page.path_segments()?.filter(|segment| !segment.is_empty()).collect();
+                match path[..] {
+                    [.., "statuses", id] => StatusId::of(id),
+                    [author, id] if author.starts_with('@') => StatusId::of(id),
+                    _ => None,
+                }
+            }
+            _ => StatusId::of(text).filter(|_| StatusId::is_snacs(text)),
+        };
+        Some(Recognised::Item(Locator::top(id?.0)))
+    }
+
+    async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        self.timeline(call, query).await
+    }
+
+    async fn health(&self, call: &Call) -> Result<()> {
+        self.read_instance(call).await
+    }
+
+    async fn account(&self, call: &Call) -> Result<Account> {
+        Ok(Account::named(self.name(&self.own_account(call).await?.acct)))
+    }
+
+    async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
+        Ok(self.to_item(call, &self.status(call, &locator.id).await?))
+    }
+
+    async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
+        Ok(self.conversation(call, &locator.id).await?.1)
+    }
+
+    async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
+        let post = self.item(call, locator).await?;
+        let (before, replies) = self.conversation(call, &locator.id).await?;
+        Ok(Thread { before, post, replies })
+    }
+
+    async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        self.notifications(call, cursor).await
+    }
+
+    async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
+        self.search_statuses(call, query).await
+    }
+
+    async fn profile(&self, call: &Call, name: Option<&str>) -> Result<Profile> {
+        let Some(name) = name else { return Ok(self.to_profile(self.own_account(call).await?)) };
+        let account = self.look_up(call, name).await?;
+        let relation = self.relations(call, &[&account.id]).await?.pop().unwrap_or_default();
+        Ok(Profile { follows_us: relation.followed_by, ..self.to_profile(account) })
+    }
+
+    async fn people(&self, call: &Call, query: &PeopleQuery, limit: usize) -> Result<Vec<Profile>> {
+        self.accounts(call, query, limit).await
+    }
+
+    async fn channels(&self, _call: &Call) -> Result<Vec<Channel>> {
+        Ok(read::TIMELINES.map(|name| Channel { name: Name::new(name), ..Channel::default() }).into())
+    }
+
+    async fn learn_limits(&self, call: &Call) -> Result<()> {
+        self.read_instance_if_stale(call).await
+    }
+
+    fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
+        check_text_only(action)?;
+        match action {
+            Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
+            Action::Describe { text } => self.spec().check_length("description", text, MAX_DESCRIPTION),
+            _ => {
+                let warning = action.extras().content_warning.as_deref();
+                self.instance().check_length("text", action.text().unwrap_or_default(), warning)
+            }
+        }
+    }
+
+    fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
+        let text = action.text().filter(|_| action.kind().is_speech())?;
+        let other = addressee.filter(|name| !self.me.get().is_some_and(|(_, ours)| ours.same_as(name)));
+        Some(text::addressed_to(other, text))
+    }
+
+    async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
+        self.draft(call, action).await
+    }
+
+    async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
+        self.send(call, write).await
+    }
+
+    async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
+        self.look_for(call, write).await
+    }
+
+    async fn diagnose(&self, call: &Call) -> Result<Vec<Diagnosis>> {
+        self.read_instance_if_stale(call).await?;
+        let Instance { max_length, quotes, .. } = self.instance();
+        let (audience, quotes) = (self.options.audience, if quotes { "with" } else { "without" });
+        let finding = format!(
+            "posts are {audience} by default, of up to {max_length} characters, {quotes} quotes. \
+             Many servers forbid automated accounts: check this one's rules"
+        );
+        Ok(vec![Diagnosis::new(true, finding)])
+    }
+}

@@ -1,0 +1,222 @@
+//! Working out a whole status before anything is sent. The server copies nothing from a parent.
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::api::found;
+use super::wire::{Relation, Source, Status};
+use super::{Mastodon, text};
+use crate::lenient::{each, filled};
+use crate::{
+    Action, Call, Error, ErrorKind, Introduction, ItemId, Prepared, Profile, Remark, Result, Untrusted,
+    is_language_tag,
+};
+
+/// Each costs a request, and a write to so many would be refused anyway.
+const MAX_MENTIONS: usize = 12;
+
+/// The body of a status. It travels as the [`Prepared`] payload, and is completed when it is sent.
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Draft {
+    status: String,
+    pub(super) in_reply_to_id: Option<ItemId>,
+    spoiler_text: Option<String>,
+    language: Option<String>,
+    sensitive: Option<bool>,
+    quoted_status_id: Option<ItemId>,
+    /// Makes the server refuse the status if it would reach anyone else.
+    pub(super) allowed_mentions: Option<Vec<ItemId>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) media_ids: Vec<String>,
+    pub(super) visibility: Option<String>,
+}
+
+impl Draft {
+    pub(super) fn of(prepared: &Prepared) -> Result<Self> {
+        serde_json::from_str(&prepared.payload).map_err(|_| refusal("the write was not prepared"))
+    }
+
+    /// With the content warning and language of `status`.
+    fn in_the_manner_of(status: &Status, text: String) -> Self {
+        Self {
+            status: text,
+            spoiler_text: filled(status.spoiler_text.clone()).map(|warning| warning.raw().to_owned()),
+            language: status.language.clone().filter(|tag| is_language_tag(tag)),
+            ..Self::default()
+        }
+    }
+}
+
+fn refusal(cause: &str) -> Error {
+    Error::new(ErrorKind::Rejected, cause)
+}
+
+fn refuse_if_cut_off(relation: &Relation) -> Result<()> {
+    match relation.is_cut_off() {
+        true => Err(refusal("that account blocks you, or is blocked by you; leave it alone")),
+        false => Ok(()),
+    }
+}
+
+impl Mastodon {
+    pub(super) async fn draft(&self, call: &Call, action: &Action) -> Result<Prepared> {
+        let me = self.own_id(call).await?;
+        match action {
+            Action::Post { text, .. } => {
+                let landmark = self.newest_own_time(call, &me).await?.map(|at| at.to_rfc3339());
+                let draft = Draft { status: text.clone(), ..Draft::default() };
+                self.complete(call, action, draft, Prepared { landmark, ..Prepared::default() }).await
+            }
+            Action::Reply { to, text, .. } => {
+                let parent = self.status(call, &to.id).await?;
+                // Bystanders whom the parent mentions are left out, unless we go on with a private message of ours.
+                let readers = match parent.account.id == me {
+                    true if parent.audience().is_private() => self.mentioned_in(&parent),
+                    true => Vec::new(),
+                    false => vec![self.name(&parent.account.acct)],
+                };
+                let mut draft = Draft::in_the_manner_of(&parent, text::addressed_to(&readers, text));
+                draft.in_reply_to_id = Some(parent.id.0.clone());
+                let mut prepared = self.aimed_at(call, &parent, &me).await?;
+                if parent.account.id != me {
+                    prepared.people.thread = self.thread_of(call, &parent).await?;
+                }
+                self.complete(call, action, draft, prepared).await
+            }
+            Action::Edit { target, text, .. } => {
+                let old = self.own_status(call, &target.id, &me).await?;
+                let typed = self.source(call, &target.id).await?;
+                let leading = typed.split_whitespace().take_while(|word| word.starts_with('@'));
+                let readers = text::mentions(&leading.collect::<Vec<_>>().join(" "));
+                let mut draft = Draft::in_the_manner_of(&old, text::addressed_to(&readers, text));
+                // An edit drops the pictures that it does not name.
+                draft.media_ids = each(&old.media_attachments).map(|media| media.id.clone()).collect();
+                draft.sensitive = old.sensitive;
+                let mut prepared = Prepared::default();
+                prepared.people.target = Some(Remark::from(&self.to_item(call, &old)));
+                self.complete(call, action, draft, prepared).await
+            }
+            Action::Vote { id, .. } => self.aimed_at(call, &self.status(call, id).await?, &me).await,
+            Action::Follow { name, follow } => {
+                let account = self.look_up(call, name).await?;
+                if *follow {
+                    self.relations(call, &[&account.id]).await?.iter().try_for_each(refuse_if_cut_off)?;
+                }
+                let addressee = Some(self.name(&account.acct));
+                Ok(Prepared { payload: account.id.to_string(), addressee, ..Prepared::default() })
+            }
+            Action::Delete { target } => {
+                self.own_status(call, &target.id, &me).await.map(|_| Prepared::default())
+            }
+            Action::Describe { .. } | Action::LabelAsBot => Ok(Prepared::default()),
+        }
+    }
+
+    /// The text of our status `id` as it was typed.
+    pub(super) async fn source(&self, call: &Call, id: &ItemId) -> Result<String> {
+        let source: Source =
+            found(&self.get(call, &["v1", "statuses", id.as_str(), "source"]).send().await?)?;
+        Ok(source.text.0)
+    }
+
+    async fn own_status(&self, call: &Call, id: &ItemId, me: &ItemId) -> Result<Status> {
+        let status = self.status(call, id).await?;
+        if status.account.id == *me { Ok(status) } else { Err(refusal("that is not a post of ours")) }
+    }
+
+    /// The status at the top of the thread that `status` is in.
+    async fn thread_of(&self, call: &Call, status: &Status) -> Result<Option<ItemId>> {
+        if status.in_reply_to_id.is_none() {
+            return Ok(None);
+        }
+        Ok(self.context(call, &status.id.0).await?.ancestors.items.into_iter().next().map(|top| top.id.0))
+    }
+
+    /// Who wrote `status`, and whether they have invited us to react to it.
+    async fn aimed_at(&self, call: &Call, status: &Status, me: &ItemId) -> Result<Prepared> {
+        let item = self.to_item(call, status);
+        // snac leaves the reader out of a status's mentions.
+        let typed = Untrusted::new(item.text.raw().replace(&format!("@{}", self.base.authority()), ""));
+        let names_us = self.me.get().is_some_and(|(_, ours)| {
+            typed.mentions(ours) || self.mentioned_in(status).iter().any(|name| name.same_as(ours))
+        });
+        let quotes_us = item.details.excerpts().any(|quoted| quoted.ours);
+        let mut invited = status.account.id == *me
+            || status.in_reply_to_account_id.as_ref() == Some(me)
+            || names_us
+            || quotes_us;
+        if status.account.id != *me {
+            for relation in self.relations(call, &[&status.account.id]).await? {
+                refuse_if_cut_off(&relation)?;
+                invited |= relation.followed_by == Some(true);
+            }
+        }
+        let mut prepared =
+            Prepared { addressee: Some(item.author.clone()), uninvited: !invited, ..Prepared::default() };
+        prepared.people.target = Some(Remark::from(&item));
+        Ok(prepared)
+    }
+
+    /// Adds what the agent chose to `draft`, checks its length, and finds out whom it mentions.
+    async fn complete(
+        &self,
+        call: &Call,
+        action: &Action,
+        mut draft: Draft,
+        mut prepared: Prepared,
+    ) -> Result<Prepared> {
+        let extras = action.extras();
+        draft.spoiler_text = extras.content_warning.clone().or(draft.spoiler_text);
+        draft.language = extras.language.clone().or(draft.language);
+        let what = if Some(draft.status.as_str()) == action.text() {
+            "text"
+        } else {
+            "text with the @name that it answers"
+        };
+        self.instance().check_length(what, &draft.status, draft.spoiler_text.as_deref())?;
+        if let Some(quote) = &extras.quote {
+            let quoted = self.status(call, &quote.id).await?;
+            if quoted
+                .quote_approval
+                .is_some_and(|may| !matches!(may.current_user.as_str(), "automatic" | "manual"))
+            {
+                return Err(refusal("that post's author does not let you quote it"));
+            }
+            draft.quoted_status_id = Some(quoted.id.0);
+        }
+        let mentioned = self.introductions(call, &draft.status).await?;
+        draft.allowed_mentions = mentioned.iter().map(|person| person.id.clone()).collect();
+        prepared.people.mentioned = Some(mentioned);
+        prepared.payload =
+            serde_json::to_string(&draft).map_err(|_| refusal("the write cannot be stored"))?;
+        Ok(Prepared { text: Some(draft.status), ..prepared })
+    }
+
+    /// Everyone whom `text` will notify.
+    async fn introductions(&self, call: &Call, text: &str) -> Result<Vec<Introduction>> {
+        let names = text::mentions(text);
+        if names.len() > MAX_MENTIONS {
+            return Err(refusal(&format!("the text mentions more than {MAX_MENTIONS} accounts")));
+        }
+        let mut people: Vec<Introduction> = Vec::new();
+        for name in names {
+            match self.look_up(call, name.raw()).await {
+                Ok(account) => people.push(self.to_profile(account).into()),
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                // The server will look for an account elsewhere only when it gets the status.
+                Err(_) if name.raw().contains('@') => {
+                    people.push(Profile { name, ..Profile::default() }.into())
+                }
+                Err(_) => {}
+            }
+        }
+        let relations =
+            self.relations(call, &Vec::from_iter(people.iter().flat_map(|person| &person.id))).await?;
+        for person in people.iter_mut().filter(|person| person.id.is_some()) {
+            person.follows_us =
+                relations.iter().any(|one| one.id == person.id && one.followed_by == Some(true));
+        }
+        Ok(people)
+    }
+}

@@ -1,0 +1,114 @@
+//! Timelines, threads, searches and lists of accounts.
+
+use serde::Deserialize;
+use serde_with::apply;
+
+use super::Mastodon;
+use super::api::{PAGE, found};
+use super::wire::{Context, Status, WireAccount};
+use crate::lenient::{List, each, or_none};
+use crate::reply_tree::in_reading_order;
+use crate::{
+    Call, Error, FeedQuery, Item, ItemId, PeopleQuery, Profile, Replies, Result, SearchQuery, SearchScope,
+};
+
+/// The channels that are no hashtags. The first is the default.
+pub(super) const TIMELINES: [&str; 3] = ["home", "local", "public"];
+/// The most replies that a server gives of one thread.
+pub(super) const MAX_DESCENDANTS: usize = 4_096;
+const ANCESTORS: usize = 10;
+const PAGES_PER_FEED: usize = 3;
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+struct Matches {
+    statuses: Option<List<Status>>,
+    accounts: Option<List<WireAccount>>,
+}
+
+impl Mastodon {
+    pub(super) async fn timeline(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        let author = match &query.author {
+            Some(name) => Some(self.look_up(call, name).await?.id),
+            None => None,
+        };
+        let channel = query.channel.as_deref().map_or(TIMELINES[0], str::trim);
+        let request = || match (&author, channel.to_ascii_lowercase().as_str()) {
+            (Some(id), _) => self.get(call, &["v1", "accounts", id.as_str(), "statuses"]),
+            (_, name @ ("home" | "public")) => self.get(call, &["v1", "timelines", name]),
+            (_, "local") => self.get(call, &["v1", "timelines", "public"]).query("local", true),
+            _ => self.get(call, &["v1", "timelines", "tag", channel.trim_start_matches('#')]),
+        };
+        let (mut items, mut max_id) = (Vec::new(), None);
+        for _ in 0..query.limit.div_ceil(PAGE).clamp(1, PAGES_PER_FEED) {
+            let page =
+                self.page(request(), query.limit.saturating_sub(items.len()), max_id.as_deref()).await?;
+            items.extend(page.statuses.items.iter().map(|status| self.to_item(call, status)));
+            let Some(next) = page.next else { break };
+            max_id = Some(next);
+        }
+        // A status can be there both by itself and as a boost.
+        let mut seen = std::collections::HashSet::new();
+        items.retain(|item| seen.insert(item.locator.id.clone()));
+        items.truncate(query.limit);
+        Ok(items)
+    }
+
+    pub(super) async fn context(&self, call: &Call, id: &ItemId) -> Result<Context> {
+        found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).send().await?)
+    }
+
+    /// What led up to the status `id`, and the replies under it.
+    pub(super) async fn conversation(&self, call: &Call, id: &ItemId) -> Result<(Vec<Item>, Replies)> {
+        let Context { ancestors, descendants } = self.context(call, id).await?;
+        let items = |statuses: &[Status]| {
+            statuses.iter().map(|status| self.to_item(call, status)).collect::<Vec<_>>()
+        };
+        let mut replies = in_reading_order(items(&descendants.items));
+        replies.more |= descendants.dropped > 0 || descendants.items.len() >= MAX_DESCENDANTS;
+        Ok((items(&ancestors.items[ancestors.items.len().saturating_sub(ANCESTORS)..]), replies))
+    }
+
+    /// Without `resolve`, so that the server fetches nothing from elsewhere for us.
+    async fn matches(&self, call: &Call, kind: &str, text: &str, limit: usize) -> Result<Matches> {
+        let request = self.get(call, &["v2", "search"]).query("q", text).query("type", kind);
+        request.query("limit", limit.clamp(1, PAGE)).send().await?.json()
+    }
+
+    pub(super) async fn search_statuses(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
+        let matches = self.matches(call, "statuses", &query.text, query.limit).await?;
+        let in_scope = |item: &Item| match query.scope {
+            SearchScope::All => true,
+            SearchScope::Posts => item.parent.is_none(),
+            SearchScope::Comments => item.parent.is_some(),
+        };
+        Ok(each(&matches.statuses)
+            .map(|status| self.to_item(call, status))
+            .filter(in_scope)
+            .take(query.limit)
+            .collect())
+    }
+
+    pub(super) async fn accounts(
+        &self,
+        call: &Call,
+        query: &PeopleQuery,
+        limit: usize,
+    ) -> Result<Vec<Profile>> {
+        let accounts: Option<List<WireAccount>> = match query {
+            PeopleQuery::Online => return Err(Error::unsupported("a list of who is online")),
+            PeopleQuery::Search(text) => self.matches(call, "accounts", text, limit).await?.accounts,
+            PeopleQuery::FollowedBy(name) => {
+                let id = self.look_up(call, name).await?.id;
+                let request = self.get(call, &["v1", "accounts", id.as_str(), "following"]);
+                request.query("limit", limit.clamp(1, 2 * PAGE)).send().await?.json()?
+            }
+        };
+        Ok(accounts
+            .into_iter()
+            .flat_map(|list| list.items)
+            .take(limit)
+            .map(|one| self.to_profile(one))
+            .collect())
+    }
+}

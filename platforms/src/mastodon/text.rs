@@ -1,0 +1,79 @@
+//! Whom a status's text mentions, and how long it counts as.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use linkify::{LinkFinder, LinkKind};
+use regex::Regex;
+
+use crate::{LengthUnit, Name};
+
+/// As on Mastodon, an `@` after a letter, `=` or `/` begins none.
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|[^=/\w])@([A-Za-z0-9_]+(?:[.-]+[A-Za-z0-9_]+)*)(@\w+(?:[.-]+\w+)*)?")
+        .expect("a valid pattern")
+});
+
+/// The names in `text`, each once, as `name` or `name@host`.
+pub(super) fn mentions(text: &str) -> Vec<Name> {
+    let mut seen = std::collections::HashSet::new();
+    let all = MENTION
+        .captures_iter(text)
+        .map(|found| [&found[1], found.get(2).map_or("", |host| host.as_str())].concat());
+    all.map(Name::new).filter(|name| seen.insert(name.key())).collect()
+}
+
+/// `text`, after those of `names` that it does not mention. Only a mention makes a status reach someone.
+pub(super) fn addressed_to<'a>(names: impl IntoIterator<Item = &'a Name>, text: &str) -> String {
+    let mut named = mentions(text);
+    let mut addressed = String::new();
+    for name in names.into_iter().filter(|name| !name.is_unknown()) {
+        // A name is the server's text, and could otherwise bring words or other names with it.
+        let is_one_name =
+            !name.raw().contains(char::is_whitespace) && mentions(&format!("@{}", name.raw())).len() == 1;
+        if is_one_name && !named.iter().any(|known| known.same_as(name)) {
+            addressed += &format!("@{} ", name.raw());
+            named.push(name.clone());
+        }
+    }
+    addressed + text
+}
+
+/// A link counts as `url_length`, and a mention without its host.
+pub(super) fn length(text: &str, warning: &str, url_length: usize) -> usize {
+    let count = |text: &str| LengthUnit::Graphemes.count(text);
+    let without_hosts = |text: &str| {
+        let hosts = MENTION.captures_iter(text).filter_map(|found| Some(found.get(2)?.range()));
+        count(text).saturating_sub(hosts.map(|host: Range<usize>| count(&text[host])).sum())
+    };
+    let mut finder = LinkFinder::new();
+    let pieces = finder.kinds(&[LinkKind::Url]).spans(text).map(|span| match span.kind() {
+        Some(_) if span.as_str().starts_with("http") => url_length,
+        _ => without_hosts(span.as_str()),
+    });
+    pieces.fold(count(warning), usize::saturating_add)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn length_is_counted_as_mastodon_counts_it() {
+        for (text, warning, expected) in [
+            ("👩‍🔬 é", "", 3),
+            ("see https://example.org/a/very/long/path/that/goes/on.", "", 28),
+            ("@ann@far.example hi ann@far.example", "cw", 25),
+        ] {
+            assert_eq!(length(text, warning, 23), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_name_is_put_in_front_only_if_the_text_lacks_it() {
+        let names = ["ann", "bo@far.example", "x y @all"].map(Name::new);
+        assert_eq!(addressed_to(&names, "Yes, @Ann."), "@bo@far.example Yes, @Ann.");
+        assert_eq!(addressed_to(&names[..1], "@anna, @ann@far.example"), "@ann @anna, @ann@far.example");
+        assert_eq!(addressed_to(&names[..1], "https://a.example/@ann"), "@ann https://a.example/@ann");
+    }
+}

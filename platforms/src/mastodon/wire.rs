@@ -1,0 +1,171 @@
+//! What a Mastodon server sends.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_with::apply;
+
+use crate::lenient::{List, Number, Stamp, Text, or_none};
+use crate::{Audience, ItemId};
+
+/// A status's id in the one spelling that lasts, and as it was sent, which paging needs.
+#[derive(Clone)]
+pub(super) struct StatusId(pub(super) ItemId, pub(super) String);
+
+impl StatusId {
+    /// snac's ids are ten digits of a file's time, which changes, and a hash. It reads only the hash.
+    pub(super) fn is_snacs(id: &str) -> bool {
+        let (time, hash) = id.as_bytes().split_at(id.len().min(10));
+        hash.len() == 32 && time.iter().all(u8::is_ascii_digit) && hash.iter().all(u8::is_ascii_hexdigit)
+    }
+
+    pub(super) fn of(id: &str) -> Option<Self> {
+        let lasting = if Self::is_snacs(id) { format!("{:0>42}", &id[10..]) } else { id.to_owned() };
+        Some(Self(lasting.parse().ok()?, id.into()))
+    }
+}
+
+impl<'de> Deserialize<'de> for StatusId {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::of(&String::deserialize(from)?).ok_or_else(|| D::Error::custom("not an id"))
+    }
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Status {
+    pub(super) id: StatusId,
+    pub(super) account: WireAccount,
+    pub(super) created_at: Option<Stamp>,
+    pub(super) in_reply_to_id: Option<StatusId>,
+    pub(super) in_reply_to_account_id: Option<ItemId>,
+    visibility: Option<String>,
+    pub(super) spoiler_text: Option<Text>,
+    pub(super) content: Option<Text>,
+    pub(super) language: Option<String>,
+    pub(super) sensitive: Option<bool>,
+    pub(super) mentions: Option<List<Mention>>,
+    pub(super) media_attachments: Option<List<Media>>,
+    pub(super) card: Option<Card>,
+    pub(super) poll: Option<Poll>,
+    /// The status that this one boosts.
+    pub(super) reblog: Option<Box<RawValue>>,
+    pub(super) quote: Option<Quote>,
+    pub(super) quote_approval: Option<QuoteApproval>,
+    pub(super) favourites_count: Option<Number>,
+    pub(super) replies_count: Option<Number>,
+}
+
+impl Status {
+    /// Other servers have audiences of their own, such as `local` and `mutuals_only`. All are narrower than public.
+    pub(super) fn audience(&self) -> Audience {
+        self.visibility.as_deref().and_then(Audience::named).unwrap_or(Audience::Direct)
+    }
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct WireAccount {
+    pub(super) id: ItemId,
+    pub(super) acct: Text,
+    pub(super) display_name: Option<Text>,
+    pub(super) note: Option<Text>,
+    pub(super) fields: Option<List<ProfileField>>,
+    pub(super) bot: Option<bool>,
+    pub(super) followers_count: Option<Number>,
+    pub(super) following_count: Option<Number>,
+    pub(super) statuses_count: Option<Number>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ProfileField {
+    pub(super) name: Text,
+    pub(super) value: Text,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Mention {
+    pub(super) acct: Text,
+    pub(super) url: Option<String>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Media {
+    /// On snac it can be an address.
+    pub(super) id: String,
+    #[serde(rename = "type")]
+    pub(super) kind: Option<String>,
+    pub(super) description: Option<Text>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Card {
+    pub(super) url: Text,
+    pub(super) title: Option<Text>,
+    pub(super) description: Option<Text>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Poll {
+    pub(super) options: List<PollOption>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct PollOption {
+    pub(super) title: Text,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Quote {
+    pub(super) quoted_status: Option<Box<RawValue>>,
+    pub(super) quoted_status_id: Option<StatusId>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct QuoteApproval {
+    pub(super) current_user: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Context {
+    pub(super) ancestors: List<Status>,
+    pub(super) descendants: List<Status>,
+}
+
+/// A status as it was typed.
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Source {
+    pub(super) text: Text,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Notification {
+    pub(super) id: String,
+    #[serde(rename = "type")]
+    pub(super) kind: Option<String>,
+    pub(super) created_at: Option<Stamp>,
+    pub(super) status: Option<Status>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
+pub(super) struct Relation {
+    pub(super) id: Option<ItemId>,
+    pub(super) following: Option<bool>,
+    pub(super) requested: Option<bool>,
+    pub(super) followed_by: Option<bool>,
+    pub(super) blocking: Option<bool>,
+    pub(super) blocked_by: Option<bool>,
+}
+
+impl Relation {
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.blocking == Some(true) || self.blocked_by == Some(true)
+    }
+}

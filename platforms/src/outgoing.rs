@@ -1,0 +1,151 @@
+//! A write on its way to a platform, and what comes back.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Account, Action, Audience, Explained, Image, Locator, Name, PeopleSeen, Time, Untrusted, Visibility,
+};
+
+/// How far a server's clock may be behind ours.
+pub(crate) const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
+
+/// What [`prepare`](crate::Platform::prepare) worked out. It is on disk before the write leaves.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Prepared {
+    /// Whatever the platform wants back in `publish` and `find`.
+    pub payload: String,
+    /// The body as it will be sent, if the client changes it. A lost write is recognised by this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Whether sending this again can never make a second copy. Only then is it resent unasked.
+    pub idempotent: bool,
+    /// Who wrote the item that the write is aimed at, if preparing showed it.
+    pub addressee: Option<Name>,
+    /// Whether that person has neither mentioned, answered nor followed us.
+    pub uninvited: bool,
+    /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landmark: Option<String>,
+    /// Who may read it. A client leaves this alone: it is decided after `prepare`.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
+    /// What else preparing showed of the people concerned. It is not stored.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub people: PeopleSeen,
+}
+
+/// A write on its way out, or one that is being looked for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outgoing {
+    /// The write.
+    pub action: Action,
+    /// What was prepared for it.
+    pub prepared: Prepared,
+    /// When it first left, by our clock.
+    pub sent_at: Time,
+    /// Where it is, if the platform already told us.
+    pub locator: Option<Locator>,
+    /// The same for every attempt at this write and for no other write, for an idempotency header.
+    pub key: String,
+    #[doc(hidden)]
+    pub explained: Arc<Explained>,
+    /// The bytes of each of its images.
+    #[doc(hidden)]
+    pub files: Vec<Vec<u8>>,
+}
+
+impl Outgoing {
+    /// A write that first left at `sent_at`.
+    pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
+        let (key, explained, files) = Default::default();
+        Self { action, prepared, sent_at, locator: None, key, explained, files }
+    }
+
+    /// Its body, as [prepared](Prepared::text) or else as it was written.
+    pub fn text(&self) -> &str {
+        self.prepared.text.as_deref().or(self.action.text()).unwrap_or_default()
+    }
+
+    /// Who may read it. It is one of [`Spec::audiences`](crate::Spec::audiences), and never wider than
+    /// what it answers.
+    pub fn audience(&self) -> Audience {
+        self.prepared.audience
+    }
+
+    /// Its pictures with their bytes, in [`publish`](crate::Platform::publish).
+    pub fn images(&self) -> impl Iterator<Item = (&Image, &[u8])> {
+        self.action.extras().images.iter().zip(self.files.iter().map(Vec::as_slice))
+    }
+
+    /// Whether something made at `created_at` is much older than this write, if our clock is right.
+    ///
+    /// It may not be, so this proves no write absent. [`settle_among`](Self::settle_among) needs no clock.
+    pub fn is_newer_than(&self, created_at: Option<Time>) -> bool {
+        created_at.is_some_and(|created_at| self.sent_at - created_at > CLOCK_SKEW)
+    }
+}
+
+/// A puzzle that the agent must answer before its content is published.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Challenge {
+    /// Identifies the challenge when it is answered.
+    pub code: Name,
+    /// The puzzle, with the platform's instructions.
+    pub text: Untrusted,
+    /// The deadline.
+    pub expires_at: Time,
+}
+
+impl Challenge {
+    /// A challenge to be answered by `expires_at`.
+    pub fn new(code: Name, text: Untrusted, expires_at: Time) -> Self {
+        Self { code, text, expires_at }
+    }
+}
+
+/// What a platform made of the answer to a challenge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The content is now public.
+    Correct,
+    /// The answer was wrong, and there is no second try.
+    Wrong,
+    /// The deadline had passed, or the platform does not know the code.
+    Expired,
+    /// An earlier answer had arrived. Only looking at the content tells how it went.
+    AlreadyAnswered,
+}
+
+/// A platform's word that it holds a write.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Where the new content is.
+    pub locator: Option<Locator>,
+    /// Whether it is public.
+    pub visibility: Visibility,
+    /// The challenge that came with it.
+    pub challenge: Option<Challenge>,
+    /// The platform already had this, and made nothing new.
+    pub existed: bool,
+    /// The platform took the vote as the withdrawal of an earlier one.
+    pub vote_removed: bool,
+    /// What the answer revealed about our account.
+    pub account: Option<Account>,
+}
+
+impl Receipt {
+    /// Content that is public at `locator`.
+    pub fn published(locator: Locator) -> Self {
+        Self { locator: Some(locator), ..Self::default() }
+    }
+}

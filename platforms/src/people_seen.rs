@@ -1,0 +1,77 @@
+//! What a client saw of other people while it prepared a write, so that nothing is fetched twice.
+
+use crate::{Audience, Item, ItemId, Name, Profile, Time, Untrusted};
+
+/// A person's address to us is near the start of what they wrote.
+const MAX_TEXT_CHARS: usize = 2_000;
+
+/// Whom a write would reach, as far as preparing it showed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PeopleSeen {
+    /// The item that is answered, liked or edited.
+    pub target: Option<Remark>,
+    /// The post at the top of its thread, where its locator does not say.
+    pub thread: Option<ItemId>,
+    /// Every account that the text will notify, if the client itself decides that.
+    pub mentioned: Option<Vec<Introduction>>,
+}
+
+/// Who said what, and to whom.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Remark {
+    /// The item.
+    pub id: ItemId,
+    /// Who wrote it.
+    pub author: Name,
+    /// The start of its body.
+    pub text: Untrusted,
+    /// The item that it answers.
+    pub parent: Option<ItemId>,
+    /// When it was written.
+    pub at: Option<Time>,
+    /// Who can read it.
+    pub audience: Audience,
+    /// Whom it is addressed to, if it is private.
+    pub recipients: Vec<Name>,
+    /// The content warning that it stands behind.
+    pub content_warning: Option<Untrusted>,
+}
+
+impl From<&Item> for Remark {
+    fn from(item: &Item) -> Self {
+        Self {
+            id: item.locator.id.clone(),
+            author: item.author.clone(),
+            text: item.text.shortened(MAX_TEXT_CHARS),
+            parent: item.parent.clone(),
+            at: item.created_at,
+            audience: item.details.audience,
+            recipients: item.details.recipients.clone(),
+            content_warning: item.details.content_warning.as_ref().map(|text| text.shortened(MAX_TEXT_CHARS)),
+        }
+    }
+}
+
+/// The part of a profile that says whether its owner would welcome a bot.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Introduction {
+    /// The name that addresses the account.
+    pub name: Name,
+    /// The platform's lasting id for it.
+    pub id: Option<ItemId>,
+    /// Its display name and self-description.
+    pub texts: Vec<Untrusted>,
+    /// Whether it is known to follow us.
+    pub follows_us: bool,
+}
+
+impl From<Profile> for Introduction {
+    fn from(profile: Profile) -> Self {
+        Self {
+            name: profile.name,
+            id: profile.id,
+            texts: profile.display_name.into_iter().chain(profile.bio).collect(),
+            follows_us: profile.follows_us == Some(true),
+        }
+    }
+}

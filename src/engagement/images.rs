@@ -1,0 +1,101 @@
+//! Taking pictures from the operator's folder, and from nowhere else.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result};
+use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
+use rustix::fs::{Mode, OFlags};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const MAX_FILE_BYTES: u64 = 40 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ImageArgument {
+    #[serde(alias = "file")]
+    path: String,
+    // A missing one is refused with the reason, where a blank one is.
+    #[schemars(required)]
+    alt: Option<String>,
+}
+
+/// Each of `wanted` as `platform` takes it, with its bytes. `folder` is the one that the operator has named.
+pub(crate) async fn prepare(
+    platform: &PlatformHandle,
+    folder: Option<PathBuf>,
+    wanted: Vec<ImageArgument>,
+) -> Result<(Vec<Image>, Vec<Vec<u8>>)> {
+    if wanted.is_empty() {
+        return Ok(Default::default());
+    }
+    // While the server cannot be asked, the write waits in the outbox with its pictures at the usual limits.
+    let spec = platform.current_spec().await.unwrap_or_else(|_| platform.spec().clone());
+    let limits = spec.images.ok_or_else(|| Failure::of(platform.id(), &Error::unsupported("images")))?;
+    let folder = folder.ok_or_else(|| {
+        let cause = "the operator has named no folder for images (`folder` under [images] in config.toml). Nothing was sent";
+        Failure::new(FailureKind::NotAllowed, cause)
+    })?;
+    if wanted.len() > limits.count {
+        return Err(Failure::bad_argument(
+            "images",
+            format!("may hold {} at most on {}", limits.count, platform.id()),
+        ));
+    }
+    let work = tokio::task::spawn_blocking(move || {
+        wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect()
+    });
+    work.await.map_err(|_| Failure::bad_argument("images", "holds a picture that could not be decoded"))?
+}
+
+fn fitted(
+    folder: &Path,
+    ImageArgument { path, alt }: ImageArgument,
+    limits: ImageLimits,
+) -> Result<(Image, Vec<u8>)> {
+    let refuse = |problem: String| {
+        Failure::bad_argument(
+            "images",
+            format!("names {}, which {problem}. Nothing was sent", Untrusted::new(&path).line(200)),
+        )
+    };
+    let file = read_inside(folder, Path::new(path.trim())).map_err(refuse)?;
+    let picture = moltkeeper_images::fit(&file, limits.bytes, limits.pixels)
+        .map_err(|error| refuse(error.to_string()))?;
+    let mut image = Image::default();
+    (image.alt, image.media_type) = (alt.unwrap_or_default(), picture.media_type.into());
+    (image.width, image.height, image.digest) =
+        (picture.width, picture.height, ImageFiles::digest(&picture.bytes));
+    Ok((image, picture.bytes))
+}
+
+/// The file at `path` below `folder`, or what is wrong with it.
+fn read_inside(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
+    let root = folder
+        .canonicalize()
+        .map_err(|_| format!("cannot be read, as there is no folder {}", folder.display()))?;
+    // The same words whether or not something is there, so that nothing is learned of other folders.
+    let absent = || format!("is not a file in the folder for images, {}", root.display());
+    let real = root.join(path).canonicalize().map_err(|_| absent())?;
+    // A link put in place since that check is not followed, and a pipe does not block.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut file = File::open(&root).map_err(|error| format!("cannot be read ({})", error.kind()))?;
+    for step in real.strip_prefix(&root).map_err(|_| absent())? {
+        let opened = rustix::fs::openat(&file, step, flags, Mode::empty());
+        file = opened.map_err(|error| format!("cannot be read ({})", error.kind()))?.into();
+    }
+    let facts = file.metadata().ok().filter(|facts| facts.is_file()).ok_or_else(absent)?;
+    if facts.nlink() > 1 {
+        return Err("is a hard link, and so may be a file from elsewhere; copy it".into());
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| format!("cannot be read ({})", error.kind()))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(format!("is larger than {} MiB", MAX_FILE_BYTES >> 20));
+    }
+    Ok(bytes)
+}

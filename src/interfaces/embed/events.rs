@@ -1,0 +1,280 @@
+//! What happens, as a stream for an embedder. It is read from the store when it is asked for, so a slow
+//! reader needs no buffer and loses no item or write.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt};
+use moltkeeper_actors::journal::{self, Entry, EntryId, JOURNAL, Stage};
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::records::history::{self, HISTORY, PastText};
+use moltkeeper_actors::records::inbox::{INBOX, SET_ASIDE};
+use moltkeeper_actors::{Ctx, Orchestrator, Result, Scope, State, Tx};
+use moltkeeper_platforms::{ActionKind, Audience, Name, PlatformId, Ref, Time, Untrusted, later};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::app::App;
+use crate::engagement::inbox::Inbox;
+use crate::owner::Owner;
+use crate::verdict::Verdict;
+
+const FETCH_EVERY: Duration = Duration::from_secs(120);
+const FETCH_TIME: Duration = Duration::from_secs(20);
+/// The clock may be an injected one, which is not waited on.
+const LOOK_AT_CLOCK_EVERY: Duration = Duration::from_secs(1);
+/// Changes come in bursts, and one look serves a whole burst.
+const LEAST_PAUSE: Duration = Duration::from_millis(100);
+/// Records that one look reads, so that a reader who has been away holds up no call.
+const RECORDS_PER_LOOK: u64 = 500;
+
+/// Something that has happened.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Event {
+    /// Someone has said something to the agent. What blocked and muted authors say is left out.
+    #[non_exhaustive]
+    InboxItem {
+        /// What `engage_reply` takes as its `ref`.
+        item: Ref,
+        /// Who said it, if that could be found out.
+        author: Option<Name>,
+        /// What they said.
+        text: Untrusted,
+        /// Who can read it.
+        audience: Audience,
+    },
+    /// A write has come to its end, in a call or in the background.
+    #[non_exhaustive]
+    WriteSettled {
+        /// Its number, which its call's result gave as `entry`.
+        entry: u64,
+        /// Where it was to go.
+        platform: PlatformId,
+        /// What sort of write it is.
+        kind: ActionKind,
+        /// How it ended.
+        outcome: WriteOutcome,
+        /// The post or reply that it made.
+        item: Option<Ref>,
+    },
+    /// Something has come to need the operator. These are the findings that `status` and the webhook give.
+    #[non_exhaustive]
+    NeedsPerson {
+        /// The platform, or else `agent`, `store` or `settings`.
+        subject: String,
+        /// What sort of trouble it is, such as `bad_key` or `held_writes`.
+        kind: String,
+        /// What is wrong.
+        problem: String,
+        /// What to do.
+        remedy: String,
+    },
+}
+
+/// How a write ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WriteOutcome {
+    /// The platform took it.
+    Published,
+    /// It was refused, dropped or too late, failed its challenge, or is a chain that broke off.
+    NotPublished,
+    /// It may or may not be on the platform, and is not sent again.
+    Unknown,
+}
+
+/// A [`Stream`] of [`Event`]s, which ends when moltkeeper stops.
+#[must_use]
+pub struct Events(BoxStream<'static, Event>);
+
+impl Events {
+    pub(super) async fn new(owner: &Owner) -> Result<Self> {
+        let state = owner.system.operate(Scope::default(), |ctx| async { Ok(ctx.state) }).await?;
+        let watcher = Watcher {
+            system: owner.system.clone(),
+            app: owner.app.clone(),
+            closing: owner.closing(),
+            changes: state.changes(),
+            position: state.read(Position::now).await?,
+            next_fetch: state.now(),
+            state,
+            told: HashSet::new(),
+            ready: VecDeque::new(),
+        };
+        let events = stream::unfold(watcher, |mut watcher| async { Some((watcher.next().await?, watcher)) });
+        Ok(Self(events.fuse().boxed()))
+    }
+
+    /// The next event, or `None` once moltkeeper has stopped. If this future is dropped, no event is lost.
+    pub async fn recv(&mut self) -> Option<Event> {
+        self.0.next().await
+    }
+}
+
+impl Stream for Events {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        self.0.poll_next_unpin(context)
+    }
+}
+
+/// How far the history and the journal have been reported.
+#[derive(Clone)]
+struct Position {
+    /// The texts up to `last_text` that are still to be reported.
+    texts: Vec<u64>,
+    last_text: u64,
+    /// The entries up to `last_entry` that had not ended.
+    open: BTreeSet<EntryId>,
+    last_entry: u64,
+}
+
+impl Position {
+    fn now(tx: &Tx) -> Result<Self> {
+        let waiting = tx.scan(&INBOX, &()).filter_map(|row| row.map(|(_, item)| item.history).transpose());
+        let mut texts = waiting.collect::<Result<Vec<_>>>()?;
+        texts.sort_unstable();
+        Ok(Self {
+            texts,
+            last_text: tx.counter(history::COUNTER)?,
+            open: journal::open_entries(tx)?.iter().map(|entry| entry.id).collect(),
+            last_entry: journal::last_id(tx)?.0,
+        })
+    }
+
+    /// Moves on, and returns what was passed, and whether that was all.
+    fn advance(&mut self, tx: &Tx, ctx: &Ctx) -> Result<(Vec<Event>, bool)> {
+        let (newest_text, newest_entry) = (tx.counter(history::COUNTER)?, journal::last_id(tx)?.0);
+        let last_text = newest_text.min(self.last_text.saturating_add(RECORDS_PER_LOOK));
+        let last_entry = newest_entry.min(self.last_entry.saturating_add(RECORDS_PER_LOOK));
+        let mut events = Vec::new();
+        for number in self.texts.drain(..).chain(self.last_text + 1..=last_text) {
+            if let Some(text) = tx.get(&HISTORY, &number)? {
+                events.extend(heard(tx, ctx, text)?);
+            }
+        }
+        for id in
+            std::mem::take(&mut self.open).into_iter().chain((self.last_entry + 1..=last_entry).map(EntryId))
+        {
+            match tx.get(&JOURNAL, &id)? {
+                Some(entry) if entry.stage.is_open() => drop(self.open.insert(id)),
+                entry => events.extend(entry.map(settled)),
+            }
+        }
+        (self.last_text, self.last_entry) = (last_text, last_entry);
+        Ok((events, (last_text, last_entry) == (newest_text, newest_entry)))
+    }
+}
+
+fn heard(
+    tx: &Tx,
+    ctx: &Ctx,
+    PastText { platform, locator, ours, person, text, audience, .. }: PastText,
+) -> Result<Option<Event>> {
+    let is_hidden = person.as_ref().is_some_and(|author| ctx.blocklist.hides(&platform, author));
+    let Some(locator) = locator.filter(|_| !ours && !is_hidden) else { return Ok(None) };
+    if tx.get(&SET_ASIDE, &(platform.clone(), locator.id.clone()))?.is_some() {
+        return Ok(None);
+    }
+    let text = Untrusted::new(ctx.vault.redact_for_storage(text.raw().to_owned()));
+    Ok(Some(Event::InboxItem { item: Ref::new(&platform, &locator), author: person, text, audience }))
+}
+
+fn settled(entry: Entry) -> Event {
+    let outcome = match entry.stage {
+        Stage::Published { .. } | Stage::Deleted if !entry.is_partly_published() => WriteOutcome::Published,
+        Stage::Unsettled => WriteOutcome::Unknown,
+        _ => WriteOutcome::NotPublished,
+    };
+    let item =
+        entry.parts.first().or(entry.locator.as_ref()).map(|locator| Ref::new(&entry.platform, locator));
+    Event::WriteSettled {
+        entry: entry.id.0,
+        kind: entry.action.kind(),
+        platform: entry.platform,
+        outcome,
+        item,
+    }
+}
+
+struct Watcher {
+    system: Orchestrator,
+    app: Arc<App>,
+    state: State,
+    closing: CancellationToken,
+    changes: watch::Receiver<()>,
+    position: Position,
+    next_fetch: Time,
+    /// The findings that have been reported, as the webhook tells them apart.
+    told: HashSet<(PlatformId, String, Time)>,
+    ready: VecDeque<Event>,
+}
+
+impl Watcher {
+    async fn next(&mut self) -> Option<Event> {
+        while self.ready.is_empty() && !self.closing.is_cancelled() {
+            // A look that fails has moved nothing, and is made again.
+            let is_up_to_date = self.look().await.unwrap_or(true);
+            if is_up_to_date && self.ready.is_empty() {
+                self.closing.clone().run_until_cancelled(self.wait_for_news()).await;
+            }
+        }
+        self.ready.pop_front()
+    }
+
+    /// Returns whether all that has happened is now in `ready`.
+    async fn look(&mut self) -> Result<bool> {
+        self.changes.mark_unchanged();
+        let (app, mut position) = (self.app.clone(), self.position.clone());
+        let looked = self.system.operate(self.app.settings.scope.clone(), |ctx| async move {
+            let mut problems = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?.needs_a_person;
+            problems
+                .iter_mut()
+                .for_each(|one| one.problem = ctx.vault.redact_for_storage(one.problem.clone()));
+            ctx.state.clone().read(move |tx| Ok((position.advance(tx, &ctx)?, position, problems))).await
+        });
+        let ((events, is_all), position, problems) = looked.await?;
+        self.position = position;
+        self.ready.extend(events);
+        let told = std::mem::take(&mut self.told);
+        for Problem { platform, kind, since, problem, remedy } in problems {
+            let identity = (platform.clone(), kind.clone(), since);
+            if !told.contains(&identity) {
+                self.ready.push_back(Event::NeedsPerson {
+                    subject: platform.to_string(),
+                    kind,
+                    problem,
+                    remedy,
+                });
+            }
+            self.told.insert(identity);
+        }
+        Ok(is_all)
+    }
+
+    /// Returns when the store has changed, or the inboxes have been fetched.
+    async fn wait_for_news(&mut self) {
+        tokio::time::sleep(LEAST_PAUSE).await;
+        // A time that is further off than the longest wait was set by a clock that was ahead.
+        while self.state.now() < self.next_fetch && self.next_fetch <= later(self.state.now(), FETCH_EVERY) {
+            if tokio::time::timeout(LOOK_AT_CLOCK_EVERY, self.changes.changed()).await.is_ok() {
+                return;
+            }
+        }
+        self.next_fetch = later(self.state.now(), FETCH_EVERY);
+        let fetched = self.system.operate(self.app.settings.scope.clone(), |ctx| async move {
+            Inbox::new(&ctx.state, &ctx.blocklist)
+                .read(&ctx.platforms.within(FETCH_TIME).all())
+                .await
+                .map(drop)
+        });
+        // A platform that keeps failing comes to need a person, and is reported then.
+        drop(fetched.await);
+    }
+}

@@ -1,0 +1,119 @@
+//! An embedder's own tools.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use moltkeeper_actors::{Ctx, Effect, Failure, Mode, Render, Reply};
+use moltkeeper_platforms::Time;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::as_object;
+use crate::Error;
+use crate::app::App;
+use crate::tools::{self, Catalogue};
+
+/// It is not among those that `toolsets` and `--lean` choose from, so it is always on.
+const TOOLSET: &str = "own";
+
+/// A tool of your own, for [`Builder::tool`](super::Builder::tool). It is listed and called like the
+/// built-in ones, and no credential is left in its result.
+pub struct Tool(tools::Tool);
+
+/// The call that a [`Tool`] is answering.
+#[derive(Clone)]
+pub struct ToolContext {
+    ctx: Ctx,
+    app: Arc<App>,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(skip)]
+    text: String,
+    #[serde(flatten)]
+    data: Value,
+}
+
+impl Render for Answer {
+    fn render(&self, _: Time) -> String {
+        self.text.clone()
+    }
+}
+
+impl Tool {
+    /// A tool whose schema comes from `Arguments`, a struct of strings, numbers, booleans, plain enums
+    /// and lists. The model reads the result's `Display`. Programs get its JSON, under `value` unless
+    /// that is an object.
+    ///
+    /// `effect` decides in which modes and sessions it is offered. The arguments of one that reaches
+    /// other machines pass the check for secrets, and in a dry run one that
+    /// [sends elsewhere](Effect::SendsElsewhere) is not run. One that [publishes](Effect::Publishes)
+    /// must do so through [`ToolContext::call`], which keeps every guarantee.
+    pub fn new<Arguments, Output, F>(
+        name: &'static str,
+        effect: Effect,
+        description: &'static str,
+        handler: impl Fn(ToolContext, Arguments) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        Arguments: DeserializeOwned + JsonSchema,
+        Output: Serialize + Display,
+        F: Future<Output = Result<Output, Failure>> + Send + 'static,
+    {
+        let tool = tools::Tool::with_app(name, effect, description, move |ctx: Ctx, app, arguments| {
+            let is_skipped = effect == Effect::SendsElsewhere && ctx.call.mode() == Mode::DryRun;
+            let work = (!is_skipped).then(|| handler(ToolContext { ctx, app }, arguments));
+            async move {
+                let Some(work) = work else {
+                    return Ok(Answer {
+                        text: "Dry run: nothing was sent.".into(),
+                        data: json!({"status": "dry_run"}),
+                    });
+                };
+                let output = work.await?;
+                let data = serde_json::to_value(&output)
+                    .map_err(|error| Failure::new(crate::FailureKind::Internal, error.to_string()))?;
+                Ok(Answer {
+                    text: output.to_string(),
+                    data: if data.is_object() { data } else { json!({"value": data}) },
+                })
+            }
+        });
+        let stays_here = matches!(effect, Effect::ReadsLocal | Effect::WritesLocal);
+        Self(if stays_here { tool } else { tool.sends_arguments() })
+    }
+}
+
+impl ToolContext {
+    /// Calls another tool as part of this call: in its session and mode, and within its 45 seconds.
+    pub async fn call(&self, tool: &str, arguments: impl Serialize) -> Reply {
+        match as_object(arguments) {
+            Ok(arguments) => {
+                self.app.catalogue.call_within(&self.ctx, self.app.clone(), tool, arguments).await
+            }
+            Err(failure) => Reply::failed(failure),
+        }
+    }
+}
+
+/// `catalogue` with the `own` tools after the others.
+pub(super) fn add_all(mut catalogue: Catalogue, own: Vec<Tool>) -> Result<Catalogue, Error> {
+    for Tool(tool) in own {
+        let name = tool.name;
+        // What every model's API takes.
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        if !(1..=64).contains(&name.len()) || !name.bytes().all(is_allowed) {
+            return Err(Error::Settings(format!(
+                "the tool name {name:?} is not 1 to 64 letters, digits, _ and -"
+            )));
+        }
+        if catalogue.find(name).is_ok() {
+            return Err(Error::Settings(format!("two tools are named {name}")));
+        }
+        catalogue = catalogue.with(TOOLSET, [tool]);
+    }
+    Ok(catalogue)
+}
