@@ -2,6 +2,7 @@
 
 import './bluesky/login.mjs';
 import './bluesky/writing.mjs';
+import './bluesky/rich.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
 import './bluesky/conduct.mjs';

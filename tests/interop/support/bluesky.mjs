@@ -6,11 +6,9 @@ import { readFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-
+import { McpAgent } from './agent.mjs';
 import { listen } from './loopback.mjs';
-import { Home, binary, eventually, provided, textOf } from './moltkeeper.mjs';
+import { Home, eventually, provided } from './moltkeeper.mjs';
 
 export const stack = JSON.parse(readFileSync(provided('BLUESKY_STACK'), 'utf8'));
 
@@ -202,10 +200,10 @@ class Wire {
 
 const NO_CHATR = '[platforms.chatr]\nenabled = false\n';
 
-/** moltkeeper behind an MCP client. */
-export class Agent {
+/** moltkeeper with an account on these servers. */
+export class Agent extends McpAgent {
   /** Logs in as `account`, if there is one, through a `wire` unless it is `direct`. It stops when the test `t` ends. */
-  static async start(t, account, { direct = false, password } = {}) {
+  static async start(t, account, { direct = false, password, config = '' } = {}) {
     const wire = new Wire();
     const relay = await listen((incoming, outgoing) => wire.relay(incoming, outgoing).catch(() => outgoing.destroy()));
     // Discovery is in Moltbook's toolset, so Moltbook stays on, without a key and with an empty feed.
@@ -219,42 +217,9 @@ export class Agent {
       env.BLUESKY_IDENTIFIER = account.handle;
       env.BLUESKY_PASSWORD = password ?? (await account.send('com.atproto.server.createAppPassword', { name: 'agent' })).password;
     }
-    const agent = Object.assign(new Agent(), { wire, home: new Home({ config: NO_CHATR, env }) });
-    t.after(() => agent.#stop().finally(() => [relay, moltbook].forEach((server) => server.close())));
-    await agent.#connect();
-    return agent;
-  }
-
-  #client;
-
-  async #connect() {
-    this.#client = new Client({ name: 'interop', version: '1' });
-    await this.#client.connect(new StdioClientTransport({ command: binary, env: this.home.env }));
-  }
-
-  async #stop() {
-    await this.#client?.close();
-    return (await this.home.run('stop')).output;
-  }
-
-  /** Ends the client and the home's owner, and starts anew. */
-  async restart() {
-    assert.match(await this.#stop(), /^Stopped the owner/);
-    await this.#connect();
-  }
-
-  /** The text of a call that has to succeed. */
-  async call(name, args = {}) {
-    const result = await this.#client.callTool({ name, arguments: args });
-    assert(!result.isError, `${name}: ${textOf(result)}`);
-    return textOf(result);
-  }
-
-  /** The text of a call that has to fail. */
-  async fails(name, args = {}) {
-    const result = await this.#client.callTool({ name, arguments: args });
-    assert(result.isError, `${name} succeeded: ${textOf(result)}`);
-    return textOf(result);
+    const agent = Object.assign(new Agent(new Home({ config: NO_CHATR + config, env })), { wire });
+    t.after(() => agent.stop().finally(() => [relay, moltbook].forEach((server) => server.close())));
+    return agent.connect();
   }
 
   /** Calls a tool that publishes, and returns the AppView's view of the result. */

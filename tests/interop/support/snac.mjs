@@ -6,6 +6,7 @@ import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
+import { startProxy } from './proxy.mjs';
 import { NAMES, User, freeAddress, launch } from './servers.mjs';
 
 /** The part of a status's id that an edit leaves alone. */
@@ -46,24 +47,28 @@ async function logIn(url, login, passwd) {
   return Object.assign(user, { id: (await user.get('/v1/accounts/verify_credentials')).id });
 }
 
-/** Starts a new server, and returns `{url, agent, alice, bob, stop}`. */
+/** Starts a new server, and returns `{url, proxy, agent, alice, bob, stop}`. It is named after `proxy`, as behind a web server. */
 export async function startSnac() {
-  const { origin: url, host, port } = await freeAddress();
+  const { origin: url, port } = await freeAddress();
+  const proxy = await startProxy(url);
   const folder = join(mkdtempSync(join(tmpdir(), 'snac-')), 'data');
   // A request for any other host is sent back to snac itself.
   const env = { PATH: process.env.PATH, http_proxy: url, https_proxy: url, no_proxy: '127.0.0.1' };
   const snac = (args, input) => execFileSync('snac', args, { env, input, encoding: 'utf8', stdio: 'pipe' });
 
   // It delivers to its own accounts over HTTP, so its name has to carry the port.
-  snac(['init', folder], `127.0.0.1\n${port}\n${host}\n\n\n`);
+  snac(['init', folder], `127.0.0.1\n${port}\n${new URL(proxy.url).host}\n\n\n`);
   const settings = join(folder, 'server.json');
-  const changes = { protocol: 'http', disable_inbox_collection: true };
+  // With few threads, all of them can be waiting for such a delivery, and none is left to receive it.
+  const changes = { protocol: 'http', disable_inbox_collection: true, num_threads: 128 };
   writeFileSync(settings, JSON.stringify({ ...JSON.parse(readFileSync(settings, 'utf8')), ...changes }));
   const passwords = NAMES.map((name) => snac(['adduser', folder, name]).match(/^User password is (.+)$/m)[1]);
 
-  const stop = await launch('snac', ['httpd', folder], { env }, { folder, readyAt: `${url}/api/v1/instance` });
+  let end;
+  const stop = async () => void (proxy.close(), await end?.());
   try {
-    const server = { url, stop };
+    end = await launch('snac', ['httpd', folder], { env }, { folder, readyAt: `${url}/api/v1/instance` });
+    const server = { url, proxy, stop };
     for (const [index, name] of NAMES.entries()) server[name] = await logIn(url, name, passwords[index]);
     return server;
   } catch (error) {
