@@ -292,7 +292,9 @@ describe('the built-in client', () => {
   test('a server that closes each connection without saying so loses no call', async (t) => {
     const direct = await new McpAgent(homeAt(snac.url)).connect();
     t.after(() => direct.stop());
-    for (let round = 0; round < 30; round++) await direct.call('engage_profile', { platform, name: 'alice' });
+    // It takes a request that leaves just before the close is noticed, which is likelier among many.
+    const read = () => direct.call('engage_profile', { platform, name: 'alice' });
+    for (let round = 0; round < 30; round++) await Promise.all(Array.from({ length: 6 }, read));
     for (const text of ['Fog.', 'Drizzle.', 'Hail.', 'Sunshine.']) {
       await direct.published('engage_post', { platform, text });
       await onlyCopyOf(text);
