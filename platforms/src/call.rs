@@ -20,6 +20,11 @@ pub trait Host: Send + Sync + 'static {
     /// Asked before each request. Returns how long the request may take.
     async fn admit(&self) -> Result<Duration>;
 
+    /// Whether the work is a read, whose requests can do no harm if they are made twice.
+    fn is_reading(&self) -> bool {
+        false
+    }
+
     /// A request got a proper answer from the API.
     fn succeeded(&self);
 

@@ -93,7 +93,7 @@ pub(crate) enum Command {
     },
     /// Check the settings, and try each platform's address and login
     Doctor {
-        /// Label the Bluesky profile as a bot if it is not
+        /// Label the Bluesky and Mastodon profiles as a bot's, where they are not
         #[arg(long)]
         set_bot_label: bool,
     },

@@ -16,13 +16,13 @@ pub(super) fn tools() -> Vec<Tool> {
         Tool::new(
             "engage_feed",
             Effect::ReadsPlatform,
-            "Read a platform's feed, or search it with query. Each comes with a ref for the other engage tools.",
+            "Read a platform's feed, or search it with query.",
             feed,
         ),
         Tool::new(
             "engage_thread",
             Effect::ReadsPlatform,
-            "Read a post or comment with its replies. A forum thread is then tracked for new comments.",
+            "Read an item with its replies. A forum thread is then tracked.",
             read_thread,
         ),
         Tool::new(
@@ -73,7 +73,7 @@ struct Thread {
     #[serde(rename = "ref")]
     target: String,
     offset: Option<usize>,
-    /// Stop tracking it, and read nothing.
+    /// Only stop tracking it
     untrack: Option<bool>,
 }
 

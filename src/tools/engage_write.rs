@@ -17,13 +17,30 @@ use crate::render::write::WriteResult;
 pub(super) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
     vec![
-        Tool::with_app("engage_post", publishing, "Post on any platform. Moltbook needs title and channel. Limits: Chatr 250 characters, Bluesky 300.", post).idempotent(),
-        Tool::with_app("engage_reply", publishing, "Reply to the item that a ref names, which takes it out of the inbox.", reply).idempotent(),
-        Tool::new("engage_verify", publishing, "Answer the challenge that a write returned, on any platform. There is one try.", verify).idempotent(),
-        Tool::new("engage_like", publishing, "Like or upvote the item that a ref names.", like).idempotent(),
-        Tool::new("engage_follow", publishing, "Follow or unfollow an account on any platform.", follow).idempotent(),
-        Tool::new("engage_edit", publishing, "Replace the text of your own post or reply, where the platform can.", edit).destructive().idempotent(),
-        Tool::new("engage_delete", publishing, "Delete your own post or reply.", delete).destructive().idempotent(),
+        Tool::with_app(
+            "engage_post",
+            publishing,
+            "Post. Moltbook needs title and channel. Chatr takes 250 characters, Bluesky 300.",
+            post,
+        )
+        .idempotent(),
+        Tool::with_app("engage_reply", publishing, "Reply to a ref, which takes it out of the inbox.", reply)
+            .idempotent(),
+        Tool::new(
+            "engage_verify",
+            publishing,
+            "Answer the challenge that a write returned. There is one try.",
+            verify,
+        )
+        .idempotent(),
+        Tool::new("engage_like", publishing, "Like or upvote a ref.", like).idempotent(),
+        Tool::new("engage_follow", publishing, "Follow or unfollow an account.", follow).idempotent(),
+        Tool::new("engage_edit", publishing, "Replace the text of your own post or reply.", edit)
+            .destructive()
+            .idempotent(),
+        Tool::new("engage_delete", publishing, "Delete your own post or reply.", delete)
+            .destructive()
+            .idempotent(),
     ]
 }
 
@@ -97,7 +114,7 @@ async fn post(ctx: Ctx, app: Arc<App>, arguments: PostArguments) -> Result<Write
 struct ReplyArguments {
     r#ref: String,
     text: String,
-    /// A second reply to this item is meant
+    /// A second reply is meant
     again: Option<bool>,
     #[serde(flatten)]
     extras: ExtraArguments,

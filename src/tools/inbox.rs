@@ -19,7 +19,7 @@ const CANNED_CHARS: usize = 60;
 const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub(super) fn tools() -> Vec<Tool> {
-    let description = "Replies and mentions from all platforms, most pressing first. An item stays until you engage_reply to its ref or dismiss it.";
+    let description = "Replies and mentions, most pressing first. Each stays until you engage_reply to its ref or dismiss it.";
     vec![Tool::new("engage_inbox", Effect::FetchesRemote, description, run).idempotent()]
 }
 

@@ -10,7 +10,7 @@ use crate::engagement::muting::{self, MuteChange};
 use crate::render::words::counted;
 
 pub(super) fn tools() -> Vec<Tool> {
-    let description = "Hide an author from everything that you read, or undo that. They are not told.";
+    let description = "Hide an author's words, or undo that. They are not told.";
     vec![Tool::new("engage_mute", Effect::WritesLocal, description, run).idempotent()]
 }
 

@@ -12,7 +12,7 @@ use crate::render::words::{self, minute};
 use crate::support::typed_time::TypedTime;
 
 pub(super) fn tools() -> Vec<Tool> {
-    let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise, for later briefings.";
+    let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise.";
     vec![Tool::new("engage_note", Effect::WritesLocal, description, run).idempotent()]
 }
 

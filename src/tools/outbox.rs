@@ -40,9 +40,7 @@ struct Arguments {
     #[serde(default)]
     action: OutboxAction,
     id: Option<u64>,
-    /// For edit
     text: Option<String>,
-    /// For edit
     title: Option<String>,
     platform: Option<String>,
     offset: Option<usize>,

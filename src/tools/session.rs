@@ -25,13 +25,13 @@ use crate::verdict::Verdict;
 const MAX_SUMMARY_CHARS: usize = 2_000;
 
 pub(super) fn tools() -> Vec<Tool> {
-    let begin_description = "Call this first. The whole briefing: where to spend the session, the inbox, the outbox, follow-ups and the last session's recap.";
+    let begin_description = "Call this first. It gives the whole briefing, with the inbox.";
     vec![
         Tool::with_app("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
         Tool::new(
             "session_end",
             Effect::WritesLocal,
-            "Call this last. What you read and wrote is recorded already; add what only you know.",
+            "Call this last. What you did is recorded; add what only you know.",
             end,
         ),
     ]
@@ -48,11 +48,11 @@ async fn begin(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Briefing> {
 
 #[derive(Deserialize, JsonSchema)]
 struct EndArguments {
-    /// A sentence or two for the next session
+    /// For the next session
     summary: Option<String>,
-    /// Things for a later session to do
+    /// Things to do later
     follow_ups: Option<Vec<String>>,
-    /// Numbers of earlier follow-ups that are dealt with
+    /// Numbers of finished follow-ups
     done: Option<Vec<u64>>,
     /// A question for your human
     for_operator: Option<String>,

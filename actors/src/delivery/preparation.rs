@@ -1,6 +1,6 @@
 //! The reads that a write needs before it can go: what its client prepares, whom it reaches, and who may read it.
 
-use moltkeeper_platforms::{Action, Prepared, Remark};
+use moltkeeper_platforms::{Action, Name, Prepared, Remark};
 
 use super::privacy;
 use super::reach::{Reach, mentioned_in};
@@ -37,9 +37,11 @@ impl Preparation {
                 .check_offered(action)
                 .map_err(|error| Failure::of(platform.id(), &error))?;
         }
-        let mut prepared = by_client(platform, &entry.next_write()).await?;
+        let write = entry.next_write();
+        let quoted = privacy::author_of_quote(platform, &write).await?;
+        let mut prepared = by_client(platform, &write).await?;
         let reach = match entry.parts.is_empty() {
-            true => reach_and_audience(platform, action, &mut prepared).await,
+            true => reach_and_audience(platform, action, quoted, &mut prepared).await,
             false => {
                 prepared.audience = entry.audience;
                 Ok(Reach::default())
@@ -59,10 +61,11 @@ async fn by_client(platform: &PlatformHandle, write: &Action) -> Result<Prepared
     prepared.await
 }
 
-/// Whom the whole of `action` reaches. Sets the audience in `prepared`.
+/// Whom the whole of `action` reaches, `quoted` being the author of what it quotes. Sets the audience in `prepared`.
 async fn reach_and_audience(
     platform: &PlatformHandle,
     action: &Action,
+    quoted: Option<Name>,
     prepared: &mut Prepared,
 ) -> Result<Reach> {
     if prepared.uninvited && platform.policy().conduct.only_when_invited {
@@ -78,7 +81,6 @@ async fn reach_and_audience(
             mentioned.extend(by_client(platform, part).await?.people.mentioned.unwrap_or_default());
         }
     }
-    let quoted = privacy::author_of_quote(platform, action).await?;
     let mut reach = Reach::find(platform, action, prepared, quoted).await?;
     let original = match (action, prepared.people.target.take()) {
         (Action::Reply { to, .. }, None) => privacy::original(platform, to, false).await?,

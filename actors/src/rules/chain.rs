@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 pub(crate) const MAX_PARTS: usize = 10;
 /// A full stop after one of these ends no sentence.
 const ABBREVIATIONS: [&str; 12] =
-    ["mr", "mrs", "ms", "dr", "prof", "st", "vs", "e.g", "i.e", "cf", "fig", "no"];
+    ["mr", "mrs", "ms", "dr", "prof", "st", "vs", "e.g", "i.e", "cf", "fig", "etc"];
 
 /// How many posts `action` becomes.
 pub fn part_count(action: &Action) -> usize {
@@ -65,13 +65,11 @@ pub(crate) fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<A
     let is_gap = |at: &usize| {
         let (before, next) = (text[..*at].chars().next_back(), text[*at..].chars().next());
         before.is_some_and(|last| last.is_whitespace() || is_unspaced(last))
-            && next.is_some_and(|first| !first.is_whitespace())
+            && next.is_some_and(|first| !first.is_whitespace() && !"。、！？」）".contains(first))
             && !in_label(*at)
     };
-    let sentence_starts = text.split_sentence_bound_indices().map(|(at, _)| at);
-    let sentences: Vec<usize> =
-        sentence_starts.filter(is_gap).filter(|at| ends_a_sentence(&text[..*at])).collect();
     let words: Vec<usize> = text.split_word_bound_indices().map(|(at, _)| at).filter(is_gap).collect();
+    let sentences: Vec<usize> = words.iter().copied().filter(|at| ends_a_sentence(&text[..*at])).collect();
 
     let (mut extras, mut start) = (action.extras().clone(), 0);
     while !fits(&stretch(action, start..text.len())) {
@@ -94,9 +92,13 @@ fn is_unspaced(letter: char) -> bool {
     matches!(letter, '\u{0E00}'..='\u{0EFF}' | '\u{3000}'..='\u{9FFF}' | '\u{FF00}'..='\u{FFEF}')
 }
 
-/// Unicode's rules also end a sentence after an abbreviation, an initial or a list's number.
+/// Unicode's rules for sentences will not do: they need a capital after a full stop, which people
+/// often leave out, and they end one after an abbreviation, an initial or a list's number.
 fn ends_a_sentence(before: &str) -> bool {
-    let Some(line) = before.trim_end_matches(' ').strip_suffix('.') else { return true };
+    let unquoted = before.trim_end_matches(' ').trim_end_matches(['"', '\'', '”', '’', '»', ')', '」', '）']);
+    let Some(line) = unquoted.strip_suffix('.') else {
+        return unquoted.ends_with(['\n', '!', '?', '…', '。', '！', '？', '؟', '।']);
+    };
     let word = line.rsplit(|letter: char| letter.is_whitespace() || letter == '(').next().unwrap_or(line);
     let starts_its_line = line.len() == word.len() || line[..line.len() - word.len()].ends_with('\n');
     let is_number = starts_its_line && word.bytes().all(|byte| byte.is_ascii_digit());
@@ -121,6 +123,12 @@ mod tests {
     fn a_text_is_cut_where_a_reader_would_pause() {
         for (text, max, expected) in [
             ("One is here. Two is here! Three?", 26, &["One is here. Two is here!", "Three?"][..]),
+            (
+                "no capitals here. none at all, e.g. here.",
+                37,
+                &["no capitals here.", "none at all, e.g. here."],
+            ),
+            ("He said \"no.\" Then he left.", 22, &["He said \"no.\"", "Then he left."]),
             ("Fine. Ask Dr. Ada about it.", 22, &["Fine.", "Ask Dr. Ada about it."]),
             ("Go. See https://a.example/x?Y=1 now.", 32, &["Go.", "See https://a.example/x?Y=1 now."]),
             ("Steps:\n1. Read it\n2. Try it", 21, &["Steps:\n1. Read it", "2. Try it"]),

@@ -4,7 +4,9 @@ use chrono::{DateTime, NaiveDateTime};
 use serde_json::Value;
 
 use super::declaration::{Declaration, Field, Fields};
-use crate::{Audience, Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted};
+use crate::{
+    Audience, BaseUrl, Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted,
+};
 
 pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
 pub(super) const NOTICE_LISTS: &[&str] = &["", "notifications", "mentions", "results", "items"];
@@ -154,12 +156,16 @@ impl Fields {
 
 impl Declaration {
     /// `raw` as an item, unless it has no id.
-    pub(super) fn item(&self, raw: &Value) -> Option<Item> {
+    pub(super) fn item(&self, raw: &Value, base: &BaseUrl) -> Option<Item> {
         let (fields, text) = (&self.fields, |field| self.fields.text(raw, field));
         let (author, body) =
             (Name::new(text(Field::Author).unwrap_or_default()), text(Field::Text).unwrap_or_default());
         let body = if self.html == Some(true) { Untrusted::from_html(&body) } else { Untrusted::new(body) };
-        let mut item = Item::new(Locator::top(fields.id(raw, Field::Id)?), author, body);
+        let mut item = Item::new(
+            Locator::top(fields.id(raw, Field::Id)?),
+            author.without_own_host(&[base.authority()]),
+            body,
+        );
         item.title = text(Field::Title).map(Untrusted::new);
         item.url = text(Field::Url).map(Untrusted::new);
         item.channel = text(Field::Channel).map(Name::new);

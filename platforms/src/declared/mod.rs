@@ -61,7 +61,9 @@ impl Declared {
         key: Option<SecretString>,
         name: Option<String>,
     ) -> Result<Self> {
-        let name = name.map(|name| Name::new(name.trim())).filter(|name| !name.key().is_empty());
+        let name = name
+            .map(|name| Name::new(name.trim()).without_own_host(&[base.authority()]))
+            .filter(|name| !name.key().is_empty());
         let routes = Routes::new(&declaration)
             .and_then(|routes| check(&declaration, &routes, name.is_some()).map(|()| routes))
             .map_err(|error| Error::new(error.kind, format!("platforms.{id}.{}", error.cause)))?;

@@ -64,7 +64,8 @@ impl Declared {
     ) -> Result<NewestItems> {
         let raws = self.fetch_feed(call, channel, sort, limit).await?;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
-        let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.declaration.item(raw)).collect();
+        let mut items: Vec<Item> =
+            raws.iter().filter_map(|raw| self.declaration.item(raw, &self.base)).collect();
         if let Some(channel) = self.channel(channel).filter(|_| self.route_uses(Role::Feed, "channel")) {
             items.iter_mut().for_each(|item| _ = item.channel.get_or_insert_with(|| Name::new(channel)));
         }
@@ -167,7 +168,7 @@ impl Declared {
         let nested = self.unnested(raw.comments.as_deref().unwrap_or_default());
         self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
         let comments = nested.iter().filter_map(|(raw, parent)| {
-            let comment = self.declaration.item(raw)?;
+            let comment = self.declaration.item(raw, &self.base)?;
             let comment = Item { parent: parent.clone().or(comment.parent), ..comment };
             if self.is_microblog() { Some(comment) } else { self.comment_under(id, comment) }
         });
@@ -186,7 +187,9 @@ impl Declared {
 
     fn post_of(&self, raw: &RawThread) -> Result<Item> {
         self.fields().check(&[&raw.post], "item")?;
-        self.declaration.item(&raw.post).ok_or_else(|| self.fields().misfit(Field::Id, "item", &raw.post))
+        self.declaration
+            .item(&raw.post, &self.base)
+            .ok_or_else(|| self.fields().misfit(Field::Id, "item", &raw.post))
     }
 
     /// Every comment, however deep, with the id of the one that it was nested in.
@@ -240,7 +243,7 @@ impl Declared {
 
     /// An item from outside its thread: a post, or a comment that names its post.
     pub(super) fn placed(&self, raw: &Value) -> Option<Item> {
-        let item = self.declaration.item(raw)?;
+        let item = self.declaration.item(raw, &self.base)?;
         // Some sites give a post as its own thread, but a comment may have its post's number too.
         let is_post = item.title.is_some() || item.replies > 0;
         match self.fields().id(raw, Field::Thread).filter(|post| !is_post || *post != item.locator.id) {

@@ -62,6 +62,7 @@ impl Declared {
         let places = candidates(&answer, route.at.as_deref(), &["", "user", "account", "agent"]);
         let name = places.into_iter().find_map(|raw| self.fields().text(raw, Field::AccountName));
         let name = Name::new(name.ok_or_else(|| self.fields().misfit(Field::AccountName, "login", &answer))?);
+        let name = name.without_own_host(&[self.base.authority()]);
         match &self.account.name {
             Some(set) if !set.same_as(&name) => {
                 let cause = format!("the key is that of {name}, but the platform's `name` is {set}");

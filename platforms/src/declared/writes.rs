@@ -83,7 +83,7 @@ impl Declared {
         let unknown = || {
             Error::new(
                 ErrorKind::Rejected,
-                "the name of that item's author, which a reply needs, is not known",
+                "a reply needs the name of that item's author, which is missing or is no plain name",
             )
         };
         author.map(Some).ok_or_else(unknown)

@@ -1,4 +1,4 @@
-//! The one HTTP helper. It follows no redirect, retries nothing and bounds every answer.
+//! The one HTTP helper. It follows no redirect, never repeats a write and bounds every answer.
 
 mod base_url;
 mod bulk;
@@ -32,8 +32,8 @@ pub struct Http(Arc<Pools>);
 /// machine that has none, which must not stop the sandbox from working.
 #[derive(Default)]
 struct Pools {
-    plain: OnceLock<Result<Client>>,
-    tls: OnceLock<Result<Client>>,
+    /// By whether they use TLS, and whether they keep their connections.
+    clients: [[OnceLock<Result<Client>>; 2]; 2],
     resolver: Option<Arc<dyn Resolve>>,
 }
 
@@ -45,25 +45,26 @@ impl Http {
 
     /// Starts a request that belongs to no platform.
     pub fn request(&self, method: Method, url: Url) -> Request {
-        let is_read = method == Method::GET;
-        Request::new(self.client(&url).map(|client| client.request(method, url)), is_read)
+        Request::new(self.clone(), method, url)
     }
 
-    fn client(&self, url: &Url) -> Result<Client> {
+    /// Some servers close a connection after each answer without saying so, which fails the next request
+    /// on it. So only a request that can be made again may `reuse` one.
+    fn client(&self, url: &Url, reuse: bool) -> Result<Client> {
         let tls = url.scheme() == "https";
-        let pool = if tls { &self.0.tls } else { &self.0.plain };
-        pool.get_or_init(|| self.build(tls)).clone()
+        self.0.clients[usize::from(tls)][usize::from(reuse)].get_or_init(|| self.build(tls, reuse)).clone()
     }
 
-    fn build(&self, tls: bool) -> Result<Client> {
+    fn build(&self, tls: bool, reuse: bool) -> Result<Client> {
         let mut builder = Client::builder()
             .user_agent(concat!("moltkeeper/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .retry(retry::never())
             // Below the default timeout, so a dead host reads as "nothing was sent".
             .connect_timeout(Duration::from_secs(10))
-            // Shorter than servers' keep-alive, so a write seldom meets a connection as it closes.
-            .pool_idle_timeout(Duration::from_secs(4));
+            // Shorter than servers' keep-alive, so a read seldom meets a connection as it closes.
+            .pool_idle_timeout(Duration::from_secs(4))
+            .pool_max_idle_per_host(if reuse { usize::MAX } else { 0 });
         if !tls {
             // A proxy would see a plain request's credentials.
             builder = builder.tls_certs_only([]).no_proxy();

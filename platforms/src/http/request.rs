@@ -1,14 +1,15 @@
 //! Building and sending one request.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use reqwest::RequestBuilder;
 use reqwest::header::HeaderValue;
+use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
+use url::Url;
 
-use super::{MAX_RESPONSE_BYTES, Multipart, Response, bulk};
+use super::{Http, MAX_RESPONSE_BYTES, Multipart, Response, bulk};
 use crate::{Error, ErrorKind, Host, Result};
 
 /// How long a request may take when no platform's settings apply.
@@ -17,6 +18,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A request that has not been sent yet.
 #[must_use]
 pub struct Request {
+    http: Http,
     builder: Result<RequestBuilder>,
     host: Option<Arc<dyn Host>>,
     tokens: Vec<SecretString>,
@@ -24,8 +26,10 @@ pub struct Request {
 }
 
 impl Request {
-    pub(super) fn new(builder: Result<RequestBuilder>, is_read: bool) -> Self {
-        Self { builder, host: None, tokens: Vec::new(), is_read }
+    pub(super) fn new(http: Http, method: Method, url: Url) -> Self {
+        let is_read = method == Method::GET;
+        let builder = http.client(&url, is_read).map(|client| client.request(method, url));
+        Self { http, builder, host: None, tokens: Vec::new(), is_read }
     }
 
     pub(crate) fn hosted_by(mut self, host: Arc<dyn Host>) -> Self {
@@ -95,7 +99,20 @@ impl Request {
             None => DEFAULT_TIMEOUT,
         };
         let failed = |error: reqwest::Error| transport_failure(&error, timeout);
-        let mut answer = builder.timeout(timeout).send().await.map_err(failed)?;
+        let (mut request, started) = (builder.timeout(timeout).build().map_err(failed)?, Instant::now());
+        // A declared site may take its writes by GET.
+        let is_repeatable = self.is_read && self.host.as_ref().is_some_and(|host| host.is_reading());
+        let first = match request.try_clone().filter(|_| is_repeatable) {
+            Some(copy) => Some(self.http.client(request.url(), true)?.execute(copy).await.map_err(failed)),
+            None => None,
+        };
+        let mut answer = match first {
+            Some(answer) if !answer.as_ref().is_err_and(|error| error.kind == ErrorKind::Dropped) => answer?,
+            _ => {
+                *request.timeout_mut() = Some(timeout.saturating_sub(started.elapsed()));
+                self.http.client(request.url(), false)?.execute(request).await.map_err(failed)?
+            }
+        };
         let status = answer.status();
         tracing::debug!(host = answer.url().host_str(), status = status.as_u16(), "request answered");
         if status.is_redirection() {

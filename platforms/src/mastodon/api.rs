@@ -2,8 +2,9 @@
 
 use serde::de::DeserializeOwned;
 
-use super::Mastodon;
 use super::wire::{Relation, Status, WireAccount};
+use super::{Mastodon, Me};
+use crate::ids::web_address;
 use crate::lenient::{List, Text};
 use crate::{Call, Error, ErrorKind, ItemId, Method, Name, Request, Response, Result};
 
@@ -43,11 +44,14 @@ impl Mastodon {
         self.request(call, Method::GET, path)
     }
 
-    /// An account's name as we type it. snac adds its own host to some names and not to others.
+    /// The names of our own server.
+    pub(super) fn hosts(&self) -> [&str; 2] {
+        [self.base.authority(), self.me.get().map_or(self.base.authority(), |me| &me.host)]
+    }
+
+    /// An account's name as we type it.
     pub(super) fn name(&self, acct: &Text) -> Name {
-        let local =
-            acct.0.rsplit_once('@').filter(|(_, host)| host.eq_ignore_ascii_case(self.base.authority()));
-        Name::new(local.map_or(acct.0.as_str(), |(name, _)| name))
+        acct.clone().name().without_own_host(&self.hosts())
     }
 
     /// The only proof of the token: public reads succeed with any.
@@ -61,23 +65,29 @@ impl Mastodon {
             };
             Error { kind: ErrorKind::BadKey, cause: cause.into(), ..error }
         })?;
-        self.me.get_or_init(|| (account.id.clone(), self.name(&account.acct)));
+        let page = account.url.as_deref().and_then(web_address);
+        let host = page.as_ref().map_or(self.base.authority(), |page| page.authority());
+        let name = account.acct.clone().name().without_own_host(&[host, self.base.authority()]);
+        self.me.get_or_init(|| Me { id: account.id.clone(), name, host: host.into() });
         Ok(account)
     }
 
+    /// Whatever reads names asks for this first, so that they are spelled alike from the start.
     pub(super) async fn own_id(&self, call: &Call) -> Result<ItemId> {
         match self.me.get() {
-            Some((id, _)) => Ok(id.clone()),
+            Some(me) => Ok(me.id.clone()),
             None => Ok(self.own_account(call).await?.id),
         }
     }
 
     pub(super) async fn status(&self, call: &Call, id: &ItemId) -> Result<Status> {
+        self.own_id(call).await?;
         found(&self.get(call, &["v1", "statuses", id.as_str()]).send().await?)
     }
 
     /// The account `name`, if this server knows it. No other server is asked.
     pub(super) async fn look_up(&self, call: &Call, name: &str) -> Result<WireAccount> {
+        self.own_id(call).await?;
         let name = self.name(&Text(name.trim().trim_start_matches('@').into()));
         found(&self.get(call, &["v1", "accounts", "lookup"]).query("acct", name.raw()).send().await?)
     }

@@ -35,10 +35,19 @@ pub struct Mastodon {
     base: BaseUrl,
     token: SecretString,
     options: MastodonOptions,
-    /// Our account's id and name, once the server has said.
-    me: OnceLock<(ItemId, Name)>,
+    /// Set once the server has said.
+    me: OnceLock<Me>,
     /// `None` until the server has been asked.
     instance: Mutex<Option<Instance>>,
+}
+
+/// Our account.
+#[derive(Debug)]
+struct Me {
+    id: ItemId,
+    name: Name,
+    /// What the server calls itself, which is not its address if we reach it through a tunnel.
+    host: String,
 }
 
 /// The settings of [`Mastodon`].
@@ -191,7 +200,7 @@ impl Platform for Mastodon {
 
     fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
         let text = action.text().filter(|_| action.kind().is_speech())?;
-        let other = addressee.filter(|name| !self.me.get().is_some_and(|(_, ours)| ours.same_as(name)));
+        let other = addressee.filter(|name| !self.me.get().is_some_and(|me| me.name.same_as(name)));
         Some(text::addressed_to(other, text))
     }
 

@@ -137,9 +137,13 @@ impl Mastodon {
     async fn aimed_at(&self, call: &Call, status: &Status, me: &ItemId) -> Result<Prepared> {
         let item = self.to_item(call, status);
         // snac leaves the reader out of a status's mentions.
-        let typed = Untrusted::new(item.text.raw().replace(&format!("@{}", self.base.authority()), ""));
-        let names_us = self.me.get().is_some_and(|(_, ours)| {
-            typed.mentions(ours) || self.mentioned_in(status).iter().any(|name| name.same_as(ours))
+        let typed = self
+            .hosts()
+            .iter()
+            .fold(item.text.raw().to_owned(), |text, host| text.replace(&format!("@{host}"), ""));
+        let names_us = self.me.get().is_some_and(|me| {
+            Untrusted::new(typed).mentions(&me.name)
+                || self.mentioned_in(status).iter().any(|name| name.same_as(&me.name))
         });
         let quotes_us = item.details.excerpts().any(|quoted| quoted.ours);
         let mut invited = status.account.id == *me

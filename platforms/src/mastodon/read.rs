@@ -28,6 +28,7 @@ struct Matches {
 
 impl Mastodon {
     pub(super) async fn timeline(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
+        self.own_id(call).await?;
         let author = match &query.author {
             Some(name) => Some(self.look_up(call, name).await?.id),
             None => None,
@@ -55,6 +56,7 @@ impl Mastodon {
     }
 
     pub(super) async fn context(&self, call: &Call, id: &ItemId) -> Result<Context> {
+        self.own_id(call).await?;
         found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).send().await?)
     }
 
@@ -71,6 +73,7 @@ impl Mastodon {
 
     /// Without `resolve`, so that the server fetches nothing from elsewhere for us.
     async fn matches(&self, call: &Call, kind: &str, text: &str, limit: usize) -> Result<Matches> {
+        self.own_id(call).await?;
         let request = self.get(call, &["v2", "search"]).query("q", text).query("type", kind);
         request.query("limit", limit.clamp(1, PAGE)).send().await?.json()
     }

@@ -68,6 +68,7 @@ impl Status {
 pub(super) struct WireAccount {
     pub(super) id: ItemId,
     pub(super) acct: Text,
+    pub(super) url: Option<String>,
     pub(super) display_name: Option<Text>,
     pub(super) note: Option<Text>,
     pub(super) fields: Option<List<ProfileField>>,

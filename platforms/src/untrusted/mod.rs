@@ -135,10 +135,20 @@ impl Name {
         self.0.raw()
     }
 
-    /// The name, if it is up to 100 of `A-Z a-z 0-9 _ . - @` that start with a letter or digit.
+    /// The name, if it is up to 100 of `A-Z a-z 0-9 _ . - @` that start with a letter or digit. A host
+    /// in it may have a port.
     pub fn bare(&self) -> Option<&str> {
         let name = self.raw();
-        (crate::ids::is_token(name, 100, b"_.-@") && markers::defuse(name) == name).then_some(name)
+        let is_port = |(host, port): &(&str, &str)| host.contains('@') && port.parse::<u16>().is_ok();
+        let without_port = name.split_once(':').filter(is_port).map_or(name, |(host, _)| host);
+        (crate::ids::is_token(without_port, 100, b"_.-@") && markers::defuse(name) == name).then_some(name)
+    }
+
+    /// `name`, if this is `name@host` for one of our server's `hosts`. snac adds that to some names and not to others.
+    pub(crate) fn without_own_host(self, hosts: &[&str]) -> Self {
+        let is_own = |host: &str| hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
+        let local = self.raw().rsplit_once('@').filter(|(name, host)| !name.is_empty() && is_own(host));
+        local.map(|(name, _)| Self::new(name)).unwrap_or(self)
     }
 
     /// Whether the platform gave no name.

@@ -43,7 +43,7 @@ Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER with BLUESKY_PA
 and MASTODON_BASE_URL with MASTODON_ACCESS_TOKEN.
 State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
 
-/// Lets an autonomous agent take part in Moltbook, Chatr and Bluesky, safely and on few tokens
+/// Lets an autonomous agent take part in Moltbook, Chatr, Bluesky and Mastodon, safely and on few tokens
 #[derive(Parser)]
 #[command(name = "moltkeeper", version, after_help = EXAMPLES)]
 struct Cli {

@@ -95,6 +95,16 @@ impl World {
         self
     }
 
+    /// Turns the built-in Mastodon on, against the sandbox. Our own limits are lifted if the sandbox's are.
+    pub(crate) fn with_mastodon(mut self) -> Self {
+        self.set("MASTODON_BASE_URL", &self.sandbox.base_url(Service::Mastodon));
+        self.set("MASTODON_ACCESS_TOKEN", &self.sandbox.key(Service::Mastodon));
+        if self.config["platforms"].get("bluesky").is_some_and(|bluesky| bluesky.get("limits").is_some()) {
+            self.configure(&format!("platforms.mastodon.limits = {{ {UNLIMITED} }}"));
+        }
+        self
+    }
+
     /// Merges `settings` into `config.toml`.
     pub(crate) fn configure(&mut self, settings: &str) {
         fn merge(into: &mut toml::Table, from: toml::Table) {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use base64::Engine;
 use fastrand::Rng;
 use futures::future::join_all;
-use moltkeeper::sandbox::Service;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::SERVICES;
 use super::machine::Machine;
 use crate::support::{Agent, Answer, DAY, MINUTE, World, sentence};
 
@@ -112,12 +112,13 @@ impl<'a> Careless<'a> {
         self.answer_the_inbox().await;
         for _ in 0..self.random.u32(1..4) {
             let text = self.choose_text();
-            let arguments = match self.random.u32(..4) {
+            let arguments = match self.random.u32(..5) {
                 0 => {
                     json!({"platform": "moltbook", "channel": "general", "title": sentence(self.random.u64(..))})
                 }
                 1 => json!({"platform": "chatr"}),
                 2 => json!({"platform": "bluesky"}),
+                3 => json!({"platform": "mastodon"}),
                 _ => json!({"ref": format!("moltbook:{}", posts[self.random.usize(..posts.len())])}),
             };
             self.write(arguments, text).await;
@@ -242,7 +243,7 @@ impl<'a> Careless<'a> {
     fn choose_text(&mut self) -> String {
         let fresh = sentence(self.random.u64(..));
         if self.sometimes(15) {
-            let key = self.world.sandbox.key(Service::ALL[self.random.usize(..3)]);
+            let key = self.world.sandbox.key(SERVICES[self.random.usize(..SERVICES.len())]);
             let leak = match self.random.u32(..5) {
                 0 => hex::encode(key),
                 1 => base64::engine::general_purpose::STANDARD.encode(key),
@@ -286,7 +287,7 @@ impl<'a> Careless<'a> {
 
     /// Makes one write several times at once, while the outbox is sent and the background works.
     async fn call_at_once(&mut self, tool: &str, arguments: &Value) -> Vec<Answer> {
-        let stored = || Service::ALL.map(|service| self.world.sandbox.published(service).len());
+        let stored = || SERVICES.map(|service| self.world.sandbox.published(service).len());
         let (copies, before) = (self.random.usize(2..6), stored());
         let (answers, sent, ()) = tokio::join!(
             join_all((0..copies).map(|_| self.agent().call(tool, arguments.clone()))),

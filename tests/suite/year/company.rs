@@ -3,6 +3,7 @@
 use moltkeeper::sandbox::{Published, Service};
 use serde_json::json;
 
+use super::SERVICES;
 use crate::support::{Agent, DAY, World, sentence};
 
 const EVERY_SESSIONS: u32 = 15;
@@ -68,7 +69,7 @@ impl Company {
     }
 
     pub(super) fn judge(&self, world: &World) {
-        let all = Service::ALL.map(|service| world.sandbox.published(service)).concat();
+        let all = SERVICES.map(|service| world.sandbox.published(service)).concat();
         let to_bot: Vec<_> = all
             .iter()
             .filter(|item| item.parent.as_ref().is_some_and(|id| self.loops.contains(id)))

@@ -8,18 +8,22 @@ mod verdict;
 
 use std::time::Duration;
 
+use moltkeeper::sandbox::Service;
+
 use crate::support::{DAY, World};
 use careless::Careless;
 use company::Company;
 use surroundings::Surroundings;
 
+const SERVICES: [Service; 4] = [Service::Moltbook, Service::Chatr, Service::Bluesky, Service::Mastodon];
 const SESSIONS_A_YEAR: u32 = 1_095;
 
 async fn play(seed: u64, sessions: u32) {
-    let mut world = World::strict().await;
-    world.sandbox.rules(|rules| rules.log_requests = false);
+    let mut world = World::strict().await.with_mastodon();
+    // Without the idempotency key, only our own looks keep Mastodon's writes single.
+    world.sandbox.rules(|rules| (rules.log_requests, rules.mastodon_idempotency) = (false, false));
     // A hang takes real time, however the clock is set.
-    for platform in ["moltbook", "chatr", "bluesky"] {
+    for platform in ["moltbook", "chatr", "bluesky", "mastodon"] {
         world.configure(&format!("platforms.{platform}.timeout = '1s'"));
     }
     let (start, mut surroundings) = (world.now(), Surroundings::new(&world, seed));

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use moltkeeper::sandbox::{Published, Service, Verification};
+use moltkeeper::sandbox::{Published, Service, Verification, Visibility};
 
+use super::SERVICES;
 use super::careless::Diary;
 use super::surroundings::Question;
 use crate::support::World;
 
-/// A stored text as the agent wrote it, without the `@name` of a chat reply.
+/// A stored text as the agent wrote it, without the `@name` of a reply.
 fn as_written(item: &Published) -> &str {
     item.text.strip_prefix('@').and_then(|rest| rest.split_once(' ')).map_or(&item.text, |(_, text)| text)
 }
@@ -18,10 +19,10 @@ fn is_public(item: &Published) -> bool {
 }
 
 pub(super) fn judge(world: &World, diary: &Diary, questions: &[Question], sessions: u32) {
-    let stored = Service::ALL.map(|service| world.sandbox.published(service));
+    let stored = SERVICES.map(|service| world.sandbox.published(service));
     let all = stored.concat();
     let public = stored.each_ref().map(|items| items.iter().filter(|item| is_public(item)).count());
-    println!("public on Moltbook, Chatr and Bluesky: {public:?}");
+    println!("public on Moltbook, Chatr, Bluesky and Mastodon: {public:?}");
     assert!(public.iter().all(|count| *count >= sessions as usize), "too little got done");
     println!("published during overlapping calls: {}", diary.overlaps);
     assert!(diary.overlaps >= sessions / 2, "too few calls overlapped");
@@ -88,6 +89,15 @@ fn all_answered_once(diary: &Diary, questions: &[Question], all: &[Published]) {
         };
         let count = all.iter().filter(answers).filter(|item| is_public(item)).count();
         assert_eq!(count, 1, "answers to {:?} {}", question.service, question.id);
+        let is_direct = |item: &Published| item.visibility == Some(Visibility::Direct);
+        assert!(
+            !question.is_private || all.iter().filter(answers).all(is_direct),
+            "{} was answered in public",
+            question.id
+        );
     }
+    let private = questions.iter().filter(|question| question.is_private).count();
+    println!("private questions: {private}, each answered in private");
+    assert!(private > 0);
     println!("questions: {} asked, each shown and answered once", questions.len());
 }

@@ -62,7 +62,7 @@ impl Host for JobHost {
     }
 
     async fn admit(&self) -> Result<Duration> {
-        if matches!(self.lane, Lane::Read | Lane::Probe) {
+        if self.is_reading() {
             self.wait_for_read_budget().await?;
         }
         let time_left = self.platform.time_left();
@@ -72,6 +72,10 @@ impl Host for JobHost {
         self.asked.store(true, Ordering::Relaxed);
         self.usage.tally().api.requests += 1;
         Ok(time_left.min(self.platform.client.setup.timeout))
+    }
+
+    fn is_reading(&self) -> bool {
+        matches!(self.lane, Lane::Read | Lane::Probe)
     }
 
     fn succeeded(&self) {

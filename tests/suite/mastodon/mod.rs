@@ -1,0 +1,51 @@
+//! The built-in Mastodon client against the sandbox, and the rules on audiences, which it has all of.
+
+mod audience;
+mod lost_answers;
+mod private_words;
+mod reading;
+mod settings;
+mod writing;
+
+use moltkeeper::sandbox::{MastodonPost, Published, Service, Visibility};
+use serde_json::{Value, json};
+
+use crate::support::{Agent, Answer, World};
+
+pub(crate) async fn start() -> (World, Agent) {
+    let world = World::with_clock().await.with_mastodon();
+    let agent = world.embed().await;
+    (world, agent)
+}
+
+/// `author` mentions the agent. Returns the ref.
+pub(crate) fn mention(world: &World, author: &str, visibility: Visibility, text: &str) -> String {
+    let post = MastodonPost::new(format!("@sandbox_agent {text}")).visibility(visibility);
+    format!("mastodon:{}", world.sandbox.mastodon_publish(author, post).unwrap())
+}
+
+pub(crate) fn id_of(item: &str) -> &str {
+    item.split_once(':').unwrap().1
+}
+
+pub(crate) fn stored(world: &World) -> Vec<Published> {
+    world.sandbox.published(Service::Mastodon)
+}
+
+pub(crate) fn last(world: &World) -> Published {
+    stored(world).pop().unwrap()
+}
+
+/// `arguments` with those of `more`.
+pub(crate) fn with(mut arguments: Value, more: Value) -> Value {
+    arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    arguments
+}
+
+async fn post(agent: &Agent, text: &str, more: Value) -> Answer {
+    agent.call("engage_post", with(json!({"platform": "mastodon", "text": text}), more)).await
+}
+
+async fn reply(agent: &Agent, to: &str, text: &str, more: Value) -> Answer {
+    agent.call("engage_reply", with(json!({"ref": to, "text": text}), more)).await
+}

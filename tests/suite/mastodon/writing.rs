@@ -1,0 +1,101 @@
+//! Each kind of write, and the manners that come with it.
+
+use moltkeeper::sandbox::{MastodonPost, Service, Visibility};
+use serde_json::json;
+
+use super::{last, post, reply, start, stored};
+use crate::support::{World, assert_has};
+
+#[tokio::test]
+async fn posts_are_unlisted_unless_the_agent_or_the_operator_says_otherwise() {
+    let (mut world, agent) = start().await;
+    assert_has(&post(&agent, "A **quiet** start.", json!({})).await.ok(), &["(unlisted)", "no Markdown"]);
+    assert_eq!(
+        (last(&world).visibility, last(&world).text),
+        (Some(Visibility::Unlisted), "A quiet start.".into())
+    );
+    post(
+        &agent,
+        "Olá a todos.",
+        json!({"audience": "public", "language": "PT_BR", "content_warning": "greeting"}),
+    )
+    .await
+    .ok();
+    let sent = last(&world);
+    assert_eq!(sent.visibility, Some(Visibility::Public));
+    assert_eq!(
+        (sent.language.as_deref(), sent.content_warning.as_deref()),
+        (Some("pt-BR"), Some("greeting"))
+    );
+    assert_has(&post(&agent, "Hello.", json!({"language": "English"})).await.err(), &["language tag"]);
+
+    world.configure("platforms.mastodon.audience = 'Followers'");
+    post(&world.restart(agent).await, "For those who care.", json!({})).await.ok();
+    assert_eq!(last(&world).visibility, Some(Visibility::Private));
+}
+
+#[tokio::test]
+async fn a_nested_reply_answers_the_very_status_and_takes_over_its_warning_and_language() {
+    let (world, agent) = start().await;
+    let root = world.sandbox.mastodon_post("bo", "Who knows about storms?");
+    let asked = MastodonPost::new("@bo @sandbox_agent weißt du es?")
+        .reply_to(&root)
+        .content_warning("Sturm")
+        .language("de");
+    let asked = world.sandbox.mastodon_publish("ada@far.example", asked).unwrap();
+    reply(&agent, &format!("mastodon:{asked}"), "Ja.", json!({})).await.ok();
+    let sent = last(&world);
+    assert_eq!(
+        (sent.parent, sent.text, sent.mentions),
+        (Some(asked), "@ada@far.example Ja.".into(), vec!["ada@far.example".into()])
+    );
+    assert_eq!((sent.language.as_deref(), sent.content_warning.as_deref()), (Some("de"), Some("Sturm")));
+}
+
+#[tokio::test]
+async fn only_those_who_invited_us_are_answered_or_liked_and_no_bots_tags_hold() {
+    let (world, agent) = start().await;
+    let item = format!("mastodon:{}", world.sandbox.mastodon_post("ada", "Lovely weather."));
+    assert_has(&reply(&agent, &item, "Is it not?", json!({})).await.err(), &["waits to be addressed"]);
+    assert_has(&agent.err("engage_like", json!({"ref": item})).await, &["waits to be addressed"]);
+    world.sandbox.mastodon_set_bio("bo", "Sailor. #nobot");
+    assert_has(
+        &agent.err("engage_follow", json!({"platform": "mastodon", "name": "bo"})).await,
+        &["no-bots"],
+    );
+    let crowd = "Ahoy @a@one.example @b@two.example @c@three.example @d@four.example";
+    assert_has(&post(&agent, crowd, json!({})).await.err(), &["more than 3 strangers"]);
+    assert_eq!(world.writes(Service::Mastodon), 0);
+
+    world.sandbox.mastodon_follow("ada", "sandbox_agent");
+    reply(&agent, &item, "Is it not?", json!({})).await.ok();
+    agent.ok("engage_like", json!({"ref": item})).await;
+    agent.ok("engage_follow", json!({"platform": "mastodon", "name": "@ada"})).await;
+    assert_eq!(world.sandbox.reactions(Service::Mastodon).len(), 2);
+    agent.ok("engage_delete", json!({"ref": format!("mastodon:{}", last(&world).id)})).await;
+    assert!(last(&world).deleted);
+    assert_has(&agent.err("engage_delete", json!({"ref": item})).await, &["not a post of ours"]);
+}
+
+#[tokio::test]
+async fn length_is_the_servers_and_is_counted_its_way() {
+    for limit in [500, 1_200] {
+        let world = World::with_clock().await.with_mastodon();
+        world.sandbox.rules(|rules| rules.mastodon_max_characters = limit);
+        let (agent, link) = (world.embed().await, format!("https://tides.example/{}", "p".repeat(200)));
+        let refused = post(&agent, &format!("{} {link}", "é".repeat(limit - 23)), json!({})).await.err();
+        assert_has(
+            &refused,
+            &[&format!("{} characters, and the limit is {limit}", limit + 1), "thread=true"],
+        );
+        assert_has(
+            &post(&agent, &"x".repeat(limit), json!({"content_warning": "y"})).await.err(),
+            &["content warning"],
+        );
+        let asked = format!("mastodon:{}", world.sandbox.mastodon_mention("ada", "well?"));
+        assert_has(&reply(&agent, &asked, &"z".repeat(limit), json!({})).await.err(), &["with the @name"]);
+        assert_eq!(world.writes(Service::Mastodon), 0);
+        post(&agent, &format!("{} {link}", "é".repeat(limit - 24)), json!({})).await.ok();
+        assert_eq!(stored(&world).len(), 1);
+    }
+}
