@@ -14,9 +14,18 @@ static TAG: LazyLock<Regex> =
 static UNSEEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\s]+").expect("a valid pattern"));
 
-/// Whether two texts differ only in HTML tags and entities, Unicode form, invisible characters
-/// and white space.
+/// Federated servers add the host to `@name`, or hide it, as they please.
+static MENTION_HOST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(\B@[\w.-]+)@[\w.-]*\w(:\d+)?").expect("a valid pattern"));
+
+/// Whether two texts differ only in HTML tags and entities, Unicode form, invisible characters,
+/// white space and the hosts of mentions.
 pub(crate) fn same_text(one: &str, other: &str) -> bool {
+    same_words(one, other)
+        || same_words(&MENTION_HOST.replace_all(one, "$1"), &MENTION_HOST.replace_all(other, "$1"))
+}
+
+fn same_words(one: &str, other: &str) -> bool {
     match (normalised(one, true), normalised(other, true)) {
         // Texts that are nothing but tags would otherwise all be alike.
         (left, right) if left.is_empty() && right.is_empty() => {
@@ -66,6 +75,14 @@ mod tests {
         {
             assert!(!same_text(one, other), "{one} {other}");
         }
+    }
+
+    #[test]
+    fn a_mention_is_the_same_with_or_without_its_host() {
+        assert!(same_text("@ada@127.0.0.1:8001 On the bank.", "@ada On the bank."));
+        assert!(same_text("<p>Ask @ada.</p>", "Ask @ada@far.example."));
+        assert!(!same_text("Write to ada@far.example", "Write to ada"));
+        assert!(!same_text("@ada@far.example hello", "@bo@far.example hello"));
     }
 
     proptest! {

@@ -51,6 +51,17 @@ async fn a_strangers_nested_mention_arrives_as_text_and_is_answered_in_its_place
 }
 
 #[tokio::test]
+async fn a_lost_reply_is_found_although_the_server_hides_the_host_of_its_mention() {
+    let world = declared(EXAMPLE).await;
+    let item = mention(&world, "ada@far.example", Visibility::Public, "where is it?");
+    let agent = world.embed().await;
+    world.sandbox.inject(Service::Mastodon, Fault::ReplyLost, When::next(1).writes());
+    assert_has(&agent.ok("engage_reply", answer(&item, "On the bank.")).await, &["Published"]);
+    let [sent] = &stored(&world)[..] else { panic!("not one reply") };
+    assert_eq!(sent.text, "@ada@far.example On the bank.");
+}
+
+#[tokio::test]
 async fn a_private_message_is_answered_in_private_or_else_not_at_all() {
     let world = declared(EXAMPLE).await;
     let item = mention(&world, "ada", Visibility::Direct, "between us?");

@@ -49,7 +49,7 @@ impl Untrusted {
     }
 
     /// Whether this is `ours` as a server would return it: apart from HTML tags and entities,
-    /// Unicode form, invisible characters and white space.
+    /// Unicode form, invisible characters, white space and the hosts of mentions.
     pub fn reads_as(&self, ours: &str) -> bool {
         crate::same_text::same_text(&self.0, ours)
     }
