@@ -16,7 +16,7 @@ pub fn part_count(action: &Action) -> usize {
     action.extras().breaks.len() + 1
 }
 
-/// The posts that `action` becomes. Each is aimed where `action` is, until [`after`] aims it at the one before.
+/// The posts that `action` becomes. Each is aimed where `action` is, until `after` aims it at the one before.
 pub fn parts(action: &Action) -> Vec<Action> {
     let breaks = &action.extras().breaks;
     let starts = std::iter::once(0).chain(breaks.iter().copied());
