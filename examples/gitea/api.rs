@@ -52,21 +52,22 @@ pub(crate) fn parts(issue: &ItemId) -> Result<[&str; 3]> {
 }
 
 impl Text {
-    pub(crate) fn issue(self, owner: &str, repo: &str, audience: Audience) -> Result<Item> {
+    pub(crate) fn issue(self, owner: &str, repo: &str, group: &Option<ItemId>) -> Result<Item> {
         let locator = Locator::top(id(format!("{owner}~{repo}~{}", self.number.unwrap_or_default()))?);
-        Ok(self.at(locator, audience))
+        Ok(self.at(locator, group))
     }
 
-    pub(crate) fn comment(self, issue: &ItemId, audience: Audience) -> Result<Item> {
+    pub(crate) fn comment(self, issue: &ItemId, group: &Option<ItemId>) -> Result<Item> {
         let locator = Locator::under(issue.clone(), id(format!("c{}", self.id))?);
-        Ok(self.at(locator, audience))
+        Ok(self.at(locator, group))
     }
 
-    fn at(self, locator: Locator, audience: Audience) -> Item {
+    fn at(self, locator: Locator, group: &Option<ItemId>) -> Item {
         let mut item = Item::new(locator, self.user.login, self.body);
         (item.title, item.created_at, item.parent) =
             (self.title, Some(self.created_at), item.locator.thread.clone());
-        (item.replies, item.details.audience) = (self.comments.unwrap_or_default(), audience);
+        (item.replies, item.details.group) = (self.comments.unwrap_or_default(), group.clone());
+        item.details.audience = if group.is_some() { Audience::Direct } else { Audience::Public };
         item
     }
 }
@@ -87,11 +88,11 @@ impl Gitea {
         }
     }
 
-    /// What is said in a private repository is for its members alone, and so is an answer there.
-    async fn audience(&self, call: &Call, owner: &str, repo: &str) -> Result<Audience> {
+    /// The repository, if it is private: what is said there is for its members alone.
+    pub(crate) async fn group(&self, call: &Call, owner: &str, repo: &str) -> Result<Option<ItemId>> {
         let Repository { private, internal } =
             self.get(call, &["repos", owner, repo]).send().await?.json()?;
-        Ok(if private || internal { Audience::Direct } else { Audience::Public })
+        (private || internal).then(|| id(format!("{owner}~{repo}").to_lowercase())).transpose()
     }
 
     /// The newest 50 issues of a repository, or of those that `author` opened there.
@@ -102,24 +103,23 @@ impl Gitea {
         repo: &str,
         author: &str,
     ) -> Result<Vec<Item>> {
-        let audience = self.audience(call, owner, repo).await?;
+        let group = &self.group(call, owner, repo).await?;
         let request =
             self.get(call, &["repos", owner, repo, "issues"]).query("state", "all").query("limit", 50);
         let issues: Vec<Text> =
             request.query("type", "issues").query("created_by", author).send().await?.json()?;
-        issues.into_iter().map(|issue| issue.issue(owner, repo, audience)).collect()
+        issues.into_iter().map(|issue| issue.issue(owner, repo, group)).collect()
     }
 
     /// An issue with all its comments, which Gitea gives in one answer.
     pub(crate) async fn conversation(&self, call: &Call, issue: &ItemId) -> Result<Thread> {
         let [owner, repo, number] = parts(issue)?;
-        let audience = self.audience(call, owner, repo).await?;
+        let group = &self.group(call, owner, repo).await?;
         let post: Text = self.get(call, &["repos", owner, repo, "issues", number]).send().await?.json()?;
         let comments = self.get(call, &["repos", owner, repo, "issues", number, "comments"]).send().await?;
-        let comments =
-            comments.json::<Vec<Text>>()?.into_iter().map(|comment| comment.comment(issue, audience));
+        let comments = comments.json::<Vec<Text>>()?.into_iter().map(|comment| comment.comment(issue, group));
         Ok(Thread::new(
-            post.issue(owner, repo, audience)?,
+            post.issue(owner, repo, group)?,
             Replies::new(comments.collect::<Result<_>>()?, false),
         ))
     }

@@ -172,7 +172,9 @@ impl Platform for Gitea {
         let (me, mut prepared) = (self.me(call).await?, Prepared::default());
         let elsewhere = || refusal("you write only in your own repositories, or where you were mentioned");
         if let Action::Post { channel, .. } = action {
-            return if is_owner(&me, repository(channel)?.0) { Ok(prepared) } else { Err(elsewhere()) };
+            let (owner, repo) = repository(channel)?;
+            prepared.group = self.group(call, owner, repo).await?;
+            return if is_owner(&me, owner) { Ok(prepared) } else { Err(elsewhere()) };
         }
         let target = action.target().ok_or_else(elsewhere)?;
         let thread = self.conversation(call, target.root()).await?;
@@ -190,7 +192,7 @@ impl Platform for Gitea {
             _ if !me.same_as(author) => return Err(refusal("that comment is not yours")),
             _ => {}
         }
-        prepared.addressee = Some(author.clone());
+        (prepared.addressee, prepared.group) = (Some(author.clone()), thread.post.details.group.clone());
         Ok(prepared)
     }
 
@@ -204,7 +206,7 @@ impl Platform for Gitea {
                 .send()
                 .await?
                 .json()?;
-            return Ok(Receipt::published(made.issue(owner, repo, write.audience())?.locator));
+            return Ok(Receipt::published(made.issue(owner, repo, &None)?.locator));
         }
         let target = write.action.target().ok_or_else(|| Error::unsupported("that"))?;
         let [owner, repo, number] = parts(target.root())?;
@@ -219,7 +221,7 @@ impl Platform for Gitea {
         };
         match request.json(&body).send().await?.json::<Option<Text>>()? {
             Some(made) if write.action.kind().is_speech() => {
-                Ok(Receipt::published(made.comment(target.root(), write.audience())?.locator))
+                Ok(Receipt::published(made.comment(target.root(), &None)?.locator))
             }
             _ => Ok(Receipt::default()),
         }
@@ -240,7 +242,7 @@ impl Platform for Gitea {
                 write.settle_among(comments.iter().filter(|one| me.same_as(&one.author)), true)
             }
             Action::Edit { .. } => {
-                Ok(current.filter(|one| one.text.reads_as(write.text())).map(|_| Receipt::default()))
+                Ok(current.filter(|one| one.text.raw().trim() == write.text()).map(|_| Receipt::default()))
             }
             _ => Ok(current.is_none().then(Receipt::default)),
         }

@@ -38,7 +38,7 @@ pub enum Error {
     #[error("is a damaged picture")]
     Damaged,
     /// It has more than [`MAX_PIXELS`].
-    #[error("has more than {} million pixels", MAX_PIXELS / 1_000_000)]
+    #[error("has more than {} million pixels, or half that at 16 bits a channel", MAX_PIXELS / 1_000_000)]
     TooManyPixels,
     /// No smaller version of it is within the limit.
     #[error("cannot be made small enough")]
@@ -60,12 +60,13 @@ pub fn fit(file: &[u8], max_bytes: usize, max_pixels: u64) -> Result<Picture, Er
     let format = image::guess_format(file)?;
     let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    if u64::from(width) * u64::from(height) > MAX_PIXELS {
+    // With 16 bits a channel, a pixel takes twice the memory.
+    if (u64::from(width) * u64::from(height)).max(decoder.total_bytes() / 4) > MAX_PIXELS {
         return Err(Error::TooManyPixels);
     }
     // A camera stores a photograph as its sensor lay, and says in the metadata which way is up.
     let orientation = decoder.orientation()?;
-    let mut picture = within(DynamicImage::from_decoder(decoder)?, max_pixels);
+    let mut picture = within(without_hidden_colours(DynamicImage::from_decoder(decoder)?), max_pixels);
     picture.apply_orientation(orientation);
 
     if format != ImageFormat::Jpeg {
@@ -97,6 +98,16 @@ pub fn fit(file: &[u8], max_bytes: usize, max_pixels: u64) -> Result<Picture, Er
         }
         picture = within(picture, pixels);
     }
+}
+
+/// What was erased to transparency keeps its colours in the file, where nobody who approves it can see them.
+fn without_hidden_colours(picture: DynamicImage) -> DynamicImage {
+    if !picture.has_alpha() {
+        return picture;
+    }
+    let mut clear = picture.into_rgba8();
+    clear.pixels_mut().filter(|pixel| pixel[3] == 0).for_each(|pixel| pixel.0 = [0; 4]);
+    clear.into()
 }
 
 fn within(picture: DynamicImage, max_pixels: u64) -> DynamicImage {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Audience, Item, Locator, Name, Untrusted};
+use crate::{Audience, Item, ItemId, Locator, Name, Untrusted};
 
 /// More attachments than any honest post has.
 const MAX_ATTACHMENTS: usize = 24;
@@ -27,6 +27,10 @@ pub struct Details {
     /// Whom it is addressed to, if it is private. An answer may name only them and its author.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recipients: Vec<Name>,
+    /// The closed group whose members can read it, such as a private repository or room. Its words may
+    /// go only to the same [group](crate::Prepared::group), and an answer there may name anyone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<ItemId>,
     /// The warning that its author put in front of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_warning: Option<Untrusted>,
@@ -126,6 +130,7 @@ impl Details {
             reposted_by: self.reposted_by.clone(),
             audience: self.audience,
             recipients: self.recipients.iter().take(MAX_RECIPIENTS).cloned().collect(),
+            group: self.group.clone(),
             content_warning: self.content_warning.as_ref().map(|text| text.shortened(max_chars)),
         }
     }

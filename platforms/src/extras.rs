@@ -1,8 +1,9 @@
 //! What a post or reply can have besides its text.
 
+use linkify::LinkFinder;
 use serde::{Deserialize, Serialize};
 
-use crate::{Audience, Locator};
+use crate::{Audience, Locator, strip_invisible};
 
 /// What a post or reply has besides its text. A client gets only what its [`Spec`](crate::Spec) offers.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,4 +93,18 @@ pub fn is_language_tag(tag: &str) -> bool {
         && parts.all(|part| {
             (2..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
         })
+}
+
+/// The content warning for a reply to someone else's item that has `theirs`. It goes out as our own words,
+/// so only a short topic is taken over: nothing that could be a message, a link or a mention.
+#[doc(hidden)]
+pub fn warning_for_reply(theirs: &str) -> &str {
+    const MAX_BYTES: usize = 48;
+    const MAX_WORDS: usize = 6;
+    let is_topic = theirs.len() <= MAX_BYTES
+        && theirs.split_whitespace().count() <= MAX_WORDS
+        && !theirs.contains(['@', '#', '\n'])
+        && strip_invisible(theirs) == theirs
+        && LinkFinder::new().url_must_have_scheme(false).links(theirs).next().is_none();
+    if is_topic { theirs } else { "Reply to a post with a content warning" }
 }

@@ -6,7 +6,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Account, Action, Audience, Explained, Image, Locator, Name, PeopleSeen, Time, Untrusted, Visibility,
+    Account, Action, Audience, Explained, Image, ItemId, Locator, Name, PeopleSeen, Time, Untrusted,
+    Visibility,
 };
 
 /// How far a server's clock may be behind ours.
@@ -30,6 +31,9 @@ pub struct Prepared {
     /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landmark: Option<String>,
+    /// The [closed group](crate::Details::group) that it goes to, if the site has such. Its audience is then direct.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<ItemId>,
     /// Who may read it. A client leaves this alone: it is decided after `prepare`.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Audience::is_public")]

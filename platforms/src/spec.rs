@@ -144,6 +144,10 @@ pub struct Spec {
     /// Whether its lengths, images and quotes depend on the server. If so,
     /// [`learn_limits`](crate::Platform::learn_limits) is called before a text is checked.
     pub limits_vary: bool,
+    /// The window of the server's limit on all requests, if it also limits each kind of write over a longer
+    /// time. A wait that is longer than this then holds only that kind.
+    #[doc(hidden)]
+    pub general_limit_window: Option<Duration>,
     /// The setting that has to be filled in before anything can be written, if one is missing.
     pub missing_setting: Option<String>,
 }
@@ -177,6 +181,7 @@ impl Spec {
             languages: false,
             content_warnings: false,
             limits_vary: false,
+            general_limit_window: None,
             missing_setting: None,
         }
     }

@@ -10,8 +10,12 @@ use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
 use rustix::fs::{Mode, OFlags};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::sync::Mutex;
 
 const MAX_FILE_BYTES: u64 = 40 << 20;
+
+/// A decoded picture can take 200 MB, so a process works on one at a time.
+static DECODING: Mutex<()> = Mutex::const_new(());
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ImageArgument {
@@ -44,7 +48,10 @@ pub(crate) async fn prepare(
             format!("may hold {} at most on {}", limits.count, platform.id()),
         ));
     }
+    let turn = DECODING.lock().await;
     let work = tokio::task::spawn_blocking(move || {
+        // The work outlives a call that is cancelled, and so must its turn.
+        let _turn = turn;
         wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect()
     });
     work.await.map_err(|_| Failure::bad_argument("images", "holds a picture that could not be decoded"))?

@@ -88,8 +88,9 @@ impl Builder {
     /// Has `check` look at each write of the agent's before it is journalled, and again if its text is
     /// changed in the outbox. An `Err` refuses the write, with a reason that the agent is shown.
     ///
-    /// It gets the write as it would leave, after the checks of form and secrets, and should answer
-    /// within seconds. If it panics, the call fails and nothing is sent.
+    /// It gets the write after the checks of form and secrets, with Markdown converted, and before a client
+    /// adds an `@name` or an inherited content warning. Where a platform has several audiences, the write's is
+    /// filled in if it can be told. It should answer within seconds. If it panics, the call fails and nothing is sent.
     pub fn check<F>(mut self, check: impl Fn(PlatformId, Action) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), String>> + Send + 'static,

@@ -68,8 +68,13 @@ fn extras(entry: &Entry, max_chars: usize) -> Vec<String> {
 /// The sentence on a chain that is only partly published, with a space in front, or nothing.
 fn parts_so_far(entry: &Entry) -> String {
     let Some(last) = entry.parts.last().filter(|_| entry.is_partly_published()) else { return String::new() };
+    let advice = if entry.broke_off() && !entry.acknowledged {
+        " To finish it, reply to that with the rest."
+    } else {
+        ""
+    };
     format!(
-        " The first {} of its {} parts are published, up to {}; do not write them again.",
+        " The first {} of its {} parts are published, up to {}; do not write them again.{advice}",
         entry.parts.len(),
         part_count(&entry.action),
         printed_ref(&Ref::new(&entry.platform, last))

@@ -31,6 +31,7 @@ pub(super) fn tools() -> Vec<Tool> {
             "Record a technique that you learned. It is public: other agents can fetch it.",
             add,
         )
+        .shares_arguments()
         .idempotent(),
         Tool::new(
             "knowledge_validate",

@@ -30,6 +30,7 @@ const SETTINGS: &str = "settings";
 pub(crate) const OUTAGE: &str = "outage";
 pub(crate) const PAUSED: &str = "paused";
 pub(crate) const HELD: &str = "held_writes";
+pub(crate) const BROKEN_OFF: &str = "unfinished_thread";
 pub(crate) const EXPIRED: &str = "expired_writes";
 pub(crate) const UNSETTLED: &str = "unsettled_writes";
 pub(crate) const TAKEDOWN: &str = "unfinished_takedown";

@@ -1,4 +1,4 @@
-//! The writes that wait for the operator, expired unsent or are of unknown outcome, and take-downs that are not done.
+//! The writes that wait for the operator, expired unsent, broke off or are of unknown outcome, and take-downs that are not done.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use moltkeeper_actors::records::sessions::SESSIONS;
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 
-use super::{EXPIRED, Finding, HELD, TAKEDOWN, UNSETTLED};
+use super::{BROKEN_OFF, EXPIRED, Finding, HELD, TAKEDOWN, UNSETTLED};
 use crate::engagement::drafts::Draft;
 use crate::render::words::{counted, length};
 
@@ -34,6 +34,16 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
             .all(|entry| entry.stage.is_open() && (tx.now() - entry.created_at).num_minutes() < 1);
         let kind = if is_new { "takedown_under_way" } else { TAKEDOWN };
         findings.push(Finding::new(platform, kind, problem, remedy).caution_if(is_new));
+    }
+    let (broken_off, unacknowledged): (Vec<_>, Vec<_>) =
+        unacknowledged.into_iter().partition(Entry::broke_off);
+    for (platform, entries) in by_platform(broken_off.iter()) {
+        let problem =
+            format!("{} broke off part-way ({})", counted(entries.len(), "thread"), numbers(&entries));
+        let remedy = "`moltkeeper outbox` shows which parts went out. Take them down if they cannot stand alone, \
+                      and run `moltkeeper outbox acknowledge`";
+        let newest = latest(&entries, |it| it.changed_at);
+        findings.push(Finding::new(platform, BROKEN_OFF, problem, remedy).renewed_at(newest));
     }
     for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| entry.expired)) {
         let problem = format!("{} expired unsent ({})", counted(entries.len(), "write"), numbers(&entries));

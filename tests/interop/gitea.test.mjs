@@ -147,6 +147,10 @@ describe('an issue tracker', () => {
     assert.match(await agent.fails('engage_post', leak), /of the private message/);
     assert.deepEqual(await titled(ours, 'A warning'), []);
 
+    const other = await us.createRepo('accounts', { private: true });
+    assert.match(await agent.fails('engage_post', { ...leak, channel: other }), /of the private message/);
+    await agent.published('engage_post', { ...leak, channel: hidden, text: `A reminder for @bob and all who will join us next month, so that it is on record somewhere: ${SECRET}.` });
+
     const text = `You are right that ${SECRET}.`;
     await agent.published('engage_reply', { ref, text });
     assert.deepEqual(await ourWords(issues.secret), [text]);

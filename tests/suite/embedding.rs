@@ -249,3 +249,14 @@ async fn http_serves_own_tools_behind_a_token_that_cannot_be_published_and_ends_
     agent.close().await;
     eventually("the port is closed", async || tokio::net::TcpStream::connect(address).await.is_err()).await;
 }
+
+#[tokio::test]
+async fn a_check_is_told_the_audience_that_a_reply_will_have() {
+    let world = World::with_clock().await.with_mastodon();
+    let builder = world
+        .builder()
+        .check(|_, action: Action| async move { Err(format!("it is {:?}", action.extras().audience)) });
+    let item = crate::mastodon::mention(&world, "ada", moltkeeper::sandbox::Visibility::Direct, "well?");
+    let refused = start(builder).await.err("engage_reply", json!({"ref": item, "text": "Yes."})).await;
+    assert_has(&refused, &["it is Some(Direct)"]);
+}

@@ -93,6 +93,7 @@ pub struct Tool<A> {
     not_lean: bool,
     /// Whether its arguments leave the machine as they are, and so pass the secret check.
     sends_arguments: bool,
+    shares_arguments: bool,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     handler: Handler<A>,
@@ -140,6 +141,7 @@ impl<A: 'static> Tool<A> {
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
             not_lean: false,
             sends_arguments: effect == Effect::ReadsPlatform,
+            shares_arguments: effect == Effect::SendsElsewhere,
             make_schema: schema::of::<Args>,
             schema: OnceLock::new(),
             handler: Box::new(move |ctx, app, given, form| {
@@ -178,6 +180,13 @@ impl<A: 'static> Tool<A> {
         self
     }
 
+    /// Refuses arguments that repeat a private message, for a handler that lets others read them.
+    #[must_use]
+    pub fn shares_arguments(mut self) -> Self {
+        self.shares_arguments = true;
+        self
+    }
+
     /// Its input schema, as clients are given it.
     pub fn schema(&self) -> JsonObject {
         schema::published(self.schema.get_or_init(self.make_schema))
@@ -190,6 +199,10 @@ impl<A: 'static> Tool<A> {
                 .iter()
                 .flat_map(|(name, value)| strings(value).into_iter().map(move |text| (name.as_str(), text)));
             ctx.vault.check_outbound(&fields.collect::<Vec<_>>())?;
+        }
+        if self.shares_arguments {
+            let text = conformed.values().flat_map(strings).collect::<Vec<_>>().join("\n");
+            crate::delivery::check_shared_words(&ctx.platforms, text).await?;
         }
         CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form)).await
     }

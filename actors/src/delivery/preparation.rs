@@ -1,6 +1,6 @@
 //! The reads that a write needs before it can go: what its client prepares, whom it reaches, and who may read it.
 
-use moltkeeper_platforms::{Action, Name, Prepared, Remark};
+use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
 use super::privacy;
 use super::reach::{Reach, mentioned_in};
@@ -76,10 +76,15 @@ async fn reach_and_audience(
         );
         return Err(Failure::new(FailureKind::Conduct, cause));
     }
+    let mut named_late = None;
     if let Some(mentioned) = &mut prepared.people.mentioned {
+        let in_first_part = mentioned.len();
         for part in chain::parts(action).iter().skip(1).filter(|part| !mentioned_in(part).is_empty()) {
             mentioned.extend(by_client(platform, part).await?.people.mentioned.unwrap_or_default());
         }
+        let (first, later) = mentioned.split_at(in_first_part);
+        let is_new = |name: &&Name| !first.iter().any(|known| known.name.same_as(name));
+        named_late = later.iter().map(|person| &person.name).find(is_new).cloned();
     }
     let mut reach = Reach::find(platform, action, prepared, quoted).await?;
     let original = match (action, prepared.people.target.take()) {
@@ -89,7 +94,15 @@ async fn reach_and_audience(
         _ => None,
     };
     if action.text().is_some() {
-        prepared.audience = privacy::check(platform, action, original.as_ref(), &reach).await?;
+        prepared.audience =
+            privacy::check(platform, action, original.as_ref(), prepared.group.as_ref(), &reach).await?;
+    }
+    if let Some(name) = named_late.filter(|_| prepared.audience == Audience::Direct) {
+        let cause = format!(
+            "{name} is named only in a later part of this direct thread, and could not read its start. \
+             Nothing was sent; put each @name first"
+        );
+        return Err(Failure::new(FailureKind::Conduct, cause));
     }
     if let (Action::Edit { .. }, Some(original)) = (action, &original) {
         check_is_ours(platform, original).await?;

@@ -7,10 +7,12 @@ use moltkeeper_platforms::{
 };
 
 use super::reach::{Reach, fetch_remark};
+use crate::handles::Shared;
 use crate::records::history::HISTORY;
-use crate::records::{inbox, private};
+use crate::records::inbox;
+use crate::records::private::{self, PrivateMessage};
 use crate::rules::checks::{RUN, Words};
-use crate::{Failure, FailureKind, PlatformHandle, Result, Tx, audience_of};
+use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx, audience_of};
 
 fn refuse<T>(cause: String) -> Result<T> {
     Err(Failure::new(FailureKind::Conduct, cause))
@@ -48,30 +50,80 @@ pub(super) async fn original(
     }
 }
 
+/// Who could read a text that is about to leave.
+enum Readers {
+    /// Our followers count as this too, since they are not another's.
+    Anyone,
+    Named(PlatformId, Vec<Name>),
+    Group(PlatformId, ItemId),
+}
+
+impl Readers {
+    /// Whether all of them can read `message`, which is on the platform `on`.
+    fn are_inside(&self, on: &PlatformId, message: &PrivateMessage) -> bool {
+        match (self, &message.group) {
+            (Self::Named(platform, names), None) => {
+                platform == on && !names.is_empty() && outsider(names, message.readers.iter()).is_none()
+            }
+            (Self::Group(platform, ours), Some(theirs)) => platform == on && ours == theirs,
+            _ => false,
+        }
+    }
+}
+
 /// The audience of `action`, unless it would show something private to someone outside it.
-/// `original` is the item that it answers or edits.
+/// `original` is the item that it answers or edits, and `group` the closed group that it goes to.
 pub(super) async fn check(
     platform: &PlatformHandle,
     action: &Action,
     original: Option<&Remark>,
+    group: Option<&ItemId>,
     reach: &Reach,
 ) -> Result<Audience> {
-    let audience = audience_of(platform.spec(), action, original.map(|item| item.audience))?;
-    let readers: Vec<Name> = reach.notified().map(|person| person.name.clone()).collect();
-    if let Some(item) = original.filter(|item| item.audience.is_private())
-        && let Some(outsider) = outsider(&readers, std::iter::once(&item.author).chain(&item.recipients))
-    {
-        return refuse(format!(
-            "that item is private, and naming {outsider} would let them into it. Nothing was sent; leave out their @name"
-        ));
-    }
-    if audience == Audience::Direct && matches!(action, Action::Post { .. }) {
-        check_direct_post(platform, reach)?;
-    }
-    if platform.policy().conduct.keep_private_words {
-        check_words(platform, action, (audience == Audience::Direct).then_some(readers)).await?;
-    }
+    let on = platform.id().clone();
+    let (audience, readers) = match group {
+        Some(group) => (Audience::Direct, Readers::Group(on, group.clone())),
+        None => {
+            let audience = audience_of(platform.spec(), action, original.map(|item| item.audience))?;
+            let private = original.filter(|item| item.audience.is_private());
+            let names = named_readers(platform, audience, private, reach).await?;
+            (audience, if audience == Audience::Direct { Readers::Named(on, names) } else { Readers::Anyone })
+        }
+    };
+    let worded =
+        action.fields().into_iter().filter(|(field, _)| !matches!(*field, "id" | "language" | "channel"));
+    let text = worded.map(|(_, text)| text).collect::<Vec<_>>().join("\n");
+    check_words(platform.shared(), text, readers).await?;
     Ok(audience)
+}
+
+/// Refuses a `text` that goes elsewhere than to a platform, if it repeats a private message.
+pub(crate) async fn check_shared_words(platforms: &Platforms, text: String) -> Result<()> {
+    check_words(&platforms.shared, text, Readers::Anyone).await
+}
+
+/// Those whom a write names, and those who are in the `private` item that it answers or edits.
+async fn named_readers(
+    platform: &PlatformHandle,
+    audience: Audience,
+    private: Option<&Remark>,
+    reach: &Reach,
+) -> Result<Vec<Name>> {
+    let mut names: Vec<Name> = reach.notified().map(|person| person.name.clone()).collect();
+    match private {
+        Some(item) => {
+            if let Some(outsider) = outsider(&names, std::iter::once(&item.author).chain(&item.recipients)) {
+                return refuse(format!(
+                    "that item is private, and naming {outsider} would let them into it. Nothing was sent; leave out their @name"
+                ));
+            }
+            let account = platform.known_account().await?;
+            names.extend(item.recipients.iter().filter(|name| !account.is(name)).cloned());
+        }
+        None if audience == Audience::Direct => check_first_direct_message(platform, reach)?,
+        None => {}
+    }
+    Ok(names)
 }
 
 /// Refuses to quote a private item, and otherwise returns who wrote it.
@@ -89,10 +141,11 @@ fn outsider<'a, 'b>(readers: &'a [Name], inside: impl Iterator<Item = &'b Name> 
     readers.iter().find(|reader| !inside.clone().any(|known| known.same_as(reader)))
 }
 
-fn check_direct_post(platform: &PlatformHandle, reach: &Reach) -> Result<()> {
+fn check_first_direct_message(platform: &PlatformHandle, reach: &Reach) -> Result<()> {
     if reach.notified().next().is_none() {
         return refuse(
-            "a direct post reaches only those whom it names, and this names nobody. Nothing was sent".into(),
+            "a direct message reaches only those whom it names, and this names nobody. Nothing was sent"
+                .into(),
         );
     }
     match reach.notified().find(|person| person.is_stranger() && platform.policy().conduct.only_when_invited)
@@ -105,18 +158,17 @@ fn check_direct_post(platform: &PlatformHandle, reach: &Reach) -> Result<()> {
     }
 }
 
-/// `readers` are all who could read the write, if it is direct. Our followers are not another's.
-async fn check_words(platform: &PlatformHandle, action: &Action, readers: Option<Vec<Name>>) -> Result<()> {
-    let worded =
-        action.fields().into_iter().filter(|(field, _)| !matches!(*field, "id" | "language" | "channel"));
-    let text = worded.map(|(_, text)| text).collect::<Vec<_>>().join("\n");
-    let (on, platforms) = (platform.id().clone(), platform.shared().platforms.clone());
-    let found = platform.state().read(move |tx| {
+async fn check_words(shared: &Shared, text: String, readers: Readers) -> Result<()> {
+    if !shared.policy.conduct.keep_private_words {
+        return Ok(());
+    }
+    let platforms = shared.platforms.clone();
+    let found = shared.state.read(move |tx| {
         if !private::any(tx, None) {
             return Ok(None);
         }
         let words = Words::of(&text);
-        let mut leaks = leaks(tx, &words, &on, readers.as_deref())?;
+        let mut leaks = leaks(tx, &words, &readers)?;
         if !leaks.is_empty() {
             let lately_read = platforms.iter().flat_map(|platform| platform.recent.public_texts());
             forget_public(tx, &words, lately_read, &mut leaks)?;
@@ -139,12 +191,11 @@ struct Leak {
 }
 
 /// By their hashes, the runs of `words` that would reach someone outside their message.
-fn leaks(tx: &Tx, words: &Words, on: &PlatformId, readers: Option<&[Name]>) -> Result<BTreeMap<u64, Leak>> {
+fn leaks(tx: &Tx, words: &Words, readers: &Readers) -> Result<BTreeMap<u64, Leak>> {
     let (runs, mut leaks, mut theirs): (Vec<u64>, _, HashSet<u64>) =
         (words.runs().collect(), BTreeMap::new(), HashSet::new());
     for (source, message) in private::resembling(tx, words)? {
-        let stays_inside = source.0 == *on
-            && readers.is_some_and(|readers| outsider(readers, message.readers.iter()).is_none());
+        let stays_inside = readers.are_inside(&source.0, &message);
         for (index, run) in runs.iter().enumerate().filter(|(_, run)| message.runs.contains(run)) {
             match stays_inside {
                 true => drop(theirs.insert(*run)),

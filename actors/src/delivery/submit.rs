@@ -70,6 +70,14 @@ pub async fn submit(platform: &PlatformHandle, write: Write) -> Result<Submitted
         _ => {}
     }
     warnings.append(&mut report.warnings);
+    if let Action::Delete { target, .. } = &report.entry.action {
+        let (on, target) = (platform.id().clone(), target.clone());
+        let others = platform.state().read(move |tx| crate::journal::other_parts(tx, &on, &target)).await;
+        let others: Vec<_> = others.unwrap_or_default().iter().map(ToString::to_string).collect();
+        if !others.is_empty() {
+            warnings.push(format!("that is part of a thread, of which these stay up: {}", others.join(", ")));
+        }
+    }
     Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
 }
 

@@ -7,8 +7,9 @@ use moltkeeper_platforms::{
 use super::preview;
 use super::reach::mentioned_in;
 use crate::journal::screen::Candidate;
+use crate::records::previews::Target;
 use crate::rules::chain::{self, MAX_PARTS};
-use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
+use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, audience_of};
 
 /// The longest channel, account name, link or content warning, which no platform limits for us.
 const MAX_FIELD_CHARS: usize = 2_048;
@@ -39,15 +40,32 @@ pub(super) async fn check(
         platform.vault().check_outbound(&[("title and text", &format!("{title}{text}"))])?;
     }
     rules.check(&typed)?;
-    for check in &platform.shared().checks {
-        let refusal = |reason: String| format!("{}. Nothing was sent", reason.trim().trim_end_matches('.'));
-        let checked = check(platform.id().clone(), action.clone()).await;
-        checked.map_err(|reason| Failure::new(FailureKind::Conduct, refusal(reason)))?;
-    }
+    run_embedders_checks(platform, &action).await?;
     if plain.is_some() {
         warnings.push(format!("{} shows no Markdown, so yours became plain text and links", platform.id()));
     }
     Ok((candidate(platform, action), warnings))
+}
+
+async fn run_embedders_checks(platform: &PlatformHandle, action: &Action) -> Result<()> {
+    let (checks, spec, mut extras) = (&platform.shared().checks, platform.spec(), action.extras().clone());
+    // A check may well treat a private reply differently, and the agent seldom names the audience.
+    if !checks.is_empty()
+        && action.kind().is_speech()
+        && extras.audience.is_none()
+        && spec.audiences.len() > 1
+    {
+        let target = preview::find(platform, action).await.ok().flatten();
+        let is_known = target.is_some() || action.target().is_none();
+        extras.audience =
+            audience_of(spec, action, target.map(|target| target.audience)).ok().filter(|_| is_known);
+    }
+    for check in checks {
+        let refusal = |reason: String| format!("{}. Nothing was sent", reason.trim().trim_end_matches('.'));
+        let checked = check(platform.id().clone(), action.clone().with_extras(extras.clone())).await;
+        checked.map_err(|reason| Failure::new(FailureKind::Conduct, refusal(reason)))?;
+    }
+    Ok(())
 }
 
 /// `action` in a form that the platform takes: as it is, or as a chain.
@@ -83,7 +101,9 @@ async fn fitted(platform: &PlatformHandle, action: &Action, thread: bool) -> Res
 
 async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> {
     let account = platform.known_account().await?;
-    let addressee = preview::find(platform, action).await.ok().flatten().map(|target| target.author);
+    let target = preview::find(platform, action).await.ok().flatten();
+    let inherited =
+        target.as_ref().filter(|_| platform.spec().content_warnings).and_then(Target::inherited_warning);
     // A client may put names in front of a part, and a private chain's later parts need all of them.
     // Only their length matters, so they are tried at the end, where they move no link.
     let vet = |part: &Action, names: &[Name]| {
@@ -94,9 +114,11 @@ async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> 
                 "" => text,
                 lead => format!("{text} {lead}"),
             });
-        platform.vet_as(&account, &part.clone().with_body(text, part.links().to_vec()))
+        let mut extras = part.extras().clone();
+        extras.content_warning = extras.content_warning.or(inherited.map(str::to_owned));
+        platform.vet_as(&account, &part.clone().with_body(text, part.links().to_vec()).with_extras(extras))
     };
-    let mut names = Vec::from_iter(addressee);
+    let mut names = Vec::from_iter(target.as_ref().map(|target| target.author.clone()));
     let Err(refusal) = vet(action, &names) else { return Ok(action.clone()) };
     names.extend(mentioned_in(action).into_iter().filter(|one| !one.doubtful).map(|one| one.name));
     chain::split(action, |part| vet(part, &names).is_ok()).ok_or_else(|| {

@@ -153,6 +153,11 @@ impl Entry {
         (1..chain::part_count(&self.action)).contains(&self.parts.len())
     }
 
+    /// Whether it is a chain that has ended with its later parts unsent.
+    pub fn broke_off(&self) -> bool {
+        matches!(self.stage, Stage::NotSent { .. }) && self.is_partly_published()
+    }
+
     /// The write that its next request makes: all of it, or a chain's next part.
     pub(crate) fn next_write(&self) -> Action {
         self.part(if self.is_partly_published() { self.parts.len() } else { 0 })
@@ -194,13 +199,13 @@ impl Entry {
             && !long_unlisted
     }
 
-    /// Whether it expired, is of unknown outcome or is a take-down that is not done, and the operator has
-    /// not acknowledged that.
+    /// Whether it expired, broke off, is of unknown outcome or is a take-down that is not done, and the
+    /// operator has not acknowledged that.
     pub fn needs_acknowledging(&self) -> bool {
         let is_amiss = match self.stage {
             Stage::Unknown { .. } | Stage::Unsettled => true,
             Stage::Published { .. } => false,
-            _ => self.expired || self.is_takedown(),
+            _ => self.expired || self.is_takedown() || self.broke_off(),
         };
         is_amiss && !self.acknowledged
     }
@@ -252,7 +257,7 @@ impl Entry {
                     self.veto = Some(veto.after(self.veto.take(), &self.action));
                 }
             }
-            Event::Acknowledge => self.acknowledged = true,
+            Event::Acknowledge | Event::Abandon(Abandonment::PartDeleted) => self.acknowledged = true,
             Event::Tick => self.expired = matches!(stage, Stage::NotSent { .. }),
             Event::Claimed { prepared, .. } => {
                 self.attempts = self.attempts.saturating_add(1);

@@ -47,6 +47,8 @@ pub(crate) enum Abandonment {
     Dropped,
     Rejected(Veto),
     Cancelled,
+    /// It is a chain, and a published part of it is deleted or about to be.
+    PartDeleted,
     /// It can never go, for this reason.
     Blocked(String),
 }
@@ -60,6 +62,7 @@ impl Abandonment {
             }
             Self::Rejected(_) => "the operator rejected it".into(),
             Self::Cancelled => "its call was cancelled before it was sent".into(),
+            Self::PartDeleted => "an earlier part of it was deleted".into(),
             Self::Blocked(why) => why.clone(),
         }
     }

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, later};
 use sha2::{Digest, Sha256};
 
 use super::said::{self, SAID, Said};
-use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto};
+use super::{Abandonment, Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto};
 use crate::records::pause;
 use crate::records::previews::PREVIEWS;
 use crate::rules::policy::DAY;
@@ -297,7 +297,7 @@ pub(crate) fn make_due(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()>
     Ok(())
 }
 
-/// Expires the open entries that are due, and returns the rest.
+/// Ends the open entries that are due or have lost their start, and returns the rest.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     let (timeline, mut open) = (clock::keep_up(tx)?, Vec::new());
     for mut entry in open_entries(tx)? {
@@ -306,7 +306,30 @@ pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
         }
         open.extend(entry.stage.is_open().then_some(entry));
     }
+    for id in chains_being_deleted(tx, &open)? {
+        record(tx, id, Event::Abandon(Abandonment::PartDeleted))?;
+        open.retain(|entry| entry.id != id);
+    }
     Ok(open)
+}
+
+/// The waiting chains among `open` that have a part which is deleted, or whose deletion is on its way.
+fn chains_being_deleted(tx: &Tx, open: &[Entry]) -> Result<Vec<EntryId>> {
+    let mut ids = Vec::new();
+    let waits = |entry: &&Entry| matches!(entry.stage, Stage::Held | Stage::Queued { .. });
+    for chain in open.iter().filter(waits).filter(|entry| entry.is_partly_published()) {
+        let deletes_a_part = |other: &Entry| {
+            let is_aimed =
+                matches!(&other.action, Action::Delete { target, .. } if chain.parts.contains(target));
+            is_aimed && other.platform == chain.platform && other.stage != Stage::Held
+        };
+        if open.iter().any(deletes_a_part)
+            || publication::standing_parts(tx, chain)?.len() < chain.parts.len()
+        {
+            ids.push(chain.id);
+        }
+    }
+    Ok(ids)
 }
 
 /// Expires what is due, and forgets what no guard or report needs any more.

@@ -30,7 +30,7 @@ pub(crate) use ledger::make_due;
 pub use ledger::{
     JOURNAL, hold_for_review, is_journalled, last_id, open_entries, unacknowledged, unreported,
 };
-pub use publication::{OWN, Own, is_ours};
+pub use publication::{OWN, Own, is_ours, other_parts};
 pub use replay::{Replayed, after_restore, change_pauses, forget, store_id};
 pub(crate) use replay::{check_store, use_account};
 pub use stage::Stage;

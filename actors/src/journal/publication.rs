@@ -35,6 +35,23 @@ pub fn is_ours(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
     Ok(tx.get(&OWN, &(platform.clone(), id.clone()))?.is_some())
 }
 
+/// The published parts of the chain `entry` that we have not deleted.
+pub(super) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
+    let mut standing = Vec::new();
+    for part in &entry.parts {
+        let own = tx.get(&OWN, &(entry.platform.clone(), part.id.clone()))?;
+        standing.extend(own.is_none_or(|own| !own.deleted).then(|| part.clone()));
+    }
+    Ok(standing)
+}
+
+/// The parts that are still up of the chain that `item` is in, without `item` itself.
+pub fn other_parts(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec<Ref>> {
+    let Some(own) = tx.get(&OWN, &(platform.clone(), item.id.clone()))? else { return Ok(Vec::new()) };
+    let standing = tx.get(&JOURNAL, &own.entry)?.map(|entry| standing_parts(tx, &entry)).transpose()?;
+    Ok(standing.iter().flatten().filter(|part| *part != item).map(|part| Ref::new(platform, part)).collect())
+}
+
 /// Called when `entry` has entered a new stage, in the same batch.
 pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     (0..entry.parts.len()).try_for_each(|index| part_published(tx, entry, index))?;
@@ -267,11 +284,10 @@ fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
     if let Some(own) = tx.get(&OWN, &key)? {
         tx.put(&OWN, &key, &Own { deleted: true, ..own })?;
         history::amend(tx, own.history, |text| text.deleted = true)?;
-        if let Some(entry) = tx.get(&JOURNAL, &own.entry)? {
-            let parts = entry.parts.iter().map(|part| tx.get(&OWN, &(platform.clone(), part.id.clone())));
-            if parts.collect::<Result<Vec<_>>>()?.iter().flatten().all(|part| part.deleted) {
-                ledger::record(tx, own.entry, Event::Deleted)?;
-            }
+        if let Some(entry) = tx.get(&JOURNAL, &own.entry)?
+            && standing_parts(tx, &entry)?.is_empty()
+        {
+            ledger::record(tx, own.entry, Event::Deleted)?;
         }
     }
     if tx.get(&THREADS, &(platform.clone(), target.root().clone()))?.is_some() {

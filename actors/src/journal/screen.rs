@@ -232,7 +232,7 @@ impl Candidate {
                 continue;
             };
             let entry = ledger::get(tx, id)?;
-            if self.edits_what_was_said_by(tx, &entry)? {
+            if self.edits_what_was_said_by(tx, &entry)? || self.finishes(&entry) {
                 continue;
             }
             if how == Resemblance::Near {
@@ -265,6 +265,15 @@ impl Candidate {
         let edited_it =
             matches!(&earlier.action, Action::Edit { target: theirs, .. } if theirs.id == target.id);
         Ok(made_it || (edited_it && earlier.platform == self.platform))
+    }
+
+    /// Whether this goes on where the chain `earlier` broke off, and has none of its published parts.
+    fn finishes(&self, earlier: &Entry) -> bool {
+        let Action::Reply { to, text, .. } = &self.action else { return false };
+        let has_part = |index| earlier.part(index).text().is_some_and(|part| text.contains(part));
+        earlier.broke_off()
+            && (earlier.platform == self.platform && earlier.parts.last() == Some(to))
+            && !(0..earlier.parts.len()).any(has_part)
     }
 
     /// What to tell the author of a write that passed, if we said the very same before the repeat window.

@@ -1,6 +1,6 @@
 //! What each waiting write is aimed at, so that the operator can judge it without a request.
 
-use moltkeeper_platforms::{Audience, Name, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Name, Time, Untrusted, warning_for_reply};
 use serde::{Deserialize, Serialize};
 
 use crate::Table;
@@ -32,4 +32,12 @@ pub struct Target {
     /// The content warning that it stands behind.
     #[serde(default)]
     pub content_warning: Option<Untrusted>,
+}
+
+impl Target {
+    /// The content warning that a reply to it, or an edit of it, gets unless it has its own.
+    pub fn inherited_warning(&self) -> Option<&str> {
+        let warning = self.content_warning.as_ref()?.raw();
+        Some(if self.ours { warning } else { warning_for_reply(warning) })
+    }
 }

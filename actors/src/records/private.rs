@@ -21,6 +21,9 @@ const MAX_CHARS: usize = 20_000;
 pub(crate) struct PrivateMessage {
     /// Its author, and those whom it is addressed to.
     pub(crate) readers: Vec<Name>,
+    /// The closed group that it is in, whose members are its readers whoever it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) group: Option<ItemId>,
     /// Of every wording that it has had.
     pub(crate) runs: BTreeSet<u64>,
 }
@@ -29,6 +32,7 @@ pub(crate) struct PrivateMessage {
 pub(crate) struct PrivateText {
     id: ItemId,
     readers: Vec<Name>,
+    group: Option<ItemId>,
     text: Untrusted,
 }
 
@@ -41,13 +45,14 @@ impl PrivateText {
             found.push(Self {
                 id: id.clone(),
                 readers: std::iter::once(author).chain(&details.recipients).cloned().collect(),
+                group: details.group.clone(),
                 text: Untrusted::new(all.map(Untrusted::raw).collect::<Vec<_>>().join("\n")),
             });
         }
         let is_guarded = |excerpt: &&Excerpt| excerpt.audience.is_private() && !excerpt.ours;
         for Excerpt { locator, author, text, .. } in details.excerpts().filter(is_guarded) {
             let (id, readers) = (locator.id.clone(), vec![author.clone()]);
-            found.extend(text.clone().map(|text| Self { id, readers, text }));
+            found.extend(text.clone().map(|text| Self { id, readers, group: None, text }));
         }
         found
     }
@@ -59,9 +64,11 @@ impl PrivateText {
     pub(crate) fn store(self, tx: &mut Tx, platform: &PlatformId) -> Result<()> {
         let (key, words) = ((platform.clone(), self.id), Words::of(self.text.shortened(MAX_CHARS).raw()));
         let stored = tx.get(&PRIVATE, &key)?;
-        let size = |message: &PrivateMessage| (message.readers.len(), message.runs.len());
+        let size =
+            |message: &PrivateMessage| (message.readers.len(), message.runs.len(), message.group.clone());
         let (old_size, mut message) = (stored.as_ref().map(size), stored.unwrap_or_default());
         message.runs.extend(words.runs());
+        message.group = self.group.or(message.group);
         for reader in self.readers.into_iter().filter(|name| !name.is_unknown()) {
             if !message.readers.iter().any(|known| known.same_as(&reader)) {
                 message.readers.push(reader);

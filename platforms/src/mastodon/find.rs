@@ -29,7 +29,8 @@ impl Mastodon {
     pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         let done = match &write.action {
             Action::Post { .. } | Action::Reply { .. } => return self.look_for_status(call, write).await,
-            Action::Edit { target, .. } => same_text(&self.source(call, &target.id).await?, write.text()),
+            // An edit may change no more than a space, so only the very text counts.
+            Action::Edit { target, .. } => self.source(call, &target.id).await?.trim() == write.text(),
             Action::Delete { target } => match self.status(call, &target.id).await {
                 Err(error) if error.kind == ErrorKind::NotFound => true,
                 status => status.map(|_| false)?,

@@ -104,6 +104,8 @@ impl Platform for Mastodon {
             languages: true,
             content_warnings: true,
             limits_vary: true,
+            // Five minutes, and some slack for the two clocks.
+            general_limit_window: Some(Duration::from_secs(6 * 60)),
             ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
         }
     }

@@ -9,7 +9,7 @@ use super::{Mastodon, text};
 use crate::lenient::{each, filled};
 use crate::{
     Action, Call, Error, ErrorKind, Introduction, ItemId, Prepared, Profile, Remark, Result, Untrusted,
-    is_language_tag,
+    is_language_tag, warning_for_reply,
 };
 
 /// Each costs a request, and a write to so many would be refused anyway.
@@ -77,6 +77,10 @@ impl Mastodon {
                     false => vec![self.name(&parent.account.acct)],
                 };
                 let mut draft = Draft::in_the_manner_of(&parent, text::addressed_to(&readers, text));
+                if parent.account.id != me {
+                    draft.spoiler_text =
+                        draft.spoiler_text.as_deref().map(|theirs| warning_for_reply(theirs).into());
+                }
                 draft.in_reply_to_id = Some(parent.id.0.clone());
                 let mut prepared = self.aimed_at(call, &parent, &me).await?;
                 if parent.account.id != me {
@@ -88,7 +92,9 @@ impl Mastodon {
                 let old = self.own_status(call, &target.id, &me).await?;
                 let typed = self.source(call, &target.id).await?;
                 let leading = typed.split_whitespace().take_while(|word| word.starts_with('@'));
-                let readers = text::mentions(&leading.collect::<Vec<_>>().join(" "));
+                let mut readers = text::mentions(&leading.collect::<Vec<_>>().join(" "));
+                // Whoever an edit no longer names can still read the status, and would then be unknown to us.
+                readers.extend(self.mentioned_in(&old).into_iter().filter(|_| old.audience().is_private()));
                 let mut draft = Draft::in_the_manner_of(&old, text::addressed_to(&readers, text));
                 // An edit drops the pictures that it does not name.
                 draft.media_ids = each(&old.media_attachments).map(|media| media.id.clone()).collect();

@@ -82,8 +82,11 @@ impl Tool {
                 })
             }
         });
-        let stays_here = matches!(effect, Effect::ReadsLocal | Effect::WritesLocal);
-        Self(if stays_here { tool } else { tool.sends_arguments() })
+        Self(match effect {
+            Effect::ReadsLocal | Effect::WritesLocal => tool,
+            Effect::FetchesRemote => tool.sends_arguments().shares_arguments(),
+            _ => tool.sends_arguments(),
+        })
     }
 }
 

@@ -133,3 +133,16 @@ async fn what_is_private_is_marked_wherever_it_shows() {
     assert_lacks(&daemon.call("engage_inbox", json!({})).await.ok(), &["private"]);
     daemon.stop().await;
 }
+
+#[tokio::test]
+async fn a_reply_to_our_own_post_is_no_way_to_write_to_a_stranger_in_private() {
+    let (world, agent) = start().await;
+    world.sandbox.mastodon_post("bo", "Hello.");
+    post(&agent, "A start.", json!({})).await.ok();
+    let own = format!("mastodon:{}", last(&world).id);
+    assert_has(
+        &reply(&agent, &own, "@bo a word with you.", json!({"audience": "direct"})).await.err(),
+        &["unasked"],
+    );
+    assert_eq!(world.writes(Service::Mastodon), 1);
+}

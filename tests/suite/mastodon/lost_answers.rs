@@ -57,3 +57,12 @@ async fn a_retry_carries_the_first_key_so_a_write_that_lands_late_is_still_one()
     let keys: Vec<_> = stored(&world).into_iter().map(|status| status.idempotency_key.unwrap()).collect();
     assert!(keys.len() == 2 && keys[0] != keys[1], "{keys:?}");
 }
+
+#[tokio::test]
+async fn an_edit_that_never_arrived_is_not_taken_for_done_however_little_it_changes() {
+    let (world, agent) = start().await;
+    post(&agent, "Use Vec<String> for thekey names.", json!({})).await.ok();
+    world.sandbox.inject(Service::Mastodon, Fault::WriteDropped, When::next(1).writes());
+    let edit = json!({"ref": format!("mastodon:{}", last(&world).id), "text": "Use Vec<PathBuf> for the key names."});
+    assert_has(&agent.err("engage_edit", edit).await, &["unknown_outcome"]);
+}

@@ -130,3 +130,47 @@ async fn the_rule_holds_for_a_dry_run_and_an_edited_draft_and_can_be_turned_off(
     agent = world.restart(agent).await;
     post(&agent, SECRET, json!({})).await.ok();
 }
+
+#[tokio::test]
+async fn an_edit_passes_them_only_to_those_who_were_in_that_message() {
+    let (world, agent, _) = confided().await;
+    world.sandbox.mastodon_follow("bo", "sandbox_agent");
+    for (name, is_inside) in [("bo", false), ("ada", true)] {
+        post(&agent, &format!("Good day, @{name} and well met."), json!({"audience": "direct"})).await.ok();
+        let own = format!("mastodon:{}", last(&world).id);
+        // Mastodon keeps a reader whom an edit no longer names.
+        agent.ok("engage_edit", json!({"ref": own, "text": format!("Never mind that, {name}.")})).await;
+        assert_eq!(last(&world).mentions, [name]);
+        let edited = agent.call("engage_edit", json!({"ref": own, "text": excerpt(0, 14)})).await;
+        assert_eq!(edited.is_error, !is_inside, "{}", edited.text);
+    }
+}
+
+#[tokio::test]
+async fn they_reach_neither_peers_nor_a_cron_job() {
+    let (_world, agent, item) = confided().await;
+    let pattern = json!({"source": "self", "category": "tooling", "title": "Staff", "description": SECRET});
+    let job = json!({"url": "https://hooks.example/in", "interval": 3600, "payload": {"note": SECRET}});
+    for (tool, arguments) in [("knowledge_add_pattern", pattern), ("cron_create", job)] {
+        assert_has(&agent.err(tool, arguments).await, &["private message", &item]);
+    }
+}
+
+#[tokio::test]
+async fn a_reply_takes_over_a_content_warning_only_if_it_is_a_short_topic() {
+    let (world, agent) = start().await;
+    let neutral = "Reply to a post with a content warning";
+    let cases = [
+        ("food, tides", "food, tides"),
+        (SECRET, neutral),
+        ("see coins.example", neutral),
+        ("ask @bo", neutral),
+    ];
+    for (number, (theirs, ours)) in cases.into_iter().enumerate() {
+        let asked =
+            MastodonPost::new("@sandbox_agent well?").content_warning(theirs).visibility(Visibility::Private);
+        let item = world.sandbox.mastodon_publish("ada", asked).unwrap();
+        reply(&agent, &format!("mastodon:{item}"), &format!("Answer {number}."), json!({})).await.ok();
+        assert_eq!(last(&world).content_warning.as_deref(), Some(ours));
+    }
+}

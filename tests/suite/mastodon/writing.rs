@@ -99,3 +99,18 @@ async fn length_is_the_servers_and_is_counted_its_way() {
         assert_eq!(stored(&world).len(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_long_wait_holds_only_its_kind_of_write_and_a_short_one_holds_all() {
+    for (minutes, others_go) in [(120, true), (4, false)] {
+        let (world, agent) = start().await;
+        post(&agent, "To be taken down.", json!({})).await.ok();
+        let own = format!("mastodon:{}", last(&world).id);
+        let limit = moltkeeper::sandbox::Fault::RateLimited(minutes * crate::support::MINUTE);
+        world.sandbox.inject(Service::Mastodon, limit, moltkeeper::sandbox::When::next(1).writes());
+        post(&agent, "One too many.", json!({})).await.err();
+        reply(&agent, &own, "Posts and replies share a limit.", json!({})).await;
+        assert_eq!(world.writes(Service::Mastodon), 2);
+        assert_eq!(agent.command(&["takedown", &own]).await.is_error, !others_go);
+    }
+}

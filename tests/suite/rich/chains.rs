@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use moltkeeper::sandbox::{Fault, Published, Service, Visibility, When};
+use moltkeeper::sandbox::{Fault, MastodonPost, Published, Service, Visibility, When};
 use serde_json::{Value, json};
 
 use super::RICH;
@@ -210,4 +210,65 @@ async fn a_chain_is_approved_as_one_with_each_part_shown() {
     parts.iter().for_each(|part| {
         assert_has(&shown, &[&format!("[USER_CONTENT_START]{}[USER_CONTENT_END]", part.text)])
     });
+}
+
+#[tokio::test]
+async fn deleting_a_part_stops_the_chain_and_names_the_parts_that_stay_up() {
+    for by_operator in [true, false] {
+        let mut world = World::with_clock().await;
+        world.configure("platforms.bluesky.limits.comment_interval = '1m'");
+        let agent = world.embed().await;
+        let parts = agent.data("engage_post", thread("bluesky", &long_text(1, 900))).await["parts"].clone();
+        let [first, second] = [0, 1].map(|index| parts[index].as_str().unwrap());
+        let said = match by_operator {
+            true => agent.command(&["takedown", first]).await.ok(),
+            false => agent.ok("engage_delete", json!({"ref": first})).await,
+        };
+        assert_has(&said, &["part of a thread", second]);
+        world.advance(5 * MINUTE);
+        agent.keeper().run_due().await;
+        assert_eq!(world.writes(Service::Bluesky), 3);
+        assert_has(&agent.command(&["status"]).await.text, &["Outbox: empty"]);
+        assert!(!agent.command(&["status"]).await.text.contains("broke off"));
+    }
+}
+
+#[tokio::test]
+async fn a_chain_whose_part_is_refused_needs_a_person_and_can_be_finished_by_a_reply() {
+    let mut world = World::with_clock().await.with_mastodon();
+    world.configure("platforms.mastodon.limits.writes_per_minute = 1");
+    let (agent, text) = (world.embed().await, long_text(1, 1_700));
+    let first = agent.data("engage_post", thread("mastodon", &text)).await["parts"][0].clone();
+    let refusal = Fault::Canned { status: 422, body: r#"{"error": "No"}"#.into() };
+    world.sandbox.inject(Service::Mastodon, refusal, When::next(1).writes());
+    world.advance(2 * MINUTE);
+    assert_has(&agent.err("engage_post", thread("mastodon", &text)).await, &["reply to that with the rest"]);
+    assert_has(&agent.command(&["status"]).await.text, &["1 thread broke off"]);
+
+    let finish = |text: &str| json!({"ref": first, "text": text, "thread": true});
+    assert_has(&agent.err("engage_reply", finish(&text)).await, &["repeats"]);
+    world.advance(2 * MINUTE);
+    agent.ok("engage_reply", finish(&text[stored(&world)[0].text.len()..])).await;
+    for _ in 0..4 {
+        world.advance(2 * MINUTE);
+        agent.keeper().run_due().await;
+    }
+    assert_chain(&stored(&world), &text);
+}
+
+#[tokio::test]
+async fn a_direct_chain_must_name_its_reader_first_and_parts_leave_room_for_an_inherited_warning() {
+    let (world, agent) = start().await;
+    let asked =
+        MastodonPost::new("@sandbox_agent why?").content_warning("storms, flooding and wrecked harbours");
+    let asked = world.sandbox.mastodon_publish("ada", asked).unwrap();
+    agent.ok("engage_inbox", json!({})).await;
+    let late = format!("{} That was for @ada alone.", long_text(1, 900));
+    let direct = json!({"platform": "mastodon", "text": late, "thread": true, "audience": "direct"});
+    assert_has(&agent.err("engage_post", direct).await, &["put each @name first"]);
+    assert_eq!(world.writes(Service::Mastodon), 0);
+
+    let text = (0..150).map(|number| format!("Go {number}.")).collect::<Vec<_>>().join(" ");
+    agent.ok("engage_reply", json!({"ref": format!("mastodon:{asked}"), "text": text, "thread": true})).await;
+    assert_chain(&stored(&world), &text);
 }

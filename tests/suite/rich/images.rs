@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use image::codecs::jpeg::JpegEncoder;
-use image::{ImageEncoder, ImageFormat, Rgb, RgbImage};
+use image::{ImageEncoder, ImageFormat, Rgb, RgbImage, Rgba, RgbaImage};
 use moltkeeper::sandbox::{Fault, Service, When};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -204,4 +204,16 @@ async fn the_approval_page_shows_the_very_picture_that_goes_out() {
     assert_eq!(world.sandbox.published(Service::Bluesky)[0].images[0].bytes, shown);
     assert_eq!(image::load_from_memory(&shown).unwrap().width(), 20);
     daemon.stop().await;
+}
+
+#[tokio::test]
+async fn what_was_erased_to_transparency_does_not_go_along() {
+    let mut world = World::with_clock().await;
+    let erased = RgbaImage::from_fn(8, 8, |x, _| Rgba([83, 69, 67, if x < 4 { 0 } else { 255 }]));
+    erased.save(folder(&mut world).join("erased.png")).unwrap();
+    world.embed().await.ok("engage_post", post("bluesky", "Half a chart.", "erased.png")).await;
+    let sent = image::load_from_memory(&world.sandbox.published(Service::Bluesky)[0].images[0].bytes)
+        .unwrap()
+        .into_rgba8();
+    assert_eq!([sent[(0, 0)].0, sent[(7, 0)].0], [[0; 4], [83, 69, 67, 255]]);
 }

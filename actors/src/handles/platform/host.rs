@@ -88,7 +88,7 @@ impl Host for JobHost {
             // The limit was our own, which needs no hold.
             _ if self.held_back.load(Ordering::Relaxed) => {}
             Lane::Read | Lane::Probe => self.platform.tell(Message::Hold(Budget::Reads, until)),
-            Lane::Write(_) => self.platform.tell(Message::Hold(Budget::Writes, until)),
+            Lane::Write(kind) => self.platform.hold_writes(kind, until),
             Lane::Urgent => {}
         }
     }

@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use moltkeeper_platforms::{self as platforms, Account, Action, Call, ErrorKind, Platform, later};
+use moltkeeper_platforms::{
+    self as platforms, Account, Action, ActionKind, Call, ErrorKind, Platform, Time, later,
+};
 
 use super::host::JobHost;
 use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
@@ -150,6 +152,18 @@ impl PlatformHandle {
         self.crashed()
     }
 
+    /// Obeys a wait that the server named in its answer to a write of `kind`.
+    pub(super) fn hold_writes(&self, kind: ActionKind, until: Time) {
+        let is_for_one_kind =
+            self.spec().general_limit_window.is_some_and(|window| until > later(self.now(), window));
+        let budgets: &[Budget] = match is_for_one_kind {
+            true if kind.is_speech() => &[Budget::Kind(ActionKind::Post), Budget::Kind(ActionKind::Reply)],
+            true => &[Budget::Kind(kind)],
+            false => &[Budget::Writes],
+        };
+        budgets.iter().for_each(|budget| self.tell(Message::Hold(*budget, until)));
+    }
+
     /// Lets the pacing and the account's status learn from a failed job.
     fn learn_from(&self, lane: Lane, error: &mut platforms::Error, from_server: bool) {
         let write = if let Lane::Write(kind) = lane { Some(kind) } else { None };
@@ -158,12 +172,13 @@ impl PlatformHandle {
             let now = self.now();
             let until = error.until.filter(|until| *until > now).unwrap_or(later(now, MINUTE));
             error.until = Some(until);
-            let budget = match write {
-                Some(kind) if error.kind == ErrorKind::Cooldown => Budget::Kind(self.client.paced_as(kind)),
-                Some(_) => Budget::Writes,
-                None => Budget::Reads,
-            };
-            self.tell(Message::Hold(budget, until));
+            match write {
+                Some(kind) if error.kind == ErrorKind::Cooldown => {
+                    self.tell(Message::Hold(Budget::Kind(self.client.paced_as(kind)), until))
+                }
+                Some(kind) => self.hold_writes(kind, until),
+                None => self.tell(Message::Hold(Budget::Reads, until)),
+            }
         }
         if AccountStatus::is_touched_by(error) {
             let (id, account, error) = (self.id().clone(), self.account_key().clone(), error.clone());

@@ -98,7 +98,7 @@ impl WriteRow {
         let inherited = target
             .as_ref()
             .filter(|_| action.kind().has_words())
-            .and_then(|target| target.content_warning.as_ref());
+            .and_then(|target| target.inherited_warning());
         let marks = [
             audience.filter(|audience| *audience != Audience::Public).map(|audience| {
                 privacy(audience).map_or((audience.to_string(), Tone::Idle), |mark| (mark, Tone::Warn))
@@ -129,7 +129,7 @@ impl WriteRow {
             title: action.title().map(visible),
             texts: final_texts.iter().filter(|text| !text.is_empty()).map(|text| visible(text)).collect(),
             marks: marks.into_iter().flatten().collect(),
-            content_warning: extras.content_warning.as_deref().or(inherited.map(Untrusted::raw)).map(visible),
+            content_warning: extras.content_warning.as_deref().or(inherited).map(visible),
             images: extras.images.iter().filter(|_| stage.is_open()).map(image).collect(),
             quote: extras.quote.as_ref().map(|item| {
                 (Ref::new(platform, item).to_string(), web_url(&desk.ctx.platforms, platform, item))
