@@ -13,6 +13,7 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 const MAX_FILE_BYTES: u64 = 40 << 20;
+const NAMES_SHOWN_CHARS: usize = 600;
 
 /// A decoded picture can take 200 MB, so a process works on one at a time.
 static DECODING: Mutex<()> = Mutex::const_new(());
@@ -84,7 +85,7 @@ fn read_inside(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
         .canonicalize()
         .map_err(|_| format!("cannot be read, as there is no folder {}", folder.display()))?;
     // The same words whether or not something is there, so that nothing is learned of other folders.
-    let absent = || format!("is not a file in the folder for images, {}", root.display());
+    let absent = || format!("is not a file in the folder for images, {}{}", root.display(), contents(&root));
     let real = root.join(path).canonicalize().map_err(|_| absent())?;
     // A link put in place since that check is not followed, and a pipe does not block.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
@@ -105,4 +106,16 @@ fn read_inside(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
         return Err(format!("is larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
     Ok(bytes)
+}
+
+/// The clause that says what is in `folder`, which an agent without a shell has no other way to learn.
+fn contents(folder: &Path) -> String {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    let mut names: Vec<_> = files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort_unstable();
+    match names.is_empty() {
+        true => String::new(),
+        false => format!(". That has {}", Untrusted::new(names.join(", ")).line(NAMES_SHOWN_CHARS)),
+    }
 }

@@ -217,3 +217,11 @@ async fn what_was_erased_to_transparency_does_not_go_along() {
         .into_rgba8();
     assert_eq!([sent[(0, 0)].0, sent[(7, 0)].0], [[0; 4], [83, 69, 67, 255]]);
 }
+
+#[tokio::test]
+async fn a_wrong_name_is_answered_with_the_names_that_there_are() {
+    let mut world = World::with_clock().await;
+    picture(8, 8).save(folder(&mut world).join("tide chart.png")).unwrap();
+    let refused = world.embed().await.err("engage_post", post("bluesky", "A chart.", "chart.png")).await;
+    assert_has(&refused, &["is not a file in the folder", "tide chart.png"]);
+}
