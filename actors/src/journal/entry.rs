@@ -97,6 +97,9 @@ pub struct Entry {
     /// Whether the operator has seen that it expired or is of unknown outcome.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acknowledged: bool,
+    /// Whether it was given up with proof that it is not on the platform.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub proved_absent: bool,
     /// Who may read it, once it has been claimed.
     #[serde(default, skip_serializing_if = "Audience::is_public")]
     pub audience: Audience,
@@ -138,6 +141,7 @@ impl Entry {
             veto: None,
             expired: false,
             acknowledged: false,
+            proved_absent: false,
             audience: Audience::Public,
             parts: Vec::new(),
         }
@@ -188,6 +192,16 @@ impl Entry {
     /// Whether it is unknown, and was still not on the platform when a slow write would have landed.
     pub(crate) fn is_long_absent(&self) -> bool {
         matches!(self.stage, Stage::Unknown { absent_at, .. } if absent_at.is_some() && absent_at >= self.retry_from())
+    }
+
+    /// Whether it has ended with nothing of it public, so that what it answered may be answered anew.
+    pub(crate) fn answered_nothing(&self) -> bool {
+        match self.stage {
+            Stage::Stranded | Stage::ChallengeFailed { .. } | Stage::Deleted => true,
+            Stage::NotSent { .. } => self.parts.is_empty(),
+            Stage::Unsettled => self.proved_absent && self.parts.is_empty(),
+            _ => false,
+        }
     }
 
     /// Whether it is unknown, and may turn out to hold a challenge that nobody can answer.
@@ -243,6 +257,8 @@ impl Entry {
             return self.follow_clock(timeline);
         }
         let Some(mut stage) = self.next_stage(&event, now) else { return false };
+        self.proved_absent |=
+            stage == Stage::Unsettled && self.is_long_absent() && !matches!(event, Event::Found(_));
         match event {
             // What may be on the platform already stays with the account that sent it.
             Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),

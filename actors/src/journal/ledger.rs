@@ -138,10 +138,6 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
         unindex(tx, &before)?;
         index(tx, &entry)?;
     }
-    if entry.stage == Stage::Unsettled && before.is_long_absent() && entry.parts.is_empty() {
-        // Otherwise its item would stay in the inbox, and every answer to it be refused as a second.
-        release_reply(tx, &entry)?;
-    }
     if !entry.stage.is_like(&before.stage) {
         entered(tx, &mut entry)?;
     }
@@ -218,7 +214,8 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
         Stage::Sending => index(tx, entry)?,
         // The published parts of a chain must still keep it from being sent anew.
         Stage::NotSent { .. } if entry.parts.is_empty() => unindex(tx, entry)?,
-        Stage::Stranded | Stage::ChallengeFailed { .. } | Stage::Deleted => release_reply(tx, entry)?,
+        // Otherwise its item would stay in the inbox, and every answer to it be refused as a second.
+        _ if entry.answered_nothing() => release_reply(tx, entry)?,
         _ => {}
     }
     publication::entered(tx, entry)?;
@@ -242,7 +239,7 @@ fn index(tx: &mut Tx, entry: &Entry) -> Result<()> {
     if let Some(said) = Said::of(&entry.action, tx.now()) {
         said::put(tx, entry.id, &said)?;
     }
-    match reply_key(entry) {
+    match reply_key(entry).filter(|_| !entry.answered_nothing()) {
         Some(key) if tx.get(&REPLIED, &key)?.is_none() => tx.put(&REPLIED, &key, &entry.id),
         _ => Ok(()),
     }

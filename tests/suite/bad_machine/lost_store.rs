@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use moltkeeper::sandbox::Service;
+use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
 use super::{assert_known, files_under, kill_owner, move_store_aside, toggling, write_five};
-use crate::support::{World, assert_has, assert_lacks, sentence};
+use crate::support::{DAY, MINUTE, World, assert_has, assert_lacks, sentence};
 
 #[tokio::test]
 async fn a_store_that_opens_as_an_older_state_is_noticed_and_repeats_nothing() {
@@ -171,4 +171,27 @@ async fn the_sent_log_stays_bounded_and_keeps_the_latest_writes() {
     agent.close().await;
     move_store_aside(&world);
     assert_known(&world, &world.embed().await, &calls).await;
+}
+
+#[tokio::test]
+async fn a_reply_that_was_proved_absent_does_not_block_a_new_answer_after_a_restore() {
+    let world = World::with_clock().await;
+    let (agent, backup) = (world.embed().await, world.folder().join("backup.jsonl").display().to_string());
+    let asked = format!("chatr:{}", world.sandbox.chatr_say("kelp_bot", "@sandbox_agent are you about?"));
+    let reply = |number| json!({"ref": asked, "text": sentence(number)});
+    agent.ok("engage_inbox", json!({})).await;
+    agent.command(&["export", &backup]).await.ok();
+    world.sandbox.inject(Service::Chatr, Fault::WriteDropped, When::next(1).writes());
+    assert_has(&agent.err("engage_reply", reply(1)).await, &["unknown_outcome"]);
+    for wait in [20 * MINUTE, DAY] {
+        world.advance(wait);
+        agent.keeper().run_due().await;
+    }
+    assert_has(&agent.ok("outbox", json!({})).await, &["given up"]);
+    agent.close().await;
+
+    fs::remove_dir_all(world.home().join("store")).unwrap();
+    let agent = world.embed().await;
+    agent.command(&["import", &backup]).await.ok();
+    assert_has(&agent.ok("engage_reply", reply(2)).await, &["Published"]);
 }
