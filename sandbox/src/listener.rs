@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::net::{Ipv4Addr, Shutdown, SocketAddr};
+use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
@@ -18,7 +19,7 @@ pub(crate) struct Listener {
 #[derive(Default)]
 struct Sockets {
     listening: Option<TcpListener>,
-    /// Bound but not listening: connections are refused, and nobody else can take the port.
+    /// Bound and never listening. It keeps the port ours while connections are refused.
     reserved: Option<TcpSocket>,
     acceptor: Option<Waker>,
     connections: HashMap<SocketAddr, std::net::TcpStream>,
@@ -53,30 +54,31 @@ impl Listener {
         if sockets.listening.is_some() {
             return Ok(());
         }
-        let socket = sockets.reserved.take().map_or_else(|| reserve(self.port), Ok)?;
         let _runtime = self.runtime.enter();
-        sockets.listening = Some(socket.listen(1024)?);
+        sockets.listening = Some(reserve(self.port)?.listen(1024)?);
         if let Some(acceptor) = sockets.acceptor.take() {
             acceptor.wake();
         }
         Ok(())
     }
 
+    /// Refuses new connections, and ends those that there are.
     pub(crate) fn close(&self) -> io::Result<()> {
-        self.release();
-        self.sockets().reserved = Some(reserve(self.port)?);
-        Ok(())
-    }
-
-    /// Gives up the port and ends its connections.
-    pub(crate) fn release(&self) {
         let mut sockets = self.sockets();
-        sockets.listening = None;
-        sockets.reserved = None;
         for (_, connection) in sockets.connections.drain() {
             // It fails only if the peer has gone already.
             let _ = connection.shutdown(Shutdown::Both);
         }
+        let Some(listening) = sockets.listening.take() else { return Ok(()) };
+        // A child that another thread has just forked has a copy of the socket until it starts its program.
+        // Closing ours would leave that copy listening, while a shutdown ends them all.
+        std::net::TcpStream::from(listening.as_fd().try_clone_to_owned()?).shutdown(Shutdown::Both)
+    }
+
+    /// As [`close`](Self::close), and gives up the port.
+    pub(crate) fn release(&self) {
+        drop(self.close());
+        self.sockets().reserved = None;
     }
 
     /// Waits, also while the port is closed. Call [`Self::forget`] when the connection ends.
@@ -98,5 +100,22 @@ impl Listener {
 
     pub(crate) fn forget(&self, peer: SocketAddr) {
         self.sockets().connections.remove(&peer);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_port_closes_and_opens_again_although_a_copy_of_its_socket_is_open() {
+        let listener = Listener::bind(Handle::current(), 0).unwrap();
+        let connects = || std::net::TcpStream::connect((Ipv4Addr::LOCALHOST, listener.port)).is_ok();
+        let _as_in_a_forked_child =
+            listener.sockets().listening.as_ref().unwrap().as_fd().try_clone_to_owned().unwrap();
+        listener.close().unwrap();
+        assert!(!connects());
+        listener.open().unwrap();
+        assert!(connects());
     }
 }
