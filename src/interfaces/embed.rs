@@ -29,7 +29,8 @@ use crate::support::progress::Progress;
 /// Chooses how a [`Moltkeeper`] starts.
 #[must_use]
 pub struct Builder {
-    home: PathBuf,
+    /// `None` if the environment names it.
+    home: Option<PathBuf>,
     env: Environment,
     options: Options,
     tools: Vec<Tool>,
@@ -40,17 +41,18 @@ impl Builder {
     /// environment, and so no credentials, but what [`env`](Self::env) gives it.
     pub fn new(home: impl Into<PathBuf>) -> Self {
         Self {
-            home: home.into(),
+            home: Some(home.into()),
             env: Environment::default(),
             options: Options::default(),
             tools: Vec::new(),
         }
     }
 
-    /// Takes the home, the credentials and every other setting as the `moltkeeper` program does.
+    /// Takes the home, the credentials and every other setting as the `moltkeeper` program does. So a
+    /// `session run` binds it, and with `MOLTKEEPER_SANDBOX` it has the stand-ins and no platform of your own.
     pub fn from_env() -> Result<Self, Error> {
         let env = Environment::of_process();
-        Ok(Self { home: env.home()?, env, options: Options::default(), tools: Vec::new() })
+        Ok(Self { home: None, env, options: Options::default(), tools: Vec::new() })
     }
 
     /// Sets any of the documented environment variables, for this instance only.
@@ -117,13 +119,18 @@ impl Builder {
     /// Becomes the home's owner. The `moltkeeper` commands then reach it as they would a daemon.
     pub async fn start(mut self) -> Result<Moltkeeper, Error> {
         self.options.catalogue = tool::add_all(self.options.catalogue, self.tools)?;
+        let settings = match &self.home {
+            Some(home) => Settings::load(home, self.env, false)?,
+            None => Settings::of(&self.env.bound_by_run()?)?,
+        };
+        if settings.sandbox {
+            self.options.platforms.clear();
+        }
         let owner =
-            Owner::start(Settings::load(&self.home, self.env, false)?, OwnerKind::Embedded, self.options)
-                .await
-                .map_err(|error| match error {
-                    Error::Store(why) => Error::Owner(why),
-                    other => other,
-                })?;
+            Owner::start(settings, OwnerKind::Embedded, self.options).await.map_err(|error| match error {
+                Error::Store(why) => Error::Owner(why),
+                other => other,
+            })?;
         Ok(Moltkeeper { client: new_client(&owner), owner })
     }
 }
@@ -182,6 +189,7 @@ impl Moltkeeper {
             backend.clone(),
             self.owner.app.catalogue.clone(),
             self.owner.app.settings.scope.clone(),
+            &self.owner.app.settings.env,
         )
         .serve_stdio()
         .await;

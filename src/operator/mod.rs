@@ -183,6 +183,36 @@ impl Command {
         matches!(self, Self::Doctor { .. } | Self::Import { .. } | Self::Repair { .. })
     }
 
+    /// Whether it lifts a restraint, publishes, or speaks as the operator. An agent's shell may do none of that.
+    pub(crate) fn needs_the_operator(&self) -> bool {
+        use blocklist::BlocklistCommand;
+        use knowledge::KnowledgeCommand;
+        use note::NoteCommand;
+        use outbox::OutboxCommand;
+        match self {
+            Self::Status { .. }
+            | Self::Pause { .. }
+            | Self::Said(_)
+            | Self::Report { .. }
+            | Self::Doctor { .. }
+            | Self::Session { .. }
+            | Self::Circuit { .. }
+            | Self::Export { .. } => false,
+            Self::Note { command, text } => {
+                !text.is_empty() || !matches!(command, None | Some(NoteCommand::List))
+            }
+            Self::Outbox { command } => !matches!(command, None | Some(OutboxCommand::List)),
+            Self::Knowledge { command } => !matches!(command, None | Some(KnowledgeCommand::List)),
+            Self::Blocklist { command } => matches!(command, Some(BlocklistCommand::Remove { .. })),
+            Self::Resume { .. }
+            | Self::Takedown { .. }
+            | Self::Suspension { .. }
+            | Self::Forget { .. }
+            | Self::Import { .. }
+            | Self::Repair { .. } => true,
+        }
+    }
+
     /// Runs the command in the owner.
     pub(crate) async fn run(
         self,

@@ -3,6 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::UnixStream;
@@ -10,7 +11,7 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::protocol::{self, Hello, Intent, Introduction, Reader, VERSION, Welcome, Writer};
-use super::{LOCK, Options, Owner, log};
+use super::{DAEMON_MARK, LOCK, Options, Owner, log};
 use crate::Error;
 use crate::app::OwnerKind;
 use crate::settings::{FRONT_ONLY, Settings};
@@ -19,6 +20,8 @@ use crate::support::home::Home;
 /// Long enough for a stopping owner to finish a request that times out, and the next to start.
 const START_TIME: Duration = Duration::from_secs(30);
 const STOP_TIME: Duration = Duration::from_secs(60);
+/// How long a front that cannot start an owner waits for the daemon. Its unit is restarted after 5 s.
+const RESTART_TIME: Duration = Duration::from_secs(10);
 /// By default glibc gives threads heaps of their own. sled's pages move between threads, so those
 /// heaps fragment, and the owner grows under load although its data does not.
 pub(crate) const HEAPS: &str = "MALLOC_ARENA_MAX";
@@ -56,6 +59,7 @@ pub(super) async fn connect(
 ) -> Result<(Reader, Writer), Error> {
     let attempts = async {
         let (mut pause, mut refusals) = (Duration::from_millis(5), 0);
+        let restart_due = Instant::now() + RESTART_TIME;
         loop {
             match greet(&settings.home, Intent::Use, Some(introduction)).await? {
                 Some((Welcome::Ready, reader, writer)) => return Ok((reader, writer)),
@@ -63,6 +67,13 @@ pub(super) async fn connect(
                 Some((Welcome::Refused(why), ..)) if refusals == 3 => return Err(Error::Owner(why)),
                 Some((Welcome::Refused(_), ..)) => refusals += 1,
                 Some((Welcome::Stopping { .. }, ..)) => {}
+                None if only_the_daemon_can_own(&settings.home) => {
+                    if Instant::now() >= restart_due {
+                        return Err(Error::owner(
+                            "moltkeeper's daemon is restarting or has been stopped, so nothing was done. Call again in a minute",
+                        ));
+                    }
+                }
                 None if spawn(settings).await? => continue,
                 None => {}
             }
@@ -75,11 +86,19 @@ pub(super) async fn connect(
         .unwrap_or_else(|_| Err(failed(&settings.home, "no owner answered within 30 s")))
 }
 
+/// Whether a daemon keeps this home, and its store is closed to us, as it is in a session's systemd unit.
+fn only_the_daemon_can_own(home: &Home) -> bool {
+    use rustix::fs::{Access, access};
+    let closed = access(home.file("store"), Access::READ_OK | Access::WRITE_OK)
+        .is_err_and(|error| error != Errno::NOENT);
+    closed && home.file(DAEMON_MARK).exists()
+}
+
 /// Starts an owner. Returns whether it is ready, and not beaten to the lock.
 async fn spawn(settings: &Settings) -> Result<bool, Error> {
     let program = std::env::current_exe().map_err(Error::owner)?;
     let mut command = Command::new(&program);
-    command.arg("owner").args(settings.sandbox.then_some("--sandbox"));
+    command.arg("owner").envs(settings.variables().iter());
     for name in FRONT_ONLY {
         command.env_remove(name);
     }

@@ -34,6 +34,8 @@ use crate::support::home;
 use crate::tools;
 
 const LOCK: &str = "owner.lock";
+/// Present if the latest owner was `moltkeeper serve`.
+const DAEMON_MARK: &str = "daemon";
 const IMAGES: &str = "outbox-images";
 
 /// What an embedder can change about an owner.
@@ -143,6 +145,8 @@ impl Owner {
                 return Err(error);
             }
         };
+        let mark = settings.home.file(DAEMON_MARK);
+        drop(if kind == OwnerKind::Daemon { std::fs::write(mark, "") } else { std::fs::remove_file(mark) });
         let (closing, closed) = (CancellationToken::new(), CancellationToken::new());
         let server = Arc::new(SocketServer {
             system: system.clone(),

@@ -1,6 +1,6 @@
 //! The two files by which others find the owner: its lock and its socket. Either can be deleted under it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::LOCK;
 use crate::Error;
-use crate::support::home::Home;
+use crate::support::home::{FileLock, Home};
 
 /// Often enough to bind a deleted socket again within 2 s.
 const CHECK_EVERY: Duration = Duration::from_millis(1_500);
@@ -40,7 +40,7 @@ fn file_id(path: &Path) -> Option<(u64, u64)> {
 
 /// The home's lock. Dropping it lets another process own the home.
 pub(super) struct Lock {
-    _held: File,
+    _held: FileLock,
     file: KnownFile,
 }
 

@@ -3,16 +3,33 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use moltkeeper_actors::Mode;
+use moltkeeper_actors::records::sessions::{Run, SessionType};
+use serde::{Deserialize, Serialize};
+
+use super::file::parse_keyword;
 use crate::Error;
 
-/// Variables that restrict one front's calls, and that an owner must not inherit from it.
-pub(crate) const FRONT_ONLY: [&str; 4] =
-    ["MOLTKEEPER_MODE", "MOLTKEEPER_LEAN", "SESSION_TYPE", "MOLTKEEPER_SESSION"];
+pub(crate) const HOME: &str = "MOLTKEEPER_HOME";
+pub(crate) const SANDBOX: &str = "MOLTKEEPER_SANDBOX";
+pub(crate) const LEAN: &str = "MOLTKEEPER_LEAN";
+pub(crate) const REFUSALS_AS_TEXT: &str = "MOLTKEEPER_REFUSALS_AS_TEXT";
+pub(crate) const SESSION: &str = "MOLTKEEPER_SESSION";
+/// The value of [`SESSION`] that means whichever run is at work.
+pub(crate) const CURRENT_RUN: &str = "current";
+pub(super) const MODE: &str = "MOLTKEEPER_MODE";
+pub(super) const SESSION_TYPE: &str = "SESSION_TYPE";
+
+/// Variables that concern one front's calls, and that an owner must not inherit from it.
+pub(crate) const FRONT_ONLY: [&str; 5] = [MODE, LEAN, REFUSALS_AS_TEXT, SESSION_TYPE, SESSION];
+/// The values that turn a switch off.
+const OFF: [&str; 6] = ["0", "n", "no", "f", "false", "off"];
 
 /// moltkeeper's home, from the user's, unless `MOLTKEEPER_HOME` is set.
 pub(super) const DEFAULT_HOME: &str = ".config/moltkeeper";
 
-#[derive(Clone, Default)]
+/// It is serialised only to cross a private socket, from a run to its descendants.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Environment(BTreeMap<String, String>);
 
 impl Environment {
@@ -30,18 +47,54 @@ impl Environment {
         self.0.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
     }
 
+    /// The variables that are set.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.keys().filter_map(|name| Some((name.as_str(), self.get(name)?)))
+    }
+
+    /// The variables whose names are `wanted`.
+    pub(super) fn only(&self, wanted: impl Fn(&str) -> bool) -> Self {
+        let mut chosen = self.clone();
+        chosen.0.retain(|name, _| wanted(name));
+        chosen
+    }
+
     /// Only what says how to behave: no credential, no address and no way to the original's files.
-    pub(crate) fn without_accounts(&self) -> Self {
-        let harmless = |name: &str| {
-            FRONT_ONLY.contains(&name) || name.starts_with("CIRCUIT_") || name == "MOLTKEEPER_TOKEN"
-        };
-        Self(
-            self.0
-                .iter()
-                .filter(|(name, _)| harmless(name))
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect(),
-        )
+    pub(super) fn without_accounts(&self) -> Self {
+        self.only(|name| {
+            FRONT_ONLY.contains(&name)
+                || name.starts_with("CIRCUIT_")
+                || [SANDBOX, "MOLTKEEPER_TOKEN"].contains(&name)
+        })
+    }
+
+    pub(crate) fn is_on(&self, switch: &str) -> bool {
+        self.get(switch).is_some_and(|value| !OFF.contains(&value.to_lowercase().as_str()))
+    }
+
+    pub(super) fn switches_that_are_on(&self) -> impl Iterator<Item = &'static str> {
+        [SANDBOX, LEAN, REFUSALS_AS_TEXT].into_iter().filter(|switch| self.is_on(switch))
+    }
+
+    pub(super) fn mode(&self) -> Result<Mode, Error> {
+        Ok(self.parse(MODE, parse_keyword::<_, serde::de::value::Error>)?.unwrap_or_default())
+    }
+
+    pub(super) fn session_type(&self) -> Result<Option<SessionType>, Error> {
+        self.parse(SESSION_TYPE, |text| {
+            text.chars()
+                .next()
+                .and_then(SessionType::from_letter)
+                .ok_or("expected a letter, such as B, R or E")
+        })
+    }
+
+    /// The run that this process's calls belong to.
+    pub(crate) fn run(&self) -> Result<Option<Run>, Error> {
+        self.parse(SESSION, |text| match text {
+            CURRENT_RUN => Ok(Run::Current),
+            number => number.parse().map(Run::Numbered),
+        })
     }
 
     /// A variable's value. A blank one counts as unset, as MCP clients pass those for empty fields.
@@ -63,10 +116,14 @@ impl Environment {
         self.get("HOME").map(PathBuf::from)
     }
 
-    /// moltkeeper's home.
+    /// The home in use. The sandbox has one of its own, inside the main one.
     pub(crate) fn home(&self) -> Result<PathBuf, Error> {
+        self.main_home().map(|home| if self.is_on(SANDBOX) { home.join("sandbox") } else { home })
+    }
+
+    fn main_home(&self) -> Result<PathBuf, Error> {
         // An MCP client's configuration passes `~` on unexpanded.
-        let chosen = self.get("MOLTKEEPER_HOME");
+        let chosen = self.get(HOME);
         match chosen.map_or(Some(DEFAULT_HOME), |chosen| chosen.strip_prefix("~/")) {
             Some(rest) => self.user_home().map(|home| home.join(rest)),
             None => chosen.map(PathBuf::from),

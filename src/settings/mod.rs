@@ -2,12 +2,13 @@
 
 pub(crate) mod alerts;
 mod credentials;
-mod environment;
+pub(crate) mod environment;
 mod file;
 pub(crate) mod hosts;
 pub(crate) mod mastodon;
 mod platforms;
 pub(crate) mod rotation;
+pub(crate) mod run;
 pub(crate) mod server;
 pub(crate) mod token;
 
@@ -15,8 +16,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use moltkeeper_actors::records::sessions::{SessionHolder, SessionType};
-use moltkeeper_actors::{Caller, Mode, Policy, Scope};
+use moltkeeper_actors::records::sessions::{Run, SessionHolder};
+use moltkeeper_actors::{Caller, Policy, Scope};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId};
 use sha2::{Digest, Sha256};
 
@@ -32,8 +33,6 @@ use crate::support::home::Home;
 pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
 
 const LEAN_TOOLSETS: [&str; 2] = ["engage", "session"];
-/// The values that turn a switch in the environment off, as clap has them for `MOLTKEEPER_SANDBOX`.
-const OFF: [&str; 6] = ["0", "n", "no", "f", "false", "off"];
 
 /// The variables that replace a platform's usual address, with the platform whose credential goes there.
 pub(crate) const ADDRESSES: [(&str, &str); 3] =
@@ -56,19 +55,14 @@ pub(crate) struct Settings {
     pub(crate) credentials: Credentials,
     /// What this process's own calls may use.
     pub(crate) scope: Scope,
-    run: Option<u64>,
+    run: Option<Run>,
 }
 
 impl Settings {
-    /// The settings of the `moltkeeper` program.
-    pub(crate) fn of_process(sandbox: bool) -> Result<Self, Error> {
-        let env = Environment::of_process();
-        let home = env.home()?;
-        if sandbox {
-            Self::load(&home.join("sandbox"), env.without_accounts(), true)
-        } else {
-            Self::load(&home, env, false)
-        }
+    /// The settings of a program whose environment is `env`.
+    pub(crate) fn of(env: &Environment) -> Result<Self, Error> {
+        let sandbox = env.is_on(environment::SANDBOX);
+        Self::load(&env.home()?, if sandbox { env.without_accounts() } else { env.clone() }, sandbox)
     }
 
     pub(crate) fn load(home: &Path, env: Environment, sandbox: bool) -> Result<Self, Error> {
@@ -88,14 +82,7 @@ impl Settings {
         let overrides = apply_environment(&mut file, &env)?;
         file.check()?;
 
-        let own_mode: Option<Mode> =
-            env.parse("MOLTKEEPER_MODE", file::parse_keyword::<_, serde::de::value::Error>)?;
-        let session_type = env.parse("SESSION_TYPE", |text| {
-            text.chars()
-                .next()
-                .and_then(SessionType::from_letter)
-                .ok_or("expected a letter, such as B, R or E")
-        })?;
+        let lean = env.is_on(environment::LEAN);
         let disabled =
             |name: &str| file.platforms.iter().any(|(id, section)| id.as_str() == name && !section.enabled);
         let chosen = |name: &str| {
@@ -103,21 +90,17 @@ impl Settings {
         };
         let hidden_toolsets = TOOLSETS
             .iter()
-            .filter(|name| disabled(name) || !chosen(name))
+            .filter(|name| disabled(name) || !chosen(name) || (lean && !LEAN_TOOLSETS.contains(name)))
             .map(|name| name.to_string())
             .collect();
         let scope = Scope {
-            mode: file.mode.max(own_mode.unwrap_or_default()),
-            session_type,
+            mode: file.mode.max(env.mode()?),
+            session_type: env.session_type()?,
             hidden_toolsets,
-            lean: false,
+            lean,
         };
-        let (credentials, run) =
-            (credentials::load(&env, &file)?, env.parse("MOLTKEEPER_SESSION", str::parse)?);
-        let lean =
-            env.get("MOLTKEEPER_LEAN").is_some_and(|value| !OFF.contains(&value.to_lowercase().as_str()));
-        Ok(Self { home, env, sandbox, file, file_digest, whole_digest, overrides, credentials, scope, run }
-            .lean_if(lean))
+        let (credentials, run) = (credentials::load(&env, &file)?, env.run()?);
+        Ok(Self { home, env, sandbox, file, file_digest, whole_digest, overrides, credentials, scope, run })
     }
 
     /// Whether `config.toml` now says something else than when it was read. Its comments do not count.
@@ -125,13 +108,17 @@ impl Settings {
         Ok(digest(&ConfigFile::load(&self.home.file("config.toml"))?)? != self.whole_digest)
     }
 
-    /// With `lean`, restricts this process's calls to what a session needs.
-    pub(crate) fn lean_if(mut self, lean: bool) -> Self {
-        if lean && !std::mem::replace(&mut self.scope.lean, true) {
-            let others = TOOLSETS.into_iter().filter(|name| !LEAN_TOOLSETS.contains(name));
-            self.scope.hidden_toolsets.extend(others.map(String::from));
-        }
-        self
+    /// What `MOLTKEEPER_HOME` has to be for another process to find our home.
+    pub(crate) fn main_home(&self) -> &Path {
+        self.home.path().parent().filter(|_| self.sandbox).unwrap_or(self.home.path())
+    }
+
+    /// The variables that give a moltkeeper that we start the same settings, whatever it inherits.
+    pub(crate) fn variables(&self) -> Environment {
+        let mut env = self.env.clone();
+        env.extend([(environment::HOME, self.main_home().to_string_lossy())]);
+        env.extend(self.sandbox.then_some((environment::SANDBOX, "1")));
+        env
     }
 
     /// Whether the home is the one that is used when `MOLTKEEPER_HOME` is not set.

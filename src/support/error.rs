@@ -29,6 +29,12 @@ pub enum Error {
     #[doc(hidden)]
     #[error("{0}")]
     Store(String),
+    /// This process descends from a `session run` whose limits it cannot learn.
+    #[error(
+        "this process descends from a `moltkeeper session run` that has ended or cannot be reached ({0}), so it does \
+         nothing. It has to run as the run's user and see its /tmp; a server that outlives runs needs `--join HOME`"
+    )]
+    RunOutOfReach(String),
 }
 
 impl Error {

@@ -15,6 +15,24 @@ const MAX_SOCKET_PATH: usize = 100;
 #[derive(Debug, Clone)]
 pub(crate) struct Home(PathBuf);
 
+/// A lock in the home. Dropping it releases it.
+pub(crate) struct FileLock(File);
+
+impl FileLock {
+    /// A handle with which another process holds the lock too, and goes on holding it if this one dies.
+    pub(crate) fn share(&self) -> io::Result<File> {
+        self.0.try_clone()
+    }
+}
+
+impl Drop for FileLock {
+    /// Closing the file is not enough: a child that another thread has just forked has a copy of every
+    /// descriptor until it starts its program, and would keep the lock that long.
+    fn drop(&mut self) {
+        drop(self.0.unlock());
+    }
+}
+
 impl Home {
     pub(crate) fn new(path: &Path) -> Result<Self, Error> {
         std::path::absolute(path).map(Self).map_err(Error::at(path))
@@ -33,13 +51,13 @@ impl Home {
         create_private(&self.0)
     }
 
-    /// Takes the lock `name`, unless another process holds it. Dropping the file releases it.
-    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<File>, Error> {
+    /// Takes the lock `name`, unless another process holds it.
+    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<FileLock>, Error> {
         self.create()?;
         let path = self.file(name);
         let file = File::options().create(true).append(true).open(&path).map_err(Error::at(&path))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
+            Ok(()) => Ok(Some(FileLock(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Error::at(&path)(error)),
         }
@@ -52,19 +70,21 @@ impl Home {
         if inside.as_os_str().len() <= MAX_SOCKET_PATH {
             return Ok(inside);
         }
-        // Not $TMPDIR, which differs between a shell and an MCP client.
-        let folder = PathBuf::from(format!("/tmp/moltkeeper-{}", rustix::process::geteuid().as_raw()));
-        let ours = |meta: fs::Metadata| meta.is_dir() && meta.uid() == rustix::process::geteuid().as_raw();
-        drop(DirBuilder::new().mode(0o700).create(&folder));
-        if !fs::symlink_metadata(&folder).is_ok_and(ours) {
-            return Err(Error::at(&folder)(io::Error::other(
-                "it belongs to someone else; use a home with a shorter path",
-            )));
-        }
-        create_private(&folder)?;
         let name = hex::encode(&Sha256::digest(inside.as_os_str().as_encoded_bytes())[..12]);
-        Ok(folder.join(name + ".sock"))
+        Ok(socket_folder()?.join(name + ".sock"))
     }
+}
+
+/// This user's private folder for sockets outside any home.
+pub(crate) fn socket_folder() -> Result<PathBuf, Error> {
+    let user = rustix::process::geteuid().as_raw();
+    // Not $TMPDIR, which differs between a shell and an MCP client.
+    let folder = PathBuf::from(format!("/tmp/moltkeeper-{user}"));
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(Error::at(&folder))?;
+    if !fs::symlink_metadata(&folder).is_ok_and(|meta| meta.is_dir() && meta.uid() == user) {
+        return Err(Error::at(&folder)(io::Error::other("it belongs to someone else; have it removed")));
+    }
+    create_private(&folder).map(|()| folder)
 }
 
 /// Makes a folder if need be, and closes it to other users.
@@ -84,4 +104,20 @@ fn private_folder(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dropped_lock_is_free_although_a_copy_of_its_descriptor_is_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::new(folder.path()).unwrap();
+        let lock = home.try_lock("a.lock").unwrap().unwrap();
+        let _as_in_a_forked_child = lock.share().unwrap();
+        assert!(home.try_lock("a.lock").unwrap().is_none());
+        drop(lock);
+        assert!(home.try_lock("a.lock").unwrap().is_some());
+    }
 }

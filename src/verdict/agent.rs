@@ -1,7 +1,7 @@
 //! Whether the agent runs, works and has been heard.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::sessions::{Ending, SESSIONS, Session, SessionHolder, SessionType};
+use moltkeeper_actors::records::sessions::{Ending, SESSIONS, Session, SessionType};
 use moltkeeper_actors::records::{pause, pulse};
 use moltkeeper_actors::{Mode, Result, Tx};
 use moltkeeper_platforms::PlatformId;
@@ -70,13 +70,12 @@ fn failing(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
 
 /// Whether the command of the engage runs succeeds without using moltkeeper at all.
 fn empty_runs(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
-    let is_run = |session: &Session| matches!(session.holder, Some(SessionHolder::Run(_)));
     let is_engage = |session: &Session| session.kind.is_none_or(|kind| kind == SessionType::ENGAGE);
-    // A client that is not given the run's variables, or uses HTTP, calls in a session of its own.
+    // A client that uses HTTP, or does not descend from the run, calls in a session of its own.
     let calls = latest.iter().filter(|session| session.calls > 0 && is_engage(session));
     let last_call = calls.map(|session| session.active_at).max();
     let empty = latest.iter().filter(|run| {
-        is_run(run)
+        run.is_run()
             && is_engage(run)
             && run.ending == Some(Ending::Success)
             && Some(run.started_at) > last_call
@@ -88,7 +87,8 @@ fn empty_runs(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
         _ => format!("its last {empty} E runs exited with 0 and made no tool call"),
     };
     let remedy = "See that the agent's command starts moltkeeper as an MCP server and allows its tools, which in \
-                  Claude Code takes `--allowedTools mcp__moltkeeper`";
+                  Claude Code takes `--allowedTools mcp__moltkeeper`. A server that the command does not start itself \
+                  needs `--join`";
     Some(Finding::new(agent, "empty_sessions", problem, remedy).caution_if(empty < EMPTY_RUNS))
 }
 

@@ -46,6 +46,7 @@ mod released;
 mod results;
 mod rich;
 mod rotation;
+mod runs;
 mod serve;
 mod settings;
 mod when_needed;

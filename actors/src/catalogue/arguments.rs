@@ -11,6 +11,9 @@ use crate::{Failure, Result};
 /// The longest list that may be spelled as text. Each item takes far more memory than its text.
 const MAX_LIST_BYTES: usize = 100_000;
 
+/// What harnesses add to every tool's schema for their own use, and then pass on. This one is Gemini CLI's.
+const ADDED_BY_HARNESSES: [&str; 1] = ["wait_for_previous"];
+
 /// `given` with each value in its declared type, or an error that names the argument.
 pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObject> {
     let no_fields = JsonObject::new();
@@ -20,6 +23,9 @@ pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObje
     let mut conformed = JsonObject::new();
     for (name, value) in given {
         let Some(field) = fields.get(&name) else {
+            if ADDED_BY_HARNESSES.contains(&name.as_str()) {
+                continue;
+            }
             let known: Vec<_> = fields.keys().map(String::as_str).collect();
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
             return Err(Failure::bad_argument(

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::Mode;
-use crate::records::sessions::{SessionHolder, SessionType};
+use crate::records::sessions::{Run, SessionHolder, SessionType};
 
 /// A call stops starting requests after this long, so that it answers within 45 s.
 const CALL_TIME: Duration = Duration::from_secs(42);
@@ -19,8 +19,8 @@ const CALL_TIME: Duration = Duration::from_secs(42);
 pub struct Caller {
     /// Whose session the calls belong to.
     pub holder: SessionHolder,
-    /// The session that `session run` opened for this caller, which it joins while that is open.
-    pub run: Option<u64>,
+    /// The run whose session and limits the calls take instead.
+    pub run: Option<Run>,
     /// Its own mode, session type and toolsets.
     pub scope: Scope,
 }

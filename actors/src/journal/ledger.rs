@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, later};
+use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, later};
 use sha2::{Digest, Sha256};
 
 use super::said::{self, SAID, Said};
@@ -76,6 +76,21 @@ pub fn unacknowledged(tx: &Tx) -> Result<Vec<Entry>> {
     }
     entries.retain(Entry::needs_acknowledging);
     entries.sort_by_key(|entry| entry.id);
+    Ok(entries)
+}
+
+/// The writes of a session that began at `start` which still wait or ended unpublished, oldest first.
+pub fn unpublished_of_session(tx: &Tx, session: u64, start: Time) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for row in tx.scan_back(&JOURNAL, &()) {
+        let (_, entry) = row?;
+        if entry.created_at < start {
+            break;
+        }
+        let went_out = matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
+        entries.extend((entry.session == Some(session) && !went_out).then_some(entry));
+    }
+    entries.reverse();
     Ok(entries)
 }
 

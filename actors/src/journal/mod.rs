@@ -28,7 +28,8 @@ pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub(crate) use ledger::make_due;
 pub use ledger::{
-    JOURNAL, hold_for_review, is_journalled, last_id, open_entries, unacknowledged, unreported,
+    JOURNAL, hold_for_review, is_journalled, last_id, open_entries, unacknowledged, unpublished_of_session,
+    unreported,
 };
 pub use publication::{OWN, Own, is_ours, other_parts};
 pub use replay::{Replayed, after_restore, change_pauses, forget, store_id};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{clock, pulse};
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{Durability, Result, Table, Tx};
+use crate::{Durability, Failure, FailureKind, Mode, Result, Table, Tx};
 
 /// The latest sessions, by number.
 pub const SESSIONS: Table<u64, Session> = Table::new("session");
@@ -76,6 +76,33 @@ impl SessionHolder {
     }
 }
 
+/// The `session run` that a caller belongs to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Run {
+    /// The one that opened this session.
+    Numbered(u64),
+    /// Whichever is at work when a call comes.
+    Current,
+}
+
+impl Run {
+    /// The run's session. Outside it nothing would hold the caller to the run's limits, so it is refused.
+    fn session(self, tx: &Tx) -> Result<Session> {
+        let (found, why) = match self {
+            Self::Numbered(number) => (
+                held_by(tx, &SessionHolder::Run(number))?,
+                format!("belongs to the run of session {number}, which has ended"),
+            ),
+            Self::Current => (
+                all_open(tx)?.into_iter().find(Session::is_run),
+                "serves only a `moltkeeper session run`, and none is at work".into(),
+            ),
+        };
+        let refusal = format!("this moltkeeper {why}, so nothing was done");
+        found.ok_or_else(|| Failure::new(FailureKind::NotAllowed, refusal))
+    }
+}
+
 /// How a session ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -128,6 +155,8 @@ pub struct Session {
     pub number: u64,
     /// Its type, if it was given one.
     pub kind: Option<SessionType>,
+    /// The mode of the `session run` that opened it, which holds for every call in it.
+    pub mode: Mode,
     /// Whose it is. An imported session has no holder.
     #[serde(rename = "seat")]
     pub holder: Option<SessionHolder>,
@@ -172,6 +201,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// Whether `session run` opened it.
+    pub fn is_run(&self) -> bool {
+        matches!(self.holder, Some(SessionHolder::Run(_)))
+    }
+
     /// Adds to the action log.
     pub fn log(&mut self, write: PublishedWrite) {
         self.published.push(write);
@@ -262,18 +296,20 @@ pub fn end(tx: &mut Tx, number: u64, ending: Ending) -> Result<()> {
     tx.put(&SESSIONS, &number, &session)
 }
 
-/// Counts a call of `tool` towards the caller's session, opening one if need be. A caller that
-/// `session run` started joins that session while it is open.
+/// Counts a call of `tool` towards the caller's session, which is that of its `run` if it has one.
+/// Any other is opened if need be.
 pub(crate) fn enter(
     tx: &mut Tx,
     holder: &SessionHolder,
-    run: Option<u64>,
+    run: Option<Run>,
     kind: Option<SessionType>,
     tool: &str,
 ) -> Result<Session> {
     clock::note_reading(tx)?;
-    let joined = run.map(|number| held_by(tx, &SessionHolder::Run(number))).transpose()?.flatten();
-    let mut current = if joined.is_some() { joined } else { held_by(tx, holder)? };
+    let mut current = match run {
+        Some(run) => Some(run.session(tx)?),
+        None => held_by(tx, holder)?,
+    };
     if let Some(quiet) = current
         .take_if(|session| session.holder == Some(SessionHolder::Shared) && is_quiet(session, tx.now()))
     {

@@ -19,7 +19,7 @@ use tracing::{Instrument, Span};
 
 use crate::catalogue::{Rendered, exit};
 use crate::handles::{Origin, Shared};
-use crate::records::sessions::{self, SessionHolder};
+use crate::records::sessions;
 use crate::{Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, Reply, Result, Tool};
 
 /// Leaves a front the time to say so itself, within 45 s, if its owner is frozen.
@@ -95,9 +95,10 @@ async fn run<A: 'static>(
         .write(move |tx| sessions::enter(tx, &caller.holder, caller.run, caller.scope.session_type, name));
     let session = entered.await?;
     Span::current().record("session", session.number);
-    // A client may have passed on the number of the run that it belongs to, and not its type.
-    if matches!(session.holder, Some(SessionHolder::Run(_))) && scope.engages() {
-        scope.session_type = session.kind;
+    // A server that joins one run after another knows the limits of none.
+    if session.is_run() {
+        scope.mode = scope.mode.max(session.mode);
+        scope.session_type = if scope.engages() { session.kind } else { scope.session_type };
         tool.check_offered(&scope)?;
     }
     let ctx = shared.begin_call(Origin::Agent, scope, Some(session.number), cancel);

@@ -19,6 +19,9 @@ pub(crate) struct PlatformPlan {
     #[serde(flatten)]
     pub(crate) availability: Availability,
     pub(crate) circuit: Circuit,
+    /// Whether a text written there can come back with a challenge.
+    #[serde(skip)]
+    pub(crate) sets_challenges: bool,
     /// Real inbox items that can be answered now, and have no reply in the outbox.
     pub(crate) waiting: usize,
     pub(crate) last_visit_at: Option<Time>,
@@ -60,6 +63,7 @@ impl PlatformPlan {
             platform: platform.id().clone(),
             availability: availability::of(platform).await?,
             circuit: view.circuit,
+            sets_challenges: platform.spec().challenges,
             waiting,
             last_visit_at: totals.last_visit,
             writes: totals.earned.writes,

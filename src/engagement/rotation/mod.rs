@@ -10,7 +10,7 @@ use futures::future::join_all;
 use moltkeeper_actors::records::pause::{self, Pause};
 use moltkeeper_actors::records::pulse;
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder, SessionType};
-use moltkeeper_actors::{Ctx, Durability, Platforms, Result, State, Table, Tx};
+use moltkeeper_actors::{Ctx, Durability, Mode, Platforms, Result, State, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
@@ -60,9 +60,7 @@ impl Rotation {
         }
         for row in tx.scan_back(&SESSIONS, &()) {
             let (_, session) = row?;
-            if session.kind == Some(SessionType::ENGAGE)
-                && matches!(session.holder, Some(SessionHolder::Run(_)))
-            {
+            if session.kind == Some(SessionType::ENGAGE) && session.is_run() {
                 return Ok(Some(session.started_at));
             }
         }
@@ -175,6 +173,7 @@ pub(crate) async fn forecast(ctx: &Ctx, settings: &ConfigFile, when_needed: bool
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct RunRequest {
     pub(crate) forced: Option<SessionType>,
+    pub(crate) mode: Mode,
     pub(crate) limit: Duration,
     pub(crate) when_needed: bool,
 }
@@ -234,7 +233,7 @@ pub(crate) async fn start(ctx: &Ctx, settings: &ConfigFile, request: RunRequest)
 
 fn end_dead_runs(tx: &mut Tx) -> Result<Rotation> {
     for session in sessions::all_open(tx)? {
-        if matches!(session.holder, Some(SessionHolder::Run(_))) {
+        if session.is_run() {
             sessions::end(tx, session.number, Ending::Crashed)?;
         }
     }
@@ -245,7 +244,7 @@ fn open(tx: &mut Tx, rotation: &mut Rotation, turn: Turn, request: RunRequest) -
     let kind = request.forced.unwrap_or(turn.kind);
     let turn = request.forced.is_none().then_some(turn);
     let mut session = sessions::open(tx, SessionHolder::Run, Some(kind))?;
-    session.deadline = Some(later(tx.now(), request.limit));
+    (session.mode, session.deadline) = (request.mode, Some(later(tx.now(), request.limit)));
     if let Some(turn) = &turn {
         session.skips = turn.blocked.clone();
         rotation.occupant = Some(session.number);
@@ -265,8 +264,18 @@ pub(crate) struct RunOutcome {
     pub(crate) exit_code: Option<u8>,
 }
 
+/// What `session run` is told once it has reported that.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Closed {
+    /// The tool calls that were made in the session.
+    pub(crate) calls: u64,
+}
+
 /// Records an outcome. Doing so twice changes nothing.
-pub(crate) async fn close(state: &State, RunOutcome { number, ending, exit_code }: RunOutcome) -> Result<()> {
+pub(crate) async fn close(
+    state: &State,
+    RunOutcome { number, ending, exit_code }: RunOutcome,
+) -> Result<Closed> {
     let closed = state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         sessions::update(tx, Some(number), |session| {
@@ -276,7 +285,8 @@ pub(crate) async fn close(state: &State, RunOutcome { number, ending, exit_code 
         })?;
         sessions::end(tx, number, ending)?;
         let rotation = Rotation::load(tx)?;
-        tx.put(&ROTATION, &(), &rotation)
+        tx.put(&ROTATION, &(), &rotation)?;
+        Ok(Closed { calls: tx.get(&SESSIONS, &number)?.map_or(0, |session| session.calls) })
     });
     closed.await
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Reply, StoreFolder};
+use moltkeeper_actors::{Failure, FailureKind, Reply, Scope, StoreFolder};
 
 use crate::Error;
 use crate::import::backup::repair::place_aside;
@@ -24,7 +24,7 @@ use crate::interfaces::mcp::{Backend, McpServer};
 use crate::operator;
 use crate::operator::session::SessionCommand;
 use crate::owner::Front;
-use crate::settings::{Environment, Settings};
+use crate::settings::{Environment, Settings, environment};
 use crate::support::home::Home;
 
 const EXAMPLES: &str = "\
@@ -47,12 +47,18 @@ State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
 #[derive(Parser)]
 #[command(name = "moltkeeper", version, after_help = EXAMPLES)]
 struct Cli {
-    /// Use local stand-ins for the platforms, in a home of their own, and no real credentials
-    #[arg(long, global = true, env = "MOLTKEEPER_SANDBOX", value_parser = clap::builder::FalseyValueParser::new())]
+    /// Use local stand-ins for the platforms, in a home of their own, and no real credentials [env: MOLTKEEPER_SANDBOX]
+    #[arg(long, global = true)]
     sandbox: bool,
     /// Offer only the tools that a session needs, and print short refs [env: MOLTKEEPER_LEAN]
     #[arg(long, global = true)]
     lean: bool,
+    /// Answer a failed MCP call without `isError`, for a harness that gives up after a few [env: MOLTKEEPER_REFUSALS_AS_TEXT]
+    #[arg(long, global = true)]
+    refusals_as_text: bool,
+    /// Make each call part of the `session run` that is then at work in this home, and refuse it between runs
+    #[arg(long, value_name = "HOME")]
+    join: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -90,13 +96,15 @@ pub fn run_program() -> ExitCode {
         }
         Err(usage) => usage.exit(),
     };
-    if matches!(cli.command, Some(Command::Serve(_))) {
-        serve::restart_with_one_heap();
+    match cli.command {
+        Some(Command::Serve(_)) => serve::restart_with_one_heap(),
+        Some(Command::Owner) => owner::close_inherited_descriptors(),
+        _ => {}
     }
     let prints_json = matches!(&cli.command, Some(Command::Call(arguments)) if arguments.json);
     let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve(_)));
     let is_automatic_owner = matches!(cli.command, Some(Command::Owner));
-    logging::start(long_running, is_automatic_owner.then(|| home(cli.sandbox).ok()).flatten());
+    logging::start(long_running, is_automatic_owner.then(|| home(&cli.environment()).ok()).flatten());
     // A front only relays, and one thread starts faster and holds less memory.
     let mut builder = if long_running {
         tokio::runtime::Builder::new_multi_thread()
@@ -119,17 +127,28 @@ pub fn run_program() -> ExitCode {
 }
 
 impl Cli {
+    /// The process's variables, with the flags laid over them.
+    fn environment(&self) -> Environment {
+        use environment::{CURRENT_RUN, HOME, LEAN, REFUSALS_AS_TEXT, SANDBOX, SESSION};
+        let mut env = Environment::of_process();
+        let switches =
+            [(SANDBOX, self.sandbox), (LEAN, self.lean), (REFUSALS_AS_TEXT, self.refusals_as_text)];
+        env.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name, "1")));
+        if let Some(home) = &self.join {
+            env.extend([(HOME, home.as_str()), (SESSION, CURRENT_RUN)]);
+        }
+        env
+    }
+
     async fn run(self) -> Result<ExitCode, Error> {
-        let settings = || Settings::of_process(self.sandbox).map(|settings| settings.lean_if(self.lean));
-        let Some(command) = self.command else {
-            let settings = settings()?;
-            let scope = settings.scope.clone();
-            let front = Front::new(settings, SessionHolder::Client(fastrand::u64(..)));
-            McpServer::new(Arc::new(Backend::Remote(Box::new(front))), crate::tools::catalogue(), scope)
-                .serve_stdio()
-                .await?;
-            return Ok(ExitCode::SUCCESS);
-        };
+        let own = self.environment();
+        let Some(command) = self.command else { return serve_stdio(own).await.map(|()| ExitCode::SUCCESS) };
+        let env = if command.may_outlive_a_run() { own } else { own.bound_by_run()? };
+        if command.needs_the_operator() && env.run()?.is_some() {
+            let cause = "this command is the operator's, and cannot be given from inside a `session run`";
+            return Ok(print(&Reply::failed(Failure::new(FailureKind::NotAllowed, cause))));
+        }
+        let settings = || Settings::of(&env);
         let reply = match command {
             Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
             Command::Call(arguments) if arguments.json => {
@@ -137,18 +156,18 @@ impl Cli {
             }
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
             Command::Operator(operator::Command::Session { command: SessionCommand::Run(run), .. }) => {
-                return session::run(settings()?, run).await;
+                return session::run(&env, run).await;
             }
             Command::Operator(operator::Command::Session {
                 command: SessionCommand::Watch(watch), ..
             }) => {
-                return session::watch(self.sandbox, watch).await;
+                return session::watch(&env, watch).await;
             }
             Command::Operator(operator::Command::Repair { .. }) => repair(settings()?).await?,
-            Command::Operator(command) => operate(settings(), self.sandbox, command).await?,
+            Command::Operator(command) => operate(&env, command).await?,
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),
-            Command::Stop => stop(self.sandbox).await?,
+            Command::Stop => stop(&env).await?,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "moltkeeper", &mut script);
@@ -159,35 +178,73 @@ impl Cli {
     }
 }
 
-/// Reads no settings, so it works while they are broken.
-fn home(sandbox: bool) -> Result<Home, Error> {
-    let home = Environment::of_process().home()?;
-    Home::new(&if sandbox { home.join("sandbox") } else { home })
-}
+impl Command {
+    /// These are started with their settings already bound, or need none.
+    fn may_outlive_a_run(&self) -> bool {
+        use operator::Command::Session;
+        matches!(
+            self,
+            Self::Owner
+                | Self::Completions { .. }
+                | Self::Operator(Session { command: SessionCommand::Watch(_), .. })
+        )
+    }
 
-/// An owner that is running goes on publishing while the settings are broken, so it must stay within reach.
-async fn operate(
-    settings: Result<Settings, Error>,
-    sandbox: bool,
-    command: operator::Command,
-) -> Result<Reply, Error> {
-    let run = async |settings| {
-        Front::for_command(settings, &command).operate(command.clone(), progress::shown()).await
-    };
-    match settings {
-        Ok(settings) => run(settings).await,
-        Err(broken) => {
-            let Ok(home) = home(sandbox) else { return Err(broken) };
-            if command.depends_on_settings() || !crate::owner::is_running(&home)? {
-                return Err(broken);
-            }
-            run(Settings::bare(home, sandbox)?).await.map_err(|_| broken)
+    fn needs_the_operator(&self) -> bool {
+        match self {
+            Self::Operator(command) => command.needs_the_operator(),
+            // Its made-up agent would be bound to the run's own home.
+            Self::Demo => true,
+            _ => false,
         }
     }
 }
 
-async fn stop(sandbox: bool) -> Result<Reply, Error> {
-    Ok(Reply::plain(match crate::owner::stop(&home(sandbox)?).await? {
+async fn serve_stdio(own: Environment) -> Result<(), Error> {
+    let (backend, scope, env) = match own.clone().bound_by_run() {
+        Ok(env) => {
+            let settings = Settings::of(&env)?;
+            let scope = settings.scope.clone();
+            let front = Front::new(settings, SessionHolder::Client(fastrand::u64(..)));
+            (Backend::Remote(Box::new(front)), scope, env)
+        }
+        Err(error @ Error::RunOutOfReach(_)) => {
+            drop(writeln!(std::io::stderr(), "moltkeeper: {error}"));
+            (
+                Backend::Refusing(Failure::new(FailureKind::Unavailable, format!("{error}."))),
+                Scope::default(),
+                own,
+            )
+        }
+        Err(error) => return Err(error),
+    };
+    McpServer::new(Arc::new(backend), crate::tools::catalogue(), scope, &env).serve_stdio().await
+}
+
+/// Reads no settings, so it works while they are broken.
+fn home(env: &Environment) -> Result<Home, Error> {
+    Home::new(&env.home()?)
+}
+
+/// An owner that is running goes on publishing while the settings are broken, so it must stay within reach.
+async fn operate(env: &Environment, command: operator::Command) -> Result<Reply, Error> {
+    let run = async |settings| {
+        Front::for_command(settings, &command).operate(command.clone(), progress::shown()).await
+    };
+    match Settings::of(env) {
+        Ok(settings) => run(settings).await,
+        Err(broken) => {
+            let Ok(home) = home(env) else { return Err(broken) };
+            if command.depends_on_settings() || !crate::owner::is_running(&home)? {
+                return Err(broken);
+            }
+            run(Settings::bare(home, env.is_on(environment::SANDBOX))?).await.map_err(|_| broken)
+        }
+    }
+}
+
+async fn stop(env: &Environment) -> Result<Reply, Error> {
+    Ok(Reply::plain(match crate::owner::stop(&home(env)?).await? {
         Some(pid) => format!("Stopped the owner (pid {pid})."),
         None => "No owner was running.".into(),
     }))

@@ -1,6 +1,7 @@
 //! The owner as a process.
 
 use std::io::Write;
+use std::os::fd::RawFd;
 use std::process::ExitCode;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -27,6 +28,17 @@ impl Signals {
             _ = terminate.recv() => rustix::process::Signal::TERM,
             _ = interrupt.recv() => rustix::process::Signal::INT,
         }
+    }
+}
+
+/// Closes what the front inherited from its harness, which may wait for every holder of a pipe to end.
+/// It must come before this process opens anything of its own.
+pub(super) fn close_inherited_descriptors() {
+    let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<RawFd> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // One of them was the listing's own, and is closed already.
+        let _ = nix::unistd::close(descriptor);
     }
 }
 

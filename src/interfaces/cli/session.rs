@@ -1,6 +1,6 @@
 //! `moltkeeper session run`: one session of the rotation, around the agent's command.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, IsTerminal, PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus, Stdio};
@@ -14,12 +14,13 @@ use tokio::process::{Child, Command};
 use super::owner::Signals;
 use super::process_group::ProcessGroup;
 use crate::Error;
-use crate::engagement::rotation::{Opened, RunOutcome, RunRequest, Start};
+use crate::engagement::rotation::{Closed, Opened, RunOutcome, RunRequest, Start};
 use crate::operator;
 use crate::operator::session::{RunArguments, SessionCommand, WatchArguments, describe, describe_needs};
 use crate::owner::Front;
-use crate::settings::Settings;
-use crate::support::home::Home;
+use crate::settings::run::ReachableRun;
+use crate::settings::{Environment, Settings};
+use crate::support::home::{FileLock, Home};
 
 const LOCK: &str = "session.lock";
 /// Held by the watcher too, so that no run starts while it is still ending one that died.
@@ -35,7 +36,8 @@ const TIMED_OUT: u8 = 124;
 const CANNOT_START: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<ExitCode, Error> {
+pub(super) async fn run(env: &Environment, arguments: RunArguments) -> Result<ExitCode, Error> {
+    let settings = Settings::of(env)?;
     let Some([_lock, watcher_lock]) = take_locks(&settings.home).await? else {
         say("another `session run` is at work in this home, so this one starts nothing");
         return Ok(ExitCode::from(BUSY));
@@ -52,7 +54,7 @@ pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<E
     let why = needs.map(|needs| format!("; {needs}")).unwrap_or_default();
     say(&format!("session {} ({}): {place}{why}", opened.number, opened.kind));
 
-    let (ending, code) = match start(&settings, &arguments, &opened, watcher_lock) {
+    let (ending, code) = match start(&settings, &arguments, &opened, &watcher_lock) {
         Ok(mut running) => running.finish(&arguments, &mut signals).await,
         Err(error) => {
             say(&format!("the command did not start: {error}"));
@@ -62,12 +64,27 @@ pub(super) async fn run(settings: Settings, arguments: RunArguments) -> Result<E
         }
     };
     say(&format!("session {} ended: {ending} (exit {code})", opened.number));
-    record(settings.sandbox, RunOutcome { number: opened.number, ending, exit_code: Some(code) }).await?;
+    let closed = record(env, RunOutcome { number: opened.number, ending, exit_code: Some(code) }).await?;
+    if ending == Ending::Success && closed.is_some_and(|closed| closed.calls == 0) {
+        say(&advice_on_joining(&settings));
+    }
     Ok(ExitCode::from(code))
 }
 
+/// A harness may hand the work to a long-lived process of its own, which does not descend from the run.
+fn advice_on_joining(settings: &Settings) -> String {
+    let home = settings.main_home().to_string_lossy();
+    let flags = [settings.sandbox.then_some("--sandbox"), settings.scope.lean.then_some("--lean")];
+    let arguments: Vec<_> = ["--join", &home].into_iter().chain(flags.into_iter().flatten()).collect();
+    format!(
+        "no tool call came in this session. If the agent's moltkeeper is started by a long-lived process, and not by \
+         the command, this run's limits did not bind it. Give that server the arguments {}",
+        serde_json::Value::from(arguments)
+    )
+}
+
 /// `None` if another run is at work.
-async fn take_locks(home: &Home) -> Result<Option<[File; 2]>, Error> {
+async fn take_locks(home: &Home) -> Result<Option<[FileLock; 2]>, Error> {
     let Some(lock) = home.try_lock(LOCK)? else { return Ok(None) };
     let freed = async {
         loop {
@@ -102,20 +119,26 @@ async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Start, Er
         fs::remove_file(&path).map_err(Error::at(&path))?;
     }
     let limit = arguments.timeout.saturating_add(arguments.kill_after);
-    let request = RunRequest { forced: arguments.forced, limit, when_needed: arguments.when_needed };
+    let request = RunRequest {
+        forced: arguments.forced,
+        mode: settings.scope.mode,
+        limit,
+        when_needed: arguments.when_needed,
+    };
     serde_json::from_value(ask(settings.clone(), SessionCommand::Start(request)).await?).map_err(Error::owner)
 }
 
-async fn record(sandbox: bool, outcome: RunOutcome) -> Result<(), Error> {
+/// `None` if the outcome is left for the next run to hand in.
+async fn record(env: &Environment, outcome: RunOutcome) -> Result<Option<Closed>, Error> {
     // config.toml may have been edited since the start, and an owner goes by what it says now.
-    let current = Settings::of_process(sandbox);
-    let Err(error) = async { ask(current?, SessionCommand::Close(outcome)).await }.await else {
-        return Ok(());
+    let error = match async { ask(Settings::of(env)?, SessionCommand::Close(outcome)).await }.await {
+        Ok(closed) => return serde_json::from_value(closed).map_err(Error::owner),
+        Err(error) => error,
     };
-    let path = super::home(sandbox)?.file(UNRECORDED);
+    let path = super::home(env)?.file(UNRECORDED);
     fs::write(&path, serde_json::to_vec(&outcome).map_err(Error::owner)?).map_err(Error::at(&path))?;
     say(&format!("the next run will record this outcome, as no owner took it: {error}"));
-    Ok(())
+    Ok(None)
 }
 
 struct Running {
@@ -124,13 +147,14 @@ struct Running {
     watcher: Child,
     /// The watcher acts when this closes.
     _lifeline: PipeWriter,
+    _reachable: ReachableRun,
 }
 
 fn start(
     settings: &Settings,
     arguments: &RunArguments,
     opened: &Opened,
-    watcher_lock: File,
+    watcher_lock: &FileLock,
 ) -> Result<Running, Error> {
     let number = opened.number.to_string();
     let ourselves = std::env::current_exe().map_err(Error::owner)?;
@@ -138,24 +162,22 @@ fn start(
     let (watched, mut lifeline) = io::pipe().map_err(Error::owner)?;
     let watcher = Command::new(&ourselves)
         .args(["session", "watch", &number, &kill_after])
-        .args(settings.sandbox.then_some("--sandbox"))
+        .envs(settings.variables().iter())
         .stdin(watched)
-        .stdout(watcher_lock)
+        .stdout(watcher_lock.share().map_err(Error::owner)?)
         .process_group(0)
         .kill_on_drop(true)
         .spawn()
         .map_err(Error::at(&ourselves))?;
 
     let (program, words) = arguments.command.split_first().ok_or_else(|| Error::owner("none was given"))?;
+    let limits = settings.limits_of_run(opened.number, opened.kind);
+    let reachable = ReachableRun::begin(settings, &limits)?;
     let command = Command::new(program)
         .args(words)
-        // The command may change its folder.
-        .env("MOLTKEEPER_HOME", super::home(false)?.path())
-        .env("MOLTKEEPER_SESSION", &number)
-        .envs(settings.sandbox.then_some(("MOLTKEEPER_SANDBOX", "1")))
-        .envs(settings.scope.lean.then_some(("MOLTKEEPER_LEAN", "1")))
+        // For the command's own use, and for a moltkeeper that it has a container engine start.
+        .envs(limits.iter())
         .env("SESSION_NUM", &number)
-        .env("SESSION_TYPE", opened.kind.to_string())
         // In a group of its own it would be stopped for reading the terminal.
         .stdin(if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() })
         .process_group(0)
@@ -164,7 +186,7 @@ fn start(
     let leader = command.id().unwrap_or_default();
     drop(lifeline.write_all(leader.to_string().as_bytes()));
     let group = ProcessGroup::led_by(leader).ok_or_else(|| Error::owner("it has no process id"))?;
-    Ok(Running { command, group, watcher, _lifeline: lifeline })
+    Ok(Running { command, group, watcher, _lifeline: lifeline, _reachable: reachable })
 }
 
 impl Running {
@@ -199,7 +221,7 @@ fn killed_by(signal: i32) -> u8 {
 /// Reads the command's process id from `session run`. That pipe ends only if `session run` dies,
 /// which would leave the command running with no time limit and no record.
 pub(super) async fn watch(
-    sandbox: bool,
+    env: &Environment,
     WatchArguments { number, kill_after }: WatchArguments,
 ) -> Result<ExitCode, Error> {
     let mut leader = String::new();
@@ -207,6 +229,6 @@ pub(super) async fn watch(
     if let Some(group) = leader.parse().ok().and_then(ProcessGroup::led_by) {
         group.end(Signal::TERM, kill_after, None).await;
     }
-    record(sandbox, RunOutcome { number, ending: Ending::Crashed, exit_code: None }).await?;
+    record(env, RunOutcome { number, ending: Ending::Crashed, exit_code: None }).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -27,7 +27,7 @@ use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Caller, Ctx, Failure, Orchestrator, Scope};
+use moltkeeper_actors::{Ctx, Failure, Orchestrator, Scope};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
@@ -129,13 +129,10 @@ fn routes(server: Arc<Server>) -> Router {
 /// Stateless in every revision, so a restart costs a client nothing, and rmcp cancels a call
 /// whose connection is dropped.
 fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager> {
-    let client = server.system.client(Caller {
-        holder: SessionHolder::Shared,
-        run: None,
-        scope: server.scope.clone(),
-    });
+    let settings = &server.app.settings;
+    let backend = Backend::Local(server.system.client(settings.caller(SessionHolder::Shared)));
     let handler =
-        McpServer::new(Arc::new(Backend::Local(client)), server.app.catalogue.clone(), server.scope.clone());
+        McpServer::new(Arc::new(backend), server.app.catalogue.clone(), server.scope.clone(), &settings.env);
     // The gate checks `Host` and `Origin` for every route.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     (config.legacy_session_mode, config.json_response) = (false, true);

@@ -17,6 +17,8 @@ use tokio_util::sync::CancellationToken;
 use self::stdio::Stdio;
 use crate::Error;
 use crate::owner::Front;
+use crate::settings::Environment;
+use crate::settings::environment::REFUSALS_AS_TEXT;
 use crate::tools::{Catalogue, Tool};
 
 const INSTRUCTIONS: &str = "Take part in social platforms. Start with session_begin and finish with \
@@ -29,6 +31,8 @@ pub(crate) enum Backend {
     Local(Client),
     /// In the home's owner.
     Remote(Box<Front>),
+    /// Nowhere. Every call fails with this, which a model is shown and a failure to start is not.
+    Refusing(Failure),
 }
 
 #[derive(Clone)]
@@ -36,11 +40,13 @@ pub(crate) struct McpServer {
     backend: Arc<Backend>,
     catalogue: Catalogue,
     scope: Scope,
+    /// Whether a failed call is an ordinary result, for harnesses that give up after a few errors.
+    refusals_as_text: bool,
 }
 
 impl McpServer {
-    pub(crate) fn new(backend: Arc<Backend>, catalogue: Catalogue, scope: Scope) -> Self {
-        Self { backend, catalogue, scope }
+    pub(crate) fn new(backend: Arc<Backend>, catalogue: Catalogue, scope: Scope, env: &Environment) -> Self {
+        Self { backend, catalogue, scope, refusals_as_text: env.is_on(REFUSALS_AS_TEXT) }
     }
 
     /// Serves one client on standard input and output, until it closes its end.
@@ -119,6 +125,7 @@ impl ServerHandler for McpServer {
         // Text only: some clients show the model structured content in its place, without the markers.
         let reply = match &*self.backend {
             Backend::Local(client) => client.call(tool.name, arguments, Form::Text, context.ct).await,
+            Backend::Refusing(failure) => Reply::failed(failure.clone()),
             Backend::Remote(front) => {
                 let called =
                     front.call(tool.name, tool.hints.read_only, arguments, Form::Text, &context.ct).await;
@@ -128,7 +135,7 @@ impl ServerHandler for McpServer {
             }
         };
         let content = vec![ContentBlock::text(reply.text)];
-        Ok(if reply.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
-            .into())
+        let is_error = reply.is_error && !self.refusals_as_text;
+        Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
 }

@@ -8,18 +8,19 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use moltkeeper_actors::records::sessions::{KEPT_DAYS, SESSIONS, Session, SessionType};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State, journal};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::engagement::memory::browse::{self, Filter, Side, Texts};
+use crate::engagement::memory::browse::{self, Filter, Side};
 use crate::engagement::rotation::{
-    self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn,
+    self, Closed, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn,
 };
+use crate::render::entry::OutboxEntry;
 use crate::render::json;
 use crate::render::words::{counted, minute};
-use report::SessionReport;
+use report::{Detail, SessionReport};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -30,8 +31,8 @@ Examples:
   moltkeeper session show 41";
 
 const RUN_HELP: &str = "\
-The command is given SESSION_TYPE, SESSION_NUM and MOLTKEEPER_SESSION. A moltkeeper that it
-starts with them joins the session, and writes to platforms only if the type is E.
+The command is given SESSION_TYPE and SESSION_NUM. Every moltkeeper that descends from it has the
+run's home, sandbox, mode and session, whatever its environment, and writes only if the type is E.
 
 An E slot is passed over while writing is paused. With Claude Code, the command needs
 --tools \"\" --strict-mcp-config --allowedTools mcp__moltkeeper, or its calls are denied.
@@ -125,9 +126,9 @@ enum Answer {
         #[serde(serialize_with = "report::serialize_all")]
         items: Vec<Session>,
     },
-    Show(#[serde(serialize_with = "report::serialize_one")] Box<(Session, Texts)>),
+    Show(#[serde(serialize_with = "report::serialize_one")] Box<Detail>),
     Started(Start),
-    Closed {},
+    Closed(Closed),
 }
 
 pub(super) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: bool) -> Result<SessionResult> {
@@ -141,12 +142,13 @@ pub(super) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: boo
             let session = find(state, number).await?;
             let filter = Filter { side: Side::Both, session: Some(session.number), ..Filter::default() };
             let texts = browse::list(state, &ctx.platforms, &ctx.blocklist, filter, None, usize::MAX).await?;
-            Answer::Show((session, texts).into())
+            let (number, start) = (session.number, session.started_at);
+            let unpublished =
+                state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;
+            Answer::Show(Detail { session, texts, unpublished: OutboxEntry::all(unpublished) }.into())
         }
         SessionCommand::Start(request) => Answer::Started(rotation::start(ctx, settings, request).await?),
-        SessionCommand::Close(outcome) => {
-            rotation::close(state, outcome).await.map(|()| Answer::Closed {})?
-        }
+        SessionCommand::Close(outcome) => Answer::Closed(rotation::close(state, outcome).await?),
         SessionCommand::Run(_) | SessionCommand::Watch(_) => {
             return Err(Failure::new(
                 FailureKind::NotAllowed,
@@ -166,10 +168,10 @@ impl Render for SessionResult {
                 json::pretty(&items.iter().map(SessionReport::of).collect::<Vec<_>>())
             }
             Answer::List { items } => report::list(items, now),
-            Answer::Show(shown) if self.json => json::pretty(&SessionReport::with_texts(shown)),
+            Answer::Show(shown) if self.json => json::pretty(&SessionReport::in_detail(shown)),
             Answer::Show(shown) => report::show(shown, now),
             // Only `session run` asks for these, and it reads the data.
-            Answer::Started(_) | Answer::Closed {} => String::new(),
+            Answer::Started(_) | Answer::Closed(_) => String::new(),
         }
     }
 }

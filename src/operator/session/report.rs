@@ -9,15 +9,22 @@ use serde::{Serialize, Serializer};
 
 use crate::engagement::memory::browse::{Text, Texts};
 use crate::operator::{said, table};
+use crate::render::entry::OutboxEntry;
+use crate::render::entry_text;
 use crate::render::recap::Activity;
 
 const SUMMARY_CHARS: usize = 2_000;
 
-pub(super) fn serialize_one<S: Serializer>(
-    shown: &(Session, Texts),
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    SessionReport::with_texts(shown).serialize(serializer)
+/// One session with its words.
+pub(super) struct Detail {
+    pub(super) session: Session,
+    pub(super) texts: Texts,
+    /// Its writes that still wait, or ended without being published.
+    pub(super) unpublished: Vec<OutboxEntry>,
+}
+
+pub(super) fn serialize_one<S: Serializer>(shown: &Detail, serializer: S) -> Result<S::Ok, S::Error> {
+    SessionReport::in_detail(shown).serialize(serializer)
 }
 
 pub(super) fn serialize_all<S: Serializer>(sessions: &[Session], serializer: S) -> Result<S::Ok, S::Error> {
@@ -47,6 +54,8 @@ pub(super) struct SessionReport<'a> {
     /// What it was told and what it said, in order. Only `session show` has these.
     #[serde(skip_serializing_if = "Option::is_none")]
     texts: Option<&'a [Text]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unpublished: Option<&'a [OutboxEntry]>,
 }
 
 #[derive(Serialize)]
@@ -79,11 +88,12 @@ impl<'a> SessionReport<'a> {
             people: &session.people,
             skips: &session.skips,
             texts: None,
+            unpublished: None,
         }
     }
 
-    pub(super) fn with_texts((session, texts): &'a (Session, Texts)) -> Self {
-        Self { texts: Some(&texts.items), ..Self::of(session) }
+    pub(super) fn in_detail(Detail { session, texts, unpublished }: &'a Detail) -> Self {
+        Self { texts: Some(&texts.items), unpublished: Some(unpublished), ..Self::of(session) }
     }
 }
 
@@ -118,7 +128,7 @@ pub(super) fn list(sessions: &[Session], now: Time) -> String {
     table(&["session", "type", "started", "took", "outcome", "calls", "trace"], rows)
 }
 
-pub(super) fn show((session, texts): &(Session, Texts), now: Time) -> String {
+pub(super) fn show(Detail { session, texts, unpublished }: &Detail, now: Time) -> String {
     let mut text = format!(
         "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}; shown {} bytes.\nTrace: {}.",
         session.number,
@@ -139,12 +149,13 @@ pub(super) fn show((session, texts): &(Session, Texts), now: Time) -> String {
             let how = if visited { "visited" } else { "only checked" };
             format!("{id}: {how}; requests: {}, failed: {}", api.requests, api.errors)
         });
-    let parts: [(&str, Vec<String>); 5] = [
+    let parts: [(&str, Vec<String>); 6] = [
         ("Platforms", platforms.collect()),
         (
             "Published",
             session.published.iter().map(|write| format!("{}: {}", write.platform, write.line)).collect(),
         ),
+        ("Not published", unpublished.iter().map(|entry| entry_text::line(entry, usize::MAX, now)).collect()),
         ("Threads", session.threads.iter().map(Ref::to_string).collect()),
         ("People", session.people.iter().map(Name::to_string).collect()),
         ("Skipped", session.skips.iter().map(|(id, cause)| format!("{id}: {cause}")).collect()),

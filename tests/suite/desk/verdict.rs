@@ -8,6 +8,8 @@ use futures::StreamExt;
 use moltkeeper::sandbox::{Fault, Service, When};
 use moltkeeper::{Clock, ManualClock};
 use serde_json::{Value, json};
+use std::process::Stdio;
+use tokio::io::AsyncReadExt;
 
 use super::{briefing, post, status};
 use crate::cron::pass;
@@ -230,11 +232,13 @@ async fn slots_that_are_passed_over_and_a_nights_rest_are_not_silence() {
 #[tokio::test]
 async fn a_run_whose_client_calls_in_a_session_of_its_own_is_not_empty() {
     let world = World::new().await;
-    let script = "unset MOLTKEEPER_SESSION; $0 call session_begin";
     for _ in 0..3 {
-        let run =
-            ["session", "run", "--type", "E", "--", "sh", "-c", script, env!("CARGO_BIN_EXE_moltkeeper")];
-        world.cli(&run).await.ok();
+        let mut run = world.program();
+        run.args(["session", "run", "--type", "E", "--", "sh", "-c", "echo started; cat"]);
+        let mut run = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        run.stdout.as_mut().unwrap().read_u8().await.unwrap();
+        world.cli(&["call", "session_begin"]).await.ok();
+        assert!(run.wait_with_output().await.unwrap().status.success());
     }
     assert_has(&world.cli(&["status"]).await.ok(), &["Nothing needs a person"]);
 }
