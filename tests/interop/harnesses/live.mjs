@@ -22,10 +22,11 @@ export async function startLivePlatforms() {
     home,
     addresses: { MOLTBOOK_BASE_URL: `${moltbook.url}/api/v1`, CHATR_BASE_URL: `${chatr.url}/api` },
     keys: { MOLTBOOK_API_KEY: world.moltbook.keys[0], CHATR_API_KEY: world.chatr.keys[0] },
-    async writesDuring(work) {
+    async writesDuring(work, { holdsWrites } = {}) {
       let toChatr;
       const toMoltbook = await moltbook.writesDuring(async () => (toChatr = await chatr.writesDuring(work)));
-      return [...toMoltbook, ...toChatr];
+      // The heartbeat is how a Chatr key is proved. It has no words, and approve mode does not hold it.
+      return [...toMoltbook, ...toChatr].filter((request) => !(holdsWrites && request.startsWith('POST /api/heartbeat ')));
     },
     async stop() {
       moltbook.close();

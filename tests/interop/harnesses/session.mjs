@@ -52,7 +52,7 @@ export async function holdSession(t, harness, { limits = {}, script = wholeSessi
     ran = await execute(program, args, { cwd: userHome, env: { ...home.env, ...env, ...harnessEnv } });
     // An owner sends what it has in flight before it stops, so no write can come later.
     stopped = await stopOwners();
-  });
+  }, { holdsWrites: config?.includes('approve') });
   const story = `${ran.output}\n${JSON.stringify({ ...model.seen, tools: model.seen.tools.map(({ name }) => name) }, null, 2)}`;
   return { ...model.seen, ok: ran.ok, story, stopped, liveWrites, live: live.home, home, userHome, moltkeeper };
 }
