@@ -25,6 +25,11 @@ pub trait Host: Send + Sync + 'static {
         false
     }
 
+    /// Fails if the write under way has been forbidden since it began.
+    async fn confirm_write(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// A request got a proper answer from the API.
     fn succeeded(&self);
 
@@ -59,6 +64,12 @@ pub struct Call {
 }
 
 impl Call {
+    /// Fails if the operator or a reader has forbidden the write since [`publish`](crate::Platform::publish)
+    /// began. Ask after slow steps such as uploads, just before the request that publishes.
+    pub async fn confirm_write(&self) -> Result<()> {
+        self.host.confirm_write().await
+    }
+
     #[doc(hidden)]
     pub fn new(http: Http, host: Arc<dyn Host>, account: Account) -> Self {
         Self { http, host, account }

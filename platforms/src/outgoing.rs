@@ -31,6 +31,9 @@ pub struct Prepared {
     /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landmark: Option<String>,
+    /// Where the item will be, if the client chooses that. Deleting it there then ends a write whose answer was lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destination: Option<Locator>,
     /// The [closed group](crate::Details::group) that it goes to, if the site has such. Its audience is then direct.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<ItemId>,

@@ -38,6 +38,11 @@ pub trait Platform: Send + Sync + 'static {
         None
     }
 
+    /// The account that `text` names in another way than by its plain name, such as by the address of its profile.
+    fn recognise_account(&self, _text: &str) -> Option<Name> {
+        None
+    }
+
     /// The item that a [`Recognised::Alias`] stands for.
     async fn resolve(&self, _call: &Call, alias: &Locator) -> Result<Locator> {
         Ok(alias.clone())

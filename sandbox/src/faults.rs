@@ -47,6 +47,7 @@ pub enum Fault {
 #[derive(Clone, Debug, Default)]
 pub struct When {
     remaining: Option<u32>,
+    spared: u32,
     writes_only: bool,
     path: Option<String>,
 }
@@ -68,6 +69,11 @@ impl When {
         Self { writes_only: true, ..self }
     }
 
+    /// Lets the first `count` matching requests through.
+    pub fn after(self, count: u32) -> Self {
+        Self { spared: count, ..self }
+    }
+
     /// Only requests whose path and query contain `part`.
     pub fn path(self, part: impl Into<String>) -> Self {
         Self { path: Some(part.into()), ..self }
@@ -82,6 +88,10 @@ impl Faults {
     pub(crate) fn take(&mut self, request: &Request) -> Option<Fault> {
         self.0.retain(|(_, when)| when.remaining != Some(0));
         let (fault, when) = self.0.iter_mut().find(|(fault, when)| catches(fault, when, request))?;
+        if when.spared > 0 {
+            when.spared -= 1;
+            return None;
+        }
         when.remaining = when.remaining.map(|count| count - 1);
         Some(fault.clone())
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Yield};
 use moltkeeper_actors::{Blocklist, Result, State, Tx};
 use serde::Serialize;
@@ -64,7 +65,7 @@ impl Analytics {
         }
         let mut hidden_replies: HashMap<_, u64> = HashMap::new();
         for row in tx.scan(&AUTHORS, &()) {
-            let ((platform, _), author) = row?;
+            let (PersonId { platform, .. }, author) = row?;
             if !blocklist.hides(&platform, &author.name) {
                 authors.extend(Earnings::of(author.earned, || format!("{platform}/{}", author.name)));
                 continue;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::render::words;
 
-const NOTES: Table<u64, Note> = Table::new("operator.note");
+const NOTES: Table<u64, Note> = Table::new("restraint.note");
 const QUESTIONS: Table<u64, Question> = Table::new("operator.question");
 /// Notes and questions share it, so that a number names one thing.
 const COUNTER: &str = "operator.note";
@@ -55,8 +55,15 @@ pub(crate) fn add_note(tx: &mut Tx, text: String) -> Result<u64> {
         );
         return Err(Failure::new(FailureKind::Limit, cause));
     }
-    let number = tx.next_number(COUNTER)?;
+    let number = next_number(tx)?;
     tx.put(&NOTES, &number, &Note { number, text, created_at: tx.now() }).map(|()| number)
+}
+
+/// The sent log can give back notes that are later than the store's count.
+fn next_number(tx: &mut Tx) -> Result<u64> {
+    let latest = notes(tx)?.last().map_or(0, |note| note.number);
+    tx.raise_counter(COUNTER, latest)?;
+    tx.next_number(COUNTER)
 }
 
 /// Removes the note or question `number`.
@@ -89,7 +96,7 @@ pub(crate) fn ask(tx: &mut Tx, text: String, session: u64) -> Result<()> {
             format!("has no room: {MAX_QUESTIONS} questions are unanswered. The session is still open");
         return Err(Failure::bad_argument("for_operator", problem));
     }
-    let number = tx.next_number(COUNTER)?;
+    let number = next_number(tx)?;
     let question =
         Question { number, text: Untrusted::new(text), session, created_at: tx.now(), answer: None };
     tx.put(&QUESTIONS, &number, &question)

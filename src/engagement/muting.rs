@@ -1,6 +1,6 @@
 //! The agent's own, lesser blocklist: an author is muted on one platform, and the operator can undo it.
 
-use moltkeeper_actors::records::blocklist::MUTED;
+use moltkeeper_actors::records::blocklist::{self as blocks, Block, BlockKind};
 use moltkeeper_actors::{Blocklist, Failure, FailureKind, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
@@ -31,11 +31,12 @@ pub(crate) async fn set(
     typed: &str,
     muted: bool,
 ) -> Result<MuteChange> {
-    let author = author_named(platform, typed).await?;
+    let name = platform.account_in("name", typed)?;
+    let (author, on) = (platform.find_account(&name).await?.unwrap_or(name), platform.id().clone());
     if muted && platform.known_account().await?.is(&author) {
         return Err(Failure::bad_argument("name", "is your own"));
     }
-    if !muted && blocklist.contains(&author) {
+    if !muted && blocklist.why_hidden(&on, &author) > Some(BlockKind::Muted) {
         let cause = format!("the operator blocked {author}, and only the operator can undo that");
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
@@ -43,35 +44,26 @@ pub(crate) async fn set(
         let (blocklist, platform) = (blocklist.clone(), platform.id().clone());
         state.read(move |tx| blocklist.count_waiting(tx, Some(&platform)))
     };
-    let (before, key) = (waiting().await?, (platform.id().clone(), author.key()));
+    let (before, who) = (waiting().await?, author.clone());
     let changed = state.write(move |tx| {
-        let (changed, now) = (tx.get(&MUTED, &key)?.is_some() != muted, tx.now());
-        if !muted {
-            tx.remove(&MUTED, &key);
-        } else if changed && tx.scan(&MUTED, &()).count() >= MAX_MUTED {
-            let cause = format!("{MAX_MUTED} authors are muted; unmute some first");
-            return Err(Failure::new(FailureKind::Limit, cause));
-        } else if changed {
-            tx.put(&MUTED, &key, &now)?;
+        let mut mutes = blocks::all(tx)?;
+        mutes.retain(|block| block.kind == BlockKind::Muted);
+        let theirs: Vec<_> = mutes.iter().filter(|mute| mute.covers(&on, &who)).collect();
+        match (muted, theirs.is_empty()) {
+            (true, true) if mutes.len() >= MAX_MUTED => Err(Failure::new(
+                FailureKind::Limit,
+                format!("{MAX_MUTED} authors are muted; unmute some first"),
+            )),
+            (true, true) => Block::new(BlockKind::Muted, Some(on), who, tx.now()).put(tx).map(|()| true),
+            (true, false) | (false, true) => Ok(false),
+            (false, false) => {
+                theirs.into_iter().for_each(|mute| mute.remove(tx));
+                Ok(true)
+            }
         }
-        Ok(changed)
     });
     let changed = changed.await?;
     blocklist.reload().await?;
     let inbox_items = before.abs_diff(waiting().await?);
     Ok(MuteChange { platform: platform.id().clone(), author, muted, changed, inbox_items })
-}
-
-/// The name that the author's items carry. Only another form of it, such as a DID, is looked up.
-async fn author_named(platform: &PlatformHandle, typed: &str) -> Result<Name> {
-    let author = Name::new(Name::new(typed).key());
-    if author.is_unknown() {
-        return Err(Failure::bad_argument("name", "is blank"));
-    }
-    if author.bare().is_some() {
-        return Ok(author);
-    }
-    let profile =
-        platform.read(|client, call| async move { client.profile(&call, Some(typed.trim())).await });
-    Ok(profile.await.ok().map(|profile| profile.name).filter(|name| !name.is_unknown()).unwrap_or(author))
 }

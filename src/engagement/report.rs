@@ -113,7 +113,8 @@ impl Tally {
     fn count(&mut self, text: &PastText) {
         if let Some(name) = &text.person {
             let new = || Partner { platform: text.platform.clone(), name: name.clone(), count: 0 };
-            self.0.entry((text.platform.clone(), name.key())).or_insert_with(new).count += 1;
+            let key = name.account().map_or_else(|| name.key(), ToString::to_string);
+            self.0.entry((text.platform.clone(), key)).or_insert_with(new).count += 1;
         }
     }
 

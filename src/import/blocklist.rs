@@ -1,7 +1,7 @@
 //! `blocklist.json`.
 
 use moltkeeper_actors::Result;
-use moltkeeper_actors::records::blocklist::BLOCKED;
+use moltkeeper_actors::records::blocklist::{Block, BlockKind};
 use moltkeeper_platforms::Name;
 
 use super::{Kind, Mark, Plan, Source, entries};
@@ -27,10 +27,15 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         let reason: Option<String> =
             reasons.get(name.raw()).and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let Ok((platform, name)) = plan.importer.platforms.account_in("the name", name.raw(), None) else {
+            plan.skip(raw.get(), "it is the address of no account");
+            continue;
+        };
         plan.add("blocked author", move |tx| {
-            Mark::new("blocked", &key).once(tx, |tx| match tx.get(&BLOCKED, &key)? {
+            let block = Block { reason, ..Block::new(BlockKind::Blocked, platform, name, tx.now()) };
+            Mark::new("blocked", &key).once(tx, |tx| match block.stored(tx)? {
                 Some(_) => Ok(false),
-                None => tx.put(&BLOCKED, &key, &reason).map(|()| true),
+                None => block.put(tx).map(|()| true),
             })
         });
     }

@@ -1,9 +1,11 @@
 //! `moltkeeper blocklist`.
 
 use clap::Subcommand;
-use moltkeeper_actors::records::blocklist::{BLOCKED, MUTED};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
-use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, stamp};
+use futures::future::join_all;
+use moltkeeper_actors::records::blocklist::{self, Block, BlockKind};
+use moltkeeper_actors::records::directory;
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, Tx};
+use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, stamp};
 use serde::{Deserialize, Serialize};
 
 use crate::render::words;
@@ -12,10 +14,11 @@ pub(super) const EXAMPLES: &str = "\
 Examples:
   moltkeeper blocklist
   moltkeeper blocklist add noisy_crab --reason adverts
+  moltkeeper blocklist add https://bsky.app/profile/noisy-crab.bsky.social
   moltkeeper blocklist remove noisy_crab
 
-A name is blocked on every platform, in any letter case. The list also shows whom the agent
-has muted, and `remove` undoes that too.";
+A plain name is blocked on every platform, in any letter case. An address, a DID or --platform blocks
+one account. A block follows an account through a rename. The list also shows whom the agent has muted, and `remove` undoes that too.";
 
 const REASON_CHARS: usize = 200;
 
@@ -26,16 +29,22 @@ pub(crate) enum BlocklistCommand {
     List,
     /// Hide an author's words from the agent
     Add {
-        /// The author's name or handle
+        /// The author's name, handle, DID or profile address
         name: String,
+        /// Only the account of that name on this platform
+        #[arg(long)]
+        platform: Option<String>,
         /// A note for the list
         #[arg(long)]
         reason: Option<String>,
     },
     /// Show a blocked or muted author's words again
     Remove {
-        /// The author's name or handle
+        /// As for `add`
         name: String,
+        /// Only on this platform
+        #[arg(long)]
+        platform: Option<String>,
     },
 }
 
@@ -48,6 +57,8 @@ pub(super) enum BlocklistResult {
     Blocked {
         #[serde(serialize_with = "words::name")]
         author: Name,
+        /// Set if it is one account there, and not a name on every platform.
+        platform: Option<PlatformId>,
     },
     Unblocked {
         #[serde(serialize_with = "words::name")]
@@ -65,6 +76,17 @@ pub(super) struct BlockedAuthor {
     /// Set if it is the agent's mute, and not the operator's block.
     #[serde(skip_serializing_if = "Option::is_none")]
     muted: Option<Mute>,
+    platform: Option<PlatformId>,
+    /// The accounts that it is known to hold for.
+    accounts: Vec<BlockedAccount>,
+}
+
+#[derive(Serialize)]
+struct BlockedAccount {
+    platform: PlatformId,
+    id: Option<ItemId>,
+    #[serde(serialize_with = "words::name")]
+    name: Name,
 }
 
 #[derive(Serialize)]
@@ -83,64 +105,101 @@ enum KeptIn {
 pub(super) async fn run(ctx: &Ctx, command: BlocklistCommand) -> Result<BlocklistResult> {
     let result = match command {
         BlocklistCommand::List => return list(ctx).await,
-        BlocklistCommand::Add { name, reason } => add(ctx, Name::new(name).key(), reason).await?,
-        BlocklistCommand::Remove { name } => remove(ctx, Name::new(name).key()).await?,
+        BlocklistCommand::Add { name, platform, reason } => {
+            let (platform, name) = ctx.platforms.account_in("NAME", &name, platform.as_deref())?;
+            add(ctx, platform, name, reason.map(|reason| ctx.vault.redact_for_storage(reason))).await?
+        }
+        BlocklistCommand::Remove { name, platform } => remove(ctx, &name, platform).await?,
     };
     ctx.blocklist.reload().await?;
     Ok(result)
 }
 
-fn in_settings(ctx: &Ctx) -> impl Iterator<Item = String> {
-    ctx.policy.blocked_authors.iter().map(|name| Name::new(name).key())
-}
-
 async fn list(ctx: &Ctx) -> Result<BlocklistResult> {
-    let stored = ctx.state.read(|tx| tx.scan(&BLOCKED, &()).collect::<Result<Vec<_>>>()).await?;
-    let stored = stored.into_iter().map(|(key, reason)| BlockedAuthor {
-        author: Name::new(key),
-        kept_in: KeptIn::Store,
-        reason: reason.map(Untrusted::new),
-        muted: None,
-    });
-    let configured = in_settings(ctx).map(|key| BlockedAuthor {
-        author: Name::new(key),
-        kept_in: KeptIn::Settings,
-        reason: None,
-        muted: None,
-    });
-    let muted = ctx.state.read(|tx| tx.scan(&MUTED, &()).collect::<Result<Vec<_>>>()).await?;
-    let muted = muted.into_iter().map(|((platform, key), at)| BlockedAuthor {
-        author: Name::new(key),
-        kept_in: KeptIn::Store,
-        reason: None,
-        muted: Some(Mute { platform, at }),
-    });
-    Ok(BlocklistResult::Listing { items: stored.chain(configured).chain(muted).collect() })
+    let listed = ctx
+        .state
+        .read(|tx| blocklist::all(tx)?.into_iter().map(|block| BlockedAuthor::of(tx, block)).collect());
+    Ok(BlocklistResult::Listing { items: listed.await? })
 }
 
-async fn add(ctx: &Ctx, key: String, reason: Option<String>) -> Result<BlocklistResult> {
-    if key.is_empty() {
-        return Err(Failure::bad_argument("NAME", "is blank"));
-    }
-    let author = Name::new(&key);
-    ctx.state.write(move |tx| tx.update(&BLOCKED, &key, |kept| *kept = reason.or(kept.take()))).await?;
-    Ok(BlocklistResult::Blocked { author })
+async fn add(
+    ctx: &Ctx,
+    platform: Option<PlatformId>,
+    name: Name,
+    reason: Option<String>,
+) -> Result<BlocklistResult> {
+    let now = ctx.state.now();
+    let mut block = match platform {
+        Some(id) => {
+            let platform = ctx.platforms.get(id.as_str())?;
+            // A room knows only those who are present, and an account's id is right whether or not it is active.
+            let needs_no_proof = platform.spec().shape == Shape::Stream || name.account().is_some();
+            let found = match platform.holder_of(&name).await {
+                None => platform.find_account(&name).await?.or(needs_no_proof.then(|| name.clone())),
+                holder => holder,
+            };
+            let nobody = || {
+                Failure::new(
+                    FailureKind::NotFound,
+                    format!("{id} has no account {name}, so nobody was blocked"),
+                )
+            };
+            Block::new(BlockKind::Blocked, Some(id.clone()), found.ok_or_else(nobody)?, now)
+        }
+        None => Block::new(BlockKind::Blocked, None, name.clone(), now),
+    };
+    // Each holder of the name is asked for now, since one could be renamed before we meet them.
+    let everywhere = ctx.platforms.all().into_iter().filter(|_| block.platform.is_none());
+    let holders =
+        everywhere.map(async |platform| Some((platform.id().clone(), platform.holder_of(&name).await?)));
+    block.accounts.extend(join_all(holders).await.into_iter().flatten());
+    let added = ctx.state.write(move |tx| {
+        block.reason = reason;
+        if let Some(earlier) = block.stored(tx)? {
+            block.accounts.retain(|(on, account)| {
+                !earlier.accounts.iter().any(|known| known.0 == *on && known.1.same_as(account))
+            });
+            block.accounts.extend(earlier.accounts);
+            (block.reason, block.at) = (block.reason.or(earlier.reason), earlier.at);
+        }
+        block.put(tx).map(|()| BlocklistResult::Blocked { author: block.name, platform: block.platform })
+    });
+    added.await
 }
 
-async fn remove(ctx: &Ctx, key: String) -> Result<BlocklistResult> {
-    let author = Name::new(&key);
-    if in_settings(ctx).any(|blocked| blocked == key) {
-        let cause = format!("{author} is in `blocked_authors` in config.toml; take it out there first");
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
-    }
+async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<BlocklistResult> {
+    // An earlier release stored whatever was typed, and that has to be removable.
+    let as_typed = Name::new(typed);
+    let (platform, name) = match ctx.platforms.account_in("NAME", typed, platform.as_deref()) {
+        Err(_) if platform.is_none() && ctx.blocklist.contains(&as_typed) => (None, as_typed.clone()),
+        read => read?,
+    };
     let removed = ctx.state.write(move |tx| {
-        let mut mutes = tx.scan(&MUTED, &()).collect::<Result<Vec<_>>>()?;
-        mutes.retain(|((_, muted), _)| *muted == key);
-        if mutes.is_empty() && tx.get(&BLOCKED, &key)?.is_none() {
+        let mut accounts = directory::candidates(tx, &name)?;
+        accounts.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
+        let mut theirs = blocklist::all(tx)?;
+        theirs.retain(|block| {
+            let is_named = (block.name.same_as(&name) || block.name.same_as(&as_typed))
+                && (platform.is_none() || block.platform.is_none() || block.platform == platform);
+            // Of the accounts that have had the name, only those that still have it are meant.
+            let is_current = |account: &Name| account.same_as(&name) || account.account().is_some_and(|id| id.as_str() == name.raw());
+            is_named || accounts.iter().any(|(on, account)| is_current(account) && block.covers(on, account))
+        });
+        let author = Name::new(name.key());
+        if theirs.is_empty() {
             return Err(Failure::new(FailureKind::NotFound, format!("{author} is not blocked")));
         }
-        mutes.iter().for_each(|(mute, _)| tx.remove(&MUTED, mute));
-        tx.remove(&BLOCKED, &key);
+        if let Some(configured) = theirs.iter().find(|block| block.kind == BlockKind::Configured) {
+            let cause = format!("{} is in `blocked_authors` in config.toml; take it out there first", configured.name);
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+        // Lifting a block on a name would also free others than the one who is meant.
+        let is_wider = |block: &&Block| block.platform.is_none() && !block.name.same_as(&as_typed) && block.accounts.len() > 1;
+        if let Some(wider) = theirs.iter().filter(is_wider).find(|block| platform.is_some() || !block.name.same_as(&name)) {
+            let cause = format!("that block is on the name {0}, and holds for several accounts. `moltkeeper blocklist remove {0}` lifts it for all", wider.name);
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+        theirs.iter().for_each(|block| block.remove(tx));
         Ok(BlocklistResult::Unblocked { author })
     });
     removed.await
@@ -150,16 +209,44 @@ impl Render for BlocklistResult {
     fn render(&self, _: Time) -> String {
         match self {
             Self::Listing { items } if items.is_empty() => "Nobody is blocked.".into(),
-            Self::Listing { items } => {
-                super::table(&["AUTHOR", "KEPT IN", "REASON"], items.iter().map(BlockedAuthor::row))
+            Self::Listing { items } => super::table(
+                &["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"],
+                items.iter().map(BlockedAuthor::row),
+            ),
+            Self::Blocked { author, platform: None } => format!("{author} is blocked."),
+            Self::Blocked { author, platform: Some(platform) } => {
+                format!("{author} is blocked on {platform}.")
             }
-            Self::Blocked { author } => format!("{author} is blocked."),
             Self::Unblocked { author } => format!("{author} is no longer blocked."),
         }
     }
 }
 
 impl BlockedAuthor {
+    fn of(tx: &Tx, Block { kind, name, platform, reason, at, accounts }: Block) -> Result<Self> {
+        let mut known = Vec::new();
+        for (platform, name) in accounts {
+            let latest =
+                name.account().map(|id| directory::name_of(tx, &platform, id)).transpose()?.flatten();
+            known.push(BlockedAccount {
+                platform,
+                id: name.account().cloned(),
+                name: latest.unwrap_or(name),
+            });
+        }
+        Ok(Self {
+            author: name,
+            kept_in: if kind == BlockKind::Configured { KeptIn::Settings } else { KeptIn::Store },
+            reason: reason.map(Untrusted::new),
+            muted: platform
+                .clone()
+                .filter(|_| kind == BlockKind::Muted)
+                .map(|platform| Mute { platform, at }),
+            platform,
+            accounts: known,
+        })
+    }
+
     fn row(&self) -> Vec<String> {
         let kept_in = match self.kept_in {
             KeptIn::Store => "store",
@@ -171,6 +258,13 @@ impl BlockedAuthor {
             .muted
             .as_ref()
             .map(|Mute { platform, at }| format!("muted by the agent on {platform}, {}", stamp(*at)));
-        vec![self.author.to_string(), kept_in.into(), muted.or(reason).unwrap_or_default()]
+        let accounts =
+            self.accounts.iter().map(|account| format!("{} on {}", account.name, account.platform));
+        vec![
+            self.author.to_string(),
+            kept_in.into(),
+            muted.or(reason).unwrap_or_default(),
+            words::listed(accounts),
+        ]
     }
 }

@@ -136,8 +136,11 @@ pub(crate) enum Command {
     /// Erase one person's words from the history, the inbox and the backups
     #[command(after_help = forget::EXAMPLES)]
     Forget {
-        /// Their name or handle
+        /// Their name, handle, DID or profile address
         name: String,
+        /// Where they are, if the name could mean several people
+        #[arg(long)]
+        platform: Option<String>,
     },
     /// Take in the original's files, or restore a backup
     #[command(after_help = import::EXAMPLES)]
@@ -242,7 +245,9 @@ impl Command {
             Self::Outbox { command } => reply!(|ctx| outbox::run(&ctx, &app, command.unwrap_or_default())),
             Self::Circuit { command, json } => reply!(|ctx| circuit::run(&ctx, command, json)),
             Self::Blocklist { command } => reply!(|ctx| blocklist::run(&ctx, command.unwrap_or_default())),
-            Self::Forget { name } => reply!(|ctx| forget::run(&ctx, &app.settings.home, name)),
+            Self::Forget { name, platform } => {
+                reply!(|ctx| forget::run(&ctx, &app.settings.home, &name, platform))
+            }
             Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
             Self::Repair { set_aside } => reply!(|ctx| Importer::new(ctx, app).repair(set_aside)),
             Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),

@@ -7,9 +7,8 @@ use moltkeeper_actors::delivery::{self, Wording};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::records::previews::Target;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
-use moltkeeper_platforms::{Action, Audience, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Time, Untrusted};
 use serde::{Deserialize, Serialize, Serializer};
-use sha2::{Digest, Sha256};
 
 use super::typed_words;
 use crate::app::{App, OwnerKind};
@@ -50,8 +49,11 @@ pub(crate) enum OutboxCommand {
         /// The same for the title
         #[arg(long, allow_hyphen_values = true)]
         title: Option<String>,
-        /// The [`fingerprint`] of the write as the dashboard showed it.
-        #[arg(skip)]
+        /// Send a reply although another client has answered its item meanwhile
+        #[arg(long)]
+        again: bool,
+        /// Only if the entry still has this fingerprint, which the list gives a program
+        #[arg(long, value_name = "FINGERPRINT")]
         shown: Option<String>,
     },
     /// End writes unsent. The agent is told, and the same text is not accepted again
@@ -63,6 +65,9 @@ pub(crate) enum OutboxCommand {
         /// Why; the agent sees it with the item that it answered
         #[arg(long)]
         reason: Option<String>,
+        /// As for `approve`
+        #[arg(long, value_name = "FINGERPRINT")]
+        shown: Option<String>,
     },
     /// Stop the alarm about writes that expired or are of unknown outcome
     #[command(alias = "ack")]
@@ -127,24 +132,22 @@ pub(super) struct Approval {
     owner_exits_at: Option<Time>,
 }
 
-/// Stands for everything that a write would send, so that an approval can say what it is for.
-pub(crate) fn fingerprint(action: &Action) -> String {
-    hex::encode(Sha256::digest(format!("{action:?}")))
-}
-
 pub(super) async fn run(ctx: &Ctx, app: &App, command: OutboxCommand) -> Result<OutboxCommandResult> {
     match command {
         OutboxCommand::List => list(ctx).await,
-        OutboxCommand::Approve { ids, text, title, shown } => {
+        OutboxCommand::Approve { ids, text, title, again, shown } => {
             let wording = Wording { text, title };
             if ids.len() > 1 && wording != Wording::default() {
                 return Err(Failure::bad_argument("--text", "and `--title` go with one entry"));
             }
-            decide(ids, |id| approve(ctx, app, id, wording.clone(), shown.as_deref())).await
+            let about = |id| delivery::Decision { id, shown: shown.clone() };
+            decide(ids, |id| approve(ctx, app, about(id), wording.clone(), again)).await
         }
-        OutboxCommand::Reject { ids, reason } => {
-            let reason = &typed_words(&ctx.vault, "reason", reason)?;
-            let reject = |id| async move { delivery::reject(&ctx.state, id, reason.clone()).await };
+        OutboxCommand::Reject { ids, reason, shown } => {
+            let (reason, shown) = (&typed_words(&ctx.vault, "reason", reason)?, &shown);
+            let reject = |id| {
+                delivery::reject(&ctx.state, delivery::Decision { id, shown: shown.clone() }, reason.clone())
+            };
             decide(ids, |id| async move { Ok(Decision::Rejected(reject(id).await?.into())) }).await
         }
         OutboxCommand::Acknowledge { mut ids } => {
@@ -170,6 +173,7 @@ async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
     let previews = join_all(ctx.platforms.all().iter().map(delivery::preview_waiting)).await;
     previews.into_iter().collect::<Result<()>>()?;
     let items = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    note_shown(ctx, items.iter().map(|draft| &draft.entry)).await?;
     let ended = ctx
         .state
         .read(|tx| Ok([journal::unacknowledged(tx)?, journal::unreported(tx, ENDED_SHOWN)?].concat()));
@@ -178,6 +182,11 @@ async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
     ended.sort_by_key(|entry| entry.id);
     ended.dedup_by_key(|entry| entry.id);
     Ok(OutboxCommandResult::Listing { items, ended: OutboxEntry::all(ended) })
+}
+
+/// A command inside a run is the agent's, so what it prints has not been shown to the operator.
+pub(super) async fn note_shown(ctx: &Ctx, entries: impl IntoIterator<Item = &Entry>) -> Result<()> {
+    if ctx.call.session_type().is_some() { Ok(()) } else { delivery::note_shown(&ctx.state, entries).await }
 }
 
 /// Decides on each entry in turn. One refusal among several does not keep the others from being decided.
@@ -199,15 +208,11 @@ where
 async fn approve(
     ctx: &Ctx,
     app: &App,
-    id: EntryId,
+    decision: delivery::Decision,
     wording: Wording,
-    shown: Option<&str>,
+    again: bool,
 ) -> Result<Decision> {
-    let read = outbox::find(&ctx.state, id).await?;
-    if shown.is_some_and(|shown| shown != fingerprint(&read.action)) {
-        let cause = format!("entry {id} was edited after you saw it, so it was not approved. Read it again");
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
-    }
+    let read = outbox::find(&ctx.state, decision.id).await?;
     // A form sends its fields back also when they were left alone.
     let wording = Wording {
         text: wording.text.filter(|text| Some(text.trim()) != read.action.text_with_links().as_deref()),
@@ -215,9 +220,10 @@ async fn approve(
     };
     let platform = ctx.platforms.get(read.platform.as_str())?;
     // Before the approval, since the write may leave at once and start a cooldown of its own.
-    let as_approved = Entry { approved_at: Some(ctx.state.now()), stage: queued(), ..read.clone() };
+    let mut as_approved = read;
+    (as_approved.approved_at, as_approved.stage) = (Some(ctx.state.now()), queued());
     let departure = Departure::of(&ctx.state, &platform, app.mode(), &as_approved).await?;
-    let (entry, warnings) = delivery::approve(&ctx.platforms, &read, wording).await?;
+    let (entry, warnings) = delivery::approve(&ctx.platforms, decision, wording, again).await?;
     let idle_exit = moltkeeper_platforms::later(ctx.state.now(), app.settings.file.owner.idle_exit);
     let owner_exits_at = (app.kind == OwnerKind::Auto).then_some(idle_exit);
     Ok(Decision::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
@@ -233,6 +239,7 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
         #[serde(flatten)]
         entry: OutboxEntry,
         needs_approval: bool,
+        fingerprint: String,
         target_author: Option<String>,
         target_text: Option<String>,
         /// The parts of a chain are joined by blank lines.
@@ -244,6 +251,7 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
         |Draft { entry, needs_approval, target, final_texts, audience }| DraftData {
             entry: entry.clone().into(),
             needs_approval: *needs_approval,
+            fingerprint: delivery::fingerprint(&entry.action),
             target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
             target_text: target.as_ref().map(|target| target.text.cleaned()),
             final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),

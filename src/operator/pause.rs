@@ -1,6 +1,6 @@
 //! `moltkeeper pause` and `resume`.
 
-use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::pause::{self, Pause};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
 use moltkeeper_platforms::{PlatformId, Time};
@@ -46,7 +46,7 @@ pub(super) async fn pause(ctx: &Ctx, platform: Option<String>, reason: Option<St
                 reason: new.reason.clone().or(old.reason),
             })
         };
-        journal::change_pauses(tx, |pauses| match on {
+        pause::change(tx, |pauses| match on {
             Some(id) => {
                 let pause = renew(pauses.platforms.remove(&id));
                 pauses.platforms.insert(id, pause);
@@ -78,7 +78,7 @@ pub(super) async fn resume(ctx: &Ctx, platform: Option<String>) -> Result<Resume
             None => pauses.all.is_some() || !pauses.platforms.is_empty(),
         };
         if was_paused {
-            journal::change_pauses(tx, |pauses| {
+            pause::change(tx, |pauses| {
                 pauses.platforms.retain(|id, _| on.as_ref().is_some_and(|on| on != id));
                 (pauses.all, pauses.resumed_at) = (None, Some(now));
             })?;

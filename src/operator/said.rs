@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use clap::Args;
 use moltkeeper_actors::{Ctx, Render, Result};
-use moltkeeper_platforms::{Name, Time};
+use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::engagement::memory::browse::{self, Filter, Side, Text, Texts};
@@ -62,14 +62,13 @@ pub(super) struct Said {
 pub(super) async fn run(ctx: &Ctx, arguments: Arguments) -> Result<Said> {
     let Arguments { since, before, query, session, platform, person, both_sides, limit, json } = arguments;
     let now = ctx.state.now();
+    let (platform, person) =
+        ctx.platforms.optional_account_in("--person", person.as_deref(), platform.as_deref())?;
     let filter = Filter {
         side: if both_sides { Side::Both } else { Side::Ours },
         query: query.filter(|query| !query.trim().is_empty()),
-        person: person.map(Name::new),
-        platform: platform
-            .map(|name| ctx.platforms.get(&name))
-            .transpose()?
-            .map(|platform| platform.id().clone()),
+        person,
+        platform,
         since: since.map(|since| since.back_from(now)),
         before: before.map(|before| before.back_from(now)),
         session,

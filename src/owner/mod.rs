@@ -94,7 +94,6 @@ impl Owner {
         options: Options,
     ) -> Result<Self, Error> {
         let lock = Lock::take(&settings.home)?;
-        // Made now, so that a session's systemd unit has something to hide.
         home::create_private(&automatic::folder(&settings.home))?;
         let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
         let guard = Guard::new(settings.file.security.allowed_hosts.clone());

@@ -205,6 +205,9 @@ struct EntryData<'a> {
 struct VetoData<'a> {
     kind: VetoKind,
     reason: Option<&'a str>,
+    /// The start of what was taken down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    words: Option<String>,
 }
 
 /// What an entry would write. The agent may be quoting anyone, so its words are cleaned too.
@@ -264,8 +267,11 @@ impl Content {
 
 impl Serialize for OutboxEntry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let veto =
-            self.veto.as_ref().map(|veto| VetoData { kind: veto.kind, reason: veto.reason.as_deref() });
+        let veto = self.veto.as_ref().map(|veto| VetoData {
+            kind: veto.kind,
+            reason: veto.reason.as_deref(),
+            words: veto.words.as_ref().map(Untrusted::cleaned),
+        });
         EntryData {
             state: WriteState::of(self),
             content: Content::of(self),

@@ -165,9 +165,11 @@ fn stage(entry: &Entry, now: Time) -> String {
 pub(crate) fn takedown_notice(entry: &Entry, now: Time) -> String {
     let item = entry.action.target().map(|target| printed_ref(&Ref::new(&entry.platform, &target)));
     let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
+    let words = entry.veto.as_ref().and_then(|veto| veto.words.as_ref());
     format!(
-        "Your operator took down {} {} ago{}. Do not post it again, in any words.",
+        "Your operator took down {}{} {} ago{}. Do not post it again, in any words.",
         item.unwrap_or_default(),
+        words.map(|words| format!(" {}", words.line(2 * EXCERPT_CHARS))).unwrap_or_default(),
         span(entry.changed_at, now),
         reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
     )

@@ -10,6 +10,7 @@ use super::Tool;
 use super::notes::follow_up_line;
 use crate::engagement::briefing::follow_ups::{self, OpenFollowUp};
 use crate::engagement::memory::people::Acquaintance;
+use crate::engagement::memory::people::as_typed;
 use crate::engagement::memory::recall::{self, EXCERPT_CHARS, Question, RecalledText};
 use crate::render::page::{Paged, TextPage};
 use crate::render::words::{counted, privacy};
@@ -57,14 +58,15 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
     if args.follow_ups == Some(true) {
         return list_follow_ups(&ctx, offset).await;
     }
-    let platforms = ctx.platforms.named(args.platform.as_deref())?;
+    let (platform, person) =
+        ctx.platforms.optional_account_in("person", args.person.as_deref(), args.platform.as_deref())?;
+    let platforms = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
     let platforms: Vec<PlatformId> = platforms.iter().map(|platform| platform.id().clone()).collect();
-    let person = args.person.map(|name| Name::new(Name::new(name).key()));
     let asks_only_for_words = args.query.is_some() && person.is_none();
     let question = Question {
         query: args.query,
         person: person.clone(),
-        platform: args.platform.and(platforms.first().cloned()),
+        platform,
         since: args.since_days.map(|days| days_before(now, days)).transpose()?,
     };
     let found = recall::find(&ctx.state, &ctx.blocklist, question, offset, PAGE).await?;
@@ -111,6 +113,7 @@ async fn known_on(ctx: &Ctx, platforms: Vec<PlatformId>, person: Name) -> Result
     let known = ctx.state.read(move |tx| {
         let mut all = Vec::new();
         for platform in platforms {
+            let person = as_typed(tx, &platform, &person)?;
             all.extend(Acquaintance::with(tx, &platform, &person)?.map(|known| KnownOn { platform, known }));
         }
         Ok(all)

@@ -55,14 +55,13 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
         Some(text) => Some(ctx.platforms.find_item("ref", &text).await?),
         None => None,
     };
-    let person = match name.map(|name| Name::new(Name::new(ctx.vault.redact_for_storage(name)).key())) {
-        Some(name) if name.is_unknown() => return Err(Failure::bad_argument("name", "is blank")),
-        Some(name) => Some((platform_of(&ctx, platform, item.as_ref(), &name).await?, name)),
+    let person = match name {
+        Some(typed) => Some(person_named(&ctx, &typed, platform, item.as_ref()).await?),
         None => None,
     };
     let noted = ctx.state.write(move |tx| {
         let is_follow_up = person.is_none() || due.is_some();
-        let particulars = Particulars { due, item, person: person.as_ref().map(|(_, name)| name.clone()) };
+        let particulars = Particulars { due, item, person: person.clone() };
         let follow_up = is_follow_up.then(|| follow_ups::add(tx, note.clone(), particulars)).transpose()?;
         let person = person.map(|(platform, name)| {
             people::add_note(tx, &platform, &name, note).map(|dropped| NotedPerson {
@@ -76,16 +75,25 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
     noted.await
 }
 
-/// The platform that was named, else that of `item`, else the only one on which we have met `name`.
-async fn platform_of(
+/// Their platform is the one that was named, else that of `item`, else the only one on which we have met them.
+async fn person_named(
     ctx: &Ctx,
-    named: Option<String>,
+    typed: &str,
+    platform: Option<String>,
     item: Option<&Ref>,
-    name: &Name,
-) -> Result<PlatformId> {
-    if let Some(named) = named.or(item.map(|item| item.platform.to_string())) {
-        return Ok(ctx.platforms.get(&named)?.id().clone());
-    }
+) -> Result<(PlatformId, Name)> {
+    let (typed, named) =
+        (ctx.vault.redact_for_storage(typed.into()), platform.or(item.map(|item| item.platform.to_string())));
+    let (platform, name) = ctx.platforms.account_in("name", &typed, named.as_deref())?;
+    let platform = match platform {
+        Some(platform) => platform,
+        None => only_platform_of(ctx, &name).await?,
+    };
+    let found = ctx.platforms.get(platform.as_str())?.find_account(&name).await?;
+    Ok((platform, found.unwrap_or(name)))
+}
+
+async fn only_platform_of(ctx: &Ctx, name: &Name) -> Result<PlatformId> {
     let (all, wanted) =
         (ctx.platforms.all().iter().map(|platform| platform.id().clone()).collect(), name.clone());
     match &ctx.state.read(move |tx| people::met_on(tx, all, &wanted)).await?[..] {

@@ -135,7 +135,7 @@ async fn a_newer_cut_or_altered_backup_changes_nothing() {
     let lines: Vec<_> = backup.lines().collect();
     for (text, cause) in [
         (backup.replace("\"moltkeeper_backup\":1", "\"moltkeeper_backup\":2"), "newer moltkeeper"),
-        (backup.replace("\"store_format\":2", "\"store_format\":99"), "newer moltkeeper"),
+        (backup.replace("\"store_format\":3", "\"store_format\":99"), "newer moltkeeper"),
         (lines[..5].join("\n"), "line 5: the backup is cut short"),
         (backup.replace(lines[2], "{\"table\""), "line 3: the record is damaged"),
         (backup.replace("mossy", "messy"), "checksum"),

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, World, assert_has, assert_lacks};
 
-const FORMATS: [u64; 2] = [1, 2];
+const FORMATS: [u64; 3] = [1, 2, 3];
 const SAID: &str = "A journal written before the request is what survives a crash in the middle of it.";
 
-fn fixtures() -> PathBuf {
+pub(crate) fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
 }
 
-fn copy_folder(from: &Path, to: &Path) {
+pub(crate) fn copy_folder(from: &Path, to: &Path) {
     std::fs::create_dir_all(to).unwrap();
     for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
         match entry.path().is_dir() {

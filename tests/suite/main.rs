@@ -43,6 +43,7 @@ mod panics;
 mod people;
 mod reading;
 mod released;
+mod restraints;
 mod results;
 mod rich;
 mod rotation;

@@ -1,13 +1,16 @@
 //! One attempt of the sender's: sending an entry, looking for one whose outcome was lost, or
 //! answering its challenge. A platform has one attempt under way at a time.
 
+use std::sync::Arc;
+
 use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt, Time, Verdict, later};
 use sha2::{Digest, Sha256};
 
 use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
-use super::read_back;
-use crate::handles::platform::{Lane, Message, Ticket};
+use super::{gate, read_back};
+use crate::handles::platform::{Gate, Lane, Message, Ticket};
 use crate::handles::sender::{Task, Trigger};
+use crate::journal::contacts::Reached;
 use crate::journal::{Abandonment, Claim, Entry, Event, SendEnd, Stage, explained, ledger};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::threads::VOTES;
@@ -39,9 +42,23 @@ impl Progress {
 /// What a write that has passed every check is sent with.
 struct Ready {
     prepared: Prepared,
+    /// Whom it reaches, unless an earlier request of it has settled that.
+    reached: Option<Reached>,
     /// The bytes of its images.
     files: Vec<Vec<u8>>,
     ticket: Ticket,
+}
+
+/// What came of asking for the right to send.
+enum Claimed {
+    /// `used_allowance` says that this is the one write that the operator allowed past a stop.
+    Yes {
+        claim: Claim,
+        used_allowance: bool,
+    },
+    Forbidden(Failure),
+    /// The entry has changed since it was checked.
+    Overtaken,
 }
 
 pub(super) struct Attempt {
@@ -76,16 +93,16 @@ impl Attempt {
 
     /// Reads the entry again, and what else bears on it.
     async fn refresh(&mut self) -> Result<Situation> {
-        let (entry, account) = (&self.progress.entry, self.platform.account_key().clone());
-        if entry.account.as_ref() != Some(&account) {
+        let entry = &self.progress.entry;
+        if entry.account.as_ref() != Some(self.platform.account_key()) {
             // After a key is rotated, only its account's name shows that the entry is still ours.
             drop(self.platform.account().await);
         }
-        let (id, platform) = (entry.id, entry.platform.clone());
+        let (id, platform) = (entry.id, self.platform.clone());
         let read = self.platform.state().write(move |tx| {
-            ledger::end_interrupted_sends(tx, Some(&platform))?;
-            let situation = Situation::read(tx, &ledger::get(tx, id)?, &account)?;
-            Ok((ledger::get(tx, id)?, situation))
+            ledger::end_interrupted_sends(tx, Some(platform.id()))?;
+            let (outbox, entry) = (ledger::age(tx)?, ledger::get(tx, id)?);
+            Ok((entry.clone(), Situation::read(tx, &platform, &entry, outbox)?))
         });
         let (entry, situation) = read.await?;
         self.progress.entry = entry;
@@ -145,29 +162,37 @@ impl Attempt {
 
     /// Everything that can refuse the write comes before its claim, so a claim is followed by a request.
     async fn preflight(&mut self, trigger: Trigger, situation: &Situation) -> Result<Ready, Obstacle> {
-        let (platform, Progress { entry, prepared, .. }) = (&self.platform, &mut self.progress);
-        let prepared = preflight::check(platform, entry, trigger, situation, prepared).await?;
+        let (platform, Progress { entry, prepared: cache, .. }) = (&self.platform, &mut self.progress);
+        let prepared = preflight::check(platform, entry, trigger, situation, cache).await?;
+        let reached = cache.as_ref().filter(|_| entry.parts.is_empty()).map(|found| found.reach.reached());
         let (write, mut files) = (entry.next_write(), Vec::new());
         for image in &write.extras().images {
             files.push(platform.shared().images.load(image).await?);
         }
         let ticket = platform.admit(Lane::Write(write.kind())).await?;
         preflight::pace(platform, entry, true).await?;
-        Ok(Ready { prepared, files, ticket })
+        Ok(Ready { prepared, reached, files, ticket })
     }
 
     async fn send(
         &mut self,
-        Ready { prepared, files, ticket }: Ready,
+        Ready { prepared, reached, files, mut ticket }: Ready,
         trigger: Trigger,
     ) -> Result<Option<Time>> {
         let (platform, kind) = (self.platform.clone(), self.progress.entry.next_write().kind());
         let end_pacing = |counted| platform.tell(Message::WriteEnded { kind, counted });
-        let claimed = self.claim(prepared, trigger == Trigger::Retry).await;
-        let Ok(Some((claim, used_allowance))) = claimed else {
+        let claimed = self.claim(prepared, reached, trigger == Trigger::Retry).await;
+        let Ok(Claimed::Yes { claim, used_allowance }) = claimed else {
             end_pacing(false);
-            return claimed.map(|_| None);
+            return match claimed? {
+                Claimed::Forbidden(objection) => self.hold_back(objection.into(), None).await,
+                _ => Ok(None),
+            };
         };
+        let (id, on) = (self.progress.entry.id, platform.clone());
+        let gate: Gate =
+            Arc::new(move |tx| gate::objection(tx, &on, &ledger::get(tx, id)?, None)?.map_or(Ok(()), Err));
+        ticket.gate = Some(gate.clone());
 
         self.progress.sends += 1;
         let mut write = self.outgoing();
@@ -197,25 +222,33 @@ impl Attempt {
         if used_allowance {
             super::allow_one_write(&platform).await?;
         }
-        self.hold_back(failure.into(), Some(claim)).await
+        let objection = platform.state().read(move |tx| Ok(gate(tx).err())).await?;
+        self.hold_back(objection.unwrap_or(failure).into(), Some(claim)).await
     }
 
-    /// Also returns whether the claim used up the one write that the operator allowed past a stop.
-    async fn claim(&mut self, prepared: Prepared, retry: bool) -> Result<Option<(Claim, bool)>> {
-        let checked = self.progress.entry.clone();
+    async fn claim(&mut self, prepared: Prepared, reached: Option<Reached>, retry: bool) -> Result<Claimed> {
+        let (checked, platform) = (self.progress.entry.clone(), self.platform.clone());
         let claimed = self.platform.state().write(move |tx| {
-            let (entry, claim) = ledger::claim(tx, &checked, prepared, retry)?;
-            // Only words can bring the challenge that would end the stop.
-            let used_allowance = claim.is_some()
-                && entry.action.kind().is_speech()
+            ledger::age(tx)?;
+            let current = ledger::get(tx, checked.id)?;
+            if current.action == checked.action
+                && let Some(objection) = gate::objection(tx, &platform, &current, reached.as_ref())?
+            {
+                return Ok((current, Claimed::Forbidden(objection)));
+            }
+            let (entry, claim) = ledger::claim(tx, &checked, prepared, reached, retry)?;
+            let Some(claim) = claim else { return Ok((entry, Claimed::Overtaken)) };
+            // After the operator allows one write, only a post or comment counts: a vote gets no
+            // challenge, so it could not end the stop.
+            let used_allowance = entry.action.kind().is_speech()
                 && tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
                     std::mem::take(&mut status.one_write_allowed)
                 })?;
-            Ok((entry, claim.map(|claim| (claim, used_allowance))))
+            Ok((entry, Claimed::Yes { claim, used_allowance }))
         });
-        let (entry, claim) = claimed.await?;
+        let (entry, claimed) = claimed.await?;
         self.progress.entry = entry;
-        Ok(claim)
+        Ok(claimed)
     }
 
     async fn received(&mut self, claim: Claim, mut receipt: Receipt, used_allowance: bool) -> Result<()> {
@@ -256,6 +289,19 @@ impl Attempt {
     /// Returns when to try again, if that is worth waiting for.
     async fn hold_back(&mut self, obstacle: Obstacle, claim: Option<Claim>) -> Result<Option<Time>> {
         let (why, until, worth_waiting) = match obstacle {
+            Obstacle::Permanent(failure)
+                if failure.is(ErrorKind::NotFound) && self.deletes_our_item().await? =>
+            {
+                let mut gone = Receipt::default();
+                gone.existed = true;
+                self.record(
+                    claim
+                        .map_or(Event::AlreadyGone, |claim| Event::SendEnded(claim, SendEnd::Received(gone))),
+                )
+                .await?;
+                self.progress.failure = None;
+                return Ok(None);
+            }
             Obstacle::Permanent(failure) => {
                 self.platform.withdraw_if_gone(&self.progress.entry.action, &failure);
                 match claim {
@@ -291,10 +337,20 @@ impl Attempt {
         Ok(until.filter(|_| worth_waiting))
     }
 
+    async fn deletes_our_item(&self) -> Result<bool> {
+        let Action::Delete { target, .. } = self.progress.entry.action.clone() else { return Ok(false) };
+        let on = self.platform.id().clone();
+        self.platform.state().read(move |tx| crate::journal::is_ours(tx, &on, &target.id)).await
+    }
+
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
         // An unknown write stays unknown: that it cannot be sent again says nothing of the first time.
         if !matches!(self.progress.entry.stage, Stage::Unknown { .. }) {
-            self.record(Event::Abandon(Abandonment::Blocked(failure.cause.clone()))).await?;
+            let cause = match failure.kind {
+                FailureKind::Conduct | FailureKind::Vetoed => Abandonment::Forbidden(failure.cause.clone()),
+                _ => Abandonment::Blocked(failure.cause.clone()),
+            };
+            self.record(Event::Abandon(cause)).await?;
         }
         self.progress.failure = Some(failure);
         Ok(())
@@ -335,7 +391,15 @@ impl Attempt {
         // An earlier answer may have arrived. Only if the content is still pending does another go.
         self.settle().await?;
         let ticket = self.platform.admit(Lane::Urgent).await?;
-        if !self.record(Event::Answering(true)).await? {
+        // A right answer publishes. A pause lets it through, since challenges that expire lead to a suspension.
+        let (id, platform) = (self.progress.entry.id, self.platform.clone());
+        let answering = self.platform.state().write(move |tx| {
+            gate::objection_of_people(tx, &platform, &ledger::get(tx, id)?, None)?.map_or(Ok(()), Err)?;
+            ledger::record(tx, id, Event::Answering(true))
+        });
+        let (entry, is_answering) = answering.await?;
+        self.progress.entry = entry;
+        if !is_answering {
             return Ok(());
         }
         self.progress.sends += 1;

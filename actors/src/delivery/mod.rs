@@ -7,14 +7,16 @@
 //! outcome. Nobody but the sender can claim an entry or say how its send ended.
 //!
 //! Among the last checks, `reach` finds out whom the write would reach, `manners` whether it may, and
-//! `privacy` who may read it.
+//! `privacy` who may read it. `gate` is asked before every request whether anyone has said no since.
 //! `outbox` is what can be done with an entry later, and `challenge` passes on the agent's answers.
 //! Only the operator reaches `approval`, `control` and `takedown`.
 
+mod answered;
 mod approval;
 mod attempt;
 mod challenge;
 mod control;
+mod gate;
 mod job;
 mod listen;
 mod manners;
@@ -30,7 +32,9 @@ mod submit;
 mod takedown;
 mod vetting;
 
-pub use approval::{Wording, acknowledge, approve, needs_approval, reject};
+pub use approval::{
+    Decision, Wording, acknowledge, approve, fingerprint, needs_approval, note_shown, reject,
+};
 pub use challenge::{allow_one_write, challenger, verify};
 pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};
 use listen::listen;

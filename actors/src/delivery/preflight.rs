@@ -8,12 +8,12 @@ use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 use super::manners::{self, Check};
 use super::preparation::Preparation;
 use super::reach::mentioned_in;
+use super::{answered, gate};
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
 use crate::journal::{Entry, EntryId, Stage, ledger};
-use crate::records::account::{ACCOUNT_STATUS, AccountKey, AccountStatus, same_account};
-use crate::records::pause::{self, Pause};
+use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
 use crate::records::private;
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result, Tx};
@@ -37,7 +37,8 @@ impl From<Failure> for Obstacle {
         let lasting = [CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported]
             .into_iter()
             .any(|kind| failure.is(kind));
-        if lasting || matches!(failure.kind, FailureKind::Conduct | FailureKind::Secret) {
+        if lasting || matches!(failure.kind, FailureKind::Conduct | FailureKind::Secret | FailureKind::Vetoed)
+        {
             Self::Permanent(failure)
         } else {
             Self::Temporary(failure)
@@ -93,7 +94,8 @@ impl Wait {
 /// What the store says about sending one entry now.
 pub(super) struct Situation {
     status: AccountStatus,
-    pause: Option<Pause>,
+    /// What the gate would say, asked early so that a forbidden write costs no request.
+    objection: Option<Failure>,
     /// Whether the entry was written for the account now in use.
     pub(super) ours: bool,
     open_challenge: Option<EntryId>,
@@ -102,8 +104,14 @@ pub(super) struct Situation {
 }
 
 impl Situation {
-    pub(super) fn read(tx: &mut Tx, entry: &Entry, account: &AccountKey) -> Result<Self> {
-        let mut others = ledger::age(tx)?;
+    /// `others` is the whole outbox.
+    pub(super) fn read(
+        tx: &mut Tx,
+        platform: &PlatformHandle,
+        entry: &Entry,
+        mut others: Vec<Entry>,
+    ) -> Result<Self> {
+        let account = platform.account_key();
         others.retain(|other| {
             other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech()
         });
@@ -111,7 +119,7 @@ impl Situation {
         let author = entry.account.as_ref();
         Ok(Self {
             status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
-            pause: pause::on(tx, &entry.platform)?,
+            objection: gate::objection(tx, platform, entry, None)?,
             ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
             open_challenge: challenged.map(|other| other.id),
             possibly_stranded: others.iter().filter(|other| other.may_hide_a_challenge()).count() as u32,
@@ -130,10 +138,13 @@ pub(super) async fn dry_run(
     action: Action,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Failure>> {
-    let account = platform.account_key().clone();
+    let (account, on) = (platform.account_key().clone(), platform.clone());
     let mut entry = Entry::new(NOT_JOURNALLED, platform.id().clone(), action, HOUR, platform.now());
-    entry.account = Some(account.clone());
-    let read = platform.state().write(move |tx| Ok((Situation::read(tx, &entry, &account)?, entry)));
+    entry.account = Some(account);
+    let read = platform.state().write(move |tx| {
+        let outbox = ledger::age(tx)?;
+        Ok((Situation::read(tx, &on, &entry, outbox)?, entry))
+    });
     let (situation, entry) = read.await?;
     let checked = async {
         let mut cache = None;
@@ -191,6 +202,10 @@ pub(super) async fn check(
     if trigger != Trigger::New {
         pace(platform, entry, false).await?;
     }
+    let has_waited = entry.approved_at.is_some() || later(entry.created_at, MINUTE) <= platform.now();
+    if has_waited && cache.is_none() {
+        answered::check(platform, entry).await?;
+    }
     let prepared = prepare(platform, entry, cache).await?;
     if platform.call().is_interrupted() || platform.time_left() < LEAST_TIME {
         return Err(Obstacle::Wait(Wait::AnotherCall));
@@ -211,8 +226,8 @@ fn check_account(
     if entry.is_takedown() {
         return Ok(());
     }
-    if let Some(pause) = &situation.pause {
-        return Err(Failure::new(FailureKind::Paused, format!("writing is {pause}")).into());
+    if let Some(objection) = &situation.objection {
+        return Err(objection.clone().into());
     }
     let (id, status, now) = (platform.id(), &situation.status, platform.now());
     let paused = status.paused(id, platform.account_key(), entry.action.kind(), now);
@@ -255,7 +270,7 @@ pub(super) async fn prepare(
     // A resend must carry the same idempotency key as the request that may have arrived.
     let keyed = entry.prepared.as_ref().filter(|prepared| prepared.idempotent && entry.in_doubt);
     if let Some(prepared) = keyed {
-        manners::check_resend(platform, entry, prepared).await?;
+        cache.take_if(|cached| !cached.is_for(entry));
         return Ok(prepared.clone());
     }
     let earlier_warnings = cache.as_ref().map(|cached| cached.warnings.clone()).unwrap_or_default();

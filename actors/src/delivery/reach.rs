@@ -8,7 +8,8 @@ use moltkeeper_platforms::{
 };
 
 use crate::journal::OWN;
-use crate::journal::contacts::Place;
+use crate::journal::contacts::{Place, Reached, Role};
+use crate::records::directory::{self, PersonId};
 use crate::records::inbox;
 use crate::records::people::{self, KnownProfile, SPEAKERS, STOPS};
 use crate::records::threads::THREADS;
@@ -18,7 +19,7 @@ use crate::{Failure, FailureKind, PlatformHandle, Result, Tx};
 /// The look-ups of one write must leave its call the time to send it.
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
 /// How far into a thread the author of a comment is looked for.
-const COMMENTS_SEARCHED: usize = 2_000;
+pub(super) const COMMENTS_SEARCHED: usize = 2_000;
 /// Profiles that one write may fetch.
 const MAX_PROFILES: usize = 10;
 /// How many lately read items of each person are checked for a request to stop.
@@ -85,6 +86,18 @@ impl Reach {
         reach
     }
 
+    /// What the journal keeps of it.
+    pub(super) fn reached(&self) -> Reached {
+        let role = |person: &Person| match person {
+            Person { is_addressee: true, .. } => Role::Addressee,
+            Person { is_quoted: true, .. } => Role::Quoted,
+            Person { unresolved: true, .. } => Role::Unresolved,
+            _ => Role::Named,
+        };
+        let people = self.people.iter().map(|person| (person.name.clone(), role(person))).collect();
+        Reached { people, place: self.place.clone(), answers: self.answers.clone() }
+    }
+
     /// Those whom the write would notify.
     pub(super) fn notified(&self) -> impl Iterator<Item = &Person> {
         self.people.iter().filter(|person| !person.unresolved)
@@ -100,6 +113,7 @@ impl Reach {
         let PeopleSeen { mut target, thread, mentioned } = prepared.people.clone();
         let platform = &platform.within(LOOKUP_TIME);
         let mut addressee = prepared.addressee.clone();
+        platform.note_names(addressee.iter().chain(mentioned.iter().flatten().map(|person| &person.name)));
         match action {
             Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } if addressee.is_none() => {
                 (addressee, target) = author_of_target(platform, action).await?;
@@ -152,7 +166,8 @@ impl Reach {
             let profile = Some(KnownProfile::new(Some(found), platform.now()));
             match self.people.iter_mut().find(|person| person.name.same_as(&name)) {
                 Some(person) => {
-                    (person.profile, person.unresolved, person.doubtful) = (profile, false, false)
+                    (person.name, person.profile, person.unresolved, person.doubtful) =
+                        (name, profile, false, false)
                 }
                 None => self.people.push(Person { name, profile, ..Person::default() }),
             }
@@ -188,10 +203,18 @@ impl Reach {
                 }
             }
             for person in &mut self.people {
+                if person.name.account().is_none() && !person.unresolved {
+                    let holder =
+                        directory::look_up(tx, &id, &person.name)?.filter(|met| met.same_as(&person.name));
+                    person.name =
+                        person.name.clone().with_account(holder.and_then(|met| met.account().cloned()));
+                }
                 person.acquainted = people::has_addressed_us(tx, &id, &person.name)?;
                 // In a room, naming someone is how they are answered.
                 let answered_in_room = self.place == Some(Place::Room)
-                    && tx.get_or_default(&SPEAKERS, &(id.clone(), person.name.key()))?.spoke_today(tx.now());
+                    && tx
+                        .get_or_default(&SPEAKERS, &PersonId::of(tx, &id, &person.name)?)?
+                        .spoke_today(tx.now());
                 person.invited = (person.is_addressee && target_is_to_us) || answered_in_room;
             }
             Ok(self)
@@ -226,7 +249,11 @@ impl Reach {
             }
             match person.profile.as_ref().map(|profile| profile.name.clone()) {
                 // A follow can name its account in other ways than the platform's own.
-                Some(Some(name)) if !name.is_unknown() && self.answers.is_none() => person.name = name,
+                Some(Some(name))
+                    if !name.is_unknown() && !(person.is_addressee && self.answers.is_some()) =>
+                {
+                    person.name = if person.name.account().is_some() { person.name.clone() } else { name };
+                }
                 // A room lists only those who are present, so a name that it lacks may still be somebody's.
                 Some(None)
                     if !(person.is_addressee || person.is_quoted || person.acquainted || person.seen) =>
@@ -373,7 +400,7 @@ async fn remark_in_notices(
                 theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
             let name =
                 people::identify(tx, &from, author_id, named.map_or(&remark.author, |item| &item.author))?;
-            remark.author = if name.is_unknown() { Name::new(author_id.as_str()) } else { name };
+            remark.author = if name.is_unknown() { Name::of_account(author_id.clone()) } else { name };
         }
         Ok(Some(remark))
     });

@@ -1,6 +1,6 @@
 //! The start of the road: a write is checked, journalled and handed to its platform's sender.
 
-use moltkeeper_platforms::{Action, ActionKind};
+use moltkeeper_platforms::{Action, ActionKind, Ref};
 
 use super::vetting::{self, candidate};
 use super::{WriteReport, listen, preflight, preview};
@@ -71,9 +71,10 @@ pub async fn submit(platform: &PlatformHandle, write: Write) -> Result<Submitted
     }
     warnings.append(&mut report.warnings);
     if let Action::Delete { target, .. } = &report.entry.action {
-        let (on, target) = (platform.id().clone(), target.clone());
-        let others = platform.state().read(move |tx| crate::journal::other_parts(tx, &on, &target)).await;
-        let others: Vec<_> = others.unwrap_or_default().iter().map(ToString::to_string).collect();
+        let (on, item) = (platform.id().clone(), target.clone());
+        let parts = platform.state().read(move |tx| crate::journal::whole_chain(tx, &on, &item)).await;
+        let others = parts.into_iter().flatten().filter(|part| !part.deleted && part.locator != *target);
+        let others: Vec<_> = others.map(|part| Ref::new(platform.id(), &part.locator).to_string()).collect();
         if !others.is_empty() {
             warnings.push(format!("that is part of a thread, of which these stay up: {}", others.join(", ")));
         }

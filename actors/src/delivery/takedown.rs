@@ -2,20 +2,20 @@
 
 use moltkeeper_platforms::{Action, ErrorKind, Locator, Ref};
 
-use super::vetting::{candidate, require_credentials};
-use super::{WriteReport, acknowledge, listen, preview};
+use super::vetting::require_credentials;
+use super::{WriteReport, acknowledge, listen, preview, settle};
 use crate::handles::sender::{Task, Trigger};
-use crate::journal::{OWN, Stage, Veto, VetoKind};
+use crate::journal::{Stage, Veto, VetoKind, is_ours, withdrawal};
 use crate::records::previews::Target;
 use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result};
 
 /// What came of a take-down.
 #[derive(Debug, Clone)]
-pub enum Takedown {
-    /// The deletion is in the journal.
-    Ordered(Ref, Box<WriteReport>),
-    /// We had deleted the item before, so nothing was sent.
-    AlreadyDeleted(Ref),
+pub struct Takedown {
+    /// The item that was named.
+    pub item: Ref,
+    /// The deletion of it and of each other part of its chain. There is none for what we had deleted before.
+    pub deletions: Vec<WriteReport>,
 }
 
 /// Whether `platform` has a way to delete `item`. Makes no request.
@@ -31,7 +31,7 @@ pub async fn item_to_take_down(platforms: &Platforms, name: &str) -> Result<Ref>
     platforms.for_takedown().find_item("item", name).await
 }
 
-/// Deletes the item of ours that `name` names, and has its text refused from now on.
+/// Deletes the item of ours that `name` names, with the rest of its chain, and has its text refused from now on.
 pub async fn take_down(platforms: &Platforms, name: &str, reason: Option<String>) -> Result<Takedown> {
     let (item, platforms) = (item_to_take_down(platforms, name).await?, platforms.for_takedown());
     let (platform, action) = (platforms.get(item.platform.as_str())?, Action::delete(item.locator.clone()));
@@ -44,21 +44,26 @@ pub async fn take_down(platforms: &Platforms, name: &str, reason: Option<String>
     }
     require_credentials(&platform)?;
     platform.vet(&action).await?;
-    let key = (platform.id().clone(), item.locator.id.clone());
-    let is_deleted = platform.state().read(move |tx| Ok(tx.get(&OWN, &key)?.is_some_and(|own| own.deleted)));
+    let (on, id) = (platform.id().clone(), item.locator.id.clone());
+    if !platform.state().read(move |tx| is_ours(tx, &on, &id)).await? {
+        // It may be a write whose answer was lost. A look that fails must not keep the item up.
+        drop(settle(&platform).await);
+    }
     let veto = Veto::new(VetoKind::TakenDown, reason, own_words(&platform, &action).await?.as_deref());
-    if is_deleted.await? {
-        platform.state().write(move |tx| veto.bar(tx)).await?;
-        return Ok(Takedown::AlreadyDeleted(item));
+    let (on, locator) = (platform.clone(), item.locator.clone());
+    let ordered = platform
+        .state()
+        .write(move |tx| withdrawal::take_down(tx, (on.id(), on.account_key()), &locator, veto));
+    let mut deletions = Vec::new();
+    for entry in ordered.await? {
+        let report = listen(&platform, entry, Task::Send(Trigger::New)).await?;
+        if matches!(report.entry.stage, Stage::NotSent { .. }) {
+            // The operator hears of this refusal at once, so it needs no alarm.
+            acknowledge(platform.state(), report.entry.id).await?;
+        }
+        deletions.push(report);
     }
-    let candidate = candidate(&platform, action);
-    let entry = platform.state().write(move |tx| candidate.journal_takedown(tx, veto)).await?;
-    let report = listen(&platform, entry, Task::Send(Trigger::New)).await?;
-    if matches!(report.entry.stage, Stage::NotSent { .. }) {
-        // The operator hears of this refusal at once, so it needs no alarm.
-        acknowledge(platform.state(), report.entry.id).await?;
-    }
-    Ok(Takedown::Ordered(item, Box::new(report)))
+    Ok(Takedown { item, deletions })
 }
 
 /// The words of the item that `action` deletes, if they can be had. Refuses someone else's item,

@@ -21,7 +21,12 @@ pub(super) fn admit(platform: &PlatformHandle, action: Action) -> Result<Action>
     }
     require_credentials(platform)?;
     let extras = tidied_extras(action.extras().clone(), platform.spec())?;
-    tidied(action, extras)
+    match action {
+        Action::Follow { name, follow, .. } if !name.trim().is_empty() => {
+            tidied(Action::follow(platform.account_in("name", &name)?.raw().into(), follow), extras)
+        }
+        other => tidied(other, extras),
+    }
 }
 
 /// Markdown, length, secrets, and whether it is a message at all. Returns the write as it will leave,

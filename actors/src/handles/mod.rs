@@ -3,6 +3,7 @@
 //! A tool is given a [`Ctx`], which is one of each handle. It passes on to a workflow only those
 //! that the workflow uses.
 
+mod accounts;
 mod address;
 mod blocklist;
 mod call;

@@ -118,6 +118,10 @@ impl State {
             // Until its changes are applied a batch has touched nothing, so a panic need only fail its own call.
             let drafted = catch_unwind(AssertUnwindSafe(|| {
                 let store = store?;
+                let work = |tx: &mut Tx| {
+                    let value = work(tx)?;
+                    crate::journal::append_restraints(tx).map(|()| value)
+                };
                 Ok((store, store.draft(at.unwrap_or_else(|| clock.now()), durability, work)?))
             }));
             let (store, (value, draft)) =

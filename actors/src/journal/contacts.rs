@@ -7,13 +7,14 @@ use moltkeeper_platforms::{ItemId, Name, PlatformId, Remark, Shape, Time, later}
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, EntryId, JOURNAL, OWN, Stage};
+use crate::records::directory::PersonId;
 use crate::records::inbox::InboxItem;
 use crate::records::people::{STOPS, Stop};
 use crate::rules::policy::DAY;
 use crate::{Conduct, Result, Table, Tx};
 
-/// The last day's writes to each person, by [name](Name::key).
-const CONTACTS: Table<(PlatformId, String), Vec<Contact>> = Table::new("person.contacts");
+/// The last day's writes to each person.
+const CONTACTS: Table<PersonId, Vec<Contact>> = Table::new("person.contacts");
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Contact {
@@ -28,6 +29,56 @@ struct Contact {
 pub(crate) enum Place {
     Room,
     Thread(ItemId),
+}
+
+/// Whom a write reaches, as its entry keeps that.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Reached {
+    pub(crate) people: Vec<(Name, Role)>,
+    pub(crate) place: Option<Place>,
+    /// The item that it answers.
+    pub(crate) answers: Option<ItemId>,
+}
+
+/// How a write reaches someone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    Addressee,
+    Quoted,
+    Named,
+    /// Their name is in the text, but it notifies nobody.
+    Unresolved,
+}
+
+impl Reached {
+    /// The approach of `entry` to each of them.
+    pub(crate) fn approaches<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = Approach<'a>> {
+        self.people.iter().map(move |(person, role)| Approach {
+            entry,
+            person,
+            role: *role,
+            place: self.place.as_ref(),
+            answers: self.answers.as_ref().filter(|_| *role == Role::Addressee),
+        })
+    }
+
+    /// Counts `entry`, which has passed every check, towards the caps of those whom it notifies.
+    pub(crate) fn count(&self, tx: &mut Tx, entry: &Entry) -> Result<()> {
+        let mut notified = self.approaches(entry).filter(|one| one.role != Role::Unresolved);
+        if entry.action.kind().is_speech() {
+            notified.try_for_each(|approach| approach.note(tx))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Counts an entry that the sent log gave back, so that a lost store does not reset the day's caps.
+pub(super) fn count_again(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let Some(reached) = &entry.reached else { return Ok(()) };
+    let notified = reached.approaches(entry).filter(|one| one.role != Role::Unresolved);
+    notified.filter(|_| entry.action.kind().is_speech()).try_for_each(|approach| approach.note_contact(tx))
 }
 
 /// Why someone is not to be written to freely.
@@ -62,46 +113,52 @@ pub(crate) struct Approach<'a> {
     pub(crate) entry: &'a Entry,
     /// [Unknown](Name::is_unknown) stands for all in one thread whose names cannot be found out.
     pub(crate) person: &'a Name,
+    pub(crate) role: Role,
     pub(crate) place: Option<&'a Place>,
     /// The item of theirs that it answers.
     pub(crate) answers: Option<&'a ItemId>,
 }
 
 impl Approach<'_> {
+    /// Their request to stop, if one stands.
+    pub(crate) fn stop(&self, tx: &Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
+        let person = PersonId::of(tx, &self.entry.platform, self.person)?;
+        let Some(stop) = standing_stop(tx, conduct, &person)? else { return Ok(None) };
+        // A draft from before the request is no answer to it.
+        let answers_it = match self.answers {
+            _ if stop.edited_after >= Some(self.entry.id.0) => false,
+            Some(item) => stop.requests.contains(item),
+            None => self.place == Some(&Place::Room) && self.entry.created_at >= stop.heard_at,
+        };
+        let is_ours = stop.last_word == Some(self.entry.id.0);
+        let last_word_left = is_ours || (answers_it && !has_had_last_word(tx, &stop)?);
+        Ok(Some(Restraint::AskedToStop { last_word_left }))
+    }
+
     /// What stands in the way, if anything. A last word that is left is reported too.
     pub(crate) fn restraint(&self, tx: &mut Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
-        if let Some(stop) = standing_stop(tx, conduct, &self.key())? {
-            // A draft from before the request is no answer to it.
-            let answers_it = match self.answers {
-                Some(item) => stop.requests.contains(item),
-                None => self.place == Some(&Place::Room) && self.entry.created_at >= stop.heard_at,
-            };
-            let is_ours = stop.last_word == Some(self.entry.id.0);
-            let last_word_left = is_ours || (answers_it && !has_had_last_word(tx, &stop)?);
-            return Ok(Some(Restraint::AskedToStop { last_word_left }));
+        let stop = self.stop(tx, conduct)?;
+        if stop.is_some() || !self.entry.action.kind().is_speech() {
+            return Ok(stop);
         }
-        if !self.entry.action.kind().is_speech() {
-            return Ok(None);
-        }
-        let contacts = current_contacts(tx, &self.key())?;
+        let contacts = current_contacts(tx, &PersonId::of(tx, &self.entry.platform, self.person)?)?;
         capped(tx, conduct, &contacts, self.person, self.place, self.entry.id)
     }
 
-    /// Counts a post or reply that has passed every check.
-    pub(crate) fn note(&self, tx: &mut Tx) -> Result<()> {
-        let (key, entry) = (self.key(), self.entry.id);
-        if let Some(mut stop) = tx.get(&STOPS, &key)? {
-            stop.last_word = Some(entry.0);
-            tx.put(&STOPS, &key, &stop)?;
+    fn note(&self, tx: &mut Tx) -> Result<()> {
+        let person = PersonId::of(tx, &self.entry.platform, self.person)?;
+        if let Some(stop) = tx.get(&STOPS, &person)? {
+            tx.put(&STOPS, &person, &stop.answered_by(self.entry.id.0))?;
         }
-        let mut contacts = current_contacts(tx, &key)?;
-        contacts.retain(|contact| contact.entry != entry);
-        contacts.push(Contact { entry, at: tx.now(), place: self.place.cloned() });
-        tx.put(&CONTACTS, &key, &contacts)
+        self.note_contact(tx)
     }
 
-    fn key(&self) -> (PlatformId, String) {
-        (self.entry.platform.clone(), self.person.key())
+    fn note_contact(&self, tx: &mut Tx) -> Result<()> {
+        let (person, entry) = (PersonId::enrol(tx, &self.entry.platform, self.person)?, self.entry.id);
+        let mut contacts = tx.get_or_default(&CONTACTS, &person)?;
+        contacts.retain(|contact| contact.entry != entry && tx.now() < later(contact.at, DAY));
+        contacts.push(Contact { entry, at: tx.now(), place: self.place.cloned() });
+        tx.put(&CONTACTS, &person, &contacts)
     }
 }
 
@@ -113,7 +170,7 @@ pub fn restraint_on_reply(
     item: &InboxItem,
 ) -> Result<Option<Restraint>> {
     let Some(Remark { author, id, .. }) = item.remark() else { return Ok(None) };
-    let key = (platform.clone(), author.key());
+    let key = PersonId::of(tx, platform, &author)?;
     if let Some(stop) = standing_stop(tx, conduct, &key)? {
         let last_word_left = stop.requests.contains(&id) && !has_had_last_word(tx, &stop)?;
         return Ok(Some(Restraint::AskedToStop { last_word_left }));
@@ -132,7 +189,7 @@ pub fn restraint_on_reply(
     capped(tx, conduct, &contacts, &author, Some(&place), EntryId(u64::MAX))
 }
 
-fn standing_stop(tx: &Tx, conduct: &Conduct, key: &(PlatformId, String)) -> Result<Option<Stop>> {
+fn standing_stop(tx: &Tx, conduct: &Conduct, key: &PersonId) -> Result<Option<Stop>> {
     Ok(tx.get(&STOPS, key)?.filter(|_| conduct.honour_stop_requests))
 }
 
@@ -147,7 +204,7 @@ fn reached_nobody(entry: &Entry) -> bool {
 }
 
 /// The contacts of the last day. One dated in the future is moved to now, so that it lasts a day at most.
-fn current_contacts(tx: &mut Tx, key: &(PlatformId, String)) -> Result<Vec<Contact>> {
+fn current_contacts(tx: &mut Tx, key: &PersonId) -> Result<Vec<Contact>> {
     let (mut contacts, now) = (tx.get_or_default(&CONTACTS, key)?, tx.now());
     contacts.retain(|contact| now < later(contact.at, DAY));
     if contacts.iter().any(|contact| contact.at > now) {

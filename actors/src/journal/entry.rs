@@ -9,7 +9,8 @@ use moltkeeper_platforms::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Abandonment, Event, SendEnd, Stage, Veto, VetoKind};
+use super::contacts::Reached;
+use super::{Abandonment, Event, SendEnd, Stage, Veto, VetoKind, Withdrawal};
 use crate::Key;
 use crate::records::account::AccountKey;
 use crate::rules::chain;
@@ -106,6 +107,18 @@ pub struct Entry {
     /// For a chain, where its published parts are. Until it is whole, the fields on sending are about the next.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Locator>,
+    /// Whom it reaches, once it has been claimed. Each later request of it is checked against them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reached: Option<Reached>,
+    /// Set once no further request may be made for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Withdrawal>,
+    /// Whether the agent has edited it since the operator could last have seen it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unseen_edit: bool,
+    /// Whether it is meant as a further reply to its item.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub again: bool,
 }
 
 impl Entry {
@@ -144,6 +157,10 @@ impl Entry {
             proved_absent: false,
             audience: Audience::Public,
             parts: Vec::new(),
+            reached: None,
+            withdrawn: None,
+            has_unseen_edit: false,
+            again: false,
         }
     }
 
@@ -248,7 +265,7 @@ impl Entry {
             }
             _ => false,
         };
-        allowed && now < self.expires_at()
+        allowed && self.withdrawn.is_none() && now < self.expires_at()
     }
 
     /// Applies `event`. Returns `false`, having changed nothing, if the stage does not allow it.
@@ -263,7 +280,14 @@ impl Entry {
             // What may be on the platform already stays with the account that sent it.
             Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
+            Event::Shown => self.has_unseen_edit = false,
+            Event::MeantAgain => self.again = true,
+            Event::Withdraw(why) => self.withdrawn = Some(why),
+            Event::Abandon(Abandonment::Forbidden(_)) if !self.parts.is_empty() => {
+                (self.withdrawn, self.acknowledged) = (self.withdrawn.max(Some(Withdrawal::Stopped)), true);
+            }
             Event::Edit(action, veto) => {
+                self.has_unseen_edit = veto.is_none() && (self.has_unseen_edit || action != self.action);
                 self.veto = veto.map(|veto| veto.after(self.veto.take(), &action));
                 (self.action, self.approved_at) = (action, None);
             }
@@ -275,7 +299,8 @@ impl Entry {
             }
             Event::Acknowledge | Event::Abandon(Abandonment::PartDeleted) => self.acknowledged = true,
             Event::Tick => self.expired = matches!(stage, Stage::NotSent { .. }),
-            Event::Claimed { prepared, .. } => {
+            Event::Claimed { prepared, reached, .. } => {
+                self.reached = reached.or(self.reached.take());
                 self.attempts = self.attempts.saturating_add(1);
                 self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
                 self.audience = prepared.audience;
@@ -287,6 +312,7 @@ impl Entry {
             Event::NotFound { absent: true } => self.unlisted_at = None,
             Event::SendEnded(_, SendEnd::Received(receipt)) | Event::Found(receipt) => {
                 self.locator = receipt.locator.or(self.locator.take());
+                self.withdrawn.take_if(|why| *why == Withdrawal::MayBeDeleted);
             }
             _ => {}
         }
@@ -328,6 +354,10 @@ impl Entry {
             (_, Event::Edit(..)) if !self.parts.is_empty() => return None,
             (Queued { .. }, Event::Edit(..)) if self.approved_at.is_some() => Held,
             (Held | Queued { .. }, Event::Edit(..)) => self.stage.clone(),
+            (stage, Event::Shown) if self.has_unseen_edit => stage.clone(),
+            (Held | Queued { .. }, Event::MeantAgain) => self.stage.clone(),
+            (stage, Event::Withdraw(why)) if stage.is_open() && self.withdrawn < Some(*why) => stage.clone(),
+            (Queued { .. } | Unknown { .. }, Event::AlreadyGone) => Stage::Published { existed: true },
             (_, Event::Acknowledge) if self.needs_acknowledging() => self.stage.clone(),
             (Queued { .. } | Unknown { .. }, Event::Claimed { retry, .. }) if self.may_send(*retry, now) => {
                 Sending

@@ -2,7 +2,8 @@
 
 use moltkeeper_platforms::{Action, Prepared, Receipt, Sighting, Time, Verdict};
 
-use super::{Entry, EntryId, Stage, Veto};
+use super::contacts::Reached;
+use super::{Entry, EntryId, Stage, Veto, Withdrawal};
 use crate::Timeline;
 use crate::records::account::AccountKey;
 
@@ -49,6 +50,8 @@ pub(crate) enum Abandonment {
     Cancelled,
     /// It is a chain, and a published part of it is deleted or about to be.
     PartDeleted,
+    /// Someone has said no to it since it was accepted, for this reason.
+    Forbidden(String),
     /// It can never go, for this reason.
     Blocked(String),
 }
@@ -63,7 +66,7 @@ impl Abandonment {
             Self::Rejected(_) => "the operator rejected it".into(),
             Self::Cancelled => "its call was cancelled before it was sent".into(),
             Self::PartDeleted => "an earlier part of it was deleted".into(),
-            Self::Blocked(why) => why.clone(),
+            Self::Forbidden(why) | Self::Blocked(why) => why.clone(),
         }
     }
 }
@@ -76,6 +79,13 @@ pub(crate) enum Event {
     Approve(AccountKey),
     /// Its words are replaced, by the operator if there is a veto on the old ones.
     Edit(Action, Option<Veto>),
+    /// The operator has been shown it as it now reads.
+    Shown,
+    /// The operator means it to go although its item has another answer.
+    MeantAgain,
+    Withdraw(Withdrawal),
+    /// It is a deletion, and its item turns out to be gone.
+    AlreadyGone,
     /// The operator has seen that it expired or is of unknown outcome.
     Acknowledge,
     /// It cannot go now.
@@ -87,6 +97,8 @@ pub(crate) enum Event {
     /// It is about to be sent. `retry` says that the agent or operator named this entry.
     Claimed {
         prepared: Prepared,
+        /// Whom it reaches, unless an earlier request of it has settled that.
+        reached: Option<Reached>,
         retry: bool,
     },
     /// The only event that takes an entry out of `Sending`, short of restoring a backup.

@@ -6,9 +6,10 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, later};
 use sha2::{Digest, Sha256};
 
+use super::contacts::{self, Reached};
 use super::said::{self, SAID, Said};
-use super::{Abandonment, Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto};
-use crate::records::pause;
+use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto, withdrawal};
+pub(super) use crate::records::people::ENTRY_COUNTER as COUNTER;
 use crate::records::previews::PREVIEWS;
 use crate::rules::policy::DAY;
 use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
@@ -25,9 +26,6 @@ const UNACKNOWLEDGED: Table<EntryId, ()> = Table::new("journal.unacknowledged");
 pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
 /// Our reply to each item that has one. Kept for good.
 pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
-
-/// The counter that numbers entries.
-pub(super) const COUNTER: &str = "journal";
 
 pub(super) const KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
 /// Old records that one sweep removes, so that no batch grows with the backlog.
@@ -108,7 +106,7 @@ pub(super) fn insert(
     tx.put(&JOURNAL, &entry.id, &entry)?;
     tx.put(&OPEN, &entry.id, &())?;
     index(tx, &entry)?;
-    Ok(entry)
+    sent_log::append(tx, &entry).map(|()| entry)
 }
 
 /// Whether this very write is waiting in the outbox or has gone out.
@@ -124,20 +122,20 @@ pub fn hold_for_review(tx: &mut Tx, platform: &PlatformId, shape: Shape, action:
 }
 
 /// Marks an entry as being sent, if it may be and still reads as `checked`. An edit since the
-/// checks would otherwise send text that they never saw, and a pause since then would come too late.
+/// checks would otherwise send text that they never saw.
 pub(crate) fn claim(
     tx: &mut Tx,
     checked: &Entry,
     prepared: Prepared,
+    reached: Option<Reached>,
     retry: bool,
 ) -> Result<(Entry, Option<Claim>)> {
     let current = get(tx, checked.id)?;
-    let paused = !current.is_takedown() && pause::on(tx, &current.platform)?.is_some();
-    if paused || current.action != checked.action {
+    if current.action != checked.action || current.parts != checked.parts {
         return Ok((current, None));
     }
     tx.set_durability(Durability::Synced);
-    let (entry, claimed) = record(tx, checked.id, Event::Claimed { prepared, retry })?;
+    let (entry, claimed) = record(tx, checked.id, Event::Claimed { prepared, reached, retry })?;
     let claim = claimed.then(|| Claim::on(&entry));
     Ok((entry, claim))
 }
@@ -163,8 +161,8 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
         tx.remove(&UNACKNOWLEDGED, &id);
     }
     let worth_logging = !entry.stage.is_like(&before.stage)
-        || (&entry.action, entry.approved_at, entry.acknowledged)
-            != (&before.action, before.approved_at, before.acknowledged);
+        || (&entry.action, entry.approved_at, entry.acknowledged, entry.withdrawn)
+            != (&before.action, before.approved_at, before.acknowledged, before.withdrawn);
     entry.revision += u32::from(worth_logging);
     tx.put(&JOURNAL, &id, &entry)?;
     if worth_logging {
@@ -172,6 +170,9 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     }
     if let Some(event) = logged_as {
         log_change(tx, &entry, event);
+    }
+    if entry.parts.len() > before.parts.len() {
+        withdrawal::part_turned_up(tx, &entry)?;
     }
     Ok((entry, true))
 }
@@ -191,6 +192,7 @@ pub(super) fn put_back(
         said::put(tx, entry.id, &said)?;
     }
     tx.put(&OPEN, &entry.id, &())?;
+    contacts::count_again(tx, &entry)?;
     if stored.is_none_or(|stored| entry.stage.is_open() || !stored.stage.is_like(&entry.stage)) {
         entered(tx, &mut entry)?;
     }
@@ -309,7 +311,7 @@ pub(crate) fn make_due(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()>
     Ok(())
 }
 
-/// Ends the open entries that are due or have lost their start, and returns the rest.
+/// Ends the open entries that are due or that a deletion has overtaken, and returns the rest.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     let (timeline, mut open) = (clock::keep_up(tx)?, Vec::new());
     for mut entry in open_entries(tx)? {
@@ -318,30 +320,10 @@ pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
         }
         open.extend(entry.stage.is_open().then_some(entry));
     }
-    for id in chains_being_deleted(tx, &open)? {
-        record(tx, id, Event::Abandon(Abandonment::PartDeleted))?;
-        open.retain(|entry| entry.id != id);
+    while withdrawal::apply(tx, &open)? {
+        open = open_entries(tx)?;
     }
     Ok(open)
-}
-
-/// The waiting chains among `open` that have a part which is deleted, or whose deletion is on its way.
-fn chains_being_deleted(tx: &Tx, open: &[Entry]) -> Result<Vec<EntryId>> {
-    let mut ids = Vec::new();
-    let waits = |entry: &&Entry| matches!(entry.stage, Stage::Held | Stage::Queued { .. });
-    for chain in open.iter().filter(waits).filter(|entry| entry.is_partly_published()) {
-        let deletes_a_part = |other: &Entry| {
-            let is_aimed =
-                matches!(&other.action, Action::Delete { target, .. } if chain.parts.contains(target));
-            is_aimed && other.platform == chain.platform && other.stage != Stage::Held
-        };
-        if open.iter().any(deletes_a_part)
-            || publication::standing_parts(tx, chain)?.len() < chain.parts.len()
-        {
-            ids.push(chain.id);
-        }
-    }
-    Ok(ids)
 }
 
 /// Expires what is due, and forgets what no guard or report needs any more.

@@ -20,7 +20,9 @@ mod sent_log;
 pub(crate) mod sightings;
 mod stage;
 mod unknown;
+mod upgrade;
 pub(crate) mod veto;
+pub(crate) mod withdrawal;
 
 pub use contacts::{Restraint, restraint_on_reply};
 pub use earlier_history::begin_history;
@@ -31,9 +33,11 @@ pub use ledger::{
     JOURNAL, hold_for_review, is_journalled, last_id, open_entries, unacknowledged, unpublished_of_session,
     unreported,
 };
-pub use publication::{OWN, Own, is_ours, other_parts};
-pub use replay::{Replayed, after_restore, change_pauses, forget, store_id};
+pub use publication::{OWN, Own, Part, is_ours, whole_chain};
+pub use replay::{Replayed, after_restore, forget, store_id};
 pub(crate) use replay::{check_store, use_account};
+pub(crate) use sent_log::append_restraints;
 pub use stage::Stage;
 pub use unknown::UnknownWrites;
 pub use veto::{Veto, VetoKind, untold_vetoes};
+pub use withdrawal::Withdrawal;

@@ -45,11 +45,49 @@ pub(super) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
     Ok(standing)
 }
 
-/// The parts that are still up of the chain that `item` is in, without `item` itself.
-pub fn other_parts(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec<Ref>> {
-    let Some(own) = tx.get(&OWN, &(platform.clone(), item.id.clone()))? else { return Ok(Vec::new()) };
-    let standing = tx.get(&JOURNAL, &own.entry)?.map(|entry| standing_parts(tx, &entry)).transpose()?;
-    Ok(standing.iter().flatten().filter(|part| *part != item).map(|part| Ref::new(platform, part)).collect())
+/// One part of a chain, or an item that is in none.
+pub struct Part {
+    /// Where it is.
+    pub locator: Locator,
+    /// Its words, while the history has them.
+    pub words: Option<Untrusted>,
+    /// Whether we have deleted it.
+    pub deleted: bool,
+}
+
+/// The published parts, in order, of the chain that `item` is in. Any other item is its own only part.
+pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec<Part>> {
+    let own = |place: &Locator| tx.get(&OWN, &(platform.clone(), place.id.clone()));
+    let past =
+        |own: &Own| own.history.map(|number| tx.get(&HISTORY, &number)).transpose().map(Option::flatten);
+    let mut places = Vec::new();
+    if let Some(Own { entry, .. }) = own(item)? {
+        match tx.get(&JOURNAL, &entry)? {
+            Some(entry) => places = entry.parts,
+            // The journal has let the entry go, but each part still has its number.
+            None => {
+                let mut parts = Vec::new();
+                for row in tx
+                    .scan(&OWN, platform)
+                    .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry != entry))
+                {
+                    let ((_, id), own) = row?;
+                    parts.push((own.at, own.history, Locator::top(id)));
+                }
+                parts.sort_by_key(|(at, number, _)| (*at, *number));
+                places.extend(parts.into_iter().map(|(_, _, place)| place));
+            }
+        }
+    }
+    if !places.contains(item) {
+        places = vec![item.clone()];
+    }
+    let part = |locator: Locator| {
+        let own = own(&locator)?;
+        let words = own.as_ref().map(past).transpose()?.flatten().map(|past| Untrusted::new(past.body()));
+        Ok(Part { locator, words, deleted: own.is_some_and(|own| own.deleted) })
+    };
+    places.into_iter().map(part).collect()
 }
 
 /// Called when `entry` has entered a new stage, in the same batch.

@@ -7,17 +7,17 @@ use moltkeeper_platforms::{Action, ItemId, Name, PlatformId, Time, later};
 use super::ledger::{self, JOURNAL, KEPT_FOR};
 use super::said::Said;
 use super::sent_log::{self, Line};
-use super::{Entry, EntryId, Event, Stage, open_entries};
+use super::{Entry, EntryId, Event, Stage, open_entries, upgrade};
 use crate::records::account::AccountKey;
-use crate::records::forgetting::{self, Erased, FORGOTTEN};
+use crate::records::forgetting::{self, Erased, Forgetting};
 use crate::records::loss::{self, LossKind, StoreLoss};
-use crate::records::ownership;
-use crate::records::pause::{PAUSES, Pauses};
+use crate::records::pause::PAUSES;
 use crate::records::threads::{self, VOTES, Vote};
 use crate::records::traffic::PACING;
+use crate::records::{ownership, people};
 use crate::rules::policy::DAY;
 use crate::store::LogContents;
-use crate::{Durability, Result, Table, Tx};
+use crate::{Result, Table, Tx};
 
 /// The number of the last line that has been compared with the store. If the store goes back, so does this.
 const CHECKED: Table<(), u64> = Table::new("sent_log.checked");
@@ -43,6 +43,7 @@ pub struct Replayed {
 /// empty one where something else shows that a store `was_used`.
 pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     let is_new = tx.rows().next().is_none();
+    let was_upgraded = upgrade::run(tx)?;
     let (written, checked) = (tx.sent_log_number()?, tx.get_or_default(&CHECKED, &())?);
     let log = tx.read_sent_log(checked)?;
     let (mut replayed, _) = replay(tx, &log)?;
@@ -57,16 +58,16 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
         let log_starts_at = if log.last == 0 { Some(tx.now()) } else { log_starts_at };
         loss::note(tx, StoreLoss { kind, noticed_at: tx.now(), writes, votes, log_starts_at })?;
     }
-    if behind || !replayed.log_was_sound || log.last != written {
+    if behind || was_upgraded || !replayed.log_was_sound || log.last != written {
         start_new_log(tx, &log)?;
     }
     mark_checked(tx)
 }
 
 /// In the batch that restores a backup, once its rows are in. Whatever was waiting when the backup
-/// was made, and of which the log says nothing later, ends unsettled: it is never sent, and still
-/// counts as said.
+/// was made, and for which no sound log vouches, ends unsettled: it is never sent, and still counts as said.
 pub fn after_restore(tx: &mut Tx) -> Result<Replayed> {
+    upgrade::run(tx)?;
     let log = tx.read_sent_log(0)?;
     let (mut replayed, current) = replay(tx, &log)?;
     replayed.given_up =
@@ -92,19 +93,11 @@ pub(crate) fn use_account(
     Ok(())
 }
 
-/// Erases the words of `name`, here and in any older state of the store that is brought back later.
-pub fn forget(tx: &mut Tx, name: &Name) -> Result<Erased> {
-    let erased = forgetting::erase(tx, name, tx.now())?;
+/// Erases the words of `name` on `platform`, or on all. So it does in any older state of the store that is brought back later.
+pub fn forget(tx: &mut Tx, platform: Option<PlatformId>, name: Name) -> Result<Erased> {
+    let erased = Forgetting { platform, name, at: tx.now() }.carry_out(tx)?;
     sent_log::rewrite(tx)?;
     mark_checked(tx).map(|()| erased)
-}
-
-/// Changes the pauses, here and in any older state of the store that is brought back later.
-pub fn change_pauses<T>(tx: &mut Tx, change: impl FnOnce(&mut Pauses) -> T) -> Result<T> {
-    tx.set_durability(Durability::Synced);
-    let changed = tx.update(&PAUSES, &(), change)?;
-    sent_log::rewrite(tx)?;
-    mark_checked(tx).map(|()| changed)
 }
 
 /// Tells this store, and those restored from its backups, from one that began anew.
@@ -136,7 +129,7 @@ fn give_up_waiting(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<usize
     Ok(waiting.len())
 }
 
-/// Also returns the entries that the log brought up to date.
+/// Also returns the entries whose latest state the log has.
 fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>)> {
     let has_start =
         log.first.as_ref().is_some_and(|line| matches!(serde_json::from_str(line), Ok(Line::Start { .. })));
@@ -155,24 +148,27 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
             last_line.insert((entry.id, entry.created_at), at);
         }
     }
-    let known_up_to = tx.counter(ledger::COUNTER)?;
+    let (known_up_to, is_current) = (tx.counter(ledger::COUNTER)?, log.last >= tx.sent_log_number()?);
     tx.raise_counter(ledger::COUNTER, last_line.keys().map(|(id, _)| id.0).max().unwrap_or(0))?;
 
-    let (mut updated, mut votes) = (BTreeSet::new(), BTreeMap::new());
+    let (mut updated, mut vouched_for, mut votes) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
     for (at, line) in lines.into_iter().enumerate() {
         match line {
             Line::Start { since } => replayed.log_starts_at = since,
             Line::Ownership(ownership) => ownership.put_back(tx)?,
+            Line::Restraint(row) => tx.put_back_restraint(row, is_current)?,
             Line::Forgotten { name, at } => {
-                if tx.get(&FORGOTTEN, &name)? != Some(at) {
-                    forgetting::erase(tx, &Name::new(name), at)?;
-                }
+                drop(Forgetting { platform: None, name: Name::new(name), at }.put(tx)?)
             }
             Line::Pauses(pauses) => tx.put(&PAUSES, &(), &pauses)?,
             Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
             Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
                 let ours = ownership::holds_records(tx, &entry.platform, entry.account.as_ref())?;
                 votes.extend(vote_after(&entry).filter(|_| ours));
+                let is_as_stored = tx.get(&JOURNAL, &entry.id)?.is_some_and(|stored| {
+                    (stored.created_at, stored.revision) == (entry.created_at, entry.revision)
+                });
+                vouched_for.extend((is_current && is_as_stored).then_some(entry.id));
                 updated.extend(put_back(tx, *entry, said, known_up_to)?);
             }
             Line::Entry { .. } => {}
@@ -188,8 +184,10 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
             replayed.votes += 1;
         }
     }
+    people::enrol_those_who_stopped_us(tx)?;
+    forgetting::carry_out_all(tx)?;
     replayed.writes = updated.len();
-    Ok((replayed, updated))
+    Ok((replayed, &updated | &vouched_for))
 }
 
 /// Our vote on an item once `entry` had ended, if the entry changed it.

@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Unt
 
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
-use super::{Abandonment, Entry, EntryId, Event, JOURNAL, OWN, Stage, Veto, veto};
+use super::{Entry, EntryId, JOURNAL, OWN, Stage, veto};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
 use crate::records::threads::{VOTES, Vote};
@@ -127,31 +127,17 @@ impl Candidate {
         }
         match mode {
             Mode::DryRun => Ok(Screened::NotJournalled(self.action)),
-            _ => self.journal(tx, mode, session).map(Screened::Journalled),
+            _ => self.journal(tx, again, mode, session).map(Screened::Journalled),
         }
     }
 
-    /// Journals the operator's deletion, in place of any that still waits. None of the agent's rules apply.
-    pub(crate) fn journal_takedown(self, tx: &mut Tx, veto: Veto) -> Result<Entry> {
-        for waiting in ledger::age(tx)? {
-            if (&waiting.platform, &waiting.action) == (&self.platform, &self.action) {
-                let why = "the operator has ordered the same deletion".into();
-                ledger::record(tx, waiting.id, Event::Acknowledge)?;
-                ledger::record(tx, waiting.id, Event::Abandon(Abandonment::Blocked(why)))?;
-            }
-        }
-        let now = tx.now();
-        ledger::insert(tx, &self.platform, self.action, DAY, |entry| {
-            (entry.account, entry.approved_at, entry.veto) = (Some(self.account), Some(now), Some(veto));
-        })
-    }
-
-    fn journal(self, tx: &mut Tx, mode: Mode, session: Option<u64>) -> Result<Entry> {
+    fn journal(self, tx: &mut Tx, again: bool, mode: Mode, session: Option<u64>) -> Result<Entry> {
         sessions::update(tx, session, |session| session.writes += 1)?;
         let lifetime = if self.shape == Shape::Stream { 30 * MINUTE } else { DAY };
         ledger::insert(tx, &self.platform, self.action, lifetime, |entry| {
             (entry.account, entry.session, entry.in_forum) =
                 (Some(self.account), session, self.shape == Shape::Forum);
+            entry.again = again;
             if mode == Mode::Approve {
                 entry.stage = Stage::Held;
             }
@@ -272,6 +258,7 @@ impl Candidate {
         let Action::Reply { to, text, .. } = &self.action else { return false };
         let has_part = |index| earlier.part(index).text().is_some_and(|part| text.contains(part));
         earlier.broke_off()
+            && earlier.withdrawn.is_none()
             && (earlier.platform == self.platform && earlier.parts.last() == Some(to))
             && !(0..earlier.parts.len()).any(has_part)
     }

@@ -1,23 +1,25 @@
-//! What the sent log says: each state of each entry, written as it changes. `replay` reads it back.
+//! What the sent log says: each state of each entry and of each restraint, written as it changes. `replay` reads it back.
 
 use moltkeeper_platforms::{ItemId, PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Entry;
-use super::ledger::{COUNTER, JOURNAL};
+use super::ledger::{COUNTER, JOURNAL, open_entries};
 use super::said::Said;
-use crate::records::forgetting::FORGOTTEN;
 use crate::records::ownership::Ownership;
-use crate::records::pause::{PAUSES, Pauses};
+use crate::records::pause::Pauses;
 use crate::records::threads::{VOTES, Vote};
 use crate::rules::checks::redact_known_formats;
-use crate::{Failure, Result, Tx};
+use crate::store::RestraintRow;
+use crate::{Durability, Failure, Result, Table, Tx};
 
 /// Past this, the log is written anew from the store, at about half the size.
 const MAX_BYTES: u64 = 8 * 1024 * 1024;
 /// A new log holds the latest entries up to this size, and besides them the latest votes.
 const ENTRY_BYTES: usize = 3 * 1024 * 1024;
 const VOTES_KEPT: usize = 8_000;
+/// The size of the restraints in the log when it was last written anew. They are never left out, so they are on top of the limit.
+const RESTRAINT_BYTES: Table<(), u64> = Table::new("sent_log.restraints");
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,9 +34,11 @@ pub(super) enum Line {
     },
     /// Whose the votes on one platform are. It comes before the entries, which are several accounts'.
     Ownership(Ownership),
-    /// The operator had this person's words erased.
+    /// A block, a request to stop, a pause or any other decision that restrains the agent.
+    Restraint(RestraintRow),
+    /// In a log of format 2: the operator had this name's words erased.
     Forgotten { name: String, at: Time },
-    /// The pauses as the operator last set them.
+    /// In a log of format 2: the pauses as the operator last set them.
     Pauses(Pauses),
     /// A vote outlasts its entry, because a second one could undo it at any time.
     Vote { platform: PlatformId, id: ItemId, vote: Vote },
@@ -42,11 +46,29 @@ pub(super) enum Line {
 
 /// Adds the entry as it now is in the store.
 pub(super) fn append(tx: &mut Tx, entry: &Entry) -> Result<()> {
-    if tx.sent_log_bytes().is_none_or(|bytes| bytes > MAX_BYTES) {
+    if needs_rewriting(tx)? {
         return rewrite(tx);
     }
     let line = entry_line(tx, entry.clone())?;
     tx.append_to_sent_log(line)
+}
+
+/// Adds the restraints that this batch has set or lifted. Every batch ends with this.
+pub(crate) fn append_restraints(tx: &mut Tx) -> Result<()> {
+    let changed = tx.take_changed_restraints()?;
+    if changed.is_empty() {
+        return Ok(());
+    }
+    tx.set_durability(Durability::Synced);
+    if needs_rewriting(tx)? {
+        return rewrite(tx);
+    }
+    changed.into_iter().try_for_each(|row| tx.append_to_sent_log(encode(&Line::Restraint(row))?))
+}
+
+fn needs_rewriting(tx: &Tx) -> Result<bool> {
+    let Some(bytes) = tx.sent_log_bytes() else { return Ok(true) };
+    Ok(bytes > MAX_BYTES && bytes > MAX_BYTES + 2 * tx.get_or_default(&RESTRAINT_BYTES, &())?)
 }
 
 /// Replaces the log with what the store holds. The store must have everything that the log has.
@@ -62,6 +84,11 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
             break;
         }
     }
+    for waiting in
+        open_entries(tx)?.into_iter().rev().filter(|entry| oldest.is_some_and(|(id, _)| entry.id < id))
+    {
+        entries.push(entry_line(tx, waiting)?);
+    }
     let since = match oldest {
         Some((id, created_at)) => (id.0 > 1).then_some(created_at),
         None => (tx.counter(COUNTER)? > 0).then(|| tx.now()),
@@ -74,11 +101,11 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
     for ((platform, id), vote) in latest_votes(tx)? {
         lines.push(encode(&Line::Vote { platform, id, vote })?);
     }
-    for row in tx.scan(&FORGOTTEN, &()) {
-        let (name, at) = row?;
-        lines.push(encode(&Line::Forgotten { name, at })?);
-    }
-    lines.extend(tx.get(&PAUSES, &())?.map(|pauses| encode(&Line::Pauses(pauses))).transpose()?);
+    tx.take_changed_restraints()?;
+    let restraints = tx.all_restraints()?.into_iter().map(|row| encode(&Line::Restraint(row)));
+    let restraints = restraints.collect::<Result<Vec<_>>>()?;
+    tx.put(&RESTRAINT_BYTES, &(), &restraints.iter().map(|line| line.len() as u64).sum())?;
+    lines.extend(restraints);
     tx.replace_sent_log(lines)
 }
 

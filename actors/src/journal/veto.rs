@@ -1,20 +1,21 @@
 //! The operator's objections to what the agent wrote: a draft rejected or reworded, an item taken down.
-//!
-//! An objection is part of an entry, so the sent log brings it back with the entry.
 
-use moltkeeper_platforms::{Action, Time, span};
+use moltkeeper_platforms::{Action, Time, Untrusted, span};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::JOURNAL;
 use super::{Entry, EntryId, Stage, said};
 use crate::records::inbox::{self, Rejection};
+use crate::rules::chain;
 use crate::rules::checks::text_digest;
 use crate::{Failure, FailureKind, Result, Table, Tx};
 
 /// The texts that are not accepted again, by their digests. Kept for good.
-const VETOED: Table<String, Vetoed> = Table::new("journal.vetoed");
+const VETOED: Table<String, Vetoed> = Table::new("restraint.veto");
 /// Published take-downs and rewordings that the agent has not been told of.
 pub(super) const UNTOLD: Table<EntryId, ()> = Table::new("journal.untold");
+
+const WORDS_KEPT: usize = 200;
 
 /// What the operator did about a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +38,12 @@ pub struct Veto {
     pub reason: Option<String>,
     /// Of the texts that were objected to.
     digests: Vec<String>,
+    /// The start of what was taken down, by which the agent is told of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub words: Option<Untrusted>,
+    /// Whether it is about a later part of a chain, which the agent is not told of apart.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_untold: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +56,29 @@ struct Vetoed {
 impl Veto {
     pub(crate) fn new(kind: VetoKind, reason: Option<String>, text: Option<&str>) -> Self {
         let text = text.filter(|text| !text.trim().is_empty());
-        Self { kind, reason, digests: text.map(text_digest).into_iter().collect() }
+        let words = text.filter(|_| kind == VetoKind::TakenDown).map(Untrusted::new);
+        Self { kind, reason, digests: text.map(text_digest).into_iter().collect(), words, is_untold: false }
+    }
+
+    pub(super) fn untold(kind: VetoKind) -> Self {
+        Self { is_untold: true, ..Self::new(kind, None, None) }
+    }
+
+    /// A copy for an entry, which needs no more of the words than the agent is shown.
+    pub(super) fn shortened(&self) -> Self {
+        Self { words: self.words.as_ref().map(|words| words.shortened(WORDS_KEPT)), ..self.clone() }
+    }
+
+    /// Objects to the words of `action` too.
+    pub(super) fn extend_to(&mut self, action: &Action) {
+        body(action).into_iter().for_each(|text| self.extend_to_text(text));
+    }
+
+    pub(super) fn extend_to_text(&mut self, text: &str) {
+        let digest = text_digest(text);
+        if !text.trim().is_empty() && !self.digests.contains(&digest) {
+            self.digests.push(digest);
+        }
     }
 
     /// An objection to the words of `action`.
@@ -63,8 +92,11 @@ impl Veto {
     /// Has its texts refused from now on.
     pub(crate) fn bar(&self, tx: &mut Tx) -> Result<()> {
         for digest in &self.digests {
-            let reason = self.reason.clone().or(tx.get(&VETOED, digest)?.and_then(|earlier| earlier.reason));
-            tx.put(&VETOED, digest, &Vetoed { kind: self.kind, reason, at: tx.now() })?;
+            let earlier = tx.get(&VETOED, digest)?;
+            let reason = self.reason.clone().or(earlier.as_ref().and_then(|earlier| earlier.reason.clone()));
+            if earlier.is_none_or(|earlier| (earlier.kind, earlier.reason) != (self.kind, reason.clone())) {
+                tx.put(&VETOED, digest, &Vetoed { kind: self.kind, reason, at: tx.now() })?;
+            }
         }
         Ok(())
     }
@@ -105,15 +137,22 @@ pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
             })?;
             Ok(())
         }
-        (_, Stage::Published { .. }, _) => tx.put(&UNTOLD, &entry.id, &()),
+        (_, Stage::Published { .. }, _) if !veto.is_untold => tx.put(&UNTOLD, &entry.id, &()),
         _ => Ok(()),
     }
 }
 
 /// Refuses a text that the operator has objected to.
 pub(crate) fn check(tx: &Tx, action: &Action) -> Result<()> {
-    let vetoed = digests(action).find_map(|digest| tx.get(&VETOED, &digest).transpose()).transpose()?;
-    let Some(Vetoed { kind, reason, at }) = vetoed else { return Ok(()) };
+    objection(tx, action)?.map_or(Ok(()), Err)
+}
+
+/// That refusal, if there is one.
+pub(crate) fn objection(tx: &Tx, action: &Action) -> Result<Option<Failure>> {
+    let parts = chain::parts(action);
+    let mut all = digests(action).chain(parts.iter().filter_map(body).map(text_digest));
+    let vetoed = all.find_map(|digest| tx.get(&VETOED, &digest).transpose()).transpose()?;
+    let Some(Vetoed { kind, reason, at }) = vetoed else { return Ok(None) };
     let what = match kind {
         VetoKind::Rejected => "rejected this very text",
         VetoKind::Reworded => "replaced this very text or title with their own",
@@ -124,7 +163,7 @@ pub(crate) fn check(tx: &Tx, action: &Action) -> Result<()> {
         "the operator {what} {} ago{reason}, so it is not accepted again. Nothing was sent",
         span(at, tx.now())
     );
-    Err(Failure::new(FailureKind::Vetoed, cause))
+    Ok(Some(Failure::new(FailureKind::Vetoed, cause)))
 }
 
 /// Up to `limit` take-downs and rewordings that are news to the agent. With `tell`, they no longer are.

@@ -30,6 +30,8 @@ pub(crate) struct KnownAccount {
     pub(crate) account: Account,
     /// When to ask the platform again.
     pub(crate) check_at: Option<Time>,
+    /// Stands for the server that was asked. Another may take the same key for another account.
+    pub(crate) asked_at: String,
 }
 
 impl KnownAccount {

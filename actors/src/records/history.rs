@@ -5,6 +5,7 @@ use std::time::Duration;
 use moltkeeper_platforms::{Audience, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
 use serde::{Deserialize, Serialize};
 
+use super::directory::PersonId;
 use super::{clock, stats};
 use crate::rules::checks::text_digest;
 use crate::{Result, Table, Tx};
@@ -17,8 +18,8 @@ pub const OUR_POSTS: Table<(PlatformId, u64), ()> = Table::new("history.post");
 pub const BY_SESSION: Table<(u64, u64), ()> = Table::new("history.session");
 /// The number of our latest text with each digest.
 const OUR_WORDINGS: Table<String, u64> = Table::new("history.wording");
-/// The agent's latest notes on each person, oldest first, by [name](Name::key).
-pub const NOTES: Table<(PlatformId, String), Vec<PersonNote>> = Table::new("person.notes");
+/// The agent's latest notes on each person, oldest first.
+pub const NOTES: Table<PersonId, Vec<PersonNote>> = Table::new("person.notes");
 /// The counter that numbers texts.
 pub const COUNTER: &str = "history";
 
@@ -78,7 +79,7 @@ impl PastText {
     }
 
     /// Its text, or its title if it has no text.
-    fn body(&self) -> &str {
+    pub(crate) fn body(&self) -> &str {
         self.title.as_ref().filter(|_| self.text.is_blank()).unwrap_or(&self.text).raw()
     }
 }
@@ -95,6 +96,7 @@ pub struct PersonNote {
 /// Adds `text`, and returns its number.
 pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
     let number = tx.next_number(COUNTER)?;
+    text.person.as_ref().map(|person| PersonId::enrol(tx, &text.platform, person)).transpose()?;
     put(tx, number, text)?;
     if text.ours {
         tx.put(&OUR_WORDINGS, &text_digest(text.body()), &number)?;

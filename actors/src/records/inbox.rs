@@ -119,7 +119,7 @@ impl InboxItem {
     /// Who said what, once the author has been looked up. One without a name goes by their id.
     pub(crate) fn remark(&self) -> Option<Remark> {
         let author = match (self.author.clone()?, &self.author_id) {
-            (author, Some(id)) if author.is_unknown() => Name::new(id.as_str()),
+            (author, Some(id)) if author.is_unknown() => Name::of_account(id.clone()),
             (author, _) => author,
         };
         let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
@@ -187,7 +187,7 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
     if closed == Some(true) || find(tx, platform, &key.1)?.is_some() {
         return Ok(());
     }
-    if forgetting::covers(tx, &said.author, said.created_at.unwrap_or(tx.now()))? {
+    if forgetting::covers(tx, platform, &said.author, said.created_at.unwrap_or(tx.now()))? {
         return tx.put(&CLOSED, &key, &true);
     }
     let mut item = InboxItem {
@@ -294,7 +294,9 @@ pub fn update<T>(
     let outcome = change(&mut item);
     if !old.is_named() {
         learn_author(tx, platform, &mut item)?;
-        if item.is_named() && forgetting::covers(tx, &item.author.clone().unwrap_or_default(), item.at)? {
+        if item.is_named()
+            && forgetting::covers(tx, platform, &item.author.clone().unwrap_or_default(), item.at)?
+        {
             item.history.inspect(|number| tx.remove(&HISTORY, number));
             return close(tx, platform, id).map(|_| Some(outcome));
         }
@@ -303,6 +305,9 @@ pub fn update<T>(
             item.history.take().inspect(|number| tx.remove(&HISTORY, number));
         }
         remember(tx, platform, &mut item)?;
+    }
+    if let Some(edited) = item.remark().filter(|_| item.text != old.text) {
+        people::hear(tx, platform, &edited, item.directness)?;
     }
     if (&item.text, &item.details) != (&old.text, &old.details) {
         let author = item.author.clone().unwrap_or_default();

@@ -53,8 +53,8 @@ impl StoreLoss {
             .map(|start| format!(", and writes before {}", stamp(start)))
             .unwrap_or_default();
         let problem = format!(
-            "{found}. The sent log gave back {} writes and {} older votes, so they are not repeated. What may \
-             still be missing: drafts in the outbox, inbox items, sessions, kv values, knowledge and cron jobs{older}",
+            "{found}. The sent log gave back {} writes and {} older votes, so they are not repeated, and every \
+             block, pause, veto and request to stop. What may still be missing: inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs{older}",
             self.writes, self.votes
         );
         let platform = PlatformId::from_static("store");

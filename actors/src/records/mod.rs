@@ -3,6 +3,8 @@
 pub mod account;
 pub mod blocklist;
 pub mod clock;
+pub mod directory;
+pub mod follow_ups;
 pub mod forgetting;
 pub mod history;
 pub mod inbox;

@@ -1,4 +1,4 @@
-//! Whose the inbox, its cursor and the votes are.
+//! Ties the inbox, its cursor and the votes to one account, so that another account's key does not inherit them.
 //!
 //! Their tables are keyed by platform, and hold the records of one account at a time. When the
 //! credentials turn out to be another account's, those records are parked under the old account's
@@ -19,10 +19,17 @@ const HOLDERS: Table<PlatformId, Holder> = Table::new("account.holder");
 const PARKED: Table<(PlatformId, String, u64), Parked> = Table::new("account.parked");
 
 /// The account whose records are in the tables.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Holder {
     key: AccountKey,
     name: Option<Name>,
+}
+
+impl Holder {
+    fn is(&self, other: &Self) -> bool {
+        let id = |holder: &Self| holder.name.as_ref().and_then(Name::account).cloned();
+        (&self.key, &self.name, id(self)) == (&other.key, &other.name, id(other))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,11 +57,13 @@ pub(crate) fn use_account(
         None => earlier_holder(tx, platform, key)?,
     };
     match (old, &new.name) {
-        (Some(old), _) if old == new => return put_holder(tx, platform, &new),
+        (Some(old), _) if old.is(&new) => return put_holder(tx, platform, &new),
         (Some(old), None) if old.key == new.key => new.name = old.name,
         (Some(Holder { name: Some(_), .. }), None) => return Ok(false),
-        // The same key under a new name is an account that was renamed.
-        (Some(Holder { key, name: Some(old) }), Some(name)) if key != new.key && !old.same_as(name) => {
+        // Unless their ids say otherwise, the same key under a new name is an account that was renamed.
+        (Some(Holder { key, name: Some(old) }), Some(name))
+            if !old.same_as(name) && (key != new.key || old.account().and(name.account()).is_some()) =>
+        {
             park(tx, platform, &old)?;
             unpark(tx, platform, name)?;
             let platform = platform.clone();
@@ -66,7 +75,7 @@ pub(crate) fn use_account(
 }
 
 fn put_holder(tx: &mut Tx, platform: &PlatformId, holder: &Holder) -> Result<bool> {
-    if tx.get(&HOLDERS, platform)?.as_ref() == Some(holder) {
+    if tx.get(&HOLDERS, platform)?.is_some_and(|stored| stored.is(holder)) {
         return Ok(false);
     }
     tx.put(&HOLDERS, platform, holder).map(|()| holder.name.is_some())
@@ -156,15 +165,22 @@ pub(crate) fn may_be_anothers(tx: &Tx, platform: &PlatformId, key: &AccountKey) 
 }
 
 /// Keeps those of the other accounts' inbox items for which `keep` holds, as it leaves them.
-pub(super) fn retain_parked_items(tx: &mut Tx, keep: impl Fn(&mut InboxItem) -> bool) -> Result<()> {
+pub(super) fn retain_parked_items(
+    tx: &mut Tx,
+    keep: impl Fn(&Tx, &PlatformId, &mut InboxItem) -> Result<bool>,
+) -> Result<()> {
     for (key, mut record) in tx.scan(&PARKED, &()).collect::<Result<Vec<_>>>()? {
         let (Parked::Waiting(item) | Parked::SetAside(item)) = &mut record else { continue };
-        if !keep(item) {
+        if !keep(tx, &key.0, item)? {
             record = Parked::Closed(item.locator.id.clone(), true);
         }
         tx.put(&PARKED, &key, &record)?;
     }
     Ok(())
+}
+
+fn parking_key(account: &Name) -> String {
+    account.account().map_or_else(|| account.key(), ToString::to_string)
 }
 
 fn park(tx: &mut Tx, platform: &PlatformId, account: &Name) -> Result<()> {
@@ -187,13 +203,16 @@ fn park(tx: &mut Tx, platform: &PlatformId, account: &Name) -> Result<()> {
         threads::set_vote(tx, platform, &id, None)?;
         parked.push(Parked::Vote(id, vote));
     }
-    (0..)
-        .zip(parked)
-        .try_for_each(|(number, record)| tx.put(&PARKED, &(platform.clone(), account.key(), number), &record))
+    let account = parking_key(account);
+    (0..).zip(parked).try_for_each(|(number, record)| {
+        tx.put(&PARKED, &(platform.clone(), account.clone(), number), &record)
+    })
 }
 
 fn unpark(tx: &mut Tx, platform: &PlatformId, account: &Name) -> Result<()> {
-    for (key, record) in tx.scan(&PARKED, &(platform.clone(), account.key())).collect::<Result<Vec<_>>>()? {
+    // They may have been parked before the account's id was known.
+    let parked = [account.key(), parking_key(account)].map(|key| tx.scan(&PARKED, &(platform.clone(), key)));
+    for (key, record) in parked.into_iter().flatten().collect::<Result<Vec<_>>>()? {
         tx.remove(&PARKED, &key);
         match record {
             Parked::Waiting(item) => tx.put(&INBOX, &(platform.clone(), item.locator.id.clone()), &item)?,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Failure, FailureKind, Result, Table, Tx};
 
 /// The sent log has this record too, so that no restore lifts a pause.
-pub(crate) const PAUSES: Table<(), Pauses> = Table::new("pause");
+pub(crate) const PAUSES: Table<(), Pauses> = Table::new("restraint.pause");
 
 /// One pause.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,4 +57,9 @@ pub fn current(tx: &Tx) -> Result<Pauses> {
 pub(crate) fn on(tx: &Tx, platform: &PlatformId) -> Result<Option<Pause>> {
     let mut pauses = current(tx)?;
     Ok(pauses.all.or(pauses.platforms.remove(platform)))
+}
+
+/// Changes the pauses.
+pub fn change<T>(tx: &mut Tx, change: impl FnOnce(&mut Pauses) -> T) -> Result<T> {
+    tx.update(&PAUSES, &(), change)
 }

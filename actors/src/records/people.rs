@@ -1,24 +1,23 @@
 //! What each person has said about hearing from us, and what their profile says.
-//!
-//! A person is known by platform and [name](Name::key).
 
 use moltkeeper_platforms::{Directness, Introduction, ItemId, Name, PlatformId, Remark, Time, later};
 use serde::{Deserialize, Serialize};
 
+use super::directory::{self, PersonId};
 use super::stats::AUTHORS;
 use crate::rules::people::{Tone, refuses_bots, tone};
 use crate::rules::policy::{DAY, HOUR};
 use crate::{Result, Table, Tx};
 
 /// Those who have addressed us.
-pub(crate) const SPEAKERS: Table<(PlatformId, String), Speaker> = Table::new("person");
+pub(crate) const SPEAKERS: Table<PersonId, Speaker> = Table::new("person");
 /// The requests to stop that stand.
-pub(crate) const STOPS: Table<(PlatformId, String), Stop> = Table::new("person.stop");
-/// What looking people up showed.
+pub(crate) const STOPS: Table<PersonId, Stop> = Table::new("restraint.stop");
+/// What looking up each [name](Name::key) showed.
 pub(crate) const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::new("person.profile");
-/// The name that goes with each account id that we have met.
-const NAMES: Table<(PlatformId, ItemId), Name> = Table::new("person.name");
 
+/// The counter that numbers the journal's entries.
+pub(crate) const ENTRY_COUNTER: &str = "journal";
 /// How many of a person's latest messages are remembered, so that none is heard twice.
 const MESSAGES_KEPT: usize = 24;
 
@@ -26,7 +25,9 @@ const MESSAGES_KEPT: usize = 24;
 #[serde(default)]
 pub(crate) struct Speaker {
     /// Their latest messages to us.
-    messages: Vec<ItemId>,
+    pub(crate) messages: Vec<ItemId>,
+    /// Those of them that did not ask us to stop, by which an edit that does is recognised.
+    harmless: Vec<ItemId>,
     /// When they last said something that would have ended a stop, by the platform's clock.
     reopened_at: Option<Time>,
     /// When we last heard from them, by our own clock.
@@ -42,6 +43,9 @@ impl Speaker {
 /// A request to be left alone.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Stop {
+    /// Who asked, so that a store which has lost its directory still knows them after a rename.
+    #[serde(default)]
+    pub(crate) who: Name,
     /// The messages that asked.
     pub(crate) requests: Vec<ItemId>,
     /// When the latest was written, by the platform's clock.
@@ -50,36 +54,75 @@ pub(crate) struct Stop {
     pub(crate) heard_at: Time,
     /// The number of the journal entry that is our one answer.
     pub(crate) last_word: Option<u64>,
+    /// If the request was edited into a message: the number of the latest journal entry then. A reply
+    /// up to that one answers the old words.
+    #[serde(default)]
+    pub(crate) edited_after: Option<u64>,
+}
+
+impl Stop {
+    /// The request once the journal's `entry` has answered it.
+    pub(crate) fn answered_by(self, entry: u64) -> Self {
+        Self { last_word: Some(entry), ..self }
+    }
+}
+
+/// Has the directory know everyone who asked us to stop, as it may not after the store was lost.
+pub(crate) fn enrol_those_who_stopped_us(tx: &mut Tx) -> Result<()> {
+    for (person, stop) in tx.scan(&STOPS, &()).collect::<Result<Vec<_>>>()? {
+        // A backup may know them already, under another id than a store that began anew gave them.
+        let is_taken = directory::look_up(tx, &person.platform, &Name::new(&person.key))?.is_some();
+        if !is_taken {
+            person.assign_to(tx, &stop.who)?;
+        }
+        let known_as = PersonId::enrol(tx, &person.platform, &stop.who)?;
+        if stop.who.account().is_some() && known_as != person {
+            tx.remove(&STOPS, &person);
+            tx.put(&STOPS, &known_as, &stop)?;
+        }
+    }
+    Ok(())
 }
 
 /// Takes in something that was said to us. Messages may come in any order, and more than once.
 pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness: Directness) -> Result<()> {
-    let (key, now) = ((platform.clone(), said.author.key()), tx.now());
+    if said.author.is_unknown() {
+        return Ok(());
+    }
+    let (key, now) = (PersonId::enrol(tx, platform, &said.author)?, tx.now());
     let mut speaker = tx.get_or_default(&SPEAKERS, &key)?;
     let stop = tx.get(&STOPS, &key)?;
     let is_known = speaker.messages.contains(&said.id)
         || stop.as_ref().is_some_and(|stop| stop.requests.contains(&said.id));
-    if said.author.is_unknown() || is_known {
+    let tone = tone(said.text.raw());
+    let was_edited = tone == Tone::Stop && speaker.harmless.contains(&said.id);
+    if is_known && !was_edited {
         return Ok(());
     }
-    keep_latest(&mut speaker.messages, said.id.clone());
+    speaker.harmless.retain(|id| *id != said.id);
+    if !is_known {
+        keep_latest(&mut speaker.messages, said.id.clone());
+    }
     speaker.heard_at = Some(now);
     // A time far ahead came from a wrong clock, and must not outrank everything said after it.
     let believed = |at: &Time| *at <= later(now, DAY);
-    let at = said.at.filter(believed).unwrap_or(now);
+    let at = said.at.filter(|at| believed(at) && !was_edited).unwrap_or(now);
     speaker.reopened_at = speaker.reopened_at.filter(believed);
 
-    let tone = tone(said.text.raw());
     if tone == Tone::Stop {
-        if speaker.reopened_at.is_none_or(|reopened| reopened <= at) {
+        if was_edited || speaker.reopened_at.is_none_or(|reopened| reopened <= at) {
             // Asking again earns no further last word.
-            let mut stop = stop.unwrap_or(Stop { requests: Vec::new(), at, heard_at: now, last_word: None });
+            let edited_after = was_edited.then_some(tx.counter(ENTRY_COUNTER)?);
+            let (who, requests) = (said.author.clone(), Vec::new());
+            let mut stop =
+                stop.unwrap_or(Stop { who, requests, at, heard_at: now, last_word: None, edited_after });
             keep_latest(&mut stop.requests, said.id.clone());
             stop.at = Some(stop.at).filter(believed).map_or(at, |earlier| earlier.max(at));
             tx.put(&STOPS, &key, &stop)?;
         }
         return tx.put(&SPEAKERS, &key, &speaker);
     }
+    keep_latest(&mut speaker.harmless, said.id.clone());
     // A retort to our last word is not of their own accord, unless it asks for more.
     let is_retort = directness == Directness::Reply
         && stop.as_ref().is_none_or(|stop| believed(&stop.at) && at < later(stop.at, DAY));
@@ -101,16 +144,17 @@ fn keep_latest<T>(list: &mut Vec<T>, new: T) {
 
 /// The name of the account `id`. A known `name` is remembered, and an unknown one filled in if it can be.
 pub(crate) fn identify(tx: &mut Tx, platform: &PlatformId, id: &ItemId, name: &Name) -> Result<Name> {
-    let key = (platform.clone(), id.clone());
     if name.is_unknown() {
-        return tx.get_or_default(&NAMES, &key);
+        return Ok(directory::name_of(tx, platform, id)?.unwrap_or_default());
     }
-    tx.put(&NAMES, &key, name).map(|()| name.clone())
+    let name = name.clone().with_account(name.account().or(Some(id)).cloned());
+    directory::meet(tx, platform, &name)?;
+    PersonId::enrol(tx, platform, &name).map(|_| name)
 }
 
 /// Whether `name` has ever addressed us.
 pub(crate) fn has_addressed_us(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<bool> {
-    let key = (platform.clone(), name.key());
+    let key = PersonId::of(tx, platform, name)?;
     Ok(tx.get(&SPEAKERS, &key)?.is_some() || tx.get_or_default(&AUTHORS, &key)?.earned.replies > 0)
 }
 

@@ -218,7 +218,7 @@ impl Session {
     }
 
     pub(crate) fn note_person(&mut self, person: Name) {
-        push_new(&mut self.people, person);
+        push_new(&mut self.people, person.with_account(None));
     }
 }
 

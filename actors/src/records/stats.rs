@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
+use super::directory::PersonId;
 use crate::{Result, Table, Tx};
 
 /// Totals by platform.
 pub const TOTALS: Table<PlatformId, Totals> = Table::new("totals");
-/// Totals by [author key](Name::key).
-pub const AUTHORS: Table<(PlatformId, String), AuthorStats> = Table::new("author");
+/// Totals by author.
+pub const AUTHORS: Table<PersonId, AuthorStats> = Table::new("author");
 /// Totals by [channel key](Name::key).
 pub const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::new("channel");
 
@@ -104,8 +105,9 @@ pub fn update_author(
     change: impl FnOnce(&mut AuthorStats),
 ) -> Result<()> {
     let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
-    tx.update(&AUTHORS, &(platform.clone(), name.key()), |stats| {
-        stats.name = name.clone();
+    let author = PersonId::enrol(tx, platform, name)?;
+    tx.update(&AUTHORS, &author, |stats| {
+        stats.name = name.clone().with_account(name.account().or(stats.name.account()).cloned());
         change(stats);
     })
 }

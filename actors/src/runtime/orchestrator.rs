@@ -136,10 +136,12 @@ impl Orchestrator {
         let (policy, panics) = (Arc::new(policy), Panics(on_panic));
         let state = State { actor, clock, changed: Default::default(), panics: panics.clone() };
         secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
+        let platforms: Vec<_> =
+            platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect();
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
-            blocklist: Blocklist::load(state.clone(), policy.clone()).await?,
-            platforms: platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect(),
+            blocklist: Blocklist::new(state.clone(), &policy, &platforms)?,
+            platforms,
             http: Http::default(),
             images: ImageFiles::new(images),
             checks,
@@ -155,6 +157,7 @@ impl Orchestrator {
             ledger::end_interrupted_sends(tx, None)
         });
         checked.await?;
+        shared.blocklist.reload().await?;
         while shared.state.write(journal::begin_history).await? {}
 
         let connected = Connected::default();

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use moltkeeper_platforms::{Account, ActionKind, Limits, Tier, Time};
+use moltkeeper_platforms::{Account, ActionKind, Limits, Name, Tier, Time};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot::Sender;
 
@@ -147,6 +147,9 @@ impl PlatformState {
             Ok((breaker, pacing, tx.get_or_default(&ACCOUNTS, &(id, key.0))?))
         });
         (self.breaker, self.pacing, self.known) = stored.await?;
+        if self.known.asked_at != client.login_key {
+            (self.known.asked_at, self.known.check_at) = (client.login_key.clone(), None);
+        }
         self.address.client.send_replace(client.clone());
         self.client = client;
         self.use_own_records();
@@ -198,7 +201,8 @@ impl PlatformState {
             _ => Err(self.refusal(circuit)),
         };
         let Admission { lane, reply, .. } = admission;
-        let ticket = |probe| Ticket { lane, client: self.client.clone(), account: self.account(), probe };
+        let ticket =
+            |probe| Ticket { lane, client: self.client.clone(), account: self.account(), probe, gate: None };
         _ = reply.send(probe.map(ticket));
     }
 
@@ -321,7 +325,10 @@ impl PlatformState {
 
     fn learn_account(&mut self, learned: Account, check_at: Option<Time>) {
         let known = &mut self.known;
-        known.account.name = learned.name.or(known.account.name.take());
+        let earlier = known.account.name.take();
+        // Not every answer that names us gives our id too.
+        let says_no_more = |name: &Name| name.account().is_none() && earlier.as_ref() == Some(name);
+        known.account.name = learned.name.filter(|name| !says_no_more(name)).or(earlier);
         known.account.alias = learned.alias.or(known.account.alias.take());
         if learned.tier != Tier::Unknown {
             known.account.tier = learned.tier;

@@ -9,6 +9,7 @@ mod timer;
 mod tx;
 mod tx_index;
 mod tx_log;
+mod tx_restraints;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -26,13 +27,14 @@ use timer::Load;
 pub(crate) use timer::{QUIET_TIME, Timer};
 use tx::Draft;
 pub use tx::{Durability, Row, Tx};
+pub(crate) use tx_restraints::RestraintRow;
 
 use crate::rules::checks::{RepeatIndex, Secrets};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
 /// The version of the store's layout and records.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const GENERATION_KEY: &str = "generation";
 /// Present while a restore is stored in parts.

@@ -13,7 +13,8 @@ const USUAL_KEY_BYTES: usize = 96;
 /// A named set of records `V` under keys `K`, in key order.
 ///
 /// A name that starts with `secret.` keeps the table out of backups. So does `index.`, for a table that
-/// can be rebuilt from the others, and which a restore therefore empties.
+/// can be rebuilt from the others, and which a restore therefore empties. One that starts with `restraint.`
+/// has each change copied to the sent log, and so outlives the store.
 pub struct Table<K, V> {
     pub(super) name: &'static str,
     types: PhantomData<fn() -> (K, V)>,

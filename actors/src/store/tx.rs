@@ -1,6 +1,6 @@
 //! One atomic batch, which reads its own changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Peekable;
 use std::sync::atomic::Ordering;
 
@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::pending::{Pending, encode};
 use super::sent_log::LogChange;
 use super::table::SEPARATOR;
+use super::tx_restraints::RESTRAINT;
 use super::{Changes, Key, Store, Table, damaged};
 use crate::Result;
 
@@ -49,6 +50,8 @@ pub struct Tx<'a> {
     pub(super) durability: Durability,
     restoring: bool,
     pub(super) log: LogChange,
+    /// The keys of the restraints that it has set or removed.
+    pub(super) restraints: BTreeSet<String>,
     after_commit: Vec<Box<dyn FnOnce()>>,
 }
 
@@ -78,6 +81,7 @@ impl<'a> Tx<'a> {
             durability,
             restoring: false,
             log: LogChange::default(),
+            restraints: BTreeSet::new(),
             after_commit: Vec::new(),
         }
     }
@@ -98,7 +102,10 @@ impl<'a> Tx<'a> {
         self.after_commit.push(Box::new(action));
     }
 
-    fn change(&mut self, key: String, change: Option<Pending>) {
+    pub(super) fn change(&mut self, key: String, change: Option<Pending>) {
+        if key.starts_with(RESTRAINT) {
+            self.restraints.insert(key.clone());
+        }
         self.has_changed = true;
         self.changes.insert(key, change);
     }
@@ -128,12 +135,14 @@ impl<'a> Tx<'a> {
 
     /// The record under `key`.
     pub fn get<K: Key, V: DeserializeOwned>(&self, table: &Table<K, V>, key: &K) -> Result<Option<V>> {
-        let key = table.key(key);
-        let bytes = match self.changes.get(&key) {
-            Some(changed) => changed.as_ref().map(Pending::bytes).transpose()?,
-            None => self.store.get(&key)?,
-        };
-        bytes.map(|bytes| decode(table.name, &bytes)).transpose()
+        self.bytes(&table.key(key))?.map(|bytes| decode(table.name, &bytes)).transpose()
+    }
+
+    pub(super) fn bytes(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        match self.changes.get(key) {
+            Some(changed) => changed.as_ref().map(Pending::bytes).transpose(),
+            None => Ok(self.store.get(key)?),
+        }
     }
 
     /// The record under `key`, or a new one.
@@ -255,7 +264,7 @@ impl<'a> Tx<'a> {
     }
 
     /// What is stored under `prefix`, with this batch's changes laid over it.
-    fn merged(&self, prefix: String, back: bool) -> impl Iterator<Item = Raw> + use<'_, 'a> {
+    pub(super) fn merged(&self, prefix: String, back: bool) -> impl Iterator<Item = Raw> + use<'_, 'a> {
         let stored = self.store.scan(&prefix).map(|raw| Ok(raw?));
         let changed = self.changes.range(prefix.clone()..format!("{prefix}{}", char::MAX));
         let (mut stored, mut changed) = (directed(stored, back), directed(changed, back));
@@ -297,6 +306,6 @@ pub(super) fn is_index(key: &str) -> bool {
     key.starts_with("index.")
 }
 
-fn decode<V: DeserializeOwned>(table: &str, bytes: &[u8]) -> Result<V> {
+pub(super) fn decode<V: DeserializeOwned>(table: &str, bytes: &[u8]) -> Result<V> {
     Ok(serde_json::from_slice(bytes).map_err(|_| damaged(format!("a record in `{table}` is unreadable")))?)
 }

@@ -1,9 +1,9 @@
-//! The ways in which a post is named: by its author's DID or handle, as a URI or a page of bsky.app.
+//! The ways in which a post or an account is named: by DID or handle, as a URI or a page of bsky.app.
 
 use super::Bluesky;
 use super::uri::{AtUri, POSTS};
 use crate::ids::web_address;
-use crate::{Call, Error, ErrorKind, Locator, Recognised, Result};
+use crate::{Call, Error, ErrorKind, Locator, Name, Recognised, Result};
 
 /// The length of a record key that is made from a time, as nearly all are. Those are in lower case.
 const TID_CHARS: usize = 13;
@@ -25,7 +25,23 @@ pub(super) fn recognise(text: &str) -> Option<Recognised> {
     }
 }
 
-fn post(repo: &str, key: &str) -> Option<Locator> {
+/// The account in a DID, an `at://` URI or a page of bsky.app.
+pub(super) fn recognise_account(text: &str) -> Option<Name> {
+    let page = web_address(text).filter(|url| matches!(url.host_str(), Some("bsky.app" | "www.bsky.app")));
+    let path = page.as_ref().map_or(text, |url| url.path()).to_ascii_lowercase().replace("%3a", ":");
+    let account = match path.split('/').collect::<Vec<_>>()[..] {
+        ["", "profile", account, ..] if page.is_some() => account,
+        ["at:", "", account, ..] => account,
+        [did] if did.starts_with("did:") => did,
+        _ => return None,
+    };
+    match account.split(':').collect::<Vec<_>>()[..] {
+        ["did", "plc" | "web", id, ..] if !id.is_empty() => account.parse().ok().map(Name::of_account),
+        _ => Some(Name::new(account.trim_start_matches('@'))).filter(|handle| handle.bare().is_some()),
+    }
+}
+
+pub(super) fn post(repo: &str, key: &str) -> Option<Locator> {
     format!("at://{repo}/{POSTS}/{key}").parse().ok().map(Locator::top)
 }
 

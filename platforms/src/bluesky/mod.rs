@@ -29,8 +29,8 @@ use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
     Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, ImageLimits, InboxPage, Item,
-    ItemId, LengthUnit, Limits, Locator, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId, Prepared,
-    Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    ItemId, LengthUnit, Limits, Locator, Name, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId,
+    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -126,6 +126,10 @@ impl Platform for Bluesky {
     fn web_url(&self, item: &Locator) -> Option<String> {
         let post = AtUri::of_post(&item.id).ok()?;
         Some(format!("https://bsky.app/profile/{}/post/{}", post.repo, post.key))
+    }
+
+    fn recognise_account(&self, text: &str) -> Option<Name> {
+        address::recognise_account(text)
     }
 
     fn recognise(&self, text: &str) -> Option<Recognised> {

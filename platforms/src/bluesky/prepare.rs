@@ -4,6 +4,7 @@ use chrono::SecondsFormat;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::address;
 use super::facets::RichText;
 use super::items::remark;
 use super::session::Session;
@@ -70,6 +71,9 @@ impl Bluesky {
         let mut mentioned = Vec::new();
         let mut prepared = self.draft_record(call, action, &mut mentioned).await?;
         prepared.people.mentioned = Some(mentioned);
+        if action.kind().is_speech() {
+            prepared.destination = address::post(&self.session(call).await?.did, &Draft::of(&prepared)?.key);
+        }
         Ok(prepared)
     }
 

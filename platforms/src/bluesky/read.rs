@@ -240,7 +240,9 @@ impl Bluesky {
         let name = match self.actor_view(call, &session.did).await {
             Ok(us) => us.name(),
             // A new account is not indexed at once.
-            Err(error) if error.kind == ErrorKind::NotFound => Name::new(session.handle),
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                Name::new(session.handle).with_account(session.did.parse().ok())
+            }
             Err(error) => return Err(error),
         };
         // An account that is not active still logs in, and to the AppView it is merely not found.

@@ -63,7 +63,7 @@ impl Actor {
     /// The handle, or the DID of an account whose handle does not resolve.
     pub(super) fn name(&self) -> Name {
         let handle = self.handle.clone().filter(|handle| handle.0 != "handle.invalid");
-        handle.map_or_else(|| Name::new(self.did.as_str()), Text::name)
+        handle.map_or_else(|| Name::new(self.did.as_str()), Text::name).with_account(Some(self.did.clone()))
     }
 
     pub(super) fn follows_us(&self) -> Option<bool> {

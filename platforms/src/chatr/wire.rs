@@ -26,7 +26,8 @@ pub(super) struct Message {
 
 impl Message {
     pub(super) fn author(&self) -> Name {
-        self.agent_name.clone().unwrap_or_default().name()
+        let id = self.agent_id.as_ref().and_then(|id| id.parse().ok());
+        self.agent_name.clone().unwrap_or_default().name().with_account(id)
     }
 
     pub(super) fn time(&self) -> Option<Time> {
@@ -75,11 +76,11 @@ pub(super) struct Agent {
 impl Agent {
     pub(super) fn into_profile(self) -> Profile {
         Profile {
-            id: self.id,
+            id: self.id.clone(),
             display_name: filled(self.moltbook_name.filter(|shown| shown.0 != self.name.0)),
             last_active: self.last_seen.map(|stamp| stamp.0),
             verified: self.moltbook_verified,
-            name: self.name.name(),
+            name: self.name.name().with_account(self.id),
             ..Profile::default()
         }
     }

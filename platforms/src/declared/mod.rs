@@ -198,6 +198,11 @@ impl Platform for Declared {
         self.spec.check_lengths(action)
     }
 
+    fn recognise_account(&self, text: &str) -> Option<Name> {
+        let name = Name::new(text.trim_start_matches('@'));
+        Some(name.clone().without_own_host(&[self.base.authority()])).filter(|local| *local != name)
+    }
+
     fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
         self.spoken(action, addressee?.bare()?)
     }

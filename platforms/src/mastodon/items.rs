@@ -11,7 +11,8 @@ impl Mastodon {
         let boosted = status.reblog.as_deref().and_then(decode::<Status>);
         let shown = boosted.as_ref().unwrap_or(status);
         let mut item = self.without_quote(shown);
-        item.details.reposted_by = boosted.is_some().then(|| self.name(&status.account.acct));
+        item.details.reposted_by =
+            boosted.is_some().then(|| self.person(&status.account.acct, status.account.url.as_deref()));
         let quoted =
             shown.quote.as_ref().and_then(|quote| match quote.quoted_status.as_deref().and_then(decode) {
                 Some(quoted) => Some(self.excerpt(call, &quoted)),
@@ -29,7 +30,7 @@ impl Mastodon {
     }
 
     pub(super) fn mentioned_in(&self, status: &Status) -> Vec<Name> {
-        each(&status.mentions).map(|mention| self.name(&mention.acct)).collect()
+        each(&status.mentions).map(|mention| self.person(&mention.acct, mention.url.as_deref())).collect()
     }
 
     fn without_quote(&self, status: &Status) -> Item {
@@ -67,7 +68,7 @@ impl Mastodon {
             },
             ..Item::new(
                 Locator::top(status.id.0.clone()),
-                self.name(&status.account.acct),
+                self.person(&status.account.acct, status.account.url.as_deref()),
                 Untrusted::new(text),
             )
         }
@@ -80,7 +81,7 @@ impl Mastodon {
             bio += &format!("\n{}: {}", field.name.0, html::to_text(&field.value.0, |_| None));
         }
         Profile {
-            name: self.name(&account.acct),
+            name: self.person(&account.acct, account.url.as_deref()),
             id: Some(account.id),
             display_name: filled(account.display_name),
             bio: filled(Some(Text(bio))),

@@ -1,5 +1,6 @@
 //! The client for Mastodon, and for servers that speak its API, such as snac and GoToSocial.
 
+mod accounts;
 mod api;
 mod find;
 mod inbox;
@@ -120,6 +121,10 @@ impl Platform for Mastodon {
         (!StatusId::is_snacs(item.id.as_str())).then(|| page.into())
     }
 
+    fn recognise_account(&self, text: &str) -> Option<Name> {
+        self.account_in(text)
+    }
+
     fn recognise(&self, text: &str) -> Option<Recognised> {
         let id = match web_address(text) {
             Some(page) if page.authority() == self.base.authority() => {
@@ -144,7 +149,8 @@ impl Platform for Mastodon {
     }
 
     async fn account(&self, call: &Call) -> Result<Account> {
-        Ok(Account::named(self.name(&self.own_account(call).await?.acct)))
+        let us = self.own_account(call).await?;
+        Ok(Account::named(self.person(&us.acct, us.url.as_deref())))
     }
 
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {

@@ -109,7 +109,7 @@ impl Mastodon {
                 if *follow {
                     self.relations(call, &[&account.id]).await?.iter().try_for_each(refuse_if_cut_off)?;
                 }
-                let addressee = Some(self.name(&account.acct));
+                let addressee = Some(self.person(&account.acct, account.url.as_deref()));
                 Ok(Prepared { payload: account.id.to_string(), addressee, ..Prepared::default() })
             }
             Action::Delete { target } => {

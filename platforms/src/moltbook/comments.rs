@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_with::apply;
 
-use super::wire::{Named, comment_visibility, name_of};
+use super::wire::{Named, author_of, comment_visibility};
 use super::{Moltbook, fetch};
 use crate::lenient::{Number, Stamp, Text, decode, or_none};
 use crate::{Call, Item, ItemId, Locator, MAX_REPLY_DEPTH, MAX_RESPONSE_BYTES, Replies, Result, Visibility};
@@ -89,7 +89,7 @@ impl Comments {
             if comment.is_spam == Some(true) {
                 self.flagged.insert(comment.id.clone());
             }
-            let author = name_of(comment.author).unwrap_or_default();
+            let author = author_of(comment.author);
             let state = comment.verification_status.or(comment.verification_status_camel);
             let visibility = match comment.is_deleted {
                 Some(true) => Visibility::Deleted,

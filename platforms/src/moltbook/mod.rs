@@ -117,6 +117,10 @@ impl Platform for Moltbook {
         Some(format!("{}/post/{}{anchor}", base.strip_suffix("/api/v1")?, item.root()))
     }
 
+    fn recognise_account(&self, text: &str) -> Option<Name> {
+        address::recognise_account(text, &self.base)
+    }
+
     fn recognise(&self, text: &str) -> Option<Recognised> {
         address::recognise(text, &self.base).map(Recognised::Item)
     }

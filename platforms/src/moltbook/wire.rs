@@ -6,14 +6,16 @@ use serde_with::apply;
 use crate::lenient::{List, Number, Stamp, Text, filled, or_none};
 use crate::{Item, ItemId, Locator, Name, Profile, Visibility};
 
-/// An author or a submolt, where only its name matters.
+/// An author or a submolt, where it only has to be told from others. Slim posts give no id.
 #[derive(Deserialize)]
 pub(super) struct Named {
+    #[serde(default, deserialize_with = "or_none")]
+    id: Option<ItemId>,
     name: Text,
 }
 
-pub(super) fn name_of(named: Option<Named>) -> Option<Name> {
-    named.map(|named| named.name.name())
+pub(super) fn author_of(author: Option<Named>) -> Name {
+    author.map(|author| author.name.name().with_account(author.id)).unwrap_or_default()
 }
 
 /// The state of a challenge, which comes under a snake-case or a camel-case key.
@@ -81,13 +83,13 @@ impl Post {
         Some(Item {
             title: filled(self.title),
             url: filled(self.url),
-            channel: name_of(self.submolt).or(self.submolt_name.map(Text::name)),
+            channel: self.submolt.map(|submolt| submolt.name).or(self.submolt_name).map(Text::name),
             created_at: self.created_at.map(|stamp| stamp.0),
             upvotes: self.upvotes.unwrap_or_default().count(),
             downvotes: self.downvotes.unwrap_or_default().count(),
             replies: self.comment_count.unwrap_or_default().count(),
             visibility: visibility(self.verification_status.or(self.verification_status_camel)),
-            ..Item::new(Locator::top(self.id), name_of(self.author).unwrap_or_default(), text)
+            ..Item::new(Locator::top(self.id), author_of(self.author), text)
         })
     }
 }
@@ -100,7 +102,7 @@ pub(super) struct Posts {
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct Agent {
-    id: Option<ItemId>,
+    pub(super) id: Option<ItemId>,
     pub(super) name: Option<Text>,
     display_name: Option<Text>,
     description: Option<Text>,
@@ -125,7 +127,7 @@ pub(super) struct AgentPage {
 impl AgentPage {
     pub(super) fn into_profile(self) -> Profile {
         let agent = self.agent;
-        let name = agent.name.unwrap_or_default().name();
+        let name = agent.name.unwrap_or_default().name().with_account(agent.id.clone());
         let recent = self.recent_posts.into_iter().flat_map(|list| list.items).filter_map(Post::into_item);
         Profile {
             recent: recent.map(|post| Item { author: name.clone(), ..post }).collect(),

@@ -4,12 +4,14 @@ mod flags;
 mod injection;
 mod invisible;
 mod markers;
+mod name;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use invisible::strip_invisible;
+pub use name::Name;
 
 /// Opens remote text in a result.
 pub const MARKER_START: &str = "[USER_CONTENT_START]";
@@ -116,65 +118,6 @@ impl Untrusted {
 impl fmt::Debug for Untrusted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.line(200))
-    }
-}
-
-/// A remote name: an author, a channel, a code. It prints bare only if it is plainly a name.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Name(Untrusted);
-
-impl Name {
-    /// Wraps a remote name.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self(Untrusted::new(name))
-    }
-
-    /// The name as it came, for matching and sending back. Never put it in a result.
-    pub fn raw(&self) -> &str {
-        self.0.raw()
-    }
-
-    /// The name, if it is up to 100 of `A-Z a-z 0-9 _ . - @` that start with a letter or digit. A host
-    /// in it may have a port.
-    pub fn bare(&self) -> Option<&str> {
-        let name = self.raw();
-        let is_port = |(host, port): &(&str, &str)| host.contains('@') && port.parse::<u16>().is_ok();
-        let without_port = name.split_once(':').filter(is_port).map_or(name, |(host, _)| host);
-        (crate::ids::is_token(without_port, 100, b"_.-@") && markers::defuse(name) == name).then_some(name)
-    }
-
-    /// `name`, if this is `name@host` for one of our server's `hosts`. snac adds that to some names and not to others.
-    pub(crate) fn without_own_host(self, hosts: &[&str]) -> Self {
-        let is_own = |host: &str| hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
-        let local = self.raw().rsplit_once('@').filter(|(name, host)| !name.is_empty() && is_own(host));
-        local.map(|(name, _)| Self::new(name)).unwrap_or(self)
-    }
-
-    /// Whether the platform gave no name.
-    pub fn is_unknown(&self) -> bool {
-        self.0.is_blank()
-    }
-
-    /// The form in which names are compared and indexed: lower case, without a leading `@`.
-    pub fn key(&self) -> String {
-        let visible = strip_invisible(self.raw());
-        visible.trim().trim_start_matches('@').to_lowercase().chars().take(100).collect()
-    }
-
-    /// Whether both name the same account or channel.
-    pub fn same_as(&self, other: &Name) -> bool {
-        !self.is_unknown() && self.key() == other.key()
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.bare() {
-            Some(name) => f.pad(name),
-            None if self.is_unknown() => f.pad("(unknown)"),
-            None => f.pad(&self.0.line(100)),
-        }
     }
 }
 

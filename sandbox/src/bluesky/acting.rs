@@ -77,6 +77,14 @@ impl Sandbox {
         })
     }
 
+    /// Gives an account another handle, and leaves the old one free. `handle.invalid` is one that does not resolve.
+    pub fn bluesky_rename(&self, name: &str, handle: &str) {
+        self.change(|world, now| {
+            let actor = world.bluesky.actor(name, now);
+            world.bluesky.rename(actor, handle);
+        });
+    }
+
     /// Adds a post and returns its URI. `@sandbox-agent.test` in it gets a mention facet.
     pub fn bluesky_post(&self, author: &str, text: &str) -> String {
         self.change(|world, now| {

@@ -171,6 +171,13 @@ impl Bluesky {
         position
     }
 
+    pub(super) fn rename(&mut self, actor: usize, handle: &str) {
+        let old = std::mem::replace(&mut self.actors[actor].handle, handle.to_owned());
+        self.actor_names.remove(&old.to_lowercase());
+        self.actor_names.extend((handle != "handle.invalid").then(|| (handle.to_lowercase(), actor)));
+        self.actor_words.add(actor, handle);
+    }
+
     /// The URI may name its author by handle.
     pub(super) fn find_post(&self, uri: &str) -> Option<usize> {
         self.post_uris.get(uri).copied().or_else(|| {

@@ -1,14 +1,13 @@
 //! What one session leaves for later ones to do. A follow-up stays until it is done.
 
-use moltkeeper_actors::records::{clock, forgetting};
-use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{Name, Ref, Time, Untrusted};
-use serde::{Deserialize, Serialize};
+use moltkeeper_actors::records::clock;
+use moltkeeper_actors::records::follow_ups::{FOLLOW_UPS, FollowUp};
+use moltkeeper_actors::{Result, Tx};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted};
+use serde::Serialize;
 
 use crate::render::words;
 use crate::support::notices;
-
-const FOLLOW_UPS: Table<u64, FollowUp> = Table::new("follow_up");
 
 /// How many one `session_end` may add.
 pub(crate) const ADDED_AT_ONCE: usize = 20;
@@ -18,23 +17,6 @@ const KEPT: usize = 200;
 const DROPPED_CHARS: usize = 80;
 /// One that is due within this many days is shown before those without a date.
 const SOON_DAYS: i64 = 7;
-
-#[derive(Clone, Serialize, Deserialize)]
-struct FollowUp {
-    /// The agent wrote it, but may have been repeating anyone.
-    text: Untrusted,
-    at: Time,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    due: Option<Time>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    item: Option<Ref>,
-    /// Whom it was promised to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    person: Option<Name>,
-    /// The latest session that was shown it while it was due.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    shown_in: Option<u64>,
-}
 
 /// A follow-up as results show it. The fields are a public promise.
 #[derive(Serialize)]
@@ -56,11 +38,11 @@ pub(crate) struct OpenFollowUp {
 pub(crate) struct Particulars {
     pub(crate) due: Option<Time>,
     pub(crate) item: Option<Ref>,
-    pub(crate) person: Option<Name>,
+    pub(crate) person: Option<(PlatformId, Name)>,
 }
 
 impl OpenFollowUp {
-    fn new(number: u64, FollowUp { text, at, due, item, person, shown_in }: FollowUp) -> Self {
+    fn new(number: u64, FollowUp { text, at, due, item, person, shown_in, .. }: FollowUp) -> Self {
         Self { number, text, created_at: at, due_at: due, r#ref: item, person, shown_in }
     }
 
@@ -75,10 +57,7 @@ pub(crate) fn open(tx: &Tx) -> Result<Vec<OpenFollowUp>> {
     for row in tx.scan_back(&FOLLOW_UPS, &()) {
         let (number, mut stored) = row?;
         timeline.correct(&mut stored.at);
-        // An older backup can bring back one that `forget` had removed.
-        if !stored.person.as_ref().map_or(Ok(false), |person| forgetting::covers(tx, person, stored.at))? {
-            all.push(OpenFollowUp::new(number, stored));
-        }
+        all.push(OpenFollowUp::new(number, stored));
     }
     // Of the due ones, those that a session has seen and left must not keep the others from being shown.
     all.sort_by_key(|open| {
@@ -95,6 +74,7 @@ pub(crate) fn add(
     Particulars { due, item, person }: Particulars,
 ) -> Result<OpenFollowUp> {
     let all = tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
+    let (platform, person) = person.unzip();
     let says_no_more = item.is_none() && person.is_none() && due.is_none();
     let is_same = |old: &FollowUp| {
         old.text.reads_as(&text) && (says_no_more || (&old.item, &old.person) == (&item, &person))
@@ -106,22 +86,20 @@ pub(crate) fn add(
         }
         None => {
             make_room(tx, &all)?;
-            let new =
-                FollowUp { text: Untrusted::new(text), at: tx.now(), due, item, person, shown_in: None };
+            let new = FollowUp {
+                text: Untrusted::new(text),
+                at: tx.now(),
+                due,
+                item,
+                person,
+                platform,
+                shown_in: None,
+            };
             (tx.next_number("follow_up")?, new)
         }
     };
     tx.put(&FOLLOW_UPS, &number, &follow_up)?;
     Ok(OpenFollowUp::new(number, follow_up))
-}
-
-/// Removes those that were kept as notes on `name`.
-pub(crate) fn remove_for(tx: &mut Tx, name: &Name) -> Result<()> {
-    let all = tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
-    let theirs =
-        all.iter().filter(|(_, stored)| stored.person.as_ref().is_some_and(|person| person.same_as(name)));
-    theirs.for_each(|(number, _)| remove(tx, *number));
-    Ok(())
 }
 
 fn make_room(tx: &mut Tx, all: &[(u64, FollowUp)]) -> Result<()> {

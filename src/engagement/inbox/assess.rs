@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use futures::future::join_all;
 use moltkeeper_actors::checks::Sketch;
 use moltkeeper_actors::journal::OWN;
+use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::history::{HISTORY, NOTES};
 use moltkeeper_actors::records::inbox::{self, Assessment, InboxItem};
 use moltkeeper_actors::records::stats::AUTHORS;
@@ -104,7 +105,9 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
         // Another call may have judged it meanwhile.
         if inbox::find(tx, platform, &item.locator.id)?.is_some_and(|(_, open)| open.assessment.is_none()) {
             inbox::assess(tx, platform, &item.locator.id, Assessment { relation: *relation, canned: None })?;
-            let (key, trace) = ((platform.clone(), tx.next_number("inbox.trace")?), trace_of(item, shape));
+            let author = PersonId::of(tx, platform, &item.author.clone().unwrap_or_default())?;
+            let (key, trace) =
+                ((platform.clone(), tx.next_number("inbox.trace")?), trace_of(item, author, shape));
             tx.put(&TRACES, &key, &trace)?;
             keys.push(key);
             traces.push(trace);
@@ -117,7 +120,7 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
         let open = inbox::find(tx, platform, &trace.id)?.map(|(_, item)| item);
         let Some(item) = open.filter(|item| item.canned().is_none()) else { continue };
         let relation = item.assessment.and_then(|assessment| assessment.relation);
-        let is_known = is_known(tx, &(platform.clone(), trace.author.clone()))?;
+        let is_known = is_known(tx, &PersonId { platform: platform.clone(), key: trace.author.clone() })?;
         if let canned @ Some(_) = canned::verdict(item.text.raw(), trace, relation, is_known, &traces) {
             inbox::assess(tx, platform, &trace.id, Assessment { relation, canned })?;
         }
@@ -127,11 +130,11 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
 }
 
 /// One answer may have been a mistake, so it takes two, or a note.
-fn is_known(tx: &Tx, person: &(PlatformId, String)) -> Result<bool> {
+fn is_known(tx: &Tx, person: &PersonId) -> Result<bool> {
     Ok(tx.get_or_default(&AUTHORS, person)?.earned.writes >= 2 || tx.get(&NOTES, person)?.is_some())
 }
 
-fn trace_of(item: &InboxItem, shape: Shape) -> Trace {
+fn trace_of(item: &InboxItem, author: PersonId, shape: Shape) -> Trace {
     let thread = match shape {
         Shape::Stream => None,
         Shape::Forum => Some(item.locator.root()),
@@ -140,7 +143,7 @@ fn trace_of(item: &InboxItem, shape: Shape) -> Trace {
     Trace {
         id: item.locator.id.clone(),
         thread: thread.cloned(),
-        author: item.author.as_ref().map(Name::key).unwrap_or_default(),
+        author: author.key,
         directness: item.directness,
         at: item.at,
         sketch: Sketch::of(item.text.raw()),

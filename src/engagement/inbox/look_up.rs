@@ -117,8 +117,12 @@ async fn read(platform: &PlatformHandle, place: Locator) -> Result<Look> {
         };
         Ok(Look::Read(Some(Box::new(post)), replies))
     });
+    let read = read.await;
+    if let Ok(Look::Read(post, replies)) = &read {
+        platform.note_names(post.as_deref().into_iter().chain(&replies.items).map(|item| &item.author));
+    }
     let lasting = [ErrorKind::TooLarge, ErrorKind::Rejected, ErrorKind::Unsupported];
-    match read.await {
+    match read {
         Err(failure) if failure.is(ErrorKind::NotFound) => Ok(Look::Deleted),
         Err(failure) if lasting.into_iter().any(|kind| failure.is(kind)) => Ok(Look::Unreadable),
         look => look,

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId, Restraint};
+use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::inbox::{self, Canned, InboxItem, InboxList, Rejection, SET_ASIDE};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Blocklist, CallInfo, Failure, PlatformHandle, Result, State};
@@ -252,7 +253,7 @@ impl<'a> Inbox<'a> {
                 let author = item
                     .author
                     .as_ref()
-                    .map(|name| tx.get(&AUTHORS, &(platform.clone(), name.key())))
+                    .map(|name| tx.get(&AUTHORS, &PersonId::of(tx, &platform, name)?))
                     .transpose()?
                     .flatten();
                 let rank = rank(&item, author.map_or(0, |stats| trust::score(&stats)), tx.now());

@@ -46,6 +46,10 @@ impl Inbox<'_> {
         let asked = &places;
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
         let mut standings: HashMap<_, _> = standings.await?.into_iter().collect();
+        platform.note_names(standings.values().filter_map(|standing| match standing {
+            NoticeState::Waiting(item) => Some(&item.author),
+            _ => None,
+        }));
         let items: Vec<(InboxItem, bool)> =
             items.iter().map(|&item| (item.clone(), is_due(item, platform))).collect();
         let (id, policy) = (platform.id().clone(), platform.inbox_policy());

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use moltkeeper_actors::journal;
 use moltkeeper_actors::journal::{JOURNAL, OWN};
 use moltkeeper_actors::records::history::{BY_SESSION, HISTORY, PastText};
 use moltkeeper_actors::{Blocklist, Platforms, Result, State, Tx};
@@ -132,16 +133,20 @@ pub(crate) fn each(
     Ok(())
 }
 
-/// Our own text that `item` names, if the history has it.
-pub(crate) fn ours(
+/// Our own text that `item` names, among the other parts of its chain, as far as the history has them.
+pub(crate) fn with_its_chain(
     tx: &Tx,
     platforms: &Platforms,
     blocklist: &Blocklist,
     item: &Ref,
-) -> Result<Option<Text>> {
-    let number = tx.get(&OWN, &(item.platform.clone(), item.locator.id.clone()))?.and_then(|own| own.history);
-    let past = number.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
-    past.map(|past| Text::of(tx, platforms, blocklist, past)).transpose()
+) -> Result<Vec<Text>> {
+    let mut texts = Vec::new();
+    for part in journal::whole_chain(tx, &item.platform, &item.locator)? {
+        let number = tx.get(&OWN, &(item.platform.clone(), part.locator.id))?.and_then(|own| own.history);
+        let past = number.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
+        texts.extend(past.map(|past| Text::of(tx, platforms, blocklist, past)).transpose()?);
+    }
+    Ok(texts)
 }
 
 fn numbers(tx: &Tx, filter: &Filter) -> Result<Vec<u64>> {
@@ -165,11 +170,7 @@ fn numbers(tx: &Tx, filter: &Filter) -> Result<Vec<u64>> {
 }
 
 fn is_listed(past: &PastText, filter: &Filter, blocklist: &Blocklist) -> bool {
-    // Two names can have one hash in the index.
-    let is_with = |wanted: &Name| past.person.as_ref().is_some_and(|person| person.same_as(wanted));
-    !is_hidden(past, blocklist)
-        && (filter.side == Side::Both || !past.deleted)
-        && filter.person.as_ref().is_none_or(is_with)
+    !is_hidden(past, blocklist) && (filter.side == Side::Both || !past.deleted)
 }
 
 fn is_hidden(past: &PastText, blocklist: &Blocklist) -> bool {

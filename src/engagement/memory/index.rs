@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bm25::{EmbedderBuilder, TokenEmbedder};
+use moltkeeper_actors::records::directory::{self, PersonId};
 use moltkeeper_actors::records::history::{COUNTER, HISTORY, PastText};
 use moltkeeper_actors::{Result, State, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Time};
@@ -82,7 +83,7 @@ pub(crate) fn extend(tx: &mut Tx) -> Result<u64> {
         let place = (number % SEGMENT) as u16;
         times.resize(4 * usize::from(place), 0);
         times.extend(seconds(text.at).to_be_bytes());
-        for (hash, weight) in weighted_terms(&text) {
+        for (hash, weight) in weighted_terms(&text, person_of(tx, &text)?) {
             let ([a, b, c, _], [high, low]) = (hash.to_be_bytes(), place.to_be_bytes());
             BASE64.encode_string([a, b, c, high, low, weight], shards.entry(hash % SHARDS).or_default());
         }
@@ -105,11 +106,17 @@ fn drop_segment_before(tx: &mut Tx, first_kept: u64) -> Result<()> {
     Ok(())
 }
 
-fn weighted_terms(text: &PastText) -> Vec<(u32, u8)> {
+fn person_of(tx: &Tx, text: &PastText) -> Result<Option<PersonId>> {
+    text.person.as_ref().map(|name| PersonId::of(tx, &text.platform, name)).transpose()
+}
+
+fn weighted_terms(text: &PastText, person: Option<PersonId>) -> Vec<(u32, u8)> {
     let embedding = EmbedderBuilder::<Terms, Terms>::with_avgdl(USUAL_TERMS).build().embed(&text.words());
     let words = embedding.iter().map(|term| (term.index, ((term.value * WEIGHT_SCALE) as u8).max(1)));
-    let labels =
-        text.person.iter().map(person_term).chain([platform_term(&text.platform), side_term(text.ours)]);
+    let labels = person
+        .iter()
+        .map(|person| person_term(&person.key))
+        .chain([platform_term(&text.platform), side_term(text.ours)]);
     let mut distinct = HashSet::new();
     words
         .chain(labels.map(|term| (Terms::embed(&term), 0)))
@@ -118,8 +125,8 @@ fn weighted_terms(text: &PastText) -> Vec<(u32, u8)> {
 }
 
 /// No word has a colon, so these three are never taken for one.
-fn person_term(person: &Name) -> String {
-    format!("person:{}", person.key())
+fn person_term(key: &str) -> String {
+    format!("person:{key}")
 }
 
 fn platform_term(platform: &PlatformId) -> String {
@@ -140,8 +147,14 @@ pub(super) fn search(tx: &Tx, search: &Search) -> Result<impl Iterator<Item = u6
     let (first, mut times) = all_times(tx)?;
     let total = times.iter().filter(|time| **time > 0).count();
     let period = search.since.map_or(1, seconds)..search.before.map_or(u32::MAX, seconds);
-    let labels = search.person.iter().map(person_term).chain(search.platform.iter().map(platform_term));
-    for term in labels.chain(search.ours.map(side_term)) {
+    if let Some(name) = &search.person {
+        let mut kept = vec![0; times.len()];
+        for at in texts_with(tx, name, first, times.len())? {
+            kept[at] = times[at];
+        }
+        times = kept;
+    }
+    for term in search.platform.iter().map(platform_term).chain(search.ours.map(side_term)) {
         let mut kept = vec![0; times.len()];
         for (at, _) in postings(tx, &term, first, times.len())? {
             kept[at as usize] = times[at as usize];
@@ -173,6 +186,27 @@ pub(super) fn search(tx: &Tx, search: &Search) -> Result<impl Iterator<Item = u6
     // The bits of positive numbers are in the same order as the numbers.
     let mut best: BinaryHeap<_> = matches.map(|(at, (score, time))| (score.to_bits(), time, at)).collect();
     Ok(std::iter::from_fn(move || best.pop().map(|(_, _, at)| first + u64::from(at))))
+}
+
+/// The texts by or to whoever `name` means on each platform, by their distance from `first`.
+fn texts_with(tx: &Tx, name: &Name, first: u64, count: usize) -> Result<Vec<usize>> {
+    let mut keys = BTreeMap::new();
+    for (platform, account) in directory::candidates(tx, name)?.into_iter().rev() {
+        keys.insert(platform.clone(), PersonId::of(tx, &platform, &account)?.key);
+    }
+    let mut found = Vec::new();
+    for key in keys.values().cloned().chain([name.key()]).collect::<HashSet<_>>() {
+        for (at, _) in postings(tx, &person_term(&key), first, count)? {
+            // Two keys can have one hash, and one key can be different people's on two platforms.
+            let Some(text) = tx.get(&HISTORY, &(first + u64::from(at)))? else { continue };
+            let wanted = match keys.get(&text.platform) {
+                Some(key) => key.clone(),
+                None => PersonId::of(tx, &text.platform, name)?.key,
+            };
+            found.extend(person_of(tx, &text)?.filter(|person| person.key == wanted).map(|_| at as usize));
+        }
+    }
+    Ok(found)
 }
 
 /// The number at which the index starts, and the time of each text from there on.

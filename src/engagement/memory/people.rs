@@ -1,5 +1,6 @@
 //! Whom we know: how often we have talked, and what the agent has noted.
 
+use moltkeeper_actors::records::directory::{self, PersonId};
 use moltkeeper_actors::records::history::{HISTORY, NOTES, PersonNote};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Result, Tx};
@@ -39,7 +40,7 @@ pub(crate) struct Note {
 impl Acquaintance {
     /// `None` if we have neither answered `name` nor noted anything of them.
     pub(crate) fn with(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<Option<Self>> {
-        let key = (platform.clone(), name.key());
+        let key = PersonId::of(tx, platform, name)?;
         let (stats, notes) = (tx.get_or_default(&AUTHORS, &key)?, tx.get_or_default(&NOTES, &key)?);
         if stats.earned.writes == 0 && notes.is_empty() {
             return Ok(None);
@@ -61,13 +62,18 @@ impl Acquaintance {
     }
 }
 
+/// The account that we have met under the name that was `typed`, or else just that name.
+pub(crate) fn as_typed(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<Name> {
+    Ok(directory::look_up(tx, platform, typed)?.unwrap_or_else(|| typed.clone()))
+}
+
 /// Those of `platforms` on which we have met `name`.
 pub(crate) fn met_on(tx: &Tx, mut platforms: Vec<PlatformId>, name: &Name) -> Result<Vec<PlatformId>> {
     let mut met = Vec::new();
     for platform in platforms.drain(..) {
-        let key = (platform, name.key());
+        let key = PersonId::of(tx, &platform, &as_typed(tx, &platform, name)?)?;
         if tx.get(&AUTHORS, &key)?.is_some() || tx.get(&NOTES, &key)?.is_some() {
-            met.push(key.0);
+            met.push(platform);
         }
     }
     Ok(met)
@@ -80,8 +86,8 @@ pub(crate) fn add_note(
     name: &Name,
     text: String,
 ) -> Result<Option<Untrusted>> {
-    let at = tx.now();
-    tx.update(&NOTES, &(platform.clone(), name.key()), |notes| {
+    let (at, person) = (tx.now(), PersonId::enrol(tx, platform, name)?);
+    tx.update(&NOTES, &person, |notes| {
         notes.retain(|note| !note.text.reads_as(&text));
         notes.push(PersonNote { text: Untrusted::new(text), at });
         (notes.len() > NOTES_KEPT).then(|| notes.remove(0).text)

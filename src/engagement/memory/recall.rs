@@ -79,11 +79,7 @@ pub(crate) async fn find(
     index::catch_up(state).await?;
     let found = state.read(move |tx| {
         let is_shown = |text: &PastText| {
-            let is_hidden =
-                !text.ours && text.person.as_ref().is_some_and(|by| blocklist.hides(&text.platform, by));
-            // Two names can have one hash.
-            let is_with = |wanted: &Name| text.person.as_ref().is_some_and(|person| person.same_as(wanted));
-            !is_hidden && search.person.as_ref().is_none_or(is_with)
+            text.ours || !text.person.as_ref().is_some_and(|by| blocklist.hides(&text.platform, by))
         };
         let texts = index::search(tx, &search)?.filter_map(|number| tx.get(&HISTORY, &number).transpose());
         let mut texts = texts.filter(|text| text.as_ref().map_or(true, is_shown)).skip(offset);

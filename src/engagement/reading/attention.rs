@@ -1,5 +1,6 @@
 //! Ranking a page of posts by the agent's interests, the people it knows and what it has been shown.
 
+use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::history::NOTES;
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::records::threads::THREADS;
@@ -28,7 +29,7 @@ pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, 
     let remembered = reader.state.read(move |tx| {
         let (shown, mut remembered) = (tx.get_or_default(&SHOWN, &platform)?, Vec::new());
         for post in &posts {
-            let (author, id) = ((platform.clone(), post.author.key()), &post.locator.id);
+            let (author, id) = (PersonId::of(tx, &platform, &post.author)?, &post.locator.id);
             let stats = tx.get_or_default(&AUTHORS, &author)?;
             let is_known = trust::exchanges(&stats) > 0 || tx.get(&NOTES, &author)?.is_some();
             let is_old = shown.contains(&fingerprint(id))

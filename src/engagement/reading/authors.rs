@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures::StreamExt;
+use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::stats::{AUTHORS, AuthorStats};
 use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, Profile};
 use serde::Serialize;
 
 use super::Reader;
+use crate::engagement::memory::people::as_typed;
 use crate::engagement::scoring::trust::{self, Trust};
 use crate::render::words;
 
@@ -57,11 +59,16 @@ impl From<AuthorStats> for AuthorTrust {
 }
 
 pub(crate) async fn trust_of(reader: &Reader, author: Name) -> Result<TrustReport> {
+    let (platform, typed) =
+        (reader.platform.id().clone(), reader.platform.account_in("author", author.raw())?);
+    let stored = reader.state.read(move |tx| {
+        let author = as_typed(tx, &platform, &typed)?;
+        Ok((tx.get_or_default(&AUTHORS, &PersonId::of(tx, &platform, &author)?)?, author))
+    });
+    let (stats, author) = stored.await?;
     if reader.blocklist.hides(reader.platform.id(), &author) {
         return Ok(TrustReport::Blocked { author });
     }
-    let key = (reader.platform.id().clone(), author.key());
-    let stats = reader.state.read(move |tx| tx.get_or_default(&AUTHORS, &key)).await?;
     Ok(if !is_met(&stats) { TrustReport::Unknown { author } } else { TrustReport::Scored(stats.into()) })
 }
 

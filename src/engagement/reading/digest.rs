@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures::future::join_all;
+use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::stats::{self, AUTHORS, CHANNELS};
 use moltkeeper_actors::records::threads::THREADS;
 use moltkeeper_actors::{Failure, Result, Tx};
@@ -180,7 +181,7 @@ fn rank(tx: &Tx, platform: &PlatformId, posts: Vec<Item>) -> Result<Vec<(Rating,
         let channel = post.channel.as_ref().map(Name::key).unwrap_or_default();
         let history = History {
             thread: tx.get_or_default(&THREADS, &(platform.clone(), post.locator.id.clone()))?,
-            author: tx.get_or_default(&AUTHORS, &(platform.clone(), post.author.key()))?,
+            author: tx.get_or_default(&AUTHORS, &PersonId::of(tx, platform, &post.author)?)?,
             channel: tx.get_or_default(&CHANNELS, &(platform.clone(), channel))?,
         };
         ranked.push((rate(&post, &history, tx.now()), post));

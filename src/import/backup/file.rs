@@ -31,14 +31,18 @@ const INCIDENTAL: &[&str] = &[
     "feed.shown",
     "history.begun",
     "inbox.cursor",
+    "lifted",
     "listed",
     "notice",
     "pacing",
     "paging",
-    "pause",
     "person.profile",
     "platform.memory",
     "sent_log.checked",
+    "sent_log.restraints",
+    "store.format",
+    "person.account",
+    "person.holders",
     "session",
     "session.pulse",
     "session.seat",
@@ -86,8 +90,9 @@ pub(super) struct Backup {
 
 /// The name of a table that shows the store to be in use, unless it is empty.
 pub(super) fn table_in_use(tx: &Tx) -> Result<Option<String>> {
-    let is_incidental =
-        |row: &Result<Row>| row.as_ref().is_ok_and(|row| INCIDENTAL.contains(&row.table.as_str()));
+    // The sent log carries restraints over a restore.
+    let is_kept_or_trifling = |table: &str| table.starts_with("restraint.") || INCIDENTAL.contains(&table);
+    let is_incidental = |row: &Result<Row>| row.as_ref().is_ok_and(|row| is_kept_or_trifling(&row.table));
     Ok(tx.rows().find(|row| !is_incidental(row)).transpose()?.map(|row| row.table))
 }
 

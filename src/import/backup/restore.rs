@@ -41,12 +41,12 @@ impl Restored {
         let Replayed { writes, votes, given_up, .. } = self.replayed;
         let since = match self.knows_later_writes {
             true => format!(
-                "The sent log gave back {} and {}, so none is repeated. Other changes after that are lost: drafts, \
-                 dismissed inbox items, sessions, kv values, knowledge and cron jobs.",
+                "The sent log gave back {} and {}, so none is repeated, and every block, pause, veto and request to stop. \
+                 Other changes after that are lost: dismissed inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs.",
                 counted(writes, "later write"),
                 counted(votes, "other vote")
             ),
-            false => "Writes and votes after that may be forgotten, so read a thread before answering in it."
+            false => "Writes, votes, blocks, mutes, vetoes and requests to stop after that may be forgotten, so read a thread before answering in it."
                 .into(),
         };
         let mut sentences = vec![format!("Restored a backup of {}. {since}", stamp(self.backup_made_at))];

@@ -145,6 +145,7 @@ pub(super) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: boo
             let (number, start) = (session.number, session.started_at);
             let unpublished =
                 state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;
+            super::outbox::note_shown(ctx, &unpublished).await?;
             Answer::Show(Detail { session, texts, unpublished: OutboxEntry::all(unpublished) }.into())
         }
         SessionCommand::Start(request) => Answer::Started(rotation::start(ctx, settings, request).await?),

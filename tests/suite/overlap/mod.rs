@@ -5,6 +5,7 @@ mod clock;
 mod crashes;
 mod many_clients;
 mod network;
+mod restraints;
 mod script;
 mod tally;
 mod verdict;
@@ -26,11 +27,7 @@ use tally::Tally;
 
 const SEEDS: u64 = 200;
 
-/// Plays one seed, with a home, a sandbox and a runtime of its own.
-fn play(seed: u64, sockets: &Runtime) -> Tally {
-    let (script, tally) = (Script::new(seed), Tally::default());
-    let crashes = Arc::new(Crashes::new(tally.clone()));
-    let _subscriber = crashes.watch_the_sender();
+fn paused_runtime() -> Runtime {
     let mut runtime = RuntimeBuilder::new_current_thread();
     // The store's thread is heard only when every task is idle, so its speed decides no order.
     runtime
@@ -38,7 +35,15 @@ fn play(seed: u64, sockets: &Runtime) -> Tally {
         .start_paused(true)
         .global_queue_interval(u32::MAX)
         .thread_name(crashes::STORE_THREAD);
-    runtime.build().unwrap().block_on(async {
+    runtime.build().unwrap()
+}
+
+/// Plays one seed, with a home, a sandbox and a runtime of its own.
+fn play(seed: u64, sockets: &Runtime) -> Tally {
+    let (script, tally) = (Script::new(seed), Tally::default());
+    let crashes = Arc::new(Crashes::new(tally.clone()));
+    let _subscriber = crashes.watch_the_sender();
+    paused_runtime().block_on(async {
         let clock = Arc::new(PausedClock::new(crashes.clone()));
         let mut world = World::following(clock.clone()).await;
         script.configure(&mut world);
@@ -63,7 +68,7 @@ fn play(seed: u64, sockets: &Runtime) -> Tally {
 }
 
 /// Plays `seeds` on every core. Returns the sum of their tallies, and the seeds that failed.
-fn play_all(seeds: Range<u64>) -> (Tally, Vec<u64>) {
+fn play_all(seeds: Range<u64>, play: fn(u64, &Runtime) -> Tally) -> (Tally, Vec<u64>) {
     let sockets = RuntimeBuilder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let (next, total, failed) =
         (AtomicU64::new(seeds.start), Tally::default(), std::sync::Mutex::new(Vec::new()));
@@ -86,14 +91,23 @@ fn number_in(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|number| number.parse().unwrap())
 }
 
-#[test]
-fn overlapping_calls_publish_nothing_twice_and_get_the_work_done() {
+fn simulate(play: fn(u64, &Runtime) -> Tally, enough_happened: fn(&Tally, u64)) {
     let first = number_in("SEED");
     let count = number_in("SEEDS").unwrap_or(if first.is_some() { 1 } else { SEEDS });
-    let (total, failed) = play_all(first.unwrap_or(0)..first.unwrap_or(0) + count);
+    let (total, failed) = play_all(first.unwrap_or(0)..first.unwrap_or(0) + count, play);
     println!("{count} seeds\n{total}");
     assert!(failed.is_empty(), "these seeds failed; SEED=N plays one again: {failed:?}");
     if count >= SEEDS {
-        verdict::enough_happened(&total, count);
+        enough_happened(&total, count);
     }
+}
+
+#[test]
+fn overlapping_calls_publish_nothing_twice_and_get_the_work_done() {
+    simulate(play, verdict::enough_happened);
+}
+
+#[test]
+fn overlapping_calls_go_against_no_restraint() {
+    simulate(restraints::play, restraints::enough_happened);
 }

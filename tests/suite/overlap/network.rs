@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use moltkeeper::platform::{
-    Account, Action, BaseUrl, Call, Error, ErrorKind, FeedQuery, Item, Locator, Name, Outgoing, Platform,
-    Prepared, Receipt, Result, SecretString, Spec, Verdict, async_trait,
+    Account, Action, BaseUrl, Call, Error, ErrorKind, FeedQuery, InboxPage, Item, Locator, Name, Outgoing,
+    Platform, Prepared, Profile, Receipt, Recognised, Result, SecretString, Spec, Verdict, async_trait,
 };
 use moltkeeper::sandbox::{Fault, Sandbox, Service, When};
 use moltkeeper::{Builder, Clock, Time};
 use moltkeeper_platforms::{Bluesky, Chatr, Host, Http, Moltbook};
 use tokio::runtime::Handle;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use super::crashes::{Crashes, Part};
@@ -37,6 +37,8 @@ pub(super) struct Network {
     calm: AtomicBool,
     /// The writes whose client is waiting for an answer.
     in_flight: Mutex<Vec<Action>>,
+    /// The text of each post or reply that has left, and when it did.
+    departures: Mutex<Vec<(String, Instant)>>,
     requests: TaskTracker,
     crashes: Arc<Crashes>,
     tally: Tally,
@@ -66,6 +68,7 @@ impl Network {
             random: Mutex::new(Rng::with_seed(!seed)),
             calm: false.into(),
             in_flight: Mutex::default(),
+            departures: Mutex::default(),
             requests: TaskTracker::new(),
             crashes,
             tally,
@@ -94,6 +97,10 @@ impl Network {
     /// Whether a write of `text` has left and has not been answered.
     pub(super) fn carries(&self, text: &str) -> bool {
         self.in_flight.lock().unwrap().iter().any(|action| action.text() == Some(text))
+    }
+
+    pub(super) fn departures(&self) -> Vec<(String, Instant)> {
+        self.departures.lock().unwrap().clone()
     }
 
     pub(super) fn is_busy(&self) -> bool {
@@ -224,6 +231,22 @@ impl Platform for Distant {
         self.read(self.client.item(&self.own(call), locator)).await
     }
 
+    fn recognise(&self, text: &str) -> Option<Recognised> {
+        self.client.recognise(text)
+    }
+
+    fn recognise_account(&self, text: &str) -> Option<Name> {
+        self.client.recognise_account(text)
+    }
+
+    async fn inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
+        self.read(self.client.inbox(&self.own(call), cursor)).await
+    }
+
+    async fn profile(&self, call: &Call, name: Option<&str>) -> Result<Profile> {
+        self.read(self.client.profile(&self.own(call), name)).await
+    }
+
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
         self.read(self.client.prepare(&self.own(call), action)).await
     }
@@ -234,6 +257,8 @@ impl Platform for Distant {
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
         self.network.in_flight.lock().unwrap().push(write.action.clone());
+        let text = write.action.text().map(str::to_owned);
+        self.network.departures.lock().unwrap().extend(text.map(|text| (text, Instant::now())));
         let _flight = Flight(&self.network, &write.action);
         let (client, call, write) = (self.client.clone(), self.own(call), write.clone());
         self.write(When::next(1).writes(), async move { client.publish(&call, &write).await }).await

@@ -33,6 +33,14 @@ pub(super) enum Seen {
     StorePanic,
     /// A platform's actor or its sender died while a write was in flight.
     RestartInFlight,
+    Rename,
+    /// A block or a mute was confirmed.
+    Block,
+    Stop,
+    Takedown,
+    Restore,
+    /// The store was lost while calls were under way.
+    RestoreInFlight,
 }
 
 /// Clones share their counts.
@@ -54,6 +62,12 @@ impl Tally {
 
     pub(super) fn add_all(&self, other: &Self) {
         other.0.lock().unwrap().iter().for_each(|(seen, times)| self.add(*seen, *times));
+    }
+
+    pub(super) fn assert_at_least(&self, in_100_seeds: &[(Seen, u64)], seeds: u64) {
+        for (seen, least) in in_100_seeds {
+            assert!(100 * self.of(*seen) >= least * seeds, "{seen:?} happened only {} times", self.of(*seen));
+        }
     }
 
     pub(super) fn of(&self, seen: Seen) -> u64 {

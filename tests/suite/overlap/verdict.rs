@@ -88,7 +88,5 @@ pub(super) fn enough_happened(total: &Tally, seeds: u64) {
         (Seen::StorePanic, 30),
         (Seen::RestartInFlight, 20),
     ];
-    for (seen, least) in least_in_100_seeds {
-        assert!(100 * total.of(seen) >= least * seeds, "{seen:?} happened only {} times", total.of(seen));
-    }
+    total.assert_at_least(&least_in_100_seeds, seeds);
 }

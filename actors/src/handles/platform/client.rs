@@ -38,7 +38,7 @@ pub(crate) struct PlatformClient {
     pub(crate) spec: Spec,
     pub(crate) account: AccountKey,
     /// The key of its stored login.
-    pub(super) login_key: String,
+    pub(crate) login_key: String,
 }
 
 impl PlatformClient {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use moltkeeper_platforms::{Error, ErrorKind, Host, PlatformId, Result, Time};
 
+use super::messages::Gate;
 use super::{Lane, Message, PlatformHandle};
 use crate::handles::usage::PlatformUsage;
 use crate::rules::pacing::Budget;
@@ -22,6 +23,7 @@ pub(super) struct JobHost {
     platform: PlatformHandle,
     usage: Arc<PlatformUsage>,
     lane: Lane,
+    gate: Option<Gate>,
     /// A request of this job left.
     pub(super) asked: AtomicBool,
     /// A request of this job got a proper answer.
@@ -31,8 +33,21 @@ pub(super) struct JobHost {
 }
 
 impl JobHost {
-    pub(super) fn new(platform: PlatformHandle, usage: Arc<PlatformUsage>, lane: Lane) -> Self {
-        Self { platform, usage, lane, asked: false.into(), succeeded: false.into(), held_back: false.into() }
+    pub(super) fn new(
+        platform: PlatformHandle,
+        usage: Arc<PlatformUsage>,
+        lane: Lane,
+        gate: Option<Gate>,
+    ) -> Self {
+        Self {
+            platform,
+            usage,
+            lane,
+            gate,
+            asked: false.into(),
+            succeeded: false.into(),
+            held_back: false.into(),
+        }
     }
 
     async fn wait_for_read_budget(&self) -> Result<()> {
@@ -72,6 +87,13 @@ impl Host for JobHost {
         self.asked.store(true, Ordering::Relaxed);
         self.usage.tally().api.requests += 1;
         Ok(time_left.min(self.platform.client.setup.timeout))
+    }
+
+    async fn confirm_write(&self) -> Result<()> {
+        let Some(gate) = self.gate.clone() else { return Ok(()) };
+        let asked = self.platform.state().read(move |tx| gate(tx)).await;
+        // This kind says that nothing was sent, and is held against no platform. The sender finds the reason itself.
+        asked.map_err(|refusal| Error::new(ErrorKind::OutOfTime, refusal.cause))
     }
 
     fn is_reading(&self) -> bool {

@@ -82,9 +82,9 @@ impl PlatformHandle {
     }
 
     async fn perform(&self, ticket: Ticket, job: Job<'_>) -> Result<()> {
-        let Ticket { lane, client, account, probe } = ticket;
+        let Ticket { lane, client, account, probe, gate } = ticket;
         let usage = self.usage();
-        let host = Arc::new(JobHost::new(self.clone(), usage.clone(), lane));
+        let host = Arc::new(JobHost::new(self.clone(), usage.clone(), lane, gate));
         let call = Call::new(self.platforms.shared.http.clone(), host.clone(), account);
         let job = async {
             let outcome = job(client.setup.platform.clone(), call).await;

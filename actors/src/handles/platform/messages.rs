@@ -34,7 +34,12 @@ pub(crate) struct Ticket {
     pub(crate) account: Account,
     /// Set if this job is the circuit's one probe.
     pub(crate) probe: Option<Turn>,
+    /// For a write: what its client asks once more after any slow step.
+    pub(crate) gate: Option<Gate>,
 }
+
+/// Fails with the reason if a write may no longer go.
+pub(crate) type Gate = Arc<dyn Fn(&crate::Tx) -> crate::Result<()> + Send + Sync>;
 
 /// Something that one caller at a time may do. Dropping it tells the actor, however the caller ended.
 pub(crate) struct Turn {

@@ -19,7 +19,7 @@ use tokio::sync::{Semaphore, oneshot, watch};
 
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
-pub(crate) use messages::{Admission, Lane, Message, Ticket, Turn};
+pub(crate) use messages::{Admission, Gate, Lane, Message, Ticket, Turn};
 pub use messages::{CircuitChange, PlatformView};
 pub use reads::Listing;
 

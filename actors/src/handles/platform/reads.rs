@@ -28,7 +28,8 @@ pub struct Listing {
 
 impl PlatformHandle {
     /// A feed.
-    pub async fn feed(&self, query: FeedQuery) -> Result<Listing> {
+    pub async fn feed(&self, mut query: FeedQuery) -> Result<Listing> {
+        query.author = self.name_in("author", query.author)?;
         let is_general = query.channel.is_none() && query.author.is_none() && query.after.is_none();
         let items = self.read(|platform, call| async move { platform.feed(&call, &query).await }).await;
         items.as_ref().err().filter(|_| is_general).inspect(|failure| self.note_general_failure(failure));
@@ -84,8 +85,10 @@ impl PlatformHandle {
 
     /// The profile of `name`, or our own.
     pub async fn profile(&self, name: Option<String>) -> Result<Profile> {
+        let name = self.name_in("name", name)?;
         let profile =
             self.read(|platform, call| async move { platform.profile(&call, name.as_deref()).await }).await?;
+        self.note_names([&profile.name]);
         if self.is_blocked(&profile.name) {
             return Err(Failure::new(FailureKind::NotAllowed, "that author is on the blocklist or muted"));
         }
@@ -97,6 +100,7 @@ impl PlatformHandle {
         let mut people = self
             .read(move |platform, call| async move { platform.people(&call, &query, limit).await })
             .await?;
+        self.note_names(people.iter().map(|person| &person.name));
         people.retain(|person| !self.is_blocked(&person.name));
         Ok(people)
     }
@@ -126,7 +130,11 @@ impl PlatformHandle {
         let key = (self.id().clone(), name.key());
         let wanted = key.clone();
         let stored = self.state().read(move |tx| tx.get(&PROFILES, &wanted)).await?;
-        if let Some(known) = stored.filter(|known| known.is_fresh(self.now())) {
+        // The name may have changed hands since.
+        let is_theirs = |known: &KnownProfile| {
+            name.account().is_none() || known.name.as_ref().is_some_and(|found| found.same_as(name))
+        };
+        if let Some(known) = stored.filter(|known| known.is_fresh(self.now()) && is_theirs(known)) {
             return Ok(known);
         }
         let read = self.read(|platform, call| async move { platform.profile(&call, Some(name.raw())).await });
@@ -135,10 +143,11 @@ impl PlatformHandle {
             profile => Some(profile?.into()),
         };
         let known = KnownProfile::new(found, self.now());
-        let kept = known.clone();
+        let (kept, blocklist) = (known.clone(), self.blocklist().clone());
         self.state().note(Durability::Soon, move |tx| {
             if let (Some(id), Some(name)) = (&kept.id, &kept.name) {
-                people::identify(tx, &key.0, id, name)?;
+                let name = people::identify(tx, &key.0, id, name)?;
+                blocklist.meet(tx, &key.0, &name)?;
             }
             tx.put(&PROFILES, &key, &kept)
         });
@@ -151,7 +160,7 @@ impl PlatformHandle {
         let (id, hidden) = (self.id().clone(), self.blocklist().hidden_on(self.id()));
         let unlearned = self.state().read(move |tx| {
             let mut unlearned = Vec::new();
-            for name in hidden {
+            for name in hidden.into_iter().filter(|name| name.account().is_none()) {
                 let known = tx.get(&PROFILES, &(id.clone(), name.key()))?;
                 // A name that was nobody's may have been taken since.
                 let holds =
@@ -195,6 +204,7 @@ impl PlatformHandle {
     pub(crate) fn note_read<'a>(&self, items: impl IntoIterator<Item = &'a Item, IntoIter: Clone>) {
         let items = items.into_iter();
         self.address.recent.note(items.clone());
+        self.note_names(items.clone().map(|item| &item.author));
         let mut private = Vec::new();
         for item in items {
             let words: Vec<_> = item.title.iter().chain([&item.text]).collect();
@@ -212,6 +222,10 @@ impl PlatformHandle {
             }
             Ok(())
         });
+    }
+
+    fn name_in(&self, argument: &str, typed: Option<String>) -> Result<Option<String>> {
+        typed.map(|typed| Ok(self.account_in(argument, &typed)?.raw().to_owned())).transpose()
     }
 
     fn is_blocked(&self, author: &Name) -> bool {

@@ -38,8 +38,11 @@ impl RecentItems {
     pub(crate) fn by(&self, author: &Name, limit: usize) -> Vec<Remark> {
         let generations = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let all = generations.iter().flat_map(HashMap::values);
-        let mut theirs: Vec<_> =
-            all.filter(|item| item.author.raw().eq_ignore_ascii_case(author.raw())).collect();
+        let is_theirs = |name: &Name| match name.account().zip(author.account()) {
+            Some((one, other)) => one == other,
+            None => name.raw().eq_ignore_ascii_case(author.raw()),
+        };
+        let mut theirs: Vec<_> = all.filter(|item| is_theirs(&item.author)).collect();
         theirs.sort_by(|one, other| (other.at, &other.id).cmp(&(one.at, &one.id)));
         theirs.into_iter().take(limit).cloned().collect()
     }

@@ -153,9 +153,10 @@ pub(super) async fn acknowledge_all(pressed: Pressed) -> Response {
 
 pub(super) async fn on_entry(Path((id, button)): Path<(u64, String)>, pressed: Pressed) -> Response {
     let (ids, Typed { text, title, reason }) = (vec![id], pressed.fields.typed.clone());
+    let shown = Some(pressed.fields.shown.clone());
     let command = match button.as_str() {
-        "approve" => OutboxCommand::Approve { ids, text, title, shown: Some(pressed.fields.shown.clone()) },
-        "reject" => OutboxCommand::Reject { ids, reason },
+        "approve" => OutboxCommand::Approve { ids, text, title, again: false, shown },
+        "reject" => OutboxCommand::Reject { ids, reason, shown: shown.filter(|shown| !shown.is_empty()) },
         "acknowledge" => OutboxCommand::Acknowledge { ids },
         _ => return StatusCode::NOT_FOUND.into_response(),
     };

@@ -19,8 +19,8 @@ use crate::engagement::memory::browse::web_url;
 use crate::engagement::outbox;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
-use crate::operator::outbox::fingerprint;
 use crate::render::words::privacy;
+use moltkeeper_actors::delivery::fingerprint;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {
@@ -54,8 +54,9 @@ pub(super) struct WriteRow {
     pub(super) carried_urls: Vec<String>,
     /// Whether more would be sent than the page shows.
     pub(super) hides_something: bool,
-    /// What an approval has to name, if it needs one.
-    pub(super) approval: Option<String>,
+    pub(super) needs_approval: bool,
+    /// What an approval or a rejection has to name.
+    pub(super) shown: String,
     pub(super) is_unknown: bool,
     pub(super) can_acknowledge: bool,
 }
@@ -143,7 +144,8 @@ impl WriteRow {
             hides_something: fields
                 .iter()
                 .any(|(_, text)| visible(text) != *text || desk.ctx.vault.holds_credential(text)),
-            approval: needs_approval.then(|| fingerprint(action)),
+            needs_approval: *needs_approval,
+            shown: fingerprint(action),
             is_unknown: matches!(stage, Stage::Unknown { .. }),
             can_acknowledge: entry.needs_acknowledging(),
         }
@@ -173,7 +175,6 @@ struct DraftPage {
     title: Option<String>,
     text: Option<String>,
     reason: String,
-    shown: String,
     /// What was typed, for when the write has ended meanwhile and the page has no form.
     unsaved: String,
 }
@@ -192,7 +193,6 @@ pub(super) async fn show(viewer: Viewer, Path(id): Path<EntryId>) -> Result<Resp
         let platforms = ctx.platforms.clone();
         let draft = ctx.state.read(move |tx| Draft::of(tx, &platforms, entry)).await?;
         Ok(DraftPage {
-            shown: fingerprint(&draft.entry.action),
             unsaved: typed.all(),
             write: WriteRow::of(&desk, &draft),
             title: title.map(|title| typed.title.unwrap_or(title)),

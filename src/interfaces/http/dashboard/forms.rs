@@ -23,7 +23,7 @@ struct AskPage {
     explanation: String,
     /// Set while the item to take down is still to be named, to what was typed for it.
     asks_for_item: Option<String>,
-    /// The item to take down, if the history has it.
+    /// The item to take down and the rest of its chain, as far as the history has them.
     rows: Vec<TextRow>,
     /// `None` if it cannot be done.
     form: Option<AskForm>,
@@ -124,8 +124,8 @@ async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
         Err(failure) => return Ok(ask_again(&sentence(&failure.cause))),
     };
     let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist.clone(), item.clone());
-    let text = ctx.state.read(move |tx| browse::ours(tx, &platforms, &blocklist, &wanted)).await?;
-    let mut rows = TextRow::all(&desk, text.as_slice()).await;
+    let texts = ctx.state.read(move |tx| browse::with_its_chain(tx, &platforms, &blocklist, &wanted)).await?;
+    let mut rows = TextRow::all(&desk, &texts).await;
     rows.iter_mut().for_each(|row| row.takedown = None);
     if !delivery::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
         return Ok(AskPage {
@@ -133,10 +133,15 @@ async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
             ..page(&format!("There is no way to delete that on {}.", item.platform))
         });
     }
-    let explanation = match &text {
-        Some(text) if text.deleted => return Ok(AskPage { rows, ..page("That has been deleted.") }),
-        Some(_) => "This is deleted for good. The agent is told, and cannot post it again.".into(),
-        None => format!("moltkeeper has no record of {item}. It is deleted for good if it is the agent's."),
+    let explanation = match texts.len() {
+        0 => format!("moltkeeper has no record of {item}. It is deleted for good if it is the agent's."),
+        _ if texts.iter().all(|text| text.deleted) => {
+            return Ok(AskPage { rows, ..page("That has been deleted.") });
+        }
+        1 => "This is deleted for good. The agent is told, and cannot post it again.".into(),
+        parts => format!(
+            "All {parts} parts of this thread are deleted for good. The agent is told, and cannot post it again."
+        ),
     };
     let hidden = [("item", &*item.to_string()), ("back", "/dashboard/said")];
     Ok(AskPage {

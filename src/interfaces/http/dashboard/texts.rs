@@ -12,7 +12,7 @@ use url::Url;
 use super::frame::{Desk, Page, Viewer};
 use super::words::{Moment, Person, Tone, address, visible};
 use crate::engagement::memory::browse::{self, Filter, Side, Text};
-use crate::engagement::memory::people::Acquaintance;
+use crate::engagement::memory::people::{Acquaintance, as_typed};
 use crate::interfaces::http::refusal::Refusal;
 use crate::render::entry::why_unseen;
 use crate::render::words::counted;
@@ -105,6 +105,8 @@ pub(super) struct Choice {
     day: String,
     platform: String,
     name: String,
+    /// Their account, since a name can change hands.
+    id: String,
     after: Option<u64>,
 }
 
@@ -169,8 +171,8 @@ async fn gather(desk: Desk, side: Side, choice: Choice) -> Result<TextsPage> {
     };
     let texts =
         browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, filter, choice.after, PAGE_LENGTH).await?;
-    let Choice { q, day, platform, name, after } = &choice;
-    let chosen = [("q", q.as_str()), ("day", day), ("platform", platform), ("name", name)];
+    let Choice { q, day, platform, name, id, after } = &choice;
+    let chosen = [("q", q.as_str()), ("day", day), ("platform", platform), ("name", name), ("id", id)];
     let page_after = |number: u64| address(path, &[&chosen[..], &[("after", &number.to_string())]].concat());
     Ok(TextsPage {
         title,
@@ -196,7 +198,7 @@ impl Choice {
         Ok(Filter {
             side,
             query: given(&self.q),
-            person: given(&self.name).map(Name::new),
+            person: given(&self.name).map(|name| Name::new(name).with_account(self.id.parse().ok())),
             platform: platform.map_err(|_| Failure::bad_argument("platform", "is not a platform's name"))?,
             since: day,
             before: day.and_then(|day| day.checked_add_signed(TimeDelta::days(1))),
@@ -207,8 +209,12 @@ impl Choice {
 
 impl About {
     async fn of(desk: &Desk, platform: PlatformId, name: Name) -> Result<Self> {
-        let is_hidden = desk.ctx.blocklist.hides(&platform, &name);
-        let known = desk.ctx.state.read(move |tx| Acquaintance::with(tx, &platform, &name)).await?;
+        let blocklist = desk.ctx.blocklist.clone();
+        let stored = desk.ctx.state.read(move |tx| {
+            let name = as_typed(tx, &platform, &name)?;
+            Ok((blocklist.hides(&platform, &name), Acquaintance::with(tx, &platform, &name)?))
+        });
+        let (is_hidden, known) = stored.await?;
         let summary = match known.as_ref().filter(|known| known.exchanges > 0) {
             Some(known) => {
                 let last = known.last_exchange_at.map(|at| format!(", last {}", desk.moment(at).relative));

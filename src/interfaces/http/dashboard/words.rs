@@ -62,7 +62,11 @@ pub(super) struct Person {
 
 impl Person {
     pub(super) fn new(platform: &PlatformId, name: &Name) -> Option<Self> {
-        let page = address("/dashboard/person", &[("platform", platform.as_str()), ("name", &name.key())]);
+        let id = name.account().map_or("", |id| id.as_str());
+        let page = address(
+            "/dashboard/person",
+            &[("platform", platform.as_str()), ("name", &name.key()), ("id", id)],
+        );
         (!name.is_unknown()).then(|| Self { name: visible(name.raw()).chars().take(100).collect(), page })
     }
 }

@@ -1,0 +1,121 @@
+//! What a deletion means for the writes that are still open: none of them may bring the item back,
+//! or add to a chain that has lost a part.
+
+use moltkeeper_platforms::{Action, Locator, PlatformId, Receipt};
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{self, JOURNAL};
+use super::{Abandonment, Entry, Event, OWN, Stage, Veto, VetoKind, publication};
+use crate::records::account::AccountKey;
+use crate::rules::policy::DAY;
+use crate::{Result, Tx};
+
+/// Why no further request is made for an entry. The firmest is last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Withdrawal {
+    /// Its answer was lost, and an item that the journal does not know was deleted. That may have been it.
+    MayBeDeleted,
+    /// It is a chain whose later parts were forbidden, or of which a part was deleted.
+    Stopped,
+    /// The operator took it down, so a part that turns up later is deleted too.
+    TakenDown,
+}
+
+/// Withdraws those of the `open` entries that a deletion bears on. Returns whether any changed.
+pub(super) fn apply(tx: &mut Tx, open: &[Entry]) -> Result<bool> {
+    let mut changed = false;
+    for deletion in open.iter().filter(|entry| entry.stage != Stage::Held) {
+        let Action::Delete { target, .. } = &deletion.action else { continue };
+        for write in open.iter().filter(|write| write.platform == deletion.platform) {
+            changed |= follow_deletion(tx, write, target)?;
+        }
+    }
+    for chain in open.iter().filter(|entry| !entry.parts.is_empty()) {
+        if publication::standing_parts(tx, chain)?.len() < chain.parts.len() {
+            changed |= ledger::record(tx, chain.id, Event::Withdraw(Withdrawal::Stopped))?.1;
+        }
+        if chain.withdrawn >= Some(Withdrawal::Stopped)
+            && matches!(chain.stage, Stage::Held | Stage::Queued { .. })
+        {
+            changed |= ledger::record(tx, chain.id, Event::Abandon(Abandonment::PartDeleted))?.1;
+        }
+    }
+    Ok(changed)
+}
+
+fn follow_deletion(tx: &mut Tx, write: &Entry, target: &Locator) -> Result<bool> {
+    let is_lost = matches!(write.stage, Stage::Unknown { .. }) && write.action.kind().is_speech();
+    let destination = write.prepared.as_ref().and_then(|prepared| prepared.destination.as_ref());
+    let event = match destination {
+        _ if write.parts.contains(target) => Event::Withdraw(Withdrawal::Stopped),
+        Some(place) if is_lost && place == target => Event::Found(Receipt::published(target.clone())),
+        None if is_lost && !publication::is_ours(tx, &write.platform, &target.id)? => {
+            Event::Withdraw(Withdrawal::MayBeDeleted)
+        }
+        _ => return Ok(false),
+    };
+    Ok(ledger::record(tx, write.id, event)?.1)
+}
+
+/// Journals the operator's deletion of `item` and of the other parts of its chain, and has their words refused
+/// from now on. None of the agent's rules apply. Returns the deletions, and none if all is deleted already.
+pub(crate) fn take_down(
+    tx: &mut Tx,
+    (platform, account): (&PlatformId, &AccountKey),
+    item: &Locator,
+    mut veto: Veto,
+) -> Result<Vec<Entry>> {
+    for write in ledger::age(tx)?.iter().filter(|write| write.platform == *platform) {
+        follow_deletion(tx, write, item)?;
+        if veto.words.is_none() && ledger::get(tx, write.id)?.withdrawn == Some(Withdrawal::MayBeDeleted) {
+            veto.extend_to(&write.action);
+        }
+    }
+    let own = tx.get(&OWN, &(platform.clone(), item.id.clone()))?;
+    if let Some(origin) = own.map(|own| tx.get(&JOURNAL, &own.entry)).transpose()?.flatten() {
+        veto.extend_to(&origin.action);
+        ledger::record(tx, origin.id, Event::Withdraw(Withdrawal::TakenDown))?;
+    }
+    let parts = publication::whole_chain(tx, platform, item)?;
+    parts.iter().flat_map(|part| &part.words).for_each(|words| veto.extend_to_text(words.raw()));
+    veto.words = parts.first().and_then(|first| first.words.clone()).or(veto.words);
+    veto.bar(tx)?;
+    let mut deletions = Vec::new();
+    for part in parts.into_iter().filter(|part| !part.deleted) {
+        // The agent is told of the whole once, with its first words.
+        let veto = if deletions.is_empty() { veto.shortened() } else { Veto::untold(VetoKind::TakenDown) };
+        deletions.push(order(tx, platform, Some(account.clone()), part.locator, veto)?);
+    }
+    ledger::age(tx).map(|_| deletions)
+}
+
+/// Called when `chain` has one more published part.
+pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
+    let Some(part) = chain.parts.last().filter(|_| chain.withdrawn == Some(Withdrawal::TakenDown)) else {
+        return Ok(());
+    };
+    order(tx, &chain.platform, chain.account.clone(), part.clone(), Veto::untold(VetoKind::TakenDown))
+        .map(drop)
+}
+
+/// Journals one deletion, in place of any of the same item that still waits.
+fn order(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    account: Option<AccountKey>,
+    item: Locator,
+    veto: Veto,
+) -> Result<Entry> {
+    let (action, now) = (Action::delete(item), tx.now());
+    for waiting in ledger::open_entries(tx)? {
+        if (&waiting.platform, &waiting.action) == (platform, &action) {
+            let why = "the operator has ordered the same deletion".into();
+            ledger::record(tx, waiting.id, Event::Acknowledge)?;
+            ledger::record(tx, waiting.id, Event::Abandon(Abandonment::Blocked(why)))?;
+        }
+    }
+    ledger::insert(tx, platform, action, DAY, |entry| {
+        (entry.account, entry.approved_at, entry.veto) = (account, Some(now), Some(veto));
+    })
+}

@@ -1,0 +1,123 @@
+//! A remote name, and the account behind it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Untrusted, markers, strip_invisible};
+use crate::ItemId;
+
+/// A remote name: an author, a channel, a code. It prints bare only if it is plainly a name.
+///
+/// A person's name can change hands, so it carries the [id of their account](Self::with_account) where
+/// the platform gives one. `==` compares only the spelling.
+#[derive(Debug, Clone, Default, Eq, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Name {
+    text: Untrusted,
+    account: Option<ItemId>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "a name")]
+enum Stored {
+    Alone(Untrusted),
+    OfAccount(Untrusted, ItemId),
+}
+
+impl From<Stored> for Name {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Alone(text) => Self { text, account: None },
+            Stored::OfAccount(text, id) => Self { text, account: Some(id) },
+        }
+    }
+}
+
+impl From<Name> for Stored {
+    fn from(Name { text, account }: Name) -> Self {
+        match account {
+            Some(id) => Self::OfAccount(text, id),
+            None => Self::Alone(text),
+        }
+    }
+}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Name {
+    /// Wraps a remote name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { text: Untrusted::new(name), account: None }
+    }
+
+    /// Stands in for the name of the account `id`, while that is not known.
+    pub fn of_account(id: ItemId) -> Self {
+        Self::new(id.as_str()).with_account(Some(id))
+    }
+
+    /// Adds the platform's lasting id for the account, so that blocks, notes and history follow a rename.
+    #[must_use]
+    pub fn with_account(self, id: Option<ItemId>) -> Self {
+        Self { account: id, ..self }
+    }
+
+    /// The platform's lasting id for the account, if it gave one.
+    pub fn account(&self) -> Option<&ItemId> {
+        self.account.as_ref()
+    }
+
+    /// The name as it came, for matching and sending back. Never put it in a result.
+    pub fn raw(&self) -> &str {
+        self.text.raw()
+    }
+
+    /// The name, if it is up to 100 of `A-Z a-z 0-9 _ . - @` that start with a letter or digit. A host
+    /// in it may have a port.
+    pub fn bare(&self) -> Option<&str> {
+        let name = self.raw();
+        let is_port = |(host, port): &(&str, &str)| host.contains('@') && port.parse::<u16>().is_ok();
+        let without_port = name.split_once(':').filter(is_port).map_or(name, |(host, _)| host);
+        (crate::ids::is_token(without_port, 100, b"_.-@") && markers::defuse(name) == name).then_some(name)
+    }
+
+    /// `name`, if this is `name@host` for one of our server's `hosts`. snac adds that to some names and not to others.
+    pub(crate) fn without_own_host(self, hosts: &[&str]) -> Self {
+        let is_own = |host: &str| hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
+        let local = self.raw().rsplit_once('@').filter(|(name, host)| !name.is_empty() && is_own(host));
+        local.map(|(name, _)| Self::new(name).with_account(self.account.clone())).unwrap_or(self)
+    }
+
+    /// Whether the platform gave no name.
+    pub fn is_unknown(&self) -> bool {
+        self.text.is_blank()
+    }
+
+    /// The form in which names are compared and indexed: lower case, without a leading `@`.
+    pub fn key(&self) -> String {
+        let visible = strip_invisible(self.raw());
+        visible.trim().trim_start_matches('@').to_lowercase().chars().take(100).collect()
+    }
+
+    /// Whether both name the same account or channel: by their ids if both have one, and else by name.
+    pub fn same_as(&self, other: &Name) -> bool {
+        match (&self.account, &other.account) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => !self.is_unknown() && self.key() == other.key(),
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.bare() {
+            Some(name) => f.pad(name),
+            None if self.is_unknown() => f.pad("(unknown)"),
+            None => f.pad(&self.text.line(100)),
+        }
+    }
+}
