@@ -119,7 +119,7 @@ impl RichText {
                 continue;
             }
             let mark = match (word.name("handle"), word.name("tag")) {
-                (Some(handle), _) if is_handle(handle.as_str()) => {
+                (Some(handle), _) if is_handle(handle.as_str()) && !name_goes_on(&self.text[range.end..]) => {
                     Mark::Mention(handle.as_str().to_lowercase())
                 }
                 (_, Some(tag)) if is_tag(tag.as_str()) => Mark::Tag(tag.as_str().to_owned()),
@@ -170,6 +170,14 @@ fn shown(typed: &str, url: &Url) -> String {
 /// The server refuses a whole look-up for one handle that is too long.
 fn is_handle(handle: &str) -> bool {
     handle.len() <= MAX_HANDLE_BYTES && handle.split('.').all(|label| label.len() < 64)
+}
+
+/// Whether the text `after` a handle makes it the start of another name, as in `@ann.test@far.example`
+/// or `@ann.test_2`. Marking the handle would then notify someone who was not meant.
+fn name_goes_on(after: &str) -> bool {
+    static MORE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(?:_*|[.-]?)[@＠]?[\p{Latin}0-9]").expect("a valid pattern"));
+    MORE.is_match(after)
 }
 
 /// "#1" is a number, not a tag.

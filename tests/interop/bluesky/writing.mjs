@@ -37,6 +37,16 @@ describe('writing', () => {
     assert.equal((await us.records(POST)).length, 1);
   });
 
+  test('an address on another network does not mention the handle that it starts with', async (t) => {
+    const [us, namesake] = await Promise.all([Account.create('far-caller'), Account.create('near-namesake')]);
+    const agent = await Agent.start(t, us, DIRECT);
+    assert.equal((await agent.post(`Ask @${namesake.handle}@far.example about it.`)).record.facets, undefined);
+    const meant = await agent.post(`And thank @${namesake.handle}.`);
+    await notified(namesake, 'mention');
+    const { notifications } = await namesake.get('app.bsky.notification.listNotifications');
+    assert.deepEqual(notifications.map(({ uri }) => uri), [meant.uri]);
+  });
+
   test('no odd name, link or tag makes the server refuse a post', async (t) => {
     const agent = await Agent.start(t, await Account.create('odd-poster'), DIRECT);
     const oddities = [

@@ -100,3 +100,15 @@ async fn knowing_whom_a_write_reaches_costs_few_requests() {
         world.sandbox.requests(service).into_iter().filter(|one| one.path.ends_with(&theirs)).count();
     assert!(post_reads <= before, "the post was fetched again");
 }
+
+#[tokio::test]
+async fn an_address_on_another_network_mentions_no_bluesky_account() {
+    for settings in ["", "blocked_authors = ['carla.test']"] {
+        let mut world = world().await;
+        world.configure(settings);
+        world.sandbox.bluesky_set_bio("carla", "Not the one on far.example.");
+        post(&world.embed().await, Service::Bluesky, "Ask @carla.test@far.example about it.").await.ok();
+        let record = world.sandbox.published(Service::Bluesky).remove(0).record.unwrap();
+        assert_eq!(record.get("facets"), None);
+    }
+}

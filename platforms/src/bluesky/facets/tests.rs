@@ -33,6 +33,16 @@ fn look_alikes_are_not_marked() {
 }
 
 #[test]
+fn a_handle_that_only_starts_a_name_is_no_mention() {
+    for rest in ["@far.example", "＠far.example", "_2@far.example", ".2@far.example", "_bot", "é"] {
+        assert_eq!(marked(&format!("@a.test{rest}")), [""; 0], "{rest}");
+    }
+    for rest in ["'s", "さん", "...and", " @ noon", "@"] {
+        assert_eq!(marked(&format!("@a.test{rest}")), ["@a.test"], "{rest}");
+    }
+}
+
+#[test]
 fn a_long_link_is_short_in_the_text_and_whole_in_the_facet() {
     let link = format!("https://example.org/{}", "x".repeat(330));
     let rich = RichText::new(&format!("see {link} #ok"));
