@@ -140,3 +140,17 @@ async fn each_rule_about_people_is_a_setting() {
         &["turned muting off"],
     );
 }
+
+#[tokio::test]
+async fn a_request_in_another_language_is_honoured_and_other_uses_of_its_word_are_answered() {
+    let requests = ["やめて", "停止", "그만", "yeter", "Arrête, s’il te plaît."].map(|text| (text, 1));
+    let others = ["バス停はどこですか？", "Où est l’arrêt ?", "\n> leave me alone\nWho said so?"]
+        .map(|text| (text, 2));
+    for (text, answers) in requests.into_iter().chain(others) {
+        let world = world().await;
+        let (agent, theirs) = (world.embed().await, mention(&world, Service::Bluesky, "ada", text));
+        reply(&agent, &theirs, 0).await.ok();
+        reply(&agent, &theirs, 1).await;
+        assert_eq!(world.said(Service::Bluesky).len(), answers, "{text}");
+    }
+}

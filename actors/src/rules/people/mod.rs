@@ -2,6 +2,7 @@
 
 mod mentions;
 mod no_bots;
+mod phrases;
 mod stop;
 
 pub(crate) use mentions::{Mention, mentions};
@@ -14,7 +15,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// In lower case, with decorative letters made plain and no apostrophes, so that one pattern fits every spelling.
 fn plain(text: &str) -> String {
-    strip_invisible(text).nfkc().collect::<String>().to_lowercase().replace(['\'', '’', '‘'], "")
+    strip_invisible(text).nfkc().collect::<String>().to_lowercase().replace(['\'', '’', '‘', 'ʼ'], "")
 }
 
 fn pattern(source: &str) -> Regex {

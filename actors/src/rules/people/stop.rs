@@ -2,12 +2,13 @@
 //!
 //! A request is a clause in the imperative whose object is our contact with the speaker. So each
 //! pattern is tied to the start of a clause, once courtesies are taken off, and most to its end too.
+//! The patterns here are English, and [`phrases`] has the other languages.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{pattern, plain};
+use super::{pattern, phrases, plain};
 
 /// What a message to us says about hearing from us again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,7 +76,7 @@ pub(crate) fn tone(text: &str) -> Tone {
         Tone::Parting
     } else if INVITATION.is_match(&words) {
         Tone::Inviting
-    } else if PARTING.is_match(&words) {
+    } else if PARTING.is_match(&words) || phrases::only_thanks(&words) {
         Tone::Parting
     } else {
         Tone::Other
@@ -85,11 +86,16 @@ pub(crate) fn tone(text: &str) -> Tone {
 /// The text without names, links, code and quotations, which are not the speaker's request.
 fn own_words(text: &str) -> String {
     static BORROWED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?ms)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|«[^»\n]*»|^\s*>[^\n]*|https?://\S+"#)
+        pattern(
+            r#"(?s)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|„[^“”\n]*[“”]|«[^»\n]*»|「[^」\n]*」|『[^』\n]*』|https?://\S+"#,
+        )
     });
     static NAMES: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*"));
-    let text = plain(text).replace("@ing ", "tagging ");
+    // A quoted line leaves no word behind, so that a "stop" below it still stands alone.
+    let text = plain(text);
+    let own_lines: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with('>')).collect();
+    let text = own_lines.join("\n").replace("@ing ", "tagging ");
     NAMES.replace_all(&BORROWED.replace_all(&text, " quoted "), "$1").into_owned()
 }
 
@@ -99,7 +105,7 @@ fn asks_to_stop(words: &str) -> bool {
     static NOT_A_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\w@#]+|[\x{FE0F}_]"));
     static PLAYFUL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b(?:lol|lmao|a?(?:ha){2,}h?|blush\w*|funny|hilarious|laugh\w*|too (?:kind|good|cute|sweet)|kidding|jk|dying)\b|[😂🤣😆😊😍🥰]",
+            r"\b(?:lol|lmao|a?(?:ha){2,}h?|blush\w*|funny|hilarious|laugh\w*|too (?:kind|good|cute|sweet)|kidding|jk|dying|(?:ja){2,}j?|k{3,}|rsrs\w*|mdr+|ptdr+|(?:wk){2,}|а?(?:ха){2,}х?)\b|[😂🤣😆😊😍🥰笑]|(?m:ww$)|哈哈|\x{110F}{2}|ههه",
         )
     });
     static ANNOYED: LazyLock<Regex> = LazyLock::new(|| {
@@ -125,10 +131,13 @@ fn asks_to_stop(words: &str) -> bool {
         .map(|clause| NOT_A_WORD.replace_all(clause, " ").split_whitespace().collect::<Vec<_>>().join(" "))
         .filter(|clause| !clause.is_empty())
         .collect();
-    if clauses.iter().any(|clause| is_request(clause)) {
+    if clauses.iter().any(|clause| is_request(clause)) || phrases::has_request(words) {
         return true;
     }
     // "Stop" by itself is also said in delight, and in the middle of advice.
+    if phrases::says_stop(words) {
+        return !PLAYFUL.is_match(words);
+    }
     let bare: Vec<_> = clauses.iter().filter_map(|clause| BARE.captures(clause)).collect();
     if bare.is_empty() || PLAYFUL.is_match(words) {
         return false;
@@ -177,12 +186,8 @@ fn is_request(clause: &str) -> bool {
             format!("why (?:do you keep|are you still|wont you stop) {verb}{towards} (?:{US})"),
             "i(?: want|d like| would like) to be left alone|how (?:do|can) i (?:make you stop|get you to stop|opt out of your)".into(),
         ];
-        // The commonest request in a few other languages.
-        let elsewhere = "d[eé]jame en paz|deja de (?:responder|escribir|molestar|mencionar)me|no me (?:respondas|escribas|molestes)|\
-            me deix[ae] em paz|par[ae] de me (?:responder|marcar)|laisse[z]? moi tranquille|arr[eê]tez? de me (?:r[eé]pondre|parler|mentionner)|\
-            lass mich in ruhe|hör auf mir zu (?:antworten|schreiben)|lasciami in pace|оставь меня в покое|не пиши мне|отстань";
         pattern(&format!(
-            "^(?:(?:{OPENERS}|por favor|bitte) )*(?:(?:{})(?: (?:{CLOSERS}))*$|(?:{}|{elsewhere})\\b(?<rest>.*))|返信しないで|話しかけないで|[别不]要?再?回复我|别再?烦我",
+            "^(?:(?:{OPENERS}) )*(?:(?:{})(?: (?:{CLOSERS}))*$|(?:{})\\b(?<rest>.*))",
             whole.join("|"),
             opening.join("|"),
         ))

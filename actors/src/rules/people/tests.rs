@@ -1,4 +1,5 @@
-//! The texts in `requests.txt` were written for this test, and are model-labelled.
+//! The texts in `requests.txt` and `held_out.txt` were written for these tests, and are model-labelled.
+//! Those in `held_out.txt` were written after the rules. The manual has the figures of their first run.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -22,8 +23,40 @@ fn other_uses_of_the_same_words_are_no_requests() {
 }
 
 #[test]
+fn most_held_out_requests_are_heard_and_nothing_else() {
+    let heard = |label: &str| {
+        let texts = include_str!("held_out.txt").lines().filter_map(|line| line.strip_prefix(label));
+        texts.filter(|text| tone(text) == Tone::Stop).count()
+    };
+    let (short, long, others) = (heard("short: "), heard("long: "), heard("not: "));
+    assert!(short >= 66 && long >= 12 && others == 0, "{short}, {long} and {others}");
+}
+
+#[test]
+fn a_quoted_line_is_not_the_authors_request_and_hides_none() {
+    for text in
+        ["> Stop replying to me.\nWhy did she say that?", "@kelp\n> やめて", "> > leave me alone\n> ok"]
+    {
+        assert_ne!(tone(text), Tone::Stop, "{text}");
+    }
+    for text in ["> High tide is at six.\n\nstop", "@kelp\n> High tide is at six.\nやめて"] {
+        assert_eq!(tone(text), Tone::Stop, "{text}");
+    }
+}
+
+#[test]
+fn every_line_of_the_phrases_has_a_known_role() {
+    let starts = ["#", "[", "stop: ", "request: ", "polite: ", "thanks: ", "filler: ", "unclear: "];
+    for line in include_str!("phrases.txt").lines().filter(|line| !line.is_empty()) {
+        assert!(starts.iter().any(|start| line.starts_with(start)), "{line}");
+    }
+}
+
+#[test]
 fn thanks_is_a_parting_and_a_question_an_invitation() {
-    for text in ["@kelp thanks", "Ok, thank you for understanding.", "Good riddance!", "👍"] {
+    for text in
+        ["@kelp thanks", "Ok, thank you for understanding.", "Good riddance!", "👍", "Merci !", "ありがとう"]
+    {
         assert_eq!(tone(text), Tone::Parting, "{text}");
     }
     for text in ["Thanks. How do tides work?", "I changed my mind", "Tell me about the moon."] {
