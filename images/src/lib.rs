@@ -3,11 +3,14 @@
 //!
 //! This is a crate of its own so that the codecs, which are generic, are optimised in every build.
 
-use std::io::Cursor;
+mod colours;
+mod decode;
 
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgb, RgbImage};
+use image::{DynamicImage, ImageError, ImageFormat, Rgb, RgbImage};
+
+use self::decode::{Decoded, decode};
 
 /// The most pixels that are decoded, which is a little above what phones take.
 pub const MAX_PIXELS: u64 = 52_000_000;
@@ -34,9 +37,15 @@ pub enum Error {
     /// It is of another format, or no picture at all.
     #[error("is not a PNG, JPEG or WebP picture")]
     Format,
-    /// It cannot be decoded.
-    #[error("is a damaged picture")]
+    /// It cannot be decoded, or only in part.
+    #[error("is a damaged picture, or one that was cut short")]
     Damaged,
+    /// It has several frames.
+    #[error("is an animation, of which only one frame could be posted; use a still picture")]
+    Animated,
+    /// Its colours cannot be converted to sRGB.
+    #[error("has a colour profile that is for print, for HDR or unreadable; use a copy in sRGB")]
+    Colours,
     /// It has more than [`MAX_PIXELS`].
     #[error("has more than {} million pixels, or half that at 16 bits a channel", MAX_PIXELS / 1_000_000)]
     TooManyPixels,
@@ -55,18 +64,14 @@ impl From<ImageError> for Error {
     }
 }
 
-/// The picture in `file`, upright, in at most `max_bytes` and `max_pixels`.
+/// The picture in `file`, upright and in sRGB, in at most `max_bytes` and `max_pixels`.
 pub fn fit(file: &[u8], max_bytes: usize, max_pixels: u64) -> Result<Picture, Error> {
     let format = image::guess_format(file)?;
-    let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
-    let (width, height) = decoder.dimensions();
-    // With 16 bits a channel, a pixel takes twice the memory.
-    if (u64::from(width) * u64::from(height)).max(decoder.total_bytes() / 4) > MAX_PIXELS {
-        return Err(Error::TooManyPixels);
+    let Decoded { pixels, orientation, profile } = decode(file, format)?;
+    let mut picture = within(without_hidden_colours(pixels), max_pixels);
+    if let Some(profile) = profile {
+        picture = colours::to_srgb(picture, &profile)?;
     }
-    // A camera stores a photograph as its sensor lay, and says in the metadata which way is up.
-    let orientation = decoder.orientation()?;
-    let mut picture = within(without_hidden_colours(DynamicImage::from_decoder(decoder)?), max_pixels);
     picture.apply_orientation(orientation);
 
     if format != ImageFormat::Jpeg {

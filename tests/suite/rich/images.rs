@@ -28,7 +28,7 @@ pub(super) fn picture(width: u32, height: u32) -> RgbImage {
     RgbImage::from_raw(width, height, bytes).unwrap()
 }
 
-fn post(platform: &str, text: &str, path: &str) -> Value {
+pub(super) fn post(platform: &str, text: &str, path: &str) -> Value {
     json!({"platform": platform, "text": text, "images": [{"path": path, "alt": "A tide chart"}]})
 }
 

@@ -3,6 +3,7 @@
 mod chains;
 mod edits;
 mod images;
+mod picture_files;
 mod quotes;
 
 use moltkeeper::sandbox::Service;
