@@ -30,6 +30,7 @@ mod same_text;
 mod sighting;
 mod spec;
 mod untrusted;
+mod web_links;
 mod writes;
 
 pub use action::{Action, ActionKind, Direction, Link};
@@ -57,3 +58,4 @@ pub use platform::{Diagnosis, Platform};
 pub use sighting::Sighting;
 pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};
+pub use web_links::web_links;

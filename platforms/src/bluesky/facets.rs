@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use linkify::{LinkFinder, LinkKind};
 use regex::Regex;
 use serde::Serialize;
 use unicode_segmentation::UnicodeSegmentation;
 use url::{Position, Url};
 
-use crate::Action;
+use crate::{Action, web_links};
 
 /// A link of more characters than this is shortened in the text.
 const LONG_LINK: usize = 40;
@@ -19,6 +18,8 @@ const SHOWN_PATH: usize = 16;
 const MAX_HANDLE_BYTES: usize = 253;
 const MAX_TAG_GRAPHEMES: usize = 64;
 const MAX_TAG_BYTES: usize = 640;
+/// Chinese and Japanese put no space beside these, so they part words as a space does.
+const WIDE_MARKS: &str = "。、，！？；：「」『』（）【】";
 
 #[derive(Debug, PartialEq)]
 enum Mark {
@@ -84,37 +85,37 @@ impl RichText {
     }
 
     pub(super) fn new(typed: &str) -> Self {
-        let mut rich = Self { text: String::new(), marks: Vec::new() };
-        for span in LinkFinder::new().kinds(&[LinkKind::Url]).spans(typed) {
-            let (start, piece) = (rich.text.len(), span.as_str());
-            let url = span.kind().and_then(|_| Url::parse(piece).ok());
-            match url.filter(|url| matches!(url.scheme(), "http" | "https")) {
-                Some(url) => {
-                    rich.text.push_str(&shown(piece, &url));
-                    rich.marks.push((start..rich.text.len(), Mark::Link(piece.to_owned())));
-                }
-                None => {
-                    rich.text.push_str(piece);
-                    rich.mark_words_from(start);
-                }
-            }
+        let (mut rich, mut copied) = (Self { text: String::new(), marks: Vec::new() }, 0);
+        for link in web_links(typed) {
+            let address = &typed[link.clone()];
+            let Ok(url) = Url::parse(address) else { continue };
+            rich.push_words(&typed[copied..link.start]);
+            let start = rich.text.len();
+            rich.text.push_str(&shown(address, &url));
+            rich.marks.push((start..rich.text.len(), Mark::Link(address.to_owned())));
+            copied = link.end;
         }
+        rich.push_words(&typed[copied..]);
         rich
     }
 
-    /// Marks the mentions and tags from byte `start` on.
-    fn mark_words_from(&mut self, start: usize) {
+    /// Adds `words`, which hold no link, and marks their mentions and tags.
+    fn push_words(&mut self, words: &str) {
         static WORD: LazyLock<Regex> = LazyLock::new(|| {
             let rest_of_label = "(?:[A-Za-z0-9-]*[A-Za-z0-9])?";
             let handle = format!(r"(?:[A-Za-z0-9]{rest_of_label}\.)+[A-Za-z]{rest_of_label}");
             // U+FE0F and U+20E3 after a `#` make the keycap emoji.
-            let tag = r"[^\s#\x{FE0F}\x{20E3}](?:[^\s#]*[^\s\p{P}])?";
+            let tag = format!(r"[^\s#\x{{FE0F}}\x{{20E3}}{WIDE_MARKS}](?:[^\s#{WIDE_MARKS}]*[^\s\p{{P}}])?");
             Regex::new(&format!(r"@(?<handle>{handle})|#(?<tag>{tag})")).expect("a valid pattern")
         });
-        for word in WORD.captures_iter(&self.text[start..]) {
+        let start = self.text.len();
+        self.text.push_str(words);
+        for word in WORD.captures_iter(words) {
             let Some(whole) = word.get(0) else { continue };
             let range = start + whole.start()..start + whole.end();
-            let opens_a_word = |before: char| before.is_whitespace() || "([\"'“‘,".contains(before);
+            let opens_a_word = |before: char| {
+                before.is_whitespace() || "([\"'“‘,".contains(before) || WIDE_MARKS.contains(before)
+            };
             if !self.text[..range.start].chars().next_back().is_none_or(opens_a_word) {
                 continue;
             }
@@ -127,6 +128,13 @@ impl RichText {
             };
             self.marks.push((range, mark));
         }
+    }
+
+    /// The text without its links, mentions and tags.
+    pub(super) fn prose(&self) -> String {
+        let starts = std::iter::once(0).chain(self.marks.iter().map(|(range, _)| range.end));
+        let ends = self.marks.iter().map(|(range, _)| range.start).chain([self.text.len()]);
+        starts.zip(ends).filter_map(|(start, end)| self.text.get(start..end)).collect()
     }
 
     /// The handles that are mentioned, each once.

@@ -3,8 +3,10 @@
 mod address;
 mod embeds;
 mod facets;
+mod gates;
 mod inbox;
 mod items;
+mod languages;
 mod moderation;
 mod prepare;
 mod read;

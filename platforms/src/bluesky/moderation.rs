@@ -12,7 +12,7 @@ const SELF_LABELS: [&str; 5] = ["porn", "sexual", "nudity", "graphic-media", "go
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct BlueskyOptions {
-    /// The languages that our posts say they are in.
+    /// The languages that our posts are usually in. With none, a post names only one that it was given.
     pub langs: Vec<String>,
     /// The labels that hide a post, or all of an account's.
     pub hidden_labels: Vec<String>,

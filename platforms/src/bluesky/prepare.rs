@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::facets::RichText;
+use super::gates::Gates;
 use super::items::remark;
+use super::languages::languages_of;
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, belongs_to};
 use super::wire::{Actor, Post, ReplyRefs, StrongRef};
@@ -18,6 +20,8 @@ pub(super) struct Draft {
     pub(super) collection: String,
     pub(super) key: String,
     pub(super) record: Value,
+    #[serde(default)]
+    pub(super) gates: Gates,
 }
 
 impl Draft {
@@ -31,10 +35,10 @@ impl Draft {
     }
 }
 
-fn prepared(call: &Call, collection: &str, mut record: Value) -> Prepared {
+fn prepared(call: &Call, collection: &str, mut record: Value, gates: Gates) -> Prepared {
     record["$type"] = collection.into();
     record["createdAt"] = call.now().to_rfc3339_opts(SecondsFormat::Millis, true).into();
-    let draft = Draft { collection: collection.to_owned(), key: tid::fresh(call.now()), record };
+    let draft = Draft { collection: collection.to_owned(), key: tid::fresh(call.now()), record, gates };
     Prepared { payload: json!(draft).to_string(), idempotent: collection == POSTS, ..Prepared::default() }
 }
 
@@ -81,7 +85,10 @@ impl Bluesky {
     ) -> Result<Prepared> {
         let session = self.session(call).await?;
         match action {
-            Action::Post { .. } => Ok(prepared(call, POSTS, self.post_record(call, action, notified).await?)),
+            Action::Post { .. } => {
+                let record = self.post_record(call, action, &[], notified).await?;
+                self.prepared_post(call, record).await
+            }
             Action::Reply { to, .. } => {
                 let post = self.post(call, &to.id).await?;
                 // The server would store such a reply, and show it to nobody.
@@ -94,15 +101,17 @@ impl Bluesky {
                 let parent = strong_ref(&post)?;
                 let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
                 let root = above.map_or(&parent, |reply| &reply.root).clone();
-                let mut record = self.post_record(call, action, notified).await?;
+                let languages = post.record.as_ref().and_then(|record| record.langs.as_ref());
+                let languages = languages.map_or(&[][..], |list| &list.items);
+                let mut record = self.post_record(call, action, languages, notified).await?;
                 record["reply"] = json!(ReplyRefs { root, parent });
-                Ok(aimed_at(post, &session.did, prepared(call, POSTS, record)))
+                Ok(aimed_at(post, &session.did, self.prepared_post(call, record).await?))
             }
             Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
             Action::Vote { id, .. } => {
                 let post = self.post(call, id).await?;
                 let record = json!({ "subject": strong_ref(&post)? });
-                Ok(aimed_at(post, &session.did, prepared(call, LIKES, record)))
+                Ok(aimed_at(post, &session.did, prepared(call, LIKES, record, Gates::default())))
             }
             Action::Follow { name, follow: true } => {
                 let account = self.actor_view(call, name).await?;
@@ -111,7 +120,7 @@ impl Bluesky {
                     let cause = "that account blocks you, or is blocked by you; leave it alone";
                     return Err(Error::new(ErrorKind::Rejected, cause));
                 }
-                let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }));
+                let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }), Gates::default());
                 Ok(Prepared { addressee: Some(account.name()), ..follow })
             }
             Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
@@ -122,11 +131,17 @@ impl Bluesky {
         }
     }
 
-    /// Adds the accounts that the post mentions to `notified`.
+    async fn prepared_post(&self, call: &Call, record: Value) -> Result<Prepared> {
+        let gates = self.default_gates(call, &record).await?;
+        Ok(prepared(call, POSTS, record, gates))
+    }
+
+    /// Adds the accounts that the post mentions to `notified`. What it answers is in `their_languages`.
     async fn post_record(
         &self,
         call: &Call,
         action: &Action,
+        their_languages: &[String],
         notified: &mut Vec<Introduction>,
     ) -> Result<Value> {
         let rich = RichText::of(action);
@@ -137,7 +152,10 @@ impl Bluesky {
         notified.extend(mentioned.into_iter().map(|account| account.into_profile().into()));
         let mut record = json!({ "text": rich.text });
         let Extras { language, quote, .. } = action.extras();
-        let langs = language.as_ref().map_or(&self.options.langs[..], std::slice::from_ref);
+        let langs = match language {
+            Some(language) => vec![language.clone()],
+            None => languages_of(&rich.prose(), their_languages, &self.options.langs),
+        };
         if !langs.is_empty() {
             record["langs"] = json!(langs);
         }

@@ -1,8 +1,12 @@
 //! The address of a record.
 
+use std::fmt;
+
 use crate::{Error, ErrorKind, ItemId, Result};
 
 pub(super) const POSTS: &str = "app.bsky.feed.post";
+pub(super) const THREADGATES: &str = "app.bsky.feed.threadgate";
+pub(super) const POSTGATES: &str = "app.bsky.feed.postgate";
 pub(super) const LIKES: &str = "app.bsky.feed.like";
 pub(super) const FOLLOWS: &str = "app.bsky.graph.follow";
 pub(super) const PROFILES: &str = "app.bsky.actor.profile";
@@ -27,6 +31,12 @@ impl<'a> AtUri<'a> {
         Self::parse(id)
             .filter(|uri| uri.collection == POSTS)
             .ok_or_else(|| Error::new(ErrorKind::Rejected, cause))
+    }
+}
+
+impl fmt::Display for AtUri<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "at://{}/{}/{}", self.repo, self.collection, self.key)
     }
 }
 

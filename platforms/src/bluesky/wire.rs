@@ -107,6 +107,7 @@ pub(super) struct PostRecord {
     created_at: Option<Stamp>,
     pub(super) reply: Option<ReplyRefs>,
     facets: Option<List<Facet>>,
+    pub(super) langs: Option<List<String>>,
     pub(super) embed: Option<Box<RawValue>>,
 }
 

@@ -61,6 +61,7 @@ impl Bluesky {
                 if self.already_done(call, &session, action).await.map_err(Error::before_sending)? {
                     return Ok(existed());
                 }
+                self.store_gates(call, &session, &draft).await.map_err(Error::before_sending)?;
                 Ok(receipt(action, self.store_draft(call, &session, &draft).await?))
             }
             Action::Follow { name, follow: false } => {

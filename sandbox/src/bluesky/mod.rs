@@ -2,6 +2,7 @@
 
 mod acting;
 mod blobs;
+mod gates;
 mod moderation;
 mod reads;
 mod repo;
@@ -21,6 +22,8 @@ use crate::world::Context;
 pub(crate) const AGENT_HANDLE: &str = "sandbox-agent.test";
 
 const POST: &str = "app.bsky.feed.post";
+const THREADGATE: &str = "app.bsky.feed.threadgate";
+const POSTGATE: &str = "app.bsky.feed.postgate";
 const LIKE: &str = "app.bsky.feed.like";
 const FOLLOW: &str = "app.bsky.graph.follow";
 const PROFILE: &str = "app.bsky.actor.profile";
@@ -172,6 +175,8 @@ impl Bluesky {
             ("POST", "com.atproto.repo.deleteRecord") => self.delete_record(&body(request)?, cx),
             ("POST", "com.atproto.repo.uploadBlob") => self.upload_blob(request),
             ("POST", "app.bsky.notification.updateSeen") => self.update_seen(&body(request)?),
+            ("GET", "app.bsky.actor.getPreferences") => Reply::ok(json!({"preferences": self.preferences})),
+            ("POST", "app.bsky.actor.putPreferences") => self.put_preferences(&body(request)?),
             ("GET", _) => self.read(method, request),
             _ => Err(not_implemented()),
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Bluesky, PROFILE};
+use super::{Bluesky, PROFILE, THREADGATE};
 use crate::world::AGENT;
 use crate::{Error, Sandbox};
 
@@ -44,8 +44,13 @@ impl Bluesky {
     }
 
     pub(super) fn threadgate(&self, root: &str) -> Option<Value> {
-        let hidden = self.moderation.hidden_replies.get(root)?;
-        Some(json!({"record": {"$type": "app.bsky.feed.threadgate", "post": root, "hiddenReplies": hidden}}))
+        let stored = self.gate(THREADGATE, root).map(|gate| gate.value.clone());
+        let hidden = self.moderation.hidden_replies.get(root);
+        let mut record = stored.or_else(|| hidden.map(|_| json!({"$type": THREADGATE, "post": root})))?;
+        if let Some(hidden) = hidden {
+            record["hiddenReplies"] = json!(hidden);
+        }
+        Some(json!({"record": record}))
     }
 
     pub(super) fn is_thread_muted(&self, post: usize) -> bool {

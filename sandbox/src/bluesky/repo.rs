@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::state::{Record, cid, list};
-use super::{Bluesky, FOLLOW, LIKE, POST, PROFILE, error, field, invalid, number, param};
+use super::{
+    Bluesky, FOLLOW, LIKE, POST, POSTGATE, PROFILE, THREADGATE, error, field, invalid, number, param,
+};
 use crate::http::{Handled, Reply, Request};
 use crate::world::{AGENT, Context};
 use crate::{ids, population};
@@ -149,7 +151,7 @@ fn check_swap(body: &Value, current: Option<&Record>) -> Handled<()> {
 
 fn validate(collection: &str, key: &str, record: &Value) -> Handled<()> {
     let bad_key = match collection {
-        POST | LIKE | FOLLOW => (!ids::is_tid(key)).then_some("Invalid TID string"),
+        POST | LIKE | FOLLOW | THREADGATE | POSTGATE => (!ids::is_tid(key)).then_some("Invalid TID string"),
         PROFILE => (key != "self").then_some("Expected \"self\""),
         _ => None,
     };
@@ -168,13 +170,14 @@ fn require(holds: bool, expected: &str, path: &str) -> Checked {
 
 fn check_record(collection: &str, record: &Value) -> Checked {
     require(record["$type"] == collection, collection, "$type")?;
-    if matches!(collection, POST | LIKE | FOLLOW) {
+    if matches!(collection, POST | LIKE | FOLLOW | THREADGATE | POSTGATE) {
         require(parse_time(&record["createdAt"]).is_some(), "a datetime", "createdAt")?;
     }
     match collection {
         POST => check_post(record),
         LIKE => check_ref(&record["subject"], "subject"),
         FOLLOW => require(starts_with(&record["subject"], "did:"), "a DID", "subject"),
+        THREADGATE | POSTGATE => require(starts_with(&record["post"], "at://"), "an AT URI", "post"),
         PROFILE => check_profile(record),
         _ => Ok(()),
     }

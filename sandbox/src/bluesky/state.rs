@@ -41,6 +41,9 @@ pub(crate) struct Bluesky {
     /// The agent's uploads, by CID.
     #[serde(default)]
     pub(super) blobs: HashMap<String, Upload>,
+    /// The agent's.
+    #[serde(default)]
+    pub(super) preferences: Vec<Value>,
     /// By handle and by DID.
     actor_names: HashMap<String, usize>,
     /// Posts that have not been deleted.

@@ -7,7 +7,7 @@ import { METADATA, imageFolder, noise } from '../support/pictures.mjs';
 
 const SMALL = noise(40, 30);
 const LARGE = noise(1500, 1000);
-const WITH_PICTURES = { config: imageFolder({ 'small.png': SMALL, 'large.png': LARGE }) };
+const WITH_PICTURES = { config: imageFolder({ 'small.png': SMALL, 'large.png': LARGE, 'cut.png': SMALL.subarray(0, SMALL.length / 2) }) };
 
 /** No two of them fit into one post. */
 const SENTENCES = [
@@ -16,6 +16,22 @@ const SENTENCES = [
   'In the evening everything was calm again, with curlews feeding along the edge of the mud and a thin line of weed on the road to show how far the water had really come.',
 ];
 const STORY = { platform: 'bluesky', text: SENTENCES.join(' '), thread: true };
+
+const [THREADGATE, POSTGATE] = ['app.bsky.feed.threadgate', 'app.bsky.feed.postgate'];
+
+/** Does what the app's settings for new posts do. */
+function setDefaultLimits(account, limits) {
+  const preferences = [{ $type: 'app.bsky.actor.defs#postInteractionSettingsPref', ...limits }];
+  return account.send('app.bsky.actor.putPreferences', { preferences });
+}
+
+/** Waits until the AppView tells `reader` that they may, or may not, reply to a post and quote it. */
+function assertMay(reader, { uri }, expected) {
+  return eventually(async () => {
+    const [{ viewer }] = (await reader.get('app.bsky.feed.getPosts', { uris: uri })).posts;
+    assert.deepEqual({ reply: !viewer.replyDisabled, quote: !viewer.embeddingDisabled }, expected);
+  });
+}
 
 const post = (agent, args) => agent.publish('engage_post', { platform: 'bluesky', ...args });
 
@@ -62,6 +78,13 @@ describe('richer posts', () => {
     assert.deepEqual(agent.wire.calls('uploadBlob', 'putRecord'), []);
   });
 
+  test('a picture that is cut short is refused before it is uploaded', async (t) => {
+    const agent = await Agent.start(t, await Account.create('half-a-view'), WITH_PICTURES);
+    const images = [{ path: 'cut.png', alt: 'Sand' }];
+    assert.match(await agent.fails('engage_post', { platform: 'bluesky', text: 'Look.', images }), /cut short/);
+    assert.deepEqual(agent.wire.calls('uploadBlob', 'putRecord'), []);
+  });
+
   test('a quote shows the quoted post, also beside an image', async (t) => {
     const [us, author] = await Promise.all([Account.create('quoter'), Account.create('quotable')]);
     const agent = await Agent.start(t, us, WITH_PICTURES);
@@ -93,6 +116,54 @@ describe('richer posts', () => {
     const agent = await Agent.start(t, await Account.create('polyglot'));
     assert.deepEqual((await post(agent, { text: 'A maré está alta.', language: 'pt-BR' })).record.langs, ['pt-BR']);
     assert.deepEqual((await post(agent, { text: 'The tide is in.' })).record.langs, ['en']);
+  });
+
+  test('a reply is in the language of what it answers, unless its words say otherwise', async (t) => {
+    const [us, asker] = await Promise.all([Account.create('tide-teller'), Account.create('tide-asker')]);
+    const agent = await Agent.start(t, us);
+    for (const [theirs, question, text, ours] of [
+      ['ja', '満潮はいつですか', '満潮は六時です。', 'ja'],
+      ['pt-BR', 'e a maré?', 'A maré está alta.', 'pt-BR'],
+      ['ja', '干潮は？', 'Around noon.', 'en'],
+    ]) {
+      const ref = refOf(await asker.mention(us, question, { langs: [theirs] }));
+      assert.deepEqual((await agent.publish('engage_reply', { ref, text })).record.langs, [ours]);
+    }
+  });
+
+  test("the account's default limits on replies and quotes hold for the agent's posts", async (t) => {
+    const [us, fan, passer] = await Promise.all(['choosy-host', 'keen-fan', 'mere-passer'].map((name) => Account.create(name)));
+    const agent = await Agent.start(t, us);
+    await fan.follow(us);
+    await setDefaultLimits(us, {
+      threadgateAllowRules: [{ $type: `${THREADGATE}#followerRule` }],
+      postgateEmbeddingRules: [{ $type: `${POSTGATE}#disableRule` }],
+    });
+    await assertMay(passer, await us.post('The server applies no limits by itself.'), { reply: true, quote: true });
+
+    const gated = await agent.post('For those who follow.');
+    await assertMay(passer, gated, { reply: false, quote: false });
+    await assertMay(fan, gated, { reply: true, quote: false });
+    const answer = await agent.publish('engage_reply', { ref: refOf(await fan.mention(us, 'when?')), text: 'At six.' });
+    await assertMay(passer, answer, { reply: true, quote: false });
+
+    await setDefaultLimits(us, {});
+    await assertMay(passer, await agent.post('Open to all.'), { reply: true, quote: true });
+    assert.deepEqual((await us.records(THREADGATE)).map(keyOf), [keyOf(gated)]);
+  });
+
+  test('a chain goes out whole although nobody may reply, and a lost answer doubles no limit', async (t) => {
+    const [us, passer] = await Promise.all([Account.create('closed-teller'), Account.create('shut-out')]);
+    const agent = await Agent.start(t, us);
+    await setDefaultLimits(us, { threadgateAllowRules: [] });
+    let puts = 0;
+    // The threadgate is the first record, and the chain's first part the second.
+    agent.wire.loses = (method) => (method === 'putRecord' && ++puts === 2 ? 'reply' : undefined);
+    assert.match(await agent.call('engage_post', STORY), /^Published/);
+    await assertChain(us);
+    const first = (await us.records(POST)).at(-1);
+    assert.deepEqual((await us.records(THREADGATE)).map(({ value }) => [value.post, value.allow]), [[first.uri, []]]);
+    await assertMay(passer, first, { reply: false, quote: true });
   });
 
   test('a long post becomes a chain, once', async (t) => {

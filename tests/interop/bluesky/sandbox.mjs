@@ -8,6 +8,7 @@ import { Account, FOLLOW, LIKE, POST, PROFILE, indexed, keyOf, stack, strongRef,
 import { Home } from '../support/moltkeeper.mjs';
 
 const AT = '2026-01-01T00:00:00.000Z';
+const THREADGATE = 'app.bsky.feed.threadgate';
 const NO_KEY = '2222222222222';
 const NOBODY = 'did:plc:222222222222222222222222';
 
@@ -95,6 +96,8 @@ const REQUESTS = {
   'a reply to nothing': (it) => it.write('put', post({ reply: { root: { ...it.own, uri: it.noPost }, parent: { ...it.own, uri: it.noPost } } })),
   "a write to another's repository": (it) => it.write('put', post(), { repo: it.other }),
   'a profile under another key': (it) => it.write('put', { $type: PROFILE }),
+  'a threadgate without its post': (it) => it.write('put', { $type: THREADGATE, allow: [], createdAt: AT }),
+  'a threadgate for a post that is yet to come': (it) => it.write('put', { $type: THREADGATE, post: it.noPost, allow: [], createdAt: AT }, { rkey: NO_KEY }),
   'a swap of a record that is not there': (it) => it.write('put', post(), { swapRecord: it.own.cid }),
 
   'a missing record': (it) => it.get('com.atproto.repo.getRecord', { repo: it.did, collection: POST, rkey: NO_KEY }),
@@ -121,6 +124,14 @@ const SEQUENCES = {
   'putting the same record again': (it) => twice(it, 'put', { more: { swapRecord: null } }),
   'putting another record on a key that must be free': (it) => twice(it, 'put', { fields: { text: 'New.' }, more: { swapRecord: null } }),
   'putting another record without a condition': (it) => twice(it, 'put', { fields: { text: 'New.' } }),
+  async 'default limits, which are kept and not applied'(it) {
+    const limits = { $type: 'app.bsky.actor.defs#postInteractionSettingsPref', threadgateAllowRules: [] };
+    const stored = await it.send('app.bsky.actor.putPreferences', { preferences: [limits] });
+    const { preferences } = (await it.get('app.bsky.actor.getPreferences')).data;
+    const rkey = keyOf((await it.write('put', post())).data);
+    const gate = await it.get('com.atproto.repo.getRecord', { repo: it.did, collection: THREADGATE, rkey });
+    return [verdict(stored), preferences.filter(({ $type }) => $type === limits.$type), verdict(gate)];
+  },
   async 'deleting twice'(it) {
     const address = { repo: it.did, collection: POST, rkey: keyOf((await it.write('put', post())).data) };
     const remove = async () => outline(await it.send('com.atproto.repo.deleteRecord', address));

@@ -47,6 +47,21 @@ describe('writing', () => {
     assert.deepEqual(notifications.map(({ uri }) => uri), [meant.uri]);
   });
 
+  test('a link takes in none of the sentence around it', async (t) => {
+    const agent = await Agent.start(t, await Account.create('close-linker'), DIRECT);
+    for (const [before, uri, after] of [
+      ['Check this out.', 'https://tides.example/a', ''],
+      ['资料见', 'https://tides.example/b', '，欢迎查看。'],
+      ['「', 'https://tides.example/c', '」です'],
+      ['詳しくは', 'https://tides.example/wiki/潮の満ち引き', '。'],
+      ['Read (', 'https://tides.example/wiki/Tide_(sea)', ').'],
+    ]) {
+      const index = { byteStart: Buffer.byteLength(before), byteEnd: Buffer.byteLength(before + uri) };
+      const { record } = await agent.post(before + uri + after);
+      assert.deepEqual(record.facets, [{ index, features: [{ $type: 'app.bsky.richtext.facet#link', uri }] }]);
+    }
+  });
+
   test('no odd name, link or tag makes the server refuse a post', async (t) => {
     const agent = await Agent.start(t, await Account.create('odd-poster'), DIRECT);
     const oddities = [

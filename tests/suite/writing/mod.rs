@@ -2,6 +2,7 @@
 
 mod absence;
 mod bluesky;
+mod bluesky_records;
 mod challenges;
 mod conduct;
 mod lost_replies;

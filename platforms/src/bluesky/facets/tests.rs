@@ -20,6 +20,7 @@ fn punctuation_around_a_mark_stays_outside_it() {
         marked("(@a.test), @b.test. #rust! #日本語。 #c see https://example.org/a_(b)."),
         ["@a.test", "@b.test", "#rust", "#日本語", "#c", "https://example.org/a_(b)"]
     );
+    assert_eq!(marked("こんにちは、@a.test。#潮、いいね"), ["@a.test", "#潮"]);
 }
 
 #[test]
