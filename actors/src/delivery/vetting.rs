@@ -13,15 +13,39 @@ use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, audience_of};
 
 /// The longest channel, account name, link or content warning, which no platform limits for us.
 const MAX_FIELD_CHARS: usize = 2_048;
+/// The most that is looked at of any other field. Moltbook's longest post can take 120,000.
+const MAX_FIELD_BYTES: usize = 200_000;
+/// For a platform that takes longer texts still: no character needs more in UTF-8.
+const BYTES_PER_CHAR: usize = 4;
 
-/// Mode, credentials and emptiness.
+/// Mode, credentials, size and emptiness.
 pub(super) fn admit(platform: &PlatformHandle, action: Action) -> Result<Action> {
     if !platform.call().may_send() && platform.call().mode() != Mode::DryRun {
         return Err(Failure::new(FailureKind::NotAllowed, "this mode or session type writes nothing"));
     }
     require_credentials(platform)?;
+    check_sizes(&action, &platform.last_spec())?;
     let extras = tidied_extras(action.extras().clone(), platform.spec())?;
     tidied(action, extras)
+}
+
+/// Refuses a field that is far too long, before any other check spends time and memory on it.
+fn check_sizes(action: &Action, spec: &Spec) -> Result<()> {
+    let max_bytes = MAX_FIELD_BYTES.max(spec.max_post.max(spec.max_reply).saturating_mul(BYTES_PER_CHAR));
+    for (field, text) in action.fields() {
+        let is_short_field = matches!(field, "channel" | "url" | "name" | "content_warning");
+        if is_short_field && text.chars().nth(MAX_FIELD_CHARS).is_some() {
+            return Err(Failure::bad_argument(field, format!("is longer than {MAX_FIELD_CHARS} characters")));
+        }
+        if text.len() > max_bytes {
+            let cause = format!(
+                "the {field} is too long: {} bytes, and no field of a write may have more than {max_bytes}. Nothing was sent",
+                text.len()
+            );
+            return Err(Failure::new(FailureKind::Platform(ErrorKind::Rejected), cause));
+        }
+    }
+    Ok(())
 }
 
 /// Markdown, length, secrets, and whether it is a message at all. Returns the write as it will leave,
@@ -106,29 +130,26 @@ async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> 
         target.as_ref().filter(|_| platform.spec().content_warnings).and_then(Target::inherited_warning);
     // A client may put names in front of a part, and a private chain's later parts need all of them.
     // Only their length matters, so they are tried at the end, where they move no link.
-    let vet = |part: &Action, names: &[Name]| {
-        let blank = part.clone().with_body(String::new(), Vec::new());
-        let leads = names.iter().filter_map(|name| platform.final_text(&blank, Some(name)));
-        let text =
-            leads.fold(part.text().unwrap_or_default().to_owned(), |text, lead| match lead.trim_end() {
-                "" => text,
-                lead => format!("{text} {lead}"),
-            });
+    let blank = action.clone().with_body(String::new(), Vec::new());
+    let lead = |name: &Name| match platform.final_text(&blank, Some(name)).unwrap_or_default().trim_end() {
+        "" => String::new(),
+        lead => format!(" {lead}"),
+    };
+    let vet = |part: &Action, leads: &str| {
+        let text = part.text().unwrap_or_default().to_owned() + leads;
         let mut extras = part.extras().clone();
         extras.content_warning = extras.content_warning.or(inherited.map(str::to_owned));
         platform.vet_as(&account, &part.clone().with_body(text, part.links().to_vec()).with_extras(extras))
     };
-    let mut names = Vec::from_iter(target.as_ref().map(|target| target.author.clone()));
-    let Err(refusal) = vet(action, &names) else { return Ok(action.clone()) };
-    names.extend(mentioned_in(action).into_iter().filter(|one| !one.doubtful).map(|one| one.name));
-    chain::split(action, |part| vet(part, &names).is_ok()).ok_or_else(|| {
-        let fits_when_short = vet(&action.clone().with_body("x".into(), Vec::new()), &names).is_ok();
-        let advice = if fits_when_short {
-            format!(". It does not fit a thread of {MAX_PARTS} parts either")
-        } else {
-            String::new()
-        };
-        Failure::new(refusal.kind, refusal.cause + &advice)
+    let mut leads = target.as_ref().map(|target| lead(&target.author)).unwrap_or_default();
+    let Err(refusal) = vet(action, &leads) else { return Ok(action.clone()) };
+    leads.extend(mentioned_in(action).iter().filter(|one| !one.doubtful).map(|one| lead(&one.name)));
+    if vet(&blank.clone().with_body("x".into(), Vec::new()), &leads).is_err() {
+        return Err(refusal);
+    }
+    chain::split(action, |part| vet(part, &leads).is_ok()).ok_or_else(|| {
+        let cause = format!("{}. It does not fit a thread of {MAX_PARTS} parts either", refusal.cause);
+        Failure::new(refusal.kind, cause)
     })
 }
 
@@ -205,16 +226,5 @@ fn tidied(action: Action, extras: Extras) -> Result<Action> {
         }
         other => other,
     };
-    let action = action.with_extras(extras);
-    let unbounded = |field: &&str| matches!(*field, "channel" | "url" | "name" | "content_warning");
-    match action
-        .fields()
-        .iter()
-        .find(|(field, text)| unbounded(field) && text.chars().count() > MAX_FIELD_CHARS)
-    {
-        Some((field, _)) => {
-            Err(Failure::bad_argument(field, format!("is longer than {MAX_FIELD_CHARS} characters")))
-        }
-        None => Ok(action),
-    }
+    Ok(action.with_extras(extras))
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use moltkeeper_platforms::{Action, Extras, Link, Locator};
+use moltkeeper_platforms::{Action, Extras, Link, Locator, web_links};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// A longer chain floods its readers' feeds.
 pub(crate) const MAX_PARTS: usize = 10;
+const LOOK_BACK_BYTES: usize = 64;
 /// A full stop after one of these ends no sentence.
 const ABBREVIATIONS: [&str; 12] =
     ["mr", "mrs", "ms", "dr", "prof", "st", "vs", "e.g", "i.e", "cf", "fig", "etc"];
@@ -55,36 +56,43 @@ fn stretch(action: &Action, bytes: Range<usize>) -> Action {
 /// no part is cut between words. `None` if that takes more than [`MAX_PARTS`], or cannot be done.
 pub(crate) fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<Action> {
     let text = action.text()?;
-    let in_label = |at: usize| {
-        let links = action.links();
-        links
-            .get(links.partition_point(|link| link.label.end <= at))
-            .is_some_and(|link| link.label.start < at)
+    let labels: Vec<_> = action.links().iter().map(|link| link.label.clone()).collect();
+    let addresses = web_links(text);
+    let is_inside = |ranges: &[Range<usize>], at: usize| {
+        ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.start < at)
     };
     // Latin text is cut only at a space, which keeps addresses and names whole.
     let is_gap = |at: &usize| {
         let (before, next) = (text[..*at].chars().next_back(), text[*at..].chars().next());
         before.is_some_and(|last| last.is_whitespace() || is_unspaced(last))
             && next.is_some_and(|first| !first.is_whitespace() && !"。、！？」）".contains(first))
-            && !in_label(*at)
+            && !is_inside(&labels, *at)
+            && !is_inside(&addresses, *at)
     };
     let words: Vec<usize> = text.split_word_bound_indices().map(|(at, _)| at).filter(is_gap).collect();
     let sentences: Vec<usize> = words.iter().copied().filter(|at| ends_a_sentence(&text[..*at])).collect();
 
     let (mut extras, mut start) = (action.extras().clone(), 0);
-    while !fits(&stretch(action, start..text.len())) {
+    loop {
+        let fits_up_to = |end: &usize| fits(&stretch(action, start..*end));
+        let past_start = |cuts: &[usize]| cuts.partition_point(|cut| *cut <= start);
+        // Doubling finds a cut that is too far without measuring all the rest of a long text for each part.
+        let doubled = (0..usize::BITS).map_while(|power| words[past_start(&words)..].get(1 << power));
+        let too_far = match doubled.copied().find(|cut| !fits_up_to(cut)) {
+            Some(cut) => cut,
+            None if fits_up_to(&text.len()) => return Some(action.clone().with_extras(extras)),
+            None => text.len(),
+        };
         let furthest = |cuts: &[usize]| {
-            let ahead = &cuts[cuts.partition_point(|cut| *cut <= start)..];
-            let fitting = &ahead[..ahead.partition_point(|cut| fits(&stretch(action, start..*cut)))];
+            let ahead = &cuts[past_start(cuts)..cuts.partition_point(|cut| *cut < too_far)];
             // A shorter stretch may count as longer, so the choice is checked.
-            fitting.last().copied().filter(|cut| fits(&stretch(action, start..*cut)))
+            ahead[..ahead.partition_point(fits_up_to)].last().copied().filter(fits_up_to)
         };
         start = furthest(&sentences)
             .or_else(|| furthest(&words))
             .filter(|_| extras.breaks.len() + 1 < MAX_PARTS)?;
         extras.breaks.push(start);
     }
-    Some(action.clone().with_extras(extras))
 }
 
 /// Whether `letter` is of a script that is written without spaces, or is its punctuation.
@@ -95,6 +103,8 @@ fn is_unspaced(letter: char) -> bool {
 /// Unicode's rules for sentences will not do: they need a capital after a full stop, which people
 /// often leave out, and they end one after an abbreviation, an initial or a list's number.
 fn ends_a_sentence(before: &str) -> bool {
+    // Only the last word matters, and looking further back from every gap would take quadratic time.
+    let before = &before[before.ceil_char_boundary(before.len().saturating_sub(LOOK_BACK_BYTES))..];
     let unquoted = before.trim_end_matches(' ').trim_end_matches(['"', '\'', '”', '’', '»', ')', '」', '）']);
     let Some(line) = unquoted.strip_suffix('.') else {
         return unquoted.ends_with(['\n', '!', '?', '…', '。', '！', '？', '؟', '।']);
@@ -133,6 +143,11 @@ mod tests {
             ("Go. See https://a.example/x?Y=1 now.", 32, &["Go.", "See https://a.example/x?Y=1 now."]),
             ("Steps:\n1. Read it\n2. Try it", 21, &["Steps:\n1. Read it", "2. Try it"]),
             ("今日は晴れです。明日は雨です。", 9, &["今日は晴れです。", "明日は雨です。"]),
+            (
+                "資料はこちら https://a.example/潮の満ち引き",
+                26,
+                &["資料はこちら", "https://a.example/潮の満ち引き"],
+            ),
             ("a sentence without any end", 12, &["a sentence", "without any", "end"]),
         ] {
             assert_eq!(texts(text, max).unwrap(), expected);

@@ -9,6 +9,7 @@ mod lost_replies;
 mod messages;
 mod modes;
 mod outbox;
+mod oversized;
 mod pacing;
 mod read_back;
 mod repeats;

@@ -38,7 +38,9 @@ pub(crate) fn mentions(text: &str) -> Vec<Mention> {
         if is_in_address(&text[..whole.start()]) {
             continue;
         }
-        let in_code = code.iter().any(|range| range.contains(&whole.start()));
+        let in_code = code
+            .get(code.partition_point(|range| range.end <= whole.start()))
+            .is_some_and(|range| range.contains(&whole.start()));
         for (name, doubtful) in [(&whole.as_str()[1..], in_code), (before_dot.as_str(), true)] {
             let name = Name::new(name.trim_end_matches('-'));
             let place = *places.entry(name.key()).or_insert(found.len());
@@ -54,7 +56,10 @@ pub(crate) fn mentions(text: &str) -> Vec<Mention> {
 
 /// Whether an `@` after `before` is part of an e-mail or web address.
 fn is_in_address(before: &str) -> bool {
-    let word = || before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    /// Looking further back from every `@` would take quadratic time.
+    const LONGEST_ADDRESS_BYTES: usize = 256;
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_ADDRESS_BYTES))..];
+    let word = || near.rsplit(char::is_whitespace).next().unwrap_or_default();
     before.ends_with(|last: char| last.is_ascii_alphanumeric())
         || (before.ends_with('/') && word().contains('.') && !word().starts_with('@'))
 }
