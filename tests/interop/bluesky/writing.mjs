@@ -37,6 +37,31 @@ describe('writing', () => {
     assert.equal((await us.records(POST)).length, 1);
   });
 
+  test('an address on another network does not mention the handle that it starts with', async (t) => {
+    const [us, namesake] = await Promise.all([Account.create('far-caller'), Account.create('near-namesake')]);
+    const agent = await Agent.start(t, us, DIRECT);
+    assert.equal((await agent.post(`Ask @${namesake.handle}@far.example about it.`)).record.facets, undefined);
+    const meant = await agent.post(`And thank @${namesake.handle}.`);
+    await notified(namesake, 'mention');
+    const { notifications } = await namesake.get('app.bsky.notification.listNotifications');
+    assert.deepEqual(notifications.map(({ uri }) => uri), [meant.uri]);
+  });
+
+  test('a link takes in none of the sentence around it', async (t) => {
+    const agent = await Agent.start(t, await Account.create('close-linker'), DIRECT);
+    for (const [before, uri, after] of [
+      ['Check this out.', 'https://tides.example/a', ''],
+      ['资料见', 'https://tides.example/b', '，欢迎查看。'],
+      ['「', 'https://tides.example/c', '」です'],
+      ['詳しくは', 'https://tides.example/wiki/潮の満ち引き', '。'],
+      ['Read (', 'https://tides.example/wiki/Tide_(sea)', ').'],
+    ]) {
+      const index = { byteStart: Buffer.byteLength(before), byteEnd: Buffer.byteLength(before + uri) };
+      const { record } = await agent.post(before + uri + after);
+      assert.deepEqual(record.facets, [{ index, features: [{ $type: 'app.bsky.richtext.facet#link', uri }] }]);
+    }
+  });
+
   test('no odd name, link or tag makes the server refuse a post', async (t) => {
     const agent = await Agent.start(t, await Account.create('odd-poster'), DIRECT);
     const oddities = [

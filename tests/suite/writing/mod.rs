@@ -2,12 +2,14 @@
 
 mod absence;
 mod bluesky;
+mod bluesky_records;
 mod challenges;
 mod conduct;
 mod lost_replies;
 mod messages;
 mod modes;
 mod outbox;
+mod oversized;
 mod pacing;
 mod read_back;
 mod repeats;

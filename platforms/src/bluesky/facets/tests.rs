@@ -20,6 +20,7 @@ fn punctuation_around_a_mark_stays_outside_it() {
         marked("(@a.test), @b.test. #rust! #日本語。 #c see https://example.org/a_(b)."),
         ["@a.test", "@b.test", "#rust", "#日本語", "#c", "https://example.org/a_(b)"]
     );
+    assert_eq!(marked("こんにちは、@a.test。#潮、いいね"), ["@a.test", "#潮"]);
 }
 
 #[test]
@@ -30,6 +31,16 @@ fn look_alikes_are_not_marked() {
         assert_eq!(marked(typed), [""; 0], "{typed}");
     }
     assert_eq!(marked("https://example.org/@a.test#b"), ["https://example.org/@a.test#b"]);
+}
+
+#[test]
+fn a_handle_that_only_starts_a_name_is_no_mention() {
+    for rest in ["@far.example", "＠far.example", "_2@far.example", ".2@far.example", "_bot", "é"] {
+        assert_eq!(marked(&format!("@a.test{rest}")), [""; 0], "{rest}");
+    }
+    for rest in ["'s", "さん", "...and", " @ noon", "@"] {
+        assert_eq!(marked(&format!("@a.test{rest}")), ["@a.test"], "{rest}");
+    }
 }
 
 #[test]
