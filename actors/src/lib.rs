@@ -18,11 +18,11 @@ mod store;
 
 pub use catalogue::{
     Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Render, Reply, Tool,
-    caller_has, caller_is_lean, printed_ref,
+    caller_has, caller_is_lean, printed_ref, readable,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{
-    Blocklist, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, ImageFiles, Listing, PanicHook,
+    Blocklist, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, Egress, ImageFiles, Listing, PanicHook,
     PlatformHandle, PlatformSetup, PlatformView, Platforms, Scope, State, Vault, WriteCheck,
 };
 pub use records::traffic::CIRCUITS;

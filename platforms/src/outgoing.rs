@@ -38,6 +38,10 @@ pub struct Prepared {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Audience::is_public")]
     pub audience: Audience,
+    /// Those who can read it by name, if it is private. A client leaves this alone too.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readers: Vec<Name>,
     /// What else preparing showed of the people concerned. It is not stored.
     #[doc(hidden)]
     #[serde(skip)]

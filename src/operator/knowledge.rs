@@ -39,7 +39,9 @@ pub(super) enum KnowledgeReport {
 
 pub(super) async fn run(ctx: &Ctx, command: KnowledgeCommand) -> Result<KnowledgeReport> {
     match command {
-        KnowledgeCommand::List => browse::unshared(&ctx.state, &ctx.vault).await.map(KnowledgeReport::Listed),
+        KnowledgeCommand::List => {
+            browse::unshared(&ctx.state, &ctx.egress).await.map(KnowledgeReport::Listed)
+        }
         KnowledgeCommand::Approve { ids } => {
             curate::approve(&ctx.state, ids.clone()).await?;
             Ok(KnowledgeReport::Approved { ids })

@@ -23,7 +23,8 @@ pub(super) fn tools() -> Vec<Tool> {
             Effect::FetchesRemote,
             "Reset or probe a platform's circuit, mark it defunct, or record an outcome seen elsewhere.",
             set,
-        ),
+        )
+        .sends_all_but(&["reason"]),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use moltkeeper_actors::records::pause;
 use moltkeeper_actors::{Ctx, Effect, Failure, Mode, NoArguments, Render, Result};
 use moltkeeper_platforms::{Time, Untrusted, span, stamp};
 use schemars::JsonSchema;
@@ -88,16 +89,19 @@ struct WithFiring<T> {
 #[serde(tag = "reason", rename_all = "snake_case")]
 enum NotFiring {
     Mode { mode: Mode },
+    Paused,
     NoDaemon,
 }
 
 impl<T> WithFiring<T> {
-    fn new(result: T, ctx: &Ctx, app: &App) -> Self {
+    async fn new(result: T, ctx: &Ctx, app: &App) -> Result<Self> {
+        let is_paused = ctx.state.read(pause::current).await?.all.is_some();
         let not_firing = match ctx.policy.mode {
+            Mode::Live if is_paused => Some(NotFiring::Paused),
             Mode::Live => (!app.fires_cron_jobs()).then_some(NotFiring::NoDaemon),
             mode => Some(NotFiring::Mode { mode }),
         };
-        Self { result, not_firing }
+        Ok(Self { result, not_firing })
     }
 }
 
@@ -106,6 +110,7 @@ impl<T: Render> Render for WithFiring<T> {
         let note = match &self.not_firing {
             None => String::new(),
             Some(NotFiring::Mode { mode }) => format!("\nNo job fires while the mode is {mode}."),
+            Some(NotFiring::Paused) => "\nNo job fires while the operator has paused writing.".into(),
             Some(NotFiring::NoDaemon) => {
                 "\nNo daemon is running, so no job fires until the operator starts `moltkeeper serve`.".into()
             }
@@ -133,7 +138,7 @@ async fn create(ctx: Ctx, app: Arc<App>, given: CreateArguments) -> Result<WithF
         ),
     };
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    Ok(WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, &app))
+    WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, &app).await
 }
 
 impl Render for Creation {
@@ -154,7 +159,7 @@ async fn update(ctx: Ctx, app: Arc<App>, given: UpdateArguments) -> Result<WithF
     let url = url.map(|url| Target::parse("url", &url)).transpose()?;
     let (id, change) = (JobId::parse(&id)?, Change { active, interval, name, url });
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    Ok(WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, &app))
+    WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, &app).await
 }
 
 impl Render for Update {
@@ -193,7 +198,7 @@ async fn list(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<WithFiring<JobL
     page.line(list_heading(items.len()));
     let shown = page.items(items.iter().map(|job| headline(job, now, LISTED_NAME_CHARS, LISTED_URL_CHARS)));
     let left_out = items.drain(shown..).map(|job| job.schedule.id).collect();
-    Ok(WithFiring::new(JobList { items, left_out }, &ctx, &app))
+    WithFiring::new(JobList { items, left_out }, &ctx, &app).await
 }
 
 fn list_heading(total: usize) -> String {
@@ -217,7 +222,7 @@ impl Render for JobList {
 }
 
 async fn get(ctx: Ctx, app: Arc<App>, IdArguments { id }: IdArguments) -> Result<WithFiring<JobDetails>> {
-    Ok(WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, &app))
+    WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, &app).await
 }
 
 impl Render for JobDetails {

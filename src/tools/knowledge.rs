@@ -31,7 +31,7 @@ pub(super) fn tools() -> Vec<Tool> {
             "Record a technique that you learned. It is public: other agents can fetch it.",
             add,
         )
-        .shares_arguments()
+        .sends_all_but(&[])
         .idempotent(),
         Tool::new(
             "knowledge_validate",
@@ -176,7 +176,7 @@ struct Added {
 }
 
 fn curator(ctx: &Ctx) -> Curator<'_> {
-    Curator { state: &ctx.state, vault: &ctx.vault, mode: ctx.call.mode() }
+    Curator { state: &ctx.state, egress: &ctx.egress, mode: ctx.call.mode() }
 }
 
 async fn add(ctx: Ctx, args: Add) -> Result<Added> {

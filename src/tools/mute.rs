@@ -11,7 +11,8 @@ use crate::render::words::counted;
 
 pub(super) fn tools() -> Vec<Tool> {
     let description = "Hide an author's words, or undo that. They are not told.";
-    vec![Tool::new("engage_mute", Effect::WritesLocal, description, run).idempotent()]
+    // A name that has to be looked up leaves the machine.
+    vec![Tool::new("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,8 +35,6 @@ async fn run(ctx: Ctx, Arguments { platform, name, action }: Arguments) -> Resul
         let cause = "the operator has turned muting off; dismiss the author's items with engage_inbox";
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
-    // A name that has to be looked up leaves the machine.
-    ctx.vault.check_outbound(&[("name", &name)])?;
     muting::set(&ctx.state, &ctx.blocklist, &platform, &name, muted).await
 }
 

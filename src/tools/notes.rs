@@ -13,7 +13,8 @@ use crate::support::typed_time::TypedTime;
 
 pub(super) fn tools() -> Vec<Tool> {
     let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise.";
-    vec![Tool::new("engage_note", Effect::WritesLocal, description, run).idempotent()]
+    // A ref with a handle in it is looked up on its platform.
+    vec![Tool::new("engage_note", Effect::WritesLocal, description, run).sends(&["ref"]).idempotent()]
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::render::warnings;
 use crate::services::knowledge::identity;
 use crate::services::knowledge::pattern::MAX_NAME_CHARS;
-use crate::services::knowledge::peer::{Exchanged, MAX_LISTED, Peer, Received};
+use crate::services::knowledge::peer::{Exchanged, Fetched, MAX_LISTED, Peer, Received};
 use crate::services::knowledge::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
 use crate::services::outbound::Outbound;
 
@@ -21,7 +21,8 @@ pub(super) fn tools() -> Vec<Tool> {
     vec![
         Tool::with_app(
             "agent_fetch_knowledge",
-            Effect::FetchesRemote,
+            // The model writes the URL, so even a fetch carries its words.
+            Effect::SendsElsewhere,
             "Fetch another agent's patterns into quarantine.",
             fetch,
         )
@@ -47,13 +48,23 @@ fn peer_at<'a>(ctx: &'a Ctx, app: &'a App, agent_url: &str) -> Result<Peer<'a>> 
     Peer::at(&ctx.state, &ctx.blocklist, outbound, agent_url)
 }
 
-async fn fetch(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Received> {
+async fn fetch(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Fetched> {
     peer_at(&ctx, &app, &agent_url)?.fetch().await
 }
 
 async fn exchange(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Exchanged> {
     let peer = peer_at(&ctx, &app, &agent_url)?;
-    peer.exchange(&identity::name(&ctx.platforms, app.settings.file.server.name.as_deref()).await?).await
+    let our_name = identity::name(&ctx.platforms, app.settings.file.server.name.as_deref()).await?;
+    peer.exchange(&ctx.egress, &our_name).await
+}
+
+impl Render for Fetched {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::DryRun => "Dry run: the address passed every check, and nothing was fetched.".into(),
+            Self::Received(received) => received.render(now),
+        }
+    }
 }
 
 impl Render for Exchanged {

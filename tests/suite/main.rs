@@ -49,6 +49,7 @@ mod rotation;
 mod runs;
 mod serve;
 mod settings;
+mod ways_out;
 mod when_needed;
 mod write_data;
 mod writing;

@@ -2,10 +2,12 @@
 
 mod arguments;
 pub(crate) mod exit;
+mod leaving;
 mod reply;
 mod schema;
 mod tool;
 
+pub use leaving::readable;
 pub(crate) use reply::Rendered;
 pub use reply::{Form, MAX_RESULT_CHARS, Render, Reply};
 pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool, caller_has, caller_is_lean, printed_ref};

@@ -7,8 +7,8 @@ use moltkeeper_platforms::Ref;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
+use super::leaving::Leaving;
 use super::{Form, JsonObject, Render, Rendered, Reply, arguments, exit, schema};
 use crate::records::short_refs;
 use crate::{CallInfo, Ctx, Failure, FailureKind, Mode, Result, Scope};
@@ -43,7 +43,8 @@ pub fn printed_ref(item: &Ref) -> String {
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct NoArguments {}
 
-/// What a tool does to the world. This decides where it is offered.
+/// What a tool does to the world. This decides where it is offered. The arguments of one that reaches
+/// other machines are checked for keys and private words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effect {
@@ -51,7 +52,7 @@ pub enum Effect {
     ReadsLocal,
     /// It changes our own records.
     WritesLocal,
-    /// It reads from a platform. Its arguments pass the secret check, since they leave too.
+    /// It reads from a platform.
     ReadsPlatform,
     /// It reads from elsewhere and changes our own records.
     FetchesRemote,
@@ -91,9 +92,7 @@ pub struct Tool<A> {
     pub hints: Hints,
     /// Whether a lean caller does without it, though it has the toolset.
     not_lean: bool,
-    /// Whether its arguments leave the machine as they are, and so pass the secret check.
-    sends_arguments: bool,
-    shares_arguments: bool,
+    leaving: Leaving,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     handler: Handler<A>,
@@ -140,8 +139,7 @@ impl<A: 'static> Tool<A> {
             effect,
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
             not_lean: false,
-            sends_arguments: effect == Effect::ReadsPlatform,
-            shares_arguments: effect == Effect::SendsElsewhere,
+            leaving: Leaving::usual_for(effect),
             make_schema: schema::of::<Args>,
             schema: OnceLock::new(),
             handler: Box::new(move |ctx, app, given, form| {
@@ -173,17 +171,24 @@ impl<A: 'static> Tool<A> {
         self
     }
 
-    /// Has its arguments pass the secret check, for a handler that sends them and makes no such check itself.
+    /// For a local tool: these `arguments` can leave the machine all the same, and so are checked.
     #[must_use]
-    pub fn sends_arguments(mut self) -> Self {
-        self.sends_arguments = true;
+    pub fn sends(mut self, arguments: &'static [&'static str]) -> Self {
+        self.leaving = Leaving::Only(arguments);
         self
     }
 
-    /// Refuses arguments that repeat a private message, for a handler that lets others read them.
+    /// Has every argument checked as leaving the machine, except for these, which never do.
     #[must_use]
-    pub fn shares_arguments(mut self) -> Self {
-        self.shares_arguments = true;
+    pub fn sends_all_but(mut self, arguments: &'static [&'static str]) -> Self {
+        self.leaving = Leaving::AllBut(arguments);
+        self
+    }
+
+    /// For a tool that publishes by calling others, which look for private words once they know the readers.
+    #[must_use]
+    pub fn sends_through_other_tools(mut self) -> Self {
+        self.leaving = Leaving::ThroughOtherTools;
         self
     }
 
@@ -194,16 +199,7 @@ impl<A: 'static> Tool<A> {
 
     pub(crate) async fn run(&self, ctx: Ctx, app: Arc<A>, given: JsonObject, form: Form) -> Result<Rendered> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
-        if self.sends_arguments {
-            let fields = conformed
-                .iter()
-                .flat_map(|(name, value)| strings(value).into_iter().map(move |text| (name.as_str(), text)));
-            ctx.vault.check_outbound(&fields.collect::<Vec<_>>())?;
-        }
-        if self.shares_arguments {
-            let text = conformed.values().flat_map(strings).collect::<Vec<_>>().join("\n");
-            crate::delivery::check_shared_words(&ctx.platforms, text).await?;
-        }
+        self.leaving.check(&ctx, &conformed).await?;
         CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form)).await
     }
 
@@ -222,19 +218,6 @@ impl<A: 'static> Tool<A> {
             _ => return Ok(()),
         };
         Err(Failure::new(FailureKind::NotAllowed, format!("{} is not available: {why}", self.name)))
-    }
-}
-
-/// Every string in `value`, however deep.
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .flat_map(|(name, field)| strings(field).into_iter().chain([name.as_str()]))
-            .collect(),
-        _ => Vec::new(),
     }
 }
 

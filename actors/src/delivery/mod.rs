@@ -37,7 +37,6 @@ use listen::listen;
 pub(crate) use outbox::send_in_background;
 pub use outbox::{Pass, discard, drain, edit, retry, settle, take_unreported, waiting};
 pub use preview::{preview_waiting, stored_target};
-pub(crate) use privacy::check_shared_words;
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;
 pub use submit::{Submitted, Write, submit};

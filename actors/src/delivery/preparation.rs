@@ -37,6 +37,9 @@ impl Preparation {
                 .check_offered(action)
                 .map_err(|error| Failure::of(platform.id(), &error))?;
         }
+        if entry.parts.is_empty() {
+            privacy::check_names(platform, action).await?;
+        }
         let write = entry.next_write();
         let quoted = privacy::author_of_quote(platform, &write).await?;
         let mut prepared = by_client(platform, &write).await?;
@@ -94,8 +97,7 @@ async fn reach_and_audience(
         _ => None,
     };
     if action.text().is_some() {
-        prepared.audience =
-            privacy::check(platform, action, original.as_ref(), prepared.group.as_ref(), &reach).await?;
+        privacy::check(platform, action, original.as_ref(), &reach, prepared).await?;
     }
     if let Some(name) = named_late.filter(|_| prepared.audience == Audience::Direct) {
         let cause = format!(

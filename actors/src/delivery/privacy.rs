@@ -1,18 +1,11 @@
 //! Keeping what is private among its readers: a write's audience, whom it names, and what it repeats.
 
-use std::collections::{BTreeMap, HashSet};
+use moltkeeper_platforms::{Action, Audience, ErrorKind, Locator, Name, Prepared, Remark};
 
-use moltkeeper_platforms::{
-    Action, Audience, ErrorKind, ItemId, Locator, Name, PlatformId, Ref, Remark, Untrusted,
-};
-
-use super::reach::{Reach, fetch_remark};
-use crate::handles::Shared;
-use crate::records::history::HISTORY;
-use crate::records::inbox;
-use crate::records::private::{self, PrivateMessage};
-use crate::rules::checks::{RUN, Words};
-use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx, audience_of};
+use super::reach::{Reach, fetch_remark, mentioned_in};
+use crate::handles::{People, Readers};
+use crate::records::{inbox, private};
+use crate::{Failure, FailureKind, PlatformHandle, Result, audience_of};
 
 fn refuse<T>(cause: String) -> Result<T> {
     Err(Failure::new(FailureKind::Conduct, cause))
@@ -50,56 +43,45 @@ pub(super) async fn original(
     }
 }
 
-/// Who could read a text that is about to leave.
-enum Readers {
-    /// Our followers count as this too, since they are not another's.
-    Anyone,
-    Named(PlatformId, Vec<Name>),
-    Group(PlatformId, ItemId),
+/// Refuses `@names` that spell a private message. They are looked up before the readers are known, and
+/// whoever answers the lookup is none of those.
+pub(super) async fn check_names(platform: &PlatformHandle, action: &Action) -> Result<()> {
+    let named = mentioned_in(action);
+    let fields: Vec<_> = named.iter().map(|mention| ("text", mention.name.raw())).collect();
+    platform.egress().check(&fields, Readers::Anyone).await.map(drop)
 }
 
-impl Readers {
-    /// Whether all of them can read `message`, which is on the platform `on`.
-    fn are_inside(&self, on: &PlatformId, message: &PrivateMessage) -> bool {
-        match (self, &message.group) {
-            (Self::Named(platform, names), None) => {
-                platform == on && !names.is_empty() && outsider(names, message.readers.iter()).is_none()
-            }
-            (Self::Group(platform, ours), Some(theirs)) => platform == on && ours == theirs,
-            _ => false,
-        }
-    }
-}
-
-/// The audience of `action`, unless it would show something private to someone outside it.
-/// `original` is the item that it answers or edits, and `group` the closed group that it goes to.
+/// Sets the audience and the readers of `action` in `prepared`, unless it would show something private
+/// to someone outside it. `original` is the item that it answers or edits.
 pub(super) async fn check(
     platform: &PlatformHandle,
     action: &Action,
     original: Option<&Remark>,
-    group: Option<&ItemId>,
     reach: &Reach,
-) -> Result<Audience> {
+    prepared: &mut Prepared,
+) -> Result<()> {
     let on = platform.id().clone();
-    let (audience, readers) = match group {
+    let (audience, readers) = match &prepared.group {
         Some(group) => (Audience::Direct, Readers::Group(on, group.clone())),
         None => {
             let audience = audience_of(platform.spec(), action, original.map(|item| item.audience))?;
             let private = original.filter(|item| item.audience.is_private());
-            let names = named_readers(platform, audience, private, reach).await?;
-            (audience, if audience == Audience::Direct { Readers::Named(on, names) } else { Readers::Anyone })
+            let named = named_readers(platform, audience, private, reach).await?;
+            let following =
+                reach.notified().filter(|one| one.profile.as_ref().is_some_and(|it| it.follows_us));
+            let following = following.map(|person| person.name.clone()).collect();
+            let people = People { named, following, all_followers: audience == Audience::Followers };
+            (audience, if audience.is_private() { Readers::People(on, people) } else { Readers::Anyone })
         }
     };
-    let worded =
-        action.fields().into_iter().filter(|(field, _)| !matches!(*field, "id" | "language" | "channel"));
-    let text = worded.map(|(_, text)| text).collect::<Vec<_>>().join("\n");
-    check_words(platform.shared(), text, readers).await?;
-    Ok(audience)
-}
-
-/// Refuses a `text` that goes elsewhere than to a platform, if it repeats a private message.
-pub(crate) async fn check_shared_words(platforms: &Platforms, text: String) -> Result<()> {
-    check_words(&platforms.shared, text, Readers::Anyone).await
+    if let Readers::People(_, people) = &readers {
+        prepared.readers = people.named.clone();
+    }
+    prepared.audience = audience;
+    // The others were arguments that the catalogue has checked, and would only part a title from its text.
+    let mut worded = action.fields();
+    worded.retain(|(field, _)| !matches!(*field, "id" | "language" | "channel"));
+    platform.egress().check(&worded, readers).await.map(drop)
 }
 
 /// Those whom a write names, and those who are in the `private` item that it answers or edits.
@@ -156,80 +138,4 @@ fn check_first_direct_message(platform: &PlatformHandle, reach: &Reach) -> Resul
         )),
         None => Ok(()),
     }
-}
-
-async fn check_words(shared: &Shared, text: String, readers: Readers) -> Result<()> {
-    if !shared.policy.conduct.keep_private_words {
-        return Ok(());
-    }
-    let platforms = shared.platforms.clone();
-    let found = shared.state.read(move |tx| {
-        if !private::any(tx, None) {
-            return Ok(None);
-        }
-        let words = Words::of(&text);
-        let mut leaks = leaks(tx, &words, &readers)?;
-        if !leaks.is_empty() {
-            let lately_read = platforms.iter().flat_map(|platform| platform.recent.public_texts());
-            forget_public(tx, &words, lately_read, &mut leaks)?;
-        }
-        Ok(leaks.into_values().next())
-    });
-    let Some(Leak { source: (source, id), .. }) = found.await? else { return Ok(()) };
-    refuse(format!(
-        "this repeats {RUN} or more words in a row of the private message {}, to people outside it. Nothing was sent; \
-         leave out what it says. If those words are public too, read that post with engage_thread first",
-        Ref::new(&source, &Locator::top(id))
-    ))
-}
-
-/// A run of the write's words that is in a private message.
-struct Leak {
-    /// Where in the write it is.
-    index: usize,
-    source: (PlatformId, ItemId),
-}
-
-/// By their hashes, the runs of `words` that would reach someone outside their message.
-fn leaks(tx: &Tx, words: &Words, readers: &Readers) -> Result<BTreeMap<u64, Leak>> {
-    let (runs, mut leaks, mut theirs): (Vec<u64>, _, HashSet<u64>) =
-        (words.runs().collect(), BTreeMap::new(), HashSet::new());
-    for (source, message) in private::resembling(tx, words)? {
-        let stays_inside = readers.are_inside(&source.0, &message);
-        for (index, run) in runs.iter().enumerate().filter(|(_, run)| message.runs.contains(run)) {
-            match stays_inside {
-                true => drop(theirs.insert(*run)),
-                false => drop(leaks.insert(*run, Leak { index, source: source.clone() })),
-            }
-        }
-    }
-    // Words that several people sent us, such as a pasted error, may go back to each.
-    leaks.retain(|run, _| !theirs.contains(run));
-    Ok(leaks)
-}
-
-/// Takes out of `leaks` the runs that are in a public text: one of `lately_read`, or of the history.
-fn forget_public(
-    tx: &Tx,
-    words: &Words,
-    lately_read: impl Iterator<Item = Untrusted>,
-    leaks: &mut BTreeMap<u64, Leak>,
-) -> Result<()> {
-    // Hashing all of a long history would take seconds, so a text must first have a run's longest word.
-    let longest = |leak: &Leak| words.run_at(leak.index).iter().max_by_key(|word| word.len());
-    let telltales: HashSet<&String> = leaks.values().filter_map(longest).collect();
-    let history = tx.scan_back(&HISTORY, &()).filter_map(|row| match row {
-        Ok((_, past)) => (!past.audience.is_private() && !past.deleted).then(|| Ok(past.words())),
-        Err(failure) => Some(Err(failure)),
-    });
-    for text in lately_read.map(|text| Ok(text.raw().to_owned())).chain(history) {
-        let text = text?.to_uppercase();
-        if telltales.iter().any(|word| !word.is_ascii() || text.contains(word.as_str())) {
-            Words::of(&text).runs().for_each(|run| _ = leaks.remove(&run));
-        }
-        if leaks.is_empty() {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -6,6 +6,7 @@
 mod address;
 mod blocklist;
 mod call;
+mod egress;
 mod images;
 mod panics;
 pub(crate) mod platform;
@@ -24,6 +25,8 @@ use tokio_util::sync::CancellationToken;
 pub use blocklist::Blocklist;
 pub(crate) use call::Origin;
 pub use call::{CallInfo, Caller, Scope};
+pub use egress::Egress;
+pub(crate) use egress::{People, Readers};
 pub use images::ImageFiles;
 pub use panics::PanicHook;
 pub(crate) use panics::Panics;
@@ -64,6 +67,8 @@ pub struct Ctx {
     pub blocklist: Blocklist,
     /// The credentials that we hold.
     pub vault: Vault,
+    /// The check on what leaves the machine.
+    pub egress: Egress,
     /// The pictures of waiting writes.
     pub images: ImageFiles,
     /// The operator's rules.
@@ -90,6 +95,7 @@ impl Shared {
             platforms: Platforms::new(self.clone(), call.clone()),
             blocklist: self.blocklist.clone(),
             vault: self.vault.clone(),
+            egress: Egress(self.clone()),
             images: self.images.clone(),
             policy: self.policy.clone(),
             call,

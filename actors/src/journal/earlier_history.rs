@@ -16,7 +16,7 @@ const DONE: u64 = u64::MAX;
 const ENTRIES_AT_ONCE: u64 = 300;
 
 /// Takes in the next few entries, and after the last of them the inbox. Returns whether there is more.
-pub fn begin_history(tx: &mut Tx) -> Result<bool> {
+pub(super) fn begin_history(tx: &mut Tx) -> Result<bool> {
     let last = tx.counter(COUNTER)?;
     let first = match tx.get(&PROGRESS, &())? {
         Some(DONE) => return Ok(false),

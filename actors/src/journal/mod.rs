@@ -12,6 +12,7 @@ mod entry;
 mod event;
 pub(crate) mod explained;
 pub(crate) mod ledger;
+mod private_texts;
 mod publication;
 mod replay;
 mod said;
@@ -23,7 +24,6 @@ mod unknown;
 pub(crate) mod veto;
 
 pub use contacts::{Restraint, restraint_on_reply};
-pub use earlier_history::begin_history;
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub(crate) use ledger::make_due;
@@ -37,3 +37,8 @@ pub(crate) use replay::{check_store, use_account};
 pub use stage::Stage;
 pub use unknown::UnknownWrites;
 pub use veto::{Veto, VetoKind, untold_vetoes};
+
+/// Takes the next step in adding what earlier releases did not keep. Returns whether there is more.
+pub fn catch_up(tx: &mut crate::Tx) -> crate::Result<bool> {
+    Ok(earlier_history::begin_history(tx)? || private_texts::guard_earlier(tx)?)
+}

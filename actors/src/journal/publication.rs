@@ -54,6 +54,7 @@ pub fn other_parts(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec
 
 /// Called when `entry` has entered a new stage, in the same batch.
 pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    super::private_texts::guard_own(tx, entry)?;
     (0..entry.parts.len()).try_for_each(|index| part_published(tx, entry, index))?;
     if entry.is_chain() && matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
         return Ok(());

@@ -38,7 +38,11 @@ pub(crate) fn erase(tx: &mut Tx, name: &Name, at: Time) -> Result<Erased> {
             ids.extend(text.locator.map(|locator| locator.id));
         }
     }
-    numbers.iter().for_each(|number| tx.remove(&HISTORY, number));
+    for number in &numbers {
+        // An earlier release's backup lacks some of the hashes, and this is the last chance to make them.
+        tx.get(&HISTORY, number)?.map(|text| super::private::guard_past(tx, *number, &text)).transpose()?;
+        tx.remove(&HISTORY, number);
+    }
     erased.texts = numbers.len();
 
     for list in [InboxList::Waiting, InboxList::SetAside] {

@@ -155,7 +155,7 @@ impl Orchestrator {
             ledger::end_interrupted_sends(tx, None)
         });
         checked.await?;
-        while shared.state.write(journal::begin_history).await? {}
+        while shared.state.write(journal::catch_up).await? {}
 
         let connected = Connected::default();
         jobs.extend(own_jobs(&shared, connected.clone()));

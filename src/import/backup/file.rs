@@ -38,6 +38,7 @@ const INCIDENTAL: &[&str] = &[
     "pause",
     "person.profile",
     "platform.memory",
+    "private.begun",
     "sent_log.checked",
     "session",
     "session.pulse",

@@ -120,7 +120,7 @@ impl Importer {
 
     /// Has the actors take up the records that a restore has replaced.
     pub(super) async fn reload(&self) -> Result<()> {
-        while self.state.write(journal::begin_history).await? {}
+        while self.state.write(journal::catch_up).await? {}
         for platform in self.platforms.all() {
             platform.reload().await?;
         }

@@ -49,7 +49,7 @@ impl Tool {
     /// that is an object.
     ///
     /// `effect` decides in which modes and sessions it is offered. The arguments of one that reaches
-    /// other machines pass the check for secrets, and in a dry run one that
+    /// other machines pass the check for keys and private words, and in a dry run one that
     /// [sends elsewhere](Effect::SendsElsewhere) is not run. One that [publishes](Effect::Publishes)
     /// must do so through [`ToolContext::call`], which keeps every guarantee.
     pub fn new<Arguments, Output, F>(
@@ -82,11 +82,7 @@ impl Tool {
                 })
             }
         });
-        Self(match effect {
-            Effect::ReadsLocal | Effect::WritesLocal => tool,
-            Effect::FetchesRemote => tool.sends_arguments().shares_arguments(),
-            _ => tool.sends_arguments(),
-        })
+        Self(if effect == Effect::Publishes { tool.sends_through_other_tools() } else { tool })
     }
 }
 

@@ -9,7 +9,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use moltkeeper_actors::{Result, Vault};
+use moltkeeper_actors::{Egress, Result, Vault};
 use moltkeeper_platforms::{Name, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -50,7 +50,7 @@ impl Server {
             let exchanges = server.knowledge_service() == Service::Exchange;
             Ok((
                 if exchanges {
-                    server.pattern_cache.patterns(&ctx.state, &ctx.vault).await?
+                    server.pattern_cache.patterns(&ctx.state, &ctx.vault, &ctx.egress).await?
                 } else {
                     Arc::default()
                 },
@@ -72,13 +72,18 @@ struct CachedPatterns {
 }
 
 impl PatternCache {
-    async fn patterns(&self, state: &moltkeeper_actors::State, vault: &Vault) -> Result<Arc<[Pattern]>> {
+    async fn patterns(
+        &self,
+        state: &moltkeeper_actors::State,
+        vault: &Vault,
+        egress: &Egress,
+    ) -> Result<Arc<[Pattern]>> {
         let mut cached = self.0.lock().await;
         let revisions = (state.read(store::revision).await?, vault.revision());
         if let Some(cached) = cached.as_ref().filter(|cached| cached.revisions == revisions) {
             return Ok(cached.patterns.clone());
         }
-        let patterns: Arc<[Pattern]> = sharing::shared(state, vault).await?.into();
+        let patterns: Arc<[Pattern]> = sharing::shared(state, egress).await?.into();
         *cached = Some(CachedPatterns { revisions, patterns: patterns.clone() });
         Ok(patterns)
     }

@@ -1,6 +1,6 @@
 //! Reading the stored patterns, for the agent and the operator.
 
-use moltkeeper_actors::{Failure, Result, State, Vault};
+use moltkeeper_actors::{Egress, Failure, Result, State};
 use serde::Serialize;
 
 use super::digest::{self, Digest, Focus};
@@ -104,7 +104,7 @@ pub(crate) struct UnsharedPatterns {
 #[derive(Serialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub(crate) enum Unshared {
-    /// It fails the secret check, so its text is not shown either.
+    /// It holds a key or private words, so its text is not shown either.
     Withheld {
         id: PatternId,
         failure: Failure,
@@ -112,11 +112,11 @@ pub(crate) enum Unshared {
     AwaitsApproval(PatternDetails),
 }
 
-pub(crate) async fn unshared(state: &State, vault: &Vault) -> Result<UnsharedPatterns> {
+pub(crate) async fn unshared(state: &State, egress: &Egress) -> Result<UnsharedPatterns> {
     let ((kept, quarantined), now) = (state.read(store::all).await?, state.now());
     let (totals, mut items) = (Totals::of(&kept, &quarantined), Vec::new());
     for pattern in kept {
-        if let Err(failure) = sharing::check(vault, &pattern) {
+        if let Some(failure) = sharing::objection(egress, &pattern).await? {
             items.push(Unshared::Withheld { id: pattern.id, failure });
         } else if pattern.exposure == Exposure::Private {
             items.push(Unshared::AwaitsApproval(PatternDetails::new(pattern, now)));

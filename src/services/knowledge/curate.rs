@@ -1,6 +1,6 @@
 //! Adding, validating, approving and removing patterns.
 
-use moltkeeper_actors::{Failure, FailureKind, Mode, Result, State, Vault};
+use moltkeeper_actors::{Egress, Failure, FailureKind, Mode, Result, State};
 use serde::Serialize;
 
 use super::id::PatternId;
@@ -32,7 +32,7 @@ pub(crate) enum Addition {
 /// The handles for taking a pattern on as the agent's own. The caller's `mode` decides whether peers see it.
 pub(crate) struct Curator<'a> {
     pub(crate) state: &'a State,
-    pub(crate) vault: &'a Vault,
+    pub(crate) egress: &'a Egress,
     pub(crate) mode: Mode,
 }
 
@@ -45,7 +45,8 @@ impl Curator<'_> {
     ) -> Result<Addition> {
         let pattern =
             Pattern::new(source, content, confidence, sharing::exposure_under(self.mode), self.state.now());
-        let (warnings, withheld_by) = (sharing::check(self.vault, &pattern)?, self.withheld_by(&pattern));
+        let (warnings, withheld_by) =
+            (sharing::check(self.egress, &pattern).await?, self.withheld_by(&pattern));
         match self.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
             Admission::Added(id) => Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings })),
             Admission::Known(id) => Ok(Addition::Already { id }),
@@ -60,7 +61,8 @@ impl Curator<'_> {
         floor: Confidence,
         validation: Option<Validation>,
     ) -> Result<Kept> {
-        let warnings = sharing::check(self.vault, &self.state.read(move |tx| store::find(tx, id)).await?)?;
+        let warnings =
+            sharing::check(self.egress, &self.state.read(move |tx| store::find(tx, id)).await?).await?;
         let (now, exposure) = (self.state.now(), sharing::exposure_under(self.mode));
         let change = move |pattern: &mut Pattern| {
             pattern.refresh(now, floor);

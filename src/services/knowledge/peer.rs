@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Blocklist, Failure, FailureKind, Result, State};
+use moltkeeper_actors::{Blocklist, Egress, Failure, FailureKind, Result, State};
 use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,15 @@ pub(crate) struct Received {
     pub(crate) intake: Intake,
 }
 
+/// What came of a fetch.
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(crate) enum Fetched {
+    DryRun,
+    #[serde(untagged)]
+    Received(Received),
+}
+
 /// What came of an exchange.
 #[derive(Default, Serialize)]
 pub(crate) struct Exchanged {
@@ -123,24 +132,28 @@ impl<'a> Peer<'a> {
     }
 
     /// Takes in the list that its manifest names.
-    pub(crate) async fn fetch(&self) -> Result<Received> {
-        let manifest = self.manifest().await.map_err(during("its /agent.json"))?;
+    pub(crate) async fn fetch(&self) -> Result<Fetched> {
+        let Some(manifest) = self.manifest().await.map_err(during("its /agent.json"))? else {
+            return Ok(Fetched::DryRun);
+        };
         let named = manifest.exchange.patterns_url.as_deref().map_or(wire::PATTERNS_PATH, str::trim);
         let list = async {
             let target = match named.split_once("://") {
                 Some((scheme, _)) if !scheme.contains('/') => Target::parse("patterns_url", named)?,
                 _ => self.below("patterns_url", named)?,
             };
-            read::<Answer>(&self.outbound.fetch(&target).await?)
+            self.outbound.fetch(&target).await?.as_ref().map(read::<Answer>).transpose()
         };
-        let list = list.await.map_err(during("the patterns that its manifest names"))?;
-        Ok(self.receive(manifest.agent, &list).await?.0)
+        match list.await.map_err(during("the patterns that its manifest names"))? {
+            Some(list) => Ok(Fetched::Received(self.receive(manifest.agent, &list).await?.0)),
+            None => Ok(Fetched::DryRun),
+        }
     }
 
     /// Offers our shared patterns, the best first, in as many requests as that takes.
-    pub(crate) async fn exchange(&self, our_name: &str) -> Result<Exchanged> {
+    pub(crate) async fn exchange(&self, egress: &Egress, our_name: &str) -> Result<Exchanged> {
         let now = self.state.now();
-        let mut left = sharing::shared(self.state, self.outbound.vault).await?;
+        let mut left = sharing::shared(self.state, egress).await?;
         left.sort_by_key(|pattern| pattern.rank(now));
         let mut exchanged = Exchanged::default();
         loop {
@@ -161,7 +174,7 @@ impl<'a> Peer<'a> {
             exchanged.taken += answer.imported.min(count);
             // Every answer lists all of theirs, so the first says what to take and what not to send.
             if exchanged.received.is_none() {
-                let name = self.manifest().await.unwrap_or_default().agent;
+                let name = self.manifest().await.ok().flatten().unwrap_or_default().agent;
                 let (received, titles) = self.receive(name, &answer).await?;
                 left.retain(|pattern| !titles.contains(&pattern.content.title_key()));
                 exchanged.received = Some(received);
@@ -190,8 +203,9 @@ impl<'a> Peer<'a> {
         response.as_ref().map(read).transpose().map_err(during("its /knowledge/exchange"))
     }
 
-    async fn manifest(&self) -> Result<Manifest> {
-        read(&self.outbound.fetch(&self.below("agent_url", "agent.json")?).await?)
+    /// Its manifest, unless this is a dry run.
+    async fn manifest(&self) -> Result<Option<Manifest>> {
+        self.outbound.fetch(&self.below("agent_url", "agent.json")?).await?.as_ref().map(read).transpose()
     }
 
     /// Quarantines the patterns in `answer`. Also returns their title keys, which tell what the peer has.

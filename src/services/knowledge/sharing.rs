@@ -1,6 +1,6 @@
 //! Which patterns may leave the machine.
 
-use moltkeeper_actors::{Mode, Result, State, Vault};
+use moltkeeper_actors::{Egress, Failure, FailureKind, Mode, Result, State, Vault};
 
 use super::pattern::{Exposure, Pattern};
 use super::store;
@@ -10,21 +10,45 @@ pub(crate) fn exposure_under(mode: Mode) -> Exposure {
     if mode == Mode::Live { Exposure::Shared } else { Exposure::Private }
 }
 
-/// The outbound secret check, on every field that is published. Returns its warnings.
-pub(crate) fn check(vault: &Vault, pattern: &Pattern) -> Result<Vec<String>> {
-    let content = &pattern.content;
-    vault.check_outbound(&[
-        ("source", pattern.source.raw()),
-        ("title", content.title.raw()),
-        ("description", content.description.raw()),
-        ("tags", &content.tag_list()),
-    ])
+/// The check for keys and private words, on every field that is published. Returns its warnings.
+pub(crate) async fn check(egress: &Egress, pattern: &Pattern) -> Result<Vec<String>> {
+    let tags = pattern.content.tag_list();
+    egress.check_stored(&fields(pattern, &tags), pattern.added_at).await
 }
 
-/// What peers may have, oldest first. The check runs again here, because a text can have been
-/// imported, or stored before we held the credential that is in it.
-pub(crate) async fn shared(state: &State, vault: &Vault) -> Result<Vec<Pattern>> {
-    let mut patterns = state.read(store::kept).await?;
-    patterns.retain(|pattern| pattern.exposure == Exposure::Shared && check(vault, pattern).is_ok());
-    Ok(patterns)
+/// Why `pattern` may not leave, if it may not.
+pub(crate) async fn objection(egress: &Egress, pattern: &Pattern) -> Result<Option<Failure>> {
+    match check(egress, pattern).await {
+        Err(failure) if matches!(failure.kind, FailureKind::Secret | FailureKind::Conduct) => {
+            Ok(Some(failure))
+        }
+        checked => checked.map(|_| None),
+    }
+}
+
+/// Whether `pattern` would be withheld for a key.
+pub(crate) fn holds_key(vault: &Vault, pattern: &Pattern) -> bool {
+    vault.check_outbound(&fields(pattern, &pattern.content.tag_list())).is_err()
+}
+
+fn fields<'a>(pattern: &'a Pattern, tags: &'a str) -> [(&'static str, &'a str); 4] {
+    let Pattern { source, content, .. } = pattern;
+    [
+        ("source", source.raw()),
+        ("title", content.title.raw()),
+        ("description", content.description.raw()),
+        ("tags", tags),
+    ]
+}
+
+/// What peers may have, oldest first. The check runs again here, because a text can have been imported,
+/// stored by a release that checked less, or stored before we held the credential that is in it.
+pub(crate) async fn shared(state: &State, egress: &Egress) -> Result<Vec<Pattern>> {
+    let mut shared = Vec::new();
+    for pattern in state.read(store::kept).await? {
+        if pattern.exposure == Exposure::Shared && objection(egress, &pattern).await?.is_none() {
+            shared.push(pattern);
+        }
+    }
+    Ok(shared)
 }

@@ -1,12 +1,11 @@
 //! A stored value, which is the user's own JSON.
 
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, FailureKind, Result, readable};
 use moltkeeper_platforms::Untrusted;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::credentials::CredentialCheck;
-use crate::services::outbound;
 
 const MAX_VALUE_CHARS: usize = 10_000;
 /// JSON readers, ours included, give up at 128 levels, and a result wraps the value in a few more.
@@ -43,7 +42,7 @@ impl Json {
             let cause = format!("`value` is {chars} characters of JSON; the limit is {MAX_VALUE_CHARS}");
             return Err(Failure::new(FailureKind::Limit, cause));
         }
-        check.run("value", &outbound::readable(value))?;
+        check.run("value", &readable(value))?;
         Ok(Self(text))
     }
 

@@ -2,11 +2,14 @@
 //!
 //! Make a [`Target`] with [`Target::parse`], then:
 //!
-//! | To | Call | Modes |
+//! | To | Call | Session types |
 //! |---|---|---|
 //! | read from it | [`Outbound::fetch`] | all, like a read from a platform |
-//! | send it something | [`Outbound::send`] | live sends, dry-run only checks, the others and a pause refuse |
+//! | send it something | [`Outbound::send`] | E, or none |
 //! | store it for later | [`Outbound::check`] | as for sending |
+//!
+//! Even a read carries words of the agent's choosing, in its URL. So only live mode makes a request, a dry
+//! run only checks, and the other modes and a pause refuse.
 //!
 //! Each runs the secret check and then the address check, which is made again on the addresses that
 //! a connection really uses. No redirect is followed and no proxy used; a request has 15 s and its
@@ -18,9 +21,8 @@ mod ranges;
 mod target;
 
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{CallInfo, Failure, FailureKind, Mode, Result, State, Vault};
-use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response};
-use percent_encoding::percent_decode_str;
+use moltkeeper_actors::{CallInfo, Egress, Failure, FailureKind, Mode, Result, State, Vault, readable};
+use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response, Time};
 use serde_json::Value;
 
 pub(crate) use guard::Guard;
@@ -36,25 +38,26 @@ pub(crate) struct Outbound<'a> {
 }
 
 impl Outbound<'_> {
-    /// GETs `target`.
-    pub(crate) async fn fetch(&self, target: &Target) -> Result<Response> {
-        let message = Message::new(Method::GET, target);
-        let (http, _) = self.admit(&message).await?;
-        self.send_in_time(message.request(http)).await
+    /// GETs `target`, unless this is a dry run.
+    pub(crate) async fn fetch(&self, target: &Target) -> Result<Option<Response>> {
+        Ok(self.request(&Message::new(Method::GET, target)).await?.response)
     }
 
     /// Makes every check that sending would, and returns the secret check's warnings.
     pub(crate) async fn check(&self, message: &Message<'_>) -> Result<Vec<String>> {
-        require_mode(self.call.mode())?;
+        self.require_session_type()?;
         Ok(self.admit(message).await?.1)
     }
 
     pub(crate) async fn send(&self, message: &Message<'_>) -> Result<Sent> {
-        require_mode(self.call.mode())?;
-        if let Some(pause) = self.state.read(pause::current).await?.all {
-            return Err(pause.refusal());
-        }
+        self.require_session_type()?;
+        self.request(message).await
+    }
+
+    async fn request(&self, message: &Message<'_>) -> Result<Sent> {
         let (http, warnings) = self.admit(message).await?;
+        // Again, since looking up the host can take seconds.
+        self.require_no_pause().await?;
         let response = match self.call.mode() {
             Mode::Live => Some(self.send_in_time(message.request(http)).await?),
             _ => None,
@@ -62,10 +65,26 @@ impl Outbound<'_> {
         Ok(Sent { response, warnings })
     }
 
-    /// The secret check comes first, because looking up a host name sends that name to a name server.
+    /// The address check comes last, because looking up a host name sends that name to a name server.
     async fn admit(&self, message: &Message<'_>) -> Result<(&Http, Vec<String>)> {
+        require_mode(self.call.mode())?;
+        self.require_no_pause().await?;
         let warnings = message.check_secrets(self.vault)?;
         Ok((self.guard.admit(message.target).await?, warnings))
+    }
+
+    async fn require_no_pause(&self) -> Result<()> {
+        self.state.read(pause::current).await?.all.map_or(Ok(()), |pause| Err(pause.refusal()))
+    }
+
+    fn require_session_type(&self) -> Result<()> {
+        match self.call.engages() {
+            true => Ok(()),
+            false => Err(Failure::new(
+                FailureKind::NotAllowed,
+                "only a session of type E sends to other addresses",
+            )),
+        }
     }
 
     async fn send_in_time(&self, request: Request) -> Result<Response> {
@@ -100,16 +119,24 @@ impl<'a> Message<'a> {
         Self { method, target, headers: Vec::new(), payload: None }
     }
 
-    /// Looks at each part as it is sent and as its receiver will decode it.
+    /// Each part that carries words, by its name.
+    fn parts(&self) -> Vec<(&'static str, String)> {
+        let payload = self.payload.map(|payload| ("payload", readable(payload)));
+        [("url", self.target.url().to_string())]
+            .into_iter()
+            .chain(self.headers.clone())
+            .chain(payload)
+            .collect()
+    }
+
+    /// The secret check alone.
     pub(crate) fn check_secrets(&self, vault: &Vault) -> Result<Vec<String>> {
-        let url = self.target.url().as_str();
-        let mut parts = vec![("url", url)];
-        parts.extend(self.headers.iter().map(|(name, value)| (*name, value.as_str())));
-        let with_decoded =
-            |(name, text)| (name, format!("{text}\n{}", percent_decode_str(text).decode_utf8_lossy()));
-        let mut fields: Vec<(&str, String)> = parts.into_iter().map(with_decoded).collect();
-        fields.extend(self.payload.map(|payload| ("payload", readable(payload))));
-        vault.check_outbound(&fields.iter().map(|(name, text)| (*name, text.as_str())).collect::<Vec<_>>())
+        vault.check_outbound(&borrowed(&self.parts()))
+    }
+
+    /// The check for keys and private words, for a request that was `written` in an earlier call.
+    pub(crate) async fn check_stored(&self, egress: &Egress, written: Time) -> Result<()> {
+        egress.check_stored(&borrowed(&self.parts()), written).await.map(drop)
     }
 
     fn request(&self, http: &Http) -> Request {
@@ -145,21 +172,6 @@ fn require_mode(mode: Mode) -> Result<()> {
     Err(Failure::new(FailureKind::NotAllowed, format!("nothing is sent to other addresses: {why}")))
 }
 
-/// `value` for the secret check: as JSON, then each of its strings without JSON's escapes.
-pub(crate) fn readable(value: &Value) -> String {
-    let mut text = value.to_string();
-    append_strings(value, &mut text);
-    text
-}
-
-fn append_strings(value: &Value, text: &mut String) {
-    match value {
-        Value::String(string) => text.extend(["\n", string]),
-        Value::Array(items) => items.iter().for_each(|item| append_strings(item, text)),
-        Value::Object(fields) => {
-            text.extend(fields.keys().flat_map(|key| ["\n", key]));
-            fields.values().for_each(|field| append_strings(field, text));
-        }
-        _ => {}
-    }
+fn borrowed<'a>(parts: &'a [(&'static str, String)]) -> Vec<(&'static str, &'a str)> {
+    parts.iter().map(|(name, text)| (*name, text.as_str())).collect()
 }

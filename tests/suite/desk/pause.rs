@@ -98,7 +98,7 @@ async fn cron_jobs_and_exchanges_send_nothing_meanwhile_and_a_job_then_fires_onc
     }
     assert_eq!(hook.count(), 0);
     agent.err("agent_exchange_knowledge", json!({"agent_url": hook.url("")})).await;
-    assert!(hook.hits().iter().all(|hit| hit.method == "GET"));
+    assert_eq!(hook.count(), 0);
 
     agent.command(&["resume"]).await.ok();
     for _ in 0..3 {

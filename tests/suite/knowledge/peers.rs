@@ -218,7 +218,7 @@ async fn neither_the_agent_nor_a_manifest_leads_past_the_guard() {
 }
 
 #[tokio::test]
-async fn only_live_mode_sends_and_every_mode_fetches() {
+async fn only_live_mode_sends_or_fetches() {
     for (mode, refused, said) in [
         ("dry-run", false, "Dry run"),
         ("approve", true, "mode is approve"),
@@ -228,10 +228,11 @@ async fn only_live_mode_sends_and_every_mode_fetches() {
         allow(&mut world, &peer.url);
         world.configure(&format!("mode = '{mode}'"));
         let agent = world.embed().await;
-        let answer = agent.call("agent_exchange_knowledge", peer.address()).await;
-        assert_has(&answer.text, &[said]);
-        assert_eq!((answer.is_error, peer.holdings().requests), (refused, 0));
-        assert_has(&fetch(&agent, &peer).await, &["1 new"]);
+        for tool in ["agent_exchange_knowledge", "agent_fetch_knowledge"] {
+            let answer = agent.call(tool, peer.address()).await;
+            assert_has(&answer.text, &[said]);
+            assert_eq!((answer.is_error, peer.holdings().requests), (refused, 0));
+        }
     }
 }
 

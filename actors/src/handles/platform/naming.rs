@@ -16,6 +16,8 @@ use crate::{Durability, Failure, Key, Platforms, Result, Tx};
 const SHORTEST_START: usize = 8;
 /// How many of the items that an ambiguous text could mean are named.
 const NAMED: usize = 3;
+/// No platform gives a page a longer address.
+const LONGEST_ADDRESS: usize = 500;
 
 impl Platforms {
     /// The item that `text` names, on whichever platform. `argument` is what an error calls it.
@@ -47,6 +49,14 @@ impl Platforms {
             Some(platform) => Ok(Ref::new(platform.id(), &platform.find(argument, text, true).await?)),
             None => text.parse().map_err(|error| malformed(argument, error)),
         }
+    }
+
+    /// What follows the host in `text`, if that is the address of an item's page on one of the platforms.
+    pub(crate) fn path_of_page<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let is_page =
+            text.len() <= LONGEST_ADDRESS && self.all().iter().any(|platform| platform.has_page(text));
+        let (_, path) = text.split_once("://").filter(|_| is_page)?.1.split_once('/')?;
+        Some(path)
     }
 
     /// The item that `text` names, if it has the form of a short ref.

@@ -176,6 +176,10 @@ impl PlatformHandle {
         }
     }
 
+    pub(crate) fn egress(&self) -> crate::Egress {
+        crate::Egress(self.platforms.shared.clone())
+    }
+
     /// The `[conduct]` settings.
     pub fn conduct(&self) -> &Conduct {
         &self.policy().conduct

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use moltkeeper_platforms::strip_invisible;
 use secrecy::{ExposeSecret, SecretString};
 
+use super::readings;
 use held::Held;
 
 const REDACTED: &str = "[redacted]";
@@ -58,20 +59,22 @@ impl Secrets {
         value.chars().count() >= held::MIN_CHARS && self.held.iter().all(|known| known.value() != value)
     }
 
-    /// Each kind of secret in `text`, once, the certain ones first.
+    /// Each kind of secret in `text`, as it is or with its escapes decoded: once, the certain ones first.
     pub fn scan(&self, text: &str) -> Vec<Finding> {
-        let visible = strip_invisible(text);
-        let ours = held::any_in(&self.held, text).then_some("one of our own credentials");
-        let known = known_keys(&visible).map(|(_, what)| what);
-        let certain = ours.into_iter().chain(known).map(|what| Finding { certain: true, what });
-        let suspected = suspicions::raised_by(&visible).map(|what| Finding { certain: false, what });
-
         let mut findings = Vec::new();
-        for finding in certain.chain(suspected) {
-            if !findings.contains(&finding) {
-                findings.push(finding);
+        for reading in readings(text) {
+            let visible = strip_invisible(&reading);
+            let ours = held::any_in(&self.held, &reading).then_some("one of our own credentials");
+            let known = known_keys(&visible).map(|(_, what)| what);
+            let certain = ours.into_iter().chain(known).map(|what| Finding { certain: true, what });
+            let suspected = suspicions::raised_by(&visible).map(|what| Finding { certain: false, what });
+            for finding in certain.chain(suspected) {
+                if !findings.contains(&finding) {
+                    findings.push(finding);
+                }
             }
         }
+        findings.sort_by_key(|finding| !finding.certain);
         findings
     }
 

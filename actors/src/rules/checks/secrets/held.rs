@@ -3,11 +3,10 @@
 //! Credential and text are both reduced to a skeleton: letters and digits, in lower case. That
 //! undoes spacing, line wrapping and case, and makes the two base64 alphabets alike.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use regex::bytes::{Captures, Regex};
 use secrecy::{ExposeSecret, SecretString};
 use unicode_normalization::UnicodeNormalization;
 
@@ -17,9 +16,6 @@ pub(super) const MIN_CHARS: usize = 8;
 const MAX_PREFIX_BYTES: usize = 16;
 /// What must be left after a prefix for the rest to identify the credential alone.
 const MIN_CORE_CHARS: usize = 16;
-
-static PERCENT_ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("%([0-9A-Fa-f]{2})").expect("a valid pattern"));
 
 /// One credential, in each form that is searched for.
 pub(super) struct Held {
@@ -60,14 +56,13 @@ impl Held {
 
 /// Whether `text` gives away any of `held`.
 pub(super) fn any_in(held: &[Arc<Held>], text: &str) -> bool {
-    let found_in = |text: &str| {
-        let bare = skeleton(text);
-        held.iter().any(|held| {
-            text.contains(held.value())
-                || held.skeletons.iter().any(|form| bare.contains(form.expose_secret()))
-        })
-    };
-    !held.is_empty() && (found_in(text) || text.contains('%') && found_in(&percent_decoded(text)))
+    if held.is_empty() {
+        return false;
+    }
+    let bare = skeleton(text);
+    held.iter().any(|held| {
+        text.contains(held.value()) || held.skeletons.iter().any(|form| bare.contains(form.expose_secret()))
+    })
 }
 
 fn skeleton(text: &str) -> String {
@@ -96,9 +91,4 @@ fn base64_at(value: &str, offset: usize) -> String {
     let first = (offset * 8).div_ceil(6);
     let end = padded.len() * 8 / 6;
     STANDARD_NO_PAD.encode(padded)[first..end].to_owned()
-}
-
-fn percent_decoded(text: &str) -> String {
-    let decode = |escape: &Captures| hex::decode(&escape[1]).unwrap_or_default();
-    String::from_utf8_lossy(&PERCENT_ESCAPE.replace_all(text.as_bytes(), decode)).into_owned()
 }
