@@ -113,7 +113,13 @@ impl Forgetting {
                 ids.extend(text.locator.map(|locator| locator.id));
             }
         }
-        numbers.iter().for_each(|number| tx.remove(&HISTORY, number));
+        for number in &numbers {
+            // An earlier release's backup lacks some of the hashes, and this is the last chance to make them.
+            tx.get(&HISTORY, number)?
+                .map(|text| super::private::guard_past(tx, *number, &text))
+                .transpose()?;
+            tx.remove(&HISTORY, number);
+        }
         erased.texts = numbers.len();
         Ok(ids)
     }

@@ -158,7 +158,7 @@ impl Orchestrator {
         });
         checked.await?;
         shared.blocklist.reload().await?;
-        while shared.state.write(journal::begin_history).await? {}
+        while shared.state.write(journal::catch_up).await? {}
 
         let connected = Connected::default();
         jobs.extend(own_jobs(&shared, connected.clone()));

@@ -38,6 +38,7 @@ const INCIDENTAL: &[&str] = &[
     "paging",
     "person.profile",
     "platform.memory",
+    "private.begun",
     "sent_log.checked",
     "sent_log.restraints",
     "store.format",
