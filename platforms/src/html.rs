@@ -2,8 +2,7 @@
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
-const PARAGRAPHS: [&str; 12] =
-    ["p", "div", "blockquote", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "hr"];
+const PARAGRAPHS: [&str; 11] = ["p", "div", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "hr"];
 const UNSEEN: [&str; 4] = ["script", "style", "template", "title"];
 
 /// A link whose end has not come yet.
@@ -14,11 +13,13 @@ struct OpenLink {
     is_tag_or_mention: bool,
 }
 
-/// `html` as plain text. `name_at` gives the account whose page an address is, if it knows one.
+/// `html` as plain text, in which each line of a quoted block starts with `> `. `name_at` gives the account whose page an address is, if it knows one.
 pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     let (mut text, mut link, mut unseen, mut in_pre) = (String::new(), None, false, false);
+    // Where each open quoted block begins in the text.
+    let mut quotes = Vec::new();
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
         let (name, opened) = match &token {
             Token::String(piece) if !unseen => {
@@ -50,6 +51,15 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
                         .any(|class| matches!(class, "mention" | "hashtag")),
                 });
             }
+            ("blockquote", _) => {
+                link.take().into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+                if opened.is_some() {
+                    quotes.push(text.trim_end().len());
+                } else if let Some(start) = quotes.pop().filter(|_| quotes.is_empty()) {
+                    mark_as_quoted(&mut text, start);
+                }
+                break_line(&mut text, "\n\n");
+            }
             (name, _) if UNSEEN.contains(&name) => unseen = opened.is_some(),
             (name, _) if PARAGRAPHS.contains(&name) => {
                 in_pre = if name == "pre" { opened.is_some() } else { in_pre };
@@ -59,7 +69,17 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
         }
     }
     link.into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+    quotes.first().into_iter().for_each(|start| mark_as_quoted(&mut text, *start));
     text.trim().to_owned()
+}
+
+/// Puts `> ` before each line from `start` on. A block inside a block gets no second mark, so that deep
+/// nesting cannot multiply the text.
+fn mark_as_quoted(text: &mut String, start: usize) {
+    let Some(block) = text.get(start..) else { return };
+    let mark = |line: &str| if line.trim().is_empty() { line.to_owned() } else { format!("> {line}") };
+    let marked: String = block.split_inclusive('\n').map(mark).collect();
+    text.replace_range(start.., &marked);
 }
 
 fn attribute(tag: &StartTag<()>, name: &str) -> String {
@@ -124,6 +144,12 @@ mod tests {
                 "<ul><li>one</li><li>two</li></ul><pre>  kept\n  as is</pre>",
                 "- one\n- two\n\n  kept\n  as is",
             ),
+            (
+                "She said<blockquote><p>stop<br>now</p><p>please</p></blockquote>and left",
+                "She said\n\n> stop\n> now\n\n> please\n\nand left",
+            ),
+            ("<blockquote>a<blockquote>b</blockquote>c</blockquote>d", "> a\n\n> b\n\n> c\n\nd"),
+            ("a</blockquote>b<blockquote><li>never closed", "a\n\nb\n> - never closed"),
             ("a<script>if (1 < 2) x('<p>')</script><style>p {}</style>b<!-- c -->", "ab"),
         ] {
             assert_eq!(to_text(html, name_at), text);
@@ -135,7 +161,7 @@ mod tests {
 
         #[test]
         fn escaped_text_comes_back_whatever_markup_went_before(
-            soup in "(<a href=x>|</a>|<p>|</p>|<li>|<br>|<pre>| |é|@|&#x1F600;){0,14}",
+            soup in "(<a href=x>|</a>|<p>|</p>|<li>|<br>|<pre>|<blockquote>|</blockquote>| |é|@|&#x1F600;){0,14}",
             words in "[a-z<>&\"'é]{1,12}",
         ) {
             let html = format!("{soup}</a><p>{}</p>", html_escape::encode_safe(&words));

@@ -45,6 +45,6 @@ pub use records::{
     Image, Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause,
     Verification, Visibility,
 };
-pub use rules::{Fate, Rules, VoteMode};
+pub use rules::{Dialect, Fate, Rules, VoteMode};
 pub use sandbox::{Builder, Error, Now, Sandbox, Service};
 pub use serde_json::Value;

@@ -31,6 +31,8 @@ pub struct Published {
     pub record: Option<serde_json::Value>,
     /// Who may see a Mastodon status.
     pub visibility: Option<Visibility>,
+    /// Whether a Mastodon status is kept from other servers.
+    pub local_only: bool,
     /// The content warning of a Mastodon status.
     pub content_warning: Option<String>,
     /// The language that was sent with it; on Bluesky, the first of them.
@@ -45,6 +47,8 @@ pub struct Published {
     pub idempotency_key: Option<String>,
     /// Its images on Mastodon or Bluesky, in order.
     pub images: Vec<Image>,
+    /// Whether a Mastodon status was deleted with its images, which otherwise stay online.
+    pub images_deleted: bool,
 }
 
 impl Published {
@@ -61,6 +65,7 @@ impl Published {
             deleted: false,
             record: None,
             visibility: None,
+            local_only: false,
             content_warning: None,
             language: None,
             mentions: Vec::new(),
@@ -68,6 +73,7 @@ impl Published {
             earlier_texts: Vec::new(),
             idempotency_key: None,
             images: Vec::new(),
+            images_deleted: false,
         }
     }
 }

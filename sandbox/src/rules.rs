@@ -32,6 +32,8 @@ pub struct Rules {
     pub moltbook_rewrite: Option<fn(&str) -> String>,
     /// Whether the Chatr account may post URLs and send 10 messages a minute. On by default.
     pub chatr_verified: bool,
+    /// Which program the Mastodon server imitates, where they differ.
+    pub mastodon_dialect: Dialect,
     /// The longest Mastodon status, content warning included. The default is 500.
     pub mastodon_max_characters: usize,
     /// Honour `Idempotency-Key`, which snac and GoToSocial do not. On by default.
@@ -77,6 +79,7 @@ impl Default for Rules {
             moltbook_fate: Fate::default(),
             moltbook_rewrite: None,
             chatr_verified: true,
+            mastodon_dialect: Dialect::default(),
             mastodon_max_characters: 500,
             mastodon_idempotency: true,
             mastodon_slow_media: false,
@@ -87,6 +90,21 @@ impl Default for Rules {
             log_requests: true,
         }
     }
+}
+
+/// A program that speaks Mastodon's API. Only the differences named here are imitated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Mastodon itself, which has no local-only statuses.
+    #[default]
+    Mastodon,
+    /// Shows and takes `local_only`, which a reply does not inherit.
+    GoToSocial,
+    /// glitch-soc before 2026, which shows `local_only` and ignores it in a new status.
+    OldGlitch,
+    /// Pleroma or Akkoma. A local-only status has the visibility `local`.
+    Pleroma,
 }
 
 /// What Moltbook does with a repeated vote. Reports of the real service differ.

@@ -149,6 +149,11 @@ impl Reach {
         }
         for found in mentioned {
             let name = found.name.clone();
+            // The client may have added a host to the name that was typed, or taken its own off.
+            let username = |name: &Name| name.key().split('@').next().map(str::to_owned);
+            for typed in self.people.iter_mut().filter(|person| person.unresolved) {
+                typed.doubtful |= username(&typed.name) == username(&name);
+            }
             let profile = Some(KnownProfile::new(Some(found), platform.now()));
             match self.people.iter_mut().find(|person| person.name.same_as(&name)) {
                 Some(person) => {

@@ -12,6 +12,8 @@ use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};
 
 /// The version of Mastodon's API that came with quotes. Older servers drop one without a word.
 const QUOTES_FROM: u64 = 7;
+/// What glitch-soc and its fork add to their version.
+const GLITCH_BUILDS: [&str; 2] = ["glitch", "chuckya"];
 /// Mastodon scales a larger picture down to this anyway.
 const MAX_PIXELS: u64 = 3_840 * 2_160;
 
@@ -22,6 +24,8 @@ pub(super) struct Instance {
     url_length: usize,
     pub(super) images: ImageLimits,
     pub(super) quotes: bool,
+    /// Whether it marks statuses as local-only but ignores a request for one, as older glitch-soc does.
+    pub(super) ignores_local_only: bool,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -30,6 +34,7 @@ struct Description {
     configuration: Option<Configuration>,
     /// Pleroma's name for the longest status.
     max_toot_chars: Option<Number>,
+    version: Option<String>,
     api_versions: Option<Versions>,
 }
 
@@ -56,9 +61,12 @@ struct MediaLimits {
     description_limit: Option<Number>,
 }
 
-#[derive(Deserialize)]
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
 struct Versions {
-    mastodon: Number,
+    mastodon: Option<Number>,
+    /// It came with the `local_only` parameter.
+    glitch: Option<Number>,
 }
 
 impl Description {
@@ -79,6 +87,9 @@ impl Instance {
         let max_length = or(described.max_length(), 500);
         let Configuration { statuses, media_attachments } = described.configuration.unwrap_or_default();
         let (statuses, media) = (statuses.unwrap_or_default(), media_attachments.unwrap_or_default());
+        let (versions, version) =
+            (described.api_versions.unwrap_or_default(), described.version.unwrap_or_default());
+        let is_glitch = GLITCH_BUILDS.iter().any(|build| version.contains(build));
         Self {
             read_at,
             max_length,
@@ -89,7 +100,8 @@ impl Instance {
                 pixels: MAX_PIXELS.min(or(media.image_matrix_limit, usize::MAX) as u64),
                 alt: or(media.description_limit, 1_500),
             },
-            quotes: described.api_versions.is_some_and(|versions| versions.mastodon.count() >= QUOTES_FROM),
+            quotes: versions.mastodon.is_some_and(|version| version.count() >= QUOTES_FROM),
+            ignores_local_only: is_glitch && versions.glitch.is_none(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The client for Mastodon, and for servers that speak its API, such as snac and GoToSocial.
 
 mod api;
+mod bare_names;
 mod find;
 mod inbox;
 mod instance;
@@ -203,7 +204,7 @@ impl Platform for Mastodon {
     fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
         let text = action.text().filter(|_| action.kind().is_speech())?;
         let other = addressee.filter(|name| !self.me.get().is_some_and(|me| me.name.same_as(name)));
-        Some(text::addressed_to(other, text))
+        Some(text::addressed_to(other, &text::with_hosts(text, other)))
     }
 
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {

@@ -8,7 +8,7 @@ use super::wire::{Relation, Source, Status};
 use super::{Mastodon, text};
 use crate::lenient::{each, filled};
 use crate::{
-    Action, Call, Error, ErrorKind, Introduction, ItemId, Prepared, Profile, Remark, Result, Untrusted,
+    Action, Call, Error, ErrorKind, Introduction, ItemId, Name, Prepared, Profile, Remark, Result, Untrusted,
     is_language_tag, warning_for_reply,
 };
 
@@ -25,6 +25,7 @@ pub(super) struct Draft {
     language: Option<String>,
     sensitive: Option<bool>,
     quoted_status_id: Option<ItemId>,
+    local_only: Option<bool>,
     /// Makes the server refuse the status if it would reach anyone else.
     pub(super) allowed_mentions: Option<Vec<ItemId>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -66,7 +67,7 @@ impl Mastodon {
             Action::Post { text, .. } => {
                 let landmark = self.newest_own_time(call, &me).await?.map(|at| at.to_rfc3339());
                 let draft = Draft { status: text.clone(), ..Draft::default() };
-                self.complete(call, action, draft, Prepared { landmark, ..Prepared::default() }).await
+                self.complete(call, action, None, draft, Prepared { landmark, ..Prepared::default() }).await
             }
             Action::Reply { to, text, .. } => {
                 let parent = self.status(call, &to.id).await?;
@@ -76,7 +77,8 @@ impl Mastodon {
                     true => Vec::new(),
                     false => vec![self.name(&parent.account.acct)],
                 };
-                let mut draft = Draft::in_the_manner_of(&parent, text::addressed_to(&readers, text));
+                let text = self.with_hosts(call, text, &parent, &me).await?;
+                let mut draft = Draft::in_the_manner_of(&parent, text::addressed_to(&readers, &text));
                 if parent.account.id != me {
                     draft.spoiler_text =
                         draft.spoiler_text.as_deref().map(|theirs| warning_for_reply(theirs).into());
@@ -86,7 +88,7 @@ impl Mastodon {
                 if parent.account.id != me {
                     prepared.people.thread = self.thread_of(call, &parent).await?;
                 }
-                self.complete(call, action, draft, prepared).await
+                self.complete(call, action, Some(&parent), draft, prepared).await
             }
             Action::Edit { target, text, .. } => {
                 let old = self.own_status(call, &target.id, &me).await?;
@@ -95,13 +97,14 @@ impl Mastodon {
                 let mut readers = text::mentions(&leading.collect::<Vec<_>>().join(" "));
                 // Whoever an edit no longer names can still read the status, and would then be unknown to us.
                 readers.extend(self.mentioned_in(&old).into_iter().filter(|_| old.audience().is_private()));
-                let mut draft = Draft::in_the_manner_of(&old, text::addressed_to(&readers, text));
+                let text = self.with_hosts(call, text, &old, &me).await?;
+                let mut draft = Draft::in_the_manner_of(&old, text::addressed_to(&readers, &text));
                 // An edit drops the pictures that it does not name.
                 draft.media_ids = each(&old.media_attachments).map(|media| media.id.clone()).collect();
                 draft.sensitive = old.sensitive;
                 let mut prepared = Prepared::default();
                 prepared.people.target = Some(Remark::from(&self.to_item(call, &old)));
-                self.complete(call, action, draft, prepared).await
+                self.complete(call, action, Some(&old), draft, prepared).await
             }
             Action::Vote { id, .. } => self.aimed_at(call, &self.status(call, id).await?, &me).await,
             Action::Follow { name, follow } => {
@@ -169,10 +172,12 @@ impl Mastodon {
     }
 
     /// Adds what the agent chose to `draft`, checks its length, and finds out whom it mentions.
+    /// `target` is the status that it answers or edits.
     async fn complete(
         &self,
         call: &Call,
         action: &Action,
+        target: Option<&Status>,
         mut draft: Draft,
         mut prepared: Prepared,
     ) -> Result<Prepared> {
@@ -185,15 +190,13 @@ impl Mastodon {
             "text with the @name that it answers"
         };
         self.instance().check_length(what, &draft.status, draft.spoiler_text.as_deref())?;
-        if let Some(quote) = &extras.quote {
-            let quoted = self.status(call, &quote.id).await?;
-            if quoted
-                .quote_approval
-                .is_some_and(|may| !matches!(may.current_user.as_str(), "automatic" | "manual"))
-            {
-                return Err(refusal("that post's author does not let you quote it"));
-            }
-            draft.quoted_status_id = Some(quoted.id.0);
+        let quoted = match &extras.quote {
+            Some(quote) => Some(self.quotable(call, &quote.id).await?),
+            None => None,
+        };
+        draft.quoted_status_id = quoted.as_ref().map(|quoted| quoted.id.0.clone());
+        for source in target.into_iter().chain(&quoted).filter(|source| source.stays_local()) {
+            self.keep_local(call, action, source, &mut draft).await?;
         }
         let mentioned = self.introductions(call, &draft.status).await?;
         draft.allowed_mentions = mentioned.iter().map(|person| person.id.clone()).collect();
@@ -201,6 +204,40 @@ impl Mastodon {
         prepared.payload =
             serde_json::to_string(&draft).map_err(|_| refusal("the write cannot be stored"))?;
         Ok(Prepared { text: Some(draft.status), ..prepared })
+    }
+
+    async fn quotable(&self, call: &Call, id: &ItemId) -> Result<Status> {
+        let quoted = self.status(call, id).await?;
+        match quoted.quote_approval.as_ref().map(|may| may.current_user.as_str()) {
+            None | Some("automatic" | "manual") => Ok(quoted),
+            Some(_) => Err(refusal("that post's author does not let you quote it")),
+        }
+    }
+
+    /// Keeps `draft` on this server, as `source` is, which it answers, quotes or edits.
+    async fn keep_local(
+        &self,
+        call: &Call,
+        action: &Action,
+        source: &Status,
+        draft: &mut Draft,
+    ) -> Result<()> {
+        let is_elsewhere = |name: &Name| text::has_host(&name.clone().without_own_host(&self.hosts()));
+        if let Some(name) = text::mentions(&draft.status).into_iter().find(is_elsewhere) {
+            return Err(refusal(&format!("that post is for this server only, and {name} is on another")));
+        }
+        // An edit cannot change it. Where it is a visibility, the reply is direct and so has only local readers.
+        if source.local_only != Some(true) || !action.kind().is_speech() {
+            return Ok(());
+        }
+        self.read_instance_if_stale(call).await?;
+        if self.instance().ignores_local_only {
+            return Err(refusal(
+                "that post is for this server only, which would send yours to other servers",
+            ));
+        }
+        draft.local_only = Some(true);
+        Ok(())
     }
 
     /// Everyone whom `text` will notify.
@@ -212,6 +249,8 @@ impl Mastodon {
         let mut people: Vec<Introduction> = Vec::new();
         for name in names {
             match self.look_up(call, name.raw()).await {
+                // A local account can be named both with and without its host.
+                Ok(account) if people.iter().any(|known| known.id.as_ref() == Some(&account.id)) => {}
                 Ok(account) => people.push(self.to_profile(account).into()),
                 Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
                 // The server will look for an account elsewhere only when it gets the status.

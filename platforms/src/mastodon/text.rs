@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use linkify::{LinkFinder, LinkKind};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::{LengthUnit, Name};
 
@@ -23,15 +23,42 @@ pub(super) fn mentions(text: &str) -> Vec<Name> {
     all.map(Name::new).filter(|name| seen.insert(name.key())).collect()
 }
 
+/// `name` without its host, in lower case.
+pub(super) fn username(name: &Name) -> String {
+    name.key().split('@').next().unwrap_or_default().to_owned()
+}
+
+/// Whether `name` says which server it is on.
+pub(super) fn has_host(name: &Name) -> bool {
+    name.key().contains('@')
+}
+
+/// A name is the server's text, and could otherwise bring words or other names with it.
+pub(super) fn is_one_name(name: &Name) -> bool {
+    !name.raw().contains(char::is_whitespace) && mentions(&format!("@{}", name.raw())).len() == 1
+}
+
+/// `text`, with each `@name` that has no host spelled out as the first of `people` who is called so.
+pub(super) fn with_hosts<'a>(text: &str, people: impl IntoIterator<Item = &'a Name> + Clone) -> String {
+    let spelled_out = |found: &Captures| {
+        let typed = &found[1];
+        let is_meant = |name: &&Name| username(name).eq_ignore_ascii_case(typed) && is_one_name(name);
+        match people.clone().into_iter().find(is_meant).filter(|_| found.get(2).is_none()) {
+            Some(name) if has_host(name) => {
+                format!("{}{}", &found[0][..found[0].len() - typed.len()], name.raw())
+            }
+            _ => found[0].to_owned(),
+        }
+    };
+    MENTION.replace_all(text, spelled_out).into_owned()
+}
+
 /// `text`, after those of `names` that it does not mention. Only a mention makes a status reach someone.
 pub(super) fn addressed_to<'a>(names: impl IntoIterator<Item = &'a Name>, text: &str) -> String {
     let mut named = mentions(text);
     let mut addressed = String::new();
     for name in names.into_iter().filter(|name| !name.is_unknown()) {
-        // A name is the server's text, and could otherwise bring words or other names with it.
-        let is_one_name =
-            !name.raw().contains(char::is_whitespace) && mentions(&format!("@{}", name.raw())).len() == 1;
-        if is_one_name && !named.iter().any(|known| known.same_as(name)) {
+        if is_one_name(name) && !named.iter().any(|known| known.same_as(name)) {
             addressed += &format!("@{} ", name.raw());
             named.push(name.clone());
         }

@@ -40,6 +40,8 @@ pub(super) struct Status {
     pub(super) in_reply_to_id: Option<StatusId>,
     pub(super) in_reply_to_account_id: Option<ItemId>,
     visibility: Option<String>,
+    /// GoToSocial's, Hometown's and glitch-soc's mark for a status that stays on its server.
+    pub(super) local_only: Option<bool>,
     pub(super) spoiler_text: Option<Text>,
     pub(super) content: Option<Text>,
     pub(super) language: Option<String>,
@@ -60,6 +62,11 @@ impl Status {
     /// Other servers have audiences of their own, such as `local` and `mutuals_only`. All are narrower than public.
     pub(super) fn audience(&self) -> Audience {
         self.visibility.as_deref().and_then(Audience::named).unwrap_or(Audience::Direct)
+    }
+
+    /// Whether it is kept from other servers. Pleroma and Akkoma spell that as a visibility.
+    pub(super) fn stays_local(&self) -> bool {
+        self.local_only == Some(true) || self.visibility.as_deref() == Some("local")
     }
 }
 

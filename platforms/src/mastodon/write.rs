@@ -43,7 +43,9 @@ impl Mastodon {
                 self.request(call, Method::POST, &["v1", "accounts", &write.prepared.payload, verb])
             }
             Action::Delete { target } => {
+                // Otherwise Mastodon serves its pictures for another day.
                 self.request(call, Method::DELETE, &["v1", "statuses", target.id.as_str()])
+                    .query("delete_media", true)
             }
             // As forms, since snac ignores these fields in JSON.
             Action::Describe { text } => profile().form(&[("note", text)]),

@@ -15,6 +15,8 @@ use crate::{Error, Sandbox, Visibility};
 pub struct MastodonPost {
     text: String,
     visibility: Visibility,
+    local_only: bool,
+    html: String,
     warning: String,
     language: Option<String>,
     parent: Option<String>,
@@ -27,9 +29,19 @@ impl MastodonPost {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// Adds markup after its text, as a status from another server can have.
+    pub fn html(self, html: impl Into<String>) -> Self {
+        Self { html: html.into(), ..self }
+    }
+
     /// Sets who may see it.
     pub fn visibility(self, visibility: Visibility) -> Self {
         Self { visibility, ..self }
+    }
+
+    /// Keeps it from other servers. Only some [dialects](crate::Dialect) show that.
+    pub fn local_only(self) -> Self {
+        Self { local_only: true, ..self }
     }
 
     /// Puts it behind a content warning.
@@ -115,7 +127,7 @@ impl Sandbox {
 
     /// Adds a status exactly as described, and returns its id.
     pub fn mastodon_publish(&self, author: &str, post: MastodonPost) -> Result<String, Error> {
-        let MastodonPost { text, visibility, warning, language, parent, quoted } = post;
+        let MastodonPost { text, visibility, local_only, html, warning, language, parent, quoted } = post;
         self.change(|world, at| {
             let mastodon = &mut world.mastodon;
             let find = |id: Option<String>| id.map(|id| mastodon.named_status(&id)).transpose();
@@ -127,6 +139,8 @@ impl Sandbox {
                 at,
                 content,
                 visibility,
+                local_only,
+                html,
                 parent,
                 quoted,
                 ..Status::default()

@@ -137,7 +137,7 @@ impl Mastodon {
             }
             ("POST", ["v1", "statuses"]) => self.create_status(request, cx),
             ("PUT", ["v1", "statuses", id]) => self.edit_status(id, &fields(request)?, cx),
-            ("DELETE", ["v1", "statuses", id]) => self.delete_status(id, cx),
+            ("DELETE", ["v1", "statuses", id]) => self.delete_status(id, request, cx),
             ("POST", ["v1", "statuses", id, verb @ ("favourite" | "unfavourite")]) => {
                 let status = self.views(cx).find_status(id)?;
                 self.set_favourite(status, *verb == "favourite", cx.now);

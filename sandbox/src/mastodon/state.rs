@@ -56,12 +56,16 @@ pub(super) struct Content {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Status {
     pub(super) id: u64,
     pub(super) author: usize,
     pub(super) at: DateTime<Utc>,
     pub(super) content: Content,
     pub(super) visibility: Visibility,
+    pub(super) local_only: bool,
+    /// Markup from another server, which is served after the text.
+    pub(super) html: String,
     pub(super) parent: Option<usize>,
     pub(super) quoted: Option<usize>,
     pub(super) idempotency_key: Option<String>,
@@ -74,6 +78,7 @@ pub(super) struct Status {
     /// By the agent.
     pub(super) favourited: bool,
     pub(super) deleted: bool,
+    pub(super) media_deleted: bool,
     pub(super) population_answers: u8,
 }
 
@@ -293,7 +298,9 @@ impl Mastodon {
             parent: status.parent.map(id),
             root: self.above(position).last().map(id),
             deleted: status.deleted,
+            images_deleted: status.media_deleted,
             visibility: Some(status.visibility),
+            local_only: status.local_only,
             content_warning: Some(status.content.warning.clone()).filter(|warning| !warning.is_empty()),
             language: status.content.language.clone(),
             mentions: status.mentions.iter().map(|&account| self.accounts[account].acct.clone()).collect(),

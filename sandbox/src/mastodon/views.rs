@@ -7,7 +7,7 @@ use super::state::{Notification, account_id};
 use super::{DOMAIN, Mastodon, not_found, text};
 use crate::http::{Handled, iso};
 use crate::world::AGENT;
-use crate::{Rules, Visibility};
+use crate::{Dialect, Rules, Visibility};
 
 /// The world as one caller sees it.
 #[derive(Clone, Copy)]
@@ -114,7 +114,7 @@ impl Views<'_> {
             "visibility": status.visibility, "language": content.language.as_deref().unwrap_or("en"),
             "sensitive": !content.warning.is_empty(), "spoiler_text": content.warning,
             "uri": self.status_url(position), "url": self.status_url(position),
-            "content": quote_line.unwrap_or_default() + &world.html(&content.text, &status.mentions),
+            "content": quote_line.unwrap_or_default() + &world.html(&content.text, &status.mentions) + &status.html,
             "account": self.account(status.author),
             "replies_count": status.replies.iter().filter(|&&reply| world.may_see(None, reply)).count(),
             "reblogs_count": 0, "favourites_count": u8::from(status.favourited),
@@ -123,6 +123,11 @@ impl Views<'_> {
             "tags": text::tags(&content.text).map(tag).collect::<Vec<_>>(),
             "emojis": [], "reblog": null, "card": null, "poll": null,
         });
+        match self.rules.mastodon_dialect {
+            Dialect::GoToSocial | Dialect::OldGlitch if status.local_only => view["local_only"] = json!(true),
+            Dialect::Pleroma if status.local_only => view["visibility"] = json!("local"),
+            _ => {}
+        }
         if self.logged_in {
             view["favourited"] = json!(status.favourited);
             view["reblogged"] = json!(false);
@@ -168,8 +173,10 @@ impl Views<'_> {
         })
     }
 
-    fn version(self) -> (&'static str, u8) {
-        if self.rules.mastodon_quotes { ("4.5.0", 7) } else { ("4.4.0", 6) }
+    fn version(self) -> (String, u8) {
+        let (number, api) = if self.rules.mastodon_quotes { ("4.5.0", 7) } else { ("4.4.0", 6) };
+        let build = if self.rules.mastodon_dialect == Dialect::OldGlitch { "+glitch" } else { "" };
+        (format!("{number}{build}"), api)
     }
 
     fn limits(self) -> Value {

@@ -7,7 +7,7 @@ use super::state::{Content, Status, account_id};
 use super::{AGENT_NAME, Mastodon, error, fields, invalid, is_true, not_found, text};
 use crate::http::{Handled, Reply, Request};
 use crate::world::{AGENT, Context};
-use crate::{Visibility, population};
+use crate::{Dialect, Visibility, population};
 
 const IDEMPOTENCY: TimeDelta = TimeDelta::hours(1);
 const MAX_BIO_LENGTH: usize = 500;
@@ -59,6 +59,8 @@ impl Mastodon {
             at: cx.now,
             content,
             visibility,
+            local_only: cx.rules.mastodon_dialect == Dialect::GoToSocial
+                && given(&body["local_only"]).is_some_and(|flag| is_true(&flag)),
             parent,
             quoted,
             idempotency_key: request.idempotency_key.clone(),
@@ -140,8 +142,9 @@ impl Mastodon {
         Reply::ok(self.views(cx).status(position))
     }
 
-    /// The answer has the typed `text` in place of `content`, for writing it anew.
-    pub(super) fn delete_status(&mut self, id: &str, cx: &Context) -> Handled {
+    /// The answer has the typed `text` in place of `content`, for writing it anew. The pictures are kept
+    /// for that too, unless the request says otherwise.
+    pub(super) fn delete_status(&mut self, id: &str, request: &Request, cx: &Context) -> Handled {
         let position = self.own_status(id)?;
         let mut view = self.views(cx).status(position);
         if let Some(view) = view.as_object_mut() {
@@ -149,6 +152,7 @@ impl Mastodon {
             view.insert("text".to_owned(), json!(self.statuses[position].content.text));
         }
         self.delete(position);
+        self.statuses[position].media_deleted = request.param("delete_media").is_some_and(is_true);
         Reply::ok(view)
     }
 

@@ -1,7 +1,11 @@
 //! The built-in Mastodon client against the sandbox, and the rules on audiences, which it has all of.
 
 mod audience;
+mod bare_names;
+mod local_only;
 mod lost_answers;
+mod markup;
+mod pictures;
 mod private_words;
 mod reading;
 mod settings;

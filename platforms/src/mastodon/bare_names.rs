@@ -1,0 +1,65 @@
+//! Whom an `@name` without a host means. The server takes it for its own account of that name, while
+//! the agent means the person in the conversation.
+
+use super::wire::Status;
+use super::{Mastodon, text};
+use crate::{Call, Error, ErrorKind, ItemId, Name, Result};
+
+impl Mastodon {
+    /// `typed`, with a host added to each bare name of someone who is in the conversation at `status`.
+    pub(super) async fn with_hosts(
+        &self,
+        call: &Call,
+        typed: &str,
+        status: &Status,
+        me: &ItemId,
+    ) -> Result<String> {
+        let mut bare = text::mentions(typed);
+        bare.retain(|name| !text::has_host(name));
+        if bare.is_empty() {
+            return Ok(typed.to_owned());
+        }
+        let circles = self.circles(call, status, me).await?;
+        let mut meant = Vec::new();
+        for name in &bare {
+            meant.extend(namesake(name, &circles)?);
+        }
+        Ok(text::with_hosts(typed, meant))
+    }
+
+    /// The people of the conversation, nearest first: the author who is answered, those whom that author
+    /// mentions, and those whom we have mentioned since. Our own statuses are passed over to find that
+    /// author, so that a name means the same in every part of a chain.
+    async fn circles(&self, call: &Call, status: &Status, me: &ItemId) -> Result<[Vec<Name>; 3]> {
+        let above = match status.account.id == *me && status.in_reply_to_id.is_some() {
+            true => self.context(call, &status.id.0).await?.ancestors.items,
+            false => Vec::new(),
+        };
+        let mut named_by_us = Vec::new();
+        for status in std::iter::once(status).chain(above.iter().rev()) {
+            if status.account.id != *me {
+                return Ok([vec![self.name(&status.account.acct)], self.mentioned_in(status), named_by_us]);
+            }
+            named_by_us.extend(self.mentioned_in(status));
+        }
+        Ok([Vec::new(), Vec::new(), named_by_us])
+    }
+}
+
+/// Who is called `bare` in the nearest circle that has such a person.
+fn namesake<'a>(bare: &Name, circles: &'a [Vec<Name>]) -> Result<Option<&'a Name>> {
+    for circle in circles {
+        let namesakes = Vec::from_iter(circle.iter().filter(|name| text::username(name) == bare.key()));
+        // Results show a local account without a host, so the bare name is its whole name.
+        let local = namesakes.iter().find(|name| !text::has_host(name));
+        let Some(first) = local.or(namesakes.first()) else { continue };
+        return match namesakes.iter().find(|other| local.is_none() && !other.same_as(first)) {
+            Some(other) => {
+                let cause = format!("@{bare} could mean {first} or {other}; write the name with its host");
+                Err(Error::new(ErrorKind::Rejected, cause))
+            }
+            None => Ok(Some(*first)),
+        };
+    }
+    Ok(None)
+}
