@@ -92,6 +92,12 @@ pub enum Withheld {
     HiddenReply,
     /// Its author shows posts only to readers who are logged in.
     LoginRequired,
+    /// Moderators have limited its author, whom our account does not follow.
+    Limited,
+    /// One of our account's own filters hides it.
+    Filtered,
+    /// Our account has muted its conversation.
+    MutedThread,
 }
 
 impl Details {

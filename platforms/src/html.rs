@@ -4,6 +4,7 @@ use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 const PARAGRAPHS: [&str; 11] = ["p", "div", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "hr"];
 const UNSEEN: [&str; 4] = ["script", "style", "template", "title"];
+const STRUCK_OUT: [&str; 3] = ["del", "s", "strike"];
 
 /// A link whose end has not come yet.
 struct OpenLink {
@@ -13,16 +14,27 @@ struct OpenLink {
     is_tag_or_mention: bool,
 }
 
-/// `html` as plain text, in which each line of a quoted block starts with `> `. `name_at` gives the account whose page an address is, if it knows one.
+/// `html` as plain text, in which each line of a quoted block starts with `> ` and struck-out words stand
+/// between `~~`. `name_at` gives the account whose page an address is, if it knows one.
 pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> String {
+    to_text_without(html, None, name_at)
+}
+
+/// As [`to_text`], without the elements of the class `left_out`.
+pub(crate) fn to_text_without(
+    html: &str,
+    left_out: Option<&str>,
+    name_at: impl Fn(&str) -> Option<String>,
+) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     let (mut text, mut link, mut unseen, mut in_pre) = (String::new(), None, false, false);
     // Where each open quoted block begins in the text.
     let mut quotes = Vec::new();
+    let (mut struck_out, mut skipped) = (0_usize, None::<String>);
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
         let (name, opened) = match &token {
-            Token::String(piece) if !unseen => {
+            Token::String(piece) if !unseen && skipped.is_none() => {
                 let piece = String::from_utf8_lossy(piece);
                 let starts_a_line = !in_pre && (text.is_empty() || text.ends_with('\n'));
                 text.push_str(if starts_a_line { piece.trim_start() } else { &piece });
@@ -33,6 +45,10 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
             _ => continue,
         };
         match (&*name, opened) {
+            (name, _) if skipped.is_some() => drop(skipped.take_if(|open| open == name && opened.is_none())),
+            ("p" | "span", Some(tag)) if left_out.is_some_and(|class| has_class(tag, class)) => {
+                skipped = Some(name.to_string());
+            }
             ("br", _) => text.push('\n'),
             ("li", Some(_)) => {
                 break_line(&mut text, "\n");
@@ -46,9 +62,7 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
                 link = opened.map(|tag| OpenLink {
                     start: text.len(),
                     address: attribute(tag, "href"),
-                    is_tag_or_mention: attribute(tag, "class")
-                        .split(' ')
-                        .any(|class| matches!(class, "mention" | "hashtag")),
+                    is_tag_or_mention: has_class(tag, "mention") || has_class(tag, "hashtag"),
                 });
             }
             ("blockquote", _) => {
@@ -60,6 +74,11 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
                 }
                 break_line(&mut text, "\n\n");
             }
+            (name, _) if STRUCK_OUT.contains(&name) => {
+                let was_struck_out = struck_out > 0;
+                struck_out = if opened.is_some() { struck_out + 1 } else { struck_out.saturating_sub(1) };
+                text.push_str(if was_struck_out == (struck_out > 0) { "" } else { "~~" });
+            }
             (name, _) if UNSEEN.contains(&name) => unseen = opened.is_some(),
             (name, _) if PARAGRAPHS.contains(&name) => {
                 in_pre = if name == "pre" { opened.is_some() } else { in_pre };
@@ -69,6 +88,7 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
         }
     }
     link.into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+    text.push_str(if struck_out > 0 { "~~" } else { "" });
     quotes.first().into_iter().for_each(|start| mark_as_quoted(&mut text, *start));
     text.trim().to_owned()
 }
@@ -87,6 +107,10 @@ fn attribute(tag: &StartTag<()>, name: &str) -> String {
         .get(name.as_bytes())
         .map(|value| String::from_utf8_lossy(value).into_owned())
         .unwrap_or_default()
+}
+
+fn has_class(tag: &StartTag<()>, class: &str) -> bool {
+    attribute(tag, "class").split_whitespace().any(|one| one == class)
 }
 
 fn break_line(text: &mut String, gap: &str) {
@@ -150,6 +174,7 @@ mod tests {
             ),
             ("<blockquote>a<blockquote>b</blockquote>c</blockquote>d", "> a\n\n> b\n\n> c\n\nd"),
             ("a</blockquote>b<blockquote><li>never closed", "a\n\nb\n> - never closed"),
+            ("<s>a <del>b</del></s> c</del> <strike>d", "~~a b~~ c ~~d~~"),
             ("a<script>if (1 < 2) x('<p>')</script><style>p {}</style>b<!-- c -->", "ab"),
         ] {
             assert_eq!(to_text(html, name_at), text);

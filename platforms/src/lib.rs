@@ -29,6 +29,7 @@ mod reply_tree;
 mod same_text;
 mod sighting;
 mod spec;
+mod standing;
 mod untrusted;
 mod writes;
 
@@ -56,4 +57,5 @@ pub use people_seen::{Introduction, PeopleSeen, Remark};
 pub use platform::{Diagnosis, Platform};
 pub use sighting::Sighting;
 pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};
+pub use standing::{Standing, Warning};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Details, ItemId, Locator, Name, Time, Untrusted, Withheld};
+use crate::{Details, ItemId, Locator, Name, Standing, Time, Untrusted, Warning, Withheld};
 
 /// The deepest reply nesting that is read. Deeper replies are left out and reported as more.
 pub const MAX_REPLY_DEPTH: usize = 50;
@@ -287,6 +287,10 @@ pub struct Account {
     /// Another name by which people address us.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alias: Option<Name>,
+    /// What this check found against it. It is not stored with the account.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub standing: Standing,
 }
 
 impl Account {
@@ -354,12 +358,15 @@ pub struct InboxPage {
     pub more: bool,
     /// Our own messages that this step came across, in a room where nothing names what it answers.
     pub own_messages: Vec<OwnMessage>,
+    /// The latest warning from a moderator that this step came across. It is for the operator.
+    #[doc(hidden)]
+    pub warning: Option<Warning>,
 }
 
 impl InboxPage {
     /// `notices`, the `cursor` to go on from, and whether there is `more` at once.
     pub fn new(notices: Vec<Notice>, cursor: Option<String>, more: bool) -> Self {
-        Self { notices, cursor, more, own_messages: Vec::new() }
+        Self { notices, cursor, more, own_messages: Vec::new(), warning: None }
     }
 }
 

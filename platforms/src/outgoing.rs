@@ -143,6 +143,8 @@ pub struct Receipt {
     pub existed: bool,
     /// The platform took the vote as the withdrawal of an earlier one.
     pub vote_removed: bool,
+    /// The follow, or the post's quote, takes effect only once the other account has agreed.
+    pub awaits_consent: bool,
     /// What the answer revealed about our account.
     pub account: Option<Account>,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use unicode_normalization::UnicodeNormalization;
 
 /// Sites escape what is already escaped, but not without end.
@@ -14,15 +14,15 @@ static TAG: LazyLock<Regex> =
 static UNSEEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\s]+").expect("a valid pattern"));
 
-/// Federated servers add the host to `@name`, or hide it, as they please.
-static MENTION_HOST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\B@[\w.-]+)@[\w.-]*\w(:\d+)?").expect("a valid pattern"));
+/// Federated servers add the host to `@name` or hide it, and spell the name as its account does.
+static MENTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(\B@[\w.-]+)(@[\w.-]*\w(:\d+)?)?").expect("a valid pattern"));
 
 /// Whether two texts differ only in HTML tags and entities, Unicode form, invisible characters,
-/// white space and the hosts of mentions.
+/// white space, and the hosts and letter case of mentions.
 pub(crate) fn same_text(one: &str, other: &str) -> bool {
-    same_words(one, other)
-        || same_words(&MENTION_HOST.replace_all(one, "$1"), &MENTION_HOST.replace_all(other, "$1"))
+    let respelled = |text| MENTION.replace_all(text, |found: &Captures| found[1].to_ascii_lowercase());
+    same_words(one, other) || same_words(&respelled(one), &respelled(other))
 }
 
 fn same_words(one: &str, other: &str) -> bool {

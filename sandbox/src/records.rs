@@ -41,6 +41,8 @@ pub struct Published {
     pub mentions: Vec<String>,
     /// The id of the Mastodon status or the URI of the Bluesky record that it quotes.
     pub quoted: Option<String>,
+    /// The choices of a Mastodon status's poll, each with its votes.
+    pub poll: Option<Vec<(String, u64)>>,
     /// The text that a Mastodon status had before each edit, oldest first.
     pub earlier_texts: Vec<String>,
     /// The `Idempotency-Key` that a Mastodon status was sent with.
@@ -70,6 +72,7 @@ impl Published {
             language: None,
             mentions: Vec::new(),
             quoted: None,
+            poll: None,
             earlier_texts: Vec::new(),
             idempotency_key: None,
             images: Vec::new(),

@@ -43,6 +43,20 @@ pub struct Rules {
     /// Know quotes. Otherwise Mastodon is version 4.4, and drops `quoted_status_id` without a word.
     /// On by default.
     pub mastodon_quotes: bool,
+    /// Answer a repeated `Idempotency-Key` with 500, as Mastodon 4.6 appears to. Off by default.
+    pub mastodon_repeated_key_fails: bool,
+    /// Answer each new Mastodon status with a 429 that names no time. Off by default.
+    pub mastodon_posting_limited: bool,
+    /// Answer every request with the Mastodon token with 403, as for a frozen or suspended account. Off by default.
+    pub mastodon_frozen: bool,
+    /// Give the Mastodon token only the scope `read`. Off by default.
+    pub mastodon_read_only: bool,
+    /// Serve Mastodon's public and hashtag timelines. Otherwise they are empty. On by default.
+    pub mastodon_live_feeds: bool,
+    /// Words for which Mastodon's spam filter answers a new status with 200 and stores nothing.
+    pub mastodon_banned_phrase: Option<String>,
+    /// How long Mastodon takes to process an upload, by the sandbox's clock. None by default.
+    pub mastodon_media_delay: Duration,
     /// Whether the population, if there is one, answers the agent. On by default.
     pub population_replies: bool,
     /// Real time that passes before each request is handled.
@@ -84,6 +98,13 @@ impl Default for Rules {
             mastodon_idempotency: true,
             mastodon_slow_media: false,
             mastodon_quotes: true,
+            mastodon_repeated_key_fails: false,
+            mastodon_posting_limited: false,
+            mastodon_frozen: false,
+            mastodon_read_only: false,
+            mastodon_live_feeds: true,
+            mastodon_banned_phrase: None,
+            mastodon_media_delay: Duration::ZERO,
             population_replies: true,
             latency: Duration::ZERO,
             decorator: String::new(),
@@ -103,7 +124,8 @@ pub enum Dialect {
     GoToSocial,
     /// glitch-soc before 2026, which shows `local_only` and ignores it in a new status.
     OldGlitch,
-    /// Pleroma or Akkoma. A local-only status has the visibility `local`.
+    /// Pleroma or Akkoma. A local-only status has the visibility `local`, and an `Idempotency-Key` that got
+    /// an error gets it again. A request for notifications with two unknown parameters or kinds is a 400.
     Pleroma,
 }
 

@@ -22,7 +22,7 @@ pub(crate) enum SuspensionCommand {
         /// The platform
         platform: String,
     },
-    /// Let writes go again without asking
+    /// Let writes go again without asking, and mark a moderator's warning as seen
     Clear {
         /// The platform
         platform: String,
@@ -62,6 +62,7 @@ impl Render for Checked {
                 )
             }
             SuspensionCheck::Lifted => format!("The account is active on {platform}, and writes go again."),
+            SuspensionCheck::WarningSeen => format!("The moderator's warning on {platform} counts as seen."),
             SuspensionCheck::Cleared => {
                 format!(
                     "Writes to {platform} may go again. Only the first will show whether the suspension has ended."

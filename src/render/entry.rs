@@ -18,6 +18,8 @@ pub(super) enum WriteStatus {
     Already,
     /// The platform accepted it, but does not show it. `visibility` says why.
     NotVisible,
+    /// It is a follow that the other account has still to accept.
+    Requested,
     /// It stays hidden until its challenge is answered.
     Pending,
     Queued,
@@ -62,6 +64,9 @@ pub(super) struct WriteState<'a> {
     /// What reading it back showed.
     #[serde(skip_serializing_if = "Option::is_none")]
     visibility: Option<Sighting>,
+    /// Whether the post it quotes is shown only once that post's author has agreed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    quote_pending: bool,
 }
 
 #[derive(Serialize)]
@@ -90,6 +95,7 @@ impl<'a> WriteState<'a> {
             expires_at: None,
             challenge: None,
             visibility: None,
+            quote_pending: false,
         }
     }
 
@@ -97,6 +103,10 @@ impl<'a> WriteState<'a> {
         let mut state = Self::new(status_of(&entry.stage), &entry.platform, entry.action.kind());
         state.entry = Some(entry.id);
         state.visibility = entry.sighting;
+        state.quote_pending = entry.awaits_consent && !entry.is_follow_request();
+        if entry.is_follow_request() {
+            state.status = WriteStatus::Requested;
+        }
         if let Some(sighting) = entry.unseen() {
             (state.status, state.reason) = (WriteStatus::NotVisible, Some(why_unseen(sighting)));
         }

@@ -197,7 +197,8 @@ pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, now: Time) 
 /// What to say in place of "published", if the write cannot be seen.
 pub(super) fn unseen_notice(entry: &Entry) -> Option<String> {
     let why = why_unseen(entry.unseen()?);
-    Some(format!("accepted as {}, but not visible: {why}. Do not write it again.", place(entry)))
+    let which = if entry.is_chain() { "its last part is " } else { "" };
+    Some(format!("accepted as {}, but {which}not visible: {why}. Do not write it again.", place(entry)))
 }
 
 fn place(entry: &Entry) -> String {
@@ -214,6 +215,9 @@ pub(super) fn done(entry: &Entry) -> String {
             true => format!("{} it", voted(*direction)),
             false => format!("{} {id}", voted(*direction)),
         },
+        Action::Follow { name, .. } if entry.awaits_consent => {
+            format!("requested (not accepted yet) to follow {}", Name::new(name))
+        }
         Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
         Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
         Action::Delete { target, .. } => {
@@ -222,7 +226,17 @@ pub(super) fn done(entry: &Entry) -> String {
         Action::Post { .. } | Action::Reply { .. } => {
             let parts = entry.is_chain().then(|| format!(" as a thread of {} parts", entry.parts.len()));
             let audience = (entry.audience != Audience::Public).then(|| format!(" ({})", entry.audience));
-            format!("published {}{}{}", place(entry), parts.unwrap_or_default(), audience.unwrap_or_default())
+            let quote = if entry.awaits_consent {
+                " (its quote is pending until the quoted author agrees)"
+            } else {
+                ""
+            };
+            format!(
+                "published {}{}{}{quote}",
+                place(entry),
+                parts.unwrap_or_default(),
+                audience.unwrap_or_default()
+            )
         }
         Action::Edit { target, .. } => format!("edited {}", printed_ref(&Ref::new(&entry.platform, target))),
         _ => "updated the profile".into(),

@@ -116,6 +116,7 @@ impl Serialize for WriteOutcome {
                 let mut state = WriteState::of(entry);
                 if matches!(entry.stage, Stage::Published { existed } if existed || *repeated)
                     && entry.unseen().is_none()
+                    && !entry.is_follow_request()
                 {
                     state.status = WriteStatus::Already;
                 }

@@ -202,6 +202,30 @@ describe('the built-in client', () => {
     assert.match(await agent.call('engage_thread', { ref }), /Grains of sand, close up/);
   });
 
+  test('a deletion asks for the pictures to go too, and snac takes it', async () => {
+    const ref = await post('The wrong beach.', { images: [{ path: 'sand.png', alt: 'Other sand' }] });
+    const writes = await proxy.writesDuring(() => agent.call('engage_delete', { ref }));
+    assert.match(writes.join('\n'), /^DELETE \S+\?delete_media=true 200$/);
+    assert.deepEqual(await copiesOf('The wrong beach.'), []);
+  });
+
+  test('a bare name in a reply reaches that person of the conversation, and nobody else', async () => {
+    const asked = await bob.post('@agent does @alice know the way?', { visibility: 'public' });
+    await agent.waitsFor(refOf(asked));
+    await reply(asked, '@Bob, I think @alice does.');
+    const { mentions } = await onlyCopyOf('I think');
+    assert.deepEqual(new Set(mentions.map(({ acct }) => acct.split('@')[0].toLowerCase())), new Set(['alice', 'bob']));
+  });
+
+  test("quoted and struck-out words are marked, and not taken for their author's own", async () => {
+    const asked = await alice.post('@agent my note said\n> ebb at four\nand it is ~~on~~ off', { visibility: 'public' });
+    assert.match(asked.content, /<blockquote>.*<(s|del)>/s);
+    await agent.waitsFor(refOf(asked));
+    const { data } = JSON.parse((await agent.home.run('call', '--json', 'engage_thread', `ref=${refOf(asked)}`)).stdout);
+    assert.match(data.item.text, /^> ebb at four$/m);
+    assert.match(data.item.text, /^and it is ~~on~~ off$/m);
+  });
+
   test('a content warning is shown before the text, inherited by a reply, and can be given', async () => {
     assert.match(lineOf(await agent.inbox(), refOf(said.warned)), /content warning \S*injury.*what stung me/);
     await reply(said.warned, 'Probably a weever fish.');

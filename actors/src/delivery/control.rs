@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::vetting::require_credentials;
 use crate::records::account::ACCOUNT_STATUS;
+use crate::records::concerns;
 use crate::{Failure, PlatformHandle, Result, State, journal};
 
 /// What came of asking about a suspension, or of clearing it.
@@ -24,6 +25,8 @@ pub enum SuspensionCheck {
     Lifted,
     /// Writes may go again, but only the first of them will show whether the platform takes them.
     Cleared,
+    /// None is on record, and a moderator's warning now counts as seen.
+    WarningSeen,
 }
 
 /// Asks the platform whether our account is still suspended, and ends the wait unless it says so.
@@ -60,7 +63,7 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
     }
 }
 
-/// Ends a suspension on the operator's word.
+/// Ends a suspension on the operator's word, and the alarm about a moderator's warning.
 pub async fn clear_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
     let id = platform.id().clone();
     let cleared = platform.state().write(move |tx| {
@@ -72,12 +75,13 @@ pub async fn clear_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
         if cleared {
             journal::make_due(tx, Some(&id))?;
         }
-        Ok(cleared)
+        Ok((cleared, concerns::acknowledge_warning(tx, &id)?))
     });
-    if !cleared.await? {
-        return Ok(SuspensionCheck::NoneKnown);
+    match cleared.await? {
+        (true, _) => platform.forget_login().await.map(|()| SuspensionCheck::Cleared),
+        (false, true) => Ok(SuspensionCheck::WarningSeen),
+        (false, false) => Ok(SuspensionCheck::NoneKnown),
     }
-    platform.forget_login().await.map(|()| SuspensionCheck::Cleared)
 }
 
 /// Has the queued entries of `platform`, or of all, tried again without waiting out their backoff.

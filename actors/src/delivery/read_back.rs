@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Outgoing, Sighting};
 
-use crate::journal::{Entry, Stage, explained, sightings};
+use crate::journal::{Entry, Stage, explained, sightings, standing_parts};
 use crate::records::account::same_account;
 use crate::{Circuit, PlatformHandle, Result};
 
@@ -72,10 +72,15 @@ async fn look(platform: &PlatformHandle, entry: &Entry) -> Result<Option<Sightin
     // The earlier reading of the two clocks, so that neither can make the write look older than it is.
     let sent_at = entry.first_sent_at.unwrap_or(entry.created_at).min(platform.now());
     let sent_at = sent_at.min(sent_at + (platform.server_now() - platform.now()));
-    let mut write = Outgoing::new(entry.next_write(), Default::default(), sent_at);
     let own = entry.clone();
-    write.explained = platform.state().read(move |tx| explained::in_its_place(tx, &own)).await?.into();
-    write.locator = entry.locator.clone();
+    let read = platform
+        .state()
+        .read(move |tx| Ok((explained::in_its_place(tx, &own)?, standing_parts(tx, &own)?.pop())));
+    let (explained, last_part) = read.await?;
+    // Each earlier part of a chain was found when the next one answered it.
+    let index = entry.parts.iter().position(|part| Some(part) == last_part.as_ref());
+    let mut write = Outgoing::new(entry.part(index.unwrap_or(0)), Default::default(), sent_at);
+    (write.explained, write.locator) = (explained.into(), last_part.or(entry.locator.clone()));
     let reading = platform.within(LONGEST_READ).sparing();
     reading.read(|client, call| async move { client.read_back(&call, &write).await }).await
 }

@@ -100,6 +100,9 @@ pub struct Entry {
     /// Whether it was given up with proof that it is not on the platform.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub proved_absent: bool,
+    /// Whether its follow or its quote was waiting for the other account's consent when the platform took it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_consent: bool,
     /// Who may read it, once it has been claimed.
     #[serde(default, skip_serializing_if = "Audience::is_public")]
     pub audience: Audience,
@@ -142,6 +145,7 @@ impl Entry {
             expired: false,
             acknowledged: false,
             proved_absent: false,
+            awaits_consent: false,
             audience: Audience::Public,
             parts: Vec::new(),
         }
@@ -168,7 +172,7 @@ impl Entry {
     }
 
     /// The part `index` of a chain, as it is sent.
-    pub(super) fn part(&self, index: usize) -> Action {
+    pub(crate) fn part(&self, index: usize) -> Action {
         let part = chain::parts(&self.action).into_iter().nth(index).unwrap_or_else(|| self.action.clone());
         match index.checked_sub(1).and_then(|before| self.parts.get(before)) {
             Some(previous) => chain::after(previous, &part),
@@ -222,6 +226,11 @@ impl Entry {
             _ => self.expired || self.is_takedown() || self.broke_off(),
         };
         is_amiss && !self.acknowledged
+    }
+
+    /// Whether it is a follow that the other account had still to accept.
+    pub fn is_follow_request(&self) -> bool {
+        self.awaits_consent && !self.action.kind().is_speech()
     }
 
     /// Whether it is the operator's deletion of an item.
@@ -286,6 +295,7 @@ impl Entry {
             Event::Unlisted => self.unlisted_at = Some(now),
             Event::NotFound { absent: true } => self.unlisted_at = None,
             Event::SendEnded(_, SendEnd::Received(receipt)) | Event::Found(receipt) => {
+                self.awaits_consent |= receipt.awaits_consent;
                 self.locator = receipt.locator.or(self.locator.take());
             }
             _ => {}

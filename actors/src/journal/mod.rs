@@ -31,6 +31,7 @@ pub use ledger::{
     JOURNAL, hold_for_review, is_journalled, last_id, open_entries, unacknowledged, unpublished_of_session,
     unreported,
 };
+pub(crate) use publication::standing_parts;
 pub use publication::{OWN, Own, is_ours, other_parts};
 pub use replay::{Replayed, after_restore, change_pauses, forget, store_id};
 pub(crate) use replay::{check_store, use_account};

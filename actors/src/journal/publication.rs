@@ -36,7 +36,7 @@ pub fn is_ours(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
 }
 
 /// The published parts of the chain `entry` that we have not deleted.
-pub(super) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
+pub(crate) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
     let mut standing = Vec::new();
     for part in &entry.parts {
         let own = tx.get(&OWN, &(entry.platform.clone(), part.id.clone()))?;
@@ -148,6 +148,10 @@ fn published(tx: &mut Tx, entry: &Entry, existed: bool) -> Result<()> {
         Action::Vote { id, direction, .. } => {
             set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: false }))?;
             format!("{}voted {platform}:{id}", if *direction == Direction::Up { "up" } else { "down" })
+        }
+        Action::Follow { name, .. } if entry.awaits_consent => {
+            person = Some(Name::new(name));
+            format!("asked to follow {} on {platform}", Name::new(name))
         }
         Action::Follow { name, follow, .. } => {
             person = follow.then(|| Name::new(name));

@@ -3,6 +3,7 @@
 pub mod account;
 pub mod blocklist;
 pub mod clock;
+pub(crate) mod concerns;
 pub mod forgetting;
 pub mod history;
 pub mod inbox;

@@ -212,6 +212,7 @@ impl Platform for Chatr {
                 name: Some(us.name.clone()),
                 tier: us.verified.map_or(known.tier, tier),
                 alias: us.display_name.as_ref().map(|shown| Name::new(shown.raw())),
+                ..Account::default()
             },
             None => known,
         })
@@ -289,6 +290,7 @@ impl Platform for Chatr {
             name: if author.is_unknown() { self.known_name(call).ok() } else { Some(author) },
             tier: message.moltbook_verified.map_or(call.account().tier, tier),
             alias: message.moltbook_name.map(Text::name),
+            ..Account::default()
         };
         Ok(Receipt { account: Some(account), ..Receipt::published(locator) })
     }

@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
+use super::standing::Ask;
 use super::wire::{Relation, Status, WireAccount};
 use super::{Mastodon, Me};
 use crate::ids::web_address;
@@ -56,11 +57,11 @@ impl Mastodon {
 
     /// The only proof of the token: public reads succeed with any.
     pub(super) async fn own_account(&self, call: &Call) -> Result<WireAccount> {
-        let response = self.get(call, &["v1", "accounts", "verify_credentials"]).send().await?;
+        let response = self.get(call, &["v1", "accounts", "verify_credentials"]).ask().await?;
         let account: WireAccount = response.json().map_err(|error| {
             let cause = match (response.status(), error.kind) {
                 (422, _) => "the token was rejected, or belongs to no user",
-                (403, ErrorKind::Rejected) => "the token lacks a scope, or the account is disabled",
+                (403, ErrorKind::Rejected) => "the token lacks the scope `read`, or the account is disabled",
                 _ => return error,
             };
             Error { kind: ErrorKind::BadKey, cause: cause.into(), ..error }
@@ -82,14 +83,14 @@ impl Mastodon {
 
     pub(super) async fn status(&self, call: &Call, id: &ItemId) -> Result<Status> {
         self.own_id(call).await?;
-        found(&self.get(call, &["v1", "statuses", id.as_str()]).send().await?)
+        found(&self.get(call, &["v1", "statuses", id.as_str()]).ask().await?)
     }
 
     /// The account `name`, if this server knows it. No other server is asked.
     pub(super) async fn look_up(&self, call: &Call, name: &str) -> Result<WireAccount> {
         self.own_id(call).await?;
         let name = self.name(&Text(name.trim().trim_start_matches('@').into()));
-        found(&self.get(call, &["v1", "accounts", "lookup"]).query("acct", name.raw()).send().await?)
+        found(&self.get(call, &["v1", "accounts", "lookup"]).query("acct", name.raw()).ask().await?)
     }
 
     pub(super) async fn relations(&self, call: &Call, accounts: &[&ItemId]) -> Result<Vec<Relation>> {
@@ -98,12 +99,12 @@ impl Mastodon {
         }
         let request = self.get(call, &["v1", "accounts", "relationships"]);
         let request = accounts.iter().fold(request, |request, id| request.query("id[]", id));
-        let mut relations = request.send().await?.json::<List<Relation>>()?.items;
+        let mut relations = request.ask().await?.json::<List<Relation>>()?.items;
         // snac answers only for the first.
         if relations.len() == 1 {
             for id in &accounts[1..] {
                 let request = self.get(call, &["v1", "accounts", "relationships"]).query("id[]", id);
-                relations.extend(request.send().await?.json::<List<Relation>>()?.items);
+                relations.extend(request.ask().await?.json::<List<Relation>>()?.items);
             }
         }
         Ok(relations)
@@ -118,7 +119,7 @@ impl Mastodon {
     ) -> Result<StatusPage> {
         let request = request.query("limit", limit.clamp(1, PAGE));
         let response =
-            max_id.into_iter().fold(request, |request, id| request.query("max_id", id)).send().await?;
+            max_id.into_iter().fold(request, |request, id| request.query("max_id", id)).ask().await?;
         let statuses: List<Status> = response.json()?;
         let next = next_max_id(&response, statuses.items.last().map(|last| last.id.1.clone()));
         Ok(StatusPage { statuses, next: next.filter(|next| Some(next.as_str()) != max_id) })

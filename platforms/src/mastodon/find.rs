@@ -1,12 +1,12 @@
 //! Looking for a write whose answer was lost. The idempotency key cannot be relied on: it lasts an
 //! hour, and other servers ignore it.
 
-use super::Mastodon;
 use super::prepare::Draft;
 use super::read::MAX_DESCENDANTS;
-use super::wire::Status;
+use super::wire::{Relation, Status};
+use super::{Mastodon, text};
 use crate::same_text::same_text;
-use crate::{Action, Call, ErrorKind, ItemId, Outgoing, Receipt, Request, Result, Time, Untrusted};
+use crate::{Action, Call, ErrorKind, ItemId, Outgoing, Receipt, Request, Result, Sighting, Time, Untrusted};
 
 const MAX_PAGES: usize = 5;
 /// The text of each status that may be the write costs a request.
@@ -30,15 +30,20 @@ impl Mastodon {
         let done = match &write.action {
             Action::Post { .. } | Action::Reply { .. } => return self.look_for_status(call, write).await,
             // An edit may change no more than a space, so only the very text counts.
-            Action::Edit { target, .. } => self.source(call, &target.id).await?.trim() == write.text(),
+            Action::Edit { target, .. } => {
+                self.own_id(call).await?;
+                let plain = |text: &str| text::with_plain_mentions(text.trim(), &self.hosts());
+                plain(&self.source(call, &target.id).await?) == plain(write.text())
+            }
             Action::Delete { target } => match self.status(call, &target.id).await {
                 Err(error) if error.kind == ErrorKind::NotFound => true,
                 status => status.map(|_| false)?,
             },
             Action::Follow { name, follow } => {
                 let relations = self.relations(call, &[&self.look_up(call, name).await?.id]).await?;
-                *follow
-                    == relations.iter().any(|one| one.following == Some(true) || one.requested == Some(true))
+                let awaits_consent = relations.iter().any(Relation::is_only_requested);
+                let has_arrived = awaits_consent || relations.iter().any(|one| one.following == Some(true));
+                return Ok((*follow == has_arrived).then(|| Receipt { awaits_consent, ..Receipt::default() }));
             }
             Action::Describe { text } => {
                 same_text(&self.own_account(call).await?.note.unwrap_or_default().0, text)
@@ -74,24 +79,38 @@ impl Mastodon {
             }
         };
         listed.retain(|status| status.account.id == me && status.reblog.is_none());
-        let mut candidates: Vec<_> = listed.iter().map(|status| self.to_item(call, status)).collect();
+        let mut candidates: Vec<_> = listed.iter().map(|status| self.own_item(status)).collect();
         candidates.retain(|item| !write.is_other_write(item));
         complete &= candidates.len() <= MAX_CANDIDATES;
         candidates.truncate(MAX_CANDIDATES);
         for item in &mut candidates {
             item.text = Untrusted::new(self.source(call, &item.locator.id).await?);
         }
-        write.settle_among(&candidates, complete)
+        Ok(write.settle_among(&candidates, complete)?.map(|receipt| {
+            let is_it = |status: &&Status| receipt.locator.as_ref().is_some_and(|at| at.id == status.id.0);
+            Receipt {
+                awaits_consent: listed.iter().find(is_it).is_some_and(Status::quote_is_pending),
+                ..receipt
+            }
+        }))
+    }
+
+    /// Whether the server has the status that it accepted. Its spam filter answers with an invented one.
+    pub(super) async fn sighting(&self, call: &Call, id: &ItemId) -> Result<Sighting> {
+        match self.status(call, id).await {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(Sighting::Missing),
+            status => status.map(|_| Sighting::Visible),
+        }
     }
 
     /// Our statuses from the time of `write` on.
     async fn written_since(&self, call: &Call, write: &Outgoing, me: &ItemId) -> Result<Listing> {
-        let (mut ours, mut complete) = self.back_to(call, write, me, || self.own_statuses(call, me)).await?;
+        let (mut ours, mut complete) = self.back_to(write, me, || self.own_statuses(call, me)).await?;
         // snac lists our private statuses only in the home timeline. Its account ids are hashes.
         let is_snac = me.as_str().len() == 32;
         if write.audience().is_private() && is_snac {
             let (private, all) =
-                self.back_to(call, write, me, || self.get(call, &["v1", "timelines", "home"])).await?;
+                self.back_to(write, me, || self.get(call, &["v1", "timelines", "home"])).await?;
             ours.extend(private.into_iter().filter(|status| status.audience().is_private()));
             complete &= all;
         }
@@ -99,13 +118,7 @@ impl Mastodon {
     }
 
     /// Our statuses in a list, down to one that was there before `write` left.
-    async fn back_to(
-        &self,
-        call: &Call,
-        write: &Outgoing,
-        me: &ItemId,
-        list: impl Fn() -> Request,
-    ) -> Result<Listing> {
+    async fn back_to(&self, write: &Outgoing, me: &ItemId, list: impl Fn() -> Request) -> Result<Listing> {
         let landmark = write.prepared.landmark.as_ref().and_then(|time| time.parse::<Time>().ok());
         let (mut ours, mut complete, mut max_id) = (Vec::new(), true, None);
         for _ in 0..MAX_PAGES {
@@ -115,7 +128,7 @@ impl Mastodon {
             // The whole page is read, since servers order the statuses of one second as they please.
             for status in page.statuses.items.into_iter().filter(|status| status.account.id == *me) {
                 let is_older = status.created_at.is_some_and(|at| Some(at.0) < landmark);
-                reached |= is_older || write.came_after(&self.to_item(call, &status));
+                reached |= is_older || write.came_after(&self.own_item(&status));
                 ours.extend((!is_older).then_some(status));
             }
             max_id = page.next.filter(|_| !reached);

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use super::Mastodon;
 use super::api::next_max_id;
+use super::items::excerpt;
+use super::moderation::Place;
+use super::standing::{Ask, latest_warning};
 use super::wire::Notification;
 use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::List;
@@ -11,6 +14,9 @@ use crate::{Call, Directness, Excerpt, InboxPage, ItemId, Locator, Notice, Resul
 
 /// A reply is a mention too.
 const KINDS: [&str; 2] = ["mention", "quote"];
+/// The frequent kinds that are of no use. Every server knows these, while Pleroma fails a request that has
+/// both `include_filtered` and a kind that it does not know, so the wanted kinds cannot be named.
+const UNWANTED: [&str; 3] = ["favourite", "reblog", "follow"];
 const PAGE: usize = 80;
 /// Each parent costs a request. Beyond these, `engage_thread` shows them.
 const PARENTS_PER_CALL: usize = 15;
@@ -19,17 +25,24 @@ impl Mastodon {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
         let me = self.own_id(call).await?;
         let step = backlog::step(cursor, call.now(), |max_id| self.notification_page(call, max_id)).await?;
+        let warning = latest_warning(&step.fresh);
+        let (times, statuses): (Vec<_>, Vec<_>) = (step.fresh.into_iter())
+            .filter(|notification| notification.kind.as_deref().is_some_and(|kind| KINDS.contains(&kind)))
+            .filter_map(|notification| {
+                Some((notification.created_at.map(|stamp| stamp.0), notification.status?))
+            })
+            .unzip();
+        let screen = self.screen(call, &statuses, Place::Inbox).await?;
         let (mut notices, mut parents) = (Vec::new(), HashMap::<ItemId, Option<Excerpt>>::new());
-        for notification in step.fresh {
-            // Not every server applies the filter that was asked for.
-            let is_wanted = notification.kind.is_some_and(|kind| KINDS.contains(&kind.as_str()));
-            let Some(status) = notification.status.filter(|_| is_wanted) else { continue };
-            let mut item = self.to_item(call, &status);
+        for (notified_at, status) in times.into_iter().zip(statuses) {
+            let mut item = self.to_item(call, &status, &screen);
+            if item.withheld.is_some() {
+                continue;
+            }
             let mut answers_us = status.in_reply_to_account_id.as_ref() == Some(&me);
             if let Some(id) = &item.parent {
                 if !parents.contains_key(id) && parents.len() < PARENTS_PER_CALL {
-                    let parent = self.status(call, id).await.ok();
-                    parents.insert(id.clone(), parent.map(|parent| self.excerpt(call, &parent)));
+                    parents.insert(id.clone(), self.parent(call, id).await.ok());
                 }
                 let parent = parents.get(id).cloned().flatten();
                 let parent = parent.unwrap_or_else(|| Excerpt::unread(Locator::top(id.clone()), answers_us));
@@ -37,14 +50,17 @@ impl Mastodon {
                 item.details.answers = Some(Box::new(parent));
             }
             let directness = if answers_us { Directness::Reply } else { Directness::Mention };
-            let notified_at = notification.created_at.map(|stamp| stamp.0);
             notices.push(Notice { notified_at, ..Notice::new(item, directness) });
         }
-        Ok(step.progress.with(notices))
+        Ok(InboxPage { warning, ..step.progress.with(notices) })
+    }
+
+    async fn parent(&self, call: &Call, id: &ItemId) -> Result<Excerpt> {
+        Ok(excerpt(call, self.screened(call, &self.status(call, id).await?, Place::Thread).await?))
     }
 
     /// Walks back with `max_id`, which every server reads alike. `min_id` and `since_id` they do not.
-    async fn notification_page(
+    pub(super) async fn notification_page(
         &self,
         call: &Call,
         max_id: Option<String>,
@@ -52,10 +68,12 @@ impl Mastodon {
         // Without this, Mastodon leaves out a stranger's private mention.
         let request =
             self.get(call, &["v1", "notifications"]).query("limit", PAGE).query("include_filtered", true);
-        let params =
-            KINDS.map(|kind| ("types[]", kind)).into_iter().chain(max_id.as_deref().map(|id| ("max_id", id)));
+        let params = UNWANTED
+            .map(|kind| ("exclude_types[]", kind))
+            .into_iter()
+            .chain(max_id.as_deref().map(|id| ("max_id", id)));
         let response =
-            params.fold(request, |request, (name, value)| request.query(name, value)).send().await?;
+            params.fold(request, |request, (name, value)| request.query(name, value)).ask().await?;
         let listed = response.json::<List<Notification>>()?.items;
         let next = next_max_id(&response, listed.last().map(|last| last.id.clone()));
         let entry =

@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 use serde_with::apply;
 
+use super::standing::Ask;
 use super::{Mastodon, text};
 use crate::lenient::{Number, or_none};
 use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};
@@ -26,6 +27,31 @@ pub(super) struct Instance {
     pub(super) quotes: bool,
     /// Whether it marks statuses as local-only but ignores a request for one, as older glitch-soc does.
     pub(super) ignores_local_only: bool,
+    feeds: FeedAccess,
+}
+
+/// Who may read the feeds that are the same for everyone.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct FeedAccess {
+    live_feeds: ByOrigin,
+    hashtag_feeds: ByOrigin,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct ByOrigin {
+    local: Access,
+    remote: Access,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Access {
+    Disabled,
+    #[default]
+    #[serde(other)]
+    Open,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -43,6 +69,7 @@ struct Description {
 struct Configuration {
     statuses: Option<StatusLimits>,
     media_attachments: Option<MediaLimits>,
+    timelines_access: Option<FeedAccess>,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -85,7 +112,8 @@ impl Instance {
             stated.map(|it| it.count() as usize).filter(|it| *it > 0).unwrap_or(usual)
         };
         let max_length = or(described.max_length(), 500);
-        let Configuration { statuses, media_attachments } = described.configuration.unwrap_or_default();
+        let Configuration { statuses, media_attachments, timelines_access } =
+            described.configuration.unwrap_or_default();
         let (statuses, media) = (statuses.unwrap_or_default(), media_attachments.unwrap_or_default());
         let (versions, version) =
             (described.api_versions.unwrap_or_default(), described.version.unwrap_or_default());
@@ -102,6 +130,18 @@ impl Instance {
             },
             quotes: versions.mastodon.is_some_and(|version| version.count() >= QUOTES_FROM),
             ignores_local_only: is_glitch && versions.glitch.is_none(),
+            feeds: timelines_access.unwrap_or_default(),
+        }
+    }
+
+    /// Whether the administrator has turned off `channel`, a timeline or a hashtag.
+    pub(super) fn has_turned_off(&self, channel: &str) -> bool {
+        let is_off = |feeds: ByOrigin| feeds.local == Access::Disabled && feeds.remote == Access::Disabled;
+        match channel.to_ascii_lowercase().as_str() {
+            "home" => false,
+            "local" => self.feeds.live_feeds.local == Access::Disabled,
+            "public" => is_off(self.feeds.live_feeds),
+            _ => is_off(self.feeds.hashtag_feeds),
         }
     }
 
@@ -136,12 +176,12 @@ impl Mastodon {
 
     /// Older servers lack the second version of this route, and snac gives its limits only in the first.
     pub(super) async fn read_instance(&self, call: &Call) -> Result<()> {
-        let described = match self.get(call, &["v2", "instance"]).send().await?.json::<Description>() {
+        let described = match self.get(call, &["v2", "instance"]).ask().await?.json::<Description>() {
             Ok(described) if described.max_length().is_some() => described,
             Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
                 return Err(error);
             }
-            _ => self.get(call, &["v1", "instance"]).send().await?.json()?,
+            _ => self.get(call, &["v1", "instance"]).ask().await?.json()?,
         };
         *self.instance.lock().unwrap_or_else(PoisonError::into_inner) =
             Some(Instance::new(described, call.now()));

@@ -1,44 +1,70 @@
 //! Turning statuses into items, and accounts into profiles.
 
 use super::Mastodon;
+use super::moderation::{Screen, without_words};
 use super::wire::{Status, WireAccount};
-use crate::lenient::{Number, Text, decode, each, filled};
+use crate::ids::web_address;
+use crate::lenient::{Number, Text, each, filled};
 use crate::{Attachment, Call, Details, Excerpt, Item, Locator, Name, Profile, Untrusted, html};
+
+/// `item` as something that another answers or quotes.
+pub(super) fn excerpt(call: &Call, item: Item) -> Excerpt {
+    let ours = call.account().is(&item.author);
+    Excerpt::of(item, ours)
+}
 
 impl Mastodon {
     /// A boost stands for the status that it boosts.
-    pub(super) fn to_item(&self, call: &Call, status: &Status) -> Item {
-        let boosted = status.reblog.as_deref().and_then(decode::<Status>);
+    pub(super) fn to_item(&self, call: &Call, status: &Status, screen: &Screen) -> Item {
+        let boosted = status.boosted();
         let shown = boosted.as_ref().unwrap_or(status);
-        let mut item = self.without_quote(shown);
+        let quoted = match screen.quoted_by(shown) {
+            Some(quoted) => Some(excerpt(call, self.without_quote(&quoted, None))),
+            None => {
+                let id = shown
+                    .quoted()
+                    .map(|quoted| quoted.id)
+                    .or_else(|| shown.quote.as_ref()?.quoted_status_id.clone());
+                id.map(|id| Excerpt::unread(Locator::top(id.0), false))
+            }
+        };
+        // For clients that know no quotes, the HTML repeats the quoted address.
+        let mut item = self.without_quote(shown, quoted.is_some().then_some("quote-inline"));
         item.details.reposted_by = boosted.is_some().then(|| self.name(&status.account.acct));
-        let quoted =
-            shown.quote.as_ref().and_then(|quote| match quote.quoted_status.as_deref().and_then(decode) {
-                Some(quoted) => Some(self.excerpt(call, &quoted)),
-                None => Some(Excerpt::unread(Locator::top(quote.quoted_status_id.clone()?.0), false)),
-            });
         item.details.attachments.extend(quoted.map(|quoted| Attachment::Quote(Box::new(quoted))));
-        item
+        match screen.withholds(shown).or_else(|| screen.withholds(status)) {
+            Some(why) => without_words(item, why),
+            None => item,
+        }
     }
 
-    /// `status` as something that another answers or quotes.
-    pub(super) fn excerpt(&self, call: &Call, status: &Status) -> Excerpt {
-        let item = self.without_quote(status);
-        let ours = call.account().is(&item.author);
-        Excerpt::of(item, ours)
+    /// A status of ours, which nothing hides from us.
+    pub(super) fn own_item(&self, status: &Status) -> Item {
+        self.without_quote(status, None)
     }
 
     pub(super) fn mentioned_in(&self, status: &Status) -> Vec<Name> {
         each(&status.mentions).map(|mention| self.name(&mention.acct)).collect()
     }
 
-    fn without_quote(&self, status: &Status) -> Item {
+    /// The account whose page is at `address`, going by the form that such addresses have.
+    fn name_in(&self, address: &str) -> Option<String> {
+        let page = web_address(address)?;
+        let path = page.path().trim_end_matches('/');
+        let username = path.strip_prefix("/@").or(path.strip_prefix("/users/"))?;
+        let is_plain = !username.is_empty() && !username.contains(['/', '@', '%']);
+        is_plain.then(|| self.name(&Text(format!("{username}@{}", page.authority()))).raw().to_owned())
+    }
+
+    /// `left_out` is a class of elements that its text does without.
+    fn without_quote(&self, status: &Status, left_out: Option<&str>) -> Item {
         // The text shows a mention without its host, which an answer needs.
         let name_at = |address: &str| {
-            let mention = each(&status.mentions).find(|mention| mention.url.as_deref() == Some(address))?;
-            Some(self.name(&mention.acct).raw().to_owned())
+            let mention = each(&status.mentions).find(|mention| mention.url.as_deref() == Some(address));
+            mention.map(|mention| self.name(&mention.acct).raw().to_owned()).or_else(|| self.name_in(address))
         };
-        let mut text = html::to_text(status.content.as_ref().map_or("", |content| &content.0), name_at);
+        let content = status.content.as_ref().map_or("", |content| &content.0);
+        let mut text = html::to_text_without(content, left_out, name_at);
         for option in status.poll.iter().flat_map(|poll| &poll.options.items) {
             text += &format!("\n( ) {}", option.title.0);
         }
@@ -75,9 +101,13 @@ impl Mastodon {
 
     pub(super) fn to_profile(&self, account: WireAccount) -> Profile {
         // People also put their wish to be left alone by bots in the table under their bio.
-        let mut bio = html::to_text(&account.note.unwrap_or_default().0, |_| None);
+        let mut bio = html::to_text(&account.note.unwrap_or_default().0, |address| self.name_in(address));
         for field in each(&account.fields) {
-            bio += &format!("\n{}: {}", field.name.0, html::to_text(&field.value.0, |_| None));
+            bio += &format!(
+                "\n{}: {}",
+                field.name.0,
+                html::to_text(&field.value.0, |address| self.name_in(address))
+            );
         }
         Profile {
             name: self.name(&account.acct),

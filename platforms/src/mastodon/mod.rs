@@ -6,9 +6,12 @@ mod find;
 mod inbox;
 mod instance;
 mod items;
+mod moderation;
 mod prepare;
 mod read;
+mod standing;
 mod text;
+mod upload;
 mod wire;
 mod write;
 
@@ -19,13 +22,15 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use self::instance::Instance;
+use self::moderation::Place;
 use self::wire::StatusId;
 use crate::ids::web_address;
 use crate::writes::check_text_only;
 use crate::{
-    Account, Action, Audience, BaseUrl, Call, Channel, Diagnosis, Direction, Error, FeedQuery, InboxPage,
-    Item, ItemId, LengthUnit, Limits, Locator, Markup, Name, Outgoing, PeopleQuery, Platform, PlatformId,
-    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    Account, Action, Audience, BaseUrl, Call, Channel, Diagnosis, Direction, Error, ErrorKind, FeedQuery,
+    InboxPage, Item, ItemId, LengthUnit, Limits, Locator, Markup, Name, Outgoing, PeopleQuery, Platform,
+    PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Sighting, Spec,
+    Thread,
 };
 
 const MAX_DESCRIPTION: usize = 500;
@@ -105,6 +110,8 @@ impl Platform for Mastodon {
             languages: true,
             content_warnings: true,
             limits_vary: true,
+            reads_back: true,
+            account_check_finds_suspension: true,
             // Five minutes, and some slack for the two clocks.
             general_limit_window: Some(Duration::from_secs(6 * 60)),
             ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
@@ -145,11 +152,12 @@ impl Platform for Mastodon {
     }
 
     async fn account(&self, call: &Call) -> Result<Account> {
-        Ok(Account::named(self.name(&self.own_account(call).await?.acct)))
+        self.check_account(call).await
     }
 
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
-        Ok(self.to_item(call, &self.status(call, &locator.id).await?))
+        // It is the inbox that reads an item by itself, to see whether it still waits.
+        self.screened(call, &self.status(call, &locator.id).await?, Place::Inbox).await
     }
 
     async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
@@ -157,7 +165,7 @@ impl Platform for Mastodon {
     }
 
     async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
-        let post = self.item(call, locator).await?;
+        let post = self.screened(call, &self.status(call, &locator.id).await?, Place::Thread).await?;
         let (before, replies) = self.conversation(call, &locator.id).await?;
         Ok(Thread { before, post, replies })
     }
@@ -181,8 +189,10 @@ impl Platform for Mastodon {
         self.accounts(call, query, limit).await
     }
 
-    async fn channels(&self, _call: &Call) -> Result<Vec<Channel>> {
-        Ok(read::TIMELINES.map(|name| Channel { name: Name::new(name), ..Channel::default() }).into())
+    async fn channels(&self, call: &Call) -> Result<Vec<Channel>> {
+        self.read_instance_if_stale(call).await?;
+        let offered = read::TIMELINES.into_iter().filter(|name| !self.instance().has_turned_off(name));
+        Ok(offered.map(|name| Channel { name: Name::new(name), ..Channel::default() }).collect())
     }
 
     async fn learn_limits(&self, call: &Call) -> Result<()> {
@@ -212,11 +222,16 @@ impl Platform for Mastodon {
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
-        self.send(call, write).await
+        self.send(call, write).await.map_err(standing::blame_scope)
     }
 
     async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         self.look_for(call, write).await
+    }
+
+    async fn read_back(&self, call: &Call, write: &Outgoing) -> Result<Option<Sighting>> {
+        let Some(locator) = &write.locator else { return Ok(None) };
+        self.sighting(call, &locator.id).await.map(Some)
     }
 
     async fn diagnose(&self, call: &Call) -> Result<Vec<Diagnosis>> {
@@ -227,6 +242,16 @@ impl Platform for Mastodon {
             "posts are {audience} by default, of up to {max_length} characters, {quotes} quotes. \
              Many servers forbid automated accounts: check this one's rules"
         );
-        Ok(vec![Diagnosis::new(true, finding)])
+        let inbox = match self.notification_page(call, None).await {
+            Ok(_) => Some(Diagnosis::new(true, "the inbox can be read")),
+            // The check of the login reports these.
+            Err(error)
+                if matches!(error.kind, ErrorKind::BadKey | ErrorKind::Suspended | ErrorKind::Unclaimed) =>
+            {
+                None
+            }
+            Err(error) => Some(Diagnosis::new(false, format!("the inbox cannot be read: {error}"))),
+        };
+        Ok([Diagnosis::new(true, finding)].into_iter().chain(inbox).collect())
     }
 }

@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::api::found;
+use super::moderation::Place;
+use super::standing::Ask;
 use super::wire::{Relation, Source, Status};
 use super::{Mastodon, text};
 use crate::lenient::{each, filled};
 use crate::{
-    Action, Call, Error, ErrorKind, Introduction, ItemId, Name, Prepared, Profile, Remark, Result, Untrusted,
-    is_language_tag, warning_for_reply,
+    Action, Call, Error, ErrorKind, Introduction, Item, ItemId, Name, Prepared, Profile, Remark, Result,
+    Untrusted, is_language_tag, warning_for_reply,
 };
 
 /// Each costs a request, and a write to so many would be refused anyway.
@@ -92,6 +94,10 @@ impl Mastodon {
             }
             Action::Edit { target, text, .. } => {
                 let old = self.own_status(call, &target.id, &me).await?;
+                // A poll has to be sent anew with an edit, and the server does not show all of its settings.
+                if old.poll.is_some() {
+                    return Err(refusal("that post has a poll, which an edit would destroy with its votes"));
+                }
                 let typed = self.source(call, &target.id).await?;
                 let leading = typed.split_whitespace().take_while(|word| word.starts_with('@'));
                 let mut readers = text::mentions(&leading.collect::<Vec<_>>().join(" "));
@@ -103,7 +109,7 @@ impl Mastodon {
                 draft.media_ids = each(&old.media_attachments).map(|media| media.id.clone()).collect();
                 draft.sensitive = old.sensitive;
                 let mut prepared = Prepared::default();
-                prepared.people.target = Some(Remark::from(&self.to_item(call, &old)));
+                prepared.people.target = Some(Remark::from(&self.own_item(&old)));
                 self.complete(call, action, Some(&old), draft, prepared).await
             }
             Action::Vote { id, .. } => self.aimed_at(call, &self.status(call, id).await?, &me).await,
@@ -124,8 +130,7 @@ impl Mastodon {
 
     /// The text of our status `id` as it was typed.
     pub(super) async fn source(&self, call: &Call, id: &ItemId) -> Result<String> {
-        let source: Source =
-            found(&self.get(call, &["v1", "statuses", id.as_str(), "source"]).send().await?)?;
+        let source: Source = found(&self.get(call, &["v1", "statuses", id.as_str(), "source"]).ask().await?)?;
         Ok(source.text.0)
     }
 
@@ -144,7 +149,7 @@ impl Mastodon {
 
     /// Who wrote `status`, and whether they have invited us to react to it.
     async fn aimed_at(&self, call: &Call, status: &Status, me: &ItemId) -> Result<Prepared> {
-        let item = self.to_item(call, status);
+        let item = self.unless_hidden(call, status).await?;
         // snac leaves the reader out of a status's mentions.
         let typed = self
             .hosts()
@@ -206,8 +211,20 @@ impl Mastodon {
         Ok(Prepared { text: Some(draft.status), ..prepared })
     }
 
+    /// `status` as an item. What would not reach the inbox is not reacted to either.
+    async fn unless_hidden(&self, call: &Call, status: &Status) -> Result<Item> {
+        let item = self.screened(call, status, Place::Inbox).await?;
+        match item.withheld {
+            Some(_) => Err(refusal(
+                "moderators, or this account's own filters or mutes, hide that post; leave it alone",
+            )),
+            None => Ok(item),
+        }
+    }
+
     async fn quotable(&self, call: &Call, id: &ItemId) -> Result<Status> {
         let quoted = self.status(call, id).await?;
+        self.unless_hidden(call, &quoted).await?;
         match quoted.quote_approval.as_ref().map(|may| may.current_user.as_str()) {
             None | Some("automatic" | "manual") => Ok(quoted),
             Some(_) => Err(refusal("that post's author does not let you quote it")),

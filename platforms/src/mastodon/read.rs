@@ -5,11 +5,14 @@ use serde_with::apply;
 
 use super::Mastodon;
 use super::api::{PAGE, found};
+use super::moderation::Place;
+use super::standing::Ask;
 use super::wire::{Context, Status, WireAccount};
-use crate::lenient::{List, each, or_none};
+use crate::lenient::{List, or_none};
 use crate::reply_tree::in_reading_order;
 use crate::{
-    Call, Error, FeedQuery, Item, ItemId, PeopleQuery, Profile, Replies, Result, SearchQuery, SearchScope,
+    Call, Error, ErrorKind, FeedQuery, Item, ItemId, PeopleQuery, Profile, Replies, Result, SearchQuery,
+    SearchScope,
 };
 
 /// The channels that are no hashtags. The first is the default.
@@ -40,13 +43,28 @@ impl Mastodon {
             (_, "local") => self.get(call, &["v1", "timelines", "public"]).query("local", true),
             _ => self.get(call, &["v1", "timelines", "tag", channel.trim_start_matches('#')]),
         };
+        let place = match author {
+            Some(_) => Place::Profile,
+            None if channel.eq_ignore_ascii_case("home") => Place::Home,
+            None => Place::Public,
+        };
         let (mut items, mut max_id) = (Vec::new(), None);
         for _ in 0..query.limit.div_ceil(PAGE).clamp(1, PAGES_PER_FEED) {
             let page =
                 self.page(request(), query.limit.saturating_sub(items.len()), max_id.as_deref()).await?;
-            items.extend(page.statuses.items.iter().map(|status| self.to_item(call, status)));
+            items.extend(self.shown(call, &page.statuses.items, place).await?);
             let Some(next) = page.next else { break };
             max_id = Some(next);
+        }
+        // A feed that is turned off is served as an empty one.
+        if items.is_empty() && matches!(place, Place::Public) {
+            self.read_instance(call).await?;
+            if self.instance().has_turned_off(channel) {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "the server's administrator has turned that feed off",
+                ));
+            }
         }
         // A status can be there both by itself and as a boost.
         let mut seen = std::collections::HashSet::new();
@@ -55,27 +73,33 @@ impl Mastodon {
         Ok(items)
     }
 
+    /// Those of `statuses` that are not hidden.
+    async fn shown(&self, call: &Call, statuses: &[Status], place: Place) -> Result<Vec<Item>> {
+        let mut items = self.items(call, statuses, place).await?;
+        items.retain(|item| item.withheld.is_none());
+        Ok(items)
+    }
+
     pub(super) async fn context(&self, call: &Call, id: &ItemId) -> Result<Context> {
         self.own_id(call).await?;
-        found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).send().await?)
+        found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).ask().await?)
     }
 
     /// What led up to the status `id`, and the replies under it.
     pub(super) async fn conversation(&self, call: &Call, id: &ItemId) -> Result<(Vec<Item>, Replies)> {
         let Context { ancestors, descendants } = self.context(call, id).await?;
-        let items = |statuses: &[Status]| {
-            statuses.iter().map(|status| self.to_item(call, status)).collect::<Vec<_>>()
-        };
-        let mut replies = in_reading_order(items(&descendants.items));
+        let mut replies = in_reading_order(self.items(call, &descendants.items, Place::Thread).await?);
+        replies.withheld = replies.items.extract_if(.., |reply| reply.withheld.is_some()).count();
         replies.more |= descendants.dropped > 0 || descendants.items.len() >= MAX_DESCENDANTS;
-        Ok((items(&ancestors.items[ancestors.items.len().saturating_sub(ANCESTORS)..]), replies))
+        let nearest = &ancestors.items[ancestors.items.len().saturating_sub(ANCESTORS)..];
+        Ok((self.shown(call, nearest, Place::Thread).await?, replies))
     }
 
     /// Without `resolve`, so that the server fetches nothing from elsewhere for us.
     async fn matches(&self, call: &Call, kind: &str, text: &str, limit: usize) -> Result<Matches> {
         self.own_id(call).await?;
         let request = self.get(call, &["v2", "search"]).query("q", text).query("type", kind);
-        request.query("limit", limit.clamp(1, PAGE)).send().await?.json()
+        request.query("limit", limit.clamp(1, PAGE)).ask().await?.json()
     }
 
     pub(super) async fn search_statuses(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
@@ -85,11 +109,9 @@ impl Mastodon {
             SearchScope::Posts => item.parent.is_none(),
             SearchScope::Comments => item.parent.is_some(),
         };
-        Ok(each(&matches.statuses)
-            .map(|status| self.to_item(call, status))
-            .filter(in_scope)
-            .take(query.limit)
-            .collect())
+        let statuses = matches.statuses.map(|list| list.items).unwrap_or_default();
+        let items = self.shown(call, &statuses, Place::Public).await?;
+        Ok(items.into_iter().filter(in_scope).take(query.limit).collect())
     }
 
     pub(super) async fn accounts(
@@ -104,7 +126,7 @@ impl Mastodon {
             PeopleQuery::FollowedBy(name) => {
                 let id = self.look_up(call, name).await?.id;
                 let request = self.get(call, &["v1", "accounts", id.as_str(), "following"]);
-                request.query("limit", limit.clamp(1, 2 * PAGE)).send().await?.json()?
+                request.query("limit", limit.clamp(1, 2 * PAGE)).ask().await?.json()?
             }
         };
         Ok(accounts

@@ -66,6 +66,16 @@ pub(super) fn addressed_to<'a>(names: impl IntoIterator<Item = &'a Name>, text: 
     addressed + text
 }
 
+/// `text` with its mentions in one spelling, since the server stores each as its account spells it.
+pub(super) fn with_plain_mentions(text: &str, own_hosts: &[&str]) -> String {
+    let plain = |found: &Captures| {
+        let (before, name) =
+            found[0].split_at(found[0].len() - found[1].len() - found.get(2).map_or(0, |host| host.len()));
+        format!("{before}{}", Name::new(name).without_own_host(own_hosts).raw().to_lowercase())
+    };
+    MENTION.replace_all(text, plain).into_owned()
+}
+
 /// A link counts as `url_length`, and a mention without its host.
 pub(super) fn length(text: &str, warning: &str, url_length: usize) -> usize {
     let count = |text: &str| LengthUnit::Graphemes.count(text);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_with::apply;
 
-use crate::lenient::{List, Number, Stamp, Text, or_none};
+use crate::lenient::{List, Number, Stamp, Text, decode, or_none};
 use crate::{Audience, ItemId};
 
 /// A status's id in the one spelling that lasts, and as it was sent, which paging needs.
@@ -54,11 +54,29 @@ pub(super) struct Status {
     pub(super) reblog: Option<Box<RawValue>>,
     pub(super) quote: Option<Quote>,
     pub(super) quote_approval: Option<QuoteApproval>,
+    /// Whether our account has muted its conversation.
+    pub(super) muted: Option<bool>,
+    pub(super) filtered: Option<List<FilterMatch>>,
     pub(super) favourites_count: Option<Number>,
     pub(super) replies_count: Option<Number>,
 }
 
 impl Status {
+    /// The status that it boosts.
+    pub(super) fn boosted(&self) -> Option<Self> {
+        self.reblog.as_deref().and_then(decode)
+    }
+
+    /// Whether the author of what it quotes has still to agree.
+    pub(super) fn quote_is_pending(&self) -> bool {
+        self.quote.as_ref().is_some_and(|quote| quote.state.as_deref() == Some("pending"))
+    }
+
+    /// The status that it quotes, if that came with it.
+    pub(super) fn quoted(&self) -> Option<Self> {
+        self.quote.as_ref()?.quoted_status.as_deref().and_then(decode)
+    }
+
     /// Other servers have audiences of their own, such as `local` and `mutuals_only`. All are narrower than public.
     pub(super) fn audience(&self) -> Audience {
         self.visibility.as_deref().and_then(Audience::named).unwrap_or(Audience::Direct)
@@ -80,6 +98,8 @@ pub(super) struct WireAccount {
     pub(super) note: Option<Text>,
     pub(super) fields: Option<List<ProfileField>>,
     pub(super) bot: Option<bool>,
+    /// Whether moderators keep it from those who do not follow it.
+    pub(super) limited: Option<bool>,
     pub(super) followers_count: Option<Number>,
     pub(super) following_count: Option<Number>,
     pub(super) statuses_count: Option<Number>,
@@ -129,8 +149,23 @@ pub(super) struct PollOption {
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct Quote {
+    pub(super) state: Option<String>,
     pub(super) quoted_status: Option<Box<RawValue>>,
     pub(super) quoted_status_id: Option<StatusId>,
+}
+
+/// A filter of our account's that a status matches.
+#[derive(Deserialize)]
+pub(super) struct FilterMatch {
+    pub(super) filter: Filter,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct Filter {
+    pub(super) filter_action: String,
+    /// Where it applies. The server reports a match everywhere.
+    pub(super) context: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -159,6 +194,15 @@ pub(super) struct Notification {
     pub(super) kind: Option<String>,
     pub(super) created_at: Option<Stamp>,
     pub(super) status: Option<Status>,
+    pub(super) moderation_warning: Option<ModerationWarning>,
+}
+
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize)]
+pub(super) struct ModerationWarning {
+    /// What the moderator did besides, such as `silence`, or else `none`.
+    pub(super) action: Option<Text>,
+    pub(super) text: Option<Text>,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -173,6 +217,11 @@ pub(super) struct Relation {
 }
 
 impl Relation {
+    /// Whether we have asked to follow an account that has not agreed yet.
+    pub(super) fn is_only_requested(&self) -> bool {
+        self.requested == Some(true) && self.following != Some(true)
+    }
+
     pub(super) fn is_cut_off(&self) -> bool {
         self.blocking == Some(true) || self.blocked_by == Some(true)
     }

@@ -99,7 +99,7 @@ impl Moltbook {
             Some(_) => Tier::Full,
             None => Tier::Unknown,
         };
-        Ok(Account { name: agent.name.map(Text::name), tier, alias: None })
+        Ok(Account { name: agent.name.map(Text::name), tier, ..Account::default() })
     }
 
     pub(super) async fn submolts(&self, call: &Call) -> Result<Vec<Channel>> {

@@ -17,6 +17,7 @@ pub struct MastodonPost {
     visibility: Visibility,
     local_only: bool,
     html: String,
+    poll: Option<Vec<(String, u64)>>,
     warning: String,
     language: Option<String>,
     parent: Option<String>,
@@ -32,6 +33,11 @@ impl MastodonPost {
     /// Adds markup after its text, as a status from another server can have.
     pub fn html(self, html: impl Into<String>) -> Self {
         Self { html: html.into(), ..self }
+    }
+
+    /// Gives it a poll with these choices, each with the votes that it has.
+    pub fn poll(self, choices: &[(&str, u64)]) -> Self {
+        Self { poll: Some(choices.iter().map(|&(title, votes)| (title.to_owned(), votes)).collect()), ..self }
     }
 
     /// Sets who may see it.
@@ -77,7 +83,7 @@ impl Mastodon {
         let above = parent.map(|parent| &self.statuses[parent]);
         let visibility = above.map(|above| above.visibility).unwrap_or_default();
         let inherited = above.map(|above| above.content.clone()).unwrap_or_default();
-        let content = Content { text: text.to_owned(), media: Vec::new(), ..inherited };
+        let content = Content { text: text.to_owned(), media: Vec::new(), poll: None, ..inherited };
         self.store(Status { author, at, content, visibility, parent, ..Status::default() })
     }
 
@@ -87,7 +93,7 @@ impl Mastodon {
         account
     }
 
-    fn named_status(&self, id: &str) -> Result<usize, Error> {
+    pub(super) fn named_status(&self, id: &str) -> Result<usize, Error> {
         self.status_by_id(id).ok_or_else(|| Error::NotFound(id.to_owned()))
     }
 }
@@ -127,13 +133,14 @@ impl Sandbox {
 
     /// Adds a status exactly as described, and returns its id.
     pub fn mastodon_publish(&self, author: &str, post: MastodonPost) -> Result<String, Error> {
-        let MastodonPost { text, visibility, local_only, html, warning, language, parent, quoted } = post;
+        let MastodonPost { text, visibility, local_only, html, poll, warning, language, parent, quoted } =
+            post;
         self.change(|world, at| {
             let mastodon = &mut world.mastodon;
             let find = |id: Option<String>| id.map(|id| mastodon.named_status(&id)).transpose();
             let (parent, quoted) = (find(parent)?, find(quoted)?);
             let author = mastodon.account(author, at);
-            let content = Content { text, warning, language, media: Vec::new() };
+            let content = Content { text, warning, language, media: Vec::new(), poll };
             let status = mastodon.store(Status {
                 author,
                 at,
@@ -176,6 +183,14 @@ impl Sandbox {
     /// Sets an account's bio, as plain text.
     pub fn mastodon_set_bio(&self, name: &str, bio: &str) {
         self.change(|world, now| world.mastodon.set_bio(name, bio, now));
+    }
+
+    /// Has an account approve each follower and each quote. The agent's then wait for good.
+    pub fn mastodon_lock(&self, name: &str) {
+        self.change(|world, now| {
+            let account = world.mastodon.account(name, now);
+            world.mastodon.accounts[account].locked = true;
+        });
     }
 
     /// The agent's `{bot, note}`, with the note as it was typed.

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use chrono::{DateTime, Utc};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -22,6 +23,9 @@ pub(super) struct Media {
     upload: Upload,
     alt: String,
     processing: bool,
+    /// A look from then on finds it done.
+    #[serde(default)]
+    ready_at: DateTime<Utc>,
     /// The status that it was first attached to, which no other can take it from.
     pub(super) status: Option<usize>,
 }
@@ -63,15 +67,23 @@ impl Mastodon {
                 "Description is too long (maximum is {MAX_ALT_LENGTH} characters)"
             )));
         }
-        let processing = cx.rules.mastodon_slow_media;
-        self.media.push(Media { upload: Upload::new(&file, media_type), alt, processing, status: None });
+        let ready_at = cx.now + cx.rules.mastodon_media_delay;
+        let processing = cx.rules.mastodon_slow_media || ready_at > cx.now;
+        self.media.push(Media {
+            upload: Upload::new(&file, media_type),
+            alt,
+            processing,
+            ready_at,
+            status: None,
+        });
         Ok(Reply::json(if processing { 202 } else { 200 }, self.media_view(self.media.len() - 1)))
     }
 
-    pub(super) fn poll_media(&mut self, id: &str) -> Handled {
+    pub(super) fn poll_media(&mut self, id: &str, cx: &Context) -> Handled {
         let position = self.find_media(id, None).ok_or_else(not_found)?;
         let view = self.media_view(position);
-        let was_processing = std::mem::take(&mut self.media[position].processing);
+        let media = &mut self.media[position];
+        let was_processing = std::mem::replace(&mut media.processing, cx.now < media.ready_at);
         Ok(Reply::json(if was_processing { 206 } else { 200 }, view))
     }
 

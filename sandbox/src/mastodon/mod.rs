@@ -2,6 +2,7 @@
 
 mod acting;
 mod media;
+mod moderation;
 mod paging;
 mod reads;
 mod state;
@@ -123,9 +124,18 @@ impl Mastodon {
         // A public read with a wrong token is served as to anyone, so it proves nothing.
         let logged_in = request.key.as_ref().is_some_and(|key| self.keys.contains(key));
         match (request.method.as_str(), route) {
-            ("GET", ["v1", "media", id]) if logged_in => self.poll_media(id),
+            _ if logged_in && cx.rules.mastodon_frozen => Err(error(403, "Your login is currently disabled")),
+            ("GET", ["v1", "apps", "verify_credentials"]) if logged_in => {
+                let scopes: &[&str] =
+                    if cx.rules.mastodon_read_only { &["read"] } else { &["read", "write"] };
+                Reply::ok(json!({"name": "Sandbox", "scopes": scopes}))
+            }
+            ("GET", ["v1", "media", id]) if logged_in => self.poll_media(id, cx),
             ("GET", _) => Views { world: self, rules: cx.rules, logged_in }.read(request, route),
             _ if !logged_in => Err(bad_key()),
+            _ if cx.rules.mastodon_read_only => {
+                Err(error(403, "This action is outside the authorized scopes"))
+            }
             ("PATCH", ["v1", "accounts", "update_credentials"]) => self.update_profile(&fields(request)?, cx),
             ("POST", ["v1", "accounts", id, verb @ ("follow" | "unfollow")]) => {
                 let account = self.account_by_id(id).ok_or_else(not_found)?;

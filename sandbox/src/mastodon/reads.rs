@@ -7,9 +7,9 @@ use super::paging::{limit, page};
 use super::state::{Status, account_id};
 use super::views::Views;
 use super::{bad_key, error, is_true, not_found, text};
-use crate::Visibility;
 use crate::http::{Handled, Reply, Request};
 use crate::world::AGENT;
+use crate::{Dialect, Visibility};
 
 impl Views<'_> {
     pub(super) fn read(self, request: &Request, route: &[&str]) -> Handled {
@@ -50,8 +50,14 @@ impl Views<'_> {
                 let items = follows.map(|&other| (account_id(other), other));
                 Ok(page(request, world.port, 40, items, |_| true, |other| self.account(other)))
             }
-            ["v1", "notifications"] => Ok(self.notifications(request)),
+            ["v1", "notifications"] => {
+                if self.rules.mastodon_dialect == Dialect::Pleroma {
+                    validate_as_pleroma(request)?;
+                }
+                Ok(self.notifications(request))
+            }
             ["v1", "timelines", "home"] => self.timeline(request, |status| self.is_at_home(status)),
+            ["v1", "timelines", ..] if !self.rules.mastodon_live_feeds => Reply::ok(json!([])),
             ["v1", "timelines", "public"] => self.timeline(request, |status| {
                 status.visibility == Visibility::Public && self.answered(status).is_none()
             }),
@@ -147,6 +153,19 @@ impl Views<'_> {
         let statuses = statuses.skip(offset).take(most("statuses")).map(|(found, _)| self.status(found));
         let (accounts, statuses): (Vec<_>, Vec<_>) = (accounts.collect(), statuses.collect());
         Reply::ok(json!({"accounts": accounts, "statuses": statuses, "hashtags": []}))
+    }
+}
+
+/// Pleroma's validation drops one thing that it does not know, and fails on a second.
+fn validate_as_pleroma(request: &Request) -> Handled<()> {
+    const KINDS: [&str; 6] = ["mention", "favourite", "reblog", "follow", "follow_request", "poll"];
+    let is_unknown = |(name, value): &&(String, String)| match name.as_str() {
+        "types[]" | "exclude_types[]" => !KINDS.contains(&value.as_str()),
+        name => !["limit", "max_id", "min_id", "since_id"].contains(&name),
+    };
+    match request.query.iter().filter(is_unknown).nth(1) {
+        Some((name, _)) => Err(error(400, &format!("Unexpected field: {name}"))),
+        None => Ok(()),
     }
 }
 

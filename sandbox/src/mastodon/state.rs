@@ -6,6 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::media::Media;
+use super::moderation::Filter;
 use super::{AGENT_NAME, DOMAIN, Limits, text};
 use crate::world::AGENT;
 use crate::{Published, Reaction, ReactionKind, Stats, Visibility, ids};
@@ -14,6 +15,7 @@ use crate::{Published, Reaction, ReactionKind, Stats, Visibility, ids};
 const FIRST_ACCOUNT_ID: u64 = 109_000_000_000_000_001;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Mastodon {
     pub(crate) keys: Vec<String>,
     pub(crate) stats: Stats,
@@ -28,18 +30,29 @@ pub(crate) struct Mastodon {
     /// The agent's, oldest first.
     pub(super) notifications: Vec<Notification>,
     pub(super) media: Vec<Media>,
+    pub(super) filters: Vec<Filter>,
     /// The status that each idempotency key last made.
     pub(super) idempotency_keys: HashMap<String, usize>,
+    /// The HTTP status of the error that each key got.
+    pub(super) failed_keys: HashMap<String, u16>,
     /// By `acct` in lower case.
     names: HashMap<String, usize>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Account {
     /// `name`, or `name@host` for someone on another server.
     pub(super) acct: String,
     pub(super) bio: String,
     pub(super) bot: bool,
+    pub(super) limited: bool,
+    /// It approves each follower and each quote.
+    pub(super) locked: bool,
+    /// The agent has asked to follow it.
+    pub(super) requested: bool,
+    /// By the agent.
+    pub(super) muted: bool,
     pub(super) created: DateTime<Utc>,
     pub(super) follows: BTreeSet<usize>,
     pub(super) followers: usize,
@@ -53,6 +66,8 @@ pub(super) struct Content {
     pub(super) warning: String,
     pub(super) language: Option<String>,
     pub(super) media: Vec<usize>,
+    /// Each choice with its votes.
+    pub(super) poll: Option<Vec<(String, u64)>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -77,6 +92,8 @@ pub(super) struct Status {
     pub(super) edited: Option<DateTime<Utc>>,
     /// By the agent.
     pub(super) favourited: bool,
+    /// By the agent, on the status at the top of a thread.
+    pub(super) thread_muted: bool,
     pub(super) deleted: bool,
     pub(super) media_deleted: bool,
     pub(super) population_answers: u8,
@@ -90,6 +107,8 @@ pub(super) struct Notification {
     pub(super) at: DateTime<Utc>,
     /// Served only with `include_filtered`.
     pub(super) filtered: bool,
+    /// A moderator's words.
+    pub(super) warning: Option<String>,
 }
 
 impl Account {
@@ -233,9 +252,17 @@ impl Mastodon {
     }
 
     fn notify(&mut self, kind: &str, from: usize, status: Option<usize>, at: DateTime<Utc>) {
-        if from != AGENT {
-            let filtered = status.is_some_and(|status| self.is_unsolicited(status));
-            self.notifications.push(Notification { kind: kind.to_owned(), from, status, at, filtered });
+        if from != AGENT && !self.accounts[from].muted {
+            let is_limited = self.accounts[from].limited && !self.follows(AGENT, from);
+            let filtered = is_limited || status.is_some_and(|status| self.is_unsolicited(status));
+            self.notifications.push(Notification {
+                kind: kind.to_owned(),
+                from,
+                status,
+                at,
+                filtered,
+                warning: None,
+            });
         }
     }
 
@@ -261,6 +288,10 @@ impl Mastodon {
 
     pub(super) fn set_following(&mut self, subject: usize, on: bool, at: DateTime<Utc>) {
         let was = self.follows(AGENT, subject);
+        self.accounts[subject].requested = on && !was && self.accounts[subject].locked;
+        if self.accounts[subject].requested {
+            return;
+        }
         if on {
             self.follow_as(AGENT, subject, at);
         } else if self.accounts[AGENT].follows.remove(&subject) {
@@ -305,6 +336,7 @@ impl Mastodon {
             language: status.content.language.clone(),
             mentions: status.mentions.iter().map(|&account| self.accounts[account].acct.clone()).collect(),
             quoted: status.quoted.map(id),
+            poll: status.content.poll.clone(),
             earlier_texts: status.earlier_texts.clone(),
             idempotency_key: status.idempotency_key.clone(),
             images: status.content.media.iter().map(|&media| self.media[media].image()).collect(),

@@ -111,6 +111,18 @@ pub(super) fn link(url: &str) -> String {
 }
 
 impl Mastodon {
+    /// `text` as it is stored, with each mention as its account spells it.
+    pub(super) fn respelled(&self, text: &str) -> String {
+        let spell = |piece| match piece {
+            Piece::Plain(plain) | Piece::Link(plain) => plain.to_owned(),
+            Piece::Mention(name) => {
+                format!("@{}", self.find_account(name).map_or(name, |found| &self.accounts[found].acct))
+            }
+            Piece::Tag(tag) => format!("#{tag}"),
+        };
+        pieces(text).into_iter().map(spell).collect()
+    }
+
     /// Only the accounts in `mentioned` become links.
     pub(super) fn html(&self, text: &str, mentioned: &[usize]) -> String {
         let inline = pieces(text).into_iter().map(|piece| match piece {

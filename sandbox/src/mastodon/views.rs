@@ -38,14 +38,18 @@ impl Views<'_> {
 
     pub(super) fn account(self, position: usize) -> Value {
         let account = &self.world.accounts[position];
-        json!({
+        let mut view = json!({
             "id": account_id(position).to_string(), "username": account.username(), "acct": account.acct,
-            "display_name": account.username(), "url": account.url(), "locked": false, "bot": account.bot,
+            "display_name": account.username(), "url": account.url(), "locked": account.locked, "bot": account.bot,
             "note": self.world.html(&account.bio, &self.world.mentioned(&account.bio)),
             "created_at": account.created.format("%Y-%m-%dT00:00:00.000Z").to_string(),
             "followers_count": account.followers, "following_count": account.follows.len(),
             "statuses_count": account.statuses, "emojis": [], "fields": [],
-        })
+        });
+        if account.limited {
+            view["limited"] = json!(true);
+        }
+        view
     }
 
     pub(super) fn own_account(self) -> Value {
@@ -59,7 +63,7 @@ impl Views<'_> {
     pub(super) fn relationship(self, other: usize) -> Value {
         json!({
             "id": account_id(other).to_string(), "following": self.world.follows(AGENT, other),
-            "followed_by": self.world.follows(other, AGENT), "requested": false, "blocking": false,
+            "followed_by": self.world.follows(other, AGENT), "requested": self.world.accounts[other].requested, "blocking": false,
             "blocked_by": false, "muting": false,
         })
     }
@@ -72,7 +76,11 @@ impl Views<'_> {
     /// A quote is filled in one level deep.
     pub(super) fn status(self, position: usize) -> Value {
         let mut view = self.shallow_status(position);
-        if let Some(quoted) = self.quoted(position) {
+        if self.quoted(position).is_some_and(|quoted| self.asks_consent(quoted))
+            && self.world.statuses[position].author == AGENT
+        {
+            view["quote"] = json!({"state": "pending", "quoted_status": null});
+        } else if let Some(quoted) = self.quoted(position) {
             view["quote"] = json!({
                 "state": self.quote_state(quoted),
                 "quoted_status": self.sees(quoted).then(|| self.shallow_status(quoted)),
@@ -85,8 +93,14 @@ impl Views<'_> {
         self.world.statuses[position].quoted.filter(|_| self.rules.mastodon_quotes)
     }
 
+    /// Whether the author of a status approves each quote of it.
+    fn asks_consent(self, position: usize) -> bool {
+        self.world.accounts[self.world.statuses[position].author].locked
+    }
+
     fn quote_state(self, quoted: usize) -> &'static str {
         match self.sees(quoted) {
+            true if self.world.accounts[self.world.statuses[quoted].author].muted => "muted_account",
             true => "accepted",
             false if self.world.statuses[quoted].deleted => "deleted",
             false => "unauthorized",
@@ -123,6 +137,11 @@ impl Views<'_> {
             "tags": text::tags(&content.text).map(tag).collect::<Vec<_>>(),
             "emojis": [], "reblog": null, "card": null, "poll": null,
         });
+        if let Some(choices) = &content.poll {
+            let options = choices.iter().map(|(title, votes)| json!({"title": title, "votes_count": votes}));
+            view["poll"] =
+                json!({"id": status.id.to_string(), "multiple": false, "options": Vec::from_iter(options)});
+        }
         match self.rules.mastodon_dialect {
             Dialect::GoToSocial | Dialect::OldGlitch if status.local_only => view["local_only"] = json!(true),
             Dialect::Pleroma if status.local_only => view["visibility"] = json!("local"),
@@ -131,7 +150,8 @@ impl Views<'_> {
         if self.logged_in {
             view["favourited"] = json!(status.favourited);
             view["reblogged"] = json!(false);
-            view["muted"] = json!(false);
+            view["muted"] = json!(world.is_in_muted_thread(position));
+            view["filtered"] = world.filter_matches(position);
         }
         if self.rules.mastodon_quotes {
             view["quote"] = json!(status.quoted.map(|quoted| {
@@ -139,7 +159,11 @@ impl Views<'_> {
                 json!({"state": self.quote_state(quoted), "quoted_status_id": id})
             }));
             let anyone: &[&str] = if world.may_see(None, position) { &["public"] } else { &[] };
-            let ours = if self.logged_in && self.may_quote(position) { "automatic" } else { "denied" };
+            let ours = match self.logged_in && self.may_quote(position) {
+                true if self.asks_consent(position) => "manual",
+                true => "automatic",
+                false => "denied",
+            };
             view["quote_approval"] = json!({"automatic": anyone, "manual": [], "current_user": ours});
         }
         view
@@ -152,6 +176,9 @@ impl Views<'_> {
         });
         if let Some(status) = notification.status {
             view["status"] = self.status(status);
+        }
+        if let Some(text) = &notification.warning {
+            view["moderation_warning"] = json!({"id": id.to_string(), "action": "none", "text": text});
         }
         if notification.filtered {
             view["filtered"] = json!(true);
@@ -167,6 +194,9 @@ impl Views<'_> {
     pub(super) fn instance(self) -> Value {
         let ((version, api), mut limits) = (self.version(), self.limits());
         limits["media_attachments"]["description_limit"] = json!(MAX_ALT_LENGTH);
+        let access = if self.rules.mastodon_live_feeds { "public" } else { "disabled" };
+        let access = json!({"local": access, "remote": access});
+        limits["timelines_access"] = json!({"live_feeds": access, "hashtag_feeds": access});
         json!({
             "domain": DOMAIN, "title": "Sandbox", "version": version, "api_versions": {"mastodon": api},
             "configuration": limits, "rules": [],

@@ -5,11 +5,13 @@ use serde_json::{Value, json};
 
 use super::state::{Content, Status, account_id};
 use super::{AGENT_NAME, Mastodon, error, fields, invalid, is_true, not_found, text};
-use crate::http::{Handled, Reply, Request};
+use crate::http::{Handled, Reply, Request, iso};
 use crate::world::{AGENT, Context};
 use crate::{Dialect, Visibility, population};
 
 const IDEMPOTENCY: TimeDelta = TimeDelta::hours(1);
+/// The id of a status that the spam filter has dropped. No real one is this small.
+const INVENTED_ID: &str = "4242";
 const MAX_BIO_LENGTH: usize = 500;
 
 /// A field as Rails reads it: any scalar is text, and blank text is absent.
@@ -27,6 +29,22 @@ fn given_list(value: &Value) -> Option<Vec<String>> {
 
 impl Mastodon {
     pub(super) fn create_status(&mut self, request: &Request, cx: &Context) -> Handled {
+        let Some(key) =
+            request.idempotency_key.as_ref().filter(|_| cx.rules.mastodon_dialect == Dialect::Pleroma)
+        else {
+            return self.new_status(request, cx);
+        };
+        if let Some(&status) = self.failed_keys.get(key) {
+            return Err(error(status, "The request failed").header("idempotent-replayed", true));
+        }
+        self.new_status(request, cx)
+            .inspect_err(|refusal| _ = self.failed_keys.insert(key.clone(), refusal.status))
+    }
+
+    fn new_status(&mut self, request: &Request, cx: &Context) -> Handled {
+        if cx.rules.mastodon_posting_limited {
+            return Err(super::too_many());
+        }
         let (body, views) = (fields(request)?, self.views(cx));
         // The parent is looked up before the key, so a repeat fails too once the parent is gone.
         let parent = given(&body["in_reply_to_id"]).map(|id| views.find_status(&id)).transpose();
@@ -38,6 +56,9 @@ impl Mastodon {
         });
         let quoted = quoted.transpose()?;
         if let Some(first) = self.made_by_key(request, cx) {
+            if cx.rules.mastodon_repeated_key_fails {
+                return Err(Reply::html(500, "We're sorry, but something went wrong on our end."));
+            }
             return if views.sees(first) { Reply::ok(views.status(first)) } else { Err(not_found()) };
         }
 
@@ -52,6 +73,13 @@ impl Mastodon {
         }
         if let Some(allowed) = given_list(&body["allowed_mentions"]) {
             self.check_mentions(&content.text, &allowed, cx)?;
+        }
+
+        if cx.rules.mastodon_banned_phrase.as_ref().is_some_and(|phrase| content.text.contains(phrase)) {
+            return Reply::ok(json!({
+                "id": INVENTED_ID, "created_at": iso(cx.now), "visibility": visibility,
+                "content": self.html(&content.text, &[]), "account": views.account(AGENT),
+            }));
         }
 
         let position = self.store(Status {
@@ -86,7 +114,8 @@ impl Mastodon {
         let trimmed = |name: &str| given(&body[name]).unwrap_or_default().trim().to_owned();
         let earlier_language = editing.and_then(|status| self.statuses[status].content.language.clone());
         let content = Content {
-            text: trimmed("status"),
+            text: self.respelled(&trimmed("status")),
+            poll: None,
             warning: trimmed("spoiler_text"),
             language: given(&body["language"]).or(earlier_language),
             media: self.attachable(&given_list(&body["media_ids"]).unwrap_or_default(), editing)?,
@@ -133,7 +162,7 @@ impl Mastodon {
         self.status_by_id(id).filter(|&status| self.statuses[status].author == AGENT).ok_or_else(not_found)
     }
 
-    /// A warning or an image that the edit does not name again is dropped.
+    /// A warning, an image or a poll that the edit does not name again is dropped.
     pub(super) fn edit_status(&mut self, id: &str, body: &Value, cx: &Context) -> Handled {
         let position = self.own_status(id)?;
         let content = self.content(body, Some(position), self.statuses[position].quoted.is_some(), cx)?;

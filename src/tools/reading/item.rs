@@ -128,6 +128,9 @@ fn link_of(item: &AnnotatedItem) -> Option<String> {
 fn reason(withheld: Withheld) -> &'static str {
     match withheld {
         Withheld::Muted => "its author is muted or blocked on the platform",
+        Withheld::Limited => "moderators have limited its author",
+        Withheld::Filtered => "one of the account's own filters hides it",
+        Withheld::MutedThread => "its conversation is muted on the platform",
         Withheld::HiddenReply => "the thread's author has hidden this reply",
         Withheld::LoginRequired => "its author shows posts only to readers who are logged in",
         _ => "it bears a moderation label",

@@ -1,6 +1,6 @@
 //! One copy of each write, whether or not the server honours the idempotency key.
 
-use moltkeeper::sandbox::{Fault, Service, Visibility, When};
+use moltkeeper::sandbox::{Dialect, Fault, Service, Visibility, When};
 use serde_json::json;
 
 use super::{id_of, last, mention, post, reply, start, stored};
@@ -65,4 +65,53 @@ async fn an_edit_that_never_arrived_is_not_taken_for_done_however_little_it_chan
     world.sandbox.inject(Service::Mastodon, Fault::WriteDropped, When::next(1).writes());
     let edit = json!({"ref": format!("mastodon:{}", last(&world).id), "text": "Use Vec<PathBuf> for the key names."});
     assert_has(&agent.err("engage_edit", edit).await, &["unknown_outcome"]);
+}
+
+#[tokio::test]
+async fn a_write_is_found_although_the_server_has_respelled_its_mentions() {
+    let (world, agent) = start().await;
+    world.sandbox.mastodon_follow("AdaL", "sandbox_agent");
+    let item = mention(&world, "McBo@far.example", Visibility::Public, "well?");
+    let lose = || world.sandbox.inject(Service::Mastodon, Fault::ReplyLost, When::next(1).writes());
+    lose();
+    post(&agent, "Good morning, @adal.", json!({})).await.ok();
+    lose();
+    reply(&agent, &item, "@mcbo@FAR.example Ask @ADAL.", json!({})).await.ok();
+    lose();
+    let own = format!("mastodon:{}", last(&world).id);
+    agent.ok("engage_edit", json!({"ref": own, "text": "Do ask @adal@mastodon.test today."})).await;
+    let texts = Vec::from_iter(stored(&world).into_iter().map(|status| status.text));
+    assert_eq!(texts, ["Good morning, @AdaL.", "@McBo@far.example Do ask @AdaL today."]);
+}
+
+#[tokio::test]
+async fn a_repeated_key_that_fails_leads_to_the_first_copy() {
+    let mut world = crate::support::World::with_clock().await.with_mastodon();
+    world.configure("platforms.mastodon.timeout = '1s'");
+    world.sandbox.rules(|rules| rules.mastodon_repeated_key_fails = true);
+    let agent = world.embed().await;
+    world.sandbox.inject(Service::Mastodon, Fault::StoredLate, When::next(1).writes());
+    post(&agent, "A slow remark.", json!({})).await.err();
+    world.advance(11 * MINUTE);
+    // The first request lands after the look for it, and before the second.
+    let nothing = Fault::Canned { status: 200, body: "[]".into() };
+    world.sandbox.inject(Service::Mastodon, nothing, When::next(1).path("/statuses"));
+    world.sandbox.release_late_writes();
+    agent.ok("outbox", json!({"action": "retry", "id": 1})).await;
+    assert!(world.sandbox.requests(Service::Mastodon).iter().any(|request| request.status == Some(500)));
+    let again = agent.data("engage_post", json!({"platform": "mastodon", "text": "A slow remark."})).await;
+    assert_eq!((&again["status"], stored(&world).len()), (&json!("already"), 1));
+}
+
+#[tokio::test]
+async fn a_write_that_was_turned_down_is_not_sent_under_the_key_that_replays_the_error() {
+    let (world, agent) = start().await;
+    world
+        .sandbox
+        .rules(|rules| (rules.mastodon_dialect, rules.mastodon_posting_limited) = (Dialect::Pleroma, true));
+    post(&agent, "One too many.", json!({})).await.err();
+    world.sandbox.rules(|rules| rules.mastodon_posting_limited = false);
+    world.advance(5 * MINUTE);
+    post(&agent, "One too many.", json!({})).await.ok();
+    assert_eq!(stored(&world).len(), 1);
 }

@@ -5,10 +5,13 @@ mod bare_names;
 mod local_only;
 mod lost_answers;
 mod markup;
+mod moderation;
 mod pictures;
 mod private_words;
 mod reading;
 mod settings;
+mod standing;
+mod unfinished;
 mod writing;
 
 use moltkeeper::sandbox::{MastodonPost, Published, Service, Visibility};

@@ -1,9 +1,12 @@
 //! A picture's life on the server.
 
+use std::time::Duration;
+
+use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
 
-use super::last;
-use crate::support::{Agent, World};
+use super::{last, stored};
+use crate::support::{Agent, MINUTE, World, assert_has};
 
 /// With a picture in the agent's folder.
 async fn start(world: World) -> (World, Agent) {
@@ -29,4 +32,28 @@ async fn a_deletion_and_a_take_down_remove_the_pictures_too() {
     let own = agent.data("engage_post", with_picture("Not for the operator's taste.")).await;
     agent.command(&["takedown", own["ref"].as_str().unwrap()]).await.ok();
     assert!(last(&world).images_deleted);
+}
+
+fn uploads(world: &World) -> usize {
+    world.sandbox.requests(Service::Mastodon).iter().filter(|request| request.path == "/api/v2/media").count()
+}
+
+#[tokio::test]
+async fn an_upload_that_takes_ten_seconds_is_waited_for() {
+    let (world, agent) = start(World::new().await).await;
+    world.sandbox.rules(|rules| rules.mastodon_media_delay = Duration::from_secs(10));
+    agent.ok("engage_post", with_picture("Worth the wait.")).await;
+    assert_eq!((last(&world).images.len(), uploads(&world)), (1, 1));
+}
+
+#[tokio::test]
+async fn an_upload_that_outlasts_its_call_and_a_restart_is_not_made_again() {
+    let (world, agent) = start(World::with_clock().await).await;
+    world.sandbox.rules(|rules| rules.mastodon_media_delay = MINUTE);
+    assert_has(&agent.err("engage_post", with_picture("Worth the wait.")).await, &["kept as outbox entry"]);
+    assert!(stored(&world).is_empty());
+    let agent = world.restart(agent).await;
+    world.advance(5 * MINUTE);
+    agent.ok("engage_post", with_picture("Worth the wait.")).await;
+    assert_eq!((stored(&world).len(), last(&world).images.len(), uploads(&world)), (1, 1, 1));
 }

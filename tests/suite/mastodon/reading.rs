@@ -1,6 +1,6 @@
 //! The inbox, feeds, threads, search and profiles.
 
-use moltkeeper::sandbox::{MastodonPost, Service, Visibility};
+use moltkeeper::sandbox::{Dialect, Fault, MastodonPost, Service, Visibility, When};
 use serde_json::json;
 
 use super::{last, mention, post, start};
@@ -105,4 +105,17 @@ async fn nothing_is_asked_until_the_date_that_the_rate_limit_names() {
     assert!(world.sandbox.requests(Service::Mastodon).iter().all(|request| request.status != Some(429)));
     world.advance(5 * MINUTE);
     agent.ok("engage_feed", feed()).await;
+}
+
+#[tokio::test]
+async fn the_inbox_works_on_pleroma_and_doctor_fails_where_it_does_not() {
+    let (world, agent) = start().await;
+    world.sandbox.rules(|rules| rules.mastodon_dialect = Dialect::Pleroma);
+    mention(&world, "ada", Visibility::Public, "well?");
+    assert_eq!(agent.data("engage_inbox", json!({})).await["total"], 1);
+    agent.command(&["doctor"]).await.ok();
+
+    let refusal = Fault::Canned { status: 400, body: r#"{"error": "Unexpected field"}"#.into() };
+    world.sandbox.inject(Service::Mastodon, refusal, When::next(100).path("notifications"));
+    assert_has(&agent.command(&["doctor"]).await.err(), &["the inbox cannot be read"]);
 }

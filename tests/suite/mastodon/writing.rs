@@ -114,3 +114,15 @@ async fn a_long_wait_holds_only_its_kind_of_write_and_a_short_one_holds_all() {
         assert_eq!(agent.command(&["takedown", &own]).await.is_error, !others_go);
     }
 }
+
+#[tokio::test]
+async fn a_post_with_a_poll_is_not_edited() {
+    let (world, agent) = start().await;
+    let asked = MastodonPost::new("Which tide?").poll(&[("High", 3), ("Low", 4)]);
+    let own = format!("mastodon:{}", world.sandbox.mastodon_publish("sandbox_agent", asked).unwrap());
+    assert_has(
+        &agent.err("engage_edit", json!({"ref": own, "text": "Which tide is best?"})).await,
+        &["poll"],
+    );
+    assert_eq!(last(&world).poll, Some(vec![("High".into(), 3), ("Low".into(), 4)]));
+}

@@ -6,8 +6,8 @@ use super::host::LOGINS;
 use super::{Message, PlatformHandle};
 use crate::journal::{self, UnknownWrites, sightings};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
-use crate::records::clock;
 use crate::records::pause::{self, Pause};
+use crate::records::{clock, concerns};
 use crate::rules::policy::{DAY, MINUTE};
 use crate::{Durability, Failure, FailureKind, Result, ServerHold};
 
@@ -45,7 +45,9 @@ impl PlatformHandle {
                 self.learn_account(account.clone(), Some(later(now, DAY))).await?;
                 let (id, not_suspended) = (self.id().clone(), self.spec().account_check_finds_suspension);
                 let is_proved = self.spec().account_check_proves_key;
+                let (key, standing) = (self.account_key().clone(), account.standing.clone());
                 let noted = self.state().write(move |tx| {
+                    concerns::checked(tx, &id, key, standing)?;
                     let lifted = tx.update(&ACCOUNT_STATUS, &id, |status| {
                         if is_proved {
                             status.accepted(None);
@@ -124,6 +126,8 @@ impl PlatformHandle {
         problems.extend(view.write_hold.and_then(|hold| long_hold(id, "writes", hold)));
         problems.extend(view.read_hold.and_then(|hold| long_hold(id, "reads", hold)));
         problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
+        let (on, key, sends) = (id.clone(), self.account_key().clone(), self.call().mode().sends());
+        problems.extend(self.state().read(move |tx| concerns::problems(tx, &on, &key, sends)).await?);
         let id = id.clone();
         problems.extend(self.state().read(move |tx| sightings::problem(tx, &id)).await?);
         Ok(problems)

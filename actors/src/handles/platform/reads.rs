@@ -8,6 +8,7 @@ use moltkeeper_platforms::{
 };
 
 use super::{Lane, PlatformHandle};
+use crate::records::concerns;
 use crate::records::people::{self, KnownProfile, PROFILES};
 use crate::records::private::PrivateText;
 use crate::{Blocklist, Conduct, Durability, Failure, FailureKind, Result, journal};
@@ -77,6 +78,10 @@ impl PlatformHandle {
     pub async fn inbox(&self, cursor: Option<String>) -> Result<InboxPage> {
         let page = self.read(|platform, call| async move { platform.inbox(&call, cursor.as_deref()).await });
         let mut page = page.await.inspect_err(|failure| self.note_general_failure(failure))?;
+        if let Some(warning) = page.warning.take() {
+            let id = self.id().clone();
+            self.state().write(move |tx| concerns::warned(tx, &id, warning)).await?;
+        }
         self.note_read(page.notices.iter().map(|notice| &notice.item));
         page.notices.retain(|notice| !self.is_blocked(&notice.item.author));
         Ok(page)

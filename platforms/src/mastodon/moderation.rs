@@ -1,0 +1,103 @@
+//! Leaving out what Mastodon's own app would hide. The server only marks it.
+
+use super::Mastodon;
+use super::api::PAGE;
+use super::wire::{Filter, Status};
+use crate::lenient::each;
+use crate::{Call, Details, Item, ItemId, Result, Untrusted, Withheld};
+
+/// Where a status is met. Each of the account's filters says where it applies.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Inbox,
+    Thread,
+    Home,
+    Profile,
+    Public,
+}
+
+impl Place {
+    fn is_covered_by(self, filter: &Filter) -> bool {
+        let name = match self {
+            Self::Inbox => "notifications",
+            Self::Thread => "thread",
+            Self::Home => "home",
+            Self::Profile => "account",
+            Self::Public => "public",
+        };
+        filter.context.as_ref().is_none_or(|places| places.iter().any(|place| place == name))
+    }
+}
+
+/// Decides which of some statuses are hidden.
+pub(super) struct Screen {
+    me: ItemId,
+    place: Place,
+    /// The limited accounts among their authors that we follow. A limit does not apply to followers.
+    followed: Vec<ItemId>,
+}
+
+impl Screen {
+    pub(super) fn withholds(&self, status: &Status) -> Option<Withheld> {
+        let author = &status.account;
+        let hides = |filter: &Filter| filter.filter_action == "hide" && self.place.is_covered_by(filter);
+        if author.id == self.me {
+            None
+        } else if author.limited == Some(true) && !self.followed.contains(&author.id) {
+            Some(Withheld::Limited)
+        } else if each(&status.filtered).any(|matched| hides(&matched.filter)) {
+            Some(Withheld::Filtered)
+        } else {
+            (status.muted == Some(true)).then_some(Withheld::MutedThread)
+        }
+    }
+
+    /// The status that `status` quotes, unless it is hidden. The server sends along even that of a muted
+    /// or blocked account, and says so only in the quote's state.
+    pub(super) fn quoted_by(&self, status: &Status) -> Option<Status> {
+        let is_accepted = status.quote.as_ref()?.state.as_deref().is_none_or(|state| state == "accepted");
+        status.quoted().filter(|quoted| is_accepted && self.withholds(quoted).is_none())
+    }
+}
+
+/// `item` with no more than its author, its place and its audience.
+pub(super) fn without_words(item: Item, why: Withheld) -> Item {
+    let Details { audience, recipients, .. } = item.details;
+    let details = Details { audience, recipients, ..Details::default() };
+    Item { text: Untrusted::default(), details, withheld: Some(why), ..item }
+}
+
+impl Mastodon {
+    /// The screen for `statuses`. It takes a request only if one of them is a limited account's.
+    pub(super) async fn screen(&self, call: &Call, statuses: &[Status], place: Place) -> Result<Screen> {
+        let (me, mut limited) = (self.own_id(call).await?, Vec::new());
+        for status in statuses {
+            let boosted = status.boosted();
+            let quoted = boosted.as_ref().unwrap_or(status).quoted();
+            for Status { account, .. } in std::iter::once(status).chain(&boosted).chain(&quoted) {
+                if account.limited == Some(true)
+                    && account.id != me
+                    && limited.len() < PAGE
+                    && !limited.contains(&account.id)
+                {
+                    limited.push(account.id.clone());
+                }
+            }
+        }
+        let relations = self.relations(call, &Vec::from_iter(&limited)).await?;
+        let followed = relations.into_iter().filter(|one| one.following == Some(true));
+        Ok(Screen { me, place, followed: followed.filter_map(|one| one.id).collect() })
+    }
+
+    /// `statuses` as items. Those that are hidden at `place` are marked, and come without their words.
+    pub(super) async fn items(&self, call: &Call, statuses: &[Status], place: Place) -> Result<Vec<Item>> {
+        let screen = self.screen(call, statuses, place).await?;
+        Ok(statuses.iter().map(|status| self.to_item(call, status, &screen)).collect())
+    }
+
+    /// As [`items`](Self::items), for one.
+    pub(super) async fn screened(&self, call: &Call, status: &Status, place: Place) -> Result<Item> {
+        let screen = self.screen(call, std::slice::from_ref(status), place).await?;
+        Ok(self.to_item(call, status, &screen))
+    }
+}

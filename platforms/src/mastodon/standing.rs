@@ -1,0 +1,98 @@
+//! How our own account stands with the server.
+
+use serde::Deserialize;
+
+use super::Mastodon;
+use super::wire::Notification;
+use crate::lenient::List;
+use crate::{Account, Call, Error, ErrorKind, Request, Response, Result, Standing, Untrusted, Warning};
+
+const WARNING: &str = "moderation_warning";
+/// The 403s that are about the account and come on every route. The server does not translate these.
+const LOCKED_OUT: [(&str, ErrorKind, &str); 3] = [
+    ("login is currently disabled", ErrorKind::Suspended, "the account is frozen or suspended"),
+    ("login is currently pending approval", ErrorKind::Unclaimed, "the account is not approved yet"),
+    (
+        "login is missing a confirmed e-mail",
+        ErrorKind::Unclaimed,
+        "the account's e-mail address is not confirmed",
+    ),
+];
+
+#[derive(Deserialize)]
+struct Application {
+    scopes: Vec<String>,
+}
+
+fn says(error: &Error, words: &str) -> bool {
+    error.remote.as_ref().is_some_and(|said| said.raw().contains(words))
+}
+
+/// Sending a request to a Mastodon server.
+pub(super) trait Ask {
+    /// The answer, unless it says that our account is locked out.
+    fn ask(self) -> impl Future<Output = Result<Response>> + Send;
+}
+
+impl Ask for Request {
+    async fn ask(self) -> Result<Response> {
+        let response = self.send().await?;
+        let Some(error) = response.failure().filter(|_| response.status() == 403) else {
+            return Ok(response);
+        };
+        match LOCKED_OUT.into_iter().find(|(words, ..)| says(&error, words)) {
+            Some((_, kind, cause)) => Err(Error::new(kind, cause).with_remote(error.remote)),
+            None => Ok(response),
+        }
+    }
+}
+
+/// Puts a write's refusal down to the token, if that is its cause, so that the write is kept for a better one.
+pub(super) fn blame_scope(error: Error) -> Error {
+    match error.kind == ErrorKind::Rejected && says(&error, "outside the authorized scopes") {
+        true => Error { kind: ErrorKind::BadKey, cause: "the token lacks the scope `write`".into(), ..error },
+        false => error,
+    }
+}
+
+/// The newest warning among `notifications`.
+pub(super) fn latest_warning(notifications: &[Notification]) -> Option<Warning> {
+    let warnings = notifications.iter().filter(|one| one.kind.as_deref() == Some(WARNING));
+    let (at, latest) = warnings.filter_map(|one| Some((one.created_at?.0, one))).max_by_key(|(at, _)| *at)?;
+    let said = latest.moderation_warning.iter().flat_map(|warning| {
+        let action = warning.action.as_ref().filter(|action| action.0 != "none");
+        action.into_iter().chain(&warning.text).map(|text| text.0.as_str())
+    });
+    Some(Warning { at, said: Untrusted::new(Vec::from_iter(said).join(": ")).shortened(1_000) })
+}
+
+/// The answer to a request that not every server takes. A failure that says nothing about that is passed on.
+fn if_offered<T>(answer: Result<T>) -> Result<Option<T>> {
+    use ErrorKind::{Dropped, OutOfTime, RateLimited, Timeout, Unreachable};
+    match answer {
+        Err(error) if matches!(error.kind, Dropped | OutOfTime | RateLimited | Timeout | Unreachable) => {
+            Err(error)
+        }
+        answer => Ok(answer.ok()),
+    }
+}
+
+impl Mastodon {
+    /// Proves the token, and finds out what the operator should know about the account.
+    pub(super) async fn check_account(&self, call: &Call) -> Result<Account> {
+        let own = self.own_account(call).await?;
+        let application = self.get(call, &["v1", "apps", "verify_credentials"]).ask().await;
+        let application = if_offered(application.and_then(|answer| answer.json::<Application>()))?;
+        let warnings = self.get(call, &["v1", "notifications"]).query("types[]", WARNING).query("limit", 1);
+        let warnings =
+            if_offered(warnings.ask().await.and_then(|answer| answer.json::<List<Notification>>()))?;
+        let may_post = |scope: &String| matches!(scope.as_str(), "write" | "write:statuses");
+        let standing = Standing {
+            limited: own.limited == Some(true),
+            read_only: application
+                .is_some_and(|app| !app.scopes.is_empty() && !app.scopes.iter().any(may_post)),
+            warning: warnings.and_then(|list| latest_warning(&list.items)),
+        };
+        Ok(Account { standing, ..Account::named(self.name(&own.acct)) })
+    }
+}
