@@ -2,9 +2,9 @@
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
-const PARAGRAPHS: [&str; 12] =
-    ["p", "div", "blockquote", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "hr"];
+const PARAGRAPHS: [&str; 11] = ["p", "div", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "hr"];
 const UNSEEN: [&str; 4] = ["script", "style", "template", "title"];
+const STRUCK_OUT: [&str; 3] = ["del", "s", "strike"];
 
 /// A link whose end has not come yet.
 struct OpenLink {
@@ -14,14 +14,27 @@ struct OpenLink {
     is_tag_or_mention: bool,
 }
 
-/// `html` as plain text. `name_at` gives the account whose page an address is, if it knows one.
+/// `html` as plain text, in which each line of a quoted block starts with `> ` and struck-out words stand
+/// between `~~`. `name_at` gives the account whose page an address is, if it knows one.
 pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> String {
+    to_text_without(html, None, name_at)
+}
+
+/// As [`to_text`], without the elements of the class `left_out`.
+pub(crate) fn to_text_without(
+    html: &str,
+    left_out: Option<&str>,
+    name_at: impl Fn(&str) -> Option<String>,
+) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     let (mut text, mut link, mut unseen, mut in_pre) = (String::new(), None, false, false);
+    // Where each open quoted block begins in the text.
+    let mut quotes = Vec::new();
+    let (mut struck_out, mut skipped) = (0_usize, None::<String>);
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
         let (name, opened) = match &token {
-            Token::String(piece) if !unseen => {
+            Token::String(piece) if !unseen && skipped.is_none() => {
                 let piece = String::from_utf8_lossy(piece);
                 let starts_a_line = !in_pre && (text.is_empty() || text.ends_with('\n'));
                 text.push_str(if starts_a_line { piece.trim_start() } else { &piece });
@@ -32,6 +45,10 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
             _ => continue,
         };
         match (&*name, opened) {
+            (name, _) if skipped.is_some() => drop(skipped.take_if(|open| open == name && opened.is_none())),
+            ("p" | "span", Some(tag)) if left_out.is_some_and(|class| has_class(tag, class)) => {
+                skipped = Some(name.to_string());
+            }
             ("br", _) => text.push('\n'),
             ("li", Some(_)) => {
                 break_line(&mut text, "\n");
@@ -45,10 +62,22 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
                 link = opened.map(|tag| OpenLink {
                     start: text.len(),
                     address: attribute(tag, "href"),
-                    is_tag_or_mention: attribute(tag, "class")
-                        .split(' ')
-                        .any(|class| matches!(class, "mention" | "hashtag")),
+                    is_tag_or_mention: has_class(tag, "mention") || has_class(tag, "hashtag"),
                 });
+            }
+            ("blockquote", _) => {
+                link.take().into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+                if opened.is_some() {
+                    quotes.push(text.trim_end().len());
+                } else if let Some(start) = quotes.pop().filter(|_| quotes.is_empty()) {
+                    mark_as_quoted(&mut text, start);
+                }
+                break_line(&mut text, "\n\n");
+            }
+            (name, _) if STRUCK_OUT.contains(&name) => {
+                let was_struck_out = struck_out > 0;
+                struck_out = if opened.is_some() { struck_out + 1 } else { struck_out.saturating_sub(1) };
+                text.push_str(if was_struck_out == (struck_out > 0) { "" } else { "~~" });
             }
             (name, _) if UNSEEN.contains(&name) => unseen = opened.is_some(),
             (name, _) if PARAGRAPHS.contains(&name) => {
@@ -59,7 +88,18 @@ pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> S
         }
     }
     link.into_iter().for_each(|link| close_link(&mut text, link, &name_at));
+    text.push_str(if struck_out > 0 { "~~" } else { "" });
+    quotes.first().into_iter().for_each(|start| mark_as_quoted(&mut text, *start));
     text.trim().to_owned()
+}
+
+/// Puts `> ` before each line from `start` on. A block inside a block gets no second mark, so that deep
+/// nesting cannot multiply the text.
+fn mark_as_quoted(text: &mut String, start: usize) {
+    let Some(block) = text.get(start..) else { return };
+    let mark = |line: &str| if line.trim().is_empty() { line.to_owned() } else { format!("> {line}") };
+    let marked: String = block.split_inclusive('\n').map(mark).collect();
+    text.replace_range(start.., &marked);
 }
 
 fn attribute(tag: &StartTag<()>, name: &str) -> String {
@@ -67,6 +107,10 @@ fn attribute(tag: &StartTag<()>, name: &str) -> String {
         .get(name.as_bytes())
         .map(|value| String::from_utf8_lossy(value).into_owned())
         .unwrap_or_default()
+}
+
+fn has_class(tag: &StartTag<()>, class: &str) -> bool {
+    attribute(tag, "class").split_whitespace().any(|one| one == class)
 }
 
 fn break_line(text: &mut String, gap: &str) {
@@ -124,6 +168,13 @@ mod tests {
                 "<ul><li>one</li><li>two</li></ul><pre>  kept\n  as is</pre>",
                 "- one\n- two\n\n  kept\n  as is",
             ),
+            (
+                "She said<blockquote><p>stop<br>now</p><p>please</p></blockquote>and left",
+                "She said\n\n> stop\n> now\n\n> please\n\nand left",
+            ),
+            ("<blockquote>a<blockquote>b</blockquote>c</blockquote>d", "> a\n\n> b\n\n> c\n\nd"),
+            ("a</blockquote>b<blockquote><li>never closed", "a\n\nb\n> - never closed"),
+            ("<s>a <del>b</del></s> c</del> <strike>d", "~~a b~~ c ~~d~~"),
             ("a<script>if (1 < 2) x('<p>')</script><style>p {}</style>b<!-- c -->", "ab"),
         ] {
             assert_eq!(to_text(html, name_at), text);
@@ -135,7 +186,7 @@ mod tests {
 
         #[test]
         fn escaped_text_comes_back_whatever_markup_went_before(
-            soup in "(<a href=x>|</a>|<p>|</p>|<li>|<br>|<pre>| |é|@|&#x1F600;){0,14}",
+            soup in "(<a href=x>|</a>|<p>|</p>|<li>|<br>|<pre>|<blockquote>|</blockquote>| |é|@|&#x1F600;){0,14}",
             words in "[a-z<>&\"'é]{1,12}",
         ) {
             let html = format!("{soup}</a><p>{}</p>", html_escape::encode_safe(&words));

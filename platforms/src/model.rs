@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Details, ItemId, Locator, Name, Time, Untrusted, Withheld};
+use crate::{Details, ItemId, Locator, Name, Standing, Time, Untrusted, Warning, Withheld};
 
 /// The deepest reply nesting that is read. Deeper replies are left out and reported as more.
 pub const MAX_REPLY_DEPTH: usize = 50;
@@ -287,12 +287,28 @@ pub struct Account {
     /// Another name by which people address us.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alias: Option<Name>,
+    /// The server that it is on, where the platform has many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// What this check found against it. It is not stored with the account.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub standing: Standing,
 }
 
 impl Account {
     /// An account with a known name.
     pub fn named(name: Name) -> Self {
         Self { name: Some(name), ..Self::default() }
+    }
+
+    /// Its name, with an id that the same name on another server does not have.
+    #[doc(hidden)]
+    pub fn identity(&self) -> Option<Name> {
+        let name = self.name.clone()?;
+        let on_server =
+            self.server.as_ref().and_then(|server| format!("{}@{server}", name.key()).parse().ok());
+        Some(if on_server.is_some() { name.with_account(on_server) } else { name })
     }
 
     /// Whether `author` is this account.
@@ -354,12 +370,15 @@ pub struct InboxPage {
     pub more: bool,
     /// Our own messages that this step came across, in a room where nothing names what it answers.
     pub own_messages: Vec<OwnMessage>,
+    /// The latest warning from a moderator that this step came across. It is for the operator.
+    #[doc(hidden)]
+    pub warning: Option<Warning>,
 }
 
 impl InboxPage {
     /// `notices`, the `cursor` to go on from, and whether there is `more` at once.
     pub fn new(notices: Vec<Notice>, cursor: Option<String>, more: bool) -> Self {
-        Self { notices, cursor, more, own_messages: Vec::new() }
+        Self { notices, cursor, more, own_messages: Vec::new(), warning: None }
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Published {
     pub record: Option<serde_json::Value>,
     /// Who may see a Mastodon status.
     pub visibility: Option<Visibility>,
+    /// Whether a Mastodon status is kept from other servers.
+    pub local_only: bool,
     /// The content warning of a Mastodon status.
     pub content_warning: Option<String>,
     /// The language that was sent with it; on Bluesky, the first of them.
@@ -39,12 +41,16 @@ pub struct Published {
     pub mentions: Vec<String>,
     /// The id of the Mastodon status or the URI of the Bluesky record that it quotes.
     pub quoted: Option<String>,
+    /// The choices of a Mastodon status's poll, each with its votes.
+    pub poll: Option<Vec<(String, u64)>>,
     /// The text that a Mastodon status had before each edit, oldest first.
     pub earlier_texts: Vec<String>,
     /// The `Idempotency-Key` that a Mastodon status was sent with.
     pub idempotency_key: Option<String>,
     /// Its images on Mastodon or Bluesky, in order.
     pub images: Vec<Image>,
+    /// Whether a Mastodon status was deleted with its images, which otherwise stay online.
+    pub images_deleted: bool,
 }
 
 impl Published {
@@ -61,13 +67,16 @@ impl Published {
             deleted: false,
             record: None,
             visibility: None,
+            local_only: false,
             content_warning: None,
             language: None,
             mentions: Vec::new(),
             quoted: None,
+            poll: None,
             earlier_texts: Vec::new(),
             idempotency_key: None,
             images: Vec::new(),
+            images_deleted: false,
         }
     }
 }

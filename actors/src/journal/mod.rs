@@ -33,6 +33,7 @@ pub use ledger::{
     JOURNAL, hold_for_review, is_journalled, last_id, open_entries, unacknowledged, unpublished_of_session,
     unreported,
 };
+pub(crate) use publication::standing_parts;
 pub use publication::{OWN, Own, Part, is_ours, whole_chain};
 pub use replay::{Replayed, after_restore, forget, store_id};
 pub(crate) use replay::{check_store, use_account};

@@ -53,7 +53,7 @@ pub(crate) fn same_account(
     }
     let account = |key: &AccountKey| tx.get_or_default(&ACCOUNTS, &(platform.clone(), key.0.clone()));
     let (one, other) = (account(one)?.account, account(other)?.account);
-    Ok(other.name.is_some_and(|name| one.is(&name)))
+    Ok(one.identity().zip(other.identity()).is_some_and(|(one, other)| one.same_as(&other)))
 }
 
 /// Notes that `key` is in use. Returns whether other credentials were before.

@@ -3,6 +3,7 @@
 pub mod account;
 pub mod blocklist;
 pub mod clock;
+pub(crate) mod concerns;
 pub mod directory;
 pub mod follow_ups;
 pub mod forgetting;

@@ -100,7 +100,7 @@ impl Ownership {
             let ((platform, holder), mut names, mut parked_votes) = (row?, Vec::new(), Vec::new());
             for row in tx.scan(&ACCOUNTS, &platform) {
                 let ((_, key), known) = row?;
-                names.extend(known.account.name.map(|name| (key, name)));
+                names.extend(known.account.identity().map(|name| (key, name)));
             }
             for row in tx.scan(&PARKED, &platform) {
                 if let ((_, account, _), Parked::Vote(id, vote)) = row? {
@@ -155,7 +155,7 @@ pub(crate) fn holds_records(tx: &Tx, platform: &PlatformId, key: Option<&Account
     else {
         return Ok(true);
     };
-    let theirs = tx.get_or_default(&ACCOUNTS, &(platform.clone(), key.0.clone()))?.account.name;
+    let theirs = tx.get_or_default(&ACCOUNTS, &(platform.clone(), key.0.clone()))?.account.identity();
     Ok(*key == holder || theirs.is_none_or(|theirs| theirs.same_as(&name)))
 }
 

@@ -159,7 +159,8 @@ impl PlatformState {
     /// Makes the stored inbox and votes those of the account in use.
     fn use_own_records(&self) {
         if self.client.spec.missing_setting.is_none() {
-            let (id, key, name) = (self.address.id.clone(), self.client.account.clone(), self.account().name);
+            let (id, key, name) =
+                (self.address.id.clone(), self.client.account.clone(), self.account().identity());
             self.shared
                 .state
                 .note(Durability::Flushed, move |tx| crate::journal::use_account(tx, &id, &key, name));
@@ -329,6 +330,7 @@ impl PlatformState {
         // Not every answer that names us gives our id too.
         let says_no_more = |name: &Name| name.account().is_none() && earlier.as_ref() == Some(name);
         known.account.name = learned.name.filter(|name| !says_no_more(name)).or(earlier);
+        known.account.server = learned.server.or(known.account.server.take());
         known.account.alias = learned.alias.or(known.account.alias.take());
         if learned.tier != Tier::Unknown {
             known.account.tier = learned.tier;

@@ -6,12 +6,15 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 use serde_with::apply;
 
+use super::standing::Ask;
 use super::{Mastodon, text};
 use crate::lenient::{Number, or_none};
 use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};
 
 /// The version of Mastodon's API that came with quotes. Older servers drop one without a word.
 const QUOTES_FROM: u64 = 7;
+/// What glitch-soc and its fork add to their version.
+const GLITCH_BUILDS: [&str; 2] = ["glitch", "chuckya"];
 /// Mastodon scales a larger picture down to this anyway.
 const MAX_PIXELS: u64 = 3_840 * 2_160;
 
@@ -22,6 +25,33 @@ pub(super) struct Instance {
     url_length: usize,
     pub(super) images: ImageLimits,
     pub(super) quotes: bool,
+    /// Whether it marks statuses as local-only but ignores a request for one, as older glitch-soc does.
+    pub(super) ignores_local_only: bool,
+    feeds: FeedAccess,
+}
+
+/// Who may read the feeds that are the same for everyone.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct FeedAccess {
+    live_feeds: ByOrigin,
+    hashtag_feeds: ByOrigin,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct ByOrigin {
+    local: Access,
+    remote: Access,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Access {
+    Disabled,
+    #[default]
+    #[serde(other)]
+    Open,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -30,6 +60,7 @@ struct Description {
     configuration: Option<Configuration>,
     /// Pleroma's name for the longest status.
     max_toot_chars: Option<Number>,
+    version: Option<String>,
     api_versions: Option<Versions>,
 }
 
@@ -38,6 +69,7 @@ struct Description {
 struct Configuration {
     statuses: Option<StatusLimits>,
     media_attachments: Option<MediaLimits>,
+    timelines_access: Option<FeedAccess>,
 }
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -56,9 +88,12 @@ struct MediaLimits {
     description_limit: Option<Number>,
 }
 
-#[derive(Deserialize)]
+#[apply(Option => #[serde(default, deserialize_with = "or_none")])]
+#[derive(Deserialize, Default)]
 struct Versions {
-    mastodon: Number,
+    mastodon: Option<Number>,
+    /// It came with the `local_only` parameter.
+    glitch: Option<Number>,
 }
 
 impl Description {
@@ -77,8 +112,12 @@ impl Instance {
             stated.map(|it| it.count() as usize).filter(|it| *it > 0).unwrap_or(usual)
         };
         let max_length = or(described.max_length(), 500);
-        let Configuration { statuses, media_attachments } = described.configuration.unwrap_or_default();
+        let Configuration { statuses, media_attachments, timelines_access } =
+            described.configuration.unwrap_or_default();
         let (statuses, media) = (statuses.unwrap_or_default(), media_attachments.unwrap_or_default());
+        let (versions, version) =
+            (described.api_versions.unwrap_or_default(), described.version.unwrap_or_default());
+        let is_glitch = GLITCH_BUILDS.iter().any(|build| version.contains(build));
         Self {
             read_at,
             max_length,
@@ -89,7 +128,20 @@ impl Instance {
                 pixels: MAX_PIXELS.min(or(media.image_matrix_limit, usize::MAX) as u64),
                 alt: or(media.description_limit, 1_500),
             },
-            quotes: described.api_versions.is_some_and(|versions| versions.mastodon.count() >= QUOTES_FROM),
+            quotes: versions.mastodon.is_some_and(|version| version.count() >= QUOTES_FROM),
+            ignores_local_only: is_glitch && versions.glitch.is_none(),
+            feeds: timelines_access.unwrap_or_default(),
+        }
+    }
+
+    /// Whether the administrator has turned off `channel`, a timeline or a hashtag.
+    pub(super) fn has_turned_off(&self, channel: &str) -> bool {
+        let is_off = |feeds: ByOrigin| feeds.local == Access::Disabled && feeds.remote == Access::Disabled;
+        match channel.to_ascii_lowercase().as_str() {
+            "home" => false,
+            "local" => self.feeds.live_feeds.local == Access::Disabled,
+            "public" => is_off(self.feeds.live_feeds),
+            _ => is_off(self.feeds.hashtag_feeds),
         }
     }
 
@@ -124,12 +176,12 @@ impl Mastodon {
 
     /// Older servers lack the second version of this route, and snac gives its limits only in the first.
     pub(super) async fn read_instance(&self, call: &Call) -> Result<()> {
-        let described = match self.get(call, &["v2", "instance"]).send().await?.json::<Description>() {
+        let described = match self.get(call, &["v2", "instance"]).ask().await?.json::<Description>() {
             Ok(described) if described.max_length().is_some() => described,
             Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
                 return Err(error);
             }
-            _ => self.get(call, &["v1", "instance"]).send().await?.json()?,
+            _ => self.get(call, &["v1", "instance"]).ask().await?.json()?,
         };
         *self.instance.lock().unwrap_or_else(PoisonError::into_inner) =
             Some(Instance::new(described, call.now()));

@@ -15,6 +15,9 @@ use crate::{Error, Sandbox, Visibility};
 pub struct MastodonPost {
     text: String,
     visibility: Visibility,
+    local_only: bool,
+    html: String,
+    poll: Option<Vec<(String, u64)>>,
     warning: String,
     language: Option<String>,
     parent: Option<String>,
@@ -27,9 +30,24 @@ impl MastodonPost {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// Adds markup after its text, as a status from another server can have.
+    pub fn html(self, html: impl Into<String>) -> Self {
+        Self { html: html.into(), ..self }
+    }
+
+    /// Gives it a poll with these choices, each with the votes that it has.
+    pub fn poll(self, choices: &[(&str, u64)]) -> Self {
+        Self { poll: Some(choices.iter().map(|&(title, votes)| (title.to_owned(), votes)).collect()), ..self }
+    }
+
     /// Sets who may see it.
     pub fn visibility(self, visibility: Visibility) -> Self {
         Self { visibility, ..self }
+    }
+
+    /// Keeps it from other servers. Only some [dialects](crate::Dialect) show that.
+    pub fn local_only(self) -> Self {
+        Self { local_only: true, ..self }
     }
 
     /// Puts it behind a content warning.
@@ -65,7 +83,7 @@ impl Mastodon {
         let above = parent.map(|parent| &self.statuses[parent]);
         let visibility = above.map(|above| above.visibility).unwrap_or_default();
         let inherited = above.map(|above| above.content.clone()).unwrap_or_default();
-        let content = Content { text: text.to_owned(), media: Vec::new(), ..inherited };
+        let content = Content { text: text.to_owned(), media: Vec::new(), poll: None, ..inherited };
         self.store(Status { author, at, content, visibility, parent, ..Status::default() })
     }
 
@@ -75,7 +93,7 @@ impl Mastodon {
         account
     }
 
-    fn named_status(&self, id: &str) -> Result<usize, Error> {
+    pub(super) fn named_status(&self, id: &str) -> Result<usize, Error> {
         self.status_by_id(id).ok_or_else(|| Error::NotFound(id.to_owned()))
     }
 }
@@ -115,18 +133,21 @@ impl Sandbox {
 
     /// Adds a status exactly as described, and returns its id.
     pub fn mastodon_publish(&self, author: &str, post: MastodonPost) -> Result<String, Error> {
-        let MastodonPost { text, visibility, warning, language, parent, quoted } = post;
+        let MastodonPost { text, visibility, local_only, html, poll, warning, language, parent, quoted } =
+            post;
         self.change(|world, at| {
             let mastodon = &mut world.mastodon;
             let find = |id: Option<String>| id.map(|id| mastodon.named_status(&id)).transpose();
             let (parent, quoted) = (find(parent)?, find(quoted)?);
             let author = mastodon.account(author, at);
-            let content = Content { text, warning, language, media: Vec::new() };
+            let content = Content { text, warning, language, media: Vec::new(), poll };
             let status = mastodon.store(Status {
                 author,
                 at,
                 content,
                 visibility,
+                local_only,
+                html,
                 parent,
                 quoted,
                 ..Status::default()
@@ -162,6 +183,14 @@ impl Sandbox {
     /// Sets an account's bio, as plain text.
     pub fn mastodon_set_bio(&self, name: &str, bio: &str) {
         self.change(|world, now| world.mastodon.set_bio(name, bio, now));
+    }
+
+    /// Has an account approve each follower and each quote. The agent's then wait for good.
+    pub fn mastodon_lock(&self, name: &str) {
+        self.change(|world, now| {
+            let account = world.mastodon.account(name, now);
+            world.mastodon.accounts[account].locked = true;
+        });
     }
 
     /// The agent's `{bot, note}`, with the note as it was typed.

@@ -1,10 +1,17 @@
 //! The built-in Mastodon client against the sandbox, and the rules on audiences, which it has all of.
 
 mod audience;
+mod bare_names;
+mod local_only;
 mod lost_answers;
+mod markup;
+mod moderation;
+mod pictures;
 mod private_words;
 mod reading;
 mod settings;
+mod standing;
+mod unfinished;
 mod writing;
 
 use moltkeeper::sandbox::{MastodonPost, Published, Service, Visibility};

@@ -213,7 +213,7 @@ async fn a_chain_is_approved_as_one_with_each_part_shown() {
 }
 
 #[tokio::test]
-async fn deleting_a_part_stops_the_chain_and_names_the_parts_that_stay_up() {
+async fn deleting_a_part_stops_the_chain_and_names_the_other_parts() {
     for by_operator in [true, false] {
         let mut world = World::with_clock().await;
         world.configure("platforms.bluesky.limits.comment_interval = '1m'");
@@ -224,10 +224,12 @@ async fn deleting_a_part_stops_the_chain_and_names_the_parts_that_stay_up() {
             true => agent.command(&["takedown", first]).await.ok(),
             false => agent.ok("engage_delete", json!({"ref": first})).await,
         };
-        assert_has(&said, &["part of a thread", second]);
+        assert_has(&said, &["thread", second]);
         world.advance(5 * MINUTE);
         agent.keeper().run_due().await;
-        assert_eq!(world.writes(Service::Bluesky), 3);
+        let up = Vec::from_iter(world.sandbox.published(Service::Bluesky).iter().map(|part| !part.deleted));
+        assert_eq!(up, [false, !by_operator]);
+        assert_eq!(world.writes(Service::Bluesky), 3 + usize::from(by_operator));
         assert_has(&agent.command(&["status"]).await.text, &["Outbox: empty"]);
         assert!(!agent.command(&["status"]).await.text.contains("broke off"));
     }
