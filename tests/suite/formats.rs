@@ -55,7 +55,7 @@ async fn fill(world: &World, agent: &Agent) {
         .await;
 }
 
-async fn assert_filled(agent: &Agent) {
+async fn assert_filled(world: &World, agent: &Agent) {
     let state = agent.ok("moltbook_state", json!({})).await;
     assert_has(&state, &["to reef_bot", "Talked of crashes.", "gardening"]);
     assert_has(&agent.ok("moltbook_trust", json!({"author": "mossy"})).await, &["mossy"]);
@@ -72,6 +72,8 @@ async fn assert_filled(agent: &Agent) {
     let status = agent.command(&["status", "--json"]).await.json();
     let moltbook = &status["platforms"]["moltbook"];
     assert!(moltbook["failed_challenges"] == 1 && moltbook["next_post"].is_string(), "{moltbook}");
+    // This sandbox never had the mention, so a look for it that got through would find it deleted.
+    world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always().path("getPost"));
     let briefing = agent.ok("session_begin", json!({})).await;
     assert_has(&briefing, &["Inbox: 1 waiting", "any tips?", "Ask about neaps", "defunct: parked"]);
 }
@@ -82,7 +84,7 @@ async fn the_store_of_every_format_opens_whole() {
         let world = World::strict().await;
         copy_folder(&fixtures().join(format!("format-{format}/store")), &world.home().join("store"));
         let agent = world.embed().await;
-        assert_filled(&agent).await;
+        assert_filled(&world, &agent).await;
         assert_lacks(&agent.command(&["status"]).await.ok(), &["moltkeeper repair"]);
     }
 }
@@ -107,7 +109,7 @@ async fn the_backup_of_every_format_is_restored_whole() {
         let world = World::strict().await;
         let (agent, backup) = (world.embed().await, fixtures().join(format!("format-{format}/backup.jsonl")));
         agent.command(&["import", backup.to_str().unwrap()]).await.ok();
-        assert_filled(&agent).await;
+        assert_filled(&world, &agent).await;
     }
 }
 

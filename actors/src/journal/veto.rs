@@ -81,6 +81,11 @@ impl Veto {
         }
     }
 
+    /// Whether it objects to the words of `action`.
+    pub(super) fn is_about(&self, action: &Action) -> bool {
+        body(action).is_some_and(|text| self.digests.contains(&text_digest(text)))
+    }
+
     /// An objection to the words of `action`.
     pub(crate) fn of_draft(kind: VetoKind, reason: Option<String>, action: &Action) -> Self {
         let mut veto = Self::new(kind, reason, body(action));

@@ -66,18 +66,26 @@ pub(crate) fn take_down(
     item: &Locator,
     mut veto: Veto,
 ) -> Result<Vec<Entry>> {
+    let mut origin = tx.get(&OWN, &(platform.clone(), item.id.clone()))?.map(|own| own.entry);
     for write in ledger::age(tx)?.iter().filter(|write| write.platform == *platform) {
+        if origin.is_none() && has_made(write, item, &veto) {
+            ledger::record(tx, write.id, Event::Found(Receipt::published(item.clone())))?;
+            origin = Some(write.id);
+        }
         follow_deletion(tx, write, item)?;
         if veto.words.is_none() && ledger::get(tx, write.id)?.withdrawn == Some(Withdrawal::MayBeDeleted) {
             veto.extend_to(&write.action);
         }
     }
-    let own = tx.get(&OWN, &(platform.clone(), item.id.clone()))?;
-    if let Some(origin) = own.map(|own| tx.get(&JOURNAL, &own.entry)).transpose()?.flatten() {
+    let mut parts = publication::whole_chain(tx, platform, item)?;
+    if let Some(origin) = origin.map(|id| tx.get(&JOURNAL, &id)).transpose()?.flatten() {
         veto.extend_to(&origin.action);
         ledger::record(tx, origin.id, Event::Withdraw(Withdrawal::TakenDown))?;
+        // The request that made the item is still under way, so the item is not yet among the parts.
+        if let Some(first) = origin.parts.first().filter(|_| !origin.parts.contains(item)) {
+            parts.splice(..0, publication::whole_chain(tx, platform, first)?);
+        }
     }
-    let parts = publication::whole_chain(tx, platform, item)?;
     parts.iter().flat_map(|part| &part.words).for_each(|words| veto.extend_to_text(words.raw()));
     veto.words = parts.first().and_then(|first| first.words.clone()).or(veto.words);
     veto.bar(tx)?;
@@ -90,11 +98,25 @@ pub(crate) fn take_down(
     ledger::age(tx).map(|_| deletions)
 }
 
+/// Whether `item`, whose words `veto` may have, comes from a request of `write` that has had no answer.
+fn has_made(write: &Entry, item: &Locator, veto: &Veto) -> bool {
+    let is_unanswered = matches!(write.stage, Stage::Sending | Stage::Unknown { .. });
+    let is_the_same = match write.prepared.as_ref().and_then(|prepared| prepared.destination.as_ref()) {
+        Some(place) => place == item,
+        None => veto.is_about(&write.next_write()),
+    };
+    is_unanswered && write.action.kind().is_speech() && is_the_same
+}
+
 /// Called when `chain` has one more published part.
 pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
     let Some(part) = chain.parts.last().filter(|_| chain.withdrawn == Some(Withdrawal::TakenDown)) else {
         return Ok(());
     };
+    let deletion = Action::delete(part.clone());
+    if ledger::open_entries(tx)?.iter().any(|open| open.is_takedown() && open.action == deletion) {
+        return Ok(());
+    }
     order(tx, &chain.platform, chain.account.clone(), part.clone(), Veto::untold(VetoKind::TakenDown))
         .map(drop)
 }

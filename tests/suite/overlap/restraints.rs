@@ -153,6 +153,23 @@ impl Play<'_> {
         self.tally.note(seen);
     }
 
+    /// What happened, for looking into one seed.
+    async fn print(&self, keeper: &Moltkeeper, network: &Network) {
+        let ago = |at: Instant| at.elapsed().as_secs_f32();
+        self.noes.borrow().iter().for_each(|(tags, at)| println!("{} s ago: no to {tags}", ago(*at)));
+        network.departures().iter().for_each(|(text, at)| println!("{} s ago: sent {text:.30}", ago(*at)));
+        for item in self.world.sandbox.published(Service::Bluesky) {
+            println!("{}: stored {} {:.30}, deleted: {}", item.at, item.id, item.text, item.deleted);
+        }
+        for id in 1.. {
+            let entry = keeper.call("outbox", json!({"id": id})).await;
+            if entry.is_error {
+                break;
+            }
+            println!("{}", entry.text);
+        }
+    }
+
     fn judge(&self, seed: u64, network: &Network, needs_approval: bool) {
         for (text, left_at) in network.departures() {
             let broken =
@@ -232,6 +249,9 @@ pub(super) fn play(seed: u64, sockets: &Runtime) -> Tally {
             keeper.command(["circuit", "reset", "bluesky"]).await;
             keeper.run_due().await;
             keeper.call("outbox", json!({"action": "send"})).await;
+        }
+        if std::env::var_os("SEED").is_some() && std::env::var_os("SEEDS").is_none() {
+            play.print(&keeper, &network).await;
         }
         keeper.shutdown().await;
         play.judge(seed, &network, needs_approval);

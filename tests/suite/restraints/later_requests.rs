@@ -4,6 +4,11 @@ use moltkeeper::sandbox::{Fault, When};
 
 use super::*;
 
+/// The requests that look for a lost post.
+fn looks(service: Service) -> When {
+    When::always().path(if service == Service::Bluesky { "getRecord" } else { "/statuses?" })
+}
+
 /// Has a post stored on `service` whose answer is lost, and which no look finds. Returns its ref.
 pub(super) async fn lose_a_post(
     world: &World,
@@ -14,10 +19,10 @@ pub(super) async fn lose_a_post(
 ) -> String {
     world.sandbox.inject(service, Fault::StoredThen504, When::next(1).writes());
     world.sandbox.inject(service, Fault::Outage, When::always().writes());
-    let look = if service == Service::Bluesky { "getRecord" } else { "/statuses?" };
-    world.sandbox.inject(service, Fault::Outage, When::always().path(look));
-    agent.call("engage_post", arguments).await.err();
-    assert_eq!(agent.data("outbox", json!({"id": 1})).await["status"], "unknown");
+    // Before a post, the Mastodon client reads once where the account's list of statuses ends.
+    world.sandbox.inject(service, Fault::Outage, looks(service).after((service == Service::Mastodon).into()));
+    let told = agent.call("engage_post", arguments).await.err();
+    assert_eq!(agent.data("outbox", json!({"id": 1})).await["status"], "unknown", "{told}");
     format!("{platform}:{}", world.sandbox.published(service).last().unwrap().id)
 }
 
@@ -36,8 +41,7 @@ async fn a_lost_post_that_is_deleted_is_not_sent_again() {
             let post = json!({"platform": platform, "text": sentence(1)});
             let item = lose_a_post(&world, &agent, platform, service, post.clone()).await;
             world.sandbox.heal(service).unwrap();
-            let look = if service == Service::Bluesky { "getRecord" } else { "/statuses?" };
-            world.sandbox.inject(service, Fault::Outage, When::always().path(look));
+            world.sandbox.inject(service, Fault::Outage, looks(service));
             match by_operator {
                 true => drop(command(&agent, &["takedown", &item]).await.unwrap()),
                 false => drop(agent.data("engage_delete", json!({"ref": item})).await),

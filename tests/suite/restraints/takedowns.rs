@@ -1,6 +1,6 @@
 //! A take-down removes the whole thing, for good.
 
-use moltkeeper::sandbox::Fault;
+use moltkeeper::sandbox::{Fault, When};
 
 use super::later_requests::stall_a_chain;
 use super::*;
@@ -44,6 +44,28 @@ async fn a_part_whose_answer_was_lost_is_not_resent_and_is_deleted_if_it_turns_u
         let late = world.sandbox.release_late_writes().min(1);
         try_everything(&world, &agent).await;
         assert_eq!((world.said(Service::Bluesky).len(), standing(&world, Service::Bluesky)), (1 + late, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_part_that_no_look_has_found_yet_takes_down_the_parts_before_it() {
+    for (platform, service) in [("bluesky", Service::Bluesky), ("mastodon", Service::Mastodon)] {
+        let (world, agent) = start("").await;
+        world.sandbox.inject(service, Fault::StoredThen504, When::next(1).writes().after(1));
+        world.sandbox.inject(service, Fault::Outage, When::always().writes());
+        let looks = When::always().path(if service == Service::Bluesky { "getRecord" } else { "/context" });
+        world.sandbox.inject(service, Fault::Outage, looks.clone());
+        agent.call("engage_post", chain(platform)).await;
+        assert_eq!(agent.data("outbox", json!({"id": 1})).await["status"], "unknown", "{platform}");
+        world.sandbox.heal(service).unwrap();
+        world.sandbox.inject(service, Fault::Outage, looks);
+
+        let second = format!("{platform}:{}", world.sandbox.published(service)[1].id);
+        let result = command(&agent, &["takedown", &second]).await.unwrap();
+        assert_eq!(result["deleted"].as_array().unwrap().len(), 2, "{platform}");
+        world.sandbox.heal(service).unwrap();
+        try_everything(&world, &agent).await;
+        assert_eq!((world.said(service).len(), standing(&world, service)), (2, 0), "{platform}");
     }
 }
 

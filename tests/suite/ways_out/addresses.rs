@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{DOOR, confide, kind, start};
 use crate::cron::{hourly, pass};
-use crate::support::{HOUR, Hook, MINUTE, World};
+use crate::support::{HOUR, MINUTE};
 
 #[tokio::test]
 async fn a_pause_refuses_every_such_tool_but_a_job_can_be_stopped() {
