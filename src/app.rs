@@ -5,7 +5,7 @@ use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::services::outbound::Guard;
-use crate::settings::Settings;
+use crate::settings::{ModeInDoubt, Settings};
 
 /// How the owner came to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub(crate) enum OwnerKind {
 
 pub(crate) struct App {
     pub(crate) settings: Settings,
+    pub(crate) mode_in_doubt: Option<ModeInDoubt>,
     pub(crate) kind: OwnerKind,
     pub(crate) started_at: Time,
     pub(crate) guard: Guard,
@@ -31,7 +32,9 @@ pub(crate) struct App {
 impl App {
     /// The mode that holds for every call and job. An owner that is no mere helper of a front keeps to its own.
     pub(crate) fn mode(&self) -> Mode {
-        if self.kind == OwnerKind::Auto { self.settings.file.mode } else { self.settings.scope.mode }
+        let set =
+            if self.kind == OwnerKind::Auto { self.settings.file.mode() } else { self.settings.scope.mode };
+        self.mode_in_doubt.as_ref().map_or(set, |doubt| set.max(doubt.kept))
     }
 
     /// An owner that comes and goes with its clients could keep no schedule.

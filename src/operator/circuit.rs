@@ -31,7 +31,7 @@ pub(crate) enum CircuitCommand {
         /// The cause of a failure
         reason: Option<String>,
     },
-    /// Make one read now, and close the circuit if it succeeds
+    /// Make one read now, and close the circuit if it succeeds. A key that is in doubt is tried too
     Probe {
         /// The platform
         platform: String,

@@ -18,6 +18,9 @@ pub(super) struct DoctorReport {
     home: String,
     has_config_file: bool,
     mode: Mode,
+    /// Why the mode is not the file's, and what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode_in_doubt: Option<String>,
     store_format: u32,
     platforms: Vec<PlatformFindings>,
 }
@@ -91,6 +94,10 @@ pub(super) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<Doc
         home: home.path().display().to_string(),
         has_config_file: home.file("config.toml").exists(),
         mode: ctx.call.mode(),
+        mode_in_doubt: app
+            .mode_in_doubt
+            .as_ref()
+            .map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
         store_format: moltkeeper_actors::FORMAT,
         platforms: examined,
     })
@@ -206,6 +213,7 @@ impl DoctorReport {
     fn faults(&self) -> usize {
         let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
         findings.filter(|finding| finding.verdict() == Verdict::Fault).count()
+            + self.mode_in_doubt.iter().len()
     }
 }
 
@@ -217,7 +225,10 @@ impl Render for DoctorReport {
             "there is no config.toml, so the defaults apply"
         };
         let mut text = format!("{}\n", self.home);
-        text += &line(Verdict::Fine, &format!("{config}; mode {}", self.mode));
+        text += &match &self.mode_in_doubt {
+            Some(doubt) => line(Verdict::Fault, doubt),
+            None => line(Verdict::Fine, &format!("{config}; mode {}", self.mode)),
+        };
         text += &line(Verdict::Fine, &format!("the store opens (format {})", self.store_format));
         for PlatformFindings { platform, findings } in &self.platforms {
             let _ = writeln!(text, "{platform}");

@@ -48,7 +48,7 @@ pub(crate) enum Command {
         #[arg(long)]
         reason: Option<String>,
     },
-    /// End every pause, or one platform's
+    /// End a pause
     Resume {
         /// Only this platform
         #[arg(long)]

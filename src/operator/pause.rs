@@ -17,7 +17,8 @@ Examples:
   moltkeeper resume
 
 New writes are refused and not kept. A request that has already left cannot be called back, and the
-agent can still answer an open challenge. No tool lifts a pause, and it outlasts restarts and restores.";
+agent can still answer an open challenge. No tool lifts a pause, and it outlasts restarts and restores.
+A platform that was paused by itself stays so when a pause of all writing ends, until `resume` names it.";
 
 #[derive(Serialize)]
 pub(super) struct Paused {
@@ -32,6 +33,8 @@ pub(super) struct Paused {
 pub(super) struct Resumed {
     platform: Option<PlatformId>,
     was_paused: bool,
+    /// The platforms whose own pause has outlasted a general one.
+    still_paused: Vec<PlatformId>,
     queued: usize,
 }
 
@@ -39,12 +42,9 @@ pub(super) async fn pause(ctx: &Ctx, platform: Option<String>, reason: Option<St
     let (platform, reason) = (named(ctx, platform)?, typed_words(&ctx.vault, "reason", reason)?);
     let on = platform.clone();
     let paused = ctx.state.write(move |tx| {
-        let new = Pause { since: tx.now(), reason };
+        let new = Pause { since: tx.now(), reason, is_kept: false };
         let renew = |old: Option<Pause>| {
-            old.map_or(new.clone(), |old| Pause {
-                since: old.since,
-                reason: new.reason.clone().or(old.reason),
-            })
+            old.map_or(new.clone(), |old| Pause { reason: new.reason.clone().or(old.reason), ..old })
         };
         pause::change(tx, |pauses| match on {
             Some(id) => {
@@ -68,28 +68,32 @@ pub(super) async fn resume(ctx: &Ctx, platform: Option<String>) -> Result<Resume
     let platform = named(ctx, platform)?;
     let on = platform.clone();
     let resumed = ctx.state.write(move |tx| {
-        let (now, pauses) = (tx.now(), pause::current(tx)?);
-        let was_paused = match &on {
-            Some(id) if pauses.all.is_some() => {
-                let cause = format!("all writing is paused, so {id} cannot be resumed alone; `moltkeeper resume` ends every pause");
+        let before = pause::current(tx)?;
+        let mut pauses = before.clone();
+        match (&on, pauses.all.take()) {
+            (Some(id), Some(_)) => {
+                let cause = format!("all writing is paused, so {id} cannot be resumed alone; `moltkeeper resume` ends that pause");
                 return Err(Failure::new(FailureKind::NotAllowed, cause));
             }
-            Some(id) => pauses.platforms.contains_key(id),
-            None => pauses.all.is_some() || !pauses.platforms.is_empty(),
-        };
-        if was_paused {
-            pause::change(tx, |pauses| {
-                pauses.platforms.retain(|id, _| on.as_ref().is_some_and(|on| on != id));
-                (pauses.all, pauses.resumed_at) = (None, Some(now));
-            })?;
+            (Some(id), None) => drop(pauses.platforms.remove(id)),
+            (None, Some(_)) => pauses.platforms.values_mut().for_each(|pause| pause.is_kept = true),
+            (None, None) => pauses.platforms.retain(|_, pause| pause.is_kept),
         }
-        Ok(was_paused)
+        let was_paused = pauses != before;
+        let still_paused = Vec::from_iter(pauses.platforms.keys().filter(|_| on.is_none()).cloned());
+        if was_paused {
+            pauses.resumed_at = Some(tx.now());
+            pause::change(tx, |stored| *stored = pauses)?;
+        }
+        Ok((was_paused, still_paused))
     });
-    let was_paused = resumed.await?;
+    let (was_paused, still_paused) = resumed.await?;
     if was_paused {
         delivery::make_due(&ctx.state, platform.clone()).await?;
     }
-    Ok(Resumed { was_paused, queued: count_queued(&waiting(ctx, platform.as_ref()).await?), platform })
+    let mut waiting = waiting(ctx, platform.as_ref()).await?;
+    waiting.retain(|draft| !still_paused.contains(&draft.entry.platform));
+    Ok(Resumed { was_paused, still_paused, queued: count_queued(&waiting), platform })
 }
 
 fn named(ctx: &Ctx, platform: Option<String>) -> Result<Option<PlatformId>> {
@@ -130,14 +134,19 @@ impl Render for Paused {
 
 impl Render for Resumed {
     fn render(&self, _: Time) -> String {
-        match (self.was_paused, self.queued) {
-            (false, _) => "That was not paused, so nothing was changed.".into(),
-            (true, 0) => format!("{} is resumed.", what(&self.platform)),
-            (true, queued) => format!(
-                "{} is resumed. {} from before the pause will go at the platforms' pace.",
-                what(&self.platform),
-                counted(queued, "write")
-            ),
+        let mut text = match (self.was_paused, self.still_paused.is_empty()) {
+            (false, true) => return "That was not paused, so nothing was changed.".into(),
+            (false, false) => "Nothing was changed.".into(),
+            (true, true) => format!("{} is resumed.", what(&self.platform)),
+            (true, false) => "Writing is resumed.".to_owned(),
+        };
+        for id in &self.still_paused {
+            text += &format!(" Writing on {id} stays paused until `moltkeeper resume --platform {id}`.");
         }
+        if self.was_paused && self.queued > 0 {
+            let queued = counted(self.queued, "write");
+            text += &format!(" {queued} from before the pause will go at the platforms' pace.");
+        }
+        text
     }
 }

@@ -29,7 +29,7 @@ use crate::app::{App, OwnerKind};
 use crate::import::backup::automatic;
 use crate::services::outbound::Guard;
 use crate::settings::token::Token;
-use crate::settings::{Credentials, OwnPlatform, Settings, mastodon};
+use crate::settings::{Credentials, ModeInDoubt, OwnPlatform, Settings, mastodon};
 use crate::support::home;
 use crate::tools;
 
@@ -97,8 +97,13 @@ impl Owner {
         home::create_private(&automatic::folder(&settings.home))?;
         let sandbox = if settings.sandbox { Some(enter_sandbox(&mut settings).await?) } else { None };
         let guard = Guard::new(settings.file.security.allowed_hosts.clone());
+        let mode_in_doubt = ModeInDoubt::check(&settings);
+        if let Some(doubt) = &mode_in_doubt {
+            tracing::warn!(mode = %doubt.kept, "config.toml has lost what held the agent back, so writes stay held");
+        }
         let app = Arc::new(App {
             settings,
+            mode_in_doubt,
             kind,
             started_at: options.clock.now(),
             guard,

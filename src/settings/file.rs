@@ -27,8 +27,8 @@ const MOST_FAILED_CHALLENGES: u32 = 8;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ConfigFile {
-    #[serde(deserialize_with = "keyword")]
-    pub(crate) mode: Mode,
+    #[serde(deserialize_with = "some_keyword")]
+    pub(super) mode: Option<Mode>,
     pub(crate) rotation: Option<Pattern>,
     #[serde(deserialize_with = "toolsets")]
     pub(crate) toolsets: Option<Vec<String>>,
@@ -150,6 +150,10 @@ impl ConfigFile {
         })?;
         serde_path_to_error::deserialize(parser)
             .map_err(|error| explain(format!("`{}`: ", error.path()), error.inner()))
+    }
+
+    pub(crate) fn mode(&self) -> Mode {
+        self.mode.unwrap_or_default()
     }
 
     /// Refuses values that have the right type but cannot be meant.

@@ -7,6 +7,7 @@ mod file;
 pub(crate) mod hosts;
 pub(crate) mod mastodon;
 mod platforms;
+mod restraints;
 pub(crate) mod rotation;
 pub(crate) mod run;
 pub(crate) mod server;
@@ -25,6 +26,7 @@ pub(crate) use credentials::{Credential, Credentials};
 pub(crate) use environment::{Environment, FRONT_ONLY};
 pub(crate) use file::ConfigFile;
 pub(crate) use platforms::OwnPlatform;
+pub(crate) use restraints::ModeInDoubt;
 
 use crate::Error;
 use crate::support::home::Home;
@@ -50,6 +52,8 @@ pub(crate) struct Settings {
     pub(crate) file_digest: String,
     /// The same for the whole file.
     whole_digest: String,
+    /// Whether the file sets nothing, or is not there.
+    file_is_empty: bool,
     /// The variables that outranked the file.
     pub(crate) overrides: BTreeMap<String, String>,
     pub(crate) credentials: Credentials,
@@ -79,6 +83,7 @@ impl Settings {
     fn with_file(home: Home, mut file: ConfigFile, env: Environment, sandbox: bool) -> Result<Self, Error> {
         let (file_digest, whole_digest) =
             (digest(&ConfigFile { toolsets: None, ..file.clone() })?, digest(&file)?);
+        let file_is_empty = whole_digest == digest(&ConfigFile::default())?;
         let overrides = apply_environment(&mut file, &env)?;
         file.check()?;
 
@@ -94,13 +99,25 @@ impl Settings {
             .map(|name| name.to_string())
             .collect();
         let scope = Scope {
-            mode: file.mode.max(env.mode()?),
+            mode: file.mode().max(env.mode()?),
             session_type: env.session_type()?,
             hidden_toolsets,
             lean,
         };
         let (credentials, run) = (credentials::load(&env, &file)?, env.run()?);
-        Ok(Self { home, env, sandbox, file, file_digest, whole_digest, overrides, credentials, scope, run })
+        Ok(Self {
+            home,
+            env,
+            sandbox,
+            file,
+            file_digest,
+            whole_digest,
+            file_is_empty,
+            overrides,
+            credentials,
+            scope,
+            run,
+        })
     }
 
     /// Whether `config.toml` now says something else than when it was read. Its comments do not count.
@@ -138,7 +155,7 @@ impl Settings {
     pub(crate) fn policy(&self) -> Policy {
         let file = self.file.clone();
         Policy {
-            mode: file.mode,
+            mode: file.mode(),
             secrets: file.security.secrets,
             circuit: file.circuit,
             conduct: file.conduct,

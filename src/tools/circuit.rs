@@ -92,7 +92,10 @@ pub(crate) async fn change(platform: &PlatformHandle, change: Change, reason: Op
         Name::new(reason.raw()).bare().map_or_else(|| reason.line(MAX_REASON_CHARS), str::to_owned)
     });
     let change = match change {
-        Change::Probe => return platform.probe().await,
+        Change::Probe => {
+            platform.probe().await?;
+            return platform.try_key().await;
+        }
         Change::Reset => CircuitChange::Reset,
         Change::Defunct => CircuitChange::Defunct(
             reason

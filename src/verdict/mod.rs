@@ -31,6 +31,8 @@ pub(crate) const OUTAGE: &str = "outage";
 pub(crate) const PAUSED: &str = "paused";
 pub(crate) const HELD: &str = "held_writes";
 pub(crate) const BROKEN_OFF: &str = "unfinished_thread";
+pub(crate) const STALLED: &str = "stalled_thread";
+pub(crate) const REFUSED: &str = "refused_writes";
 pub(crate) const EXPIRED: &str = "expired_writes";
 pub(crate) const UNSETTLED: &str = "unsettled_writes";
 pub(crate) const TAKEDOWN: &str = "unfinished_takedown";
@@ -100,6 +102,9 @@ impl Verdict {
         });
         let (mut findings, mut of_writes) = stored.await?;
         findings.extend(stale_settings(app));
+        findings.extend(app.mode_in_doubt.as_ref().map(|doubt| {
+            Finding::new(&PlatformId::from_static(SETTINGS), "mode_in_doubt", doubt.problem(), doubt.remedy())
+        }));
 
         let mut verdicts = BTreeMap::new();
         for platform in platforms.all() {

@@ -65,7 +65,8 @@ pub(super) async fn judge(
     let has_credentials = platform.spec().missing_setting.is_none();
     // The breaker learns of this call's own requests only when the call ends.
     let breaker = if platform.has_answered() && view.circuit == Circuit::Closed {
-        Breaker { last_success: Some(now), ..Breaker::default() }
+        let untried = view.breaker.untried.filter(|why| *why == Untried::NewKey);
+        Breaker { last_success: Some(now), untried, ..Breaker::default() }
     } else {
         view.breaker
     };
@@ -89,12 +90,16 @@ pub(super) async fn judge(
     if let Some(defunct) = &breaker.defunct {
         // Only the operator's mark ends the alarms about writes, and none that about a take-down.
         findings.extend(of_writes.into_iter().filter(|one| defunct.by_agent || one.problem.kind == TAKEDOWN));
-        if defunct.by_agent && is_urgent {
-            let problem = format!("the agent has given it up while it needed a person ({})", defunct.reason);
+        let was_down = breaker.opening.is_some();
+        if defunct.by_agent && (is_urgent || !was_down) {
+            let when = if is_urgent { "while it needed a person" } else { "although it was not down" };
+            let problem = format!("the agent has given it up {when} ({})", defunct.reason);
             let remedy = format!(
                 "Confirm that with `moltkeeper circuit defunct {id} REASON`, or undo it with `moltkeeper circuit reset {id}`"
             );
-            findings.push(Finding::new(id, "given_up", problem, remedy).since(defunct.since).caution());
+            findings.push(
+                Finding::new(id, "given_up", problem, remedy).since(defunct.since).caution_if(is_urgent),
+            );
         }
         return Ok(PlatformVerdict { condition: Condition::Defunct, no_writes, has_credentials });
     }
@@ -141,7 +146,8 @@ fn outage(id: &PlatformId, circuit: Circuit, breaker: &Breaker, now: Time) -> Op
     let cause = breaker.last_error.as_deref().unwrap_or("no cause was recorded");
     let (problem, since) = match (&breaker.opening, circuit) {
         (Some(opening), Circuit::Open | Circuit::HalfOpen) => {
-            (format!("it has been down for {}: {cause}", length(now - opening.since)), opening.since)
+            let since = breaker.first_opened.unwrap_or(opening.since);
+            (format!("it has been down for {}: {cause}", length(now - since)), since)
         }
         _ if breaker.consecutive_failures > 0 => {
             let calls = counted(breaker.consecutive_failures, "call");
@@ -163,8 +169,11 @@ fn untried(platform: &PlatformHandle, breaker: &Breaker, status: &AccountStatus)
             "The agent's next write there will show",
         ),
         Some(Untried::Reset) => ("its circuit was reset, and nothing has been tried since", by_itself),
-        Some(Untried::NewKey) => ("its key was replaced, and nothing has been tried since", by_itself),
-        None => return None,
+        // Where trying it would show us as online, a mode that sends nothing has no use for the key.
+        Some(Untried::NewKey) if platform.may_check_account() => {
+            ("its key was replaced, and the platform has not accepted the new one yet", by_itself)
+        }
+        _ => return None,
     };
     Some(Finding::new(id, "untried", problem, remedy).caution())
 }

@@ -1,4 +1,4 @@
-//! The writes that wait for the operator, expired unsent, broke off or are of unknown outcome, and take-downs that are not done.
+//! The writes that wait for the operator, expired or were refused, stalled, broke off or are of unknown outcome, and take-downs that are not done.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use moltkeeper_actors::records::sessions::SESSIONS;
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 
-use super::{BROKEN_OFF, EXPIRED, Finding, HELD, TAKEDOWN, UNSETTLED};
+use super::{BROKEN_OFF, EXPIRED, Finding, HELD, REFUSED, STALLED, TAKEDOWN, UNSETTLED};
 use crate::engagement::drafts::Draft;
 use crate::render::words::{counted, length};
 
@@ -45,6 +45,24 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
         let newest = latest(&entries, |it| it.changed_at);
         findings.push(Finding::new(platform, BROKEN_OFF, problem, remedy).renewed_at(newest));
     }
+    let is_stalled = |entry: &&Entry| {
+        entry.is_partly_published() && matches!(entry.stage, Stage::Queued { .. } | Stage::Held)
+    };
+    for (platform, entries) in by_platform(outbox.iter().map(|draft| &draft.entry).filter(is_stalled)) {
+        findings.push(stalled(tx.now(), platform, &entries));
+    }
+    let (refused, unacknowledged): (Vec<_>, Vec<_>) =
+        unacknowledged.into_iter().partition(|entry| entry.refused_after_approval);
+    for (platform, entries) in by_platform(refused.iter()) {
+        let problem = format!(
+            "{} could not be published ({})",
+            counted(entries.len(), "approved write"),
+            numbers(&entries)
+        );
+        let remedy = "`moltkeeper outbox` shows why. Then run `moltkeeper outbox acknowledge`";
+        let newest = latest(&entries, |it| it.changed_at);
+        findings.push(Finding::new(platform, REFUSED, problem, remedy).renewed_at(newest));
+    }
     for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| entry.expired)) {
         let problem = format!("{} expired unsent ({})", counted(entries.len(), "write"), numbers(&entries));
         let remedy =
@@ -76,6 +94,18 @@ fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
     let newest = entries.iter().filter_map(|entry| entry.session).max();
     let session = newest.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten();
     Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(session.unwrap_or_default().started_at))
+}
+
+fn stalled(now: Time, platform: &PlatformId, entries: &[&Entry]) -> Finding {
+    let problem =
+        format!("{} published only in part ({})", counted(entries.len(), "thread"), numbers(entries));
+    let remedy = "`moltkeeper outbox` shows what the next part waits for. It goes by itself once it can, unless you \
+                  reject it or take the thread down";
+    let is_recent =
+        entries.iter().all(|entry| now - entry.last_sent_at.unwrap_or(entry.changed_at) < PATIENCE);
+    // A kind of its own, so that the webhook hears of it when it has lasted.
+    Finding::new(platform, if is_recent { "thread_under_way" } else { STALLED }, problem, remedy)
+        .caution_if(is_recent)
 }
 
 fn unknown(now: Time, platform: &PlatformId, entries: Vec<&Entry>) -> Finding {

@@ -13,15 +13,15 @@ use crate::support::{Agent, Answer, DAY, HOUR, Hook, MINUTE, World, assert_has, 
 
 const YEAR: i64 = 365;
 
-/// The world's clock, set wrong by some days.
+/// The world's clock, set wrong.
 struct WrongClock {
     right: Arc<dyn Clock>,
-    days: AtomicI64,
+    minutes: AtomicI64,
 }
 
 impl WrongClock {
     fn lead(&self) -> TimeDelta {
-        TimeDelta::days(self.days.load(Ordering::SeqCst))
+        TimeDelta::minutes(self.minutes.load(Ordering::SeqCst))
     }
 }
 
@@ -50,18 +50,22 @@ impl Machine {
         let (mut world, hook) = (World::strict().await, Hook::start().await);
         world.sandbox.rules(|rules| rules.challenges = false);
         world.configure(&format!("alerts.webhook = '{}'\n{}", hook.url("/alert"), hook.allowance()));
-        let clock = Arc::new(WrongClock { right: world.clock(), days: days.into() });
+        let clock = Arc::new(WrongClock { right: world.clock(), minutes: (days * 1_440).into() });
         let agent = Agent::Embedded(world.builder().clock(clock.clone()).start().await.unwrap());
         Self { post: world.some_post(), world, clock, agent, hook }
     }
 
     fn set_ahead(&self, days: i64) {
-        self.clock.days.store(days, Ordering::SeqCst);
+        self.set_minutes_ahead(days * 1_440);
+    }
+
+    fn set_minutes_ahead(&self, minutes: i64) {
+        self.clock.minutes.store(minutes, Ordering::SeqCst);
     }
 
     async fn restart_ahead(self, days: i64) -> Self {
         self.agent.close().await;
-        self.clock.days.store(days, Ordering::SeqCst);
+        self.clock.minutes.store(days * 1_440, Ordering::SeqCst);
         let agent = Agent::Embedded(self.world.builder().clock(self.clock.clone()).start().await.unwrap());
         Self { agent, ..self }
     }
@@ -163,6 +167,57 @@ async fn a_rate_limit_and_a_suspension_last_as_long_as_the_platform_said() {
         machine.comment(1).await.ok();
         assert_eq!(machine.published(), 1);
     }
+}
+
+#[tokio::test]
+async fn a_jump_that_the_platforms_date_contradicts_ends_none_of_its_waits() {
+    for wait in ["rate limit", "suspension"] {
+        for (minutes, is_put_right) in [(180, false), (70, false), (180, true), (1_440, true)] {
+            let mut machine = Machine::start(0).await;
+            let sandbox = machine.world.sandbox.clone();
+            match wait {
+                "suspension" => sandbox.moltbook_suspend(HOUR, SuspensionStyle::default()),
+                _ => sandbox.inject(Service::Moltbook, Fault::RateLimited(HOUR), When::next(1).writes()),
+            }
+            machine.agent.call("engage_post", new_post(1)).await;
+            if minutes == 1_440 {
+                machine = machine.restart_ahead(1).await;
+            }
+            machine.set_minutes_ahead(minutes);
+            for step in 1..=6 {
+                machine.pass(9 * MINUTE).await;
+                machine.agent.call("engage_post", new_post(1)).await;
+                if is_put_right && step == 3 {
+                    machine.set_ahead(0);
+                }
+            }
+            assert_eq!(machine.world.writes(Service::Moltbook), 1, "{wait} {minutes} {is_put_right}");
+            machine.pass(8 * MINUTE).await;
+            machine.agent.call("engage_post", new_post(1)).await;
+            assert_eq!(machine.published(), 1, "{wait} {minutes} {is_put_right}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_contradicted_jump_ends_neither_a_cooldown_nor_a_limit_on_reads() {
+    let machine = Machine::start(0).await;
+    machine.agent.ok("engage_post", new_post(1)).await;
+    machine.set_minutes_ahead(180);
+    machine.read().await.ok();
+    machine.agent.call("engage_post", new_post(3)).await;
+    assert_eq!(machine.world.writes(Service::Moltbook), 1);
+
+    machine.world.sandbox.inject(Service::Moltbook, Fault::RateLimited(HOUR), When::next(1));
+    machine.read().await.err();
+    machine.set_minutes_ahead(360);
+    // Only a request can bring a date.
+    machine.read().await;
+    let requests = machine.world.sandbox.requests(Service::Moltbook).len();
+    machine.read().await.err();
+    assert_eq!(machine.world.sandbox.requests(Service::Moltbook).len(), requests);
+    machine.world.advance(HOUR + MINUTE);
+    machine.read().await.ok();
 }
 
 #[tokio::test]

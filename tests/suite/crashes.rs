@@ -1,5 +1,6 @@
 //! SIGKILL at random points during writes.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -30,13 +31,15 @@ async fn write_until_killed(
     agent: &Agent,
     thread: &str,
     first: u64,
-    killed: &std::cell::Cell<bool>,
+    (killed, answered): (&Cell<bool>, &Cell<u32>),
 ) -> Vec<(&'static str, Value, bool)> {
     let mut calls = Vec::new();
     for number in (first..first + 1_000).take_while(|_| !killed.get()) {
         let (tool, arguments) = write(world, thread, number);
         let answer = agent.call(tool, arguments.clone()).await;
-        calls.push((tool, arguments, !answer.is_error && !answer.text.starts_with("Not published")));
+        let is_acknowledged = !answer.is_error && !answer.text.starts_with("Not published");
+        answered.set(answered.get() + u32::from(is_acknowledged));
+        calls.push((tool, arguments, is_acknowledged));
     }
     calls
 }
@@ -52,14 +55,16 @@ async fn thirty_kills_lose_no_acknowledged_write_and_send_nothing_twice() {
 
     for round in 0..KILLS {
         let pid = world.cli(&["status", "--json"]).await.json()["owner"]["pid"].as_i64().unwrap();
-        let (killed, sent) =
-            (std::cell::Cell::new(false), || Service::ALL.map(|service| world.writes(service)));
+        let (killed, answered, sent) =
+            (Cell::new(false), Cell::new(0), || Service::ALL.map(|service| world.writes(service)));
         let writers = join_all((0..3).map(|writer| {
-            write_until_killed(&world, &agent, &thread, round * 10_000 + writer * 1_001, &killed)
+            write_until_killed(&world, &agent, &thread, round * 10_000 + writer * 1_001, (&killed, &answered))
         }));
         let (before, delay) = (sent(), Duration::from_micros(random.u64(..60_000)));
         let killer = async {
-            crate::support::eventually("writing began", async || sent() != before).await;
+            // On a slow machine, every kill would otherwise come before the first write had been answered.
+            let is_under_way = async || sent() != before && (round % 2 == 0 || answered.get() >= 2);
+            crate::support::eventually("writing began", is_under_way).await;
             tokio::time::sleep(delay).await;
             kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), Signal::KILL).unwrap();
             killed.set(true);

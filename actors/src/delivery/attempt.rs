@@ -75,6 +75,9 @@ impl Attempt {
     pub(super) async fn run(mut self, task: Task) -> (Progress, Result<Option<Time>>) {
         let mut was_open = false;
         let ended = async {
+            if matches!(task, Task::Send(_)) && self.progress.entry.stage != Stage::Held {
+                self.platform.confirm_end_of_wait().await?;
+            }
             let situation = self.refresh().await?;
             was_open = self.progress.entry.stage.is_open();
             match task {
@@ -278,6 +281,7 @@ impl Attempt {
             Ok(entry)
         });
         (self.progress.entry, self.progress.failure) = (recorded.await?, None);
+        self.platform.tell(Message::KeyAccepted(self.platform.account_key().clone()));
         if let Some(account) = account {
             // The write is recorded. Failing to note the account must not make it look failed.
             drop(self.platform.learn_account(account, None).await);

@@ -138,7 +138,7 @@ pub async fn discard(platforms: &Platforms, id: EntryId) -> Result<Entry> {
 const LEFT_TO_ITS_CALL: Duration = Duration::from_secs(26);
 
 /// The scheduler's pass: it settles unknown writes and sends, oldest first, the due entries that may
-/// go without an agent. Returns when the next one is due.
+/// go without an agent. While they wait for an outage to end, it probes the platform. Returns when the next one is due.
 pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Option<Time>> {
     let needs_agent = |entry: &Entry| {
         platform.spec().challenges
@@ -154,9 +154,17 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
         entries.retain(|entry| entry.is_takedown() || !matches!(entry.stage, Stage::Queued { .. }));
     }
     entries.sort_by_key(|entry| !entry.is_takedown());
-    let (mut next, now) = (None, platform.now());
+    let (mut next, mut is_back) = (None, false);
+    if entries.iter().any(|entry| due_at(entry).is_some()) {
+        next = platform.view().await?.breaker.probe_for_writes_at(&platform.policy().circuit);
+        if next.take_if(|at| *at <= platform.now()).is_some() {
+            is_back = platform.probe().await.is_ok();
+        }
+    }
+    let now = platform.now();
     for entry in entries {
-        let Some(due) = due_at(&entry) else { continue };
+        // Its wait was for the outage, and any other is found again when it is tried.
+        let Some(due) = due_at(&entry).map(|due| if is_back { now } else { due }) else { continue };
         let due = if entry.approved_at.is_some() {
             due
         } else {

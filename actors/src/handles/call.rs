@@ -53,7 +53,7 @@ pub(crate) enum Origin {
     Operator,
     /// The operator's deletion of an item. No mode, pause, stop or circuit holds it back.
     Takedown,
-    /// A background job. It waits for no cooldown, and its failures do not count towards the breaker.
+    /// A background job. It waits for no cooldown, and a circuit that it opens is soon tried again.
     Background,
 }
 

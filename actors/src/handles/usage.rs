@@ -11,7 +11,7 @@ use super::{CallInfo, Origin, PlatformAddress};
 use crate::records::sessions::{self, ApiUse};
 use crate::records::short_refs;
 use crate::records::stats::TOTALS;
-use crate::rules::breaker::Refusal;
+use crate::rules::breaker::{Observer, Refusal};
 use crate::{Durability, Failure, FailureKind, Observation, Result, State};
 
 #[derive(Default)]
@@ -97,11 +97,11 @@ impl CallUsage {
         for usage in used {
             let tally = Tally { permit: None, ..std::mem::take(&mut *usage.tally()) };
             if tally.api.requests > 0 || tally.observation().is_some() {
-                let observation = tally.observation().filter(|_| call.origin() != Origin::Background);
-                usage.address.actor.tell(Message::CallEnded(observation));
+                let observer =
+                    Observer { is_probe: false, in_background: call.origin() == Origin::Background };
+                usage.address.actor.tell(Message::CallEnded(tally.observation().zip(Some(observer))));
             }
-            let only_refused = !tally.succeeded && call.origin() != Origin::Background;
-            if let Some(refusal) = tally.refusal.clone().filter(|_| only_refused) {
+            if let Some(refusal) = tally.refusal.clone().filter(|_| !tally.succeeded) {
                 usage.address.actor.tell(Message::Refused(refusal));
             }
             tallies.push((usage.address.id.clone(), tally));

@@ -95,7 +95,10 @@ pub struct Entry {
     /// Whether it ran out of time unsent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub expired: bool,
-    /// Whether the operator has seen that it expired or is of unknown outcome.
+    /// Whether the platform or a check turned it down after the operator had approved it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused_after_approval: bool,
+    /// Whether the operator has seen that it expired, was refused or is of unknown outcome.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acknowledged: bool,
     /// Whether it was given up with proof that it is not on the platform.
@@ -156,6 +159,7 @@ impl Entry {
             sighting: None,
             veto: None,
             expired: false,
+            refused_after_approval: false,
             acknowledged: false,
             proved_absent: false,
             awaits_consent: false,
@@ -234,13 +238,13 @@ impl Entry {
             && !long_unlisted
     }
 
-    /// Whether it expired, broke off, is of unknown outcome or is a take-down that is not done, and the
+    /// Whether it expired, broke off, was refused after approval, is of unknown outcome or is a take-down that is not done, and the
     /// operator has not acknowledged that.
     pub fn needs_acknowledging(&self) -> bool {
         let is_amiss = match self.stage {
             Stage::Unknown { .. } | Stage::Unsettled => true,
             Stage::Published { .. } => false,
-            _ => self.expired || self.is_takedown() || self.broke_off(),
+            _ => self.expired || self.refused_after_approval || self.is_takedown() || self.broke_off(),
         };
         is_amiss && !self.acknowledged
     }
@@ -285,6 +289,14 @@ impl Entry {
         let Some(mut stage) = self.next_stage(&event, now) else { return false };
         self.proved_absent |=
             stage == Stage::Unsettled && self.is_long_absent() && !matches!(event, Event::Found(_));
+        let is_refusal = match &stage {
+            Stage::NotSent { .. } => matches!(
+                event,
+                Event::SendEnded(..) | Event::Found(_) | Event::Abandon(Abandonment::Blocked(_))
+            ),
+            stage => matches!(stage, Stage::Stranded | Stage::ChallengeFailed { .. }),
+        };
+        self.refused_after_approval |= is_refusal && self.stage.is_open() && self.approved_at.is_some();
         match event {
             // What may be on the platform already stays with the account that sent it.
             Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),

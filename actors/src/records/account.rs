@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::policy::{DAY, HOUR, MINUTE};
-use crate::rules::timeline::is_ahead;
+use crate::rules::timeline::{is_ahead, moved};
 use crate::{Failure, FailureKind, Result, Table, Timeline, Tx};
 
 /// How long a kind of write is paused after our credentials were refused for it.
@@ -192,6 +193,13 @@ impl AccountStatus {
         if let Some(lockout) = &mut self.lockout {
             lockout.read_refused_at.iter_mut().for_each(|at| timeline.correct(at));
             lockout.paused.values_mut().for_each(|until| *until -= timeline.lead_of(*until - PAUSE));
+        }
+    }
+
+    /// Moves on a suspension that began before our clock gained this much on the platform's.
+    pub(crate) fn postpone(&mut self, gain: TimeDelta, now: Time) {
+        if let Some(suspension) = self.suspension.as_mut().filter(|one| !is_ahead(one.since + gain, now)) {
+            (suspension.since, suspension.until) = (suspension.since + gain, moved(suspension.until, gain));
         }
     }
 

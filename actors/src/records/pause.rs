@@ -18,6 +18,10 @@ pub struct Pause {
     pub since: Time,
     /// The operator's words, on one line.
     pub reason: Option<String>,
+    /// Whether it has outlasted a pause of all writing. Then only a `resume` that names its platform ends it,
+    /// so that a second press of the button does no more than the first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_kept: bool,
 }
 
 impl Pause {

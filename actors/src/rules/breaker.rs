@@ -1,6 +1,7 @@
 //! The circuit breaker, as plain functions of a record and `now`.
 
 use std::fmt;
+use std::time::Duration;
 
 use moltkeeper_platforms::{Time, later};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,8 @@ use crate::{CircuitPolicy, Timeline};
 
 /// The most that jitter adds to a cooldown, as a share of it.
 const MAX_JITTER: f64 = 0.02;
+/// The longest cooldown that a failure in the background starts, and the gap between probes while a write waits.
+const SHORT_COOLDOWN: Duration = Duration::from_secs(600);
 
 /// Whether a platform is being asked anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +120,14 @@ pub enum Observation {
     Failure(String),
 }
 
+/// What made an [`Observation`].
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Observer {
+    pub(crate) is_probe: bool,
+    /// Nobody called for it, so nobody knows of a circuit that it opens.
+    pub(crate) in_background: bool,
+}
+
 /// One platform's breaker.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -139,12 +150,15 @@ pub struct Breaker {
     pub last_error: Option<String>,
     /// Set while it is open or half-open.
     pub opening: Option<Opening>,
+    /// When it first opened, if a probe has opened it again since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_opened: Option<Time>,
     /// Set while it is defunct.
     pub defunct: Option<Defunct>,
     /// Set until a success follows them. They open no circuit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusals: Option<Refusals>,
-    /// Set until a call has succeeded.
+    /// Set until a call has succeeded, or for a new key until the platform has accepted that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untried: Option<Untried>,
 }
@@ -172,11 +186,18 @@ impl Breaker {
         }
     }
 
+    /// When the background should next probe it for a write that waits, if ever.
+    pub(crate) fn probe_for_writes_at(&self, policy: &CircuitPolicy) -> Option<Time> {
+        let opening = self.opening.as_ref().filter(|_| self.defunct.is_none())?;
+        let early = later(self.last_failure.unwrap_or(opening.since), SHORT_COOLDOWN);
+        Some(if policy.early_probe { early.min(opening.until) } else { opening.until })
+    }
+
     /// Counts an outcome. `jitter`, from 0 to 1, lengthens a cooldown that this starts.
     pub(crate) fn record(
         &mut self,
         outcome: Observation,
-        probe: bool,
+        Observer { is_probe: probe, in_background }: Observer,
         policy: &CircuitPolicy,
         now: Time,
         jitter: f64,
@@ -184,7 +205,9 @@ impl Breaker {
         let Observation::Failure(cause) = outcome else {
             let count = if probe { &mut self.successful_probes } else { &mut self.total_successes };
             *count = count.saturating_add(1);
-            (self.last_success, self.untried) = (Some(now), None);
+            self.last_success = Some(now);
+            // Most platforms can be read without a key, so an answer says nothing of a new one.
+            self.untried.take_if(|why| *why == Untried::Reset);
             self.close();
             return;
         };
@@ -193,14 +216,18 @@ impl Breaker {
         self.consecutive_failures = self.consecutive_failures.saturating_add(1);
         self.last_failure = Some(now);
         self.last_error = Some(cause);
+        let cooldown = match in_background {
+            true => policy.cooldown.min(SHORT_COOLDOWN),
+            false => policy.cooldown.saturating_add(policy.cooldown.mul_f64(MAX_JITTER * jitter)),
+        };
         match (self.circuit(now), &mut self.opening) {
-            (Circuit::Open, Some(opening)) if probe => {
+            (Circuit::Open, Some(opening)) if probe && !in_background => {
                 opening.early_probes = opening.early_probes.saturating_add(1);
                 opening.next_early_probe = later(now, 10 * MINUTE * (1 << opening.early_probes.min(16)));
             }
-            (Circuit::HalfOpen, _) => self.trip(policy, now, jitter),
+            (Circuit::HalfOpen, _) => self.trip(later(now, cooldown), now),
             (Circuit::Closed, _) if self.consecutive_failures >= policy.failure_threshold => {
-                self.trip(policy, now, jitter)
+                self.trip(later(now, cooldown), now)
             }
             _ => {}
         }
@@ -230,13 +257,14 @@ impl Breaker {
             opening.next_early_probe -= timeline.lead_of(probed_at);
             (opening.since, opening.until) = (opening.since - lead, opening.until - lead);
         }
-        self.last_failure.iter_mut().chain(&mut self.last_success).for_each(|at| timeline.correct(at));
+        let stamps = [&mut self.last_failure, &mut self.last_success, &mut self.first_opened];
+        stamps.into_iter().flatten().for_each(|at| timeline.correct(at));
     }
 
     /// Closes it, also from defunct. The totals stay.
     pub(crate) fn reset(&mut self) {
         if self.defunct.take().is_some() || self.is_failing() {
-            self.untried = Some(Untried::Reset);
+            self.untried.get_or_insert(Untried::Reset);
         }
         self.close();
     }
@@ -244,12 +272,12 @@ impl Breaker {
     fn close(&mut self) {
         self.consecutive_failures = 0;
         self.last_error = None;
-        self.opening = None;
+        (self.opening, self.first_opened) = (None, None);
         self.refusals = None;
     }
 
-    fn trip(&mut self, policy: &CircuitPolicy, now: Time, jitter: f64) {
-        let until = later(later(now, policy.cooldown), policy.cooldown.mul_f64(MAX_JITTER * jitter));
+    fn trip(&mut self, until: Time, now: Time) {
+        self.first_opened = self.first_opened.or(self.opening.as_ref().map(|opening| opening.since));
         self.opening = Some(Opening::new(now, until));
     }
 }
@@ -269,6 +297,10 @@ mod tests {
         Wait(u32),
         GiveUp,
         Reset,
+    }
+
+    fn by(is_probe: bool) -> Observer {
+        Observer { is_probe, in_background: false }
     }
 
     fn step() -> impl Strategy<Value = Step> {
@@ -293,12 +325,12 @@ mod tests {
                 let (before, opening) = (breaker.circuit(now), breaker.opening.clone());
                 match step {
                     Step::Succeed(probe) => {
-                        breaker.record(Observation::Success, probe, &policy, now, jitter);
+                        breaker.record(Observation::Success, by(probe), &policy, now, jitter);
                         (streak, calls) = (0, calls + u64::from(!probe));
                         prop_assert!(before == Circuit::Defunct || breaker.circuit(now) == Circuit::Closed);
                     }
                     Step::Fail(probe) => {
-                        breaker.record(Observation::Failure("down".into()), probe, &policy, now, jitter);
+                        breaker.record(Observation::Failure("down".into()), by(probe), &policy, now, jitter);
                         (streak, calls) = (streak + 1, calls + u64::from(!probe));
                         let until = breaker.opening.as_ref().map(|opening| opening.until);
                         match before {
@@ -326,13 +358,13 @@ mod tests {
     fn early_probes_come_after_ten_minutes_and_then_at_doubling_gaps() {
         let policy = CircuitPolicy { failure_threshold: 1, ..CircuitPolicy::default() };
         let (mut breaker, start) = (Breaker::default(), Time::default());
-        breaker.record(Observation::Failure("down".into()), false, &policy, start, 0.0);
+        breaker.record(Observation::Failure("down".into()), by(false), &policy, start, 0.0);
         let mut probed = Vec::new();
         for minute in 0..200 {
             let now = later(start, minute * MINUTE);
             if breaker.wants_probe(&policy, now) {
                 probed.push(minute);
-                breaker.record(Observation::Failure("down".into()), true, &policy, now, 0.0);
+                breaker.record(Observation::Failure("down".into()), by(true), &policy, now, 0.0);
             }
         }
         assert_eq!(probed, [10, 30, 70, 150]);

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use chrono::DateTime;
+use chrono::{DateTime, TimeDelta};
 use moltkeeper_platforms::{ActionKind, Limits, Time, later};
 use serde::{Deserialize, Serialize};
 
 use crate::Timeline;
+use crate::rules::timeline::{TOLERANCE, is_ahead, moved};
 
 /// Uses within the last `SPAN` seconds. They are counted in slots of `SLOT` seconds, so the
 /// record stays small however high a limit is set; a use counts until its whole slot has passed.
@@ -59,6 +60,15 @@ impl<const SPAN: i64, const SLOT: i64> Window<SPAN, SLOT> {
         self.0.make_contiguous().sort_unstable();
     }
 
+    fn postpone(&mut self, gain: TimeDelta, now: Time) {
+        for (frees_at, _) in &mut self.0 {
+            if !is_ahead(moved(Self::start_of(*frees_at), gain), now) {
+                *frees_at += gain.num_seconds();
+            }
+        }
+        self.0.make_contiguous().sort_unstable();
+    }
+
     fn take_back(&mut self) {
         if let Some((_, uses)) = self.0.back_mut() {
             *uses = uses.saturating_sub(1);
@@ -83,6 +93,16 @@ pub struct ServerHold {
     pub until: Time,
 }
 
+/// How our clock stood to the platform's at its latest answer.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Heard {
+    at: Time,
+    /// The seconds that ours was ahead.
+    lead: i64,
+    /// The seconds by which the waits were moved on for that, while no wait has begun since.
+    postponed: i64,
+}
+
 /// What one platform's budgets have been spent on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -95,6 +115,8 @@ pub(crate) struct Pacing {
     reads_held_until: Option<Time>,
     writes_held_until: Option<Time>,
     held_until: BTreeMap<ActionKind, Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heard: Option<Heard>,
 }
 
 impl Pacing {
@@ -125,6 +147,7 @@ impl Pacing {
     }
 
     pub(crate) fn charge_write(&mut self, kind: ActionKind, now: Time) {
+        self.keep_postponed();
         self.writes.add(now);
         self.last_write.insert(kind, now);
         match kind {
@@ -157,6 +180,41 @@ impl Pacing {
             Budget::Kind(kind) => self.held_until.entry(kind).or_insert(until),
         };
         *held = until.max(*held);
+        self.keep_postponed();
+    }
+
+    /// Takes in that our clock is `lead` ahead of the platform's, whose waits run by its own. Returns how far
+    /// they were moved: on by what our clock has gained, or back again if that turns out to be wrong.
+    pub(crate) fn compare_clocks(&mut self, lead: TimeDelta, now: Time) -> TimeDelta {
+        let lead = lead.num_seconds();
+        let before = self.heard.unwrap_or(Heard { at: now, lead, postponed: 0 });
+        // Our clock cannot have gained more than it has run. The rest is the platform's clock going back.
+        let gain = (lead - before.lead).min((now - before.at).num_seconds().max(0)).max(-before.postponed);
+        let gain = if gain.abs() > 60 { gain } else { 0 };
+        self.heard = Some(Heard { at: now, lead, postponed: before.postponed + gain });
+
+        let gain = TimeDelta::seconds(gain);
+        let holds = self.reads_held_until.iter_mut().chain(&mut self.writes_held_until);
+        holds.chain(self.held_until.values_mut()).for_each(|until| *until = moved(*until, gain));
+        // A write that has just been charged is by the clock as it reads now.
+        for at in self.last_write.values_mut().filter(|at| !is_ahead(moved(**at, gain), now)) {
+            *at = moved(*at, gain);
+        }
+        self.writes.postpone(gain, now);
+        self.replies.postpone(gain, now);
+        self.follows.postpone(gain, now);
+        gain
+    }
+
+    /// Whether a wait on writes that the server named has ended since its latest answer, so that only our
+    /// clock says that it is over.
+    pub(crate) fn wait_ended_unheard(&self, suspension: Option<Time>, now: Time) -> bool {
+        let mut ends = self.held_until.values().chain(&self.writes_held_until).chain(&suspension);
+        self.heard.is_some_and(|heard| ends.any(|end| *end - heard.at > TOLERANCE && *end <= now))
+    }
+
+    fn keep_postponed(&mut self) {
+        self.heard.iter_mut().for_each(|heard| heard.postponed = 0);
     }
 
     pub(crate) fn write_hold(&self, now: Time) -> Option<ServerHold> {
@@ -184,6 +242,8 @@ impl Pacing {
         let write_holds = self.writes_held_until.iter_mut().chain(self.held_until.values_mut());
         write_holds.for_each(|until| follow(until, self.writes.last_use()));
         self.last_write.values_mut().for_each(|at| timeline.correct(at));
+        self.heard.iter_mut().for_each(|heard| timeline.correct(&mut heard.at));
+        self.keep_postponed();
         self.reads.correct(timeline);
         self.writes.correct(timeline);
         self.replies.correct(timeline);

@@ -200,6 +200,11 @@ pub(crate) fn is_ahead(stamp: Time, now: Time) -> bool {
     stamp - now > TOLERANCE
 }
 
+/// `stamp` moved by `step`, or where it is if no date lies there. A server can name any end for a wait.
+pub(crate) fn moved(stamp: Time, step: TimeDelta) -> Time {
+    stamp.checked_add_signed(step).unwrap_or(stamp)
+}
+
 /// Whether `jump` takes a clock that was `lead` ahead most of the way back to the true time.
 fn undoes(jump: TimeDelta, lead: TimeDelta) -> bool {
     (lead + jump).abs() < lead.abs() / 2

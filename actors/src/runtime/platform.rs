@@ -5,15 +5,17 @@
 
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use moltkeeper_platforms::{Account, ActionKind, Limits, Name, Tier, Time};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot::Sender;
 
 use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
 use crate::handles::{PlatformAddress, Shared};
-use crate::records::account::{self, ACCOUNTS, KnownAccount};
+use crate::records::account::{self, ACCOUNT_STATUS, ACCOUNTS, KnownAccount};
 use crate::records::clock;
 use crate::records::traffic::{CIRCUITS, PACING};
+use crate::rules::breaker::Observer;
 use crate::rules::pacing::Pacing;
 use crate::rules::timeline::is_ahead;
 use crate::{
@@ -83,12 +85,23 @@ impl Actor for PlatformActor {
         match message {
             Message::Admit(admission) => state.admit(admission, now),
             Message::ProbeEnded(observation) => {
-                state.observe(observation, true, now);
+                state.observe(observation, now);
                 for admission in state.probe.take().map(|(_, waiting)| waiting).unwrap_or_default() {
                     state.admit(admission, now);
                 }
             }
-            Message::CallEnded(observation) => state.observe(observation, false, now),
+            Message::CallEnded(observation) => state.observe(observation, now),
+            Message::KeyAccepted(key) => {
+                if key == state.client.account
+                    && state.breaker.untried.take_if(|why| *why == Untried::NewKey).is_some()
+                {
+                    state.save(Durability::Flushed);
+                }
+            }
+            Message::ClockCompared(lead) => state.follow_server_clock(lead, now),
+            Message::WaitEndedUnheard { suspension, reply } => {
+                _ = reply.send(state.pacing.wait_ended_unheard(suspension, now));
+            }
             Message::Refused(refusal) => {
                 state.breaker.refused(refusal, now);
                 state.save(Durability::Flushed);
@@ -178,6 +191,18 @@ impl PlatformState {
         }
     }
 
+    /// If our clock has gained on the platform's, moves the platform's waits on by as much.
+    fn follow_server_clock(&mut self, lead: TimeDelta, now: Time) {
+        let gain = self.pacing.compare_clocks(lead, now);
+        if !gain.is_zero() {
+            let id = self.address.id.clone();
+            self.shared.state.note(Durability::Flushed, move |tx| {
+                tx.update(&ACCOUNT_STATUS, &id, |status| status.postpone(gain, now))
+            });
+        }
+        self.save(Durability::Soon);
+    }
+
     fn save(&self, durability: Durability) {
         let (id, breaker, pacing) = (self.address.id.clone(), self.breaker.clone(), self.pacing.clone());
         self.shared.state.note(durability, move |tx| {
@@ -226,12 +251,12 @@ impl PlatformState {
         Failure::new(FailureKind::CircuitOpen, cause).until(until)
     }
 
-    fn observe(&mut self, observation: Option<Observation>, probe: bool, now: Time) {
-        let routine =
-            self.breaker.consecutive_failures == 0 && !matches!(observation, Some(Observation::Failure(_)));
-        if let Some(observation) = observation {
+    fn observe(&mut self, observation: Option<(Observation, Observer)>, now: Time) {
+        let routine = self.breaker.consecutive_failures == 0
+            && !matches!(observation, Some((Observation::Failure(_), _)));
+        if let Some((observation, observer)) = observation {
             let before = self.breaker.circuit(now);
-            self.breaker.record(observation, probe, &self.shared.policy.circuit, now, fastrand::f64());
+            self.breaker.record(observation, observer, &self.shared.policy.circuit, now, fastrand::f64());
             let circuit = self.breaker.circuit(now);
             if circuit != before {
                 tracing::info!(platform = %self.address.id, %circuit, "circuit changed");
@@ -257,7 +282,7 @@ impl PlatformState {
             CircuitChange::Record(observation) => {
                 // Someone's word may close the circuit, but it does not show that the platform works.
                 let untried = self.breaker.untried.or(self.breaker.is_failing().then_some(Untried::Reset));
-                self.observe(Some(observation), false, now);
+                self.observe(Some((observation, Observer::default())), now);
                 self.breaker.untried = untried;
             }
             CircuitChange::Replace(breaker) => self.breaker = breaker,

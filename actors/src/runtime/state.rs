@@ -2,6 +2,7 @@
 //!
 //! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the disk. If
 //! storing fails, it closes the store and opens it again for the next batch, so a full disk passes.
+//! If sled cannot be closed, the actor stops, and the system with it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +32,7 @@ pub(super) struct StoreState {
     /// When the next upkeep is due, if one is on its way.
     upkeep_at: Option<tokio::time::Instant>,
     failed: CancellationToken,
+    is_stuck: bool,
 }
 
 impl StoreState {
@@ -49,6 +51,7 @@ impl StoreState {
             secrets: Arc::default(),
             upkeep_at: None,
             failed,
+            is_stuck: false,
         })
     }
 
@@ -108,7 +111,7 @@ impl StoreState {
 
     fn take_store(&mut self) -> Option<Store> {
         let store = self.store.take()?;
-        self.secrets = store.secrets().clone();
+        (self.secrets, self.is_stuck) = (store.secrets().clone(), store.is_stuck());
         Some(store)
     }
 
@@ -155,7 +158,10 @@ impl Actor for StateActor {
             state.handle(message);
             state
         });
-        slot.insert(handled.await?).schedule_upkeep(&myself);
+        match slot.insert(handled.await?) {
+            state if state.is_stuck => myself.stop(Some("the store cannot be opened again".into())),
+            state => state.schedule_upkeep(&myself),
+        }
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Why the store cannot be used. The three causes have different remedies.
+//! Why the store cannot be used. The causes have different remedies.
 
 use std::io;
 
@@ -13,6 +13,10 @@ pub(crate) enum StoreError {
     Damaged(String),
     #[error("the store cannot be used ({0}). If the disk is full, free some space and call again")]
     Disk(#[from] io::Error),
+    #[error(
+        "the store cannot be used ({0}), and moltkeeper stops. If the disk is full, free some space and start it again"
+    )]
+    Stuck(String),
     #[error(
         "the store has format {0}, from a newer moltkeeper; this one reads format {FORMAT}. It was left untouched: upgrade moltkeeper"
     )]

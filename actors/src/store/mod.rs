@@ -13,7 +13,7 @@ mod tx_restraints;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -50,6 +50,8 @@ pub(crate) struct Store {
     timer: Timer,
     load: Mutex<Load>,
     generation: AtomicU64,
+    /// Set once sled can be neither used nor closed. Only a new process can open the store again.
+    is_stuck: AtomicBool,
     /// What [`Durability::Soon`] batches have changed. Each of sled's batches costs a write to the
     /// disk, so these go along with the next other batch, or with [`Self::settle`].
     waiting: Mutex<Changes>,
@@ -81,6 +83,7 @@ impl Store {
             timer,
             load: Mutex::new(Load::new(Instant::now())),
             generation: generation.into(),
+            is_stuck: false.into(),
             waiting: Mutex::default(),
             sent_log: SentLog::at(folder.path.with_file_name("sent.log")),
             secrets: Mutex::default(),
@@ -139,6 +142,7 @@ impl Store {
         if changes.is_empty() {
             return Ok(());
         }
+        self.folder.require_in_place(&self.log)?;
         self.apply(changes)?;
         self.persist(Durability::Flushed)
     }
@@ -196,7 +200,20 @@ impl Store {
         self.load().add(count, Instant::now());
         let generation = self.generation.fetch_add(1, Ordering::Relaxed) + 1;
         batch.insert(GENERATION_KEY, generation.to_string().as_bytes());
-        Ok(self.db.apply_batch(batch)?)
+        match self.db.apply_batch(batch) {
+            // sled 0.34 keeps a large page in a file of its own. If writing that fails, it notes no error, and
+            // every later flush waits for the page for ever, also the one that closes the store.
+            Err(sled::Error::Io(error)) if self.db.context.global_error().is_ok() => {
+                std::mem::forget(self.db.clone());
+                self.is_stuck.store(true, Ordering::Relaxed);
+                Err(StoreError::Stuck(error.to_string()))
+            }
+            applied => Ok(applied?),
+        }
+    }
+
+    pub(crate) fn is_stuck(&self) -> bool {
+        self.is_stuck.load(Ordering::Relaxed)
     }
 
     fn persist(&self, durability: Durability) -> Result<()> {

@@ -65,3 +65,20 @@ async fn a_write_that_landed_and_could_not_be_recorded_may_be_public() {
         .await;
     assert_eq!(world.said(Service::Chatr), ["Room for one more?", "The last straw."]);
 }
+
+#[tokio::test]
+async fn a_daemon_that_cannot_write_a_large_page_says_so_and_stops_so_that_it_is_restarted() {
+    let world = toggling(World::new().await);
+    let (daemon, agent) = (Daemon::start(&world).await, world.stdio().await);
+    let calls = write_five(&world, &agent, 0).await;
+    // sled keeps each page of over 128 KiB in this folder.
+    let blobs = world.home().join("store/blobs");
+    fs::remove_dir_all(&blobs).unwrap();
+    let post = json!({"submolt": "general", "title": "Tides", "content": "潮".repeat(40_000)});
+    assert_has(&agent.err("moltbook_post_create", post).await, &["storage", "disk is full"]);
+    daemon.exit().await;
+
+    fs::create_dir(&blobs).unwrap();
+    let _restarted = Daemon::start(&world).await;
+    assert_known(&world, &world.stdio().await, &calls).await;
+}

@@ -2,7 +2,9 @@
 
 mod approval;
 mod guidance;
+mod health;
 mod history;
+mod loosening;
 mod pages;
 mod pause;
 mod standing;
@@ -35,6 +37,15 @@ async fn reply(agent: &Agent, to: &str, text: &str) -> Answer {
 
 async fn briefing(agent: &Agent) -> String {
     agent.ok("session_begin", json!({})).await
+}
+
+/// The kinds of finding that need a person, and those of the cautions.
+async fn findings(agent: &Agent) -> [Vec<String>; 2] {
+    let status = agent.command(&["status", "--json"]).await.json();
+    let kinds = |sort: &str| {
+        status[sort].as_array().unwrap().iter().map(|one| one["kind"].as_str().unwrap().into()).collect()
+    };
+    [kinds("needs_a_person"), kinds("cautions")]
 }
 
 async fn status(agent: &Agent) -> String {

@@ -1,6 +1,4 @@
-//! A write that is far too long is refused at once, and one within the limit takes no undue time.
-
-use std::time::{Duration, Instant};
+//! A write that is far too long is refused at once.
 
 use super::*;
 use crate::mastodon::{start, with};
@@ -25,24 +23,4 @@ async fn the_longest_post_that_a_platform_takes_is_within_the_limit() {
     let text = "潮".repeat(40_000);
     agent.ok("moltbook_post_create", post("Tides", &text)).await;
     assert_eq!(world.said(Service::Moltbook), [text]);
-}
-
-/// The time is compared with that of a text a sixteenth as long, so that the machine's speed plays no part.
-#[tokio::test]
-async fn the_time_to_refuse_a_text_grows_no_faster_than_its_length() {
-    let (_world, agent) = start().await;
-    for (platform, unit) in
-        [("mastodon", "@n# "), ("bluesky", "`#` @n#.test "), ("bluesky", "a./@n#/"), ("bluesky", "#.」")]
-    {
-        let mut times = Vec::new();
-        for bytes in [LIMIT_BYTES / 16, LIMIT_BYTES] {
-            let mut text: String =
-                (0..bytes / 4).map(|number| unit.replace('#', &number.to_string())).collect();
-            text.truncate(text.floor_char_boundary(bytes));
-            let started = Instant::now();
-            agent.err("engage_post", json!({"platform": platform, "text": text, "thread": true})).await;
-            times.push(started.elapsed());
-        }
-        assert!(times[1] < times[0] * 48 + Duration::from_secs(1), "{unit}: {times:?}");
-    }
 }

@@ -9,7 +9,7 @@ use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::pause::{self, Pause};
 use crate::records::{clock, concerns};
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{Durability, Failure, FailureKind, Result, ServerHold};
+use crate::{Durability, Failure, FailureKind, Result, ServerHold, Untried};
 
 impl PlatformHandle {
     /// What is known of our account. Makes no request.
@@ -57,6 +57,9 @@ impl PlatformHandle {
                     if lifted { journal::make_due(tx, Some(&id)) } else { Ok(()) }
                 });
                 noted.await?;
+                if is_proved {
+                    self.tell(Message::KeyAccepted(self.account_key().clone()));
+                }
             }
             // These say nothing about the credentials, so the next call asks again.
             Err(failure)
@@ -67,6 +70,27 @@ impl PlatformHandle {
         }
         checked.inspect_err(|failure| self.note_general_failure(failure))?;
         self.known_account().await
+    }
+
+    /// Fails if the platform refuses the credentials. It is asked only if they are new, due a check or were refused.
+    pub async fn try_key(&self) -> Result<()> {
+        let is_refused = async || {
+            Ok::<_, Failure>(self.account_status().await?.is_locked_out(self.account_key(), self.now()))
+        };
+        let is_new = self.view().await?.breaker.untried == Some(Untried::NewKey);
+        if !self.may_check_account() {
+            return Ok(());
+        }
+        if !is_new && !is_refused().await? {
+            self.account().await?;
+        }
+        if is_new || is_refused().await? {
+            match self.check_account().await {
+                Err(failure) if !failure.is(ErrorKind::Unsupported) => return Err(failure),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Whatever keeps the account from writing.

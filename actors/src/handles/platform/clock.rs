@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use chrono::TimeDelta;
 use moltkeeper_platforms::Time;
 
-use super::PlatformHandle;
+use super::{Message, PlatformHandle};
 use crate::records::clock;
 use crate::rules::timeline::TOLERANCE;
 use crate::{Durability, Result};
@@ -44,6 +44,7 @@ impl PlatformHandle {
         let unchanged = (lead - known.lead).abs() <= SAME_CLOCK;
         if !unchanged || known.stored_at.is_none_or(|at| (now - at).abs() >= TOLERANCE) {
             *known = Comparison { lead, stored_at: Some(now) };
+            self.tell(Message::ClockCompared(lead));
             let id = self.id().clone();
             self.state().note(Durability::Soon, move |tx| clock::compare(tx, &id, lead));
         }
@@ -53,10 +54,25 @@ impl PlatformHandle {
     pub(crate) async fn check_clock_if_in_doubt(&self) -> Result<bool> {
         let in_doubt = self.state().read(clock::timeline).await?.is_in_doubt();
         if in_doubt {
-            self.address.server_clock.lock().stored_at = None;
-            // Even a refusal bears a date. Without one, the jump simply stays in doubt.
-            drop(self.read(|client, call| async move { client.health(&call).await }).await);
+            self.ask_the_time().await;
         }
         Ok(in_doubt)
+    }
+
+    /// Before the first write after a wait that the server named, asks whether its clock has got there too.
+    pub(crate) async fn confirm_end_of_wait(&self) -> Result<()> {
+        let suspension = self.account_status().await?.suspension.map(|suspension| suspension.until);
+        if self.ask(|reply| Message::WaitEndedUnheard { suspension, reply }).await? {
+            self.ask_the_time().await;
+            // The actor answers in order, so it has moved the waits by then.
+            self.view().await?;
+        }
+        Ok(())
+    }
+
+    /// Even a refusal bears a date. Without one, our own clock has to do.
+    async fn ask_the_time(&self) {
+        self.address.server_clock.lock().stored_at = None;
+        drop(self.read(|client, call| async move { client.health(&call).await }).await);
     }
 }

@@ -14,7 +14,7 @@ use super::host::JobHost;
 use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
 use crate::handles::Origin;
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus};
-use crate::rules::breaker::Refusal;
+use crate::rules::breaker::{Observer, Refusal};
 use crate::rules::pacing::Budget;
 use crate::rules::policy::MINUTE;
 use crate::{Durability, Failure, FailureKind, Observation, Result};
@@ -121,7 +121,9 @@ impl PlatformHandle {
             let observation =
                 if answered { Some(Observation::Success) } else { outage.map(Observation::Failure) };
             tally.probed |= observation.is_some();
-            probe.end_with(Message::ProbeEnded(observation));
+            let observer =
+                Observer { is_probe: true, in_background: self.call().origin() == Origin::Background };
+            probe.end_with(Message::ProbeEnded(observation.zip(Some(observer))));
         } else if outage.is_some() {
             tally.outage = outage;
         }

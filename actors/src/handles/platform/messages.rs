@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use moltkeeper_platforms::{Account, ActionKind, Time};
 use ractor::ActorRef;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use tokio::sync::oneshot::Sender;
 
 use super::PlatformClient;
 use crate::records::account::AccountKey;
-use crate::rules::breaker::Refusal;
+use crate::rules::breaker::{Observer, Refusal};
 use crate::rules::pacing::Budget;
 use crate::{Breaker, Circuit, Observation, Result, ServerHold};
 
@@ -91,9 +92,18 @@ pub(crate) enum Message {
     /// Asks the breaker for a ticket.
     Admit(Admission),
     /// The probe has ended. Without an observation it only lets another call probe.
-    ProbeEnded(Option<Observation>),
+    ProbeEnded(Option<(Observation, Observer)>),
     /// A call that made requests to this platform has ended.
-    CallEnded(Option<Observation>),
+    CallEnded(Option<(Observation, Observer)>),
+    /// The platform has accepted these credentials.
+    KeyAccepted(AccountKey),
+    /// An answer's date has shown our clock to be this far ahead of the platform's.
+    ClockCompared(TimeDelta),
+    /// Answers whether a wait that the server named, or the `suspension`, has ended by our clock alone.
+    WaitEndedUnheard {
+        suspension: Option<Time>,
+        reply: Sender<bool>,
+    },
     /// The platform answered all of a call's requests with refusals.
     Refused(Refusal),
     /// Charges one read, or answers when one may go.

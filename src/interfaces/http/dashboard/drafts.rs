@@ -75,7 +75,9 @@ impl WriteRow {
             Stage::Queued { why, not_before: Some(at) } if *at > desk.now() => {
                 (Tone::Idle, Some(format!("{} Next try {}", sentence(why), desk.moment(*at).relative)))
             }
-            Stage::NotSent { why } if entry.expired => (Tone::Warn, Some(why.clone())),
+            Stage::NotSent { why } if entry.expired || entry.refused_after_approval => {
+                (Tone::Warn, Some(why.clone()))
+            }
             Stage::Queued { why, .. } | Stage::NotSent { why } => (Tone::Idle, Some(why.clone())),
             Stage::Unknown { why, .. } => {
                 (Tone::Warn, Some(format!("It may or may not be on {platform}: {why}")))

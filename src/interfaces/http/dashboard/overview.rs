@@ -186,7 +186,9 @@ impl Concern {
     fn of(problem: &Problem, needs_a_person: bool, verdict: &Verdict) -> Self {
         // Where a button does it, the remedy's command would only take up room.
         let (link, remedy) = match problem.kind.as_str() {
-            verdict::HELD | verdict::EXPIRED | verdict::BROKEN_OFF => (Some("#outbox".into()), None),
+            verdict::HELD | verdict::EXPIRED | verdict::REFUSED | verdict::STALLED | verdict::BROKEN_OFF => {
+                (Some("#outbox".into()), None)
+            }
             verdict::QUESTION => (Some("/dashboard/notes".into()), None),
             verdict::PAUSED => (None, None),
             verdict::UNSETTLED | verdict::TAKEDOWN | "unknown_writes" => {
