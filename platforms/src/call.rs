@@ -107,7 +107,7 @@ impl Call {
 
     /// Keeps tokens across restarts. They are left out of exports.
     pub async fn save_login<T: Serialize>(&self, login: &T) -> Result<()> {
-        let login = serde_json::to_string(login).map_err(|error| {
+        let login = crate::stored_json(login).map_err(|error| {
             Error::new(ErrorKind::Rejected, format!("the login cannot be stored: {error}"))
         })?;
         self.host.save_login(login).await;
@@ -129,7 +129,7 @@ impl Call {
     /// Keeps up to 256 KiB of JSON across restarts, and in backups, so it must hold no secret. Calls
     /// can overlap, so hold a lock of your own from loading to saving.
     pub async fn save_memory<T: Serialize>(&self, memory: &T) -> Result<()> {
-        let memory = serde_json::to_string(memory).map_err(|error| {
+        let memory = crate::stored_json(memory).map_err(|error| {
             Error::new(ErrorKind::Rejected, format!("the platform's memory cannot be stored: {error}"))
         })?;
         if memory.len() > MAX_MEMORY_BYTES {

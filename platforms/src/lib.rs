@@ -59,5 +59,5 @@ pub use platform::{Diagnosis, Platform};
 pub use sighting::Sighting;
 pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};
 pub use standing::{Standing, Warning};
-pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, strip_invisible};
+pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, stored_json, strip_invisible};
 pub use web_links::web_links;

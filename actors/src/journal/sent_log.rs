@@ -140,5 +140,5 @@ fn entry_line(tx: &Tx, entry: Entry) -> Result<String> {
 }
 
 fn encode(line: &Line) -> Result<String> {
-    serde_json::to_string(line).map_err(Failure::storage)
+    moltkeeper_platforms::stored_json(line).map_err(Failure::storage)
 }

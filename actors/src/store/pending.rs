@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use moltkeeper_platforms::stored_json;
 use serde::Serialize;
 
 use crate::{Failure, Result};
@@ -23,7 +24,7 @@ impl<V: Serialize + Any> Record for V {
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(value).map_err(Failure::storage)
+    stored_json(value).map(String::into_bytes).map_err(Failure::storage)
 }
 
 impl Pending {

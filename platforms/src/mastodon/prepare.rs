@@ -206,8 +206,7 @@ impl Mastodon {
         let mentioned = self.introductions(call, &draft.status).await?;
         draft.allowed_mentions = mentioned.iter().map(|person| person.id.clone()).collect();
         prepared.people.mentioned = Some(mentioned);
-        prepared.payload =
-            serde_json::to_string(&draft).map_err(|_| refusal("the write cannot be stored"))?;
+        prepared.payload = crate::stored_json(&draft).map_err(|_| refusal("the write cannot be stored"))?;
         Ok(Prepared { text: Some(draft.status), ..prepared })
     }
 

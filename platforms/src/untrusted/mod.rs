@@ -11,7 +11,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use invisible::strip_invisible;
-pub use name::Name;
+pub use name::{Name, stored_json};
 
 /// Opens remote text in a result.
 pub const MARKER_START: &str = "[USER_CONTENT_START]";

@@ -1,8 +1,9 @@
 //! A remote name, and the account behind it.
 
+use std::cell::Cell;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Untrusted, markers, strip_invisible};
 use crate::ItemId;
@@ -10,15 +11,15 @@ use crate::ItemId;
 /// A remote name: an author, a channel, a code. It prints bare only if it is plainly a name.
 ///
 /// A person's name can change hands, so it carries the [id of their account](Self::with_account) where
-/// the platform gives one. `==` compares only the spelling.
-#[derive(Debug, Clone, Default, Eq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+/// the platform gives one. `==` compares only the spelling, and it serialises as that string.
+#[derive(Debug, Clone, Default, Eq, Deserialize)]
+#[serde(from = "Stored")]
 pub struct Name {
     text: Untrusted,
     account: Option<ItemId>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(untagged, expecting = "a name")]
 enum Stored {
     Alone(Untrusted),
@@ -34,11 +35,32 @@ impl From<Stored> for Name {
     }
 }
 
-impl From<Name> for Stored {
-    fn from(Name { text, account }: Name) -> Self {
-        match account {
-            Some(id) => Self::OfAccount(text, id),
-            None => Self::Alone(text),
+thread_local! {
+    /// Whether this thread is inside [`stored_json`]. Serde has no other way to tell a nested value.
+    static IS_STORING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// `record` as JSON that is to be read back, in which a [`Name`] with an account is `[name, id]`.
+///
+/// Anywhere else a name is a string, so no result can show that pair by mistake.
+#[doc(hidden)]
+pub fn stored_json(record: &impl Serialize) -> serde_json::Result<String> {
+    /// Puts the flag back also after a panic, which the store's thread outlives.
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_STORING.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_STORING.replace(true));
+    serde_json::to_string(record)
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.account.as_ref().filter(|_| IS_STORING.get()) {
+            Some(id) => (&self.text, id).serialize(serializer),
+            None => self.text.serialize(serializer),
         }
     }
 }

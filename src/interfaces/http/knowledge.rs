@@ -157,7 +157,7 @@ async fn export(State(server): State<Arc<Server>>) -> Result<Response, Refusal> 
 
 #[derive(Deserialize)]
 struct Offer<'a> {
-    agent: Name,
+    agent: String,
     #[serde(borrow)]
     patterns: Vec<&'a RawValue>,
 }
@@ -187,6 +187,7 @@ async fn exchange(
     let bad = |error: String| Refusal::new(StatusCode::BAD_REQUEST, error);
     let Offer { agent, patterns } = serde_json::from_slice(&body)
         .map_err(|_| bad("the body must be JSON with a string `agent` and an array `patterns`".into()))?;
+    let agent = Name::new(agent);
     if agent.is_unknown() || agent.raw().chars().count() > MAX_NAME_CHARS {
         return Err(bad(format!("`agent` must be a name of 1 to {MAX_NAME_CHARS} characters")));
     }

@@ -49,6 +49,7 @@ pub(super) struct SessionReport<'a> {
     platforms: BTreeMap<&'a PlatformId, PlatformUse>,
     published: &'a [PublishedWrite],
     threads: &'a [Ref],
+    #[serde(serialize_with = "crate::render::words::names")]
     people: &'a [Name],
     skips: &'a BTreeMap<PlatformId, String>,
     /// What it was told and what it said, in order. Only `session show` has these.
