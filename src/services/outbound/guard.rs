@@ -1,6 +1,6 @@
 //! The address check, and the connection pools that make it again at each connection.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,12 +53,35 @@ impl Guard {
 }
 
 fn require_public(addresses: impl IntoIterator<Item = IpAddr>) -> Result<()> {
-    let Some(range) = addresses.into_iter().find_map(ranges::restricted) else { return Ok(()) };
+    require_public_unless(addresses, is_own)
+}
+
+/// A service on this machine's own public address may be hidden from outside by a firewall, but not from us.
+fn require_public_unless(
+    addresses: impl IntoIterator<Item = IpAddr>,
+    is_own: fn(IpAddr) -> bool,
+) -> Result<()> {
+    let restricted =
+        |address| ranges::restricted(address).or_else(|| is_own(address).then_some("this machine"));
+    let Some(range) = addresses.into_iter().find_map(restricted) else { return Ok(()) };
     let cause = format!(
         "the URL leads to an address that is not public ({range}). Only the operator can allow its host, \
          with `[security] allowed_hosts`"
     );
     Err(Failure::new(FailureKind::NotAllowed, cause))
+}
+
+/// Only a machine's own addresses can be bound, which sends nothing. Listing its interfaces would need a
+/// netlink socket, which a confined service is often denied.
+fn is_own(address: IpAddr) -> bool {
+    let binds = |address: IpAddr| UdpSocket::bind((address, 0)).is_ok();
+    let address = address.to_canonical();
+    // A machine that is set to bind any address also binds one that is reserved for examples.
+    let nobodys: IpAddr = match address {
+        IpAddr::V4(_) => Ipv4Addr::new(198, 51, 100, 77).into(),
+        IpAddr::V6(_) => Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0x77).into(),
+    };
+    binds(address) && !binds(nobodys)
 }
 
 async fn look_up(name: &str) -> std::io::Result<Vec<SocketAddr>> {
@@ -88,6 +111,14 @@ mod tests {
     use moltkeeper_platforms::Method;
 
     use super::*;
+
+    #[test]
+    fn an_address_of_this_machine_is_recognised_and_refused_though_it_is_public() {
+        assert!(["127.0.0.1", "::ffff:127.0.0.1"].iter().all(|own| is_own(own.parse().unwrap())));
+        let public = [IpAddr::from([11, 0, 0, 1])];
+        assert!(require_public_unless(public, |_| false).is_ok());
+        assert_eq!(require_public_unless(public, |_| true).unwrap_err().kind, FailureKind::NotAllowed);
+    }
 
     /// As if the name had been public when it was admitted.
     #[tokio::test]
