@@ -14,8 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::{ErrorKind, InboxPage, Notice, Result, Time};
 
 const PAGES_PER_CALL: usize = 3;
-/// How late an entry may be listed, after the time that it bears, and still be found.
+/// How late an entry may be listed, after the time that it bears, and be found however many follow it.
 const OVERLAP: TimeDelta = TimeDelta::minutes(15);
+/// One that is listed later still is found among this many entries before the overlap, at no cost in requests.
+const KEPT_BELOW_WATERMARK: usize = 20;
 /// Beyond this many entries within the overlap, the oldest are delivered again.
 const MAX_DELIVERED: usize = 200;
 /// How far below the watermark backdated entries are looked for.
@@ -61,6 +63,9 @@ struct Cursor {
     watermark: Option<Time>,
     /// The newest entries that have been delivered.
     delivered: BTreeSet<(Time, String)>,
+    /// An entry of this time or earlier may have been delivered though it is not in `delivered`.
+    #[serde(default)]
+    forgotten_until: Option<Time>,
     /// The server's cursor for the rest of an unfinished pass.
     resume: Option<String>,
     /// When the pass read the top of the list.
@@ -81,7 +86,7 @@ impl Cursor {
         let reached_watermark = page.entries.last().is_some_and(is_old);
         for entry in page.entries {
             let wanted = match entry.at {
-                Some(_) if is_old(&entry) => with_old,
+                Some(at) if is_old(&entry) && (with_old || Some(at) <= self.forgotten_until) => with_old,
                 Some(at) => self.remember((at, entry.id)),
                 None => true,
             };
@@ -97,9 +102,15 @@ impl Cursor {
     /// Returns whether `entry` has to be delivered.
     fn remember(&mut self, entry: (Time, String)) -> bool {
         let unknown = self.delivered.insert(entry.clone());
-        let forgotten = if self.delivered.len() > MAX_DELIVERED { self.delivered.pop_first() } else { None };
+        let forgotten = if self.delivered.len() > MAX_DELIVERED { self.forget_oldest() } else { None };
         self.eventful |= unknown && forgotten != Some(entry);
         unknown
+    }
+
+    fn forget_oldest(&mut self) -> Option<(Time, String)> {
+        let oldest = self.delivered.pop_first()?;
+        self.forgotten_until = self.forgotten_until.max(Some(oldest.0));
+        Some(oldest)
     }
 
     /// The server's cursor for what follows `page`, unless that is too old to look through.
@@ -127,12 +138,12 @@ impl Cursor {
         self.far = next;
     }
 
-    fn raise_watermark(&mut self) {
+    fn raise_watermark(&mut self, kept_below: usize) {
         // Held down by both clocks, so that neither hides an entry by running ahead.
         let newest = self.delivered.last().map(|(at, _)| *at);
         self.watermark = self.watermark.max(newest.min(self.began.checked_sub_signed(OVERLAP)));
-        let watermark = self.watermark;
-        self.delivered.retain(|(at, _)| Some(*at) >= watermark);
+        let below = self.delivered.iter().take_while(|(at, _)| Some(*at) < self.watermark).count();
+        (kept_below..below).for_each(|_| drop(self.forget_oldest()));
     }
 }
 
@@ -161,6 +172,8 @@ async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
     mut fetch: impl FnMut(Option<String>) -> F,
 ) -> Result<Step<T>> {
     let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    // An earlier release kept nothing below the watermark.
+    cursor.forgotten_until.get_or_insert(cursor.watermark.unwrap_or_default());
     let resumed = cursor.resume.is_some();
     let mut fresh = Vec::new();
     for page_number in 0..PAGES_PER_CALL {
@@ -178,7 +191,7 @@ async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
         };
         let below = cursor.below(&page);
         if cursor.take(page, looks_back, &mut fresh) {
-            cursor.raise_watermark();
+            cursor.raise_watermark(if looks_back { 0 } else { KEPT_BELOW_WATERMARK });
             if looks_back {
                 cursor.look_back(below, &mut fresh, &mut fetch).await;
             }

@@ -89,6 +89,33 @@ fn what_arrives_during_a_backlog_is_reported_as_more() {
 }
 
 #[test]
+fn an_entry_that_is_listed_hours_late_is_delivered_once_without_another_request() {
+    let mut world = World::default();
+    for _ in 0..30 {
+        world.minute += 600;
+        world.add(1, 0);
+    }
+    world.minute += 60;
+    world.drain();
+    world.add(1, 300);
+    world.drain();
+    world.drain();
+    assert_eq!((world.requests, &world.delivered[30..]), (1, &[30][..]));
+}
+
+#[test]
+fn a_cursor_that_remembers_nothing_below_its_watermark_repeats_nothing() {
+    let mut world = World::default();
+    world.add(3, 100);
+    let stored =
+        serde_json::json!({"watermark": time(-50), "delivered": [], "began": time(0), "eventful": false});
+    world.cursor = Some(stored.to_string());
+    world.drain();
+    world.drain();
+    assert!(world.delivered.is_empty());
+}
+
+#[test]
 fn an_entry_dated_in_the_future_hides_nothing() {
     let mut world = World::default();
     world.add(1, -100_000);
