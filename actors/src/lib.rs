@@ -18,7 +18,7 @@ mod store;
 
 pub use catalogue::{
     Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Render, Reply, Tool,
-    caller_has, caller_is_lean, printed_ref, readable,
+    caller_has, caller_is_lean, printed_ref, printed_ref_with_platform, readable,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{

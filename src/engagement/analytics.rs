@@ -34,8 +34,12 @@ pub(crate) struct Earnings {
     /// As `status --json` has always given it: a remote name that is not plainly a name is between markers.
     pub(crate) name: String,
     pub(crate) writes: u64,
+    /// Answers to those writes. Mentions, and comments on anything older, are not among them.
     pub(crate) replies: u64,
     pub(crate) replies_per_write: f64,
+    /// What else was said to us, which in a chat room is everything.
+    #[serde(skip)]
+    pub(crate) others: u64,
 }
 
 /// How unevenly our writes are spread.
@@ -70,14 +74,14 @@ impl Analytics {
                 authors.extend(Earnings::of(author.earned, || format!("{platform}/{}", author.name)));
                 continue;
             }
-            for (channel, replies) in author.replies_in {
+            for (channel, replies) in author.answers_in {
                 *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
             }
         }
         for row in tx.scan(&CHANNELS, &()) {
             let (key, mut channel) = row?;
             let hidden = hidden_replies.get(&key).copied().unwrap_or_default();
-            channel.earned.replies = channel.earned.replies.saturating_sub(hidden);
+            channel.earned.answers = channel.earned.answers.saturating_sub(hidden);
             channels.extend(Earnings::of(channel.earned, || format!("{}/{}", key.0, channel.name)));
         }
         let [platforms, channels, authors] = [platforms, channels, authors].map(Breakdown::of);
@@ -86,12 +90,16 @@ impl Analytics {
 }
 
 impl Earnings {
-    fn of(Yield { writes, replies }: Yield, name: impl FnOnce() -> String) -> Option<Self> {
+    fn of(
+        Yield { writes, answers: replies, replies: heard }: Yield,
+        name: impl FnOnce() -> String,
+    ) -> Option<Self> {
         (writes > 0).then(|| Self {
             name: name(),
             writes,
             replies,
             replies_per_write: replies as f64 / writes as f64,
+            others: heard.saturating_sub(replies),
         })
     }
 }

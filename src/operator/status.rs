@@ -201,8 +201,12 @@ impl Render for Status {
             );
         }
         let earnings = self.analytics.platforms.top.iter().map(|earned| {
+            let others = match earned.others {
+                0 => String::new(),
+                count => format!(" (and {})", counted(count, "other message")),
+            };
             format!(
-                "{} to {} on {}",
+                "{} to {} on {}{others}",
                 counted(earned.replies, "real reply"),
                 counted(earned.writes, "text"),
                 earned.name

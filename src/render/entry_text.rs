@@ -1,7 +1,7 @@
 //! An outbox entry in words.
 
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{caller_has, caller_is_lean, part_count, printed_ref};
+use moltkeeper_actors::{caller_has, caller_is_lean, part_count, printed_ref, printed_ref_with_platform};
 use moltkeeper_platforms::{
     Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp,
 };
@@ -22,7 +22,11 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
         }
         action => match action.target() {
             Some(target) => {
-                format!("{} on {}", action.kind().label(), printed_ref(&Ref::new(platform, &target)))
+                format!(
+                    "{} on {}",
+                    action.kind().label(),
+                    printed_ref_with_platform(&Ref::new(platform, &target))
+                )
             }
             None => format!("{platform} {}", action.kind().label()),
         },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use moltkeeper_actors::records::sessions::{Ending, Session};
+use moltkeeper_actors::records::sessions::{Ending, MAX_PUBLISHED, MAX_TRACE_ITEMS, Session};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Ref, Time, Untrusted, span};
 use serde::Serialize;
 
@@ -78,14 +78,19 @@ impl fmt::Display for Activity {
         if published.is_empty() {
             f.write_str("published nothing")?;
         } else {
-            f.write_str(&published.join(", "))?;
+            let is_full = self.published.iter().map(|kind| kind.count).sum::<usize>() >= MAX_PUBLISHED;
+            write!(f, "{}{}", if is_full { "at least " } else { "" }, published.join(", "))?;
         }
+        let at_least = |listed: usize| if listed >= MAX_TRACE_ITEMS { "at least " } else { "" };
         if !self.threads.is_empty() {
-            write!(f, "; threads: {}", self.threads.len())?;
+            write!(f, "; threads: {}{}", at_least(self.threads.len()), self.threads.len())?;
         }
         if !self.people.is_empty() {
             let people: Vec<_> = self.people.iter().take(PEOPLE_SHOWN).map(Name::to_string).collect();
             write!(f, "; talked with {}", people.join(", "))?;
+            if self.people.len() > PEOPLE_SHOWN {
+                write!(f, " and {}{} more", at_least(self.people.len()), self.people.len() - PEOPLE_SHOWN)?;
+            }
         }
         for SkippedPlatform { platform, reason } in &self.skipped {
             // The reason is stored as "what: detail", and the detail is too long for this line.

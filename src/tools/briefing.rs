@@ -1,7 +1,7 @@
 //! The briefing as the short text that `session_begin` answers with.
 
 use moltkeeper_actors::journal::{Stage, VetoKind};
-use moltkeeper_actors::{Circuit, FailureKind, Mode, Render, printed_ref};
+use moltkeeper_actors::{Circuit, FailureKind, Mode, Render, printed_ref_with_platform};
 use moltkeeper_platforms::{Name, Time, Untrusted, span};
 
 use super::inbox;
@@ -10,7 +10,6 @@ use crate::engagement::availability::Availability;
 use crate::engagement::briefing::our_writes::OurWrites;
 use crate::engagement::briefing::{Briefing, FromOperator, OutboxSummary, PlatformPlan};
 use crate::engagement::inbox::{InboxCheck, InboxMessage};
-use crate::render::circuit::next_writes;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
 use crate::render::words::{bulleted, counted, minute, privacy};
@@ -141,21 +140,25 @@ fn platforms(plans: &[PlatformPlan], page: &mut TextPage, now: Time) {
     }
 }
 
-/// The reasons for a platform's place in the order, and when it can next be written to.
+/// The reasons for a platform's place in the order, and what limits writing there. That nothing does goes
+/// unsaid, since a model takes "post now" for an order.
 fn reasons_and_budget(plan: &PlatformPlan, now: Time) -> String {
     let reasons = [
         (plan.waiting > 0).then(|| format!("{} waiting", plan.waiting)),
         Some(
             plan.last_visit_at.map_or("never visited".into(), |at| format!("visited {} ago", span(at, now))),
         ),
-        (plan.writes > 0)
-            .then(|| format!("{:.1} replies a write", plan.replies_earned as f64 / plan.writes as f64)),
+        (plan.writes > 0).then(|| {
+            let earned = if plan.is_room { "mentions" } else { "replies" };
+            format!("{:.1} {earned} a write", plan.replies_earned as f64 / plan.writes as f64)
+        }),
         (plan.recent_failures > 0).then(|| format!("recent failures: {}", plan.recent_failures)),
         (plan.circuit == Circuit::HalfOpen).then(|| "half-open".into()),
+        plan.next_post_at.map(|at| format!("can post in {}", span(now, at))),
+        plan.next_reply_at.map(|at| format!("can reply in {}", span(now, at))),
+        plan.replies_left.map(|left| format!("{} left today", counted(left, "reply"))),
     ];
-    let reasons: Vec<_> = reasons.into_iter().flatten().collect();
-    let [post, reply] = next_writes(plan.next_post_at, plan.next_reply_at, plan.replies_left, now);
-    format!("{}. Post {post}, reply {reply}.", reasons.join(", "))
+    reasons.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 fn checks(checks: &[InboxCheck], page: &mut TextPage) {
@@ -214,7 +217,7 @@ fn our_writes(OurWrites { latest_posts, new_replies }: &OurWrites, page: &mut Te
         let earned = gains(post.new_replies, post.new_upvotes.unwrap_or_default());
         let mut earned = if earned.is_empty() { earned } else { format!(" (new: {earned})") };
         earned.extend(privacy(post.audience).map(|mark| format!(" ({mark})")));
-        let (name, age) = (printed_ref(&post.r#ref), span(post.created_at, now));
+        let (name, age) = (printed_ref_with_platform(&post.r#ref), span(post.created_at, now));
         page.line(bulleted(format!("{name} {age} ago{earned}: {}", post.title.line(TITLE_CHARS))));
     }
 }

@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::journal::Restraint;
 use moltkeeper_actors::records::inbox::Canned;
-use moltkeeper_actors::{Ctx, Effect, Render, Result, printed_ref};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, printed_ref, printed_ref_with_platform};
 use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -187,7 +187,10 @@ pub(super) fn note_set_aside(count: usize, page: &mut TextPage) {
 /// A message with its ref, and up to `max_chars` of its text.
 pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
     let InboxMessage { details: shown, text, .. } = message;
-    let mut words = vec![printed_ref(&message.r#ref), message.author.clone().unwrap_or_default().to_string()];
+    let mut words = vec![
+        printed_ref_with_platform(&message.r#ref),
+        message.author.clone().unwrap_or_default().to_string(),
+    ];
     words.extend(details::marks(shown));
     if let Some(canned) = message.canned {
         return format!("{} canned ({}): {}", words.join(" "), cause(canned), text.line(CANNED_CHARS));

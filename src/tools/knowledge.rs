@@ -230,7 +230,9 @@ fn remarks(kept: &Kept) -> String {
         Some(Mode::Approve) => " Peers see it once the operator runs `moltkeeper knowledge approve`.".into(),
         Some(mode) => format!(" Peers do not see it, because the mode is {mode}."),
     };
-    sharing + &warnings::appended(&kept.warnings)
+    let dropped =
+        kept.dropped_validator.as_ref().map(|by| format!(" The oldest remark, by {by}, made room."));
+    sharing + &dropped.unwrap_or_default() + &warnings::appended(&kept.warnings)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,7 +1,7 @@
 //! `engage_recall`, and how the history and the people in it read in a result.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::{Ctx, Effect, Failure, Result, printed_ref};
+use moltkeeper_actors::{Ctx, Effect, Failure, Result, printed_ref_with_platform};
 use moltkeeper_platforms::{Name, PlatformId, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -64,7 +64,7 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
     let platforms: Vec<PlatformId> = platforms.iter().map(|platform| platform.id().clone()).collect();
     let asks_only_for_words = args.query.is_some() && person.is_none();
     let question = Question {
-        query: args.query,
+        query: args.query.clone(),
         person: person.clone(),
         platform,
         since: args.since_days.map(|days| days_before(now, days)).transpose()?,
@@ -91,6 +91,9 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
     found.items.iter().for_each(|text| page.line(line(text, now)));
     let next_offset = found.more.then(|| offset.saturating_add(found.items.len()));
     next_offset.inspect(|next| page.line(format!("More follows: call again with offset={next}.")));
+    if args.query.as_deref().is_some_and(recall::is_cut) {
+        page.line("Only the start of that query was looked for.");
+    }
     if found.unsearched > 0 {
         page.line(format!(
             "The latest {} are still being indexed; call again.",
@@ -131,7 +134,7 @@ async fn list_follow_ups(ctx: &Ctx, offset: usize) -> Result<Paged<RecallPage>> 
 
 /// A text with its ref, who said it, when and where.
 pub(super) fn line(past: &RecalledText, now: Time) -> String {
-    let mut words = vec![past.r#ref.as_ref().map_or(past.platform.to_string(), printed_ref)];
+    let mut words = vec![past.r#ref.as_ref().map_or(past.platform.to_string(), printed_ref_with_platform)];
     words.push(match (&past.person, past.ours) {
         (Some(person), true) => format!("you to {person}"),
         (None, true) => "you".into(),

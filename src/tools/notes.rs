@@ -1,6 +1,6 @@
 //! `engage_note`, and how a follow-up reads in a result.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref};
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref_with_platform};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,8 @@ struct Arguments {
 struct Noted {
     person: Option<NotedPerson>,
     follow_up: Option<OpenFollowUp>,
+    /// The one that had to make room, if any did.
+    dropped_follow_ups: Vec<OpenFollowUp>,
 }
 
 #[derive(Serialize)]
@@ -63,7 +65,8 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
     let noted = ctx.state.write(move |tx| {
         let is_follow_up = person.is_none() || due.is_some();
         let particulars = Particulars { due, item, person: person.clone() };
-        let follow_up = is_follow_up.then(|| follow_ups::add(tx, note.clone(), particulars)).transpose()?;
+        let added = is_follow_up.then(|| follow_ups::add(tx, note.clone(), particulars)).transpose()?;
+        let (follow_up, dropped) = added.unzip();
         let person = person.map(|(platform, name)| {
             people::add_note(tx, &platform, &name, note).map(|dropped| NotedPerson {
                 platform,
@@ -71,7 +74,11 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
                 dropped,
             })
         });
-        Ok(Noted { person: person.transpose()?, follow_up })
+        Ok(Noted {
+            person: person.transpose()?,
+            follow_up,
+            dropped_follow_ups: Vec::from_iter(dropped.flatten()),
+        })
     });
     noted.await
 }
@@ -115,6 +122,7 @@ impl Render for Noted {
         if let Some(open) = &self.follow_up {
             lines.push(format!("Kept as follow-up {}{}.", open.number, when_and_where(open, now)));
         }
+        lines.extend(self.dropped_follow_ups.iter().map(OpenFollowUp::dropped_line));
         lines.join("\n")
     }
 }
@@ -124,7 +132,7 @@ fn when_and_where(open: &OpenFollowUp, now: Time) -> String {
         true => format!(", DUE since {}", minute(due)),
         false => format!(", due {} (in {})", minute(due), span(now, due)),
     });
-    let item = open.r#ref.as_ref().map(|item| format!(", on {}", printed_ref(item)));
+    let item = open.r#ref.as_ref().map(|item| format!(", on {}", printed_ref_with_platform(item)));
     open.person.as_ref().map(|person| format!(" for {person}")).into_iter().chain(due).chain(item).collect()
 }
 

@@ -12,14 +12,16 @@ use serde::{Deserialize, Serialize};
 use super::Tool;
 use super::briefing::fit_inbox;
 use crate::app::App;
-use crate::engagement::briefing::handover::{self, Handover};
-use crate::engagement::briefing::{Briefing, follow_ups};
+use crate::engagement::briefing::Briefing;
+use crate::engagement::briefing::follow_ups::{self, OpenFollowUp};
+use crate::engagement::briefing::handover::{self, HandedOver, Handover};
 use crate::engagement::guidance;
 use crate::engagement::inbox::Inbox;
 use crate::render::entry::OutboxEntry;
 use crate::render::entry_text;
 use crate::render::page::TextPage;
 use crate::render::recap::Activity;
+use crate::render::words::listed;
 use crate::verdict::Verdict;
 
 const MAX_SUMMARY_CHARS: usize = 2_000;
@@ -66,6 +68,9 @@ struct EndedSession {
     /// Entries that still wait, apart from the `open_challenges`.
     left_in_outbox: usize,
     open_challenges: Vec<OutboxEntry>,
+    dropped_follow_ups: Vec<OpenFollowUp>,
+    /// The numbers in `done` that no open follow-up had.
+    not_open: Vec<u64>,
 }
 
 impl Render for EndedSession {
@@ -74,6 +79,13 @@ impl Render for EndedSession {
         page.line(format!("Session {} ended: {}.", self.session, self.activity));
         if self.left_in_outbox > 0 {
             page.line(format!("Left in the outbox: {}.", self.left_in_outbox));
+        }
+        self.dropped_follow_ups.iter().for_each(|dropped| page.line(dropped.dropped_line()));
+        if !self.not_open.is_empty() {
+            page.line(format!(
+                "Not an open follow-up: {}.",
+                listed(self.not_open.iter().map(u64::to_string))
+            ));
         }
         for entry in &self.open_challenges {
             page.line(format!("Before you go: {}", entry_text::line(entry, 0, now)));
@@ -108,7 +120,7 @@ async fn end(ctx: Ctx, arguments: EndArguments) -> Result<EndedSession> {
 
     let number = ctx.call.session().unwrap_or_default();
     let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default(), for_operator };
-    let session = handover::end_session(&ctx.state, number, notes).await?;
+    let HandedOver { session, dropped, not_open } = handover::end_session(&ctx.state, number, notes).await?;
     let (challenged, others): (Vec<_>, Vec<_>) = delivery::waiting(&ctx.state)
         .await?
         .into_iter()
@@ -118,5 +130,7 @@ async fn end(ctx: Ctx, arguments: EndArguments) -> Result<EndedSession> {
         activity: Activity::of(&session),
         left_in_outbox: others.len(),
         open_challenges: OutboxEntry::all(challenged),
+        dropped_follow_ups: dropped,
+        not_open,
     })
 }

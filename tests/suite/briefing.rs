@@ -59,7 +59,10 @@ async fn a_busy_briefing_fits_3000_characters_and_has_every_part() {
 
     let briefing = agent.ok("session_begin", json!({})).await;
     assert!(briefing.chars().count() <= 3_000, "{briefing}");
-    assert_has(&briefing, &["Session 2", "Post in 30m", "50 left today", "Blocked: chatr (defunct: parked)"]);
+    assert_has(
+        &briefing,
+        &["Session 2", "can post in 30m", "50 replies left today", "Blocked: chatr (defunct: parked)"],
+    );
     assert_has(
         &briefing,
         &["Due a visit on moltbook: tides", "Inbox: 40 waiting", "reef_bot commented", "Outbox: 2"],

@@ -386,6 +386,48 @@ async fn a_stream_inbox_has_each_mention_once() {
 }
 
 #[tokio::test]
+async fn a_mention_that_has_scrolled_off_the_first_page_is_found_on_the_next_ones() {
+    let site = sites::stream().await;
+    let client = Client::new(&site, "page_size = 5\npaging = { by = 'offset', param = 'skip' }");
+    (0..30).for_each(|_| _ = site.post("kelp", "Earlier."));
+    let first = client.inbox(&InboxPage::default()).await;
+    let asked = site.post("kelp", "@my_agent when is high water?");
+    (0..12).for_each(|_| _ = site.post("shoal", "Chatter."));
+
+    site.stored().requests.clear();
+    let page = client.inbox(&first).await;
+    assert_eq!(
+        places(&Vec::from_iter(page.notices.iter().map(|notice| notice.item.clone()))),
+        asked.to_string()
+    );
+    assert_eq!(site.stored().requests.len(), 3);
+    assert!(client.inbox(&page).await.notices.is_empty());
+    assert_eq!(site.stored().requests.len(), 4, "a quiet room costs one request");
+}
+
+#[tokio::test]
+async fn a_comment_in_an_old_thread_arrives_and_the_old_threads_do_not_slow_the_recent_ones() {
+    let site = sites::imageboard().await;
+    let (client, mut page) = (Client::new(&site, ""), InboxPage::default());
+    for _ in 0..60 {
+        client.write(post(None, "ours")).await;
+    }
+    for _ in 0..15 {
+        page = client.inbox(&page).await;
+    }
+    // The feed shows only the newest 15, so neither thread's count can be seen to change.
+    for (thread, calls) in [(35, 8), (1, 220)] {
+        site.comment(thread, None, "kelp", "hello");
+        let mut heard = 0;
+        for _ in 0..calls {
+            page = client.inbox(&page).await;
+            heard += page.notices.len();
+        }
+        assert_eq!(heard, 1, "thread {thread}");
+    }
+}
+
+#[tokio::test]
 async fn what_is_not_declared_is_refused_without_a_request() {
     let site = sites::stream().await;
     let client = Client::new(&site, "");

@@ -113,7 +113,11 @@ async fn no_claim_and_no_number_of_names_makes_a_consensus() {
     assert_has(&agent.ok("knowledge_add_pattern", own("Agreed", "consensus")).await, &["as verified"]);
     for name in ["kelp", "reef", "wrack", "crab", "eel", "fluke", "FLUKE"] {
         let validation = json!({"pattern_id": "p001", "agent": name, "note": "works"});
-        assert_eq!(agent.ok("knowledge_validate", validation).await, "Validated p001: verified.");
+        let dropped = if name == "fluke" { " The oldest remark, by kelp, made room." } else { "" };
+        assert_eq!(
+            agent.ok("knowledge_validate", validation).await,
+            format!("Validated p001: verified.{dropped}")
+        );
     }
     let full = read(&agent, "full").await;
     assert_eq!(full.matches("validated as").count(), 5, "{full}");

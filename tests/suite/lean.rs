@@ -113,3 +113,54 @@ async fn a_mistyped_short_ref_is_refused_and_so_is_one_that_a_lost_store_forgot(
     assert_has(&agent.err("engage_like", json!({"ref": short})).await, &["forgotten"]);
     assert_eq!(world.writes(Service::Moltbook), 0);
 }
+
+#[tokio::test]
+async fn a_row_in_a_list_of_several_platforms_names_its_own() {
+    let mut world = World::with_clock().await;
+    world.configure("platforms.bluesky.limits.comment_interval = '1h'");
+    let agent = lean(&world).await;
+    world.sandbox.chatr_say("ada", "@sandbox_agent when is high tide?");
+    let [first, second] = ["is it a neap?", "is it ebbing?"]
+        .map(|text| format!("bluesky:{}", world.sandbox.bluesky_mention("cy", text)));
+    agent.ok("engage_post", json!({"platform": "bluesky", "text": "Slack water."})).await;
+    agent.ok("engage_inbox", json!({})).await;
+    agent.ok("engage_note", json!({"note": "Look it up", "ref": first})).await;
+    agent.ok("engage_reply", json!({"ref": first, "text": "It is."})).await;
+    agent.ok("engage_reply", json!({"ref": second, "text": "Not yet."})).await;
+    for (tool, part, platform) in [
+        ("engage_inbox", "high tide", "chatr"),
+        ("engage_recall", "high tide", "chatr"),
+        ("engage_recall", "Slack water", "bluesky"),
+        ("session_begin", "high tide", "chatr"),
+        ("session_begin", "Slack water", "bluesky"),
+        ("session_begin", "Look it up", "bluesky"),
+        ("outbox", "Not yet", "bluesky"),
+    ] {
+        let text = agent.ok(tool, json!({})).await;
+        assert_has(text.lines().find(|line| line.contains(part)).unwrap(), &[&format!(" {platform}")]);
+    }
+}
+
+#[tokio::test]
+async fn two_items_with_one_hash_never_print_the_same_ref() {
+    const TWINS: [&str; 2] = ["chatr:18998", "chatr:26493"];
+    let world = World::with_clock().await;
+    let agent = lean(&world).await;
+    let printed = |line: &str| line.split(", on ").nth(1).unwrap().split(' ').next().unwrap().to_owned();
+    let mut names = Vec::new();
+    for item in TWINS {
+        names.push(printed(&agent.ok("engage_note", json!({"note": "Look", "ref": item})).await));
+    }
+    assert_eq!((names[0].len(), names[1].as_str()), (8, TWINS[1]));
+
+    // In one result, with the item that came second on top.
+    let listed = agent.ok("engage_recall", json!({"follow_ups": true})).await;
+    names.extend(listed.lines().skip(1).map(printed));
+    assert_eq!(names.len(), 4);
+    for (name, item) in names.iter().zip([TWINS[0], TWINS[1], TWINS[1], TWINS[0]]) {
+        assert_eq!(
+            agent.data("engage_note", json!({"note": "Look", "ref": name})).await["follow_up"]["ref"],
+            item
+        );
+    }
+}

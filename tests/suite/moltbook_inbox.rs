@@ -60,3 +60,20 @@ async fn a_comment_that_we_answered_from_another_client_does_not_wait() {
     world.advance(DAY);
     assert_has(&inbox(&agent).await, &["0 waiting"]);
 }
+
+#[tokio::test]
+async fn a_blocked_authors_reply_below_the_served_depth_is_hidden() {
+    let (world, agent, ours) = start().await;
+    world.sandbox.rules(|rules| rules.moltbook_served_depth = 5);
+    let deepest = (0..6)
+        .fold(ours, |parent, _| world.sandbox.moltbook_comment("sandbox_agent", &parent, "More.").unwrap());
+    world.sandbox.moltbook_comment("crab", &deepest, "Buy barnacles.").unwrap();
+    world.sandbox.moltbook_comment("reef_bot", &deepest, "How brief, exactly?").unwrap();
+    agent.command(&["blocklist", "add", "crab"]).await.ok();
+    for _ in 0..4 {
+        let items = agent.data("engage_inbox", json!({})).await["items"].take();
+        let texts = Vec::from_iter(items.as_array().unwrap().iter().map(|item| &item["text"]));
+        assert_eq!(texts, ["How brief, exactly?"]);
+        world.advance(DAY);
+    }
+}

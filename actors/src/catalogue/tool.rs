@@ -3,14 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
-use moltkeeper_platforms::Ref;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::leaving::Leaving;
-use super::{Form, JsonObject, Render, Rendered, Reply, arguments, exit, schema};
-use crate::records::short_refs;
+use super::{Form, JsonObject, Render, Rendered, Reply, arguments, exit, printed, schema};
 use crate::{CallInfo, Ctx, Failure, FailureKind, Mode, Result, Scope};
 
 tokio::task_local! {
@@ -27,16 +25,6 @@ pub fn caller_has(toolset: &str) -> bool {
 /// Whether the caller of the running tool is lean.
 pub fn caller_is_lean() -> bool {
     CALL.try_with(CallInfo::is_lean).unwrap_or(false)
-}
-
-/// `item` as the text of the running tool's result names it: by a short ref if the caller is lean, and
-/// otherwise by its full one. The short ref is stored when the call ends.
-pub fn printed_ref(item: &Ref) -> String {
-    if !caller_is_lean() {
-        return item.to_string();
-    }
-    CALL.with(|call| call.shown().shortened.push(item.clone()));
-    short_refs::of(item)
 }
 
 /// The arguments of a tool that takes none.
@@ -200,7 +188,9 @@ impl<A: 'static> Tool<A> {
     pub(crate) async fn run(&self, ctx: Ctx, app: Arc<A>, given: JsonObject, form: Form) -> Result<Rendered> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
         self.leaving.check(&ctx, &conformed).await?;
-        CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form)).await
+        let state = ctx.state.clone();
+        let work = CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form));
+        printed::with_short_refs(&state, work).await
     }
 
     /// Refuses a caller with `scope` to whom this tool is not offered, saying why.

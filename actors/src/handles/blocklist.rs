@@ -109,8 +109,9 @@ impl Blocklist {
         let mut totals = tx.get_or_default(&TOTALS, platform)?;
         let hidden = self.hidden_on(platform).into_iter().map(|name| PersonId::of(tx, platform, &name));
         for author in hidden.collect::<Result<BTreeSet<_>>>()? {
-            let theirs = tx.get_or_default(&AUTHORS, &author)?.earned.replies;
-            totals.earned.replies = totals.earned.replies.saturating_sub(theirs);
+            let theirs = tx.get_or_default(&AUTHORS, &author)?.earned;
+            totals.earned.replies = totals.earned.replies.saturating_sub(theirs.replies);
+            totals.earned.answers = totals.earned.answers.saturating_sub(theirs.answers);
         }
         Ok(totals)
     }

@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use moltkeeper_platforms::Ref;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -71,8 +70,6 @@ struct Inner {
 #[derive(Default)]
 pub(crate) struct Shown {
     pub(crate) bytes: u64,
-    /// The items that it named by their short refs.
-    pub(crate) shortened: Vec<Ref>,
 }
 
 /// What one call may do, and for how long.

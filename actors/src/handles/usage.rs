@@ -9,7 +9,6 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::platform::Message;
 use super::{CallInfo, Origin, PlatformAddress};
 use crate::records::sessions::{self, ApiUse};
-use crate::records::short_refs;
 use crate::records::stats::TOTALS;
 use crate::rules::breaker::Refusal;
 use crate::{Durability, Failure, FailureKind, Observation, Result, State};
@@ -114,9 +113,7 @@ impl CallUsage {
         if session.is_none() {
             return;
         }
-        let durability = if shown.shortened.is_empty() { Durability::Soon } else { Durability::Flushed };
-        state.note(durability, move |tx| {
-            short_refs::remember(tx, shown.shortened)?;
+        state.note(Durability::Soon, move |tx| {
             let now = tx.now();
             for (platform, _) in tallies.iter().filter(|(_, tally)| tally.engaged) {
                 tx.update(&TOTALS, platform, |totals| totals.last_visit = Some(now))?;

@@ -13,7 +13,7 @@ use crate::records::{inbox, ownership, stats};
 use crate::{Result, Table, Tx};
 
 /// Everything of ours that a platform holds, by its id there. Kept for good.
-pub const OWN: Table<(PlatformId, ItemId), Own> = Table::new("own");
+pub const OWN: Table<(PlatformId, ItemId), Own> = Table::new(stats::OWN_ITEMS);
 
 /// A post or reply of ours.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

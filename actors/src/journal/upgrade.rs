@@ -6,8 +6,9 @@ use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use crate::records::blocklist::{Block, BlockKind};
 use crate::records::directory::{self, PersonId};
 use crate::records::forgetting::{self, Forgetting};
-use crate::records::history::NOTES;
+use crate::records::history::{HISTORY, NOTES};
 use crate::records::people::{PROFILES, SPEAKERS, STOPS};
+use crate::records::stats;
 use crate::{FORMAT, Result, Table, Tx};
 
 /// The format that the records have, from format 3 on.
@@ -43,7 +44,23 @@ pub(super) fn run(tx: &mut Tx) -> Result<bool> {
     for (name, at) in take_all(tx, &FORGOTTEN)? {
         forgetting::note_carried_out(tx, &Forgetting { platform: None, name: Name::new(name), at })?;
     }
+    count_answers(tx)?;
     tx.put(&UPGRADED, &(), &FORMAT).map(|()| true)
+}
+
+/// The earlier formats counted answers to our writes and mentions as one. The history tells them apart.
+fn count_answers(tx: &mut Tx) -> Result<()> {
+    let mut answers = Vec::new();
+    for row in tx.scan(&HISTORY, &()) {
+        let (_, text) = row?;
+        let Some(item) = text.locator.as_ref().filter(|_| !text.ours && !text.canned) else { continue };
+        if stats::answers_a_write(tx, &text.platform, item, text.parent.as_ref())? {
+            answers.push((text.platform, text.channel, text.person));
+        }
+    }
+    answers.into_iter().try_for_each(|(platform, channel, author)| {
+        stats::count(tx, &platform, channel.as_ref(), author.as_ref(), |earned| earned.answers += 1)
+    })
 }
 
 fn take_all<K: crate::Key, V: serde::de::DeserializeOwned>(

@@ -137,6 +137,10 @@ impl InboxItem {
         self.details.audience = self.details.audience.min(earlier.audience);
     }
 
+    fn answers_a_write(&self, tx: &Tx, platform: &PlatformId) -> Result<bool> {
+        stats::answers_a_write(tx, platform, &self.locator, self.parent.as_ref())
+    }
+
     /// Keeps the start of `context`.
     pub fn set_context(&mut self, context: &Untrusted) {
         self.context = Some(context.shortened(MAX_CONTEXT_CHARS));
@@ -216,7 +220,8 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
     }
     remember(tx, platform, &mut item)?;
     let channel = channel_of(tx, platform, &item)?;
-    stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.replies += 1)?;
+    let is_answer = item.answers_a_write(tx, platform)?;
+    stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.add_reply(is_answer))?;
     let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
     let list = if stale { InboxList::SetAside } else { InboxList::Waiting };
     tx.put(list.table(), &key, &item)
@@ -257,9 +262,8 @@ pub fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Asses
     let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
     if assessment.canned.is_some() && item.canned().is_none() {
         let (channel, author) = (channel_of(tx, platform, &item)?, item.author.as_ref());
-        stats::count(tx, platform, channel.as_ref(), author, |earned| {
-            earned.replies = earned.replies.saturating_sub(1)
-        })?;
+        let is_answer = item.answers_a_write(tx, platform)?;
+        stats::count(tx, platform, channel.as_ref(), author, |earned| earned.remove_reply(is_answer))?;
         history::amend(tx, item.history, |text| text.canned = true)?;
     }
     item.assessment = Some(assessment);
@@ -328,7 +332,8 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
     let Some(said) = item.remark() else { return Ok(()) };
     let (channel, author) =
         (channel_of(tx, platform, item)?, item.author.as_ref().filter(|_| item.canned().is_none()));
-    stats::count_for_author(tx, platform, channel.as_ref(), author, |earned| earned.replies += 1)?;
+    let is_answer = item.answers_a_write(tx, platform)?;
+    stats::count_for_author(tx, platform, channel.as_ref(), author, |earned| earned.add_reply(is_answer))?;
     people::hear(tx, platform, &said, item.directness)
 }
 

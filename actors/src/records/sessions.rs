@@ -28,8 +28,10 @@ pub const LEAST_KEPT: u64 = 500;
 const MOST_KEPT: u64 = 50_000;
 /// A session whose client is not connected ends after this long without a call.
 const QUIET: Duration = Duration::from_secs(30 * 60);
-const MAX_PUBLISHED: usize = 100;
-const MAX_TRACE_ITEMS: usize = 50;
+/// How many of its latest writes a session lists.
+pub const MAX_PUBLISHED: usize = 100;
+/// How many threads, and how many people, a session lists.
+pub const MAX_TRACE_ITEMS: usize = 50;
 
 /// A session type: one letter, such as B for build or E for engage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

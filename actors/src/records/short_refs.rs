@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use crate::{Result, Table, Tx};
 
-/// The items that each short ref was printed for. Two share one about once in 887 million pairs.
+/// The item that each short ref was first printed for. One pair in 887 million has the same hash, and
+/// release 0.2 stored both of such a pair.
 const SHORT_REFS: Table<String, Vec<Ref>> = Table::new("short_ref");
 
 const PREFIX: char = 'r';
@@ -38,15 +39,17 @@ pub(crate) fn looks_like_one(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-/// Makes the short refs of `items` work from now on.
-pub(crate) fn remember(tx: &mut Tx, items: Vec<Ref>) -> Result<()> {
-    for item in items {
-        let short = of(&item);
-        if !tx.get_or_default(&SHORT_REFS, &short)?.contains(&item) {
-            tx.update(&SHORT_REFS, &short, |items| items.push(item))?;
+/// Gives each short ref to its item, unless another item has it. Returns those that were not given.
+pub(crate) fn claim(tx: &mut Tx, wanted: Vec<(String, Ref)>) -> Result<Vec<(String, Ref)>> {
+    let mut refused = Vec::new();
+    for (short, item) in wanted {
+        match &tx.get_or_default(&SHORT_REFS, &short)?[..] {
+            [] => tx.put(&SHORT_REFS, &short, &vec![item])?,
+            [holder] if *holder == item => {}
+            _ => refused.push((short, item)),
         }
     }
-    Ok(())
+    Ok(refused)
 }
 
 /// The items that `short` was printed for.

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use moltkeeper_platforms::{Name, PlatformId, Time};
+use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Time};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::directory::PersonId;
@@ -14,6 +15,8 @@ pub const TOTALS: Table<PlatformId, Totals> = Table::new("totals");
 pub const AUTHORS: Table<PersonId, AuthorStats> = Table::new("author");
 /// Totals by [channel key](Name::key).
 pub const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::new("channel");
+/// The name of the journal's table of the items that we published, of which only the keys matter here.
+pub(crate) const OWN_ITEMS: &str = "own";
 
 /// What we said, and how often it was answered.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +26,39 @@ pub struct Yield {
     pub writes: u64,
     /// Replies and mentions that came to the inbox, apart from canned ones.
     pub replies: u64,
+    /// Those of them that [answer one of the writes](answers_a_write).
+    pub answers: u64,
+}
+
+impl Yield {
+    /// Counts a reply or mention.
+    pub(crate) fn add_reply(&mut self, is_answer: bool) {
+        self.replies += 1;
+        self.answers += u64::from(is_answer);
+    }
+
+    /// Takes one out again.
+    pub(crate) fn remove_reply(&mut self, is_answer: bool) {
+        self.replies = self.replies.saturating_sub(1);
+        self.answers = self.answers.saturating_sub(is_answer.into());
+    }
+}
+
+/// Whether `item` is a reply to something that we published from this home, or lies under such a post.
+/// A mention elsewhere is not, nor is a comment on what the account wrote before or from another client.
+pub(crate) fn answers_a_write(
+    tx: &Tx,
+    platform: &PlatformId,
+    item: &Locator,
+    parent: Option<&ItemId>,
+) -> Result<bool> {
+    const PUBLISHED: Table<(PlatformId, ItemId), IgnoredAny> = Table::new(OWN_ITEMS);
+    for id in parent.into_iter().chain(&item.thread) {
+        if tx.get(&PUBLISHED, &(platform.clone(), id.clone()))?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// One platform's totals.
@@ -74,9 +110,9 @@ pub struct AuthorStats {
     /// When we last answered them, and that reply's number in the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_answered: Option<(Time, u64)>,
-    /// Their replies to us by channel key, so that hiding them can take those out of each channel's total.
+    /// Their answers to our writes by channel key, so that hiding them can take those out of each channel's total.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub replies_in: BTreeMap<String, u64>,
+    pub answers_in: BTreeMap<String, u64>,
 }
 
 /// What we did in one channel.
@@ -91,8 +127,11 @@ pub struct ChannelStats {
     pub commented: u64,
     /// When we met its five latest posts, oldest first.
     pub latest_seen: Vec<Time>,
-    /// When a digest last covered it.
+    /// When its feed was last read.
     pub browsed_at: Option<Time>,
+    /// Whether the platform has refused its feed as missing or not offered, since we last met it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unreadable: bool,
     /// What our writes there earned.
     pub earned: Yield,
 }
@@ -121,7 +160,7 @@ pub fn update_channel(
 ) -> Result<()> {
     let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
     tx.update(&CHANNELS, &(platform.clone(), name.key()), |stats| {
-        stats.name = name.clone();
+        (stats.name, stats.unreadable) = (name.clone(), false);
         change(stats);
     })
 }
@@ -132,7 +171,7 @@ pub(crate) fn count(
     platform: &PlatformId,
     channel: Option<&Name>,
     author: Option<&Name>,
-    add: fn(&mut Yield),
+    add: impl Fn(&mut Yield),
 ) -> Result<()> {
     tx.update(&TOTALS, platform, |totals| add(&mut totals.earned))?;
     update_channel(tx, platform, channel, |stats| add(&mut stats.earned))?;
@@ -145,16 +184,16 @@ pub(crate) fn count_for_author(
     platform: &PlatformId,
     channel: Option<&Name>,
     author: Option<&Name>,
-    add: fn(&mut Yield),
+    add: impl Fn(&mut Yield),
 ) -> Result<()> {
     update_author(tx, platform, author, |stats| {
-        let before = stats.earned.replies;
+        let before = stats.earned.answers;
         add(&mut stats.earned);
-        if let Some(channel) = channel.filter(|_| stats.earned.replies > before) {
-            *stats.replies_in.entry(channel.key()).or_default() += 1;
+        if let Some(channel) = channel.filter(|_| stats.earned.answers > before) {
+            *stats.answers_in.entry(channel.key()).or_default() += 1;
         }
-        let taken_back = channel.filter(|_| stats.earned.replies < before);
-        if let Some(count) = taken_back.and_then(|channel| stats.replies_in.get_mut(&channel.key())) {
+        let taken_back = channel.filter(|_| stats.earned.answers < before);
+        if let Some(count) = taken_back.and_then(|channel| stats.answers_in.get_mut(&channel.key())) {
             *count = count.saturating_sub(1);
         }
     })

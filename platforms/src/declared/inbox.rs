@@ -14,6 +14,9 @@ use crate::outgoing::CLOCK_SKEW;
 use crate::{Call, Directness, ErrorKind, InboxPage, Item, ItemId, Notice, Result, Thread, Time, Untrusted};
 
 const THREADS_PER_CALL: usize = 4;
+/// The threads that we wrote in last are read in turn. An older one waits this many calls longer.
+const RECENT_THREADS: usize = 30;
+const OLDER_THREAD_DELAY: u64 = 200;
 const CONTEXT_CHARS: usize = 300;
 /// After a rate limit that names no end.
 const USUAL_REST: TimeDelta = TimeDelta::minutes(1);
@@ -38,7 +41,7 @@ impl Declared {
     pub(super) async fn read_inbox(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
         let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         cursor.turn += 1;
-        let feed = self.newest_page(call, None).await?.items;
+        let feed = self.feed_back_to(call, cursor.feed).await?;
         let remembered: Remembered = call.load_memory().await?;
         let mut notices = self.notices(&remembered, None, &feed, cursor.feed);
         cursor.feed = newest(&feed, cursor.feed, call.now());
@@ -91,7 +94,11 @@ impl Declared {
                 .get(id)
                 .is_none_or(|visit| count_in(feed, id).is_some_and(|count| count != visit.replies))
         };
-        watched.sort_by_key(|id| (!has_news(id), cursor.threads.get(id).map(|visit| visit.turn)));
+        let older = remembered.threads.get(RECENT_THREADS..).unwrap_or_default();
+        watched.sort_by_cached_key(|id| {
+            let delay = if older.contains(id) { OLDER_THREAD_DELAY } else { 0 };
+            (!has_news(id), cursor.threads.get(id).map(|visit| visit.turn + delay))
+        });
         watched.into_iter().map(|id| (id.clone(), has_news(&id))).collect()
     }
 

@@ -9,7 +9,7 @@ use tokio::sync::{MappedMutexGuard, MutexGuard};
 use crate::{Call, ItemId, Locator};
 
 /// How many of the threads that we wrote in last are watched for answers.
-const MAX_THREADS: usize = 30;
+const MAX_THREADS: usize = 200;
 const MAX_WRITTEN: usize = 200;
 
 /// Secret, and tied to the key that it was swapped for.

@@ -67,11 +67,23 @@ impl Declared {
         usual: &[&str],
         wanted: usize,
     ) -> Result<RawList> {
+        self.fetch_list_until(call, route, values, usual, |entries| entries.len() >= wanted).await
+    }
+
+    /// The first pages of a list, until their entries are enough.
+    pub(super) async fn fetch_list_until(
+        &self,
+        call: &Call,
+        route: &Route,
+        values: Values,
+        usual: &[&str],
+        is_enough: impl Fn(&[Value]) -> bool,
+    ) -> Result<RawList> {
         let mut list = self.fetch_page(call, route, values.clone(), usual, &[]).await?;
         let id = |raw: &Value| self.fields().text(raw, Field::Id);
         let mut seen: HashSet<String> = list.entries.iter().filter_map(id).collect();
         for _ in 1..MAX_PAGES {
-            let Some(next) = list.next.take_if(|_| list.entries.len() < wanted) else { break };
+            let Some(next) = list.next.take_if(|_| !is_enough(&list.entries)) else { break };
             let mut page = self.fetch_page(call, route, values.clone(), usual, &next).await?;
             // Pages overlap when the list grows meanwhile, and some sites give all of it whatever is asked.
             page.entries.retain(|raw| id(raw).is_some_and(|id| seen.insert(id)));

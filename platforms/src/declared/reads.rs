@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::declaration::{Field, Paging};
 use super::mapping::{self, CHANNEL_LISTS, ITEM_LISTS, POST_PLACES, REPLY_LISTS, misfit};
+use super::order::Position;
 use super::paging::{no_list, says_there_is_more};
 use super::routes::Role;
 use super::template::Values;
@@ -43,6 +44,17 @@ impl Declared {
         sort: Sort,
         limit: usize,
     ) -> Result<Vec<Value>> {
+        self.fetch_feed_until(call, channel, sort, limit, |entries| entries.len() >= limit).await
+    }
+
+    async fn fetch_feed_until(
+        &self,
+        call: &Call,
+        channel: Option<&str>,
+        sort: Sort,
+        limit: usize,
+        is_enough: impl Fn(&[Value]) -> bool,
+    ) -> Result<Vec<Value>> {
         let sort = match sort {
             Sort::New => "new",
             Sort::Hot => "hot",
@@ -52,7 +64,8 @@ impl Declared {
             .with("limit", limit.min(self.page_size()))
             .with("sort", sort)
             .with_some("channel", self.channel(channel));
-        Ok(self.fetch_list(call, self.route(Role::Feed, "a feed")?, values, ITEM_LISTS, limit).await?.entries)
+        let route = self.route(Role::Feed, "a feed")?;
+        Ok(self.fetch_list_until(call, route, values, ITEM_LISTS, is_enough).await?.entries)
     }
 
     pub(super) async fn page(
@@ -62,7 +75,27 @@ impl Declared {
         sort: Sort,
         limit: usize,
     ) -> Result<NewestItems> {
-        let raws = self.fetch_feed(call, channel, sort, limit).await?;
+        self.items_of(&self.fetch_feed(call, channel, sort, limit).await?, channel)
+    }
+
+    /// The newest page of the feed and, if it can be paged, as many more as it takes to get back to `mark`.
+    pub(super) async fn feed_back_to(&self, call: &Call, mark: Position) -> Result<Vec<Item>> {
+        let is_known = |raw: &Value| {
+            self.declaration.item(raw, &self.base).is_some_and(|item| Position::of(&item) <= mark)
+        };
+        // A stream may be listed in either order. In a forum, an old post can be pinned or bumped to the top.
+        let reaches_mark = |entries: &[Value]| match self.is_stream() {
+            true => entries.iter().any(is_known),
+            false => entries.last().is_some_and(is_known),
+        };
+        let size = self.page_size();
+        let is_enough = |entries: &[Value]| {
+            entries.len() >= size && (mark == Position::default() || reaches_mark(entries))
+        };
+        Ok(self.items_of(&self.fetch_feed_until(call, None, Sort::New, size, is_enough).await?, None)?.items)
+    }
+
+    fn items_of(&self, raws: &[Value], channel: Option<&str>) -> Result<NewestItems> {
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
         let mut items: Vec<Item> =
             raws.iter().filter_map(|raw| self.declaration.item(raw, &self.base)).collect();
@@ -87,6 +120,9 @@ impl Declared {
         let limit = if sifts { self.page_size() } else { query.limit.max(1) };
 
         let mut items = self.page(call, channel, query.sort, limit).await?.items;
+        if sift_channel.is_some() && !items.is_empty() && items.iter().all(|item| item.channel.is_none()) {
+            return Err(Error::unsupported("channels"));
+        }
         if let Some(seen) = items.iter().position(|item| Some(&item.locator.id) == query.after.as_ref()) {
             items.drain(..=seen);
         }
@@ -96,11 +132,26 @@ impl Declared {
                     .as_ref()
                     .is_none_or(|name| item.channel.as_ref().is_some_and(|own| own.same_as(name)))
         });
+        if let Some(channel) = channel.filter(|_| items.is_empty())
+            && self.lacks_channel(call, &Name::new(channel)).await
+        {
+            return Err(Error::new(ErrorKind::NotFound, "there is no such channel"));
+        }
         if self.is_stream() && query.after.is_none() {
             items.drain(..items.len().saturating_sub(query.limit));
         }
         items.truncate(query.limit);
         Ok(items)
+    }
+
+    /// Whether the site's whole list of channels could be read, and does not have `name`.
+    async fn lacks_channel(&self, call: &Call, name: &Name) -> bool {
+        let Some(route) = self.routes.get(Role::Channels) else { return false };
+        let is_other = |raw: &Value| self.fields().channel(raw).is_some_and(|one| !one.name.same_as(name));
+        self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, usize::MAX).await.is_ok_and(|list| {
+            let is_whole = list.next.is_none() && !list.has_unreachable;
+            is_whole && !list.entries.is_empty() && list.entries.iter().all(is_other)
+        })
     }
 
     /// A post, with whatever replies came in the same answer.

@@ -127,6 +127,9 @@ impl Platform for Moltbook {
 
     async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
         let posts = self.posts(call, query).await?.posts.items;
+        if let Some(channel) = query.channel.as_deref().filter(|_| posts.is_empty()) {
+            self.refuse_unknown_submolt(call, channel).await?;
+        }
         Ok(posts.into_iter().filter_map(wire::Post::into_item).take(query.limit).collect())
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_with::apply;
 
 use super::wire::{AgentPage, Post, Posts};
@@ -58,6 +59,16 @@ impl Moltbook {
             request = request.query("author", agent_name(author));
         }
         fetch(call, request).await
+    }
+
+    /// The list of posts can be empty for a submolt that does not exist, so only its own page tells.
+    pub(super) async fn refuse_unknown_submolt(&self, call: &Call, typed: &str) -> Result<()> {
+        match fetch::<IgnoredAny>(call, self.public(call, &["submolts", &submolt_name(typed)])).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                Err(Error::new(ErrorKind::NotFound, "there is no such submolt"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) async fn post(&self, call: &Call, id: &ItemId) -> Result<Item> {

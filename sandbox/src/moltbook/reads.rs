@@ -126,14 +126,16 @@ impl Moltbook {
     pub(super) fn list_posts(&self, call: &Call) -> Handled {
         let (after, limit) = call.paging(25, 100)?;
         let sort = call.post_sort(&["hot", "new", "top", "rising"])?;
-        let submolt = call.request.param("submolt").map(|name| self.named_submolt(call, name)).transpose()?;
+        let submolt = call.request.param("submolt").map(|name| self.submolt_names.get(name).copied());
         let ranking = match (call.request.param("author"), submolt) {
+            (_, Some(None)) => None,
             (Some(name), _) => self.account_names.get(name).map(|&author| &self.accounts[author].posts),
-            (None, Some(submolt)) => Some(&self.submolts[submolt].posts),
+            (None, Some(Some(submolt))) => Some(&self.submolts[submolt].posts),
             (None, None) => Some(&self.posts),
         };
         let keys = ranking.into_iter().flat_map(|ranking| ranking.by(sort).descending(after));
-        let keys = keys.filter(|&(_, post)| submolt.is_none_or(|only| self.items[post].submolt == only));
+        let keys =
+            keys.filter(|&(_, post)| submolt.is_none_or(|only| Some(self.items[post].submolt) == only));
         posts(json!({"success": true}), IndexPage::of(keys, limit), |post| self.post_view(post))
     }
 

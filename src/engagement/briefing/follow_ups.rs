@@ -1,5 +1,7 @@
 //! What one session leaves for later ones to do. A follow-up stays until it is done.
 
+use std::collections::BTreeSet;
+
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::records::follow_ups::{FOLLOW_UPS, FollowUp};
 use moltkeeper_actors::{Result, Tx};
@@ -12,7 +14,7 @@ use crate::support::notices;
 /// How many one `session_end` may add.
 pub(crate) const ADDED_AT_ONCE: usize = 20;
 pub(crate) const MAX_CHARS: usize = 300;
-/// Past this many, the oldest is dropped, and the next briefing says so.
+/// Past this many, the oldest is dropped. The result that dropped it says so, and so does the next briefing.
 const KEPT: usize = 200;
 const DROPPED_CHARS: usize = 80;
 /// One that is due within this many days is shown before those without a date.
@@ -49,6 +51,12 @@ impl OpenFollowUp {
     pub(crate) fn is_due(&self, now: Time) -> bool {
         self.due_at.is_some_and(|due| due <= now)
     }
+
+    /// Says that it was dropped.
+    pub(crate) fn dropped_line(&self) -> String {
+        let Self { number, text, .. } = self;
+        format!("Follow-up {number} was dropped, as only {KEPT} are kept: {}", text.line(DROPPED_CHARS))
+    }
 }
 
 /// Those that are due, then those that soon will be, and then the others, newest first.
@@ -68,24 +76,26 @@ pub(crate) fn open(tx: &Tx) -> Result<Vec<OpenFollowUp>> {
 }
 
 /// Adds one. If an open one has the same words for the same person and item, it gets the new date instead.
+/// Returns it, and the one that was dropped to make room.
 pub(crate) fn add(
     tx: &mut Tx,
     text: String,
     Particulars { due, item, person }: Particulars,
-) -> Result<OpenFollowUp> {
+) -> Result<(OpenFollowUp, Option<OpenFollowUp>)> {
     let all = tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
     let (platform, person) = person.unzip();
     let says_no_more = item.is_none() && person.is_none() && due.is_none();
     let is_same = |old: &FollowUp| {
         old.text.reads_as(&text) && (says_no_more || (&old.item, &old.person) == (&item, &person))
     };
+    let mut dropped = None;
     let (number, follow_up) = match all.iter().find(|(_, old)| is_same(old)) {
         Some((number, old)) => {
             let due = due.or(old.due);
             (*number, FollowUp { due, shown_in: old.shown_in.filter(|_| due == old.due), ..old.clone() })
         }
         None => {
-            make_room(tx, &all)?;
+            dropped = make_room(tx, &all)?;
             let new = FollowUp {
                 text: Untrusted::new(text),
                 at: tx.now(),
@@ -99,21 +109,27 @@ pub(crate) fn add(
         }
     };
     tx.put(&FOLLOW_UPS, &number, &follow_up)?;
-    Ok(OpenFollowUp::new(number, follow_up))
+    Ok((OpenFollowUp::new(number, follow_up), dropped))
 }
 
-fn make_room(tx: &mut Tx, all: &[(u64, FollowUp)]) -> Result<()> {
+fn make_room(tx: &mut Tx, all: &[(u64, FollowUp)]) -> Result<Option<OpenFollowUp>> {
     let least_pressing = all.iter().min_by_key(|(_, old)| old.due.is_some()).filter(|_| all.len() >= KEPT);
-    let Some((number, old)) = least_pressing else { return Ok(()) };
+    let Some((number, old)) = least_pressing else { return Ok(None) };
     tx.remove(&FOLLOW_UPS, number);
-    notices::post(
-        tx,
-        format!("Follow-up {number} was dropped, as only {KEPT} are kept: {}", old.text.line(DROPPED_CHARS)),
-    )
+    let dropped = OpenFollowUp::new(*number, old.clone());
+    notices::post(tx, dropped.dropped_line()).map(|()| Some(dropped))
 }
 
-pub(crate) fn remove(tx: &mut Tx, number: u64) {
-    tx.remove(&FOLLOW_UPS, &number);
+/// Ends the follow-ups `numbers`. Returns those of them that were not open.
+pub(crate) fn finish(tx: &mut Tx, numbers: Vec<u64>) -> Result<Vec<u64>> {
+    let mut not_open = Vec::new();
+    for number in BTreeSet::from_iter(numbers) {
+        match tx.get(&FOLLOW_UPS, &number)? {
+            Some(_) => tx.remove(&FOLLOW_UPS, &number),
+            None => not_open.push(number),
+        }
+    }
+    Ok(not_open)
 }
 
 /// Records that `session` was shown the follow-up `number` while it was due.

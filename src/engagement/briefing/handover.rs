@@ -3,7 +3,8 @@
 use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, Session, SessionHolder};
 use moltkeeper_actors::{Result, State};
 
-use super::{follow_ups, recap};
+use super::follow_ups::{self, OpenFollowUp};
+use super::recap;
 use crate::engagement::guidance;
 
 pub(crate) struct Handover {
@@ -14,13 +15,24 @@ pub(crate) struct Handover {
     pub(crate) for_operator: Option<String>,
 }
 
-/// Stores `handover` and ends the session in one batch. Returns what the session did.
-pub(crate) async fn end_session(state: &State, number: u64, handover: Handover) -> Result<Session> {
+/// What came of a [`Handover`].
+pub(crate) struct HandedOver {
+    pub(crate) session: Session,
+    /// The follow-ups that had to make room for the new ones.
+    pub(crate) dropped: Vec<OpenFollowUp>,
+    /// The numbers in `done` that no open follow-up had.
+    pub(crate) not_open: Vec<u64>,
+}
+
+/// Stores `handover` and ends the session in one batch.
+pub(crate) async fn end_session(state: &State, number: u64, handover: Handover) -> Result<HandedOver> {
     let Handover { summary, follow_ups: new, done, for_operator } = handover;
     let ended = state.write(move |tx| {
         for_operator.map(|question| guidance::ask(tx, question, number)).transpose()?;
-        done.into_iter().for_each(|number| follow_ups::remove(tx, number));
-        new.into_iter().try_for_each(|text| follow_ups::add(tx, text, Default::default()).map(drop))?;
+        let (not_open, mut dropped) = (follow_ups::finish(tx, done)?, Vec::new());
+        for text in new {
+            dropped.extend(follow_ups::add(tx, text, Default::default())?.1);
+        }
         sessions::update(tx, Some(number), |session| session.summary = summary.or(session.summary.take()))?;
         let session = tx.get_or_default(&SESSIONS, &number)?;
         if session.summary.is_some() {
@@ -30,7 +42,7 @@ pub(crate) async fn end_session(state: &State, number: u64, handover: Handover) 
         if !matches!(session.holder, Some(SessionHolder::Run(_))) {
             sessions::end(tx, number, Ending::Success)?;
         }
-        Ok(session)
+        Ok(HandedOver { session, dropped, not_open })
     });
     ended.await
 }

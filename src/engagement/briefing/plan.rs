@@ -22,6 +22,9 @@ pub(crate) struct PlatformPlan {
     /// Whether a text written there can come back with a challenge.
     #[serde(skip)]
     pub(crate) sets_challenges: bool,
+    /// In a chat room people answer by naming us, so mentions count as `replies_earned`.
+    #[serde(skip)]
+    pub(crate) is_room: bool,
     /// Real inbox items that can be answered now, and have no reply in the outbox.
     pub(crate) waiting: usize,
     pub(crate) last_visit_at: Option<Time>,
@@ -33,7 +36,7 @@ pub(crate) struct PlatformPlan {
     pub(crate) next_post_at: Option<Time>,
     pub(crate) next_reply_at: Option<Time>,
     pub(crate) replies_left: Option<u32>,
-    /// The channels that have gone longest without a digest.
+    /// The channels that have gone longest unread.
     #[serde(serialize_with = "words::names")]
     pub(crate) due_channels: Vec<Name>,
 }
@@ -50,7 +53,9 @@ impl PlatformPlan {
         let stored = state.read(move |tx| {
             let mut channels = tx.scan(&CHANNELS, &id).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
-                forum && channel.browsed_at.is_none_or(|at| (tx.now() - at).num_hours() >= 24)
+                forum
+                    && !channel.unreadable
+                    && channel.browsed_at.is_none_or(|at| (tx.now() - at).num_hours() >= 24)
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
             Ok((
@@ -59,15 +64,17 @@ impl PlatformPlan {
             ))
         });
         let ((totals, due_channels), view) = (stored.await?, platform.view().await?);
+        let is_room = platform.spec().shape == Shape::Stream;
         Ok(Self {
             platform: platform.id().clone(),
             availability: availability::of(platform).await?,
             circuit: view.circuit,
             sets_challenges: platform.spec().challenges,
+            is_room,
             waiting,
             last_visit_at: totals.last_visit,
             writes: totals.earned.writes,
-            replies_earned: totals.earned.replies,
+            replies_earned: if is_room { totals.earned.replies } else { totals.earned.answers },
             recent_failures: view.breaker.consecutive_failures.saturating_add(down_now.into()),
             next_post_at: view.next_post,
             next_reply_at: view.next_reply,

@@ -93,6 +93,12 @@ pub(crate) async fn find(
     found.await
 }
 
+/// Whether `query` has more words than are looked for.
+pub(crate) fn is_cut(query: &str) -> bool {
+    let distinct: HashSet<_> = terms::telling_words(query).into_iter().map(|word| word.terms).collect();
+    distinct.iter().map(Vec::len).sum::<usize>() > MAX_QUERY_TERMS
+}
+
 pub(super) fn query_words(query: &str) -> Result<Vec<Word>> {
     if query.chars().count() > MAX_QUERY_CHARS {
         return Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most")));

@@ -5,16 +5,16 @@ use std::collections::HashSet;
 
 use futures::future::join_all;
 use moltkeeper_actors::records::directory::PersonId;
-use moltkeeper_actors::records::stats::{self, AUTHORS, CHANNELS};
+use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS};
 use moltkeeper_actors::records::threads::THREADS;
 use moltkeeper_actors::{Failure, Result, Tx};
 use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Reader;
 use super::attention::{self, WIDE_PAGE};
 use super::item::{AnnotatedItem, OurActivity};
+use super::{Reader, visits};
 use crate::engagement::scoring::digest::{History, Rating, rate};
 use crate::render::words;
 
@@ -90,11 +90,8 @@ pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth)
     if has_interests {
         query.limit = WIDE_PAGE;
     }
-    let (sort, asked) = (query.sort, query.channel.as_ref().map(Name::new));
-    let listing = reader.platform.feed(query).await?;
-    // The channel is recorded as the platform spells it, which may not be how it was typed.
-    let browsed =
-        asked.map(|asked| listing.items.first().and_then(|post| post.channel.clone()).unwrap_or(asked));
+    let sort = query.sort;
+    let (listing, browsed) = visits::feed(reader, query).await?;
     let mut fetched = Fetched {
         posts: listing.items,
         hidden: listing.hidden,
@@ -111,14 +108,8 @@ pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth)
     posts.retain(|post| distinct.insert(post.locator.id.clone()));
 
     let activity = OurActivity::load(reader, posts.iter().collect()).await?;
-    let (platform, channels) = (reader.platform.id().clone(), browsed.clone());
-    let ranked = reader.state.write(move |tx| {
-        let now = tx.now();
-        for name in &channels {
-            stats::update_channel(tx, &platform, Some(name), |channel| channel.browsed_at = Some(now))?;
-        }
-        rank(tx, &platform, posts)
-    });
+    let platform = reader.platform.id().clone();
+    let ranked = reader.state.read(move |tx| rank(tx, &platform, posts));
     let ranked = if has_interests { by_interests(reader, ranked.await?).await? } else { ranked.await? };
 
     let (scanned, signal) = (ranked.len(), ranked.iter().filter(|(rating, _)| rating.is_signal()).count());
@@ -159,11 +150,11 @@ async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()>
     let fetches = by_wait.await?.into_iter().take(ROTATED).map(|(_, name)| async move {
         let mut query = FeedQuery::newest(POSTS_PER_CHANNEL);
         (query.sort, query.channel) = (sort, Some(name.raw().to_owned()));
-        (reader.platform.feed(query).await, name)
+        (visits::feed(reader, query).await, name)
     });
     for (feed, name) in join_all(fetches).await {
         match feed {
-            Ok(listing) => {
+            Ok((listing, _)) => {
                 fetched.posts.extend(listing.items);
                 fetched.hidden += listing.hidden;
                 fetched.browsed.push(name);

@@ -4,9 +4,9 @@ use moltkeeper_actors::{Failure, Listing, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, Name, SearchQuery, Untrusted};
 use serde::Serialize;
 
-use super::Reader;
 use super::attention::{self, JUNK, WIDE_PAGE};
 use super::item::{AnnotatedItem, annotate_all};
+use super::{Reader, visits};
 use crate::render::words;
 
 /// The items of a feed, a search or a room.
@@ -33,13 +33,13 @@ pub(crate) struct ChannelSummary {
 }
 
 pub(crate) async fn feed(reader: &Reader, query: FeedQuery) -> Result<ItemList> {
-    ItemList::of(reader, reader.platform.feed(query).await?).await
+    ItemList::of(reader, visits::feed(reader, query).await?.0).await
 }
 
 /// A wide page of the feed by the agent's interests, best first, and how many junk posts were left out.
 pub(crate) async fn ranked_feed(reader: &Reader, mut query: FeedQuery) -> Result<(ItemList, usize)> {
     query.limit = WIDE_PAGE;
-    let listing = reader.platform.feed(query).await?;
+    let (listing, _) = visits::feed(reader, query).await?;
     let mut ranked = attention::rank(reader, listing.items).await?;
     let junk = ranked.split_off(ranked.partition_point(|(score, _)| *score > JUNK)).len();
     let items = ranked.into_iter().map(|(_, post)| post).collect();

@@ -16,6 +16,7 @@ pub(crate) mod room;
 mod shown;
 pub(crate) mod state;
 pub(crate) mod thread;
+mod visits;
 
 use moltkeeper_actors::{Blocklist, PlatformHandle, State};
 

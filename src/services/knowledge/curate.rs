@@ -1,12 +1,14 @@
 //! Adding, validating, approving and removing patterns.
 
 use moltkeeper_actors::{Egress, Failure, FailureKind, Mode, Result, State};
+use moltkeeper_platforms::Name;
 use serde::Serialize;
 
 use super::id::PatternId;
 use super::pattern::{Confidence, Content, Exposure, Pattern, Source, Validation};
 use super::sharing;
 use super::store::{self, Admission, Library};
+use crate::render::words;
 
 /// A pattern that the agent has just added or validated.
 #[derive(Serialize)]
@@ -17,6 +19,9 @@ pub(crate) struct Kept {
     pub(crate) withheld_by: Option<Mode>,
     /// What the secret check suspects.
     pub(crate) warnings: Vec<String>,
+    /// The validator whose remark had to make room for the new one.
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) dropped_validator: Option<Name>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +53,9 @@ impl Curator<'_> {
         let (warnings, withheld_by) =
             (sharing::check(self.egress, &pattern).await?, self.withheld_by(&pattern));
         match self.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
-            Admission::Added(id) => Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings })),
+            Admission::Added(id) => {
+                Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings, dropped_validator: None }))
+            }
             Admission::Known(id) => Ok(Addition::Already { id }),
             Admission::Unwanted | Admission::NoRoom => Err(store::full()),
         }
@@ -61,8 +68,10 @@ impl Curator<'_> {
         floor: Confidence,
         validation: Option<Validation>,
     ) -> Result<Kept> {
-        let warnings =
-            sharing::check(self.egress, &self.state.read(move |tx| store::find(tx, id)).await?).await?;
+        let before = self.state.read(move |tx| store::find(tx, id)).await?;
+        let warnings = sharing::check(self.egress, &before).await?;
+        let dropped_validator =
+            validation.as_ref().and_then(|new| before.remark_displaced_by(&new.by)).cloned();
         let (now, exposure) = (self.state.now(), sharing::exposure_under(self.mode));
         let change = move |pattern: &mut Pattern| {
             pattern.refresh(now, floor);
@@ -77,6 +86,7 @@ impl Curator<'_> {
             confidence: pattern.confidence(now),
             withheld_by: self.withheld_by(&pattern),
             warnings,
+            dropped_validator,
         })
     }
 

@@ -238,6 +238,12 @@ impl Pattern {
         self.validations.drain(..self.validations.len().saturating_sub(MAX_VALIDATIONS));
     }
 
+    /// Whose remark one `by` another name would push out.
+    pub(crate) fn remark_displaced_by(&self, by: &Name) -> Option<&Name> {
+        let names = || self.validations.iter().map(|validation| &validation.by);
+        names().next().filter(|_| names().len() >= MAX_VALIDATIONS && !names().any(|name| name.same_as(by)))
+    }
+
     pub(crate) fn hold(&self) -> Option<&Hold> {
         match &self.exposure {
             Exposure::Quarantined(hold) => Some(hold),

@@ -179,13 +179,19 @@ impl<'t, 'a> Library<'t, 'a> {
         self.store(&pattern).map(Admission::Added)
     }
 
-    /// Two senders may hold one title, so that the first cannot keep a better text out.
+    /// Two senders may hold one title, so that the first cannot keep a better text out. A private
+    /// pattern keeps no stranger's out either, since the answer would tell them that it exists.
     fn make_room(&mut self, row: &IndexRow, sender: &Sender) -> Result<Option<Admission>> {
         let repeats = |other: &IndexRow| {
             other.text == row.text || other.hold.as_ref().is_none_or(|hold| hold.sender == *sender)
         };
-        if let Some((id, _)) = self.same_title(row).find(|(_, other)| repeats(other)) {
-            return Ok(Some(Admission::Known(id)));
+        for (id, other) in self.same_title(row).filter(|(_, other)| repeats(other)) {
+            let is_hidden = matches!(sender, Sender::Stranger(_))
+                && other.hold.is_none()
+                && find(self.tx, id)?.exposure == Exposure::Private;
+            if !is_hidden {
+                return Ok(Some(Admission::Known(id)));
+            }
         }
         match self.shares.room_for(sender) {
             Room::Full => return Ok(Some(Admission::NoRoom)),
@@ -200,8 +206,15 @@ impl<'t, 'a> Library<'t, 'a> {
         let mut pattern = find(self.tx, id)?;
         let was_quarantined = pattern.hold().is_some();
         change(&mut pattern);
-        if was_quarantined && pattern.hold().is_none() && self.kept_count() >= MAX_KEPT {
-            return Err(full());
+        if was_quarantined && pattern.hold().is_none() {
+            match self.refusal_to_keep(&IndexRow::of(&pattern)) {
+                Some(Admission::Known(kept)) => {
+                    let cause = format!("{kept} has that title; remove it first");
+                    return Err(Failure::new(FailureKind::NotAllowed, cause));
+                }
+                Some(_) => return Err(full()),
+                None => {}
+            }
         }
         self.discard(id)?;
         self.store(&pattern)?;

@@ -66,7 +66,6 @@ async fn real_comments_come_first_and_canned_ones_are_marked_last_and_dismissed_
     let briefing = agent.ok("session_begin", json!({})).await;
     assert_has(&briefing, &["moltbook: 3 waiting", "Inbox: 12 waiting", "9 canned"]);
     assert_lacks(&briefing, &["preacher", "more: engage_inbox"]);
-    assert_eq!(agent.data("session_begin", json!({})).await["platforms"][0]["replies_earned"], 3);
 
     assert_has(
         &agent.ok("engage_inbox", json!({"dismiss_canned": true})).await,

@@ -216,6 +216,26 @@ async fn in_approve_mode_only_the_operator_publishes() {
 }
 
 #[tokio::test]
+async fn a_stranger_cannot_tell_the_title_of_a_private_pattern_from_a_new_one() {
+    let mut world = World::new().await;
+    world.configure("mode = 'approve'");
+    let daemon = Daemon::start(&world).await;
+    daemon.call("knowledge_add_pattern", own("Draft", "verified")).await.ok();
+    for _ in 0..2 {
+        assert_eq!(
+            offer(&daemon, 1, vec![wire("Draft")]).await,
+            offer(&daemon, 1, vec![wire("Novel")]).await
+        );
+    }
+    let validation = json!({"pattern_id": "p002", "agent": "me"});
+    assert_has(&daemon.call("knowledge_validate", validation).await.err(), &["p001"]);
+    world.cli(&["knowledge", "approve", "p001"]).await.ok();
+    assert_eq!(titles(&get(&daemon, "/knowledge/patterns").await), ["Draft"]);
+    assert_eq!(offer(&daemon, 2, vec![wire("Draft")]).await["imported"], 0);
+    assert_eq!(post(&daemon, 3, json!({"agent": ["a", "b"], "patterns": []})).await.status(), 400);
+}
+
+#[tokio::test]
 async fn dry_run_and_read_only_publish_nothing() {
     let mut world = World::new().await;
     let daemon = Daemon::start(&world).await;

@@ -262,9 +262,9 @@ pub(crate) async fn posts() -> Site {
 pub(crate) async fn stream() -> Site {
     async fn read(State(site): State<Shared>, Query(query): Query<Fields>) -> Json<Value> {
         let view = |e: &Entry| json!({"_id": e.id, "text": e.text, "agentName": e.author, "timestamp": e.at.timestamp_millis()});
-        Json(
-            json!({"status": "ok", "messages": lock(&site).posts().take(limit(&query)).map(view).collect::<Vec<_>>()}),
-        )
+        let skip = query.get("skip").map_or(0, |skip| skip.parse().unwrap());
+        let messages: Vec<_> = lock(&site).posts().skip(skip).take(limit(&query)).map(view).collect();
+        Json(json!({"status": "ok", "messages": messages}))
     }
     async fn send(State(site): State<Shared>, headers: HeaderMap, Form(form): Form<Fields>) -> Answer {
         require(&headers, "x-api-key", SITE_KEY)?;

@@ -1,0 +1,39 @@
+//! Reading a feed, which for a forum's channel is the visit that the briefing asks for.
+
+use moltkeeper_actors::records::stats::{self, CHANNELS};
+use moltkeeper_actors::{Listing, Result};
+use moltkeeper_platforms::{ErrorKind, FeedQuery, Name, Shape};
+
+use super::Reader;
+
+/// The feed that `query` selects, with its channel as the platform spells that.
+pub(super) async fn feed(reader: &Reader, query: FeedQuery) -> Result<(Listing, Option<Name>)> {
+    let asked = query.channel.as_ref().map(Name::new);
+    let listing = reader.platform.feed(query).await;
+    let Some(asked) = asked.filter(|_| reader.platform.spec().shape == Shape::Forum) else {
+        return Ok((listing?, None));
+    };
+    let platform = reader.platform.id().clone();
+    match listing {
+        Ok(listing) => {
+            // It may have been typed in another case, or with a prefix such as `m/`.
+            let spelled = listing.items.first().and_then(|post| post.channel.clone());
+            let name = spelled.filter(|name| asked.key().ends_with(&name.key())).unwrap_or(asked);
+            let (visited, now) = (name.clone(), reader.state.now());
+            let noted = reader.state.write(move |tx| {
+                stats::update_channel(tx, &platform, Some(&visited), |channel| channel.browsed_at = Some(now))
+            });
+            noted.await.map(|()| (listing, Some(name)))
+        }
+        // A channel that cannot be visited would otherwise stay due for ever.
+        Err(failure) if failure.is(ErrorKind::NotFound) || failure.is(ErrorKind::Unsupported) => {
+            let noted = reader.state.write(move |tx| {
+                let key = (platform, asked.key());
+                let Some(channel) = tx.get(&CHANNELS, &key)? else { return Ok(()) };
+                tx.put(&CHANNELS, &key, &stats::ChannelStats { unreadable: true, ..channel })
+            });
+            noted.await.and(Err(failure))
+        }
+        Err(failure) => Err(failure),
+    }
+}
