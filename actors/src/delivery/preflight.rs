@@ -207,6 +207,11 @@ pub(super) async fn check(
         answered::check(platform, entry).await?;
     }
     let prepared = prepare(platform, entry, cache).await?;
+    if has_waited && entry.action.kind().is_speech() && !prepared.idempotent && !platform.has_answered() {
+        // Sent into an outage, its outcome would be unknown, and it would never go again by itself.
+        let probed = platform.read(|client, call| async move { client.health(&call).await }).await;
+        probed.err().filter(Failure::is_outage).map(Obstacle::Temporary).map_or(Ok(()), Err)?;
+    }
     if platform.call().is_interrupted() || platform.time_left() < LEAST_TIME {
         return Err(Obstacle::Wait(Wait::AnotherCall));
     }

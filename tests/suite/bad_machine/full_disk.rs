@@ -54,7 +54,8 @@ async fn a_write_that_landed_and_could_not_be_recorded_may_be_public() {
     let (owner, log) = (owner_pid(&world).await, world.home().join("sent.log"));
     world.sandbox.rules(|rules| rules.latency = Duration::from_secs(1));
     let fill_the_disk = async {
-        eventually("it was claimed", async || fs::read_to_string(&log).unwrap().contains("last straw")).await;
+        let is_claim = |line: &str| line.contains("last straw") && line.contains("\"sending\"");
+        eventually("it was claimed", async || fs::read_to_string(&log).unwrap().lines().any(is_claim)).await;
         limit_files(owner, Some(1));
     };
     let (said, ()) = tokio::join!(agent.err("chatr_send", hello.clone()), fill_the_disk);
@@ -74,8 +75,14 @@ async fn a_daemon_that_cannot_write_a_large_page_says_so_and_stops_so_that_it_is
     // sled keeps each page of over 128 KiB in this folder.
     let blobs = world.home().join("store/blobs");
     fs::remove_dir_all(&blobs).unwrap();
-    let post = json!({"submolt": "general", "title": "Tides", "content": "潮".repeat(40_000)});
-    assert_has(&agent.err("moltbook_post_create", post).await, &["storage", "disk is full"]);
+    for number in 0.. {
+        let value = json!({"ns": "notes", "key": number.to_string(), "value": "潮".repeat(9_900)});
+        let answer = agent.call("kv_set", value).await;
+        if answer.is_error || number == 30 {
+            assert_has(&answer.err(), &["storage", "disk is full"]);
+            break;
+        }
+    }
     daemon.exit().await;
 
     fs::create_dir(&blobs).unwrap();
