@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use moltkeeper_platforms::{Action, Audience, Item, Locator, PlatformId, Remark, Shape};
 
 use super::needs_approval;
-use super::reach::fetch_remark;
+use super::reach::{fetch_remark, place_of_comment};
 use crate::journal::{Entry, EntryId, OWN, ledger};
 use crate::records::history::HISTORY;
 use crate::records::inbox;
@@ -87,9 +87,7 @@ pub(super) async fn find(platform: &PlatformHandle, action: &Action) -> Result<O
         return Ok(Some(of_remark(remark)));
     }
     if on_comment {
-        // A vote does not name its comment's thread, which we know only if we have shown the comment.
-        let shown = platform.known(locator.id.as_str()).await?.into_iter().find(|item| item.id == locator.id);
-        let Some(shown) = shown else { return Ok(None) };
+        let Some(shown) = place_of_comment(platform, &locator.id).await? else { return Ok(None) };
         locator = shown;
     }
     if locator.thread.is_some() {

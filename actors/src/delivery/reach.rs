@@ -152,7 +152,7 @@ impl Reach {
             reach.place = Some(Place::Room);
         }
         let mut reach = reach.recall(platform, account, action.target(), target).await?;
-        reach.look_up(platform).await;
+        reach.look_up(platform).await?;
         Ok(reach)
     }
 
@@ -227,8 +227,9 @@ impl Reach {
         recalled.await
     }
 
-    /// Fetches the profiles that can still change the verdict. A failure leaves a warning.
-    async fn look_up(&mut self, platform: &PlatformHandle) {
+    /// Fetches the profiles that can still change the verdict. While one that may hold a no-bots tag cannot be
+    /// read for a passing reason, the write waits. Any other failure leaves a warning.
+    async fn look_up(&mut self, platform: &PlatformHandle) -> Result<()> {
         let conduct = &platform.policy().conduct;
         let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
         for person in &mut self.people {
@@ -249,6 +250,9 @@ impl Reach {
                     Some(Ok(profile)) => person.profile = Some(profile),
                     Some(Err(failure)) if failure.is(ErrorKind::Unsupported) => {}
                     _ if person.doubtful => {}
+                    Some(Err(failure)) if conduct.honour_no_bots && may_pass(&failure) => {
+                        return Err(failure);
+                    }
                     _ => unchecked.push(person.name.to_string()),
                 }
             }
@@ -286,6 +290,7 @@ impl Reach {
                 listed(&unchecked)
             ));
         }
+        Ok(())
     }
 }
 
@@ -326,7 +331,7 @@ async fn author_of_target(
     platform: &PlatformHandle,
     action: &Action,
 ) -> Result<(Option<Name>, Option<Remark>)> {
-    let Some(locator) = action.target() else { return Ok((None, None)) };
+    let Some(mut locator) = action.target() else { return Ok((None, None)) };
     let (id, key) = (platform.id().clone(), (platform.id().clone(), locator.id.clone()));
     let stored = platform.state().read(move |tx| {
         let thread = tx.get(&THREADS, &key)?.unwrap_or_default();
@@ -348,11 +353,15 @@ async fn author_of_target(
     let someone_is_off_limits =
         anyone_asked_to_stop || !platform.blocklist().hidden_on(platform.id()).is_empty();
     let is_reply = action.kind().is_speech();
-    // A vote on a comment does not name the thread in which to look.
-    let can_look = !matches!(action, Action::Vote { on_comment: true, .. });
-    let worth_a_read = is_reply || (can_look && someone_is_off_limits);
-    if !worth_a_read {
+    if !is_reply && !someone_is_off_limits {
         return Ok((None, None));
+    }
+    if matches!(action, Action::Vote { on_comment: true, .. }) {
+        locator = place_of_comment(platform, &locator.id).await?.ok_or_else(|| {
+            let cause = "that comment's author is not known, and may be someone whom you must leave be. Nothing was \
+                         sent; read its thread first";
+            Failure::new(FailureKind::Conduct, cause)
+        })?;
     }
     let remark = match fetch_remark(platform, &locator).await {
         Ok(remark) => remark,
@@ -363,6 +372,11 @@ async fn author_of_target(
     };
     let author = remark.as_ref().map(|remark| remark.author.clone());
     Ok((author.or(is_reply.then(Name::default)), remark))
+}
+
+/// A vote does not name its comment's thread, which we know only if we have shown the comment.
+pub(super) async fn place_of_comment(platform: &PlatformHandle, id: &ItemId) -> Result<Option<Locator>> {
+    Ok(platform.known(id.as_str()).await?.into_iter().find(|item| item.id == *id))
 }
 
 fn may_pass(failure: &Failure) -> bool {

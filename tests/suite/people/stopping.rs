@@ -112,12 +112,32 @@ async fn someone_with_a_no_bots_tag_is_not_approached_but_is_answered() {
 }
 
 #[tokio::test]
-async fn a_profile_that_cannot_be_read_is_a_warning() {
+async fn a_write_waits_while_a_profile_is_down_and_goes_with_a_warning_if_that_is_withheld() {
     let world = world().await;
     let (agent, target) = (world.embed().await, format!("moltbook:{}", world.some_post()));
-    let fault = Fault::Canned { status: 500, body: "{}".into() };
-    world.sandbox.inject(Service::Moltbook, fault, When::next(1).path("/agents/profile"));
+    world.sandbox.inject(Service::Moltbook, Fault::Outage, When::next(1).path("/agents/profile"));
+    reply(&agent, &target, 0).await;
+    assert_eq!(agent.data("outbox", json!({"id": 1})).await["status"], "queued");
+    assert_eq!(world.writes(Service::Moltbook), 0);
+
+    world.sandbox.inject(Service::Moltbook, Fault::CdnForbidden, When::next(1).path("/agents/profile"));
     assert_has(&reply(&agent, &target, 0).await.ok(), &["Published", "could not be checked"]);
+}
+
+#[tokio::test]
+async fn a_like_does_not_reach_a_blocked_author_whose_comment_was_read_before_a_restart_or_never() {
+    let world = world().await;
+    let (agent, post) = (world.embed().await, world.some_post());
+    let comment = |author| world.sandbox.moltbook_comment(author, &post, "Quite so.").unwrap();
+    let (blocked, other) = (comment("ada"), comment("kelp_bot"));
+    agent.ok("moltbook_post", json!({"post_id": post})).await;
+    let unread = comment("ada");
+    agent.command(&["blocklist", "add", "ada"]).await.ok();
+    let agent = world.restart(agent).await;
+    for (id, writes) in [(unread, 0), (blocked, 0), (other, 1)] {
+        agent.call("moltbook_vote", json!({"type": "comment", "id": id, "direction": "upvote"})).await;
+        assert_eq!(world.writes(Service::Moltbook), writes);
+    }
 }
 
 #[tokio::test]
