@@ -5,11 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Bluesky;
-use super::prepare::Draft;
-use super::records::Written;
-use super::session::Session;
-use super::uri::{AtUri, POSTGATES, THREADGATES};
-use super::xrpc::{decode, error_name};
+use super::uri::{POSTGATES, THREADGATES};
+use super::xrpc::decode;
 use crate::{Call, Result};
 
 const PREFERENCE: &str = "app.bsky.actor.defs#postInteractionSettingsPref";
@@ -44,29 +41,19 @@ impl Bluesky {
             quotes: rules("postgateEmbeddingRules").unwrap_or_default(),
         })
     }
+}
 
-    /// Stores the limits of `draft`. They go first, so that the post is never public without them. They
-    /// show nothing by themselves, and storing them again changes nothing.
-    pub(super) async fn store_gates(&self, call: &Call, session: &Session, draft: &Draft) -> Result<()> {
-        let (Gates { replies, quotes }, post) = (&draft.gates, draft.uri(session));
+impl Gates {
+    /// The records that put these limits on `post`, each with its collection. They share the post's key.
+    pub(super) fn records(&self, post: &str, created_at: &Value) -> Vec<(&'static str, Value)> {
         let gates = [
-            (THREADGATES, "allow", replies.as_ref()),
-            (POSTGATES, "embeddingRules", Some(quotes).filter(|rules| !rules.is_empty())),
+            (THREADGATES, "allow", self.replies.as_ref()),
+            (POSTGATES, "embeddingRules", Some(&self.quotes).filter(|rules| !rules.is_empty())),
         ];
-        for (collection, field, rules) in gates {
-            let Some(rules) = rules else { continue };
-            let gate = json!({
-                "$type": collection,
-                "post": post.to_string(),
-                "createdAt": draft.record["createdAt"],
-                field: rules,
-            });
-            let response = self.put(call, AtUri { collection, ..post }, &gate, None).await?;
-            // The operator has changed this gate since an earlier attempt, and that change stands.
-            if error_name(&response) != "InvalidSwap" {
-                decode::<Written>(&response)?;
-            }
-        }
-        Ok(())
+        let record = |(collection, field, rules): (&'static str, &str, Option<&Vec<Value>>)| {
+            let gate = json!({ "$type": collection, "post": post, "createdAt": created_at, field: rules? });
+            Some((collection, gate))
+        };
+        gates.into_iter().filter_map(record).collect()
     }
 }

@@ -1,5 +1,7 @@
 //! The records in our own repository. Unlike the AppView, it shows a write at once.
 
+use std::iter::once;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use serde_with::apply;
@@ -34,6 +36,19 @@ impl Record {
 #[derive(Deserialize)]
 pub(super) struct Written {
     uri: ItemId,
+}
+
+/// The answer to `applyWrites`.
+#[derive(Deserialize)]
+struct Batch {
+    results: Vec<Written>,
+}
+
+impl Batch {
+    fn first(self) -> Result<Written> {
+        let unnamed = || Error::new(ErrorKind::ServerError, "the server named no record that it had stored");
+        self.results.into_iter().next().ok_or_else(unnamed)
+    }
 }
 
 fn address(uri: AtUri<'_>) -> Value {
@@ -100,17 +115,44 @@ impl Bluesky {
             .map(|record| record.uri))
     }
 
+    /// Creates `draft` and its `gates` in one commit, so that the post is never public without them. The
+    /// post comes first, because the AppView does not apply a gate that it met before its post.
+    async fn create_with_gates(
+        &self,
+        call: &Call,
+        uri: AtUri<'_>,
+        draft: &Draft,
+        gates: Vec<(&str, Value)>,
+    ) -> Result<Response> {
+        let create = |(collection, value): (&str, Value)| {
+            let kind = "com.atproto.repo.applyWrites#create";
+            json!({ "$type": kind, "collection": collection, "rkey": uri.key, "value": value })
+        };
+        let writes: Vec<_> = once((uri.collection, draft.record.clone())).chain(gates).map(create).collect();
+        self.procedure(call, "com.atproto.repo.applyWrites", &json!({ "repo": uri.repo, "writes": writes }))
+            .await
+    }
+
     /// Stores `draft` under its key.
     pub(super) async fn store_draft(&self, call: &Call, session: &Session, draft: &Draft) -> Result<ItemId> {
-        let response = if draft.collection == POSTS {
-            self.put(call, draft.uri(session), &draft.record, None).await?
+        let uri = draft.uri(session);
+        let gates = draft.gates.records(&uri.to_string(), &draft.record["createdAt"]);
+        let is_batch = !gates.is_empty();
+        let response = if is_batch {
+            self.create_with_gates(call, uri, draft, gates).await?
+        } else if draft.collection == POSTS {
+            self.put(call, uri, &draft.record, None).await?
         } else {
             // Only `createRecord` replaces an earlier like or follow of the same subject.
-            let mut body = address(draft.uri(session));
+            let mut body = address(uri);
             body["record"] = draft.record.clone();
             self.procedure(call, "com.atproto.repo.createRecord", &body).await?
         };
-        let error = match decode::<Written>(&response) {
+        let written = match is_batch {
+            true => decode::<Batch>(&response).and_then(Batch::first),
+            false => decode::<Written>(&response),
+        };
+        let error = match written {
             Ok(written) => return Ok(written.uri),
             Err(error) => error,
         };

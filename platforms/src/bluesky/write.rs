@@ -61,7 +61,6 @@ impl Bluesky {
                 if self.already_done(call, &session, action).await.map_err(Error::before_sending)? {
                     return Ok(existed());
                 }
-                self.store_gates(call, &session, &draft).await.map_err(Error::before_sending)?;
                 call.confirm_write().await?;
                 Ok(receipt(action, self.store_draft(call, &session, &draft).await?))
             }

@@ -19,9 +19,11 @@ impl Bluesky {
         Ok(Reply::raw(200, Vec::new()))
     }
 
-    /// A gate counts only under its post's own key, and only if it names that post.
+    /// A gate counts only under its post's own key, if it names that post, and if it was stored after it.
     pub(super) fn gate(&self, collection: &str, uri: &str) -> Option<&Record> {
-        let author = &self.actors[self.posts[self.find_post(uri)?].author];
+        let post =
+            Some(&self.posts[self.find_post(uri)?]).filter(|post| post.gated_by.contains(collection))?;
+        let author = &self.actors[post.author];
         author.record(collection, uri.rsplit('/').next()?).filter(|gate| gate.value["post"] == uri)
     }
 }

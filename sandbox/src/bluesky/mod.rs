@@ -109,7 +109,8 @@ impl Limits {
             [self.points.charge(now, cost, 5000, 3600), self.daily_points.charge(now, cost, 35_000, 86_400)]
         };
         let others = match method {
-            "com.atproto.repo.createRecord" => write(3),
+            // The real server charges for each record of a batch.
+            "com.atproto.repo.createRecord" | "com.atproto.repo.applyWrites" => write(3),
             "com.atproto.repo.putRecord" => write(2),
             "com.atproto.repo.deleteRecord" => write(1),
             "com.atproto.server.createSession" => {
@@ -172,6 +173,7 @@ impl Bluesky {
             ("GET", "com.atproto.server.getSession") => Reply::ok(self.session_view(cx)),
             ("POST", "com.atproto.repo.createRecord") => self.create_record(&body(request)?, cx),
             ("POST", "com.atproto.repo.putRecord") => self.put_record(&body(request)?, cx),
+            ("POST", "com.atproto.repo.applyWrites") => self.apply_writes(&body(request)?, cx),
             ("POST", "com.atproto.repo.deleteRecord") => self.delete_record(&body(request)?, cx),
             ("POST", "com.atproto.repo.uploadBlob") => self.upload_blob(request),
             ("POST", "app.bsky.notification.updateSeen") => self.update_seen(&body(request)?),

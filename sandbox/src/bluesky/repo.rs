@@ -22,10 +22,24 @@ const MAX_IMAGE_BYTES: u64 = 2_000_000;
 impl Bluesky {
     /// The collection that a write names, which must be in the agent's own repository.
     fn own_collection<'a>(&self, body: &'a Value) -> Handled<&'a str> {
+        self.check_own_repo(body)?;
+        field(body, "collection")
+    }
+
+    fn check_own_repo(&self, body: &Value) -> Handled<()> {
         if self.find_actor(field(body, "repo")?) != Some(AGENT) {
             return Err(error(401, "AuthenticationRequired", "Authentication Required"));
         }
-        field(body, "collection")
+        Ok(())
+    }
+
+    fn check_new(&self, collection: &str, key: &str, record: &Value) -> Handled<()> {
+        validate(collection, key, record)?;
+        self.check_blobs(record)?;
+        if self.actors[AGENT].record(collection, key).is_some() {
+            return Err(error(500, "InternalServerError", "Internal Server Error"));
+        }
+        Ok(())
     }
 
     /// The keys of the agent's other likes or follows of the same subject, counted as a repeat.
@@ -39,11 +53,7 @@ impl Bluesky {
     pub(super) fn create_record(&mut self, body: &Value, cx: &Context) -> Handled {
         let collection = self.own_collection(body)?;
         let key = body["rkey"].as_str().map_or_else(|| self.next_tid(cx.now), str::to_owned);
-        validate(collection, &key, &body["record"])?;
-        self.check_blobs(&body["record"])?;
-        if self.actors[AGENT].record(collection, &key).is_some() {
-            return Err(error(500, "InternalServerError", "Internal Server Error"));
-        }
+        self.check_new(collection, &key, &body["record"])?;
         for earlier in self.repeats(collection, &body["record"]) {
             self.remove(AGENT, collection, &earlier);
         }
@@ -64,6 +74,27 @@ impl Bluesky {
         self.write(collection, key, &body["record"], cx)
     }
 
+    /// Stores all of a batch, in its order, or none of it. Only creations with a key are taken.
+    pub(super) fn apply_writes(&mut self, body: &Value, cx: &Context) -> Handled {
+        self.check_own_repo(body)?;
+        let mut creations = Vec::new();
+        for write in list(&body["writes"]) {
+            if write["$type"] != "com.atproto.repo.applyWrites#create" {
+                return Err(invalid("Action not supported"));
+            }
+            let (collection, key) = (field(write, "collection")?, field(write, "rkey")?);
+            self.check_new(collection, key, &write["value"])?;
+            creations.push((collection, key, &write["value"]));
+        }
+        let create = |(collection, key, value)| {
+            let Record { uri, cid, .. } = self.store_own(collection, key, value, cx);
+            let kind = "com.atproto.repo.applyWrites#createResult";
+            json!({"$type": kind, "uri": uri, "cid": cid, "validationStatus": "valid"})
+        };
+        let results: Vec<_> = creations.into_iter().map(create).collect();
+        Reply::ok(json!({"commit": self.commit(cx.now), "results": results}))
+    }
+
     pub(super) fn delete_record(&mut self, body: &Value, cx: &Context) -> Handled {
         let (collection, key) = (self.own_collection(body)?, field(body, "rkey")?);
         if !self.remove(AGENT, collection, key) {
@@ -72,7 +103,7 @@ impl Bluesky {
         Reply::ok(json!({"commit": self.commit(cx.now)}))
     }
 
-    fn write(&mut self, collection: &str, key: &str, value: &Value, cx: &Context) -> Handled {
+    fn store_own(&mut self, collection: &str, key: &str, value: &Value, cx: &Context) -> Record {
         let record = self.store(AGENT, collection, key, value.clone(), cx.now);
         if let Some(post) = self.find_post(&record.uri)
             && self.populated
@@ -80,6 +111,11 @@ impl Bluesky {
         {
             self.answer(post, cx.now);
         }
+        record
+    }
+
+    fn write(&mut self, collection: &str, key: &str, value: &Value, cx: &Context) -> Handled {
+        let record = self.store_own(collection, key, value, cx);
         let commit = self.commit(cx.now);
         Reply::ok(
             json!({"uri": record.uri, "cid": record.cid, "commit": commit, "validationStatus": "valid"}),

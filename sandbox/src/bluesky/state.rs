@@ -1,6 +1,6 @@
 //! Bluesky's repositories, and the AppView's indexes over them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::moderation::Moderation;
 use super::sessions::Sessions;
-use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, PROFILE};
+use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, POSTGATE, PROFILE, THREADGATE};
 use crate::images::Upload;
 use crate::index::{Order, Words};
 use crate::world::AGENT;
@@ -84,6 +84,9 @@ pub(super) struct Post {
     pub(super) likes: usize,
     pub(super) deleted: bool,
     pub(super) population_answers: u8,
+    /// The collections in which it got a gate after it was stored. The AppView overlooks an earlier one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) gated_by: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -213,6 +216,12 @@ impl Bluesky {
         let notice = match collection {
             POST => self.index_post(actor, &record, at),
             LIKE | FOLLOW => self.index_reaction(actor, collection, key, &record, at),
+            THREADGATE | POSTGATE => {
+                if let Some(post) = record.value["post"].as_str().and_then(|uri| self.find_post(uri)) {
+                    self.posts[post].gated_by.insert(collection.to_owned());
+                }
+                None
+            }
             PROFILE => {
                 self.actor_words.add(actor, &self.actors[actor].searchable());
                 None
@@ -244,6 +253,7 @@ impl Bluesky {
             likes: 0,
             deleted: false,
             population_answers: 0,
+            gated_by: BTreeSet::new(),
         };
         let parent = self.parent_of(&post);
         if let Some(parent) = parent {

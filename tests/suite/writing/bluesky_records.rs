@@ -80,8 +80,8 @@ async fn each_post_gets_the_limits_that_the_account_has_at_that_moment() {
 
     let part = json!([["followerRule"], false]);
     assert_eq!(limits(&world), json!([[null, true], [[], true], [null, false], part, part]));
-    // A reply cannot limit its thread, so only the chain's first part has a threadgate.
-    assert_eq!(world.writes(Service::Bluesky), 1 + 2 + 2 + 3 + 2);
+    // A post and its limits are one request.
+    assert_eq!(world.writes(Service::Bluesky), 5);
 }
 
 #[tokio::test]
@@ -90,16 +90,18 @@ async fn no_failure_leaves_a_post_public_without_its_limits() {
         (Fault::Outage, When::next(1).path("getPreferences")),
         (Fault::Outage, When::next(1).writes()),
         (Fault::ReplyLost, When::next(1).writes()),
+        (Fault::StoredThen504, When::next(1).writes()),
     ] {
         let world = World::with_clock().await;
         world.sandbox.bluesky_set_default_limits(Some(&["mentionRule"]), false);
         let agent = world.embed().await;
         world.sandbox.inject(Service::Bluesky, fault, when);
         skeet(&agent, &sentence(0)).await;
-        assert_eq!(limits(&world), json!([]));
+        let limited = json!([[["mentionRule"], false]]);
+        assert!([&json!([]), &limited].contains(&&limits(&world)), "{}", limits(&world));
         world.advance(HOUR);
         agent.keeper().run_due().await;
-        assert_eq!(limits(&world), json!([[["mentionRule"], false]]));
+        assert_eq!(limits(&world), limited);
     }
 }
 
