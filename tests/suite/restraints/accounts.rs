@@ -245,3 +245,16 @@ async fn a_request_to_stop_that_is_edited_into_a_mention_is_heard() {
         assert_eq!(world.writes(Service::Mastodon), 0);
     }
 }
+
+#[tokio::test]
+async fn the_port_in_a_name_is_no_word_of_a_request_to_stop() {
+    for request in ["Please stop replying to me.", "stop"] {
+        let (world, agent) = start("").await;
+        let question = format!("mastodon:{}", world.sandbox.mastodon_mention("ada", "Thoughts on neaps?"));
+        world.advance(MINUTE);
+        world.sandbox.mastodon_mention("ada", &format!("@bo@far.example:8443 {request}"));
+        inbox(&agent).await;
+        assert_eq!(answer(&agent, &question, 0).await, "conduct", "{request}");
+        assert_eq!(world.writes(Service::Mastodon), 0);
+    }
+}

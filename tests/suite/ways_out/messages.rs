@@ -107,6 +107,15 @@ async fn no_encoding_hides_a_message() {
 }
 
 #[tokio::test]
+async fn the_port_in_a_name_is_no_word_of_the_message_that_it_addresses() {
+    let (world, agent, _) = start().await;
+    confide(&world, &agent, "ada", &format!("@bo@far.example:8443 {DOOR}")).await;
+    let post = json!({"platform": "mastodon", "text": format!("Overheard: {DOOR}")});
+    assert!(is_refused(&agent, "engage_post", post).await);
+    assert_eq!(world.writes(Service::Mastodon), 0);
+}
+
+#[tokio::test]
 async fn a_mention_that_spells_a_message_is_not_looked_up() {
     let (world, agent, hook) = start().await;
     let item = confide(&world, &agent, "ada", DOOR).await;

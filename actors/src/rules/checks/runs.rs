@@ -19,7 +19,8 @@ const BLOCK: usize = RUN / 2;
 /// A short message is looked up by this many words at its start.
 const OPENING: usize = 2;
 
-const MENTION: &str = r"(?:^|\s)@[A-Za-z0-9_][A-Za-z0-9_.@-]*";
+/// A name's host may have a port, which snac writes into the text.
+const MENTION: &str = r"(?:^|\s)@[A-Za-z0-9_][A-Za-z0-9_.-]*(?:@[A-Za-z0-9_.@-]*(?::[0-9]+)?)?";
 static MENTIONS: LazyLock<Regex> = LazyLock::new(|| Regex::new(MENTION).expect("a valid pattern"));
 static MENTIONS_AT_THE_ENDS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^(?:{MENTION}\s*?)+|(?:{MENTION})+\s*$")).expect("a valid pattern")

@@ -90,8 +90,9 @@ fn own_words(text: &str) -> String {
             r#"(?s)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|„[^“”\n]*[“”]|«[^»\n]*»|「[^」\n]*」|『[^』\n]*』|https?://\S+"#,
         )
     });
+    // A name's host may have a port, which snac writes into the text.
     static NAMES: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*"));
+        LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*(?::[0-9]+)?"));
     // A quoted line leaves no word behind, so that a "stop" below it still stands alone.
     let text = plain(text);
     let own_lines: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with('>')).collect();
