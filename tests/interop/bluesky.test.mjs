@@ -7,5 +7,6 @@ import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
 import './bluesky/conduct.mjs';
 import './bluesky/operator.mjs';
+import './bluesky/restraints.mjs';
 import './bluesky/trouble.mjs';
 import './bluesky/sandbox.mjs';

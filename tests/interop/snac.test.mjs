@@ -5,11 +5,12 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 
+import './snac/restraints.mjs';
 import { McpAgent, NO_LIVE_PLATFORMS, lineOf, unpaced } from './support/agent.mjs';
 import { Home, eventually } from './support/moltkeeper.mjs';
 import { METADATA, imageFolder, noise } from './support/pictures.mjs';
 import { startProxy } from './support/proxy.mjs';
-import { stableId, startSnac } from './support/snac.mjs';
+import { builtInRef, stableId, startSnac } from './support/snac.mjs';
 
 const SECRET = 'my brother has lost his job at the boatyard and does not want the village to know';
 const STATUSES = /^\/api\/v1\/statuses$/;
@@ -18,14 +19,6 @@ const TAG = /<\/?(a|b|br|i|p|span)\b/;
 let snac, proxy, us, alice, bob;
 /** What the others wrote before the tests began. */
 const said = {};
-
-/** Waits until snac has notified us of each of `statuses`, which takes it seconds. */
-async function delivered(...statuses) {
-  await eventually(async () => {
-    const notified = (await us.get('/v1/notifications?limit=80')).map(({ status }) => status && stableId(status.id));
-    assert.deepEqual(statuses.filter(({ id }) => !notified.includes(stableId(id))).map(({ content }) => content), []);
-  });
-}
 
 /** Our statuses that hold `text`. */
 const copiesOf = async (text) => (await us.statuses()).filter(({ content }) => content.includes(text));
@@ -78,7 +71,7 @@ before(async () => {
     declaredSecret: await mention(bob, 'may I ask you something quietly?', direct),
     declaredNested: await mention(bob, 'or a chart of the sands?', { in_reply_to_id: branch.id }),
   });
-  await delivered(...Object.values(said));
+  await us.notifiedOf(...Object.values(said));
   Object.assign(said, { branch, aside: await alice.post('Mending nets all afternoon.', { visibility: 'public' }) });
 });
 
@@ -86,8 +79,7 @@ after(() => snac?.stop());
 
 describe('the built-in client', () => {
   const platform = 'mastodon';
-  /** snac's ids begin with a time that changes, which moltkeeper zeroes. */
-  const refOf = ({ id }) => `mastodon:${'0'.repeat(10)}${stableId(id)}`;
+  const refOf = builtInRef;
   const config = NO_LIVE_PLATFORMS + unpaced(platform) + imageFolder({ 'sand.png': noise(40, 30) });
   const homeAt = (url, token = us.token) => new Home({ config, env: { MASTODON_BASE_URL: url, MASTODON_ACCESS_TOKEN: token } });
   let agent;
@@ -373,7 +365,7 @@ describe('the example declaration', () => {
   test('more mentions than fit on a page all arrive', async () => {
     const burst = [];
     for (let number = 1; number <= 45; number++) burst.push(await alice.post(`@agent buoy ${number} is adrift`, { visibility: 'direct' }));
-    await delivered(...burst);
+    await us.notifiedOf(...burst);
     await eventually(async () => {
       const listed = [];
       for (let offset = 0; offset !== null; ) {

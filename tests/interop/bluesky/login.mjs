@@ -23,7 +23,9 @@ describe('logging in', () => {
 
     await agent.wire.expire('accessJwt');
     await agent.post('After the token ran out.');
-    assert.deepEqual(agent.wire.calls('putRecord'), ['putRecord 200', 'putRecord 400 ExpiredToken', 'putRecord 200']);
+    // The default limits are read before each post, so that request meets the expired token.
+    assert.deepEqual(agent.wire.log.filter((line) => !line.endsWith(' 200')), ['getPreferences 400 ExpiredToken']);
+    assert.deepEqual(agent.wire.calls('putRecord'), ['putRecord 200', 'putRecord 200']);
     assert.equal((await us.records(POST)).length, 2);
 
     await agent.wire.expire('accessJwt');
@@ -32,6 +34,20 @@ describe('logging in', () => {
     await ownProfile(agent);
     const renewals = agent.wire.calls('createSession', 'refreshSession');
     assert.deepEqual(renewals, ['createSession 200', 'refreshSession 200', 'refreshSession 200']);
+  });
+
+  test('a token that runs out just before a write is refreshed, and the write is made once', async (t) => {
+    const us = await Account.create('last-second');
+    const agent = await Agent.start(t, us);
+    await ownProfile(agent);
+    agent.wire.adapt = (url) => {
+      if (!url.pathname.endsWith('putRecord')) return undefined;
+      agent.wire.adapt = () => {};
+      return agent.wire.expire('accessJwt');
+    };
+    await agent.post('As the token ran out.');
+    assert.deepEqual(agent.wire.calls('putRecord'), ['putRecord 400 ExpiredToken', 'putRecord 200']);
+    assert.equal((await us.records(POST)).length, 1);
   });
 
   test('an expired refresh token leads to one new login', async (t) => {

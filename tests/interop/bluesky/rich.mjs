@@ -156,13 +156,13 @@ describe('richer posts', () => {
     const [us, passer] = await Promise.all([Account.create('closed-teller'), Account.create('shut-out')]);
     const agent = await Agent.start(t, us);
     await setDefaultLimits(us, { threadgateAllowRules: [] });
-    let puts = 0;
-    // The threadgate is the first record, and the chain's first part the second.
-    agent.wire.loses = (method) => (method === 'putRecord' && ++puts === 2 ? 'reply' : undefined);
+    // The chain's first part and its threadgate are one request.
+    agent.wire.loseNext('applyWrites', 'reply');
     assert.match(await agent.call('engage_post', STORY), /^Published/);
     await assertChain(us);
     const first = (await us.records(POST)).at(-1);
     assert.deepEqual((await us.records(THREADGATE)).map(({ value }) => [value.post, value.allow]), [[first.uri, []]]);
+    assert.deepEqual(agent.wire.calls('applyWrites'), ['applyWrites 200']);
     await assertMay(passer, first, { reply: false, quote: true });
   });
 

@@ -132,6 +132,17 @@ const SEQUENCES = {
     const gate = await it.get('com.atproto.repo.getRecord', { repo: it.did, collection: THREADGATE, rkey });
     return [verdict(stored), preferences.filter(({ $type }) => $type === limits.$type), verdict(gate)];
   },
+  async 'a batch, which is stored whole or not at all'(it) {
+    const [taken, free] = [newKey(), newKey()];
+    const create = (rkey, value) => ({ $type: 'com.atproto.repo.applyWrites#create', collection: value.$type, rkey, value });
+    const apply = (...writes) => it.send('com.atproto.repo.applyWrites', { repo: it.did, writes });
+    const gate = { $type: THREADGATE, post: `at://${it.did}/${POST}/${taken}`, allow: [], createdAt: AT };
+    const stored = await apply(create(taken, post()), create(taken, gate));
+    const again = await apply(create(free, post()), create(taken, post()));
+    const partial = await it.get('com.atproto.repo.getRecord', { repo: it.did, collection: POST, rkey: free });
+    const results = stored.data.results.map((result) => [result.uri.split('/').at(-2), Object.keys(result).sort()]);
+    return [outline(stored), results, verdict(again), verdict(partial)];
+  },
   async 'deleting twice'(it) {
     const address = { repo: it.did, collection: POST, rkey: keyOf((await it.write('put', post())).data) };
     const remove = async () => outline(await it.send('com.atproto.repo.deleteRecord', address));

@@ -70,6 +70,26 @@ export class McpAgent {
     return said.match(/^Published (\S+\w)/)?.[1] ?? assert.fail(said);
   }
 
+  /** The data of a call that has to succeed. */
+  async data(name, args = {}) {
+    const pairs = Object.entries(args).map(([key, value]) => `${key}=${value}`);
+    return JSON.parse(await this.home.succeeds('call', '--json', name, ...pairs)).data;
+  }
+
+  /** The refs that wait in the inbox. */
+  async waiting() {
+    return (await this.data('engage_inbox', { limit: 50 })).items.map(({ ref }) => ref);
+  }
+
+  /** Has the outbox try its first entry in every way, before and after a restart. */
+  async tryEverything() {
+    for (const isRestarted of [false, true]) {
+      if (isRestarted) await this.restart();
+      await this.attempt('outbox', { action: 'retry', id: 1 });
+      await this.attempt('outbox', { action: 'send' });
+    }
+  }
+
   inbox() {
     return this.call('engage_inbox', { limit: 50 });
   }

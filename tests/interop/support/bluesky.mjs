@@ -17,11 +17,11 @@ export const [POST, LIKE, FOLLOW, PROFILE] = ['feed.post', 'feed.like', 'graph.f
 );
 
 /** One XRPC call, whatever its status. With a `body` it is a POST. */
-export async function xrpc(host, method, { token, params = {}, body } = {}) {
+export async function xrpc(host, method, { token, params = {}, body, headers } = {}) {
   const query = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
   const answer = await fetch(`${host}/xrpc/${method}?${new URLSearchParams(query)}`, {
     method: body === undefined ? 'GET' : 'POST',
-    headers: { ...(token && { authorization: `Bearer ${token}` }), ...(body && { 'content-type': 'application/json' }) },
+    headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }), ...(body && { 'content-type': 'application/json' }) },
     body: body ? JSON.stringify(body) : undefined,
   });
   const text = await answer.text();
@@ -46,7 +46,8 @@ export class Account {
   static async create(name, profile = {}) {
     const handle = `${name}.test`;
     const body = { handle, email: `${name}@mail.test`, password: randomUUID() };
-    const account = new Account(stack.pds, await succeeding(stack.pds, 'com.atproto.server.createAccount', { body }));
+    const headers = { 'x-ratelimit-bypass': stack.signUpKey };
+    const account = new Account(stack.pds, await succeeding(stack.pds, 'com.atproto.server.createAccount', { body, headers }));
     await account.setProfile({ displayName: name, ...profile });
     // The PDS would fill in our own new records, so the AppView is asked directly.
     await eventually(async () => {
@@ -98,6 +99,24 @@ export class Account {
     await eventually(async () => assert((await other.get('app.bsky.actor.getProfile', { actor: this.did })).viewer.followedBy));
   }
 
+  /** Takes the handle `name`.test, and leaves its old one free. */
+  async rename(name) {
+    await this.send('com.atproto.identity.updateHandle', { handle: `${name}.test` });
+    await this.#shownAs(`${name}.test`);
+  }
+
+  /** Claims a handle that does not lead back to it, as when a domain has lapsed. */
+  async loseHandle() {
+    await control('/claim-handle', { did: this.did, handle: `lapsed-${this.handle}` });
+    await this.#shownAs('handle.invalid');
+  }
+
+  async #shownAs(handle) {
+    const params = { actor: this.did };
+    await eventually(async () => assert.equal((await succeeding(stack.appView, 'app.bsky.actor.getProfile', { params })).handle, handle));
+    this.handle = handle;
+  }
+
   /** What its repository holds, newest first. */
   async records(collection) {
     return (await this.get('com.atproto.repo.listRecords', { repo: this.did, collection, limit: 100 })).records;
@@ -112,11 +131,14 @@ export function indexed({ uri }) {
   });
 }
 
-/** Has the moderation service label a post or an account. */
-export async function label(uri, val) {
-  const answer = await fetch(stack.labeler, { method: 'POST', body: JSON.stringify({ uri, val }) });
+/** Asks for one of the `controls` of `network.mjs`. */
+async function control(path, body) {
+  const answer = await fetch(stack.control + path, { method: 'POST', body: JSON.stringify(body) });
   assert.equal(answer.status, 200, await answer.text());
 }
+
+/** Has the moderation service label a post or an account. */
+export const label = (uri, val) => control('/label', { uri, val });
 
 /** Has the PDS's administrator take an account down, or restore it. */
 export async function setTakenDown({ did }, applied) {
@@ -142,7 +164,7 @@ class Wire {
   log = [];
   /** Given a method's short name: 'request' or 'reply' to drop the connection at that point. */
   loses = () => undefined;
-  /** May change the address of each request. */
+  /** Runs before each request is passed on, and may change its address. */
   adapt = (_url) => {};
   #issued = { accessJwt: [], refreshJwt: [] };
   #expired = new Set();
@@ -174,7 +196,7 @@ class Wire {
 
   async relay(incoming, outgoing) {
     const url = new URL(incoming.url, stack.pds);
-    this.adapt(url);
+    await this.adapt(url);
     const [method, body] = [url.pathname.split('.').at(-1), await buffer(incoming)];
     const lost = this.loses(method);
     if (lost === 'request') return outgoing.destroy();
@@ -217,7 +239,7 @@ export class Agent extends McpAgent {
       env.BLUESKY_IDENTIFIER = account.handle;
       env.BLUESKY_PASSWORD = password ?? (await account.send('com.atproto.server.createAppPassword', { name: 'agent' })).password;
     }
-    const agent = Object.assign(new Agent(new Home({ config: NO_CHATR + config, env })), { wire });
+    const agent = Object.assign(new Agent(new Home({ config: config + NO_CHATR, env })), { wire });
     t.after(() => agent.stop().finally(() => [relay, moltbook].forEach((server) => server.close())));
     return agent.connect();
   }

@@ -59,6 +59,20 @@ export class Home {
     return execute(binary, args, { env: this.env });
   }
 
+  /** The standard output of a command that has to succeed. */
+  async succeeds(...args) {
+    const { ok, stdout, output } = await this.run(...args);
+    assert(ok, `${args.join(' ')}: ${output}`);
+    return stdout;
+  }
+
+  /** All the output of a command that has to fail. */
+  async fails(...args) {
+    const { ok, output } = await this.run(...args);
+    assert(!ok, `${args.join(' ')} succeeded: ${output}`);
+    return output;
+  }
+
   /** The sandbox's own record of its services, which it saves after each write. */
   world() {
     return JSON.parse(readFileSync(join(this.path, 'sandbox', 'world.json'), 'utf8'));

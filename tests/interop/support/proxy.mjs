@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 
 import { listen } from './loopback.mjs';
 
-/** Forwards to the server at `target`, and returns `{url, loseNext, writesDuring, close}`. Answers are passed on unchanged. */
+/** Forwards to the server at `target`, and returns `{url, loseNext, requestsDuring, writesDuring, close}`. Answers are passed on unchanged. */
 export async function startProxy(target) {
   const { hostname, port } = new URL(target);
   /** Each request that reached the server, as "METHOD path status". */
@@ -30,11 +30,12 @@ export async function startProxy(target) {
   const { url, close } = await listen((incoming, outgoing) => relay(incoming, outgoing).catch(() => outgoing.destroy()));
   /** Drops the connection of the next `method` whose path and query match: after the server has it, or with 'request' before. */
   const loseNext = (method, pattern, what = 'reply') => void losses.push({ method, pattern, what });
-  /** Runs `work`, and returns the writes to the server's API that arrived meanwhile. */
-  async function writesDuring(work) {
+  /** Runs `work`, and returns the requests to the server's API that arrived meanwhile. */
+  async function requestsDuring(work) {
     const from = log.length;
     await work();
-    return log.slice(from).filter((line) => /^(?!GET)\w+ \/api\//.test(line));
+    return log.slice(from).filter((line) => /^\w+ \/api\//.test(line));
   }
-  return { url, loseNext, writesDuring, close };
+  const writesDuring = async (work) => (await requestsDuring(work)).filter((line) => !line.startsWith('GET '));
+  return { url, loseNext, requestsDuring, writesDuring, close };
 }

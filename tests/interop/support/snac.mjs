@@ -6,11 +6,15 @@ import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
+import { eventually } from './moltkeeper.mjs';
 import { startProxy } from './proxy.mjs';
 import { NAMES, User, freeAddress, launch } from './servers.mjs';
 
 /** The part of a status's id that an edit leaves alone. */
 export const stableId = (id) => id.slice(-32);
+
+/** The built-in client's name for a status. snac's ids begin with a time that changes, which moltkeeper zeroes. */
+export const builtInRef = ({ id }) => `mastodon:${'0'.repeat(10)}${stableId(id)}`;
 
 /** Paths are relative to `/api`. */
 class SnacUser extends User {
@@ -30,6 +34,14 @@ class SnacUser extends User {
   /** Without a limit, snac serves one. */
   notifications() {
     return this.get('/v1/notifications?limit=40');
+  }
+
+  /** Waits until snac has notified it of each of `statuses`, which takes seconds. */
+  notifiedOf(...statuses) {
+    return eventually(async () => {
+      const notified = (await this.get('/v1/notifications?limit=80')).map(({ status }) => status && stableId(status.id));
+      assert.deepEqual(statuses.filter(({ id }) => !notified.includes(stableId(id))).map(({ content }) => content), []);
+    });
   }
 
   /** Its own statuses, newest first. Only the home timeline has the private and direct ones. */
