@@ -47,7 +47,7 @@ async fn the_daily_cap_survives_restarts_and_is_tighter_for_a_new_account() {
                 agent = world.restart(agent).await;
             }
         }
-        assert_has(&agent.ok("session_begin", json!({})).await, &["(0 left today)"]);
+        assert_has(&agent.ok("session_begin", json!({})).await, &["0 replies left today"]);
         assert_has(&comment(&agent, &theirs, &sentence(cap)).await.ok(), &["Not published yet"]);
         assert_eq!((world.writes(Service::Moltbook) as u64, refusals(&world)), (cap, 0));
     }
