@@ -61,19 +61,20 @@ pub(super) async fn connect(
         let (mut pause, mut refusals) = (Duration::from_millis(5), 0);
         let restart_due = Instant::now() + RESTART_TIME;
         loop {
-            match greet(&settings.home, Intent::Use, Some(introduction)).await? {
+            let greeted = greet(&settings.home, Intent::Use, Some(introduction)).await?;
+            let waits_for_daemon = greeted.is_none() && only_the_daemon_can_own(&settings.home);
+            match greeted {
                 Some((Welcome::Ready, reader, writer)) => return Ok((reader, writer)),
                 // The client that stands in the way may be one that has only just exited.
                 Some((Welcome::Refused(why), ..)) if refusals == 3 => return Err(Error::Owner(why)),
                 Some((Welcome::Refused(_), ..)) => refusals += 1,
                 Some((Welcome::Stopping { .. }, ..)) => {}
-                None if only_the_daemon_can_own(&settings.home) => {
-                    if Instant::now() >= restart_due {
-                        return Err(Error::owner(
-                            "moltkeeper's daemon is restarting or has been stopped, so nothing was done. Call again in a minute",
-                        ));
-                    }
+                None if waits_for_daemon && Instant::now() >= restart_due => {
+                    return Err(Error::owner(
+                        "moltkeeper's daemon is restarting or has been stopped, so nothing was done. Call again in a minute",
+                    ));
                 }
+                None if waits_for_daemon => {}
                 None if spawn(settings).await? => continue,
                 None => {}
             }

@@ -172,7 +172,7 @@ async fn a_rate_limit_and_a_suspension_last_as_long_as_the_platform_said() {
 #[tokio::test]
 async fn a_jump_that_the_platforms_date_contradicts_ends_none_of_its_waits() {
     for wait in ["rate limit", "suspension"] {
-        for (minutes, is_put_right) in [(180, false), (70, false), (180, true), (1_440, true)] {
+        for (minutes, is_put_right) in [(180, false), (70, false), (70, true), (180, true), (1_440, true)] {
             let mut machine = Machine::start(0).await;
             let sandbox = machine.world.sandbox.clone();
             match wait {
@@ -192,7 +192,8 @@ async fn a_jump_that_the_platforms_date_contradicts_ends_none_of_its_waits() {
                 }
             }
             assert_eq!(machine.world.writes(Service::Moltbook), 1, "{wait} {minutes} {is_put_right}");
-            machine.pass(8 * MINUTE).await;
+            // A short jump leaves no record, so the nine minutes in which it was undone are not counted.
+            machine.pass(if (minutes, is_put_right) == (70, true) { 17 * MINUTE } else { 8 * MINUTE }).await;
             machine.agent.call("engage_post", new_post(1)).await;
             assert_eq!(machine.published(), 1, "{wait} {minutes} {is_put_right}");
         }

@@ -15,13 +15,15 @@ async fn approving() -> (World, Daemon) {
 }
 
 #[tokio::test]
-async fn an_approval_holds_only_for_the_text_that_was_shown() {
+async fn a_decision_holds_only_for_the_text_that_was_shown() {
     let (world, daemon) = approving().await;
     let browser = Browser::log_in(&daemon).await;
     let first = browser.page().await;
     assert_has(&first, &["One thing needs you", "The first wording."]);
     daemon.call("outbox", json!({"action": "edit", "id": 1, "text": "Something else entirely."})).await.ok();
 
+    let refused = browser.press("/dashboard/outbox/1/reject", &[("shown", &field(&first, "shown"))]).await;
+    assert_has(&refused, &["was edited after you saw it"]);
     let second = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&first, "shown"))]).await;
     assert_has(&second, &["was edited after you saw it", "Something else entirely.", "held for approval"]);
     let third = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&second, "shown"))]).await;

@@ -267,7 +267,7 @@ impl Attempt {
         let recorded = self.platform.state().write(move |tx| {
             let end = match receipt.existed && opposes_our_vote(tx, &ledger::get(tx, id)?)? {
                 true => SendEnd::Refused("the platform keeps your earlier vote".into()),
-                false => SendEnd::Received(receipt),
+                false => SendEnd::Received(receipt.into()),
             };
             let (entry, _) = ledger::record(tx, id, Event::SendEnded(claim, end))?;
             tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
@@ -298,10 +298,9 @@ impl Attempt {
             {
                 let mut gone = Receipt::default();
                 gone.existed = true;
-                self.record(
-                    claim
-                        .map_or(Event::AlreadyGone, |claim| Event::SendEnded(claim, SendEnd::Received(gone))),
-                )
+                self.record(claim.map_or(Event::AlreadyGone, |claim| {
+                    Event::SendEnded(claim, SendEnd::Received(gone.into()))
+                }))
                 .await?;
                 self.progress.failure = None;
                 return Ok(None);

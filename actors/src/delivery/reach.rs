@@ -258,9 +258,7 @@ impl Reach {
             }
             match person.profile.as_ref().map(|profile| profile.name.clone()) {
                 // A follow can name its account in other ways than the platform's own.
-                Some(Some(name))
-                    if !name.is_unknown() && !(person.is_addressee && self.answers.is_some()) =>
-                {
+                Some(Some(name)) if !(name.is_unknown() || person.is_addressee && self.answers.is_some()) => {
                     person.name = if person.name.account().is_some() { person.name.clone() } else { name };
                 }
                 // A room lists only those who are present, so a name that it lacks may still be somebody's.

@@ -331,11 +331,8 @@ impl Entry {
             Event::Seen(sighting) => self.sighting = Some(sighting),
             Event::Unlisted => self.unlisted_at = Some(now),
             Event::NotFound { absent: true } => self.unlisted_at = None,
-            Event::SendEnded(_, SendEnd::Received(receipt)) | Event::Found(receipt) => {
-                self.awaits_consent |= receipt.awaits_consent;
-                self.locator = receipt.locator.or(self.locator.take());
-                self.withdrawn.take_if(|why| *why == Withdrawal::MayBeDeleted);
-            }
+            Event::SendEnded(_, SendEnd::Received(receipt)) => self.take_in(*receipt),
+            Event::Found(receipt) => self.take_in(receipt),
             _ => {}
         }
         if self.is_chain() && matches!(stage, Stage::Published { .. }) && !stage.is_like(&self.stage) {
@@ -348,6 +345,12 @@ impl Entry {
         }
         self.stage = stage;
         true
+    }
+
+    fn take_in(&mut self, receipt: Receipt) {
+        self.awaits_consent |= receipt.awaits_consent;
+        self.locator = receipt.locator.or(self.locator.take());
+        self.withdrawn.take_if(|why| *why == Withdrawal::MayBeDeleted);
     }
 
     /// Notes that a chain's part is published, and returns the stage of the whole.

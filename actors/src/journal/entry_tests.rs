@@ -26,11 +26,11 @@ fn event(choice: u8, entry: &Entry, idempotent: bool, now: Time) -> Event {
         8 => ended(SendEnd::Bounced { why: "429".into(), until: None }),
         9 => Event::Abandon(Abandonment::Dropped),
         10..=12 => ended(SendEnd::Lost("504".into())),
-        13 => ended(SendEnd::Received(receipt)),
+        13 => ended(SendEnd::Received(receipt.into())),
         14 | 23 => {
             receipt.challenge =
                 Some(Challenge::new(Name::new("code"), Untrusted::new("1+1"), later(now, 5 * MINUTE)));
-            if choice == 14 { ended(SendEnd::Received(receipt)) } else { Event::Found(receipt) }
+            if choice == 14 { ended(SendEnd::Received(receipt.into())) } else { Event::Found(receipt) }
         }
         15 if idempotent => Event::NotFound { absent: false },
         15 => Event::Unlisted,

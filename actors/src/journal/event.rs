@@ -33,7 +33,7 @@ impl Claim {
 #[derive(Debug)]
 pub(crate) enum SendEnd {
     /// The platform took it.
-    Received(Receipt),
+    Received(Box<Receipt>),
     /// The request certainly had no effect, and may be repeated.
     Bounced { why: String, until: Option<Time> },
     /// The request certainly had no effect, and never would.

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{ActionKind, Limits, Time, later};
 use serde::{Deserialize, Serialize};
 
 use crate::Timeline;
-use crate::rules::timeline::{TOLERANCE, is_ahead, moved};
+use crate::rules::timeline::{LONGEST_STEP, TOLERANCE, is_ahead, moved};
 
 /// Uses within the last `SPAN` seconds. They are counted in slots of `SLOT` seconds, so the
 /// record stays small however high a limit is set; a use counts until its whole slot has passed.
@@ -101,6 +101,8 @@ struct Heard {
     lead: i64,
     /// The seconds by which the waits were moved on for that, while no wait has begun since.
     postponed: i64,
+    /// Whether the two have ever agreed. A clock that never has is no witness against ours.
+    has_agreed: bool,
 }
 
 /// What one platform's budgets have been spent on.
@@ -187,20 +189,26 @@ impl Pacing {
     /// they were moved: on by what our clock has gained, or back again if that turns out to be wrong.
     pub(crate) fn compare_clocks(&mut self, lead: TimeDelta, now: Time) -> TimeDelta {
         let lead = lead.num_seconds();
-        let before = self.heard.unwrap_or(Heard { at: now, lead, postponed: 0 });
+        let before = self.heard.unwrap_or(Heard { at: now, lead, postponed: 0, has_agreed: false });
         // Our clock cannot have gained more than it has run. The rest is the platform's clock going back.
         let gain = (lead - before.lead).min((now - before.at).num_seconds().max(0)).max(-before.postponed);
-        let gain = if gain.abs() > 60 { gain } else { 0 };
-        self.heard = Some(Heard { at: now, lead, postponed: before.postponed + gain });
+        let agree = |seconds: i64| seconds.abs() <= TOLERANCE.num_seconds();
+        let gain = if agree(gain) || !before.has_agreed { 0 } else { gain };
+        let has_agreed = before.has_agreed || agree(lead);
+        self.heard = Some(Heard { at: now, lead, postponed: before.postponed + gain, has_agreed });
 
         let gain = TimeDelta::seconds(gain);
         let holds = self.reads_held_until.iter_mut().chain(&mut self.writes_held_until);
         holds.chain(self.held_until.values_mut()).for_each(|until| *until = moved(*until, gain));
+        self.writes.postpone(gain, now);
+        // The platform enforces its cooldowns itself, so our own count of them follows only a real jump.
+        if gain.abs() <= LONGEST_STEP {
+            return gain;
+        }
         // A write that has just been charged is by the clock as it reads now.
         for at in self.last_write.values_mut().filter(|at| !is_ahead(moved(**at, gain), now)) {
             *at = moved(*at, gain);
         }
-        self.writes.postpone(gain, now);
         self.replies.postpone(gain, now);
         self.follows.postpone(gain, now);
         gain

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 /// Readings are stored this far apart, and clocks that differ by no more than this agree.
 pub(crate) const TOLERANCE: TimeDelta = TimeDelta::minutes(5);
 /// A longer step between two readings is a jump.
-const LONGEST_STEP: TimeDelta = TimeDelta::hours(2);
+pub(crate) const LONGEST_STEP: TimeDelta = TimeDelta::hours(2);
 /// How long the clock has to run on after a jump before anything is deleted on the strength of it.
 const PROBATION: TimeDelta = TimeDelta::days(1);
 /// What a further jump forward counts towards that, so that an owner that is only ever started for a

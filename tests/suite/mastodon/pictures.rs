@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use moltkeeper::sandbox::Service;
+use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
 
 use super::{last, stored};
-use crate::support::{Agent, MINUTE, World, assert_has};
+use crate::support::{Agent, MINUTE, World, assert_has, eventually};
 
 /// With a picture in the agent's folder.
 async fn start(world: World) -> (World, Agent) {
@@ -56,4 +56,21 @@ async fn an_upload_that_outlasts_its_call_and_a_restart_is_not_made_again() {
     world.advance(5 * MINUTE);
     agent.ok("engage_post", with_picture("Worth the wait.")).await;
     assert_eq!((stored(&world).len(), last(&world).images.len(), uploads(&world)), (1, 1, 1));
+}
+
+#[tokio::test]
+async fn a_pause_or_a_block_that_comes_during_an_upload_keeps_the_post_back() {
+    for no in [&["pause"][..], &["blocklist", "add", "ada"]] {
+        let (world, agent) = start(World::new().await).await;
+        world.sandbox.mastodon_mention("ada", "Show me the bay.");
+        // The picture is ready only once the test says so.
+        world.sandbox.inject(Service::Mastodon, Fault::StoredLate, When::next(1).path("/api/v2/media"));
+        let object = async {
+            eventually("the upload began", async || uploads(&world) == 1).await;
+            agent.command(no).await.ok();
+            assert_eq!(world.sandbox.release_late_writes(), 1);
+        };
+        let (answer, ()) = tokio::join!(agent.call("engage_post", with_picture("For you, @ada")), object);
+        assert!(answer.is_error && stored(&world).is_empty(), "{no:?}: {}", answer.text);
+    }
 }
