@@ -195,7 +195,7 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
 /// When an entry is next tried unasked, if it ever is.
 fn due_at(entry: &Entry) -> Option<Time> {
     match entry.stage {
-        Stage::Queued { not_before, .. } => Some(not_before.unwrap_or_default()),
+        Stage::Queued { not_before, .. } => Some(not_before.max(entry.earliest()).unwrap_or_default()),
         Stage::Unknown { look_at, .. } => Some(look_at),
         _ => None,
     }

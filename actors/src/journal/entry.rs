@@ -125,6 +125,9 @@ pub struct Entry {
     /// Whether it is meant as a further reply to its item.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub again: bool,
+    /// Whether it deletes an item once more, when a request that could bring that back has had time to land.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_second_deletion: bool,
 }
 
 impl Entry {
@@ -169,6 +172,7 @@ impl Entry {
             withdrawn: None,
             has_unseen_edit: false,
             again: false,
+            is_second_deletion: false,
         }
     }
 
@@ -265,10 +269,22 @@ impl Entry {
             .filter(|seen| *seen != Sighting::Visible && matches!(self.stage, Stage::Published { .. }))
     }
 
+    /// The time before which it is not sent, whoever asks.
+    pub(crate) fn earliest(&self) -> Option<Time> {
+        self.is_second_deletion.then(|| later(self.created_at, SETTLING_TIME))
+    }
+
+    /// Whether a request of it that had no answer may still land, beside the one that made its item.
+    pub(super) fn may_land_again(&self, now: Time) -> bool {
+        (self.in_doubt || self.is_chain())
+            && self.attempts as usize > self.parts.len().max(1)
+            && self.retry_from() > Some(now)
+    }
+
     /// Whether it may be sent now.
     pub(crate) fn may_send(&self, retry: bool, now: Time) -> bool {
         let allowed = match &self.stage {
-            Stage::Queued { .. } => true,
+            Stage::Queued { .. } => self.earliest().is_none_or(|earliest| earliest <= now),
             Stage::Unknown { .. } if self.locator.is_some() => false,
             Stage::Unknown { absent_at, .. } => {
                 let idempotent = self.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);

@@ -78,7 +78,9 @@ pub(crate) fn take_down(
         }
     }
     let mut parts = publication::whole_chain(tx, platform, item)?;
-    if let Some(origin) = origin.map(|id| tx.get(&JOURNAL, &id)).transpose()?.flatten() {
+    let origin = origin.map(|id| tx.get(&JOURNAL, &id)).transpose()?.flatten();
+    let may_land_again = origin.as_ref().is_some_and(|origin| origin.may_land_again(tx.now()));
+    if let Some(origin) = origin {
         veto.extend_to(&origin.action);
         ledger::record(tx, origin.id, Event::Withdraw(Withdrawal::TakenDown))?;
         // The request that made the item is still under way, so the item is not yet among the parts.
@@ -93,7 +95,11 @@ pub(crate) fn take_down(
     for part in parts.into_iter().filter(|part| !part.deleted) {
         // The agent is told of the whole once, with its first words.
         let veto = if deletions.is_empty() { veto.shortened() } else { Veto::untold(VetoKind::TakenDown) };
-        deletions.push(order(tx, platform, Some(account.clone()), part.locator, veto)?);
+        let deletion = order(tx, platform, Some(account.clone()), part.locator, veto)?;
+        if may_land_again {
+            order_again(tx, &deletion)?;
+        }
+        deletions.push(deletion);
     }
     ledger::age(tx).map(|_| deletions)
 }
@@ -114,11 +120,26 @@ pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
         return Ok(());
     };
     let deletion = Action::delete(part.clone());
-    if ledger::open_entries(tx)?.iter().any(|open| open.is_takedown() && open.action == deletion) {
+    if ledger::open_entries(tx)?
+        .iter()
+        .any(|open| open.is_takedown() && !open.is_second_deletion && open.action == deletion)
+    {
         return Ok(());
     }
     order(tx, &chain.platform, chain.account.clone(), part.clone(), Veto::untold(VetoKind::TakenDown))
         .map(drop)
+}
+
+/// Repeats `deletion` later. Where we choose an item's id, a request that lands late would make the item anew.
+fn order_again(tx: &mut Tx, deletion: &Entry) -> Result<()> {
+    let again = ledger::insert(tx, &deletion.platform, deletion.action.clone(), DAY, |entry| {
+        (entry.account, entry.approved_at) = (deletion.account.clone(), deletion.approved_at);
+        (entry.veto, entry.is_second_deletion, entry.acknowledged) =
+            (Some(Veto::untold(VetoKind::TakenDown)), true, true);
+        let why = "it is deleted once more, in case an unanswered request brings it back".into();
+        entry.stage = Stage::Queued { why, not_before: entry.earliest() };
+    });
+    again.map(drop)
 }
 
 /// Journals one deletion, in place of any of the same item that still waits.
@@ -131,7 +152,7 @@ fn order(
 ) -> Result<Entry> {
     let (action, now) = (Action::delete(item), tx.now());
     for waiting in ledger::open_entries(tx)? {
-        if (&waiting.platform, &waiting.action) == (platform, &action) {
+        if (&waiting.platform, &waiting.action) == (platform, &action) && !waiting.is_second_deletion {
             let why = "the operator has ordered the same deletion".into();
             ledger::record(tx, waiting.id, Event::Acknowledge)?;
             ledger::record(tx, waiting.id, Event::Abandon(Abandonment::Blocked(why)))?;

@@ -70,6 +70,19 @@ async fn a_part_that_no_look_has_found_yet_takes_down_the_parts_before_it() {
 }
 
 #[tokio::test]
+async fn a_post_that_a_late_request_brings_back_is_deleted_again() {
+    let (world, agent) = start("platforms.bluesky.timeout = '1s'").await;
+    world.sandbox.inject(Service::Bluesky, Fault::StoredLate, When::next(1).writes());
+    let post = agent.data("engage_post", json!({"platform": "bluesky", "text": sentence(1)})).await;
+    command(&agent, &["takedown", post["ref"].as_str().unwrap()]).await.unwrap();
+    agent.call("outbox", json!({"action": "send"})).await;
+    assert_eq!((world.sandbox.release_late_writes(), standing(&world, Service::Bluesky)), (1, 1));
+    try_everything(&world, &agent).await;
+    assert_eq!(standing(&world, Service::Bluesky), 0);
+    assert_eq!(command(&agent, &["status", "--json"]).await.unwrap()["needs_a_person"], json!([]));
+}
+
+#[tokio::test]
 async fn an_item_that_is_gone_already_leaves_said() {
     let (world, agent) = start("").await;
     for (platform, service) in
