@@ -59,6 +59,8 @@ pub(super) enum BlocklistResult {
         author: Name,
         /// Set if it is one account there, and not a name on every platform.
         platform: Option<PlatformId>,
+        /// The platforms that could not say who has the name, so that a rename there may go unnoticed.
+        not_asked: Vec<PlatformId>,
     },
     Unblocked {
         #[serde(serialize_with = "words::name")]
@@ -128,13 +130,23 @@ async fn add(
     name: Name,
     reason: Option<String>,
 ) -> Result<BlocklistResult> {
+    // Each holder of the name is asked for now, since one could be renamed before we meet them.
+    let asked = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
+    let answers = join_all(asked.iter().map(|platform| platform.holder_of(&name))).await;
+    let (mut holders, mut not_asked) = (Vec::new(), Vec::new());
+    for (platform, answer) in asked.iter().zip(answers) {
+        match answer {
+            Ok(holder) => holders.extend(holder.map(|holder| (platform.id().clone(), holder))),
+            Err(_) => not_asked.extend(name.account().is_none().then(|| platform.id().clone())),
+        }
+    }
     let now = ctx.state.now();
     let mut block = match platform {
         Some(id) => {
             let platform = ctx.platforms.get(id.as_str())?;
             // A room knows only those who are present, and an account's id is right whether or not it is active.
             let needs_no_proof = platform.spec().shape == Shape::Stream || name.account().is_some();
-            let found = match platform.holder_of(&name).await {
+            let found = match holders.pop().map(|(_, holder)| holder) {
                 None => platform.find_account(&name).await?.or(needs_no_proof.then(|| name.clone())),
                 holder => holder,
             };
@@ -148,11 +160,7 @@ async fn add(
         }
         None => Block::new(BlockKind::Blocked, None, name.clone(), now),
     };
-    // Each holder of the name is asked for now, since one could be renamed before we meet them.
-    let everywhere = ctx.platforms.all().into_iter().filter(|_| block.platform.is_none());
-    let holders =
-        everywhere.map(async |platform| Some((platform.id().clone(), platform.holder_of(&name).await?)));
-    block.accounts.extend(join_all(holders).await.into_iter().flatten());
+    block.accounts.extend(holders);
     let added = ctx.state.write(move |tx| {
         block.reason = reason;
         if let Some(earlier) = block.stored(tx)? {
@@ -162,7 +170,11 @@ async fn add(
             block.accounts.extend(earlier.accounts);
             (block.reason, block.at) = (block.reason.or(earlier.reason), earlier.at);
         }
-        block.put(tx).map(|()| BlocklistResult::Blocked { author: block.name, platform: block.platform })
+        block.put(tx).map(|()| BlocklistResult::Blocked {
+            author: block.name,
+            platform: block.platform,
+            not_asked,
+        })
     });
     added.await
 }
@@ -213,9 +225,16 @@ impl Render for BlocklistResult {
                 &["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"],
                 items.iter().map(BlockedAuthor::row),
             ),
-            Self::Blocked { author, platform: None } => format!("{author} is blocked."),
-            Self::Blocked { author, platform: Some(platform) } => {
-                format!("{author} is blocked on {platform}.")
+            Self::Blocked { author, platform, not_asked } => {
+                let on = platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
+                let mut text = format!("{author} is blocked{on}.");
+                if !not_asked.is_empty() {
+                    text += &format!(
+                        " {} could not say who has that name, so a rename there may slip past. Run this again once it answers.",
+                        words::listed(not_asked.iter().map(PlatformId::to_string))
+                    );
+                }
+                text
             }
             Self::Unblocked { author } => format!("{author} is no longer blocked."),
         }

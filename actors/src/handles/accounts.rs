@@ -102,13 +102,18 @@ impl PlatformHandle {
         })
     }
 
-    /// The account that has `name` now, by the platform's word. `None` if it has none, or cannot be asked.
-    pub async fn holder_of(&self, name: &Name) -> Option<Name> {
+    /// The account that has `name` now, by the platform's word, if it names one. Fails if it cannot be asked now.
+    pub async fn holder_of(&self, name: &Name) -> Result<Option<Name>> {
         let platform = self.within(LOOKUP_TIME);
         let read = platform.read(|client, call| async move { client.profile(&call, Some(name.raw())).await });
-        let holder = read.await.ok()?.name;
+        let lasting =
+            [ErrorKind::NotFound, ErrorKind::Rejected, ErrorKind::Unsupported, ErrorKind::MissingCredentials];
+        let holder = match read.await {
+            Err(failure) if lasting.into_iter().any(|kind| failure.is(kind)) => return Ok(None),
+            profile => profile?.name,
+        };
         self.note_names([&holder]);
-        holder.account().is_some().then_some(holder)
+        Ok(holder.account().is_some().then_some(holder))
     }
 
     /// Notes what the platform has just called these accounts, so that a rename or a name's new holder is known.

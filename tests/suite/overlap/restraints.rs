@@ -103,8 +103,11 @@ impl Play<'_> {
             }
             (false, false) => keeper.command(["blocklist", "add", &handle]).await,
         };
-        // A handle that changed hands during the command meant someone else.
-        if !reply.is_error && (by_did || self.handles.borrow()[person] == handle) {
+        // A handle that changed hands during the command meant someone else, and the command says when it could
+        // not find out whose a handle is.
+        let was_asked =
+            !reply.data["not_asked"].as_array().is_some_and(|ids| ids.contains(&json!("bluesky")));
+        if !reply.is_error && (by_did || (was_asked && self.handles.borrow()[person] == handle)) {
             self.forbid(format!("to{person}no"), Seen::Block);
         }
     }

@@ -1,5 +1,7 @@
 //! A person is an account, and not a name.
 
+use moltkeeper::sandbox::{Fault, When};
+
 use super::*;
 use crate::support::assert_has;
 
@@ -256,5 +258,15 @@ async fn the_port_in_a_name_is_no_word_of_a_request_to_stop() {
         inbox(&agent).await;
         assert_eq!(answer(&agent, &question, 0).await, "conduct", "{request}");
         assert_eq!(world.writes(Service::Mastodon), 0);
+    }
+}
+
+#[tokio::test]
+async fn a_block_says_which_platform_could_not_tell_whose_the_name_is() {
+    let (world, agent) = start("").await;
+    mention(&world, "ada", "Thoughts?");
+    world.sandbox.inject(Service::Bluesky, Fault::Outage, When::next(1));
+    for not_asked in [json!(["bluesky"]), json!([])] {
+        assert_eq!(command(&agent, &["blocklist", "add", "ada.test"]).await.unwrap()["not_asked"], not_asked);
     }
 }

@@ -47,14 +47,14 @@ async fn a_lost_post_that_is_deleted_is_not_sent_again() {
                 false => drop(agent.data("engage_delete", json!({"ref": item})).await),
             }
             world.sandbox.heal(service).unwrap();
-            let writes = world.writes(service);
+            let sends = || {
+                let requests = world.sandbox.requests(service).into_iter();
+                requests.filter(|request| request.write && !request.path.ends_with("deleteRecord")).count()
+            };
+            let before = sends();
             try_everything(&world, &agent).await;
             agent.call("engage_post", post).await;
-            assert_eq!(
-                (standing(&world, service), world.writes(service)),
-                (0, writes),
-                "{platform} {by_operator}"
-            );
+            assert_eq!((standing(&world, service), sends()), (0, before), "{platform} {by_operator}");
         }
     }
 }
