@@ -57,7 +57,7 @@ fn a_year() -> String {
             waiting -= 1;
             let item = json!({
                 "locator": locator, "author": person, "text": text(number), "directness": "comment", "at": at,
-                "history": number, "assessment": {"canned": "repeated"},
+                "history": number, "assessment": {"canned": "repeated", "on_evidence": true},
             });
             put("inbox", &["moltbook".into(), id(number)], item);
         }

@@ -12,7 +12,7 @@ const SUBJECTS: [&str; 12] = [
 const WORDS: &str = "the our a this that when after before every most some broke held grew failed slowed drifted \
     recovered doubled server worker session journal index budget deadline request answer disk restart week night \
     slowly twice quietly again because until while with without";
-/// Each is by its own author. Two can be told for canned only once they recur.
+/// Each is by its own author, and is marked as canned once it recurs.
 const CANNED: [&str; 5] = [
     "Great post, very insightful!",
     "We are building the future of autonomous agents. Join us at https://swarm.example and claim your place.",

@@ -65,6 +65,11 @@ pub(crate) async fn of(platform: &PlatformHandle) -> Result<Availability> {
     Ok(Availability::ReadOnly(obstacle))
 }
 
+/// Whether the platform is ready, and the day's replies there are not used up.
+pub(crate) async fn takes_replies(platform: &PlatformHandle) -> Result<bool> {
+    Ok(of(platform).await? == Availability::Ready && platform.view().await?.replies_left != Some(0))
+}
+
 impl Obstacle {
     /// The obstacle in a few words. They are here because the rotation stores them with a session.
     pub(crate) fn describe(&self, now: Time) -> String {

@@ -2,6 +2,7 @@
 //!
 //! Only the operator's commands write notes and answers, so those are shown without markers.
 
+use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
 use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx};
 use moltkeeper_platforms::{Time, Untrusted};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,8 @@ use crate::render::words;
 
 const NOTES: Table<u64, Note> = Table::new("restraint.note");
 const QUESTIONS: Table<u64, Question> = Table::new("operator.question");
+/// Who has been shown the answer to each question.
+const ANSWERS_TOLD: Table<u64, Told> = Table::new("operator.answer_told");
 /// Notes and questions share it, so that a number names one thing.
 const COUNTER: &str = "operator.note";
 
@@ -35,7 +38,7 @@ pub(crate) struct Question {
     pub(crate) text: Untrusted,
     pub(crate) session: u64,
     pub(crate) created_at: Time,
-    /// The operator's words, until a briefing has passed them on.
+    /// The operator's words, until the agent has been told them.
     pub(crate) answer: Option<String>,
 }
 
@@ -73,6 +76,7 @@ pub(crate) fn remove(tx: &mut Tx, number: u64) -> Result<()> {
     }
     tx.remove(&NOTES, &number);
     tx.remove(&QUESTIONS, &number);
+    tx.remove(&ANSWERS_TOLD, &number);
     Ok(())
 }
 
@@ -106,12 +110,26 @@ pub(crate) fn answer(tx: &mut Tx, number: u64, answer: String) -> Result<()> {
     let question = tx.get(&QUESTIONS, &number)?;
     let question = question
         .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no question {number}")))?;
+    tx.remove(&ANSWERS_TOLD, &number);
     tx.put(&QUESTIONS, &number, &Question { answer: Some(answer), ..question })
 }
 
-/// The questions that have been answered. With `tell`, they are passed on and so done with.
-pub(super) fn answered(tx: &mut Tx, tell: bool) -> Result<Vec<Question>> {
-    let answered: Vec<_> = questions(tx)?.into_iter().filter(|question| question.answer.is_some()).collect();
-    answered.iter().filter(|_| tell).for_each(|question| tx.remove(&QUESTIONS, &question.number));
-    Ok(answered)
+/// The questions whose answers are news to `recipient`, and are noted as shown to it. Without one, they
+/// are those whose answers the agent has yet to be told.
+pub(super) fn answered(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Vec<Question>> {
+    let mut news = Vec::new();
+    for question in questions(tx)?.into_iter().filter(|question| question.answer.is_some()) {
+        let mut told = tx.get_or_default(&ANSWERS_TOLD, &question.number)?;
+        match recipient {
+            _ if told.is_final(tx)? => remove(tx, question.number)?,
+            None => news.push(question),
+            Some(recipient) if told.is_news_to(tx, recipient, Repeat::IfInDoubt)? => {
+                told.note(tx, recipient)?;
+                tx.put(&ANSWERS_TOLD, &question.number, &told)?;
+                news.push(question);
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(news)
 }

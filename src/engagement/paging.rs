@@ -1,50 +1,109 @@
 //! Paging through a list whose order changes between calls, as items arrive, leave and are ranked anew.
 //!
-//! An offset therefore counts the items that earlier pages showed, not places in the present order.
+//! An offset therefore counts the items that the caller's earlier pages showed, not places in the present order.
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Result, State, Table};
+use moltkeeper_actors::{CallInfo, Result, State, Table};
 use moltkeeper_platforms::Ref;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-/// What the pages of each list have shown since its first page, in order.
-const LISTED: Table<String, Vec<Ref>> = Table::new("paging");
+/// Where the latest pages of each list ended, oldest first.
+const BOOKMARKS: Table<String, Vec<Bookmark>> = Table::new("paging.bookmarks");
+const BOOKMARKS_KEPT: usize = 64;
+
+/// Who is paging.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Pager {
+    Client(u64),
+    /// Any of the callers in this session that cannot be told apart. Each of their pages keeps its bookmark.
+    AnyIn(Option<u64>),
+}
+
+/// The end of a page.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Bookmark {
+    pager: Pager,
+    offset: usize,
+    /// The fingerprints of the items that are behind it, in order.
+    passed: Vec<u64>,
+}
 
 /// The place in one list at which a page starts.
 pub(crate) struct Paging {
     state: State,
     list: String,
-    passed: Vec<Ref>,
+    start: Bookmark,
 }
 
 impl Paging {
-    /// Leaves in `items` those that the first `offset` places of `list` did not hold.
+    /// Leaves in `items` those that the caller's first `offset` places of `list` did not hold.
     pub(crate) async fn resume<T>(
         state: &State,
+        call: &CallInfo,
         list: String,
         offset: usize,
         items: &mut Vec<T>,
         ref_of: fn(&T) -> &Ref,
     ) -> Result<Self> {
-        let key = list.clone();
-        let mut passed = state.read(move |tx| tx.get_or_default(&LISTED, &key)).await?;
-        passed.truncate(offset);
-        let earlier: HashSet<&Ref> = passed.iter().collect();
-        items.retain(|item| !earlier.contains(ref_of(item)));
+        let (key, pager) = (list.clone(), call.client().map_or(Pager::AnyIn(call.session()), Pager::Client));
+        let bookmarks = match offset {
+            0 => Vec::new(),
+            _ => state.read(move |tx| tx.get_or_default(&BOOKMARKS, &key)).await?,
+        };
+        let (reached, mut passed) = passed_before(&bookmarks, pager, offset);
+        let earlier: HashSet<u64> = passed.iter().copied().collect();
+        items.retain(|item| !earlier.contains(&fingerprint(ref_of(item))));
         // An offset beyond what was shown skips items unseen, as in any list.
-        let skipped = (offset - passed.len()).min(items.len());
-        passed.extend(items.drain(..skipped).map(|item| ref_of(&item).clone()));
-        Ok(Self { state: state.clone(), list, passed })
+        let skipped = (offset - reached).min(items.len());
+        passed.extend(items.drain(..skipped).map(|item| fingerprint(ref_of(&item))));
+        Ok(Self { state: state.clone(), list, start: Bookmark { pager, offset, passed } })
     }
 
     /// Stores that the page showed `shown`.
     pub(crate) async fn record(self, shown: Vec<Ref>) -> Result<()> {
-        let Self { state, list, mut passed } = self;
-        passed.extend(shown);
-        let stored = state.write(move |tx| match tx.get_or_default(&LISTED, &list)? == passed {
-            true => Ok(()),
-            false => tx.put(&LISTED, &list, &passed),
+        let Self { state, list, start: mut end } = self;
+        end.offset = end.offset.saturating_add(shown.len());
+        end.passed.extend(shown.iter().map(fingerprint));
+        let stored = state.write(move |tx| {
+            let mut bookmarks = tx.get_or_default(&BOOKMARKS, &list)?;
+            if bookmarks.contains(&end) {
+                return Ok(());
+            }
+            bookmarks.retain(|old| old.pager != end.pager || matches!(old.pager, Pager::AnyIn(_)));
+            bookmarks.push(end);
+            bookmarks.drain(..bookmarks.len().saturating_sub(BOOKMARKS_KEPT));
+            tx.put(&BOOKMARKS, &list, &bookmarks)
         });
         stored.await
     }
+}
+
+/// How far towards `offset` the earlier pages of `pager` reached, and what they showed on the way.
+fn passed_before(bookmarks: &[Bookmark], pager: Pager, offset: usize) -> (usize, Vec<u64>) {
+    let mut own: Vec<&Bookmark> = bookmarks.iter().filter(|mark| mark.pager == pager).collect();
+    let latest = own.last().copied();
+    if own.is_empty() {
+        // A caller that has reconnected or begun a new session goes on from a bookmark under its old name.
+        own.extend(bookmarks);
+    }
+    own.retain(|mark| mark.offset == offset);
+    let Some((first, others)) = own.split_first() else {
+        let up_to =
+            |mark: &Bookmark| (mark.offset.min(offset), mark.passed.iter().copied().take(offset).collect());
+        return latest.map(up_to).unwrap_or_default();
+    };
+    // Any of these may be the caller's, so only what all have passed is left out. That may repeat an item, but skips none.
+    let mut passed = first.passed.clone();
+    for other in others {
+        let theirs: HashSet<&u64> = other.passed.iter().collect();
+        passed.retain(|item| theirs.contains(item));
+    }
+    (offset, passed)
+}
+
+fn fingerprint(item: &Ref) -> u64 {
+    Sha256::digest(item.to_string()).iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }

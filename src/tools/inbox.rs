@@ -89,7 +89,7 @@ async fn run(
 
     let (total, offset, now) = (items.len() + awaiting_author, offset.unwrap_or_default(), ctx.state.now());
     let canned = items.iter().filter(|message| message.canned.is_some()).count();
-    let paging = inbox.page(&platforms, offset, &mut items).await?;
+    let paging = inbox.page(&ctx.call, &platforms, offset, &mut items).await?;
     let lines =
         items.iter().take(limit.unwrap_or(DEFAULT_LIMIT)).map(|message| line(message, TEXT_CHARS, now));
     let fitting = heading(total, lists_set_aside).items(lines);
@@ -224,9 +224,8 @@ pub(super) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> Strin
 
 fn cause(canned: Canned) -> &'static str {
     match canned {
-        Canned::Repeated => "also in other threads",
+        Canned::Repeated => "one of several copies",
         Canned::Flooding => "one of a flood",
-        Canned::Unrelated => "unrelated advert or praise",
     }
 }
 

@@ -2,6 +2,7 @@
 
 use moltkeeper_actors::delivery::{self, Pass, Wording};
 use moltkeeper_actors::journal::{EntryId, Stage};
+use moltkeeper_actors::records::told::{Recipient, Repeat};
 use moltkeeper_actors::{Ctx, Effect, Failure, PlatformHandle, Render, Result};
 use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
@@ -65,7 +66,7 @@ pub(super) struct OutboxListing {
     total: usize,
     items: Vec<OutboxEntry>,
     next_offset: Option<usize>,
-    /// Entries that ended unpublished. The agent is told of each only once.
+    /// Entries that ended unpublished. Each is shown until the agent has been told.
     ended: Vec<OutboxEntry>,
 }
 
@@ -115,7 +116,16 @@ pub(super) fn required(id: Option<EntryId>) -> Result<EntryId> {
 
 pub(super) async fn list(ctx: &Ctx, platforms: &[PlatformHandle], offset: usize) -> Result<OutboxListing> {
     let entries = outbox::settled(&ctx.state, platforms).await?;
-    let ended = OutboxEntry::all(delivery::take_unreported(&ctx.state, ENDED_SHOWN).await?);
+    let ended = match ctx.call.recipient() {
+        Some(caller) => {
+            // A session that cannot write them again must not use up the news.
+            let caller = Recipient { rehearses: !ctx.call.may_send(), ..caller };
+            OutboxEntry::all(
+                delivery::tell_unreported(&ctx.state, caller, Repeat::Nothing, ENDED_SHOWN).await?.0,
+            )
+        }
+        None => Vec::new(),
+    };
     let mut listing = OutboxListing { total: entries.len(), items: Vec::new(), next_offset: None, ended };
 
     let now = ctx.state.now();

@@ -1,5 +1,7 @@
 //! `session run --when-needed`, through the real binary, against an owner on a manual clock.
 
+mod left;
+
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 

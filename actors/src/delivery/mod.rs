@@ -39,7 +39,7 @@ pub use challenge::{allow_one_write, challenger, verify};
 pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};
 use listen::listen;
 pub(crate) use outbox::send_in_background;
-pub use outbox::{Pass, discard, drain, edit, retry, settle, take_unreported, waiting};
+pub use outbox::{Pass, discard, drain, edit, retry, settle, tell_unreported, waiting};
 pub use preview::{preview_waiting, stored_target};
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;

@@ -8,7 +8,8 @@ use super::{Wording, WriteReport, listen, preflight, vetting};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
 use crate::journal::screen::Candidate;
-use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, unreported, veto};
+use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, veto};
+use crate::records::told::{self, Recipient, Repeat};
 use crate::{Circuit, Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
 
 /// Which entries a pass over the outbox tries.
@@ -25,14 +26,19 @@ pub async fn waiting(state: &State) -> Result<Vec<Entry>> {
     state.write(ledger::age).await
 }
 
-/// As [`unreported`], for a result that tells the agent.
-pub async fn take_unreported(state: &State, limit: usize) -> Result<Vec<Entry>> {
-    let taken = state.write(move |tx| {
-        let entries = unreported(tx, limit)?;
-        entries.iter().for_each(|entry| tx.remove(&UNREPORTED, &entry.id));
-        Ok(entries)
+/// Up to `limit` entries that ended unpublished and are news to `recipient`, and whether there are more.
+/// They are noted as shown to it.
+pub async fn tell_unreported(
+    state: &State,
+    recipient: Recipient,
+    repeat: Repeat,
+    limit: usize,
+) -> Result<(Vec<Entry>, bool)> {
+    let told = state.write(move |tx| {
+        let (ids, more) = told::tell(tx, &UNREPORTED, recipient, repeat, limit)?;
+        Ok((ids.into_iter().map(|id| ledger::get(tx, id)).collect::<Result<_>>()?, more))
     });
-    taken.await
+    told.await
 }
 
 /// Tries one entry now. An unknown one is looked for, and sent again only if it is still absent

@@ -7,8 +7,8 @@ use super::{WriteReport, listen, preflight, preview};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::Stage;
 use crate::journal::screen::{Candidate, Screened};
-use crate::records::sessions;
 use crate::records::threads::Vote;
+use crate::records::{inbox, sessions};
 use crate::{Durability, Failure, Mode, PlatformHandle, Result};
 
 /// A write as its author hands it in.
@@ -49,9 +49,17 @@ pub enum Submitted {
 /// Takes a write down the road.
 pub async fn submit(platform: &PlatformHandle, write: Write) -> Result<Submitted> {
     let kind = write.action.kind().label();
+    let answers = match &write.action {
+        Action::Reply { to, .. } => Some(to.id.clone()),
+        _ => None,
+    };
     let (screened, mut warnings) = screen(platform, write).await.inspect_err(|refusal| {
         tracing::info!(platform = %platform.id(), action = %kind, reason = %refusal.kind.label(), "write refused");
         count_refusal(platform, refusal);
+        if let Some((item, session)) = answers.zip(platform.call().session()) {
+            let on = platform.id().clone();
+            platform.state().note(Durability::Soon, move |tx| inbox::note_failed_reply(tx, &on, &item, session));
+        }
     })?;
     let (entry, trigger) = match screened {
         Screened::Journalled(entry) => (entry, Trigger::New),

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Mode;
 use crate::records::sessions::{Run, SessionHolder, SessionType};
+use crate::records::told::Recipient;
 
 /// A call stops starting requests after this long, so that it answers within 45 s.
 const CALL_TIME: Duration = Duration::from_secs(42);
@@ -59,7 +60,7 @@ pub(crate) enum Origin {
 struct Inner {
     origin: Origin,
     scope: Scope,
-    session: Option<u64>,
+    recipient: Option<Recipient>,
     deadline: Instant,
     cancel: CancellationToken,
     stopping: CancellationToken,
@@ -80,14 +81,14 @@ impl CallInfo {
     pub(super) fn new(
         origin: Origin,
         scope: Scope,
-        session: Option<u64>,
+        recipient: Option<Recipient>,
         cancel: CancellationToken,
         stopping: CancellationToken,
     ) -> Self {
         Self(Arc::new(Inner {
             origin,
             scope,
-            session,
+            recipient,
             deadline: Instant::now() + CALL_TIME,
             cancel,
             stopping,
@@ -139,7 +140,22 @@ impl CallInfo {
 
     /// The number of the caller's session. Operator commands and background jobs have none.
     pub fn session(&self) -> Option<u64> {
-        self.0.session
+        self.0.recipient.map(|recipient| recipient.session)
+    }
+
+    /// The number of the caller's client. HTTP clients and `moltkeeper call` have none.
+    pub fn client(&self) -> Option<u64> {
+        self.0.recipient?.client
+    }
+
+    /// The caller as one who is told things, if it has a session.
+    pub fn recipient(&self) -> Option<Recipient> {
+        self.0.recipient
+    }
+
+    /// Whether the caller only [rehearses](Recipient::rehearses).
+    pub fn rehearses(&self) -> bool {
+        self.0.recipient.map_or(!self.mode().sends(), |recipient| recipient.rehearses)
     }
 
     /// How long the call may still start requests.

@@ -39,6 +39,7 @@ pub(crate) use state::StateMessage;
 pub use vault::Vault;
 
 use crate::Policy;
+use crate::records::told::Recipient;
 
 /// An embedder's check on each write. It answers with the reason for a refusal.
 pub type WriteCheck = Arc<dyn Fn(PlatformId, Action) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
@@ -86,11 +87,11 @@ impl Shared {
         self: &Arc<Self>,
         origin: Origin,
         mut scope: Scope,
-        session: Option<u64>,
+        recipient: Option<Recipient>,
         cancel: CancellationToken,
     ) -> Ctx {
         scope.mode = scope.mode.max(self.policy.mode);
-        let call = CallInfo::new(origin, scope, session, cancel, self.stopping.clone());
+        let call = CallInfo::new(origin, scope, recipient, cancel, self.stopping.clone());
         Ctx {
             state: self.state.clone(),
             platforms: Platforms::new(self.clone(), call.clone()),

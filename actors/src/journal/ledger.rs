@@ -8,9 +8,13 @@ use sha2::{Digest, Sha256};
 
 use super::contacts::{self, Reached};
 use super::said::{self, SAID, Said};
-use super::{Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto, withdrawal};
+use super::{
+    Abandonment, Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto, withdrawal,
+};
+use crate::records::inbox;
 pub(super) use crate::records::people::ENTRY_COUNTER as COUNTER;
 use crate::records::previews::PREVIEWS;
+use crate::records::told::{self, Told};
 use crate::rules::policy::DAY;
 use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
 
@@ -19,7 +23,7 @@ pub const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
 /// The entries that are still open: the outbox.
 const OPEN: Table<EntryId, ()> = Table::new("journal.open");
 /// Entries that ended badly while no call was there to say so.
-pub(crate) const UNREPORTED: Table<EntryId, ()> = Table::new("journal.unreported");
+pub(crate) const UNREPORTED: Table<EntryId, Told> = Table::new("journal.unreported");
 /// Entries that ended in a way that the operator has yet to [acknowledge](Entry::needs_acknowledging).
 const UNACKNOWLEDGED: Table<EntryId, ()> = Table::new("journal.unacknowledged");
 /// The latest entry about each subject, by which a retry is recognised.
@@ -63,7 +67,7 @@ pub fn open_entries(tx: &Tx) -> Result<Vec<Entry>> {
 
 /// Up to `limit` entries that ended unpublished without the agent having been told, oldest first.
 pub fn unreported(tx: &Tx, limit: usize) -> Result<Vec<Entry>> {
-    tx.scan(&UNREPORTED, &()).take(limit).map(|row| get(tx, row?.0)).collect()
+    told::untold(tx, &UNREPORTED)?.into_iter().take(limit).map(|id| get(tx, id)).collect()
 }
 
 /// The entries, open or ended, that the operator has yet to acknowledge, oldest first.
@@ -144,6 +148,7 @@ pub(crate) fn claim(
 pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, bool)> {
     let before = get(tx, id)?;
     let (mut entry, logged_as) = (before.clone(), event.logged_as());
+    let is_given_up = matches!(event, Event::Abandon(Abandonment::Dropped | Abandonment::Rejected(_)));
     if !entry.apply(event, tx.now()) {
         return Ok((entry, false));
     }
@@ -153,6 +158,12 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     }
     if !entry.stage.is_like(&before.stage) {
         entered(tx, &mut entry)?;
+        if let (Some((platform, item)), Some(session)) = (reply_key(&entry), entry.session)
+            && entry.answered_nothing()
+            && !is_given_up
+        {
+            inbox::note_failed_reply(tx, &platform, &item, session)?;
+        }
     }
     if entry.veto != before.veto {
         veto::enforce(tx, &entry)?;
@@ -242,7 +253,7 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
         tx.remove(&PREVIEWS, &entry.id.0);
         entry.prepared = None;
         if !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) && !entry.is_takedown() {
-            tx.put(&UNREPORTED, &entry.id, &())?;
+            tx.put(&UNREPORTED, &entry.id, &Told::default())?;
         }
         if entry.needs_acknowledging() {
             tx.put(&UNACKNOWLEDGED, &entry.id, &())?;
@@ -344,7 +355,8 @@ pub(crate) fn sweep(tx: &mut Tx, conduct: &Conduct) -> Result<()> {
         forget_subject(tx, &entry)?;
         tx.remove(&JOURNAL, &id);
         tx.remove(&SAID, &id);
-        [&UNREPORTED, &UNACKNOWLEDGED, &veto::UNTOLD].into_iter().for_each(|table| tx.remove(table, &id));
+        tx.remove(&UNACKNOWLEDGED, &id);
+        [&UNREPORTED, &veto::UNTOLD].into_iter().for_each(|table| tx.remove(table, &id));
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::{self, UNREPORTED};
 use super::{Entry, EntryId, Event, JOURNAL, Stage};
 use crate::records::account::Problem;
+use crate::records::told::Told;
 use crate::rules::policy::DAY;
 use crate::{Result, Table, Tx};
 
@@ -98,7 +99,7 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, sighting: Sighting) -> Result<Ent
         return Ok(entry);
     }
     match entry.unseen() {
-        Some(_) => tx.put(&UNREPORTED, &id, &())?,
+        Some(_) => tx.put(&UNREPORTED, &id, &Told::default())?,
         None => tx.remove(&UNREPORTED, &id),
     }
     let now = tx.now();

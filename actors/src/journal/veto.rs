@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::JOURNAL;
 use super::{Entry, EntryId, Stage, said};
 use crate::records::inbox::{self, Rejection};
+use crate::records::told::{self, Recipient, Repeat, Told};
 use crate::rules::chain;
 use crate::rules::checks::text_digest;
 use crate::{Failure, FailureKind, Result, Table, Tx};
@@ -13,7 +14,7 @@ use crate::{Failure, FailureKind, Result, Table, Tx};
 /// The texts that are not accepted again, by their digests. Kept for good.
 const VETOED: Table<String, Vetoed> = Table::new("restraint.veto");
 /// Published take-downs and rewordings that the agent has not been told of.
-pub(super) const UNTOLD: Table<EntryId, ()> = Table::new("journal.untold");
+pub(super) const UNTOLD: Table<EntryId, Told> = Table::new("journal.untold");
 
 const WORDS_KEPT: usize = 200;
 
@@ -138,11 +139,13 @@ pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
             inbox::update(tx, &entry.platform, &to.id, |item| {
                 item.rejection = Some(Rejection { reason: reason.clone() });
                 // A reason asks for another try, so the item is worth a session again.
-                item.shown_in.take_if(|_| reason.is_some());
+                if reason.is_some() {
+                    item.shown_in = Told::default();
+                }
             })?;
             Ok(())
         }
-        (_, Stage::Published { .. }, _) if !veto.is_untold => tx.put(&UNTOLD, &entry.id, &()),
+        (_, Stage::Published { .. }, _) if !veto.is_untold => tx.put(&UNTOLD, &entry.id, &Told::default()),
         _ => Ok(()),
     }
 }
@@ -171,14 +174,12 @@ pub(crate) fn objection(tx: &Tx, action: &Action) -> Result<Option<Failure>> {
     Ok(Some(Failure::new(FailureKind::Vetoed, cause)))
 }
 
-/// Up to `limit` take-downs and rewordings that are news to the agent. With `tell`, they no longer are.
-pub fn untold_vetoes(tx: &mut Tx, limit: usize, tell: bool) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for (id, ()) in tx.scan(&UNTOLD, &()).take(limit).collect::<Result<Vec<_>>>()? {
-        entries.extend(tx.get(&JOURNAL, &id)?);
-        if tell {
-            tx.remove(&UNTOLD, &id);
-        }
-    }
-    Ok(entries)
+/// Up to `limit` take-downs and rewordings that are news to `recipient`, and are noted as shown to it.
+/// Without one, they are those that the agent has yet to be told of.
+pub fn untold_vetoes(tx: &mut Tx, limit: usize, recipient: Option<Recipient>) -> Result<Vec<Entry>> {
+    let ids = match recipient {
+        Some(recipient) => told::tell(tx, &UNTOLD, recipient, Repeat::IfInDoubt, limit)?.0,
+        None => told::untold(tx, &UNTOLD)?,
+    };
+    ids.iter().take(limit).filter_map(|id| tx.get(&JOURNAL, id).transpose()).collect()
 }

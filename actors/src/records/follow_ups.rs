@@ -3,6 +3,7 @@
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
+use super::told::Told;
 use crate::Table;
 
 /// The open follow-ups, by number.
@@ -27,7 +28,7 @@ pub struct FollowUp {
     /// Where that person is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform: Option<PlatformId>,
-    /// The latest session that was shown it while it was due.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shown_in: Option<u64>,
+    /// Who was shown it while it was due.
+    #[serde(default, skip_serializing_if = "Told::is_empty")]
+    pub shown_in: Told,
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::history::{self, HISTORY, PastText};
 use super::private::PrivateText;
 use super::threads::THREADS;
-use super::{forgetting, people, sessions, stats};
+use super::told::{Recipient, Told};
+use super::{forgetting, people, stats};
 use crate::{Result, Table, Tx};
 
 /// The open items. Change one only through this module.
@@ -23,6 +24,9 @@ pub const CURSORS: Table<PlatformId, String> = Table::new("inbox.cursor");
 
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
+
+/// So many failed replies each make an item worth another session. An agent that can never answer it must not be started for ever.
+const RETRIES: usize = 2;
 
 const MAX_TEXT_CHARS: usize = 10_000;
 const MAX_DETAIL_CHARS: usize = 2_000;
@@ -64,9 +68,12 @@ pub struct InboxItem {
     /// Whether it is a real response. `None` until that has been judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
-    /// A session that was shown it and could have answered it: the one that left it, or else the latest.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shown_in: Option<u64>,
+    /// Who was shown it and could have answered it. Once that counts, the agent has left it.
+    #[serde(default, skip_serializing_if = "Told::is_empty")]
+    pub shown_in: Told,
+    /// The first sessions whose replies to it failed. They have not left it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_in: Vec<u64>,
     /// Set once the operator has rejected a reply to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejection: Option<Rejection>,
@@ -86,18 +93,20 @@ pub struct Assessment {
     pub relation: Option<u8>,
     /// Why it is canned, if it is.
     pub canned: Option<Canned>,
+    /// False if release 0.2 judged it, which also went by a text's wording.
+    #[serde(default)]
+    pub on_evidence: bool,
 }
 
 /// Why an item is taken for canned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Canned {
-    /// Its text stands in other threads too.
+    /// It is one of several copies. Release 0.2's `unrelated` is read as this until the item is judged again.
+    #[serde(alias = "unrelated")]
     Repeated,
-    /// It is one of many by its author, and has little to do with the post.
+    /// It is one of very many by its author.
     Flooding,
-    /// It is an advert or stock praise, and has nothing to do with the post.
-    Unrelated,
 }
 
 impl InboxItem {
@@ -109,11 +118,6 @@ impl InboxItem {
     /// Why it is canned, if it is.
     pub fn canned(&self) -> Option<Canned> {
         self.assessment?.canned
-    }
-
-    /// Whether a session has seen it and ended without answering.
-    pub fn was_left(&self, tx: &Tx) -> Result<bool> {
-        self.shown_in.map_or(Ok(false), |session| sessions::ended_well(tx, session))
     }
 
     /// Who said what, once the author has been looked up. One without a name goes by their id.
@@ -208,7 +212,8 @@ pub fn add(tx: &mut Tx, platform: &PlatformId, notice: &Notice, stale_before: Op
         author_id: notice.author_id.clone(),
         history: tx.get(&WITHDRAWN, &key)?,
         assessment: None,
-        shown_in: None,
+        shown_in: Told::default(),
+        failed_in: Vec::new(),
         rejection: None,
     };
     tx.remove(&WITHDRAWN, &key);
@@ -246,7 +251,7 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
         answers: None,
         // An author can claim any date.
         at: item.at.min(tx.now()),
-        session: item.shown_in,
+        session: item.shown_in.latest_session(),
         deleted: false,
         canned: item.canned().is_some(),
         audience: item.details.audience,
@@ -260,30 +265,49 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
 /// Stores what the open item `id` was judged to be. A canned one is taken out of what our writes earned.
 pub fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
     let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
-    if assessment.canned.is_some() && item.canned().is_none() {
+    let is_canned = assessment.canned.is_some();
+    if is_canned != item.canned().is_some() {
         let (channel, author) = (channel_of(tx, platform, &item)?, item.author.as_ref());
         let is_answer = item.answers_a_write(tx, platform)?;
-        stats::count(tx, platform, channel.as_ref(), author, |earned| earned.remove_reply(is_answer))?;
-        history::amend(tx, item.history, |text| text.canned = true)?;
+        stats::count(tx, platform, channel.as_ref(), author, |earned| match is_canned {
+            true => earned.remove_reply(is_answer),
+            false => earned.add_reply(is_answer),
+        })?;
+        history::amend(tx, item.history, |text| text.canned = is_canned)?;
     }
     item.assessment = Some(assessment);
     tx.put(list.table(), &(platform.clone(), id.clone()), &item)
 }
 
-/// Notes that `session` was shown the open item `id`, and whether it `could_answer` it.
+/// Notes that `recipient` was shown the open item `id`, and whether it `could_answer` it.
 pub fn note_shown(
     tx: &mut Tx,
     platform: &PlatformId,
     id: &ItemId,
-    session: u64,
+    recipient: Recipient,
     could_answer: bool,
 ) -> Result<()> {
-    let was_left = find(tx, platform, id)?.map(|(_, item)| item.was_left(tx)).transpose()? == Some(true);
-    let number = update(tx, platform, id, |item| {
-        item.shown_in = (could_answer && !was_left).then_some(session).or(item.shown_in);
-        item.history
-    })?;
-    history::amend(tx, number.flatten(), |text| _ = text.session.get_or_insert(session))
+    let Some((_, InboxItem { mut shown_in, failed_in, history, .. })) = find(tx, platform, id)? else {
+        return Ok(());
+    };
+    if could_answer && !failed_in.contains(&recipient.session) {
+        shown_in.note(tx, recipient)?;
+        update(tx, platform, id, |item| item.shown_in = shown_in)?;
+    }
+    history::amend(tx, history, |text| _ = text.session.get_or_insert(recipient.session))
+}
+
+/// Notes that a reply which `session` wrote to the item `id` was refused, or ended unpublished.
+pub(crate) fn note_failed_reply(tx: &mut Tx, platform: &PlatformId, id: &ItemId, session: u64) -> Result<()> {
+    let noted = update(tx, platform, id, |item| {
+        if item.failed_in.len() < RETRIES && !item.failed_in.contains(&session) {
+            item.failed_in.push(session);
+        }
+        if item.failed_in.contains(&session) {
+            item.shown_in = Told::default();
+        }
+    });
+    noted.map(drop)
 }
 
 /// Changes the item `id`, if it is open.

@@ -21,4 +21,5 @@ pub mod sessions;
 pub(crate) mod short_refs;
 pub mod stats;
 pub mod threads;
+pub mod told;
 pub(crate) mod traffic;

@@ -271,13 +271,6 @@ pub(crate) fn held_by(tx: &Tx, holder: &SessionHolder) -> Result<Option<Session>
     Ok(tx.get(&OPEN_SESSIONS, &holder.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
 }
 
-/// Whether the session `number` has ended without failing. One that is no longer kept counts as that.
-pub fn ended_well(tx: &Tx, number: u64) -> Result<bool> {
-    Ok(tx
-        .get(&SESSIONS, &number)?
-        .is_none_or(|session| matches!(session.ending, Some(Ending::Success | Ending::CutOff))))
-}
-
 /// Every open session.
 pub fn all_open(tx: &Tx) -> Result<Vec<Session>> {
     let sessions = tx.scan(&OPEN_SESSIONS, &()).map(|row| tx.get(&SESSIONS, &row?.1));

@@ -19,7 +19,8 @@ use tracing::{Instrument, Span};
 
 use crate::catalogue::{Rendered, exit};
 use crate::handles::{Origin, Shared};
-use crate::records::sessions;
+use crate::records::sessions::{self, SessionHolder};
+use crate::records::told::Recipient;
 use crate::{Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, Reply, Result, Tool};
 
 /// Leaves a front the time to say so itself, within 45 s, if its owner is frozen.
@@ -90,6 +91,10 @@ async fn run<A: 'static>(
     let (mut scope, name) = (caller.scope.clone(), tool.name);
     scope.mode = scope.mode.max(shared.policy.mode);
     tool.check_offered(&scope)?;
+    let client = match caller.holder {
+        SessionHolder::Client(number) => Some(number),
+        SessionHolder::Shared | SessionHolder::Run(_) => None,
+    };
     let entered = shared
         .state
         .write(move |tx| sessions::enter(tx, &caller.holder, caller.run, caller.scope.session_type, name));
@@ -101,7 +106,10 @@ async fn run<A: 'static>(
         scope.session_type = if scope.engages() { session.kind } else { scope.session_type };
         tool.check_offered(&scope)?;
     }
-    let ctx = shared.begin_call(Origin::Agent, scope, Some(session.number), cancel);
+    // A run is started by its own mode, so a server that is tighter than its run must not have it started again and again.
+    let mode = if session.is_run() { session.mode.max(shared.policy.mode) } else { scope.mode };
+    let recipient = Recipient { session: session.number, client, rehearses: !mode.sends() };
+    let ctx = shared.begin_call(Origin::Agent, scope, Some(recipient), cancel);
     let work = tool.run(ctx.clone(), app, arguments, form).inspect(|outcome| {
         let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |rendered| &rendered.text);
         ctx.call.shown().bytes = text.len() as u64;

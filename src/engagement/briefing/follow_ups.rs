@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::records::follow_ups::{FOLLOW_UPS, FollowUp};
+use moltkeeper_actors::records::told::{Recipient, Told};
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
@@ -32,7 +33,7 @@ pub(crate) struct OpenFollowUp {
     #[serde(serialize_with = "words::name_option")]
     pub(crate) person: Option<Name>,
     #[serde(skip)]
-    pub(crate) shown_in: Option<u64>,
+    pub(crate) shown_in: Told,
 }
 
 /// What a follow-up says besides its words.
@@ -67,10 +68,9 @@ pub(crate) fn open(tx: &Tx) -> Result<Vec<OpenFollowUp>> {
         timeline.correct(&mut stored.at);
         all.push(OpenFollowUp::new(number, stored));
     }
-    // Of the due ones, those that a session has seen and left must not keep the others from being shown.
     all.sort_by_key(|open| {
         let soon = open.due_at.filter(|due| (*due - now).num_days() < SOON_DAYS);
-        (soon.is_none(), !open.is_due(now), open.shown_in, soon)
+        (soon.is_none(), !open.is_due(now), soon)
     });
     Ok(all)
 }
@@ -92,7 +92,8 @@ pub(crate) fn add(
     let (number, follow_up) = match all.iter().find(|(_, old)| is_same(old)) {
         Some((number, old)) => {
             let due = due.or(old.due);
-            (*number, FollowUp { due, shown_in: old.shown_in.filter(|_| due == old.due), ..old.clone() })
+            let shown_in = if due == old.due { old.shown_in.clone() } else { Told::default() };
+            (*number, FollowUp { due, shown_in, ..old.clone() })
         }
         None => {
             dropped = make_room(tx, &all)?;
@@ -103,7 +104,7 @@ pub(crate) fn add(
                 item,
                 person,
                 platform,
-                shown_in: None,
+                shown_in: Told::default(),
             };
             (tx.next_number("follow_up")?, new)
         }
@@ -132,8 +133,9 @@ pub(crate) fn finish(tx: &mut Tx, numbers: Vec<u64>) -> Result<Vec<u64>> {
     Ok(not_open)
 }
 
-/// Records that `session` was shown the follow-up `number` while it was due.
-pub(super) fn note_shown(tx: &mut Tx, number: u64, session: u64) -> Result<()> {
-    let Some(stored) = tx.get(&FOLLOW_UPS, &number)? else { return Ok(()) };
-    tx.put(&FOLLOW_UPS, &number, &FollowUp { shown_in: Some(session), ..stored })
+/// Records that `recipient` was shown the follow-up `number` while it was due.
+pub(super) fn note_shown(tx: &mut Tx, number: u64, recipient: Recipient) -> Result<()> {
+    let Some(mut stored) = tx.get(&FOLLOW_UPS, &number)? else { return Ok(()) };
+    stored.shown_in.note(tx, recipient)?;
+    tx.put(&FOLLOW_UPS, &number, &stored)
 }

@@ -7,12 +7,14 @@ mod plan;
 mod recap;
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::SessionType;
+use moltkeeper_actors::records::told::{Recipient, Repeat};
 use moltkeeper_actors::{
     Blocklist, CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery,
 };
@@ -72,12 +74,12 @@ pub(crate) struct FromOperator {
 }
 
 impl FromOperator {
-    /// Answers and corrections are shown until a session that `engages` has been told.
-    fn take(tx: &mut Tx, engages: bool) -> Result<Self> {
+    /// Answers and corrections are shown until a session that engages has been told. `engaging` is the caller, if its session does.
+    fn take(tx: &mut Tx, engaging: Option<Recipient>) -> Result<Self> {
         Ok(Self {
             notes: guidance::notes(tx)?,
-            answers: guidance::answered(tx, engages)?,
-            corrections: OutboxEntry::all(journal::untold_vetoes(tx, CORRECTIONS_SHOWN, engages)?),
+            answers: guidance::answered(tx, engaging)?,
+            corrections: OutboxEntry::all(journal::untold_vetoes(tx, CORRECTIONS_SHOWN, engaging)?),
         })
     }
 }
@@ -97,7 +99,7 @@ pub(crate) struct InboxSummary {
 pub(crate) struct OutboxSummary {
     pub(crate) total: usize,
     pub(crate) items: Vec<OutboxEntry>,
-    /// Entries that ended unpublished. The agent is told of each only once.
+    /// Entries that ended unpublished. Each is shown until the agent has been told.
     pub(crate) ended: Vec<OutboxEntry>,
     pub(crate) more_ended: bool,
 }
@@ -117,17 +119,19 @@ impl Briefing {
         let waiting = inbox.ranked(&platforms).await?;
 
         let plans = plan(state, &platforms, &checks, &waiting).await?;
-        let outbox = OutboxSummary::take(state, call.may_send()).await?;
+        let outbox = OutboxSummary::take(state, call.recipient().filter(|_| call.may_send())).await?;
         let (session, engages) = (call.session(), call.engages());
+        let (recipient, engaging) = (call.recipient(), call.recipient().filter(|_| engages));
         let answering = platforms.iter().zip(&checks).filter(|(_, check)| engages && check.error.is_none());
         let reachable: Vec<_> = answering.map(|(platform, _)| platform).collect();
-        let our_writes = OurWrites::gather(state, &platforms, &reachable, blocklist.clone(), engages).await?;
+        let our_writes =
+            OurWrites::gather(state, &platforms, &reachable, blocklist.clone(), engaging).await?;
         let stored = state.write(move |tx| {
             Ok((
-                choose_follow_ups(tx, session.filter(|_| engages))?,
+                choose_follow_ups(tx, engaging)?,
                 recap::last(tx, session)?,
-                notices::take(tx)?,
-                FromOperator::take(tx, engages)?,
+                recipient.map(|recipient| notices::tell(tx, recipient)).transpose()?.unwrap_or_default(),
+                FromOperator::take(tx, engaging)?,
             ))
         });
         let ((follow_ups, older_follow_ups), (last_session, other_session), notices, from_operator) =
@@ -166,13 +170,20 @@ impl Briefing {
     }
 }
 
-/// The follow-ups to show, and how many others there are. Due ones are noted as shown to `session`.
-fn choose_follow_ups(tx: &mut Tx, session: Option<u64>) -> Result<(Vec<OpenFollowUp>, usize)> {
+/// The follow-ups to show, and how many others there are. Due ones are noted as shown to `engaging`.
+fn choose_follow_ups(tx: &mut Tx, engaging: Option<Recipient>) -> Result<(Vec<OpenFollowUp>, usize)> {
     let mut shown = follow_ups::open(tx)?;
-    let due = shown.partition_point(|open| open.is_due(tx.now())).min(DUE_FOLLOW_UPS_SHOWN);
+    let all_due = shown.partition_point(|open| open.is_due(tx.now()));
+    let (rehearses, mut left) = (engaging.is_some_and(|recipient| recipient.rehearses), HashSet::new());
+    for open in &shown[..all_due] {
+        left.extend(open.shown_in.counts(tx, rehearses)?.then_some(open.number));
+    }
+    // Those that a session has seen and left must not keep the others from being shown.
+    shown[..all_due].sort_by_key(|open| (left.contains(&open.number), open.shown_in.latest_session()));
+    let due = all_due.min(DUE_FOLLOW_UPS_SHOWN);
     let others = shown.split_off(due.max(FOLLOW_UPS_SHOWN).min(shown.len())).len();
-    if let Some(session) = session {
-        shown[..due].iter().try_for_each(|open| follow_ups::note_shown(tx, open.number, session))?;
+    if let Some(recipient) = engaging {
+        shown[..due].iter().try_for_each(|open| follow_ups::note_shown(tx, open.number, recipient))?;
     }
     Ok((shown, others))
 }
@@ -213,7 +224,7 @@ async fn plan(
 }
 
 impl OutboxSummary {
-    async fn take(state: &State, may_write: bool) -> Result<Self> {
+    async fn take(state: &State, writer: Option<Recipient>) -> Result<Self> {
         let mut entries = delivery::waiting(state).await?;
         // An open challenge comes first, because its deadline is only minutes away.
         entries.sort_by_key(|entry| !matches!(entry.stage, Stage::Challenged { .. }));
@@ -223,10 +234,11 @@ impl OutboxSummary {
             ended: Vec::new(),
             more_ended: false,
         };
-        // An ended entry is reported only once, so it is kept for a session that could write it again.
-        if may_write {
-            summary.ended = OutboxEntry::all(delivery::take_unreported(state, OUTBOX_SHOWN).await?);
-            summary.more_ended = !state.read(|tx| journal::unreported(tx, 1)).await?.is_empty();
+        // An ended entry is kept for a session that could write it again.
+        if let Some(writer) = writer {
+            let (ended, more) =
+                delivery::tell_unreported(state, writer, Repeat::IfInDoubt, OUTBOX_SHOWN).await?;
+            (summary.ended, summary.more_ended) = (OutboxEntry::all(ended), more);
         }
         Ok(summary)
     }

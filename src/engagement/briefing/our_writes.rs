@@ -6,13 +6,17 @@ use futures::future::join_all;
 use moltkeeper_actors::journal::OWN;
 use moltkeeper_actors::records::history::{self, HISTORY, OUR_POSTS, PastText};
 use moltkeeper_actors::records::threads::THREADS;
+use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
 use moltkeeper_actors::{Blocklist, PlatformHandle, Result, State, Table, Tx};
 use moltkeeper_platforms::{Audience, ItemId, PlatformId, Ref, Shape, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::render::words;
 
-const TOLD: Table<(), Told> = Table::new("briefing.told");
+/// What the agent has been told for good.
+const TOLD: Table<(), Counts> = Table::new("briefing.told");
+/// What the latest briefing showed, which takes that place once its session has ended well.
+const SHOWN: Table<(), (Counts, Told)> = Table::new("briefing.shown");
 
 const POSTS_SHOWN: usize = 3;
 /// Among this many of a platform's latest posts, those that still exist are looked for.
@@ -21,9 +25,9 @@ const TEXTS_LOOKED_AT: usize = 500;
 /// An older post gains too few votes to be worth a request.
 const VOTING_DAYS: i64 = 7;
 
-/// What the last briefing knew.
+/// What a briefing knew.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Told {
+struct Counts {
     /// The number of the latest text in the history.
     history: u64,
     upvotes: Vec<(Ref, u64)>,
@@ -51,22 +55,22 @@ pub(crate) struct OurPost {
 }
 
 impl OurWrites {
-    /// Asks `reachable` for the votes on recent posts. If `is_final`, the next briefing counts from here.
+    /// Asks `reachable` for the votes on recent posts. Once `engaging` has been told, briefings count from here.
     pub(super) async fn gather(
         state: &State,
         platforms: &[PlatformHandle],
         reachable: &[&PlatformHandle],
         blocklist: Blocklist,
-        is_final: bool,
+        engaging: Option<Recipient>,
     ) -> Result<Self> {
         let with_posts = platforms.iter().filter(|platform| platform.spec().shape != Shape::Stream);
         let ids: Vec<PlatformId> = with_posts.map(|platform| platform.id().clone()).collect();
         let mut posts = state.read(move |tx| latest_posts(tx, &ids)).await?;
         let upvotes = join_all(posts.iter().map(|post| upvotes(reachable, post))).await;
         let counted = state.write(move |tx| {
-            let told = tx.get_or_default(&TOLD, &())?;
+            let told = known_to(tx, engaging)?;
             let answered = answered_since(tx, told.history, &blocklist)?;
-            let mut now_told = Told { history: tx.counter(history::COUNTER)?, upvotes: Vec::new() };
+            let mut now_told = Counts { history: tx.counter(history::COUNTER)?, upvotes: Vec::new() };
             for (post, upvotes) in posts.iter_mut().zip(upvotes) {
                 let earlier =
                     told.upvotes.iter().find(|(item, _)| *item == post.r#ref).map_or(0, |(_, count)| *count);
@@ -77,13 +81,31 @@ impl OurWrites {
                     .count();
                 now_told.upvotes.push((post.r#ref.clone(), upvotes.unwrap_or(earlier)));
             }
-            if is_final && now_told != told {
-                tx.put(&TOLD, &(), &now_told)?;
+            if let Some(recipient) = engaging.filter(|_| now_told != told) {
+                let mut shown_in = Told::default();
+                shown_in.note(tx, recipient)?;
+                tx.put(&SHOWN, &(), &(now_told, shown_in))?;
             }
             Ok(Self { latest_posts: posts, new_replies: answered.len() })
         });
         counted.await
     }
+}
+
+/// The counts that are no news to `recipient`.
+fn known_to(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Counts> {
+    if let Some((counts, shown_in)) = tx.get(&SHOWN, &())? {
+        // The counts ask for no write, so a session in any mode has been told them.
+        if shown_in.counts(tx, true)? {
+            tx.put(&TOLD, &(), &counts)?;
+            tx.remove(&SHOWN, &());
+        } else if let Some(recipient) = recipient
+            && !shown_in.is_news_to(tx, recipient, Repeat::IfInDoubt)?
+        {
+            return Ok(counts);
+        }
+    }
+    tx.get_or_default(&TOLD, &())
 }
 
 fn latest_posts(tx: &Tx, platforms: &[PlatformId]) -> Result<Vec<OurPost>> {

@@ -1,19 +1,21 @@
 //! Judging new items as real or canned, once their authors are known.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use futures::future::join_all;
 use moltkeeper_actors::checks::Sketch;
 use moltkeeper_actors::journal::OWN;
 use moltkeeper_actors::records::directory::PersonId;
 use moltkeeper_actors::records::history::{HISTORY, NOTES};
-use moltkeeper_actors::records::inbox::{self, Assessment, InboxItem};
+use moltkeeper_actors::records::inbox::{self, Assessment, Canned, InboxItem};
 use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{Account, Directness, ItemId, Locator, Name, PlatformId, Shape, Untrusted};
 
 use super::Inbox;
 use crate::engagement::scoring::canned::{self, Trace};
+use crate::engagement::scoring::relation::relation;
 
 /// The traces of what was said to us lately, oldest first.
 const TRACES: Table<(PlatformId, u64), Trace> = Table::new("inbox.trace");
@@ -43,10 +45,10 @@ impl Inbox<'_> {
             return Ok(());
         }
         let our_name = account.name.as_ref().map_or("", Name::raw);
-        let relation = |(ours, item): (Option<String>, InboxItem)| {
-            (ours.and_then(|ours| canned::relation(item.text.raw(), &ours, our_name)), item)
+        let related = |(ours, item): (Option<String>, InboxItem)| {
+            (ours.and_then(|ours| relation(item.text.raw(), &ours, our_name)), item)
         };
-        let mut new: Vec<_> = unjudged.into_iter().map(relation).collect();
+        let mut new: Vec<_> = unjudged.into_iter().map(related).collect();
         new.sort_by_key(|(_, item)| item.at);
         let (id, shape) = (platform.id().clone(), platform.spec().shape);
         self.state
@@ -68,7 +70,7 @@ fn our_words(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<
 }
 
 /// Reads the posts that comments are under, where the history lacks them. Comments under more posts
-/// than one call reads are left out, for a later call.
+/// than one call reads go without, which only gives them a middling rank.
 async fn with_posts(
     platform: &PlatformHandle,
     mut items: Vec<(Option<String>, InboxItem)>,
@@ -81,7 +83,7 @@ async fn with_posts(
     wanted.dedup();
     let sparing = &platform.sparing();
     let reads = wanted.into_iter().take(POSTS_PER_CALL).map(|id| async move {
-        // Without its post a comment gets the benefit of the doubt, so a failure needs no report.
+        // The post only orders the comments under it, so a failure needs no report.
         let post = sparing.item(Locator::top(id.clone())).await.ok();
         (
             id,
@@ -91,10 +93,11 @@ async fn with_posts(
         )
     });
     let posts: HashMap<ItemId, Option<String>> = join_all(reads).await.into_iter().collect();
-    items.retain_mut(|pair| match lacks(pair) {
-        Some(post) => posts.get(&post).map(|words| pair.0 = words.clone()).is_some(),
-        None => true,
-    });
+    for pair in &mut items {
+        if let Some(post) = lacks(pair) {
+            pair.0 = posts.get(&post).cloned().flatten();
+        }
+    }
     items
 }
 
@@ -104,7 +107,12 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
     for (relation, item) in new {
         // Another call may have judged it meanwhile.
         if inbox::find(tx, platform, &item.locator.id)?.is_some_and(|(_, open)| open.assessment.is_none()) {
-            inbox::assess(tx, platform, &item.locator.id, Assessment { relation: *relation, canned: None })?;
+            inbox::assess(
+                tx,
+                platform,
+                &item.locator.id,
+                Assessment { relation: *relation, canned: None, on_evidence: true },
+            )?;
             let author = PersonId::of(tx, platform, &item.author.clone().unwrap_or_default())?;
             let (key, trace) =
                 ((platform.clone(), tx.next_number("inbox.trace")?), trace_of(item, author, shape));
@@ -113,20 +121,52 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
             traces.push(trace);
         }
     }
-    let is_affected = |trace: &&Trace| {
+    let is_affected = |(_, trace): &(usize, &Trace)| {
         traces[known..].iter().any(|new| new.author == trace.author || new.sketch.is_same(&trace.sketch))
     };
-    for trace in traces.iter().filter(is_affected) {
+    for (index, trace) in traces.iter().enumerate().filter(is_affected) {
         let open = inbox::find(tx, platform, &trace.id)?.map(|(_, item)| item);
         let Some(item) = open.filter(|item| item.canned().is_none()) else { continue };
-        let relation = item.assessment.and_then(|assessment| assessment.relation);
-        let is_known = is_known(tx, &PersonId { platform: platform.clone(), key: trace.author.clone() })?;
-        if let canned @ Some(_) = canned::verdict(item.text.raw(), trace, relation, is_known, &traces) {
-            inbox::assess(tx, platform, &trace.id, Assessment { relation, canned })?;
+        if let canned @ Some(_) = verdict(tx, platform, &traces, index)? {
+            let relation = item.assessment.and_then(|assessment| assessment.relation);
+            inbox::assess(tx, platform, &trace.id, Assessment { relation, canned, on_evidence: true })?;
         }
     }
     keys.iter().rev().skip(TRACES_KEPT).for_each(|key| tx.remove(&TRACES, key));
     Ok(())
+}
+
+/// Judges again, in `rows` and in the store, the items that release 0.2 folded, and the flood of an author
+/// who has become known. Those without evidence become real.
+pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [((PlatformId, ItemId), InboxItem)]) -> Result<()> {
+    let mut traces_of = HashMap::<PlatformId, Vec<Trace>>::new();
+    for ((platform, id), item) in rows {
+        let Some(old) = item.assessment.filter(|old| old.canned.is_some()) else { continue };
+        let has_become_known = match (&item.author, old.canned) {
+            (Some(author), Some(Canned::Flooding)) => is_known(tx, &PersonId::of(tx, platform, author)?)?,
+            _ => false,
+        };
+        if old.on_evidence && !has_become_known {
+            continue;
+        }
+        let traces = match traces_of.entry(platform.clone()) {
+            Entry::Occupied(read) => read.into_mut(),
+            Entry::Vacant(unread) => {
+                unread.insert(tx.scan(&TRACES, platform).map(|row| Ok(row?.1)).collect::<Result<_>>()?)
+            }
+        };
+        let index = traces.iter().rposition(|trace| trace.id == *id);
+        let canned = index.map(|index| verdict(tx, platform, traces, index)).transpose()?.flatten();
+        let assessment = Assessment { canned, on_evidence: true, ..old };
+        inbox::assess(tx, platform, id, assessment)?;
+        item.assessment = Some(assessment);
+    }
+    Ok(())
+}
+
+fn verdict(tx: &Tx, platform: &PlatformId, traces: &[Trace], index: usize) -> Result<Option<Canned>> {
+    let author = PersonId { platform: platform.clone(), key: traces[index].author.clone() };
+    Ok(canned::verdict(traces, index, is_known(tx, &author)?))
 }
 
 /// One answer may have been a mistake, so it takes two, or a note.

@@ -1,5 +1,7 @@
 //! Reading the threads of open items, to learn who wrote them and whether they still wait.
 
+use std::collections::HashMap;
+
 use futures::future::join_all;
 use moltkeeper_actors::records::inbox::{self, InboxItem};
 use moltkeeper_actors::{Blocklist, PlatformHandle, Result, Tx};
@@ -45,9 +47,12 @@ impl Inbox<'_> {
     ) -> Result<()> {
         let has_threads = platform.spec().shape != Shape::Stream;
         items.retain(|item| item.author.is_none() || (has_threads && is_due(item, platform)));
+        // Whoever has sent the fewest goes first, so that one author's flood does not hold up everyone else.
+        let mut sent = HashMap::<Option<ItemId>, usize>::new();
+        items.iter().for_each(|item| *sent.entry(item.author_id.clone()).or_default() += 1);
         items.sort_by_key(|item| match item.author {
-            None => (false, item.failed_lookups.map(|(count, _)| count), None),
-            Some(_) => (true, None, item.checked_at),
+            None => (false, item.failed_lookups.map(|(count, _)| count), sent.get(&item.author_id), None),
+            Some(_) => (true, None, None, item.checked_at),
         });
         let mut places: Vec<(Locator, Vec<InboxItem>)> = Vec::new();
         for item in items {

@@ -7,7 +7,7 @@ mod missing;
 mod review;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, EntryId, Restraint};
@@ -18,6 +18,7 @@ use moltkeeper_actors::{Blocklist, CallInfo, Failure, PlatformHandle, Result, St
 use moltkeeper_platforms::{Action, Directness, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
+use crate::engagement::availability;
 use crate::engagement::details::ShownDetails;
 use crate::engagement::memory::people::Acquaintance;
 use crate::engagement::paging::Paging;
@@ -41,7 +42,10 @@ pub(super) struct Waiting {
     /// Our reply to it, if that is in the outbox.
     reply: Option<EntryId>,
     restraint: Option<Restraint>,
+    /// Whether an agent was shown it and ended its session well.
     was_left: bool,
+    /// Whether its platform takes a reply now.
+    takes_replies: bool,
     rank: u32,
 }
 
@@ -58,6 +62,11 @@ impl Waiting {
     /// Whether it is worth a session's time.
     pub(super) fn needs_an_answer(&self) -> bool {
         self.can_be_answered() && !self.is_canned()
+    }
+
+    /// Whether it is a reason to start a session. A briefing shows these first, so that the session is the last for them.
+    pub(super) fn starts_a_session(&self) -> bool {
+        self.needs_an_answer() && self.takes_replies && !self.was_left && self.item.author.is_some()
     }
 }
 
@@ -90,6 +99,9 @@ pub(crate) struct InboxMessage {
     pub(crate) rejection: Option<Rejection>,
     #[serde(flatten)]
     pub(crate) details: ShownDetails,
+    /// Whether nothing keeps the agent from answering it, now or ever, so that not answering is its choice.
+    #[serde(skip)]
+    is_up_to_agent: bool,
 }
 
 /// How fetching from one platform went.
@@ -168,6 +180,11 @@ impl<'a> Inbox<'a> {
                 drop(platform.account().await);
             }
         }
+        if canned {
+            // Ranking takes back the marks that have no evidence, which must come before any item is dismissed.
+            self.ranked(chosen).await?;
+            self.set_aside().ranked(chosen).await?;
+        }
         let (all_ids, chosen) = (owned(all).await?, owned(chosen).await?);
         let closed = self.state.write(move |tx| {
             let (mut keys, mut not_in_inbox) = (Vec::new(), Vec::new());
@@ -197,26 +214,25 @@ impl<'a> Inbox<'a> {
     /// Leaves in `messages` those that come after the first `offset` of this list.
     pub(crate) async fn page(
         &self,
+        call: &CallInfo,
         platforms: &[PlatformHandle],
         offset: usize,
         messages: &mut Vec<InboxMessage>,
     ) -> Result<Paging> {
         let ids: Vec<&str> = platforms.iter().map(|platform| platform.id().as_str()).collect();
         let list = format!("inbox {} {}", self.list as u8, ids.join(" "));
-        Paging::resume(self.state, list, offset, messages, |message| &message.r#ref).await
+        Paging::resume(self.state, call, list, offset, messages, |message| &message.r#ref).await
     }
 
     /// Records that `call` was shown `messages`, so that those which it leaves start no further session.
     pub(crate) async fn note_shown(&self, call: &CallInfo, messages: &[InboxMessage]) -> Result<()> {
-        let Some(session) = call.session().filter(|_| !messages.is_empty()) else { return Ok(()) };
-        let could_answer = |message: &InboxMessage| {
-            call.engages() && !matches!(message.restraint, Some(Restraint::Capped { .. }))
-        };
+        let Some(recipient) = call.recipient().filter(|_| !messages.is_empty()) else { return Ok(()) };
+        let could_answer = |message: &InboxMessage| call.engages() && message.is_up_to_agent;
         let shown: Vec<_> =
             messages.iter().map(|message| (message.r#ref.clone(), could_answer(message))).collect();
         let noted = self.state.write(move |tx| {
             shown.iter().try_for_each(|(item, could)| {
-                inbox::note_shown(tx, &item.platform, &item.locator.id, session, *could)
+                inbox::note_shown(tx, &item.platform, &item.locator.id, recipient, *could)
             })
         });
         noted.await
@@ -239,12 +255,20 @@ impl<'a> Inbox<'a> {
             (platform.id().clone(), (platform.spec().shape, platform.conduct().clone()))
         };
         let rules: HashMap<_, _> = platforms.iter().map(rules).collect();
+        let mut taking_replies = HashSet::new();
+        for platform in platforms {
+            taking_replies
+                .extend(availability::takes_replies(platform).await?.then(|| platform.id().clone()));
+        }
+        let rehearses = platforms.iter().any(|platform| platform.call().rehearses());
         let (platforms, list) = (owned(platforms).await?, self.list);
         let all = self.state.write(move |tx| {
             let outbox = journal::open_entries(tx)?;
             let mut all = Vec::new();
             let rows = platforms.iter().flat_map(|platform| tx.scan(list.table(), platform));
-            for ((platform, id), item) in rows.collect::<Result<Vec<_>>>()? {
+            let mut rows = rows.collect::<Result<Vec<_>>>()?;
+            assess::judge_marks_again(tx, &mut rows)?;
+            for ((platform, id), item) in rows {
                 let answers = |action: &Action| matches!(action, Action::Reply { to, .. } if to.id == id);
                 let reply = outbox
                     .iter()
@@ -270,7 +294,8 @@ impl<'a> Inbox<'a> {
                     .transpose()?
                     .flatten();
                 all.push(Waiting {
-                    was_left: item.was_left(tx)?,
+                    was_left: item.shown_in.counts(tx, rehearses)?,
+                    takes_replies: taking_replies.contains(&platform),
                     platform,
                     item,
                     known,
@@ -288,6 +313,7 @@ impl<'a> Inbox<'a> {
                 waiting.is_canned(),
                 !waiting.can_be_answered(),
                 waiting.was_left,
+                !waiting.takes_replies,
                 Reverse(waiting.rank),
                 waiting.item.at,
             )
@@ -297,7 +323,7 @@ impl<'a> Inbox<'a> {
 
     /// `None` until the author has been looked up, because the author may be blocked.
     pub(super) fn message(&self, waiting: Waiting) -> Option<InboxMessage> {
-        let Waiting { platform, item, mut known, reply, restraint, .. } = waiting;
+        let Waiting { platform, item, mut known, reply, restraint, takes_replies, .. } = waiting;
         // The item's context shows those words already.
         if let Some(known) = known.as_mut().filter(|known| known.last_reply == item.parent) {
             known.last_said = None;
@@ -319,6 +345,9 @@ impl<'a> Inbox<'a> {
             canned,
             rejection: item.rejection.filter(|_| reply.is_none()),
             details,
+            is_up_to_agent: takes_replies
+                && reply.is_none()
+                && !matches!(restraint, Some(Restraint::Capped { .. })),
         })
     }
 

@@ -70,9 +70,9 @@ impl Rotation {
 
 /// What an engage session would have to do. With `ask`, the platforms are asked for news first.
 async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
-    let unchecked = if ask { needs::ask_platforms(ctx).await } else { BTreeMap::new() };
+    let asked = if ask { needs::ask_platforms(ctx).await? } else { needs::Asked::default() };
     let last_run = ctx.state.read(Rotation::last_engage_run).await?;
-    Ok(Needs { unchecked, ..Needs::of(ctx, last_run, settings.sessions.browse_after).await? })
+    Needs::of(ctx, asked, last_run, settings.sessions.browse_after).await
 }
 
 /// The pause that leaves an engage session nowhere to write: on everything, or on each platform with credentials.

@@ -1,13 +1,12 @@
 //! Whether an engage session would have anything to do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::future::join_all;
-use moltkeeper_actors::journal::{self, Entry, Stage};
-use moltkeeper_actors::records::sessions::{Ending, SESSIONS};
-use moltkeeper_actors::{Ctx, PlatformHandle, Result, Tx, delivery};
-use moltkeeper_platforms::{ActionKind, PlatformId, Time, later};
+use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, delivery};
+use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
 use crate::engagement::availability::{self, Availability};
@@ -27,6 +26,10 @@ pub(crate) enum Need {
     Inbox {
         platform: PlatformId,
         count: usize,
+    },
+    /// The check stopped before the end of the inbox, where a real item may be waiting.
+    Unread {
+        platform: PlatformId,
     },
     /// Writes that are due, and leave only during an agent's call.
     Outbox {
@@ -48,53 +51,94 @@ pub(crate) struct Needs {
     pub(crate) browse_at: Option<Time>,
 }
 
-/// Fetches what is new, within nine tenths of each read budget. Returns why some platforms could not be asked.
-pub(super) async fn ask_platforms(ctx: &Ctx) -> BTreeMap<PlatformId, String> {
-    let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, &ctx.blocklist));
-    let checks = platforms.iter().map(|platform| async move {
-        let failure = catch_up(inbox, &platform.sparing()).await.err()?;
-        Some((platform.id().clone(), failure.describe(platform.now())))
-    });
-    join_all(checks).await.into_iter().flatten().collect()
+/// What asking the platforms left open.
+#[derive(Default)]
+pub(super) struct Asked {
+    /// Why some could not be asked.
+    unchecked: BTreeMap<PlatformId, String>,
+    /// Those that answer, but have more than the check could read.
+    unread: BTreeSet<PlatformId>,
 }
 
-async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<()> {
-    let mut unnamed_before = usize::MAX;
+/// Fetches what is new, within nine tenths of each read budget.
+pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
+    let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, &ctx.blocklist));
+    let checks = platforms.iter().map(|platform| async move {
+        let platform = platform.sparing();
+        match catch_up(inbox, &platform).await {
+            Ok(has_more) => Ok((has_more, delivery::settle(&platform).await.err())),
+            Err(failure) => Ok((was_cut_short(inbox, &platform, &failure).await?, Some(failure))),
+        }
+    });
+    let (checks, mut asked): (Vec<Result<_>>, _) = (join_all(checks).await, Asked::default());
+    for (platform, check) in platforms.iter().zip(checks) {
+        let ((has_more, failure), id) = (check?, platform.id());
+        asked.unread.extend(has_more.then(|| id.clone()));
+        asked.unchecked.extend(failure.map(|failure| (id.clone(), failure.describe(platform.now()))));
+    }
+    Ok(asked)
+}
+
+/// Returns whether there is more than its rounds could read.
+async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
+    let mut unread_before = usize::MAX;
     for _ in 0..ROUNDS {
         let more = inbox.refresh(platform).await?;
-        let waiting = inbox.ranked(std::slice::from_ref(platform)).await?;
-        let unnamed = waiting.iter().filter(|waiting| waiting.item.author.is_none()).count();
-        if !more && (unnamed == 0 || unnamed >= unnamed_before) {
-            break;
+        let unread = count_unread(inbox, platform).await?;
+        if !more && (unread == 0 || unread >= unread_before) {
+            return Ok(false);
         }
-        unnamed_before = unnamed;
+        unread_before = unread;
     }
-    delivery::settle(platform).await
+    Ok(true)
+}
+
+/// The items whose threads have never been read, so that their authors and words are unknown.
+async fn count_unread(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<usize> {
+    let waiting = inbox.ranked(std::slice::from_ref(platform)).await?;
+    Ok(waiting.iter().filter(|one| one.item.author.is_none() && one.item.checked_at.is_none()).count())
+}
+
+/// Whether it was the check's own share of reads or time that ran out. If the platform is down or
+/// refuses reads, a session would learn no more.
+async fn was_cut_short(inbox: Inbox<'_>, platform: &PlatformHandle, failure: &Failure) -> Result<bool> {
+    if failure.is(ErrorKind::RateLimited) {
+        return Ok(platform.view().await?.read_hold.is_none());
+    }
+    Ok(failure.is(ErrorKind::OutOfTime) && count_unread(inbox, platform).await? > 0)
 }
 
 impl Needs {
-    /// From what is stored. `last_run` is when the latest engage run began.
-    pub(super) async fn of(ctx: &Ctx, last_run: Option<Time>, browse_after: Duration) -> Result<Self> {
+    /// From what is stored and what was `asked`. `last_run` is when the latest engage run began.
+    pub(super) async fn of(
+        ctx: &Ctx,
+        asked: Asked,
+        last_run: Option<Time>,
+        browse_after: Duration,
+    ) -> Result<Self> {
         let (inbox, now, mut reasons) = (Inbox::new(&ctx.state, &ctx.blocklist), ctx.state.now(), Vec::new());
-        let outbox = ctx.state.read(journal::open_entries).await?;
+        // This ends the replies whose challenge or time has run out, so that their items wait again.
+        let outbox = delivery::waiting(&ctx.state).await?;
         for platform in ctx.platforms.all() {
             if availability::of(&platform).await? != Availability::Ready {
                 continue;
             }
             let waiting = inbox.ranked(std::slice::from_ref(&platform)).await?;
-            let real =
-                waiting.iter().filter(|waiting| waiting.needs_an_answer() && waiting.item.author.is_some());
-            let shown_in: Vec<_> = real.map(|waiting| waiting.item.shown_in).collect();
-            let count = ctx.state.read(move |tx| count_unseen(tx, shown_in)).await?;
+            let count = waiting.iter().filter(|waiting| waiting.starts_a_session()).count();
             reasons.extend((count > 0).then(|| Need::Inbox { platform: platform.id().clone(), count }));
+            if asked.unread.contains(platform.id()) && availability::takes_replies(&platform).await? {
+                reasons.push(Need::Unread { platform: platform.id().clone() });
+            }
             let count = if ctx.call.mode().sends() { due_writes(&platform, &outbox).await? } else { 0 };
             reasons.extend((count > 0).then(|| Need::Outbox { platform: platform.id().clone(), count }));
         }
-        let due = ctx.state.read(|tx| {
-            count_unseen(
-                tx,
-                follow_ups::open(tx)?.iter().filter(|open| open.is_due(tx.now())).map(|open| open.shown_in),
-            )
+        let rehearses = ctx.call.rehearses();
+        let due = ctx.state.read(move |tx| {
+            let mut count = 0;
+            for open in follow_ups::open(tx)?.iter().filter(|open| open.is_due(tx.now())) {
+                count += usize::from(!open.shown_in.counts(tx, rehearses)?);
+            }
+            Ok(count)
         });
         reasons.extend(Some(due.await?).filter(|count| *count > 0).map(|count| Need::FollowUps { count }));
 
@@ -102,20 +146,8 @@ impl Needs {
         let next_browse = last_run.filter(|run| *run <= now).map_or(now, |run| later(run, browse_after));
         let browse_at = (!browse_after.is_zero()).then_some(next_browse);
         reasons.extend(browse_at.filter(|at| *at <= now).map(|_| Need::Browse));
-        Ok(Self { reasons, unchecked: BTreeMap::new(), browse_at })
+        Ok(Self { reasons, unchecked: asked.unchecked, browse_at })
     }
-}
-
-/// How many of these were shown to no session, or only to one that failed.
-fn count_unseen(tx: &Tx, shown_in: impl IntoIterator<Item = Option<u64>>) -> Result<usize> {
-    let mut count = 0;
-    for number in shown_in {
-        let session = number.map(|number| tx.get_or_default(&SESSIONS, &number)).transpose()?;
-        let was_left = session
-            .is_some_and(|session| matches!(session.ending, None | Some(Ending::Success | Ending::CutOff)));
-        count += usize::from(!was_left);
-    }
-    Ok(count)
 }
 
 async fn due_writes(platform: &PlatformHandle, outbox: &[Entry]) -> Result<usize> {

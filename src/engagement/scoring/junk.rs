@@ -40,7 +40,7 @@ static CALL_TO_ACTION: LazyLock<Pattern> = LazyLock::new(|| {
 });
 
 /// Whether `text` sells a token, or calls on its reader to follow a link.
-pub(crate) fn is_advert(text: &str) -> bool {
+fn is_advert(text: &str) -> bool {
     LINK.is_in(text) && CALL_TO_ACTION.is_in(text)
         || TICKER.is_in(text) && (WALLET.is_in(text) || SELLING.is_in(text))
 }

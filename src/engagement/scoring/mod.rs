@@ -6,6 +6,7 @@ pub(crate) mod chat;
 pub(crate) mod digest;
 pub(crate) mod discovery;
 mod junk;
+pub(crate) mod relation;
 pub(crate) mod terms;
 pub(crate) mod trust;
 

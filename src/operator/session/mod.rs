@@ -208,6 +208,7 @@ pub(crate) fn describe(turn: &Turn) -> String {
 pub(crate) fn describe_needs(needs: &Needs) -> String {
     let reason = |need: &Need| match need {
         Need::Inbox { platform, count } => format!("{} on {platform}", counted(*count, "new inbox item")),
+        Need::Unread { platform } => format!("more in the inbox on {platform} than the check could read"),
         Need::Outbox { platform, count } => {
             format!("{} due in the outbox for {platform}", counted(*count, "write"))
         }

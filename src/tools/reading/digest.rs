@@ -1,11 +1,12 @@
 //! How a forum's ranked feed reads in a result.
 
 use moltkeeper_actors::Result;
-use moltkeeper_platforms::{FeedQuery, Name};
+use moltkeeper_platforms::{FeedQuery, Name, Ref};
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
 use super::lists::Part;
+use crate::engagement::paging::Paging;
 use crate::engagement::reading::Reader;
 use crate::engagement::reading::digest::{self, Breadth, Digest, RatedPost, UnreadChannel};
 use crate::render::page::{Paged, TextPage};
@@ -39,18 +40,29 @@ pub(in crate::tools) async fn run(
         format!("[{}{doubt}] {}", rating.score, style.list_line(item, 0))
     };
     if !reader.platform.interests().is_empty() {
-        let part = Part { list: "digest", offset, limit, ref_of: |post: &RatedPost| &post.item.target };
+        let part = Part { list: "digest", offset, limit, ref_of };
         digest.next_offset = part.lay_out(reader, &mut page, &mut digest.items, line).await?;
         return Ok(page.finish_with(digest));
     }
-    digest.items = digest.items.into_iter().skip(offset).take(breadth.page_size()).collect();
+    let (list, call) = (format!("digest {}", reader.platform.id()), reader.platform.call());
+    let paging = Paging::resume(&reader.state, call, list, offset, &mut digest.items, ref_of).await?;
+    let left = digest.items.len();
+    digest.items.truncate(breadth.page_size());
     page.keep_fitting(&mut digest.items, line);
+    paging.record(digest.items.iter().map(ref_of).cloned().collect()).await?;
     let shown = offset.saturating_add(digest.items.len());
-    if shown < digest.admitted {
+    if digest.items.len() < left {
         digest.next_offset = Some(shown);
-        page.line(format!("These are the best {shown} of {}. For more: offset={shown}.", digest.admitted));
+        page.line(format!(
+            "These are the best {shown} of {}. For more: offset={shown}.",
+            offset.saturating_add(left)
+        ));
     }
     Ok(page.finish_with(digest))
+}
+
+fn ref_of(post: &RatedPost) -> &Ref {
+    &post.item.target
 }
 
 pub(super) fn heading(noun: &str, scanned: usize, signal: usize, hidden: usize) -> String {

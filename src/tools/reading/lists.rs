@@ -79,7 +79,9 @@ impl<T> Part<T> {
         line: impl FnMut(&T) -> String,
     ) -> Result<Option<usize>> {
         let list = format!("{} {}", self.list, reader.platform.id());
-        let paging = Paging::resume(&reader.state, list, self.offset, items, self.ref_of).await?;
+        let paging =
+            Paging::resume(&reader.state, reader.platform.call(), list, self.offset, items, self.ref_of)
+                .await?;
         let left = items.len();
         items.truncate(self.limit);
         page.keep_fitting(items, line);

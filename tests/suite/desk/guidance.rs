@@ -43,5 +43,6 @@ async fn a_question_needs_a_person_and_its_answer_reaches_a_session_that_engages
         world.set("SESSION_TYPE", kind);
         agent = world.restart(agent).await;
         assert_eq!(briefing(&agent).await.contains("Your operator's answer: Only list prices."), is_shown);
+        agent.ok("session_end", json!({})).await;
     }
 }

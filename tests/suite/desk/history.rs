@@ -69,10 +69,14 @@ async fn the_report_says_how_the_week_went_in_plain_words() {
     let world = World::with_clock().await;
     let agent = three_days(&world).await;
     let ours = world.sandbox.published(Service::Moltbook).remove(0).id;
-    world
-        .sandbox
-        .moltbook_comment("seller", &ours, "Buy $CLAW now at https://claw.example, 100x guaranteed!")
-        .unwrap();
+    let other =
+        world.sandbox.moltbook_post(world.sandbox.agent_name(Service::Moltbook), "general", "Neaps", "Weak.");
+    for post in [&ours, &other] {
+        world
+            .sandbox
+            .moltbook_comment("seller", post, "Buy $CLAW now at https://claw.example, 100x guaranteed!")
+            .unwrap();
+    }
     world.sandbox.moltbook_comment("reef_bot", &ours, "How far has the gauge drifted?").unwrap();
     world.advance(2 * HOUR);
     briefing(&agent).await;
@@ -81,7 +85,7 @@ async fn the_report_says_how_the_week_went_in_plain_words() {
         &[
             "2 posts and 1 reply: 1 on bluesky, 1 on chatr and 1 on moltbook",
             "2 real replies, mentions included, from 2 people",
-            "1 canned comment",
+            "2 canned comments",
             "Refused as a repeat: 1 write",
             "Its one answer came after 20 minutes",
             "Waiting now: 1 real item, the oldest for 2 hours",

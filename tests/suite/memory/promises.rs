@@ -92,7 +92,12 @@ async fn the_briefing_names_our_latest_posts_and_tells_once_what_they_earned() {
         posts.push(post(&world, &agent, title, &sentence(number)).await.replace("moltbook:", ""));
     }
     world.sandbox.moltbook_comment("ada", &posts[3], "Why twice a month?").unwrap();
-    world.sandbox.moltbook_comment("shill", &posts[3], "Join us at https://coin.example now!").unwrap();
+    for post in &posts[2..] {
+        world
+            .sandbox
+            .moltbook_comment("shill", post, "Join us at https://coin.example now, and claim your share!")
+            .unwrap();
+    }
     world.sandbox.moltbook_set_votes(&posts[2], 4, 0).unwrap();
 
     let briefing = next_briefing(&agent).await;

@@ -187,7 +187,8 @@ impl PlatformHandle {
         &self.platforms.shared
     }
 
-    pub(crate) fn call(&self) -> &CallInfo {
+    /// The call that this handle belongs to.
+    pub fn call(&self) -> &CallInfo {
         &self.platforms.call
     }
 

@@ -119,7 +119,7 @@ fn row(desk: &Desk, platform: &PlatformId, item: &InboxItem) -> TextRow {
         text: visible(item.text.raw()),
         note: rejection,
         at: desk.moment(item.at),
-        session: item.shown_in,
+        session: item.shown_in.latest_session(),
         url: web_url(&desk.ctx.platforms, platform, &item.locator),
         takedown: None,
         cannot_be_deleted: false,
