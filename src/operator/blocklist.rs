@@ -61,6 +61,8 @@ pub(super) enum BlocklistResult {
         platform: Option<PlatformId>,
         /// The platforms that could not say who has the name, so that a rename there may go unnoticed.
         not_asked: Vec<PlatformId>,
+        /// Whether any account is known to have the name.
+        is_anyones: bool,
     },
     Unblocked {
         #[serde(serialize_with = "words::name")]
@@ -170,7 +172,11 @@ async fn add(
             block.accounts.extend(earlier.accounts);
             (block.reason, block.at) = (block.reason.or(earlier.reason), earlier.at);
         }
+        let is_anyones = block.platform.is_some()
+            || !block.accounts.is_empty()
+            || !directory::candidates(tx, &block.name)?.is_empty();
         block.put(tx).map(|()| BlocklistResult::Blocked {
+            is_anyones,
             author: block.name,
             platform: block.platform,
             not_asked,
@@ -225,7 +231,7 @@ impl Render for BlocklistResult {
                 &["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"],
                 items.iter().map(BlockedAuthor::row),
             ),
-            Self::Blocked { author, platform, not_asked } => {
+            Self::Blocked { author, platform, not_asked, is_anyones } => {
                 let on = platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
                 let mut text = format!("{author} is blocked{on}.");
                 if !not_asked.is_empty() {
@@ -233,6 +239,8 @@ impl Render for BlocklistResult {
                         " {} could not say who has that name, so a rename there may slip past. Run this again once it answers.",
                         words::listed(not_asked.iter().map(PlatformId::to_string))
                     );
+                } else if !is_anyones {
+                    text += " No account of that name is known yet, so check that it is the handle and not a display name.";
                 }
                 text
             }

@@ -115,6 +115,7 @@ impl Owner {
         let held = Arc::downgrade(&lock);
         // It is a credential also while Mastodon is off.
         let unused_token = settings.env.get(mastodon::TOKEN).map(Into::into);
+        let platforms = settings.platforms(options.platforms)?;
         let setup = Setup {
             store: StoreFolder {
                 path: settings.home.file("store"),
@@ -123,7 +124,8 @@ impl Owner {
             },
             clock: options.clock,
             policy,
-            platforms: settings.platforms(options.platforms)?,
+            unused_platforms: settings.unused_platforms(&platforms),
+            platforms,
             images: settings.home.file(IMAGES),
             checks: options.checks,
             catalogue: app.catalogue.clone(),

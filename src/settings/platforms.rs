@@ -48,6 +48,20 @@ impl Settings {
         Ok(setups)
     }
 
+    /// The built-in platforms that are not `in_use`. An address in `blocked_authors` is no error while its
+    /// platform is off, as Mastodon is in a shell without its token.
+    pub(crate) fn unused_platforms(&self, in_use: &[PlatformSetup]) -> Vec<PlatformSetup> {
+        let ids = BUILT_IN.into_iter().chain([Mastodon::ID]).map(PlatformId::from_static);
+        let unused = ids.filter(|id| in_use.iter().all(|setup| setup.platform.spec().id != *id));
+        let never_asked = |id: PlatformId| {
+            let base_url = self.section(&id).base_url.or_else(|| "https://unused.invalid".parse().ok());
+            let section = PlatformSection { base_url, ..PlatformSection::default() };
+            let credential = Credential { key: "".into(), login: None };
+            Some(setup(new_client(&id, &section, Some(&credential)).ok()?, section, String::new()))
+        };
+        unused.filter_map(never_asked).collect()
+    }
+
     /// A built-in or declared platform, with `credential`. Its client is made anew when its actor restarts.
     pub(crate) fn platform(
         &self,

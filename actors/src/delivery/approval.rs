@@ -5,9 +5,10 @@ use std::time::Duration;
 use moltkeeper_platforms::Action;
 use sha2::{Digest, Sha256};
 
-use super::answered;
 use super::outbox::{change, find, reworded};
+use super::reach::Reach;
 use super::vetting::require_credentials;
+use super::{answered, gate, preview};
 use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, Veto, VetoKind, ledger};
 use crate::records::account::same_account;
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
@@ -118,12 +119,29 @@ pub async fn approve(
             let veto = Veto::of_draft(VetoKind::Reworded, None, &action);
             change(tx, id, Event::Edit(edit.action, Some(veto)), "edited")?;
         }
+        refuse_if_forbidden(tx, &platform, id)?;
         if again {
             ledger::record(tx, id, Event::MeantAgain)?;
         }
         change(tx, id, Event::Approve(account), "approved")
     });
     Ok((approved.await?, warnings))
+}
+
+/// The sender would refuse it too, but only after the operator had been told that it goes out.
+fn refuse_if_forbidden(tx: &Tx, platform: &PlatformHandle, id: EntryId) -> Result<()> {
+    let (entry, target) = (ledger::get(tx, id)?, preview::stored_target(tx, id)?);
+    let Some(answered) = entry.action.target().filter(|_| entry.action.kind().is_speech()) else {
+        return Ok(());
+    };
+    let addressee = target.filter(|target| !target.ours).map(|target| target.author);
+    let mut reach = Reach { answers: Some(answered.id), ..Reach::named(&entry.action, addressee) };
+    // Only the platform can say whom a name in the text means.
+    reach.people.retain(|person| person.is_addressee);
+    let Some(refusal) = gate::objection_of_people(tx, platform, &entry, Some(&reach.reached()))? else {
+        return Ok(());
+    };
+    Err(Failure::new(refusal.kind, format!("entry {id} was not approved: {}", refusal.cause)))
 }
 
 /// Ends an entry unsent, and its text is not accepted again. The agent's next briefing says so.

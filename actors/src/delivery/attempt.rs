@@ -349,9 +349,13 @@ impl Attempt {
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
         // An unknown write stays unknown: that it cannot be sent again says nothing of the first time.
         if !matches!(self.progress.entry.stage, Stage::Unknown { .. }) {
+            let mut failure = failure.clone();
+            if !self.progress.entry.parts.is_empty() {
+                failure.cause = failure.cause.replace("Nothing was sent", "No more was sent");
+            }
             let cause = match failure.kind {
-                FailureKind::Conduct | FailureKind::Vetoed => Abandonment::Forbidden(failure.cause.clone()),
-                _ => Abandonment::Blocked(failure.cause.clone()),
+                FailureKind::Conduct | FailureKind::Vetoed => Abandonment::Forbidden(failure.cause),
+                _ => Abandonment::Blocked(failure.cause),
             };
             self.record(Event::Abandon(cause)).await?;
         }

@@ -22,7 +22,7 @@ pub(super) async fn check(
     reach: &Reach,
     how: Check,
 ) -> Result<Vec<String>> {
-    if reach.people.is_empty() {
+    if reach.people.is_empty() && reach.named_before.is_empty() {
         return Ok(reach.warnings.clone());
     }
     let (entry, reach, on) = (entry.clone(), reach.clone(), platform.clone());

@@ -108,11 +108,10 @@ async fn reach_and_audience(
     }
     if let (Action::Edit { .. }, Some(original)) = (action, &original) {
         check_is_ours(platform, original).await?;
-        // Those whom the item names already are not approached anew.
         let named = mentions(original.text.raw());
-        reach
-            .people
-            .retain(|person| !named.iter().any(|old| !old.doubtful && old.name.same_as(&person.name)));
+        let was_named = |name: &Name| named.iter().any(|old| !old.doubtful && old.name.same_as(name));
+        let before = reach.people.extract_if(.., |person| was_named(&person.name));
+        reach.named_before = before.map(|person| person.name).collect();
     }
     Ok(reach)
 }

@@ -29,6 +29,8 @@ const REMARKS_HEARD: usize = 10;
 #[derive(Clone, Default)]
 pub(super) struct Reach {
     pub(super) people: Vec<Person>,
+    /// Those whom an edited item named before too. They are not approached anew, but their "no" holds.
+    pub(super) named_before: Vec<Name>,
     pub(super) place: Option<Place>,
     /// The item that is answered.
     pub(super) answers: Option<ItemId>,
@@ -94,7 +96,8 @@ impl Reach {
             Person { unresolved: true, .. } => Role::Unresolved,
             _ => Role::Named,
         };
-        let people = self.people.iter().map(|person| (person.name.clone(), role(person))).collect();
+        let people = self.people.iter().map(|person| (person.name.clone(), role(person)));
+        let people = people.chain(self.named_before.iter().map(|name| (name.clone(), Role::Named))).collect();
         Reached { people, place: self.place.clone(), answers: self.answers.clone() }
     }
 

@@ -25,7 +25,25 @@ pub(super) fn read_typed(
     }
     let visible = strip_invisible(typed);
     let is_stray = |mark: char| mark.is_whitespace() || "<>()\"'`“”‘’,;:!?.".contains(mark);
-    let text = visible.trim_matches(is_stray).trim_start_matches(['@', '＠']);
+    let text = visible.trim_matches(is_stray);
+    for address in platforms {
+        // As in a ref.
+        if let Some((_, name)) =
+            text.split_once(':').filter(|(id, _)| id.eq_ignore_ascii_case(address.id.as_str()))
+        {
+            let name = read_name(std::slice::from_ref(address), argument, name)?.1;
+            return Ok((Some(address.id.clone()), name));
+        }
+    }
+    read_name(platforms, argument, text)
+}
+
+fn read_name(
+    platforms: &[Arc<PlatformAddress>],
+    argument: &str,
+    text: &str,
+) -> Result<(Option<PlatformId>, Name)> {
+    let text = text.trim_start().trim_start_matches(['@', '＠']);
     for address in platforms {
         let client = address.client.borrow().setup.platform.clone();
         if let Some(name) = client.recognise_account(text) {

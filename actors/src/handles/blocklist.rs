@@ -25,7 +25,7 @@ impl Blocks {
         let mut by_spelling: HashMap<_, Vec<_>> = HashMap::new();
         for (place, block) in all.iter().enumerate() {
             let names = block.accounts.iter().map(|(_, name)| name).chain([&block.name]);
-            let own: BTreeSet<_> = names.flat_map(spellings).collect();
+            let own: BTreeSet<_> = names.flat_map(spellings).chain(block.name_in_parent_domain()).collect();
             own.into_iter().for_each(|spelling| by_spelling.entry(spelling).or_default().push(place));
         }
         Self { all, by_spelling }

@@ -308,7 +308,9 @@ impl Entry {
         let is_refusal = match &stage {
             Stage::NotSent { .. } => matches!(
                 event,
-                Event::SendEnded(..) | Event::Found(_) | Event::Abandon(Abandonment::Blocked(_))
+                Event::SendEnded(..)
+                    | Event::Found(_)
+                    | Event::Abandon(Abandonment::Blocked(_) | Abandonment::Forbidden(_))
             ),
             stage => matches!(stage, Stage::Stranded | Stage::ChallengeFailed { .. }),
         };

@@ -48,7 +48,16 @@ impl Block {
 
     /// Whether it holds for `author` on `platform`.
     pub fn covers(&self, platform: &PlatformId, author: &Name) -> bool {
-        self.is_attached_to(platform, author) || self.names(platform, author)
+        let may_be_meant =
+            self.platform.as_ref() == Some(platform) && self.name_in_parent_domain() == Some(author.key());
+        self.is_attached_to(platform, author) || self.names(platform, author) || may_be_meant
+    }
+
+    /// Until its account is known, the other name that a profile's address may stand for. A server at
+    /// `social.far.example` often calls its accounts `name@far.example`.
+    pub(crate) fn name_in_parent_domain(&self) -> Option<String> {
+        let (user, host) = self.name.raw().split_once('@').filter(|_| self.accounts.is_empty())?;
+        Some(format!("{user}@{}", host.split_once('.')?.1).to_lowercase())
     }
 
     /// Whether `author` is an account that it has yet to attach to.

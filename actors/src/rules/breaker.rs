@@ -153,6 +153,9 @@ pub struct Breaker {
     /// When it first opened, if a probe has opened it again since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_opened: Option<Time>,
+    /// When a probe last ended without showing whether it is up, as one does that is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_unclear_probe: Option<Time>,
     /// Set while it is defunct.
     pub defunct: Option<Defunct>,
     /// Set until a success follows them. They open no circuit.
@@ -190,7 +193,8 @@ impl Breaker {
     pub(crate) fn probe_for_writes_at(&self, policy: &CircuitPolicy) -> Option<Time> {
         let opening = self.opening.as_ref().filter(|_| self.defunct.is_none())?;
         let early = later(self.last_failure.unwrap_or(opening.since), SHORT_COOLDOWN);
-        Some(if policy.early_probe { early.min(opening.until) } else { opening.until })
+        let due = if policy.early_probe { early.min(opening.until) } else { opening.until };
+        Some(due).max(self.last_unclear_probe.map(|at| later(at, SHORT_COOLDOWN)))
     }
 
     /// Counts an outcome. `jitter`, from 0 to 1, lengthens a cooldown that this starts.
@@ -257,7 +261,12 @@ impl Breaker {
             opening.next_early_probe -= timeline.lead_of(probed_at);
             (opening.since, opening.until) = (opening.since - lead, opening.until - lead);
         }
-        let stamps = [&mut self.last_failure, &mut self.last_success, &mut self.first_opened];
+        let stamps = [
+            &mut self.last_failure,
+            &mut self.last_success,
+            &mut self.first_opened,
+            &mut self.last_unclear_probe,
+        ];
         stamps.into_iter().flatten().for_each(|at| timeline.correct(at));
     }
 
@@ -272,7 +281,7 @@ impl Breaker {
     fn close(&mut self) {
         self.consecutive_failures = 0;
         self.last_error = None;
-        (self.opening, self.first_opened) = (None, None);
+        (self.opening, self.first_opened, self.last_unclear_probe) = (None, None, None);
         self.refusals = None;
     }
 

@@ -47,6 +47,8 @@ pub struct Setup<A> {
     pub policy: Policy,
     /// The platforms, with distinct names.
     pub platforms: Vec<PlatformSetup>,
+    /// Platforms that are off. They only say which of the blocked addresses are theirs.
+    pub unused_platforms: Vec<PlatformSetup>,
     /// The tools.
     pub catalogue: Catalogue<A>,
     /// Background jobs besides those for the outbox and the sessions.
@@ -120,6 +122,7 @@ impl Orchestrator {
             clock,
             policy,
             platforms,
+            unused_platforms,
             catalogue,
             mut jobs,
             periodic,
@@ -138,9 +141,11 @@ impl Orchestrator {
         secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
         let platforms: Vec<_> =
             platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect();
+        let unused = unused_platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup)));
+        let all_platforms: Vec<_> = platforms.iter().cloned().chain(unused).collect();
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
-            blocklist: Blocklist::new(state.clone(), &policy, &platforms)?,
+            blocklist: Blocklist::new(state.clone(), &policy, &all_platforms)?,
             platforms,
             http: Http::default(),
             images: ImageFiles::new(images),

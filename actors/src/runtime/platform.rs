@@ -85,6 +85,9 @@ impl Actor for PlatformActor {
         match message {
             Message::Admit(admission) => state.admit(admission, now),
             Message::ProbeEnded(observation) => {
+                if observation.is_none() && state.breaker.opening.is_some() {
+                    state.breaker.last_unclear_probe = Some(now);
+                }
                 state.observe(observation, now);
                 for admission in state.probe.take().map(|(_, waiting)| waiting).unwrap_or_default() {
                     state.admit(admission, now);

@@ -42,7 +42,7 @@ impl Restored {
         let since = match self.knows_later_writes {
             true => format!(
                 "The sent log gave back {} and {}, so none is repeated, and every block, pause, veto and request to stop. \
-                 Other changes after that are lost: dismissed inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs.",
+                 Other changes after that are lost: what was said to the agent, dismissed inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs.",
                 counted(writes, "later write"),
                 counted(votes, "other vote")
             ),

@@ -66,6 +66,20 @@ async fn a_write_does_not_wait_out_the_day_of_a_circuit_that_calls_opened() {
 }
 
 #[tokio::test]
+async fn a_probe_that_is_refused_is_not_repeated_any_sooner() {
+    let (world, agent) = start("mode = 'approve'").await;
+    post(&agent, "bluesky", &sentence(1)).await;
+    world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always());
+    agent.command(&["outbox", "approve", "1"]).await.ok();
+    pass_minutes(&world, &agent, 8).await;
+    world.sandbox.heal(Service::Bluesky).unwrap();
+    world.sandbox.inject(Service::Bluesky, Fault::CdnForbidden, When::always());
+    let before = world.sandbox.requests(Service::Bluesky).len();
+    pass_minutes(&world, &agent, 60).await;
+    assert!((1..=7).contains(&(world.sandbox.requests(Service::Bluesky).len() - before)));
+}
+
+#[tokio::test]
 async fn a_success_in_the_background_ends_a_run_of_failures() {
     let (world, agent) = start("mode = 'approve'").await;
     post(&agent, "bluesky", &sentence(1)).await;

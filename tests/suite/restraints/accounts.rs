@@ -270,3 +270,22 @@ async fn a_block_says_which_platform_could_not_tell_whose_the_name_is() {
         assert_eq!(command(&agent, &["blocklist", "add", "ada.test"]).await.unwrap()["not_asked"], not_asked);
     }
 }
+
+#[tokio::test]
+async fn a_blocked_address_is_no_error_while_its_platform_is_off() {
+    let mut world = World::with_clock().await;
+    world.configure(
+        "blocked_authors = ['https://far.example/@eve', 'https://bsky.app/profile/eve.test']
+         platforms.bluesky.enabled = false",
+    );
+    let listed = command(&world.embed().await, &["blocklist"]).await.unwrap();
+    assert_eq!(each(&listed, "platform"), ["bluesky", "mastodon"]);
+}
+
+#[tokio::test]
+async fn a_blocked_address_covers_an_account_that_is_named_after_the_servers_parent_domain() {
+    let (world, agent) = start("blocked_authors = ['https://social.far.example/@bob']").await;
+    world.sandbox.mastodon_mention("bob@far.example", "From Bob.");
+    world.sandbox.mastodon_mention("bob@near.example", "From another Bob.");
+    assert_eq!(each(&agent.data("engage_inbox", json!({})).await, "author"), ["bob@near.example"]);
+}

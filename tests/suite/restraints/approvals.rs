@@ -63,3 +63,25 @@ async fn a_question_that_another_client_answered_gets_no_second_answer_unless_th
         }
     }
 }
+
+#[tokio::test]
+async fn a_reply_to_someone_who_has_been_blocked_is_not_approved_and_a_later_block_is_reported() {
+    let (world, agent) = start("mode = 'approve'").await;
+    for (number, who) in ["ada", "ben"].into_iter().enumerate() {
+        answer(&agent, &mention(&world, who, "Thoughts?"), number as u64).await;
+    }
+    command(&agent, &["blocklist", "add", "ada.test"]).await.unwrap();
+    assert_eq!(command(&agent, &["outbox", "approve", "1"]).await, Err("conduct"));
+    command(&agent, &["outbox", "reject", "1"]).await.unwrap();
+
+    command(&agent, &["pause"]).await.unwrap();
+    command(&agent, &["outbox", "approve", "2"]).await.unwrap();
+    command(&agent, &["blocklist", "add", "ben.test"]).await.unwrap();
+    command(&agent, &["resume"]).await.unwrap();
+    agent.keeper().run_due().await;
+    let status = command(&agent, &["status", "--json"]).await.unwrap();
+    assert_eq!(
+        (&status["needs_a_person"][0]["kind"], world.writes(Service::Bluesky)),
+        (&json!("refused_writes"), 0)
+    );
+}

@@ -90,3 +90,22 @@ async fn a_challenge_is_not_answered_once_its_reader_is_blocked() {
     agent.solve(&pending).await.err();
     assert!(world.sandbox.requests(Service::Moltbook).iter().all(|request| !request.path.contains("verify")));
 }
+
+#[tokio::test]
+async fn an_edit_says_nothing_new_to_a_reader_who_has_said_no_or_been_blocked() {
+    for no in ["none", "stop", "block"] {
+        let (world, agent) = start("").await;
+        let question = format!("mastodon:{}", world.sandbox.mastodon_mention("ada", "Thoughts?"));
+        let ours = agent.data("engage_reply", json!({"ref": question, "text": sentence(1)})).await;
+        world.advance(MINUTE);
+        match no {
+            "stop" => drop((world.sandbox.mastodon_mention("ada", "Leave me alone."), inbox(&agent).await)),
+            "block" => drop(command(&agent, &["blocklist", "add", "mastodon:ada"]).await.unwrap()),
+            _ => {}
+        }
+        for text in ["Listen, @ada, you are wrong.", "You are wrong."] {
+            let edited = outcome(&agent, "engage_edit", json!({"ref": ours["ref"], "text": text})).await;
+            assert_eq!(edited, if no == "none" { "published" } else { "conduct" }, "{no}: {text}");
+        }
+    }
+}

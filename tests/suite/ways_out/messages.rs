@@ -51,6 +51,7 @@ async fn everyday_phrases_and_single_words_stay_usable() {
         "Good morning, how are you today?",
         "Let me know if you have any other questions.",
         "That's really helpful, thanks!",
+        "Yes, I am a bot.",
         "tides",
         "2027",
         "Vielen Dank für die Hilfe",
