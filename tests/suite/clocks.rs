@@ -201,6 +201,29 @@ async fn a_jump_that_the_platforms_date_contradicts_ends_none_of_its_waits() {
 }
 
 #[tokio::test]
+async fn a_wait_that_was_over_does_not_come_back_when_a_jump_is_undone() {
+    for is_named_during_the_jump in [false, true] {
+        let machine = Machine::start(0).await;
+        machine.read().await.ok();
+        machine.set_ahead(100 * i64::from(is_named_during_the_jump));
+        let sandbox = &machine.world.sandbox;
+        sandbox.inject(Service::Moltbook, Fault::RateLimited(MINUTE), When::next(1).writes());
+        machine.comment(1).await;
+        sandbox.inject(Service::Moltbook, Fault::RateLimited(MINUTE), When::next(1));
+        machine.read().await.err();
+        machine.pass(HOUR).await;
+        machine.comment(1).await.ok();
+        machine.set_ahead(100);
+        machine.read().await.ok();
+
+        machine.set_ahead(0);
+        machine.pass(HOUR).await;
+        machine.read().await.ok();
+        machine.comment_elsewhere(2).await;
+    }
+}
+
+#[tokio::test]
 async fn a_contradicted_jump_ends_neither_a_cooldown_nor_a_limit_on_reads() {
     let machine = Machine::start(0).await;
     machine.agent.ok("engage_post", new_post(1)).await;

@@ -199,7 +199,13 @@ impl Pacing {
 
         let gain = TimeDelta::seconds(gain);
         let holds = self.reads_held_until.iter_mut().chain(&mut self.writes_held_until);
-        holds.chain(self.held_until.values_mut()).for_each(|until| *until = moved(*until, gain));
+        for until in
+            holds.chain(self.held_until.values_mut()).filter(|until| moved(**until, gain).max(**until) > now)
+        {
+            *until = moved(*until, gain);
+        }
+        // If our clock is put right, the holds follow these two back.
+        self.reads.postpone(gain, now);
         self.writes.postpone(gain, now);
         // The platform enforces its cooldowns itself, so our own count of them follows only a real jump.
         if gain.abs() <= LONGEST_STEP {
@@ -243,12 +249,15 @@ impl Pacing {
     /// Moves back whatever was charged at a time that now lies in the future.
     pub(crate) fn correct(&mut self, timeline: &Timeline) {
         // A hold is the answer to a request, so one that was still running at the last request is on its clock.
+        // One that was over by then must not come back.
         let follow = |until: &mut Time, request: Option<Time>| {
-            *until -= request.filter(|at| at < until).map(|at| timeline.lead_of(at)).unwrap_or_default();
+            let is_running = request < Some(*until);
+            *until -= request.map(|at| timeline.lead_of(at)).unwrap_or_default();
+            is_running
         };
-        self.reads_held_until.iter_mut().for_each(|until| follow(until, self.reads.last_use()));
-        let write_holds = self.writes_held_until.iter_mut().chain(self.held_until.values_mut());
-        write_holds.for_each(|until| follow(until, self.writes.last_use()));
+        self.reads_held_until.take_if(|until| !follow(until, self.reads.last_use()));
+        self.writes_held_until.take_if(|until| !follow(until, self.writes.last_use()));
+        self.held_until.retain(|_, until| follow(until, self.writes.last_use()));
         self.last_write.values_mut().for_each(|at| timeline.correct(at));
         self.heard.iter_mut().for_each(|heard| timeline.correct(&mut heard.at));
         self.keep_postponed();
