@@ -139,7 +139,9 @@ async fn take(importer: &Importer, platform: &PlatformHandle, entry: &Entry) -> 
         return Ok(false);
     }
     platform
-        .set_circuit(CircuitChange::Replace(entry.breaker(importer.policy.circuit.cooldown, state.now())))
+        .set_circuit(CircuitChange::Replace(
+            entry.breaker(importer.policy.circuit.cooldown, state.now()).into(),
+        ))
         .await?;
     let id = platform.id().clone();
     state.write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await

@@ -288,7 +288,7 @@ impl PlatformState {
                 self.observe(Some((observation, Observer::default())), now);
                 self.breaker.untried = untried;
             }
-            CircuitChange::Replace(breaker) => self.breaker = breaker,
+            CircuitChange::Replace(breaker) => self.breaker = *breaker,
         }
         self.save(Durability::Flushed);
         Ok(())

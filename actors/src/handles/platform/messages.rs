@@ -77,7 +77,7 @@ pub enum CircuitChange {
     /// Counts an outcome that was observed elsewhere.
     Record(Observation),
     /// Takes over an imported breaker.
-    Replace(Breaker),
+    Replace(Box<Breaker>),
 }
 
 pub(crate) struct Admission {
