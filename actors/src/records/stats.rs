@@ -26,7 +26,7 @@ pub struct Yield {
     pub writes: u64,
     /// Replies and mentions that came to the inbox, apart from canned ones.
     pub replies: u64,
-    /// Those of them that [answer one of the writes](answers_a_write).
+    /// Those of them that answer one of the writes.
     pub answers: u64,
 }
 
