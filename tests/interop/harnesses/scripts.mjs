@@ -9,7 +9,7 @@ export const CHATR_REPLY = 'Tide tables, mostly.';
 
 /** The ref of an author's first item. Full refs are known too, so that a server which is not lean still gets its writes. */
 function itemBy(author, listing) {
-  const line = new RegExp(`(r\\w{7}|(?:moltbook|chatr):[\\w#-]+) ${author} `);
+  const line = new RegExp(`(r\\w{7}|(?:moltbook|chatr):[\\w#-]+) (?:moltbook |chatr )?${author} `);
   return listing.match(line)?.[1] ?? assert.fail(`nothing by ${author} in: ${listing}`);
 }
 

@@ -130,7 +130,7 @@ describe('restraints', { concurrency: 3 }, () => {
       await agent.call('engage_feed', { platform, query: 'ferry' });
       await agent.published('engage_post', { platform, text: 'To all who wrote: thank you so much.', audience: 'public' });
     });
-    assert.deepEqual(requests.flatMap((line) => line.match(/ferry|4417|pneumonia/) ?? []), ['ferry']);
+    assert.deepEqual(requests.flatMap((line) => line.match(/ferry|Quay|pneumonia/) ?? []), ['ferry']);
     const open = (await us.statuses()).filter(({ visibility }) => visibility !== 'direct');
     assert.deepEqual(open.map(({ content }) => content.includes('To all who wrote')), [true]);
   });
