@@ -38,8 +38,7 @@ async fn on_a_full_disk(world: &World, bytes: u64, words: &[&str]) -> Answer {
     let output = shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_moltkeeper")]).args(words).output();
     let output = output.await.unwrap();
     world.cli(&["stop"]).await.ok();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    Answer { text, is_error: !output.status.success() }
+    Answer::of_program(words, output)
 }
 
 #[tokio::test]

@@ -162,12 +162,12 @@ async fn the_tool_reference_is_current() {
         }
     }
     assert_eq!(documented, total);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
         return std::fs::write(path, reference).unwrap();
     }
     assert!(
         reference == current,
-        "docs/tools.md is stale; run `UPDATE_DOCS=1 cargo test --workspace tool_reference`"
+        "docs/tools.md is stale; run `UPDATE_SNAPSHOTS=1 cargo test --workspace tool_reference`"
     );
 }
 

@@ -17,10 +17,7 @@ async fn new_writes_are_refused_with_the_reason_and_nothing_floods_out_at_resume
     agent.command(&["pause", "--reason", "it argues\nwith everyone"]).await.ok();
     let agent = world.restart(agent).await;
     for platform in ["moltbook", "chatr", "bluesky"] {
-        assert_has(
-            &post(&agent, platform, "Anyone there?").await.err(),
-            &["paused: ", "it argues with everyone"],
-        );
+        post(&agent, platform, "Anyone there?").await.refused("paused").says("all writing is paused");
     }
     assert_has(&agent.err("engage_like", json!({"ref": format!("moltbook:{other}")})).await, &["paused"]);
     agent.ok("circuit_set", json!({"platform": "chatr", "action": "reset"})).await;

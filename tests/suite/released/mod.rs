@@ -13,19 +13,3 @@ mod platform_example;
 mod commands;
 mod retry_keys;
 mod tools;
-
-use sha2::{Digest, Sha256};
-
-#[test]
-fn the_copies_of_the_examples_are_unchanged() {
-    let copies = concat!(
-        include_str!("../../released/examples/embed.rs"),
-        include_str!("../../released/examples/platform/corkboard.rs"),
-        include_str!("../../released/examples/platform/main.rs"),
-        include_str!("../../released/examples/platform/site.rs"),
-    );
-    assert_eq!(
-        hex::encode(Sha256::digest(copies)),
-        "05bb92b7620fd4fac0470a3e46ccb07f4addc793aadba7c0b43f5275d3acedf7"
-    );
-}

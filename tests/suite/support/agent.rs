@@ -7,31 +7,7 @@ use rmcp::model::{CallToolRequestParams, Tool};
 use rmcp::service::RunningService;
 use serde_json::{Value, json};
 
-/// What a tool or a command said.
-#[derive(Debug)]
-pub(crate) struct Answer {
-    pub(crate) text: String,
-    pub(crate) is_error: bool,
-}
-
-impl Answer {
-    #[track_caller]
-    pub(crate) fn ok(self) -> String {
-        assert!(!self.is_error, "expected success, got:\n{}", self.text);
-        self.text
-    }
-
-    #[track_caller]
-    pub(crate) fn err(self) -> String {
-        assert!(self.is_error, "expected an error, got:\n{}", self.text);
-        self.text
-    }
-
-    #[track_caller]
-    pub(crate) fn json(self) -> Value {
-        serde_json::from_str(&self.ok()).unwrap()
-    }
-}
+use super::answer::{Answer, speaker};
 
 pub(crate) enum Agent {
     /// The real binary, through a real MCP client.
@@ -43,19 +19,14 @@ pub(crate) enum Agent {
 impl Agent {
     pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Answer {
         match self {
-            Self::Embedded(keeper) => {
-                let reply = keeper.call(tool, arguments).await;
-                Answer { text: reply.text, is_error: reply.is_error }
-            }
+            Self::Embedded(keeper) => Answer::of_reply(tool, keeper.call(tool, arguments).await),
             Self::Stdio(client) => {
                 let request = CallToolRequestParams::new(tool.to_owned())
                     .with_arguments(arguments.as_object().cloned().unwrap());
                 let result = client.call_tool(request).await.unwrap();
                 assert_eq!(result.content.len(), 1, "a result is one text block");
-                Answer {
-                    text: result.content[0].as_text().unwrap().text.clone(),
-                    is_error: result.is_error == Some(true),
-                }
+                let text = result.content[0].as_text().unwrap().text.clone();
+                Answer::of_text(tool, text, result.is_error == Some(true))
             }
         }
     }
@@ -67,9 +38,7 @@ impl Agent {
 
     /// The data of an embedded call that must succeed.
     pub(crate) async fn data(&self, tool: &str, arguments: Value) -> Value {
-        let reply = self.keeper().call(tool, arguments).await;
-        assert!(!reply.is_error, "expected success, got:\n{}", reply.text);
-        reply.data
+        self.call(tool, arguments).await.data()
     }
 
     /// The text of a call that must fail.
@@ -107,8 +76,7 @@ impl Agent {
 
     /// An operator's command, in an embedded moltkeeper.
     pub(crate) async fn command(&self, words: &[&str]) -> Answer {
-        let reply = self.keeper().command(words.iter().copied()).await;
-        Answer { text: reply.text, is_error: reply.is_error }
+        Answer::of_reply(&speaker(words), self.keeper().command(words.iter().copied()).await)
     }
 
     /// Closes the client, or shuts the embedded moltkeeper down.

@@ -81,7 +81,7 @@ impl Daemon {
         let reply: Value = self.tool_request(tool, arguments).send().await.unwrap().json().await.unwrap();
         let text =
             reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no result: {reply}"));
-        Answer { text: text.into(), is_error: reply["result"]["isError"] == true }
+        Answer::of_text(tool, text.into(), reply["result"]["isError"] == true)
     }
 
     /// A connection over which `text` has been sent.

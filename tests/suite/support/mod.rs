@@ -1,6 +1,7 @@
 //! What the tests are built from.
 
 mod agent;
+mod answer;
 mod browser;
 mod daemon;
 mod files;
@@ -8,15 +9,18 @@ mod hook;
 mod prose;
 pub(crate) mod sites;
 mod sources;
+mod wording;
 mod world;
 
-pub(crate) use agent::{Agent, Answer};
+pub(crate) use agent::Agent;
+pub(crate) use answer::Answer;
 pub(crate) use browser::{Browser, field, links};
 pub(crate) use daemon::Daemon;
 pub(crate) use files::files_under;
 pub(crate) use hook::Hook;
 pub(crate) use prose::sentence;
 pub(crate) use sources::sources;
+pub(crate) use wording::Wording;
 pub(crate) use world::World;
 
 use std::time::Duration;
@@ -25,7 +29,8 @@ pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const HOUR: Duration = Duration::from_secs(3_600);
 pub(crate) const DAY: Duration = Duration::from_secs(86_400);
 
-/// Asserts that `text` holds every one of `parts`.
+/// Asserts that `text` holds every one of `parts`. They are values, such as a name or a text that the
+/// test supplied. Our own sentences are compared through [`Wording`].
 #[track_caller]
 pub(crate) fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {

@@ -10,6 +10,7 @@ use moltkeeper::sandbox::{Sandbox, Service};
 use moltkeeper::{Builder, Clock, ManualClock, Time};
 use rmcp::ServiceExt;
 use rmcp::transport::TokioChildProcess;
+use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -160,13 +161,19 @@ impl World {
         command
     }
 
-    /// Runs a command to its end. The text is its standard output, then its standard error.
+    /// Runs a command to its end.
     pub(crate) async fn cli(&self, words: &[&str]) -> Answer {
-        let output = self.program().args(words).output().await.unwrap();
-        Answer {
-            text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-            is_error: !output.status.success(),
-        }
+        Answer::of_program(words, self.program().args(words).output().await.unwrap())
+    }
+
+    /// The data of a tool's call through `moltkeeper call --json`, which must succeed.
+    pub(crate) async fn data(&self, tool: &str, arguments: Value) -> Value {
+        let spelled = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let pairs = arguments.as_object().unwrap().iter();
+        let pairs: Vec<_> = pairs.map(|(name, value)| format!("{name}={}", spelled(value))).collect();
+        let words: Vec<_> =
+            ["call", "--json", tool].into_iter().chain(pairs.iter().map(String::as_str)).collect();
+        self.cli(&words).await.json()["data"].take()
     }
 
     /// A stdio server with an MCP client connected.
