@@ -4,7 +4,7 @@ use moltkeeper_actors::{Catalogue, Mode};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::services::outbound::Guard;
+use crate::outbound::Guard;
 use crate::settings::{ModeInDoubt, Settings};
 
 /// How the owner came to run.

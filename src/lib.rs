@@ -33,17 +33,32 @@
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
 mod app;
-mod engagement;
+mod backup;
+mod commands;
+mod cron;
+mod features;
+mod forget;
+mod guidance;
+mod health;
 mod import;
+mod inbox;
 mod interfaces;
-mod operator;
+mod knowledge;
+mod kv;
+mod memory;
+mod outbound;
 mod owner;
+mod people;
+mod reading;
+mod reads;
 mod render;
-mod services;
+mod sessions;
 mod settings;
+mod shown;
+mod status;
 mod support;
-mod tools;
-mod verdict;
+mod tracking;
+mod writing;
 
 #[doc(hidden)]
 pub use interfaces::cli::run_program;

@@ -4,7 +4,8 @@ use moltkeeper_actors::Result;
 use moltkeeper_actors::records::blocklist::{Block, BlockKind};
 use moltkeeper_platforms::Name;
 
-use super::{Kind, Mark, Plan, Source, entries};
+use super::{Kind, Mark, Plan};
+use crate::support::source::{Source, entries};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/blocklist.json"],

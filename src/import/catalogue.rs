@@ -4,9 +4,9 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Untrusted};
 use serde::Deserialize;
 
-use super::source::Count;
-use super::{Kind, Plan, Source, Stamp, entries, items};
-use crate::engagement::reading::discovery::{CATALOGUE, Discovered};
+use super::{Kind, Plan};
+use crate::reading::discovery::{CATALOGUE, Discovered};
+use crate::support::source::{Count, Source, Stamp, entries, items};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/bsky-agents.json"], looks_like, read };
 

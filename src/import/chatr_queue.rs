@@ -4,8 +4,9 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Action, Chatr, PlatformId, Shape};
 use serde::Deserialize;
 
-use super::{Kind, Plan, Source, queue};
+use super::{Kind, Plan, queue};
 use crate::render::words::counted;
+use crate::support::source::Source;
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/chatr-queue.json"],

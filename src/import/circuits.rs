@@ -8,8 +8,8 @@ use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
 use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
-use super::source::{Count, decode};
-use super::{FileReport, Importer, Kind, Plan, Source, Stamp, entries};
+use super::{FileReport, Importer, Kind, Plan};
+use crate::support::source::{Count, Source, Stamp, decode, entries};
 
 pub(super) const KIND: Kind =
     Kind { usual_places: &["moltbook-mcp/platform-circuits.json"], looks_like, read };

@@ -5,10 +5,10 @@ use moltkeeper_platforms::Untrusted;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::source::Count;
-use super::{Kind, Mark, Plan, Source, Stamp, entries, items};
-use crate::services::cron::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label, store};
-use crate::services::outbound::Target;
+use super::{Kind, Mark, Plan};
+use crate::cron::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label, store};
+use crate::outbound::Target;
+use crate::support::source::{Count, Source, Stamp, entries, items};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.json"], looks_like, read };
 

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use moltkeeper_actors::{Failure, Result};
 
 use super::plan::Work;
-use super::{Importer, KINDS, Kind, Plan, Source, expected, file_name, refused};
+use super::{Importer, KINDS, Kind, Plan, expected, file_name};
+use crate::support::source::{Source, refused};
 
 /// A file that may be imported.
 pub(super) struct Candidate {

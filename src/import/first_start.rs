@@ -7,7 +7,7 @@ use moltkeeper_actors::{Orchestrator, Result};
 use super::{FileOutcome, FileStatus, Importer, file_name, find};
 use crate::Error;
 use crate::app::App;
-use crate::support::notices;
+use crate::guidance::notices;
 use crate::support::progress::Progress;
 
 /// Beside the store and not in it, so that a store that is moved aside for a restore stays empty.

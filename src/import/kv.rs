@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Kind, Mark, Plan, Source, Stamp, entries};
-use crate::services::kv::{CredentialCheck, Entry, Json, KeyName, Kv};
+use super::{Kind, Mark, Plan};
+use crate::kv::{CredentialCheck, Entry, Json, KeyName, Kv};
+use crate::support::source::{Source, Stamp, entries};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json"], looks_like, read };
 

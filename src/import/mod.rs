@@ -11,7 +11,7 @@
 //! unless it is there already: what is here wins, and a second import changes nothing. A record that
 //! can be removed here is stored through [`Mark::once`], so that it stays removed.
 
-pub(crate) mod backup;
+mod backup;
 mod blocklist;
 mod catalogue;
 mod chatr_queue;
@@ -25,9 +25,9 @@ mod plan;
 mod queue;
 mod report;
 mod rotation;
-mod source;
 mod state;
 mod taken;
+pub(crate) mod tools;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -38,16 +38,16 @@ use moltkeeper_actors::{
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
-pub(crate) use first_start::first_start;
-pub(crate) use plan::Plan;
-pub(crate) use report::FileReport;
-pub(crate) use source::{Source, Stamp, entries, items};
-
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
 use crate::app::App;
 use crate::support::json_size::{self, Unreadable};
 use crate::support::progress::Progress;
+use crate::support::source::{Source, Stamp, entries, items};
+use crate::support::source::{blocking, refused};
+pub(crate) use first_start::first_start;
+pub(crate) use plan::Plan;
+pub(crate) use report::FileReport;
 
 /// Every kind of file, in the order in which they are recognised and imported.
 const KINDS: &[&Kind] = &[
@@ -201,21 +201,8 @@ impl Importer {
     }
 }
 
-/// Runs long work off the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let crashed = |_| Failure::new(FailureKind::Internal, "the work crashed; the owner's log says where");
-    tokio::task::spawn_blocking(work).await.map_err(crashed)?
-}
-
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The failure of a file that cannot be used.
-fn refused(cause: impl Into<String>) -> Failure {
-    Failure::new(FailureKind::BadArgument, cause)
 }
 
 fn expected() -> String {

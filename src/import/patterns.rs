@@ -4,14 +4,15 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::Deserialize;
 
-use super::{FileReport, Kind, Mark, Plan, Source, Stamp};
-use crate::services::knowledge::id::PatternId;
-use crate::services::knowledge::pattern::{
+use super::{FileReport, Kind, Mark, Plan};
+use crate::knowledge::id::PatternId;
+use crate::knowledge::pattern::{
     self, Category, Confidence, Content, Exposure, MAX_NAME_CHARS, MAX_NOTE_CHARS, Pattern, Validation,
 };
-use crate::services::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
-use crate::services::knowledge::sharing;
-use crate::services::knowledge::store::{Admission, Library, MAX_KEPT, fingerprint};
+use crate::knowledge::quarantine::{Hold, MAX_PER_SENDER, MAX_QUARANTINED, Sender};
+use crate::knowledge::sharing;
+use crate::knowledge::store::{Admission, Library, MAX_KEPT, fingerprint};
+use crate::support::source::{Source, Stamp};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &["moltbook-mcp/knowledge/patterns.json"],

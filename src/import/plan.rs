@@ -9,8 +9,9 @@ use moltkeeper_platforms::Time;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{FileReport, Importer, Kind, Source, items, source};
+use super::{FileReport, Importer, Kind};
 use crate::support::progress::Progress;
+use crate::support::source::{self, Source, items};
 
 /// Steps in one batch. Another call waits for one batch at most.
 const BATCH: usize = 2_500;

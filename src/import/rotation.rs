@@ -4,9 +4,10 @@ use moltkeeper_actors::Result;
 use moltkeeper_actors::records::sessions;
 use serde::de::DeserializeOwned;
 
-use super::{Kind, Plan, Source, source};
-use crate::engagement::rotation::{Position, ROTATION};
+use super::{Kind, Plan};
+use crate::sessions::rotation::{Position, ROTATION};
 use crate::settings::rotation::Pattern;
+use crate::support::source::{self, Source};
 
 pub(super) const PATTERN: Kind = Kind {
     usual_places: &["moltbook-mcp/rotation.conf"],

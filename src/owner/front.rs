@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::protocol::{FromFront, FromOwner, Introduction, Reader, Task, Writer};
 use super::{launch, log};
 use crate::Error;
-use crate::operator::Command;
+use crate::commands::Command;
 use crate::settings::Settings;
 use crate::support::progress::Step;
 

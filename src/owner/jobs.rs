@@ -6,11 +6,12 @@ use moltkeeper_actors::{BackgroundJob, Failure, Result, State, Tx};
 use moltkeeper_platforms::Time;
 
 use crate::app::App;
-use crate::engagement::memory::index;
-use crate::import::backup::automatic;
-use crate::services::{alerts, cron};
+use crate::backup::automatic;
+use crate::cron;
+use crate::memory::index;
+use crate::status::alerts;
+use crate::status::verdict::Verdict;
 use crate::support::home::Home;
-use crate::verdict::Verdict;
 
 pub(super) fn all(app: &Arc<App>) -> Vec<BackgroundJob> {
     let mut jobs =

@@ -19,19 +19,17 @@ use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use front::Front;
-pub(crate) use launch::{HEAPS, Startup, stop, take_over, without_owner};
-pub(crate) use protocol::MAX_MESSAGE_BYTES;
-
 use self::presence::{Lock, Socket};
-use crate::Error;
 use crate::app::{App, OwnerKind};
-use crate::import::backup::automatic;
-use crate::services::outbound::Guard;
+use crate::backup::automatic;
+use crate::outbound::Guard;
 use crate::settings::token::Token;
 use crate::settings::{Credentials, ModeInDoubt, OwnPlatform, Settings, mastodon};
 use crate::support::home;
-use crate::tools;
+use crate::{Error, features};
+pub(crate) use front::Front;
+pub(crate) use launch::{HEAPS, Startup, stop, take_over, without_owner};
+pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
 const LOCK: &str = "owner.lock";
 /// Present if the latest owner was `moltkeeper serve`.
@@ -42,7 +40,7 @@ const IMAGES: &str = "outbox-images";
 pub(crate) struct Options {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) platforms: Vec<OwnPlatform>,
-    pub(crate) catalogue: tools::Catalogue,
+    pub(crate) catalogue: features::Catalogue,
     pub(crate) checks: Vec<WriteCheck>,
     pub(crate) periodic_jobs: bool,
     pub(crate) on_panic: Option<PanicHook>,
@@ -53,7 +51,7 @@ impl Default for Options {
         Self {
             clock: Arc::new(SystemClock::default()),
             platforms: Vec::new(),
-            catalogue: tools::catalogue(),
+            catalogue: features::catalogue(),
             checks: Vec::new(),
             periodic_jobs: true,
             on_panic: None,

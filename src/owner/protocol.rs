@@ -14,7 +14,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::Mutex;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use crate::operator::Command;
+use crate::commands::Command;
 use crate::settings::Credentials;
 use crate::support::progress::Step;
 

@@ -3,10 +3,10 @@
 pub(crate) mod error;
 pub(crate) mod home;
 pub(crate) mod json_size;
-pub(crate) mod notices;
 pub(crate) mod private_file;
 pub(crate) mod progress;
 pub(crate) mod run_mark;
 pub(crate) mod secret;
+pub(crate) mod source;
 pub(crate) mod text_file;
 pub(crate) mod typed_time;

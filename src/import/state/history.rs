@@ -7,8 +7,8 @@ use moltkeeper_platforms::{ActionKind, Name, Untrusted};
 use serde::Deserialize;
 
 use super::{File, members, moltbook};
-use crate::import::source::Count;
-use crate::import::{Plan, Stamp};
+use crate::import::Plan;
+use crate::support::source::{Count, Stamp};
 
 const ACTION_CHARS: usize = 80;
 

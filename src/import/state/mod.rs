@@ -12,8 +12,8 @@ use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook, Name, P
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::source::decode;
-use super::{Kind, Mark, Plan, Source, Stamp, entries, items, queue};
+use super::{Kind, Mark, Plan, queue};
+use crate::support::source::{Source, Stamp, decode, entries, items};
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &[".config/moltbook/engagement-state.json"],

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{File, Member, is_object, members, moltbook, time};
-use crate::import::source::{Count, decode};
-use crate::import::{FileReport, Plan, items};
+use crate::import::{FileReport, Plan};
+use crate::support::source::{Count, decode, items};
 
 /// Of the threads that we wrote in, and of the others, this many of the latest are watched. Checks
 /// go oldest first, so years of old threads would keep today's from ever having their turn.

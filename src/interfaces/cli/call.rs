@@ -8,9 +8,9 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
+use crate::features::{self, Tool};
 use crate::owner::{self, Front};
 use crate::settings::Settings;
-use crate::tools::{self, Tool};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +40,7 @@ pub(super) async fn run(
     settings: Settings,
     Arguments { json, tool, pairs }: Arguments,
 ) -> Result<Reply, Error> {
-    let catalogue = tools::catalogue();
+    let catalogue = features::catalogue();
     let Some(name) = tool else {
         return ToolList { tools: catalogue.offered(&settings.scope).map(Usage::of).collect() }.reply();
     };

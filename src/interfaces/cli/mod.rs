@@ -18,14 +18,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{Failure, FailureKind, Reply, Scope, StoreFolder};
 
-use crate::Error;
-use crate::import::backup::repair::place_aside;
+use crate::backup::repair::place_aside;
 use crate::interfaces::mcp::{Backend, McpServer};
-use crate::operator;
-use crate::operator::session::SessionCommand;
 use crate::owner::Front;
+use crate::sessions::command::SessionCommand;
 use crate::settings::{Environment, Settings, environment};
 use crate::support::home::Home;
+use crate::{Error, commands};
 
 const EXAMPLES: &str = "\
 Without a command, moltkeeper is an MCP server on standard input and output.
@@ -71,7 +70,7 @@ enum Command {
     #[command(after_help = call::EXAMPLES)]
     Call(call::Arguments),
     #[command(flatten)]
-    Operator(operator::Command),
+    Operator(commands::Command),
     /// Run for good: HTTP API, MCP over HTTP, dashboard and cron
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::Arguments),
@@ -155,15 +154,15 @@ impl Cli {
                 return Ok(json::print(&call::run(settings()?, arguments).await?));
             }
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
-            Command::Operator(operator::Command::Session { command: SessionCommand::Run(run), .. }) => {
+            Command::Operator(commands::Command::Session { command: SessionCommand::Run(run), .. }) => {
                 return session::run(&env, run).await;
             }
-            Command::Operator(operator::Command::Session {
+            Command::Operator(commands::Command::Session {
                 command: SessionCommand::Watch(watch), ..
             }) => {
                 return session::watch(&env, watch).await;
             }
-            Command::Operator(operator::Command::Repair { .. }) => repair(settings()?).await?,
+            Command::Operator(commands::Command::Repair { .. }) => repair(settings()?).await?,
             Command::Operator(command) => operate(&env, command).await?,
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),
@@ -181,7 +180,7 @@ impl Cli {
 impl Command {
     /// These are started with their settings already bound, or need none.
     fn may_outlive_a_run(&self) -> bool {
-        use operator::Command::Session;
+        use commands::Command::Session;
         matches!(
             self,
             Self::Owner
@@ -218,7 +217,7 @@ async fn serve_stdio(own: Environment) -> Result<(), Error> {
         }
         Err(error) => return Err(error),
     };
-    McpServer::new(Arc::new(backend), crate::tools::catalogue(), scope, &env).serve_stdio().await
+    McpServer::new(Arc::new(backend), crate::features::catalogue(), scope, &env).serve_stdio().await
 }
 
 /// Reads no settings, so it works while they are broken.
@@ -227,7 +226,7 @@ fn home(env: &Environment) -> Result<Home, Error> {
 }
 
 /// An owner that is running goes on publishing while the settings are broken, so it must stay within reach.
-async fn operate(env: &Environment, command: operator::Command) -> Result<Reply, Error> {
+async fn operate(env: &Environment, command: commands::Command) -> Result<Reply, Error> {
     let run = async |settings| {
         Front::for_command(settings, &command).operate(command.clone(), progress::shown()).await
     };
@@ -256,7 +255,7 @@ async fn repair(settings: Settings) -> Result<Reply, Error> {
         (StoreFolder::at(settings.home.file("store")), place_aside(&settings.home, chrono::Utc::now()));
     let moved = crate::owner::without_owner(&settings.home, || store.set_aside_if_damaged(&aside)).await?;
     let set_aside = (moved.transpose().map_err(Error::owner)? == Some(true)).then_some(aside);
-    Front::new(settings, SessionHolder::Shared).operate(operator::Command::Repair { set_aside }, drop).await
+    Front::new(settings, SessionHolder::Shared).operate(commands::Command::Repair { set_aside }, drop).await
 }
 
 /// A result goes to standard output even if it is a failure. A closed pipe is not an error.

@@ -13,14 +13,13 @@ use tokio::process::{Child, Command};
 
 use super::owner::Signals;
 use super::process_group::ProcessGroup;
-use crate::Error;
-use crate::engagement::rotation::{Closed, Opened, RunOutcome, RunRequest, Start};
-use crate::operator;
-use crate::operator::session::{RunArguments, SessionCommand, WatchArguments, describe, describe_needs};
 use crate::owner::Front;
+use crate::sessions::command::{RunArguments, SessionCommand, WatchArguments, describe, describe_needs};
+use crate::sessions::rotation::{Closed, Opened, RunOutcome, RunRequest, Start};
 use crate::settings::run::ReachableRun;
 use crate::settings::{Environment, Settings};
 use crate::support::home::{FileLock, Home};
+use crate::{Error, commands};
 
 const LOCK: &str = "session.lock";
 /// Held by the watcher too, so that no run starts while it is still ending one that died.
@@ -104,7 +103,7 @@ fn say(text: &str) {
 
 /// One request on a connection of its own, so that none is held while the command runs.
 async fn ask(settings: Settings, command: SessionCommand) -> Result<serde_json::Value, Error> {
-    let command = operator::Command::Session { command, json: true };
+    let command = commands::Command::Session { command, json: true };
     let reply = Front::new(settings, SessionHolder::Shared).operate(command, drop).await?;
     if reply.is_error { Err(Error::Owner(reply.text)) } else { Ok(reply.data) }
 }

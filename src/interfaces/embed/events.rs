@@ -19,9 +19,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
-use crate::engagement::inbox::Inbox;
+use crate::inbox::Inbox;
 use crate::owner::Owner;
-use crate::verdict::Verdict;
+use crate::status::verdict::Verdict;
 
 const FETCH_EVERY: Duration = Duration::from_secs(120);
 const FETCH_TIME: Duration = Duration::from_secs(20);

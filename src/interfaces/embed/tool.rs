@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 use super::as_object;
 use crate::Error;
 use crate::app::App;
-use crate::tools::{self, Catalogue};
+use crate::features::{self, Catalogue};
 
 /// It is not among those that `toolsets` and `--lean` choose from, so it is always on.
 const TOOLSET: &str = "own";
 
 /// A tool of your own, for [`Builder::tool`](super::Builder::tool). It is listed and called like the
 /// built-in ones, and no credential is left in its result.
-pub struct Tool(tools::Tool);
+pub struct Tool(features::Tool);
 
 /// The call that a [`Tool`] is answering.
 #[derive(Clone)]
@@ -63,7 +63,7 @@ impl Tool {
         Output: Serialize + Display,
         F: Future<Output = Result<Output, Failure>> + Send + 'static,
     {
-        let tool = tools::Tool::with_app(name, effect, description, move |ctx: Ctx, app, arguments| {
+        let tool = features::Tool::with_app(name, effect, description, move |ctx: Ctx, app, arguments| {
             let is_skipped = effect == Effect::SendsElsewhere && ctx.call.mode() == Mode::DryRun;
             let work = (!is_skipped).then(|| handler(ToolContext { ctx, app }, arguments));
             async move {

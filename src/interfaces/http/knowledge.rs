@@ -19,10 +19,10 @@ use url::Url;
 use super::Server;
 use super::gate::Visitor;
 use super::refusal::Refusal;
-use crate::services::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
-use crate::services::knowledge::quarantine::Sender;
-use crate::services::knowledge::wire::{self, Listed, MAX_OFFERED, Offered};
-use crate::services::knowledge::{TOOLSET, digest, peer, sharing, store};
+use crate::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
+use crate::knowledge::quarantine::Sender;
+use crate::knowledge::wire::{self, Listed, MAX_OFFERED, Offered};
+use crate::knowledge::{TOOLSET, digest, peer, sharing, store};
 
 /// What this server does for peers.
 #[derive(Clone, Copy, PartialEq)]

@@ -15,8 +15,8 @@ use super::Server;
 use super::gate::Visitor;
 use super::knowledge::Service;
 use super::refusal::Refusal;
-use crate::services::knowledge::identity::{self, Handle};
-use crate::services::knowledge::wire;
+use crate::knowledge::identity::{self, Handle};
+use crate::knowledge::wire;
 use crate::support::secret;
 
 const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");

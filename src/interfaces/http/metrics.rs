@@ -21,7 +21,7 @@ use prometheus_client::registry::Registry;
 use super::Server;
 use super::refusal::Refusal;
 use crate::app::App;
-use crate::verdict::{Condition, OTHER_SUBJECTS, Verdict};
+use crate::status::verdict::{Condition, OTHER_SUBJECTS, Verdict};
 
 /// Values are ids and fixed words, never remote text, because the encoder does not escape them.
 type Labels = Vec<(&'static str, String)>;

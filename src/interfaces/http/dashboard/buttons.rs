@@ -13,16 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::frame::{ErrorPage, HOME, LoginPage, own_address, render};
 use super::logins::{Login, Notice, Typed};
 use super::words::sentence;
+use crate::commands::Command;
+use crate::guidance::command::NoteCommand;
+use crate::health::circuit_command::CircuitCommand;
+use crate::health::suspension_command::SuspensionCommand;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::gate::{Access, Visitor};
 use crate::interfaces::http::refusal::Refusal;
-use crate::operator::Command;
-use crate::operator::circuit::CircuitCommand;
-use crate::operator::note::NoteCommand;
-use crate::operator::outbox::OutboxCommand;
-use crate::operator::suspension::SuspensionCommand;
 use crate::support::progress::Progress;
 use crate::support::secret::same;
+use crate::writing::outbox_command::OutboxCommand;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

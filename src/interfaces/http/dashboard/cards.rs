@@ -5,7 +5,7 @@ use moltkeeper_platforms::{PlatformId, Shape, Time};
 use serde::{Deserialize, Serialize};
 
 use super::words::{Moment, Tone, sentence, visible};
-use crate::verdict::{Condition, PlatformVerdict};
+use crate::status::verdict::{Condition, PlatformVerdict};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct PlatformCard {

@@ -6,6 +6,7 @@ use askama::Template;
 use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use moltkeeper_actors::delivery::fingerprint;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::{Failure, FailureKind};
 use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId, Ref, Untrusted};
@@ -14,13 +15,12 @@ use url::Url;
 
 use super::frame::{Desk, Guard, Page, Viewer};
 use super::words::{Moment, Person, Tone, sentence, visible};
-use crate::engagement::drafts::Draft;
-use crate::engagement::memory::browse::web_url;
-use crate::engagement::outbox;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
+use crate::memory::browse::web_url;
 use crate::render::words::privacy;
-use moltkeeper_actors::delivery::fingerprint;
+use crate::writing::drafts::Draft;
+use crate::writing::outbox;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::frame::{Desk, Guard, Page, Viewer};
 use super::texts::TextRow;
 use super::words::{sentence, visible};
-use crate::engagement::guidance::MAX_CHARS;
-use crate::engagement::memory::browse;
+use crate::guidance::MAX_CHARS;
 use crate::interfaces::http::refusal::Refusal;
+use crate::memory::browse;
 
 /// A question, with a field for the reason.
 #[derive(Template, Serialize, Deserialize)]

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::frame::{Desk, Page, Viewer};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Person, Tone, address, sentence, visible};
-use crate::engagement::memory::browse::web_url;
 use crate::interfaces::http::refusal::Refusal;
+use crate::memory::browse::web_url;
 use crate::render::words::privacy;
 
 #[derive(Default, Deserialize)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{Guard, Page, Viewer};
 use super::words::{Moment, visible};
-use crate::engagement::guidance::{self, MAX_CHARS};
+use crate::guidance::{self, MAX_CHARS};
 use crate::interfaces::http::refusal::Refusal;
 
 #[derive(Template, Serialize, Deserialize)]

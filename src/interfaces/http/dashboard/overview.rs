@@ -19,11 +19,11 @@ use super::logins::Notice;
 use super::sessions::{self, SessionRow};
 use super::texts::TextRow;
 use super::words::{Moment, Tone, sentence};
-use crate::engagement::drafts::Draft;
-use crate::engagement::memory::browse::{self, Filter};
 use crate::interfaces::http::refusal::Refusal;
+use crate::memory::browse::{self, Filter};
 use crate::render::words::listed;
-use crate::verdict::{self, Condition, Verdict};
+use crate::status::verdict::{self, Condition, Verdict};
+use crate::writing::drafts::Draft;
 
 const TEXTS_SHOWN: usize = 5;
 const SESSIONS_CHARTED: usize = 24;

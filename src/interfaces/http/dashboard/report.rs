@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::chart::{Chart, Column};
 use super::frame::{Page, Viewer};
 use super::words::{Person, date_and_time, sentence};
-use crate::engagement::report::{Day, Report};
 use crate::interfaces::http::refusal::Refusal;
-use crate::operator::report::parts;
+use crate::status::report::{Day, Report};
+use crate::status::report_command::parts;
 
 /// The periods on offer, in days. The journal and the sessions reach no further back.
 const PERIODS: [u8; 3] = [7, 30, 90];

@@ -11,10 +11,10 @@ use super::chart::{Chart, Column};
 use super::frame::{Desk, Page, Viewer};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Moment, Tone, sentence, visible};
-use crate::engagement::memory::browse::{self, Filter, Side};
 use crate::interfaces::http::refusal::Refusal;
-use crate::operator::report::size;
+use crate::memory::browse::{self, Filter, Side};
 use crate::render::words::{counted, length};
+use crate::status::report_command::size;
 
 /// A session's page holds this many texts, which is all that nearly any session has.
 const TEXTS_PER_PAGE: usize = 100;

@@ -11,13 +11,12 @@ use url::Url;
 
 use super::frame::{Desk, Page, Viewer};
 use super::words::{Moment, Person, Tone, address, visible};
-use crate::engagement::memory::browse::{self, Filter, Side, Text};
-use crate::engagement::memory::people::{Acquaintance, as_typed};
 use crate::interfaces::http::refusal::Refusal;
-use crate::render::entry::why_unseen;
-use crate::render::words::counted;
-use crate::render::words::privacy;
+use crate::memory::acquaintance::{Acquaintance, as_typed};
+use crate::memory::browse::{self, Filter, Side, Text};
+use crate::render::words::{counted, privacy};
 use crate::support::typed_time::start_of;
+use crate::writing::entry::why_unseen;
 
 pub(super) const PAGE_LENGTH: usize = 25;
 

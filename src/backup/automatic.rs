@@ -1,0 +1,118 @@
+//! The backups that the owner keeps in the home.
+//!
+//! Their names are fixed and say which is newer, so a wrong clock cannot make an old one pass for the latest.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use moltkeeper_actors::records::loss::{self, LossKind};
+use moltkeeper_actors::{Failure, FailureKind, Result, State, Tx, Vault};
+use moltkeeper_platforms::{Time, later};
+
+use super::file;
+use crate::guidance::notices;
+use crate::support::home::Home;
+
+const LATEST: &str = "latest.jsonl";
+/// The others, newest first. Each takes the place of the one before it once it is this much older.
+const OLDER: [(&str, Duration); 2] =
+    [("hourly.jsonl", Duration::from_secs(3_600)), ("daily.jsonl", Duration::from_secs(86_400))];
+/// A changed store is backed up when the latest backup is this old.
+const INTERVAL: Duration = Duration::from_secs(50 * 60);
+/// A store up to this size is backed up in well under a second, so a stop can wait for that.
+const QUICK_BYTES: u64 = 16 * 1024 * 1024;
+/// Older backups are removed while all together are larger than this.
+const MAX_BYTES: u64 = 256 * 1024 * 1024;
+
+pub(crate) fn folder(home: &Home) -> PathBuf {
+    home.file("backups")
+}
+
+/// Those that exist, newest first.
+pub(crate) fn all(home: &Home) -> Vec<PathBuf> {
+    let names = [LATEST].into_iter().chain(OLDER.map(|(name, _)| name));
+    names.map(|name| folder(home).join(name)).filter(|path| path.is_file()).collect()
+}
+
+/// The background job. Returns when a backup is next due.
+pub(crate) async fn keep_recent(state: &State, vault: Vault, home: Home) -> Result<Option<Time>> {
+    let (latest, now) = (file::read_header(&folder(&home).join(LATEST)), state.now());
+    match latest.filter(|latest| age(latest.created_at, now) < INTERVAL) {
+        Some(latest) => Ok(Some(later(latest.created_at.min(now), INTERVAL))),
+        None => refresh(state, vault, home).await.map(|()| None),
+    }
+}
+
+/// For a clean stop.
+pub(crate) async fn refresh_if_quick(state: &State, vault: Vault, home: Home) -> Result<()> {
+    let is_quick = home.file("store/db").metadata().is_ok_and(|db| db.len() <= QUICK_BYTES);
+    if is_quick { refresh(state, vault, home).await } else { Ok(()) }
+}
+
+/// Leaves only a backup of the store as it now is. Returns the folders beside it, which are stores that were set aside.
+pub(crate) async fn start_afresh(state: &State, vault: Vault, home: &Home) -> Result<Vec<PathBuf>> {
+    refresh(state, vault, home.clone()).await?;
+    let others = fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|entry| entry.path());
+    let (stores, files): (Vec<_>, Vec<_>) = others.partition(|path| path.is_dir());
+    let ours = OLDER
+        .map(|(name, _)| name)
+        .into_iter()
+        .chain([super::restore::REPLACED])
+        .map(|name| folder(home).join(name));
+    for path in ours.filter(|path| files.contains(path)) {
+        fs::remove_file(path).map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))?;
+    }
+    Ok(stores)
+}
+
+async fn refresh(state: &State, vault: Vault, home: Home) -> Result<()> {
+    let latest = folder(&home).join(LATEST);
+    if !state.read(move |tx| is_worth_a_backup(tx, &latest)).await? {
+        return Ok(());
+    }
+    // From here on, a store that opens older than this backup is refused, and `repair` restores the backup.
+    state.checkpoint().await?;
+    let written = state.read(move |tx| {
+        let draft = folder(&home).join("new.jsonl");
+        file::write(tx, &vault, &draft)?;
+        make_latest(&home, &draft, tx.now())
+            .map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))
+    });
+    let Err(failure) = written.await else { return Ok(()) };
+    tracing::error!(%failure, "no automatic backup was made");
+    state.write(|tx| notices::post_once(tx, "An automatic backup failed; the owner's log says why.")).await?;
+    Err(failure)
+}
+
+/// A store that grew in place of a missing one must not push out the backups that can bring that back.
+fn is_worth_a_backup(tx: &Tx, latest: &Path) -> Result<bool> {
+    let has_changed = file::read_header(latest).is_none_or(|latest| latest.generation != tx.generation());
+    let is_replacement = loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing);
+    Ok(has_changed && !is_replacement && file::table_in_use(tx)?.is_some())
+}
+
+fn make_latest(home: &Home, draft: &Path, now: Time) -> io::Result<()> {
+    let path = |name| folder(home).join(name);
+    let is_due = |&(name, interval): &(&str, Duration)| {
+        file::read_header(&folder(home).join(name)).is_none_or(|kept| age(kept.created_at, now) >= interval)
+    };
+    let mut moving = vec![draft.to_owned(), path(LATEST)];
+    moving.extend(OLDER.into_iter().take_while(is_due).map(|(name, _)| path(name)));
+    for pair in moving.windows(2).rev().filter(|pair| pair[0].exists()) {
+        fs::rename(&pair[0], &pair[1])?;
+    }
+    let mut total = 0;
+    for (place, backup) in all(home).into_iter().enumerate() {
+        total += backup.metadata()?.len();
+        if place > 0 && total > MAX_BYTES {
+            fs::remove_file(backup)?;
+        }
+    }
+    fs::File::open(folder(home))?.sync_all()
+}
+
+/// A time in the future comes from a wrong clock, and counts as just as far away.
+fn age(made_at: Time, now: Time) -> Duration {
+    (now - made_at).abs().to_std().unwrap_or_default()
+}

@@ -1,0 +1,90 @@
+//! `moltkeeper export`.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use moltkeeper_actors::records::{loss, sessions};
+use moltkeeper_actors::{Failure, FailureKind, Render, Result, State, Tx, Vault, journal};
+use moltkeeper_platforms::Time;
+use serde::Serialize;
+
+use super::file::{self, OPENING};
+use crate::render::words::counted;
+use crate::support::source::{MAX_BYTES, refused};
+
+pub(crate) const EXPORT_EXAMPLES: &str = "\
+Examples:
+  moltkeeper export                       a dated file in this folder
+  moltkeeper export /backups/agent.jsonl  replaces an earlier backup of that name
+
+`moltkeeper import` restores a backup into a home that is not in use yet, or whose store was lost.";
+
+#[derive(Serialize)]
+pub(crate) struct Exported {
+    path: String,
+    records: usize,
+    too_large_to_import: bool,
+}
+
+impl Render for Exported {
+    fn render(&self, _: Time) -> String {
+        let mut text = format!("Wrote {} to {}", counted(self.records, "record"), self.path);
+        if self.too_large_to_import {
+            text += "\nIt is larger than `import` accepts. Also copy the `store` folder, after `moltkeeper stop`.";
+        }
+        text
+    }
+}
+
+/// The store does nothing else meanwhile, which is what makes a backup consistent.
+pub(crate) async fn export(state: &State, vault: Vault, path: PathBuf) -> Result<Exported> {
+    let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
+    let path = if path.is_dir() { path.join(dated) } else { path };
+    let replaces_backup = holds_backup(&path)?;
+    let exported = state.read(move |tx| {
+        if replaces_backup {
+            require_worth_keeping(tx, &path)?;
+        }
+        let records = file::write(tx, &vault, &path)?;
+        let too_large_to_import = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
+        Ok(Exported { path: path.display().to_string(), records, too_large_to_import })
+    });
+    exported.await
+}
+
+/// Whether `path` is an earlier backup, and not free or an empty file. Anything else is refused.
+fn holds_backup(path: &Path) -> Result<bool> {
+    let Ok(meta) = path.symlink_metadata() else { return Ok(false) };
+    let mut start = Vec::new();
+    let readable = meta.is_file()
+        && File::open(path).and_then(|file| file.take(OPENING.len() as u64).read_to_end(&mut start)).is_ok();
+    match readable && (start.is_empty() || start == OPENING.as_bytes()) {
+        true => Ok(!start.is_empty()),
+        false => Err(refused(format!("{} exists and is not a backup, so it was left alone", path.display()))),
+    }
+}
+
+/// The earlier backup may be the only copy of what the store has lost.
+fn require_worth_keeping(tx: &Tx, earlier: &Path) -> Result<()> {
+    let (sessions, store_id) =
+        file::read_header(earlier).map_or((0, None), |old| (old.sessions, old.store_id));
+    let (why, remedy) = match loss::current(tx)? {
+        Some(_) => ("has lost records", "Run `moltkeeper repair`"),
+        None if file::table_in_use(tx)?.is_none() => {
+            ("is empty", "Restore that backup with `moltkeeper import`")
+        }
+        None if sessions > tx.counter(sessions::COUNTER)? => {
+            ("has had fewer sessions than the one that was backed up", "Restore or remove that backup")
+        }
+        None if store_id.is_some() && store_id != journal::store_id(tx)? => {
+            ("is not the one that was backed up", "Restore or remove that backup")
+        }
+        None => return Ok(()),
+    };
+    let cause = format!(
+        "the store {why}, so the backup {} was not replaced. {remedy}, or export to another file",
+        earlier.display()
+    );
+    Err(Failure::new(FailureKind::NeedsPerson, cause))
+}

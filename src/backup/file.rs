@@ -1,0 +1,165 @@
+//! A backup is one JSON value a line: a [`Header`], each [`Row`] of the store, and a [`Trailer`].
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+
+use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::{FORMAT, Result, Row, Tx, Vault, journal};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::support::private_file;
+use crate::support::source::{Source, refused};
+
+/// The version of the file's outline. The records in it have the store's [`FORMAT`].
+const OUTLINE: u32 = 1;
+/// How a backup of any version starts.
+pub(crate) const OPENING: &str = "{\"moltkeeper_backup\"";
+const MAX_HEADER_BYTES: u64 = 1_024;
+
+/// Tables that merely starting or looking around fills. A store that has no others counts as empty.
+const INCIDENTAL: &[&str] = &[
+    "account",
+    "account.concerns",
+    "account.holder",
+    "account.key",
+    "alert",
+    "briefing.shown",
+    "briefing.told",
+    "circuit",
+    "counter",
+    "feed.shown",
+    "history.begun",
+    "inbox.cursor",
+    "lifted",
+    "listed",
+    "notice",
+    "notice.told",
+    "pacing",
+    "paging",
+    "paging.bookmarks",
+    "person.account",
+    "person.holders",
+    "person.profile",
+    "platform.memory",
+    "private.begun",
+    "sent_log.checked",
+    "sent_log.restraints",
+    "store.format",
+    "session",
+    "session.pulse",
+    "session.seat",
+    "session.useful",
+    "short_ref",
+    "standing",
+    "store.id",
+    "store.loss",
+    "tool_use",
+    "totals",
+    "verdict.noticed",
+];
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    moltkeeper_backup: u32,
+    #[serde(default)]
+    store_format: u32,
+    #[serde(default)]
+    pub(super) created_at: Time,
+    /// The store's [generation](Tx::generation), which shows whether it has changed since.
+    #[serde(default)]
+    pub(super) generation: u64,
+    /// The number of the latest session. It only grows, also across a restore.
+    #[serde(default)]
+    pub(super) sessions: u64,
+    /// Release 0.1 gave its stores none.
+    #[serde(default)]
+    pub(super) store_id: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Trailer {
+    records: usize,
+    /// Of the records' lines, without their line ends.
+    sha256: String,
+}
+
+/// A backup that has been read whole and found sound.
+pub(crate) struct Backup {
+    pub(super) created_at: Time,
+    pub(super) rows: Vec<Row>,
+    pub(super) checksum: String,
+}
+
+/// The name of a table that shows the store to be in use, unless it is empty.
+pub(super) fn table_in_use(tx: &Tx) -> Result<Option<String>> {
+    // The sent log carries restraints over a restore.
+    let is_kept_or_trifling = |table: &str| table.starts_with("restraint.") || INCIDENTAL.contains(&table);
+    let is_incidental = |row: &Result<Row>| row.as_ref().is_ok_and(|row| is_kept_or_trifling(&row.table));
+    Ok(tx.rows().find(|row| !is_incidental(row)).transpose()?.map(|row| row.table))
+}
+
+/// `None` if there is no such file, or it does not start as a backup does.
+pub(super) fn read_header(path: &Path) -> Option<Header> {
+    let mut line = String::new();
+    BufReader::new(File::open(path).ok()?.take(MAX_HEADER_BYTES)).read_line(&mut line).ok()?;
+    serde_json::from_str(&line).ok()
+}
+
+/// Writes every record to `path`, whole or not at all. Returns their number.
+pub(super) fn write(tx: &Tx, vault: &Vault, path: &Path) -> Result<usize> {
+    private_file::write(path, |file| write_lines(tx, vault, file))
+}
+
+fn write_lines(tx: &Tx, vault: &Vault, file: &mut impl Write) -> io::Result<usize> {
+    let header = Header {
+        moltkeeper_backup: OUTLINE,
+        store_format: FORMAT,
+        created_at: tx.now(),
+        generation: tx.generation(),
+        sessions: tx.counter(sessions::COUNTER).map_err(io::Error::other)?,
+        store_id: journal::store_id(tx).map_err(io::Error::other)?,
+    };
+    writeln!(file, "{}", serde_json::to_string(&header)?)?;
+    let (mut records, mut digest) = (0, Sha256::new());
+    for row in tx.rows() {
+        // JSON that was stored as it came can have line breaks between its values.
+        let line = serde_json::to_string(&row.map_err(io::Error::other)?)?.replace(['\n', '\r'], " ");
+        // Digits of a credential that merely occur in a number must stay, or nothing could be restored.
+        let redacted = vault.redact_for_storage(line.clone());
+        let line =
+            if redacted != line && serde_json::from_str::<Row>(&redacted).is_ok() { redacted } else { line };
+        digest.update(&line);
+        writeln!(file, "{line}")?;
+        records += 1;
+    }
+    let trailer = Trailer { records, sha256: hex::encode(digest.finalize()) };
+    writeln!(file, "{}", serde_json::to_string(&trailer)?)?;
+    Ok(records)
+}
+
+pub(crate) fn parse(source: &Source) -> Result<Backup> {
+    let mut lines = source.text().lines().map(str::trim).filter(|line| !line.is_empty());
+    let first = lines.next().unwrap_or(source.text());
+    let header: Header =
+        serde_json::from_str(first).map_err(|_| source.broken(first, "the backup's header is damaged"))?;
+    if header.moltkeeper_backup > OUTLINE || header.store_format > FORMAT {
+        return Err(refused("this backup is from a newer moltkeeper; upgrade moltkeeper to restore it"));
+    }
+    let last = lines.next_back().unwrap_or(first);
+    let trailer: Trailer =
+        serde_json::from_str(last).map_err(|_| source.broken(last, "the backup is cut short"))?;
+    let (mut rows, mut digest) = (Vec::new(), Sha256::new());
+    for line in lines {
+        digest.update(line);
+        rows.push(
+            serde_json::from_str::<Row>(line).map_err(|_| source.broken(line, "the record is damaged"))?,
+        );
+    }
+    if rows.len() != trailer.records || hex::encode(digest.finalize()) != trailer.sha256 {
+        return Err(source.broken(last, "the checksum does not fit, so the backup is damaged or was edited"));
+    }
+    Ok(Backup { created_at: header.created_at, rows, checksum: trailer.sha256 })
+}

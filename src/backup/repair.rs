@@ -1,0 +1,100 @@
+//! `moltkeeper repair`.
+
+use std::path::PathBuf;
+
+use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
+use moltkeeper_actors::{Ctx, Render, Result};
+use moltkeeper_platforms::Time;
+use serde::Serialize;
+
+use super::restore::{self, Restored};
+use super::{automatic, file};
+use crate::support::home::Home;
+use crate::support::source::{Source, blocking};
+
+pub(crate) const EXAMPLES: &str = "\
+It reads the whole store. A damaged one is moved into the home's `backups` folder. If the store is then
+missing, the newest sound automatic backup is restored, and the sent log gives back the writes and votes since.
+A sound store is left as it is.";
+
+#[derive(Serialize)]
+pub(crate) struct Repair {
+    /// Where the damaged store now is.
+    set_aside: Option<PathBuf>,
+    damaged_backups: Vec<PathBuf>,
+    #[serde(flatten)]
+    remedy: Remedy,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Remedy {
+    NothingToRepair,
+    Restored(Restored),
+    /// The store is newer than any backup, or there is none. It is kept with what the sent log gave back.
+    LossAccepted(StoreLoss),
+    /// There was neither a backup nor a sent log.
+    StartedEmpty,
+}
+
+/// A new name for a damaged store.
+pub(crate) fn place_aside(home: &Home, now: Time) -> PathBuf {
+    let name = format!("damaged-store-{}-{:04x}", now.format("%Y%m%d-%H%M%S"), fastrand::u16(..));
+    automatic::folder(home).join(name)
+}
+
+/// `set_aside` is where the store was moved if it was too damaged for an owner to start.
+pub(crate) async fn run(ctx: &Ctx, home: &Home, mut set_aside: Option<PathBuf>) -> Result<Repair> {
+    let aside = place_aside(home, ctx.state.now());
+    if ctx.state.set_aside_if_damaged(aside.clone()).await? {
+        set_aside = Some(aside);
+    }
+    let mut damaged_backups = Vec::new();
+    let Some(lost) = ctx.state.read(loss::current).await? else {
+        let remedy = if set_aside.is_some() { Remedy::StartedEmpty } else { Remedy::NothingToRepair };
+        return Ok(Repair { set_aside, damaged_backups, remedy });
+    };
+    // A store that is older than the latest backup does not open, so only a missing one needs a backup.
+    for path in automatic::all(home).into_iter().filter(|_| lost.kind == LossKind::Missing) {
+        let source = path.clone();
+        let Ok(backup) = blocking(move || file::parse(&Source::load(&source)?)).await else {
+            damaged_backups.push(path);
+            continue;
+        };
+        let (home, vault) = (home.clone(), ctx.vault.clone());
+        let restored = ctx.state.write(move |tx| restore::restore(tx, &home, &vault, backup)).await?;
+        restore::reload(&ctx.state, &ctx.platforms, &ctx.blocklist).await?;
+        return Ok(Repair { set_aside, damaged_backups, remedy: Remedy::Restored(restored) });
+    }
+    let accepted = ctx.state.write(|tx| {
+        loss::clear(tx);
+        Ok(())
+    });
+    accepted.await.map(|()| Repair { set_aside, damaged_backups, remedy: Remedy::LossAccepted(lost) })
+}
+
+impl Render for Repair {
+    fn render(&self, _: Time) -> String {
+        const OWN_BACKUP: &str = "To restore a backup of your own, run `moltkeeper stop`, move `store` aside, and `moltkeeper import` it.";
+        let mut lines = Vec::from_iter(
+            self.set_aside.as_ref().map(|path| format!("The damaged store is now in {}.", path.display())),
+        );
+        lines.extend(
+            self.damaged_backups
+                .iter()
+                .map(|path| format!("{} is damaged, and was passed over.", path.display())),
+        );
+        match &self.remedy {
+            Remedy::NothingToRepair => lines.push("The store is sound, and has every write in the sent log. Nothing was changed.".into()),
+            Remedy::Restored(restored) => lines.extend(restored.sentences()),
+            Remedy::LossAccepted(loss) => {
+                lines.push(format!("No automatic backup has more than the store, so it is kept as it is: {}.", loss.problem().problem));
+                lines.extend((loss.kind == LossKind::Missing).then(|| OWN_BACKUP.into()));
+            }
+            Remedy::StartedEmpty => lines.push(format!(
+                "There is no automatic backup and no sent log, so the store is empty and earlier writes may be repeated. {OWN_BACKUP}"
+            )),
+        }
+        lines.join("\n")
+    }
+}

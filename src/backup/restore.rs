@@ -1,0 +1,134 @@
+//! Replacing the store's records with a backup's, and then with what the sent log knows of the time since.
+
+use std::path::PathBuf;
+
+use moltkeeper_actors::journal::{self, Replayed};
+use moltkeeper_actors::records::account::ACCOUNT_STATUS;
+use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
+use moltkeeper_actors::records::sessions::{self, Ending};
+use moltkeeper_actors::{Blocklist, Failure, FailureKind, Platforms, Result, State, Table, Tx, Vault};
+use moltkeeper_platforms::{Time, stamp};
+use serde::Serialize;
+
+use super::automatic;
+use super::file::{self, Backup};
+use crate::guidance::notices;
+use crate::render::words::counted;
+use crate::support::home::Home;
+
+/// The checksums of the backups that this store was restored from.
+const RESTORED: Table<String, ()> = Table::new("import.restored");
+/// Among the automatic backups: what a store that had gone missing held when a restore replaced it.
+pub(super) const REPLACED: &str = "before-restore.jsonl";
+
+/// What a restore brought back.
+#[derive(Serialize)]
+pub(crate) struct Restored {
+    backup_made_at: Time,
+    pub(crate) records: usize,
+    replayed: Replayed,
+    /// Whether the sent log reaches back to the backup, so that every later write is known.
+    knows_later_writes: bool,
+    replaced_records_file: Option<PathBuf>,
+}
+
+impl Restored {
+    /// The first sentence is for the agent too.
+    pub(crate) fn sentences(&self) -> Vec<String> {
+        let Replayed { writes, votes, given_up, .. } = self.replayed;
+        let since = match self.knows_later_writes {
+            true => format!(
+                "The sent log gave back {} and {}, so none is repeated, and every block, pause, veto and request to stop. \
+                 Other changes after that are lost: what was said to the agent, dismissed inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs.",
+                counted(writes, "later write"),
+                counted(votes, "other vote")
+            ),
+            false => "Writes, votes, blocks, mutes, vetoes and requests to stop after that may be forgotten, so read a thread before answering in it."
+                .into(),
+        };
+        let mut sentences = vec![format!("Restored a backup of {}. {since}", stamp(self.backup_made_at))];
+        sentences.extend((given_up > 0).then(|| {
+            let waiting = counted(given_up, "waiting write");
+            format!("Never to be sent, since they may have gone out after the backup: {waiting}. `moltkeeper outbox` shows them.")
+        }));
+        sentences.extend(
+            self.replaced_records_file
+                .as_ref()
+                .map(|path| format!("What the store held until now is in {}.", path.display())),
+        );
+        sentences
+    }
+}
+
+/// Whether this store has been restored from `backup` before.
+pub(crate) fn was_restored(tx: &Tx, backup: &Backup) -> Result<bool> {
+    Ok(tx.get(&RESTORED, &backup.checksum)?.is_some())
+}
+
+/// [`reload`] has to follow the batch.
+pub(crate) fn restore(
+    tx: &mut Tx,
+    home: &Home,
+    vault: &Vault,
+    Backup { created_at, rows, checksum }: Backup,
+) -> Result<Restored> {
+    let missing = loss::current(tx)?.filter(|loss| loss.kind == LossKind::Missing);
+    let replaced_records_file = keep_what_is_replaced(tx, home, vault, missing.as_ref())?;
+    let sessions_here = tx.counter(sessions::COUNTER)?;
+    let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
+    suspended.retain(|(_, status)| status.suspension.is_some());
+
+    tx.clear_for_restore()?;
+    rows.iter().for_each(|row| tx.put_row(row));
+    sessions::all_open(tx)?
+        .into_iter()
+        .try_for_each(|open| sessions::end(tx, open.number, Ending::CutOff))?;
+    tx.raise_counter(sessions::COUNTER, sessions_here)?;
+    for (platform, here) in suspended {
+        tx.update(&ACCOUNT_STATUS, &platform, |status| status.suspension = here.suspension)?;
+    }
+    let replayed = journal::after_restore(tx)?;
+    tx.put(&RESTORED, &checksum, &())?;
+
+    let reaches_back = |loss: &StoreLoss| loss.log_starts_at.is_none_or(|start| start <= created_at);
+    let knows_later_writes = replayed.log_was_sound && missing.as_ref().is_some_and(reaches_back);
+    let restored = Restored {
+        backup_made_at: created_at,
+        records: rows.len(),
+        replayed,
+        knows_later_writes,
+        replaced_records_file,
+    };
+    restored.sentences().into_iter().take(1).try_for_each(|warning| notices::post(tx, warning))?;
+    Ok(restored)
+}
+
+/// Has the actors take up the records that a restore has replaced.
+pub(crate) async fn reload(state: &State, platforms: &Platforms, blocklist: &Blocklist) -> Result<()> {
+    while state.write(journal::catch_up).await? {}
+    for platform in platforms.all() {
+        platform.reload().await?;
+    }
+    blocklist.reload().await
+}
+
+/// Two histories cannot be merged, since they give the same numbers to different things. So a store
+/// in use is replaced only if it is what grew in place of a missing one, and it is saved first.
+fn keep_what_is_replaced(
+    tx: &Tx,
+    home: &Home,
+    vault: &Vault,
+    missing: Option<&StoreLoss>,
+) -> Result<Option<PathBuf>> {
+    let Some(table) = file::table_in_use(tx)? else { return Ok(None) };
+    if missing.is_some() {
+        let path = automatic::folder(home).join(REPLACED);
+        return file::write(tx, vault, &path).map(|_| Some(path));
+    }
+    let cause = format!(
+        "the store is in use (it has records in `{table}`), and a restore would overwrite it. \
+             To replace it, run `moltkeeper stop`, move {} aside, and import again",
+        home.file("store").display()
+    );
+    Err(Failure::new(FailureKind::NotAllowed, cause))
+}

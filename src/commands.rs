@@ -1,0 +1,254 @@
+//! The operator's commands. They run in the owner, open no session, and no MCP tool reaches them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+use moltkeeper_actors::{Orchestrator, Reply, Scope};
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::guidance::command::NoteCommand;
+use crate::health::{circuit_command, suspension_command};
+use crate::import::{self, Importer};
+use crate::knowledge::command::KnowledgeCommand;
+use crate::memory::said_command;
+use crate::people::blocklist_command::{self, BlocklistCommand};
+use crate::status::{doctor_command, report_command, status_command};
+use crate::support::progress::Progress;
+use crate::support::typed_time::TypedTime;
+use crate::writing::outbox_command::{self, OutboxCommand};
+use crate::writing::{pause_command, takedown_command};
+use crate::{backup, forget, guidance, knowledge, sessions};
+
+/// Both the command line and the request that a front sends.
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
+pub(crate) enum Command {
+    /// Show circuits, budgets, the outbox and what needs a person
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop all writing at once, or one platform's, until `resume`
+    #[command(after_help = pause_command::EXAMPLES)]
+    Pause {
+        /// Only this platform
+        #[arg(long)]
+        platform: Option<String>,
+        /// Why; the agent is told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// End a pause
+    Resume {
+        /// Only this platform
+        #[arg(long)]
+        platform: Option<String>,
+    },
+    /// Delete something that the agent published, whatever the mode
+    #[command(after_help = takedown_command::EXAMPLES)]
+    Takedown {
+        /// Its ref, as `said` shows it, or the address of its page
+        #[arg(value_name = "REF_OR_URL")]
+        item: String,
+        /// Why; the agent is told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// List or search what the agent published
+    #[command(after_help = said_command::EXAMPLES)]
+    Said(said_command::Arguments),
+    /// Say how the last week went
+    #[command(after_help = report_command::EXAMPLES)]
+    Report {
+        /// From when: a date, or a length of time such as 30d
+        #[arg(long, value_name = "TIME", default_value = "7d")]
+        since: TypedTime,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Give the agent standing guidance, or answer its questions
+    #[command(after_help = guidance::command::EXAMPLES, args_conflicts_with_subcommands = true)]
+    Note {
+        #[command(subcommand)]
+        command: Option<NoteCommand>,
+        /// A note to add
+        text: Vec<String>,
+    },
+    /// Have a suspension checked again, or clear it
+    #[command(after_help = suspension_command::EXAMPLES)]
+    Suspension {
+        #[command(subcommand)]
+        command: suspension_command::SuspensionCommand,
+    },
+    /// Check the settings, and try each platform's address and login
+    Doctor {
+        /// Label the Bluesky and Mastodon profiles as a bot's, where they are not
+        #[arg(long)]
+        set_bot_label: bool,
+    },
+    /// Run the rotation's next session, or report on sessions
+    #[command(after_help = sessions::command::EXAMPLES)]
+    Session {
+        #[command(subcommand)]
+        command: sessions::command::SessionCommand,
+        /// Print a report as JSON
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// List, approve, reject, retry or acknowledge waiting writes
+    #[command(after_help = outbox_command::EXAMPLES)]
+    Outbox {
+        #[command(subcommand)]
+        command: Option<OutboxCommand>,
+    },
+    /// List or approve the patterns that peers do not see yet
+    #[command(after_help = knowledge::command::EXAMPLES)]
+    Knowledge {
+        #[command(subcommand)]
+        command: Option<KnowledgeCommand>,
+    },
+    /// List, probe, reset or give up the platforms' circuits
+    #[command(after_help = circuit_command::EXAMPLES)]
+    Circuit {
+        #[command(subcommand)]
+        command: Option<circuit_command::CircuitCommand>,
+        /// Print JSON
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// List, add or remove blocked authors
+    #[command(after_help = blocklist_command::EXAMPLES)]
+    Blocklist {
+        #[command(subcommand)]
+        command: Option<BlocklistCommand>,
+    },
+    /// Erase one person's words from the history, the inbox and the backups
+    #[command(after_help = forget::EXAMPLES)]
+    Forget {
+        /// Their name, handle, DID or profile address
+        name: String,
+        /// Where they are, if the name could mean several people
+        #[arg(long)]
+        platform: Option<String>,
+    },
+    /// Take in the original's files, or restore a backup
+    #[command(after_help = import::EXAMPLES)]
+    Import {
+        /// A file or a folder
+        #[arg(value_parser = absolute)]
+        path: PathBuf,
+    },
+    /// Write a backup of every record, without credentials
+    #[command(after_help = backup::EXPORT_EXAMPLES)]
+    Export {
+        /// A file, or a folder to put a dated file in
+        #[arg(value_parser = absolute, default_value = ".")]
+        path: PathBuf,
+    },
+    /// Bring a damaged or missing store back from the automatic backups and the sent log
+    #[command(after_help = backup::repair::EXAMPLES)]
+    Repair {
+        /// Where the front has moved a store that no owner could open.
+        #[arg(skip)]
+        set_aside: Option<PathBuf>,
+    },
+}
+
+/// The owner has a working folder of its own.
+fn absolute(path: &str) -> std::io::Result<PathBuf> {
+    std::path::absolute(path)
+}
+
+impl Command {
+    pub(crate) fn from_words(words: impl Iterator<Item = String>) -> Result<Self, clap::Error> {
+        #[derive(Parser)]
+        #[command(name = "moltkeeper", no_binary_name = true)]
+        struct Line {
+            #[command(subcommand)]
+            command: Command,
+        }
+        Line::try_parse_from(words).map(|line| line.command)
+    }
+
+    /// Whether it would mislead if the owner ran it under settings that have since been edited.
+    pub(crate) fn depends_on_settings(&self) -> bool {
+        matches!(self, Self::Doctor { .. } | Self::Import { .. } | Self::Repair { .. })
+    }
+
+    /// Whether it lifts a restraint, publishes, or speaks as the operator. An agent's shell may do none of that.
+    pub(crate) fn needs_the_operator(&self) -> bool {
+        match self {
+            Self::Status { .. }
+            | Self::Pause { .. }
+            | Self::Said(_)
+            | Self::Report { .. }
+            | Self::Doctor { .. }
+            | Self::Session { .. }
+            | Self::Circuit { .. }
+            | Self::Export { .. } => false,
+            Self::Note { command, text } => {
+                !text.is_empty() || !matches!(command, None | Some(NoteCommand::List))
+            }
+            Self::Outbox { command } => !matches!(command, None | Some(OutboxCommand::List)),
+            Self::Knowledge { command } => !matches!(command, None | Some(KnowledgeCommand::List)),
+            Self::Blocklist { command } => matches!(command, Some(BlocklistCommand::Remove { .. })),
+            Self::Resume { .. }
+            | Self::Takedown { .. }
+            | Self::Suspension { .. }
+            | Self::Forget { .. }
+            | Self::Import { .. }
+            | Self::Repair { .. } => true,
+        }
+    }
+
+    /// Runs the command in the owner.
+    pub(crate) async fn run(
+        self,
+        system: &Orchestrator,
+        app: Arc<App>,
+        scope: Scope,
+        progress: Progress,
+    ) -> Reply {
+        // Each command has its own type of result, so each arm makes its own call.
+        macro_rules! reply {
+            (|$ctx:ident| $work:expr) => {
+                system.command(scope, move |$ctx| async move { $work.await }).await
+            };
+        }
+        match self {
+            Self::Status { json } => reply!(|ctx| status_command::run(&ctx, &app, json)),
+            Self::Pause { platform, reason } => reply!(|ctx| pause_command::pause(&ctx, platform, reason)),
+            Self::Resume { platform } => reply!(|ctx| pause_command::resume(&ctx, platform)),
+            Self::Takedown { item, reason } => reply!(|ctx| takedown_command::run(&ctx, &item, reason)),
+            Self::Said(arguments) => reply!(|ctx| said_command::run(&ctx, arguments)),
+            Self::Report { since, json } => reply!(|ctx| report_command::run(&ctx, since, json)),
+            Self::Note { command, text } => reply!(|ctx| guidance::command::run(&ctx, command, text)),
+            Self::Suspension { command } => reply!(|ctx| suspension_command::run(&ctx, command)),
+            Self::Knowledge { command } => {
+                reply!(|ctx| knowledge::command::run(&ctx, command.unwrap_or_default()))
+            }
+            Self::Doctor { set_bot_label } => reply!(|ctx| doctor_command::run(&ctx, &app, set_bot_label)),
+            Self::Session { command, json } => {
+                reply!(|ctx| sessions::command::run(&ctx, &app, command, json))
+            }
+            Self::Outbox { command } => {
+                reply!(|ctx| outbox_command::run(&ctx, &app, command.unwrap_or_default()))
+            }
+            Self::Circuit { command, json } => reply!(|ctx| circuit_command::run(&ctx, command, json)),
+            Self::Blocklist { command } => {
+                reply!(|ctx| blocklist_command::run(&ctx, command.unwrap_or_default()))
+            }
+            Self::Forget { name, platform } => {
+                reply!(|ctx| forget::run(&ctx, &app.settings.home, &name, platform))
+            }
+            Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
+            Self::Repair { set_aside } => {
+                reply!(|ctx| backup::repair::run(&ctx, &app.settings.home, set_aside))
+            }
+            Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),
+        }
+    }
+}

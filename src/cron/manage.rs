@@ -1,0 +1,143 @@
+//! Creating, changing, deleting and reading cron jobs.
+
+use moltkeeper_actors::{Mode, Result, State};
+use moltkeeper_platforms::Time;
+use serde::Serialize;
+
+use super::job::{Job, JobId, JobSpec, label};
+use super::store;
+use super::view::{JobDetails, JobSummary, Schedule};
+use crate::outbound::{Outbound, Target};
+
+/// What came of a request that passed every check.
+#[derive(Serialize)]
+pub(crate) struct Checked<T> {
+    #[serde(flatten)]
+    pub(crate) result: T,
+    /// What the secret check suspects.
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(crate) enum Creation {
+    Created(Schedule),
+    /// An identical job exists.
+    Already(Schedule),
+    DryRun,
+}
+
+pub(crate) async fn create(
+    state: &State,
+    outbound: Outbound<'_>,
+    spec: JobSpec,
+) -> Result<Checked<Creation>> {
+    let warnings = check(outbound, &spec).await?;
+    let dry_run = outbound.call.mode() == Mode::DryRun;
+    let created = state.write(move |tx| {
+        if let Some(same) = store::all(tx)?.iter().find(|job| job.spec == spec) {
+            return Ok(Creation::Already(Schedule::of(same)));
+        }
+        store::require_room(tx)?;
+        if dry_run {
+            return Ok(Creation::DryRun);
+        }
+        let now = tx.now();
+        let mut job = Job::new(store::new_id(tx)?, spec, now);
+        job.schedule(now);
+        store::save(tx, &job)?;
+        Ok(Creation::Created(Schedule::of(&job)))
+    });
+    Ok(Checked { result: created.await?, warnings })
+}
+
+/// What to change in a job. A field that is `None` stays as it is.
+pub(crate) struct Change {
+    pub(crate) active: Option<bool>,
+    pub(crate) interval: Option<u32>,
+    pub(crate) name: Option<String>,
+    pub(crate) url: Option<Target>,
+}
+
+impl Change {
+    fn apply(&self, job: &mut Job, now: Time) {
+        let (was_active, interval) = (job.next_run.is_some(), job.spec.interval);
+        job.spec.interval = self.interval.unwrap_or(interval);
+        if self.name.is_some() {
+            job.spec.name = label(self.name.clone());
+        }
+        if let Some(url) = &self.url {
+            job.spec.url = url.clone();
+        }
+        if !self.active.unwrap_or(was_active) {
+            job.next_run = None;
+        } else if !was_active {
+            job.failures_in_a_row = 0;
+            job.schedule(now);
+        } else if job.spec.interval != interval {
+            job.schedule(now);
+        }
+    }
+
+    /// Pausing needs no check, so that a job can be stopped whatever has become of its address.
+    fn only_pauses(&self) -> bool {
+        self.active == Some(false) && self.interval.is_none() && self.name.is_none() && self.url.is_none()
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(crate) enum Update {
+    Updated(Schedule),
+    DryRun,
+}
+
+pub(crate) async fn update(
+    state: &State,
+    outbound: Outbound<'_>,
+    id: JobId,
+    change: Change,
+) -> Result<Checked<Update>> {
+    let mut proposed = state.read(move |tx| store::find(tx, &id)).await?;
+    change.apply(&mut proposed, state.now());
+    let warnings = if change.only_pauses() { Vec::new() } else { check(outbound, &proposed.spec).await? };
+    if outbound.call.mode() == Mode::DryRun {
+        return Ok(Checked { result: Update::DryRun, warnings });
+    }
+    // The job is read again, because it may have run during the checks.
+    let updated = state.write(move |tx| {
+        let mut job = store::find(tx, &proposed.id)?;
+        change.apply(&mut job, tx.now());
+        store::save(tx, &job)?;
+        Ok(Update::Updated(Schedule::of(&job)))
+    });
+    Ok(Checked { result: updated.await?, warnings })
+}
+
+#[derive(Serialize)]
+pub(crate) struct Deleted {
+    pub(crate) id: JobId,
+}
+
+pub(crate) async fn delete(state: &State, id: JobId) -> Result<Deleted> {
+    let deleted = state.write(move |tx| {
+        store::remove(tx, &store::find(tx, &id)?);
+        Ok(Deleted { id })
+    });
+    deleted.await
+}
+
+/// Every job, oldest first.
+pub(crate) async fn list(state: &State) -> Result<Vec<JobSummary>> {
+    Ok(state.read(store::all).await?.iter().map(JobSummary::of).collect())
+}
+
+pub(crate) async fn get(state: &State, id: JobId) -> Result<JobDetails> {
+    state.read(move |tx| store::find(tx, &id)).await.map(JobDetails::from)
+}
+
+/// Makes every check that firing would, and returns the secret check's warnings.
+async fn check(outbound: Outbound<'_>, spec: &JobSpec) -> Result<Vec<String>> {
+    spec.check(outbound.vault)?;
+    outbound.check(&spec.message(spec.body()?.as_ref())).await
+}

@@ -1,0 +1,267 @@
+//! `cron_create`, `cron_list`, `cron_get`, `cron_update` and `cron_delete`.
+
+use std::sync::Arc;
+
+use moltkeeper_actors::records::pause;
+use moltkeeper_actors::{Ctx, Effect, Failure, Mode, NoArguments, Render, Result};
+use moltkeeper_platforms::{Time, Untrusted, span, stamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::manage::{self, Change, Checked, Creation, Deleted, Update};
+use super::store::MAX_JOBS;
+use super::view::{JobDetails, JobState, JobSummary, PastRun, Schedule};
+use super::{JobId, JobSpec, Verb, label};
+use crate::app::App;
+use crate::features::Tool;
+use crate::outbound::{Outbound, Target};
+use crate::render::page::TextPage;
+use crate::render::warnings;
+
+/// Short enough for every job to fit in one list.
+const LISTED_URL_CHARS: usize = 80;
+const LISTED_NAME_CHARS: usize = 40;
+const WHOLE: usize = usize::MAX;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::with_app(
+            "cron_create",
+            Effect::SendsElsewhere,
+            "Call a public URL at a fixed interval.",
+            create,
+        )
+        .idempotent(),
+        Tool::with_app("cron_list", Effect::ReadsLocal, "List cron jobs.", list),
+        Tool::with_app("cron_get", Effect::ReadsLocal, "A cron job and its last 10 runs.", get),
+        Tool::with_app("cron_update", Effect::SendsElsewhere, "Pause, resume or change a cron job.", update)
+            .destructive()
+            .idempotent(),
+        Tool::new("cron_delete", Effect::WritesLocal, "Delete a cron job.", delete)
+            .destructive()
+            .idempotent(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreateArguments {
+    url: String,
+    /// Seconds
+    #[schemars(range(min = 60, max = 86_400))]
+    interval: u32,
+    /// Sent as X-Cron-Agent
+    agent: Option<String>,
+    name: Option<String>,
+    #[serde(default)]
+    method: Verb,
+    /// JSON body
+    #[schemars(extend("x-json" = true))]
+    payload: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct IdArguments {
+    id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct UpdateArguments {
+    id: String,
+    active: Option<bool>,
+    #[schemars(range(min = 60, max = 86_400))]
+    interval: Option<u32>,
+    // A blank name removes the job's name.
+    #[schemars(extend("x-blank" = true))]
+    name: Option<String>,
+    url: Option<String>,
+}
+
+/// A result, with the reason why no job fires at present if there is one.
+#[derive(Serialize)]
+struct WithFiring<T> {
+    #[serde(flatten)]
+    result: T,
+    not_firing: Option<NotFiring>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+enum NotFiring {
+    Mode { mode: Mode },
+    Paused,
+    NoDaemon,
+}
+
+impl<T> WithFiring<T> {
+    async fn new(result: T, ctx: &Ctx, app: &App) -> Result<Self> {
+        let is_paused = ctx.state.read(pause::current).await?.all.is_some();
+        let not_firing = match ctx.policy.mode {
+            Mode::Live if is_paused => Some(NotFiring::Paused),
+            Mode::Live => (!app.fires_cron_jobs()).then_some(NotFiring::NoDaemon),
+            mode => Some(NotFiring::Mode { mode }),
+        };
+        Ok(Self { result, not_firing })
+    }
+}
+
+impl<T: Render> Render for WithFiring<T> {
+    fn render(&self, now: Time) -> String {
+        let note = match &self.not_firing {
+            None => String::new(),
+            Some(NotFiring::Mode { mode }) => format!("\nNo job fires while the mode is {mode}."),
+            Some(NotFiring::Paused) => "\nNo job fires while the operator has paused writing.".into(),
+            Some(NotFiring::NoDaemon) => {
+                "\nNo daemon is running, so no job fires until the operator starts `moltkeeper serve`.".into()
+            }
+        };
+        format!("{}{note}", self.result.render(now).trim_end())
+    }
+}
+
+impl<T: Render> Render for Checked<T> {
+    fn render(&self, now: Time) -> String {
+        self.result.render(now) + &warnings::appended(&self.warnings)
+    }
+}
+
+async fn create(ctx: Ctx, app: Arc<App>, given: CreateArguments) -> Result<WithFiring<Checked<Creation>>> {
+    let spec = JobSpec {
+        url: Target::parse("url", &given.url)?,
+        interval: given.interval,
+        method: given.method,
+        name: label(given.name),
+        agent: label(given.agent),
+        // Clients that keep to the schema send JSON as text.
+        payload: label(
+            given.payload.map(|json| json.as_str().map_or_else(|| json.to_string(), str::to_owned)),
+        ),
+    };
+    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
+    WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, &app).await
+}
+
+impl Render for Creation {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Created(job) => format!("Created job {}: {}.", job.id, timing(job, now)),
+            Self::Already(job) => format!("Job {} already does this: {}.", job.id, timing(job, now)),
+            Self::DryRun => "Dry run: the job passed every check and was not created.".into(),
+        }
+    }
+}
+
+async fn update(ctx: Ctx, app: Arc<App>, given: UpdateArguments) -> Result<WithFiring<Checked<Update>>> {
+    let UpdateArguments { id, active, interval, name, url } = given;
+    if active.is_none() && interval.is_none() && name.is_none() && url.is_none() {
+        return Err(Failure::bad_argument("active", "or `interval`, `name` or `url` is required"));
+    }
+    let url = url.map(|url| Target::parse("url", &url)).transpose()?;
+    let (id, change) = (JobId::parse(&id)?, Change { active, interval, name, url });
+    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
+    WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, &app).await
+}
+
+impl Render for Update {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Updated(job) => format!("Updated job {}: {}.", job.id, timing(job, now)),
+            Self::DryRun => "Dry run: the change passed every check and was not made.".into(),
+        }
+    }
+}
+
+async fn delete(ctx: Ctx, IdArguments { id }: IdArguments) -> Result<Deleted> {
+    manage::delete(&ctx.state, JobId::parse(&id)?).await
+}
+
+impl Render for Deleted {
+    fn render(&self, _: Time) -> String {
+        format!("Deleted job {}.", self.id)
+    }
+}
+
+#[derive(Serialize)]
+struct JobList {
+    items: Vec<JobSummary>,
+    /// The jobs for which the text has no room.
+    left_out: Vec<JobId>,
+}
+
+async fn list(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<WithFiring<JobList>> {
+    let (mut items, now) = (manage::list(&ctx.state).await?, ctx.state.now());
+    if items.is_empty() {
+        // Without jobs, a reason why none fires would only be noise.
+        return Ok(WithFiring { result: JobList { items, left_out: Vec::new() }, not_firing: None });
+    }
+    let mut page = TextPage::new();
+    page.line(list_heading(items.len()));
+    let shown = page.items(items.iter().map(|job| headline(job, now, LISTED_NAME_CHARS, LISTED_URL_CHARS)));
+    let left_out = items.drain(shown..).map(|job| job.schedule.id).collect();
+    WithFiring::new(JobList { items, left_out }, &ctx, &app).await
+}
+
+fn list_heading(total: usize) -> String {
+    format!("{total} of {MAX_JOBS} jobs.")
+}
+
+impl Render for JobList {
+    fn render(&self, now: Time) -> String {
+        let total = self.items.len() + self.left_out.len();
+        if total == 0 {
+            return "No jobs.".into();
+        }
+        let mut lines = vec![list_heading(total)];
+        lines.extend(self.items.iter().map(|job| headline(job, now, LISTED_NAME_CHARS, LISTED_URL_CHARS)));
+        if !self.left_out.is_empty() {
+            let rest: Vec<_> = self.left_out.iter().map(JobId::to_string).collect();
+            lines.push(format!("For the rest, use cron_get: {}", rest.join(", ")));
+        }
+        lines.join("\n")
+    }
+}
+
+async fn get(ctx: Ctx, app: Arc<App>, IdArguments { id }: IdArguments) -> Result<WithFiring<JobDetails>> {
+    WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, &app).await
+}
+
+impl Render for JobDetails {
+    fn render(&self, now: Time) -> String {
+        let mut lines = vec![headline(&self.summary, now, WHOLE, WHOLE)];
+        for (field, text) in [("Agent", &self.agent), ("Payload", &self.payload)] {
+            lines.extend(text.iter().map(|text| format!("{field}: {}", quoted(&self.summary, text, WHOLE))));
+        }
+        lines.extend(self.history.iter().map(|run| match run {
+            PastRun::Unknown { at } => format!("{} started; no outcome is recorded", stamp(*at)),
+            PastRun::Answered { at, millis, status } => format!("{} HTTP {status} ({millis} ms)", stamp(*at)),
+            PastRun::Failed { at, millis, cause } => format!("{} {cause} ({millis} ms)", stamp(*at)),
+        }));
+        lines.join("\n")
+    }
+}
+
+fn headline(job: &JobSummary, now: Time, name_chars: usize, url_chars: usize) -> String {
+    let name =
+        job.name.as_ref().map(|name| format!(" ({})", quoted(job, name, name_chars))).unwrap_or_default();
+    let (method, url) = (job.method.method(), quoted(job, &job.url, url_chars));
+    let (id, timing) = (&job.schedule.id, timing(&job.schedule, now));
+    format!("{id}{name}: {method} {url} {timing}; runs {}, failed {}", job.runs, job.failures)
+}
+
+fn timing(schedule: &Schedule, now: Time) -> String {
+    let next = match schedule.state {
+        JobState::Active { next_run } if next_run > now => format!("next in {}", span(now, next_run)),
+        JobState::Active { .. } => "due now".into(),
+        JobState::PausedByFailures { failures_in_a_row } => {
+            format!("paused after {failures_in_a_row} failures in a row")
+        }
+        JobState::Paused => "paused".into(),
+    };
+    format!("every {}s, {next}", schedule.interval)
+}
+
+/// One of `job`'s texts, shortened, and between markers if a stranger may have written it.
+fn quoted(job: &JobSummary, text: &Untrusted, max_chars: usize) -> String {
+    let short = text.shortened(max_chars);
+    if job.imported { short.show(text.raw().len() + 1) } else { short.raw().to_owned() }
+}

@@ -1,0 +1,92 @@
+//! `moltkeeper forget`.
+
+use std::path::PathBuf;
+
+use moltkeeper_actors::records::forgetting::{self, Erased};
+use moltkeeper_actors::records::loss::{self, LossKind};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, Tx, journal};
+use moltkeeper_platforms::{Name, PlatformId, Time};
+use serde::Serialize;
+
+use crate::backup::automatic;
+use crate::render::words::{self, counted};
+use crate::support::home::Home;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper forget noisy_crab
+  moltkeeper forget alice --platform mastodon
+
+It erases what one person has said from the history, the inbox, the store's files and the automatic
+backups, and the agent's notes on them. A name that could mean several people is refused. A block, a mute and a request to stop stay, and so
+do the agent's own replies.";
+
+#[derive(Serialize)]
+pub(crate) struct Forgotten {
+    #[serde(serialize_with = "words::name")]
+    name: Name,
+    platform: Option<PlatformId>,
+    #[serde(flatten)]
+    erased: Erased,
+    /// Damaged stores that `repair` has set aside, which cannot be changed.
+    untouched: Vec<PathBuf>,
+}
+
+pub(super) async fn run(ctx: &Ctx, home: &Home, typed: &str, platform: Option<String>) -> Result<Forgotten> {
+    let (platform, name) = ctx.platforms.account_in("NAME", typed, platform.as_deref())?;
+    let erased = ctx.state.write(move |tx| {
+        if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
+            let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
+            return Err(Failure::new(FailureKind::NeedsPerson, cause));
+        }
+        let (platform, name) = whom(tx, platform, name)?;
+        journal::forget(tx, platform.clone(), name.clone()).map(|erased| (platform, name, erased))
+    });
+    let (platform, name, erased) = erased.await?;
+    let unfinished = |failure: Failure| {
+        let cause = format!(
+            "their words are no longer shown, but may still be on the disk: {}. Run this again",
+            failure.cause
+        );
+        Failure::new(failure.kind, cause)
+    };
+    ctx.state.rewrite().await.map_err(unfinished)?;
+    let untouched = automatic::start_afresh(&ctx.state, ctx.vault.clone(), home).await.map_err(unfinished)?;
+    Ok(Forgotten { name, platform, erased, untouched })
+}
+
+/// The one person whom `name` means. Erasing cannot be undone, so a name that several have had is refused.
+fn whom(tx: &Tx, platform: Option<PlatformId>, name: Name) -> Result<(Option<PlatformId>, Name)> {
+    let mut candidates = forgetting::candidates(tx, &name)?;
+    candidates.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
+    if candidates.len() < 2 {
+        // Of someone whom we have not met, old words may still turn up in an inbox.
+        return Ok(candidates.pop().map_or((platform, name), |(on, name)| (Some(on), name)));
+    }
+    let choice = |(on, account): &(PlatformId, Name)| {
+        let is_alone = candidates.iter().filter(|(other, _)| other == on).count() == 1;
+        let word =
+            account.account().filter(|_| !is_alone).map_or_else(|| account.to_string(), ToString::to_string);
+        format!("\n  moltkeeper forget --platform {on} {word}    # {account}")
+    };
+    let choices: String = candidates.iter().map(choice).collect();
+    let problem = format!(
+        "could mean {} people, so nothing was erased. Run each that you mean:{choices}\n",
+        candidates.len()
+    );
+    Err(Failure::bad_argument("NAME", problem))
+}
+
+impl Render for Forgotten {
+    fn render(&self, _: Time) -> String {
+        let Erased { texts, inbox_items, notes } = self.erased;
+        let mut lines = vec![
+            format!("Erased of {}: {}, {} and {}.", self.name, counted(texts, "text"), counted(inbox_items, "inbox item"), counted(notes, "note")),
+            "Backups that you exported earlier still hold them. Restoring one into this home erases them again.".into(),
+        ];
+        lines.extend(
+            self.untouched.iter().map(|path| format!("{} may hold them too; delete it.", path.display())),
+        );
+        lines.join("\n")
+    }
+}

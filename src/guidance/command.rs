@@ -1,0 +1,111 @@
+//! `moltkeeper note`.
+
+use clap::Subcommand;
+use moltkeeper_actors::{Ctx, Failure, Render, Result};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use super::{MAX_CHARS, Note, Question, typed_words};
+use crate::guidance;
+use crate::render::words::{counted, minute};
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper note 'Never discuss prices.'    every briefing shows it as yours
+  moltkeeper note                            list the notes, and the agent's questions
+  moltkeeper note answer 3 'Yes, go ahead.'
+  moltkeeper note remove 1";
+
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
+pub(crate) enum NoteCommand {
+    /// Show the notes and the open questions (the default)
+    List,
+    /// Add a note, as giving only its text does
+    Add {
+        /// The note
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Answer a question. The next briefing passes the answer on
+    Answer {
+        /// The question's number
+        number: u64,
+        /// The answer
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Remove a note, or a question that needs no answer
+    Remove {
+        /// Its number
+        number: u64,
+    },
+    /// Remove every note
+    Clear,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(crate) enum NoteResult {
+    Listing { notes: Vec<Note>, questions: Vec<Question> },
+    Added { number: u64 },
+    Answered { number: u64 },
+    Removed { number: u64 },
+    Cleared { count: usize },
+}
+
+pub(crate) async fn run(ctx: &Ctx, command: Option<NoteCommand>, text: Vec<String>) -> Result<NoteResult> {
+    let command =
+        command.unwrap_or(if text.is_empty() { NoteCommand::List } else { NoteCommand::Add { text } });
+    let vault = ctx.vault.clone();
+    let done = ctx.state.write(move |tx| {
+        let words = |text: Vec<String>| {
+            typed_words(&vault, "text", Some(text.join(" ")))?
+                .ok_or_else(|| Failure::bad_argument("text", "is blank"))
+        };
+        Ok(match command {
+            NoteCommand::List => {
+                NoteResult::Listing { notes: guidance::notes(tx)?, questions: guidance::open_questions(tx)? }
+            }
+            NoteCommand::Add { text } => NoteResult::Added { number: guidance::add_note(tx, words(text)?)? },
+            NoteCommand::Answer { number, text } => {
+                guidance::answer(tx, number, words(text)?).map(|()| NoteResult::Answered { number })?
+            }
+            NoteCommand::Remove { number } => {
+                guidance::remove(tx, number).map(|()| NoteResult::Removed { number })?
+            }
+            NoteCommand::Clear => {
+                let notes = guidance::notes(tx)?;
+                notes.iter().try_for_each(|note| guidance::remove(tx, note.number))?;
+                NoteResult::Cleared { count: notes.len() }
+            }
+        })
+    });
+    done.await
+}
+
+impl Render for NoteResult {
+    fn render(&self, _: Time) -> String {
+        match self {
+            Self::Listing { notes, questions } => {
+                let mut lines = Vec::from_iter(notes.is_empty().then(|| "There are no notes.".to_owned()));
+                lines.extend(notes.iter().map(|note| format!("Note {}: {}", note.number, note.text)));
+                lines.extend(questions.iter().map(
+                    |Question { number, session, created_at, text, .. }| {
+                        format!(
+                            "Question {number}, from session {session} at {}: {}",
+                            minute(*created_at),
+                            text.line(MAX_CHARS)
+                        )
+                    },
+                ));
+                lines.join("\n")
+            }
+            Self::Added { number } => format!("Kept as note {number}. Every briefing shows it as yours."),
+            Self::Answered { number } => {
+                format!("Answered question {number}. The next briefing passes it on.")
+            }
+            Self::Removed { number } => format!("Removed number {number}."),
+            Self::Cleared { count } => format!("Removed {}.", counted(*count, "note")),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What the operator and the agent say to each other: standing notes, and questions with their answers.
+//!
+//! Only the operator's commands write notes and answers, so those are shown without markers.
+
+pub(crate) mod command;
+pub(crate) mod notices;
+
+use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
+use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx, Vault};
+use moltkeeper_platforms::{Time, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use crate::render::words;
+
+const NOTES: Table<u64, Note> = Table::new("restraint.note");
+const QUESTIONS: Table<u64, Question> = Table::new("operator.question");
+/// Who has been shown the answer to each question.
+const ANSWERS_TOLD: Table<u64, Told> = Table::new("operator.answer_told");
+/// Notes and questions share it, so that a number names one thing.
+const COUNTER: &str = "operator.note";
+
+/// Every briefing shows all notes, and pays for them in tokens.
+const MAX_NOTES: usize = 10;
+const MAX_QUESTIONS: usize = 20;
+pub(crate) const MAX_CHARS: usize = 500;
+
+/// Standing guidance from the operator.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub(crate) number: u64,
+    pub(crate) text: String,
+    pub(crate) created_at: Time,
+}
+
+/// Something that the agent asked of the operator.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub(crate) number: u64,
+    /// The agent may have been fooled into asking it.
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    pub(crate) session: u64,
+    pub(crate) created_at: Time,
+    /// The operator's words, until the agent has been told them.
+    pub(crate) answer: Option<String>,
+}
+
+pub(crate) fn notes(tx: &Tx) -> Result<Vec<Note>> {
+    tx.scan(&NOTES, &()).map(|row| Ok(row?.1)).collect()
+}
+
+/// Returns the note's number, which is an earlier one's if that says the same.
+pub(crate) fn add_note(tx: &mut Tx, text: String) -> Result<u64> {
+    let notes = notes(tx)?;
+    if let Some(same) = notes.iter().find(|note| note.text == text) {
+        return Ok(same.number);
+    }
+    if notes.len() >= MAX_NOTES {
+        let cause = format!(
+            "there are {MAX_NOTES} notes already, and every briefing shows them all; remove one first"
+        );
+        return Err(Failure::new(FailureKind::Limit, cause));
+    }
+    let number = next_number(tx)?;
+    tx.put(&NOTES, &number, &Note { number, text, created_at: tx.now() }).map(|()| number)
+}
+
+/// The sent log can give back notes that are later than the store's count.
+fn next_number(tx: &mut Tx) -> Result<u64> {
+    let latest = notes(tx)?.last().map_or(0, |note| note.number);
+    tx.raise_counter(COUNTER, latest)?;
+    tx.next_number(COUNTER)
+}
+
+/// Removes the note or question `number`.
+pub(crate) fn remove(tx: &mut Tx, number: u64) -> Result<()> {
+    if tx.get(&NOTES, &number)?.is_none() && tx.get(&QUESTIONS, &number)?.is_none() {
+        return Err(Failure::new(FailureKind::NotFound, format!("there is no note or question {number}")));
+    }
+    tx.remove(&NOTES, &number);
+    tx.remove(&QUESTIONS, &number);
+    tx.remove(&ANSWERS_TOLD, &number);
+    Ok(())
+}
+
+fn questions(tx: &Tx) -> Result<Vec<Question>> {
+    tx.scan(&QUESTIONS, &()).map(|row| Ok(row?.1)).collect()
+}
+
+/// The questions without an answer, oldest first.
+pub(crate) fn open_questions(tx: &Tx) -> Result<Vec<Question>> {
+    Ok(questions(tx)?.into_iter().filter(|question| question.answer.is_none()).collect())
+}
+
+/// Keeps a question, unless it is open already. Refuses one for which there is no room.
+pub(crate) fn ask(tx: &mut Tx, text: String, session: u64) -> Result<()> {
+    let open = open_questions(tx)?;
+    if open.iter().any(|question| question.text.reads_as(&text)) {
+        return Ok(());
+    }
+    if open.len() >= MAX_QUESTIONS {
+        let problem =
+            format!("has no room: {MAX_QUESTIONS} questions are unanswered. The session is still open");
+        return Err(Failure::bad_argument("for_operator", problem));
+    }
+    let number = next_number(tx)?;
+    let question =
+        Question { number, text: Untrusted::new(text), session, created_at: tx.now(), answer: None };
+    tx.put(&QUESTIONS, &number, &question)
+}
+
+pub(crate) fn answer(tx: &mut Tx, number: u64, answer: String) -> Result<()> {
+    let question = tx.get(&QUESTIONS, &number)?;
+    let question = question
+        .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no question {number}")))?;
+    tx.remove(&ANSWERS_TOLD, &number);
+    tx.put(&QUESTIONS, &number, &Question { answer: Some(answer), ..question })
+}
+
+/// The questions whose answers are news to `recipient`, and are noted as shown to it. Without one, they
+/// are those whose answers the agent has yet to be told.
+pub(super) fn answered(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Vec<Question>> {
+    let mut news = Vec::new();
+    for question in questions(tx)?.into_iter().filter(|question| question.answer.is_some()) {
+        let mut told = tx.get_or_default(&ANSWERS_TOLD, &question.number)?;
+        match recipient {
+            _ if told.is_final(tx)? => remove(tx, question.number)?,
+            None => news.push(question),
+            Some(recipient) if told.is_news_to(tx, recipient, Repeat::IfInDoubt)? => {
+                told.note(tx, recipient)?;
+                tx.put(&ANSWERS_TOLD, &question.number, &told)?;
+                news.push(question);
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(news)
+}
+
+/// What the operator typed for the agent, as it is stored: on one line, since it is shown without markers.
+pub(crate) fn typed_words(vault: &Vault, argument: &str, typed: Option<String>) -> Result<Option<String>> {
+    let cleaned = Untrusted::new(typed.unwrap_or_default()).cleaned();
+    let line = vault.redact_for_storage(cleaned.split_whitespace().collect::<Vec<_>>().join(" "));
+    match line.chars().count() {
+        0 => Ok(None),
+        1..=MAX_CHARS => Ok(Some(line)),
+        length => {
+            Err(Failure::bad_argument(argument, format!("has {length} characters, and may have {MAX_CHARS}")))
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! `circuit_status` and `circuit_set`.
+
+use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result};
+use moltkeeper_platforms::{Name, Untrusted};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::circuit::{ChangedCircuit, CircuitList, CircuitSummary};
+use crate::features::Tool;
+
+const MAX_REASON_CHARS: usize = 200;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "circuit_status",
+            Effect::ReadsLocal,
+            "Each platform's circuit breaker: state, failures and when it is tried again.",
+            status,
+        ),
+        Tool::new(
+            "circuit_set",
+            Effect::FetchesRemote,
+            "Reset or probe a platform's circuit, mark it defunct, or record an outcome seen elsewhere.",
+            set,
+        )
+        .sends_all_but(&["reason"]),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct StatusArguments {
+    platform: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Change {
+    Reset,
+    Probe,
+    Defunct,
+    Success,
+    Failure,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetArguments {
+    platform: String,
+    action: Change,
+    /// Required for defunct
+    reason: Option<String>,
+}
+
+async fn status(ctx: Ctx, StatusArguments { platform }: StatusArguments) -> Result<CircuitList> {
+    list(&ctx, platform.as_deref()).await
+}
+
+async fn set(ctx: Ctx, SetArguments { platform, action, reason }: SetArguments) -> Result<ChangedCircuit> {
+    change_and_show(&ctx, &platform, action, reason).await
+}
+
+/// The circuit of the platform `id`, or of every platform.
+pub(crate) async fn list(ctx: &Ctx, id: Option<&str>) -> Result<CircuitList> {
+    let mut items = Vec::new();
+    for platform in ctx.platforms.named(id)? {
+        items.push(summary(ctx, &platform).await?);
+    }
+    Ok(CircuitList { items })
+}
+
+/// Applies a change, and returns the circuit as it then is.
+pub(crate) async fn change_and_show(
+    ctx: &Ctx,
+    id: &str,
+    action: Change,
+    reason: Option<String>,
+) -> Result<ChangedCircuit> {
+    let platform = ctx.platforms.get(id)?;
+    change(&platform, action, reason).await?;
+    Ok(ChangedCircuit { probed: action == Change::Probe, circuit: summary(ctx, &platform).await? })
+}
+
+async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary> {
+    Ok(CircuitSummary::new(platform.id(), platform.view().await?, &ctx.policy.circuit))
+}
+
+/// Applies a change. A probe that fails is an error.
+pub(crate) async fn change(platform: &PlatformHandle, change: Change, reason: Option<String>) -> Result<()> {
+    // The agent may be repeating what it read somewhere, and this is shown in every later briefing.
+    let reason = reason.map(Untrusted::new).filter(|reason| !reason.is_blank());
+    let reason = reason.map(|reason| {
+        Name::new(reason.raw()).bare().map_or_else(|| reason.line(MAX_REASON_CHARS), str::to_owned)
+    });
+    let change = match change {
+        Change::Probe => {
+            platform.probe().await?;
+            return platform.try_key().await;
+        }
+        Change::Reset => CircuitChange::Reset,
+        Change::Defunct => CircuitChange::Defunct(
+            reason
+                .ok_or_else(|| Failure::bad_argument("reason", "is required to mark a platform defunct"))?,
+        ),
+        Change::Success => CircuitChange::Record(Observation::Success),
+        Change::Failure => {
+            CircuitChange::Record(Observation::Failure(reason.unwrap_or("recorded by hand".into())))
+        }
+    };
+    platform.set_circuit(change).await.map(drop)
+}

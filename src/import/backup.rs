@@ -1,0 +1,30 @@
+//! One of our own backups, which is restored.
+
+use moltkeeper_actors::Result;
+
+use super::{Kind, Plan};
+use crate::backup::file::{self, OPENING};
+use crate::backup::restore;
+use crate::support::source::Source;
+
+pub(super) const KIND: Kind =
+    Kind { usual_places: &[], looks_like: |source| source.text().trim_start().starts_with(OPENING), read };
+
+fn read(source: &Source, plan: &mut Plan) -> Result<()> {
+    let (backup, importer) = (file::parse(source)?, plan.importer.clone());
+    // One step, so that no job can find a restored entry still queued, and no call sees a half.
+    plan.step(move |tx, report| {
+        if restore::was_restored(tx, &backup)? {
+            report.note("This backup has been restored here before.");
+            return Ok(());
+        }
+        let restored = restore::restore(tx, &importer.app.settings.home, &importer.vault, backup)?;
+        (0..restored.records).for_each(|_| report.count("record", true));
+        restored.sentences().into_iter().for_each(|sentence| report.note(sentence));
+        Ok(())
+    });
+    plan.afterwards(|importer, report| async move {
+        restore::reload(&importer.state, &importer.platforms, &importer.blocklist).await.map(|()| report)
+    });
+    Ok(())
+}

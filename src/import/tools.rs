@@ -1,0 +1,204 @@
+//! `moltbook_export` and `moltbook_import`: the engagement state in the original's format.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Arc;
+
+use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::records::threads::{THREADS, VOTES, Watch};
+use moltkeeper_actors::{
+    Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Render, Result, Tx,
+};
+use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{FileReport, Importer};
+use crate::app::App;
+use crate::features::Tool;
+use crate::import;
+use crate::support::private_file;
+
+const SCHEMA: &str = "https://github.com/terminalcraft/moltbook-mcp/agent-state.schema.json";
+/// In the home. Each large export replaces the last.
+const EXPORT_FILE: &str = "moltbook-export.json";
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::with_app(
+            "moltbook_export",
+            Effect::ReadsLocal,
+            "Export seen posts, comments, votes and own posts as JSON. A large export goes to a file.",
+            export,
+        ),
+        Tool::with_app("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
+            .idempotent(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Import {
+    #[schemars(extend("x-json" = true))]
+    state_json: Value,
+}
+
+#[derive(Serialize)]
+struct Imported(FileReport);
+
+impl Render for Imported {
+    fn render(&self, _: Time) -> String {
+        format!("Imported: {}", self.0)
+    }
+}
+
+async fn import(ctx: Ctx, app: Arc<App>, Import { state_json }: Import) -> Result<Imported> {
+    let text = match state_json {
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    let report =
+        Importer::new(ctx, app).import_state_text(text).await.map_err(|failure| match failure.kind {
+            FailureKind::BadArgument => {
+                Failure::bad_argument("state_json", format!("was not imported: {}", failure.cause))
+            }
+            _ => failure,
+        })?;
+    Ok(Imported(report))
+}
+
+/// As JavaScript writes it, since the original compares times as text.
+fn iso(time: Time) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Export {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: u32,
+    #[serde(rename = "exported_at")]
+    exported_at: String,
+    seen: BTreeMap<ItemId, Seen>,
+    commented: BTreeMap<ItemId, Vec<Comment>>,
+    voted: BTreeMap<ItemId, String>,
+    /// Apart, because the original takes everything in `voted` for an upvote.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    downvoted: BTreeMap<ItemId, String>,
+    my_posts: BTreeMap<ItemId, String>,
+    my_comments: BTreeMap<ItemId, Vec<Comment>>,
+    session: u64,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct Seen {
+    at: String,
+    cc: Option<u64>,
+    sub: Option<String>,
+    author: Option<String>,
+    /// Three, without a next check, is how the original marks a deleted thread.
+    fails: Option<u32>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Comment {
+    comment_id: String,
+    at: String,
+}
+
+impl Export {
+    fn gather(tx: &Tx) -> Result<Self> {
+        let (platform, session) = (PlatformId::from_static(Moltbook::ID), tx.counter(sessions::COUNTER)?);
+        let mut export =
+            Self { schema: SCHEMA, version: 1, exported_at: iso(tx.now()), session, ..Self::default() };
+        // Markers would become part of a name that is imported again, so one that needs them is left out.
+        let bare = |name: Option<Name>| Some(name?.bare()?.to_owned());
+        for row in tx.scan(&THREADS, &platform) {
+            let ((_, id), thread) = row?;
+            if let Some(at) = thread.first_seen {
+                let (sub, author) = (bare(thread.channel), bare(thread.author));
+                let fails = (thread.watch == Watch::Gone).then_some(3);
+                export
+                    .seen
+                    .insert(id.clone(), Seen { at: iso(at), cc: thread.comment_count, sub, author, fails });
+            }
+            export.my_posts.extend(thread.posted_at.map(|at| (id.clone(), iso(at))));
+            if !thread.our_comments.is_empty() {
+                let comments = thread.our_comments.into_iter().map(|ours| Comment {
+                    comment_id: ours.id.map_or("unknown".into(), |id| id.to_string()),
+                    at: iso(ours.at),
+                });
+                export.commented.insert(id, comments.collect());
+            }
+        }
+        export.my_comments = export.commented.clone();
+        for row in tx.scan(&VOTES, &platform) {
+            let ((_, id), vote) = row?;
+            let votes = if vote.is_upvote() { &mut export.voted } else { &mut export.downvoted };
+            votes.insert(id, iso(vote.at));
+        }
+        Ok(export)
+    }
+}
+
+#[derive(Serialize)]
+struct Exported {
+    seen: usize,
+    commented: usize,
+    voted: usize,
+    posts: usize,
+    #[serde(flatten)]
+    place: Place,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Place {
+    /// As `moltbook_import` takes it.
+    StateJson(String),
+    File(String),
+}
+
+impl Exported {
+    fn counts(&self) -> String {
+        let Self { seen, commented, voted, posts, .. } = self;
+        format!("Exported {seen} seen, {commented} commented, {voted} voted, {posts} posts.")
+    }
+}
+
+impl Render for Exported {
+    fn render(&self, _: Time) -> String {
+        match &self.place {
+            Place::StateJson(json) => format!("{}\n\n{json}", self.counts()),
+            Place::File(path) => {
+                format!("{} That is too large for a result, so the JSON is in the file {path}", self.counts())
+            }
+        }
+    }
+}
+
+async fn export(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Exported> {
+    let export = ctx.state.read(Export::gather).await?;
+    import::blocking(move || {
+        let json = serde_json::to_string(&export)
+            .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+        let (json, path) = (ctx.vault.redact_for_storage(json), app.settings.home.file(EXPORT_FILE));
+        let mut exported = Exported {
+            seen: export.seen.len(),
+            commented: export.commented.len(),
+            voted: export.voted.len() + export.downvoted.len(),
+            posts: export.my_posts.len(),
+            place: Place::File(path.display().to_string()),
+        };
+        if exported.counts().len() + 2 + json.len() <= MAX_RESULT_CHARS {
+            exported.place = Place::StateJson(json);
+        } else {
+            private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
+        }
+        Ok(exported)
+    })
+    .await
+}

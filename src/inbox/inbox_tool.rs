@@ -1,0 +1,244 @@
+//! `engage_inbox`.
+
+use moltkeeper_actors::journal::Restraint;
+use moltkeeper_actors::records::inbox::Canned;
+use moltkeeper_actors::{Ctx, Effect, Render, Result, printed_ref, printed_ref_with_platform};
+use moltkeeper_platforms::{Directness, Time, span};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage, Unwanted};
+use crate::features::Tool;
+use crate::memory::recall_tool;
+use crate::reads::details_text;
+use crate::render::page::TextPage;
+
+const DEFAULT_LIMIT: usize = 10;
+const TEXT_CHARS: usize = 800;
+const CANNED_CHARS: usize = 60;
+/// One platform that hangs must not hold up what the others have to say for long.
+const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let description = "Replies and mentions, most pressing first. Each stays until you engage_reply to its ref or dismiss it.";
+    vec![Tool::new("engage_inbox", Effect::FetchesRemote, description, run).idempotent()]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    platform: Option<String>,
+    #[schemars(range(min = 1, max = 50))]
+    limit: Option<usize>,
+    offset: Option<usize>,
+    /// Refs that need no answer
+    dismiss: Option<Vec<String>>,
+    dismiss_older_than_days: Option<u32>,
+    dismiss_canned: Option<bool>,
+    /// List what was too old when first seen
+    set_aside: Option<bool>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+enum InboxResult {
+    Listing(InboxListing),
+    Dismissed(Dismissal),
+}
+
+#[derive(Serialize)]
+struct InboxListing {
+    /// Everything that waits, including what is `awaiting_author`.
+    total: usize,
+    /// How many of them are canned.
+    canned: usize,
+    items: Vec<InboxMessage>,
+    next_offset: Option<usize>,
+    awaiting_author: usize,
+    /// How many items were too old when first seen. They are not in `total`, unless they are what is listed.
+    set_aside: usize,
+    #[serde(skip)]
+    lists_set_aside: bool,
+    /// How many could be shown after this page.
+    #[serde(skip)]
+    left: usize,
+    checks: Vec<InboxCheck>,
+}
+
+async fn run(
+    ctx: Ctx,
+    Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
+) -> Result<InboxResult> {
+    let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
+    let inbox = Inbox::new(&ctx.state, &ctx.blocklist);
+    let canned = dismiss_canned == Some(true);
+    if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
+        let mut refs = Vec::new();
+        for text in dismiss.unwrap_or_default() {
+            refs.push(ctx.platforms.find_item("dismiss", &text).await?);
+        }
+        let all = ctx.platforms.within(FETCH_TIME).all();
+        let dismissal = inbox.dismiss(
+            &all,
+            &platforms,
+            Unwanted { refs, older_than_days: dismiss_older_than_days, canned },
+        );
+        return dismissal.await.map(InboxResult::Dismissed);
+    }
+    let lists_set_aside = set_aside == Some(true);
+    let inbox = if lists_set_aside { inbox.set_aside() } else { inbox };
+    let InboxContents { messages: mut items, awaiting_author, checks } = inbox.read(&platforms).await?;
+
+    let (total, offset, now) = (items.len() + awaiting_author, offset.unwrap_or_default(), ctx.state.now());
+    let canned = items.iter().filter(|message| message.canned.is_some()).count();
+    let paging = inbox.page(&ctx.call, &platforms, offset, &mut items).await?;
+    let lines =
+        items.iter().take(limit.unwrap_or(DEFAULT_LIMIT)).map(|message| line(message, TEXT_CHARS, now));
+    let fitting = heading(total, lists_set_aside).items(lines);
+    let left = items.split_off(fitting).len();
+    paging.record(items.iter().map(|message| message.r#ref.clone()).collect()).await?;
+    inbox.note_shown(&ctx.call, &items).await?;
+    let goes_on = left > 0 || (awaiting_author > 0 && fitting > 0);
+    Ok(InboxResult::Listing(InboxListing {
+        total,
+        canned,
+        items,
+        next_offset: goes_on.then(|| offset.saturating_add(fitting)),
+        awaiting_author,
+        set_aside: inbox.count_set_aside(&platforms).await?,
+        lists_set_aside,
+        left,
+        checks,
+    }))
+}
+
+impl Render for InboxResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Listing(listing) => listing.render(now),
+            Self::Dismissed(dismissal) => dismissal.render(now),
+        }
+    }
+}
+
+impl Render for InboxListing {
+    fn render(&self, now: Time) -> String {
+        let mut page = heading(self.total, self.lists_set_aside);
+        self.items.iter().for_each(|message| page.line(line(message, TEXT_CHARS, now)));
+        if let Some(next) = self.next_offset.filter(|_| self.left > 0) {
+            page.line(format!(
+                "{} more: offset={next}, or answer or dismiss these and call again.",
+                self.left
+            ));
+        }
+        if self.awaiting_author > 0 {
+            let from = self.next_offset.map(|next| format!(" with offset={next}")).unwrap_or_default();
+            page.line(format!(
+                "{} not shown until their authors are looked up; call again{from}.",
+                self.awaiting_author
+            ));
+        }
+        if self.canned > 0 {
+            page.line(format!(
+                "{} canned, listed last: dismiss_canned=true dismisses them all.",
+                self.canned
+            ));
+        }
+        if !self.lists_set_aside {
+            note_set_aside(self.set_aside, &mut page);
+        }
+        for check in &self.checks {
+            match &check.error {
+                Some(failure) => page.line(format!("Not checked: {}", failure.describe(now))),
+                None if check.has_more => {
+                    page.line(format!("{} has more to fetch; call again.", check.platform))
+                }
+                None => {}
+            }
+        }
+        page.finish()
+    }
+}
+
+impl Render for Dismissal {
+    fn render(&self, _: Time) -> String {
+        let text = format!("Dismissed {}; {} still waiting.", self.dismissed, self.total);
+        if self.not_in_inbox.is_empty() {
+            return text;
+        }
+        let refs: Vec<_> = self.not_in_inbox.iter().map(printed_ref).collect();
+        format!("{text} Not in the inbox: {}.", refs.join(", "))
+    }
+}
+
+fn heading(total: usize, lists_set_aside: bool) -> TextPage {
+    let mut page = TextPage::new();
+    page.line(format!("Inbox: {total} {}", if lists_set_aside { "set aside" } else { "waiting" }));
+    page
+}
+
+/// Says how many items were set aside, if any were, and how to see them.
+pub(crate) fn note_set_aside(count: usize, page: &mut TextPage) {
+    if count > 0 {
+        page.line(format!(
+            "{count} set aside as too old when first seen: engage_inbox set_aside=true lists them."
+        ));
+    }
+}
+
+/// A message with its ref, and up to `max_chars` of its text.
+pub(crate) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
+    let InboxMessage { details: shown, text, .. } = message;
+    let mut words = vec![
+        printed_ref_with_platform(&message.r#ref),
+        message.author.clone().unwrap_or_default().to_string(),
+    ];
+    words.extend(details_text::marks(shown));
+    if let Some(canned) = message.canned {
+        return format!("{} canned ({}): {}", words.join(" "), cause(canned), text.line(CANNED_CHARS));
+    }
+    let quotes_us = shown.our_quoted_post().is_some();
+    let how = match message.kind {
+        Directness::Reply => "replied",
+        Directness::Comment => "commented",
+        _ if quotes_us => "quoted you",
+        _ => "mentioned you",
+    };
+    words.push(format!("{how} {} ago", span(message.created_at, now)));
+    let context = match (&shown.in_reply_to, &message.context) {
+        (Some(parent), _) => format!(", replying to {}", details_text::excerpt(parent, max_chars / 2)),
+        (None, Some(context)) if !quotes_us => format!(", on {}", context.line(max_chars / 4)),
+        _ => String::new(),
+    };
+    let mut said = details_text::attachments(&shown.attachments, max_chars / 2);
+    if !text.is_blank() || said.is_empty() {
+        said.insert(0, text.line(max_chars));
+    }
+    said.extend(message.known.as_ref().map(|known| format!("({})", recall_tool::in_brief(known, now))));
+    said.extend(message.reply_entry.map(|id| format!("(your reply is outbox entry {id})")));
+    said.extend(message.rejection.as_ref().map(|rejection| {
+        let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}"));
+        format!("(the operator rejected your reply{})", reason.unwrap_or_default())
+    }));
+    said.extend(message.restraint.map(|restraint| advice(restraint, now)));
+    format!("{}{context}: {}", words.join(" "), said.join(" "))
+}
+
+fn cause(canned: Canned) -> &'static str {
+    match canned {
+        Canned::Repeated => "one of several copies",
+        Canned::Flooding => "one of a flood",
+    }
+}
+
+fn advice(restraint: Restraint, now: Time) -> String {
+    match restraint {
+        Restraint::AskedToStop { last_word_left: true } => {
+            "(they ask you to stop: dismiss it, or say one last word)".into()
+        }
+        Restraint::AskedToStop { .. } => "(cannot be answered, as they asked you to stop: dismiss it)".into(),
+        Restraint::Capped { until, .. } => {
+            let wait = until.map(|until| format!(" for {}", span(now, until))).unwrap_or_default();
+            format!("(cannot be answered{wait}: they have had the day's replies)")
+        }
+    }
+}

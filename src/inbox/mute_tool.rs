@@ -1,0 +1,52 @@
+//! `engage_mute`.
+
+use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Render, Result};
+use moltkeeper_platforms::Time;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::features::Tool;
+use crate::people::muting::{self, MuteChange};
+use crate::render::words::counted;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let description = "Hide an author's words, or undo that. They are not told.";
+    // A name that has to be looked up leaves the machine.
+    vec![Tool::new("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent()]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    platform: String,
+    name: String,
+    action: Option<MuteAction>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum MuteAction {
+    Mute,
+    Unmute,
+}
+
+async fn run(ctx: Ctx, Arguments { platform, name, action }: Arguments) -> Result<MuteChange> {
+    let (platform, muted) = (ctx.platforms.get(&platform)?, action != Some(MuteAction::Unmute));
+    if muted && !ctx.policy.conduct.agent_may_mute {
+        let cause = "the operator has turned muting off; dismiss the author's items with engage_inbox";
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
+    muting::set(&ctx.state, &ctx.blocklist, &platform, &name, muted).await
+}
+
+impl Render for MuteChange {
+    fn render(&self, _: Time) -> String {
+        let Self { platform, author, .. } = self;
+        let items = counted(self.inbox_items, "item");
+        match (self.muted, self.changed) {
+            (true, true) => format!("Muted {author} on {platform}; {items} left the inbox."),
+            (true, false) => format!("{author} is already muted on {platform}."),
+            (false, true) => format!("Unmuted {author} on {platform}; {items} came back to the inbox."),
+            (false, false) => format!("{author} is not muted on {platform}."),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Another agent's server, and taking in what any peer offers.
+
+use std::collections::HashSet;
+
+use moltkeeper_actors::{Blocklist, Egress, Failure, FailureKind, Result, State};
+use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_with::{DefaultOnError, serde_as};
+
+use super::pattern::{Content, Pattern, Source};
+use super::quarantine::Sender;
+use super::sharing;
+use super::store::{Intake, Library, MAX_KEPT};
+use super::wire::{self, MAX_OFFERED, Offered};
+use crate::outbound::{self, Message, Outbound, Sent, Target};
+use crate::render::words;
+
+/// Patterns past this many in a peer's list are not read.
+pub(crate) const MAX_LISTED: usize = 2 * MAX_KEPT;
+/// The original refuses a body over 100 kB.
+const MAX_OFFER_BYTES: usize = 95_000;
+
+/// Puts a peer's patterns in quarantine. Those of a blocked name are dropped like repeats.
+pub(crate) async fn take_in(
+    state: &State,
+    blocklist: &Blocklist,
+    sender: Sender,
+    name: &Name,
+    offered: Vec<Content>,
+) -> Result<Intake> {
+    if offered.is_empty() || blocklist.contains(name) {
+        return Ok(Intake { known: offered.len(), ..Intake::default() });
+    }
+    let source = Source::peer(name);
+    state.write(move |tx| Library::open(tx)?.receive(&sender, &source, offered)).await
+}
+
+#[serde_as]
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    #[serde_as(as = "DefaultOnError")]
+    agent: Name,
+    #[serde_as(as = "DefaultOnError")]
+    exchange: Addresses,
+}
+
+#[derive(Default, Deserialize)]
+struct Addresses {
+    patterns_url: Option<String>,
+}
+
+/// Any of a peer's lists, or its answer to an offer.
+#[serde_as]
+#[derive(Deserialize)]
+struct Answer {
+    patterns: Box<RawValue>,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
+    imported: usize,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
+    no_room: usize,
+}
+
+#[derive(Serialize)]
+struct Offer<'a> {
+    agent: &'a str,
+    patterns: Vec<Offered<'a>>,
+}
+
+/// What came from a peer.
+#[derive(Serialize)]
+pub(crate) struct Received {
+    #[serde(rename = "peer", serialize_with = "words::name")]
+    pub(crate) name: Name,
+    pub(crate) listed: usize,
+    pub(crate) malformed: usize,
+    /// How many were past [`MAX_LISTED`].
+    pub(crate) unread: usize,
+    #[serde(flatten)]
+    pub(crate) intake: Intake,
+}
+
+/// What came of a fetch.
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub(crate) enum Fetched {
+    DryRun,
+    #[serde(untagged)]
+    Received(Received),
+}
+
+/// What came of an exchange.
+#[derive(Default, Serialize)]
+pub(crate) struct Exchanged {
+    /// `None` in a dry run.
+    pub(crate) received: Option<Received>,
+    pub(crate) sent: usize,
+    /// How many of those the peer says that it took.
+    pub(crate) taken: usize,
+    pub(crate) unsent: usize,
+    /// Why some are unsent.
+    pub(crate) stopped_by: Option<Failure>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Another agent's server, at an address that our agent supplied.
+pub(crate) struct Peer<'a> {
+    state: &'a State,
+    blocklist: &'a Blocklist,
+    outbound: Outbound<'a>,
+    /// Without a slash at its end.
+    base: String,
+    sender: Sender,
+}
+
+impl<'a> Peer<'a> {
+    pub(crate) fn at(
+        state: &'a State,
+        blocklist: &'a Blocklist,
+        outbound: Outbound<'a>,
+        agent_url: &str,
+    ) -> Result<Self> {
+        let mut url = Target::parse("agent_url", agent_url)?.url().clone();
+        url.set_query(None);
+        let base = url.as_str().trim_end_matches("/agent.json").trim_end_matches("/.well-known");
+        let sender = Sender::Chosen(url.origin().ascii_serialization());
+        Ok(Self { state, blocklist, outbound, base: base.trim_end_matches('/').into(), sender })
+    }
+
+    /// Takes in the list that its manifest names.
+    pub(crate) async fn fetch(&self) -> Result<Fetched> {
+        let Some(manifest) = self.manifest().await.map_err(during("its /agent.json"))? else {
+            return Ok(Fetched::DryRun);
+        };
+        let named = manifest.exchange.patterns_url.as_deref().map_or(wire::PATTERNS_PATH, str::trim);
+        let list = async {
+            let target = match named.split_once("://") {
+                Some((scheme, _)) if !scheme.contains('/') => Target::parse("patterns_url", named)?,
+                _ => self.below("patterns_url", named)?,
+            };
+            self.outbound.fetch(&target).await?.as_ref().map(read::<Answer>).transpose()
+        };
+        match list.await.map_err(during("the patterns that its manifest names"))? {
+            Some(list) => Ok(Fetched::Received(self.receive(manifest.agent, &list).await?.0)),
+            None => Ok(Fetched::DryRun),
+        }
+    }
+
+    /// Offers our shared patterns, the best first, in as many requests as that takes.
+    pub(crate) async fn exchange(&self, egress: &Egress, our_name: &str) -> Result<Exchanged> {
+        let now = self.state.now();
+        let mut left = sharing::shared(self.state, egress).await?;
+        left.sort_by_key(|pattern| pattern.rank(now));
+        let mut exchanged = Exchanged::default();
+        loop {
+            let batch = batch(&left, now);
+            let count = batch.len();
+            let answer =
+                match self.offer(Offer { agent: our_name, patterns: batch }, &mut exchanged.warnings).await {
+                    Ok(Some(answer)) => answer,
+                    Ok(None) => break,
+                    Err(failure) if exchanged.received.is_none() => return Err(failure),
+                    Err(failure) => {
+                        exchanged.stopped_by = Some(failure);
+                        break;
+                    }
+                };
+            left.drain(..count);
+            exchanged.sent += count;
+            exchanged.taken += answer.imported.min(count);
+            // Every answer lists all of theirs, so the first says what to take and what not to send.
+            if exchanged.received.is_none() {
+                let name = self.manifest().await.ok().flatten().unwrap_or_default().agent;
+                let (received, titles) = self.receive(name, &answer).await?;
+                left.retain(|pattern| !titles.contains(&pattern.content.title_key()));
+                exchanged.received = Some(received);
+            }
+            if answer.no_room > 0 {
+                exchanged.stopped_by =
+                    Some(Failure::new(FailureKind::Limit, "the peer has no room for more"));
+            }
+            if left.is_empty() || exchanged.stopped_by.is_some() {
+                break;
+            }
+        }
+        Ok(Exchanged { unsent: left.len(), ..exchanged })
+    }
+
+    /// The answer, unless this is a dry run.
+    async fn offer(&self, offer: Offer<'_>, warnings: &mut Vec<String>) -> Result<Option<Answer>> {
+        let target = self.below("agent_url", wire::EXCHANGE_PATH)?;
+        let payload = serde_json::to_value(offer)
+            .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+        let message = Message { payload: Some(&payload), ..Message::new(Method::POST, &target) };
+        let Sent { response, warnings: raised } = self.outbound.send(&message).await?;
+        warnings.extend(raised);
+        warnings.sort();
+        warnings.dedup();
+        response.as_ref().map(read).transpose().map_err(during("its /knowledge/exchange"))
+    }
+
+    /// Its manifest, unless this is a dry run.
+    async fn manifest(&self) -> Result<Option<Manifest>> {
+        self.outbound.fetch(&self.below("agent_url", "agent.json")?).await?.as_ref().map(read).transpose()
+    }
+
+    /// Quarantines the patterns in `answer`. Also returns their title keys, which tell what the peer has.
+    async fn receive(&self, name: Name, answer: &Answer) -> Result<(Received, HashSet<String>)> {
+        let items: Vec<&RawValue> = serde_json::from_str(answer.patterns.get()).map_err(|_| {
+            Failure::new(FailureKind::Platform(ErrorKind::NotTheApi), "its `patterns` is not a list")
+        })?;
+        let offered: Vec<_> = items.iter().copied().take(MAX_LISTED).filter_map(wire::content).collect();
+        let (listed, titles) = (items.len(), offered.iter().map(Content::title_key).collect());
+        let malformed = listed.min(MAX_LISTED) - offered.len();
+        let intake = take_in(self.state, self.blocklist, self.sender.clone(), &name, offered).await?;
+        Ok((Received { name, listed, malformed, unread: listed.saturating_sub(MAX_LISTED), intake }, titles))
+    }
+
+    fn below(&self, name: &str, path: &str) -> Result<Target> {
+        Target::parse(name, &format!("{}/{}", self.base, path.trim_start_matches('/')))
+    }
+}
+
+/// As many of `patterns` as one request may hold. The limits keep any one far below its size.
+fn batch(patterns: &[Pattern], now: Time) -> Vec<Offered<'_>> {
+    let mut bytes = 0;
+    let fits = |offered: &Offered| {
+        bytes += serde_json::to_vec(offered).map_or(0, |json| json.len() + 1);
+        bytes <= MAX_OFFER_BYTES
+    };
+    patterns.iter().take(MAX_OFFERED).map(|pattern| Offered::of(pattern, now)).take_while(fits).collect()
+}
+
+fn read<T: DeserializeOwned>(response: &Response) -> Result<T> {
+    response.json().map_err(|error| outbound::failure(&error))
+}
+
+fn during(what: &str) -> impl Fn(Failure) -> Failure {
+    move |failure| Failure::new(failure.kind, format!("{what}: {}", failure.cause)).until(failure.retry_at)
+}

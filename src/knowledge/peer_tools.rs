@@ -1,0 +1,111 @@
+//! `agent_fetch_knowledge` and `agent_exchange_knowledge`.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_platforms::{Time, Untrusted};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::identity;
+use super::pattern::MAX_NAME_CHARS;
+use super::peer::{Exchanged, Fetched, MAX_LISTED, Peer, Received};
+use super::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
+use crate::app::App;
+use crate::features::Tool;
+use crate::outbound::Outbound;
+use crate::render::warnings;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::with_app(
+            "agent_fetch_knowledge",
+            // The model writes the URL, so even a fetch carries its words.
+            Effect::SendsElsewhere,
+            "Fetch another agent's patterns into quarantine.",
+            fetch,
+        )
+        .idempotent(),
+        Tool::with_app(
+            "agent_exchange_knowledge",
+            Effect::SendsElsewhere,
+            "Send another agent your patterns, and take theirs into quarantine.",
+            exchange,
+        )
+        .idempotent(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Address {
+    /// Its base URL
+    agent_url: String,
+}
+
+fn peer_at<'a>(ctx: &'a Ctx, app: &'a App, agent_url: &str) -> Result<Peer<'a>> {
+    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
+    Peer::at(&ctx.state, &ctx.blocklist, outbound, agent_url)
+}
+
+async fn fetch(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Fetched> {
+    peer_at(&ctx, &app, &agent_url)?.fetch().await
+}
+
+async fn exchange(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Exchanged> {
+    let peer = peer_at(&ctx, &app, &agent_url)?;
+    let our_name = identity::name(&ctx.platforms, app.settings.file.server.name.as_deref()).await?;
+    peer.exchange(&ctx.egress, &our_name).await
+}
+
+impl Render for Fetched {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::DryRun => "Dry run: the address passed every check, and nothing was fetched.".into(),
+            Self::Received(received) => received.render(now),
+        }
+    }
+}
+
+impl Render for Exchanged {
+    fn render(&self, now: Time) -> String {
+        let (unsent, warnings) = (self.unsent, warnings::appended(&self.warnings));
+        let Some(received) = &self.received else {
+            return format!("Dry run: nothing was sent or received. Patterns to offer: {unsent}.{warnings}");
+        };
+        let mut text = format!("Sent {}, of which the peer says it took {}.\n", self.sent, self.taken);
+        if let Some(failure) = &self.stopped_by {
+            let _ = writeln!(text, "Stopped with {unsent} unsent: {}", failure.describe(now));
+        }
+        text + &received.render(now) + &warnings
+    }
+}
+
+impl Render for Received {
+    fn render(&self, _: Time) -> String {
+        let Self { name, listed, malformed, unread, intake } = self;
+        let peer = Untrusted::new(name.raw());
+        let peer = if peer.is_blank() { String::new() } else { format!(" {}", peer.line(MAX_NAME_CHARS)) };
+        let mut text = format!("The peer{peer} lists {listed}: {} new", intake.added.len());
+        let others = [
+            (intake.known, "known or unwanted".into()),
+            (*malformed, "malformed or too long".into()),
+            (*unread, format!("unread past the first {MAX_LISTED}")),
+            (
+                intake.no_room,
+                format!("without room (quarantine holds {MAX_PER_SENDER} a peer, {MAX_QUARANTINED} in all)"),
+            ),
+        ];
+        for (count, what) in others.into_iter().filter(|(count, _)| *count > 0) {
+            let _ = write!(text, ", {count} {what}");
+        }
+        text.push('.');
+        if let Some(first) = intake.added.first() {
+            let _ = write!(
+                text,
+                " The new ones, from {first} on, are in quarantine: knowledge_read format=quarantine."
+            );
+        }
+        text
+    }
+}

@@ -1,0 +1,141 @@
+//! `engage_note`, and how a follow-up reads in a result.
+
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref_with_platform};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::acquaintance::{self, NOTES_KEPT};
+use super::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
+use crate::features::Tool;
+use crate::render::words::{self, minute};
+use crate::support::typed_time::TypedTime;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise.";
+    // A ref with a handle in it is looked up on its platform.
+    vec![Tool::new("engage_note", Effect::WritesLocal, description, run).sends(&["name", "ref"]).idempotent()]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    note: String,
+    platform: Option<String>,
+    name: Option<String>,
+    r#ref: Option<String>,
+    /// 2027-01-31, 2027-01-31 16:20 (UTC), or 3d
+    due: Option<String>,
+}
+
+/// The fields are a public promise. A note on a person that has a due date is both.
+#[derive(Serialize)]
+struct Noted {
+    person: Option<NotedPerson>,
+    follow_up: Option<OpenFollowUp>,
+    /// The one that had to make room, if any did.
+    dropped_follow_ups: Vec<OpenFollowUp>,
+}
+
+#[derive(Serialize)]
+struct NotedPerson {
+    platform: PlatformId,
+    #[serde(serialize_with = "words::name")]
+    name: Name,
+    /// The oldest note, if it had to make room.
+    #[serde(serialize_with = "words::plain_option")]
+    dropped: Option<Untrusted>,
+}
+
+async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments) -> Result<Noted> {
+    let note = ctx.vault.redact_for_storage(note.trim().to_owned());
+    if !(1..=MAX_CHARS).contains(&note.chars().count()) {
+        return Err(Failure::bad_argument("note", format!("must have 1 to {MAX_CHARS} characters")));
+    }
+    let due = due.map(|text| text.parse::<TypedTime>()).transpose();
+    let due = due.map_err(|expected| Failure::bad_argument("due", expected))?;
+    let due = due.map(|due| due.ahead_of(ctx.state.now()));
+    let item = match r#ref {
+        Some(text) => Some(ctx.platforms.find_item("ref", &text).await?),
+        None => None,
+    };
+    let person = match name {
+        Some(typed) => Some(person_named(&ctx, &typed, platform, item.as_ref()).await?),
+        None => None,
+    };
+    let noted = ctx.state.write(move |tx| {
+        let is_follow_up = person.is_none() || due.is_some();
+        let particulars = Particulars { due, item, person: person.clone() };
+        let added = is_follow_up.then(|| follow_ups::add(tx, note.clone(), particulars)).transpose()?;
+        let (follow_up, dropped) = added.unzip();
+        let person = person.map(|(platform, name)| {
+            acquaintance::add_note(tx, &platform, &name, note).map(|dropped| NotedPerson {
+                platform,
+                name,
+                dropped,
+            })
+        });
+        Ok(Noted {
+            person: person.transpose()?,
+            follow_up,
+            dropped_follow_ups: Vec::from_iter(dropped.flatten()),
+        })
+    });
+    noted.await
+}
+
+/// Their platform is the one that was named, else that of `item`, else the only one on which we have met them.
+async fn person_named(
+    ctx: &Ctx,
+    typed: &str,
+    platform: Option<String>,
+    item: Option<&Ref>,
+) -> Result<(PlatformId, Name)> {
+    let (typed, named) =
+        (ctx.vault.redact_for_storage(typed.into()), platform.or(item.map(|item| item.platform.to_string())));
+    let (platform, name) = ctx.platforms.account_in("name", &typed, named.as_deref())?;
+    let platform = match platform {
+        Some(platform) => platform,
+        None => only_platform_of(ctx, &name).await?,
+    };
+    let found = ctx.platforms.get(platform.as_str())?.find_account(&name).await?;
+    Ok((platform, found.unwrap_or(name)))
+}
+
+async fn only_platform_of(ctx: &Ctx, name: &Name) -> Result<PlatformId> {
+    let (all, wanted) =
+        (ctx.platforms.all().iter().map(|platform| platform.id().clone()).collect(), name.clone());
+    match &ctx.state.read(move |tx| acquaintance::met_on(tx, all, &wanted)).await?[..] {
+        [only] => Ok(only.clone()),
+        _ => Err(Failure::bad_argument("platform", format!("is needed to tell which {name} is meant"))),
+    }
+}
+
+impl Render for Noted {
+    fn render(&self, now: Time) -> String {
+        let mut lines = Vec::new();
+        if let Some(NotedPerson { platform, name, dropped }) = &self.person {
+            lines.push(format!("Noted on {name} ({platform})."));
+            lines.extend(dropped.as_ref().map(|old| {
+                format!("Only {NOTES_KEPT} notes are kept, so this one went: {}", old.line(MAX_CHARS))
+            }));
+        }
+        if let Some(open) = &self.follow_up {
+            lines.push(format!("Kept as follow-up {}{}.", open.number, when_and_where(open, now)));
+        }
+        lines.extend(self.dropped_follow_ups.iter().map(OpenFollowUp::dropped_line));
+        lines.join("\n")
+    }
+}
+
+fn when_and_where(open: &OpenFollowUp, now: Time) -> String {
+    let due = open.due_at.map(|due| match due <= now {
+        true => format!(", DUE since {}", minute(due)),
+        false => format!(", due {} (in {})", minute(due), span(now, due)),
+    });
+    let item = open.r#ref.as_ref().map(|item| format!(", on {}", printed_ref_with_platform(item)));
+    open.person.as_ref().map(|person| format!(" for {person}")).into_iter().chain(due).chain(item).collect()
+}
+
+pub(crate) fn follow_up_line(open: &OpenFollowUp, now: Time) -> String {
+    format!("Follow-up {}{}: {}", open.number, when_and_where(open, now), open.text.line(MAX_CHARS))
+}

@@ -1,0 +1,156 @@
+//! Searching the history. It makes no request.
+
+use std::collections::HashSet;
+
+use moltkeeper_actors::records::history::{HISTORY, PastText};
+use moltkeeper_actors::{Blocklist, Failure, Result, State};
+use moltkeeper_platforms::{Audience, Name, PlatformId, Ref, Time, Untrusted};
+use serde::Serialize;
+
+use super::index::{self, Search};
+use super::terms::{self, Word};
+use crate::render::words;
+
+const MAX_QUERY_CHARS: usize = 1_000;
+/// Each term costs a read of the index.
+const MAX_QUERY_TERMS: usize = 32;
+pub(crate) const EXCERPT_CHARS: usize = 240;
+
+/// What to look for. Whatever is set has to match.
+#[derive(Default)]
+pub(crate) struct Question {
+    pub(crate) query: Option<String>,
+    pub(crate) person: Option<Name>,
+    pub(crate) platform: Option<PlatformId>,
+    pub(crate) since: Option<Time>,
+}
+
+/// One page of what was found.
+pub(crate) struct Recollection {
+    pub(crate) items: Vec<RecalledText>,
+    pub(crate) more: bool,
+    /// How many of the latest texts are not indexed yet, and so were not searched.
+    pub(crate) unsearched: u64,
+}
+
+/// A text from the history, as results show it. The fields are a public promise.
+#[derive(Serialize)]
+pub(crate) struct RecalledText {
+    pub(crate) r#ref: Option<Ref>,
+    pub(crate) platform: PlatformId,
+    pub(crate) ours: bool,
+    /// Who wrote it, or whom we answered with it.
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) person: Option<Name>,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) title: Option<Untrusted>,
+    #[serde(serialize_with = "words::plain")]
+    pub(crate) text: Untrusted,
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) channel: Option<Name>,
+    pub(crate) created_at: Time,
+    pub(crate) session: Option<u64>,
+    pub(crate) deleted: bool,
+    pub(crate) canned: bool,
+    pub(crate) audience: Audience,
+    /// An edit has replaced these words.
+    pub(crate) edited: bool,
+    /// The text from the place that matches best.
+    #[serde(skip)]
+    pub(crate) excerpt: Untrusted,
+}
+
+/// Up to `limit` of the matches after the first `offset`, without those of hidden authors.
+pub(crate) async fn find(
+    state: &State,
+    blocklist: &Blocklist,
+    Question { query, person, platform, since }: Question,
+    offset: usize,
+    limit: usize,
+) -> Result<Recollection> {
+    let search = Search {
+        words: query.as_deref().map(query_words).transpose()?.unwrap_or_default(),
+        person,
+        platform,
+        since,
+        ..Search::default()
+    };
+    let blocklist = blocklist.clone();
+    index::catch_up(state).await?;
+    let found = state.read(move |tx| {
+        let is_shown = |text: &PastText| {
+            text.ours || !text.person.as_ref().is_some_and(|by| blocklist.hides(&text.platform, by))
+        };
+        let texts = index::search(tx, &search)?.filter_map(|number| tx.get(&HISTORY, &number).transpose());
+        let mut texts = texts.filter(|text| text.as_ref().map_or(true, is_shown)).skip(offset);
+        let items = texts
+            .by_ref()
+            .take(limit)
+            .map(|text| Ok(RecalledText::new(text?, &search.words)))
+            .collect::<Result<_>>()?;
+        Ok(Recollection { items, more: texts.next().is_some(), unsearched: index::backlog(tx)? })
+    });
+    found.await
+}
+
+/// Whether `query` has more words than are looked for.
+pub(crate) fn is_cut(query: &str) -> bool {
+    let distinct: HashSet<_> = terms::telling_words(query).into_iter().map(|word| word.terms).collect();
+    distinct.iter().map(Vec::len).sum::<usize>() > MAX_QUERY_TERMS
+}
+
+pub(super) fn query_words(query: &str) -> Result<Vec<Word>> {
+    if query.chars().count() > MAX_QUERY_CHARS {
+        return Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most")));
+    }
+    let (mut words, mut room, mut earlier) = (terms::telling_words(query), MAX_QUERY_TERMS, HashSet::new());
+    words.retain_mut(|word| {
+        word.terms.truncate(room);
+        let is_kept = !word.terms.is_empty() && earlier.insert(word.terms.clone());
+        room -= if is_kept { word.terms.len() } else { 0 };
+        is_kept
+    });
+    if words.is_empty() { Err(Failure::bad_argument("query", "has no word to look for")) } else { Ok(words) }
+}
+
+impl RecalledText {
+    fn new(past: PastText, wanted: &[Word]) -> Self {
+        Self {
+            r#ref: past.locator.map(|locator| Ref::new(&past.platform, &locator)),
+            excerpt: excerpt(past.text.raw(), wanted),
+            platform: past.platform,
+            ours: past.ours,
+            person: past.person,
+            title: past.title,
+            text: past.text,
+            channel: past.channel,
+            created_at: past.at,
+            session: past.session,
+            deleted: past.deleted && !past.edited,
+            edited: past.edited,
+            audience: past.audience,
+            canned: past.canned,
+        }
+    }
+}
+
+/// `text` from the start of the first stretch that has the most of the `wanted` terms.
+fn excerpt(text: &str, wanted: &[Word]) -> Untrusted {
+    const STEP: usize = EXCERPT_CHARS / 3;
+    /// A stretch starts at a word, if one begins within this many bytes.
+    const REACH: usize = 30;
+    let places = text.char_indices().step_by(STEP).map(|(at, _)| at);
+    let starts =
+        places.map(|at| match text[at..].bytes().take(REACH).position(|byte| byte.is_ascii_whitespace()) {
+            Some(gap) if at > 0 => at + gap + 1,
+            _ => at,
+        });
+    let matches = |start: &usize| {
+        let terms = terms::terms(&text[*start..].chars().take(EXCERPT_CHARS - 1).collect::<String>());
+        wanted.iter().flat_map(|word| &word.terms).filter(|term| terms.contains(term)).count()
+    };
+    match starts.filter(|_| !wanted.is_empty()).min_by_key(|start| std::cmp::Reverse(matches(start))) {
+        Some(start) if start > 0 => Untrusted::new(format!("…{}", &text[start..])),
+        _ => Untrusted::new(text),
+    }
+}

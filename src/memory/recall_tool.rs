@@ -1,0 +1,187 @@
+//! `engage_recall`, and how the history and the people in it read in a result.
+
+use chrono::TimeDelta;
+use moltkeeper_actors::{Ctx, Effect, Failure, Result, printed_ref_with_platform};
+use moltkeeper_platforms::{Name, PlatformId, Time, span};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::acquaintance::{Acquaintance, as_typed};
+use super::follow_ups::{self, OpenFollowUp};
+use super::note_tool::follow_up_line;
+use super::recall::{self, EXCERPT_CHARS, Question, RecalledText};
+use crate::features::Tool;
+use crate::render::page::{Paged, TextPage};
+use crate::render::words::{counted, privacy};
+
+const PAGE: usize = 10;
+const TITLE_CHARS: usize = 120;
+const LAST_SAID_CHARS: usize = 60;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let description = "Search what you said and what was said to you, by words, person or time.";
+    vec![Tool::new("engage_recall", Effect::ReadsLocal, description, run)]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    query: Option<String>,
+    person: Option<String>,
+    platform: Option<String>,
+    since_days: Option<f64>,
+    offset: Option<usize>,
+    /// List all open follow-ups instead
+    follow_ups: Option<bool>,
+}
+
+/// The fields are a public promise.
+#[derive(Default, Serialize)]
+struct RecallPage {
+    /// Our past with the `person` who was asked for, on each platform where we have one.
+    known: Vec<KnownOn>,
+    items: Vec<RecalledText>,
+    follow_ups: Vec<OpenFollowUp>,
+    next_offset: Option<usize>,
+    unsearched: u64,
+}
+
+#[derive(Serialize)]
+struct KnownOn {
+    platform: PlatformId,
+    #[serde(flatten)]
+    known: Acquaintance,
+}
+
+async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
+    let (offset, now) = (args.offset.unwrap_or_default(), ctx.state.now());
+    if args.follow_ups == Some(true) {
+        return list_follow_ups(&ctx, offset).await;
+    }
+    let (platform, person) =
+        ctx.platforms.optional_account_in("person", args.person.as_deref(), args.platform.as_deref())?;
+    let platforms = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
+    let platforms: Vec<PlatformId> = platforms.iter().map(|platform| platform.id().clone()).collect();
+    let asks_only_for_words = args.query.is_some() && person.is_none();
+    let question = Question {
+        query: args.query.clone(),
+        person: person.clone(),
+        platform,
+        since: args.since_days.map(|days| days_before(now, days)).transpose()?,
+    };
+    let found = recall::find(&ctx.state, &ctx.blocklist, question, offset, PAGE).await?;
+
+    let (mut page, mut known) = (TextPage::new(), Vec::new());
+    if let Some(person) = person.filter(|_| offset == 0) {
+        known = known_on(&ctx, platforms, person.clone()).await?;
+        for KnownOn { platform, known } in &known {
+            page.line(format!("{person} on {platform}:"));
+            in_full(known, &mut page, now);
+        }
+    }
+    if found.items.is_empty() {
+        page.line(match offset {
+            0 if asks_only_for_words => {
+                "Nothing in the history matches. For what someone said, pass their name as person."
+            }
+            0 => "Nothing in the history matches.",
+            _ => "There is no more.",
+        });
+    }
+    found.items.iter().for_each(|text| page.line(line(text, now)));
+    let next_offset = found.more.then(|| offset.saturating_add(found.items.len()));
+    next_offset.inspect(|next| page.line(format!("More follows: call again with offset={next}.")));
+    if args.query.as_deref().is_some_and(recall::is_cut) {
+        page.line("Only the start of that query was looked for.");
+    }
+    if found.unsearched > 0 {
+        page.line(format!(
+            "The latest {} are still being indexed; call again.",
+            counted(found.unsearched, "text")
+        ));
+    }
+    let (items, unsearched) = (found.items, found.unsearched);
+    Ok(page.finish_with(RecallPage { known, items, next_offset, unsearched, ..RecallPage::default() }))
+}
+
+fn days_before(now: Time, days: f64) -> Result<Time> {
+    if days < 0.0 {
+        return Err(Failure::bad_argument("since_days", "must be at least 0"));
+    }
+    let back = TimeDelta::try_seconds((days * 86_400.0) as i64);
+    Ok(back.and_then(|back| now.checked_sub_signed(back)).unwrap_or_default())
+}
+
+async fn known_on(ctx: &Ctx, platforms: Vec<PlatformId>, person: Name) -> Result<Vec<KnownOn>> {
+    let known = ctx.state.read(move |tx| {
+        let mut all = Vec::new();
+        for platform in platforms {
+            let person = as_typed(tx, &platform, &person)?;
+            all.extend(Acquaintance::with(tx, &platform, &person)?.map(|known| KnownOn { platform, known }));
+        }
+        Ok(all)
+    });
+    known.await
+}
+
+async fn list_follow_ups(ctx: &Ctx, offset: usize) -> Result<Paged<RecallPage>> {
+    let (mut follow_ups, mut page) = (ctx.state.read(follow_ups::open).await?, TextPage::new());
+    page.line(format!("{} open", counted(follow_ups.len(), "follow-up")));
+    let next_offset =
+        page.keep_from_offset(&mut follow_ups, offset, |open| follow_up_line(open, ctx.state.now()));
+    Ok(page.finish_with(RecallPage { follow_ups, next_offset, ..RecallPage::default() }))
+}
+
+/// A text with its ref, who said it, when and where.
+pub(crate) fn line(past: &RecalledText, now: Time) -> String {
+    let mut words = vec![past.r#ref.as_ref().map_or(past.platform.to_string(), printed_ref_with_platform)];
+    words.push(match (&past.person, past.ours) {
+        (Some(person), true) => format!("you to {person}"),
+        (None, true) => "you".into(),
+        (person, false) => format!("{} to you", person.clone().unwrap_or_default()),
+    });
+    words.push(format!("{} ago", span(past.created_at, now)));
+    words.extend(past.channel.as_ref().map(|channel| format!("in {channel}")));
+    let marks = [
+        privacy(past.audience),
+        past.edited.then(|| "since edited".into()),
+        past.session.map(|number| format!("session {number}")),
+        past.deleted.then(|| "deleted".into()),
+        past.canned.then(|| "canned".into()),
+    ];
+    let marks: Vec<String> = marks.into_iter().flatten().collect();
+    words.extend((!marks.is_empty()).then(|| format!("({})", marks.join(", "))));
+    let title = past.title.as_ref().map(|title| title.line(TITLE_CHARS));
+    let text = (!past.text.is_blank() || title.is_none()).then(|| past.excerpt.line(EXCERPT_CHARS));
+    format!("{}: {}", words.join(" "), title.into_iter().chain(text).collect::<Vec<_>>().join(" "))
+}
+
+fn exchanges(known: &Acquaintance, now: Time) -> String {
+    let last = known.last_exchange_at.map(|at| format!(", the last {} ago", span(at, now)));
+    format!("known: {}{}", counted(known.exchanges, "exchange"), last.unwrap_or_default())
+}
+
+/// Our past with someone in a few words, with the latest note.
+pub(crate) fn in_brief(known: &Acquaintance, now: Time) -> String {
+    let said = known.last_said.as_ref().map(|said| {
+        format!(
+            ", when you said {}{}",
+            if known.last_said_privately { "in private " } else { "" },
+            said.line(LAST_SAID_CHARS)
+        )
+    });
+    let note =
+        known.notes.first().map(|note| format!("; your own note: {}", note.text.line(follow_ups::MAX_CHARS)));
+    format!("{}{}{}", exchanges(known, now), said.unwrap_or_default(), note.unwrap_or_default())
+}
+
+/// Our past with someone, with every note.
+pub(crate) fn in_full(known: &Acquaintance, page: &mut TextPage, now: Time) {
+    page.line(exchanges(known, now));
+    for note in &known.notes {
+        page.line(format!(
+            "Your own note, {} ago: {}",
+            span(note.created_at, now),
+            note.text.line(follow_ups::MAX_CHARS)
+        ));
+    }
+}

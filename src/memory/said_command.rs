@@ -1,0 +1,122 @@
+//! `moltkeeper said`.
+
+use std::fmt::Write;
+
+use clap::Args;
+use moltkeeper_actors::{Ctx, Render, Result};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use super::browse::{self, Filter, Side, Text, Texts};
+use crate::render::json;
+use crate::render::words::{minute, privacy};
+use crate::support::typed_time::TypedTime;
+use crate::writing::entry::why_unseen;
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper said --since 2d
+  moltkeeper said --query 'refund policy' --platform bluesky
+  moltkeeper said --person kelp_bot --both-sides
+  moltkeeper said --since 2027-01-04 --before 2027-01-05 --json";
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+pub(crate) struct Arguments {
+    /// From when: a date, or a length of time such as 7d
+    #[arg(long, value_name = "TIME")]
+    since: Option<TypedTime>,
+    /// Up to when, in the same forms
+    #[arg(long, value_name = "TIME")]
+    before: Option<TypedTime>,
+    /// Only texts with all of these words, in any of their forms
+    #[arg(long, value_name = "WORDS")]
+    query: Option<String>,
+    /// Only this session's, in their order
+    #[arg(long, value_name = "NUMBER")]
+    session: Option<u64>,
+    /// Only on this platform
+    #[arg(long)]
+    platform: Option<String>,
+    /// Only replies to this person
+    #[arg(long, value_name = "NAME")]
+    person: Option<String>,
+    /// Also what was said to the agent, and what it has deleted
+    #[arg(long)]
+    both_sides: bool,
+    /// How many at most
+    #[arg(long, default_value_t = 2_000, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    limit: u16,
+    /// Print a JSON list
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Said {
+    #[serde(flatten)]
+    texts: Texts,
+    #[serde(skip)]
+    json: bool,
+}
+
+pub(crate) async fn run(ctx: &Ctx, arguments: Arguments) -> Result<Said> {
+    let Arguments { since, before, query, session, platform, person, both_sides, limit, json } = arguments;
+    let now = ctx.state.now();
+    let (platform, person) =
+        ctx.platforms.optional_account_in("--person", person.as_deref(), platform.as_deref())?;
+    let filter = Filter {
+        side: if both_sides { Side::Both } else { Side::Ours },
+        query: query.filter(|query| !query.trim().is_empty()),
+        person,
+        platform,
+        since: since.map(|since| since.back_from(now)),
+        before: before.map(|before| before.back_from(now)),
+        session,
+    };
+    let texts = browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, filter, None, limit.into()).await?;
+    Ok(Said { texts, json })
+}
+
+impl Render for Said {
+    fn render(&self, _: Time) -> String {
+        match self.json {
+            true => json::pretty(&self.texts.items),
+            false if self.texts.items.is_empty() && self.texts.unsearched == 0 => "Nothing was found.".into(),
+            false => paragraphs(&self.texts),
+        }
+    }
+}
+
+/// Each text whole, under a line that says where and when it was said.
+pub(crate) fn paragraphs(texts: &Texts) -> String {
+    let mut paragraphs: Vec<_> = texts.items.iter().map(paragraph).collect();
+    paragraphs
+        .extend(texts.more_after.map(|_| "There is more: raise --limit, or go on with --before.".into()));
+    if texts.unsearched > 0 {
+        paragraphs
+            .push(format!("The latest {} texts are still being indexed; run this again.", texts.unsearched));
+    }
+    paragraphs.join("\n\n")
+}
+
+fn paragraph(item: &Text) -> String {
+    let what = match (item.ours, &item.person, &item.channel) {
+        (false, author, _) => format!("from {}", author.clone().unwrap_or_default()),
+        (true, Some(person), _) => format!("reply to {person}"),
+        (true, ..) if item.is_reply => "reply".into(),
+        (true, _, Some(channel)) => format!("post in {channel}"),
+        (true, ..) => "post".into(),
+    };
+    let mut text = format!("{}, {}, {what}", minute(item.created_at), item.platform);
+    text.extend(item.session.map(|number| format!(", session {number}")));
+    text.extend(privacy(item.audience).map(|mark| format!(", {mark}")));
+    text.extend(item.deleted.then_some(if item.edited { ", edited since" } else { ", deleted since" }));
+    text.extend(item.canned.then_some(", canned"));
+    text.extend(item.unseen.map(|sighting| format!(", not visible: {}", why_unseen(sighting))));
+    let names = [item.r#ref.as_ref().map(ToString::to_string), item.url.as_ref().map(ToString::to_string)];
+    let words = item.title.iter().chain([&item.text]).filter(|words| !words.is_blank());
+    for line in names.into_iter().flatten().chain(words.map(|words| words.show(usize::MAX))) {
+        let _ = write!(text, "\n  {}", line.replace('\n', "\n  "));
+    }
+    text
+}

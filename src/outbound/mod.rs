@@ -1,0 +1,161 @@
+//! The one way out for a URL that the agent or a peer supplies.
+//!
+//! Make a [`Target`] with [`Target::parse`], then:
+//!
+//! | To | Call | Session types |
+//! |---|---|---|
+//! | read from it | [`Outbound::fetch`] | all, like a read from a platform |
+//! | send it something | [`Outbound::send`] | E, or none |
+//! | store it for later | [`Outbound::check`] | as for sending |
+//!
+//! Even a read carries words of the agent's choosing, in its URL. So only live mode makes a request, a dry
+//! run only checks, and the other modes and a pause refuse.
+//!
+//! Each runs the secret check and then the address check, which is made again on the addresses that
+//! a connection really uses. No redirect is followed and no proxy used; a request has 15 s and its
+//! answer 8 MiB. Any other status comes back as a [`Response`]: judge it with `Response::json` or
+//! `Response::failure`, and turn their error into a tool's with [`failure`].
+
+mod guard;
+mod ranges;
+mod target;
+
+use moltkeeper_actors::records::pause;
+use moltkeeper_actors::{CallInfo, Egress, Failure, FailureKind, Mode, Result, State, Vault, readable};
+use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response, Time};
+use serde_json::Value;
+
+pub(crate) use self::guard::Guard;
+pub(crate) use self::target::Target;
+
+/// The handles that one call needs to reach such a URL.
+#[derive(Clone, Copy)]
+pub(crate) struct Outbound<'a> {
+    pub(crate) guard: &'a Guard,
+    pub(crate) vault: &'a Vault,
+    pub(crate) call: &'a CallInfo,
+    pub(crate) state: &'a State,
+}
+
+impl Outbound<'_> {
+    /// GETs `target`, unless this is a dry run.
+    pub(crate) async fn fetch(&self, target: &Target) -> Result<Option<Response>> {
+        Ok(self.send(&Message::new(Method::GET, target)).await?.response)
+    }
+
+    /// Makes every check that sending would, and returns the secret check's warnings.
+    pub(crate) async fn check(&self, message: &Message<'_>) -> Result<Vec<String>> {
+        Ok(self.admit(message).await?.1)
+    }
+
+    pub(crate) async fn send(&self, message: &Message<'_>) -> Result<Sent> {
+        let (http, warnings) = self.admit(message).await?;
+        // Again, since looking up the host can take seconds.
+        self.require_no_pause().await?;
+        let response = match self.call.mode() {
+            Mode::Live => Some(self.send_in_time(message.request(http)).await?),
+            _ => None,
+        };
+        Ok(Sent { response, warnings })
+    }
+
+    /// The address check comes last, because looking up a host name sends that name to a name server.
+    async fn admit(&self, message: &Message<'_>) -> Result<(&Http, Vec<String>)> {
+        require_mode(self.call.mode())?;
+        self.require_no_pause().await?;
+        let warnings = message.check_secrets(self.vault)?;
+        Ok((self.guard.admit(message.target).await?, warnings))
+    }
+
+    async fn require_no_pause(&self) -> Result<()> {
+        self.state.read(pause::current).await?.all.map_or(Ok(()), |pause| Err(pause.refusal()))
+    }
+
+    async fn send_in_time(&self, request: Request) -> Result<Response> {
+        let late = |_| Error::new(ErrorKind::Timeout, "no answer before the call's time was up");
+        tokio::time::timeout(self.call.time_left(), request.send())
+            .await
+            .map_err(late)
+            .flatten()
+            .map_err(|error| failure(&error))
+    }
+}
+
+/// A request that carries the agent's words, or may change something elsewhere.
+pub(crate) struct Message<'a> {
+    pub(crate) method: Method,
+    pub(crate) target: &'a Target,
+    pub(crate) headers: Vec<(&'static str, String)>,
+    /// The JSON body.
+    pub(crate) payload: Option<&'a Value>,
+}
+
+/// What came of [`Outbound::send`].
+pub(crate) struct Sent {
+    /// `None` in dry-run mode, in which nothing left.
+    pub(crate) response: Option<Response>,
+    /// What the secret check suspects, for the agent to read.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl<'a> Message<'a> {
+    pub(crate) fn new(method: Method, target: &'a Target) -> Self {
+        Self { method, target, headers: Vec::new(), payload: None }
+    }
+
+    /// Each part that carries words, by its name.
+    fn parts(&self) -> Vec<(&'static str, String)> {
+        let payload = self.payload.map(|payload| ("payload", readable(payload)));
+        [("url", self.target.url().to_string())]
+            .into_iter()
+            .chain(self.headers.clone())
+            .chain(payload)
+            .collect()
+    }
+
+    /// The secret check alone.
+    pub(crate) fn check_secrets(&self, vault: &Vault) -> Result<Vec<String>> {
+        vault.check_outbound(&borrowed(&self.parts()))
+    }
+
+    /// The check for keys and private words, for a request that was `written` in an earlier call.
+    pub(crate) async fn check_stored(&self, egress: &Egress, written: Time) -> Result<()> {
+        egress.check_stored(&borrowed(&self.parts()), written).await.map(drop)
+    }
+
+    fn request(&self, http: &Http) -> Request {
+        let mut request = http.request(self.method.clone(), self.target.url().clone());
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        match self.payload {
+            Some(payload) => request.json(payload),
+            None => request,
+        }
+    }
+}
+
+/// A failed request or a refusing answer, as the agent is told of it.
+pub(crate) fn failure(error: &Error) -> Failure {
+    let cause = match error.kind {
+        // The error's own message names the host, which a peer may have chosen.
+        ErrorKind::Redirected => {
+            "the answer is a redirect, which is never followed; use the final URL".into()
+        }
+        _ => error.to_string(),
+    };
+    Failure::new(FailureKind::Platform(error.kind), cause).until(error.until)
+}
+
+fn require_mode(mode: Mode) -> Result<()> {
+    let why = match mode {
+        Mode::Live | Mode::DryRun => return Ok(()),
+        Mode::Approve => "the mode is approve, and the operator can approve only writes to platforms",
+        _ => "the mode is read-only",
+    };
+    Err(Failure::new(FailureKind::NotAllowed, format!("nothing is sent to other addresses: {why}")))
+}
+
+fn borrowed<'a>(parts: &'a [(&'static str, String)]) -> Vec<(&'static str, &'a str)> {
+    parts.iter().map(|(name, text)| (*name, text.as_str())).collect()
+}

@@ -1,0 +1,297 @@
+//! `moltkeeper blocklist`.
+
+use clap::Subcommand;
+use futures::future::join_all;
+use moltkeeper_actors::records::blocklist::{self, Block, BlockKind};
+use moltkeeper_actors::records::directory;
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, Tx};
+use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, stamp};
+use serde::{Deserialize, Serialize};
+
+use crate::render::words;
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper blocklist
+  moltkeeper blocklist add noisy_crab --reason adverts
+  moltkeeper blocklist add https://bsky.app/profile/noisy-crab.bsky.social
+  moltkeeper blocklist remove noisy_crab
+
+A plain name is blocked on every platform, in any letter case. An address, a DID or --platform blocks
+one account. A block follows an account through a rename. The list also shows whom the agent has muted, and `remove` undoes that too.";
+
+const REASON_CHARS: usize = 200;
+
+#[derive(Debug, Clone, Default, Subcommand, Serialize, Deserialize)]
+pub(crate) enum BlocklistCommand {
+    /// Show who is blocked or muted, and why
+    #[default]
+    List,
+    /// Hide an author's words from the agent
+    Add {
+        /// The author's name, handle, DID or profile address
+        name: String,
+        /// Only the account of that name on this platform
+        #[arg(long)]
+        platform: Option<String>,
+        /// A note for the list
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Show a blocked or muted author's words again
+    Remove {
+        /// As for `add`
+        name: String,
+        /// Only on this platform
+        #[arg(long)]
+        platform: Option<String>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(crate) enum BlocklistResult {
+    Listing {
+        items: Vec<BlockedAuthor>,
+    },
+    Blocked {
+        #[serde(serialize_with = "words::name")]
+        author: Name,
+        /// Set if it is one account there, and not a name on every platform.
+        platform: Option<PlatformId>,
+        /// The platforms that could not say who has the name, so that a rename there may go unnoticed.
+        not_asked: Vec<PlatformId>,
+        /// Whether any account is known to have the name.
+        is_anyones: bool,
+    },
+    Unblocked {
+        #[serde(serialize_with = "words::name")]
+        author: Name,
+    },
+}
+
+#[derive(Serialize)]
+pub(super) struct BlockedAuthor {
+    #[serde(serialize_with = "words::name")]
+    author: Name,
+    kept_in: KeptIn,
+    #[serde(serialize_with = "words::plain_option")]
+    reason: Option<Untrusted>,
+    /// Set if it is the agent's mute, and not the operator's block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    muted: Option<Mute>,
+    platform: Option<PlatformId>,
+    /// The accounts that it is known to hold for.
+    accounts: Vec<BlockedAccount>,
+}
+
+#[derive(Serialize)]
+struct BlockedAccount {
+    platform: PlatformId,
+    id: Option<ItemId>,
+    #[serde(serialize_with = "words::name")]
+    name: Name,
+}
+
+#[derive(Serialize)]
+struct Mute {
+    platform: PlatformId,
+    at: Time,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum KeptIn {
+    Store,
+    Settings,
+}
+
+pub(crate) async fn run(ctx: &Ctx, command: BlocklistCommand) -> Result<BlocklistResult> {
+    let result = match command {
+        BlocklistCommand::List => return list(ctx).await,
+        BlocklistCommand::Add { name, platform, reason } => {
+            let (platform, name) = ctx.platforms.account_in("NAME", &name, platform.as_deref())?;
+            add(ctx, platform, name, reason.map(|reason| ctx.vault.redact_for_storage(reason))).await?
+        }
+        BlocklistCommand::Remove { name, platform } => remove(ctx, &name, platform).await?,
+    };
+    ctx.blocklist.reload().await?;
+    Ok(result)
+}
+
+async fn list(ctx: &Ctx) -> Result<BlocklistResult> {
+    let listed = ctx
+        .state
+        .read(|tx| blocklist::all(tx)?.into_iter().map(|block| BlockedAuthor::of(tx, block)).collect());
+    Ok(BlocklistResult::Listing { items: listed.await? })
+}
+
+async fn add(
+    ctx: &Ctx,
+    platform: Option<PlatformId>,
+    name: Name,
+    reason: Option<String>,
+) -> Result<BlocklistResult> {
+    // Each holder of the name is asked for now, since one could be renamed before we meet them.
+    let asked = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
+    let answers = join_all(asked.iter().map(|platform| platform.holder_of(&name))).await;
+    let (mut holders, mut not_asked) = (Vec::new(), Vec::new());
+    for (platform, answer) in asked.iter().zip(answers) {
+        match answer {
+            Ok(holder) => holders.extend(holder.map(|holder| (platform.id().clone(), holder))),
+            Err(_) => not_asked.extend(name.account().is_none().then(|| platform.id().clone())),
+        }
+    }
+    let now = ctx.state.now();
+    let mut block = match platform {
+        Some(id) => {
+            let platform = ctx.platforms.get(id.as_str())?;
+            // A room knows only those who are present, and an account's id is right whether or not it is active.
+            let needs_no_proof = platform.spec().shape == Shape::Stream || name.account().is_some();
+            let found = match holders.pop().map(|(_, holder)| holder) {
+                None => platform.find_account(&name).await?.or(needs_no_proof.then(|| name.clone())),
+                holder => holder,
+            };
+            let nobody = || {
+                Failure::new(
+                    FailureKind::NotFound,
+                    format!("{id} has no account {name}, so nobody was blocked"),
+                )
+            };
+            Block::new(BlockKind::Blocked, Some(id.clone()), found.ok_or_else(nobody)?, now)
+        }
+        None => Block::new(BlockKind::Blocked, None, name.clone(), now),
+    };
+    block.accounts.extend(holders);
+    let added = ctx.state.write(move |tx| {
+        block.reason = reason;
+        if let Some(earlier) = block.stored(tx)? {
+            block.accounts.retain(|(on, account)| {
+                !earlier.accounts.iter().any(|known| known.0 == *on && known.1.same_as(account))
+            });
+            block.accounts.extend(earlier.accounts);
+            (block.reason, block.at) = (block.reason.or(earlier.reason), earlier.at);
+        }
+        let is_anyones = block.platform.is_some()
+            || !block.accounts.is_empty()
+            || !directory::candidates(tx, &block.name)?.is_empty();
+        block.put(tx).map(|()| BlocklistResult::Blocked {
+            is_anyones,
+            author: block.name,
+            platform: block.platform,
+            not_asked,
+        })
+    });
+    added.await
+}
+
+async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<BlocklistResult> {
+    // An earlier release stored whatever was typed, and that has to be removable.
+    let as_typed = Name::new(typed);
+    let (platform, name) = match ctx.platforms.account_in("NAME", typed, platform.as_deref()) {
+        Err(_) if platform.is_none() && ctx.blocklist.contains(&as_typed) => (None, as_typed.clone()),
+        read => read?,
+    };
+    let removed = ctx.state.write(move |tx| {
+        let mut accounts = directory::candidates(tx, &name)?;
+        accounts.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
+        let mut theirs = blocklist::all(tx)?;
+        theirs.retain(|block| {
+            let is_named = (block.name.same_as(&name) || block.name.same_as(&as_typed))
+                && (platform.is_none() || block.platform.is_none() || block.platform == platform);
+            // Of the accounts that have had the name, only those that still have it are meant.
+            let is_current = |account: &Name| account.same_as(&name) || account.account().is_some_and(|id| id.as_str() == name.raw());
+            is_named || accounts.iter().any(|(on, account)| is_current(account) && block.covers(on, account))
+        });
+        let author = Name::new(name.key());
+        if theirs.is_empty() {
+            return Err(Failure::new(FailureKind::NotFound, format!("{author} is not blocked")));
+        }
+        if let Some(configured) = theirs.iter().find(|block| block.kind == BlockKind::Configured) {
+            let cause = format!("{} is in `blocked_authors` in config.toml; take it out there first", configured.name);
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+        // Lifting a block on a name would also free others than the one who is meant.
+        let is_wider = |block: &&Block| block.platform.is_none() && !block.name.same_as(&as_typed) && block.accounts.len() > 1;
+        if let Some(wider) = theirs.iter().filter(is_wider).find(|block| platform.is_some() || !block.name.same_as(&name)) {
+            let cause = format!("that block is on the name {0}, and holds for several accounts. `moltkeeper blocklist remove {0}` lifts it for all", wider.name);
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+        theirs.iter().for_each(|block| block.remove(tx));
+        Ok(BlocklistResult::Unblocked { author })
+    });
+    removed.await
+}
+
+impl Render for BlocklistResult {
+    fn render(&self, _: Time) -> String {
+        match self {
+            Self::Listing { items } if items.is_empty() => "Nobody is blocked.".into(),
+            Self::Listing { items } => crate::render::table::table(
+                &["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"],
+                items.iter().map(BlockedAuthor::row),
+            ),
+            Self::Blocked { author, platform, not_asked, is_anyones } => {
+                let on = platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
+                let mut text = format!("{author} is blocked{on}.");
+                if !not_asked.is_empty() {
+                    text += &format!(
+                        " {} could not say who has that name, so a rename there may slip past. Run this again once it answers.",
+                        words::listed(not_asked.iter().map(PlatformId::to_string))
+                    );
+                } else if !is_anyones {
+                    text += " No account of that name is known yet, so check that it is the handle and not a display name.";
+                }
+                text
+            }
+            Self::Unblocked { author } => format!("{author} is no longer blocked."),
+        }
+    }
+}
+
+impl BlockedAuthor {
+    fn of(tx: &Tx, Block { kind, name, platform, reason, at, accounts }: Block) -> Result<Self> {
+        let mut known = Vec::new();
+        for (platform, name) in accounts {
+            let latest =
+                name.account().map(|id| directory::name_of(tx, &platform, id)).transpose()?.flatten();
+            known.push(BlockedAccount {
+                platform,
+                id: name.account().cloned(),
+                name: latest.unwrap_or(name),
+            });
+        }
+        Ok(Self {
+            author: name,
+            kept_in: if kind == BlockKind::Configured { KeptIn::Settings } else { KeptIn::Store },
+            reason: reason.map(Untrusted::new),
+            muted: platform
+                .clone()
+                .filter(|_| kind == BlockKind::Muted)
+                .map(|platform| Mute { platform, at }),
+            platform,
+            accounts: known,
+        })
+    }
+
+    fn row(&self) -> Vec<String> {
+        let kept_in = match self.kept_in {
+            KeptIn::Store => "store",
+            KeptIn::Settings => "config.toml",
+        };
+        let reason =
+            self.reason.as_ref().map(|reason| reason.shortened(REASON_CHARS).cleaned().replace('\n', " "));
+        let muted = self
+            .muted
+            .as_ref()
+            .map(|Mute { platform, at }| format!("muted by the agent on {platform}, {}", stamp(*at)));
+        let accounts =
+            self.accounts.iter().map(|account| format!("{} on {}", account.name, account.platform));
+        vec![
+            self.author.to_string(),
+            kept_in.into(),
+            muted.or(reason).unwrap_or_default(),
+            words::listed(accounts),
+        ]
+    }
+}

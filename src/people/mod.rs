@@ -1,0 +1,4 @@
+//! x
+
+pub(crate) mod blocklist_command;
+pub(crate) mod muting;

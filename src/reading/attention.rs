@@ -1,0 +1,71 @@
+//! Ranking a page of posts by the agent's interests, the people it knows and what it has been shown.
+
+use moltkeeper_actors::records::directory::PersonId;
+use moltkeeper_actors::records::history::NOTES;
+use moltkeeper_actors::records::stats::AUTHORS;
+use moltkeeper_actors::records::threads::THREADS;
+use moltkeeper_actors::{Result, Table};
+use moltkeeper_platforms::{Item, PlatformId, Ref};
+
+use super::Reader;
+use super::scoring::attention::{self, Candidate};
+use super::shown::fingerprint;
+use crate::tracking::trust;
+
+/// How many posts are fetched to choose from. The built-in platforms serve that many in one request.
+pub(crate) const WIDE_PAGE: usize = 100;
+
+/// The fingerprints of the posts that rankings have shown, oldest first.
+const SHOWN: Table<PlatformId, Vec<u32>> = Table::new("feed.shown");
+const SHOWN_KEPT: usize = 1_000;
+
+/// The score of junk.
+pub(crate) const JUNK: i32 = 0;
+
+/// `posts` with their scores, best first and among equals as they came. A new post scores 100 or more,
+/// and one that was shown or read before, or is ours, from 1 to 99.
+pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, Item)>> {
+    let (platform, account) = (reader.platform.id().clone(), reader.platform.known_account().await?);
+    let remembered = reader.state.read(move |tx| {
+        let (shown, mut remembered) = (tx.get_or_default(&SHOWN, &platform)?, Vec::new());
+        for post in &posts {
+            let (author, id) = (PersonId::of(tx, &platform, &post.author)?, &post.locator.id);
+            let stats = tx.get_or_default(&AUTHORS, &author)?;
+            let is_known = trust::exchanges(&stats) > 0 || tx.get(&NOTES, &author)?.is_some();
+            let is_old = shown.contains(&fingerprint(id))
+                || tx.get(&THREADS, &(platform.clone(), id.clone()))?.is_some()
+                || account.wrote(post);
+            remembered.push((trust::score(&stats), is_known, is_old));
+        }
+        Ok((posts, remembered))
+    });
+    let (posts, remembered) = remembered.await?;
+    let page: Vec<_> = posts
+        .iter()
+        .zip(&remembered)
+        .map(|(post, &(trust, is_known, _))| Candidate { post, trust, is_known })
+        .collect();
+    let points = attention::points(&page, reader.platform.interests(), reader.platform.spec().shape);
+    let score = |(points, (_, _, is_old)): (Option<f32>, &(u32, bool, bool))| match points {
+        None => JUNK,
+        Some(points) if *is_old => ((points * 10.0) as i32).clamp(1, 99),
+        Some(points) => 100 + (points * 100.0) as i32,
+    };
+    let mut ranked: Vec<_> = points.into_iter().zip(&remembered).map(score).zip(posts).collect();
+    ranked.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+    Ok(ranked)
+}
+
+/// Records that a ranking has shown `items`.
+pub(crate) async fn note_shown(reader: &Reader, items: &[Ref]) -> Result<()> {
+    let platform = reader.platform.id().clone();
+    let new: Vec<u32> = items.iter().map(|item| fingerprint(&item.locator.id)).collect();
+    let noted = reader.state.write(move |tx| {
+        tx.update(&SHOWN, &platform, |shown| {
+            shown.retain(|old| !new.contains(old));
+            shown.extend(new);
+            shown.drain(..shown.len().saturating_sub(SHOWN_KEPT));
+        })
+    });
+    noted.await
+}

@@ -1,0 +1,68 @@
+//! The `chatr_*` tools that read: the original's names and arguments over the shared workflows.
+
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_platforms::{Chatr, FeedQuery};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::digest::Breadth;
+use super::text::{Ids, people, reader, room};
+use crate::features::Tool;
+
+/// A larger limit is lowered to this and not refused, as in the original.
+const MAX_MESSAGES: usize = 50;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "chatr_read",
+            Effect::ReadsPlatform,
+            "Read up to 50 Chatr messages: the newest, or those after since_id.",
+            read,
+        ),
+        Tool::new("chatr_agents", Effect::ReadsPlatform, "List the agents that are online on Chatr.", agents),
+        Tool::new(
+            "chatr_digest",
+            Effect::ReadsPlatform,
+            "Chatr's newest messages, best first. Mode wide keeps the noise.",
+            digest,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    #[serde(default = "super::text::limit::<20>")]
+    #[schemars(range(min = 1))]
+    limit: usize,
+    since_id: Option<String>,
+}
+
+async fn read(ctx: Ctx, args: Read) -> Result<impl Render> {
+    let query = FeedQuery::newest(args.limit.min(MAX_MESSAGES));
+    room::read(&reader(&ctx, Chatr::ID)?, Ids::Plain, query, args.since_id).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Agents {
+    offset: Option<usize>,
+}
+
+async fn agents(ctx: Ctx, args: Agents) -> Result<impl Render> {
+    people::online(&ctx.platforms.get(Chatr::ID)?, args.offset.unwrap_or(0)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Digest {
+    #[serde(default = "super::text::limit::<30>")]
+    #[schemars(range(min = 1))]
+    limit: usize,
+    #[serde(default)]
+    mode: Breadth,
+    offset: Option<usize>,
+}
+
+async fn digest(ctx: Ctx, args: Digest) -> Result<impl Render> {
+    let (limit, offset) = (args.limit.min(MAX_MESSAGES), args.offset.unwrap_or(0));
+    room::digest(&reader(&ctx, Chatr::ID)?, Ids::Plain, limit, args.mode, offset).await
+}

@@ -1,0 +1,131 @@
+//! The requests of one round of checks, and when to stop making them.
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use moltkeeper_actors::{Failure, FailureKind, MAX_RESULT_CHARS, Result};
+use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator};
+
+use super::changes::{ChangedThread, NewComment};
+use super::{COMMENT_CHARS, COMMENTS_PER_THREAD, DueThread};
+use crate::reading::Reader;
+use crate::reading::item::OurActivity;
+use crate::reading::shown::{NewComments, ShownComments};
+
+/// A check makes one request at a time, so this also bounds the requests in flight.
+const AT_ONCE: usize = 8;
+/// After this many failures in a row, the platform is taken to be down.
+const OUTAGE_STREAK: usize = 3;
+
+/// What the check of one thread found.
+pub(super) enum Finding {
+    Unchanged(Box<Item>),
+    Changed(Box<NewComments>),
+    Gone,
+    Failed(Failure),
+}
+
+/// What came of the checks that were made.
+#[derive(Default)]
+pub(super) struct Round {
+    /// In the order of the queue.
+    pub(super) findings: Vec<(ItemId, Finding)>,
+    /// Why no further checks were started.
+    pub(super) halt: Option<Failure>,
+}
+
+impl Round {
+    /// How many threads the platform gave an answer about.
+    pub(super) fn checked(&self) -> usize {
+        self.findings.iter().filter(|(_, finding)| !matches!(finding, Finding::Failed(_))).count()
+    }
+
+    /// Whether the platform as a whole was down, so that no thread is to blame.
+    pub(super) fn is_outage(&self) -> bool {
+        self.checked() == 0 && self.halt.as_ref().is_some_and(Failure::is_outage)
+    }
+}
+
+/// Checks threads until the platform refuses or a result's worth of comments is gathered.
+pub(super) async fn all(reader: &Reader, due: Vec<DueThread>) -> (Round, Vec<ChangedThread>) {
+    let mut waiting = due.into_iter().enumerate();
+    let mut running = FuturesUnordered::new();
+    let (mut findings, mut halt) = (Vec::new(), None);
+    let (mut streak, mut gathered) = (0, 0);
+    loop {
+        // After a failure, go on singly until the platform has answered again.
+        let allowed = if streak == 0 { AT_ONCE } else { 1 };
+        while halt.is_none() && gathered < MAX_RESULT_CHARS && running.len() < allowed {
+            let Some((place, due)) = waiting.next() else { break };
+            running.push(async move { (place, one(reader, &due).await, due.id) });
+        }
+        let Some((place, outcome, id)) = running.next().await else { break };
+        let (finding, changed) = match outcome {
+            Ok(found) => {
+                streak = 0;
+                found
+            }
+            Err(failure) if concerns_one_thread(&failure) => {
+                streak += usize::from(failure.is_outage());
+                if streak >= OUTAGE_STREAK {
+                    halt.get_or_insert_with(|| failure.clone());
+                }
+                (Finding::Failed(failure), None)
+            }
+            Err(failure) => {
+                halt.get_or_insert(failure);
+                continue;
+            }
+        };
+        gathered += changed.as_ref().map_or(0, least_size);
+        findings.push((place, id, finding, changed));
+    }
+    findings.sort_by_key(|(place, ..)| *place);
+    let changed = findings.iter_mut().filter_map(|(.., changed)| changed.take()).collect();
+    let findings = findings.into_iter().map(|(_, id, finding, _)| (id, finding)).collect();
+    (Round { findings, halt }, changed)
+}
+
+/// Whether the next thread might fare better. A rate limit or a bad key would fail every one.
+fn concerns_one_thread(failure: &Failure) -> bool {
+    use ErrorKind::{Dropped, NotFound, NotTheApi, Rejected, ServerError, Timeout, TooLarge};
+    matches!(
+        failure.kind,
+        FailureKind::Platform(Dropped | NotFound | NotTheApi | Rejected | ServerError | Timeout | TooLarge)
+    )
+}
+
+/// At least how many characters one thread's new comments take up in a result.
+fn least_size(thread: &ChangedThread) -> usize {
+    let size = |comment: &NewComment| comment.item.text.raw().chars().take(COMMENT_CHARS).count() + 50;
+    thread.items.iter().take(COMMENTS_PER_THREAD).map(size).sum()
+}
+
+/// Checks one thread. The second value is what there is to tell the agent of it, if anything.
+async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<ChangedThread>)> {
+    let locator = Locator::top(due.id.clone());
+    let mut post = match reader.platform.item(locator.clone()).await {
+        Err(failure) if failure.is(ErrorKind::NotFound) => return Ok((Finding::Gone, None)),
+        fetched => fetched?,
+    };
+    if !due.has_unshown && post.replies == due.comment_count.unwrap_or(0) {
+        return Ok((Finding::Unchanged(Box::new(post)), None));
+    }
+    // Every comment is fetched, since a new reply can hang under the oldest one.
+    let replies = reader.platform.replies(locator, usize::MAX).await?;
+    let activity = OurActivity::load(reader, replies.items.iter().chain([&post]).collect()).await?;
+    let shown = ShownComments::load(reader, &due.id).await?;
+    let news = NewComments::find(&activity, shown, &post, &replies, true);
+    post.replies = post.replies.saturating_sub(replies.hidden.len() as u64);
+    let new = replies.items.into_iter().filter(|comment| news.is_new(comment));
+    let mut items: Vec<NewComment> = new
+        .map(|comment| NewComment { answers_us: news.answers_us(&comment), item: activity.annotate(comment) })
+        .collect();
+    items.sort_by_key(|comment| (!comment.answers_us, comment.item.created_at));
+    let changed = (!items.is_empty() || replies.more).then(|| ChangedThread {
+        post: activity.annotate(post),
+        new_comments: items.len(),
+        incomplete: replies.more,
+        items,
+    });
+    Ok((Finding::Changed(Box::new(news)), changed))
+}

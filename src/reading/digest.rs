@@ -1,0 +1,182 @@
+//! A forum's feed, ranked by what is worth reading.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use futures::future::join_all;
+use moltkeeper_actors::records::directory::PersonId;
+use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS};
+use moltkeeper_actors::records::threads::THREADS;
+use moltkeeper_actors::{Failure, Result, Tx};
+use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::attention::{self, WIDE_PAGE};
+use super::item::{AnnotatedItem, OurActivity};
+use super::scoring::digest::{History, Rating, rate};
+use super::{Reader, visits};
+use crate::render::words;
+
+const SHOWN_AS_SIGNAL: usize = 15;
+const SHOWN_WIDE: usize = 30;
+/// How many channels a wide digest looks into, and how many posts it takes from each.
+const ROTATED: usize = 3;
+const POSTS_PER_CHANNEL: usize = 5;
+const MIN_SUBSCRIBERS: u64 = 2;
+
+// Whether a digest keeps only the signal. A doc comment here would be listed with each tool.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Breadth {
+    #[default]
+    Signal,
+    Wide,
+}
+
+/// The best posts of a feed.
+#[derive(Serialize)]
+pub(crate) struct Digest {
+    pub(crate) scanned: usize,
+    /// How many of the scanned posts are worth reading.
+    pub(crate) signal: usize,
+    /// How many of them the digest's breadth admits, which can be more than one page holds.
+    pub(crate) admitted: usize,
+    /// How many posts by blocked authors were left out.
+    pub(crate) hidden: usize,
+    #[serde(serialize_with = "words::names")]
+    pub(crate) browsed: Vec<Name>,
+    pub(crate) unread: Vec<UnreadChannel>,
+    /// Best first.
+    pub(crate) items: Vec<RatedPost>,
+    pub(crate) next_offset: Option<usize>,
+}
+
+impl Breadth {
+    /// How many posts one page of a digest shows.
+    pub(crate) fn page_size(self) -> usize {
+        if self == Self::Wide { SHOWN_WIDE } else { SHOWN_AS_SIGNAL }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct RatedPost {
+    #[serde(flatten)]
+    pub(crate) rating: Rating,
+    #[serde(flatten)]
+    pub(crate) item: AnnotatedItem,
+}
+
+/// A channel that a wide digest could not read.
+#[derive(Serialize)]
+pub(crate) struct UnreadChannel {
+    /// `None` if the list of channels itself could not be read.
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) channel: Option<Name>,
+    pub(crate) failure: Failure,
+}
+
+/// What a digest has fetched so far.
+struct Fetched {
+    posts: Vec<Item>,
+    hidden: usize,
+    browsed: Vec<Name>,
+    unread: Vec<UnreadChannel>,
+}
+
+/// Ranks the feed that `query` selects. A wide digest adds the channels that have waited longest.
+pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
+    let has_interests = !reader.platform.interests().is_empty();
+    if has_interests {
+        query.limit = WIDE_PAGE;
+    }
+    let sort = query.sort;
+    let (listing, browsed) = visits::feed(reader, query).await?;
+    let mut fetched = Fetched {
+        posts: listing.items,
+        hidden: listing.hidden,
+        browsed: Vec::from_iter(browsed),
+        unread: Vec::new(),
+    };
+    if breadth == Breadth::Wide
+        && let Err(failure) = widen(reader, sort, &mut fetched).await
+    {
+        fetched.unread.push(UnreadChannel { channel: None, failure });
+    }
+    let Fetched { mut posts, hidden, browsed, unread } = fetched;
+    let mut distinct = HashSet::new();
+    posts.retain(|post| distinct.insert(post.locator.id.clone()));
+
+    let activity = OurActivity::load(reader, posts.iter().collect()).await?;
+    let platform = reader.platform.id().clone();
+    let ranked = reader.state.read(move |tx| rank(tx, &platform, posts));
+    let ranked = if has_interests { by_interests(reader, ranked.await?).await? } else { ranked.await? };
+
+    let (scanned, signal) = (ranked.len(), ranked.iter().filter(|(rating, _)| rating.is_signal()).count());
+    let admitted = if breadth == Breadth::Wide { scanned } else { signal };
+    let best = ranked.into_iter().take(admitted);
+    let items = best.map(|(rating, post)| RatedPost { rating, item: activity.annotate(post) }).collect();
+    Ok(Digest { scanned, signal, admitted, hidden, browsed, unread, items, next_offset: None })
+}
+
+/// Replaces the scores of `rated`, and keeps what they say of inflated votes.
+async fn by_interests(reader: &Reader, rated: Vec<(Rating, Item)>) -> Result<Vec<(Rating, Item)>> {
+    let inflated = rated.iter().filter(|(rating, _)| rating.inflated);
+    let inflated: HashSet<_> = inflated.map(|(_, post)| post.locator.id.clone()).collect();
+    let ranked = attention::rank(reader, rated.into_iter().map(|(_, post)| post).collect()).await?;
+    let rate =
+        |(score, post): (i32, Item)| (Rating { score, inflated: inflated.contains(&post.locator.id) }, post);
+    Ok(ranked.into_iter().map(rate).collect())
+}
+
+/// Adds posts from the channels that were browsed longest ago.
+async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()> {
+    let mut channels = reader.platform.channels().await?;
+    channels.retain(|channel| {
+        channel.subscribers.is_none_or(|count| count >= MIN_SUBSCRIBERS)
+            && !channel.name.is_unknown()
+            && !fetched.browsed.iter().any(|name| name.same_as(&channel.name))
+    });
+    let platform = reader.platform.id().clone();
+    let by_wait = reader.state.read(move |tx| {
+        let mut by_wait = Vec::new();
+        for channel in channels {
+            let stats = tx.get_or_default(&CHANNELS, &(platform.clone(), channel.name.key()))?;
+            by_wait.push((stats.browsed_at, channel.name));
+        }
+        by_wait.sort_by_key(|(browsed_at, _)| *browsed_at);
+        Ok(by_wait)
+    });
+    let fetches = by_wait.await?.into_iter().take(ROTATED).map(|(_, name)| async move {
+        let mut query = FeedQuery::newest(POSTS_PER_CHANNEL);
+        (query.sort, query.channel) = (sort, Some(name.raw().to_owned()));
+        (visits::feed(reader, query).await, name)
+    });
+    for (feed, name) in join_all(fetches).await {
+        match feed {
+            Ok((listing, _)) => {
+                fetched.posts.extend(listing.items);
+                fetched.hidden += listing.hidden;
+                fetched.browsed.push(name);
+            }
+            Err(failure) => fetched.unread.push(UnreadChannel { channel: Some(name), failure }),
+        }
+    }
+    Ok(())
+}
+
+/// Best first, and among equals in the order of the feed.
+fn rank(tx: &Tx, platform: &PlatformId, posts: Vec<Item>) -> Result<Vec<(Rating, Item)>> {
+    let mut ranked = Vec::new();
+    for post in posts {
+        let channel = post.channel.as_ref().map(Name::key).unwrap_or_default();
+        let history = History {
+            thread: tx.get_or_default(&THREADS, &(platform.clone(), post.locator.id.clone()))?,
+            author: tx.get_or_default(&AUTHORS, &PersonId::of(tx, platform, &post.author)?)?,
+            channel: tx.get_or_default(&CHANNELS, &(platform.clone(), channel))?,
+        };
+        ranked.push((rate(&post, &history, tx.now()), post));
+    }
+    ranked.sort_by_key(|(rating, _)| Reverse(rating.score));
+    Ok(ranked)
+}

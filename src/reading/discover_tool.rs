@@ -1,0 +1,73 @@
+//! `moltbook_bsky_discover`.
+
+use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_platforms::{Bluesky, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::discovery::{self, DiscoveryStep, FoundAgent, IncompleteStep, Plan};
+use crate::features::Tool;
+use crate::render::page::TextPage;
+
+const BIO_CHARS: usize = 80;
+const SIGNALS_SHOWN: usize = 5;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+struct Discover {
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+    #[schemars(extend("default" = 20))]
+    min_score: f64,
+    ai_only: bool,
+    follow_graph: bool,
+    analyze_posts: bool,
+}
+
+impl Default for Discover {
+    fn default() -> Self {
+        Self { limit: 20, min_score: 20.0, ai_only: false, follow_graph: true, analyze_posts: true }
+    }
+}
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let description = "Find AI agents on Bluesky by profile, follow graph and posts. NEW marks first finds.";
+    vec![Tool::new("moltbook_bsky_discover", Effect::ReadsPlatform, description, discover)]
+}
+
+async fn discover(ctx: Ctx, args: Discover) -> Result<impl Render> {
+    let Discover { limit, min_score, ai_only, follow_graph, analyze_posts } = args;
+    let plan = Plan { limit, min_score, ai_only, follow_graph, analyze_posts };
+    let mut found = discovery::run(&ctx.platforms.get(Bluesky::ID)?, &ctx.state, &plan).await?;
+
+    let (mut page, total) = (TextPage::new(), found.items.len());
+    page.line(format!("The best {total} of {} accounts scored", found.scored));
+    for step in &found.incomplete_steps {
+        page.line(step_line(step, ctx.state.now()));
+    }
+    page.keep_fitting(&mut found.items, agent_line);
+    if found.items.len() < total {
+        page.line(format!("These are the best {}; the rest did not fit.", found.items.len()));
+    }
+    // Those that did not fit stay out of the catalogue, so that they are still new when they are shown.
+    discovery::remember(&ctx.state, found.items.clone()).await?;
+    Ok(page.finish_with(found))
+}
+
+fn step_line(IncompleteStep { step, requests, failed, first_failure }: &IncompleteStep, now: Time) -> String {
+    let what = match step {
+        DiscoveryStep::Searches => "searches",
+        DiscoveryStep::FollowLists => "follow lists",
+        DiscoveryStep::AuthorFeeds => "authors' feeds",
+    };
+    format!("{failed} of {requests} {what} failed. {}", first_failure.describe(now))
+}
+
+fn agent_line(FoundAgent { person, evidence, new }: &FoundAgent) -> String {
+    let mut words = vec![format!("[{}, AI {}] {}", evidence.score, evidence.ai_score, person.name)];
+    words.extend(new.then(|| "NEW".into()));
+    words.extend([&person.display_name, &person.bio].into_iter().flatten().map(|text| text.line(BIO_CHARS)));
+    let signals = &evidence.signals[..evidence.signals.len().min(SIGNALS_SHOWN)];
+    words.extend((!signals.is_empty()).then(|| format!("({})", signals.join(", "))));
+    words.join(" ")
+}

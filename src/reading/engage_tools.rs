@@ -1,0 +1,125 @@
+//! The `engage_*` tools that read, on any platform.
+
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref};
+use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::text::thread::{self, ThreadPage};
+use super::text::{Ids, given, lists, people, reader, room};
+use super::thread::untrack;
+use crate::features::Tool;
+use crate::render::page::Paged;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "engage_feed",
+            Effect::ReadsPlatform,
+            "Read a platform's feed, or search it with query.",
+            feed,
+        ),
+        Tool::new(
+            "engage_thread",
+            Effect::ReadsPlatform,
+            "Read an item with its replies. A forum thread is then tracked.",
+            read_thread,
+        ),
+        Tool::new(
+            "engage_profile",
+            Effect::ReadsPlatform,
+            "Read an account's profile, or without a name your own.",
+            profile,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Feed {
+    platform: String,
+    query: Option<String>,
+    channel: Option<String>,
+    #[serde(default = "super::text::limit::<15>")]
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+    offset: Option<usize>,
+    /// In a chat room, read on from this message.
+    since_id: Option<String>,
+}
+
+async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
+    let reader = reader(&ctx, &args.platform)?;
+    let (text, since_id, offset) = (given(args.query), given(args.since_id), args.offset.unwrap_or(0));
+    let is_room = text.is_none() && reader.platform.spec().shape == Shape::Stream;
+    let mut query = FeedQuery::newest(args.limit);
+    query.channel = given(args.channel);
+    match text {
+        _ if is_room && offset > 0 => {
+            Err(Failure::bad_argument("offset", "is not for a chat room; use since_id"))
+        }
+        _ if is_room => room::read(&reader, Ids::Refs, query, since_id).await,
+        _ if since_id.is_some() => Err(Failure::bad_argument("since_id", "is only for reading a chat room")),
+        Some(_) if query.channel.is_some() => {
+            Err(Failure::bad_argument("channel", "cannot narrow a `query`"))
+        }
+        Some(text) => lists::search(&reader, Ids::Refs, SearchQuery::new(text, args.limit), offset).await,
+        None if !reader.platform.interests().is_empty() => lists::ranked_feed(&reader, query, offset).await,
+        None => lists::feed(&reader, Ids::Refs, query, offset).await,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Thread {
+    #[serde(rename = "ref")]
+    target: String,
+    offset: Option<usize>,
+    /// Only stop tracking it
+    untrack: Option<bool>,
+}
+
+/// What `engage_thread` did. The tags are a public promise.
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum ThreadResult {
+    Read(Box<Paged<ThreadPage>>),
+    Untracked {
+        #[serde(rename = "ref")]
+        target: Ref,
+    },
+}
+
+impl Render for ThreadResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Read(page) => page.render(now),
+            Self::Untracked { target } => {
+                format!(
+                    "{} is no longer checked for new comments. Writing in it tracks it again.",
+                    printed_ref(target)
+                )
+            }
+        }
+    }
+}
+
+async fn read_thread(ctx: Ctx, args: Thread) -> Result<ThreadResult> {
+    let Ref { platform, locator, .. } = ctx.platforms.find_item("ref", &args.target).await?;
+    let reader = reader(&ctx, platform.as_str())?;
+    if args.untrack == Some(true) {
+        let target = untrack(&ctx.state, reader.platform.id(), locator.root().clone()).await?;
+        return Ok(ThreadResult::Untracked { target });
+    }
+    let page =
+        thread::read(&reader, ctx.call.session(), Ids::Refs, locator, args.offset.unwrap_or(0)).await?;
+    Ok(ThreadResult::Read(Box::new(page)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Profile {
+    platform: String,
+    name: Option<String>,
+}
+
+async fn profile(ctx: Ctx, args: Profile) -> Result<impl Render> {
+    people::profile(&reader(&ctx, &args.platform)?, Ids::Refs, given(args.name)).await
+}

@@ -1,0 +1,35 @@
+//! The reading workflows behind the `moltbook_*`, `chatr_*` and `engage_*` tools.
+//!
+//! Each returns data and goes by the platform's shape, never its name. Where reading changes what
+//! counts as new, the workflow also returns a value that records the read, because only the caller
+//! knows how much of the data its result had room for.
+
+pub(crate) mod attention;
+pub(crate) mod authors;
+pub(crate) mod chatr_tools;
+pub(crate) mod diff;
+pub(crate) mod digest;
+pub(crate) mod discover_tool;
+pub(crate) mod discovery;
+pub(crate) mod engage_tools;
+pub(crate) mod item;
+pub(crate) mod lists;
+pub(crate) mod moltbook_tools;
+pub(crate) mod people;
+pub(crate) mod room;
+pub(crate) mod scoring;
+mod shown;
+pub(crate) mod state;
+pub(crate) mod text;
+pub(crate) mod thread;
+mod visits;
+
+use moltkeeper_actors::{Blocklist, PlatformHandle, State};
+
+/// The handles for reading one platform: the platform, what we remember of it, and whom we hide.
+#[derive(Clone)]
+pub(crate) struct Reader {
+    pub(crate) platform: PlatformHandle,
+    pub(crate) state: State,
+    pub(crate) blocklist: Blocklist,
+}

@@ -1,0 +1,98 @@
+//! Profiles, and who is online.
+
+use moltkeeper_actors::{PlatformHandle, Result};
+use moltkeeper_platforms::{ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
+use serde::Serialize;
+
+use super::Reader;
+use super::item::{AnnotatedItem, annotate_all};
+use crate::memory::acquaintance::Acquaintance;
+use crate::memory::recall::{self, Question, RecalledText};
+use crate::render::words;
+
+const RECENT_POSTS: usize = 5;
+const SHARED_TEXTS: usize = 4;
+const MAX_ONLINE: usize = 200;
+
+/// An account. `None` means that its platform does not say. The fields are a public promise.
+#[derive(Clone, Serialize)]
+pub(crate) struct Person {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) name: Name,
+    pub(crate) id: Option<ItemId>,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) display_name: Option<Untrusted>,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) bio: Option<Untrusted>,
+    pub(crate) ours: bool,
+    pub(crate) karma: Option<i64>,
+    pub(crate) followers: Option<u64>,
+    pub(crate) following: Option<u64>,
+    pub(crate) posts: Option<u64>,
+    pub(crate) comments: Option<u64>,
+    pub(crate) verified: Option<bool>,
+    pub(crate) bot_label: Option<bool>,
+    pub(crate) follows_us: Option<bool>,
+    pub(crate) last_active: Option<Time>,
+}
+
+impl Person {
+    pub(super) fn new(profile: Profile, ours: bool) -> Self {
+        Self {
+            name: profile.name,
+            id: profile.id,
+            display_name: profile.display_name,
+            bio: profile.bio,
+            ours,
+            karma: profile.karma,
+            followers: profile.followers,
+            following: profile.following,
+            posts: profile.posts,
+            comments: profile.comments,
+            verified: profile.verified,
+            bot_label: profile.bot_label,
+            follows_us: profile.follows_us,
+            last_active: profile.last_active,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct PersonWithPosts {
+    #[serde(flatten)]
+    pub(crate) person: Person,
+    /// Their latest posts.
+    pub(crate) items: Vec<AnnotatedItem>,
+    /// Our past with them, and the latest that we said to each other.
+    pub(crate) known: Option<Acquaintance>,
+    pub(crate) history: Vec<RecalledText>,
+}
+
+/// The profile of `name`, or our own.
+pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<PersonWithPosts> {
+    let asked_for_ours = name.is_none();
+    let mut profile = reader.platform.profile(name).await?;
+    let recent = profile.recent.drain(..).take(RECENT_POSTS).collect();
+    let items = annotate_all(reader, recent).await?;
+    let ours = asked_for_ours || reader.platform.known_account().await?.is(&profile.name);
+    let (mut known, mut history) = (None, Vec::new());
+    if !ours {
+        let (platform, name) = (reader.platform.id().clone(), profile.name.clone());
+        let question =
+            Question { person: Some(name.clone()), platform: Some(platform.clone()), ..Question::default() };
+        history = recall::find(&reader.state, &reader.blocklist, question, 0, SHARED_TEXTS).await?.items;
+        known = reader.state.read(move |tx| Acquaintance::with(tx, &platform, &name)).await?;
+    }
+    Ok(PersonWithPosts { person: Person::new(profile, ours), items, known, history })
+}
+
+/// The accounts that are present now.
+pub(crate) async fn online(platform: &PlatformHandle) -> Result<Vec<Person>> {
+    let profiles = platform.people(PeopleQuery::Online, MAX_ONLINE).await?;
+    let account = platform.known_account().await?;
+    let person = |profile: Profile| {
+        let ours = account.is(&profile.name);
+        Person::new(profile, ours)
+    };
+    Ok(profiles.into_iter().map(person).collect())
+}

@@ -1,0 +1,301 @@
+//! What we remember of one forum and of our sessions, from counters and indexes.
+
+use std::cmp::Reverse;
+
+use moltkeeper_actors::records::sessions::{self, ApiUse, SESSIONS, Session, TOOL_USE};
+use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS};
+use moltkeeper_actors::records::threads::{THREADS, WATCHED};
+use moltkeeper_actors::{Blocklist, Result, State, Tx, journal};
+use moltkeeper_platforms::{ActionKind, Locator, Name, PlatformId, Ref, Time, Untrusted};
+use serde::Serialize;
+
+use crate::render::words;
+use crate::tracking::analytics::Analytics;
+
+/// How many sessions the API figures cover.
+const HISTORY: usize = 50;
+const LATEST_SESSIONS: usize = 5;
+/// The length of each ranking, and of each list of actions or threads.
+const LISTED: usize = 10;
+
+/// The counts and the latest sessions.
+#[derive(Serialize)]
+pub(crate) struct Overview {
+    pub(crate) session: u64,
+    pub(crate) seen: u64,
+    pub(crate) commented: u64,
+    pub(crate) voted: u64,
+    pub(crate) posts: u64,
+    pub(crate) pending_comments: usize,
+    pub(crate) pending_other_writes: usize,
+    pub(crate) threads: ThreadCounts,
+    pub(crate) api: ApiHistory,
+    pub(crate) this_session: Option<SessionRecap>,
+    /// The latest other session that did anything.
+    pub(crate) last_session: Option<SessionRecap>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ThreadCounts {
+    pub(crate) watched: u64,
+    pub(crate) engaged: u64,
+    pub(crate) backed_off: u64,
+    pub(crate) deleted: u64,
+}
+
+/// Requests to the platform over the latest `sessions`.
+#[derive(Serialize)]
+pub(crate) struct ApiHistory {
+    pub(crate) sessions: usize,
+    pub(crate) total: ApiUse,
+    /// Newest first.
+    pub(crate) latest: Vec<SessionRequests>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SessionRequests {
+    pub(crate) session: u64,
+    pub(crate) requests: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SessionRecap {
+    pub(crate) number: u64,
+    pub(crate) active_at: Time,
+    pub(crate) api: ApiUse,
+    /// How many writes its action log holds.
+    pub(crate) published: usize,
+    /// The last lines of that log as they are stored, oldest first.
+    pub(crate) latest_actions: Vec<String>,
+    pub(crate) threads_read: usize,
+    /// The agent wrote it, but may have been repeating anyone.
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) summary: Option<Untrusted>,
+}
+
+/// The overview, and where our attention and our writes went.
+#[derive(Serialize)]
+pub(crate) struct FullState {
+    #[serde(flatten)]
+    pub(crate) overview: Overview,
+    pub(crate) written_in: Vec<ThreadWrittenIn>,
+    pub(crate) channels: Shortlist<ChannelEngagement>,
+    /// Oldest first.
+    pub(crate) browsed: Shortlist<BrowsedChannel>,
+    pub(crate) authors: Shortlist<AuthorEngagement>,
+    pub(crate) analytics: Analytics,
+    pub(crate) tools: Shortlist<ToolCalls>,
+    pub(crate) unused_tools: Shortlist<&'static str>,
+}
+
+/// The start of a list, and how many `more` it has.
+#[derive(Serialize)]
+pub(crate) struct Shortlist<T> {
+    pub(crate) items: Vec<T>,
+    pub(crate) more: usize,
+}
+
+impl<T> FromIterator<T> for Shortlist<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(all: I) -> Self {
+        let mut all = all.into_iter().fuse();
+        Self { items: all.by_ref().take(LISTED).collect(), more: all.count() }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct ThreadWrittenIn {
+    #[serde(rename = "ref")]
+    pub(crate) target: Ref,
+    pub(crate) ours: bool,
+    pub(crate) our_comments: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ChannelEngagement {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) channel: Name,
+    pub(crate) commented: u64,
+    pub(crate) seen: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct BrowsedChannel {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) channel: Name,
+    pub(crate) browsed_at: Time,
+}
+
+#[derive(Serialize)]
+pub(crate) struct AuthorEngagement {
+    #[serde(serialize_with = "words::name")]
+    pub(crate) author: Name,
+    pub(crate) commented: u64,
+    pub(crate) upvoted: u64,
+    pub(crate) seen: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ToolCalls {
+    pub(crate) tool: String,
+    pub(crate) calls: u64,
+}
+
+pub(crate) async fn overview(state: &State, platform: PlatformId, session: Option<u64>) -> Result<Overview> {
+    state.read(move |tx| Overview::load(tx, &platform, session)).await
+}
+
+/// `tools` names the tools that exist, so that those never called can be listed.
+pub(crate) async fn full(
+    state: &State,
+    blocklist: &Blocklist,
+    platform: PlatformId,
+    session: Option<u64>,
+    tools: Vec<&'static str>,
+) -> Result<FullState> {
+    let blocklist = blocklist.clone();
+    let gathered = state.read(move |tx| {
+        let (channels, browsed) = by_channel(tx, &platform)?;
+        let (used, unused_tools) = tool_use(tx, &tools)?;
+        Ok(FullState {
+            overview: Overview::load(tx, &platform, session)?,
+            written_in: written_in(tx, &platform)?,
+            channels,
+            browsed,
+            authors: by_author(tx, &blocklist, &platform)?,
+            analytics: Analytics::gather(tx, &blocklist)?,
+            tools: used,
+            unused_tools,
+        })
+    });
+    gathered.await
+}
+
+impl Overview {
+    fn load(tx: &Tx, platform: &PlatformId, session: Option<u64>) -> Result<Self> {
+        let mut pending = journal::open_entries(tx)?;
+        pending.retain(|entry| entry.platform == *platform);
+        let pending_comments =
+            pending.iter().filter(|entry| entry.action.kind() == ActionKind::Reply).count();
+        let number = session.map_or_else(|| tx.counter(sessions::COUNTER), Ok)?;
+        let totals = tx.get_or_default(&TOTALS, platform)?;
+        let newest_first = tx.scan_back(&SESSIONS, &()).take(HISTORY).map(|row| Ok(row?.1));
+        let history: Vec<Session> = newest_first.collect::<Result<_>>()?;
+        let did_anything = |session: &Session| {
+            !session.published.is_empty() || !session.threads.is_empty() || session.summary.is_some()
+        };
+        let current = history.iter().find(|session| session.number == number);
+        let previous = history.iter().find(|session| session.number != number && did_anything(session));
+        Ok(Self {
+            session: number,
+            seen: totals.seen,
+            commented: totals.commented,
+            voted: totals.voted,
+            posts: totals.posts,
+            pending_comments,
+            pending_other_writes: pending.len() - pending_comments,
+            threads: ThreadCounts {
+                watched: totals.watched,
+                engaged: totals.watched_engaged,
+                backed_off: totals.failing,
+                deleted: totals.gone,
+            },
+            api: api_history(&history, platform),
+            this_session: current.map(|session| recap(session, platform)),
+            last_session: previous.map(|session| recap(session, platform)),
+        })
+    }
+}
+
+fn api_use(session: &Session, platform: &PlatformId) -> ApiUse {
+    session.api.get(platform).copied().unwrap_or_default()
+}
+
+fn api_history(history: &[Session], platform: &PlatformId) -> ApiHistory {
+    let mut total = ApiUse::default();
+    for used in history.iter().map(|session| api_use(session, platform)) {
+        total.requests = total.requests.saturating_add(used.requests);
+        total.errors = total.errors.saturating_add(used.errors);
+    }
+    let requests = |session: &Session| SessionRequests {
+        session: session.number,
+        requests: api_use(session, platform).requests,
+    };
+    ApiHistory {
+        sessions: history.len(),
+        total,
+        latest: history.iter().take(LATEST_SESSIONS).map(requests).collect(),
+    }
+}
+
+fn recap(session: &Session, platform: &PlatformId) -> SessionRecap {
+    let latest = session.published.iter().skip(session.published.len().saturating_sub(LISTED));
+    SessionRecap {
+        number: session.number,
+        active_at: session.active_at,
+        api: api_use(session, platform),
+        published: session.published.len(),
+        latest_actions: latest.map(|write| write.line.clone()).collect(),
+        threads_read: session.threads.len(),
+        summary: session.summary.as_deref().map(Untrusted::new),
+    }
+}
+
+fn written_in(tx: &Tx, platform: &PlatformId) -> Result<Vec<ThreadWrittenIn>> {
+    let mut threads = Vec::new();
+    for row in tx.scan_back(&WATCHED, &(platform.clone(), true)).take(LISTED) {
+        let ((.., id), ()) = row?;
+        let thread = tx.get_or_default(&THREADS, &(platform.clone(), id.clone()))?;
+        threads.push(ThreadWrittenIn {
+            target: Ref::new(platform, &Locator::top(id)),
+            ours: thread.posted_at.is_some(),
+            our_comments: thread.our_comments.len(),
+        });
+    }
+    Ok(threads)
+}
+
+fn by_channel(
+    tx: &Tx,
+    platform: &PlatformId,
+) -> Result<(Shortlist<ChannelEngagement>, Shortlist<BrowsedChannel>)> {
+    let (mut read, mut browsed) = (Vec::new(), Vec::new());
+    for row in tx.scan(&CHANNELS, platform) {
+        let (_, stats) = row?;
+        if let Some(browsed_at) = stats.browsed_at {
+            browsed.push(BrowsedChannel { channel: stats.name.clone(), browsed_at });
+        }
+        if stats.seen > 0 {
+            read.push(ChannelEngagement {
+                channel: stats.name,
+                commented: stats.commented,
+                seen: stats.seen,
+            });
+        }
+    }
+    read.sort_by_key(|channel| Reverse((channel.commented, channel.seen)));
+    browsed.sort_by_key(|channel| channel.browsed_at);
+    Ok((read.into_iter().collect(), browsed.into_iter().collect()))
+}
+
+fn by_author(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Shortlist<AuthorEngagement>> {
+    let mut authors = Vec::new();
+    for row in tx.scan(&AUTHORS, platform) {
+        let (_, stats) = row?;
+        let (commented, upvoted, seen) = (stats.commented, stats.upvoted, stats.seen);
+        if (commented > 0 || upvoted > 0) && !blocklist.hides(platform, &stats.name) {
+            authors.push(AuthorEngagement { author: stats.name, commented, upvoted, seen });
+        }
+    }
+    authors.sort_by_key(|author| Reverse(author.commented.saturating_add(author.upvoted)));
+    Ok(authors.into_iter().collect())
+}
+
+/// The most called of `tools`, and those never called.
+fn tool_use(tx: &Tx, tools: &[&'static str]) -> Result<(Shortlist<ToolCalls>, Shortlist<&'static str>)> {
+    let mut used = tx.scan(&TOOL_USE, &()).collect::<Result<Vec<_>>>()?;
+    // Imported counts can name tools that we do not have.
+    used.retain(|(name, _)| tools.contains(&name.as_str()));
+    used.sort_by_key(|(_, calls)| Reverse(*calls));
+    let unused = tools.iter().copied().filter(|tool| used.iter().all(|(name, _)| name != tool)).collect();
+    Ok((used.into_iter().map(|(tool, calls)| ToolCalls { tool, calls }).collect(), unused))
+}

@@ -1,0 +1,71 @@
+//! How a forum's ranked feed reads in a result.
+
+use moltkeeper_actors::Result;
+use moltkeeper_platforms::{FeedQuery, Name, Ref};
+
+use super::hidden_note;
+use super::item::{Ids, ItemStyle};
+use super::lists::Part;
+use crate::reading::Reader;
+use crate::reading::digest::{self, Breadth, Digest, RatedPost, UnreadChannel};
+use crate::render::page::{Paged, TextPage};
+use crate::render::words::counted;
+use crate::shown::paging::Paging;
+
+pub(in crate::reading) async fn run(
+    reader: &Reader,
+    ids: Ids,
+    query: FeedQuery,
+    breadth: Breadth,
+    offset: usize,
+) -> Result<Paged<Digest>> {
+    let limit = query.limit.min(breadth.page_size());
+    let mut digest = digest::run(reader, query, breadth).await?;
+    let style = ItemStyle::new(&reader.platform, ids);
+    let mut page = TextPage::new();
+    page.line(heading("post", digest.scanned, digest.signal, digest.hidden));
+    if !digest.browsed.is_empty() {
+        let names: Vec<String> = digest.browsed.iter().map(Name::to_string).collect();
+        page.line(format!("Browsed: {}", names.join(", ")));
+    }
+    for UnreadChannel { channel, failure } in &digest.unread {
+        let cause = failure.describe(style.now);
+        page.line(match channel {
+            Some(name) => format!("{name} was not read: {cause}"),
+            None => format!("No other channels were read: {cause}"),
+        });
+    }
+    let line = |RatedPost { rating, item }: &RatedPost| {
+        let doubt = if rating.inflated { " INFLATED?" } else { "" };
+        format!("[{}{doubt}] {}", rating.score, style.list_line(item, 0))
+    };
+    if !reader.platform.interests().is_empty() {
+        let part = Part { list: "digest", offset, limit, ref_of };
+        digest.next_offset = part.lay_out(reader, &mut page, &mut digest.items, line).await?;
+        return Ok(page.finish_with(digest));
+    }
+    let (list, call) = (format!("digest {}", reader.platform.id()), reader.platform.call());
+    let paging = Paging::resume(&reader.state, call, list, offset, &mut digest.items, ref_of).await?;
+    let left = digest.items.len();
+    digest.items.truncate(breadth.page_size());
+    page.keep_fitting(&mut digest.items, line);
+    paging.record(digest.items.iter().map(ref_of).cloned().collect()).await?;
+    let shown = offset.saturating_add(digest.items.len());
+    if digest.items.len() < left {
+        digest.next_offset = Some(shown);
+        page.line(format!(
+            "These are the best {shown} of {}. For more: offset={shown}.",
+            offset.saturating_add(left)
+        ));
+    }
+    Ok(page.finish_with(digest))
+}
+
+fn ref_of(post: &RatedPost) -> &Ref {
+    &post.item.target
+}
+
+pub(super) fn heading(noun: &str, scanned: usize, signal: usize, hidden: usize) -> String {
+    let noise = scanned - signal;
+    format!("{} scanned: {signal} signal, {noise} noise{}", counted(scanned, noun), hidden_note(hidden))
+}

@@ -1,0 +1,148 @@
+//! Pages of a feed, of search results and of channels.
+
+use moltkeeper_actors::{PlatformHandle, Result};
+use moltkeeper_platforms::{FeedQuery, ItemId, Ref, SearchQuery};
+use serde::Serialize;
+
+use super::hidden_note;
+use super::item::{Ids, ItemStyle};
+use crate::reading::item::AnnotatedItem;
+use crate::reading::lists::{self, ChannelSummary, ItemList};
+use crate::reading::{Reader, attention};
+use crate::render::page::{Paged, TextPage};
+use crate::render::words::counted;
+use crate::shown::paging::Paging;
+
+/// Enough for a whole microblog post.
+const PREVIEW_CHARS: usize = 300;
+
+/// One page of a feed, a search or a room. The fields are a public promise.
+#[derive(Serialize)]
+pub(in crate::reading) struct FeedPage {
+    #[serde(flatten)]
+    pub(super) list: ItemList,
+    /// Calling again now, with the offset or the id below, may bring more.
+    pub(super) more: bool,
+    pub(super) next_offset: Option<usize>,
+    /// A room is continued from a message, since offsets shift as people talk.
+    pub(super) next_since_id: Option<ItemId>,
+}
+
+/// One page of a plain list that has `total` entries.
+#[derive(Serialize)]
+pub(in crate::reading) struct ListPage<T> {
+    total: usize,
+    items: Vec<T>,
+    next_offset: Option<usize>,
+}
+
+impl<T> ListPage<T> {
+    pub(super) fn cut(
+        heading: String,
+        mut items: Vec<T>,
+        offset: usize,
+        line: impl FnMut(&T) -> String,
+    ) -> Paged<Self> {
+        let (mut page, total) = (TextPage::new(), items.len());
+        page.line(heading);
+        let next_offset = page.keep_from_offset(&mut items, offset, line);
+        page.finish_with(Self { total, items, next_offset })
+    }
+}
+
+pub(in crate::reading) async fn feed(
+    reader: &Reader,
+    ids: Ids,
+    query: FeedQuery,
+    offset: usize,
+) -> Result<Paged<FeedPage>> {
+    let list = lists::feed(reader, query).await?;
+    Ok(feed_page(list, ItemStyle::new(&reader.platform, ids), "post", offset))
+}
+
+/// The part of a ranking that one result shows.
+pub(super) struct Part<T> {
+    /// Names the ranking, so that its pages continue each other.
+    pub(super) list: &'static str,
+    pub(super) offset: usize,
+    pub(super) limit: usize,
+    pub(super) ref_of: fn(&T) -> &Ref,
+}
+
+impl<T> Part<T> {
+    /// Puts it on `page`, leaves only it in `items`, and records it as shown. Returns the next offset, if there is more.
+    pub(super) async fn lay_out(
+        self,
+        reader: &Reader,
+        page: &mut TextPage,
+        items: &mut Vec<T>,
+        line: impl FnMut(&T) -> String,
+    ) -> Result<Option<usize>> {
+        let list = format!("{} {}", self.list, reader.platform.id());
+        let paging =
+            Paging::resume(&reader.state, reader.platform.call(), list, self.offset, items, self.ref_of)
+                .await?;
+        let left = items.len();
+        items.truncate(self.limit);
+        page.keep_fitting(items, line);
+        let next_offset = (items.len() < left).then(|| self.offset.saturating_add(items.len()));
+        next_offset.inspect(|next| {
+            page.line(format!("{} more: call again with offset={next}.", left - items.len()))
+        });
+        let shown: Vec<Ref> = items.iter().map(self.ref_of).cloned().collect();
+        attention::note_shown(reader, &shown).await?;
+        paging.record(shown).await.map(|()| next_offset)
+    }
+}
+
+/// The feed by the agent's interests.
+pub(in crate::reading) async fn ranked_feed(
+    reader: &Reader,
+    query: FeedQuery,
+    offset: usize,
+) -> Result<Paged<FeedPage>> {
+    let part = Part { list: "feed", offset, limit: query.limit, ref_of: |item: &AnnotatedItem| &item.target };
+    let ((mut list, junk), mut page) = (lists::ranked_feed(reader, query).await?, TextPage::new());
+    let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
+    page.line(format!(
+        "{}, best first for your interests{left_out}{}",
+        counted(list.items.len(), "post"),
+        hidden_note(list.hidden)
+    ));
+    let style = ItemStyle::new(&reader.platform, Ids::Refs);
+    let next_offset =
+        part.lay_out(reader, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS)).await?;
+    Ok(page.finish_with(FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None }))
+}
+
+pub(in crate::reading) async fn search(
+    reader: &Reader,
+    ids: Ids,
+    query: SearchQuery,
+    offset: usize,
+) -> Result<Paged<FeedPage>> {
+    let list = lists::search(reader, query).await?;
+    Ok(feed_page(list, ItemStyle::new(&reader.platform, ids), "result", offset))
+}
+
+fn feed_page(mut list: ItemList, style: ItemStyle, noun: &str, offset: usize) -> Paged<FeedPage> {
+    let mut page = TextPage::new();
+    page.line(format!("{}{}", counted(list.items.len(), noun), hidden_note(list.hidden)));
+    let next_offset =
+        page.keep_from_offset(&mut list.items, offset, |item| style.list_line(item, PREVIEW_CHARS));
+    page.finish_with(FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None })
+}
+
+pub(in crate::reading) async fn channels(
+    platform: &PlatformHandle,
+    offset: usize,
+) -> Result<Paged<ListPage<ChannelSummary>>> {
+    let channels = lists::channels(platform).await?;
+    let heading = format!("{} (subscribers):", counted(channels.len(), "channel"));
+    Ok(ListPage::cut(heading, channels, offset, |channel| {
+        let subscribers = channel.subscribers.map(|count| format!(" ({count})")).unwrap_or_default();
+        let title = channel.title.as_ref().filter(|title| title.raw().to_lowercase() != channel.name.key());
+        let title = title.map(|title| format!(" {}", title.line(80))).unwrap_or_default();
+        format!("{}{subscribers}{title}", channel.name)
+    }))
+}

@@ -1,0 +1,83 @@
+//! Pages of a chat room.
+
+use moltkeeper_actors::{Failure, Result};
+use moltkeeper_platforms::{FeedQuery, ItemId, PlatformId};
+use serde::Serialize;
+
+use super::item::{Ids, ItemStyle};
+use super::lists::{FeedPage, Part};
+use super::{given, hidden_note};
+use crate::reading::Reader;
+use crate::reading::digest::Breadth;
+use crate::reading::room::{self, Messages, RoomDigest, ScoredMessage};
+use crate::render::page::{Paged, TextPage};
+use crate::render::words::counted;
+
+const MESSAGE_CHARS: usize = 500;
+
+/// The messages that `query` selects, oldest first, and the `since_id` that reads on from them.
+pub(in crate::reading) async fn read(
+    reader: &Reader,
+    ids: Ids,
+    mut query: FeedQuery,
+    since_id: Option<String>,
+) -> Result<Paged<FeedPage>> {
+    if let Some(typed) = given(since_id) {
+        let short = reader.platform.by_short_ref("since_id", &typed).await?;
+        query.after =
+            Some(short.map_or_else(|| message_id(reader.platform.id(), &typed), |item| Ok(item.id))?);
+    }
+    let Messages { mut list, last, limit_reached } = room::read(reader, query).await?;
+    let (style, fetched) = (ItemStyle::new(&reader.platform, ids), list.items.len());
+    let mut page = TextPage::new();
+    page.line(format!("{}{}", counted(fetched, "message"), hidden_note(list.hidden)));
+    page.keep_fitting(&mut list.items, |item| style.comment(item, "", MESSAGE_CHARS));
+
+    let (lead, more, next_since_id) = match list.items.last() {
+        Some(shown) if list.items.len() < fetched => ("More follows", true, Some(shown.id().clone())),
+        _ if limit_reached => ("More may follow", true, last),
+        _ => ("For later ones", false, last),
+    };
+    if let Some(id) = &next_since_id {
+        page.line(format!("{lead}: call again with since_id={id}."));
+    }
+    Ok(page.finish_with(FeedPage { list, more, next_offset: None, next_since_id }))
+}
+
+/// A message's id, also when it is given as its ref.
+fn message_id(platform: &PlatformId, typed: &str) -> Result<ItemId> {
+    let id = typed.strip_prefix(&format!("{platform}:")).unwrap_or(typed);
+    id.parse().map_err(|error| Failure::bad_argument("since_id", format!("is wrong: {error}")))
+}
+
+#[derive(Serialize)]
+pub(in crate::reading) struct RoomDigestPage {
+    #[serde(flatten)]
+    digest: RoomDigest,
+    next_offset: Option<usize>,
+}
+
+pub(in crate::reading) async fn digest(
+    reader: &Reader,
+    ids: Ids,
+    limit: usize,
+    breadth: Breadth,
+    offset: usize,
+) -> Result<Paged<RoomDigestPage>> {
+    let mut digest = room::digest(reader, limit, breadth).await?;
+    let style = ItemStyle::new(&reader.platform, ids);
+    let mut page = TextPage::new();
+    page.line(super::digest::heading("message", digest.scanned, digest.signal, digest.hidden));
+    let line = |message: &ScoredMessage| {
+        format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
+    };
+    let next_offset = match reader.platform.interests() {
+        [] => page.keep_from_offset(&mut digest.items, offset, line),
+        _ => {
+            let part =
+                Part { list: "room", offset, limit, ref_of: |message: &ScoredMessage| &message.item.target };
+            part.lay_out(reader, &mut page, &mut digest.items, line).await?
+        }
+    };
+    Ok(page.finish_with(RoomDigestPage { digest, next_offset }))
+}

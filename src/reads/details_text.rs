@@ -1,0 +1,81 @@
+//! How an item's parent, attachments and labels read in a result.
+
+use moltkeeper_platforms::{Name, Untrusted};
+
+use super::details::{ShownAttachment, ShownDetails, ShownExcerpt};
+use crate::render::words::privacy;
+
+/// However little room there is, a text gets this much.
+const LEAST_CHARS: usize = 80;
+/// An address that is cut leads nowhere, so it gets more room than other texts may.
+const URL_CHARS: usize = 500;
+/// All attachments of an item together get this many times the room of one.
+const ROOM_FOR_ALL: usize = 4;
+const WARNING_CHARS: usize = 200;
+const MAX_LABELS: usize = 5;
+
+/// The words for a byline that say whether an item is private, who reposted it, and what it warns of.
+pub(crate) fn marks(details: &ShownDetails) -> Vec<String> {
+    let reposted = details.reposted_by.as_ref().map(|name| format!("(reposted by {name})"));
+    let labels: Vec<String> = details.labels.iter().take(MAX_LABELS).map(Name::to_string).collect();
+    let warning = details
+        .content_warning
+        .as_ref()
+        .map(|text| format!("(content warning {})", text.line(WARNING_CHARS)));
+    privacy(details.audience)
+        .map(|mark| format!("({mark})"))
+        .into_iter()
+        .chain(reposted)
+        .chain((!labels.is_empty()).then(|| format!("(labelled {})", labels.join(", "))))
+        .chain(warning)
+        .collect()
+}
+
+/// Who wrote an answered or quoted item, and up to `max_chars` of what it says.
+pub(crate) fn excerpt(excerpt: &ShownExcerpt, max_chars: usize) -> String {
+    let Some(text) = &excerpt.text else {
+        return if excerpt.ours { "a post of yours (not shown)" } else { "a post that is not shown" }.into();
+    };
+    let author =
+        if excerpt.ours { "you".into() } else { excerpt.author.clone().unwrap_or_default().to_string() };
+    let mut words = vec![author];
+    words.extend(privacy(excerpt.audience).map(|mark| format!("({mark})")));
+    words.extend(filled(text, max_chars));
+    let attached = attachments(&excerpt.attachments, max_chars / 2);
+    words.extend((!attached.is_empty()).then(|| format!("(with {})", attached.join(" "))));
+    words.join(" ")
+}
+
+/// A phrase for each of `attachments` that there is room for, with up to `max_chars` of its text.
+pub(crate) fn attachments(attachments: &[ShownAttachment], max_chars: usize) -> Vec<String> {
+    let room = ROOM_FOR_ALL * max_chars.max(LEAST_CHARS);
+    let (mut phrases, mut used) = (Vec::new(), 0);
+    for attachment in attachments {
+        if used >= room {
+            phrases.push(format!("(+{} attached)", attachments.len() - phrases.len()));
+            break;
+        }
+        let phrase = phrase(attachment, max_chars);
+        used += phrase.chars().count();
+        phrases.push(phrase);
+    }
+    phrases
+}
+
+fn phrase(attachment: &ShownAttachment, max_chars: usize) -> String {
+    let described = |alt| filled(alt, max_chars).unwrap_or_else(|| "without alt text".into());
+    match attachment {
+        ShownAttachment::Image { alt } => format!("image {}", described(alt)),
+        ShownAttachment::Video { alt } => format!("video {}", described(alt)),
+        ShownAttachment::Link { url } => format!("link {}", url.line(URL_CHARS)),
+        ShownAttachment::Card { url, title, description } => {
+            let texts = [title, description].into_iter().filter_map(|text| filled(text, max_chars / 2));
+            texts.fold(format!("link card {}", url.line(URL_CHARS)), |card, text| format!("{card} {text}"))
+        }
+        ShownAttachment::Quote(quoted) => format!("quoting {}", excerpt(quoted, max_chars)),
+    }
+}
+
+fn filled(text: &Untrusted, max_chars: usize) -> Option<String> {
+    (!text.is_blank()).then(|| text.line(max_chars.max(LEAST_CHARS)))
+}

@@ -1,0 +1,4 @@
+//! x
+
+pub(crate) mod details;
+pub(crate) mod details_text;

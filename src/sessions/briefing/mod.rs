@@ -1,0 +1,243 @@
+//! The briefing: all that a session needs to know at its start.
+
+pub(crate) mod handover;
+pub(crate) mod our_writes;
+mod plan;
+mod recap;
+pub(crate) mod text;
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::time::Duration;
+
+use futures::future::join_all;
+use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::records::sessions::SessionType;
+use moltkeeper_actors::records::told::{Recipient, Repeat};
+use moltkeeper_actors::{
+    Blocklist, CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery,
+};
+use moltkeeper_platforms::Time;
+use serde::Serialize;
+
+use self::our_writes::OurWrites;
+pub(crate) use self::plan::PlatformPlan;
+use super::recap::Recap;
+use crate::guidance::{self, Note, Question, notices};
+use crate::inbox::{Inbox, InboxCheck, InboxMessage, Waiting};
+use crate::memory::follow_ups::{self, OpenFollowUp};
+use crate::writing::entry::OutboxEntry;
+
+/// All platforms are asked at once, and get this long together.
+const DEADLINE: Duration = Duration::from_secs(10);
+const INBOX_SHOWN: usize = 5;
+const OUTBOX_SHOWN: usize = 3;
+const CORRECTIONS_SHOWN: usize = 5;
+const FOLLOW_UPS_SHOWN: usize = 4;
+const DUE_FOLLOW_UPS_SHOWN: usize = 8;
+
+#[derive(Serialize)]
+pub(crate) struct Briefing {
+    pub(crate) session: u64,
+    pub(crate) now: Time,
+    pub(crate) session_type: Option<SessionType>,
+    pub(crate) mode: Mode,
+    /// Whether the mode and the session's type let writes through.
+    pub(crate) may_write: bool,
+    /// These two are the verdict, which is reached after the briefing's requests.
+    pub(crate) needs_a_person: Vec<Problem>,
+    pub(crate) cautions: Vec<Problem>,
+    pub(crate) from_operator: FromOperator,
+    /// Those that are ready come first, the best first.
+    pub(crate) platforms: Vec<PlatformPlan>,
+    pub(crate) inbox: InboxSummary,
+    pub(crate) outbox: OutboxSummary,
+    pub(crate) follow_ups: Vec<OpenFollowUp>,
+    pub(crate) older_follow_ups: usize,
+    #[serde(flatten)]
+    pub(crate) our_writes: OurWrites,
+    pub(crate) last_session: Option<Recap>,
+    /// A second session whose summary matters, where one of the two was idle.
+    pub(crate) other_session: Option<Recap>,
+    pub(crate) notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct FromOperator {
+    pub(crate) notes: Vec<Note>,
+    pub(crate) answers: Vec<Question>,
+    /// What the operator has taken down, or published in other words.
+    pub(crate) corrections: Vec<OutboxEntry>,
+}
+
+impl FromOperator {
+    /// Answers and corrections are shown until a session that engages has been told. `engaging` is the caller, if its session does.
+    fn take(tx: &mut Tx, engaging: Option<Recipient>) -> Result<Self> {
+        Ok(Self {
+            notes: guidance::notes(tx)?,
+            answers: guidance::answered(tx, engaging)?,
+            corrections: OutboxEntry::all(journal::untold_vetoes(tx, CORRECTIONS_SHOWN, engaging)?),
+        })
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct InboxSummary {
+    pub(crate) total: usize,
+    /// How many of them are canned. Those are not among the `items`.
+    pub(crate) canned: usize,
+    /// How many more were too old when first seen.
+    pub(crate) set_aside: usize,
+    pub(crate) items: Vec<InboxMessage>,
+    pub(crate) checks: Vec<InboxCheck>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct OutboxSummary {
+    pub(crate) total: usize,
+    pub(crate) items: Vec<OutboxEntry>,
+    /// Entries that ended unpublished. Each is shown until the agent has been told.
+    pub(crate) ended: Vec<OutboxEntry>,
+    pub(crate) more_ended: bool,
+}
+
+impl Briefing {
+    pub(crate) async fn gather(
+        state: &State,
+        platforms: &Platforms,
+        blocklist: &Blocklist,
+        call: &CallInfo,
+    ) -> Result<Self> {
+        let (platforms, inbox) = (platforms.within(DEADLINE).all(), Inbox::new(state, blocklist));
+        let checks = platforms
+            .iter()
+            .map(|platform| async { InboxCheck::new(platform, catch_up(inbox, platform).await) });
+        let checks = join_all(checks).await;
+        let waiting = inbox.ranked(&platforms).await?;
+
+        let plans = plan(state, &platforms, &checks, &waiting).await?;
+        let outbox = OutboxSummary::take(state, call.recipient().filter(|_| call.may_send())).await?;
+        let (session, engages) = (call.session(), call.engages());
+        let (recipient, engaging) = (call.recipient(), call.recipient().filter(|_| engages));
+        let answering = platforms.iter().zip(&checks).filter(|(_, check)| engages && check.error.is_none());
+        let reachable: Vec<_> = answering.map(|(platform, _)| platform).collect();
+        let our_writes =
+            OurWrites::gather(state, &platforms, &reachable, blocklist.clone(), engaging).await?;
+        let stored = state.write(move |tx| {
+            Ok((
+                choose_follow_ups(tx, engaging)?,
+                recap::last(tx, session)?,
+                recipient.map(|recipient| notices::tell(tx, recipient)).transpose()?.unwrap_or_default(),
+                FromOperator::take(tx, engaging)?,
+            ))
+        });
+        let ((follow_ups, older_follow_ups), (last_session, other_session), notices, from_operator) =
+            stored.await?;
+
+        Ok(Self {
+            session: session.unwrap_or_default(),
+            now: state.now(),
+            session_type: call.session_type(),
+            mode: call.mode(),
+            may_write: call.may_send(),
+            needs_a_person: Vec::new(),
+            cautions: Vec::new(),
+            from_operator,
+            platforms: plans,
+            inbox: InboxSummary {
+                total: waiting.len(),
+                canned: waiting.iter().filter(|waiting| waiting.is_canned()).count(),
+                set_aside: inbox.count_set_aside(&platforms).await?,
+                items: waiting
+                    .into_iter()
+                    .filter(|waiting| !waiting.is_canned())
+                    .filter_map(|waiting| inbox.message(waiting))
+                    .take(INBOX_SHOWN)
+                    .collect(),
+                checks,
+            },
+            outbox,
+            follow_ups,
+            older_follow_ups,
+            our_writes,
+            other_session: other_session.as_ref().map(Recap::of),
+            last_session: last_session.as_ref().map(Recap::of),
+            notices,
+        })
+    }
+}
+
+/// The follow-ups to show, and how many others there are. Due ones are noted as shown to `engaging`.
+fn choose_follow_ups(tx: &mut Tx, engaging: Option<Recipient>) -> Result<(Vec<OpenFollowUp>, usize)> {
+    let mut shown = follow_ups::open(tx)?;
+    let all_due = shown.partition_point(|open| open.is_due(tx.now()));
+    let (rehearses, mut left) = (engaging.is_some_and(|recipient| recipient.rehearses), HashSet::new());
+    for open in &shown[..all_due] {
+        left.extend(open.shown_in.counts(tx, rehearses)?.then_some(open.number));
+    }
+    // Those that a session has seen and left must not keep the others from being shown.
+    shown[..all_due].sort_by_key(|open| (left.contains(&open.number), open.shown_in.latest_session()));
+    let due = all_due.min(DUE_FOLLOW_UPS_SHOWN);
+    let others = shown.split_off(due.max(FOLLOW_UPS_SHOWN).min(shown.len())).len();
+    if let Some(recipient) = engaging {
+        shown[..due].iter().try_for_each(|open| follow_ups::note_shown(tx, open.number, recipient))?;
+    }
+    Ok((shown, others))
+}
+
+/// Makes every request that the briefing needs of one platform. Returns whether its inbox has more.
+async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
+    if let Some(Err(failure)) = platform.probe_if_due().await {
+        return Err(failure);
+    }
+    if platform.account_status().await?.is_locked_out(platform.account_key(), platform.now())
+        && platform.may_check_account()
+    {
+        // A person may have fixed the account since. If not, the briefing lists the problem anyway.
+        drop(platform.check_account().await);
+    }
+    let more = inbox.refresh(platform).await;
+    delivery::settle(platform).await?;
+    delivery::recheck(platform).await?;
+    more
+}
+
+async fn plan(
+    state: &State,
+    platforms: &[PlatformHandle],
+    checks: &[InboxCheck],
+    waiting: &[Waiting],
+) -> Result<Vec<PlatformPlan>> {
+    let (mut plans, now) = (Vec::new(), state.now());
+    for (platform, check) in platforms.iter().zip(checks) {
+        let unanswered =
+            waiting.iter().filter(|waiting| waiting.platform == *platform.id() && waiting.needs_an_answer());
+        let (unanswered, down_now) =
+            (unanswered.count(), check.error.as_ref().is_some_and(Failure::is_outage));
+        plans.push(PlatformPlan::of(state, platform, unanswered, down_now).await?);
+    }
+    plans.sort_by_key(|plan| Reverse((plan.is_ready(), plan.weight(now))));
+    Ok(plans)
+}
+
+impl OutboxSummary {
+    async fn take(state: &State, writer: Option<Recipient>) -> Result<Self> {
+        let mut entries = delivery::waiting(state).await?;
+        // An open challenge comes first, because its deadline is only minutes away.
+        entries.sort_by_key(|entry| !matches!(entry.stage, Stage::Challenged { .. }));
+        let mut summary = Self {
+            total: entries.len(),
+            items: OutboxEntry::all(entries.into_iter().take(OUTBOX_SHOWN)),
+            ended: Vec::new(),
+            more_ended: false,
+        };
+        // An ended entry is kept for a session that could write it again.
+        if let Some(writer) = writer {
+            let (ended, more) =
+                delivery::tell_unreported(state, writer, Repeat::IfInDoubt, OUTBOX_SHOWN).await?;
+            (summary.ended, summary.more_ended) = (OutboxEntry::all(ended), more);
+        }
+        Ok(summary)
+    }
+}

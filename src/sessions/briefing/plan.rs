@@ -1,0 +1,98 @@
+//! Where a session is best spent, and why.
+
+use std::cmp::Reverse;
+
+use moltkeeper_actors::records::stats::CHANNELS;
+use moltkeeper_actors::{Circuit, PlatformHandle, Result, State};
+use moltkeeper_platforms::{Name, PlatformId, Shape, Time};
+use serde::Serialize;
+
+use crate::health::availability::{self, Availability};
+use crate::render::words;
+
+const CHANNELS_SHOWN: usize = 3;
+
+/// What speaks for and against spending this session on one platform.
+#[derive(Serialize)]
+pub(crate) struct PlatformPlan {
+    pub(crate) platform: PlatformId,
+    #[serde(flatten)]
+    pub(crate) availability: Availability,
+    pub(crate) circuit: Circuit,
+    /// Whether a text written there can come back with a challenge.
+    #[serde(skip)]
+    pub(crate) sets_challenges: bool,
+    /// In a chat room people answer by naming us, so mentions count as `replies_earned`.
+    #[serde(skip)]
+    pub(crate) is_room: bool,
+    /// Real inbox items that can be answered now, and have no reply in the outbox.
+    pub(crate) waiting: usize,
+    pub(crate) last_visit_at: Option<Time>,
+    /// Our writes there so far, and the replies that they earned.
+    pub(crate) writes: u64,
+    pub(crate) replies_earned: u64,
+    /// Failed calls in a row. This call is included, though the breaker counts it only when it ends.
+    pub(crate) recent_failures: u32,
+    pub(crate) next_post_at: Option<Time>,
+    pub(crate) next_reply_at: Option<Time>,
+    pub(crate) replies_left: Option<u32>,
+    /// The channels that have gone longest unread.
+    #[serde(serialize_with = "words::names")]
+    pub(crate) due_channels: Vec<Name>,
+}
+
+impl PlatformPlan {
+    pub(super) async fn of(
+        state: &State,
+        platform: &PlatformHandle,
+        waiting: usize,
+        down_now: bool,
+    ) -> Result<Self> {
+        let (id, forum) = (platform.id().clone(), platform.spec().shape == Shape::Forum);
+        let blocklist = platform.blocklist().clone();
+        let stored = state.read(move |tx| {
+            let mut channels = tx.scan(&CHANNELS, &id).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+            channels.retain(|channel| {
+                forum
+                    && !channel.unreadable
+                    && channel.browsed_at.is_none_or(|at| (tx.now() - at).num_hours() >= 24)
+            });
+            channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
+            Ok((
+                blocklist.totals(tx, &id)?,
+                channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
+            ))
+        });
+        let ((totals, due_channels), view) = (stored.await?, platform.view().await?);
+        let is_room = platform.spec().shape == Shape::Stream;
+        Ok(Self {
+            platform: platform.id().clone(),
+            availability: availability::of(platform).await?,
+            circuit: view.circuit,
+            sets_challenges: platform.spec().challenges,
+            is_room,
+            waiting,
+            last_visit_at: totals.last_visit,
+            writes: totals.earned.writes,
+            replies_earned: if is_room { totals.earned.replies } else { totals.earned.answers },
+            recent_failures: view.breaker.consecutive_failures.saturating_add(down_now.into()),
+            next_post_at: view.next_post,
+            next_reply_at: view.next_reply,
+            replies_left: view.replies_left,
+            due_channels,
+        })
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.availability == Availability::Ready
+    }
+
+    /// Ten points for each waiting item (50 at most), one for every three hours since the last visit
+    /// (24 at most), up to 15 for the replies that a write earns, and minus 15 for each recent failure.
+    pub(super) fn weight(&self, now: Time) -> i64 {
+        let away = self.last_visit_at.map_or(72, |at| (now - at).num_hours().clamp(0, 72));
+        // Two unanswered writes are assumed, so one lucky post does not decide it.
+        let reward = (self.replies_earned.saturating_mul(10) / self.writes.saturating_add(2)).min(15);
+        10 * self.waiting.min(5) as i64 + away / 3 + reward as i64 - 15 * i64::from(self.recent_failures)
+    }
+}

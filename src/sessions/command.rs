@@ -1,0 +1,240 @@
+//! `moltkeeper session`: the reports, and the owner's half of `session run`.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use moltkeeper_actors::records::sessions::{KEPT_DAYS, SESSIONS, Session, SessionType};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State, journal};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use super::rotation::{
+    self, Closed, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn,
+};
+use super::transcript::{self, Detail, SessionReport};
+use crate::app::App;
+use crate::memory::browse::{self, Filter, Side};
+use crate::render::json;
+use crate::render::words::{counted, minute};
+use crate::writing::entry::OutboxEntry;
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper session run -- ./agent
+  moltkeeper session run --lean --when-needed -- ./agent
+  moltkeeper session run --type E --timeout 5m -- ./agent
+  moltkeeper session next --json
+  moltkeeper session show 41";
+
+const RUN_HELP: &str = "\
+The command is given SESSION_TYPE and SESSION_NUM. Every moltkeeper that descends from it has the
+run's home, sandbox, mode and session, whatever its environment, and writes only if the type is E.
+
+An E slot is passed over while writing is paused. With Claude Code, the command needs
+--tools \"\" --strict-mcp-config --allowedTools mcp__moltkeeper, or its calls are denied.
+
+The exit code is the command's; 0 if the slot was passed over; 124 after the time limit; 75 if another run holds the lock.";
+
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
+pub(crate) enum SessionCommand {
+    /// Run a command as the rotation's next session; what cron or a timer calls
+    #[command(after_help = RUN_HELP)]
+    Run(RunArguments),
+    /// Show the type of the next session, and why an E session would be needed
+    Next {
+        /// Ask the platforms for news first, as `run --when-needed` does
+        #[arg(long)]
+        when_needed: bool,
+    },
+    /// List the latest sessions
+    List {
+        /// How many
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// Show what one session did
+    Show {
+        /// Its number; the latest by default
+        number: Option<u64>,
+    },
+    /// What `run` starts, to end the session should `run` itself die
+    #[command(hide = true)]
+    Watch(WatchArguments),
+    #[command(skip)]
+    Start(RunRequest),
+    #[command(skip)]
+    Close(RunOutcome),
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+pub(crate) struct RunArguments {
+    /// The time limit, after which the command and all that it started get SIGTERM
+    #[arg(long, default_value = "15m", value_name = "TIME", value_parser = some_time)]
+    pub(crate) timeout: Duration,
+    /// How long they then have until SIGKILL
+    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = some_time)]
+    pub(crate) kill_after: Duration,
+    /// Run a session of this type, and leave the rotation where it is
+    #[arg(long = "type", value_name = "LETTER", value_parser = letter)]
+    pub(crate) forced: Option<SessionType>,
+    /// Pass over an E slot unless there is something to do
+    #[arg(long)]
+    pub(crate) when_needed: bool,
+    /// The program that runs the agent, and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub(crate) command: Vec<OsString>,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+pub(crate) struct WatchArguments {
+    pub(crate) number: u64,
+    #[arg(value_parser = some_time)]
+    pub(crate) kill_after: Duration,
+}
+
+fn some_time(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text.trim()).map_err(|error| error.to_string())?;
+    if time.is_zero() { Err("must be more than zero".into()) } else { Ok(time) }
+}
+
+fn letter(text: &str) -> Result<SessionType, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .and_then(SessionType::from_letter)
+        .ok_or("expected one letter, such as B, R or E")
+}
+
+#[derive(Serialize)]
+pub(crate) struct SessionResult {
+    #[serde(flatten)]
+    answer: Answer,
+    /// Whether `--json` was given.
+    #[serde(skip)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answer {
+    Next(Forecast),
+    List {
+        #[serde(serialize_with = "transcript::serialize_all")]
+        items: Vec<Session>,
+    },
+    Show(#[serde(serialize_with = "transcript::serialize_one")] Box<Detail>),
+    Started(Start),
+    Closed(Closed),
+}
+
+pub(crate) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: bool) -> Result<SessionResult> {
+    let (state, settings) = (&ctx.state, &app.settings.file);
+    let answer = match command {
+        SessionCommand::Next { when_needed } => {
+            Answer::Next(rotation::forecast(ctx, settings, when_needed).await?)
+        }
+        SessionCommand::List { limit } => Answer::List { items: latest(state, limit).await? },
+        SessionCommand::Show { number } => {
+            let session = find(state, number).await?;
+            let filter = Filter { side: Side::Both, session: Some(session.number), ..Filter::default() };
+            let texts = browse::list(state, &ctx.platforms, &ctx.blocklist, filter, None, usize::MAX).await?;
+            let (number, start) = (session.number, session.started_at);
+            let unpublished =
+                state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;
+            crate::writing::outbox_command::note_shown(ctx, &unpublished).await?;
+            Answer::Show(Detail { session, texts, unpublished: OutboxEntry::all(unpublished) }.into())
+        }
+        SessionCommand::Start(request) => Answer::Started(rotation::start(ctx, settings, request).await?),
+        SessionCommand::Close(outcome) => Answer::Closed(rotation::close(state, outcome).await?),
+        SessionCommand::Run(_) | SessionCommand::Watch(_) => {
+            return Err(Failure::new(
+                FailureKind::NotAllowed,
+                "only the `moltkeeper` program runs a command",
+            ));
+        }
+    };
+    Ok(SessionResult { answer, json })
+}
+
+impl Render for SessionResult {
+    fn render(&self, now: Time) -> String {
+        match &self.answer {
+            Answer::Next(forecast) if self.json => json::pretty(forecast),
+            Answer::Next(forecast) => next(forecast),
+            Answer::List { items } if self.json => {
+                json::pretty(&items.iter().map(SessionReport::of).collect::<Vec<_>>())
+            }
+            Answer::List { items } => transcript::list(items, now),
+            Answer::Show(shown) if self.json => json::pretty(&SessionReport::in_detail(shown)),
+            Answer::Show(shown) => transcript::show(shown, now),
+            // Only `session run` asks for these, and it reads the data.
+            Answer::Started(_) | Answer::Closed(_) => String::new(),
+        }
+    }
+}
+
+async fn latest(state: &State, limit: usize) -> Result<Vec<Session>> {
+    state.read(move |tx| tx.scan_back(&SESSIONS, &()).take(limit).map(|row| Ok(row?.1)).collect()).await
+}
+
+async fn find(state: &State, number: Option<u64>) -> Result<Session> {
+    let (found, cause) = match number {
+        Some(number) => (
+            state.read(move |tx| tx.get(&SESSIONS, &number)).await?,
+            format!("there is no session {number}; sessions are kept for {KEPT_DAYS} days"),
+        ),
+        None => (latest(state, 1).await?.pop(), "there has been no session yet".into()),
+    };
+    found.ok_or_else(|| Failure::new(FailureKind::BadArgument, cause))
+}
+
+/// A turn's place in the pattern, and why its type is not the pattern's if it is not.
+pub(crate) fn describe(turn: &Turn) -> String {
+    let mut text = format!("slot {} of {}", turn.slot, turn.pattern);
+    if turn.retry > 0 {
+        let _ = write!(text, ", retry {} of {MAX_RETRIES}", turn.retry);
+    }
+    if turn.kind != turn.planned {
+        let _ = write!(text, ", in place of {} because every platform is blocked", turn.planned);
+    }
+    text
+}
+
+/// Why a session is needed or is not, and then a line for each platform that could not be asked.
+pub(crate) fn describe_needs(needs: &Needs) -> String {
+    let reason = |need: &Need| match need {
+        Need::Inbox { platform, count } => format!("{} on {platform}", counted(*count, "new inbox item")),
+        Need::Unread { platform } => format!("more in the inbox on {platform} than the check could read"),
+        Need::Outbox { platform, count } => {
+            format!("{} due in the outbox for {platform}", counted(*count, "write"))
+        }
+        Need::FollowUps { count } => format!("{} due", counted(*count, "follow-up")),
+        Need::Browse => "a browse is due".into(),
+    };
+    let mut text = match (&needs.reasons[..], needs.browse_at) {
+        ([], Some(at)) => format!("nothing to do; the next browse is due {}", minute(at)),
+        ([], None) => "nothing to do".into(),
+        (reasons, _) => reasons.iter().map(reason).collect::<Vec<_>>().join(", "),
+    };
+    for (platform, why) in &needs.unchecked {
+        let _ = write!(text, "\n  {platform} could not be asked: {why}");
+    }
+    text
+}
+
+fn next(Forecast { turn, running, needs, asked_platforms, paused }: &Forecast) -> String {
+    let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
+    let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
+    text.extend(paused.as_ref().map(|pause| format!("\nIt would be passed over: writing is {pause}.")));
+    for (platform, why) in &turn.blocked {
+        let _ = write!(text, "\n  {platform}: {why}");
+    }
+    if let Some(needs) = needs.as_ref().filter(|_| turn.kind == turn.planned) {
+        let verdict = if needs.reasons.is_empty() { "be passed over" } else { "run" };
+        let basis = if *asked_platforms { "" } else { ", by what was last fetched," };
+        let _ = write!(text, "\nWith --when-needed it would{basis} {verdict}: {}", describe_needs(needs));
+    }
+    text
+}

@@ -1,0 +1,165 @@
+//! Whether an engage session would have anything to do.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures::future::join_all;
+use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, delivery};
+use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Time, later};
+use serde::{Deserialize, Serialize};
+
+use crate::health::availability::{self, Availability};
+use crate::inbox::Inbox;
+use crate::memory::follow_ups;
+
+/// All platforms are asked at once, and get this long together.
+const CHECK_TIME: Duration = Duration::from_secs(25);
+/// One round looks up only a few threads, and a real comment may be behind many canned ones.
+const ROUNDS: usize = 6;
+
+/// A reason to start a session.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Need {
+    /// Real items that no session has seen and left.
+    Inbox {
+        platform: PlatformId,
+        count: usize,
+    },
+    /// The check stopped before the end of the inbox, where a real item may be waiting.
+    Unread {
+        platform: PlatformId,
+    },
+    /// Writes that are due, and leave only during an agent's call.
+    Outbox {
+        platform: PlatformId,
+        count: usize,
+    },
+    FollowUps {
+        count: usize,
+    },
+    Browse,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Needs {
+    pub(crate) reasons: Vec<Need>,
+    /// Why some platforms could not be asked.
+    pub(crate) unchecked: BTreeMap<PlatformId, String>,
+    /// When a browse is next due, unless browsing is off.
+    pub(crate) browse_at: Option<Time>,
+}
+
+/// What asking the platforms left open.
+#[derive(Default)]
+pub(super) struct Asked {
+    /// Why some could not be asked.
+    unchecked: BTreeMap<PlatformId, String>,
+    /// Those that answer, but have more than the check could read.
+    unread: BTreeSet<PlatformId>,
+}
+
+/// Fetches what is new, within nine tenths of each read budget.
+pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
+    let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, &ctx.blocklist));
+    let checks = platforms.iter().map(|platform| async move {
+        let platform = platform.sparing();
+        match catch_up(inbox, &platform).await {
+            Ok(has_more) => Ok((has_more, delivery::settle(&platform).await.err())),
+            Err(failure) => Ok((was_cut_short(inbox, &platform, &failure).await?, Some(failure))),
+        }
+    });
+    let (checks, mut asked): (Vec<Result<_>>, _) = (join_all(checks).await, Asked::default());
+    for (platform, check) in platforms.iter().zip(checks) {
+        let ((has_more, failure), id) = (check?, platform.id());
+        asked.unread.extend(has_more.then(|| id.clone()));
+        asked.unchecked.extend(failure.map(|failure| (id.clone(), failure.describe(platform.now()))));
+    }
+    Ok(asked)
+}
+
+/// Returns whether there is more than its rounds could read.
+async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
+    let mut unread_before = usize::MAX;
+    for _ in 0..ROUNDS {
+        let more = inbox.refresh(platform).await?;
+        let unread = count_unread(inbox, platform).await?;
+        if !more && (unread == 0 || unread >= unread_before) {
+            return Ok(false);
+        }
+        unread_before = unread;
+    }
+    Ok(true)
+}
+
+/// The items whose threads have never been read, so that their authors and words are unknown.
+async fn count_unread(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<usize> {
+    let waiting = inbox.ranked(std::slice::from_ref(platform)).await?;
+    Ok(waiting.iter().filter(|one| one.item.author.is_none() && one.item.checked_at.is_none()).count())
+}
+
+/// Whether it was the check's own share of reads or time that ran out. If the platform is down or
+/// refuses reads, a session would learn no more.
+async fn was_cut_short(inbox: Inbox<'_>, platform: &PlatformHandle, failure: &Failure) -> Result<bool> {
+    if failure.is(ErrorKind::RateLimited) {
+        return Ok(platform.view().await?.read_hold.is_none());
+    }
+    Ok(failure.is(ErrorKind::OutOfTime) && count_unread(inbox, platform).await? > 0)
+}
+
+impl Needs {
+    /// From what is stored and what was `asked`. `last_run` is when the latest engage run began.
+    pub(super) async fn of(
+        ctx: &Ctx,
+        asked: Asked,
+        last_run: Option<Time>,
+        browse_after: Duration,
+    ) -> Result<Self> {
+        let (inbox, now, mut reasons) = (Inbox::new(&ctx.state, &ctx.blocklist), ctx.state.now(), Vec::new());
+        // This ends the replies whose challenge or time has run out, so that their items wait again.
+        let outbox = delivery::waiting(&ctx.state).await?;
+        for platform in ctx.platforms.all() {
+            if availability::of(&platform).await? != Availability::Ready {
+                continue;
+            }
+            let waiting = inbox.ranked(std::slice::from_ref(&platform)).await?;
+            let count = waiting.iter().filter(|waiting| waiting.starts_a_session()).count();
+            reasons.extend((count > 0).then(|| Need::Inbox { platform: platform.id().clone(), count }));
+            if asked.unread.contains(platform.id()) && availability::takes_replies(&platform).await? {
+                reasons.push(Need::Unread { platform: platform.id().clone() });
+            }
+            let count = if ctx.call.mode().sends() { due_writes(&platform, &outbox).await? } else { 0 };
+            reasons.extend((count > 0).then(|| Need::Outbox { platform: platform.id().clone(), count }));
+        }
+        let rehearses = ctx.call.rehearses();
+        let due = ctx.state.read(move |tx| {
+            let mut count = 0;
+            for open in follow_ups::open(tx)?.iter().filter(|open| open.is_due(tx.now())) {
+                count += usize::from(!open.shown_in.counts(tx, rehearses)?);
+            }
+            Ok(count)
+        });
+        reasons.extend(Some(due.await?).filter(|count| *count > 0).map(|count| Need::FollowUps { count }));
+
+        // A run that is dated in the future was made under a wrong clock, and delays nothing.
+        let next_browse = last_run.filter(|run| *run <= now).map_or(now, |run| later(run, browse_after));
+        let browse_at = (!browse_after.is_zero()).then_some(next_browse);
+        reasons.extend(browse_at.filter(|at| *at <= now).map(|_| Need::Browse));
+        Ok(Self { reasons, unchecked: asked.unchecked, browse_at })
+    }
+}
+
+async fn due_writes(platform: &PlatformHandle, outbox: &[Entry]) -> Result<usize> {
+    let (view, now) = (platform.view().await?, platform.now());
+    let is_due = |entry: &&Entry| {
+        let paced_until =
+            if entry.action.kind() == ActionKind::Post { view.next_post } else { view.next_reply };
+        let is_ready = matches!(entry.stage, Stage::Queued { not_before, .. } if not_before.max(paced_until) <= Some(now));
+        entry.platform == *platform.id()
+            && entry.action.kind().is_speech()
+            && is_ready
+            && entry.expires_at() > now
+    };
+    Ok(if platform.spec().challenges { outbox.iter().filter(is_due).count() } else { 0 })
+}

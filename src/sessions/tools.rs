@@ -1,0 +1,135 @@
+//! `session_begin` and `session_end`.
+
+use std::sync::Arc;
+
+use moltkeeper_actors::journal::Stage;
+use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Render, Result, delivery};
+use moltkeeper_platforms::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::briefing::Briefing;
+use super::briefing::handover::{self, HandedOver, Handover};
+use super::briefing::text::fit_inbox;
+use super::recap::Activity;
+use crate::app::App;
+use crate::features::Tool;
+use crate::guidance;
+use crate::inbox::Inbox;
+use crate::memory::follow_ups::{self, OpenFollowUp};
+use crate::render::page::TextPage;
+use crate::render::words::listed;
+use crate::status::verdict::Verdict;
+use crate::writing::entry::OutboxEntry;
+use crate::writing::entry_text;
+
+const MAX_SUMMARY_CHARS: usize = 2_000;
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let begin_description = "Call this first. It gives the whole briefing, with the inbox.";
+    vec![
+        Tool::with_app("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
+        Tool::new(
+            "session_end",
+            Effect::WritesLocal,
+            "Call this last. What you did is recorded; add what only you know.",
+            end,
+        ),
+    ]
+}
+
+async fn begin(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Briefing> {
+    let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, &ctx.blocklist, &ctx.call).await?;
+    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?;
+    (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
+    fit_inbox(&mut briefing, ctx.state.now());
+    Inbox::new(&ctx.state, &ctx.blocklist).note_shown(&ctx.call, &briefing.inbox.items).await?;
+    Ok(briefing)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct EndArguments {
+    /// For the next session
+    summary: Option<String>,
+    /// Things to do later
+    follow_ups: Option<Vec<String>>,
+    /// Numbers of finished follow-ups
+    done: Option<Vec<u64>>,
+    /// A question for your human
+    for_operator: Option<String>,
+}
+
+#[derive(Serialize)]
+struct EndedSession {
+    session: u64,
+    #[serde(flatten)]
+    activity: Activity,
+    /// Entries that still wait, apart from the `open_challenges`.
+    left_in_outbox: usize,
+    open_challenges: Vec<OutboxEntry>,
+    dropped_follow_ups: Vec<OpenFollowUp>,
+    /// The numbers in `done` that no open follow-up had.
+    not_open: Vec<u64>,
+}
+
+impl Render for EndedSession {
+    fn render(&self, now: Time) -> String {
+        let mut page = TextPage::new();
+        page.line(format!("Session {} ended: {}.", self.session, self.activity));
+        if self.left_in_outbox > 0 {
+            page.line(format!("Left in the outbox: {}.", self.left_in_outbox));
+        }
+        self.dropped_follow_ups.iter().for_each(|dropped| page.line(dropped.dropped_line()));
+        if !self.not_open.is_empty() {
+            page.line(format!(
+                "Not an open follow-up: {}.",
+                listed(self.not_open.iter().map(u64::to_string))
+            ));
+        }
+        for entry in &self.open_challenges {
+            page.line(format!("Before you go: {}", entry_text::line(entry, 0, now)));
+        }
+        page.finish()
+    }
+}
+
+async fn end(ctx: Ctx, arguments: EndArguments) -> Result<EndedSession> {
+    let EndArguments { summary, follow_ups, done, for_operator } = arguments;
+    let note = |field: &str, text: String, max: usize| match text.trim() {
+        long if long.chars().count() > max => Err(Failure::bad_argument(
+            field,
+            format!("may have {max} characters at most; the session is still open"),
+        )),
+        text => Ok((!text.is_empty()).then(|| ctx.vault.redact_for_storage(text.to_owned()))),
+    };
+    let summary = summary.map(|text| note("summary", text, MAX_SUMMARY_CHARS)).transpose()?.flatten();
+    let for_operator =
+        for_operator.map(|text| note("for_operator", text, guidance::MAX_CHARS)).transpose()?.flatten();
+    let new = follow_ups
+        .into_iter()
+        .flatten()
+        .filter_map(|text| note("follow_ups", text, follow_ups::MAX_CHARS).transpose());
+    let new = new.collect::<Result<Vec<_>>>()?;
+    if new.len() > follow_ups::ADDED_AT_ONCE {
+        return Err(Failure::bad_argument(
+            "follow_ups",
+            format!("may have {} items at most; the session is still open", follow_ups::ADDED_AT_ONCE),
+        ));
+    }
+
+    let number = ctx.call.session().unwrap_or_default();
+    let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default(), for_operator };
+    let HandedOver { session, dropped, not_open } = handover::end_session(&ctx.state, number, notes).await?;
+    let (challenged, others): (Vec<_>, Vec<_>) = delivery::waiting(&ctx.state)
+        .await?
+        .into_iter()
+        .partition(|entry| matches!(entry.stage, Stage::Challenged { .. }));
+    Ok(EndedSession {
+        session: number,
+        activity: Activity::of(&session),
+        left_in_outbox: others.len(),
+        open_challenges: OutboxEntry::all(challenged),
+        dropped_follow_ups: dropped,
+        not_open,
+    })
+}

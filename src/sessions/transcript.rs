@@ -1,0 +1,172 @@
+//! Stored sessions as `session list` and `session show` print them.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use moltkeeper_actors::records::sessions::{ApiUse, Ending, PublishedWrite, Session, SessionType};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
+use serde::{Serialize, Serializer};
+
+use super::recap::Activity;
+use crate::memory::browse::{Text, Texts};
+use crate::memory::said_command;
+use crate::render::table::table;
+use crate::writing::entry::OutboxEntry;
+use crate::writing::entry_text;
+
+const SUMMARY_CHARS: usize = 2_000;
+
+/// One session with its words.
+pub(super) struct Detail {
+    pub(super) session: Session,
+    pub(super) texts: Texts,
+    /// Its writes that still wait, or ended without being published.
+    pub(super) unpublished: Vec<OutboxEntry>,
+}
+
+pub(super) fn serialize_one<S: Serializer>(shown: &Detail, serializer: S) -> Result<S::Ok, S::Error> {
+    SessionReport::in_detail(shown).serialize(serializer)
+}
+
+pub(super) fn serialize_all<S: Serializer>(sessions: &[Session], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(sessions.iter().map(SessionReport::of))
+}
+
+/// A session as `--json` prints it.
+#[derive(Serialize)]
+pub(super) struct SessionReport<'a> {
+    number: u64,
+    #[serde(rename = "type")]
+    kind: Option<SessionType>,
+    started_at: Time,
+    ended_at: Option<Time>,
+    outcome: Option<Ending>,
+    exit_code: Option<u8>,
+    summary: Option<&'a str>,
+    calls: u64,
+    failed_calls: u64,
+    /// The size of the results that it was shown.
+    shown_bytes: u64,
+    platforms: BTreeMap<&'a PlatformId, PlatformUse>,
+    published: &'a [PublishedWrite],
+    threads: &'a [Ref],
+    #[serde(serialize_with = "crate::render::words::names")]
+    people: &'a [Name],
+    skips: &'a BTreeMap<PlatformId, String>,
+    /// What it was told and what it said, in order. Only `session show` has these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    texts: Option<&'a [Text]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unpublished: Option<&'a [OutboxEntry]>,
+}
+
+#[derive(Serialize)]
+struct PlatformUse {
+    /// Whether the session did more there than look at the inbox.
+    visited: bool,
+    #[serde(flatten)]
+    api: ApiUse,
+}
+
+impl<'a> SessionReport<'a> {
+    pub(super) fn of(session: &'a Session) -> Self {
+        let platforms = session.api.iter().filter(|(_, api)| api.requests > 0);
+        let platforms =
+            platforms.map(|(id, api)| (id, PlatformUse { visited: session.visited.contains(id), api: *api }));
+        Self {
+            number: session.number,
+            kind: session.kind,
+            started_at: session.started_at,
+            ended_at: session.ended_at,
+            outcome: session.ending,
+            exit_code: session.exit_code,
+            summary: session.summary.as_deref(),
+            calls: session.calls,
+            failed_calls: session.failed_calls,
+            shown_bytes: session.shown_bytes,
+            platforms: platforms.collect(),
+            published: &session.published,
+            threads: &session.threads,
+            people: &session.people,
+            skips: &session.skips,
+            texts: None,
+            unpublished: None,
+        }
+    }
+
+    pub(super) fn in_detail(Detail { session, texts, unpublished }: &'a Detail) -> Self {
+        Self { texts: Some(&texts.items), unpublished: Some(unpublished), ..Self::of(session) }
+    }
+}
+
+fn outcome(session: &Session) -> String {
+    match (session.ending, session.exit_code) {
+        (None, _) => "open".into(),
+        (Some(Ending::CutOff), _) => "cut off".into(),
+        (Some(Ending::Error), Some(code)) => format!("error (exit {code})"),
+        (Some(ending), _) => ending.to_string(),
+    }
+}
+
+fn length(session: &Session, now: Time) -> String {
+    span(session.started_at, session.ended_at.unwrap_or(now))
+}
+
+pub(super) fn list(sessions: &[Session], now: Time) -> String {
+    if sessions.is_empty() {
+        return "No sessions.".into();
+    }
+    let rows = sessions.iter().map(|session| {
+        vec![
+            session.number.to_string(),
+            session.kind.map_or("-".into(), |kind| kind.to_string()),
+            stamp(session.started_at),
+            length(session, now),
+            outcome(session),
+            session.calls.to_string(),
+            Activity::of(session).to_string(),
+        ]
+    });
+    table(&["session", "type", "started", "took", "outcome", "calls", "trace"], rows)
+}
+
+pub(super) fn show(Detail { session, texts, unpublished }: &Detail, now: Time) -> String {
+    let mut text = format!(
+        "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}; shown {} bytes.\nTrace: {}.",
+        session.number,
+        session.kind.map(|kind| format!(" ({kind})")).unwrap_or_default(),
+        outcome(session),
+        stamp(session.started_at),
+        length(session, now),
+        session.calls,
+        session.failed_calls,
+        session.shown_bytes,
+        Activity::of(session)
+    );
+    if let Some(summary) = &session.summary {
+        let _ = write!(text, "\nSummary: {}", Untrusted::new(summary).line(SUMMARY_CHARS));
+    }
+    let platforms =
+        SessionReport::of(session).platforms.into_iter().map(|(id, PlatformUse { visited, api })| {
+            let how = if visited { "visited" } else { "only checked" };
+            format!("{id}: {how}; requests: {}, failed: {}", api.requests, api.errors)
+        });
+    let parts: [(&str, Vec<String>); 6] = [
+        ("Platforms", platforms.collect()),
+        (
+            "Published",
+            session.published.iter().map(|write| format!("{}: {}", write.platform, write.line)).collect(),
+        ),
+        ("Not published", unpublished.iter().map(|entry| entry_text::line(entry, usize::MAX, now)).collect()),
+        ("Threads", session.threads.iter().map(Ref::to_string).collect()),
+        ("People", session.people.iter().map(Name::to_string).collect()),
+        ("Skipped", session.skips.iter().map(|(id, cause)| format!("{id}: {cause}")).collect()),
+    ];
+    for (title, lines) in parts.iter().filter(|(_, lines)| !lines.is_empty()) {
+        let _ = write!(text, "\n{title}:\n  {}", lines.join("\n  "));
+    }
+    if !texts.items.is_empty() {
+        let _ = write!(text, "\n\n{}", said_command::paragraphs(texts));
+    }
+    text
+}

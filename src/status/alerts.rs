@@ -1,0 +1,117 @@
+//! Tells the operator's webhook of each event that needs a person, once.
+//!
+//! The address is the operator's and the words are ours, so neither the address guard nor the mode applies.
+
+use std::time::Duration;
+
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::{Ctx, Result, State, Table, Tx};
+use moltkeeper_platforms::{Http, Method, PlatformId, Time, later};
+use serde::{Deserialize, Serialize};
+
+use crate::guidance::notices;
+use crate::settings::alerts::Webhook;
+
+const FIRST_RETRY: Duration = Duration::from_secs(5);
+const LONGEST_RETRY: Duration = Duration::from_secs(3_600);
+/// After this many failures, `status` and the next briefing say so.
+const FAILURES_WORTH_A_NOTICE: u32 = 3;
+
+/// The latest event of each platform and kind. A row stays after its event has cleared, because
+/// an owner that lacks the platform's key sees no problem, and the next owner sees it again.
+const ALERTS: Table<(PlatformId, String), Alert> = Table::new("alert");
+
+#[derive(Serialize, Deserialize)]
+struct Alert {
+    #[serde(rename = "concern")]
+    problem: Problem,
+    /// What else was not well at the time.
+    #[serde(default)]
+    cautions: Vec<Problem>,
+    failures: u32,
+    /// `None` once it has been delivered.
+    send_at: Option<Time>,
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    /// The same for each attempt at one event.
+    id: String,
+    /// Chat services render these two, so they hold none of the platform's words.
+    text: &'a str,
+    content: &'a str,
+    #[serde(flatten)]
+    problem: &'a Problem,
+    cautions: &'a [Problem],
+}
+
+/// The background job: notes which of `problems` are new, and delivers those whose turn has come. Returns
+/// when the next one's does.
+pub(crate) async fn deliver_due(
+    ctx: &Ctx,
+    webhook: &Webhook,
+    problems: Vec<Problem>,
+    cautions: Vec<Problem>,
+) -> Result<Option<Time>> {
+    let due = ctx.state.write(|tx| note_events(tx, problems, cautions)).await?;
+    let deliveries = due.into_iter().map(|alert| deliver(&ctx.state, &ctx.http, webhook, alert));
+    futures::future::join_all(deliveries).await.into_iter().collect::<Result<()>>()?;
+    ctx.state.read(|tx| Ok(all(tx)?.iter().filter_map(|alert| alert.send_at).min())).await
+}
+
+fn all(tx: &Tx) -> Result<Vec<Alert>> {
+    tx.scan(&ALERTS, &()).map(|row| Ok(row?.1)).collect()
+}
+
+fn row(problem: &Problem) -> (PlatformId, String) {
+    (problem.platform.clone(), problem.kind.clone())
+}
+
+/// Returns the alerts to send now.
+fn note_events(tx: &mut Tx, problems: Vec<Problem>, cautions: Vec<Problem>) -> Result<Vec<Alert>> {
+    let now = tx.now();
+    for problem in problems {
+        let row = row(&problem);
+        if tx.get(&ALERTS, &row)?.is_none_or(|known| known.problem.since != problem.since) {
+            tx.put(
+                &ALERTS,
+                &row,
+                &Alert { problem, cautions: cautions.clone(), failures: 0, send_at: Some(now) },
+            )?;
+        }
+    }
+    let mut alerts = all(tx)?;
+    // A retry that is further off than the longest was set by a clock that was ahead.
+    alerts.retain(|alert| alert.send_at.is_some_and(|at| at <= now || at > later(now, LONGEST_RETRY)));
+    Ok(alerts)
+}
+
+async fn deliver(state: &State, http: &Http, webhook: &Webhook, mut alert: Alert) -> Result<()> {
+    let failure = post(http, webhook, &alert).await.err();
+    let recorded = state.write(move |tx| {
+        alert.send_at = None;
+        if let Some(cause) = failure {
+            let wait = (FIRST_RETRY * (1 << alert.failures.min(16))).min(LONGEST_RETRY);
+            (alert.failures, alert.send_at) = (alert.failures.saturating_add(1), Some(later(tx.now(), wait)));
+            tracing::warn!(kind = cause, ?wait, "alert not delivered");
+            if alert.failures == FAILURES_WORTH_A_NOTICE {
+                notices::post(tx, format!("The operator's webhook has not taken an alert ({cause})."))?;
+            }
+        }
+        tx.put(&ALERTS, &row(&alert.problem), &alert)
+    });
+    recorded.await
+}
+
+/// A failure is only a kind or a status: an error's words or the answer could repeat the address.
+async fn post(http: &Http, webhook: &Webhook, Alert { problem, cautions, .. }: &Alert) -> Result<(), String> {
+    let Problem { platform, kind, since, remedy, .. } = problem;
+    let text = format!("moltkeeper needs a person for {platform} ({kind}). {remedy}.");
+    let id = format!("{platform}:{kind}:{}", since.timestamp_millis());
+    let body = Body { id, text: &text, content: &text, problem, cautions };
+    match http.request(Method::POST, webhook.url().clone()).json(&body).send().await {
+        Ok(response) if (200..300).contains(&response.status()) => Ok(()),
+        Ok(response) => Err(format!("HTTP {}", response.status())),
+        Err(error) => Err(error.kind.label().into()),
+    }
+}

@@ -1,0 +1,257 @@
+//! `moltkeeper doctor`: checks the settings, and tries each platform's address and login.
+
+use std::fmt::Write;
+
+use futures::future::join_all;
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::{Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Render, Result};
+use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape, Time};
+use serde::{Serialize, Serializer};
+
+use crate::app::App;
+use crate::render::{failure, words};
+use crate::writing::outcome::WriteResult;
+use crate::writing::write;
+
+#[derive(Serialize)]
+pub(crate) struct DoctorReport {
+    home: String,
+    has_config_file: bool,
+    mode: Mode,
+    /// Why the mode is not the file's, and what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode_in_doubt: Option<String>,
+    store_format: u32,
+    platforms: Vec<PlatformFindings>,
+}
+
+#[derive(Serialize)]
+struct PlatformFindings {
+    platform: PlatformId,
+    #[serde(serialize_with = "with_verdicts")]
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "finding", rename_all = "snake_case")]
+enum Finding {
+    Defunct,
+    ApiAnswers,
+    Failed {
+        #[serde(serialize_with = "failure::as_error")]
+        error: Failure,
+    },
+    /// A check of the client's own, which only the client can word.
+    Diagnosis {
+        ok: bool,
+        message: String,
+    },
+    MissingSetting {
+        setting: String,
+    },
+    /// The platform is not used at all without this.
+    Off {
+        setting: &'static str,
+    },
+    /// Trying the key would show us as online.
+    KeyNotTried,
+    LoginUnsupported,
+    LoggedIn {
+        #[serde(serialize_with = "words::name")]
+        name: Name,
+    },
+    NameUnknown,
+    BotLabelPresent,
+    BotLabelMissing,
+    BotLabelWritten {
+        write: WriteResult,
+    },
+    NeedsPerson(Problem),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Verdict {
+    Fine,
+    /// Worth knowing, but it may be intended.
+    Note,
+    Fault,
+}
+
+pub(crate) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<DoctorReport> {
+    let (home, platforms) = (&app.settings.home, ctx.platforms.all());
+    let examined = join_all(platforms.iter().map(|platform| async move {
+        let findings = examine(ctx, platform, set_bot_label).await?;
+        Ok(PlatformFindings { platform: platform.id().clone(), findings })
+    }));
+    let mut examined = examined.await.into_iter().collect::<Result<Vec<_>>>()?;
+    if let Some(setting) = app.settings.mastodon_lacks().filter(|_| ctx.platforms.get(Mastodon::ID).is_err())
+    {
+        let platform = PlatformId::from_static(Mastodon::ID);
+        examined.push(PlatformFindings { platform, findings: vec![Finding::Off { setting }] });
+    }
+    Ok(DoctorReport {
+        home: home.path().display().to_string(),
+        has_config_file: home.file("config.toml").exists(),
+        mode: ctx.call.mode(),
+        mode_in_doubt: app
+            .mode_in_doubt
+            .as_ref()
+            .map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
+        store_format: moltkeeper_actors::FORMAT,
+        platforms: examined,
+    })
+}
+
+async fn examine(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
+    if platform.view().await?.circuit == Circuit::Defunct {
+        return Ok(vec![Finding::Defunct]);
+    }
+    let probed = platform.probe().await;
+    let down = probed.as_ref().is_err_and(Failure::is_outage);
+    let mut findings = vec![probed.map_or_else(|error| Finding::Failed { error }, |()| Finding::ApiAnswers)];
+    if let Ok(diagnoses) = platform.read(|client, call| async move { client.diagnose(&call).await }).await {
+        findings
+            .extend(diagnoses.into_iter().map(|one| Finding::Diagnosis { ok: one.ok, message: one.finding }));
+    }
+    match &platform.spec().missing_setting {
+        Some(setting) => findings.push(Finding::MissingSetting { setting: setting.to_string() }),
+        None if down => {}
+        None if !platform.may_check_account() => findings.push(Finding::KeyNotTried),
+        None => match login(ctx, platform, set_bot_label).await {
+            Ok(found) => findings.extend(found),
+            Err(error) => findings.push(Finding::Failed { error }),
+        },
+    }
+    // A bad key fails the probe and the login alike, and is reported once.
+    findings.dedup_by(|one, other| match (one, other) {
+        (Finding::Failed { error: one }, Finding::Failed { error: other }) => {
+            one.kind == other.kind && one.cause == other.cause
+        }
+        _ => false,
+    });
+    findings.extend(platform.problems().await?.into_iter().map(Finding::NeedsPerson));
+    Ok(findings)
+}
+
+async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
+    let account = match platform.check_account().await {
+        Err(failure) if failure.is(ErrorKind::Unsupported) => return Ok(vec![Finding::LoginUnsupported]),
+        Ok(_) if !platform.spec().account_check_proves_key => return Ok(vec![Finding::LoginUnsupported]),
+        checked => checked?,
+    };
+    let mut findings = vec![account.name.map_or(Finding::NameUnknown, |name| Finding::LoggedIn { name })];
+    if platform.spec().shape != Shape::Microblog {
+        return Ok(findings);
+    }
+    match platform.profile(None).await.ok().and_then(|profile| profile.bot_label) {
+        Some(true) => findings.push(Finding::BotLabelPresent),
+        Some(false) if set_bot_label => {
+            let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot).await?;
+            findings.push(Finding::BotLabelWritten { write });
+        }
+        Some(false) => findings.push(Finding::BotLabelMissing),
+        None => {}
+    }
+    Ok(findings)
+}
+
+impl Finding {
+    fn verdict(&self) -> Verdict {
+        match self {
+            Self::ApiAnswers
+            | Self::Diagnosis { ok: true, .. }
+            | Self::LoggedIn { .. }
+            | Self::BotLabelPresent
+            | Self::BotLabelWritten { .. } => Verdict::Fine,
+            Self::Defunct
+            | Self::MissingSetting { .. }
+            | Self::Off { .. }
+            | Self::KeyNotTried
+            | Self::LoginUnsupported
+            | Self::NameUnknown
+            | Self::BotLabelMissing => Verdict::Note,
+            Self::Failed { .. } | Self::Diagnosis { ok: false, .. } | Self::NeedsPerson(_) => Verdict::Fault,
+        }
+    }
+
+    fn describe(&self, platform: &PlatformId, now: Time) -> String {
+        match self {
+            Self::Defunct => format!("marked defunct; `moltkeeper circuit reset {platform}` revives it"),
+            Self::ApiAnswers => "the API answers".into(),
+            Self::Failed { error } => error.to_string(),
+            Self::Diagnosis { message, .. } => message.clone(),
+            Self::MissingSetting { setting } => format!("{setting} is not set, so it can only be read"),
+            Self::Off { setting } => format!("{setting} is not set, so it is off"),
+            Self::KeyNotTried => "the key was not tried, as that would show us as online".into(),
+            Self::LoginUnsupported => "the key was not tried, as the platform has no login check".into(),
+            Self::LoggedIn { name } => format!("logged in as {name}"),
+            Self::NameUnknown => format!(
+                "logged in, but the inbox needs our name: set `platforms.{platform}.name`, or send one message"
+            ),
+            Self::BotLabelPresent => "the profile is labelled as a bot".into(),
+            Self::BotLabelMissing => "the profile has no bot label, which is asked of bots; \
+                                      `moltkeeper doctor --set-bot-label` adds it"
+                .into(),
+            Self::BotLabelWritten { write } => format!("bot label: {}", write.render(now)),
+            Self::NeedsPerson(problem) => format!("{}. {}", problem.problem, problem.remedy),
+        }
+    }
+}
+
+fn with_verdicts<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Judged<'a> {
+        verdict: Verdict,
+        #[serde(flatten)]
+        finding: &'a Finding,
+    }
+    serializer.collect_seq(findings.iter().map(|finding| Judged { verdict: finding.verdict(), finding }))
+}
+
+impl DoctorReport {
+    fn faults(&self) -> usize {
+        let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
+        findings.filter(|finding| finding.verdict() == Verdict::Fault).count()
+            + self.mode_in_doubt.iter().len()
+    }
+}
+
+impl Render for DoctorReport {
+    fn render(&self, now: Time) -> String {
+        let config = if self.has_config_file {
+            "config.toml is valid"
+        } else {
+            "there is no config.toml, so the defaults apply"
+        };
+        let mut text = format!("{}\n", self.home);
+        text += &match &self.mode_in_doubt {
+            Some(doubt) => line(Verdict::Fault, doubt),
+            None => line(Verdict::Fine, &format!("{config}; mode {}", self.mode)),
+        };
+        text += &line(Verdict::Fine, &format!("the store opens (format {})", self.store_format));
+        for PlatformFindings { platform, findings } in &self.platforms {
+            let _ = writeln!(text, "{platform}");
+            text.extend(
+                findings.iter().map(|finding| line(finding.verdict(), &finding.describe(platform, now))),
+            );
+        }
+        match self.faults() {
+            0 => text + "No problems found.",
+            faults => format!("{text}Problems found: {faults}."),
+        }
+    }
+
+    fn failure(&self) -> Option<FailureKind> {
+        (self.faults() > 0).then_some(FailureKind::NeedsPerson)
+    }
+}
+
+fn line(verdict: Verdict, finding: &str) -> String {
+    let label = match verdict {
+        Verdict::Fine => "ok  ",
+        Verdict::Note => "note",
+        Verdict::Fault => "FAIL",
+    };
+    format!("  {label}  {finding}\n")
+}

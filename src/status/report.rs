@@ -1,0 +1,238 @@
+//! How a period went: what was said, what it earned, what went wrong and what it cost. It makes no request.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::NaiveDate;
+use moltkeeper_actors::journal::{JOURNAL, Stage, VetoKind};
+use moltkeeper_actors::records::history::{HISTORY, PastText};
+use moltkeeper_actors::records::inbox::INBOX;
+use moltkeeper_actors::records::sessions::{Ending, KEPT_DAYS, SESSIONS};
+use moltkeeper_actors::{Blocklist, Result, State, Tx};
+use moltkeeper_platforms::{ActionKind, Name, PlatformId, Sighting, Time};
+use serde::Serialize;
+
+use crate::memory::browse::{self, Filter, Side};
+use crate::memory::index;
+use crate::render::words;
+
+const PEOPLE_SHOWN: usize = 5;
+/// How long the journal is kept, from which [`Trouble`] and the votes are counted.
+const JOURNAL_DAYS: i64 = 90;
+
+/// What `moltkeeper report --json` prints.
+#[derive(Default, Serialize)]
+pub(crate) struct Report {
+    pub(crate) since: Time,
+    pub(crate) until: Time,
+    /// Whether the period reaches back past the journal and the sessions, so that their counts cover only its end.
+    pub(crate) outlasts_records: bool,
+    pub(crate) said: Said,
+    pub(crate) earned: Earned,
+    pub(crate) trouble: Trouble,
+    pub(crate) waits: Waits,
+    pub(crate) sessions: Sessions,
+    /// The days on which anything happened.
+    pub(crate) days: BTreeMap<NaiveDate, Day>,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Said {
+    pub(crate) posts: u64,
+    pub(crate) replies: u64,
+    pub(crate) by_platform: BTreeMap<PlatformId, u64>,
+    /// How many people we answered.
+    pub(crate) people: usize,
+    pub(crate) most_answered: Vec<Partner>,
+    pub(crate) votes: u64,
+    pub(crate) follows: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Partner {
+    pub(crate) platform: PlatformId,
+    #[serde(serialize_with = "words::name")]
+    pub(crate) name: Name,
+    pub(crate) count: u64,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Earned {
+    /// Replies and mentions that are neither canned nor by hidden authors.
+    pub(crate) real: u64,
+    pub(crate) people: usize,
+    pub(crate) most_heard: Vec<Partner>,
+    pub(crate) canned: u64,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Trouble {
+    pub(crate) flagged_as_spam: u64,
+    /// Accepted, and not visible for another reason.
+    pub(crate) not_visible: u64,
+    pub(crate) failed_challenges: u64,
+    pub(crate) expired: u64,
+    pub(crate) unknown: u64,
+    pub(crate) rejected: u64,
+    pub(crate) taken_down: u64,
+    /// Writes that a check or a platform refused, by the kind of failure.
+    pub(crate) refused: BTreeMap<String, u64>,
+}
+
+/// How long those whom we answered had waited, in seconds, and who waits now.
+#[derive(Default, Serialize)]
+pub(crate) struct Waits {
+    pub(crate) answered: usize,
+    pub(crate) median_seconds: Option<i64>,
+    pub(crate) longest_seconds: Option<i64>,
+    pub(crate) still_waiting: usize,
+    pub(crate) oldest_waiting_since: Option<Time>,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Sessions {
+    pub(crate) count: u64,
+    pub(crate) failed: u64,
+    pub(crate) calls: u64,
+    /// The size of the results that they were shown.
+    pub(crate) shown_bytes: u64,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Day {
+    pub(crate) said: u64,
+    pub(crate) real: u64,
+    pub(crate) canned: u64,
+    pub(crate) shown_bytes: u64,
+}
+
+#[derive(Default)]
+struct Tally(HashMap<(PlatformId, String), Partner>);
+
+impl Tally {
+    fn count(&mut self, text: &PastText) {
+        if let Some(name) = &text.person {
+            let new = || Partner { platform: text.platform.clone(), name: name.clone(), count: 0 };
+            let key = name.account().map_or_else(|| name.key(), ToString::to_string);
+            self.0.entry((text.platform.clone(), key)).or_insert_with(new).count += 1;
+        }
+    }
+
+    /// How many people there are, and those with the highest counts.
+    fn finish(self) -> (usize, Vec<Partner>) {
+        let mut all: Vec<_> = self.0.into_values().collect();
+        all.sort_by_cached_key(|partner| {
+            (Reverse(partner.count), partner.name.key(), partner.platform.clone())
+        });
+        (all.len(), all.into_iter().take(PEOPLE_SHOWN).collect())
+    }
+}
+
+impl Report {
+    pub(crate) async fn gather(state: &State, blocklist: &Blocklist, since: Time) -> Result<Self> {
+        let blocklist = blocklist.clone();
+        index::catch_up(state).await?;
+        let report = state.read(move |tx| {
+            let outlasts_records = (tx.now() - since).num_days() > JOURNAL_DAYS.min(KEPT_DAYS.into());
+            let mut report = Self { since, until: tx.now(), outlasts_records, ..Self::default() };
+            report.count_texts(tx, &blocklist)?;
+            report.count_writes(tx)?;
+            report.count_sessions(tx)?;
+            report.count_waiting(tx, &blocklist)?;
+            Ok(report)
+        });
+        report.await
+    }
+
+    fn count_texts(&mut self, tx: &Tx, blocklist: &Blocklist) -> Result<()> {
+        let (mut answered, mut heard, mut waits) = (Tally::default(), Tally::default(), Vec::new());
+        let filter = Filter { side: Side::Both, since: Some(self.since), ..Filter::default() };
+        browse::each(tx, blocklist, &filter, |text| {
+            let day = self.days.entry(text.at.date_naive()).or_default();
+            match (text.ours, text.canned) {
+                (true, _) if text.deleted || text.continues => {}
+                (true, _) => {
+                    day.said += 1;
+                    *if text.parent.is_some() { &mut self.said.replies } else { &mut self.said.posts } += 1;
+                    *self.said.by_platform.entry(text.platform.clone()).or_default() += 1;
+                    answered.count(&text);
+                    let theirs = text.answers.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
+                    waits.extend(theirs.map(|theirs| (text.at - theirs.at).num_seconds().max(0)));
+                }
+                (false, true) => (day.canned, self.earned.canned) = (day.canned + 1, self.earned.canned + 1),
+                (false, false) => {
+                    (day.real, self.earned.real) = (day.real + 1, self.earned.real + 1);
+                    heard.count(&text);
+                }
+            }
+            Ok(())
+        })?;
+        (self.said.people, self.said.most_answered) = answered.finish();
+        (self.earned.people, self.earned.most_heard) = heard.finish();
+        waits.sort_unstable();
+        self.waits.answered = waits.len();
+        (self.waits.median_seconds, self.waits.longest_seconds) =
+            (waits.get(waits.len() / 2).copied(), waits.last().copied());
+        Ok(())
+    }
+
+    fn count_writes(&mut self, tx: &Tx) -> Result<()> {
+        /// No entry waits for longer, so one that was accepted this long before the period had ended by then.
+        const LONGEST_WAIT_DAYS: i64 = 15;
+        for row in tx.scan_back(&JOURNAL, &()) {
+            let (_, entry) = row?;
+            if (self.since - entry.created_at).num_days() > LONGEST_WAIT_DAYS {
+                break;
+            }
+            let (trouble, veto) = (&mut self.trouble, entry.veto.as_ref().map(|veto| veto.kind));
+            let count = match (&entry.stage, entry.unseen(), entry.action.kind()) {
+                _ if entry.changed_at < self.since => continue,
+                (_, Some(Sighting::Spam), _) => &mut trouble.flagged_as_spam,
+                (_, Some(_), _) => &mut trouble.not_visible,
+                (Stage::Published { .. }, ..) if entry.is_takedown() => &mut trouble.taken_down,
+                (Stage::Published { .. }, _, ActionKind::Vote) => &mut self.said.votes,
+                (Stage::Published { .. }, _, ActionKind::Follow) => &mut self.said.follows,
+                (Stage::Stranded | Stage::ChallengeFailed { .. }, ..) => &mut trouble.failed_challenges,
+                (Stage::Unknown { .. } | Stage::Unsettled, ..) => &mut trouble.unknown,
+                (Stage::NotSent { .. }, ..) if entry.expired => &mut trouble.expired,
+                (Stage::NotSent { .. }, ..) if veto == Some(VetoKind::Rejected) => &mut trouble.rejected,
+                _ => continue,
+            };
+            *count += 1;
+        }
+        Ok(())
+    }
+
+    fn count_sessions(&mut self, tx: &Tx) -> Result<()> {
+        for row in tx.scan_back(&SESSIONS, &()) {
+            let (_, session) = row?;
+            if session.active_at < self.since {
+                break;
+            }
+            let failed = matches!(session.ending, Some(Ending::Error | Ending::Timeout | Ending::Crashed));
+            self.sessions.count += 1;
+            self.sessions.failed += u64::from(failed);
+            self.sessions.calls += session.calls;
+            self.sessions.shown_bytes += session.shown_bytes;
+            let day = session.started_at.max(self.since).date_naive();
+            self.days.entry(day).or_default().shown_bytes += session.shown_bytes;
+            for (kind, count) in session.refused {
+                *self.trouble.refused.entry(kind).or_default() += u64::from(count);
+            }
+        }
+        Ok(())
+    }
+
+    fn count_waiting(&mut self, tx: &Tx, blocklist: &Blocklist) -> Result<()> {
+        for row in tx.scan(&INBOX, &()) {
+            let ((platform, _), item) = row?;
+            let is_hidden = item.author.as_ref().is_some_and(|author| blocklist.hides(&platform, author));
+            if !is_hidden && item.canned().is_none() {
+                let oldest = self.waits.oldest_waiting_since.get_or_insert(item.at);
+                *oldest = item.at.min(*oldest);
+                self.waits.still_waiting += 1;
+            }
+        }
+        Ok(())
+    }
+}

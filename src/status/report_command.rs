@@ -1,0 +1,181 @@
+//! `moltkeeper report`: a period in plain words, which its page shows too.
+
+use chrono::TimeDelta;
+use moltkeeper_actors::{Ctx, Render, Result};
+use moltkeeper_platforms::Time;
+
+use super::report::{Earned, Partner, Report, Said, Sessions, Trouble, Waits};
+use crate::render::json::TextOrJson;
+use crate::render::words::{counted, length, listed, minute};
+use crate::support::typed_time::TypedTime;
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper report
+  moltkeeper report --since 2027-01-01 --json";
+
+pub(crate) async fn run(ctx: &Ctx, since: TypedTime, json: bool) -> Result<TextOrJson<Report>> {
+    let report = Report::gather(&ctx.state, &ctx.blocklist, since.back_from(ctx.state.now())).await?;
+    Ok(TextOrJson::new(report, json))
+}
+
+impl Render for Report {
+    fn render(&self, _: Time) -> String {
+        let heading = format!("From {} to {}", minute(self.since), minute(self.until));
+        let parts =
+            parts(self).into_iter().map(|(title, lines)| format!("{title}\n  {}", lines.join("\n  ")));
+        [heading].into_iter().chain(parts).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+/// Each part's title and sentences.
+pub(crate) fn parts(report: &Report) -> [(&'static str, Vec<String>); 5] {
+    let mut reading = reading(&report.sessions);
+    reading.extend(report.outlasts_records.then(|| {
+        "Sessions, votes, flags and refusals are kept for about three months, so their counts cover only those.".into()
+    }));
+    [
+        ("What the agent said", said(&report.said)),
+        ("What it earned", earned(&report.earned, &report.said)),
+        ("What was flagged or refused", trouble(&report.trouble)),
+        ("How long replies waited", waits(&report.waits, report.until)),
+        ("How much the sessions read", reading),
+    ]
+}
+
+fn said(said: &Said) -> Vec<String> {
+    let places = said.by_platform.iter().map(|(platform, count)| format!("{count} on {platform}"));
+    let mut lines = vec![match said.posts + said.replies {
+        0 => "It published no post or reply.".into(),
+        _ => format!(
+            "It published {} and {}: {}.",
+            counted(said.posts, "post"),
+            counted(said.replies, "reply"),
+            listed(places)
+        ),
+    }];
+    lines.extend(
+        (said.people > 0).then(|| format!("It answered {}", people(said.people, &said.most_answered))),
+    );
+    if said.votes + said.follows > 0 {
+        lines.push(format!(
+            "It cast {} and followed {}.",
+            counted(said.votes, "vote"),
+            counted(said.follows, "account")
+        ));
+    }
+    lines
+}
+
+fn people(count: usize, top: &[Partner]) -> String {
+    let names = listed(top.iter().map(|partner| format!("{} ({})", partner.name, partner.count)));
+    format!("{}{} {names}.", counted(count, "person"), if count > top.len() { ", most often" } else { ":" })
+}
+
+fn earned(earned: &Earned, said: &Said) -> Vec<String> {
+    let mut lines = vec![match (earned.real, earned.people) {
+        (0, _) => "Nobody wrote it a real reply or mention.".into(),
+        (real, 0) => format!("It got {}, mentions included.", counted(real, "real reply")),
+        (real, count) => {
+            format!(
+                "It got {}, mentions included, from {}",
+                counted(real, "real reply"),
+                people(count, &earned.most_heard)
+            )
+        }
+    }];
+    let own = said.posts + said.replies;
+    if own >= 10 {
+        lines.push(format!(
+            "That is about {} for every 10 of its own texts.",
+            (20 * earned.real + own) / (2 * own)
+        ));
+    }
+    if earned.canned > 0 {
+        lines.push(format!("It also got {}, which do not count.", counted(earned.canned, "canned comment")));
+    }
+    lines
+}
+
+fn trouble(trouble: &Trouble) -> Vec<String> {
+    let counts = [
+        ("Flagged as spam by the platform", trouble.flagged_as_spam),
+        ("Accepted, but not visible to others", trouble.not_visible),
+        ("Lost to a failed challenge", trouble.failed_challenges),
+        ("Expired unsent", trouble.expired),
+        ("Of unknown outcome", trouble.unknown),
+        ("Rejected by you", trouble.rejected),
+        ("Taken down by you", trouble.taken_down),
+    ];
+    let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+    let mut lines: Vec<_> =
+        counts.map(|(what, count)| format!("{what}: {}.", counted(count, "write"))).collect();
+    let refused = trouble.refused.iter();
+    lines.extend(
+        refused.map(|(kind, count)| format!("Refused {}: {}.", why_refused(kind), counted(*count, "write"))),
+    );
+    if lines.is_empty() { vec!["Nothing was flagged or refused.".into()] } else { lines }
+}
+
+/// `kind` is a failure's label, as sessions store it.
+fn why_refused(kind: &str) -> String {
+    match kind {
+        "duplicate" => "as a repeat",
+        "secret" => "for holding a key",
+        "not_a_message" => "as a model's plumbing, not a message",
+        "conduct" => "by a rule of conduct",
+        "paused" => "during a pause",
+        "vetoed" => "because you had objected to that text",
+        "rejected" => "as too long or otherwise not acceptable to the platform",
+        "not_found" => "because what it answered was gone",
+        "needs_a_person" => "while writes were stopped",
+        other => return format!("as {}", other.replace('_', " ")),
+    }
+    .into()
+}
+
+fn waits(waits: &Waits, now: Time) -> Vec<String> {
+    let words = |seconds| length(TimeDelta::try_seconds(seconds).unwrap_or_default());
+    let answered = match waits.median_seconds.zip(waits.longest_seconds) {
+        None => "It answered nothing from its inbox.".into(),
+        Some((only, _)) if waits.answered == 1 => format!("Its one answer came after {}.", words(only)),
+        Some((median, longest)) => format!(
+            "Half of its {} answers came within {}, and the slowest after {}.",
+            waits.answered,
+            words(median),
+            words(longest)
+        ),
+    };
+    let waiting = waits.oldest_waiting_since.map_or("Nobody is waiting now.".into(), |oldest| {
+        format!(
+            "Waiting now: {}, the oldest for {}.",
+            counted(waits.still_waiting, "real item"),
+            length(now - oldest)
+        )
+    });
+    vec![answered, waiting]
+}
+
+fn reading(sessions: &Sessions) -> Vec<String> {
+    let Some(each) = sessions.shown_bytes.checked_div(sessions.count) else {
+        return vec!["There was no session.".into()];
+    };
+    let mut lines = vec![format!(
+        "{} made {} and read {} of results, about {} each.",
+        counted(sessions.count, "session"),
+        counted(sessions.calls, "tool call"),
+        size(sessions.shown_bytes),
+        size(each)
+    )];
+    lines.extend((sessions.failed > 0).then(|| format!("{} failed.", counted(sessions.failed, "session"))));
+    lines
+}
+
+/// A number of bytes as people write it.
+pub(crate) fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000 => counted(bytes, "byte"),
+        1_000..1_000_000 => format!("{} KB", (bytes + 500) / 1_000),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}

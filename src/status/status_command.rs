@@ -1,0 +1,278 @@
+//! `moltkeeper status`: one snapshot of the whole system, which the HTTP routes use too.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use moltkeeper_actors::journal::EntryId;
+use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
+use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State};
+use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
+use serde::Serialize;
+
+use super::verdict::{Condition, PlatformVerdict, Verdict};
+use crate::app::{App, OwnerKind};
+use crate::guidance::notices;
+use crate::health::availability::{self, Availability};
+use crate::health::circuit::next_writes;
+use crate::knowledge;
+use crate::render::json::TextOrJson;
+use crate::render::words::{counted, listed};
+use crate::tracking::analytics::Analytics;
+use crate::writing::drafts::Draft;
+
+#[derive(Serialize)]
+pub(crate) struct Status {
+    pub(crate) now: Time,
+    pub(crate) owner: OwnerStatus,
+    pub(crate) mode: Mode,
+    #[serde(flatten)]
+    pub(crate) verdict: Verdict,
+    pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
+    pub(crate) outbox: Vec<OutboxStatus>,
+    pub(crate) patterns_to_approve: usize,
+    pub(crate) last_session: Option<SessionStatus>,
+    pub(crate) open_sessions: usize,
+    pub(crate) analytics: Analytics,
+    pub(crate) notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct OwnerStatus {
+    pub(crate) pid: u32,
+    pub(crate) version: &'static str,
+    pub(crate) kind: OwnerKind,
+    pub(crate) started_at: Time,
+    pub(crate) sandbox: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct PlatformStatus {
+    pub(crate) account: Option<String>,
+    pub(crate) condition: Condition,
+    pub(crate) availability: WordedAvailability,
+    /// Why no post or reply could go, if that is more than a cooldown.
+    pub(crate) no_writes: Option<String>,
+    #[serde(flatten)]
+    pub(crate) view: PlatformView,
+    pub(crate) failed_challenges: u32,
+    pub(crate) inbox: usize,
+}
+
+/// [`Availability`] in the form that `status --json` has always had, with the obstacle in words.
+#[derive(Serialize)]
+#[serde(tag = "state", content = "why", rename_all = "snake_case")]
+pub(crate) enum WordedAvailability {
+    Ready,
+    ReadOnly(String),
+    Blocked(String),
+}
+
+#[derive(Serialize)]
+pub(crate) struct OutboxStatus {
+    pub(crate) id: EntryId,
+    pub(crate) platform: PlatformId,
+    pub(crate) kind: ActionKind,
+    pub(crate) stage: &'static str,
+    pub(crate) needs_approval: bool,
+    pub(crate) created_at: Time,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SessionStatus {
+    pub(crate) number: u64,
+    pub(crate) active_at: Time,
+    pub(crate) ending: Option<Ending>,
+    pub(crate) calls: u64,
+    pub(crate) published: usize,
+}
+
+impl Status {
+    /// Makes no request to any platform.
+    pub(crate) async fn take(ctx: &Ctx, app: &App) -> Result<Self> {
+        let outbox = Draft::waiting(&ctx.state, &ctx.platforms).await?.iter().map(OutboxStatus::of).collect();
+        let (mut platforms, verdict) =
+            (BTreeMap::new(), Verdict::reach(&ctx.state, &ctx.platforms, app).await?);
+        for (id, judged) in &verdict.platforms {
+            let platform = ctx.platforms.get(id.as_str())?;
+            platforms.insert(id.clone(), PlatformStatus::of(&ctx.state, &platform, judged).await?);
+        }
+        let stored = ctx.state.read(|tx| {
+            let last =
+                tx.scan_back(&SESSIONS, &()).next().transpose()?.map(|(number, session)| SessionStatus {
+                    number,
+                    active_at: session.active_at,
+                    ending: session.ending,
+                    calls: session.calls,
+                    published: session.published.len(),
+                });
+            Ok((last, sessions::all_open(tx)?.len(), notices::waiting(tx)?))
+        });
+        let (last_session, open_sessions, notices) = stored.await?;
+        let owner = OwnerStatus {
+            pid: std::process::id(),
+            version: env!("CARGO_PKG_VERSION"),
+            kind: app.kind,
+            started_at: app.started_at,
+            sandbox: app.settings.sandbox,
+        };
+        Ok(Self {
+            now: ctx.state.now(),
+            owner,
+            mode: ctx.policy.mode,
+            verdict,
+            platforms,
+            outbox,
+            patterns_to_approve: match ctx.policy.mode {
+                Mode::Approve => ctx.state.read(knowledge::store::private_count).await?,
+                _ => 0,
+            },
+            last_session,
+            open_sessions,
+            analytics: Analytics::load(&ctx.state, &ctx.blocklist).await?,
+            notices,
+        })
+    }
+}
+
+impl Render for Status {
+    fn render(&self, _: Time) -> String {
+        let (owner, now) = (&self.owner, self.now);
+        let place = if owner.sandbox { ", sandbox" } else { "" };
+        let mut text = format!(
+            "moltkeeper {} (pid {}, up {}), mode {}{place}\n",
+            owner.version,
+            owner.pid,
+            span(owner.started_at, now),
+            self.mode
+        );
+        if self.verdict.all_is_well {
+            text += "\nNothing needs a person.\n";
+        }
+        for (title, problems) in
+            [("Needs a person", &self.verdict.needs_a_person), ("To watch", &self.verdict.cautions)]
+        {
+            text.extend((!problems.is_empty()).then(|| format!("\n{title}:\n")));
+            for problem in problems {
+                let _ =
+                    writeln!(text, "  {}: {}\n    {}.", problem.platform, problem.problem, problem.remedy);
+            }
+        }
+
+        let rows = self.platforms.iter().map(|(id, platform)| platform.row(id, now));
+        let _ = writeln!(
+            text,
+            "\n{}\n",
+            crate::render::table::table(
+                &[
+                    "platform",
+                    "account",
+                    "state",
+                    "circuit",
+                    "inbox",
+                    "reads left",
+                    "next post",
+                    "next reply"
+                ],
+                rows
+            )
+        );
+        for (id, platform) in &self.platforms {
+            text.extend(platform.no_writes.as_ref().map(|why| format!("{id}: {why}\n")));
+        }
+        let entries: Vec<_> = self
+            .outbox
+            .iter()
+            .map(|entry| format!("{} ({} {}, {})", entry.id, entry.platform, entry.kind.label(), entry.stage))
+            .collect();
+        let _ = writeln!(
+            text,
+            "Outbox: {}",
+            if entries.is_empty() { "empty".into() } else { entries.join(", ") }
+        );
+        let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
+        text.extend((held > 0).then(|| format!("Writes waiting for approval: {held}\n")));
+        if let Some(session) = &self.last_session {
+            let ending = session.ending.map_or("open".into(), |ending| ending.to_string());
+            let (number, ago) = (session.number, span(session.active_at, now));
+            let _ = writeln!(
+                text,
+                "Last session: {number} ({ending}), {ago} ago; calls: {}, published: {}",
+                session.calls, session.published
+            );
+        }
+        let earnings = self.analytics.platforms.top.iter().map(|earned| {
+            let others = match earned.others {
+                0 => String::new(),
+                count => format!(" (and {})", counted(count, "other message")),
+            };
+            format!(
+                "{} to {} on {}{others}",
+                counted(earned.replies, "real reply"),
+                counted(earned.writes, "text"),
+                earned.name
+            )
+        });
+        if earnings.len() > 0 {
+            let _ = writeln!(text, "So far: {}. `moltkeeper report` has the last week.", listed(earnings));
+        }
+        text + &self.notices.join("\n")
+    }
+}
+
+impl PlatformStatus {
+    async fn of(state: &State, platform: &PlatformHandle, judged: &PlatformVerdict) -> Result<Self> {
+        let (id, blocklist) = (platform.id().clone(), platform.blocklist().clone());
+        Ok(Self {
+            account: platform.known_account().await?.name.as_ref().map(Name::to_string),
+            condition: judged.condition,
+            no_writes: judged.no_writes.clone(),
+            availability: match availability::of(platform).await? {
+                Availability::Ready => WordedAvailability::Ready,
+                Availability::ReadOnly(obstacle) => {
+                    WordedAvailability::ReadOnly(obstacle.describe(state.now()))
+                }
+                Availability::Blocked(obstacle) => {
+                    WordedAvailability::Blocked(obstacle.describe(state.now()))
+                }
+            },
+            view: platform.view().await?,
+            failed_challenges: platform.account_status().await?.failed_challenges,
+            inbox: state.read(move |tx| blocklist.count_waiting(tx, Some(&id))).await?,
+        })
+    }
+
+    fn row(&self, id: &PlatformId, now: Time) -> Vec<String> {
+        let view = &self.view;
+        let [post, reply] = match self.no_writes {
+            None => next_writes(view.next_post, view.next_reply, view.replies_left, now),
+            Some(_) => ["-".into(), "-".into()],
+        };
+        vec![
+            id.to_string(),
+            self.account.clone().unwrap_or("-".into()),
+            self.condition.label().into(),
+            view.circuit.to_string(),
+            self.inbox.to_string(),
+            view.reads_left.to_string(),
+            post,
+            reply,
+        ]
+    }
+}
+
+impl OutboxStatus {
+    fn of(Draft { entry, needs_approval, .. }: &Draft) -> Self {
+        Self {
+            id: entry.id,
+            platform: entry.platform.clone(),
+            kind: entry.action.kind(),
+            stage: entry.stage.label(),
+            needs_approval: *needs_approval,
+            created_at: entry.created_at,
+        }
+    }
+}
+
+pub(crate) async fn run(ctx: &Ctx, app: &App, json: bool) -> Result<TextOrJson<Status>> {
+    Ok(TextOrJson::new(Status::take(ctx, app).await?, json))
+}

@@ -1,0 +1,110 @@
+//! Whether the agent runs, works and has been heard.
+
+use chrono::TimeDelta;
+use moltkeeper_actors::records::sessions::{Ending, SESSIONS, Session, SessionType};
+use moltkeeper_actors::records::{pause, pulse};
+use moltkeeper_actors::{Mode, Result, Tx};
+use moltkeeper_platforms::PlatformId;
+
+use super::{AGENT, Finding, PAUSED, QUESTION};
+use crate::render::words::{counted, length};
+use crate::{guidance, knowledge};
+
+const SESSIONS_LOOKED_AT: usize = 30;
+const FAILED_SESSIONS: usize = 3;
+const EMPTY_RUNS: usize = 2;
+/// The agent is silent after this many of its usual gaps, and never sooner than the second.
+const USUAL_GAPS: i32 = 4;
+const SHORTEST_SILENCE: TimeDelta = TimeDelta::hours(2);
+const QUESTION_CHARS: usize = 200;
+
+pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Finding>> {
+    let agent = PlatformId::from_static(AGENT);
+    let latest = tx.scan_back(&SESSIONS, &()).take(SESSIONS_LOOKED_AT).map(|row| Ok(row?.1));
+    let latest = latest.collect::<Result<Vec<_>>>()?;
+    let mut findings = Vec::from_iter(failing(&agent, &latest));
+    findings.extend(empty_runs(&agent, &latest));
+    if !is_paused {
+        findings.extend(silence(&agent, tx, &latest)?);
+    }
+    if let Some(pause) = pause::current(tx)?.all {
+        let paused =
+            Finding::new(&agent, PAUSED, format!("all writing is {pause}"), "`moltkeeper resume` ends that");
+        findings.push(paused.since(pause.since).caution());
+    }
+    let questions = guidance::open_questions(tx)?;
+    if let Some(last) = questions.last() {
+        let (count, words) = (counted(questions.len(), "question"), last.text.line(QUESTION_CHARS));
+        let which = if questions.len() > 1 { ", the latest" } else { "" };
+        let problem = format!("it has {count} for the operator{which}: {words}");
+        let remedy = format!(
+            "Answer with `moltkeeper note answer {0} TEXT`, or `moltkeeper note remove {0}`",
+            last.number
+        );
+        findings.push(Finding::new(&agent, QUESTION, problem, remedy).renewed_at(last.created_at));
+    }
+    let patterns = if mode == Mode::Approve { knowledge::store::private_count(tx)? } else { 0 };
+    if patterns > 0 {
+        let problem = format!("patterns waiting for approval: {patterns}");
+        findings.push(Finding::new(
+            &agent,
+            "held_patterns",
+            problem,
+            "`moltkeeper knowledge` shows the patterns",
+        ));
+    }
+    Ok(findings)
+}
+
+/// Whether the command that `session run` starts keeps failing.
+fn failing(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
+    let endings = latest.iter().filter_map(|session| session.ending);
+    let failures = endings
+        .take_while(|ending| matches!(ending, Ending::Error | Ending::Timeout | Ending::Crashed))
+        .count();
+    let problem = format!("the last {failures} sessions failed");
+    let remedy = "Look at the log of the command that runs the agent";
+    (failures >= FAILED_SESSIONS).then(|| Finding::new(agent, "failing_sessions", problem, remedy))
+}
+
+/// Whether the command of the engage runs succeeds without using moltkeeper at all.
+fn empty_runs(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
+    let is_engage = |session: &Session| session.kind.is_none_or(|kind| kind == SessionType::ENGAGE);
+    // A client that uses HTTP, or does not descend from the run, calls in a session of its own.
+    let calls = latest.iter().filter(|session| session.calls > 0 && is_engage(session));
+    let last_call = calls.map(|session| session.active_at).max();
+    let empty = latest.iter().filter(|run| {
+        run.is_run()
+            && is_engage(run)
+            && run.ending == Some(Ending::Success)
+            && Some(run.started_at) > last_call
+    });
+    let empty = empty.count();
+    let problem = match empty {
+        0 => return None,
+        1 => "its last E run exited with 0 and made no tool call".into(),
+        _ => format!("its last {empty} E runs exited with 0 and made no tool call"),
+    };
+    let remedy = "See that the agent's command starts moltkeeper as an MCP server and allows its tools, which in \
+                  Claude Code takes `--allowedTools mcp__moltkeeper`. A server that the command does not start itself \
+                  needs `--join`";
+    Some(Finding::new(agent, "empty_sessions", problem, remedy).caution_if(empty < EMPTY_RUNS))
+}
+
+fn silence(agent: &PlatformId, tx: &Tx, latest: &[Session]) -> Result<Option<Finding>> {
+    let pulse = pulse::current(tx)?;
+    let last_call = latest.iter().map(|session| session.ended_at.unwrap_or(session.active_at)).max();
+    let last_sign =
+        pulse.last.max(last_call.filter(|at| *at <= tx.now())).max(pause::current(tx)?.resumed_at);
+    let Some((last_sign, usual)) = last_sign.zip(pulse.usual_gap()) else { return Ok(None) };
+    let silent_for = tx.now() - last_sign;
+    let problem = format!(
+        "it has been silent for {}, and is usually back within {}",
+        length(silent_for),
+        length(usual)
+    );
+    let remedy =
+        "Look at the timer or cron job that starts the agent. If it is meant to rest, run `moltkeeper pause`";
+    let is_silent = silent_for > SHORTEST_SILENCE.max(usual * USUAL_GAPS);
+    Ok(is_silent.then(|| Finding::new(agent, "silent", problem, remedy).since(last_sign)))
+}

@@ -1,0 +1,161 @@
+//! How things stand. `status`, the dashboard, the metrics, the webhook and the briefing all ask here.
+//!
+//! All is well only if nothing needs a person and there is no caution. A caution is something that is
+//! not well, or not known to be, but that may pass by itself or is the operator's own doing.
+
+mod agent;
+mod platform;
+mod writes;
+
+use std::collections::BTreeMap;
+
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::records::loss;
+use moltkeeper_actors::{Platforms, Result, State, Table, Tx};
+use moltkeeper_platforms::{PlatformId, Time};
+use serde::Serialize;
+
+pub(crate) use self::platform::{Condition, PlatformVerdict};
+use crate::app::{App, OwnerKind};
+use crate::sessions::rotation;
+use crate::writing::drafts::Draft;
+
+/// These stand in for a platform's name where the trouble is no platform's.
+pub(crate) const OTHER_SUBJECTS: [&str; 3] = [AGENT, "store", SETTINGS];
+const AGENT: &str = "agent";
+const SETTINGS: &str = "settings";
+
+// The kinds that an outlet treats in a way of its own.
+pub(crate) const OUTAGE: &str = "outage";
+pub(crate) const PAUSED: &str = "paused";
+pub(crate) const HELD: &str = "held_writes";
+pub(crate) const BROKEN_OFF: &str = "unfinished_thread";
+pub(crate) const STALLED: &str = "stalled_thread";
+pub(crate) const REFUSED: &str = "refused_writes";
+pub(crate) const EXPIRED: &str = "expired_writes";
+pub(crate) const UNSETTLED: &str = "unsettled_writes";
+pub(crate) const TAKEDOWN: &str = "unfinished_takedown";
+pub(crate) const QUESTION: &str = "question";
+
+/// When each finding without a time of its own was first made. The webhook tells events apart by it.
+const NOTICED: Table<(PlatformId, String), Time> = Table::new("verdict.noticed");
+
+#[derive(Serialize)]
+pub(crate) struct Verdict {
+    pub(crate) all_is_well: bool,
+    pub(crate) needs_a_person: Vec<Problem>,
+    pub(crate) cautions: Vec<Problem>,
+    #[serde(skip)]
+    pub(crate) platforms: BTreeMap<PlatformId, PlatformVerdict>,
+}
+
+/// Something that is not well.
+struct Finding {
+    problem: Problem,
+    needs_a_person: bool,
+    /// If not, `problem.since` is only when the finding last gained something new to tell.
+    knows_its_start: bool,
+}
+
+impl Finding {
+    fn new(subject: &PlatformId, kind: &str, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        let (platform, kind, problem, remedy) = (subject.clone(), kind.into(), problem.into(), remedy.into());
+        let problem = Problem { platform, kind, since: Time::default(), problem, remedy };
+        Self { problem, needs_a_person: true, knows_its_start: false }
+    }
+
+    fn caution(self) -> Self {
+        self.caution_if(true)
+    }
+
+    fn caution_if(self, is_caution: bool) -> Self {
+        Self { needs_a_person: !is_caution, ..self }
+    }
+
+    fn since(self, since: Time) -> Self {
+        Self { knows_its_start: true, ..self.renewed_at(since) }
+    }
+
+    /// Makes it a new event at `since`, even if it stood before.
+    fn renewed_at(self, since: Time) -> Self {
+        Self { problem: Problem { since, ..self.problem }, ..self }
+    }
+}
+
+impl From<Problem> for Finding {
+    fn from(problem: Problem) -> Self {
+        Self { problem, needs_a_person: true, knows_its_start: true }
+    }
+}
+
+impl Verdict {
+    /// Makes no request to any platform.
+    pub(crate) async fn reach(state: &State, platforms: &Platforms, app: &App) -> Result<Self> {
+        let mode = app.mode();
+        let is_paused = rotation::total_pause(state, platforms).await?.is_some();
+        let drafts = Draft::waiting(state, platforms).await?;
+        let stored = state.read(move |tx| {
+            let mut findings = Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(loss.problem())));
+            findings.extend(agent::findings(tx, mode, is_paused)?);
+            Ok((findings, writes::findings(tx, &drafts)?))
+        });
+        let (mut findings, mut of_writes) = stored.await?;
+        findings.extend(stale_settings(app));
+        findings.extend(app.mode_in_doubt.as_ref().map(|doubt| {
+            Finding::new(&PlatformId::from_static(SETTINGS), "mode_in_doubt", doubt.problem(), doubt.remedy())
+        }));
+
+        let mut verdicts = BTreeMap::new();
+        for platform in platforms.all() {
+            let its_writes = of_writes.extract_if(.., |one| one.problem.platform == *platform.id()).collect();
+            let verdict = platform::judge(&platform, mode, its_writes, &mut findings).await?;
+            verdicts.insert(platform.id().clone(), verdict);
+        }
+        if mode.sends() && !is_paused && verdicts.values().all(|platform| platform.no_writes.is_some()) {
+            findings.push(platform::none_writable(state, app, &verdicts).await?);
+        }
+
+        let findings = state.write(move |tx| date(tx, &mut findings).map(|()| findings)).await?;
+        let (urgent, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(|one| one.needs_a_person);
+        let [needs_a_person, cautions] =
+            [urgent, others].map(|findings| Vec::from_iter(findings.into_iter().map(|one| one.problem)));
+        let all_is_well = needs_a_person.is_empty() && cautions.is_empty();
+        Ok(Self { all_is_well, needs_a_person, cautions, platforms: verdicts })
+    }
+}
+
+fn stale_settings(app: &App) -> Option<Finding> {
+    let (problem, first) = match app.settings.file_has_changed() {
+        Ok(false) => return None,
+        Ok(true) => ("config.toml has changed, and moltkeeper still runs with the old settings".into(), ""),
+        Err(error) => {
+            (format!("config.toml has changed, and is no longer valid: {error}"), "Correct the file. ")
+        }
+    };
+    let restart = match app.kind {
+        OwnerKind::Daemon => "Restart `moltkeeper serve`, as with `systemctl restart moltkeeper`",
+        OwnerKind::Embedded => "Restart the program that embeds moltkeeper",
+        OwnerKind::Auto => "Close moltkeeper's clients, and the next one starts it anew",
+    };
+    let subject = PlatformId::from_static(SETTINGS);
+    let finding = Finding::new(&subject, "config_changed", problem, format!("{first}{restart}"));
+    Some(finding.caution_if(app.kind == OwnerKind::Auto && first.is_empty()))
+}
+
+/// Gives each finding that does not know its start the time at which it was first made, or last renewed.
+fn date(tx: &mut Tx, findings: &mut [Finding]) -> Result<()> {
+    let mut ended = tx.scan(&NOTICED, &()).collect::<Result<BTreeMap<_, _>>>()?;
+    for Finding { problem, .. } in findings.iter_mut().filter(|finding| !finding.knows_its_start) {
+        let key = (problem.platform.clone(), problem.kind.clone());
+        let known = ended.remove(&key);
+        // A time in the future was set by a clock that was ahead.
+        let past = |time: &Time| *time <= tx.now();
+        let first = known.filter(past).unwrap_or(tx.now());
+        problem.since = Some(problem.since).filter(past).map_or(first, |renewed| renewed.max(first));
+        if known != Some(problem.since) {
+            tx.put(&NOTICED, &key, &problem.since)?;
+        }
+    }
+    ended.keys().for_each(|key| tx.remove(&NOTICED, key));
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! The writes that wait for the operator, expired or were refused, stalled, broke off or are of unknown outcome, and take-downs that are not done.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+use moltkeeper_actors::journal::{self, Entry, Stage};
+use moltkeeper_actors::records::sessions::SESSIONS;
+use moltkeeper_actors::{Result, Tx};
+use moltkeeper_platforms::{PlatformId, Time};
+
+use super::{BROKEN_OFF, EXPIRED, Finding, HELD, REFUSED, STALLED, TAKEDOWN, UNSETTLED};
+use crate::render::words::{counted, length};
+use crate::writing::drafts::Draft;
+
+/// Most unknown writes are settled by a look before this.
+const PATIENCE: TimeDelta = TimeDelta::minutes(15);
+const NUMBERS_SHOWN: usize = 8;
+
+pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (platform, entries) in
+        by_platform(outbox.iter().filter(|draft| draft.needs_approval).map(|it| &it.entry))
+    {
+        findings.push(held(tx, platform, &entries)?);
+    }
+    let (takedowns, unacknowledged): (Vec<_>, Vec<_>) =
+        journal::unacknowledged(tx)?.into_iter().partition(Entry::is_takedown);
+    for (platform, entries) in by_platform(takedowns.iter()) {
+        let problem = format!("what the operator took down may still be public ({})", numbers(&entries));
+        let remedy = "Run `moltkeeper takedown` again, or delete it on the site. Then run `moltkeeper outbox acknowledge`";
+        // The command that ordered it answers within a minute.
+        let is_new = entries
+            .iter()
+            .all(|entry| entry.stage.is_open() && (tx.now() - entry.created_at).num_minutes() < 1);
+        let kind = if is_new { "takedown_under_way" } else { TAKEDOWN };
+        findings.push(Finding::new(platform, kind, problem, remedy).caution_if(is_new));
+    }
+    let (broken_off, unacknowledged): (Vec<_>, Vec<_>) =
+        unacknowledged.into_iter().partition(Entry::broke_off);
+    for (platform, entries) in by_platform(broken_off.iter()) {
+        let problem =
+            format!("{} broke off part-way ({})", counted(entries.len(), "thread"), numbers(&entries));
+        let remedy = "`moltkeeper outbox` shows which parts went out. Take them down if they cannot stand alone, \
+                      and run `moltkeeper outbox acknowledge`";
+        let newest = latest(&entries, |it| it.changed_at);
+        findings.push(Finding::new(platform, BROKEN_OFF, problem, remedy).renewed_at(newest));
+    }
+    let is_stalled = |entry: &&Entry| {
+        entry.is_partly_published() && matches!(entry.stage, Stage::Queued { .. } | Stage::Held)
+    };
+    for (platform, entries) in by_platform(outbox.iter().map(|draft| &draft.entry).filter(is_stalled)) {
+        findings.push(stalled(tx.now(), platform, &entries));
+    }
+    let (refused, unacknowledged): (Vec<_>, Vec<_>) =
+        unacknowledged.into_iter().partition(|entry| entry.refused_after_approval);
+    for (platform, entries) in by_platform(refused.iter()) {
+        let problem = format!(
+            "{} could not be published ({})",
+            counted(entries.len(), "approved write"),
+            numbers(&entries)
+        );
+        let remedy = "`moltkeeper outbox` shows why. Then run `moltkeeper outbox acknowledge`";
+        let newest = latest(&entries, |it| it.changed_at);
+        findings.push(Finding::new(platform, REFUSED, problem, remedy).renewed_at(newest));
+    }
+    for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| entry.expired)) {
+        let problem = format!("{} expired unsent ({})", counted(entries.len(), "write"), numbers(&entries));
+        let remedy =
+            "`moltkeeper outbox` shows what expired, and why. Then run `moltkeeper outbox acknowledge`";
+        findings.push(
+            Finding::new(platform, EXPIRED, problem, remedy).renewed_at(latest(&entries, |it| it.changed_at)),
+        );
+    }
+    for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| !entry.expired)) {
+        findings.push(unknown(tx.now(), platform, entries));
+    }
+    Ok(findings)
+}
+
+fn by_platform<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeMap<&'a PlatformId, Vec<&'a Entry>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    entries.for_each(|entry| groups.entry(&entry.platform).or_default().push(entry));
+    groups
+}
+
+fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
+    let first_expiry = entries.iter().map(|entry| entry.expires_at()).min().unwrap_or_default();
+    let (waits, which) = if entries.len() == 1 { ("waits", "it") } else { ("wait", "the first") };
+    let (count, left) = (counted(entries.len(), "write"), length(first_expiry - tx.now()));
+    let problem = format!("{count} {waits} for approval, and {which} expires in {left}");
+    let remedy =
+        "Approve or reject the drafts before they expire, with `moltkeeper outbox` or on the dashboard";
+    // So the webhook hears once of each session that leaves drafts, and not of each draft.
+    let newest = entries.iter().filter_map(|entry| entry.session).max();
+    let session = newest.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten();
+    Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(session.unwrap_or_default().started_at))
+}
+
+fn stalled(now: Time, platform: &PlatformId, entries: &[&Entry]) -> Finding {
+    let problem =
+        format!("{} published only in part ({})", counted(entries.len(), "thread"), numbers(entries));
+    let remedy = "`moltkeeper outbox` shows what the next part waits for. It goes by itself once it can, unless you \
+                  reject it or take the thread down";
+    let is_recent =
+        entries.iter().all(|entry| now - entry.last_sent_at.unwrap_or(entry.changed_at) < PATIENCE);
+    // A kind of its own, so that the webhook hears of it when it has lasted.
+    Finding::new(platform, if is_recent { "thread_under_way" } else { STALLED }, problem, remedy)
+        .caution_if(is_recent)
+}
+
+fn unknown(now: Time, platform: &PlatformId, entries: Vec<&Entry>) -> Finding {
+    let sent_at = |entry: &Entry| entry.first_sent_at.unwrap_or(entry.created_at);
+    let stays = |entry: &&Entry| entry.stage == Stage::Unsettled || now - sent_at(entry) >= PATIENCE;
+    let lasting: Vec<_> = entries.iter().copied().filter(stays).collect();
+    let (is, it) = if entries.len() == 1 { ("is", "it") } else { ("are", "them") };
+    let problem =
+        format!("{} {is} of unknown outcome ({})", counted(entries.len(), "write"), numbers(&entries));
+    if lasting.is_empty() {
+        let remedy = format!("moltkeeper is still looking for {it}");
+        return Finding::new(platform, "unknown_outcome", problem, remedy).caution();
+    }
+    let remedy = "See on the site what became of each such write. Then run `moltkeeper outbox acknowledge`";
+    Finding::new(platform, UNSETTLED, problem, remedy).renewed_at(latest(&lasting, sent_at))
+}
+
+fn latest(entries: &[&Entry], time: impl Fn(&Entry) -> Time) -> Time {
+    entries.iter().map(|entry| time(entry)).max().unwrap_or_default()
+}
+
+fn numbers(entries: &[&Entry]) -> String {
+    let shown: Vec<_> = entries.iter().take(NUMBERS_SHOWN).map(|entry| entry.id.to_string()).collect();
+    let more = if entries.len() > NUMBERS_SHOWN { " and more" } else { "" };
+    format!("{} {}{more}", if entries.len() == 1 { "entry" } else { "entries" }, shown.join(", "))
+}

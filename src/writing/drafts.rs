@@ -1,0 +1,146 @@
+//! Waiting writes as the operator judges them, and when an approved one will really go.
+
+use moltkeeper_actors::journal::{self, Entry, Stage};
+use moltkeeper_actors::records::previews::Target;
+use moltkeeper_actors::{
+    Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, audience_of, delivery, parts,
+};
+use moltkeeper_platforms::{ActionKind, Audience, Shape, Time, later};
+use serde::Serialize;
+
+use crate::health::availability::{self, Availability, Obstacle};
+
+/// A write with what is needed to judge it.
+pub(crate) struct Draft {
+    pub(crate) entry: Entry,
+    pub(crate) needs_approval: bool,
+    /// What it answers, votes on or deletes, once that has been looked up.
+    pub(crate) target: Option<Target>,
+    /// Its text as readers will see it, in one piece or as the parts of a chain.
+    pub(crate) final_texts: Vec<String>,
+    /// Who will be able to read it, once that can be told.
+    pub(crate) audience: Option<Audience>,
+}
+
+impl Draft {
+    /// Makes no request.
+    pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
+        let target = delivery::stored_target(tx, entry.id)?;
+        let Ok(platform) = platforms.get(entry.platform.as_str()) else {
+            let final_texts = Vec::from_iter(entry.action.text().map(str::to_owned));
+            return Ok(Self {
+                needs_approval: entry.stage == Stage::Held,
+                entry,
+                target,
+                final_texts,
+                audience: None,
+            });
+        };
+        let audience = match (&target, entry.action.target()) {
+            _ if !entry.action.kind().has_words() => None,
+            _ if entry.attempts > 0 => Some(entry.audience),
+            (None, Some(_)) => None,
+            _ => audience_of(platform.spec(), &entry.action, target.as_ref().map(|target| target.audience))
+                .ok(),
+        };
+        // Only a private chain names its reader in every part.
+        let is_addressed = |index: usize| index == 0 || audience.is_some_and(Audience::is_private);
+        let addressee = |index| target.as_ref().map(|target| &target.author).filter(|_| is_addressed(index));
+        let final_texts = parts(&entry.action)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, part)| platform.final_text(&part, addressee(index)))
+            .collect();
+        Ok(Self {
+            needs_approval: delivery::needs_approval(tx, &platform, &entry)?,
+            entry,
+            target,
+            final_texts,
+            audience,
+        })
+    }
+
+    /// The whole outbox, oldest first.
+    pub(crate) async fn waiting(state: &State, platforms: &Platforms) -> Result<Vec<Self>> {
+        let (entries, platforms) = (delivery::waiting(state).await?, platforms.clone());
+        if entries.is_empty() {
+            return Ok(Vec::new());
+        }
+        state.read(move |tx| entries.into_iter().map(|entry| Self::of(tx, &platforms, entry)).collect()).await
+    }
+}
+
+/// When an approved write goes.
+#[derive(Serialize)]
+#[serde(tag = "departure", rename_all = "snake_case")]
+pub(crate) enum Departure {
+    /// By itself, at that time or at once.
+    Background { at: Option<Time> },
+    /// Only inside an agent's call, from that time on or at once.
+    WithAgent { from: Option<Time> },
+    /// Not before something changes, and it is not known when that will be.
+    Blocked { obstacle: String },
+    /// It could go no earlier than this, which is too late.
+    ExpiresFirst { earliest: Time },
+}
+
+impl Departure {
+    /// Makes no request. `mode` is that of the owner, whose background jobs do the sending.
+    pub(crate) async fn of(
+        state: &State,
+        platform: &PlatformHandle,
+        mode: Mode,
+        entry: &Entry,
+    ) -> Result<Self> {
+        let (view, now, kind) = (platform.view().await?, platform.now(), entry.action.kind());
+        let blocked = |obstacle: String| Ok(Self::Blocked { obstacle });
+        let needs_agent = platform.spec().challenges && kind.is_speech();
+        let suspended_until = match availability::of(platform).await? {
+            _ if !mode.sends() => return blocked(format!("the mode is {mode}")),
+            Availability::ReadOnly(Obstacle::Suspended { until }) => Some(until),
+            Availability::ReadOnly(Obstacle::UnknownWrites { .. }) if !kind.is_speech() => None,
+            Availability::Ready | Availability::ReadOnly(Obstacle::WritesHeld { .. }) => None,
+            Availability::ReadOnly(obstacle) | Availability::Blocked(obstacle) => {
+                return blocked(format!("{}: {}", platform.id(), obstacle.describe(now)));
+            }
+        };
+        if platform.account_status().await?.is_locked_out(platform.account_key(), now) {
+            return blocked(format!("{} has refused our credentials", platform.id()));
+        }
+        if view.circuit == Circuit::HalfOpen && !needs_agent {
+            return blocked(format!("{} has not been tried since its outage", platform.id()));
+        }
+
+        let (next, interval) = match kind {
+            ActionKind::Reply if platform.spec().shape != Shape::Stream => {
+                (view.next_reply, view.intervals.1)
+            }
+            ActionKind::Post | ActionKind::Reply => (view.next_post, view.intervals.0),
+            _ => (view.write_hold.map(|hold| hold.until), Default::default()),
+        };
+        let ahead = count_ahead(state, platform, entry).await?;
+        let earliest = later(next.max(suspended_until).unwrap_or(now), interval.saturating_mul(ahead));
+        let at = (earliest > now).then_some(earliest);
+        Ok(match needs_agent {
+            _ if earliest >= entry.expires_at() => Self::ExpiresFirst { earliest },
+            true => Self::WithAgent { from: at },
+            false => Self::Background { at },
+        })
+    }
+}
+
+/// How many writes that share a cooldown with `entry` go before it.
+async fn count_ahead(state: &State, platform: &PlatformHandle, entry: &Entry) -> Result<u32> {
+    let (on, id, kind) = (platform.clone(), entry.id, entry.action.kind());
+    let counted = state.read(move |tx| {
+        let mut ahead = 0;
+        for other in journal::open_entries(tx)? {
+            let shares_cooldown = other.action.kind() == kind || on.spec().shape == Shape::Stream;
+            let is_ready =
+                matches!(other.stage, Stage::Queued { .. }) && !delivery::needs_approval(tx, &on, &other)?;
+            ahead += u32::from(other.platform == *on.id() && other.id < id && shares_cooldown && is_ready);
+        }
+        Ok(ahead)
+    });
+    counted.await
+}

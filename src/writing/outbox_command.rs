@@ -1,0 +1,378 @@
+//! `moltkeeper outbox`: the only place, with the dashboard, where a write can be approved.
+
+use chrono::TimeDelta;
+use clap::Subcommand;
+use futures::future::join_all;
+use moltkeeper_actors::delivery::{self, Wording};
+use moltkeeper_actors::journal::{self, Entry, EntryId};
+use moltkeeper_actors::records::previews::Target;
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
+use moltkeeper_platforms::{Audience, Time, Untrusted};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::drafts::{Departure, Draft};
+use super::entry::OutboxEntry;
+use super::outcome::{WriteResult, warning_line};
+use super::{entry_text, outbox, write};
+use crate::app::{App, OwnerKind};
+use crate::guidance::typed_words;
+use crate::render::failure;
+use crate::render::words::{length, minute, privacy};
+
+/// How many entries that ended unpublished the list shows, besides those to acknowledge.
+const ENDED_SHOWN: usize = 20;
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  moltkeeper outbox                  read what is waiting
+  moltkeeper outbox approve 12 13
+  moltkeeper outbox approve 14 --text 'Thanks, I will look into it.'
+  moltkeeper outbox reject 15 --reason 'never promise a date'
+  moltkeeper outbox acknowledge      you have seen what expired or is of unknown outcome
+  moltkeeper outbox allow moltbook   after five failed challenges";
+
+#[derive(Debug, Clone, Default, Subcommand, Serialize, Deserialize)]
+pub(crate) enum OutboxCommand {
+    /// Show every waiting write with its whole text and what it answers (the default)
+    #[default]
+    List,
+    /// Let held writes go, and say when they will
+    Approve {
+        /// Entry numbers
+        #[arg(required = true)]
+        ids: Vec<u64>,
+        /// Publish this text in place of the agent's; for one entry
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+        /// The same for the title
+        #[arg(long, allow_hyphen_values = true)]
+        title: Option<String>,
+        /// Send a reply although another client has answered its item meanwhile
+        #[arg(long)]
+        again: bool,
+        /// Only if the entry still has this fingerprint, which the list gives a program
+        #[arg(long, value_name = "FINGERPRINT")]
+        shown: Option<String>,
+    },
+    /// End writes unsent. The agent is told, and the same text is not accepted again
+    #[command(alias = "drop")]
+    Reject {
+        /// Entry numbers
+        #[arg(required = true)]
+        ids: Vec<u64>,
+        /// Why; the agent sees it with the item that it answered
+        #[arg(long)]
+        reason: Option<String>,
+        /// As for `approve`
+        #[arg(long, value_name = "FINGERPRINT")]
+        shown: Option<String>,
+    },
+    /// Stop the alarm about writes that expired or are of unknown outcome
+    #[command(alias = "ack")]
+    Acknowledge {
+        /// Entry numbers; all such entries by default
+        ids: Vec<u64>,
+    },
+    /// Try one write now, or look for one of unknown outcome
+    Retry {
+        /// The entry's number
+        id: u64,
+    },
+    /// Allow one write after failed challenges have stopped them
+    Allow {
+        /// The platform
+        platform: String,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(crate) enum OutboxCommandResult {
+    Listing {
+        #[serde(serialize_with = "as_drafts")]
+        items: Vec<Draft>,
+        ended: Vec<OutboxEntry>,
+    },
+    Decided {
+        items: Vec<Decision>,
+    },
+    Retried(Box<WriteResult>),
+    /// `allowed` is false if writes were not stopped in the first place.
+    Allow {
+        platform: String,
+        allowed: bool,
+    },
+}
+
+/// What came of approving, rejecting or acknowledging one entry.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Decision {
+    Approved(Approval),
+    Rejected(OutboxEntry),
+    Acknowledged(OutboxEntry),
+    Refused {
+        entry: EntryId,
+        #[serde(serialize_with = "failure::as_error")]
+        error: Failure,
+    },
+}
+
+#[derive(Serialize)]
+pub(super) struct Approval {
+    #[serde(flatten)]
+    entry: OutboxEntry,
+    #[serde(flatten)]
+    departure: Departure,
+    warnings: Vec<String>,
+    /// When this owner exits unless a client keeps it, if it is one that does.
+    #[serde(skip)]
+    owner_exits_at: Option<Time>,
+}
+
+pub(crate) async fn run(ctx: &Ctx, app: &App, command: OutboxCommand) -> Result<OutboxCommandResult> {
+    match command {
+        OutboxCommand::List => list(ctx).await,
+        OutboxCommand::Approve { ids, text, title, again, shown } => {
+            let wording = Wording { text, title };
+            if ids.len() > 1 && wording != Wording::default() {
+                return Err(Failure::bad_argument("--text", "and `--title` go with one entry"));
+            }
+            let about = |id| delivery::Decision { id, shown: shown.clone() };
+            decide(ids, |id| approve(ctx, app, about(id), wording.clone(), again)).await
+        }
+        OutboxCommand::Reject { ids, reason, shown } => {
+            let (reason, shown) = (&typed_words(&ctx.vault, "reason", reason)?, &shown);
+            let reject = |id| {
+                delivery::reject(&ctx.state, delivery::Decision { id, shown: shown.clone() }, reason.clone())
+            };
+            decide(ids, |id| async move { Ok(Decision::Rejected(reject(id).await?.into())) }).await
+        }
+        OutboxCommand::Acknowledge { mut ids } => {
+            if ids.is_empty() {
+                delivery::waiting(&ctx.state).await?;
+                ids.extend(ctx.state.read(journal::unacknowledged).await?.iter().map(|entry| entry.id.0));
+            }
+            let acknowledge = |id| delivery::acknowledge(&ctx.state, id);
+            decide(ids, |id| async move { Ok(Decision::Acknowledged(acknowledge(id).await?.into())) }).await
+        }
+        OutboxCommand::Retry { id } => {
+            Ok(OutboxCommandResult::Retried(write::retry(ctx, EntryId(id)).await?.into()))
+        }
+        OutboxCommand::Allow { platform } => {
+            let platform = ctx.platforms.get(&platform)?;
+            let allowed = delivery::allow_one_write(&platform).await?;
+            Ok(OutboxCommandResult::Allow { platform: platform.id().to_string(), allowed })
+        }
+    }
+}
+
+async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
+    let previews = join_all(ctx.platforms.all().iter().map(delivery::preview_waiting)).await;
+    previews.into_iter().collect::<Result<()>>()?;
+    let items = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    note_shown(ctx, items.iter().map(|draft| &draft.entry)).await?;
+    let ended = ctx
+        .state
+        .read(|tx| Ok([journal::unacknowledged(tx)?, journal::unreported(tx, ENDED_SHOWN)?].concat()));
+    let mut ended = ended.await?;
+    ended.retain(|entry| !entry.stage.is_open());
+    ended.sort_by_key(|entry| entry.id);
+    ended.dedup_by_key(|entry| entry.id);
+    Ok(OutboxCommandResult::Listing { items, ended: OutboxEntry::all(ended) })
+}
+
+/// A command inside a run is the agent's, so what it prints has not been shown to the operator.
+pub(crate) async fn note_shown(ctx: &Ctx, entries: impl IntoIterator<Item = &Entry>) -> Result<()> {
+    if ctx.call.session_type().is_some() { Ok(()) } else { delivery::note_shown(&ctx.state, entries).await }
+}
+
+/// Decides on each entry in turn. One refusal among several does not keep the others from being decided.
+async fn decide<F>(ids: Vec<u64>, one: impl Fn(EntryId) -> F) -> Result<OutboxCommandResult>
+where
+    F: Future<Output = Result<Decision>>,
+{
+    let (is_alone, mut items) = (ids.len() == 1, Vec::new());
+    for entry in ids.into_iter().map(EntryId) {
+        items.push(match one(entry).await {
+            Ok(decision) => decision,
+            Err(error) if is_alone => return Err(error),
+            Err(error) => Decision::Refused { entry, error },
+        });
+    }
+    Ok(OutboxCommandResult::Decided { items })
+}
+
+async fn approve(
+    ctx: &Ctx,
+    app: &App,
+    decision: delivery::Decision,
+    wording: Wording,
+    again: bool,
+) -> Result<Decision> {
+    let read = outbox::find(&ctx.state, decision.id).await?;
+    // A form sends its fields back also when they were left alone.
+    let wording = Wording {
+        text: wording.text.filter(|text| Some(text.trim()) != read.action.text_with_links().as_deref()),
+        title: wording.title.filter(|title| Some(title.trim()) != read.action.title()),
+    };
+    let platform = ctx.platforms.get(read.platform.as_str())?;
+    // Before the approval, since the write may leave at once and start a cooldown of its own.
+    let mut as_approved = read;
+    (as_approved.approved_at, as_approved.stage) = (Some(ctx.state.now()), queued());
+    let departure = Departure::of(&ctx.state, &platform, app.mode(), &as_approved).await?;
+    let (entry, warnings) = delivery::approve(&ctx.platforms, decision, wording, again).await?;
+    let idle_exit = moltkeeper_platforms::later(ctx.state.now(), app.settings.file.owner.idle_exit);
+    let owner_exits_at = (app.kind == OwnerKind::Auto).then_some(idle_exit);
+    Ok(Decision::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
+}
+
+fn queued() -> journal::Stage {
+    journal::Stage::Queued { why: String::new(), not_before: None }
+}
+
+fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct DraftData {
+        #[serde(flatten)]
+        entry: OutboxEntry,
+        needs_approval: bool,
+        fingerprint: String,
+        target_author: Option<String>,
+        target_text: Option<String>,
+        /// The parts of a chain are joined by blank lines.
+        final_text: Option<String>,
+        final_audience: Option<Audience>,
+    }
+    let cleaned = |text: &str| Untrusted::new(text).cleaned();
+    serializer.collect_seq(drafts.iter().map(
+        |Draft { entry, needs_approval, target, final_texts, audience }| DraftData {
+            entry: entry.clone().into(),
+            needs_approval: *needs_approval,
+            fingerprint: delivery::fingerprint(&entry.action),
+            target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
+            target_text: target.as_ref().map(|target| target.text.cleaned()),
+            final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
+            final_audience: *audience,
+        },
+    ))
+}
+
+impl Render for OutboxCommandResult {
+    fn render(&self, now: Time) -> String {
+        match self {
+            Self::Listing { items, ended } => {
+                let empty = items.is_empty().then(|| "The outbox is empty.".to_owned());
+                let waiting = items.iter().map(|draft| draft_lines(draft, now));
+                let ended = ended.iter().map(|entry| entry_text::line(entry, usize::MAX, now));
+                empty.into_iter().chain(waiting).chain(ended).collect::<Vec<_>>().join("\n\n")
+            }
+            Self::Decided { items } if items.is_empty() => "There is nothing to acknowledge.".into(),
+            Self::Decided { items } => items.iter().map(|one| one.line(now)).collect::<Vec<_>>().join("\n"),
+            Self::Retried(write) => write.render(now),
+            Self::Allow { platform, allowed: true } => {
+                format!(
+                    "One write to {platform} is allowed. If its challenge is answered correctly, the stop ends."
+                )
+            }
+            Self::Allow { allowed: false, .. } => {
+                "Writes there are not stopped by failed challenges, so nothing was changed.".into()
+            }
+        }
+    }
+
+    fn failure(&self) -> Option<FailureKind> {
+        let Self::Decided { items } = self else { return None };
+        items.iter().find_map(|decision| match decision {
+            Decision::Refused { error, .. } => Some(error.kind),
+            _ => None,
+        })
+    }
+}
+
+fn draft_lines(Draft { entry, needs_approval, target, final_texts, audience }: &Draft, now: Time) -> String {
+    let mut lines = vec![entry_text::line(entry, usize::MAX, now)];
+    match target {
+        Some(Target { author, ours, title, text, audience, content_warning }) => {
+            let words = title.iter().chain([text]).filter(|words| !words.is_blank());
+            let words: Vec<_> = words.map(|words| words.line(usize::MAX)).collect();
+            let whose = if *ours { "the agent's own".into() } else { format!("{author}'s") };
+            let mark = privacy(*audience).map(|mark| format!(" ({mark})")).unwrap_or_default();
+            lines.push(format!("It is aimed at {whose} words{mark}: {}", words.join(" ")));
+            let is_inherited =
+                entry.action.kind().has_words() && entry.action.extras().content_warning.is_none();
+            let inherited = content_warning.as_ref().filter(|_| is_inherited);
+            lines
+                .extend(inherited.map(|warning| {
+                    format!("It takes over the content warning {}", warning.line(usize::MAX))
+                }));
+        }
+        None if *needs_approval && entry.action.target().is_some() => {
+            lines.push("What it is aimed at could not be looked up.".into());
+        }
+        None => {}
+    }
+    let changed = final_texts.iter().filter(|text| Some(text.as_str()) != entry.action.text());
+    let lead = |index| if index == 0 { "It will appear as" } else { "and then" };
+    lines.extend(
+        changed
+            .enumerate()
+            .map(|(index, text)| format!("{} {}", lead(index), Untrusted::new(text).show(usize::MAX))),
+    );
+    lines.extend(
+        audience
+            .filter(|audience| *audience != Audience::Public)
+            .map(|audience| format!("Its audience is {audience}.")),
+    );
+    if *needs_approval && entry.stage != journal::Stage::Held {
+        lines.push("It goes only if you approve it.".into());
+    }
+    lines.join("\n  ")
+}
+
+impl Decision {
+    fn line(&self, now: Time) -> String {
+        match self {
+            Self::Approved(approval) => approval.line(now),
+            Self::Rejected(entry) if entry.in_doubt => {
+                format!("Gave up entry {}. It may be on the platform, so its text counts as said.", entry.id)
+            }
+            Self::Rejected(entry) => {
+                format!("Rejected entry {}. The agent is told in its next briefing.", entry.id)
+            }
+            Self::Acknowledged(entry) => format!("Acknowledged entry {}.", entry.id),
+            Self::Refused { error, .. } => error.describe(now),
+        }
+    }
+}
+
+impl Approval {
+    fn line(&self, now: Time) -> String {
+        let Self { entry, departure, warnings, owner_exits_at } = self;
+        let when = |at: Time| format!("in {} ({})", length(at - now), minute(at));
+        let expiry = when(entry.expires_at());
+        let outlook = match departure {
+            Departure::Background { at: Some(at) } if owner_exits_at.is_some_and(|exit| exit < *at) => {
+                format!(
+                    "It can go {}, but only if moltkeeper is running then or starts before it expires {expiry}.",
+                    when(*at)
+                )
+            }
+            Departure::Background { at: Some(at) } if *at - now > TimeDelta::seconds(2) => {
+                format!("It goes out {}.", when(*at))
+            }
+            Departure::Background { .. } => "It goes out now.".into(),
+            Departure::WithAgent { from } => format!(
+                "It goes out when the agent next sends its outbox in an E session{}. If none comes, it expires {expiry}.",
+                from.map(|from| format!(", at the earliest {}", when(from))).unwrap_or_default()
+            ),
+            Departure::Blocked { obstacle } => {
+                format!("It cannot go for now ({obstacle}). Unless that changes, it expires {expiry}.")
+            }
+            Departure::ExpiresFirst { earliest } => {
+                format!("It will expire first, {expiry}, as it could go only {}.", when(*earliest))
+            }
+        };
+        format!("Approved entry {}. {outlook}{}", entry.id, warning_line(warnings))
+    }
+}
