@@ -1,10 +1,11 @@
 //! What the tools, commands and jobs know of the process that they run in.
 
-use moltkeeper_actors::{Catalogue, Mode};
+use moltkeeper_actors::{Catalogue, Ctx, Features, Mode, PlatformHandle, Platforms};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::outbound::Guard;
+use crate::addresses::guard::Guard;
+use crate::settings::conduct::{Conduct, InboxPolicy};
 use crate::settings::{ModeInDoubt, Settings};
 
 /// How the owner came to run.
@@ -26,7 +27,7 @@ pub(crate) struct App {
     pub(crate) started_at: Time,
     pub(crate) guard: Guard,
     /// The built-in tools, and an embedder's own.
-    pub(crate) catalogue: Catalogue<App>,
+    pub(crate) catalogue: Catalogue,
 }
 
 impl App {
@@ -40,5 +41,44 @@ impl App {
     /// An owner that comes and goes with its clients could keep no schedule.
     pub(crate) fn fires_cron_jobs(&self) -> bool {
         self.kind != OwnerKind::Auto
+    }
+}
+
+/// The way from any of the engine's handles to the [`App`].
+pub(crate) trait WithApp {
+    fn app(&self) -> &App;
+
+    /// The `[conduct]` settings.
+    fn conduct(&self) -> &Conduct {
+        &self.app().settings.file.conduct
+    }
+
+    /// The `[inbox]` settings.
+    fn inbox_policy(&self) -> InboxPolicy {
+        self.app().settings.file.inbox
+    }
+}
+
+impl WithApp for Features {
+    fn app(&self) -> &App {
+        self.program()
+    }
+}
+
+impl WithApp for Platforms {
+    fn app(&self) -> &App {
+        self.features().app()
+    }
+}
+
+impl WithApp for PlatformHandle {
+    fn app(&self) -> &App {
+        self.features().app()
+    }
+}
+
+impl WithApp for Ctx {
+    fn app(&self) -> &App {
+        self.platforms.app()
     }
 }

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use moltkeeper_actors::{Orchestrator, Reply, Scope};
 use serde::{Deserialize, Serialize};
 
-use crate::app::App;
+use crate::app::{App, WithApp};
 use crate::guidance::command::NoteCommand;
 use crate::health::{circuit_command, suspension_command};
 use crate::import::{self, Importer};
@@ -205,13 +205,7 @@ impl Command {
     }
 
     /// Runs the command in the owner.
-    pub(crate) async fn run(
-        self,
-        system: &Orchestrator,
-        app: Arc<App>,
-        scope: Scope,
-        progress: Progress,
-    ) -> Reply {
+    pub(crate) async fn run(self, system: &Orchestrator, scope: Scope, progress: Progress) -> Reply {
         // Each command has its own type of result, so each arm makes its own call.
         macro_rules! reply {
             (|$ctx:ident| $work:expr) => {
@@ -219,7 +213,7 @@ impl Command {
             };
         }
         match self {
-            Self::Status { json } => reply!(|ctx| status_command::run(&ctx, &app, json)),
+            Self::Status { json } => reply!(|ctx| status_command::run(&ctx, ctx.app(), json)),
             Self::Pause { platform, reason } => reply!(|ctx| pause_command::pause(&ctx, platform, reason)),
             Self::Resume { platform } => reply!(|ctx| pause_command::resume(&ctx, platform)),
             Self::Takedown { item, reason } => reply!(|ctx| takedown_command::run(&ctx, &item, reason)),
@@ -230,25 +224,27 @@ impl Command {
             Self::Knowledge { command } => {
                 reply!(|ctx| knowledge::command::run(&ctx, command.unwrap_or_default()))
             }
-            Self::Doctor { set_bot_label } => reply!(|ctx| doctor_command::run(&ctx, &app, set_bot_label)),
+            Self::Doctor { set_bot_label } => {
+                reply!(|ctx| doctor_command::run(&ctx, ctx.app(), set_bot_label))
+            }
             Self::Session { command, json } => {
-                reply!(|ctx| sessions::command::run(&ctx, &app, command, json))
+                reply!(|ctx| sessions::command::run(&ctx, ctx.app(), command, json))
             }
             Self::Outbox { command } => {
-                reply!(|ctx| outbox_command::run(&ctx, &app, command.unwrap_or_default()))
+                reply!(|ctx| outbox_command::run(&ctx, ctx.app(), command.unwrap_or_default()))
             }
             Self::Circuit { command, json } => reply!(|ctx| circuit_command::run(&ctx, command, json)),
             Self::Blocklist { command } => {
                 reply!(|ctx| blocklist_command::run(&ctx, command.unwrap_or_default()))
             }
             Self::Forget { name, platform } => {
-                reply!(|ctx| forget::run(&ctx, &app.settings.home, &name, platform))
+                reply!(|ctx| forget::run(&ctx, &ctx.app().settings.home, &name, platform))
             }
             Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
             Self::Repair { set_aside } => {
-                reply!(|ctx| backup::repair::run(&ctx, &app.settings.home, set_aside))
+                reply!(|ctx| backup::repair::run(&ctx, &ctx.app().settings.home, set_aside))
             }
-            Self::Import { path } => reply!(|ctx| Importer::new(ctx, app).import_path(&path, &progress)),
+            Self::Import { path } => reply!(|ctx| Importer::new(ctx).import_path(&path, &progress)),
         }
     }
 }

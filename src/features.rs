@@ -1,42 +1,58 @@
-//! The tool catalogue. Each file here holds one family of tools: their arguments and their wording.
+//! The list of features and of their tools. A new feature gets its line here.
 
-use crate::app::App;
+use moltkeeper_actors::{Catalogue, Feature, Tool};
 
-/// A tool whose handler may ask for this program's [`App`].
-pub(crate) type Tool = moltkeeper_actors::Tool<App>;
-/// A list of such tools, grouped in toolsets.
-pub(crate) type Catalogue = moltkeeper_actors::Catalogue<App>;
+use crate::{
+    backup, checks, cron, health, import, inbox, knowledge, kv, memory, people, privacy, reading, sessions,
+    shown, status, tracking, upgrade, writing,
+};
+
+/// Every feature that takes part in the engine's work, in the order in which they are asked.
+pub(crate) fn all() -> Vec<Box<dyn Feature>> {
+    vec![
+        // First, so that the others meet only records of today's format.
+        Box::new(upgrade::Upgrade),
+        Box::new(shown::Shown::default()),
+        Box::new(people::People::default()),
+        Box::new(tracking::Tracking),
+        Box::new(memory::Memory),
+        Box::new(privacy::Privacy),
+        Box::new(inbox::InboxFeature),
+        Box::new(checks::Checks),
+        Box::new(writing::Writing),
+        Box::new(backup::Backups),
+        Box::new(cron::Cron),
+        Box::new(status::Alerts),
+    ]
+}
 
 /// Every tool. Listing, dispatch, the command line and the tool reference all come from this.
 pub(crate) fn catalogue() -> Catalogue {
     let mut catalogue = Catalogue::default();
 
     catalogue = catalogue
-        .with("moltbook", crate::reading::moltbook_tools::tools())
-        .with("moltbook", crate::reading::discover_tool::tools());
+        .with("moltbook", reading::moltbook_tools::tools())
+        .with("moltbook", reading::discover_tool::tools());
+    catalogue =
+        catalogue.with("moltbook", writing::moltbook_tools::tools()).with("moltbook", import::tools::tools());
+    catalogue =
+        catalogue.with("chatr", reading::chatr_tools::tools()).with("chatr", writing::chatr_tools::tools());
+    catalogue =
+        catalogue.with("engage", inbox::inbox_tool::tools()).with("engage", reading::engage_tools::tools());
     catalogue = catalogue
-        .with("moltbook", crate::writing::moltbook_tools::tools())
-        .with("moltbook", crate::import::tools::tools());
+        .with("engage", writing::engage_tools::tools())
+        .with("engage", writing::outbox_tool::tools());
     catalogue = catalogue
-        .with("chatr", crate::reading::chatr_tools::tools())
-        .with("chatr", crate::writing::chatr_tools::tools());
+        .with("engage", inbox::mute_tool::tools())
+        .with("engage", memory::recall_tool::tools())
+        .with("engage", memory::note_tool::tools());
     catalogue = catalogue
-        .with("engage", crate::inbox::inbox_tool::tools())
-        .with("engage", crate::reading::engage_tools::tools());
+        .with("session", sessions::tools::tools())
+        .with("session", health::circuit_tools::tools().into_iter().map(Tool::not_lean));
     catalogue = catalogue
-        .with("engage", crate::writing::engage_tools::tools())
-        .with("engage", crate::writing::outbox_tool::tools());
-    catalogue = catalogue
-        .with("engage", crate::inbox::mute_tool::tools())
-        .with("engage", crate::memory::recall_tool::tools())
-        .with("engage", crate::memory::note_tool::tools());
-    catalogue = catalogue
-        .with("session", crate::sessions::tools::tools())
-        .with("session", crate::health::circuit_tools::tools().into_iter().map(Tool::not_lean));
-    catalogue = catalogue
-        .with("knowledge", crate::knowledge::pattern_tools::tools())
-        .with("knowledge", crate::knowledge::peer_tools::tools());
-    catalogue = catalogue.with("kv", crate::kv::tools::tools()).with("cron", crate::cron::tools::tools());
+        .with("knowledge", knowledge::pattern_tools::tools())
+        .with("knowledge", knowledge::peer_tools::tools());
+    catalogue = catalogue.with("kv", kv::tools::tools()).with("cron", cron::tools::tools());
 
     catalogue
 }

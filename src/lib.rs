@@ -32,8 +32,10 @@
 //!
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
+mod addresses;
 mod app;
 mod backup;
+mod checks;
 mod commands;
 mod cron;
 mod features;
@@ -49,6 +51,7 @@ mod memory;
 mod outbound;
 mod owner;
 mod people;
+mod privacy;
 mod reading;
 mod reads;
 mod render;
@@ -58,6 +61,7 @@ mod shown;
 mod status;
 mod support;
 mod tracking;
+mod upgrade;
 mod writing;
 
 #[doc(hidden)]

@@ -1,5 +1,7 @@
-//! The actor system of moltkeeper: a supervisor over a gateway, a state actor, and an actor and a
-//! sender for each platform, with the store, the breaker, pacing and the write journal.
+//! The engine of moltkeeper: a supervisor over a gateway, a state actor, and an actor and a sender for
+//! each platform, with the store, the breaker, pacing, the journal of writes and the catalogue of tools.
+//!
+//! It knows no inbox, history or rule of conduct. Those are features, which it reaches through [`Feature`].
 //!
 //! A module names only those to its left:
 //! `failure < rules < store < records < journal < handles < delivery < catalogue < runtime`.
@@ -22,18 +24,17 @@ pub use catalogue::{
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{
-    Blocklist, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, Egress, ImageFiles, Listing, PanicHook,
-    PlatformHandle, PlatformSetup, PlatformView, Platforms, Scope, State, Vault, WriteCheck,
+    BackgroundJob, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, Erasure, Feature, Features,
+    ImageFiles, PanicHook, PlatformHandle, PlatformSetup, PlatformView, Platforms, Preparation, Scope, State,
+    Vault,
 };
-pub use records::traffic::CIRCUITS;
 pub use rules::audience::audience_of;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening, Refusals, Untried};
-pub use rules::chain::{part_count, parts};
-pub use rules::checks;
 pub use rules::pacing::ServerHold;
 pub use rules::policy::{
-    CircuitPolicy, Conduct, HistoryPolicy, InboxPolicy, LimitOverrides, Mode, Policy, SecretsPolicy,
+    CircuitPolicy, DAY, HOUR, LimitOverrides, MINUTE, Mode, Policy, SecretsPolicy, WriteRules,
 };
-pub use rules::timeline::Timeline;
-pub use runtime::{BackgroundJob, Client, Orchestrator, Setup};
-pub use store::{Durability, FORMAT, Key, Row, StoreFolder, Table, Tx};
+pub use rules::timeline::{Timeline, is_ahead};
+pub use rules::{chain, checks};
+pub use runtime::{Client, Orchestrator, Setup};
+pub use store::{Durability, FORMAT, Key, KeyStart, Row, StoreFolder, Table, Tx};

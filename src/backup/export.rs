@@ -74,7 +74,7 @@ fn require_worth_keeping(tx: &Tx, earlier: &Path) -> Result<()> {
         None if file::table_in_use(tx)?.is_none() => {
             ("is empty", "Restore that backup with `moltkeeper import`")
         }
-        None if sessions > tx.counter(sessions::COUNTER)? => {
+        None if sessions > sessions::latest_number(tx)? => {
             ("has had fewer sessions than the one that was backed up", "Restore or remove that backup")
         }
         None if store_id.is_some() && store_id != journal::store_id(tx)? => {

@@ -119,7 +119,7 @@ fn write_lines(tx: &Tx, vault: &Vault, file: &mut impl Write) -> io::Result<usiz
         store_format: FORMAT,
         created_at: tx.now(),
         generation: tx.generation(),
-        sessions: tx.counter(sessions::COUNTER).map_err(io::Error::other)?,
+        sessions: sessions::latest_number(tx).map_err(io::Error::other)?,
         store_id: journal::store_id(tx).map_err(io::Error::other)?,
     };
     writeln!(file, "{}", serde_json::to_string(&header)?)?;

@@ -1,5 +1,5 @@
-//! Backups: their `file`, writing one on request (`export`) or unasked (`automatic`), and bringing
-//! one back by `import` (`restore`) or by `repair`.
+//! Backups of the store: their `file`, writing one on request (`export`) or unasked (`automatic`), and
+//! bringing one back (`restore`), which `import` and `repair` do.
 
 pub(crate) mod automatic;
 mod export;
@@ -7,4 +7,26 @@ pub(crate) mod file;
 pub(crate) mod repair;
 pub(crate) mod restore;
 
+use moltkeeper_actors::{BackgroundJob, Ctx, Erasure, Feature, Features, Result, Tx};
+
 pub(crate) use self::export::{EXPORT_EXAMPLES, export};
+use crate::app::WithApp;
+
+pub(crate) struct Backups;
+
+impl Feature for Backups {
+    /// Its files are no part of a batch, so `moltkeeper forget` writes them anew afterwards.
+    fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
+        Ok(())
+    }
+
+    fn jobs(&self, _: &Features) -> Vec<BackgroundJob> {
+        let home = |ctx: &Ctx| ctx.app().settings.home.clone();
+        let job = BackgroundJob::new("backup", move |ctx| async move {
+            automatic::keep_recent(&ctx.state, ctx.vault.clone(), home(&ctx)).await
+        });
+        vec![job.at_stop(move |ctx| async move {
+            automatic::refresh_if_quick(&ctx.state, ctx.vault.clone(), home(&ctx)).await
+        })]
+    }
+}

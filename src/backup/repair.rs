@@ -63,7 +63,7 @@ pub(crate) async fn run(ctx: &Ctx, home: &Home, mut set_aside: Option<PathBuf>) 
         };
         let (home, vault) = (home.clone(), ctx.vault.clone());
         let restored = ctx.state.write(move |tx| restore::restore(tx, &home, &vault, backup)).await?;
-        restore::reload(&ctx.state, &ctx.platforms, &ctx.blocklist).await?;
+        restore::reload(&ctx.platforms).await?;
         return Ok(Repair { set_aside, damaged_backups, remedy: Remedy::Restored(restored) });
     }
     let accepted = ctx.state.write(|tx| {

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use moltkeeper_actors::journal::{self, Replayed};
-use moltkeeper_actors::records::account::ACCOUNT_STATUS;
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
-use moltkeeper_actors::records::sessions::{self, Ending};
-use moltkeeper_actors::{Blocklist, Failure, FailureKind, Platforms, Result, State, Table, Tx, Vault};
+use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, Table, Tx, Vault};
 use moltkeeper_platforms::{Time, stamp};
 use serde::Serialize;
 
@@ -74,20 +73,7 @@ pub(crate) fn restore(
 ) -> Result<Restored> {
     let missing = loss::current(tx)?.filter(|loss| loss.kind == LossKind::Missing);
     let replaced_records_file = keep_what_is_replaced(tx, home, vault, missing.as_ref())?;
-    let sessions_here = tx.counter(sessions::COUNTER)?;
-    let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
-    suspended.retain(|(_, status)| status.suspension.is_some());
-
-    tx.clear_for_restore()?;
-    rows.iter().for_each(|row| tx.put_row(row));
-    sessions::all_open(tx)?
-        .into_iter()
-        .try_for_each(|open| sessions::end(tx, open.number, Ending::CutOff))?;
-    tx.raise_counter(sessions::COUNTER, sessions_here)?;
-    for (platform, here) in suspended {
-        tx.update(&ACCOUNT_STATUS, &platform, |status| status.suspension = here.suspension)?;
-    }
-    let replayed = journal::after_restore(tx)?;
+    let replayed = journal::restore(tx, &rows)?;
     tx.put(&RESTORED, &checksum, &())?;
 
     let reaches_back = |loss: &StoreLoss| loss.log_starts_at.is_none_or(|start| start <= created_at);
@@ -103,13 +89,12 @@ pub(crate) fn restore(
     Ok(restored)
 }
 
-/// Has the actors take up the records that a restore has replaced.
-pub(crate) async fn reload(state: &State, platforms: &Platforms, blocklist: &Blocklist) -> Result<()> {
-    while state.write(journal::catch_up).await? {}
+/// Has the actors and the features take up the records that a restore has replaced.
+pub(crate) async fn reload(platforms: &Platforms) -> Result<()> {
     for platform in platforms.all() {
         platform.reload().await?;
     }
-    blocklist.reload().await
+    platforms.features().load(platforms).await
 }
 
 /// Two histories cannot be merged, since they give the same numbers to different things. So a store

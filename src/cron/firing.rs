@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{Ctx, Egress, Mode, Result, State};
+use moltkeeper_actors::{Ctx, Mode, Platforms, Result, State};
 use moltkeeper_platforms::Time;
 
 use super::job::{FiringOutcome, Job, MAX_FAILURES};
 use super::store::{self, claim_due};
+use crate::addresses::guard::Guard;
 use crate::guidance::notices;
-use crate::outbound::{Guard, Outbound};
+use crate::outbound::Outbound;
 
 /// Fires every job that is due, side by side. Returns when the next one is.
 pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<Option<Time>> {
@@ -18,14 +19,14 @@ pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<Option<Time>> {
     }
     let due = ctx.state.write(claim_due).await?;
     let outbound = Outbound { guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    let runs = due.into_iter().map(|job| fire(&ctx.state, &ctx.egress, outbound, job));
+    let runs = due.into_iter().map(|job| fire(&ctx.state, &ctx.platforms, outbound, job));
     futures::future::join_all(runs).await.into_iter().collect::<Result<()>>()?;
     ctx.state.read(store::next_run).await
 }
 
-async fn fire(state: &State, egress: &Egress, outbound: Outbound<'_>, job: Job) -> Result<()> {
+async fn fire(state: &State, platforms: &Platforms, outbound: Outbound<'_>, job: Job) -> Result<()> {
     let started = Instant::now();
-    let outcome = send(egress, outbound, &job)
+    let outcome = send(platforms, outbound, &job)
         .await
         .unwrap_or_else(|failure| FiringOutcome::Failed(failure.to_string()));
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
@@ -41,10 +42,10 @@ async fn fire(state: &State, egress: &Egress, outbound: Outbound<'_>, job: Job) 
     recorded.await
 }
 
-async fn send(egress: &Egress, outbound: Outbound<'_>, job: &Job) -> Result<FiringOutcome> {
+async fn send(platforms: &Platforms, outbound: Outbound<'_>, job: &Job) -> Result<FiringOutcome> {
     let body = job.spec.body()?;
     let mut message = job.spec.message(body.as_ref());
-    message.check_stored(egress, job.created_at).await?;
+    message.check_stored(platforms, job.created_at).await?;
     message.headers.push(("X-Cron-Job", job.id.to_string()));
     let sent = outbound.send(&message).await?;
     Ok(sent.response.map_or(FiringOutcome::Unknown, |response| FiringOutcome::Answered(response.status())))

@@ -1,4 +1,4 @@
-//! Cron jobs: HTTP callbacks at a fixed interval.
+//! Cron jobs: HTTP callbacks at a fixed interval, which the agent sets up through the `cron_*` tools.
 
 mod firing;
 mod job;
@@ -7,5 +7,22 @@ pub(crate) mod store;
 pub(crate) mod tools;
 pub(crate) mod view;
 
+use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
+
 pub(crate) use self::firing::fire_due;
 pub(crate) use self::job::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label};
+use crate::app::WithApp;
+
+pub(crate) struct Cron;
+
+impl Feature for Cron {
+    /// A job is the agent's own, and about nobody.
+    fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
+        Ok(())
+    }
+
+    fn jobs(&self, features: &Features) -> Vec<BackgroundJob> {
+        let job = BackgroundJob::new("cron", |ctx| async move { fire_due(&ctx, &ctx.app().guard).await });
+        Vec::from_iter(features.app().fires_cron_jobs().then_some(job))
+    }
+}

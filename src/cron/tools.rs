@@ -1,9 +1,7 @@
 //! `cron_create`, `cron_list`, `cron_get`, `cron_update` and `cron_delete`.
 
-use std::sync::Arc;
-
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{Ctx, Effect, Failure, Mode, NoArguments, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Failure, Mode, NoArguments, Render, Result, Tool};
 use moltkeeper_platforms::{Time, Untrusted, span, stamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,8 +11,7 @@ use super::manage::{self, Change, Checked, Creation, Deleted, Update};
 use super::store::MAX_JOBS;
 use super::view::{JobDetails, JobState, JobSummary, PastRun, Schedule};
 use super::{JobId, JobSpec, Verb, label};
-use crate::app::App;
-use crate::features::Tool;
+use crate::app::{App, WithApp};
 use crate::outbound::{Outbound, Target};
 use crate::render::page::TextPage;
 use crate::render::warnings;
@@ -26,16 +23,11 @@ const WHOLE: usize = usize::MAX;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::with_app(
-            "cron_create",
-            Effect::SendsElsewhere,
-            "Call a public URL at a fixed interval.",
-            create,
-        )
-        .idempotent(),
-        Tool::with_app("cron_list", Effect::ReadsLocal, "List cron jobs.", list),
-        Tool::with_app("cron_get", Effect::ReadsLocal, "A cron job and its last 10 runs.", get),
-        Tool::with_app("cron_update", Effect::SendsElsewhere, "Pause, resume or change a cron job.", update)
+        Tool::new("cron_create", Effect::SendsElsewhere, "Call a public URL at a fixed interval.", create)
+            .idempotent(),
+        Tool::new("cron_list", Effect::ReadsLocal, "List cron jobs.", list),
+        Tool::new("cron_get", Effect::ReadsLocal, "A cron job and its last 10 runs.", get),
+        Tool::new("cron_update", Effect::SendsElsewhere, "Pause, resume or change a cron job.", update)
             .destructive()
             .idempotent(),
         Tool::new("cron_delete", Effect::WritesLocal, "Delete a cron job.", delete)
@@ -125,7 +117,8 @@ impl<T: Render> Render for Checked<T> {
     }
 }
 
-async fn create(ctx: Ctx, app: Arc<App>, given: CreateArguments) -> Result<WithFiring<Checked<Creation>>> {
+async fn create(ctx: Ctx, given: CreateArguments) -> Result<WithFiring<Checked<Creation>>> {
+    let app = ctx.app();
     let spec = JobSpec {
         url: Target::parse("url", &given.url)?,
         interval: given.interval,
@@ -151,7 +144,8 @@ impl Render for Creation {
     }
 }
 
-async fn update(ctx: Ctx, app: Arc<App>, given: UpdateArguments) -> Result<WithFiring<Checked<Update>>> {
+async fn update(ctx: Ctx, given: UpdateArguments) -> Result<WithFiring<Checked<Update>>> {
+    let app = ctx.app();
     let UpdateArguments { id, active, interval, name, url } = given;
     if active.is_none() && interval.is_none() && name.is_none() && url.is_none() {
         return Err(Failure::bad_argument("active", "or `interval`, `name` or `url` is required"));
@@ -188,7 +182,8 @@ struct JobList {
     left_out: Vec<JobId>,
 }
 
-async fn list(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<WithFiring<JobList>> {
+async fn list(ctx: Ctx, _: NoArguments) -> Result<WithFiring<JobList>> {
+    let app = ctx.app();
     let (mut items, now) = (manage::list(&ctx.state).await?, ctx.state.now());
     if items.is_empty() {
         // Without jobs, a reason why none fires would only be noise.
@@ -221,7 +216,8 @@ impl Render for JobList {
     }
 }
 
-async fn get(ctx: Ctx, app: Arc<App>, IdArguments { id }: IdArguments) -> Result<WithFiring<JobDetails>> {
+async fn get(ctx: Ctx, IdArguments { id }: IdArguments) -> Result<WithFiring<JobDetails>> {
+    let app = ctx.app();
     WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, &app).await
 }
 

@@ -1,14 +1,20 @@
-//! `moltkeeper forget`.
+//! `moltkeeper forget`: has every feature erase one person's words, then writes the store's files and the backups anew.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use moltkeeper_actors::records::forgetting::{self, Erased};
 use moltkeeper_actors::records::loss::{self, LossKind};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, Tx, journal};
+use moltkeeper_actors::{Ctx, Erasure, Failure, FailureKind, Render, Result, Tx, journal};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 use serde::Serialize;
 
 use crate::backup::automatic;
+use crate::inbox::forgetting::ERASED_ITEMS;
+use crate::memory::history::{self, ERASED_TEXTS};
+use crate::people::accounts;
+use crate::people::directory::{self, PersonId};
+use crate::people::forgetting::{self, Forgetting};
+use crate::people::notes::{self, ERASED_NOTES};
 use crate::render::words::{self, counted};
 use crate::support::home::Home;
 
@@ -26,23 +32,28 @@ pub(crate) struct Forgotten {
     #[serde(serialize_with = "words::name")]
     name: Name,
     platform: Option<PlatformId>,
-    #[serde(flatten)]
-    erased: Erased,
+    texts: usize,
+    inbox_items: usize,
+    notes: usize,
     /// Damaged stores that `repair` has set aside, which cannot be changed.
     untouched: Vec<PathBuf>,
 }
 
 pub(super) async fn run(ctx: &Ctx, home: &Home, typed: &str, platform: Option<String>) -> Result<Forgotten> {
-    let (platform, name) = ctx.platforms.account_in("NAME", typed, platform.as_deref())?;
+    let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", typed, platform.as_deref())?;
+    let features = ctx.platforms.features().clone();
     let erased = ctx.state.write(move |tx| {
         if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
             let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
             return Err(Failure::new(FailureKind::NeedsPerson, cause));
         }
         let (platform, name) = whom(tx, platform, name)?;
-        journal::forget(tx, platform.clone(), name.clone()).map(|erased| (platform, name, erased))
+        let erasure = Forgetting { platform, name, at: tx.now() }.carry_out(tx, &features)?;
+journal::rewrite_sent_log(tx).map(|()| erasure)
     });
-    let (platform, name, erased) = erased.await?;
+    let Erasure { platform, name, counts, .. } = erased.await?;
+    let [texts, inbox_items, notes] =
+        [ERASED_TEXTS, ERASED_ITEMS, ERASED_NOTES].map(|kind| counts.get(kind).copied().unwrap_or(0));
     let unfinished = |failure: Failure| {
         let cause = format!(
             "their words are no longer shown, but may still be on the disk: {}. Run this again",
@@ -52,12 +63,12 @@ pub(super) async fn run(ctx: &Ctx, home: &Home, typed: &str, platform: Option<St
     };
     ctx.state.rewrite().await.map_err(unfinished)?;
     let untouched = automatic::start_afresh(&ctx.state, ctx.vault.clone(), home).await.map_err(unfinished)?;
-    Ok(Forgotten { name, platform, erased, untouched })
+    Ok(Forgotten { name, platform, texts, inbox_items, notes, untouched })
 }
 
 /// The one person whom `name` means. Erasing cannot be undone, so a name that several have had is refused.
 fn whom(tx: &Tx, platform: Option<PlatformId>, name: Name) -> Result<(Option<PlatformId>, Name)> {
-    let mut candidates = forgetting::candidates(tx, &name)?;
+    let mut candidates = candidates(tx, &name)?;
     candidates.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
     if candidates.len() < 2 {
         // Of someone whom we have not met, old words may still turn up in an inbox.
@@ -77,9 +88,33 @@ fn whom(tx: &Tx, platform: Option<PlatformId>, name: Name) -> Result<(Option<Pla
     Err(Failure::bad_argument("NAME", problem))
 }
 
+/// Everyone whom `typed` could mean, and of whom there is something to erase.
+fn candidates(tx: &Tx, typed: &Name) -> Result<Vec<(PlatformId, Name)>> {
+    let mut named = BTreeMap::new();
+    for (platform, name) in directory::candidates(tx, typed)? {
+        named.insert(PersonId::of(tx, &platform, &name)?, name);
+    }
+    let mut found = BTreeMap::new();
+    let mut consider = |person: PersonId| {
+        let name = named.get(&person).or((person.key == typed.key()).then_some(typed));
+        found.extend(name.map(|name| (person, name.clone())));
+    };
+    let keys: HashSet<_> = named.values().map(Name::key).chain([typed.key()]).collect();
+    for row in history::oldest_first(tx) {
+        let (_, text) = row?;
+        let may_be =
+            |name: &&Name| keys.contains(&name.key()) || named.values().any(|known| known.same_as(name));
+        if let Some(name) = text.person.as_ref().filter(|_| !text.ours).filter(may_be) {
+            consider(PersonId::of(tx, &text.platform, name)?);
+        }
+    }
+    notes::subjects(tx)?.into_iter().for_each(consider);
+    Ok(found.into_iter().map(|(person, name)| (person.platform, name)).collect())
+}
+
 impl Render for Forgotten {
     fn render(&self, _: Time) -> String {
-        let Erased { texts, inbox_items, notes } = self.erased;
+        let Self { texts, inbox_items, notes, .. } = *self;
         let mut lines = vec![
             format!("Erased of {}: {}, {} and {}.", self.name, counted(texts, "text"), counted(inbox_items, "inbox item"), counted(notes, "note")),
             "Backups that you exported earlier still hold them. Restoring one into this home erases them again.".into(),

@@ -1,8 +1,8 @@
 //! Whether a session can be spent on a platform.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::pause::Pause;
-use moltkeeper_actors::{Circuit, PlatformHandle, Result};
+use moltkeeper_actors::records::pause::{self, Pause};
+use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, State};
 use moltkeeper_platforms::{Time, span};
 use serde::Serialize;
 
@@ -90,4 +90,13 @@ impl Obstacle {
             Self::WritesHeld { until } => format!("rate limited: no writes for {} more", span(now, *until)),
         }
     }
+}
+
+/// The pause that leaves an engage session nowhere to write: on everything, or on each platform with credentials.
+pub(crate) async fn total_pause(state: &State, platforms: &Platforms) -> Result<Option<Pause>> {
+    let pauses = state.read(pause::current).await?;
+    let writable = platforms.all().into_iter().filter(|platform| platform.spec().missing_setting.is_none());
+    let each: Option<Vec<_>> =
+        writable.map(|platform| pauses.platforms.get(platform.id()).cloned()).collect();
+    Ok(pauses.all.or(each.and_then(|mut each| each.pop())))
 }

@@ -1,12 +1,11 @@
 //! `circuit_status` and `circuit_set`.
 
-use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result};
+use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result, Tool};
 use moltkeeper_platforms::{Name, Untrusted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::circuit::{ChangedCircuit, CircuitList, CircuitSummary};
-use crate::features::Tool;
 
 const MAX_REASON_CHARS: usize = 200;
 

@@ -1,4 +1,6 @@
-//! x
+//! Whether each platform can be used: its circuit, its account's standing, and the operator's pauses.
+//!
+//! The engine keeps those records. `availability` sums them up, and the tools and commands here show and change them.
 
 pub(crate) mod availability;
 pub(crate) mod circuit;

@@ -3,6 +3,7 @@
 use moltkeeper_actors::Result;
 
 use super::{Kind, Plan};
+use crate::app::WithApp;
 use crate::backup::file::{self, OPENING};
 use crate::backup::restore;
 use crate::support::source::Source;
@@ -18,13 +19,14 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             report.note("This backup has been restored here before.");
             return Ok(());
         }
-        let restored = restore::restore(tx, &importer.app.settings.home, &importer.vault, backup)?;
+        let restored =
+            restore::restore(tx, &importer.platforms.app().settings.home, &importer.vault, backup)?;
         (0..restored.records).for_each(|_| report.count("record", true));
         restored.sentences().into_iter().for_each(|sentence| report.note(sentence));
         Ok(())
     });
-    plan.afterwards(|importer, report| async move {
-        restore::reload(&importer.state, &importer.platforms, &importer.blocklist).await.map(|()| report)
-    });
+    plan.afterwards(
+        |importer, report| async move { restore::reload(&importer.platforms).await.map(|()| report) },
+    );
     Ok(())
 }

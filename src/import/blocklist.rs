@@ -1,10 +1,11 @@
 //! `blocklist.json`.
 
 use moltkeeper_actors::Result;
-use moltkeeper_actors::records::blocklist::{Block, BlockKind};
 use moltkeeper_platforms::Name;
 
 use super::{Kind, Mark, Plan};
+use crate::people::blocks::{Block, BlockKind};
+use crate::people::{WithBlocklist, accounts};
 use crate::support::source::{Source, entries};
 
 pub(super) const KIND: Kind = Kind {
@@ -28,7 +29,9 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         let reason: Option<String> =
             reasons.get(name.raw()).and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let Ok((platform, name)) = plan.importer.platforms.account_in("the name", name.raw(), None) else {
+        let Ok((platform, name)) =
+            accounts::account_in(&plan.importer.platforms, "the name", name.raw(), None)
+        else {
             plan.skip(raw.get(), "it is the address of no account");
             continue;
         };
@@ -40,6 +43,8 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             })
         });
     }
-    plan.afterwards(|importer, report| async move { importer.blocklist.reload().await.map(|()| report) });
+    plan.afterwards(|importer, report| async move {
+        importer.platforms.blocklist().reload(&importer.state).await.map(|()| report)
+    });
     Ok(())
 }

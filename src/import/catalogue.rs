@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Name, Untrusted};
 use serde::Deserialize;
 
 use super::{Kind, Plan};
-use crate::reading::discovery::{CATALOGUE, Discovered};
+use crate::reading::discovery::{self, Discovered};
 use crate::support::source::{Count, Source, Stamp, entries, items};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/bsky-agents.json"], looks_like, read };
@@ -51,10 +51,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             posts: agent.posts.map(|Count(count)| count.into()),
             discovered_at: agent.discovered_at.map_or(plan.now(), |Stamp(at)| at),
         };
-        plan.add("Bluesky account", move |tx| match tx.get(&CATALOGUE, &key)? {
-            Some(_) => Ok(false),
-            None => tx.put(&CATALOGUE, &key, &entry).map(|()| true),
-        });
+        plan.add("Bluesky account", move |tx| discovery::add_unless_known(tx, &key, &entry));
     }
     Ok(())
 }

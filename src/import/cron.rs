@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Kind, Mark, Plan};
+use crate::app::WithApp;
 use crate::cron::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label, store};
 use crate::outbound::Target;
 use crate::support::source::{Count, Source, Stamp, entries, items};
@@ -91,7 +92,7 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
     };
     wanted.check(&plan.importer.vault)?;
     wanted.message(wanted.body()?.as_ref()).check_secrets(&plan.importer.vault)?;
-    plan.importer.app.guard.admit_as_written(&wanted.url)?;
+    plan.importer.platforms.app().guard.admit_as_written(&wanted.url)?;
     let created_at = record.created_at.map_or(plan.now(), |stamp| stamp.0);
     Ok(Job {
         runs: Count::of(record.run_count),

@@ -14,13 +14,13 @@ use crate::support::progress::Progress;
 const MARKER: &str = "first-start";
 
 /// Runs before any call is taken, so that no call can repeat a vote that the original has cast.
-pub(crate) async fn first_start(system: &Orchestrator, app: &Arc<App>) -> Result<(), Error> {
-    let (settings, app) = (&app.settings, app.clone());
+pub(crate) async fn first_start(system: &Orchestrator, app: &App) -> Result<(), Error> {
+    let settings = &app.settings;
     let marker = settings.home.file(MARKER);
     let user_home = settings.env.user_home().filter(|_| !settings.sandbox && settings.is_default_home());
     let Some(user_home) = user_home.filter(|_| !marker.exists()) else { return Ok(()) };
     let imported = system.operate(settings.scope.clone(), move |ctx| async move {
-        let importer = Importer::new(ctx, app);
+        let importer = Importer::new(ctx);
         let outcomes = importer.import_all(find::in_usual_places(&user_home), &Progress::ignored()).await?;
         announce(&importer, &outcomes).await
     });

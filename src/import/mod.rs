@@ -32,19 +32,15 @@ pub(crate) mod tools;
 use std::path::Path;
 use std::sync::Arc;
 
-use moltkeeper_actors::{
-    Blocklist, Ctx, Failure, FailureKind, Platforms, Policy, Render, Result, State, Vault,
-};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Platforms, Policy, Render, Result, State, Vault};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
-use crate::app::App;
 use crate::support::json_size::{self, Unreadable};
 use crate::support::progress::Progress;
-use crate::support::source::{Source, Stamp, entries, items};
-use crate::support::source::{blocking, refused};
+use crate::support::source::{Source, blocking, refused};
 pub(crate) use first_start::first_start;
 pub(crate) use plan::Plan;
 pub(crate) use report::FileReport;
@@ -88,10 +84,9 @@ pub(crate) struct Kind {
 pub(crate) struct Importer {
     state: State,
     platforms: Platforms,
-    blocklist: Blocklist,
+
     vault: Vault,
     policy: Arc<Policy>,
-    app: Arc<App>,
 }
 
 /// What became of one file.
@@ -143,8 +138,8 @@ impl Render for ImportReport {
 }
 
 impl Importer {
-    pub(crate) fn new(Ctx { state, platforms, blocklist, vault, policy, .. }: Ctx, app: Arc<App>) -> Self {
-        Self { state, platforms, blocklist, vault, policy, app }
+    pub(crate) fn new(Ctx { state, platforms, vault, policy, .. }: Ctx) -> Self {
+        Self { state, platforms, vault, policy }
     }
 
     /// `moltkeeper import`.

@@ -5,7 +5,8 @@ use moltkeeper_actors::records::sessions;
 use serde::de::DeserializeOwned;
 
 use super::{Kind, Plan};
-use crate::sessions::rotation::{Position, ROTATION};
+use crate::app::WithApp;
+use crate::sessions::rotation::{self, Position};
 use crate::settings::rotation::Pattern;
 use crate::support::source::{self, Source};
 
@@ -40,9 +41,9 @@ fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
     };
     let pattern: Pattern =
         value.trim_matches(['"', '\'']).parse().map_err(|why| source.broken(value, why))?;
-    let configured = plan.importer.app.settings.file.rotation.clone();
+    let configured = plan.importer.platforms.app().settings.file.rotation.clone();
     plan.step(move |tx, report| {
-        let (is_new, imported) = tx.update(&ROTATION, &(), |rotation| {
+        let (is_new, imported) = rotation::update(tx, |rotation| {
             (rotation.imported_pattern.is_none(), rotation.imported_pattern.get_or_insert(pattern.clone()).clone())
         })?;
         report.count("rotation pattern", is_new);
@@ -78,11 +79,11 @@ fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
     let next = last.after(outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success")));
     plan.step(move |tx, report| {
         // The engagement state raises the same counter, so one that is high enough is no record of ours.
-        if tx.counter(sessions::COUNTER)? < count {
-            tx.raise_counter(sessions::COUNTER, count)?;
+        if sessions::latest_number(tx)? < count {
+            sessions::continue_after(tx, count)?;
             report.count("session count", true);
         }
-        let is_new = tx.update(&ROTATION, &(), |rotation| {
+        let is_new = rotation::update(tx, |rotation| {
             let unused = rotation.position == Position::default() && rotation.occupant.is_none();
             if unused {
                 rotation.position = next;
@@ -90,10 +91,8 @@ fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
             unused
         })?;
         report.count("rotation position", is_new);
-        report.note(format!(
-            "The next session is number {}.",
-            tx.counter(sessions::COUNTER)?.saturating_add(1)
-        ));
+        report
+            .note(format!("The next session is number {}.", sessions::latest_number(tx)?.saturating_add(1)));
         Ok(())
     });
     Ok(())

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::Arc;
 
+use moltkeeper_actors::journal::votes;
+use moltkeeper_actors::records::own_account::OwnAccount;
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::records::threads::{THREADS, VOTES, Watch};
 use moltkeeper_actors::{
-    Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Render, Result, Tx,
+    Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Render, Result, Tool, Tx,
 };
 use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use schemars::JsonSchema;
@@ -15,10 +15,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FileReport, Importer};
-use crate::app::App;
-use crate::features::Tool;
+use crate::app::WithApp;
 use crate::import;
 use crate::support::private_file;
+use crate::tracking::threads::{self, Watch};
 
 const SCHEMA: &str = "https://github.com/terminalcraft/moltbook-mcp/agent-state.schema.json";
 /// In the home. Each large export replaces the last.
@@ -26,13 +26,13 @@ const EXPORT_FILE: &str = "moltbook-export.json";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::with_app(
+        Tool::new(
             "moltbook_export",
             Effect::ReadsLocal,
             "Export seen posts, comments, votes and own posts as JSON. A large export goes to a file.",
             export,
         ),
-        Tool::with_app("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
+        Tool::new("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
             .idempotent(),
     ]
 }
@@ -52,18 +52,17 @@ impl Render for Imported {
     }
 }
 
-async fn import(ctx: Ctx, app: Arc<App>, Import { state_json }: Import) -> Result<Imported> {
+async fn import(ctx: Ctx, Import { state_json }: Import) -> Result<Imported> {
     let text = match state_json {
         Value::String(text) => text,
         other => other.to_string(),
     };
-    let report =
-        Importer::new(ctx, app).import_state_text(text).await.map_err(|failure| match failure.kind {
-            FailureKind::BadArgument => {
-                Failure::bad_argument("state_json", format!("was not imported: {}", failure.cause))
-            }
-            _ => failure,
-        })?;
+    let report = Importer::new(ctx).import_state_text(text).await.map_err(|failure| match failure.kind {
+        FailureKind::BadArgument => {
+            Failure::bad_argument("state_json", format!("was not imported: {}", failure.cause))
+        }
+        _ => failure,
+    })?;
     Ok(Imported(report))
 }
 
@@ -111,13 +110,13 @@ struct Comment {
 
 impl Export {
     fn gather(tx: &Tx) -> Result<Self> {
-        let (platform, session) = (PlatformId::from_static(Moltbook::ID), tx.counter(sessions::COUNTER)?);
+        let (platform, session) = (PlatformId::from_static(Moltbook::ID), sessions::latest_number(tx)?);
         let mut export =
             Self { schema: SCHEMA, version: 1, exported_at: iso(tx.now()), session, ..Self::default() };
         // Markers would become part of a name that is imported again, so one that needs them is left out.
         let bare = |name: Option<Name>| Some(name?.bare()?.to_owned());
-        for row in tx.scan(&THREADS, &platform) {
-            let ((_, id), thread) = row?;
+        for row in threads::starting(tx, &platform, "") {
+            let (id, thread) = row?;
             if let Some(at) = thread.first_seen {
                 let (sub, author) = (bare(thread.channel), bare(thread.author));
                 let fails = (thread.watch == Watch::Gone).then_some(3);
@@ -135,8 +134,8 @@ impl Export {
             }
         }
         export.my_comments = export.commented.clone();
-        for row in tx.scan(&VOTES, &platform) {
-            let ((_, id), vote) = row?;
+        for row in votes::all(tx, &OwnAccount::current(tx, &platform)?) {
+            let (id, vote) = row?;
             let votes = if vote.is_upvote() { &mut export.voted } else { &mut export.downvoted };
             votes.insert(id, iso(vote.at));
         }
@@ -180,12 +179,12 @@ impl Render for Exported {
     }
 }
 
-async fn export(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Exported> {
+async fn export(ctx: Ctx, _: NoArguments) -> Result<Exported> {
     let export = ctx.state.read(Export::gather).await?;
     import::blocking(move || {
         let json = serde_json::to_string(&export)
             .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
-        let (json, path) = (ctx.vault.redact_for_storage(json), app.settings.home.file(EXPORT_FILE));
+        let (json, path) = (ctx.vault.redact_for_storage(json), ctx.app().settings.home.file(EXPORT_FILE));
         let mut exported = Exported {
             seen: export.seen.len(),
             commented: export.commented.len(),

@@ -5,17 +5,19 @@ use std::collections::hash_map::Entry;
 
 use futures::future::join_all;
 use moltkeeper_actors::checks::Sketch;
-use moltkeeper_actors::journal::OWN;
-use moltkeeper_actors::records::directory::PersonId;
-use moltkeeper_actors::records::history::{HISTORY, NOTES};
-use moltkeeper_actors::records::inbox::{self, Assessment, Canned, InboxItem};
-use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{Account, Directness, ItemId, Locator, Name, PlatformId, Shape, Untrusted};
 
-use super::Inbox;
 use super::canned::{self, Trace};
+use super::items::{self, Assessment, Canned, InboxItem};
+use super::list::Inbox;
 use super::relation::relation;
+use crate::app::WithApp;
+use crate::memory::our_texts;
+use crate::people::directory::PersonId;
+use crate::people::notes;
+use crate::reads::fetch;
+use crate::tracking::stats;
 
 /// The traces of what was said to us lately, oldest first.
 const TRACES: Table<(PlatformId, u64), Trace> = Table::new("inbox.trace");
@@ -32,8 +34,7 @@ impl Inbox<'_> {
         let (id, list) = (platform.id().clone(), self.list);
         let unjudged = self.state.read(move |tx| {
             let mut unjudged = Vec::new();
-            for row in tx.scan(list.table(), &id) {
-                let (_, item) = row?;
+            for item in items::on(tx, list, &id)? {
                 if item.author.is_some() && item.assessment.is_none() {
                     unjudged.push((our_words(tx, &id, &item)?, item));
                 }
@@ -64,8 +65,7 @@ fn our_words(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<
         Directness::Comment => item.locator.thread.clone(),
         _ => None,
     };
-    let own = answered.map(|id| tx.get(&OWN, &(platform.clone(), id))).transpose()?.flatten();
-    let text = own.and_then(|own| own.history).map(|number| tx.get(&HISTORY, &number)).transpose()?;
+    let text = answered.map(|id| our_texts::find(tx, platform, &id)).transpose()?;
     Ok(text.flatten().map(|text| text.words()))
 }
 
@@ -84,7 +84,7 @@ async fn with_posts(
     let sparing = &platform.sparing();
     let reads = wanted.into_iter().take(POSTS_PER_CALL).map(|id| async move {
         // The post only orders the comments under it, so a failure needs no report.
-        let post = sparing.item(Locator::top(id.clone())).await.ok();
+        let post = fetch::item(&sparing, Locator::top(id.clone())).await.ok();
         (
             id,
             post.map(|post| {
@@ -106,8 +106,8 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
     let known = traces.len();
     for (relation, item) in new {
         // Another call may have judged it meanwhile.
-        if inbox::find(tx, platform, &item.locator.id)?.is_some_and(|(_, open)| open.assessment.is_none()) {
-            inbox::assess(
+        if items::find(tx, platform, &item.locator.id)?.is_some_and(|(_, open)| open.assessment.is_none()) {
+            items::assess(
                 tx,
                 platform,
                 &item.locator.id,
@@ -125,11 +125,11 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
         traces[known..].iter().any(|new| new.author == trace.author || new.sketch.is_same(&trace.sketch))
     };
     for (index, trace) in traces.iter().enumerate().filter(is_affected) {
-        let open = inbox::find(tx, platform, &trace.id)?.map(|(_, item)| item);
+        let open = items::find(tx, platform, &trace.id)?.map(|(_, item)| item);
         let Some(item) = open.filter(|item| item.canned().is_none()) else { continue };
         if let canned @ Some(_) = verdict(tx, platform, &traces, index)? {
             let relation = item.assessment.and_then(|assessment| assessment.relation);
-            inbox::assess(tx, platform, &trace.id, Assessment { relation, canned, on_evidence: true })?;
+            items::assess(tx, platform, &trace.id, Assessment { relation, canned, on_evidence: true })?;
         }
     }
     keys.iter().rev().skip(TRACES_KEPT).for_each(|key| tx.remove(&TRACES, key));
@@ -138,9 +138,10 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
 
 /// Judges again, in `rows` and in the store, the items that release 0.2 folded, and the flood of an author
 /// who has become known. Those without evidence become real.
-pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [((PlatformId, ItemId), InboxItem)]) -> Result<()> {
+pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [(PlatformId, InboxItem)]) -> Result<()> {
     let mut traces_of = HashMap::<PlatformId, Vec<Trace>>::new();
-    for ((platform, id), item) in rows {
+    for (platform, item) in rows {
+        let id = &item.locator.id;
         let Some(old) = item.assessment.filter(|old| old.canned.is_some()) else { continue };
         let has_become_known = match (&item.author, old.canned) {
             (Some(author), Some(Canned::Flooding)) => is_known(tx, &PersonId::of(tx, platform, author)?)?,
@@ -158,7 +159,7 @@ pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [((PlatformId, ItemId), 
         let index = traces.iter().rposition(|trace| trace.id == *id);
         let canned = index.map(|index| verdict(tx, platform, traces, index)).transpose()?.flatten();
         let assessment = Assessment { canned, on_evidence: true, ..old };
-        inbox::assess(tx, platform, id, assessment)?;
+        items::assess(tx, platform, id, assessment)?;
         item.assessment = Some(assessment);
     }
     Ok(())
@@ -171,7 +172,8 @@ fn verdict(tx: &Tx, platform: &PlatformId, traces: &[Trace], index: usize) -> Re
 
 /// One answer may have been a mistake, so it takes two, or a note.
 fn is_known(tx: &Tx, person: &PersonId) -> Result<bool> {
-    Ok(tx.get_or_default(&AUTHORS, person)?.earned.writes >= 2 || tx.get(&NOTES, person)?.is_some())
+    Ok(stats::author(tx, person)?.unwrap_or_default().earned.writes >= 2
+        || !notes::on(tx, person)?.is_empty())
 }
 
 fn trace_of(item: &InboxItem, author: PersonId, shape: Shape) -> Trace {

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 
 use chrono::TimeDelta;
 use moltkeeper_actors::checks::Sketch;
-use moltkeeper_actors::records::inbox::Canned;
 use moltkeeper_platforms::{Directness, ItemId, Time};
 use serde::{Deserialize, Serialize};
+
+use super::items::Canned;
 
 /// A shorter text may well occur to many people, or twice to one.
 const DISTINCTIVE_CHARS: usize = 40;

@@ -1,11 +1,15 @@
 //! Fetching what was said to us.
 
+use chrono::TimeDelta;
 use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::records::inbox::{self, CURSORS, InboxList};
+use moltkeeper_actors::records::own_account;
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{Account, ErrorKind, InboxPage, OwnMessage, PlatformId, Visibility};
+use moltkeeper_platforms::{Account, ErrorKind, InboxPage, OwnMessage, PlatformId, Time, Visibility};
 
-use super::Inbox;
+use super::items::{self, InboxList};
+use super::list::Inbox;
+use crate::app::WithApp;
+use crate::reads::fetch;
 
 /// Pages of a backlog fetched in one call. The stored cursor lets the next call continue.
 const PAGES_PER_CALL: usize = 2;
@@ -16,7 +20,7 @@ impl Inbox<'_> {
     pub(crate) async fn refresh(&self, platform: &PlatformHandle) -> Result<bool> {
         // First, because learning the account decides whose cursor and items are in the store.
         let account = platform.account().await?;
-        if !platform.owns_inbox().await? {
+        if !owns_inbox(platform).await? {
             // The platform's own refusal, if it has one, says best what is wrong with the credentials.
             next_page(platform, None).await?;
             let cause =
@@ -26,7 +30,7 @@ impl Inbox<'_> {
         let mut more = false;
         for _ in 0..PAGES_PER_CALL {
             let id = platform.id().clone();
-            let cursor = self.state.read(move |tx| tx.get(&CURSORS, &id)).await?;
+            let cursor = self.state.read(move |tx| items::cursor(tx, &id)).await?;
             let Some(page) = next_page(platform, cursor.clone()).await? else { return Ok(false) };
             more = page.more;
             self.store(platform, account.clone(), cursor, page).await?;
@@ -48,23 +52,23 @@ impl Inbox<'_> {
         cursor: Option<String>,
         page: InboxPage,
     ) -> Result<()> {
-        let (id, stale_before) = (platform.id().clone(), platform.stale_before());
+        let (id, stale_before) = (platform.id().clone(), stale_before(platform));
         let closes_answered = platform.inbox_policy().close_answered_elsewhere;
         let stored = self.state.write(move |tx| {
             for notice in &page.notices {
                 let item = &notice.item;
                 let unreadable = item.visibility == Visibility::Deleted || item.withheld.is_some();
                 if !unreadable && !account.wrote(item) && !journal::is_ours(tx, &id, &item.locator.id)? {
-                    inbox::add(tx, &id, notice, stale_before)?;
+                    items::add(tx, &id, notice, stale_before)?;
                 }
             }
             // If another call has stored this page meanwhile, its messages have each closed an item already.
-            if closes_answered && tx.get(&CURSORS, &id)? == cursor {
+            if closes_answered && items::cursor(tx, &id)? == cursor {
                 page.own_messages.iter().try_for_each(|message| close_answered(tx, &id, message))?;
             }
             page.cursor
                 .filter(|new| Some(new) != cursor.as_ref())
-                .map_or(Ok(()), |new| tx.put(&CURSORS, &id, &new))
+                .map_or(Ok(()), |new| items::set_cursor(tx, &id, &new))
         });
         stored.await
     }
@@ -72,7 +76,7 @@ impl Inbox<'_> {
 
 /// `None` if the platform has no inbox, or none without the credentials that we lack.
 async fn next_page(platform: &PlatformHandle, cursor: Option<String>) -> Result<Option<InboxPage>> {
-    match platform.inbox(cursor).await {
+    match fetch::inbox(&platform, cursor).await {
         Err(failure) if failure.is(ErrorKind::Unsupported) => Ok(None),
         Err(failure)
             if failure.is(ErrorKind::MissingCredentials) && platform.spec().missing_setting.is_some() =>
@@ -94,15 +98,28 @@ fn close_answered(tx: &mut Tx, platform: &PlatformId, message: &OwnMessage) -> R
     if journal::open_entries(tx)?.iter().any(may_be_this) {
         return Ok(());
     }
-    let rows = [InboxList::Waiting, InboxList::SetAside]
-        .into_iter()
-        .flat_map(|list| tx.scan(list.table(), platform));
-    let open = rows.map(|row| row.map(|(_, item)| item)).collect::<Result<Vec<_>>>()?;
+    let open = [items::on(tx, InboxList::Waiting, platform)?, items::on(tx, InboxList::SetAside, platform)?]
+        .concat();
     for addressee in &message.addressees {
         let theirs = open.iter().filter(|item| item.author.as_ref().is_some_and(|by| by.same_as(addressee)));
         if let Some(last) = theirs.filter(|item| item.at < message.at).max_by_key(|item| item.at) {
-            inbox::close(tx, platform, &last.locator.id)?;
+            items::close(tx, platform, &last.locator.id)?;
         }
     }
     Ok(())
+}
+
+/// What was said before this moment, by the platform's clock, is too old to wait for an answer.
+pub(crate) fn stale_before(platform: &PlatformHandle) -> Option<Time> {
+    let max_age = TimeDelta::from_std(platform.inbox_policy().max_age).ok().filter(|age| !age.is_zero());
+    platform.server_now().checked_sub_signed(max_age?)
+}
+
+/// Whether the stored inbox may be used. Under new credentials it may not, until the platform has said whose they are.
+pub(super) async fn owns_inbox(platform: &PlatformHandle) -> Result<bool> {
+    if platform.spec().missing_setting.is_some() {
+        return Ok(true);
+    }
+    let (id, key) = (platform.id().clone(), platform.account_key().clone());
+    Ok(!platform.state().read(move |tx| own_account::may_be_anothers(tx, &id, &key)).await?)
 }

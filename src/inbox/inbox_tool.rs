@@ -1,17 +1,18 @@
 //! `engage_inbox`.
 
-use moltkeeper_actors::journal::Restraint;
-use moltkeeper_actors::records::inbox::Canned;
-use moltkeeper_actors::{Ctx, Effect, Render, Result, printed_ref, printed_ref_with_platform};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool, printed_ref, printed_ref_with_platform};
 use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage, Unwanted};
-use crate::features::Tool;
+use super::items::Canned;
+use super::list::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage, Unwanted};
 use crate::memory::recall_tool;
+use crate::people::WithBlocklist;
+use crate::people::contacts::Restraint;
 use crate::reads::details_text;
 use crate::render::page::TextPage;
+use crate::shown::naming;
 
 const DEFAULT_LIMIT: usize = 10;
 const TEXT_CHARS: usize = 800;
@@ -69,12 +70,12 @@ async fn run(
     Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
 ) -> Result<InboxResult> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
-    let inbox = Inbox::new(&ctx.state, &ctx.blocklist);
+    let inbox = Inbox::new(&ctx.state, ctx.blocklist());
     let canned = dismiss_canned == Some(true);
     if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
         let mut refs = Vec::new();
         for text in dismiss.unwrap_or_default() {
-            refs.push(ctx.platforms.find_item("dismiss", &text).await?);
+            refs.push(naming::find_item(&ctx.platforms, "dismiss", &text).await?);
         }
         let all = ctx.platforms.within(FETCH_TIME).all();
         let dismissal = inbox.dismiss(

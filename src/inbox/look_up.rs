@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 
 use futures::future::join_all;
-use moltkeeper_actors::records::inbox::{self, InboxItem};
-use moltkeeper_actors::{Blocklist, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
     Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Shape, Visibility,
 };
 
+use super::items::{self, InboxItem};
+use super::list::{Inbox, is_due};
 use super::missing::{count_miss, found_gone};
-use super::{Inbox, is_due};
+use crate::app::WithApp;
+use crate::people::blocklist::Blocklist;
+use crate::people::{accounts, profiles};
 
 /// Threads read in one call.
 const LOOKUPS_PER_CALL: usize = 5;
@@ -90,7 +93,7 @@ impl Inbox<'_> {
         };
         if !matches!(look, Look::Deleted)
             && items.iter().any(is_unseen)
-            && let Err(cause) = reading.identify_hidden().await
+            && let Err(cause) = profiles::identify_hidden(&reading).await
         {
             items.retain(|item| !is_unseen(item));
             failure = failure.or(needed.then_some(cause));
@@ -124,7 +127,10 @@ async fn read(platform: &PlatformHandle, place: Locator) -> Result<Look> {
     });
     let read = read.await;
     if let Ok(Look::Read(post, replies)) = &read {
-        platform.note_names(post.as_deref().into_iter().chain(&replies.items).map(|item| &item.author));
+        accounts::note_names(
+            &platform,
+            post.as_deref().into_iter().chain(&replies.items).map(|item| &item.author),
+        );
     }
     let lasting = [ErrorKind::TooLarge, ErrorKind::Rejected, ErrorKind::Unsupported];
     match read {
@@ -177,15 +183,15 @@ impl Judge {
             // Its author is noted first, so that a hidden one's reply leaves the totals.
             self.update(tx, place, |item| item.author = Some(current.author.clone()))?;
             return match was_shown {
-                true => inbox::close(tx, &self.platform, &place.id).map(drop),
-                false => inbox::discard(tx, &self.platform, &place.id),
+                true => items::close(tx, &self.platform, &place.id).map(drop),
+                false => items::discard(tx, &self.platform, &place.id),
             };
         }
         self.update(tx, place, |item| {
             item.refresh(current);
             self.add_context(item, current.parent.as_ref(), replies);
         })?;
-        if answered { inbox::close(tx, &self.platform, &place.id).map(drop) } else { Ok(()) }
+        if answered { items::close(tx, &self.platform, &place.id).map(drop) } else { Ok(()) }
     }
 
     fn add_context(&self, item: &mut InboxItem, parent: Option<&ItemId>, replies: &Replies) {
@@ -202,7 +208,7 @@ impl Judge {
     }
 
     fn update(&self, tx: &mut Tx, place: &Locator, change: impl FnOnce(&mut InboxItem)) -> Result<()> {
-        inbox::update(tx, &self.platform, &place.id, change).map(drop)
+        items::update(tx, &self.platform, &place.id, change).map(drop)
     }
 }
 

@@ -1,8 +1,9 @@
 //! When an item that the platform does not show leaves the inbox. Dropping a live one would miss a reply.
 
-use moltkeeper_actors::records::inbox::{self, InboxItem};
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{Locator, PlatformId};
+
+use super::items::{self, InboxItem};
 
 /// An item may only be waiting for its author's challenge, or to be indexed.
 const MINUTES_TO_APPEAR: i64 = 15;
@@ -13,16 +14,16 @@ pub(super) fn found_gone(tx: &mut Tx, platform: &PlatformId, item: &InboxItem) -
     let never_found = item.checked_at.is_none() || item.failed_lookups.is_some();
     match item.author.is_some() && never_found {
         true => count_miss(tx, platform, &item.locator),
-        false => inbox::withdraw(tx, platform, &item.locator),
+        false => items::withdraw(tx, platform, &item.locator),
     }
 }
 
 /// Counts a look that did not find the item at `place`, which leaves once it has had its time to appear.
 pub(super) fn count_miss(tx: &mut Tx, platform: &PlatformId, place: &Locator) -> Result<()> {
     let now = tx.now();
-    match inbox::update(tx, platform, &place.id, |item| item.count_failed_lookup(now))? {
+    match items::update(tx, platform, &place.id, |item| item.count_failed_lookup(now))? {
         Some((_, first)) if (now - first).num_minutes() >= MINUTES_TO_APPEAR => {
-            inbox::withdraw(tx, platform, place)
+            items::withdraw(tx, platform, place)
         }
         _ => Ok(()),
     }

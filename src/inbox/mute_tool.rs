@@ -1,12 +1,13 @@
 //! `engage_mute`.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Render, Result, Tool};
 use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::features::Tool;
-use crate::people::muting::{self, MuteChange};
+use super::muting::{self, MuteChange};
+use crate::app::WithApp;
+use crate::people::WithBlocklist;
 use crate::render::words::counted;
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -31,11 +32,11 @@ enum MuteAction {
 
 async fn run(ctx: Ctx, Arguments { platform, name, action }: Arguments) -> Result<MuteChange> {
     let (platform, muted) = (ctx.platforms.get(&platform)?, action != Some(MuteAction::Unmute));
-    if muted && !ctx.policy.conduct.agent_may_mute {
+    if muted && !ctx.conduct().agent_may_mute {
         let cause = "the operator has turned muting off; dismiss the author's items with engage_inbox";
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
-    muting::set(&ctx.state, &ctx.blocklist, &platform, &name, muted).await
+    muting::set(&ctx.state, ctx.blocklist(), &platform, &name, muted).await
 }
 
 impl Render for MuteChange {

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use moltkeeper_actors::records::inbox::{self, InboxItem};
 use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{Account, ErrorKind, Locator, NoticeState};
 
+use super::items::{self, InboxItem};
+use super::list::{Inbox, is_due};
 use super::missing::found_gone;
-use super::{Inbox, is_due};
+use crate::app::WithApp;
+use crate::people::accounts;
 
 /// The most pressing items are reviewed in every call. No page of a result holds more.
 const ALWAYS_REVIEWED: usize = 50;
@@ -46,10 +48,13 @@ impl Inbox<'_> {
         let asked = &places;
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
         let mut standings: HashMap<_, _> = standings.await?.into_iter().collect();
-        platform.note_names(standings.values().filter_map(|standing| match standing {
-            NoticeState::Waiting(item) => Some(&item.author),
-            _ => None,
-        }));
+        accounts::note_names(
+            &platform,
+            standings.values().filter_map(|standing| match standing {
+                NoticeState::Waiting(item) => Some(&item.author),
+                _ => None,
+            }),
+        );
         let items: Vec<(InboxItem, bool)> =
             items.iter().map(|&item| (item.clone(), is_due(item, platform))).collect();
         let (id, policy) = (platform.id().clone(), platform.inbox_policy());
@@ -61,12 +66,12 @@ impl Inbox<'_> {
                     Some(NoticeState::Waiting(current)) => Some(current),
                     Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
                     Some(NoticeState::Answered | NoticeState::Withheld) => {
-                        inbox::close(tx, &id, &place.id).map(|_| None)?
+                        items::close(tx, &id, &place.id).map(|_| None)?
                     }
                     Some(NoticeState::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
                     _ => None,
                 };
-                inbox::update(tx, &id, &place.id, |item| {
+                items::update(tx, &id, &place.id, |item| {
                     if let Some(current) = &current {
                         item.refresh(current);
                     }

@@ -18,6 +18,7 @@ pub use self::events::{Event, Events, WriteOutcome};
 pub use self::tool::{Tool, ToolContext};
 use crate::Error;
 use crate::app::OwnerKind;
+use crate::checks::embedders::EmbeddersCheck;
 use crate::commands::Command;
 use crate::interfaces::http;
 use crate::interfaces::mcp::{Backend, McpServer};
@@ -97,7 +98,8 @@ impl Builder {
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
-        self.options.checks.push(Arc::new(move |platform, action| Box::pin(check(platform, action))));
+        let check = EmbeddersCheck(Box::new(move |platform, action| Box::pin(check(platform, action))));
+        self.options.features.push(Box::new(check));
         self
     }
 
@@ -170,9 +172,7 @@ impl Moltkeeper {
     pub async fn command(&self, words: impl IntoIterator<Item = impl Into<String>>) -> Reply {
         let scope = self.owner.app.settings.scope.clone();
         match Command::from_words(words.into_iter().map(Into::into)) {
-            Ok(command) => {
-                command.run(&self.owner.system, self.owner.app.clone(), scope, Progress::ignored()).await
-            }
+            Ok(command) => command.run(&self.owner.system, scope, Progress::ignored()).await,
             Err(usage) => {
                 let mut reply = Reply::failed(Failure::new(FailureKind::BadArgument, usage.to_string()));
                 // The usage reads as the command line prints it, without the failure's kind before it.

@@ -39,7 +39,7 @@ pub(crate) enum KnowledgeReport {
 pub(crate) async fn run(ctx: &Ctx, command: KnowledgeCommand) -> Result<KnowledgeReport> {
     match command {
         KnowledgeCommand::List => {
-            browse::unshared(&ctx.state, &ctx.egress).await.map(KnowledgeReport::Listed)
+            browse::unshared(&ctx.state, &ctx.platforms).await.map(KnowledgeReport::Listed)
         }
         KnowledgeCommand::Approve { ids } => {
             curate::approve(&ctx.state, ids.clone()).await?;

@@ -1,6 +1,6 @@
 //! Adding, validating, approving and removing patterns.
 
-use moltkeeper_actors::{Egress, Failure, FailureKind, Mode, Result, State};
+use moltkeeper_actors::{Failure, FailureKind, Mode, Platforms, Result, State};
 use moltkeeper_platforms::Name;
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ pub(crate) enum Addition {
 /// The handles for taking a pattern on as the agent's own. The caller's `mode` decides whether peers see it.
 pub(crate) struct Curator<'a> {
     pub(crate) state: &'a State,
-    pub(crate) egress: &'a Egress,
+    pub(crate) platforms: &'a Platforms,
     pub(crate) mode: Mode,
 }
 
@@ -51,7 +51,7 @@ impl Curator<'_> {
         let pattern =
             Pattern::new(source, content, confidence, sharing::exposure_under(self.mode), self.state.now());
         let (warnings, withheld_by) =
-            (sharing::check(self.egress, &pattern).await?, self.withheld_by(&pattern));
+            (sharing::check(self.platforms, &pattern).await?, self.withheld_by(&pattern));
         match self.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
             Admission::Added(id) => {
                 Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings, dropped_validator: None }))
@@ -69,7 +69,7 @@ impl Curator<'_> {
         validation: Option<Validation>,
     ) -> Result<Kept> {
         let before = self.state.read(move |tx| store::find(tx, id)).await?;
-        let warnings = sharing::check(self.egress, &before).await?;
+        let warnings = sharing::check(self.platforms, &before).await?;
         let dropped_validator =
             validation.as_ref().and_then(|new| before.remark_displaced_by(&new.by)).cloned();
         let (now, exposure) = (self.state.now(), sharing::exposure_under(self.mode));

@@ -1,6 +1,6 @@
 //! The knowledge tools, with the original's names and arguments.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Mode, Render, Result, State};
+use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Mode, Render, Result, State, Tool};
 use moltkeeper_platforms::{Name, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,6 @@ use super::pattern::{
     checked_line,
 };
 use super::pattern_text;
-use crate::features::Tool;
 use crate::render::page::TextPage;
 use crate::render::warnings;
 
@@ -177,7 +176,7 @@ struct Added {
 }
 
 fn curator(ctx: &Ctx) -> Curator<'_> {
-    Curator { state: &ctx.state, egress: &ctx.egress, mode: ctx.call.mode() }
+    Curator { state: &ctx.state, platforms: &ctx.platforms, mode: ctx.call.mode() }
 }
 
 async fn add(ctx: Ctx, args: Add) -> Result<Added> {

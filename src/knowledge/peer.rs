@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Blocklist, Egress, Failure, FailureKind, Result, State};
+use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State};
 use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use super::sharing;
 use super::store::{Intake, Library, MAX_KEPT};
 use super::wire::{self, MAX_OFFERED, Offered};
 use crate::outbound::{self, Message, Outbound, Sent, Target};
+use crate::people::blocklist::Blocklist;
 use crate::render::words;
 
 /// Patterns past this many in a peer's list are not read.
@@ -151,9 +152,9 @@ impl<'a> Peer<'a> {
     }
 
     /// Offers our shared patterns, the best first, in as many requests as that takes.
-    pub(crate) async fn exchange(&self, egress: &Egress, our_name: &str) -> Result<Exchanged> {
+    pub(crate) async fn exchange(&self, platforms: &Platforms, our_name: &str) -> Result<Exchanged> {
         let now = self.state.now();
-        let mut left = sharing::shared(self.state, egress).await?;
+        let mut left = sharing::shared(self.state, platforms).await?;
         left.sort_by_key(|pattern| pattern.rank(now));
         let mut exchanged = Exchanged::default();
         loop {

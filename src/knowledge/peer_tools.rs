@@ -1,9 +1,8 @@
 //! `agent_fetch_knowledge` and `agent_exchange_knowledge`.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
 use moltkeeper_platforms::{Time, Untrusted};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,14 +11,14 @@ use super::identity;
 use super::pattern::MAX_NAME_CHARS;
 use super::peer::{Exchanged, Fetched, MAX_LISTED, Peer, Received};
 use super::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
-use crate::app::App;
-use crate::features::Tool;
+use crate::app::{App, WithApp};
 use crate::outbound::Outbound;
+use crate::people::WithBlocklist;
 use crate::render::warnings;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::with_app(
+        Tool::new(
             "agent_fetch_knowledge",
             // The model writes the URL, so even a fetch carries its words.
             Effect::SendsElsewhere,
@@ -27,7 +26,7 @@ pub(crate) fn tools() -> Vec<Tool> {
             fetch,
         )
         .idempotent(),
-        Tool::with_app(
+        Tool::new(
             "agent_exchange_knowledge",
             Effect::SendsElsewhere,
             "Send another agent your patterns, and take theirs into quarantine.",
@@ -45,17 +44,19 @@ struct Address {
 
 fn peer_at<'a>(ctx: &'a Ctx, app: &'a App, agent_url: &str) -> Result<Peer<'a>> {
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    Peer::at(&ctx.state, &ctx.blocklist, outbound, agent_url)
+    Peer::at(&ctx.state, ctx.blocklist(), outbound, agent_url)
 }
 
-async fn fetch(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Fetched> {
-    peer_at(&ctx, &app, &agent_url)?.fetch().await
+async fn fetch(ctx: Ctx, Address { agent_url }: Address) -> Result<Fetched> {
+    let app = ctx.app();
+    peer_at(&ctx, app, &agent_url)?.fetch().await
 }
 
-async fn exchange(ctx: Ctx, app: Arc<App>, Address { agent_url }: Address) -> Result<Exchanged> {
-    let peer = peer_at(&ctx, &app, &agent_url)?;
+async fn exchange(ctx: Ctx, Address { agent_url }: Address) -> Result<Exchanged> {
+    let app = ctx.app();
+    let peer = peer_at(&ctx, app, &agent_url)?;
     let our_name = identity::name(&ctx.platforms, app.settings.file.server.name.as_deref()).await?;
-    peer.exchange(&ctx.egress, &our_name).await
+    peer.exchange(&ctx.platforms, &our_name).await
 }
 
 impl Render for Fetched {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use moltkeeper_actors::{Ctx, Effect, Failure, MAX_RESULT_CHARS, Render, Result, State};
+use moltkeeper_actors::{Ctx, Effect, Failure, MAX_RESULT_CHARS, Render, Result, State, Tool};
 use moltkeeper_platforms::{Time, Untrusted, span, stamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,6 @@ use super::{
     CredentialCheck, Deleted, Found, Json, KeyDetails, KeyName, ListedKey, ListedNamespace, MAX_KEYS,
     MAX_NAMESPACES, Namespace, Stored,
 };
-use crate::features::Tool;
 use crate::kv;
 use crate::render::page::TextPage;
 

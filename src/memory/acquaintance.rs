@@ -1,16 +1,15 @@
 //! Whom we know: how often we have talked, and what the agent has noted.
 
-use moltkeeper_actors::records::directory::{self, PersonId};
-use moltkeeper_actors::records::history::{HISTORY, NOTES, PersonNote};
-use moltkeeper_actors::records::stats::AUTHORS;
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Time, Untrusted};
 use serde::Serialize;
 
+use super::history::HISTORY;
+use crate::people::directory::{self, PersonId};
+use crate::people::notes;
 use crate::render::words;
+use crate::tracking::stats;
 
-/// A newer note pushes the oldest out.
-pub(crate) const NOTES_KEPT: usize = 5;
 const LAST_WORDS_CHARS: usize = 300;
 
 /// Our past with one person on one platform. The fields are a public promise.
@@ -41,7 +40,7 @@ impl Acquaintance {
     /// `None` if we have neither answered `name` nor noted anything of them.
     pub(crate) fn with(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<Option<Self>> {
         let key = PersonId::of(tx, platform, name)?;
-        let (stats, notes) = (tx.get_or_default(&AUTHORS, &key)?, tx.get_or_default(&NOTES, &key)?);
+        let (stats, notes) = (stats::author(tx, &key)?.unwrap_or_default(), notes::on(tx, &key)?);
         if stats.earned.writes == 0 && notes.is_empty() {
             return Ok(None);
         }
@@ -72,24 +71,9 @@ pub(crate) fn met_on(tx: &Tx, mut platforms: Vec<PlatformId>, name: &Name) -> Re
     let mut met = Vec::new();
     for platform in platforms.drain(..) {
         let key = PersonId::of(tx, &platform, &as_typed(tx, &platform, name)?)?;
-        if tx.get(&AUTHORS, &key)?.is_some() || tx.get(&NOTES, &key)?.is_some() {
+        if stats::author(tx, &key)?.is_some() || !notes::on(tx, &key)?.is_empty() {
             met.push(platform);
         }
     }
     Ok(met)
-}
-
-/// Adds a note on `name`. Returns the oldest one, if that had to go.
-pub(crate) fn add_note(
-    tx: &mut Tx,
-    platform: &PlatformId,
-    name: &Name,
-    text: String,
-) -> Result<Option<Untrusted>> {
-    let (at, person) = (tx.now(), PersonId::enrol(tx, platform, name)?);
-    tx.update(&NOTES, &person, |notes| {
-        notes.retain(|note| !note.text.reads_as(&text));
-        notes.push(PersonNote { text: Untrusted::new(text), at });
-        (notes.len() > NOTES_KEPT).then(|| notes.remove(0).text)
-    })
 }

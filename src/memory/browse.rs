@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::journal;
-use moltkeeper_actors::journal::{JOURNAL, OWN};
-use moltkeeper_actors::records::history::{BY_SESSION, HISTORY, PastText};
-use moltkeeper_actors::{Blocklist, Platforms, Result, State, Tx};
+use moltkeeper_actors::{Platforms, Result, State, Tx, journal};
 use moltkeeper_platforms::{Audience, Locator, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::Serialize;
 use url::Url;
 
+use super::history::{BY_SESSION, HISTORY, PastText};
 use super::index::{self, Search};
+use super::our_texts;
 use super::recall::query_words;
+use crate::people::blocklist::Blocklist;
 use crate::render::words;
 
 const ANSWERED_CHARS: usize = 400;
@@ -142,8 +142,7 @@ pub(crate) fn with_its_chain(
 ) -> Result<Vec<Text>> {
     let mut texts = Vec::new();
     for part in journal::whole_chain(tx, &item.platform, &item.locator)? {
-        let number = tx.get(&OWN, &(item.platform.clone(), part.locator.id))?.and_then(|own| own.history);
-        let past = number.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
+        let past = our_texts::find(tx, &item.platform, &part.locator.id)?;
         texts.extend(past.map(|past| Text::of(tx, platforms, blocklist, past)).transpose()?);
     }
     Ok(texts)
@@ -183,8 +182,8 @@ impl Text {
         let answered = answered.filter(|theirs| !is_hidden(theirs, blocklist));
         let key =
             past.locator.as_ref().filter(|_| past.ours).map(|it| (past.platform.clone(), it.id.clone()));
-        let own = key.map(|key| tx.get(&OWN, &key)).transpose()?.flatten();
-        let entry = own.map(|own| tx.get(&JOURNAL, &own.entry)).transpose()?.flatten();
+        let own = key.map(|key| journal::own(tx, &key.0, &key.1)).transpose()?.flatten();
+        let entry = own.map(|own| journal::find(tx, own.entry)).transpose()?.flatten();
         let standing = past.locator.as_ref().filter(|_| !past.deleted);
         Ok(Self {
             url: standing.and_then(|locator| web_url(platforms, &past.platform, locator)),

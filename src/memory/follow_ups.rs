@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use moltkeeper_actors::records::clock;
-use moltkeeper_actors::records::follow_ups::{FOLLOW_UPS, FollowUp};
 use moltkeeper_actors::records::told::{Recipient, Told};
-use moltkeeper_actors::{Result, Tx};
+use moltkeeper_actors::{Erasure, Result, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::guidance::notices;
+use crate::people::forgetting::is_erased;
 use crate::render::words;
 
+/// The open follow-ups, by number.
+const FOLLOW_UPS: Table<u64, FollowUp> = Table::new("follow_up");
 /// How many one `session_end` may add.
 pub(crate) const ADDED_AT_ONCE: usize = 20;
 pub(crate) const MAX_CHARS: usize = 300;
@@ -20,6 +22,30 @@ const KEPT: usize = 200;
 const DROPPED_CHARS: usize = 80;
 /// One that is due within this many days is shown before those without a date.
 const SOON_DAYS: i64 = 7;
+
+/// One thing to do.
+#[derive(Clone, Serialize, Deserialize)]
+struct FollowUp {
+    /// The agent wrote it, but may have been repeating anyone.
+    text: Untrusted,
+    /// When it was written.
+    at: Time,
+    /// When it is to be done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    due: Option<Time>,
+    /// The item that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    item: Option<Ref>,
+    /// Whom it was promised to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    person: Option<Name>,
+    /// Where that person is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    platform: Option<PlatformId>,
+    /// Who was shown it while it was due.
+    #[serde(default, skip_serializing_if = "Told::is_empty")]
+    shown_in: Told,
+}
 
 /// A follow-up as results show it. The fields are a public promise.
 #[derive(Serialize)]
@@ -138,4 +164,20 @@ pub(crate) fn note_shown(tx: &mut Tx, number: u64, recipient: Recipient) -> Resu
     let Some(mut stored) = tx.get(&FOLLOW_UPS, &number)? else { return Ok(()) };
     stored.shown_in.note(tx, recipient)?;
     tx.put(&FOLLOW_UPS, &number, &stored)
+}
+
+/// Removes the follow-ups that were promised to the person whose words are being erased.
+pub(super) fn forget(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
+    for (number, follow_up) in tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()? {
+        let platform =
+            follow_up.platform.or(follow_up.item.map(|item| item.platform)).or(erasure.platform.clone());
+        let is_theirs = match platform {
+            Some(platform) => is_erased(tx, erasure, &platform, follow_up.person.as_ref())?,
+            None => follow_up.person.is_some_and(|person| person.same_as(&erasure.name)),
+        };
+        if is_theirs {
+            tx.remove(&FOLLOW_UPS, &number);
+        }
+    }
+    Ok(())
 }

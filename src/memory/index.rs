@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bm25::{EmbedderBuilder, TokenEmbedder};
-use moltkeeper_actors::records::directory::{self, PersonId};
-use moltkeeper_actors::records::history::{COUNTER, HISTORY, PastText};
-use moltkeeper_actors::{Result, State, Table, Tx};
+use moltkeeper_actors::{Failure, Result, State, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 
+use super::history::{COUNTER, HISTORY, PastText};
 use super::terms::{Terms, Word};
+use crate::people::directory::{self, PersonId};
 
 /// By shard and segment. A posting is six bytes, and so eight characters of base64: three bytes of the
 /// term's hash, two of the text's place in the segment, and one of its weight there.
@@ -237,4 +237,16 @@ fn postings(tx: &Tx, term: &str, first: u64, count: usize) -> Result<Vec<(u32, u
         }
     }
     Ok(found)
+}
+
+/// Keeps the index so near the history that a search has little to add. A stop waits for one run, so a run is short.
+pub(super) async fn keep_up(state: State) -> Result<Option<Time>> {
+    const BATCHES: usize = 16;
+    for _ in 0..BATCHES {
+        let is_behind = |tx: &Tx| Ok::<_, Failure>(backlog(tx)? >= WORTH_INDEXING);
+        if !state.write(move |tx| Ok(is_behind(tx)? && extend(tx)? > 0)).await? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(state.now()))
 }

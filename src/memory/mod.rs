@@ -1,11 +1,42 @@
-//! What the agent remembers: the history of what was said, and the people in it.
+//! What the agent remembers: every text said by it or to it, and the follow-ups that it has left itself.
+//!
+//! `history` stores the texts, and `our_texts` adds our own. `index` is what they are searched by, `recall` the
+//! agent's search and `browse` the operator's. `acquaintance` sums up our past with one person.
 
 pub(crate) mod acquaintance;
 pub(crate) mod browse;
 pub(crate) mod follow_ups;
+pub(crate) mod history;
 pub(crate) mod index;
 pub(crate) mod note_tool;
+pub(crate) mod our_texts;
 pub(crate) mod recall;
 pub(crate) mod recall_tool;
 pub(crate) mod said_command;
 pub(crate) mod terms;
+
+use moltkeeper_actors::journal::Change;
+use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
+
+use crate::app::WithApp;
+
+pub(crate) struct Memory;
+
+impl Feature for Memory {
+    fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
+        history::forget(tx, erasure)?;
+        follow_ups::forget(tx, erasure)
+    }
+
+    fn record(&self, tx: &mut Tx, features: &Features, change: Change) -> Result<()> {
+        match (change, features.app().settings.file.history.keep) {
+            (Change::Published(entry), _) => our_texts::changed(tx, entry),
+            (Change::Upkeep, Some(keep)) => history::prune(tx, keep),
+            _ => Ok(()),
+        }
+    }
+
+    fn jobs(&self, _: &Features) -> Vec<BackgroundJob> {
+        vec![BackgroundJob::new("index", |ctx| index::keep_up(ctx.state))]
+    }
+}

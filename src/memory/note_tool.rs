@@ -1,14 +1,16 @@
 //! `engage_note`, and how a follow-up reads in a result.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref_with_platform};
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, Tool, printed_ref_with_platform};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::acquaintance::{self, NOTES_KEPT};
+use super::acquaintance;
 use super::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
-use crate::features::Tool;
+use crate::people::accounts;
+use crate::people::notes::{self, NOTES_KEPT};
 use crate::render::words::{self, minute};
+use crate::shown::naming;
 use crate::support::typed_time::TypedTime;
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -55,7 +57,7 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
     let due = due.map_err(|expected| Failure::bad_argument("due", expected))?;
     let due = due.map(|due| due.ahead_of(ctx.state.now()));
     let item = match r#ref {
-        Some(text) => Some(ctx.platforms.find_item("ref", &text).await?),
+        Some(text) => Some(naming::find_item(&ctx.platforms, "ref", &text).await?),
         None => None,
     };
     let person = match name {
@@ -68,11 +70,7 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
         let added = is_follow_up.then(|| follow_ups::add(tx, note.clone(), particulars)).transpose()?;
         let (follow_up, dropped) = added.unzip();
         let person = person.map(|(platform, name)| {
-            acquaintance::add_note(tx, &platform, &name, note).map(|dropped| NotedPerson {
-                platform,
-                name,
-                dropped,
-            })
+            notes::add(tx, &platform, &name, note).map(|dropped| NotedPerson { platform, name, dropped })
         });
         Ok(Noted {
             person: person.transpose()?,
@@ -92,12 +90,12 @@ async fn person_named(
 ) -> Result<(PlatformId, Name)> {
     let (typed, named) =
         (ctx.vault.redact_for_storage(typed.into()), platform.or(item.map(|item| item.platform.to_string())));
-    let (platform, name) = ctx.platforms.account_in("name", &typed, named.as_deref())?;
+    let (platform, name) = accounts::account_in(&ctx.platforms, "name", &typed, named.as_deref())?;
     let platform = match platform {
         Some(platform) => platform,
         None => only_platform_of(ctx, &name).await?,
     };
-    let found = ctx.platforms.get(platform.as_str())?.find_account(&name).await?;
+    let found = accounts::find_account(&ctx.platforms.get(platform.as_str())?, &name).await?;
     Ok((platform, found.unwrap_or(name)))
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::records::history::{HISTORY, PastText};
-use moltkeeper_actors::{Blocklist, Failure, Result, State};
+use moltkeeper_actors::{Failure, Result, State};
 use moltkeeper_platforms::{Audience, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
+use super::history::{HISTORY, PastText};
 use super::index::{self, Search};
 use super::terms::{self, Word};
+use crate::people::blocklist::Blocklist;
 use crate::render::words;
 
 const MAX_QUERY_CHARS: usize = 1_000;

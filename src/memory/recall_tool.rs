@@ -1,7 +1,7 @@
 //! `engage_recall`, and how the history and the people in it read in a result.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::{Ctx, Effect, Failure, Result, printed_ref_with_platform};
+use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool, printed_ref_with_platform};
 use moltkeeper_platforms::{Name, PlatformId, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use super::acquaintance::{Acquaintance, as_typed};
 use super::follow_ups::{self, OpenFollowUp};
 use super::note_tool::follow_up_line;
 use super::recall::{self, EXCERPT_CHARS, Question, RecalledText};
-use crate::features::Tool;
+use crate::people::{WithBlocklist, accounts};
 use crate::render::page::{Paged, TextPage};
 use crate::render::words::{counted, privacy};
 
@@ -57,8 +57,12 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
     if args.follow_ups == Some(true) {
         return list_follow_ups(&ctx, offset).await;
     }
-    let (platform, person) =
-        ctx.platforms.optional_account_in("person", args.person.as_deref(), args.platform.as_deref())?;
+    let (platform, person) = accounts::optional_account_in(
+        &ctx.platforms,
+        "person",
+        args.person.as_deref(),
+        args.platform.as_deref(),
+    )?;
     let platforms = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
     let platforms: Vec<PlatformId> = platforms.iter().map(|platform| platform.id().clone()).collect();
     let asks_only_for_words = args.query.is_some() && person.is_none();
@@ -68,7 +72,7 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
         platform,
         since: args.since_days.map(|days| days_before(now, days)).transpose()?,
     };
-    let found = recall::find(&ctx.state, &ctx.blocklist, question, offset, PAGE).await?;
+    let found = recall::find(&ctx.state, ctx.blocklist(), question, offset, PAGE).await?;
 
     let (mut page, mut known) = (TextPage::new(), Vec::new());
     if let Some(person) = person.filter(|_| offset == 0) {

@@ -8,10 +8,10 @@ use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
 use super::browse::{self, Filter, Side, Text, Texts};
+use crate::people::{WithBlocklist, accounts};
 use crate::render::json;
-use crate::render::words::{minute, privacy};
+use crate::render::words::{minute, privacy, why_unseen};
 use crate::support::typed_time::TypedTime;
-use crate::writing::entry::why_unseen;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -63,7 +63,7 @@ pub(crate) async fn run(ctx: &Ctx, arguments: Arguments) -> Result<Said> {
     let Arguments { since, before, query, session, platform, person, both_sides, limit, json } = arguments;
     let now = ctx.state.now();
     let (platform, person) =
-        ctx.platforms.optional_account_in("--person", person.as_deref(), platform.as_deref())?;
+        accounts::optional_account_in(&ctx.platforms, "--person", person.as_deref(), platform.as_deref())?;
     let filter = Filter {
         side: if both_sides { Side::Both } else { Side::Ours },
         query: query.filter(|query| !query.trim().is_empty()),
@@ -73,7 +73,7 @@ pub(crate) async fn run(ctx: &Ctx, arguments: Arguments) -> Result<Said> {
         before: before.map(|before| before.back_from(now)),
         session,
     };
-    let texts = browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, filter, None, limit.into()).await?;
+    let texts = browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, None, limit.into()).await?;
     Ok(Said { texts, json })
 }
 

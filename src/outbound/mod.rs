@@ -16,17 +16,14 @@
 //! answer 8 MiB. Any other status comes back as a [`Response`]: judge it with `Response::json` or
 //! `Response::failure`, and turn their error into a tool's with [`failure`].
 
-mod guard;
-mod ranges;
-mod target;
-
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{CallInfo, Egress, Failure, FailureKind, Mode, Result, State, Vault, readable};
+use moltkeeper_actors::{CallInfo, Failure, FailureKind, Mode, Platforms, Result, State, Vault, readable};
 use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response, Time};
 use serde_json::Value;
 
-pub(crate) use self::guard::Guard;
-pub(crate) use self::target::Target;
+pub(crate) use crate::addresses::guard::Guard;
+pub(crate) use crate::addresses::target::Target;
+use crate::privacy::egress;
 
 /// The handles that one call needs to reach such a URL.
 #[derive(Clone, Copy)]
@@ -119,8 +116,8 @@ impl<'a> Message<'a> {
     }
 
     /// The check for keys and private words, for a request that was `written` in an earlier call.
-    pub(crate) async fn check_stored(&self, egress: &Egress, written: Time) -> Result<()> {
-        egress.check_stored(&borrowed(&self.parts()), written).await.map(drop)
+    pub(crate) async fn check_stored(&self, platforms: &Platforms, written: Time) -> Result<()> {
+        egress::check_stored(platforms, &borrowed(&self.parts()), written).await.map(drop)
     }
 
     fn request(&self, http: &Http) -> Request {

@@ -4,7 +4,7 @@
 mod admission;
 mod connection;
 mod front;
-mod jobs;
+
 mod launch;
 pub(crate) mod log;
 mod presence;
@@ -12,7 +12,7 @@ mod protocol;
 
 use std::sync::{Arc, Weak};
 
-use moltkeeper_actors::{Orchestrator, PanicHook, Policy, Setup, StoreFolder, WriteCheck};
+use moltkeeper_actors::{Catalogue, Feature, Features, Orchestrator, PanicHook, Policy, Setup, StoreFolder};
 use moltkeeper_platforms::{Clock, PlatformId, SystemClock};
 use moltkeeper_sandbox::Sandbox;
 use tokio::sync::{Mutex, watch};
@@ -20,9 +20,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::presence::{Lock, Socket};
+use crate::addresses::guard::Guard;
 use crate::app::{App, OwnerKind};
 use crate::backup::automatic;
-use crate::outbound::Guard;
 use crate::settings::token::Token;
 use crate::settings::{Credentials, ModeInDoubt, OwnPlatform, Settings, mastodon};
 use crate::support::home;
@@ -40,8 +40,8 @@ const IMAGES: &str = "outbox-images";
 pub(crate) struct Options {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) platforms: Vec<OwnPlatform>,
-    pub(crate) catalogue: features::Catalogue,
-    pub(crate) checks: Vec<WriteCheck>,
+    pub(crate) catalogue: Catalogue,
+    pub(crate) features: Vec<Box<dyn Feature>>,
     pub(crate) periodic_jobs: bool,
     pub(crate) on_panic: Option<PanicHook>,
 }
@@ -52,7 +52,7 @@ impl Default for Options {
             clock: Arc::new(SystemClock::default()),
             platforms: Vec::new(),
             catalogue: features::catalogue(),
-            checks: Vec::new(),
+            features: features::all(),
             periodic_jobs: true,
             on_panic: None,
         }
@@ -122,19 +122,18 @@ impl Owner {
             },
             clock: options.clock,
             policy,
-            unused_platforms: settings.unused_platforms(&platforms),
+
             platforms,
             images: settings.home.file(IMAGES),
-            checks: options.checks,
+            features: Features::new(options.features, app.clone()),
             catalogue: app.catalogue.clone(),
-            jobs: jobs::all(&app),
+
             periodic: options.periodic_jobs,
             secrets: Token::held(settings)
                 .into_iter()
                 .chain(settings.file.alerts.held())
                 .chain(unused_token)
                 .collect(),
-            app: app.clone(),
             on_panic: options.on_panic,
         };
         let system = Orchestrator::start(setup).await.map_err(|failure| match failure.kind {

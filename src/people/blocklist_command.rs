@@ -2,12 +2,12 @@
 
 use clap::Subcommand;
 use futures::future::join_all;
-use moltkeeper_actors::records::blocklist::{self, Block, BlockKind};
-use moltkeeper_actors::records::directory;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, stamp};
 use serde::{Deserialize, Serialize};
 
+use super::blocks::{self, Block, BlockKind};
+use super::{WithBlocklist, accounts, directory};
 use crate::render::words;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -71,7 +71,7 @@ pub(crate) enum BlocklistResult {
 }
 
 #[derive(Serialize)]
-pub(super) struct BlockedAuthor {
+pub(crate) struct BlockedAuthor {
     #[serde(serialize_with = "words::name")]
     author: Name,
     kept_in: KeptIn,
@@ -110,19 +110,18 @@ pub(crate) async fn run(ctx: &Ctx, command: BlocklistCommand) -> Result<Blocklis
     let result = match command {
         BlocklistCommand::List => return list(ctx).await,
         BlocklistCommand::Add { name, platform, reason } => {
-            let (platform, name) = ctx.platforms.account_in("NAME", &name, platform.as_deref())?;
+            let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", &name, platform.as_deref())?;
             add(ctx, platform, name, reason.map(|reason| ctx.vault.redact_for_storage(reason))).await?
         }
         BlocklistCommand::Remove { name, platform } => remove(ctx, &name, platform).await?,
     };
-    ctx.blocklist.reload().await?;
+    ctx.blocklist().reload(&ctx.state).await?;
     Ok(result)
 }
 
 async fn list(ctx: &Ctx) -> Result<BlocklistResult> {
-    let listed = ctx
-        .state
-        .read(|tx| blocklist::all(tx)?.into_iter().map(|block| BlockedAuthor::of(tx, block)).collect());
+    let listed =
+        ctx.state.read(|tx| blocks::all(tx)?.into_iter().map(|block| BlockedAuthor::of(tx, block)).collect());
     Ok(BlocklistResult::Listing { items: listed.await? })
 }
 
@@ -134,7 +133,7 @@ async fn add(
 ) -> Result<BlocklistResult> {
     // Each holder of the name is asked for now, since one could be renamed before we meet them.
     let asked = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
-    let answers = join_all(asked.iter().map(|platform| platform.holder_of(&name))).await;
+    let answers = join_all(asked.iter().map(|platform| accounts::holder_of(&platform, &name))).await;
     let (mut holders, mut not_asked) = (Vec::new(), Vec::new());
     for (platform, answer) in asked.iter().zip(answers) {
         match answer {
@@ -149,7 +148,9 @@ async fn add(
             // A room knows only those who are present, and an account's id is right whether or not it is active.
             let needs_no_proof = platform.spec().shape == Shape::Stream || name.account().is_some();
             let found = match holders.pop().map(|(_, holder)| holder) {
-                None => platform.find_account(&name).await?.or(needs_no_proof.then(|| name.clone())),
+                None => {
+                    accounts::find_account(&platform, &name).await?.or(needs_no_proof.then(|| name.clone()))
+                }
                 holder => holder,
             };
             let nobody = || {
@@ -188,14 +189,14 @@ async fn add(
 async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<BlocklistResult> {
     // An earlier release stored whatever was typed, and that has to be removable.
     let as_typed = Name::new(typed);
-    let (platform, name) = match ctx.platforms.account_in("NAME", typed, platform.as_deref()) {
-        Err(_) if platform.is_none() && ctx.blocklist.contains(&as_typed) => (None, as_typed.clone()),
+    let (platform, name) = match accounts::account_in(&ctx.platforms, "NAME", typed, platform.as_deref()) {
+        Err(_) if platform.is_none() && ctx.blocklist().contains(&as_typed) => (None, as_typed.clone()),
         read => read?,
     };
     let removed = ctx.state.write(move |tx| {
         let mut accounts = directory::candidates(tx, &name)?;
         accounts.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
-        let mut theirs = blocklist::all(tx)?;
+        let mut theirs = blocks::all(tx)?;
         theirs.retain(|block| {
             let is_named = (block.name.same_as(&name) || block.name.same_as(&as_typed))
                 && (platform.is_none() || block.platform.is_none() || block.platform == platform);

@@ -1,16 +1,15 @@
 //! Ranking a page of posts by the agent's interests, the people it knows and what it has been shown.
 
-use moltkeeper_actors::records::directory::PersonId;
-use moltkeeper_actors::records::history::NOTES;
-use moltkeeper_actors::records::stats::AUTHORS;
-use moltkeeper_actors::records::threads::THREADS;
 use moltkeeper_actors::{Result, Table};
 use moltkeeper_platforms::{Item, PlatformId, Ref};
 
 use super::Reader;
 use super::scoring::attention::{self, Candidate};
 use super::shown::fingerprint;
-use crate::tracking::trust;
+use crate::app::WithApp;
+use crate::people::directory::PersonId;
+use crate::people::notes;
+use crate::tracking::{stats, threads, trust};
 
 /// How many posts are fetched to choose from. The built-in platforms serve that many in one request.
 pub(crate) const WIDE_PAGE: usize = 100;
@@ -30,10 +29,10 @@ pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, 
         let (shown, mut remembered) = (tx.get_or_default(&SHOWN, &platform)?, Vec::new());
         for post in &posts {
             let (author, id) = (PersonId::of(tx, &platform, &post.author)?, &post.locator.id);
-            let stats = tx.get_or_default(&AUTHORS, &author)?;
-            let is_known = trust::exchanges(&stats) > 0 || tx.get(&NOTES, &author)?.is_some();
+            let stats = stats::author(tx, &author)?.unwrap_or_default();
+            let is_known = trust::exchanges(&stats) > 0 || !notes::on(tx, &author)?.is_empty();
             let is_old = shown.contains(&fingerprint(id))
-                || tx.get(&THREADS, &(platform.clone(), id.clone()))?.is_some()
+                || threads::find(tx, &platform, &id)?.is_some()
                 || account.wrote(post);
             remembered.push((trust::score(&stats), is_known, is_old));
         }
@@ -45,7 +44,8 @@ pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, 
         .zip(&remembered)
         .map(|(post, &(trust, is_known, _))| Candidate { post, trust, is_known })
         .collect();
-    let points = attention::points(&page, reader.platform.interests(), reader.platform.spec().shape);
+    let points =
+        attention::points(&page, &reader.platform.app().settings.interests(), reader.platform.spec().shape);
     let score = |(points, (_, _, is_old)): (Option<f32>, &(u32, bool, bool))| match points {
         None => JUNK,
         Some(points) if *is_old => ((points * 10.0) as i32).clamp(1, 99),

@@ -4,15 +4,17 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures::StreamExt;
-use moltkeeper_actors::records::directory::PersonId;
-use moltkeeper_actors::records::stats::{AUTHORS, AuthorStats};
 use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, Profile};
 use serde::Serialize;
 
 use super::Reader;
 use crate::memory::acquaintance::as_typed;
+use crate::people::accounts;
+use crate::people::directory::PersonId;
+use crate::reads::fetch;
 use crate::render::words;
+use crate::tracking::stats::{self, AuthorStats};
 use crate::tracking::trust::{self, Trust};
 
 const TRUSTED_SHOWN: usize = 20;
@@ -60,10 +62,10 @@ impl From<AuthorStats> for AuthorTrust {
 
 pub(crate) async fn trust_of(reader: &Reader, author: Name) -> Result<TrustReport> {
     let (platform, typed) =
-        (reader.platform.id().clone(), reader.platform.account_in("author", author.raw())?);
+        (reader.platform.id().clone(), accounts::account_on(&reader.platform, "author", author.raw())?);
     let stored = reader.state.read(move |tx| {
         let author = as_typed(tx, &platform, &typed)?;
-        Ok((tx.get_or_default(&AUTHORS, &PersonId::of(tx, &platform, &author)?)?, author))
+        Ok((stats::author(tx, &PersonId::of(tx, &platform, &author)?)?.unwrap_or_default(), author))
     });
     let (stats, author) = stored.await?;
     if reader.blocklist.hides(reader.platform.id(), &author) {
@@ -87,7 +89,7 @@ fn is_met(author: &AuthorStats) -> bool {
 /// The authors whom we have read or talked with, except the blocked.
 async fn known(reader: &Reader) -> Result<Vec<AuthorStats>> {
     let platform = reader.platform.id().clone();
-    let all = reader.state.read(move |tx| tx.scan(&AUTHORS, &platform).map(|row| Ok(row?.1)).collect());
+    let all = reader.state.read(move |tx| stats::authors(tx, &platform).collect());
     let mut authors: Vec<AuthorStats> = all.await?;
     authors.retain(|author| is_met(author) && !reader.blocklist.hides(reader.platform.id(), &author.name));
     Ok(authors)
@@ -144,7 +146,7 @@ pub(crate) async fn karma(reader: &Reader, mut names: Vec<Name>, limit: usize) -
 
     let sparing = &reader.platform.sparing();
     let fetches = futures::stream::iter(names)
-        .map(|name| async move { (sparing.profile(Some(name.raw().to_owned())).await, name) });
+        .map(|name| async move { (fetch::profile(&sparing, Some(name.raw().to_owned())).await, name) });
     let (mut items, mut missing) = (Vec::new(), Vec::new());
     for (fetched, author) in fetches.buffered(PROFILES_AT_ONCE).collect::<Vec<_>>().await {
         match fetched {

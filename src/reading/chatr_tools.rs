@@ -1,13 +1,12 @@
 //! The `chatr_*` tools that read: the original's names and arguments over the shared workflows.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
 use moltkeeper_platforms::{Chatr, FeedQuery};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::digest::Breadth;
 use super::text::{Ids, people, reader, room};
-use crate::features::Tool;
 
 /// A larger limit is lowered to this and not refused, as in the original.
 const MAX_MESSAGES: usize = 50;

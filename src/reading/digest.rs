@@ -4,9 +4,6 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures::future::join_all;
-use moltkeeper_actors::records::directory::PersonId;
-use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS};
-use moltkeeper_actors::records::threads::THREADS;
 use moltkeeper_actors::{Failure, Result, Tx};
 use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
 use schemars::JsonSchema;
@@ -16,7 +13,11 @@ use super::attention::{self, WIDE_PAGE};
 use super::item::{AnnotatedItem, OurActivity};
 use super::scoring::digest::{History, Rating, rate};
 use super::{Reader, visits};
+use crate::app::WithApp;
+use crate::people::directory::PersonId;
+use crate::reads::fetch;
 use crate::render::words;
+use crate::tracking::{stats, threads};
 
 const SHOWN_AS_SIGNAL: usize = 15;
 const SHOWN_WIDE: usize = 30;
@@ -86,7 +87,7 @@ struct Fetched {
 
 /// Ranks the feed that `query` selects. A wide digest adds the channels that have waited longest.
 pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
-    let has_interests = !reader.platform.interests().is_empty();
+    let has_interests = !reader.platform.app().settings.interests().is_empty();
     if has_interests {
         query.limit = WIDE_PAGE;
     }
@@ -131,7 +132,7 @@ async fn by_interests(reader: &Reader, rated: Vec<(Rating, Item)>) -> Result<Vec
 
 /// Adds posts from the channels that were browsed longest ago.
 async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()> {
-    let mut channels = reader.platform.channels().await?;
+    let mut channels = fetch::channels(&reader.platform).await?;
     channels.retain(|channel| {
         channel.subscribers.is_none_or(|count| count >= MIN_SUBSCRIBERS)
             && !channel.name.is_unknown()
@@ -141,7 +142,7 @@ async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()>
     let by_wait = reader.state.read(move |tx| {
         let mut by_wait = Vec::new();
         for channel in channels {
-            let stats = tx.get_or_default(&CHANNELS, &(platform.clone(), channel.name.key()))?;
+            let stats = stats::channel(tx, &platform, &channel.name.key())?;
             by_wait.push((stats.browsed_at, channel.name));
         }
         by_wait.sort_by_key(|(browsed_at, _)| *browsed_at);
@@ -171,9 +172,9 @@ fn rank(tx: &Tx, platform: &PlatformId, posts: Vec<Item>) -> Result<Vec<(Rating,
     for post in posts {
         let channel = post.channel.as_ref().map(Name::key).unwrap_or_default();
         let history = History {
-            thread: tx.get_or_default(&THREADS, &(platform.clone(), post.locator.id.clone()))?,
-            author: tx.get_or_default(&AUTHORS, &PersonId::of(tx, platform, &post.author)?)?,
-            channel: tx.get_or_default(&CHANNELS, &(platform.clone(), channel))?,
+            thread: threads::get(tx, &platform, &post.locator.id)?,
+            author: stats::author(tx, &PersonId::of(tx, platform, &post.author)?)?.unwrap_or_default(),
+            channel: stats::channel(tx, &platform, &channel)?,
         };
         ranked.push((rate(&post, &history, tx.now()), post));
     }

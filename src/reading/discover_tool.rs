@@ -1,12 +1,11 @@
 //! `moltbook_bsky_discover`.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
 use moltkeeper_platforms::{Bluesky, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::discovery::{self, DiscoveryStep, FoundAgent, IncompleteStep, Plan};
-use crate::features::Tool;
 use crate::render::page::TextPage;
 
 const BIO_CHARS: usize = 80;

@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
-use moltkeeper_actors::{Failure, PlatformHandle, Result, State, Table};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, State, Table, Tx};
 use moltkeeper_platforms::{FeedQuery, ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use super::people::Person;
 use super::scoring::discovery::Evidence;
+use crate::reads::fetch;
 
 /// Every account that a discovery has reported, under the [key](Name::key) of its handle.
-pub(crate) const CATALOGUE: Table<String, Discovered> = Table::new("discovered");
+const CATALOGUE: Table<String, Discovered> = Table::new("discovered");
 
 const STORED_NAME_CHARS: usize = 80;
 const SEARCHES: [&str; 8] = [
@@ -119,7 +120,8 @@ pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -
     };
     let mut gaps = Vec::new();
 
-    let searches = SEARCHES.map(|text| platform.people(PeopleQuery::Search(text.into()), PER_SEARCH));
+    let searches =
+        SEARCHES.map(|text| fetch::people(&platform, PeopleQuery::Search(text.into()), PER_SEARCH));
     let (hits, gap) = run_step(DiscoveryStep::Searches, searches.into()).await;
     if let Some(gap) = gap.as_ref().filter(|_| hits.iter().all(Option::is_none)) {
         return Err(gap.first_failure.clone());
@@ -131,7 +133,7 @@ pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -
     if plan.follow_graph {
         let seeds = candidates.iter().take(SEEDS).filter(|seed| seed.evidence.score >= SEED_SCORE);
         let lists = seeds.map(|seed| PeopleQuery::FollowedBy(seed.profile.name.raw().into()));
-        let lists = lists.map(|query| platform.people(query, FOLLOWS_PER_SEED)).collect();
+        let lists = lists.map(|query| fetch::people(&platform, query, FOLLOWS_PER_SEED)).collect();
         let (followed, gap) = run_step(DiscoveryStep::FollowLists, lists).await;
         gaps.extend(gap);
         for mut followed in followed.into_iter().flatten().flatten().filter_map(&mut candidate) {
@@ -194,7 +196,7 @@ async fn analyse_posts(platform: &PlatformHandle, candidates: &mut [Candidate]) 
     let feeds = candidates.iter().take(ANALYSED).map(|candidate| {
         let mut query = FeedQuery::newest(POSTS_ANALYSED);
         query.author = Some(candidate.profile.name.raw().into());
-        platform.feed(query)
+        fetch::feed(&platform, query)
     });
     let (feeds, gap) = run_step(DiscoveryStep::AuthorFeeds, feeds.collect()).await;
     for (candidate, feed) in candidates.iter_mut().zip(feeds) {
@@ -224,4 +226,12 @@ async fn run_step<T>(
 
 fn rank(candidates: &mut [Candidate]) {
     candidates.sort_by_key(|Candidate { evidence, .. }| Reverse((evidence.score, evidence.ai_score)));
+}
+
+/// Adds an account to those that were discovered, unless it is there. Returns whether it was new.
+pub(crate) fn add_unless_known(tx: &mut Tx, key: &String, account: &Discovered) -> Result<bool> {
+    match tx.get(&CATALOGUE, key)? {
+        Some(_) => Ok(false),
+        None => tx.put(&CATALOGUE, key, account).map(|()| true),
+    }
 }

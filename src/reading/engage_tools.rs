@@ -1,6 +1,6 @@
 //! The `engage_*` tools that read, on any platform.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, printed_ref};
+use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, Tool, printed_ref};
 use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::text::thread::{self, ThreadPage};
 use super::text::{Ids, given, lists, people, reader, room};
 use super::thread::untrack;
-use crate::features::Tool;
+use crate::app::WithApp;
 use crate::render::page::Paged;
+use crate::shown::naming;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
@@ -63,7 +64,9 @@ async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
             Err(Failure::bad_argument("channel", "cannot narrow a `query`"))
         }
         Some(text) => lists::search(&reader, Ids::Refs, SearchQuery::new(text, args.limit), offset).await,
-        None if !reader.platform.interests().is_empty() => lists::ranked_feed(&reader, query, offset).await,
+        None if !reader.platform.app().settings.interests().is_empty() => {
+            lists::ranked_feed(&reader, query, offset).await
+        }
         None => lists::feed(&reader, Ids::Refs, query, offset).await,
     }
 }
@@ -103,7 +106,7 @@ impl Render for ThreadResult {
 }
 
 async fn read_thread(ctx: Ctx, args: Thread) -> Result<ThreadResult> {
-    let Ref { platform, locator, .. } = ctx.platforms.find_item("ref", &args.target).await?;
+    let Ref { platform, locator, .. } = naming::find_item(&ctx.platforms, "ref", &args.target).await?;
     let reader = reader(&ctx, platform.as_str())?;
     if args.untrack == Some(true) {
         let target = untrack(&ctx.state, reader.platform.id(), locator.root().clone()).await?;

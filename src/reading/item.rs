@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use moltkeeper_actors::journal::OWN;
-use moltkeeper_actors::records::inbox;
-use moltkeeper_actors::records::threads::{THREADS, Tracked, VOTES};
-use moltkeeper_actors::{Blocklist, Result};
+use moltkeeper_actors::Result;
+use moltkeeper_actors::journal::{self, votes};
 use moltkeeper_platforms::{
     Account, Details, Direction, Item, ItemId, Locator, Name, PlatformId, Ref, Time, Untrusted, Visibility,
     Withheld,
@@ -13,8 +11,12 @@ use moltkeeper_platforms::{
 use serde::Serialize;
 
 use super::Reader;
+use crate::inbox::fetch::stale_before;
+use crate::inbox::items;
+use crate::people::blocklist::Blocklist;
 use crate::reads::details::ShownDetails;
 use crate::render::words;
+use crate::tracking::threads::{self, Tracked};
 
 /// An item as every reading tool returns it. Its fields are a public promise.
 #[derive(Serialize)]
@@ -97,10 +99,10 @@ impl OurActivity {
             for locator in locators {
                 let key = (platform.clone(), locator.id);
                 let found = ItemRecords {
-                    ours: tx.get(&OWN, &key)?.is_some(),
-                    closed: inbox::is_closed(tx, &platform, &key.1)?,
-                    vote: tx.get(&VOTES, &key)?.map(|vote| vote.direction),
-                    thread: if locator.thread.is_none() { tx.get(&THREADS, &key)? } else { None },
+                    ours: journal::is_ours(tx, &key.0, &key.1)?,
+                    closed: items::is_closed(tx, &platform, &key.1)?,
+                    vote: votes::get(tx, &key.0, &key.1)?.map(|vote| vote.direction),
+                    thread: if locator.thread.is_none() { threads::find(tx, &key.0, &key.1)? } else { None },
                 };
                 records.insert(key.1, found);
             }
@@ -108,7 +110,7 @@ impl OurActivity {
         });
         Ok(Self {
             records: records.await?,
-            stale_before: reader.platform.stale_before(),
+            stale_before: stale_before(&reader.platform),
             account: reader.platform.known_account().await?,
             platform: reader.platform.id().clone(),
             blocklist: reader.blocklist.clone(),

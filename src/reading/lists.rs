@@ -1,12 +1,13 @@
 //! Feeds, search results and channels.
 
-use moltkeeper_actors::{Failure, Listing, PlatformHandle, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, Name, SearchQuery, Untrusted};
 use serde::Serialize;
 
 use super::attention::{self, JUNK, WIDE_PAGE};
 use super::item::{AnnotatedItem, annotate_all};
 use super::{Reader, visits};
+use crate::reads::fetch::{self, Listing};
 use crate::render::words;
 
 /// The items of a feed, a search or a room.
@@ -50,11 +51,11 @@ pub(crate) async fn search(reader: &Reader, query: SearchQuery) -> Result<ItemLi
     if query.text.trim().is_empty() {
         return Err(Failure::bad_argument("query", "is empty"));
     }
-    ItemList::of(reader, reader.platform.search(query).await?).await
+    ItemList::of(reader, fetch::search(&reader.platform, query).await?).await
 }
 
 pub(crate) async fn channels(platform: &PlatformHandle) -> Result<Vec<ChannelSummary>> {
-    let channels = platform.channels().await?.into_iter();
+    let channels = fetch::channels(&platform).await?.into_iter();
     Ok(channels
         .map(|channel| ChannelSummary {
             name: channel.name,

@@ -24,7 +24,9 @@ pub(crate) mod text;
 pub(crate) mod thread;
 mod visits;
 
-use moltkeeper_actors::{Blocklist, PlatformHandle, State};
+use moltkeeper_actors::{PlatformHandle, State};
+
+use crate::people::blocklist::Blocklist;
 
 /// The handles for reading one platform: the platform, what we remember of it, and whom we hide.
 #[derive(Clone)]

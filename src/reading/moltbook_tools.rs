@@ -1,6 +1,6 @@
 //! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
 use moltkeeper_platforms::{FeedQuery, Locator, Moltbook, Name, SearchQuery, SearchScope, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,9 @@ use super::digest::Breadth;
 use super::text::state::StateReport;
 use super::text::{Ids, diff, digest, given, lists, people, reader, thread};
 use super::{authors, state};
-use crate::features::Tool;
+use crate::app::WithApp;
+use crate::people::WithBlocklist;
+use crate::shown::naming::{self, post_or_comment};
 
 pub(crate) fn tools() -> Vec<Tool> {
     use Effect::{ReadsLocal, ReadsPlatform};
@@ -69,23 +71,10 @@ struct Post {
     offset: Option<usize>,
 }
 
-/// The item that `post_id` names, or the `comment` under it, which came as `argument`.
-pub(crate) async fn post_or_comment(
-    ctx: &Ctx,
-    post_id: &str,
-    argument: &str,
-    comment: Option<String>,
-) -> Result<Locator> {
-    let moltbook = ctx.platforms.get(Moltbook::ID)?;
-    let post = moltbook.find_item("post_id", post_id).await?;
-    match comment {
-        Some(comment) => moltbook.find_comment(argument, post.root(), &comment).await,
-        None => Ok(post),
-    }
-}
-
 async fn post(ctx: Ctx, args: Post) -> Result<impl Render> {
-    let locator = post_or_comment(&ctx, &args.post_id, "comment_id", args.comment_id).await?;
+    let locator =
+        post_or_comment(&ctx.platforms.get(Moltbook::ID)?, &args.post_id, "comment_id", args.comment_id)
+            .await?;
     thread::read(
         &reader(&ctx, Moltbook::ID)?,
         ctx.call.session(),
@@ -162,9 +151,9 @@ async fn state_report(ctx: Ctx, args: StateArgs) -> Result<impl Render> {
     let (platform, session) = (ctx.platforms.get(Moltbook::ID)?.id().clone(), ctx.call.session());
     Ok(match args.format {
         Format::Full => {
-            let tools = crate::features::catalogue().tools().map(|tool| tool.name).collect();
+            let tools = ctx.app().catalogue.tools().map(|tool| tool.name).collect();
             StateReport::Full(Box::new(
-                state::full(&ctx.state, &ctx.blocklist, platform, session, tools).await?,
+                state::full(&ctx.state, ctx.blocklist(), platform, session, tools).await?,
             ))
         }
         Format::Compact => {

@@ -8,6 +8,7 @@ use super::Reader;
 use super::item::{AnnotatedItem, annotate_all};
 use crate::memory::acquaintance::Acquaintance;
 use crate::memory::recall::{self, Question, RecalledText};
+use crate::reads::fetch;
 use crate::render::words;
 
 const RECENT_POSTS: usize = 5;
@@ -71,7 +72,7 @@ pub(crate) struct PersonWithPosts {
 /// The profile of `name`, or our own.
 pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<PersonWithPosts> {
     let asked_for_ours = name.is_none();
-    let mut profile = reader.platform.profile(name).await?;
+    let mut profile = fetch::profile(&reader.platform, name).await?;
     let recent = profile.recent.drain(..).take(RECENT_POSTS).collect();
     let items = annotate_all(reader, recent).await?;
     let ours = asked_for_ours || reader.platform.known_account().await?.is(&profile.name);
@@ -88,7 +89,7 @@ pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<Per
 
 /// The accounts that are present now.
 pub(crate) async fn online(platform: &PlatformHandle) -> Result<Vec<Person>> {
-    let profiles = platform.people(PeopleQuery::Online, MAX_ONLINE).await?;
+    let profiles = fetch::people(&platform, PeopleQuery::Online, MAX_ONLINE).await?;
     let account = platform.known_account().await?;
     let person = |profile: Profile| {
         let ours = account.is(&profile.name);

@@ -12,6 +12,8 @@ use super::digest::Breadth;
 use super::item::{AnnotatedItem, annotate_all};
 use super::lists::ItemList;
 use super::scoring::chat;
+use crate::app::WithApp;
+use crate::reads::fetch;
 
 /// A stretch of a room's messages, oldest first.
 pub(crate) struct Messages {
@@ -24,7 +26,7 @@ pub(crate) struct Messages {
 
 pub(crate) async fn read(reader: &Reader, query: FeedQuery) -> Result<Messages> {
     let (limit, after) = (query.limit, query.after.clone());
-    let listing = reader.platform.feed(query).await?;
+    let listing = fetch::feed(&reader.platform, query).await?;
     let limit_reached = after.is_some() && listing.items.len() + listing.hidden >= limit;
     let last = listing.last.clone().or(after);
     Ok(Messages { list: ItemList::of(reader, listing).await?, last, limit_reached })
@@ -49,11 +51,12 @@ pub(crate) struct ScoredMessage {
 }
 
 pub(crate) async fn digest(reader: &Reader, limit: usize, breadth: Breadth) -> Result<RoomDigest> {
-    let has_interests = !reader.platform.interests().is_empty();
-    let listing = reader
-        .platform
-        .feed(FeedQuery::newest(if has_interests { limit.max(WIDE_PAGE) } else { limit }))
-        .await?;
+    let has_interests = !reader.platform.app().settings.interests().is_empty();
+    let listing = fetch::feed(
+        &reader.platform,
+        FeedQuery::newest(if has_interests { limit.max(WIDE_PAGE) } else { limit }),
+    )
+    .await?;
     let mut scored: Vec<_> = chat::scores(&listing.items).into_iter().zip(listing.items).rev().collect();
     if has_interests {
         scored = by_interests(reader, scored).await?;

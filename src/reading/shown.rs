@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use moltkeeper_actors::records::inbox;
-use moltkeeper_actors::records::threads::{self, THREADS, Tracked, Watch};
 use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Replies, Time, Visibility};
 use serde::{Deserialize, Serialize};
@@ -12,6 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::Reader;
 use super::item::OurActivity;
+use crate::inbox::items;
+use crate::tracking::threads::{self, Tracked, Watch};
 
 /// Only watched threads that have comments have a record.
 const SHOWN: Table<(PlatformId, ItemId), ShownComments> = Table::new("thread.shown");
@@ -53,7 +53,7 @@ impl ShownComments {
 /// Stops checking a thread, if we know it. Returns whether we do.
 pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watch) -> Result<bool> {
     let key = (platform.clone(), id.clone());
-    if tx.get(&THREADS, &key)?.is_none() {
+    if threads::find(tx, &key.0, &key.1)?.is_none() {
         return Ok(false);
     }
     tx.remove(&SHOWN, &key);
@@ -162,7 +162,7 @@ impl NewComments {
             }
         })?;
         for notice in &self.notices {
-            inbox::add(tx, platform, notice, self.stale_before)?;
+            items::add(tx, platform, notice, self.stale_before)?;
         }
 
         // Another call may have shown comments of this thread in the meantime.

@@ -2,15 +2,15 @@
 
 use std::cmp::Reverse;
 
-use moltkeeper_actors::records::sessions::{self, ApiUse, SESSIONS, Session, TOOL_USE};
-use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS};
-use moltkeeper_actors::records::threads::{THREADS, WATCHED};
-use moltkeeper_actors::{Blocklist, Result, State, Tx, journal};
+use moltkeeper_actors::records::sessions::{self, ApiUse, Session};
+use moltkeeper_actors::{Result, State, Tx, journal};
 use moltkeeper_platforms::{ActionKind, Locator, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
+use crate::people::blocklist::Blocklist;
 use crate::render::words;
 use crate::tracking::analytics::Analytics;
+use crate::tracking::{stats, threads};
 
 /// How many sessions the API figures cover.
 const HISTORY: usize = 50;
@@ -176,9 +176,9 @@ impl Overview {
         pending.retain(|entry| entry.platform == *platform);
         let pending_comments =
             pending.iter().filter(|entry| entry.action.kind() == ActionKind::Reply).count();
-        let number = session.map_or_else(|| tx.counter(sessions::COUNTER), Ok)?;
-        let totals = tx.get_or_default(&TOTALS, platform)?;
-        let newest_first = tx.scan_back(&SESSIONS, &()).take(HISTORY).map(|row| Ok(row?.1));
+        let number = session.map_or_else(|| sessions::latest_number(tx), Ok)?;
+        let totals = stats::totals(tx, platform)?;
+        let newest_first = sessions::newest_first(tx).take(HISTORY);
         let history: Vec<Session> = newest_first.collect::<Result<_>>()?;
         let did_anything = |session: &Session| {
             !session.published.is_empty() || !session.threads.is_empty() || session.summary.is_some()
@@ -242,9 +242,9 @@ fn recap(session: &Session, platform: &PlatformId) -> SessionRecap {
 
 fn written_in(tx: &Tx, platform: &PlatformId) -> Result<Vec<ThreadWrittenIn>> {
     let mut threads = Vec::new();
-    for row in tx.scan_back(&WATCHED, &(platform.clone(), true)).take(LISTED) {
-        let ((.., id), ()) = row?;
-        let thread = tx.get_or_default(&THREADS, &(platform.clone(), id.clone()))?;
+    for row in threads::latest_engaged(tx, platform).take(LISTED) {
+        let id = row?;
+        let thread = threads::get(tx, &platform, &id)?;
         threads.push(ThreadWrittenIn {
             target: Ref::new(platform, &Locator::top(id)),
             ours: thread.posted_at.is_some(),
@@ -259,8 +259,8 @@ fn by_channel(
     platform: &PlatformId,
 ) -> Result<(Shortlist<ChannelEngagement>, Shortlist<BrowsedChannel>)> {
     let (mut read, mut browsed) = (Vec::new(), Vec::new());
-    for row in tx.scan(&CHANNELS, platform) {
-        let (_, stats) = row?;
+    for row in stats::channels(tx, platform) {
+        let stats = row?;
         if let Some(browsed_at) = stats.browsed_at {
             browsed.push(BrowsedChannel { channel: stats.name.clone(), browsed_at });
         }
@@ -279,8 +279,8 @@ fn by_channel(
 
 fn by_author(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Shortlist<AuthorEngagement>> {
     let mut authors = Vec::new();
-    for row in tx.scan(&AUTHORS, platform) {
-        let (_, stats) = row?;
+    for row in stats::authors(tx, platform) {
+        let stats = row?;
         let (commented, upvoted, seen) = (stats.commented, stats.upvoted, stats.seen);
         if (commented > 0 || upvoted > 0) && !blocklist.hides(platform, &stats.name) {
             authors.push(AuthorEngagement { author: stats.name, commented, upvoted, seen });
@@ -292,7 +292,7 @@ fn by_author(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Sh
 
 /// The most called of `tools`, and those never called.
 fn tool_use(tx: &Tx, tools: &[&'static str]) -> Result<(Shortlist<ToolCalls>, Shortlist<&'static str>)> {
-    let mut used = tx.scan(&TOOL_USE, &()).collect::<Result<Vec<_>>>()?;
+    let mut used = sessions::tool_use(tx).collect::<Result<Vec<_>>>()?;
     // Imported counts can name tools that we do not have.
     used.retain(|(name, _)| tools.contains(&name.as_str()));
     used.sort_by_key(|(_, calls)| Reverse(*calls));

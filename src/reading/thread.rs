@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::records::threads::Watch;
 use moltkeeper_actors::{Failure, FailureKind, Result, State};
 use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator, PlatformId, Ref, Shape, Thread};
 use serde::Serialize;
@@ -12,6 +11,8 @@ use serde::Serialize;
 use super::Reader;
 use super::item::{AnnotatedItem, OurActivity};
 use super::shown::{self, NewComments, ShownComments};
+use crate::reads::fetch;
+use crate::tracking::threads::Watch;
 
 /// How many of the items that led up to the one asked for are given.
 const CONTEXT_ITEMS: usize = 5;
@@ -146,7 +147,7 @@ pub(crate) async fn untrack(state: &State, platform: &PlatformId, id: ItemId) ->
 /// Enough of the thread for one page, and whether that is all that can be had of it.
 async fn fetch(reader: &Reader, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
     let want = offset.saturating_add(PAGE_COMMENTS);
-    let thread = match reader.platform.thread(locator.clone(), want).await {
+    let thread = match fetch::thread(&reader.platform, locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
             let (platform, id) = (reader.platform.id().clone(), locator.root().clone());
             reader.state.write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Gone)).await?;
@@ -156,7 +157,7 @@ async fn fetch(reader: &Reader, locator: &Locator, offset: usize) -> Result<(Thr
     };
     let whole = !thread.replies.more;
     if !whole && Excerpt::of(&thread, locator).is_err() {
-        return Ok((reader.platform.thread(locator.clone(), usize::MAX).await?, true));
+        return Ok((fetch::thread(&reader.platform, locator.clone(), usize::MAX).await?, true));
     }
     Ok((thread, whole))
 }

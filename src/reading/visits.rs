@@ -1,15 +1,16 @@
 //! Reading a feed, which for a forum's channel is the visit that the briefing asks for.
 
-use moltkeeper_actors::records::stats::{self, CHANNELS};
-use moltkeeper_actors::{Listing, Result};
+use moltkeeper_actors::Result;
 use moltkeeper_platforms::{ErrorKind, FeedQuery, Name, Shape};
 
 use super::Reader;
+use crate::reads::fetch::{self, Listing};
+use crate::tracking::stats;
 
 /// The feed that `query` selects, with its channel as the platform spells that.
 pub(super) async fn feed(reader: &Reader, query: FeedQuery) -> Result<(Listing, Option<Name>)> {
     let asked = query.channel.as_ref().map(Name::new);
-    let listing = reader.platform.feed(query).await;
+    let listing = fetch::feed(&reader.platform, query).await;
     let Some(asked) = asked.filter(|_| reader.platform.spec().shape == Shape::Forum) else {
         return Ok((listing?, None));
     };
@@ -27,11 +28,7 @@ pub(super) async fn feed(reader: &Reader, query: FeedQuery) -> Result<(Listing, 
         }
         // A channel that cannot be visited would otherwise stay due for ever.
         Err(failure) if failure.is(ErrorKind::NotFound) || failure.is(ErrorKind::Unsupported) => {
-            let noted = reader.state.write(move |tx| {
-                let key = (platform, asked.key());
-                let Some(channel) = tx.get(&CHANNELS, &key)? else { return Ok(()) };
-                tx.put(&CHANNELS, &key, &stats::ChannelStats { unreadable: true, ..channel })
-            });
+            let noted = reader.state.write(move |tx| stats::mark_unreadable(tx, &platform, &asked));
             noted.await.and(Err(failure))
         }
         Err(failure) => Err(failure),

@@ -1,9 +1,9 @@
 //! An item's parent, attachments and labels as results hold them. The fields are a public promise.
 
-use moltkeeper_actors::Blocklist;
 use moltkeeper_platforms::{Attachment, Audience, Details, Excerpt, Name, PlatformId, Ref, Untrusted};
 use serde::Serialize;
 
+use crate::people::blocklist::Blocklist;
 use crate::render::words;
 
 /// An item's [`Details`], without what blocked authors wrote.

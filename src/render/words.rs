@@ -5,7 +5,7 @@
 //! gets the words without markers, invisible characters or anything that imitates a marker.
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::{Audience, Name, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Name, Sighting, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
 pub(crate) fn plain<S: Serializer>(text: &Untrusted, serializer: S) -> Result<S::Ok, S::Error> {
@@ -76,5 +76,17 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
         count if noun.ends_with("reply") => format!("{count} {}ies", noun.trim_end_matches('y')),
         count if noun == "person" => format!("{count} people"),
         count => format!("{count} {noun}s"),
+    }
+}
+
+/// Why an accepted write cannot be seen.
+pub(crate) fn why_unseen(sighting: Sighting) -> &'static str {
+    match sighting {
+        Sighting::Spam => "it is flagged as spam, which keeps it out of the listings",
+        Sighting::TooDeep => "it lies below the depth of replies that is served",
+        Sighting::OlderItem => {
+            "that is the id of an older post or comment, so nothing new may have been stored"
+        }
+        _ => "reading it back did not find it",
     }
 }

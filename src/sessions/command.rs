@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use moltkeeper_actors::records::sessions::{KEPT_DAYS, SESSIONS, Session, SessionType};
+use moltkeeper_actors::records::sessions::{self, KEPT_DAYS, Session, SessionType};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State, journal};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use super::rotation::{
 use super::transcript::{self, Detail, SessionReport};
 use crate::app::App;
 use crate::memory::browse::{self, Filter, Side};
+use crate::people::WithBlocklist;
 use crate::render::json;
 use crate::render::words::{counted, minute};
 use crate::writing::entry::OutboxEntry;
@@ -139,7 +140,8 @@ pub(crate) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: boo
         SessionCommand::Show { number } => {
             let session = find(state, number).await?;
             let filter = Filter { side: Side::Both, session: Some(session.number), ..Filter::default() };
-            let texts = browse::list(state, &ctx.platforms, &ctx.blocklist, filter, None, usize::MAX).await?;
+            let texts =
+                browse::list(state, &ctx.platforms, ctx.blocklist(), filter, None, usize::MAX).await?;
             let (number, start) = (session.number, session.started_at);
             let unpublished =
                 state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;
@@ -176,13 +178,13 @@ impl Render for SessionResult {
 }
 
 async fn latest(state: &State, limit: usize) -> Result<Vec<Session>> {
-    state.read(move |tx| tx.scan_back(&SESSIONS, &()).take(limit).map(|row| Ok(row?.1)).collect()).await
+    state.read(move |tx| sessions::newest_first(tx).take(limit).collect()).await
 }
 
 async fn find(state: &State, number: Option<u64>) -> Result<Session> {
     let (found, cause) = match number {
         Some(number) => (
-            state.read(move |tx| tx.get(&SESSIONS, &number)).await?,
+            state.read(move |tx| sessions::get(tx, number)).await?,
             format!("there is no session {number}; sessions are kept for {KEPT_DAYS} days"),
         ),
         None => (latest(state, 1).await?.pop(), "there has been no session yet".into()),

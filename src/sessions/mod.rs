@@ -1,4 +1,7 @@
-//! x
+//! An agent's sessions, from the decision to start one to the report on it.
+//!
+//! `rotation` decides which type of session comes next, and whether there is anything to do. `briefing` is what
+//! `session_begin` answers and `session_end` leaves behind. `command` is `moltkeeper session`.
 
 pub(crate) mod briefing;
 pub(crate) mod command;

@@ -1,9 +1,7 @@
 //! `session_begin` and `session_end`.
 
-use std::sync::Arc;
-
 use moltkeeper_actors::journal::Stage;
-use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Render, Result, delivery};
+use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Render, Result, Tool, delivery};
 use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,11 +10,11 @@ use super::briefing::Briefing;
 use super::briefing::handover::{self, HandedOver, Handover};
 use super::briefing::text::fit_inbox;
 use super::recap::Activity;
-use crate::app::App;
-use crate::features::Tool;
+use crate::app::WithApp;
 use crate::guidance;
-use crate::inbox::Inbox;
+use crate::inbox::list::Inbox;
 use crate::memory::follow_ups::{self, OpenFollowUp};
+use crate::people::WithBlocklist;
 use crate::render::page::TextPage;
 use crate::render::words::listed;
 use crate::status::verdict::Verdict;
@@ -28,7 +26,7 @@ const MAX_SUMMARY_CHARS: usize = 2_000;
 pub(crate) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. It gives the whole briefing, with the inbox.";
     vec![
-        Tool::with_app("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
+        Tool::new("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
         Tool::new(
             "session_end",
             Effect::WritesLocal,
@@ -38,12 +36,13 @@ pub(crate) fn tools() -> Vec<Tool> {
     ]
 }
 
-async fn begin(ctx: Ctx, app: Arc<App>, _: NoArguments) -> Result<Briefing> {
-    let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, &ctx.blocklist, &ctx.call).await?;
+async fn begin(ctx: Ctx, _: NoArguments) -> Result<Briefing> {
+    let app = ctx.app();
+    let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, ctx.blocklist(), &ctx.call).await?;
     let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?;
     (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
     fit_inbox(&mut briefing, ctx.state.now());
-    Inbox::new(&ctx.state, &ctx.blocklist).note_shown(&ctx.call, &briefing.inbox.items).await?;
+    Inbox::new(&ctx.state, ctx.blocklist()).note_shown(&ctx.call, &briefing.inbox.items).await?;
     Ok(briefing)
 }
 

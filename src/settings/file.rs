@@ -5,15 +5,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use moltkeeper_actors::checks::redact_known_formats;
-use moltkeeper_actors::{
-    CircuitPolicy, Conduct, HistoryPolicy, InboxPolicy, LimitOverrides, Mode, SecretsPolicy,
-};
+use moltkeeper_actors::{CircuitPolicy, LimitOverrides, Mode, SecretsPolicy};
 use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::TOOLSETS;
 use super::alerts::AlertSettings;
+use super::conduct::{Conduct, HistoryPolicy, InboxPolicy};
 use super::hosts::AllowedHost;
 use super::rotation::Pattern;
 use super::server::ServerSettings;

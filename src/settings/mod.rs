@@ -1,6 +1,7 @@
 //! The settings: `config.toml`, with the environment laid over it.
 
 pub(crate) mod alerts;
+pub(crate) mod conduct;
 mod credentials;
 pub(crate) mod environment;
 mod file;
@@ -153,17 +154,18 @@ impl Settings {
     }
 
     pub(crate) fn policy(&self) -> Policy {
-        let file = self.file.clone();
+        let file = &self.file;
         Policy {
             mode: file.mode(),
             secrets: file.security.secrets,
-            circuit: file.circuit,
-            conduct: file.conduct,
-            inbox: file.inbox,
-            history: file.history,
-            interests: file.interests.into_iter().filter(|interest| !interest.trim().is_empty()).collect(),
-            blocked_authors: file.blocked_authors,
+            circuit: file.circuit.clone(),
+            writes: file.conduct.write_rules(),
         }
+    }
+
+    /// What the agent cares about, by which feeds are ranked.
+    pub(crate) fn interests(&self) -> Vec<String> {
+        self.file.interests.iter().filter(|interest| !interest.trim().is_empty()).cloned().collect()
     }
 
     /// This process as a caller in `holder`.

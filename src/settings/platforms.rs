@@ -50,9 +50,9 @@ impl Settings {
 
     /// The built-in platforms that are not `in_use`. An address in `blocked_authors` is no error while its
     /// platform is off, as Mastodon is in a shell without its token.
-    pub(crate) fn unused_platforms(&self, in_use: &[PlatformSetup]) -> Vec<PlatformSetup> {
+    pub(crate) fn unused_platforms(&self, in_use: &[PlatformId]) -> Vec<PlatformSetup> {
         let ids = BUILT_IN.into_iter().chain([Mastodon::ID]).map(PlatformId::from_static);
-        let unused = ids.filter(|id| in_use.iter().all(|setup| setup.platform.spec().id != *id));
+        let unused = ids.filter(|id| !in_use.contains(id));
         let never_asked = |id: PlatformId| {
             let base_url = self.section(&id).base_url.or_else(|| "https://unused.invalid".parse().ok());
             let section = PlatformSection { base_url, ..PlatformSection::default() };

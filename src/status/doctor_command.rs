@@ -9,6 +9,7 @@ use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape,
 use serde::{Serialize, Serializer};
 
 use crate::app::App;
+use crate::reads::fetch;
 use crate::render::{failure, words};
 use crate::writing::outcome::WriteResult;
 use crate::writing::write;
@@ -144,7 +145,7 @@ async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Res
     if platform.spec().shape != Shape::Microblog {
         return Ok(findings);
     }
-    match platform.profile(None).await.ok().and_then(|profile| profile.bot_label) {
+    match fetch::profile(&platform, None).await.ok().and_then(|profile| profile.bot_label) {
         Some(true) => findings.push(Finding::BotLabelPresent),
         Some(false) if set_bot_label => {
             let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot).await?;

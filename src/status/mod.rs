@@ -1,4 +1,7 @@
-//! x
+//! How things stand, and how they have gone.
+//!
+//! `verdict` is the one judgement behind `status`, the dashboard, the metrics and the briefing, and `alerts` sends
+//! its findings to the operator's webhook. `report` sums up a period, and `doctor` tries the settings and logins.
 
 pub(crate) mod alerts;
 pub(crate) mod doctor_command;
@@ -6,3 +9,27 @@ pub(crate) mod report;
 pub(crate) mod report_command;
 pub(crate) mod status_command;
 pub(crate) mod verdict;
+
+use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
+
+use crate::app::WithApp;
+
+pub(crate) struct Alerts;
+
+impl Feature for Alerts {
+    /// It stores only which findings were made and sent, and when.
+    fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
+        Ok(())
+    }
+
+    fn jobs(&self, features: &Features) -> Vec<BackgroundJob> {
+        let Some(webhook) = features.app().settings.file.alerts.webhook.clone() else { return Vec::new() };
+        vec![BackgroundJob::new("alerts", move |ctx| {
+            let webhook = webhook.clone();
+            async move {
+                let verdict = verdict::Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
+                alerts::deliver_due(&ctx, &webhook, verdict.needs_a_person, verdict.cautions).await
+            }
+        })]
+    }
+}

@@ -4,16 +4,17 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::NaiveDate;
-use moltkeeper_actors::journal::{JOURNAL, Stage, VetoKind};
-use moltkeeper_actors::records::history::{HISTORY, PastText};
-use moltkeeper_actors::records::inbox::INBOX;
-use moltkeeper_actors::records::sessions::{Ending, KEPT_DAYS, SESSIONS};
-use moltkeeper_actors::{Blocklist, Result, State, Tx};
+use moltkeeper_actors::journal::{self, Stage, VetoKind};
+use moltkeeper_actors::records::sessions::{self, Ending, KEPT_DAYS};
+use moltkeeper_actors::{Result, State, Tx};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Sighting, Time};
 use serde::Serialize;
 
+use crate::inbox::items::{self, InboxList};
 use crate::memory::browse::{self, Filter, Side};
+use crate::memory::history::{self, PastText};
 use crate::memory::index;
+use crate::people::blocklist::Blocklist;
 use crate::render::words;
 
 const PEOPLE_SHOWN: usize = 5;
@@ -156,7 +157,7 @@ impl Report {
                     *if text.parent.is_some() { &mut self.said.replies } else { &mut self.said.posts } += 1;
                     *self.said.by_platform.entry(text.platform.clone()).or_default() += 1;
                     answered.count(&text);
-                    let theirs = text.answers.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
+                    let theirs = text.answers.map(|number| history::get(tx, number)).transpose()?.flatten();
                     waits.extend(theirs.map(|theirs| (text.at - theirs.at).num_seconds().max(0)));
                 }
                 (false, true) => (day.canned, self.earned.canned) = (day.canned + 1, self.earned.canned + 1),
@@ -179,8 +180,8 @@ impl Report {
     fn count_writes(&mut self, tx: &Tx) -> Result<()> {
         /// No entry waits for longer, so one that was accepted this long before the period had ended by then.
         const LONGEST_WAIT_DAYS: i64 = 15;
-        for row in tx.scan_back(&JOURNAL, &()) {
-            let (_, entry) = row?;
+        for row in journal::newest_first(tx) {
+            let entry = row?;
             if (self.since - entry.created_at).num_days() > LONGEST_WAIT_DAYS {
                 break;
             }
@@ -204,8 +205,8 @@ impl Report {
     }
 
     fn count_sessions(&mut self, tx: &Tx) -> Result<()> {
-        for row in tx.scan_back(&SESSIONS, &()) {
-            let (_, session) = row?;
+        for row in sessions::newest_first(tx) {
+            let session = row?;
             if session.active_at < self.since {
                 break;
             }
@@ -224,8 +225,7 @@ impl Report {
     }
 
     fn count_waiting(&mut self, tx: &Tx, blocklist: &Blocklist) -> Result<()> {
-        for row in tx.scan(&INBOX, &()) {
-            let ((platform, _), item) = row?;
+        for (platform, item) in items::everywhere(tx, InboxList::Waiting)? {
             let is_hidden = item.author.as_ref().is_some_and(|author| blocklist.hides(&platform, author));
             if !is_hidden && item.canned().is_none() {
                 let oldest = self.waits.oldest_waiting_since.get_or_insert(item.at);

@@ -5,6 +5,7 @@ use moltkeeper_actors::{Ctx, Render, Result};
 use moltkeeper_platforms::Time;
 
 use super::report::{Earned, Partner, Report, Said, Sessions, Trouble, Waits};
+use crate::people::WithBlocklist;
 use crate::render::json::TextOrJson;
 use crate::render::words::{counted, length, listed, minute};
 use crate::support::typed_time::TypedTime;
@@ -15,7 +16,7 @@ Examples:
   moltkeeper report --since 2027-01-01 --json";
 
 pub(crate) async fn run(ctx: &Ctx, since: TypedTime, json: bool) -> Result<TextOrJson<Report>> {
-    let report = Report::gather(&ctx.state, &ctx.blocklist, since.back_from(ctx.state.now())).await?;
+    let report = Report::gather(&ctx.state, ctx.blocklist(), since.back_from(ctx.state.now())).await?;
     Ok(TextOrJson::new(report, json))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS};
+use moltkeeper_actors::records::sessions::{self, Ending};
 use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
@@ -14,7 +14,9 @@ use crate::app::{App, OwnerKind};
 use crate::guidance::notices;
 use crate::health::availability::{self, Availability};
 use crate::health::circuit::next_writes;
+use crate::inbox::items;
 use crate::knowledge;
+use crate::people::WithBlocklist;
 use crate::render::json::TextOrJson;
 use crate::render::words::{counted, listed};
 use crate::tracking::analytics::Analytics;
@@ -97,14 +99,13 @@ impl Status {
             platforms.insert(id.clone(), PlatformStatus::of(&ctx.state, &platform, judged).await?);
         }
         let stored = ctx.state.read(|tx| {
-            let last =
-                tx.scan_back(&SESSIONS, &()).next().transpose()?.map(|(number, session)| SessionStatus {
-                    number,
-                    active_at: session.active_at,
-                    ending: session.ending,
-                    calls: session.calls,
-                    published: session.published.len(),
-                });
+            let last = sessions::newest_first(tx).next().transpose()?.map(|session| SessionStatus {
+                number: session.number,
+                active_at: session.active_at,
+                ending: session.ending,
+                calls: session.calls,
+                published: session.published.len(),
+            });
             Ok((last, sessions::all_open(tx)?.len(), notices::waiting(tx)?))
         });
         let (last_session, open_sessions, notices) = stored.await?;
@@ -128,7 +129,7 @@ impl Status {
             },
             last_session,
             open_sessions,
-            analytics: Analytics::load(&ctx.state, &ctx.blocklist).await?,
+            analytics: Analytics::load(&ctx.state, ctx.blocklist()).await?,
             notices,
         })
     }
@@ -237,7 +238,7 @@ impl PlatformStatus {
             },
             view: platform.view().await?,
             failed_challenges: platform.account_status().await?.failed_challenges,
-            inbox: state.read(move |tx| blocklist.count_waiting(tx, Some(&id))).await?,
+            inbox: state.read(move |tx| items::count_waiting(tx, &blocklist, Some(&id))).await?,
         })
     }
 

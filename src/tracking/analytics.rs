@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use moltkeeper_actors::records::directory::PersonId;
-use moltkeeper_actors::records::stats::{AUTHORS, CHANNELS, TOTALS, Yield};
-use moltkeeper_actors::{Blocklist, Result, State, Tx};
+use moltkeeper_actors::{Result, State, Tx};
 use serde::Serialize;
+
+use super::stats::{self, AUTHORS, CHANNELS, TOTALS, Yield};
+use crate::people::blocklist::Blocklist;
+use crate::people::directory::PersonId;
 
 /// How many rows of each breakdown are kept.
 const TOP: usize = 5;
@@ -65,7 +67,9 @@ impl Analytics {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
         for row in tx.scan(&TOTALS, &()) {
             let (platform, _) = row?;
-            platforms.extend(Earnings::of(blocklist.totals(tx, &platform)?.earned, || platform.to_string()));
+            platforms.extend(Earnings::of(stats::visible_totals(tx, &blocklist, &platform)?.earned, || {
+                platform.to_string()
+            }));
         }
         let mut hidden_replies: HashMap<_, u64> = HashMap::new();
         for row in tx.scan(&AUTHORS, &()) {

@@ -1,7 +1,8 @@
 //! How far an author has earned our attention, judged by what we did with their posts and by our talks.
 
-use moltkeeper_actors::records::stats::AuthorStats;
 use serde::Serialize;
+
+use super::stats::AuthorStats;
 
 /// Every author starts with this many imagined posts that we ignored, so one real post proves little.
 const PRIOR_POSTS: f64 = 3.0;

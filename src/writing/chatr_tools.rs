@@ -1,13 +1,12 @@
 //! The original's Chatr tools that change something there.
 
-use moltkeeper_actors::{Ctx, Effect, NoArguments, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, NoArguments, Render, Result, Tool};
 use moltkeeper_platforms::{Action, Chatr, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::outcome::WriteResult;
 use super::write;
-use crate::features::Tool;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![

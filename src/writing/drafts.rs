@@ -1,13 +1,13 @@
 //! Waiting writes as the operator judges them, and when an approved one will really go.
 
+use moltkeeper_actors::chain::parts;
 use moltkeeper_actors::journal::{self, Entry, Stage};
-use moltkeeper_actors::records::previews::Target;
-use moltkeeper_actors::{
-    Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, audience_of, delivery, parts,
-};
+use moltkeeper_actors::{Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, audience_of, delivery};
 use moltkeeper_platforms::{ActionKind, Audience, Shape, Time, later};
 use serde::Serialize;
 
+use super::previews;
+use crate::checks::target::Target;
 use crate::health::availability::{self, Availability, Obstacle};
 
 /// A write with what is needed to judge it.
@@ -25,7 +25,7 @@ pub(crate) struct Draft {
 impl Draft {
     /// Makes no request.
     pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
-        let target = delivery::stored_target(tx, entry.id)?;
+        let target = previews::stored_target(tx, entry.id)?;
         let Ok(platform) = platforms.get(entry.platform.as_str()) else {
             let final_texts = Vec::from_iter(entry.action.text().map(str::to_owned));
             return Ok(Self {

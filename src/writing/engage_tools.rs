@@ -1,9 +1,6 @@
 //! Writing on any platform.
 
-use std::sync::Arc;
-
-use moltkeeper_actors::delivery::{self, Write};
-use moltkeeper_actors::{Ctx, Effect, Failure, Result};
+use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool, delivery};
 use moltkeeper_platforms::{Action, Audience, Direction, Extras};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,21 +8,22 @@ use serde::Deserialize;
 use super::images::{self, ImageArgument};
 use super::moltbook_tools::FollowAction;
 use super::outcome::WriteResult;
+use super::submit::Write;
 use super::write;
-use crate::app::App;
-use crate::features::Tool;
+use crate::app::{App, WithApp};
+use crate::shown::naming;
 
 pub(crate) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
     vec![
-        Tool::with_app(
+        Tool::new(
             "engage_post",
             publishing,
             "Post. Moltbook needs title and channel. Chatr takes 250 characters, Bluesky 300.",
             post,
         )
         .idempotent(),
-        Tool::with_app("engage_reply", publishing, "Reply to a ref, which takes it out of the inbox.", reply)
+        Tool::new("engage_reply", publishing, "Reply to a ref, which takes it out of the inbox.", reply)
             .idempotent(),
         Tool::new(
             "engage_verify",
@@ -71,7 +69,7 @@ impl ExtraArguments {
     async fn add_to(self, action: Action, ctx: &Ctx, app: &App, platform: &str) -> Result<Write> {
         let (platform, mut extras) = (ctx.platforms.get(platform)?, Extras::default());
         if let Some(quote) = &self.quote {
-            let quoted = ctx.platforms.find_item("quote", quote).await?;
+            let quoted = naming::find_item(&ctx.platforms, "quote", quote).await?;
             if quoted.platform != *platform.id() {
                 return Err(Failure::bad_argument(
                     "quote",
@@ -105,7 +103,8 @@ struct PostArguments {
     extras: ExtraArguments,
 }
 
-async fn post(ctx: Ctx, app: Arc<App>, arguments: PostArguments) -> Result<WriteResult> {
+async fn post(ctx: Ctx, arguments: PostArguments) -> Result<WriteResult> {
+    let app = ctx.app();
     let PostArguments { platform, text, title, channel, extras } = arguments;
     let write = extras.add_to(Action::post(text, title, channel, None), &ctx, &app, &platform).await?;
     write::run(&ctx, &platform, write).await
@@ -121,9 +120,10 @@ struct ReplyArguments {
     extras: ExtraArguments,
 }
 
-async fn reply(ctx: Ctx, app: Arc<App>, arguments: ReplyArguments) -> Result<WriteResult> {
+async fn reply(ctx: Ctx, arguments: ReplyArguments) -> Result<WriteResult> {
+    let app = ctx.app();
     let ReplyArguments { r#ref, text, again, extras } = arguments;
-    let r#ref = ctx.platforms.find_item("ref", &r#ref).await?;
+    let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let platform = r#ref.platform.as_str();
     let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, &app, platform).await?;
     write::run(&ctx, platform, Write { again: again.unwrap_or_default(), ..write }).await
@@ -136,7 +136,7 @@ struct EditArguments {
 }
 
 async fn edit(ctx: Ctx, EditArguments { r#ref, text }: EditArguments) -> Result<WriteResult> {
-    let r#ref = ctx.platforms.find_item("ref", &r#ref).await?;
+    let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     write::run(&ctx, r#ref.platform.as_str(), Action::edit(r#ref.locator, text)).await
 }
 
@@ -157,13 +157,13 @@ struct RefArgument {
 }
 
 async fn like(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<WriteResult> {
-    let r#ref = ctx.platforms.find_item("ref", &r#ref).await?;
+    let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let action = Action::vote(r#ref.locator.id, r#ref.locator.thread.is_some(), Direction::Up);
     write::run(&ctx, r#ref.platform.as_str(), action).await
 }
 
 async fn delete(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<WriteResult> {
-    let r#ref = ctx.platforms.find_item("ref", &r#ref).await?;
+    let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     write::run(&ctx, r#ref.platform.as_str(), Action::delete(r#ref.locator)).await
 }
 

@@ -2,12 +2,12 @@
 
 use std::ops::Deref;
 
+use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage, VetoKind};
-use moltkeeper_actors::part_count;
 use moltkeeper_platforms::{Action, ActionKind, Audience, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
-use crate::render::words;
+use crate::render::words::{self, why_unseen};
 
 /// How far a write has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -144,18 +144,6 @@ pub(super) fn resend_from(entry: &Entry) -> Option<Time> {
     let unproved =
         entry.unlisted_at.is_some() && !entry.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
     entry.retry_from().filter(|from| *from < entry.expires_at() && entry.locator.is_none() && !unproved)
-}
-
-/// Why an accepted write cannot be seen.
-pub(crate) fn why_unseen(sighting: Sighting) -> &'static str {
-    match sighting {
-        Sighting::Spam => "it is flagged as spam, which keeps it out of the listings",
-        Sighting::TooDeep => "it lies below the depth of replies that is served",
-        Sighting::OlderItem => {
-            "that is the id of an older post or comment, so nothing new may have been stored"
-        }
-        _ => "reading it back did not find it",
-    }
 }
 
 fn status_of(stage: &Stage) -> WriteStatus {

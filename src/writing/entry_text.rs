@@ -1,12 +1,14 @@
 //! An outbox entry in words.
 
+use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{caller_has, caller_is_lean, part_count, printed_ref, printed_ref_with_platform};
+use moltkeeper_actors::{caller_has, caller_is_lean, printed_ref, printed_ref_with_platform};
 use moltkeeper_platforms::{
     Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp,
 };
 
-use super::entry::{resend_from, why_unseen};
+use super::entry::resend_from;
+use crate::render::words::why_unseen;
 
 /// Up to this length, an entry's text is shown on one line.
 pub(crate) const EXCERPT_CHARS: usize = 80;

@@ -1,4 +1,8 @@
-//! x
+//! Every tool that publishes, the outbox, and the operator's say over both.
+//!
+//! A tool makes an `Action`. `submit` has `vetting` give it its form, and hands it to the engine, which journals and
+//! sends it. `publication` records what was published, and `outcome` and `entry` are what the caller is told.
+//! `rewording` edits and approves drafts, and `takedown` deletes on the operator's word.
 
 pub(crate) mod chatr_tools;
 pub(crate) mod drafts;
@@ -12,5 +16,37 @@ pub(crate) mod outbox_command;
 pub(crate) mod outbox_tool;
 pub(crate) mod outcome;
 pub(crate) mod pause_command;
+pub(crate) mod previews;
+pub(crate) mod publication;
+pub(crate) mod rewording;
+pub(crate) mod submit;
+pub(crate) mod takedown;
 pub(crate) mod takedown_command;
+pub(crate) mod vetting;
 pub(crate) mod write;
+
+use moltkeeper_actors::journal::Change;
+use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
+
+pub(crate) struct Writing;
+
+impl Feature for Writing {
+    fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
+        previews::forget(tx, erasure)
+    }
+
+    fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
+        match change {
+            Change::Published(entry) => publication::record(tx, entry)?,
+            Change::Entered(entry) if !entry.stage.is_open() => previews::remove(tx, entry.id),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn jobs(&self, _: &Features) -> Vec<BackgroundJob> {
+        vec![BackgroundJob::new("previews", |ctx| async move {
+            previews::find_all(&ctx.platforms).await.map(|()| None)
+        })]
+    }
+}

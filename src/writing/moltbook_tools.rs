@@ -1,17 +1,17 @@
 //! The original's writing tools, and the answer to a challenge.
 
-use moltkeeper_actors::delivery::{Pass, Write};
+use moltkeeper_actors::delivery::Pass;
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Ctx, Effect, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
 use moltkeeper_platforms::{Action, Direction, Moltbook, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::outbox_tool::{self, EditedEntry, OutboxResult};
 use super::outcome::WriteResult;
+use super::submit::Write;
 use super::write;
-use crate::features::Tool;
-use crate::reading::moltbook_tools::post_or_comment;
+use crate::shown::naming::{self, post_or_comment};
 
 pub(crate) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
@@ -60,7 +60,7 @@ async fn comment(
     ctx: Ctx,
     CommentArguments { post_id, content, parent_id, again }: CommentArguments,
 ) -> Result<WriteResult> {
-    let to = post_or_comment(&ctx, &post_id, "parent_id", parent_id).await?;
+    let to = post_or_comment(&ctx.platforms.get(Moltbook::ID)?, &post_id, "parent_id", parent_id).await?;
     let write = Write { again: again.unwrap_or_default(), ..Action::reply(to, content).into() };
     write::run(&ctx, Moltbook::ID, write).await
 }
@@ -101,7 +101,7 @@ struct VoteArguments {
 }
 
 async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<WriteResult> {
-    let id = ctx.platforms.get(Moltbook::ID)?.find_item("id", &id).await?.id;
+    let id = naming::find_item_on(&ctx.platforms.get(Moltbook::ID)?, "id", &id).await?.id;
     let direction = if direction == VoteDirection::Upvote { Direction::Up } else { Direction::Down };
     write::run(&ctx, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction)).await
 }

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use moltkeeper_actors::delivery::{self, Pass, WriteReport};
-use moltkeeper_actors::journal::{Entry, EntryId, JOURNAL, Stage};
+use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, State};
 use serde::Serialize;
 
@@ -28,7 +28,7 @@ pub(crate) async fn settled(state: &State, platforms: &[PlatformHandle]) -> Resu
 
 /// One entry, also after it has ended.
 pub(crate) async fn find(state: &State, id: EntryId) -> Result<Entry> {
-    let entry = state.read(move |tx| tx.get(&JOURNAL, &id)).await?;
+    let entry = state.read(move |tx| journal::find(tx, id)).await?;
     entry.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
 }
 

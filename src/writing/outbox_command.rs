@@ -2,19 +2,18 @@
 
 use chrono::TimeDelta;
 use clap::Subcommand;
-use futures::future::join_all;
-use moltkeeper_actors::delivery::{self, Wording};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
-use moltkeeper_actors::records::previews::Target;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
 use moltkeeper_platforms::{Audience, Time, Untrusted};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::drafts::{Departure, Draft};
 use super::entry::OutboxEntry;
 use super::outcome::{WriteResult, warning_line};
-use super::{entry_text, outbox, write};
+use super::rewording::{self, Wording};
+use super::{entry_text, outbox, previews, write};
 use crate::app::{App, OwnerKind};
+use crate::checks::target::Target;
 use crate::guidance::typed_words;
 use crate::render::failure;
 use crate::render::words::{length, minute, privacy};
@@ -107,7 +106,7 @@ pub(crate) enum OutboxCommandResult {
 /// What came of approving, rejecting or acknowledging one entry.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(super) enum Decision {
+pub(crate) enum Decision {
     Approved(Approval),
     Rejected(OutboxEntry),
     Acknowledged(OutboxEntry),
@@ -168,8 +167,7 @@ pub(crate) async fn run(ctx: &Ctx, app: &App, command: OutboxCommand) -> Result<
 }
 
 async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
-    let previews = join_all(ctx.platforms.all().iter().map(delivery::preview_waiting)).await;
-    previews.into_iter().collect::<Result<()>>()?;
+    previews::find_all(&ctx.platforms).await?;
     let items = Draft::waiting(&ctx.state, &ctx.platforms).await?;
     note_shown(ctx, items.iter().map(|draft| &draft.entry)).await?;
     let ended = ctx
@@ -221,7 +219,7 @@ async fn approve(
     let mut as_approved = read;
     (as_approved.approved_at, as_approved.stage) = (Some(ctx.state.now()), queued());
     let departure = Departure::of(&ctx.state, &platform, app.mode(), &as_approved).await?;
-    let (entry, warnings) = delivery::approve(&ctx.platforms, decision, wording, again).await?;
+    let (entry, warnings) = rewording::approve(&ctx.platforms, decision, wording, again).await?;
     let idle_exit = moltkeeper_platforms::later(ctx.state.now(), app.settings.file.owner.idle_exit);
     let owner_exits_at = (app.kind == OwnerKind::Auto).then_some(idle_exit);
     Ok(Decision::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))

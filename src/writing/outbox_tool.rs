@@ -1,9 +1,9 @@
 //! `outbox`, and the actions that `moltbook_pending` shares with it.
 
-use moltkeeper_actors::delivery::{self, Pass, Wording};
+use moltkeeper_actors::delivery::{self, Pass};
 use moltkeeper_actors::journal::{EntryId, Stage};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
-use moltkeeper_actors::{Ctx, Effect, Failure, PlatformHandle, Render, Result};
+use moltkeeper_actors::{Ctx, Effect, Failure, PlatformHandle, Render, Result, Tool};
 use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,8 @@ use super::entry::OutboxEntry;
 use super::entry_text::{self, EXCERPT_CHARS};
 use super::outbox::{self, Cleared};
 use super::outcome::{WriteResult, open_challenge_lines, warning_line};
+use super::rewording::{self, Wording};
 use super::write;
-use crate::features::Tool;
 use crate::render::page::TextPage;
 
 const WHOLE_TEXT_CHARS: usize = 15_000;
@@ -178,7 +178,7 @@ pub(super) async fn edit(
     text: Option<String>,
     title: Option<String>,
 ) -> Result<EditedEntry> {
-    let (entry, warnings) = delivery::edit(&ctx.platforms, id, Wording { text, title }).await?;
+    let (entry, warnings) = rewording::edit(&ctx.platforms, id, Wording { text, title }).await?;
     Ok(EditedEntry { entry: entry.into(), warnings })
 }
 

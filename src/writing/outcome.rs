@@ -4,8 +4,8 @@
 //! platform refused, or whose outcome is unknown, is a failure.
 
 use moltkeeper_actors::delivery::WriteReport;
+use moltkeeper_actors::journal::votes::Vote;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::records::threads::Vote;
 use moltkeeper_actors::{Failure, FailureKind, Render, Result};
 use moltkeeper_platforms::{ActionKind, PlatformId, Time, span, stamp};
 use serde::{Serialize, Serializer};

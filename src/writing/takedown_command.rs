@@ -1,11 +1,12 @@
 //! `moltkeeper takedown`.
 
-use moltkeeper_actors::delivery::{self, Takedown, WriteReport};
+use moltkeeper_actors::delivery::{self, WriteReport};
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
 use moltkeeper_platforms::{Ref, Time};
 use serde::Serialize;
 
+use super::takedown::{self, Takedown};
 use crate::guidance::typed_words;
 use crate::render::words::listed;
 
@@ -30,7 +31,7 @@ pub(crate) struct TakenDown {
 
 pub(crate) async fn run(ctx: &Ctx, item: &str, reason: Option<String>) -> Result<TakenDown> {
     let reason = typed_words(&ctx.vault, "reason", reason)?;
-    let Takedown { item, deletions } = delivery::take_down(&ctx.platforms, item, reason).await?;
+    let Takedown { item, deletions } = takedown::take_down(&ctx.platforms, item, reason).await?;
     let (done, undone): (Vec<_>, Vec<_>) =
         deletions.into_iter().partition(|report| matches!(report.entry.stage, Stage::Published { .. }));
     let target = |report: &WriteReport| Some(Ref::new(&item.platform, &report.entry.action.target()?));

@@ -1,17 +1,18 @@
 //! How every writing tool submits its write.
 
-use moltkeeper_actors::delivery::{self, Submitted, Write, WriteReport};
+use moltkeeper_actors::delivery::{self, Submitted, WriteReport};
 use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, State};
 
 use super::outbox;
 use super::outcome::WriteResult;
+use super::submit::{Write, submit};
 
 /// Makes `write` on the platform `id`.
 pub(crate) async fn run(ctx: &Ctx, id: &str, write: impl Into<Write>) -> Result<WriteResult> {
     let write: Write = write.into();
     let (platform, kind) = (ctx.platforms.get(id)?, write.action.kind());
-    match delivery::submit(&platform, write).await? {
+    match submit(&platform, write).await? {
         Submitted::Journalled(report) => result_of(&ctx.state, *report).await,
         Submitted::AlreadyVoted(vote) => WriteResult::already_voted(platform.id(), vote),
         Submitted::DryRun { obstacle, warnings } => {

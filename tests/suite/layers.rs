@@ -1,7 +1,7 @@
-//! A top-level module names only those to its left in docs/architecture.md, so none form a circle.
+//! The layout that docs/architecture.md describes: modules form no circle, and tables are private.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -122,5 +122,46 @@ fn a_use_is_seen_through_lists_re_exports_and_super() {
     ] {
         let found = violations(&["low", "high"], root, &[(Path::new(path), code)]);
         assert_eq!(!found.is_empty(), is_violation, "{path}: {code}");
+    }
+}
+
+/// Each table that a file under `folder` declares: the file, the table's visibility and its stored name.
+fn tables(folder: &str) -> Vec<(PathBuf, String, String)> {
+    let table = Regex::new(r#"(pub\S*)? ?const \w+: Table<[^=]*=\s*Table::\w+\("([^"]+)""#).unwrap();
+    let mut tables = Vec::new();
+    for (path, code) in sources(folder).into_iter().filter(|(path, _)| !path.starts_with("upgrade")) {
+        for found in table.captures_iter(code.split("#[cfg(test)]").next().unwrap()) {
+            let visibility = found.get(1).map_or("", |visibility| visibility.as_str());
+            tables.push((path.clone(), visibility.to_owned(), found[2].to_owned()));
+        }
+    }
+    tables
+}
+
+#[test]
+fn a_table_is_declared_once_and_is_private_to_its_feature_or_the_engine() {
+    let (of_features, of_engine) = (tables("src"), tables("actors/src"));
+    assert!(of_features.len() > 40 && of_engine.len() > 20);
+    for (path, visibility, name) in &of_features {
+        let is_top =
+            path.components().count() == 1 || path.iter().nth(1).is_some_and(|file| file == "mod.rs");
+        let is_private = visibility.is_empty() || (visibility == "pub(super)" && !is_top);
+        assert!(is_private, "{name} can be opened from outside the folder of {}", path.display());
+    }
+    for (_, visibility, name) in &of_engine {
+        assert_ne!(visibility, "pub", "{name} can be opened from outside the engine");
+    }
+    let mut names = BTreeSet::new();
+    for (path, _, name) in of_features.iter().chain(&of_engine) {
+        assert!(names.insert(name), "{} declares {name} again", path.display());
+    }
+}
+
+#[test]
+fn the_engine_names_no_feature() {
+    let feature =
+        Regex::new(r"(?i)inbox|markdown|blocklist|\bhistory::|PastText|PersonId|follow_?up").unwrap();
+    for (path, code) in sources("actors/src") {
+        assert_eq!(feature.find(&code).map(|word| word.as_str()), None, "in {}", path.display());
     }
 }

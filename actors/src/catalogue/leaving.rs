@@ -6,7 +6,6 @@
 use serde_json::Value;
 
 use super::{Effect, JsonObject};
-use crate::handles::Readers;
 use crate::{Ctx, Result};
 
 /// The arguments that become the words of a write. Only its sender knows who will read those, so it checks them.
@@ -37,17 +36,14 @@ impl Leaving {
             Self::Only(leaving) => leaving.contains(&name),
             Self::ThroughOtherTools => true,
         };
-        let mut texts = Vec::new();
-        for (name, value) in arguments.iter().filter(|(name, _)| leaves(name)) {
-            // A private message may be nothing but the link to a post, which can then still be opened.
-            let page = value.as_str().and_then(|text| ctx.platforms.path_of_page(text));
-            texts.push((name.as_str(), page.map_or_else(|| readable(value), str::to_owned)));
-        }
+        let leaving = arguments.iter().filter(|(name, _)| leaves(name));
+        let texts: Vec<_> = leaving.map(|(name, value)| (name.as_str(), readable(value))).collect();
         let fields: Vec<_> = texts.iter().map(|(name, text)| (*name, text.as_str())).collect();
-        match self {
-            Self::ThroughOtherTools => ctx.vault.check_outbound(&fields).map(drop),
-            _ => ctx.egress.check(&fields, Readers::Anyone).await.map(drop),
+        ctx.vault.check_outbound(&fields)?;
+        for feature in ctx.platforms.features().iter().filter(|_| !matches!(self, Self::ThroughOtherTools)) {
+            feature.check_leaving(&ctx.platforms, &fields).await?;
         }
+        Ok(())
     }
 }
 

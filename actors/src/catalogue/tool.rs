@@ -63,11 +63,10 @@ pub struct Hints {
     pub open_world: bool,
 }
 
-type Handler<A> =
-    Box<dyn Fn(Ctx, Arc<A>, JsonObject, Form) -> BoxFuture<'static, Result<Rendered>> + Send + Sync>;
+type Handler = Box<dyn Fn(Ctx, JsonObject, Form) -> BoxFuture<'static, Result<Rendered>> + Send + Sync>;
 
-/// One tool. `A` is what the program that offers it knows of itself.
-pub struct Tool<A> {
+/// One tool.
+pub struct Tool {
     /// Its name.
     pub name: &'static str,
     /// What it does, for the model.
@@ -83,10 +82,10 @@ pub struct Tool<A> {
     leaving: Leaving,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
-    handler: Handler<A>,
+    handler: Handler,
 }
 
-impl<A: 'static> Tool<A> {
+impl Tool {
     /// A tool whose schema is derived from its handler's argument type.
     ///
     /// A field marked `#[schemars(extend("x-json" = true))]` is advertised as a string and
@@ -97,21 +96,6 @@ impl<A: 'static> Tool<A> {
         effect: Effect,
         description: &'static str,
         handler: impl Fn(Ctx, Args) -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        Args: DeserializeOwned + JsonSchema,
-        R: Render,
-        F: Future<Output = Result<R>> + Send + 'static,
-    {
-        Self::with_app(name, effect, description, move |ctx, _, arguments| handler(ctx, arguments))
-    }
-
-    /// As [`new`](Self::new), for a handler that needs the program's settings.
-    pub fn with_app<Args, R, F>(
-        name: &'static str,
-        effect: Effect,
-        description: &'static str,
-        handler: impl Fn(Ctx, Arc<A>, Args) -> F + Send + Sync + 'static,
     ) -> Self
     where
         Args: DeserializeOwned + JsonSchema,
@@ -130,9 +114,9 @@ impl<A: 'static> Tool<A> {
             leaving: Leaving::usual_for(effect),
             make_schema: schema::of::<Args>,
             schema: OnceLock::new(),
-            handler: Box::new(move |ctx, app, given, form| {
+            handler: Box::new(move |ctx, given, form| {
                 let state = ctx.state.clone();
-                let work = arguments::typed(given).map(|typed| handler(ctx, app, typed));
+                let work = arguments::typed(given).map(|typed| handler(ctx, typed));
                 Box::pin(async move { Rendered::of(&work?.await?, form, state.now()) })
             }),
         }
@@ -185,11 +169,11 @@ impl<A: 'static> Tool<A> {
         schema::published(self.schema.get_or_init(self.make_schema))
     }
 
-    pub(crate) async fn run(&self, ctx: Ctx, app: Arc<A>, given: JsonObject, form: Form) -> Result<Rendered> {
+    pub(crate) async fn run(&self, ctx: Ctx, given: JsonObject, form: Form) -> Result<Rendered> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
         self.leaving.check(&ctx, &conformed).await?;
         let state = ctx.state.clone();
-        let work = CALL.scope(ctx.call.clone(), (self.handler)(ctx, app, conformed, form));
+        let work = CALL.scope(ctx.call.clone(), (self.handler)(ctx, conformed, form));
         printed::with_short_refs(&state, work).await
     }
 
@@ -212,50 +196,50 @@ impl<A: 'static> Tool<A> {
 }
 
 /// Every tool, in a stable order.
-pub struct Catalogue<A>(Vec<Arc<Tool<A>>>);
+pub struct Catalogue(Vec<Arc<Tool>>);
 
-impl<A> Default for Catalogue<A> {
+impl Default for Catalogue {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<A> Clone for Catalogue<A> {
+impl Clone for Catalogue {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<A: 'static> Catalogue<A> {
+impl Catalogue {
     /// Adds `tools` as members of `toolset`.
     #[must_use]
-    pub fn with(mut self, toolset: &'static str, tools: impl IntoIterator<Item = Tool<A>>) -> Self {
+    pub fn with(mut self, toolset: &'static str, tools: impl IntoIterator<Item = Tool>) -> Self {
         self.0.extend(tools.into_iter().map(|tool| Arc::new(Tool { toolset, ..tool })));
         self
     }
 
     /// Every tool.
-    pub fn tools(&self) -> impl Iterator<Item = &Tool<A>> {
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.0.iter().map(Arc::as_ref)
     }
 
     /// The tools that `scope` may use.
-    pub fn offered<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Tool<A>> {
+    pub fn offered<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Tool> {
         self.tools().filter(|tool| tool.check_offered(scope).is_ok())
     }
 
     /// Calls a tool from inside another, in the same session, mode and time.
-    pub async fn call_within(&self, ctx: &Ctx, app: Arc<A>, name: &str, arguments: JsonObject) -> Reply {
+    pub async fn call_within(&self, ctx: &Ctx, name: &str, arguments: JsonObject) -> Reply {
         let outcome = async {
             let tool = self.find(name)?;
             tool.check_offered(ctx.call.scope())?;
-            tool.run(ctx.clone(), app, arguments, Form::TextAndData).await
+            tool.run(ctx.clone(), arguments, Form::TextAndData).await
         };
         exit::reply(outcome.await, &ctx.vault.secrets(), ctx.state.now())
     }
 
     /// The tool called `name`.
-    pub fn find(&self, name: &str) -> Result<Arc<Tool<A>>> {
+    pub fn find(&self, name: &str) -> Result<Arc<Tool>> {
         // A front holds no credentials to redact, so it repeats only what could be a tool's name.
         let is_name = name.len() <= 40 && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
         let named = if is_name { name } else { "of that name" };

@@ -1,28 +1,15 @@
 //! The operator's decisions on an entry. No tool reaches these.
 
-use std::time::Duration;
-
-use moltkeeper_platforms::Action;
+use moltkeeper_platforms::{Action, Locator};
 use sha2::{Digest, Sha256};
 
-use super::outbox::{change, find, reworded};
-use super::reach::Reach;
-use super::vetting::require_credentials;
-use super::{answered, gate, preview};
-use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, Veto, VetoKind, ledger};
+use super::outbox::change;
+use super::{Checked, WriteReport, listen};
+use crate::handles::sender::{Task, Trigger};
+use crate::journal::withdrawal::{self, WordsOf};
+use crate::journal::{Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger};
 use crate::records::account::same_account;
-use crate::{Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
-
-const LOOKUP_TIME: Duration = Duration::from_secs(8);
-
-/// New words for an entry. What is left out stays as it is.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Wording {
-    /// The body.
-    pub text: Option<String>,
-    /// The title.
-    pub title: Option<String>,
-}
+use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, State, Tx};
 
 /// Whether `entry` goes out on `platform` only once the operator has approved it.
 pub fn needs_approval(tx: &Tx, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
@@ -71,7 +58,7 @@ pub struct Decision {
 
 impl Decision {
     /// The entry, unless it reads otherwise than the operator saw it.
-    fn entry(&self, tx: &Tx, verb: &str) -> Result<Entry> {
+    pub fn entry(&self, tx: &Tx, verb: &str) -> Result<Entry> {
         let entry = ledger::get(tx, self.id)?;
         let was_seen =
             self.shown.as_ref().map_or(!entry.has_unseen_edit, |shown| *shown == fingerprint(&entry.action));
@@ -84,64 +71,65 @@ impl Decision {
     }
 }
 
-/// Marks an entry ready to go under the account now in use, in the `wording` given. `again` says that it is
-/// meant although its item has had an answer from elsewhere. Also returns warnings about new words.
+/// Marks an entry ready to go under the account now in use, in the words of `edit` if there is one.
+/// `again` says that it is meant although its item has had an answer from elsewhere. `reach` gives those whom
+/// the entry is known to reach, so that the operator hears at once if one of them has said no.
 pub async fn approve(
-    platforms: &Platforms,
+    platform: &PlatformHandle,
     decision: Decision,
-    wording: Wording,
+    edit: Option<Checked>,
     again: bool,
-) -> Result<(Entry, Vec<String>)> {
-    let (id, (_, platform)) = (decision.id, find(platforms, decision.id).await?);
-    let read = platforms.shared.state.read(move |tx| decision.entry(tx, "approved")).await?;
-    let decision = Decision { id, shown: Some(fingerprint(&read.action)) };
-    require_credentials(&platform)?;
-    if !again && read.stage.is_open() {
-        match answered::check(&platform.within(LOOKUP_TIME), &read).await {
-            Err(refusal) if refusal.kind == FailureKind::Conduct => {
-                let cause = format!("{}. Reject entry {id}, or approve it with `--again`", refusal.cause);
-                return Err(Failure::new(refusal.kind, cause));
-            }
-            // The sender asks again.
-            _ => {}
-        }
-    }
-    let (edit, warnings) = match wording == Wording::default() {
-        true => (None, Vec::new()),
-        false => reworded(&platform, read, wording).await.map(|(new, said)| (Some(new), said))?,
-    };
-    let account = platform.account_key().clone();
-    let approved = platforms.shared.state.write(move |tx| {
+    reach: fn(&Tx, &Entry) -> Result<Reached>,
+) -> Result<Entry> {
+    let (id, on) = (decision.id, platform.clone());
+    let approved = platform.state().write(move |tx| {
         let action = decision.entry(tx, "approved")?.action;
         ledger::record(tx, id, Event::Shown)?;
-        if let Some(edit) = edit.filter(|edit| edit.action != action) {
+        if let Some(edit) = edit.map(|edit| edit.candidate).filter(|edit| edit.action != action) {
             edit.check_repeats(tx, Some(id))?;
             let veto = Veto::of_draft(VetoKind::Reworded, None, &action);
             change(tx, id, Event::Edit(edit.action, Some(veto)), "edited")?;
         }
-        refuse_if_forbidden(tx, &platform, id)?;
+        let entry = ledger::get(tx, id)?;
+        if let Some(refusal) = on.features().objection(tx, &on, &entry, &reach(tx, &entry)?)? {
+            return Err(Failure::new(
+                refusal.kind,
+                format!("entry {id} was not approved: {}", refusal.cause),
+            ));
+        }
         if again {
             ledger::record(tx, id, Event::MeantAgain)?;
         }
-        change(tx, id, Event::Approve(account), "approved")
+        change(tx, id, Event::Approve(on.account_key().clone()), "approved")
     });
-    Ok((approved.await?, warnings))
+    approved.await
 }
 
-/// The sender would refuse it too, but only after the operator had been told that it goes out.
-fn refuse_if_forbidden(tx: &Tx, platform: &PlatformHandle, id: EntryId) -> Result<()> {
-    let (entry, target) = (ledger::get(tx, id)?, preview::stored_target(tx, id)?);
-    let Some(answered) = entry.action.target().filter(|_| entry.action.kind().is_speech()) else {
-        return Ok(());
-    };
-    let addressee = target.filter(|target| !target.ours).map(|target| target.author);
-    let mut reach = Reach { answers: Some(answered.id), ..Reach::named(&entry.action, addressee) };
-    // Only the platform can say whom a name in the text means.
-    reach.people.retain(|person| person.is_addressee);
-    let Some(refusal) = gate::objection_of_people(tx, platform, &entry, Some(&reach.reached()))? else {
-        return Ok(());
-    };
-    Err(Failure::new(refusal.kind, format!("entry {id} was not approved: {}", refusal.cause)))
+/// Deletes our `item` with the rest of its chain, past whatever holds the agent back, and has its text refused
+/// from now on. `words` are the item's own, if they could be had. Reports on each deletion that was needed.
+pub async fn take_down(
+    platform: &PlatformHandle,
+    item: Locator,
+    reason: Option<String>,
+    words: Option<String>,
+    words_of: WordsOf,
+) -> Result<Vec<WriteReport>> {
+    let (platform, veto) =
+        (platform.for_takedown(), Veto::new(VetoKind::TakenDown, reason, words.as_deref()));
+    let on = platform.clone();
+    let ordered = platform
+        .state()
+        .write(move |tx| withdrawal::take_down(tx, (on.id(), on.account_key()), &item, veto, words_of));
+    let mut deletions = Vec::new();
+    for entry in ordered.await? {
+        let report = listen(&platform, entry, Task::Send(Trigger::New)).await?;
+        if matches!(report.entry.stage, Stage::NotSent { .. }) {
+            // The operator hears of this refusal at once, so it needs no alarm.
+            acknowledge(platform.state(), report.entry.id).await?;
+        }
+        deletions.push(report);
+    }
+    Ok(deletions)
 }
 
 /// Ends an entry unsent, and its text is not accepted again. The agent's next briefing says so.

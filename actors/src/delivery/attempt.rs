@@ -10,12 +10,11 @@ use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
 use super::{gate, read_back};
 use crate::handles::platform::{Gate, Lane, Message, Ticket};
 use crate::handles::sender::{Task, Trigger};
-use crate::journal::contacts::Reached;
-use crate::journal::{Abandonment, Claim, Entry, Event, SendEnd, Stage, explained, ledger};
+use crate::journal::change::{Change, announce};
+use crate::journal::{Abandonment, Claim, Entry, Event, Reached, SendEnd, Stage, explained, ledger, votes};
 use crate::records::account::ACCOUNT_STATUS;
-use crate::records::threads::VOTES;
 use crate::rules::policy::{HOUR, MINUTE};
-use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
+use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
 /// Requests that are made for one entry, or one part of a chain, while its calls wait.
 const MAX_SENDS: u32 = 2;
@@ -133,7 +132,7 @@ impl Attempt {
             if let Err(Obstacle::Permanent(failure)) =
                 preflight::prepare(&self.platform, entry, prepared).await
             {
-                self.platform.withdraw_if_gone(&entry.action, &failure);
+                self.note_if_target_gone(&failure);
                 self.give_up(failure).await?;
             }
             return Ok(None);
@@ -167,7 +166,7 @@ impl Attempt {
     async fn preflight(&mut self, trigger: Trigger, situation: &Situation) -> Result<Ready, Obstacle> {
         let (platform, Progress { entry, prepared: cache, .. }) = (&self.platform, &mut self.progress);
         let prepared = preflight::check(platform, entry, trigger, situation, cache).await?;
-        let reached = cache.as_ref().filter(|_| entry.parts.is_empty()).map(|found| found.reach.reached());
+        let reached = cache.as_ref().filter(|_| entry.parts.is_empty()).map(|found| found.reached.clone());
         let (write, mut files) = (entry.next_write(), Vec::new());
         for image in &write.extras().images {
             files.push(platform.shared().images.load(image).await?);
@@ -263,7 +262,7 @@ impl Attempt {
             challenge.expires_at = if plausible { challenge.expires_at } else { later(now, 5 * MINUTE) };
         }
         let (id, account) = (self.progress.entry.id, receipt.account.take());
-        let max_failed = self.platform.policy().conduct.max_failed_challenges;
+        let max_failed = self.platform.policy().writes.max_failed_challenges;
         let recorded = self.platform.state().write(move |tx| {
             let end = match receipt.existed && opposes_our_vote(tx, &ledger::get(tx, id)?)? {
                 true => SendEnd::Refused("the platform keeps your earlier vote".into()),
@@ -306,7 +305,7 @@ impl Attempt {
                 return Ok(None);
             }
             Obstacle::Permanent(failure) => {
-                self.platform.withdraw_if_gone(&self.progress.entry.action, &failure);
+                self.note_if_target_gone(&failure);
                 match claim {
                     Some(claim) => {
                         self.record(Event::SendEnded(claim, SendEnd::Refused(failure.cause.clone()))).await?;
@@ -338,6 +337,15 @@ impl Attempt {
         };
         self.record(event).await?;
         Ok(until.filter(|_| worth_waiting))
+    }
+
+    fn note_if_target_gone(&self, failure: &Failure) {
+        if failure.is(ErrorKind::NotFound) {
+            let entry = self.progress.entry.clone();
+            self.platform
+                .state()
+                .note(Durability::Flushed, move |tx| announce(tx, Change::TargetGone(&entry)));
+        }
     }
 
     async fn deletes_our_item(&self) -> Result<bool> {
@@ -401,7 +409,7 @@ impl Attempt {
         // A right answer publishes. A pause lets it through, since challenges that expire lead to a suspension.
         let (id, platform) = (self.progress.entry.id, self.platform.clone());
         let answering = self.platform.state().write(move |tx| {
-            gate::objection_of_people(tx, &platform, &ledger::get(tx, id)?, None)?.map_or(Ok(()), Err)?;
+            gate::objection_of_features(tx, &platform, &ledger::get(tx, id)?, None)?.map_or(Ok(()), Err)?;
             ledger::record(tx, id, Event::Answering(true))
         });
         let (entry, is_answering) = answering.await?;
@@ -473,7 +481,5 @@ fn may_have_happened(failure: &Failure) -> bool {
 
 fn opposes_our_vote(tx: &Tx, entry: &Entry) -> Result<bool> {
     let Action::Vote { id, direction, .. } = &entry.action else { return Ok(false) };
-    Ok(tx
-        .get(&VOTES, &(entry.platform.clone(), id.clone()))?
-        .is_some_and(|vote| vote.direction != *direction))
+    Ok(votes::get(tx, &entry.platform, id)?.is_some_and(|vote| vote.direction != *direction))
 }

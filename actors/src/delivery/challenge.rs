@@ -54,7 +54,7 @@ async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Nam
 /// For the operator only: lets one write past the stop that failed challenges caused. Returns
 /// whether there was such a stop.
 pub async fn allow_one_write(platform: &PlatformHandle) -> Result<bool> {
-    let (id, max_failed) = (platform.id().clone(), platform.policy().conduct.max_failed_challenges);
+    let (id, max_failed) = (platform.id().clone(), platform.policy().writes.max_failed_challenges);
     let allowed = platform.state().write(move |tx| {
         tx.update(&ACCOUNT_STATUS, &id, |status| {
             status.one_write_allowed = status.failed_challenges >= max_failed;

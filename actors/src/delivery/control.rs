@@ -3,7 +3,6 @@
 use moltkeeper_platforms::{ErrorKind, PlatformId, Time};
 use serde::Serialize;
 
-use super::vetting::require_credentials;
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::concerns;
 use crate::{Failure, PlatformHandle, Result, State, journal};
@@ -31,7 +30,7 @@ pub enum SuspensionCheck {
 
 /// Asks the platform whether our account is still suspended, and ends the wait unless it says so.
 pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
-    require_credentials(platform)?;
+    platform.require_credentials()?;
     let status = platform.account_status().await?;
     let Some(known) = status.suspension.filter(|known| known.assumed || known.until > platform.now()) else {
         return Ok(SuspensionCheck::NoneKnown);

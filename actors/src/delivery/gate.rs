@@ -3,11 +3,7 @@
 //! A first send, a resend, a chain's next part, an approved draft and the answer to a challenge all pass it. It
 //! runs in the batch that claims the entry, so a "no" that was confirmed earlier cannot be missed.
 
-use super::manners::{refusal, restrained};
-use super::reach::Reach;
-use crate::journal::contacts::{Approach, Reached, Role};
-use crate::journal::{Entry, Withdrawal, veto};
-use crate::records::blocklist::BlockKind;
+use crate::journal::{Entry, Reached, Withdrawal, veto};
 use crate::records::pause;
 use crate::{Failure, FailureKind, PlatformHandle, Result, Tx};
 
@@ -39,46 +35,20 @@ pub(super) fn objection(
     {
         return Ok(Some(vetoed));
     }
-    if let Some(refusal) = objection_of_people(tx, platform, entry, reached)? {
+    if let Some(refusal) = objection_of_features(tx, platform, entry, reached)? {
         return Ok(Some(refusal));
     }
     let pause = pause::on(tx, &entry.platform)?;
     Ok(pause.map(|pause| Failure::new(FailureKind::Paused, format!("writing is {pause}"))))
 }
 
-/// The part of [`objection`] that is about blocks, mutes and requests to stop.
-pub(super) fn objection_of_people(
+/// The part of [`objection`] that the features decide, such as blocks and requests to stop.
+pub(super) fn objection_of_features(
     tx: &Tx,
     platform: &PlatformHandle,
     entry: &Entry,
     reached: Option<&Reached>,
 ) -> Result<Option<Failure>> {
-    let named;
-    let reached = match (reached.or(entry.reached.as_ref()), &entry.prepared) {
-        (Some(reached), _) => reached,
-        // An earlier release did not store whom a write reached.
-        (None, Some(prepared)) => {
-            named = Reach::named(&entry.action, prepared.addressee.clone()).reached();
-            &named
-        }
-        (None, None) => return Ok(None),
-    };
-    if let Some(blocked) = reached.approaches(entry).find_map(|approach| blocked(platform, &approach)) {
-        return Ok(Some(blocked));
-    }
-    for approach in reached.approaches(entry).filter(|approach| approach.role != Role::Unresolved) {
-        if let Some(stop) = approach.stop(tx, platform.conduct())?.filter(|stop| stop.forbids_reply()) {
-            return Ok(Some(restrained(stop, &approach)));
-        }
-    }
-    Ok(None)
-}
-
-fn blocked(platform: &PlatformHandle, approach: &Approach) -> Option<Failure> {
-    let kind = platform.blocklist().why_hidden(platform.id(), approach.person);
-    let why = match kind.filter(|_| platform.conduct().avoid_blocked)? {
-        BlockKind::Muted => "is muted (engage_mute action=unmute undoes that)",
-        BlockKind::Blocked | BlockKind::Configured => "is on the operator's blocklist",
-    };
-    Some(refusal(why, approach))
+    let nobody = Reached::default();
+    platform.features().objection(tx, platform, entry, reached.or(entry.reached.as_ref()).unwrap_or(&nobody))
 }

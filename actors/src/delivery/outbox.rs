@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, Time, later};
+use moltkeeper_platforms::{Time, later};
 
-use super::{Wording, WriteReport, listen, preflight, vetting};
+use super::{Checked, WriteReport, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
-use crate::journal::screen::Candidate;
 use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, veto};
 use crate::records::told::{self, Recipient, Repeat};
 use crate::{Circuit, Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
@@ -86,43 +85,15 @@ pub async fn settle(platform: &PlatformHandle) -> Result<()> {
     Ok(())
 }
 
-/// Replaces an unsent entry's text or title, after the same checks as a new write.
-pub async fn edit(platforms: &Platforms, id: EntryId, wording: Wording) -> Result<(Entry, Vec<String>)> {
-    let (entry, platform) = find(platforms, id).await?;
-    let (candidate, warnings) = reworded(&platform, entry, wording).await?;
+/// Gives an unsent entry the words of a checked write, unless they are vetoed or a repeat.
+pub async fn edit(platforms: &Platforms, id: EntryId, Checked { candidate, .. }: Checked) -> Result<Entry> {
     refuse_in_dry_run(platforms)?;
     let edited = platforms.shared.state.write(move |tx| {
         veto::check(tx, &candidate.action)?;
         candidate.check_repeats(tx, Some(id))?;
         change(tx, id, Event::Edit(candidate.action, None), "edited")
     });
-    Ok((edited.await?, warnings))
-}
-
-/// The write of `entry` in new words, once they have passed the checks that need no store.
-pub(super) async fn reworded(
-    platform: &PlatformHandle,
-    entry: Entry,
-    Wording { text: new_text, title: new_title }: Wording,
-) -> Result<(Candidate, Vec<String>)> {
-    let body = new_text.or_else(|| entry.action.text_with_links()).unwrap_or_default();
-    let action = match entry.action.clone() {
-        Action::Post { title, channel, url, .. } => Action::post(body, new_title.or(title), channel, url),
-        Action::Reply { to, .. } if new_title.is_none() => Action::reply(to, body),
-        Action::Edit { target, .. } if new_title.is_none() => Action::edit(target, body),
-        Action::Describe { .. } if new_title.is_none() => Action::describe(body),
-        _ => {
-            let cause = format!("entry {} has no such field to edit", entry.id);
-            return Err(Failure::new(FailureKind::BadArgument, cause));
-        }
-    };
-    let mut extras = entry.action.extras().clone();
-    extras.breaks.clear();
-    let typed = vetting::admit(platform, action.with_extras(extras))?;
-    let (candidate, mut warnings) = vetting::check(platform, typed, entry.is_chain()).await?;
-    let edited = Entry { action: candidate.action.clone(), ..entry };
-    warnings.extend(preflight::check_edit(platform, &edited).await?);
-    Ok((candidate, warnings))
+    edited.await
 }
 
 /// Takes an entry out of the outbox. One of unknown outcome still counts as said.
@@ -207,7 +178,8 @@ fn due_at(entry: &Entry) -> Option<Time> {
     }
 }
 
-pub(super) async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, PlatformHandle)> {
+/// The entry `id` with its platform, after expiring what is due.
+pub async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, PlatformHandle)> {
     let entry =
         platforms.shared.state.write(move |tx| ledger::age(tx).and_then(|_| ledger::get(tx, id))).await?;
     let platform = platforms.get(entry.platform.as_str())?;

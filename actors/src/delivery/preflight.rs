@@ -5,18 +5,14 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
-use super::manners::{self, Check};
-use super::preparation::Preparation;
-use super::reach::mentioned_in;
-use super::{answered, gate};
+use super::gate;
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
 use crate::journal::{Entry, EntryId, Stage, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
-use crate::records::private;
 use crate::rules::policy::{HOUR, MINUTE};
-use crate::{Circuit, Failure, FailureKind, PlatformHandle, Result, Tx};
+use crate::{Circuit, Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
 
 /// A write is not started with less time than this, since a timeout would leave it unknown.
 pub(super) const LEAST_TIME: Duration = Duration::from_secs(8);
@@ -163,21 +159,10 @@ pub(super) async fn dry_run(
     }
 }
 
-/// Refuses an edit whose mentions or private words would get the entry refused when it is sent, so that the draft is not lost.
-pub(super) async fn check_edit(platform: &PlatformHandle, edited: &Entry) -> Result<Vec<String>> {
-    if mentioned_in(&edited.action).is_empty()
-        && !platform.state().read(|tx| Ok(private::any(tx, None))).await?
-    {
-        return Ok(Vec::new());
-    }
-    let checked = async {
-        let preparation = Preparation::of(platform, edited).await?;
-        manners::check(platform, edited, &preparation.reach, Check::Rehearsal).await
-    };
-    match checked.await {
-        Err(failure) if failure.kind != FailureKind::Conduct => Ok(Vec::new()),
-        checked => checked,
-    }
+/// Makes the checks that `entry` would meet before it is sent, and returns their warnings. Nothing is counted.
+pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<Vec<String>> {
+    let mut preparation = Preparation::of(platform, entry, true).await?;
+    preparation.recheck(platform).await.map(|()| preparation.warnings)
 }
 
 /// Every check but the last one of pacing.
@@ -195,22 +180,27 @@ pub(super) async fn check(
     let may_probe = matches!(platform.call().origin(), Origin::Agent | Origin::Operator);
     if platform.view().await?.circuit == Circuit::HalfOpen && may_probe {
         // A probe is never a write.
-        let probe = platform.read(|client, call| async move { client.health(&call).await });
-        probe.await.map_err(Obstacle::Temporary)?;
+        platform.ping().await.map_err(Obstacle::Temporary)?;
     }
     // A new write is prepared even if it has to wait, so that its call hears of a refusal.
     if trigger != Trigger::New {
         pace(platform, entry, false).await?;
     }
-    let has_waited = entry.approved_at.is_some() || later(entry.created_at, MINUTE) <= platform.now();
-    if has_waited && cache.is_none() {
-        answered::check(platform, entry).await?;
-    }
+
     let prepared = prepare(platform, entry, cache).await?;
-    if has_waited && entry.action.kind().is_speech() && !prepared.idempotent && !platform.has_answered() {
+    if entry.has_waited(platform.now())
+        && entry.action.kind().is_speech()
+        && !prepared.idempotent
+        && !platform.has_answered()
+    {
         // Sent into an outage, its outcome would be unknown, and it would never go again by itself.
-        let probed = platform.read(|client, call| async move { client.health(&call).await }).await;
-        probed.err().filter(Failure::is_outage).map(Obstacle::Temporary).map_or(Ok(()), Err)?;
+        platform
+            .ping()
+            .await
+            .err()
+            .filter(Failure::is_outage)
+            .map(Obstacle::Temporary)
+            .map_or(Ok(()), Err)?;
     }
     if platform.call().is_interrupted() || platform.time_left() < LEAST_TIME {
         return Err(Obstacle::Wait(Wait::AnotherCall));
@@ -236,7 +226,7 @@ fn check_account(
     }
     let (id, status, now) = (platform.id(), &situation.status, platform.now());
     let paused = status.paused(id, platform.account_key(), entry.action.kind(), now);
-    let stopped = status.stop(id, platform.policy().conduct.max_failed_challenges);
+    let stopped = status.stop(id, platform.policy().writes.max_failed_challenges);
     match stopped.or(status.suspended(id, now)).or(paused.filter(|_| trigger < Trigger::Flush)) {
         Some(failure) => Err(Obstacle::Temporary(failure)),
         None => Ok(()),
@@ -246,7 +236,7 @@ fn check_account(
 fn check_challenges(platform: &PlatformHandle, situation: &Situation) -> Result<(), Wait> {
     let Situation { status, open_challenge, possibly_stranded, .. } = situation;
     let at_risk =
-        status.failed_challenges + possibly_stranded >= platform.policy().conduct.max_failed_challenges;
+        status.failed_challenges + possibly_stranded >= platform.policy().writes.max_failed_challenges;
     match open_challenge {
         _ if platform.call().origin() != Origin::Agent => Err(Wait::AgentCall),
         Some(other) => Err(Wait::OpenChallenge(*other)),
@@ -281,14 +271,13 @@ pub(super) async fn prepare(
     let earlier_warnings = cache.as_ref().map(|cached| cached.warnings.clone()).unwrap_or_default();
     let preparation = match cache.take().filter(|cached| cached.is_for(entry)) {
         Some(cached) => cache.insert(cached),
-        None => cache
-            .insert(Preparation { warnings: earlier_warnings, ..Preparation::of(platform, entry).await? }),
+        None => {
+            let fresh = cache.insert(Preparation::of(platform, entry, entry.id == NOT_JOURNALLED).await?);
+            fresh.warnings = earlier_warnings;
+            fresh
+        }
     };
-    // Never cached: while the write waited, others may have gone, or someone may have asked us to stop.
-    let how = if entry.id == NOT_JOURNALLED { Check::Rehearsal } else { Check::ForReal };
-    // A chain was checked and counted as a whole, before its first part.
-    if entry.parts.is_empty() {
-        preparation.warnings = manners::check(platform, entry, &preparation.reach, how).await?;
-    }
-    Ok(preparation.prepared.clone())
+    // While the write waited, others may have gone, or someone may have asked us to stop.
+    preparation.recheck(platform).await?;
+    Ok(preparation.by_client(platform, entry).await?.clone())
 }

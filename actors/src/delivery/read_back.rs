@@ -13,7 +13,7 @@ const LONGEST_READ: Duration = Duration::from_secs(5);
 const CHECKS_PER_PASS: usize = 5;
 
 fn is_wanted(platform: &PlatformHandle) -> bool {
-    platform.spec().reads_back && platform.policy().conduct.read_back
+    platform.spec().reads_back && platform.policy().writes.read_back
 }
 
 /// Checks an entry that has just been published, and returns it as it then is.

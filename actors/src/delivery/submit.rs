@@ -1,32 +1,39 @@
 //! The start of the road: a write is checked, journalled and handed to its platform's sender.
 
-use moltkeeper_platforms::{Action, ActionKind, Ref};
+use moltkeeper_platforms::{Action, ActionKind};
 
-use super::vetting::{self, candidate};
-use super::{WriteReport, listen, preflight, preview};
+use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
-use crate::journal::Stage;
-use crate::journal::screen::{Candidate, Screened};
-use crate::records::threads::Vote;
-use crate::records::{inbox, sessions};
-use crate::{Durability, Failure, Mode, PlatformHandle, Result};
+use crate::journal::screen::Candidate;
+use crate::journal::votes::Vote;
+use crate::journal::{Entry, FurtherReply, Screened};
+use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
 
-/// A write as its author hands it in.
-#[derive(Debug, Clone)]
-pub struct Write {
-    /// What is written.
-    pub action: Action,
-    /// Whether a further reply to the same item is meant.
-    pub again: bool,
-    /// Whether a text that is too long becomes a chain.
-    pub thread: bool,
-    /// The bytes of its images.
-    pub files: Vec<Vec<u8>>,
+/// A write that has passed the checks that need no store. The journal takes no other.
+pub struct Checked {
+    pub(super) candidate: Candidate,
+    /// Suspicions about its text, and changes to it.
+    pub warnings: Vec<String>,
 }
 
-impl From<Action> for Write {
-    fn from(action: Action) -> Self {
-        Self { action, again: false, thread: false, files: Vec::new() }
+impl Checked {
+    /// Checks `write` for credentials, and has every feature check it. `typed` is what its author handed in.
+    pub async fn new(platform: &PlatformHandle, typed: &Action, write: Action) -> Result<Self> {
+        require_writing(platform)?;
+        let warnings = platform.vault().check_outbound(&write.fields())?;
+        if let (Some(title), Some(text)) = (write.title(), write.text()) {
+            // A key can be split between the two.
+            platform.vault().check_outbound(&[("title and text", &format!("{title}{text}"))])?;
+        }
+        for feature in platform.features().iter() {
+            feature.check_write(platform, typed, &write).await?;
+        }
+        Ok(Self { candidate: candidate(platform, write), warnings })
+    }
+
+    /// The write.
+    pub fn action(&self) -> &Action {
+        &self.candidate.action
     }
 }
 
@@ -46,21 +53,52 @@ pub enum Submitted {
     },
 }
 
-/// Takes a write down the road.
-pub async fn submit(platform: &PlatformHandle, write: Write) -> Result<Submitted> {
-    let kind = write.action.kind().label();
-    let answers = match &write.action {
-        Action::Reply { to, .. } => Some(to.id.clone()),
-        _ => None,
+/// Fails unless this call may write to `platform`, or make a dry run of it.
+pub fn require_writing(platform: &PlatformHandle) -> Result<()> {
+    if !platform.call().may_send() && platform.call().mode() != Mode::DryRun {
+        return Err(Failure::new(FailureKind::NotAllowed, "this mode or session type writes nothing"));
+    }
+    platform.require_credentials()
+}
+
+/// The entry of which `write` would be a retry, if there is one.
+pub async fn earlier_write(platform: &PlatformHandle, write: Action) -> Option<Entry> {
+    let candidate = candidate(platform, write);
+    platform.state().read(move |tx| candidate.earlier_write(tx)).await.ok()?
+}
+
+/// Journals a write, with the bytes of its images in `files`, unless it is a retry or a repeat.
+pub async fn screen(
+    platform: &PlatformHandle,
+    write: &Checked,
+    files: Vec<Vec<u8>>,
+    further: FurtherReply,
+) -> Result<Screened> {
+    if write.action().kind() == ActionKind::Vote {
+        // The stored votes are one account's, so it must be known whose the credentials are.
+        platform.account().await?;
+    }
+    let (mode, session) = (platform.call().mode(), platform.call().session());
+    if !files.is_empty() && mode != Mode::DryRun {
+        platform.shared().images.keep(files).await?;
+    }
+    let screen = || {
+        let candidate = write.candidate.clone();
+        platform.state().write(move |tx| candidate.screen(tx, further, mode, session))
     };
-    let (screened, mut warnings) = screen(platform, write).await.inspect_err(|refusal| {
-        tracing::info!(platform = %platform.id(), action = %kind, reason = %refusal.kind.label(), "write refused");
-        count_refusal(platform, refusal);
-        if let Some((item, session)) = answers.zip(platform.call().session()) {
-            let on = platform.id().clone();
-            platform.state().note(Durability::Soon, move |tx| inbox::note_failed_reply(tx, &on, &item, session));
-        }
-    })?;
+    let screened = screen().await;
+    if Screened::depends_on_time(screened.as_ref()) && platform.check_clock_if_in_doubt().await? {
+        return screen().await;
+    }
+    screened
+}
+
+/// Takes a screened write as far as it can go in this call. The outcome has the `warnings` so far.
+pub async fn send(
+    platform: &PlatformHandle,
+    screened: Screened,
+    mut warnings: Vec<String>,
+) -> Result<Submitted> {
     let (entry, trigger) = match screened {
         Screened::Journalled(entry) => (entry, Trigger::New),
         Screened::Repeat(entry) => (entry, Trigger::Repeat),
@@ -72,63 +110,16 @@ pub async fn submit(platform: &PlatformHandle, write: Write) -> Result<Submitted
     };
     platform.mark_engaged();
     let mut report = listen(platform, entry, Task::Send(trigger)).await?;
-    match (&report.entry.stage, &report.failure) {
-        (Stage::Held, _) => preview::store(platform, &report.entry).await?,
-        (Stage::NotSent { .. }, Some(refusal)) => count_refusal(platform, refusal),
-        _ => {}
-    }
     warnings.append(&mut report.warnings);
-    if let Action::Delete { target, .. } = &report.entry.action {
-        let (on, item) = (platform.id().clone(), target.clone());
-        let parts = platform.state().read(move |tx| crate::journal::whole_chain(tx, &on, &item)).await;
-        let others = parts.into_iter().flatten().filter(|part| !part.deleted && part.locator != *target);
-        let others: Vec<_> = others.map(|part| Ref::new(platform.id(), &part.locator).to_string()).collect();
-        if !others.is_empty() {
-            warnings.push(format!("that is part of a thread, of which these stay up: {}", others.join(", ")));
-        }
-    }
     Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
 }
 
-fn count_refusal(platform: &PlatformHandle, refusal: &Failure) {
-    let (session, kind) = (platform.call().session(), refusal.kind.label());
-    platform.state().note(Durability::Soon, move |tx| {
-        sessions::update(tx, session, |session| *session.refused.entry(kind.into()).or_default() += 1)
-    });
-}
-
-async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Vec<String>)> {
-    let Write { action, again, thread, files } = write;
-    let typed = vetting::admit(platform, action)?;
-    let vetted = vetting::check(platform, typed.clone(), thread).await;
-    // An earlier release, or other settings, may have let through as typed what is now changed or refused.
-    if !vetted.as_ref().is_ok_and(|(candidate, _)| candidate.action == typed) {
-        let as_typed = candidate(platform, typed);
-        if let Ok(Some(entry)) = platform.state().read(move |tx| as_typed.earlier_write(tx)).await {
-            return Ok((Screened::Repeat(entry), Vec::new()));
-        }
+fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
+    Candidate {
+        platform: platform.id().clone(),
+        shape: platform.spec().shape,
+        account: platform.account_key().clone(),
+        rules: platform.policy().writes,
+        action,
     }
-    let (candidate, mut warnings) = vetted?;
-    if candidate.action.kind() == ActionKind::Vote {
-        // The stored votes are one account's, so it must be known whose the credentials are.
-        platform.account().await?;
-    }
-    let (mode, session) = (platform.call().mode(), platform.call().session());
-    if !files.is_empty() && mode != Mode::DryRun {
-        platform.shared().images.keep(files).await?;
-    }
-    let screen = |candidate: Candidate| {
-        platform.state().write(move |tx| {
-            Ok((candidate.old_repeat_warning(tx)?, candidate.screen(tx, again, mode, session)?))
-        })
-    };
-    let mut screened = screen(candidate.clone()).await;
-    if Screened::depends_on_time(screened.as_ref().map(|(_, screened)| screened))
-        && platform.check_clock_if_in_doubt().await?
-    {
-        screened = screen(candidate).await;
-    }
-    let (old_repeat, screened) = screened?;
-    warnings.extend(old_repeat.filter(|_| !matches!(screened, Screened::Repeat(_))));
-    Ok((screened, warnings))
 }

@@ -3,15 +3,15 @@
 //! A tool is given a [`Ctx`], which is one of each handle. It passes on to a workflow only those
 //! that the workflow uses.
 
-mod accounts;
 mod address;
-mod blocklist;
+pub(crate) mod background;
 mod call;
-mod egress;
+mod feature;
 mod images;
 mod panics;
 pub(crate) mod platform;
 mod platforms;
+mod preparation;
 pub(crate) mod sender;
 mod state;
 mod usage;
@@ -19,30 +19,25 @@ mod vault;
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
-use moltkeeper_platforms::{Action, Http, PlatformId};
+use moltkeeper_platforms::Http;
 use tokio_util::sync::CancellationToken;
 
-pub use blocklist::Blocklist;
+use crate::Policy;
+use crate::records::told::Recipient;
+pub use background::BackgroundJob;
 pub(crate) use call::Origin;
 pub use call::{CallInfo, Caller, Scope};
-pub use egress::Egress;
-pub(crate) use egress::{People, Readers};
+pub use feature::{Erasure, Feature, Features};
 pub use images::ImageFiles;
 pub use panics::PanicHook;
 pub(crate) use panics::Panics;
 pub(crate) use platform::PlatformAddress;
-pub use platform::{CircuitChange, ClientFactory, Listing, PlatformHandle, PlatformSetup, PlatformView};
+pub use platform::{CircuitChange, ClientFactory, PlatformHandle, PlatformSetup, PlatformView};
 pub use platforms::Platforms;
+pub use preparation::Preparation;
 pub use state::State;
 pub(crate) use state::StateMessage;
 pub use vault::Vault;
-
-use crate::Policy;
-use crate::records::told::Recipient;
-
-/// An embedder's check on each write. It answers with the reason for a refusal.
-pub type WriteCheck = Arc<dyn Fn(PlatformId, Action) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// The handles that all calls of one system share.
 pub(crate) struct Shared {
@@ -51,9 +46,7 @@ pub(crate) struct Shared {
     pub(crate) http: Http,
     pub(crate) platforms: Vec<Arc<PlatformAddress>>,
     pub(crate) vault: Vault,
-    pub(crate) blocklist: Blocklist,
     pub(crate) images: ImageFiles,
-    pub(crate) checks: Vec<WriteCheck>,
     pub(crate) panics: Panics,
     pub(crate) stopping: CancellationToken,
 }
@@ -65,12 +58,8 @@ pub struct Ctx {
     pub state: State,
     /// The platforms.
     pub platforms: Platforms,
-    /// The authors whose words are never shown.
-    pub blocklist: Blocklist,
     /// The credentials that we hold.
     pub vault: Vault,
-    /// The check on what leaves the machine.
-    pub egress: Egress,
     /// The pictures of waiting writes.
     pub images: ImageFiles,
     /// The operator's rules.
@@ -95,9 +84,7 @@ impl Shared {
         Ctx {
             state: self.state.clone(),
             platforms: Platforms::new(self.clone(), call.clone()),
-            blocklist: self.blocklist.clone(),
             vault: self.vault.clone(),
-            egress: Egress(self.clone()),
             images: self.images.clone(),
             policy: self.policy.clone(),
             call,

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Time, later};
 use tokio::time::Instant;
 
 use super::usage::CallUsage;
-use super::{CallInfo, Origin, PlatformHandle, Shared};
+use super::{CallInfo, Features, Origin, PlatformHandle, Shared, State, Vault};
 use crate::{Failure, Result};
 
 /// A call waits out a cooldown that ends within this long of the call's start.
@@ -58,6 +58,21 @@ impl Platforms {
         id.map_or_else(|| Ok(self.all()), |id| Ok(vec![self.get(id)?]))
     }
 
+    /// The store.
+    pub fn state(&self) -> &State {
+        &self.shared.state
+    }
+
+    /// The credentials that we hold.
+    pub fn vault(&self) -> &Vault {
+        &self.shared.vault
+    }
+
+    /// The features.
+    pub fn features(&self) -> &Features {
+        &self.shared.state.features
+    }
+
     /// The present moment, by the injected clock.
     pub fn now(&self) -> Time {
         self.shared.state.now()
@@ -69,7 +84,9 @@ impl Platforms {
         Self { deadline: self.deadline.min(Instant::now() + time), waits_until: None, ..self.clone() }
     }
 
-    pub(crate) fn for_takedown(&self) -> Self {
+    /// The same platforms for the operator's take-down, which no mode, pause or circuit holds back.
+    #[must_use]
+    pub fn for_takedown(&self) -> Self {
         Self { call: self.call.as_takedown(), ..self.clone() }
     }
 

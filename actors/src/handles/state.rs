@@ -9,7 +9,7 @@ use moltkeeper_platforms::{Clock, Time};
 use ractor::ActorRef;
 use tokio::sync::{oneshot, watch};
 
-use super::Panics;
+use super::{Features, Panics};
 use crate::store::{Durability, Store, Tx};
 use crate::{Failure, FailureKind, Result};
 
@@ -38,6 +38,7 @@ pub struct State {
     pub(crate) changed: watch::Sender<()>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) panics: Panics,
+    pub(crate) features: Features,
 }
 
 impl State {
@@ -114,6 +115,7 @@ impl State {
         done: Box<dyn FnOnce(Result<AnyValue>) + Send>,
     ) {
         let (clock, panics, changed) = (self.clock.clone(), self.panics.clone(), self.changed.clone());
+        let features = self.features.clone();
         let batch: Batch = Box::new(move |store| {
             // Until its changes are applied a batch has touched nothing, so a panic need only fail its own call.
             let drafted = catch_unwind(AssertUnwindSafe(|| {
@@ -122,7 +124,15 @@ impl State {
                     let value = work(tx)?;
                     crate::journal::append_restraints(tx).map(|()| value)
                 };
-                Ok((store, store.draft(at.unwrap_or_else(|| clock.now()), durability, work)?))
+                Ok((
+                    store,
+                    store.draft(
+                        at.unwrap_or_else(|| clock.now()),
+                        durability,
+                        &features.announcer(),
+                        work,
+                    )?,
+                ))
             }));
             let (store, (value, draft)) =
                 match drafted.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {

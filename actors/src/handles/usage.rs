@@ -8,8 +8,8 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::platform::Message;
 use super::{CallInfo, Origin, PlatformAddress};
+use crate::journal::change::{Change, announce};
 use crate::records::sessions::{self, ApiUse};
-use crate::records::stats::TOTALS;
 use crate::rules::breaker::{Observer, Refusal};
 use crate::{Durability, Failure, FailureKind, Observation, Result, State};
 
@@ -114,9 +114,8 @@ impl CallUsage {
             return;
         }
         state.note(Durability::Soon, move |tx| {
-            let now = tx.now();
             for (platform, _) in tallies.iter().filter(|(_, tally)| tally.engaged) {
-                tx.update(&TOTALS, platform, |totals| totals.last_visit = Some(now))?;
+                announce(tx, Change::Visited(platform))?;
             }
             sessions::update(tx, session, |session| {
                 session.failed_calls += u64::from(failed);

@@ -4,12 +4,10 @@
 
 use moltkeeper_platforms::Time;
 
+use super::change::{Change, announce};
 use super::{Entry, Event, Stage, ledger, sent_log};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::clock;
-use crate::records::stats::TOTALS;
-use crate::records::threads::{self, WATCHED};
-use crate::rules::timeline::is_ahead;
 use crate::{Result, Timeline, Tx};
 
 /// Notes the clock's reading, moves the stored waits if it has gone back, and returns the timeline.
@@ -18,7 +16,7 @@ pub(crate) fn keep_up(tx: &mut Tx) -> Result<Timeline> {
     if std::mem::take(&mut timeline.went_back) {
         correct_outbox(tx, &timeline)?;
         correct_accounts(tx, &timeline)?;
-        correct_watch_lists(tx, &timeline)?;
+        announce(tx, Change::ClockWentBack(&timeline))?;
         clock::save(tx, &timeline)?;
     }
     Ok(timeline)
@@ -38,28 +36,6 @@ fn correct_accounts(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
     for (platform, mut status) in tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()? {
         status.correct(timeline);
         tx.put(&ACCOUNT_STATUS, &platform, &status)?;
-    }
-    Ok(())
-}
-
-/// A thread that was checked in the future would stay at the back of the queue until then.
-fn correct_watch_lists(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
-    for (platform, _) in tx.scan(&TOTALS, &()).collect::<Result<Vec<_>>>()? {
-        for engaged in [true, false] {
-            let latest_first = tx.scan_back(&WATCHED, &(platform.clone(), engaged));
-            let ahead = latest_first
-                .take_while(|row| !matches!(row, Ok(((_, _, at, _), ())) if !is_ahead(*at, timeline.now())));
-            for ((.., id), ()) in ahead.collect::<Result<Vec<_>>>()? {
-                threads::update(tx, &platform, &id, |thread| {
-                    thread.checked_at = thread.checked_at.or(thread.first_seen);
-                    thread
-                        .checked_at
-                        .iter_mut()
-                        .chain(&mut thread.active_at)
-                        .for_each(|at| timeline.correct(at));
-                })?;
-            }
-        }
     }
     Ok(())
 }

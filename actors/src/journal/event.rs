@@ -2,8 +2,7 @@
 
 use moltkeeper_platforms::{Action, Prepared, Receipt, Sighting, Time, Verdict};
 
-use super::contacts::Reached;
-use super::{Entry, EntryId, Stage, Veto, Withdrawal};
+use super::{Entry, EntryId, Reached, Stage, Veto, Withdrawal};
 use crate::Timeline;
 use crate::records::account::AccountKey;
 

@@ -6,20 +6,20 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, later};
 use sha2::{Digest, Sha256};
 
-use super::contacts::{self, Reached};
+use super::change::{Change, announce};
 use super::said::{self, SAID, Said};
 use super::{
-    Abandonment, Claim, Entry, EntryId, Event, SendEnd, Stage, clock, publication, sent_log, veto, withdrawal,
+    Abandonment, Claim, Entry, EntryId, Event, Reached, SendEnd, Stage, clock, outcome, sent_log, veto,
+    withdrawal,
 };
-use crate::records::inbox;
-pub(super) use crate::records::people::ENTRY_COUNTER as COUNTER;
-use crate::records::previews::PREVIEWS;
 use crate::records::told::{self, Told};
 use crate::rules::policy::DAY;
-use crate::{Conduct, Durability, Failure, FailureKind, Result, Table, Tx};
+use crate::{Durability, Failure, FailureKind, Result, Table, Tx, WriteRules};
 
+/// The counter that numbers entries.
+pub(super) const COUNTER: &str = "journal";
 /// Every write of the last 90 days, oldest first.
-pub const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
+pub(crate) const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
 /// The entries that are still open: the outbox.
 const OPEN: Table<EntryId, ()> = Table::new("journal.open");
 /// Entries that ended badly while no call was there to say so.
@@ -53,6 +53,16 @@ pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> 
 pub(crate) fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
     tx.get(&JOURNAL, &id)?
         .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
+}
+
+/// The entry `id`, while it is kept.
+pub fn find(tx: &Tx, id: EntryId) -> Result<Option<Entry>> {
+    tx.get(&JOURNAL, &id)
+}
+
+/// Every entry that is kept, from the latest back.
+pub fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<Entry>> {
+    tx.scan_back(&JOURNAL, &()).map(|row| Ok(row?.1))
 }
 
 /// The number of the latest entry, or 0.
@@ -158,11 +168,8 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     }
     if !entry.stage.is_like(&before.stage) {
         entered(tx, &mut entry)?;
-        if let (Some((platform, item)), Some(session)) = (reply_key(&entry), entry.session)
-            && entry.answered_nothing()
-            && !is_given_up
-        {
-            inbox::note_failed_reply(tx, &platform, &item, session)?;
+        if entry.answered_nothing() && !is_given_up {
+            announce(tx, Change::Failed(&entry))?;
         }
     }
     if entry.veto != before.veto {
@@ -203,7 +210,7 @@ pub(super) fn put_back(
         said::put(tx, entry.id, &said)?;
     }
     tx.put(&OPEN, &entry.id, &())?;
-    contacts::count_again(tx, &entry)?;
+    announce(tx, Change::Recovered(&entry))?;
     if stored.is_none_or(|stored| entry.stage.is_open() || !stored.stage.is_like(&entry.stage)) {
         entered(tx, &mut entry)?;
     }
@@ -246,11 +253,12 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
         _ if entry.answered_nothing() => release_reply(tx, entry)?,
         _ => {}
     }
-    publication::entered(tx, entry)?;
+    outcome::entered(tx, entry)?;
     veto::enforce(tx, entry)?;
+    announce(tx, Change::Entered(entry))?;
     if !entry.stage.is_open() {
         tx.remove(&OPEN, &entry.id);
-        tx.remove(&PREVIEWS, &entry.id.0);
+
         entry.prepared = None;
         if !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) && !entry.is_takedown() {
             tx.put(&UNREPORTED, &entry.id, &Told::default())?;
@@ -338,12 +346,12 @@ pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
 }
 
 /// Expires what is due, and forgets what no guard or report needs any more.
-pub(crate) fn sweep(tx: &mut Tx, conduct: &Conduct) -> Result<()> {
+pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
     said::trim_index(tx)?;
     age(tx)?;
     let timeline = crate::records::clock::timeline(tx)?;
     let within = |stamp, time| later(stamp, time) > timeline.settled_since(stamp);
-    let window = conduct.repeat_window.max(conduct.short_chat_repeat_window).max(2 * DAY);
+    let window = rules.repeat_window.max(rules.short_chat_repeat_window).max(2 * DAY);
     let stale =
         tx.scan(&SAID, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, said)| within(said.at, window)));
     for (id, _) in stale.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {

@@ -3,25 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use moltkeeper_platforms::{Action, ItemId, Name, PlatformId, Time, later};
+use serde::de::IgnoredAny;
 
+use super::change::{Change, announce};
 use super::ledger::{self, JOURNAL, KEPT_FOR};
 use super::said::Said;
 use super::sent_log::{self, Line};
-use super::{Entry, EntryId, Event, Stage, open_entries, upgrade};
-use crate::records::account::AccountKey;
-use crate::records::forgetting::{self, Erased, Forgetting};
+use super::{Entry, EntryId, Event, Stage, open_entries, votes};
+use crate::journal::votes::Vote;
+use crate::records::account::{ACCOUNT_STATUS, AccountKey};
 use crate::records::loss::{self, LossKind, StoreLoss};
-use crate::records::pause::PAUSES;
-use crate::records::threads::{self, VOTES, Vote};
+use crate::records::own_account::OwnAccount;
+use crate::records::sessions::{self, Ending};
 use crate::records::traffic::PACING;
-use crate::records::{ownership, people};
 use crate::rules::policy::DAY;
 use crate::store::LogContents;
-use crate::{Result, Table, Tx};
+use crate::{FORMAT, Result, Row, Table, Tx};
 
 /// The number of the last line that has been compared with the store. If the store goes back, so does this.
 const CHECKED: Table<(), u64> = Table::new("sent_log.checked");
 
+/// The format that the records have, from format 3 on.
+const RECORD_FORMAT: Table<(), u32> = Table::new("store.format");
 const STORE_ID: Table<(), u64> = Table::new("store.id");
 
 /// What the sent log gave back.
@@ -43,10 +46,11 @@ pub struct Replayed {
 /// empty one where something else shows that a store `was_used`.
 pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     let is_new = tx.rows().next().is_none();
-    let was_upgraded = upgrade::run(tx)?;
+
     let (written, checked) = (tx.sent_log_number()?, tx.get_or_default(&CHECKED, &())?);
     let log = tx.read_sent_log(checked)?;
-    let (mut replayed, _) = replay(tx, &log)?;
+    let was_upgraded = upgrade(tx, &log)?;
+    let (mut replayed, _) = replay(tx, &log, was_upgraded)?;
     let behind = log.last > written || replayed.writes + replayed.votes > 0 || (is_new && was_used);
     if behind && log.damaged {
         // The line that says one of them went out may be the damaged one.
@@ -64,12 +68,24 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     mark_checked(tx)
 }
 
-/// In the batch that restores a backup, once its rows are in. Whatever was waiting when the backup
-/// was made, and for which no sound log vouches, ends unsettled: it is never sent, and still counts as said.
-pub fn after_restore(tx: &mut Tx) -> Result<Replayed> {
-    upgrade::run(tx)?;
+/// Replaces the records with a backup's `rows`, and then replays the sent log. Whatever was waiting when the
+/// backup was made, and for which no sound log vouches, ends unsettled: it is never sent, and still counts as said.
+pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
+    let latest_session = sessions::latest_number(tx)?;
+    let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
+    suspended.retain(|(_, status)| status.suspension.is_some());
+    tx.clear_for_restore()?;
+    rows.iter().for_each(|row| tx.put_row(row));
+    sessions::all_open(tx)?
+        .into_iter()
+        .try_for_each(|open| sessions::end(tx, open.number, Ending::CutOff))?;
+    sessions::continue_after(tx, latest_session)?;
+    for (platform, here) in suspended {
+        tx.update(&ACCOUNT_STATUS, &platform, |status| status.suspension = here.suspension)?;
+    }
     let log = tx.read_sent_log(0)?;
-    let (mut replayed, current) = replay(tx, &log)?;
+    let was_upgraded = upgrade(tx, &log)?;
+    let (mut replayed, current) = replay(tx, &log, was_upgraded)?;
     replayed.given_up =
         give_up_waiting(tx, |entry| !(replayed.log_was_sound && current.contains(&entry.id)))?;
     start_new_log(tx, &log)?;
@@ -79,25 +95,29 @@ pub fn after_restore(tx: &mut Tx) -> Result<Replayed> {
     Ok(replayed)
 }
 
-/// As [`ownership::use_account`]. The log is written anew, as it has to know whose its later votes are.
+/// Has the features bring the records up to today's format, unless they have it. Returns whether it did.
+fn upgrade(tx: &mut Tx, log: &LogContents) -> Result<bool> {
+    if tx.get(&RECORD_FORMAT, &())?.is_some() {
+        return Ok(false);
+    }
+    announce(tx, Change::Upgrading { log_lines: &log.lines })?;
+    tx.put(&RECORD_FORMAT, &(), &FORMAT).map(|()| true)
+}
+
+/// Makes the account of `key` the one in use. The log is written anew, as it has to know whose its later votes are.
 pub(crate) fn use_account(
     tx: &mut Tx,
     platform: &PlatformId,
     key: &AccountKey,
     name: Option<Name>,
 ) -> Result<()> {
-    if ownership::use_account(tx, platform, key, name)? {
-        sent_log::rewrite(tx)?;
-        mark_checked(tx)?;
-    }
-    Ok(())
+    if votes::use_account(tx, platform, key, name)? { rewrite_sent_log(tx) } else { Ok(()) }
 }
 
-/// Erases the words of `name` on `platform`, or on all. So it does in any older state of the store that is brought back later.
-pub fn forget(tx: &mut Tx, platform: Option<PlatformId>, name: Name) -> Result<Erased> {
-    let erased = Forgetting { platform, name, at: tx.now() }.carry_out(tx)?;
+/// Writes the sent log anew from the store, so that it keeps no line about what was removed.
+pub fn rewrite_sent_log(tx: &mut Tx) -> Result<()> {
     sent_log::rewrite(tx)?;
-    mark_checked(tx).map(|()| erased)
+    mark_checked(tx)
 }
 
 /// Tells this store, and those restored from its backups, from one that began anew.
@@ -130,7 +150,7 @@ fn give_up_waiting(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<usize
 }
 
 /// Also returns the entries whose latest state the log has.
-fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>)> {
+fn replay(tx: &mut Tx, log: &LogContents, was_upgraded: bool) -> Result<(Replayed, BTreeSet<EntryId>)> {
     let has_start =
         log.first.as_ref().is_some_and(|line| matches!(serde_json::from_str(line), Ok(Line::Start { .. })));
     let mut replayed = Replayed { log_was_sound: has_start && !log.damaged, ..Replayed::default() };
@@ -138,6 +158,8 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
     for line in &log.lines {
         match serde_json::from_str(line) {
             Ok(line) => lines.push(line),
+            // An earlier format had other kinds of line, which the upgrade has read.
+            Err(_) if was_upgraded && serde_json::from_str::<IgnoredAny>(line).is_ok() => {}
             Err(_) => replayed.log_was_sound = false,
         }
     }
@@ -157,13 +179,10 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
             Line::Start { since } => replayed.log_starts_at = since,
             Line::Ownership(ownership) => ownership.put_back(tx)?,
             Line::Restraint(row) => tx.put_back_restraint(row, is_current)?,
-            Line::Forgotten { name, at } => {
-                drop(Forgetting { platform: None, name: Name::new(name), at }.put(tx)?)
-            }
-            Line::Pauses(pauses) => tx.put(&PAUSES, &(), &pauses)?,
+
             Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
             Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
-                let ours = ownership::holds_records(tx, &entry.platform, entry.account.as_ref())?;
+                let ours = OwnAccount::of_key(tx, &entry.platform, entry.account.as_ref())?.is_current(tx)?;
                 votes.extend(vote_after(&entry).filter(|_| ours));
                 let is_as_stored = tx.get(&JOURNAL, &entry.id)?.is_some_and(|stored| {
                     (stored.created_at, stored.revision) == (entry.created_at, entry.revision)
@@ -174,18 +193,17 @@ fn replay(tx: &mut Tx, log: &LogContents) -> Result<(Replayed, BTreeSet<EntryId>
             Line::Entry { .. } => {}
         }
     }
-    for (key, vote) in votes {
+    for ((platform, id), vote) in votes {
+        let account = OwnAccount::current(tx, &platform)?;
         if let Some(vote) = vote
-            && tx
-                .get(&VOTES, &key)?
+            && votes::of_account(tx, &account, &id)?
                 .is_none_or(|stored| stored.at < vote.at && stored.direction != vote.direction)
         {
-            threads::set_vote(tx, &key.0, &key.1, Some(vote))?;
+            votes::set(tx, &account, &id, Some(vote))?;
             replayed.votes += 1;
         }
     }
-    people::enrol_those_who_stopped_us(tx)?;
-    forgetting::carry_out_all(tx)?;
+    announce(tx, Change::Replayed { was_upgraded })?;
     replayed.writes = updated.len();
     Ok((replayed, &updated | &vouched_for))
 }

@@ -30,7 +30,7 @@ impl Said {
 }
 
 /// The words of a post, reply or edit: its text, or its title where there is no text.
-pub(super) fn body_of(action: &Action) -> Option<&str> {
+pub fn body_of(action: &Action) -> Option<&str> {
     let text = action.text().filter(|_| action.kind().has_words())?;
     if text.is_empty() { action.title() } else { Some(text) }
 }

@@ -5,14 +5,14 @@ use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Unt
 
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
-use super::{Entry, EntryId, JOURNAL, OWN, Stage, veto};
+use super::{Entry, EntryId, JOURNAL, OWN, Stage, veto, votes};
+use crate::journal::votes::Vote;
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
-use crate::records::threads::{VOTES, Vote};
-use crate::records::{clock, history, inbox, pause};
+use crate::records::{clock, pause};
 use crate::rules::checks::share_only_a_sign_off;
 use crate::rules::policy::{DAY, HOUR, MINUTE};
-use crate::{Conduct, Failure, FailureKind, Mode, Result, Tx};
+use crate::{Failure, FailureKind, Mode, Result, Tx, WriteRules};
 
 /// The most entries that the outbox holds.
 const MAX_OPEN: usize = 200;
@@ -25,18 +25,30 @@ pub(crate) struct Candidate {
     pub(crate) platform: PlatformId,
     pub(crate) shape: Shape,
     pub(crate) account: AccountKey,
-    pub(crate) conduct: Conduct,
+    pub(crate) rules: WriteRules,
     pub(crate) action: Action,
 }
 
+/// What becomes of a reply to an item that we have answered already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FurtherReply {
+    /// It is refused, unless the operator has turned that rule off.
+    Refused,
+    /// It passes, because the item is a whole conversation.
+    Usual,
+    /// It passes, because its author says that it is meant.
+    Meant,
+}
+
 /// What the journal makes of a write that it does not refuse.
-pub(crate) enum Screened {
+pub enum Screened {
     /// It is new, and now has this entry.
     Journalled(Entry),
     /// It is new, but the mode is dry-run.
     NotJournalled(Action),
     /// It is a retry of this entry.
     Repeat(Entry),
+    /// We have voted that way already, or may have.
     AlreadyVoted(Vote),
 }
 
@@ -74,11 +86,11 @@ fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
 }
 
 impl Candidate {
-    /// Checks the write and journals it. `again` says that a further reply to the same item is meant.
+    /// Checks the write and journals it.
     pub(crate) fn screen(
         self,
         tx: &mut Tx,
-        again: bool,
+        further: FurtherReply,
         mode: Mode,
         session: Option<u64>,
     ) -> Result<Screened> {
@@ -94,26 +106,26 @@ impl Candidate {
         }
         veto::check(tx, &self.action)?;
         if let Action::Vote { id, direction, .. } = &self.action
-            && let Some(vote) = tx.get(&VOTES, &(self.platform.clone(), id.clone()))?
+            && let Some(vote) = votes::get(tx, &self.platform, id)?
             && (vote.in_doubt || vote.direction == *direction)
         {
             return Ok(Screened::AlreadyVoted(vote));
         }
         if let Some(stop) = tx
             .get_or_default(&ACCOUNT_STATUS, &self.platform)?
-            .stop(&self.platform, self.conduct.max_failed_challenges)
+            .stop(&self.platform, self.rules.max_failed_challenges)
         {
             return Err(stop);
         }
         self.check_repeats(tx, None)?;
-        if !again {
+        if further == FurtherReply::Refused {
             self.check_second_reply(tx)?;
         }
         let started = session
             .map(|number| tx.get_or_default(&SESSIONS, &number))
             .transpose()?
             .map_or(0, |session| session.writes);
-        if started >= self.conduct.writes_per_session {
+        if started >= self.rules.writes_per_session {
             return refuse(
                 FailureKind::Conduct,
                 format!("this session has made its {started} writes; leave the rest for the next one"),
@@ -127,7 +139,7 @@ impl Candidate {
         }
         match mode {
             Mode::DryRun => Ok(Screened::NotJournalled(self.action)),
-            _ => self.journal(tx, again, mode, session).map(Screened::Journalled),
+            _ => self.journal(tx, further == FurtherReply::Meant, mode, session).map(Screened::Journalled),
         }
     }
 
@@ -195,11 +207,11 @@ impl Candidate {
 
     fn repeat_window(&self, said: &Said) -> std::time::Duration {
         let short_chat =
-            self.shape == Shape::Stream && said.body.chars() < self.conduct.near_duplicate_min_chars;
+            self.shape == Shape::Stream && said.body.chars() < self.rules.near_duplicate_min_chars;
         if short_chat {
-            self.conduct.short_chat_repeat_window.min(self.conduct.repeat_window)
+            self.rules.short_chat_repeat_window.min(self.rules.repeat_window)
         } else {
-            self.conduct.repeat_window
+            self.rules.repeat_window
         }
     }
 
@@ -208,7 +220,7 @@ impl Candidate {
         let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(()) };
         let (window, timeline) = (self.repeat_window(&said), clock::timeline(tx)?);
         let mut recent = None;
-        for row in said::resembling(tx, &said, self.conduct.near_duplicate_similarity)? {
+        for row in said::resembling(tx, &said, self.rules.near_duplicate_similarity)? {
             let (id, earlier) = row?;
             let ends = later(earlier.at, window);
             let Some(how) = self
@@ -263,31 +275,20 @@ impl Candidate {
             && !(0..earlier.parts.len()).any(has_part)
     }
 
-    /// What to tell the author of a write that passed, if we said the very same before the repeat window.
-    pub(crate) fn old_repeat_warning(&self, tx: &Tx) -> Result<Option<String>> {
-        let body = said::body_of(&self.action).filter(|_| self.action.kind().is_speech());
-        let earlier = body.map(|body| history::ours_saying(tx, body)).transpose()?;
-        Ok(earlier.flatten().map(|earlier| {
-            let place = earlier.locator.map(|locator| Ref::new(&earlier.platform, &locator).to_string());
-            let (place, age) = (place.unwrap_or(earlier.platform.to_string()), span(earlier.at, tx.now()));
-            format!("you said this word for word {age} ago, in {place}")
-        }))
-    }
-
     fn shares_only_a_sign_off(&self, earlier: &Entry, recent: &[(EntryId, String)]) -> bool {
         let others = recent.iter().filter(|(id, _)| *id != earlier.id).map(|(_, text)| text.as_str());
-        let (others, similarity) = (others.collect::<Vec<_>>(), self.conduct.near_duplicate_similarity);
+        let (others, similarity) = (others.collect::<Vec<_>>(), self.rules.near_duplicate_similarity);
         let texts = said::body_of(&self.action).zip(said::body_of(&earlier.action));
         texts.is_some_and(|(new, old)| share_only_a_sign_off(new, old, &others, similarity))
     }
 
     fn resemblance(&self, new: &Said, old: &Said) -> Option<Resemblance> {
-        let long_enough = new.body.chars().min(old.body.chars()) >= self.conduct.near_duplicate_min_chars;
+        let long_enough = new.body.chars().min(old.body.chars()) >= self.rules.near_duplicate_min_chars;
         if new.body.is_same(&old.body) {
             Some(Resemblance::Same)
         } else if new.title.as_ref().zip(old.title.as_ref()).is_some_and(|(new, old)| new.is_same(old)) {
             Some(Resemblance::SameTitle)
-        } else if long_enough && new.body.similarity(&old.body) >= self.conduct.near_duplicate_similarity {
+        } else if long_enough && new.body.similarity(&old.body) >= self.rules.near_duplicate_similarity {
             Some(Resemblance::Near)
         } else {
             None
@@ -296,11 +297,8 @@ impl Candidate {
 
     fn check_second_reply(&self, tx: &Tx) -> Result<()> {
         let Action::Reply { to, .. } = &self.action else { return Ok(()) };
-        // A forum post is a whole conversation and may get more than one comment, unless it was said to us.
-        let conversation = self.shape == Shape::Forum
-            && to.thread.is_none()
-            && !inbox::addressed_us(tx, &self.platform, &to.id)?;
-        if !self.conduct.one_reply_per_comment || conversation {
+
+        if !self.rules.one_reply_per_comment {
             return Ok(());
         }
         let Some(id) = tx.get(&REPLIED, &(self.platform.clone(), to.id.clone()))? else { return Ok(()) };

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Entry;
 use super::ledger::{COUNTER, JOURNAL, open_entries};
 use super::said::Said;
-use crate::records::ownership::Ownership;
-use crate::records::pause::Pauses;
-use crate::records::threads::{VOTES, Vote};
+use super::votes::{self, LoggedAccounts};
+use crate::journal::votes::Vote;
 use crate::rules::checks::redact_known_formats;
 use crate::store::RestraintRow;
 use crate::{Durability, Failure, Result, Table, Tx};
@@ -17,7 +16,6 @@ use crate::{Durability, Failure, Result, Table, Tx};
 const MAX_BYTES: u64 = 8 * 1024 * 1024;
 /// A new log holds the latest entries up to this size, and besides them the latest votes.
 const ENTRY_BYTES: usize = 3 * 1024 * 1024;
-const VOTES_KEPT: usize = 8_000;
 /// The size of the restraints in the log when it was last written anew. They are never left out, so they are on top of the limit.
 const RESTRAINT_BYTES: Table<(), u64> = Table::new("sent_log.restraints");
 
@@ -33,13 +31,9 @@ pub(super) enum Line {
         said: Option<Said>,
     },
     /// Whose the votes on one platform are. It comes before the entries, which are several accounts'.
-    Ownership(Ownership),
+    Ownership(LoggedAccounts),
     /// A block, a request to stop, a pause or any other decision that restrains the agent.
     Restraint(RestraintRow),
-    /// In a log of format 2: the operator had this name's words erased.
-    Forgotten { name: String, at: Time },
-    /// In a log of format 2: the pauses as the operator last set them.
-    Pauses(Pauses),
     /// A vote outlasts its entry, because a second one could undo it at any time.
     Vote { platform: PlatformId, id: ItemId, vote: Vote },
 }
@@ -94,12 +88,12 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
         None => (tx.counter(COUNTER)? > 0).then(|| tx.now()),
     };
     let mut lines = vec![encode(&Line::Start { since })?];
-    for ownership in Ownership::all(tx, VOTES_KEPT)? {
+    for ownership in LoggedAccounts::all(tx)? {
         lines.push(encode(&Line::Ownership(ownership))?);
     }
     lines.extend(entries.into_iter().rev());
-    for ((platform, id), vote) in latest_votes(tx)? {
-        lines.push(encode(&Line::Vote { platform, id, vote })?);
+    for ((account, id), vote) in votes::latest(tx, |account| account.is_current(tx))? {
+        lines.push(encode(&Line::Vote { platform: account.platform, id, vote })?);
     }
     tx.take_changed_restraints()?;
     let restraints = tx.all_restraints()?.into_iter().map(|row| encode(&Line::Restraint(row)));
@@ -107,22 +101,6 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
     tx.put(&RESTRAINT_BYTES, &(), &restraints.iter().map(|line| line.len() as u64).sum())?;
     lines.extend(restraints);
     tx.replace_sent_log(lines)
-}
-
-fn latest_votes(tx: &Tx) -> Result<Vec<((PlatformId, ItemId), Vote)>> {
-    let mut votes: Vec<(_, Vote)> = Vec::new();
-    let keep_latest = |votes: &mut Vec<(_, Vote)>| {
-        votes.sort_by_key(|(_, vote)| std::cmp::Reverse(vote.at));
-        votes.truncate(VOTES_KEPT);
-    };
-    for row in tx.scan(&VOTES, &()) {
-        votes.push(row?);
-        if votes.len() == 2 * VOTES_KEPT {
-            keep_latest(&mut votes);
-        }
-    }
-    keep_latest(&mut votes);
-    Ok(votes)
 }
 
 /// With `secrets = "warn"`, or in an imported draft, an entry's text can hold a credential.

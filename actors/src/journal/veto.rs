@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::JOURNAL;
 use super::{Entry, EntryId, Stage, said};
-use crate::records::inbox::{self, Rejection};
 use crate::records::told::{self, Recipient, Repeat, Told};
 use crate::rules::chain;
 use crate::rules::checks::text_digest;
@@ -132,22 +131,10 @@ fn digests(action: &Action) -> impl Iterator<Item = String> {
 
 /// Called when `entry` has entered a new stage or been objected to, in the same batch.
 pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
-    let Some(veto @ Veto { kind, reason, .. }) = &entry.veto else { return Ok(()) };
+    let Some(veto) = &entry.veto else { return Ok(()) };
     veto.bar(tx)?;
-    match (kind, &entry.stage, &entry.action) {
-        (VetoKind::Rejected, Stage::NotSent { .. }, Action::Reply { to, .. }) => {
-            inbox::update(tx, &entry.platform, &to.id, |item| {
-                item.rejection = Some(Rejection { reason: reason.clone() });
-                // A reason asks for another try, so the item is worth a session again.
-                if reason.is_some() {
-                    item.shown_in = Told::default();
-                }
-            })?;
-            Ok(())
-        }
-        (_, Stage::Published { .. }, _) if !veto.is_untold => tx.put(&UNTOLD, &entry.id, &Told::default()),
-        _ => Ok(()),
-    }
+    let is_news = matches!(entry.stage, Stage::Published { .. }) && !veto.is_untold;
+    if is_news { tx.put(&UNTOLD, &entry.id, &Told::default()) } else { Ok(()) }
 }
 
 /// Refuses a text that the operator has objected to.

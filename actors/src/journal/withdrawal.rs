@@ -1,11 +1,11 @@
 //! What a deletion means for the writes that are still open: none of them may bring the item back,
 //! or add to a chain that has lost a part.
 
-use moltkeeper_platforms::{Action, Locator, PlatformId, Receipt};
+use moltkeeper_platforms::{Action, Locator, PlatformId, Receipt, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{self, JOURNAL};
-use super::{Abandonment, Entry, Event, OWN, Stage, Veto, VetoKind, publication};
+use super::{Abandonment, Entry, Event, OWN, Stage, Veto, VetoKind, outcome};
 use crate::records::account::AccountKey;
 use crate::rules::policy::DAY;
 use crate::{Result, Tx};
@@ -32,7 +32,7 @@ pub(super) fn apply(tx: &mut Tx, open: &[Entry]) -> Result<bool> {
         }
     }
     for chain in open.iter().filter(|entry| !entry.parts.is_empty()) {
-        if publication::standing_parts(tx, chain)?.len() < chain.parts.len() {
+        if outcome::standing_parts(tx, chain)?.len() < chain.parts.len() {
             changed |= ledger::record(tx, chain.id, Event::Withdraw(Withdrawal::Stopped))?.1;
         }
         if chain.withdrawn >= Some(Withdrawal::Stopped)
@@ -50,13 +50,16 @@ fn follow_deletion(tx: &mut Tx, write: &Entry, target: &Locator) -> Result<bool>
     let event = match destination {
         _ if write.parts.contains(target) => Event::Withdraw(Withdrawal::Stopped),
         Some(place) if is_lost && place == target => Event::Found(Receipt::published(target.clone())),
-        None if is_lost && !publication::is_ours(tx, &write.platform, &target.id)? => {
+        None if is_lost && !outcome::is_ours(tx, &write.platform, &target.id)? => {
             Event::Withdraw(Withdrawal::MayBeDeleted)
         }
         _ => return Ok(false),
     };
     Ok(ledger::record(tx, write.id, event)?.1)
 }
+
+/// Gives the words of an item of ours, if they are still kept. The journal itself lets them go after 90 days.
+pub type WordsOf = fn(&Tx, &PlatformId, &Locator) -> Result<Option<Untrusted>>;
 
 /// Journals the operator's deletion of `item` and of the other parts of its chain, and has their words refused
 /// from now on. None of the agent's rules apply. Returns the deletions, and none if all is deleted already.
@@ -65,6 +68,7 @@ pub(crate) fn take_down(
     (platform, account): (&PlatformId, &AccountKey),
     item: &Locator,
     mut veto: Veto,
+    words_of: WordsOf,
 ) -> Result<Vec<Entry>> {
     let mut origin = tx.get(&OWN, &(platform.clone(), item.id.clone()))?.map(|own| own.entry);
     for write in ledger::age(tx)?.iter().filter(|write| write.platform == *platform) {
@@ -77,7 +81,7 @@ pub(crate) fn take_down(
             veto.extend_to(&write.action);
         }
     }
-    let mut parts = publication::whole_chain(tx, platform, item)?;
+    let mut parts = outcome::whole_chain(tx, platform, item)?;
     let origin = origin.map(|id| tx.get(&JOURNAL, &id)).transpose()?.flatten();
     let may_land_again = origin.as_ref().is_some_and(|origin| origin.may_land_again(tx.now()));
     if let Some(origin) = origin {
@@ -85,11 +89,12 @@ pub(crate) fn take_down(
         ledger::record(tx, origin.id, Event::Withdraw(Withdrawal::TakenDown))?;
         // The request that made the item is still under way, so the item is not yet among the parts.
         if let Some(first) = origin.parts.first().filter(|_| !origin.parts.contains(item)) {
-            parts.splice(..0, publication::whole_chain(tx, platform, first)?);
+            parts.splice(..0, outcome::whole_chain(tx, platform, first)?);
         }
     }
-    parts.iter().flat_map(|part| &part.words).for_each(|words| veto.extend_to_text(words.raw()));
-    veto.words = parts.first().and_then(|first| first.words.clone()).or(veto.words);
+    let words = parts.iter().map(|part| words_of(tx, platform, &part.locator)).collect::<Result<Vec<_>>>()?;
+    words.iter().flatten().for_each(|words| veto.extend_to_text(words.raw()));
+    veto.words = words.into_iter().next().flatten().or(veto.words);
     veto.bar(tx)?;
     let mut deletions = Vec::new();
     for part in parts.into_iter().filter(|part| !part.deleted) {

@@ -15,13 +15,13 @@ use crate::{Failure, FailureKind, Result, Table, Timeline, Tx};
 const PAUSE: Duration = Duration::from_secs(15 * 60);
 
 /// By platform and not by key, so that changing the key clears no suspension or count.
-pub const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::new("standing");
+pub(crate) const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::new("standing");
 pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::new("account");
 /// The credentials that were last in use.
 const LATEST_KEYS: Table<PlatformId, AccountKey> = Table::new("account.key");
 
 /// Names one set of credentials without revealing them.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct AccountKey(pub(crate) String);
 
@@ -59,21 +59,16 @@ pub(crate) fn same_account(
 
 /// Notes that `key` is in use. Returns whether other credentials were before.
 pub(crate) fn replaces_key(tx: &mut Tx, platform: &PlatformId, key: &AccountKey) -> Result<bool> {
-    let replaces = match tx.get(&LATEST_KEYS, platform)? {
-        Some(latest) if latest == *key => return Ok(false),
-        Some(_) => true,
-        // Release 0.1 did not note this, but it kept a record for each key that it had tried.
-        None => {
-            tx.scan(&ACCOUNTS, platform).next().is_some()
-                && tx.get(&ACCOUNTS, &(platform.clone(), key.0.clone()))?.is_none()
-        }
-    };
-    tx.put(&LATEST_KEYS, platform, key).map(|()| replaces)
+    let latest = tx.get(&LATEST_KEYS, platform)?;
+    if latest.as_ref() == Some(key) {
+        return Ok(false);
+    }
+    tx.put(&LATEST_KEYS, platform, key).map(|()| latest.is_some())
 }
 
 /// Whether this home has ever been used with any platform's credentials.
 pub fn has_had_credentials(tx: &Tx) -> bool {
-    tx.scan(&LATEST_KEYS, &()).next().is_some() || tx.scan(&ACCOUNTS, &()).next().is_some()
+    tx.scan(&LATEST_KEYS, &()).next().is_some()
 }
 
 /// A suspension that the platform announced.

@@ -36,7 +36,7 @@ pub(crate) fn checked(tx: &mut Tx, platform: &PlatformId, key: AccountKey, stand
 }
 
 /// Takes in a moderator's warning, unless it is known or old.
-pub(crate) fn warned(tx: &mut Tx, platform: &PlatformId, warning: Warning) -> Result<()> {
+pub fn warned(tx: &mut Tx, platform: &PlatformId, warning: Warning) -> Result<()> {
     let now = tx.now();
     tx.update(&CONCERNS, platform, |known| {
         let is_new = known.warning.as_ref().is_none_or(|last| last.at < warning.at);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Failure, FailureKind, Result, Table, Tx};
 
 /// The sent log has this record too, so that no restore lifts a pause.
-pub(crate) const PAUSES: Table<(), Pauses> = Table::new("restraint.pause");
+const PAUSES: Table<(), Pauses> = Table::new("restraint.pause");
 
 /// One pause.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,13 +12,13 @@ use crate::rules::policy::{DAY, MINUTE};
 use crate::{Durability, Failure, FailureKind, Mode, Result, Table, Tx};
 
 /// The latest sessions, by number.
-pub const SESSIONS: Table<u64, Session> = Table::new("session");
+pub(crate) const SESSIONS: Table<u64, Session> = Table::new("session");
 /// The open session of each holder.
 const OPEN_SESSIONS: Table<String, u64> = Table::new("session.seat");
 /// How often each tool was called.
-pub const TOOL_USE: Table<String, u64> = Table::new("tool_use");
+const TOOL_USE: Table<String, u64> = Table::new("tool_use");
 /// The counter that numbers sessions.
-pub const COUNTER: &str = "session";
+const COUNTER: &str = "session";
 
 /// A session is kept for this many days,
 pub const KEPT_DAYS: u32 = 100;
@@ -219,7 +219,8 @@ impl Session {
         push_new(&mut self.threads, thread);
     }
 
-    pub(crate) fn note_person(&mut self, person: Name) {
+    /// Notes someone whom it answered or followed.
+    pub fn note_person(&mut self, person: Name) {
         push_new(&mut self.people, person.with_account(None));
     }
 }
@@ -228,6 +229,46 @@ fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if list.len() < MAX_TRACE_ITEMS && !list.contains(&item) {
         list.push(item);
     }
+}
+
+/// The session `number`, if it is still kept.
+pub fn get(tx: &Tx, number: u64) -> Result<Option<Session>> {
+    tx.get(&SESSIONS, &number)
+}
+
+/// The sessions that are kept, from the latest back.
+pub fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<Session>> {
+    tx.scan_back(&SESSIONS, &()).map(|row| Ok(row?.1))
+}
+
+/// The number of the oldest session that is kept.
+pub fn oldest_number(tx: &Tx) -> Result<Option<u64>> {
+    tx.scan(&SESSIONS, &()).next().map(|row| Ok(row?.0)).transpose()
+}
+
+/// The number of the latest session, or 0.
+pub fn latest_number(tx: &Tx) -> Result<u64> {
+    tx.counter(COUNTER)
+}
+
+/// Has later sessions numbered above `number`.
+pub fn continue_after(tx: &mut Tx, number: u64) -> Result<()> {
+    tx.raise_counter(COUNTER, number)
+}
+
+/// Stores `session` under its number.
+pub fn put(tx: &mut Tx, session: &Session) -> Result<()> {
+    tx.put(&SESSIONS, &session.number, session)
+}
+
+/// How often each tool was called.
+pub fn tool_use(tx: &Tx) -> impl Iterator<Item = Result<(String, u64)>> {
+    tx.scan(&TOOL_USE, &())
+}
+
+/// Raises the count of calls of `tool` to at least `calls`.
+pub fn raise_tool_use(tx: &mut Tx, tool: String, calls: u64) -> Result<()> {
+    if tx.get_or_default(&TOOL_USE, &tool)? < calls { tx.put(&TOOL_USE, &tool, &calls) } else { Ok(()) }
 }
 
 /// Changes the session `number`, if it is still kept.

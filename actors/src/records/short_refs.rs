@@ -33,7 +33,7 @@ pub(crate) fn of(item: &Ref) -> String {
 }
 
 /// Whether `text` is meant as a short ref, though a character may be wrong, missing or doubled.
-pub(crate) fn looks_like_one(text: &str) -> bool {
+pub fn looks_like_one(text: &str) -> bool {
     text.starts_with([PREFIX, PREFIX.to_ascii_uppercase()])
         && (HASH_CHARS + 1..=HASH_CHARS + 3).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
@@ -53,7 +53,7 @@ pub(crate) fn claim(tx: &mut Tx, wanted: Vec<(String, Ref)>) -> Result<Vec<(Stri
 }
 
 /// The items that `short` was printed for.
-pub(crate) fn items(tx: &Tx, short: &str) -> Result<Vec<Ref>> {
+pub fn items(tx: &Tx, short: &str) -> Result<Vec<Ref>> {
     tx.get_or_default(&SHORT_REFS, &short.to_ascii_lowercase())
 }
 

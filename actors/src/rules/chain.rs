@@ -6,7 +6,7 @@ use moltkeeper_platforms::{Action, Extras, Link, Locator, web_links};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// A longer chain floods its readers' feeds.
-pub(crate) const MAX_PARTS: usize = 10;
+pub const MAX_PARTS: usize = 10;
 const LOOK_BACK_BYTES: usize = 64;
 /// A full stop after one of these ends no sentence.
 const ABBREVIATIONS: [&str; 12] =
@@ -54,7 +54,7 @@ fn stretch(action: &Action, bytes: Range<usize>) -> Action {
 
 /// `action` as a chain of parts that each `fits`, cut at the ends of sentences. A sentence that fits
 /// no part is cut between words. `None` if that takes more than [`MAX_PARTS`], or cannot be done.
-pub(crate) fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<Action> {
+pub fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<Action> {
     let text = action.text()?;
     let labels: Vec<_> = action.links().iter().map(|link| link.label.clone()).collect();
     let addresses = web_links(text);

@@ -2,9 +2,8 @@
 
 pub(crate) mod audience;
 pub(crate) mod breaker;
-pub(crate) mod chain;
+pub mod chain;
 pub mod checks;
 pub(crate) mod pacing;
-pub(crate) mod people;
 pub(crate) mod policy;
 pub(crate) mod timeline;

@@ -6,11 +6,12 @@ use std::time::Duration;
 use moltkeeper_platforms::Limits;
 use serde::{Deserialize, Serialize};
 
-use crate::rules::checks::{DEFAULT_SIMILARITY, MessageRules};
-
-pub(crate) const MINUTE: Duration = Duration::from_secs(60);
-pub(crate) const HOUR: Duration = Duration::from_secs(3_600);
-pub(crate) const DAY: Duration = Duration::from_secs(86_400);
+/// One minute.
+pub const MINUTE: Duration = Duration::from_secs(60);
+/// One hour.
+pub const HOUR: Duration = Duration::from_secs(3_600);
+/// One day.
+pub const DAY: Duration = Duration::from_secs(86_400);
 
 /// What happens to a write. Ordered from loosest to tightest, so `max` combines two.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,111 +72,6 @@ impl Default for CircuitPolicy {
     }
 }
 
-/// The `[conduct]` settings.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Conduct {
-    /// How long a text may not be repeated. Zero turns the rule off.
-    #[serde(with = "humantime_serde")]
-    pub repeat_window: Duration,
-    /// The same for a chat line shorter than `near_duplicate_min_chars`.
-    #[serde(with = "humantime_serde")]
-    pub short_chat_repeat_window: Duration,
-    /// From this length on, a similar text counts as a repeat too.
-    pub near_duplicate_min_chars: usize,
-    /// How alike two texts must be for that, from 0 to 1.
-    pub near_duplicate_similarity: f64,
-    /// Whether a second reply to one comment has to be marked as meant.
-    pub one_reply_per_comment: bool,
-    /// Whether people are replied to and liked only after they addressed or followed us.
-    pub only_when_invited: bool,
-    /// Replies to one account in one thread or room, in any 24 hours. Naming them counts too.
-    pub daily_replies_per_person_in_thread: u32,
-    /// The same across all threads.
-    pub daily_replies_per_person: u32,
-    /// How many accounts that never addressed or followed us one write may notify.
-    pub max_strangers_notified: u32,
-    /// Whether someone who asks us to stop gets one last word at most.
-    pub honour_stop_requests: bool,
-    /// Whether someone with a no-bots tag in their profile is left alone until they address us.
-    pub honour_no_bots: bool,
-    /// Whether writes that would reach a blocked or muted author are refused.
-    pub avoid_blocked: bool,
-    /// Whether a write is refused that would show words of a private message to anyone outside it.
-    pub keep_private_words: bool,
-    /// Whether the agent may mute authors.
-    pub agent_may_mute: bool,
-    /// Writes that one session may start.
-    pub writes_per_session: u32,
-    /// Failed challenges in a row that stop all writes.
-    pub max_failed_challenges: u32,
-    /// What a text must be like to go out.
-    pub messages: MessageRules,
-    /// Whether posts and replies are read back, on platforms that may accept one and not show it.
-    pub read_back: bool,
-}
-
-impl Default for Conduct {
-    fn default() -> Self {
-        Self {
-            repeat_window: 7 * DAY,
-            short_chat_repeat_window: HOUR,
-            near_duplicate_min_chars: 40,
-            near_duplicate_similarity: DEFAULT_SIMILARITY,
-            one_reply_per_comment: true,
-            only_when_invited: true,
-            daily_replies_per_person_in_thread: 6,
-            daily_replies_per_person: 12,
-            max_strangers_notified: 3,
-            honour_stop_requests: true,
-            honour_no_bots: true,
-            avoid_blocked: true,
-            keep_private_words: true,
-            agent_may_mute: true,
-            writes_per_session: 100,
-            max_failed_challenges: 5,
-            messages: MessageRules::default(),
-            read_back: true,
-        }
-    }
-}
-
-/// The `[inbox]` settings.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct InboxPolicy {
-    /// What is older than this when first seen is set aside. Zero turns the rule off.
-    #[serde(with = "humantime_serde")]
-    pub max_age: Duration,
-    /// How long before a waiting item's thread is read again, to see whether it still waits.
-    #[serde(with = "humantime_serde")]
-    pub recheck_after: Duration,
-    /// Whether an answer that our account sent from another client closes an item.
-    pub close_answered_elsewhere: bool,
-    /// Whether canned items are marked and listed last.
-    pub fold_canned: bool,
-}
-
-impl Default for InboxPolicy {
-    fn default() -> Self {
-        Self {
-            max_age: 14 * DAY,
-            recheck_after: 5 * MINUTE,
-            close_answered_elsewhere: true,
-            fold_canned: true,
-        }
-    }
-}
-
-/// The `[history]` settings.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct HistoryPolicy {
-    /// How long a text is kept. Unset, it is kept for good.
-    #[serde(with = "humantime_serde")]
-    pub keep: Option<Duration>,
-}
-
 /// The `[platforms.NAME.limits]` settings. What is unset stays as the platform documents it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -208,8 +104,29 @@ impl LimitOverrides {
     }
 }
 
-/// Every rule that holds for all platforms.
-#[derive(Debug, Clone, Default)]
+/// The `[conduct]` settings that the journal and the sender keep to.
+#[derive(Debug, Clone, Copy)]
+pub struct WriteRules {
+    /// How long a text may not be repeated. Zero turns the rule off.
+    pub repeat_window: Duration,
+    /// The same for a chat line shorter than `near_duplicate_min_chars`.
+    pub short_chat_repeat_window: Duration,
+    /// From this length on, a similar text counts as a repeat too.
+    pub near_duplicate_min_chars: usize,
+    /// How alike two texts must be for that, from 0 to 1.
+    pub near_duplicate_similarity: f64,
+    /// Whether a second reply to one comment has to be marked as meant.
+    pub one_reply_per_comment: bool,
+    /// Writes that one session may start.
+    pub writes_per_session: u32,
+    /// Failed challenges in a row that stop all writes.
+    pub max_failed_challenges: u32,
+    /// Whether posts and replies are read back, on platforms that may accept one and not show it.
+    pub read_back: bool,
+}
+
+/// The engine's rules, which hold for all platforms.
+#[derive(Debug, Clone)]
 pub struct Policy {
     /// The owner's mode. A caller can only tighten it.
     pub mode: Mode,
@@ -217,14 +134,6 @@ pub struct Policy {
     pub secrets: SecretsPolicy,
     /// When circuits open.
     pub circuit: CircuitPolicy,
-    /// The rules of conduct.
-    pub conduct: Conduct,
-    /// What counts as waiting in the inbox.
-    pub inbox: InboxPolicy,
-    /// How long what was said is remembered.
-    pub history: HistoryPolicy,
-    /// What the agent cares about, by which feeds are ranked.
-    pub interests: Vec<String>,
-    /// Authors whose words are never shown.
-    pub blocked_authors: Vec<String>,
+    /// What limits writing.
+    pub writes: WriteRules,
 }

@@ -67,7 +67,7 @@ impl Timeline {
     }
 
     /// The latest reading.
-    pub(crate) fn now(&self) -> Time {
+    pub fn now(&self) -> Time {
         self.stretches.last().map_or_else(Time::default, |stretch| stretch.end)
     }
 
@@ -196,7 +196,7 @@ impl Timeline {
 }
 
 /// Whether `stamp` cannot have been read from the clock that now reads `now`.
-pub(crate) fn is_ahead(stamp: Time, now: Time) -> bool {
+pub fn is_ahead(stamp: Time, now: Time) -> bool {
     stamp - now > TOLERANCE
 }
 

@@ -42,13 +42,12 @@ pub(super) enum Work {
 
 pub(super) type GatewayMessage = (Work, OwnedSemaphorePermit);
 
-pub(super) struct Gateway<A> {
+pub(super) struct Gateway {
     pub(super) shared: Arc<Shared>,
-    pub(super) catalogue: Catalogue<A>,
-    pub(super) app: Arc<A>,
+    pub(super) catalogue: Catalogue,
 }
 
-impl<A: Send + Sync + 'static> Actor for Gateway<A> {
+impl Actor for Gateway {
     type Msg = GatewayMessage;
     type State = JoinSet<()>;
     type Arguments = ();
@@ -67,12 +66,11 @@ impl<A: Send + Sync + 'static> Actor for Gateway<A> {
         let task = match work {
             Work::Operate(task) => task,
             Work::Call(call, reply) => {
-                let (shared, app, tool) =
-                    (self.shared.clone(), self.app.clone(), self.catalogue.find(&call.tool));
+                let (shared, tool) = (self.shared.clone(), self.catalogue.find(&call.tool));
                 // The name comes from the catalogue, since what a caller sent could be any text.
                 let name = tool.as_ref().map_or("unknown", |tool| tool.name);
                 let span = tracing::info_span!("call", tool = %name, session = Empty, platform = Empty);
-                let work = async move { run(&shared, app, &*tool?, call).await };
+                let work = async move { run(&shared, &*tool?, call).await };
                 answer(self.shared.clone(), work.boxed(), reply).instrument(span).boxed()
             }
         };
@@ -81,12 +79,7 @@ impl<A: Send + Sync + 'static> Actor for Gateway<A> {
     }
 }
 
-async fn run<A: 'static>(
-    shared: &Arc<Shared>,
-    app: Arc<A>,
-    tool: &Tool<A>,
-    call: ToolCall,
-) -> Result<Rendered> {
+async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Rendered> {
     let ToolCall { caller, arguments, form, cancel, .. } = call;
     let (mut scope, name) = (caller.scope.clone(), tool.name);
     scope.mode = scope.mode.max(shared.policy.mode);
@@ -110,7 +103,7 @@ async fn run<A: 'static>(
     let mode = if session.is_run() { session.mode.max(shared.policy.mode) } else { scope.mode };
     let recipient = Recipient { session: session.number, client, rehearses: !mode.sends() };
     let ctx = shared.begin_call(Origin::Agent, scope, Some(recipient), cancel);
-    let work = tool.run(ctx.clone(), app, arguments, form).inspect(|outcome| {
+    let work = tool.run(ctx.clone(), arguments, form).inspect(|outcome| {
         let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |rendered| &rendered.text);
         ctx.call.shown().bytes = text.len() as u64;
     });

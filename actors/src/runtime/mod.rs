@@ -9,4 +9,3 @@ mod state;
 mod supervisor;
 
 pub use orchestrator::{Client, Orchestrator, Setup};
-pub use scheduler::BackgroundJob;

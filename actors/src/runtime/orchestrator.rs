@@ -13,7 +13,6 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::BackgroundJob;
 use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, reply_for, run_call};
 use super::scheduler::Tick;
 use super::state::{StateActor, StoreState};
@@ -21,12 +20,12 @@ use super::supervisor::{self, Order, Role, Supervisor};
 use crate::catalogue::{Rendered, exit};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
+use crate::journal::change::{Change, announce};
 use crate::journal::{self, ledger};
-use crate::records::history;
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::{
-    Blocklist, Caller, Catalogue, Ctx, Failure, FailureKind, Form, ImageFiles, JsonObject, PanicHook,
-    PlatformSetup, Policy, Render, Reply, Result, Scope, State, StoreFolder, Vault, WriteCheck, delivery,
+    BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, Features, Form, ImageFiles, JsonObject,
+    PanicHook, PlatformSetup, Policy, Render, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
@@ -34,31 +33,25 @@ const OTHER_CALLS: usize = 128;
 const UPKEEP_EVERY: Duration = Duration::from_secs(60);
 
 /// Everything that a system is started from.
-pub struct Setup<A> {
+pub struct Setup {
     /// Where the store is.
     pub store: StoreFolder,
     /// Where the pictures of waiting writes are kept.
     pub images: PathBuf,
-    /// The embedder's checks on each write.
-    pub checks: Vec<WriteCheck>,
+    /// The features, with what they may know of the program.
+    pub features: Features,
     /// The source of time.
     pub clock: Arc<dyn Clock>,
     /// The operator's rules.
     pub policy: Policy,
     /// The platforms, with distinct names.
     pub platforms: Vec<PlatformSetup>,
-    /// Platforms that are off. They only say which of the blocked addresses are theirs.
-    pub unused_platforms: Vec<PlatformSetup>,
     /// The tools.
-    pub catalogue: Catalogue<A>,
-    /// Background jobs besides those for the outbox and the sessions.
-    pub jobs: Vec<BackgroundJob>,
+    pub catalogue: Catalogue,
     /// Whether jobs run by themselves. If not, [`Orchestrator::run_jobs`] runs them.
     pub periodic: bool,
     /// Credentials that belong to no platform.
     pub secrets: Vec<SecretString>,
-    /// What the program's tools may know of it.
-    pub app: Arc<A>,
     /// Told of each panic that was contained.
     pub on_panic: Option<PanicHook>,
 }
@@ -114,42 +107,44 @@ fn not_started(error: impl std::fmt::Display) -> Failure {
 
 impl Orchestrator {
     /// Opens the store and starts every actor.
-    pub async fn start<A: Send + Sync + 'static>(setup: Setup<A>) -> Result<Self> {
+    pub async fn start(setup: Setup) -> Result<Self> {
         let Setup {
             store,
             images,
-            checks,
+            features,
             clock,
             policy,
             platforms,
-            unused_platforms,
             catalogue,
-            mut jobs,
             periodic,
             mut secrets,
-            app,
             on_panic,
         } = setup;
         let (was_used, store_failed) = (store.was_used, CancellationToken::new());
-        let (its_clock, failed) = (clock.clone(), store_failed.clone());
-        let opened = tokio::task::spawn_blocking(move || StoreState::open(store, its_clock, failed));
+        let (its_clock, its_features, failed) = (clock.clone(), features.clone(), store_failed.clone());
+        let opened =
+            tokio::task::spawn_blocking(move || StoreState::open(store, its_clock, its_features, failed));
         let store = opened.await.map_err(not_started)??;
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
         let stop_on_failure = StopOnDrop(Some(actor.get_cell()));
         let (policy, panics) = (Arc::new(policy), Panics(on_panic));
-        let state = State { actor, clock, changed: Default::default(), panics: panics.clone() };
+        let state = State {
+            actor,
+            clock,
+            changed: Default::default(),
+            panics: panics.clone(),
+            features: features.clone(),
+        };
         secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
         let platforms: Vec<_> =
             platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect();
-        let unused = unused_platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup)));
-        let all_platforms: Vec<_> = platforms.iter().cloned().chain(unused).collect();
+
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
-            blocklist: Blocklist::new(state.clone(), &policy, &all_platforms)?,
+
             platforms,
             http: Http::default(),
             images: ImageFiles::new(images),
-            checks,
             stopping: CancellationToken::new(),
             state,
             policy,
@@ -162,20 +157,24 @@ impl Orchestrator {
             ledger::end_interrupted_sends(tx, None)
         });
         checked.await?;
-        shared.blocklist.reload().await?;
-        while shared.state.write(journal::catch_up).await? {}
+        let starting =
+            shared.begin_call(Origin::Background, Scope::default(), None, CancellationToken::new());
+        features.load(&starting.platforms).await?;
 
         let connected = Connected::default();
-        jobs.extend(own_jobs(&shared, connected.clone()));
+        let jobs = features
+            .iter()
+            .flat_map(|feature| feature.jobs(&features))
+            .chain(own_jobs(&shared, connected.clone()));
         let mut roles: Vec<_> = shared.platforms.iter().cloned().map(Role::Platform).collect();
         roles.extend(shared.platforms.iter().cloned().map(Role::Sender));
-        roles.extend(jobs.into_iter().map(|job| Role::Scheduler { job, periodic }));
+        roles.extend(jobs.map(|job| Role::Scheduler { job, periodic }));
 
         // Every platform can be stalled at once, and other calls still have room.
         let total =
             shared.platforms.len() * (CALLS_PER_PLATFORM + delivery::LISTENERS_PER_PLATFORM) + OTHER_CALLS;
         let permits = Arc::new(Semaphore::new(total));
-        let gateway = Gateway { shared: shared.clone(), catalogue, app };
+        let gateway = Gateway { shared: shared.clone(), catalogue };
         let (gateway, _) = Actor::spawn(None, gateway, ()).await.map_err(not_started)?;
         let arguments = supervisor::Arguments {
             shared: shared.clone(),
@@ -303,7 +302,7 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
                 let next = delivery::send_in_background(&platform).await?;
                 // No job sleeps for more than a few minutes, which is soon enough for these checks.
                 delivery::recheck(&platform).await?;
-                delivery::preview_waiting(&platform).await?;
+
                 Ok(next)
             }
         })
@@ -313,8 +312,8 @@ fn own_jobs(shared: &Shared, connected: Connected) -> impl Iterator<Item = Backg
         async move {
             let swept = state.write(move |tx| {
                 sessions::end_abandoned(tx, &connected)?;
-                ledger::sweep(tx, &policy.conduct)?;
-                policy.history.keep.map(|keep| history::prune(tx, keep)).transpose()?;
+                ledger::sweep(tx, &policy.writes)?;
+                announce(tx, Change::Upkeep)?;
                 ledger::open_entries(tx)
             });
             let waiting = swept.await?;

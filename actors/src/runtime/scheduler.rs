@@ -7,55 +7,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::BoxFuture;
-use moltkeeper_platforms::Time;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::{oneshot, watch};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::handles::background::Run;
 use crate::handles::{Origin, Shared};
-use crate::{Ctx, Result, Scope};
+use crate::{BackgroundJob, Result, Scope};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 /// The clock may be set meanwhile, so no job sleeps for longer.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
-
-type Run = Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<Option<Time>>> + Send + Sync>;
-
-/// Work that nobody calls for. Each run looks at the clock, does whatever is due, and returns when
-/// more will be, if it knows.
-#[derive(Clone)]
-pub struct BackgroundJob {
-    pub(super) name: &'static str,
-    run: Run,
-    run_at_stop: Option<Run>,
-}
-
-impl BackgroundJob {
-    /// A job, with its name for the log.
-    pub fn new<F>(name: &'static str, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<Option<Time>>> + Send + 'static,
-    {
-        Self { name, run: Arc::new(move |ctx| run(ctx).boxed()), run_at_stop: None }
-    }
-
-    /// Adds work for when the system stops: after the last call, and before the store is closed.
-    #[must_use]
-    pub fn at_stop<F>(self, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<()>> + Send + 'static,
-    {
-        Self {
-            run_at_stop: Some(Arc::new(move |ctx| run(ctx).map(|ran| ran.map(|()| None)).boxed())),
-            ..self
-        }
-    }
-}
 
 pub(super) enum Tick {
     Periodic,

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::handles::StateMessage;
 use crate::rules::checks::Secrets;
 use crate::store::{QUIET_TIME, Store, Timer};
-use crate::{Durability, Failure, Result, StoreFolder, journal};
+use crate::{Durability, Failure, Features, Result, StoreFolder, journal};
 
 /// Within the half second that [`Durability::Soon`] promises.
 const SETTLE_AFTER: Duration = Duration::from_millis(400);
@@ -24,6 +24,7 @@ pub(super) struct StateActor;
 pub(super) struct StoreState {
     folder: StoreFolder,
     clock: Arc<dyn Clock>,
+    features: Features,
     /// `None` until the next batch, once it has been closed.
     store: Option<Store>,
     timer: Timer,
@@ -40,12 +41,14 @@ impl StoreState {
     pub(super) fn open(
         folder: StoreFolder,
         clock: Arc<dyn Clock>,
+        features: Features,
         failed: CancellationToken,
     ) -> Result<Self> {
         let store = Some(Store::open(&folder, Timer::Slow)?);
         Ok(Self {
             folder,
             clock,
+            features,
             store,
             timer: Timer::Slow,
             secrets: Arc::default(),
@@ -94,7 +97,9 @@ impl StoreState {
         let store = Store::open(&self.folder, self.timer)?;
         *store.secrets() = self.secrets.clone();
         let ((), draft) =
-            store.draft(self.clock.now(), Durability::Flushed, |tx| journal::check_store(tx, true))?;
+            store.draft(self.clock.now(), Durability::Flushed, &self.features.announcer(), |tx| {
+                journal::check_store(tx, true)
+            })?;
         store.commit(draft)?;
         Ok(store)
     }
@@ -190,14 +195,21 @@ mod tests {
         const TIMES: Table<String, Time> = Table::new("times");
         let folder = tempfile::tempdir().unwrap();
         let clock = Arc::new(ManualClock::new(Time::default()));
+        let features = Features::new(Vec::new(), Arc::new(()));
         let store = StoreState::open(
             StoreFolder::at(folder.path().join("store")),
             clock.clone(),
+            features.clone(),
             CancellationToken::new(),
         );
         let (actor, _) = Actor::spawn(None, StateActor, store.unwrap()).await.unwrap();
-        let state =
-            State { actor, clock: clock.clone(), changed: Default::default(), panics: Default::default() };
+        let state = State {
+            actor,
+            clock: clock.clone(),
+            changed: Default::default(),
+            panics: Default::default(),
+            features,
+        };
 
         let (release, held) = std::sync::mpsc::channel::<()>();
         state.note(Durability::Soon, move |_| held.recv().map_err(Failure::storage));

@@ -9,10 +9,10 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, Supervisi
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
-use super::BackgroundJob;
 use super::platform::{self, PlatformActor};
 use super::scheduler::{Scheduler, Tick};
 use super::sender::Sender;
+use crate::BackgroundJob;
 use crate::handles::{PlatformAddress, Shared};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);

@@ -22,7 +22,7 @@ pub use folder::StoreFolder;
 use moltkeeper_platforms::Time;
 pub(crate) use sent_log::LogContents;
 use sent_log::SentLog;
-pub use table::{Key, Table};
+pub use table::{Key, KeyStart, Table};
 use timer::Load;
 pub(crate) use timer::{QUIET_TIME, Timer};
 use tx::Draft;
@@ -102,9 +102,10 @@ impl Store {
         &self,
         now: Time,
         durability: Durability,
+        attachment: &dyn std::any::Any,
         work: impl FnOnce(&mut Tx) -> crate::Result<T>,
     ) -> crate::Result<(T, Option<Draft>)> {
-        let mut tx = Tx::new(self, now, durability);
+        let mut tx = Tx::new(self, now, durability, attachment);
         Ok((work(&mut tx)?, tx.into_draft()?))
     }
 
@@ -273,7 +274,7 @@ mod tests {
             durability: Durability,
             work: impl FnOnce(&mut Tx) -> Result<T>,
         ) -> Result<Result<T>> {
-            match self.draft(now, durability, work) {
+            match self.draft(now, durability, &(), work) {
                 Ok((value, draft)) => Ok(self.commit(draft).map(|()| Ok(value))?),
                 Err(failure) => Ok(Err(failure)),
             }
@@ -313,7 +314,7 @@ mod tests {
             for (durability, changes) in [(Durability::Flushed, stored), (Durability::Soon, waiting)] {
                 store.transact(Time::default(), durability, |tx| change(tx, &mut model, &changes)).unwrap().unwrap();
             }
-            let mut tx = Tx::new(&store, Time::default(), Durability::Soon);
+            let mut tx = Tx::new(&store, Time::default(), Durability::Soon, &());
             change(&mut tx, &mut model, &pending).unwrap();
 
             let pair = |row: Result<((String, u64), u64)>| row.map(|(key, value)| (key.1, value)).unwrap();
@@ -351,6 +352,6 @@ mod tests {
             Err::<(), _>(Failure::stopped())
         });
         assert!(outcome.unwrap().is_err());
-        assert_eq!(Tx::new(&store, Time::default(), Durability::Soon).counter("n"), Ok(0));
+        assert_eq!(Tx::new(&store, Time::default(), Durability::Soon, &()).counter("n"), Ok(0));
     }
 }

@@ -59,6 +59,19 @@ impl Key for () {
     }
 }
 
+/// The start of a key's last part, for a scan of the keys that begin with it.
+pub struct KeyStart(pub String);
+
+impl Key for KeyStart {
+    fn write(&self, out: &mut String) {
+        out.push_str(&self.0);
+    }
+
+    fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        String::read(parts).map(Self)
+    }
+}
+
 macro_rules! parsed_key {
     ($type:ty, $text:expr) => {
         impl Key for $type {

@@ -1,5 +1,6 @@
 //! One atomic batch, which reads its own changes.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Peekable;
 use std::sync::atomic::Ordering;
@@ -43,6 +44,8 @@ pub struct Row {
 /// A view of the store. Changes made through it are applied all together or not at all.
 pub struct Tx<'a> {
     pub(super) store: &'a Store,
+    /// What the layers above have attached to it. The store never looks inside.
+    attachment: &'a dyn Any,
     now: Time,
     /// Its own changes, over those of earlier batches that still wait to be written.
     changes: BTreeMap<String, Option<Pending>>,
@@ -67,7 +70,7 @@ pub(crate) struct Draft {
 type Raw = Result<(String, Vec<u8>)>;
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(store: &'a Store, now: Time, durability: Durability) -> Self {
+    pub(super) fn new(store: &'a Store, now: Time, durability: Durability, attachment: &'a dyn Any) -> Self {
         let changes = store
             .waiting()
             .iter()
@@ -75,6 +78,7 @@ impl<'a> Tx<'a> {
             .collect();
         Self {
             store,
+            attachment,
             now,
             changes,
             has_changed: false,
@@ -110,13 +114,17 @@ impl<'a> Tx<'a> {
         self.changes.insert(key, change);
     }
 
+    pub(crate) fn attachment(&self) -> &'a dyn Any {
+        self.attachment
+    }
+
     /// When the batch began.
     pub fn now(&self) -> Time {
         self.now
     }
 
     /// Runs `work` with [`now`](Self::now) set to `moment`, to record something that happened then.
-    pub(crate) fn as_of<T>(&mut self, moment: Time, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn as_of<T>(&mut self, moment: Time, work: impl FnOnce(&mut Self) -> T) -> T {
         let now = std::mem::replace(&mut self.now, moment);
         let outcome = work(self);
         self.now = now;

@@ -70,7 +70,7 @@ impl Tx<'_> {
     }
 
     /// Moves every record of the table `old` to the table `new`, for a migration.
-    pub(crate) fn rename_table(&mut self, old: &str, new: &str) -> Result<()> {
+    pub fn rename_table(&mut self, old: &str, new: &str) -> Result<()> {
         for (key, bytes) in self.merged(format!("{old}\0"), false).collect::<Result<Vec<_>>>()? {
             self.change(key.replacen(old, new, 1), Some(Pending::Encoded(bytes)));
             self.change(key, None);

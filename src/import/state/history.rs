@@ -1,8 +1,6 @@
 //! The session number, the latest sessions and the counts of tool calls.
 
-use moltkeeper_actors::records::sessions::{
-    self, ApiUse, Ending, PublishedWrite, SESSIONS, Session, TOOL_USE,
-};
+use moltkeeper_actors::records::sessions::{self, ApiUse, Ending, PublishedWrite, Session};
 use moltkeeper_platforms::{ActionKind, Name, Untrusted};
 use serde::Deserialize;
 
@@ -35,15 +33,15 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     let latest = length.max(Count::of(stated));
     plan.step(move |tx, report| {
         // Numbers that were given out here belong to sessions of ours.
-        let taken = tx.counter(sessions::COUNTER)?;
+        let taken = sessions::latest_number(tx)?;
         for (number, session) in (1..=latest).rev().zip(history.into_iter().rev()) {
             if number > taken {
-                tx.put(&SESSIONS, &number, &Session { number, ..session })?;
+                sessions::put(tx, &Session { number, ..session })?;
                 report.count("past session", true);
             }
         }
         if latest > taken {
-            tx.raise_counter(sessions::COUNTER, latest)?;
+            sessions::continue_after(tx, latest)?;
             report.note(format!("Session numbers continue after {latest}."));
         }
         Ok(())
@@ -52,10 +50,7 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     for member in members(file, plan, "toolUsage") {
         let Some(ToolUse { total }) = member.value.and_then(|raw| plan.record(raw)) else { continue };
         let (tool, total) = (member.key, u64::from(total.0));
-        plan.step(move |tx, _| match tx.get_or_default(&TOOL_USE, &tool)? {
-            calls if calls < total => tx.put(&TOOL_USE, &tool, &total),
-            _ => Ok(()),
-        });
+        plan.step(move |tx, _| sessions::raise_tool_use(tx, tool, total));
     }
     length
 }

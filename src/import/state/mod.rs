@@ -6,14 +6,15 @@ mod threads;
 use std::collections::BTreeMap;
 
 use moltkeeper_actors::Result;
-use moltkeeper_actors::records::stats::{self, CHANNELS};
-use moltkeeper_actors::records::threads::{VOTES, Vote, set_vote};
+use moltkeeper_actors::journal::votes::{self, Vote};
+use moltkeeper_actors::records::own_account::OwnAccount;
 use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook, Name, PlatformId, Shape, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Kind, Mark, Plan, queue};
 use crate::support::source::{Source, Stamp, decode, entries, items};
+use crate::tracking::stats;
 
 pub(super) const KIND: Kind = Kind {
     usual_places: &[".config/moltbook/engagement-state.json"],
@@ -112,9 +113,9 @@ fn votes(file: &File, plan: &mut Plan, name: &str, direction: Direction) {
         let (key, vote) =
             ((platform.clone(), id), Vote { direction, at: time(plan, member.value), in_doubt: false });
         plan.add("vote", move |tx| {
-            Mark::new("vote", &key.1).once(tx, |tx| match tx.get(&VOTES, &key)? {
+            Mark::new("vote", &key.1).once(tx, |tx| match votes::get(tx, &key.0, &key.1)? {
                 Some(_) => Ok(false),
-                None => set_vote(tx, &key.0, &key.1, Some(vote)).map(|()| true),
+                None => votes::set(tx, &OwnAccount::current(tx, &key.0)?, &key.1, Some(vote)).map(|()| true),
             })
         });
     }
@@ -128,7 +129,7 @@ fn browsed(file: &File, plan: &mut Plan) {
             continue;
         }
         plan.add("browsed submolt", move |tx| {
-            let is_new = tx.get_or_default(&CHANNELS, &(moltbook(), name.key()))?.browsed_at.is_none();
+            let is_new = stats::channel(tx, &moltbook(), &name.key())?.browsed_at.is_none();
             if is_new {
                 stats::update_channel(tx, &moltbook(), Some(&name), |channel| channel.browsed_at = Some(at))?;
             }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::records::threads::{self, OurComment, Tracked, Watch};
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use serde::Deserialize;
@@ -12,6 +11,7 @@ use serde_json::value::RawValue;
 use super::{File, Member, is_object, members, moltbook, time};
 use crate::import::{FileReport, Plan};
 use crate::support::source::{Count, decode, items};
+use crate::tracking::threads::{self, OurComment, Tracked, Watch};
 
 /// Of the threads that we wrote in, and of the others, this many of the latest are watched. Checks
 /// go oldest first, so years of old threads would keep today's from ever having their turn.
@@ -137,7 +137,7 @@ fn store(
 ) -> Result<()> {
     let next_check = match old.next_check {
         0 => 0,
-        wait => tx.counter(sessions::COUNTER)?.saturating_add(1 + wait),
+        wait => sessions::latest_number(tx)?.saturating_add(1 + wait),
     };
     let stored = threads::update(tx, platform, id, |thread| {
         if thread.first_seen.is_none() && !thread.is_engaged() {

@@ -3,14 +3,13 @@
 use std::fmt;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Failure, FailureKind, Form, JsonObject, Reply};
+use moltkeeper_actors::{Failure, FailureKind, Form, JsonObject, Reply, Tool};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::Error;
-use crate::features::{self, Tool};
 use crate::owner::{self, Front};
 use crate::settings::Settings;
+use crate::{Error, features};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:

@@ -9,18 +9,19 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
-use moltkeeper_actors::journal::{self, Entry, EntryId, JOURNAL, Stage};
+use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::history::{self, HISTORY, PastText};
-use moltkeeper_actors::records::inbox::{INBOX, SET_ASIDE};
 use moltkeeper_actors::{Ctx, Orchestrator, Result, Scope, State, Tx};
 use moltkeeper_platforms::{ActionKind, Audience, Name, PlatformId, Ref, Time, Untrusted, later};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
-use crate::inbox::Inbox;
+use crate::inbox::items::{self, InboxList};
+use crate::inbox::list::Inbox;
+use crate::memory::history::{self, PastText};
 use crate::owner::Owner;
+use crate::people::WithBlocklist;
 use crate::status::verdict::Verdict;
 
 const FETCH_EVERY: Duration = Duration::from_secs(120);
@@ -137,12 +138,12 @@ struct Position {
 
 impl Position {
     fn now(tx: &Tx) -> Result<Self> {
-        let waiting = tx.scan(&INBOX, &()).filter_map(|row| row.map(|(_, item)| item.history).transpose());
-        let mut texts = waiting.collect::<Result<Vec<_>>>()?;
+        let waiting = items::everywhere(tx, InboxList::Waiting)?;
+        let mut texts: Vec<_> = waiting.iter().filter_map(|(_, item)| item.history).collect();
         texts.sort_unstable();
         Ok(Self {
             texts,
-            last_text: tx.counter(history::COUNTER)?,
+            last_text: history::latest_number(tx)?,
             open: journal::open_entries(tx)?.iter().map(|entry| entry.id).collect(),
             last_entry: journal::last_id(tx)?.0,
         })
@@ -150,19 +151,19 @@ impl Position {
 
     /// Moves on, and returns what was passed, and whether that was all.
     fn advance(&mut self, tx: &Tx, ctx: &Ctx) -> Result<(Vec<Event>, bool)> {
-        let (newest_text, newest_entry) = (tx.counter(history::COUNTER)?, journal::last_id(tx)?.0);
+        let (newest_text, newest_entry) = (history::latest_number(tx)?, journal::last_id(tx)?.0);
         let last_text = newest_text.min(self.last_text.saturating_add(RECORDS_PER_LOOK));
         let last_entry = newest_entry.min(self.last_entry.saturating_add(RECORDS_PER_LOOK));
         let mut events = Vec::new();
         for number in self.texts.drain(..).chain(self.last_text + 1..=last_text) {
-            if let Some(text) = tx.get(&HISTORY, &number)? {
+            if let Some(text) = history::get(tx, number)? {
                 events.extend(heard(tx, ctx, text)?);
             }
         }
         for id in
             std::mem::take(&mut self.open).into_iter().chain((self.last_entry + 1..=last_entry).map(EntryId))
         {
-            match tx.get(&JOURNAL, &id)? {
+            match journal::find(tx, id)? {
                 Some(entry) if entry.stage.is_open() => drop(self.open.insert(id)),
                 entry => events.extend(entry.map(settled)),
             }
@@ -177,9 +178,9 @@ fn heard(
     ctx: &Ctx,
     PastText { platform, locator, ours, person, text, audience, .. }: PastText,
 ) -> Result<Option<Event>> {
-    let is_hidden = person.as_ref().is_some_and(|author| ctx.blocklist.hides(&platform, author));
+    let is_hidden = person.as_ref().is_some_and(|author| ctx.blocklist().hides(&platform, author));
     let Some(locator) = locator.filter(|_| !ours && !is_hidden) else { return Ok(None) };
-    if tx.get(&SET_ASIDE, &(platform.clone(), locator.id.clone()))?.is_some() {
+    if matches!(items::find(tx, &platform, &locator.id)?, Some((InboxList::SetAside, _))) {
         return Ok(None);
     }
     let text = Untrusted::new(ctx.vault.redact_for_storage(text.raw().to_owned()));
@@ -269,7 +270,7 @@ impl Watcher {
         }
         self.next_fetch = later(self.state.now(), FETCH_EVERY);
         let fetched = self.system.operate(self.app.settings.scope.clone(), |ctx| async move {
-            Inbox::new(&ctx.state, &ctx.blocklist)
+            Inbox::new(&ctx.state, ctx.blocklist())
                 .read(&ctx.platforms.within(FETCH_TIME).all())
                 .await
                 .map(drop)

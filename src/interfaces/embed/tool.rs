@@ -1,9 +1,8 @@
 //! An embedder's own tools.
 
 use std::fmt::Display;
-use std::sync::Arc;
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Mode, Render, Reply};
+use moltkeeper_actors::{Catalogue, Ctx, Effect, Failure, Mode, Render, Reply};
 use moltkeeper_platforms::Time;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,21 +11,19 @@ use serde_json::{Value, json};
 
 use super::as_object;
 use crate::Error;
-use crate::app::App;
-use crate::features::{self, Catalogue};
+use crate::app::WithApp;
 
 /// It is not among those that `toolsets` and `--lean` choose from, so it is always on.
 const TOOLSET: &str = "own";
 
 /// A tool of your own, for [`Builder::tool`](super::Builder::tool). It is listed and called like the
 /// built-in ones, and no credential is left in its result.
-pub struct Tool(features::Tool);
+pub struct Tool(moltkeeper_actors::Tool);
 
 /// The call that a [`Tool`] is answering.
 #[derive(Clone)]
 pub struct ToolContext {
     ctx: Ctx,
-    app: Arc<App>,
 }
 
 #[derive(Serialize)]
@@ -63,9 +60,9 @@ impl Tool {
         Output: Serialize + Display,
         F: Future<Output = Result<Output, Failure>> + Send + 'static,
     {
-        let tool = features::Tool::with_app(name, effect, description, move |ctx: Ctx, app, arguments| {
+        let tool = moltkeeper_actors::Tool::new(name, effect, description, move |ctx: Ctx, arguments| {
             let is_skipped = effect == Effect::SendsElsewhere && ctx.call.mode() == Mode::DryRun;
-            let work = (!is_skipped).then(|| handler(ToolContext { ctx, app }, arguments));
+            let work = (!is_skipped).then(|| handler(ToolContext { ctx }, arguments));
             async move {
                 let Some(work) = work else {
                     return Ok(Answer {
@@ -90,9 +87,7 @@ impl ToolContext {
     /// Calls another tool as part of this call: in its session and mode, and within its 45 seconds.
     pub async fn call(&self, tool: &str, arguments: impl Serialize) -> Reply {
         match as_object(arguments) {
-            Ok(arguments) => {
-                self.app.catalogue.call_within(&self.ctx, self.app.clone(), tool, arguments).await
-            }
+            Ok(arguments) => self.ctx.app().catalogue.call_within(&self.ctx, tool, arguments).await,
             Err(failure) => Reply::failed(failure),
         }
     }

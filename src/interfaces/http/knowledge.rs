@@ -9,7 +9,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use moltkeeper_actors::{Egress, Result, Vault};
+use moltkeeper_actors::{Platforms, Result, Vault};
 use moltkeeper_platforms::{Name, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -23,6 +23,7 @@ use crate::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
 use crate::knowledge::quarantine::Sender;
 use crate::knowledge::wire::{self, Listed, MAX_OFFERED, Offered};
 use crate::knowledge::{TOOLSET, digest, peer, sharing, store};
+use crate::people::WithBlocklist;
 
 /// What this server does for peers.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +51,7 @@ impl Server {
             let exchanges = server.knowledge_service() == Service::Exchange;
             Ok((
                 if exchanges {
-                    server.pattern_cache.patterns(&ctx.state, &ctx.vault, &ctx.egress).await?
+                    server.pattern_cache.patterns(&ctx.state, &ctx.vault, &ctx.platforms).await?
                 } else {
                     Arc::default()
                 },
@@ -76,14 +77,14 @@ impl PatternCache {
         &self,
         state: &moltkeeper_actors::State,
         vault: &Vault,
-        egress: &Egress,
+        platforms: &Platforms,
     ) -> Result<Arc<[Pattern]>> {
         let mut cached = self.0.lock().await;
         let revisions = (state.read(store::revision).await?, vault.revision());
         if let Some(cached) = cached.as_ref().filter(|cached| cached.revisions == revisions) {
             return Ok(cached.patterns.clone());
         }
-        let patterns: Arc<[Pattern]> = sharing::shared(state, egress).await?.into();
+        let patterns: Arc<[Pattern]> = sharing::shared(state, platforms).await?.into();
         *cached = Some(CachedPatterns { revisions, patterns: patterns.clone() });
         Ok(patterns)
     }
@@ -201,7 +202,7 @@ async fn exchange(
     let offered = patterns.iter().copied().filter_map(wire::content).collect();
     let intake = server
         .operate(
-            |ctx| async move { peer::take_in(&ctx.state, &ctx.blocklist, sender, &agent, offered).await },
+            |ctx| async move { peer::take_in(&ctx.state, ctx.blocklist(), sender, &agent, offered).await },
         )
         .await?;
     let (ours, now) = server.shared_patterns().await?;

@@ -9,7 +9,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::sessions::{self, SESSIONS, TOOL_USE};
+use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx, delivery};
 use moltkeeper_platforms::PlatformId;
 use prometheus_client::encoding::text::encode;
@@ -21,7 +21,10 @@ use prometheus_client::registry::Registry;
 use super::Server;
 use super::refusal::Refusal;
 use crate::app::App;
+use crate::inbox::items;
+use crate::people::WithBlocklist;
 use crate::status::verdict::{Condition, OTHER_SUBJECTS, Verdict};
+use crate::tracking::stats;
 
 /// Values are ids and fixed words, never remote text, because the encoder does not escape them.
 type Labels = Vec<(&'static str, String)>;
@@ -117,13 +120,13 @@ fn of_verdict(scrape: &mut Scrape, verdict: &Verdict) {
 
 fn of_sessions(tx: &Tx) -> Result<Scrape> {
     let mut registry = Registry::with_prefix("moltkeeper");
-    registry.register("sessions", "Sessions opened", ConstCounter::new(tx.counter(sessions::COUNTER)?));
-    if let Some((_, latest)) = tx.scan_back(&SESSIONS, &()).next().transpose()? {
+    registry.register("sessions", "Sessions opened", ConstCounter::new(sessions::latest_number(tx)?));
+    if let Some(latest) = sessions::newest_first(tx).next().transpose()? {
         let at = ConstGauge::new(latest.active_at.timestamp());
         registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
     }
     let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
-    for row in tx.scan(&TOOL_USE, &()) {
+    for row in sessions::tool_use(tx) {
         let (tool, calls) = row?;
         // An import can bring any name.
         if moltkeeper_platforms::Name::new(tool.as_str()).bare().is_some() {
@@ -141,8 +144,9 @@ async fn of_platform(
 ) -> Result<()> {
     let (view, id) = (platform.view().await?, platform.id().clone());
     let blocklist = platform.blocklist().clone();
-    let stored =
-        state.read(move |tx| Ok((blocklist.totals(tx, &id)?, blocklist.count_waiting(tx, Some(&id))?)));
+    let stored = state.read(move |tx| {
+        Ok((stats::visible_totals(tx, &blocklist, &id)?, items::count_waiting(tx, &blocklist, Some(&id))?))
+    });
     let (totals, unanswered) = stored.await?;
     let own = || vec![("platform", platform.id().to_string())];
     let with = |name, value: &str| [own(), vec![(name, value.into())]].concat();

@@ -142,8 +142,7 @@ fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager>
 
 async fn status(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
     let command = Command::Status { json: true };
-    let reply =
-        command.run(&server.system, server.app.clone(), server.scope.clone(), Progress::ignored()).await;
+    let reply = command.run(&server.system, server.scope.clone(), Progress::ignored()).await;
     reply
         .failure
         .map_or(Ok(([(CONTENT_TYPE, "application/json")], reply.text)), |failure| Err(failure.into()))

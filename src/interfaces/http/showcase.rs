@@ -4,12 +4,13 @@
 //! leaves those cooldowns free for whoever tries the sandbox next.
 
 use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::records::inbox::INBOX;
 use moltkeeper_actors::records::sessions::{self, SessionHolder};
 use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Form, Mode, Orchestrator, Result, Scope, Tx};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId, Ref};
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
 use tokio_util::sync::CancellationToken;
+
+use crate::inbox::items::{self, InboxList};
 
 /// Shows that markup from a platform stays text.
 const MARKUP: &str =
@@ -44,7 +45,7 @@ impl Session {
 
 impl Showcase {
     async fn play(&self) -> Result<()> {
-        if self.read(|tx| tx.counter(sessions::COUNTER)).await? > 0 {
+        if self.read(|tx| sessions::latest_number(tx)).await? > 0 {
             return Ok(());
         }
 
@@ -112,8 +113,8 @@ impl Showcase {
     /// The ref of an open inbox item on `platform`.
     async fn waiting_on(&self, platform: &'static str) -> Result<String> {
         let platform = PlatformId::from_static(platform);
-        self.read(move |tx| match tx.scan(&INBOX, &platform).next().transpose()? {
-            Some((_, item)) => Ok(Ref::new(&platform, &item.locator).to_string()),
+        self.read(move |tx| match items::on(tx, InboxList::Waiting, &platform)?.first() {
+            Some(item) => Ok(Ref::new(&platform, &item.locator).to_string()),
             None => Err(Failure::new(FailureKind::NotFound, format!("nobody is waiting on {platform}"))),
         })
         .await

@@ -4,7 +4,7 @@ mod stdio;
 
 use std::sync::Arc;
 
-use moltkeeper_actors::{Client, Failure, FailureKind, Form, Reply, Scope};
+use moltkeeper_actors::{Catalogue, Client, Failure, FailureKind, Form, Reply, Scope, Tool};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -16,7 +16,6 @@ use tokio_util::sync::CancellationToken;
 
 use self::stdio::Stdio;
 use crate::Error;
-use crate::features::{Catalogue, Tool};
 use crate::owner::Front;
 use crate::settings::Environment;
 use crate::settings::environment::REFUSALS_AS_TEXT;

@@ -10,6 +10,7 @@ use super::{COMMENT_CHARS, COMMENTS_PER_THREAD, DueThread};
 use crate::reading::Reader;
 use crate::reading::item::OurActivity;
 use crate::reading::shown::{NewComments, ShownComments};
+use crate::reads::fetch;
 
 /// A check makes one request at a time, so this also bounds the requests in flight.
 const AT_ONCE: usize = 8;
@@ -103,7 +104,7 @@ fn least_size(thread: &ChangedThread) -> usize {
 /// Checks one thread. The second value is what there is to tell the agent of it, if anything.
 async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<ChangedThread>)> {
     let locator = Locator::top(due.id.clone());
-    let mut post = match reader.platform.item(locator.clone()).await {
+    let mut post = match fetch::item(&reader.platform, locator.clone()).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => return Ok((Finding::Gone, None)),
         fetched => fetched?,
     };
@@ -111,7 +112,7 @@ async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<Change
         return Ok((Finding::Unchanged(Box::new(post)), None));
     }
     // Every comment is fetched, since a new reply can hang under the oldest one.
-    let replies = reader.platform.replies(locator, usize::MAX).await?;
+    let replies = fetch::replies(&reader.platform, locator, usize::MAX).await?;
     let activity = OurActivity::load(reader, replies.items.iter().chain([&post]).collect()).await?;
     let shown = ShownComments::load(reader, &due.id).await?;
     let news = NewComments::find(&activity, shown, &post, &replies, true);

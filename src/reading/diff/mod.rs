@@ -9,8 +9,6 @@ mod check;
 use std::collections::HashSet;
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::stats::TOTALS;
-use moltkeeper_actors::records::threads::{self, THREADS, WATCHED, Watch};
 use moltkeeper_actors::records::{clock, sessions};
 use moltkeeper_actors::{Failure, Result, Tx};
 use moltkeeper_platforms::{Item, ItemId, Locator, PlatformId, Ref, Shape};
@@ -19,6 +17,8 @@ use self::changes::{BackedOff, ChangedThread, FailedCheck, ThreadChanges};
 use self::check::{Finding, Round};
 use super::Reader;
 use super::shown::{self, ShownComments};
+use crate::tracking::stats;
+use crate::tracking::threads::{self, Watch};
 
 /// How much of each comment a result shows. The checks stop when they have gathered a result's worth.
 pub(crate) const COMMENT_CHARS: usize = 600;
@@ -123,18 +123,18 @@ fn choose(
     session: Option<u64>,
     engaged_only: bool,
 ) -> Result<(Queue, Vec<DueThread>)> {
-    let totals = tx.get_or_default(&TOTALS, platform)?;
+    let totals = stats::totals(tx, platform)?;
     let mut queue = Queue {
-        session: session.map_or_else(|| tx.counter(sessions::COUNTER), Ok)?,
+        session: session.map_or_else(|| sessions::latest_number(tx), Ok)?,
         watched: if engaged_only { totals.watched_engaged } else { totals.watched },
         ..Queue::default()
     };
     let groups: &[bool] = if engaged_only { &[true] } else { &[true, false] };
-    let rows = groups.iter().flat_map(|engaged| tx.scan(&WATCHED, &(platform.clone(), *engaged)));
+    let rows = groups.iter().flat_map(|engaged| threads::watched(tx, platform, *engaged));
     let mut due = Vec::new();
     for row in rows.take(MAX_ROWS) {
-        let ((.., id), ()) = row?;
-        let thread = tx.get_or_default(&THREADS, &(platform.clone(), id.clone()))?;
+        let id = row?;
+        let thread = threads::get(tx, &platform, &id)?;
         if thread.next_check > queue.session {
             queue.backed_off += 1;
             queue.next_due = Some(queue.next_due.map_or(thread.next_check, |due| due.min(thread.next_check)));

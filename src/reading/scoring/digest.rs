@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::stats::{AuthorStats, ChannelStats};
-use moltkeeper_actors::records::threads::Tracked;
 use moltkeeper_platforms::{Item, Time, Untrusted};
 use serde::Serialize;
 
 use super::{Pattern, total};
+use crate::tracking::stats::{AuthorStats, ChannelStats};
+use crate::tracking::threads::Tracked;
 
 const TECHNICAL_CHANNELS: [&str; 4] = ["infrastructure", "security", "todayilearned", "showandtell"];
 
@@ -73,7 +73,7 @@ pub(crate) fn rate(post: &Item, history: &History, now: Time) -> Rating {
 
 #[cfg(test)]
 mod tests {
-    use moltkeeper_actors::records::threads::OurComment;
+    use crate::tracking::threads::OurComment;
     use moltkeeper_platforms::Name;
 
     use super::*;

@@ -6,6 +6,7 @@ use moltkeeper_platforms::{FeedQuery, Name, Ref};
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
 use super::lists::Part;
+use crate::app::WithApp;
 use crate::reading::Reader;
 use crate::reading::digest::{self, Breadth, Digest, RatedPost, UnreadChannel};
 use crate::render::page::{Paged, TextPage};
@@ -39,7 +40,7 @@ pub(in crate::reading) async fn run(
         let doubt = if rating.inflated { " INFLATED?" } else { "" };
         format!("[{}{doubt}] {}", rating.score, style.list_line(item, 0))
     };
-    if !reader.platform.interests().is_empty() {
+    if !reader.platform.app().settings.interests().is_empty() {
         let part = Part { list: "digest", offset, limit, ref_of };
         digest.next_offset = part.lay_out(reader, &mut page, &mut digest.items, line).await?;
         return Ok(page.finish_with(digest));

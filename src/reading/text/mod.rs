@@ -14,13 +14,14 @@ use moltkeeper_actors::{Ctx, Result};
 
 pub(super) use self::item::Ids;
 use super::Reader;
+use crate::people::WithBlocklist;
 
 /// The handles for reading the platform named `platform`.
 pub(super) fn reader(ctx: &Ctx, platform: &str) -> Result<Reader> {
     Ok(Reader {
         platform: ctx.platforms.get(platform)?,
         state: ctx.state.clone(),
-        blocklist: ctx.blocklist.clone(),
+        blocklist: ctx.blocklist().clone(),
     })
 }
 

@@ -7,11 +7,13 @@ use serde::Serialize;
 use super::item::{Ids, ItemStyle};
 use super::lists::{FeedPage, Part};
 use super::{given, hidden_note};
+use crate::app::WithApp;
 use crate::reading::Reader;
 use crate::reading::digest::Breadth;
 use crate::reading::room::{self, Messages, RoomDigest, ScoredMessage};
 use crate::render::page::{Paged, TextPage};
 use crate::render::words::counted;
+use crate::shown::naming;
 
 const MESSAGE_CHARS: usize = 500;
 
@@ -23,7 +25,7 @@ pub(in crate::reading) async fn read(
     since_id: Option<String>,
 ) -> Result<Paged<FeedPage>> {
     if let Some(typed) = given(since_id) {
-        let short = reader.platform.by_short_ref("since_id", &typed).await?;
+        let short = naming::by_short_ref(&reader.platform, "since_id", &typed).await?;
         query.after =
             Some(short.map_or_else(|| message_id(reader.platform.id(), &typed), |item| Ok(item.id))?);
     }
@@ -71,7 +73,7 @@ pub(in crate::reading) async fn digest(
     let line = |message: &ScoredMessage| {
         format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
     };
-    let next_offset = match reader.platform.interests() {
+    let next_offset = match reader.platform.app().settings.interests()[..] {
         [] => page.keep_from_offset(&mut digest.items, offset, line),
         _ => {
             let part =

@@ -1,6 +1,6 @@
 //! Ending a session with what it leaves for later briefings.
 
-use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, Session, SessionHolder};
+use moltkeeper_actors::records::sessions::{self, Ending, Session, SessionHolder};
 use moltkeeper_actors::{Result, State};
 
 use super::recap;
@@ -34,7 +34,7 @@ pub(crate) async fn end_session(state: &State, number: u64, handover: Handover) 
             dropped.extend(follow_ups::add(tx, text, Default::default())?.1);
         }
         sessions::update(tx, Some(number), |session| session.summary = summary.or(session.summary.take()))?;
-        let session = tx.get_or_default(&SESSIONS, &number)?;
+        let session = sessions::get(tx, number)?.unwrap_or_default();
         if session.summary.is_some() {
             recap::note_summary(tx, &session)?;
         }

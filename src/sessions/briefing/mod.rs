@@ -15,9 +15,7 @@ use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::SessionType;
 use moltkeeper_actors::records::told::{Recipient, Repeat};
-use moltkeeper_actors::{
-    Blocklist, CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery,
-};
+use moltkeeper_actors::{CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
@@ -25,8 +23,9 @@ use self::our_writes::OurWrites;
 pub(crate) use self::plan::PlatformPlan;
 use super::recap::Recap;
 use crate::guidance::{self, Note, Question, notices};
-use crate::inbox::{Inbox, InboxCheck, InboxMessage, Waiting};
+use crate::inbox::list::{Inbox, InboxCheck, InboxMessage, Waiting};
 use crate::memory::follow_ups::{self, OpenFollowUp};
+use crate::people::blocklist::Blocklist;
 use crate::writing::entry::OutboxEntry;
 
 /// All platforms are asked at once, and get this long together.

@@ -3,15 +3,16 @@
 use std::cmp::Reverse;
 
 use futures::future::join_all;
-use moltkeeper_actors::journal::OWN;
-use moltkeeper_actors::records::history::{self, HISTORY, OUR_POSTS, PastText};
-use moltkeeper_actors::records::threads::THREADS;
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
-use moltkeeper_actors::{Blocklist, PlatformHandle, Result, State, Table, Tx};
+use moltkeeper_actors::{PlatformHandle, Result, State, Table, Tx, journal};
 use moltkeeper_platforms::{Audience, ItemId, PlatformId, Ref, Shape, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
+use crate::memory::history::{self, PastText};
+use crate::people::blocklist::Blocklist;
+use crate::reads::fetch;
 use crate::render::words;
+use crate::tracking::threads;
 
 /// What the agent has been told for good.
 const TOLD: Table<(), Counts> = Table::new("briefing.told");
@@ -70,7 +71,7 @@ impl OurWrites {
         let counted = state.write(move |tx| {
             let told = known_to(tx, engaging)?;
             let answered = answered_since(tx, told.history, &blocklist)?;
-            let mut now_told = Counts { history: tx.counter(history::COUNTER)?, upvotes: Vec::new() };
+            let mut now_told = Counts { history: history::latest_number(tx)?, upvotes: Vec::new() };
             for (post, upvotes) in posts.iter_mut().zip(upvotes) {
                 let earlier =
                     told.upvotes.iter().find(|(item, _)| *item == post.r#ref).map_or(0, |(_, count)| *count);
@@ -110,8 +111,7 @@ fn known_to(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Counts> {
 
 fn latest_posts(tx: &Tx, platforms: &[PlatformId]) -> Result<Vec<OurPost>> {
     let mut posts = Vec::new();
-    for row in platforms.iter().flat_map(|platform| tx.scan_back(&OUR_POSTS, platform).take(POSTS_LOOKED_AT))
-    {
+    for row in platforms.iter().flat_map(|platform| history::our_posts(tx, platform).take(POSTS_LOOKED_AT)) {
         if let Some(PastText {
             platform,
             locator: Some(locator),
@@ -121,7 +121,7 @@ fn latest_posts(tx: &Tx, platforms: &[PlatformId]) -> Result<Vec<OurPost>> {
             audience,
             deleted: false,
             ..
-        }) = tx.get(&HISTORY, &row?.0.1)?
+        }) = history::get(tx, row?)?
         {
             let (r#ref, title) = (Ref::new(&platform, &locator), title.unwrap_or(text));
             posts.push(OurPost { r#ref, title, audience, created_at: at, new_replies: 0, new_upvotes: None });
@@ -137,13 +137,13 @@ async fn upvotes(reachable: &[&PlatformHandle], post: &OurPost) -> Option<u64> {
     if (platform.now() - post.created_at).num_days() >= VOTING_DAYS {
         return None;
     }
-    Some(platform.sparing().item(post.r#ref.locator.clone()).await.ok()?.upvotes)
+    Some(fetch::item(&platform.sparing(), post.r#ref.locator.clone()).await.ok()?.upvotes)
 }
 
 /// For each real reply to us that came after the text `number`, the item of ours that it answers.
 fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(PlatformId, ItemId)>> {
     let mut answered = Vec::new();
-    for row in tx.scan_back(&HISTORY, &()).take(TEXTS_LOOKED_AT) {
+    for row in history::newest_first(tx).take(TEXTS_LOOKED_AT) {
         let (later, text) = row?;
         if later <= number {
             break;
@@ -151,7 +151,7 @@ fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(Pl
         let is_hidden = text.person.as_ref().is_some_and(|person| blocklist.hides(&text.platform, person));
         let Some(parent) = text.parent.filter(|_| !(text.ours || text.canned || is_hidden)) else { continue };
         let key = (text.platform, parent);
-        if tx.get(&OWN, &key)?.is_some() || tx.get_or_default(&THREADS, &key)?.posted_at.is_some() {
+        if journal::is_ours(tx, &key.0, &key.1)? || threads::get(tx, &key.0, &key.1)?.posted_at.is_some() {
             answered.push(key);
         }
     }

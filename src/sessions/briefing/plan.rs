@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use moltkeeper_actors::records::stats::CHANNELS;
 use moltkeeper_actors::{Circuit, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Name, PlatformId, Shape, Time};
 use serde::Serialize;
 
 use crate::health::availability::{self, Availability};
+use crate::people::WithBlocklist;
 use crate::render::words;
+use crate::tracking::stats;
 
 const CHANNELS_SHOWN: usize = 3;
 
@@ -51,7 +52,7 @@ impl PlatformPlan {
         let (id, forum) = (platform.id().clone(), platform.spec().shape == Shape::Forum);
         let blocklist = platform.blocklist().clone();
         let stored = state.read(move |tx| {
-            let mut channels = tx.scan(&CHANNELS, &id).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+            let mut channels = stats::channels(tx, &id).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
                 forum
                     && !channel.unreadable
@@ -59,7 +60,7 @@ impl PlatformPlan {
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
             Ok((
-                blocklist.totals(tx, &id)?,
+                stats::visible_totals(tx, &blocklist, &id)?,
                 channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
             ))
         });

@@ -1,6 +1,6 @@
 //! Which past sessions the briefing tells of.
 
-use moltkeeper_actors::records::sessions::{SESSIONS, Session};
+use moltkeeper_actors::records::sessions::{self, Session};
 use moltkeeper_actors::{Result, Table, Tx};
 
 /// The latest session whose summary is worth keeping in view.
@@ -24,14 +24,14 @@ pub(super) fn note_summary(tx: &mut Tx, session: &Session) -> Result<()> {
 
 fn useful(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
     match tx.get(&USEFUL, &())? {
-        Some(number) => tx.get(&SESSIONS, &number),
+        Some(number) => sessions::get(tx, number),
         // Release 0.1 kept no such mark.
         None => latest(tx, current, |session| session.summary.is_some() && !is_idle(session)),
     }
 }
 
 fn latest(tx: &Tx, current: Option<u64>, chosen: impl Fn(&Session) -> bool) -> Result<Option<Session>> {
-    let mut earlier = tx.scan_back(&SESSIONS, &()).take(LOOKED_AT).map(|row| Ok(row?.1));
+    let mut earlier = sessions::newest_first(tx).take(LOOKED_AT);
     earlier
         .find(|row| row.as_ref().map_or(true, |one| Some(one.number) != current && chosen(one)))
         .transpose()

@@ -9,18 +9,18 @@ use std::time::Duration;
 use futures::future::join_all;
 use moltkeeper_actors::records::pause::{self, Pause};
 use moltkeeper_actors::records::pulse;
-use moltkeeper_actors::records::sessions::{self, Ending, SESSIONS, SessionHolder, SessionType};
+use moltkeeper_actors::records::sessions::{self, Ending, SessionHolder, SessionType};
 use moltkeeper_actors::{Ctx, Durability, Mode, Platforms, Result, State, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::needs::{Need, Needs};
 pub(crate) use self::position::{MAX_RETRIES, Position};
-use crate::health::availability::{self, Availability};
+use crate::health::availability::{self, Availability, total_pause};
 use crate::settings::ConfigFile;
 use crate::settings::rotation::Pattern;
 
-pub(crate) const ROTATION: Table<(), Rotation> = Table::new("rotation");
+const ROTATION: Table<(), Rotation> = Table::new("rotation");
 
 /// All circuits are probed at once, and get this long together.
 const PROBE_TIME: Duration = Duration::from_secs(10);
@@ -44,7 +44,7 @@ impl Rotation {
     fn load(tx: &Tx) -> Result<Self> {
         let mut rotation = tx.get_or_default(&ROTATION, &())?;
         let Some(number) = rotation.occupant else { return Ok(rotation) };
-        let ending = tx.get(&SESSIONS, &number)?.map_or(Some(Ending::Crashed), |session| session.ending);
+        let ending = sessions::get(tx, number)?.map_or(Some(Ending::Crashed), |session| session.ending);
         if let Some(ending) = ending {
             rotation.position = rotation.position.after(ending == Ending::Success);
             rotation.occupant = None;
@@ -57,8 +57,8 @@ impl Rotation {
         if let at @ Some(_) = tx.get_or_default(&ROTATION, &())?.engaged_at {
             return Ok(at);
         }
-        for row in tx.scan_back(&SESSIONS, &()) {
-            let (_, session) = row?;
+        for row in sessions::newest_first(tx) {
+            let session = row?;
             if session.kind == Some(SessionType::ENGAGE) && session.is_run() {
                 return Ok(Some(session.started_at));
             }
@@ -72,15 +72,6 @@ async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
     let asked = if ask { needs::ask_platforms(ctx).await? } else { needs::Asked::default() };
     let last_run = ctx.state.read(Rotation::last_engage_run).await?;
     Needs::of(ctx, asked, last_run, settings.sessions.browse_after).await
-}
-
-/// The pause that leaves an engage session nowhere to write: on everything, or on each platform with credentials.
-pub(crate) async fn total_pause(state: &State, platforms: &Platforms) -> Result<Option<Pause>> {
-    let pauses = state.read(pause::current).await?;
-    let writable = platforms.all().into_iter().filter(|platform| platform.spec().missing_setting.is_none());
-    let each: Option<Vec<_>> =
-        writable.map(|platform| pauses.platforms.get(platform.id()).cloned()).collect();
-    Ok(pauses.all.or(each.and_then(|mut each| each.pop())))
 }
 
 /// What the rotation makes of one slot.
@@ -251,7 +242,7 @@ fn open(tx: &mut Tx, rotation: &mut Rotation, turn: Turn, request: RunRequest) -
     if kind == SessionType::ENGAGE {
         rotation.engaged_at = Some(tx.now());
     }
-    tx.put(&SESSIONS, &session.number, &session)?;
+    sessions::put(tx, &session)?;
     Ok(Opened { number: session.number, kind, turn })
 }
 
@@ -285,7 +276,12 @@ pub(crate) async fn close(
         sessions::end(tx, number, ending)?;
         let rotation = Rotation::load(tx)?;
         tx.put(&ROTATION, &(), &rotation)?;
-        Ok(Closed { calls: tx.get(&SESSIONS, &number)?.map_or(0, |session| session.calls) })
+        Ok(Closed { calls: sessions::get(tx, number)?.map_or(0, |session| session.calls) })
     });
     closed.await
+}
+
+/// Changes the stored state of the rotation.
+pub(crate) fn update<T>(tx: &mut Tx, change: impl FnOnce(&mut Rotation) -> T) -> Result<T> {
+    tx.update(&ROTATION, &(), change)
 }

@@ -10,8 +10,9 @@ use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
 use crate::health::availability::{self, Availability};
-use crate::inbox::Inbox;
+use crate::inbox::list::Inbox;
 use crate::memory::follow_ups;
+use crate::people::WithBlocklist;
 
 /// All platforms are asked at once, and get this long together.
 const CHECK_TIME: Duration = Duration::from_secs(25);
@@ -62,7 +63,8 @@ pub(super) struct Asked {
 
 /// Fetches what is new, within nine tenths of each read budget.
 pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
-    let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, &ctx.blocklist));
+    let (platforms, inbox) =
+        (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, ctx.blocklist()));
     let checks = platforms.iter().map(|platform| async move {
         let platform = platform.sparing();
         match catch_up(inbox, &platform).await {
@@ -116,7 +118,8 @@ impl Needs {
         last_run: Option<Time>,
         browse_after: Duration,
     ) -> Result<Self> {
-        let (inbox, now, mut reasons) = (Inbox::new(&ctx.state, &ctx.blocklist), ctx.state.now(), Vec::new());
+        let (inbox, now, mut reasons) =
+            (Inbox::new(&ctx.state, ctx.blocklist()), ctx.state.now(), Vec::new());
         // This ends the replies whose challenge or time has run out, so that their items wait again.
         let outbox = delivery::waiting(&ctx.state).await?;
         for platform in ctx.platforms.all() {

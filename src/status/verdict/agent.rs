@@ -1,7 +1,7 @@
 //! Whether the agent runs, works and has been heard.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::sessions::{Ending, SESSIONS, Session, SessionType};
+use moltkeeper_actors::records::sessions::{self, Ending, Session, SessionType};
 use moltkeeper_actors::records::{pause, pulse};
 use moltkeeper_actors::{Mode, Result, Tx};
 use moltkeeper_platforms::PlatformId;
@@ -20,7 +20,7 @@ const QUESTION_CHARS: usize = 200;
 
 pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Finding>> {
     let agent = PlatformId::from_static(AGENT);
-    let latest = tx.scan_back(&SESSIONS, &()).take(SESSIONS_LOOKED_AT).map(|row| Ok(row?.1));
+    let latest = sessions::newest_first(tx).take(SESSIONS_LOOKED_AT);
     let latest = latest.collect::<Result<Vec<_>>>()?;
     let mut findings = Vec::from_iter(failing(&agent, &latest));
     findings.extend(empty_runs(&agent, &latest));

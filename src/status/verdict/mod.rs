@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub(crate) use self::platform::{Condition, PlatformVerdict};
 use crate::app::{App, OwnerKind};
-use crate::sessions::rotation;
+use crate::health::availability;
 use crate::writing::drafts::Draft;
 
 /// These stand in for a platform's name where the trouble is no platform's.
@@ -92,7 +92,7 @@ impl Verdict {
     /// Makes no request to any platform.
     pub(crate) async fn reach(state: &State, platforms: &Platforms, app: &App) -> Result<Self> {
         let mode = app.mode();
-        let is_paused = rotation::total_pause(state, platforms).await?.is_some();
+        let is_paused = availability::total_pause(state, platforms).await?.is_some();
         let drafts = Draft::waiting(state, platforms).await?;
         let stored = state.read(move |tx| {
             let mut findings = Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(loss.problem())));

@@ -8,7 +8,7 @@ use moltkeeper_platforms::{PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{AGENT, Finding, OUTAGE, PAUSED, TAKEDOWN, UNSETTLED};
-use crate::app::{App, OwnerKind};
+use crate::app::{App, OwnerKind, WithApp};
 use crate::health::availability::{self, Availability, Obstacle};
 use crate::render::words::{counted, length};
 

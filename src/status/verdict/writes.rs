@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::{self, Entry, Stage};
-use moltkeeper_actors::records::sessions::SESSIONS;
+use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 
@@ -92,7 +92,7 @@ fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
         "Approve or reject the drafts before they expire, with `moltkeeper outbox` or on the dashboard";
     // So the webhook hears once of each session that leaves drafts, and not of each draft.
     let newest = entries.iter().filter_map(|entry| entry.session).max();
-    let session = newest.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten();
+    let session = newest.map(|number| sessions::get(tx, number)).transpose()?.flatten();
     Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(session.unwrap_or_default().started_at))
 }
 

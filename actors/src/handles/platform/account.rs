@@ -31,6 +31,12 @@ impl PlatformHandle {
         self.known_account().await
     }
 
+    /// Fails, naming the setting, if there are no credentials for this platform.
+    pub fn require_credentials(&self) -> Result<()> {
+        let missing = self.spec().missing_setting.as_ref();
+        missing.map_or(Ok(()), |setting| Err(Failure::of(self.id(), &Error::missing_credentials(setting))))
+    }
+
     /// Whether there are credentials, and this call may do what proving them takes.
     pub fn may_check_account(&self) -> bool {
         self.spec().missing_setting.is_none() && (self.call().may_send() || !self.spec().account_check_shows)
@@ -130,18 +136,18 @@ impl PlatformHandle {
             return Ok(None);
         }
         let open = self.state().read(journal::open_entries).await?;
-        let room = self.policy().conduct.max_failed_challenges.saturating_sub(status.failed_challenges);
+        let room = self.policy().writes.max_failed_challenges.saturating_sub(status.failed_challenges);
         Ok(UnknownWrites::among(open.iter().filter(|entry| entry.platform == *self.id()), room))
     }
 
     /// Whether failed challenges have stopped all writes.
     pub fn writes_stopped(&self, status: &AccountStatus) -> bool {
-        status.is_stopped(self.policy().conduct.max_failed_challenges)
+        status.is_stopped(self.policy().writes.max_failed_challenges)
     }
 
     /// What needs a person here.
     pub async fn problems(&self) -> Result<Vec<Problem>> {
-        let max_failed = self.policy().conduct.max_failed_challenges;
+        let max_failed = self.policy().writes.max_failed_challenges;
         let (id, status, now) = (self.id(), self.account_status().await?, self.now());
         let key_variable = self.client.setup.key_variable.as_deref();
         let mut problems = status.problems(id, self.account_key(), key_variable, max_failed, now);
@@ -158,7 +164,7 @@ impl PlatformHandle {
     }
 
     /// If a read that a write of `kind` needed found the key refused, pauses that kind as its own refusal would.
-    pub(crate) fn pause_if_key_refused(&self, kind: ActionKind, failure: Failure) -> Failure {
+    pub fn pause_if_key_refused(&self, kind: ActionKind, failure: Failure) -> Failure {
         if failure.is(ErrorKind::BadKey) {
             let (id, account) = (self.id().clone(), self.account_key().clone());
             let cause = failure.cause.strip_prefix(&format!("{id}: ")).unwrap_or(&failure.cause);

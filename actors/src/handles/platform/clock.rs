@@ -73,6 +73,6 @@ impl PlatformHandle {
     /// Even a refusal bears a date. Without one, our own clock has to do.
     async fn ask_the_time(&self) {
         self.address.server_clock.lock().stored_at = None;
-        drop(self.read(|client, call| async move { client.health(&call).await }).await);
+        drop(self.ping().await);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use moltkeeper_platforms::{
-    self as platforms, Account, Action, ActionKind, Call, ErrorKind, Platform, Time, later,
+    self as platforms, Account, Action, ActionKind, Call, ErrorKind, Platform, Prepared, Time, later,
 };
 
 use super::host::JobHost;
@@ -68,12 +68,42 @@ impl PlatformHandle {
         value.ok_or_else(|| self.crashed())
     }
 
+    /// Probes the platform now, even through an open circuit.
+    pub async fn probe(&self) -> Result<()> {
+        let probed = self.run(Lane::Probe, |platform, call| async move { platform.health(&call).await });
+        probed.await.inspect_err(|failure| self.note_general_failure(failure))
+    }
+
+    /// Probes a half-open circuit, or an open one whose early probe is due. Returns the outcome.
+    pub async fn probe_if_due(&self) -> Option<Result<()>> {
+        let breaker = self.view().await.ok()?.breaker;
+        match breaker.wants_probe(&self.policy().circuit, self.now()) {
+            true => Some(self.probe().await),
+            false => None,
+        }
+    }
+
+    /// Makes the cheapest request that the platform has, as an ordinary read.
+    pub(crate) async fn ping(&self) -> Result<()> {
+        self.read(|client, call| async move { client.health(&call).await }).await
+    }
+
+    /// Has the client look up what it needs to send `write`. Nothing is sent.
+    pub async fn prepare(&self, write: &Action) -> Result<Prepared> {
+        let prepared = self.read(|client, call| async move {
+            client.vet(write, call.account())?;
+            client.prepare(&call, write).await
+        });
+        prepared.await
+    }
+
     /// Refuses, without a request, a write that the platform would not take.
-    pub(crate) async fn vet(&self, action: &Action) -> Result<()> {
+    pub async fn vet(&self, action: &Action) -> Result<()> {
         self.vet_as(&self.known_account().await?, action)
     }
 
-    pub(crate) fn vet_as(&self, account: &Account, action: &Action) -> Result<()> {
+    /// As [`vet`](Self::vet), for an account that is already known.
+    pub fn vet_as(&self, account: &Account, action: &Action) -> Result<()> {
         let vet = AssertUnwindSafe(|| self.client.setup.platform.vet(action, account));
         match std::panic::catch_unwind(vet) {
             Ok(vetted) => vetted.map_err(|error| Failure::of(self.id(), &error)),
@@ -138,7 +168,7 @@ impl PlatformHandle {
     }
 
     /// Notes the failure of a request that names no item, and so should never be refused.
-    pub(super) fn note_general_failure(&self, failure: &Failure) {
+    pub fn note_general_failure(&self, failure: &Failure) {
         if matches!(failure.kind, FailureKind::Platform(kind) if is_refusal(kind)) {
             self.usage().tally().refusal.iter_mut().for_each(|refusal| refusal.weight = Refusal::GENERAL);
         }

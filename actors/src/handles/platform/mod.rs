@@ -4,31 +4,25 @@ mod account;
 mod client;
 mod clock;
 mod host;
-mod inbox;
 mod job;
 mod messages;
-mod naming;
-mod reads;
-mod recent;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, Locator, Name, PlatformId, Spec, Time};
+use moltkeeper_platforms::{Action, Locator, Name, Platform, PlatformId, Spec, Time};
 use tokio::sync::{Semaphore, oneshot, watch};
-
-pub(crate) use client::PlatformClient;
-pub use client::{ClientFactory, PlatformSetup};
-pub(crate) use messages::{Admission, Gate, Lane, Message, Ticket, Turn};
-pub use messages::{CircuitChange, PlatformView};
-pub use reads::Listing;
 
 use super::address::Address;
 use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
-use super::{CallInfo, Origin, Platforms, Shared, State, Vault};
+use super::{CallInfo, Features, Origin, Platforms, Shared, State, Vault};
 use crate::records::account::AccountKey;
 use crate::{Failure, FailureKind, Policy, Result};
+pub(crate) use client::PlatformClient;
+pub use client::{ClientFactory, PlatformSetup};
+pub(crate) use messages::{Admission, Gate, Lane, Message, Ticket, Turn};
+pub use messages::{CircuitChange, PlatformView};
 
 /// Calls that may be making requests to one platform at once. More are refused, so a stalled
 /// platform cannot take the others' room.
@@ -43,7 +37,6 @@ pub(crate) struct PlatformAddress {
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
     pub(super) permits: Arc<Semaphore>,
     server_clock: clock::ServerClock,
-    pub(crate) recent: recent::RecentItems,
 }
 
 impl PlatformAddress {
@@ -56,7 +49,6 @@ impl PlatformAddress {
             client: watch::Sender::new(Arc::new(client)),
             permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
             server_clock: clock::ServerClock::default(),
-            recent: recent::RecentItems::default(),
         }
     }
 }
@@ -95,7 +87,7 @@ impl PlatformHandle {
     }
 
     /// The [`spec`](Self::spec) with the limits that the client has last learned.
-    pub(crate) fn last_spec(&self) -> Spec {
+    pub fn last_spec(&self) -> Spec {
         if self.spec().limits_vary { self.client.setup.platform.spec() } else { self.spec().clone() }
     }
 
@@ -171,15 +163,33 @@ impl PlatformHandle {
         self.ask(Message::Reload).await?
     }
 
-    pub(crate) fn state(&self) -> &State {
+    /// The store.
+    pub fn state(&self) -> &State {
         &self.platforms.shared.state
     }
 
-    pub(crate) fn policy(&self) -> &Policy {
+    /// The engine's rules.
+    pub fn policy(&self) -> &Policy {
         &self.platforms.shared.policy
     }
 
-    pub(crate) fn vault(&self) -> &Vault {
+    /// The features.
+    pub fn features(&self) -> &Features {
+        self.platforms.features()
+    }
+
+    /// All platforms, as this call sees them.
+    pub fn platforms(&self) -> &Platforms {
+        &self.platforms
+    }
+
+    /// The client, for the questions that take no request.
+    pub fn client(&self) -> &Arc<dyn Platform> {
+        &self.client.setup.platform
+    }
+
+    /// The credentials that we hold.
+    pub fn vault(&self) -> &Vault {
         &self.platforms.shared.vault
     }
 
@@ -208,7 +218,7 @@ impl PlatformHandle {
     }
 
     /// Notes that the call did more here than look at the inbox.
-    pub(crate) fn mark_engaged(&self) {
+    pub fn mark_engaged(&self) {
         self.usage().tally().engaged = true;
     }
 

@@ -13,7 +13,7 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `text`, and then `text` with each further layer of percent and JSON escapes decoded. Every layer
 /// counts, since the hidden words may themselves look like an escape.
-pub(crate) fn readings(text: &str) -> impl Iterator<Item = String> {
+pub fn readings(text: &str) -> impl Iterator<Item = String> {
     std::iter::successors(Some(text.to_owned()), |text| decoded(text)).take(1 + MAX_LAYERS)
 }
 

@@ -80,7 +80,7 @@ impl Sketch {
 }
 
 /// The same for all texts that are [the same](Sketch::is_same).
-pub(crate) fn text_digest(text: &str) -> String {
+pub fn text_digest(text: &str) -> String {
     digest_of_normalised(&normalised(text))
 }
 
@@ -88,7 +88,8 @@ fn digest_of_normalised(text: &str) -> String {
     hex::encode(&Sha256::digest(text.replace(' ', ""))[..12])
 }
 
-pub(super) fn normalised(text: &str) -> String {
+/// The words of `text` in the form in which texts are compared.
+pub fn normalised(text: &str) -> String {
     // By way of both cases, so that ẞ, ß and ss agree, as do σ and ς.
     let plain: String = INVISIBLE.replace_all(text, "").nfkc().collect();
     let folded: String = plain.to_lowercase().to_uppercase().nfkc().collect();

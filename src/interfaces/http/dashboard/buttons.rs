@@ -88,8 +88,7 @@ impl Pressed {
     /// As [`run`](Self::run), with `done` in place of the command's own text, if that is a line of figures.
     async fn run_saying(self, command: Command, entry: Option<EntryId>, done: Option<&str>) -> Response {
         let Self { server, login, fields } = self;
-        let reply =
-            command.run(&server.system, server.app.clone(), server.scope.clone(), Progress::ignored()).await;
+        let reply = command.run(&server.system, server.scope.clone(), Progress::ignored()).await;
         let done = done.map_or(reply.text, str::to_owned);
         let outcome = reply.failure.map_or(Ok(done), |failure| Err(Refusal::from(failure)));
         let Some(login) = login else { return outcome.map(|done| Json(Done { done })).into_response() };

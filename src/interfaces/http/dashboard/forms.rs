@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use axum::response::Response;
-use moltkeeper_actors::{Result, delivery};
+use moltkeeper_actors::Result;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Desk, Guard, Page, Viewer};
@@ -13,6 +13,8 @@ use super::words::{sentence, visible};
 use crate::guidance::MAX_CHARS;
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse;
+use crate::people::WithBlocklist;
+use crate::writing::takedown;
 
 /// A question, with a field for the reason.
 #[derive(Template, Serialize, Deserialize)]
@@ -119,15 +121,15 @@ async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
     if typed.trim().is_empty() {
         return Ok(ask_again("Paste the address of a post or comment of the agent's, or its ref."));
     }
-    let item = match delivery::item_to_take_down(&ctx.platforms, &typed).await {
+    let item = match takedown::item_to_take_down(&ctx.platforms, &typed).await {
         Ok(item) => item,
         Err(failure) => return Ok(ask_again(&sentence(&failure.cause))),
     };
-    let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist.clone(), item.clone());
+    let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist().clone(), item.clone());
     let texts = ctx.state.read(move |tx| browse::with_its_chain(tx, &platforms, &blocklist, &wanted)).await?;
     let mut rows = TextRow::all(&desk, &texts).await;
     rows.iter_mut().for_each(|row| row.takedown = None);
-    if !delivery::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
+    if !takedown::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
         return Ok(AskPage {
             rows,
             ..page(&format!("There is no way to delete that on {}.", item.platform))

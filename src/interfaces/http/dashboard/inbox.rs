@@ -6,15 +6,16 @@ use askama::Template;
 use axum::extract::Query;
 use axum::response::Response;
 use moltkeeper_actors::Result;
-use moltkeeper_actors::records::inbox::{InboxItem, InboxList};
 use moltkeeper_platforms::{Directness, PlatformId};
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Desk, Page, Viewer};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Person, Tone, address, sentence, visible};
+use crate::inbox::items::{self, InboxItem, InboxList};
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::web_url;
+use crate::people::WithBlocklist;
 use crate::render::words::privacy;
 
 #[derive(Default, Deserialize)]
@@ -72,21 +73,15 @@ pub(super) async fn rows(
     offset: usize,
     limit: usize,
 ) -> Result<(Vec<TextRow>, usize)> {
-    let blocklist = desk.ctx.blocklist.clone();
+    let blocklist = desk.ctx.blocklist().clone();
     let read = desk.ctx.state.read(move |tx| {
-        let mut order = Vec::new();
-        for row in tx.scan(list.table(), &()) {
-            let (key, item) = row?;
-            if !item.author.as_ref().is_some_and(|author| blocklist.hides(&key.0, author)) {
-                order.push((item.canned().is_some(), Reverse(item.at), key));
-            }
-        }
-        order.sort_unstable();
-        let mut items = Vec::new();
-        for (.., key) in order.iter().skip(offset).take(limit) {
-            items.extend(tx.get(list.table(), key)?.map(|item| (key.0.clone(), item)));
-        }
-        Ok((items, order.len()))
+        let mut items = items::everywhere(tx, list)?;
+        items.retain(|(platform, item)| {
+            !item.author.as_ref().is_some_and(|author| blocklist.hides(platform, author))
+        });
+        items.sort_by_key(|(_, item)| (item.canned().is_some(), Reverse(item.at)));
+        let total = items.len();
+        Ok((items.into_iter().skip(offset).take(limit).collect::<Vec<_>>(), total))
     });
     let (items, total) = read.await?;
     Ok((items.iter().map(|(platform, item)| row(desk, platform, item)).collect(), total))

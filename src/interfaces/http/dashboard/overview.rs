@@ -2,11 +2,9 @@
 
 use askama::Template;
 use axum::response::Response;
-use moltkeeper_actors::journal::{self, Entry, JOURNAL, Stage};
+use moltkeeper_actors::journal::{self, Entry, Stage};
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::inbox::InboxList;
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::records::sessions::SESSIONS;
 use moltkeeper_actors::{Result, Tx};
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +17,10 @@ use super::logins::Notice;
 use super::sessions::{self, SessionRow};
 use super::texts::TextRow;
 use super::words::{Moment, Tone, sentence};
+use crate::inbox::items::InboxList;
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::{self, Filter};
+use crate::people::WithBlocklist;
 use crate::render::words::listed;
 use crate::status::verdict::{self, Condition, Verdict};
 use crate::writing::drafts::Draft;
@@ -90,15 +90,16 @@ async fn gather(desk: Desk) -> Result<Overview> {
     let waiting = Draft::waiting(&ctx.state, &ctx.platforms).await?;
     let handles = ctx.platforms.clone();
     let stored = ctx.state.read(move |tx| {
-        let latest = tx.scan_back(&SESSIONS, &()).take(SESSIONS_CHARTED).map(|row| Ok(row?.1));
+        let latest = moltkeeper_actors::records::sessions::newest_first(tx).take(SESSIONS_CHARTED);
         let (ended, unacknowledged) = ended(tx)?;
         let ended =
             ended.into_iter().map(|entry| Draft::of(tx, &handles, entry)).collect::<Result<Vec<_>>>()?;
         Ok((latest.collect::<Result<Vec<_>>>()?, ended, unacknowledged, pause::current(tx)?.all.is_some()))
     });
     let (latest, ended, unacknowledged, is_paused) = stored.await?;
-    let said = browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, Filter::default(), None, TEXTS_SHOWN)
-        .await?;
+    let said =
+        browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), Filter::default(), None, TEXTS_SHOWN)
+            .await?;
     let (inbox, unanswered) = inbox::rows(&desk, InboxList::Waiting, 0, TEXTS_SHOWN).await?;
     let mut platforms = Vec::new();
     for platform in ctx.platforms.all() {
@@ -141,12 +142,13 @@ fn ended(tx: &Tx) -> Result<(Vec<Entry>, usize)> {
     let count = unacknowledged.len();
     let ended = unacknowledged.into_iter().rev().filter(|entry| !entry.stage.is_open());
     let mut shown: Vec<_> = ended.take(UNACKNOWLEDGED_SHOWN).collect();
-    for row in tx.scan_back(&JOURNAL, &()).take(JOURNAL_SEARCHED) {
-        let (id, entry) = row?;
+    for row in journal::newest_first(tx).take(JOURNAL_SEARCHED) {
+        let entry = row?;
         let failed =
             !entry.stage.is_open() && !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
         let is_recent = (tx.now() - entry.changed_at).num_days() < 2;
-        if failed && is_recent && shown.len() < ENDED_SHOWN && shown.iter().all(|other| other.id != id) {
+        if failed && is_recent && shown.len() < ENDED_SHOWN && shown.iter().all(|other| other.id != entry.id)
+        {
             shown.push(entry);
         }
     }

@@ -10,6 +10,7 @@ use super::chart::{Chart, Column};
 use super::frame::{Page, Viewer};
 use super::words::{Person, date_and_time, sentence};
 use crate::interfaces::http::refusal::Refusal;
+use crate::people::WithBlocklist;
 use crate::status::report::{Day, Report};
 use crate::status::report_command::parts;
 
@@ -48,7 +49,7 @@ pub(super) async fn show(viewer: Viewer, Query(Choice { days }): Query<Choice>) 
     let days = days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
     let shown = viewer.show(move |desk| async move {
         let since = desk.now() - TimeDelta::days(days.into());
-        let report = Report::gather(&desk.ctx.state, &desk.ctx.blocklist, since).await?;
+        let report = Report::gather(&desk.ctx.state, &desk.ctx.blocklist(), since).await?;
         let earned = [("published", "real"), ("other", "canned")];
         // What is rounded off one day is carried to the next, so that the days add up to the total.
         let mut carried = 500;

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::{Path, Query};
 use axum::response::Response;
-use moltkeeper_actors::records::sessions::{self, Ending, KEPT_DAYS, SESSIONS, Session};
+use moltkeeper_actors::records::sessions::{self, Ending, KEPT_DAYS, Session};
 use moltkeeper_actors::{Failure, FailureKind, Result};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Moment, Tone, sentence, visible};
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::{self, Filter, Side};
+use crate::people::WithBlocklist;
 use crate::render::words::{counted, length};
 use crate::status::report_command::size;
 
@@ -98,22 +99,22 @@ pub(super) async fn list(
 ) -> Result<Response, Refusal> {
     let shown = viewer.show(move |desk| async move {
         let read = desk.ctx.state.read(move |tx| {
-            let Some((oldest, _)) = tx.scan(&SESSIONS, &()).next().transpose()? else {
+            let Some(oldest) = sessions::oldest_number(tx)? else {
                 return Ok(Vec::new());
             };
-            let end = after.unwrap_or(u64::MAX).min(tx.counter(sessions::COUNTER)?.saturating_add(1));
+            let end = after.unwrap_or(u64::MAX).min(sessions::latest_number(tx)?.saturating_add(1));
             // An import can leave a long gap in the numbers, which only a scan crosses quickly.
             let page: Vec<_> = (oldest..end)
                 .rev()
                 .take(PAGE_LENGTH + 1)
-                .map(|number| tx.get(&SESSIONS, &number))
+                .map(|number| sessions::get(tx, number))
                 .collect::<Result<_>>()?;
             if let Some(whole) = page.into_iter().collect::<Option<Vec<_>>>() {
                 return Ok(whole);
             }
             let earlier =
-                tx.scan_back(&SESSIONS, &()).filter(|row| !matches!(row, Ok((number, _)) if *number >= end));
-            earlier.take(PAGE_LENGTH + 1).map(|row| Ok(row?.1)).collect()
+                sessions::newest_first(tx).filter(|row| !matches!(row, Ok(session) if session.number >= end));
+            earlier.take(PAGE_LENGTH + 1).collect()
         });
         let mut page = read.await?;
         let has_more = page.drain(page.len().min(PAGE_LENGTH)..).next().is_some();
@@ -157,16 +158,14 @@ pub(super) async fn show(
 ) -> Result<Response, Refusal> {
     let shown = viewer.show(move |desk| async move {
         let ctx = &desk.ctx;
-        let (session, latest) = ctx
-            .state
-            .read(move |tx| Ok((tx.get(&SESSIONS, &number)?, tx.counter(sessions::COUNTER)?)))
-            .await?;
+        let (session, latest) =
+            ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, sessions::latest_number(tx)?))).await?;
         if !(1..=latest).contains(&number) {
             return Err(Failure::new(FailureKind::NotFound, format!("there is no session {number}")));
         }
         let filter = Filter { side: Side::Both, session: Some(number), ..Filter::default() };
         let texts =
-            browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, filter, after, TEXTS_PER_PAGE).await?;
+            browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, TEXTS_PER_PAGE).await?;
         let mut rows = TextRow::all(&desk, &texts.items).await;
         rows.iter_mut().for_each(|row| row.session = None);
         Ok(SessionPage {

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::Query;
 use axum::response::Response;
 use chrono::{NaiveDate, TimeDelta};
-use moltkeeper_actors::{Failure, Result, delivery};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -14,9 +14,10 @@ use super::words::{Moment, Person, Tone, address, visible};
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::acquaintance::{Acquaintance, as_typed};
 use crate::memory::browse::{self, Filter, Side, Text};
-use crate::render::words::{counted, privacy};
+use crate::people::WithBlocklist;
+use crate::render::words::{counted, privacy, why_unseen};
 use crate::support::typed_time::start_of;
-use crate::writing::entry::why_unseen;
+use crate::writing::takedown;
 
 pub(super) const PAGE_LENGTH: usize = 25;
 
@@ -54,7 +55,7 @@ impl TextRow {
     pub(super) async fn of(desk: &Desk, text: &Text) -> Self {
         let standing = text.r#ref.as_ref().filter(|_| text.ours && !text.deleted);
         let can_delete = match (standing, desk.ctx.platforms.get(text.platform.as_str())) {
-            (Some(item), Ok(platform)) => Some(delivery::can_delete(&platform, &item.locator).await),
+            (Some(item), Ok(platform)) => Some(takedown::can_delete(&platform, &item.locator).await),
             _ => None,
         };
         let person = text.person.as_ref().and_then(|name| Person::new(&text.platform, name));
@@ -169,7 +170,7 @@ async fn gather(desk: Desk, side: Side, choice: Choice) -> Result<TextsPage> {
         }
     };
     let texts =
-        browse::list(&ctx.state, &ctx.platforms, &ctx.blocklist, filter, choice.after, PAGE_LENGTH).await?;
+        browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, choice.after, PAGE_LENGTH).await?;
     let Choice { q, day, platform, name, id, after } = &choice;
     let chosen = [("q", q.as_str()), ("day", day), ("platform", platform), ("name", name), ("id", id)];
     let page_after = |number: u64| address(path, &[&chosen[..], &[("after", &number.to_string())]].concat());
@@ -208,7 +209,7 @@ impl Choice {
 
 impl About {
     async fn of(desk: &Desk, platform: PlatformId, name: Name) -> Result<Self> {
-        let blocklist = desk.ctx.blocklist.clone();
+        let blocklist = desk.ctx.blocklist().clone();
         let stored = desk.ctx.state.read(move |tx| {
             let name = as_typed(tx, &platform, &name)?;
             Ok((blocklist.hides(&platform, &name), Acquaintance::with(tx, &platform, &name)?))

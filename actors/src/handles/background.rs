@@ -1,0 +1,42 @@
+//! Work that nobody calls for.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use moltkeeper_platforms::Time;
+
+use crate::{Ctx, Result};
+
+pub(crate) type Run = Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<Option<Time>>> + Send + Sync>;
+
+/// Work that nobody calls for. Each run looks at the clock, does whatever is due, and returns when
+/// more will be, if it knows.
+#[derive(Clone)]
+pub struct BackgroundJob {
+    pub(crate) name: &'static str,
+    pub(crate) run: Run,
+    pub(crate) run_at_stop: Option<Run>,
+}
+
+impl BackgroundJob {
+    /// A job, with its name for the log.
+    pub fn new<F>(name: &'static str, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<Time>>> + Send + 'static,
+    {
+        Self { name, run: Arc::new(move |ctx| run(ctx).boxed()), run_at_stop: None }
+    }
+
+    /// Adds work for when the system stops: after the last call, and before the store is closed.
+    #[must_use]
+    pub fn at_stop<F>(self, run: impl Fn(Ctx) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        Self {
+            run_at_stop: Some(Arc::new(move |ctx| run(ctx).map(|ran| ran.map(|()| None)).boxed())),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What is found out for an entry's next request, by its client and by the features.
+
+use std::sync::Arc;
+
+use moltkeeper_platforms::{Action, Prepared};
+
+use super::PlatformHandle;
+use crate::journal::{Entry, Reached};
+use crate::{Failure, Result, Tx};
+
+/// Answers with warnings or with a refusal. The refusal is a value, so that the batch is stored all the same.
+type Recheck = Arc<dyn Fn(&mut Tx) -> Result<Result<Vec<String>>> + Send + Sync>;
+
+/// What has been found out for one request. It is kept while the entry's callers wait.
+#[derive(Clone)]
+pub struct Preparation {
+    /// Whether the write is only tried out, as in a dry run, and so must not be counted.
+    pub is_rehearsal: bool,
+    /// Whom the whole write reaches.
+    pub reached: Reached,
+    /// The entry's write, and how many of its parts were published.
+    subject: (Action, usize),
+    prepared: Option<Prepared>,
+    rechecks: Vec<Recheck>,
+    /// What the agent should know about the write.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Preparation {
+    pub(crate) async fn of(platform: &PlatformHandle, entry: &Entry, is_rehearsal: bool) -> Result<Self> {
+        let action = &entry.action;
+        // Again, for entries that were imported or that waited while a credential was added.
+        platform.vault().check_outbound(&action.fields())?;
+        if action.kind().has_words() {
+            platform.account().await?;
+            let offered = platform.current_spec().await?.check_offered(action);
+            offered.map_err(|error| Failure::of(platform.id(), &error))?;
+        }
+        let mut preparation = Self {
+            is_rehearsal,
+            reached: Reached::default(),
+            subject: (action.clone(), entry.parts.len()),
+            prepared: None,
+            rechecks: Vec::new(),
+            warnings: Vec::new(),
+        };
+        for feature in platform.features().iter() {
+            feature.prepare(platform, entry, &mut preparation).await?;
+        }
+        let prepared = preparation.by_client(platform, entry).await?;
+        prepared.people = Default::default();
+        if !entry.parts.is_empty() {
+            prepared.audience = entry.audience;
+        }
+        Ok(preparation)
+    }
+
+    /// What the platform's client has prepared. It is asked only now, so that a check can come before its requests.
+    pub async fn by_client(&mut self, platform: &PlatformHandle, entry: &Entry) -> Result<&mut Prepared> {
+        let prepared = match self.prepared.take() {
+            Some(prepared) => prepared,
+            None => platform.prepare(&entry.next_write()).await?,
+        };
+        Ok(self.prepared.insert(prepared))
+    }
+
+    /// Has `check` made before each try, since its answer can change while the write waits.
+    pub fn check_each_time(
+        &mut self,
+        check: impl Fn(&mut Tx) -> Result<Result<Vec<String>>> + Send + Sync + 'static,
+    ) {
+        self.rechecks.push(Arc::new(check));
+    }
+
+    /// Makes those checks, and keeps their warnings.
+    pub(crate) async fn recheck(&mut self, platform: &PlatformHandle) -> Result<()> {
+        if self.rechecks.is_empty() {
+            return Ok(());
+        }
+        let mut warnings = Vec::new();
+        for check in self.rechecks.clone() {
+            warnings.extend(platform.state().write(move |tx| check(tx)).await??);
+        }
+        self.warnings = warnings;
+        Ok(())
+    }
+
+    pub(crate) fn is_for(&self, entry: &Entry) -> bool {
+        self.subject.0 == entry.action && self.subject.1 == entry.parts.len()
+    }
+}

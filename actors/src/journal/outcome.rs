@@ -1,0 +1,207 @@
+//! What a write's outcome means for the engine's own records: our items, our votes and the account's status.
+
+use moltkeeper_platforms::{Action, ItemId, Locator, PlatformId, Time};
+use serde::{Deserialize, Serialize};
+
+use super::change::{Change, announce};
+use super::ledger::{self, REPLIED};
+use super::votes::{self, Vote};
+use super::{Entry, EntryId, Event, JOURNAL, Stage};
+use crate::records::account::ACCOUNT_STATUS;
+use crate::records::own_account::OwnAccount;
+use crate::{KeyStart, Result, Table, Tx};
+
+/// Everything of ours that a platform holds, by its id there. Kept for good.
+pub(crate) const OWN: Table<(PlatformId, ItemId), Own> = Table::new("own");
+
+/// A post or reply of ours.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Own {
+    /// Its journal entry, which is kept for a shorter time.
+    pub entry: EntryId,
+    /// When the platform took it.
+    pub at: Time,
+    /// Once it is published: a number that orders the parts of one chain.
+    #[serde(default, rename = "history", skip_serializing_if = "Option::is_none")]
+    position: Option<u64>,
+    /// Whether we have deleted it, which can happen before it is published.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
+}
+
+/// The post or reply of ours with this id, if the journal knows one.
+pub fn own(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Own>> {
+    tx.get(&OWN, &(platform.clone(), id.clone()))
+}
+
+/// Up to `limit` of our recent items whose ids begin with `start`.
+pub fn own_items_starting(tx: &Tx, platform: &PlatformId, start: &str, limit: usize) -> Result<Vec<Locator>> {
+    let mut found = Vec::new();
+    for row in tx.scan(&OWN, &(platform.clone(), KeyStart(start.into()))).take(limit) {
+        found.extend(tx.get(&JOURNAL, &row?.1.entry)?.and_then(|entry| entry.locator));
+    }
+    Ok(found)
+}
+
+/// Whether the journal knows the item `id` as a post or reply of ours.
+pub fn is_ours(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
+    Ok(tx.get(&OWN, &(platform.clone(), id.clone()))?.is_some())
+}
+
+/// The published parts of the chain `entry` that we have not deleted.
+pub(crate) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
+    let mut standing = Vec::new();
+    for part in &entry.parts {
+        let own = tx.get(&OWN, &(entry.platform.clone(), part.id.clone()))?;
+        standing.extend(own.is_none_or(|own| !own.deleted).then(|| part.clone()));
+    }
+    Ok(standing)
+}
+
+/// One part of a chain, or an item that is in none.
+pub struct Part {
+    /// Where it is.
+    pub locator: Locator,
+
+    /// Whether we have deleted it.
+    pub deleted: bool,
+}
+
+/// The published parts, in order, of the chain that `item` is in. Any other item is its own only part.
+pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec<Part>> {
+    let own = |place: &Locator| tx.get(&OWN, &(platform.clone(), place.id.clone()));
+
+    let mut places = Vec::new();
+    if let Some(Own { entry, .. }) = own(item)? {
+        match tx.get(&JOURNAL, &entry)? {
+            Some(entry) => places = entry.parts,
+            // The journal has let the entry go, but each part still has its number.
+            None => {
+                let mut parts = Vec::new();
+                for row in tx
+                    .scan(&OWN, platform)
+                    .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry != entry))
+                {
+                    let ((_, id), own) = row?;
+                    parts.push((own.at, own.position, Locator::top(id)));
+                }
+                parts.sort_by_key(|(at, number, _)| (*at, *number));
+                places.extend(parts.into_iter().map(|(_, _, place)| place));
+            }
+        }
+    }
+    if !places.contains(item) {
+        places = vec![item.clone()];
+    }
+    let part = |locator: Locator| {
+        let own = own(&locator)?;
+
+        Ok(Part { locator, deleted: own.is_some_and(|own| own.deleted) })
+    };
+    places.into_iter().map(part).collect()
+}
+
+/// Called when `entry` has entered a new stage, in the same batch.
+pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    (0..entry.parts.len()).try_for_each(|index| part_published(tx, entry, index))?;
+    if entry.is_chain() && matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
+        return Ok(());
+    }
+    write_entered(tx, entry)
+}
+
+/// Records a part of a chain, unless that is done. Only the first counts as a post or a reply.
+fn part_published(tx: &mut Tx, entry: &Entry, index: usize) -> Result<()> {
+    if own(tx, &entry.platform, &entry.parts[index].id)?.is_some_and(|own| own.position.is_some()) {
+        return Ok(());
+    }
+    let part = Entry {
+        action: entry.part(index),
+        locator: entry.parts.get(index).cloned(),
+        stage: Stage::Published { existed: false },
+        // What was prepared for a later part names us as its addressee.
+        prepared: entry
+            .prepared
+            .clone()
+            .filter(|_| entry.parts.len() == 1 && matches!(entry.stage, Stage::Queued { .. })),
+        ..entry.clone()
+    };
+    if index == 0 {
+        return write_entered(tx, &part);
+    }
+    note_own(tx, &part)?;
+    announce(tx, Change::Published(&part))
+}
+
+/// Notes the item that `entry` has made, if it has.
+fn note_own(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let (platform, now) = (&entry.platform, tx.now());
+    if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
+        let key = (platform.clone(), locator.id.clone());
+        // A platform can answer a write with the id of an older one, which stays that one's.
+        let known = tx.get(&OWN, &key)?;
+        if known.as_ref().is_none_or(|own| own.entry == entry.id) {
+            let own = known.unwrap_or(Own { entry: entry.id, at: now, position: None, deleted: false });
+            let place = entry.parts.iter().position(|part| part == locator).unwrap_or(0) as u64;
+            let position = own.position.or(matches!(entry.stage, Stage::Published { .. }).then_some(place));
+            tx.put(
+                &OWN,
+                &key,
+                &Own { at: now, position, deleted: own.deleted || entry.stage == Stage::Deleted, ..own },
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn write_entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let (platform, now) = (&entry.platform, tx.now());
+    note_own(tx, entry)?;
+    match (&entry.stage, &entry.action) {
+        (Stage::Published { .. }, _) => published(tx, entry),
+        (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => {
+            tx.update(&ACCOUNT_STATUS, platform, |status| {
+                status.failed_challenges = status.failed_challenges.saturating_add(1);
+                status.last_failed_challenge = Some(now);
+            })
+        }
+        (Stage::Unsettled, Action::Vote { id, direction, .. }) => {
+            set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: true }))
+        }
+        (Stage::VoteRemoved, Action::Vote { id, .. }) => set_vote(tx, entry, id, None),
+        _ => Ok(()),
+    }
+}
+
+fn published(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let (platform, now) = (&entry.platform, tx.now());
+    if entry.challenged {
+        tx.update(&ACCOUNT_STATUS, platform, |status| status.failed_challenges = 0)?;
+    }
+    match &entry.action {
+        Action::Reply { to, .. } => tx.put(&REPLIED, &(platform.clone(), to.id.clone()), &entry.id)?,
+        Action::Vote { id, direction, .. } => {
+            set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: false }))?;
+        }
+        Action::Delete { target, .. } => deleted(tx, platform, target)?,
+        _ => {}
+    }
+    announce(tx, Change::Published(entry))
+}
+
+/// The sent log also gives back the votes of accounts that are no longer in use.
+fn set_vote(tx: &mut Tx, entry: &Entry, id: &ItemId, vote: Option<Vote>) -> Result<()> {
+    let account = OwnAccount::of_key(tx, &entry.platform, entry.account.as_ref())?;
+    votes::set(tx, &account, id, vote)
+}
+
+fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
+    let Some(own) = own(tx, platform, &target.id)? else { return Ok(()) };
+    tx.put(&OWN, &(platform.clone(), target.id.clone()), &Own { deleted: true, ..own })?;
+    if let Some(entry) = tx.get(&JOURNAL, &own.entry)?
+        && standing_parts(tx, &entry)?.is_empty()
+    {
+        ledger::record(tx, own.entry, Event::Deleted)?;
+    }
+    Ok(())
+}

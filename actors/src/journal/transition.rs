@@ -1,0 +1,230 @@
+//! How a write moves between stages, as a plain function of events and `now`.
+
+use moltkeeper_platforms::{ActionKind, Receipt, Time, Verdict, Visibility, later};
+
+use super::{Abandonment, Entry, Event, SendEnd, Stage, Withdrawal};
+use crate::rules::policy::{DAY, MINUTE};
+
+impl Entry {
+    /// Applies `event`. Returns `false`, having changed nothing, if the stage does not allow it.
+    pub(super) fn apply(&mut self, event: Event, now: Time) -> bool {
+        if let Event::ClockWentBack(timeline) = &event {
+            return self.follow_clock(timeline);
+        }
+        let Some(mut stage) = self.next_stage(&event, now) else { return false };
+        self.proved_absent |=
+            stage == Stage::Unsettled && self.is_long_absent() && !matches!(event, Event::Found(_));
+        let is_refusal = match &stage {
+            Stage::NotSent { .. } => matches!(
+                event,
+                Event::SendEnded(..)
+                    | Event::Found(_)
+                    | Event::Abandon(Abandonment::Blocked(_) | Abandonment::Forbidden(_))
+            ),
+            stage => matches!(stage, Stage::Stranded | Stage::ChallengeFailed { .. }),
+        };
+        self.refused_after_approval |= is_refusal && self.stage.is_open() && self.approved_at.is_some();
+        match event {
+            // What may be on the platform already stays with the account that sent it.
+            Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),
+            Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
+            Event::Shown => self.has_unseen_edit = false,
+            Event::MeantAgain => self.again = true,
+            Event::Withdraw(why) => self.withdrawn = Some(why),
+            Event::Abandon(Abandonment::Forbidden(_)) if !self.parts.is_empty() => {
+                (self.withdrawn, self.acknowledged) = (self.withdrawn.max(Some(Withdrawal::Stopped)), true);
+            }
+            Event::Edit(action, veto) => {
+                self.has_unseen_edit = veto.is_none() && (self.has_unseen_edit || action != self.action);
+                self.veto = veto.map(|veto| veto.after(self.veto.take(), &action));
+                (self.action, self.approved_at) = (action, None);
+            }
+            Event::Abandon(Abandonment::Rejected(veto)) => {
+                self.acknowledged = true;
+                if !self.is_takedown() {
+                    self.veto = Some(veto.after(self.veto.take(), &self.action));
+                }
+            }
+            Event::Acknowledge | Event::Abandon(Abandonment::PartDeleted) => self.acknowledged = true,
+            Event::Tick => self.expired = matches!(stage, Stage::NotSent { .. }),
+            Event::Claimed { prepared, reached, .. } => {
+                self.reached = reached.or(self.reached.take());
+                self.attempts = self.attempts.saturating_add(1);
+                self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
+                self.audience = prepared.audience;
+                (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
+                self.unlisted_at = None;
+            }
+            Event::Seen(sighting) => self.sighting = Some(sighting),
+            Event::Unlisted => self.unlisted_at = Some(now),
+            Event::NotFound { absent: true } => self.unlisted_at = None,
+            Event::SendEnded(_, SendEnd::Received(receipt)) => self.take_in(*receipt),
+            Event::Found(receipt) => self.take_in(receipt),
+            _ => {}
+        }
+        if self.is_chain() && matches!(stage, Stage::Published { .. }) && !stage.is_like(&self.stage) {
+            stage = self.end_part();
+        }
+        self.in_doubt |= matches!(stage, Stage::Unknown { .. } | Stage::Unsettled);
+        self.challenged |= matches!(stage, Stage::Challenged { .. });
+        if !stage.is_like(&self.stage) {
+            self.changed_at = now;
+        }
+        self.stage = stage;
+        true
+    }
+
+    fn take_in(&mut self, receipt: Receipt) {
+        self.awaits_consent |= receipt.awaits_consent;
+        self.locator = receipt.locator.or(self.locator.take());
+        self.withdrawn.take_if(|why| *why == Withdrawal::MayBeDeleted);
+    }
+
+    /// Notes that a chain's part is published, and returns the stage of the whole.
+    fn end_part(&mut self) -> Stage {
+        let Some(part) = self.locator.take() else {
+            // Nothing can answer a part whose place is not known, and it must still count as said.
+            return Stage::Unsettled;
+        };
+        self.parts.push(part);
+        if !self.is_partly_published() {
+            self.locator = self.parts.first().cloned();
+            return Stage::Published { existed: false };
+        }
+        (self.in_doubt, self.challenged) = (false, false);
+        Stage::Queued { why: "its next part is ready".into(), not_before: None }
+    }
+
+    fn next_stage(&self, event: &Event, now: Time) -> Option<Stage> {
+        use Stage::{Challenged, Held, Queued, Sending, Unknown};
+        Some(match (&self.stage, event) {
+            (Queued { .. }, Event::Hold) => Held,
+            (Held | Queued { .. }, Event::Approve(_)) => {
+                Queued { why: "it is approved and ready".into(), not_before: None }
+            }
+            (Unknown { .. }, Event::Approve(_)) => self.stage.clone(),
+            (_, Event::Edit(..)) if !self.parts.is_empty() => return None,
+            (Queued { .. }, Event::Edit(..)) if self.approved_at.is_some() => Held,
+            (Held | Queued { .. }, Event::Edit(..)) => self.stage.clone(),
+            (stage, Event::Shown) if self.has_unseen_edit => stage.clone(),
+            (Held | Queued { .. }, Event::MeantAgain) => self.stage.clone(),
+            (stage, Event::Withdraw(why)) if stage.is_open() && self.withdrawn < Some(*why) => stage.clone(),
+            (Queued { .. } | Unknown { .. }, Event::AlreadyGone) => Stage::Published { existed: true },
+            (_, Event::Acknowledge) if self.needs_acknowledging() => self.stage.clone(),
+            (Queued { .. } | Unknown { .. }, Event::Claimed { retry, .. }) if self.may_send(*retry, now) => {
+                Sending
+            }
+
+            (_, Event::SendEnded(claim, end)) if claim.holds(self) => self.stage_after_send(end, now),
+
+            (Queued { .. }, Event::Defer { why, until }) => Queued { why: why.clone(), not_before: *until },
+            (Held | Queued { .. }, Event::Abandon(cause)) => Stage::NotSent { why: cause.why() },
+            (Unknown { .. }, Event::Abandon(_)) => Stage::Unsettled,
+
+            // Content that was challenged exists, so if it cannot be seen it is still hidden.
+            (Challenged { challenge, answered: true }, Event::NotFound { absent: true }) => {
+                Challenged { challenge: challenge.clone(), answered: false }
+            }
+            (Unknown { .. }, Event::NotFound { absent: true }) if self.challenged => expired_challenge(),
+            // Only the latest look counts, since the write may have landed after an earlier one.
+            (Unknown { why, .. }, Event::NotFound { .. } | Event::Unlisted) => {
+                let age = (now - self.last_sent_at.unwrap_or(now)).to_std().unwrap_or_default();
+                let look_at = later(now, age.clamp(MINUTE, DAY / 8));
+                let absent_at = matches!(event, Event::NotFound { absent: true }).then_some(now);
+                Unknown { why: why.clone(), absent_at, look_at }
+            }
+            (Unknown { .. }, Event::Found(receipt)) => self.stage_of(receipt),
+
+            (Challenged { challenge, answered }, Event::Answering(answering)) if answered != answering => {
+                Challenged { challenge: challenge.clone(), answered: *answering }
+            }
+            (Challenged { challenge, .. }, Event::Found(receipt))
+                if receipt.visibility == Visibility::Pending =>
+            {
+                Challenged { challenge: challenge.clone(), answered: false }
+            }
+            (Challenged { .. }, Event::Found(receipt)) => self.stage_of(receipt),
+            (Challenged { .. } | Unknown { .. }, Event::Judged(verdict)) => match verdict {
+                Verdict::Correct => Stage::Published { existed: false },
+                Verdict::Wrong => Stage::ChallengeFailed { why: "the answer was wrong".into() },
+                Verdict::Expired => expired_challenge(),
+                _ => return None,
+            },
+
+            (Stage::Published { .. } | Stage::Stranded | Stage::ChallengeFailed { .. }, Event::Deleted) => {
+                Stage::Deleted
+            }
+            (Stage::Published { .. }, Event::Seen(sighting)) if self.sighting != Some(*sighting) => {
+                self.stage.clone()
+            }
+            (stage, Event::Restored) if stage.is_open() => Stage::Unsettled,
+            (_, Event::Tick) => return self.aged(now),
+            _ => return None,
+        })
+    }
+
+    fn stage_after_send(&self, end: &SendEnd, now: Time) -> Stage {
+        let unknown =
+            |why: &str| Stage::Unknown { why: why.into(), absent_at: None, look_at: later(now, MINUTE) };
+        match end {
+            SendEnd::Received(receipt) => self.stage_of(receipt),
+            // This request did nothing, but an earlier one may have.
+            SendEnd::Bounced { why, .. } | SendEnd::Refused(why) if self.in_doubt => unknown(why),
+            SendEnd::Bounced { why, until } => Stage::Queued { why: why.clone(), not_before: *until },
+            SendEnd::Refused(why) => Stage::NotSent { why: why.clone() },
+            // A second vote could undo the first, and no look can tell whether there was one.
+            SendEnd::Lost(_) if self.action.kind() == ActionKind::Vote => Stage::Unsettled,
+            SendEnd::Lost(why) => unknown(why),
+        }
+    }
+
+    fn stage_of(&self, receipt: &Receipt) -> Stage {
+        match (&receipt.challenge, receipt.visibility) {
+            _ if receipt.vote_removed => Stage::VoteRemoved,
+            (Some(challenge), _) => Stage::Challenged { challenge: challenge.clone(), answered: false },
+            (None, Visibility::Published) => Stage::Published { existed: receipt.existed && !self.in_doubt },
+            (None, _) if receipt.existed && !self.in_doubt => {
+                Stage::NotSent { why: "the platform took it for an earlier, unpublished one of yours".into() }
+            }
+            (None, Visibility::Failed) => Stage::ChallengeFailed { why: "the answer was wrong".into() },
+            (None, _) if self.challenged => expired_challenge(),
+            (None, _) => Stage::Stranded,
+        }
+    }
+
+    fn aged(&self, now: Time) -> Option<Stage> {
+        let sent_at = self.last_sent_at.unwrap_or(self.created_at);
+        Some(match &self.stage {
+            Stage::Held if self.expires_at() <= now => {
+                Stage::NotSent { why: "it expired without approval".into() }
+            }
+            Stage::Queued { why, .. } if self.expires_at() <= now => {
+                Stage::NotSent { why: format!("it expired in the outbox ({why})") }
+            }
+            Stage::Challenged { challenge, answered: false } if challenge.expires_at <= now => {
+                expired_challenge()
+            }
+            Stage::Challenged { challenge, answered: true } if challenge.expires_at <= now => {
+                Stage::Unknown {
+                    why: "the reply to the challenge's answer was lost".into(),
+                    absent_at: None,
+                    look_at: now,
+                }
+            }
+            Stage::Unknown { absent_at, .. }
+                if later(sent_at, if absent_at.or(self.unlisted_at).is_some() { DAY } else { 7 * DAY })
+                    <= now =>
+            {
+                Stage::Unsettled
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn expired_challenge() -> Stage {
+    Stage::ChallengeFailed { why: "the challenge expired unanswered".into() }
+}
+
+#[cfg(test)]
+mod tests;

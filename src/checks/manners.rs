@@ -1,0 +1,69 @@
+//! The rules of conduct towards each person that a write would reach.
+
+use moltkeeper_actors::journal::{Entry, Reached};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
+
+use super::reach::{Reach, listed};
+use crate::app::WithApp;
+use crate::people::contacts;
+use crate::people::objection::{refusal, restrained};
+use crate::settings::conduct::Conduct;
+
+/// Has the write refused, at each try, if it would reach someone whom it should not. One that passes is counted.
+pub(super) fn require(platform: &PlatformHandle, entry: &Entry, reach: Reach, preparation: &mut Preparation) {
+    preparation.reached = reach.reached();
+    if preparation.reached.people.is_empty() {
+        return;
+    }
+    let (on, entry) = (platform.clone(), entry.clone());
+    let (reached, is_counted) = (preparation.reached.clone(), !preparation.is_rehearsal);
+    preparation.check_each_time(move |tx| {
+        if let Some(refusal) = on.features().objection(tx, &on, &entry, &reached)? {
+            return Ok(Err(refusal));
+        }
+        let judged = judge(tx, on.conduct(), &entry, &reach, &reached)?;
+        if judged.is_ok() && is_counted {
+            contacts::count(&reached, tx, &entry)?;
+        }
+        Ok(judged)
+    });
+}
+
+/// The refusal, or else the warnings.
+fn judge(
+    tx: &mut Tx,
+    conduct: &Conduct,
+    entry: &Entry,
+    reach: &Reach,
+    reached: &Reached,
+) -> Result<Result<Vec<String>>> {
+    let mut warnings = reach.warnings.clone();
+    for (person, approach) in
+        reach.people.iter().zip(contacts::approaches(reached, entry)).filter(|(person, _)| !person.unresolved)
+    {
+        match approach.restraint(tx, conduct)? {
+            Some(restraint) if restraint.forbids_reply() => return Ok(Err(restrained(restraint, &approach))),
+            Some(_) => {
+                warnings.push(format!("{} asked you to stop, so this is your last word to them", person.name))
+            }
+            None => {}
+        }
+        let refuses_bots = person.profile.as_ref().is_some_and(|profile| profile.refuses_bots);
+        if conduct.honour_no_bots && refuses_bots && !person.invited {
+            let why = "has a no-bots tag in their profile, and is answered only where they address you";
+            return Ok(Err(refusal(why, &approach)));
+        }
+    }
+    let strangers = reach.notified().filter(|person| person.is_stranger() && !person.name.is_unknown());
+    let strangers: Vec<_> = strangers.map(|person| person.name.to_string()).collect();
+    let most = conduct.max_strangers_notified;
+    if entry.action.kind().has_words() && strangers.len() > most as usize {
+        let cause = format!(
+            "this would notify more than {most} strangers, who have neither addressed nor followed you: {}. \
+             Nothing was sent; keep the @ for at most {most} of them",
+            listed(&strangers)
+        );
+        return Ok(Err(Failure::new(FailureKind::Conduct, cause)));
+    }
+    Ok(Ok(warnings))
+}

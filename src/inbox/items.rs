@@ -1,0 +1,485 @@
+//! What was said to us and is still waiting for an answer.
+
+use moltkeeper_actors::records::own_account::OwnAccount;
+use moltkeeper_actors::records::told::{Recipient, Told};
+use moltkeeper_actors::{Result, Table, Tx};
+use moltkeeper_platforms::{
+    Details, Directness, Item, ItemId, Locator, Name, Notice, PlatformId, Remark, Time, Untrusted,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::memory::history::{self, PastText};
+use crate::people::blocklist::Blocklist;
+use crate::people::{forgetting, speakers};
+use crate::privacy::messages::PrivateText;
+use crate::tracking::{stats, threads};
+
+/// The open items. Change one only through this module.
+const INBOX: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox");
+/// The open items that were too old when first seen. They can be listed and answered, but do not wait.
+const SET_ASIDE: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox.aside");
+/// What was answered or dismissed, and whether it was in the inbox then. Kept for good, so that
+/// none returns.
+const CLOSED: Table<(OwnAccount, ItemId), bool> = Table::new("inbox.closed");
+/// How far each platform's inbox has been read.
+const CURSORS: Table<OwnAccount, String> = Table::new("inbox.cursor");
+
+/// The history's number for each item that was withdrawn, in case it turns up again.
+const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
+
+/// So many failed replies each make an item worth another session. An agent that can never answer it must not be started for ever.
+const RETRIES: usize = 2;
+
+const MAX_TEXT_CHARS: usize = 10_000;
+const MAX_DETAIL_CHARS: usize = 2_000;
+const MAX_CONTEXT_CHARS: usize = 300;
+
+/// One thing that was said to us.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct InboxItem {
+    /// Where it is.
+    pub(crate) locator: Locator,
+    /// Who said it. `None` until it has been looked up.
+    pub(crate) author: Option<Name>,
+    /// What they said.
+    pub(crate) text: Untrusted,
+    /// What it answers, or the title of its thread.
+    pub(crate) context: Option<Untrusted>,
+    /// How squarely it is aimed at us.
+    pub(crate) directness: Directness,
+    /// When it was said.
+    pub(crate) at: Time,
+    /// How often looking for its author has failed, and when it first did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) failed_lookups: Option<(u32, Time)>,
+    /// The item that it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) parent: Option<ItemId>,
+    /// What else is needed to understand it.
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub(crate) details: Details,
+    /// When the platform was last asked whether it still waits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) checked_at: Option<Time>,
+    /// The platform's id for its author, by which they may be known if the thread does not show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) author_id: Option<ItemId>,
+    /// Its number in the history, which takes it in once its author has been looked up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) history: Option<u64>,
+    /// Whether it is a real response. `None` until that has been judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assessment: Option<Assessment>,
+    /// Who was shown it and could have answered it. Once that counts, the agent has left it.
+    #[serde(default, skip_serializing_if = "Told::is_empty")]
+    pub(crate) shown_in: Told,
+    /// The first sessions whose replies to it failed. They have not left it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) failed_in: Vec<u64>,
+    /// Set once the operator has rejected a reply to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rejection: Option<Rejection>,
+}
+
+/// That the operator rejected our latest reply to an item.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Rejection {
+    /// The operator's words.
+    pub(crate) reason: Option<String>,
+}
+
+/// How real a response an item seems to be.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Assessment {
+    /// From 0 to 100, how much it has to do with the post of ours that it is under. `None` if that cannot be told.
+    pub(crate) relation: Option<u8>,
+    /// Why it is canned, if it is.
+    pub(crate) canned: Option<Canned>,
+    /// False if release 0.2 judged it, which also went by a text's wording.
+    #[serde(default)]
+    pub(crate) on_evidence: bool,
+}
+
+/// Why an item is taken for canned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Canned {
+    /// It is one of several copies. Release 0.2's `unrelated` is read as this until the item is judged again.
+    #[serde(alias = "unrelated")]
+    Repeated,
+    /// It is one of very many by its author.
+    Flooding,
+}
+
+impl InboxItem {
+    /// Whether its author's name is known.
+    pub(crate) fn is_named(&self) -> bool {
+        self.author.as_ref().is_some_and(|author| !author.is_unknown())
+    }
+
+    /// Why it is canned, if it is.
+    pub(crate) fn canned(&self) -> Option<Canned> {
+        self.assessment?.canned
+    }
+
+    /// Who said what, once the author has been looked up. One without a name goes by their id.
+    pub(crate) fn remark(&self) -> Option<Remark> {
+        let author = match (self.author.clone()?, &self.author_id) {
+            (author, Some(id)) if author.is_unknown() => Name::of_account(id.clone()),
+            (author, _) => author,
+        };
+        let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
+        let Details { audience, recipients, content_warning, .. } = self.details.clone();
+        Some(Remark { id, author, text, parent, at: Some(self.at), audience, recipients, content_warning })
+    }
+
+    /// Takes in the item as the platform now shows it.
+    pub(crate) fn refresh(&mut self, item: &Item) {
+        (self.author, self.failed_lookups) = (Some(item.author.clone()), None);
+        self.text = item.text.shortened(MAX_TEXT_CHARS);
+        let earlier = std::mem::replace(&mut self.details, item.details.shortened(MAX_DETAIL_CHARS));
+        // Not every way of reading an item says what it answers, or that it is private.
+        self.details.answers = self.details.answers.take().or(earlier.answers);
+        self.details.audience = self.details.audience.min(earlier.audience);
+    }
+
+    fn answers_a_write(&self, tx: &Tx, platform: &PlatformId) -> Result<bool> {
+        stats::answers_a_write(tx, platform, &self.locator, self.parent.as_ref())
+    }
+
+    /// Keeps the start of `context`.
+    pub(crate) fn set_context(&mut self, context: &Untrusted) {
+        self.context = Some(context.shortened(MAX_CONTEXT_CHARS));
+    }
+
+    /// Counts a look that did not find it. Returns the count, and when the first was.
+    pub(crate) fn count_failed_lookup(&mut self, now: Time) -> (u32, Time) {
+        let (count, first) = self.failed_lookups.unwrap_or((0, now));
+        *self.failed_lookups.insert((count.saturating_add(1), first))
+    }
+}
+
+/// The two places where an open item can be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InboxList {
+    /// [`INBOX`].
+    Waiting,
+    /// [`SET_ASIDE`].
+    SetAside,
+}
+
+impl InboxList {
+    /// The table that holds its items.
+    fn table(self) -> &'static Table<(OwnAccount, ItemId), InboxItem> {
+        match self {
+            Self::Waiting => &INBOX,
+            Self::SetAside => &SET_ASIDE,
+        }
+    }
+}
+
+/// The key of the item `id` for the account in use. Another account's inbox stays under its own keys.
+fn key(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<(OwnAccount, ItemId)> {
+    Ok((OwnAccount::current(tx, platform)?, id.clone()))
+}
+
+/// The items of `list` on `platform`.
+pub(crate) fn on(tx: &Tx, list: InboxList, platform: &PlatformId) -> Result<Vec<InboxItem>> {
+    tx.scan(list.table(), &OwnAccount::current(tx, platform)?).map(|row| Ok(row?.1)).collect()
+}
+
+/// The items of `list` on every platform.
+pub(crate) fn everywhere(tx: &Tx, list: InboxList) -> Result<Vec<(PlatformId, InboxItem)>> {
+    let mut items = Vec::new();
+    for row in tx.scan(list.table(), &()) {
+        let ((account, _), item) = row?;
+        items.extend(account.is_current(tx)?.then_some((account.platform, item)));
+    }
+    Ok(items)
+}
+
+/// How many items wait on `platform`, or on all.
+pub(crate) fn count_waiting(tx: &Tx, blocklist: &Blocklist, platform: Option<&PlatformId>) -> Result<usize> {
+    let is_counted = |(from, item): &&(PlatformId, InboxItem)| {
+        platform.is_none_or(|platform| platform == from)
+            && !item.author.as_ref().is_some_and(|author| blocklist.hides(from, author))
+    };
+    Ok(everywhere(tx, InboxList::Waiting)?.iter().filter(is_counted).count())
+}
+
+/// Where the next page of `platform`'s notices starts.
+pub(super) fn cursor(tx: &Tx, platform: &PlatformId) -> Result<Option<String>> {
+    tx.get(&CURSORS, &OwnAccount::current(tx, platform)?)
+}
+
+pub(super) fn set_cursor(tx: &mut Tx, platform: &PlatformId, cursor: &String) -> Result<()> {
+    tx.put(&CURSORS, &OwnAccount::current(tx, platform)?, cursor)
+}
+
+/// Changes every open item, also those of accounts that are not in use. One for which `change` answers `false`
+/// is closed. Returns how many of the account in use were.
+pub(crate) fn retain(
+    tx: &mut Tx,
+    mut change: impl FnMut(&mut Tx, &PlatformId, &mut InboxItem) -> Result<bool>,
+) -> Result<usize> {
+    let mut closed = 0;
+    for table in [&INBOX, &SET_ASIDE] {
+        for (key, old) in tx.scan(table, &()).collect::<Result<Vec<_>>>()? {
+            let mut item = old.clone();
+            if !change(tx, &key.0.platform, &mut item)? {
+                tx.remove(table, &key);
+                tx.put(&CLOSED, &key, &true)?;
+                closed += usize::from(key.0.is_current(tx)?);
+            } else if item != old {
+                tx.put(table, &key, &item)?;
+            }
+        }
+    }
+    Ok(closed)
+}
+
+/// The open item `id`, and where it is.
+pub(crate) fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(InboxList, InboxItem)>> {
+    for list in [InboxList::Waiting, InboxList::SetAside] {
+        if let Some(item) = tx.get(list.table(), &key(tx, platform, id)?)? {
+            return Ok(Some((list, item)));
+        }
+    }
+    Ok(None)
+}
+
+/// Adds a notice, unless it is there already or was closed. One from before `stale_before` is set aside.
+pub(crate) fn add(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    notice: &Notice,
+    stale_before: Option<Time>,
+) -> Result<()> {
+    let Notice { item: said, .. } = notice;
+    speakers::hear(tx, platform, &said.into(), notice.directness)?;
+    let key = key(tx, platform, &said.locator.id)?;
+    let closed = tx.get(&CLOSED, &key)?;
+    if closed == Some(true) || find(tx, platform, &key.1)?.is_some() {
+        return Ok(());
+    }
+    if forgetting::covers(tx, platform, &said.author, said.created_at.unwrap_or(tx.now()))? {
+        return tx.put(&CLOSED, &key, &true);
+    }
+    let mut item = InboxItem {
+        locator: said.locator.clone(),
+        author: Some(said.author.clone()).filter(|name| !name.is_unknown()),
+        text: said.text.shortened(MAX_TEXT_CHARS),
+        context: notice.context.as_ref().map(|context| context.shortened(MAX_CONTEXT_CHARS)),
+        directness: notice.directness,
+        at: said.created_at.unwrap_or(tx.now()),
+        failed_lookups: None,
+        parent: said.parent.clone(),
+        details: said.details.shortened(MAX_DETAIL_CHARS),
+        checked_at: None,
+        author_id: notice.author_id.clone(),
+        history: tx.get(&WITHDRAWN, &(platform.clone(), key.1.clone()))?,
+        assessment: None,
+        shown_in: Told::default(),
+        failed_in: Vec::new(),
+        rejection: None,
+    };
+    tx.remove(&WITHDRAWN, &(platform.clone(), key.1.clone()));
+    // It was answered before it arrived, so only the history lacks it.
+    if closed.is_some() {
+        item.author.get_or_insert_default();
+        remember(tx, platform, &mut item)?;
+        return tx.put(&CLOSED, &key, &true);
+    }
+    remember(tx, platform, &mut item)?;
+    let channel = channel_of(tx, platform, &item)?;
+    let is_answer = item.answers_a_write(tx, platform)?;
+    stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.add_reply(is_answer))?;
+    let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
+    let list = if stale { InboxList::SetAside } else { InboxList::Waiting };
+    tx.put(list.table(), &key, &item)
+}
+
+fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<Name>> {
+    Ok(threads::get(tx, &platform, &item.locator.root())?.channel)
+}
+
+/// Adds `item` to the history, if its author has been looked up and it is not there yet.
+pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
+    let (Some(author), None) = (&item.author, item.history) else { return Ok(()) };
+    let text = PastText {
+        platform: platform.clone(),
+        locator: Some(item.locator.clone()),
+        ours: false,
+        person: Some(author.clone()).filter(|name| !name.is_unknown()),
+        title: None,
+        text: item.text.clone(),
+        channel: channel_of(tx, platform, item)?,
+        parent: item.parent.clone().or(item.locator.thread.clone()),
+        answers: None,
+        // An author can claim any date.
+        at: item.at.min(tx.now()),
+        session: item.shown_in.latest_session(),
+        deleted: false,
+        canned: item.canned().is_some(),
+        audience: item.details.audience,
+        continues: false,
+        edited: false,
+    };
+    item.history = Some(history::add(tx, &text)?);
+    Ok(())
+}
+
+/// Stores what the open item `id` was judged to be. A canned one is taken out of what our writes earned.
+pub(crate) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
+    let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
+    let is_canned = assessment.canned.is_some();
+    if is_canned != item.canned().is_some() {
+        let (channel, author) = (channel_of(tx, platform, &item)?, item.author.as_ref());
+        let is_answer = item.answers_a_write(tx, platform)?;
+        stats::count(tx, platform, channel.as_ref(), author, |earned| match is_canned {
+            true => earned.remove_reply(is_answer),
+            false => earned.add_reply(is_answer),
+        })?;
+        history::amend(tx, item.history, |text| text.canned = is_canned)?;
+    }
+    item.assessment = Some(assessment);
+    tx.put(list.table(), &key(tx, platform, id)?, &item)
+}
+
+/// Notes that `recipient` was shown the open item `id`, and whether it `could_answer` it.
+pub(crate) fn note_shown(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    id: &ItemId,
+    recipient: Recipient,
+    could_answer: bool,
+) -> Result<()> {
+    let Some((_, InboxItem { mut shown_in, failed_in, history, .. })) = find(tx, platform, id)? else {
+        return Ok(());
+    };
+    if could_answer && !failed_in.contains(&recipient.session) {
+        shown_in.note(tx, recipient)?;
+        update(tx, platform, id, |item| item.shown_in = shown_in)?;
+    }
+    history::amend(tx, history, |text| _ = text.session.get_or_insert(recipient.session))
+}
+
+/// Notes that a reply which `session` wrote to the item `id` was refused, or ended unpublished.
+pub(crate) fn note_failed_reply(tx: &mut Tx, platform: &PlatformId, id: &ItemId, session: u64) -> Result<()> {
+    let noted = update(tx, platform, id, |item| {
+        if item.failed_in.len() < RETRIES && !item.failed_in.contains(&session) {
+            item.failed_in.push(session);
+        }
+        if item.failed_in.contains(&session) {
+            item.shown_in = Told::default();
+        }
+    });
+    noted.map(drop)
+}
+
+/// Notes that the operator has rejected our reply to the item `id`.
+pub(super) fn note_rejection(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    id: &ItemId,
+    reason: Option<String>,
+) -> Result<()> {
+    let noted = update(tx, platform, id, |item| {
+        // A reason asks for another try, so the item is worth a session again.
+        if reason.is_some() {
+            item.shown_in = Told::default();
+        }
+        item.rejection = Some(Rejection { reason });
+    });
+    noted.map(drop)
+}
+
+/// Changes the item `id`, if it is open.
+pub(crate) fn update<T>(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    id: &ItemId,
+    change: impl FnOnce(&mut InboxItem) -> T,
+) -> Result<Option<T>> {
+    let Some((list, old)) = find(tx, platform, id)? else { return Ok(None) };
+    let mut item = old.clone();
+    let outcome = change(&mut item);
+    if !old.is_named() {
+        learn_author(tx, platform, &mut item)?;
+        if item.is_named()
+            && forgetting::covers(tx, platform, &item.author.clone().unwrap_or_default(), item.at)?
+        {
+            item.history.inspect(|number| history::remove(tx, *number));
+            return close(tx, platform, id).map(|_| Some(outcome));
+        }
+        if item.is_named() {
+            // A record's person never changes, so one that had none is replaced.
+            item.history.take().inspect(|number| history::remove(tx, *number));
+        }
+        remember(tx, platform, &mut item)?;
+    }
+    if let Some(edited) = item.remark().filter(|_| item.text != old.text) {
+        speakers::hear(tx, platform, &edited, item.directness)?;
+    }
+    if (&item.text, &item.details) != (&old.text, &old.details) {
+        let author = item.author.clone().unwrap_or_default();
+        let private = PrivateText::all_in(id, &author, &[&item.text], &item.details);
+        private.into_iter().try_for_each(|text| text.store(tx, platform))?;
+    }
+    if item != old {
+        tx.put(list.table(), &key(tx, platform, id)?, &item)?;
+    }
+    Ok(Some(outcome))
+}
+
+/// Does for an item what had to wait until its author was looked up.
+fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
+    if let (Some(author), Some(id)) = (&mut item.author, &item.author_id) {
+        *author = speakers::identify(tx, platform, id, author)?;
+    }
+    let Some(said) = item.remark() else { return Ok(()) };
+    let (channel, author) =
+        (channel_of(tx, platform, item)?, item.author.as_ref().filter(|_| item.canned().is_none()));
+    let is_answer = item.answers_a_write(tx, platform)?;
+    stats::count_for_author(tx, platform, channel.as_ref(), author, |earned| earned.add_reply(is_answer))?;
+    speakers::hear(tx, platform, &said, item.directness)
+}
+
+/// Takes out an item that seems not to exist. Should it turn up after all, it is added again.
+pub(crate) fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
+    if let Some((list, open)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
+        let key = key(tx, platform, &item.id)?;
+        tx.remove(list.table(), &key);
+        open.history
+            .map(|number| tx.put(&WITHDRAWN, &(platform.clone(), key.1.clone()), &number))
+            .transpose()?;
+    }
+    Ok(())
+}
+
+/// Marks `id` as dealt with, also if it has not arrived yet. Returns the item if it was open.
+pub(crate) fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<InboxItem>> {
+    let key = key(tx, platform, id)?;
+    let open = find(tx, platform, id)?;
+    if let Some((list, _)) = &open {
+        tx.remove(list.table(), &key);
+    }
+    tx.update(&CLOSED, &key, |arrived| *arrived |= open.is_some())?;
+    Ok(open.map(|(_, item)| item))
+}
+
+/// Closes an item that turns out to be nobody's words to us: it is our own, deleted or hidden.
+pub(crate) fn discard(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<()> {
+    close(tx, platform, id)?.and_then(|item| item.history).inspect(|number| history::remove(tx, *number));
+    Ok(())
+}
+
+/// Whether `id` was answered or dismissed.
+pub(crate) fn is_closed(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
+    Ok(tx.get(&CLOSED, &key(tx, platform, id)?)?.is_some())
+}
+
+/// Whether `id` is in the inbox, or ever was.
+pub(crate) fn addressed_us(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
+    Ok(tx.get_or_default(&CLOSED, &key(tx, platform, id)?)? || find(tx, platform, id)?.is_some())
+}

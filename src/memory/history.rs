@@ -1,0 +1,192 @@
+//! What we have said and what was said to us, in the order in which we learned of it.
+
+use std::time::Duration;
+
+use moltkeeper_actors::checks::text_digest;
+use moltkeeper_actors::records::clock;
+use moltkeeper_actors::{Erasure, Result, Table, Tx};
+use moltkeeper_platforms::{Audience, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
+use serde::{Deserialize, Serialize};
+
+use crate::people::directory::PersonId;
+use crate::people::forgetting::is_erased;
+use crate::tracking::stats;
+
+/// Every text, by a number that only grows. Once a record is added, its words, person and time stay as they are.
+pub(super) const HISTORY: Table<u64, PastText> = Table::new("history");
+/// The numbers of the threads that we started.
+const OUR_POSTS: Table<(PlatformId, u64), ()> = Table::new("history.post");
+/// The numbers of the texts that each session wrote or was first shown.
+pub(super) const BY_SESSION: Table<(u64, u64), ()> = Table::new("history.session");
+/// The number of our latest text with each digest.
+const OUR_WORDINGS: Table<String, u64> = Table::new("history.wording");
+/// The counter that numbers texts.
+pub(super) const COUNTER: &str = "history";
+
+/// What an [`Erasure`] counts texts under.
+pub(crate) const ERASED_TEXTS: &str = "texts";
+/// Old texts that one sweep removes, so that no batch grows with the backlog.
+const PRUNED_AT_ONCE: usize = 500;
+
+/// One post, reply or message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PastText {
+    /// Where it was said.
+    pub(crate) platform: PlatformId,
+    /// The item, unless the platform gave our write no id.
+    pub(crate) locator: Option<Locator>,
+    /// Whether we wrote it.
+    pub(crate) ours: bool,
+    /// Who wrote it, or whom we answered with it.
+    pub(crate) person: Option<Name>,
+    /// Its title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) title: Option<Untrusted>,
+    /// Its words. Ours too may quote anyone.
+    pub(crate) text: Untrusted,
+    /// The submolt or board that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) channel: Option<Name>,
+    /// The item that it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) parent: Option<ItemId>,
+    /// That item's number here, if this is our answer to something that was said to us.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) answers: Option<u64>,
+    /// When it was said.
+    pub(crate) at: Time,
+    /// The session that wrote it, or that was first shown it.
+    pub(crate) session: Option<u64>,
+    /// Whether we have deleted it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) deleted: bool,
+    /// Whether the inbox took it for canned.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) canned: bool,
+    /// Who can read it.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub(crate) audience: Audience,
+    /// Whether it is a later part of a chain of ours, which counts as one text with the first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) continues: bool,
+    /// Whether an edit of ours has replaced these words. They then count as `deleted` too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) edited: bool,
+}
+
+impl PastText {
+    /// Its title and its text, as they are searched.
+    pub(crate) fn words(&self) -> String {
+        format!("{}\n{}", self.title.as_ref().map_or("", Untrusted::raw), self.text.raw())
+    }
+
+    /// Its text, or its title if it has no text.
+    pub(crate) fn body(&self) -> &str {
+        self.title.as_ref().filter(|_| self.text.is_blank()).unwrap_or(&self.text).raw()
+    }
+}
+
+/// Adds `text`, and returns its number.
+pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
+    let number = tx.next_number(COUNTER)?;
+    text.person.as_ref().map(|person| PersonId::enrol(tx, &text.platform, person)).transpose()?;
+    put(tx, number, text)?;
+    if text.ours {
+        tx.put(&OUR_WORDINGS, &text_digest(text.body()), &number)?;
+        stats::update_author(tx, &text.platform, text.person.as_ref(), |author| {
+            author.last_answered = author.last_answered.max(Some((text.at, number)));
+        })?;
+    }
+    if text.ours && text.parent.is_none() {
+        tx.put(&OUR_POSTS, &(text.platform.clone(), number), &())?;
+    }
+    Ok(number)
+}
+
+fn put(tx: &mut Tx, number: u64, text: &PastText) -> Result<()> {
+    text.session.map(|session| tx.put(&BY_SESSION, &(session, number), &())).transpose()?;
+    tx.put(&HISTORY, &number, text)
+}
+
+/// Changes the marks or the session of the text `number`, if it is still kept.
+pub(crate) fn amend(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut PastText)) -> Result<()> {
+    let Some(number) = number else { return Ok(()) };
+    let Some(old) = tx.get(&HISTORY, &number)? else { return Ok(()) };
+    let mut text = old.clone();
+    change(&mut text);
+    if text == old { Ok(()) } else { put(tx, number, &text) }
+}
+
+/// Our latest text that is `body` word for word.
+pub(crate) fn ours_saying(tx: &Tx, body: &str) -> Result<Option<PastText>> {
+    let number = tx.get(&OUR_WORDINGS, &text_digest(body))?;
+    Ok(number.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten())
+}
+
+/// Removes the oldest texts that are older than `keep`.
+pub(crate) fn prune(tx: &mut Tx, keep: Duration) -> Result<()> {
+    let timeline = clock::timeline(tx)?;
+    let is_kept = |text: &PastText| later(text.at, keep) > timeline.settled_since(text.at);
+    let oldest = tx.scan(&HISTORY, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, text)| is_kept(text)));
+    for (number, text) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+        tx.remove(&HISTORY, &number);
+        tx.remove(&OUR_POSTS, &(text.platform.clone(), number));
+        text.session.inspect(|session| tx.remove(&BY_SESSION, &(*session, number)));
+        let digest = text_digest(text.body());
+        if tx.get(&OUR_WORDINGS, &digest)? == Some(number) {
+            tx.remove(&OUR_WORDINGS, &digest);
+        }
+    }
+    Ok(())
+}
+
+/// The text `number`, while it is kept.
+pub(crate) fn get(tx: &Tx, number: u64) -> Result<Option<PastText>> {
+    tx.get(&HISTORY, &number)
+}
+
+/// The number of the latest text, or 0.
+pub(crate) fn latest_number(tx: &Tx) -> Result<u64> {
+    tx.counter(COUNTER)
+}
+
+/// Every text with its number, oldest first.
+pub(crate) fn oldest_first(tx: &Tx) -> impl Iterator<Item = Result<(u64, PastText)>> {
+    tx.scan(&HISTORY, &())
+}
+
+/// Every text with its number, newest first.
+pub(crate) fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<(u64, PastText)>> {
+    tx.scan_back(&HISTORY, &())
+}
+
+/// The numbers of the threads that we started on `platform`, newest first.
+pub(crate) fn our_posts(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = Result<u64>> {
+    tx.scan_back(&OUR_POSTS, platform).map(|row| Ok(row?.0.1))
+}
+
+/// Removes someone else's text.
+pub(crate) fn remove(tx: &mut Tx, number: u64) {
+    tx.remove(&HISTORY, &number);
+}
+
+/// The texts of the person whose words are being erased.
+pub(crate) fn of_erased(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText)>> {
+    let mut theirs = Vec::new();
+    for row in oldest_first(tx) {
+        let (number, text) = row?;
+        if !text.ours && is_erased(tx, erasure, &text.platform, text.person.as_ref())? {
+            theirs.push((number, text));
+        }
+    }
+    Ok(theirs)
+}
+
+pub(super) fn forget(tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
+    for (number, text) in of_erased(tx, erasure)? {
+        remove(tx, number);
+        erasure.items.extend(text.locator.map(|locator| locator.id));
+        *erasure.counts.entry(ERASED_TEXTS).or_default() += 1;
+    }
+    Ok(())
+}

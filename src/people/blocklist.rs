@@ -1,0 +1,162 @@
+//! The blocked and muted authors, kept in memory because every read asks.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+
+use moltkeeper_actors::{Platforms, Result, State, Tx};
+use moltkeeper_platforms::{Name, PlatformId};
+
+use super::accounts::{Client, client_of, read_typed};
+use super::blocks::{self, Block, BlockKind, spellings};
+use super::directory::{self, PersonId};
+use crate::app::WithApp;
+
+#[derive(Default)]
+struct Blocks {
+    all: Vec<Block>,
+    /// For each name and account id in them, its blocks' places in `all`.
+    by_spelling: HashMap<String, Vec<usize>>,
+}
+
+impl Blocks {
+    fn new(all: Vec<Block>) -> Self {
+        let mut by_spelling: HashMap<_, Vec<_>> = HashMap::new();
+        for (place, block) in all.iter().enumerate() {
+            let names = block.accounts.iter().map(|(_, name)| name).chain([&block.name]);
+            let own: BTreeSet<_> = names.flat_map(spellings).chain(block.name_in_parent_domain()).collect();
+            own.into_iter().for_each(|spelling| by_spelling.entry(spelling).or_default().push(place));
+        }
+        Self { all, by_spelling }
+    }
+
+    /// Those that have the name or id of `author`, and so may hold for them.
+    fn near(&self, author: &Name) -> impl Iterator<Item = &Block> {
+        let spellings = (!self.all.is_empty()).then(|| spellings(author)).into_iter().flatten();
+        spellings
+            .filter_map(|spelling| self.by_spelling.get(&spelling))
+            .flatten()
+            .map(|place| &self.all[*place])
+    }
+}
+
+/// The authors whose words are never shown or counted.
+#[derive(Clone, Default)]
+pub(crate) struct Blocklist {
+    blocks: Arc<RwLock<Blocks>>,
+}
+
+impl Blocklist {
+    /// Whether the operator has blocked this name everywhere. For someone on a platform, ask [`hides`](Self::hides).
+    pub(crate) fn contains(&self, name: &Name) -> bool {
+        self.blocks().near(name).any(|block| block.platform.is_none() && block.name.same_as(name))
+    }
+
+    /// Whether `author` is blocked or muted on `platform`.
+    pub(crate) fn hides(&self, platform: &PlatformId, author: &Name) -> bool {
+        self.why_hidden(platform, author).is_some()
+    }
+
+    /// The firmest of the blocks on `author`, if there is any.
+    pub(crate) fn why_hidden(&self, platform: &PlatformId, author: &Name) -> Option<BlockKind> {
+        self.blocks()
+            .near(author)
+            .filter(|block| block.covers(platform, author))
+            .map(|block| block.kind)
+            .max()
+    }
+
+    /// Everyone who is hidden on `platform`, the muted first: the accounts that are known, and else the names.
+    pub(crate) fn hidden_on(&self, platform: &PlatformId) -> Vec<Name> {
+        let mut hidden = Vec::new();
+        for block in
+            self.blocks().all.iter().filter(|block| block.platform.as_ref().is_none_or(|on| on == platform))
+        {
+            let known = hidden.len();
+            hidden
+                .extend(block.accounts.iter().filter(|(on, _)| on == platform).map(|(_, name)| name.clone()));
+            hidden.extend((hidden.len() == known).then(|| block.name.clone()));
+        }
+        hidden
+    }
+
+    /// Takes in a change to the stored blocks or mutes.
+    pub(crate) async fn reload(&self, state: &State) -> Result<()> {
+        let blocklist = self.clone();
+        let reloaded = state.write(move |tx| {
+            for mut block in blocks::all(tx)? {
+                let mut attached = false;
+                // The latest holder of a name comes first, and a former one no longer has it.
+                for (platform, account) in directory::candidates(tx, &block.name)? {
+                    let has_one = block.accounts.iter().any(|(on, _)| *on == platform);
+                    attached |= !has_one && block.attach_to(&platform, &account);
+                }
+                attached.then(|| block.put(tx)).transpose()?;
+                block
+                    .accounts
+                    .iter()
+                    .try_for_each(|(on, account)| PersonId::enrol(tx, on, account).map(drop))?;
+            }
+            blocklist.take_up(tx)
+        });
+        reloaded.await
+    }
+
+    /// Attaches the blocks on a name to `author`, whom `platform` has just shown under it.
+    pub(crate) fn meet(&self, tx: &mut Tx, platform: &PlatformId, author: &Name) -> Result<()> {
+        let unattached = self
+            .blocks()
+            .near(author)
+            .filter(|block| block.would_attach_to(platform, author))
+            .cloned()
+            .collect::<Vec<_>>();
+        for block in &unattached {
+            // It may have been lifted since this list was read.
+            if let Some(mut block) = block.stored(tx)? {
+                block.attach_to(platform, author);
+                block.put(tx)?;
+                PersonId::enrol(tx, platform, author)?;
+            }
+        }
+        if unattached.is_empty() { Ok(()) } else { self.take_up(tx) }
+    }
+
+    /// Inside the batch, so that of two reloads at once the later one wins.
+    fn take_up(&self, tx: &Tx) -> Result<()> {
+        let mut all = blocks::all(tx)?;
+        all.sort_by_key(|block| block.kind);
+        *self.blocks.write().unwrap_or_else(PoisonError::into_inner) = Blocks::new(all);
+        Ok(())
+    }
+
+    fn blocks(&self) -> RwLockReadGuard<'_, Blocks> {
+        self.blocks.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Makes the stored blocks of the settings those that `blocked_authors` now names.
+pub(super) async fn follow_settings(platforms: &Platforms) -> Result<()> {
+    let (mut wanted, settings) = (HashMap::new(), &platforms.app().settings);
+    let clients = every_client(platforms);
+    for typed in settings.file.blocked_authors.iter().filter(|typed| !Name::new(*typed).key().is_empty()) {
+        let (on, name) = read_typed(&clients, "blocked_authors", typed)?;
+        let block = Block::new(BlockKind::Configured, on, name, platforms.now());
+        wanted.insert(block.key(), block);
+    }
+    let followed = platforms.state().write(move |tx| {
+        for stored in blocks::all(tx)?.into_iter().filter(|block| block.kind == BlockKind::Configured) {
+            if wanted.remove(&stored.key()).is_none() {
+                stored.remove(tx);
+            }
+        }
+        wanted.values().try_for_each(|block| block.put(tx))
+    });
+    followed.await
+}
+
+/// The clients of the platforms in use and of those that are off, whose addresses may be blocked too.
+pub(crate) fn every_client(platforms: &Platforms) -> Vec<Client> {
+    let in_use: Vec<_> = platforms.all().iter().map(client_of).collect();
+    let ids: Vec<_> = in_use.iter().map(|(id, _)| id.clone()).collect();
+    let unused = platforms.app().settings.unused_platforms(&ids).into_iter();
+    in_use.into_iter().chain(unused.map(|setup| (setup.platform.spec().id, setup.platform))).collect()
+}

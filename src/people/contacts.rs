@@ -1,0 +1,214 @@
+//! How often we have written to each person, and whether we may again.
+//!
+//! A write is noted here when it passes its check, and the sender checks it again before each claim.
+//! A note names its entry, so a retry is not counted twice and a write that never left not at all.
+
+use moltkeeper_actors::journal::{self, Entry, EntryId, Place, Reached, Role, Stage};
+use moltkeeper_actors::{DAY, Result, Table, Tx};
+use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Remark, Shape, Time, later};
+use serde::{Deserialize, Serialize};
+
+use super::directory::PersonId;
+use super::speakers::{STOPS, Stop};
+use crate::settings::conduct::Conduct;
+
+/// The last day's writes to each person.
+const CONTACTS: Table<PersonId, Vec<Contact>> = Table::new("person.contacts");
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Contact {
+    entry: EntryId,
+    at: Time,
+    place: Option<Place>,
+}
+
+/// The approach of `entry` to each of those `reached`.
+pub(crate) fn approaches<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Approach<'a>> {
+    reached.people.iter().map(move |(person, role)| Approach {
+        entry,
+        person,
+        role: *role,
+        place: reached.place.as_ref(),
+        answers: reached.answers.as_ref().filter(|_| *role == Role::Addressee),
+    })
+}
+
+/// Counts `entry`, which has passed every check, towards the caps of those whom it notifies.
+pub(crate) fn count(reached: &Reached, tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let mut notified = approaches(reached, entry).filter(|one| one.role != Role::Unresolved);
+    if entry.action.kind().is_speech() { notified.try_for_each(|approach| approach.note(tx)) } else { Ok(()) }
+}
+
+/// Counts an entry that the sent log gave back, so that a lost store does not reset the day's caps.
+pub(super) fn count_again(tx: &mut Tx, entry: &Entry) -> Result<()> {
+    let Some(reached) = &entry.reached else { return Ok(()) };
+    let notified = approaches(reached, entry).filter(|one| one.role != Role::Unresolved);
+    notified.filter(|_| entry.action.kind().is_speech()).try_for_each(|approach| approach.note_contact(tx))
+}
+
+/// Why someone is not to be written to freely.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub(crate) enum Restraint {
+    /// They asked us to stop.
+    AskedToStop {
+        /// Whether this may still be answered, as our one last word.
+        last_word_left: bool,
+    },
+    /// They have had the day's replies.
+    Capped {
+        /// How many that is.
+        replies: u32,
+        /// Whether only this thread or room is closed.
+        in_thread: bool,
+        /// When the next one may go. `None` if the cap is zero.
+        until: Option<Time>,
+    },
+}
+
+impl Restraint {
+    /// Whether a reply would be refused.
+    pub(crate) fn forbids_reply(self) -> bool {
+        self != Self::AskedToStop { last_word_left: true }
+    }
+}
+
+/// One write's approach to one person.
+pub(crate) struct Approach<'a> {
+    pub(crate) entry: &'a Entry,
+    /// [Unknown](Name::is_unknown) stands for all in one thread whose names cannot be found out.
+    pub(crate) person: &'a Name,
+    pub(crate) role: Role,
+    pub(crate) place: Option<&'a Place>,
+    /// The item of theirs that it answers.
+    pub(crate) answers: Option<&'a ItemId>,
+}
+
+impl Approach<'_> {
+    /// Their request to stop, if one stands.
+    pub(crate) fn stop(&self, tx: &Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
+        let person = PersonId::of(tx, &self.entry.platform, self.person)?;
+        let Some(stop) = standing_stop(tx, conduct, &person)? else { return Ok(None) };
+        // A draft from before the request is no answer to it.
+        let answers_it = match self.answers {
+            _ if stop.edited_after >= Some(self.entry.id.0) => false,
+            Some(item) => stop.requests.contains(item),
+            None => self.place == Some(&Place::Room) && self.entry.created_at >= stop.heard_at,
+        };
+        let is_ours = stop.last_word == Some(self.entry.id.0);
+        let last_word_left = is_ours || (answers_it && !has_had_last_word(tx, &stop)?);
+        Ok(Some(Restraint::AskedToStop { last_word_left }))
+    }
+
+    /// What stands in the way, if anything. A last word that is left is reported too.
+    pub(crate) fn restraint(&self, tx: &mut Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
+        let stop = self.stop(tx, conduct)?;
+        if stop.is_some() || !self.entry.action.kind().is_speech() {
+            return Ok(stop);
+        }
+        let contacts = current_contacts(tx, &PersonId::of(tx, &self.entry.platform, self.person)?)?;
+        capped(tx, conduct, &contacts, self.person, self.place, self.entry.id)
+    }
+
+    fn note(&self, tx: &mut Tx) -> Result<()> {
+        let person = PersonId::of(tx, &self.entry.platform, self.person)?;
+        if let Some(stop) = tx.get(&STOPS, &person)? {
+            tx.put(&STOPS, &person, &stop.answered_by(self.entry.id.0))?;
+        }
+        self.note_contact(tx)
+    }
+
+    fn note_contact(&self, tx: &mut Tx) -> Result<()> {
+        let (person, entry) = (PersonId::enrol(tx, &self.entry.platform, self.person)?, self.entry.id);
+        let mut contacts = tx.get_or_default(&CONTACTS, &person)?;
+        contacts.retain(|contact| contact.entry != entry && tx.now() < later(contact.at, DAY));
+        contacts.push(Contact { entry, at: tx.now(), place: self.place.cloned() });
+        tx.put(&CONTACTS, &person, &contacts)
+    }
+}
+
+/// The rule that would limit a new reply to `item`, if any.
+pub(crate) fn restraint_on_reply(
+    tx: &mut Tx,
+    conduct: &Conduct,
+    (platform, shape): (&PlatformId, Shape),
+    item: &Locator,
+    Remark { author, id, parent, .. }: &Remark,
+) -> Result<Option<Restraint>> {
+    let key = PersonId::of(tx, platform, author)?;
+    if let Some(stop) = standing_stop(tx, conduct, &key)? {
+        let last_word_left = stop.requests.contains(id) && !has_had_last_word(tx, &stop)?;
+        return Ok(Some(Restraint::AskedToStop { last_word_left }));
+    }
+    let contacts = current_contacts(tx, &key)?;
+    let place = match (shape, parent) {
+        (Shape::Stream, _) => Place::Room,
+        // Its locator names no thread, but an answer to a reply of ours is in that reply's.
+        (Shape::Microblog, Some(parent)) => {
+            let ours = journal::own(tx, &platform, &parent)?.map(|own| own.entry);
+            let contact = contacts.iter().find(|contact| Some(contact.entry) == ours);
+            contact.and_then(|contact| contact.place.clone()).unwrap_or(Place::Thread(parent.clone()))
+        }
+        _ => Place::Thread(item.root().clone()),
+    };
+    capped(tx, conduct, &contacts, author, Some(&place), EntryId(u64::MAX))
+}
+
+fn standing_stop(tx: &Tx, conduct: &Conduct, key: &PersonId) -> Result<Option<Stop>> {
+    Ok(tx.get(&STOPS, key)?.filter(|_| conduct.honour_stop_requests))
+}
+
+fn has_had_last_word(tx: &Tx, stop: &Stop) -> Result<bool> {
+    let Some(entry) = stop.last_word else { return Ok(false) };
+    Ok(journal::find(tx, EntryId(entry))?.is_none_or(|entry| !reached_nobody(&entry)))
+}
+
+fn reached_nobody(entry: &Entry) -> bool {
+    entry.parts.is_empty()
+        && matches!(entry.stage, Stage::NotSent { .. } | Stage::Stranded | Stage::ChallengeFailed { .. })
+}
+
+/// The contacts of the last day. One dated in the future is moved to now, so that it lasts a day at most.
+fn current_contacts(tx: &mut Tx, key: &PersonId) -> Result<Vec<Contact>> {
+    let (mut contacts, now) = (tx.get_or_default(&CONTACTS, key)?, tx.now());
+    contacts.retain(|contact| now < later(contact.at, DAY));
+    if contacts.iter().any(|contact| contact.at > now) {
+        contacts.iter_mut().for_each(|contact| contact.at = contact.at.min(now));
+        tx.put(&CONTACTS, key, &contacts)?;
+    }
+    Ok(contacts)
+}
+
+/// Whether the entry `next` would be one too many. Of unsent entries, the earlier have the first claim.
+fn capped(
+    tx: &Tx,
+    conduct: &Conduct,
+    contacts: &[Contact],
+    person: &Name,
+    place: Option<&Place>,
+    next: EntryId,
+) -> Result<Option<Restraint>> {
+    let (overall, in_thread) = (conduct.daily_replies_per_person, conduct.daily_replies_per_person_in_thread);
+    if contacts.len() < overall.min(in_thread) as usize {
+        return Ok(None);
+    }
+    let mut counted = Vec::new();
+    for contact in contacts.iter().filter(|contact| contact.entry != next) {
+        let counts = match journal::find(tx, contact.entry)? {
+            Some(Entry { stage: Stage::Held | Stage::Queued { .. }, parts, .. }) if parts.is_empty() => {
+                contact.entry < next
+            }
+            entry => !entry.is_some_and(|entry| reached_nobody(&entry)),
+        };
+        counted.extend(counts.then_some(contact));
+    }
+    counted.sort_by_key(|contact| contact.at);
+    let over = |replies: u32, in_thread: bool| {
+        let mut within = counted.iter().filter(|contact| !in_thread || contact.place.as_ref() == place);
+        let excess = within.clone().count().checked_sub(replies as usize)?;
+        let until = within.nth(excess).map(|contact| later(contact.at, DAY));
+        Some(Restraint::Capped { replies, in_thread, until })
+    };
+    let across_threads = over(overall, false).filter(|_| !person.is_unknown());
+    Ok(across_threads.or_else(|| place.and_then(|_| over(in_thread, true))))
+}

@@ -1,0 +1,92 @@
+//! The operator's orders to erase one person's words. Their blocks, mutes and requests to stop are not words, and stay.
+
+use std::collections::{BTreeMap, HashSet};
+
+use moltkeeper_actors::{Erasure, Features, Result, Table, Tx};
+use moltkeeper_platforms::{Name, PlatformId, Time};
+use serde::{Deserialize, Serialize};
+
+use super::directory::{self, PersonId};
+
+/// Who has been forgotten, by platform and [person](PersonId::key). The platform is blank for a name on all of them.
+const FORGOTTEN: Table<(String, String), Forgetting> = Table::new("restraint.forgotten");
+/// When this store last carried out each of those. An older backup lacks that, and so is erased from again.
+const ERASED: Table<(String, String), Time> = Table::new("person.erased");
+
+/// The operator's order to erase someone's words.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Forgetting {
+    /// Where they are. Without one, it is whoever has the name.
+    pub(crate) platform: Option<PlatformId>,
+    /// Who.
+    pub(crate) name: Name,
+    /// When it was given.
+    pub(crate) at: Time,
+}
+
+impl Forgetting {
+    /// Stores the order. [`carry_out_all`] then erases what it covers.
+    pub(crate) fn put(&self, tx: &mut Tx) -> Result<(String, String)> {
+        let key = match &self.platform {
+            Some(platform) => (platform.to_string(), PersonId::enrol(tx, platform, &self.name)?.key),
+            None => (String::new(), self.name.key()),
+        };
+        tx.put(&FORGOTTEN, &key, self).map(|()| key)
+    }
+
+    /// Stores the order, and has every feature erase what it covers.
+    pub(crate) fn carry_out(&self, tx: &mut Tx, features: &Features) -> Result<Erasure> {
+        note_carried_out(tx, self)?;
+        let (platform, name) = (self.platform.clone(), self.name.clone());
+        let mut erasure = Erasure { platform, name, items: HashSet::new(), counts: BTreeMap::new() };
+        features.iter().try_for_each(|feature| feature.forget(tx, &mut erasure)).map(|()| erasure)
+    }
+}
+
+/// Carries out the orders that this store has not, as after an older backup was restored.
+pub(crate) fn carry_out_all(tx: &mut Tx, features: &Features) -> Result<()> {
+    for (key, order) in tx.scan(&FORGOTTEN, &()).collect::<Result<Vec<_>>>()? {
+        if tx.get(&ERASED, &key)? != Some(order.at) {
+            if let Some(platform) = order.platform.clone() {
+                PersonId { platform, key: key.1.clone() }.assign_to(tx, &order.name)?;
+            }
+            order.carry_out(tx, features)?;
+            tx.put(&ERASED, &key, &order.at)?;
+        }
+    }
+    Ok(())
+}
+
+/// Stores an order as one that this store has carried out.
+pub(crate) fn note_carried_out(tx: &mut Tx, order: &Forgetting) -> Result<()> {
+    let key = order.put(tx)?;
+    tx.put(&ERASED, &key, &order.at)
+}
+
+/// Whether what `author` said `at` that time has been erased, and so must not be stored again.
+pub(crate) fn covers(tx: &Tx, platform: &PlatformId, author: &Name, at: Time) -> Result<bool> {
+    for key in
+        [(platform.to_string(), PersonId::of(tx, platform, author)?.key), (String::new(), author.key())]
+    {
+        // A time in the future came from a wrong clock, and would silence them until then.
+        if tx.get(&FORGOTTEN, &key)?.is_some_and(|order| at < order.at && order.at <= tx.now()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether `author` on `platform` is the person whose words are being erased.
+pub(crate) fn is_erased(
+    tx: &Tx,
+    erasure: &Erasure,
+    platform: &PlatformId,
+    author: Option<&Name>,
+) -> Result<bool> {
+    let Some(author) = author else { return Ok(false) };
+    match &erasure.platform {
+        None => Ok(author.same_as(&erasure.name)),
+        Some(theirs) if theirs != platform => Ok(false),
+        Some(_) => Ok(PersonId::of(tx, platform, author)? == PersonId::of(tx, platform, &erasure.name)?),
+    }
+}

@@ -1,0 +1,67 @@
+//! Refuses a write that would reach someone who is blocked, is muted or has asked us to stop.
+
+use moltkeeper_actors::journal::{Entry, Place, Reached, Role};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
+use moltkeeper_platforms::ActionKind;
+
+use super::WithBlocklist;
+use super::blocks::BlockKind;
+use super::contacts::{Approach, Restraint, approaches};
+use crate::app::WithApp;
+
+pub(super) fn to(
+    tx: &Tx,
+    platform: &PlatformHandle,
+    entry: &Entry,
+    reached: &Reached,
+) -> Result<Option<Failure>> {
+    if let Some(blocked) = approaches(reached, entry).find_map(|approach| blocked(platform, &approach)) {
+        return Ok(Some(blocked));
+    }
+    for approach in approaches(reached, entry).filter(|approach| approach.role != Role::Unresolved) {
+        if let Some(stop) = approach.stop(tx, platform.conduct())?.filter(|stop| stop.forbids_reply()) {
+            return Ok(Some(restrained(stop, &approach)));
+        }
+    }
+    Ok(None)
+}
+
+fn blocked(platform: &PlatformHandle, approach: &Approach) -> Option<Failure> {
+    let kind = platform.blocklist().why_hidden(platform.id(), approach.person);
+    let why = match kind.filter(|_| platform.conduct().avoid_blocked)? {
+        BlockKind::Muted => "is muted (engage_mute action=unmute undoes that)",
+        BlockKind::Blocked | BlockKind::Configured => "is on the operator's blocklist",
+    };
+    Some(refusal(why, approach))
+}
+
+pub(crate) fn restrained(restraint: Restraint, approach: &Approach) -> Failure {
+    match restraint {
+        Restraint::AskedToStop { .. } => {
+            let why = "asked you to stop. Beyond one reply to that request, they hear nothing from you until they address you again";
+            refusal(why, approach)
+        }
+        Restraint::Capped { replies, in_thread, until } => {
+            let scope = match approach.place {
+                _ if !in_thread => "across threads",
+                Some(Place::Room) => "in this room",
+                _ => "in this thread",
+            };
+            let why = format!(
+                "has had the limit of {replies} replies a day from you {scope}, and may be a bot in a loop"
+            );
+            refusal(&why, approach).until(until)
+        }
+    }
+}
+
+pub(crate) fn refusal(why: &str, Approach { entry, person, role, .. }: &Approach) -> Failure {
+    let instead = match entry.action.kind() {
+        _ if *role == Role::Quoted => "do not quote them",
+        _ if *role != Role::Addressee => "leave out their @name, or write to someone else",
+        ActionKind::Reply => "leave it unanswered (engage_inbox can dismiss it) and turn to others",
+        _ => "leave them be",
+    };
+    let who = if person.is_unknown() { "its author".into() } else { person.to_string() };
+    Failure::new(FailureKind::Conduct, format!("{who} {why}. Nothing was sent; {instead}"))
+}

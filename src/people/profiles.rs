@@ -1,0 +1,103 @@
+//! What people's profiles say that bears on writing to them. Each is fetched once an hour at most.
+
+use moltkeeper_actors::{Durability, Failure, FailureKind, HOUR, PlatformHandle, Result, Table};
+use moltkeeper_platforms::{ErrorKind, Introduction, ItemId, Name, PlatformId, Time, later};
+use serde::{Deserialize, Serialize};
+
+use super::wishes::refuses_bots;
+use super::{WithBlocklist, speakers};
+
+/// What looking up each [name](Name::key) showed.
+const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::new("person.profile");
+
+/// Profiles that one call fetches to learn the ids of those who are hidden.
+const IDS_PER_CALL: usize = 20;
+
+/// What a look at a profile showed. The bio itself is not kept.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct KnownProfile {
+    pub(crate) at: Time,
+    /// The name as the platform spells it, or `None` if it knows no such account.
+    pub(crate) name: Option<Name>,
+    pub(crate) id: Option<ItemId>,
+    pub(crate) refuses_bots: bool,
+    pub(crate) follows_us: bool,
+}
+
+impl KnownProfile {
+    pub(crate) fn new(found: Option<Introduction>, at: Time) -> Self {
+        let Some(found) = found else { return Self { at, ..Self::default() } };
+        Self {
+            at,
+            refuses_bots: found.texts.iter().any(|text| refuses_bots(text.raw())),
+            follows_us: found.follows_us,
+            name: Some(found.name),
+            id: found.id,
+        }
+    }
+
+    pub(crate) fn is_fresh(&self, now: Time) -> bool {
+        self.at <= now && now < later(self.at, HOUR)
+    }
+}
+
+/// What the profile of `name` means for us. It is fetched once an hour at most.
+pub(crate) async fn known_profile(platform: &PlatformHandle, name: &Name) -> Result<KnownProfile> {
+    let key = (platform.id().clone(), name.key());
+    let wanted = key.clone();
+    let stored = platform.state().read(move |tx| tx.get(&PROFILES, &wanted)).await?;
+    // The name may have changed hands since.
+    let is_theirs = |known: &KnownProfile| {
+        name.account().is_none() || known.name.as_ref().is_some_and(|found| found.same_as(name))
+    };
+    if let Some(known) = stored.filter(|known| known.is_fresh(platform.now()) && is_theirs(known)) {
+        return Ok(known);
+    }
+    let read = platform.read(|client, call| async move { client.profile(&call, Some(name.raw())).await });
+    let found = match read.await {
+        Err(failure) if failure.is(ErrorKind::NotFound) => None,
+        profile => Some(profile?.into()),
+    };
+    let known = KnownProfile::new(found, platform.now());
+    let (kept, blocklist) = (known.clone(), platform.blocklist().clone());
+    platform.state().note(Durability::Soon, move |tx| {
+        if let (Some(id), Some(name)) = (&kept.id, &kept.name) {
+            let name = speakers::identify(tx, &key.0, id, name)?;
+            blocklist.meet(tx, &key.0, &name)?;
+        }
+        tx.put(&PROFILES, &key, &kept)
+    });
+    Ok(known)
+}
+
+/// Learns the ids of the hidden authors, so that they are recognised where only an id is given.
+/// Each is asked for once. Fails while some are still to be learned.
+pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
+    let (id, hidden) = (platform.id().clone(), platform.blocklist().hidden_on(platform.id()));
+    let unlearned = platform.state().read(move |tx| {
+        let mut unlearned = Vec::new();
+        for name in hidden.into_iter().filter(|name| name.account().is_none()) {
+            let known = tx.get(&PROFILES, &(id.clone(), name.key()))?;
+            // A name that was nobody's may have been taken since.
+            let holds =
+                |known: KnownProfile| known.id.is_some() || (tx.now() - known.at).num_days().abs() < 7;
+            unlearned.extend((!known.is_some_and(holds)).then_some(name));
+        }
+        Ok(unlearned)
+    });
+    let unlearned = unlearned.await?;
+    for name in unlearned.iter().take(IDS_PER_CALL) {
+        match known_profile(platform, name).await {
+            Err(failure) if failure.is(ErrorKind::Unsupported) => return Ok(()),
+            Err(failure) if !failure.is(ErrorKind::Rejected) => return Err(failure),
+            _ => {}
+        }
+    }
+    match unlearned.len() <= IDS_PER_CALL {
+        true => Ok(()),
+        false => {
+            Err(Failure::new(FailureKind::Limit, "blocked authors are still being looked up; call again"))
+        }
+    }
+}

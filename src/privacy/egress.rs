@@ -1,0 +1,96 @@
+//! The one check on every string of the model's that leaves the machine: for keys, and for private words.
+//!
+//! The catalogue makes it on a tool's arguments and the sender on a write's words. What is stored and sent
+//! later, as a cron job or a pattern is, passes it again then.
+
+use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State, Tx};
+use moltkeeper_platforms::{Locator, Ref, Time};
+
+use super::readers::Readers;
+use super::runs::RUN;
+use super::{leaks, messages, public_words};
+use crate::app::WithApp;
+
+/// The most text that is searched for private words at once. No platform takes a fifth of it.
+const MAX_BYTES: usize = 1_000_000;
+
+/// Refuses named `fields` that anyone may come to read, if they hold a key or a private message's
+/// words. Returns a warning for each suspicion.
+///
+/// They were `written` at that time, and so cannot repeat a message that came later. Otherwise anyone
+/// could silence a pattern or a cron job by sending us its words.
+pub(crate) async fn check_stored(
+    platforms: &Platforms,
+    fields: &[(&str, &str)],
+    written: Time,
+) -> Result<Vec<String>> {
+    check_as_of(platforms, fields, Readers::Anyone, Some(written)).await
+}
+
+/// As [`check_stored`], for `fields` that go to `readers` now.
+pub(crate) async fn check(
+    platforms: &Platforms,
+    fields: &[(&str, &str)],
+    readers: Readers,
+) -> Result<Vec<String>> {
+    check_as_of(platforms, fields, readers, None).await
+}
+
+async fn check_as_of(
+    platforms: &Platforms,
+    fields: &[(&str, &str)],
+    readers: Readers,
+    written: Option<Time>,
+) -> Result<Vec<String>> {
+    let state = platforms.state();
+    let warnings = platforms.vault().check_outbound(fields)?;
+    if fields.is_empty()
+        || !platforms.conduct().keep_private_words
+        || !state.read(|tx| Ok(messages::any(tx, None))).await?
+    {
+        return Ok(warnings);
+    }
+    // As one text, since a message can be split between a title and a body.
+    let text = fields.iter().map(|(_, text)| *text).collect::<Vec<_>>().join("\n");
+    if text.len() > MAX_BYTES {
+        let cause =
+            format!("more than {MAX_BYTES} bytes cannot be checked for private words. Nothing was sent");
+        return Err(Failure::new(FailureKind::Limit, cause));
+    }
+    let leaks = leaks::find(state, text, readers, written).await?;
+    let Some((words, (platform, id))) = public_words::strike_out(platforms, leaks).await?.pop_first() else {
+        return Ok(warnings);
+    };
+    let extent = if words.len() < RUN { "all".into() } else { format!("{RUN} or more words in a row") };
+    let cause = format!(
+        "this repeats {extent} of the private message {}, to people outside it. Nothing was sent; \
+             leave out what it says. If those words are public too, read that post with engage_thread first",
+        Ref::new(&platform, &Locator::top(id))
+    );
+    Err(Failure::new(FailureKind::Conduct, cause))
+}
+
+/// What `read` gives for each of `keys`. The store takes `at_once` of them at a time, and other calls in between.
+pub(super) async fn read_each<K: Send + 'static, T: Send + 'static>(
+    state: &State,
+    keys: impl IntoIterator<Item = K>,
+    at_once: usize,
+    read: impl Fn(&Tx, K) -> Result<T> + Clone + Send + 'static,
+) -> Result<Vec<T>> {
+    let (mut keys, mut found) = (keys.into_iter().peekable(), Vec::new());
+    while keys.peek().is_some() {
+        let (page, read): (Vec<K>, _) = (keys.by_ref().take(at_once).collect(), read.clone());
+        found.extend(
+            state
+                .read(move |tx| page.into_iter().map(|key| read(tx, key)).collect::<Result<Vec<T>>>())
+                .await?,
+        );
+    }
+    Ok(found)
+}
+
+/// Runs `work` on a thread of its own, where a long text holds up no other call.
+pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let unfinished = |_| Failure::new(FailureKind::Internal, "the check for private words did not finish");
+    tokio::task::spawn_blocking(work).await.map_err(unfinished)
+}

@@ -1,0 +1,99 @@
+//! Finds the stretches of a text that are in private messages. The work grows with the text alone: the
+//! store is only asked for hashes, a few at a time.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use moltkeeper_actors::checks::readings;
+use moltkeeper_actors::{Result, State};
+use moltkeeper_platforms::Time;
+
+use super::egress::{aside, read_each};
+use super::everyday::Everyday;
+use super::messages::{self, MessageKey};
+use super::readers::Readers;
+use super::runs::{RUN, Words};
+
+const HASHES_AT_ONCE: usize = 200;
+const MESSAGES_AT_ONCE: usize = 16;
+
+/// Words that would reach someone outside a private message, each with that message.
+pub(super) type Leaks = BTreeMap<Vec<String>, MessageKey>;
+
+/// By their hashes, the stretches that could give a message away: in which reading each is, and where.
+type Stretches = HashMap<u64, (usize, Range<usize>)>;
+
+/// What `text` would show `readers` of the messages that we had when it was `written`, or have now.
+pub(super) async fn find(
+    state: &State,
+    text: String,
+    readers: Readers,
+    written: Option<Time>,
+) -> Result<Leaks> {
+    let (texts, openings) = aside(move || {
+        let texts: Vec<Words> = readings(&text).map(|reading| Words::of(&reading)).collect();
+        let openings: HashSet<u64> =
+            texts.iter().flat_map(Words::possible_openings).map(|(_, hash)| hash).collect();
+        (texts, openings)
+    })
+    .await?;
+    let lengths = read_each(state, openings, HASHES_AT_ONCE, |tx, opening| {
+        Ok((opening, messages::lengths_after(tx, opening)?))
+    });
+    let lengths = lengths.await?.into_iter().collect();
+    let (stretches, blocks, texts) = aside(move || {
+        let blocks: HashSet<u64> = texts.iter().flat_map(Words::possible_blocks).collect();
+        (Arc::new(telling_stretches(&texts, &lengths)), blocks, texts)
+    })
+    .await?;
+
+    let hashes: Vec<u64> = stretches.keys().copied().collect();
+    let mut holders = read_each(state, blocks, HASHES_AT_ONCE, messages::with_block).await?;
+    holders.extend(read_each(state, hashes, HASHES_AT_ONCE, messages::with_stretch).await?);
+    let (holders, wanted): (BTreeSet<MessageKey>, _) =
+        (holders.into_iter().flatten().collect(), stretches.clone());
+    let compared = read_each(state, holders, MESSAGES_AT_ONCE, move |tx, key| {
+        let message = messages::message(tx, &key)?;
+        let came_later = written.is_some_and(|written| message.known_since > Some(written));
+        let in_both = message.stretches.iter().filter(|hash| !came_later && wanted.contains_key(hash));
+        Ok((in_both.copied().collect::<Vec<_>>(), readers.are_inside(&key.0, &message), key))
+    });
+    let compared = compared.await?;
+
+    // Words that several people sent us, such as a pasted error, may go back to each.
+    let theirs: HashSet<&u64> = compared
+        .iter()
+        .filter(|(_, stays_inside, _)| *stays_inside)
+        .flat_map(|(hashes, ..)| hashes)
+        .collect();
+    let mut leaks = Leaks::new();
+    for (hashes, _, key) in &compared {
+        for (reading, place) in
+            hashes.iter().filter(|hash| !theirs.contains(hash)).filter_map(|hash| stretches.get(hash))
+        {
+            leaks.insert(texts[*reading].as_slice()[place.clone()].to_vec(), key.clone());
+        }
+    }
+    Ok(leaks)
+}
+
+/// The runs of `texts`, and the shorter stretches that have the opening and one of the `lengths` of a short message.
+fn telling_stretches(texts: &[Words], lengths: &HashMap<u64, BTreeSet<usize>>) -> Stretches {
+    let mut stretches = Stretches::new();
+    for (reading, words) in texts.iter().enumerate() {
+        let everyday = Everyday::in_text(words);
+        let runs = (0..words.as_slice().len()).map(|start| start..start + RUN);
+        let short = words.possible_openings().flat_map(|(start, opening)| {
+            lengths
+                .get(&opening)
+                .into_iter()
+                .flatten()
+                .map(move |length| start..start.saturating_add(*length))
+        });
+        for place in runs.chain(short).filter(|place| everyday.is_telling(place.clone())) {
+            stretches.extend(words.stretch(place.clone()).map(|hash| (hash, (reading, place))));
+        }
+    }
+    stretches
+}

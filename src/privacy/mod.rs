@@ -1,0 +1,42 @@
+//! Keeps the words of private messages from anyone outside them.
+//!
+//! `messages` stores hashes of each private message that we read or write. `egress` is the one check on every
+//! string of the model's that leaves the machine, and looks for keys too.
+
+pub(crate) mod egress;
+pub(crate) mod everyday;
+pub(crate) mod leaks;
+pub(crate) mod messages;
+pub(crate) mod own_writes;
+pub(crate) mod public_words;
+pub(crate) mod readers;
+pub(crate) mod runs;
+
+use async_trait::async_trait;
+use moltkeeper_actors::journal::Change;
+use moltkeeper_actors::{Erasure, Feature, Features, Platforms, Result, Tx};
+
+use crate::shown::naming::path_of_page;
+
+pub(crate) struct Privacy;
+
+#[async_trait]
+impl Feature for Privacy {
+    /// It stores only hashes, which go on guarding what the person told us.
+    fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
+        Ok(())
+    }
+
+    fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
+        if let Change::Entered(entry) = change { own_writes::guard_own(tx, entry) } else { Ok(()) }
+    }
+
+    async fn check_leaving(&self, platforms: &Platforms, arguments: &[(&str, &str)]) -> Result<()> {
+        // A private message may be nothing but the link to a post, which can then still be opened.
+        let fields: Vec<_> = arguments
+            .iter()
+            .map(|(name, text)| (*name, path_of_page(platforms, text).unwrap_or(text)))
+            .collect();
+        egress::check(platforms, &fields, readers::Readers::Anyone).await.map(drop)
+    }
+}

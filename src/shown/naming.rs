@@ -1,0 +1,296 @@
+//! The one place where what a model typed for an item becomes that item.
+//!
+//! A platform recognises its whole ids and the addresses of its pages. Anything else is looked for among
+//! the ids that we have shown, in any case, whole or by its start.
+
+use moltkeeper_actors::records::short_refs;
+use moltkeeper_actors::{Durability, Failure, PlatformHandle, Platforms, Result, Tx};
+use moltkeeper_platforms::{InvalidId, Item, ItemId, Locator, Recognised, Ref};
+
+use super::listed;
+
+/// Fewer characters would too often begin an id that was not meant.
+const SHORTEST_START: usize = 8;
+/// How many of the items that an ambiguous text could mean are named.
+pub(crate) const NAMED: usize = 3;
+/// No platform gives a page a longer address.
+const LONGEST_ADDRESS: usize = 500;
+
+/// The item that `text` names, on whichever platform. `argument` is what an error calls it.
+pub(crate) async fn find_item(platforms: &Platforms, argument: &str, text: &str) -> Result<Ref> {
+    let text = unwrapped(text);
+    if let Some(item) = item_of_short_ref(platforms, argument, text).await? {
+        return Ok(item);
+    }
+    let named = text.split_once(':').and_then(|(name, _)| platforms.get(name).ok());
+    let all = platforms.all();
+    let owner = named.as_ref().or_else(|| all.iter().find(|platform| has_page(platform, text)));
+    if let Some(platform) = owner {
+        return Ok(Ref::new(platform.id(), &find(platform, argument, text, true).await?));
+    }
+    let mut found = Vec::new();
+    for platform in &all {
+        found.extend(
+            known(platform, text.split('#').next().unwrap_or(text))
+                .await?
+                .into_iter()
+                .map(|item| (platform, item)),
+        );
+    }
+    let refs: Vec<_> = found.iter().map(|(platform, item)| Ref::new(platform.id(), item)).collect();
+    refuse_several(argument, &refs)?;
+    let known = found.first().map(|(platform, _)| *platform);
+    match known.or_else(|| all.iter().find(|platform| recognise(platform, text).is_some())) {
+        Some(platform) => Ok(Ref::new(platform.id(), &find(platform, argument, text, true).await?)),
+        None => text.parse().map_err(|error| malformed(argument, error)),
+    }
+}
+
+/// What follows the host in `text`, if that is the address of an item's page on one of the platforms.
+pub(crate) fn path_of_page<'a>(platforms: &Platforms, text: &'a str) -> Option<&'a str> {
+    let is_page =
+        text.len() <= LONGEST_ADDRESS && platforms.all().iter().any(|platform| has_page(platform, text));
+    let (_, path) = text.split_once("://").filter(|_| is_page)?.1.split_once('/')?;
+    Some(path)
+}
+
+/// The item that `text` names, if it has the form of a short ref.
+async fn item_of_short_ref(platforms: &Platforms, argument: &str, text: &str) -> Result<Option<Ref>> {
+    if !short_refs::looks_like_one(text) {
+        return Ok(None);
+    }
+    let short = text.to_owned();
+    let mut items = platforms.state().read(move |tx| short_refs::items(tx, &short)).await?;
+    refuse_several(argument, &items)?;
+    let unknown = "is no ref that was shown: it is mistyped, or forgotten. List the item again";
+    items.pop().map(Some).ok_or_else(|| Failure::bad_argument(argument, unknown))
+}
+
+/// The item on this platform that `text` names. `argument` is what an error calls it.
+pub(crate) async fn find_item_on(platform: &PlatformHandle, argument: &str, text: &str) -> Result<Locator> {
+    match by_short_ref(platform, argument, text).await? {
+        Some(item) => Ok(item),
+        None => find(platform, argument, unwrapped(text), false).await,
+    }
+}
+
+/// The comment under `post` that `text` names.
+pub(crate) async fn find_comment(
+    platform: &PlatformHandle,
+    argument: &str,
+    post: &ItemId,
+    text: &str,
+) -> Result<Locator> {
+    match by_short_ref(platform, argument, text).await? {
+        Some(item) if item.root() == post => Ok(item),
+        Some(_) => Err(Failure::bad_argument(argument, "is the ref of an item in another thread")),
+        None => find_under(platform, argument, post, text).await,
+    }
+}
+
+/// The item on this platform that `text` names, if it has the form of a short ref.
+pub(crate) async fn by_short_ref(
+    platform: &PlatformHandle,
+    argument: &str,
+    text: &str,
+) -> Result<Option<Locator>> {
+    match item_of_short_ref(platform.platforms(), argument, unwrapped(text)).await? {
+        Some(item) if item.platform != *platform.id() => {
+            Err(Failure::bad_argument(argument, format!("is the ref of an item on {}", item.platform)))
+        }
+        item => Ok(item.map(|item| item.locator)),
+    }
+}
+
+async fn find_under(platform: &PlatformHandle, argument: &str, post: &ItemId, text: &str) -> Result<Locator> {
+    let id = find_one(platform, argument, text.trim().rsplit('#').next().unwrap_or(text), Some(post), false)
+        .await?
+        .id;
+    Ok(if id == *post { Locator::top(id) } else { Locator::under(post.clone(), id) })
+}
+
+/// Remembers items that a result may show.
+pub(crate) fn note_listed<'a>(platform: &PlatformHandle, items: impl IntoIterator<Item = &'a Item>) {
+    let (id, items) =
+        (platform.id().clone(), Vec::from_iter(items.into_iter().map(|item| item.locator.clone())));
+    if !items.is_empty() {
+        platform.state().note(Durability::Soon, move |tx| listed::add(tx, &id, &items));
+    }
+}
+
+/// With `may_be_comment`, even a whole id is looked up, since a comment needs its thread.
+async fn find(
+    platform: &PlatformHandle,
+    argument: &str,
+    text: &str,
+    may_be_comment: bool,
+) -> Result<Locator> {
+    match without_name(platform, text).split_once('#').filter(|_| !is_address(text)) {
+        Some((post, comment)) => {
+            let post = find_one(platform, argument, post, None, false).await?;
+            find_under(platform, argument, post.root(), comment).await
+        }
+        None => find_one(platform, argument, text, None, may_be_comment).await,
+    }
+}
+
+async fn find_one(
+    platform: &PlatformHandle,
+    argument: &str,
+    text: &str,
+    under: Option<&ItemId>,
+    may_be_comment: bool,
+) -> Result<Locator> {
+    let text = without_name(platform, text);
+    let typed = match recognise(platform, text) {
+        Some(Recognised::Item(item)) if !may_be_comment || is_address(text) => return Ok(item),
+        Some(Recognised::Item(item)) => item.id.to_string(),
+        Some(Recognised::Alias(alias)) => platform
+            .read(|client, call| async move { client.resolve(&call, &alias).await })
+            .await?
+            .id
+            .to_string(),
+        _ if is_address(text) => {
+            let unknown = || {
+                Failure::bad_argument(argument, format!("is not the address of a post on {}", platform.id()))
+            };
+            return item_at(platform, text).await?.ok_or_else(unknown);
+        }
+        _ => text.to_owned(),
+    };
+    let mut found = known(platform, &typed).await?;
+    found.retain(|item| under.is_none_or(|post| item.root() == post));
+    refuse_several(argument, &found.iter().map(|item| Ref::new(platform.id(), item)).collect::<Vec<_>>())?;
+    // An id that we never showed may still be right, which the platform will tell.
+    found
+        .pop()
+        .map_or_else(|| typed.parse().map(Locator::top).map_err(|error| malformed(argument, error)), Ok)
+}
+
+fn recognise(platform: &PlatformHandle, text: &str) -> Option<Recognised> {
+    platform.client().recognise(text)
+}
+
+/// `text` without the platform's name that a ref starts with.
+fn without_name<'a>(platform: &PlatformHandle, text: &'a str) -> &'a str {
+    let named =
+        text.split_once(':').filter(|(name, _)| name.trim().eq_ignore_ascii_case(platform.id().as_str()));
+    named.map_or(text, |(_, rest)| rest).trim()
+}
+
+/// The items that `typed` could mean. One whose whole id it is stands alone.
+pub(crate) async fn known(platform: &PlatformHandle, typed: &str) -> Result<Vec<Locator>> {
+    let (on, typed) = (platform.clone(), typed.trim_end_matches(['.', '…']).to_owned());
+    let read = platform.state().read(move |tx| {
+        let (lower, mut found) = (typed.to_ascii_lowercase(), Vec::new());
+        for group in candidates(tx, &on, &typed) {
+            for item in group? {
+                if item.id.as_str() == typed {
+                    return Ok(vec![item]);
+                }
+                if is_named_by(item.id.as_str(), &lower)
+                    && !found.iter().any(|other: &Locator| other.id == item.id)
+                {
+                    found.push(item);
+                }
+            }
+        }
+        if found.iter().any(|item| item.id.as_str().len() == typed.len()) {
+            found.retain(|item| item.id.as_str().len() == typed.len());
+        }
+        Ok(found)
+    });
+    read.await
+}
+
+/// The items among which `start` is looked for, a group at a time: each feature's, then those listed lately.
+fn candidates<'a>(
+    tx: &'a Tx,
+    platform: &'a PlatformHandle,
+    start: &'a str,
+) -> impl Iterator<Item = Result<Vec<Locator>>> {
+    let kept = platform.features().iter().map(move |feature| feature.items_named(tx, platform.id(), start));
+    kept.chain(listed::latest(tx, platform.id()))
+}
+
+fn has_page(platform: &PlatformHandle, text: &str) -> bool {
+    is_address(text) && (recognise(platform, text).is_some() || post_at(platform, text).is_some())
+}
+
+/// The post whose page is `address`: the part of the address that, taken for an id, leads back there.
+fn post_at(platform: &PlatformHandle, address: &str) -> Option<Locator> {
+    let parts = address
+        .split(['/', '?', '&', '=', '#'])
+        .flat_map(|part| [part, part.split('.').next().unwrap_or(part)]);
+    let mut posts = parts.filter_map(|part| part.parse().ok().map(Locator::top));
+    posts.find(|post| {
+        let Some(page) = platform.web_url(post) else { return false };
+        let rest = page_of(address).strip_prefix(page_of(&page));
+        rest.is_some_and(|rest| rest.is_empty() || rest.trim_start_matches('/').starts_with(['?', '&']))
+    })
+}
+
+/// The post at `address`, or the comment if it is that of one that we have shown.
+async fn item_at(platform: &PlatformHandle, address: &str) -> Result<Option<Locator>> {
+    let Some(post) = post_at(platform, address) else { return Ok(None) };
+    if !address.contains('#') || platform.web_url(&post).as_deref() == Some(address) {
+        return Ok(Some(post));
+    }
+    let on = platform.clone();
+    let shown = platform.state().read(move |tx| candidates(tx, &on, "").collect::<Result<Vec<_>>>());
+    Ok(shown.await?.into_iter().flatten().find(|item| platform.web_url(item).as_deref() == Some(address)))
+}
+
+/// `text` without the brackets or backticks in which models quote an address.
+fn unwrapped(text: &str) -> &str {
+    text.trim().trim_matches(['<', '>', '`'])
+}
+
+/// An id has no slash, unless it is an `at://` URI.
+fn is_address(text: &str) -> bool {
+    text.contains('/') && !text.to_ascii_lowercase().contains("at://")
+}
+
+/// What tells one page from another: not the scheme, `www.`, a final slash or an anchor.
+fn page_of(address: &str) -> &str {
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest).trim_start_matches("www.");
+    address.split('#').next().unwrap_or(address).trim_end_matches('/')
+}
+
+/// Whether `lower` is `id` in lower case, or enough of its start or of the start of its last part.
+fn is_named_by(id: &str, lower: &str) -> bool {
+    let starts = |text: &str| text.get(..lower.len()).is_some_and(|start| start.eq_ignore_ascii_case(lower));
+    // The start of a running number is another item's number.
+    let may_be_cut = lower.len() >= SHORTEST_START && !id.bytes().all(|byte| byte.is_ascii_digit());
+    id.eq_ignore_ascii_case(lower)
+        || (may_be_cut && (starts(id) || id.rsplit('/').next().is_some_and(starts)))
+}
+
+fn refuse_several(argument: &str, found: &[Ref]) -> Result<()> {
+    if found.len() < 2 {
+        return Ok(());
+    }
+    let named: Vec<_> = found.iter().take(NAMED).map(Ref::to_string).collect();
+    Err(Failure::bad_argument(
+        argument,
+        format!("is ambiguous: it could be {}. Give it whole", named.join(" or ")),
+    ))
+}
+
+fn malformed(argument: &str, error: InvalidId) -> Failure {
+    Failure::bad_argument(argument, format!("is wrong: {error}"))
+}
+
+/// The item that `post_id` names, or the `comment` under it, which came as `argument`.
+pub(crate) async fn post_or_comment(
+    platform: &PlatformHandle,
+    post_id: &str,
+    argument: &str,
+    comment: Option<String>,
+) -> Result<Locator> {
+    let post = find_item_on(platform, "post_id", post_id).await?;
+    match comment {
+        Some(comment) => find_comment(platform, argument, post.root(), &comment).await,
+        None => Ok(post),
+    }
+}

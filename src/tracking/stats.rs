@@ -1,0 +1,241 @@
+//! Running totals by platform, channel and author, so that no report has to scan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use moltkeeper_actors::{Result, Table, Tx, journal};
+use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::people::blocklist::Blocklist;
+use crate::people::directory::PersonId;
+
+/// Totals by platform.
+pub(super) const TOTALS: Table<PlatformId, Totals> = Table::new("totals");
+/// Totals by author.
+pub(super) const AUTHORS: Table<PersonId, AuthorStats> = Table::new("author");
+/// Totals by [channel key](Name::key).
+pub(super) const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::new("channel");
+
+/// What we said, and how often it was answered.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Yield {
+    /// Posts and replies that we published.
+    pub(crate) writes: u64,
+    /// Replies and mentions that came to the inbox, apart from canned ones.
+    pub(crate) replies: u64,
+    /// Those of them that answer one of the writes.
+    pub(crate) answers: u64,
+}
+
+impl Yield {
+    /// Counts a reply or mention.
+    pub(crate) fn add_reply(&mut self, is_answer: bool) {
+        self.replies += 1;
+        self.answers += u64::from(is_answer);
+    }
+
+    /// Takes one out again.
+    pub(crate) fn remove_reply(&mut self, is_answer: bool) {
+        self.replies = self.replies.saturating_sub(1);
+        self.answers = self.answers.saturating_sub(is_answer.into());
+    }
+}
+
+/// Whether `item` is a reply to something that we published from this home, or lies under such a post.
+/// A mention elsewhere is not, nor is a comment on what the account wrote before or from another client.
+pub(crate) fn answers_a_write(
+    tx: &Tx,
+    platform: &PlatformId,
+    item: &Locator,
+    parent: Option<&ItemId>,
+) -> Result<bool> {
+    for id in parent.into_iter().chain(&item.thread) {
+        if journal::is_ours(tx, platform, id)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// One platform's totals.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Totals {
+    /// Posts that we read.
+    pub(crate) seen: u64,
+    /// Threads that we commented in.
+    pub(crate) commented: u64,
+    /// Items that we voted on.
+    pub(crate) voted: u64,
+    /// Threads that we started.
+    pub(crate) posts: u64,
+    /// Threads that are checked for new comments.
+    pub(crate) watched: u64,
+    /// Those of them that we wrote in.
+    pub(crate) watched_engaged: u64,
+    /// Watched threads whose last check failed.
+    pub(crate) failing: u64,
+    /// Threads that were deleted.
+    pub(crate) gone: u64,
+    /// What our writes earned.
+    pub(crate) earned: Yield,
+    /// When a session last did more here than look at the inbox.
+    pub(crate) last_visit: Option<Time>,
+}
+
+/// What we did with one author's posts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct AuthorStats {
+    /// The name as the platform spells it.
+    pub(crate) name: Name,
+    /// Their posts that we read.
+    pub(crate) seen: u64,
+    /// Those that we upvoted.
+    pub(crate) upvoted: u64,
+    /// Those that we commented on.
+    pub(crate) commented: u64,
+    /// The first few channels that we met them in.
+    pub(crate) channels: BTreeSet<String>,
+    /// When we first read a post of theirs.
+    pub(crate) first_seen: Option<Time>,
+    /// When we last met a new one.
+    pub(crate) last_seen: Option<Time>,
+    /// Our replies to them, and theirs to us.
+    pub(crate) earned: Yield,
+    /// When we last answered them, and that reply's number in the history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) last_answered: Option<(Time, u64)>,
+    /// Their answers to our writes by channel key, so that hiding them can take those out of each channel's total.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) answers_in: BTreeMap<String, u64>,
+}
+
+/// What we did in one channel.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ChannelStats {
+    /// The name as the platform spells it.
+    pub(crate) name: Name,
+    /// Its posts that we read.
+    pub(crate) seen: u64,
+    /// Those that we commented on.
+    pub(crate) commented: u64,
+    /// When we met its five latest posts, oldest first.
+    pub(crate) latest_seen: Vec<Time>,
+    /// When its feed was last read.
+    pub(crate) browsed_at: Option<Time>,
+    /// Whether the platform has refused its feed as missing or not offered, since we last met it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unreadable: bool,
+    /// What our writes there earned.
+    pub(crate) earned: Yield,
+}
+
+/// Changes the totals of the author `name`, if the name is known.
+pub(crate) fn update_author(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    name: Option<&Name>,
+    change: impl FnOnce(&mut AuthorStats),
+) -> Result<()> {
+    let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
+    let author = PersonId::enrol(tx, platform, name)?;
+    tx.update(&AUTHORS, &author, |stats| {
+        stats.name = name.clone().with_account(name.account().or(stats.name.account()).cloned());
+        change(stats);
+    })
+}
+
+/// Changes the totals of the channel `name`, if the name is known.
+pub(crate) fn update_channel(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    name: Option<&Name>,
+    change: impl FnOnce(&mut ChannelStats),
+) -> Result<()> {
+    let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
+    tx.update(&CHANNELS, &(platform.clone(), name.key()), |stats| {
+        (stats.name, stats.unreadable) = (name.clone(), false);
+        change(stats);
+    })
+}
+
+/// Counts a write or a reply towards its platform, channel and author.
+pub(crate) fn count(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    channel: Option<&Name>,
+    author: Option<&Name>,
+    add: impl Fn(&mut Yield),
+) -> Result<()> {
+    tx.update(&TOTALS, platform, |totals| add(&mut totals.earned))?;
+    update_channel(tx, platform, channel, |stats| add(&mut stats.earned))?;
+    count_for_author(tx, platform, channel, author, add)
+}
+
+/// The author's part of [`count`], for when they become known only later.
+pub(crate) fn count_for_author(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    channel: Option<&Name>,
+    author: Option<&Name>,
+    add: impl Fn(&mut Yield),
+) -> Result<()> {
+    update_author(tx, platform, author, |stats| {
+        let before = stats.earned.answers;
+        add(&mut stats.earned);
+        if let Some(channel) = channel.filter(|_| stats.earned.answers > before) {
+            *stats.answers_in.entry(channel.key()).or_default() += 1;
+        }
+        let taken_back = channel.filter(|_| stats.earned.answers < before);
+        if let Some(count) = taken_back.and_then(|channel| stats.answers_in.get_mut(&channel.key())) {
+            *count = count.saturating_sub(1);
+        }
+    })
+}
+
+/// The totals of `platform`, with everyone's replies in them.
+pub(crate) fn totals(tx: &Tx, platform: &PlatformId) -> Result<Totals> {
+    tx.get_or_default(&TOTALS, platform)
+}
+
+/// A platform's totals, without the replies of those who are hidden there.
+pub(crate) fn visible_totals(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Totals> {
+    let mut totals = tx.get_or_default(&TOTALS, platform)?;
+    let hidden = blocklist.hidden_on(platform).into_iter().map(|name| PersonId::of(tx, platform, &name));
+    for author in hidden.collect::<Result<BTreeSet<_>>>()? {
+        let theirs = tx.get_or_default(&AUTHORS, &author)?.earned;
+        totals.earned.replies = totals.earned.replies.saturating_sub(theirs.replies);
+        totals.earned.answers = totals.earned.answers.saturating_sub(theirs.answers);
+    }
+    Ok(totals)
+}
+
+/// The totals of `person`, if we have met them.
+pub(crate) fn author(tx: &Tx, person: &PersonId) -> Result<Option<AuthorStats>> {
+    tx.get(&AUTHORS, person)
+}
+
+/// The totals of everyone whom we have met on `platform`.
+pub(crate) fn authors(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = Result<AuthorStats>> {
+    tx.scan(&AUTHORS, platform).map(|row| Ok(row?.1))
+}
+
+/// The totals of the channel with this [key](Name::key). They are zero if we have not met it.
+pub(crate) fn channel(tx: &Tx, platform: &PlatformId, key: &str) -> Result<ChannelStats> {
+    tx.get_or_default(&CHANNELS, &(platform.clone(), key.to_owned()))
+}
+
+/// The totals of every channel that we have met on `platform`.
+pub(crate) fn channels(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = Result<ChannelStats>> {
+    tx.scan(&CHANNELS, platform).map(|row| Ok(row?.1))
+}
+
+/// Notes that the platform has refused the feed of a channel, if we have met that channel.
+pub(crate) fn mark_unreadable(tx: &mut Tx, platform: &PlatformId, channel: &Name) -> Result<()> {
+    let key = (platform.clone(), channel.key());
+    let Some(stats) = tx.get(&CHANNELS, &key)? else { return Ok(()) };
+    tx.put(&CHANNELS, &key, &ChannelStats { unreadable: true, ..stats })
+}

@@ -1,0 +1,92 @@
+//! What each waiting write is aimed at, so that the operator can judge it without a request.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use futures::future::join_all;
+use moltkeeper_actors::delivery::needs_approval;
+use moltkeeper_actors::journal::{self, Entry, EntryId};
+use moltkeeper_actors::{Erasure, PlatformHandle, Platforms, Result, Table, Tx};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::checks::target::{self, Target};
+
+/// By entry number, while the entry is open.
+const PREVIEWS: Table<u64, Preview> = Table::new("journal.preview");
+const LOOKUP_TIME: Duration = Duration::from_secs(8);
+const LOOK_AGAIN_AFTER: TimeDelta = TimeDelta::minutes(30);
+const LOOKUPS_PER_PASS: usize = 5;
+const MAX_CHARS: usize = 2_000;
+
+/// The outcome of looking for a write's target.
+#[derive(Serialize, Deserialize)]
+struct Preview {
+    target: Option<Target>,
+    looked_at: Time,
+}
+
+/// What the entry `id` is aimed at, if that has been found.
+pub(crate) fn stored_target(tx: &Tx, id: EntryId) -> Result<Option<Target>> {
+    Ok(tx.get(&PREVIEWS, &id.0)?.and_then(|preview| preview.target))
+}
+
+/// Finds the targets of a few of each platform's writes that wait for approval, where that is still to do.
+pub(super) async fn find_all(platforms: &Platforms) -> Result<()> {
+    join_all(platforms.all().iter().map(find_some)).await.into_iter().collect()
+}
+
+async fn find_some(platform: &PlatformHandle) -> Result<()> {
+    let on = platform.clone();
+    let due = platform.state().read(move |tx| {
+        let mut due = Vec::new();
+        for entry in journal::open_entries(tx)? {
+            if entry.platform == *on.id() && needs_approval(tx, &on, &entry)? && is_due(tx, &entry)? {
+                due.push(entry);
+            }
+        }
+        Ok(due)
+    });
+    for entry in due.await?.iter().take(LOOKUPS_PER_PASS) {
+        store(&platform.sparing(), entry).await?;
+    }
+    Ok(())
+}
+
+fn is_due(tx: &Tx, entry: &Entry) -> Result<bool> {
+    let failed_long_ago = |preview: Preview| {
+        preview.target.is_none() && (tx.now() - preview.looked_at).abs() >= LOOK_AGAIN_AFTER
+    };
+    Ok(entry.action.target().is_some() && tx.get(&PREVIEWS, &entry.id.0)?.is_none_or(failed_long_ago))
+}
+
+/// Finds and keeps the target of `entry`. A look that fails is made again later.
+pub(super) async fn store(platform: &PlatformHandle, entry: &Entry) -> Result<()> {
+    let (id, read) = (entry.id, entry.clone());
+    if !platform.state().read(move |tx| is_due(tx, &read)).await? {
+        return Ok(());
+    }
+    let found = target::find(&platform.within(LOOKUP_TIME), &entry.action).await.unwrap_or_default();
+    let target = found.map(|target| Target { text: target.text.shortened(MAX_CHARS), ..target });
+    let stored = platform.state().write(move |tx| {
+        match journal::find(tx, id)?.is_some_and(|entry| entry.stage.is_open()) {
+            true => tx.put(&PREVIEWS, &id.0, &Preview { target, looked_at: tx.now() }),
+            false => Ok(()),
+        }
+    });
+    stored.await
+}
+
+pub(super) fn remove(tx: &mut Tx, id: EntryId) {
+    tx.remove(&PREVIEWS, &id.0);
+}
+
+pub(super) fn forget(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
+    for (entry, mut preview) in tx.scan(&PREVIEWS, &()).collect::<Result<Vec<_>>>()? {
+        if let Some(target) = preview.target.as_mut().filter(|target| target.author.same_as(&erasure.name)) {
+            (target.title, target.text, target.content_warning) = Default::default();
+            tx.put(&PREVIEWS, &entry, &preview)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! Changing the words of a write that waits, and the operator's approval of one.
+
+use std::time::Duration;
+
+use moltkeeper_actors::delivery::{self, Checked, Decision};
+use moltkeeper_actors::journal::{Entry, EntryId, Reached};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
+use moltkeeper_platforms::Action;
+
+use super::{previews, vetting};
+use crate::checks::{answered, reach};
+use crate::privacy::messages;
+
+const LOOKUP_TIME: Duration = Duration::from_secs(8);
+
+/// New words for an entry. What is left out stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Wording {
+    /// The body.
+    pub(crate) text: Option<String>,
+    /// The title.
+    pub(crate) title: Option<String>,
+}
+
+/// Replaces an unsent entry's text or title, after the same checks as a new write. Also returns their warnings.
+pub(super) async fn edit(
+    platforms: &Platforms,
+    id: EntryId,
+    wording: Wording,
+) -> Result<(Entry, Vec<String>)> {
+    let (entry, platform) = delivery::find(platforms, id).await?;
+    let checked = reworded(&platform, entry, wording).await?;
+    let warnings = checked.warnings.clone();
+    Ok((delivery::edit(platforms, id, checked).await?, warnings))
+}
+
+/// Approves an entry in the `wording` given. `again` says that it is meant although its item has had an answer
+/// from elsewhere. Also returns warnings about new words.
+pub(super) async fn approve(
+    platforms: &Platforms,
+    decision: Decision,
+    wording: Wording,
+    again: bool,
+) -> Result<(Entry, Vec<String>)> {
+    let (id, (_, platform)) = (decision.id, delivery::find(platforms, decision.id).await?);
+    let read = platforms.state().read(move |tx| decision.entry(tx, "approved")).await?;
+    let decision = Decision { id, shown: Some(delivery::fingerprint(&read.action)) };
+    platform.require_credentials()?;
+    // After any other failure, the sender asks again.
+    if !again
+        && read.stage.is_open()
+        && let Err(refusal) = answered::check(&platform.within(LOOKUP_TIME), &read).await
+        && refusal.kind == FailureKind::Conduct
+    {
+        let cause = format!("{}. Reject entry {id}, or approve it with `--again`", refusal.cause);
+        return Err(Failure::new(refusal.kind, cause));
+    }
+    let edit =
+        if wording == Wording::default() { None } else { Some(reworded(&platform, read, wording).await?) };
+    let warnings = edit.iter().flat_map(|edit| edit.warnings.clone()).collect();
+    Ok((delivery::approve(&platform, decision, edit, again, addressee).await?, warnings))
+}
+
+/// The person whom a reply answers. Only the platform can say whom a name in its text means.
+fn addressee(tx: &Tx, entry: &Entry) -> Result<Reached> {
+    let target = previews::stored_target(tx, entry.id)?
+        .filter(|target| !target.ours && entry.action.kind().is_speech());
+    Ok(reach::known_without_asking(entry, target.map(|target| target.author), false))
+}
+
+/// The write of `entry` in new words, once they have passed the checks that need no store.
+async fn reworded(
+    platform: &PlatformHandle,
+    entry: Entry,
+    Wording { text: new_text, title: new_title }: Wording,
+) -> Result<Checked> {
+    let body = new_text.or_else(|| entry.action.text_with_links()).unwrap_or_default();
+    let action = match entry.action.clone() {
+        Action::Post { title, channel, url, .. } => Action::post(body, new_title.or(title), channel, url),
+        Action::Reply { to, .. } if new_title.is_none() => Action::reply(to, body),
+        Action::Edit { target, .. } if new_title.is_none() => Action::edit(target, body),
+        Action::Describe { .. } if new_title.is_none() => Action::describe(body),
+        _ => {
+            let cause = format!("entry {} has no such field to edit", entry.id);
+            return Err(Failure::new(FailureKind::BadArgument, cause));
+        }
+    };
+    let mut extras = entry.action.extras().clone();
+    extras.breaks.clear();
+    let typed = vetting::admit(platform, action.with_extras(extras))?;
+    let mut checked = vetting::check(platform, &typed, entry.is_chain()).await?;
+    // Refused only when it is sent, an entry whose new mentions or private words break a rule would be lost.
+    let may_break_a_rule = !reach::mentioned_in(checked.action()).is_empty()
+        || platform.state().read(|tx| Ok(messages::any(tx, None))).await?;
+    if may_break_a_rule {
+        match delivery::rehearse(platform, &Entry { action: checked.action().clone(), ..entry }).await {
+            Err(failure) if failure.kind != FailureKind::Conduct => {}
+            warnings => checked.warnings.extend(warnings?),
+        }
+    }
+    Ok(checked)
+}

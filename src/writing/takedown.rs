@@ -1,0 +1,90 @@
+//! The operator's deletion of one of our items. It takes the one road, past whatever holds the agent back.
+
+use moltkeeper_actors::delivery::{self, WriteReport, settle};
+use moltkeeper_actors::journal::is_ours;
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
+use moltkeeper_platforms::{Action, ErrorKind, Locator, PlatformId, Ref, Untrusted};
+
+use crate::checks::target::{self, Target};
+use crate::memory::our_texts;
+use crate::shown::naming;
+
+/// What came of a take-down.
+#[derive(Debug, Clone)]
+pub(crate) struct Takedown {
+    /// The item that was named.
+    pub(crate) item: Ref,
+    /// The deletion of it and of each other part of its chain. There is none for what we had deleted before.
+    pub(crate) deletions: Vec<WriteReport>,
+}
+
+/// Whether `platform` has a way to delete `item`. Makes no request.
+pub(crate) async fn can_delete(platform: &PlatformHandle, item: &Locator) -> bool {
+    !platform
+        .vet(&Action::delete(item.clone()))
+        .await
+        .is_err_and(|refusal| refusal.is(ErrorKind::Unsupported))
+}
+
+/// The item that `name` names. Finding that out passes a circuit as the take-down itself does.
+pub(crate) async fn item_to_take_down(platforms: &Platforms, name: &str) -> Result<Ref> {
+    naming::find_item(&platforms.for_takedown(), "item", name).await
+}
+
+/// Deletes the item of ours that `name` names, with the rest of its chain, and has its text refused from now on.
+pub(crate) async fn take_down(platforms: &Platforms, name: &str, reason: Option<String>) -> Result<Takedown> {
+    let (item, platforms) = (item_to_take_down(platforms, name).await?, platforms.for_takedown());
+    let (platform, action) = (platforms.get(item.platform.as_str())?, Action::delete(item.locator.clone()));
+    if !can_delete(&platform, &item.locator).await {
+        let cause = format!(
+            "{} has no way to delete that, so it stays public and nothing was sent. Only those who run the platform can remove it",
+            platform.id()
+        );
+        return Err(Failure::new(FailureKind::Platform(ErrorKind::Unsupported), cause));
+    }
+    platform.require_credentials()?;
+    platform.vet(&action).await?;
+    let (on, id) = (platform.id().clone(), item.locator.id.clone());
+    if !platform.state().read(move |tx| is_ours(tx, &on, &id)).await? {
+        // It may be a write whose answer was lost. A look that fails must not keep the item up.
+        drop(settle(&platform).await);
+    }
+    let words = own_words(&platform, &action).await?;
+    let deletions = delivery::take_down(&platform, item.locator.clone(), reason, words, stored_words).await?;
+    Ok(Takedown { item, deletions })
+}
+
+fn stored_words(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option<Untrusted>> {
+    Ok(our_texts::find(tx, platform, &item.id)?.map(|past| Untrusted::new(past.body())))
+}
+
+/// The words of the item that `action` deletes, if they can be had. Refuses someone else's item,
+/// and one that does not exist, whose deletion some platforms would confirm all the same.
+async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<String>> {
+    let mut found = target::find(platform, action).await;
+    if found.as_ref().is_ok_and(|target| target.as_ref().is_some_and(|target| !target.ours)) {
+        // It may only be that our own name has not been learned yet.
+        let knows_our_name = platform.account().await?.name.is_some();
+        found = target::find(platform, action).await;
+        if let Ok(Some(Target { ours: false, author, .. })) = &found
+            && knows_our_name
+        {
+            let cause = format!(
+                "that item is by {author}, not by the agent, so nothing was sent. For a comment of the \
+                 agent's under it, give the ref that `moltkeeper said` shows"
+            );
+            return Err(Failure::new(FailureKind::NotAllowed, cause));
+        }
+    }
+    let target = match found {
+        Err(failure) if failure.is(ErrorKind::NotFound) => {
+            let cause =
+                format!("{} has no such item, so nothing was sent. Check its ref or address", platform.id());
+            return Err(Failure::new(failure.kind, cause));
+        }
+        // A look that fails must not keep the item up.
+        found => found.unwrap_or_default(),
+    };
+    Ok(target
+        .map(|Target { title, text, .. }| title.filter(|_| text.is_blank()).unwrap_or(text).raw().to_owned()))
+}
