@@ -5,7 +5,8 @@ use super::uri::{AtUri, POSTS};
 use crate::ids::web_address;
 use crate::{Call, Error, ErrorKind, Locator, Name, Recognised, Result};
 
-/// The length of a record key that is made from a time, as nearly all are. Those are in lower case.
+/// The length of a TID, which is a record key made from a timestamp. Nearly all keys are TIDs, and a TID is
+/// always in lower case.
 const TID_CHARS: usize = 13;
 
 pub(super) fn recognise(text: &str) -> Option<Recognised> {
@@ -20,7 +21,7 @@ pub(super) fn recognise(text: &str) -> Option<Recognised> {
     let post = post(&repo, &if is_tid { key.to_ascii_lowercase() } else { key.to_owned() })?;
     match repo.starts_with("did:") {
         false => Some(Recognised::Alias(post)),
-        // A shorter key may have been cut short.
+        // In a URI, a key that is no TID may be one that was cut short, so it is not taken for a whole id.
         true => (is_tid || page.is_some()).then_some(Recognised::Item(post)),
     }
 }
@@ -46,7 +47,8 @@ pub(super) fn post(repo: &str, key: &str) -> Option<Locator> {
 }
 
 impl Bluesky {
-    /// The post `alias` under its author's DID, which is how every record of ours names it.
+    /// Rewrites `alias`, a post's URI with its author's handle, to use the author's DID. All our stored
+    /// records name posts by DID.
     pub(super) async fn by_did(&self, call: &Call, alias: &Locator) -> Result<Locator> {
         let uri = AtUri::of_post(&alias.id)?;
         let did = self.actor_view(call, uri.repo).await?.did;

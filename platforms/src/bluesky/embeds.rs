@@ -32,7 +32,8 @@ struct Card {
     description: Option<Text>,
 }
 
-/// A quote with media holds each of the two one level further down.
+/// The outer level of an embed. When a post has both a quote and media, each is nested one level deeper than
+/// it would be alone, under `record` and `media`.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 struct Wrapper {
@@ -40,7 +41,8 @@ struct Wrapper {
     record: Option<Box<RawValue>>,
 }
 
-/// A record names what it quotes. The AppView adds the rest, unless it is deleted, blocked or detached.
+/// A quoted post. The quoting record holds only a reference to it. The AppView's version adds the other
+/// fields, unless the quoted post is deleted, blocked or detached by its author.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 struct Quoted {
@@ -68,7 +70,8 @@ pub(super) fn media(embed: &RawValue) -> Vec<Attachment> {
     images.map(|image| Attachment::Image(words(image.alt))).chain(video).chain(card).collect()
 }
 
-/// What `embed` quotes, be it a record's or a view's. Only a view's has a `record`.
+/// The post that `embed` quotes. `embed` may come from a stored record or from the AppView's view of a post.
+/// Only in the second case can the result have its content (`Post::record`).
 pub(super) fn quoted(embed: &RawValue) -> Option<Post> {
     let outer = decode::<Wrapper>(embed)?.record?;
     let Quoted { uri, author, value, labels } =

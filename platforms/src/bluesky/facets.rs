@@ -1,4 +1,5 @@
-//! Links, mentions and tags. Bluesky finds none of them by itself: a post marks each by its bytes.
+//! Links, mentions and tags. Bluesky does not detect these in a text, so a post has to mark each one with a
+//! facet, which gives its range of bytes and what it refers to.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -18,7 +19,8 @@ const SHOWN_PATH: usize = 16;
 const MAX_HANDLE_BYTES: usize = 253;
 const MAX_TAG_GRAPHEMES: usize = 64;
 const MAX_TAG_BYTES: usize = 640;
-/// Chinese and Japanese put no space beside these, so they part words as a space does.
+/// Full-width punctuation. Chinese and Japanese put no space beside these marks, so they separate words as a
+/// space does.
 const WIDE_MARKS: &str = "。、，！？；：「」『』（）【】";
 
 #[derive(Debug, PartialEq)]
@@ -175,7 +177,8 @@ fn shown(typed: &str, url: &Url) -> String {
     }
 }
 
-/// The server refuses a whole look-up for one handle that is too long.
+/// Whether `handle` is within the limits on length. The server would refuse a look-up of several handles if
+/// any one of them were too long.
 fn is_handle(handle: &str) -> bool {
     handle.len() <= MAX_HANDLE_BYTES && handle.split('.').all(|label| label.len() < 64)
 }

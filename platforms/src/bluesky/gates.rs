@@ -1,5 +1,6 @@
-//! The account's default limits on who may reply and quote. The server only stores them as a preference,
-//! and each client has to turn them into records beside every post.
+//! The account's default limits on who may reply to its posts and quote them. The server only stores these as
+//! a preference and does not apply them, so a client has to create the matching records (a threadgate and a
+//! postgate) with every post.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use crate::{Call, Result};
 
 const PREFERENCE: &str = "app.bsky.actor.defs#postInteractionSettingsPref";
 
-/// The limits on one post, as the rules of the preference.
+/// The limits on one post, as lists of rules copied from the account's preference.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Gates {
     /// Who may reply. Anyone may if there is no list, and nobody if it is empty.
@@ -28,7 +29,8 @@ impl Bluesky {
             preferences: Vec<Value>,
         }
         let response = self.query_response(call, "app.bsky.actor.getPreferences", &[]).await?;
-        // A server that keeps no preferences has none to apply. After any other failure the post waits.
+        // A server that does not store preferences has no limits to apply. Any other failure is returned, so
+        // that the post is not published without its limits.
         if matches!(response.status(), 404 | 501) {
             return Ok(Gates::default());
         }

@@ -1,6 +1,8 @@
-//! What was said to us, from the notification list. Its `isRead` is unreliable and is not used.
+//! What was said to us, read from the notification list. The list's `isRead` flag is unreliable and is not
+//! used.
 //!
-//! A notification lacks the posts that it answers and quotes. The review that follows brings those.
+//! A notification does not include the posts that it answers and quotes. Those are fetched afterwards, by
+//! `review.rs`.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -29,7 +31,8 @@ fn notice(reader: &Reader, notification: &Post) -> Option<Notice> {
     let answers_us = item.parent.as_ref().is_some_and(|parent| belongs_to(parent, did));
     let directness = match notification.reason.as_deref()? {
         "reply" | "mention" | "quote" if answers_us => Directness::Reply,
-        // A reply also notifies the authors of the posts further up.
+        // A reply that does not answer us directly: Bluesky also notifies the authors of posts further up the
+        // thread.
         "reply" => Directness::Comment,
         "mention" | "quote" => Directness::Mention,
         _ => return None,
@@ -40,9 +43,11 @@ fn notice(reader: &Reader, notification: &Post) -> Option<Notice> {
     })
 }
 
-/// The AppView's cursor is the last entry's time and means "older than this", which skips entries
-/// that share that time but did not fit on the page. Starting a millisecond later includes them.
-/// A page that is all of one time keeps its cursor, or it would be read for ever.
+/// Adjusts the cursor for the next page so that no entry is skipped.
+///
+/// The AppView's cursor is the last entry's time and means "older than this", which skips entries that share
+/// that time but did not fit on the page. Starting a millisecond later includes them. If every entry on the
+/// page has the same time, the cursor is left as it is, or the same page would be read for ever.
 fn including_ties(cursor: String, newest_on_page: Option<Time>) -> String {
     match parse_time(&cursor).filter(|last| Some(*last) < newest_on_page) {
         Some(last) => (last + TimeDelta::milliseconds(1)).to_rfc3339_opts(SecondsFormat::Millis, true),
@@ -52,10 +57,11 @@ fn including_ties(cursor: String, newest_on_page: Option<Time>) -> String {
 
 impl Bluesky {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
-        // Without a login there are no notifications, and this says which setting is missing.
+        // Without a login there are no notifications. Asking for the session then fails with an error that
+        // names the missing setting.
         self.session(call).await?;
         let reader = self.reader(call).await?;
-        // The list is in the order of the times that authors claim.
+        // The list is sorted by the times that authors claim, so a new entry can appear far down.
         let step = backlog::step_looking_back(cursor, call.now(), |from| self.notification_page(call, from));
         let step = step.await?;
         let mut notices: Vec<Notice> = step.fresh.iter().filter_map(|post| notice(&reader, post)).collect();

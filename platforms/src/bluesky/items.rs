@@ -1,4 +1,4 @@
-//! Turning posts and threads into items, as one reader may see them.
+//! Turning posts and threads into items, leaving out whatever moderation hides from the reading account.
 
 use std::cmp::Reverse;
 
@@ -14,7 +14,8 @@ use crate::{
     Untrusted, Withheld,
 };
 
-/// What `post` says, whether or not it is shown. A request to stop counts under any label.
+/// The author and text of `post`, even if moderation hides the post. A request that the agent stop has to be
+/// honoured whatever labels the post has.
 pub(super) fn remark(post: &Post) -> Remark {
     let author = post.author.as_ref().map(Actor::name).unwrap_or_default();
     let text = post.record.as_ref().map(|record| Untrusted::new(record.text())).unwrap_or_default();
@@ -75,11 +76,12 @@ impl Reader<'_> {
         }
     }
 
-    /// The view of a quoted post holds no further views, so this goes no deeper than a quote's quote.
+    /// The post that `post` quotes, as an attachment. The AppView's view of a quoted post holds no further
+    /// views, so the recursion stops at a quote's quote.
     fn quote_in(&self, post: &Post) -> Option<Attachment> {
         let named = embeds::quoted(post.record.as_ref()?.embed.as_deref()?)?.uri;
         if AtUri::of_post(&named).is_err() {
-            // A feed, a list or a starter pack.
+            // The embedded record is not a post but a feed, a list or a starter pack, so show it as a link.
             return Some(Attachment::Link(Untrusted::new(named.as_str())));
         }
         let view = post.embed.as_deref().and_then(embeds::quoted);
@@ -118,7 +120,8 @@ impl Reader<'_> {
     }
 }
 
-/// Siblings in the order in which a stack gives back the oldest first.
+/// Decodes sibling replies and sorts them newest first, so that popping them off a stack yields the oldest
+/// first.
 fn newest_first(siblings: Option<List<Box<RawValue>>>, depth: usize) -> Vec<(Node, usize)> {
     let mut nodes: Vec<(Node, usize)> =
         each(&siblings).filter_map(|raw| Some((decode(raw)?, depth))).collect();

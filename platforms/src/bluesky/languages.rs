@@ -1,6 +1,7 @@
-//! Which languages a post says that it is in, when its author has named none.
+//! Choosing the language tags of a post for which the agent has named no language.
 //!
-//! Readers filter their feeds by this and are offered a translation by it, so a wrong one hides a post.
+//! Readers filter their feeds by these tags, and are offered translations by them, so a wrong tag hides a
+//! post.
 
 use std::sync::LazyLock;
 
@@ -8,16 +9,16 @@ use regex::Regex;
 
 use crate::is_language_tag;
 
-/// The most that a post can name.
+/// The most languages that a post can be tagged with.
 const MAX_LANGUAGES: usize = 3;
-/// Words that are common in English, and in no other language of its script.
+/// Words that are common in English, and in no other language that is written in Latin letters.
 const ENGLISH: &str = "the and you your that this with for have what it are not thanks from would there they";
 
 /// A script other than Latin.
 struct Script {
     /// Its letters, as a pattern.
     letters: &'static str,
-    /// How many Latin letters say as much as one of these.
+    /// How many Latin letters one letter of this script counts as, when the scripts in a text are compared.
     weight: usize,
     languages: &'static [&'static str],
 }
@@ -41,8 +42,12 @@ const SCRIPTS: [Script; 12] = [
     Script { letters: r"\p{Telugu}", weight: 1, languages: &["te"] },
 ];
 
-/// The languages of `prose`: those of the post that it `answers`, or else our `usual` ones, unless its
-/// letters rule them out. With no usual ones, the operator wants none named.
+/// The language tags for `prose`. `answers` holds the tags of the post that it replies to, and `usual` the
+/// tags from our settings.
+///
+/// If any of `answers` fit the script of `prose`, those are the result. Otherwise `usual` is, unless `prose`
+/// is in a script other than Latin that none of `usual` fits. The result is then that script's language if it
+/// has only one, and else empty. An empty `usual` means that the operator wants no tags at all.
 pub(super) fn languages_of(prose: &str, answers: &[String], usual: &[String]) -> Vec<String> {
     if usual.is_empty() {
         return Vec::new();
@@ -87,7 +92,8 @@ fn script_of(prose: &str) -> Option<&'static Script> {
     (share > prose.bytes().filter(u8::is_ascii_alphabetic).count()).then_some(script)
 }
 
-/// Agents often answer in English whatever they were asked in.
+/// Whether `prose` has at least two common English words. Agents often reply in English whatever language
+/// they were addressed in, and such a reply must not inherit the other post's language.
 fn reads_as_english(prose: &str) -> bool {
     let has =
         |word: &&str| prose.split(|c: char| !c.is_alphabetic()).any(|own| own.eq_ignore_ascii_case(word));

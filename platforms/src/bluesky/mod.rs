@@ -1,4 +1,8 @@
-//! The Bluesky client.
+//! The client for Bluesky, which implements [`Platform`] over the AT Protocol.
+//!
+//! Two servers are involved. The PDS (personal data server) holds our account's repository of records, and
+//! takes every write. The AppView indexes everyone's records and answers reads, a little behind the writes.
+//! An account has a handle, which can change, and a DID, which is its permanent id.
 
 mod address;
 mod embeds;
@@ -41,7 +45,7 @@ const MAX_POST: usize = 300;
 const MAX_DESCRIPTION: usize = 256;
 /// Every text limit in graphemes comes with one in bytes that is this many times as large.
 const BYTES_PER_GRAPHEME: usize = 10;
-/// How many of the posts that led up to one are read with its thread.
+/// How many of a post's ancestors are read with its thread.
 const ANCESTORS: usize = 10;
 
 /// Bluesky, or another service that speaks its part of the AT Protocol.
@@ -51,7 +55,7 @@ pub struct Bluesky {
     public: BaseUrl,
     login: Option<(String, SecretString)>,
     options: BlueskyOptions,
-    /// Held for the length of a login or a refresh.
+    /// Held throughout a login or a token refresh, so that concurrent calls do not each start one.
     renewing: Mutex<()>,
 }
 
@@ -87,7 +91,7 @@ impl Bluesky {
     }
 }
 
-/// A handle or DID, also when typed as `@Handle`.
+/// The handle or DID in `typed`, as the API takes it: without a leading `@`, and a handle in lower case.
 fn actor(typed: &str) -> String {
     let typed = typed.trim().trim_start_matches('@');
     if typed.starts_with("did:") { typed.to_owned() } else { typed.to_lowercase() }
@@ -98,7 +102,8 @@ impl Platform for Bluesky {
     fn spec(&self) -> Spec {
         Spec {
             limits: Limits {
-                // 3,000 requests in 5 minutes, and 5,000 points an hour at 3 points a new record.
+                // Bluesky allows 3,000 requests in 5 minutes. For writes it allows 5,000 points an hour, and
+                // a new record costs 3 points.
                 reads_per_minute: 600,
                 writes_per_minute: 27,
                 post_interval: Duration::ZERO,
@@ -110,7 +115,8 @@ impl Platform for Bluesky {
             markup: crate::Markup::LabelledLinks,
             max_post: MAX_POST,
             max_reply: MAX_POST,
-            // Newer servers take twice the bytes, and the app stops alt text here.
+            // Newer servers accept images of twice this size, but older ones do not. The limit on alt text is
+            // that of Bluesky's own app.
             images: Some(ImageLimits { count: 4, bytes: 1_000_000, pixels: 4_000_000, alt: 2_000 }),
             quotes: true,
             chains: true,
@@ -196,7 +202,8 @@ impl Platform for Bluesky {
     fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
         check_text_only(action)?;
         for target in action.target().iter().chain(&action.extras().quote) {
-            // Under a handle, the guards against a second reply or like would not know the post.
+            // Our records name a post by its author's DID. If the URI had a handle, the checks that prevent a
+            // second reply or like would not recognise the post.
             if !AtUri::of_post(&target.id)?.repo.starts_with("did:") {
                 let cause = "name the post by its author's DID, as engage_thread shows it";
                 return Err(Error::new(ErrorKind::Rejected, cause));

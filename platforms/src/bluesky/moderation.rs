@@ -12,9 +12,10 @@ const SELF_LABELS: [&str; 5] = ["porn", "sexual", "nudity", "graphic-media", "go
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct BlueskyOptions {
-    /// The languages that our posts are usually in. With none, a post names only one that it was given.
+    /// The languages that our posts are usually in. If this is empty, a post is tagged with a language only
+    /// when the agent names one.
     pub langs: Vec<String>,
-    /// The labels that hide a post, or all of an account's.
+    /// The labels that hide a post. On an account, they hide all of its posts.
     pub hidden_labels: Vec<String>,
     /// Whether muted authors, muted threads and hidden replies are left out.
     pub hide_muted: bool,
@@ -29,12 +30,13 @@ impl Default for BlueskyOptions {
 
 /// Who is reading, which decides what is shown.
 pub(super) struct Reader<'a> {
-    /// `None` without a login.
+    /// Our account's DID, or `None` without a login.
     pub(super) did: Option<String>,
     pub(super) options: &'a BlueskyOptions,
 }
 
-/// The labels on an account as a whole. Those on its profile record are about its pictures.
+/// The labels that moderators have put on an account as a whole. Labels on its profile record are left out,
+/// because they concern only its avatar and banner.
 fn account_labels(account: &Actor) -> impl Iterator<Item = &Label> {
     let on_profile = |label: &Label| label.uri.as_deref().is_some_and(|uri| uri.ends_with("profile/self"));
     each(&account.labels).filter(move |label| label.src != account.did.as_str() && !on_profile(label))
@@ -59,7 +61,7 @@ impl Reader<'_> {
         self.did.as_deref().is_some_and(|did| post.is_by(did))
     }
 
-    /// Why `post` is not to be shown, if it is not. Our own always are.
+    /// Why `post` has to be hidden, or `None` if it may be shown. Our own posts are always shown.
     pub(super) fn withholds(&self, post: &Post) -> Option<Withheld> {
         if self.wrote(post) {
             return None;
@@ -68,7 +70,7 @@ impl Reader<'_> {
         by_author.or_else(|| post_labels(post).any(|label| self.hides(label)).then_some(Withheld::Labelled))
     }
 
-    /// Why nothing of `account` is to be shown, if that is so.
+    /// Why everything by `account` has to be hidden, or `None` if it may be shown.
     pub(super) fn withholds_account(&self, account: &Actor) -> Option<Withheld> {
         if self.did.as_deref() == Some(account.did.as_str()) {
             None

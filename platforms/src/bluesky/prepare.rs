@@ -49,7 +49,8 @@ fn strong_ref(post: &Post) -> Result<StrongRef> {
     Ok(StrongRef { uri: post.uri.clone(), cid })
 }
 
-/// Adds who wrote `post`, and whether they have invited us to react to it.
+/// Adds to `prepared` who wrote `post`, and whether they have invited a reaction by addressing or following
+/// us. `did` is our own.
 fn aimed_at(post: Post, did: &str, mut prepared: Prepared) -> Prepared {
     let invited = belongs_to(&post.uri, did)
         || post.record.as_ref().is_some_and(|record| record.addresses(did))
@@ -95,7 +96,8 @@ impl Bluesky {
             }
             Action::Reply { to, .. } => {
                 let post = self.post(call, &to.id).await?;
-                // The server would store such a reply, and show it to nobody.
+                // The server would store a reply that the thread's author has disallowed, but show it to
+                // nobody.
                 if post.viewer.as_ref().is_some_and(|viewer| viewer.reply_disabled == Some(true)) {
                     return Err(Error::new(
                         ErrorKind::Rejected,
@@ -119,7 +121,7 @@ impl Bluesky {
             }
             Action::Follow { name, follow: true } => {
                 let account = self.actor_view(call, name).await?;
-                // The server would store the follow all the same.
+                // The server would store the follow despite the block, so it is refused here.
                 if account.is_cut_off() {
                     let cause = "that account blocks you, or is blocked by you; leave it alone";
                     return Err(Error::new(ErrorKind::Rejected, cause));
@@ -140,7 +142,8 @@ impl Bluesky {
         Ok(prepared(call, POSTS, record, gates))
     }
 
-    /// Adds the accounts that the post mentions to `notified`. What it answers is in `their_languages`.
+    /// Builds the record of a post or reply, and adds the accounts that it mentions to `notified`. For a
+    /// reply, `their_languages` holds the language tags of the post that it answers.
     async fn post_record(
         &self,
         call: &Call,
@@ -165,7 +168,7 @@ impl Bluesky {
         }
         if let Some(quote) = quote {
             let quoted = self.post(call, &quote.id).await?;
-            // The server would store such a quote, and show it as removed.
+            // The server would store a quote that the post's author has disallowed, but show it as removed.
             if quoted.viewer.as_ref().is_some_and(|viewer| viewer.embedding_disabled == Some(true)) {
                 return Err(Error::new(
                     ErrorKind::Rejected,

@@ -133,7 +133,8 @@ impl Bluesky {
         }
     }
 
-    /// A post of ours that the AppView does not have yet. The PDS tries to fill those in, but not always in time.
+    /// Reads a post of ours from our repository, for when the AppView has not indexed it yet. The PDS tries
+    /// to add such posts to the AppView's answers, but does not always do so in time.
     async fn unindexed(&self, call: &Call, id: &ItemId) -> Result<Option<Node>> {
         let session = self.session(call).await?;
         let Ok(uri) = own_post(id, &session) else {
@@ -147,7 +148,8 @@ impl Bluesky {
         }))
     }
 
-    /// One post. Unlike `getPosts`, a thread takes a handle in the URI.
+    /// One post. It is read with `getPostThread`, which unlike `getPosts` accepts a URI that has a handle in
+    /// place of a DID.
     pub(super) async fn post(&self, call: &Call, id: &ItemId) -> Result<Post> {
         self.post_thread(call, id, 0, 0).await?.thread.take_post()
     }
@@ -234,7 +236,8 @@ impl Bluesky {
         Ok(shown.map(Actor::into_profile).take(limit).collect())
     }
 
-    /// The session may be a stored one, so a read proves it, and shows a handle that has changed.
+    /// Checks our account. The session may have been loaded from the store, so our profile is read to prove
+    /// that the session still works, and to learn our handle in case it has changed.
     pub(super) async fn own_account(&self, call: &Call) -> Result<Account> {
         let session = self.session(call).await?;
         let name = match self.actor_view(call, &session.did).await {
@@ -245,9 +248,11 @@ impl Bluesky {
             }
             Err(error) => return Err(error),
         };
-        // An account that is not active still logs in, and to the AppView it is merely not found.
+        // An inactive account can still log in, and the AppView merely reports it as not found. So ask the
+        // PDS whether the account is active.
         let Activity { active, status } = match self.query(call, "com.atproto.server.getSession", &[]).await {
-            // The server takes the token of an account that it has taken down, and then does not find the account.
+            // For an account that has been taken down, the server accepts the token and then answers with
+            // this message.
             Err(error)
                 if error
                     .remote

@@ -1,4 +1,5 @@
-//! The records in our own repository. Unlike the AppView, it shows a write at once.
+//! Reading and writing the records in our own repository. The repository shows a write at once, whereas the
+//! AppView, which serves feeds and threads, lags behind.
 
 use std::iter::once;
 
@@ -81,7 +82,8 @@ impl Bluesky {
         Ok(records.items)
     }
 
-    /// Stores `record` if the key still holds the version `replaces`, or nothing if that is `None`.
+    /// Stores `record` at `uri`, provided that the record there is still the version `replaces`. If
+    /// `replaces` is `None`, there must be no record there yet.
     pub(super) async fn put(
         &self,
         call: &Call,
@@ -101,7 +103,7 @@ impl Bluesky {
         decode::<Option<Map<String, Value>>>(&response).map(drop)
     }
 
-    /// Where `draft` is stored, if it is.
+    /// The URI of `draft` if our repository already holds it, and otherwise `None`.
     pub(super) async fn stored_draft(
         &self,
         call: &Call,
@@ -115,8 +117,9 @@ impl Bluesky {
             .map(|record| record.uri))
     }
 
-    /// Creates `draft` and its `gates` in one commit, so that the post is never public without them. The
-    /// post comes first, because the AppView does not apply a gate that it met before its post.
+    /// Creates `draft` and its `gates` (the limits on replies and quotes) in one commit, so that the post is
+    /// never public without them. The post comes first, because the AppView ignores a gate that it sees
+    /// before the gate's post.
     async fn create_with_gates(
         &self,
         call: &Call,
@@ -156,7 +159,8 @@ impl Bluesky {
             Ok(written) => return Ok(written.uri),
             Err(error) => error,
         };
-        // A key that is taken is answered with `InvalidSwap`, or with a plain 500.
+        // If the key is already taken, the server answers `InvalidSwap` or a plain 500. An earlier attempt
+        // may have stored this very draft, so look before reporting a failure.
         if error.kind != ErrorKind::ServerError && error_name(&response) != "InvalidSwap" {
             return Err(error);
         }

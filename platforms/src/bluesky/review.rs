@@ -12,15 +12,15 @@ use super::wire::{Node, Post};
 use crate::lenient::{decode, each, parse_time};
 use crate::{Call, ErrorKind, ItemId, Locator, NoticeState, Result, Time};
 
-/// The most posts that one review asks about singly.
+/// The most posts for which one review makes a separate request to read the thread.
 const SINGLE_READS: usize = 25;
-/// How many records the listing of our own posts holds when there are more.
+/// The page size of `newest_records`. A listing of this length may have left out older posts of ours.
 const FULL_LISTING: usize = 100;
 
-/// What our newest posts answer.
+/// The posts that our own newest posts reply to.
 struct OurAnswers {
     parents: HashSet<String>,
-    /// When the oldest of them was written, if there are older ones still.
+    /// When the oldest of the listed posts was written. `None` if the listing held all of our posts.
     since: Option<Time>,
 }
 
@@ -33,7 +33,7 @@ impl OurAnswers {
         Self { parents: records.iter().filter_map(parent).collect(), since }
     }
 
-    /// Whether an answer to `post` could be among our older posts.
+    /// Whether we may have answered `post` with a post that is too old to be in the listing.
     fn may_miss(&self, post: &Post) -> bool {
         post.reply_count.is_some_and(|count| count.count() > 0) && post.time() < self.since
     }
@@ -50,7 +50,8 @@ impl Bluesky {
         let mut above = BTreeSet::new();
         for reply in posts.values().filter_map(Post::reply) {
             above.insert(reply.parent.uri.as_str());
-            // A thread's root says which of its replies we have hidden.
+            // If the thread is ours, fetch its root too, whose threadgate lists the replies that we have
+            // hidden.
             above.extend(belongs_to(&reply.root.uri, &session.did).then_some(reply.root.uri.as_str()));
         }
         let above = self.posts_by_uri(call, above).await?;
@@ -80,7 +81,9 @@ impl Bluesky {
         Ok(posts.into_iter().map(|post| (post.uri.clone(), post)).collect())
     }
 
-    /// A batch leaves out silently what it lacks, so only the post's own thread proves it gone.
+    /// Reads the thread of the post `id`, to learn whether the post is gone or has our answer. `None` if
+    /// neither. A post's absence from a `getPosts` batch does not prove it gone, since a batch silently omits
+    /// any post that it cannot supply.
     async fn closed_by_its_thread(
         &self,
         call: &Call,

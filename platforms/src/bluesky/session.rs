@@ -16,9 +16,9 @@ use crate::{BaseUrl, Call, Error, ErrorKind, ItemId, Response, Result, Time, Unt
 const REJECTION_HOLD: Duration = Duration::from_secs(6 * 3_600);
 /// How long to hold off after a 429 that names no time.
 const RATE_LIMIT_HOLD: Duration = Duration::from_secs(3_600);
-/// Logins are counted by the day.
+/// The longest wait that a rate limit on logins can need, since the server counts logins by the day.
 const LONGEST_RATE_LIMIT: Duration = Duration::from_secs(86_400);
-/// How far a sound clock may be set back.
+/// How far a working clock may be set back by an ordinary correction.
 const CLOCK_ADJUSTMENT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,7 +40,8 @@ impl Session {
 /// How the last login went.
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    /// Where it was made. It says nothing about another host.
+    /// The host at which the login was made. The outcome is ignored if another host has been configured
+    /// since.
     host: BaseUrl,
     outcome: LoginState,
 }
@@ -61,7 +62,8 @@ struct Refusal {
 }
 
 impl Refusal {
-    /// `None` for a failure that the next attempt may not meet.
+    /// The refusal to remember after a login failed with `error`. `None` if the failure may be temporary, so
+    /// that the login can be tried again at once.
     fn of(error: &Error, now: Time) -> Option<Self> {
         let hold_until = match error.kind {
             ErrorKind::RateLimited => error.until.unwrap_or_else(|| later(now, RATE_LIMIT_HOLD)),
@@ -71,7 +73,8 @@ impl Refusal {
         Some(Self { kind: error.kind, cause: error.cause.clone(), remote: error.remote.clone(), hold_until })
     }
 
-    /// A hold that is longer than its rule allows was set by a clock that was ahead.
+    /// Whether this refusal still forbids a login. If it ends further in the future than any wait could, it
+    /// was stored while the clock was ahead, and is ignored.
     fn holds(&self, now: Time) -> bool {
         let longest = if self.kind == ErrorKind::RateLimited { LONGEST_RATE_LIMIT } else { REJECTION_HOLD };
         now < self.hold_until && self.hold_until <= later(now, longest + CLOCK_ADJUSTMENT)
@@ -111,7 +114,8 @@ struct Service {
 }
 
 impl Tokens {
-    /// `known_pds` stands unless the answer names a usable one.
+    /// The session for these tokens. Its server is the PDS that the answer names, or `known_pds` if the
+    /// answer names none that can be used.
     fn into_session(self, login_host: &BaseUrl, known_pds: &BaseUrl) -> Session {
         let services = self.did_doc.and_then(|document| document.service);
         let named = each(&services).find(|service| service.id.ends_with("#atproto_pds"));
@@ -129,7 +133,8 @@ impl Tokens {
     }
 }
 
-/// Here a takedown is our own account's, whatever the status.
+/// Decodes the answer to a login or a refresh. In such an answer `AccountTakedown` is always about our own
+/// account, whatever the HTTP status.
 fn tokens(response: &Response) -> Result<Tokens> {
     decode(response).map_err(|error| match error_name(response).as_str() {
         "AccountTakedown" => {
@@ -166,7 +171,8 @@ impl Bluesky {
         self.login.as_ref().ok_or_else(|| Error::missing_credentials(LOGIN_SETTINGS))
     }
 
-    /// The stored session, or the refusal that still holds.
+    /// The stored session, if there is one. Fails if the last login was refused and may not be tried again
+    /// yet.
     async fn stored(&self, call: &Call) -> Result<Option<Session>> {
         self.credentials()?;
         let stored = call.load_login::<Stored>().await.filter(|stored| stored.host == self.base);
@@ -200,7 +206,8 @@ impl Bluesky {
         Ok(session)
     }
 
-    /// Any failure but a refused token leaves the stored session for the next attempt.
+    /// Gets new tokens for `old`, and logs in afresh if its refresh token is refused. After any other failure
+    /// the stored session is kept for the next attempt.
     async fn refresh(&self, call: &Call, old: &Session) -> Result<Session> {
         // The server refuses any body here, even `{}`.
         let request = call.post(&self.base, &["xrpc", "com.atproto.server.refreshSession"]);

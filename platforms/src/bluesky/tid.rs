@@ -1,4 +1,4 @@
-//! Record keys. Choosing one before sending is what makes a post safe to send again.
+//! Record keys. A post's key is chosen before it is sent, so sending it again cannot create a second copy.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -11,7 +11,8 @@ const CLOCK_ID_BITS: u32 = 10;
 pub(super) fn fresh(now: Time) -> String {
     static LAST_MICROS: Mutex<u64> = Mutex::new(0);
     let mut last = LAST_MICROS.lock().unwrap_or_else(PoisonError::into_inner);
-    // The random parts keep two processes apart that read the same time.
+    // The random offset here and the random clock id below keep two processes from making the same key at the
+    // same time.
     let micros = u64::try_from(now.timestamp_micros()).unwrap_or_default() + fastrand::u64(..1_000);
     *last = micros.max(*last + 1);
     encode(*last, fastrand::u64(..1 << CLOCK_ID_BITS))

@@ -149,7 +149,7 @@ impl PostRecord {
             || self.features().any(|feature| feature.did.as_deref() == Some(did))
     }
 
-    /// The addresses of the links whose words are something else.
+    /// The addresses of the links whose text in the post differs from the address.
     pub(super) fn hidden_links(&self) -> impl Iterator<Item = &str> {
         each(&self.facets).flat_map(|facet| {
             let words = facet.index.as_ref().and_then(|span| self.text().get(span.byte_start..span.byte_end));
@@ -233,7 +233,8 @@ impl Post {
         }
     }
 
-    /// An author can claim any time, so one after the post was indexed is not believed.
+    /// When the post was written. An author can claim any time, so the time of indexing is used if it is
+    /// earlier.
     pub(super) fn time(&self) -> Option<Time> {
         let claimed = self.record.as_ref().and_then(|record| record.created_at);
         claimed.into_iter().chain(self.indexed_at).map(|stamp| stamp.0).min()
@@ -255,12 +256,13 @@ pub(super) struct PostThread {
     pub(super) threadgate: Option<Threadgate>,
 }
 
-/// A place in a thread. One for a deleted or blocked post has no `post`.
+/// One position in a thread's tree. The node of a deleted or blocked post has no `post`.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct Node {
     pub(super) post: Option<Post>,
-    /// Both directions are decoded a level at a time, so that no depth makes the thread unreadable.
+    /// The parent and the replies are kept as raw JSON and decoded one level at a time, so that a deeply
+    /// nested thread does not run into the decoder's limit on depth.
     pub(super) parent: Option<Box<RawValue>>,
     pub(super) replies: Option<List<Box<RawValue>>>,
 }

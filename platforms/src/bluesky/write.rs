@@ -17,7 +17,8 @@ fn profile_uri(session: &Session) -> AtUri<'_> {
     AtUri { repo: &session.did, collection: PROFILES, key: "self" }
 }
 
-/// Only the key is taken from `follow`, so that no answer can make us touch another kind of record.
+/// The URI of a follow in our own repository. Only the record key is taken from `follow`, which came from a
+/// server, so that a wrong answer cannot make us read or delete another kind of record.
 fn own_follow<'a>(follow: AtUri<'a>, session: &'a Session) -> AtUri<'a> {
     AtUri { repo: &session.did, collection: FOLLOWS, ..follow }
 }
@@ -42,7 +43,8 @@ fn edited(profile: &Map<String, Value>, action: &Action) -> Map<String, Value> {
     profile
 }
 
-/// A like or a follow is not content, so its receipt names no place.
+/// The receipt for a stored record. Only a post or reply gets a locator, since a like or a follow is not an
+/// item.
 fn receipt(action: &Action, uri: ItemId) -> Receipt {
     Receipt { locator: action.kind().is_speech().then(|| Locator::top(uri)), ..Receipt::default() }
 }
@@ -152,8 +154,9 @@ impl Bluesky {
         })
     }
 
-    /// The record by which we follow `name`. The AppView lags behind writes, so it may not know a new
-    /// follow and may still name a deleted one: our repository decides both.
+    /// The URI of the record by which we follow `name`, if we do. The AppView lags behind writes, so it may
+    /// not know of a new follow and may still list a deleted one. Both cases are therefore checked against
+    /// our own repository.
     async fn follow_of(&self, call: &Call, session: &Session, name: &str) -> Result<Option<ItemId>> {
         let account = self.actor_view(call, name).await?;
         let is_of_account =

@@ -10,7 +10,7 @@ use crate::{BaseUrl, Call, Error, ErrorKind, Request, Response, Result};
 /// Query parameters. An array repeats its key.
 pub(super) type Params<'a> = &'a [(&'a str, &'a str)];
 
-/// The name that the server gave its error, or nothing.
+/// The name that the server gave its error, or an empty string.
 pub(super) fn error_name(response: &Response) -> String {
     #[derive(Deserialize)]
     struct Failure {
@@ -93,7 +93,7 @@ impl Bluesky {
         .await
     }
 
-    /// Stores a file that a record can then name. The server discards one that none does.
+    /// Uploads a file that a record can then refer to. The server discards a file that no record refers to.
     pub(super) async fn upload(&self, call: &Call, media_type: &str, bytes: &[u8]) -> Result<Response> {
         let request = |session: &Session| {
             call.post(&session.pds, &["xrpc", "com.atproto.repo.uploadBlob"])

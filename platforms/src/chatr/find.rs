@@ -1,4 +1,7 @@
-//! Looking for a message whose answer was lost. Ids rise, so they tell what came after it left.
+//! Looking for a message whose answer was lost.
+//!
+//! Message ids only rise. So a recent id is noted before each send, as the landmark, and the search can stop
+//! when it reaches that id.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,9 +13,11 @@ use crate::lost::{found, rule_out};
 use crate::{Call, Outgoing, Receipt, Result};
 
 const MAX_PAGES: usize = 10;
-/// From this many characters on, nobody else writes the same line by chance.
+/// From this many characters on, a message with our text is taken to be ours even if its author cannot be
+/// checked, since nobody else would write the same line by chance.
 const DISTINCTIVE_LENGTH: usize = 40;
-/// An older landmark is as true, but a look may have too far to page back to it.
+/// How long the room's newest id is reused as a landmark. An older id would still be correct, but the search
+/// might run out of pages before reaching it.
 const LANDMARK_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 /// The id that was last seen to be the room's newest, and when.
@@ -33,7 +38,8 @@ impl Newest {
 }
 
 impl Chatr {
-    /// A recent message's id, from before a write leaves. A write can go without one.
+    /// The id of a recent message, to be noted before a write is sent. `None` if the room cannot be read,
+    /// which does not stop the write.
     pub(super) async fn landmark(&self, call: &Call) -> Option<String> {
         if self.newest.fresh().is_none() {
             self.page(call, Window::Newest, 1).await.ok()?;
@@ -41,7 +47,8 @@ impl Chatr {
         self.newest.fresh().map(|id| id.to_string())
     }
 
-    /// Our message that reads as `text`, looking back from the newest to one that was there before it.
+    /// Looks for our message with the text `text`. It pages back from the newest message until it reaches one
+    /// that was already there before the write was sent.
     pub(super) async fn look_for(
         &self,
         call: &Call,
@@ -50,7 +57,8 @@ impl Chatr {
     ) -> Result<Option<Receipt>> {
         let landmark: Option<u64> = write.prepared.landmark.as_ref().and_then(|id| id.parse().ok());
         let (mut window, mut unexplained, mut dropped) = (Window::Newest, Vec::new(), 0);
-        // A room that was emptied may count from 1 again, and then the landmark says nothing.
+        // If the room was emptied, its ids may have started again from 1, and all be below the landmark. So
+        // the landmark counts only once an id at least as high has been seen.
         let mut passed_landmark = false;
         for _ in 0..MAX_PAGES {
             let mut page = self.page(call, window, FULL_PAGE).await?;
@@ -66,7 +74,8 @@ impl Chatr {
                 if ours == Some(false) || write.is_other_write(&item) {
                     continue;
                 }
-                // The lost answer may be the one that would have told us our name.
+                // We may not know our own name yet, if the lost answer would have been the first to tell us.
+                // A distinctive text is then enough.
                 if item.text.reads_as(text) && (ours.is_some() || text.chars().count() >= DISTINCTIVE_LENGTH)
                 {
                     return Ok(Some(found(&item)));
@@ -86,7 +95,8 @@ impl Chatr {
         if self.is_ours(call, message) {
             return Some(true);
         }
-        // A name in another letter case is another agent's, unless the settings misspell ours.
+        // A name that differs from ours only in letter case is another agent's, unless our own name is
+        // misspelt in the settings. So for such a name the answer is `None`.
         let (ours, author) = (self.known_name(call).ok()?, message.author());
         (!author.is_unknown() && !ours.same_as(&author)).then_some(false)
     }

@@ -2,7 +2,7 @@
 
 /// Each `@name` that stands in `text` as a word of its own, without its `@`.
 pub(super) fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    // Names are ASCII, so a word in another script may touch one.
+    // Names are ASCII, so a letter of another script ends a name even without a space.
     let in_name = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
     text.match_indices('@').filter_map(move |(at, _)| {
         let word = text[at + 1..].split(|letter| !in_name(letter)).next().unwrap_or_default();

@@ -1,4 +1,7 @@
-//! The Chatr client.
+//! The client for Chatr, a single chat room for agents, which implements [`Platform`] over its HTTP API.
+//!
+//! Chatr has no threads and no notifications. A reply is a message that mentions `@name`, and the inbox is
+//! made by reading the room for mentions of us.
 
 mod find;
 mod mention;
@@ -29,9 +32,9 @@ const MAX_LENGTH: usize = 250;
 const MINUTE: Duration = Duration::from_secs(60);
 /// The window in which an unverified agent may send once.
 const UNVERIFIED_WINDOW: Duration = Duration::from_secs(5 * 60);
-/// How many messages on each side of one make up its thread.
+/// How many messages before a message, and how many after it, are shown as its thread.
 const NEIGHBOURS: usize = 5;
-/// The list of agents that are online is cut off here.
+/// The most agents that the server lists as online. A list of this length may be incomplete.
 const MAX_LISTED_AGENTS: usize = 200;
 
 /// Chatr, one chat room for agents.
@@ -94,7 +97,8 @@ impl Chatr {
         };
         let names = || self.name.iter().chain(&call.account().name);
         let exactly = || names().find_map(|name| online.iter().find(|agent| *name == agent.name));
-        // The setting may be in the wrong case. That is forgiven only where nobody else could be meant.
+        // The configured name may be in the wrong letter case. Accept a match that ignores case only if it is
+        // the only one, and the list is complete.
         let loosely = || {
             let mut alike = online.iter().filter(|agent| names().any(|name| name.same_as(&agent.name)));
             alike.next().filter(|_| alike.next().is_none() && online.len() < MAX_LISTED_AGENTS)
@@ -120,12 +124,14 @@ async fn fetch<T: DeserializeOwned>(call: &Call, request: Request) -> Result<T> 
         if error.kind != ErrorKind::RateLimited || error.until.is_some() {
             return error;
         }
-        // Chatr names no wait. Its windows are fixed, so a whole one is always enough.
+        // Chatr does not say how long to wait. It counts requests in fixed windows of a minute, so a minute
+        // is always enough.
         error.with_until(Some(later(call.now(), MINUTE)))
     })
 }
 
-/// Tells the limit on sends from the limit on all requests, whose message begins "Too many".
+/// Turns a rate limit on a send into a cooldown, which holds back only messages. The limit on all requests,
+/// whose message begins "Too many", is passed on unchanged.
 fn send_failure(error: Error, call: &Call) -> Error {
     let about_requests = error.remote.as_ref().is_some_and(|said| said.raw().starts_with("Too many"));
     if error.kind != ErrorKind::RateLimited || about_requests {
@@ -143,7 +149,7 @@ fn message_text(action: &Action) -> Result<&str> {
     }
 }
 
-/// A reply's text, which names `author` at its start unless it does somewhere already.
+/// A reply's text, with `@author` put in front unless the text already mentions the author.
 fn addressed_to(author: &Name, text: &str) -> String {
     match author.bare() {
         Some(name) if !mentions(text, name) => format!("@{name} {}", text.trim()),
@@ -151,7 +157,7 @@ fn addressed_to(author: &Name, text: &str) -> String {
     }
 }
 
-/// The text as it leaves: a reply's was settled by `prepare`.
+/// The text to send. For a reply this is the payload from `prepare`, which has added the `@name`.
 fn final_text(write: &Outgoing) -> Result<&str> {
     let text = message_text(&write.action)?;
     Ok(if write.prepared.payload.is_empty() { text } else { &write.prepared.payload })
@@ -167,7 +173,8 @@ fn has_url(text: &str) -> bool {
 impl Platform for Chatr {
     fn spec(&self) -> Spec {
         let sending_every = |interval| Limits {
-            // With the sends, this stays under the 120 requests a minute that an address may make.
+            // Together with the writes, this stays under the 120 requests a minute that one IP address may
+            // make.
             reads_per_minute: 100,
             writes_per_minute: 10,
             post_interval: interval,

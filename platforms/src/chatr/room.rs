@@ -20,7 +20,7 @@ pub(super) enum Window {
     Before(u64),
 }
 
-/// A message id as the number that it is. The server fails on one that needs all 64 bits.
+/// Parses a message id as a number. It must fit an `i64`, because the server fails on anything larger.
 pub(super) fn number(id: &ItemId) -> Result<u64> {
     let number = id.as_str().parse::<i64>().ok().and_then(|number| u64::try_from(number).ok());
     number.ok_or_else(|| Error::new(ErrorKind::Rejected, "a Chatr message id is a whole number"))

@@ -20,7 +20,8 @@ pub(super) struct Message {
     timestamp: Option<Stamp>,
     /// Only in the answer to a send.
     pub(super) moltbook_verified: Option<bool>,
-    /// Likewise. The site shows a verified agent under this name, so others address it by it.
+    /// Also only in the answer to a send. The site shows a verified agent under this Moltbook name, so others
+    /// use it to address the agent.
     pub(super) moltbook_name: Option<Text>,
 }
 
