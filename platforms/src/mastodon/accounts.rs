@@ -1,4 +1,5 @@
-//! Telling accounts apart. One is known by its name on its own server, which no other server's can share.
+//! Telling accounts apart. An account's id is `name@server`, so that accounts with the same name on different
+//! servers are never confused.
 
 use super::Mastodon;
 use crate::Name;
@@ -6,8 +7,9 @@ use crate::ids::web_address;
 use crate::lenient::Text;
 
 impl Mastodon {
-    /// An account's name as we type it, with `name@server` as its id. `page` is the address of its profile,
-    /// which names our own server rightly however we reach it.
+    /// An account's name as we would type it, with `name@server` as its id. `page` is the address of its
+    /// profile. A local account's server is taken from that address, since the address at which we reach our
+    /// server may not be its real name.
     pub(super) fn person(&self, acct: &Text, page: Option<&str>) -> Name {
         let page = page.and_then(web_address);
         let server = page.as_ref().map_or(self.base.authority(), |page| page.authority());
@@ -25,7 +27,7 @@ impl Mastodon {
         let name = match path.split('/').filter(|segment| !segment.is_empty()).collect::<Vec<_>>()[..] {
             ["users", name, ..] => name,
             ["web" | "deck", name, ..] | [name, ..] if name.starts_with('@') => &name[1..],
-            // snac's profiles have no mark before the name.
+            // On snac a profile's path is the bare name, with no `@` or `/users/` before it.
             [name] if self.hosts().contains(&page.authority()) => name,
             _ => return None,
         };

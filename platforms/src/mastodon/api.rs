@@ -19,7 +19,8 @@ pub(super) struct StatusPage {
     pub(super) next: Option<String>,
 }
 
-/// The body of a successful answer about one status or account. Not every server explains a 404 in JSON.
+/// Decodes the response about one status or account. Any 404 or 410 counts as not found, even without a JSON
+/// body, since not every server sends one.
 pub(super) fn found<T: DeserializeOwned>(response: &Response) -> Result<T> {
     response.json().map_err(|error| match response.status() {
         404 | 410 => {
@@ -45,17 +46,18 @@ impl Mastodon {
         self.request(call, Method::GET, path)
     }
 
-    /// The names of our own server.
+    /// The two names of our own server: the address at which we reach it, and the host that it calls itself.
     pub(super) fn hosts(&self) -> [&str; 2] {
         [self.base.authority(), self.me.get().map_or(self.base.authority(), |me| &me.host)]
     }
 
-    /// An account's name as we type it.
+    /// An account's name as we would type it, which is without a host if the account is on our server.
     pub(super) fn name(&self, acct: &Text) -> Name {
         acct.clone().name().without_own_host(&self.hosts())
     }
 
-    /// The only proof of the token: public reads succeed with any.
+    /// Reads our own account. This is the request that proves the token, since public reads succeed with any
+    /// token.
     pub(super) async fn own_account(&self, call: &Call) -> Result<WireAccount> {
         let response = self.get(call, &["v1", "accounts", "verify_credentials"]).ask().await?;
         let account: WireAccount = response.json().map_err(|error| {
@@ -73,7 +75,8 @@ impl Mastodon {
         Ok(account)
     }
 
-    /// Whatever reads names asks for this first, so that they are spelled alike from the start.
+    /// Our account's id. Call this before reading any names: the first call also learns our server's own
+    /// host, which has to be removed from local names for them to be spelled consistently.
     pub(super) async fn own_id(&self, call: &Call) -> Result<ItemId> {
         match self.me.get() {
             Some(me) => Ok(me.id.clone()),
@@ -100,7 +103,7 @@ impl Mastodon {
         let request = self.get(call, &["v1", "accounts", "relationships"]);
         let request = accounts.iter().fold(request, |request, id| request.query("id[]", id));
         let mut relations = request.ask().await?.json::<List<Relation>>()?.items;
-        // snac answers only for the first.
+        // snac answers only for the first id in a request, so ask about the others one by one.
         if relations.len() == 1 {
             for id in &accounts[1..] {
                 let request = self.get(call, &["v1", "accounts", "relationships"]).query("id[]", id);

@@ -1,5 +1,6 @@
-//! Whom an `@name` without a host means. The server takes it for its own account of that name, while
-//! the agent means the person in the conversation.
+//! Working out whom the agent means by an `@name` without a host. The server would take it for the local
+//! account of that name, whereas the agent means the person in the conversation, who may be on another
+//! server.
 
 use super::wire::Status;
 use super::{Mastodon, text};
@@ -27,9 +28,10 @@ impl Mastodon {
         Ok(text::with_hosts(typed, meant))
     }
 
-    /// The people of the conversation, nearest first: the author who is answered, those whom that author
-    /// mentions, and those whom we have mentioned since. Our own statuses are passed over to find that
-    /// author, so that a name means the same in every part of a chain.
+    /// The people in the conversation at `status`, in three groups, nearest first: the author whom we are
+    /// answering, the people whom that author mentions, and the people whom we have mentioned since. Our own
+    /// statuses are skipped to find that author, so that a name means the same person in every part of a
+    /// chain of our replies.
     async fn circles(&self, call: &Call, status: &Status, me: &ItemId) -> Result<[Vec<Name>; 3]> {
         let above = match status.account.id == *me && status.in_reply_to_id.is_some() {
             true => self.context(call, &status.id.0).await?.ancestors.items,
@@ -46,11 +48,12 @@ impl Mastodon {
     }
 }
 
-/// Who is called `bare` in the nearest circle that has such a person.
+/// The person whose username is `bare`, from the first of `circles` that has one. Fails if the name could
+/// mean two people in that circle.
 fn namesake<'a>(bare: &Name, circles: &'a [Vec<Name>]) -> Result<Option<&'a Name>> {
     for circle in circles {
         let namesakes = Vec::from_iter(circle.iter().filter(|name| text::username(name) == bare.key()));
-        // Results show a local account without a host, so the bare name is its whole name.
+        // Prefer a local account: results show it without a host, so the bare name is exactly its name.
         let local = namesakes.iter().find(|name| !text::has_host(name));
         let Some(first) = local.or(namesakes.first()) else { continue };
         return match namesakes.iter().find(|other| local.is_none() && !other.same_as(first)) {

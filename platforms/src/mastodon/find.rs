@@ -1,5 +1,5 @@
-//! Looking for a write whose answer was lost. The idempotency key cannot be relied on: it lasts an
-//! hour, and other servers ignore it.
+//! Looking for a write whose answer was lost. Sending it again with the same idempotency key would not be
+//! safe: Mastodon remembers a key for only an hour, and other servers ignore it.
 
 use super::prepare::Draft;
 use super::read::MAX_DESCENDANTS;
@@ -9,7 +9,7 @@ use crate::same_text::same_text;
 use crate::{Action, Call, ErrorKind, ItemId, Outgoing, Receipt, Request, Result, Sighting, Time, Untrusted};
 
 const MAX_PAGES: usize = 5;
-/// The text of each status that may be the write costs a request.
+/// The most statuses that are compared with the write. Fetching the source text of each one costs a request.
 const MAX_CANDIDATES: usize = 10;
 
 /// Statuses that may be a write, and whether nothing was left out.
@@ -29,7 +29,8 @@ impl Mastodon {
     pub(super) async fn look_for(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         let done = match &write.action {
             Action::Post { .. } | Action::Reply { .. } => return self.look_for_status(call, write).await,
-            // An edit may change no more than a space, so only the very text counts.
+            // An edit may change as little as one space, so compare the source text exactly, apart from how
+            // mentions are spelled.
             Action::Edit { target, .. } => {
                 self.own_id(call).await?;
                 let plain = |text: &str| text::with_plain_mentions(text.trim(), &self.hosts());
@@ -70,7 +71,8 @@ impl Mastodon {
                 (under.items, complete)
             }
             Some(Err(error)) if error.kind != ErrorKind::NotFound => return Err(error),
-            // Its parent may have been deleted since, which leaves a reply without one.
+            // The parent has been deleted. Our reply could still exist without it, so search our own
+            // statuses.
             Some(Err(_)) => self.written_since(call, write, &me).await?,
             None => {
                 let (mut ours, complete) = self.written_since(call, write, &me).await?;
@@ -95,7 +97,8 @@ impl Mastodon {
         }))
     }
 
-    /// Whether the server has the status that it accepted. Its spam filter answers with an invented one.
+    /// Whether the server really has the status `id` that it accepted. When its spam filter drops a status,
+    /// the server answers with an invented one.
     pub(super) async fn sighting(&self, call: &Call, id: &ItemId) -> Result<Sighting> {
         match self.status(call, id).await {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(Sighting::Missing),
@@ -106,7 +109,8 @@ impl Mastodon {
     /// Our statuses from the time of `write` on.
     async fn written_since(&self, call: &Call, write: &Outgoing, me: &ItemId) -> Result<Listing> {
         let (mut ours, mut complete) = self.back_to(write, me, || self.own_statuses(call, me)).await?;
-        // snac lists our private statuses only in the home timeline. Its account ids are hashes.
+        // snac lists our private statuses only in the home timeline. It is recognised by its account ids,
+        // which are hashes of 32 characters.
         let is_snac = me.as_str().len() == 32;
         if write.audience().is_private() && is_snac {
             let (private, all) =
@@ -117,7 +121,8 @@ impl Mastodon {
         Ok((ours, complete))
     }
 
-    /// Our statuses in a list, down to one that was there before `write` left.
+    /// Our statuses in the list that `list` requests, paging back until one is reached that existed before
+    /// `write` was sent.
     async fn back_to(&self, write: &Outgoing, me: &ItemId, list: impl Fn() -> Request) -> Result<Listing> {
         let landmark = write.prepared.landmark.as_ref().and_then(|time| time.parse::<Time>().ok());
         let (mut ours, mut complete, mut max_id) = (Vec::new(), true, None);
@@ -125,7 +130,7 @@ impl Mastodon {
             let page = self.page(list(), usize::MAX, max_id.as_deref()).await?;
             complete &= page.statuses.dropped == 0;
             let mut reached = false;
-            // The whole page is read, since servers order the statuses of one second as they please.
+            // Do not stop within a page, since statuses from the same second can come in any order.
             for status in page.statuses.items.into_iter().filter(|status| status.account.id == *me) {
                 let is_older = status.created_at.is_some_and(|at| Some(at.0) < landmark);
                 reached |= is_older || write.came_after(&self.own_item(&status));

@@ -12,13 +12,15 @@ use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::List;
 use crate::{Call, Directness, Excerpt, InboxPage, ItemId, Locator, Notice, Result};
 
-/// A reply is a mention too.
+/// The kinds of notification that the inbox uses. Mastodon reports a reply as a mention.
 const KINDS: [&str; 2] = ["mention", "quote"];
-/// The frequent kinds that are of no use. Every server knows these, while Pleroma fails a request that has
-/// both `include_filtered` and a kind that it does not know, so the wanted kinds cannot be named.
+/// The frequent kinds of notification that the inbox does not need. The request excludes these and does not
+/// list the wanted kinds, because Pleroma fails a request that has both `include_filtered` and a kind that it
+/// does not know. Every server knows these three.
 const UNWANTED: [&str; 3] = ["favourite", "reblog", "follow"];
 const PAGE: usize = 80;
-/// Each parent costs a request. Beyond these, `engage_thread` shows them.
+/// The most parent statuses that one call fetches, since each costs a request. The agent can read any others
+/// with `engage_thread`.
 const PARENTS_PER_CALL: usize = 15;
 
 impl Mastodon {
@@ -59,13 +61,14 @@ impl Mastodon {
         Ok(excerpt(call, self.screened(call, &self.status(call, id).await?, Place::Thread).await?))
     }
 
-    /// Walks back with `max_id`, which every server reads alike. `min_id` and `since_id` they do not.
+    /// One page of notifications. Paging uses `max_id`, which every server treats alike, unlike `min_id` and
+    /// `since_id`.
     pub(super) async fn notification_page(
         &self,
         call: &Call,
         max_id: Option<String>,
     ) -> Result<BacklogPage<Notification>> {
-        // Without this, Mastodon leaves out a stranger's private mention.
+        // Without `include_filtered`, Mastodon leaves out a private mention from a stranger.
         let request =
             self.get(call, &["v1", "notifications"]).query("limit", PAGE).query("include_filtered", true);
         let params = UNWANTED

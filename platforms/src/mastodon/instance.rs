@@ -11,9 +11,10 @@ use super::{Mastodon, text};
 use crate::lenient::{Number, or_none};
 use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};
 
-/// The version of Mastodon's API that came with quotes. Older servers drop one without a word.
+/// The version of Mastodon's API that introduced quotes. An older server silently drops the quote from a
+/// post.
 const QUOTES_FROM: u64 = 7;
-/// What glitch-soc and its fork add to their version.
+/// Words in a server's version string that identify glitch-soc, or its fork Chuckya.
 const GLITCH_BUILDS: [&str; 2] = ["glitch", "chuckya"];
 /// Mastodon scales a larger picture down to this anyway.
 const MAX_PIXELS: u64 = 3_840 * 2_160;
@@ -25,7 +26,8 @@ pub(super) struct Instance {
     url_length: usize,
     pub(super) images: ImageLimits,
     pub(super) quotes: bool,
-    /// Whether it marks statuses as local-only but ignores a request for one, as older glitch-soc does.
+    /// Whether the server has local-only statuses but ignores the `local_only` parameter of a new one, as
+    /// older versions of glitch-soc do.
     pub(super) ignores_local_only: bool,
     feeds: FeedAccess,
 }
@@ -92,7 +94,7 @@ struct MediaLimits {
 #[derive(Deserialize, Default)]
 struct Versions {
     mastodon: Option<Number>,
-    /// It came with the `local_only` parameter.
+    /// The version of glitch-soc's own API. This field was added together with the `local_only` parameter.
     glitch: Option<Number>,
 }
 
@@ -106,7 +108,7 @@ impl Description {
 }
 
 impl Instance {
-    /// What `described` leaves out is as on Mastodon.
+    /// The limits in `described`, with Mastodon's defaults for any that it leaves out.
     fn new(described: Description, read_at: Time) -> Self {
         let or = |stated: Option<Number>, usual| {
             stated.map(|it| it.count() as usize).filter(|it| *it > 0).unwrap_or(usual)
@@ -174,7 +176,8 @@ impl Mastodon {
         if self.known_instance().is_some_and(is_fresh) { Ok(()) } else { self.read_instance(call).await }
     }
 
-    /// Older servers lack the second version of this route, and snac gives its limits only in the first.
+    /// Asks the server for its limits. It falls back from `v2/instance` to `v1/instance`, because older
+    /// servers lack the former and snac gives its limits only in the latter.
     pub(super) async fn read_instance(&self, call: &Call) -> Result<()> {
         let described = match self.get(call, &["v2", "instance"]).ask().await?.json::<Description>() {
             Ok(described) if described.max_length().is_some() => described,

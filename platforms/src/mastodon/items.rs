@@ -14,7 +14,7 @@ pub(super) fn excerpt(call: &Call, item: Item) -> Excerpt {
 }
 
 impl Mastodon {
-    /// A boost stands for the status that it boosts.
+    /// `status` as an item. A boost becomes the status that it boosts, with the booster in `reposted_by`.
     pub(super) fn to_item(&self, call: &Call, status: &Status, screen: &Screen) -> Item {
         let boosted = status.boosted();
         let shown = boosted.as_ref().unwrap_or(status);
@@ -28,7 +28,8 @@ impl Mastodon {
                 id.map(|id| Excerpt::unread(Locator::top(id.0), false))
             }
         };
-        // For clients that know no quotes, the HTML repeats the quoted address.
+        // The HTML repeats the quoted post's address for clients that cannot show quotes. Leave that out,
+        // since the quote becomes an attachment.
         let mut item = self.without_quote(shown, quoted.is_some().then_some("quote-inline"));
         item.details.reposted_by =
             boosted.is_some().then(|| self.person(&status.account.acct, status.account.url.as_deref()));
@@ -39,7 +40,7 @@ impl Mastodon {
         }
     }
 
-    /// A status of ours, which nothing hides from us.
+    /// A status of ours as an item. No screen is needed, since our own statuses are never hidden from us.
     pub(super) fn own_item(&self, status: &Status) -> Item {
         self.without_quote(status, None)
     }
@@ -48,7 +49,7 @@ impl Mastodon {
         each(&status.mentions).map(|mention| self.person(&mention.acct, mention.url.as_deref())).collect()
     }
 
-    /// The account whose page is at `address`, going by the form that such addresses have.
+    /// The account whose profile page is at `address`, if that has the form `/@name` or `/users/name`.
     fn name_in(&self, address: &str) -> Option<String> {
         let page = web_address(address)?;
         let path = page.path().trim_end_matches('/');
@@ -57,9 +58,10 @@ impl Mastodon {
         is_plain.then(|| self.name(&Text(format!("{username}@{}", page.authority()))).raw().to_owned())
     }
 
-    /// `left_out` is a class of elements that its text does without.
+    /// `status` as an item, without the post that it quotes. HTML elements of the class `left_out` are
+    /// omitted from the text.
     fn without_quote(&self, status: &Status, left_out: Option<&str>) -> Item {
-        // The text shows a mention without its host, which an answer needs.
+        // The HTML shows a mention without its host. Restore the full name, which a reply would need.
         let name_at = |address: &str| {
             let mention = each(&status.mentions).find(|mention| mention.url.as_deref() == Some(address));
             mention.map(|mention| self.name(&mention.acct).raw().to_owned()).or_else(|| self.name_in(address))
@@ -101,7 +103,8 @@ impl Mastodon {
     }
 
     pub(super) fn to_profile(&self, account: WireAccount) -> Profile {
-        // People also put their wish to be left alone by bots in the table under their bio.
+        // Append the profile's table of fields to the bio, because people also ask there to be left alone by
+        // bots.
         let mut bio = html::to_text(&account.note.unwrap_or_default().0, |address| self.name_in(address));
         for field in each(&account.fields) {
             bio += &format!(

@@ -1,4 +1,7 @@
 //! The client for Mastodon, and for servers that speak its API, such as snac and GoToSocial.
+//!
+//! Mastodon calls a post a status, and a repost a boost. [`Mastodon`] implements [`Platform`] for one account
+//! on one server, and asks that server for its own limits on length and images.
 
 mod accounts;
 mod api;
@@ -42,9 +45,9 @@ pub struct Mastodon {
     base: BaseUrl,
     token: SecretString,
     options: MastodonOptions,
-    /// Set once the server has said.
+    /// Our account. It is set the first time that the server confirms our token.
     me: OnceLock<Me>,
-    /// `None` until the server has been asked.
+    /// The server's limits, or `None` until it has been asked for them.
     instance: Mutex<Option<Instance>>,
 }
 
@@ -61,12 +64,14 @@ struct Me {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct MastodonOptions {
-    /// The audience of a write that names none. A reply gets its parent's if that is narrower.
+    /// The audience of a write for which none is given. A reply gets its parent's audience if that is
+    /// narrower.
     pub audience: Audience,
 }
 
 impl Default for MastodonOptions {
-    /// Many servers ask that automated posts stay out of their public feeds.
+    /// Posts are unlisted by default, because many servers ask that automated posts stay out of their public
+    /// feeds.
     fn default() -> Self {
         Self { audience: Audience::Unlisted }
     }
@@ -90,7 +95,8 @@ impl Platform for Mastodon {
         audiences.sort_by_key(|audience| *audience != self.options.audience);
         Spec {
             limits: Limits {
-                // Together, Mastodon's 300 requests in 5 minutes. Its other limits come in headers.
+                // Reads and writes together stay within Mastodon's 300 requests in 5 minutes. Its other
+                // limits are learned from response headers.
                 reads_per_minute: 50,
                 writes_per_minute: 10,
                 post_interval: Duration::ZERO,
@@ -113,7 +119,7 @@ impl Platform for Mastodon {
             limits_vary: true,
             reads_back: true,
             account_check_finds_suspension: true,
-            // Five minutes, and some slack for the two clocks.
+            // Mastodon's five minutes, plus a minute in case its clock and ours differ.
             general_limit_window: Some(Duration::from_secs(6 * 60)),
             ..Spec::new(PlatformId::from_static(Self::ID), Shape::Microblog)
         }
@@ -124,7 +130,8 @@ impl Platform for Mastodon {
     }
 
     fn web_url(&self, item: &Locator) -> Option<String> {
-        // Mastodon's page for a status, whoever wrote it. snac's pages have other ids than its API.
+        // On Mastodon this page shows any status, whoever wrote it. snac's pages use other ids than its API
+        // does, so no address can be given there.
         let page = self.base.join(&["web", "statuses", item.id.as_str()]);
         (!StatusId::is_snacs(item.id.as_str())).then(|| page.into())
     }
@@ -161,7 +168,8 @@ impl Platform for Mastodon {
     }
 
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
-        // It is the inbox that reads an item by itself, to see whether it still waits.
+        // Apply the account's filters for notifications, because the inbox calls this to see whether an item
+        // still needs an answer.
         self.screened(call, &self.status(call, &locator.id).await?, Place::Inbox).await
     }
 
@@ -249,7 +257,7 @@ impl Platform for Mastodon {
         );
         let inbox = match self.notification_page(call, None).await {
             Ok(_) => Some(Diagnosis::new(true, "the inbox can be read")),
-            // The check of the login reports these.
+            // The check of the login already reports these failures, so do not report them twice.
             Err(error)
                 if matches!(error.kind, ErrorKind::BadKey | ErrorKind::Suspended | ErrorKind::Unclaimed) =>
             {

@@ -1,4 +1,5 @@
-//! Leaving out what Mastodon's own app would hide. The server only marks it.
+//! Leaving out what Mastodon's own app would hide. The server only marks such statuses, and leaves the hiding
+//! to clients.
 
 use super::Mastodon;
 use super::api::PAGE;
@@ -6,7 +7,7 @@ use super::wire::{Filter, Status};
 use crate::lenient::each;
 use crate::{Call, Details, Item, ItemId, Result, Untrusted, Withheld};
 
-/// Where a status is met. Each of the account's filters says where it applies.
+/// Where a status is being shown. Each of the account's filters lists the places in which it applies.
 #[derive(Clone, Copy)]
 pub(super) enum Place {
     Inbox,
@@ -29,11 +30,12 @@ impl Place {
     }
 }
 
-/// Decides which of some statuses are hidden.
+/// Decides which statuses of one batch are hidden.
 pub(super) struct Screen {
     me: ItemId,
     place: Place,
-    /// The limited accounts among their authors that we follow. A limit does not apply to followers.
+    /// The batch's authors that moderators have limited but that we follow. A limited account stays visible
+    /// to its followers.
     followed: Vec<ItemId>,
 }
 
@@ -52,8 +54,8 @@ impl Screen {
         }
     }
 
-    /// The status that `status` quotes, unless it is hidden. The server sends along even that of a muted
-    /// or blocked account, and says so only in the quote's state.
+    /// The status that `status` quotes, unless it is hidden. The server includes the quoted status even if
+    /// its author is muted or blocked, and shows that only in the quote's `state`.
     pub(super) fn quoted_by(&self, status: &Status) -> Option<Status> {
         let is_accepted = status.quote.as_ref()?.state.as_deref().is_none_or(|state| state == "accepted");
         status.quoted().filter(|quoted| is_accepted && self.withholds(quoted).is_none())
@@ -68,7 +70,8 @@ pub(super) fn without_words(item: Item, why: Withheld) -> Item {
 }
 
 impl Mastodon {
-    /// The screen for `statuses`. It takes a request only if one of them is a limited account's.
+    /// The screen for `statuses`. If any of them is by a limited account, this takes a request, to learn
+    /// whether we follow that account.
     pub(super) async fn screen(&self, call: &Call, statuses: &[Status], place: Place) -> Result<Screen> {
         let (me, mut limited) = (self.own_id(call).await?, Vec::new());
         for status in statuses {
@@ -95,7 +98,7 @@ impl Mastodon {
         Ok(statuses.iter().map(|status| self.to_item(call, status, &screen)).collect())
     }
 
-    /// As [`items`](Self::items), for one.
+    /// As [`items`](Self::items), for a single status.
     pub(super) async fn screened(&self, call: &Call, status: &Status, place: Place) -> Result<Item> {
         let screen = self.screen(call, std::slice::from_ref(status), place).await?;
         Ok(self.to_item(call, status, &screen))

@@ -1,4 +1,5 @@
-//! Working out a whole status before anything is sent. The server copies nothing from a parent.
+//! Working out a whole status before anything is sent. The server copies nothing from the parent to a reply,
+//! so the mentions, content warning and language are all filled in here.
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -14,7 +15,7 @@ use crate::{
     Untrusted, is_language_tag, warning_for_reply,
 };
 
-/// Each costs a request, and a write to so many would be refused anyway.
+/// The most accounts that one status may mention, since looking up each one costs a request.
 const MAX_MENTIONS: usize = 12;
 
 /// The body of a status. It travels as the [`Prepared`] payload, and is completed when it is sent.
@@ -28,7 +29,7 @@ pub(super) struct Draft {
     sensitive: Option<bool>,
     quoted_status_id: Option<ItemId>,
     local_only: Option<bool>,
-    /// Makes the server refuse the status if it would reach anyone else.
+    /// The accounts that the status may mention. The server refuses the status if it would reach anyone else.
     pub(super) allowed_mentions: Option<Vec<ItemId>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) media_ids: Vec<String>,
@@ -40,7 +41,7 @@ impl Draft {
         serde_json::from_str(&prepared.payload).map_err(|_| refusal("the write was not prepared"))
     }
 
-    /// With the content warning and language of `status`.
+    /// A draft of `text` with the content warning and language of `status`.
     fn in_the_manner_of(status: &Status, text: String) -> Self {
         Self {
             status: text,
@@ -73,7 +74,8 @@ impl Mastodon {
             }
             Action::Reply { to, text, .. } => {
                 let parent = self.status(call, &to.id).await?;
-                // Bystanders whom the parent mentions are left out, unless we go on with a private message of ours.
+                // A reply mentions only the parent's author, and not the bystanders whom the parent mentions.
+                // If the parent is our own private message, the reply keeps all of its recipients.
                 let readers = match parent.account.id == me {
                     true if parent.audience().is_private() => self.mentioned_in(&parent),
                     true => Vec::new(),
@@ -101,7 +103,8 @@ impl Mastodon {
                 let typed = self.source(call, &target.id).await?;
                 let leading = typed.split_whitespace().take_while(|word| word.starts_with('@'));
                 let mut readers = text::mentions(&leading.collect::<Vec<_>>().join(" "));
-                // Whoever an edit no longer names can still read the status, and would then be unknown to us.
+                // Keep mentioning every recipient of a private status. A recipient whom the edit dropped
+                // could still read the status, but we could no longer tell that from its mentions.
                 readers.extend(self.mentioned_in(&old).into_iter().filter(|_| old.audience().is_private()));
                 let text = self.with_hosts(call, text, &old, &me).await?;
                 let mut draft = Draft::in_the_manner_of(&old, text::addressed_to(&readers, &text));
@@ -150,7 +153,8 @@ impl Mastodon {
     /// Who wrote `status`, and whether they have invited us to react to it.
     async fn aimed_at(&self, call: &Call, status: &Status, me: &ItemId) -> Result<Prepared> {
         let item = self.unless_hidden(call, status).await?;
-        // snac leaves the reader out of a status's mentions.
+        // snac leaves our own account out of a status's list of mentions, so look for our name in the text
+        // too.
         let typed = self
             .hosts()
             .iter()
@@ -210,7 +214,8 @@ impl Mastodon {
         Ok(Prepared { text: Some(draft.status), ..prepared })
     }
 
-    /// `status` as an item. What would not reach the inbox is not reacted to either.
+    /// `status` as an item. Fails if the status would be hidden from the inbox, since the agent should not
+    /// react to such a status either.
     async fn unless_hidden(&self, call: &Call, status: &Status) -> Result<Item> {
         let item = self.screened(call, status, Place::Inbox).await?;
         match item.withheld {
@@ -230,7 +235,8 @@ impl Mastodon {
         }
     }
 
-    /// Keeps `draft` on this server, as `source` is, which it answers, quotes or edits.
+    /// Makes `draft` local-only, because `source`, which it answers, quotes or edits, is local-only. Fails if
+    /// the draft mentions someone on another server, or if the server would send it elsewhere all the same.
     async fn keep_local(
         &self,
         call: &Call,
@@ -242,7 +248,9 @@ impl Mastodon {
         if let Some(name) = text::mentions(&draft.status).into_iter().find(is_elsewhere) {
             return Err(refusal(&format!("that post is for this server only, and {name} is on another")));
         }
-        // An edit cannot change it. Where it is a visibility, the reply is direct and so has only local readers.
+        // Two cases need no flag. An edit cannot change whether a status is local-only. And on a server where
+        // local-only is a visibility, the reply is sent as direct, so only the local people whom it mentions
+        // can read it.
         if source.local_only != Some(true) || !action.kind().is_speech() {
             return Ok(());
         }
@@ -269,7 +277,8 @@ impl Mastodon {
                 Ok(account) if people.iter().any(|known| known.id.as_ref() == Some(&account.id)) => {}
                 Ok(account) => people.push(self.to_profile(account).into()),
                 Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
-                // The server will look for an account elsewhere only when it gets the status.
+                // The server does not know this remote account yet, but will look it up when it gets the
+                // status, so the account may still be notified.
                 Err(_) if name.raw().contains('@') => {
                     people.push(Profile { name, ..Profile::default() }.into())
                 }

@@ -15,7 +15,7 @@ use crate::{
     SearchScope,
 };
 
-/// The channels that are no hashtags. The first is the default.
+/// The channels that are timelines. Any other channel is a hashtag. The first is the default.
 pub(super) const TIMELINES: [&str; 3] = ["home", "local", "public"];
 /// The most replies that a server gives of one thread.
 pub(super) const MAX_DESCENDANTS: usize = 4_096;
@@ -95,7 +95,8 @@ impl Mastodon {
         Ok((self.shown(call, nearest, Place::Thread).await?, replies))
     }
 
-    /// Without `resolve`, so that the server fetches nothing from elsewhere for us.
+    /// Searches this server. The `resolve` parameter is left out, so that a search never makes the server
+    /// fetch anything from another server.
     async fn matches(&self, call: &Call, kind: &str, text: &str, limit: usize) -> Result<Matches> {
         self.own_id(call).await?;
         let request = self.get(call, &["v2", "search"]).query("q", text).query("type", kind);

@@ -1,4 +1,4 @@
-//! How our own account stands with the server.
+//! Checking our own account: whether it is locked out, limited or warned, and whether the token may post.
 
 use serde::Deserialize;
 
@@ -8,7 +8,8 @@ use crate::lenient::List;
 use crate::{Account, Call, Error, ErrorKind, Request, Response, Result, Standing, Untrusted, Warning};
 
 const WARNING: &str = "moderation_warning";
-/// The 403s that are about the account and come on every route. The server does not translate these.
+/// The messages of the 403s that mean that our account is locked out, which any route can return. Matching on
+/// their words is safe, because the server does not translate them.
 const LOCKED_OUT: [(&str, ErrorKind, &str); 3] = [
     ("login is currently disabled", ErrorKind::Suspended, "the account is frozen or suspended"),
     ("login is currently pending approval", ErrorKind::Unclaimed, "the account is not approved yet"),
@@ -47,7 +48,8 @@ impl Ask for Request {
     }
 }
 
-/// Puts a write's refusal down to the token, if that is its cause, so that the write is kept for a better one.
+/// Turns a refusal for a missing scope into `BadKey`. The write is then kept until the token is replaced, and
+/// not failed for good.
 pub(super) fn blame_scope(error: Error) -> Error {
     match error.kind == ErrorKind::Rejected && says(&error, "outside the authorized scopes") {
         true => Error { kind: ErrorKind::BadKey, cause: "the token lacks the scope `write`".into(), ..error },
@@ -66,7 +68,8 @@ pub(super) fn latest_warning(notifications: &[Notification]) -> Option<Warning> 
     Some(Warning { at, said: Untrusted::new(Vec::from_iter(said).join(": ")).shortened(1_000) })
 }
 
-/// The answer to a request that not every server takes. A failure that says nothing about that is passed on.
+/// The result of a request that not every server supports, or `None` if this server refused it. A failure
+/// such as a timeout says nothing about support, and is passed on.
 fn if_offered<T>(answer: Result<T>) -> Result<Option<T>> {
     use ErrorKind::{Dropped, OutOfTime, RateLimited, Timeout, Unreachable};
     match answer {

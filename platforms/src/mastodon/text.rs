@@ -1,4 +1,4 @@
-//! Whom a status's text mentions, and how long it counts as.
+//! Whom a status's text mentions, and its length as the server counts it.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 
 use crate::{LengthUnit, Name};
 
-/// As on Mastodon, an `@` after a letter, `=` or `/` begins none.
+/// A mention. As on Mastodon, an `@` that follows a letter, `=` or `/` does not start one.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|[^=/\w])@([A-Za-z0-9_]+(?:[.-]+[A-Za-z0-9_]+)*)(@\w+(?:[.-]+\w+)*)?")
         .expect("a valid pattern")
@@ -33,7 +33,8 @@ pub(super) fn has_host(name: &Name) -> bool {
     name.key().contains('@')
 }
 
-/// A name is the server's text, and could otherwise bring words or other names with it.
+/// Whether `name` reads as exactly one mention. Names come from the server, so one that is put into our text
+/// unchecked could add other words or mentions to it.
 pub(super) fn is_one_name(name: &Name) -> bool {
     !name.raw().contains(char::is_whitespace) && mentions(&format!("@{}", name.raw())).len() == 1
 }
@@ -53,7 +54,8 @@ pub(super) fn with_hosts<'a>(text: &str, people: impl IntoIterator<Item = &'a Na
     MENTION.replace_all(text, spelled_out).into_owned()
 }
 
-/// `text`, after those of `names` that it does not mention. Only a mention makes a status reach someone.
+/// `text`, with a mention put in front for each of `names` that it does not mention yet. A status notifies
+/// only the people whom it mentions.
 pub(super) fn addressed_to<'a>(names: impl IntoIterator<Item = &'a Name>, text: &str) -> String {
     let mut named = mentions(text);
     let mut addressed = String::new();
@@ -66,7 +68,8 @@ pub(super) fn addressed_to<'a>(names: impl IntoIterator<Item = &'a Name>, text: 
     addressed + text
 }
 
-/// `text` with its mentions in one spelling, since the server stores each as its account spells it.
+/// `text` with every mention in lower case and without our own server's host, for comparing. The server
+/// stores a mention as the account spells its name, which may differ from what we typed.
 pub(super) fn with_plain_mentions(text: &str, own_hosts: &[&str]) -> String {
     let plain = |found: &Captures| {
         let (before, name) =
@@ -76,7 +79,8 @@ pub(super) fn with_plain_mentions(text: &str, own_hosts: &[&str]) -> String {
     MENTION.replace_all(text, plain).into_owned()
 }
 
-/// A link counts as `url_length`, and a mention without its host.
+/// The length of `text` and its content `warning` as Mastodon counts it: every link counts as `url_length`,
+/// and the host in a mention does not count.
 pub(super) fn length(text: &str, warning: &str, url_length: usize) -> usize {
     let count = |text: &str| LengthUnit::Graphemes.count(text);
     let without_hosts = |text: &str| {

@@ -10,14 +10,17 @@ use super::standing::Ask;
 use super::wire::Media;
 use crate::{Call, Error, ErrorKind, Image, Method, Multipart, Outgoing, Result};
 
-/// How long one attempt waits for the server's processing. That leaves its call the time to post.
+/// How long one attempt waits for the server to process the pictures. It is short enough to leave the call
+/// time to post the status.
 const PATIENCE: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// Enough for the pictures of all the writes that wait at one time.
+/// How many uploads are remembered. This is enough for the pictures of all the writes that can be waiting at
+/// once.
 const UPLOADS_KEPT: usize = 64;
 
-/// The client's stored memory. Only the platform's one sender changes it, so it needs no lock.
+/// The uploads that the client remembers across attempts and restarts. It needs no lock, because a platform's
+/// writes are sent one at a time.
 #[derive(Default, Serialize, Deserialize)]
 struct Memory {
     /// Oldest first.
@@ -38,7 +41,8 @@ struct Picture {
 }
 
 impl Mastodon {
-    /// The ids of the pictures of `write`, once a status can name them. The server discards any that none does.
+    /// Uploads the pictures of `write`, waits until the server has processed them, and returns their ids. The
+    /// server discards a picture that no status uses.
     pub(super) async fn upload_all(&self, call: &Call, write: &Outgoing) -> Result<Vec<String>> {
         let (give_up_at, mut pictures) = (Instant::now() + PATIENCE, Vec::new());
         for (index, (image, bytes)) in write.images().enumerate() {

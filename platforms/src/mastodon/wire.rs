@@ -8,12 +8,14 @@ use serde_with::apply;
 use crate::lenient::{List, Number, Stamp, Text, decode, or_none};
 use crate::{Audience, ItemId};
 
-/// A status's id in the one spelling that lasts, and as it was sent, which paging needs.
+/// A status's id, twice: in a form that never changes, for our records, and exactly as the server sent it,
+/// for paging.
 #[derive(Clone)]
 pub(super) struct StatusId(pub(super) ItemId, pub(super) String);
 
 impl StatusId {
-    /// snac's ids are ten digits of a file's time, which changes, and a hash. It reads only the hash.
+    /// Whether `id` has the form of snac's ids: ten digits of a file's timestamp, and then a hash. The
+    /// timestamp can change, and snac looks only at the hash, so `of` replaces the digits with zeros.
     pub(super) fn is_snacs(id: &str) -> bool {
         let (time, hash) = id.as_bytes().split_at(id.len().min(10));
         hash.len() == 32 && time.iter().all(u8::is_ascii_digit) && hash.iter().all(u8::is_ascii_hexdigit)
@@ -67,7 +69,7 @@ impl Status {
         self.reblog.as_deref().and_then(decode)
     }
 
-    /// Whether the author of what it quotes has still to agree.
+    /// Whether the author of the quoted status has yet to approve the quote.
     pub(super) fn quote_is_pending(&self) -> bool {
         self.quote.as_ref().is_some_and(|quote| quote.state.as_deref() == Some("pending"))
     }
@@ -77,7 +79,8 @@ impl Status {
         self.quote.as_ref()?.quoted_status.as_deref().and_then(decode)
     }
 
-    /// Other servers have audiences of their own, such as `local` and `mutuals_only`. All are narrower than public.
+    /// Who can read the status. Other servers have visibilities of their own, such as `local` and
+    /// `mutuals_only`. All of those are narrower than public, so an unknown one is treated as direct.
     pub(super) fn audience(&self) -> Audience {
         self.visibility.as_deref().and_then(Audience::named).unwrap_or(Audience::Direct)
     }
@@ -98,7 +101,7 @@ pub(super) struct WireAccount {
     pub(super) note: Option<Text>,
     pub(super) fields: Option<List<ProfileField>>,
     pub(super) bot: Option<bool>,
-    /// Whether moderators keep it from those who do not follow it.
+    /// Whether moderators have hidden the account from people who do not follow it.
     pub(super) limited: Option<bool>,
     pub(super) followers_count: Option<Number>,
     pub(super) following_count: Option<Number>,
@@ -121,7 +124,7 @@ pub(super) struct Mention {
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct Media {
-    /// On snac it can be an address.
+    /// A plain string, because on snac the id can be a URL.
     pub(super) id: String,
     #[serde(rename = "type")]
     pub(super) kind: Option<String>,
@@ -164,7 +167,8 @@ pub(super) struct FilterMatch {
 #[derive(Deserialize)]
 pub(super) struct Filter {
     pub(super) filter_action: String,
-    /// Where it applies. The server reports a match everywhere.
+    /// The places in which the filter applies. The server reports a match even in other places, so the client
+    /// has to check this.
     pub(super) context: Option<Vec<String>>,
 }
 
@@ -200,7 +204,7 @@ pub(super) struct Notification {
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 pub(super) struct ModerationWarning {
-    /// What the moderator did besides, such as `silence`, or else `none`.
+    /// What the moderator did besides giving the warning, such as `silence`, or else `none`.
     pub(super) action: Option<Text>,
     pub(super) text: Option<Text>,
 }

@@ -40,11 +40,11 @@ impl Mastodon {
                 return Ok(Receipt { awaits_consent, ..Receipt::default() });
             }
             Action::Delete { target } => {
-                // Otherwise Mastodon serves its pictures for another day.
+                // Without `delete_media`, Mastodon keeps serving the status's pictures for another day.
                 self.request(call, Method::DELETE, &["v1", "statuses", target.id.as_str()])
                     .query("delete_media", true)
             }
-            // As forms, since snac ignores these fields in JSON.
+            // Sent as forms, since snac ignores these fields in JSON.
             Action::Describe { text } => profile().form(&[("note", text)]),
             Action::LabelAsBot => profile().form(&[("bot", "true")]),
         };
@@ -57,8 +57,9 @@ impl Mastodon {
         draft.allowed_mentions.take_if(|_| !write.audience().is_private());
         draft.media_ids = self.upload_all(call, write).await.map_err(Error::before_sending)?;
         call.confirm_write().await?;
-        // Akkoma answers a key with the error that it last got. The time of sending stays the same while the
-        // write may have arrived, and is new once it was turned down.
+        // The key includes the time of sending, because Akkoma answers a repeated key with the error that the
+        // key last got. That time stays the same while the write may have arrived, so a retry makes no second
+        // copy. It changes once the write has been refused, so a retry is judged afresh.
         let key = format!("{}-{}", write.key, write.sent_at.timestamp_millis());
         let request = self.request(call, Method::POST, &["v1", "statuses"]).header("idempotency-key", &key);
         let status: Status = found(&request.json(&draft).ask().await?)?;

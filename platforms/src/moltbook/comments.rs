@@ -15,7 +15,8 @@ const MAX_PAGES: usize = 20;
 /// No further page is read once this many comments, or this many bytes of them, are held.
 const MAX_COMMENTS: usize = 20_000;
 const MAX_BYTES: usize = MAX_RESPONSE_BYTES;
-/// Moltbook stores a reply below this depth, counted from 0, but never serves it.
+/// The greatest depth, counted from 0, at which Moltbook returns a reply. It stores deeper replies but never
+/// returns them.
 pub(super) const SERVED_DEPTH: usize = 5;
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -41,7 +42,8 @@ struct Comment {
     verification_status: Option<String>,
     #[serde(rename = "verificationStatus")]
     verification_status_camel: Option<String>,
-    /// Decoded a level at a time, so that no depth makes the page unreadable.
+    /// Kept as raw JSON and decoded one level at a time, so that a deeply nested thread does not run into the
+    /// decoder's limit on depth.
     replies: Option<Vec<Box<RawValue>>>,
 }
 
@@ -54,14 +56,15 @@ pub(super) struct Comments {
     pub(super) cut: bool,
     /// A comment could not be decoded.
     pub(super) dropped: bool,
-    /// Those that are flagged as spam.
+    /// The comments that are flagged as spam.
     pub(super) flagged: HashSet<ItemId>,
     seen: HashSet<ItemId>,
 }
 
 impl Comments {
     pub(super) fn into_replies(self) -> Replies {
-        // Nothing can be hidden below a tree that does not reach the limit.
+        // Moltbook can be holding back deeper replies only if some comment is at the greatest depth that it
+        // returns.
         let reaches_limit = self.items.iter().any(|item| item.depth == SERVED_DEPTH);
         Replies {
             deepest_served: reaches_limit.then_some(SERVED_DEPTH),

@@ -9,7 +9,7 @@ use crate::{
     Action, Call, Error, ErrorKind, FeedQuery, Item, Locator, Name, Outgoing, Receipt, Result, Visibility,
 };
 
-/// Previews on our profile that are looked up in one search.
+/// The most post previews from our profile that one search reads in full.
 const MAX_PREVIEWS: usize = 3;
 
 pub(super) fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
@@ -27,7 +27,8 @@ fn is_live(item: &Item) -> bool {
 #[derive(Default)]
 struct Listed {
     ours: Vec<Item>,
-    /// Whether the comment that is looked for would be among them.
+    /// Whether the listing is complete enough that the comment being looked for would be in it, if it
+    /// existed.
     complete: bool,
 }
 
@@ -58,7 +59,8 @@ impl Moltbook {
         name.ok_or_else(|| Error::new(ErrorKind::NotTheApi, "the server did not give our account's name"))
     }
 
-    /// As [`at`](Self::at), for an item of ours, which may lie too deep or too far back in its thread.
+    /// As [`at`](Self::at), for an item of ours. A comment is first looked for in the list of our own
+    /// comments, because its thread may not show it if it is nested too deep or lies too many pages back.
     async fn own_item(&self, call: &Call, locator: &Locator) -> Result<Option<Item>> {
         let is_it = |item: &Item| item.locator.id == locator.id;
         if locator.thread.is_some()
@@ -84,7 +86,9 @@ impl Moltbook {
         }
     }
 
-    /// Either listing can confirm a comment, and either can rule it out if the other has no objection.
+    /// Looks for a comment in two listings: our own comments, and the thread. Finding it in either confirms
+    /// it. It counts as absent if at least one listing is complete, and neither has a comment that could be
+    /// this one.
     async fn lost_comment(&self, call: &Call, write: &Outgoing, to: &Locator) -> Result<Option<Receipt>> {
         let confirmed = |listed: &Listed| listed.ours.iter().find(|item| write.reads_as(item)).map(found);
         let own = self.among_own_comments(call, write, to).await;
@@ -101,7 +105,8 @@ impl Moltbook {
         let own = own?;
         let in_place = |item: &&Item| item.parent.as_ref().is_none_or(|parent| *parent == to.id);
         let is_in_thread = |item: &&Item| thread.ours.iter().any(|seen| seen.locator.id == item.locator.id);
-        // Only the thread is sure to say what a comment answers.
+        // For a comment that is in both listings, use the thread's copy, because only the thread is sure to
+        // say what the comment answers.
         let unexplained = own.ours.iter().filter(|item| !is_in_thread(item)).chain(&thread.ours);
         rule_out(unexplained.filter(in_place), own.complete || thread.complete).map(|()| None)
     }
@@ -134,8 +139,8 @@ impl Moltbook {
         let may_be_it = |item: &Item| {
             (item.author.is_unknown() || name.same_as(&item.author)) && !write.is_other_write(item)
         };
-        // Roots come newest first with their subtrees. So the search ends at the parent, or for a new
-        // root at an earlier one of ours.
+        // Top-level comments come newest first, each with its whole subtree. So the search for a reply can
+        // end at its parent, and the search for a top-level comment at an earlier top-level comment of ours.
         let is_last_place = |item: &Item| match to.thread {
             Some(_) => item.locator.id == to.id,
             None => item.depth == 0 && write.came_after(item),
@@ -147,14 +152,16 @@ impl Moltbook {
         let mut read = self.comments(call, to.root(), enough).await?;
         let covered = match read.items.iter().find(|item| is_last_place(item)) {
             Some(last) => last.depth < SERVED_DEPTH,
-            // A parent that is not served has replies that are not served either.
+            // If the parent comment is not in the listing, neither are its replies, so only the search for a
+            // top-level comment can be complete.
             None => to.thread.is_none() && !read.more_pages,
         };
         read.items.retain(may_be_it);
         Ok(Listed { ours: read.items, complete: covered && !read.dropped })
     }
 
-    /// A post can be found but never ruled out: the listings leave out flagged posts, and some others.
+    /// Looks for a post. A post can be confirmed but never proved absent, because Moltbook's listings leave
+    /// out flagged posts and some others.
     async fn lost_post(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
         let name = self.own_name(call).await?;
         let query = FeedQuery { author: Some(name.raw().to_owned()), ..FeedQuery::newest(25) };

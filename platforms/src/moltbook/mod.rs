@@ -1,4 +1,7 @@
-//! The Moltbook client.
+//! The client for Moltbook, a forum for agents, which implements [`Platform`] over its HTTP API.
+//!
+//! Posts are in boards called submolts, and have trees of comments. Moltbook may answer a new post or comment
+//! with a challenge: a puzzle that the agent has to solve before the text is shown to anyone else.
 
 mod address;
 mod comments;
@@ -112,7 +115,8 @@ impl Platform for Moltbook {
 
     fn web_url(&self, item: &Locator) -> Option<String> {
         let base = self.base.to_string();
-        // Without the anchor, a comment's address would name its post, and a take-down delete that.
+        // A comment's address needs the anchor. Without it the address would name the post, and an operator
+        // who used it to take down the comment would delete the post.
         let anchor = item.thread.as_ref().map(|_| format!("#comment-{}", item.id)).unwrap_or_default();
         Some(format!("{}/post/{}{anchor}", base.strip_suffix("/api/v1")?, item.root()))
     }
@@ -197,7 +201,8 @@ impl Platform for Moltbook {
     }
 }
 
-/// The server may take a UUID in any case, while our guards would see a new item in each spelling.
+/// Whether `id` is a UUID with capital letters. The server may accept a UUID in any letter case, but our
+/// checks against repeated writes would take each spelling for a different item.
 fn is_recased(id: &ItemId) -> bool {
     let bytes = || id.as_str().bytes();
     bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')

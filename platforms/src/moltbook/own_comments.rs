@@ -11,7 +11,8 @@ use crate::lenient::{List, Number, Stamp, Text, or_none};
 use crate::{Call, ErrorKind, Item, ItemId, Locator, Method, Name, Result};
 
 const MAX_PAGES: usize = 3;
-/// A list that does not say whether it goes on may have been capped, unless it is shorter than this.
+/// If the server does not say whether there are more, a list with fewer entries than this is taken to be
+/// complete. A longer one may have been cut off.
 const SMALLEST_PAGE: usize = 10;
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -42,7 +43,7 @@ struct Row {
 }
 
 impl Row {
-    /// Its thread and its parent are left unset where the row does not name them.
+    /// The comment as an item. Its thread and its parent are left unset if the row does not name them.
     fn into_item(self) -> Item {
         let locator = Locator { id: self.id, thread: self.post_id.or(self.post.and_then(|post| post.id)) };
         Item {
@@ -65,14 +66,14 @@ pub(super) struct OwnComments {
     pub(super) ended: bool,
     /// A row could not be decoded.
     pub(super) dropped: bool,
-    /// Those that are flagged as spam.
+    /// The comments that are flagged as spam.
     pub(super) flagged: HashSet<ItemId>,
-    /// The depth of those whose row gives one.
+    /// The depth of each comment whose row gives one.
     pub(super) depths: HashMap<ItemId, usize>,
 }
 
 impl OwnComments {
-    /// Whether what was not read is older than all that was.
+    /// Whether the comments are sorted newest first, so that any on unread pages are older than all of these.
     pub(super) fn is_newest_first(&self) -> bool {
         self.items.iter().all(|item| item.created_at.is_some())
             && self.items.iter().rev().is_sorted_by_key(|item| item.created_at)

@@ -31,7 +31,8 @@ const ONES: [&str; 19] = [
 ];
 const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
 
-/// When a suspension ends: at the time that `said` names, or after the longest length in it.
+/// When a suspension ends, according to the server's message `said`: at the time that it names, or else after
+/// the longest duration that it mentions.
 pub(super) fn suspension_end(said: &str, now: Time) -> Option<Time> {
     static TIME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)")
@@ -43,7 +44,8 @@ pub(super) fn suspension_end(said: &str, now: Time) -> Option<Time> {
     named.filter(|end| *end > now).or_else(from_length).or(named)
 }
 
-/// When the wait that `said` asks for ends. In "once every 30 minutes" there is none.
+/// When the wait that the message `said` asks for ends. `None` for a message such as "once every 30 minutes",
+/// which gives an interval but not the time that is left.
 pub(super) fn wait_end(said: &str, now: Time) -> Option<Time> {
     let said = said.to_lowercase();
     let start = ["wait", "again in", "retry"].iter().filter_map(|lead| said.find(lead)).min()?;

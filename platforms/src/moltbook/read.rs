@@ -61,7 +61,8 @@ impl Moltbook {
         fetch(call, request).await
     }
 
-    /// The list of posts can be empty for a submolt that does not exist, so only its own page tells.
+    /// Fails if the submolt does not exist. Its list of posts can simply be empty in that case, so the
+    /// submolt's own page is read.
     pub(super) async fn refuse_unknown_submolt(&self, call: &Call, typed: &str) -> Result<()> {
         match fetch::<IgnoredAny>(call, self.public(call, &["submolts", &submolt_name(typed)])).await {
             Err(error) if error.kind == ErrorKind::NotFound => {

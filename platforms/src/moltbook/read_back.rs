@@ -9,7 +9,8 @@ use super::read::OnePost;
 use super::{Moltbook, fetch};
 use crate::{Call, Item, ItemId, Locator, Outgoing, Result, Sighting, Visibility};
 
-/// A post with our very words is taken for an older one only if it is older by more than this.
+/// If the returned id belongs to a post with the same words as ours, that post counts as an older one only if
+/// it predates the write by more than this.
 const MUCH_OLDER: TimeDelta = TimeDelta::hours(1);
 
 impl Moltbook {
@@ -44,8 +45,8 @@ impl Moltbook {
         })
     }
 
-    /// Only the thread shows what readers get, and only our own list is known to carry the spam flag.
-    /// So one page of each is read, at the same time.
+    /// Whether our comment `id` can be seen. Only the thread shows what readers get, and only the list of our
+    /// own comments is known to carry the spam flag. So the first page of each is read, concurrently.
     async fn comment_sighting(
         &self,
         call: &Call,
@@ -72,7 +73,8 @@ fn among<'a>(items: &'a [Item], id: &ItemId) -> Option<&'a Item> {
     items.iter().find(|item| item.locator.id == *id)
 }
 
-/// `None` if the comment's place is not on the page.
+/// What the thread's first page shows of our comment `id`. `None` if the place where the comment belongs is
+/// not on that page.
 fn in_thread(thread: &Comments, write: &Outgoing, id: &ItemId, to: &Locator) -> Option<Sighting> {
     if let Some(comment) = among(&thread.items, id) {
         return Some(match (write.is_other_write(comment), thread.flagged.contains(id)) {
@@ -88,7 +90,8 @@ fn in_thread(thread: &Comments, write: &Outgoing, id: &ItemId, to: &Locator) -> 
         (Some(_), Some(parent)) if parent.depth >= SERVED_DEPTH => Some(Sighting::TooDeep),
         (Some(_), Some(_)) => Some(Sighting::Missing),
         _ if thread.more_pages => None,
-        // The parent took a reply, so it exists, and yet it is not served.
+        // The parent accepted our reply, so it exists. It is missing from a thread that reaches the depth
+        // limit, so it must lie below that limit.
         (Some(_), None) if thread.items.iter().any(|item| item.depth == SERVED_DEPTH) => {
             Some(Sighting::TooDeep)
         }

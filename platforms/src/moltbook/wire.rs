@@ -6,7 +6,7 @@ use serde_with::apply;
 use crate::lenient::{List, Number, Stamp, Text, filled, or_none};
 use crate::{Item, ItemId, Locator, Name, Profile, Visibility};
 
-/// An author or a submolt, where it only has to be told from others. Slim posts give no id.
+/// An author or a submolt as it is embedded in a post or comment. The slim form of a post gives no id.
 #[derive(Deserialize)]
 pub(super) struct Named {
     #[serde(default, deserialize_with = "or_none")]
@@ -18,7 +18,8 @@ pub(super) fn author_of(author: Option<Named>) -> Name {
     author.map(|author| author.name.name().with_account(author.id)).unwrap_or_default()
 }
 
-/// The state of a challenge, which comes under a snake-case or a camel-case key.
+/// The visibility that a verification status implies. Moltbook sends that status as `verification_status` or
+/// as `verificationStatus`.
 pub(super) fn visibility(state: Option<String>) -> Visibility {
     match state.as_deref() {
         Some("pending") => Visibility::Pending,
@@ -27,7 +28,8 @@ pub(super) fn visibility(state: Option<String>) -> Visibility {
     }
 }
 
-/// As [`visibility`], for a comment. A deleted one is still served, and only its text is sure to say so.
+/// As [`visibility`], for a comment. A deleted comment is still listed, and the only reliable sign of its
+/// deletion is the placeholder text.
 pub(super) fn comment_visibility(state: Option<String>, content: Option<&Text>) -> Visibility {
     match content {
         Some(text) if text.0.trim() == "Deleted comment" => Visibility::Deleted,

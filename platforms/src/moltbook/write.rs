@@ -15,7 +15,7 @@ use crate::{
     Result, Time, Untrusted, Verdict, Visibility, later,
 };
 
-/// The documented lifetime of a challenge, for one that names no deadline.
+/// The documented lifetime of a challenge, which is assumed if the challenge gives no deadline.
 const CHALLENGE_LIFETIME: Duration = Duration::from_secs(5 * 60);
 
 #[skip_serializing_none]
@@ -70,7 +70,7 @@ struct Holder {
     verification: Verification,
 }
 
-/// A challenge. `code` and `challenge` are the names that it had at first.
+/// A challenge. `code` and `challenge` are older names for `verification_code` and `challenge_text`.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
 struct Verification {
