@@ -104,7 +104,8 @@ pub(super) enum Auth {
     None,
 }
 
-/// How an answer says that all went well, and where it says what did not.
+/// Which field of a response shows that the request succeeded, and which holds the error message if it did
+/// not.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -164,9 +165,10 @@ pub(super) struct RouteTable {
     pub(super) form: Option<BTreeMap<String, String>>,
     pub(super) at: Option<String>,
     pub(super) paging: Option<Paging>,
-    /// In the inbox: where each entry has its item.
+    /// For the inbox route only: the path to the item within each notification.
     pub(super) item: Option<String>,
-    /// In the inbox: for each path, the values that an entry must have one of.
+    /// For the inbox route only: a filter. A notification is used only if it has one of the listed values at
+    /// each of these paths.
     #[serde_as(as = "Option<BTreeMap<_, OneOrMany<_>>>")]
     pub(super) only: Option<BTreeMap<String, Vec<String>>>,
 }

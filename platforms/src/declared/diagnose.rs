@@ -8,7 +8,8 @@ use super::mapping::outline;
 use super::routes::Role;
 use crate::{Call, Diagnosis, Error, Item, SearchQuery, Sort, stamp};
 
-/// The fields that settling a lost write and the inbox rely on, whether declared or not.
+/// The fields that are checked even if the declaration does not mention them. The inbox relies on them, and
+/// so does the search for a write whose answer was lost.
 const EXPECTED: [Field; 4] = [Field::Id, Field::Text, Field::Author, Field::CreatedAt];
 
 impl Declared {
@@ -97,11 +98,12 @@ impl Declared {
         found
     }
 
-    /// Each field that fits none of `samples`. Some are on posts only, and some on comments only.
+    /// A finding for each field that cannot be read from any of `samples`. One sample that has the field is
+    /// enough, since some fields appear only on posts and others only on comments.
     fn examine_fields(&self, samples: &[Value]) -> Vec<Diagnosis> {
         let Some(first) = samples.first() else { return Vec::new() };
         let declared = self.fields().0.keys().copied().filter(|field| !EXPECTED.contains(field));
-        // These are not found in a feed or a thread.
+        // These fields come from other routes than the feed and a thread, so the samples would not have them.
         let elsewhere = [Field::Thread, Field::ChannelName, Field::ChannelTitle, Field::AccountName];
         EXPECTED
             .into_iter()

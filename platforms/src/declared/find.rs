@@ -11,13 +11,16 @@ use crate::{
     Untrusted,
 };
 
-/// Sites cap a page at sizes of their own, but a list shorter than this is all there is.
+/// A list with fewer entries than this is taken to be complete. A longer one may have been cut off, since
+/// sites cap their pages at sizes that we do not know.
 const SMALLEST_PAGE: usize = 10;
-/// The landmark is not the very newest time, which one item with a false date could set.
+/// The landmark is the time of the third-newest item. If it were the newest, one item with a false date in
+/// the future could make the search pass over our write as too old.
 const LANDMARK_RANK: usize = 3;
 
 impl Declared {
-    /// A time by the site's own clock that had passed before `action` leaves. It can go without one.
+    /// A time on the site's own clock from before `action` is sent, so that a later search for the write can
+    /// ignore older items. `None` if there is no such time to be had, which does not stop the write.
     pub(super) async fn landmark(&self, call: &Call, action: &Action) -> Option<String> {
         let channel = match action {
             Action::Post { channel, .. } => channel.as_deref(),
@@ -69,13 +72,15 @@ impl Declared {
             raw => raw?,
         };
         let replies = self.thread_of(post, &raw)?.replies;
-        // Without a count, a long list may be only the first page.
+        // Unless the route is paged or the post gives its number of replies, a long list may be only the
+        // first page.
         let is_all =
             !replies.more && (raw.is_paged || self.is_counted(&raw) || replies.items.len() < SMALLEST_PAGE);
         Ok((replies.items, is_all))
     }
 
-    /// What in the feed may have come after `write` left, and whether that is all of it.
+    /// The items in the feed that may be newer than `write`, and whether the feed was read far enough to have
+    /// them all.
     async fn written_since(
         &self,
         call: &Call,
@@ -87,7 +92,7 @@ impl Declared {
             (items, complete) =
                 self.newer_than(write, self.page(call, channel, Sort::New, usize::MAX).await?);
         }
-        // A feed need not list what is not public.
+        // A feed may leave out items that are not public, so it cannot prove such a write absent.
         Ok((items, complete && write.audience() == Audience::Public))
     }
 
@@ -101,13 +106,14 @@ impl Declared {
         let since = own_earlier.chain(landmark).max();
         let is_older = |time: Option<Time>| time.is_some() && time < since;
 
-        // Only the far end is judged, since pinned posts come first whatever their age.
+        // Check the order of the last few items only, since pinned posts come first whatever their age.
         let far_end: Vec<Option<Time>> =
             page.items.iter().rev().take(5).map(|item| item.created_at).collect();
         let reaches_back = far_end.is_sorted() && far_end.first().is_some_and(|time| is_older(*time));
         let is_everything = page.items.len() < SMALLEST_PAGE.min(self.page_size());
         page.items.retain(|item| !is_older(item.created_at));
-        // A site may do anything to a body, so the title is enough for a post that is known to be recent.
+        // A site may rewrite a body beyond recognition. So for a post that is known to be recent, blank the
+        // body, which makes a matching title enough.
         for item in page.items.iter_mut().filter(|item| since.is_some() && item.created_at.is_some()) {
             if item.title.is_some() && write.action.title().is_some() {
                 item.text = Untrusted::default();

@@ -1,4 +1,5 @@
-//! An inbox for sites that have none: the feed, and a few of our threads in turn.
+//! An inbox for a site that has no route for notifications. Each call reads the feed, and a few of the
+//! threads that we have written in, taking those in rotation.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,16 +15,17 @@ use crate::outgoing::CLOCK_SKEW;
 use crate::{Call, Directness, ErrorKind, InboxPage, Item, ItemId, Notice, Result, Thread, Time, Untrusted};
 
 const THREADS_PER_CALL: usize = 4;
-/// The threads that we wrote in last are read in turn. An older one waits this many calls longer.
+/// How many of the threads that we wrote in most recently take part in the normal rotation. Any older thread
+/// waits `OLDER_THREAD_DELAY` calls longer for its turn.
 const RECENT_THREADS: usize = 30;
 const OLDER_THREAD_DELAY: u64 = 200;
 const CONTEXT_CHARS: usize = 300;
-/// After a rate limit that names no end.
+/// How long to hold off after a rate limit that does not say when it ends.
 const USUAL_REST: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
-    /// Counts the calls.
+    /// How many times the inbox has been read.
     turn: u64,
     feed: Position,
     threads: BTreeMap<ItemId, ThreadCheck>,
@@ -49,7 +51,8 @@ impl Declared {
         let has_threads = !self.is_stream() && self.routes.get(Role::Item).is_some();
         let due = if has_threads { self.due(&remembered, &feed, &mut cursor) } else { Vec::new() };
         let mut visited = 0;
-        // No failure from here on fails the call, which would lose the notices and the cursor.
+        // From here on, a failure must not fail the call, because the notices found so far and the new cursor
+        // would be lost.
         for (id, _) in due.iter().take(THREADS_PER_CALL) {
             let thread = self.read_thread(call, id).await.inspect_err(|error| {
                 tracing::warn!(platform = %self.spec.id, thread = %id, %error, "thread left out of the inbox");
@@ -62,7 +65,8 @@ impl Declared {
                 Err(error) if error.kind == ErrorKind::OutOfTime => break,
                 _ => {}
             }
-            // A thread that failed has had its turn too, or it would stay ahead of the others for ever.
+            // A thread counts as visited even if reading it failed. Otherwise it would stay at the front of
+            // the rotation for ever.
             visited += 1;
             let visit = cursor.threads.entry(id.clone()).or_default();
             (visit.turn, visit.replies) = (cursor.turn, count_in(&feed, id).unwrap_or(0));
@@ -79,7 +83,9 @@ impl Declared {
         Ok(InboxPage::new(notices, serde_json::to_string(&cursor).ok(), more))
     }
 
-    /// Our threads, those with news first and then the longest unread. The cursor forgets all others.
+    /// Our threads in the order in which to read them, each with whether it may have new replies. Those that
+    /// may come first, and then those that have gone unread longest. Threads that are no longer watched are
+    /// removed from `cursor`.
     fn due(&self, remembered: &Remembered, feed: &[Item], cursor: &mut Cursor) -> Vec<(ItemId, bool)> {
         let mut watched = remembered.threads.clone();
         for post in feed.iter().filter(|post| self.account.is(&post.author)) {
@@ -102,7 +108,8 @@ impl Declared {
         watched.into_iter().map(|id| (id.clone(), has_news(&id))).collect()
     }
 
-    /// Those of `items` that are newer than `mark` and aimed at us. `post` is what they are under.
+    /// Notices for those of `items` that may be newer than `mark` and are addressed to us. `post` is the post
+    /// that the items are under, or `None` for the feed.
     fn notices(
         &self,
         remembered: &Remembered,
@@ -118,7 +125,8 @@ impl Declared {
 
         let fresh = items.iter().filter(|item| !is_ours(item) && Position::of(item).may_follow(mark));
         let aimed_at_us = fresh.filter_map(|item| {
-            // A top-level comment's parent is the post, whose id a comment may have too.
+            // Ignore the parent of a top-level comment. It is the post, whose number may equal that of one of
+            // our comments.
             let parent = item.parent.as_ref().filter(|_| post.is_none() || item.depth > 0).map(unprefixed);
             let answered = parent.into_iter().chain(quoted_ids(&item.text)).find_map(|id| ours.get(id));
             let names_us = |text: &Untrusted| name.as_ref().is_some_and(|name| mentions(text, name));
@@ -140,7 +148,8 @@ impl Declared {
     }
 }
 
-/// Whether the other threads are still worth asking for. They are read in turn, so not after a timeout.
+/// Whether a failure to read one thread leaves the other threads worth trying. A timeout does not: the
+/// threads are read one after another, so each further timeout would add to the wait.
 fn concerns_one_thread(kind: ErrorKind) -> bool {
     use ErrorKind::{NotFound, NotTheApi, Redirected, Rejected, ServerError, TooLarge};
     matches!(kind, NotFound | Rejected | TooLarge | ServerError | NotTheApi | Redirected)
@@ -150,7 +159,8 @@ fn count_in(feed: &[Item], id: &ItemId) -> Option<u64> {
     feed.iter().find(|post| post.locator.id == *id).map(|post| post.replies)
 }
 
-/// An item dated in the future is passed over, or it would hide everything until then.
+/// The position of the newest of `items`, or `mark` if that is newer. An item dated in the future is ignored,
+/// or everything written before that date would count as already seen.
 fn newest(items: &[Item], mark: Position, now: Time) -> Position {
     let positions = items.iter().map(Position::of);
     positions

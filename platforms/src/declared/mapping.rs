@@ -120,14 +120,15 @@ impl Fields {
         )
     }
 
-    /// Refuses an answer in which no item has an id, or a text or author where they are declared to be.
+    /// Refuses a response that does not fit the declaration: one in which no item has an id, or none has a
+    /// text, or none has an author although the author's path is declared.
     pub(super) fn check(&self, raws: &[&Value], route: &str) -> Result<()> {
         let Some(first) = raws.first() else { return Ok(()) };
         let absent = |field| !raws.iter().any(|raw| self.fits(raw, field));
         let declared = |field| self.0.contains_key(&field);
         let failing = [
             (Field::Id, absent(Field::Id)),
-            // Some feeds list titles alone.
+            // Some feeds list only titles, so a title will do unless the text's path is declared.
             (Field::Text, absent(Field::Text) && (declared(Field::Text) || absent(Field::Title))),
             (Field::Author, declared(Field::Author) && absent(Field::Author)),
         ];
@@ -183,7 +184,8 @@ impl Declaration {
         self.audiences.is_some() || self.fields.0.contains_key(&Field::Audience)
     }
 
-    /// Where audiences are declared, one that is missing or has an unknown name is taken for the narrowest.
+    /// The audience of `raw`. If the declaration says that items have audiences, an item whose audience is
+    /// missing or unknown is treated as direct, so that it is never mistaken for a public one.
     fn audience(&self, raw: &Value) -> Audience {
         let flag = |value: &Value| value.as_bool().map(|flag| flag.to_string());
         let word = self.fields.read(raw, Field::Audience, |value| scalar(value).or_else(|| flag(value)));
@@ -202,7 +204,8 @@ pub(super) fn at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     })
 }
 
-/// What is at the declared place, or else at each usual one, at the top and then under `data`.
+/// The value at the `declared` path. If no path is declared, the values at each of the `usual` paths, first
+/// from the top of `answer` and then from its `data` field.
 pub(super) fn candidates<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]) -> Vec<&'a Value> {
     if let Some(path) = declared {
         return at(answer, path).into_iter().collect();
@@ -218,7 +221,8 @@ pub(super) fn list<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]
     found.into_iter().find_map(Value::as_array).map(Vec::as_slice).or(empty.then_some(&[]))
 }
 
-/// A mapping that does not fit. The site did answer, so this is no outage.
+/// The error for a response that does not fit the declaration's `key`. Its kind is `Rejected`: the site did
+/// answer, so this must not count as an outage.
 pub(super) fn misfit(key: &str, why: &str, sample: &Value) -> Error {
     let cause = format!("api.{key} does not fit: {why}, which has");
     Error::new(ErrorKind::Rejected, cause).with_remote(Some(outline(sample)))

@@ -1,4 +1,4 @@
-//! What a declared platform keeps between runs: its token, and where we spoke.
+//! What a declared platform keeps across restarts: its token, and the threads and items that we wrote.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -8,31 +8,34 @@ use tokio::sync::{MappedMutexGuard, MutexGuard};
 
 use crate::{Call, ItemId, Locator};
 
-/// How many of the threads that we wrote in last are watched for answers.
+/// How many threads are watched for replies: the ones that we wrote in most recently.
 const MAX_THREADS: usize = 200;
 const MAX_WRITTEN: usize = 200;
 
-/// Secret, and tied to the key that it was swapped for.
+/// The token that the site gave in exchange for our key. It is stored as a secret, and is not used if the key
+/// changes.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Login {
     pub(super) token: Option<String>,
 }
 
-/// These sites have no notifications, so the inbox has to know where we spoke. It is read afresh
-/// each time, since a restore may have replaced it.
+/// What we have written on the site. The inbox needs this to recognise replies to us, above all on a site
+/// without notifications. It is loaded from the store each time and never cached, since restoring a backup
+/// may have replaced it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Remembered {
-    /// Newest first.
+    /// The threads that we wrote in, newest first.
     pub(super) threads: Vec<ItemId>,
-    /// Newest first. On an anonymous board nothing else says that they are ours.
+    /// The items that we wrote, newest first. On an anonymous board nothing else shows that they are ours.
     pub(super) written: Vec<Locator>,
 }
 
 #[derive(Default)]
 pub(super) struct Memory {
     login: tokio::sync::Mutex<Option<Login>>,
-    /// A copy that can be read without waiting for a swap.
+    /// A copy of the token that can be read without waiting for `login`, which stays locked while a new token
+    /// is fetched.
     token: Mutex<Option<SecretString>>,
     /// Held from reading [`Remembered`] to storing it again.
     noting: tokio::sync::Mutex<()>,
@@ -54,7 +57,8 @@ impl Memory {
         }
     }
 
-    /// Never fails the call: what was published stays published.
+    /// Remembers that we wrote the item `written` in `thread`. A failure is only logged, because the write
+    /// has already been published and must not be reported as failed.
     pub(super) async fn note_write(&self, call: &Call, thread: Option<&ItemId>, written: Option<&Locator>) {
         let _noting = self.noting.lock().await;
         let noted = async {

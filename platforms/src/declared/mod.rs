@@ -1,4 +1,8 @@
-//! A platform that is described in `config.toml` and has no code of its own.
+//! The client for a platform that is described in `config.toml` and has no code of its own.
+//!
+//! The [`Declaration`] gives a route for each thing that the site can do, such as reading the feed or
+//! replying, and says where each field is in the site's JSON. [`Declared`] checks the declaration, and
+//! implements [`Platform`] by filling in those routes.
 
 mod comment_ids;
 mod declaration;
@@ -94,7 +98,8 @@ impl Declared {
         }
         spec.missing_setting = declaration.key_env().filter(|_| key.is_none()).map(String::from);
         if shape == Shape::Stream {
-            // Every line of a conversation is a post here.
+            // In a stream every message of a conversation is a post, so posts get the shorter interval of
+            // comments.
             spec.limits.post_interval = spec.limits.comment_interval;
         }
         let account = name.map(Account::named).unwrap_or_default();
@@ -129,7 +134,8 @@ impl Declared {
         self.spec.shape == Shape::Microblog
     }
 
-    /// Whether answers are items of another sort than posts.
+    /// Whether the site has comments that are distinct from posts. In a stream or a microblog, a reply is
+    /// just another post.
     fn has_comments(&self) -> bool {
         self.spec.shape == Shape::Forum
     }
@@ -166,7 +172,9 @@ impl Platform for Declared {
     }
 
     async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
-        // An item that has only left the feed would look deleted, so nothing can be told.
+        // If items can only be read from the feed, one that has merely dropped out of the feed would look
+        // deleted. So return an empty review, which leaves every item waiting. Otherwise decline, and the
+        // items' threads are read instead.
         self.is_read_from_feed().then(Vec::new).ok_or_else(|| Error::unsupported("a review of the inbox"))
     }
 
@@ -277,7 +285,7 @@ fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> 
         None if signs || user_of("key").is_some() => {
             return Err(wrong("key_env", "is needed: the environment variable that holds the key"));
         }
-        // Not repeated in the message, in case it is the key itself.
+        // The message does not repeat the value, in case the key itself was put here by mistake.
         Some(name)
             if name.is_empty() || !name.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_')) =>
         {

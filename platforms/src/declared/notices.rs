@@ -33,7 +33,8 @@ impl Declared {
         Ok(step.progress.with(notices.collect()))
     }
 
-    /// One page, newest first, with the item of each entry that has one and is wanted.
+    /// One page of notifications, newest first. An entry's value is its item, or `None` if it has no item or
+    /// the route's `only` filter excludes it.
     pub(super) async fn fetch_notices(
         &self,
         call: &Call,
@@ -65,7 +66,8 @@ impl Declared {
         {
             return Err(mapping::misfit("inbox.item", "no item in an entry", first));
         }
-        // Without times nothing says where the new entries end, and every look would read them all.
+        // If no entry has a time, stop after this page. Nothing would show where the new entries end, so
+        // every call would read the whole list.
         let next = list.next.filter(|_| entries.iter().any(|entry| entry.at.is_some()));
         Ok(BacklogPage { entries, next: next.and_then(|next| serde_json::to_string(&next).ok()) })
     }

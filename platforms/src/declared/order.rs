@@ -15,7 +15,7 @@ impl Position {
         Self(item.created_at, unprefixed(&item.locator.id).parse().ok())
     }
 
-    /// Whether an item here could have come after the one at `mark`.
+    /// Whether an item at this position could be newer than the item at `mark`.
     pub(super) fn may_follow(self, mark: Self) -> bool {
         self > mark || self.1.is_none() && (self.0.is_none() || self.0 == mark.0)
     }

@@ -1,4 +1,5 @@
-//! Reading a list a page at a time. Every page is asked of the declared route, whatever address a site names.
+//! Reading a list a page at a time. Every page is requested from the declared route. If a site gives the
+//! address of the next page, only its query is used, so that our key cannot be sent elsewhere.
 
 use std::collections::HashSet;
 
@@ -12,20 +13,21 @@ use super::template::Values;
 use super::wire::PageQuery;
 use crate::{Call, Result};
 
-/// The pages of one list that are read at a time.
+/// The most pages of one list that are read in one go.
 pub(super) const MAX_PAGES: usize = 10;
 
 /// Entries of a list, as the site sent them.
 pub(super) struct RawList {
     pub(super) entries: Vec<Value>,
-    /// What asks for the page after them, if there may be one.
+    /// The query parameters for the next page, if there may be one.
     pub(super) next: Option<PageQuery>,
     /// Whether the site says that there are more, in a way that the declaration cannot follow.
     pub(super) has_unreachable: bool,
 }
 
 impl Declared {
-    /// The page that `page` asks for. `usual` are the places where its list may be.
+    /// Reads the page that the query parameters `page` select. `usual` holds the paths at which the list is
+    /// looked for if the route declares none.
     pub(super) async fn fetch_page(
         &self,
         call: &Call,
@@ -85,7 +87,8 @@ impl Declared {
         for _ in 1..MAX_PAGES {
             let Some(next) = list.next.take_if(|_| !is_enough(&list.entries)) else { break };
             let mut page = self.fetch_page(call, route, values.clone(), usual, &next).await?;
-            // Pages overlap when the list grows meanwhile, and some sites give all of it whatever is asked.
+            // Drop the entries that were already seen. Pages overlap if the list grows between requests, and
+            // some sites return the whole list whichever page is asked for.
             page.entries.retain(|raw| id(raw).is_some_and(|id| seen.insert(id)));
             (list.next, list.has_unreachable) =
                 (page.next.filter(|_| !page.entries.is_empty()), page.has_unreachable);

@@ -15,7 +15,7 @@ use crate::{
     SearchScope, Sort, Thread,
 };
 
-/// How many earlier messages are shown with one of a stream.
+/// In a stream, how many earlier messages are shown as the context of a message.
 const STREAM_CONTEXT: usize = 5;
 
 /// One page of the feed. A stream's is oldest first.
@@ -83,7 +83,8 @@ impl Declared {
         let is_known = |raw: &Value| {
             self.declaration.item(raw, &self.base).is_some_and(|item| Position::of(&item) <= mark)
         };
-        // A stream may be listed in either order. In a forum, an old post can be pinned or bumped to the top.
+        // A stream may be listed in either order, so any known entry shows that `mark` is reached. In a forum
+        // only the last entry shows it, because an old post can be pinned or bumped to the top.
         let reaches_mark = |entries: &[Value]| match self.is_stream() {
             true => entries.iter().any(is_known),
             false => entries.last().is_some_and(is_known),
@@ -229,7 +230,8 @@ impl Declared {
             if self.is_microblog() { in_reading_order(comments) } else { order::threaded(id, comments) };
         let read = replies.items.len();
         replies.more |= raw.continues || read < nested.len() || (read as u64) < post.replies;
-        // With neither a list nor a count, nothing says that there are no replies.
+        // If the site takes replies but gave neither a list nor a count of them, the post may have some that
+        // we cannot see.
         replies.more |=
             raw.comments.is_none() && self.routes.get(Role::Reply).is_some() && !self.is_counted(raw);
         post.replies = post.replies.max(read as u64);
@@ -259,7 +261,8 @@ impl Declared {
         self.routes.get(Role::Item).is_none()
     }
 
-    /// An item among the newest. In a stream, the messages around it stand in for its thread.
+    /// Finds the item `id` on the newest page of the feed, for a site with no route to a single item. In a
+    /// stream, the messages around it stand in for its thread.
     async fn read_around(&self, call: &Call, id: &ItemId) -> Result<Thread> {
         let mut items = self.newest_page(call, None).await?.items;
         let index = items.iter().position(|item| item.locator.id == *id);
@@ -292,10 +295,12 @@ impl Declared {
         Ok(found.filter(in_scope).take(query.limit).collect())
     }
 
-    /// An item from outside its thread: a post, or a comment that names its post.
+    /// Reads an item that came without its thread, as in a search result or a notification. It becomes a
+    /// comment if it names the post that it is under, and otherwise a post.
     pub(super) fn placed(&self, raw: &Value) -> Option<Item> {
         let item = self.declaration.item(raw, &self.base)?;
-        // Some sites give a post as its own thread, but a comment may have its post's number too.
+        // An item whose thread id equals its own id may be a post that names itself, or a comment that
+        // happens to have its post's number. A title or replies show it to be a post.
         let is_post = item.title.is_some() || item.replies > 0;
         match self.fields().id(raw, Field::Thread).filter(|post| !is_post || *post != item.locator.id) {
             Some(post) if !self.is_microblog() => {

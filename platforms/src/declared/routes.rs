@@ -36,7 +36,7 @@ struct Rules<'a> {
     method: Method,
     /// The placeholders without which the route could not do its job.
     needs: &'static [&'static str],
-    /// The others that have a value in it, besides `{key}` and `{name}`.
+    /// The optional placeholders that the route may use, besides `{key}` and `{name}`.
     takes: &'static [&'static str],
 }
 
@@ -110,9 +110,9 @@ pub(super) struct Route {
     /// Where in the answer the list, item or token is.
     pub(super) at: Option<String>,
     pub(super) paging: Paging,
-    /// Where each entry of the inbox has its item.
+    /// For the inbox route: the path to the item within each notification.
     pub(super) item: Option<String>,
-    /// The values by which entries of the inbox are chosen.
+    /// For the inbox route: the values that a notification must have at these paths in order to be used.
     pub(super) only: BTreeMap<String, Vec<String>>,
 }
 

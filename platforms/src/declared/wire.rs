@@ -12,7 +12,8 @@ use crate::{Account, Call, Error, ErrorKind, Name, Result, Untrusted};
 
 const TOKEN_PLACES: &[&str] = &["access_token", "token", "jwt"];
 
-/// The placeholders that get their values only when a request is sent.
+/// The placeholders that get their values only just before a request is sent, and so are not checked by
+/// `check_path`.
 const FILLED_LAST: [&str; 4] = ["name", "author", "audience", "idempotency_key"];
 
 /// Query parameters that choose a page.
@@ -30,7 +31,8 @@ impl Declared {
         Ok(self.ask_for_page(call, route, values, &[]).await?.body)
     }
 
-    /// The answer to `route`. A swapped token that has expired is renewed, once.
+    /// Sends the request for `route`. If the site rejects a token that we got in exchange for the key, a new
+    /// token is fetched and the request is sent once more.
     pub(super) async fn ask_for_page(
         &self,
         call: &Call,
@@ -53,7 +55,7 @@ impl Declared {
         }
     }
 
-    /// Our account, with the key proved if the declaration has a route for that.
+    /// Our account. If the declaration has a `login` or `token` route, this also checks that the key works.
     pub(super) async fn log_in(&self, call: &Call) -> Result<Account> {
         let Some(route) = self.routes.get(Role::Login) else {
             return self.credential(call, None).await.map(|_| self.account.clone());
@@ -72,7 +74,8 @@ impl Declared {
         }
     }
 
-    /// The key, or the token that it is swapped for. `rejected` is a token that will not do.
+    /// The credential to send: the key itself, or the token that the site gives in exchange for it.
+    /// `rejected` is a token that the site has just refused, which has to be replaced.
     pub(super) async fn credential(
         &self,
         call: &Call,
@@ -81,7 +84,8 @@ impl Declared {
         let (Some(route), Some(key)) = (self.routes.get(Role::Token), &self.key) else {
             return Ok(self.key.clone());
         };
-        // Held across the swap, so that parallel requests make one.
+        // The lock is held while the key is exchanged for a token, so that parallel requests cause only one
+        // exchange.
         let mut login = self.memory.login(call).await;
         let stale = login.token.as_deref() == rejected.map(ExposeSecret::expose_secret);
         if stale || login.token.is_none() {
@@ -145,7 +149,7 @@ impl Declared {
 
         let response = request.send().await?;
         let body = response.json().map_err(|error| match (route.key, response.status(), error.kind) {
-            // Nothing but the key can be wrong with this request.
+            // The login request carries nothing but the key, so a refusal means that the key is bad.
             ("login", 400 | 403 | 422, ErrorKind::Rejected) => {
                 Error { kind: ErrorKind::BadKey, cause: "the credential was rejected".into(), ..error }
             }
@@ -173,7 +177,8 @@ impl Declared {
     }
 }
 
-/// A path with a gap in it would reach some other endpoint.
+/// Refuses a request if a placeholder in the route's path has no value. With that segment missing, the
+/// request would reach some other endpoint.
 pub(super) fn check_path(route: &Route, values: &Values) -> Result<()> {
     let is_gap = |name: &&str| {
         !FILLED_LAST.contains(name) && values.get(name).is_none_or(|value| value.trim().is_empty())
@@ -186,7 +191,8 @@ pub(super) fn check_path(route: &Route, values: &Values) -> Result<()> {
     }
 }
 
-/// However the swap failed, the request that waited for it never left.
+/// Restates a failure to exchange the key for a token. The request that needed the token was never sent, so
+/// the error must not suggest that a write may have been stored.
 fn nothing_was_sent(mut error: Error) -> Error {
     if error.kind.may_have_happened() {
         error.kind = ErrorKind::Unreachable;

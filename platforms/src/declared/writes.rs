@@ -61,7 +61,7 @@ impl Declared {
         Ok((route, values))
     }
 
-    /// The name for `{author}`, if the route of `action` has that.
+    /// The author of the item that `action` answers, if the route has an `{author}` placeholder to fill.
     pub(super) async fn author_for(&self, call: &Call, action: &Action) -> Result<Option<Name>> {
         let Some(to) =
             action.target().filter(|_| self.plan(action).is_ok_and(|(route, _)| route.uses("author")))
@@ -78,7 +78,8 @@ impl Declared {
                 .into_iter()
                 .find(|item| item.locator == to),
         };
-        // A name is the site's text, and could otherwise bring other words into ours.
+        // The name comes from the site and goes into our own text, so accept only a plain name. Anything else
+        // could make us publish someone else's words.
         let author = answered.map(|item| item.author).filter(|author| author.bare().is_some());
         let unknown = || {
             Error::new(
@@ -89,7 +90,8 @@ impl Declared {
         author.map(Some).ok_or_else(unknown)
     }
 
-    /// The text of `action` as its route sends it, if that puts the `author` of its parent into it.
+    /// The text of `action` as its route will send it, with `author` filled in. `None` if the route does not
+    /// use `{author}`.
     pub(super) fn spoken(&self, action: &Action, author: &str) -> Option<String> {
         let (route, values) = self.plan(action).ok().filter(|(route, _)| route.uses("author"))?;
         let name = self.account.name.as_ref().map(Name::raw);
@@ -107,7 +109,9 @@ impl Declared {
         let places = if matches!(action, Action::Reply { .. }) { REPLY_PLACES } else { POST_PLACES };
         let created = self.fields().locate(&answer, route.at.as_deref(), places);
         let id = created.and_then(|raw| self.fields().id(raw, Field::Id));
-        // An id is proof enough. Without one, "refused" would invite a second copy unless it is certain.
+        // An id in the response proves that the write was stored. Without an id, report a refusal only if the
+        // response clearly is one, because the agent may send a refused write again and so make a second
+        // copy.
         if id.is_none() && !answer.is_null() && self.passes(&answer).is_none() {
             if answer
                 .get("error")
