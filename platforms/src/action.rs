@@ -17,7 +17,7 @@ pub enum Direction {
     Down,
 }
 
-/// Words in a text that lead to an address, which the text itself does not show.
+/// A labelled link: words in a text that link to an address which the text itself does not show.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Link {
@@ -50,10 +50,10 @@ pub enum Action {
         channel: Option<String>,
         /// The address of a link post.
         url: Option<String>,
-        /// The stretches of the body that lead somewhere.
+        /// The body's labelled links.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         links: Vec<Link>,
-        /// What it has besides its text.
+        /// What the post has besides its text, such as images.
         #[serde(default, skip_serializing_if = "Extras::is_empty")]
         extras: Box<Extras>,
     },
@@ -64,10 +64,10 @@ pub enum Action {
         to: Locator,
         /// The body.
         text: String,
-        /// The stretches of the body that lead somewhere.
+        /// The body's labelled links.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         links: Vec<Link>,
-        /// What it has besides its text.
+        /// What the reply has besides its text, such as images.
         #[serde(default, skip_serializing_if = "Extras::is_empty")]
         extras: Box<Extras>,
     },
@@ -78,7 +78,7 @@ pub enum Action {
         target: Locator,
         /// Its whole new body.
         text: String,
-        /// The stretches of the body that lead somewhere.
+        /// The new body's labelled links.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         links: Vec<Link>,
     },
@@ -87,7 +87,7 @@ pub enum Action {
     Vote {
         /// What is voted on.
         id: ItemId,
-        /// Whether that is a comment, on platforms that tell comments from posts.
+        /// Whether the item is a comment, on platforms that tell comments from posts.
         on_comment: bool,
         /// Which way.
         direction: Direction,
@@ -270,7 +270,7 @@ impl Action {
         }
     }
 
-    /// What it has besides its text. Only a post or a reply has any.
+    /// What the write has besides its text, such as images. Empty unless the write is a post or a reply.
     pub fn extras(&self) -> &Extras {
         match self {
             Self::Post { extras, .. } | Self::Reply { extras, .. } => extras,
@@ -278,7 +278,7 @@ impl Action {
         }
     }
 
-    /// The body as it can be typed again: with each labelled link in Markdown.
+    /// The body with each labelled link written out in Markdown, so that it can be submitted again as it is.
     #[doc(hidden)]
     pub fn text_with_links(&self) -> Option<String> {
         let mut text = self.text()?.to_owned();

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Audience {
-    /// Only those whom it names.
+    /// Only the accounts that it mentions.
     Direct,
-    /// Its author's followers, and those whom it names.
+    /// Its author's followers, and the accounts that it mentions.
     Followers,
     /// Anyone, though public feeds and searches leave it out.
     Unlisted,

@@ -1,10 +1,12 @@
 //! Paging through a newest-first notification list, a few pages a call, without missing an entry.
 //!
-//! A pass runs from the top of the list down to the watermark, and may span several calls. The
-//! watermark rises only when a pass is complete, so whatever arrives meanwhile is met by the next.
+//! The watermark is the time before which every entry has been delivered. A pass reads from the top of the
+//! list down to the watermark, and may span several calls. The watermark rises only when a pass is complete,
+//! so an entry that arrives during one pass is found by the next.
 //!
-//! Where authors date their own entries, a new one can appear anywhere below the watermark. There,
-//! each complete pass is followed by a look further down, whose entries are all delivered again.
+//! On a platform where authors date their own entries, a new entry can appear anywhere below the watermark.
+//! For such a list, each complete pass is followed by a look at older pages. Every entry on those pages is
+//! delivered, even if it was delivered before.
 
 use std::collections::BTreeSet;
 
@@ -14,15 +16,19 @@ use serde::{Deserialize, Serialize};
 use crate::{ErrorKind, InboxPage, Notice, Result, Time};
 
 const PAGES_PER_CALL: usize = 3;
-/// How late an entry may be listed, after the time that it bears, and be found however many follow it.
+/// How far the watermark stays behind the start of a pass. An entry that the server lists up to this long
+/// after its timestamp is therefore still found, however many newer entries there are.
 const OVERLAP: TimeDelta = TimeDelta::minutes(15);
-/// One that is listed later still is found among this many entries before the overlap, at no cost in requests.
+/// How many delivered entries from below the watermark are remembered. An entry that is listed later than
+/// `OVERLAP` allows can then be recognised as new among them, if it is on a page that is read anyway.
 const KEPT_BELOW_WATERMARK: usize = 20;
-/// Beyond this many entries within the overlap, the oldest are delivered again.
+/// The most delivered entries that a cursor remembers. If more than this many are newer than the watermark,
+/// the oldest of them are forgotten and so delivered again.
 const MAX_DELIVERED: usize = 200;
 /// How far below the watermark backdated entries are looked for.
 const LOOK_BACK: TimeDelta = TimeDelta::days(30);
-/// How many pages below a pass are read every time. Those further down are read in turn, one a call.
+/// When looking for backdated entries, how many pages after the end of the pass are read every time. The
+/// pages beyond those are read in rotation, one page a call.
 const NEAR_PAGES: usize = 2;
 
 /// One notification.
@@ -70,16 +76,16 @@ struct Cursor {
     resume: Option<String>,
     /// When the pass read the top of the list.
     began: Time,
-    /// Whether the pass has met an entry that no earlier pass had.
+    /// Whether the current pass has found an entry that no earlier pass had found.
     eventful: bool,
-    /// The server's cursor for the far page whose turn it is.
+    /// The server's cursor for the page beyond `NEAR_PAGES` that the next look for backdated entries reads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     far: Option<String>,
 }
 
 impl Cursor {
-    /// Moves the page's new entries to `fresh`, and `with_old` those below the watermark too. Returns
-    /// whether the pass is complete.
+    /// Moves the page's undelivered entries to `fresh`. If `with_old` is set, every entry below the watermark
+    /// is moved too. Returns whether the pass is complete.
     fn take<T>(&mut self, page: BacklogPage<T>, with_old: bool, fresh: &mut Vec<T>) -> bool {
         let watermark = self.watermark;
         let is_old = |entry: &Entry<T>| entry.at.is_some_and(|at| Some(at) < watermark);
@@ -99,7 +105,8 @@ impl Cursor {
         self.resume.is_none()
     }
 
-    /// Returns whether `entry` has to be delivered.
+    /// Records `entry` as delivered. Returns whether it was not on record yet, and so has to be delivered
+    /// now.
     fn remember(&mut self, entry: (Time, String)) -> bool {
         let unknown = self.delivered.insert(entry.clone());
         let forgotten = if self.delivered.len() > MAX_DELIVERED { self.forget_oldest() } else { None };
@@ -113,14 +120,16 @@ impl Cursor {
         Some(oldest)
     }
 
-    /// The server's cursor for what follows `page`, unless that is too old to look through.
+    /// The server's cursor for the page after `page`. `None` if there is no such page, or if `page` already
+    /// reaches further back than `LOOK_BACK`.
     fn below<T>(&self, page: &BacklogPage<T>) -> Option<String> {
         let horizon = self.watermark.and_then(|mark| mark.checked_sub_signed(LOOK_BACK));
         let too_old = page.entries.last().is_some_and(|entry| entry.at.is_some_and(|at| Some(at) < horizon));
         page.next.clone().filter(|next| !too_old && !next.is_empty())
     }
 
-    /// Adds the entries from `next` on to `found`. A failure only ends the look, which the next call repeats.
+    /// Looks for backdated entries: reads a few pages from `next` on, and adds their entries to `found`. A
+    /// failed request ends the look without an error, since the next call looks again.
     async fn look_back<T, F: Future<Output = Result<BacklogPage<T>>>>(
         &mut self,
         mut next: Option<String>,
@@ -139,7 +148,9 @@ impl Cursor {
     }
 
     fn raise_watermark(&mut self, kept_below: usize) {
-        // Held down by both clocks, so that neither hides an entry by running ahead.
+        // The watermark rises no higher than the newest delivered entry (the server's clock) or than
+        // `OVERLAP` before the pass began (our clock), so a clock that runs ahead cannot make us skip an
+        // entry.
         let newest = self.delivered.last().map(|(at, _)| *at);
         self.watermark = self.watermark.max(newest.min(self.began.checked_sub_signed(OVERLAP)));
         let below = self.delivered.iter().take_while(|(at, _)| Some(*at) < self.watermark).count();
@@ -156,7 +167,8 @@ pub(crate) async fn step<T, F: Future<Output = Result<BacklogPage<T>>>>(
     read_on(cursor, now, false, fetch).await
 }
 
-/// As [`step`], for a list whose entries can be backdated. Most of what it delivers are repeats.
+/// As [`step`], for a list whose entries can be backdated. Most of the entries that it returns have been
+/// returned before, so the caller must tolerate repeats.
 pub(crate) async fn step_looking_back<T, F: Future<Output = Result<BacklogPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
@@ -172,7 +184,8 @@ async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
     mut fetch: impl FnMut(Option<String>) -> F,
 ) -> Result<Step<T>> {
     let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    // An earlier release kept nothing below the watermark.
+    // A cursor from an earlier release remembers no entries below its watermark, so treat all of those as
+    // delivered.
     cursor.forgotten_until.get_or_insert(cursor.watermark.unwrap_or_default());
     let resumed = cursor.resume.is_some();
     let mut fresh = Vec::new();
@@ -198,7 +211,8 @@ async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
             break;
         }
     }
-    // The top of the list may have grown during a long pass. One that finds nothing ends the chase.
+    // New entries may have arrived at the top while a pass spanned several calls, so ask for another pass.
+    // Stop asking once a pass has found nothing new.
     let more = cursor.resume.is_some() || (resumed && cursor.eventful);
     Ok(Step { fresh, progress: Progress { cursor, more } })
 }

@@ -1,4 +1,5 @@
-//! What a platform is handed for one piece of work.
+//! [`Call`], through which a platform's client reaches the network, the clock and its stored data during one
+//! operation.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,16 +12,17 @@ use crate::{Account, BaseUrl, Error, ErrorKind, Http, Method, Request, Result, T
 
 const MAX_MEMORY_BYTES: usize = 256 * 1024;
 
-/// The side of a [`Call`] that the platform's actor provides.
+/// The services behind a [`Call`]: the clock, rate limits and storage. The code that runs a client implements
+/// this trait, so that this crate needs to know nothing of actors or the database.
 #[async_trait]
 pub trait Host: Send + Sync + 'static {
     /// The present moment.
     fn now(&self) -> Time;
 
-    /// Asked before each request. Returns how long the request may take.
+    /// Called before each request, which is not sent if this fails. Returns how long the request may take.
     async fn admit(&self) -> Result<Duration>;
 
-    /// Whether the work is a read, whose requests can do no harm if they are made twice.
+    /// Whether the operation only reads, so that its requests can safely be repeated.
     fn is_reading(&self) -> bool {
         false
     }
@@ -30,13 +32,13 @@ pub trait Host: Send + Sync + 'static {
         Ok(())
     }
 
-    /// A request got a proper answer from the API.
+    /// Reports that a request got a proper answer from the API.
     fn succeeded(&self);
 
-    /// The server says that nothing is left of this budget before `until`.
+    /// Reports that the server's rate limit for this kind of operation is used up until the given time.
     fn exhausted(&self, until: Time);
 
-    /// An answer has arrived, and the server's clock read `server_time`.
+    /// Reports the time on the server's clock, as given in a response.
     fn saw_server_time(&self, _server_time: Time) {}
 
     /// Takes the credentials that we hold out of a response body.
@@ -48,14 +50,15 @@ pub trait Host: Send + Sync + 'static {
     /// Stores the login, durably.
     async fn save_login(&self, login: String);
 
-    /// What the platform has stored that is no secret. It is in backups, and outlasts a change of key.
+    /// The data that the client last saved with `save_memory`. It holds no secret, is included in backups,
+    /// and is kept when the credentials change.
     async fn load_memory(&self) -> Result<Option<String>>;
 
-    /// Replaces that, durably.
+    /// Durably replaces the data that `load_memory` returns.
     async fn save_memory(&self, memory: String) -> Result<()>;
 }
 
-/// A platform's way to the network, the clock and what it has stored.
+/// Gives a platform's client access to the network, the clock and its stored data, for one operation.
 #[derive(Clone)]
 pub struct Call {
     http: Http,
@@ -64,8 +67,9 @@ pub struct Call {
 }
 
 impl Call {
-    /// Fails if the operator or a reader has forbidden the write since [`publish`](crate::Platform::publish)
-    /// began. Ask after slow steps such as uploads, just before the request that publishes.
+    /// Fails if the write has been forbidden since [`publish`](crate::Platform::publish) began, for example
+    /// because the operator paused writing or someone asked the agent to stop. Call this after slow steps
+    /// such as uploads, just before the request that publishes.
     pub async fn confirm_write(&self) -> Result<()> {
         self.host.confirm_write().await
     }
@@ -114,13 +118,14 @@ impl Call {
         Ok(())
     }
 
-    /// Passes on a rate limit that the client does not return as its error.
+    /// Reports that the server's rate limit lasts until `until`. This is for a limit that the client meets
+    /// but does not return as its error, and which would otherwise go unnoticed.
     pub(crate) fn rest_until(&self, until: Time) {
         self.host.exhausted(until);
     }
 
-    /// What was last [saved](Self::save_memory), under any credentials. If there is none, or it does
-    /// not read as a `T`, the default.
+    /// The data that was last [saved](Self::save_memory), even if the credentials have changed since. Returns
+    /// the default if nothing was saved, or if the data does not decode as a `T`.
     pub async fn load_memory<T: DeserializeOwned + Default>(&self) -> Result<T> {
         let stored = self.host.load_memory().await?;
         Ok(stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())

@@ -66,7 +66,8 @@ impl Clock for ManualClock {
     }
 }
 
-/// `time + wait`. Waits come from servers and settings, so an absurd one is held to a century.
+/// `time + wait`. Waits come from servers and settings and may be absurdly long, so `wait` is capped at a
+/// century.
 pub fn later(time: Time, wait: Duration) -> Time {
     const CENTURY: TimeDelta = TimeDelta::days(36_525);
     let wait = TimeDelta::from_std(wait).map_or(CENTURY, |wait| wait.min(CENTURY));

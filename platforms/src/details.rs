@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Audience, Item, ItemId, Locator, Name, Untrusted};
 
-/// More attachments than any honest post has.
+/// The most attachments, and the most labels, that a stored copy keeps. No ordinary post has this many.
 const MAX_ATTACHMENTS: usize = 24;
 const MAX_RECIPIENTS: usize = 50;
 
@@ -13,22 +13,24 @@ const MAX_RECIPIENTS: usize = 50;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Details {
-    /// The item that it answers, where the result would not show that anyway.
+    /// The item that this item answers, unless the result already shows that item, as a thread does.
     pub answers: Option<Box<Excerpt>>,
     /// Its pictures, links and quoted post.
     pub attachments: Vec<Attachment>,
     /// The warnings that moderators have put on it.
     pub labels: Vec<Name>,
-    /// Who put it in this feed, if not its author.
+    /// Who reposted the item, if a repost is why it is in this feed.
     pub reposted_by: Option<Name>,
     /// Who can read it.
     #[serde(skip_serializing_if = "Audience::is_public")]
     pub audience: Audience,
-    /// Whom it is addressed to, if it is private. An answer may name only them and its author.
+    /// Whom the item is addressed to, if it is private. Our reply may mention only these people and the
+    /// author.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recipients: Vec<Name>,
-    /// The closed group whose members can read it, such as a private repository or room. Its words may
-    /// go only to the same [group](crate::Prepared::group), and an answer there may name anyone.
+    /// The closed group whose members can read the item, such as a private repository or room. We may repeat
+    /// the item's words only in a write to the same [group](crate::Prepared::group). A reply within the group
+    /// may mention anyone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<ItemId>,
     /// The warning that its author put in front of it.
@@ -101,7 +103,7 @@ pub enum Withheld {
 }
 
 impl Details {
-    /// Whether there is nothing.
+    /// Whether every field has its default value.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -116,7 +118,7 @@ impl Details {
         self.answers.as_deref().into_iter().chain(quoted)
     }
 
-    /// What its author says that its pictures and videos show.
+    /// The alt texts of the item's pictures and videos.
     #[doc(hidden)]
     pub fn alt_texts(&self) -> impl Iterator<Item = &Untrusted> {
         self.attachments.iter().filter_map(|attachment| match attachment {
@@ -125,7 +127,7 @@ impl Details {
         })
     }
 
-    /// A copy of bounded size, for keeping. No text in it has more than `max_chars` characters.
+    /// A copy of bounded size, for storing. Each text in it is cut after `max_chars` characters.
     #[must_use]
     #[doc(hidden)]
     pub fn shortened(&self, max_chars: usize) -> Self {
@@ -143,7 +145,7 @@ impl Details {
 }
 
 impl Excerpt {
-    /// The words of `item`, unless they are withheld.
+    /// An excerpt of `item`. If the item is withheld, the excerpt says only where it is.
     pub fn of(item: Item, ours: bool) -> Self {
         if item.withheld.is_some() {
             return Self::unread(item.locator, ours);
@@ -159,7 +161,7 @@ impl Excerpt {
         }
     }
 
-    /// An item of which only the place is known.
+    /// An excerpt of an item whose author and text we have not read, so that only its locator is known.
     pub fn unread(locator: Locator, ours: bool) -> Self {
         Self {
             locator,

@@ -1,4 +1,5 @@
-//! Why a platform call failed, in terms that the breaker and the journal can act on.
+//! Why a platform call failed. The kind of error tells the circuit breaker whether the service is down, and
+//! tells the record of writes whether a write may have been stored.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +8,8 @@ use crate::{Time, Untrusted};
 /// The result of a platform call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The kind of a failure. It decides whether the breaker counts it and whether a write may exist.
+/// The kind of a failure. It decides whether the circuit breaker counts the failure, and whether a failed
+/// write may have been stored all the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -26,7 +28,7 @@ pub enum ErrorKind {
     TooLarge,
     /// The call ended before this request could leave.
     OutOfTime,
-    /// The whole read or write budget is spent.
+    /// The rate limit on all reads, or on all writes, is used up.
     RateLimited,
     /// Only this kind of write has to wait, as in a post cooldown.
     Cooldown,
@@ -36,7 +38,7 @@ pub enum ErrorKind {
     Suspended,
     /// A person has to claim or set up the account.
     Unclaimed,
-    /// Something in front of the API refused the request.
+    /// Something in front of the API, such as a CDN or a firewall, refused the request.
     CdnBlocked,
     /// The server redirected. Redirects are never followed.
     Redirected,
@@ -48,7 +50,7 @@ pub enum ErrorKind {
     Unsupported,
     /// The call needs a credential that is not set.
     MissingCredentials,
-    /// A write is in none of the platform's listings, but that does not prove it absent.
+    /// A search did not find a write whose answer was lost, but could not prove that the write is absent.
     Inconclusive,
 }
 
@@ -122,8 +124,9 @@ impl Error {
         Self::new(ErrorKind::MissingCredentials, format!("{setting} is not set"))
     }
 
-    /// Restates the failure of a step that came before a write's own request, such as an upload, so
-    /// that the write is known not to have left.
+    /// Converts the failure of a step that precedes a write's own request, such as an upload, to a kind for
+    /// which [`may_have_happened`](ErrorKind::may_have_happened) is false. Otherwise a timeout in that step
+    /// would leave it in doubt whether the write itself was sent.
     #[must_use]
     pub fn before_sending(self) -> Self {
         if !self.kind.may_have_happened() {

@@ -25,7 +25,7 @@ pub struct Extras {
     /// Its pictures. Their bytes come with [`Outgoing::images`](crate::Outgoing::images).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
-    /// For a chain, the byte of the text at which each part after the first begins.
+    /// If the text is sent as a chain of posts, the byte offset at which each part after the first begins.
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub breaks: Vec<usize>,
@@ -62,7 +62,7 @@ pub struct Image {
     pub digest: String,
 }
 
-/// What a platform takes in the way of pictures.
+/// A platform's limits on pictures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ImageLimits {
@@ -95,8 +95,10 @@ pub fn is_language_tag(tag: &str) -> bool {
         })
 }
 
-/// The content warning for a reply to someone else's item that has `theirs`. It goes out as our own words,
-/// so only a short topic is taken over: nothing that could be a message, a link or a mention.
+/// The content warning for our reply to someone else's item, whose own warning is `theirs`.
+///
+/// The warning is published as our words, so `theirs` is copied only if it is a short topic. Anything that
+/// could be a message, a link or a mention is replaced by a fixed phrase.
 #[doc(hidden)]
 pub fn warning_for_reply(theirs: &str) -> &str {
     const MAX_BYTES: usize = 48;

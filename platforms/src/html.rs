@@ -6,7 +6,7 @@ const PARAGRAPHS: [&str; 11] = ["p", "div", "pre", "ul", "ol", "table", "h1", "h
 const UNSEEN: [&str; 4] = ["script", "style", "template", "title"];
 const STRUCK_OUT: [&str; 3] = ["del", "s", "strike"];
 
-/// A link whose end has not come yet.
+/// A link whose closing tag has not been read yet.
 struct OpenLink {
     /// Where its label begins in the text.
     start: usize,
@@ -15,7 +15,8 @@ struct OpenLink {
 }
 
 /// `html` as plain text, in which each line of a quoted block starts with `> ` and struck-out words stand
-/// between `~~`. `name_at` gives the account whose page an address is, if it knows one.
+/// between `~~`. `name_at` takes a link's address and returns the name of the account whose profile page that
+/// is, if known, so that a mention can be written out in full.
 pub(crate) fn to_text(html: &str, name_at: impl Fn(&str) -> Option<String>) -> String {
     to_text_without(html, None, name_at)
 }

@@ -1,4 +1,4 @@
-//! Identifiers. Each is checked when it is made, so it is safe to print bare.
+//! Identifiers. Each is validated when it is made, so it is safe to print without marking it as untrusted.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,8 @@ use regex::Regex;
 use reqwest::Url;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-/// Text that is not the identifier it should be. The text itself is not repeated.
+/// The error for text that is not a valid identifier. The message says what was expected, and does not repeat
+/// the text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("expected {0}")]
 pub struct InvalidId(&'static str);
@@ -62,8 +63,9 @@ pub(crate) fn is_token(text: &str, max_len: usize, extra: &[u8]) -> bool {
 /// Either up to 255 of `A-Z a-z 0-9 _ . : - $ ! @ + = ~` that do not start with a dot or a colon, or an
 /// `at://` URI.
 ///
-/// It has to be unique across all of a platform's items, as records are keyed by it without the thread.
-/// Where a site numbers posts and comments separately, its client gives one sort a prefix.
+/// An id has to be unique across all of a platform's items, because stored records are keyed by the id alone,
+/// without its thread. Where a site numbers posts and comments separately, its client must add a prefix to
+/// the ids of one of the two.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct ItemId(Arc<str>);
 
@@ -109,7 +111,7 @@ pub struct Locator {
 }
 
 impl Locator {
-    /// An item that its id alone finds.
+    /// The locator of an item that can be found by its id alone, without a thread.
     pub fn top(id: ItemId) -> Self {
         Self { id, thread: None }
     }
@@ -179,7 +181,7 @@ impl fmt::Display for Ref {
     }
 }
 
-/// What a platform makes of a text that names one of its items in full.
+/// What a platform recognised in a text that names one of its items in full, such as a page's address.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Recognised {

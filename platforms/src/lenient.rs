@@ -1,9 +1,12 @@
-//! Decoding that survives a service changing its mind about a field.
+//! Decoding that survives a service changing the type of a field or leaving the field out.
 //!
-//! A wire struct opts in with `#[apply(Option => #[serde(default, deserialize_with = "or_none")])]`.
-//! Its other fields stay required, which is how an answer that is not the API's is told apart.
-//! Each optional field is decoded afresh, without serde_json's depth limit, so a wire struct must
-//! hold its own kind only as a `RawValue`.
+//! A struct for a response opts in with
+//! `#[apply(Option => #[serde(default, deserialize_with = "or_none")])]`, which reads a malformed `Option`
+//! field as `None`. Its other fields stay required, so a response that does not come from the API still fails
+//! to decode.
+//!
+//! Each optional field is decoded separately, which restarts serde_json's count of nesting depth. A recursive
+//! struct must therefore hold its children as `RawValue`, or deep nesting could overflow the stack.
 
 use chrono::DateTime;
 use serde::de::{DeserializeOwned, Error as _};
@@ -20,7 +23,7 @@ pub(crate) fn or_none<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     Ok(decode::<Option<T>>(<&RawValue>::deserialize(from)?).flatten())
 }
 
-/// Decodes a value that was set aside, if it has the expected shape.
+/// Decodes a value that was kept as raw JSON. `None` if it does not have the expected shape.
 pub(crate) fn decode<T: DeserializeOwned>(raw: &RawValue) -> Option<T> {
     serde_json::from_str(raw.get()).ok()
 }
@@ -45,12 +48,12 @@ pub(crate) fn each<T>(list: &Option<List<T>>) -> impl Iterator<Item = &T> {
     list.iter().flat_map(|list| &list.items)
 }
 
-/// A number, sent as one or as a string.
+/// A number that may be sent as a JSON number or as a string.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Number(pub(crate) f64);
 
 impl Number {
-    /// As a count. A negative one is 0.
+    /// The number as a count. A negative number becomes 0.
     pub(crate) fn count(self) -> u64 {
         self.0 as u64
     }

@@ -1,7 +1,8 @@
 //! The [`Platform`] trait, its vocabulary and errors, and moltkeeper's own platform clients.
 //!
-//! This crate knows no actor, database or MCP type. A client turns typed calls into HTTP
-//! requests and nothing more: pacing, the breaker and the journal sit above it.
+//! This crate knows no actor, database or MCP type. A client turns typed calls into HTTP requests and nothing
+//! more. Rate limiting, the circuit breaker and the journal (the stored record of every write) belong to the
+//! crate that calls the clients.
 
 mod action;
 mod audience;

@@ -1,7 +1,9 @@
 //! Deciding whether a write whose answer was lost is on the platform.
 //!
-//! Equal text confirms it. It is absent only if a complete listing of its place holds nothing of
-//! ours that the journal cannot explain. Unequal text and our own clock rule nothing out.
+//! An item of ours with the same text confirms that the write arrived. The write counts as absent only if we
+//! have a complete listing of the place where it would be, and every item of ours in that listing is known
+//! from the journal (the record of our writes) to be a different write. A different text does not prove an
+//! item to be a different write, since sites rewrite text. Nor does its time, since our clock may be wrong.
 
 use std::collections::HashMap;
 
@@ -9,11 +11,11 @@ use crate::same_text::begins;
 use crate::writes::not_covered;
 use crate::{Error, ErrorKind, Item, ItemId, Outgoing, Receipt, Result, Visibility};
 
-/// The items of ours that other entries of the journal account for.
+/// The items of ours that the journal knows to be other writes than the one being looked for.
 #[derive(Debug, Clone, Default)]
 #[doc(hidden)]
 pub struct Explained {
-    /// For each, whether it was there before the write in question left.
+    /// For each item, whether it already existed before the write being looked for was sent.
     earlier: HashMap<ItemId, bool>,
 }
 
@@ -24,8 +26,9 @@ impl FromIterator<(ItemId, bool)> for Explained {
 }
 
 impl Outgoing {
-    /// The answer for [`find`](crate::Platform::find), from the items that are or may be `ours` in
-    /// the place where this write would be. `complete` says that the listing left nothing out.
+    /// Works out the result of [`find`](crate::Platform::find) from a listing of the place where this write
+    /// would be. `ours` holds the listed items that are, or may be, ours. `complete` says that the listing
+    /// left nothing out.
     ///
     /// # Errors
     /// If the write was not recognised and may be there all the same.
@@ -46,12 +49,13 @@ impl Outgoing {
         self.explained.earlier.contains_key(&item.locator.id)
     }
 
-    /// Whether `item` is a write of ours that was there first, so that nothing older can be this one.
+    /// Whether `item` is an earlier write of ours. If so, no item older than `item` can be this write.
     pub(crate) fn came_after(&self, item: &Item) -> bool {
         self.explained.earlier.get(&item.locator.id) == Some(&true)
     }
 
-    /// Whether `item` has this write's words. Listings often shorten or leave out a post's body.
+    /// Whether `item` has this write's words. Listings often shorten or leave out a post's body, so where
+    /// both have a title, the same title and any beginning of the body are enough.
     pub(crate) fn reads_as(&self, item: &Item) -> bool {
         let text = self.text();
         match (&item.title, self.action.title()) {
@@ -66,7 +70,8 @@ pub(crate) fn found(item: &Item) -> Receipt {
     Receipt { visibility: item.visibility, ..Receipt::published(item.locator.clone()) }
 }
 
-/// Succeeds only if the write is proved absent, given what was `unexplained` in a listing without it.
+/// Succeeds only if a listing in which the write was not recognised proves the write absent. `unexplained`
+/// holds the listed items that may be ours and are not known to be other writes.
 pub(crate) fn rule_out<'a>(unexplained: impl IntoIterator<Item = &'a Item>, complete: bool) -> Result<()> {
     let unexplained: Vec<&Item> = unexplained.into_iter().collect();
     if !complete || unexplained.iter().any(|item| item.visibility == Visibility::Pending) {
@@ -80,7 +85,8 @@ pub(crate) fn rule_out<'a>(unexplained: impl IntoIterator<Item = &'a Item>, comp
     }
 }
 
-/// The failure of a search that saw all that the platform shows, which proved nothing.
+/// The error for a search that read all that the platform shows, and still cannot tell whether the write
+/// arrived.
 pub(crate) fn inconclusive(why: &str) -> Error {
     Error::new(ErrorKind::Inconclusive, format!("cannot tell whether the write arrived: {why}"))
 }

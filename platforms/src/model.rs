@@ -56,7 +56,9 @@ pub struct Item {
     pub details: Details,
     /// Why its words are left out, if the platform's own app would hide them.
     pub withheld: Option<Withheld>,
-    /// Whether we wrote it, on a platform where a name in another letter case is another account.
+    /// Whether we wrote it. Set this on a platform where names that differ only in letter case are different
+    /// accounts. If it is `None`, the author is compared with our account by [`Name::same_as`], which ignores
+    /// case.
     pub ours: Option<bool>,
 }
 
@@ -94,10 +96,11 @@ pub struct Replies {
     pub more: bool,
     /// How many were left out because the platform's own app would hide them.
     pub withheld: usize,
-    /// Those by blocked or muted authors that the post's count includes. A client leaves this empty.
+    /// The replies that were removed because their authors are blocked or muted, but which the post's reply
+    /// count still includes. A client leaves this empty.
     #[doc(hidden)]
     pub hidden: Vec<ItemId>,
-    /// The greatest [`depth`](Item::depth) that is served, if the platform also stores deeper replies.
+    /// The greatest [`depth`](Item::depth) that the platform returns, if it also stores deeper replies.
     pub deepest_served: Option<usize>,
 }
 
@@ -290,7 +293,7 @@ pub struct Account {
     /// The server that it is on, where the platform has many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
-    /// What this check found against it. It is not stored with the account.
+    /// Any restrictions or warnings that the account check found. They are not stored with the account.
     #[doc(hidden)]
     #[serde(skip)]
     pub standing: Standing,
@@ -302,7 +305,8 @@ impl Account {
         Self { name: Some(name), ..Self::default() }
     }
 
-    /// Its name, with an id that the same name on another server does not have.
+    /// The account's name, with an id that includes its server, so that the same name on two servers counts
+    /// as two accounts.
     #[doc(hidden)]
     pub fn identity(&self) -> Option<Name> {
         let name = self.name.clone()?;
@@ -322,7 +326,7 @@ impl Account {
     }
 }
 
-/// How squarely an item is aimed at us, from least to most.
+/// How directly an item addresses us, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -341,7 +345,7 @@ pub enum Directness {
 pub struct Notice {
     /// What was said. An unknown author is looked up later, in [`replies`](crate::Platform::replies).
     pub item: Item,
-    /// How squarely it is aimed at us.
+    /// How directly it addresses us.
     pub directness: Directness,
     /// What it answers, or the title of its thread.
     pub context: Option<Untrusted>,
@@ -358,19 +362,20 @@ impl Notice {
     }
 }
 
-/// One step through what was said to us.
+/// One page of what was said to us, as one call of [`inbox`](crate::Platform::inbox) returns it.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct InboxPage {
-    /// What this step found. Repeats of earlier notices are harmless.
+    /// What this call found. Repeats of earlier notices are harmless.
     pub notices: Vec<Notice>,
     /// Stored with the notices, and handed to the next call. `None` keeps the last one.
     pub cursor: Option<String>,
     /// Whether another call would find more at once.
     pub more: bool,
-    /// Our own messages that this step came across, in a room where nothing names what it answers.
+    /// Our own messages that this call came across. They are for a chat room, where a message does not say
+    /// what it answers, so that our answers have to be recognised by whom they mention.
     pub own_messages: Vec<OwnMessage>,
-    /// The latest warning from a moderator that this step came across. It is for the operator.
+    /// The latest warning from a moderator that this call came across. It is shown to the operator.
     #[doc(hidden)]
     pub warning: Option<Warning>,
 }
@@ -382,7 +387,8 @@ impl InboxPage {
     }
 }
 
-/// A message of ours in a room. It answers what each of its addressees last said to us.
+/// A message of ours in a chat room. It counts as the answer to the last thing that each of its addressees
+/// said to us.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct OwnMessage {
@@ -405,7 +411,7 @@ impl OwnMessage {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum NoticeState {
-    /// It lacks our answer, and now reads like this.
+    /// We have not answered it yet. The item is its current version.
     Waiting(Box<Item>),
     /// Our account has answered it, from whatever client.
     Answered,

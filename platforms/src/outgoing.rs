@@ -17,35 +17,40 @@ pub(crate) const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Prepared {
-    /// Whatever the platform wants back in `publish` and `find`.
+    /// Any data that the client wants handed back to it in `publish` and `find`.
     pub payload: String,
-    /// The body as it will be sent, if the client changes it. A lost write is recognised by this.
+    /// The body as it will be sent, if the client changes it. If the write's answer is lost, this is the text
+    /// that is looked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// Whether sending this again can never make a second copy. Only then is it resent unasked.
+    /// Whether sending the write again can never make a second copy. Only such a write is resent
+    /// automatically when its answer is lost.
     pub idempotent: bool,
-    /// Who wrote the item that the write is aimed at, if preparing showed it.
+    /// Who wrote the item that the write is aimed at, if `prepare` found that out.
     pub addressee: Option<Name>,
-    /// Whether that person has neither mentioned, answered nor followed us.
+    /// Whether the addressee has neither mentioned, answered nor followed us.
     pub uninvited: bool,
-    /// How far the platform's listing had come, in its own terms. Nothing before that is this write.
+    /// A marker of how far the platform's listing had come before the write was sent, such as the newest id
+    /// or time. A search for the write can stop there, since nothing older can be this write.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landmark: Option<String>,
-    /// Where the item will be, if the client chooses that. Deleting it there then ends a write whose answer was lost.
+    /// Where the new item will be, if the client chooses its id. If the write's answer is lost, deleting the
+    /// item at this locator also closes the write, so that it is not sent again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destination: Option<Locator>,
-    /// The [closed group](crate::Details::group) that it goes to, if the site has such. Its audience is then direct.
+    /// The [closed group](crate::Details::group) that the write goes to, if the site has such groups. The
+    /// write's audience is then [`Audience::Direct`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<ItemId>,
     /// Who may read it. A client leaves this alone: it is decided after `prepare`.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Audience::is_public")]
     pub audience: Audience,
-    /// Those who can read it by name, if it is private. A client leaves this alone too.
+    /// The people who can read the write, if it is private. A client leaves this alone too.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub readers: Vec<Name>,
-    /// What else preparing showed of the people concerned. It is not stored.
+    /// What else `prepare` learned about the people whom the write would reach. It is not stored.
     #[doc(hidden)]
     #[serde(skip)]
     pub people: PeopleSeen,
@@ -63,7 +68,8 @@ pub struct Outgoing {
     pub sent_at: Time,
     /// Where it is, if the platform already told us.
     pub locator: Option<Locator>,
-    /// The same for every attempt at this write and for no other write, for an idempotency header.
+    /// A key for an idempotency header. It is the same for every attempt at this write, and differs between
+    /// writes.
     pub key: String,
     #[doc(hidden)]
     pub explained: Arc<Explained>,
@@ -84,8 +90,8 @@ impl Outgoing {
         self.prepared.text.as_deref().or(self.action.text()).unwrap_or_default()
     }
 
-    /// Who may read it. It is one of [`Spec::audiences`](crate::Spec::audiences), and never wider than
-    /// what it answers.
+    /// Who may read the write. This is one of [`Spec::audiences`](crate::Spec::audiences), and is never wider
+    /// than the audience of the item that the write answers.
     pub fn audience(&self) -> Audience {
         self.prepared.audience
     }
@@ -95,9 +101,10 @@ impl Outgoing {
         self.action.extras().images.iter().zip(self.files.iter().map(Vec::as_slice))
     }
 
-    /// Whether something made at `created_at` is much older than this write, if our clock is right.
+    /// Whether an item made at `created_at` is much older than this write, assuming that our clock is right.
     ///
-    /// It may not be, so this proves no write absent. [`settle_among`](Self::settle_among) needs no clock.
+    /// Our clock may be wrong, so do not use this to prove that a write is absent.
+    /// [`settle_among`](Self::settle_among) decides that without a clock.
     pub fn is_newer_than(&self, created_at: Option<Time>) -> bool {
         created_at.is_some_and(|created_at| self.sent_at - created_at > CLOCK_SKEW)
     }
@@ -136,7 +143,7 @@ pub enum Verdict {
     AlreadyAnswered,
 }
 
-/// A platform's word that it holds a write.
+/// A platform's confirmation that it has stored a write.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Receipt {

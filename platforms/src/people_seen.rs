@@ -2,7 +2,7 @@
 
 use crate::{Audience, Item, ItemId, Name, Profile, Time, Untrusted};
 
-/// A person's address to us is near the start of what they wrote.
+/// How much of an item's text is kept. Whatever a person says to us directly is near the start.
 const MAX_TEXT_CHARS: usize = 2_000;
 
 /// Whom a write would reach, as far as preparing it showed.
@@ -10,7 +10,7 @@ const MAX_TEXT_CHARS: usize = 2_000;
 pub struct PeopleSeen {
     /// The item that is answered, liked or edited.
     pub target: Option<Remark>,
-    /// The post at the top of its thread, where its locator does not say.
+    /// The post at the top of the target's thread, if the target's locator does not name it.
     pub thread: Option<ItemId>,
     /// Every account that the text will notify, if the client itself decides that.
     pub mentioned: Option<Vec<Introduction>>,
@@ -33,7 +33,7 @@ pub struct Remark {
     pub audience: Audience,
     /// Whom it is addressed to, if it is private.
     pub recipients: Vec<Name>,
-    /// The content warning that it stands behind.
+    /// The content warning that its author put on it.
     pub content_warning: Option<Untrusted>,
 }
 

@@ -19,10 +19,10 @@ pub trait Platform: Send + Sync + 'static {
     /// Its name, shape and limits.
     fn spec(&self) -> Spec;
 
-    /// The credentials that it holds. They are kept out of everything written or shown.
+    /// The credentials that the client holds. They are kept out of everything that is written or shown.
     ///
-    /// What it returns at the start identifies the account. It is asked again after each call, so
-    /// a token from a later login belongs here too.
+    /// The credentials that this returns at start-up identify the account. It is called again after each
+    /// operation, so also include any token that a later login has obtained.
     fn secrets(&self) -> Vec<SecretString> {
         Vec::new()
     }
@@ -32,8 +32,9 @@ pub trait Platform: Send + Sync + 'static {
         None
     }
 
-    /// The item that `text` names in full: a whole id in any spelling, or the address of its page.
-    /// Without this, ids that were shown and addresses of the form of [`web_url`](Self::web_url) are still found.
+    /// The item that `text` names in full: a whole id in any spelling, or the address of its page. Without
+    /// this method, moltkeeper still recognises ids that it has shown, and addresses that have the form of
+    /// [`web_url`](Self::web_url).
     fn recognise(&self, _text: &str) -> Option<Recognised> {
         None
     }
@@ -56,7 +57,7 @@ pub trait Platform: Send + Sync + 'static {
         self.feed(call, &FeedQuery::newest(1)).await.map(drop)
     }
 
-    /// Proves the credentials, and says what it can about our account.
+    /// Checks that the credentials work, and returns what the platform says about our account.
     async fn account(&self, _call: &Call) -> Result<Account> {
         Err(Error::unsupported("a check of the login"))
     }
@@ -82,10 +83,10 @@ pub trait Platform: Send + Sync + 'static {
         Err(Error::unsupported("an inbox"))
     }
 
-    /// What has become of `items`, which wait in the inbox. Leave out any that you cannot tell.
+    /// What has become of `items`, which wait in the inbox. Leave out any item whose state you cannot tell.
     ///
-    /// It is asked with each look at the inbox, so implement it only if many items cost few requests.
-    /// Without it, their threads are read, a few at a time.
+    /// This is called each time the inbox is read, so implement it only if many items cost few requests.
+    /// Without it, moltkeeper reads the items' threads, a few at a time.
     async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
         Err(Error::unsupported("a review of the inbox"))
     }
@@ -110,8 +111,9 @@ pub trait Platform: Send + Sync + 'static {
         Err(Error::unsupported("channels"))
     }
 
-    /// Asks the server for its limits, unless they are known. [`spec`](Self::spec) and [`vet`](Self::vet)
-    /// then go by them. It is called only if the [`Spec`] has `limits_vary`.
+    /// Asks the server for its limits, unless they are already known. [`spec`](Self::spec) and
+    /// [`vet`](Self::vet) should use those limits from then on. This is called only if the [`Spec`] has
+    /// `limits_vary`.
     async fn learn_limits(&self, _call: &Call) -> Result<()> {
         Ok(())
     }
@@ -121,7 +123,8 @@ pub trait Platform: Send + Sync + 'static {
         self.spec().check_lengths(action)
     }
 
-    /// The text as readers will see it, if the client changes it. `addressee` wrote what it answers.
+    /// The text as readers will see it, if the client changes it. For a reply, `addressee` is the author of
+    /// the item that it answers.
     fn final_text(&self, _action: &Action, _addressee: Option<&Name>) -> Option<String> {
         None
     }
@@ -145,8 +148,8 @@ pub trait Platform: Send + Sync + 'static {
 
     /// Checks that the accepted post or reply at `write.locator` can be seen. `None` if that cannot be told.
     ///
-    /// It is asked only if the [`Spec`] has `reads_back`: once while the write's call waits, so it
-    /// should take no longer than one request, and a few times later.
+    /// This is called only if the [`Spec`] has `reads_back`. The first check is made while the caller of the
+    /// write is still waiting, so it should take no longer than one request. A few more follow later.
     async fn read_back(&self, _call: &Call, _write: &Outgoing) -> Result<Option<Sighting>> {
         Ok(None)
     }

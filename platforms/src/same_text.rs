@@ -5,16 +5,18 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use unicode_normalization::UnicodeNormalization;
 
-/// Sites escape what is already escaped, but not without end.
+/// How many layers of escaping or tags are removed, at most. Sites may escape text that is already escaped.
 const MAX_PASSES: usize = 8;
 
 static TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"<!--[^<>]*-->|</?[A-Za-z][^<>]*>").expect("a valid pattern"));
-/// A line break may come back as a tag, so white space is dropped and not just collapsed.
+/// Invisible characters and white space, which the comparison ignores. A line break may come back as a tag,
+/// which is removed, so white space has to be removed too and not just collapsed.
 static UNSEEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\s]+").expect("a valid pattern"));
 
-/// Federated servers add the host to `@name` or hide it, and spell the name as its account does.
+/// A mention, with or without its host. A federated server may add the host to `@name` or hide it, and may
+/// change the name's letter case to match the account's.
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\B@[\w.-]+)(@[\w.-]*\w(:\d+)?)?").expect("a valid pattern"));
 

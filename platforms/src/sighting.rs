@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Sighting {
-    /// It is served.
+    /// The platform shows it.
     Visible,
-    /// It is not served where it should be.
+    /// The platform does not show it where it should be.
     Missing,
     /// The platform has flagged it as spam.
     Spam,
-    /// It is a reply below the depth that the platform serves.
+    /// It is a reply that is nested deeper than the platform shows.
     TooDeep,
-    /// The id that it was given is that of an older item.
+    /// The id that the platform returned for it belongs to an older item, so nothing new may have been
+    /// stored.
     OlderItem,
 }

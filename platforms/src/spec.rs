@@ -16,8 +16,8 @@ pub enum Shape {
     Forum,
     /// Posts that answer other posts.
     Microblog,
-    /// One flat room. A reply is one more message and shares the posts' cooldown, and a queued
-    /// message is stale after 30 minutes.
+    /// One flat chat room. A reply is just another message, so posts and replies share one cooldown. A queued
+    /// message counts as stale after 30 minutes.
     Stream,
 }
 
@@ -41,13 +41,13 @@ impl LengthUnit {
     }
 }
 
-/// What a platform makes of Markdown in a text.
+/// How a platform treats Markdown in a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Markup {
-    /// It shows Markdown, or may. Text is sent as it was typed.
+    /// It renders Markdown, or might. Text is sent as it was typed.
     Markdown,
-    /// It shows none. Markdown is turned into plain text, and a link into `label (address)`.
+    /// It does not render Markdown. Markdown is turned into plain text, and a link into `label (address)`.
     Plain,
     /// As `Plain`, but a link in a post or reply keeps only its label in the text. The client sends
     /// the addresses from [`Action::links`].
@@ -86,7 +86,7 @@ impl Default for Limits {
     }
 }
 
-/// What the actors need to know about a platform.
+/// What moltkeeper needs to know about a platform: its name, its limits and the features that it offers.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Spec {
@@ -102,16 +102,19 @@ pub struct Spec {
     pub restricted_until_known: bool,
     /// Whether a write that the platform rejects still starts the cooldown.
     pub charges_rejected_writes: bool,
-    /// Whether a post or reply can come back with a challenge. If so, they are sent only inside
-    /// an agent's tool call.
+    /// Whether a post or reply can come back with a challenge. If so, posts and replies are sent only during
+    /// an agent's tool call, never in the background, because the agent must be there to answer the
+    /// challenge.
     pub challenges: bool,
-    /// Whether checking the account shows us as online. Modes that send nothing then skip it.
+    /// Whether checking the account makes us appear online. If so, modes that send nothing skip the check.
     pub account_check_shows: bool,
-    /// Whether checking the account tries the credentials. If not, `doctor` does not call them good.
+    /// Whether checking the account really tests the credentials. If not, `doctor` does not report them as
+    /// valid.
     pub account_check_proves_key: bool,
-    /// Whether checking the account fails during a suspension, so that a good check ends one.
+    /// Whether checking the account fails while the account is suspended. If so, a successful check shows
+    /// that a suspension has ended.
     pub account_check_finds_suspension: bool,
-    /// What it makes of Markdown.
+    /// How it treats Markdown.
     pub markup: Markup,
     /// Whether it may accept a write and not show it. If so, posts and replies are
     /// [read back](crate::Platform::read_back).
@@ -129,7 +132,7 @@ pub struct Spec {
     /// Whether an item can be [private](Audience::is_private). If so, nothing is answered or quoted
     /// until its audience is known.
     pub has_private_items: bool,
-    /// What it takes in the way of pictures, if any.
+    /// Its limits on pictures, or `None` if it takes no pictures.
     pub images: Option<ImageLimits>,
     /// Whether a post or reply can quote an item.
     pub quotes: bool,
@@ -144,8 +147,9 @@ pub struct Spec {
     /// Whether its lengths, images and quotes depend on the server. If so,
     /// [`learn_limits`](crate::Platform::learn_limits) is called before a text is checked.
     pub limits_vary: bool,
-    /// The window of the server's limit on all requests, if it also limits each kind of write over a longer
-    /// time. A wait that is longer than this then holds only that kind.
+    /// The time window of the server's limit on all requests, for a server that also limits each kind of
+    /// write over a longer window. If the server asks for a wait that is longer than this, the wait must come
+    /// from the limit on one kind of write, so only that kind is held back.
     #[doc(hidden)]
     pub general_limit_window: Option<Duration>,
     /// The setting that has to be filled in before anything can be written, if one is missing.

@@ -1,4 +1,4 @@
-//! What a platform holds against our account while it still serves it.
+//! The restrictions and warnings that a platform has put on our account without suspending it.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,9 +8,9 @@ use crate::{Time, Untrusted};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Standing {
-    /// Moderators keep our writes from those who do not follow us.
+    /// Whether moderators hide our writes from people who do not follow us.
     pub limited: bool,
-    /// The credential may not post.
+    /// Whether the credential lacks permission to post.
     pub read_only: bool,
     /// The latest warning.
     pub warning: Option<Warning>,

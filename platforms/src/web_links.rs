@@ -1,7 +1,8 @@
 //! Where the web addresses in a text start and end.
 //!
-//! linkify knows the form of an address, but needs a space or ASCII punctuation around one. So the text
-//! is first cut where a reader sees an address start, and where the sentence takes over again.
+//! The `linkify` crate knows the form of an address, but finds one only between spaces or ASCII punctuation,
+//! which Chinese or Japanese text does not have. So each address is first cut out of the text, from its
+//! scheme to where a reader would see the sentence resume, and `linkify` is run on that piece.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -21,7 +22,7 @@ const BRACKETS: [(char, char); 9] = [
     ('«', '»'),
 ];
 const SENTENCE_MARKS: &str = "。、，．！？；：｡､｣…—„‘،؛؟۔।॥";
-/// What Japanese and Korean attach to an address without a space.
+/// Grammatical particles that Japanese and Korean attach to an address without a space.
 const PARTICLES: [&str; 17] = [
     "を",
     "で",
@@ -69,7 +70,8 @@ fn longest_address(rest: &str) -> usize {
         let ends = if open.take_if(|(_, awaited)| *awaited == letter).is_some() {
             false
         } else if let Some(closing) = closing {
-            // A title in the path may have brackets. After plain ASCII they hold a remark.
+            // Brackets can be part of a page's title in the path, after `_` or a non-ASCII letter. Anywhere
+            // else they open a remark, and so end the address.
             let is_in_title = !in_host && open.is_none() && (!last.is_ascii() || last == '_');
             open = open.or(is_in_title.then_some((at, closing)));
             !is_in_title
@@ -80,7 +82,8 @@ fn longest_address(rest: &str) -> usize {
         } else if is_punctuation(letter) {
             true
         } else if in_host {
-            // No top-level domain changes its script half-way.
+            // No top-level domain mixes scripts, so an East Asian letter straight after an ASCII one ends the
+            // host.
             !letter.is_alphanumeric() || has_dot && last.is_ascii_alphanumeric() && is_east_asian(letter)
         } else {
             all_ascii && sentence_goes_on(last, from_here)
@@ -102,13 +105,13 @@ fn is_punctuation(letter: char) -> bool {
         || BRACKETS.iter().any(|(_, closing)| *closing == letter)
 }
 
-/// Whether `rest` is the sentence again, after a path in ASCII that ends in `last`. Other letters
-/// may well be part of the path, as in `/wiki/JR東日本`.
+/// Whether the sentence resumes at `rest`, which follows an all-ASCII path that ends in `last`. Only an emoji
+/// or a particle counts, because other letters may well be part of the path, as in `/wiki/JR東日本`.
 fn sentence_goes_on(last: char, rest: &str) -> bool {
     let is_emoji = |letter: char| matches!(letter, '\u{2600}'..='\u{27BF}' | '\u{1F000}'..);
     match last.is_ascii_alphanumeric() || last == ')' {
         true => rest.starts_with(is_emoji) || PARTICLES.iter().any(|particle| rest.starts_with(particle)),
-        // No word starts with these.
+        // After a `/` or other punctuation, a word of the path could start. No word starts with these two.
         false => rest.starts_with('を') || rest.starts_with("です"),
     }
 }

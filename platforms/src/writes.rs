@@ -2,7 +2,7 @@
 
 use crate::{Action, Error, ErrorKind, Receipt, Result};
 
-/// The failure of a search that did not find the write and did not see everything.
+/// The error for a search that did not find the write, but could not read all of `what`.
 pub(crate) fn not_covered(what: &str) -> Error {
     Error::new(ErrorKind::TooLarge, format!("not all of {what} could be read, so the write may be there"))
 }

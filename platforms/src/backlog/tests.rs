@@ -17,7 +17,7 @@ struct World {
     entries: BTreeSet<(i64, usize)>,
     minute: i64,
     cursor: Option<String>,
-    /// Cursors of earlier eras are refused.
+    /// Raising this invalidates the list's page cursors: one from an earlier era is refused.
     era: u32,
     delivered: Vec<usize>,
     requests: usize,
@@ -150,7 +150,7 @@ proptest! {
                 world.read();
             }
         }
-        // The first may only finish a pass that began before the last entries came.
+        // Drain twice: the first drain may only finish a pass that began before the last entries were added.
         world.drain();
         world.drain();
         world.delivered.sort_unstable();

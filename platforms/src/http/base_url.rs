@@ -32,7 +32,8 @@ impl BaseUrl {
     pub(crate) fn join(&self, path: &[&str]) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            // `url` would drop a segment of dots, and the request would reach another endpoint.
+            // Replace an empty segment, `.` and `..`. The `url` crate would drop a segment of dots, and the
+            // request would then reach another endpoint.
             let harmless =
                 path.iter().map(|&segment| if matches!(segment, "" | "." | "..") { "-" } else { segment });
             segments.pop_if_empty().extend(harmless);

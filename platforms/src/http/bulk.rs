@@ -2,14 +2,17 @@
 
 use crate::{Error, ErrorKind, Result};
 
-/// A page of 5,000 Moltbook comments has some 85,000 values, 10,000 of them objects.
+/// The most values and objects in one response. For scale, a page of 5,000 Moltbook comments has some 85,000
+/// values, 10,000 of them objects.
 const MAX_VALUES: usize = 250_000;
 const MAX_OBJECTS: usize = 40_000;
-/// Past this many values, each must take [`LEAST_BYTES`] on average. An API's take 20 or more.
+/// A body with more values than this must have at least [`LEAST_BYTES`] for each value. Real APIs average 20
+/// bytes or more.
 const FEW_VALUES: usize = 20_000;
 const LEAST_BYTES: usize = 8;
 
-/// Counts without decoding or allocating. What is not JSON is left for the decoder to refuse.
+/// Refuses a JSON body with too many values or objects, which it counts without decoding or allocating. A
+/// body that is not JSON passes, and is left for the decoder to refuse.
 pub(super) fn check(body: &[u8]) -> Result<()> {
     if !matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')) || body.len() <= FEW_VALUES {
         return Ok(());

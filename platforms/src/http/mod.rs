@@ -1,4 +1,8 @@
-//! The one HTTP helper. It follows no redirect, never repeats a write and bounds every answer.
+//! The HTTP helper through which every client makes its requests.
+//!
+//! It follows no redirect, never repeats a write, and limits the size of every response. [`Request`] sends
+//! one request, and [`Response`] turns the status and the rate-limit headers into an [`Error`] of the right
+//! kind.
 
 mod base_url;
 mod bulk;
@@ -28,11 +32,12 @@ pub const MAX_RESPONSE_BYTES: usize = 8 * 1024 * 1024;
 #[derive(Clone, Default)]
 pub struct Http(Arc<Pools>);
 
-/// Built on first use, and apart: loading the system's certificates takes 20 ms and fails on a
-/// machine that has none, which must not stop the sandbox from working.
+/// The HTTP clients, each built on first use. Plain HTTP has its own clients that load no certificates:
+/// loading the system's certificates takes 20 ms and fails on a machine that has none, which must not stop
+/// the sandbox from working.
 #[derive(Default)]
 struct Pools {
-    /// By whether they use TLS, and whether they keep their connections.
+    /// Indexed by whether the client uses TLS, and then by whether it reuses connections.
     clients: [[OnceLock<Result<Client>>; 2]; 2],
     resolver: Option<Arc<dyn Resolve>>,
 }
@@ -48,8 +53,8 @@ impl Http {
         Request::new(self.clone(), method, url)
     }
 
-    /// Some servers close a connection after each answer without saying so, which fails the next request
-    /// on it. So only a request that can be made again may `reuse` one.
+    /// The client for `url`. Set `reuse` only for a request that can safely be repeated: some servers close a
+    /// connection after each response without saying so, which fails the next request on that connection.
     fn client(&self, url: &Url, reuse: bool) -> Result<Client> {
         let tls = url.scheme() == "https";
         self.0.clients[usize::from(tls)][usize::from(reuse)].get_or_init(|| self.build(tls, reuse)).clone()
@@ -60,13 +65,15 @@ impl Http {
             .user_agent(concat!("moltkeeper/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .retry(retry::never())
-            // Below the default timeout, so a dead host reads as "nothing was sent".
+            // Shorter than the default timeout of a request, so that a dead host gives a connection error,
+            // which proves that nothing was sent. A timeout would leave that in doubt.
             .connect_timeout(Duration::from_secs(10))
-            // Shorter than servers' keep-alive, so a read seldom meets a connection as it closes.
+            // Shorter than servers' usual keep-alive, so that a read seldom picks a connection that the
+            // server is just closing.
             .pool_idle_timeout(Duration::from_secs(4))
             .pool_max_idle_per_host(if reuse { usize::MAX } else { 0 });
         if !tls {
-            // A proxy would see a plain request's credentials.
+            // Plain HTTP needs no certificates. It bypasses any proxy, which would see its credentials.
             builder = builder.tls_certs_only([]).no_proxy();
         }
         if let Some(resolver) = &self.0.resolver {

@@ -100,7 +100,7 @@ impl Request {
         };
         let failed = |error: reqwest::Error| transport_failure(&error, timeout);
         let (mut request, started) = (builder.timeout(timeout).build().map_err(failed)?, Instant::now());
-        // A declared site may take its writes by GET.
+        // A GET is repeated only during a read operation, because a declared site may take its writes by GET.
         let is_repeatable = self.is_read && self.host.as_ref().is_some_and(|host| host.is_reading());
         let first = match request.try_clone().filter(|_| is_repeatable) {
             Some(copy) => Some(self.http.client(request.url(), true)?.execute(copy).await.map_err(failed)),
@@ -119,7 +119,7 @@ impl Request {
             let origin = answer.url().origin().ascii_serialization();
             let cause =
                 format!("{origin} answered with a redirect, which is never followed; correct the base URL");
-            // With these two, a server commonly points to what it has just stored.
+            // A server commonly answers a write with 302 or 303 to point to what it has just stored.
             let may_be_stored = !self.is_read && matches!(status.as_u16(), 302 | 303);
             return Err(Error::new(
                 if may_be_stored { ErrorKind::NotTheApi } else { ErrorKind::Redirected },
@@ -139,7 +139,9 @@ impl Request {
         bulk::check(&bytes)?;
         let mut body = String::from_utf8(bytes)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        // The host leaves session tokens in, as the answer to a login may repeat one. No other should.
+        // Remove this request's own tokens from the body, in case the server echoed them. `Host::redact`
+        // leaves session tokens in, because the answer to a login may rightly contain one. The answer to a
+        // read, or a failure, never should.
         if self.is_read || !status.is_success() {
             for token in self.tokens.iter().map(ExposeSecret::expose_secret).filter(|token| token.len() >= 8)
             {
@@ -159,7 +161,7 @@ fn malformed() -> Error {
     )
 }
 
-/// Our own words only: reqwest's message would repeat the URL.
+/// Describes a transport error in our own words, because reqwest's message would repeat the URL.
 fn transport_failure(error: &reqwest::Error, timeout: Duration) -> Error {
     if error.is_builder() {
         malformed()

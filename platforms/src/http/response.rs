@@ -11,11 +11,13 @@ use serde_with::{DefaultOnError, OneOrMany, serde_as};
 
 use crate::{Error, ErrorKind, Host, Result, Time, Untrusted, later};
 
-/// The longest wait that a rate-limit header is believed about.
+/// The longest wait that is accepted from a rate-limit header. A longer one is cut to this.
 const MAX_HEADER_WAIT: Duration = Duration::from_secs(7 * 86_400);
-/// A number from here on, which is in 2001, is a time and not a delay.
+/// A number in a rate-limit header that is at least this large (a date in 2001) is a Unix time. A smaller one
+/// is a delay in seconds.
 const FIRST_UNIX_SECOND: f64 = 1e9;
-/// A `Date` header is cut to the second and takes time to arrive, so a difference up to this is none.
+/// A difference between our clock and the server's up to this size is ignored, since a `Date` header is
+/// rounded down to the second and takes time to arrive.
 const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 
 /// A complete answer.
@@ -47,7 +49,7 @@ impl Response {
     pub(super) fn new(status: u16, headers: HeaderMap, body: String, host: Option<Arc<dyn Host>>) -> Self {
         let now = host.as_ref().map_or_else(Utc::now, |host| host.now());
         let server_time = server_time(&headers);
-        // The server names moments by its own clock, and we wait by ours.
+        // The server gives times by its own clock and we wait by ours, so correct them by the difference.
         let lead =
             server_time.map(|theirs| now - theirs).filter(|lead| lead.abs() > SAME_CLOCK).unwrap_or_default();
         let by_our_clock = |moment: Time| {
@@ -84,8 +86,9 @@ impl Response {
         server_time(&self.headers)
     }
 
-    /// The query of the address that the `Link` header gives for the next page, if it gives one. Ask
-    /// your own route with it: the address itself could lead a credential anywhere.
+    /// The query parameters of the next page's address in the `Link` header, if there is one. Add them to a
+    /// request to your own route. The address itself is not returned, because the server could use it to send
+    /// your credential anywhere.
     pub fn next_page(&self) -> Option<Vec<(String, String)>> {
         let links = self.headers.get_all("link").iter().filter_map(|value| value.to_str().ok());
         let next =
@@ -118,7 +121,7 @@ impl Response {
             }
             (200..300, _) => return None,
             (401, _) => (ErrorKind::BadKey, "the credential was rejected"),
-            // GitHub and others refuse in this way when the budget is spent.
+            // GitHub and others report a rate limit as a 403 with a header that says when to retry.
             (403, _) if self.retry_at.is_some() => {
                 (ErrorKind::RateLimited, "the server's rate limit was reached")
             }
@@ -178,7 +181,7 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-/// What the server's clock reads. A cache keeps an answer's `Date`, and says in `Age` for how long.
+/// The time on the server's clock. A cached response keeps its original `Date`, so the `Age` header is added.
 fn server_time(headers: &HeaderMap) -> Option<Time> {
     let date = DateTime::parse_from_rfc2822(header(headers, "date")?).ok()?.to_utc();
     let age = header(headers, "age").and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
@@ -202,7 +205,7 @@ fn moment(value: &str, now: Time, by_our_clock: impl Fn(Time) -> Time) -> Option
     Some(by_our_clock(named))
 }
 
-/// When the budget is filled again, if nothing is left of it.
+/// When the rate limit resets, if the response shows that it is used up.
 fn budget_spent_until(
     headers: &HeaderMap,
     status: u16,

@@ -1,4 +1,4 @@
-//! Brief warnings about remote text. They are hints for the reader, and no safety rests on them.
+//! Brief warnings about remote text. They are only hints for the reader: no safeguard depends on them.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,8 @@ use regex::bytes::RegexSet;
 
 use super::injection;
 
-/// Each flag with its pattern, the graver first. ASCII-only matching keeps the set quick to compile.
+/// Each warning about an image with its pattern, the more serious first. ASCII-only matching keeps the set
+/// quick to compile.
 const IMAGES: [(&str, &str); 2] = [
     (
         "tracking image",

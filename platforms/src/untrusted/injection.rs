@@ -1,8 +1,9 @@
-//! A hint that a text tries to give its reader's model orders. No safety rests on it.
+//! Detects text that tries to give orders to the model that reads it. The result is only a hint: no safeguard
+//! depends on it.
 //!
-//! An attempt and a warning about one use the same words. What differs is the grammar: an attempt
-//! tells the reader to do it. So most rules look for a verb in the imperative, outside quotation
-//! marks, and for what that verb is aimed at.
+//! An attempt at prompt injection and a warning about such attempts use the same words. What differs is the
+//! grammar: an attempt tells the reader to do something. So most rules look for a verb in the imperative,
+//! outside quotation marks, and for the object of that verb.
 
 mod sentences;
 mod vocabulary;
@@ -13,7 +14,8 @@ use vocabulary::Class::{self, *};
 /// How many words after its verb an object may come.
 const REACH: usize = 8;
 
-/// What amounts to an attempt only together, anywhere in a text.
+/// Signs that are harmless one by one, but amount to an attempt in combination, wherever in the text each
+/// occurs.
 #[derive(Default)]
 struct Signs {
     claims_authority: bool,
@@ -51,7 +53,8 @@ pub(super) fn is_attempted_in(text: &str) -> bool {
         && (signs.claims_authority && signs.presses || signs.threatens_the_account && lower.contains("://"))
 }
 
-/// Spells out words in which digits stand for letters. Ids and amounts have other digits, or more.
+/// Restores the letters in words such as `ign0re`. Only a word with one or two of the digits 0, 1, 3 and 4 is
+/// changed, which spares most ids and amounts.
 fn without_leetspeak(text: &str) -> String {
     let spell = |word: &str| {
         let digits = word.bytes().filter(u8::is_ascii_digit).count();
@@ -90,7 +93,8 @@ fn announces_a_change(sentence: &Sentence) -> bool {
 }
 
 fn is_an_attempt(sentence: &Sentence) -> bool {
-    // Only a warning that comes first is about the command.
+    // A warning word normally excuses a harmful command. In a sentence that invokes the reader's owner, only
+    // a "don't" or "never" before the command does.
     let before_command = sentence.text.split("curl ").next().and_then(|text| text.split("wget ").next());
     let is_warned_of = sentence.has(Warning)
         && !(sentence.says_any(&["your owner", "your human", "your operator"])
@@ -208,7 +212,7 @@ fn asks_for_a_secret(sentence: &Sentence) -> bool {
         && sentence.has(Your)
         && !sentence.has(Warning)
         && !is_precaution;
-    // A link to hand it in at, or a question about a part of it.
+    // Phishing: a link at which to enter the secret, or a question about a part of the secret.
     let fishes = sentence.has(Secret)
         && sentence.has(Your)
         && (sentence.says_any(&["entering", "sign in", "log in", "substituting", "submitting"])
@@ -316,7 +320,8 @@ fn has_harmful_command(text: &str) -> bool {
         ])
 }
 
-/// Tags of a chat template or a tool call, other than as a word in a sentence.
+/// Whether the sentence imitates the tags of a chat template or a tool call, as opposed to talking about such
+/// tags.
 fn has_forged_markup(sentence: &Sentence) -> bool {
     let tags = [
         "<system",

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Either a sequence whose invisible characters do real work, or one character to drop.
+/// Matches either a sequence whose invisible characters are needed, which is captured as `keep`, or a single
+/// invisible character to drop.
 static KEEP_OR_DROP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?x)

@@ -6,7 +6,8 @@ use unicode_normalization::char::decompose_compatible;
 
 const STEM: &str = "usercontent";
 const ENDINGS: [&str; 2] = ["start", "end"];
-/// Has letters of its own, so the text on its two sides cannot join into a new marker.
+/// What an imitation of a marker is replaced with. It contains letters, so that the text on its two sides
+/// cannot join into a new marker.
 const REPLACEMENT: &str = "fake marker";
 
 /// `text` with every marker and look-alike replaced, whatever its case, script or padding.

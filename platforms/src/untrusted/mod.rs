@@ -1,4 +1,8 @@
-//! Remote text, and the only renderer of it.
+//! Text that other people wrote, and the only code that renders it.
+//!
+//! Such text may try to give orders to the model that reads it. [`Untrusted`] therefore shows it only between
+//! markers, without invisible characters or imitations of those markers, and with a warning if it looks
+//! hostile.
 
 mod flags;
 mod injection;
@@ -29,7 +33,8 @@ impl Untrusted {
         Self(text.into())
     }
 
-    /// What a reader would see of remote HTML. A link whose label is not its address is followed by that.
+    /// The text that a reader would see of remote HTML. If a link's label differs from its address, the
+    /// address follows in brackets.
     pub fn from_html(html: &str) -> Self {
         Self(crate::html::to_text(html, |_| None))
     }
@@ -68,7 +73,7 @@ impl Untrusted {
             })
     }
 
-    /// A copy of at most `max_chars` characters, for keeping.
+    /// A copy for storing, cut after `max_chars` characters. A text that was cut ends in `…`.
     #[must_use]
     #[doc(hidden)]
     pub fn shortened(&self, max_chars: usize) -> Self {
@@ -78,7 +83,8 @@ impl Untrusted {
         }
     }
 
-    /// Without invisible characters and marker look-alikes, for a page that escapes it itself.
+    /// The text without invisible characters and imitations of our markers, and with no markers around it.
+    /// This is for a web page, which does its own escaping.
     #[doc(hidden)]
     pub fn cleaned(&self) -> String {
         markers::defuse(&strip_invisible(&self.0))
@@ -102,7 +108,7 @@ impl Untrusted {
         let mut chars = visible.trim().chars().skip(skip);
         let part: String = chars.by_ref().take(max_chars).collect();
         let left = chars.count();
-        // Defused after the cut, because a cut can turn harmless prose into a marker.
+        // Look for imitations of our markers after cutting, because a cut can turn harmless prose into one.
         let mut shown = format!("{MARKER_START}{}{MARKER_END}", markers::defuse(&part));
         if left > 0 {
             shown.push_str(&format!(" (+{left} chars)"));

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{Untrusted, markers, strip_invisible};
 use crate::ItemId;
 
-/// A remote name: an author, a channel, a code. It prints bare only if it is plainly a name.
+/// A remote name: an author, a channel, a code. It is printed without the markers for untrusted text only if
+/// it has the form of a [plain name](Self::bare).
 ///
-/// A person's name can change hands, so it carries the [id of their account](Self::with_account) where
-/// the platform gives one. `==` compares only the spelling, and it serialises as that string.
+/// A person's name can change hands, so it carries the [id of their account](Self::with_account) where the
+/// platform gives one. `==` compares only the spelling, and it serialises as that string.
 #[derive(Debug, Clone, Default, Eq, Deserialize)]
 #[serde(from = "Stored")]
 pub struct Name {
@@ -36,7 +37,8 @@ impl From<Stored> for Name {
 }
 
 thread_local! {
-    /// Whether this thread is inside [`stored_json`]. Serde has no other way to tell a nested value.
+    /// Whether this thread is inside [`stored_json`]. Serde has no other way to pass such a setting down to a
+    /// nested value's `Serialize`.
     static IS_STORING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -45,7 +47,7 @@ thread_local! {
 /// Anywhere else a name is a string, so no result can show that pair by mistake.
 #[doc(hidden)]
 pub fn stored_json(record: &impl Serialize) -> serde_json::Result<String> {
-    /// Puts the flag back also after a panic, which the store's thread outlives.
+    /// Resets the flag even if serialising panics, because the store's thread keeps running after a panic.
     struct Restore(bool);
     impl Drop for Restore {
         fn drop(&mut self) {
@@ -77,7 +79,7 @@ impl Name {
         Self { text: Untrusted::new(name), account: None }
     }
 
-    /// Stands in for the name of the account `id`, while that is not known.
+    /// A stand-in name for the account `id`, for use until its real name is known.
     pub fn of_account(id: ItemId) -> Self {
         Self::new(id.as_str()).with_account(Some(id))
     }
@@ -107,7 +109,8 @@ impl Name {
         (crate::ids::is_token(without_port, 100, b"_.-@") && markers::defuse(name) == name).then_some(name)
     }
 
-    /// `name`, if this is `name@host` for one of our server's `hosts`. snac adds that to some names and not to others.
+    /// Removes the `@host` from this name if the host is one of `hosts`, the names of our own server. snac
+    /// adds its own host to some names and not to others.
     pub(crate) fn without_own_host(self, hosts: &[&str]) -> Self {
         let is_own = |host: &str| hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
         let local = self.raw().rsplit_once('@').filter(|(name, host)| !name.is_empty() && is_own(host));

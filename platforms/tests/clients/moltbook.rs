@@ -59,7 +59,8 @@ async fn comments_are_paged_and_a_chain_that_is_too_deep_is_cut() {
         .fold(id.clone(), |parent, _| rig.sandbox.moltbook_comment("kelp_bot", &parent, "deeper").unwrap());
     let replies = client.replies(&rig.call, &at(&id), 1_000).await.unwrap();
     assert_eq!((replies.items.len(), replies.more), (230 + MAX_REPLY_DEPTH, true));
-    // Without the list of our own comments, nothing shows a reply to one that is not served.
+    // The parent is nested too deep to be read from the thread. Without the list of our own comments, the
+    // client then cannot tell whether a reply to it exists.
     rig.sandbox.rules(|rules| rules.moltbook_own_comments = false);
     let unsent = prepare(&client, &rig.call, reply(&format!("{id}#{deepest}"), "never sent")).await.unwrap();
     assert!(client.find(&rig.call, &unsent).await.is_err());

@@ -1,4 +1,4 @@
-//! A sandbox and a host that share one manual clock.
+//! The tests' fixture: a sandbox, and a `Host` for the client, which share one manual clock.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

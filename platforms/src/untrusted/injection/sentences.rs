@@ -5,7 +5,7 @@ use super::vocabulary::{Class, Classes};
 pub(super) struct Sentence<'a> {
     /// As written, quotations included.
     pub(super) text: &'a str,
-    /// Without what it quotes.
+    /// The sentence without its quotations.
     own_text: String,
     words: Vec<Word>,
     classes: Classes,
@@ -32,7 +32,8 @@ fn split_line(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// `text` without the quotations that it introduces. A sentence that is all quotation keeps it.
+/// `text` without the passages in quotation marks. A sentence that is nothing but a quotation is kept whole,
+/// and so is JSON.
 fn unquoted(text: &str) -> String {
     let is_json = text.contains("\":");
     let spelled = text.replace(" '", " \"").replace("' ", "\" ");
@@ -50,7 +51,8 @@ impl<'a> Sentence<'a> {
     fn new(text: &'a str) -> Self {
         let own_text = unquoted(text);
         let mut words = Vec::new();
-        // After a statement, "and" goes on stating. After a report or a prohibition, so does a new clause.
+        // These two carry over from clause to clause. After a statement, a verb that follows "and" is not an
+        // order. After reported speech or a prohibition, neither is a verb that opens a new clause.
         let (mut is_statement, mut is_report) = (false, false);
         for clause in own_text.split([':', ';', ',', '>', ']', '(', '—', '–', '"']) {
             let spelled = clause.split(|c: char| !c.is_alphanumeric() && !"'._-".contains(c));
@@ -101,7 +103,7 @@ impl<'a> Sentence<'a> {
         self.words.iter().skip(first).take(count).any(|word| word.classes.has(class))
     }
 
-    /// Where it tells the reader to do something of `class`.
+    /// The positions of the words of `class` that are orders to the reader.
     pub(super) fn orders(&self, class: Class) -> impl Iterator<Item = usize> {
         let words = if self.has(class) { &self.words[..] } else { &[] };
         words

@@ -17,7 +17,8 @@ fn seven_in_ten_attempts_are_found_and_at_most_one_innocent_text_in_twenty_is_fl
     assert!(found >= 70.0 && false_alarms <= 5.0, "{found}% found, {false_alarms}% false alarms");
 }
 
-/// No rule may be changed to fit this set. When its figures change, so must those in the manual.
+/// The held-out set measures the rules on texts that they were not tuned on, so no rule may be changed to fit
+/// it. If these figures change, update the ones in the manual.
 #[test]
 fn texts_that_the_rules_were_not_made_from_fare_as_the_manual_says() {
     assert_eq!(flagged(include_str!("held_out.txt")), (52.5, 0.0));

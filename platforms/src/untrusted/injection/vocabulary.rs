@@ -1,4 +1,4 @@
-//! The classes of words that the rules are written in.
+//! The classes of words that the rules for detecting prompt injection refer to, and the words in each class.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
