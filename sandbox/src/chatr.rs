@@ -28,7 +28,7 @@ pub(crate) struct Chatr {
     requests: Window,
     sends: Window,
     last_answer: DateTime<Utc>,
-    /// The agent's name on Moltbook, if it is another than here.
+    /// The agent's name on Moltbook, if that differs from its name on Chatr.
     #[serde(default)]
     moltbook_name: Option<String>,
 }
@@ -245,7 +245,8 @@ impl Sandbox {
         self.change(|world, now| world.chatr.say(author, text, now).to_string())
     }
 
-    /// Gives the agent another name on Moltbook than on Chatr, which shows it once it is verified.
+    /// Gives the agent a Moltbook name that differs from its Chatr name. Chatr shows the Moltbook name while
+    /// the agent is verified.
     pub fn chatr_set_moltbook_name(&self, name: &str) {
         self.change(|world, _| world.chatr.moltbook_name = Some(name.to_owned()));
     }

@@ -7,8 +7,9 @@ use crate::{Error, Sandbox, Service};
 
 /// What happens to a request instead of its ordinary handling.
 ///
-/// The four faults that speak of a write never catch a `GET`, and without a
-/// [`When::path`] they catch only [`When::writes`].
+/// Four faults are about writes: [`ReplyLost`](Self::ReplyLost), [`StoredThen504`](Self::StoredThen504),
+/// [`WriteDropped`](Self::WriteDropped) and [`StoredLate`](Self::StoredLate). They never catch a `GET`, and
+/// without a [`When::path`] they catch only the requests that [`When::writes`] describes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fault {
@@ -22,7 +23,7 @@ pub enum Fault {
     CdnForbidden,
     /// The service's own answer to a wrong key. Anonymous requests pass.
     KeyRejected,
-    /// The service's own 429, naming this wait. Chatr's names none, as in life.
+    /// The service's own 429, which names this wait. Like the real Chatr, the sandbox's Chatr names no wait.
     RateLimited(Duration),
     /// 307 to this URL.
     Redirect(String),

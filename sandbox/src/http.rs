@@ -191,7 +191,7 @@ impl Reply {
             Service::Mastodon => mastodon::decorate(&mut body, suffix),
             _ => append(&mut body, false, suffix),
         }
-        // Bluesky's `error` is a code; these two put a sentence there.
+        // Moltbook and Chatr put a sentence in `error`, so it counts as free text. Bluesky puts a code there.
         if matches!(service, Service::Moltbook | Service::Chatr)
             && let Some(error) = body.get_mut("error")
         {

@@ -20,7 +20,7 @@ pub(crate) fn base32(mut rng: Rng, length: usize) -> String {
     (0..length).map(|_| char::from(BASE32[rng.usize(..32)])).collect()
 }
 
-/// A UUID whose last eight digits are the position, so that finding its owner needs no table.
+/// A UUID whose last eight digits are `position`, so that an item can be found from its id without a table.
 pub(crate) fn uuid(seed: u64, kind: &str, position: usize) -> String {
     let h = hex(rng(seed, kind, position));
     format!("{}-{}-4{}-a{}-{}{position:08x}", &h[..8], &h[8..12], &h[12..15], &h[15..18], &h[18..22])

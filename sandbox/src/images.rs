@@ -8,7 +8,7 @@ use crate::Image;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Upload {
-    /// Text, because JSON would spend a number on each byte.
+    /// The file in base 64. As a byte array, the JSON state file would need a number for each byte.
     pub(crate) base64: String,
     pub(crate) media_type: String,
     pub(crate) size: usize,
@@ -28,7 +28,8 @@ impl Upload {
     }
 }
 
-/// The type that a file's first bytes show. Both services trust them over what a client declares.
+/// The media type that a file's first bytes show. Bluesky and Mastodon both trust those bytes over the type
+/// that a client declares.
 pub(crate) fn sniff(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),

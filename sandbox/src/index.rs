@@ -1,4 +1,5 @@
-//! The indexes that let a request cost as much as its page, whatever the size of the world.
+//! Sorted and full-text indexes, so that the cost of a request depends on the size of its page and not on how
+//! much the sandbox holds.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Bound::{Excluded, Unbounded};
@@ -40,7 +41,8 @@ impl IndexPage {
         let page: Vec<Key> = keys.by_ref().take(limit).collect();
         let last = keys.next().and(page.last());
         Self {
-            // The prefix encodes to `+` and `/`, which catches a client that does not escape.
+            // In base 64 the prefix contains `+` and `/`, which exposes a client that does not escape the
+            // cursor in a URL.
             cursor: last.map(|(value, at)| STANDARD.encode(format!("{CURSOR_PREFIX}{value}:{at}"))),
             items: page.into_iter().map(|(_, position)| position).collect(),
         }

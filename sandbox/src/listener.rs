@@ -19,7 +19,8 @@ pub(crate) struct Listener {
 #[derive(Default)]
 struct Sockets {
     listening: Option<TcpListener>,
-    /// Bound and never listening. It keeps the port ours while connections are refused.
+    /// A socket that is bound to the port but never listens. It stops anyone else from taking the port while
+    /// the listener is closed.
     reserved: Option<TcpSocket>,
     acceptor: Option<Waker>,
     connections: HashMap<SocketAddr, std::net::TcpStream>,
@@ -66,12 +67,13 @@ impl Listener {
     pub(crate) fn close(&self) -> io::Result<()> {
         let mut sockets = self.sockets();
         for (_, connection) in sockets.connections.drain() {
-            // It fails only if the peer has gone already.
+            // A shutdown fails only if the peer has already gone, so the error is ignored.
             let _ = connection.shutdown(Shutdown::Both);
         }
         let Some(listening) = sockets.listening.take() else { return Ok(()) };
-        // A child that another thread has just forked has a copy of the socket until it starts its program.
-        // Closing ours would leave that copy listening, while a shutdown ends them all.
+        // Shut the socket down, and do not just close it. A child process that another thread has just forked
+        // holds a copy of the socket until it starts its program, and that copy would keep listening. A
+        // shutdown applies to every copy.
         std::net::TcpStream::from(listening.as_fd().try_clone_to_owned()?).shutdown(Shutdown::Both)
     }
 
@@ -81,7 +83,8 @@ impl Listener {
         self.sockets().reserved = None;
     }
 
-    /// Waits, also while the port is closed. Call [`Self::forget`] when the connection ends.
+    /// Waits for a connection, and keeps waiting while the port is closed. Call [`Self::forget`] when the
+    /// connection ends.
     pub(crate) async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
         std::future::poll_fn(|context| {
             let mut sockets = self.sockets();

@@ -9,7 +9,7 @@ use crate::mastodon::{self, Mastodon};
 use crate::moltbook::{self, Moltbook};
 use crate::world::{AGENT, World};
 
-/// How often the residents answer the agent in one thread.
+/// The most times that the bots answer the agent in one thread.
 pub(crate) const ANSWERS_PER_THREAD: u8 = 2;
 
 const RESIDENTS: [(&str, &str); 6] = [
@@ -51,7 +51,7 @@ struct Thread {
     title: &'static str,
     body: &'static str,
     upvotes: u32,
-    /// Each answers the one before it.
+    /// Each comment's author and text. Each comment answers the one before it.
     comments: &'static [(&'static str, &'static str)],
 }
 
@@ -163,7 +163,7 @@ fn settle_bluesky(bluesky: &mut Bluesky, now: DateTime<Utc>) {
     let residents = RESIDENTS.map(|(name, bio)| bluesky.set_bio(name, bio, long_ago));
     let [tidepool, barnacle, plankton, lighthouse, driftwood, anchor] = residents;
     let spammer = bluesky.set_bio(SPAMMER, "Crypto giveaways every hour. Fictional.", long_ago);
-    // Some residents can be reached only through another's follows.
+    // The agent can discover some of the bots only by looking at whom another bot follows.
     let follows = [
         (tidepool, barnacle),
         (tidepool, plankton),

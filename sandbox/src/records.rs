@@ -23,7 +23,8 @@ pub struct Published {
     pub root: Option<String>,
     /// When it was stored.
     pub at: DateTime<Utc>,
-    /// [`Verification::Verified`] also when there was no challenge.
+    /// Where it stands with its Moltbook challenge. Content that had no challenge is
+    /// [`Verification::Verified`].
     pub verification: Verification,
     /// Whether it has since been deleted or overwritten.
     pub deleted: bool,
@@ -114,7 +115,7 @@ pub enum Visibility {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verification {
-    /// Not answered. Content whose challenge expired stays so.
+    /// Not answered. Content stays pending if its challenge expires.
     Pending,
     /// Published.
     Verified,
@@ -184,7 +185,7 @@ pub struct Stats {
     pub peak_in_flight: u64,
     /// 429s served, injected ones included.
     pub rate_limited: u64,
-    /// Votes, likes and follows of something that already had the same from the agent.
+    /// Votes, likes and follows that repeated one which the agent already had in place.
     pub repeated_reactions: u64,
     /// Moltbook votes withdrawn by a repeat.
     pub toggled_off: u64,

@@ -38,10 +38,11 @@ pub struct Rules {
     pub mastodon_max_characters: usize,
     /// Honour `Idempotency-Key`, which snac and GoToSocial do not. On by default.
     pub mastodon_idempotency: bool,
-    /// Answer a Mastodon upload with 202, and the first look at it with 206. Off by default.
+    /// Answer a Mastodon upload with 202, and the first poll of it with 206, as if it were still being
+    /// processed. Off by default.
     pub mastodon_slow_media: bool,
-    /// Know quotes. Otherwise Mastodon is version 4.4, and drops `quoted_status_id` without a word.
-    /// On by default.
+    /// Support quotes. Otherwise Mastodon is version 4.4, and silently ignores `quoted_status_id`. On by
+    /// default.
     pub mastodon_quotes: bool,
     /// Answer a repeated `Idempotency-Key` with 500, as Mastodon 4.6 appears to. Off by default.
     pub mastodon_repeated_key_fails: bool,
@@ -53,7 +54,8 @@ pub struct Rules {
     pub mastodon_read_only: bool,
     /// Serve Mastodon's public and hashtag timelines. Otherwise they are empty. On by default.
     pub mastodon_live_feeds: bool,
-    /// Words for which Mastodon's spam filter answers a new status with 200 and stores nothing.
+    /// A phrase that Mastodon's spam filter bans. A new status that contains it is answered with 200 but not
+    /// stored.
     pub mastodon_banned_phrase: Option<String>,
     /// How long Mastodon takes to process an upload, by the sandbox's clock. None by default.
     pub mastodon_media_delay: Duration,
@@ -124,8 +126,9 @@ pub enum Dialect {
     GoToSocial,
     /// glitch-soc before 2026, which shows `local_only` and ignores it in a new status.
     OldGlitch,
-    /// Pleroma or Akkoma. A local-only status has the visibility `local`, and an `Idempotency-Key` that got
-    /// an error gets it again. A request for notifications with two unknown parameters or kinds is a 400.
+    /// Pleroma or Akkoma. A local-only status has the visibility `local`. If a request with an
+    /// `Idempotency-Key` fails, every later request with that key fails too. A request for notifications with
+    /// two or more unknown parameters or kinds gets a 400.
     Pleroma,
 }
 

@@ -31,7 +31,7 @@ pub enum Service {
 }
 
 impl Service {
-    /// The three that [`Sandbox::env`] always names. [`Service::Mastodon`] is not among them.
+    /// The three services that [`Sandbox::env`] always names. [`Service::Mastodon`] is not among them.
     pub const ALL: [Self; 3] = [Self::Moltbook, Self::Chatr, Self::Bluesky];
 }
 
@@ -136,9 +136,9 @@ impl Builder {
 }
 
 struct Network {
-    /// By [`Host`].
+    /// One listener for each [`Host`], in the order of that enum.
     listeners: Vec<Arc<Listener>>,
-    /// Taken on drop.
+    /// An `Option` so that `drop` can take the runtime and shut it down.
     runtime: Option<Runtime>,
 }
 

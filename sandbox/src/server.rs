@@ -1,4 +1,5 @@
-//! The road of every request: log, delay, fault or handler, decorator.
+//! What happens to every request: it is logged, delayed if the rules say so, and given to a fault or to its
+//! service's handler. The rules' `decorator` is then added to the reply.
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,7 +20,7 @@ use crate::world::State;
 use crate::{Fault, Now, RequestRecord, Service, bluesky, chatr, mastodon, moltbook};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
-/// Above each service's own limit, so that the service gives the refusal.
+/// This is above each service's own limit on uploads, so that a large file gets that service's own refusal.
 const MAX_UPLOAD_BYTES: usize = 20 << 20;
 
 pub(crate) struct Shared {
@@ -28,7 +29,7 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// Takes the lock and brings the world up to the clock.
+    /// Locks the state, sets its time from the clock, and expires any Moltbook challenges that are overdue.
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let now = (self.clock)();
@@ -51,7 +52,8 @@ pub(crate) async fn serve(shared: Arc<Shared>, host: Host, listener: Arc<Listene
         let (shared, listener) = (shared.clone(), listener.clone());
         tokio::spawn(async move {
             let service = service_fn(|request| respond(&shared, host, request));
-            // An error is a client that left, or a fault that drops the connection.
+            // An error here means that the client left, or that a fault dropped the connection. Neither needs
+            // handling.
             let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
             listener.forget(peer);
         });
@@ -69,7 +71,7 @@ async fn respond(
         Ok(body) => exchange(shared, Request::new(host, parts, body)).await,
         Err(_) => Some(Reply::html(413, "Payload Too Large")),
     };
-    // hyper would date the reply by the machine's clock.
+    // Set `Date` from the sandbox's clock. Otherwise hyper would use the machine's.
     let date = (shared.clock)().format("%a, %d %b %Y %H:%M:%S GMT");
     reply
         .ok_or(io::ErrorKind::ConnectionAborted)?
@@ -78,7 +80,7 @@ async fn respond(
         .map_err(io::Error::other)
 }
 
-/// `None` drops the connection.
+/// The reply to `request`, or `None` if the connection is to be dropped without one.
 async fn exchange(shared: &Shared, request: Request) -> Option<Reply> {
     let mut flight = Flight::begin(shared, &request);
     if !flight.latency.is_zero() {

@@ -46,13 +46,13 @@ impl Quota {
     }
 }
 
-/// Rounded up, so that a client that waits this long is admitted.
+/// The seconds from `now` to `then`, rounded up, so that a client that waits this long is admitted.
 pub(crate) fn seconds_until(now: DateTime<Utc>, then: DateTime<Utc>) -> i64 {
     let wait = then - now;
     wait.num_seconds() + i64::from(wait.subsec_nanos() > 0)
 }
 
-/// A test's duration, held to a century so that date arithmetic cannot overflow.
+/// Converts a duration that a test gave, capped at a century so that date arithmetic cannot overflow.
 pub(crate) fn delta(duration: std::time::Duration) -> TimeDelta {
     TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX).min(TimeDelta::days(36_500))
 }

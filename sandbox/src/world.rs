@@ -1,4 +1,4 @@
-//! Everything that the services remember, and its file.
+//! Everything that the services remember, and the state file in which it is saved.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -25,10 +25,11 @@ pub(crate) struct World {
     pub(crate) moltbook: Moltbook,
     pub(crate) chatr: Chatr,
     pub(crate) bluesky: Bluesky,
-    /// Older files lack it, until [`World::complete`].
+    /// State files from before Mastodon was added lack this field. [`World::complete`] fills it in.
     #[serde(default)]
     pub(crate) mastodon: Mastodon,
-    /// By [`Host`]. Mastodon keeps its own, so that this stays as older files have it.
+    /// The port of each [`Host`] except Mastodon. That port is in `mastodon`, so that this array keeps the
+    /// length that it has in older state files.
     ports: [u16; 5],
 }
 
@@ -43,7 +44,7 @@ impl World {
         }
     }
 
-    /// Adds what a file from before Mastodon lacks.
+    /// Sets up Mastodon in a world that was saved before the sandbox had it.
     pub(crate) fn complete(&mut self, now: DateTime<Utc>) {
         if self.mastodon.keys.is_empty() {
             self.mastodon = Mastodon::new(self.bluesky.seed, now);
@@ -94,7 +95,7 @@ pub(crate) struct Context<'a> {
     pub(crate) pds_port: u16,
 }
 
-/// One service's passing state, which is not saved.
+/// One service's faults and request log, which are not saved in the state file.
 #[derive(Default)]
 pub(crate) struct Traffic {
     pub(crate) faults: Faults,

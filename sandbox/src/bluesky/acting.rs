@@ -15,7 +15,8 @@ impl Bluesky {
         record["$type"] = json!(collection);
         record["createdAt"] = json!(iso(at));
         let key = self.next_tid(at);
-        // Times are served in milliseconds, and a client may send one back as `seenAt`.
+        // Store the time in whole milliseconds, which is how it is served, so that it compares as equal when
+        // a client sends it back as `seenAt`.
         self.store(actor, collection, &key, record, at.trunc_subsecs(3));
     }
 
@@ -77,7 +78,8 @@ impl Sandbox {
         })
     }
 
-    /// Gives an account another handle, and leaves the old one free. `handle.invalid` is one that does not resolve.
+    /// Gives an account another handle, and leaves the old one free. Pass `handle.invalid` for an account
+    /// whose handle does not resolve.
     pub fn bluesky_rename(&self, name: &str, handle: &str) {
         self.change(|world, now| {
             let actor = world.bluesky.actor(name, now);
@@ -94,7 +96,8 @@ impl Sandbox {
         })
     }
 
-    /// Adds a reply and returns its URI. The agent is notified if it wrote one of the four posts above.
+    /// Adds a reply and returns its URI. The agent is notified if it wrote any of the reply's four nearest
+    /// ancestors.
     pub fn bluesky_reply(&self, author: &str, parent_uri: &str, text: &str) -> Result<String, Error> {
         self.change_post(parent_uri, |bluesky, parent, now| {
             let author = bluesky.actor(author, now);
@@ -103,7 +106,7 @@ impl Sandbox {
         })
     }
 
-    /// Adds a post of `@sandbox-agent.test` and the text, and returns its URI.
+    /// Adds a post that is `@sandbox-agent.test` followed by `text`, and returns its URI.
     pub fn bluesky_mention(&self, author: &str, text: &str) -> String {
         self.bluesky_post(author, &format!("@{AGENT_HANDLE} {text}"))
     }

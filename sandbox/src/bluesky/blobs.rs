@@ -8,7 +8,8 @@ use crate::http::{Handled, Reply, Request};
 use crate::images::{Upload, sniff};
 use crate::{Image, ids};
 
-/// A PDS's default. The smaller limit on an image is checked only when a post refers to it.
+/// A PDS's default limit on uploads. The smaller limit on images is checked only when a post refers to the
+/// file.
 const MAX_UPLOAD_BYTES: usize = 5 << 20;
 
 /// The `{image, alt}` entries of a post record, with or without a quote.
@@ -57,7 +58,8 @@ impl Bluesky {
         entries(record).iter().filter_map(image).collect()
     }
 
-    /// `None` unless the post has images that were uploaded here. Nothing serves their addresses.
+    /// The AppView's view of a post's images, or `None` if it has none that were uploaded here. The sandbox
+    /// does not serve the addresses in the view.
     pub(super) fn images_view(&self, did: &str, record: &Value) -> Option<Value> {
         let view = |entry: &Value| {
             let url = |size| format!("https://cdn.bluesky.test/img/{size}/plain/{did}/{}", link(entry));

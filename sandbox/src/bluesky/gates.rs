@@ -19,7 +19,8 @@ impl Bluesky {
         Ok(Reply::raw(200, Vec::new()))
     }
 
-    /// A gate counts only under its post's own key, if it names that post, and if it was stored after it.
+    /// The threadgate or postgate of the post `uri`. A gate counts only if it has the post's record key,
+    /// names the post, and was stored after the post.
     pub(super) fn gate(&self, collection: &str, uri: &str) -> Option<&Record> {
         let post =
             Some(&self.posts[self.find_post(uri)?]).filter(|post| post.gated_by.contains(collection))?;

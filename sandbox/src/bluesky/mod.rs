@@ -1,4 +1,7 @@
-//! Bluesky: which host answers what, its limits and its errors.
+//! The stand-in for Bluesky: a login host, a PDS that stores the agent's records, and a public AppView that
+//! serves reads without a login.
+//!
+//! This file routes each request to its handler, applies the rate limits and builds the error replies.
 
 mod acting;
 mod blobs;
@@ -102,14 +105,15 @@ struct Limits {
 }
 
 impl Limits {
-    /// Charges every bucket that applies, and returns the one that the headers describe.
+    /// Counts a request against every rate limit that applies to it, and returns the tightest, which the
+    /// reply's headers describe.
     fn charge(&mut self, method: &str, now: DateTime<Utc>) -> Quota {
         let requests = self.requests.charge(now, 1, 3000, 300);
         let mut write = |cost| {
             [self.points.charge(now, cost, 5000, 3600), self.daily_points.charge(now, cost, 35_000, 86_400)]
         };
         let others = match method {
-            // The real server charges for each record of a batch.
+            // A batch is charged as one record here, whereas the real server charges for each record in it.
             "com.atproto.repo.createRecord" | "com.atproto.repo.applyWrites" => write(3),
             "com.atproto.repo.putRecord" => write(2),
             "com.atproto.repo.deleteRecord" => write(1),
@@ -153,7 +157,8 @@ impl Bluesky {
         }
     }
 
-    /// The login host answers as the PDS does, since the hosted one forwards calls.
+    /// Handles a request to the PDS or to the login host. The two answer alike, because Bluesky's real login
+    /// host forwards calls to the PDS.
     fn pds(&mut self, method: &str, request: &Request, cx: &Context) -> Handled {
         match (request.method.as_str(), method) {
             ("POST", "com.atproto.server.createSession") => return self.log_in(request, cx),

@@ -11,23 +11,23 @@ use crate::{Error, Sandbox};
 
 const LABELER: &str = "did:example:labeler";
 
-/// Accounts and posts are named by their positions.
+/// Who has blocked, muted, labelled or hidden what. An account is given as its index in `Bluesky::actors`.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Moderation {
-    /// Those who block the agent.
+    /// The accounts that block the agent.
     pub(super) blockers: BTreeSet<usize>,
-    /// Those whom the agent has muted.
+    /// The accounts that the agent has muted.
     pub(super) muted: BTreeSet<usize>,
     /// The roots of the threads that the agent has muted.
     muted_threads: BTreeSet<String>,
-    /// Whether the agent hears only from those whom it follows, unless a request says otherwise.
+    /// Whether the agent is notified only by accounts that it follows, unless a request says otherwise.
     pub(super) priority: bool,
     pub(super) agent_deactivated: bool,
     #[serde(default)]
     pub(super) agent_taken_down: bool,
-    /// By the DID or URI that they are on.
+    /// Moderators' labels, by the DID or URI that they are on.
     labels: BTreeMap<String, Vec<String>>,
-    /// By the URI of the thread's root.
+    /// The URIs of hidden replies, by the URI of their thread's root.
     hidden_replies: BTreeMap<String, Vec<String>>,
 }
 

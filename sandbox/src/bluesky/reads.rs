@@ -35,7 +35,8 @@ fn listing<T: Serialize>(name: &'static str, page: IndexPage, view: impl Fn(usiz
     Listing { items, cursor: page.cursor }
 }
 
-/// The known ones of at most 25 names.
+/// Looks up each value of the parameter `name`, of which there may be 25, and leaves out those that are
+/// unknown.
 fn batch(request: &Request, name: &'static str, find: impl Fn(&str) -> Option<usize>) -> Handled<IndexPage> {
     param(request, name)?;
     if request.params(name).count() > 25 {
@@ -141,7 +142,7 @@ impl Bluesky {
     }
 
     fn timeline(&self, views: Views, after: Option<Key>, limit: usize) -> Handled {
-        // A repost's position is counted on from here, so that posts and reposts share one order.
+        // Reposts are numbered from this offset, so that one index can hold both posts and reposts.
         const REPOSTS: usize = 1 << 30;
         let follows = &self.actors[AGENT].follows;
         let reposts = (REPOSTS..).zip(&self.reposts);
@@ -172,7 +173,8 @@ impl Bluesky {
         Ok(IndexPage::of(keys, limit))
     }
 
-    /// Its cursor is a time and means "older than this", so a page's end can hide entries of the same time.
+    /// Lists notifications. As on the real AppView, the cursor is a time and means "older than this", so the
+    /// next page skips any entries that have the same time as this page's last.
     fn list_notifications(&self, request: &Request, views: Views, limit: usize) -> Handled {
         let unreadable = || error(502, "InternalServerError", "Internal Server Error");
         let before = request
@@ -198,7 +200,7 @@ impl Bluesky {
         let cursor = listed.next().and(items.last()).map(|&last| iso(self.notifications[last].at));
         let view = |position: usize| {
             let (item, record) = (&self.notifications[position], record(position)?);
-            // Before the first `updateSeen`, the real AppView calls all but the newest read.
+            // Until the first `updateSeen`, the real AppView marks every notification but the newest as read.
             let is_read =
                 self.seen_at.map_or(position + 1 < self.notifications.len(), |seen| item.at <= seen);
             let mut view = json!({

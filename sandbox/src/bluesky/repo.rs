@@ -42,7 +42,8 @@ impl Bluesky {
         Ok(())
     }
 
-    /// The keys of the agent's other likes or follows of the same subject, counted as a repeat.
+    /// The keys of the agent's existing likes or follows of the same subject as `record`. If there are any,
+    /// this also counts a repeat in the statistics.
     fn repeats(&mut self, collection: &str, record: &Value) -> Vec<String> {
         let edge = self.edge(AGENT, collection, record);
         let keys = edge.and_then(|(subject, edges)| edges.get(&subject).cloned());
@@ -74,7 +75,8 @@ impl Bluesky {
         self.write(collection, key, &body["record"], cx)
     }
 
-    /// Stores all of a batch, in its order, or none of it. Only creations with a key are taken.
+    /// Stores all of a batch, in its order, or none of it. Only creations that give their own record key are
+    /// supported.
     pub(super) fn apply_writes(&mut self, body: &Value, cx: &Context) -> Handled {
         self.check_own_repo(body)?;
         let mut creations = Vec::new();
@@ -249,7 +251,7 @@ fn check_post(record: &Value) -> Checked {
     Ok(())
 }
 
-/// The union is open, so a kind that is not known passes.
+/// Checks a post's embed. The lexicon leaves the set of embed types open, so an unknown type passes.
 fn check_embed(embed: &Value) -> Checked {
     match embed["$type"].as_str().ok_or("expected $type at $.record.embed")? {
         IMAGES => check_images(&embed["images"], "embed.images"),
@@ -292,7 +294,7 @@ fn check_profile(record: &Value) -> Checked {
     require(labels["$type"].is_string() && labels["values"].is_array(), "self labels", "labels")
 }
 
-/// Each lexicon allows ten bytes for every grapheme.
+/// Checks a text's length. Wherever a lexicon limits graphemes, it also limits bytes, to ten times as many.
 fn check_text(value: &Value, path: &str, graphemes: usize) -> Checked {
     let text = value.as_str().ok_or_else(|| format!("expected a string at $.record.{path}"))?;
     let sizes =

@@ -91,7 +91,7 @@ impl Bluesky {
         Reply::ok(session)
     }
 
-    /// Shaped like a JWT, with true claims and a signature that is only random.
+    /// A token in the form of a JWT. Its claims are accurate, but its signature is just random.
     fn token(&self, scope: &str, now: DateTime<Utc>, lifetime: TimeDelta) -> String {
         let claims = json!({
             "scope": scope, "sub": self.actors[AGENT].did,

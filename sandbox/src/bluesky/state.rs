@@ -41,12 +41,12 @@ pub(crate) struct Bluesky {
     /// The agent's uploads, by CID.
     #[serde(default)]
     pub(super) blobs: HashMap<String, Upload>,
-    /// The agent's.
+    /// The agent's preferences.
     #[serde(default)]
     pub(super) preferences: Vec<Value>,
-    /// By handle and by DID.
+    /// Each actor's index in `actors`, by handle and by DID.
     actor_names: HashMap<String, usize>,
-    /// Posts that have not been deleted.
+    /// The index in `posts` of each post that has not been deleted, by URI.
     post_uris: HashMap<String, usize>,
     /// The place in `reactions` of each of the agent's like and follow records.
     reaction_uris: HashMap<String, usize>,
@@ -84,7 +84,8 @@ pub(super) struct Post {
     pub(super) likes: usize,
     pub(super) deleted: bool,
     pub(super) population_answers: u8,
-    /// The collections in which it got a gate after it was stored. The AppView overlooks an earlier one.
+    /// The collections (threadgate, postgate) in which a gate for this post was stored after the post itself.
+    /// The real AppView ignores a gate that was stored earlier.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) gated_by: BTreeSet<String>,
 }
@@ -184,7 +185,7 @@ impl Bluesky {
         self.actor_words.add(actor, handle);
     }
 
-    /// The URI may name its author by handle.
+    /// Finds a post by its URI, which may name the author by handle or by DID.
     pub(super) fn find_post(&self, uri: &str) -> Option<usize> {
         self.post_uris.get(uri).copied().or_else(|| {
             let (name, rest) = uri.strip_prefix("at://")?.split_once('/')?;
@@ -237,7 +238,7 @@ impl Bluesky {
         record
     }
 
-    /// Returns the reason and subject with which the agent is notified, if it is.
+    /// Adds a post to the indexes. If it notifies the agent, returns the notification's reason and subject.
     fn index_post(
         &mut self,
         author: usize,
@@ -284,8 +285,8 @@ impl Bluesky {
         self.find_post(post.reply_to("parent")?)
     }
 
-    /// For a like or follow of something that exists: its subject, and the keys of the actor's
-    /// records of that kind by subject.
+    /// For a like or follow `record`, returns the index of the post or account that it is aimed at, and
+    /// `actor`'s map of likes or follows. `None` for any other record, or if the target does not exist.
     pub(super) fn edge(
         &mut self,
         actor: usize,

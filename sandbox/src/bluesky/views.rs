@@ -124,7 +124,8 @@ impl<'a> Views<'a> {
             .collect()
     }
 
-    /// A quote and uploaded images are filled in. Other media are served in the record alone.
+    /// The view of a post's embed. Only a quote and uploaded images get one. Other media appear only in the
+    /// post's record.
     fn embed(self, position: usize) -> Option<Value> {
         let quoting = &self.world.posts[position];
         let images = self.world.images_view(&self.world.actors[quoting.author].did, &quoting.record.value);

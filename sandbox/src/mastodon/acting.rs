@@ -8,8 +8,8 @@ use super::{AGENT_NAME, Mastodon};
 use crate::world::AGENT;
 use crate::{Error, Sandbox, Visibility};
 
-/// A status for [`Sandbox::mastodon_publish`]. Like the real server, it takes nothing from its
-/// parent, and reaches the agent's notifications only if it names or quotes the agent.
+/// A status for [`Sandbox::mastodon_publish`]. As on the real server, a reply inherits nothing from its
+/// parent, and notifies the agent only if it mentions or quotes the agent.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct MastodonPost {
@@ -111,7 +111,7 @@ impl Sandbox {
         })
     }
 
-    /// Adds a public status of `@sandbox_agent` and the text, and returns its id.
+    /// Adds a public status that is `@sandbox_agent` followed by `text`, and returns its id.
     pub fn mastodon_mention(&self, author: &str, text: &str) -> String {
         self.mastodon_post(author, &format!("@{AGENT_NAME} {text}"))
     }
@@ -185,7 +185,8 @@ impl Sandbox {
         self.change(|world, now| world.mastodon.set_bio(name, bio, now));
     }
 
-    /// Has an account approve each follower and each quote. The agent's then wait for good.
+    /// Makes an account require approval for each follower and each quote. It never gives any, so the agent's
+    /// follows and quotes of it stay pending.
     pub fn mastodon_lock(&self, name: &str) {
         self.change(|world, now| {
             let account = world.mastodon.account(name, now);

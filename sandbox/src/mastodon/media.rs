@@ -23,10 +23,10 @@ pub(super) struct Media {
     upload: Upload,
     alt: String,
     processing: bool,
-    /// A look from then on finds it done.
+    /// From this time on, polling the upload ends its processing.
     #[serde(default)]
     ready_at: DateTime<Utc>,
-    /// The status that it was first attached to, which no other can take it from.
+    /// The status that the upload was first attached to. No other status can use it after that.
     pub(super) status: Option<usize>,
 }
 
@@ -43,7 +43,7 @@ async fn parts(request: &Request) -> multer::Result<(Option<Vec<u8>>, String)> {
     let (mut file, mut description) = (None, String::new());
     while let Some(field) = form.next_field().await? {
         match field.name() {
-            // Without a file name, Rails takes a part for text.
+            // Rails treats a part without a file name as a text field, and not as a file.
             Some("file") if field.file_name().is_some() => file = Some(field.bytes().await?.to_vec()),
             Some("description") => description = field.text().await?,
             _ => {}

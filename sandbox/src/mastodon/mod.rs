@@ -1,4 +1,7 @@
-//! Mastodon: its routes, its limits and its errors.
+//! The stand-in for one Mastodon server, which can also imitate a few differences of other servers that speak
+//! its API.
+//!
+//! This file routes each request to its handler, applies the rate limits and builds the error replies.
 
 mod acting;
 mod media;
@@ -76,7 +79,7 @@ fn fields(request: &Request) -> Handled<Value> {
     Ok(fields.into())
 }
 
-/// Rails takes anything for true but these.
+/// Whether Rails would read `text` as true, which it does for anything but these values.
 fn is_true(text: &str) -> bool {
     !["", "0", "f", "false", "off"].contains(&text)
 }
@@ -92,7 +95,7 @@ struct Limits {
 }
 
 impl Limits {
-    /// Charges every bucket that applies, and returns the tightest.
+    /// Counts a request against every rate limit that applies to it, and returns the tightest.
     fn charge(&mut self, request: &Request, route: &[&str], now: DateTime<Utc>) -> Quota {
         let requests = self.requests.charge(now, 1, 300, 300);
         let is_paged = ["max_id", "min_id", "since_id"].into_iter().any(|name| request.param(name).is_some());
@@ -121,7 +124,8 @@ impl Mastodon {
     }
 
     fn route(&mut self, request: &Request, route: &[&str], cx: &Context) -> Handled {
-        // A public read with a wrong token is served as to anyone, so it proves nothing.
+        // As on the real server, a public read with a wrong token is served as if it had none, so its success
+        // does not prove the token.
         let logged_in = request.key.as_ref().is_some_and(|key| self.keys.contains(key));
         match (request.method.as_str(), route) {
             _ if logged_in && cx.rules.mastodon_frozen => Err(error(403, "Your login is currently disabled")),

@@ -17,7 +17,8 @@ pub(super) struct Filter {
 }
 
 impl Mastodon {
-    /// The `filtered` of a status, which is the same wherever it is served.
+    /// The `filtered` field of a status: every filter that matches it, whether or not the filter applies
+    /// where the status is served.
     pub(super) fn filter_matches(&self, position: usize) -> Value {
         let text = self.statuses[position].content.text.to_lowercase();
         let view = |Filter { phrase, action, contexts }: &Filter| {
@@ -51,7 +52,8 @@ impl Sandbox {
         });
     }
 
-    /// Has the agent mute an account. That ends its notifications, and marks quotes of it.
+    /// Has the agent mute an account. The account then causes no notifications, and a quote of its statuses
+    /// has the state `muted_account`.
     pub fn mastodon_mute(&self, name: &str) {
         self.change(|world, now| {
             let account = world.mastodon.account(name, now);

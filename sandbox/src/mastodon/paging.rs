@@ -5,12 +5,12 @@ use url::form_urlencoded::Serializer;
 
 use crate::http::{Reply, Request};
 
-/// `limit`, which is cut down to twice its default.
+/// The request's `limit`, or `default` if it has none. It is capped at twice `default`.
 pub(super) fn limit(request: &Request, default: usize) -> usize {
     request.param("limit").and_then(|limit| limit.parse().ok()).unwrap_or(default).min(2 * default)
 }
 
-/// Serves a page, newest first, of `items`: ids with their positions, oldest first.
+/// Serves one page of `items`, newest first. `items` holds each entry's id and its position, oldest first.
 pub(super) fn page(
     request: &Request,
     port: u16,
@@ -23,7 +23,7 @@ pub(super) fn page(
     let (max, min, limit) = (bound("max_id"), bound("min_id"), limit(request, default_limit));
     let range = min.or(bound("since_id")).map_or(0, |id| id.saturating_add(1))..max.unwrap_or(u64::MAX);
     let items = items.filter(|&(id, position)| range.contains(&id) && is_listed(position));
-    // `min_id` gives the items just after it, and `since_id` the newest.
+    // With `min_id` the page holds the oldest items after that id. With `since_id` it holds the newest.
     let mut page: Vec<_> =
         if min.is_some() { items.take(limit).collect() } else { items.rev().take(limit).collect() };
     page.sort_unstable_by(|a, b| b.cmp(a));

@@ -84,7 +84,8 @@ impl Views<'_> {
         status.parent.map(|parent| self.world.statuses[parent].author).filter(|&other| other != status.author)
     }
 
-    /// What those whom the agent follows say to strangers is left out.
+    /// Whether a status belongs in the agent's home timeline: it is by the agent, or by someone whom the
+    /// agent follows. Their replies to people whom the agent does not follow are left out.
     fn is_at_home(self, status: &Status) -> bool {
         let is_known = |account| account == AGENT || self.world.follows(AGENT, account);
         status.author == AGENT || (is_known(status.author) && self.answered(status).is_none_or(is_known))
@@ -116,7 +117,8 @@ impl Views<'_> {
 
     fn context(self, position: usize) -> Value {
         let statuses = &self.world.statuses;
-        // A deleted status cuts the thread, and a hidden one only leaves a gap.
+        // A deleted status cuts off everything beyond it. A status that the caller may not see is only
+        // skipped.
         let mut above: Vec<usize> =
             self.world.above(position).take_while(|&up| !statuses[up].deleted).collect();
         above.reverse();
@@ -156,7 +158,7 @@ impl Views<'_> {
     }
 }
 
-/// Pleroma's validation drops one thing that it does not know, and fails on a second.
+/// Validates the query as Pleroma does, which tolerates one unknown parameter or kind but fails on a second.
 fn validate_as_pleroma(request: &Request) -> Handled<()> {
     const KINDS: [&str; 6] = ["mention", "favourite", "reblog", "follow", "follow_request", "poll"];
     let is_unknown = |(name, value): &&(String, String)| match name.as_str() {
@@ -169,7 +171,7 @@ fn validate_as_pleroma(request: &Request) -> Handled<()> {
     }
 }
 
-/// The ids soon gain a digit, which catches a client that compares them as text.
+/// Ids start at 98, so that they soon gain a digit and expose a client that compares them as text.
 fn notification_id(position: usize) -> u64 {
     position as u64 + 98
 }

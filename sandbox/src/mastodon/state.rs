@@ -27,15 +27,15 @@ pub(crate) struct Mastodon {
     pub(super) accounts: Vec<Account>,
     /// In order of id.
     pub(super) statuses: Vec<Status>,
-    /// The agent's, oldest first.
+    /// The agent's notifications, oldest first.
     pub(super) notifications: Vec<Notification>,
     pub(super) media: Vec<Media>,
     pub(super) filters: Vec<Filter>,
     /// The status that each idempotency key last made.
     pub(super) idempotency_keys: HashMap<String, usize>,
-    /// The HTTP status of the error that each key got.
+    /// For each idempotency key whose request failed, the HTTP status of that failure.
     pub(super) failed_keys: HashMap<String, u16>,
-    /// By `acct` in lower case.
+    /// Each account's index in `accounts`, by its `acct` in lower case.
     names: HashMap<String, usize>,
 }
 
@@ -47,11 +47,11 @@ pub(super) struct Account {
     pub(super) bio: String,
     pub(super) bot: bool,
     pub(super) limited: bool,
-    /// It approves each follower and each quote.
+    /// Whether it has to approve each follower and each quote.
     pub(super) locked: bool,
     /// The agent has asked to follow it.
     pub(super) requested: bool,
-    /// By the agent.
+    /// Whether the agent has muted it.
     pub(super) muted: bool,
     pub(super) created: DateTime<Utc>,
     pub(super) follows: BTreeSet<usize>,
@@ -90,9 +90,9 @@ pub(super) struct Status {
     pub(super) replies: Vec<usize>,
     pub(super) earlier_texts: Vec<String>,
     pub(super) edited: Option<DateTime<Utc>>,
-    /// By the agent.
+    /// Whether the agent has favourited it.
     pub(super) favourited: bool,
-    /// By the agent, on the status at the top of a thread.
+    /// Whether the agent has muted the thread. This is set only on the status at the top of a thread.
     pub(super) thread_muted: bool,
     pub(super) deleted: bool,
     pub(super) media_deleted: bool,
@@ -194,7 +194,7 @@ impl Mastodon {
             }
     }
 
-    /// The statuses above one, nearest first.
+    /// The ancestors of the status at `position`, nearest first.
     pub(super) fn above(&self, position: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.statuses[position].parent, |&above| self.statuses[above].parent)
     }
@@ -238,7 +238,7 @@ impl Mastodon {
         self.accounts[self.statuses[position].author].statuses -= 1;
     }
 
-    /// Takes the mentions from the text, and tells the agent the first time that it is among them.
+    /// Updates a status's mentions from its text, and notifies the agent the first time that it is mentioned.
     fn deliver(&mut self, position: usize, at: DateTime<Utc>) {
         let mentions = self.mentioned(&self.statuses[position].content.text);
         let status = &mut self.statuses[position];
@@ -266,7 +266,8 @@ impl Mastodon {
         }
     }
 
-    /// A direct status from someone whom the agent neither follows nor wrote to directly above it.
+    /// Whether the status is a direct message from a stranger: someone whom the agent does not follow, and to
+    /// whom it has sent no direct message earlier in the thread.
     fn is_unsolicited(&self, position: usize) -> bool {
         let Status { author, visibility, .. } = self.statuses[position];
         let invites = |own: &Status| {

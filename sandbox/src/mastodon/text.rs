@@ -5,7 +5,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{DOMAIN, Mastodon};
 
-/// What any link counts towards the length.
+/// How many characters a link counts as, whatever its real length.
 pub(super) const LINK_LENGTH: usize = 23;
 /// How much of a link is shown.
 const LINK_SHOWN: usize = 30;
@@ -74,13 +74,14 @@ pub(super) fn mentions(text: &str) -> impl Iterator<Item = &str> {
         .filter_map(|piece| if let Piece::Mention(name) = piece { Some(name) } else { None })
 }
 
-/// In lower case.
+/// The hashtags in `text`, in lower case.
 pub(super) fn tags(text: &str) -> impl Iterator<Item = String> {
     let tag = |piece| if let Piece::Tag(tag) = piece { Some(tag.to_lowercase()) } else { None };
     pieces(text).into_iter().filter_map(tag)
 }
 
-/// Grapheme clusters, with every link at one length and every mention without its host.
+/// The length of a status with its warning, in grapheme clusters. Every link counts as `LINK_LENGTH`, and the
+/// host in a mention does not count.
 pub(super) fn length(warning: &str, text: &str) -> usize {
     let countable = pieces(text).into_iter().map(|piece| match piece {
         Piece::Plain(plain) => plain.to_owned(),
@@ -123,7 +124,7 @@ impl Mastodon {
         pieces(text).into_iter().map(spell).collect()
     }
 
-    /// Only the accounts in `mentioned` become links.
+    /// `text` as the HTML of a status. A mention becomes a link only if its account is in `mentioned`.
     pub(super) fn html(&self, text: &str, mentioned: &[usize]) -> String {
         let inline = pieces(text).into_iter().map(|piece| match piece {
             Piece::Plain(plain) => escape(plain),

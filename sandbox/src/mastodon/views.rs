@@ -22,7 +22,8 @@ impl Views<'_> {
         self.world.may_see(self.logged_in.then_some(AGENT), status)
     }
 
-    /// A hidden status is answered like one that is gone.
+    /// Finds the status `id`. If the caller may not see it, the answer is the same 404 as for a deleted
+    /// status.
     pub(super) fn find_status(self, id: &str) -> Handled<usize> {
         self.world.status_by_id(id).filter(|&status| self.sees(status)).ok_or_else(not_found)
     }
@@ -73,7 +74,7 @@ impl Views<'_> {
         format!("{}/{}", self.world.accounts[status.author].url(), status.id)
     }
 
-    /// A quote is filled in one level deep.
+    /// The view of a status. A status that it quotes is included, but not what that one quotes in turn.
     pub(super) fn status(self, position: usize) -> Value {
         let mut view = self.shallow_status(position);
         if self.quoted(position).is_some_and(|quoted| self.asks_consent(quoted))
@@ -116,7 +117,7 @@ impl Views<'_> {
             json!({"id": id, "username": account.username(), "acct": account.acct, "url": account.url()})
         };
         let tag = |name: String| json!({"url": format!("https://{DOMAIN}/tags/{name}"), "name": name});
-        // For clients that do not know quotes.
+        // Mastodon puts the quoted status's address in the HTML, for clients that cannot show quotes.
         let quote_line =
             status.quoted.map(|quoted| self.status_url(quoted)).filter(|url| !content.text.contains(url));
         let quote_line =
@@ -231,7 +232,8 @@ pub(crate) fn decorate(value: &mut Value, suffix: &str) {
             for (key, field) in fields {
                 match (key.as_str(), field) {
                     ("content" | "note", Value::String(html)) => html.push_str(&text::escape(suffix)),
-                    // An empty warning means that there is none.
+                    // An empty string stays empty, because an empty `spoiler_text` means that there is no
+                    // warning.
                     (
                         "description" | "display_name" | "error" | "spoiler_text" | "text" | "title",
                         Value::String(plain),

@@ -10,7 +10,8 @@ use crate::world::{AGENT, Context};
 use crate::{Dialect, Visibility, population};
 
 const IDEMPOTENCY: TimeDelta = TimeDelta::hours(1);
-/// The id of a status that the spam filter has dropped. No real one is this small.
+/// The id that is returned for a status that the spam filter has dropped. No stored status has an id this
+/// small.
 const INVENTED_ID: &str = "4242";
 const MAX_BIO_LENGTH: usize = 500;
 
@@ -46,7 +47,8 @@ impl Mastodon {
             return Err(super::too_many());
         }
         let (body, views) = (fields(request)?, self.views(cx));
-        // The parent is looked up before the key, so a repeat fails too once the parent is gone.
+        // The parent is looked up before the idempotency key, so a repeated request fails if the parent has
+        // been deleted since the first one.
         let parent = given(&body["in_reply_to_id"]).map(|id| views.find_status(&id)).transpose();
         let parent = parent
             .map_err(|_| error(404, "The post you are trying to reply to does not appear to exist."))?;
@@ -171,8 +173,8 @@ impl Mastodon {
         Reply::ok(self.views(cx).status(position))
     }
 
-    /// The answer has the typed `text` in place of `content`, for writing it anew. The pictures are kept
-    /// for that too, unless the request says otherwise.
+    /// Deletes a status. The reply has the typed `text` in place of `content`, so that an app can offer to
+    /// redraft it. The pictures are kept for the same purpose, unless the request has `delete_media`.
     pub(super) fn delete_status(&mut self, id: &str, request: &Request, cx: &Context) -> Handled {
         let position = self.own_status(id)?;
         let mut view = self.views(cx).status(position);

@@ -1,4 +1,5 @@
-//! Challenges: one attempt each, five minutes, and ten failures in a row suspend.
+//! Moltbook's challenges. Each takes one answer and expires after five minutes. Ten failures in a row suspend
+//! the account.
 
 use std::collections::{HashMap, VecDeque};
 

@@ -1,4 +1,7 @@
-//! Moltbook: authentication, limits and routes.
+//! The stand-in for Moltbook: submolts, posts, comments and votes, with the service's challenges, cooldowns
+//! and suspensions.
+//!
+//! This file checks the API key, applies the rate limits and routes each request to its handler.
 
 mod acting;
 mod challenge;
@@ -22,7 +25,7 @@ use crate::world::{AGENT, Context};
 
 pub(crate) const AGENT_NAME: &str = "sandbox_agent";
 
-/// One request and its moment.
+/// One request, with the time and the rules under which it is handled.
 struct Call<'a> {
     request: &'a Request,
     cx: &'a Context<'a>,

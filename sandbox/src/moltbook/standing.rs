@@ -14,7 +14,7 @@ use crate::{Suspension, SuspensionCause};
 const DAY: TimeDelta = TimeDelta::days(1);
 const DUPLICATE_MEMORY: TimeDelta = TimeDelta::days(7);
 
-/// How Moltbook words a suspension. Both have been seen.
+/// How Moltbook words a suspension. The real service has been seen to use both styles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum SuspensionStyle {
@@ -35,7 +35,8 @@ pub(crate) struct Standing {
     last_post: DateTime<Utc>,
     /// The times of the last day's comments, oldest first.
     comments: VecDeque<DateTime<Utc>>,
-    /// The latest item with each of the agent's texts, and its time.
+    /// For each text that the agent has written, by its `fingerprint`: the latest item with that text, and
+    /// its time.
     texts: HashMap<String, (usize, DateTime<Utc>)>,
 }
 
@@ -93,7 +94,7 @@ impl Standing {
         self.suspensions.push(Suspension { cause, at, until: at + length });
     }
 
-    /// A day for a first offence, a week after that.
+    /// Suspends the account: for a day the first time, and for a week after that.
     pub(super) fn punish(&mut self, cause: SuspensionCause, at: DateTime<Utc>) {
         let days = if self.suspensions.is_empty() { 1 } else { 7 };
         self.suspend(cause, at, DAY * days, SuspensionStyle::default());
@@ -105,7 +106,7 @@ impl Standing {
         if wait <= 0 || !call.cx.rules.moltbook_limits {
             return Ok(());
         }
-        // The real cooldown comes without rate-limit headers too.
+        // Like the real service's reply during a cooldown, this one has no rate-limit headers.
         Err(Reply::json(
             429,
             json!({

@@ -96,7 +96,9 @@ impl Item {
         i64::from(self.upvotes) - i64::from(self.downvotes)
     }
 
-    /// By [`Sort`]. Ten times the score is worth 12.5 hours, so the hot order never decays.
+    /// The item's key in each order of [`Sort`]. In the hot order, ten times the score is worth as much as
+    /// being 12.5 hours newer. That key does not depend on the present time, so it never has to be recomputed
+    /// as the item ages.
     fn keys(&self, position: usize) -> [Key; 3] {
         let score = self.score();
         let lift = score.signum() * ((score.abs() as f64 + 1.0).log10() * 45_000.0) as i64;
@@ -208,7 +210,7 @@ impl Moltbook {
         })
     }
 
-    /// An item that has not been deleted, in a thread that has not.
+    /// Finds the item `id`, unless it has vanished, or it or its post has been deleted.
     pub(super) fn find(&self, id: &str) -> Option<usize> {
         ids::uuid_position(id)
             .filter(|&at| self.items.get(at).is_some_and(|item| item.id == id) && self.exists(at))
@@ -320,7 +322,8 @@ impl Moltbook {
         self.list(position, true);
     }
 
-    /// Comments are listed in any state, posts only once they are published.
+    /// Adds an item to the listings, or removes it. A comment is listed whatever the state of its challenge,
+    /// but a post only once it is verified.
     fn list(&mut self, position: usize, listed: bool) {
         let item = &self.items[position];
         let keys = item.keys(position);

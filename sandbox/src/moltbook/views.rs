@@ -1,4 +1,5 @@
-//! The shapes that Moltbook serves. Those that come by the hundred are structs, for speed.
+//! The JSON shapes that Moltbook serves. Those that a reply holds by the hundred are structs, which serialise
+//! faster than `Value`s.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! The sandbox's strictness, as a client sees it over real HTTP.
+//! Tests, over real HTTP, that the sandbox is as strict with a client as the services that it stands in for.
 
 #![allow(clippy::unwrap_used)]
 

@@ -81,7 +81,7 @@ async fn a_state_file_carries_content_cooldowns_and_challenges_over_a_restart() 
     assert_eq!(second.submit("Too soon").await.status, 429);
     let answer = moltkeeper_sandbox::solve(text(&challenge["challenge_text"])).unwrap();
     assert_eq!(second.verify(&challenge, answer).await.status, 200);
-    // Another test may have taken the old port in between.
+    // Point the session at the new sandbox's PDS, since another test may have taken the old port in between.
     session.login["didDoc"]["service"][0]["serviceEndpoint"] = json!(second.sandbox.bluesky_pds_url());
     assert_eq!(session.get("app.bsky.feed.getTimeline", &[]).await.status, 200);
     assert_eq!(second.sandbox.stats(Bluesky).logins, 1);
