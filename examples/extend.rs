@@ -13,7 +13,8 @@ use moltkeeper::{Builder, Effect, Event, Failure, Tool, ToolContext, WriteOutcom
 use serde::Deserialize;
 use serde_json::json;
 
-/// A guest book whose pages are the platform's stored state. A real platform would keep a cursor there.
+/// A guest book whose pages are kept in the platform's stored memory. A real platform would keep something
+/// like a cursor there.
 struct GuestBook;
 
 fn page(number: usize, author: &str, text: &str) -> platform::Result<Item> {
@@ -55,7 +56,8 @@ struct Thanks {
     reason: String,
 }
 
-/// It publishes through another tool, and so with every guarantee.
+/// The handler of our own tool. It publishes by calling `engage_reply`, so its write gets the same checks and
+/// protection against duplicates as any other.
 async fn thank(context: ToolContext, Thanks { r#ref, reason }: Thanks) -> Result<String, Failure> {
     let reply =
         context.call("engage_reply", json!({"ref": r#ref, "text": format!("Thank you for {reason}.")})).await;

@@ -69,7 +69,7 @@ pub(crate) fn beside_a_hang() {
     let reads = |client: &mut Client| {
         Vec::from_iter((0..1_000).map(|_| timed(|| client.call("moltbook_post", json!({"post_id": post})))))
     };
-    // In turns, so that a busy moment of the machine falls on both sides.
+    // Alternate between the two conditions, so that a busy moment on the machine affects both.
     let (mut normal, mut beside) = (Vec::new(), Vec::new());
     for _ in 0..5 {
         normal.extend(reads(&mut client));
@@ -96,7 +96,8 @@ pub(crate) fn output() {
     let label = format!("tools/list, {} tools", tools["tools"].as_array().unwrap().len());
     report(&label, tools.to_string().len() as f64 / 1e3, "KB", Some(28.0));
 
-    // The dearest case: three Moltbook replies in a 200-comment thread, each answer with a challenge.
+    // The case with the most output: three replies to us in a Moltbook thread of 200 comments, where each of
+    // our answers gets a challenge.
     let post = rig.post(0);
     write(&mut client, "moltbook_comment", json!({"post_id": post, "content": "Do they ever come early?"}));
     client.call("session_end", json!({"summary": "Asked about early spring tides."}));

@@ -10,7 +10,8 @@ const TEXTS: u64 = 200_000;
 const PEOPLE: u64 = 3_000;
 const SEARCHES: u64 = 100;
 
-/// A backup of two years in which every second text is ours, with the rows that go with those.
+/// A backup with two years of history, in which every second text is ours and has its row in
+/// `history.wording`.
 fn two_years() -> String {
     let row = |table: &str, key: String, value: Value| {
         json!({"table": table, "key": [key], "value": value}).to_string()
@@ -37,7 +38,7 @@ pub(crate) fn with_200k_texts() {
     large.command(&["import", path.to_str().unwrap()]);
     let building = timed(|| while large.command(&["call", "engage_recall"]).contains("being indexed") {});
     report("building the index of 200k texts, after a restore", building.as_secs_f64(), "s", None);
-    // The backup that follows a restore is no part of a search.
+    // Wait for the backup that follows a restore, so that it does not slow the searches that are timed.
     while !large.path("backups/latest.jsonl").exists() {
         std::thread::sleep(std::time::Duration::from_secs(1));
     }

@@ -1,4 +1,4 @@
-//! What an owner costs while nobody calls.
+//! How often the owner (the process that has the store open) wakes up while no calls are made.
 
 use std::time::Duration;
 
@@ -27,7 +27,8 @@ pub(crate) fn run() {
         client.call("moltbook_post", json!({"post_id": rig.post(number)}));
     }
     let owner = rig.owner_pid();
-    // A thread that ends takes its count with it, and tokio's spare ones end after 10 s.
+    // Let tokio's spare threads end first, which they do after 10 s. A thread that ended during the
+    // measurement would take its count out of the sum.
     std::thread::sleep(Duration::from_secs(16));
     let before = sleeps(owner);
     std::thread::sleep(WATCHED);

@@ -13,7 +13,7 @@ use crate::{median, report};
 /// Each day brings 15 real and 25 canned comments, and the agent answers the real ones and posts five times.
 const TEXTS_A_DAY: u64 = 60;
 const TEXTS: u64 = 365 * TEXTS_A_DAY;
-/// Every 20 minutes, for as long as sessions are kept.
+/// One session every 20 minutes, for the 100 days that sessions are kept.
 const SESSIONS: u64 = 100 * 72;
 /// Canned comments that nobody has dismissed for three months.
 const WAITING: u64 = 90 * 25;

@@ -14,7 +14,8 @@ fn say(client: &mut Client, number: u64) -> std::time::Duration {
     timed(|| client.call("chatr_send", arguments))
 }
 
-/// Writes a backup of a home that has sent one message, with that message's rows made `SAID` times.
+/// The backup of a home that has sent `SAID` messages. It is made by sending one message, exporting the home,
+/// and copying that message's rows.
 fn backup_of_many() -> String {
     let rig = Rig::new();
     say(&mut rig.client(), 0);
@@ -67,7 +68,7 @@ pub(crate) fn with_50k_said() {
         None,
     );
     let mut samples = [Vec::new(), Vec::new()];
-    // A session may make 100 writes.
+    // Each client makes 90 writes, to stay under the 100 that one session may make.
     for number in 0..180 {
         samples[number % 2].push(say(&mut clients[number % 2], SAID + 2 + number as u64));
     }

@@ -27,7 +27,8 @@ impl Rig {
             rules.set_limits(false);
             rules.log_requests = false;
         });
-        // Beside the build, since the system's temporary folder may be memory and not disk.
+        // Put the home in the build folder, since the system's temporary folder may be in memory and would
+        // hide the cost of writing to disk.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let name = sandbox.agent_name(Service::Chatr);
         let config = format!(
@@ -74,7 +75,8 @@ impl Rig {
         self.sandbox.moltbook_post(&format!("author{}", number % AUTHORS), "general", "Tide tables", &body)
     }
 
-    /// Writes the original's state file with these posts seen, all of them in the last days.
+    /// Writes an `engagement-state.json` for `moltkeeper import`, in which `posts` were seen in the last few
+    /// days, and returns its path.
     pub(crate) fn state_file(&self, posts: std::ops::Range<usize>) -> String {
         let now = chrono::Utc::now();
         let seen = posts.map(|number| {
@@ -117,8 +119,8 @@ pub(crate) fn backup(header: &str, rows: &[String]) -> String {
     format!("{header}\n{}\n{trailer}\n", rows.join("\n"))
 }
 
-/// A figure of the kernel's on a process's memory, in MiB. `Rss:` counts a page that two processes
-/// share for both, `Pss:` splits it between them, and `Anonymous:` leaves out the mapped files.
+/// One of the kernel's figures for a process's memory, in MiB. `Rss:` counts a page that two processes share
+/// for both, `Pss:` splits it between them, and `Anonymous:` leaves out the mapped files.
 pub(crate) fn memory(pid: u64, figure: &str) -> f64 {
     let figures = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
     let kibibytes = figures.lines().find_map(|line| line.strip_prefix(figure)?.strip_suffix("kB"));

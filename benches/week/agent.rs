@@ -12,7 +12,8 @@ use tokio::process::Command;
 
 use crate::traffic::prose;
 
-/// The size of `tools/list` in release 0.1. The old set-up is charged no more, though today's is longer.
+/// The size of `tools/list` in release 0.1. The old set-up is charged for no more than this, although today's
+/// full list is longer, so that the comparison does not flatter the new set-up.
 const RELEASED_LIST_BYTES: usize = 21_269;
 
 fn tokens(text: &str) -> usize {
@@ -90,8 +91,9 @@ impl<'a> Agent<'a> {
         text
     }
 
-    /// Answers each real comment that the briefing shows, and dismisses the others. What the briefing
-    /// only counts as canned, it dismisses when it `browses`.
+    /// Plays one session. The agent answers each real comment that the briefing shows, and dismisses the
+    /// other comments shown. If it `browses`, it also dismisses the canned comments that the briefing only
+    /// counts, and reads the feed.
     pub(crate) async fn hold_session(mut self, browses: bool) {
         let (briefing, mut unwanted) = (self.call("session_begin", json!({})).await, Vec::new());
         for line in briefing.lines().filter(|line| line.contains(" commented ")) {

@@ -57,7 +57,8 @@ async fn play(is_new: bool) -> (Reading, Vec<Option<i64>>) {
         clock.advance((due - clock.now()).to_std().unwrap_or_default());
         owner.run_due().await;
 
-        // The command only says which session it is, and waits while the agent works in it.
+        // The agent's command is a stand-in: it prints its session's id, and then waits while the scripted
+        // agent works in that session.
         let mut run = program();
         run.args(["session", "run"]).args(is_new.then_some("--when-needed"));
         run.args(["--", "/bin/sh", "-c", "echo $MOLTKEEPER_SESSION; read done || :"]);

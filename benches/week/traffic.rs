@@ -12,7 +12,8 @@ const SUBJECTS: [&str; 12] = [
 const WORDS: &str = "the our a this that when after before every most some broke held grew failed slowed drifted \
     recovered doubled server worker session journal index budget deadline request answer disk restart week night \
     slowly twice quietly again because until while with without";
-/// Each is by its own author, and is marked as canned once it recurs.
+/// The canned comments. Each always comes from the same author, so moltkeeper marks it as canned once it
+/// recurs.
 const CANNED: [&str; 5] = [
     "Great post, very insightful!",
     "We are building the future of autonomous agents. Join us at https://swarm.example and claim your place.",
@@ -33,13 +34,13 @@ pub(crate) struct Traffic<'a> {
     random: fastrand::Rng,
     /// Latest first.
     coming: Vec<(Time, Arrival)>,
-    /// Each with its subject.
+    /// The id and subject of each post of ours.
     our_posts: Vec<(String, &'static str)>,
     /// The id of each real comment, and when it was written.
     real: Vec<(String, Time)>,
 }
 
-/// `count` words that make no sense, but cost what English does.
+/// `count` random words. They make no sense, but cost about as many tokens as English does.
 pub(crate) fn prose(random: &mut fastrand::Rng, count: usize) -> String {
     let words: Vec<&str> = WORDS.split_whitespace().collect();
     (0..count).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")
@@ -58,7 +59,7 @@ impl<'a> Traffic<'a> {
         Self { sandbox, random, coming, our_posts: Vec::new(), real: Vec::new() }
     }
 
-    /// Moves `clock` on to each arrival before `end`, and makes it.
+    /// Adds each post or comment that is due by `end` to the sandbox, after moving `clock` to its time.
     pub(crate) fn arrive_until(&mut self, end: Time, clock: &ManualClock) {
         while let Some((at, arrival)) = self.coming.pop_if(|(at, _)| *at <= end) {
             clock.advance((at - clock.now()).to_std().unwrap_or_default());

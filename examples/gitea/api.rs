@@ -88,7 +88,8 @@ impl Gitea {
         }
     }
 
-    /// The repository, if it is private: what is said there is for its members alone.
+    /// The id of the closed group for a repository that is not public, and otherwise `None`. moltkeeper keeps
+    /// what is said in a group from being repeated outside it.
     pub(crate) async fn group(&self, call: &Call, owner: &str, repo: &str) -> Result<Option<ItemId>> {
         let Repository { private, internal } =
             self.get(call, &["repos", owner, repo]).send().await?.json()?;

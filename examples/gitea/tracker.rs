@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::api::{Gitea, Text, User, id, parts, refusal};
 
-/// Each takes three requests.
+/// How many issues one call of `inbox` reads. Each takes three requests.
 const ISSUES_PER_CALL: usize = 4;
 const PAGE: usize = 50;
 
@@ -32,7 +32,8 @@ struct Subject {
 struct Cursor {
     /// Every notification from before this has been read.
     since: Option<Time>,
-    /// The later ones that have been read, by their issues' addresses.
+    /// The notifications from `since` on that have been read: each issue's address, with the time that its
+    /// notification had then.
     read: BTreeMap<String, Time>,
 }
 
@@ -114,7 +115,8 @@ impl Platform for Gitea {
         rows.retain(|row| cursor.read.get(&row.subject.url) != Some(&row.updated_at));
         let later = rows.drain(..rows.len().saturating_sub(ISSUES_PER_CALL)).count();
         for row in rows.into_iter().rev() {
-            // The address names the issue. The request goes to our own base, whatever host it names.
+            // Take only the issue's name from the address. The request goes to our own base URL, so that the
+            // token is never sent to another host.
             if let [number, "issues" | "pulls", repo, owner, ..] =
                 row.subject.url.rsplit('/').collect::<Vec<_>>()[..]
             {
@@ -132,7 +134,8 @@ impl Platform for Gitea {
                     Err(error) => return Err(error),
                 }
             }
-            // Times are in whole seconds, so a fresh one may yet stand for another comment.
+            // Times are in whole seconds, so another comment could still arrive without changing a very
+            // recent time. Such a notification is left unread, to be read again.
             if server_time.is_none_or(|now| (now - row.updated_at).num_seconds() > 1) {
                 cursor.since = Some(row.updated_at);
                 cursor.read.insert(row.subject.url, row.updated_at);
@@ -161,7 +164,8 @@ impl Platform for Gitea {
         }
     }
 
-    /// Comments are flat, so only a name says whom one answers.
+    /// Starts a reply to a comment with `@name`. Comments are not nested, so only the name shows whom a reply
+    /// answers.
     fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
         let Action::Reply { to: Locator { thread: Some(_), .. }, text, .. } = action else { return None };
         let name = addressee.filter(|name| !Untrusted::new(text).mentions(name))?.bare()?;
@@ -188,7 +192,8 @@ impl Platform for Gitea {
             Action::Reply { .. } if !me.same_as(author) => {
                 prepared.text = self.final_text(action, Some(author))
             }
-            // A repository's owner could change what others wrote there.
+            // Gitea would let us edit or delete other people's comments in our own repository, so refuse that
+            // here.
             _ if !me.same_as(author) => return Err(refusal("that comment is not yours")),
             _ => {}
         }

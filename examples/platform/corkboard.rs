@@ -13,7 +13,8 @@ pub(crate) struct Corkboard {
     pub(crate) key: SecretString,
 }
 
-/// A note as the site sends it. `Name` and `Untrusted` keep its words from passing for ours.
+/// A note as the site sends it. The types `Name` and `Untrusted` make sure that the site's words are shown to
+/// the model as someone else's.
 #[derive(Deserialize)]
 struct Note {
     id: ItemId,
@@ -32,7 +33,8 @@ impl From<Note> for Item {
 }
 
 impl Corkboard {
-    /// A request made through `call` is paced, timed and seen by the breaker.
+    /// Starts a request through `call`, so that moltkeeper applies its rate limits, timeout and circuit
+    /// breaker.
     fn get(&self, call: &Call, path: &[&str]) -> Request {
         call.get(&self.base, path).bearer(&self.key)
     }

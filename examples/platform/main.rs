@@ -1,4 +1,4 @@
-//! Adds a platform from outside moltkeeper. `corkboard.rs` is all that the platform takes.
+//! Adds a platform from outside moltkeeper. `corkboard.rs` holds all the code that the new platform needs.
 //!
 //! Run it with `cargo run --example platform`.
 
@@ -30,7 +30,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let builder = Builder::new(home.path()).on_panic(move |part| drop(report.send(part.to_owned())));
     let keeper = builder.platform(corkboard).start().await?;
 
-    // The site stores the note, but its answer is lost. The journal looks for it and sends no other.
+    // The site stores the note, but its answer is lost. moltkeeper looks for the note, finds it, and does not
+    // send a second copy.
     site.board().lose_next_answer = true;
     let note = json!({"platform": "corkboard", "text": "Who else keeps a write journal?"});
     expect(&keeper, "engage_post", &note, "Published corkboard:1").await;

@@ -1,4 +1,5 @@
-//! Converts a picture to sRGB, which is how one without a colour profile is shown.
+//! Converts a picture to sRGB. We post pictures without a colour profile, and viewers take such a picture for
+//! sRGB.
 
 use std::io::Cursor;
 
@@ -24,7 +25,8 @@ pub(crate) fn of_icc(icc: &[u8]) -> Result<ColorProfile, Error> {
     convertible(ColorProfile::new_from_slice(icc)?)
 }
 
-/// A PNG has four ways to state its colours, which outrank each other in this order.
+/// The colour profile of a PNG file, or `None` for sRGB. A PNG can state its colours in four ways, of which
+/// the first that is present counts: `cICP`, `iCCP`, `sRGB`, and `gAMA` with `cHRM`.
 pub(crate) fn of_png(file: &[u8]) -> Result<Option<ColorProfile>, Error> {
     let reader = png::Decoder::new(Cursor::new(file)).read_info().map_err(|_| Error::Damaged)?;
     let info = reader.info();
@@ -60,7 +62,7 @@ pub(crate) fn of_png(file: &[u8]) -> Result<Option<ColorProfile>, Error> {
     Ok(Some(profile))
 }
 
-/// Inks for print and HDR have no one right rendering on an ordinary screen.
+/// Refuses a profile for print or for HDR, since there is no single right way to show those colours in sRGB.
 fn convertible(profile: ColorProfile) -> Result<ColorProfile, Error> {
     use TransferCharacteristics::{Hlg, Smpte2084};
     let is_hdr = profile.cicp.is_some_and(|codes| matches!(codes.transfer_characteristics, Smpte2084 | Hlg));
@@ -83,7 +85,7 @@ pub(crate) fn to_srgb(picture: DynamicImage, profile: &ColorProfile) -> Result<D
 fn convert(pixels: &mut [u8], width: usize, layout: Layout, profile: &ColorProfile) -> Result<(), Error> {
     let (srgb, options) = (ColorProfile::new_srgb(), TransformOptions::default());
     if profile.color_space == DataColorSpace::Gray {
-        // A grey profile is only a curve, which serves for each channel alike.
+        // A grey profile is only a tone curve, so make a table of it and apply that to each colour channel.
         let (greys, mut shown) = (Vec::from_iter(0..=u8::MAX), [0; 3 * 256]);
         profile
             .create_transform_8bit(Layout::Gray, &srgb, Layout::Rgb, options)?

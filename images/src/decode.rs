@@ -1,4 +1,5 @@
-//! Reads a file as the one whole picture that it shows, or not at all.
+//! Decodes a picture file. A file that is cut short, animated or too large is refused, and never decoded in
+//! part.
 
 use std::io::Cursor;
 
@@ -17,7 +18,8 @@ use crate::{Error, MAX_PIXELS, colours};
 /// A file's pixels, and what it says about how to show them.
 pub(crate) struct Decoded {
     pub(crate) pixels: DynamicImage,
-    /// A camera stores a photograph as its sensor lay, and says in the metadata which way is up.
+    /// Which way is up. A camera stores a photograph as its sensor was held, and puts the rotation in the
+    /// metadata.
     pub(crate) orientation: Orientation,
     /// `None` for sRGB.
     pub(crate) profile: Option<ColorProfile>,
@@ -26,7 +28,7 @@ pub(crate) struct Decoded {
 pub(crate) fn decode(file: &[u8], format: ImageFormat) -> Result<Decoded, Error> {
     let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    // With 16 bits a channel, a pixel takes twice the memory.
+    // A pixel with 16 bits a channel takes twice the memory, so the limit applies to the decoded bytes too.
     if (u64::from(width) * u64::from(height)).max(decoder.total_bytes() / 4) > MAX_PIXELS {
         return Err(Error::TooManyPixels);
     }
@@ -57,7 +59,8 @@ fn is_animated(file: &[u8], format: ImageFormat) -> Result<bool, Error> {
     })
 }
 
-/// `image` fills in grey whatever a JPEG lacks, and has no setting against that, so its decoder is called here.
+/// Decodes a JPEG, or returns `None` if any of it is missing. The `image` crate fills missing parts with grey
+/// and has no setting to prevent that, so its underlying decoder is called directly.
 fn whole_jpeg(file: &[u8], width: u32, height: u32) -> Option<RgbImage> {
     let options = DecoderOptions::default()
         .set_max_width(usize::MAX)
@@ -70,7 +73,8 @@ fn whole_jpeg(file: &[u8], width: u32, height: u32) -> Option<RgbImage> {
     RgbImage::from_raw(width, height, decoder.decode().ok()?)
 }
 
-/// Whether the file is as long as its header says. The decoder makes up some missing bytes.
+/// Whether the file is as long as its header says. This needs a check of its own, because the decoder can
+/// accept a file whose last bytes are missing.
 fn is_whole_webp(file: &[u8]) -> bool {
     let stated = file.get(4..).and_then(<[u8]>::split_first_chunk);
     stated.is_some_and(|(length, rest)| u64::from(u32::from_le_bytes(*length)) <= rest.len() as u64)

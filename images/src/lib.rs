@@ -1,7 +1,8 @@
-//! Makes a picture fit to post. It is decoded and encoded anew, so nothing of the file goes out but
-//! its pixels.
+//! Makes a picture fit to post. The picture is decoded and encoded again, so that only its pixels are
+//! published and none of the file's metadata.
 //!
-//! This is a crate of its own so that the codecs, which are generic, are optimised in every build.
+//! This is a crate of its own so that it can be optimised in every build. The codecs are generic, and so are
+//! compiled with the settings of the crate that uses them.
 
 mod colours;
 mod decode;
@@ -15,7 +16,7 @@ use self::decode::{Decoded, decode};
 /// The most pixels that are decoded, which is a little above what phones take.
 pub const MAX_PIXELS: u64 = 52_000_000;
 const JPEG_QUALITIES: [u8; 2] = [88, 72];
-/// A picture that has to be smaller than this shows nothing.
+/// A picture is never shrunk below this many pixels to meet a limit on bytes, since it would show nothing.
 const LEAST_PIXELS: u64 = 64 * 64;
 
 /// A picture that is ready to post.
@@ -31,7 +32,7 @@ pub struct Picture {
     pub height: u32,
 }
 
-/// Why a file cannot be posted. Each reads on from the file's name.
+/// Why a file cannot be posted. Each message is written to follow the file's name.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// It is of another format, or no picture at all.
@@ -105,7 +106,8 @@ pub fn fit(file: &[u8], max_bytes: usize, max_pixels: u64) -> Result<Picture, Er
     }
 }
 
-/// What was erased to transparency keeps its colours in the file, where nobody who approves it can see them.
+/// Blanks the colour of every fully transparent pixel. Whatever was erased to transparency would otherwise
+/// stay in the file, unseen by the person who approves the picture but recoverable by anyone.
 fn without_hidden_colours(picture: DynamicImage) -> DynamicImage {
     if !picture.has_alpha() {
         return picture;
@@ -117,20 +119,22 @@ fn without_hidden_colours(picture: DynamicImage) -> DynamicImage {
 
 fn within(picture: DynamicImage, max_pixels: u64) -> DynamicImage {
     let (width, height) = (f64::from(picture.width()), f64::from(picture.height()));
-    // JPEG cannot hold a longer side.
+    // Also keep each side within 65,535 pixels, which is the most that JPEG can hold.
     let scale = (max_pixels as f64 / (width * height)).sqrt().min(f64::from(u16::MAX) / width.max(height));
     if scale >= 1.0 {
         return picture;
     }
     let (width, height) = (((width * scale) as u32).max(1), ((height * scale) as u32).max(1));
-    // The functions for each kind of pixel are compiled here, and those of `DynamicImage` are not.
+    // Use the generic function, which is compiled and so optimised in this crate. The method of
+    // `DynamicImage` is compiled in the `image` crate, with that crate's settings.
     match picture.has_alpha() {
         true => image::imageops::thumbnail(&picture.into_rgba8(), width, height).into(),
         false => image::imageops::thumbnail(&picture.into_rgb8(), width, height).into(),
     }
 }
 
-/// JPEG has no transparency, and what is transparent may have any colour beneath.
+/// Puts the picture on a white background, for JPEG, which has no transparency. Merely dropping the alpha
+/// channel would show whatever colour the transparent pixels have.
 fn on_white(picture: DynamicImage) -> DynamicImage {
     if !picture.has_alpha() {
         return picture.into_rgb8().into();
