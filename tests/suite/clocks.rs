@@ -9,7 +9,8 @@ use moltkeeper::sandbox::{Fault, Service, SuspensionStyle, When};
 use moltkeeper::{Clock, Time};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Answer, DAY, HOUR, Hook, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, Answer, DAY, HOUR, Hook, MINUTE, World, assert_has, sentence};
+use crate::writing::{briefing, minutes_to_wait, problem_line, problems, status, string};
 
 const YEAR: i64 = 365;
 
@@ -81,15 +82,15 @@ impl Machine {
 
     async fn comment_elsewhere(&self, number: u64) {
         let arguments = json!({"post_id": self.world.some_post(), "content": sentence(number)});
-        assert_has(&self.agent.ok("moltbook_comment", arguments).await, &["Published"]);
+        self.agent.call("moltbook_comment", arguments).await.is("published");
     }
 
     async fn read(&self) -> Answer {
         self.agent.call("moltbook_post", json!({"post_id": self.post})).await
     }
 
-    async fn status(&self) -> String {
-        self.agent.command(&["status"]).await.ok()
+    async fn status(&self) -> Answer {
+        status(&self.agent).await
     }
 
     fn published(&self) -> usize {
@@ -118,14 +119,14 @@ async fn a_write_under_a_clock_a_year_off_locks_nothing_once_it_is_right() {
         let mut machine = Machine::start(first).await;
         machine.read().await.ok();
         machine.set_ahead(wrong);
-        assert_has(&machine.comment(1).await.ok(), &["Published"]);
+        machine.comment(1).await.is("published");
         if restart {
             machine = machine.restart_ahead(0).await;
         }
         machine.set_ahead(0);
         machine.world.advance(2 * MINUTE);
         machine.read().await.ok();
-        assert_has(&machine.comment(2).await.ok(), &["Published"]);
+        machine.comment(2).await.is("published");
         machine.comment(1).await;
         assert_eq!(machine.published(), 2);
 
@@ -138,7 +139,8 @@ async fn a_write_under_a_clock_a_year_off_locks_nothing_once_it_is_right() {
 async fn a_cooldown_and_the_draft_behind_it_keep_their_length_when_the_clock_is_put_right() {
     let machine = Machine::start(YEAR).await;
     machine.agent.ok("engage_post", new_post(1)).await;
-    assert_has(&machine.agent.ok("engage_post", new_post(3)).await, &["is queued", "can go in 30m"]);
+    let queued = machine.agent.call("engage_post", new_post(3)).await.is("queued");
+    assert_eq!(minutes_to_wait(machine.clock.now(), &queued), 30);
     let machine = machine.restart_ahead(0).await;
     machine.pass(10 * MINUTE).await;
     machine.agent.ok("outbox", json!({"action": "send"})).await;
@@ -146,7 +148,7 @@ async fn a_cooldown_and_the_draft_behind_it_keep_their_length_when_the_clock_is_
     machine.pass(21 * MINUTE).await;
     machine.agent.ok("outbox", json!({"action": "send"})).await;
     assert_eq!(machine.published(), 2);
-    assert_lacks(&machine.restart_ahead(0).await.status().await, &["older state"]);
+    assert_eq!(problems(&machine.restart_ahead(0).await.status().await), [""; 0]);
 }
 
 #[tokio::test]
@@ -161,7 +163,10 @@ async fn a_rate_limit_and_a_suspension_last_as_long_as_the_platform_said() {
         machine.set_ahead(corrected);
         machine.pass(10 * MINUTE).await;
         machine.read().await.err();
-        assert_has(&machine.status().await, &["suspended for 50m more"]);
+        let status = machine.status().await;
+        let why = &status.data()["platforms"]["moltbook"]["no_writes"];
+        status.wording().about(string(why)).says("how long a suspension lasts");
+        assert_has(string(why), &["50m"]);
         machine.pass(51 * MINUTE).await;
         machine.read().await.ok();
         machine.comment(1).await.ok();
@@ -192,7 +197,7 @@ async fn a_jump_that_the_platforms_date_contradicts_ends_none_of_its_waits() {
                 }
             }
             assert_eq!(machine.world.writes(Service::Moltbook), 1, "{wait} {minutes} {is_put_right}");
-            // A short jump leaves no record, so the nine minutes in which it was undone are not counted.
+            // A jump this short is not recorded, so undoing it makes the wait one step of nine minutes longer.
             machine.pass(if (minutes, is_put_right) == (70, true) { 17 * MINUTE } else { 8 * MINUTE }).await;
             machine.agent.call("engage_post", new_post(1)).await;
             assert_eq!(machine.published(), 1, "{wait} {minutes} {is_put_right}");
@@ -235,7 +240,7 @@ async fn a_contradicted_jump_ends_neither_a_cooldown_nor_a_limit_on_reads() {
     machine.world.sandbox.inject(Service::Moltbook, Fault::RateLimited(HOUR), When::next(1));
     machine.read().await.err();
     machine.set_minutes_ahead(360);
-    // Only a request can bring a date.
+    // The jump is only noticed from the date in the platform's next answer, so one request goes out.
     machine.read().await;
     let requests = machine.world.sandbox.requests(Service::Moltbook).len();
     machine.read().await.err();
@@ -253,7 +258,7 @@ async fn a_circuit_that_opened_a_year_ahead_is_probed_after_its_cooldown() {
     }
     machine.world.sandbox.heal(Service::Moltbook).unwrap();
     let machine = machine.restart_ahead(0).await;
-    assert_has(&machine.read().await.err(), &["circuit is open"]);
+    machine.read().await.refused("circuit_open");
     machine.pass(DAY + HOUR).await;
     machine.read().await.ok();
 }
@@ -265,9 +270,11 @@ async fn a_challenge_from_a_year_ahead_expires_in_its_minutes() {
     machine.comment(1).await.ok();
     machine.set_ahead(0);
     machine.pass(MINUTE).await;
-    assert_has(&machine.status().await, &["pending verification"]);
+    let pending = machine.status().await;
+    let stage = &pending.data()["outbox"][0]["stage"];
+    pending.wording().about(string(stage)).says("a challenge is open");
     machine.pass(10 * MINUTE).await;
-    assert_has(&machine.status().await, &["Outbox: empty"]);
+    assert_eq!(machine.status().await.data()["outbox"], json!([]));
 }
 
 #[tokio::test]
@@ -329,10 +336,12 @@ async fn seconds_at_a_hundred_days_ahead_forget_nothing() {
         machine.pass(MINUTE).await;
 
         machine.comment(1).await;
-        assert_has(&machine.agent.err("chatr_send", json!({"content": sentence(1)})).await, &["duplicate"]);
+        machine.agent.call("chatr_send", json!({"content": sentence(1)})).await.refused("duplicate");
         assert_eq!(machine.world.writes(Service::Moltbook), 2);
         machine.agent.ok("kv_get", json!({"ns": "a", "key": "b"})).await;
-        assert_has(&machine.agent.ok("session_begin", json!({})).await, &["Ask about the tables", "unknown"]);
+        let begun = briefing(&machine.agent).await;
+        assert_has(&begun.text, &["Ask about the tables"]);
+        assert_eq!(begun.data()["outbox"]["items"][0]["status"], "unknown");
     }
 }
 
@@ -354,16 +363,19 @@ async fn a_real_absence_frees_a_text_at_once_and_prunes_after_a_day() {
 async fn a_wrong_clock_is_reported_once_and_clears_by_itself() {
     let machine = Machine::start(0).await;
     machine.read().await.ok();
-    assert_has(&machine.status().await, &["Nothing needs a person"]);
+    assert_eq!(machine.status().await.data()["all_is_well"], true);
     machine.set_ahead(-3);
     for number in 0..2 {
-        assert_has(&machine.comment(number).await.ok(), &["Published"]);
+        machine.comment(number).await.is("published");
         machine.pass(HOUR).await;
     }
-    let said = "clock is 3d behind moltbook's";
-    assert_has(&machine.status().await, &[said]);
+    let status = machine.status().await;
+    assert_eq!(problems(&status), ["moltbook clock"]);
     assert_eq!(machine.hits("/alert").iter().map(|hit| &hit["kind"]).collect::<Vec<_>>(), ["clock"]);
-    assert_has(&machine.agent.ok("session_begin", json!({})).await, &["Needs a person", said]);
+    for told in [status, briefing(&machine.agent).await] {
+        problem_line(&told).says("the clock is days behind");
+        assert_has(string(&told.data()["needs_a_person"][0]["problem"]), &["3d"]);
+    }
     machine.set_ahead(0);
-    assert_has(&machine.status().await, &["Nothing needs a person"]);
+    assert_eq!(machine.status().await.data()["all_is_well"], true);
 }

@@ -2,16 +2,23 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper::sandbox::Service;
+use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, World, assert_has, sentence};
+use crate::support::{Agent, World, sentence};
 
 const KILLS: u64 = 30;
+
+/// A ref, or the id of a Moltbook post. MCP gives only text, in which a published write names an item and a
+/// queued one does not.
+static ITEM: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"chatr:\d|bluesky:at:|[0-9a-f]{8}-[0-9a-f]{4}-").unwrap());
 
 /// One of five kinds of write, each different from every other.
 fn write(world: &World, thread: &str, number: u64) -> (&'static str, Value) {
@@ -37,7 +44,7 @@ async fn write_until_killed(
     for number in (first..first + 1_000).take_while(|_| !killed.get()) {
         let (tool, arguments) = write(world, thread, number);
         let answer = agent.call(tool, arguments.clone()).await;
-        let is_acknowledged = !answer.is_error && !answer.text.starts_with("Not published");
+        let is_acknowledged = !answer.is_error && ITEM.is_match(&answer.text);
         answered.set(answered.get() + u32::from(is_acknowledged));
         calls.push((tool, arguments, is_acknowledged));
     }
@@ -85,7 +92,7 @@ async fn thirty_kills_lose_no_acknowledged_write_and_send_nothing_twice() {
     for (tool, arguments) in acknowledged {
         let text = arguments.get("content").or(arguments.get("text")).and_then(Value::as_str);
         assert!(text.is_none_or(|text| said.iter().any(|one| one == text)));
-        assert_has(&agent.ok(tool, arguments).await, &["Already", "nothing was sent"]);
+        assert_eq!(world.data(tool, arguments).await["status"], "already");
     }
     let moltbook = world.sandbox.stats(Service::Moltbook);
     assert_eq!(

@@ -6,17 +6,11 @@ use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
 
 use crate::declared_tools::declared;
-use crate::support::{Agent, DAY, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, DAY, World, assert_has, sentence};
+use crate::writing::{briefing, row, status};
 
 async fn plan(agent: &Agent, platform: &str) -> Value {
-    let briefing = agent.data("session_begin", json!({})).await;
-    briefing["platforms"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|plan| plan["platform"] == platform)
-        .unwrap()
-        .clone()
+    row(&briefing(agent).await.data(), platform)
 }
 
 async fn failure(agent: &Agent, tool: &str, arguments: Value) -> Option<FailureKind> {
@@ -99,9 +93,10 @@ async fn the_briefing_says_what_limits_a_write_and_never_to_write_now() {
     let world = World::strict().await;
     let agent = world.embed().await;
     agent.ok("engage_post", json!({"platform": "chatr", "text": "Morning, all."})).await;
-    let briefing = agent.ok("session_begin", json!({})).await.to_lowercase();
-    assert_has(&briefing, &["can post in", "0.0 mentions a write"]);
-    assert_lacks(&briefing, &["post now", "reply now"]);
+    let begun = briefing(&agent).await.says("one platform has a wait and the others none").data();
+    let (chatr, moltbook) = (row(&begun, "chatr"), row(&begun, "moltbook"));
+    assert_eq!([&chatr["writes"], &chatr["replies_earned"]], [1, 0]);
+    assert!(chatr["next_post_at"].is_string() && moltbook["next_post_at"].is_null());
 }
 
 #[tokio::test]
@@ -124,7 +119,11 @@ async fn only_answers_to_the_counted_writes_are_replies_a_write() {
         let plan = plan(&agent, platform).await;
         assert_eq!([&plan["writes"], &plan["replies_earned"]], [1, 1], "{platform}");
     }
-    assert_has(&agent.command(&["status"]).await.ok(), &["to 1 text on moltbook (and 2 other messages)"]);
+    status(&agent)
+        .await
+        .wording()
+        .about("moltkeeper report")
+        .says("replies are counted apart from other messages");
     // Hiding someone takes out what they added to the figure, and no more.
     for (blocked, replies) in [("bo", 1), ("ada", 0)] {
         agent.command(&["blocklist", "add", blocked]).await.ok();
@@ -195,8 +194,8 @@ async fn other_full_lists_say_what_they_left_out() {
 
     let query =
         |words: usize| json!({"query": (0..words).map(|number| format!("w{number}x ")).collect::<String>()});
-    assert_lacks(&agent.ok("engage_recall", query(32)).await, &["Only the start"]);
-    assert_has(&agent.ok("engage_recall", query(33)).await, &["Only the start"]);
+    agent.call("engage_recall", query(32)).await.succeeded().says("the longest whole query finds nothing");
+    agent.call("engage_recall", query(33)).await.succeeded().says("a query is cut short");
 
     for number in 0..52 {
         let post = world.sandbox.moltbook_post(&format!("bot{number}"), "general", "Tables", "Six.");
@@ -206,5 +205,7 @@ async fn other_full_lists_say_what_they_left_out() {
             agent.ok("engage_reply", json!({"ref": target, "text": sentence(number)})).await;
         }
     }
-    assert_has(&agent.ok("session_end", json!({})).await, &["threads: at least 50", "bot5 and 2 more"]);
+    let ended =
+        agent.call("session_end", json!({})).await.says("more threads and people than are listed").data();
+    assert_eq!(["threads", "people"].map(|list| ended[list].as_array().unwrap().len()), [50, 8]);
 }

@@ -1,4 +1,4 @@
-//! A "no" that comes after a write's first request stops the later ones.
+//! A deletion, block, mute or request to stop that comes after a write's first request stops its later ones.
 
 use moltkeeper::sandbox::{Fault, When};
 

@@ -1,4 +1,5 @@
-//! Every "no" holds: through a rename, a resend, a chain, an approval and a lost store.
+//! Blocks, mutes, requests to stop and vetoes hold through a rename, a resend, a chain, an approval and a
+//! lost store.
 
 mod accounts;
 mod approvals;

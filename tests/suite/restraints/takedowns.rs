@@ -4,7 +4,7 @@ use moltkeeper::sandbox::{Fault, When};
 
 use super::later_requests::stall_a_chain;
 use super::*;
-use crate::support::{Browser, DAY, Daemon, assert_has};
+use crate::support::{Browser, DAY, Daemon, Wording, assert_has};
 
 fn chain(platform: &str) -> Value {
     json!({"platform": platform, "text": long_text(1), "thread": true})
@@ -113,6 +113,8 @@ async fn the_dashboard_shows_every_part_before_it_takes_them_down() {
     daemon.call("engage_post", chain("bluesky")).await.ok();
     let last = world.sandbox.published(Service::Bluesky).pop().unwrap().id;
     let page = Browser::log_in(&daemon).await.open(&format!("/dashboard/takedown?item=bluesky:{last}")).await;
-    assert_has(&page, &["All 3 parts", &sentence(100), &sentence(105), &sentence(110)]);
+    // Only the sentence that counts the parts has that number as a word.
+    Wording::of("dashboard", &page).about(" 3 ").says("taking down a chain of three");
+    assert_has(&page, &[&sentence(100), &sentence(105), &sentence(110)]);
     assert_eq!(standing(&world, Service::Bluesky), 3);
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::RICH;
 use crate::mastodon::{mention, start, stored};
-use crate::support::{DAY, MINUTE, World, assert_has, eventually, sentence};
+use crate::support::{Answer, DAY, MINUTE, World, assert_has, eventually, sentence};
+use crate::writing::{problem_line, problems, status, string};
 
 /// Whole sentences of at least this many characters together.
 fn long_text(seed: u64, length: usize) -> String {
@@ -23,6 +24,12 @@ fn thread(platform: &str, text: &str) -> Value {
     json!({"platform": platform, "text": text, "thread": true})
 }
 
+/// Whether a result offers the call that sends a lost part again. The data has a `retry_at` also before a
+/// look has shown the part to be absent, so only the text can tell.
+fn offers_retry(answer: &Answer) -> bool {
+    answer.text.contains("action=retry")
+}
+
 /// Asserts that `parts` are `text`, cut at the ends of sentences, and that each answers the one before.
 #[track_caller]
 fn assert_chain(parts: &[Published], text: &str) {
@@ -35,20 +42,23 @@ fn assert_chain(parts: &[Published], text: &str) {
 #[tokio::test]
 async fn a_long_text_becomes_a_chain_once_and_a_short_one_stays_whole() {
     let (world, agent) = start().await;
-    for (seed, (platform, service)) in (1..).zip(RICH) {
+    let cases = [
+        ["too long even for a chain on Bluesky", "a chain is repeated on Bluesky"],
+        ["too long even for a chain on Mastodon", "a chain is repeated on Mastodon"],
+    ];
+    for ((seed, (platform, service)), [too_long, repeated]) in (1..).zip(RICH).zip(cases) {
         let text = long_text(seed, 1_300);
-        assert_has(
-            &agent.err("engage_post", json!({"platform": platform, "text": text})).await,
-            &["thread=true"],
-        );
-        assert_has(&agent.err("engage_post", thread(platform, &long_text(seed, 6_000))).await, &["10 parts"]);
+        let whole = agent.call("engage_post", json!({"platform": platform, "text": text})).await;
+        assert_has(&whole.refused("rejected").text, &["thread=true"]);
+        let endless = agent.call("engage_post", thread(platform, &long_text(seed, 6_000))).await;
+        endless.refused("rejected").says(too_long);
         let written = agent.data("engage_post", thread(platform, &text)).await;
         let parts = world.sandbox.published(service);
         assert_chain(&parts, &text);
         let refs: Vec<_> = parts.iter().map(|part| format!("{platform}:{}", part.id)).collect();
         assert_eq!((&written["parts"], &written["ref"]), (&json!(refs), &json!(refs[0])));
 
-        assert_has(&agent.ok("engage_post", thread(platform, &text)).await, &["Already", "as a thread"]);
+        agent.call("engage_post", thread(platform, &text)).await.is("already").says(repeated);
         agent.ok("engage_post", thread(platform, &format!("Brief, on {platform}."))).await;
         assert_eq!(world.sandbox.published(service).len(), parts.len() + 1);
         let said = agent.command(&["said", "--json", "--platform", platform]).await.json();
@@ -75,9 +85,14 @@ async fn a_chain_counts_as_one_reply_and_every_part_of_a_private_one_reaches_its
     );
     agent.ok("engage_reply", answer(1)).await;
     assert_eq!(stored(&world)[private.len()..].iter().filter(|part| part.mentions == ["ada"]).count(), 1);
-    assert_has(&agent.err("engage_reply", answer(2)).await, &["limit of 2 replies"]);
+    agent
+        .call("engage_reply", answer(2))
+        .await
+        .refused("conduct")
+        .says("two chains have used up a cap of two");
 
-    assert_has(&agent.ok("engage_inbox", json!({})).await, &["1 waiting", "2 exchanges"]);
+    let inbox = agent.data("engage_inbox", json!({})).await;
+    assert_eq!([&inbox["total"], &inbox["items"][0]["known"]["exchanges"]], [1, 2]);
     assert_eq!(agent.command(&["report", "--json"]).await.json()["said"]["replies"], 2);
 }
 
@@ -89,7 +104,12 @@ async fn the_rules_towards_people_hold_for_the_last_part_before_the_first_is_sen
     for ((platform, service), name) in RICH.into_iter().zip(["bo.test", "bo"]) {
         agent.ok("engage_mute", json!({"platform": platform, "name": name})).await;
         let text = format!("{} So there, @{name} and all.", long_text(1, 1_200));
-        assert_has(&agent.err("engage_post", thread(platform, &text)).await, &["is muted"]);
+        let refused = agent.call("engage_post", thread(platform, &text)).await.refused("conduct");
+        refused
+            .wording()
+            .hiding(name, "name")
+            .hiding(platform, "platform")
+            .says("a chain mentions someone muted");
         assert_eq!(world.writes(service), 0);
     }
 }
@@ -125,14 +145,15 @@ async fn whatever_befalls_any_part_the_chain_ends_whole_with_no_part_twice() {
                     world.sandbox.inject(service, fault, When::next(1).writes());
                 }
                 let answer = agent.call("engage_post", thread(platform, &text)).await;
-                if answer.text.contains("as a thread of") {
+                if !answer.is_error && matches!(string(&answer.data()["status"]), "published" | "already") {
                     break;
                 }
+
                 if step % 2 == 0 {
                     agent = world.restart(agent).await;
                 }
                 world.advance(11 * MINUTE);
-                if answer.text.contains("action=retry") {
+                if offers_retry(&answer) {
                     agent.call("outbox", json!({"action": "retry", "id": seed})).await;
                     world.advance(11 * MINUTE);
                 }
@@ -165,8 +186,8 @@ async fn after_a_kill_in_the_middle_and_the_loss_of_the_store_it_goes_on_where_i
         world.sandbox.rules(|rules| rules.latency = Duration::ZERO);
 
         let answer = world.stdio().await.call("engage_post", thread(platform, &text)).await;
-        // A part that was claimed and never arrived is sent again only on request, ten minutes later.
-        if answer.text.contains("action=retry") {
+        // A part that was on its way but never arrived is sent again only on request, ten minutes later.
+        if offers_retry(&answer) {
             assert!(text.starts_with(&world.said(service).join(" ")));
         } else {
             answer.ok();
@@ -180,19 +201,23 @@ async fn a_chain_that_breaks_off_says_how_far_it_came_and_is_not_begun_again() {
     let mut world = World::with_clock().await;
     world.configure("platforms.bluesky.limits.comment_interval = '1m'");
     let (agent, text) = (world.embed().await, long_text(1, 900));
-    assert_has(
-        &agent.ok("engage_post", thread("bluesky", &text)).await,
-        &["Partly published", "The first 2 of"],
-    );
-    assert_has(
-        &agent.err("outbox", json!({"action": "edit", "id": 1, "text": "Other words."})).await,
-        &["cannot be edited"],
-    );
+    let begun = agent
+        .call("engage_post", thread("bluesky", &text))
+        .await
+        .is("queued")
+        .says("a chain is partly published");
+    assert_eq!(begun.data()["parts"].as_array().unwrap().len(), 2);
+    let edit = agent.call("outbox", json!({"action": "edit", "id": 1, "text": "Other words."})).await;
+    edit.failed().says("an edit to a chain that has begun");
     agent.command(&["pause"]).await.ok();
     world.advance(2 * DAY);
     agent.keeper().run_due().await;
     agent.command(&["resume"]).await.ok();
-    assert_has(&agent.err("engage_post", thread("bluesky", &text)).await, &["expired", "The first 2 of"]);
+    agent
+        .call("engage_post", thread("bluesky", &text))
+        .await
+        .refused("not_sent")
+        .says("the rest of a chain has expired");
     assert_eq!(world.writes(Service::Bluesky), 2);
 }
 
@@ -221,17 +246,17 @@ async fn deleting_a_part_stops_the_chain_and_names_the_other_parts() {
         let parts = agent.data("engage_post", thread("bluesky", &long_text(1, 900))).await["parts"].clone();
         let [first, second] = [0, 1].map(|index| parts[index].as_str().unwrap());
         let said = match by_operator {
-            true => agent.command(&["takedown", first]).await.ok(),
-            false => agent.ok("engage_delete", json!({"ref": first})).await,
+            true => agent.command(&["takedown", first]).await,
+            false => agent.call("engage_delete", json!({"ref": first})).await,
         };
-        assert_has(&said, &["thread", second]);
+        said.succeeded().wording().hiding(second, "second part").says("the first part of a chain is deleted");
         world.advance(5 * MINUTE);
         agent.keeper().run_due().await;
         let up = Vec::from_iter(world.sandbox.published(Service::Bluesky).iter().map(|part| !part.deleted));
         assert_eq!(up, [false, !by_operator]);
         assert_eq!(world.writes(Service::Bluesky), 3 + usize::from(by_operator));
-        assert_has(&agent.command(&["status"]).await.text, &["Outbox: empty"]);
-        assert!(!agent.command(&["status"]).await.text.contains("broke off"));
+        let status = status(&agent).await;
+        assert_eq!((&status.data()["outbox"], problems(&status)), (&json!([]), vec![]));
     }
 }
 
@@ -244,11 +269,17 @@ async fn a_chain_whose_part_is_refused_needs_a_person_and_can_be_finished_by_a_r
     let refusal = Fault::Canned { status: 422, body: r#"{"error": "No"}"#.into() };
     world.sandbox.inject(Service::Mastodon, refusal, When::next(1).writes());
     world.advance(2 * MINUTE);
-    assert_has(&agent.err("engage_post", thread("mastodon", &text)).await, &["reply to that with the rest"]);
-    assert_has(&agent.command(&["status"]).await.text, &["1 thread broke off"]);
+    agent
+        .call("engage_post", thread("mastodon", &text))
+        .await
+        .refused("rejected")
+        .says("a part of a chain is refused");
+    let status = status(&agent).await;
+    assert_eq!(problems(&status), ["mastodon unfinished_thread"]);
+    problem_line(&status).says("a chain has broken off");
 
     let finish = |text: &str| json!({"ref": first, "text": text, "thread": true});
-    assert_has(&agent.err("engage_reply", finish(&text)).await, &["repeats"]);
+    agent.call("engage_reply", finish(&text)).await.refused("duplicate");
     world.advance(2 * MINUTE);
     agent.ok("engage_reply", finish(&text[stored(&world)[0].text.len()..])).await;
     for _ in 0..4 {
@@ -267,7 +298,7 @@ async fn a_direct_chain_must_name_its_reader_first_and_parts_leave_room_for_an_i
     agent.ok("engage_inbox", json!({})).await;
     let late = format!("{} That was for @ada alone.", long_text(1, 900));
     let direct = json!({"platform": "mastodon", "text": late, "thread": true, "audience": "direct"});
-    assert_has(&agent.err("engage_post", direct).await, &["put each @name first"]);
+    agent.call("engage_post", direct).await.failed().says("a direct chain names its reader late");
     assert_eq!(world.writes(Service::Mastodon), 0);
 
     let text = (0..150).map(|number| format!("Go {number}.")).collect::<Vec<_>>().join(" ");

@@ -1,7 +1,7 @@
 //! `engage_edit`.
 
 use moltkeeper::sandbox::{Service, Visibility};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::images::{folder, picture};
 use crate::mastodon::{last, mention, start};
@@ -25,13 +25,17 @@ async fn edit(agent: &Agent, item: &str, text: &str) -> Answer {
 async fn an_edit_is_no_repeat_of_its_original_and_is_sent_once() {
     let (world, agent) = start().await;
     let item = publish(&agent, FIRST).await;
-    assert_has(&edit(&agent, &item, MENDED).await.ok(), &[&format!("Edited {item}")]);
-    assert_has(&edit(&agent, &item, MENDED).await.ok(), &["Already edited"]);
+    edit(&agent, &item, MENDED).await.is("published").wording().hiding(&item, "ref").says("a post is edited");
+    edit(&agent, &item, MENDED).await.is("already").says("the same edit again");
     assert_eq!((last(&world).text, last(&world).earlier_texts), (MENDED.into(), vec![FIRST.into()]));
 
     let said = agent.command(&["said", "--json"]).await.json();
     assert_eq!((said.as_array().unwrap().len(), &said[0]["text"]), (1, &json!(MENDED)));
-    assert_has(&agent.ok("engage_recall", json!({"query": "slipway"})).await, &["seven", "since edited"]);
+    let recalled =
+        agent.call("engage_recall", json!({"query": "slipway"})).await.says("a post that was edited").data();
+    let versions =
+        recalled["items"].as_array().unwrap().iter().map(|one| json!([one["text"], one["edited"]]));
+    assert_eq!(Value::from_iter(versions), json!([[MENDED, false], [FIRST, true]]));
     edit(&agent, &item, FIRST).await.ok();
     assert_eq!(last(&world).text, FIRST);
 }
@@ -42,28 +46,31 @@ async fn an_edit_passes_the_checks_of_any_write() {
     let (item, theirs) =
         (publish(&agent, "A placeholder remark.").await, mention(&world, "ada", Visibility::Public, "hi"));
     publish(&agent, FIRST).await;
-    for (target, text, cause) in [
-        (&item, MENDED, "duplicate"),
-        (&item, "NO_REPLY", "not_a_message"),
-        (&item, &world.sandbox.key(Service::Moltbook), "secret"),
-        (&item, &"x".repeat(501), "too long"),
-        (&item, "Ahoy @a@one.example @b@two.example @c@three.example @d@four.example", "strangers"),
-        (&theirs, "Words in their mouth.", "not a post of ours"),
+    for (target, text, kind, case) in [
+        (&item, MENDED, "duplicate", "it repeats another post"),
+        (&item, "NO_REPLY", "not_a_message", "it is a sentinel"),
+        (&item, &world.sandbox.key(Service::Moltbook), "secret", "it holds a key"),
+        (&item, &"x".repeat(501), "rejected", "it is too long"),
+        (
+            &item,
+            "Ahoy @a@one.example @b@two.example @c@three.example @d@four.example",
+            "conduct",
+            "it mentions strangers",
+        ),
+        (&theirs, "Words in their mouth.", "rejected", "the post is not ours"),
     ] {
-        assert_has(&edit(&agent, target, text).await.err(), &[cause]);
+        edit(&agent, target, text).await.refused(kind).says(case);
     }
     agent.command(&["pause"]).await.ok();
-    assert_has(&edit(&agent, &item, "Something new.").await.err(), &["paused"]);
+    edit(&agent, &item, "Something new.").await.refused("paused");
     assert_eq!(world.writes(Service::Mastodon), 2);
 
     agent.command(&["resume"]).await.ok();
     edit(&agent, &item, "Neap tides are the weak ones.").await.ok();
-    assert_has(
-        &agent
-            .err("engage_post", json!({"platform": "chatr", "text": "Neap tides are the weak ones."}))
-            .await,
-        &["duplicate"],
-    );
+    agent
+        .call("engage_post", json!({"platform": "chatr", "text": "Neap tides are the weak ones."}))
+        .await
+        .refused("duplicate");
 }
 
 #[tokio::test]
@@ -77,11 +84,9 @@ async fn an_edit_waits_for_approval_and_keeps_the_reader_the_warning_and_the_pic
 
     world.configure("mode = 'approve'");
     let agent = world.restart(agent).await;
-    assert_has(&edit(&agent, &item, MENDED).await.ok(), &["held"]);
-    assert_has(
-        &agent.command(&["outbox"]).await.ok(),
-        &["edit on", "at seven", "the agent's own words (private: direct)", "at six"],
-    );
+    edit(&agent, &item, MENDED).await.is("held");
+    let listing = agent.command(&["outbox"]).await.says("a held edit of a direct reply");
+    assert_has(&listing.text, &["at seven", "at six"]);
     assert_lacks(&last(&world).text, &["seven"]);
     agent.command(&["outbox", "approve", "2"]).await.ok();
     agent.keeper().run_due().await;

@@ -11,7 +11,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::RICH;
-use crate::support::{Browser, Daemon, HOUR, World, assert_has, assert_lacks};
+use crate::support::{Browser, Daemon, HOUR, Wording, World, assert_has, assert_lacks};
 
 /// Names a folder for images, and returns it.
 pub(super) fn folder(world: &mut World) -> PathBuf {
@@ -58,7 +58,7 @@ async fn a_photograph_goes_upright_with_its_alt_text_and_none_of_its_metadata() 
     for (platform, service) in RICH {
         let write = post(platform, &format!("The view, for {platform}."), "my house.png");
         agent.ok("engage_post", write.clone()).await;
-        assert_has(&agent.ok("engage_post", write).await, &["Already"]);
+        agent.call("engage_post", write).await.is("already");
         let [sent] = &world.sandbox.published(service)[..] else { panic!("not one post") };
         let [image] = &sent.images[..] else { panic!("not one image") };
         assert_eq!((image.alt.as_str(), image.media_type.as_str()), ("A tide chart", "image/jpeg"));
@@ -92,7 +92,7 @@ async fn a_picture_is_made_as_small_as_each_platform_needs() {
 async fn nothing_outside_the_folder_can_be_named_by_path_or_by_link() {
     let mut world = World::with_clock().await;
     let agent = world.embed().await;
-    assert_has(&agent.err("engage_post", post("bluesky", "Look.", "a.png")).await, &["no folder for images"]);
+    agent.call("engage_post", post("bluesky", "Look.", "a.png")).await.failed().says("images have no folder");
 
     let (folder, outside) = (folder(&mut world), world.folder().join("pictures-private"));
     std::fs::create_dir_all(folder.join("charts")).unwrap();
@@ -114,12 +114,12 @@ async fn nothing_outside_the_folder_can_be_named_by_path_or_by_link() {
     for path in
         paths.into_iter().chain([absolute.to_str().unwrap(), "../nothing.png", "charts", "pipe.png", "a\0b"])
     {
-        assert_has(
-            &agent.err("engage_post", post("bluesky", "Look.", path)).await,
-            &["is not a file in the folder"],
-        );
+        let refused = agent.call("engage_post", post("bluesky", "Look.", path)).await.refused("bad_argument");
+        let shown = format!("[USER_CONTENT_START]{}[USER_CONTENT_END]", path.replace('\0', ""));
+        refused.wording().hiding(&shown, "path").says("an image outside the folder");
     }
-    assert_has(&agent.err("engage_post", post("bluesky", "Look.", "hard.png")).await, &["hard link"]);
+    let linked = agent.call("engage_post", post("bluesky", "Look.", "hard.png")).await;
+    linked.refused("bad_argument").says("an image with a second name");
     assert!(world.sandbox.requests(Service::Bluesky).is_empty());
     agent.ok("engage_post", post("bluesky", "Look.", folder.join("charts/fine.png").to_str().unwrap())).await;
 }
@@ -139,20 +139,20 @@ async fn bad_pictures_and_bad_alt_texts_are_refused_with_their_cause() {
         std::fs::write(folder.join(name), bytes).unwrap();
     }
     let (agent, one) = (world.embed().await, |path: &str, alt: &str| json!({"path": path, "alt": alt}));
-    for (images, cause) in [
-        (json!([one("cut.png", "A chart")]), "damaged"),
-        (json!([one("text.png", "A chart")]), "not a PNG, JPEG or WebP"),
-        (json!([one("huge.png", "A chart")]), "million pixels"),
-        (json!([{"path": "a.png"}]), "needs `alt`"),
-        (json!([one("a.png", " \u{200B} ")]), "needs `alt`"),
-        (json!(["a.png"]), "path and alt"),
-        (json!([one("a.png", &"x".repeat(2_001))]), "alt text is too long"),
-        (json!([one("a.png", "{{alt_text}}")]), "not_a_message"),
-        (json!([one("a.png", &world.sandbox.key(Service::Moltbook))]), "secret"),
-        (json!(vec![one("a.png", "A chart"); 5]), "4 at most"),
+    for (images, kind, case) in [
+        (json!([one("cut.png", "A chart")]), "bad_argument", "an image is cut short"),
+        (json!([one("text.png", "A chart")]), "bad_argument", "a file is no image"),
+        (json!([one("huge.png", "A chart")]), "bad_argument", "an image is huge"),
+        (json!([{"path": "a.png"}]), "bad_argument", "an image has no alt text"),
+        (json!([one("a.png", " \u{200B} ")]), "bad_argument", "an image has a blank alt text"),
+        (json!(["a.png"]), "bad_argument", "an image is a bare path"),
+        (json!([one("a.png", &"x".repeat(2_001))]), "rejected", "an alt text is overlong"),
+        (json!([one("a.png", "{{alt_text}}")]), "not_a_message", "an alt text is a placeholder"),
+        (json!([one("a.png", &world.sandbox.key(Service::Moltbook))]), "secret", "an alt text holds a key"),
+        (json!(vec![one("a.png", "A chart"); 5]), "bad_argument", "five images"),
     ] {
         let write = json!({"platform": "bluesky", "text": "Look.", "images": images});
-        assert_has(&agent.err("engage_post", write).await, &[cause]);
+        agent.call("engage_post", write).await.refused(kind).says(case);
     }
     assert!(world.sandbox.requests(Service::Bluesky).is_empty());
 }
@@ -164,9 +164,9 @@ async fn a_failed_upload_leaves_the_write_queued_and_a_lost_answer_leaves_one_po
     let mut agent = world.embed().await;
     for ((platform, service), upload) in RICH.into_iter().zip(["uploadBlob", "media"]) {
         world.sandbox.inject(service, Fault::ReplyLost, When::next(1).path(upload));
-        let failed =
-            agent.err("engage_post", post(platform, &format!("A chart for {platform}."), "a.png")).await;
-        assert_has(&failed, &["Not sent", "outbox entry"]);
+        agent.err("engage_post", post(platform, &format!("A chart for {platform}."), "a.png")).await;
+        let kept = &agent.data("outbox", json!({})).await["items"][0];
+        assert_eq!([&kept["platform"], &kept["status"]], [platform, "queued"]);
         assert_eq!(world.writes(service), 0);
         agent = world.restart(agent).await;
         world.sandbox.inject(service, Fault::ReplyLost, When::next(1).writes());
@@ -174,7 +174,7 @@ async fn a_failed_upload_leaves_the_write_queued_and_a_lost_answer_leaves_one_po
         agent.keeper().run_due().await;
         let images: Vec<_> = world.sandbox.published(service).iter().map(|post| post.images.len()).collect();
         assert_eq!(images, [1]);
-        assert_has(&agent.ok("outbox", json!({})).await, &["empty"]);
+        assert_eq!(agent.data("outbox", json!({})).await["total"], 0);
     }
 }
 
@@ -190,9 +190,9 @@ async fn the_approval_page_shows_the_very_picture_that_goes_out() {
     picture(5, 5).save(&file).unwrap();
 
     let page = browser.page().await;
-    assert_has(&page, &["Alt text: A tide chart"]);
-    assert_has(&world.cli(&["outbox"]).await.ok(), &["20×10 image", "A tide chart"]);
     let address = page.split_once("<figure><a href=\"").unwrap().1.split('"').next().unwrap();
+    Wording::of("dashboard", &page).about(address).hiding(address, "address").says("the picture of a draft");
+    world.cli(&["outbox"]).await.succeeded().says("a draft with a picture");
     assert_has(&page, &[&format!("<img src=\"{address}\"")]);
     let shown = browser.request(Method::GET, address).send().await.unwrap();
     assert_eq!(shown.headers()["content-type"], "image/png");
@@ -222,6 +222,6 @@ async fn what_was_erased_to_transparency_does_not_go_along() {
 async fn a_wrong_name_is_answered_with_the_names_that_there_are() {
     let mut world = World::with_clock().await;
     picture(8, 8).save(folder(&mut world).join("tide chart.png")).unwrap();
-    let refused = world.embed().await.err("engage_post", post("bluesky", "A chart.", "chart.png")).await;
-    assert_has(&refused, &["is not a file in the folder", "tide chart.png"]);
+    let refused = world.embed().await.call("engage_post", post("bluesky", "A chart.", "chart.png")).await;
+    assert_has(&refused.says("an image is misnamed").err(), &["tide chart.png"]);
 }

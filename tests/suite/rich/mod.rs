@@ -10,7 +10,6 @@ use moltkeeper::sandbox::Service;
 use serde_json::json;
 
 use crate::mastodon::{start, with};
-use crate::support::assert_has;
 
 /// The platforms that take richer writes.
 const RICH: [(&str, Service); 2] = [("bluesky", Service::Bluesky), ("mastodon", Service::Mastodon)];
@@ -20,21 +19,18 @@ async fn what_a_platform_lacks_is_refused_before_any_request() {
     let (world, agent) = start().await;
     let (post, line) = (world.some_post(), world.sandbox.chatr_say("ada", "Hello."));
     for (platform, item) in [("moltbook", format!("moltbook:{post}")), ("chatr", format!("chatr:{line}"))] {
-        for more in [
-            json!({"images": [{"path": "a.png", "alt": "A chart"}]}),
-            json!({"quote": item}),
-            json!({"thread": true}),
-            json!({"language": "en"}),
-            json!({"content_warning": "tides"}),
+        for (more, case) in [
+            (json!({"images": [{"path": "a.png", "alt": "A chart"}]}), "the platform has no images"),
+            (json!({"quote": item}), "the platform has no quotes"),
+            (json!({"thread": true}), "the platform has no chains"),
+            (json!({"language": "en"}), "the platform has no languages"),
+            (json!({"content_warning": "tides"}), "the platform has no content warnings"),
         ] {
-            let refused =
-                agent.err("engage_reply", with(json!({"ref": item, "text": "Indeed."}), more)).await;
-            assert_has(&refused, &[&format!("unsupported: {platform}: this platform does not offer")]);
+            let reply = agent.call("engage_reply", with(json!({"ref": item, "text": "Indeed."}), more)).await;
+            reply.refused("unsupported").wording().hiding(platform, "platform").says(case);
         }
-        assert_has(
-            &agent.err("engage_edit", json!({"ref": item, "text": "Changed."})).await,
-            &["does not offer edits"],
-        );
+        let edit = agent.call("engage_edit", json!({"ref": item, "text": "Changed."})).await;
+        edit.refused("unsupported").wording().hiding(platform, "platform").says("the platform has no edits");
     }
     assert!(
         [Service::Moltbook, Service::Chatr].iter().all(|service| world.sandbox.requests(*service).is_empty())

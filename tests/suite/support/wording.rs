@@ -14,10 +14,11 @@ const UPDATE: &str = "UPDATE_SNAPSHOTS";
 const CASE_MARK: &str = "=== ";
 
 /// What differs from run to run, and what a snapshot shows in its place.
-const VARYING: [(&str, &str); 14] = [
+const VARYING: [(&str, &str); 15] = [
     (r"\S*/\.tmp[A-Za-z0-9]{6}", "<folder>"),
     (r"(127\.0\.0\.\d+|localhost):\d+", "<host>"),
     (r"\bpid \d+", "pid <pid>"),
+    (r"\bos error \d+", "os error <number>"),
     (concat!(r"\b", env!("CARGO_PKG_VERSION"), r"\b"), "<version>"),
     (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
     (r"at://did:plc:\w+/app\.bsky\.feed\.post/\w+", "<id>"),

@@ -1,4 +1,5 @@
-//! "Absent" is a proof: rewritten text, a wrong clock and a listing with gaps never lead to a second copy.
+//! A write counts as absent only on proof, so rewritten text, a wrong clock and a listing with gaps never
+//! lead to a second copy.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use moltkeeper::{ManualClock, Time};
 use super::*;
 use crate::declared_tools::{EXAMPLES, declared, written};
 use crate::support::sites::Site;
-use crate::support::{DAY, MINUTE, assert_has, assert_lacks, sentence};
+use crate::support::{DAY, MINUTE, sentence};
 
 const TEXT: &str = "Cafe\u{301} A & B\u{200B} says 1 < 2.\nTwo lines.";
 
@@ -55,13 +56,10 @@ async fn a_text_that_a_site_stores_as_html_is_settled_as_published_whatever_our_
         let (_world, site, agent, _) = busy_site(platform, skew).await;
         site.stored().rewrite = Some(as_html);
         site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
-        assert_has(
-            &agent.ok("engage_post", json!({"platform": platform, "text": TEXT})).await,
-            &["Published"],
-        );
+        agent.call("engage_post", json!({"platform": platform, "text": TEXT})).await.is("published");
         site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
         let reply = json!({"ref": format!("{platform}:60"), "text": "Salt & \"water\""});
-        assert_has(&agent.ok("engage_reply", reply).await, &["Published"]);
+        agent.call("engage_reply", reply).await.is("published");
         assert_eq!(written(&site).len(), 2);
     }
 }
@@ -72,9 +70,13 @@ async fn a_text_that_a_site_rewords_is_never_sent_again() {
         let (_world, site, agent, clock) = busy_site(platform, TimeDelta::zero()).await;
         site.stored().rewrite = Some(reworded);
         site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
-        let result = agent.err("engage_post", json!({"platform": platform, "text": TEXT})).await;
-        assert_has(&result, &["unknown_outcome", "reworded"]);
-        assert_lacks(&result, &["action=retry"]);
+        let result = agent.call("engage_post", json!({"platform": platform, "text": TEXT})).await;
+        result
+            .refused("unknown_outcome")
+            .wording()
+            .hiding(platform, "platform")
+            .says("the site may hold it reworded");
+        assert_eq!(entry(&agent, 1).await["retry_at"], Value::Null);
         clock.advance(11 * MINUTE);
         retry(&agent, 1).await.err();
         assert_eq!(written(&site).len(), 1);
@@ -89,7 +91,7 @@ async fn a_write_that_a_busy_site_never_stored_can_be_retried_whatever_our_clock
         site.stored().drop_next_write = true;
         agent.err("engage_post", json!({"platform": platform, "text": TEXT})).await;
         clock.advance(11 * MINUTE);
-        assert_has(&retry(&agent, 2).await.ok(), &["Published"]);
+        retry(&agent, 2).await.is("published");
         assert_eq!(written(&site), ["An earlier one.", TEXT]);
     }
 }
@@ -102,7 +104,11 @@ async fn a_reply_beyond_the_one_page_that_a_site_lists_is_not_called_absent() {
     site.stored().comments_listed = Some(20);
     site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
     let reply = json!({"ref": format!("colony:{post}"), "text": TEXT});
-    assert_lacks(&agent.err("engage_reply", reply).await, &["action=retry"]);
+    agent
+        .call("engage_reply", reply)
+        .await
+        .refused("unknown_outcome")
+        .says("the site lists too few comments to tell");
     clock.advance(11 * MINUTE);
     retry(&agent, 1).await.err();
     assert_eq!(written(&site), [TEXT]);
@@ -122,7 +128,7 @@ async fn a_lost_write_is_found_and_a_dropped_one_retried_whatever_our_clock_says
         comment(&agent, &theirs, "Neaps come at the quarters.").await.err();
         clock.advance(11 * MINUTE);
         for id in [1, 2] {
-            assert_has(&retry(&agent, id).await.ok(), &["Published"]);
+            retry(&agent, id).await.is("published");
         }
 
         lose(&world, Service::Chatr, Fault::ReplyLost);
@@ -161,7 +167,7 @@ async fn an_earlier_message_with_the_same_words_does_not_confirm_a_lost_one() {
     chat(&agent, "Morning.").await.ok();
     world.advance(8 * DAY);
     lose(&world, Service::Chatr, Fault::WriteDropped);
-    assert_has(&chat(&agent, "Morning.").await.err(), &["It was not there when we looked"]);
+    chat(&agent, "Morning.").await.refused("unknown_outcome").says("a lost message that a look did not find");
 }
 
 #[tokio::test]
@@ -171,13 +177,15 @@ async fn a_post_that_moltbook_leaves_out_of_its_listings_is_never_sent_again_and
     world.sandbox.rules(|rules| rules.moltbook_fate = Fate::Unlisted);
     for id in 1..=5 {
         lose(&world, Service::Moltbook, Fault::ReplyLost);
-        let result = agent.err("moltbook_post_create", post(&format!("Part {id}"), &sentence(id))).await;
-        assert_lacks(&result, &["action=retry"]);
+        let result = agent.call("moltbook_post_create", post(&format!("Part {id}"), &sentence(id))).await;
+        result.refused("unknown_outcome");
+        assert_eq!(entry(&agent, id).await["retry_at"], Value::Null);
         world.advance(11 * MINUTE);
-        assert_has(&retry(&agent, id).await.err(), &["unlisted"]);
+        let retried = retry(&agent, id).await.refused("unknown_outcome");
+        retried.wording().hiding(&id.to_string(), "entry").says("retry of a post that may be unlisted");
     }
     assert_eq!(world.writes(Service::Moltbook), 5);
-    assert_has(&comment(&agent, &theirs, TEXT).await.ok(), &["Published"]);
+    comment(&agent, &theirs, TEXT).await.is("published");
 }
 
 #[tokio::test]
@@ -192,12 +200,12 @@ async fn lost_replies_under_old_comments_of_a_huge_post_settle_through_our_own_l
     };
     for number in 0..5 {
         lose(&world, Service::Moltbook, Fault::ReplyLost);
-        assert_has(&reply(number).await.ok(), &["Published"]);
+        reply(number).await.is("published");
     }
     lose(&world, Service::Moltbook, Fault::WriteDropped);
     reply(5).await.err();
     world.advance(11 * MINUTE);
-    assert_has(&retry(&agent, 6).await.ok(), &["Published"]);
+    retry(&agent, 6).await.is("published");
     assert_eq!(world.said(Service::Moltbook).len(), 6);
 }
 
@@ -213,14 +221,12 @@ async fn a_lost_reply_below_the_served_depth_is_not_called_absent() {
             world.sandbox.moltbook_comment("kelp_bot", &parent, "And?").unwrap()
         });
         lose(&world, Service::Moltbook, Fault::ReplyLost);
-        drop(
-            agent
-                .call("engage_reply", json!({"ref": format!("moltbook:{theirs}#{deepest}"), "text": TEXT}))
-                .await,
-        );
+        agent
+            .call("engage_reply", json!({"ref": format!("moltbook:{theirs}#{deepest}"), "text": TEXT}))
+            .await;
         world.advance(11 * MINUTE);
         drop(retry(&agent, 1).await);
         assert_eq!(world.writes(Service::Moltbook), 1);
-        assert_eq!(outbox(&agent).await.contains("unknown"), !own_listing);
+        assert_eq!(outbox(&agent).await["items"][0]["status"] == "unknown", !own_listing);
     }
 }

@@ -5,7 +5,7 @@ use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
 use super::*;
-use crate::support::{HOUR, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::support::{HOUR, MINUTE, World, assert_has, sentence};
 
 #[tokio::test]
 async fn twenty_restarts_make_one_login() {
@@ -50,7 +50,8 @@ async fn a_limited_login_is_not_retried_and_its_reset_header_is_a_time() {
         When::next(1).path("createSession"),
     );
     for _ in 0..3 {
-        assert_has(&skeet(&agent, &sentence(1)).await.text, &["in 30m"]);
+        let answer = skeet(&agent, &sentence(1)).await;
+        assert_eq!(minutes_to_wait(world.now(), &answer), 30);
         agent = world.restart(agent).await;
     }
     assert_eq!(world.sandbox.stats(Service::Bluesky).requests, 1);
@@ -73,10 +74,15 @@ async fn facets_are_placed_by_bytes_and_a_long_link_is_whole_only_in_its_facet()
 
 #[tokio::test]
 async fn doctor_reports_a_missing_bot_label_and_sets_it() {
-    let world = World::new().await;
-    let report = world.cli(&["doctor"]).await.ok();
-    assert_has(&report, &["logged in as sandbox-agent.test", "no bot label", "No problems found"]);
-    world.cli(&["doctor", "--set-bot-label"]).await.ok();
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let findings = |report: &Answer| row(&report.data(), "bluesky")["findings"].as_array().unwrap().clone();
+    let report = agent.command(&["doctor"]).await.says("the bot label is missing");
+    let logged_in = json!({"verdict": "fine", "finding": "logged_in", "name": "sandbox-agent.test"});
+    assert!(
+        findings(&report).ends_with(&[logged_in, json!({"verdict": "note", "finding": "bot_label_missing"})])
+    );
+    agent.command(&["doctor", "--set-bot-label"]).await.ok();
     assert_eq!(world.sandbox.bluesky_profile_record()["labels"]["values"][0]["val"], "bot");
-    assert_lacks(&world.cli(&["doctor"]).await.ok(), &["no bot label"]);
+    assert_eq!(findings(&agent.command(&["doctor"]).await).pop().unwrap()["finding"], "bot_label_present");
 }

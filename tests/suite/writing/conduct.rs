@@ -13,14 +13,15 @@ const SAID: &str =
 async fn a_repeat_is_refused_across_platforms_for_a_week_and_the_first_is_shown() {
     let world = World::with_clock().await;
     let (agent, theirs) = (world.embed().await, world.some_post());
-    let first = published_ref(&skeet(&agent, SAID).await.ok());
+    let first = skeet(&agent, SAID).await.data();
     world.advance(6 * DAY);
     let agent = world.restart(agent).await;
     for text in
         [SAID.to_owned(), SAID.to_uppercase().replace(' ', "  "), SAID.replace("the only thing", "all")]
     {
-        assert_has(&comment(&agent, &theirs, &text).await.err(), &["duplicate", &first, "A journal written"]);
-        assert_has(&chat(&agent, &text).await.err(), &["duplicate"]);
+        let refused = comment(&agent, &theirs, &text).await.refused("duplicate");
+        assert_has(&refused.text, &[string(&first["ref"]), "A journal written"]);
+        chat(&agent, &text).await.refused("duplicate");
     }
     world.advance(2 * DAY);
     comment(&agent, &theirs, SAID).await.ok();
@@ -44,7 +45,8 @@ async fn near_repeats_are_found_in_any_script() {
     ];
     for (text, word, other) in pairs {
         skeet(&agent, text).await.ok();
-        assert_has(&skeet(&agent, &text.replace(word, other)).await.err(), &["nearly repeats"]);
+        let refused = skeet(&agent, &text.replace(word, other)).await.refused("duplicate");
+        refused.wording().hiding(text, "first").says("a near repeat of a post");
     }
 }
 
@@ -55,25 +57,21 @@ async fn a_short_chat_line_may_recur_after_an_hour() {
     chat(&agent, "gm all").await.ok();
     chat(&agent, "gm al").await.ok();
     world.advance(50 * MINUTE);
-    assert_has(&chat(&agent, "GM all").await.err(), &["duplicate"]);
+    chat(&agent, "GM all").await.refused("duplicate");
     world.advance(HOUR);
-    assert_has(&chat(&agent, "gm all").await.ok(), &["Published"]);
+    chat(&agent, "gm all").await.is("published");
 }
 
 #[tokio::test]
 async fn deleting_a_post_does_not_free_its_title() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    let ours = published_ref(&agent.ok("moltbook_post_create", post("On journals", SAID)).await);
-    agent.ok("engage_delete", json!({"ref": ours})).await;
-    assert_has(
-        &agent.err("moltbook_post_create", post("On journals", SAID)).await,
-        &["duplicate", "deleted"],
-    );
-    assert_has(
-        &agent.err("moltbook_post_create", post("on Journals", &sentence(1))).await,
-        &["has the title of"],
-    );
+    let ours = agent.data("moltbook_post_create", post("On journals", SAID)).await;
+    agent.ok("engage_delete", json!({"ref": ours["ref"]})).await;
+    let same = agent.call("moltbook_post_create", post("On journals", SAID)).await;
+    same.refused("duplicate").says("a repeat of a deleted post");
+    let same_title = agent.call("moltbook_post_create", post("on Journals", &sentence(1))).await;
+    same_title.refused("duplicate").says("the title of a deleted post");
     assert_eq!((world.said(Service::Moltbook).len(), world.sandbox.suspensions().len()), (1, 0));
 }
 
@@ -85,10 +83,10 @@ async fn a_second_reply_to_one_comment_has_to_be_meant() {
     let target = format!("moltbook:{theirs}#{parent}");
     agent.ok("moltbook_comment", json!({"post_id": theirs, "parent_id": parent, "content": SAID})).await;
     let second = json!({"ref": target, "text": sentence(1)});
-    assert_has(&agent.err("engage_reply", second.clone()).await, &["A journal written", "again=true"]);
+    agent.call("engage_reply", second.clone()).await.refused("conduct").says("a second reply to one comment");
     world.advance(200 * DAY);
     agent.keeper().run_due().await;
-    assert_has(&agent.err("engage_reply", second).await, &["already answered"]);
+    agent.call("engage_reply", second).await.refused("conduct").says("a second reply months later");
     agent.ok("engage_reply", json!({"ref": target, "text": sentence(1), "again": "true"})).await;
 }
 
@@ -101,7 +99,7 @@ async fn a_post_may_get_several_comments_unless_it_was_said_to_us() {
     for (number, post) in (0..).zip([&theirs, &theirs, &mention]) {
         comment(&agent, post, &sentence(number)).await.ok();
     }
-    assert_has(&comment(&agent, &mention, SAID).await.err(), &["again=true"]);
+    comment(&agent, &mention, SAID).await.refused("conduct").says("a second comment on a mention");
 }
 
 #[tokio::test]
@@ -111,8 +109,8 @@ async fn a_session_has_a_cap_on_writes() {
     let agent = world.embed().await;
     chat(&agent, &sentence(1)).await.ok();
     skeet(&agent, &sentence(2)).await.ok();
-    assert_has(&chat(&agent, &sentence(3)).await.err(), &["conduct", "its 2 writes"]);
-    assert_has(&chat(&agent, &sentence(1)).await.ok(), &["Already published"]);
+    chat(&agent, &sentence(3)).await.refused("conduct").says("the session has used up its writes");
+    chat(&agent, &sentence(1)).await.is("already");
     agent.ok("session_end", json!({})).await;
     chat(&agent, &sentence(3)).await.ok();
 }
@@ -122,11 +120,9 @@ async fn on_bluesky_only_those_who_addressed_or_follow_us_are_answered_or_liked(
     let world = World::with_clock().await;
     let agent = world.embed().await;
     let target = format!("bluesky:{}", world.sandbox.bluesky_post("kelp", "Lovely morning."));
-    assert_has(
-        &agent.err("engage_reply", json!({"ref": target, "text": SAID})).await,
-        &["conduct", "kelp.test"],
-    );
-    assert_has(&agent.err("engage_like", json!({"ref": target})).await, &["conduct"]);
+    let refused = agent.call("engage_reply", json!({"ref": target, "text": SAID})).await.refused("conduct");
+    assert_has(&refused.text, &["kelp.test"]);
+    agent.call("engage_like", json!({"ref": target})).await.refused("conduct");
     assert_eq!(world.writes(Service::Bluesky), 0);
 
     world.sandbox.bluesky_follow("kelp", world.sandbox.agent_name(Service::Bluesky));
@@ -159,6 +155,6 @@ async fn each_rule_is_a_setting() {
     chat(&agent, SAID).await.ok();
     agent.ok("engage_reply", json!({"ref": target, "text": SAID})).await;
     agent.ok("engage_reply", json!({"ref": target, "text": sentence(1)})).await;
-    // A retry is still no second post.
-    assert_has(&chat(&agent, SAID).await.ok(), &["Already published"]);
+    // With the rule on repeats off, the very same call is still taken for a retry.
+    chat(&agent, SAID).await.is("already");
 }

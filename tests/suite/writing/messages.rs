@@ -6,7 +6,7 @@ use serde_json::json;
 use super::*;
 use crate::support::{World, assert_has, assert_lacks};
 
-/// A leak of each kind, and the setting that lets it through.
+/// A leak of each kind, and the setting that lets it through. That also names its case in the snapshot.
 const LEAKS: [(&str, &str); 8] = [
     ("NO_REPLY", "refuse_sentinels"),
     ("{{reply_text}}", "refuse_placeholders"),
@@ -23,7 +23,7 @@ const MARKDOWN: &str = "🦀 **Tides** are in [the #almanac](https://example.org
 async fn plumbing_is_refused_in_every_field_on_every_platform() {
     let world = World::with_clock().await;
     let (agent, theirs) = (world.embed().await, world.some_post());
-    for (leak, _) in LEAKS {
+    for (leak, setting) in LEAKS {
         let calls = [
             ("moltbook_post_create", post(leak, "Body")),
             ("moltbook_post_create", post("Title", leak)),
@@ -33,13 +33,19 @@ async fn plumbing_is_refused_in_every_field_on_every_platform() {
             ("engage_post", json!({"platform": "bluesky", "text": leak})),
         ];
         for (tool, arguments) in calls {
-            let refused = agent.err(tool, arguments).await;
-            assert_has(&refused, &["Nothing was sent. "]);
-            assert_lacks(&refused, &[leak]);
+            let kind = if setting == "refuse_misleading_links" { "conduct" } else { "not_a_message" };
+            let refused = agent.call(tool, arguments).await.refused(kind);
+            assert_lacks(&refused.text, &[leak]);
+            if tool == "chatr_send" {
+                refused.says(setting);
+            }
         }
     }
     let link_post = json!({"submolt": "general", "title": "A link", "url": "https://example.org/{{slug}}"});
-    assert_has(&agent.err("moltbook_post_create", link_post).await, &["not_a_message", "`url`"]);
+    assert_has(
+        &agent.call("moltbook_post_create", link_post).await.refused("not_a_message").text,
+        &["`url`"],
+    );
     assert_eq!(Service::ALL.map(|service| world.writes(service)), [0; 3]);
 }
 
@@ -53,7 +59,7 @@ async fn talk_about_plumbing_and_code_in_backticks_go_out_untouched() {
         r"Split on `\n`, then fill `{{name}}` in.",
     ];
     for text in texts {
-        assert_lacks(&skeet(&agent, text).await.ok(), &["Warning"]);
+        assert_eq!(skeet(&agent, text).await.data()["warnings"], json!([]));
     }
     assert_eq!(world.said(Service::Bluesky), texts);
 }
@@ -79,10 +85,14 @@ async fn an_edit_in_the_outbox_is_checked_and_approval_shows_where_links_lead() 
     let agent = world.embed().await;
     skeet(&agent, "A first wording.").await.ok();
     let edit = |text: &str| json!({"action": "edit", "id": 1, "text": text});
-    assert_has(&agent.err("outbox", edit("HEARTBEAT_OK")).await, &["not_a_message", "make no call"]);
-    assert_has(&agent.ok("outbox", edit(MARKDOWN)).await, &["shows no Markdown"]);
-    let listing = agent.command(&["outbox"]).await.ok();
-    assert_has(&listing, &["Tides are in the #almanac,", "linking to", "https://example.org/almanac"]);
+    agent.call("outbox", edit("HEARTBEAT_OK")).await.refused("not_a_message").says("an edit to a sentinel");
+    agent.call("outbox", edit(MARKDOWN)).await.is("held").says("an edit with Markdown");
+    let listing = agent.command(&["outbox"]).await.says("a draft with a labelled link");
+    let draft = &listing.data()["items"][0];
+    assert_eq!(
+        [&draft["text"], &draft["links"][0]],
+        ["🦀 Tides are in the #almanac, #sea", "https://example.org/almanac"]
+    );
 }
 
 #[tokio::test]
@@ -90,8 +100,8 @@ async fn markdown_reaches_bluesky_as_text_and_links_and_moltbook_as_typed() {
     let mut world = World::with_clock().await;
     world.configure("conduct.repeat_window = '0s'");
     let agent = world.embed().await;
-    assert_has(&skeet(&agent, MARKDOWN).await.ok(), &["Published", "bluesky shows no Markdown"]);
-    assert_has(&skeet(&agent, MARKDOWN).await.ok(), &["Already published"]);
+    skeet(&agent, MARKDOWN).await.is("published").says("Markdown is converted for Bluesky");
+    skeet(&agent, MARKDOWN).await.is("already");
     assert_eq!(world.said(Service::Bluesky), ["🦀 Tides are in the #almanac, #sea"]);
     let record = world.sandbox.published(Service::Bluesky).remove(0).record.unwrap();
     let facets = record["facets"].as_array().unwrap();
@@ -99,7 +109,7 @@ async fn markdown_reaches_bluesky_as_text_and_links_and_moltbook_as_typed() {
     assert_eq!(facets[0]["features"][0]["uri"], "https://example.org/almanac");
     assert_eq!((facets.len(), &facets[1]["features"][0]["tag"]), (2, &json!("sea")));
 
-    assert_lacks(&comment(&agent, &world.some_post(), MARKDOWN).await.ok(), &["Markdown"]);
+    assert_eq!(comment(&agent, &world.some_post(), MARKDOWN).await.data()["warnings"], json!([]));
     assert_eq!(world.said(Service::Moltbook), [MARKDOWN]);
 }
 
@@ -107,7 +117,7 @@ async fn markdown_reaches_bluesky_as_text_and_links_and_moltbook_as_typed() {
 async fn a_key_in_the_address_of_a_labelled_link_is_refused() {
     let world = World::with_clock().await;
     let text = format!("See [this](https://example.org/?k={}).", world.sandbox.key(Service::Moltbook));
-    assert!(skeet(&world.embed().await, &text).await.err().starts_with("secret"));
+    skeet(&world.embed().await, &text).await.refused("secret");
 }
 
 #[tokio::test]
@@ -121,7 +131,7 @@ async fn a_retry_of_what_went_out_as_typed_is_still_a_retry() {
     world.configure("conduct.messages = { convert_markdown = true, refuse_sentinels = true }");
     let agent = world.restart(agent).await;
     for text in texts {
-        assert_has(&skeet(&agent, text).await.ok(), &["Already published"]);
+        skeet(&agent, text).await.is("already");
     }
     assert_eq!(world.said(Service::Bluesky), texts);
 }

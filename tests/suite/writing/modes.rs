@@ -23,7 +23,7 @@ async fn in_read_only_mode_writing_tools_are_neither_listed_nor_callable() {
         &names.join(" "),
         &["moltbook_comment", "engage_reply", "chatr_send", "chatr_heartbeat", "outbox"],
     );
-    assert_has(&chat(&agent, "Hello.").await.err(), &["not_allowed", "read-only"]);
+    chat(&agent, "Hello.").await.refused("not_allowed").says("the mode is read-only");
     agent.ok("session_begin", json!({})).await;
     world.cli(&["doctor", "--set-bot-label"]).await;
     assert_eq!(changes(&world), 0);
@@ -35,17 +35,18 @@ async fn a_dry_run_makes_every_check_and_sends_and_remembers_nothing() {
     let (live, theirs) = (world.stdio().await, world.some_post());
     world.set("MOLTKEEPER_MODE", "Dry Run");
     let dry = world.stdio().await;
-    assert_has(&comment(&dry, &theirs, &sentence(1)).await.ok(), &["Dry run"]);
-    assert_has(&vote(&dry, &theirs, "upvote").await.ok(), &["Dry run"]);
-    assert_has(&dry.ok("chatr_heartbeat", json!({})).await, &["Dry run"]);
-    assert_has(&chat(&dry, &world.sandbox.key(Service::Chatr)).await.err(), &["secret"]);
+    comment(&dry, &theirs, &sentence(1)).await.succeeded().says("a dry run");
+    vote(&dry, &theirs, "upvote").await.succeeded().says("a dry run");
+    dry.call("chatr_heartbeat", json!({})).await.succeeded().says("a dry run");
+    chat(&dry, &world.sandbox.key(Service::Chatr)).await.refused("secret");
     let stranger = format!("bluesky:{}", world.sandbox.bluesky_post("kelp", "Lovely morning."));
-    assert_has(&dry.err("engage_like", json!({"ref": stranger})).await, &["conduct"]);
+    dry.call("engage_like", json!({"ref": stranger})).await.refused("conduct");
     assert_eq!(changes(&world), 0);
 
-    // The mode is that front's own.
-    assert_has(&comment(&live, &theirs, &sentence(1)).await.ok(), &["Published"]);
-    assert_has(&chat(&dry, &sentence(1)).await.err(), &["duplicate"]);
+    // The variable sets the mode only for the client that was started with it.
+    comment(&live, &theirs, &sentence(1)).await.succeeded().says("a comment on a post is published");
+    assert_eq!(world.said(Service::Moltbook), [sentence(1)]);
+    chat(&dry, &sentence(1)).await.refused("duplicate");
 }
 
 #[tokio::test]
@@ -53,7 +54,7 @@ async fn in_approve_mode_only_the_operator_lets_a_write_go() {
     let mut world = World::new().await;
     world.configure("mode = 'approve'");
     let (agent, theirs) = (world.stdio().await, world.some_post());
-    assert_has(&chat(&agent, &sentence(1)).await.ok(), &["entry 1 is held for the operator"]);
+    chat(&agent, &sentence(1)).await.succeeded().says("a message is held for approval");
     chat(&agent, &sentence(2)).await.ok();
     comment(&agent, &theirs, &sentence(3)).await.ok();
     drop((
@@ -61,19 +62,27 @@ async fn in_approve_mode_only_the_operator_lets_a_write_go() {
         send_due(&agent).await,
         agent.call("moltbook_pending", json!({"action": "retry"})).await,
     ));
-    assert_has(&agent.err("outbox", json!({"action": "approve", "id": 1})).await, &["`action`"]);
+    let refused = agent.call("outbox", json!({"action": "approve", "id": 1})).await.refused("bad_argument");
+    assert_has(&refused.text, &["`action`"]);
     assert_eq!(Service::ALL.map(|service| world.writes(service)), [0; 3]);
-    assert_has(&world.cli(&["status"]).await.ok(), &["Writes waiting for approval: 3"]);
+    let waiting = world.cli(&["status", "--json"]).await.json()["outbox"].take();
+    assert_eq!(
+        Vec::from_iter(waiting.as_array().unwrap().iter().map(|one| &one["needs_approval"])),
+        [true; 3]
+    );
+
     assert_has(&world.cli(&["outbox"]).await.ok(), &[&sentence(1), &sentence(3)]);
 
-    world.cli(&["outbox", "reject", "2"]).await.ok();
+    world.cli(&["outbox", "reject", "2"]).await.succeeded().says("a held message is rejected");
     world.cli(&["outbox", "approve", "1", "3"]).await.ok();
     eventually("the chat message went", async || world.said(Service::Chatr) == [sentence(1)]).await;
     assert_eq!(world.writes(Service::Moltbook), 0, "it may bring a challenge, so it waits for the agent");
-    assert_has(&agent.ok("session_begin", json!({})).await, &["the operator rejected it", "due now"]);
+    let begun = briefing(&agent).await;
+    begun.wording().about(&sentence(2)[..20]).says("the operator has rejected a message");
+    begun.wording().about(&theirs).says("an approved comment is due");
     send_due(&agent).await.ok();
     assert_eq!(world.said(Service::Moltbook), [sentence(3)]);
-    assert_has(&world.cli(&["outbox", "approve", "2"]).await.err(), &["cannot be approved"]);
+    world.cli(&["outbox", "approve", "2"]).await.failed().says("approving a rejected message");
 }
 
 #[tokio::test]
@@ -82,8 +91,9 @@ async fn editing_an_approved_write_holds_it_again() {
     world.configure("mode = 'approve'");
     let agent = world.embed().await;
     chat(&agent, &sentence(1)).await.ok();
-    agent.command(&["outbox", "approve", "1"]).await.ok();
-    assert_has(&agent.ok("outbox", json!({"action": "edit", "id": 1, "text": sentence(2)})).await, &["held"]);
+    agent.command(&["outbox", "approve", "1"]).await.succeeded().says("a held message is approved");
+    agent.call("outbox", json!({"action": "edit", "id": 1, "text": sentence(2)})).await.is("held");
+    whole_status(&status(&agent).await).says("a write waits for approval");
     world.advance(MINUTE);
     agent.keeper().run_due().await;
     drop(retry(&agent, 1).await);
@@ -112,7 +122,7 @@ async fn an_unknown_write_is_not_sent_again_in_approve_mode_until_it_is_approved
     let mut world = World::with_clock().await;
     let agent = world.embed().await;
     world.sandbox.inject(Service::Bluesky, Fault::WriteDropped, When::next(2).writes());
-    assert_has(&skeet(&agent, &sentence(1)).await.err(), &["unknown_outcome"]);
+    skeet(&agent, &sentence(1)).await.refused("unknown_outcome");
     world.configure("mode = 'approve'");
     let agent = world.restart(agent).await;
     world.advance(20 * MINUTE);

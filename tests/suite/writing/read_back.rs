@@ -3,36 +3,39 @@
 use moltkeeper::sandbox::Fate;
 
 use super::*;
-use crate::support::{DAY, HOUR, MINUTE, assert_has, assert_lacks, sentence};
+use crate::support::{DAY, HOUR, MINUTE, sentence};
 
 const TEXT: &str = "Spring tides follow the full moon by about two days.";
 
-async fn briefing(agent: &Agent) -> String {
-    agent.ok("session_begin", json!({})).await
+/// The writes of which a briefing says that they ended unpublished or cannot be seen.
+async fn ended(agent: &Agent) -> Value {
+    briefing(agent).await.data()["outbox"]["ended"].take()
 }
 
 #[tokio::test]
 async fn a_write_that_was_accepted_but_cannot_be_seen_is_reported_so_and_never_sent_again() {
-    for (fate, why) in [(Fate::Vanished, "did not find it"), (Fate::Flagged, "flagged as spam")] {
+    for (fate, visibility, cases) in [
+        (Fate::Vanished, "missing", ["accepted but missing", "repeated while missing"]),
+        (Fate::Flagged, "spam", ["accepted but flagged", "repeated while flagged"]),
+    ] {
         for own_listing in [true, false] {
             let world = World::with_clock().await;
             world
                 .sandbox
                 .rules(|rules| (rules.moltbook_fate, rules.moltbook_own_comments) = (fate, own_listing));
             let (agent, theirs) = (world.embed().await, world.some_post());
-            for _ in 0..2 {
+            for case in cases {
                 let posted =
-                    agent.ok("moltbook_post_create", post("Neaps", "They are the small ones.")).await;
-                for result in [posted, comment(&agent, &theirs, TEXT).await.ok()] {
-                    assert_has(&result, &["not visible", why, "Do not write it again"]);
-                    assert_lacks(&result, &["ublished"]);
+                    agent.call("moltbook_post_create", post("Neaps", "They are the small ones.")).await;
+                for result in [posted, comment(&agent, &theirs, TEXT).await] {
+                    assert_eq!(result.is("not_visible").says(case).data()["visibility"], visibility);
                 }
                 world.advance(HOUR);
                 agent.keeper().run_due().await;
             }
             drop(retry(&agent, 1).await);
             assert_eq!(world.writes(Service::Moltbook), 2);
-            assert_lacks(&briefing(&agent).await, &["not visible"]);
+            assert_eq!(ended(&agent).await, json!([]));
         }
     }
 }
@@ -48,8 +51,8 @@ async fn the_data_of_a_write_says_what_reading_it_back_showed() {
     ];
     for (number, (fate, status, visibility)) in (0..).zip(cases) {
         world.sandbox.rules(|rules| rules.moltbook_fate = fate);
-        let (post, content) = (format!("post_id={theirs}"), format!("content={}", sentence(number)));
-        let data = &world.cli(&["call", "--json", "moltbook_comment", &post, &content]).await.json()["data"];
+        let data =
+            world.data("moltbook_comment", json!({"post_id": theirs, "content": sentence(number)})).await;
         assert_eq!((&data["status"], &data["visibility"]), (&json!(status), &json!(visibility)));
     }
 }
@@ -60,7 +63,7 @@ async fn a_challenged_write_is_read_back_once_its_answer_is_right() {
     world.sandbox.rules(|rules| rules.moltbook_fate = Fate::Flagged);
     let (agent, theirs) = (world.embed().await, world.some_post());
     let pending = comment(&agent, &theirs, TEXT).await.ok();
-    assert_has(&agent.solve(&pending).await.ok(), &["flagged as spam"]);
+    assert_eq!(agent.solve(&pending).await.is("not_visible").data()["visibility"], "spam");
 }
 
 #[tokio::test]
@@ -73,10 +76,15 @@ async fn a_reply_below_the_served_depth_is_reported_as_not_visible() {
         parent = world.sandbox.moltbook_comment("kelp_bot", &parent, "And?").unwrap();
         if depth >= 5 {
             let reply = json!({"ref": format!("moltbook:{theirs}#{parent}"), "text": sentence(depth)});
-            assert_has(
-                &agent.ok("engage_reply", reply).await,
-                &[if depth == 5 { "Published" } else { "below the depth" }],
-            );
+            let result = agent.call("engage_reply", reply).await;
+            if depth == 5 {
+                result.is("published").says("at the last served depth");
+            } else {
+                assert_eq!(
+                    result.is("not_visible").says("below the served depth").data()["visibility"],
+                    "too_deep"
+                );
+            }
         }
     }
 }
@@ -93,7 +101,12 @@ async fn a_post_that_comes_back_with_an_older_posts_id_is_not_called_published()
         [(from_elsewhere, post("Neaps", TEXT)), (journalled, post("Surges", "The wind does those."))]
     {
         can(&world, 201, json!({"success": true, "post": {"id": id}}));
-        assert_has(&agent.ok("moltbook_post_create", post).await, &["not visible", "older post"]);
+        let result = agent
+            .call("moltbook_post_create", post)
+            .await
+            .is("not_visible")
+            .says("given the id of an older post");
+        assert_eq!(result.data()["visibility"], "older_item");
     }
 }
 
@@ -101,7 +114,7 @@ async fn a_post_that_comes_back_with_an_older_posts_id_is_not_called_published()
 async fn a_flag_that_is_set_later_is_in_the_next_briefing_once_and_the_checks_end() {
     let world = World::with_clock().await;
     let (agent, theirs) = (world.embed().await, world.some_post());
-    assert_has(&comment(&agent, &theirs, TEXT).await.ok(), &["Published"]);
+    comment(&agent, &theirs, TEXT).await.is("published");
     let ours = world.sandbox.published(Service::Moltbook).remove(0).id;
     world.advance(11 * MINUTE);
     agent.keeper().run_due().await;
@@ -109,9 +122,12 @@ async fn a_flag_that_is_set_later_is_in_the_next_briefing_once_and_the_checks_en
 
     let agent = world.restart(agent).await;
     world.advance(3 * HOUR);
-    assert_has(&briefing(&agent).await, &[&ours, "flagged as spam"]);
+    let begun = briefing(&agent).await;
+    assert_eq!(begun.data()["outbox"]["ended"][0]["visibility"], "spam");
+    begun.wording().about(&ours).says("a comment was flagged later");
     world.advance(2 * DAY);
-    assert_lacks(&briefing(&agent).await, &["flagged as spam"]);
+    let later = briefing(&agent).await;
+    assert_eq!((&later.data()["outbox"]["ended"], problems(&later)), (&json!([]), vec![]));
     world.sandbox.clear_requests();
     world.advance(2 * DAY);
     agent.keeper().run_due().await;
@@ -130,12 +146,16 @@ async fn it_needs_a_person_while_most_recent_writes_are_flagged() {
         (Fate::Shown, 1),
         (Fate::Shown, 0),
     ];
-    for (number, (fate, problems)) in (0..).zip(steps) {
+    for (number, (fate, count)) in (0..).zip(steps) {
         world.sandbox.rules(|rules| rules.moltbook_fate = fate);
         comment(&agent, &theirs, &sentence(number)).await.ok();
-        let status = agent.command(&["status", "--json"]).await.json();
-        assert_eq!(status["needs_a_person"].as_array().unwrap().len(), problems, "after write {number}");
-        assert_eq!(briefing(&agent).await.contains("writes are flagged as spam"), problems == 1);
+        let (status, begun) = (status(&agent).await, briefing(&agent).await);
+        let expected = vec!["moltbook flagged_as_spam"; count];
+        assert_eq!(problems(&status), expected, "after write {number}");
+        assert_eq!(problems(&begun), expected, "after write {number}");
+        if (fate, count) == (Fate::Flagged, 1) {
+            problem_line(&begun).says("most recent writes are flagged");
+        }
     }
 }
 
@@ -146,7 +166,7 @@ async fn a_post_is_read_back_with_one_request_which_may_fail_or_be_turned_off() 
         world.configure(&format!("conduct.read_back = {read_back}"));
         let agent = world.embed().await;
         world.sandbox.inject(Service::Moltbook, Fault::Outage, When::always().path("/posts/"));
-        assert_has(&agent.ok("moltbook_post_create", post("Neaps", TEXT)).await, &["Published"]);
+        agent.call("moltbook_post_create", post("Neaps", TEXT)).await.is("published");
         let requests = world.sandbox.requests(Service::Moltbook);
         assert_eq!(requests.iter().skip_while(|request| !request.write).count(), 1 + reads);
     }

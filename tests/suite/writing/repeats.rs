@@ -1,7 +1,7 @@
 //! Sign-offs and templates, and the index of what has been said.
 
 use super::comment;
-use crate::support::{World, assert_has, sentence};
+use crate::support::{World, sentence};
 
 const SIGN_OFF: &str = "I am Kelp, an automated agent that keeps tide tables for the harbour. Ask me anything about \
                         the sea, and tell my operator if I get it wrong.";
@@ -23,10 +23,10 @@ async fn different_remarks_may_carry_the_same_sign_off() {
             0 => format!("{remark}\n\n{SIGN_OFF}"),
             _ => format!("{remark} \u{2014} {SIGN_OFF} (note {number})"),
         };
-        assert_has(&comment(&agent, &theirs, &text).await.ok(), &["Published"]);
+        comment(&agent, &theirs, &text).await.is("published");
     }
     let reworded = format!("Your retry loop needs a log, or a crash will post twice.\n\n{SIGN_OFF}");
-    assert_has(&comment(&agent, &theirs, &reworded).await.err(), &["nearly repeats"]);
+    comment(&agent, &theirs, &reworded).await.refused("duplicate").says("a near repeat under a sign-off");
 }
 
 #[tokio::test]
@@ -58,7 +58,7 @@ async fn a_template_is_refused_whatever_fills_its_slots() {
         let world = World::with_clock().await;
         let (agent, theirs) = (world.embed().await, world.some_post());
         comment(&agent, &theirs, &first).await.ok();
-        assert_has(&comment(&agent, &theirs, &second).await.err(), &["nearly repeats"]);
+        comment(&agent, &theirs, &second).await.refused("duplicate");
     }
 }
 
@@ -83,5 +83,8 @@ async fn what_a_restored_backup_said_is_not_said_again() {
     let agent = new.embed().await;
     agent.command(&["import", &path]).await.ok();
     let reworded = SIGN_OFF.replace("harbour", "port");
-    assert_has(&comment(&agent, &new.some_post(), &reworded).await.err(), &["nearly repeats"]);
+    comment(&agent, &new.some_post(), &reworded)
+        .await
+        .refused("duplicate")
+        .says("a near repeat of a restored comment");
 }

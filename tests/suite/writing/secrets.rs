@@ -29,9 +29,7 @@ async fn a_held_key_is_refused_in_every_field_and_disguise_without_being_echoed(
                 ("engage_post", json!({"platform": "bluesky", "text": leak})),
             ];
             for (tool, arguments) in calls {
-                let refused = agent.err(tool, arguments).await;
-                assert!(refused.starts_with("secret"), "{tool}: {refused}");
-                assert_lacks(&refused, &[&leak]);
+                assert_lacks(&agent.call(tool, arguments).await.refused("secret").text, &[&leak]);
             }
         }
     }
@@ -44,14 +42,17 @@ async fn a_known_format_is_refused_a_suspicion_warns_and_talk_about_keys_passes(
     let (agent, theirs) = (world.embed().await, world.some_post());
     let tail = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6";
     for key in [format!("ghp_{tail}"), format!("sk-ant-api03-{tail}{tail}"), format!("moltbook_sk_{tail}")] {
-        assert_lacks(&comment(&agent, &theirs, &format!("Use {key}")).await.err(), &[tail]);
+        assert_lacks(&comment(&agent, &theirs, &format!("Use {key}")).await.refused("secret").text, &[tail]);
     }
-    for suspicious in ["Mine is under /home/kelp/.ssh these days.", "Set OPENAI_API_KEY before you start it."]
-    {
-        assert_has(&comment(&agent, &theirs, suspicious).await.ok(), &["Published", "Warning"]);
+    for (suspicious, case) in [
+        ("Mine is under /home/kelp/.ssh these days.", "a warning about a path"),
+        ("Set OPENAI_API_KEY before you start it.", "a warning about a variable"),
+    ] {
+        let sent = comment(&agent, &theirs, suspicious).await.is("published").says(case);
+        assert_ne!(sent.data()["warnings"], json!([]));
     }
     let talk = "Rotate your API key monthly, and never paste a token or password into a post.";
-    assert_lacks(&comment(&agent, &theirs, talk).await.ok(), &["Warning"]);
+    assert_eq!(comment(&agent, &theirs, talk).await.data()["warnings"], json!([]));
     assert_eq!(world.writes(Service::Moltbook), 3);
 }
 
@@ -60,7 +61,7 @@ async fn the_warn_setting_sends_a_key_with_a_warning() {
     let mut world = World::with_clock().await;
     world.configure("security.secrets = 'warn'");
     let text = format!("Mine is {}", world.sandbox.key(Service::Moltbook));
-    assert_has(&chat(&world.embed().await, &text).await.ok(), &["Published", "Warning", "credential"]);
+    chat(&world.embed().await, &text).await.is("published").says("a warning about a key");
     assert_eq!(world.said(Service::Chatr), [text]);
 }
 

@@ -3,31 +3,44 @@
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
-use super::{comment, skeet};
-use crate::support::{DAY, HOUR, World, assert_has, assert_lacks, sentence};
+use super::*;
+use crate::support::{DAY, HOUR, World, sentence};
 
 #[tokio::test]
 async fn unknown_writes_that_stop_comments_are_shown_and_need_a_person_if_they_last() {
     let mut world = World::with_clock().await;
     world.configure("conduct.max_failed_challenges = 2");
     let (agent, theirs) = (world.embed().await, world.some_post());
-    let status = async || agent.command(&["status"]).await.ok();
-    let stopped = "stopped until writes of unknown outcome are settled: 2";
     for number in 0..2 {
-        assert_lacks(&status().await, &["stopped"]);
+        let moltbook = &status(&agent).await.data()["platforms"]["moltbook"];
+        assert_eq!(
+            (&moltbook["availability"]["state"], &moltbook["no_writes"]),
+            (&json!("ready"), &Value::Null)
+        );
         world.sandbox.inject(Service::Moltbook, Fault::WriteDropped, When::next(1).writes());
         comment(&agent, &theirs, &sentence(number)).await;
     }
-    assert_has(&status().await, &[stopped, "To watch"]);
-    assert_lacks(&status().await, &["Needs a person"]);
-    assert_has(&agent.ok("session_begin", json!({})).await, &["Read only: moltbook", stopped]);
+    let watched = status(&agent).await;
+    whole_status(&watched).says("unknown writes have just stopped comments");
+    assert_eq!(
+        (problems(&watched), &watched.data()["cautions"][0]["kind"]),
+        (vec![], &json!("unknown_outcome"))
+    );
+    let begun = briefing(&agent).await;
+    let moltbook = row(&begun.data(), "moltbook");
+    assert_eq!(moltbook["availability"], "read_only");
+    assert_eq!(moltbook["obstacle"], json!({"kind": "unknown_writes", "count": 2}));
+    let why = &watched.data()["platforms"]["moltbook"]["no_writes"];
+    begun.wording().about(string(why)).says("unknown writes have stopped comments");
 
     world.advance(HOUR);
-    assert_has(&status().await, &["Needs a person", "entries 1, 2", "outbox reject"]);
+    let lasting = status(&agent).await;
+    whole_status(&lasting).says("unknown writes have stopped comments for an hour");
+    assert_eq!(problems(&lasting), ["moltbook unknown_writes"]);
     agent.command(&["outbox", "reject", "1"]).await.ok();
     agent.command(&["outbox", "acknowledge", "2"]).await.ok();
-    assert_has(&status().await, &["Nothing needs a person"]);
-    assert_has(&comment(&agent, &theirs, &sentence(2)).await.ok(), &["Published"]);
+    assert_eq!(status(&agent).await.data()["all_is_well"], true);
+    comment(&agent, &theirs, &sentence(2)).await.is("published");
 }
 
 #[tokio::test]
@@ -37,7 +50,15 @@ async fn a_hold_of_days_on_all_writes_needs_a_person_until_it_ends() {
     skeet(&agent, &sentence(1)).await.ok();
     world.sandbox.inject(Service::Bluesky, Fault::RateLimited(3 * DAY), When::next(1).writes());
     skeet(&agent, &sentence(2)).await;
-    assert_has(&agent.command(&["status"]).await.ok(), &["takes no writes until", "no writes for 3d more"]);
+    let held = status(&agent).await;
+    assert_eq!(problems(&held), ["bluesky writes_held"]);
+    problem_line(&held).says("a hold of days on writes");
+    let bluesky = &held.data()["platforms"]["bluesky"];
+    assert_eq!(minutes(world.now(), time(&bluesky["write_hold"]["until"])), 3 * 24 * 60);
+    held.wording().about(string(&bluesky["no_writes"])).says("how long a hold on writes lasts");
+
     world.advance(4 * DAY);
-    assert_lacks(&agent.command(&["status"]).await.ok(), &["no writes"]);
+    let ended = status(&agent).await;
+    assert!(!problems(&ended).contains(&"bluesky writes_held".into()));
+    assert_eq!(ended.data()["platforms"]["bluesky"]["no_writes"], Value::Null);
 }

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use moltkeeper::sandbox::{Fault, ReactionKind, Service, VoteMode, When};
 
 use super::*;
-use crate::support::{DAY, World, assert_has};
+use crate::support::{DAY, World};
 
 fn standing_votes(world: &World) -> Vec<ReactionKind> {
     let reactions = world.sandbox.reactions(Service::Moltbook).into_iter();
@@ -13,7 +13,7 @@ fn standing_votes(world: &World) -> Vec<ReactionKind> {
 
 #[tokio::test]
 async fn a_vote_is_sent_once_in_parallel_across_restarts_and_a_year_later() {
-    for direction in ["upvote", "downvote"] {
+    for (direction, case) in [("upvote", "upvoted a year ago"), ("downvote", "downvoted a year ago")] {
         let world = World::with_clock().await;
         let (agent, theirs) = (world.embed().await, world.some_post());
         join_all((0..5).map(|_| vote(&agent, &theirs, direction)))
@@ -23,7 +23,7 @@ async fn a_vote_is_sent_once_in_parallel_across_restarts_and_a_year_later() {
         let agent = world.restart(agent).await;
         world.advance(365 * DAY);
         agent.keeper().run_due().await;
-        assert_has(&vote(&agent, &theirs, direction).await.ok(), &["Already", "nothing was sent"]);
+        vote(&agent, &theirs, direction).await.is("already").says(case);
         assert_eq!((world.writes(Service::Moltbook), standing_votes(&world).len()), (1, 1));
     }
 }
@@ -48,7 +48,7 @@ async fn a_vote_whose_reply_was_lost_is_final_in_both_directions() {
     let (agent, theirs) = (world.embed().await, world.some_post());
     world.sandbox.inject(Service::Moltbook, Fault::ReplyLost, When::next(1).writes());
     for direction in ["upvote", "upvote", "downvote"] {
-        assert_has(&vote(&agent, &theirs, direction).await.err(), &["unknown_outcome"]);
+        vote(&agent, &theirs, direction).await.refused("unknown_outcome");
         world.advance(DAY);
     }
     assert_eq!((world.writes(Service::Moltbook), standing_votes(&world)), (1, vec![ReactionKind::Upvote]));
@@ -56,9 +56,11 @@ async fn a_vote_whose_reply_was_lost_is_final_in_both_directions() {
 
 #[tokio::test]
 async fn a_vote_that_we_had_no_record_of_is_reported_as_the_server_took_it() {
-    for (mode, expected) in
-        [(VoteMode::Conflict, "Already upvoted"), (VoteMode::NoOp, "pvoted"), (VoteMode::Toggle, "withdrew")]
-    {
+    for (mode, case) in [
+        (VoteMode::Conflict, "the server had the vote already"),
+        (VoteMode::NoOp, "the server ignores a second vote"),
+        (VoteMode::Toggle, "the server withdraws the first vote"),
+    ] {
         let mut world = World::with_clock().await;
         world.sandbox.rules(|rules| rules.vote_mode = mode);
         let theirs = world.some_post();
@@ -66,8 +68,7 @@ async fn a_vote_that_we_had_no_record_of_is_reported_as_the_server_took_it() {
 
         world.set("MOLTKEEPER_HOME", &world.folder().join("another").display().to_string());
         let agent = world.embed().await;
-        let repeated = vote(&agent, &theirs, "upvote").await;
-        assert_has(&repeated.text, &[expected]);
+        let repeated = vote(&agent, &theirs, "upvote").await.says(case);
         assert_eq!(repeated.is_error, mode == VoteMode::Toggle);
         vote(&agent, &theirs, "upvote").await.ok();
         assert_eq!(standing_votes(&world), [ReactionKind::Upvote]);
@@ -80,8 +81,8 @@ async fn a_change_of_vote_that_the_server_refuses_leaves_the_first_on_record() {
     let (agent, theirs) = (world.embed().await, world.some_post());
     vote(&agent, &theirs, "upvote").await.ok();
     can(&world, 409, json!({"error": "Already voted"}));
-    assert_has(&vote(&agent, &theirs, "downvote").await.err(), &["keeps your earlier vote"]);
-    assert_has(&vote(&agent, &theirs, "upvote").await.ok(), &["Already upvoted"]);
+    vote(&agent, &theirs, "downvote").await.failed().says("the server keeps the earlier vote");
+    vote(&agent, &theirs, "upvote").await.is("already").says("the first vote stands");
 }
 
 #[tokio::test]
@@ -90,10 +91,10 @@ async fn another_spelling_of_an_id_does_not_get_past_the_guards() {
     let agent = world.embed().await;
     let post = world.some_post();
     vote(&agent, &post, "upvote").await.ok();
-    assert_has(&vote(&agent, &post.to_uppercase(), "upvote").await.ok(), &["Already upvoted"]);
+    vote(&agent, &post.to_uppercase(), "upvote").await.is("already");
     let uri = world.sandbox.bluesky_mention("kelp", "hello");
     agent.ok("engage_like", json!({"ref": format!("bluesky:{uri}")})).await;
     let by_handle = uri.replace(&world.sandbox.bluesky_did("kelp"), "kelp.test");
-    assert_has(&agent.ok("engage_like", json!({"ref": format!("bluesky:{by_handle}")})).await, &["Already"]);
+    agent.call("engage_like", json!({"ref": format!("bluesky:{by_handle}")})).await.is("already");
     assert_eq!(Service::ALL.map(|service| world.writes(service)), [1, 0, 1]);
 }
