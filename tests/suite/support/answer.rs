@@ -109,6 +109,27 @@ impl Answer {
         self.wording().says(case);
         self
     }
+
+    /// Asserts that the data has `fields`, at any depth. An object may have more fields, a list must
+    /// have as many items, and null stands for a field that is absent too.
+    #[track_caller]
+    pub(crate) fn has(self, fields: Value) -> Self {
+        fn holds(data: &Value, wanted: &Value) -> bool {
+            match (data, wanted) {
+                (Value::Object(_), Value::Object(fields)) => {
+                    fields.iter().all(|(name, field)| holds(&data[name], field))
+                }
+                (Value::Array(items), Value::Array(wanted)) => {
+                    items.len() == wanted.len()
+                        && items.iter().zip(wanted).all(|(item, wanted)| holds(item, wanted))
+                }
+                _ => data == wanted,
+            }
+        }
+        let data = self.data();
+        assert!(holds(&data, &fields), "expected {fields} in:\n{data}");
+        self
+    }
 }
 
 /// Whose snapshot a command line belongs to: that of the tool that it calls, or else of the command.
