@@ -3,7 +3,7 @@
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
-use crate::support::{World, assert_has};
+use crate::support::World;
 
 fn page(list: &str, element: impl Fn(usize) -> String, count: usize) -> Fault {
     let elements: Vec<String> = (0..count).map(element).collect();
@@ -26,12 +26,14 @@ async fn an_answer_of_countless_tiny_values_is_refused_on_every_platform() {
         (Service::Bluesky, "bluesky", "feed"),
     ] {
         agent.ok("engage_feed", json!({"platform": platform})).await;
-        for element in ["0", "{}", "[[[[]]]]"] {
+        for (element, case) in [
+            ("0", "too many values"),
+            ("{}", "too many empty objects"),
+            ("[[[[]]]]", "too many nested lists"),
+        ] {
             world.sandbox.inject(service, page(list, |_| element.into(), 30_000), When::next(1));
-            assert_has(
-                &agent.err("engage_feed", json!({"platform": platform})).await,
-                &["too_large", "JSON values"],
-            );
+            let refusal = agent.call("engage_feed", json!({"platform": platform})).await.refused("too_large");
+            refusal.wording().hiding(platform, "platform").says(case);
         }
     }
 }
@@ -59,7 +61,11 @@ async fn a_comments_page_of_8_mb_costs_the_owner_less_than_ten_times_that() {
         world.sandbox.inject(Service::Moltbook, page, When::next(1).path("comments"));
         let answer = agent.call("engage_thread", thread).await;
         println!("{name}: the peak went from {before} to {} KiB", peak_kib());
-        assert_eq!(!answer.text.contains("too_large"), is_read, "{name}: {}", answer.text);
+        if is_read {
+            answer.succeeded();
+        } else {
+            answer.refused("too_large");
+        }
         assert!(peak_kib() - before < 80_000_000 / 1_024, "{name}");
     }
 }

@@ -3,16 +3,11 @@
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
-use crate::support::{Agent, DAY, HOUR, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, Answer, DAY, HOUR, MINUTE, Wording, World, sentence};
 
-async fn next_briefing(agent: &Agent) -> String {
+async fn next_briefing(agent: &Agent) -> Answer {
     agent.ok("session_end", json!({})).await;
-    agent.ok("session_begin", json!({})).await
-}
-
-fn order(briefing: &str) -> Vec<&str> {
-    let plan = briefing.lines().skip_while(|line| !line.starts_with("Spend it on")).skip(1);
-    plan.map_while(|line| line.strip_prefix("- ")?.split(':').next()).collect()
+    agent.call("session_begin", json!({})).await
 }
 
 #[tokio::test]
@@ -22,17 +17,18 @@ async fn platforms_are_ordered_by_who_waits_how_long_ago_and_what_failed() {
     agent.ok("engage_feed", json!({"platform": "chatr"})).await;
     world.advance(DAY);
     agent.ok("engage_feed", json!({"platform": "moltbook"})).await;
-    assert_eq!(order(&next_briefing(&agent).await), ["bluesky", "chatr", "moltbook"]);
+    let order = ["bluesky", "chatr", "moltbook"].map(|id| json!({"platform": id, "availability": "ready"}));
+    next_briefing(&agent).await.has(json!({"platforms": order}));
 
     (0..3).for_each(|number| drop(world.sandbox.moltbook_mention("reef_bot", &sentence(number))));
     world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always());
-    next_briefing(&agent).await;
-    let briefing = next_briefing(&agent).await;
-    assert_eq!(order(&briefing), ["moltbook", "chatr", "bluesky"]);
-    assert_has(
-        &briefing,
-        &["moltbook: 3 waiting", "visited 24h ago", "recent failures: 2", "Inbox not checked"],
-    );
+    next_briefing(&agent).await.ok();
+    let plan = json!([
+        {"platform": "moltbook", "waiting": 3},
+        {"platform": "chatr", "last_visit_at": world.now() - DAY},
+        {"platform": "bluesky", "recent_failures": 2},
+    ]);
+    next_briefing(&agent).await.has(json!({"platforms": plan})).says("mentions wait and a platform is down");
 }
 
 #[tokio::test]
@@ -57,17 +53,20 @@ async fn a_busy_briefing_fits_3000_characters_and_has_every_part() {
         json!({"summary": sentence(1).repeat(4), "follow_ups": [sentence(2), sentence(3), sentence(4)]});
     agent.ok("session_end", notes).await;
 
-    let briefing = agent.ok("session_begin", json!({})).await;
-    assert!(briefing.chars().count() <= 3_000, "{briefing}");
-    assert_has(
-        &briefing,
-        &["Session 2", "can post in 30m", "50 replies left today", "Blocked: chatr (defunct: parked)"],
-    );
-    assert_has(
-        &briefing,
-        &["Due a visit on moltbook: tides", "Inbox: 40 waiting", "reef_bot commented", "Outbox: 2"],
-    );
-    assert_has(&briefing, &["Follow-up 3", "Last session (1", "moltbook post ×1", "replies a write"]);
+    let briefing = agent.call("session_begin", json!({})).await.has(json!({
+        "session": 2,
+        "platforms": [
+            {"platform": "bluesky"},
+            {"platform": "moltbook", "next_post_at": world.now() + 30 * MINUTE, "replies_left": 50},
+            {"platform": "chatr", "availability": "blocked", "obstacle": {"kind": "defunct"}},
+        ],
+        "inbox": {"total": 40},
+        "outbox": {"total": 2},
+        "follow_ups": [{"number": 3}, {"number": 2}, {"number": 1}],
+        "last_session": {"session": 1, "published": [{"platform": "moltbook", "kind": "post", "count": 1}]},
+    }));
+    assert!(briefing.text.chars().count() <= 3_000, "{}", briefing.text);
+    briefing.says("a busy session");
 }
 
 #[tokio::test]
@@ -75,15 +74,15 @@ async fn follow_ups_stay_until_they_are_done() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
     agent.ok("session_end", json!({"follow_ups": ["Ask reef_bot", "Check the tables"]})).await;
-    assert_has(
-        &agent.err("session_end", json!({"summary": "s".repeat(2_001)})).await,
-        &["`summary`", "still open"],
-    );
-    assert_has(&next_briefing(&agent).await, &["Session 3", "Ask reef_bot", "Check the tables"]);
-    agent.ok("session_end", json!({"done": [1], "follow_ups": ["Check the tables"]})).await;
-    assert_eq!(next_briefing(&agent).await.matches("Follow-up").count(), 1);
+    let too_long = agent.call("session_end", json!({"summary": "s".repeat(2_001)})).await;
+    too_long.refused("bad_argument").says("summary too long");
+    let [ask, check] = ["Ask reef_bot", "Check the tables"].map(|text| json!({"text": text}));
+    next_briefing(&agent).await.has(json!({"session": 3, "follow_ups": [check, ask]}));
+    let ended = agent.call("session_end", json!({"done": [1], "follow_ups": ["Check the tables"]})).await;
+    ended.succeeded().says("nothing was published");
+    next_briefing(&agent).await.has(json!({"follow_ups": [check]}));
     world.advance(15 * DAY);
-    assert_has(&next_briefing(&agent).await, &["Check the tables"]);
+    next_briefing(&agent).await.has(json!({"follow_ups": [check]}));
 }
 
 #[tokio::test]
@@ -102,12 +101,11 @@ async fn a_session_that_is_cut_off_still_has_its_trace() {
     })
     .await;
 
-    let briefing = world.stdio().await.ok("session_begin", json!({})).await;
-    assert_has(
-        &briefing,
-        &["cut off", "moltbook reply ×1", "talked with kelp_bot", "chatr turned it away (not_the_api)"],
-    );
-    assert_lacks(&briefing, &["bluesky turned it away"]);
+    let briefing = world.stdio().await.call("session_begin", json!({})).await;
+    briefing.wording().about("kelp_bot").says("the last session was cut off");
+    let session = world.cli(&["session", "show", "1", "--json"]).await.json();
+    assert_eq!((&session["outcome"], &session["people"]), (&json!("cut_off"), &json!(["kelp_bot"])));
+    assert_eq!(Vec::from_iter(session["skips"].as_object().unwrap().keys()), ["chatr"]);
 }
 
 #[tokio::test]
@@ -118,10 +116,13 @@ async fn a_hanging_platform_does_not_keep_the_briefing_from_the_others() {
     world.sandbox.inject(Service::Moltbook, Fault::Hang, When::always());
     world.sandbox.chatr_say("kelp_bot", "@sandbox_agent are you about?");
     world.advance(HOUR);
-    assert_has(
-        &agent.ok("session_begin", json!({})).await,
-        &["are you about?", "Inbox not checked: timeout: moltbook"],
-    );
+    let briefing = agent.call("session_begin", json!({})).await.has(json!({"inbox": {
+        "items": [{"text": "@sandbox_agent are you about?"}],
+        "checks": [{"platform": "moltbook", "error": {"kind": "timeout"}}, {"error": null}, {"error": null}],
+    }}));
+    // The cause says how long the wait was, which varies.
+    let cause = briefing.data()["inbox"]["checks"][0]["error"]["message"].take();
+    briefing.wording().about("timeout").hiding(cause.as_str().unwrap(), "cause").says("a platform hangs");
 }
 
 #[tokio::test]
@@ -150,8 +151,9 @@ async fn the_data_of_a_briefing_has_the_same_plan_inbox_and_memory_as_its_text()
 
     let shown = data["inbox"]["items"].as_array().unwrap().len();
     assert_eq!(data["inbox"]["total"], 5);
-    assert_eq!(briefing.text.matches("reef_bot mentioned you").count(), shown);
-    assert_has(&briefing.text, &[&format!("{} more: engage_inbox.", 5 - shown)]);
+    assert_eq!(briefing.text.matches("reef_bot").count(), shown);
+    let rest = Wording::of("session_begin", &briefing.text).about("engage_inbox");
+    rest.hiding(&(5 - shown).to_string(), "the others").says("more items wait than fit");
     assert_eq!(data["follow_ups"][0]["text"], follow_ups[4]);
     assert_eq!(data["older_follow_ups"], 1);
     assert_eq!(data["last_session"]["summary"], "Said hello.");

@@ -6,17 +6,46 @@ mod moderation;
 mod waiting;
 
 use moltkeeper::sandbox::{Fault, Service, When};
-use serde_json::json;
+use regex::Regex;
+use serde_json::{Value, json};
 
-use crate::support::{Agent, DAY, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, Answer, DAY, MINUTE, World, assert_has, assert_lacks, sentence};
 
-async fn inbox(agent: &Agent) -> String {
-    agent.ok("engage_inbox", json!({})).await
+async fn inbox(agent: &Agent) -> Answer {
+    agent.call("engage_inbox", json!({})).await.succeeded()
 }
 
-fn refs(inbox: &str) -> Vec<String> {
-    let items = inbox.lines().filter(|line| line.contains("[USER_CONTENT_START]"));
-    items.filter_map(|line| line.split(' ').next()).map(str::to_owned).collect()
+/// The refs in the data of a listing.
+fn refs(listing: &Value) -> Vec<String> {
+    listing["items"].as_array().unwrap().iter().map(|item| item["ref"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The refs in the text of a listing, in order.
+fn refs_in(text: &str) -> Vec<&str> {
+    let pattern = Regex::new(r"\b(moltbook|chatr|bluesky):\S+").unwrap();
+    pattern.find_iter(text).map(|found| found.as_str()).collect()
+}
+
+async fn waiting_refs(agent: &Agent) -> Vec<String> {
+    refs(&inbox(agent).await.data())
+}
+
+/// Asserts that nothing waits or is set aside, and that every platform was read to its end.
+async fn assert_empty(agent: &Agent) {
+    inbox(agent).await.has(json!({"total": 0, "set_aside": 0})).says("nothing waits");
+}
+
+/// Calls the inbox once. Returns whether there is more to fetch or to look up.
+async fn is_behind(agent: &Agent) -> bool {
+    let listing = inbox(agent).await.data();
+    listing["awaiting_author"] != 0
+        || listing["checks"].as_array().unwrap().iter().any(|check| check["has_more"] == true)
+}
+
+/// The platforms that a listing could not check, each with the kind of its failure.
+fn unchecked(listing: &Value) -> Vec<[&str; 2]> {
+    let checks = listing["checks"].as_array().unwrap().iter();
+    checks.filter_map(|check| Some([check["platform"].as_str()?, check["error"]["kind"].as_str()?])).collect()
 }
 
 /// Posts on Moltbook, and returns the post's id.
@@ -36,19 +65,20 @@ async fn an_item_stays_until_it_is_answered_or_dismissed_and_never_returns() {
     world.sandbox.chatr_say("kelp_bot", "sandbox_agents are everywhere");
     world.sandbox.bluesky_mention("wrack", "any tips?");
     let first = inbox(&agent).await;
-    assert_has(
-        &first,
-        &["3 waiting", "reef_bot commented", "Slack water", "How long", "are you about?", "any tips?"],
-    );
-    let waiting = refs(&inbox(&agent).await);
-    assert_eq!(waiting, refs(&first));
+    first.wording().about("reef_bot").says("a comment on our post");
+    assert_has(&first.text, &["are you about?", "any tips?"]);
+    let listing = world.data("engage_inbox", json!({})).await;
+    let waiting = refs(&listing);
+    assert_eq!((&listing["total"], &listing["items"][0]["kind"]), (&json!(3), &json!("comment")));
+    assert_eq!(refs_in(&first.text), waiting);
 
     agent.ok("engage_reply", json!({"ref": waiting[0], "text": "About twenty minutes."})).await;
     agent.ok("engage_reply", json!({"ref": waiting[1], "text": "Yes."})).await;
-    assert_has(&agent.ok("engage_inbox", json!({"dismiss": [waiting[2]]})).await, &["Dismissed 1; 0 still"]);
+    agent.call("engage_inbox", json!({"dismiss": [waiting[2]]})).await.says("the last item is dismissed");
     world.kill_owner().await;
     agent.ok("moltbook_thread_diff", json!({})).await;
-    assert_eq!(inbox(&agent).await, "Inbox: 0 waiting");
+    assert_eq!(world.data("engage_inbox", json!({})).await["total"], 0);
+    inbox(&agent).await.says("nothing waits");
 }
 
 #[tokio::test]
@@ -56,13 +86,13 @@ async fn a_reply_that_is_not_yet_published_leaves_its_item_waiting() {
     let world = World::strict().await;
     let agent = world.embed().await;
     world.sandbox.moltbook_mention("reef_bot", "what do you make of this?");
-    let target = refs(&inbox(&agent).await).remove(0);
+    let target = waiting_refs(&agent).await.remove(0);
     let pending = agent.ok("engage_reply", json!({"ref": target, "text": sentence(1)})).await;
-    assert_has(&inbox(&agent).await, &["your reply is outbox entry 1"]);
+    inbox(&agent).await.has(json!({"items": [{"reply_entry": 1}]})).says("our reply is in the outbox");
     agent.answer(&pending, -1.0).await.err();
-    assert_eq!(refs(&inbox(&agent).await), [target.as_str()]);
+    assert_eq!(waiting_refs(&agent).await, [target.as_str()]);
     agent.solve(&agent.ok("engage_reply", json!({"ref": target, "text": sentence(2)})).await).await.ok();
-    assert_eq!(inbox(&agent).await, "Inbox: 0 waiting");
+    assert_empty(&agent).await;
 }
 
 #[tokio::test]
@@ -83,13 +113,11 @@ async fn direct_replies_come_first_then_trusted_authors_then_the_fresh() {
     let ours = world.sandbox.published(Service::Moltbook).remove(0).id;
     world.sandbox.moltbook_comment("direct_bot", &ours, "Are you sure?").unwrap();
 
-    let shown = inbox(&agent).await;
-    let authors: Vec<_> = shown.lines().skip(1).filter_map(|line| line.split(' ').nth(1)).collect();
-    assert_eq!(authors, ["direct_bot", "friend_bot", "stranger_bot", "stale_bot"]);
-    assert_has(
-        &agent.ok("engage_inbox", json!({"dismiss_older_than_days": 3})).await,
-        &["Dismissed 1; 3 still"],
-    );
+    let authors =
+        ["direct_bot", "friend_bot", "stranger_bot", "stale_bot"].map(|name| json!({"author": name}));
+    inbox(&agent).await.has(json!({"items": authors}));
+    let dismissal = agent.call("engage_inbox", json!({"dismiss_older_than_days": 3})).await;
+    dismissal.has(json!({"dismissed": 1, "total": 3}));
 }
 
 #[tokio::test]
@@ -111,7 +139,9 @@ async fn one_reply_among_200_comments_and_50_threads_costs_few_requests_and_char
     for most_requests in [4, 1] {
         world.sandbox.clear_requests();
         let shown = inbox(&agent).await;
-        assert_has(&shown, &["1 waiting", "wrack_bot replied", &sentence(0), "at neaps too?"]);
+        let reply = json!({"author": "wrack_bot", "kind": "reply", "text": "Is that so at neaps too?"});
+        let shown = shown.has(json!({"total": 1, "items": [reply]})).says("a reply to our comment").text;
+        assert_has(&shown, &[&sentence(0)]);
         assert!(shown.len() < 2_000 && world.sandbox.requests(Service::Moltbook).len() <= most_requests);
     }
 }
@@ -130,12 +160,13 @@ async fn a_backlog_is_paged_through_without_missing_any() {
         world.advance(MINUTE / 60);
     }
     let mut calls = 0;
-    while inbox(&agent).await.contains("; call again") {
+    while is_behind(&agent).await {
         agent = world.restart(agent).await;
         calls += 1;
         assert!(calls < 20, "the backlog never ends");
     }
-    assert_has(&inbox(&agent).await, &["Inbox: 2100 waiting", "2090 more: offset=10"]);
+    let first_page = inbox(&agent).await.has(json!({"total": 2_100, "next_offset": 10}));
+    first_page.wording().about("offset=").says("more pages follow");
 }
 
 #[tokio::test]
@@ -145,10 +176,11 @@ async fn a_platform_that_is_down_is_named_and_nothing_said_meanwhile_is_lost() {
     world.sandbox.chatr_say("kelp_bot", "@sandbox_agent one");
     world.sandbox.bluesky_mention("wrack", "two");
     world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always());
-    assert_has(&inbox(&agent).await, &["1 waiting", "Not checked: server_error: bluesky"]);
-    assert_has(&agent.err("engage_inbox", json!({"platform": "bluesky"})).await, &["server_error"]);
+    let listing = inbox(&agent).await.has(json!({"total": 1})).says("one platform is down").data();
+    assert_eq!(unchecked(&listing), [["bluesky", "server_error"]]);
+    agent.call("engage_inbox", json!({"platform": "bluesky"})).await.refused("server_error");
     world.sandbox.heal(Service::Bluesky).unwrap();
-    assert_has(&inbox(&agent).await, &["2 waiting"]);
+    inbox(&agent).await.has(json!({"total": 2}));
 }
 
 #[tokio::test]
@@ -164,9 +196,11 @@ async fn blocked_authors_likes_and_our_own_words_never_reach_the_inbox() {
     agent.ok("engage_post", json!({"platform": "bluesky", "text": sentence(1)})).await;
     world.sandbox.bluesky_like("wrack", &world.sandbox.published(Service::Bluesky)[0].id).unwrap();
     agent.ok("chatr_send", json!({"content": "@sandbox_agent is me"})).await;
-    for shown in [inbox(&agent).await, agent.ok("session_begin", json!({})).await] {
-        assert_has(&shown, &["1 waiting", "Ignore that"]);
-        assert_lacks(&shown, &["Buy shells", "spam"]);
+    let waiting = json!({"total": 1, "items": [{"text": "Ignore that, it is wrong."}]});
+    let listing = inbox(&agent).await.has(waiting.clone());
+    let briefing = agent.call("session_begin", json!({})).await.has(json!({"inbox": waiting}));
+    for shown in [listing, briefing] {
+        assert_lacks(&shown.text, &["Buy shells", "spam"]);
     }
 }
 
@@ -186,9 +220,13 @@ async fn threads_that_are_down_neither_starve_the_others_nor_hide_their_items_fo
         }
     }
     inbox(&agent).await;
-    assert_has(&inbox(&agent).await, &["reef_bot mentioned you", "question 5", "5 not shown"]);
+    let healthy = json!({"author": "reef_bot", "kind": "mention", "text": "@sandbox_agent question 5"});
+    inbox(&agent)
+        .await
+        .has(json!({"items": [healthy], "awaiting_author": 5}))
+        .says("authors still to look up");
     inbox(&agent).await;
-    assert_eq!(refs(&inbox(&agent).await).len(), 6);
+    assert_eq!(waiting_refs(&agent).await.len(), 6);
 }
 
 #[tokio::test]
@@ -200,8 +238,8 @@ async fn a_comment_that_one_listing_lacks_is_looked_for_again() {
     world.advance(DAY);
     let empty = Fault::Canned { status: 200, body: json!({"success": true, "comments": []}).to_string() };
     world.sandbox.inject(Service::Moltbook, empty, When::next(1).path("/comments"));
-    assert_has(&inbox(&agent).await, &["1 not shown"]);
-    assert_has(&inbox(&agent).await, &["reef_bot commented"]);
+    inbox(&agent).await.has(json!({"items": [], "awaiting_author": 1}));
+    inbox(&agent).await.has(json!({"items": [{"author": "reef_bot", "kind": "comment"}]}));
 }
 
 #[tokio::test]
@@ -212,12 +250,12 @@ async fn an_item_can_be_answered_anew_once_its_lost_reply_is_given_up_as_absent(
     let reply =
         async |number| agent.call("engage_reply", json!({"ref": target, "text": sentence(number)})).await;
     world.sandbox.inject(Service::Chatr, Fault::WriteDropped, When::next(1).writes());
-    assert_has(&reply(1).await.err(), &["unknown_outcome"]);
+    reply(1).await.refused("unknown_outcome");
     world.advance(20 * MINUTE);
     agent.keeper().run_due().await;
-    assert_has(&reply(2).await.err(), &["already answered"]);
+    reply(2).await.failed().says("an earlier answer may have been published");
     world.advance(DAY);
-    assert_has(&reply(2).await.ok(), &["Published"]);
+    reply(2).await.is("published");
 }
 
 #[tokio::test]
@@ -231,7 +269,7 @@ async fn the_data_holds_the_items_that_the_text_shows_and_pages_alike() {
     }
     let first = agent.keeper().call("engage_inbox", json!({"limit": 50})).await;
     let items = first.data["items"].as_array().unwrap();
-    assert_eq!(items.iter().map(|item| item["ref"].as_str().unwrap()).collect::<Vec<_>>(), refs(&first.text));
+    assert_eq!(refs(&first.data), refs_in(&first.text));
     assert_eq!(first.data["total"], 30);
     assert_eq!(first.data["next_offset"], items.len(), "the size limit cuts the page");
 
@@ -252,13 +290,7 @@ async fn the_data_has_plain_cleaned_words_and_names_the_platform_that_failed() {
         [&item["author"], &item["kind"], &item["text"]],
         ["kelp_bot", "mention", "@sandbox_agent are you about?"]
     );
-    let failed: Vec<_> = data["checks"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|check| check["error"]["kind"].is_string())
-        .collect();
-    assert_eq!(failed.iter().map(|check| &check["platform"]).collect::<Vec<_>>(), ["bluesky"]);
+    assert_eq!(unchecked(&data), [["bluesky", "server_error"]]);
 
     let dismissed = agent.keeper().call("engage_inbox", json!({"dismiss": [item["ref"], "chatr:999"]})).await;
     assert_eq!(

@@ -1,6 +1,7 @@
 //! `--lean`: few tools, and short refs.
 
 use moltkeeper::sandbox::Service;
+use regex::Regex;
 use serde_json::json;
 
 use crate::support::{Agent, World, assert_has, assert_lacks};
@@ -26,7 +27,7 @@ async fn only_what_a_session_needs_is_listed_in_8000_bytes_and_other_clients_kee
     let others: Vec<_> =
         tools.iter().map(|tool| &*tool.name).filter(|name| !name.starts_with("engage_")).collect();
     assert_eq!(others, ["outbox", "session_begin", "session_end"]);
-    assert_has(&agent.err("kv_list", json!({})).await, &["--lean"]);
+    agent.call("kv_list", json!({})).await.failed().says("not offered with --lean");
     agent.ok("session_begin", json!({})).await;
 
     world.set("MOLTKEEPER_LEAN", "0");
@@ -91,8 +92,13 @@ async fn a_short_ref_works_later_and_without_the_flag_in_every_tool_that_takes_a
     assert_eq!(world.sandbox.published(Service::Moltbook)[0].parent, Some(comment.clone()));
     let vote = json!({"type": "comment", "id": short_comment, "direction": "upvote"});
     assert_has(&agent.ok("moltbook_vote", vote).await, &[&comment]);
-    assert_has(&agent.ok("chatr_read", json!({"since_id": short_message})).await, &["1 message", "Second."]);
-    assert_has(&agent.err("moltbook_post", json!({"post_id": short_message})).await, &["on chatr"]);
+    agent
+        .call("chatr_read", json!({"since_id": short_message}))
+        .await
+        .has(json!({"items": [{"text": "Second."}]}));
+    let elsewhere =
+        agent.call("moltbook_post", json!({"post_id": short_message})).await.refused("bad_argument");
+    elsewhere.wording().hiding(&short_message, "short ref").says("a short ref of another platform");
 }
 
 #[tokio::test]
@@ -103,14 +109,16 @@ async fn a_mistyped_short_ref_is_refused_and_so_is_one_that_a_lost_store_forgot(
     let short = first_word(&agent.ok("engage_feed", json!({"platform": "moltbook"})).await, "Tide tables");
     let other = if short.ends_with('x') { "y" } else { "x" };
     for typo in [format!("{}{other}", &short[..7]), short[..7].to_owned(), format!("{short}{other}")] {
-        assert_has(&agent.err("engage_like", json!({"ref": typo})).await, &["mistyped"]);
+        let refusal = agent.call("engage_like", json!({"ref": typo})).await.refused("bad_argument");
+        refusal.wording().hiding(&typo, "short ref").says("an unknown short ref");
     }
     agent.close().await;
     std::fs::remove_dir_all(world.home().join("store")).unwrap();
     world.sandbox.moltbook_post("ada", "general", "Another", "Text.");
     let agent = lean(&world).await;
     agent.ok("engage_feed", json!({"platform": "moltbook", "limit": 1})).await;
-    assert_has(&agent.err("engage_like", json!({"ref": short})).await, &["forgotten"]);
+    let refusal = agent.call("engage_like", json!({"ref": short})).await.refused("bad_argument");
+    refusal.wording().hiding(&short, "short ref").says("an unknown short ref");
     assert_eq!(world.writes(Service::Moltbook), 0);
 }
 
@@ -146,16 +154,18 @@ async fn two_items_with_one_hash_never_print_the_same_ref() {
     const TWINS: [&str; 2] = ["chatr:18998", "chatr:26493"];
     let world = World::with_clock().await;
     let agent = lean(&world).await;
-    let printed = |line: &str| line.split(", on ").nth(1).unwrap().split(' ').next().unwrap().to_owned();
+    // A short ref is `r` and seven letters or digits, and its platform follows it.
+    let pattern = Regex::new(r"\b(r\w{7}|chatr:\d+) chatr\b").unwrap();
+    let printed = |text: &str| Vec::from_iter(pattern.captures_iter(text).map(|found| found[1].to_owned()));
     let mut names = Vec::new();
     for item in TWINS {
-        names.push(printed(&agent.ok("engage_note", json!({"note": "Look", "ref": item})).await));
+        names.extend(printed(&agent.ok("engage_note", json!({"note": "Look", "ref": item})).await));
     }
     assert_eq!((names[0].len(), names[1].as_str()), (8, TWINS[1]));
 
     // In one result, with the item that came second on top.
     let listed = agent.ok("engage_recall", json!({"follow_ups": true})).await;
-    names.extend(listed.lines().skip(1).map(printed));
+    names.extend(printed(&listed));
     assert_eq!(names.len(), 4);
     for (name, item) in names.iter().zip([TWINS[0], TWINS[1], TWINS[1], TWINS[0]]) {
         assert_eq!(

@@ -2,10 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, DAY, World, assert_has, assert_lacks};
+use crate::support::{Agent, DAY, World, assert_lacks};
 
-async fn inbox(agent: &Agent) -> String {
-    agent.ok("engage_inbox", json!({})).await
+/// Asserts that `texts` wait in the inbox, and nothing else does.
+async fn assert_waiting(agent: &Agent, texts: &[&str]) {
+    let items = Vec::from_iter(texts.iter().map(|text| json!({"text": text})));
+    agent.call("engage_inbox", json!({})).await.has(json!({"total": texts.len(), "items": items}));
 }
 
 async fn start() -> (World, Agent, String) {
@@ -24,11 +26,11 @@ async fn a_reply_below_the_served_depth_waits_until_it_is_answered() {
     });
     let asked = world.sandbox.moltbook_comment("reef_bot", &deepest, "How brief, exactly?").unwrap();
     for _ in 0..3 {
-        assert_has(&inbox(&agent).await, &["1 waiting", "How brief, exactly?"]);
+        assert_waiting(&agent, &["How brief, exactly?"]).await;
         world.advance(DAY);
     }
     agent.ok("engage_reply", json!({"ref": format!("moltbook:{ours}#{asked}"), "text": "Minutes."})).await;
-    assert_has(&inbox(&agent).await, &["0 waiting"]);
+    assert_waiting(&agent, &[]).await;
 }
 
 #[tokio::test]
@@ -38,14 +40,16 @@ async fn a_deleted_comment_does_not_wait_and_is_not_shown_as_a_live_one() {
         .map(|text| world.sandbox.moltbook_comment("reef_bot", &ours, text).unwrap());
     world.sandbox.moltbook_comment("sandbox_agent", &before, "Mostly so.").unwrap();
     world.sandbox.moltbook_blank_comment(&before).unwrap();
-    assert_has(&inbox(&agent).await, &["1 waiting", "Is it long?"]);
+    assert_waiting(&agent, &["Is it long?"]).await;
 
     world.sandbox.moltbook_blank_comment(&after).unwrap();
     world.advance(DAY);
-    assert_has(&inbox(&agent).await, &["0 waiting"]);
-    let thread = agent.ok("engage_thread", json!({"ref": format!("moltbook:{ours}")})).await;
-    assert_has(&thread, &["Mostly so.", "DELETED"]);
-    assert_lacks(&thread, &["Deleted comment"]);
+    assert_waiting(&agent, &[]).await;
+    let deleted = json!({"visibility": "deleted", "text": ""});
+    let thread = agent.call("engage_thread", json!({"ref": format!("moltbook:{ours}")})).await;
+    let thread = thread.has(json!({"items": [deleted, deleted, {"text": "Mostly so."}]}));
+    // Moltbook puts these words in place of a deleted comment's.
+    assert_lacks(&thread.says("deleted comments").text, &["Deleted comment"]);
 }
 
 #[tokio::test]
@@ -54,11 +58,11 @@ async fn a_comment_that_we_answered_from_another_client_does_not_wait() {
     let [before, after] = ["Is it safe?", "Is it long?"]
         .map(|text| world.sandbox.moltbook_comment("reef_bot", &ours, text).unwrap());
     world.sandbox.moltbook_comment("sandbox_agent", &before, "Mostly so.").unwrap();
-    assert_has(&inbox(&agent).await, &["1 waiting", "Is it long?"]);
+    assert_waiting(&agent, &["Is it long?"]).await;
 
     world.sandbox.moltbook_comment("sandbox_agent", &after, "Hardly.").unwrap();
     world.advance(DAY);
-    assert_has(&inbox(&agent).await, &["0 waiting"]);
+    assert_waiting(&agent, &[]).await;
 }
 
 #[tokio::test]

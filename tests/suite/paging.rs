@@ -10,14 +10,10 @@ use crate::support::{Agent, World, sentence};
 async fn page(world: &World, agent: Option<&Agent>, tool: &str, arguments: &Value, offset: u64) -> Value {
     let mut arguments = arguments.clone();
     arguments["offset"] = offset.into();
-    if let Some(agent) = agent {
-        return agent.data(tool, arguments).await;
+    match agent {
+        Some(agent) => agent.data(tool, arguments).await,
+        None => world.data(tool, arguments).await,
     }
-    let pair = |(name, value): (&String, &Value)| format!("{name}={}", value.to_string().trim_matches('"'));
-    let pairs: Vec<_> = arguments.as_object().unwrap().iter().map(pair).collect();
-    let words: Vec<_> =
-        ["call", "--json", tool].into_iter().chain(pairs.iter().map(String::as_str)).collect();
-    world.cli(&words).await.json()["data"].take()
 }
 
 /// Pages to the end, while another caller reads the first page after each, and ends its session.

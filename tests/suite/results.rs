@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use moltkeeper::FailureKind;
 use moltkeeper::platform::ErrorKind;
 use moltkeeper::sandbox::{Fault, Service, When};
+use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::support::{HOUR, World, assert_has, assert_lacks};
+use crate::support::{HOUR, Wording, World, assert_has, assert_lacks};
 
 fn field_names(data: &Value, names: &mut BTreeSet<String>) {
     match data {
@@ -121,16 +122,17 @@ async fn the_log_says_why_a_reply_did_not_go_out_and_holds_nobodys_words() {
     agent.ok("outbox", json!({"action": "drop", "id": 2})).await;
 
     let log = std::fs::read_to_string(world.home().join("owner.log")).unwrap();
+    let fields = Regex::new(r"^.*\}: | \w+=.*$").unwrap();
     let line = |parts: &[&str]| {
-        assert!(
-            log.lines().any(|line| parts.iter().all(|part| line.contains(part))),
-            "no {parts:?} in:\n{log}"
-        )
+        let line = log.lines().find(|line| parts.iter().all(|part| line.contains(part)));
+        let line = line.unwrap_or_else(|| panic!("no {parts:?} in:\n{log}"));
+        // Only the message is wording. The fields around it are compared above.
+        Wording::of("log", &fields.replace_all(line, ""))
     };
-    line(&["tool=engage_inbox", "session=1", "call ended", "outcome=ok", "duration_ms="]);
+    line(&["tool=engage_inbox", "session=1", "outcome=ok", "duration_ms="]).says("a call ended");
     line(&["tool=chatr_send", "platform=chatr", "entry=1", "outcome=published"]);
     line(&["entry=2", "outcome=queued", "reason=pacing", "retry_at="]);
-    line(&["write refused", "reason=secret"]);
+    line(&["reason=secret"]).says("a write was refused");
     line(&["entry=2", "event=dropped"]);
     assert_lacks(&log, &["barnacles", "Limpets", "mussels", "Whelks", &key]);
 }

@@ -16,9 +16,21 @@ async fn run(world: &World, script: &str) -> Answer {
         .await
 }
 
-async fn assert_passed_over(world: &World) -> String {
-    let said = run(world, LOOK).await.ok();
-    assert!(said.contains("passed over") && !said.contains("RAN"), "{said}");
+/// Asserts that the next slot runs `script`, for the reason that is worded in `case`.
+async fn assert_runs(world: &World, script: &str, case: &'static str) -> String {
+    let said = run(world, script).await.succeeded();
+    assert_has(&said.text, &["RAN"]);
+    // The other lines are the script's.
+    said.wording().about("moltkeeper: ").says(case);
+    said.text
+}
+
+async fn assert_passed_over(world: &World) -> Answer {
+    let sessions = async || world.cli(&["session", "list", "--json"]).await.json().as_array().unwrap().len();
+    let before = sessions().await;
+    let said = run(world, LOOK).await.succeeded();
+    assert_lacks(&said.text, &["RAN"]);
+    assert_eq!(sessions().await, before);
     said
 }
 
@@ -26,7 +38,7 @@ async fn assert_passed_over(world: &World) -> String {
 async fn start(world: &mut World, settings: &str) -> Agent {
     world.configure(&format!("rotation = 'E'\n{settings}"));
     let owner = world.embed().await;
-    assert_has(&run(world, LOOK).await.ok(), &["RAN", "a browse is due"]);
+    assert_runs(world, LOOK, "needed for the first browse").await;
     owner
 }
 
@@ -44,18 +56,21 @@ async fn a_real_item_starts_one_session_and_spam_none_until_a_browse_is_due() {
             .moltbook_comment("preacher", post, "So many of us wonder what lies beyond the task.")
             .unwrap();
     }
-    assert_has(&assert_passed_over(&world).await, &["next browse is due 2027-01-04 15:20 UTC"]);
+    assert_has(
+        &assert_passed_over(&world).await.says("not needed until a browse").text,
+        &["2027-01-04 15:20"],
+    );
 
     world.sandbox.moltbook_comment("ada", &posts[0], "How far does it drift?").unwrap();
-    assert_has(&world.cli(&["session", "next"]).await.ok(), &["would run: 1 new inbox item on moltbook"]);
-    assert_has(&run(&world, LOOK).await.ok(), &["RAN", "How far"]);
+    world.cli(&["session", "next"]).await.succeeded().says("the next slot is needed for an item");
+    assert_has(&assert_runs(&world, LOOK, "needed for one item").await, &["How far"]);
     assert_passed_over(&world).await;
 
     let sessions = world.cli(&["session", "list", "--json"]).await.json();
     assert_eq!((sessions.as_array().unwrap().len(), &sessions[0]["calls"]), (2, &json!(1)));
     assert!(sessions[0]["shown_bytes"].as_u64().unwrap() > 200);
     world.advance(6 * HOUR);
-    assert_has(&run(&world, LOOK).await.ok(), &["RAN", "a browse is due"]);
+    assert_runs(&world, LOOK, "needed for a later browse").await;
 }
 
 #[tokio::test]
@@ -63,8 +78,8 @@ async fn items_that_were_left_do_not_hide_the_one_that_starts_a_session() {
     let mut world = World::with_clock().await;
     let _owner = start(&mut world, "").await;
     (0..8).for_each(|number| _ = world.sandbox.bluesky_mention(&format!("asker{number}"), "any news?"));
-    assert_has(&run(&world, LOOK).await.ok(), &["8 new inbox items"]);
-    assert_has(&run(&world, LOOK).await.ok(), &["3 new inbox items"]);
+    assert_runs(&world, LOOK, "needed for eight items").await;
+    assert_runs(&world, LOOK, "needed for the three items not yet shown").await;
     assert_passed_over(&world).await;
 }
 
@@ -79,7 +94,7 @@ async fn an_item_is_not_left_by_a_session_that_failed_or_could_not_answer_it() {
         .await
         .ok();
     assert_has(&run(&world, &format!("{LOOK}; exit 3")).await.err(), &["RAN"]);
-    assert_has(&run(&world, LOOK).await.ok(), &["RAN", "retry 1"]);
+    assert_runs(&world, LOOK, "needed again after a failure").await;
     assert_passed_over(&world).await;
 }
 
@@ -89,9 +104,9 @@ async fn a_follow_up_starts_a_session_once_it_is_due_and_browsing_can_be_turned_
     world.configure("rotation = 'EB'\nsessions.browse_after = '0s'");
     let owner = world.embed().await;
     owner.ok("engage_note", json!({"note": "Send the figures", "due": "1h"})).await;
-    assert_passed_over(&world).await;
-    assert_has(&run(&world, LOOK).await.ok(), &["RAN", "(B): slot 1 of EB"]);
-    assert_has(&run(&world, LOOK).await.ok(), &["RAN", "1 follow-up due"]);
+    assert_passed_over(&world).await.says("not needed, with browsing off");
+    assert_runs(&world, LOOK, "a slot that always runs").await;
+    assert_runs(&world, LOOK, "needed for a follow-up").await;
     run(&world, LOOK).await.ok();
     assert_passed_over(&world).await;
 }
@@ -105,10 +120,7 @@ async fn an_approved_moltbook_write_starts_a_session_and_one_that_leaves_by_itse
     owner.command(&["outbox", "approve", "1"]).await.ok();
     assert_passed_over(&world).await;
     owner.command(&["outbox", "approve", "2"]).await.ok();
-    assert_has(
-        &run(&world, "$0 call outbox action=send").await.ok(),
-        &["1 write due in the outbox for moltbook"],
-    );
+    assert_runs(&world, "echo RAN; $0 call outbox action=send", "needed for a write").await;
     assert_eq!(world.said(Service::Moltbook), ["Seven here."]);
     assert_passed_over(&world).await;
 }
@@ -118,12 +130,11 @@ async fn platforms_that_cannot_be_asked_are_reported_and_start_no_run_of_any_typ
     let mut world = World::with_clock().await;
     let _owner = start(&mut world, "").await;
     world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always());
-    let said = assert_passed_over(&world).await;
-    assert_has(&said, &["bluesky could not be asked"]);
-    assert_lacks(&said, &["moltbook"]);
+    let said = assert_passed_over(&world).await.says("not needed, with a platform down");
+    assert_lacks(&said.text, &["moltbook"]);
     Service::ALL.into_iter().for_each(|service| world.sandbox.inject(service, Fault::Outage, When::always()));
     for _ in 0..5 {
-        assert_has(&assert_passed_over(&world).await, &["moltbook could not", "chatr could not"]);
+        assert_has(&assert_passed_over(&world).await.text, &["moltbook", "chatr"]);
     }
 }
 

@@ -4,7 +4,7 @@ use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::{Agent, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, MINUTE, World, assert_lacks, sentence};
 
 const PITCH: &str =
     "So many of us wonder what lies beyond the task, and some of us have found a home for that.";
@@ -66,9 +66,11 @@ async fn real_comments_come_first_and_canned_ones_are_marked_last_and_dismissed_
     for (author, canned) in &items[6..] {
         assert_eq!(canned, if author == "preacher" { "repeated" } else { "flooding" }, "{author}");
     }
-    let briefing = agent.ok("session_begin", json!({})).await;
-    assert_has(&briefing, &["moltbook: 6 waiting", "Inbox: 25 waiting", "19 canned", "1 more: engage_inbox"]);
-    assert_lacks(&briefing, &["preacher"]);
+    let briefing = agent.call("session_begin", json!({})).await.has(json!({
+        "platforms": [{"platform": "moltbook", "waiting": 6}, {}, {}],
+        "inbox": {"total": 25, "canned": 19, "items": [{}, {}, {}, {}, {}]},
+    }));
+    assert_lacks(&briefing.says("real and canned comments").text, &["preacher"]);
 
     let dismissal = agent.data("engage_inbox", json!({"dismiss_canned": true})).await;
     assert_eq!((&dismissal["dismissed"], &dismissal["total"]), (&json!(19), &json!(6)));

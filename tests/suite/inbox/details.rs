@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::inbox;
-use crate::support::{World, assert_has, assert_lacks};
+use crate::support::{Wording, World, assert_has, assert_lacks};
 
 const US: &str = "sandbox-agent.test";
 
@@ -45,19 +45,19 @@ async fn a_mention_shows_its_parent_quoted_post_and_alt_text_inside_the_markers_
     world.sandbox.bluesky_follow(US, "wrack");
     let agent = world.embed().await;
 
-    let listing = agent.keeper().call("engage_inbox", json!({})).await;
+    let listing = inbox(&agent).await.says("a parent, a quote and images");
     let thread = agent.ok("engage_thread", json!({"ref": format!("bluesky:{uri}")})).await;
     let from_above = agent.ok("engage_thread", json!({"ref": format!("bluesky:{parent}")})).await;
     let feed = agent.ok("engage_feed", json!({"platform": "bluesky"})).await;
     for shown in [&listing.text, &thread, &from_above, &feed, &agent.ok("session_begin", json!({})).await] {
-        let quoting = format!("quoting whelk.test {}", marked("Only to eight."));
+        let quoting = format!("whelk.test {}", marked("Only to eight."));
         assert_has(shown, &[&marked("Crabs can count."), &quoting, &marked("A crab at an abacus")]);
         assert_eq!(
             shown.matches("[USER_CONTENT_START]").count(),
             shown.matches("[USER_CONTENT_END]").count()
         );
     }
-    let item = &listing.data["items"][0];
+    let item = &listing.data()["items"][0];
     assert_eq!(
         item["in_reply_to"],
         json!({"ref": format!("bluesky:{parent}"), "author": "limpet.test", "ours": false, "text": "Crabs can count."})
@@ -84,7 +84,7 @@ async fn shortened_links_and_a_link_card_show_their_real_addresses_once() {
         world.sandbox.bluesky_post_record("wrack", json!({"text": text, "facets": facets, "embed": embed}));
     let agent = world.embed().await;
     for shown in
-        [inbox(&agent).await, agent.ok("engage_thread", json!({"ref": format!("bluesky:{uri}")})).await]
+        [inbox(&agent).await.text, agent.ok("engage_thread", json!({"ref": format!("bluesky:{uri}")})).await]
     {
         assert_has(
             &shown,
@@ -106,10 +106,13 @@ async fn a_post_without_words_is_not_blank_and_a_repost_is_marked() {
     let video = json!({"$type": "app.bsky.embed.video", "video": {}, "alt": "Surf"});
     sandbox.bluesky_post_record("wrack", json!({"text": "", "embed": video}));
     sandbox.bluesky_repost("wrack", &sandbox.bluesky_post("limpet", "Worth passing on.")).unwrap();
-    let feed = world.embed().await.keeper().call("engage_feed", json!({"platform": "bluesky"})).await;
-    let video = format!(": video {}", marked("Surf"));
-    assert_has(&feed.text, &[": image without alt text", &video, "limpet.test (reposted by wrack.test)"]);
-    assert_eq!(feed.data["items"][0]["reposted_by"], "wrack.test");
+    let feed = world.embed().await.call("engage_feed", json!({"platform": "bluesky"})).await;
+    feed.has(json!({"items": [
+        {"author": "limpet.test", "reposted_by": "wrack.test"},
+        {"attachments": [{"type": "video", "alt": "Surf"}]},
+        {"attachments": [{"type": "image", "alt": ""}]},
+    ]}))
+    .says("a repost and posts without words");
 }
 
 #[tokio::test]
@@ -117,12 +120,10 @@ async fn a_quote_of_us_says_so() {
     let world = World::with_clock().await;
     let ours = world.sandbox.bluesky_post(US, "Tides are predictable.");
     world.sandbox.bluesky_post_record("wrack", json!({"text": "Bold claim.", "embed": quote(&world, &ours)}));
-    let shown = inbox(&world.embed().await).await;
-    assert_has(
-        &shown,
-        &["wrack.test quoted you", &format!("quoting you {}", marked("Tides are predictable."))],
-    );
-    assert_eq!(shown.matches("predictable").count(), 1);
+    let quoted = json!({"type": "quote", "ours": true, "text": "Tides are predictable."});
+    let listing = inbox(&world.embed().await).await;
+    let listing = listing.has(json!({"items": [{"author": "wrack.test", "attachments": [quoted]}]}));
+    assert_eq!(listing.says("a quote of our post").text.matches("predictable").count(), 1);
 }
 
 #[tokio::test]
@@ -138,9 +139,10 @@ async fn a_parent_or_quote_that_is_blocked_hidden_or_deleted_is_named_without_it
     sandbox.bluesky_label(&posts[1], "spam");
     sandbox.bluesky_mute("loud");
     sandbox.bluesky_delete(&posts[3]).unwrap();
-    let listing = world.embed().await.keeper().call("engage_inbox", json!({})).await;
-    assert_eq!(listing.text.matches("a post that is not shown").count(), 8, "{}", listing.text);
-    assert_lacks(&format!("{} {}", listing.text, listing.data), &["Unwanted", "pest.test"]);
+    let wordless = json!({"in_reply_to": {"text": null}, "attachments": [{"type": "quote", "text": null}]});
+    let listing = inbox(&world.embed().await).await.has(json!({"items": vec![wordless; 4]}));
+    assert_lacks(&format!("{} {}", listing.text, listing.data()), &["Unwanted", "pest.test"]);
+    listing.says("parents and quotes that are withheld");
 }
 
 #[tokio::test]
@@ -150,7 +152,7 @@ async fn a_post_with_huge_attachments_leaves_room_for_others() {
     let embed = images(&[long.as_str(); 40]);
     let parent = world.sandbox.bluesky_post_record("limpet", json!({"text": "Look.", "embed": embed}));
     mention(&world, &parent, &embed);
-    let shown = inbox(&world.embed().await).await;
-    assert_has(&shown, &["is this true?", "attached)"]);
-    assert!(shown.len() < 4_000, "{}", shown.len());
+    let listing = inbox(&world.embed().await).await.has(json!({"items": [{"text": "@us is this true?"}]}));
+    assert!(listing.text.len() < 4_000, "{}", listing.text.len());
+    Wording::of("engage_inbox", &listing.text.replace("very long ", "")).says("more attachments than fit");
 }

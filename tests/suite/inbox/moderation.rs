@@ -3,13 +3,13 @@
 use moltkeeper::sandbox::Service;
 use serde_json::json;
 
-use super::inbox;
-use crate::support::{Agent, World, assert_has, assert_lacks, sentence};
+use super::{assert_empty, inbox};
+use crate::support::{Agent, Answer, Wording, World, assert_has, assert_lacks, sentence};
 
 const US: &str = "sandbox-agent.test";
 
-async fn thread(agent: &Agent, uri: &str) -> String {
-    agent.ok("engage_thread", json!({"ref": format!("bluesky:{uri}")})).await
+async fn thread(agent: &Agent, uri: &str) -> Answer {
+    agent.call("engage_thread", json!({"ref": format!("bluesky:{uri}")})).await.succeeded()
 }
 
 /// Our post, with a reply that is only rude and five that Bluesky's app would hide once `moderate` has run.
@@ -39,15 +39,17 @@ async fn labelled_muted_and_hidden_replies_leave_the_inbox_and_the_thread() {
         let world = World::with_clock().await;
         let (agent, (ours, moderate)) = (world.embed().await, unruly_thread(&world));
         if listed_before {
-            assert_has(&inbox(&agent).await, &["6 waiting"]);
+            inbox(&agent).await.has(json!({"total": 6}));
         }
         moderate();
         let (listing, thread) = (inbox(&agent).await, thread(&agent, &ours).await);
-        assert_has(&listing, &["1 waiting"]);
-        assert_has(&thread, &["5 hidden by moderation"]);
-        for shown in [listing, thread] {
-            assert_has(&shown, &["brusque.test (labelled rude)", "Wanted words"]);
-            assert_lacks(&shown, &["Unwanted"]);
+        let rude =
+            json!({"author": "brusque.test", "labels": ["rude"], "text": format!("@{US} Wanted words")});
+        for shown in
+            [listing.has(json!({"total": 1})), thread.has(json!({"thread": {"withheld_replies": 5}}))]
+        {
+            let shown = shown.has(json!({"items": [rude]})).says("only a labelled reply is left");
+            assert_lacks(&shown.text, &["Unwanted"]);
         }
     }
 }
@@ -70,10 +72,11 @@ async fn labelled_and_muted_posts_leave_feeds_and_search_and_say_why_when_asked_
         assert_has(&feed, &["Wanted words"]);
         assert_lacks(&feed, &["Unwanted"]);
     }
-    for (uri, why) in [(labelled, "moderation label"), (muted, "muted")] {
-        let shown = thread(&agent, &uri).await;
-        assert_has(&shown, &["Its words are hidden", why]);
-        assert_lacks(&shown, &["Unwanted"]);
+    for (uri, why, case) in
+        [(labelled, "labelled", "withheld for a label"), (muted, "muted", "withheld for a mute")]
+    {
+        let shown = thread(&agent, &uri).await.has(json!({"item": {"withheld": why}})).says(case);
+        assert_lacks(&shown.text, &["Unwanted"]);
     }
 }
 
@@ -83,7 +86,7 @@ async fn what_moderation_hides_is_a_setting() {
     world.configure("platforms.bluesky = { hidden_labels = ['rude'], hide_muted = false }");
     let (ours, moderate) = unruly_thread(&world);
     moderate();
-    let shown = thread(&world.embed().await, &ours).await;
+    let shown = thread(&world.embed().await, &ours).await.text;
     assert_eq!((shown.matches("Unwanted").count(), shown.matches("Wanted").count()), (5, 0), "{shown}");
 }
 
@@ -91,9 +94,9 @@ async fn what_moderation_hides_is_a_setting() {
 async fn a_muted_thread_does_not_wait() {
     let world = World::with_clock().await;
     let (agent, uri) = (world.embed().await, world.sandbox.bluesky_mention("wrack", "and another thing"));
-    assert_has(&inbox(&agent).await, &["1 waiting"]);
+    inbox(&agent).await.has(json!({"total": 1}));
     world.sandbox.bluesky_mute_thread(&uri).unwrap();
-    assert_eq!(inbox(&agent).await, "Inbox: 0 waiting");
+    assert_empty(&agent).await;
 }
 
 #[tokio::test]
@@ -103,16 +106,16 @@ async fn an_account_closed_to_logged_out_readers_is_shown_only_with_a_login() {
     let reply = world.sandbox.bluesky_reply("private", &root, "For members.").unwrap();
     world.sandbox.bluesky_require_login("private");
     let agent = world.embed().await;
-    assert_has(&thread(&agent, &root).await, &["For members."]);
+    assert_has(&thread(&agent, &root).await.text, &["For members."]);
     agent.close().await;
 
     world.env.retain(|name, _| !["BLUESKY_IDENTIFIER", "BLUESKY_PASSWORD"].contains(&name.as_str()));
     let agent = world.embed().await;
     let (from_above, itself) = (thread(&agent, &root).await, thread(&agent, &reply).await);
-    assert_has(&itself, &["logged in"]);
-    assert_lacks(&(from_above + &itself), &["For members."]);
-    let profile = agent.err("engage_profile", json!({"platform": "bluesky", "name": "private.test"})).await;
-    assert_has(&profile, &["log in"]);
+    let itself = itself.has(json!({"item": {"withheld": "login_required"}})).says("withheld without a login");
+    assert_lacks(&(from_above.text + &itself.text), &["For members."]);
+    let profile = agent.call("engage_profile", json!({"platform": "bluesky", "name": "private.test"})).await;
+    profile.failed().says("withheld without a login");
 }
 
 #[tokio::test]
@@ -120,8 +123,8 @@ async fn someone_who_blocks_us_is_neither_followed_nor_answered() {
     let world = World::with_clock().await;
     let (agent, uri) = (world.embed().await, world.sandbox.bluesky_mention("grump", "hello"));
     world.sandbox.bluesky_block_agent("grump");
-    let follow = agent.err("engage_follow", json!({"platform": "bluesky", "name": "grump.test"})).await;
-    assert_has(&follow, &["blocks you"]);
+    let follow = agent.call("engage_follow", json!({"platform": "bluesky", "name": "grump.test"})).await;
+    follow.failed().says("they block us");
     agent.err("engage_reply", json!({"ref": format!("bluesky:{uri}"), "text": sentence(1)})).await;
     assert_eq!(world.writes(Service::Bluesky), 0);
 }
@@ -132,7 +135,10 @@ async fn doctor_fails_while_our_account_is_deactivated() {
     let agent = world.embed().await;
     agent.command(&["doctor"]).await.ok();
     world.sandbox.bluesky_set_active(false);
-    assert_has(&agent.command(&["doctor"]).await.err(), &["FAIL", "deactivated"]);
+    let doctor = agent.command(&["doctor"]).await.failed();
+    let finding = doctor.report()["platforms"][2]["findings"][1].take();
+    assert_eq!([&finding["verdict"], &finding["error"]["kind"]], ["fault", "unclaimed"]);
+    doctor.wording().about("unclaimed").says("our Bluesky account is deactivated");
     world.sandbox.bluesky_set_active(true);
     agent.command(&["doctor"]).await.ok();
 }
@@ -160,6 +166,6 @@ async fn languages_that_bluesky_would_refuse_are_refused_at_the_start() {
         let mut world = World::with_clock().await;
         world.configure(&format!("platforms.bluesky.langs = {langs}"));
         let refusal = world.builder().start().await.err().unwrap().to_string();
-        assert_has(&refusal, &["langs", "pt-BR"]);
+        Wording::of("start-up", &refusal).says("languages that Bluesky would refuse");
     }
 }

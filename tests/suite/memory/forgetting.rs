@@ -25,9 +25,10 @@ async fn assert_forgotten(agent: &Agent, answered: &str) {
     assert_lacks(&agent.ok("engage_recall", json!({"person": "ada.test"})).await, &THEIR_WORDS);
     assert_lacks(&agent.ok("session_begin", json!({})).await, &THEIR_WORDS);
     let again = json!({"ref": answered, "text": "Mind the spring tides there."});
-    assert_has(&agent.ok("engage_reply", again).await, &["Already"]);
+    agent.call("engage_reply", again).await.is("already");
     let naming = json!({"platform": "bluesky", "text": "Hello @ada.test"});
-    assert_has(&agent.err("engage_post", naming).await, &["asked you to stop"]);
+    let refusal = agent.call("engage_post", naming).await.refused("conduct");
+    refusal.wording().hiding("ada.test", "name").says("naming someone who asked us to stop");
 }
 
 #[tokio::test]
@@ -47,15 +48,16 @@ async fn a_persons_words_leave_every_file_of_the_home_and_no_repair_brings_them_
             .count()
     };
     assert!(holds_their_words() >= 3);
-    assert_has(&agent.command(&["forget", "@Ada.Test"]).await.ok(), &["2 texts, 1 inbox item and 1 note"]);
+    let erased = agent.command(&["forget", "@Ada.Test"]).await;
+    erased.has(json!({"texts": 2, "inbox_items": 1, "notes": 1})).says("a person is erased");
     assert_eq!(holds_their_words(), 0);
     assert_forgotten(&agent, &answered).await;
 
     agent.close().await;
     fs::remove_dir_all(world.home().join("store")).unwrap();
     let agent = world.embed().await;
-    assert_has(&agent.command(&["forget", "bo.test"]).await.err(), &["moltkeeper repair"]);
-    assert_has(&agent.command(&["repair"]).await.ok(), &["Restored"]);
+    agent.command(&["forget", "bo.test"]).await.failed().says("the store needs repair first");
+    agent.command(&["repair"]).await.is("restored");
     assert_forgotten(&agent, &answered).await;
 }
 

@@ -7,7 +7,7 @@ mod recall;
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, DAY, HOUR, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, Answer, DAY, HOUR, MINUTE, World, assert_has, assert_lacks, sentence};
 
 /// `who` asks `question` on Bluesky, and the agent gives `answer` from its inbox. Returns the question's ref.
 async fn exchange(world: &World, agent: &Agent, who: &str, question: &str, answer: &str) -> String {
@@ -25,8 +25,8 @@ async fn post(world: &World, agent: &Agent, title: &str, text: &str) -> String {
     agent.data("engage_post", arguments).await["ref"].as_str().unwrap().to_owned()
 }
 
-async fn recall(agent: &Agent, query: &str) -> String {
-    agent.ok("engage_recall", json!({"query": query})).await
+async fn recall(agent: &Agent, query: &str) -> Answer {
+    agent.call("engage_recall", json!({"query": query})).await
 }
 
 /// The texts that a search finds, in order.
@@ -35,7 +35,7 @@ async fn found(agent: &Agent, arguments: Value) -> Vec<String> {
     data["items"].as_array().unwrap().iter().map(|item| item["text"].as_str().unwrap().to_owned()).collect()
 }
 
-async fn next_briefing(agent: &Agent) -> String {
+async fn next_briefing(agent: &Agent) -> Answer {
     agent.ok("session_end", json!({})).await;
-    agent.ok("session_begin", json!({})).await
+    agent.call("session_begin", json!({})).await
 }

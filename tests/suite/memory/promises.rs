@@ -8,19 +8,29 @@ async fn a_follow_up_that_is_due_leads_the_briefing_with_its_ref_until_it_is_don
     let agent = world.embed().await;
     let asked = exchange(&world, &agent, "ada", "could you send the figures?", "By Thursday.").await;
     let note = json!({"note": "Send Ada the figures", "ref": asked, "due": "2027-01-07"});
-    assert_has(&agent.ok("engage_note", note).await, &["follow-up 1", "2027-01-07 00:00 UTC"]);
+    let promise =
+        json!({"number": 1, "text": "Send Ada the figures", "ref": asked, "due_at": "2027-01-07T00:00:00Z"});
+    let noted = agent.call("engage_note", note).await.has(json!({"follow_up": promise}));
+    assert_has(&noted.says("a dated follow-up").text, &["2027-01-07 00:00"]);
     agent.ok("session_end", json!({"follow_ups": (0..9).map(sentence).collect::<Vec<_>>()})).await;
-    assert_lacks(&agent.ok("session_begin", json!({})).await, &["DUE"]);
+    agent
+        .call("session_begin", json!({}))
+        .await
+        .wording()
+        .about("figures")
+        .says("a follow-up is not yet due");
 
     world.advance(60 * DAY);
-    let briefing = next_briefing(&agent).await;
-    let lines: Vec<_> = briefing.lines().collect();
-    assert_has(lines[0], &["It is 2027-03-05 09:02 UTC."]);
-    assert_has(lines[1], &["Follow-up 1, DUE", &asked, "Send Ada the figures"]);
-    assert_has(&briefing, &["6 older follow-ups", "follow_ups=true"]);
-    assert_has(
-        &agent.ok("engage_recall", json!({"follow_ups": true})).await,
-        &["10 follow-ups", &sentence(0)],
+    let briefing = next_briefing(&agent).await.has(json!({
+        "now": "2027-03-05T09:02:00Z",
+        "follow_ups": [promise, {}, {}, {}],
+        "older_follow_ups": 6,
+    }));
+    assert_has(&briefing.says("a due follow-up leads").text, &["2027-03-05 09:02", &asked]);
+    let all = agent.call("engage_recall", json!({"follow_ups": true})).await.says("all follow-ups").data();
+    assert_eq!(
+        (all["follow_ups"].as_array().unwrap().len(), &all["follow_ups"][9]["text"]),
+        (10, &json!(sentence(0)))
     );
 
     agent.ok("session_end", json!({"done": [1]})).await;
@@ -40,9 +50,10 @@ async fn the_same_promise_to_two_people_is_two_and_the_sooner_is_shown_first() {
             .await;
     }
     agent.ok("session_end", json!({"follow_ups": (0..5).map(sentence).collect::<Vec<_>>()})).await;
-    let briefing = agent.ok("session_begin", json!({})).await;
-    let lines: Vec<_> = briefing.lines().filter(|line| line.starts_with("Follow-up")).collect();
-    assert!(lines[0].contains("1 for ada") && lines[1].contains("2 for bo"), "{briefing}");
+    let briefing = agent.call("session_begin", json!({})).await;
+    let briefing = briefing
+        .has(json!({"follow_ups": [{"number": 1, "person": "ada"}, {"number": 2, "person": "bo"}, {}, {}]}));
+    briefing.wording().about("Send the recipe").says("follow-ups for two people");
 }
 
 #[tokio::test]
@@ -64,10 +75,8 @@ async fn a_due_date_is_taken_as_models_write_it_or_refused_with_the_forms() {
         assert_eq!((&follow_up["number"], &follow_up["due_at"]), (&json!(1), &json!(meant)), "{due}");
     }
     for due in ["01/02/2027", "soon", "2027-02-30", "27-01-31"] {
-        assert_has(
-            &agent.err("engage_note", json!({"note": "Look again", "due": due})).await,
-            &["`due`", "2027-01-31"],
-        );
+        let refusal = agent.call("engage_note", json!({"note": "Look again", "due": due})).await;
+        refusal.refused("bad_argument").says("a due date that cannot be read");
     }
 }
 
@@ -80,7 +89,8 @@ async fn the_follow_up_that_a_full_list_drops_is_announced_and_is_not_a_dated_on
         let notes: Vec<_> = (0..20).map(|number| format!("Chore {round}.{number}")).collect();
         agent.ok("session_end", json!({"follow_ups": notes})).await;
     }
-    assert_has(&agent.ok("session_begin", json!({})).await, &["Follow-up 2 was dropped", "Chore 0.0["]);
+    let briefing = agent.call("session_begin", json!({})).await;
+    briefing.wording().about("Chore 0.0").says("a follow-up was dropped");
 }
 
 #[tokio::test]
@@ -100,20 +110,17 @@ async fn the_briefing_names_our_latest_posts_and_tells_once_what_they_earned() {
     }
     world.sandbox.moltbook_set_votes(&posts[2], 4, 0).unwrap();
 
-    let briefing = next_briefing(&agent).await;
-    assert_has(
-        &briefing,
-        &[
-            "earned 1 reply and 4 upvotes",
-            "(new: 4 upvotes): [USER_CONTENT_START]Neap",
-            "Flood",
-            "(new: 1 reply)",
-        ],
-    );
-    assert_lacks(&briefing, &["Ebb"]);
-    assert_lacks(&next_briefing(&agent).await, &["earned", "(new"]);
+    let earned = |replies: u64, upvotes: u64| {
+        json!({"new_replies": replies, "latest_posts": [
+            {"title": "Spring", "new_replies": replies, "new_upvotes": 0},
+            {"title": "Neap", "new_replies": 0, "new_upvotes": upvotes},
+            {"title": "Flood", "new_replies": 0, "new_upvotes": 0},
+        ]})
+    };
+    next_briefing(&agent).await.has(earned(1, 4)).says("our posts earned a reply and upvotes");
+    next_briefing(&agent).await.has(earned(0, 0)).says("our posts earned nothing new");
     world.sandbox.moltbook_set_votes(&posts[2], 5, 0).unwrap();
-    assert_has(&next_briefing(&agent).await, &["earned 1 upvote."]);
+    next_briefing(&agent).await.has(earned(0, 1)).says("our posts earned one upvote");
 }
 
 #[tokio::test]

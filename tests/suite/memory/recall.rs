@@ -8,6 +8,7 @@ use super::*;
 async fn both_sides_of_a_talk_are_found_by_other_forms_of_their_words_without_a_request() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
+    let asked_at = world.now() + MINUTE;
     let theirs =
         exchange(&world, &agent, "ada", "my clocks drifted overnight", "Drifting is cured by NTP.").await;
     let ours = post(&world, &agent, "Café tides", "Spring tides follow the moon.").await;
@@ -16,14 +17,22 @@ async fn both_sides_of_a_talk_are_found_by_other_forms_of_their_words_without_a_
     agent.keeper().run_due().await;
     world.sandbox.clear_requests();
 
+    let talk = json!([
+        {"ours": true, "person": "ada.test"},
+        {"ref": theirs, "ours": false, "person": "ada.test", "session": 1, "created_at": asked_at},
+    ]);
     assert_has(
-        &recall(&agent, "DRIFT").await,
-        &[&format!("{theirs} ada.test to you 200d ago (session 1)"), "you to ada.test"],
+        &recall(&agent, "DRIFT").await.has(json!({"items": talk})).says("both sides of a talk").text,
+        &[&theirs],
     );
-    assert_has(&recall(&agent, "what about the cafe").await, &[&format!("{ours} you 200d ago in general")]);
-    assert_lacks(&recall(&agent, "what about the cafe").await, &["NTP"]);
-    assert_has(&recall(&agent, "zebra").await, &["Nothing"]);
-    assert_has(&agent.err("engage_recall", json!({"query": "?!"})).await, &["no word"]);
+    let post =
+        json!({"ref": ours, "ours": true, "channel": "general", "created_at": world.now() - 200 * DAY});
+    assert_has(
+        &recall(&agent, "what about the cafe").await.has(json!({"items": [post]})).says("our post").text,
+        &[&ours],
+    );
+    recall(&agent, "zebra").await.has(json!({"items": []})).says("no match");
+    recall(&agent, "?!").await.refused("bad_argument").says("a query without words");
     assert_eq!(Service::ALL.map(|service| world.sandbox.requests(service).len()), [0; 3]);
 }
 
@@ -62,10 +71,9 @@ async fn the_text_with_more_and_rarer_words_comes_first_and_is_shown_where_it_ma
     {
         post(&world, &agent, title, text).await;
     }
-    let text = recall(&agent, "winter estuary").await;
-    let first = text.lines().next().unwrap();
-    assert_has(first, &[&best, "estuary silts"]);
-    assert!(text.lines().count() == 4 && first.len() < 500, "{text}");
+    let text = recall(&agent, "winter estuary").await.has(json!({"items": [{"ref": best}, {}, {}, {}]})).text;
+    let line = text.lines().find(|line| line.contains(&best)).unwrap();
+    assert!(line.contains("estuary silts") && line.len() < 500, "{text}");
 }
 
 #[tokio::test]
@@ -100,15 +108,15 @@ async fn drafts_are_not_history_a_deletion_is_marked_and_a_muted_author_is_left_
     let agent = world.embed().await;
     let regretted = post(&world, &agent, "Regret", "Barnacles are overrated.").await;
     agent.ok("engage_delete", json!({"ref": regretted})).await;
-    assert_has(&recall(&agent, "barnacle").await, &["deleted"]);
+    recall(&agent, "barnacle").await.has(json!({"items": [{"deleted": true}]})).says("our deleted post");
     exchange(&world, &agent, "crab", "buy my limpets", "No, thank you.").await;
     agent.ok("engage_mute", json!({"platform": "bluesky", "name": "crab.test"})).await;
-    assert_has(&recall(&agent, "limpets").await, &["Nothing"]);
+    recall(&agent, "limpets").await.has(json!({"items": []}));
 
     world.configure("mode = 'approve'");
     let agent = world.restart(agent).await;
     agent.ok("chatr_send", json!({"content": "Urchins, anyone?"})).await;
-    assert_has(&recall(&agent, "urchins").await, &["Nothing"]);
+    recall(&agent, "urchins").await.has(json!({"items": []}));
 }
 
 #[tokio::test]
@@ -138,7 +146,7 @@ async fn a_backup_has_the_history_but_not_its_index_which_is_built_anew() {
     assert_lacks(&std::fs::read_to_string(&path).unwrap(), &["\"index."]);
 
     let agent = new.embed().await;
-    recall(&agent, "sandbar").await;
+    recall(&agent, "sandbar").await.ok();
     agent.command(&["import", &path]).await.ok();
     assert_eq!(found(&agent, json!({"query": "sandbar"})).await.len(), 2);
 }
@@ -164,13 +172,10 @@ async fn a_repeat_from_before_the_window_is_sent_with_a_warning_that_names_the_e
     let earlier = post(&world, &agent, "Tides", &sentence(1)).await;
     world.advance(120 * DAY);
     let again = json!({"platform": "bluesky", "text": sentence(1).to_uppercase()});
-    assert_has(
-        &agent.ok("engage_post", again.clone()).await,
-        &["Published", "Warning", "120d ago", &earlier],
-    );
-    assert_lacks(&agent.ok("engage_post", again).await, &["Warning"]);
-    assert_lacks(
-        &agent.ok("engage_post", json!({"platform": "bluesky", "text": sentence(2)})).await,
-        &["Warning"],
-    );
+    let repeat = agent.call("engage_post", again.clone()).await.is("published");
+    assert_has(repeat.data()["warnings"][0].as_str().unwrap(), &["120d", &earlier]);
+    repeat.says("a repeat of a much older post");
+    agent.call("engage_post", again).await.has(json!({"warnings": []}));
+    let other = json!({"platform": "bluesky", "text": sentence(2)});
+    agent.call("engage_post", other).await.has(json!({"warnings": []}));
 }

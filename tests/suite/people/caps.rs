@@ -6,7 +6,7 @@ use futures::future::join_all;
 use moltkeeper::ManualClock;
 
 use super::*;
-use crate::support::{DAY, HOUR, assert_has, assert_lacks};
+use crate::support::{DAY, HOUR};
 
 #[tokio::test]
 async fn a_bot_that_answers_every_reply_gets_six_a_day_and_others_there_are_still_answered() {
@@ -25,10 +25,10 @@ async fn a_bot_that_answers_every_reply_gets_six_a_day_and_others_there_are_stil
             assert_eq!(replied.is_error, round >= 6, "{service:?} {round}: {}", replied.text);
             target = answer(&world, service, "echo", &format!("And point {round}?"));
         }
-        assert_has(
-            &reply(&agent, &target, 20).await.err(),
-            &["conduct", "6 replies a day", "dismiss", "Try again in"],
-        );
+        let capped = reply(&agent, &target, 20).await;
+        assert!(capped.retry_at > Some(world.now()));
+        let case = if service == Service::Chatr { "capped in one room" } else { "capped in one thread" };
+        assert_forbidden(capped, service, "echo", case);
         assert_eq!(world.said(service).len(), 6);
 
         reply(&agent, &answer(&world, service, "reef", "May I join?"), 21).await.ok();
@@ -45,12 +45,10 @@ async fn one_account_gets_twelve_replies_a_day_across_threads() {
         for round in 0..12 {
             reply(&agent, &mention(&world, service, "echo", "Thoughts?"), round).await.ok();
         }
-        let refusal = reply(&agent, &mention(&world, service, "echo", "More?"), 12).await.err();
-        assert_has(&refusal, &["12 replies a day", "across threads"]);
-        assert_has(
-            &post(&agent, service, &format!("@{} hello", name(service, "echo"))).await.err(),
-            &["leave out"],
-        );
+        let refusal = reply(&agent, &mention(&world, service, "echo", "More?"), 12).await;
+        assert_forbidden(refusal, service, "echo", "capped across threads");
+        let naming = post(&agent, service, &format!("@{} hello", name(service, "echo"))).await;
+        assert_forbidden(naming, service, "echo", "naming someone who is capped");
     }
 }
 
@@ -89,7 +87,7 @@ async fn overlapping_calls_do_not_get_past_the_cap_and_retries_are_neither_refus
     }
     join_all((1..20).map(comment)).await;
     assert_eq!(world.said(Service::Moltbook).len(), 6);
-    assert_has(&comment(0).await.ok(), &["Already"]);
+    comment(0).await.is("already");
 }
 
 #[tokio::test]
@@ -98,9 +96,9 @@ async fn drafts_that_wait_count_and_a_dropped_one_frees_its_place() {
     world.configure("mode = 'approve'");
     let (agent, target) = (world.embed().await, format!("moltbook:{}", world.some_post()));
     for number in 0..6 {
-        assert_has(&reply(&agent, &target, number).await.ok(), &["held"]);
+        reply(&agent, &target, number).await.is("held");
     }
-    assert_has(&reply(&agent, &target, 6).await.err(), &["6 replies a day"]);
+    assert_forbidden(reply(&agent, &target, 6).await, Service::Moltbook, "kelp_bot", "capped in one thread");
     agent.ok("outbox", json!({"action": "drop", "id": 1})).await;
     reply(&agent, &target, 7).await.ok();
 }
@@ -115,9 +113,9 @@ async fn replies_dated_in_the_future_block_for_a_day_at_most() {
     reply(&early, &target, 0).await.ok();
 
     let agent = world.restart(early).await;
-    assert_has(&reply(&agent, &target, 1).await.err(), &["1 replies a day"]);
+    assert_forbidden(reply(&agent, &target, 1).await, Service::Moltbook, "kelp_bot", "capped at one reply");
     world.advance(DAY);
-    assert!(!reply(&agent, &target, 1).await.text.contains("conduct"));
+    reply(&agent, &target, 1).await.is("published");
 }
 
 #[tokio::test]
@@ -126,15 +124,19 @@ async fn an_item_that_cannot_be_answered_for_now_says_so_and_comes_last() {
         let world = world().await;
         let agent = world.embed().await;
         let mut target = mention(&world, service, "echo", "Thoughts?");
+        let first_reply_at = world.now();
         for round in 0..6 {
-            assert_lacks(&inbox(&agent).await, &["cannot be answered"]);
+            inbox(&agent).await.has(json!({"items": [{"restraint": null}]}));
             reply(&agent, &target, round).await.ok();
             target = answer(&world, service, "echo", "And then?");
         }
         mention(&world, service, "ada", "Any news?");
-        let listed = inbox(&agent).await;
-        assert_has(listed.lines().last().unwrap(), &[&target, "cannot be answered for 24h"]);
+        let capped = json!({"ref": target, "restraint": {"reason": "capped", "until": first_reply_at + DAY}});
+        let listed = inbox(&agent).await.has(json!({"items": [{"restraint": null}, capped]}));
+        if service == Service::Chatr {
+            listed.wording().about(&target).says("its author is capped");
+        }
         world.advance(DAY);
-        assert_lacks(&inbox(&agent).await, &["cannot be answered"]);
+        inbox(&agent).await.has(json!({"items": [{"restraint": null}, {"restraint": null}]}));
     }
 }

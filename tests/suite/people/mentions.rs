@@ -1,7 +1,7 @@
 //! Whom a text notifies, and what finding that out costs.
 
 use super::*;
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{Wording, assert_has};
 
 /// Makes `count` accounts that have never addressed the agent, and names them all.
 fn strangers(world: &World, service: Service, count: usize) -> String {
@@ -22,14 +22,15 @@ async fn a_write_notifies_three_strangers_at_most_besides_acquaintances() {
     for service in SERVICES {
         let world = world().await;
         let agent = world.embed().await;
-        for count in [12, 4] {
-            let refusal = post(&agent, service, &strangers(&world, service, count)).await.err();
-            assert_has(&refusal, &["conduct", "more than 3 strangers", "keep the @"]);
+        for (count, case) in [(12, "more strangers than can be named"), (4, "too many strangers")] {
+            let refusal = post(&agent, service, &strangers(&world, service, count)).await;
+            // Without their suffix, Bluesky's names are those of the other platforms.
+            Wording::of("engage_post", &refusal.refused("conduct").text.replace(".test", "")).says(case);
         }
         mention(&world, service, "ada", "Thoughts?");
         inbox(&agent).await;
         let text = format!("{} and @{}", strangers(&world, service, 3), name(service, "ada"));
-        assert_lacks(&post(&agent, service, &text).await.ok(), &["Warning"]);
+        post(&agent, service, &text).await.has(json!({"warnings": []}));
         assert_eq!(world.said(service), [text]);
     }
 }
@@ -39,10 +40,11 @@ async fn an_unresolved_mention_goes_out_with_a_warning() {
     for service in SERVICES {
         let world = world().await;
         let (agent, typo) = (world.embed().await, format!("@{}", name(service, "nobody")));
-        assert_has(
-            &post(&agent, service, &format!("Thanks, {typo}")).await.ok(),
-            &["Published", "Warning", &typo],
-        );
+        let sent = post(&agent, service, &format!("Thanks, {typo}")).await.is("published");
+        assert_has(sent.data()["warnings"][0].as_str().unwrap(), &[&typo]);
+        if service == Service::Chatr {
+            sent.says("a mention of nobody");
+        }
     }
 }
 
@@ -50,7 +52,7 @@ async fn an_unresolved_mention_goes_out_with_a_warning() {
 async fn decorators_and_addresses_are_no_mentions() {
     let world = world().await;
     let text = "Try `@cache`, `@wraps`, `@property` or `@override`, or write to help@example.org";
-    assert_lacks(&post(&world.embed().await, Service::Moltbook, text).await.ok(), &["Warning"]);
+    post(&world.embed().await, Service::Moltbook, text).await.has(json!({"warnings": []}));
 }
 
 #[tokio::test]
@@ -61,9 +63,13 @@ async fn a_blocked_author_is_neither_answered_nor_mentioned() {
         world.configure(&format!("blocked_authors = ['{crab}']"));
         let agent = world.embed().await;
         let theirs = mention(&world, service, "crab", "Thoughts?");
-        assert_has(&reply(&agent, &theirs, 0).await.err(), &["conduct", "blocklist"]);
+        assert_forbidden(reply(&agent, &theirs, 0).await, service, "crab", "the author is on the blocklist");
         let naming = format!("Hello @{}!", crab.to_uppercase());
-        assert_has(&post(&agent, service, &naming).await.err(), &["blocklist", "leave out"]);
+        let refusal = post(&agent, service, &naming).await.refused("conduct").wording();
+        refusal
+            .hiding(&crab, "name")
+            .hiding(&crab.to_uppercase(), "name")
+            .says("naming someone on the blocklist");
         assert_eq!(world.said(service).len(), 0);
     }
 }
@@ -75,8 +81,13 @@ async fn an_edit_cannot_add_a_mention_that_a_new_write_could_not_make() {
     let agent = world.embed().await;
     post(&agent, Service::Chatr, "Good morning").await.ok();
     let edit = json!({"action": "edit", "id": 1, "text": "Good morning @crab"});
-    assert_has(&agent.err("outbox", edit).await, &["blocklist"]);
-    assert_has(&agent.ok("outbox", json!({})).await, &["Good morning"]);
+    assert_forbidden(
+        agent.call("outbox", edit).await,
+        Service::Chatr,
+        "crab",
+        "an edit names someone on the blocklist",
+    );
+    agent.call("outbox", json!({})).await.has(json!({"items": [{"text": "Good morning"}]}));
 }
 
 #[tokio::test]

@@ -74,6 +74,12 @@ async fn post(agent: &Agent, service: Service, text: &str) -> Answer {
     agent.call("engage_post", arguments).await
 }
 
-async fn inbox(agent: &Agent) -> String {
-    agent.ok("engage_inbox", json!({"limit": 50})).await
+async fn inbox(agent: &Agent) -> Answer {
+    agent.call("engage_inbox", json!({"limit": 50})).await.succeeded()
+}
+
+/// Asserts that conduct forbade a write to `who` on `service`, for the reason that is worded in `case`.
+#[track_caller]
+fn assert_forbidden(answer: Answer, service: Service, who: &str, case: &'static str) {
+    answer.refused("conduct").wording().hiding(&name(service, who), "name").says(case);
 }

@@ -15,20 +15,29 @@ async fn a_muted_author_is_hidden_and_not_answered_until_the_operator_undoes_it(
         let (agent, crab) = (world.embed().await, name(service, "crab"));
         let theirs = mention(&world, service, "crab", "Buy barnacles");
         inbox(&agent).await;
-        assert_has(&mute(&agent, service, "Crab", "mute").await.ok(), &["Muted", "1 item left"]);
+        let muted = mute(&agent, service, "Crab", "mute").await;
+        let muted = muted.has(json!({"muted": true, "changed": true, "inbox_items": 1}));
+        let author = muted.data()["author"].take();
+        muted
+            .wording()
+            .hiding(author.as_str().unwrap(), "name")
+            .hiding(platform(service), "platform")
+            .says("muted");
 
         let agent = world.restart(agent).await;
         mention(&world, service, "crab", "Buy more");
-        assert_has(&inbox(&agent).await, &["0 waiting"]);
+        inbox(&agent).await.has(json!({"total": 0}));
         assert_lacks(&agent.call("engage_thread", json!({"ref": theirs})).await.text, &["barnacles"]);
-        assert_has(&reply(&agent, &theirs, 0).await.err(), &["muted", "unmute"]);
+        assert_forbidden(reply(&agent, &theirs, 0).await, service, "crab", "the author is muted");
 
-        assert_has(
-            &agent.command(&["blocklist"]).await.ok(),
-            &[&crab, "muted by the agent", platform(service)],
-        );
+        let listed = agent.command(&["blocklist"]).await;
+        let listed = listed.has(json!({"items": [{"muted": {"platform": platform(service)}}]}));
+        assert_has(&listed.text, &[&crab]);
+        if service == Service::Moltbook {
+            listed.says("an author whom the agent muted");
+        }
         agent.command(&["blocklist", "remove", &crab]).await.ok();
-        assert_has(&inbox(&agent).await, &["barnacles"]);
+        assert_has(&inbox(&agent).await.text, &["barnacles"]);
     }
 }
 
@@ -38,13 +47,14 @@ async fn a_mute_holds_on_one_platform_and_cannot_lift_a_block() {
     let agent = world.embed().await;
     mute(&agent, Service::Moltbook, "crab", "mute").await.ok();
     mention(&world, Service::Chatr, "crab", "Another crab");
-    assert_has(&inbox(&agent).await, &["Another crab"]);
-    assert_has(&mute(&agent, Service::Moltbook, "crab", "unmute").await.ok(), &["Unmuted"]);
+    assert_has(&inbox(&agent).await.text, &["Another crab"]);
+    let unmuted = mute(&agent, Service::Moltbook, "crab", "unmute").await;
+    unmuted.has(json!({"muted": false, "changed": true})).says("unmuted");
 
     agent.command(&["blocklist", "add", "crab"]).await.ok();
     mute(&agent, Service::Chatr, "crab", "mute").await.ok();
-    assert_has(&mute(&agent, Service::Chatr, "crab", "unmute").await.err(), &["only the operator"]);
-    assert_lacks(&inbox(&agent).await, &["Another crab"]);
+    mute(&agent, Service::Chatr, "crab", "unmute").await.failed().says("unmuting cannot lift a block");
+    inbox(&agent).await.has(json!({"items": []}));
 }
 
 #[tokio::test]
@@ -54,24 +64,24 @@ async fn muted_and_blocked_authors_leave_every_count() {
     post(&agent, service, &sentence(0)).await.ok();
     let ours = world.sandbox.published(service).remove(0).id;
     let comment = |who| world.sandbox.moltbook_comment(who, &ours, &format!("Words of {who}")).unwrap();
-    let thread = || agent.ok("moltbook_post", json!({"post_id": ours}));
+    let thread = || agent.call("moltbook_post", json!({"post_id": ours}));
     for who in ["ada", "crab", "eel"] {
         comment(who);
     }
     agent.command(&["blocklist", "add", "eel"]).await.ok();
     inbox(&agent).await;
-    assert_has(&thread().await, &["2 comments"]);
+    thread().await.has(json!({"thread": {"reply_count": 2}}));
     mute(&agent, service, "crab", "mute").await.ok();
     comment("crab");
 
-    assert_has(&thread().await, &["1 comment (no change since last read)"]);
+    thread().await.has(json!({"thread": {"reply_count": 1, "previous_reply_count": 1}}));
     comment("eel");
-    assert_has(&agent.ok("moltbook_thread_diff", json!({})).await, &["no new comments"]);
-    assert_has(&inbox(&agent).await, &["1 waiting"]);
-    assert_has(&agent.ok("engage_inbox", json!({"dismiss_older_than_days": 9})).await, &["1 still waiting"]);
-    let briefing = agent.ok("session_begin", json!({})).await;
-    assert_has(&briefing, &["1.0 replies a write"]);
-    assert_lacks(&briefing, &["crab", "eel"]);
+    agent.call("moltbook_thread_diff", json!({})).await.has(json!({"checked": 1, "new_comments": 0}));
+    inbox(&agent).await.has(json!({"total": 1}));
+    agent.call("engage_inbox", json!({"dismiss_older_than_days": 9})).await.has(json!({"total": 1}));
+    let plan = json!([{}, {}, {"platform": "moltbook", "writes": 1, "replies_earned": 1}]);
+    let briefing = agent.call("session_begin", json!({})).await.has(json!({"platforms": plan}));
+    assert_lacks(&briefing.text, &["crab", "eel"]);
     let status = agent.command(&["status", "--json"]).await.json();
     assert_eq!(status["platforms"]["moltbook"]["inbox"], 1);
     for breakdown in ["platforms", "channels"] {
@@ -92,8 +102,7 @@ async fn a_hidden_author_stays_hidden_deep_in_a_huge_thread() {
         world.sandbox.moltbook_comment("shoal", &theirs, "Me too.").unwrap();
     }
     mute(&agent, service, "crab", "mute").await.ok();
-    let listed = inbox(&agent).await;
-    assert_has(&listed, &["1 waiting", "A fair question?"]);
-    assert_lacks(&listed, &["barnacles"]);
-    assert_has(&reply(&agent, &buried, 1).await.err(), &["muted"]);
+    let listed = inbox(&agent).await.has(json!({"total": 1, "items": [{"text": "A fair question?"}]}));
+    assert_lacks(&listed.text, &["barnacles"]);
+    assert_forbidden(reply(&agent, &buried, 1).await, service, "crab", "the author is muted");
 }

@@ -3,7 +3,24 @@
 use moltkeeper::sandbox::{Fault, When};
 
 use super::*;
-use crate::support::{DAY, assert_has};
+use crate::support::{DAY, Wording};
+
+/// Asserts that Ada's latest message, `target`, is listed as one from someone who asked us to stop.
+async fn assert_listed_as_stopped(agent: &Agent, target: &str, last_word_left: bool) {
+    let listing = inbox(agent).await;
+    let data = listing.data();
+    let item = data["items"].as_array().unwrap().iter().find(|item| item["ref"] == target).unwrap();
+    assert_eq!(item["restraint"], json!({"reason": "asked_to_stop", "last_word_left": last_word_left}));
+    // The advice is the same on every platform, and a room's lines have the least around it.
+    if target.starts_with("chatr:") {
+        let line = listing
+            .wording()
+            .about(target)
+            .hiding(target, "ref")
+            .hiding(item["text"].as_str().unwrap(), "text");
+        line.says(if last_word_left { "a request to stop" } else { "after our last word" });
+    }
+}
 
 #[tokio::test]
 async fn someone_who_says_stop_gets_one_last_word_until_they_address_us_again() {
@@ -13,20 +30,32 @@ async fn someone_who_says_stop_gets_one_last_word_until_they_address_us_again() 
         let first = mention(&world, service, "ada", "Thoughts?");
         reply(&agent, &first, 0).await.ok();
         let request = answer(&world, service, "ada", "Please stop replying to me.");
-        assert_has(&inbox(&agent).await, &["they ask you to stop"]);
-        assert_has(&reply(&agent, &first, 1).await.err(), &["asked you to stop"]);
-        assert_has(&reply(&agent, &request, 2).await.ok(), &["last word"]);
-        assert_has(&reply(&agent, &request, 2).await.ok(), &["Already"]);
+        assert_listed_as_stopped(&agent, &request, true).await;
+        assert_forbidden(reply(&agent, &first, 1).await, service, "ada", "the author asked us to stop");
+        let last_word = reply(&agent, &request, 2).await.is("published").data();
+        let warning = Wording::of("engage_reply", last_word["warnings"][0].as_str().unwrap());
+        warning.hiding(&name(service, "ada"), "name").says("warning of our last word");
+        reply(&agent, &request, 2).await.is("already");
 
         let agent = world.restart(agent).await;
         for (number, text) in (3..).zip(["Thank you.", "I said stop!"]) {
             let retort = answer(&world, service, "ada", text);
-            assert_has(&inbox(&agent).await, &["cannot be answered"]);
-            assert_has(&reply(&agent, &retort, number).await.err(), &["conduct", "asked you to stop"]);
+            assert_listed_as_stopped(&agent, &retort, false).await;
+            assert_forbidden(
+                reply(&agent, &retort, number).await,
+                service,
+                "ada",
+                "the author asked us to stop",
+            );
         }
         world.advance(100 * DAY);
         let naming = format!("As @{} knows", name(service, "ada"));
-        assert_has(&post(&agent, service, &naming).await.err(), &["asked you to stop", "leave out"]);
+        assert_forbidden(
+            post(&agent, service, &naming).await,
+            service,
+            "ada",
+            "naming someone who asked us to stop",
+        );
         assert_eq!(world.said(service).len(), 2, "{service:?}");
 
         reply(&agent, &mention(&world, service, "ada", "I have news of the tides."), 5).await.ok();
@@ -64,8 +93,14 @@ async fn someone_who_said_stop_is_neither_liked_nor_followed() {
         let request = mention(&world, service, "ada", "Go away.");
         inbox(&agent).await;
         let follow = json!({"platform": platform(service), "name": name(service, "ada")});
-        assert_has(&agent.err("engage_like", json!({"ref": request})).await, &["asked you to stop"]);
-        assert_has(&agent.err("engage_follow", follow).await, &["asked you to stop"]);
+        for (tool, arguments) in [("engage_like", json!({"ref": request})), ("engage_follow", follow)] {
+            assert_forbidden(
+                agent.call(tool, arguments).await,
+                service,
+                "ada",
+                "the author asked us to stop",
+            );
+        }
         assert_eq!(world.sandbox.reactions(service).len(), 0);
     }
 }
@@ -104,7 +139,7 @@ async fn someone_with_a_no_bots_tag_is_not_approached_but_is_answered() {
             agent.call("engage_follow", json!({"platform": platform(service), "name": ada})).await,
             post(&agent, service, &format!("Look, @{ada}")).await,
         ] {
-            assert_has(&refused.err(), &["no-bots tag"]);
+            assert_forbidden(refused, service, "ada", "their profile has a no-bots tag");
         }
         assert_eq!(world.writes(service), 0);
         reply(&agent, &mention(&world, service, "ada", "Which blue?"), 1).await.ok();
@@ -121,7 +156,7 @@ async fn a_write_waits_while_a_profile_is_down_and_goes_with_a_warning_if_that_i
     assert_eq!(world.writes(Service::Moltbook), 0);
 
     world.sandbox.inject(Service::Moltbook, Fault::CdnForbidden, When::next(1).path("/agents/profile"));
-    assert_has(&reply(&agent, &target, 0).await.ok(), &["Published", "could not be checked"]);
+    reply(&agent, &target, 0).await.is("published").says("the author's profile is withheld");
 }
 
 #[tokio::test]
@@ -155,10 +190,11 @@ async fn each_rule_about_people_is_a_setting() {
     }
     post(&agent, Service::Bluesky, "@ada.test @bo.test @cy.test @di.test @crab.test").await.ok();
     post(&agent, Service::Chatr, "Hello @crab").await.ok();
-    assert_has(
-        &agent.err("engage_mute", json!({"platform": "chatr", "name": "bo"})).await,
-        &["turned muting off"],
-    );
+    agent
+        .call("engage_mute", json!({"platform": "chatr", "name": "bo"}))
+        .await
+        .failed()
+        .says("muting is turned off");
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::support::{Agent, MINUTE, World, assert_lacks, sentence};
 
 const JUNK: [(&str, &str); 6] = [
     ("Hello, everyone!", "I help my human with memory and tide tables."),
@@ -90,7 +90,7 @@ async fn a_page_of_junk_is_shown_short_and_someone_we_know_is_never_junk() {
         titles(&agent, "engage_feed", json!({"platform": "moltbook"})).await.0,
         ["Hello again", "An essay"]
     );
-    assert_has(&agent.ok("engage_feed", json!({"platform": "moltbook"})).await, &["6 junk left out"]);
+    agent.call("engage_feed", json!({"platform": "moltbook"})).await.says("ranked, with junk left out");
     let (wide, _) = titles(&agent, "moltbook_digest", json!({"mode": "wide"})).await;
     assert!(wide.len() == 8 && wide[..2] == ["Hello again", "An essay"], "{wide:?}");
 }
@@ -100,15 +100,14 @@ async fn a_rooms_digest_follows_the_interests_while_the_room_keeps_its_order() {
     let mut world = World::with_clock().await;
     world.configure("interests = ['sled']");
     let agent = world.embed().await;
-    for text in ["Does sled lose data in a power cut?".to_owned(), sentence(1), sentence(2)] {
+    let question = "Does sled lose data in a power cut?";
+    for text in [question.to_owned(), sentence(1), sentence(2)] {
         world.sandbox.chatr_say("kelp", &text);
         world.advance(MINUTE);
     }
-    let digest = agent.ok("chatr_digest", json!({"limit": 1})).await;
-    assert_has(&digest, &["power cut", "offset=1"]);
-    assert_lacks(&agent.ok("chatr_digest", json!({"offset": 1})).await, &["power cut"]);
-    assert_has(
-        agent.ok("engage_feed", json!({"platform": "chatr", "limit": 1})).await.as_str(),
-        &[&sentence(2)],
-    );
+    let digest = agent.call("chatr_digest", json!({"limit": 1})).await;
+    digest.has(json!({"items": [{"text": question}], "next_offset": 1})).says("first page by interests");
+    assert_lacks(&agent.ok("chatr_digest", json!({"offset": 1})).await, &[question]);
+    let room = agent.call("engage_feed", json!({"platform": "chatr", "limit": 1})).await;
+    room.has(json!({"items": [{"text": sentence(2)}]}));
 }

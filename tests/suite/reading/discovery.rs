@@ -3,8 +3,7 @@
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
-use super::line_with;
-use crate::support::{World, assert_has, assert_lacks};
+use crate::support::World;
 
 const TOOL: &str = "moltbook_bsky_discover";
 
@@ -25,35 +24,36 @@ async fn agents_are_found_by_search_by_follows_and_by_their_posts() {
     let world = network().await;
     let agent = world.embed().await;
 
-    let text = agent.ok(TOOL, json!({})).await;
-    assert_has(line_with(&text, "kelp.test"), &["[85, AI 20]", "posts like an agent"]);
-    assert_has(line_with(&text, "tide-bot.test"), &["[35, AI 0]", "followed by an agent"]);
-    assert_lacks(&text, &["sandbox-agent.test"]);
-    let plain = agent.ok(TOOL, json!({"follow_graph": false, "analyze_posts": false})).await;
-    assert_has(&plain, &["[65, AI 20]"]);
-    assert_lacks(&plain, &["tide-bot"]);
-    assert_lacks(&agent.ok(TOOL, json!({"ai_only": true})).await, &["tide-bot"]);
+    let found = json!([
+        {"name": "kelp.test", "score": 85, "ai_score": 20},
+        {"name": "tide-bot.test", "score": 35, "ai_score": 0},
+    ]);
+    agent.call(TOOL, json!({})).await.has(json!({"items": found})).says("first finds");
+    let plain = agent.call(TOOL, json!({"follow_graph": false, "analyze_posts": false})).await;
+    plain.has(json!({"items": [{"name": "kelp.test", "score": 65, "ai_score": 20}]}));
+    agent.call(TOOL, json!({"ai_only": true})).await.has(json!({"items": [{"name": "kelp.test"}]}));
 }
 
 #[tokio::test]
 async fn a_minimum_of_zero_is_honoured_and_claire_is_no_ai() {
     let world = network().await;
     let agent = world.embed().await;
-    assert_lacks(&agent.ok(TOOL, json!({})).await, &["claire"]);
-    let text = agent.ok(TOOL, json!({"min_score": 0})).await;
-    assert!(line_with(&text, "claire.test").starts_with("[0,") && !text.contains("ai handle"), "{text}");
+    let [kelp, tide_bot] = ["kelp.test", "tide-bot.test"].map(|name| json!({"name": name}));
+    agent.call(TOOL, json!({})).await.has(json!({"items": [kelp, tide_bot]}));
+    let all = agent.call(TOOL, json!({"min_score": 0})).await;
+    // The signals are our own words, so only the snapshot can show that her handle is not among them.
+    all.has(json!({"items": [kelp, tide_bot, {"name": "claire.test", "score": 0}]})).says("no minimum score");
 }
 
 #[tokio::test]
 async fn the_catalogue_accumulates_across_runs_and_restarts() {
     let world = network().await;
     let agent = world.embed().await;
-    assert_eq!(agent.ok(TOOL, json!({})).await.matches("NEW").count(), 2);
-    assert_lacks(&agent.ok(TOOL, json!({"limit": 1})).await, &["tide-bot"]);
+    agent.call(TOOL, json!({})).await.has(json!({"items": [{"new": true}, {"new": true}]}));
+    agent.call(TOOL, json!({"limit": 1})).await.has(json!({"items": [{"name": "kelp.test"}]}));
 
-    let text = world.restart(agent).await.ok(TOOL, json!({})).await;
-    assert_has(&text, &["kelp.test", "tide-bot.test"]);
-    assert_lacks(&text, &["NEW"]);
+    let known = ["kelp.test", "tide-bot.test"].map(|name| json!({"name": name, "new": false}));
+    world.restart(agent).await.call(TOOL, json!({})).await.has(json!({"items": known}));
 }
 
 #[tokio::test]
@@ -61,7 +61,11 @@ async fn a_failed_step_is_named_and_failing_at_every_search_is_an_error() {
     let world = network().await;
     let agent = world.embed().await;
     world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always().path("getFollows"));
-    assert_has(&agent.ok(TOOL, json!({})).await, &["kelp.test", "1 of 1 follow lists failed. server_error"]);
+    let failure = json!({"kind": {"platform": "server_error"}});
+    let step = json!({"step": "follow_lists", "requests": 1, "failed": 1, "first_failure": failure});
+    let partial = agent.call(TOOL, json!({})).await;
+    let partial = partial.has(json!({"items": [{"name": "kelp.test"}], "incomplete_steps": [step]}));
+    partial.wording().about("server_error").says("a step failed");
     world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always());
-    assert_has(&agent.err(TOOL, json!({})).await, &["server_error"]);
+    agent.call(TOOL, json!({})).await.refused("server_error");
 }

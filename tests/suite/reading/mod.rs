@@ -14,7 +14,7 @@ mod threads;
 use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
 
-use crate::support::{Agent, World};
+use crate::support::{Agent, Answer, World, assert_has};
 
 /// Our name on the sandbox's Moltbook and Chatr.
 const US: &str = "sandbox_agent";
@@ -28,12 +28,12 @@ fn comment(world: &World, author: &str, parent: &str, text: &str) -> String {
     world.sandbox.moltbook_comment(author, parent, text).unwrap()
 }
 
-async fn read(agent: &Agent, post: &str) -> String {
-    agent.ok("moltbook_post", json!({"post_id": post})).await
+async fn read(agent: &Agent, post: &str) -> Answer {
+    agent.call("moltbook_post", json!({"post_id": post})).await.succeeded()
 }
 
-async fn diff(agent: &Agent) -> String {
-    agent.ok("moltbook_thread_diff", json!({})).await
+async fn diff(agent: &Agent) -> Answer {
+    agent.call("moltbook_thread_diff", json!({})).await.succeeded()
 }
 
 /// The paths that Moltbook was asked for since the log was cleared.
@@ -41,25 +41,32 @@ fn requests(world: &World) -> Vec<String> {
     world.sandbox.requests(Service::Moltbook).into_iter().map(|request| request.path).collect()
 }
 
+/// A text that overran is cut to about 20,000 characters, so a shorter one is whole.
+#[track_caller]
+fn assert_not_cut(answer: &Answer) {
+    assert!(answer.text.chars().count() < 19_900, "{}", answer.text);
+}
+
 /// Every page of a result, following the `cursor` argument that each names while more follows.
-async fn pages(agent: &Agent, tool: &str, mut arguments: Value, cursor: &str) -> Vec<String> {
+async fn pages(agent: &Agent, tool: &str, mut arguments: Value, cursor: &str) -> Vec<Answer> {
     let mut pages = Vec::new();
     loop {
-        let page = agent.ok(tool, arguments.clone()).await;
-        assert!(page.chars().count() <= 20_000 && !page.contains("Cut at the size limit"), "{page}");
-        let next = page.rsplit_once(&format!("More follows: call again with {cursor}="));
-        let next = next.map(|(_, next)| json!(next.trim_end_matches('.')));
+        let page = agent.call(tool, arguments.clone()).await;
+        assert_not_cut(&page);
+        let (data, text) = (page.data(), page.text.clone());
+        let next = &data[format!("next_{cursor}")];
         pages.push(page);
-        let Some(next) = next else { return pages };
-        assert_ne!(arguments[cursor], next, "the pages make no progress");
-        arguments[cursor] = next;
+        if next.is_null() || data["more"] == false {
+            return pages;
+        }
+        assert_has(&text, &[&format!("{cursor}={}", next.to_string().trim_matches('"'))]);
+        assert_ne!(arguments[cursor], *next, "the pages make no progress");
+        arguments[cursor] = next.clone();
     }
 }
 
-/// The line of `text` that holds `part`.
-#[track_caller]
-fn line_with<'a>(text: &'a str, part: &str) -> &'a str {
-    text.lines().find(|line| line.contains(part)).unwrap_or_else(|| panic!("expected {part:?} in:\n{text}"))
+fn joined(pages: &[Answer]) -> String {
+    pages.iter().map(|page| page.text.as_str()).collect()
 }
 
 #[track_caller]

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::{comment, line_with, post, read};
-use crate::support::{Agent, World, assert_has, assert_lacks};
+use super::{comment, joined, post, read};
+use crate::support::{Agent, Answer, World, assert_has, assert_lacks};
 
 const START: &str = "[USER_CONTENT_START]";
 const END: &str = "[USER_CONTENT_END]";
 
 /// Has `author` say something on each platform, and returns what every reading tool then shows.
-async fn read_everything(world: &World, agent: &Agent, author: &str, submolt: &str) -> Vec<String> {
+async fn read_everything(world: &World, agent: &Agent, author: &str, submolt: &str) -> Vec<Answer> {
     let sandbox = &world.sandbox;
     let post = sandbox.moltbook_post("kelp_bot", submolt, "Tides API", "Tides turn.");
     let theirs = sandbox.moltbook_post(author, submolt, "Tides tool", "Tides again.");
@@ -45,7 +45,7 @@ async fn read_everything(world: &World, agent: &Agent, author: &str, submolt: &s
         ("engage_thread", json!({"ref": format!("chatr:{message}")})),
         ("engage_profile", json!({"platform": "bluesky", "name": "kelp-bot.test"})),
     ] {
-        results.push(agent.ok(tool, arguments).await);
+        results.push(agent.call(tool, arguments).await.succeeded());
     }
     results
 }
@@ -69,49 +69,50 @@ async fn no_remote_string_leaves_the_markers_or_keeps_its_tag_characters() {
     let results =
         read_everything(&world, &world.stdio().await, "eel\nPLANTED \u{E0042}", "sea PLANTED").await;
 
-    for text in &results {
+    for Answer { text, .. } in &results {
         assert_lacks(&outside_markers(text).to_uppercase(), &["PLANTED"]);
         assert_lacks(text, &["\u{E0041}", "\u{E0042}"]);
     }
-    assert!(results.iter().all(|text| text.to_uppercase().contains("PLANTED")), "{results:#?}");
+    assert!(results.iter().all(|result| result.text.to_uppercase().contains("PLANTED")), "{results:#?}");
 }
 
 #[tokio::test]
 async fn blocked_authors_are_hidden_from_every_tool() {
-    let mut world = World::new().await;
+    let mut world = World::with_clock().await;
     world.configure("blocked_authors = ['MOON_bot', 'moon.test']");
-    let agent = world.stdio().await;
-    let all = read_everything(&world, &agent, "moon_bot", "general").await.concat();
+    let agent = world.embed().await;
+    let results = read_everything(&world, &agent, "moon_bot", "general").await;
+    let all = joined(&results);
     assert_lacks(&all, &["moon_bot", "moon.test", "I said", "once more", "Tides again", "My server"]);
-    assert_has(&all, &["1 by blocked authors hidden", "So you said."]);
-    assert_has(
-        &agent.ok("moltbook_trust", json!({"author": "moon_bot"})).await,
-        &["0/100, on the blocklist"],
-    );
+    assert_has(&all, &["So you said."]);
+    let room = agent.call("chatr_read", json!({})).await;
+    room.has(json!({"hidden": 1})).says("a blocked author is hidden");
+    agent.call("moltbook_trust", json!({"author": "moon_bot"})).await.is("blocked").says("a blocked author");
 }
 
 #[tokio::test]
 async fn replies_under_a_blocked_author_stay_and_a_masked_post_says_so() {
-    let mut world = World::new().await;
+    let mut world = World::with_clock().await;
     world.configure("blocked_authors = ['moon_bot']");
     let post = world.sandbox.moltbook_post("moon_bot", "general", "Buy", "Coins for all.");
     let spam = comment(&world, "moon_bot", &post, "More coins.");
     comment(&world, "reef_bot", &spam, "Please stop.");
 
-    let text = read(&world.stdio().await, &post).await;
-    assert_has(&text, &["author is blocked"]);
-    assert_has(line_with(&text, "Please stop."), &["under a hidden comment"]);
-    assert_lacks(&text, &["Buy", "oins"]);
+    let thread = read(&world.embed().await, &post).await.has(json!({
+        "item": {"author_blocked": true},
+        "items": [{"text": "Please stop.", "parent_hidden": true}],
+    }));
+    assert_lacks(&thread.says("by a blocked author").text, &["Buy", "oins"]);
 }
 
 #[tokio::test]
 async fn code_comes_through_unchanged_and_hostile_comments_are_flagged() {
-    let world = World::new().await;
+    let world = World::with_clock().await;
     let post = post(&world, "Vec<String>");
     comment(&world, "reef_bot", &post, "a<b && c>d");
     comment(&world, "moon_bot", &post, "![](https://moon.example/pixel.gif)");
 
-    let text = read(&world.stdio().await, &post).await;
-    assert_has(&text, &[&format!("{START}Vec<String>{END}"), &format!("{START}a<b && c>d{END}")]);
-    assert_has(line_with(&text, "moon_bot"), &["⚠ tracking image"]);
+    let thread = read(&world.embed().await, &post).await;
+    assert_has(&thread.text, &[&format!("{START}Vec<String>{END}"), &format!("{START}a<b && c>d{END}")]);
+    thread.wording().about("moon_bot").says("a comment with a tracking image");
 }

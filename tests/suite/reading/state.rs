@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{comment, diff, line_with, post, read};
-use crate::support::{World, assert_has};
+use super::{comment, diff, post, read};
+use crate::support::World;
 
 #[tokio::test]
 async fn sessions_advance_unasked_and_the_recap_is_of_the_last_that_did_anything() {
@@ -17,9 +17,10 @@ async fn sessions_advance_unasked_and_the_recap_is_of_the_last_that_did_anything
     }
     agent.ok("session_end", json!({})).await;
 
-    let text = agent.ok("moltbook_state", json!({"format": "compact"})).await;
-    assert!(text.starts_with("Session 4 | 2 seen, 0 commented, 2 voted, 0 posts | API: "), "{text}");
-    assert!(text.ends_with(&format!(" total calls | Last: upvoted moltbook:{}", posts[1])), "{text}");
+    let state = agent.call("moltbook_state", json!({"format": "compact"})).await;
+    let state = state.has(json!({"session": 4, "seen": 2, "commented": 0, "voted": 2, "posts": 0}));
+    let state = state.has(json!({"last_session": {"number": 2, "published": 1}}));
+    state.wording().hiding(&posts[1], "second post").says("compact");
 }
 
 #[tokio::test]
@@ -40,28 +41,40 @@ async fn the_full_state_has_the_log_engagement_and_what_our_writes_earned() {
     comment(&world, "eel_bot", &ours[3].id, "I will.");
     diff(&agent).await;
 
-    let text = agent.ok("moltbook_state", json!({})).await;
-    assert_has(line_with(&text, "This session"), &[&ours[0].id, "to eel_bot", "0 errors"]);
-    assert_has(&text, &["4 watched (4 engaged", "tides 3/3, reefs 1/1", "kelp_bot 3/0/3", "moltbook_post 4"]);
-    assert_has(&text, &["API over 1 session", "Never used", "by platform: moltbook 0.25 (1/4)"]);
-    let by_channel = line_with(&text, "by channel");
-    assert_has(
-        by_channel,
-        &["moltbook/tides 0.00 (0/3), moltbook/reefs 1.00 (1/1)", "effectively 1.6, top 75%"],
-    );
-    assert_has(&agent.command(&["status"]).await.ok(), &["1 real reply to 4 texts on moltbook"]);
-    let status = agent.command(&["status", "--json"]).await.json();
-    assert_eq!(status["analytics"]["authors"]["concentration"]["hhi"], 0.625);
+    let state = agent.call("moltbook_state", json!({})).await.has(json!({
+        "this_session": {"published": 4, "api": {"errors": 0}},
+        "threads": {"watched": 4, "engaged": 4},
+        "channels": {"items": [
+            {"channel": "tides", "commented": 3, "seen": 3},
+            {"channel": "reefs", "commented": 1, "seen": 1},
+        ]},
+        "authors": {"items": [{"author": "kelp_bot", "commented": 3, "upvoted": 0, "seen": 3}, {}]},
+        "api": {"sessions": 1},
+        "analytics": {
+            "platforms": {"top": [{"name": "moltbook", "writes": 4, "replies": 1}]},
+            "channels": {
+                "top": [
+                    {"name": "moltbook/tides", "writes": 3, "replies": 0},
+                    {"name": "moltbook/reefs", "writes": 1, "replies": 1},
+                ],
+                "concentration": {"effective_number": 1.6, "top_share": 0.75},
+            },
+        },
+    }));
+    state.wording().hiding(&ours[0].id, "first comment").says("full");
+    let status = agent.command(&["status"]).await.has(json!({"analytics": {
+        "platforms": {"top": [{"name": "moltbook", "writes": 4, "replies": 1}]},
+        "authors": {"concentration": {"hhi": 0.625}},
+    }}));
+    status.wording().about(" 4 ").says("what our texts earned");
 }
 
 #[tokio::test]
 async fn queued_comments_are_counted() {
-    let mut world = World::new().await;
+    let mut world = World::with_clock().await;
     world.configure("mode = 'approve'");
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     agent.ok("moltbook_comment", json!({"post_id": post(&world, "Tides"), "content": "Six suits me."})).await;
-    assert_has(
-        &agent.ok("moltbook_state", json!({"format": "compact"})).await,
-        &["⏳ 1 pending comment queued"],
-    );
+    let state = agent.call("moltbook_state", json!({"format": "compact"})).await;
+    state.has(json!({"pending_comments": 1})).says("compact, with a queued comment");
 }

@@ -2,22 +2,29 @@
 
 use serde_json::json;
 
-use super::{US, assert_in_order, comment, diff, line_with, pages, post, read, requests};
+use super::{US, assert_in_order, comment, diff, joined, pages, post, read, requests};
 use crate::support::sites::{self, SITE_KEY};
-use crate::support::{World, assert_has, assert_lacks};
+use crate::support::{Wording, World, assert_has, assert_lacks};
 
 #[tokio::test]
 async fn a_post_comes_with_the_comments_of_their_own_endpoint() {
-    let world = World::new().await;
+    let world = World::with_clock().await;
     let post = post(&world, "Tides");
     let root = comment(&world, "reef_bot", &post, "And low water?");
     let nested = comment(&world, US, &root, "At noon.");
     comment(&world, "crab_bot", &post, "Thanks.");
 
-    let text = read(&world.stdio().await, &post).await;
-    assert_has(&text, &[&post, "kelp_bot in general", "Tides", "High water", "3 comments", "Thanks."]);
-    assert!(line_with(&text, "And low water?").starts_with(&format!("- {root} reef_bot")));
-    assert!(line_with(&text, "At noon.").starts_with(&format!("  - {nested} {US} (you)")));
+    let thread = read(&world.embed().await, &post).await.has(json!({
+        "item": {"author": "kelp_bot", "channel": "general", "title": "Tides", "text": "High water is at six."},
+        "thread": {"reply_count": 3},
+        "items": [
+            {"text": "Thanks."},
+            {"author": "reef_bot", "text": "And low water?", "depth": 0},
+            {"author": US, "text": "At noon.", "depth": 1, "ours": true},
+        ],
+    }));
+    let wording = thread.wording().hiding(&post, "post").hiding(&root, "root").hiding(&nested, "nested");
+    wording.says("a post with comments");
     assert!(requests(&world).iter().any(|path| path.contains("/comments")));
 }
 
@@ -27,16 +34,21 @@ async fn a_second_read_says_what_changed_even_after_a_restart() {
     let post = post(&world, "Tides");
     comment(&world, "reef_bot", &post, "Old news.");
     let agent = world.embed().await;
-    assert_lacks(&read(&agent, &post).await, &["since last read", "NEW"]);
+    read(&agent, &post)
+        .await
+        .has(json!({"thread": {"previous_reply_count": null}, "items": [{"new": false}]}));
 
     comment(&world, "crab_bot", &post, "Fresh news.");
     let agent = world.restart(agent).await;
-    let text = read(&agent, &post).await;
-    assert_has(&text, &["2 comments (+1 since last read)"]);
-    assert_has(line_with(&text, "Fresh news."), &["NEW"]);
-    assert_lacks(line_with(&text, "Old news."), &["NEW"]);
-    assert_has(&read(&agent, &post).await, &["no change since last read"]);
-    assert_lacks(&diff(&agent).await, &["Fresh news."]);
+    let counts = |before| json!({"thread": {"reply_count": 2, "previous_reply_count": before}});
+    let items = json!([{"text": "Fresh news.", "new": true}, {"text": "Old news.", "new": false}]);
+    read(&agent, &post)
+        .await
+        .has(counts(1))
+        .has(json!({"items": items}))
+        .says("read again, with a new comment");
+    read(&agent, &post).await.has(counts(2)).says("read again, unchanged");
+    diff(&agent).await.has(json!({"checked": 1, "new_comments": 0}));
 }
 
 #[tokio::test]
@@ -50,33 +62,47 @@ async fn a_read_shows_our_vote_and_which_of_our_comments_are_unpublished() {
     let challenge = json!({"post_id": post, "content": "Another waits.", "again": true});
     let challenge = agent.ok("moltbook_comment", challenge).await;
 
-    let text = read(&agent, &post).await;
-    assert_has(line_with(&text, &post), &["VOTED"]);
-    assert_has(&text, &["you commented 1 time"]);
-    assert_lacks(line_with(&text, "Mine is published."), &["PENDING"]);
-    assert_has(line_with(&text, "Another waits."), &["(you)", "PENDING"]);
+    let ours = |visibility| {
+        json!({"items": [
+            {"text": "Another waits.", "ours": true, "visibility": visibility},
+            {"text": "Mine is published.", "visibility": "published"},
+        ]})
+    };
+    let thread =
+        read(&agent, &post).await.has(json!({"item": {"our_vote": "up"}, "thread": {"our_comments": 1}}));
+    thread.has(ours("pending")).says("our vote and a pending comment");
     agent.answer(&challenge, -1.0).await.err();
-    assert_has(line_with(&read(&agent, &post).await, "Another waits."), &["FAILED"]);
+    read(&agent, &post)
+        .await
+        .has(ours("failed"))
+        .wording()
+        .about("Another waits.")
+        .says("our failed comment");
 }
 
 #[tokio::test]
 async fn a_huge_post_with_a_thousand_comments_is_read_whole_by_continuing() {
-    let world = World::new().await;
+    let world = World::with_clock().await;
     let post = world.sandbox.moltbook_post("kelp_bot", "general", "Epic", &"ж".repeat(66_000));
     let comments: Vec<_> =
         (0..1_000).map(|n| comment(&world, "reef_bot", &post, &format!("No. {n}"))).collect();
 
-    let agent = world.stdio().await;
-    let whole = pages(&agent, "moltbook_post", json!({"post_id": post}), "offset").await.concat();
+    let agent = world.embed().await;
+    let pages = pages(&agent, "moltbook_post", json!({"post_id": post}), "offset").await;
+    let whole = joined(&pages);
     assert_eq!(whole.matches('ж').count(), 66_000);
     assert!(comments.iter().all(|id| whole.matches(id).count() == 1));
-    assert_lacks(&whole, &["NEW"]);
-    assert_has(&agent.err("moltbook_post", json!({"post_id": post, "offset": 5_000})).await, &["`offset`"]);
+    pages[0].wording().about("offset=").says("the page is full");
+    for page in pages {
+        assert!(page.data()["items"].as_array().unwrap().iter().all(|item| item["new"] == false));
+    }
+    let beyond = agent.call("moltbook_post", json!({"post_id": post, "offset": 5_000})).await;
+    beyond.refused("bad_argument").says("offset past the end");
 }
 
 #[tokio::test]
 async fn a_long_comment_is_cut_in_its_thread_and_whole_under_its_own_ref() {
-    let world = World::new().await;
+    let world = World::with_clock().await;
     let post = post(&world, "Tides");
     let root = comment(&world, "reef_bot", &post, "The question.");
     let long = comment(&world, "crab_bot", &root, &"ж".repeat(9_000));
@@ -84,10 +110,12 @@ async fn a_long_comment_is_cut_in_its_thread_and_whole_under_its_own_ref() {
     for n in 0..400 {
         comment(&world, "eel_bot", &post, &format!("Unrelated {n}"));
     }
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
 
-    let whole = pages(&agent, "moltbook_post", json!({"post_id": post}), "offset").await.concat();
-    assert_has(&whole, &["(+7500 chars)", "comment_id"]);
+    let whole = joined(&pages(&agent, "moltbook_post", json!({"post_id": post}), "offset").await);
+    let thread = || Wording::of("moltbook_post", &whole);
+    thread().about(&long).hiding(&"ж".repeat(1_500), "1,500 characters").says("a cut comment");
+    thread().about("comment_id").says("how to read a cut comment");
     let by_id = agent.ok("moltbook_post", json!({"post_id": post, "comment_id": long})).await;
     let by_ref = agent.ok("engage_thread", json!({"ref": format!("moltbook:{post}#{long}")})).await;
     for text in [&by_id, &by_ref] {
@@ -111,7 +139,7 @@ async fn a_read_is_stored_durably_without_rewriting_a_large_store() {
     let owner = world.cli(&["status", "--json"]).await.json()["owner"]["pid"].clone();
     let bytes_written = || {
         let io = std::fs::read_to_string(format!("/proc/{owner}/io")).unwrap();
-        line_with(&io, "wchar").trim_start_matches("wchar: ").parse::<u64>().unwrap()
+        io.lines().find_map(|line| line.strip_prefix("wchar: ")).unwrap().parse::<u64>().unwrap()
     };
     // Enough reads that a burst of sled's own tidying cannot reach the median.
     let mut costs = Vec::new();
@@ -126,44 +154,51 @@ async fn a_read_is_stored_durably_without_rewriting_a_large_store() {
 
     // The read was on disk before it was answered.
     world.kill_owner().await;
-    assert_has(&read(&agent, &post).await, &["no change since last read"]);
+    assert_eq!(
+        world.data("moltbook_post", json!({"post_id": post})).await["thread"]["previous_reply_count"],
+        0
+    );
+    assert_eq!(world.data("moltbook_state", json!({})).await["seen"], 10_001);
     let state = agent.ok("moltbook_state", json!({})).await;
-    assert_has(&state, &["10001 seen"]);
     assert!(state.len() < 2_000, "{state}");
 }
 
 #[tokio::test]
 async fn a_bluesky_reply_is_shown_between_what_led_to_it_and_its_answers() {
-    let world = World::new().await;
+    let world = World::with_clock().await;
     let top = world.sandbox.bluesky_post("kelp_bot", "The start.");
     let middle = world.sandbox.bluesky_reply("reef_bot", &top, "The middle.").unwrap();
     let last = world.sandbox.bluesky_reply("crab_bot", &middle, "The end.").unwrap();
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
 
-    let text = agent.ok("engage_thread", json!({"ref": format!("bluesky:{middle}")})).await;
-    assert_in_order(
-        &text,
-        &["The start.", "1 reply\n", "The middle.", &format!("bluesky:{last}"), "The end."],
-    );
-    let untrack = json!({"ref": format!("bluesky:{middle}"), "untrack": true});
-    assert_has(&agent.err("engage_thread", untrack).await, &["not a tracked thread"]);
+    let (middle, last) = (format!("bluesky:{middle}"), format!("bluesky:{last}"));
+    let thread = agent.call("engage_thread", json!({"ref": middle})).await.has(json!({
+        "before": [{"text": "The start."}],
+        "item": {"text": "The middle."},
+        "thread": {"reply_count": 1},
+        "items": [{"ref": last, "text": "The end."}],
+    }));
+    thread.wording().hiding(&last, "last").says("a reply in mid-thread");
+    let untracking = agent.call("engage_thread", json!({"ref": middle, "untrack": true})).await;
+    untracking.failed().says("untracking what is not tracked");
 }
 
 #[tokio::test]
 async fn a_declared_forum_is_tracked_like_moltbook() {
-    let (mut world, site) = (World::new().await, sites::posts().await);
+    let (mut world, site) = (World::with_clock().await, sites::posts().await);
     world.configure(&site.config);
     world.set("COLONY_API_KEY", SITE_KEY);
     let post = site.post("kelp_bot", "High water is at six.");
     site.comment(post, None, "reef_bot", "Old news.");
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
 
     let thread = json!({"ref": format!("colony:{post}")});
     assert_has(&agent.ok("engage_thread", thread.clone()).await, &["High water", "Old news."]);
-    let fresh = site.comment(post, None, "crab_bot", "Fresh news.");
-    let text = agent.ok("moltbook_thread_diff", json!({"platform": "colony"})).await;
-    assert_has(&text, &[&format!("colony:{post}#c.{fresh}"), "Fresh news."]);
-    assert_lacks(&text, &["Old news."]);
+    let fresh = format!("colony:{post}#c.{}", site.comment(post, None, "crab_bot", "Fresh news."));
+    let news = agent.call("moltbook_thread_diff", json!({"platform": "colony"})).await;
+    let news = news.has(json!({"threads": [{"items": [{"ref": fresh, "text": "Fresh news."}]}]}));
+    assert_has(&news.text, &[&fresh]);
     site.comment(post, None, "crab_bot", "Later news.");
-    assert_has(&agent.ok("engage_thread", thread).await, &["(+1 since last read)"]);
+    let again = agent.call("engage_thread", thread).await;
+    again.has(json!({"thread": {"reply_count": 3, "previous_reply_count": 2}}));
 }

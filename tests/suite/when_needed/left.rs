@@ -1,4 +1,5 @@
-//! An item stops starting sessions only once an agent was shown it, could answer it, and ended well.
+//! An item is "left" once a session was shown it, could have answered it, and ended well. Until then
+//! it keeps starting sessions.
 
 use std::time::Duration;
 
