@@ -109,6 +109,27 @@ impl Answer {
         self.wording().says(case);
         self
     }
+
+    /// Asserts that the call succeeded, with data that matches `expected`. An object may have further
+    /// fields, at any depth, but a list may not have further items.
+    #[track_caller]
+    pub(crate) fn holds(self, expected: Value) -> Self {
+        fn matches(found: &Value, expected: &Value) -> bool {
+            match (found, expected) {
+                (Value::Object(found), Value::Object(expected)) => expected
+                    .iter()
+                    .all(|(name, value)| found.get(name).is_some_and(|found| matches(found, value))),
+                (Value::Array(found), Value::Array(expected)) => {
+                    found.len() == expected.len()
+                        && found.iter().zip(expected).all(|(one, other)| matches(one, other))
+                }
+                _ => found == expected,
+            }
+        }
+        let data = self.data();
+        assert!(matches(&data, &expected), "expected {expected} in:\n{data}");
+        self
+    }
 }
 
 /// Whose snapshot a command line belongs to: that of the tool that it calls, or else of the command.
