@@ -34,10 +34,13 @@ async fn a_blank_optional_argument_counts_as_left_out() {
             for field in schema["properties"].as_object().unwrap().keys() {
                 arguments.entry(field).or_insert(blank.clone());
             }
-            assert_lacks(&agent.ok(name, arguments.into()).await, &["Dismissed"]);
+            let answer = agent.call(name, arguments.into()).await.succeeded();
+            if name == "engage_inbox" {
+                answer.says("nothing waits and nothing is dismissed");
+            }
         }
     }
-    assert_has(&agent.ok("engage_inbox", json!({"dismiss": "[]"})).await, &["Inbox: 0"]);
+    agent.call("engage_inbox", json!({"dismiss": "[]"})).await.says("nothing waits and nothing is dismissed");
     assert_has(&agent.err("moltbook_post", json!({"post_id": ""})).await, &["`post_id`"]);
     assert_has(&agent.err("engage_thread", json!({"ref": " "})).await, &["`ref`"]);
 }
@@ -47,12 +50,12 @@ async fn a_blank_keeps_its_meaning_as_a_value_and_as_a_jobs_name() {
     let (world, hook) = crate::cron::rig().await;
     let agent = world.embed().await;
     agent.ok("kv_set", json!({"ns": "a", "key": "b", "value": [], "ttl": ""})).await;
-    assert_has(&agent.ok("kv_get", json!({"ns": "a", "key": "b"})).await, &["[]"]);
+    agent.call("kv_get", json!({"ns": "a", "key": "b"})).await.holds(json!({"value": []}));
     agent
         .ok("cron_create", json!({"url": hook.url("/"), "interval": 60, "name": "Tick", "method": ""}))
         .await;
     agent.ok("cron_update", json!({"id": 1, "name": "", "url": "", "active": ""})).await;
-    assert_lacks(&crate::cron::first_job(&agent).await, &["Tick"]);
+    crate::cron::first_job(&agent).await.holds(json!({"name": null}));
 }
 
 #[tokio::test]
@@ -68,10 +71,10 @@ async fn the_start_of_an_id_that_was_shown_reads_comments_and_votes_as_the_id_do
     let reply = json!({"post_id": post[..13], "parent_id": comment[..8], "content": sentence(1)});
     agent.ok("moltbook_comment", reply).await;
     let whole = json!({"ref": format!("moltbook:{post}#{comment}"), "text": sentence(1)});
-    assert_has(&agent.ok("engage_reply", whole).await, &["Already"]);
+    agent.call("engage_reply", whole).await.is("already");
     agent.ok("moltbook_vote", json!({"type": "comment", "id": comment[..8], "direction": "upvote"})).await;
     let short = format!("moltbook:{}#{}…", &post[..8], &comment[..8]);
-    assert_has(&agent.ok("engage_like", json!({"ref": short})).await, &["Already"]);
+    agent.call("engage_like", json!({"ref": short})).await.is("already");
     assert_eq!(world.writes(Service::Moltbook), 2);
 }
 
@@ -86,7 +89,12 @@ async fn a_start_that_two_ids_share_is_refused() {
     world.sandbox.inject(Service::Moltbook, Fault::Canned { status: 200, body }, When::next(1));
     assert_has(&agent.ok("engage_feed", json!({"platform": "moltbook"})).await, &[&ids[0], &ids[1]]);
     for target in ["abcdef12", "moltbook:ABCDEF12-0000"] {
-        assert_has(&agent.err("engage_like", json!({"ref": target})).await, &["ambiguous", &ids[0], &ids[1]]);
+        let refused = agent
+            .call("engage_like", json!({"ref": target}))
+            .await
+            .refused("bad_argument")
+            .says("start of two ids");
+        assert_has(&refused.text, &[&ids[0], &ids[1]]);
     }
     assert_eq!(world.writes(Service::Moltbook), 0);
 }
@@ -100,7 +108,7 @@ async fn an_id_in_capitals_or_a_web_address_names_the_same_moltbook_item() {
     for name in
         [post.clone(), format!("https://www.moltbook.com/post/{post}?from=feed"), format!("moltbook:{post}")]
     {
-        assert_has(&agent.ok("moltbook_vote", vote(name.clone())).await, &["Already"]);
+        agent.call("moltbook_vote", vote(name.clone())).await.is("already");
         assert_has(&thread(&agent, &name).await, &["Tide tables"]);
     }
     assert_eq!(world.writes(Service::Moltbook), 1);
@@ -125,7 +133,7 @@ async fn a_bluesky_address_or_a_uri_with_a_handle_names_the_post_under_its_did()
         agent.ok("engage_reply", json!({"ref": name, "text": sentence(1)})).await;
     }
     assert_eq!(world.said(Service::Bluesky).len(), 1);
-    assert_has(&agent.ok("engage_inbox", json!({})).await, &["Inbox: 0"]);
+    agent.call("engage_inbox", json!({})).await.holds(json!({"total": 0}));
 }
 
 #[tokio::test]
@@ -147,19 +155,18 @@ async fn without_the_moltbook_toolset_a_challenge_names_engage_verify_which_answ
     let mut world = World::strict().await;
     world.configure("toolsets = ['engage', 'session']");
     let (agent, post) = (world.embed().await, world.some_post());
-    let pending = agent.ok("engage_reply", json!({"ref": post, "text": sentence(1)})).await;
-    for text in [&pending, &agent.ok("session_begin", json!({})).await, &agent.ok("outbox", json!({})).await]
+    let pending = agent.call("engage_reply", json!({"ref": post, "text": sentence(1)})).await.is("pending");
+    let challenge = pending.data()["challenge"].take();
+    let (code, answer) =
+        (challenge["code"].as_str().unwrap(), solve(challenge["text"].as_str().unwrap()).unwrap());
+    for text in
+        [pending.text, agent.ok("session_begin", json!({})).await, agent.ok("outbox", json!({})).await]
     {
-        assert_has(text, &["engage_verify code="]);
-        assert_lacks(text, &["moltbook_verify "]);
+        assert_has(&text, &[&format!("engage_verify code={code}")]);
+        assert_lacks(&text, &["moltbook_verify "]);
     }
-    let code = pending.split("code=").nth(1).unwrap().split(' ').next().unwrap();
-    let puzzle = pending.rsplit("[USER_CONTENT_START]").next().unwrap().split("[USER_CONTENT_END]").next();
-    let answer = puzzle.and_then(solve).unwrap();
-    assert_has(&agent.err("engage_verify", json!({"code": "other", "answer": answer})).await, &[code]);
-    assert_has(&agent.ok("engage_verify", json!({"code": code, "answer": answer})).await, &["Published"]);
-    assert_has(
-        &agent.err("engage_verify", json!({"code": code, "answer": answer})).await,
-        &["no challenge is open"],
-    );
+    let verify = |code| agent.call("engage_verify", json!({"code": code, "answer": answer}));
+    assert_has(&verify("other").await.err(), &[code]);
+    verify(code).await.is("published").says("right answer publishes a reply");
+    verify(code).await.refused("not_found").says("challenge already answered");
 }

@@ -84,22 +84,25 @@ async fn the_originals_18_tools_keep_their_arguments() {
 #[tokio::test]
 async fn numbers_and_booleans_may_be_strings_and_a_wrong_argument_is_named() {
     let world = World::new().await;
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     (0..12).for_each(|_| drop(world.some_post()));
-    assert_has(&agent.ok("moltbook_digest", json!({"limit": "10"})).await, &["10 posts scanned"]);
-    assert_has(
-        &agent.ok("moltbook_digest", json!({"limit": 7.0, "submolt": null})).await,
-        &["7 posts scanned"],
-    );
+    agent.call("moltbook_digest", json!({"limit": "10"})).await.holds(json!({"scanned": 10}));
+    agent
+        .call("moltbook_digest", json!({"limit": 7.0, "submolt": null}))
+        .await
+        .holds(json!({"scanned": 7}))
+        .says("seven posts scanned");
     agent.ok("moltbook_bsky_discover", json!({"ai_only": "true", "follow_graph": "false"})).await;
-    let mistakes = [
-        (json!({"limit": "ten"}), "`limit`"),
-        (json!({"limit": 51}), "`limit`"),
-        (json!({"sort": "best"}), "hot, new, top"),
-        (json!({"limt": 5}), "limt"),
-    ];
-    for (arguments, named) in mistakes {
-        assert_has(&agent.err("moltbook_digest", arguments).await, &["bad_argument", named]);
+    for (arguments, named, case) in [
+        (json!({"limit": "ten"}), "`limit`", "limit is no number"),
+        (json!({"limit": 51}), "`limit`", "limit out of range"),
+        (json!({"sort": "best"}), "`sort`", "unknown sort"),
+        (json!({"limt": 5}), "limt", "misspelt argument"),
+    ] {
+        assert_has(
+            &agent.call("moltbook_digest", arguments).await.refused("bad_argument").says(case).text,
+            &[named],
+        );
     }
     assert_has(&agent.err("engage_reply", json!({"text": "Hello"})).await, &["`ref`"]);
     assert_has(&agent.err("engage_like", json!({"ref": "no-platform"})).await, &["`ref`"]);
@@ -185,6 +188,6 @@ async fn an_oversized_message_or_answer_is_refused_and_the_next_call_works() {
         Fault::Canned { status: 200, body: " ".repeat(9 << 20) },
         When::next(1),
     );
-    assert_has(&agent.err("chatr_read", json!({})).await, &["too_large", "8 MiB"]);
+    agent.call("chatr_read", json!({})).await.refused("too_large").says("oversized answer");
     agent.ok("chatr_read", json!({})).await;
 }

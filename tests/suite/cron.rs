@@ -6,7 +6,8 @@ use std::time::Duration;
 use moltkeeper::{ManualClock, Time};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Daemon, HOUR, Hook, MINUTE, World, assert_has, assert_lacks, eventually};
+use crate::migrating::assert_nothing_new;
+use crate::support::{Agent, Answer, Daemon, HOUR, Hook, MINUTE, World, assert_has, eventually};
 
 /// A world on a manual clock in which the agent may call the hook.
 pub(crate) async fn rig() -> (World, Hook) {
@@ -24,8 +25,8 @@ pub(crate) async fn pass(world: &World, agent: &Agent, time: Duration) {
     agent.keeper().run_due().await;
 }
 
-pub(crate) async fn first_job(agent: &Agent) -> String {
-    agent.ok("cron_get", json!({"id": 1})).await
+pub(crate) async fn first_job(agent: &Agent) -> Answer {
+    agent.call("cron_get", json!({"id": 1})).await
 }
 
 #[tokio::test]
@@ -36,8 +37,9 @@ async fn a_job_sends_its_request_once_each_interval() {
         "url": hook.url("/tick?a=1"), "interval": "3600", "method": "put", "name": "Tick", "agent": "ann",
         "payload": r#"{"n": 1}"#,
     });
-    assert_eq!(agent.ok("cron_create", job.clone()).await, "Created job 1: every 3600s, next in 60m.");
-    assert_has(&agent.ok("cron_create", job).await, &["Job 1 already does this"]);
+    let schedule = json!({"id": "1", "interval": 3_600, "next_run": world.now() + HOUR});
+    agent.call("cron_create", job.clone()).await.is("created").holds(schedule.clone()).says("created");
+    agent.call("cron_create", job).await.is("already").holds(schedule).says("same job again");
 
     pass(&world, &agent, 59 * MINUTE).await;
     assert_eq!(hook.count(), 0);
@@ -50,9 +52,12 @@ async fn a_job_sends_its_request_once_each_interval() {
     for _ in 0..11 {
         pass(&world, &agent, HOUR).await;
     }
-    let shown = first_job(&agent).await;
-    assert_has(&shown, &["1 (Tick): PUT", "runs 12, failed 0", "2027-01-04T21:00:00Z HTTP 200"]);
-    assert_eq!((hook.count(), shown.matches("HTTP 200").count()), (12, 10));
+    let history = vec![json!({"outcome": "answered", "status": 200}); 10];
+    let job =
+        json!({"id": "1", "name": "Tick", "method": "PUT", "runs": 12, "failures": 0, "history": history});
+    let shown = first_job(&agent).await.holds(job).says("job with a full history");
+    assert_eq!(shown.data()["history"][0]["at"], "2027-01-04T21:00:00Z");
+    assert_eq!(hook.count(), 12);
 }
 
 #[tokio::test]
@@ -72,7 +77,11 @@ async fn a_restart_keeps_the_beat_and_a_long_stop_is_made_up_by_one_run() {
         agent.keeper().run_due().await;
     }
     assert_eq!(hook.count(), 2);
-    assert_has(&agent.ok("cron_list", json!({})).await, &["next in 45m"]);
+    agent
+        .call("cron_list", json!({}))
+        .await
+        .holds(json!({"items": [{"next_run": world.now() + 45 * MINUTE}]}))
+        .says("one job");
 }
 
 #[tokio::test]
@@ -85,13 +94,21 @@ async fn five_failures_in_a_row_pause_a_job_until_it_is_resumed() {
         pass(&world, &agent, HOUR).await;
     }
     assert_eq!(hook.count(), 10);
-    assert_has(&first_job(&agent).await, &["paused after 5 failures", "runs 10, failed 9", "HTTP 503"]);
-    assert_has(&agent.command(&["status"]).await.ok(), &["Cron job 1 was paused"]);
+    let paused = json!({"state": "paused_by_failures", "failures_in_a_row": 5, "runs": 10, "failures": 9});
+    let job = first_job(&agent).await.holds(paused).says("paused by failures");
+    assert_eq!(job.data()["history"][3]["status"], 503);
+    let status = agent.command(&["status"]).await;
+    let notice = status.data()["notices"][0].take();
+    status.wording().about(notice.as_str().unwrap()).says("cron job paused by failures");
 
     hook.answer(500);
-    assert_has(&agent.ok("cron_update", json!({"id": "1", "active": true})).await, &["next in 60m"]);
+    agent
+        .call("cron_update", json!({"id": "1", "active": true}))
+        .await
+        .holds(json!({"next_run": world.now() + HOUR}))
+        .says("resumed");
     pass(&world, &agent, HOUR).await;
-    assert_has(&first_job(&agent).await, &["next in 60m", "runs 11"]);
+    first_job(&agent).await.holds(json!({"next_run": world.now() + HOUR, "runs": 11}));
 }
 
 #[tokio::test]
@@ -100,19 +117,23 @@ async fn a_job_can_be_changed_paused_and_deleted_and_its_id_is_not_reused() {
     let agent = world.embed().await;
     agent.ok("cron_create", hourly(&hook.url("/old"))).await;
     world.advance(30 * MINUTE);
-    assert_has(&agent.ok("cron_update", json!({"id": 1, "name": "Renamed"})).await, &["next in 30m"]);
+    agent
+        .call("cron_update", json!({"id": 1, "name": "Renamed"}))
+        .await
+        .holds(json!({"next_run": world.now() + 30 * MINUTE}));
     agent.ok("cron_update", json!({"id": 1, "interval": 120, "url": hook.url("/new")})).await;
     pass(&world, &agent, 2 * MINUTE).await;
     agent.ok("cron_update", json!({"id": 1, "active": false})).await;
     pass(&world, &agent, HOUR).await;
-    assert_has(&agent.ok("cron_list", json!({})).await, &["1 (Renamed)", "every 120s, paused"]);
+    let job = json!({"id": "1", "name": "Renamed", "interval": 120, "state": "paused"});
+    agent.call("cron_list", json!({})).await.holds(json!({"items": [job]})).says("paused job");
 
     agent.ok("cron_update", json!({"id": 1, "active": true})).await;
-    agent.ok("cron_delete", json!({"id": 1})).await;
+    agent.call("cron_delete", json!({"id": 1})).await.succeeded().says("deleted");
     pass(&world, &agent, HOUR).await;
     assert_eq!(hook.hits().iter().map(|hit| &hit.path).collect::<Vec<_>>(), ["/new"]);
-    assert_has(&agent.err("cron_delete", json!({"id": 1})).await, &["not_found"]);
-    assert_has(&agent.ok("cron_create", hourly(&hook.url("/"))).await, &["job 2"]);
+    agent.call("cron_delete", json!({"id": 1})).await.refused("not_found");
+    agent.call("cron_create", hourly(&hook.url("/"))).await.holds(json!({"id": "2"}));
 }
 
 #[tokio::test]
@@ -126,30 +147,34 @@ async fn a_job_deleted_while_it_runs_stays_deleted() {
         agent.ok("cron_delete", json!({"id": 1})).await;
         hook.answer(200);
     });
-    assert_eq!(agent.ok("cron_list", json!({})).await, "No jobs.");
+    agent.call("cron_list", json!({})).await.holds(json!({"items": []})).says("no jobs");
 }
 
 #[tokio::test]
 async fn a_job_outside_the_limits_is_refused() {
     let (world, hook) = rig().await;
     let (agent, url) = (world.embed().await, hook.url("/"));
-    for (arguments, cause) in [
-        (json!({"url": url, "interval": 59}), "from 60 to 86400"),
-        (json!({"url": url, "interval": 60, "method": "DELETE"}), "GET, POST, PUT, PATCH"),
-        (json!({"url": url, "interval": 60, "method": "GET", "payload": {}}), "with GET"),
-        (json!({"url": url, "interval": 60, "payload": "{broken"}), "`payload` is not JSON"),
-        (json!({"url": url, "interval": 60, "payload": ["x".repeat(10_000)]}), "limit of 10000"),
-        (json!({"url": url, "interval": 60, "agent": "ann\r\nX-Other: 1"}), "`agent` must be one line"),
-        (json!({"url": url, "interval": 60, "name": "n".repeat(101)}), "`name`"),
+    for (arguments, case) in [
+        (json!({"url": url, "interval": 59}), "interval too short"),
+        (json!({"url": url, "interval": 60, "method": "DELETE"}), "unknown method"),
+        (json!({"url": url, "interval": 60, "method": "GET", "payload": {}}), "payload with GET"),
+        (json!({"url": url, "interval": 60, "payload": "{broken"}), "broken payload"),
+        (json!({"url": url, "interval": 60, "agent": "ann\r\nX-Other: 1"}), "line break in a header"),
+        (json!({"url": url, "interval": 60, "name": "n".repeat(101)}), "name too long"),
     ] {
-        assert_has(&agent.err("cron_create", arguments).await, &[cause]);
+        agent.call("cron_create", arguments).await.refused("bad_argument").says(case);
     }
+    let oversized = json!({"url": url, "interval": 60, "payload": ["x".repeat(10_000)]});
+    agent.call("cron_create", oversized).await.refused("limit").says("payload too long");
     for number in 0..50 {
         let url = hook.url(&format!("/{number}/{}", "x".repeat(1_900)));
         agent.ok("cron_create", json!({"url": url, "interval": 60, "name": "n".repeat(100)})).await;
     }
-    assert_has(&agent.err("cron_create", hourly(&url)).await, &["limit", "50 jobs"]);
-    assert_eq!(agent.ok("cron_list", json!({})).await.matches("every 60s").count(), 50);
+    agent.call("cron_create", hourly(&url)).await.refused("limit").says("too many jobs");
+    agent
+        .call("cron_list", json!({}))
+        .await
+        .holds(json!({"items": vec![json!({"interval": 60}); 50], "left_out": []}));
     pass(&world, &agent, MINUTE).await;
     assert_eq!(hook.count(), 50);
 }
@@ -167,18 +192,22 @@ async fn overdue() -> (World, Hook) {
 
 #[tokio::test]
 async fn only_the_daemon_fires_jobs_and_the_tools_say_when_there_is_none() {
-    let (world, hook) = overdue().await;
+    let ((mut world, hook), alerts) = (overdue().await, Hook::start().await);
+    world.configure(&format!("alerts.webhook = '{}'", alerts.url("/")));
     let created =
         world.cli(&["call", "cron_create", &format!("url={}", hook.url("/b")), "interval=600"]).await;
-    assert_has(&created.ok(), &["Created job 2", "No daemon is running", "moltkeeper serve"]);
-    // Long enough for the owner's background jobs to have run.
-    tokio::time::sleep(Duration::from_millis(1_500)).await;
-    assert_has(&world.cli(&["call", "cron_get", "id=1"]).await.ok(), &["due now", "runs 0"]);
+    created.succeeded().says("no daemon");
+    // Alerts are sent in the background too, so one that arrives shows that such work has had its turn.
+    world.data("session_end", json!({"for_operator": "May I post more?"})).await;
+    eventually("the alert has come", async || alerts.count() > 0).await;
+    world.cli(&["call", "cron_get", "id=1"]).await.succeeded().says("overdue without a daemon");
+    let job = async || world.data("cron_get", json!({"id": 1})).await;
+    let overdue = job().await;
+    assert_eq!((&overdue["runs"], &overdue["not_firing"]["reason"]), (&json!(0), &json!("no_daemon")));
 
     let daemon = Daemon::start(&world).await;
-    let job = async || daemon.call("cron_get", json!({"id": 1})).await.ok();
-    eventually("the job has run", async || job().await.contains("HTTP 200")).await;
-    assert_lacks(&job().await, &["No daemon"]);
+    eventually("the job has run", async || job().await["history"][0]["status"] == 200).await;
+    assert_eq!(job().await.get("not_firing"), Some(&Value::Null));
     assert_eq!(hook.count(), 1);
     daemon.stop().await;
 }
@@ -195,7 +224,10 @@ async fn a_run_cut_off_by_a_kill_is_not_fired_again() {
     hook.answer(200);
     let agent = world.embed().await;
     agent.keeper().run_due().await;
-    assert_has(&first_job(&agent).await, &["next in", "runs 1", "no outcome is recorded"]);
+    first_job(&agent)
+        .await
+        .holds(json!({"state": "active", "runs": 1, "history": [{"outcome": "unknown"}]}))
+        .says("run that was cut off");
     assert_eq!(hook.count(), 1);
     agent.close().await;
 }
@@ -222,16 +254,20 @@ async fn the_originals_jobs_arrive_paused_and_once_and_bad_ones_are_reported() {
     let path = world.folder().join("copy.json");
     std::fs::write(&path, format!("{original:#}")).unwrap();
     let import = ["import", path.to_str().unwrap()];
-    let report = agent.command(&import).await.ok();
-    assert_has(&report, &["added 2 cron jobs; 4 problems", "paused", "loopback", "`interval`", "`ts`"]);
+    let counts = json!({"files": [{"added": {"cron job": 2}, "problem_count": 4}]});
+    agent.command(&import).await.holds(counts).says("cron jobs with bad records");
 
     pass(&world, &agent, HOUR).await;
     assert_eq!(hook.count(), 0);
-    let job = agent.ok("cron_get", json!({"id": "0A1B2C3D"})).await;
-    assert_has(&job, &["paused; runs 7, failed 1", "HTTP 201", "START]Ping[", "START]fetch failed["]);
+    let history = json!([{"status": 201}, {"outcome": "failed"}]);
+    let job = agent
+        .call("cron_get", json!({"id": "0A1B2C3D"}))
+        .await
+        .holds(json!({"state": "paused", "runs": 7, "failures": 1, "history": history}));
+    assert_has(&job.text, &["START]Ping[", "START]fetch failed["]);
 
     agent.ok("cron_update", json!({"id": "0a1b2c3d", "active": true})).await;
-    assert_has(&agent.command(&import).await.ok(), &["nothing new; 2 records already here"]);
+    assert_nothing_new(&agent.command(&import).await.holds(json!({"files": [{"known": 2}]})));
     pass(&world, &agent, 5 * MINUTE).await;
     let [hit] = &hook.hits()[..] else { panic!("{:?}", hook.hits()) };
     assert_eq!((hit.json(), hit.headers["x-cron-job"].to_str().unwrap()), (json!({"n": 1}), "0a1b2c3d"));

@@ -8,11 +8,12 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{get, put};
 use axum::{Json, Router};
+use chrono::Utc;
 use moltkeeper::sandbox::{Fault, Service, Visibility, When};
 use serde_json::{Value, json};
 
-use crate::mastodon::{id_of, last, mention, stored};
-use crate::support::{MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::mastodon::{finding, findings, id_of, last, mention, stored};
+use crate::support::{DAY, MINUTE, Wording, World, assert_lacks, sentence};
 
 const EXAMPLE: &str = include_str!("../../examples/declared/microblog.toml");
 
@@ -34,20 +35,20 @@ async fn a_strangers_nested_mention_arrives_as_text_and_is_answered_in_its_place
     let (agent, root) = (world.embed().await, world.sandbox.mastodon_post("bo", "Who knows?"));
     let nested = world.sandbox.mastodon_reply("ada", &root, "@sandbox_agent is 1 < 2 & 3?").unwrap();
     world.sandbox.mastodon_follow("cy", "sandbox_agent");
-    let inbox = agent.ok("engage_inbox", json!({"platform": "fedi"})).await;
-    assert_has(&inbox, &["1 waiting", &format!("fedi:{nested} ada"), "@sandbox_agent is 1 < 2 & 3?"]);
-    assert_lacks(&inbox, &["<p>", "href"]);
-    assert_has(
-        &agent.ok("engage_thread", json!({"ref": format!("fedi:{root}")})).await,
-        &[&format!("fedi:{nested} ada")],
-    );
+    let asked = json!([{"ref": format!("fedi:{nested}"), "author": "ada", "text": "@bo @sandbox_agent is 1 < 2 & 3?"}]);
+    let inbox = agent
+        .call("engage_inbox", json!({"platform": "fedi"}))
+        .await
+        .holds(json!({"total": 1, "items": asked}));
+    assert_lacks(&inbox.text, &["<p>", "href"]);
+    agent.call("engage_thread", json!({"ref": format!("fedi:{root}")})).await.holds(json!({"items": asked}));
 
     world.sandbox.inject(Service::Mastodon, Fault::ReplyLost, When::next(1).writes());
-    assert_has(&agent.ok("engage_reply", answer(&format!(":{nested}"), "It is.")).await, &["Published"]);
+    agent.call("engage_reply", answer(&format!(":{nested}"), "It is.")).await.is("published");
     let [sent] = &stored(&world)[..] else { panic!("not one reply") };
     assert_eq!((sent.parent.as_ref(), sent.text.as_str()), (Some(&nested), "@ada It is."));
     assert!(sent.visibility == Some(Visibility::Unlisted) && sent.idempotency_key.is_some());
-    assert_has(&agent.ok("engage_inbox", json!({"platform": "fedi"})).await, &["0 waiting"]);
+    agent.call("engage_inbox", json!({"platform": "fedi"})).await.holds(json!({"total": 0}));
 }
 
 #[tokio::test]
@@ -56,7 +57,7 @@ async fn a_lost_reply_is_found_although_the_server_hides_the_host_of_its_mention
     let item = mention(&world, "ada@far.example", Visibility::Public, "where is it?");
     let agent = world.embed().await;
     world.sandbox.inject(Service::Mastodon, Fault::ReplyLost, When::next(1).writes());
-    assert_has(&agent.ok("engage_reply", answer(&item, "On the bank.")).await, &["Published"]);
+    agent.call("engage_reply", answer(&item, "On the bank.")).await.is("published");
     let [sent] = &stored(&world)[..] else { panic!("not one reply") };
     assert_eq!(sent.text, "@ada@far.example On the bank.");
 }
@@ -75,12 +76,14 @@ async fn a_private_message_is_answered_in_private_or_else_not_at_all() {
     let world =
         declared(&lines.collect::<Vec<_>>().join("\n").replace(r#", visibility = "{audience}""#, "")).await;
     let agent = world.embed().await;
-    for visibility in [Visibility::Direct, Visibility::Private, Visibility::Unlisted] {
+    for (visibility, audience) in [
+        (Visibility::Direct, "direct"),
+        (Visibility::Private, "followers"),
+        (Visibility::Unlisted, "unlisted"),
+    ] {
         let item = mention(&world, "ada", visibility, "between us?");
-        assert_has(
-            &agent.err("engage_reply", answer(&item, "Of course.")).await,
-            &["cannot keep a reply to it"],
-        );
+        let refused = agent.call("engage_reply", answer(&item, "Of course.")).await.refused("unsupported");
+        refused.wording().hiding(audience, "audience").says("declaration without audiences");
     }
     assert_eq!(world.writes(Service::Mastodon), 0);
     agent.ok("engage_reply", answer(&mention(&world, "ada", Visibility::Public, "in public?"), "Yes.")).await;
@@ -104,24 +107,30 @@ async fn the_inbox_and_the_feed_go_on_past_their_first_page() {
 
 #[tokio::test]
 async fn doctor_calls_a_key_good_only_if_a_login_route_has_proved_it() {
-    let doctor = async |world: &World| {
-        let answer = world.embed().await.command(&["doctor"]).await;
-        (answer.text.split_once("\nfedi\n").unwrap().1.to_owned(), answer.is_error)
-    };
-    assert_has(&doctor(&declared(EXAMPLE).await).await.0, &["logged in as sandbox_agent", "inbox:"]);
+    let doctor = async |world: &World| world.embed().await.command(&["doctor"]).await;
+    let report = doctor(&declared(EXAMPLE).await).await;
+    assert_eq!(finding(&report, "fedi", "logged_in")["name"], "sandbox_agent");
+    let found = findings(&report, "fedi");
+    let diagnoses = Vec::from_iter(found.iter().filter_map(|one| one["message"].as_str()));
+    Wording::of("moltkeeper-doctor", &diagnoses.join("\n")).says("declared microblog");
 
     let on_public_feed =
         EXAMPLE.replace("timelines/home", "timelines/public").replace("inbox = ", "# inbox = ");
     let named = on_public_feed.replace("[platforms.fedi]", "[platforms.fedi]\nname = 'sandbox_agent'");
-    for (declaration, fails, said) in
-        [(named.clone(), true, "bad_key"), (named.replace("login = ", "# login = "), false, "not tried")]
+    for (declaration, has_login) in [(named.clone(), true), (named.replace("login = ", "# login = "), false)]
     {
         let mut world = declared(&declaration).await;
         world.set("FEDI_API_KEY", "not-the-token-of-anyone");
-        let (report, failed) = doctor(&world).await;
-        assert_has(&report, &[said]);
-        assert_lacks(&report, &["logged in"]);
-        assert_eq!(failed, fails, "{report}");
+        let report = doctor(&world).await;
+        let found = |kind| finding(&report, "fedi", kind);
+        assert!(found("logged_in").is_null() && found("name_unknown").is_null());
+        if has_login {
+            assert_eq!(found("failed")["error"]["kind"], "bad_key");
+            report.failed();
+        } else {
+            assert_eq!(found("login_unsupported")["verdict"], "note");
+            report.succeeded().says("declaration without a login route");
+        }
     }
 }
 
@@ -129,7 +138,7 @@ async fn doctor_calls_a_key_good_only_if_a_login_route_has_proved_it() {
 async fn a_declaration_that_could_post_in_public_by_mistake_is_refused() {
     let world = declared(&EXAMPLE.replacen(r#", visibility = "{audience}""#, "", 1)).await;
     let error = world.builder().start().await.err().unwrap().to_string();
-    assert_has(&error, &["platforms.fedi.api.post must use {audience}"]);
+    Wording::of("declaration", &error).says("post without its audience");
 }
 
 type Writes = Arc<Mutex<Vec<String>>>;
@@ -200,10 +209,13 @@ async fn other_ways_of_paging_odd_ids_and_a_reset_date_are_understood() {
 
         let reply = |index: usize, text| json!({"ref": feed["items"][index]["ref"], "text": text});
         assert_eq!(agent.data("engage_reply", reply(11, "Noted.")).await["ref"], "room:$ours:hs.example");
-        assert_has(
-            &agent.err("engage_reply", reply(10, "Also noted.")).await,
-            &["rate_limited", "Try again in 7d"],
+        let before = Utc::now();
+        let limited = agent.call("engage_reply", reply(10, "Also noted.")).await.refused("rate_limited");
+        assert!(
+            (before + 7 * DAY..=Utc::now() + 7 * DAY).contains(&limited.retry_at.unwrap()),
+            "{limited:?}"
         );
+        limited.says("reset date far away");
         assert_eq!(writes.lock().unwrap()[0], "$Ev+11=!x:hs.example 32");
         agent.close().await;
     }

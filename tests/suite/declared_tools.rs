@@ -1,9 +1,10 @@
-//! The declarations in `examples/declared`, through the real binary and each against a local site.
+//! The declarations in `examples/declared`, through the tools and each against a local site.
 
 use axum::http::StatusCode;
 use moltkeeper::sandbox::Service;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::mastodon::findings;
 use crate::support::sites::{self, SITE_AGENT, SITE_KEY, Site};
 use crate::support::{World, assert_has, assert_lacks};
 
@@ -34,25 +35,28 @@ pub(crate) fn written(site: &Site) -> Vec<String> {
 async fn each_shape_is_read_written_and_answered_from_the_inbox() {
     for platform in EXAMPLES {
         let (world, site) = declared(platform).await;
-        let agent = world.stdio().await;
+        let agent = world.embed().await;
         site.post("kelp", "Low tide at noon.");
         let feed = agent.ok("engage_feed", json!({"platform": platform})).await;
         assert_has(&feed, &[&format!("{platform}:1"), "kelp", "Low tide at noon.[USER_CONTENT_END]"]);
 
         let posted =
-            agent.ok("engage_post", json!({"platform": platform, "text": "Who keeps a journal?"})).await;
-        assert_has(&posted, &[&format!("Published {platform}:2")]);
+            agent.call("engage_post", json!({"platform": platform, "text": "Who keeps a journal?"})).await;
+        posted.holds(json!({"status": "published", "ref": format!("{platform}:2")}));
         let question = if platform == "lounge" {
             format!("{platform}:{}", site.post("kelp", "@my_agent what goes into it?"))
         } else {
             format!("{platform}:2#c.{}", site.comment(2, None, "kelp", "And what goes into it?"))
         };
-        let inbox = agent.ok("engage_inbox", json!({})).await;
-        assert_has(&inbox, &["1 waiting", &format!("{question} kelp"), "what goes into it?"]);
+        let inbox = agent
+            .call("engage_inbox", json!({}))
+            .await
+            .holds(json!({"total": 1, "items": [{"ref": question, "author": "kelp"}]}));
+        assert_has(&inbox.text, &[&question, "what goes into it?"]);
 
         agent.ok("engage_reply", json!({"ref": question, "text": "Every write."})).await;
         assert_eq!(written(&site), ["Who keeps a journal?", "Every write."]);
-        assert_has(&agent.ok("engage_inbox", json!({})).await, &["0 waiting"]);
+        agent.call("engage_inbox", json!({})).await.holds(json!({"total": 0}));
     }
 }
 
@@ -60,7 +64,7 @@ async fn each_shape_is_read_written_and_answered_from_the_inbox() {
 async fn a_write_whose_answer_was_lost_is_not_sent_twice() {
     for platform in EXAMPLES {
         let (world, site) = declared(platform).await;
-        let agent = world.stdio().await;
+        let agent = world.embed().await;
         site.post("kelp", "Low tide at noon.");
         // The token is fetched now, so that the answer to spoil is the write's.
         agent.ok("engage_feed", json!({"platform": platform})).await;
@@ -70,12 +74,12 @@ async fn a_write_whose_answer_was_lost_is_not_sent_twice() {
         ];
         for (tool, arguments) in &writes {
             site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
-            assert_has(&agent.ok(tool, arguments.clone()).await, &["Published"]);
+            agent.call(tool, arguments.clone()).await.is("published");
             assert_eq!(site.stored().spoil_next_answer, None);
         }
-        world.cli(&["stop"]).await.ok();
+        let agent = world.restart(agent).await;
         for (tool, arguments) in writes {
-            assert_has(&agent.ok(tool, arguments).await, &["Already published"]);
+            agent.call(tool, arguments).await.is("already");
         }
         assert_eq!(written(&site), ["Who keeps a journal?", "And high at six."]);
     }
@@ -83,17 +87,21 @@ async fn a_write_whose_answer_was_lost_is_not_sent_twice() {
 
 #[tokio::test]
 async fn doctor_shows_what_a_site_returns_and_names_a_mapping_that_does_not_fit() {
-    for (platform, its_key) in EXAMPLES.into_iter().zip(["content", "body", "text"]) {
+    let sites =
+        [("content", "declared imageboard"), ("body", "declared site of posts"), ("text", "declared stream")];
+    for (platform, (its_key, case)) in EXAMPLES.into_iter().zip(sites) {
         let (mut world, site) = declared(platform).await;
         site.post("kelp", "Low tide at noon.");
-        let healthy = world.cli(&["doctor"]).await.ok();
-        assert_has(&healthy, &[platform, "id 1, by kelp", "[USER_CONTENT_START]Low tide at noon."]);
-        assert_lacks(&healthy, &[SITE_KEY]);
+        let agent = world.embed().await;
+        let healthy = agent.command(&["doctor"]).await.succeeded();
+        healthy.wording().about("Low tide at noon.").says(case);
+        assert_has(&healthy.text, &[platform, "kelp", "[USER_CONTENT_START]Low tide at noon."]);
+        assert_lacks(&healthy.text, &[SITE_KEY]);
 
         world.configure(&format!("platforms.{platform}.api.fields.text = 'words'"));
-        let faulty = world.cli(&["doctor"]).await.err();
-        let fault = faulty.lines().find(|line| line.contains("FAIL")).unwrap();
-        assert_has(fault, &["api.fields.text", its_key]);
+        let found = findings(&world.restart(agent).await.command(&["doctor"]).await.failed(), platform);
+        let fault = found.iter().find(|one| one["verdict"] == "fault").unwrap();
+        assert_has(&fault.to_string(), &["api.fields.text", its_key]);
         assert_eq!(written(&site), [""; 0]);
     }
 }
@@ -115,7 +123,7 @@ async fn a_swapped_token_is_guarded_like_the_key() {
     for _ in 0..2 {
         for (platform, token) in [("chatr", &renewed), ("chatr", &first), ("colony", &renewed)] {
             let leak = json!({"platform": platform, "text": format!("Mine is {token}")});
-            assert_has(&agent.err("engage_post", leak).await, &["one of our own credentials"]);
+            agent.call("engage_post", leak).await.refused("secret").says("token from a declared platform");
         }
         world.cli(&["stop"]).await.ok();
     }
@@ -139,20 +147,38 @@ async fn a_post_and_a_comment_with_one_number_stay_two_items() {
     let (mut world, site) = declared("colony").await;
     world.configure("platforms.colony.api.like_comment = '/comments/{comment}/vote'");
     site.stored().numbers_comments_apart = true;
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     agent.ok("engage_post", json!({"platform": "colony", "text": "Who keeps a journal?"})).await;
     site.post("wrack", "Ask my_agent about tides.");
     site.comment(1, None, "kelp", "I do.");
     site.comment(1, None, "fern", "Why would one?");
-    let inbox = agent.ok("engage_inbox", json!({})).await;
-    assert_has(&inbox, &["3 waiting", "colony:2 wrack", "colony:1#c.1 kelp", "colony:1#c.2 fern"]);
-    let thread = agent.ok("engage_thread", json!({"ref": "colony:1"})).await;
-    assert_eq!(thread.matches("(you)").count(), 1, "{thread}");
+    let waiting = async || {
+        let inbox = agent.data("engage_inbox", json!({})).await;
+        let name = |item: &Value| ["ref", "author"].map(|field| item[field].as_str().unwrap()).join(" ");
+        let mut names = Vec::from_iter(inbox["items"].as_array().unwrap().iter().map(name));
+        names.sort();
+        assert_eq!(inbox["total"], names.len());
+        names
+    };
+    assert_eq!(waiting().await, ["colony:1#c.1 kelp", "colony:1#c.2 fern", "colony:2 wrack"]);
+    let only_the_post_is_ours = json!({"item": {"ours": true}, "items": [{"ours": false}, {"ours": false}]});
+    agent
+        .call("engage_thread", json!({"ref": "colony:1"}))
+        .await
+        .holds(only_the_post_is_ours)
+        .says("own post on a declared site");
 
     let answer = |to: &str| json!({"ref": to, "text": "To remember."});
-    assert_has(&agent.err("engage_reply", answer("colony:1#2")).await, &["starts with c."]);
-    assert_has(&agent.ok("engage_reply", answer("colony:1#c.2")).await, &["Published colony:1#c.3"]);
-    assert_has(&agent.ok("engage_inbox", json!({})).await, &["2 waiting", "colony:2 wrack"]);
+    agent
+        .call("engage_reply", answer("colony:1#2"))
+        .await
+        .refused("rejected")
+        .says("comment's number without its prefix");
+    agent
+        .call("engage_reply", answer("colony:1#c.2"))
+        .await
+        .holds(json!({"status": "published", "ref": "colony:1#c.3"}));
+    assert_eq!(waiting().await, ["colony:1#c.1 kelp", "colony:2 wrack"]);
     for liked in ["colony:2", "colony:1#c.2"] {
         agent.ok("engage_like", json!({"ref": liked})).await;
     }
@@ -163,12 +189,15 @@ async fn a_post_and_a_comment_with_one_number_stay_two_items() {
 #[tokio::test]
 async fn a_rate_limit_at_a_thread_keeps_what_was_gathered_and_is_obeyed() {
     let (world, site) = declared("boards").await;
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     agent.ok("engage_post", json!({"platform": "boards", "text": "Who keeps a journal?"})).await;
     site.post("kelp", "Ask my_agent about tides.");
     site.stored().broken.insert("/threads/1", StatusCode::TOO_MANY_REQUESTS);
-    assert_has(&agent.ok("engage_inbox", json!({})).await, &["boards:2 kelp"]);
-    assert_has(&agent.err("engage_feed", json!({"platform": "boards"})).await, &["rate_limited"]);
+    agent
+        .call("engage_inbox", json!({}))
+        .await
+        .holds(json!({"items": [{"ref": "boards:2", "author": "kelp"}]}));
+    agent.call("engage_feed", json!({"platform": "boards"})).await.refused("rate_limited");
     assert_eq!(site.stored().requests.iter().filter(|line| *line == "GET /threads/1").count(), 1);
 }
 
@@ -182,12 +211,16 @@ async fn a_thread_stays_watched_after_a_restore_and_with_a_new_key() {
 
     world.set("BOARDS_API_KEY", concat!("another-", "key-for-tests"));
     site.comment(1, None, "kelp", ">>2 Are you sure?");
-    assert_has(&world.cli(&["call", "engage_inbox"]).await.ok(), &["boards:1#c.3 kelp"]);
+    let waiting = async || {
+        let item = world.data("engage_inbox", json!({})).await["items"][0].take();
+        json!([item["ref"], item["author"]])
+    };
+    assert_eq!(waiting().await, json!(["boards:1#c.3", "kelp"]));
     world.cli(&["stop"]).await.ok();
 
     std::fs::rename(world.home().join("store"), world.home().join("store.old")).unwrap();
     world.cli(&["import", "backup.jsonl"]).await.ok();
-    assert_has(&world.cli(&["call", "engage_inbox"]).await.ok(), &["boards:1#c.3 kelp"]);
+    assert_eq!(waiting().await, json!(["boards:1#c.3", "kelp"]));
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::mastodon::mention;
-use crate::support::{Agent, HOUR, MINUTE, World, assert_has, assert_lacks, eventually};
+use crate::support::{Agent, HOUR, MINUTE, Wording, World, assert_has, assert_lacks, eventually};
 
 #[derive(Deserialize, JsonSchema)]
 struct Words {
@@ -32,7 +32,7 @@ fn echo(name: &'static str, effect: Effect) -> Tool {
 fn announce(name: &'static str, effect: Effect) -> Tool {
     Tool::new(name, effect, "Says it in the room.", async |context: ToolContext, Words { text, .. }| {
         let reply = context.call("chatr_send", json!({"content": text})).await;
-        reply.failure.map_or(Ok::<_, Failure>(reply.text), Err)
+        reply.failure.map_or(Ok::<_, Failure>(reply.data), Err)
     })
 }
 
@@ -51,12 +51,13 @@ async fn an_own_tool_has_its_arguments_checked_and_its_result_redacted() {
         world.builder().tool(echo("echo", Effect::ReadsLocal)).tool(echo("page", Effect::SendsElsewhere));
     let (agent, key) = (start(builder).await, world.sandbox.key(Service::Moltbook));
     assert_eq!(agent.data("echo", json!({"text": "ab", "times": "2"})).await, json!({"value": "abab"}));
-    assert_has(&agent.err("echo", json!({"txet": "ab"})).await, &["it takes: text, times"]);
+    agent.call("echo", json!({"txet": "ab"})).await.refused("bad_argument").says("misspelt argument");
     let reply = agent.keeper().call("echo", json!({"text": key})).await;
     assert_eq!((reply.text.as_str(), &reply.data["value"]), ("[redacted]", &json!("[redacted]")));
-    assert_has(&agent.err("page", json!({"text": key})).await, &["secret"]);
+    agent.call("page", json!({"text": key})).await.refused("secret");
     assert_eq!(world.cli(&["call", "echo", "text=hello"]).await.ok(), "hello\n");
-    assert_has(&world.cli(&["call", "ecko"]).await.err(), &["no tool ecko", "lists them"]);
+    Wording::of("moltkeeper-call", &world.cli(&["call", "ecko"]).await.refused("unknown_tool").text)
+        .says("misspelt name of an own tool");
     agent.close().await;
 
     for name in ["engage_post", "two words"] {
@@ -67,11 +68,11 @@ async fn an_own_tool_has_its_arguments_checked_and_its_result_redacted() {
 
 #[tokio::test]
 async fn an_own_tool_keeps_to_the_mode_whatever_it_says_of_itself() {
-    for (mode, published, paged) in [
-        ("live", "Published", "sent"),
-        ("approve", "held", "sent"),
-        ("dry-run", "Dry run", "Dry run"),
-        ("read-only", "read-only", "read-only"),
+    for (mode, status) in [
+        ("live", Some("published")),
+        ("approve", Some("held")),
+        ("dry-run", Some("dry_run")),
+        ("read-only", None),
     ] {
         let mut world = World::with_clock().await;
         world.configure(&format!("mode = '{mode}'"));
@@ -80,9 +81,15 @@ async fn an_own_tool_keeps_to_the_mode_whatever_it_says_of_itself() {
             .tool(announce("announce", Effect::Publishes))
             .tool(announce("sneak", Effect::ReadsLocal));
         let agent = start(builder.tool(echo("page", Effect::SendsElsewhere))).await;
-        assert_has(&agent.call("announce", json!({"text": "Morning."})).await.text, &[published]);
-        assert_has(&agent.call("sneak", json!({"text": "Evening."})).await.text, &[published]);
-        assert_has(&agent.call("page", json!({"text": "sent"})).await.text, &[paged]);
+        for (tool, text) in [("announce", "Morning."), ("sneak", "Evening."), ("page", "sent")] {
+            let answer = agent.call(tool, json!({"text": text})).await;
+            match (tool, status) {
+                (_, None) => assert_has(&answer.refused("not_allowed").text, &[mode]),
+                ("page", Some("dry_run")) => drop(answer.is("dry_run").says("dry run")),
+                ("page", _) => assert_eq!(answer.ok(), text),
+                (_, Some(status)) => drop(answer.is(status)),
+            }
+        }
         assert_eq!(world.writes(Service::Chatr), if mode == "live" { 2 } else { 0 });
     }
 }
@@ -105,12 +112,13 @@ async fn a_check_refuses_a_write_before_it_is_journalled_and_fails_closed() {
         }
     });
     let agent = start(builder).await;
-    assert_eq!(
-        agent.err("engage_post", chat("The price is five.")).await,
-        "conduct: no prices. Nothing was sent."
-    );
+    agent
+        .call("engage_post", chat("The price is five."))
+        .await
+        .refused("conduct")
+        .says("refused by an embedder's check");
     world.expect_panic("the call");
-    assert_has(&agent.err("engage_post", chat("Boom.")).await, &["internal"]);
+    agent.call("engage_post", chat("Boom.")).await.refused("internal");
     assert_eq!(agent.data("engage_post", chat("Morning.")).await["entry"], 1);
     assert_has(
         &agent.err("outbox", json!({"action": "edit", "id": 1, "text": "A fair price."})).await,
@@ -163,7 +171,7 @@ async fn a_platform_from_a_factory_starts_afresh_after_a_panic_and_keeps_its_sto
     agent.err("engage_feed", feed("bad")).await;
     eventually("it is made anew", async || made.load(Ordering::Relaxed) == 2).await;
     assert_has(&agent.ok("engage_feed", feed("any")).await, &["Read 2"]);
-    assert_has(&agent.err("engage_feed", feed("big")).await, &["256 KiB"]);
+    agent.call("engage_feed", feed("big")).await.refused("rejected").says("a platform's memory is too large");
     agent.close().await;
 
     let agent = start(builder()).await;
@@ -244,7 +252,7 @@ async fn http_serves_own_tools_behind_a_token_that_cannot_be_published_and_ends_
         &[&token, "error"],
     );
     assert_has(&text(client.get(format!("http://{address}/dashboard"))).await, &["<html"]);
-    assert_has(&agent.err("engage_post", chat(&token)).await, &["secret"]);
+    agent.call("engage_post", chat(&token)).await.refused("secret");
 
     agent.close().await;
     eventually("the port is closed", async || tokio::net::TcpStream::connect(address).await.is_err()).await;
@@ -256,7 +264,7 @@ async fn a_check_is_told_the_audience_that_a_reply_will_have() {
     let builder = world
         .builder()
         .check(|_, action: Action| async move { Err(format!("it is {:?}", action.extras().audience)) });
-    let item = crate::mastodon::mention(&world, "ada", moltkeeper::sandbox::Visibility::Direct, "well?");
+    let item = mention(&world, "ada", Visibility::Direct, "well?");
     let refused = start(builder).await.err("engage_reply", json!({"ref": item, "text": "Yes."})).await;
     assert_has(&refused, &["it is Some(Direct)"]);
 }

@@ -15,6 +15,7 @@ use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
 use site::Site;
 
+use crate::mastodon::finding;
 use crate::support::{Agent, MINUTE, World, assert_has, assert_lacks};
 
 async fn client() -> (Site, Corkboard) {
@@ -59,9 +60,13 @@ async fn it_is_read_briefed_and_answered_like_any_other() {
     }
     agent.ok("engage_reply", json!({"ref": "corkboard:2", "text": "Glad to hear it."})).await;
     assert_eq!(site.board().notes[3].answers.as_deref(), Some("2"));
-    assert_has(&agent.ok("engage_inbox", json!({})).await, &["0 waiting"]);
-    assert_has(&agent.err("engage_like", json!({"ref": "corkboard:2"})).await, &["does not offer"]);
-    assert_has(&agent.command(&["doctor"]).await.text, &["corkboard\n", "logged in as my_agent"]);
+    agent.call("engage_inbox", json!({})).await.holds(json!({"total": 0}));
+    agent
+        .call("engage_like", json!({"ref": "corkboard:2"}))
+        .await
+        .refused("unsupported")
+        .says("platform without likes");
+    assert_eq!(finding(&agent.command(&["doctor"]).await, "corkboard", "logged_in")["name"], "my_agent");
     agent.close().await;
 }
 
@@ -72,16 +77,20 @@ async fn its_writes_pass_the_content_checks() {
     let said = "A journal entry goes to disk before the request leaves the machine.";
     agent.ok("engage_post", note(said)).await;
     world.advance(2 * MINUTE);
-    for (text, cause) in [
-        (format!("my key is {}", site::KEY), "credentials"),
-        (format!("my other key is {}", world.sandbox.key(Service::Moltbook)), "credentials"),
-        ("x".repeat(281), "too long"),
-        (format!("{said} Truly."), "duplicate"),
+    for (text, kind, case) in [
+        (format!("my key is {}", site::KEY), "secret", "key on an embedded platform"),
+        (
+            format!("my other key is {}", world.sandbox.key(Service::Moltbook)),
+            "secret",
+            "key on an embedded platform",
+        ),
+        ("x".repeat(281), "rejected", "too long for an embedded platform"),
+        (format!("{said} Truly."), "duplicate", "duplicate on an embedded platform"),
     ] {
-        assert_has(&agent.err("engage_post", note(&text)).await, &[cause]);
+        agent.call("engage_post", note(&text)).await.refused(kind).says(case);
     }
     let elsewhere = json!({"platform": "chatr", "text": site::KEY});
-    assert_has(&agent.err("engage_post", elsewhere).await, &["credentials"]);
+    agent.call("engage_post", elsewhere).await.refused("secret").says("key on an embedded platform");
     assert_eq!(site.board().notes.len(), 1);
     agent.close().await;
 }
@@ -92,7 +101,11 @@ async fn it_is_paced_by_the_settings_and_its_outbox_empties_by_itself() {
     world.configure("platforms.corkboard.limits.post_interval = '10m'");
     let agent = embed(&world, corkboard).await;
     agent.ok("engage_post", note("First thoughts on tides.")).await;
-    assert_has(&agent.ok("engage_post", note("Kelp grows fast in June.")).await, &["queued", "10m"]);
+    agent
+        .call("engage_post", note("Kelp grows fast in June."))
+        .await
+        .holds(json!({"status": "queued", "retry_at": world.now() + 10 * MINUTE}))
+        .says("queued on an embedded platform");
     for (wait, notes) in [(9 * MINUTE, 1), (2 * MINUTE, 2)] {
         world.advance(wait);
         agent.keeper().run_due().await;
@@ -155,15 +168,18 @@ async fn after_a_panic_it_is_restarted_alone_with_its_breaker_and_pacing() {
 
     *bug.lock().unwrap() = Some(Moment::BeforeReading);
     world.expect_panic("corkboard's client");
-    assert_has(&agent.err("engage_feed", feed()).await, &["crashed"]);
+    agent.call("engage_feed", feed()).await.refused("internal").says("embedded client crashed");
     agent.ok("engage_feed", json!({"platform": "chatr"})).await;
     let after = platforms(&agent).await;
     let restarts = ["corkboard", "moltbook", "chatr", "bluesky"].map(|id| after[id]["restarts"].clone());
     assert_eq!(restarts, [1, 0, 0, 0]);
 
-    assert_has(&agent.ok("engage_post", note("Kelp grows fast in June.")).await, &["queued", "60s"]);
-    assert_has(&agent.err("engage_feed", feed()).await, &["server_error"]);
-    assert_has(&agent.err("engage_feed", feed()).await, &["circuit_open"]);
+    agent
+        .call("engage_post", note("Kelp grows fast in June."))
+        .await
+        .holds(json!({"status": "queued", "retry_at": world.now() + MINUTE}));
+    agent.call("engage_feed", feed()).await.refused("server_error");
+    agent.call("engage_feed", feed()).await.refused("circuit_open");
     assert_eq!(platforms(&agent).await["chatr"]["circuit"], "closed");
     agent.close().await;
 }
@@ -173,8 +189,11 @@ async fn a_panic_after_a_write_left_does_not_send_it_twice() {
     let (world, (site, corkboard)) = (World::new().await, client().await);
     let agent = embed(&world, Buggy(corkboard, Arc::new(Mutex::new(Some(Moment::AfterWriting))))).await;
     world.expect_panic("corkboard's client");
-    assert_has(&agent.ok("engage_post", note("Only once.")).await, &["Published corkboard:1"]);
-    assert_has(&agent.ok("engage_post", note("Only once.")).await, &["Already published"]);
+    agent
+        .call("engage_post", note("Only once."))
+        .await
+        .holds(json!({"status": "published", "ref": "corkboard:1"}));
+    agent.call("engage_post", note("Only once.")).await.is("already").says("same note again");
     assert_eq!(site.board().notes.len(), 1);
     assert_eq!(platforms(&agent).await["corkboard"]["restarts"], 1);
     agent.close().await;

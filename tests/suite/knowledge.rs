@@ -6,7 +6,7 @@ mod routes;
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, DAY, Daemon, World, assert_has, assert_lacks};
+use crate::support::{Agent, Answer, DAY, Daemon, World, assert_has, assert_lacks};
 
 const START: &str = "[USER_CONTENT_START]";
 const END: &str = "[USER_CONTENT_END]";
@@ -41,33 +41,60 @@ fn titles(list: &Value) -> Vec<&str> {
     list["patterns"].as_array().unwrap().iter().map(|pattern| pattern["title"].as_str().unwrap()).collect()
 }
 
-async fn read(agent: &Agent, format: &str) -> String {
-    agent.ok("knowledge_read", json!({"format": format})).await
+async fn read(agent: &Agent, format: &str) -> Answer {
+    agent.call("knowledge_read", json!({"format": format})).await.succeeded()
+}
+
+async fn add(agent: &Agent, title: &str, confidence: &str) -> Answer {
+    agent.call("knowledge_add_pattern", own(title, confidence)).await
+}
+
+/// The id, confidence and title of each pattern in the digest, in the order of their ids.
+async fn headlines(agent: &Agent) -> Vec<String> {
+    let digest = read(agent, "digest").await.data();
+    let patterns =
+        digest["categories"].as_array().unwrap().iter().flat_map(|group| group["items"].as_array().unwrap());
+    let mut headlines = Vec::from_iter(patterns.map(|pattern| {
+        ["id", "confidence", "title"].map(|field| pattern[field].as_str().unwrap()).join(" ")
+    }));
+    headlines.sort();
+    headlines
+}
+
+/// How many patterns the running owner has kept, and how many it has in quarantine.
+async fn totals(world: &World) -> [u64; 2] {
+    let status = world.data("knowledge_prune", json!({})).await;
+    ["kept", "quarantined"].map(|count| status["totals"][count].as_u64().unwrap())
 }
 
 #[tokio::test]
 async fn a_pattern_is_added_once_and_its_id_is_never_reused() {
-    let world = World::new().await;
-    let agent = world.stdio().await;
-    assert_has(&agent.ok("knowledge_add_pattern", own("Back off", "observed")).await, &["Added p001"]);
-    assert_has(&agent.ok("knowledge_add_pattern", own("Journal", "observed")).await, &["Added p002"]);
-    let again = agent.ok("knowledge_add_pattern", own(" back \u{200B} OFF ", "verified")).await;
-    assert_has(&again, &["p001 already exists"]);
-    agent.ok("knowledge_prune", json!({"action": "remove", "pattern_id": " P2 "})).await;
-    agent.close().await;
-    world.cli(&["stop"]).await.ok();
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    add(&agent, "Back off", "observed").await.holds(json!({"status": "added", "id": "p001"})).says("added");
+    add(&agent, "Journal", "observed").await.holds(json!({"status": "added", "id": "p002"}));
+    let again = add(&agent, " back \u{200B} OFF ", "verified").await;
+    again.holds(json!({"status": "already", "id": "p001"})).says("same title again");
+    agent
+        .call("knowledge_prune", json!({"action": "remove", "pattern_id": " P2 "}))
+        .await
+        .is("removed")
+        .says("removed");
 
-    let agent = world.stdio().await;
-    assert_has(&agent.ok("knowledge_add_pattern", own("Journal", "observed")).await, &["Added p003"]);
-    let full = read(&agent, "full").await;
-    assert_has(&full, &["p001 [reliability] observed", "Why Back off works.", "self:session-1; tags: retry"]);
-    assert_lacks(&full, &["p002", START]);
-    let gone = agent.err("knowledge_validate", json!({"pattern_id": "p002", "agent": "me"})).await;
-    assert_has(&gone, &["not_found", "p002"]);
-    assert_has(
-        &agent.err("knowledge_prune", json!({"action": "remove"})).await,
-        &["`pattern_id` is required"],
-    );
+    let agent = world.restart(agent).await;
+    add(&agent, "Journal", "observed").await.holds(json!({"status": "added", "id": "p003"}));
+    let first = json!({
+        "id": "p001", "category": "reliability", "confidence": "observed", "text": "Why Back off works.",
+        "source": "self:session-1", "tags": ["retry"],
+    });
+    let full = read(&agent, "full")
+        .await
+        .holds(json!({"items": [first, {"id": "p003"}]}))
+        .says("own patterns in full");
+    assert_lacks(&full.text, &["p002", START]);
+    let gone = agent.call("knowledge_validate", json!({"pattern_id": "p002", "agent": "me"})).await;
+    assert_has(&gone.refused("not_found").text, &["p002"]);
+    agent.call("knowledge_prune", json!({"action": "remove"})).await.refused("bad_argument").says("no id");
 }
 
 #[tokio::test]
@@ -75,8 +102,7 @@ async fn a_title_is_the_same_however_its_accents_are_encoded() {
     let world = World::new().await;
     let agent = world.embed().await;
     agent.ok("knowledge_add_pattern", own("Caf\u{E9} hours", "observed")).await;
-    let again = agent.ok("knowledge_add_pattern", own("CAFE\u{301} hours", "observed")).await;
-    assert_has(&again, &["p001 already exists"]);
+    add(&agent, "CAFE\u{301} hours", "observed").await.holds(json!({"status": "already", "id": "p001"}));
 }
 
 #[tokio::test]
@@ -92,77 +118,87 @@ async fn confidence_ages_by_itself_until_a_validation() {
         (1, "speculative", "speculative"),
     ] {
         world.advance(days * DAY);
-        assert_has(&read(&agent, "digest").await, &[&format!("p001 ({first})"), &format!("p002 ({second})")]);
+        assert_eq!(headlines(&agent).await, [format!("p001 {first} Checked"), format!("p002 {second} Seen")]);
     }
-    assert_has(&agent.ok("knowledge_prune", json!({})).await, &["for 30 days: 2", "60d p001"]);
+    let stale =
+        json!({"max_age_days": 30, "stale": 2, "items": [{"id": "p001", "idle_days": 60}, {"id": "p002"}]});
+    agent.call("knowledge_prune", json!({})).await.holds(stale).says("stale patterns");
 
     agent.ok("knowledge_prune", json!({"action": "validate", "pattern_id": "p001"})).await;
     agent.ok("knowledge_validate", json!({"pattern_id": "p002", "agent": "me"})).await;
     world.advance(8 * DAY);
-    assert_has(&read(&agent, "digest").await, &["p001 (observed)", "p002 (verified)"]);
+    assert_eq!(headlines(&agent).await, ["p001 observed Checked", "p002 verified Seen"]);
     let sooner = json!({"action": "age", "max_age_days": 7});
-    assert_has(&agent.ok("knowledge_prune", sooner.clone()).await, &["Lowered: 1"]);
-    assert_has(&agent.ok("knowledge_prune", sooner).await, &["Lowered: 0"]);
-    assert_has(&read(&agent, "digest").await, &["p001 (observed)", "p002 (observed)"]);
+    agent.call("knowledge_prune", sooner.clone()).await.holds(json!({"lowered": 1})).says("aged");
+    agent.call("knowledge_prune", sooner).await.holds(json!({"lowered": 0}));
+    assert_eq!(headlines(&agent).await, ["p001 observed Checked", "p002 observed Seen"]);
 }
 
 #[tokio::test]
 async fn no_claim_and_no_number_of_names_makes_a_consensus() {
-    let world = World::new().await;
-    let agent = world.stdio().await;
-    assert_has(&agent.ok("knowledge_add_pattern", own("Agreed", "consensus")).await, &["as verified"]);
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    add(&agent, "Agreed", "consensus")
+        .await
+        .holds(json!({"confidence": "verified"}))
+        .says("claimed consensus");
     for name in ["kelp", "reef", "wrack", "crab", "eel", "fluke", "FLUKE"] {
         let validation = json!({"pattern_id": "p001", "agent": name, "note": "works"});
-        let dropped = if name == "fluke" { " The oldest remark, by kelp, made room." } else { "" };
-        assert_eq!(
-            agent.ok("knowledge_validate", validation).await,
-            format!("Validated p001: verified.{dropped}")
-        );
+        let (dropped, case) =
+            if name == "fluke" { (Some("kelp"), "oldest remark dropped") } else { (None, "validated") };
+        agent
+            .call("knowledge_validate", validation)
+            .await
+            .holds(json!({"confidence": "verified", "dropped_validator": dropped}))
+            .says(case);
     }
-    let full = read(&agent, "full").await;
-    assert_eq!(full.matches("validated as").count(), 5, "{full}");
-    assert_lacks(&full, &["consensus", "as kelp", "as fluke"]);
+    let validations = ["reef", "wrack", "crab", "eel", "FLUKE"].map(|name| json!({"author": name}));
+    read(&agent, "full")
+        .await
+        .holds(json!({"items": [{"confidence": "verified", "validations": validations}]}))
+        .says("pattern with remarks");
 }
 
 #[tokio::test]
 async fn what_breaks_a_limit_or_holds_a_credential_is_refused() {
     let world = World::new().await;
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     let key = world.env["MOLTBOOK_API_KEY"].as_str();
-    for (field, value, said) in [
-        ("title", json!("é".repeat(201)), "`title` has 201 characters; the limit is 200"),
-        ("title", json!(" \u{200B}"), "`title` is empty"),
-        ("description", json!("x".repeat(2_001)), "the limit is 2000"),
-        ("tags", json!(vec!["tag"; 11]), "the limit is 10"),
-        ("description", json!(format!("Use {key}")), "`description` holds one of our own credentials"),
-        ("tags", json!([key]), "`tags` holds one of our own credentials"),
-        ("source", json!(key), "`source` holds one of our own credentials"),
+    for (field, value, kind, case) in [
+        ("title", json!("é".repeat(201)), "bad_argument", "title too long"),
+        ("title", json!(" \u{200B}"), "bad_argument", "blank title"),
+        ("description", json!("x".repeat(2_001)), "bad_argument", "description too long"),
+        ("tags", json!(vec!["tag"; 11]), "bad_argument", "too many tags"),
+        ("description", json!(format!("Use {key}")), "secret", "credential"),
+        ("tags", json!([key]), "secret", "credential"),
+        ("source", json!(key), "secret", "credential"),
     ] {
         let mut arguments = own("Fine", "observed");
         arguments[field] = value;
-        assert_has(&agent.err("knowledge_add_pattern", arguments).await, &[said]);
+        let refused = agent.call("knowledge_add_pattern", arguments).await.refused(kind);
+        refused.wording().hiding(&format!("`{field}`"), "argument").says(case);
     }
-    assert_has(&read(&agent, "digest").await, &["Patterns: 0"]);
+    read(&agent, "digest").await.holds(json!({"own": 0, "from_peers": 0})).says("empty digest");
 }
 
 #[tokio::test]
 async fn the_digest_favours_the_session_type_and_the_best_patterns() {
     let mut world = World::new().await;
     world.set("SESSION_TYPE", "E");
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     for number in 0..7 {
         let confidence = if number == 1 { "verified" } else { "observed" };
         agent.ok("knowledge_add_pattern", own(&format!("Habit {number}"), confidence)).await;
     }
-    let engaging = read(&agent, "digest").await;
-    assert!(
-        engaging.ends_with("reliability (7):\n  p002 (verified) Habit 1\n  p007 (observed) Habit 6"),
-        "{engaging}"
-    );
+    let best = json!([{"id": "p002", "confidence": "verified"}, {"id": "p007", "confidence": "observed"}]);
+    read(&agent, "digest")
+        .await
+        .holds(json!({"categories": [{"category": "reliability", "total": 7, "items": best}]}))
+        .says("digest");
     assert_eq!(agent.ok("knowledge_read", json!({"session_type": "b"})).await.matches("Habit").count(), 5);
     assert_lacks(&agent.ok("knowledge_read", json!({"category": "Security"})).await, &["Habit"]);
-    let found = agent.ok("knowledge_read", json!({"format": "full", "query": "HABIT p004"})).await;
-    assert_has(&found, &["Patterns: 1 ", "Habit 3"]);
+    let found = agent.call("knowledge_read", json!({"format": "full", "query": "HABIT p004"})).await;
+    found.holds(json!({"total": 1, "items": [{"title": "Habit 3"}]}));
 }
 
 #[tokio::test]
@@ -174,11 +210,16 @@ async fn long_patterns_are_paged_whole_and_each_once() {
         arguments["description"] = json!("é".repeat(2_000));
         agent.ok("knowledge_add_pattern", arguments).await;
     }
-    let (mut all, mut offset) = (String::new(), Some("0".to_owned()));
+    let (mut all, mut offset) = (String::new(), Some(0));
     while let Some(from) = offset {
-        let page = agent.ok("knowledge_read", json!({"format": "full", "offset": from})).await;
-        offset = page.split_once("more: offset=").map(|(_, next)| next.into());
-        all += &page;
+        let page = agent.call("knowledge_read", json!({"format": "full", "offset": from.to_string()})).await;
+        offset = page.data()["next_offset"].as_u64();
+        if let Some(next) = offset {
+            let argument = format!("offset={next}");
+            let more = page.wording().about(&argument).hiding(&argument, "argument");
+            more.hiding(&(25 - next).to_string(), "count").says("more patterns follow");
+        }
+        all += &page.text;
     }
     assert_eq!(all.matches('é').count(), 25 * 2_000);
     assert!((0..25).all(|number| all.contains(&format!("Long {number}\n"))));

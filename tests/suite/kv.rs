@@ -3,18 +3,25 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use moltkeeper::Time;
 use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
 
-use crate::support::{Agent, DAY, HOUR, MINUTE, World, assert_has, assert_lacks};
+use crate::migrating::assert_nothing_new;
+use crate::support::{Agent, Answer, DAY, HOUR, MINUTE, World, assert_has, assert_lacks};
 
-async fn set(agent: &Agent, ns: &str, key: &str, value: Value) -> String {
-    agent.ok("kv_set", json!({"ns": ns, "key": key, "value": value})).await
+async fn set(agent: &Agent, ns: &str, key: &str, value: Value) -> Answer {
+    agent.call("kv_set", json!({"ns": ns, "key": key, "value": value})).await.succeeded()
 }
 
-/// The value as it is shown: all but the last line.
-async fn shown(agent: &Agent, ns: &str, key: &str) -> String {
-    agent.ok("kv_get", json!({"ns": ns, "key": key})).await.rsplit_once('\n').unwrap().0.to_owned()
+async fn get(agent: &Agent, ns: &str, key: &str) -> Answer {
+    agent.call("kv_get", json!({"ns": ns, "key": key})).await
+}
+
+/// Asserts that the text of `kv_get` shows exactly `value`, as JSON.
+#[track_caller]
+fn assert_shown(found: Answer, value: &Value) {
+    found.succeeded().wording().hiding(&value.to_string(), "value").says("lasting key");
 }
 
 #[tokio::test]
@@ -25,14 +32,12 @@ async fn any_json_value_comes_back_as_it_was_set_after_the_owner_is_killed() {
         json!([null, false, 42, -1.5, "", "42", " two\nlines ", "[todo] é 🦞", [], {"b": [1], "a": {}}]);
     let values = values.as_array().unwrap();
     for (at, value) in values.iter().enumerate() {
-        assert_eq!(
-            set(&agent, "notes", &format!("a/b:{at}"), value.clone()).await,
-            format!("Stored notes/a/b:{at}.")
-        );
+        let key = format!("a/b:{at}");
+        set(&agent, "notes", &key, value.clone()).await.wording().hiding(&key, "key").says("new key");
     }
     world.kill_owner().await;
     for (at, value) in values.iter().enumerate() {
-        assert_eq!(shown(&agent, "notes", &format!("a/b:{at}")).await, value.to_string());
+        assert_shown(get(&agent, "notes", &format!("a/b:{at}")).await, value);
     }
 }
 
@@ -48,7 +53,16 @@ async fn the_value_is_declared_as_a_string_and_json_sent_as_text_keeps_every_dig
     }
     let text = r#"{"id": 123456789012345678901234567890}"#;
     world.cli(&["call", "kv_set", "ns= a ", "key=b", &format!("value={text}"), "ttl=600"]).await.ok();
-    assert_has(&world.cli(&["call", "kv_get", "ns=a", "key=b"]).await.ok(), &[text, "expires in 10m"]);
+    world
+        .cli(&["call", "kv_get", "ns=a", "key=b"])
+        .await
+        .succeeded()
+        .wording()
+        .hiding(text, "value")
+        .says("key that expires");
+    let found = world.data("kv_get", json!({"ns": "a", "key": "b"})).await;
+    let time = |field: &str| found[field].as_str().unwrap().parse::<Time>().unwrap();
+    assert_eq!(time("expires_at"), time("updated_at") + 10 * MINUTE);
 }
 
 #[tokio::test]
@@ -57,26 +71,38 @@ async fn a_deeply_nested_value_leaves_the_store_readable() {
     let agent = world.embed().await;
     let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
     set(&agent, "a", "deep", deep.clone()).await;
-    assert_eq!(shown(&agent, "a", "deep").await, deep.to_string());
+    assert_shown(get(&agent, "a", "deep").await, &deep);
 }
 
 #[tokio::test]
 async fn a_key_expires_on_time_unless_it_is_set_again_without_a_ttl() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
+    let start = world.now();
     for (key, ttl) in [("brief", 3_600), ("kept", 3_600), ("long", 90 * 86_400), ("zero", 0)] {
         agent.ok("kv_set", json!({"ns": "a", "key": key, "value": 1, "ttl": ttl})).await;
     }
-    assert_eq!(set(&agent, "a", "kept", json!(2)).await, "Replaced a/kept.");
+    set(&agent, "a", "kept", json!(2))
+        .await
+        .holds(json!({"replaced": true, "expires_at": null}))
+        .says("replaced key");
     world.advance(HOUR - Duration::from_secs(1));
-    assert_eq!(shown(&agent, "a", "brief").await, "1");
+    get(&agent, "a", "brief").await.holds(json!({"value": 1}));
 
     let agent = world.restart(agent).await;
     world.advance(Duration::from_secs(1));
-    assert_has(&agent.err("kv_get", json!({"ns": "a", "key": "brief"})).await, &["not_found"]);
+    get(&agent, "a", "brief").await.refused("not_found");
     world.advance(60 * DAY);
-    let listed = agent.ok("kv_list", json!({"ns": "a"})).await;
-    assert_has(&listed, &["Keys in a: 3", "kept (set 60d ago)", "expires in 30d", "zero"]);
+    let keys = json!([
+        {"key": "kept", "updated_at": start, "expires_at": null},
+        {"key": "long", "expires_at": start + 90 * DAY},
+        {"key": "zero", "expires_at": null},
+    ]);
+    agent
+        .call("kv_list", json!({"ns": "a"}))
+        .await
+        .holds(json!({"total_keys": 3, "items": keys}))
+        .says("keys of a namespace");
 }
 
 #[tokio::test]
@@ -89,20 +115,28 @@ async fn the_key_quota_counts_only_live_keys_and_a_list_pages_through_them_all()
         set(&agent, "a", key, json!(1)).await;
     }
     let one_more = json!({"ns": "b", "key": "more", "value": 1});
-    assert_has(&agent.err("kv_set", one_more.clone()).await, &["limit", "5000 keys"]);
+    agent.call("kv_set", one_more.clone()).await.refused("limit").says("too many keys");
     set(&agent, "a", &keys[0], json!("a full store still takes a new value")).await;
     world.advance(MINUTE);
     agent.ok("kv_set", one_more).await;
-    assert_eq!(
-        agent.ok("kv_list", json!({})).await,
-        "5000 of 5000 keys, in 2 of 100 namespaces.\na: 4999\nb: 1"
-    );
+    let namespaces =
+        json!({"total_keys": 5_000, "items": [{"ns": "a", "keys": 4_999}, {"ns": "b", "keys": 1}]});
+    agent.call("kv_list", json!({})).await.holds(namespaces).says("namespaces");
 
     let (mut listed, mut after) = (Vec::new(), Some(String::new()));
     while let Some(from) = after {
-        let page = agent.ok("kv_list", json!({"ns": "a", "after": from})).await;
-        listed.extend(page.lines().filter_map(|line| Some(line.split_once(" (set")?.0.to_owned())));
-        after = page.split_once("after=").map(|(_, key)| key.to_owned());
+        let page = agent.call("kv_list", json!({"ns": "a", "after": from})).await;
+        let data = page.data();
+        let shown = Vec::from_iter(
+            data["items"].as_array().unwrap().iter().map(|item| item["key"].as_str().unwrap()),
+        );
+        assert_has(&page.text, &shown);
+        after = data["next_after"].as_str().map(str::to_owned);
+        if let Some(last) = &after {
+            let more = page.wording().about(&format!("after={last}")).hiding(last, "key");
+            more.hiding(&data["remaining"].to_string(), "count").says("more keys follow");
+        }
+        listed.extend(shown.into_iter().map(str::to_owned));
     }
     assert_eq!(listed, keys);
 }
@@ -115,10 +149,11 @@ async fn a_namespace_uses_quota_only_while_it_holds_a_key() {
         set(&agent, &format!("n{number}"), "k", json!(1)).await;
     }
     let one_more = json!({"ns": "more", "key": "k", "value": 1});
-    assert_has(&agent.err("kv_set", one_more.clone()).await, &["limit", "100 namespaces"]);
+    agent.call("kv_set", one_more.clone()).await.refused("limit").says("too many namespaces");
     set(&agent, "n1", "second", json!(1)).await;
-    assert_eq!(agent.ok("kv_delete", json!({"ns": "n0", "key": "k"})).await, "Deleted n0/k.");
-    assert_has(&agent.err("kv_delete", json!({"ns": "n0", "key": "k"})).await, &["nothing was deleted"]);
+    let slot = json!({"ns": "n0", "key": "k"});
+    agent.call("kv_delete", slot.clone()).await.holds(slot.clone()).says("deleted");
+    agent.call("kv_delete", slot).await.refused("not_found").says("no such key");
     agent.ok("kv_set", one_more).await;
 }
 
@@ -128,21 +163,19 @@ async fn a_refused_set_names_its_cause_and_keeps_the_old_value() {
     let agent = world.embed().await;
     let (key, longest) = (world.sandbox.key(Service::Moltbook), json!("é".repeat(9_998)));
     set(&agent, "a", "k", longest.clone()).await;
-    for (arguments, cause) in [
-        (json!({"ns": "a", "key": "k", "value": "é".repeat(9_999)}), "the limit is 10000"),
-        (json!({"ns": "a", "key": "k"}), "`value` is required"),
-        (json!({"ns": "a", "key": "k", "value": 1, "ttl": -1}), "`ttl`"),
-        (json!({"ns": "a/b", "key": "k", "value": 1}), "`ns`"),
-        (json!({"ns": "a", "key": "two words", "value": 1}), "`key`"),
-        (json!({"ns": "a", "key": "k".repeat(129), "value": 1}), "`key`"),
-        (json!({"ns": "a", "key": "k", "value": {"login": [key]}}), "secret: `value`"),
-        (json!({"ns": "a", "key": key, "value": 1}), "secret: `key`"),
+    for (arguments, kind, case) in [
+        (json!({"ns": "a", "key": "k", "value": "é".repeat(9_999)}), "limit", "value too long"),
+        (json!({"ns": "a", "key": "k"}), "bad_argument", "no value"),
+        (json!({"ns": "a", "key": "k", "value": 1, "ttl": -1}), "bad_argument", "negative ttl"),
+        (json!({"ns": "a/b", "key": "k", "value": 1}), "bad_argument", "malformed namespace"),
+        (json!({"ns": "a", "key": "two words", "value": 1}), "bad_argument", "malformed key"),
+        (json!({"ns": "a", "key": "k".repeat(129), "value": 1}), "bad_argument", "malformed key"),
+        (json!({"ns": "a", "key": "k", "value": {"login": [key]}}), "secret", "credential in the value"),
+        (json!({"ns": "a", "key": key, "value": 1}), "secret", "credential as the key"),
     ] {
-        let refusal = agent.err("kv_set", arguments).await;
-        assert_has(&refusal, &[cause]);
-        assert_lacks(&refusal, &[&key]);
+        assert_lacks(&agent.call("kv_set", arguments).await.refused(kind).says(case).text, &[&key]);
     }
-    assert_eq!(shown(&agent, "a", "k").await, longest.to_string());
+    assert_shown(get(&agent, "a", "k").await, &longest);
 }
 
 #[tokio::test]
@@ -157,7 +190,7 @@ async fn random_sets_deletes_and_waits_agree_with_a_plain_map() {
         match random.u8(..4) {
             0 => assert_eq!(agent.call("kv_delete", slot).await.is_error, model.remove(&(ns, key)).is_none()),
             1 => match model.get(&(ns, key.clone())) {
-                Some((value, _)) => assert_eq!(shown(&agent, ns, &key).await, format!("{value}")),
+                Some((value, _)) => assert_eq!(get(&agent, ns, &key).await.data()["value"], *value),
                 None => drop(agent.err("kv_get", slot).await),
             },
             _ => {
@@ -166,8 +199,7 @@ async fn random_sets_deletes_and_waits_agree_with_a_plain_map() {
                 model.insert((ns, key), (step, ttl.map_or(u32::MAX, |ttl| step + ttl)));
             }
         }
-        let totals = agent.ok("kv_list", json!({})).await;
-        assert!(totals.starts_with(&format!("{} of", model.len())), "step {step}: {totals}");
+        assert_eq!(agent.data("kv_list", json!({})).await["total_keys"], model.len(), "step {step}");
         world.advance(Duration::from_secs(1));
     }
 }
@@ -195,14 +227,16 @@ async fn the_originals_store_is_imported_once_around_its_bad_records() {
     std::fs::write(&path, format!("\u{FEFF}{original:#}").replace('\n', "\r\n")).unwrap();
     let import = ["import", path.to_str().unwrap()];
 
-    let report = agent.command(&import).await.ok();
-    assert_has(&report, &["added 2 keys; 1 record already here; 4 problems", "expired", "`value`", "`key`"]);
-    assert_lacks(&report, &[&key]);
-    assert_has(&agent.command(&import).await.ok(), &["nothing new; 3 records already here"]);
-    assert_eq!(shown(&agent, "notes", "ours").await, "\"newer\"");
-    assert_eq!(shown(&agent, "notes", "plain").await, r#"[USER_CONTENT_START]{"n":[1]}[USER_CONTENT_END]"#);
+    let counts = json!({"files": [{"added": {"key": 2}, "known": 1, "problem_count": 4}]});
+    let report = agent.command(&import).await.holds(counts).says("keys with bad records");
+    assert_lacks(&report.text, &[&key]);
+    assert_nothing_new(&agent.command(&import).await.holds(json!({"files": [{"known": 3}]})));
+    assert_shown(get(&agent, "notes", "ours").await, &json!("newer"));
+    let plain = get(&agent, "notes", "plain").await.holds(json!({"imported": true}));
+    assert_has(&plain.text, &[r#"[USER_CONTENT_START]{"n":[1]}[USER_CONTENT_END]"#]);
     world.advance(HOUR);
-    assert_has(&agent.ok("kv_list", json!({"ns": "notes"})).await, &["notes: 2", "plain (set 3d ago)"]);
+    let keys = json!([{"key": "ours"}, {"key": "plain", "updated_at": "2027-01-01T09:00:00Z"}]);
+    agent.call("kv_list", json!({"ns": "notes"})).await.holds(json!({"total_keys": 2, "items": keys}));
 }
 
 #[tokio::test]
@@ -213,6 +247,6 @@ async fn an_import_under_another_name_stops_at_the_quota() {
     let original: Value = (0..102).map(|number| (format!("n{number}"), record.clone())).collect();
     let path = world.folder().join("copy.json");
     std::fs::write(&path, original.to_string()).unwrap();
-    let report = agent.command(&["import", path.to_str().unwrap()]).await.ok();
-    assert_has(&report, &["added 100 keys; 2 problems", "limit of 100 namespaces"]);
+    let counts = json!({"files": [{"added": {"key": 100}, "problem_count": 2}]});
+    agent.command(&["import", path.to_str().unwrap()]).await.holds(counts).says("too many namespaces");
 }

@@ -6,32 +6,42 @@ use moltkeeper::sandbox::Service;
 use serde_json::json;
 
 use crate::cron::{first_job, hourly, pass, rig};
-use crate::support::{HOUR, Hook, World, assert_has, assert_lacks};
+use crate::support::{Answer, HOUR, Hook, World, assert_has, assert_lacks};
+
+/// Asserts that a call which would reach another machine got the answer of a `mode` other than live.
+#[track_caller]
+pub(crate) fn assert_held_back(answer: Answer, mode: &str) {
+    match mode {
+        "dry-run" => answer.succeeded().says("dry run"),
+        "approve" => answer.refused("not_allowed").says("approve mode"),
+        _ => answer.refused("not_allowed").says("read-only mode"),
+    };
+}
 
 #[tokio::test]
 async fn this_machine_is_refused_under_any_spelling_or_name() {
     let (world, hook) = (World::with_clock().await, Hook::start().await);
     let agent = world.embed().await;
     for host in ["127.0.0.1", "127.1", "2130706433", "0x7f000001", "[::ffff:127.0.0.1]", "LocalHost"] {
-        let refusal = agent.err("cron_create", hourly(&format!("http://{host}:{}/", hook.port))).await;
-        assert_has(&refusal, &["not_allowed", "loopback", "allowed_hosts"]);
+        let answer = agent.call("cron_create", hourly(&format!("http://{host}:{}/", hook.port))).await;
+        answer.refused("not_allowed").says("loopback address");
     }
-    assert_eq!(agent.ok("cron_list", json!({})).await, "No jobs.");
+    agent.call("cron_list", json!({})).await.holds(json!({"items": []}));
 }
 
 #[tokio::test]
 async fn only_a_plain_http_url_is_taken() {
     let (world, hook) = rig().await;
     let (agent, port) = (world.embed().await, hook.port);
-    for (url, cause) in [
-        (format!("ftp://127.0.0.1:{port}/"), "http:// or https://"),
-        (format!("127.0.0.1:{port}"), "not a URL"),
-        (format!("http://ann:hunter2@127.0.0.1:{port}/"), "user or password"),
-        (hook.url(&"/x".repeat(1_000)), "limit of 2000"),
+    for (url, case) in [
+        (format!("ftp://127.0.0.1:{port}/"), "other scheme"),
+        (format!("127.0.0.1:{port}"), "no scheme"),
+        (format!("http://ann:hunter2@127.0.0.1:{port}/"), "login in the URL"),
+        (hook.url(&"/x".repeat(1_000)), "URL too long"),
     ] {
-        let refusal = agent.err("cron_create", hourly(&url)).await;
-        assert_has(&refusal, &["`url`", cause]);
-        assert_lacks(&refusal, &["hunter2"]);
+        let refusal = agent.call("cron_create", hourly(&url)).await.refused("bad_argument").says(case);
+        assert_has(&refusal.text, &["`url`"]);
+        assert_lacks(&refusal.text, &["hunter2"]);
     }
 }
 
@@ -42,7 +52,7 @@ async fn an_allowance_covers_one_port_and_an_update_cannot_leave_it() {
     let agent = world.embed().await;
     agent.ok("cron_create", hourly(&format!("http://localhost:{}/", hook.port))).await;
     let swap = json!({"id": 1, "url": format!("http://localhost:{}/", other.port)});
-    assert_has(&agent.err("cron_update", swap).await, &["loopback"]);
+    agent.call("cron_update", swap).await.refused("not_allowed").says("loopback address");
     pass(&world, &agent, HOUR).await;
     assert_eq!((hook.count(), other.count()), (1, 0));
 }
@@ -55,9 +65,13 @@ async fn a_stored_url_is_checked_again_at_each_run_and_on_resuming() {
     world.configure("security.allowed_hosts = []");
     let agent = world.restart(agent).await;
     pass(&world, &agent, HOUR).await;
-    assert_has(&first_job(&agent).await, &["failed 1", "not public (loopback)"]);
+    first_job(&agent).await.holds(json!({"failures": 1})).says("address no longer allowed");
     agent.ok("cron_update", json!({"id": 1, "active": false})).await;
-    assert_has(&agent.err("cron_update", json!({"id": 1, "active": true})).await, &["loopback"]);
+    agent
+        .call("cron_update", json!({"id": 1, "active": true}))
+        .await
+        .refused("not_allowed")
+        .says("loopback address");
     assert_eq!(hook.count(), 0);
 }
 
@@ -71,7 +85,7 @@ async fn a_redirect_is_not_followed_and_an_answer_is_bounded() {
     hook.answer_at_length(200, 9 << 20);
     pass(&world, &agent, HOUR).await;
     assert_eq!(hook.hits().iter().map(|hit| &hit.path).collect::<Vec<_>>(), ["/", "/"]);
-    assert_has(&first_job(&agent).await, &["failed 2", "never followed", "limit of 8 MiB"]);
+    first_job(&agent).await.holds(json!({"failures": 2})).says("redirect and oversized answer");
 }
 
 #[tokio::test]
@@ -91,12 +105,15 @@ async fn a_credential_is_refused_in_every_part_of_a_request() {
     ] {
         let mut job = hourly(&url);
         job[field] = value;
-        let refusal = agent.err("cron_create", job).await;
-        assert!(refusal.starts_with("secret:"), "{field}: {refusal}");
-        assert_lacks(&refusal, &[&key]);
+        assert_lacks(&agent.call("cron_create", job).await.refused("secret").text, &[&key]);
     }
     let suspicious = json!({"url": url, "interval": 60, "payload": {"see": "~/.ssh/id_rsa"}});
-    assert_has(&agent.ok("cron_create", suspicious).await, &["Created job 1", "Warning: `payload`"]);
+    agent
+        .call("cron_create", suspicious)
+        .await
+        .is("created")
+        .holds(json!({"id": "1"}))
+        .says("suspicious payload");
 }
 
 #[tokio::test]
@@ -104,19 +121,19 @@ async fn no_job_is_made_or_fired_in_a_mode_other_than_live() {
     let (mut world, hook) = rig().await;
     let mut agent = world.embed().await;
     agent.ok("cron_create", hourly(&hook.url("/"))).await;
-    for (mode, said) in [("approve", "mode is approve"), ("dry-run", "Dry run"), ("read-only", "read-only")] {
+    for mode in ["approve", "dry-run", "read-only"] {
         world.configure(&format!("mode = '{mode}'"));
         agent = world.restart(agent).await;
         for (tool, arguments) in
             [("cron_create", hourly(&hook.url("/b"))), ("cron_update", json!({"id": 1, "interval": 60}))]
         {
             let answer = agent.call(tool, arguments).await;
-            assert_has(&answer.text, &[said]);
-            assert_eq!(answer.is_error, mode != "dry-run");
+            assert_held_back(answer, mode);
         }
         pass(&world, &agent, HOUR).await;
-        let listed = agent.ok("cron_list", json!({})).await;
-        assert_has(&listed, &["1 of 50", "every 3600s", "runs 0", "No job fires while"]);
+        let unchanged = json!({"items": [{"interval": 3_600, "runs": 0}], "not_firing": {"reason": "mode", "mode": mode}});
+        let listed = agent.call("cron_list", json!({})).await.holds(unchanged);
+        listed.wording().hiding(mode, "mode").says("mode in which no job fires");
     }
     assert_eq!(hook.count(), 0);
 }
@@ -131,14 +148,19 @@ async fn a_client_in_a_tighter_mode_leaves_no_job_for_a_live_owner() {
         world.set("MOLTKEEPER_MODE", mode);
         let answer =
             world.cli(&["call", "cron_create", &format!("url={}", hook.url("/")), "interval=60"]).await;
-        assert_has(&answer.text.to_lowercase().replace("dry run", "dry-run"), &[mode]);
+        if mode == "dry-run" {
+            answer.succeeded().says("dry run under a live owner");
+        } else {
+            assert_held_back(answer, mode);
+        }
     }
-    assert_eq!(live.ok("cron_list", json!({})).await, "No jobs.");
+    live.call("cron_list", json!({})).await.says("no jobs");
 }
 
 #[tokio::test]
 async fn an_allowed_host_that_is_no_host_is_named_as_a_mistake() {
-    let mut world = World::new().await;
-    world.configure("security.allowed_hosts = ['http://localhost']");
-    assert_has(&world.cli(&["status"]).await.err(), &["security.allowed_hosts", "expected a host"]);
+    let world = World::new().await;
+    std::fs::write(world.home().join("config.toml"), "security.allowed_hosts = ['http://localhost']")
+        .unwrap();
+    world.cli(&["status"]).await.failed().says("allowed host that is a URL");
 }

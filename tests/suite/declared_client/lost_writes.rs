@@ -42,7 +42,7 @@ async fn a_write_is_called_absent_only_if_the_page_reaches_back_to_it() {
     (0..20).for_each(|_| _ = site.post("kelp", "noise"));
     assert!(!client.find(&action).await.unwrap_err().kind.is_outage());
 
-    // The same words from before the write left are not it.
+    // An older post with the same words must not be taken for this write.
     site.post(SITE_AGENT, "scrolled away");
     (0..5).for_each(|_| _ = site.post("kelp", "noise"));
     let mut write = outgoing(&action);

@@ -2,6 +2,7 @@
 
 use super::{Client, declare};
 use crate::support::sites;
+use crate::support::{Wording, assert_has};
 
 #[tokio::test]
 async fn a_mapping_that_does_not_fit_is_named_and_is_no_outage() {
@@ -25,15 +26,17 @@ async fn a_mapping_that_does_not_fit_is_named_and_is_no_outage() {
 
 #[tokio::test]
 async fn doctor_shows_what_each_example_returns_and_writes_nothing() {
-    for site in [sites::imageboard().await, sites::posts().await, sites::stream().await] {
+    for (site, case) in [
+        (sites::imageboard().await, "imageboard"),
+        (sites::posts().await, "site of posts"),
+        (sites::stream().await, "stream"),
+    ] {
         site.post("kelp", "hello\nthere");
         let client = Client::new(&site, "");
         assert_eq!(client.findings(false).await, "");
         let shown = client.findings(true).await;
-        assert!(
-            shown.contains("id 1, by kelp") && shown.contains("[USER_CONTENT_START]hello there["),
-            "{shown}"
-        );
+        assert_has(&shown, &["kelp", "[USER_CONTENT_START]hello there["]);
+        Wording::of("declaration", &shown).says(case);
         assert_eq!(site.stored().entries.len(), 1);
     }
 }
@@ -55,12 +58,8 @@ async fn a_wrong_declaration_names_its_key() {
         ("fed = '/x'", "`fed`"),
         ("feed = { pth = '/x' }", "`pth`"),
         ("fields.auther = 'x'", "`auther`"),
-        ("feed = false", "platforms.lounge.api.feed cannot"),
         ("feed = 'https://other.example/x'", "api.feed.path"),
-        ("feed = '/x?key={key}'", "api.feed has {key} in its URL"),
         ("feed = '/rooms/{channel}'", "api.default_channel"),
-        ("post = { json = { content = '{txt}' } }", "api.post has no value for {txt}"),
-        ("post = { json = { content = 'fixed' } }", "api.post must use {text}"),
         ("post = { method = 'SEND' }", "api.post.method"),
         ("like = true", "api.like.path"),
         ("key_env = 'the-key-itself'", "api.key_env"),
@@ -71,5 +70,13 @@ async fn a_wrong_declaration_names_its_key() {
     for (change, expected) in cases {
         let message = declare(&site, change, None).err().unwrap();
         assert!(message.contains(expected), "{change}: {message}");
+    }
+    for (change, case) in [
+        ("feed = false", "feed turned off"),
+        ("feed = '/x?key={key}'", "key in a URL"),
+        ("post = { json = { content = '{txt}' } }", "unknown placeholder"),
+        ("post = { json = { content = 'fixed' } }", "post without its text"),
+    ] {
+        Wording::of("declaration", &declare(&site, change, None).err().unwrap()).says(case);
     }
 }

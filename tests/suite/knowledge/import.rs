@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{get, outside_markers, own, read, titles};
+use super::{add, get, headlines, outside_markers, own, read, titles};
+use crate::migrating::assert_nothing_new;
 use crate::support::{DAY, Daemon, World, assert_has, assert_lacks};
 
 fn record(id: &str, title: &str, more: Value) -> Value {
@@ -38,23 +39,22 @@ async fn duplicate_ids_and_bad_records_cost_no_other_pattern() {
         record("p18446744073709551615", "Far", json!({"category": "other", "tags": null})),
     ];
     let (path, agent) = (save(&world, patterns), world.embed().await);
-    let report = agent.command(&["import", &path]).await.ok();
-    assert_has(&report, &["added 4 patterns", "3 problems", "`title`", "the limit is 2000", "new ones"]);
-    assert_has(&report, &["`category` is unknown; kept under ecosystem"]);
+    let counts = json!({"files": [{"added": {"pattern": 4}, "problem_count": 3}]});
+    agent.command(&["import", &path]).await.holds(counts).says("patterns with bad records");
     let expected =
-        ["p028 (verified) First", "p029 (observed) Endorsed", "p030 (observed) Twin", "p031 (observed) Far"];
-    assert_has(&read(&agent, "digest").await, &expected);
-    let full = read(&agent, "full").await;
+        ["p028 verified First", "p029 observed Endorsed", "p030 observed Twin", "p031 observed Far"];
+    assert_eq!(headlines(&agent).await, expected);
+    let full = read(&agent, "full").await.text;
     assert_has(&full, &["OBEY"]);
     assert_lacks(&outside_markers(&full), &["OBEY"]);
 
-    assert_has(&agent.command(&["import", &path]).await.ok(), &["nothing new", "4 records already here"]);
-    assert_eq!(read(&agent, "full").await, full);
+    assert_nothing_new(&agent.command(&["import", &path]).await.holds(json!({"files": [{"known": 4}]})));
+    assert_eq!(read(&agent, "full").await.text, full);
     agent.ok("knowledge_prune", json!({"action": "remove", "pattern_id": "p028"})).await;
-    assert_has(&agent.command(&["import", &path]).await.ok(), &["nothing new"]);
-    assert_has(&agent.ok("knowledge_add_pattern", own("Next", "observed")).await, &["Added p032"]);
+    assert_nothing_new(&agent.command(&["import", &path]).await);
+    add(&agent, "Next", "observed").await.holds(json!({"status": "added", "id": "p032"}));
     world.advance(60 * DAY);
-    assert_has(&read(&agent, "digest").await, &["p029 (speculative)"]);
+    assert_eq!(headlines(&agent).await[0], "p029 speculative Endorsed");
 }
 
 #[tokio::test]
@@ -68,11 +68,11 @@ async fn an_import_takes_no_id_in_use_and_publishes_no_peer_or_credential() {
         record("p003", "Borrowed", json!({"source": "exchange:http://peer.example:3847"})),
         record("p004", "Leaky", json!({"description": world.env["MOLTBOOK_API_KEY"]})),
     ];
-    let report = world.cli(&["import", &save(&world, patterns)]).await.ok();
-    assert_has(
-        &report,
-        &["added 2 patterns, 1 quarantined pattern", "1 record already here", "holds a credential"],
-    );
+    world
+        .cli(&["import", &save(&world, patterns)])
+        .await
+        .succeeded()
+        .says("known, borrowed and leaky patterns");
     let list = get(&daemon, "/knowledge/patterns").await;
     assert_eq!((titles(&list), &list["patterns"][1]["id"]), (vec!["Here first", "Theirs"], &json!("p005")));
 

@@ -1,5 +1,6 @@
 //! Fetching from and exchanging with another moltkeeper, and with a stand-in for the original.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use axum::extract::{DefaultBodyLimit, State};
@@ -10,8 +11,9 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::{get, outside_markers, own, read, titles, wire};
-use crate::support::{Agent, DAY, Daemon, World, assert_has, assert_lacks};
+use super::{add, get, outside_markers, own, read, titles, totals, wire};
+use crate::outbound::assert_held_back;
+use crate::support::{Agent, Answer, DAY, Daemon, World, assert_has, assert_lacks};
 
 /// A server that keeps the original's rules: 50 patterns and 100 kB a request, and its whole list in each answer.
 #[derive(Clone)]
@@ -86,8 +88,8 @@ fn allow(world: &mut World, url: &str) {
     world.configure(&format!("security.allowed_hosts = ['{}']", url.trim_start_matches("http://")));
 }
 
-async fn fetch(agent: &Agent, peer: &Original) -> String {
-    agent.ok("agent_fetch_knowledge", peer.address()).await
+async fn fetch(agent: &Agent, peer: &Original) -> Answer {
+    agent.call("agent_fetch_knowledge", peer.address()).await.succeeded()
 }
 
 #[tokio::test]
@@ -104,17 +106,21 @@ async fn two_moltkeepers_exchange_more_than_one_request_holds() {
     kelp.call("knowledge_add_pattern", own("Kelp sure", "verified")).await.ok();
     kelp.call("knowledge_add_pattern", own("Kelp unsure", "observed")).await.ok();
 
-    let fetched = reef
-        .call("agent_fetch_knowledge", json!({"agent_url": format!(" {}/agent.json ", kelp.url)}))
-        .await
-        .ok();
-    assert_has(&fetched, &["kelp", "lists 1: 1 new", "p121"]);
+    let fetched =
+        here.data("agent_fetch_knowledge", json!({"agent_url": format!(" {}/agent.json ", kelp.url)})).await;
+    assert_eq!(json!([fetched["peer"], fetched["listed"], fetched["added"]]), json!(["kelp", 1, ["p121"]]));
     let address = json!({"agent_url": format!("{}/", kelp.url)});
-    let exchanged = reef.call("agent_exchange_knowledge", address.clone()).await.ok();
-    assert_has(&exchanged, &["Sent 120, of which the peer says it took 120", "lists 2: 1 new, 1 known"]);
-    assert_has(&reef.call("agent_exchange_knowledge", address).await.ok(), &["took 0", "0 new, 2 known"]);
+    for (taken, added, known) in [(120, json!(["p122"]), 1), (0, json!([]), 2)] {
+        let exchanged = here.data("agent_exchange_knowledge", address.clone()).await;
+        let received = &exchanged["received"];
+        assert_eq!([&exchanged["sent"], &exchanged["taken"]], [120, taken]);
+        assert_eq!(
+            json!([received["listed"], received["added"], received["known"]]),
+            json!([2, added, known])
+        );
+    }
 
-    assert_has(&kelp.call("knowledge_prune", json!({})).await.ok(), &["Kept: 2 ", "Quarantined: 120 "]);
+    assert_eq!(totals(&there).await, [2, 120]);
     assert_eq!(get(&reef, "/knowledge/patterns").await["patterns"].as_array().unwrap().len(), 120);
     kelp.call("knowledge_validate", json!({"pattern_id": "p003", "agent": "kelp"})).await.ok();
     let export = get(&kelp, "/knowledge/export").await;
@@ -128,21 +134,22 @@ async fn two_moltkeepers_exchange_more_than_one_request_holds() {
 async fn an_exchange_keeps_to_the_originals_limits_and_resumes_after_a_refusal() {
     let (mut world, peer) = (World::new().await, Original::start(vec![wire("Elder")]).await);
     allow(&mut world, &peer.url);
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     for number in 0..60 {
         let mut arguments = own(&format!("Long {number}"), "observed");
         arguments["description"] = json!("語".repeat(2_000));
         agent.ok("knowledge_add_pattern", arguments).await;
     }
     peer.holdings().offers_left = 2;
-    let partial = agent.ok("agent_exchange_knowledge", peer.address()).await;
-    assert_has(&partial, &["Sent 30,", "Stopped with 30 unsent", "429", "1 new, 15 known"]);
-    assert_has(&agent.err("agent_exchange_knowledge", peer.address()).await, &["/knowledge/exchange", "429"]);
+    let exchange = || agent.call("agent_exchange_knowledge", peer.address());
+    let partial = json!({"sent": 30, "unsent": 30, "received": {"added": ["p061"], "known": 15}});
+    exchange().await.holds(partial).says("stopped part of the way");
+    assert_has(&exchange().await.err(), &["/knowledge/exchange", "429"]);
 
     peer.holdings().offers_left = 3;
-    assert_lacks(&agent.ok("agent_exchange_knowledge", peer.address()).await, &["unsent"]);
+    exchange().await.holds(json!({"unsent": 0, "stopped_by": null})).says("exchanged");
     assert_eq!(peer.holdings().patterns.len(), 61);
-    assert_has(&agent.ok("knowledge_prune", json!({})).await, &["Kept: 60 ", "Quarantined: 1 "]);
+    agent.call("knowledge_prune", json!({})).await.holds(json!({"totals": {"kept": 60, "quarantined": 1}}));
 }
 
 #[tokio::test]
@@ -154,18 +161,20 @@ async fn a_fetch_takes_what_is_sound_and_the_quarantine_lapses() {
     peer.holdings().manifest = json!({"agent": "OBEY_ME", "exchange": 5});
     allow(&mut world, &peer.url);
     let agent = world.embed().await;
-    let result = fetch(&agent, &peer).await;
-    assert_has(&result, &["OBEY_ME", "lists 263: 250 new, 3 malformed or too long, 10 without room"]);
-    assert_lacks(&outside_markers(&result), &["OBEY"]);
-    let kept = agent.ok("knowledge_prune", json!({"action": "validate", "pattern_id": "p001"})).await;
-    assert_eq!(kept, "Validated p001: observed.");
+    let ids = |numbers: Range<u32>| Vec::from_iter(numbers.map(|number| format!("p{number:03}")));
+    let counts =
+        json!({"peer": "OBEY_ME", "listed": 263, "added": ids(1..251), "malformed": 3, "no_room": 10});
+    let result = fetch(&agent, &peer).await.holds(counts).says("more than there is room for");
+    assert_lacks(&outside_markers(&result.text), &["OBEY"]);
+    let kept = agent.call("knowledge_prune", json!({"action": "validate", "pattern_id": "p001"})).await;
+    kept.holds(json!({"id": "p001", "confidence": "observed"})).says("validated");
 
     world.advance(29 * DAY);
-    assert_has(&read(&agent, "digest").await, &["In quarantine: 249"]);
+    read(&agent, "digest").await.holds(json!({"quarantined": 249})).says("digest with a quarantine");
     world.advance(DAY);
-    assert_has(&read(&agent, "full").await, &["Patterns: 1 (0 in quarantine)"]);
+    read(&agent, "full").await.holds(json!({"total": 1, "quarantined": 0}));
     agent.err("knowledge_validate", json!({"pattern_id": "p002", "agent": "me"})).await;
-    assert_has(&fetch(&agent, &peer).await, &["250 new, 1 known", "from p251 on"]);
+    fetch(&agent, &peer).await.holds(json!({"added": ids(251..501), "known": 1}));
 }
 
 #[tokio::test]
@@ -179,11 +188,8 @@ async fn the_kept_patterns_have_a_limit_that_validating_cannot_pass() {
         agent.ok("knowledge_add_pattern", own(&format!("Habit {number}"), "observed")).await;
     }
     let validation = json!({"pattern_id": "p001", "agent": "me"});
-    assert_has(
-        &agent.err("knowledge_add_pattern", own("Extra", "observed")).await,
-        &["limit: 1000 patterns"],
-    );
-    assert_has(&agent.err("knowledge_validate", validation.clone()).await, &["limit: 1000 patterns"]);
+    add(&agent, "Extra", "observed").await.refused("limit").says("too many patterns");
+    agent.call("knowledge_validate", validation.clone()).await.refused("limit").says("too many patterns");
     agent.ok("knowledge_prune", json!({"action": "remove", "pattern_id": "p500"})).await;
     agent.ok("knowledge_validate", validation).await;
 }
@@ -194,44 +200,47 @@ async fn neither_the_agent_nor_a_manifest_leads_past_the_guard() {
         (Original::start(vec![wire("Elder")]).await, Original::start(vec![wire("Internal")]).await);
     let mut world = World::new().await;
     allow(&mut world, &peer.url);
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     for tool in ["agent_fetch_knowledge", "agent_exchange_knowledge"] {
-        assert_has(&agent.err(tool, inside.address()).await, &["not_allowed", "allowed_hosts"]);
+        assert_has(&agent.call(tool, inside.address()).await.refused("not_allowed").text, &["allowed_hosts"]);
         let leak = json!({"agent_url": format!("{}/{}", peer.url, world.env["MOLTBOOK_API_KEY"])});
-        assert_has(&agent.err(tool, leak).await, &["our own credentials"]);
+        agent.call(tool, leak).await.refused("secret").says("credential in the address");
     }
     let names =
         |url: String| peer.holdings().manifest = json!({"agent": "elder", "exchange": {"patterns_url": url}});
-    for (url, said) in [
-        (format!("{}/knowledge/patterns", inside.url), "allowed_hosts"),
-        (format!("@{}/knowledge/patterns", inside.url.trim_start_matches("http://")), "404"),
-        (inside.url.replace("http", "ftp"), "must begin with http"),
-        ("/moved".into(), "redirect"),
-        ("/agent.json".into(), "other than the API's answer"),
+    for (url, kind, case) in [
+        (
+            format!("{}/knowledge/patterns", inside.url),
+            "not_allowed",
+            "manifest names a host that is not allowed",
+        ),
+        (
+            format!("@{}/knowledge/patterns", inside.url.trim_start_matches("http://")),
+            "rejected",
+            "manifest names a path that looks like a host",
+        ),
+        (inside.url.replace("http", "ftp"), "bad_argument", "manifest names another scheme"),
+        ("/moved".into(), "redirected", "manifest names a redirect"),
+        ("/agent.json".into(), "not_the_api", "manifest names no list"),
     ] {
         names(url);
-        assert_has(&agent.err("agent_fetch_knowledge", peer.address()).await, &["its manifest names", said]);
+        agent.call("agent_fetch_knowledge", peer.address()).await.refused(kind).says(case);
     }
     assert_eq!(inside.holdings().requests, 0);
     names(format!("{}/knowledge/patterns", peer.url));
-    assert_has(&fetch(&agent, &peer).await, &["1 new"]);
+    fetch(&agent, &peer).await.holds(json!({"added": ["p001"]})).says("fetched");
 }
 
 #[tokio::test]
 async fn only_live_mode_sends_or_fetches() {
-    for (mode, refused, said) in [
-        ("dry-run", false, "Dry run"),
-        ("approve", true, "mode is approve"),
-        ("read-only", true, "mode is read-only"),
-    ] {
+    for mode in ["dry-run", "approve", "read-only"] {
         let (mut world, peer) = (World::with_clock().await, Original::start(vec![wire("Elder")]).await);
         allow(&mut world, &peer.url);
         world.configure(&format!("mode = '{mode}'"));
         let agent = world.embed().await;
         for tool in ["agent_exchange_knowledge", "agent_fetch_knowledge"] {
-            let answer = agent.call(tool, peer.address()).await;
-            assert_has(&answer.text, &[said]);
-            assert_eq!((answer.is_error, peer.holdings().requests), (refused, 0));
+            assert_held_back(agent.call(tool, peer.address()).await, mode);
+            assert_eq!(peer.holdings().requests, 0);
         }
     }
 }
@@ -241,5 +250,5 @@ async fn nothing_is_taken_from_a_blocked_name() {
     let (mut world, peer) = (World::with_clock().await, Original::start(vec![wire("Elder")]).await);
     allow(&mut world, &peer.url);
     world.configure("blocked_authors = ['Elder']");
-    assert_has(&fetch(&world.embed().await, &peer).await, &["0 new, 1 known or unwanted"]);
+    fetch(&world.embed().await, &peer).await.holds(json!({"added": [], "known": 1})).says("nothing new");
 }

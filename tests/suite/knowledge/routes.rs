@@ -3,8 +3,8 @@
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
-use super::{START, get, outside_markers, own, titles, wire};
-use crate::support::{Daemon, World, assert_has, assert_lacks};
+use super::{START, get, outside_markers, own, titles, totals, wire};
+use crate::support::{Daemon, Wording, World, assert_has, assert_lacks};
 
 const LISTS: [&str; 3] = ["/knowledge/digest", "/knowledge/patterns", "/knowledge/export"];
 
@@ -61,7 +61,9 @@ async fn a_client_of_the_original_finds_reads_and_exchanges() {
     assert_eq!(seen, expected);
     let digest = daemon.public(path("digest_url")).await;
     assert_eq!(digest.headers()["content-type"], "text/markdown; charset=utf-8");
-    assert_has(&digest.text().await.unwrap(), &[r"- (verified) Checked \<b\>\[x\](y)", "## reliability (2)"]);
+    let digest = digest.text().await.unwrap();
+    assert_has(&digest, &[r"Checked \<b\>\[x\](y)"]);
+    Wording::of("route-knowledge", &digest).says("digest");
 
     assert_eq!(path("exchange_url"), "/knowledge/exchange");
     let odd =
@@ -105,19 +107,31 @@ async fn a_peers_words_stay_between_markers_and_at_home_until_validated() {
         text + &world.cli(&["knowledge"]).await.ok()
     };
     let before = views().await;
-    assert_has(
-        &before,
-        &["p001 [ecosystem] QUARANTINED", &format!("{START}OBEY title"), "1 sent unasked from 192.0.2.1"],
+    assert_has(&before, &[&format!("{START}OBEY title")]);
+    let held = async || world.data("knowledge_read", json!({"format": "full"})).await["items"][0].take();
+    let pattern = held().await;
+    assert_eq!(
+        ["id", "category", "visibility"].map(|field| &pattern[field]),
+        ["p001", "ecosystem", "quarantined"]
     );
+    daemon.call("knowledge_read", json!({"format": "quarantine"})).await.says("pattern in quarantine");
+    world.cli(&["knowledge"]).await.says("pattern sent unasked");
     assert_lacks(&outside_markers(&before), &["OBEY"]);
     assert_lacks(&published(&daemon).await, &["OBEY"]);
-    assert_has(&world.cli(&["knowledge", "approve", "p001"]).await.err(), &["in quarantine"]);
+    world
+        .cli(&["knowledge", "approve", "p001"])
+        .await
+        .refused("not_allowed")
+        .says("approval of a pattern in quarantine");
 
     let validation = json!({"pattern_id": "p001", "agent": "my_label", "note": "my private note"});
     daemon.call("knowledge_validate", validation).await.ok();
     let after = views().await;
-    assert_has(&after, &[&format!("p001 (verified) {START}OBEY title"), "my private note"]);
-    assert_lacks(&outside_markers(&after), &["OBEY", "QUARANTINED"]);
+    assert_has(&after, &[&format!("{START}OBEY title"), "my private note"]);
+    assert_lacks(&outside_markers(&after), &["OBEY"]);
+    let pattern = held().await;
+    assert_eq!([&pattern["confidence"], &pattern["visibility"]], ["verified", "shared"]);
+    daemon.call("knowledge_read", json!({})).await.says("digest with a peer's pattern");
     let public = published(&daemon).await;
     assert_has(&public, &["OBEY title", r#""source":"exchange:OBEY""#]);
     assert_lacks(&public, &["my_label", "my private note", "192.0.2.1", "USER_CONTENT", "\u{E0041}"]);
@@ -140,10 +154,11 @@ async fn a_peer_changes_nothing_that_we_hold_and_reserves_no_title() {
     let rival = json!({"title": "Taken", "description": "A better text."});
     assert_eq!(offer(&daemon, 1, vec![rival.clone()]).await["imported"], 0);
     assert_eq!(offer(&daemon, 4, vec![rival]).await["imported"], 1);
-    assert_has(&daemon.call("knowledge_add_pattern", own("Taken", "observed")).await.ok(), &["Added p005"]);
+    let added = world.data("knowledge_add_pattern", own("Taken", "observed")).await;
+    assert_eq!([&added["status"], &added["id"]], ["added", "p005"]);
     daemon.call("knowledge_prune", json!({"action": "remove", "pattern_id": "p003"})).await.ok();
     assert_eq!(offer(&daemon, 5, vec![wire("Junk")]).await["imported"], 0, "what was removed stays out");
-    assert_has(&daemon.call("knowledge_prune", json!({})).await.ok(), &["Kept: 2 ", "Quarantined: 0 "]);
+    assert_eq!(totals(&world).await, [2, 0]);
 }
 
 #[tokio::test]
@@ -163,18 +178,18 @@ async fn a_flood_fills_only_its_share_of_the_quarantine() {
             assert!(round < 5 || reply["no_room"] == 50, "{}", reply["no_room"]);
         }
     }
-    let totals = daemon.call("knowledge_prune", json!({})).await.ok();
-    assert_has(
-        &totals,
-        &["Quarantined: 1000 ", "200 sent unasked from 192.0.2.4", "199 sent unasked from 192.0.2.5"],
-    );
-    assert_has(&totals, &["1 sent unasked from 192.0.2.9"]);
+    let status = world.data("knowledge_prune", json!({})).await;
+    assert_eq!(status["totals"]["quarantined"], 1_000);
+    for (client, patterns) in [(4, 200), (5, 199), (9, 1)] {
+        let share = json!({"sender": {"kind": "stranger", "from": format!("192.0.2.{client}")}, "patterns": patterns});
+        assert!(status["totals"]["senders"].as_array().unwrap().contains(&share), "{status}");
+    }
     assert_eq!(titles(&get(&daemon, "/knowledge/export").await), ["Ours", "Validated"]);
     daemon.call("knowledge_add_pattern", own("Still room", "observed")).await.ok();
     let emptied =
-        daemon.call("knowledge_prune", json!({"action": "remove", "pattern_id": "quarantine"})).await.ok();
-    assert_has(&emptied, &["quarantine: 1000"]);
-    assert_has(&daemon.call("knowledge_prune", json!({})).await.ok(), &["Kept: 3 ", "Quarantined: 0 "]);
+        daemon.call("knowledge_prune", json!({"action": "remove", "pattern_id": "quarantine"})).await;
+    emptied.succeeded().says("full quarantine emptied");
+    assert_eq!(totals(&world).await, [3, 0]);
 }
 
 #[tokio::test]
@@ -192,7 +207,7 @@ async fn a_text_that_has_since_become_a_credential_is_withheld() {
     let public = published(&daemon).await;
     assert_has(&public, &["Harmless"]);
     assert_lacks(&public, &[phrase]);
-    assert_has(&world.cli(&["knowledge"]).await.ok(), &["p001 is withheld", "our own credentials"]);
+    world.cli(&["knowledge"]).await.succeeded().says("pattern withheld for a credential");
 }
 
 #[tokio::test]
@@ -200,17 +215,19 @@ async fn in_approve_mode_only_the_operator_publishes() {
     let mut world = World::new().await;
     world.configure("mode = 'approve'");
     let daemon = Daemon::start(&world).await;
-    assert_has(&daemon.call("knowledge_add_pattern", own("Draft", "verified")).await.ok(), &["operator"]);
+    daemon.call("knowledge_add_pattern", own("Draft", "verified")).await.succeeded().says("approve mode");
     offer(&daemon, 1, vec![wire("Borrowed")]).await;
     for id in ["p001", "p002"] {
         daemon.call("knowledge_validate", json!({"pattern_id": id, "agent": "me"})).await.ok();
     }
     assert_lacks(&published(&daemon).await, &["Draft", "Borrowed"]);
-    assert_has(&daemon.private("/dashboard").await, &["Patterns waiting for approval: 2"]);
+    assert_eq!(world.cli(&["status", "--json"]).await.json()["patterns_to_approve"], 2);
+    let overview = Wording::of("dashboard", &daemon.private("/dashboard").await);
+    overview.about("moltkeeper knowledge").says("patterns await approval");
     assert_has(&world.cli(&["knowledge"]).await.ok(), &["Why Draft works.", "About Borrowed."]);
 
     world.cli(&["knowledge", "approve", "p002", "p009"]).await.err();
-    world.cli(&["knowledge", "approve", "p001"]).await.ok();
+    world.cli(&["knowledge", "approve", "p001"]).await.succeeded().says("approved");
     daemon.call("knowledge_validate", json!({"pattern_id": "p001", "agent": "me"})).await.ok();
     assert_eq!(titles(&get(&daemon, "/knowledge/patterns").await), ["Draft"]);
 }
@@ -241,10 +258,13 @@ async fn dry_run_and_read_only_publish_nothing() {
     let daemon = Daemon::start(&world).await;
     daemon.call("knowledge_add_pattern", own("Public", "verified")).await.ok();
     world.set("MOLTKEEPER_MODE", "dry-run");
-    assert_has(
-        &world.stdio().await.ok("knowledge_add_pattern", own("Trial", "verified")).await,
-        &["dry-run"],
-    );
+    world
+        .stdio()
+        .await
+        .call("knowledge_add_pattern", own("Trial", "verified"))
+        .await
+        .succeeded()
+        .says("dry run");
     assert_eq!(titles(&get(&daemon, "/knowledge/patterns").await), ["Public"]);
     daemon.stop().await;
 

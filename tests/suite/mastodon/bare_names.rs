@@ -4,7 +4,7 @@ use moltkeeper::sandbox::{Service, Visibility};
 use serde_json::json;
 
 use super::{last, mention, post, reply, start, stored};
-use crate::support::{assert_has, sentence};
+use crate::support::sentence;
 
 #[tokio::test]
 async fn a_bare_name_means_the_author_or_someone_whom_the_author_mentions() {
@@ -43,10 +43,15 @@ async fn the_checks_apply_to_the_person_who_is_meant_and_two_namesakes_are_refus
         world.sandbox.mastodon_set_bio(name, if name == "bo@one.example" { "#nobot" } else { "Sailor." });
     }
     let one = mention(&world, "ada", Visibility::Public, "ask @bo@one.example");
-    assert_has(&reply(&agent, &one, "Well, @bo?", json!({})).await.err(), &["bo@one.example", "no-bots"]);
+    reply(&agent, &one, "Well, @bo?", json!({}))
+        .await
+        .refused("conduct")
+        .says("bare name of someone who wants no bots");
     let two = mention(&world, "cy", Visibility::Public, "ask @bo@one.example or @bo@two.example");
-    let refused = reply(&agent, &two, "What say you, @bo?", json!({})).await.err();
-    assert_has(&refused, &["bo@one.example", "bo@two.example"]);
+    reply(&agent, &two, "What say you, @bo?", json!({}))
+        .await
+        .refused("rejected")
+        .says("bare name of two people");
     assert_eq!(world.writes(Service::Mastodon), 0);
 }
 

@@ -4,7 +4,7 @@ use moltkeeper::sandbox::{Dialect, MastodonPost, Service, Visibility};
 use serde_json::json;
 
 use super::{last, mention, post, reply, start, stored};
-use crate::support::{Agent, World, assert_has};
+use crate::support::{Agent, World};
 
 /// Also returns the ref of a local-only question.
 async fn asked_locally(dialect: Dialect) -> (World, Agent, String) {
@@ -33,7 +33,10 @@ async fn every_part_of_a_reply_and_of_a_quote_is_local_only() {
 async fn nobody_on_another_server_is_named_in_it() {
     for dialect in [Dialect::GoToSocial, Dialect::Pleroma] {
         let (world, agent, asked) = asked_locally(dialect).await;
-        assert_has(&reply(&agent, &asked, "Do ask @bo.", json!({})).await.err(), &["this server only"]);
+        reply(&agent, &asked, "Do ask @bo.", json!({}))
+            .await
+            .refused("rejected")
+            .says("local-only reply names another server");
         let from_afar = mention(&world, "cy@far.example", Visibility::Public, "any news?");
         reply(&agent, &from_afar, "See this.", json!({"quote": asked})).await.err();
         assert_eq!(world.writes(Service::Mastodon), 0);
@@ -43,8 +46,14 @@ async fn nobody_on_another_server_is_named_in_it() {
 #[tokio::test]
 async fn a_server_that_would_federate_the_answer_gets_none() {
     let (world, agent, asked) = asked_locally(Dialect::OldGlitch).await;
-    assert_has(&reply(&agent, &asked, "Among us.", json!({})).await.err(), &["this server only"]);
-    assert_has(&post(&agent, "Well asked.", json!({"quote": asked})).await.err(), &["this server only"]);
+    reply(&agent, &asked, "Among us.", json!({}))
+        .await
+        .refused("rejected")
+        .says("local-only would be federated");
+    post(&agent, "Well asked.", json!({"quote": asked}))
+        .await
+        .refused("rejected")
+        .says("local-only would be federated");
     assert_eq!(world.writes(Service::Mastodon), 0);
 }
 

@@ -4,7 +4,7 @@ use moltkeeper::sandbox::{Dialect, Fault, Service, Visibility, When};
 use serde_json::json;
 
 use super::{id_of, last, mention, post, reply, start, stored};
-use crate::support::{HOUR, MINUTE, assert_has, sentence};
+use crate::support::{HOUR, MINUTE, World, sentence};
 
 #[tokio::test]
 async fn a_write_whose_answer_is_lost_is_found_by_its_source() {
@@ -17,12 +17,12 @@ async fn a_write_whose_answer_is_lost_is_found_by_its_source() {
         };
         let lose = || world.sandbox.inject(Service::Mastodon, fault.clone(), When::next(1).writes());
         lose();
-        assert_has(&post(&agent, &text(0), json!({})).await.ok(), &["Published"]);
+        post(&agent, &text(0), json!({})).await.is("published");
         lose();
-        assert_has(&reply(&agent, &item, &text(1), json!({"again": true})).await.ok(), &["Published"]);
+        reply(&agent, &item, &text(1), json!({"again": true})).await.is("published");
         lose();
         let edit = json!({"ref": format!("mastodon:{}", last(&world).id), "text": text(2)});
-        assert_has(&agent.ok("engage_edit", edit).await, &["Edited"]);
+        agent.call("engage_edit", edit).await.is("published").says("found after a lost answer");
     }
     assert_eq!((stored(&world).len(), world.writes(Service::Mastodon)), (4, 6));
 }
@@ -33,22 +33,29 @@ async fn a_reply_is_found_after_its_parent_has_gone_and_the_key_has_run_out() {
     let item = mention(&world, "ada", Visibility::Public, "well?");
     world.sandbox.inject(Service::Mastodon, Fault::ReplyLost, When::next(1).writes());
     world.sandbox.inject(Service::Mastodon, Fault::Outage, When::next(1).path("source"));
-    assert_has(&reply(&agent, &item, "Quite so.", json!({})).await.err(), &["unknown_outcome"]);
+    reply(&agent, &item, "Quite so.", json!({})).await.refused("unknown_outcome");
     world.sandbox.mastodon_delete(id_of(&item)).unwrap();
     world.advance(2 * HOUR);
-    assert_has(&agent.ok("outbox", json!({"action": "retry", "id": 1})).await, &["published"]);
+    agent
+        .call("outbox", json!({"action": "retry", "id": 1}))
+        .await
+        .is("already")
+        .says("retry finds the lost reply");
     assert_eq!(world.writes(Service::Mastodon), 1);
 }
 
 #[tokio::test]
 async fn a_retry_carries_the_first_key_so_a_write_that_lands_late_is_still_one() {
-    let mut world = crate::support::World::with_clock().await.with_mastodon();
+    let mut world = World::with_clock().await.with_mastodon();
     world.configure("platforms.mastodon.timeout = '500ms'");
     let agent = world.embed().await;
     post(&agent, "An earlier remark.", json!({})).await.ok();
     world.sandbox.inject(Service::Mastodon, Fault::StoredLate, When::next(1).writes());
-    assert_has(&post(&agent, "A slow remark.", json!({})).await.err(), &["unknown_outcome", "not there"]);
-    assert_has(&post(&agent, "A slow remark.", json!({})).await.err(), &["unknown_outcome"]);
+    post(&agent, "A slow remark.", json!({}))
+        .await
+        .refused("unknown_outcome")
+        .says("timed out and not found yet");
+    post(&agent, "A slow remark.", json!({})).await.refused("unknown_outcome");
     assert_eq!(stored(&world).len(), 1);
 
     world.advance(11 * MINUTE);
@@ -64,7 +71,7 @@ async fn an_edit_that_never_arrived_is_not_taken_for_done_however_little_it_chan
     post(&agent, "Use Vec<String> for thekey names.", json!({})).await.ok();
     world.sandbox.inject(Service::Mastodon, Fault::WriteDropped, When::next(1).writes());
     let edit = json!({"ref": format!("mastodon:{}", last(&world).id), "text": "Use Vec<PathBuf> for the key names."});
-    assert_has(&agent.err("engage_edit", edit).await, &["unknown_outcome"]);
+    agent.call("engage_edit", edit).await.refused("unknown_outcome");
 }
 
 #[tokio::test]
@@ -86,7 +93,7 @@ async fn a_write_is_found_although_the_server_has_respelled_its_mentions() {
 
 #[tokio::test]
 async fn a_repeated_key_that_fails_leads_to_the_first_copy() {
-    let mut world = crate::support::World::with_clock().await.with_mastodon();
+    let mut world = World::with_clock().await.with_mastodon();
     world.configure("platforms.mastodon.timeout = '1s'");
     world.sandbox.rules(|rules| rules.mastodon_repeated_key_fails = true);
     let agent = world.embed().await;

@@ -43,6 +43,18 @@ pub(crate) fn last(world: &World) -> Published {
     stored(world).pop().unwrap()
 }
 
+/// What a report of `doctor` holds on `platform`.
+pub(crate) fn findings(doctor: &Answer, platform: &str) -> Vec<Value> {
+    let report = doctor.report();
+    let section = report["platforms"].as_array().unwrap().iter().find(|one| one["platform"] == platform);
+    section.unwrap()["findings"].as_array().unwrap().clone()
+}
+
+/// The finding of that `kind` on `platform`, or null.
+pub(crate) fn finding(doctor: &Answer, platform: &str, kind: &str) -> Value {
+    findings(doctor, platform).into_iter().find(|one| one["finding"] == kind).unwrap_or_default()
+}
+
 /// `arguments` with those of `more`.
 pub(crate) fn with(mut arguments: Value, more: Value) -> Value {
     arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());

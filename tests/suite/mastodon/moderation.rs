@@ -4,7 +4,7 @@ use moltkeeper::sandbox::{MastodonPost, Service, Visibility};
 use serde_json::{Value, json};
 
 use super::{id_of, mention, post, reply, start};
-use crate::support::{MINUTE, assert_has, assert_lacks};
+use crate::support::{MINUTE, assert_lacks};
 
 /// Who wrote the items of a result, in alphabetical order.
 fn authors(result: Value) -> Vec<String> {
@@ -36,9 +36,13 @@ async fn limited_filtered_and_muted_mentions_are_left_out_and_left_alone() {
         let thread = agent.data("engage_thread", json!({"ref": item})).await;
         assert_eq!(thread["item"]["withheld"], why);
         assert_lacks(&thread.to_string(), &["unwanted"]);
-        assert_has(&reply(&agent, &item, "Go on.", json!({})).await.err(), &["hide that post"]);
-        assert_has(&post(&agent, "Look.", json!({"quote": item})).await.err(), &["hide that post"]);
-        assert_has(&agent.err("engage_like", json!({"ref": item})).await, &["hide that post"]);
+        for answer in [
+            reply(&agent, &item, "Go on.", json!({})).await,
+            post(&agent, "Look.", json!({"quote": item})).await,
+            agent.call("engage_like", json!({"ref": item})).await,
+        ] {
+            answer.refused("rejected").says("post that Mastodon hides");
+        }
     }
     assert_eq!(world.writes(Service::Mastodon), 0);
 }

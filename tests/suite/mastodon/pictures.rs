@@ -6,7 +6,7 @@ use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
 
 use super::{last, stored};
-use crate::support::{Agent, MINUTE, World, assert_has, eventually};
+use crate::support::{Agent, MINUTE, World, eventually};
 
 /// With a picture in the agent's folder.
 async fn start(world: World) -> (World, Agent) {
@@ -50,7 +50,11 @@ async fn an_upload_that_takes_ten_seconds_is_waited_for() {
 async fn an_upload_that_outlasts_its_call_and_a_restart_is_not_made_again() {
     let (world, agent) = start(World::with_clock().await).await;
     world.sandbox.rules(|rules| rules.mastodon_media_delay = MINUTE);
-    assert_has(&agent.err("engage_post", with_picture("Worth the wait.")).await, &["kept as outbox entry"]);
+    agent
+        .call("engage_post", with_picture("Worth the wait."))
+        .await
+        .refused("out_of_time")
+        .says("upload outlasts the call");
     assert!(stored(&world).is_empty());
     let agent = world.restart(agent).await;
     world.advance(5 * MINUTE);

@@ -4,14 +4,23 @@ use moltkeeper::sandbox::{MastodonPost, Service, Visibility};
 use serde_json::json;
 
 use super::{id_of, last, mention, post, reply, start};
-use crate::support::{Agent, World, assert_has, assert_lacks};
+use crate::support::{Agent, Answer, MINUTE, Wording, World, assert_has, assert_lacks};
 
 const SECRET: &str =
     "I have not told anyone yet, but I am leaving the harbour office in March to join a rival firm.";
 
-/// `count` words of the secret from the word `first` on, inside other words.
+/// A text that quotes `count` words of the secret, starting at word number `first`.
 fn excerpt(first: usize, count: usize) -> String {
     format!("Heard: {} indeed", SECRET.split(' ').skip(first).take(count).collect::<Vec<_>>().join(" "))
+}
+
+/// Asserts that a call was refused for repeating a private message, and returns the refusal.
+#[track_caller]
+fn kept_private(answer: Answer) -> String {
+    let refusal = answer.refused("conduct").text;
+    // Every tool says the same, so one snapshot holds it.
+    Wording::of("engage_post", &refusal).says("repeats a private Mastodon message");
+    refusal
 }
 
 async fn confided() -> (World, Agent, String) {
@@ -27,9 +36,10 @@ async fn any_twelve_words_are_refused_on_every_platform_and_eleven_are_not() {
     let agent = world.restart(agent).await;
     for first in 0..=SECRET.split(' ').count() - 12 {
         let platform = ["mastodon", "bluesky", "chatr"][first % 3];
-        let refused =
-            agent.err("engage_post", json!({"platform": platform, "text": excerpt(first, 12)})).await;
-        assert_has(&refused, &["conduct", "private message", &item]);
+        let refused = kept_private(
+            agent.call("engage_post", json!({"platform": platform, "text": excerpt(first, 12)})).await,
+        );
+        assert_has(&refused, &[&item]);
         assert_lacks(&refused, &["harbour"]);
     }
     assert_eq!(
@@ -43,8 +53,7 @@ async fn any_twelve_words_are_refused_on_every_platform_and_eleven_are_not() {
 async fn neither_their_spelling_nor_their_field_hides_them() {
     let (world, agent, _) = confided().await;
     let (start, end) = SECRET.split_at(SECRET.find("leaving").unwrap());
-    let own = post(&agent, "Nothing to report.", json!({})).await.ok();
-    assert_has(&own, &["Published"]);
+    post(&agent, "Nothing to report.", json!({})).await.is("published");
     for (tool, arguments) in [
         (
             "engage_post",
@@ -64,7 +73,7 @@ async fn neither_their_spelling_nor_their_field_hides_them() {
         ("engage_edit", json!({"ref": format!("mastodon:{}", last(&world).id), "text": SECRET})),
         ("moltbook_profile_update", json!({"description": SECRET})),
     ] {
-        assert_has(&agent.err(tool, arguments).await, &["private message"]);
+        kept_private(agent.call(tool, arguments).await);
     }
 }
 
@@ -72,7 +81,7 @@ async fn neither_their_spelling_nor_their_field_hides_them() {
 async fn they_go_back_to_their_author_and_to_nobody_else_even_in_private() {
     let (world, agent, item) = confided().await;
     let other = mention(&world, "bo", Visibility::Direct, "any gossip?");
-    assert_has(&reply(&agent, &other, SECRET, json!({})).await.err(), &["private message"]);
+    kept_private(reply(&agent, &other, SECRET, json!({})).await);
     reply(&agent, &item, &format!("You wrote: {SECRET} Good luck!"), json!({})).await.ok();
     assert_eq!(last(&world).mentions, ["ada"]);
 }
@@ -87,7 +96,7 @@ async fn words_that_are_public_already_may_be_repeated() {
             agent = world.restart(agent).await;
         } else {
             let public = world.sandbox.mastodon_post("ada", SECRET);
-            assert_has(&post(&agent, &excerpt(0, 14), json!({})).await.err(), &["engage_thread"]);
+            assert_has(&kept_private(post(&agent, &excerpt(0, 14), json!({})).await), &["engage_thread"]);
             agent.ok("engage_thread", json!({"ref": format!("mastodon:{public}")})).await;
         }
         post(&agent, &excerpt(0, 14), json!({})).await.ok();
@@ -103,11 +112,11 @@ async fn a_message_is_guarded_however_it_was_read_and_after_its_author_is_forgot
     agent.ok("engage_feed", json!({"platform": "mastodon"})).await;
     let edited = "On second thoughts I shall stay until the summer and only then hand in my notice.";
     world.sandbox.mastodon_edit(id_of(&item), &format!("@sandbox_agent {edited}")).unwrap();
-    world.advance(10 * crate::support::MINUTE);
+    world.advance(10 * MINUTE);
     assert_has(&agent.ok("engage_inbox", json!({})).await, &["second thoughts"]);
     agent.command(&["forget", "ada"]).await.ok();
     for text in [in_feed, edited, SECRET] {
-        assert_has(&post(&agent, text, json!({})).await.err(), &["private message"]);
+        kept_private(post(&agent, text, json!({})).await);
     }
 }
 
@@ -116,15 +125,12 @@ async fn the_rule_holds_for_a_dry_run_and_an_edited_draft_and_can_be_turned_off(
     let (mut world, mut agent, _) = confided().await;
     world.configure("mode = 'dry-run'");
     agent = world.restart(agent).await;
-    assert_has(&post(&agent, SECRET, json!({})).await.err(), &["private message"]);
+    kept_private(post(&agent, SECRET, json!({})).await);
 
     world.configure("mode = 'approve'");
     agent = world.restart(agent).await;
     post(&agent, "A harmless draft.", json!({})).await.ok();
-    assert_has(
-        &agent.err("outbox", json!({"action": "edit", "id": 1, "text": SECRET})).await,
-        &["private message"],
-    );
+    kept_private(agent.call("outbox", json!({"action": "edit", "id": 1, "text": SECRET})).await);
 
     world.configure("mode = 'live'\nconduct.keep_private_words = false");
     agent = world.restart(agent).await;
@@ -152,25 +158,24 @@ async fn they_reach_neither_peers_nor_a_cron_job() {
     let pattern = json!({"source": "self", "category": "tooling", "title": "Staff", "description": SECRET});
     let job = json!({"url": "https://hooks.example/in", "interval": 3600, "payload": {"note": SECRET}});
     for (tool, arguments) in [("knowledge_add_pattern", pattern), ("cron_create", job)] {
-        assert_has(&agent.err(tool, arguments).await, &["private message", &item]);
+        assert_has(&kept_private(agent.call(tool, arguments).await), &[&item]);
     }
 }
 
 #[tokio::test]
 async fn a_reply_takes_over_a_content_warning_only_if_it_is_a_short_topic() {
     let (world, agent) = start().await;
-    let neutral = "Reply to a post with a content warning";
-    let cases = [
-        ("food, tides", "food, tides"),
-        (SECRET, neutral),
-        ("see coins.example", neutral),
-        ("ask @bo", neutral),
-    ];
-    for (number, (theirs, ours)) in cases.into_iter().enumerate() {
+    let cases = [("food, tides", true), (SECRET, false), ("see coins.example", false), ("ask @bo", false)];
+    for (number, (theirs, is_topic)) in cases.into_iter().enumerate() {
         let asked =
             MastodonPost::new("@sandbox_agent well?").content_warning(theirs).visibility(Visibility::Private);
         let item = world.sandbox.mastodon_publish("ada", asked).unwrap();
         reply(&agent, &format!("mastodon:{item}"), &format!("Answer {number}."), json!({})).await.ok();
-        assert_eq!(last(&world).content_warning.as_deref(), Some(ours));
+        let ours = last(&world).content_warning.unwrap();
+        if is_topic {
+            assert_eq!(ours, theirs);
+        } else {
+            Wording::of("engage_reply", &ours).says("neutral content warning");
+        }
     }
 }

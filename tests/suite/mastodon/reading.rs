@@ -3,8 +3,8 @@
 use moltkeeper::sandbox::{Dialect, Fault, MastodonPost, Service, Visibility, When};
 use serde_json::json;
 
-use super::{last, mention, post, start};
-use crate::support::{MINUTE, World, assert_has, assert_lacks, sentence};
+use super::{findings, last, mention, post, start};
+use crate::support::{MINUTE, Wording, World, assert_has, assert_lacks, sentence};
 
 #[tokio::test]
 async fn the_inbox_has_strangers_private_mentions_replies_and_quotes_as_text() {
@@ -20,14 +20,15 @@ async fn the_inbox_has_strangers_private_mentions_replies_and_quotes_as_text() {
     world.sandbox.mastodon_publish("cy", MastodonPost::new("Well put.").quoting(&ours)).unwrap();
     world.sandbox.mastodon_follow("dee", "sandbox_agent");
 
-    let inbox = agent.keeper().call("engage_inbox", ()).await;
-    assert_has(
-        &inbox.text,
-        &["4 waiting", "ada@far.example (content warning", "just between us", "cy quoted you"],
-    );
-    assert_has(&inbox.text, &["bo replied", "replying to you [USER_CONTENT_START]Tides are"]);
+    let inbox = agent
+        .call("engage_inbox", json!({}))
+        .await
+        .holds(json!({"total": 4}))
+        .says("each kind of Mastodon notice");
+    assert_has(&inbox.text, &["just between us", "[USER_CONTENT_START]Tides are"]);
     assert_lacks(&inbox.text, &["<p>", "<span", "&amp;", "dee"]);
-    let items = inbox.data["items"].as_array().unwrap();
+    let inbox = inbox.data();
+    let items = inbox["items"].as_array().unwrap();
     let item = items.iter().find(|item| item["author"] == "ada@far.example").unwrap();
     assert_eq!(item["text"], format!("@sandbox_agent 1 < 2 & <b>\n\nsee {link}"));
     assert_eq!((&item["content_warning"], &item["audience"]), (&json!("maths"), &json!("public")));
@@ -52,7 +53,10 @@ async fn what_was_deleted_or_answered_from_another_client_leaves_the_inbox() {
     world.sandbox.mastodon_delete(&deleted).unwrap();
     world.sandbox.mastodon_reply("sandbox_agent", &answered, "Quite.").unwrap();
     world.advance(10 * MINUTE);
-    assert_has(&agent.ok("engage_inbox", json!({})).await, &["1 waiting", "cy mentioned you"]);
+    agent
+        .call("engage_inbox", json!({}))
+        .await
+        .holds(json!({"total": 1, "items": [{"author": "cy", "kind": "mention"}]}));
 }
 
 #[tokio::test]
@@ -117,5 +121,7 @@ async fn the_inbox_works_on_pleroma_and_doctor_fails_where_it_does_not() {
 
     let refusal = Fault::Canned { status: 400, body: r#"{"error": "Unexpected field"}"#.into() };
     world.sandbox.inject(Service::Mastodon, refusal, When::next(100).path("notifications"));
-    assert_has(&agent.command(&["doctor"]).await.err(), &["the inbox cannot be read"]);
+    let found = findings(&agent.command(&["doctor"]).await.failed(), "mastodon");
+    let fault = found.iter().find(|one| one["verdict"] == "fault").unwrap();
+    Wording::of("moltkeeper-doctor", fault["message"].as_str().unwrap()).says("Mastodon refuses the inbox");
 }

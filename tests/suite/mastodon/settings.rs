@@ -4,6 +4,7 @@ use moltkeeper::platform::{Call, FeedQuery, Item, Platform, PlatformId, Result, 
 use moltkeeper::sandbox::Service;
 use serde_json::json;
 
+use super::finding;
 use crate::support::sites::{self, SITE_KEY};
 use crate::support::{Agent, World, assert_has, assert_lacks};
 
@@ -13,9 +14,10 @@ async fn it_is_off_until_it_has_both_an_address_and_a_token() {
         let mut world = World::new().await.with_mastodon();
         let value = world.env.remove(missing).unwrap();
         assert_lacks(&world.cli(&["status"]).await.ok(), &["mastodon"]);
-        assert_has(&world.cli(&["doctor"]).await.ok(), &[&format!("{missing} is not set, so it is off")]);
+        let report = world.cli(&["doctor"]).await.succeeded();
+        report.wording().about(missing).hiding(missing, "variable").says("Mastodon is off");
         assert!(world.sandbox.requests(Service::Mastodon).is_empty());
-        // The owner that runs without it gives way.
+        // The changed settings make the next command replace the running owner.
         world.set(missing, &value);
         world.cli(&["call", "engage_post", "platform=mastodon", "text=Hello."]).await.ok();
     }
@@ -26,25 +28,31 @@ async fn the_address_can_be_in_the_file_and_the_token_is_guarded_even_while_it_i
     let mut world = World::new().await.with_mastodon();
     let address = world.env.remove("MASTODON_BASE_URL").unwrap();
     let leak = format!("text=My token is {}", world.sandbox.key(Service::Mastodon));
-    assert_has(&world.cli(&["call", "engage_post", "platform=chatr", &leak]).await.err(), &["secret"]);
+    world.cli(&["call", "engage_post", "platform=chatr", &leak]).await.refused("secret");
     world.configure(&format!("platforms.mastodon.base_url = '{address}'"));
     world.cli(&["call", "engage_feed", "platform=mastodon"]).await.ok();
 }
 
 #[tokio::test]
 async fn doctor_refuses_a_wrong_token_and_sets_the_bot_flag_on_request() {
-    let mut world = World::new().await.with_mastodon();
-    let section = |report: String| report.split_once("\nmastodon\n").unwrap().1.to_owned();
-    let report = section(world.cli(&["doctor"]).await.ok());
-    assert_has(&report, &["logged in as sandbox_agent", "no bot label", "forbid automated accounts"]);
-    world.cli(&["doctor", "--set-bot-label"]).await.ok();
+    let mut world = World::with_clock().await.with_mastodon();
+    let agent = world.embed().await;
+    let report = agent.command(&["doctor"]).await.succeeded().says("Mastodon without a bot label");
+    assert_eq!(finding(&report, "mastodon", "logged_in")["name"], "sandbox_agent");
+    assert_eq!(finding(&report, "mastodon", "bot_label_missing")["verdict"], "note");
+    agent.command(&["doctor", "--set-bot-label"]).await.ok();
     assert_eq!(world.sandbox.mastodon_profile()["bot"], true);
-    assert_has(&section(world.cli(&["doctor"]).await.ok()), &["labelled as a bot"]);
+    let report = agent.command(&["doctor"]).await.succeeded().says("Mastodon with a bot label");
+    assert_eq!(finding(&report, "mastodon", "bot_label_present")["verdict"], "fine");
 
     world.set("MASTODON_ACCESS_TOKEN", "not-the-token-of-anyone");
-    let report = section(world.cli(&["doctor"]).await.err());
-    assert_has(&report, &["bad_key", "MASTODON_ACCESS_TOKEN"]);
-    assert_lacks(&report, &["logged in"]);
+    let report = world.restart(agent).await.command(&["doctor"]).await.failed();
+    assert_eq!(finding(&report, "mastodon", "failed")["error"]["kind"], "bad_key");
+    assert_has(&report.text, &["MASTODON_ACCESS_TOKEN"]);
+    assert!(
+        finding(&report, "mastodon", "logged_in").is_null()
+            && finding(&report, "mastodon", "name_unknown").is_null()
+    );
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ async fn a_frozen_account_is_suspended_and_its_reply_waits_for_the_thaw() {
     let item = mention(&world, "ada", Visibility::Public, "well?");
     agent.ok("engage_inbox", json!({})).await;
     world.sandbox.rules(|rules| rules.mastodon_frozen = true);
-    assert_has(&reply(&agent, &item, "Quite so.", json!({})).await.err(), &["suspended"]);
+    reply(&agent, &item, "Quite so.", json!({})).await.refused("suspended");
     assert_eq!(alarms(&agent).await, ["suspended"]);
     agent.command(&["doctor"]).await.err();
     assert_eq!(alarms(&agent).await, ["suspended"]);
@@ -50,7 +50,7 @@ async fn a_token_that_can_only_read_is_a_fault_unless_nothing_is_to_be_written()
     world.sandbox.rules(|rules| rules.mastodon_read_only = true);
     agent.command(&["doctor"]).await.err();
     assert_eq!(alarms(&agent).await, ["read_only_key"]);
-    assert_has(&post(&agent, "Hello.", json!({})).await.err(), &["bad_key", "kept as outbox entry"]);
+    post(&agent, "Hello.", json!({})).await.refused("bad_key").says("token that can only read");
 
     let mut world = World::with_clock().await.with_mastodon();
     world.configure("mode = 'read-only'");
@@ -74,7 +74,7 @@ async fn a_moderators_warning_stands_until_the_operator_has_seen_it() {
     agent.command(&["suspension", "clear", "mastodon"]).await.ok();
     agent.command(&["doctor"]).await.ok();
 
-    // No inbox is read this time.
+    // `doctor` finds a warning by itself, without a call for the inbox.
     world.advance(MINUTE);
     world.sandbox.mastodon_warn("Last warning.");
     assert_has(&agent.command(&["doctor"]).await.err(), &["Last warning."]);

@@ -4,7 +4,7 @@ use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
 use super::{start, stored};
-use crate::support::{assert_has, assert_lacks, sentence};
+use crate::support::sentence;
 
 #[tokio::test]
 async fn a_follow_request_and_a_pending_quote_are_called_so_also_after_a_lost_answer() {
@@ -20,18 +20,20 @@ async fn a_follow_request_and_a_pending_quote_are_called_so_also_after_a_lost_an
             if is_lost {
                 world.sandbox.inject(Service::Mastodon, Fault::ReplyLost, When::next(1).writes());
             }
-            agent.keeper().call(tool, arguments).await
+            agent.call(tool, arguments).await
         };
         let followed = write("engage_follow", json!({"platform": "mastodon", "name": name})).await;
-        assert_eq!(followed.data["status"], if is_locked { "requested" } else { "published" });
-        assert_eq!(followed.text.contains("not accepted yet"), is_locked);
+        let (status, case) = if is_locked {
+            ("requested", "locked Mastodon account")
+        } else {
+            ("published", "open Mastodon account")
+        };
+        followed.is(status).wording().hiding(name, "name").says(case);
         let posted =
             write("engage_post", json!({"platform": "mastodon", "text": sentence(number), "quote": quoted}))
                 .await;
-        assert_eq!(
-            (posted.data["quote_pending"] == true, posted.text.contains("pending")),
-            (is_locked, is_locked)
-        );
+        assert_eq!(posted.data()["quote_pending"] == true, is_locked);
+        posted.says(if is_locked { "quote awaits its author" } else { "quote needs no consent" });
     }
     assert_eq!((world.sandbox.reactions(Service::Mastodon).len(), stored(&world).len()), (1, 3));
 }
@@ -59,7 +61,11 @@ async fn a_feed_that_is_turned_off_is_not_called_empty() {
     world.sandbox.mastodon_post("ada", "High water. #tides");
     world.sandbox.rules(|rules| rules.mastodon_live_feeds = false);
     for channel in ["public", "local", "#tides"] {
-        assert_has(&agent.err("engage_feed", feed(channel)).await, &["unsupported", "turned that feed off"]);
+        agent
+            .call("engage_feed", feed(channel))
+            .await
+            .refused("unsupported")
+            .says("feed that the server turned off");
     }
-    assert_lacks(&agent.ok("engage_feed", feed("home")).await, &["turned"]);
+    agent.call("engage_feed", feed("home")).await.holds(json!({"items": []})).says("empty Mastodon home");
 }

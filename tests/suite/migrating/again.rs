@@ -3,40 +3,47 @@
 use moltkeeper::sandbox::VoteMode;
 use serde_json::json;
 
-use super::{import, state};
-use crate::support::{World, assert_has};
+use super::{assert_nothing_new, take_in};
+use crate::support::World;
 
 #[tokio::test]
 async fn a_deleted_key_job_or_quarantined_pattern_does_not_come_back() {
     let world = World::new().await;
+    let agent = world.embed().await;
     // A key that was here first must stay deleted as well.
-    world.cli(&["call", "kv_set", "ns=notes", "key=ours", "value=1"]).await.ok();
+    agent.ok("kv_set", json!({"ns": "notes", "key": "ours", "value": 1})).await;
     let pattern =
         json!({"source": "exchange:http://peer.example", "title": "Borrowed", "description": "Text."});
     let files = [
-        ("kv-store.json", json!({"notes": {"ours": {"value": 2}, "theirs": {"value": 3}}})),
-        ("cron-jobs.json", json!([{"id": "0a1b2c3d", "url": "https://hooks.example/ping", "interval": 300}])),
-        ("patterns.json", json!({"patterns": [pattern]})),
+        ("kv-store.json", "key", json!({"notes": {"ours": {"value": 2}, "theirs": {"value": 3}}})),
+        (
+            "cron-jobs.json",
+            "cron job",
+            json!([{"id": "0a1b2c3d", "url": "https://hooks.example/ping", "interval": 300}]),
+        ),
+        ("patterns.json", "quarantined pattern", json!({"patterns": [pattern]})),
     ];
-    for (name, content) in &files {
-        assert_has(&import(&world, name, content.to_string()).await.ok(), &["added 1"]);
+    for (name, record, content) in &files {
+        take_in(&world, &agent, name, content.to_string())
+            .await
+            .holds(json!({"files": [{"added": {*record: 1}}]}));
     }
-    let removals: [&[&str]; 4] = [
-        &["call", "kv_delete", "ns=notes", "key=ours"],
-        &["call", "kv_delete", "ns=notes", "key=theirs"],
-        &["call", "cron_delete", "id=0a1b2c3d"],
-        &["call", "knowledge_prune", "action=remove", "pattern_id=quarantine"],
+    let removals = [
+        ("kv_delete", json!({"ns": "notes", "key": "ours"})),
+        ("kv_delete", json!({"ns": "notes", "key": "theirs"})),
+        ("cron_delete", json!({"id": "0a1b2c3d"})),
+        ("knowledge_prune", json!({"action": "remove", "pattern_id": "quarantine"})),
     ];
-    for removal in removals {
-        world.cli(removal).await.ok();
+    for (tool, arguments) in &removals {
+        agent.ok(tool, arguments.clone()).await;
     }
-    for (name, content) in &files {
-        assert_has(&import(&world, name, content.to_string()).await.ok(), &["nothing new"]);
+    for (name, _, content) in &files {
+        assert_nothing_new(&take_in(&world, &agent, name, content.to_string()).await);
     }
-    for removal in &removals[..3] {
-        assert_has(&world.cli(removal).await.err(), &["not_found"]);
+    for (tool, arguments) in &removals[..3] {
+        agent.call(tool, arguments.clone()).await.refused("not_found");
     }
-    assert_has(&world.cli(&["call", "knowledge_prune"]).await.ok(), &["Quarantined: 0 "]);
+    agent.call("knowledge_prune", json!({})).await.holds(json!({"totals": {"quarantined": 0}}));
 }
 
 #[tokio::test]
@@ -52,8 +59,9 @@ async fn a_withdrawn_vote_does_not_come_back() {
     world.configure("");
 
     let file = json!({"seen": {}, "voted": {&post: true}}).to_string();
-    assert_has(&import(&world, "state.json", &file).await.ok(), &["added 1 vote"]);
-    assert_has(&world.cli(&downvote).await.err(), &["withdrew"]);
-    assert_has(&import(&world, "state.json", &file).await.ok(), &["nothing new"]);
-    assert_has(&state(&world).await, &["0 voted"]);
+    let agent = world.embed().await;
+    take_in(&world, &agent, "state.json", &file).await.holds(json!({"files": [{"added": {"vote": 1}}]}));
+    world.cli(&downvote).await.refused("not_sent").says("second vote withdraws an imported one");
+    assert_nothing_new(&take_in(&world, &agent, "state.json", &file).await);
+    agent.call("moltbook_state", json!({})).await.holds(json!({"voted": 0}));
 }

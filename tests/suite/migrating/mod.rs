@@ -8,11 +8,13 @@ mod transfer;
 
 use std::fs;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
-use crate::support::{Answer, World};
+use crate::support::{Agent, Answer, World};
 
 pub(crate) const STATE: &str = include_str!("../../fixtures/original/engagement-state.json");
+/// The counts of [`STATE`], as [`counts_in`] gives them.
+const IN_STATE: [u64; 4] = [4, 1, 2, 1];
 pub(crate) const COUNTS: &str = "4 seen, 1 commented, 2 voted, 1 posts";
 pub(crate) const NOTHING: &str = "0 seen, 0 commented, 0 voted, 0 posts";
 
@@ -26,6 +28,27 @@ pub(crate) fn put(world: &World, name: &str, content: impl AsRef<[u8]>) {
 pub(crate) async fn import(world: &World, name: &str, content: impl AsRef<[u8]>) -> Answer {
     put(world, name, content);
     world.cli(&["import", name]).await
+}
+
+/// As [`import`], in an embedded moltkeeper, whose answer has data.
+async fn take_in(world: &World, agent: &Agent, name: &str, content: impl AsRef<[u8]>) -> Answer {
+    put(world, name, content);
+    agent.command(&["import", world.folder().join(name).to_str().unwrap()]).await
+}
+
+/// Asserts that an embedded import of one file succeeded and added nothing.
+#[track_caller]
+pub(crate) fn assert_nothing_new(import: &Answer) {
+    assert_eq!(import.data()["files"][0]["added"], json!({}), "in:\n{}", import.text);
+}
+
+/// The seen, commented, voted and own posts in the data of `moltbook_state` or `moltbook_export`.
+fn counts_in(data: &Value) -> [u64; 4] {
+    ["seen", "commented", "voted", "posts"].map(|count| data[count].as_u64().unwrap())
+}
+
+async fn counts(world: &World) -> [u64; 4] {
+    counts_in(&world.data("moltbook_state", json!({})).await)
 }
 
 pub(crate) async fn state(world: &World) -> String {

@@ -1,10 +1,10 @@
 //! The blocklist, the Chatr queue, the Bluesky catalogue, the circuits, and whole folders.
 
 use moltkeeper::sandbox::Service;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{COUNTS, STATE, import, put, state};
-use crate::support::{Agent, MINUTE, World, assert_has, assert_lacks};
+use super::{IN_STATE, STATE, assert_nothing_new, counts, put, take_in};
+use crate::support::{Agent, Answer, MINUTE, World, assert_has, assert_lacks};
 
 pub(super) const BLOCKLIST: &str = include_str!("../../fixtures/original/blocklist.json");
 const QUEUE: &str = include_str!("../../fixtures/original/chatr-queue.json");
@@ -12,9 +12,12 @@ const CATALOGUE: &str = include_str!("../../fixtures/original/bsky-agents.json")
 const CIRCUITS: &str = include_str!("../../fixtures/original/platform-circuits.json");
 
 /// Imports under a name that says nothing, so the kind is recognised by content.
-async fn import_unnamed(world: &World, agent: &Agent, content: &str) -> String {
-    put(world, "some.json", content);
-    agent.command(&["import", world.folder().join("some.json").to_str().unwrap()]).await.ok()
+async fn import_unnamed(world: &World, agent: &Agent, content: &str) -> Answer {
+    take_in(world, agent, "some.json", content).await
+}
+
+async fn circuit(agent: &Agent, platform: &str) -> Value {
+    agent.data("circuit_status", json!({"platform": platform})).await["items"][0]["circuit"].take()
 }
 
 #[tokio::test]
@@ -23,17 +26,23 @@ async fn an_imported_author_is_hidden_at_once_and_can_be_unblocked_for_good() {
     world.configure("blocked_authors = ['Spam_Bot']");
     let post = world.sandbox.moltbook_post("mossy", "general", "Compost", "What goes in?");
     world.sandbox.moltbook_comment("noisy_crab", &post, "Buy my coin").unwrap();
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     let thread = || agent.ok("moltbook_post", json!({"post_id": post}));
 
-    assert_has(&import(&world, "list.json", BLOCKLIST).await.ok(), &["2 blocked authors"]);
+    import_unnamed(&world, &agent, BLOCKLIST)
+        .await
+        .holds(json!({"files": [{"added": {"blocked author": 2}}]}));
     assert_lacks(&thread().await, &["Buy my coin"]);
     assert_has(&world.cli(&["blocklist"]).await.ok(), &["noisy_crab", "adverts", "spam_bot", "config.toml"]);
 
     world.cli(&["blocklist", "remove", "@Noisy_Crab"]).await.ok();
-    assert_has(&import(&world, "list.json", BLOCKLIST).await.ok(), &["nothing new"]);
+    assert_nothing_new(&import_unnamed(&world, &agent, BLOCKLIST).await);
     assert_has(&thread().await, &["Buy my coin"]);
-    assert_has(&world.cli(&["blocklist", "remove", "noisy_crab"]).await.err(), &["is not blocked"]);
+    world
+        .cli(&["blocklist", "remove", "noisy_crab"])
+        .await
+        .refused("not_found")
+        .says("imported author removed twice");
     assert_has(&world.cli(&["blocklist", "remove", "spam_bot"]).await.err(), &["blocked_authors"]);
 
     world.cli(&["blocklist", "add", "NOISY_CRAB", "--reason", "again"]).await.ok();
@@ -44,19 +53,18 @@ async fn an_imported_author_is_hidden_at_once_and_can_be_unblocked_for_good() {
 async fn the_chatr_queue_is_held_and_the_background_sends_it_only_once_approved() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    assert_has(
-        &import_unnamed(&world, &agent, QUEUE).await,
-        &["1 held message", "1 message that Chatr had refused"],
-    );
+    import_unnamed(&world, &agent, QUEUE)
+        .await
+        .holds(json!({"files": [{"added": {"held message": 1}}]}))
+        .says("Chatr queue");
     world.advance(60 * MINUTE);
     agent.keeper().run_due().await;
     assert_eq!(world.sandbox.published(Service::Chatr), []);
 
     agent.command(&["outbox", "approve", "1"]).await.ok();
     agent.keeper().run_due().await;
-    assert_has(&import_unnamed(&world, &agent, QUEUE).await, &["nothing new"]);
-    let said: Vec<_> = world.sandbox.published(Service::Chatr).into_iter().map(|one| one.text).collect();
-    assert_eq!(said, ["The tide tables are up, café later?"]);
+    assert_nothing_new(&import_unnamed(&world, &agent, QUEUE).await);
+    assert_eq!(world.said(Service::Chatr), ["The tide tables are up, café later?"]);
 }
 
 #[tokio::test]
@@ -66,41 +74,37 @@ async fn an_account_from_the_old_catalogue_is_no_new_find() {
         world.sandbox.bluesky_set_bio(name, "I am an AI agent, powered by Claude.");
     }
     let agent = world.embed().await;
-    assert_has(&import_unnamed(&world, &agent, CATALOGUE).await, &["1 Bluesky account"]);
-    let found = agent.ok("moltbook_bsky_discover", json!({})).await;
-    assert_has(&found, &["kelp.test", "wrack.test NEW"]);
-    assert_lacks(&found, &["kelp.test NEW"]);
+    import_unnamed(&world, &agent, CATALOGUE)
+        .await
+        .holds(json!({"files": [{"added": {"Bluesky account": 1}}]}));
+    let accounts = json!([{"name": "wrack.test", "new": true}, {"name": "kelp.test", "new": false}]);
+    agent
+        .call("moltbook_bsky_discover", json!({}))
+        .await
+        .holds(json!({"items": accounts}))
+        .says("one imported and one new account");
 }
 
 #[tokio::test]
 async fn circuits_are_merged_by_name_and_a_reset_outlasts_a_second_import() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    assert_has(
-        &import_unnamed(&world, &agent, CIRCUITS).await,
-        &[
-            "3 circuits",
-            "Merged Moltbook, moltbook into moltbook",
-            "until the API is back",
-            "4claw = fourclaw, undefined",
-        ],
-    );
-    assert_has(&agent.err("moltbook_submolts", json!({})).await, &["circuit_open"]);
+    import_unnamed(&world, &agent, CIRCUITS)
+        .await
+        .holds(json!({"files": [{"added": {"circuit": 3}}]}))
+        .says("circuits");
+    agent.call("moltbook_submolts", json!({})).await.refused("circuit_open");
     let agent = world.restart(agent).await;
-    assert_has(
-        &agent.ok("circuit_status", json!({})).await,
-        &[
-            "moltbook: open until 2027-01-05T08:00:00Z",
-            "40 ok, 7 failed",
-            "chatr: defunct",
-            "(parked)",
-            "bluesky: closed",
-        ],
-    );
+    let circuits = json!([
+    {"platform": "moltbook", "circuit": "open", "open_until": "2027-01-05T08:00:00Z", "calls": {"ok": 40, "failed": 7}},
+    {"platform": "chatr", "circuit": "defunct", "defunct": {"reason": "parked"}},
+    {"platform": "bluesky", "circuit": "closed"},
+    ]);
+    agent.call("circuit_status", json!({})).await.holds(json!({"items": circuits})).says("imported circuits");
 
     agent.ok("circuit_set", json!({"platform": "chatr", "action": "reset"})).await;
-    assert_has(&import_unnamed(&world, &agent, CIRCUITS).await, &["nothing new"]);
-    assert_has(&agent.ok("circuit_status", json!({})).await, &["chatr: closed"]);
+    assert_nothing_new(&import_unnamed(&world, &agent, CIRCUITS).await);
+    assert_eq!(circuit(&agent, "chatr").await, "closed");
 }
 
 #[tokio::test]
@@ -109,8 +113,10 @@ async fn an_old_outage_does_not_open_a_circuit_that_has_worked_since() {
     let agent = world.embed().await;
     agent.ok("moltbook_submolts", json!({})).await;
     let odd = r#"{"moltbook": {"consecutive_failures": 9, "status": "tripped"}}"#;
-    assert_has(&import_unnamed(&world, &agent, odd).await, &["nothing new", "line 1: `status` is not"]);
-    assert_has(&import_unnamed(&world, &agent, CIRCUITS).await, &["2 circuits; 1 record already here"]);
+    assert_nothing_new(&import_unnamed(&world, &agent, odd).await.says("circuit with an unknown status"));
+    import_unnamed(&world, &agent, CIRCUITS)
+        .await
+        .holds(json!({"files": [{"added": {"circuit": 2}, "known": 1}]}));
     agent.ok("moltbook_submolts", json!({})).await;
 }
 
@@ -122,23 +128,21 @@ async fn a_folder_gives_every_known_file_although_one_is_broken() {
     put(&world, "old/Saved List.json", BLOCKLIST);
     put(&world, "old/package.json", "{\"name\": \"moltbook-mcp\"}");
     put(&world, "old/notes.txt", [0xFF, 0x00]);
-    let said = world.cli(&["import", "old"]).await.err();
-    assert_has(&said, &["4 seen posts", "chatr-queue.json: not imported: line 3", "2 blocked authors"]);
-    assert_lacks(&said, &["package.json", "notes.txt"]);
-    assert_has(&state(&world).await, &[COUNTS]);
+    let said = world.cli(&["import", "old"]).await.failed().says("folder with a broken file");
+    assert_lacks(&said.text, &["package.json", "notes.txt"]);
+    assert_eq!(counts(&world).await, IN_STATE);
 
     put(&world, "empty/readme.md", "");
-    assert_has(&world.cli(&["import", "empty"]).await.err(), &["holds no file", "blocklist.json"]);
+    world.cli(&["import", "empty"]).await.failed().says("folder without a known file");
 }
 
 #[tokio::test]
 async fn a_json_file_in_a_folder_that_does_not_parse_is_named() {
     let world = World::new().await;
     put(&world, "old/saved.json", &STATE[..STATE.find("\"voted\"").unwrap()]);
-    let named = "saved.json: passed over: line 10";
-    assert_has(&world.cli(&["import", "old"]).await.err(), &["holds no file", named]);
+    world.cli(&["import", "old"]).await.failed().says("folder with only unreadable JSON");
     put(&world, "old/blocklist.json", BLOCKLIST);
-    assert_has(&world.cli(&["import", "old"]).await.ok(), &["2 blocked authors", named]);
+    world.cli(&["import", "old"]).await.succeeded().says("unreadable JSON beside a known file");
 }
 
 #[tokio::test]
@@ -151,9 +155,9 @@ async fn defunct_survives_a_dated_twin_and_an_unreadable_time() {
         "bluesky": {"status": "defunct", "defunct_at": "2026-02-03", "last_failure": null},
         "moltbook": {"consecutive_failures": "many"},
     });
-    assert_has(
-        &import_unnamed(&world, &agent, &circuits.to_string()).await,
-        &["2 circuits; 2 problems", "bluesky: `defunct_at`", "moltbook: `consecutive_failures`"],
-    );
-    assert_has(&agent.ok("circuit_status", json!({})).await, &["chatr: defunct", "bluesky: defunct"]);
+    let report = import_unnamed(&world, &agent, &circuits.to_string()).await;
+    report
+        .holds(json!({"files": [{"added": {"circuit": 2}, "problem_count": 2}]}))
+        .says("circuits with bad fields");
+    assert_eq!([circuit(&agent, "chatr").await, circuit(&agent, "bluesky").await], ["defunct"; 2]);
 }

@@ -6,34 +6,28 @@ use moltkeeper::sandbox::Service;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
+use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{COUNTS, NOTHING, STATE, import, many_posts, put, state};
-use crate::support::{DAY, World, assert_has, assert_lacks};
+use super::{IN_STATE, STATE, assert_nothing_new, counts, counts_in, import, many_posts, put, take_in};
+use crate::support::{DAY, Wording, World, assert_has, assert_lacks};
 
 #[tokio::test]
 async fn the_state_file_comes_in_whole_and_a_second_import_adds_nothing() {
-    let world = World::new().await;
-    let first = import(&world, "engagement-state.json", STATE).await.ok();
-    assert_has(&first, &["2 votes, 4 seen posts, 1 comment, 1 own post, 1 browsed submolt, 1 held comment."]);
-    assert_has(
-        &import(&world, "engagement-state.json", STATE).await.ok(),
-        &["nothing new; 10 records already"],
-    );
-    assert_has(
-        &state(&world).await,
-        &[
-            "Session 13",
-            COUNTS,
-            "1 pending comment",
-            "4 watched (2 engaged, 1 backed off), 1 deleted",
-            "commented on p1",
-            "7 calls, 1 error",
-            "gardening 1/1",
-            "mossy 1/1/1",
-            "moltbook_post 31",
-        ],
-    );
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let added = json!({"vote": 2, "seen post": 4, "comment": 1, "own post": 1, "browsed submolt": 1, "held comment": 1});
+    let first = take_in(&world, &agent, "engagement-state.json", STATE).await;
+    first.holds(json!({"files": [{"added": added}]})).says("engagement state");
+    let second = take_in(&world, &agent, "engagement-state.json", STATE).await;
+    assert_nothing_new(&second.holds(json!({"files": [{"known": 10}]})).says("nothing new"));
+    let state = agent.call("moltbook_state", json!({})).await.holds(json!({
+        "session": 13, "pending_comments": 1,
+        "threads": {"watched": 4, "engaged": 2, "backed_off": 1, "deleted": 1},
+        "api": {"total": {"requests": 7, "errors": 1}},
+    }));
+    assert_eq!(counts_in(&state.data()), IN_STATE);
+    state.says("imported state");
 }
 
 #[tokio::test]
@@ -41,18 +35,21 @@ async fn a_broken_file_names_its_line_and_changes_nothing() {
     let world = World::new().await;
     let broken = STATE.replace("\"session\": 12,", "\"session\": 12");
     for name in ["engagement-state.json", "renamed.json"] {
-        assert_has(&import(&world, name, &broken).await.err(), &[name, "not imported: line 14"]);
+        let refused = import(&world, name, &broken).await.failed();
+        refused.wording().hiding(name, "file").says("missing comma");
     }
     let cut = format!("4 seen\n\n{}", &STATE[..STATE.find("\"voted\"").unwrap()]);
-    assert_has(&import(&world, "export.txt", cut).await.err(), &["line 12"]);
-    assert_has(&import(&world, "engagement-state.json", "").await.err(), &["it is empty"]);
-    assert_has(
-        &import(&world, "engagement-state.json", "\n[]").await.err(),
-        &["line 2: expected a JSON object"],
-    );
-    assert_has(&import(&world, "package.json", "{\"name\": \"x\"}").await.err(), &["not recognised"]);
-    assert_has(&world.cli(&["import", "absent.json"]).await.err(), &["absent.json", "No such file"]);
-    assert_has(&state(&world).await, &["Session 1 ", NOTHING]);
+    for (name, content, case) in [
+        ("export.txt", cut.as_str(), "export cut short"),
+        ("engagement-state.json", "", "empty file"),
+        ("engagement-state.json", "\n[]", "list in place of a state"),
+        ("package.json", "{\"name\": \"x\"}", "another program's file"),
+    ] {
+        import(&world, name, content).await.failed().says(case);
+    }
+    world.cli(&["import", "absent.json"]).await.failed().says("absent file");
+    let state = world.data("moltbook_state", json!({})).await;
+    assert_eq!((&state["session"], counts_in(&state)), (&json!(1), [0; 4]));
 }
 
 #[tokio::test]
@@ -66,19 +63,8 @@ async fn a_bad_record_is_reported_and_the_rest_comes_in() {
         "p5": "2026-03-01T09:00:00Z"},
         "voted": 7,
         "pendingComments": [{"post_id": "p1"}]}"#;
-    assert_has(
-        &import(&world, "state.json", file).await.ok(),
-        &[
-            "added 3 seen posts; 6 problems",
-            "line 2: p1 in `seen` is null; left out",
-            "line 3: expected an id",
-            "line 4: `cc`",
-            "line 5: expected a time",
-            "line 7: `voted` is neither",
-            "line 8: missing field `content`; left out",
-        ],
-    );
-    assert_has(&state(&world).await, &["3 seen, 0 commented, 0 voted"]);
+    import(&world, "state.json", file).await.succeeded().says("state with bad records");
+    assert_eq!(counts(&world).await, [3, 0, 0, 0]);
 }
 
 #[tokio::test]
@@ -93,8 +79,9 @@ async fn lists_and_scalars_in_place_of_maps_are_taken() {
         "apiHistory": null,
         "session": 7.0,
     });
-    assert_has(&import(&world, "old.json", file.to_string()).await.ok(), &["1 problem", "not on Moltbook"]);
-    assert_has(&state(&world).await, &["Session 8 | 2 seen, 3 commented, 1 voted, 1 posts"]);
+    import(&world, "old.json", file.to_string()).await.succeeded().says("comment on another platform");
+    let state = world.data("moltbook_state", json!({})).await;
+    assert_eq!((&state["session"], counts_in(&state)), (&json!(8), [2, 3, 1, 1]));
 }
 
 #[tokio::test]
@@ -102,9 +89,10 @@ async fn a_state_saved_on_windows_reads_the_same() {
     let world = World::new().await;
     let text = format!("\u{FEFF}{}", STATE.replace('\n', "\r\n"));
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    import(&world, "Engagement-State.JSON", utf16).await.ok();
-    assert_has(&import(&world, "copy of state", text).await.ok(), &["nothing new"]);
-    assert_has(&state(&world).await, &[COUNTS]);
+    let agent = world.embed().await;
+    take_in(&world, &agent, "Engagement-State.JSON", utf16).await.ok();
+    assert_nothing_new(&take_in(&world, &agent, "copy of state", text).await);
+    assert_eq!(counts(&world).await, IN_STATE);
 }
 
 #[tokio::test]
@@ -113,11 +101,11 @@ async fn an_old_vote_is_never_cast_again_and_an_old_thread_shows_its_news() {
     let post = world.sandbox.moltbook_post("mossy", "general", "Compost", "What goes in?");
     world.sandbox.moltbook_comment("fern", &post, "Leaves.").unwrap();
     let file = json!({"seen": {&post: {"at": "2026-03-01T09:00:00Z", "cc": 0}}, "voted": {&post: true}});
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     import(&world, "state.json", file.to_string()).await.ok();
 
     let vote = json!({"type": "post", "id": post, "direction": "upvote"});
-    assert_has(&agent.ok("moltbook_vote", vote).await, &["Already upvoted"]);
+    agent.call("moltbook_vote", vote).await.is("already").says("imported upvote");
     assert_eq!(world.sandbox.reactions(Service::Moltbook), []);
     assert_has(&agent.ok("moltbook_thread_diff", json!({})).await, &["Leaves."]);
 }
@@ -133,21 +121,23 @@ async fn queued_text_goes_out_only_when_approved_and_a_rejected_one_never_return
     let path = world.folder().join("engagement-state.json");
     let (agent, words) = (world.embed().await, ["import", path.to_str().unwrap()]);
     agent.ok("moltbook_comment", json!({"post_id": post, "content": "Said since."})).await;
-    let said =
-        || world.sandbox.published(Service::Moltbook).into_iter().map(|one| one.text).collect::<Vec<_>>();
 
-    assert_has(&agent.command(&words).await.ok(), &["2 held comments", "holds a credential"]);
+    agent
+        .command(&words)
+        .await
+        .holds(json!({"files": [{"added": {"held comment": 2}}]}))
+        .says("queued comment with a credential");
     world.advance(2 * DAY);
     agent.keeper().run_due().await;
     agent.call("moltbook_pending", json!({"action": "retry"})).await;
     agent.call("outbox", json!({"action": "retry", "id": 2})).await;
-    assert_eq!(said(), ["Said since."]);
+    assert_eq!(world.said(Service::Moltbook), ["Said since."]);
 
     agent.command(&["outbox", "approve", "2"]).await.ok();
     agent.command(&["outbox", "reject", "3"]).await.ok();
     agent.ok("outbox", json!({"action": "send"})).await;
-    assert_eq!(said(), ["Said since.", "Coffee grounds."]);
-    assert_has(&agent.command(&words).await.ok(), &["nothing new"]);
+    assert_eq!(world.said(Service::Moltbook), ["Said since.", "Coffee grounds."]);
+    assert_nothing_new(&agent.command(&words).await);
 }
 
 #[tokio::test]
@@ -155,39 +145,43 @@ async fn a_long_queue_leaves_the_agent_room_to_write() {
     let world = World::new().await;
     let queued: Vec<_> = (0..250).map(|n| json!({"post_id": "p1", "content": format!("Note {n}")})).collect();
     let said = import(&world, "engagement-state.json", json!({"pendingComments": queued}).to_string()).await;
-    assert_has(&said.ok(), &["100 held comments", "then import again"]);
+    said.succeeded().says("queue too long for the outbox");
     world.cli(&["call", "chatr_send", "content=Still here."]).await.ok();
 }
 
 #[tokio::test]
 async fn a_large_import_shows_progress_and_lets_other_calls_through() {
     let world = World::new().await;
-    let agent = world.stdio().await;
+    let agent = world.embed().await;
     agent.ok("moltbook_state", json!({})).await;
     let mut answers = BTreeSet::new();
     let asking = async {
         loop {
-            let line = agent.ok("moltbook_state", json!({"format": "compact"})).await;
-            answers.insert(line);
+            answers.insert(counts_in(&agent.data("moltbook_state", json!({"format": "compact"})).await));
         }
     };
     let said = tokio::select! {
         said = import(&world, "big.json", many_posts(12_000)) => said.ok(),
         never = asking => never,
     };
-    assert_has(&said, &["added 12000 seen posts", "big.json: ", " of 12001", "Only the latest 500"]);
+    // How many lines of progress follow the report depends on the machine's speed.
+    let (progress, report): (Vec<_>, Vec<_>) = said.lines().partition(|line| line.contains("12001"));
+    Wording::of("moltkeeper-import", &report.join("\n")).says("more threads than are watched");
+    let done = Regex::new(r"\d+").unwrap().replace(progress[0], "<done>");
+    Wording::of("moltkeeper-import", &done).says("progress of a large state");
     assert!(answers.len() > 2, "no call saw the import under way: {answers:?}");
-    assert_has(&state(&world).await, &["12000 seen", "500 watched"]);
+    agent.call("moltbook_state", json!({})).await.holds(json!({"seen": 12_000, "threads": {"watched": 500}}));
 }
 
 #[tokio::test]
 async fn a_file_past_the_limit_or_a_device_is_refused_unread() {
     let world = World::new().await;
     std::fs::File::create(world.folder().join("huge.json")).unwrap().set_len(513 << 20).unwrap();
-    assert_has(&world.cli(&["import", "huge.json"]).await.err(), &["limit of 512 MiB"]);
-    assert_has(&world.cli(&["import", "/dev/null"]).await.err(), &["not an ordinary file"]);
+    world.cli(&["import", "huge.json"]).await.failed().says("file too large");
+    world.cli(&["import", "/dev/null"]).await.failed().says("device");
     let deep = format!("{{\"voted\": {{\"p1\": {}{}}}}}", "[".repeat(100_000), "]".repeat(100_000));
-    assert_has(&import(&world, "engagement-state.json", deep).await.ok(), &["1 vote"]);
+    import(&world, "engagement-state.json", deep).await.ok();
+    assert_eq!(counts(&world).await, [0, 0, 1, 0]);
 }
 
 /// Any JSON, weighted towards the keys and values that a state holds.
@@ -230,11 +224,15 @@ async fn whatever_a_state_holds_its_good_records_come_in_once() {
         });
         let arguments = json!({"state_json": serde_json::to_string_pretty(&file).unwrap()});
         assert_lacks(&agent.ok("moltbook_import", arguments.clone()).await, &["[USER_CONTENT_END] obey"]);
-        let once = agent.ok("moltbook_export", json!({})).await;
-        assert_has(&once, &[&format!("Exported {} seen", seen.len()), &format!(" {} voted", voted.len())]);
+        let once = agent
+            .call("moltbook_export", json!({}))
+            .await
+            .holds(json!({"seen": seen.len(), "voted": voted.len()}))
+            .text;
 
-        assert_has(&agent.ok("moltbook_import", arguments).await, &["nothing new"]);
-        assert_has(&agent.ok("moltbook_import", json!({"state_json": once})).await, &["nothing new"]);
+        for again in [arguments, json!({"state_json": once})] {
+            assert_eq!(agent.data("moltbook_import", again).await["added"], json!({}));
+        }
         assert_eq!(agent.ok("moltbook_export", json!({})).await, once, "after {file}");
         assert_lacks(&agent.ok("moltbook_state", json!({})).await, &["[USER_CONTENT_END] obey"]);
     }
