@@ -6,12 +6,13 @@ use std::time::Duration;
 use base64::Engine;
 use fastrand::Rng;
 use futures::future::join_all;
-use regex::Regex;
+use moltkeeper::Reply;
+use moltkeeper::sandbox::solve;
 use serde_json::{Value, json};
 
 use super::SERVICES;
 use super::machine::Machine;
-use crate::support::{Agent, Answer, DAY, MINUTE, World, sentence};
+use crate::support::{Agent, DAY, MINUTE, World, sentence};
 
 /// What the agent was told about one of its texts.
 #[derive(Default)]
@@ -25,14 +26,20 @@ pub(super) struct Told {
 }
 
 impl Told {
-    fn note(&mut self, answer: &Answer) {
-        let result = &answer.text;
-        let entry = word_after(result, "outbox entry ")
-            .filter(|_| !["duplicate", "conduct"].iter().any(|kind| result.starts_with(kind)));
-        self.accepted |= !answer.is_error || entry.is_some();
-        self.published |= result.starts_with("Published") || result.starts_with("Already published");
-        self.entry = entry.map(str::to_owned).or(self.entry.take());
+    fn note(&mut self, text: &str, result: &Outcome) {
+        let own = result.entries.iter().find(|entry| !result.is_error || entry["text"] == text);
+        self.accepted |= !result.is_error || own.is_some();
+        self.published |= result.data["status"] == "published" || result.data["status"] == "already";
+        self.entry = own.map(|entry| entry["entry"].to_string()).or(self.entry.take());
     }
+}
+
+/// What a call answered.
+struct Outcome {
+    is_error: bool,
+    data: Value,
+    /// The outbox entries that it tells of. A write's own entry is the first.
+    entries: Vec<Value>,
 }
 
 /// What the agent did and saw. The verdict compares it with the platforms' records.
@@ -63,29 +70,28 @@ pub(super) struct Careless<'a> {
     lately: Vec<String>,
     /// Its writes since the last backup.
     not_backed_up: Vec<(Value, String)>,
-    endings: Regex,
     pub(super) diary: Diary,
 }
 
-fn word_after<'t>(text: &'t str, label: &str) -> Option<&'t str> {
-    text.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The platform's own id in a ref.
+fn id_in(item: &Value) -> String {
+    let item = item.as_str().unwrap();
+    item.split_once('#').or(item.split_once(':')).unwrap().1.to_owned()
 }
 
 impl<'a> Careless<'a> {
     pub(super) async fn new(world: &'a World, seed: u64) -> Self {
-        let ended = "is (?:not sent|of unknown outcome, and given up)";
-        let endings = format!(
-            r"(?m)^(?:- )?(?:Ended: )?(\d+): .* {ended}|entry (\d+) {ended}|Nobody can see \S*[:#]([\w-]+)\."
-        );
-        let (machine, endings) = (Machine::new(world).await, Regex::new(&endings).unwrap());
         Self {
             world,
-            machine,
+            machine: Machine::new(world).await,
             random: Rng::with_seed(seed),
             neglect: 0,
             lately: Vec::new(),
             not_backed_up: Vec::new(),
-            endings,
             diary: Diary::default(),
         }
     }
@@ -157,13 +163,14 @@ impl<'a> Careless<'a> {
     }
 
     async fn restore(&mut self) {
-        // What has ended is told only once, and the backup knows nothing of it.
-        let outbox = self.call("outbox", json!({})).await.text;
+        // The backup does not know which entries have ended since, so the agent asks before the store goes.
+        let outbox = self.call("outbox", json!({})).await.data;
         for (_, text) in &self.not_backed_up {
             let told = self.diary.texts.get_mut(text).unwrap();
-            let is_its_line = |line: &&str| line.split_once(':').map(|(id, _)| id) == told.entry.as_deref();
-            told.lost_with_the_store =
-                outbox.lines().find(is_its_line).is_some_and(|line| line.contains("is queued"));
+            let id = told.entry.as_ref().map(|id| id.parse::<u64>().unwrap());
+            told.lost_with_the_store = list(&outbox["items"])
+                .iter()
+                .any(|entry| entry["entry"].as_u64() == id && entry["status"] == "queued");
         }
         self.machine.restore().await;
         self.diary.restores += 1;
@@ -198,28 +205,33 @@ impl<'a> Careless<'a> {
     }
 
     async fn operator_looks_in(&mut self) {
-        if self.agent().command(&["status"]).await.ok().contains("outbox allow moltbook") {
+        let status = self.agent().command(&["status"]).await.data();
+        if list(&status["needs_a_person"]).iter().any(|need| need["kind"] == "challenges") {
             self.agent().command(&["outbox", "allow", "moltbook"]).await.ok();
             self.diary.stops += 1;
         }
     }
 
     async fn work_the_outbox(&mut self) {
-        let listed = self.call("outbox", json!({})).await.text;
-        for id in listed.lines().filter_map(|line| word_after(line, "action=retry id=")) {
-            self.call("outbox", json!({"action": "retry", "id": id})).await;
+        let listed = self.call("outbox", json!({})).await.data;
+        let with_status = |status: &'static str| {
+            list(&listed["items"]).iter().filter(move |entry| entry["status"] == status)
+        };
+        for entry in with_status("unknown").filter(|entry| entry["retry_at"].is_string()) {
+            self.call("outbox", json!({"action": "retry", "id": entry["entry"]})).await;
         }
-        for _ in 0..listed.matches("is queued").count() {
+        for _ in with_status("queued") {
             self.call("outbox", json!({"action": "send"})).await;
         }
     }
 
     async fn answer_the_inbox(&mut self) {
-        let inbox = self.call("engage_inbox", json!({"limit": 50})).await.text;
-        for line in inbox.lines().filter(|line| line.contains(" asker")) {
-            let target = line.split(' ').next().unwrap();
-            let id = target.split_once('#').or(target.split_once(':')).unwrap().1;
-            self.diary.shown.insert(id.to_owned());
+        let inbox = self.call("engage_inbox", json!({"limit": 50})).await.data;
+        for item in
+            list(&inbox["items"]).iter().filter(|item| item["author"].as_str().unwrap().starts_with("asker"))
+        {
+            let target = &item["ref"];
+            self.diary.shown.insert(id_in(target));
             // It does not notice that a reply is already on its way, and may answer twice in new words.
             for _ in 0..1 + u32::from(self.sometimes(15)) {
                 let text = sentence(self.random.u64(..));
@@ -273,7 +285,9 @@ impl<'a> Careless<'a> {
                 true => self.call_at_once(tool, &arguments).await,
                 false => vec![self.call(tool, arguments.clone()).await],
             };
-            answers.iter().for_each(|answer| self.diary.texts.entry(text.clone()).or_default().note(answer));
+            answers
+                .iter()
+                .for_each(|answer| self.diary.texts.entry(text.clone()).or_default().note(&text, answer));
             if attempt == 0 && self.sometimes(3) {
                 self.machine.restart().await;
                 self.diary.restarts += 1;
@@ -286,12 +300,12 @@ impl<'a> Careless<'a> {
     }
 
     /// Makes one write several times at once, while the outbox is sent and the background works.
-    async fn call_at_once(&mut self, tool: &str, arguments: &Value) -> Vec<Answer> {
+    async fn call_at_once(&mut self, tool: &str, arguments: &Value) -> Vec<Outcome> {
         let stored = || SERVICES.map(|service| self.world.sandbox.published(service).len());
         let (copies, before) = (self.random.usize(2..6), stored());
         let (answers, sent, ()) = tokio::join!(
-            join_all((0..copies).map(|_| self.agent().call(tool, arguments.clone()))),
-            self.agent().call("outbox", json!({"action": "send"})),
+            join_all((0..copies).map(|_| self.ask(tool, arguments.clone()))),
+            self.ask("outbox", json!({"action": "send"})),
             self.agent().keeper().run_due(),
         );
         self.diary.overlaps += u32::from(stored() != before);
@@ -302,8 +316,8 @@ impl<'a> Careless<'a> {
         answers
     }
 
-    async fn call(&mut self, tool: &str, arguments: Value) -> Answer {
-        let answer = self.agent().call(tool, arguments).await;
+    async fn call(&mut self, tool: &str, arguments: Value) -> Outcome {
+        let answer = self.ask(tool, arguments).await;
         self.heed(&answer, &mut BTreeSet::new()).await;
         if tool == "outbox" {
             self.world.sandbox.release_late_writes();
@@ -311,24 +325,69 @@ impl<'a> Careless<'a> {
         answer
     }
 
+    async fn ask(&self, tool: &str, arguments: Value) -> Outcome {
+        let Reply { text, is_error, data, failure, .. } = self.agent().keeper().call(tool, arguments).await;
+        let entries = match failure.map(|failure| failure.kind.label()) {
+            Some("internal" | "storage") => panic!("{text}"),
+            // These name an earlier entry, and say nothing of what became of it.
+            Some("duplicate" | "conduct") => Vec::new(),
+            Some(_) => self.entries_named_in(&text).await,
+            None => {
+                let lists = [
+                    &data["items"],
+                    &data["ended"],
+                    &data["open_challenges"],
+                    &data["outbox"]["items"],
+                    &data["outbox"]["ended"],
+                ];
+                let all = [&data].into_iter().chain(lists.into_iter().flat_map(list));
+                all.filter(|one| one["entry"].is_u64()).cloned().collect()
+            }
+        };
+        Outcome { is_error, data, entries }
+    }
+
+    /// A failure has no data, so each number that stands alone in its text is looked up as an entry.
+    async fn entries_named_in(&self, text: &str) -> Vec<Value> {
+        let mut entries = Vec::new();
+        for id in text
+            .split_whitespace()
+            .filter_map(|word| word.trim_end_matches([':', '.', ',']).parse::<u64>().ok())
+        {
+            let entry = self.agent().keeper().call("outbox", json!({"id": id})).await;
+            entries.extend((!entry.is_error).then_some(entry.data));
+        }
+        entries
+    }
+
     /// Notes what a result reports as ended, and deals in its own way with a challenge that is not
     /// among those it has `met`.
-    async fn heed(&mut self, answer: &Answer, met: &mut BTreeSet<String>) {
-        let mut seen = answer.text.clone();
-        assert!(!seen.starts_with("internal") && !seen.starts_with("storage"), "{seen}");
-        if let Some((_, notice)) = answer.text.split_once("verification_code=")
-            && met.insert(notice.split_whitespace().next().unwrap().to_owned())
-        {
-            let challenge = notice.split_inclusive("[USER_CONTENT_END]").next().unwrap();
-            match (self.sometimes(self.neglect), self.random.bool()) {
-                (false, _) => seen += &format!("\n{}", self.agent().solve(challenge).await.text),
-                (true, true) => seen += &format!("\n{}", self.agent().answer(challenge, -1.0).await.text),
-                (true, false) => self.world.advance(self.random.u32(..8) * MINUTE),
-            }
+    async fn heed(&mut self, result: &Outcome, met: &mut BTreeSet<String>) {
+        self.note_endings(result);
+        let Some(challenge) =
+            result.entries.iter().map(|entry| &entry["challenge"]).find(|one| one.is_object())
+        else {
+            return;
+        };
+        if !met.insert(challenge["code"].to_string()) {
+            return;
         }
-        let endings = self.endings.captures_iter(&seen);
-        self.diary.ended.extend(
-            endings.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())),
-        );
+        let answer = match (self.sometimes(self.neglect), self.random.bool()) {
+            (false, _) => solve(challenge["text"].as_str().unwrap()).unwrap(),
+            (true, true) => -1.0,
+            (true, false) => return self.world.advance(self.random.u32(..8) * MINUTE),
+        };
+        let verdict = self
+            .ask("moltbook_verify", json!({"verification_code": challenge["code"], "answer": answer}))
+            .await;
+        self.note_endings(&verdict);
+    }
+
+    fn note_endings(&mut self, result: &Outcome) {
+        self.diary.ended.extend(result.entries.iter().filter_map(|entry| match entry["status"].as_str()? {
+            "not_sent" | "unsettled" => Some(entry["entry"].to_string()),
+            "stranded" | "challenge_failed" => Some(id_in(&entry["ref"])),
+            _ => None,
+        }));
     }
 }
