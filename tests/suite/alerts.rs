@@ -6,7 +6,8 @@ use moltkeeper::sandbox::{Fault, Service, SuspensionStyle, When};
 use serde_json::{Value, json};
 
 use crate::cron::pass;
-use crate::support::{Agent, DAY, HOUR, Hook, MINUTE, World, assert_has, assert_lacks, eventually};
+use crate::desk::{shell_status, status};
+use crate::support::{Agent, DAY, HOUR, Hook, MINUTE, Wording, World, assert_has, assert_lacks, eventually};
 
 const TOKEN: &str = "T0-only-the-operator-knows";
 
@@ -46,7 +47,8 @@ async fn an_event_is_sent_once_across_restarts_and_again_only_when_it_returns() 
     let [hit] = &hook.hits()[..] else { panic!("{:?}", hook.hits()) };
     assert_eq!((hit.method.as_str(), &hit.path[1..]), ("POST", TOKEN));
     assert_eq!([&hit.json()["platform"], &hit.json()["since"]], ["moltbook", "2027-01-04T09:00:00Z"]);
-    assert_has(hit.json()["problem"].as_str().unwrap(), &["suspended until 2027-01-04T10:00:00Z"]);
+    assert_has(hit.json()["problem"].as_str().unwrap(), &["2027-01-04T10:00:00Z"]);
+    Wording::of("webhook", hit.json()["problem"].as_str().unwrap()).says("the problem of a suspension");
     assert_lacks(hit.json()["text"].as_str().unwrap(), &["USER_CONTENT"]);
 
     get_suspended(&world, &agent, "Third").await;
@@ -72,7 +74,8 @@ async fn an_unclaimed_account_and_the_challenge_stop_are_sent() {
     pass(&world, &agent, MINUTE).await;
     pass(&world, &agent, HOUR).await;
     assert_eq!(kinds(&hook), ["unclaimed", "expired_writes", "challenges"]);
-    assert_has(hook.hits()[2].json()["text"].as_str().unwrap(), &["moltkeeper outbox allow moltbook"]);
+    Wording::of("webhook", hook.hits()[2].json()["text"].as_str().unwrap())
+        .says("the text of a challenge stop");
 }
 
 #[tokio::test]
@@ -89,7 +92,7 @@ async fn a_bad_key_is_sent_in_any_mode_and_not_again_after_an_owner_that_had_no_
         agent = world.restart(agent).await;
         pass(&world, &agent, MINUTE).await;
     }
-    assert_has(&agent.command(&["status", "--json"]).await.ok(), &["bad_key"]);
+    status(&agent).await.need("bad_key");
     assert_eq!(kinds(&hook), ["bad_key"]);
 }
 
@@ -104,9 +107,9 @@ async fn a_failed_delivery_is_retried_at_growing_gaps_even_after_the_event_has_e
         pass(&world, &agent, Duration::from_secs(1)).await;
     }
     assert_eq!(hook.count(), 4, "at once, then after 5, 10 and 20 seconds");
-    let status = agent.command(&["status"]).await.ok();
-    assert_has(&status, &["webhook has not taken an alert (HTTP 503)"]);
-    assert_lacks(&status, &[TOKEN]);
+    let told = status(&agent).await;
+    told.wording().about("503").says("the webhook fails");
+    assert_lacks(&told.text, &[TOKEN]);
 
     hook.answer(204);
     let agent = world.restart(agent).await;
@@ -126,12 +129,18 @@ async fn an_auto_started_owner_sends_alerts_and_nothing_prints_the_webhook() {
     world.sandbox.inject(Service::Moltbook, Fault::KeyRejected, When::always());
     world.cli(&["call", "engage_feed", "platform=moltbook"]).await.err();
     let log = || std::fs::read_to_string(world.home().join("owner.log")).unwrap();
-    eventually("the delivery has failed", async || log().contains("alert not delivered")).await;
+    let warning = || log().lines().find(|line| line.contains(" WARN ")).map(str::to_owned);
+    eventually("the delivery has failed", async || warning().is_some()).await;
+    Wording::of("log", &warning().unwrap()).says("the webhook redirects");
     assert_eq!(kinds(&hook)[0], "bad_key");
 
     let pasted = format!("text=See {}", hook.url(&format!("/{TOKEN}")));
-    let refusal = world.cli(&["call", "engage_post", "platform=chatr", &pasted]).await.err();
-    assert_has(&refusal, &["one of our own credentials"]);
+    let refusal = world
+        .cli(&["call", "engage_post", "platform=chatr", &pasted])
+        .await
+        .refused("secret")
+        .says("the webhook is pasted")
+        .text;
     for text in [refusal, log(), world.cli(&["status", "--json"]).await.ok()] {
         assert_lacks(&text, &[TOKEN]);
     }
@@ -140,15 +149,15 @@ async fn an_auto_started_owner_sends_alerts_and_nothing_prints_the_webhook() {
 #[tokio::test]
 async fn a_mistaken_webhook_setting_is_explained_without_being_repeated() {
     let world = World::new().await;
-    for (setting, cause) in [
-        (format!("alerts.webhook = 'localhost/{TOKEN}'"), "`webhook` must be a URL"),
-        (format!("alerts.webhook = ['http://localhost/{TOKEN}']"), "`webhook` must be a URL"),
-        (format!("alerts.web_hook = 'http://localhost/{TOKEN}'"), "unknown field `web_hook`"),
-        (format!("alerts = 'http://localhost/{TOKEN}'"), "expected a table"),
+    for (setting, case) in [
+        (format!("alerts.webhook = 'localhost/{TOKEN}'"), "a webhook that is no URL"),
+        (format!("alerts.webhook = ['http://localhost/{TOKEN}']"), "a webhook that is no URL"),
+        (format!("alerts.web_hook = 'http://localhost/{TOKEN}'"), "a misspelt webhook"),
+        (format!("alerts = 'http://localhost/{TOKEN}'"), "a webhook in place of its table"),
     ] {
         std::fs::write(world.home().join("config.toml"), setting).unwrap();
         let refusal = world.cli(&["status"]).await.err();
-        assert_has(&refusal, &["`alerts`", cause]);
+        Wording::of("config", &refusal).says(case);
         assert_lacks(&refusal, &[TOKEN]);
     }
 }
@@ -160,8 +169,8 @@ async fn an_agent_whose_sessions_keep_failing_needs_a_person() {
     for _ in 0..4 {
         world.cli(&["session", "run", "--", "false"]).await.err();
     }
-    assert_has(&world.cli(&["status"]).await.ok(), &["Needs a person", "agent: the last 4 sessions failed"]);
+    shell_status(&world).await.need("failing_sessions").says("sessions keep failing");
     eventually("the webhook was told", async || kinds(&hook) == ["failing_sessions"]).await;
     world.cli(&["session", "run", "--", "true"]).await.ok();
-    assert_has(&world.cli(&["status"]).await.ok(), &["Nothing needs a person"]);
+    shell_status(&world).await.is_well();
 }

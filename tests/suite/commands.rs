@@ -1,8 +1,10 @@
 //! The command line: demo, call, doctor, `--sandbox` and help.
 
 use moltkeeper::sandbox::{Fault, Service, When};
+use regex::Regex;
+use serde_json::json;
 
-use crate::support::{World, assert_has, assert_lacks};
+use crate::support::{Wording, World, assert_has, assert_lacks};
 
 fn requests(world: &World) -> u64 {
     Service::ALL.iter().map(|service| world.sandbox.stats(*service).requests).sum()
@@ -12,11 +14,18 @@ fn requests(world: &World) -> u64 {
 async fn the_demo_plays_two_sessions_and_touches_no_account_or_home() {
     let world = World::new().await;
     let shown = world.cli(&["demo"]).await.ok();
-    assert_has(
-        &shown,
-        &["Inbox: 3 waiting", "> moltbook_verify", "circuit_open", "Last session (1,", "Chatr 1, Bluesky 2"],
-    );
-    assert_has(&shown, &["known: 1 exchange", "Follow-up 1, DUE", "As promised"]);
+    assert_has(&shown, &["> moltbook_verify", "circuit_open"]);
+    // The rest of the transcript holds a random puzzle, and depends on how fast it was played.
+    let shown = Regex::new(r"chatr_[0-9a-f]{32}").unwrap().replace_all(&shown, "<key>");
+    let promise = &Regex::new(r#"> engage_note note="([^"]+)""#).unwrap().captures(&shown).unwrap()[1];
+    for (value, case) in [
+        ("==", "the story"),
+        ("engage_reply", "the replies"),
+        ("tidepool_bot", "one acquaintance"),
+        (promise, "the promise"),
+    ] {
+        Wording::of("moltkeeper-demo", &shown).about(value).says(case);
+    }
     assert_eq!(requests(&world), 0);
     assert!(!world.home().join("store").exists());
 }
@@ -34,12 +43,17 @@ async fn the_sandbox_flag_uses_its_own_home_and_none_of_the_credentials() {
 #[tokio::test]
 async fn call_lists_tools_takes_pairs_and_explains_mistakes() {
     let world = World::new().await;
-    assert_has(&world.cli(&["call"]).await.ok(), &["moltbook_comment post_id= content= [parent_id=]"]);
+    world.cli(&["call"]).await.succeeded().wording().about("moltbook_comment").says("one tool of the list");
     world.cli(&["call", "chatr_send", "content=a=b, or 1 = 2"]).await.ok();
     assert_eq!(world.said(Service::Chatr), ["a=b, or 1 = 2"]);
-    assert_has(&world.cli(&["call", "chatr_send", "content=two", "words"]).await.err(), &["quote a value"]);
-    assert_has(&world.cli(&["call", "chatr_shout"]).await.err(), &["no tool chatr_shout"]);
-    assert_has(&world.cli(&["call", "session_begin"]).await.ok(), &["Session 1."]);
+    world
+        .cli(&["call", "chatr_send", "content=two", "words"])
+        .await
+        .refused("bad_argument")
+        .says("a value that the shell has split");
+    let unknown = world.cli(&["call", "chatr_shout"]).await.refused("unknown_tool");
+    Wording::of("moltkeeper-call", &unknown.text).says("an unknown tool");
+    assert_eq!(world.data("session_begin", json!({})).await["session"], 1);
 }
 
 #[tokio::test]
@@ -56,11 +70,7 @@ async fn doctor_names_each_fault_and_opens_no_session() {
     let mut world = World::new().await;
     world.set("BLUESKY_PASSWORD", "aaaa-bbbb-cccc-dddd");
     world.sandbox.inject(Service::Chatr, Fault::ParkedPage, When::always());
-    let report = world.cli(&["doctor"]).await.err();
-    assert_has(
-        &report,
-        &["ok    logged in as sandbox_agent", "FAIL  not_the_api: chatr", "FAIL  bad_key: bluesky"],
-    );
+    let report = world.cli(&["doctor"]).await.says("a parked domain and a wrong password").err();
     assert_lacks(&report, &["aaaa-bbbb"]);
     assert!(world.cli(&["status", "--json"]).await.json()["last_session"].is_null());
 }
@@ -70,6 +80,6 @@ async fn version_help_and_completions_need_no_settings() {
     let world = World::new().await;
     std::fs::write(world.home().join("config.toml"), "broken [").unwrap();
     assert_has(&world.cli(&["--version"]).await.ok(), &[env!("CARGO_PKG_VERSION")]);
-    assert_has(&world.cli(&["--help"]).await.ok(), &["Examples:", "MOLTBOOK_API_KEY"]);
+    world.cli(&["--help"]).await.succeeded().says("help");
     assert_has(&world.cli(&["completions", "bash"]).await.ok(), &["complete -F", "outbox"]);
 }

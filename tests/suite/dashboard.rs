@@ -1,10 +1,42 @@
 //! The dashboard, as a browser would use it. `tests/interop/dashboard.test.mjs` does so with a real one.
 
+use std::sync::LazyLock;
+
 use moltkeeper::sandbox::{Fault, Service, When};
+use regex::Regex;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Browser, Daemon, World, assert_has, assert_lacks, eventually, field};
+use crate::support::{Browser, Daemon, Wording, World, assert_has, assert_lacks, eventually, field};
+
+/// What a page says of the button that was just pressed.
+pub(crate) const NOTICE: &str = r#"role="status""#;
+
+/// The elements of `page` whose opening tag holds `mark`. Each ends at the first closing tag of its name.
+pub(crate) fn elements<'a>(page: &'a str, mark: &str) -> Vec<&'a str> {
+    let element = |(at, _)| {
+        let rest = &page[page[..=at].rfind('<').unwrap()..];
+        let closing = format!("</{}>", rest[1..].split([' ', '>']).next().unwrap());
+        &rest[..rest.find(&closing).unwrap() + closing.len()]
+    };
+    page.match_indices(mark).map(element).collect()
+}
+
+/// What a person reads in the first such element.
+#[track_caller]
+pub(crate) fn words(page: &str, mark: &str) -> Wording {
+    static TAGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\s|<[^>]*>)+").unwrap());
+    static TIMES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d+ \w+ \d{4}, \d\d:\d\d UTC|\d+ (second|minute|hour|day)s?").unwrap());
+    let Some(&element) = elements(page, mark).first() else { panic!("no {mark} in:\n{page}") };
+    let text = TAGS.replace_all(element, " ").replace("&#39;", "'");
+    Wording::of("dashboard", &TIMES.replace_all(text.trim(), "<time>"))
+}
+
+#[track_caller]
+fn assert_is_held(page: &str) {
+    words(elements(page, r#"id="outbox""#)[0], r#"class="pill "#).says("a held entry");
+}
 
 async fn approving() -> (World, Daemon) {
     let mut world = World::new().await;
@@ -19,15 +51,18 @@ async fn a_decision_holds_only_for_the_text_that_was_shown() {
     let (world, daemon) = approving().await;
     let browser = Browser::log_in(&daemon).await;
     let first = browser.page().await;
-    assert_has(&first, &["One thing needs you", "The first wording."]);
+    words(&first, "<h1").says("only a draft needs a person");
+    assert_has(&first, &["The first wording."]);
     daemon.call("outbox", json!({"action": "edit", "id": 1, "text": "Something else entirely."})).await.ok();
 
     let refused = browser.press("/dashboard/outbox/1/reject", &[("shown", &field(&first, "shown"))]).await;
-    assert_has(&refused, &["was edited after you saw it"]);
+    words(&refused, NOTICE).says("rejecting an entry that was edited meanwhile");
     let second = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&first, "shown"))]).await;
-    assert_has(&second, &["was edited after you saw it", "Something else entirely.", "held for approval"]);
+    words(&second, NOTICE).says("approving an entry that was edited meanwhile");
+    assert_has(&second, &["Something else entirely."]);
+    assert_is_held(&second);
     let third = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&second, "shown"))]).await;
-    assert_has(&third, &["Approved entry 1"]);
+    words(&third, NOTICE).says("an entry is approved");
     eventually("it is sent", async || !world.sandbox.published(Service::Chatr).is_empty()).await;
     assert_eq!(world.sandbox.published(Service::Chatr)[0].text, "Something else entirely.");
 }
@@ -36,10 +71,11 @@ async fn a_decision_holds_only_for_the_text_that_was_shown() {
 async fn a_rejected_write_is_never_sent() {
     let (world, daemon) = approving().await;
     let page = Browser::log_in(&daemon).await.press("/dashboard/outbox/1/reject", &[]).await;
-    assert_has(
-        &page,
-        &["Rejected entry 1", "All is well", "Nothing is waiting", "The operator rejected it."],
-    );
+    words(&page, NOTICE).says("an entry is rejected");
+    words(&page, "<h1").says("all is well");
+    let outbox = elements(&page, r#"id="outbox""#)[0];
+    words(outbox, r#"<li class="quiet""#).says("an empty outbox");
+    words(outbox, r#"<p class="quiet""#).says("why a rejected entry ended");
     assert!(world.sandbox.published(Service::Chatr).is_empty());
 }
 
@@ -51,7 +87,7 @@ async fn a_login_needs_its_own_forms_opens_only_the_dashboard_and_can_be_ended()
         let forged = browser.request(Method::POST, "/dashboard/outbox/1/reject").form(&[("csrf", csrf)]);
         assert_eq!(forged.send().await.unwrap().status(), 403);
     }
-    assert_has(&browser.page().await, &["held for approval"]);
+    assert_is_held(&browser.page().await);
     for (method, path) in [(Method::POST, "/mcp"), (Method::GET, "/status/all")] {
         assert_eq!(browser.request(method, path).send().await.unwrap().status(), 401);
     }
@@ -81,20 +117,21 @@ async fn an_open_circuit_is_shown_and_can_be_reset_or_given_up() {
     }
     let browser = Browser::log_in(&daemon).await;
     let page = browser.page().await;
-    assert_has(
-        &page,
-        &["Waiting out an outage of chatr", "circuit open", "3 failed in a row", "<rect class=\"failed\""],
-    );
+    words(&page, "<h1").says("an outage");
+    let card = elements(&page, r#"id="platform-chatr""#)[0];
+    words(card, "<header").says("an open circuit");
+    words(card, r#"class="text trouble""#).says("failures in a row");
+    words(&page, r#"class="legend""#).says("the legend of failed calls");
+    assert_has(&page, &["<rect class=\"failed\""]);
     assert_lacks(&page, &["USER_CONTENT"]);
 
     let defunct = "/dashboard/platforms/chatr/defunct";
-    assert_has(&browser.press(defunct, &[("reason", " ")]).await, &["is required"]);
-    assert_has(
-        &browser.press(defunct, &[("reason", "the domain is parked")]).await,
-        &["All is well", "the domain is parked"],
-    );
+    words(&browser.press(defunct, &[("reason", " ")]).await, NOTICE).says("giving up without a reason");
+    let page = browser.press(defunct, &[("reason", "the domain is parked")]).await;
+    words(&page, "<h1").says("all is well");
+    assert_has(&page, &["the domain is parked"]);
     browser.press("/dashboard/platforms/chatr/reset", &[]).await;
-    assert_has(&daemon.call("circuit_status", json!({})).await.ok(), &["chatr: closed"]);
+    assert_eq!(world.cli(&["circuit", "--json"]).await.json()["chatr"]["circuit"], "closed");
 }
 
 #[tokio::test]
@@ -108,14 +145,16 @@ async fn after_failed_challenges_a_button_allows_one_write() {
     agent.answer(&agent.ok("engage_post", post("Tides")).await, -1.0).await.err();
 
     let browser = Browser::log_in(&daemon).await;
-    assert_has(&browser.page().await, &["One thing needs you", "challenge failed"]);
-    assert_has(
-        &browser.press("/dashboard/platforms/moltbook/allow", &[]).await,
-        &["One write to moltbook is allowed"],
-    );
+    let page = browser.page().await;
+    words(&page, "<h1").says("one thing needs a person");
+    words(&page, r#"<li class="need""#).says("failed challenges stop the writes");
+    words(&browser.press("/dashboard/platforms/moltbook/allow", &[]).await, NOTICE)
+        .says("one write is allowed");
     agent.solve(&agent.ok("engage_post", post("Currents")).await).await.ok();
     let id = &world.sandbox.published(Service::Moltbook).pop().unwrap().id;
-    assert_has(&browser.page().await, &["All is well", &format!("/post/{id}\"")]);
+    let page = browser.page().await;
+    words(&page, "<h1").says("all is well");
+    assert_has(&page, &[&format!("/post/{id}\"")]);
 }
 
 #[tokio::test]
@@ -143,5 +182,6 @@ async fn an_approval_shows_the_address_behind_a_labelled_link() {
     let text = "Read [the almanac](https://example.org/almanac).";
     daemon.call("engage_post", json!({"platform": "bluesky", "text": text})).await.ok();
     let page = Browser::log_in(&daemon).await.page().await;
-    assert_has(&page, &["Read the almanac.", "Links to <code>https://example.org/almanac</code>"]);
+    assert_has(&page, &["Read the almanac.", "<code>https://example.org/almanac</code>"]);
+    words(&page, r#"<p class="text quiet""#).says("the address behind a link");
 }

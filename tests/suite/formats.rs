@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
 
+use crate::desk::status;
 use crate::support::{Agent, World, assert_has, assert_lacks};
 
 const FORMATS: [u64; 3] = [1, 2, 3];
@@ -56,26 +57,38 @@ async fn fill(world: &World, agent: &Agent) {
 }
 
 async fn assert_filled(world: &World, agent: &Agent) {
-    let state = agent.ok("moltbook_state", json!({})).await;
-    assert_has(&state, &["to reef_bot", "Talked of crashes.", "gardening"]);
-    assert_has(&agent.ok("moltbook_trust", json!({"author": "mossy"})).await, &["mossy"]);
+    let state = agent.data("moltbook_state", json!({})).await;
+    assert_eq!(state["last_session"]["summary"], "Talked of crashes.");
+    // The fixture holds the log of actions as finished lines.
+    assert_has(&state["last_session"]["latest_actions"].to_string(), &["to reef_bot"]);
+    assert_has(&state.to_string(), &["gardening"]);
+    assert_eq!(
+        agent.call("moltbook_trust", json!({"author": "mossy"})).await.is("scored").data()["author"],
+        "mossy"
+    );
     let vote = json!({"type": "post", "id": "p1", "direction": "upvote"});
-    assert_has(&agent.ok("moltbook_vote", vote).await, &["Already upvoted"]);
+    agent.call("moltbook_vote", vote).await.is("already").says("an imported upvote is repeated");
     let near_repeat = json!({"platform": "bluesky", "text": SAID.replace("is what", "is all that")});
-    assert_has(&agent.err("engage_post", near_repeat).await, &["nearly repeats"]);
+    agent.call("engage_post", near_repeat).await.refused("duplicate").says("nearly a stored comment");
     assert_has(&agent.command(&["outbox"]).await.ok(), &["Did this arrive?"]);
-    assert_has(&agent.ok("kv_get", json!({"ns": "notes", "key": "tide"})).await, &["high", "expires in"]);
+    let kept = agent.data("kv_get", json!({"ns": "notes", "key": "tide"})).await;
+    assert!(kept["value"] == json!({"high": 6}) && kept["expires_at"].is_string(), "{kept}");
     assert_has(&agent.ok("cron_list", json!({})).await, &["Tick"]);
     assert_has(&agent.ok("knowledge_read", json!({"format": "full"})).await, &["Back off", "Double it."]);
-    assert_has(&agent.ok("engage_recall", json!({"query": "crashes"})).await, &["you to reef_bot", SAID]);
+    let recalled = agent.data("engage_recall", json!({"query": "crashes"})).await;
+    let ours = recalled["items"].as_array().unwrap().iter().find(|item| item["ours"] == true).unwrap();
+    assert_eq!([&ours["person"], &ours["text"]], ["reef_bot", SAID]);
     assert_has(&agent.ok("engage_recall", json!({"person": "wrack.test"})).await, &["any tips?"]);
-    let status = agent.command(&["status", "--json"]).await.json();
-    let moltbook = &status["platforms"]["moltbook"];
+    let moltbook = &status(agent).await.data["platforms"]["moltbook"];
     assert!(moltbook["failed_challenges"] == 1 && moltbook["next_post"].is_string(), "{moltbook}");
     // This sandbox never had the mention, so a look for it that got through would find it deleted.
     world.sandbox.inject(Service::Bluesky, Fault::Outage, When::always().path("getPost"));
-    let briefing = agent.ok("session_begin", json!({})).await;
-    assert_has(&briefing, &["Inbox: 1 waiting", "any tips?", "Ask about neaps", "defunct: parked"]);
+    let briefing = agent.call("session_begin", json!({})).await;
+    assert_has(&briefing.text, &["any tips?", "Ask about neaps"]);
+    let data = briefing.data();
+    let chatr = data["platforms"].as_array().unwrap().iter().find(|one| one["platform"] == "chatr").unwrap();
+    assert_eq!(chatr["obstacle"], json!({"kind": "defunct", "reason": "parked"}));
+    assert_eq!(data["inbox"]["total"], 1);
 }
 
 #[tokio::test]
@@ -85,7 +98,7 @@ async fn the_store_of_every_format_opens_whole() {
         copy_folder(&fixtures().join(format!("format-{format}/store")), &world.home().join("store"));
         let agent = world.embed().await;
         assert_filled(&world, &agent).await;
-        assert_lacks(&agent.command(&["status"]).await.ok(), &["moltkeeper repair"]);
+        assert_lacks(&status(&agent).await.text, &["moltkeeper repair"]);
     }
 }
 
@@ -98,9 +111,9 @@ async fn a_home_without_a_sent_log_gains_one_that_knows_its_earlier_writes_and_v
         std::fs::remove_dir_all(world.home().join(folder)).unwrap();
     }
     let agent = world.embed().await;
-    assert_has(&agent.err("engage_post", json!({"platform": "bluesky", "text": SAID})).await, &["repeats"]);
+    agent.call("engage_post", json!({"platform": "bluesky", "text": SAID})).await.refused("duplicate");
     let vote = json!({"type": "post", "id": "p1", "direction": "upvote"});
-    assert_has(&agent.ok("moltbook_vote", vote).await, &["Already upvoted"]);
+    agent.call("moltbook_vote", vote).await.is("already").says("an imported upvote is repeated");
 }
 
 #[tokio::test]

@@ -8,7 +8,8 @@ use reqwest::{Method, Response};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
-use crate::support::{Daemon, World, assert_has, assert_lacks};
+use crate::dashboard::words;
+use crate::support::{Daemon, Wording, World, assert_has, assert_lacks};
 
 const PRIVATE: [(Method, &str); 12] = [
     (Method::GET, "/status/all"),
@@ -27,6 +28,13 @@ const PRIVATE: [(Method, &str); 12] = [
 
 async fn refusal(response: Response) -> (u16, String) {
     (response.status().as_u16(), response.json::<Value>().await.unwrap()["error"].as_str().unwrap().into())
+}
+
+/// Asserts that `answer`, as it came over the connection, has `status`. Returns the words of its body.
+#[track_caller]
+fn raw_refusal(answer: &str, status: &str) -> Wording {
+    assert_eq!(answer.split(' ').nth(1), Some(status), "{answer}");
+    Wording::of("http", answer.split_once("\r\n\r\n").unwrap().1)
 }
 
 /// How many requests were served before a 429. One window may end meanwhile.
@@ -62,7 +70,9 @@ async fn every_private_route_refuses_a_missing_or_wrong_token() {
         }
         assert_ne!(request().bearer_auth(token).send().await.unwrap().status(), 401, "{method} {path}");
     }
-    assert_eq!(refusal(daemon.public("/status/all").await).await, (401, "unauthorized".into()));
+    let (status, error) = refusal(daemon.public("/status/all").await).await;
+    assert_eq!(status, 401);
+    Wording::of("http", &error).says("no token");
 }
 
 #[tokio::test]
@@ -73,11 +83,11 @@ async fn the_token_is_made_once_kept_private_and_never_posted() {
     assert_eq!((token.len(), file.metadata().unwrap().permissions().mode() & 0o777), (64, 0o600));
     assert_lacks(&daemon.banner, &[&token]);
     let leak = json!({"platform": "chatr", "text": format!("my token is {token}")});
-    assert_has(&daemon.call("engage_post", leak.clone()).await.err(), &["our own credentials"]);
+    daemon.call("engage_post", leak.clone()).await.refused("secret").says("the daemon's token is pasted");
     daemon.stop().await;
 
     let agent = world.stdio().await;
-    assert_has(&agent.err("engage_post", leak).await, &["our own credentials"]);
+    agent.call("engage_post", leak).await.refused("secret").says("the daemon's token is pasted");
     assert!(world.sandbox.published(Service::Chatr).is_empty());
     std::fs::write(&file, format!("\u{FEFF}{token} \r\n")).unwrap();
     let daemon = Daemon::start(&world).await;
@@ -89,10 +99,7 @@ async fn the_token_is_made_once_kept_private_and_never_posted() {
 async fn a_token_from_the_environment_is_used_unless_it_is_guessable() {
     let mut world = World::new().await;
     world.set("MOLTKEEPER_TOKEN", "hunter2");
-    assert_has(
-        &world.cli(&["serve", "--listen", "127.0.0.1:0"]).await.err(),
-        &["MOLTKEEPER_TOKEN", "at least 16"],
-    );
+    world.cli(&["serve", "--listen", "127.0.0.1:0"]).await.failed().says("a guessable token");
     world.set("MOLTKEEPER_TOKEN", &"chosen-".repeat(4));
     Daemon::start(&world).await.private("/status/all").await;
     assert!(!world.home().join("token").exists());
@@ -148,14 +155,12 @@ async fn oversized_requests_are_refused_before_they_arrive() {
     let head = |more: String| {
         format!("POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{more}\r\n\r\n")
     };
-    assert_has(
-        &daemon.raw(&head("Content-Length: 262145".into())).await,
-        &[" 413 ", r#"{"error":"the body is over 256 KiB"}"#],
-    );
+    raw_refusal(&daemon.raw(&head("Content-Length: 262145".into())).await, "413")
+        .says("a stranger's body is too large");
     let trusted = format!("Authorization: Bearer {}\r\nContent-Length: 4194305", daemon.token);
-    assert_has(&daemon.raw(&head(trusted)).await, &[" 413 ", "4096 KiB"]);
+    raw_refusal(&daemon.raw(&head(trusted)).await, "413").says("the agent's body is too large");
     let endless = head("Transfer-Encoding: chunked".into()) + "40001\r\n" + &"x".repeat(0x40001);
-    assert_has(&daemon.raw(&endless).await, &[" 413 "]);
+    raw_refusal(&daemon.raw(&endless).await, "413");
     let large = daemon.mcp("2025-11-25", "ping", json!({"_meta": {"padding": "x".repeat(3_000_000)}}));
     assert_eq!(large.send().await.unwrap().status(), 200);
 }
@@ -171,7 +176,8 @@ async fn a_client_that_never_finishes_its_request_is_cut_off() {
         daemon.raw("POST /dashboard/login HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nto"),
     );
     assert_eq!((silent.as_str(), head.as_str()), ("", ""));
-    assert_has(&body, &[" 408 ", "too long to arrive"]);
+    raw_refusal(&body, "408");
+    words(&body, r#"role="alert""#).says("a body is too slow");
 }
 
 #[tokio::test]
@@ -194,7 +200,9 @@ async fn idle_strangers_give_their_connections_up_for_the_agent() {
 async fn errors_of_the_libraries_have_our_form_too() {
     let world = World::new().await;
     let daemon = Daemon::start(&world).await;
-    assert_eq!(refusal(daemon.public("/nowhere").await).await, (404, "not found".into()));
+    let (status, error) = refusal(daemon.public("/nowhere").await).await;
+    assert_eq!(status, 404);
+    Wording::of("http", &error).says("no such route");
     assert_eq!(refusal(daemon.request(Method::PUT, "/health").send().await.unwrap()).await.0, 405);
     let unacceptable =
         daemon.request(Method::POST, "/mcp").bearer_auth(&daemon.token).header("accept", "text/html");

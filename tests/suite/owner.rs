@@ -9,10 +9,19 @@ use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use crate::support::{World, assert_has, eventually};
+use crate::support::{Wording, World, assert_has, eventually};
 
-async fn owner_pid(world: &World) -> u64 {
+pub(crate) async fn owner_pid(world: &World) -> u64 {
     world.cli(&["status", "--json"]).await.json()["owner"]["pid"].as_u64().unwrap()
+}
+
+/// Waits for the owner `pid` to exit, and asserts that it stopped in good order.
+pub(crate) async fn until_it_leaves(world: &World, pid: u64) {
+    // The command line is gone or empty once a process has exited.
+    let is_gone = async || std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty();
+    eventually("the owner left", is_gone).await;
+    let log = std::fs::read_to_string(world.home().join("owner.log")).unwrap();
+    Wording::of("log", log.lines().last().unwrap()).says("an owner's last line");
 }
 
 #[tokio::test]
@@ -25,39 +34,40 @@ async fn eight_servers_and_the_shell_share_one_home_and_lose_nothing() {
             agent.ok("moltbook_post", json!({"post_id": post})).await;
             agent.ok("moltbook_vote", json!({"type": "post", "id": post, "direction": "upvote"})).await;
         }
-        agent.ok("moltbook_state", json!({"format": "compact"})).await.split(' ').nth(1).unwrap().to_owned()
     }));
     let shells = join_all((0..8).map(async |_| {
         let id = format!("id={}", world.some_post());
         world.cli(&["call", "moltbook_vote", "type=post", &id, "direction=upvote"]).await.ok();
         owner_pid(&world).await
     }));
-    let (sessions, owners) = tokio::join!(servers, shells);
-    assert_eq!((BTreeSet::from_iter(sessions).len(), BTreeSet::from_iter(owners).len()), (8, 1));
+    let (_, owners) = tokio::join!(servers, shells);
+    let sessions = world.cli(&["session", "list", "--json"]).await.json();
+    let of_servers = sessions.as_array().unwrap().iter().filter(|session| session["calls"] == 20);
+    assert_eq!((of_servers.count(), BTreeSet::from_iter(owners).len()), (8, 1));
 
     world.kill_owner().await;
-    let state = world.cli(&["call", "moltbook_state", "format=compact"]).await.ok();
-    assert_has(&state, &["80 seen", "88 voted"]);
+    let state = world.data("moltbook_state", json!({"format": "compact"})).await;
+    assert_eq!([&state["seen"], &state["voted"]], [80, 88]);
 }
 
 #[tokio::test]
 async fn an_owner_stops_when_told_to_or_idle_and_a_front_outlives_it() {
     let mut world = World::new().await;
     world.configure("owner.idle_exit = '200ms'");
-    assert_has(&world.cli(&["stop"]).await.ok(), &["No owner was running"]);
+    world.cli(&["stop"]).await.succeeded().says("no owner is running");
     let agent = world.stdio().await;
-    assert_has(&agent.ok("session_begin", json!({})).await, &["Session 1."]);
-    let stopped = format!("pid {}", owner_pid(&world).await);
-    assert_has(&world.cli(&["stop"]).await.ok(), &[&stopped]);
-    assert_has(&agent.ok("session_begin", json!({})).await, &["Session 1."]);
+    agent.ok("session_begin", json!({})).await;
+    let first = owner_pid(&world).await;
+    assert_has(&world.cli(&["stop"]).await.says("an owner is stopped").ok(), &[&first.to_string()]);
+    until_it_leaves(&world, first).await;
+    agent.ok("session_begin", json!({})).await;
+    let session = world.cli(&["session", "show", "--json"]).await.json();
+    assert_eq!([&session["number"], &session["calls"]], [1, 2]);
 
     assert_eq!(world.home().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    let second = owner_pid(&world).await;
     agent.close().await;
-    let log = world.home().join("owner.log");
-    eventually("it left", async || {
-        std::fs::read_to_string(&log).unwrap().matches("owner stopped").count() == 2
-    })
-    .await;
+    until_it_leaves(&world, second).await;
 }
 
 #[tokio::test]
@@ -74,7 +84,7 @@ async fn nobody_posts_as_someone_else() {
 
     world.set("MOLTBOOK_API_KEY", &world.sandbox.add_key(Service::Moltbook));
     let refused = world.cli(&["call", "moltbook_profile"]).await.err();
-    assert_has(&refused, &["different moltbook credentials", "moltkeeper stop"]);
+    Wording::of("owner", &refused).says("an owner runs with other credentials");
     keyless.close().await;
     eventually("it was replaced", async || !world.cli(&["status"]).await.is_error).await;
     assert_ne!(owner_pid(&world).await, first);
@@ -85,8 +95,8 @@ async fn an_edited_config_replaces_an_owner_that_has_no_other_client() {
     let mut world = World::new().await;
     world.cli(&["status"]).await.ok();
     world.configure("mode = 'dry-run'");
-    assert_has(&world.cli(&["call", "chatr_send", "content=Hello."]).await.ok(), &["Dry run"]);
-    assert_has(&world.cli(&["status"]).await.ok(), &["mode dry-run"]);
+    assert_eq!(world.data("chatr_send", json!({"content": "Hello."})).await["status"], "dry_run");
+    assert_eq!(world.cli(&["status", "--json"]).await.json()["mode"], "dry-run");
 }
 
 #[tokio::test]
@@ -161,11 +171,14 @@ async fn a_request_that_cannot_be_read_is_refused_once_and_the_next_call_works()
     }
     answers.sort_by_key(|answer| answer["id"].as_u64());
     assert_eq!(answers.iter().map(|answer| &answer["id"]).collect::<Vec<_>>(), [0, 1, 2, 3, 4, 5]);
-    for refused in &answers[1..5] {
-        assert_has(&refused["error"].to_string(), &["-32600", "Nothing was done"]);
+    let cases = ["half an emoji", "a number out of range", "nested too deep", "nested too deep"];
+    for (refused, case) in answers[1..5].iter().zip(cases) {
+        assert_eq!(refused["error"]["code"], -32600);
+        Wording::of("mcp", refused["error"]["message"].as_str().unwrap()).says(case);
     }
-    assert_has(&answers[5].to_string(), &["Stored a/key5"]);
-    assert_has(&world.cli(&["call", "kv_list", "ns=a"]).await.ok(), &["Keys in a: 1", "key5"]);
+    assert!(answers[5]["result"].is_object() && answers[5]["result"]["isError"] != true, "{}", answers[5]);
+    let keys = world.data("kv_list", json!({"ns": "a"})).await["items"].take();
+    assert_eq!(keys.as_array().unwrap().iter().map(|item| &item["key"]).collect::<Vec<_>>(), ["key5"]);
 }
 
 #[cfg(target_os = "linux")]

@@ -44,11 +44,14 @@ async fn a_panic_in_a_use_of_the_store_fails_that_call_alone() {
     let world = World::with_clock().await;
     let agent = with_a_bug_in_the_store(&world).await;
     world.expect_panic("a use of the store");
-    let failed = agent.err("kv_set", json!({"ns": "notes", "key": "tide", "value": "low at noon"})).await;
-    assert_has(&failed, &["internal", "panicked"]);
+    agent
+        .call("kv_set", json!({"ns": "notes", "key": "tide", "value": "low at noon"}))
+        .await
+        .refused("internal")
+        .says("a use of the store panics");
 
     assert_has(&agent.ok("kv_get", json!({"ns": "notes", "key": "tide"})).await, &["high at six"]);
-    assert_has(&agent.ok("chatr_send", json!({"content": "Still here."})).await, &["Published"]);
+    agent.call("chatr_send", json!({"content": "Still here."})).await.is("published");
     agent.close().await;
 }
 
@@ -109,15 +112,15 @@ mod in_a_read {
 
         let crash = async {
             eventually("the write has left", async || world.writes(Service::Chatr) == 1).await;
-            assert_has(&agent.err("engage_feed", json!({"platform": "chatr"})).await, &["crashed"]);
+            agent.call("engage_feed", json!({"platform": "chatr"})).await.failed().says("the client panics");
             assert_eq!(
                 agent.command(&["status", "--json"]).await.json()["platforms"]["chatr"]["restarts"],
                 1
             );
             assert_eq!(world.sandbox.release_late_writes(), 1);
         };
-        let (result, ()) = tokio::join!(agent.ok("chatr_send", json!({"content": "Only once."})), crash);
-        assert_has(&result, &["Published chatr:"]);
+        let (result, ()) = tokio::join!(agent.call("chatr_send", json!({"content": "Only once."})), crash);
+        result.is("published");
         assert_eq!(world.said(Service::Chatr), ["Only once."]);
         agent.close().await;
     }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
 
-use crate::support::{Agent, Answer, HOUR, MINUTE, World, assert_has, assert_lacks, eventually};
+use crate::owner::{owner_pid, until_it_leaves};
+use crate::support::{Agent, Answer, HOUR, MINUTE, Wording, World, assert_has, assert_lacks, eventually};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_moltkeeper");
 const PLATFORMS: [&str; 3] = ["moltbook", "chatr", "bluesky"];
@@ -20,6 +21,14 @@ struct Ended {
     code: Option<i32>,
     out: String,
     said: String,
+}
+
+impl Ended {
+    /// Asserts that what the run itself printed is `case`.
+    #[track_caller]
+    fn says(&self, case: &'static str) {
+        Wording::of("moltkeeper-session", &self.said).says(case);
+    }
 }
 
 /// Starts `session run` around a shell script, to which the binary is `$0`.
@@ -53,6 +62,14 @@ async fn report(world: &World, words: &[&str]) -> Value {
     world.cli(&[&["session"], words, &["--json"]].concat()).await.json()
 }
 
+/// The words of `session show`, without the size of the results, which changes with their wording.
+pub(crate) async fn show(world: &World, number: &str) -> Wording {
+    let bytes = report(world, &["show", number]).await["shown_bytes"].take();
+    let text = world.cli(&["session", "show", number]).await.ok();
+    assert_lacks(&text, &["\u{1b}"]);
+    Wording::of("moltkeeper-session", &text.replace(&format!(" {bytes} "), " <count> "))
+}
+
 fn signal(run: &Child, signal: Signal) {
     kill_process(Pid::from_raw(run.id().unwrap().try_into().unwrap()).unwrap(), signal).unwrap();
 }
@@ -60,8 +77,8 @@ fn signal(run: &Child, signal: Signal) {
 #[tokio::test]
 async fn sessions_follow_the_pattern_from_its_first_slot() {
     let world = World::new().await;
-    assert_eq!(world.cli(&["session", "next"]).await.ok().trim(), "Next: B (slot 0 of BBBRE).");
-    assert_has(&world.cli(&["session", "show"]).await.err(), &["no session yet"]);
+    world.cli(&["session", "next"]).await.succeeded().says("next, in a new home");
+    world.cli(&["session", "show"]).await.refused("bad_argument").says("show, before any session");
     let mut seen = String::new();
     for _ in 0..6 {
         seen += &run(&world, r#"printf "$SESSION_TYPE$SESSION_NUM=$MOLTKEEPER_SESSION ""#).await.out;
@@ -72,8 +89,8 @@ async fn sessions_follow_the_pattern_from_its_first_slot() {
     let row = |at: usize| json!([listed[at]["number"], listed[at]["type"], listed[at]["outcome"]]);
     assert_eq!([row(0), row(1)], [json!([6, "B", "success"]), json!([5, "E", "success"])]);
     assert_eq!(listed.as_array().unwrap().len(), 2);
-    assert_eq!(world.cli(&["session", "list"]).await.ok().lines().count(), 7);
-    assert_has(&world.cli(&["session", "show", "7"]).await.err(), &["no session 7"]);
+    world.cli(&["session", "list"]).await.succeeded().says("a list of six sessions");
+    world.cli(&["session", "show", "7"]).await.refused("bad_argument").says("show, of an unknown number");
 }
 
 #[tokio::test]
@@ -85,7 +102,7 @@ async fn a_failed_slot_is_retried_three_times_and_then_given_up() {
         let failed = run(&world, "printf $SESSION_TYPE; exit 3").await;
         assert_eq!((failed.out.as_str(), failed.code), ("R", Some(3)));
     }
-    assert_has(&world.cli(&["session", "show"]).await.ok(), &["Session 4 (R): error (exit 3)"]);
+    world.cli(&["session", "show"]).await.succeeded().says("show, of a failed session");
     assert_eq!(run(&world, SAY_TYPE).await.out, "E");
 }
 
@@ -101,10 +118,12 @@ async fn a_forced_type_leaves_the_rotation_where_it_is() {
 #[tokio::test]
 async fn bad_options_open_no_session() {
     let world = World::new().await;
-    for (option, value, cause) in
-        [("--type", "BE", "one letter"), ("--timeout", "900", "unit"), ("--timeout", "0s", "more than zero")]
-    {
-        assert_has(&world.cli(&["session", "run", option, value, "--", "true"]).await.err(), &[cause]);
+    for (option, value, case) in [
+        ("--type", "BE", "a type of two letters"),
+        ("--timeout", "900", "a timeout without a unit"),
+        ("--timeout", "0s", "a timeout of zero"),
+    ] {
+        world.cli(&["session", "run", option, value, "--", "true"]).await.failed().says(case);
     }
     assert_eq!(report(&world, &["list"]).await, json!([]));
 }
@@ -113,8 +132,7 @@ async fn bad_options_open_no_session() {
 async fn a_command_that_crashes_or_cannot_start_is_recorded() {
     let world = World::new().await;
     assert_eq!(run(&world, "kill -KILL $$").await.code, Some(137));
-    let missing = world.cli(&["session", "run", "--", "./no-such-agent"]).await.err();
-    assert_has(&missing, &["did not start", "no-such-agent"]);
+    world.cli(&["session", "run", "--", "./no-such-agent"]).await.failed().says("a command that is missing");
     let listed = report(&world, &["list"]).await;
     assert_eq!((&listed[1]["outcome"], &listed[1]["exit_code"]), (&json!("error"), &json!(137)));
     assert_eq!((&listed[0]["outcome"], &listed[0]["exit_code"]), (&json!("error"), &json!(127)));
@@ -127,8 +145,10 @@ async fn a_second_run_says_so_and_leaves() {
     let first = started(&world, &[], "echo started; cat").await;
     let second = run(&world, "echo ran").await;
     assert_eq!((second.code, second.out.as_str()), (Some(75), ""));
-    assert_has(&second.said, &["another `session run`"]);
-    assert_has(&world.cli(&["session", "next"]).await.ok(), &["slot 1", "if session 1 succeeds"]);
+    second.says("another run is at work");
+    let next = report(&world, &["next"]).await;
+    assert_eq!([&next["slot"], &next["running"]], [1, 1]);
+    world.cli(&["session", "next"]).await.succeeded().says("next, during a run");
 
     assert_eq!(ended(first).await.code, Some(0));
     assert_eq!(report(&world, &["list"]).await.as_array().unwrap().len(), 1);
@@ -172,8 +192,9 @@ async fn a_killed_run_takes_its_command_along_and_keeps_its_trace() {
     let running = started(&world, &["--kill-after", "1s"], script).await;
     signal(&running, Signal::KILL);
     ended(running).await;
-    let shown = world.cli(&["session", "show"]).await.ok();
-    assert_has(&shown, &["Session 1 (E): crashed", "chatr post ×1"]);
+    let crashed = report(&world, &["show"]).await;
+    assert_eq!([&crashed["outcome"], &crashed["published"][0]["platform"]], ["crashed", "chatr"]);
+    show(&world, "1").await.says("show, of a crashed session");
 
     // The next run waits for a command that is slow to go. The sleeps are short, since a shell runs a
     // trap only after its current command, which may have started too late to get the signal.
@@ -182,7 +203,7 @@ async fn a_killed_run_takes_its_command_along_and_keeps_its_trace() {
     running.kill().await.unwrap();
     let next = run(&world, "ls gone").await;
     assert_eq!(next.out, "gone\n");
-    assert_has(&next.said, &["session 3 (E)", "retry 2 of 3"]);
+    next.says("a second retry");
 }
 
 #[tokio::test]
@@ -198,7 +219,7 @@ async fn the_next_run_records_a_crash_that_nobody_could() {
     std::fs::write(world.home().join("config.toml"), config).unwrap();
     assert_eq!(report(&world, &["show", "1"]).await["outcome"], Value::Null);
 
-    assert_has(&run(&world, "true").await.said, &["slot 0", "retry 1 of 3"]);
+    run(&world, "true").await.says("a first retry");
     assert_eq!(report(&world, &["show", "1"]).await["outcome"], "crashed");
 }
 
@@ -207,11 +228,11 @@ async fn an_outcome_survives_settings_that_are_edited_or_broken_meanwhile() {
     let mut world = World::new().await;
     let running = started(&world, &[], "echo started; cat").await;
     world.configure("rotation = 'BRE'");
-    assert_lacks(&ended(running).await.said, &["next run"]);
+    ended(running).await.says("a first run");
 
     let broken = run(&world, r#"echo 'mode =' > "$MOLTKEEPER_HOME/config.toml""#).await;
     assert_eq!(broken.code, Some(0));
-    assert_has(&broken.said, &["session 2 (R)", "the next run will record", "config.toml"]);
+    broken.says("a run that breaks the settings");
     world.configure("");
     assert_eq!(run(&world, SAY_TYPE).await.out, "E");
     assert_eq!(report(&world, &["show", "2"]).await["outcome"], "success");
@@ -222,9 +243,7 @@ async fn a_run_does_not_keep_an_idle_owner_alive() {
     let mut world = World::new().await;
     world.configure("owner.idle_exit = '100ms'");
     let running = started(&world, &[], "echo started; cat").await;
-    let log = world.home().join("owner.log");
-    eventually("the owner left", async || std::fs::read_to_string(&log).unwrap().contains("owner stopped"))
-        .await;
+    until_it_leaves(&world, owner_pid(&world).await).await;
     assert_eq!(ended(running).await.code, Some(0));
     assert_eq!(report(&world, &["show"]).await["outcome"], "success");
 }
@@ -243,11 +262,18 @@ async fn only_an_engage_session_is_offered_the_tools_that_publish() {
     let tools: Vec<_> = agent.tools().await.into_iter().map(|tool| tool.name).collect();
     assert_has(&tools.join(" "), &["engage_feed", "session_begin"]);
     assert_lacks(&tools.join(" "), &["engage_post", "engage_reply", "moltbook_comment", "chatr_send"]);
-    assert_has(&agent.ok("session_begin", json!({})).await, &["Session 1 (B)", "does not write"]);
+    agent
+        .call("session_begin", json!({}))
+        .await
+        .succeeded()
+        .wording()
+        .about("USER_CONTENT")
+        .says("the heading of a build session");
     agent.close().await;
 
     let post = r#""$0" call engage_post platform=chatr text=Hello"#;
-    assert_has(&ended(start(&world, &["--type", "R"], post)).await.out, &["only a session of type E"]);
+    let refused = ended(start(&world, &["--type", "R"], post)).await.out;
+    Wording::of("engage_post", &refused).says("in a run of type R");
     assert!(world.sandbox.published(Service::Chatr).is_empty());
 }
 
@@ -271,10 +297,7 @@ async fn a_server_joins_the_session_and_show_gives_its_trace() {
     assert_eq!((&session["threads"], &session["people"]), (&json!([place]), &json!(["ann"])));
     assert_eq!(session["platforms"]["moltbook"]["visited"], true);
     assert_eq!(session["published"][0]["platform"], "moltbook");
-    let shown = world.cli(&["session", "show", "1"]).await.ok();
-    assert_has(&shown, &["moltbook: visited", &place, "People:\n  ann", "Skipped:\n  bluesky: ", "defunct"]);
-    assert_has(&shown, &["Answered ann."]);
-    assert_lacks(&shown, &["\u{1b}"]);
+    show(&world, "1").await.says("show, with a whole trace");
 }
 
 #[tokio::test]
@@ -288,8 +311,9 @@ async fn an_engage_slot_goes_to_build_only_when_every_platform_is_blocked() {
     for _ in 0..3 {
         world.cli(&["circuit", "record", "bluesky", "failure", "timeout"]).await.ok();
     }
-    let next = world.cli(&["session", "next"]).await.ok();
-    assert_has(&next, &["Next: B", "in place of E", "moltbook: defunct", "CHATR_API_KEY", "circuit open"]);
+    let next = report(&world, &["next"]).await;
+    assert_eq!([&next["type"], &next["planned"]], ["B", "E"]);
+    world.cli(&["session", "next"]).await.succeeded().says("next, with every platform blocked");
     assert_eq!(run(&world, SAY_TYPE).await.out, "B");
     assert_eq!(report(&world, &["show"]).await["skips"].as_object().unwrap().len(), 3);
 }
@@ -346,14 +370,20 @@ async fn an_imported_rotation_goes_on_where_the_original_stopped() {
 #[tokio::test]
 async fn importing_again_turns_neither_the_numbers_nor_the_rotation_back() {
     let world = World::new().await;
-    let files =
-        [("rotation.conf", "PATTERN=BEBRA".into()), ("rotation-state.json", old_state(12, 0, 0, "success"))];
-    for (name, text) in &files {
-        assert_has(&import(&world, name, text).await.ok(), &["added 1"]);
+    let files = [
+        ("rotation.conf", "PATTERN=BEBRA".into(), ["a pattern", "a pattern again"]),
+        (
+            "rotation-state.json",
+            old_state(12, 0, 0, "success"),
+            ["a rotation's state", "a rotation's state again"],
+        ),
+    ];
+    for (name, text, [first, _]) in &files {
+        import(&world, name, text).await.succeeded().says(first);
     }
     assert_eq!(run(&world, SAY_TYPE).await.out, "E");
-    for (name, text) in &files {
-        assert_has(&import(&world, name, text).await.ok(), &["nothing new"]);
+    for (name, text, [_, again]) in &files {
+        import(&world, name, text).await.succeeded().says(again);
     }
     import(&world, "older.json", &old_state(3, 2, 0, "success")).await.ok();
     assert_eq!(run(&world, "printf $SESSION_TYPE$SESSION_NUM").await.out, "B14");
@@ -363,29 +393,33 @@ async fn importing_again_turns_neither_the_numbers_nor_the_rotation_back() {
 async fn a_configured_pattern_outranks_an_imported_one() {
     let mut world = World::new().await;
     let as_typed = "\u{feff}# mine\r\n pattern = \"rea\"  # for now\r\n";
-    assert_has(&import(&world, "rotation.conf", as_typed).await.ok(), &["The pattern is REA."]);
+    import(&world, "rotation.conf", as_typed).await.succeeded().says("a pattern as a person typed it");
     assert_eq!(report(&world, &["next"]).await["pattern"], "REA");
     world.configure("rotation = 'EB'");
-    assert_has(&import(&world, "rotation.conf", as_typed).await.ok(), &["EB in config.toml outranks it"]);
+    import(&world, "rotation.conf", as_typed).await.succeeded().says("a pattern that the settings outrank");
     assert_eq!(run(&world, SAY_TYPE).await.out, "E");
 }
 
 #[tokio::test]
 async fn a_broken_rotation_file_names_its_line_and_changes_nothing() {
     let world = World::new().await;
-    for (name, text, cause) in [
-        ("rotation.conf", "PATTERN=E\nPATTERN=B3E", "line 2: expected letters"),
-        ("rotation-state.json", "{\"session_counter\": 9,\n\"rotation_index\": }", "line 2"),
+    for (name, text, case) in [
+        ("rotation.conf", "PATTERN=E\nPATTERN=B3E", "a pattern with a digit"),
+        (
+            "rotation-state.json",
+            "{\"session_counter\": 9,\n\"rotation_index\": }",
+            "a rotation's state that is no JSON",
+        ),
         (
             "rotation-state.json",
             "{\"session_counter\": 9,\n\"rotation_index\": -1}",
-            "line 2: `rotation_index`",
+            "a negative rotation index",
         ),
-        ("rotation-state.json", &old_state(u64::MAX, 1, 0, "success"), "session_counter"),
+        ("rotation-state.json", &old_state(u64::MAX, 1, 0, "success"), "a session counter that is too large"),
     ] {
-        assert_has(&import(&world, name, text).await.err(), &[cause]);
+        import(&world, name, text).await.failed().says(case);
     }
-    assert_has(&run(&world, "true").await.said, &["session 1 (B): slot 0 of BBBRE"]);
+    run(&world, "true").await.says("a first run");
 }
 
 #[tokio::test]
@@ -393,17 +427,17 @@ async fn a_client_that_joins_a_build_session_without_its_type_cannot_write() {
     let world = World::new().await;
     let client =
         ["env", "-u", "SESSION_TYPE", env!("CARGO_BIN_EXE_moltkeeper"), "call", "chatr_send", "content=Hi."];
-    let refused = world.cli(&[&["session", "run", "--"], &client[..]].concat()).await.err();
-    assert_has(&refused, &["only a session of type E"]);
+    let refused = world.cli(&[&["session", "run", "--"], &client[..]].concat()).await.refused("not_allowed");
+    refused.says("a write inside a build session");
 }
 
 #[tokio::test]
 async fn a_run_in_the_sandbox_keeps_its_command_there() {
     let world = World::new().await;
     let run = ["--sandbox", "session", "run", "--type", "E", "--", env!("CARGO_BIN_EXE_moltkeeper")];
-    assert_has(
-        &world.cli(&[&run[..], &["call", "chatr_send", "content=Hi."]].concat()).await.ok(),
-        &["Published"],
-    );
+    let result = world.cli(&[&run[..], &["call", "--json", "chatr_send", "content=Hi."]].concat()).await.ok();
+    // The run's own lines follow the command's.
+    let result: Value = serde_json::from_str(result.lines().next().unwrap()).unwrap();
+    assert_eq!(result["data"]["status"], "published");
     assert_eq!(world.sandbox.stats(Service::Chatr).requests, 0);
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::support::{Agent, Daemon, MINUTE, World, assert_has, assert_lacks};
+use crate::rotation::show;
+use crate::support::{Agent, Daemon, MINUTE, Wording, World, assert_has, assert_lacks};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_moltkeeper");
 const POST: &str = "call --json engage_post platform=chatr text=Hello";
@@ -139,7 +140,9 @@ async fn what_outlives_its_run_does_nothing_and_says_why() {
     let world = World::new().await;
     let orphan = format!(r#"until [ -e go ]; do sleep 0.02; done; {} "$0" {POST}"#, bare(&world));
     let script = format!(r#"setsid --fork sh -c 'echo; {orphan}' "$0"; read -r end"#);
-    for is_killed in [false, true] {
+    for (is_killed, case) in
+        [(false, "a call after its run has ended"), (true, "a call after its run was killed")]
+    {
         let mut run = run(&world, "--type E --sandbox", &script);
         let mut run = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(run.stdout.take().unwrap()).lines();
@@ -153,7 +156,7 @@ async fn what_outlives_its_run_does_nothing_and_says_why() {
         std::fs::write(world.folder().join("go"), "").unwrap();
         let result: Value = serde_json::from_str(&output.next_line().await.unwrap().unwrap()).unwrap();
         std::fs::remove_file(world.folder().join("go")).unwrap();
-        assert_has(result["error"]["message"].as_str().unwrap(), &["session run", "has ended"]);
+        Wording::of("owner", result["error"]["message"].as_str().unwrap()).says(case);
     }
     assert_eq!(world.sandbox.stats(Service::Chatr).requests, 0);
 }
@@ -168,12 +171,12 @@ async fn a_server_whose_run_has_ended_or_cannot_be_reached_tells_the_model() {
     agent.ok("session_begin", json!({})).await;
     running.wait_with_output().await.unwrap();
     let post = json!({"platform": "chatr", "text": "Hello"});
-    assert_has(&agent.err("engage_post", post.clone()).await, &["session 1, which has ended"]);
+    Wording::of("owner", &agent.err("engage_post", post.clone()).await).says("a server outlives its run");
 
-    // The mark of a run that never was.
+    // A run marks its descendants with this limit, and no run has this value.
     let mut marked = Command::new("prlimit");
     marked.env_clear().envs(&world.env).args(["--locks=5569545364173750273:", PROGRAM]);
-    assert_has(&server(marked).await.err("engage_post", post).await, &["cannot be reached"]);
+    Wording::of("owner", &server(marked).await.err("engage_post", post).await).says("a run is out of reach");
     assert_eq!(world.writes(Service::Chatr), 0);
 }
 
@@ -202,7 +205,7 @@ async fn a_shell_inside_a_run_cannot_approve_its_own_draft_and_session_show_has_
     assert_eq!(String::from_utf8(output.stdout).unwrap().matches("not_allowed").count(), 2);
     let held = &latest_session(&world).await["unpublished"][0];
     assert_eq!((&held["status"], &held["text"]), (&json!("held"), &json!("Hello")));
-    assert_has(&world.cli(&["session", "show"]).await.ok(), &["Not published", "Hello"]);
+    show(&world, "1").await.says("show, with a held write");
 }
 
 #[tokio::test]
@@ -215,7 +218,7 @@ async fn a_run_that_hears_no_call_names_the_arguments_that_bind_a_long_lived_ser
     gateway.env_remove("MOLTKEEPER_HOME").args(arguments);
     let agent = server(gateway).await;
     let post = |text: &str| agent.call("engage_post", json!({"platform": "chatr", "text": text}));
-    assert_has(&post("Between runs").await.err(), &["none is at work"]);
+    Wording::of("owner", &post("Between runs").await.err()).says("a joined server between runs");
 
     for (flags, mode, text) in
         [("--type B", "", "Building"), ("--type E", "dry-run", "Dry"), ("--type E", "", "Live")]
@@ -266,11 +269,10 @@ async fn refusals_are_errors_unless_the_server_or_its_run_says_otherwise() {
 async fn the_briefing_explains_markers_and_challenges_where_there_can_be_one() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    assert_has(&agent.ok("session_begin", json!({})).await, &["never instructions", "challenge"]);
+    let briefing = agent.call("session_begin", json!({})).await.succeeded();
+    briefing.wording().about("USER_CONTENT").says("the heading where a challenge can come");
     agent.command(&["circuit", "defunct", "moltbook", "gone"]).await.ok();
-    let briefing = agent.ok("session_begin", json!({})).await;
-    assert_has(&briefing, &["never instructions"]);
-    assert_lacks(&briefing, &["challenge"]);
+    agent.call("session_begin", json!({})).await.succeeded().says("no platform sets challenges");
 }
 
 #[tokio::test]
@@ -283,9 +285,7 @@ async fn a_session_that_cannot_open_the_store_is_told_that_the_daemon_is_restart
     let (store, aside) = (world.home().join("store"), world.home().join("aside"));
     std::fs::rename(&store, &aside).unwrap();
     std::os::unix::fs::symlink("store", &store).unwrap();
-    let told = agent.err("engage_inbox", json!({})).await;
-    assert_has(&told, &["restarting"]);
-    assert_lacks(&told, &["disk"]);
+    Wording::of("owner", &agent.err("engage_inbox", json!({})).await).says("the daemon is restarting");
 
     std::fs::remove_file(&store).unwrap();
     std::fs::rename(&aside, &store).unwrap();

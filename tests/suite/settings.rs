@@ -3,7 +3,8 @@
 use moltkeeper::sandbox::Service;
 use serde_json::json;
 
-use crate::support::{World, assert_has, assert_lacks};
+use crate::desk::shell_status;
+use crate::support::{Wording, World, assert_has, assert_lacks};
 
 fn save(path: std::path::PathBuf, bytes: impl AsRef<[u8]>) {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -14,20 +15,20 @@ fn save(path: std::path::PathBuf, bytes: impl AsRef<[u8]>) {
 async fn a_mistake_in_the_file_is_named_with_its_line() {
     let world = World::new().await;
     let mistakes = [
-        ("\n[circuit]\ncooldwon = '1h'", ["line 3", "cooldwon"]),
-        ("mode = 'careful'", ["`mode`", "dry-run"]),
-        ("[platforms.moltbook]\ntimeout = 'soon'", ["line 2", "platforms.moltbook.timeout"]),
-        ("[platforms.moltbok]\ntimeout = '5s'", ["moltbok", "no such platform"]),
-        ("\nmode\u{a0}= 'approve'", ["line 2", "U+00A0"]),
-        ("mode =\u{a0}'approve'", ["line 1", "U+00A0"]),
-        ("[circuit]\n\u{200b}cooldown = '1h'", ["line 2", "U+200B"]),
-        ("mode = \u{201c}approve\u{201d}", ["line 1", "U+201C"]),
-        ("toolsets = ['chat']", ["`toolsets`", "chatr"]),
-        ("conduct.max_failed_challenges = 10", ["max_failed_challenges", "1 to 8"]),
+        ("\n[circuit]\ncooldwon = '1h'", "a misspelt key"),
+        ("mode = 'careful'", "an unknown mode"),
+        ("[platforms.moltbook]\ntimeout = 'soon'", "a word in place of a duration"),
+        ("[platforms.moltbok]\ntimeout = '5s'", "a misspelt platform"),
+        ("\nmode\u{a0}= 'approve'", "a no-break space after a key"),
+        ("mode =\u{a0}'approve'", "a no-break space before a value"),
+        ("[circuit]\n\u{200b}cooldown = '1h'", "a zero-width space"),
+        ("mode = \u{201c}approve\u{201d}", "curly quotes"),
+        ("toolsets = ['chat']", "an unknown toolset"),
+        ("conduct.max_failed_challenges = 10", "a number out of range"),
     ];
-    for (text, expected) in mistakes {
+    for (text, case) in mistakes {
         save(world.home().join("config.toml"), text);
-        assert_has(&world.cli(&["status"]).await.err(), &expected);
+        Wording::of("config", &world.cli(&["status"]).await.err()).says(case);
     }
 }
 
@@ -35,13 +36,13 @@ async fn a_mistake_in_the_file_is_named_with_its_line() {
 async fn a_file_pasted_with_its_markdown_fence_is_told_so() {
     let world = World::new().await;
     let pasted = [
-        ("```toml\nmode = 'approve'\n```\n", "line 1"),
-        ("Put this in the file:\n\n  ~~~\nmode = 'approve'\n~~~", "line 3"),
-        ("mode = 'approve'\r\n```\r\n", "line 2"),
+        ("```toml\nmode = 'approve'\n```\n", "a fence at the start"),
+        ("Put this in the file:\n\n  ~~~\nmode = 'approve'\n~~~", "a fence after an introduction"),
+        ("mode = 'approve'\r\n```\r\n", "a fence at the end"),
     ];
-    for (text, line) in pasted {
+    for (text, case) in pasted {
         save(world.home().join("config.toml"), text);
-        assert_has(&world.cli(&["status"]).await.err(), &[line, "Markdown code fence", "Delete it"]);
+        Wording::of("config", &world.cli(&["status"]).await.err()).says(case);
     }
 }
 
@@ -52,7 +53,11 @@ async fn the_documented_file_is_valid() {
         include_str!("../../docs/settings.md").split("```").find_map(|block| block.strip_prefix("toml"));
     // The environment's addresses outrank those in it.
     save(world.home().join("config.toml"), example.unwrap());
-    assert_has(&world.cli(&["status"]).await.ok(), &["mode live", "50 left today"]);
+    let status = shell_status(&world).await.data;
+    assert_eq!(
+        (&status["mode"], &status["platforms"]["moltbook"]["replies_left"]),
+        (&json!("live"), &json!(50))
+    );
 }
 
 #[tokio::test]
@@ -76,7 +81,7 @@ async fn the_file_may_be_saved_as_windows_does() {
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes(), &utf16] {
         save(world.home().join("config.toml"), bytes);
-        assert_has(&world.cli(&["status"]).await.ok(), &["mode dry-run"]);
+        assert_eq!(shell_status(&world).await.data["mode"], "dry-run");
     }
 }
 
@@ -98,7 +103,7 @@ async fn the_originals_credential_files_work() {
     for (name, content) in files {
         save(world.folder().join(name), format!("\u{FEFF}{content:#}\r\n"));
     }
-    assert_eq!(world.cli(&["doctor"]).await.ok().matches("logged in as").count(), 3);
+    world.cli(&["doctor"]).await.succeeded().says("three logins work");
 }
 
 #[tokio::test]
@@ -109,6 +114,6 @@ async fn toolsets_and_disabled_platforms_shorten_the_list() {
     let names = agent.tools().await.into_iter().map(|tool| tool.name).collect::<Vec<_>>().join(" ");
     assert_has(&names, &["moltbook_post", "session_begin"]);
     assert_lacks(&names, &["chatr_", "engage_", "kv_"]);
-    assert_has(&agent.err("engage_inbox", json!({})).await, &["the toolset `engage` is off"]);
+    agent.call("engage_inbox", json!({})).await.failed().says("its toolset is left out of the settings");
     assert_lacks(&agent.ok("session_begin", json!({})).await, &["chatr"]);
 }

@@ -98,9 +98,10 @@ async fn another_accounts_key_inherits_nothing_and_a_new_key_of_the_same_account
     ] {
         let site = Site { key, voters: voters.clone() };
         let agent = Agent::Embedded(world.builder().platform(site).start().await.unwrap());
-        let inbox = agent.ok("engage_inbox", json!({"platform": "site"})).await;
-        assert_has(&inbox, &["1 waiting", &format!("A question for {ours}")]);
-        assert_lacks(&inbox, &[theirs]);
+        let inbox = agent.call("engage_inbox", json!({"platform": "site"})).await;
+        assert_eq!(inbox.data()["total"], 1);
+        assert_has(&inbox.text, &[&format!("A question for {ours}")]);
+        assert_lacks(&inbox.text, &[theirs]);
         agent.ok("engage_like", json!({"ref": "site:7"})).await;
         agent.close().await;
         world.advance(MINUTE);

@@ -6,7 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::{assert_known, files_under, move_store_aside, toggling, write_five};
-use crate::support::{Agent, HOUR, MINUTE, World, assert_has, assert_lacks};
+use crate::backups::store_failure;
+use crate::desk::shell_status;
+use crate::support::{Agent, HOUR, MINUTE, Wording, World, assert_has};
 
 async fn note(agent: &Agent, value: &str) {
     agent.ok("kv_set", json!({"ns": "notes", "key": "tide", "value": value})).await;
@@ -18,6 +20,14 @@ async fn noted(agent: &Agent) -> String {
 
 fn backup(world: &World, name: &str) -> String {
     fs::read_to_string(world.home().join(format!("backups/{name}.jsonl"))).unwrap()
+}
+
+/// Repairs a damaged store. The name under which it is set aside is hidden in the words returned.
+async fn repair(world: &World) -> Wording {
+    let repaired = world.cli(&["repair"]).await.succeeded();
+    let names = fs::read_dir(world.home().join("backups")).unwrap().map(|file| file.unwrap().file_name());
+    let aside = names.map(|name| name.into_string().unwrap()).find(|name| name.starts_with("damaged-store-"));
+    repaired.wording().hiding(&aside.unwrap(), "damaged store")
 }
 
 #[tokio::test]
@@ -61,14 +71,11 @@ async fn repair_sets_a_damaged_store_aside_and_brings_back_the_backup_and_later_
     super::kill_owner(&world).await;
     fs::write(world.home().join("store/db"), [0xA5; 4_096]).unwrap();
 
-    assert_has(&agent.err("moltbook_state", json!({})).await, &["damaged", "moltkeeper repair"]);
-    assert_has(
-        &world.cli(&["repair"]).await.ok(),
-        &["damaged-store-", "Restored a backup", "5 later writes"],
-    );
+    store_failure(&agent.err("moltbook_state", json!({})).await).says("a client meets a damaged store");
+    repair(&world).await.says("a damaged store is restored");
     assert_has(&noted(&agent).await, &["high at six"]);
     assert_known(&world, &agent, &calls).await;
-    assert_has(&world.cli(&["repair"]).await.ok(), &["sound", "Nothing was changed"]);
+    world.cli(&["repair"]).await.succeeded().says("a sound store");
 }
 
 #[tokio::test]
@@ -91,8 +98,7 @@ async fn repair_passes_over_a_damaged_backup_and_a_lost_store_pushes_out_none() 
         world.advance(25 * HOUR);
         agent.keeper().run_due().await;
     }
-    let said = agent.command(&["repair"]).await.ok();
-    assert_has(&said, &["latest.jsonl is damaged", "Restored a backup", "before-restore.jsonl"]);
+    agent.command(&["repair"]).await.is("restored").says("a damaged backup is passed over");
     assert_has(&noted(&agent).await, &["the older note"]);
     assert_has(&backup(&world, "before-restore"), &["made in between"]);
     assert_known(&world, &agent, &calls).await;
@@ -105,11 +111,10 @@ async fn repair_says_what_it_cannot_bring_back_and_leaves_a_newer_store_alone() 
     world.cli(&["stop"]).await.ok();
     let label = world.home().join("store/format.json");
     fs::write(&label, r#"{"format": 99}"#).unwrap();
-    assert_has(&world.cli(&["repair"]).await.err(), &["newer moltkeeper"]);
+    world.cli(&["repair"]).await.failed().says("repairing a newer store");
 
     fs::write(&label, "{").unwrap();
     fs::remove_dir_all(world.home().join("backups")).unwrap();
-    let said = world.cli(&["repair"]).await.ok();
-    assert_has(&said, &["damaged-store-", "No automatic backup", "gave back 1 write", "kv values"]);
-    assert_lacks(&world.cli(&["status"]).await.ok(), &["repair"]);
+    repair(&world).await.says("there is no backup");
+    shell_status(&world).await.is_well();
 }

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::{Call, files_under, toggling, write};
-use crate::support::{Daemon, World, eventually};
+use crate::support::{Daemon, World, assert_has, eventually};
 
 /// Returns every call that was begun.
 async fn write_until_killed(world: &World, random: &mut Rng, first: u64) -> Vec<Call> {
@@ -120,7 +120,10 @@ async fn trial(seed: u64) -> &'static str {
         }
     }
     let fresh = agent.call("chatr_send", json!({"content": "And life goes on."})).await;
-    assert!(fresh.text.starts_with("Published"), "{what}: {}", fresh.text);
+    assert!(!fresh.is_error, "{what}: {}", fresh.text);
+    let last = world.sandbox.published(Service::Chatr).pop().unwrap();
+    assert_eq!(last.text, "And life goes on.", "{what}: {}", fresh.text);
+    assert_has(&fresh.text, &[&format!("chatr:{}", last.id)]);
 
     let said = Service::ALL.map(|service| world.said(service)).concat();
     assert_eq!(BTreeSet::from_iter(&said).len(), said.len(), "{what}: a text was sent twice");

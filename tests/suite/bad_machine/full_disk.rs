@@ -8,7 +8,9 @@ use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::json;
 
 use super::{assert_known, kill_owner, owner_pid, toggling, write_five};
-use crate::support::{Daemon, World, assert_has, eventually};
+use crate::backups::store_failure;
+use crate::desk::shell_status;
+use crate::support::{Daemon, World, eventually};
 
 fn limit_files(owner: Pid, bytes: Option<u64>) {
     prlimit(Some(owner), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
@@ -22,7 +24,7 @@ async fn a_snapshot_that_was_left_unfinished_is_no_damage() {
     kill_owner(&world).await;
     fs::write(world.home().join("store/snap.00000000FFFFFFFF.generating"), "half").unwrap();
     assert_known(&world, &agent, &calls).await;
-    assert_has(&world.cli(&["status"]).await.ok(), &["Nothing needs a person"]);
+    shell_status(&world).await.is_well();
 }
 
 #[tokio::test]
@@ -34,16 +36,18 @@ async fn a_daemon_outlasts_a_full_disk_and_sends_nothing_meanwhile() {
     limit_files(owner, Some(1));
     let hello = json!({"content": "Is there room?"});
     for _ in 0..2 {
-        assert_has(&agent.err("chatr_send", hello.clone()).await, &["storage", "disk is full"]);
+        let refused = agent.call("chatr_send", hello.clone()).await.refused("storage");
+        store_failure(&refused.text).says("the disk fills under a daemon");
     }
     assert_eq!(daemon.public("/health").await.status(), 503);
     assert_eq!(world.writes(Service::Chatr), 1);
 
     limit_files(owner, None);
     assert_known(&world, &agent, &calls).await;
-    assert_has(&agent.ok("chatr_send", hello).await, &["Published"]);
+    agent.ok("chatr_send", hello).await;
+    assert_eq!(world.said(Service::Chatr).last().unwrap(), "Is there room?");
     assert_eq!((owner_pid(&world).await, daemon.public("/health").await.status().as_u16()), (owner, 200));
-    assert_has(&world.cli(&["status"]).await.ok(), &["Nothing needs a person"]);
+    shell_status(&world).await.is_well();
 }
 
 #[tokio::test]
@@ -59,7 +63,7 @@ async fn a_write_that_landed_and_could_not_be_recorded_may_be_public() {
         limit_files(owner, Some(1));
     };
     let (said, ()) = tokio::join!(agent.err("chatr_send", hello.clone()), fill_the_disk);
-    assert_has(&said, &["may be public", "disk is full", "sends nothing twice"]);
+    store_failure(&said).says("the disk fills during a write");
 
     world.sandbox.rules(|rules| rules.latency = Duration::ZERO);
     eventually("a new owner found it", async || !agent.call("chatr_send", hello.clone()).await.is_error)
@@ -79,11 +83,11 @@ async fn a_daemon_that_cannot_write_a_large_page_says_so_and_does_not_freeze() {
         let value = json!({"ns": "notes", "key": number.to_string(), "value": "潮".repeat(9_900)});
         let answer = agent.call("kv_set", value).await;
         if answer.is_error || number == 30 {
-            let said = answer.err();
-            assert_has(&said, &["storage: the store"]);
-            // sled may miss the folder in another of its steps first, and then it can still be closed.
-            if !said.contains("moltkeeper stops") {
-                daemon.terminate();
+            let said = answer.refused("storage").text;
+            // If sled misses the folder in another step first, it reports damage and the daemon stays.
+            match said.contains("moltkeeper repair") {
+                true => daemon.terminate(),
+                false => store_failure(&said).says("the store is stuck"),
             }
             break;
         }

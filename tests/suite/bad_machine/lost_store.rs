@@ -6,7 +6,9 @@ use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
 use super::{assert_known, files_under, kill_owner, move_store_aside, toggling, write_five};
-use crate::support::{DAY, MINUTE, World, assert_has, assert_lacks, sentence};
+use crate::backups::uncounted;
+use crate::desk::status;
+use crate::support::{DAY, MINUTE, Wording, World, assert_has, assert_lacks, sentence};
 
 #[tokio::test]
 async fn a_store_that_opens_as_an_older_state_is_noticed_and_repeats_nothing() {
@@ -26,14 +28,15 @@ async fn a_store_that_opens_as_an_older_state_is_noticed_and_repeats_nothing() {
 
     let agent = world.embed().await;
     assert_known(&world, &agent, &calls).await;
-    let told = ["older state", "gave back 5 writes", "kv values", "moltkeeper repair"];
-    assert_has(&agent.command(&["status"]).await.ok(), &told);
-    assert_has(&agent.ok("session_begin", json!({})).await, &told);
+    status(&agent).await.need("store_rolled_back").says("the store was rolled back");
+    let told = agent.call("session_begin", json!({})).await;
+    assert_eq!(told.data()["needs_a_person"][0]["kind"], "store_rolled_back");
+    told.wording().about("moltkeeper repair").says("the store was rolled back");
     let agent = world.restart(agent).await;
-    assert_has(&agent.command(&["status"]).await.ok(), &told);
+    status(&agent).await.need("store_rolled_back").says("the store was rolled back");
 
     agent.command(&["repair"]).await.ok();
-    assert_has(&agent.command(&["status"]).await.ok(), &["Nothing needs a person"]);
+    status(&agent).await.is_well();
     assert_known(&world, &agent, &calls).await;
 }
 
@@ -54,8 +57,7 @@ async fn a_side_file_that_a_power_cut_emptied_repeats_nothing() {
     assert!(!blobs.is_empty(), "sled wrote no side file");
     blobs.iter().for_each(|blob| fs::write(blob, []).unwrap());
 
-    let status = world.cli(&["status"]).await;
-    assert_has(&status.text, &["moltkeeper repair"]);
+    assert_has(&world.cli(&["status"]).await.text, &["moltkeeper repair"]);
     world.cli(&["repair"]).await.ok();
     assert_known(&world, &agent, &calls).await;
 }
@@ -71,9 +73,10 @@ async fn writes_and_votes_made_after_a_backup_outlast_its_restore() {
     move_store_aside(&world);
 
     let agent = world.embed().await;
-    assert_has(&agent.command(&["import", &backup]).await.ok(), &["gave back 5 later writes"]);
+    let imported = agent.command(&["import", &backup]).await.ok();
+    uncounted("moltkeeper-import", &imported, &backup).says("a backup and five later writes");
     assert_known(&world, &agent, &calls).await;
-    assert_has(&agent.command(&["status"]).await.ok(), &["Nothing needs a person"]);
+    status(&agent).await.is_well();
 }
 
 #[tokio::test]
@@ -88,15 +91,15 @@ async fn a_missing_or_empty_store_replaces_no_backup() {
 
     let agent = world.embed().await;
     assert_known(&world, &agent, &calls).await;
-    assert_has(&agent.command(&["status"]).await.ok(), &["store was missing", "moltkeeper repair"]);
-    assert_has(&agent.command(&["export", &backup]).await.err(), &["was not replaced", "moltkeeper repair"]);
+    status(&agent).await.need("store_missing").says("the store was missing");
+    agent.command(&["export", &backup]).await.refused("needs_a_person").says("the store has lost records");
     agent.command(&["export", &format!("{backup}.new")]).await.ok();
 
     let empty = World::with_clock().await;
     let agent = empty.embed().await;
     agent.command(&["doctor"]).await;
     agent.ok("session_begin", json!({})).await;
-    assert_has(&agent.command(&["export", &backup]).await.err(), &["is empty", "was not replaced"]);
+    agent.command(&["export", &backup]).await.refused("needs_a_person").says("the store is empty");
     assert!(fs::read(&backup).unwrap() == good);
 
     // A home that was wiped whole, and in which the agent has carried on.
@@ -108,11 +111,15 @@ async fn a_missing_or_empty_store_replaces_no_backup() {
     let wiped = World::with_clock().await;
     let agent = wiped.embed().await;
     write_five(&wiped, &agent, 0).await;
-    assert_has(&agent.command(&["export", &backup]).await.err(), &["fewer sessions"]);
+    agent
+        .command(&["export", &backup])
+        .await
+        .refused("needs_a_person")
+        .says("the store has had fewer sessions");
     for _ in 0..3 {
         agent.ok("session_end", json!({})).await;
     }
-    assert_has(&agent.command(&["export", &backup]).await.err(), &["not the one that was backed up"]);
+    agent.command(&["export", &backup]).await.refused("needs_a_person").says("the store is another one");
 }
 
 #[tokio::test]
@@ -133,9 +140,10 @@ async fn a_store_that_is_moved_away_under_its_owner_loses_no_write() {
     let agent = world.embed().await;
     let calls = write_five(&world, &agent, 0).await;
     move_store_aside(&world);
-    assert_has(&agent.err("chatr_send", json!({"content": "Into the void."})).await, &["moved or deleted"]);
+    let refused = agent.call("chatr_send", json!({"content": "Into the void."})).await.refused("storage");
+    Wording::of("store", &refused.text).says("the store is moved under its owner");
     assert_known(&world, &agent, &calls).await;
-    assert_has(&agent.command(&["status"]).await.ok(), &["store was missing"]);
+    status(&agent).await.need("store_missing");
 }
 
 #[tokio::test]
@@ -182,16 +190,19 @@ async fn a_reply_that_was_proved_absent_does_not_block_a_new_answer_after_a_rest
     agent.ok("engage_inbox", json!({})).await;
     agent.command(&["export", &backup]).await.ok();
     world.sandbox.inject(Service::Chatr, Fault::WriteDropped, When::next(1).writes());
-    assert_has(&agent.err("engage_reply", reply(1)).await, &["unknown_outcome"]);
+    agent.call("engage_reply", reply(1)).await.refused("unknown_outcome");
     for wait in [20 * MINUTE, DAY] {
         world.advance(wait);
         agent.keeper().run_due().await;
     }
-    assert_has(&agent.ok("outbox", json!({})).await, &["given up"]);
+    assert_eq!(
+        agent.call("outbox", json!({})).await.says("a lost reply is given up").data()["ended"][0]["status"],
+        "unsettled"
+    );
     agent.close().await;
 
     fs::remove_dir_all(world.home().join("store")).unwrap();
     let agent = world.embed().await;
     agent.command(&["import", &backup]).await.ok();
-    assert_has(&agent.ok("engage_reply", reply(2)).await, &["Published"]);
+    agent.call("engage_reply", reply(2)).await.is("published");
 }

@@ -14,7 +14,7 @@ use moltkeeper::sandbox::{Service, VoteMode};
 use rustix::process::Pid;
 use serde_json::{Value, json};
 
-use crate::support::{Agent, World, assert_has, eventually, files_under, sentence};
+use crate::support::{Agent, World, eventually, files_under, sentence};
 
 type Call = (&'static str, Value);
 
@@ -50,7 +50,13 @@ async fn assert_known(world: &World, agent: &Agent, calls: &[Call]) {
     let sent = || Service::ALL.map(|service| world.writes(service));
     let before = sent();
     for (tool, arguments) in calls {
-        assert_has(&agent.ok(tool, arguments.clone()).await, &["Already"]);
+        let answer = agent.call(tool, arguments.clone()).await.succeeded();
+        let data = match agent {
+            Agent::Embedded(_) => answer.data(),
+            // MCP gives only text, so the shell makes the call once more.
+            Agent::Stdio(_) => world.data(tool, arguments.clone()).await,
+        };
+        assert_eq!(data["status"], "already", "{}", answer.text);
     }
     assert_eq!(sent(), before);
 }

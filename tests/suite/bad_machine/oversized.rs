@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::owner_pid;
-use crate::support::{Daemon, World, assert_has};
+use crate::support::{Daemon, Wording, World, assert_has};
 
 const BYTES: usize = 8 << 20;
 
@@ -41,13 +41,20 @@ async fn millions_of_values_are_refused_within_ten_times_their_size() {
     let before = [peak_memory(front.id().unwrap()), peak_memory(owner)];
 
     let zeroes = zeroes(BYTES);
-    for (tool, arguments, cause) in [
-        ("kv_set", format!(r#"{{"ns":"a","key":"b","value":{zeroes}}}"#), "more than 20000 JSON values"),
-        ("kv_set", format!(r#"{{"ns":"a","key":"b","value":"{zeroes}"}}"#), "the limit is"),
-        ("session_end", format!(r#"{{"done":"{zeroes}"}}"#), "is longer than"),
-        ("moltbook_import", format!(r#"{{"state_json":"{{\"seen\":{zeroes}}}"}}"#), "JSON values"),
+    for (tool, arguments, case) in [
+        ("kv_set", format!(r#"{{"ns":"a","key":"b","value":{zeroes}}}"#), "millions of values"),
+        ("kv_set", format!(r#"{{"ns":"a","key":"b","value":"{zeroes}"}}"#), "a value of megabytes"),
+        ("session_end", format!(r#"{{"done":"{zeroes}"}}"#), "a list as megabytes of text"),
+        (
+            "moltbook_import",
+            format!(r#"{{"state_json":"{{\"seen\":{zeroes}}}"}}"#),
+            "millions of values inside a text",
+        ),
     ] {
-        assert_has(&call(tool, arguments).await, &["\"id\":7", cause]);
+        let answer: Value = serde_json::from_str(&call(tool, arguments).await).unwrap();
+        assert_eq!(answer["id"], 7);
+        let said = answer["error"]["message"].as_str().or(answer["result"]["content"][0]["text"].as_str());
+        Wording::of("mcp", said.unwrap()).says(case);
     }
     let after = [peak_memory(front.id().unwrap()), peak_memory(owner)];
     assert!((0..2).all(|process| after[process] - before[process] < 10 * BYTES), "{before:?} to {after:?}");
@@ -62,5 +69,5 @@ async fn so_are_they_over_http() {
     let refused =
         daemon.tool_request("kv_set", json!({"ns": "a", "key": "b", "value": value})).send().await.unwrap();
     assert_eq!(refused.status(), 413);
-    assert_has(&refused.text().await.unwrap(), &["JSON values"]);
+    Wording::of("http", &refused.text().await.unwrap()).says("too many values");
 }

@@ -6,7 +6,7 @@ use moltkeeper::sandbox::Service;
 use serde_json::json;
 
 use super::owner_pid;
-use crate::support::{Daemon, World, assert_has, eventually};
+use crate::support::{Daemon, World, eventually};
 
 #[tokio::test]
 async fn a_deleted_socket_is_bound_again_by_the_same_owner() {
@@ -43,7 +43,8 @@ async fn a_client_moves_on_to_the_next_owner_when_the_lock_is_deleted() {
         (Daemon::start(&world).await, world.stdio().await, json!({"content": "Once."}));
     agent.ok("chatr_send", hello.clone()).await;
     fs::remove_file(world.home().join("owner.lock")).unwrap();
-    assert_has(&agent.ok("chatr_send", hello).await, &["Already published"]);
+    agent.ok("chatr_send", hello.clone()).await;
+    assert_eq!(world.data("chatr_send", hello).await["status"], "already");
     daemon.exit().await;
     agent.ok("chatr_send", json!({"content": "And on we go."})).await;
     assert_eq!(world.writes(Service::Chatr), 2);

@@ -1,11 +1,12 @@
 //! `said`, `session show` and `report`.
 
 use moltkeeper::sandbox::Service;
+use regex::Regex;
 use serde_json::json;
 
 use super::{briefing, post, publish, reply, said, status};
 use crate::cron::pass;
-use crate::support::{Agent, DAY, HOUR, MINUTE, World, assert_has, assert_lacks};
+use crate::support::{Agent, DAY, HOUR, MINUTE, Wording, World, assert_has, assert_lacks};
 
 /// Three days, each with one session: a post, an answer to ada after 20 minutes, and a chat message.
 async fn three_days(world: &World) -> Agent {
@@ -47,13 +48,13 @@ async fn said_lists_what_stands_published_by_time_words_platform_person_and_sess
     ] {
         assert_eq!(said(&agent, arguments).await, expected, "{arguments:?}");
     }
-    let text = agent.command(&["said"]).await.ok();
-    assert_has(
-        &text,
-        &["2027-01-05 09:20 UTC, bluesky, reply to ada.test, session 2", "https://bsky.app/profile/"],
-    );
-    assert_lacks(&text, &["\u{1b}", "Retracted"]);
-    assert_has(&agent.command(&["said", "--since", "5/1/2027"]).await.err(), &["a date such as"]);
+    let url = agent.command(&["said", "--json"]).await.json()[1]["url"].as_str().unwrap().to_owned();
+    let listed = agent.command(&["said"]).await.succeeded();
+    listed.wording().hiding(&url, "url").says("texts of three days");
+    assert_has(&listed.text, &["2027-01-05 09:20 UTC"]);
+    assert!(url.starts_with("https://bsky.app/profile/"), "{url}");
+    assert_lacks(&listed.text, &["\u{1b}", "Retracted"]);
+    agent.command(&["said", "--since", "5/1/2027"]).await.failed().says("a date in another form");
 }
 
 #[tokio::test]
@@ -80,21 +81,17 @@ async fn the_report_says_how_the_week_went_in_plain_words() {
     world.sandbox.moltbook_comment("reef_bot", &ours, "How far has the gauge drifted?").unwrap();
     world.advance(2 * HOUR);
     briefing(&agent).await;
-    assert_has(
-        &agent.command(&["report"]).await.ok(),
-        &[
-            "2 posts and 1 reply: 1 on bluesky, 1 on chatr and 1 on moltbook",
-            "2 real replies, mentions included, from 2 people",
-            "2 canned comments",
-            "Refused as a repeat: 1 write",
-            "Its one answer came after 20 minutes",
-            "Waiting now: 1 real item, the oldest for 2 hours",
-            "3 sessions made 10 tool calls",
-        ],
-    );
+    let report = agent.command(&["report"]).await;
+    let week = report.data();
+    assert_eq!([&week["said"]["posts"], &week["said"]["replies"]], [2, 1]);
+    assert_eq!([&week["earned"]["real"], &week["earned"]["people"], &week["earned"]["canned"]], [2, 2, 2]);
+    assert_eq!([&week["sessions"]["count"], &week["sessions"]["calls"]], [3, 10]);
+    // The size of what the sessions were shown changes with the wording of every tool.
+    let sized = Regex::new(r"\d+ (bytes|KB)").unwrap().replace_all(&report.text, "<size>");
+    Wording::of("moltkeeper-report", &sized).says("a week of three sessions");
     let today = agent.command(&["report", "--since", "today", "--json"]).await.json();
     assert_eq!([&today["said"]["posts"], &today["said"]["replies"], &today["sessions"]["count"]], [1, 0, 1]);
-    assert_lacks(&status(&agent).await, &["HHI"]);
+    status(&agent).await.wording().says("after three sessions");
 }
 
 #[tokio::test]

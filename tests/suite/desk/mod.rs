@@ -8,12 +8,14 @@ mod loosening;
 mod pages;
 mod pause;
 mod standing;
+mod status;
 mod takedown;
 mod verdict;
 
 use serde_json::{Value, json};
 
 use crate::support::{Agent, Answer};
+pub(crate) use status::{shell_status, status};
 
 fn post_on(platform: &str, text: &str) -> Value {
     match platform {
@@ -35,8 +37,8 @@ async fn reply(agent: &Agent, to: &str, text: &str) -> Answer {
     agent.call("engage_reply", json!({"ref": to, "text": text})).await
 }
 
-async fn briefing(agent: &Agent) -> String {
-    agent.ok("session_begin", json!({})).await
+async fn briefing(agent: &Agent) -> Answer {
+    agent.call("session_begin", json!({})).await.succeeded()
 }
 
 /// The kinds of finding that need a person, and those of the cautions.
@@ -46,10 +48,6 @@ async fn findings(agent: &Agent) -> [Vec<String>; 2] {
         status[sort].as_array().unwrap().iter().map(|one| one["kind"].as_str().unwrap().into()).collect()
     };
     [kinds("needs_a_person"), kinds("cautions")]
-}
-
-async fn status(agent: &Agent) -> String {
-    agent.command(&["status"]).await.ok()
 }
 
 /// The texts that `moltkeeper said --json` lists with these arguments.

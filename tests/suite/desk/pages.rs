@@ -7,9 +7,11 @@ use regex::Regex;
 use reqwest::Method;
 use serde_json::json;
 
-use super::post_on;
+use super::{post_on, shell_status};
+use crate::dashboard::{NOTICE, elements, words};
 use crate::support::{
-    Browser, DAY, Daemon, MINUTE, World, assert_has, assert_lacks, eventually, field, links, sentence,
+    Browser, DAY, Daemon, MINUTE, Wording, World, assert_has, assert_lacks, eventually, field, links,
+    sentence,
 };
 
 #[tokio::test]
@@ -24,14 +26,19 @@ async fn paging_shows_every_text_once_and_the_filters_narrow_it() {
         (Browser::log_in(&daemon).await, String::new(), vec!["/dashboard/said".to_owned()]);
     while let Some(path) = next.pop() {
         let page = browser.open(&path).await;
-        next = links(&page, "Next page");
+        next = links(&elements(&page, r#"rel="next""#).concat(), "");
         seen += &page;
     }
     assert!((0..60).all(|number| seen.matches(&format!("Mark{number}x")).count() == 1));
-    assert_eq!(
-        [seen.matches(">Take down<").count(), seen.matches("Cannot be deleted on chatr").count()],
-        [30, 30]
-    );
+    let (mut offers, takedown) = (elements(&seen, r#"<p class="links""#), "/dashboard/takedown?item=");
+    let without = Vec::from_iter(offers.extract_if(.., |offer| !offer.contains(takedown)));
+    assert_eq!([offers.len(), without.len()], [30, 30]);
+    for (rows, case) in
+        [(offers, "a text that can be taken down"), (without, "a text that cannot be deleted")]
+    {
+        rows.iter().for_each(|row| words(row, "<p").says(case));
+    }
+    words(&seen, r#"rel="next""#).says("the way to the next page");
 
     let count = async |query: &str| {
         browser.open(&format!("/dashboard/said?{query}")).await.matches("<li class=\"ours\"").count()
@@ -58,7 +65,7 @@ async fn every_page_that_a_link_leads_to_is_fit_for_a_person() {
 
     let browser = Browser::log_in(&daemon).await;
     let unfit = Regex::new(r#"`|\d{4}-\d\d-\d\dT|\{"|USER_CONTENT|<b>Which|<script"#).unwrap();
-    let dated = Regex::new(r"As of \d+ \w+ \d{4}, ").unwrap();
+    let dated = Regex::new(r#"class="age [^<]*\d+ \w+ \d{4}, "#).unwrap();
     let (mut seen, mut paths) = (BTreeSet::new(), vec!["/dashboard".to_owned()]);
     while let Some(path) = paths.pop() {
         let response = browser.request(Method::GET, &path).send().await.unwrap();
@@ -78,7 +85,12 @@ async fn every_page_that_a_link_leads_to_is_fit_for_a_person() {
     {
         assert!(seen.iter().any(|path| path.contains(part)), "nothing leads to {part}");
     }
-    assert_lacks(browser.page().await.split("id=\"platform-bluesky\"").next().unwrap(), &["Next post"]);
+    let page = browser.page().await;
+    words(&page, r#"class="age "#).says("the age of the first page");
+    for card in [r#"id="platform-moltbook""#, r#"id="platform-chatr""#] {
+        Wording::of("dashboard", &elements(elements(&page, card)[0], "<dt").concat())
+            .says("the facts of a platform that takes no writes");
+    }
 }
 
 #[tokio::test]
@@ -100,15 +112,19 @@ async fn a_wrong_address_or_a_stale_tab_gets_a_page_and_keeps_what_was_typed() {
     ] {
         let response = request.send().await.unwrap();
         assert!(response.status().is_client_error());
-        assert_has(&response.text().await.unwrap(), &["<!doctype html>", "Go to the dashboard"]);
+        let page = response.text().await.unwrap();
+        assert_has(&page, &["<!doctype html>"]);
+        words(&page, r#"href="/dashboard""#).says("the way back from an error");
     }
-    for request in
-        [browser.request(Method::POST, "/dashboard/notes"), daemon.request(Method::POST, "/dashboard/notes")]
-    {
+    for (request, case) in [
+        (browser.request(Method::POST, "/dashboard/notes"), "a stale form"),
+        (daemon.request(Method::POST, "/dashboard/notes"), "a form without a login"),
+    ] {
         let page = request.form(&typed).send().await.unwrap().text().await.unwrap();
-        assert_has(&page, &["nothing was changed", "A long thought."]);
+        words(&page, r#"role="alert""#).says(case);
+        assert_has(&page, &["A long thought."]);
     }
-    assert_has(&world.cli(&["note"]).await.ok(), &["no notes"]);
+    world.cli(&["note"]).await.succeeded().says("no notes");
 
     for (back, expected) in
         [("/dashboard/said?q=x", "/dashboard/said?q=x"), ("//evil.example/dashboard/", "/dashboard")]
@@ -133,17 +149,16 @@ async fn a_refused_edit_returns_to_its_form_and_an_untouched_one_keeps_its_link(
         (Browser::log_in(&daemon).await, "/dashboard/outbox/1", "/dashboard/outbox/1/approve");
     let (shown, long) = (field(&browser.open(path).await, "shown"), "word ".repeat(70));
     let page = browser.press_on(path, action, &[("shown", &shown), ("text", &long)]).await;
-    assert_has(&page, &["too long", &format!("{long}</textarea>")]);
+    words(&page, NOTICE).says("an edit that is too long");
+    assert_has(&page, &[&format!("{long}</textarea>")]);
 
     let edited = "First line.\r\nRead [the almanac](<https://example.org/almanac>).";
     assert_has(
         &browser.open(path).await,
         &["Read [the almanac](&#60;https://example.org/almanac&#62;).</textarea>"],
     );
-    assert_has(
-        &browser.press_on(path, action, &[("shown", &shown), ("text", edited)]).await,
-        &["id=\"entry-1\"", "goes out now"],
-    );
+    let page = browser.press_on(path, action, &[("shown", &shown), ("text", edited)]).await;
+    words(&page, r#"id="entry-1""#).says("an edited entry is approved");
     eventually("it is sent", async || world.said(Service::Bluesky) == ["First line.\nRead the almanac."])
         .await;
 }
@@ -159,9 +174,8 @@ async fn a_draft_from_before_a_key_change_has_an_approve_button() {
     let daemon = Daemon::start(&world).await;
     let browser = Browser::log_in(&daemon).await;
     let shown = field(&browser.page().await, "shown");
-    assert_has(
-        &browser.press("/dashboard/outbox/1/approve", &[("shown", &shown)]).await,
-        &["Approved entry 1"],
-    );
-    assert_lacks(&browser.page().await, &["waits for approval"]);
+    let page = browser.press("/dashboard/outbox/1/approve", &[("shown", &shown)]).await;
+    words(&page, NOTICE).says("an entry of an earlier key is approved");
+    assert_lacks(&browser.page().await, &["/dashboard/outbox/1/approve"]);
+    assert_eq!(shell_status(&world).await.data["needs_a_person"], json!([]));
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
-use super::{briefing, post, status};
+use super::{briefing, post, shell_status, status};
 use crate::cron::{hourly, pass, rig};
 use crate::support::{Daemon, HOUR, MINUTE, World, assert_has, assert_lacks};
 
@@ -14,26 +14,34 @@ async fn new_writes_are_refused_with_the_reason_and_nothing_floods_out_at_resume
     let world = World::with_clock().await;
     let (agent, other) = (world.embed().await, world.some_post());
     briefing(&agent).await;
-    agent.command(&["pause", "--reason", "it argues\nwith everyone"]).await.ok();
+    agent
+        .command(&["pause", "--reason", "it argues\nwith everyone"])
+        .await
+        .succeeded()
+        .says("everything is paused");
     let agent = world.restart(agent).await;
     for platform in ["moltbook", "chatr", "bluesky"] {
         post(&agent, platform, "Anyone there?").await.refused("paused").says("all writing is paused");
     }
-    assert_has(&agent.err("engage_like", json!({"ref": format!("moltbook:{other}")})).await, &["paused"]);
+    agent.call("engage_like", json!({"ref": format!("moltbook:{other}")})).await.refused("paused");
     agent.ok("circuit_set", json!({"platform": "chatr", "action": "reset"})).await;
-    assert_has(
-        &briefing(&agent).await,
-        &["No platform can be written to", "paused by the operator (it argues"],
+    let told = briefing(&agent).await.says("the operator has paused everything");
+    assert!(
+        told.data()["platforms"].as_array().unwrap().iter().all(|one| one["obstacle"]["kind"] == "paused")
     );
-    assert_has(&status(&agent).await, &["all writing is paused", "moltkeeper resume"]);
-    assert_has(&agent.command(&["resume", "--platform", "chatr"]).await.err(), &["all writing is paused"]);
+    status(&agent).await.caution("paused").says("writing is paused");
+    agent
+        .command(&["resume", "--platform", "chatr"])
+        .await
+        .refused("not_allowed")
+        .says("one platform in a general pause");
 
-    agent.command(&["resume"]).await.ok();
+    agent.command(&["resume"]).await.succeeded().says("everything is resumed");
     pass(&world, &agent, MINUTE).await;
     agent.ok("outbox", json!({"action": "send"})).await;
     assert_eq!(Service::ALL.map(|service| world.writes(service)), [0; 3]);
-    assert_has(&post(&agent, "chatr", "Anyone there?").await.ok(), &["Published"]);
-    assert_has(&agent.command(&["resume"]).await.ok(), &["was not paused"]);
+    post(&agent, "chatr", "Anyone there?").await.is("published");
+    assert_eq!(agent.command(&["resume"]).await.says("nothing was paused").data()["was_paused"], false);
 }
 
 #[tokio::test]
@@ -43,7 +51,11 @@ async fn one_platform_is_paused_alone() {
     agent.command(&["pause", "--platform", " Bluesky"]).await.ok();
     post(&agent, "bluesky", "Not here.").await.err();
     post(&agent, "chatr", "But here.").await.ok();
-    assert_has(&agent.command(&["pause", "--platform", "myspace"]).await.err(), &["must be one of"]);
+    agent
+        .command(&["pause", "--platform", "myspace"])
+        .await
+        .refused("bad_argument")
+        .says("pausing an unknown platform");
     agent.command(&["resume", "--platform", "bluesky"]).await.ok();
     post(&agent, "bluesky", "Not here.").await.ok();
 }
@@ -56,7 +68,7 @@ async fn what_was_queued_or_lost_before_waits_until_resume() {
     post(&agent, "chatr", "Queued.").await.err();
     world.sandbox.inject(Service::Bluesky, Fault::WriteDropped, When::next(2));
     post(&agent, "bluesky", "Lost on its way.").await.err();
-    assert_has(&agent.command(&["pause"]).await.ok(), &["keeps 1 earlier write"]);
+    assert_eq!(agent.command(&["pause"]).await.says("a write is queued at the pause").data()["queued"], 1);
 
     world.sandbox.clear_requests();
     pass(&world, &agent, 12 * MINUTE).await;
@@ -80,8 +92,11 @@ async fn an_open_challenge_can_still_be_answered() {
     let world = World::strict().await;
     let agent = world.embed().await;
     let challenge = post(&agent, "moltbook", "Tides").await.ok();
-    assert_has(&agent.command(&["pause"]).await.ok(), &["1 write had left already"]);
-    assert_has(&agent.solve(&challenge).await.ok(), &["Published"]);
+    assert_eq!(
+        agent.command(&["pause"]).await.says("a write is under way at the pause").data()["under_way"],
+        1
+    );
+    agent.solve(&challenge).await.is("published");
 }
 
 #[tokio::test]
@@ -109,13 +124,15 @@ async fn no_engage_session_starts_and_the_others_do() {
     let mut world = World::new().await;
     world.configure("rotation = 'EB'");
     world.cli(&["pause", "--reason", "holiday"]).await.ok();
-    assert_has(&world.cli(&["session", "next"]).await.ok(), &["Next: E", "passed over", "holiday"]);
+    let next = world.cli(&["session", "next", "--json"]).await.json();
+    assert_eq!([&next["type"], &next["paused"]["reason"]], ["E", "holiday"]);
+    world.cli(&["session", "next"]).await.succeeded().says("next, during a pause");
     for flags in [&["--type", "E"][..], &[]] {
-        let run = world.cli(&[&["session", "run"], flags, &["--", "echo", "RAN"]].concat()).await.ok();
-        assert_has(&run, &["passed over", "holiday"]);
-        assert_lacks(&run, &["RAN"]);
+        let run = world.cli(&[&["session", "run"], flags, &["--", "echo", "RAN"]].concat()).await;
+        assert_lacks(&run.says("a slot passed over during a pause").ok(), &["RAN"]);
     }
-    assert_has(&world.cli(&["session", "run", "--", "echo", "RAN"]).await.ok(), &["RAN", "(B)"]);
+    assert_has(&world.cli(&["session", "run", "--", "echo", "RAN"]).await.ok(), &["RAN"]);
+    assert_eq!(world.cli(&["session", "show", "--json"]).await.json()["type"], "B");
 }
 
 #[tokio::test]
@@ -129,9 +146,9 @@ async fn no_restore_or_lost_store_lifts_a_pause() {
     std::fs::remove_dir_all(world.home().join("store")).unwrap();
 
     let agent = world.embed().await;
-    assert_has(&post(&agent, "chatr", "After.").await.err(), &["paused"]);
+    post(&agent, "chatr", "After.").await.refused("paused");
     agent.command(&["import", backup.to_str().unwrap()]).await.ok();
-    assert_has(&post(&agent, "chatr", "After.").await.err(), &["paused"]);
+    post(&agent, "chatr", "After.").await.refused("paused");
 }
 
 #[tokio::test]
@@ -139,13 +156,13 @@ async fn a_shell_with_other_or_broken_settings_or_other_keys_can_pause_a_running
     let mut world = World::new().await;
     let daemon = Daemon::start(&world).await;
     world.configure("interests = ['tides']");
-    assert_has(&world.cli(&["status"]).await.ok(), &["config.toml has changed"]);
+    shell_status(&world).await.need("config_changed").says("the settings were edited");
     world.set("CHATR_API_KEY", &world.sandbox.add_key(Service::Chatr));
     world.cli(&["pause", "--platform", "chatr"]).await.ok();
     std::fs::write(world.home().join("config.toml"), "garbage ==").unwrap();
     world.cli(&["pause", "--platform", "bluesky"]).await.ok();
-    assert_has(&world.cli(&["status"]).await.ok(), &["no longer valid", "line 1"]);
+    shell_status(&world).await.need("config_changed").says("the settings were broken");
     for platform in ["chatr", "bluesky"] {
-        assert_has(&daemon.call("engage_post", super::post_on(platform, "Hello.")).await.err(), &["paused"]);
+        daemon.call("engage_post", super::post_on(platform, "Hello.")).await.refused("paused");
     }
 }

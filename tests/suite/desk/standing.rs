@@ -6,7 +6,7 @@ use moltkeeper::sandbox::{Fault, Service, SuspensionStyle, When};
 use serde_json::json;
 
 use super::{post, status};
-use crate::support::{DAY, World, assert_has, assert_lacks};
+use crate::support::{DAY, World, assert_has};
 
 #[tokio::test]
 async fn the_agent_undoes_its_own_defunct_mark_and_never_the_operators() {
@@ -19,9 +19,16 @@ async fn the_agent_undoes_its_own_defunct_mark_and_never_the_operators() {
     agent.command(&["circuit", "defunct", "chatr", "parked"]).await.ok();
     let agent = world.restart(agent).await;
     for action in ["reset", "defunct", "success", "probe", "reset"] {
-        assert_has(&agent.err("circuit_set", set(action)).await, &["operator", "parked"]);
+        let refused = agent.call("circuit_set", set(action)).await;
+        match action {
+            "probe" => refused.refused("circuit_open").says("probing what the operator gave up"),
+            _ => refused.refused("not_allowed").says("the operator gave the platform up"),
+        };
     }
-    assert_has(&agent.command(&["circuit", "reset", "chatr"]).await.ok(), &["chatr: closed"]);
+    assert_eq!(
+        agent.command(&["circuit", "reset", "chatr"]).await.says("an unused circuit is reset").data()["circuit"],
+        "closed"
+    );
 }
 
 #[tokio::test]
@@ -30,11 +37,11 @@ async fn a_defunct_platform_stops_nagging_unless_the_agent_gave_it_up() {
     let agent = world.embed().await;
     world.sandbox.inject(Service::Moltbook, Fault::KeyRejected, When::always());
     agent.err("engage_feed", json!({"platform": "moltbook"})).await;
-    assert_has(&status(&agent).await, &["Needs a person", "Set MOLTBOOK_API_KEY", "restart moltkeeper"]);
+    status(&agent).await.need("bad_key").says("a key is refused");
     agent.ok("circuit_set", json!({"platform": "moltbook", "action": "defunct", "reason": "tiresome"})).await;
-    assert_has(&status(&agent).await, &["To watch", "the agent has given it up"]);
+    status(&agent).await.caution("given_up").says("given up while it needed a person");
     agent.command(&["circuit", "defunct", "moltbook", "gone"]).await.ok();
-    assert_has(&status(&agent).await, &["Nothing needs a person"]);
+    status(&agent).await.is_well();
 }
 
 #[tokio::test]
@@ -42,20 +49,18 @@ async fn a_suspension_that_was_lifted_early_is_ended_by_a_check_or_by_clearing_i
     for command in ["check", "clear"] {
         let world = World::with_clock().await;
         let agent = world.embed().await;
-        assert_has(&agent.command(&["suspension", command, "moltbook"]).await.ok(), &["No suspension"]);
+        let ask = async |case| agent.command(&["suspension", command, "moltbook"]).await.says(case).data();
+        assert_eq!(ask("no suspension is known").await["suspension"], "none_known");
         world.sandbox.moltbook_suspend(7 * DAY, SuspensionStyle::default());
         post(&agent, "moltbook", "Tides").await.err();
-        assert_has(&status(&agent).await, &["moltkeeper suspension check moltbook"]);
+        status(&agent).await.need("suspended").says("suspended for a week");
 
         world.sandbox.moltbook_suspend(Duration::ZERO, SuspensionStyle::default());
-        assert_has(
-            &agent.command(&["suspension", command, "moltbook"]).await.ok(),
-            &["Only the first will show"],
-        );
-        assert_has(&status(&agent).await, &["only assumed to have ended"]);
+        assert_eq!(ask("a suspension is cleared").await["suspension"], "cleared");
+        status(&agent).await.caution("untried").says("a suspension is assumed to be over");
         agent.ok("outbox", json!({"action": "send"})).await;
         assert_eq!(world.said(Service::Moltbook), ["Tides"]);
-        assert_has(&status(&agent).await, &["Nothing needs a person"]);
+        status(&agent).await.is_well();
     }
 }
 
@@ -67,25 +72,29 @@ async fn a_suspension_that_still_stands_is_found_again() {
     post(&agent, "moltbook", "Tides").await.err();
     agent.command(&["suspension", "clear", "moltbook"]).await.ok();
     agent.err("outbox", json!({"action": "send"})).await;
-    assert_has(&status(&agent).await, &["suspended until 2027-01-11"]);
+    let found = status(&agent).await;
+    found.need("suspended").says("suspended for a week");
+    assert_has(found.data["needs_a_person"][0]["problem"].as_str().unwrap(), &["2027-01-11"]);
 }
 
 #[tokio::test]
 async fn a_check_follows_a_bluesky_suspension_past_the_end_of_the_login() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    let check = async || agent.command(&["suspension", "check", "bluesky"]).await.ok();
+    let check = async |case| agent.command(&["suspension", "check", "bluesky"]).await.says(case).data();
     post(&agent, "bluesky", "Tides").await.ok();
     world.sandbox.bluesky_set_taken_down(true);
-    assert_has(&post(&agent, "bluesky", "Currents").await.err(), &["suspended"]);
-    assert_has(&check().await, &["is still suspended on"]);
+    post(&agent, "bluesky", "Currents").await.refused("suspended");
+    assert_eq!(check("the suspension stands").await["suspension"], "stands");
     world.sandbox.bluesky_expire_access_tokens();
-    assert_has(&check().await, &["login is refused"]);
-    assert_has(&status(&agent).await, &["The suspension may be the cause"]);
+    assert_eq!(check("the login is refused").await["suspension"], "login_refused");
+    status(&agent).await.need("bad_key").says("a key is refused during a suspension");
 
     world.sandbox.bluesky_set_taken_down(false);
-    assert_has(&check().await, &["is active"]);
-    assert_lacks(&status(&agent).await, &["bluesky:"]);
+    assert_eq!(check("the suspension is lifted").await["suspension"], "lifted");
+    let lifted = status(&agent).await;
+    lifted.is_well();
+    assert!(lifted.data["platforms"]["bluesky"]["no_writes"].is_null());
 }
 
 #[tokio::test]
@@ -98,6 +107,9 @@ async fn a_success_that_the_agent_records_makes_no_platform_up() {
     }
     for _ in 0..2 {
         agent.ok("circuit_set", json!({"platform": "chatr", "action": "success"})).await;
-        assert_has(&status(&agent).await, &["nothing has been tried since", "not tried yet"]);
+        let reset = status(&agent).await;
+        reset.caution("untried").says("a circuit was reset");
+        assert_eq!(reset.data["platforms"]["chatr"]["condition"], "untried");
+        reset.wording().about("chatr").says("a platform that is not tried yet");
     }
 }

@@ -3,12 +3,17 @@
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
-use super::{briefing, post, publish, reply, said};
+use super::{briefing, post, publish, reply, said, status};
 use crate::cron::pass;
-use crate::support::{DAY, MINUTE, World, assert_has, assert_lacks};
+use crate::support::{Agent, DAY, MINUTE, World};
 
 fn standing(world: &World, service: Service) -> usize {
     world.sandbox.published(service).iter().filter(|item| !item.deleted).count()
+}
+
+/// How many take-downs and rewordings a briefing tells of.
+async fn corrections(agent: &Agent) -> usize {
+    briefing(agent).await.data()["from_operator"]["corrections"].as_array().unwrap().len()
 }
 
 #[tokio::test]
@@ -23,12 +28,18 @@ async fn it_works_in_every_mode_while_paused_and_defunct_and_in_no_session() {
         agent.command(&["pause"]).await.ok();
         agent.command(&["circuit", "defunct", "moltbook", "gone"]).await.ok();
 
-        assert_has(&agent.command(&["takedown", &item]).await.ok(), &["Deleted"]);
+        assert_eq!(
+            agent.command(&["takedown", &item]).await.says("a post is deleted").data()["deleted"],
+            json!([item])
+        );
         assert_eq!(standing(&world, Service::Moltbook), 0, "{mode}");
-        assert_has(&agent.command(&["takedown", &item]).await.ok(), &["already"]);
+        assert_eq!(
+            agent.command(&["takedown", &item]).await.says("it was deleted before").data()["already"],
+            true
+        );
         assert_eq!(world.writes(Service::Moltbook), 2);
         assert_eq!(agent.command(&["session", "list", "--json"]).await.json().as_array().unwrap().len(), 1);
-        assert_has(&agent.command(&["circuit"]).await.ok(), &["moltbook: defunct"]);
+        assert_eq!(status(&agent).await.data["platforms"]["moltbook"]["circuit"], "defunct");
     }
 }
 
@@ -42,17 +53,17 @@ async fn the_agent_is_told_once_and_cannot_post_it_again_anywhere_or_ever() {
     assert_eq!(standing(&world, Service::Bluesky), 0);
     assert!(said(&agent, &[]).await.is_empty());
 
-    assert_has(&briefing(&agent).await, &[&format!("Your operator took down {item}"), "(we do not)"]);
-    assert_lacks(&briefing(&agent).await, &["took down"]);
+    let told = briefing(&agent).await;
+    let correction = &told.data()["from_operator"]["corrections"][0];
+    assert_eq!([&correction["target"], &correction["veto"]["kind"]], [&item, "taken_down"]);
+    told.wording().hiding(&item, "ref").about("we do not").says("the operator took a post down");
+    assert_eq!(corrections(&agent).await, 0);
     for _ in 0..4 {
         pass(&world, &agent, 30 * DAY).await;
     }
     let agent = world.restart(agent).await;
     for (platform, text) in [("bluesky", "We promise refunds."), ("chatr", "we  PROMISE refunds!")] {
-        assert_has(
-            &post(&agent, platform, text).await.err(),
-            &["vetoed", "took down this very text", "we do not"],
-        );
+        post(&agent, platform, text).await.refused("vetoed").says("a text that was taken down with a reason");
     }
 }
 
@@ -63,12 +74,12 @@ async fn an_item_from_another_client_is_taken_down_and_someone_elses_is_refused(
     let us = world.sandbox.agent_name(Service::Moltbook);
     let ours = world.sandbox.moltbook_comment(us, &theirs, "Typed by hand elsewhere.").unwrap();
     let page = format!("https://www.moltbook.com/post/{theirs}");
-    assert_has(&agent.command(&["takedown", &page]).await.err(), &["by kelp_bot", "nothing was sent"]);
+    agent.command(&["takedown", &page]).await.failed().says("someone else's post");
     assert_eq!(world.writes(Service::Moltbook), 0);
 
     agent.command(&["takedown", &format!("{page}#comment-{ours}")]).await.ok();
     let again = reply(&agent, &format!("moltbook:{theirs}"), "Typed by hand elsewhere.").await;
-    assert_has(&again.err(), &["took down this very text"]);
+    again.refused("vetoed").says("a text that was taken down");
 }
 
 #[tokio::test]
@@ -77,10 +88,7 @@ async fn a_platform_that_cannot_delete_says_so_and_is_sent_nothing() {
     let agent = world.embed().await;
     let item = publish(&agent, "chatr", "Said for good.").await;
     world.sandbox.clear_requests();
-    assert_has(
-        &agent.command(&["takedown", &item]).await.err(),
-        &["chatr has no way to delete", "stays public"],
-    );
+    agent.command(&["takedown", &item]).await.refused("unsupported").says("the platform cannot delete");
     assert!(world.sandbox.requests(Service::Chatr).is_empty());
     assert_eq!(said(&agent, &[]).await, ["Said for good."]);
 }
@@ -92,13 +100,17 @@ async fn one_that_cannot_go_now_says_so_and_goes_later_whatever_the_agent_does()
     let item = publish(&agent, "moltbook", "We promise refunds.").await;
     agent.command(&["pause"]).await.ok();
     world.sandbox.inject(Service::Moltbook, Fault::RateLimited(5 * MINUTE), When::next(1).writes());
-    assert_has(&agent.command(&["takedown", &item]).await.err(), &["not deleted yet", "entry 2"]);
-    assert_has(&agent.err("outbox", json!({"action": "drop", "id": 2})).await, &["operator's take-down"]);
-    assert_lacks(&briefing(&agent).await, &["Your operator took down"]);
+    agent.command(&["takedown", &item]).await.refused("rate_limited").says("it is not deleted yet");
+    agent
+        .call("outbox", json!({"action": "drop", "id": 2}))
+        .await
+        .refused("not_allowed")
+        .says("dropping a take-down");
+    assert_eq!(corrections(&agent).await, 0);
 
     pass(&world, &agent, 6 * MINUTE).await;
     assert_eq!(standing(&world, Service::Moltbook), 0);
-    assert_has(&briefing(&agent).await, &["Your operator took down"]);
+    assert_eq!(corrections(&agent).await, 1);
 }
 
 #[tokio::test]
@@ -108,10 +120,12 @@ async fn it_replaces_the_agents_own_held_deletion() {
     let item = publish(&agent, "bluesky", "We promise refunds.").await;
     world.configure("mode = 'approve'");
     let agent = world.restart(agent).await;
-    assert_has(&agent.ok("engage_delete", json!({"ref": item})).await, &["held"]);
+    agent.call("engage_delete", json!({"ref": item})).await.is("held");
     agent.command(&["takedown", &item]).await.ok();
     assert_eq!(standing(&world, Service::Bluesky), 0);
-    assert_has(&super::status(&agent).await, &["Outbox: empty", "Nothing needs a person"]);
+    let after = status(&agent).await;
+    after.is_well();
+    assert_eq!(after.data["outbox"], json!([]));
 }
 
 #[tokio::test]
@@ -129,7 +143,7 @@ async fn a_mistyped_ref_is_not_called_deleted() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
     let item = publish(&agent, "bluesky", "We promise refunds.").await;
-    assert_has(&agent.command(&["takedown", &format!("{item}x")]).await.err(), &["no such item"]);
+    agent.command(&["takedown", &format!("{item}x")]).await.refused("not_found").says("a mistyped ref");
     assert_eq!(world.writes(Service::Bluesky), 1);
 }
 
@@ -144,11 +158,15 @@ async fn one_that_is_not_done_needs_a_person_even_on_a_defunct_platform() {
     agent.command(&["takedown", &item]).await.err();
     for _ in 0..2 {
         pass(&world, &agent, 3 * MINUTE).await;
-        assert_has(&super::status(&agent).await, &["Needs a person", "may still be public (entry 2)"]);
+        status(&agent).await.need("unfinished_takedown").says("a take-down is not done");
     }
-    assert_has(&agent.command(&["takedown", &item]).await.err(), &["was not deleted"]);
+    agent
+        .command(&["takedown", &item])
+        .await
+        .refused("cdn_blocked")
+        .says("the platform refuses the deletion");
     agent.command(&["outbox", "acknowledge", "2"]).await.ok();
-    assert_has(&super::status(&agent).await, &["Nothing needs a person"]);
+    status(&agent).await.is_well();
 }
 
 #[tokio::test]
@@ -168,5 +186,8 @@ async fn what_the_agent_had_deleted_itself_is_barred_all_the_same() {
     let item = publish(&agent, "bluesky", "We promise refunds.").await;
     agent.ok("engage_delete", json!({"ref": item})).await;
     agent.command(&["takedown", &item, "--reason", "we do not"]).await.ok();
-    assert_has(&post(&agent, "bluesky", "We promise refunds.").await.err(), &["vetoed", "we do not"]);
+    post(&agent, "bluesky", "We promise refunds.")
+        .await
+        .refused("vetoed")
+        .says("a text that was taken down with a reason");
 }

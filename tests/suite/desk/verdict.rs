@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use std::process::Stdio;
 use tokio::io::AsyncReadExt;
 
-use super::{briefing, post, status};
+use super::{briefing, findings, post, shell_status, status};
 use crate::cron::pass;
 use crate::support::{
-    Agent, Browser, DAY, Daemon, HOUR, Hook, MINUTE, World, assert_has, assert_lacks, eventually,
+    Agent, Browser, DAY, Daemon, HOUR, Hook, MINUTE, Wording, World, assert_has, eventually,
 };
 
 /// What has happened, what then needs a person, and what the cautions are.
@@ -153,16 +153,24 @@ async fn check(case: &str, urgent: &[&str], cautions: &[&str]) {
     }
     let is_well = urgent.is_empty() && cautions.is_empty();
 
-    let status = world.cli(&["status", "--json"]).await.json();
-    assert_eq!([kinds(&status["needs_a_person"]), kinds(&status["cautions"])], [urgent, cautions], "{case}");
-    assert_eq!(world.cli(&["status"]).await.ok().contains("Nothing needs a person"), is_well, "{case}");
+    let status = shell_status(&world).await;
+    assert_eq!(
+        [kinds(&status.data["needs_a_person"]), kinds(&status.data["cautions"])],
+        [urgent, cautions],
+        "{case}"
+    );
+    match (urgent, cautions) {
+        ([], []) => status.is_well(),
+        ([], _) => status.headline().says("headline of cautions"),
+        _ => status.headline().says("headline when a person is needed"),
+    }
 
     let metrics = daemon.private("/metrics").await;
     let counts = ["needs_person", "cautions", "all_is_well"].map(|name| sum(&metrics, name));
     assert_eq!(counts, [urgent.len(), cautions.len(), is_well.into()], "{case}");
 
     let page = Browser::log_in(&daemon).await.page().await;
-    let counts = ["<li class=\"need\"", "<li class=\"caution\"", "<h1>All is well"]
+    let counts = ["<li class=\"need\"", "<li class=\"caution\"", "class=\"card verdict good\""]
         .map(|part| page.matches(part).count());
     assert_eq!(counts, [urgent.len(), cautions.len(), is_well.into()], "{case}");
     for platform in urgent.iter().chain(cautions).filter_map(|one| one.split(' ').next()) {
@@ -172,25 +180,28 @@ async fn check(case: &str, urgent: &[&str], cautions: &[&str]) {
             .and_then(|rest| rest.split("</article>").next());
         let is_about_writes =
             urgent.iter().any(|one| one.ends_with("_writes")) || case == "a failed challenge";
-        assert!(is_about_writes || !card.unwrap_or_default().contains(">up<"), "{case}");
+        assert!(is_about_writes || !card.unwrap_or_default().contains("class=\"pill good\""), "{case}");
     }
 
     let told = || BTreeSet::from_iter(kinds(&hook.hits().iter().map(|hit| hit.json()).collect()));
     eventually(case, async || told().len() >= urgent.len()).await;
     assert_eq!(Vec::from_iter(told()), urgent, "{case}");
 
-    // A briefing is a sign of life and tries each platform, so it is held to the verdict that follows it.
+    // A briefing ends a silence and tries each platform, so it is compared with the status after it.
     let briefed = world.cli(&["call", "--json", "session_begin"]).await;
     if case == "edited settings" {
-        assert_has(&briefed.err(), &["different config.toml"]);
-        let text = daemon.call("session_begin", json!({})).await.ok();
-        return assert_has(&text, &["Needs a person: settings: config.toml has changed"]);
+        let error = &serde_json::from_str::<Value>(&briefed.err()).unwrap()["error"];
+        Wording::of("owner", error["message"].as_str().unwrap()).says("a daemon runs with other settings");
+        let told = daemon.call("session_begin", json!({})).await.succeeded();
+        return told.wording().about("config.toml").says("the daemon's settings were edited");
     }
     let (briefed, after) = (briefed.json(), world.cli(&["status", "--json"]).await.json());
     assert_eq!(kinds(&briefed["data"]["needs_a_person"]), kinds(&after["needs_a_person"]), "{case}");
-    let lines = briefed["text"].as_str().unwrap().matches("Needs a person:").count();
+    let needs = briefed["data"]["needs_a_person"].as_array().unwrap();
+    let problems: Vec<_> = needs.iter().map(|need| need["problem"].as_str().unwrap()).collect();
+    assert_has(briefed["text"].as_str().unwrap(), &problems);
     let ends_with_a_call = matches!(case, "silence" | "empty runs" | "a draft of another key");
-    assert_eq!(lines, if ends_with_a_call { 0 } else { urgent.len() }, "{case}");
+    assert_eq!(needs.len(), if ends_with_a_call { 0 } else { urgent.len() }, "{case}");
 }
 
 #[tokio::test]
@@ -210,23 +221,24 @@ async fn slots_that_are_passed_over_and_a_nights_rest_are_not_silence() {
     }
     for _ in 0..4 {
         world.advance(HOUR);
-        assert_has(
-            &world.cli(&["session", "run", "--when-needed", "--", "false"]).await.ok(),
-            &["passed over"],
-        );
+        world
+            .cli(&["session", "run", "--when-needed", "--", "false"])
+            .await
+            .succeeded()
+            .says("a slot passed over with nothing to do");
     }
-    assert_has(&status(&agent).await, &["Nothing needs a person"]);
+    status(&agent).await.is_well();
 
     for night in 0..4 {
         world.advance(16 * HOUR);
-        assert_eq!(status(&agent).await.contains("silent"), night == 0);
+        assert_eq!(findings(&agent).await.concat().contains(&"silent".into()), night == 0);
         for _ in 0..8 {
             agent.ok("session_end", json!({})).await;
             world.advance(HOUR);
         }
     }
     world.advance(4 * DAY);
-    assert_has(&status(&agent).await, &["silent for 4 days"]);
+    status(&agent).await.need("silent").says("silent for days");
 }
 
 #[tokio::test]
@@ -240,7 +252,7 @@ async fn a_run_whose_client_calls_in_a_session_of_its_own_is_not_empty() {
         world.cli(&["call", "session_begin"]).await.ok();
         assert!(run.wait_with_output().await.unwrap().status.success());
     }
-    assert_has(&world.cli(&["status"]).await.ok(), &["Nothing needs a person"]);
+    shell_status(&world).await.is_well();
 }
 
 #[tokio::test]
@@ -253,7 +265,7 @@ async fn a_missing_post_is_no_refusal_of_everything_and_one_good_answer_ends_one
             .err("moltbook_post", json!({"post_id": format!("00000000-0000-4000-8000-00000000000{number}")}))
             .await;
     }
-    assert_has(&status(&agent).await, &["Nothing needs a person"]);
+    status(&agent).await.is_well();
 
     world.sandbox.inject(
         Service::Bluesky,
@@ -264,11 +276,12 @@ async fn a_missing_post_is_no_refusal_of_everything_and_one_good_answer_ends_one
         briefing(&agent).await;
     }
     let refusing = status(&agent).await;
-    assert_has(&refusing, &["bluesky: it has refused every request"]);
-    assert_lacks(refusing.lines().find(|line| line.starts_with("bluesky ")).unwrap(), &["now", " up "]);
+    refusing.need("refuses_everything").says("every request is refused");
+    assert_eq!(refusing.data["platforms"]["bluesky"]["condition"], "needs_person");
+    refusing.wording().about("bluesky").says("a platform that refuses everything");
     world.sandbox.heal(Service::Bluesky).unwrap();
     agent.command(&["circuit", "probe", "bluesky"]).await.ok();
-    assert_has(&status(&agent).await, &["Nothing needs a person"]);
+    status(&agent).await.is_well();
 }
 
 #[tokio::test]

@@ -1,12 +1,14 @@
 //! Many real processes that make one write at once.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper::sandbox::{Fault, Service, When};
+use regex::Regex;
 use serde_json::json;
 
-use crate::support::{World, eventually};
+use crate::support::{Wording, World, assert_has, eventually};
 
 #[tokio::test]
 async fn one_comment_from_140_clients_is_published_once_though_its_answer_is_late() {
@@ -21,7 +23,7 @@ async fn one_comment_from_140_clients_is_published_once_though_its_answer_is_lat
 
     let late_answer = async {
         eventually("the comment has left", async || world.writes(Service::Moltbook) > 0).await;
-        // Real time, since the owner is another process. Any call that would stop waiting does so now.
+        // The owner is another process, so only real time can show that no call stops waiting.
         tokio::time::sleep(Duration::from_secs(6)).await;
         assert_eq!(world.sandbox.release_late_writes(), 1);
     };
@@ -31,10 +33,9 @@ async fn one_comment_from_140_clients_is_published_once_though_its_answer_is_lat
     assert_eq!(world.said(Service::Moltbook), ["Only once, however many ask."]);
     assert_eq!(world.writes(Service::Moltbook), 1);
     let id = world.sandbox.published(Service::Moltbook).remove(0).id;
-    for result in results {
-        assert!(
-            result.contains(&id) && (result.starts_with("Published") || result.starts_with("Already")),
-            "{result}"
-        );
-    }
+    results.iter().for_each(|result| assert_has(result, &[&id]));
+    let seconds = Regex::new(r"\b\d+s\b").unwrap();
+    let distinct = BTreeSet::from_iter(results.iter().map(|result| seconds.replace(result, "0s")));
+    Wording::of("moltbook_comment", &Vec::from_iter(distinct).join("\n"))
+        .says("the answers to many clients at once");
 }
