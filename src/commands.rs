@@ -1,13 +1,12 @@
 //! The operator's commands. They run in the owner, open no session, and no MCP tool reaches them.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 use moltkeeper_actors::{Orchestrator, Reply, Scope};
 use serde::{Deserialize, Serialize};
 
-use crate::app::{App, WithApp};
+use crate::app::WithApp;
 use crate::guidance::command::NoteCommand;
 use crate::health::{circuit_command, suspension_command};
 use crate::import::{self, Importer};

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use moltkeeper_actors::journal::{self, Replayed};
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
-use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, Table, Tx, Vault};
 use moltkeeper_platforms::{Time, stamp};
 use serde::Serialize;

@@ -13,7 +13,7 @@ use crate::inbox::forgetting::ERASED_ITEMS;
 use crate::memory::history::{self, ERASED_TEXTS};
 use crate::people::accounts;
 use crate::people::directory::{self, PersonId};
-use crate::people::forgetting::{self, Forgetting};
+use crate::people::forgetting::Forgetting;
 use crate::people::notes::{self, ERASED_NOTES};
 use crate::render::words::{self, counted};
 use crate::support::home::Home;

@@ -6,4 +6,5 @@ pub(crate) mod availability;
 pub(crate) mod circuit;
 pub(crate) mod circuit_command;
 pub(crate) mod circuit_tools;
+pub(crate) mod store_loss;
 pub(crate) mod suspension_command;

@@ -1,7 +1,5 @@
 //! The import that a first start in the default home makes by itself.
 
-use std::sync::Arc;
-
 use moltkeeper_actors::{Orchestrator, Result};
 
 use super::{FileOutcome, FileStatus, Importer, file_name, find};

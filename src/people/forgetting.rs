@@ -6,7 +6,7 @@ use moltkeeper_actors::{Erasure, Features, Result, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::directory::{self, PersonId};
+use super::directory::PersonId;
 
 /// Who has been forgotten, by platform and [person](PersonId::key). The platform is blank for a name on all of them.
 const FORGOTTEN: Table<(String, String), Forgetting> = Table::new("restraint.forgotten");

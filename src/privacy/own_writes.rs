@@ -4,7 +4,7 @@ use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{Action, Audience, Untrusted};
 
-use super::messages::{self, PrivateText};
+use super::messages::PrivateText;
 
 /// Guards the words of `entry`, if it is private and has or may have reached its readers.
 pub(super) fn guard_own(tx: &mut Tx, entry: &Entry) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
 
 use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
-use moltkeeper_platforms::{FeedQuery, Locator, Moltbook, Name, SearchQuery, SearchScope, Sort};
+use moltkeeper_platforms::{FeedQuery, Moltbook, Name, SearchQuery, SearchScope, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use super::text::{Ids, diff, digest, given, lists, people, reader, thread};
 use super::{authors, state};
 use crate::app::WithApp;
 use crate::people::WithBlocklist;
-use crate::shown::naming::{self, post_or_comment};
+use crate::shown::naming::post_or_comment;
 
 pub(crate) fn tools() -> Vec<Tool> {
     use Effect::{ReadsLocal, ReadsPlatform};

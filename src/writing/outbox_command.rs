@@ -118,7 +118,7 @@ pub(crate) enum Decision {
 }
 
 #[derive(Serialize)]
-pub(super) struct Approval {
+pub(crate) struct Approval {
     #[serde(flatten)]
     entry: OutboxEntry,
     #[serde(flatten)]

@@ -1,6 +1,6 @@
 //! `moltkeeper takedown`.
 
-use moltkeeper_actors::delivery::{self, WriteReport};
+use moltkeeper_actors::delivery::WriteReport;
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
 use moltkeeper_platforms::{Ref, Time};

@@ -1,9 +1,8 @@
 //! That the store was found to be behind the sent log. It stands until the operator has dealt with it.
 
-use moltkeeper_platforms::{PlatformId, Time, stamp};
+use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use super::account::Problem;
 use crate::{Result, Table, Tx};
 
 const LOSS: Table<(), StoreLoss> = Table::new("store.loss");
@@ -31,35 +30,6 @@ pub struct StoreLoss {
     pub votes: usize,
     /// The sent log did not reach back before this.
     pub log_starts_at: Option<Time>,
-}
-
-impl StoreLoss {
-    /// What the operator is told.
-    pub fn problem(&self) -> Problem {
-        let (kind, found, remedy) = match self.kind {
-            LossKind::Missing => (
-                "store_missing",
-                "the store was missing or empty",
-                "Run `moltkeeper repair` to restore the newest automatic backup, or `moltkeeper import` with a backup of your own",
-            ),
-            LossKind::RolledBack => (
-                "store_rolled_back",
-                "the store opened as an older state and has lost its latest changes",
-                "Check the disk, then run `moltkeeper repair`",
-            ),
-        };
-        let older = self
-            .log_starts_at
-            .map(|start| format!(", and writes before {}", stamp(start)))
-            .unwrap_or_default();
-        let problem = format!(
-            "{found}. The sent log gave back {} writes and {} older votes, so they are not repeated, and every \
-             block, pause, veto and request to stop. What may still be missing: inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs{older}",
-            self.writes, self.votes
-        );
-        let platform = PlatformId::from_static("store");
-        Problem { platform, kind: kind.into(), since: self.noticed_at, problem, remedy: remedy.into() }
-    }
 }
 
 /// The loss that nobody has dealt with yet, if there is one.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::join_all;
-use moltkeeper_actors::records::pause::{self, Pause};
+use moltkeeper_actors::records::pause::Pause;
 use moltkeeper_actors::records::pulse;
 use moltkeeper_actors::records::sessions::{self, Ending, SessionHolder, SessionType};
 use moltkeeper_actors::{Ctx, Durability, Mode, Platforms, Result, State, Table, Tx};

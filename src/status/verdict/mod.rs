@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub(crate) use self::platform::{Condition, PlatformVerdict};
 use crate::app::{App, OwnerKind};
-use crate::health::availability;
+use crate::health::{availability, store_loss};
 use crate::writing::drafts::Draft;
 
 /// These stand in for a platform's name where the trouble is no platform's.
@@ -95,7 +95,8 @@ impl Verdict {
         let is_paused = availability::total_pause(state, platforms).await?.is_some();
         let drafts = Draft::waiting(state, platforms).await?;
         let stored = state.read(move |tx| {
-            let mut findings = Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(loss.problem())));
+            let mut findings =
+                Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(store_loss::problem(&loss))));
             findings.extend(agent::findings(tx, mode, is_paused)?);
             Ok((findings, writes::findings(tx, &drafts)?))
         });

@@ -1,0 +1,30 @@
+//! The finding that the store has lost records.
+
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::records::loss::{LossKind, StoreLoss};
+use moltkeeper_platforms::{PlatformId, stamp};
+
+/// What the operator is told of `loss`.
+pub(crate) fn problem(loss: &StoreLoss) -> Problem {
+    let (kind, found, remedy) = match loss.kind {
+        LossKind::Missing => (
+            "store_missing",
+            "the store was missing or empty",
+            "Run `moltkeeper repair` to restore the newest automatic backup, or `moltkeeper import` with a backup of your own",
+        ),
+        LossKind::RolledBack => (
+            "store_rolled_back",
+            "the store opened as an older state and has lost its latest changes",
+            "Check the disk, then run `moltkeeper repair`",
+        ),
+    };
+    let older =
+        loss.log_starts_at.map(|start| format!(", and writes before {}", stamp(start))).unwrap_or_default();
+    let problem = format!(
+        "{found}. The sent log gave back {} writes and {} older votes, so they are not repeated, and every \
+             block, pause, veto and request to stop. What may still be missing: inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs{older}",
+        loss.writes, loss.votes
+    );
+    let platform = PlatformId::from_static("store");
+    Problem { platform, kind: kind.into(), since: loss.noticed_at, problem, remedy: remedy.into() }
+}
