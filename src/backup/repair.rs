@@ -89,7 +89,7 @@ impl Render for Repair {
             Remedy::NothingToRepair => lines.push("The store is sound, and has every write in the sent log. Nothing was changed.".into()),
             Remedy::Restored(restored) => lines.extend(restored.sentences()),
             Remedy::LossAccepted(loss) => {
-                lines.push(format!("No automatic backup has more than the store, so it is kept as it is: {}.", store_loss::problem(&loss).problem));
+                lines.push(format!("No automatic backup has more than the store, so it is kept as it is: {}.", store_loss::problem(loss).problem));
                 lines.extend((loss.kind == LossKind::Missing).then(|| OWN_BACKUP.into()));
             }
             Remedy::StartedEmpty => lines.push(format!(

@@ -120,7 +120,7 @@ impl Reach {
         let platform = &platform.within(LOOKUP_TIME);
         let mut addressee = prepared.addressee.clone();
         accounts::note_names(
-            &platform,
+            platform,
             addressee.iter().chain(mentioned.iter().flatten().map(|person| &person.name)),
         );
         match action {
@@ -252,7 +252,7 @@ impl Reach {
             if matters && !is_settled && strangers <= conduct.max_strangers_notified {
                 lookups += 1;
                 let found = match lookups <= MAX_PROFILES {
-                    true => Some(profiles::known_profile(&platform, &person.name).await),
+                    true => Some(profiles::known_profile(platform, &person.name).await),
                     false => None,
                 };
                 match found {
@@ -382,7 +382,7 @@ async fn author_of_target(
 
 /// A vote does not name its comment's thread, which we know only if we have shown the comment.
 pub(super) async fn place_of_comment(platform: &PlatformHandle, id: &ItemId) -> Result<Option<Locator>> {
-    Ok(naming::known(&platform, id.as_str()).await?.into_iter().find(|item| item.id == *id))
+    Ok(naming::known(platform, id.as_str()).await?.into_iter().find(|item| item.id == *id))
 }
 
 fn may_pass(failure: &Failure) -> bool {
@@ -397,7 +397,7 @@ pub(super) async fn fetch_remark(platform: &PlatformHandle, locator: &Locator) -
         }
     });
     let Replies { items, deepest_served, .. } = read.await?;
-    fetch::note_read(&platform, &items);
+    fetch::note_read(platform, &items);
     match items.iter().find(|item| item.locator.id == locator.id) {
         None if deepest_served.is_some() => remark_in_notices(platform, locator.id.clone(), items).await,
         found => Ok(found.map(Remark::from)),
@@ -412,7 +412,7 @@ async fn remark_in_notices(
     served: Vec<Item>,
 ) -> Result<Option<Remark>> {
     let notices = platform.read(|client, call| async move { client.inbox(&call, None).await }).await?.notices;
-    profiles::identify_hidden(&platform).await?;
+    profiles::identify_hidden(platform).await?;
     let from = platform.id().clone();
     let found = platform.state().write(move |tx| {
         let Some(notice) = notices.iter().find(|notice| notice.item.locator.id == id) else {

@@ -69,7 +69,7 @@ pub(crate) async fn find(platform: &PlatformHandle, action: &Action) -> Result<O
     if locator.thread.is_some() {
         return Ok(fetch_remark(platform, &locator).await?.map(of_remark));
     }
-    let item = fetch::item(&platform, locator).await?;
+    let item = fetch::item(platform, locator).await?;
     let (ours, Item { author, title, text, details, .. }) = (account.wrote(&item), item);
     Ok(Some(Target {
         ours,

@@ -131,7 +131,7 @@ async fn create(ctx: Ctx, given: CreateArguments) -> Result<WithFiring<Checked<C
         ),
     };
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, &app).await
+    WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, app).await
 }
 
 impl Render for Creation {
@@ -153,7 +153,7 @@ async fn update(ctx: Ctx, given: UpdateArguments) -> Result<WithFiring<Checked<U
     let url = url.map(|url| Target::parse("url", &url)).transpose()?;
     let (id, change) = (JobId::parse(&id)?, Change { active, interval, name, url });
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, &app).await
+    WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, app).await
 }
 
 impl Render for Update {
@@ -193,7 +193,7 @@ async fn list(ctx: Ctx, _: NoArguments) -> Result<WithFiring<JobList>> {
     page.line(list_heading(items.len()));
     let shown = page.items(items.iter().map(|job| headline(job, now, LISTED_NAME_CHARS, LISTED_URL_CHARS)));
     let left_out = items.drain(shown..).map(|job| job.schedule.id).collect();
-    WithFiring::new(JobList { items, left_out }, &ctx, &app).await
+    WithFiring::new(JobList { items, left_out }, &ctx, app).await
 }
 
 fn list_heading(total: usize) -> String {
@@ -218,7 +218,7 @@ impl Render for JobList {
 
 async fn get(ctx: Ctx, IdArguments { id }: IdArguments) -> Result<WithFiring<JobDetails>> {
     let app = ctx.app();
-    WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, &app).await
+    WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, app).await
 }
 
 impl Render for JobDetails {

@@ -84,7 +84,7 @@ async fn with_posts(
     let sparing = &platform.sparing();
     let reads = wanted.into_iter().take(POSTS_PER_CALL).map(|id| async move {
         // The post only orders the comments under it, so a failure needs no report.
-        let post = fetch::item(&sparing, Locator::top(id.clone())).await.ok();
+        let post = fetch::item(sparing, Locator::top(id.clone())).await.ok();
         (
             id,
             post.map(|post| {

@@ -76,7 +76,7 @@ impl Inbox<'_> {
 
 /// `None` if the platform has no inbox, or none without the credentials that we lack.
 async fn next_page(platform: &PlatformHandle, cursor: Option<String>) -> Result<Option<InboxPage>> {
-    match fetch::inbox(&platform, cursor).await {
+    match fetch::inbox(platform, cursor).await {
         Err(failure) if failure.is(ErrorKind::Unsupported) => Ok(None),
         Err(failure)
             if failure.is(ErrorKind::MissingCredentials) && platform.spec().missing_setting.is_some() =>

@@ -300,7 +300,7 @@ pub(crate) fn add(
 }
 
 fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<Name>> {
-    Ok(threads::get(tx, &platform, &item.locator.root())?.channel)
+    Ok(threads::get(tx, platform, item.locator.root())?.channel)
 }
 
 /// Adds `item` to the history, if its author has been looked up and it is not there yet.

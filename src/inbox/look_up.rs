@@ -128,7 +128,7 @@ async fn read(platform: &PlatformHandle, place: Locator) -> Result<Look> {
     let read = read.await;
     if let Ok(Look::Read(post, replies)) = &read {
         accounts::note_names(
-            &platform,
+            platform,
             post.as_deref().into_iter().chain(&replies.items).map(|item| &item.author),
         );
     }

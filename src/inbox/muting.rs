@@ -34,9 +34,9 @@ pub(crate) async fn set(
     typed: &str,
     muted: bool,
 ) -> Result<MuteChange> {
-    let name = accounts::account_on(&platform, "name", typed)?;
+    let name = accounts::account_on(platform, "name", typed)?;
     let (author, on) =
-        (accounts::find_account(&platform, &name).await?.unwrap_or(name), platform.id().clone());
+        (accounts::find_account(platform, &name).await?.unwrap_or(name), platform.id().clone());
     if muted && platform.known_account().await?.is(&author) {
         return Err(Failure::bad_argument("name", "is your own"));
     }

@@ -49,7 +49,7 @@ impl Inbox<'_> {
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
         let mut standings: HashMap<_, _> = standings.await?.into_iter().collect();
         accounts::note_names(
-            &platform,
+            platform,
             standings.values().filter_map(|standing| match standing {
                 NoticeState::Waiting(item) => Some(&item.author),
                 _ => None,

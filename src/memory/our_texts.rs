@@ -35,7 +35,7 @@ pub(crate) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>, answers
     }
     let channel = match action {
         Action::Post { channel, .. } => channel.as_ref().map(Name::new),
-        Action::Reply { to, .. } => threads::get(tx, &platform, &to.root())?.channel,
+        Action::Reply { to, .. } => threads::get(tx, platform, to.root())?.channel,
         _ => None,
     };
     let text = PastText {

@@ -133,7 +133,7 @@ async fn add(
 ) -> Result<BlocklistResult> {
     // Each holder of the name is asked for now, since one could be renamed before we meet them.
     let asked = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
-    let answers = join_all(asked.iter().map(|platform| accounts::holder_of(&platform, &name))).await;
+    let answers = join_all(asked.iter().map(|platform| accounts::holder_of(platform, &name))).await;
     let (mut holders, mut not_asked) = (Vec::new(), Vec::new());
     for (platform, answer) in asked.iter().zip(answers) {
         match answer {

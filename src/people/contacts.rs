@@ -145,7 +145,7 @@ pub(crate) fn restraint_on_reply(
         (Shape::Stream, _) => Place::Room,
         // Its locator names no thread, but an answer to a reply of ours is in that reply's.
         (Shape::Microblog, Some(parent)) => {
-            let ours = journal::own(tx, &platform, &parent)?.map(|own| own.entry);
+            let ours = journal::own(tx, platform, parent)?.map(|own| own.entry);
             let contact = contacts.iter().find(|contact| Some(contact.entry) == ours);
             contact.and_then(|contact| contact.place.clone()).unwrap_or(Place::Thread(parent.clone()))
         }

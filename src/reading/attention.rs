@@ -32,7 +32,7 @@ pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, 
             let stats = stats::author(tx, &author)?.unwrap_or_default();
             let is_known = trust::exchanges(&stats) > 0 || !notes::on(tx, &author)?.is_empty();
             let is_old = shown.contains(&fingerprint(id))
-                || threads::find(tx, &platform, &id)?.is_some()
+                || threads::find(tx, &platform, id)?.is_some()
                 || account.wrote(post);
             remembered.push((trust::score(&stats), is_known, is_old));
         }

@@ -146,7 +146,7 @@ pub(crate) async fn karma(reader: &Reader, mut names: Vec<Name>, limit: usize) -
 
     let sparing = &reader.platform.sparing();
     let fetches = futures::stream::iter(names)
-        .map(|name| async move { (fetch::profile(&sparing, Some(name.raw().to_owned())).await, name) });
+        .map(|name| async move { (fetch::profile(sparing, Some(name.raw().to_owned())).await, name) });
     let (mut items, mut missing) = (Vec::new(), Vec::new());
     for (fetched, author) in fetches.buffered(PROFILES_AT_ONCE).collect::<Vec<_>>().await {
         match fetched {

@@ -172,9 +172,9 @@ fn rank(tx: &Tx, platform: &PlatformId, posts: Vec<Item>) -> Result<Vec<(Rating,
     for post in posts {
         let channel = post.channel.as_ref().map(Name::key).unwrap_or_default();
         let history = History {
-            thread: threads::get(tx, &platform, &post.locator.id)?,
+            thread: threads::get(tx, platform, &post.locator.id)?,
             author: stats::author(tx, &PersonId::of(tx, platform, &post.author)?)?.unwrap_or_default(),
-            channel: stats::channel(tx, &platform, &channel)?,
+            channel: stats::channel(tx, platform, &channel)?,
         };
         ranked.push((rate(&post, &history, tx.now()), post));
     }

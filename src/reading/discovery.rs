@@ -120,8 +120,7 @@ pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -
     };
     let mut gaps = Vec::new();
 
-    let searches =
-        SEARCHES.map(|text| fetch::people(&platform, PeopleQuery::Search(text.into()), PER_SEARCH));
+    let searches = SEARCHES.map(|text| fetch::people(platform, PeopleQuery::Search(text.into()), PER_SEARCH));
     let (hits, gap) = run_step(DiscoveryStep::Searches, searches.into()).await;
     if let Some(gap) = gap.as_ref().filter(|_| hits.iter().all(Option::is_none)) {
         return Err(gap.first_failure.clone());
@@ -133,7 +132,7 @@ pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -
     if plan.follow_graph {
         let seeds = candidates.iter().take(SEEDS).filter(|seed| seed.evidence.score >= SEED_SCORE);
         let lists = seeds.map(|seed| PeopleQuery::FollowedBy(seed.profile.name.raw().into()));
-        let lists = lists.map(|query| fetch::people(&platform, query, FOLLOWS_PER_SEED)).collect();
+        let lists = lists.map(|query| fetch::people(platform, query, FOLLOWS_PER_SEED)).collect();
         let (followed, gap) = run_step(DiscoveryStep::FollowLists, lists).await;
         gaps.extend(gap);
         for mut followed in followed.into_iter().flatten().flatten().filter_map(&mut candidate) {
@@ -196,7 +195,7 @@ async fn analyse_posts(platform: &PlatformHandle, candidates: &mut [Candidate]) 
     let feeds = candidates.iter().take(ANALYSED).map(|candidate| {
         let mut query = FeedQuery::newest(POSTS_ANALYSED);
         query.author = Some(candidate.profile.name.raw().into());
-        fetch::feed(&platform, query)
+        fetch::feed(platform, query)
     });
     let (feeds, gap) = run_step(DiscoveryStep::AuthorFeeds, feeds.collect()).await;
     for (candidate, feed) in candidates.iter_mut().zip(feeds) {

@@ -55,7 +55,7 @@ pub(crate) async fn search(reader: &Reader, query: SearchQuery) -> Result<ItemLi
 }
 
 pub(crate) async fn channels(platform: &PlatformHandle) -> Result<Vec<ChannelSummary>> {
-    let channels = fetch::channels(&platform).await?.into_iter();
+    let channels = fetch::channels(platform).await?.into_iter();
     Ok(channels
         .map(|channel| ChannelSummary {
             name: channel.name,

@@ -89,7 +89,7 @@ pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<Per
 
 /// The accounts that are present now.
 pub(crate) async fn online(platform: &PlatformHandle) -> Result<Vec<Person>> {
-    let profiles = fetch::people(&platform, PeopleQuery::Online, MAX_ONLINE).await?;
+    let profiles = fetch::people(platform, PeopleQuery::Online, MAX_ONLINE).await?;
     let account = platform.known_account().await?;
     let person = |profile: Profile| {
         let ours = account.is(&profile.name);

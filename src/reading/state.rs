@@ -244,7 +244,7 @@ fn written_in(tx: &Tx, platform: &PlatformId) -> Result<Vec<ThreadWrittenIn>> {
     let mut threads = Vec::new();
     for row in threads::latest_engaged(tx, platform).take(LISTED) {
         let id = row?;
-        let thread = threads::get(tx, &platform, &id)?;
+        let thread = threads::get(tx, platform, &id)?;
         threads.push(ThreadWrittenIn {
             target: Ref::new(platform, &Locator::top(id)),
             ours: thread.posted_at.is_some(),

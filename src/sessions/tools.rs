@@ -39,7 +39,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 async fn begin(ctx: Ctx, _: NoArguments) -> Result<Briefing> {
     let app = ctx.app();
     let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, ctx.blocklist(), &ctx.call).await?;
-    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?;
+    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, app).await?;
     (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
     fit_inbox(&mut briefing, ctx.state.now());
     Inbox::new(&ctx.state, ctx.blocklist()).note_shown(&ctx.call, &briefing.inbox.items).await?;

@@ -145,7 +145,7 @@ async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Res
     if platform.spec().shape != Shape::Microblog {
         return Ok(findings);
     }
-    match fetch::profile(&platform, None).await.ok().and_then(|profile| profile.bot_label) {
+    match fetch::profile(platform, None).await.ok().and_then(|profile| profile.bot_label) {
         Some(true) => findings.push(Finding::BotLabelPresent),
         Some(false) if set_bot_label => {
             let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot).await?;

@@ -67,7 +67,7 @@ impl Analytics {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
         for row in tx.scan(&TOTALS, &()) {
             let (platform, _) = row?;
-            platforms.extend(Earnings::of(stats::visible_totals(tx, &blocklist, &platform)?.earned, || {
+            platforms.extend(Earnings::of(stats::visible_totals(tx, blocklist, &platform)?.earned, || {
                 platform.to_string()
             }));
         }

@@ -106,7 +106,7 @@ struct PostArguments {
 async fn post(ctx: Ctx, arguments: PostArguments) -> Result<WriteResult> {
     let app = ctx.app();
     let PostArguments { platform, text, title, channel, extras } = arguments;
-    let write = extras.add_to(Action::post(text, title, channel, None), &ctx, &app, &platform).await?;
+    let write = extras.add_to(Action::post(text, title, channel, None), &ctx, app, &platform).await?;
     write::run(&ctx, &platform, write).await
 }
 
@@ -125,7 +125,7 @@ async fn reply(ctx: Ctx, arguments: ReplyArguments) -> Result<WriteResult> {
     let ReplyArguments { r#ref, text, again, extras } = arguments;
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let platform = r#ref.platform.as_str();
-    let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, &app, platform).await?;
+    let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, app, platform).await?;
     write::run(&ctx, platform, Write { again: again.unwrap_or_default(), ..write }).await
 }
 

@@ -26,7 +26,7 @@ pub(super) fn admit(platform: &PlatformHandle, action: Action) -> Result<Action>
     let extras = tidied_extras(action.extras().clone(), platform.spec())?;
     match action {
         Action::Follow { name, follow, .. } if !name.trim().is_empty() => tidied(
-            Action::follow(accounts::account_on(&platform, "name", &name)?.raw().into(), follow),
+            Action::follow(accounts::account_on(platform, "name", &name)?.raw().into(), follow),
             extras,
         ),
         other => tidied(other, extras),

@@ -196,13 +196,8 @@ impl Tool {
 }
 
 /// Every tool, in a stable order.
+#[derive(Default)]
 pub struct Catalogue(Vec<Arc<Tool>>);
-
-impl Default for Catalogue {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
 
 impl Clone for Catalogue {
     fn clone(&self) -> Self {

@@ -27,8 +27,7 @@ struct Check {
 }
 
 pub(super) async fn show(State(server): State<Arc<Server>>) -> (StatusCode, Json<Health>) {
-    let read =
-        server.operate(|ctx| async move { Ok(ctx.state.read(|tx| sessions::latest_number(tx)).await) }).await;
+    let read = server.operate(|ctx| async move { Ok(ctx.state.read(sessions::latest_number).await) }).await;
     let checks = [("actors", read.is_ok()), ("store", matches!(read, Ok(Ok(_))))];
     let word = |passed| if passed { "healthy" } else { "unhealthy" };
     let healthy = checks.iter().filter(|(_, passed)| *passed).count();

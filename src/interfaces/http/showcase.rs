@@ -45,7 +45,7 @@ impl Session {
 
 impl Showcase {
     async fn play(&self) -> Result<()> {
-        if self.read(|tx| sessions::latest_number(tx)).await? > 0 {
+        if self.read(sessions::latest_number).await? > 0 {
             return Ok(());
         }
 

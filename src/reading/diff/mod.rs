@@ -134,7 +134,7 @@ fn choose(
     let mut due = Vec::new();
     for row in rows.take(MAX_ROWS) {
         let id = row?;
-        let thread = threads::get(tx, &platform, &id)?;
+        let thread = threads::get(tx, platform, &id)?;
         if thread.next_check > queue.session {
             queue.backed_off += 1;
             queue.next_due = Some(queue.next_due.map_or(thread.next_check, |due| due.min(thread.next_check)));

@@ -15,8 +15,6 @@ use crate::support::{Agent, Answer, World};
 pub(crate) const STATE: &str = include_str!("../../fixtures/original/engagement-state.json");
 /// The counts of [`STATE`], as [`counts_in`] gives them.
 const IN_STATE: [u64; 4] = [4, 1, 2, 1];
-pub(crate) const COUNTS: &str = "4 seen, 1 commented, 2 voted, 1 posts";
-pub(crate) const NOTHING: &str = "0 seen, 0 commented, 0 voted, 0 posts";
 
 pub(crate) fn put(world: &World, name: &str, content: impl AsRef<[u8]>) {
     let path = world.folder().join(name);
@@ -49,10 +47,6 @@ fn counts_in(data: &Value) -> [u64; 4] {
 
 async fn counts(world: &World) -> [u64; 4] {
     counts_in(&world.data("moltbook_state", json!({})).await)
-}
-
-pub(crate) async fn state(world: &World) -> String {
-    world.cli(&["call", "moltbook_state"]).await.ok()
 }
 
 /// A state of `count` seen posts, the last of which is the latest.

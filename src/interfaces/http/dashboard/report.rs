@@ -49,7 +49,7 @@ pub(super) async fn show(viewer: Viewer, Query(Choice { days }): Query<Choice>) 
     let days = days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
     let shown = viewer.show(move |desk| async move {
         let since = desk.now() - TimeDelta::days(days.into());
-        let report = Report::gather(&desk.ctx.state, &desk.ctx.blocklist(), since).await?;
+        let report = Report::gather(&desk.ctx.state, desk.ctx.blocklist(), since).await?;
         let earned = [("published", "real"), ("other", "canned")];
         // What is rounded off one day is carried to the next, so that the days add up to the total.
         let mut carried = 500;
