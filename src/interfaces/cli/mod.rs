@@ -2,6 +2,7 @@
 
 mod call;
 mod demo;
+mod example_sessions;
 mod json;
 mod logging;
 mod owner;

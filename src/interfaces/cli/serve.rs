@@ -9,9 +9,10 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use super::example_sessions;
 use super::owner::{Signals, until_stopped};
 use crate::Error;
-use crate::interfaces::http::{self, showcase};
+use crate::interfaces::http;
 use crate::owner;
 use crate::settings::Settings;
 use crate::settings::token::Token;
@@ -57,7 +58,11 @@ pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Exit
     let (place, stop) = (token.place(), CancellationToken::new());
     let serving = tokio::spawn(http::serve(&owner, listener, address, token, stop.clone()));
     if let Some(sandbox) = &owner.sandbox {
-        tokio::spawn(showcase::play(owner.system.clone(), sandbox.clone(), owner.app.settings.scope.clone()));
+        tokio::spawn(example_sessions::play(
+            owner.system.clone(),
+            sandbox.clone(),
+            owner.app.settings.scope.clone(),
+        ));
     }
     announce(address, &place);
 

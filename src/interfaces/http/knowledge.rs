@@ -17,7 +17,7 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::Server;
-use super::gate::Visitor;
+use super::middleware::Visitor;
 use super::refusal::Refusal;
 use crate::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
 use crate::knowledge::quarantine::Sender;

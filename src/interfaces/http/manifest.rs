@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::Server;
-use super::gate::Visitor;
 use super::knowledge::Service;
+use super::middleware::Visitor;
 use super::refusal::Refusal;
 use crate::knowledge::identity::{self, Handle};
 use crate::knowledge::wire;

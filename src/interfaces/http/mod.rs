@@ -1,18 +1,17 @@
 //! The HTTP server of `moltkeeper serve`: public routes, the private API, MCP and the dashboard.
 //!
-//! `connections` bounds the sockets, `gate` is the one layer that every request passes, and each
+//! `connections` bounds the sockets, `middleware` is the one layer that every request passes, and each
 //! route reaches the store only through the gateway.
 
 mod connections;
 mod dashboard;
-mod gate;
 mod health;
 mod knowledge;
 mod manifest;
 mod metrics;
+mod middleware;
 mod rates;
 mod refusal;
-pub(crate) mod showcase;
 mod site;
 
 use std::collections::BTreeSet;
@@ -99,7 +98,7 @@ pub(crate) fn serve(
         token,
         logins: Logins::new(address.port()),
         rates: Mutex::new(Rates::new(Instant::now())),
-        anonymous_turns: Arc::new(Semaphore::new(gate::ANONYMOUS_AT_ONCE)),
+        anonymous_turns: Arc::new(Semaphore::new(middleware::ANONYMOUS_AT_ONCE)),
         traffic: Traffic::default(),
         pattern_cache: PatternCache::default(),
     });
@@ -116,13 +115,13 @@ fn routes(server: Arc<Server>) -> Router {
         .route("/status/all", get(status))
         .route("/metrics", get(metrics::show))
         .route_service("/mcp", mcp(&server))
-        .route_layer(from_fn_with_state(server.clone(), gate::require_token));
+        .route_layer(from_fn_with_state(server.clone(), middleware::require_token));
     public
         .merge(private)
         .merge(dashboard::routes())
-        // The gate has already read each body, within the limit for its sender.
+        // The middleware has already read each body, within the limit for its sender.
         .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state(server.clone(), gate::guard))
+        .layer(from_fn_with_state(server.clone(), middleware::check_request))
         .with_state(server)
 }
 
@@ -133,10 +132,10 @@ fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager>
     let backend = Backend::Local(server.system.client(settings.caller(SessionHolder::Shared)));
     let handler =
         McpServer::new(Arc::new(backend), server.app.catalogue.clone(), server.scope.clone(), &settings.env);
-    // The gate checks `Host` and `Origin` for every route.
+    // The middleware checks `Host` and `Origin` for every route.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     (config.legacy_session_mode, config.json_response) = (false, true);
-    config.max_request_body_bytes = gate::MAX_BODY;
+    config.max_request_body_bytes = middleware::MAX_BODY;
     StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config)
 }
 

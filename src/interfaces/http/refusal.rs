@@ -59,7 +59,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(&self)).into_response();
         response.headers_mut().extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
-        // For the gate, which words it as a page if a browser asked.
+        // For the middleware, which words it as a page if a browser asked.
         response.extensions_mut().insert(self);
         response
     }

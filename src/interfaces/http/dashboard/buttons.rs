@@ -11,14 +11,14 @@ use moltkeeper_actors::journal::EntryId;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{ErrorPage, HOME, LoginPage, own_address, render};
-use super::logins::{Login, Notice, Typed};
+use super::logins::{ButtonOutcome, Login, Typed};
 use super::words::sentence;
 use crate::commands::Command;
 use crate::guidance::command::NoteCommand;
 use crate::health::circuit_command::CircuitCommand;
 use crate::health::suspension_command::SuspensionCommand;
 use crate::interfaces::http::Server;
-use crate::interfaces::http::gate::{Access, Visitor};
+use crate::interfaces::http::middleware::{Access, Visitor};
 use crate::interfaces::http::refusal::Refusal;
 use crate::support::progress::Progress;
 use crate::support::secret::same;
@@ -98,7 +98,7 @@ impl Pressed {
             Err(refusal) => (refusal.error, own_address(&fields.from), fields.typed),
         };
         let anchor = entry.filter(|_| page == HOME).map(|id| format!("#entry-{id}")).unwrap_or_default();
-        *login.notice() = Some(Notice { text: sentence(&text), failed, entry, typed });
+        *login.last_outcome() = Some(ButtonOutcome { text: sentence(&text), failed, entry, typed });
         Redirect::to(&format!("{page}{anchor}")).into_response()
     }
 

@@ -13,7 +13,7 @@ use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId,
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::frame::{Desk, Guard, Page, Viewer};
+use super::frame::{HiddenFields, Operator, Page, PageRequest};
 use super::words::{Moment, Person, Tone, sentence, visible};
 use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
@@ -63,7 +63,7 @@ pub(super) struct WriteRow {
 
 impl WriteRow {
     pub(super) fn of(
-        desk: &Desk,
+        request: &PageRequest,
         Draft { entry, needs_approval, target, final_texts, audience }: &Draft,
     ) -> Self {
         let Entry { platform, action, stage, .. } = entry;
@@ -72,8 +72,8 @@ impl WriteRow {
             Stage::Queued { .. } if *needs_approval => {
                 (Tone::Warn, Some("It was written under other credentials or another mode.".into()))
             }
-            Stage::Queued { why, not_before: Some(at) } if *at > desk.now() => {
-                (Tone::Idle, Some(format!("{} Next try {}", sentence(why), desk.moment(*at).relative)))
+            Stage::Queued { why, not_before: Some(at) } if *at > request.now() => {
+                (Tone::Idle, Some(format!("{} Next try {}", sentence(why), request.moment(*at).relative)))
             }
             Stage::NotSent { why } if entry.expired || entry.refused_after_approval => {
                 (Tone::Warn, Some(why.clone()))
@@ -122,11 +122,11 @@ impl WriteRow {
             stage: if *needs_approval { Stage::Held.label() } else { stage.label() }.into(),
             tone,
             why: why.map(|why| sentence(&why)),
-            at: desk.moment(entry.changed_at),
+            at: request.moment(entry.changed_at),
             session: entry.session,
             expires: matches!(stage, Stage::Held | Stage::Queued { .. })
-                .then(|| desk.moment(entry.expires_at())),
-            target_url: aimed_at.and_then(|item| web_url(&desk.ctx.platforms, platform, &item)),
+                .then(|| request.moment(entry.expires_at())),
+            target_url: aimed_at.and_then(|item| web_url(&request.ctx.platforms, platform, &item)),
             quoted: (!quoted.is_empty()).then(|| visible(&quoted.join("\n"))),
             lacks_quote: *needs_approval && target.is_none() && action.target().is_some(),
             title: action.title().map(visible),
@@ -135,7 +135,7 @@ impl WriteRow {
             content_warning: extras.content_warning.as_deref().or(inherited).map(visible),
             images: extras.images.iter().filter(|_| stage.is_open()).map(image).collect(),
             quote: extras.quote.as_ref().map(|item| {
-                (Ref::new(platform, item).to_string(), web_url(&desk.ctx.platforms, platform, item))
+                (Ref::new(platform, item).to_string(), web_url(&request.ctx.platforms, platform, item))
             }),
             carried_urls: Vec::from_iter(
                 fields
@@ -145,7 +145,7 @@ impl WriteRow {
             ),
             hides_something: fields
                 .iter()
-                .any(|(_, text)| visible(text) != *text || desk.ctx.vault.holds_credential(text)),
+                .any(|(_, text)| visible(text) != *text || request.ctx.vault.holds_credential(text)),
             needs_approval: *needs_approval,
             shown: fingerprint(action),
             is_unknown: matches!(stage, Stage::Unknown { .. }),
@@ -171,7 +171,7 @@ fn describe(entry: &Entry, has_person: bool) -> String {
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "draft.html")]
 struct DraftPage {
-    guard: Guard,
+    hidden_fields: HiddenFields,
     write: WriteRow,
     /// What the fields hold. A write without such a field has none.
     title: Option<String>,
@@ -187,20 +187,20 @@ impl Page for DraftPage {
     }
 }
 
-pub(super) async fn show(viewer: Viewer, Path(id): Path<EntryId>) -> Result<Response, Refusal> {
-    let shown = viewer.show(move |desk| async move {
-        let (ctx, typed) = (&desk.ctx, desk.typed());
+pub(super) async fn show(operator: Operator, Path(id): Path<EntryId>) -> Result<Response, Refusal> {
+    let shown = operator.show(move |request| async move {
+        let (ctx, typed) = (&request.ctx, request.typed());
         let entry = outbox::find(&ctx.state, id).await?;
         let (title, text) = (entry.action.title().map(visible), entry.action.text_with_links());
         let platforms = ctx.platforms.clone();
         let draft = ctx.state.read(move |tx| Draft::of(tx, &platforms, entry)).await?;
         Ok(DraftPage {
             unsaved: typed.all(),
-            write: WriteRow::of(&desk, &draft),
+            write: WriteRow::of(&request, &draft),
             title: title.map(|title| typed.title.unwrap_or(title)),
             text: text.map(|text| typed.text.unwrap_or(visible(&text))),
             reason: typed.reason.unwrap_or_default(),
-            guard: desk.guard,
+            hidden_fields: request.hidden_fields,
         })
     });
     shown.await
@@ -208,7 +208,7 @@ pub(super) async fn show(viewer: Viewer, Path(id): Path<EntryId>) -> Result<Resp
 
 /// A picture of a waiting write, as it will be sent.
 pub(super) async fn image(
-    _: Viewer,
+    _: Operator,
     State(server): State<Arc<Server>>,
     Path((id, digest)): Path<(EntryId, String)>,
 ) -> Result<Response, Refusal> {

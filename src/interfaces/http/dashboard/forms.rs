@@ -7,7 +7,7 @@ use axum::response::Response;
 use moltkeeper_actors::Result;
 use serde::{Deserialize, Serialize};
 
-use super::frame::{Desk, Guard, Page, Viewer};
+use super::frame::{HiddenFields, Operator, Page, PageRequest};
 use super::texts::TextRow;
 use super::words::{sentence, visible};
 use crate::guidance::MAX_CHARS;
@@ -20,7 +20,7 @@ use crate::writing::takedown;
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "ask.html")]
 struct AskPage {
-    guard: Guard,
+    hidden_fields: HiddenFields,
     title: String,
     explanation: String,
     /// Set while the item to take down is still to be named, to what was typed for it.
@@ -47,19 +47,19 @@ impl Page for AskPage {
 }
 
 impl AskPage {
-    fn new(desk: &Desk, title: String, explanation: &str) -> Self {
-        let (guard, explanation) = (desk.guard.clone(), explanation.into());
-        Self { guard, title, explanation, asks_for_item: None, rows: Vec::new(), form: None }
+    fn new(request: &PageRequest, title: String, explanation: &str) -> Self {
+        let (hidden_fields, explanation) = (request.hidden_fields.clone(), explanation.into());
+        Self { hidden_fields, title, explanation, asks_for_item: None, rows: Vec::new(), form: None }
     }
 }
 
 impl AskForm {
-    fn new(desk: &Desk, action: &str, hidden: &[(&str, &str)], button: &str) -> Self {
+    fn new(request: &PageRequest, action: &str, hidden: &[(&str, &str)], button: &str) -> Self {
         Self {
             action: action.into(),
             hidden: hidden.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect(),
             needs_reason: false,
-            reason: desk.typed().reason.unwrap_or_default(),
+            reason: request.typed().reason.unwrap_or_default(),
             button: button.into(),
         }
     }
@@ -73,50 +73,50 @@ pub(super) struct Choice {
 }
 
 pub(super) async fn pause(
-    viewer: Viewer,
+    operator: Operator,
     Query(Choice { platform, .. }): Query<Choice>,
 ) -> Result<Response, Refusal> {
-    let shown = viewer.show(|desk| async move {
+    let shown = operator.show(|request| async move {
         let title = match platform.as_str() {
             "" => "Pause all writing".into(),
-            name => format!("Pause writing on {}", desk.ctx.platforms.get(name)?.id()),
+            name => format!("Pause writing on {}", request.ctx.platforms.get(name)?.id()),
         };
         let explanation = "New writes are refused until you resume, and the agent is told the reason. It can still \
                            read, and answer a challenge that is open.";
-        let form = AskForm::new(&desk, "/dashboard/pause", &[("platform", &platform)], "Pause");
-        Ok(AskPage { form: Some(form), ..AskPage::new(&desk, title, explanation) })
+        let form = AskForm::new(&request, "/dashboard/pause", &[("platform", &platform)], "Pause");
+        Ok(AskPage { form: Some(form), ..AskPage::new(&request, title, explanation) })
     });
     shown.await
 }
 
 pub(super) async fn on_platform(
-    viewer: Viewer,
+    operator: Operator,
     Path((id, button)): Path<(String, String)>,
 ) -> Result<Response, Refusal> {
     if button != "defunct" {
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this address takes only a form"));
     }
-    let shown = viewer.show(|desk| async move {
-        let id = desk.ctx.platforms.get(&id)?.id().clone();
+    let shown = operator.show(|request| async move {
+        let id = request.ctx.platforms.get(&id)?.id().clone();
         let explanation =
             "It is then left alone and raises no alarm, until you reset it. The agent cannot undo that.";
-        let form = AskForm::new(&desk, &format!("/dashboard/platforms/{id}/defunct"), &[], "Give up");
+        let form = AskForm::new(&request, &format!("/dashboard/platforms/{id}/defunct"), &[], "Give up");
         let form = Some(AskForm { needs_reason: true, ..form });
-        Ok(AskPage { form, ..AskPage::new(&desk, format!("Mark {id} as defunct"), explanation) })
+        Ok(AskPage { form, ..AskPage::new(&request, format!("Mark {id} as defunct"), explanation) })
     });
     shown.await
 }
 
 pub(super) async fn takedown(
-    viewer: Viewer,
+    operator: Operator,
     Query(Choice { item, .. }): Query<Choice>,
 ) -> Result<Response, Refusal> {
-    viewer.show(|desk| confirm_takedown(desk, item)).await
+    operator.show(|request| confirm_takedown(request, item)).await
 }
 
-async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
+async fn confirm_takedown(request: PageRequest, typed: String) -> Result<AskPage> {
     let (ctx, page) =
-        (&desk.ctx, |explanation: &str| AskPage::new(&desk, "Take something down".into(), explanation));
+        (&request.ctx, |explanation: &str| AskPage::new(&request, "Take something down".into(), explanation));
     let ask_again = |explanation: &str| AskPage { asks_for_item: Some(visible(&typed)), ..page(explanation) };
     if typed.trim().is_empty() {
         return Ok(ask_again("Paste the address of a post or comment of the agent's, or its ref."));
@@ -127,7 +127,7 @@ async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
     };
     let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist().clone(), item.clone());
     let texts = ctx.state.read(move |tx| browse::with_its_chain(tx, &platforms, &blocklist, &wanted)).await?;
-    let mut rows = TextRow::all(&desk, &texts).await;
+    let mut rows = TextRow::all(&request, &texts).await;
     rows.iter_mut().for_each(|row| row.takedown = None);
     if !takedown::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
         return Ok(AskPage {
@@ -148,7 +148,7 @@ async fn confirm_takedown(desk: Desk, typed: String) -> Result<AskPage> {
     let hidden = [("item", &*item.to_string()), ("back", "/dashboard/said")];
     Ok(AskPage {
         rows,
-        form: Some(AskForm::new(&desk, "/dashboard/takedown", &hidden, "Take down")),
+        form: Some(AskForm::new(&request, "/dashboard/takedown", &hidden, "Take down")),
         ..page(&explanation)
     })
 }

@@ -13,11 +13,11 @@ use moltkeeper_platforms::Time;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::logins::{Login, Notice, Typed};
+use super::logins::{ButtonOutcome, Login, Typed};
 use super::words::{Moment, date_and_time, sentence};
 use crate::app::App;
 use crate::interfaces::http::Server;
-use crate::interfaces::http::gate::{Access, Visitor};
+use crate::interfaces::http::middleware::{Access, Visitor};
 use crate::interfaces::http::refusal::Refusal;
 
 pub(super) const HOME: &str = "/dashboard";
@@ -39,29 +39,29 @@ pub(super) trait Page: Template + Serialize + DeserializeOwned + Send + 'static 
     /// Its title, and the name of its section.
     fn place(&self) -> (&str, &str);
 
-    /// Whether it shows `notice` at a place of its own, and not at the top.
-    fn places(&self, _notice: &Notice) -> bool {
+    /// Whether it shows `last_outcome` at a place of its own, and not at the top.
+    fn places(&self, _last_outcome: &ButtonOutcome) -> bool {
         false
     }
 }
 
 /// The hidden fields of a page's forms.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Guard {
+pub(super) struct HiddenFields {
     pub(super) csrf: Option<String>,
     /// The page's own address.
     pub(super) here: String,
 }
 
 /// What a page is made from.
-pub(super) struct Desk {
+pub(super) struct PageRequest {
     pub(super) ctx: Ctx,
     pub(super) app: Arc<App>,
-    pub(super) guard: Guard,
-    pub(super) notice: Option<Notice>,
+    pub(super) hidden_fields: HiddenFields,
+    pub(super) last_outcome: Option<ButtonOutcome>,
 }
 
-impl Desk {
+impl PageRequest {
     pub(super) fn now(&self) -> Time {
         self.ctx.state.now()
     }
@@ -72,18 +72,18 @@ impl Desk {
 
     /// What to put back into a form that has just failed.
     pub(super) fn typed(&self) -> Typed {
-        self.notice.as_ref().map(|notice| notice.typed.clone()).unwrap_or_default()
+        self.last_outcome.as_ref().map(|last_outcome| last_outcome.typed.clone()).unwrap_or_default()
     }
 }
 
 /// Someone who may see the pages: with the token, or with a login.
-pub(super) struct Viewer {
+pub(super) struct Operator {
     server: Arc<Server>,
     login: Option<Arc<Login>>,
     here: String,
 }
 
-impl FromRequestParts<Arc<Server>> for Viewer {
+impl FromRequestParts<Arc<Server>> for Operator {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Result<Self, Response> {
@@ -117,27 +117,37 @@ struct Frame<'a> {
     mode: Mode,
     sandboxed: bool,
     as_of: String,
-    guard: Guard,
-    notice: Option<Notice>,
+    hidden_fields: HiddenFields,
+    last_outcome: Option<ButtonOutcome>,
     main: String,
 }
 
-impl Viewer {
+impl Operator {
     /// The page that `gather` makes, in its frame.
     pub(super) async fn show<P: Page, F>(
         self,
-        gather: impl FnOnce(Desk) -> F + Send + 'static,
+        gather: impl FnOnce(PageRequest) -> F + Send + 'static,
     ) -> Result<Response, Refusal>
     where
         F: Future<Output = Result<P>> + Send + 'static,
     {
         let Self { server, login, here } = self;
-        let guard = Guard { csrf: login.as_ref().map(|login| login.csrf.clone()), here };
-        let notice = login.and_then(|login| login.notice().take());
-        let (app, its_guard, its_notice) = (server.app.clone(), guard.clone(), notice.clone());
+        let hidden_fields = HiddenFields { csrf: login.as_ref().map(|login| login.csrf.clone()), here };
+        let last_outcome = login.and_then(|login| login.last_outcome().take());
+        let (app, its_hidden_fields, its_last_outcome) =
+            (server.app.clone(), hidden_fields.clone(), last_outcome.clone());
         let shown = server.system.show(server.scope.clone(), move |ctx| async move {
             let now = ctx.state.now();
-            Ok((gather(Desk { ctx, app, guard: its_guard, notice: its_notice }).await?, now))
+            Ok((
+                gather(PageRequest {
+                    ctx,
+                    app,
+                    hidden_fields: its_hidden_fields,
+                    last_outcome: its_last_outcome,
+                })
+                .await?,
+                now,
+            ))
         });
         let (page, now) = shown.await?;
         let (title, section) = page.place();
@@ -149,8 +159,8 @@ impl Viewer {
             mode: server.app.mode(),
             sandboxed: server.app.settings.sandbox,
             as_of: date_and_time(now),
-            guard,
-            notice: notice.filter(|notice| !page.places(notice)),
+            hidden_fields,
+            last_outcome: last_outcome.filter(|last_outcome| !page.places(last_outcome)),
             main: page.render().map_err(Refusal::internal)?,
         };
         Ok(render(StatusCode::OK, &frame))

@@ -9,7 +9,7 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Directness, PlatformId};
 use serde::{Deserialize, Serialize};
 
-use super::frame::{Desk, Page, Viewer};
+use super::frame::{Operator, Page, PageRequest};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Person, Tone, address, sentence, visible};
 use crate::inbox::items::{self, InboxItem, InboxList};
@@ -42,12 +42,12 @@ impl Page for InboxPage {
 }
 
 pub(super) async fn show(
-    viewer: Viewer,
+    operator: Operator,
     Query(Choice { aside, offset }): Query<Choice>,
 ) -> Result<Response, Refusal> {
-    let shown = viewer.show(move |desk| async move {
+    let shown = operator.show(move |request| async move {
         let list = if aside { InboxList::SetAside } else { InboxList::Waiting };
-        let (rows, total) = rows(&desk, list, offset, PAGE_LENGTH).await?;
+        let (rows, total) = rows(&request, list, offset, PAGE_LENGTH).await?;
         let page = |offset: usize| {
             address(
                 "/dashboard/inbox",
@@ -68,13 +68,13 @@ pub(super) async fn show(
 
 /// Up to `limit` items of `list` after the first `offset`, the real and the new first, and how many it has.
 pub(super) async fn rows(
-    desk: &Desk,
+    request: &PageRequest,
     list: InboxList,
     offset: usize,
     limit: usize,
 ) -> Result<(Vec<TextRow>, usize)> {
-    let blocklist = desk.ctx.blocklist().clone();
-    let read = desk.ctx.state.read(move |tx| {
+    let blocklist = request.ctx.blocklist().clone();
+    let read = request.ctx.state.read(move |tx| {
         let mut items = items::everywhere(tx, list)?;
         items.retain(|(platform, item)| {
             !item.author.as_ref().is_some_and(|author| blocklist.hides(platform, author))
@@ -84,10 +84,10 @@ pub(super) async fn rows(
         Ok((items.into_iter().skip(offset).take(limit).collect::<Vec<_>>(), total))
     });
     let (items, total) = read.await?;
-    Ok((items.iter().map(|(platform, item)| row(desk, platform, item)).collect(), total))
+    Ok((items.iter().map(|(platform, item)| row(request, platform, item)).collect(), total))
 }
 
-fn row(desk: &Desk, platform: &PlatformId, item: &InboxItem) -> TextRow {
+fn row(request: &PageRequest, platform: &PlatformId, item: &InboxItem) -> TextRow {
     let person = item.author.as_ref().and_then(|name| Person::new(platform, name));
     let how = match item.directness {
         Directness::Mention => "mention",
@@ -113,9 +113,9 @@ fn row(desk: &Desk, platform: &PlatformId, item: &InboxItem) -> TextRow {
         title: None,
         text: visible(item.text.raw()),
         note: rejection,
-        at: desk.moment(item.at),
+        at: request.moment(item.at),
         session: item.shown_in.latest_session(),
-        url: web_url(&desk.ctx.platforms, platform, &item.locator),
+        url: web_url(&request.ctx.platforms, platform, &item.locator),
         takedown: None,
         cannot_be_deleted: false,
     }

@@ -17,7 +17,7 @@ const MAX_LOGINS: usize = 32;
 
 /// What became of the last button, shown once.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Notice {
+pub(super) struct ButtonOutcome {
     pub(super) text: String,
     pub(super) failed: bool,
     /// The outbox entry at whose place it is shown.
@@ -50,12 +50,12 @@ pub(in crate::interfaces::http) struct Login {
     /// What each of its forms has to carry.
     pub(super) csrf: String,
     since: Instant,
-    notice: Mutex<Option<Notice>>,
+    last_outcome: Mutex<Option<ButtonOutcome>>,
 }
 
 impl Login {
-    pub(super) fn notice(&self) -> MutexGuard<'_, Option<Notice>> {
-        self.notice.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn last_outcome(&self) -> MutexGuard<'_, Option<ButtonOutcome>> {
+        self.last_outcome.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -87,7 +87,7 @@ impl Logins {
         let (id, csrf) = (hex::encode(random()?), hex::encode(random()?));
         let line = self.set_cookie(&id, LIFETIME) + if secure { "; Secure" } else { "" };
         let mut open = self.open();
-        open.push_front(Arc::new(Login { id, csrf, since: now, notice: Mutex::default() }));
+        open.push_front(Arc::new(Login { id, csrf, since: now, last_outcome: Mutex::default() }));
         open.truncate(MAX_LOGINS);
         Ok(line)
     }

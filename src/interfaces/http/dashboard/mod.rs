@@ -32,7 +32,7 @@ use self::frame::{HOME, LoginPage, own_address, render};
 pub(super) use self::frame::{is_from_browser, with_error_page};
 pub(super) use self::logins::{Login, Logins};
 use super::Server;
-use super::gate::Visitor;
+use super::middleware::Visitor;
 use super::refusal::Refusal;
 
 pub(super) fn routes() -> Router<Arc<Server>> {

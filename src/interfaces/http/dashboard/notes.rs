@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 
-use super::frame::{Guard, Page, Viewer};
+use super::frame::{HiddenFields, Operator, Page};
 use super::words::{Moment, visible};
 use crate::guidance::{self, MAX_CHARS};
 use crate::interfaces::http::refusal::Refusal;
@@ -12,7 +12,7 @@ use crate::interfaces::http::refusal::Refusal;
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "notes.html")]
 struct NotesPage {
-    guard: Guard,
+    hidden_fields: HiddenFields,
     questions: Vec<Row>,
     notes: Vec<Row>,
     typed: String,
@@ -32,14 +32,14 @@ impl Page for NotesPage {
     }
 }
 
-pub(super) async fn show(viewer: Viewer) -> Result<Response, Refusal> {
-    let shown = viewer.show(|desk| async move {
+pub(super) async fn show(operator: Operator) -> Result<Response, Refusal> {
+    let shown = operator.show(|request| async move {
         let (notes, questions) =
-            desk.ctx.state.read(|tx| Ok((guidance::notes(tx)?, guidance::open_questions(tx)?))).await?;
+            request.ctx.state.read(|tx| Ok((guidance::notes(tx)?, guidance::open_questions(tx)?))).await?;
         let row = |number, text: &str, at, session| Row {
             number,
             text: visible(text),
-            at: desk.moment(at),
+            at: request.moment(at),
             session,
         };
         Ok(NotesPage {
@@ -48,8 +48,8 @@ pub(super) async fn show(viewer: Viewer) -> Result<Response, Refusal> {
                 .map(|it| row(it.number, it.text.raw(), it.created_at, Some(it.session)))
                 .collect(),
             notes: notes.iter().map(|note| row(note.number, &note.text, note.created_at, None)).collect(),
-            typed: desk.typed().text.unwrap_or_default(),
-            guard: desk.guard,
+            typed: request.typed().text.unwrap_or_default(),
+            hidden_fields: request.hidden_fields,
         })
     });
     shown.await

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::cards::PlatformCard;
 use super::chart::Chart;
 use super::drafts::WriteRow;
-use super::frame::{Desk, Guard, Page, Viewer};
+use super::frame::{HiddenFields, Operator, Page, PageRequest};
 use super::inbox;
-use super::logins::Notice;
+use super::logins::ButtonOutcome;
 use super::sessions::{self, SessionRow};
 use super::texts::TextRow;
 use super::words::{Moment, Tone, sentence};
@@ -36,7 +36,7 @@ const JOURNAL_SEARCHED: usize = 50;
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "overview.html")]
 struct Overview {
-    guard: Guard,
+    hidden_fields: HiddenFields,
     headline: String,
     tone: Tone,
     active: Option<Moment>,
@@ -49,7 +49,7 @@ struct Overview {
     ended: Vec<WriteRow>,
     unacknowledged: usize,
     /// The outcome of a decision on an entry, and how many of `outbox` come before it.
-    decided: Option<(Notice, usize)>,
+    decided: Option<(ButtonOutcome, usize)>,
     inbox: Vec<TextRow>,
     unanswered: usize,
     chart: Chart,
@@ -75,18 +75,18 @@ impl Page for Overview {
         (&self.headline, "Now")
     }
 
-    fn places(&self, notice: &Notice) -> bool {
-        notice.entry.is_some()
+    fn places(&self, last_outcome: &ButtonOutcome) -> bool {
+        last_outcome.entry.is_some()
     }
 }
 
-pub(super) async fn show(viewer: Viewer) -> Result<Response, Refusal> {
-    viewer.show(gather).await
+pub(super) async fn show(operator: Operator) -> Result<Response, Refusal> {
+    operator.show(gather).await
 }
 
-async fn gather(desk: Desk) -> Result<Overview> {
-    let ctx = &desk.ctx;
-    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &desk.app).await?;
+async fn gather(request: PageRequest) -> Result<Overview> {
+    let ctx = &request.ctx;
+    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &request.app).await?;
     let waiting = Draft::waiting(&ctx.state, &ctx.platforms).await?;
     let handles = ctx.platforms.clone();
     let stored = ctx.state.read(move |tx| {
@@ -100,39 +100,43 @@ async fn gather(desk: Desk) -> Result<Overview> {
     let said =
         browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), Filter::default(), None, TEXTS_SHOWN)
             .await?;
-    let (inbox, unanswered) = inbox::rows(&desk, InboxList::Waiting, 0, TEXTS_SHOWN).await?;
+    let (inbox, unanswered) = inbox::rows(&request, InboxList::Waiting, 0, TEXTS_SHOWN).await?;
     let mut platforms = Vec::new();
     for platform in ctx.platforms.all() {
         if let Some(judged) = verdict.platforms.get(platform.id()) {
             platforms.push(PlatformCard::of(&platform, judged).await?);
         }
     }
-    let decided = desk.notice.clone().and_then(|notice| {
-        let id = notice.entry?;
-        Some((notice, waiting.iter().filter(|draft| draft.entry.id < id).count()))
+    let decided = request.last_outcome.clone().and_then(|last_outcome| {
+        let id = last_outcome.entry?;
+        Some((last_outcome, waiting.iter().filter(|draft| draft.entry.id < id).count()))
     });
     let (headline, tone) = headline(&verdict);
     let urgent = verdict.needs_a_person.iter().map(|problem| Concern::of(problem, true, &verdict));
     Ok(Overview {
         headline,
         tone,
-        active: latest.iter().map(|session| session.active_at).max().map(|at| desk.moment(at)),
+        active: latest.iter().map(|session| session.active_at).max().map(|at| request.moment(at)),
         is_paused,
         concerns: urgent
             .chain(verdict.cautions.iter().map(|problem| Concern::of(problem, false, &verdict)))
             .collect(),
         platforms,
-        outbox: waiting.iter().map(|draft| WriteRow::of(&desk, draft)).collect(),
-        ended: ended.iter().map(|draft| WriteRow::of(&desk, draft)).collect(),
+        outbox: waiting.iter().map(|draft| WriteRow::of(&request, draft)).collect(),
+        ended: ended.iter().map(|draft| WriteRow::of(&request, draft)).collect(),
         held: waiting.iter().filter(|draft| draft.needs_approval).count(),
         unacknowledged,
         decided,
         inbox,
         unanswered,
         chart: sessions::chart(&latest),
-        sessions: latest.iter().take(SESSIONS_LISTED).map(|session| SessionRow::of(&desk, session)).collect(),
-        said: TextRow::all(&desk, &said.items).await,
-        guard: desk.guard,
+        sessions: latest
+            .iter()
+            .take(SESSIONS_LISTED)
+            .map(|session| SessionRow::of(&request, session))
+            .collect(),
+        said: TextRow::all(&request, &said.items).await,
+        hidden_fields: request.hidden_fields,
     })
 }
 

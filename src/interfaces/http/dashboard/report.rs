@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, Column};
-use super::frame::{Page, Viewer};
+use super::frame::{Operator, Page};
 use super::words::{Person, date_and_time, sentence};
 use crate::interfaces::http::refusal::Refusal;
 use crate::people::WithBlocklist;
@@ -45,11 +45,14 @@ impl Page for ReportPage {
     }
 }
 
-pub(super) async fn show(viewer: Viewer, Query(Choice { days }): Query<Choice>) -> Result<Response, Refusal> {
+pub(super) async fn show(
+    operator: Operator,
+    Query(Choice { days }): Query<Choice>,
+) -> Result<Response, Refusal> {
     let days = days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
-    let shown = viewer.show(move |desk| async move {
-        let since = desk.now() - TimeDelta::days(days.into());
-        let report = Report::gather(&desk.ctx.state, desk.ctx.blocklist(), since).await?;
+    let shown = operator.show(move |request| async move {
+        let since = request.now() - TimeDelta::days(days.into());
+        let report = Report::gather(&request.ctx.state, request.ctx.blocklist(), since).await?;
         let earned = [("published", "real"), ("other", "canned")];
         // What is rounded off one day is carried to the next, so that the days add up to the total.
         let mut carried = 500;

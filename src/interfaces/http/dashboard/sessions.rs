@@ -8,7 +8,7 @@ use moltkeeper_actors::{Failure, FailureKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, Column};
-use super::frame::{Desk, Page, Viewer};
+use super::frame::{Operator, Page, PageRequest};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Moment, Tone, sentence, visible};
 use crate::interfaces::http::refusal::Refusal;
@@ -31,7 +31,7 @@ pub(super) struct SessionRow {
 }
 
 impl SessionRow {
-    pub(super) fn of(desk: &Desk, session: &Session) -> Self {
+    pub(super) fn of(request: &PageRequest, session: &Session) -> Self {
         let (state, tone) = match session.ending {
             None => ("open", Tone::Idle),
             Some(Ending::Success) if session.calls == 0 => ("made no call", Tone::Idle),
@@ -53,7 +53,7 @@ impl SessionRow {
             number: session.number,
             state: state.into(),
             tone,
-            at: desk.moment(session.started_at),
+            at: request.moment(session.started_at),
             figures: figures.into_iter().flatten().collect::<Vec<_>>().join(" · "),
             summary: session.summary.as_deref().map(visible),
         }
@@ -94,11 +94,11 @@ impl Page for SessionsPage {
 }
 
 pub(super) async fn list(
-    viewer: Viewer,
+    operator: Operator,
     Query(Choice { after }): Query<Choice>,
 ) -> Result<Response, Refusal> {
-    let shown = viewer.show(move |desk| async move {
-        let read = desk.ctx.state.read(move |tx| {
+    let shown = operator.show(move |request| async move {
+        let read = request.ctx.state.read(move |tx| {
             let Some(oldest) = sessions::oldest_number(tx)? else {
                 return Ok(Vec::new());
             };
@@ -119,7 +119,7 @@ pub(super) async fn list(
         let mut page = read.await?;
         let has_more = page.drain(page.len().min(PAGE_LENGTH)..).next().is_some();
         Ok(SessionsPage {
-            rows: page.iter().map(|session| SessionRow::of(&desk, session)).collect(),
+            rows: page.iter().map(|session| SessionRow::of(&request, session)).collect(),
             newest: after.map(|_| "/dashboard/sessions".into()),
             older: page
                 .last()
@@ -152,12 +152,12 @@ impl Page for SessionPage {
 }
 
 pub(super) async fn show(
-    viewer: Viewer,
+    operator: Operator,
     Path(number): Path<u64>,
     Query(Choice { after }): Query<Choice>,
 ) -> Result<Response, Refusal> {
-    let shown = viewer.show(move |desk| async move {
-        let ctx = &desk.ctx;
+    let shown = operator.show(move |request| async move {
+        let ctx = &request.ctx;
         let (session, latest) =
             ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, sessions::latest_number(tx)?))).await?;
         if !(1..=latest).contains(&number) {
@@ -166,7 +166,7 @@ pub(super) async fn show(
         let filter = Filter { side: Side::Both, session: Some(number), ..Filter::default() };
         let texts =
             browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, TEXTS_PER_PAGE).await?;
-        let mut rows = TextRow::all(&desk, &texts.items).await;
+        let mut rows = TextRow::all(&request, &texts.items).await;
         rows.iter_mut().for_each(|row| row.session = None);
         Ok(SessionPage {
             title: format!("Session {number}"),
@@ -174,7 +174,7 @@ pub(super) async fn show(
             rows,
             more: texts.more_after.map(|after| format!("/dashboard/sessions/{number}?after={after}")),
             other_lines: session.as_ref().map(other_lines).unwrap_or_default(),
-            session: session.map(|session| SessionRow::of(&desk, &session)),
+            session: session.map(|session| SessionRow::of(&request, &session)),
             earlier: (number > 1).then(|| number - 1),
             later: (number < latest).then(|| number + 1),
         })

@@ -9,7 +9,7 @@ use moltkeeper_platforms::{Name, PlatformId};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::frame::{Desk, Page, Viewer};
+use super::frame::{Operator, Page, PageRequest};
 use super::words::{Moment, Person, Tone, address, visible};
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::acquaintance::{Acquaintance, as_typed};
@@ -44,17 +44,17 @@ pub(super) struct TextRow {
 }
 
 impl TextRow {
-    pub(super) async fn all(desk: &Desk, texts: &[Text]) -> Vec<Self> {
+    pub(super) async fn all(request: &PageRequest, texts: &[Text]) -> Vec<Self> {
         let mut rows = Vec::new();
         for text in texts {
-            rows.push(Self::of(desk, text).await);
+            rows.push(Self::of(request, text).await);
         }
         rows
     }
 
-    pub(super) async fn of(desk: &Desk, text: &Text) -> Self {
+    pub(super) async fn of(request: &PageRequest, text: &Text) -> Self {
         let standing = text.r#ref.as_ref().filter(|_| text.ours && !text.deleted);
-        let can_delete = match (standing, desk.ctx.platforms.get(text.platform.as_str())) {
+        let can_delete = match (standing, request.ctx.platforms.get(text.platform.as_str())) {
             (Some(item), Ok(platform)) => Some(takedown::can_delete(&platform, &item.locator).await),
             _ => None,
         };
@@ -88,7 +88,7 @@ impl TextRow {
             title: text.title.as_ref().map(|title| visible(title.raw())),
             text: visible(text.text.raw()),
             note: text.unseen.map(|sighting| format!("Others cannot see it: {}.", why_unseen(sighting))),
-            at: desk.moment(text.created_at),
+            at: request.moment(text.created_at),
             session: text.session,
             url: text.url.clone(),
             takedown: standing.filter(|_| can_delete == Some(true)).map(takedown),
@@ -140,29 +140,29 @@ impl Page for TextsPage {
     }
 }
 
-pub(super) async fn said(viewer: Viewer, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
-    show(viewer, Side::Ours, choice).await
+pub(super) async fn said(operator: Operator, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
+    show(operator, Side::Ours, choice).await
 }
 
-pub(super) async fn received(viewer: Viewer, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
-    show(viewer, Side::Theirs, choice).await
+pub(super) async fn received(operator: Operator, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
+    show(operator, Side::Theirs, choice).await
 }
 
-pub(super) async fn person(viewer: Viewer, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
-    show(viewer, Side::Both, choice).await
+pub(super) async fn person(operator: Operator, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
+    show(operator, Side::Both, choice).await
 }
 
-async fn show(viewer: Viewer, side: Side, choice: Choice) -> Result<Response, Refusal> {
-    viewer.show(move |desk| gather(desk, side, choice)).await
+async fn show(operator: Operator, side: Side, choice: Choice) -> Result<Response, Refusal> {
+    operator.show(move |request| gather(request, side, choice)).await
 }
 
-async fn gather(desk: Desk, side: Side, choice: Choice) -> Result<TextsPage> {
-    let (ctx, filter) = (&desk.ctx, choice.filter(side)?);
+async fn gather(request: PageRequest, side: Side, choice: Choice) -> Result<TextsPage> {
+    let (ctx, filter) = (&request.ctx, choice.filter(side)?);
     let (title, section, path, about) = match (side, &filter.platform, &filter.person) {
         (Side::Ours, ..) => ("What the agent said".into(), "Said", "/dashboard/said", None),
         (Side::Theirs, ..) => ("All that was said to the agent".into(), "Inbox", "/dashboard/received", None),
         (Side::Both, Some(platform), Some(name)) => {
-            let about = About::of(&desk, platform.clone(), name.clone()).await?;
+            let about = About::of(&request, platform.clone(), name.clone()).await?;
             (format!("{} on {platform}", name.key()), "Said", "/dashboard/person", Some(about))
         }
         (Side::Both, ..) => {
@@ -181,7 +181,7 @@ async fn gather(desk: Desk, side: Side, choice: Choice) -> Result<TextsPage> {
         is_filtered: chosen.iter().any(|(_, value)| !value.is_empty()),
         platforms: ctx.platforms.all().iter().map(|platform| platform.id().to_string()).collect(),
         about,
-        rows: TextRow::all(&desk, &texts.items).await,
+        rows: TextRow::all(&request, &texts.items).await,
         unsearched: texts.unsearched,
         newest: after.map(|_| address(path, &chosen)),
         older: texts.more_after.map(page_after),
@@ -208,16 +208,16 @@ impl Choice {
 }
 
 impl About {
-    async fn of(desk: &Desk, platform: PlatformId, name: Name) -> Result<Self> {
-        let blocklist = desk.ctx.blocklist().clone();
-        let stored = desk.ctx.state.read(move |tx| {
+    async fn of(request: &PageRequest, platform: PlatformId, name: Name) -> Result<Self> {
+        let blocklist = request.ctx.blocklist().clone();
+        let stored = request.ctx.state.read(move |tx| {
             let name = as_typed(tx, &platform, &name)?;
             Ok((blocklist.hides(&platform, &name), Acquaintance::with(tx, &platform, &name)?))
         });
         let (is_hidden, known) = stored.await?;
         let summary = match known.as_ref().filter(|known| known.exchanges > 0) {
             Some(known) => {
-                let last = known.last_exchange_at.map(|at| format!(", last {}", desk.moment(at).relative));
+                let last = known.last_exchange_at.map(|at| format!(", last {}", request.moment(at).relative));
                 format!(
                     "The agent has answered them {}{}.",
                     counted(known.exchanges, "time"),
@@ -227,7 +227,7 @@ impl About {
             None => "The agent has not answered them.".into(),
         };
         let notes = known.into_iter().flat_map(|known| known.notes);
-        let notes = notes.map(|note| (visible(note.text.raw()), desk.moment(note.created_at))).collect();
+        let notes = notes.map(|note| (visible(note.text.raw()), request.moment(note.created_at))).collect();
         Ok(Self { summary, is_hidden, notes })
     }
 }

@@ -79,7 +79,7 @@ impl Visitor {
 }
 
 /// The outermost layer.
-pub(super) async fn guard(
+pub(super) async fn check_request(
     State(server): State<Arc<Server>>,
     Extension(connection): Extension<Arc<Connection>>,
     request: Request,

@@ -17,13 +17,13 @@ const MARKUP: &str =
     "does your reader escape this? <img src=x onerror=\"document.title='hacked'\"><script>alert(1)</script>";
 
 /// Plays the sessions, unless the home has had one.
-pub(crate) async fn play(system: Orchestrator, sandbox: Sandbox, scope: Scope) {
-    if let Err(failure) = (Showcase { system, sandbox, scope }).play().await {
+pub(super) async fn play(system: Orchestrator, sandbox: Sandbox, scope: Scope) {
+    if let Err(failure) = (Script { system, sandbox, scope }).play().await {
         tracing::info!(reason = %failure.kind.label(), "example sessions cut short");
     }
 }
 
-struct Showcase {
+struct Script {
     system: Orchestrator,
     sandbox: Sandbox,
     scope: Scope,
@@ -43,7 +43,7 @@ impl Session {
     }
 }
 
-impl Showcase {
+impl Script {
     async fn play(&self) -> Result<()> {
         if self.read(sessions::latest_number).await? > 0 {
             return Ok(());
