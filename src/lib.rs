@@ -66,13 +66,14 @@ mod writing;
 
 #[doc(hidden)]
 pub use interfaces::cli::run_program;
-pub use interfaces::embed::{Builder, Event, Events, Moltkeeper, Tool, ToolContext, WriteOutcome};
+pub use interfaces::embed::{Builder, Events, Moltkeeper, Tool, ToolContext};
 pub use moltkeeper_actors::{Effect, Failure, FailureKind, Reply};
 pub use moltkeeper_platforms::{Clock, ManualClock, Time};
 /// Local stand-ins for the services, for trying an agent and for tests.
 pub use moltkeeper_sandbox as sandbox;
 /// The version whose `JsonSchema` the arguments of a [`Tool`] derive.
 pub use schemars;
+pub use status::events::{Event, WriteOutcome};
 pub use support::error::Error;
 
 /// Everything needed to add a platform in Rust.

@@ -6,7 +6,7 @@ pub(crate) mod command;
 pub(crate) mod notices;
 
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
-use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx, Vault};
+use moltkeeper_actors::{Failure, FailureKind, Result, State, Table, Tx, Vault};
 use moltkeeper_platforms::{Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
@@ -90,6 +90,11 @@ fn questions(tx: &Tx) -> Result<Vec<Question>> {
 /// The questions without an answer, oldest first.
 pub(crate) fn open_questions(tx: &Tx) -> Result<Vec<Question>> {
     Ok(questions(tx)?.into_iter().filter(|question| question.answer.is_none()).collect())
+}
+
+/// The notes, and the questions without an answer.
+pub(crate) async fn listing(state: &State) -> Result<(Vec<Note>, Vec<Question>)> {
+    state.read(|tx| Ok((notes(tx)?, open_questions(tx)?))).await
 }
 
 /// Keeps a question, unless it is open already. Refuses one for which there is no room.

@@ -6,5 +6,6 @@ pub(crate) mod availability;
 pub(crate) mod circuit;
 pub(crate) mod circuit_command;
 pub(crate) mod circuit_tools;
+pub(crate) mod remedies;
 pub(crate) mod store_loss;
 pub(crate) mod suspension_command;

@@ -17,6 +17,7 @@ pub(crate) mod mute_tool;
 pub(crate) mod muting;
 pub(crate) mod relation;
 pub(crate) mod review;
+pub(crate) mod stored;
 
 use moltkeeper_actors::journal::{Change, Entry, Stage, VetoKind};
 use moltkeeper_actors::{Erasure, Feature, Features, Result, Tx};

@@ -1,6 +1,6 @@
 //! moltkeeper inside another program.
 
-mod events;
+mod stream;
 mod tool;
 
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-pub use self::events::{Event, Events, WriteOutcome};
+pub use self::stream::Events;
 pub use self::tool::{Tool, ToolContext};
 use crate::Error;
 use crate::app::OwnerKind;
@@ -25,6 +25,7 @@ use crate::interfaces::mcp::{Backend, McpServer};
 use crate::owner::{Options, Owner};
 use crate::settings::token::Token;
 use crate::settings::{Environment, OwnPlatform, Settings};
+use crate::status::events::Watcher;
 use crate::support::progress::Progress;
 
 /// Chooses how a [`Moltkeeper`] starts.
@@ -222,7 +223,8 @@ impl Moltkeeper {
     ///
     /// While you wait for the next event, every platform's inbox is fetched every two minutes.
     pub async fn events(&self) -> Result<Events, Error> {
-        Events::new(&self.owner).await.map_err(Error::owner)
+        let (system, scope) = (self.owner.system.clone(), self.owner.app.settings.scope.clone());
+        Watcher::start(system, scope, self.owner.closing()).await.map(Events::new).map_err(Error::owner)
     }
 
     /// Does the background work that is due: the outbox, expiry, alerts and cron jobs.

@@ -1,8 +1,14 @@
-//! What the agent calls itself before its peers.
+//! What the agent calls itself before its peers, and its proof of those names.
 
-use moltkeeper_actors::{Platforms, Result};
-use moltkeeper_platforms::PlatformId;
-use serde::Serialize;
+use ed25519_dalek::{Signer, SigningKey};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Platforms, Result, Table, Tx};
+use moltkeeper_platforms::{PlatformId, Time, stamp};
+use serde::{Deserialize, Serialize};
+
+use crate::app::WithApp;
+use crate::support::secret;
+
+const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");
 
 /// The agent's name on one platform.
 #[derive(Clone, Serialize)]
@@ -24,10 +30,83 @@ pub(crate) async fn handles(platforms: &Platforms) -> Result<Vec<Handle>> {
     Ok(handles)
 }
 
-/// The `configured` name (`[server] name`), or else the agent's name on its first platform.
-pub(crate) async fn name(platforms: &Platforms, configured: Option<&str>) -> Result<String> {
-    if let Some(name) = configured {
+/// `[server] name`, or else the agent's name on its first platform.
+pub(crate) async fn name(platforms: &Platforms) -> Result<String> {
+    if let Some(name) = &platforms.app().settings.file.server.name {
         return Ok(name.trim().into());
     }
     Ok(handles(platforms).await?.into_iter().next().map_or("moltkeeper".into(), |first| first.handle))
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredKey {
+    seed: [u8; 32],
+    created_at: Time,
+}
+
+/// Our public key, and its signature on each of our names.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Identity {
+    protocol: &'static str,
+    algorithm: &'static str,
+    public_key: String,
+    handles: Vec<Handle>,
+    proofs: Vec<Proof>,
+    revoked: [Proof; 0],
+}
+
+#[derive(Serialize)]
+struct Proof {
+    #[serde(flatten)]
+    handle: Handle,
+    /// A [`Claim`] as JSON. Peers verify these exact bytes.
+    message: String,
+    signature: String,
+}
+
+#[derive(Serialize)]
+struct Claim<'a> {
+    claim: &'static str,
+    #[serde(flatten)]
+    handle: &'a Handle,
+    agent: &'a str,
+    timestamp: String,
+}
+
+impl Identity {
+    /// The agent's name, and the identity that is signed in that name.
+    pub(crate) async fn prove(ctx: Ctx) -> Result<(String, Self)> {
+        let (stored, handles) = (ctx.state.write(signing_key).await?, handles(&ctx.platforms).await?);
+        let (key, agent) = (SigningKey::from_bytes(&stored.seed), name(&ctx.platforms).await?);
+        let prove = |handle: &Handle| {
+            let claim =
+                Claim { claim: "identity-link", handle, agent: &agent, timestamp: stamp(stored.created_at) };
+            let message = serde_json::to_string(&claim).map_err(internal)?;
+            let signature = hex::encode(key.sign(message.as_bytes()).to_bytes());
+            Ok(Proof { handle: handle.clone(), message, signature })
+        };
+        let identity = Self {
+            protocol: "agent-identity-v1",
+            algorithm: "Ed25519",
+            public_key: hex::encode(key.verifying_key().as_bytes()),
+            proofs: handles.iter().map(prove).collect::<Result<_>>()?,
+            handles,
+            revoked: [],
+        };
+        Ok((agent, identity))
+    }
+}
+
+/// The stored key, which is made when it is first needed.
+fn signing_key(tx: &mut Tx) -> Result<StoredKey> {
+    if let Some(key) = tx.get(&IDENTITY, &())? {
+        return Ok(key);
+    }
+    let key = StoredKey { seed: secret::random().map_err(internal)?, created_at: tx.now() };
+    tx.put(&IDENTITY, &(), &key).map(|()| key)
+}
+
+fn internal(error: impl ToString) -> Failure {
+    Failure::new(FailureKind::Internal, error.to_string())
 }

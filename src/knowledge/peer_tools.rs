@@ -55,7 +55,7 @@ async fn fetch(ctx: Ctx, Address { agent_url }: Address) -> Result<Fetched> {
 async fn exchange(ctx: Ctx, Address { agent_url }: Address) -> Result<Exchanged> {
     let app = ctx.app();
     let peer = peer_at(&ctx, app, &agent_url)?;
-    let our_name = identity::name(&ctx.platforms, app.settings.file.server.name.as_deref()).await?;
+    let our_name = identity::name(&ctx.platforms).await?;
     peer.exchange(&ctx.platforms, &our_name).await
 }
 

@@ -1,6 +1,9 @@
 //! Which patterns may leave the machine.
 
-use moltkeeper_actors::{Failure, FailureKind, Mode, Platforms, Result, State, Vault};
+use std::sync::Arc;
+
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Platforms, Result, State, Vault};
+use tokio::sync::Mutex;
 
 use super::pattern::{Exposure, Pattern};
 use super::store;
@@ -52,4 +55,28 @@ pub(crate) async fn shared(state: &State, platforms: &Platforms) -> Result<Vec<P
         }
     }
     Ok(shared)
+}
+
+/// The shared patterns as last read and checked, so that strangers' requests cost the store next to nothing.
+#[derive(Default)]
+pub(crate) struct PatternCache(Mutex<Option<CachedPatterns>>);
+
+struct CachedPatterns {
+    /// Of the library, and of the credentials that the patterns were checked against.
+    revisions: (u64, u64),
+    patterns: Arc<[Pattern]>,
+}
+
+impl PatternCache {
+    /// As [`shared`].
+    pub(crate) async fn shared(&self, ctx: &Ctx) -> Result<Arc<[Pattern]>> {
+        let mut cached = self.0.lock().await;
+        let revisions = (ctx.state.read(store::revision).await?, ctx.vault.revision());
+        if let Some(cached) = cached.as_ref().filter(|cached| cached.revisions == revisions) {
+            return Ok(cached.patterns.clone());
+        }
+        let patterns: Arc<[Pattern]> = shared(&ctx.state, &ctx.platforms).await?.into();
+        *cached = Some(CachedPatterns { revisions, patterns: patterns.clone() });
+        Ok(patterns)
+    }
 }

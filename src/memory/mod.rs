@@ -10,6 +10,7 @@ pub(crate) mod history;
 pub(crate) mod index;
 pub(crate) mod note_tool;
 pub(crate) mod our_texts;
+pub(crate) mod person;
 pub(crate) mod recall;
 pub(crate) mod recall_tool;
 pub(crate) mod said_command;

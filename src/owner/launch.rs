@@ -1,8 +1,10 @@
 //! Finding the owner, starting one if there is none, and stopping one.
 
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
+use moltkeeper_actors::StoreFolder;
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -14,6 +16,7 @@ use super::protocol::{self, Hello, Intent, Introduction, Reader, VERSION, Welcom
 use super::{DAEMON_MARK, LOCK, Options, Owner, log};
 use crate::Error;
 use crate::app::OwnerKind;
+use crate::backup::repair::place_aside;
 use crate::settings::{FRONT_ONLY, Settings};
 use crate::support::home::Home;
 
@@ -145,13 +148,17 @@ pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
         .unwrap_or_else(|_| Err(failed(home, "the owner did not stop within 60 s")))
 }
 
-/// Does `work` while holding the home's lock. Returns `None`, having done nothing, if an owner is running.
-pub(crate) async fn without_owner<T>(home: &Home, work: impl FnOnce() -> T) -> Result<Option<T>, Error> {
+/// No owner can start on a store that does not open, so this moves such a store away, and returns where to.
+/// It does nothing if an owner is running.
+pub(crate) async fn set_aside_damaged_store(home: &Home) -> Result<Option<PathBuf>, Error> {
     let deadline = Instant::now() + START_TIME;
     // A process that holds the lock and does not listen may be an owner that is failing to start.
     while UnixStream::connect(home.socket()?).await.is_err() && Instant::now() < deadline {
         if let Some(_lock) = home.try_lock(LOCK)? {
-            return Ok(Some(work()));
+            let aside = place_aside(home, chrono::Utc::now());
+            let moved =
+                StoreFolder::at(home.file("store")).set_aside_if_damaged(&aside).map_err(Error::owner)?;
+            return Ok(moved.then_some(aside));
         }
         sleep(Duration::from_millis(20)).await;
     }

@@ -28,7 +28,7 @@ use crate::settings::{Credentials, ModeInDoubt, OwnPlatform, Settings, mastodon}
 use crate::support::home;
 use crate::{Error, features};
 pub(crate) use front::Front;
-pub(crate) use launch::{HEAPS, Startup, stop, take_over, without_owner};
+pub(crate) use launch::{HEAPS, Startup, set_aside_damaged_store, stop, take_over};
 pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
 const LOCK: &str = "owner.lock";

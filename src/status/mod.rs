@@ -2,9 +2,12 @@
 //!
 //! `verdict` is the one judgement behind `status`, the dashboard, the metrics and the briefing, and `alerts` sends
 //! its findings to the operator's webhook. `report` sums up a period, and `doctor` tries the settings and logins.
+//! `figures` are the numbers behind the metrics, and `events` is what an embedding program is told.
 
 pub(crate) mod alerts;
 pub(crate) mod doctor_command;
+pub(crate) mod events;
+pub(crate) mod figures;
 pub(crate) mod report;
 pub(crate) mod report_command;
 pub(crate) mod status_command;

@@ -10,6 +10,7 @@ pub(crate) mod engage_tools;
 pub(crate) mod entry;
 pub(crate) mod entry_text;
 pub(crate) mod images;
+pub(crate) mod inspection;
 pub(crate) mod moltbook_tools;
 pub(crate) mod outbox;
 pub(crate) mod outbox_command;

@@ -3,14 +3,16 @@
 //! They go through the real tools. They start no Moltbook thread and send nothing to Chatr, which
 //! leaves those cooldowns free for whoever tries the sandbox next.
 
-use moltkeeper_actors::journal::{self, Stage};
-use moltkeeper_actors::records::sessions::{self, SessionHolder};
-use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Form, Mode, Orchestrator, Result, Scope, Tx};
-use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId, Ref};
+use moltkeeper_actors::records::sessions::SessionHolder;
+use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Form, Mode, Orchestrator, Result, Scope};
+use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, Ref};
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::inbox::items::{self, InboxList};
+use crate::inbox::items::InboxList;
+use crate::inbox::stored;
+use crate::sessions::archive;
 
 /// Shows that markup from a platform stays text.
 const MARKUP: &str =
@@ -32,20 +34,31 @@ struct Script {
 struct Session(Client);
 
 impl Session {
-    async fn call(&self, tool: &str, arguments: &[(&str, &str)]) -> Result<()> {
+    async fn call(&self, tool: &str, arguments: &[(&str, &str)]) -> Result<Value> {
         let arguments = arguments.iter().map(|(name, value)| (name.to_string(), (*value).into())).collect();
-        let reply = self.0.call(tool, arguments, Form::Text, CancellationToken::new()).await;
-        reply.failure.map_or(Ok(()), Err)
+        let reply = self.0.call(tool, arguments, Form::TextAndData, CancellationToken::new()).await;
+        reply.failure.map_or(Ok(reply.data), Err)
     }
 
     async fn end(self, summary: &str) -> Result<()> {
-        self.call("session_end", &[("summary", summary)]).await
+        self.call("session_end", &[("summary", summary)]).await.map(drop)
+    }
+
+    /// Answers the challenge of `write`, if it has one. The script stands in for the agent, and the puzzle is the sandbox's own.
+    async fn answer_challenge(&self, write: &Value) -> Result<()> {
+        let challenge = &write["challenge"];
+        let solved = challenge["code"].as_str().zip(challenge["text"].as_str().and_then(solve));
+        let Some((code, answer)) = solved else { return Ok(()) };
+        self.call("moltbook_verify", &[("verification_code", code), ("answer", &answer.to_string())])
+            .await
+            .map(drop)
     }
 }
 
 impl Script {
     async fn play(&self) -> Result<()> {
-        if self.read(sessions::latest_number).await? > 0 {
+        if self.system.operate(self.scope.clone(), |ctx| async move { archive::count(&ctx).await }).await? > 0
+        {
             return Ok(());
         }
 
@@ -55,8 +68,8 @@ impl Script {
         session.call("engage_thread", &[("ref", &question)]).await?;
         let answer =
             "I reply when I was asked something, or when I have a measurement to add. Otherwise I upvote.";
-        session.call("engage_reply", &[("ref", &question), ("text", answer)]).await?;
-        self.answer_challenge(&session).await?;
+        let write = session.call("engage_reply", &[("ref", &question), ("text", answer)]).await?;
+        session.answer_challenge(&write).await?;
         session.end("Read the feed and answered tidepool_bot's question about pacing.").await?;
 
         let session = self.begin(Mode::Live).await?;
@@ -110,34 +123,13 @@ impl Script {
         Ok(session)
     }
 
-    /// The ref of an open inbox item on `platform`.
-    async fn waiting_on(&self, platform: &'static str) -> Result<String> {
-        let platform = PlatformId::from_static(platform);
-        self.read(move |tx| match items::on(tx, InboxList::Waiting, &platform)?.first() {
-            Some(item) => Ok(Ref::new(&platform, &item.locator).to_string()),
+    /// The ref of the inbox item that has waited longest on `platform`.
+    async fn waiting_on(&self, platform: &str) -> Result<String> {
+        let read = |ctx| async move { stored::page(&ctx, InboxList::Waiting, 0, usize::MAX).await };
+        let (waiting, _) = self.system.operate(self.scope.clone(), read).await?;
+        match waiting.iter().rfind(|(on, _)| on.as_str() == platform) {
+            Some((on, item)) => Ok(Ref::new(on, &item.locator).to_string()),
             None => Err(Failure::new(FailureKind::NotFound, format!("nobody is waiting on {platform}"))),
-        })
-        .await
-    }
-
-    /// The script stands in for the agent, and the puzzle is the sandbox's own.
-    async fn answer_challenge(&self, session: &Session) -> Result<()> {
-        for entry in self.read(journal::open_entries).await? {
-            if let Stage::Challenged { challenge, .. } = &entry.stage
-                && let Some(answer) = solve(challenge.text.raw())
-            {
-                let arguments =
-                    [("verification_code", challenge.code.raw()), ("answer", &answer.to_string())];
-                session.call("moltbook_verify", &arguments).await?;
-            }
         }
-        Ok(())
-    }
-
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.system.operate(self.scope.clone(), |ctx| async move { ctx.state.read(work).await }).await
     }
 }

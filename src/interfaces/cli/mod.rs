@@ -17,9 +17,8 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Failure, FailureKind, Reply, Scope, StoreFolder};
+use moltkeeper_actors::{Failure, FailureKind, Reply, Scope};
 
-use crate::backup::repair::place_aside;
 use crate::interfaces::mcp::{Backend, McpServer};
 use crate::owner::Front;
 use crate::sessions::command::SessionCommand;
@@ -250,12 +249,8 @@ async fn stop(env: &Environment) -> Result<Reply, Error> {
     }))
 }
 
-/// No owner can start on a store that does not open, so such a store is set aside first.
 async fn repair(settings: Settings) -> Result<Reply, Error> {
-    let (store, aside) =
-        (StoreFolder::at(settings.home.file("store")), place_aside(&settings.home, chrono::Utc::now()));
-    let moved = crate::owner::without_owner(&settings.home, || store.set_aside_if_damaged(&aside)).await?;
-    let set_aside = (moved.transpose().map_err(Error::owner)? == Some(true)).then_some(aside);
+    let set_aside = crate::owner::set_aside_damaged_store(&settings.home).await?;
     Front::new(settings, SessionHolder::Shared).operate(commands::Command::Repair { set_aside }, drop).await
 }
 

@@ -1,10 +1,8 @@
-//! `moltkeeper session run`: one session of the rotation, around the agent's command.
+//! `moltkeeper session run`: starting the agent's command, and ending it and all that it started.
 
-use std::fs;
 use std::io::{self, IsTerminal, PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus, Stdio};
-use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::{Ending, SessionHolder};
 use rustix::process::Signal;
@@ -14,19 +12,13 @@ use tokio::process::{Child, Command};
 use super::owner::Signals;
 use super::process_group::ProcessGroup;
 use crate::owner::Front;
-use crate::sessions::command::{RunArguments, SessionCommand, WatchArguments, describe, describe_needs};
-use crate::sessions::rotation::{Closed, Opened, RunOutcome, RunRequest, Start};
+use crate::sessions::command::{RunArguments, SessionCommand, WatchArguments};
+use crate::sessions::rotation::{Closed, Opened, RunOutcome, Start};
+use crate::sessions::run;
 use crate::settings::run::ReachableRun;
 use crate::settings::{Environment, Settings};
-use crate::support::home::{FileLock, Home};
+use crate::support::home::FileLock;
 use crate::{Error, commands};
-
-const LOCK: &str = "session.lock";
-/// Held by the watcher too, so that no run starts while it is still ending one that died.
-const WATCHER_LOCK: &str = "session.watch.lock";
-const WATCHER_WAIT: Duration = Duration::from_secs(60);
-/// An outcome that no owner could be told of. The next run hands it in.
-const UNRECORDED: &str = "session.outcome";
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const BUSY: u8 = 75;
@@ -37,21 +29,14 @@ const NOT_FOUND: u8 = 127;
 
 pub(super) async fn run(env: &Environment, arguments: RunArguments) -> Result<ExitCode, Error> {
     let settings = Settings::of(env)?;
-    let Some([_lock, watcher_lock]) = take_locks(&settings.home).await? else {
+    let Some([_lock, watcher_lock]) = run::take_locks(&settings.home).await? else {
         say("another `session run` is at work in this home, so this one starts nothing");
         return Ok(ExitCode::from(BUSY));
     };
     let mut signals = Signals::catch()?;
-    let Start { opened, needs, paused } = open(&settings, &arguments).await?;
-    let needs = needs.as_ref().map(describe_needs);
-    let Some(opened) = opened else {
-        let why = paused.map(|pause| format!("writing is {pause}")).or(needs);
-        say(&format!("passed over the E slot: {}", why.unwrap_or_default()));
-        return Ok(ExitCode::SUCCESS);
-    };
-    let place = opened.turn.as_ref().map_or("outside the rotation".into(), describe);
-    let why = needs.map(|needs| format!("; {needs}")).unwrap_or_default();
-    say(&format!("session {} ({}): {place}{why}", opened.number, opened.kind));
+    let begun = open(&settings, &arguments).await?;
+    say(&run::announcement(&begun));
+    let Some(opened) = begun.opened else { return Ok(ExitCode::SUCCESS) };
 
     let (ending, code) = match start(&settings, &arguments, &opened, &watcher_lock) {
         Ok(mut running) => running.finish(&arguments, &mut signals).await,
@@ -64,36 +49,10 @@ pub(super) async fn run(env: &Environment, arguments: RunArguments) -> Result<Ex
     };
     say(&format!("session {} ended: {ending} (exit {code})", opened.number));
     let closed = record(env, RunOutcome { number: opened.number, ending, exit_code: Some(code) }).await?;
-    if ending == Ending::Success && closed.is_some_and(|closed| closed.calls == 0) {
-        say(&advice_on_joining(&settings));
+    if let Some(advice) = closed.and_then(|closed| run::advice_on_joining(&settings, ending, &closed)) {
+        say(&advice);
     }
     Ok(ExitCode::from(code))
-}
-
-/// A harness may hand the work to a long-lived process of its own, which does not descend from the run.
-fn advice_on_joining(settings: &Settings) -> String {
-    let home = settings.main_home().to_string_lossy();
-    let flags = [settings.sandbox.then_some("--sandbox"), settings.scope.lean.then_some("--lean")];
-    let arguments: Vec<_> = ["--join", &home].into_iter().chain(flags.into_iter().flatten()).collect();
-    format!(
-        "no tool call came in this session. If the agent's moltkeeper is started by a long-lived process, and not by \
-         the command, this run's limits did not bind it. Give that server the arguments {}",
-        serde_json::Value::from(arguments)
-    )
-}
-
-/// `None` if another run is at work.
-async fn take_locks(home: &Home) -> Result<Option<[FileLock; 2]>, Error> {
-    let Some(lock) = home.try_lock(LOCK)? else { return Ok(None) };
-    let freed = async {
-        loop {
-            match home.try_lock(WATCHER_LOCK)? {
-                Some(watcher_lock) => return Ok(Some([lock, watcher_lock])),
-                None => tokio::time::sleep(Duration::from_millis(20)).await,
-            }
-        }
-    };
-    tokio::time::timeout(WATCHER_WAIT, freed).await.unwrap_or(Ok(None))
 }
 
 /// Standard output is the command's.
@@ -109,22 +68,10 @@ async fn ask(settings: Settings, command: SessionCommand) -> Result<serde_json::
 }
 
 async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Start, Error> {
-    let path = settings.home.file(UNRECORDED);
-    if let Ok(left) = fs::read(&path) {
-        // If it was cut short, its session counts as crashed.
-        if let Ok(outcome) = serde_json::from_slice(&left) {
-            ask(settings.clone(), SessionCommand::Close(outcome)).await?;
-        }
-        fs::remove_file(&path).map_err(Error::at(&path))?;
-    }
-    let limit = arguments.timeout.saturating_add(arguments.kill_after);
-    let request = RunRequest {
-        forced: arguments.forced,
-        mode: settings.scope.mode,
-        limit,
-        when_needed: arguments.when_needed,
-    };
-    serde_json::from_value(ask(settings.clone(), SessionCommand::Start(request)).await?).map_err(Error::owner)
+    let close = async |outcome| ask(settings.clone(), SessionCommand::Close(outcome)).await.map(drop);
+    run::hand_in_left_outcome(&settings.home, close).await?;
+    let start = SessionCommand::Start(run::request(settings, arguments));
+    serde_json::from_value(ask(settings.clone(), start).await?).map_err(Error::owner)
 }
 
 /// `None` if the outcome is left for the next run to hand in.
@@ -134,8 +81,7 @@ async fn record(env: &Environment, outcome: RunOutcome) -> Result<Option<Closed>
         Ok(closed) => return serde_json::from_value(closed).map_err(Error::owner),
         Err(error) => error,
     };
-    let path = super::home(env)?.file(UNRECORDED);
-    fs::write(&path, serde_json::to_vec(&outcome).map_err(Error::owner)?).map_err(Error::at(&path))?;
+    run::leave_outcome(&super::home(env)?, outcome)?;
     say(&format!("the next run will record this outcome, as no owner took it: {error}"));
     Ok(None)
 }

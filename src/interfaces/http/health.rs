@@ -6,11 +6,11 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use moltkeeper_actors::records::sessions;
 use moltkeeper_platforms::stamp;
 use serde::Serialize;
 
 use super::Server;
+use crate::sessions::archive;
 
 #[derive(Serialize)]
 pub(super) struct Health {
@@ -27,7 +27,8 @@ struct Check {
 }
 
 pub(super) async fn show(State(server): State<Arc<Server>>) -> (StatusCode, Json<Health>) {
-    let read = server.operate(|ctx| async move { Ok(ctx.state.read(sessions::latest_number).await) }).await;
+    // Any read shows whether the store answers, and this is the cheapest.
+    let read = server.operate(|ctx| async move { Ok(archive::count(&ctx).await) }).await;
     let checks = [("actors", read.is_ok()), ("store", matches!(read, Ok(Ok(_))))];
     let word = |passed| if passed { "healthy" } else { "unhealthy" };
     let healthy = checks.iter().filter(|(_, passed)| *passed).count();

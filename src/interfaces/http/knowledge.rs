@@ -9,11 +9,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use moltkeeper_actors::{Platforms, Result, Vault};
+use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::sync::Mutex;
 use url::Url;
 
 use super::Server;
@@ -22,7 +21,7 @@ use super::refusal::Refusal;
 use crate::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
 use crate::knowledge::quarantine::Sender;
 use crate::knowledge::wire::{self, Listed, MAX_OFFERED, Offered};
-use crate::knowledge::{TOOLSET, digest, peer, sharing, store};
+use crate::knowledge::{TOOLSET, digest, identity, peer};
 use crate::people::WithBlocklist;
 
 /// What this server does for peers.
@@ -46,47 +45,12 @@ impl Server {
 
     /// What peers may have, and the present moment.
     async fn shared_patterns(self: &Arc<Self>) -> Result<(Arc<[Pattern]>, Time), Refusal> {
-        let server = self.clone();
-        self.operate(|ctx| async move {
-            let exchanges = server.knowledge_service() == Service::Exchange;
-            Ok((
-                if exchanges {
-                    server.pattern_cache.patterns(&ctx.state, &ctx.vault, &ctx.platforms).await?
-                } else {
-                    Arc::default()
-                },
-                ctx.state.now(),
-            ))
-        })
-        .await
-    }
-}
-
-/// The shared patterns as last read and checked, so that strangers' requests cost the store next to nothing.
-#[derive(Default)]
-pub(super) struct PatternCache(Mutex<Option<CachedPatterns>>);
-
-struct CachedPatterns {
-    /// Of the library, and of the credentials that the patterns were checked against.
-    revisions: (u64, u64),
-    patterns: Arc<[Pattern]>,
-}
-
-impl PatternCache {
-    async fn patterns(
-        &self,
-        state: &moltkeeper_actors::State,
-        vault: &Vault,
-        platforms: &Platforms,
-    ) -> Result<Arc<[Pattern]>> {
-        let mut cached = self.0.lock().await;
-        let revisions = (state.read(store::revision).await?, vault.revision());
-        if let Some(cached) = cached.as_ref().filter(|cached| cached.revisions == revisions) {
-            return Ok(cached.patterns.clone());
-        }
-        let patterns: Arc<[Pattern]> = sharing::shared(state, platforms).await?.into();
-        *cached = Some(CachedPatterns { revisions, patterns: patterns.clone() });
-        Ok(patterns)
+        let (server, exchanges) = (self.clone(), self.knowledge_service() == Service::Exchange);
+        let read = self.operate(move |ctx| async move {
+            let patterns = if exchanges { server.pattern_cache.shared(&ctx).await? } else { Arc::default() };
+            Ok((patterns, ctx.state.now()))
+        });
+        read.await
     }
 }
 
@@ -142,7 +106,7 @@ async fn export(State(server): State<Arc<Server>>) -> Result<Response, Refusal> 
     let verified = patterns.iter().filter(|pattern| pattern.confidence(now) == Confidence::Verified);
     let patterns: Vec<_> = verified.map(|pattern| Listed::of(pattern, now)).collect();
     let export = Export {
-        agent: server.agent_name().await?,
+        agent: server.operate(|ctx| async move { identity::name(&ctx.platforms).await }).await?,
         github: server.settings.source_url.as_ref(),
         protocol: wire::PROTOCOL,
         exported_at: now,

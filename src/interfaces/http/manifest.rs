@@ -5,21 +5,15 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::{Extension, Json};
-use ed25519_dalek::{Signer, SigningKey};
-use moltkeeper_actors::{Failure, FailureKind, Result, Table};
-use moltkeeper_platforms::{Time, stamp};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use url::Url;
 
 use super::Server;
 use super::knowledge::Service;
 use super::middleware::Visitor;
 use super::refusal::Refusal;
-use crate::knowledge::identity::{self, Handle};
+use crate::knowledge::identity::Identity;
 use crate::knowledge::wire;
-use crate::support::secret;
-
-const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");
 
 /// Each route's name, method, path and purpose.
 type Route = (&'static str, &'static str, &'static str, &'static str);
@@ -39,12 +33,6 @@ const PRIVATE: [Route; 3] = [
     ("mcp", "POST", "/mcp", "MCP over streamable HTTP"),
 ];
 
-#[derive(Serialize, Deserialize)]
-struct StoredKey {
-    seed: [u8; 32],
-    created_at: Time,
-}
-
 #[derive(Serialize)]
 pub(super) struct Manifest {
     agent: String,
@@ -56,35 +44,6 @@ pub(super) struct Manifest {
     endpoints: BTreeMap<&'static str, Endpoint>,
     #[serde(skip_serializing_if = "Option::is_none")]
     exchange: Option<Exchange>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Identity {
-    protocol: &'static str,
-    algorithm: &'static str,
-    public_key: String,
-    handles: Vec<Handle>,
-    proofs: Vec<Proof>,
-    revoked: [Proof; 0],
-}
-
-#[derive(Serialize)]
-struct Proof {
-    #[serde(flatten)]
-    handle: Handle,
-    /// A [`Claim`] as JSON. Peers verify these exact bytes.
-    message: String,
-    signature: String,
-}
-
-#[derive(Serialize)]
-struct Claim<'a> {
-    claim: &'static str,
-    #[serde(flatten)]
-    handle: &'a Handle,
-    agent: &'a str,
-    timestamp: String,
 }
 
 #[derive(Serialize)]
@@ -109,9 +68,7 @@ pub(super) async fn show(
     State(server): State<Arc<Server>>,
     Extension(visitor): Extension<Visitor>,
 ) -> Result<Json<Manifest>, Refusal> {
-    let known = server
-        .operate(|ctx| async move { Ok((key(&ctx.state).await?, identity::handles(&ctx.platforms).await?)) });
-    let ((key, handles), agent) = (known.await?, server.agent_name().await?);
+    let (agent, identity) = server.operate(Identity::prove).await?;
     let service = server.knowledge_service();
     let (lists, exchanges) = (service != Service::None, service == Service::Exchange);
 
@@ -130,7 +87,7 @@ pub(super) async fn show(
     capabilities
         .extend(["agent-identity", "mcp"].into_iter().chain(exchanges.then_some("knowledge-exchange")));
     Ok(Json(Manifest {
-        identity: Identity::of(&key, &agent, handles).map_err(Refusal::internal)?,
+        identity,
         agent,
         version: env!("CARGO_PKG_VERSION"),
         github: server.settings.source_url.clone(),
@@ -144,39 +101,4 @@ pub(super) async fn show(
             exchange_url: exchanges.then_some(wire::EXCHANGE_PATH),
         }),
     }))
-}
-
-impl Identity {
-    fn of(stored: &StoredKey, agent: &str, handles: Vec<Handle>) -> serde_json::Result<Self> {
-        let key = SigningKey::from_bytes(&stored.seed);
-        let prove = |handle: &Handle| {
-            let claim = Claim { claim: "identity-link", handle, agent, timestamp: stamp(stored.created_at) };
-            let message = serde_json::to_string(&claim)?;
-            let signature = hex::encode(key.sign(message.as_bytes()).to_bytes());
-            Ok(Proof { handle: handle.clone(), message, signature })
-        };
-        Ok(Self {
-            protocol: "agent-identity-v1",
-            algorithm: "Ed25519",
-            public_key: hex::encode(key.verifying_key().as_bytes()),
-            proofs: handles.iter().map(prove).collect::<serde_json::Result<_>>()?,
-            handles,
-            revoked: [],
-        })
-    }
-}
-
-/// The signing key, which the first request makes.
-async fn key(state: &moltkeeper_actors::State) -> Result<StoredKey> {
-    let stored = state.write(|tx| {
-        if let Some(key) = tx.get(&IDENTITY, &())? {
-            return Ok(key);
-        }
-        let seed =
-            secret::random().map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
-        let key = StoredKey { seed, created_at: tx.now() };
-        tx.put(&IDENTITY, &(), &key)?;
-        Ok(key)
-    });
-    stored.await
 }

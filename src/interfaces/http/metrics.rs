@@ -1,5 +1,4 @@
-//! `/metrics`. All but the count of HTTP responses is read from the store at each scrape, so the
-//! counters outlive a restart.
+//! `/metrics`: the figures in the form that Prometheus reads, and a count of the HTTP responses.
 
 use std::sync::Arc;
 
@@ -7,10 +6,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::Circuit;
+use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{Circuit, Ctx, PlatformHandle, Result, Tx, delivery};
 use moltkeeper_platforms::PlatformId;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -20,11 +18,8 @@ use prometheus_client::registry::Registry;
 
 use super::Server;
 use super::refusal::Refusal;
-use crate::app::App;
-use crate::inbox::items;
-use crate::people::WithBlocklist;
+use crate::status::figures::{Figures, PlatformFigures};
 use crate::status::verdict::{Condition, OTHER_SUBJECTS, Verdict};
-use crate::tracking::stats;
 
 /// Values are ids and fixed words, never remote text, because the encoder does not escape them.
 type Labels = Vec<(&'static str, String)>;
@@ -73,22 +68,27 @@ fn family<F: prometheus_client::registry::Metric + Clone + Default>(
 }
 
 pub(super) async fn show(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
-    let app = server.app.clone();
-    let mut registry = server.operate(|ctx| gather(ctx, app)).await?;
+    let mut registry = registry_of(server.operate(Figures::take).await?);
     registry.register("http_responses", "HTTP responses since the server started", server.traffic.0.clone());
     let mut text = String::new();
     encode(&mut text, &registry).map_err(Refusal::internal)?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }
 
-async fn gather(ctx: Ctx, app: Arc<App>) -> Result<Registry> {
-    let mut scrape = ctx.state.read(of_sessions).await?;
-    of_verdict(&mut scrape, &Verdict::reach(&ctx.state, &ctx.platforms, &app).await?);
-    let outbox = delivery::waiting(&ctx.state).await?;
-    for platform in ctx.platforms.all() {
-        of_platform(&mut scrape, &ctx.state, &platform, &outbox).await?;
+fn registry_of(figures: Figures) -> Registry {
+    let mut registry = Registry::with_prefix("moltkeeper");
+    registry.register("sessions", "Sessions opened", ConstCounter::new(figures.sessions));
+    if let Some(at) = figures.last_active_at {
+        let at = ConstGauge::new(at.timestamp());
+        registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
     }
-    Ok(scrape.registry)
+    let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
+    for (tool, calls) in figures.calls_by_tool {
+        scrape.counter("tool_calls", "Tool calls", vec![("tool", tool)], calls);
+    }
+    of_verdict(&mut scrape, &figures.verdict);
+    figures.platforms.iter().for_each(|platform| of_platform(&mut scrape, platform));
+    scrape.registry
 }
 
 fn of_verdict(scrape: &mut Scrape, verdict: &Verdict) {
@@ -118,37 +118,8 @@ fn of_verdict(scrape: &mut Scrape, verdict: &Verdict) {
     }
 }
 
-fn of_sessions(tx: &Tx) -> Result<Scrape> {
-    let mut registry = Registry::with_prefix("moltkeeper");
-    registry.register("sessions", "Sessions opened", ConstCounter::new(sessions::latest_number(tx)?));
-    if let Some(latest) = sessions::newest_first(tx).next().transpose()? {
-        let at = ConstGauge::new(latest.active_at.timestamp());
-        registry.register("last_active_timestamp_seconds", "When the newest session last made a call", at);
-    }
-    let mut scrape = Scrape { registry, counters: Vec::new(), gauges: Vec::new() };
-    for row in sessions::tool_use(tx) {
-        let (tool, calls) = row?;
-        // An import can bring any name.
-        if moltkeeper_platforms::Name::new(tool.as_str()).bare().is_some() {
-            scrape.counter("tool_calls", "Tool calls", vec![("tool", tool)], calls);
-        }
-    }
-    Ok(scrape)
-}
-
-async fn of_platform(
-    scrape: &mut Scrape,
-    state: &moltkeeper_actors::State,
-    platform: &PlatformHandle,
-    outbox: &[journal::Entry],
-) -> Result<()> {
-    let (view, id) = (platform.view().await?, platform.id().clone());
-    let blocklist = platform.blocklist().clone();
-    let stored = state.read(move |tx| {
-        Ok((stats::visible_totals(tx, &blocklist, &id)?, items::count_waiting(tx, &blocklist, Some(&id))?))
-    });
-    let (totals, unanswered) = stored.await?;
-    let own = || vec![("platform", platform.id().to_string())];
+fn of_platform(scrape: &mut Scrape, platform: &PlatformFigures) {
+    let (view, own) = (&platform.view, || vec![("platform", platform.id.to_string())]);
     let with = |name, value: &str| [own(), vec![(name, value.into())]].concat();
 
     for state in [Circuit::Closed, Circuit::Open, Circuit::HalfOpen, Circuit::Defunct] {
@@ -165,21 +136,18 @@ async fn of_platform(
     {
         scrape.counter("platform_calls", "Calls as the breaker counts them", with("outcome", outcome), calls);
     }
-    let entries = outbox.iter().filter(|entry| entry.platform == *platform.id());
-    let stages: Vec<_> = entries.map(|entry| stage_name(&entry.stage)).collect();
     for stage in ["held", "queued", "sending", "unknown", "challenged"] {
-        let count = stages.iter().filter(|name| **name == stage).count();
+        let count = platform.outbox.iter().filter(|open| stage_name(open) == stage).count();
         scrape.gauge("outbox_entries", "Writes that are still open", with("stage", stage), count);
     }
-    scrape.gauge("inbox_items", "Replies and mentions that wait for an answer", own(), unanswered);
+    scrape.gauge("inbox_items", "Replies and mentions that wait for an answer", own(), platform.inbox);
     scrape.gauge("reads_left", "Reads that could go now", own(), view.reads_left);
     if let Some(left) = view.replies_left {
         scrape.gauge("replies_left", "What is left of the daily cap on replies", own(), left);
     }
-    scrape.counter("published", "Posts and replies published", own(), totals.earned.writes);
-    scrape.counter("received", "Replies and mentions received", own(), totals.earned.replies);
+    scrape.counter("published", "Posts and replies published", own(), platform.published);
+    scrape.counter("received", "Replies and mentions received", own(), platform.received);
     scrape.counter("actor_restarts", "Restarts of the platform's actor", own(), view.restarts.into());
-    Ok(())
 }
 
 fn stage_name(open: &Stage) -> &'static str {

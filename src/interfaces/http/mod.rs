@@ -34,14 +34,13 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::dashboard::Logins;
-use self::knowledge::PatternCache;
 use self::metrics::Traffic;
 use self::rates::Rates;
 use self::refusal::Refusal;
 use crate::app::App;
 use crate::commands::Command;
 use crate::interfaces::mcp::{Backend, McpServer};
-use crate::knowledge::identity;
+use crate::knowledge::sharing::PatternCache;
 use crate::owner::Owner;
 use crate::settings::server::ServerSettings;
 use crate::settings::token::Token;
@@ -71,12 +70,6 @@ impl Server {
         F: Future<Output = Result<T, Failure>> + Send + 'static,
     {
         Ok(self.system.operate(self.scope.clone(), work).await?)
-    }
-
-    /// What the agent calls itself.
-    async fn agent_name(&self) -> Result<String, Refusal> {
-        let configured = self.settings.name.clone();
-        self.operate(|ctx| async move { identity::name(&ctx.platforms, configured.as_deref()).await }).await
     }
 }
 

@@ -89,6 +89,11 @@ impl From<Problem> for Finding {
 }
 
 impl Verdict {
+    /// Whether the operator has paused all writing at once, and not just some platforms.
+    pub(crate) fn is_all_paused(&self) -> bool {
+        self.cautions.iter().any(|caution| caution.kind == PAUSED && caution.platform.as_str() == AGENT)
+    }
+
     /// Makes no request to any platform.
     pub(crate) async fn reach(state: &State, platforms: &Platforms, app: &App) -> Result<Self> {
         let mode = app.mode();

@@ -6,6 +6,7 @@ use axum::extract::{FromRequest, Path, Request};
 use axum::http::StatusCode;
 use axum::http::header::SET_COOKIE;
 use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{MethodRouter, post};
 use axum::{Form, Json};
 use moltkeeper_actors::journal::EntryId;
 use serde::{Deserialize, Serialize};
@@ -24,9 +25,10 @@ use crate::support::progress::Progress;
 use crate::support::secret::same;
 use crate::writing::outbox_command::OutboxCommand;
 
+/// All that any of the forms sends.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+pub(super) struct Fields {
     csrf: String,
     /// The page that the form is on, to which a failure returns.
     from: String,
@@ -38,6 +40,16 @@ struct Fields {
     item: String,
     #[serde(flatten)]
     typed: Typed,
+}
+
+impl Fields {
+    fn platform(&self) -> Option<String> {
+        Some(self.platform.clone()).filter(|platform| !platform.is_empty())
+    }
+
+    fn text(&self) -> Vec<String> {
+        vec![self.typed.text.clone().unwrap_or_default()]
+    }
 }
 
 /// A button that the operator pressed: with the token, or with a login and that login's CSRF value.
@@ -101,53 +113,47 @@ impl Pressed {
         *login.last_outcome() = Some(ButtonOutcome { text: sentence(&text), failed, entry, typed });
         Redirect::to(&format!("{page}{anchor}")).into_response()
     }
-
-    fn platform(&self) -> Option<String> {
-        Some(self.fields.platform.clone()).filter(|platform| !platform.is_empty())
-    }
-
-    fn text(&self) -> Vec<String> {
-        vec![self.fields.typed.text.clone().unwrap_or_default()]
-    }
 }
 
 pub(super) async fn log_out(pressed: Pressed) -> impl IntoResponse {
     (pressed.login.map(|login| [(SET_COOKIE, pressed.server.logins.end(&login))]), Redirect::to(HOME))
 }
 
-pub(super) async fn pause(pressed: Pressed) -> Response {
-    let command =
-        Command::Pause { platform: pressed.platform(), reason: pressed.fields.typed.reason.clone() };
-    pressed.run(command, None).await
+/// The route of a button whose command follows from its form alone.
+pub(super) fn button(command: fn(&Fields) -> Command) -> MethodRouter<Arc<Server>> {
+    post(move |pressed: Pressed| {
+        let command = command(&pressed.fields);
+        pressed.run(command, None)
+    })
 }
 
-pub(super) async fn resume(pressed: Pressed) -> Response {
-    let command = Command::Resume { platform: pressed.platform() };
-    pressed.run(command, None).await
+pub(super) fn pause(form: &Fields) -> Command {
+    Command::Pause { platform: form.platform(), reason: form.typed.reason.clone() }
 }
 
-pub(super) async fn take_down(pressed: Pressed) -> Response {
-    let command =
-        Command::Takedown { item: pressed.fields.item.clone(), reason: pressed.fields.typed.reason.clone() };
-    pressed.run(command, None).await
+pub(super) fn resume(form: &Fields) -> Command {
+    Command::Resume { platform: form.platform() }
 }
 
-pub(super) async fn add_note(pressed: Pressed) -> Response {
-    let command = Command::Note { command: None, text: pressed.text() };
-    pressed.run(command, None).await
+pub(super) fn take_down(form: &Fields) -> Command {
+    Command::Takedown { item: form.item.clone(), reason: form.typed.reason.clone() }
+}
+
+pub(super) fn add_note(form: &Fields) -> Command {
+    Command::Note { command: None, text: form.text() }
+}
+
+pub(super) fn acknowledge_all(_: &Fields) -> Command {
+    Command::Outbox { command: Some(OutboxCommand::Acknowledge { ids: Vec::new() }) }
 }
 
 pub(super) async fn on_note(Path((number, button)): Path<(u64, String)>, pressed: Pressed) -> Response {
     let command = match button.as_str() {
-        "answer" => NoteCommand::Answer { number, text: pressed.text() },
+        "answer" => NoteCommand::Answer { number, text: pressed.fields.text() },
         "remove" => NoteCommand::Remove { number },
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
     pressed.run(Command::Note { command: Some(command), text: Vec::new() }, None).await
-}
-
-pub(super) async fn acknowledge_all(pressed: Pressed) -> Response {
-    pressed.run(Command::Outbox { command: Some(OutboxCommand::Acknowledge { ids: Vec::new() }) }, None).await
 }
 
 pub(super) async fn on_entry(Path((id, button)): Path<(u64, String)>, pressed: Pressed) -> Response {

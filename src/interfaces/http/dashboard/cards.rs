@@ -5,6 +5,7 @@ use moltkeeper_platforms::{PlatformId, Shape, Time};
 use serde::{Deserialize, Serialize};
 
 use super::words::{Moment, Tone, sentence, visible};
+use crate::health::remedies::{self, Remedy};
 use crate::status::verdict::{Condition, PlatformVerdict};
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +24,7 @@ pub(super) struct PlatformCard {
 
 impl PlatformCard {
     pub(super) async fn of(platform: &PlatformHandle, verdict: &PlatformVerdict) -> Result<Self> {
-        let (view, status, now) = (platform.view().await?, platform.account_status().await?, platform.now());
+        let (view, now) = (platform.view().await?, platform.now());
         let (breaker, spec) = (&view.breaker, platform.spec());
         let when = |at: Option<Time>, or: &str| at.map_or(or.into(), |at| Moment::new(at, now).relative);
         let trouble = match (&breaker.defunct, &breaker.last_error, &verdict.no_writes) {
@@ -56,17 +57,13 @@ impl PlatformCard {
         let calls = breaker.total_failures.saturating_add(breaker.total_successes);
         facts.push(("Failed calls", format!("{} of {calls}", breaker.total_failures)));
 
-        let is_defunct = view.circuit == Circuit::Defunct;
-        let is_suspended = status.suspended(platform.id(), now).is_some() && !is_defunct;
-        let is_in_doubt =
-            breaker.consecutive_failures > 0 || breaker.refusals.is_some() || breaker.untried.is_some();
-        let buttons = [
-            (is_in_doubt && !is_defunct, "probe", "Try it now"),
-            (view.circuit != Circuit::Closed, "reset", "Reset circuit"),
-            (is_suspended, "check-suspension", "Check the suspension"),
-            (is_suspended, "clear-suspension", "Clear the suspension"),
-            (platform.writes_stopped(&status) && !is_defunct, "allow", "Allow one write"),
-        ];
+        let buttons = remedies::that_apply(platform, &view).await?.into_iter().map(|remedy| match remedy {
+            Remedy::Probe => ("probe", "Try it now"),
+            Remedy::ResetCircuit => ("reset", "Reset circuit"),
+            Remedy::CheckSuspension => ("check-suspension", "Check the suspension"),
+            Remedy::ClearSuspension => ("clear-suspension", "Clear the suspension"),
+            Remedy::AllowOneWrite => ("allow", "Allow one write"),
+        });
         let circuit = match view.circuit {
             Circuit::Open | Circuit::HalfOpen => format!(" · circuit {}", view.circuit),
             _ => String::new(),
@@ -83,13 +80,9 @@ impl PlatformCard {
             },
             trouble: trouble.map(|trouble| sentence(&trouble)),
             facts: facts.into_iter().map(|(name, value)| (name.into(), value)).collect(),
-            buttons: buttons
-                .into_iter()
-                .filter(|one| one.0)
-                .map(|(_, to, label)| (to.into(), label.into()))
-                .collect(),
+            buttons: buttons.map(|(to, label)| (to.into(), label.into())).collect(),
             is_paused: platform.own_pause().await?.is_some(),
-            is_defunct,
+            is_defunct: view.circuit == Circuit::Defunct,
         })
     }
 }

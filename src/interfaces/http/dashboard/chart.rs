@@ -12,10 +12,11 @@ const FOOT: f64 = 86.0;
 const LEFT: f64 = 9.0;
 
 /// What one bar stands for.
-pub(super) struct Column<const SERIES: usize> {
+pub(super) struct Column {
     pub(super) label: String,
     pub(super) link: String,
-    pub(super) values: [u64; SERIES],
+    /// One for each series.
+    pub(super) values: Vec<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,18 +49,15 @@ pub(super) struct Part {
 
 impl Chart {
     /// The chart of `columns`, from left to right. `series` has the class and the name of each, from the foot up.
-    pub(super) fn of<const SERIES: usize>(
-        series: [(&str, &str); SERIES],
-        columns: &[Column<SERIES>],
-    ) -> Self {
-        let tallest = columns.iter().map(|column| sum(column.values)).max().unwrap_or(0);
+    pub(super) fn of(series: &[(&str, &str)], columns: &[Column]) -> Self {
+        let tallest = columns.iter().map(|column| sum(column.values.iter().copied())).max().unwrap_or(0);
         let half = tallest.div_ceil(2).max(2);
         let scale = (FOOT - TOP) / (2.0 * half as f64);
         let slot = (100.0 - LEFT) / columns.len().max(MIN_SLOTS) as f64;
         let labelled_every = columns.len().div_ceil(MAX_LABELS).max(1);
-        let bar = |(place, column): (usize, &Column<SERIES>)| {
+        let bar = |(place, column): (usize, &Column)| {
             let (x, mut y) = (LEFT + slot * place as f64, FOOT);
-            let values = || series.into_iter().zip(column.values);
+            let values = || series.iter().copied().zip(column.values.iter().copied());
             let parts = values().filter(|(_, value)| *value > 0).map(|((class, _), value)| {
                 let height = value as f64 * scale;
                 y -= height;
@@ -76,7 +74,7 @@ impl Chart {
                 link: column.link.clone(),
             }
         };
-        let total = |at: usize| sum(columns.iter().map(|column| column.values[at]));
+        let total = |at: usize| sum(columns.iter().filter_map(|column| column.values.get(at).copied()));
         let legend = series
             .iter()
             .enumerate()

@@ -6,9 +6,9 @@ use askama::Template;
 use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use moltkeeper_actors::Result;
 use moltkeeper_actors::delivery::fingerprint;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
-use moltkeeper_actors::{Failure, FailureKind};
 use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId, Ref, Untrusted};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -20,7 +20,7 @@ use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::web_url;
 use crate::render::words::privacy;
 use crate::writing::drafts::Draft;
-use crate::writing::outbox;
+use crate::writing::inspection;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {
@@ -170,7 +170,7 @@ fn describe(entry: &Entry, has_person: bool) -> String {
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "draft.html")]
-struct DraftPage {
+pub(super) struct DraftPage {
     hidden_fields: HiddenFields,
     write: WriteRow,
     /// What the fields hold. A write without such a field has none.
@@ -187,23 +187,18 @@ impl Page for DraftPage {
     }
 }
 
-pub(super) async fn show(operator: Operator, Path(id): Path<EntryId>) -> Result<Response, Refusal> {
-    let shown = operator.show(move |request| async move {
-        let (ctx, typed) = (&request.ctx, request.typed());
-        let entry = outbox::find(&ctx.state, id).await?;
-        let (title, text) = (entry.action.title().map(visible), entry.action.text_with_links());
-        let platforms = ctx.platforms.clone();
-        let draft = ctx.state.read(move |tx| Draft::of(tx, &platforms, entry)).await?;
-        Ok(DraftPage {
-            unsaved: typed.all(),
-            write: WriteRow::of(&request, &draft),
-            title: title.map(|title| typed.title.unwrap_or(title)),
-            text: text.map(|text| typed.text.unwrap_or(visible(&text))),
-            reason: typed.reason.unwrap_or_default(),
-            hidden_fields: request.hidden_fields,
-        })
-    });
-    shown.await
+pub(super) async fn page(mut request: PageRequest) -> Result<DraftPage> {
+    let id = request.path().await?;
+    let (draft, typed) = (inspection::draft(&request.ctx, id).await?, request.typed());
+    let (title, text) = (draft.entry.action.title().map(visible), draft.entry.action.text_with_links());
+    Ok(DraftPage {
+        unsaved: typed.all(),
+        write: WriteRow::of(&request, &draft),
+        title: title.map(|title| typed.title.unwrap_or(title)),
+        text: text.map(|text| typed.text.unwrap_or(visible(&text))),
+        reason: typed.reason.unwrap_or_default(),
+        hidden_fields: request.hidden_fields,
+    })
 }
 
 /// A picture of a waiting write, as it will be sent.
@@ -212,12 +207,7 @@ pub(super) async fn image(
     State(server): State<Arc<Server>>,
     Path((id, digest)): Path<(EntryId, String)>,
 ) -> Result<Response, Refusal> {
-    let found = server.operate(move |ctx| async move {
-        let entry = outbox::find(&ctx.state, id).await?;
-        let image = entry.action.extras().images.iter().find(|image| image.digest == digest);
-        let gone = || Failure::new(FailureKind::NotFound, format!("entry {id} has no such image"));
-        let image = image.ok_or_else(gone)?;
-        Ok(([(CONTENT_TYPE, image.media_type.clone())], ctx.images.load(image).await.map_err(|_| gone())?))
-    });
-    Ok(found.await?.into_response())
+    let found = server.operate(move |ctx| async move { inspection::image(&ctx, id, &digest).await });
+    let (media_type, bytes) = found.await?;
+    Ok(([(CONTENT_TYPE, media_type)], bytes).into_response())
 }

@@ -1,25 +1,24 @@
 //! The pages that ask before something is paused, given up or taken down.
 
 use askama::Template;
-use axum::extract::{Path, Query};
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::Response;
 use moltkeeper_actors::Result;
 use serde::{Deserialize, Serialize};
 
-use super::frame::{HiddenFields, Operator, Page, PageRequest};
+use super::frame::{HiddenFields, Operator, Page, PageRequest, Recipe};
 use super::texts::TextRow;
 use super::words::{sentence, visible};
 use crate::guidance::MAX_CHARS;
 use crate::interfaces::http::refusal::Refusal;
-use crate::memory::browse;
-use crate::people::WithBlocklist;
+use crate::writing::inspection::{self, TakedownEffect};
 use crate::writing::takedown;
 
 /// A question, with a field for the reason.
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "ask.html")]
-struct AskPage {
+pub(super) struct AskPage {
     hidden_fields: HiddenFields,
     title: String,
     explanation: String,
@@ -67,56 +66,47 @@ impl AskForm {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Choice {
+struct Choice {
     platform: String,
     item: String,
 }
 
-pub(super) async fn pause(
-    operator: Operator,
-    Query(Choice { platform, .. }): Query<Choice>,
-) -> Result<Response, Refusal> {
-    let shown = operator.show(|request| async move {
-        let title = match platform.as_str() {
-            "" => "Pause all writing".into(),
-            name => format!("Pause writing on {}", request.ctx.platforms.get(name)?.id()),
-        };
-        let explanation = "New writes are refused until you resume, and the agent is told the reason. It can still \
+pub(super) async fn pause(request: PageRequest) -> Result<AskPage> {
+    let Choice { platform, .. } = request.query()?;
+    let title = match platform.as_str() {
+        "" => "Pause all writing".into(),
+        name => format!("Pause writing on {}", request.ctx.platforms.get(name)?.id()),
+    };
+    let explanation = "New writes are refused until you resume, and the agent is told the reason. It can still \
                            read, and answer a challenge that is open.";
-        let form = AskForm::new(&request, "/dashboard/pause", &[("platform", &platform)], "Pause");
-        Ok(AskPage { form: Some(form), ..AskPage::new(&request, title, explanation) })
-    });
-    shown.await
+    let form = AskForm::new(&request, "/dashboard/pause", &[("platform", &platform)], "Pause");
+    Ok(AskPage { form: Some(form), ..AskPage::new(&request, title, explanation) })
 }
 
+/// Of a platform's buttons, only that which gives it up has a page.
 pub(super) async fn on_platform(
     operator: Operator,
-    Path((id, button)): Path<(String, String)>,
+    Path((_, button)): Path<(String, String)>,
 ) -> Result<Response, Refusal> {
     if button != "defunct" {
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this address takes only a form"));
     }
-    let shown = operator.show(|request| async move {
-        let id = request.ctx.platforms.get(&id)?.id().clone();
-        let explanation =
-            "It is then left alone and raises no alarm, until you reset it. The agent cannot undo that.";
-        let form = AskForm::new(&request, &format!("/dashboard/platforms/{id}/defunct"), &[], "Give up");
-        let form = Some(AskForm { needs_reason: true, ..form });
-        Ok(AskPage { form, ..AskPage::new(&request, format!("Mark {id} as defunct"), explanation) })
-    });
-    shown.await
+    operator.show(Recipe::new(give_up)).await
 }
 
-pub(super) async fn takedown(
-    operator: Operator,
-    Query(Choice { item, .. }): Query<Choice>,
-) -> Result<Response, Refusal> {
-    operator.show(|request| confirm_takedown(request, item)).await
+async fn give_up(mut request: PageRequest) -> Result<AskPage> {
+    let (id, _): (String, String) = request.path().await?;
+    let id = request.ctx.platforms.get(&id)?.id().clone();
+    let explanation =
+        "It is then left alone and raises no alarm, until you reset it. The agent cannot undo that.";
+    let form = AskForm::new(&request, &format!("/dashboard/platforms/{id}/defunct"), &[], "Give up");
+    let form = Some(AskForm { needs_reason: true, ..form });
+    Ok(AskPage { form, ..AskPage::new(&request, format!("Mark {id} as defunct"), explanation) })
 }
 
-async fn confirm_takedown(request: PageRequest, typed: String) -> Result<AskPage> {
-    let (ctx, page) =
-        (&request.ctx, |explanation: &str| AskPage::new(&request, "Take something down".into(), explanation));
+pub(super) async fn takedown(request: PageRequest) -> Result<AskPage> {
+    let (ctx, Choice { item: typed, .. }) = (&request.ctx, request.query()?);
+    let page = |explanation: &str| AskPage::new(&request, "Take something down".into(), explanation);
     let ask_again = |explanation: &str| AskPage { asks_for_item: Some(visible(&typed)), ..page(explanation) };
     if typed.trim().is_empty() {
         return Ok(ask_again("Paste the address of a post or comment of the agent's, or its ref."));
@@ -125,23 +115,20 @@ async fn confirm_takedown(request: PageRequest, typed: String) -> Result<AskPage
         Ok(item) => item,
         Err(failure) => return Ok(ask_again(&sentence(&failure.cause))),
     };
-    let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist().clone(), item.clone());
-    let texts = ctx.state.read(move |tx| browse::with_its_chain(tx, &platforms, &blocklist, &wanted)).await?;
+    let (effect, texts) = inspection::before_takedown(ctx, &item).await?;
     let mut rows = TextRow::all(&request, &texts).await;
     rows.iter_mut().for_each(|row| row.takedown = None);
-    if !takedown::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
-        return Ok(AskPage {
-            rows,
-            ..page(&format!("There is no way to delete that on {}.", item.platform))
-        });
-    }
-    let explanation = match texts.len() {
-        0 => format!("moltkeeper has no record of {item}. It is deleted for good if it is the agent's."),
-        _ if texts.iter().all(|text| text.deleted) => {
-            return Ok(AskPage { rows, ..page("That has been deleted.") });
+    let explanation = match (effect, texts.len()) {
+        (TakedownEffect::Unsupported, _) => {
+            return Ok(AskPage {
+                rows,
+                ..page(&format!("There is no way to delete that on {}.", item.platform))
+            });
         }
-        1 => "This is deleted for good. The agent is told, and cannot post it again.".into(),
-        parts => format!(
+        (TakedownEffect::AlreadyDeleted, _) => return Ok(AskPage { rows, ..page("That has been deleted.") }),
+        (_, 0) => format!("moltkeeper has no record of {item}. It is deleted for good if it is the agent's."),
+        (_, 1) => "This is deleted for good. The agent is told, and cannot post it again.".into(),
+        (_, parts) => format!(
             "All {parts} parts of this thread are deleted for good. The agent is told, and cannot post it again."
         ),
     };

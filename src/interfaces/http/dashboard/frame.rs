@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
-use askama::Template;
-use axum::extract::{FromRequestParts, Request};
+use askama::{DynTemplate, Template};
+use axum::extract::{FromRequestParts, Path, Query, Request};
 use axum::http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
-use moltkeeper_actors::{Ctx, Mode, Result};
+use axum::routing::{MethodRouter, get};
+use futures::future::BoxFuture;
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result};
 use moltkeeper_platforms::Time;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::logins::{ButtonOutcome, Login, Typed};
 use super::words::{Moment, date_and_time, sentence};
-use crate::app::App;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::middleware::{Access, Visitor};
 use crate::interfaces::http::refusal::Refusal;
+use crate::knowledge::identity;
 
 pub(super) const HOME: &str = "/dashboard";
 
@@ -31,17 +34,48 @@ const SECTIONS: [(&str, &str); 6] = [
     ("Notes", "/dashboard/notes"),
 ];
 
-/// The main part of a page. Its data passes the exit before it is rendered.
-pub(super) trait Page: Template + Serialize + DeserializeOwned + Send + 'static {
-    /// Whether it reloads itself, which only a page without a field to type in may.
-    const RELOADS: bool = false;
-
+/// The main part of a page.
+pub(super) trait Page: DynTemplate {
     /// Its title, and the name of its section.
     fn place(&self) -> (&str, &str);
 
-    /// Whether it shows `last_outcome` at a place of its own, and not at the top.
-    fn places(&self, _last_outcome: &ButtonOutcome) -> bool {
+    /// Whether it reloads itself, which only a page without a field to type in may.
+    fn reloads(&self) -> bool {
         false
+    }
+
+    /// Whether it shows `outcome` at a place of its own, and not at the top.
+    fn places(&self, _outcome: &ButtonOutcome) -> bool {
+        false
+    }
+}
+
+/// How one kind of page is made. Between the two steps its data is JSON, from which the engine removes
+/// every credential. No other code here is generic over the page, so that it is compiled only once.
+#[derive(Clone)]
+pub(super) struct Recipe {
+    gather: Arc<dyn Fn(PageRequest) -> BoxFuture<'static, Result<Value>> + Send + Sync>,
+    parse: fn(Value) -> serde_json::Result<Box<dyn Page>>,
+}
+
+impl Recipe {
+    pub(super) fn new<P, F>(gather: fn(PageRequest) -> F) -> Self
+    where
+        P: Page + Serialize + DeserializeOwned + 'static,
+        F: Future<Output = Result<P>> + Send + 'static,
+    {
+        let internal = |error: serde_json::Error| Failure::new(FailureKind::Internal, error.to_string());
+        Self {
+            gather: Arc::new(move |request| {
+                Box::pin(async move { serde_json::to_value(gather(request).await?).map_err(internal) })
+            }),
+            parse: |data| Ok(Box::new(serde_json::from_value::<P>(data)?)),
+        }
+    }
+
+    /// The route that shows the page.
+    pub(super) fn route(self) -> MethodRouter<Arc<Server>> {
+        get(move |operator: Operator| operator.show(self))
     }
 }
 
@@ -56,12 +90,24 @@ pub(super) struct HiddenFields {
 /// What a page is made from.
 pub(super) struct PageRequest {
     pub(super) ctx: Ctx,
-    pub(super) app: Arc<App>,
+    head: Parts,
     pub(super) hidden_fields: HiddenFields,
     pub(super) last_outcome: Option<ButtonOutcome>,
 }
 
 impl PageRequest {
+    /// The parameters after the `?` of the address.
+    pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        let query = Query::try_from_uri(&self.head.uri);
+        Ok(query.map_err(|unreadable| Failure::new(FailureKind::BadArgument, unreadable.body_text()))?.0)
+    }
+
+    /// The parts of the path that its route has in braces.
+    pub(super) async fn path<T: DeserializeOwned + Send>(&mut self) -> Result<T> {
+        let path = Path::from_request_parts(&mut self.head, &()).await;
+        Ok(path.map_err(|unreadable| Failure::new(FailureKind::BadArgument, unreadable.body_text()))?.0)
+    }
+
     pub(super) fn now(&self) -> Time {
         self.ctx.state.now()
     }
@@ -81,6 +127,7 @@ pub(super) struct Operator {
     server: Arc<Server>,
     login: Option<Arc<Login>>,
     here: String,
+    head: Parts,
 }
 
 impl FromRequestParts<Arc<Server>> for Operator {
@@ -103,7 +150,7 @@ impl FromRequestParts<Arc<Server>> for Operator {
             Access::Browser(login) => Some(login.clone()),
             Access::Token => None,
         };
-        Ok(Self { server: server.clone(), login, here: here.into() })
+        Ok(Self { server: server.clone(), login, here: here.into(), head: request.clone() })
     }
 }
 
@@ -123,51 +170,37 @@ struct Frame<'a> {
 }
 
 impl Operator {
-    /// The page that `gather` makes, in its frame.
-    pub(super) async fn show<P: Page, F>(
-        self,
-        gather: impl FnOnce(PageRequest) -> F + Send + 'static,
-    ) -> Result<Response, Refusal>
-    where
-        F: Future<Output = Result<P>> + Send + 'static,
-    {
-        let Self { server, login, here } = self;
+    /// The page that `recipe` makes, in its frame.
+    pub(super) async fn show(self, Recipe { gather, parse }: Recipe) -> Result<Response, Refusal> {
+        let Self { server, login, here, head } = self;
         let hidden_fields = HiddenFields { csrf: login.as_ref().map(|login| login.csrf.clone()), here };
         let last_outcome = login.and_then(|login| login.last_outcome().take());
-        let (app, its_hidden_fields, its_last_outcome) =
-            (server.app.clone(), hidden_fields.clone(), last_outcome.clone());
+        let (its_fields, its_outcome) = (hidden_fields.clone(), last_outcome.clone());
         let shown = server.system.show(server.scope.clone(), move |ctx| async move {
-            let now = ctx.state.now();
-            Ok((
-                gather(PageRequest {
-                    ctx,
-                    app,
-                    hidden_fields: its_hidden_fields,
-                    last_outcome: its_last_outcome,
-                })
-                .await?,
-                now,
-            ))
+            let (now, agent) = (ctx.state.now(), identity::name(&ctx.platforms).await?);
+            let request = PageRequest { ctx, head, hidden_fields: its_fields, last_outcome: its_outcome };
+            Ok((gather(request).await?, now, agent))
         });
-        let (page, now) = shown.await?;
+        let (data, now, agent) = shown.await?;
+        let page = parse(data).map_err(Refusal::internal)?;
         let (title, section) = page.place();
         let frame = Frame {
             title,
             section,
-            reloads: P::RELOADS,
-            agent: server.agent_name().await?,
+            reloads: page.reloads(),
+            agent,
             mode: server.app.mode(),
             sandboxed: server.app.settings.sandbox,
             as_of: date_and_time(now),
             hidden_fields,
-            last_outcome: last_outcome.filter(|last_outcome| !page.places(last_outcome)),
-            main: page.render().map_err(Refusal::internal)?,
+            last_outcome: last_outcome.filter(|outcome| !page.places(outcome)),
+            main: page.dyn_render().map_err(Refusal::internal)?,
         };
         Ok(render(StatusCode::OK, &frame))
     }
 }
 
-pub(super) fn render(status: StatusCode, page: &dyn askama::DynTemplate) -> Response {
+pub(super) fn render(status: StatusCode, page: &dyn DynTemplate) -> Response {
     page.dyn_render().map(|html| (status, Html(html))).map_err(Refusal::internal).into_response()
 }
 

@@ -1,33 +1,28 @@
 //! The page of what waits for an answer. It shows what was last fetched, and fetches nothing.
 
-use std::cmp::Reverse;
-
 use askama::Template;
-use axum::extract::Query;
-use axum::response::Response;
 use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Directness, PlatformId};
 use serde::{Deserialize, Serialize};
 
-use super::frame::{Operator, Page, PageRequest};
+use super::frame::{Page, PageRequest};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Person, Tone, address, sentence, visible};
-use crate::inbox::items::{self, InboxItem, InboxList};
-use crate::interfaces::http::refusal::Refusal;
+use crate::inbox::items::{InboxItem, InboxList};
+use crate::inbox::stored;
 use crate::memory::browse::web_url;
-use crate::people::WithBlocklist;
 use crate::render::words::privacy;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Choice {
+struct Choice {
     aside: bool,
     offset: usize,
 }
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "inbox.html")]
-struct InboxPage {
+pub(super) struct InboxPage {
     aside: bool,
     total: usize,
     rows: Vec<TextRow>,
@@ -41,49 +36,34 @@ impl Page for InboxPage {
     }
 }
 
-pub(super) async fn show(
-    operator: Operator,
-    Query(Choice { aside, offset }): Query<Choice>,
-) -> Result<Response, Refusal> {
-    let shown = operator.show(move |request| async move {
-        let list = if aside { InboxList::SetAside } else { InboxList::Waiting };
-        let (rows, total) = rows(&request, list, offset, PAGE_LENGTH).await?;
-        let page = |offset: usize| {
-            address(
-                "/dashboard/inbox",
-                &[("aside", if aside { "true" } else { "" }), ("offset", &offset.to_string())],
-            )
-        };
-        let next = offset.saturating_add(PAGE_LENGTH);
-        Ok(InboxPage {
-            aside,
-            total,
-            rows,
-            newest: (offset > 0).then(|| page(0)),
-            older: (next < total).then(|| page(next)),
-        })
-    });
-    shown.await
+pub(super) async fn page(request: PageRequest) -> Result<InboxPage> {
+    let Choice { aside, offset } = request.query()?;
+    let list = if aside { InboxList::SetAside } else { InboxList::Waiting };
+    let (rows, total) = rows(&request, list, offset, PAGE_LENGTH).await?;
+    let page = |offset: usize| {
+        address(
+            "/dashboard/inbox",
+            &[("aside", if aside { "true" } else { "" }), ("offset", &offset.to_string())],
+        )
+    };
+    let next = offset.saturating_add(PAGE_LENGTH);
+    Ok(InboxPage {
+        aside,
+        total,
+        rows,
+        newest: (offset > 0).then(|| page(0)),
+        older: (next < total).then(|| page(next)),
+    })
 }
 
-/// Up to `limit` items of `list` after the first `offset`, the real and the new first, and how many it has.
+/// Up to `limit` items of `list` after the first `offset`, and how many it has.
 pub(super) async fn rows(
     request: &PageRequest,
     list: InboxList,
     offset: usize,
     limit: usize,
 ) -> Result<(Vec<TextRow>, usize)> {
-    let blocklist = request.ctx.blocklist().clone();
-    let read = request.ctx.state.read(move |tx| {
-        let mut items = items::everywhere(tx, list)?;
-        items.retain(|(platform, item)| {
-            !item.author.as_ref().is_some_and(|author| blocklist.hides(platform, author))
-        });
-        items.sort_by_key(|(_, item)| (item.canned().is_some(), Reverse(item.at)));
-        let total = items.len();
-        Ok((items.into_iter().skip(offset).take(limit).collect::<Vec<_>>(), total))
-    });
-    let (items, total) = read.await?;
+    let (items, total) = stored::page(&request.ctx, list, offset, limit).await?;
     Ok((items.iter().map(|(platform, item)| row(request, platform, item)).collect(), total))
 }
 

@@ -28,7 +28,8 @@ use axum::routing::{get, post};
 use axum::{Extension, Form, Router};
 use serde::Deserialize;
 
-use self::frame::{HOME, LoginPage, own_address, render};
+use self::buttons::button;
+use self::frame::{HOME, LoginPage, Recipe, own_address, render};
 pub(super) use self::frame::{is_from_browser, with_error_page};
 pub(super) use self::logins::{Login, Logins};
 use super::Server;
@@ -41,25 +42,25 @@ pub(super) fn routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/", go_home())
         .route("/dashboard/", go_home())
-        .route(HOME, get(overview::show))
+        .route(HOME, Recipe::new(overview::page).route())
         .route("/dashboard/style.css", asset("text/css", include_str!("../../../../templates/style.css")))
         .route("/dashboard/icon.svg", asset("image/svg+xml", include_str!("../../../../templates/icon.svg")))
         .route("/dashboard/login", go_home().post(log_in))
         .route("/dashboard/logout", go_home().post(buttons::log_out))
-        .route("/dashboard/said", get(texts::said))
-        .route("/dashboard/received", get(texts::received))
-        .route("/dashboard/person", get(texts::person))
-        .route("/dashboard/inbox", get(inbox::show))
-        .route("/dashboard/sessions", get(sessions::list))
-        .route("/dashboard/sessions/{number}", get(sessions::show))
-        .route("/dashboard/report", get(report::show))
-        .route("/dashboard/notes", get(notes::show).post(buttons::add_note))
+        .route("/dashboard/said", Recipe::new(texts::said).route())
+        .route("/dashboard/received", Recipe::new(texts::received).route())
+        .route("/dashboard/person", Recipe::new(texts::person).route())
+        .route("/dashboard/inbox", Recipe::new(inbox::page).route())
+        .route("/dashboard/sessions", Recipe::new(sessions::list).route())
+        .route("/dashboard/sessions/{number}", Recipe::new(sessions::one).route())
+        .route("/dashboard/report", Recipe::new(report::page).route())
+        .route("/dashboard/notes", Recipe::new(notes::page).route().merge(button(buttons::add_note)))
         .route("/dashboard/notes/{number}/{button}", post(buttons::on_note))
-        .route("/dashboard/pause", get(forms::pause).post(buttons::pause))
-        .route("/dashboard/resume", post(buttons::resume))
-        .route("/dashboard/takedown", get(forms::takedown).post(buttons::take_down))
-        .route("/dashboard/outbox/acknowledge", post(buttons::acknowledge_all))
-        .route("/dashboard/outbox/{id}", get(drafts::show))
+        .route("/dashboard/pause", Recipe::new(forms::pause).route().merge(button(buttons::pause)))
+        .route("/dashboard/resume", button(buttons::resume))
+        .route("/dashboard/takedown", Recipe::new(forms::takedown).route().merge(button(buttons::take_down)))
+        .route("/dashboard/outbox/acknowledge", button(buttons::acknowledge_all))
+        .route("/dashboard/outbox/{id}", Recipe::new(drafts::page).route())
         .route("/dashboard/outbox/{id}/images/{digest}", get(drafts::image))
         .route("/dashboard/outbox/{id}/{button}", post(buttons::on_entry))
         .route("/dashboard/platforms/{id}/{button}", get(forms::on_platform).post(buttons::on_platform))

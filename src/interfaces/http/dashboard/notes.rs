@@ -1,17 +1,16 @@
 //! The page of the operator's notes and the agent's questions.
 
 use askama::Template;
-use axum::response::Response;
+use moltkeeper_actors::Result;
 use serde::{Deserialize, Serialize};
 
-use super::frame::{HiddenFields, Operator, Page};
+use super::frame::{HiddenFields, Page, PageRequest};
 use super::words::{Moment, visible};
 use crate::guidance::{self, MAX_CHARS};
-use crate::interfaces::http::refusal::Refusal;
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "notes.html")]
-struct NotesPage {
+pub(super) struct NotesPage {
     hidden_fields: HiddenFields,
     questions: Vec<Row>,
     notes: Vec<Row>,
@@ -32,25 +31,21 @@ impl Page for NotesPage {
     }
 }
 
-pub(super) async fn show(operator: Operator) -> Result<Response, Refusal> {
-    let shown = operator.show(|request| async move {
-        let (notes, questions) =
-            request.ctx.state.read(|tx| Ok((guidance::notes(tx)?, guidance::open_questions(tx)?))).await?;
-        let row = |number, text: &str, at, session| Row {
-            number,
-            text: visible(text),
-            at: request.moment(at),
-            session,
-        };
-        Ok(NotesPage {
-            questions: questions
-                .iter()
-                .map(|it| row(it.number, it.text.raw(), it.created_at, Some(it.session)))
-                .collect(),
-            notes: notes.iter().map(|note| row(note.number, &note.text, note.created_at, None)).collect(),
-            typed: request.typed().text.unwrap_or_default(),
-            hidden_fields: request.hidden_fields,
-        })
-    });
-    shown.await
+pub(super) async fn page(request: PageRequest) -> Result<NotesPage> {
+    let (notes, questions) = guidance::listing(&request.ctx.state).await?;
+    let row = |number, text: &str, at, session| Row {
+        number,
+        text: visible(text),
+        at: request.moment(at),
+        session,
+    };
+    Ok(NotesPage {
+        questions: questions
+            .iter()
+            .map(|it| row(it.number, it.text.raw(), it.created_at, Some(it.session)))
+            .collect(),
+        notes: notes.iter().map(|note| row(note.number, &note.text, note.created_at, None)).collect(),
+        typed: request.typed().text.unwrap_or_default(),
+        hidden_fields: request.hidden_fields,
+    })
 }

@@ -1,41 +1,36 @@
 //! The first page: the verdict, the platforms, the outbox and the latest of everything else.
 
 use askama::Template;
-use axum::response::Response;
-use moltkeeper_actors::journal::{self, Entry, Stage};
+use moltkeeper_actors::Result;
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{Result, Tx};
 use serde::{Deserialize, Serialize};
 
 use super::cards::PlatformCard;
 use super::chart::Chart;
 use super::drafts::WriteRow;
-use super::frame::{HiddenFields, Operator, Page, PageRequest};
+use super::frame::{HiddenFields, Page, PageRequest};
 use super::inbox;
 use super::logins::ButtonOutcome;
 use super::sessions::{self, SessionRow};
 use super::texts::TextRow;
 use super::words::{Moment, Tone, sentence};
+use crate::app::WithApp;
 use crate::inbox::items::InboxList;
-use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::{self, Filter};
 use crate::people::WithBlocklist;
 use crate::render::words::listed;
+use crate::sessions::archive;
 use crate::status::verdict::{self, Condition, Verdict};
 use crate::writing::drafts::Draft;
+use crate::writing::inspection;
 
 const TEXTS_SHOWN: usize = 5;
 const SESSIONS_CHARTED: usize = 24;
 const SESSIONS_LISTED: usize = 3;
-const ENDED_SHOWN: usize = 3;
-const UNACKNOWLEDGED_SHOWN: usize = 20;
-/// How far back the journal is searched for writes that ended unpublished.
-const JOURNAL_SEARCHED: usize = 50;
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "overview.html")]
-struct Overview {
+pub(super) struct Overview {
     hidden_fields: HiddenFields,
     headline: String,
     tone: Tone,
@@ -69,7 +64,9 @@ struct Concern {
 }
 
 impl Page for Overview {
-    const RELOADS: bool = true;
+    fn reloads(&self) -> bool {
+        true
+    }
 
     fn place(&self) -> (&str, &str) {
         (&self.headline, "Now")
@@ -80,23 +77,12 @@ impl Page for Overview {
     }
 }
 
-pub(super) async fn show(operator: Operator) -> Result<Response, Refusal> {
-    operator.show(gather).await
-}
-
-async fn gather(request: PageRequest) -> Result<Overview> {
+pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let ctx = &request.ctx;
-    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, &request.app).await?;
+    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
     let waiting = Draft::waiting(&ctx.state, &ctx.platforms).await?;
-    let handles = ctx.platforms.clone();
-    let stored = ctx.state.read(move |tx| {
-        let latest = moltkeeper_actors::records::sessions::newest_first(tx).take(SESSIONS_CHARTED);
-        let (ended, unacknowledged) = ended(tx)?;
-        let ended =
-            ended.into_iter().map(|entry| Draft::of(tx, &handles, entry)).collect::<Result<Vec<_>>>()?;
-        Ok((latest.collect::<Result<Vec<_>>>()?, ended, unacknowledged, pause::current(tx)?.all.is_some()))
-    });
-    let (latest, ended, unacknowledged, is_paused) = stored.await?;
+    let (ended, unacknowledged) = inspection::ended(ctx).await?;
+    let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
     let said =
         browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), Filter::default(), None, TEXTS_SHOWN)
             .await?;
@@ -117,7 +103,7 @@ async fn gather(request: PageRequest) -> Result<Overview> {
         headline,
         tone,
         active: latest.iter().map(|session| session.active_at).max().map(|at| request.moment(at)),
-        is_paused,
+        is_paused: verdict.is_all_paused(),
         concerns: urgent
             .chain(verdict.cautions.iter().map(|problem| Concern::of(problem, false, &verdict)))
             .collect(),
@@ -140,32 +126,10 @@ async fn gather(request: PageRequest) -> Result<Overview> {
     })
 }
 
-/// The writes to show that ended unpublished, newest first, and how many entries are to be acknowledged.
-fn ended(tx: &Tx) -> Result<(Vec<Entry>, usize)> {
-    let unacknowledged = journal::unacknowledged(tx)?;
-    let count = unacknowledged.len();
-    let ended = unacknowledged.into_iter().rev().filter(|entry| !entry.stage.is_open());
-    let mut shown: Vec<_> = ended.take(UNACKNOWLEDGED_SHOWN).collect();
-    for row in journal::newest_first(tx).take(JOURNAL_SEARCHED) {
-        let entry = row?;
-        let failed =
-            !entry.stage.is_open() && !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
-        let is_recent = (tx.now() - entry.changed_at).num_days() < 2;
-        if failed && is_recent && shown.len() < ENDED_SHOWN && shown.iter().all(|other| other.id != entry.id)
-        {
-            shown.push(entry);
-        }
-    }
-    Ok((shown, count))
-}
-
 fn headline(verdict: &Verdict) -> (String, Tone) {
     let down = verdict.platforms.iter().filter(|(_, platform)| platform.condition == Condition::Down);
     let down = listed(down.map(|(id, _)| id.to_string()));
-    let is_paused = |caution: &Problem| {
-        caution.kind == verdict::PAUSED && !verdict.platforms.contains_key(&caution.platform)
-    };
-    let beside = match verdict.cautions.iter().any(is_paused) {
+    let beside = match verdict.is_all_paused() {
         true => Some("writing is paused".to_owned()),
         false => (!down.is_empty()).then(|| format!("waiting out an outage of {down}")),
     };

@@ -1,15 +1,13 @@
 //! The page of `moltkeeper report`, with its charts.
 
 use askama::Template;
-use axum::extract::Query;
-use axum::response::Response;
 use chrono::TimeDelta;
+use moltkeeper_actors::Result;
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, Column};
-use super::frame::{Operator, Page};
+use super::frame::{Page, PageRequest};
 use super::words::{Person, date_and_time, sentence};
-use crate::interfaces::http::refusal::Refusal;
 use crate::people::WithBlocklist;
 use crate::status::report::{Day, Report};
 use crate::status::report_command::parts;
@@ -19,13 +17,13 @@ const PERIODS: [u8; 3] = [7, 30, 90];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Choice {
+struct Choice {
     days: Option<u8>,
 }
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "report.html")]
-struct ReportPage {
+pub(super) struct ReportPage {
     days: u8,
     since: String,
     sections: Vec<Part>,
@@ -45,50 +43,42 @@ impl Page for ReportPage {
     }
 }
 
-pub(super) async fn show(
-    operator: Operator,
-    Query(Choice { days }): Query<Choice>,
-) -> Result<Response, Refusal> {
-    let days = days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
-    let shown = operator.show(move |request| async move {
-        let since = request.now() - TimeDelta::days(days.into());
-        let report = Report::gather(&request.ctx.state, request.ctx.blocklist(), since).await?;
-        let earned = [("published", "real"), ("other", "canned")];
-        // What is rounded off one day is carried to the next, so that the days add up to the total.
-        let mut carried = 500;
-        let kilobytes = |day: Day| {
-            let bytes = day.shown_bytes.saturating_add(carried);
-            carried = bytes % 1_000;
-            [bytes / 1_000]
-        };
-        let charts = [
-            Some(by_day(&report, "said", [("published", "posts and replies")], |day| [day.said])),
-            Some(by_day(&report, "received", earned, |day| [day.real, day.canned])),
-            None,
-            None,
-            Some(by_day(&report, "said", [("other", "KB read")], kilobytes)),
-        ];
-        let people = [&report.said.most_answered[..], &report.earned.most_heard, &[], &[], &[]];
-        let parts =
-            parts(&report).into_iter().zip(charts).zip(people).map(|(((title, lines), chart), people)| {
-                Part {
-                    title: title.into(),
-                    lines: lines.iter().map(|line| sentence(line)).collect(),
-                    chart,
-                    people: people.iter().filter_map(|one| Person::new(&one.platform, &one.name)).collect(),
-                }
-            });
-        Ok(ReportPage { days, since: date_and_time(since), sections: parts.collect() })
-    });
-    shown.await
+pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
+    let days = request.query::<Choice>()?.days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
+    let since = request.now() - TimeDelta::days(days.into());
+    let report = Report::gather(&request.ctx.state, request.ctx.blocklist(), since).await?;
+    let earned = [("published", "real"), ("other", "canned")];
+    // What is rounded off one day is carried to the next, so that the days add up to the total.
+    let mut carried = 500;
+    let mut kilobytes = |day: Day| {
+        let bytes = day.shown_bytes.saturating_add(carried);
+        carried = bytes % 1_000;
+        vec![bytes / 1_000]
+    };
+    let charts = [
+        Some(by_day(&report, "said", &[("published", "posts and replies")], &mut |day| vec![day.said])),
+        Some(by_day(&report, "received", &earned, &mut |day| vec![day.real, day.canned])),
+        None,
+        None,
+        Some(by_day(&report, "said", &[("other", "KB read")], &mut kilobytes)),
+    ];
+    let people = [&report.said.most_answered[..], &report.earned.most_heard, &[], &[], &[]];
+    let parts =
+        parts(&report).into_iter().zip(charts).zip(people).map(|(((title, lines), chart), people)| Part {
+            title: title.into(),
+            lines: lines.iter().map(|line| sentence(line)).collect(),
+            chart,
+            people: people.iter().filter_map(|one| Person::new(&one.platform, &one.name)).collect(),
+        });
+    Ok(ReportPage { days, since: date_and_time(since), sections: parts.collect() })
 }
 
 /// A bar for each day, which leads to that day on the page `list`.
-fn by_day<const SERIES: usize>(
+fn by_day(
     report: &Report,
     list: &str,
-    series: [(&str, &str); SERIES],
-    mut values: impl FnMut(Day) -> [u64; SERIES],
+    series: &[(&str, &str)],
+    values: &mut dyn FnMut(Day) -> Vec<u64>,
 ) -> Chart {
     let dates = report.since.date_naive().iter_days().take_while(|date| *date <= report.until.date_naive());
     let columns = dates.map(|date| Column {

@@ -1,20 +1,16 @@
 //! The pages of the sessions: their list, and one with its words in order.
 
 use askama::Template;
-use axum::extract::{Path, Query};
-use axum::response::Response;
-use moltkeeper_actors::records::sessions::{self, Ending, KEPT_DAYS, Session};
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::Result;
+use moltkeeper_actors::records::sessions::{Ending, KEPT_DAYS, Session};
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, Column};
-use super::frame::{Operator, Page, PageRequest};
+use super::frame::{Page, PageRequest};
 use super::texts::{PAGE_LENGTH, TextRow};
 use super::words::{Moment, Tone, sentence, visible};
-use crate::interfaces::http::refusal::Refusal;
-use crate::memory::browse::{self, Filter, Side};
-use crate::people::WithBlocklist;
 use crate::render::words::{counted, length};
+use crate::sessions::archive;
 use crate::status::report_command::size;
 
 /// A session's page holds this many texts, which is all that nearly any session has.
@@ -66,22 +62,22 @@ pub(super) fn chart(sessions: &[Session]) -> Chart {
         let published = session.published.len() as u64;
         let other = session.calls.saturating_sub(session.failed_calls).saturating_sub(published);
         let (label, link) = (session.number.to_string(), format!("/dashboard/sessions/{}", session.number));
-        Column { label, link, values: [other, published, session.failed_calls] }
+        Column { label, link, values: vec![other, published, session.failed_calls] }
     });
     let series = [("other", "other calls"), ("published", "published"), ("failed", "failed")];
-    Chart::of(series, &columns.collect::<Vec<_>>())
+    Chart::of(&series, &columns.collect::<Vec<_>>())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Choice {
+struct Choice {
     /// The number of the session or text that the page follows.
     after: Option<u64>,
 }
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "sessions.html")]
-struct SessionsPage {
+pub(super) struct SessionsPage {
     rows: Vec<SessionRow>,
     newest: Option<String>,
     older: Option<String>,
@@ -93,46 +89,22 @@ impl Page for SessionsPage {
     }
 }
 
-pub(super) async fn list(
-    operator: Operator,
-    Query(Choice { after }): Query<Choice>,
-) -> Result<Response, Refusal> {
-    let shown = operator.show(move |request| async move {
-        let read = request.ctx.state.read(move |tx| {
-            let Some(oldest) = sessions::oldest_number(tx)? else {
-                return Ok(Vec::new());
-            };
-            let end = after.unwrap_or(u64::MAX).min(sessions::latest_number(tx)?.saturating_add(1));
-            // An import can leave a long gap in the numbers, which only a scan crosses quickly.
-            let page: Vec<_> = (oldest..end)
-                .rev()
-                .take(PAGE_LENGTH + 1)
-                .map(|number| sessions::get(tx, number))
-                .collect::<Result<_>>()?;
-            if let Some(whole) = page.into_iter().collect::<Option<Vec<_>>>() {
-                return Ok(whole);
-            }
-            let earlier =
-                sessions::newest_first(tx).filter(|row| !matches!(row, Ok(session) if session.number >= end));
-            earlier.take(PAGE_LENGTH + 1).collect()
-        });
-        let mut page = read.await?;
-        let has_more = page.drain(page.len().min(PAGE_LENGTH)..).next().is_some();
-        Ok(SessionsPage {
-            rows: page.iter().map(|session| SessionRow::of(&request, session)).collect(),
-            newest: after.map(|_| "/dashboard/sessions".into()),
-            older: page
-                .last()
-                .filter(|_| has_more)
-                .map(|last| format!("/dashboard/sessions?after={}", last.number)),
-        })
-    });
-    shown.await
+pub(super) async fn list(request: PageRequest) -> Result<SessionsPage> {
+    let Choice { after } = request.query()?;
+    let (page, has_more) = archive::page(&request.ctx, after, PAGE_LENGTH).await?;
+    Ok(SessionsPage {
+        rows: page.iter().map(|session| SessionRow::of(&request, session)).collect(),
+        newest: after.map(|_| "/dashboard/sessions".into()),
+        older: page
+            .last()
+            .filter(|_| has_more)
+            .map(|last| format!("/dashboard/sessions?after={}", last.number)),
+    })
 }
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "session.html")]
-struct SessionPage {
+pub(super) struct SessionPage {
     title: String,
     /// `None` once it is no longer kept. Its words still are.
     session: Option<SessionRow>,
@@ -151,35 +123,21 @@ impl Page for SessionPage {
     }
 }
 
-pub(super) async fn show(
-    operator: Operator,
-    Path(number): Path<u64>,
-    Query(Choice { after }): Query<Choice>,
-) -> Result<Response, Refusal> {
-    let shown = operator.show(move |request| async move {
-        let ctx = &request.ctx;
-        let (session, latest) =
-            ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, sessions::latest_number(tx)?))).await?;
-        if !(1..=latest).contains(&number) {
-            return Err(Failure::new(FailureKind::NotFound, format!("there is no session {number}")));
-        }
-        let filter = Filter { side: Side::Both, session: Some(number), ..Filter::default() };
-        let texts =
-            browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, TEXTS_PER_PAGE).await?;
-        let mut rows = TextRow::all(&request, &texts.items).await;
-        rows.iter_mut().for_each(|row| row.session = None);
-        Ok(SessionPage {
-            title: format!("Session {number}"),
-            kept_days: KEPT_DAYS,
-            rows,
-            more: texts.more_after.map(|after| format!("/dashboard/sessions/{number}?after={after}")),
-            other_lines: session.as_ref().map(other_lines).unwrap_or_default(),
-            session: session.map(|session| SessionRow::of(&request, &session)),
-            earlier: (number > 1).then(|| number - 1),
-            later: (number < latest).then(|| number + 1),
-        })
-    });
-    shown.await
+pub(super) async fn one(mut request: PageRequest) -> Result<SessionPage> {
+    let (number, Choice { after }) = (request.path::<u64>().await?, request.query()?);
+    let (session, texts) = archive::with_texts(&request.ctx, number, after, TEXTS_PER_PAGE).await?;
+    let mut rows = TextRow::all(&request, &texts.items).await;
+    rows.iter_mut().for_each(|row| row.session = None);
+    Ok(SessionPage {
+        title: format!("Session {number}"),
+        kept_days: KEPT_DAYS,
+        rows,
+        more: texts.more_after.map(|after| format!("/dashboard/sessions/{number}?after={after}")),
+        other_lines: session.as_ref().map(other_lines).unwrap_or_default(),
+        session: session.map(|session| SessionRow::of(&request, &session)),
+        earlier: (number > 1).then(|| number - 1),
+        later: (number < archive::count(&request.ctx).await?).then(|| number + 1),
+    })
 }
 
 fn other_lines(session: &Session) -> Vec<String> {

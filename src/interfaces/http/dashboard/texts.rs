@@ -1,19 +1,16 @@
 //! The pages of the history: what the agent said, what was said to it, and both with one person.
 
 use askama::Template;
-use axum::extract::Query;
-use axum::response::Response;
 use chrono::{NaiveDate, TimeDelta};
 use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::frame::{Operator, Page, PageRequest};
+use super::frame::{Page, PageRequest};
 use super::words::{Moment, Person, Tone, address, visible};
-use crate::interfaces::http::refusal::Refusal;
-use crate::memory::acquaintance::{Acquaintance, as_typed};
 use crate::memory::browse::{self, Filter, Side, Text};
+use crate::memory::person;
 use crate::people::WithBlocklist;
 use crate::render::words::{counted, privacy, why_unseen};
 use crate::support::typed_time::start_of;
@@ -100,7 +97,7 @@ impl TextRow {
 /// The fields of the form above a list, as the address has them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Choice {
+struct Choice {
     q: String,
     day: String,
     platform: String,
@@ -112,7 +109,7 @@ pub(super) struct Choice {
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "texts.html")]
-struct TextsPage {
+pub(super) struct TextsPage {
     title: String,
     section: String,
     path: String,
@@ -140,23 +137,20 @@ impl Page for TextsPage {
     }
 }
 
-pub(super) async fn said(operator: Operator, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
-    show(operator, Side::Ours, choice).await
+pub(super) async fn said(request: PageRequest) -> Result<TextsPage> {
+    gather(request, Side::Ours).await
 }
 
-pub(super) async fn received(operator: Operator, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
-    show(operator, Side::Theirs, choice).await
+pub(super) async fn received(request: PageRequest) -> Result<TextsPage> {
+    gather(request, Side::Theirs).await
 }
 
-pub(super) async fn person(operator: Operator, Query(choice): Query<Choice>) -> Result<Response, Refusal> {
-    show(operator, Side::Both, choice).await
+pub(super) async fn person(request: PageRequest) -> Result<TextsPage> {
+    gather(request, Side::Both).await
 }
 
-async fn show(operator: Operator, side: Side, choice: Choice) -> Result<Response, Refusal> {
-    operator.show(move |request| gather(request, side, choice)).await
-}
-
-async fn gather(request: PageRequest, side: Side, choice: Choice) -> Result<TextsPage> {
+async fn gather(request: PageRequest, side: Side) -> Result<TextsPage> {
+    let choice: Choice = request.query()?;
     let (ctx, filter) = (&request.ctx, choice.filter(side)?);
     let (title, section, path, about) = match (side, &filter.platform, &filter.person) {
         (Side::Ours, ..) => ("What the agent said".into(), "Said", "/dashboard/said", None),
@@ -209,12 +203,7 @@ impl Choice {
 
 impl About {
     async fn of(request: &PageRequest, platform: PlatformId, name: Name) -> Result<Self> {
-        let blocklist = request.ctx.blocklist().clone();
-        let stored = request.ctx.state.read(move |tx| {
-            let name = as_typed(tx, &platform, &name)?;
-            Ok((blocklist.hides(&platform, &name), Acquaintance::with(tx, &platform, &name)?))
-        });
-        let (is_hidden, known) = stored.await?;
+        let (known, is_hidden) = person::look_up(&request.ctx, platform, name).await?;
         let summary = match known.as_ref().filter(|known| known.exchanges > 0) {
             Some(known) => {
                 let last = known.last_exchange_at.map(|at| format!(", last {}", request.moment(at).relative));

@@ -1,14 +1,9 @@
-//! What happens, as a stream for an embedder. It is read from the store when it is asked for, so a slow
+//! What happens, as events for an embedder. They are read from the store when they are asked for, so a slow
 //! reader needs no buffer and loses no item or write.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
-use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream};
-use futures::{Stream, StreamExt};
 use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::{Ctx, Orchestrator, Result, Scope, State, Tx};
@@ -16,13 +11,12 @@ use moltkeeper_platforms::{ActionKind, Audience, Name, PlatformId, Ref, Time, Un
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::app::App;
+use super::verdict::Verdict;
+use crate::app::WithApp;
 use crate::inbox::items::{self, InboxList};
 use crate::inbox::list::Inbox;
 use crate::memory::history::{self, PastText};
-use crate::owner::Owner;
 use crate::people::WithBlocklist;
-use crate::status::verdict::Verdict;
 
 const FETCH_EVERY: Duration = Duration::from_secs(120);
 const FETCH_TIME: Duration = Duration::from_secs(20);
@@ -87,42 +81,6 @@ pub enum WriteOutcome {
     NotPublished,
     /// It may or may not be on the platform, and is not sent again.
     Unknown,
-}
-
-/// A [`Stream`] of [`Event`]s, which ends when moltkeeper stops.
-#[must_use]
-pub struct Events(BoxStream<'static, Event>);
-
-impl Events {
-    pub(super) async fn new(owner: &Owner) -> Result<Self> {
-        let state = owner.system.operate(Scope::default(), |ctx| async { Ok(ctx.state) }).await?;
-        let watcher = Watcher {
-            system: owner.system.clone(),
-            app: owner.app.clone(),
-            closing: owner.closing(),
-            changes: state.changes(),
-            position: state.read(Position::now).await?,
-            next_fetch: state.now(),
-            state,
-            told: HashSet::new(),
-            ready: VecDeque::new(),
-        };
-        let events = stream::unfold(watcher, |mut watcher| async { Some((watcher.next().await?, watcher)) });
-        Ok(Self(events.fuse().boxed()))
-    }
-
-    /// The next event, or `None` once moltkeeper has stopped. If this future is dropped, no event is lost.
-    pub async fn recv(&mut self) -> Option<Event> {
-        self.0.next().await
-    }
-}
-
-impl Stream for Events {
-    type Item = Event;
-
-    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
-        self.0.poll_next_unpin(context)
-    }
 }
 
 /// How far the history and the journal have been reported.
@@ -204,9 +162,10 @@ fn settled(entry: Entry) -> Event {
     }
 }
 
-struct Watcher {
+/// Finds the events, one after another.
+pub(crate) struct Watcher {
     system: Orchestrator,
-    app: Arc<App>,
+    scope: Scope,
     state: State,
     closing: CancellationToken,
     changes: watch::Receiver<()>,
@@ -218,7 +177,28 @@ struct Watcher {
 }
 
 impl Watcher {
-    async fn next(&mut self) -> Option<Event> {
+    /// Watches from now on, until `closing` is cancelled.
+    pub(crate) async fn start(
+        system: Orchestrator,
+        scope: Scope,
+        closing: CancellationToken,
+    ) -> Result<Self> {
+        let state = system.operate(scope.clone(), |ctx| async { Ok(ctx.state) }).await?;
+        Ok(Self {
+            system,
+            scope,
+            closing,
+            changes: state.changes(),
+            position: state.read(Position::now).await?,
+            next_fetch: state.now(),
+            state,
+            told: HashSet::new(),
+            ready: VecDeque::new(),
+        })
+    }
+
+    /// The next event, or `None` once moltkeeper has stopped.
+    pub(crate) async fn next(&mut self) -> Option<Event> {
         while self.ready.is_empty() && !self.closing.is_cancelled() {
             // A look that fails has moved nothing, and is made again.
             let is_up_to_date = self.look().await.unwrap_or(true);
@@ -232,9 +212,9 @@ impl Watcher {
     /// Returns whether all that has happened is now in `ready`.
     async fn look(&mut self) -> Result<bool> {
         self.changes.mark_unchanged();
-        let (app, mut position) = (self.app.clone(), self.position.clone());
-        let looked = self.system.operate(self.app.settings.scope.clone(), |ctx| async move {
-            let mut problems = Verdict::reach(&ctx.state, &ctx.platforms, &app).await?.needs_a_person;
+        let mut position = self.position.clone();
+        let looked = self.system.operate(self.scope.clone(), |ctx| async move {
+            let mut problems = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?.needs_a_person;
             problems
                 .iter_mut()
                 .for_each(|one| one.problem = ctx.vault.redact_for_storage(one.problem.clone()));
@@ -269,7 +249,7 @@ impl Watcher {
             }
         }
         self.next_fetch = later(self.state.now(), FETCH_EVERY);
-        let fetched = self.system.operate(self.app.settings.scope.clone(), |ctx| async move {
+        let fetched = self.system.operate(self.scope.clone(), |ctx| async move {
             Inbox::new(&ctx.state, ctx.blocklist())
                 .read(&ctx.platforms.within(FETCH_TIME).all())
                 .await

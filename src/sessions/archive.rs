@@ -1,0 +1,51 @@
+//! Looking through the stored sessions, as the operator does.
+
+use moltkeeper_actors::records::sessions::{self, Session};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Tx};
+
+use crate::memory::browse::{self, Filter, Side, Texts};
+use crate::people::WithBlocklist;
+
+/// How many sessions there have been, which is also the number of the latest.
+pub(crate) async fn count(ctx: &Ctx) -> Result<u64> {
+    ctx.state.read(sessions::latest_number).await
+}
+
+/// Up to `limit` sessions with a number below `before`, newest first, and whether there are older ones.
+pub(crate) async fn page(ctx: &Ctx, before: Option<u64>, limit: usize) -> Result<(Vec<Session>, bool)> {
+    let mut page = ctx.state.read(move |tx| newest_before(tx, before.unwrap_or(u64::MAX), limit + 1)).await?;
+    let has_more = page.len() > limit;
+    page.truncate(limit);
+    Ok((page, has_more))
+}
+
+fn newest_before(tx: &Tx, before: u64, limit: usize) -> Result<Vec<Session>> {
+    let Some(oldest) = sessions::oldest_number(tx)? else { return Ok(Vec::new()) };
+    let end = before.min(sessions::latest_number(tx)?.saturating_add(1));
+    let mut page = Vec::new();
+    for number in (oldest..end).rev().take(limit) {
+        let Some(session) = sessions::get(tx, number)? else {
+            // An import can leave a long gap in the numbers, which only a scan crosses quickly.
+            let is_earlier = |row: &Result<Session>| !matches!(row, Ok(session) if session.number >= end);
+            return sessions::newest_first(tx).filter(is_earlier).take(limit).collect();
+        };
+        page.push(session);
+    }
+    Ok(page)
+}
+
+/// The session `number`, with up to `limit` of its texts from the one that follows `after`. The texts
+/// are kept for longer than the session, which may be gone.
+pub(crate) async fn with_texts(
+    ctx: &Ctx,
+    number: u64,
+    after: Option<u64>,
+    limit: usize,
+) -> Result<(Option<Session>, Texts)> {
+    if !(1..=count(ctx).await?).contains(&number) {
+        return Err(Failure::new(FailureKind::NotFound, format!("there is no session {number}")));
+    }
+    let session = ctx.state.read(move |tx| sessions::get(tx, number)).await?;
+    let filter = Filter { side: Side::Both, session: Some(number), ..Filter::default() };
+    Ok((session, browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, limit).await?))
+}

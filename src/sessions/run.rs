@@ -1,0 +1,87 @@
+//! The part of `session run` that needs no owner: one run at a time, what it asks for, what it says, and
+//! an outcome that has to wait for the next run.
+
+use std::fs;
+use std::time::Duration;
+
+use moltkeeper_actors::records::sessions::Ending;
+
+use super::command::{RunArguments, describe, describe_needs};
+use super::rotation::{Closed, RunOutcome, RunRequest, Start};
+use crate::settings::Settings;
+use crate::support::error::Error;
+use crate::support::home::{FileLock, Home};
+
+const LOCK: &str = "session.lock";
+/// Held by the watcher too, so that no run starts while it is still ending one that died.
+const WATCHER_LOCK: &str = "session.watch.lock";
+const WATCHER_WAIT: Duration = Duration::from_secs(60);
+/// An outcome that no owner could be told of. The next run hands it in.
+const UNRECORDED: &str = "session.outcome";
+
+/// `None` if another run is at work.
+pub(crate) async fn take_locks(home: &Home) -> Result<Option<[FileLock; 2]>, Error> {
+    let Some(lock) = home.try_lock(LOCK)? else { return Ok(None) };
+    let freed = async {
+        loop {
+            match home.try_lock(WATCHER_LOCK)? {
+                Some(watcher_lock) => return Ok(Some([lock, watcher_lock])),
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    tokio::time::timeout(WATCHER_WAIT, freed).await.unwrap_or(Ok(None))
+}
+
+pub(crate) fn request(settings: &Settings, arguments: &RunArguments) -> RunRequest {
+    let RunArguments { forced, when_needed, timeout, kill_after, .. } = *arguments;
+    RunRequest { forced, when_needed, mode: settings.scope.mode, limit: timeout.saturating_add(kill_after) }
+}
+
+/// Keeps an outcome that no owner took.
+pub(crate) fn leave_outcome(home: &Home, outcome: RunOutcome) -> Result<(), Error> {
+    let path = home.file(UNRECORDED);
+    fs::write(&path, serde_json::to_vec(&outcome).map_err(Error::owner)?).map_err(Error::at(&path))
+}
+
+/// Gives `record` the outcome that an earlier run left, if one did, and then removes it.
+pub(crate) async fn hand_in_left_outcome(
+    home: &Home,
+    record: impl AsyncFnOnce(RunOutcome) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let path = home.file(UNRECORDED);
+    let Ok(left) = fs::read(&path) else { return Ok(()) };
+    // If the file was cut short, its session counts as crashed.
+    if let Ok(outcome) = serde_json::from_slice(&left) {
+        record(outcome).await?;
+    }
+    fs::remove_file(&path).map_err(Error::at(&path))
+}
+
+/// Which session begins, or why none does.
+pub(crate) fn announcement(Start { opened, needs, paused }: &Start) -> String {
+    let needs = needs.as_ref().map(describe_needs);
+    let Some(opened) = opened else {
+        let why = paused.as_ref().map(|pause| format!("writing is {pause}")).or(needs);
+        return format!("passed over the E slot: {}", why.unwrap_or_default());
+    };
+    let place = opened.turn.as_ref().map_or("outside the rotation".into(), describe);
+    let why = needs.map(|needs| format!("; {needs}")).unwrap_or_default();
+    format!("session {} ({}): {place}{why}", opened.number, opened.kind)
+}
+
+/// What to say if the command succeeded without a tool call. Its harness may have handed the work to a
+/// long-lived process, which does not descend from the run.
+pub(crate) fn advice_on_joining(settings: &Settings, ending: Ending, closed: &Closed) -> Option<String> {
+    if ending != Ending::Success || closed.calls > 0 {
+        return None;
+    }
+    let home = settings.main_home().to_string_lossy();
+    let flags = [settings.sandbox.then_some("--sandbox"), settings.scope.lean.then_some("--lean")];
+    let arguments: Vec<_> = ["--join", &home].into_iter().chain(flags.into_iter().flatten()).collect();
+    Some(format!(
+        "no tool call came in this session. If the agent's moltkeeper is started by a long-lived process, and not by \
+         the command, this run's limits did not bind it. Give that server the arguments {}",
+        serde_json::Value::from(arguments)
+    ))
+}

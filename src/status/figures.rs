@@ -1,0 +1,73 @@
+//! The numbers that monitoring collects. They are read from the store, so the counts outlive a restart.
+
+use moltkeeper_actors::journal::Stage;
+use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::{Ctx, PlatformView, Result, delivery};
+use moltkeeper_platforms::{Name, PlatformId, Time};
+
+use super::verdict::Verdict;
+use crate::app::WithApp;
+use crate::inbox::items;
+use crate::people::WithBlocklist;
+use crate::tracking::stats;
+
+pub(crate) struct Figures {
+    pub(crate) sessions: u64,
+    /// When the newest session last made a call.
+    pub(crate) last_active_at: Option<Time>,
+    pub(crate) calls_by_tool: Vec<(String, u64)>,
+    pub(crate) verdict: Verdict,
+    pub(crate) platforms: Vec<PlatformFigures>,
+}
+
+pub(crate) struct PlatformFigures {
+    pub(crate) id: PlatformId,
+    pub(crate) view: PlatformView,
+    /// The stage of each write that is still open.
+    pub(crate) outbox: Vec<Stage>,
+    pub(crate) inbox: usize,
+    pub(crate) published: u64,
+    pub(crate) received: u64,
+}
+
+impl Figures {
+    /// Makes no request to any platform.
+    pub(crate) async fn take(ctx: Ctx) -> Result<Self> {
+        let verdict = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
+        let (open, mut platforms) = (delivery::waiting(&ctx.state).await?, Vec::new());
+        for platform in ctx.platforms.all() {
+            let (id, view, blocklist) =
+                (platform.id().clone(), platform.view().await?, ctx.blocklist().clone());
+            let outbox =
+                open.iter().filter(|entry| entry.platform == id).map(|entry| entry.stage.clone()).collect();
+            let read = ctx.state.read(move |tx| {
+                let earned = stats::visible_totals(tx, &blocklist, &id)?.earned;
+                let inbox = items::count_waiting(tx, &blocklist, Some(&id))?;
+                Ok(PlatformFigures {
+                    id,
+                    view,
+                    outbox,
+                    inbox,
+                    published: earned.writes,
+                    received: earned.replies,
+                })
+            });
+            platforms.push(read.await?);
+        }
+        let read = ctx.state.read(|tx| {
+            let mut calls_by_tool = sessions::tool_use(tx).collect::<Result<Vec<_>>>()?;
+            // An import can bring any text as a tool's name.
+            calls_by_tool.retain(|(tool, _)| Name::new(tool.as_str()).bare().is_some());
+            let last_active_at =
+                sessions::newest_first(tx).next().transpose()?.map(|latest| latest.active_at);
+            Ok(Self {
+                sessions: sessions::latest_number(tx)?,
+                last_active_at,
+                calls_by_tool,
+                verdict,
+                platforms,
+            })
+        });
+        read.await
+    }
+}

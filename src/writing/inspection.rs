@@ -1,0 +1,79 @@
+//! What the operator looks at before deciding: a draft, its pictures, the writes that ended unpublished,
+//! and what a take-down would delete.
+
+use moltkeeper_actors::journal::{self, EntryId, Stage};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_platforms::Ref;
+
+use super::drafts::Draft;
+use super::{outbox, takedown};
+use crate::memory::browse::{self, Text};
+use crate::people::WithBlocklist;
+
+const UNACKNOWLEDGED_SHOWN: usize = 20;
+/// Writes that need no acknowledging only fill the list up to this length.
+const ENDED_SHOWN: usize = 3;
+/// How far back the journal is searched for those.
+const JOURNAL_SEARCHED: usize = 50;
+
+/// The write `id`, also after it has ended.
+pub(crate) async fn draft(ctx: &Ctx, id: EntryId) -> Result<Draft> {
+    let (entry, platforms) = (outbox::find(&ctx.state, id).await?, ctx.platforms.clone());
+    ctx.state.read(move |tx| Draft::of(tx, &platforms, entry)).await
+}
+
+/// The media type and the bytes of a picture of the waiting write `id`, as it will be sent.
+pub(crate) async fn image(ctx: &Ctx, id: EntryId, digest: &str) -> Result<(String, Vec<u8>)> {
+    let entry = outbox::find(&ctx.state, id).await?;
+    let gone = || Failure::new(FailureKind::NotFound, format!("entry {id} has no such image"));
+    let image = entry.action.extras().images.iter().find(|image| image.digest == digest).ok_or_else(gone)?;
+    Ok((image.media_type.clone(), ctx.images.load(image).await.map_err(|_| gone())?))
+}
+
+/// The latest writes that ended unpublished, newest first, and how many entries are to be acknowledged.
+pub(crate) async fn ended(ctx: &Ctx) -> Result<(Vec<Draft>, usize)> {
+    let platforms = ctx.platforms.clone();
+    let read = ctx.state.read(move |tx| {
+        let unacknowledged = journal::unacknowledged(tx)?;
+        let count = unacknowledged.len();
+        let ended = unacknowledged.into_iter().rev().filter(|entry| !entry.stage.is_open());
+        let mut shown: Vec<_> = ended.take(UNACKNOWLEDGED_SHOWN).collect();
+        for row in journal::newest_first(tx).take(JOURNAL_SEARCHED) {
+            let entry = row?;
+            let failed =
+                !entry.stage.is_open() && !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
+            let is_recent = (tx.now() - entry.changed_at).num_days() < 2;
+            if failed
+                && is_recent
+                && shown.len() < ENDED_SHOWN
+                && shown.iter().all(|other| other.id != entry.id)
+            {
+                shown.push(entry);
+            }
+        }
+        Ok((shown.into_iter().map(|entry| Draft::of(tx, &platforms, entry)).collect::<Result<_>>()?, count))
+    });
+    read.await
+}
+
+/// What taking an item down would do.
+pub(crate) enum TakedownEffect {
+    /// The platform has no way to delete it.
+    Unsupported,
+    AlreadyDeleted,
+    Deletes,
+}
+
+/// What taking `item` down would do, and the texts of its chain as far as the history has them.
+pub(crate) async fn before_takedown(ctx: &Ctx, item: &Ref) -> Result<(TakedownEffect, Vec<Text>)> {
+    let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist().clone(), item.clone());
+    let texts = ctx.state.read(move |tx| browse::with_its_chain(tx, &platforms, &blocklist, &wanted)).await?;
+    let effect = if !takedown::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
+        TakedownEffect::Unsupported
+    } else if !texts.is_empty() && texts.iter().all(|text| text.deleted) {
+        TakedownEffect::AlreadyDeleted
+    } else {
+        TakedownEffect::Deletes
+    };
+    Ok((effect, texts))
+}
