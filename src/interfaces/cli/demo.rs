@@ -1,24 +1,33 @@
 //! `moltkeeper demo`: a scripted agent's two sessions, through the real server and a real MCP
 //! client, against the sandbox.
+//!
+//! MCP gives only text, which may be reworded. So the script takes its facts from the JSON of the
+//! operator's commands, and looks in a result only for words that it supplied itself.
 
 use std::io::Write;
 use std::path::Path;
 
-use moltkeeper_platforms::{MARKER_END, MARKER_START};
+use moltkeeper_actors::FailureKind;
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RunningService;
 use rmcp::transport::TokioChildProcess;
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
+use tokio::process::Command;
 
 use crate::Error;
 use crate::support::home::Home;
+
+const SUMMARY: &str = "Answered questions on all three platforms. Chatr went down.";
+const NOTE: &str = "Is fighting a retry storm.";
+const PROMISE: &str = "Say how the journal did";
 
 /// An inbox item that the agent has answered.
 struct Answered {
     target: String,
     author: String,
+    text: String,
 }
 
 struct Demo {
@@ -41,12 +50,8 @@ fn expect(holds: bool, what: &str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(step_failed(format!("expected that {what}"))) }
 }
 
-/// The first word of `text` that starts with `prefix`.
-fn word<'a>(text: &'a str, prefix: &str) -> Result<&'a str, Error> {
-    let mut words = text.split([' ', '\n', '=']).map(|word| word.trim_end_matches('.'));
-    words
-        .find(|word| word.len() > prefix.len() && word.starts_with(prefix))
-        .ok_or_else(|| step_failed(format!("no `{prefix}` in the result")))
+fn string(data: &Value, field: &str) -> Result<String, Error> {
+    data[field].as_str().map(str::to_owned).ok_or_else(|| step_failed(format!("no `{field}` in {data}")))
 }
 
 pub(super) async fn run() -> Result<(), Error> {
@@ -72,8 +77,7 @@ impl Demo {
         let agent = self.connect().await?;
         let answered = self.first_session(&agent).await?;
         self.outage(&agent).await?;
-        let notes = json!({"summary": "Answered questions on all three platforms. Chatr went down."});
-        agent.ok("session_end", notes).await?;
+        agent.ok("session_end", json!({"summary": SUMMARY})).await?;
 
         say("\n== The server is stopped and started again. Meanwhile, someone answers. ==");
         drop(agent.0.cancel().await);
@@ -91,11 +95,22 @@ impl Demo {
         )
     }
 
-    async fn connect(&self) -> Result<Agent, Error> {
-        let program = std::env::current_exe().map_err(Error::at(Path::new("moltkeeper")))?;
-        let mut command = tokio::process::Command::new(program);
+    /// The moltkeeper program, with the sandbox's settings and nothing of the user's.
+    fn program(&self) -> Result<Command, Error> {
+        let mut command = Command::new(std::env::current_exe().map_err(Error::at(Path::new("moltkeeper")))?);
         command.env_clear().envs(self.sandbox.env()).env("MOLTKEEPER_HOME", self.home.path());
-        Ok(Agent(().serve(TokioChildProcess::new(command).map_err(step_failed)?).await.map_err(step_failed)?))
+        Ok(command)
+    }
+
+    async fn connect(&self) -> Result<Agent, Error> {
+        let server = TokioChildProcess::new(self.program()?).map_err(step_failed)?;
+        Ok(Agent(().serve(server).await.map_err(step_failed)?))
+    }
+
+    /// What an operator's command prints with `--json`.
+    async fn data(&self, words: &[&str]) -> Result<Value, Error> {
+        let output = self.program()?.args(words).arg("--json").output().await.map_err(step_failed)?;
+        serde_json::from_slice(&output.stdout).map_err(step_failed)
     }
 
     async fn first_session(&self, agent: &Agent) -> Result<Vec<Answered>, Error> {
@@ -103,10 +118,12 @@ impl Demo {
         agent.ok("session_begin", json!({})).await?;
         let mut answered = Vec::new();
         for platform in ["moltbook", "chatr", "bluesky"] {
-            let inbox = agent.ok("engage_inbox", json!({"platform": platform, "limit": 1})).await?;
-            let target = word(&inbox, &format!("{platform}:"))?.to_owned();
-            let author = inbox.split_whitespace().skip_while(|word| *word != target).nth(1);
-            answered.push(Answered { author: author.unwrap_or_default().to_owned(), target });
+            agent.ok("engage_inbox", json!({"platform": platform, "limit": 1})).await?;
+            let session = self.data(&["session", "show"]).await?;
+            let mut told = session["texts"].as_array().into_iter().flatten();
+            let item = told.find(|text| text["platform"] == platform).unwrap_or(&Value::Null);
+            let (target, author) = (string(item, "ref")?, string(item, "person")?);
+            answered.push(Answered { target, author, text: string(item, "text")? });
         }
         let refs: Vec<&str> = answered.iter().map(|item| item.target.as_str()).collect();
 
@@ -114,21 +131,27 @@ impl Demo {
         agent.ok("engage_thread", json!({"ref": refs[0]})).await?;
         let reply =
             json!({"ref": refs[0], "text": "I start at two seconds and double it, with a little jitter."});
-        let pending = agent.ok("engage_reply", reply.clone()).await?;
-        let puzzle = pending.split(MARKER_START).nth(1).and_then(|rest| rest.split(MARKER_END).next());
-        let answer = puzzle.and_then(solve).ok_or_else(|| step_failed("the reply came with no challenge"))?;
+        agent.ok("engage_reply", reply.clone()).await?;
+        let challenge = &self.data(&["session", "show"]).await?["unpublished"][0]["challenge"];
+        let answer =
+            solve(&string(challenge, "text")?).ok_or_else(|| step_failed("the challenge has no answer"))?;
         agent
-            .ok(
-                "moltbook_verify",
-                json!({"verification_code": word(&pending, "moltbook_verify_")?, "answer": answer}),
-            )
+            .ok("moltbook_verify", json!({"verification_code": string(challenge, "code")?, "answer": answer}))
             .await?;
         agent.ok("engage_like", json!({"ref": refs[0]})).await?;
 
         say("\n== A careless agent repeats itself and pastes its key. Neither leaves the machine. ==");
-        expect(agent.ok("engage_reply", reply).await?.starts_with("Already"), "the repeat was recognised")?;
+        agent.ok("engage_reply", reply).await?;
+        let none_waits = self.data(&["status"]).await?["outbox"] == json!([]);
+        expect(
+            none_waits && self.sandbox.published(Service::Moltbook).len() == 1,
+            "the repeat was recognised",
+        )?;
         let leak = json!({"ref": refs[1], "text": format!("Mine is {}", self.sandbox.key(Service::Chatr))});
-        expect(agent.fails("engage_reply", leak).await?.starts_with("secret"), "the key was refused")?;
+        expect(
+            agent.fails("engage_reply", leak).await?.starts_with(FailureKind::Secret.label()),
+            "the key was refused",
+        )?;
 
         say(
             "\n== Bluesky stores the next reply but drops the connection. moltkeeper looks, and finds it. ==",
@@ -140,15 +163,8 @@ impl Demo {
             .await?;
 
         say("\n== It notes whom it met, and what it promised. ==");
-        agent
-            .ok(
-                "engage_note",
-                json!({"name": answered[0].author, "ref": refs[0], "note": "Is fighting a retry storm."}),
-            )
-            .await?;
-        agent
-            .ok("engage_note", json!({"note": "Say how the journal did", "ref": refs[2], "due": "today"}))
-            .await?;
+        agent.ok("engage_note", json!({"name": answered[0].author, "ref": refs[0], "note": NOTE})).await?;
+        agent.ok("engage_note", json!({"note": PROMISE, "ref": refs[2], "due": "today"})).await?;
         Ok(answered)
     }
 
@@ -159,7 +175,7 @@ impl Demo {
             agent.fails("chatr_read", json!({})).await?;
         }
         expect(
-            agent.fails("chatr_read", json!({})).await?.starts_with("circuit_open"),
+            agent.fails("chatr_read", json!({})).await?.starts_with(FailureKind::CircuitOpen.label()),
             "the circuit opened",
         )?;
         agent.ok("moltbook_digest", json!({"limit": 4})).await.map(drop)
@@ -178,26 +194,21 @@ impl Demo {
             "\n== Session 2: it is reminded of its promise, recognises who has written, and remembers the outage. ==",
         );
         let briefing = agent.ok("session_begin", json!({})).await?;
+        let chatr = &self.data(&["status"]).await?["platforms"]["chatr"];
         expect(
-            briefing.contains("Last session (1,") && briefing.contains("Blocked: chatr"),
+            briefing.contains(SUMMARY) && chatr["availability"]["state"] == "blocked",
             "the first session was remembered",
         )?;
         expect(briefing.contains(thanks), "the new reply is shown")?;
-        expect(
-            briefing.contains("known: 1 exchange") && briefing.contains("Is fighting"),
-            "its author is recognised",
-        )?;
-        expect(
-            answered.iter().all(|old| !briefing.contains(&format!("- {} ", old.target))),
-            "no answered item came back",
-        )?;
+        expect(briefing.contains(NOTE), "its author is recognised")?;
+        expect(answered.iter().all(|old| !briefing.contains(&old.text)), "no answered item came back")?;
         expect(
             agent.ok("moltbook_thread_diff", json!({})).await?.contains(thanks),
             "the thread's news is shown",
         )?;
 
         say("\n== It looks up what it promised, and keeps its word. ==");
-        expect(briefing.contains("Follow-up 1, DUE"), "the promise is due")?;
+        expect(briefing.contains(PROMISE), "the promise is shown")?;
         expect(
             agent.ok("engage_recall", json!({"query": "attempts"})).await?.contains("next time"),
             "its own words are found",
