@@ -165,3 +165,80 @@ fn the_engine_names_no_feature() {
         assert_eq!(feature.find(&code).map(|word| word.as_str()), None, "in {}", path.display());
     }
 }
+
+/// Each whole path in `tree`, which starts with a path or a `{…}` list of them.
+fn paths<'a>(tree: &[&'a str]) -> Vec<Vec<&'a str>> {
+    // For each open brace, how many names come before it.
+    let (mut paths, mut path, mut braces) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, token) in tree.iter().enumerate() {
+        match *token {
+            "{" => braces.push(path.len()),
+            "," => path.truncate(braces.last().copied().unwrap_or_default()),
+            "}" => drop(braces.pop()),
+            "::" | "self" => {}
+            name => path.push(name),
+        }
+        let ends_path = !["{", ",", "}", "::"].contains(token) && tree.get(at + 1) != Some(&"::");
+        paths.extend(ends_path.then(|| path.clone()));
+        if braces.is_empty() && (ends_path || *token == "}") {
+            break;
+        }
+    }
+    paths
+}
+
+/// Where `code` reaches the store. The engine's types and constants of plain data do not count.
+fn reaches_for_the_store(code: &str) -> Vec<String> {
+    let (tokens, mut found) = (tokens(code), Vec::new());
+    for at in 0..tokens.len() {
+        match tokens[at..] {
+            [".", "state", ".", "now", ..] => {}
+            [".", "state", ".", method, ..] | [".", method @ ("read" | "write"), "(", ..] => {
+                found.push(method.into())
+            }
+            ["moltkeeper_actors", "::", ..] => {
+                let is_forbidden = |path: &&Vec<&str>| match path[..] {
+                    [.., "*"] | ["Tx" | "Table" | "State" | "StoreFolder", ..] => true,
+                    // A function, or a module through which one could be called.
+                    ["journal" | "records", ..] => {
+                        path.iter().all(|name| name.starts_with(char::is_lowercase))
+                    }
+                    _ => false,
+                };
+                found
+                    .extend(paths(&tokens[at + 2..]).iter().filter(is_forbidden).map(|path| path.join("::")));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+#[test]
+fn no_interface_reaches_for_the_store() {
+    let mut files = sources("src/interfaces");
+    files.retain(|(path, _)| !path.ends_with("tests.rs"));
+    assert!(files.len() > 30);
+    for (path, code) in files {
+        assert_eq!(reaches_for_the_store(&code), [""; 0], "in {}", path.display());
+    }
+}
+
+#[test]
+fn the_store_is_seen_through_lists_modules_and_other_names() {
+    for (code, reaches) in [
+        ("use moltkeeper_actors::{Ctx, Tx};", true),
+        ("use moltkeeper_actors::State as Store;", true),
+        ("use moltkeeper_actors::*;", true),
+        ("use moltkeeper_actors::journal::{self, Entry};", true),
+        ("use moltkeeper_actors::{Ctx, records::{sessions::Ending, pause}};", true),
+        ("moltkeeper_actors::records::sessions::get(tx, 1)", true),
+        ("ctx.state.changes()", true),
+        ("store.read(work)", true),
+        ("use moltkeeper_actors::records::sessions::{Ending, KEPT_DAYS}; use axum::extract::State;", false),
+        ("use moltkeeper_actors::{journal::{Entry, Stage}, Ctx};", false),
+        ("guidance::listing(&ctx.state, ctx.state.now())", false),
+    ] {
+        assert_eq!(!reaches_for_the_store(code).is_empty(), reaches, "{code}");
+    }
+}
