@@ -2,6 +2,7 @@
 
 use std::process::{ExitStatus, Stdio};
 
+use regex::Regex;
 use reqwest::{Client, Method, RequestBuilder, Response};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -10,6 +11,8 @@ use tokio::net::TcpStream;
 use tokio::process::Child;
 
 use super::{Answer, World};
+
+const TOKEN_VARIABLE: &str = "MOLTKEEPER_TOKEN";
 
 pub(crate) struct Daemon {
     /// As in `http://127.0.0.1:PORT`.
@@ -31,17 +34,26 @@ impl Daemon {
         program.args(["serve", "--listen", "127.0.0.1:0"]).args(flags).stdout(Stdio::piped());
         let mut child = program.spawn().unwrap();
         let (mut output, mut banner) = (BufReader::new(child.stdout.take().unwrap()), String::new());
-        while !banner.contains("Token:") {
+        // The banner gives the server's address first, and last the variable or the file that has the token.
+        let token = loop {
             assert_ne!(output.read_line(&mut banner).await.unwrap(), 0, "serve ended after: {banner}");
-        }
-        let after = |label| banner.lines().find_map(|line| line.strip_prefix(label)).unwrap().trim();
-        let token = world.env.get(after("Token:")).cloned();
-        let token = token.unwrap_or_else(|| std::fs::read_to_string(after("Token:")).unwrap());
+            let mut words = banner.split_whitespace();
+            let token = match world.env.get(TOKEN_VARIABLE) {
+                Some(token) => words.any(|word| word == TOKEN_VARIABLE).then(|| token.clone()),
+                None => words
+                    .find(|word| word.ends_with("/token"))
+                    .map(|path| std::fs::read_to_string(path).unwrap()),
+            };
+            if let Some(token) = token {
+                break token.trim_start_matches('\u{FEFF}').trim().into();
+            }
+        };
+        let url =
+            format!("http://{}", Regex::new(r"127\.0\.0\.1:\d+").unwrap().find(&banner).unwrap().as_str());
         let client = Client::builder()
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .pool_max_idle_per_host(0);
-        let (url, token) = (after("Listening on").into(), token.trim_start_matches('\u{FEFF}').trim().into());
         Self { url, token, banner, child, client: client.build().unwrap() }
     }
 
