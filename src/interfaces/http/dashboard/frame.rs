@@ -54,9 +54,11 @@ pub(super) trait Page: DynTemplate {
 /// every credential. No other code here is generic over the page, so that it is compiled only once.
 #[derive(Clone)]
 pub(super) struct Recipe {
-    gather: Arc<dyn Fn(PageRequest) -> BoxFuture<'static, Result<Value>> + Send + Sync>,
+    gather: Arc<Gather>,
     parse: fn(Value) -> serde_json::Result<Box<dyn Page>>,
 }
+
+type Gather = dyn Fn(PageRequest) -> BoxFuture<'static, Result<Value>> + Send + Sync;
 
 impl Recipe {
     pub(super) fn new<P, F>(gather: fn(PageRequest) -> F) -> Self
