@@ -3,22 +3,25 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use moltkeeper_actors::{Orchestrator, Reply, Scope};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use moltkeeper_actors::{Answer, Ctx, Orchestrator, Reply, Result, Scope};
 use serde::{Deserialize, Serialize};
 
 use crate::app::WithApp;
 use crate::guidance::command::NoteCommand;
 use crate::health::{circuit_command, suspension_command};
-use crate::import::{self, Importer};
 use crate::knowledge::command::KnowledgeCommand;
 use crate::memory::said_command;
 use crate::people::blocklist_command::{self, BlocklistCommand};
+use crate::render::View;
+use crate::sessions::command::SessionCommand;
 use crate::status::{doctor_command, report_command, status_command};
 use crate::support::progress::Progress;
 use crate::support::typed_time::TypedTime;
 use crate::writing::outbox_command::{self, OutboxCommand};
 use crate::writing::{pause_command, takedown_command};
-use crate::{backup, forget, guidance, knowledge, sessions};
+use crate::{backup, forget, guidance, import, knowledge, sessions};
 
 /// Both the command line and the request that a front sends.
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
@@ -92,7 +95,7 @@ pub(crate) enum Command {
     #[command(after_help = sessions::command::EXAMPLES)]
     Session {
         #[command(subcommand)]
-        command: sessions::command::SessionCommand,
+        command: SessionCommand,
         /// Print a report as JSON
         #[arg(long, global = true)]
         json: bool,
@@ -203,47 +206,59 @@ impl Command {
         }
     }
 
+    /// If it was given `--json`: the JSON pointer to the part of its data that it prints in place of its text.
+    fn printed_data(&self) -> Option<&'static str> {
+        match self {
+            Self::Said(said_command::Arguments { json: true, .. })
+            | Self::Session { command: SessionCommand::List { .. }, json: true } => Some("/items"),
+            Self::Status { json: true }
+            | Self::Report { json: true, .. }
+            | Self::Session { json: true, .. }
+            | Self::Circuit { json: true, .. } => Some(""),
+            _ => None,
+        }
+    }
+
     /// Runs the command in the owner.
     pub(crate) async fn run(self, system: &Orchestrator, scope: Scope, progress: Progress) -> Reply {
-        // Each command has its own type of result, so each arm makes its own call.
-        macro_rules! reply {
-            (|$ctx:ident| $work:expr) => {
-                system.command(scope, move |$ctx| async move { $work.await }).await
-            };
-        }
+        let work = move |ctx: Ctx| async move {
+            let (view, printed_data) = (View::for_operator(&ctx), self.printed_data());
+            let mut answer = self.start(&ctx, &view, progress).await?;
+            if let Some(data) = printed_data.and_then(|part| answer.data.pointer(part)) {
+                answer.text = format!("{data:#}");
+            }
+            Ok(answer)
+        };
+        system.command(scope, Box::new(|ctx| work(ctx).boxed())).await
+    }
+
+    fn start<'a>(self, ctx: &'a Ctx, view: &'a View, progress: Progress) -> BoxFuture<'a, Result<Answer>> {
+        let (app, home) = (ctx.app(), &ctx.app().settings.home);
         match self {
-            Self::Status { json } => reply!(|ctx| status_command::run(&ctx, ctx.app(), json)),
-            Self::Pause { platform, reason } => reply!(|ctx| pause_command::pause(&ctx, platform, reason)),
-            Self::Resume { platform } => reply!(|ctx| pause_command::resume(&ctx, platform)),
-            Self::Takedown { item, reason } => reply!(|ctx| takedown_command::run(&ctx, &item, reason)),
-            Self::Said(arguments) => reply!(|ctx| said_command::run(&ctx, arguments)),
-            Self::Report { since, json } => reply!(|ctx| report_command::run(&ctx, since, json)),
-            Self::Note { command, text } => reply!(|ctx| guidance::command::run(&ctx, command, text)),
-            Self::Suspension { command } => reply!(|ctx| suspension_command::run(&ctx, command)),
+            Self::Status { .. } => status_command::run(ctx, view, app).boxed(),
+            Self::Pause { platform, reason } => pause_command::pause(ctx, view, platform, reason).boxed(),
+            Self::Resume { platform } => pause_command::resume(ctx, view, platform).boxed(),
+            Self::Takedown { item, reason } => takedown_command::run(ctx, view, item, reason).boxed(),
+            Self::Said(arguments) => said_command::run(ctx, view, arguments).boxed(),
+            Self::Report { since, .. } => report_command::run(ctx, view, since).boxed(),
+            Self::Note { command, text } => guidance::command::run(ctx, view, command, text).boxed(),
+            Self::Suspension { command } => suspension_command::run(ctx, view, command).boxed(),
             Self::Knowledge { command } => {
-                reply!(|ctx| knowledge::command::run(&ctx, command.unwrap_or_default()))
+                knowledge::command::run(ctx, view, command.unwrap_or_default()).boxed()
             }
-            Self::Doctor { set_bot_label } => {
-                reply!(|ctx| doctor_command::run(&ctx, ctx.app(), set_bot_label))
-            }
-            Self::Session { command, json } => {
-                reply!(|ctx| sessions::command::run(&ctx, ctx.app(), command, json))
-            }
+            Self::Doctor { set_bot_label } => doctor_command::run(ctx, view, app, set_bot_label).boxed(),
+            Self::Session { command, .. } => sessions::command::run(ctx, view, app, command).boxed(),
             Self::Outbox { command } => {
-                reply!(|ctx| outbox_command::run(&ctx, ctx.app(), command.unwrap_or_default()))
+                outbox_command::run(ctx, view, app, command.unwrap_or_default()).boxed()
             }
-            Self::Circuit { command, json } => reply!(|ctx| circuit_command::run(&ctx, command, json)),
+            Self::Circuit { command, json } => circuit_command::run(ctx, view, command, json).boxed(),
             Self::Blocklist { command } => {
-                reply!(|ctx| blocklist_command::run(&ctx, command.unwrap_or_default()))
+                blocklist_command::run(ctx, view, command.unwrap_or_default()).boxed()
             }
-            Self::Forget { name, platform } => {
-                reply!(|ctx| forget::run(&ctx, &ctx.app().settings.home, &name, platform))
-            }
-            Self::Export { path } => reply!(|ctx| backup::export(&ctx.state, ctx.vault, path)),
-            Self::Repair { set_aside } => {
-                reply!(|ctx| backup::repair::run(&ctx, &ctx.app().settings.home, set_aside))
-            }
-            Self::Import { path } => reply!(|ctx| Importer::new(ctx).import_path(&path, &progress)),
+            Self::Forget { name, platform } => forget::run(ctx, view, home, name, platform).boxed(),
+            Self::Export { path } => backup::export(ctx, view, path).boxed(),
+            Self::Repair { set_aside } => backup::repair::run(ctx, view, home, set_aside).boxed(),
+            Self::Import { path } => import::run(ctx, view, path, progress).boxed(),
         }
     }
 }

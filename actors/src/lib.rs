@@ -19,8 +19,8 @@ mod runtime;
 mod store;
 
 pub use catalogue::{
-    Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Render, Reply, Tool,
-    caller_has, caller_is_lean, printed_ref, printed_ref_with_platform, readable,
+    Answer, Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Reply, Tool, readable,
+    schema_of, to_data, typed_arguments,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{

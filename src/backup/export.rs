@@ -5,11 +5,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use moltkeeper_actors::records::{loss, sessions};
-use moltkeeper_actors::{Failure, FailureKind, Render, Result, State, Tx, Vault, journal};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx, journal};
 use serde::Serialize;
 
 use super::file::{self, OPENING};
+use crate::render::View;
 use crate::render::words::counted;
 use crate::support::source::{MAX_BYTES, refused};
 
@@ -21,14 +21,14 @@ Examples:
 `moltkeeper import` restores a backup into a home that is not in use yet, or whose store was lost.";
 
 #[derive(Serialize)]
-pub(crate) struct Exported {
+struct Exported {
     path: String,
     records: usize,
     too_large_to_import: bool,
 }
 
-impl Render for Exported {
-    fn render(&self, _: Time) -> String {
+impl Exported {
+    fn text(&self) -> String {
         let mut text = format!("Wrote {} to {}", counted(self.records, "record"), self.path);
         if self.too_large_to_import {
             text += "\nIt is larger than `import` accepts. Also copy the `store` folder, after `moltkeeper stop`.";
@@ -38,7 +38,8 @@ impl Render for Exported {
 }
 
 /// The store does nothing else meanwhile, which is what makes a backup consistent.
-pub(crate) async fn export(state: &State, vault: Vault, path: PathBuf) -> Result<Exported> {
+pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answer> {
+    let (state, vault) = (&ctx.state, ctx.vault.clone());
     let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
     let path = if path.is_dir() { path.join(dated) } else { path };
     let replaces_backup = holds_backup(&path)?;
@@ -50,7 +51,8 @@ pub(crate) async fn export(state: &State, vault: Vault, path: PathBuf) -> Result
         let too_large_to_import = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
         Ok(Exported { path: path.display().to_string(), records, too_large_to_import })
     });
-    exported.await
+    let exported = exported.await?;
+    view.answer(exported.text(), &exported)
 }
 
 /// Whether `path` is an earlier backup, and not free or an empty file. Anything else is refused.

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
-use moltkeeper_actors::{Ctx, Render, Result};
+use moltkeeper_actors::{Answer, Ctx, Result};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
 use super::restore::{self, Restored};
 use super::{automatic, file};
 use crate::health::store_loss;
+use crate::render::View;
 use crate::support::home::Home;
 use crate::support::source::{Source, blocking};
 
@@ -19,7 +20,7 @@ missing, the newest sound automatic backup is restored, and the sent log gives b
 A sound store is left as it is.";
 
 #[derive(Serialize)]
-pub(crate) struct Repair {
+struct Repair {
     /// Where the damaged store now is.
     set_aside: Option<PathBuf>,
     damaged_backups: Vec<PathBuf>,
@@ -45,7 +46,12 @@ pub(crate) fn place_aside(home: &Home, now: Time) -> PathBuf {
 }
 
 /// `set_aside` is where the store was moved if it was too damaged for an owner to start.
-pub(crate) async fn run(ctx: &Ctx, home: &Home, mut set_aside: Option<PathBuf>) -> Result<Repair> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, home: &Home, set_aside: Option<PathBuf>) -> Result<Answer> {
+    let repair = repair(ctx, home, set_aside).await?;
+    view.answer(repair.text(), &repair)
+}
+
+async fn repair(ctx: &Ctx, home: &Home, mut set_aside: Option<PathBuf>) -> Result<Repair> {
     let aside = place_aside(home, ctx.state.now());
     if ctx.state.set_aside_if_damaged(aside.clone()).await? {
         set_aside = Some(aside);
@@ -74,8 +80,8 @@ pub(crate) async fn run(ctx: &Ctx, home: &Home, mut set_aside: Option<PathBuf>) 
     accepted.await.map(|()| Repair { set_aside, damaged_backups, remedy: Remedy::LossAccepted(lost) })
 }
 
-impl Render for Repair {
-    fn render(&self, _: Time) -> String {
+impl Repair {
+    fn text(&self) -> String {
         const OWN_BACKUP: &str = "To restore a backup of your own, run `moltkeeper stop`, move `store` aside, and `moltkeeper import` it.";
         let mut lines = Vec::from_iter(
             self.set_aside.as_ref().map(|path| format!("The damaged store is now in {}.", path.display())),

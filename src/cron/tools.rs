@@ -1,20 +1,20 @@
 //! `cron_create`, `cron_list`, `cron_get`, `cron_update` and `cron_delete`.
 
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{Ctx, Effect, Failure, Mode, NoArguments, Render, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Mode, NoArguments, Result, Tool, to_data};
 use moltkeeper_platforms::{Time, Untrusted, span, stamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::manage::{self, Change, Checked, Creation, Deleted, Update};
+use super::manage::{self, Change, Creation, Update};
 use super::store::MAX_JOBS;
 use super::view::{JobDetails, JobState, JobSummary, PastRun, Schedule};
 use super::{JobId, JobSpec, Verb, label};
-use crate::app::{App, WithApp};
+use crate::app::WithApp;
 use crate::outbound::{Outbound, Target};
 use crate::render::page::TextPage;
-use crate::render::warnings;
+use crate::render::{View, tool, warnings};
 
 /// Short enough for every job to fit in one list.
 const LISTED_URL_CHARS: usize = 80;
@@ -23,16 +23,14 @@ const WHOLE: usize = usize::MAX;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new("cron_create", Effect::SendsElsewhere, "Call a public URL at a fixed interval.", create)
+        tool("cron_create", Effect::SendsElsewhere, "Call a public URL at a fixed interval.", create)
             .idempotent(),
-        Tool::new("cron_list", Effect::ReadsLocal, "List cron jobs.", list),
-        Tool::new("cron_get", Effect::ReadsLocal, "A cron job and its last 10 runs.", get),
-        Tool::new("cron_update", Effect::SendsElsewhere, "Pause, resume or change a cron job.", update)
+        tool("cron_list", Effect::ReadsLocal, "List cron jobs.", list),
+        tool("cron_get", Effect::ReadsLocal, "A cron job and its last 10 runs.", get),
+        tool("cron_update", Effect::SendsElsewhere, "Pause, resume or change a cron job.", update)
             .destructive()
             .idempotent(),
-        Tool::new("cron_delete", Effect::WritesLocal, "Delete a cron job.", delete)
-            .destructive()
-            .idempotent(),
+        tool("cron_delete", Effect::WritesLocal, "Delete a cron job.", delete).destructive().idempotent(),
     ]
 }
 
@@ -69,14 +67,6 @@ struct UpdateArguments {
     url: Option<String>,
 }
 
-/// A result, with the reason why no job fires at present if there is one.
-#[derive(Serialize)]
-struct WithFiring<T> {
-    #[serde(flatten)]
-    result: T,
-    not_firing: Option<NotFiring>,
-}
-
 #[derive(Serialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 enum NotFiring {
@@ -85,39 +75,25 @@ enum NotFiring {
     NoDaemon,
 }
 
-impl<T> WithFiring<T> {
-    async fn new(result: T, ctx: &Ctx, app: &App) -> Result<Self> {
-        let is_paused = ctx.state.read(pause::current).await?.all.is_some();
-        let not_firing = match ctx.policy.mode {
-            Mode::Live if is_paused => Some(NotFiring::Paused),
-            Mode::Live => (!app.fires_cron_jobs()).then_some(NotFiring::NoDaemon),
-            mode => Some(NotFiring::Mode { mode }),
-        };
-        Ok(Self { result, not_firing })
-    }
+/// Adds to `answer` the reason why no job fires at present, if there is one.
+async fn with_firing(ctx: &Ctx, mut answer: Answer) -> Result<Answer> {
+    let is_paused = ctx.state.read(pause::current).await?.all.is_some();
+    let not_firing = match ctx.policy.mode {
+        Mode::Live if is_paused => Some(NotFiring::Paused),
+        Mode::Live => (!ctx.app().fires_cron_jobs()).then_some(NotFiring::NoDaemon),
+        mode => Some(NotFiring::Mode { mode }),
+    };
+    answer.text.extend(not_firing.as_ref().map(|reason| match reason {
+        NotFiring::Mode { mode } => format!("\nNo job fires while the mode is {mode}."),
+        NotFiring::Paused => "\nNo job fires while the operator has paused writing.".into(),
+        NotFiring::NoDaemon => {
+            "\nNo daemon is running, so no job fires until the operator starts `moltkeeper serve`.".into()
+        }
+    }));
+    Ok(answer.with("not_firing", to_data(&not_firing)?))
 }
 
-impl<T: Render> Render for WithFiring<T> {
-    fn render(&self, now: Time) -> String {
-        let note = match &self.not_firing {
-            None => String::new(),
-            Some(NotFiring::Mode { mode }) => format!("\nNo job fires while the mode is {mode}."),
-            Some(NotFiring::Paused) => "\nNo job fires while the operator has paused writing.".into(),
-            Some(NotFiring::NoDaemon) => {
-                "\nNo daemon is running, so no job fires until the operator starts `moltkeeper serve`.".into()
-            }
-        };
-        format!("{}{note}", self.result.render(now).trim_end())
-    }
-}
-
-impl<T: Render> Render for Checked<T> {
-    fn render(&self, now: Time) -> String {
-        self.result.render(now) + &warnings::appended(&self.warnings)
-    }
-}
-
-async fn create(ctx: Ctx, given: CreateArguments) -> Result<WithFiring<Checked<Creation>>> {
+async fn create(ctx: Ctx, view: View, given: CreateArguments) -> Result<Answer> {
     let app = ctx.app();
     let spec = JobSpec {
         url: Target::parse("url", &given.url)?,
@@ -131,20 +107,16 @@ async fn create(ctx: Ctx, given: CreateArguments) -> Result<WithFiring<Checked<C
         ),
     };
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    WithFiring::new(manage::create(&ctx.state, outbound, spec).await?, &ctx, app).await
+    let created = manage::create(&ctx.state, outbound, spec).await?;
+    let text = match &created.result {
+        Creation::Created(job) => format!("Created job {}: {}.", job.id, timing(job, view.now())),
+        Creation::Already(job) => format!("Job {} already does this: {}.", job.id, timing(job, view.now())),
+        Creation::DryRun => "Dry run: the job passed every check and was not created.".into(),
+    };
+    with_firing(&ctx, view.answer(text + &warnings::appended(&created.warnings), &created)?).await
 }
 
-impl Render for Creation {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Created(job) => format!("Created job {}: {}.", job.id, timing(job, now)),
-            Self::Already(job) => format!("Job {} already does this: {}.", job.id, timing(job, now)),
-            Self::DryRun => "Dry run: the job passed every check and was not created.".into(),
-        }
-    }
-}
-
-async fn update(ctx: Ctx, given: UpdateArguments) -> Result<WithFiring<Checked<Update>>> {
+async fn update(ctx: Ctx, view: View, given: UpdateArguments) -> Result<Answer> {
     let app = ctx.app();
     let UpdateArguments { id, active, interval, name, url } = given;
     if active.is_none() && interval.is_none() && name.is_none() && url.is_none() {
@@ -153,76 +125,48 @@ async fn update(ctx: Ctx, given: UpdateArguments) -> Result<WithFiring<Checked<U
     let url = url.map(|url| Target::parse("url", &url)).transpose()?;
     let (id, change) = (JobId::parse(&id)?, Change { active, interval, name, url });
     let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    WithFiring::new(manage::update(&ctx.state, outbound, id, change).await?, &ctx, app).await
+    let updated = manage::update(&ctx.state, outbound, id, change).await?;
+    let text = match &updated.result {
+        Update::Updated(job) => format!("Updated job {}: {}.", job.id, timing(job, view.now())),
+        Update::DryRun => "Dry run: the change passed every check and was not made.".into(),
+    };
+    with_firing(&ctx, view.answer(text + &warnings::appended(&updated.warnings), &updated)?).await
 }
 
-impl Render for Update {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Updated(job) => format!("Updated job {}: {}.", job.id, timing(job, now)),
-            Self::DryRun => "Dry run: the change passed every check and was not made.".into(),
-        }
-    }
-}
-
-async fn delete(ctx: Ctx, IdArguments { id }: IdArguments) -> Result<Deleted> {
-    manage::delete(&ctx.state, JobId::parse(&id)?).await
-}
-
-impl Render for Deleted {
-    fn render(&self, _: Time) -> String {
-        format!("Deleted job {}.", self.id)
-    }
+async fn delete(ctx: Ctx, view: View, IdArguments { id }: IdArguments) -> Result<Answer> {
+    let deleted = manage::delete(&ctx.state, JobId::parse(&id)?).await?;
+    view.answer(format!("Deleted job {}.", deleted.id), &deleted)
 }
 
 #[derive(Serialize)]
 struct JobList {
     items: Vec<JobSummary>,
     /// The jobs for which the text has no room.
-    left_out: Vec<JobId>,
+    left_out: Vec<String>,
 }
 
-async fn list(ctx: Ctx, _: NoArguments) -> Result<WithFiring<JobList>> {
-    let app = ctx.app();
-    let (mut items, now) = (manage::list(&ctx.state).await?, ctx.state.now());
+async fn list(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
+    let (mut items, mut page, now) = (manage::list(&ctx.state).await?, TextPage::new(), view.now());
     if items.is_empty() {
         // Without jobs, a reason why none fires would only be noise.
-        return Ok(WithFiring { result: JobList { items, left_out: Vec::new() }, not_firing: None });
+        return view.answer("No jobs.".into(), &json!({"items": [], "left_out": [], "not_firing": null}));
     }
-    let mut page = TextPage::new();
-    page.line(list_heading(items.len()));
+    page.line(format!("{} of {MAX_JOBS} jobs.", items.len()));
     let shown = page.items(items.iter().map(|job| headline(job, now, LISTED_NAME_CHARS, LISTED_URL_CHARS)));
-    let left_out = items.drain(shown..).map(|job| job.schedule.id).collect();
-    WithFiring::new(JobList { items, left_out }, &ctx, app).await
-}
-
-fn list_heading(total: usize) -> String {
-    format!("{total} of {MAX_JOBS} jobs.")
-}
-
-impl Render for JobList {
-    fn render(&self, now: Time) -> String {
-        let total = self.items.len() + self.left_out.len();
-        if total == 0 {
-            return "No jobs.".into();
-        }
-        let mut lines = vec![list_heading(total)];
-        lines.extend(self.items.iter().map(|job| headline(job, now, LISTED_NAME_CHARS, LISTED_URL_CHARS)));
-        if !self.left_out.is_empty() {
-            let rest: Vec<_> = self.left_out.iter().map(JobId::to_string).collect();
-            lines.push(format!("For the rest, use cron_get: {}", rest.join(", ")));
-        }
-        lines.join("\n")
+    let left_out: Vec<_> = items.drain(shown..).map(|job| job.schedule.id.to_string()).collect();
+    if !left_out.is_empty() {
+        page.line(format!("For the rest, use cron_get: {}", left_out.join(", ")));
     }
+    with_firing(&ctx, view.answer(page.finish().trim_end().into(), &JobList { items, left_out })?).await
 }
 
-async fn get(ctx: Ctx, IdArguments { id }: IdArguments) -> Result<WithFiring<JobDetails>> {
-    let app = ctx.app();
-    WithFiring::new(manage::get(&ctx.state, JobId::parse(&id)?).await?, &ctx, app).await
+async fn get(ctx: Ctx, view: View, IdArguments { id }: IdArguments) -> Result<Answer> {
+    let job = manage::get(&ctx.state, JobId::parse(&id)?).await?;
+    with_firing(&ctx, view.answer(job.text(view.now()), &job)?).await
 }
 
-impl Render for JobDetails {
-    fn render(&self, now: Time) -> String {
+impl JobDetails {
+    fn text(&self, now: Time) -> String {
         let mut lines = vec![headline(&self.summary, now, WHOLE, WHOLE)];
         for (field, text) in [("Agent", &self.agent), ("Payload", &self.payload)] {
             lines.extend(text.iter().map(|text| format!("{field}: {}", quoted(&self.summary, text, WHOLE))));

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use moltkeeper_actors::records::loss::{self, LossKind};
-use moltkeeper_actors::{Ctx, Erasure, Failure, FailureKind, Render, Result, Tx, journal};
-use moltkeeper_platforms::{Name, PlatformId, Time};
+use moltkeeper_actors::{Answer, Ctx, Erasure, Failure, FailureKind, Result, Tx, journal};
+use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
 
 use crate::backup::automatic;
@@ -15,6 +15,7 @@ use crate::people::accounts;
 use crate::people::directory::{self, PersonId};
 use crate::people::forgetting::Forgetting;
 use crate::people::notes::{self, ERASED_NOTES};
+use crate::render::View;
 use crate::render::words::{self, counted};
 use crate::support::home::Home;
 
@@ -28,7 +29,7 @@ backups, and the agent's notes on them. A name that could mean several people is
 do the agent's own replies.";
 
 #[derive(Serialize)]
-pub(crate) struct Forgotten {
+struct Forgotten {
     #[serde(serialize_with = "words::name")]
     name: Name,
     platform: Option<PlatformId>,
@@ -39,8 +40,14 @@ pub(crate) struct Forgotten {
     untouched: Vec<PathBuf>,
 }
 
-pub(super) async fn run(ctx: &Ctx, home: &Home, typed: &str, platform: Option<String>) -> Result<Forgotten> {
-    let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", typed, platform.as_deref())?;
+pub(super) async fn run(
+    ctx: &Ctx,
+    view: &View,
+    home: &Home,
+    typed: String,
+    platform: Option<String>,
+) -> Result<Answer> {
+    let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", &typed, platform.as_deref())?;
     let features = ctx.platforms.features().clone();
     let erased = ctx.state.write(move |tx| {
         if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
@@ -63,7 +70,8 @@ journal::rewrite_sent_log(tx).map(|()| erasure)
     };
     ctx.state.rewrite().await.map_err(unfinished)?;
     let untouched = automatic::start_afresh(&ctx.state, ctx.vault.clone(), home).await.map_err(unfinished)?;
-    Ok(Forgotten { name, platform, texts, inbox_items, notes, untouched })
+    let forgotten = Forgotten { name, platform, texts, inbox_items, notes, untouched };
+    view.answer(forgotten.text(), &forgotten)
 }
 
 /// The one person whom `name` means. Erasing cannot be undone, so a name that several have had is refused.
@@ -112,8 +120,8 @@ fn candidates(tx: &Tx, typed: &Name) -> Result<Vec<(PlatformId, Name)>> {
     Ok(found.into_iter().map(|(person, name)| (person.platform, name)).collect())
 }
 
-impl Render for Forgotten {
-    fn render(&self, _: Time) -> String {
+impl Forgotten {
+    fn text(&self) -> String {
         let Self { texts, inbox_items, notes, .. } = *self;
         let mut lines = vec![
             format!("Erased of {}: {}, {} and {}.", self.name, counted(texts, "text"), counted(inbox_items, "inbox item"), counted(notes, "note")),

@@ -1,12 +1,12 @@
 //! `moltkeeper note`.
 
 use clap::Subcommand;
-use moltkeeper_actors::{Ctx, Failure, Render, Result};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Failure, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_CHARS, Note, Question, typed_words};
 use crate::guidance;
+use crate::render::View;
 use crate::render::words::{counted, minute};
 
 pub(crate) const EXAMPLES: &str = "\
@@ -45,7 +45,7 @@ pub(crate) enum NoteCommand {
 
 #[derive(Serialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
-pub(crate) enum NoteResult {
+enum NoteResult {
     Listing { notes: Vec<Note>, questions: Vec<Question> },
     Added { number: u64 },
     Answered { number: u64 },
@@ -53,7 +53,12 @@ pub(crate) enum NoteResult {
     Cleared { count: usize },
 }
 
-pub(crate) async fn run(ctx: &Ctx, command: Option<NoteCommand>, text: Vec<String>) -> Result<NoteResult> {
+pub(crate) async fn run(
+    ctx: &Ctx,
+    view: &View,
+    command: Option<NoteCommand>,
+    text: Vec<String>,
+) -> Result<Answer> {
     let command =
         command.unwrap_or(if text.is_empty() { NoteCommand::List } else { NoteCommand::Add { text } });
     let vault = ctx.vault.clone();
@@ -80,11 +85,12 @@ pub(crate) async fn run(ctx: &Ctx, command: Option<NoteCommand>, text: Vec<Strin
             }
         })
     });
-    done.await
+    let done = done.await?;
+    view.answer(done.text(), &done)
 }
 
-impl Render for NoteResult {
-    fn render(&self, _: Time) -> String {
+impl NoteResult {
+    fn text(&self) -> String {
         match self {
             Self::Listing { notes, questions } => {
                 let mut lines = Vec::from_iter(notes.is_empty().then(|| "There are no notes.".to_owned()));

@@ -2,23 +2,9 @@
 
 use std::fmt::Write;
 
-use moltkeeper_actors::{Circuit, CircuitPolicy, PlatformView, Render};
+use moltkeeper_actors::{Circuit, CircuitPolicy, PlatformView};
 use moltkeeper_platforms::{PlatformId, Time, span, stamp};
 use serde::Serialize;
-
-#[derive(Serialize)]
-pub(crate) struct CircuitList {
-    pub(crate) items: Vec<CircuitSummary>,
-}
-
-/// A circuit after it was changed or probed.
-#[derive(Serialize)]
-pub(crate) struct ChangedCircuit {
-    /// Whether a probe was made. It succeeded, because a failed probe fails the call.
-    pub(crate) probed: bool,
-    #[serde(flatten)]
-    pub(crate) circuit: CircuitSummary,
-}
 
 #[derive(Serialize)]
 pub(crate) struct CircuitSummary {
@@ -69,7 +55,7 @@ impl CircuitSummary {
         }
     }
 
-    fn line(&self, now: Time) -> String {
+    pub(super) fn line(&self, now: Time) -> String {
         let mut line = format!("{}: {}", self.platform, self.circuit);
         if let Some(defunct) = &self.defunct {
             let _ = write!(line, " since {} ({})", stamp(defunct.since), defunct.reason);
@@ -91,19 +77,6 @@ impl CircuitSummary {
             let _ = write!(line, "; {} failed in a row, last: {error}", self.failures_in_a_row);
         }
         line
-    }
-}
-
-impl Render for CircuitList {
-    fn render(&self, now: Time) -> String {
-        self.items.iter().map(|circuit| circuit.line(now)).collect::<Vec<_>>().join("\n")
-    }
-}
-
-impl Render for ChangedCircuit {
-    fn render(&self, now: Time) -> String {
-        let line = self.circuit.line(now);
-        if self.probed { format!("The probe succeeded. {line}") } else { line }
     }
 }
 

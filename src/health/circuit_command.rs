@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use clap::{Subcommand, ValueEnum};
-use moltkeeper_actors::{Ctx, PlatformView, Render, Result};
-use moltkeeper_platforms::{PlatformId, Time};
+use moltkeeper_actors::{Answer, Ctx, Result};
 use serde::{Deserialize, Serialize};
 
-use super::circuit::{ChangedCircuit, CircuitList};
 use super::circuit_tools::{self, Change};
-use crate::render::json;
+use crate::render::View;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -57,29 +55,15 @@ pub(crate) enum SeenOutcome {
     Failure,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(crate) enum CircuitResult {
-    List(CircuitList),
-    Changed(ChangedCircuit),
-    /// What `--json` prints, whatever the subcommand.
-    Views(BTreeMap<PlatformId, PlatformView>),
-}
-
-impl Render for CircuitResult {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::List(list) => list.render(now),
-            Self::Changed(changed) => changed.render(now),
-            Self::Views(views) => json::pretty(views),
-        }
-    }
-}
-
-pub(crate) async fn run(ctx: &Ctx, command: Option<CircuitCommand>, json: bool) -> Result<CircuitResult> {
+pub(crate) async fn run(
+    ctx: &Ctx,
+    view: &View,
+    command: Option<CircuitCommand>,
+    json: bool,
+) -> Result<Answer> {
     let (platform, change, reason) = match command.unwrap_or(CircuitCommand::List) {
-        CircuitCommand::List if json => return views(ctx).await,
-        CircuitCommand::List => return circuit_tools::list(ctx, None).await.map(CircuitResult::List),
+        CircuitCommand::List if json => return in_full(ctx, view).await,
+        CircuitCommand::List => return circuit_tools::list(ctx, view, None).await,
         CircuitCommand::Record { platform, outcome: SeenOutcome::Success, reason } => {
             (platform, Change::Success, reason)
         }
@@ -90,14 +74,15 @@ pub(crate) async fn run(ctx: &Ctx, command: Option<CircuitCommand>, json: bool) 
         CircuitCommand::Reset { platform } => (platform, Change::Reset, None),
         CircuitCommand::Defunct { platform, reason } => (platform, Change::Defunct, Some(reason.join(" "))),
     };
-    let changed = circuit_tools::change_and_show(ctx, &platform, change, reason).await?;
-    if json { views(ctx).await } else { Ok(CircuitResult::Changed(changed)) }
+    let changed = circuit_tools::change_and_show(ctx, view, &platform, change, reason).await?;
+    if json { in_full(ctx, view).await } else { Ok(changed) }
 }
 
-async fn views(ctx: &Ctx) -> Result<CircuitResult> {
+/// The data that `--json` prints, whatever the subcommand.
+async fn in_full(ctx: &Ctx, view: &View) -> Result<Answer> {
     let mut views = BTreeMap::new();
     for platform in ctx.platforms.all() {
         views.insert(platform.id().clone(), platform.view().await?);
     }
-    Ok(CircuitResult::Views(views))
+    view.answer(String::new(), &views)
 }

@@ -1,23 +1,27 @@
 //! `circuit_status` and `circuit_set`.
 
-use moltkeeper_actors::{CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result, Tool};
+use moltkeeper_actors::{
+    Answer, CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result, Tool,
+};
 use moltkeeper_platforms::{Name, Untrusted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::circuit::{ChangedCircuit, CircuitList, CircuitSummary};
+use super::circuit::CircuitSummary;
+use crate::render::{View, tool};
 
 const MAX_REASON_CHARS: usize = 200;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
+        tool(
             "circuit_status",
             Effect::ReadsLocal,
             "Each platform's circuit breaker: state, failures and when it is tried again.",
             status,
         ),
-        Tool::new(
+        tool(
             "circuit_set",
             Effect::FetchesRemote,
             "Reset or probe a platform's circuit, mark it defunct, or record an outcome seen elsewhere.",
@@ -50,33 +54,42 @@ struct SetArguments {
     reason: Option<String>,
 }
 
-async fn status(ctx: Ctx, StatusArguments { platform }: StatusArguments) -> Result<CircuitList> {
-    list(&ctx, platform.as_deref()).await
+async fn status(ctx: Ctx, view: View, StatusArguments { platform }: StatusArguments) -> Result<Answer> {
+    list(&ctx, &view, platform.as_deref()).await
 }
 
-async fn set(ctx: Ctx, SetArguments { platform, action, reason }: SetArguments) -> Result<ChangedCircuit> {
-    change_and_show(&ctx, &platform, action, reason).await
+async fn set(
+    ctx: Ctx,
+    view: View,
+    SetArguments { platform, action, reason }: SetArguments,
+) -> Result<Answer> {
+    change_and_show(&ctx, &view, &platform, action, reason).await
 }
 
 /// The circuit of the platform `id`, or of every platform.
-pub(crate) async fn list(ctx: &Ctx, id: Option<&str>) -> Result<CircuitList> {
+pub(crate) async fn list(ctx: &Ctx, view: &View, id: Option<&str>) -> Result<Answer> {
     let mut items = Vec::new();
     for platform in ctx.platforms.named(id)? {
         items.push(summary(ctx, &platform).await?);
     }
-    Ok(CircuitList { items })
+    let lines: Vec<_> = items.iter().map(|circuit| circuit.line(view.now())).collect();
+    view.answer(lines.join("\n"), &json!({"items": items}))
 }
 
-/// Applies a change, and returns the circuit as it then is.
+/// Applies a change, and answers with the circuit as it then is.
 pub(crate) async fn change_and_show(
     ctx: &Ctx,
+    view: &View,
     id: &str,
     action: Change,
     reason: Option<String>,
-) -> Result<ChangedCircuit> {
+) -> Result<Answer> {
     let platform = ctx.platforms.get(id)?;
     change(&platform, action, reason).await?;
-    Ok(ChangedCircuit { probed: action == Change::Probe, circuit: summary(ctx, &platform).await? })
+    let (circuit, probed) = (summary(ctx, &platform).await?, action == Change::Probe);
+    // A probe that failed has failed the call by now.
+    let lead = if probed { "The probe succeeded. " } else { "" };
+    Ok(view.answer(format!("{lead}{}", circuit.line(view.now())), &circuit)?.with("probed", probed))
 }
 
 async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary> {

@@ -2,10 +2,11 @@
 
 use clap::Subcommand;
 use moltkeeper_actors::delivery::{self, SuspensionCheck};
-use moltkeeper_actors::{Ctx, Render, Result};
-use moltkeeper_platforms::{PlatformId, Time};
+use moltkeeper_actors::{Answer, Ctx, Result};
+use moltkeeper_platforms::PlatformId;
 use serde::{Deserialize, Serialize};
 
+use crate::render::View;
 use crate::render::words::minute;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -29,45 +30,35 @@ pub(crate) enum SuspensionCommand {
     },
 }
 
-#[derive(Serialize)]
-pub(crate) struct Checked {
-    platform: PlatformId,
-    #[serde(flatten)]
-    outcome: SuspensionCheck,
-}
-
-pub(crate) async fn run(ctx: &Ctx, command: SuspensionCommand) -> Result<Checked> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, command: SuspensionCommand) -> Result<Answer> {
     let (SuspensionCommand::Check { platform } | SuspensionCommand::Clear { platform }) = &command;
     let platform = ctx.platforms.get(platform)?;
     let outcome = match command {
         SuspensionCommand::Check { .. } => delivery::check_suspension(&platform).await?,
         SuspensionCommand::Clear { .. } => delivery::clear_suspension(&platform).await?,
     };
-    Ok(Checked { platform: platform.id().clone(), outcome })
+    Ok(view.answer(text(platform.id(), &outcome), &outcome)?.with("platform", platform.id().as_str()))
 }
 
-impl Render for Checked {
-    fn render(&self, _: Time) -> String {
-        let platform = &self.platform;
-        match self.outcome {
-            SuspensionCheck::NoneKnown => {
-                format!("No suspension on {platform} is on record, so nothing was changed.")
-            }
-            SuspensionCheck::Stands { until } => {
-                format!("The account is still suspended on {platform}. Writes wait until {}.", minute(until))
-            }
-            SuspensionCheck::LoginRefused => {
-                format!(
-                    "The login is refused on {platform}, so the account is still suspended or its key is wrong."
-                )
-            }
-            SuspensionCheck::Lifted => format!("The account is active on {platform}, and writes go again."),
-            SuspensionCheck::WarningSeen => format!("The moderator's warning on {platform} counts as seen."),
-            SuspensionCheck::Cleared => {
-                format!(
-                    "Writes to {platform} may go again. Only the first will show whether the suspension has ended."
-                )
-            }
+fn text(platform: &PlatformId, outcome: &SuspensionCheck) -> String {
+    match *outcome {
+        SuspensionCheck::NoneKnown => {
+            format!("No suspension on {platform} is on record, so nothing was changed.")
+        }
+        SuspensionCheck::Stands { until } => {
+            format!("The account is still suspended on {platform}. Writes wait until {}.", minute(until))
+        }
+        SuspensionCheck::LoginRefused => {
+            format!(
+                "The login is refused on {platform}, so the account is still suspended or its key is wrong."
+            )
+        }
+        SuspensionCheck::Lifted => format!("The account is active on {platform}, and writes go again."),
+        SuspensionCheck::WarningSeen => format!("The moderator's warning on {platform} counts as seen."),
+        SuspensionCheck::Cleared => {
+            format!(
+                "Writes to {platform} may go again. Only the first will show whether the suspension has ended."
+            )
         }
     }
 }

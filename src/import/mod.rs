@@ -29,15 +29,16 @@ mod state;
 mod taken;
 pub(crate) mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Platforms, Policy, Render, Result, State, Vault};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Platforms, Policy, Result, State, Vault};
 use serde::Serialize;
+use serde_json::json;
 
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
+use crate::render::View;
 use crate::support::json_size::{self, Unreadable};
 use crate::support::progress::Progress;
 use crate::support::source::{Source, blocking, refused};
@@ -120,38 +121,22 @@ impl FileOutcome {
     }
 }
 
-/// What `moltkeeper import` answers.
-#[derive(Serialize)]
-pub(crate) struct ImportReport {
-    files: Vec<FileOutcome>,
-}
-
-impl Render for ImportReport {
-    fn render(&self, _: Time) -> String {
-        self.files.iter().map(FileOutcome::describe).collect::<Vec<_>>().join("\n")
+/// `moltkeeper import`.
+pub(crate) async fn run(ctx: &Ctx, view: &View, path: PathBuf, progress: Progress) -> Result<Answer> {
+    let files = Importer::new(ctx.clone()).import_all(find::at(&path)?, &progress).await?;
+    let mut lines: Vec<_> = files.iter().map(FileOutcome::describe).collect();
+    if files.iter().all(|file| matches!(file.status, FileStatus::PassedOver { .. })) {
+        lines.insert(0, format!("{} holds no file that can be imported. {}", path.display(), expected()));
+        return Err(refused(lines.join("\n")));
     }
-
-    fn failure(&self) -> Option<FailureKind> {
-        let failed = self.files.iter().any(|file| matches!(file.status, FileStatus::NotImported { .. }));
-        failed.then_some(FailureKind::BadArgument)
-    }
+    let failed = files.iter().any(|file| matches!(file.status, FileStatus::NotImported { .. }));
+    let answer = view.answer(lines.join("\n"), &json!({"files": files}))?;
+    Ok(Answer { failure: failed.then_some(FailureKind::BadArgument), ..answer })
 }
 
 impl Importer {
     pub(crate) fn new(Ctx { state, platforms, vault, policy, .. }: Ctx) -> Self {
         Self { state, platforms, vault, policy }
-    }
-
-    /// `moltkeeper import`.
-    pub(crate) async fn import_path(&self, path: &Path, progress: &Progress) -> Result<ImportReport> {
-        let files = self.import_all(find::at(path)?, progress).await?;
-        if files.iter().all(|file| matches!(file.status, FileStatus::PassedOver { .. })) {
-            let mut lines =
-                vec![format!("{} holds no file that can be imported. {}", path.display(), expected())];
-            lines.extend(files.iter().map(FileOutcome::describe));
-            return Err(refused(lines.join("\n")));
-        }
-        Ok(ImportReport { files })
     }
 
     /// Takes in an engagement state that was given as text.

@@ -7,16 +7,17 @@ use moltkeeper_actors::journal::votes;
 use moltkeeper_actors::records::own_account::OwnAccount;
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{
-    Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Render, Result, Tool, Tx,
+    Answer, Ctx, Effect, Failure, FailureKind, MAX_RESULT_CHARS, NoArguments, Result, Tool, Tx,
 };
 use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FileReport, Importer};
+use super::Importer;
 use crate::app::WithApp;
 use crate::import;
+use crate::render::{View, tool};
 use crate::support::private_file;
 use crate::tracking::threads::{self, Watch};
 
@@ -26,13 +27,13 @@ const EXPORT_FILE: &str = "moltbook-export.json";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
+        tool(
             "moltbook_export",
             Effect::ReadsLocal,
             "Export seen posts, comments, votes and own posts as JSON. A large export goes to a file.",
             export,
         ),
-        Tool::new("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
+        tool("moltbook_import", Effect::WritesLocal, "Merge exported state. It only adds.", import)
             .idempotent(),
     ]
 }
@@ -43,16 +44,7 @@ struct Import {
     state_json: Value,
 }
 
-#[derive(Serialize)]
-struct Imported(FileReport);
-
-impl Render for Imported {
-    fn render(&self, _: Time) -> String {
-        format!("Imported: {}", self.0)
-    }
-}
-
-async fn import(ctx: Ctx, Import { state_json }: Import) -> Result<Imported> {
+async fn import(ctx: Ctx, view: View, Import { state_json }: Import) -> Result<Answer> {
     let text = match state_json {
         Value::String(text) => text,
         other => other.to_string(),
@@ -63,7 +55,7 @@ async fn import(ctx: Ctx, Import { state_json }: Import) -> Result<Imported> {
         }
         _ => failure,
     })?;
-    Ok(Imported(report))
+    view.answer(format!("Imported: {report}"), &report)
 }
 
 /// As JavaScript writes it, since the original compares times as text.
@@ -166,10 +158,8 @@ impl Exported {
         let Self { seen, commented, voted, posts, .. } = self;
         format!("Exported {seen} seen, {commented} commented, {voted} voted, {posts} posts.")
     }
-}
 
-impl Render for Exported {
-    fn render(&self, _: Time) -> String {
+    fn text(&self) -> String {
         match &self.place {
             Place::StateJson(json) => format!("{}\n\n{json}", self.counts()),
             Place::File(path) => {
@@ -179,7 +169,7 @@ impl Render for Exported {
     }
 }
 
-async fn export(ctx: Ctx, _: NoArguments) -> Result<Exported> {
+async fn export(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     let export = ctx.state.read(Export::gather).await?;
     import::blocking(move || {
         let json = serde_json::to_string(&export)
@@ -197,7 +187,7 @@ async fn export(ctx: Ctx, _: NoArguments) -> Result<Exported> {
         } else {
             private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
         }
-        Ok(exported)
+        view.answer(exported.text(), &exported)
     })
     .await
 }

@@ -1,6 +1,6 @@
 //! `engage_inbox`.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool, printed_ref, printed_ref_with_platform};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use crate::people::WithBlocklist;
 use crate::people::contacts::Restraint;
 use crate::reads::details_text;
 use crate::render::page::TextPage;
+use crate::render::{View, tool};
 use crate::shown::naming;
 
 const DEFAULT_LIMIT: usize = 10;
@@ -22,7 +23,7 @@ const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Replies and mentions, most pressing first. Each stays until you engage_reply to its ref or dismiss it.";
-    vec![Tool::new("engage_inbox", Effect::FetchesRemote, description, run).idempotent()]
+    vec![tool("engage_inbox", Effect::FetchesRemote, description, run).idempotent()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,13 +38,6 @@ struct Arguments {
     dismiss_canned: Option<bool>,
     /// List what was too old when first seen
     set_aside: Option<bool>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "result", rename_all = "snake_case")]
-enum InboxResult {
-    Listing(InboxListing),
-    Dismissed(Dismissal),
 }
 
 #[derive(Serialize)]
@@ -67,8 +61,9 @@ struct InboxListing {
 
 async fn run(
     ctx: Ctx,
+    view: View,
     Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
-) -> Result<InboxResult> {
+) -> Result<Answer> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
     let inbox = Inbox::new(&ctx.state, ctx.blocklist());
     let canned = dismiss_canned == Some(true);
@@ -83,23 +78,25 @@ async fn run(
             &platforms,
             Unwanted { refs, older_than_days: dismiss_older_than_days, canned },
         );
-        return dismissal.await.map(InboxResult::Dismissed);
+        let dismissal = dismissal.await?;
+        return Ok(view.answer(dismissal.text(&view), &dismissal)?.with("result", "dismissed"));
     }
     let lists_set_aside = set_aside == Some(true);
     let inbox = if lists_set_aside { inbox.set_aside() } else { inbox };
     let InboxContents { messages: mut items, awaiting_author, checks } = inbox.read(&platforms).await?;
 
-    let (total, offset, now) = (items.len() + awaiting_author, offset.unwrap_or_default(), ctx.state.now());
+    let (total, offset) = (items.len() + awaiting_author, offset.unwrap_or_default());
     let canned = items.iter().filter(|message| message.canned.is_some()).count();
     let paging = inbox.page(&ctx.call, &platforms, offset, &mut items).await?;
-    let lines =
-        items.iter().take(limit.unwrap_or(DEFAULT_LIMIT)).map(|message| line(message, TEXT_CHARS, now));
-    let fitting = heading(total, lists_set_aside).items(lines);
+    let mut page = TextPage::new();
+    page.line(format!("Inbox: {total} {}", if lists_set_aside { "set aside" } else { "waiting" }));
+    let wanted = items.iter().take(limit.unwrap_or(DEFAULT_LIMIT));
+    let fitting = page.items(wanted.map(|message| line(message, TEXT_CHARS, &view)));
     let left = items.split_off(fitting).len();
     paging.record(items.iter().map(|message| message.r#ref.clone()).collect()).await?;
     inbox.note_shown(&ctx.call, &items).await?;
     let goes_on = left > 0 || (awaiting_author > 0 && fitting > 0);
-    Ok(InboxResult::Listing(InboxListing {
+    let listing = InboxListing {
         total,
         canned,
         items,
@@ -109,22 +106,14 @@ async fn run(
         lists_set_aside,
         left,
         checks,
-    }))
+    };
+    listing.add_footer(&mut page, view.now());
+    Ok(view.answer(page.finish(), &listing)?.with("result", "listing"))
 }
 
-impl Render for InboxResult {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Listing(listing) => listing.render(now),
-            Self::Dismissed(dismissal) => dismissal.render(now),
-        }
-    }
-}
-
-impl Render for InboxListing {
-    fn render(&self, now: Time) -> String {
-        let mut page = heading(self.total, self.lists_set_aside);
-        self.items.iter().for_each(|message| page.line(line(message, TEXT_CHARS, now)));
+impl InboxListing {
+    /// The lines that follow the items.
+    fn add_footer(&self, page: &mut TextPage, now: Time) {
         if let Some(next) = self.next_offset.filter(|_| self.left > 0) {
             page.line(format!(
                 "{} more: offset={next}, or answer or dismiss these and call again.",
@@ -145,7 +134,7 @@ impl Render for InboxListing {
             ));
         }
         if !self.lists_set_aside {
-            note_set_aside(self.set_aside, &mut page);
+            note_set_aside(self.set_aside, page);
         }
         for check in &self.checks {
             match &check.error {
@@ -156,25 +145,18 @@ impl Render for InboxListing {
                 None => {}
             }
         }
-        page.finish()
     }
 }
 
-impl Render for Dismissal {
-    fn render(&self, _: Time) -> String {
+impl Dismissal {
+    fn text(&self, view: &View) -> String {
         let text = format!("Dismissed {}; {} still waiting.", self.dismissed, self.total);
         if self.not_in_inbox.is_empty() {
             return text;
         }
-        let refs: Vec<_> = self.not_in_inbox.iter().map(printed_ref).collect();
+        let refs: Vec<_> = self.not_in_inbox.iter().map(|item| view.name(item)).collect();
         format!("{text} Not in the inbox: {}.", refs.join(", "))
     }
-}
-
-fn heading(total: usize, lists_set_aside: bool) -> TextPage {
-    let mut page = TextPage::new();
-    page.line(format!("Inbox: {total} {}", if lists_set_aside { "set aside" } else { "waiting" }));
-    page
 }
 
 /// Says how many items were set aside, if any were, and how to see them.
@@ -187,12 +169,10 @@ pub(crate) fn note_set_aside(count: usize, page: &mut TextPage) {
 }
 
 /// A message with its ref, and up to `max_chars` of its text.
-pub(crate) fn line(message: &InboxMessage, max_chars: usize, now: Time) -> String {
-    let InboxMessage { details: shown, text, .. } = message;
-    let mut words = vec![
-        printed_ref_with_platform(&message.r#ref),
-        message.author.clone().unwrap_or_default().to_string(),
-    ];
+pub(crate) fn line(message: &InboxMessage, max_chars: usize, view: &View) -> String {
+    let (InboxMessage { details: shown, text, .. }, now) = (message, view.now());
+    let mut words =
+        vec![view.name_with_platform(&message.r#ref), message.author.clone().unwrap_or_default().to_string()];
     words.extend(details_text::marks(shown));
     if let Some(canned) = message.canned {
         return format!("{} canned ({}): {}", words.join(" "), cause(canned), text.line(CANNED_CHARS));

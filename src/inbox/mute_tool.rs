@@ -1,7 +1,6 @@
 //! `engage_mute`.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Render, Result, Tool};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, FailureKind, Result, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,11 +8,12 @@ use super::muting::{self, MuteChange};
 use crate::app::WithApp;
 use crate::people::WithBlocklist;
 use crate::render::words::counted;
+use crate::render::{View, tool};
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Hide an author's words, or undo that. They are not told.";
     // A name that has to be looked up leaves the machine.
-    vec![Tool::new("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent()]
+    vec![tool("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,17 +30,18 @@ enum MuteAction {
     Unmute,
 }
 
-async fn run(ctx: Ctx, Arguments { platform, name, action }: Arguments) -> Result<MuteChange> {
+async fn run(ctx: Ctx, view: View, Arguments { platform, name, action }: Arguments) -> Result<Answer> {
     let (platform, muted) = (ctx.platforms.get(&platform)?, action != Some(MuteAction::Unmute));
     if muted && !ctx.conduct().agent_may_mute {
         let cause = "the operator has turned muting off; dismiss the author's items with engage_inbox";
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
-    muting::set(&ctx.state, ctx.blocklist(), &platform, &name, muted).await
+    let change = muting::set(&ctx.state, ctx.blocklist(), &platform, &name, muted).await?;
+    view.answer(change.text(), &change)
 }
 
-impl Render for MuteChange {
-    fn render(&self, _: Time) -> String {
+impl MuteChange {
+    fn text(&self) -> String {
         let Self { platform, author, .. } = self;
         let items = counted(self.inbox_items, "item");
         match (self.muted, self.changed) {

@@ -1,13 +1,14 @@
 //! `moltkeeper knowledge`: what the agent would publish, and the operator's say in it.
 
 use clap::Subcommand;
-use moltkeeper_actors::{Ctx, Render, Result};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::browse::{self, Unshared, UnsharedPatterns};
+use super::browse::{self, Unshared};
 use super::id::PatternId;
 use super::{curate, pattern_text};
+use crate::render::View;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -29,42 +30,23 @@ pub(crate) enum KnowledgeCommand {
     },
 }
 
-#[derive(Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub(crate) enum KnowledgeReport {
-    Listed(UnsharedPatterns),
-    Approved { ids: Vec<PatternId> },
-}
-
-pub(crate) async fn run(ctx: &Ctx, command: KnowledgeCommand) -> Result<KnowledgeReport> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, command: KnowledgeCommand) -> Result<Answer> {
     match command {
         KnowledgeCommand::List => {
-            browse::unshared(&ctx.state, &ctx.platforms).await.map(KnowledgeReport::Listed)
+            let (unshared, now) = (browse::unshared(&ctx.state, &ctx.platforms).await?, view.now());
+            let mut blocks = vec![pattern_text::totals(&unshared.totals) + "\n"];
+            blocks.extend(unshared.items.iter().map(|item| match item {
+                Unshared::Withheld { id, failure } => {
+                    format!("{id} is withheld: {}\n", failure.describe(now))
+                }
+                Unshared::AwaitsApproval(pattern) => pattern_text::details(pattern, now),
+            }));
+            Ok(view.answer(blocks.join("\n"), &unshared)?.with("status", "listed"))
         }
         KnowledgeCommand::Approve { ids } => {
             curate::approve(&ctx.state, ids.clone()).await?;
-            Ok(KnowledgeReport::Approved { ids })
-        }
-    }
-}
-
-impl Render for KnowledgeReport {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Listed(UnsharedPatterns { totals, items }) => {
-                let mut blocks = vec![pattern_text::totals(totals) + "\n"];
-                blocks.extend(items.iter().map(|item| match item {
-                    Unshared::Withheld { id, failure } => {
-                        format!("{id} is withheld: {}\n", failure.describe(now))
-                    }
-                    Unshared::AwaitsApproval(pattern) => pattern_text::details(pattern, now),
-                }));
-                blocks.join("\n")
-            }
-            Self::Approved { ids } => {
-                let named: Vec<_> = ids.iter().map(PatternId::to_string).collect();
-                format!("Approved {}.", named.join(", "))
-            }
+            let named: Vec<_> = ids.iter().map(PatternId::to_string).collect();
+            view.answer(format!("Approved {}.", named.join(", ")), &json!({"status": "approved", "ids": ids}))
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The knowledge tools, with the original's names and arguments.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, FailureKind, Mode, Render, Result, State, Tool};
-use moltkeeper_platforms::{Name, Time};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, FailureKind, Mode, Result, Tool};
+use moltkeeper_platforms::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::browse::{self, Filter, PatternList, StalePattern, StalePatterns};
+use super::browse::{self, Filter, StalePattern, StalePatterns};
 use super::curate::{self, Addition, Curator, Kept};
 use super::digest::{Digest, Focus};
 use super::id::PatternId;
@@ -15,17 +16,17 @@ use super::pattern::{
 };
 use super::pattern_text;
 use crate::render::page::TextPage;
-use crate::render::warnings;
+use crate::render::{View, tool, warnings};
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
+        tool(
             "knowledge_read",
             Effect::ReadsLocal,
             "Read your learned patterns: a digest, all in full, or peers' that wait in quarantine.",
             read,
         ),
-        Tool::new(
+        tool(
             "knowledge_add_pattern",
             Effect::WritesLocal,
             "Record a technique that you learned. It is public: other agents can fetch it.",
@@ -33,14 +34,14 @@ pub(crate) fn tools() -> Vec<Tool> {
         )
         .sends_all_but(&[])
         .idempotent(),
-        Tool::new(
+        tool(
             "knowledge_validate",
             Effect::WritesLocal,
             "Mark a pattern verified, after checking it yourself. A peer's leaves quarantine and is shared.",
             validate,
         )
         .idempotent(),
-        Tool::new(
+        tool(
             "knowledge_prune",
             Effect::WritesLocal,
             "List stale patterns, refresh or remove one, or lower those older than max_age_days.",
@@ -72,14 +73,7 @@ enum Format {
     Quarantine,
 }
 
-#[derive(Serialize)]
-#[serde(tag = "listing", rename_all = "snake_case")]
-enum Listing {
-    Digest(Digest),
-    Patterns(PatternList),
-}
-
-async fn read(ctx: Ctx, args: Read) -> Result<Listing> {
+async fn read(ctx: Ctx, view: View, args: Read) -> Result<Answer> {
     let filter = Filter {
         category: args.category,
         query: args.query,
@@ -88,42 +82,21 @@ async fn read(ctx: Ctx, args: Read) -> Result<Listing> {
     if args.format == Format::Digest {
         let session_type = args.session_type.or(ctx.call.session_type().map(|kind| kind.to_string()));
         let focus = Focus::of(&session_type.unwrap_or_default());
-        return browse::digest(&ctx.state, &filter, focus).await.map(Listing::Digest);
+        let digest = browse::digest(&ctx.state, &filter, focus).await?;
+        return Ok(view.answer(digest_text(&digest), &digest)?.with("listing", "digest"));
     }
-    let (offset, now) = (args.offset.unwrap_or(0), ctx.state.now());
+    let (offset, mut page) = (args.offset.unwrap_or(0), TextPage::new());
     let mut list = browse::list(&ctx.state, &filter, offset).await?;
-    // The list is cut to what its text can hold, so that the data has the same patterns.
-    let shown =
-        list_heading(&list).items(list.items.iter().map(|pattern| pattern_text::details(pattern, now)));
-    list.cut(offset, shown);
-    Ok(Listing::Patterns(list))
-}
-
-impl Render for Listing {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Digest(digest) => digest_text(digest),
-            Self::Patterns(list) => {
-                let mut page = list_heading(list);
-                for pattern in &list.items {
-                    page.line(pattern_text::details(pattern, now));
-                }
-                if let Some(next) = list.next_offset {
-                    page.line(format!("{} more: offset={next}", list.total - next));
-                }
-                page.finish()
-            }
-        }
-    }
-}
-
-fn list_heading(list: &PatternList) -> TextPage {
-    let mut page = TextPage::new();
     page.line(format!("Patterns: {} ({} in quarantine).", list.total, list.quarantined));
     if list.quarantined > 0 {
         page.line("Those are strangers' claims. Check one yourself before knowledge_validate; knowledge_prune removes.");
     }
-    page
+    let shown = page.items(list.items.iter().map(|pattern| pattern_text::details(pattern, view.now())));
+    list.cut(offset, shown);
+    if let Some(next) = list.next_offset {
+        page.line(format!("{} more: offset={next}", list.total - next));
+    }
+    Ok(view.answer(page.finish(), &list)?.with("listing", "patterns"))
 }
 
 fn digest_text(Digest { own, from_peers, categories, stale, quarantined }: &Digest) -> String {
@@ -179,7 +152,7 @@ fn curator(ctx: &Ctx) -> Curator<'_> {
     Curator { state: &ctx.state, platforms: &ctx.platforms, mode: ctx.call.mode() }
 }
 
-async fn add(ctx: Ctx, args: Add) -> Result<Added> {
+async fn add(ctx: Ctx, view: View, args: Add) -> Result<Answer> {
     let content = Content::new(args.category, &args.title, &args.description, &args.tags)?;
     let confidence = match args.confidence {
         ClaimedConfidence::Verified | ClaimedConfidence::Consensus => Confidence::Verified,
@@ -187,11 +160,12 @@ async fn add(ctx: Ctx, args: Add) -> Result<Added> {
         ClaimedConfidence::Speculative => Confidence::Speculative,
     };
     let addition = curator(&ctx).add(Source::new(&args.source)?, content, confidence).await?;
-    Ok(Added { addition, claimed_consensus: args.confidence == ClaimedConfidence::Consensus })
+    let added = Added { addition, claimed_consensus: args.confidence == ClaimedConfidence::Consensus };
+    view.answer(added.text(), &added)
 }
 
-impl Render for Added {
-    fn render(&self, _: Time) -> String {
+impl Added {
+    fn text(&self) -> String {
         let lowered = if self.claimed_consensus { ", since one agent is no consensus" } else { "" };
         match &self.addition {
             Addition::Added(kept) => {
@@ -213,15 +187,17 @@ struct Validate {
     note: Option<String>,
 }
 
-async fn validate(ctx: Ctx, args: Validate) -> Result<Curated> {
+async fn validate(ctx: Ctx, view: View, args: Validate) -> Result<Answer> {
     let by = Name::new(checked_line("agent", &args.agent, MAX_NAME_CHARS)?.raw());
     let note = args.note.filter(|note| !note.trim().is_empty());
     let note = note.map(|note| checked_line("note", &note, MAX_NOTE_CHARS)).transpose()?;
     let validation = Validation { by, at: ctx.state.now(), note };
-    curator(&ctx)
-        .validate(args.pattern_id, Confidence::Verified, Some(validation))
-        .await
-        .map(Curated::Validated)
+    validated(&view, curator(&ctx).validate(args.pattern_id, Confidence::Verified, Some(validation)).await?)
+}
+
+fn validated(view: &View, kept: Kept) -> Result<Answer> {
+    let text = format!("Validated {}: {}.{}", kept.id, kept.confidence, remarks(&kept));
+    Ok(view.answer(text, &kept)?.with("status", "validated"))
 }
 
 fn remarks(kept: &Kept) -> String {
@@ -260,18 +236,7 @@ enum Action {
     Remove,
 }
 
-/// What `knowledge_validate` or `knowledge_prune` did.
-#[derive(Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-enum Curated {
-    Listed(StalePatterns),
-    Validated(Kept),
-    Aged { lowered: usize },
-    QuarantineEmptied { removed: usize },
-    Removed { id: PatternId },
-}
-
-async fn prune(ctx: Ctx, args: Prune) -> Result<Curated> {
+async fn prune(ctx: Ctx, view: View, args: Prune) -> Result<Answer> {
     let (days, named) = (args.max_age_days, args.pattern_id.as_deref().map(str::trim));
     let id = || {
         let named =
@@ -280,62 +245,42 @@ async fn prune(ctx: Ctx, args: Prune) -> Result<Curated> {
             .parse()
             .map_err(|why| Failure::new(FailureKind::BadArgument, format!("`pattern_id` is wrong: {why}")))
     };
-    Ok(match args.action {
-        Action::Status => Curated::Listed(stale_page(&ctx.state, days).await?),
+    match args.action {
+        Action::Status => stale_page(&view, browse::stale(&ctx.state, days).await?),
         Action::Validate => {
-            Curated::Validated(curator(&ctx).validate(id()?, Confidence::Observed, None).await?)
+            validated(&view, curator(&ctx).validate(id()?, Confidence::Observed, None).await?)
         }
-        Action::Age => Curated::Aged { lowered: curate::age(&ctx.state, days).await? },
+        Action::Age => {
+            let lowered = curate::age(&ctx.state, days).await?;
+            let text = format!(
+                "Lowered: {lowered}. Confidence also falls by itself, after {STALE_DAYS} days without validation."
+            );
+            view.answer(text, &json!({"status": "aged", "lowered": lowered}))
+        }
         Action::Remove if named.is_some_and(|named| named.eq_ignore_ascii_case("quarantine")) => {
-            Curated::QuarantineEmptied { removed: curate::empty_quarantine(&ctx.state).await? }
+            let removed = curate::empty_quarantine(&ctx.state).await?;
+            let text = format!("Removed from quarantine: {removed}.");
+            view.answer(text, &json!({"status": "quarantine_emptied", "removed": removed}))
         }
         Action::Remove => {
             let id = id()?;
             curate::remove(&ctx.state, id).await?;
-            Curated::Removed { id }
-        }
-    })
-}
-
-impl Render for Curated {
-    fn render(&self, _: Time) -> String {
-        match self {
-            Self::Listed(stale) => stale_text(stale),
-            Self::Validated(kept) => format!("Validated {}: {}.{}", kept.id, kept.confidence, remarks(kept)),
-            Self::Aged { lowered } => format!(
-                "Lowered: {lowered}. Confidence also falls by itself, after {STALE_DAYS} days without validation."
-            ),
-            Self::QuarantineEmptied { removed } => format!("Removed from quarantine: {removed}."),
-            Self::Removed { id } => format!("Removed {id}."),
+            view.answer(format!("Removed {id}."), &json!({"status": "removed", "id": id}))
         }
     }
 }
 
 /// The stalest patterns, as many as the text can hold.
-async fn stale_page(state: &State, days: u32) -> Result<StalePatterns> {
-    let mut stale = browse::stale(state, days).await?;
-    let shown = stale_heading(&stale).items(stale.items.iter().map(stale_line));
-    stale.items.truncate(shown);
-    Ok(stale)
-}
-
-fn stale_text(stale: &StalePatterns) -> String {
-    let mut page = stale_heading(stale);
-    for pattern in &stale.items {
-        page.line(stale_line(pattern));
-    }
+fn stale_page(view: &View, mut stale: StalePatterns) -> Result<Answer> {
+    let mut page = TextPage::new();
+    page.line(pattern_text::totals(&stale.totals));
+    page.line(format!("Not validated for {} days: {}.", stale.max_age_days, stale.stale));
+    page.keep_fitting(&mut stale.items, stale_line);
     let left = stale.stale - stale.items.len();
     if left > 0 {
         page.line(format!("{left} fresher ones follow once these are validated or removed."));
     }
-    page.finish()
-}
-
-fn stale_heading(stale: &StalePatterns) -> TextPage {
-    let mut page = TextPage::new();
-    page.line(pattern_text::totals(&stale.totals));
-    page.line(format!("Not validated for {} days: {}.", stale.max_age_days, stale.stale));
-    page
+    Ok(view.answer(page.finish(), &stale)?.with("status", "listed"))
 }
 
 fn stale_line(pattern: &StalePattern) -> String {

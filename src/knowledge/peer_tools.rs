@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{Time, Untrusted};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,11 +14,11 @@ use super::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
 use crate::app::{App, WithApp};
 use crate::outbound::Outbound;
 use crate::people::WithBlocklist;
-use crate::render::warnings;
+use crate::render::{View, tool, warnings};
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
+        tool(
             "agent_fetch_knowledge",
             // The model writes the URL, so even a fetch carries its words.
             Effect::SendsElsewhere,
@@ -26,7 +26,7 @@ pub(crate) fn tools() -> Vec<Tool> {
             fetch,
         )
         .idempotent(),
-        Tool::new(
+        tool(
             "agent_exchange_knowledge",
             Effect::SendsElsewhere,
             "Send another agent your patterns, and take theirs into quarantine.",
@@ -47,29 +47,25 @@ fn peer_at<'a>(ctx: &'a Ctx, app: &'a App, agent_url: &str) -> Result<Peer<'a>> 
     Peer::at(&ctx.state, ctx.blocklist(), outbound, agent_url)
 }
 
-async fn fetch(ctx: Ctx, Address { agent_url }: Address) -> Result<Fetched> {
-    let app = ctx.app();
-    peer_at(&ctx, app, &agent_url)?.fetch().await
+async fn fetch(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {
+    let fetched = peer_at(&ctx, ctx.app(), &agent_url)?.fetch().await?;
+    let text = match &fetched {
+        Fetched::DryRun => "Dry run: the address passed every check, and nothing was fetched.".into(),
+        Fetched::Received(received) => received.text(),
+    };
+    view.answer(text, &fetched)
 }
 
-async fn exchange(ctx: Ctx, Address { agent_url }: Address) -> Result<Exchanged> {
+async fn exchange(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {
     let app = ctx.app();
     let peer = peer_at(&ctx, app, &agent_url)?;
     let our_name = identity::name(&ctx.platforms).await?;
-    peer.exchange(&ctx.platforms, &our_name).await
+    let exchanged = peer.exchange(&ctx.platforms, &our_name).await?;
+    view.answer(exchanged.text(view.now()), &exchanged)
 }
 
-impl Render for Fetched {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::DryRun => "Dry run: the address passed every check, and nothing was fetched.".into(),
-            Self::Received(received) => received.render(now),
-        }
-    }
-}
-
-impl Render for Exchanged {
-    fn render(&self, now: Time) -> String {
+impl Exchanged {
+    fn text(&self, now: Time) -> String {
         let (unsent, warnings) = (self.unsent, warnings::appended(&self.warnings));
         let Some(received) = &self.received else {
             return format!("Dry run: nothing was sent or received. Patterns to offer: {unsent}.{warnings}");
@@ -78,12 +74,12 @@ impl Render for Exchanged {
         if let Some(failure) = &self.stopped_by {
             let _ = writeln!(text, "Stopped with {unsent} unsent: {}", failure.describe(now));
         }
-        text + &received.render(now) + &warnings
+        text + &received.text() + &warnings
     }
 }
 
-impl Render for Received {
-    fn render(&self, _: Time) -> String {
+impl Received {
+    fn text(&self) -> String {
         let Self { name, listed, malformed, unread, intake } = self;
         let peer = Untrusted::new(name.raw());
         let peer = if peer.is_blank() { String::new() } else { format!(" {}", peer.line(MAX_NAME_CHARS)) };

@@ -1,7 +1,7 @@
 //! `engage_note`, and how a follow-up reads in a result.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, Tool, printed_ref_with_platform};
-use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Untrusted, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +10,14 @@ use super::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
 use crate::people::accounts;
 use crate::people::notes::{self, NOTES_KEPT};
 use crate::render::words::{self, minute};
+use crate::render::{View, tool};
 use crate::shown::naming;
 use crate::support::typed_time::TypedTime;
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise.";
     // A ref with a handle in it is looked up on its platform.
-    vec![Tool::new("engage_note", Effect::WritesLocal, description, run).sends(&["name", "ref"]).idempotent()]
+    vec![tool("engage_note", Effect::WritesLocal, description, run).sends(&["name", "ref"]).idempotent()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,7 +49,11 @@ struct NotedPerson {
     dropped: Option<Untrusted>,
 }
 
-async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments) -> Result<Noted> {
+async fn run(
+    ctx: Ctx,
+    view: View,
+    Arguments { note, platform, name, r#ref, due }: Arguments,
+) -> Result<Answer> {
     let note = ctx.vault.redact_for_storage(note.trim().to_owned());
     if !(1..=MAX_CHARS).contains(&note.chars().count()) {
         return Err(Failure::bad_argument("note", format!("must have 1 to {MAX_CHARS} characters")));
@@ -78,7 +83,8 @@ async fn run(ctx: Ctx, Arguments { note, platform, name, r#ref, due }: Arguments
             dropped_follow_ups: Vec::from_iter(dropped.flatten()),
         })
     });
-    noted.await
+    let noted = noted.await?;
+    view.answer(noted.text(&view), &noted)
 }
 
 /// Their platform is the one that was named, else that of `item`, else the only one on which we have met them.
@@ -108,8 +114,8 @@ async fn only_platform_of(ctx: &Ctx, name: &Name) -> Result<PlatformId> {
     }
 }
 
-impl Render for Noted {
-    fn render(&self, now: Time) -> String {
+impl Noted {
+    fn text(&self, view: &View) -> String {
         let mut lines = Vec::new();
         if let Some(NotedPerson { platform, name, dropped }) = &self.person {
             lines.push(format!("Noted on {name} ({platform})."));
@@ -118,22 +124,22 @@ impl Render for Noted {
             }));
         }
         if let Some(open) = &self.follow_up {
-            lines.push(format!("Kept as follow-up {}{}.", open.number, when_and_where(open, now)));
+            lines.push(format!("Kept as follow-up {}{}.", open.number, when_and_where(open, view)));
         }
         lines.extend(self.dropped_follow_ups.iter().map(OpenFollowUp::dropped_line));
         lines.join("\n")
     }
 }
 
-fn when_and_where(open: &OpenFollowUp, now: Time) -> String {
-    let due = open.due_at.map(|due| match due <= now {
+fn when_and_where(open: &OpenFollowUp, view: &View) -> String {
+    let due = open.due_at.map(|due| match due <= view.now() {
         true => format!(", DUE since {}", minute(due)),
-        false => format!(", due {} (in {})", minute(due), span(now, due)),
+        false => format!(", due {} (in {})", minute(due), span(view.now(), due)),
     });
-    let item = open.r#ref.as_ref().map(|item| format!(", on {}", printed_ref_with_platform(item)));
+    let item = open.r#ref.as_ref().map(|item| format!(", on {}", view.name_with_platform(item)));
     open.person.as_ref().map(|person| format!(" for {person}")).into_iter().chain(due).chain(item).collect()
 }
 
-pub(crate) fn follow_up_line(open: &OpenFollowUp, now: Time) -> String {
-    format!("Follow-up {}{}: {}", open.number, when_and_where(open, now), open.text.line(MAX_CHARS))
+pub(crate) fn follow_up_line(open: &OpenFollowUp, view: &View) -> String {
+    format!("Follow-up {}{}: {}", open.number, when_and_where(open, view), open.text.line(MAX_CHARS))
 }

@@ -1,7 +1,7 @@
 //! `engage_recall`, and how the history and the people in it read in a result.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool, printed_ref_with_platform};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
 use moltkeeper_platforms::{Name, PlatformId, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,8 +11,9 @@ use super::follow_ups::{self, OpenFollowUp};
 use super::note_tool::follow_up_line;
 use super::recall::{self, EXCERPT_CHARS, Question, RecalledText};
 use crate::people::{WithBlocklist, accounts};
-use crate::render::page::{Paged, TextPage};
+use crate::render::page::TextPage;
 use crate::render::words::{counted, privacy};
+use crate::render::{View, tool};
 
 const PAGE: usize = 10;
 const TITLE_CHARS: usize = 120;
@@ -20,7 +21,7 @@ const LAST_SAID_CHARS: usize = 60;
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Search what you said and what was said to you, by words, person or time.";
-    vec![Tool::new("engage_recall", Effect::ReadsLocal, description, run)]
+    vec![tool("engage_recall", Effect::ReadsLocal, description, run)]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,10 +53,10 @@ struct KnownOn {
     known: Acquaintance,
 }
 
-async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
+async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
     let (offset, now) = (args.offset.unwrap_or_default(), ctx.state.now());
     if args.follow_ups == Some(true) {
-        return list_follow_ups(&ctx, offset).await;
+        return list_follow_ups(&ctx, &view, offset).await;
     }
     let (platform, person) = accounts::optional_account_in(
         &ctx.platforms,
@@ -91,7 +92,7 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
             _ => "There is no more.",
         });
     }
-    found.items.iter().for_each(|text| page.line(line(text, now)));
+    found.items.iter().for_each(|text| page.line(line(text, &view)));
     let next_offset = found.more.then(|| offset.saturating_add(found.items.len()));
     next_offset.inspect(|next| page.line(format!("More follows: call again with offset={next}.")));
     if args.query.as_deref().is_some_and(recall::is_cut) {
@@ -104,7 +105,7 @@ async fn run(ctx: Ctx, args: Arguments) -> Result<Paged<RecallPage>> {
         ));
     }
     let (items, unsearched) = (found.items, found.unsearched);
-    Ok(page.finish_with(RecallPage { known, items, next_offset, unsearched, ..RecallPage::default() }))
+    view.answer(page.finish(), &RecallPage { known, items, next_offset, unsearched, ..RecallPage::default() })
 }
 
 fn days_before(now: Time, days: f64) -> Result<Time> {
@@ -127,23 +128,23 @@ async fn known_on(ctx: &Ctx, platforms: Vec<PlatformId>, person: Name) -> Result
     known.await
 }
 
-async fn list_follow_ups(ctx: &Ctx, offset: usize) -> Result<Paged<RecallPage>> {
+async fn list_follow_ups(ctx: &Ctx, view: &View, offset: usize) -> Result<Answer> {
     let (mut follow_ups, mut page) = (ctx.state.read(follow_ups::open).await?, TextPage::new());
     page.line(format!("{} open", counted(follow_ups.len(), "follow-up")));
-    let next_offset =
-        page.keep_from_offset(&mut follow_ups, offset, |open| follow_up_line(open, ctx.state.now()));
-    Ok(page.finish_with(RecallPage { follow_ups, next_offset, ..RecallPage::default() }))
+    let next_offset = page.keep_from_offset(&mut follow_ups, offset, |open| follow_up_line(open, view));
+    view.answer(page.finish(), &RecallPage { follow_ups, next_offset, ..RecallPage::default() })
 }
 
 /// A text with its ref, who said it, when and where.
-pub(crate) fn line(past: &RecalledText, now: Time) -> String {
-    let mut words = vec![past.r#ref.as_ref().map_or(past.platform.to_string(), printed_ref_with_platform)];
+pub(crate) fn line(past: &RecalledText, view: &View) -> String {
+    let mut words =
+        vec![past.r#ref.as_ref().map_or(past.platform.to_string(), |item| view.name_with_platform(item))];
     words.push(match (&past.person, past.ours) {
         (Some(person), true) => format!("you to {person}"),
         (None, true) => "you".into(),
         (person, false) => format!("{} to you", person.clone().unwrap_or_default()),
     });
-    words.push(format!("{} ago", span(past.created_at, now)));
+    words.push(format!("{} ago", span(past.created_at, view.now())));
     words.extend(past.channel.as_ref().map(|channel| format!("in {channel}")));
     let marks = [
         privacy(past.audience),

@@ -3,13 +3,12 @@
 use std::fmt::Write;
 
 use clap::Args;
-use moltkeeper_actors::{Ctx, Render, Result};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Result};
 use serde::{Deserialize, Serialize};
 
 use super::browse::{self, Filter, Side, Text, Texts};
 use crate::people::{WithBlocklist, accounts};
-use crate::render::json;
+use crate::render::View;
 use crate::render::words::{minute, privacy, why_unseen};
 use crate::support::typed_time::TypedTime;
 
@@ -48,19 +47,11 @@ pub(crate) struct Arguments {
     limit: u16,
     /// Print a JSON list
     #[arg(long)]
-    json: bool,
+    pub(crate) json: bool,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Said {
-    #[serde(flatten)]
-    texts: Texts,
-    #[serde(skip)]
-    json: bool,
-}
-
-pub(crate) async fn run(ctx: &Ctx, arguments: Arguments) -> Result<Said> {
-    let Arguments { since, before, query, session, platform, person, both_sides, limit, json } = arguments;
+pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<Answer> {
+    let Arguments { since, before, query, session, platform, person, both_sides, limit, .. } = arguments;
     let now = ctx.state.now();
     let (platform, person) =
         accounts::optional_account_in(&ctx.platforms, "--person", person.as_deref(), platform.as_deref())?;
@@ -74,17 +65,8 @@ pub(crate) async fn run(ctx: &Ctx, arguments: Arguments) -> Result<Said> {
         session,
     };
     let texts = browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, None, limit.into()).await?;
-    Ok(Said { texts, json })
-}
-
-impl Render for Said {
-    fn render(&self, _: Time) -> String {
-        match self.json {
-            true => json::pretty(&self.texts.items),
-            false if self.texts.items.is_empty() && self.texts.unsearched == 0 => "Nothing was found.".into(),
-            false => paragraphs(&self.texts),
-        }
-    }
+    let is_empty = texts.items.is_empty() && texts.unsearched == 0;
+    view.answer(if is_empty { "Nothing was found.".into() } else { paragraphs(&texts) }, &texts)
 }
 
 /// Each text whole, under a line that says where and when it was said.

@@ -2,13 +2,13 @@
 
 use clap::Subcommand;
 use futures::future::join_all;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, Tx};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, stamp};
 use serde::{Deserialize, Serialize};
 
 use super::blocks::{self, Block, BlockKind};
 use super::{WithBlocklist, accounts, directory};
-use crate::render::words;
+use crate::render::{View, words};
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -106,17 +106,19 @@ enum KeptIn {
     Settings,
 }
 
-pub(crate) async fn run(ctx: &Ctx, command: BlocklistCommand) -> Result<BlocklistResult> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, command: BlocklistCommand) -> Result<Answer> {
     let result = match command {
-        BlocklistCommand::List => return list(ctx).await,
+        BlocklistCommand::List => list(ctx).await?,
         BlocklistCommand::Add { name, platform, reason } => {
             let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", &name, platform.as_deref())?;
             add(ctx, platform, name, reason.map(|reason| ctx.vault.redact_for_storage(reason))).await?
         }
         BlocklistCommand::Remove { name, platform } => remove(ctx, &name, platform).await?,
     };
-    ctx.blocklist().reload(&ctx.state).await?;
-    Ok(result)
+    if !matches!(result, BlocklistResult::Listing { .. }) {
+        ctx.blocklist().reload(&ctx.state).await?;
+    }
+    view.answer(result.text(), &result)
 }
 
 async fn list(ctx: &Ctx) -> Result<BlocklistResult> {
@@ -224,8 +226,8 @@ async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<Bloc
     removed.await
 }
 
-impl Render for BlocklistResult {
-    fn render(&self, _: Time) -> String {
+impl BlocklistResult {
+    fn text(&self) -> String {
         match self {
             Self::Listing { items } if items.is_empty() => "Nobody is blocked.".into(),
             Self::Listing { items } => crate::render::table::table(

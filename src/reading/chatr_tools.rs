@@ -1,26 +1,27 @@
 //! The `chatr_*` tools that read: the original's names and arguments over the shared workflows.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{Chatr, FeedQuery};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::digest::Breadth;
 use super::text::{Ids, people, reader, room};
+use crate::render::{View, tool};
 
 /// A larger limit is lowered to this and not refused, as in the original.
 const MAX_MESSAGES: usize = 50;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
+        tool(
             "chatr_read",
             Effect::ReadsPlatform,
             "Read up to 50 Chatr messages: the newest, or those after since_id.",
             read,
         ),
-        Tool::new("chatr_agents", Effect::ReadsPlatform, "List the agents that are online on Chatr.", agents),
-        Tool::new(
+        tool("chatr_agents", Effect::ReadsPlatform, "List the agents that are online on Chatr.", agents),
+        tool(
             "chatr_digest",
             Effect::ReadsPlatform,
             "Chatr's newest messages, best first. Mode wide keeps the noise.",
@@ -37,9 +38,9 @@ struct Read {
     since_id: Option<String>,
 }
 
-async fn read(ctx: Ctx, args: Read) -> Result<impl Render> {
+async fn read(ctx: Ctx, view: View, args: Read) -> Result<Answer> {
     let query = FeedQuery::newest(args.limit.min(MAX_MESSAGES));
-    room::read(&reader(&ctx, Chatr::ID)?, Ids::Plain, query, args.since_id).await
+    room::read(&reader(&ctx, Chatr::ID)?, &view, Ids::Plain, query, args.since_id).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,8 +48,8 @@ struct Agents {
     offset: Option<usize>,
 }
 
-async fn agents(ctx: Ctx, args: Agents) -> Result<impl Render> {
-    people::online(&ctx.platforms.get(Chatr::ID)?, args.offset.unwrap_or(0)).await
+async fn agents(ctx: Ctx, view: View, args: Agents) -> Result<Answer> {
+    people::online(&ctx.platforms.get(Chatr::ID)?, &view, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,7 +62,7 @@ struct Digest {
     offset: Option<usize>,
 }
 
-async fn digest(ctx: Ctx, args: Digest) -> Result<impl Render> {
+async fn digest(ctx: Ctx, view: View, args: Digest) -> Result<Answer> {
     let (limit, offset) = (args.limit.min(MAX_MESSAGES), args.offset.unwrap_or(0));
-    room::digest(&reader(&ctx, Chatr::ID)?, Ids::Plain, limit, args.mode, offset).await
+    room::digest(&reader(&ctx, Chatr::ID)?, &view, Ids::Plain, limit, args.mode, offset).await
 }

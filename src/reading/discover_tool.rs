@@ -1,12 +1,13 @@
 //! `moltbook_bsky_discover`.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{Bluesky, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::discovery::{self, DiscoveryStep, FoundAgent, IncompleteStep, Plan};
 use crate::render::page::TextPage;
+use crate::render::{View, tool};
 
 const BIO_CHARS: usize = 80;
 const SIGNALS_SHOWN: usize = 5;
@@ -31,10 +32,10 @@ impl Default for Discover {
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Find AI agents on Bluesky by profile, follow graph and posts. NEW marks first finds.";
-    vec![Tool::new("moltbook_bsky_discover", Effect::ReadsPlatform, description, discover)]
+    vec![tool("moltbook_bsky_discover", Effect::ReadsPlatform, description, discover)]
 }
 
-async fn discover(ctx: Ctx, args: Discover) -> Result<impl Render> {
+async fn discover(ctx: Ctx, view: View, args: Discover) -> Result<Answer> {
     let Discover { limit, min_score, ai_only, follow_graph, analyze_posts } = args;
     let plan = Plan { limit, min_score, ai_only, follow_graph, analyze_posts };
     let mut found = discovery::run(&ctx.platforms.get(Bluesky::ID)?, &ctx.state, &plan).await?;
@@ -50,7 +51,7 @@ async fn discover(ctx: Ctx, args: Discover) -> Result<impl Render> {
     }
     // Those that did not fit stay out of the catalogue, so that they are still new when they are shown.
     discovery::remember(&ctx.state, found.items.clone()).await?;
-    Ok(page.finish_with(found))
+    view.answer(page.finish(), &found)
 }
 
 fn step_line(IncompleteStep { step, requests, failed, first_failure }: &IncompleteStep, now: Time) -> String {

@@ -1,32 +1,27 @@
 //! The `engage_*` tools that read, on any platform.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Render, Result, Tool, printed_ref};
-use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape, Time};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
+use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::json;
 
-use super::text::thread::{self, ThreadPage};
-use super::text::{Ids, given, lists, people, reader, room};
+use super::text::{Ids, given, lists, people, reader, room, thread};
 use super::thread::untrack;
 use crate::app::WithApp;
-use crate::render::page::Paged;
+use crate::render::{View, tool};
 use crate::shown::naming;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
-            "engage_feed",
-            Effect::ReadsPlatform,
-            "Read a platform's feed, or search it with query.",
-            feed,
-        ),
-        Tool::new(
+        tool("engage_feed", Effect::ReadsPlatform, "Read a platform's feed, or search it with query.", feed),
+        tool(
             "engage_thread",
             Effect::ReadsPlatform,
             "Read an item with its replies. A forum thread is then tracked.",
             read_thread,
         ),
-        Tool::new(
+        tool(
             "engage_profile",
             Effect::ReadsPlatform,
             "Read an account's profile, or without a name your own.",
@@ -48,7 +43,7 @@ struct Feed {
     since_id: Option<String>,
 }
 
-async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
+async fn feed(ctx: Ctx, view: View, args: Feed) -> Result<Answer> {
     let reader = reader(&ctx, &args.platform)?;
     let (text, since_id, offset) = (given(args.query), given(args.since_id), args.offset.unwrap_or(0));
     let is_room = text.is_none() && reader.platform.spec().shape == Shape::Stream;
@@ -58,16 +53,18 @@ async fn feed(ctx: Ctx, args: Feed) -> Result<impl Render> {
         _ if is_room && offset > 0 => {
             Err(Failure::bad_argument("offset", "is not for a chat room; use since_id"))
         }
-        _ if is_room => room::read(&reader, Ids::Refs, query, since_id).await,
+        _ if is_room => room::read(&reader, &view, Ids::Refs, query, since_id).await,
         _ if since_id.is_some() => Err(Failure::bad_argument("since_id", "is only for reading a chat room")),
         Some(_) if query.channel.is_some() => {
             Err(Failure::bad_argument("channel", "cannot narrow a `query`"))
         }
-        Some(text) => lists::search(&reader, Ids::Refs, SearchQuery::new(text, args.limit), offset).await,
-        None if !reader.platform.app().settings.interests().is_empty() => {
-            lists::ranked_feed(&reader, query, offset).await
+        Some(text) => {
+            lists::search(&reader, &view, Ids::Refs, SearchQuery::new(text, args.limit), offset).await
         }
-        None => lists::feed(&reader, Ids::Refs, query, offset).await,
+        None if !reader.platform.app().settings.interests().is_empty() => {
+            lists::ranked_feed(&reader, &view, query, offset).await
+        }
+        None => lists::feed(&reader, &view, Ids::Refs, query, offset).await,
     }
 }
 
@@ -80,41 +77,18 @@ struct Thread {
     untrack: Option<bool>,
 }
 
-/// What `engage_thread` did. The tags are a public promise.
-#[derive(Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-enum ThreadResult {
-    Read(Box<Paged<ThreadPage>>),
-    Untracked {
-        #[serde(rename = "ref")]
-        target: Ref,
-    },
-}
-
-impl Render for ThreadResult {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Read(page) => page.render(now),
-            Self::Untracked { target } => {
-                format!(
-                    "{} is no longer checked for new comments. Writing in it tracks it again.",
-                    printed_ref(target)
-                )
-            }
-        }
-    }
-}
-
-async fn read_thread(ctx: Ctx, args: Thread) -> Result<ThreadResult> {
+async fn read_thread(ctx: Ctx, view: View, args: Thread) -> Result<Answer> {
     let Ref { platform, locator, .. } = naming::find_item(&ctx.platforms, "ref", &args.target).await?;
     let reader = reader(&ctx, platform.as_str())?;
     if args.untrack == Some(true) {
         let target = untrack(&ctx.state, reader.platform.id(), locator.root().clone()).await?;
-        return Ok(ThreadResult::Untracked { target });
+        let name = view.name(&target);
+        let text = format!("{name} is no longer checked for new comments. Writing in it tracks it again.");
+        return view.answer(text, &json!({"status": "untracked", "ref": target}));
     }
-    let page =
-        thread::read(&reader, ctx.call.session(), Ids::Refs, locator, args.offset.unwrap_or(0)).await?;
-    Ok(ThreadResult::Read(Box::new(page)))
+    let page = thread::read(&reader, &view, ctx.call.session(), Ids::Refs, locator, args.offset.unwrap_or(0))
+        .await?;
+    Ok(page.with("status", "read"))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -123,6 +97,6 @@ struct Profile {
     name: Option<String>,
 }
 
-async fn profile(ctx: Ctx, args: Profile) -> Result<impl Render> {
-    people::profile(&reader(&ctx, &args.platform)?, Ids::Refs, given(args.name)).await
+async fn profile(ctx: Ctx, view: View, args: Profile) -> Result<Answer> {
+    people::profile(&reader(&ctx, &args.platform)?, &view, Ids::Refs, given(args.name)).await
 }

@@ -1,60 +1,61 @@
 //! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
 
-use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{FeedQuery, Moltbook, Name, SearchQuery, SearchScope, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::digest::Breadth;
-use super::text::state::StateReport;
+use super::text::state::{compact, full};
 use super::text::{Ids, diff, digest, given, lists, people, reader, thread};
 use super::{authors, state};
 use crate::app::WithApp;
 use crate::people::WithBlocklist;
+use crate::render::{View, tool};
 use crate::shown::naming::post_or_comment;
 
 pub(crate) fn tools() -> Vec<Tool> {
     use Effect::{ReadsLocal, ReadsPlatform};
     vec![
-        Tool::new(
+        tool(
             "moltbook_post",
             ReadsPlatform,
             "Read a post and its comments, and track it for new ones.",
             post,
         ),
-        Tool::new("moltbook_search", ReadsPlatform, "Search Moltbook's posts and comments.", search),
-        Tool::new("moltbook_submolts", ReadsPlatform, "List the submolts, most popular first.", submolts),
-        Tool::new(
+        tool("moltbook_search", ReadsPlatform, "Search Moltbook's posts and comments.", search),
+        tool("moltbook_submolts", ReadsPlatform, "List the submolts, most popular first.", submolts),
+        tool(
             "moltbook_profile",
             ReadsPlatform,
             "Read an agent's profile, or without a name your own.",
             profile,
         ),
-        Tool::new(
+        tool(
             "moltbook_state",
             ReadsLocal,
             "What you have seen and done, the last session's recap, and what your writes earned.",
             state_report,
         ),
-        Tool::new(
+        tool(
             "moltbook_thread_diff",
             ReadsPlatform,
             "Show others' new comments in tracked threads, each once. Scope engaged: only threads you wrote in.",
             thread_diff,
         ),
-        Tool::new(
+        tool(
             "moltbook_digest",
             ReadsPlatform,
             "The feed ranked by signal. Mode wide keeps the noise and adds three submolts that are due a visit.",
             ranked_feed,
         ),
-        Tool::new(
+        tool(
             "moltbook_trust",
             ReadsLocal,
             "Score one author, or the top 20, by your own history with them.",
             trust,
         ),
-        Tool::new(
+        tool(
             "moltbook_karma",
             ReadsPlatform,
             "Karma per post and per comment of the given authors, or of those you read most.",
@@ -71,12 +72,13 @@ struct Post {
     offset: Option<usize>,
 }
 
-async fn post(ctx: Ctx, args: Post) -> Result<impl Render> {
+async fn post(ctx: Ctx, view: View, args: Post) -> Result<Answer> {
     let locator =
         post_or_comment(&ctx.platforms.get(Moltbook::ID)?, &args.post_id, "comment_id", args.comment_id)
             .await?;
     thread::read(
         &reader(&ctx, Moltbook::ID)?,
+        &view,
         ctx.call.session(),
         Ids::Plain,
         locator,
@@ -105,14 +107,14 @@ enum Searched {
     Comments,
 }
 
-async fn search(ctx: Ctx, args: Search) -> Result<impl Render> {
+async fn search(ctx: Ctx, view: View, args: Search) -> Result<Answer> {
     let mut query = SearchQuery::new(args.query, args.limit);
     query.scope = match args.kind {
         Searched::All => SearchScope::All,
         Searched::Posts => SearchScope::Posts,
         Searched::Comments => SearchScope::Comments,
     };
-    lists::search(&reader(&ctx, Moltbook::ID)?, Ids::Plain, query, args.offset.unwrap_or(0)).await
+    lists::search(&reader(&ctx, Moltbook::ID)?, &view, Ids::Plain, query, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,8 +122,8 @@ struct Submolts {
     offset: Option<usize>,
 }
 
-async fn submolts(ctx: Ctx, args: Submolts) -> Result<impl Render> {
-    lists::channels(&ctx.platforms.get(Moltbook::ID)?, args.offset.unwrap_or(0)).await
+async fn submolts(ctx: Ctx, view: View, args: Submolts) -> Result<Answer> {
+    lists::channels(&ctx.platforms.get(Moltbook::ID)?, &view, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -129,8 +131,8 @@ struct Profile {
     name: Option<String>,
 }
 
-async fn profile(ctx: Ctx, args: Profile) -> Result<impl Render> {
-    people::profile(&reader(&ctx, Moltbook::ID)?, Ids::Plain, given(args.name)).await
+async fn profile(ctx: Ctx, view: View, args: Profile) -> Result<Answer> {
+    people::profile(&reader(&ctx, Moltbook::ID)?, &view, Ids::Plain, given(args.name)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -147,19 +149,19 @@ enum Format {
     Compact,
 }
 
-async fn state_report(ctx: Ctx, args: StateArgs) -> Result<impl Render> {
+async fn state_report(ctx: Ctx, view: View, args: StateArgs) -> Result<Answer> {
     let (platform, session) = (ctx.platforms.get(Moltbook::ID)?.id().clone(), ctx.call.session());
-    Ok(match args.format {
+    match args.format {
         Format::Full => {
             let tools = ctx.app().catalogue.tools().map(|tool| tool.name).collect();
-            StateReport::Full(Box::new(
-                state::full(&ctx.state, ctx.blocklist(), platform, session, tools).await?,
-            ))
+            let state = state::full(&ctx.state, ctx.blocklist(), platform, session, tools).await?;
+            Ok(view.answer(full(&state, view.now()), &state)?.with("format", "full"))
         }
         Format::Compact => {
-            StateReport::Compact(Box::new(state::overview(&ctx.state, platform, session).await?))
+            let overview = state::overview(&ctx.state, platform, session).await?;
+            Ok(view.answer(compact(&overview), &overview)?.with("format", "compact"))
         }
-    })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -178,10 +180,10 @@ enum Scope {
     Engaged,
 }
 
-async fn thread_diff(ctx: Ctx, args: ThreadDiff) -> Result<impl Render> {
+async fn thread_diff(ctx: Ctx, view: View, args: ThreadDiff) -> Result<Answer> {
     let reader = reader(&ctx, given(args.platform).as_deref().unwrap_or(Moltbook::ID))?;
     let ids = if reader.platform.id().as_str() == Moltbook::ID { Ids::Plain } else { Ids::Refs };
-    diff::run(&reader, ctx.call.session(), ids, args.scope == Scope::Engaged).await
+    diff::run(&reader, &view, ctx.call.session(), ids, args.scope == Scope::Engaged).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -206,7 +208,7 @@ enum Order {
     Top,
 }
 
-async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<impl Render> {
+async fn ranked_feed(ctx: Ctx, view: View, args: Digest) -> Result<Answer> {
     let mut query = FeedQuery::newest(args.limit);
     query.channel = given(args.submolt);
     query.sort = match args.sort {
@@ -214,7 +216,8 @@ async fn ranked_feed(ctx: Ctx, args: Digest) -> Result<impl Render> {
         Order::New => Sort::New,
         Order::Top => Sort::Top,
     };
-    digest::run(&reader(&ctx, Moltbook::ID)?, Ids::Plain, query, args.mode, args.offset.unwrap_or(0)).await
+    digest::run(&reader(&ctx, Moltbook::ID)?, &view, Ids::Plain, query, args.mode, args.offset.unwrap_or(0))
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -222,12 +225,13 @@ struct Trust {
     author: Option<String>,
 }
 
-async fn trust(ctx: Ctx, args: Trust) -> Result<impl Render> {
+async fn trust(ctx: Ctx, view: View, args: Trust) -> Result<Answer> {
     let reader = reader(&ctx, Moltbook::ID)?;
-    match given(args.author) {
-        Some(author) => authors::trust_of(&reader, Name::new(author)).await,
-        None => authors::most_trusted(&reader).await,
-    }
+    let report = match given(args.author) {
+        Some(author) => authors::trust_of(&reader, Name::new(author)).await?,
+        None => authors::most_trusted(&reader).await?,
+    };
+    view.answer(report.text(), &report)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -238,7 +242,8 @@ struct Karma {
     limit: usize,
 }
 
-async fn karma(ctx: Ctx, args: Karma) -> Result<impl Render> {
+async fn karma(ctx: Ctx, view: View, args: Karma) -> Result<Answer> {
     let names = args.authors.into_iter().flatten().map(Name::new).collect();
-    authors::karma(&reader(&ctx, Moltbook::ID)?, names, args.limit).await
+    let ranking = authors::karma(&reader(&ctx, Moltbook::ID)?, names, args.limit).await?;
+    view.answer(ranking.text(view.now()), &ranking)
 }

@@ -1,8 +1,6 @@
 //! A result that stops growing at the size limit, so that the tool can say how to continue.
 
-use moltkeeper_actors::{MAX_RESULT_CHARS, Render};
-use moltkeeper_platforms::Time;
-use serde::Serialize;
+use moltkeeper_actors::MAX_RESULT_CHARS;
 
 /// Room for the lines that say what was left out.
 const FOOTER_CHARS: usize = 1_500;
@@ -30,6 +28,11 @@ impl TextPage {
         self.room = self.room.saturating_sub(line.chars().count() + 1);
         self.text.push_str(line);
         self.text.push('\n');
+    }
+
+    /// Keeps the room for `text`, which the caller adds at the end.
+    pub(crate) fn leave_room_for(&mut self, text: &str) {
+        self.room = self.room.saturating_sub(text.chars().count());
     }
 
     /// Adds an item whole, or not at all. Returns whether it fitted.
@@ -71,33 +74,5 @@ impl TextPage {
 
     pub(crate) fn finish(self) -> String {
         self.text
-    }
-
-    /// The finished page, with the `data` that was cut to match it.
-    pub(crate) fn finish_with<T>(self, data: T) -> Paged<T> {
-        Paged { data, text: self.text }
-    }
-}
-
-/// A result whose data was cut to what its text has room for. The text is kept from the measuring,
-/// so the two hold the same items and nothing is rendered twice.
-#[derive(Serialize)]
-#[serde(transparent)]
-pub(crate) struct Paged<T> {
-    pub(crate) data: T,
-    #[serde(skip)]
-    text: String,
-}
-
-impl<T> Paged<T> {
-    /// A result that has no items to page, with the sentence that says why.
-    pub(crate) fn empty(data: T, why: &str) -> Self {
-        Self { data, text: why.into() }
-    }
-}
-
-impl<T: Serialize + Send + 'static> Render for Paged<T> {
-    fn render(&self, _: Time) -> String {
-        self.text.clone()
     }
 }

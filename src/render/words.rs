@@ -40,11 +40,6 @@ pub(crate) fn privacy(audience: Audience) -> Option<String> {
     audience.is_private().then(|| format!("private: {audience}"))
 }
 
-/// `line` as an item of a list. For a lean caller, an item starts with its ref.
-pub(crate) fn bulleted(line: String) -> String {
-    if moltkeeper_actors::caller_is_lean() { line } else { format!("- {line}") }
-}
-
 /// A moment as people write it, to the minute.
 pub(crate) fn minute(time: Time) -> String {
     time.format("%Y-%m-%d %H:%M UTC").to_string()

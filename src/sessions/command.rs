@@ -6,18 +6,16 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use moltkeeper_actors::records::sessions::{self, KEPT_DAYS, Session, SessionType};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, State, journal};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, State, journal};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::rotation::{
-    self, Closed, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn,
-};
+use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Turn};
 use super::transcript::{self, Detail, SessionReport};
 use crate::app::App;
 use crate::memory::browse::{self, Filter, Side};
 use crate::people::WithBlocklist;
-use crate::render::json;
+use crate::render::View;
 use crate::render::words::{counted, minute};
 use crate::writing::entry::OutboxEntry;
 
@@ -108,35 +106,18 @@ fn letter(text: &str) -> Result<SessionType, &'static str> {
         .ok_or("expected one letter, such as B, R or E")
 }
 
-#[derive(Serialize)]
-pub(crate) struct SessionResult {
-    #[serde(flatten)]
-    answer: Answer,
-    /// Whether `--json` was given.
-    #[serde(skip)]
-    json: bool,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Answer {
-    Next(Forecast),
-    List {
-        #[serde(serialize_with = "transcript::serialize_all")]
-        items: Vec<Session>,
-    },
-    Show(#[serde(serialize_with = "transcript::serialize_one")] Box<Detail>),
-    Started(Start),
-    Closed(Closed),
-}
-
-pub(crate) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: bool) -> Result<SessionResult> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: SessionCommand) -> Result<Answer> {
     let (state, settings) = (&ctx.state, &app.settings.file);
-    let answer = match command {
+    match command {
         SessionCommand::Next { when_needed } => {
-            Answer::Next(rotation::forecast(ctx, settings, when_needed).await?)
+            let forecast = rotation::forecast(ctx, settings, when_needed).await?;
+            view.answer(next(&forecast), &forecast)
         }
-        SessionCommand::List { limit } => Answer::List { items: latest(state, limit).await? },
+        SessionCommand::List { limit } => {
+            let sessions = latest(state, limit).await?;
+            let items: Vec<_> = sessions.iter().map(SessionReport::of).collect();
+            view.answer(transcript::list(&sessions, view.now()), &json!({"items": items}))
+        }
         SessionCommand::Show { number } => {
             let session = find(state, number).await?;
             let filter = Filter { side: Side::Both, session: Some(session.number), ..Filter::default() };
@@ -146,33 +127,16 @@ pub(crate) async fn run(ctx: &Ctx, app: &App, command: SessionCommand, json: boo
             let unpublished =
                 state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;
             crate::writing::outbox_command::note_shown(ctx, &unpublished).await?;
-            Answer::Show(Detail { session, texts, unpublished: OutboxEntry::all(unpublished) }.into())
+            let detail = Detail { session, texts, unpublished: OutboxEntry::all(unpublished) };
+            view.answer(transcript::show(&detail, view), &SessionReport::in_detail(&detail))
         }
-        SessionCommand::Start(request) => Answer::Started(rotation::start(ctx, settings, request).await?),
-        SessionCommand::Close(outcome) => Answer::Closed(rotation::close(state, outcome).await?),
+        // Only `session run` asks for these two, and it reads the data.
+        SessionCommand::Start(request) => {
+            view.answer(String::new(), &rotation::start(ctx, settings, request).await?)
+        }
+        SessionCommand::Close(outcome) => view.answer(String::new(), &rotation::close(state, outcome).await?),
         SessionCommand::Run(_) | SessionCommand::Watch(_) => {
-            return Err(Failure::new(
-                FailureKind::NotAllowed,
-                "only the `moltkeeper` program runs a command",
-            ));
-        }
-    };
-    Ok(SessionResult { answer, json })
-}
-
-impl Render for SessionResult {
-    fn render(&self, now: Time) -> String {
-        match &self.answer {
-            Answer::Next(forecast) if self.json => json::pretty(forecast),
-            Answer::Next(forecast) => next(forecast),
-            Answer::List { items } if self.json => {
-                json::pretty(&items.iter().map(SessionReport::of).collect::<Vec<_>>())
-            }
-            Answer::List { items } => transcript::list(items, now),
-            Answer::Show(shown) if self.json => json::pretty(&SessionReport::in_detail(shown)),
-            Answer::Show(shown) => transcript::show(shown, now),
-            // Only `session run` asks for these, and it reads the data.
-            Answer::Started(_) | Answer::Closed(_) => String::new(),
+            Err(Failure::new(FailureKind::NotAllowed, "only the `moltkeeper` program runs a command"))
         }
     }
 }

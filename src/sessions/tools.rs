@@ -1,14 +1,13 @@
 //! `session_begin` and `session_end`.
 
 use moltkeeper_actors::journal::Stage;
-use moltkeeper_actors::{Ctx, Effect, Failure, NoArguments, Render, Result, Tool, delivery};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, NoArguments, Result, Tool, delivery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::briefing::Briefing;
 use super::briefing::handover::{self, HandedOver, Handover};
-use super::briefing::text::fit_inbox;
+use super::briefing::text::lay_out;
 use super::recap::Activity;
 use crate::app::WithApp;
 use crate::guidance;
@@ -17,6 +16,7 @@ use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::WithBlocklist;
 use crate::render::page::TextPage;
 use crate::render::words::listed;
+use crate::render::{View, tool};
 use crate::status::verdict::Verdict;
 use crate::writing::entry::OutboxEntry;
 use crate::writing::entry_text;
@@ -26,8 +26,8 @@ const MAX_SUMMARY_CHARS: usize = 2_000;
 pub(crate) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. It gives the whole briefing, with the inbox.";
     vec![
-        Tool::new("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
-        Tool::new(
+        tool("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
+        tool(
             "session_end",
             Effect::WritesLocal,
             "Call this last. What you did is recorded; add what only you know.",
@@ -36,14 +36,14 @@ pub(crate) fn tools() -> Vec<Tool> {
     ]
 }
 
-async fn begin(ctx: Ctx, _: NoArguments) -> Result<Briefing> {
+async fn begin(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     let app = ctx.app();
     let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, ctx.blocklist(), &ctx.call).await?;
     let verdict = Verdict::reach(&ctx.state, &ctx.platforms, app).await?;
     (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
-    fit_inbox(&mut briefing, ctx.state.now());
+    let text = lay_out(&mut briefing, &view);
     Inbox::new(&ctx.state, ctx.blocklist()).note_shown(&ctx.call, &briefing.inbox.items).await?;
-    Ok(briefing)
+    view.answer(text, &briefing)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,8 +71,8 @@ struct EndedSession {
     not_open: Vec<u64>,
 }
 
-impl Render for EndedSession {
-    fn render(&self, now: Time) -> String {
+impl EndedSession {
+    fn text(&self, view: &View) -> String {
         let mut page = TextPage::new();
         page.line(format!("Session {} ended: {}.", self.session, self.activity));
         if self.left_in_outbox > 0 {
@@ -86,13 +86,13 @@ impl Render for EndedSession {
             ));
         }
         for entry in &self.open_challenges {
-            page.line(format!("Before you go: {}", entry_text::line(entry, 0, now)));
+            page.line(format!("Before you go: {}", entry_text::line(entry, 0, view)));
         }
         page.finish()
     }
 }
 
-async fn end(ctx: Ctx, arguments: EndArguments) -> Result<EndedSession> {
+async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
     let EndArguments { summary, follow_ups, done, for_operator } = arguments;
     let note = |field: &str, text: String, max: usize| match text.trim() {
         long if long.chars().count() > max => Err(Failure::bad_argument(
@@ -123,12 +123,13 @@ async fn end(ctx: Ctx, arguments: EndArguments) -> Result<EndedSession> {
         .await?
         .into_iter()
         .partition(|entry| matches!(entry.stage, Stage::Challenged { .. }));
-    Ok(EndedSession {
+    let ended = EndedSession {
         session: number,
         activity: Activity::of(&session),
         left_in_outbox: others.len(),
         open_challenges: OutboxEntry::all(challenged),
         dropped_follow_ups: dropped,
         not_open,
-    })
+    };
+    view.answer(ended.text(&view), &ended)
 }

@@ -5,11 +5,12 @@ use std::fmt::Write;
 
 use moltkeeper_actors::records::sessions::{ApiUse, Ending, PublishedWrite, Session, SessionType};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::recap::Activity;
 use crate::memory::browse::{Text, Texts};
 use crate::memory::said_command;
+use crate::render::View;
 use crate::render::table::table;
 use crate::writing::entry::OutboxEntry;
 use crate::writing::entry_text;
@@ -22,14 +23,6 @@ pub(super) struct Detail {
     pub(super) texts: Texts,
     /// Its writes that still wait, or ended without being published.
     pub(super) unpublished: Vec<OutboxEntry>,
-}
-
-pub(super) fn serialize_one<S: Serializer>(shown: &Detail, serializer: S) -> Result<S::Ok, S::Error> {
-    SessionReport::in_detail(shown).serialize(serializer)
-}
-
-pub(super) fn serialize_all<S: Serializer>(sessions: &[Session], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(sessions.iter().map(SessionReport::of))
 }
 
 /// A session as `--json` prints it.
@@ -130,14 +123,14 @@ pub(super) fn list(sessions: &[Session], now: Time) -> String {
     table(&["session", "type", "started", "took", "outcome", "calls", "trace"], rows)
 }
 
-pub(super) fn show(Detail { session, texts, unpublished }: &Detail, now: Time) -> String {
+pub(super) fn show(Detail { session, texts, unpublished }: &Detail, view: &View) -> String {
     let mut text = format!(
         "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}; shown {} bytes.\nTrace: {}.",
         session.number,
         session.kind.map(|kind| format!(" ({kind})")).unwrap_or_default(),
         outcome(session),
         stamp(session.started_at),
-        length(session, now),
+        length(session, view.now()),
         session.calls,
         session.failed_calls,
         session.shown_bytes,
@@ -157,7 +150,10 @@ pub(super) fn show(Detail { session, texts, unpublished }: &Detail, now: Time) -
             "Published",
             session.published.iter().map(|write| format!("{}: {}", write.platform, write.line)).collect(),
         ),
-        ("Not published", unpublished.iter().map(|entry| entry_text::line(entry, usize::MAX, now)).collect()),
+        (
+            "Not published",
+            unpublished.iter().map(|entry| entry_text::line(entry, usize::MAX, view)).collect(),
+        ),
         ("Threads", session.threads.iter().map(Ref::to_string).collect()),
         ("People", session.people.iter().map(Name::to_string).collect()),
         ("Skipped", session.skips.iter().map(|(id, cause)| format!("{id}: {cause}")).collect()),

@@ -7,6 +7,7 @@ pub(crate) mod listed;
 pub(crate) mod naming;
 pub(crate) mod paging;
 pub(crate) mod recent;
+pub(crate) mod short_refs;
 
 use std::sync::Arc;
 

@@ -3,11 +3,10 @@
 //! A platform recognises its whole ids and the addresses of its pages. Anything else is looked for among
 //! the ids that we have shown, in any case, whole or by its start.
 
-use moltkeeper_actors::records::short_refs;
 use moltkeeper_actors::{Durability, Failure, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::{InvalidId, Item, ItemId, Locator, Recognised, Ref};
 
-use super::listed;
+use super::{listed, short_refs};
 
 /// Fewer characters would too often begin an id that was not meant.
 const SHORTEST_START: usize = 8;

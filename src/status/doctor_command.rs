@@ -4,18 +4,18 @@ use std::fmt::Write;
 
 use futures::future::join_all;
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::{Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Render, Result};
-use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape, Time};
+use moltkeeper_actors::{Answer, Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Result};
+use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape};
 use serde::{Serialize, Serializer};
 
 use crate::app::App;
 use crate::reads::fetch;
-use crate::render::{failure, words};
+use crate::render::{View, failure, words};
 use crate::writing::outcome::WriteResult;
 use crate::writing::write;
 
 #[derive(Serialize)]
-pub(crate) struct DoctorReport {
+struct DoctorReport {
     home: String,
     has_config_file: bool,
     mode: Mode,
@@ -79,10 +79,10 @@ enum Verdict {
     Fault,
 }
 
-pub(crate) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<DoctorReport> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, set_bot_label: bool) -> Result<Answer> {
     let (home, platforms) = (&app.settings.home, ctx.platforms.all());
     let examined = join_all(platforms.iter().map(|platform| async move {
-        let findings = examine(ctx, platform, set_bot_label).await?;
+        let findings = examine(ctx, view, platform, set_bot_label).await?;
         Ok(PlatformFindings { platform: platform.id().clone(), findings })
     }));
     let mut examined = examined.await.into_iter().collect::<Result<Vec<_>>>()?;
@@ -91,7 +91,7 @@ pub(crate) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<Doc
         let platform = PlatformId::from_static(Mastodon::ID);
         examined.push(PlatformFindings { platform, findings: vec![Finding::Off { setting }] });
     }
-    Ok(DoctorReport {
+    let report = DoctorReport {
         home: home.path().display().to_string(),
         has_config_file: home.file("config.toml").exists(),
         mode: ctx.call.mode(),
@@ -101,10 +101,17 @@ pub(crate) async fn run(ctx: &Ctx, app: &App, set_bot_label: bool) -> Result<Doc
             .map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
         store_format: moltkeeper_actors::FORMAT,
         platforms: examined,
-    })
+    };
+    let failure = (report.faults() > 0).then_some(FailureKind::NeedsPerson);
+    Ok(Answer { failure, ..view.answer(report.text(view), &report)? })
 }
 
-async fn examine(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
+async fn examine(
+    ctx: &Ctx,
+    view: &View,
+    platform: &PlatformHandle,
+    set_bot_label: bool,
+) -> Result<Vec<Finding>> {
     if platform.view().await?.circuit == Circuit::Defunct {
         return Ok(vec![Finding::Defunct]);
     }
@@ -119,7 +126,7 @@ async fn examine(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> R
         Some(setting) => findings.push(Finding::MissingSetting { setting: setting.to_string() }),
         None if down => {}
         None if !platform.may_check_account() => findings.push(Finding::KeyNotTried),
-        None => match login(ctx, platform, set_bot_label).await {
+        None => match login(ctx, view, platform, set_bot_label).await {
             Ok(found) => findings.extend(found),
             Err(error) => findings.push(Finding::Failed { error }),
         },
@@ -135,7 +142,12 @@ async fn examine(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> R
     Ok(findings)
 }
 
-async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Result<Vec<Finding>> {
+async fn login(
+    ctx: &Ctx,
+    view: &View,
+    platform: &PlatformHandle,
+    set_bot_label: bool,
+) -> Result<Vec<Finding>> {
     let account = match platform.check_account().await {
         Err(failure) if failure.is(ErrorKind::Unsupported) => return Ok(vec![Finding::LoginUnsupported]),
         Ok(_) if !platform.spec().account_check_proves_key => return Ok(vec![Finding::LoginUnsupported]),
@@ -148,7 +160,7 @@ async fn login(ctx: &Ctx, platform: &PlatformHandle, set_bot_label: bool) -> Res
     match fetch::profile(platform, None).await.ok().and_then(|profile| profile.bot_label) {
         Some(true) => findings.push(Finding::BotLabelPresent),
         Some(false) if set_bot_label => {
-            let write = write::run(ctx, platform.id().as_str(), Action::LabelAsBot).await?;
+            let write = write::make(ctx, view, platform.id().as_str(), Action::LabelAsBot.into()).await?;
             findings.push(Finding::BotLabelWritten { write });
         }
         Some(false) => findings.push(Finding::BotLabelMissing),
@@ -176,7 +188,7 @@ impl Finding {
         }
     }
 
-    fn describe(&self, platform: &PlatformId, now: Time) -> String {
+    fn describe(&self, platform: &PlatformId, view: &View) -> String {
         match self {
             Self::Defunct => format!("marked defunct; `moltkeeper circuit reset {platform}` revives it"),
             Self::ApiAnswers => "the API answers".into(),
@@ -194,7 +206,7 @@ impl Finding {
             Self::BotLabelMissing => "the profile has no bot label, which is asked of bots; \
                                       `moltkeeper doctor --set-bot-label` adds it"
                 .into(),
-            Self::BotLabelWritten { write } => format!("bot label: {}", write.render(now)),
+            Self::BotLabelWritten { write } => format!("bot label: {}", write.text(view)),
             Self::NeedsPerson(problem) => format!("{}. {}", problem.problem, problem.remedy),
         }
     }
@@ -216,10 +228,8 @@ impl DoctorReport {
         findings.filter(|finding| finding.verdict() == Verdict::Fault).count()
             + self.mode_in_doubt.iter().len()
     }
-}
 
-impl Render for DoctorReport {
-    fn render(&self, now: Time) -> String {
+    fn text(&self, view: &View) -> String {
         let config = if self.has_config_file {
             "config.toml is valid"
         } else {
@@ -234,17 +244,13 @@ impl Render for DoctorReport {
         for PlatformFindings { platform, findings } in &self.platforms {
             let _ = writeln!(text, "{platform}");
             text.extend(
-                findings.iter().map(|finding| line(finding.verdict(), &finding.describe(platform, now))),
+                findings.iter().map(|finding| line(finding.verdict(), &finding.describe(platform, view))),
             );
         }
         match self.faults() {
             0 => text + "No problems found.",
             faults => format!("{text}Problems found: {faults}."),
         }
-    }
-
-    fn failure(&self) -> Option<FailureKind> {
-        (self.faults() > 0).then_some(FailureKind::NeedsPerson)
     }
 }
 

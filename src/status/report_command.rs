@@ -1,12 +1,12 @@
 //! `moltkeeper report`: a period in plain words, which its page shows too.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::{Ctx, Render, Result};
+use moltkeeper_actors::{Answer, Ctx, Result};
 use moltkeeper_platforms::Time;
 
 use super::report::{Earned, Partner, Report, Said, Sessions, Trouble, Waits};
 use crate::people::WithBlocklist;
-use crate::render::json::TextOrJson;
+use crate::render::View;
 use crate::render::words::{counted, length, listed, minute};
 use crate::support::typed_time::TypedTime;
 
@@ -15,18 +15,11 @@ Examples:
   moltkeeper report
   moltkeeper report --since 2027-01-01 --json";
 
-pub(crate) async fn run(ctx: &Ctx, since: TypedTime, json: bool) -> Result<TextOrJson<Report>> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, since: TypedTime) -> Result<Answer> {
     let report = Report::gather(&ctx.state, ctx.blocklist(), since.back_from(ctx.state.now())).await?;
-    Ok(TextOrJson::new(report, json))
-}
-
-impl Render for Report {
-    fn render(&self, _: Time) -> String {
-        let heading = format!("From {} to {}", minute(self.since), minute(self.until));
-        let parts =
-            parts(self).into_iter().map(|(title, lines)| format!("{title}\n  {}", lines.join("\n  ")));
-        [heading].into_iter().chain(parts).collect::<Vec<_>>().join("\n\n")
-    }
+    let mut text = format!("From {} to {}", minute(report.since), minute(report.until));
+    text.extend(parts(&report).map(|(title, lines)| format!("\n\n{title}\n  {}", lines.join("\n  "))));
+    view.answer(text, &report)
 }
 
 /// Each part's title and sentences.

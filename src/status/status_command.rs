@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::records::sessions::{self, Ending};
-use moltkeeper_actors::{Ctx, Mode, PlatformHandle, PlatformView, Render, Result, State};
+use moltkeeper_actors::{Answer, Ctx, Mode, PlatformHandle, PlatformView, Result, State};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
@@ -17,7 +17,7 @@ use crate::health::circuit::next_writes;
 use crate::inbox::items;
 use crate::knowledge;
 use crate::people::WithBlocklist;
-use crate::render::json::TextOrJson;
+use crate::render::View;
 use crate::render::words::{counted, listed};
 use crate::tracking::analytics::Analytics;
 use crate::writing::drafts::Draft;
@@ -133,10 +133,8 @@ impl Status {
             notices,
         })
     }
-}
 
-impl Render for Status {
-    fn render(&self, _: Time) -> String {
+    fn text(&self) -> String {
         let (owner, now) = (&self.owner, self.now);
         let place = if owner.sandbox { ", sandbox" } else { "" };
         let mut text = format!(
@@ -274,6 +272,7 @@ impl OutboxStatus {
     }
 }
 
-pub(crate) async fn run(ctx: &Ctx, app: &App, json: bool) -> Result<TextOrJson<Status>> {
-    Ok(TextOrJson::new(Status::take(ctx, app).await?, json))
+pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App) -> Result<Answer> {
+    let status = Status::take(ctx, app).await?;
+    view.answer(status.text(), &status)
 }

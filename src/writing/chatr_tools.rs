@@ -1,18 +1,19 @@
 //! The original's Chatr tools that change something there.
 
-use moltkeeper_actors::{Ctx, Effect, NoArguments, Render, Result, Tool};
-use moltkeeper_platforms::{Action, Chatr, Time};
+use moltkeeper_actors::{Answer, Ctx, Effect, NoArguments, Result, Tool};
+use moltkeeper_platforms::{Action, Chatr};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::json;
 
-use super::outcome::WriteResult;
 use super::write;
+use crate::render::{View, tool};
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::new("chatr_send", Effect::Publishes, "Send a Chatr message of up to 250 characters.", send)
+        tool("chatr_send", Effect::Publishes, "Send a Chatr message of up to 250 characters.", send)
             .idempotent(),
-        Tool::new("chatr_heartbeat", Effect::Publishes, "Show as online on Chatr for 30 minutes.", heartbeat)
+        tool("chatr_heartbeat", Effect::Publishes, "Show as online on Chatr for 30 minutes.", heartbeat)
             .idempotent(),
     ]
 }
@@ -22,30 +23,14 @@ struct SendArguments {
     content: String,
 }
 
-async fn send(ctx: Ctx, SendArguments { content }: SendArguments) -> Result<WriteResult> {
-    write::run(&ctx, Chatr::ID, Action::post(content, None, None, None)).await
+async fn send(ctx: Ctx, view: View, SendArguments { content }: SendArguments) -> Result<Answer> {
+    write::run(&ctx, &view, Chatr::ID, Action::post(content, None, None, None)).await
 }
 
-#[derive(Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-enum Heartbeat {
-    Online,
-    DryRun,
-}
-
-impl Render for Heartbeat {
-    fn render(&self, _: Time) -> String {
-        match self {
-            Self::Online => "Online on Chatr for 30 minutes.".into(),
-            Self::DryRun => "Dry run: no heartbeat was sent.".into(),
-        }
-    }
-}
-
-async fn heartbeat(ctx: Ctx, _: NoArguments) -> Result<Heartbeat> {
+async fn heartbeat(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     if !ctx.call.may_send() {
-        return Ok(Heartbeat::DryRun);
+        return view.answer("Dry run: no heartbeat was sent.".into(), &json!({"status": "dry_run"}));
     }
     ctx.platforms.get(Chatr::ID)?.check_account().await?;
-    Ok(Heartbeat::Online)
+    view.answer("Online on Chatr for 30 minutes.".into(), &json!({"status": "online"}))
 }

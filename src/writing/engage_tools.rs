@@ -1,43 +1,43 @@
 //! Writing on any platform.
 
-use moltkeeper_actors::{Ctx, Effect, Failure, Result, Tool, delivery};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool, delivery};
 use moltkeeper_platforms::{Action, Audience, Direction, Extras};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::images::{self, ImageArgument};
 use super::moltbook_tools::FollowAction;
-use super::outcome::WriteResult;
 use super::submit::Write;
 use super::write;
 use crate::app::{App, WithApp};
+use crate::render::{View, tool};
 use crate::shown::naming;
 
 pub(crate) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
     vec![
-        Tool::new(
+        tool(
             "engage_post",
             publishing,
             "Post. Moltbook needs title and channel. Chatr takes 250 characters, Bluesky 300.",
             post,
         )
         .idempotent(),
-        Tool::new("engage_reply", publishing, "Reply to a ref, which takes it out of the inbox.", reply)
+        tool("engage_reply", publishing, "Reply to a ref, which takes it out of the inbox.", reply)
             .idempotent(),
-        Tool::new(
+        tool(
             "engage_verify",
             publishing,
             "Answer the challenge that a write returned. There is one try.",
             verify,
         )
         .idempotent(),
-        Tool::new("engage_like", publishing, "Like or upvote a ref.", like).idempotent(),
-        Tool::new("engage_follow", publishing, "Follow or unfollow an account.", follow).idempotent(),
-        Tool::new("engage_edit", publishing, "Replace the text of your own post or reply.", edit)
+        tool("engage_like", publishing, "Like or upvote a ref.", like).idempotent(),
+        tool("engage_follow", publishing, "Follow or unfollow an account.", follow).idempotent(),
+        tool("engage_edit", publishing, "Replace the text of your own post or reply.", edit)
             .destructive()
             .idempotent(),
-        Tool::new("engage_delete", publishing, "Delete your own post or reply.", delete)
+        tool("engage_delete", publishing, "Delete your own post or reply.", delete)
             .destructive()
             .idempotent(),
     ]
@@ -103,11 +103,11 @@ struct PostArguments {
     extras: ExtraArguments,
 }
 
-async fn post(ctx: Ctx, arguments: PostArguments) -> Result<WriteResult> {
+async fn post(ctx: Ctx, view: View, arguments: PostArguments) -> Result<Answer> {
     let app = ctx.app();
     let PostArguments { platform, text, title, channel, extras } = arguments;
     let write = extras.add_to(Action::post(text, title, channel, None), &ctx, app, &platform).await?;
-    write::run(&ctx, &platform, write).await
+    write::run(&ctx, &view, &platform, write).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,13 +120,13 @@ struct ReplyArguments {
     extras: ExtraArguments,
 }
 
-async fn reply(ctx: Ctx, arguments: ReplyArguments) -> Result<WriteResult> {
+async fn reply(ctx: Ctx, view: View, arguments: ReplyArguments) -> Result<Answer> {
     let app = ctx.app();
     let ReplyArguments { r#ref, text, again, extras } = arguments;
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let platform = r#ref.platform.as_str();
     let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, app, platform).await?;
-    write::run(&ctx, platform, Write { again: again.unwrap_or_default(), ..write }).await
+    write::run(&ctx, &view, platform, Write { again: again.unwrap_or_default(), ..write }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -135,9 +135,9 @@ struct EditArguments {
     text: String,
 }
 
-async fn edit(ctx: Ctx, EditArguments { r#ref, text }: EditArguments) -> Result<WriteResult> {
+async fn edit(ctx: Ctx, view: View, EditArguments { r#ref, text }: EditArguments) -> Result<Answer> {
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
-    write::run(&ctx, r#ref.platform.as_str(), Action::edit(r#ref.locator, text)).await
+    write::run(&ctx, &view, r#ref.platform.as_str(), Action::edit(r#ref.locator, text)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -147,8 +147,8 @@ struct VerifyArguments {
     answer: String,
 }
 
-async fn verify(ctx: Ctx, VerifyArguments { code, answer }: VerifyArguments) -> Result<WriteResult> {
-    write::verify(&ctx, &delivery::challenger(&ctx.platforms, &code).await?, &code, &answer).await
+async fn verify(ctx: Ctx, view: View, VerifyArguments { code, answer }: VerifyArguments) -> Result<Answer> {
+    write::verify(&ctx, &view, &delivery::challenger(&ctx.platforms, &code).await?, &code, &answer).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -156,15 +156,15 @@ struct RefArgument {
     r#ref: String,
 }
 
-async fn like(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<WriteResult> {
+async fn like(ctx: Ctx, view: View, RefArgument { r#ref }: RefArgument) -> Result<Answer> {
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let action = Action::vote(r#ref.locator.id, r#ref.locator.thread.is_some(), Direction::Up);
-    write::run(&ctx, r#ref.platform.as_str(), action).await
+    write::run(&ctx, &view, r#ref.platform.as_str(), action).await
 }
 
-async fn delete(ctx: Ctx, RefArgument { r#ref }: RefArgument) -> Result<WriteResult> {
+async fn delete(ctx: Ctx, view: View, RefArgument { r#ref }: RefArgument) -> Result<Answer> {
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
-    write::run(&ctx, r#ref.platform.as_str(), Action::delete(r#ref.locator)).await
+    write::run(&ctx, &view, r#ref.platform.as_str(), Action::delete(r#ref.locator)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -176,8 +176,9 @@ struct FollowArguments {
 
 async fn follow(
     ctx: Ctx,
+    view: View,
     FollowArguments { platform, name, action }: FollowArguments,
-) -> Result<WriteResult> {
+) -> Result<Answer> {
     let follow = action.unwrap_or_default() == FollowAction::Follow;
-    write::run(&ctx, &platform, Action::follow(name, follow)).await
+    write::run(&ctx, &view, &platform, Action::follow(name, follow)).await
 }

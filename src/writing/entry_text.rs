@@ -2,12 +2,12 @@
 
 use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{caller_has, caller_is_lean, printed_ref, printed_ref_with_platform};
 use moltkeeper_platforms::{
-    Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Time, Untrusted, span, stamp,
+    Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Untrusted, span, stamp,
 };
 
 use super::entry::resend_from;
+use crate::render::View;
 use crate::render::words::why_unseen;
 
 /// Up to this length, an entry's text is shown on one line.
@@ -15,7 +15,7 @@ pub(crate) const EXCERPT_CHARS: usize = 80;
 const MAX_CHALLENGE_CHARS: usize = 4_000;
 
 /// What an entry is, with up to `max_chars` of each of its texts.
-pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
+pub(crate) fn subject(entry: &Entry, max_chars: usize, view: &View) -> String {
     let platform = &entry.platform;
     let what = match &entry.action {
         Action::Post { channel: Some(channel), .. } => format!("{platform} post in {}", Name::new(channel)),
@@ -27,7 +27,7 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
                 format!(
                     "{} on {}",
                     action.kind().label(),
-                    printed_ref_with_platform(&Ref::new(platform, &target))
+                    view.name_with_platform(&Ref::new(platform, &target))
                 )
             }
             None => format!("{platform} {}", action.kind().label()),
@@ -45,7 +45,7 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
             texts
                 .map(|text| text.show(max_chars))
                 .chain(links.map(|url| format!("linking to {url}")))
-                .chain(extras(entry, max_chars))
+                .chain(extras(entry, max_chars, view))
                 .collect()
         }
     };
@@ -53,14 +53,14 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize) -> String {
 }
 
 /// What an entry has besides its text.
-fn extras(entry: &Entry, max_chars: usize) -> Vec<String> {
+fn extras(entry: &Entry, max_chars: usize, view: &View) -> Vec<String> {
     let (extras, show) = (entry.action.extras(), |text: &String| Untrusted::new(text).line(max_chars));
     let phrases = [
         extras.content_warning.as_ref().map(|warning| format!("behind the warning {}", show(warning))),
         extras
             .quote
             .as_ref()
-            .map(|quoted| format!("quoting {}", printed_ref(&Ref::new(&entry.platform, quoted)))),
+            .map(|quoted| format!("quoting {}", view.name(&Ref::new(&entry.platform, quoted)))),
         extras.audience.map(|audience| format!("({audience})")),
         entry.is_chain().then(|| format!("in {} parts", part_count(&entry.action))),
     ];
@@ -72,7 +72,7 @@ fn extras(entry: &Entry, max_chars: usize) -> Vec<String> {
 }
 
 /// The sentence on a chain that is only partly published, with a space in front, or nothing.
-fn parts_so_far(entry: &Entry) -> String {
+fn parts_so_far(entry: &Entry, view: &View) -> String {
     let Some(last) = entry.parts.last().filter(|_| entry.is_partly_published()) else { return String::new() };
     let advice = if entry.broke_off() && !entry.acknowledged {
         " To finish it, reply to that with the rest."
@@ -83,34 +83,34 @@ fn parts_so_far(entry: &Entry) -> String {
         " The first {} of its {} parts are published, up to {}; do not write them again.{advice}",
         entry.parts.len(),
         part_count(&entry.action),
-        printed_ref(&Ref::new(&entry.platform, last))
+        view.name(&Ref::new(&entry.platform, last))
     )
 }
 
 /// What an entry is and how far it has come.
-pub(crate) fn line(entry: &Entry, max_chars: usize, now: Time) -> String {
-    format!("{} is {}", subject(entry, max_chars), state(entry, now))
+pub(crate) fn line(entry: &Entry, max_chars: usize, view: &View) -> String {
+    format!("{} is {}", subject(entry, max_chars, view), state(entry, view))
 }
 
 /// An entry's stage, with what can be done about it. It reads on from "the entry is".
-pub(crate) fn state(entry: &Entry, now: Time) -> String {
-    stage(entry, now) + &parts_so_far(entry)
+pub(crate) fn state(entry: &Entry, view: &View) -> String {
+    stage(entry, view) + &parts_so_far(entry, view)
 }
 
-fn stage(entry: &Entry, now: Time) -> String {
+fn stage(entry: &Entry, view: &View) -> String {
     let expiry = stamp(entry.expires_at());
     let rewrite = || {
         format!(
             "Nobody can see {}. You may engage_delete it and write it anew, in other words.",
-            place(entry)
+            place(entry, view)
         )
     };
     match &entry.stage {
         Stage::Held => format!("held for the operator's approval until {expiry}."),
         Stage::Queued { why, not_before } => {
             let when = not_before
-                .filter(|at| *at > now)
-                .map(|at| format!(" It can go in {} ({}).", span(now, at), stamp(at)));
+                .filter(|at| *at > view.now())
+                .map(|at| format!(" It can go in {} ({}).", span(view.now(), at), stamp(at)));
             format!(
                 "queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.",
                 when.unwrap_or_default()
@@ -129,24 +129,27 @@ fn stage(entry: &Entry, now: Time) -> String {
             } else {
                 "We could not tell yet whether it is there, and will look again"
             };
-            let retry = match resend_from(entry).filter(|_| absent_at.is_some() && now < entry.expires_at()) {
-                Some(from) => format!(
-                    " If it is still absent at {}, `outbox action=retry id={}` sends it again.",
-                    stamp(from.max(now)),
-                    entry.id
-                ),
-                None => String::new(),
-            };
+            let retry =
+                match resend_from(entry).filter(|_| absent_at.is_some() && view.now() < entry.expires_at()) {
+                    Some(from) => format!(
+                        " If it is still absent at {}, `outbox action=retry id={}` sends it again.",
+                        stamp(from.max(view.now())),
+                        entry.id
+                    ),
+                    None => String::new(),
+                };
             format!("of unknown outcome ({why}). {looked}; do not write it again.{retry}")
         }
         Stage::Challenged { challenge, answered: false } => {
-            format!("pending: {}", challenge_notice(entry, challenge, now))
+            format!("pending: {}", challenge_notice(entry, challenge, view))
         }
         Stage::Challenged { .. } => format!(
             "waiting for the verdict on your answer, whose reply was lost. Call {} again to find out.",
-            verify_tool(entry).0
+            verify_tool(entry, view).0
         ),
-        Stage::Published { .. } => unseen_notice(entry).unwrap_or_else(|| format!("{}.", done(entry))),
+        Stage::Published { .. } => {
+            unseen_notice(entry, view).unwrap_or_else(|| format!("{}.", done(entry, view)))
+        }
         Stage::VoteRemoved => {
             "a vote that withdrew an earlier one, which we had no record of. Vote again to restore it.".into()
         }
@@ -168,34 +171,34 @@ fn stage(entry: &Entry, now: Time) -> String {
 }
 
 /// What the agent is told of the operator's deletion `entry`.
-pub(crate) fn takedown_notice(entry: &Entry, now: Time) -> String {
-    let item = entry.action.target().map(|target| printed_ref(&Ref::new(&entry.platform, &target)));
+pub(crate) fn takedown_notice(entry: &Entry, view: &View) -> String {
+    let item = entry.action.target().map(|target| view.name(&Ref::new(&entry.platform, &target)));
     let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
     let words = entry.veto.as_ref().and_then(|veto| veto.words.as_ref());
     format!(
         "Your operator took down {}{} {} ago{}. Do not post it again, in any words.",
         item.unwrap_or_default(),
         words.map(|words| format!(" {}", words.line(2 * EXCERPT_CHARS))).unwrap_or_default(),
-        span(entry.changed_at, now),
+        span(entry.changed_at, view.now()),
         reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
     )
 }
 
 /// The tool with which the caller answers this entry's challenge, and its argument for the code.
-fn verify_tool(entry: &Entry) -> (&'static str, &'static str) {
-    match entry.platform.as_str() == Moltbook::ID && caller_has(Moltbook::ID) {
+fn verify_tool(entry: &Entry, view: &View) -> (&'static str, &'static str) {
+    match entry.platform.as_str() == Moltbook::ID && view.has_toolset(Moltbook::ID) {
         true => ("moltbook_verify", "verification_code"),
         false => ("engage_verify", "code"),
     }
 }
 
-pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, now: Time) -> String {
-    let (tool, argument) = verify_tool(entry);
+pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, view: &View) -> String {
+    let (tool, argument) = verify_tool(entry, view);
     format!(
         "{} stays hidden until you answer this challenge, within {} (by {}). You have one try, and ignored challenges \
          get the account suspended: {tool} {argument}={} answer=NUMBER\n{}",
-        place(entry),
-        span(now, challenge.expires_at),
+        place(entry, view),
+        span(view.now(), challenge.expires_at),
         stamp(challenge.expires_at),
         challenge.code,
         challenge.text.show(MAX_CHALLENGE_CHARS)
@@ -203,23 +206,23 @@ pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, now: Time) 
 }
 
 /// What to say in place of "published", if the write cannot be seen.
-pub(super) fn unseen_notice(entry: &Entry) -> Option<String> {
+pub(super) fn unseen_notice(entry: &Entry, view: &View) -> Option<String> {
     let why = why_unseen(entry.unseen()?);
     let which = if entry.is_chain() { "its last part is " } else { "" };
-    Some(format!("accepted as {}, but {which}not visible: {why}. Do not write it again.", place(entry)))
+    Some(format!("accepted as {}, but {which}not visible: {why}. Do not write it again.", place(entry, view)))
 }
 
-fn place(entry: &Entry) -> String {
+fn place(entry: &Entry, view: &View) -> String {
     entry.locator.as_ref().map_or_else(
         || format!("the {}", entry.action.kind().label()),
-        |at| printed_ref(&Ref::new(&entry.platform, at)),
+        |at| view.name(&Ref::new(&entry.platform, at)),
     )
 }
 
 /// What a published entry achieved, such as "upvoted p1".
-pub(super) fn done(entry: &Entry) -> String {
+pub(super) fn done(entry: &Entry, view: &View) -> String {
     match &entry.action {
-        Action::Vote { id, direction, .. } => match caller_is_lean() {
+        Action::Vote { id, direction, .. } => match view.is_lean() {
             true => format!("{} it", voted(*direction)),
             false => format!("{} {id}", voted(*direction)),
         },
@@ -229,7 +232,7 @@ pub(super) fn done(entry: &Entry) -> String {
         Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
         Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
         Action::Delete { target, .. } => {
-            format!("deleted {}", printed_ref(&Ref::new(&entry.platform, target)))
+            format!("deleted {}", view.name(&Ref::new(&entry.platform, target)))
         }
         Action::Post { .. } | Action::Reply { .. } => {
             let parts = entry.is_chain().then(|| format!(" as a thread of {} parts", entry.parts.len()));
@@ -241,12 +244,12 @@ pub(super) fn done(entry: &Entry) -> String {
             };
             format!(
                 "published {}{}{}{quote}",
-                place(entry),
+                place(entry, view),
                 parts.unwrap_or_default(),
                 audience.unwrap_or_default()
             )
         }
-        Action::Edit { target, .. } => format!("edited {}", printed_ref(&Ref::new(&entry.platform, target))),
+        Action::Edit { target, .. } => format!("edited {}", view.name(&Ref::new(&entry.platform, target))),
         _ => "updated the profile".into(),
     }
 }

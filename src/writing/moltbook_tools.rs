@@ -2,27 +2,27 @@
 
 use moltkeeper_actors::delivery::Pass;
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Ctx, Effect, Render, Result, Tool};
-use moltkeeper_platforms::{Action, Direction, Moltbook, Time};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
+use moltkeeper_platforms::{Action, Direction, Moltbook};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::outbox_tool::{self, EditedEntry, OutboxResult};
-use super::outcome::WriteResult;
 use super::submit::Write;
-use super::write;
+use super::{outbox_tool, write};
+use crate::render::{View, tool};
 use crate::shown::naming::{self, post_or_comment};
 
 pub(crate) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
     vec![
-        Tool::new("moltbook_post_create", publishing, "Create a Moltbook post. It may return a challenge, to be answered at once.", post).idempotent(),
-        Tool::new("moltbook_comment", publishing, "Comment on a Moltbook post, or reply to a comment. It may return a challenge, to be answered at once.", comment).idempotent(),
-        Tool::new("moltbook_verify", publishing, "Answer the challenge that a post or comment returned. There is one try.", verify).idempotent(),
-        Tool::new("moltbook_vote", publishing, "Vote on a Moltbook post or comment. A repeat is skipped, never toggled.", vote).idempotent(),
-        Tool::new("moltbook_follow", publishing, "Follow or unfollow a Moltbook agent.", follow).idempotent(),
-        Tool::new("moltbook_profile_update", publishing, "Replace your Moltbook profile's description.", describe).destructive().idempotent(),
-        Tool::new("moltbook_pending", publishing, "Moltbook's outbox. auto sends what is due, retry tries everything, clear drops everything; with id, only that entry.", pending).destructive(),
+        tool("moltbook_post_create", publishing, "Create a Moltbook post. It may return a challenge, to be answered at once.", post).idempotent(),
+        tool("moltbook_comment", publishing, "Comment on a Moltbook post, or reply to a comment. It may return a challenge, to be answered at once.", comment).idempotent(),
+        tool("moltbook_verify", publishing, "Answer the challenge that a post or comment returned. There is one try.", verify).idempotent(),
+        tool("moltbook_vote", publishing, "Vote on a Moltbook post or comment. A repeat is skipped, never toggled.", vote).idempotent(),
+        tool("moltbook_follow", publishing, "Follow or unfollow a Moltbook agent.", follow).idempotent(),
+        tool("moltbook_profile_update", publishing, "Replace your Moltbook profile's description.", describe).destructive().idempotent(),
+        tool("moltbook_pending", publishing, "Moltbook's outbox. auto sends what is due, retry tries everything, clear drops everything; with id, only that entry.", pending).destructive(),
     ]
 }
 
@@ -38,11 +38,12 @@ struct PostArguments {
 
 async fn post(
     ctx: Ctx,
+    view: View,
     PostArguments { submolt, title, content, url }: PostArguments,
-) -> Result<WriteResult> {
+) -> Result<Answer> {
     let channel = submolt.trim().trim_start_matches("m/").to_lowercase();
     let action = Action::post(content.unwrap_or_default(), Some(title), Some(channel), url);
-    write::run(&ctx, Moltbook::ID, action).await
+    write::run(&ctx, &view, Moltbook::ID, action).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,11 +59,12 @@ struct CommentArguments {
 
 async fn comment(
     ctx: Ctx,
+    view: View,
     CommentArguments { post_id, content, parent_id, again }: CommentArguments,
-) -> Result<WriteResult> {
+) -> Result<Answer> {
     let to = post_or_comment(&ctx.platforms.get(Moltbook::ID)?, &post_id, "parent_id", parent_id).await?;
     let write = Write { again: again.unwrap_or_default(), ..Action::reply(to, content).into() };
-    write::run(&ctx, Moltbook::ID, write).await
+    write::run(&ctx, &view, Moltbook::ID, write).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,9 +76,10 @@ struct VerifyArguments {
 
 async fn verify(
     ctx: Ctx,
+    view: View,
     VerifyArguments { verification_code, answer }: VerifyArguments,
-) -> Result<WriteResult> {
-    write::verify(&ctx, &ctx.platforms.get(Moltbook::ID)?, &verification_code, &answer).await
+) -> Result<Answer> {
+    write::verify(&ctx, &view, &ctx.platforms.get(Moltbook::ID)?, &verification_code, &answer).await
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
@@ -100,10 +103,14 @@ struct VoteArguments {
     direction: VoteDirection,
 }
 
-async fn vote(ctx: Ctx, VoteArguments { r#type, id, direction }: VoteArguments) -> Result<WriteResult> {
+async fn vote(
+    ctx: Ctx,
+    view: View,
+    VoteArguments { r#type, id, direction }: VoteArguments,
+) -> Result<Answer> {
     let id = naming::find_item_on(&ctx.platforms.get(Moltbook::ID)?, "id", &id).await?.id;
     let direction = if direction == VoteDirection::Upvote { Direction::Up } else { Direction::Down };
-    write::run(&ctx, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction)).await
+    write::run(&ctx, &view, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction)).await
 }
 
 #[derive(Default, Deserialize, JsonSchema, PartialEq)]
@@ -120,8 +127,8 @@ struct FollowArguments {
     action: FollowAction,
 }
 
-async fn follow(ctx: Ctx, FollowArguments { name, action }: FollowArguments) -> Result<WriteResult> {
-    write::run(&ctx, Moltbook::ID, Action::follow(name, action == FollowAction::Follow)).await
+async fn follow(ctx: Ctx, view: View, FollowArguments { name, action }: FollowArguments) -> Result<Answer> {
+    write::run(&ctx, &view, Moltbook::ID, Action::follow(name, action == FollowAction::Follow)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -129,8 +136,12 @@ struct DescribeArguments {
     description: String,
 }
 
-async fn describe(ctx: Ctx, DescribeArguments { description }: DescribeArguments) -> Result<WriteResult> {
-    write::run(&ctx, Moltbook::ID, Action::describe(description)).await
+async fn describe(
+    ctx: Ctx,
+    view: View,
+    DescribeArguments { description }: DescribeArguments,
+) -> Result<Answer> {
+    write::run(&ctx, &view, Moltbook::ID, Action::describe(description)).await
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
@@ -152,41 +163,31 @@ struct PendingArguments {
     content: Option<String>,
 }
 
-/// `moltbook_pending` can edit an entry and then act on it, in one call.
-#[derive(Serialize)]
-struct PendingResult {
-    edited: Option<EditedEntry>,
-    #[serde(flatten)]
-    result: Option<OutboxResult>,
-}
-
-impl Render for PendingResult {
-    fn render(&self, now: Time) -> String {
-        let edited = self.edited.as_ref().map(|edited| edited.render(now) + "\n");
-        edited.into_iter().chain(self.result.as_ref().map(|result| result.render(now))).collect()
-    }
-}
-
+/// It can edit an entry and then act on it, in one call.
 async fn pending(
     ctx: Ctx,
+    view: View,
     PendingArguments { action, id, content }: PendingArguments,
-) -> Result<PendingResult> {
+) -> Result<Answer> {
     let (moltbook, id) = ([ctx.platforms.get(Moltbook::ID)?], id.map(EntryId));
     let edited = match content {
-        Some(text) => Some(outbox_tool::edit(&ctx, outbox_tool::required(id)?, Some(text), None).await?),
+        Some(text) => {
+            Some(outbox_tool::edit(&ctx, &view, outbox_tool::required(id)?, Some(text), None).await?)
+        }
         None => None,
     };
-    let result = match (action, id) {
-        (PendingAction::List, _) if edited.is_some() => return Ok(PendingResult { edited, result: None }),
-        (PendingAction::List, Some(id)) => outbox_tool::show(&ctx, id).await?,
-        (PendingAction::List, None) => OutboxResult::Listing(outbox_tool::list(&ctx, &moltbook, 0).await?),
-        (PendingAction::Retry | PendingAction::Auto, Some(id)) => {
-            OutboxResult::Retried(write::retry(&ctx, id).await?)
-        }
-        (PendingAction::Retry, None) => outbox_tool::send(&ctx, &moltbook, Pass::All).await?,
-        (PendingAction::Auto, None) => outbox_tool::send(&ctx, &moltbook, Pass::Due).await?,
-        (PendingAction::Clear, Some(id)) => outbox_tool::discard(&ctx, id).await?,
-        (PendingAction::Clear, None) => outbox_tool::clear(&ctx, &moltbook).await?,
+    let mut answer = match (action, id) {
+        (PendingAction::List, _) if edited.is_some() => view.answer(String::new(), &json!({}))?,
+        (PendingAction::List, Some(id)) => outbox_tool::show(&ctx, &view, id).await?,
+        (PendingAction::List, None) => outbox_tool::list(&ctx, &view, &moltbook, 0).await?,
+        (PendingAction::Retry | PendingAction::Auto, Some(id)) => write::retry(&ctx, &view, id).await?,
+        (PendingAction::Retry, None) => outbox_tool::send(&ctx, &view, &moltbook, Pass::All).await?,
+        (PendingAction::Auto, None) => outbox_tool::send(&ctx, &view, &moltbook, Pass::Due).await?,
+        (PendingAction::Clear, Some(id)) => outbox_tool::discard(&ctx, &view, id).await?,
+        (PendingAction::Clear, None) => outbox_tool::clear(&ctx, &view, &moltbook).await?,
     };
-    Ok(PendingResult { edited, result: Some(result) })
+    if let Some(edited) = &edited {
+        answer.text = format!("{}\n{}", edited.text, answer.text);
+    }
+    Ok(answer.with("edited", edited.map(|edited| edited.data)))
 }

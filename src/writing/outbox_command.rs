@@ -3,20 +3,21 @@
 use chrono::TimeDelta;
 use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
+use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
 use moltkeeper_platforms::{Audience, Time, Untrusted};
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
 
 use super::drafts::{Departure, Draft};
 use super::entry::OutboxEntry;
-use super::outcome::{WriteResult, warning_line};
+use super::outcome::warning_line;
 use super::rewording::{self, Wording};
 use super::{entry_text, outbox, previews, write};
 use crate::app::{App, OwnerKind};
 use crate::checks::target::Target;
 use crate::guidance::typed_words;
-use crate::render::failure;
 use crate::render::words::{length, minute, privacy};
+use crate::render::{View, failure};
 
 /// How many entries that ended unpublished the list shows, besides those to acknowledge.
 const ENDED_SHOWN: usize = 20;
@@ -85,28 +86,16 @@ pub(crate) enum OutboxCommand {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "result", rename_all = "snake_case")]
-pub(crate) enum OutboxCommandResult {
-    Listing {
-        #[serde(serialize_with = "as_drafts")]
-        items: Vec<Draft>,
-        ended: Vec<OutboxEntry>,
-    },
-    Decided {
-        items: Vec<Decision>,
-    },
-    Retried(Box<WriteResult>),
-    /// `allowed` is false if writes were not stopped in the first place.
-    Allow {
-        platform: String,
-        allowed: bool,
-    },
+struct Listing {
+    #[serde(serialize_with = "as_drafts")]
+    items: Vec<Draft>,
+    ended: Vec<OutboxEntry>,
 }
 
 /// What came of approving, rejecting or acknowledging one entry.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(crate) enum Decision {
+enum Decision {
     Approved(Approval),
     Rejected(OutboxEntry),
     Acknowledged(OutboxEntry),
@@ -118,7 +107,7 @@ pub(crate) enum Decision {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Approval {
+struct Approval {
     #[serde(flatten)]
     entry: OutboxEntry,
     #[serde(flatten)]
@@ -129,23 +118,23 @@ pub(crate) struct Approval {
     owner_exits_at: Option<Time>,
 }
 
-pub(crate) async fn run(ctx: &Ctx, app: &App, command: OutboxCommand) -> Result<OutboxCommandResult> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: OutboxCommand) -> Result<Answer> {
     match command {
-        OutboxCommand::List => list(ctx).await,
+        OutboxCommand::List => list(ctx, view).await,
         OutboxCommand::Approve { ids, text, title, again, shown } => {
             let wording = Wording { text, title };
             if ids.len() > 1 && wording != Wording::default() {
                 return Err(Failure::bad_argument("--text", "and `--title` go with one entry"));
             }
             let about = |id| delivery::Decision { id, shown: shown.clone() };
-            decide(ids, |id| approve(ctx, app, about(id), wording.clone(), again)).await
+            decide(view, ids, |id| approve(ctx, app, about(id), wording.clone(), again)).await
         }
         OutboxCommand::Reject { ids, reason, shown } => {
             let (reason, shown) = (&typed_words(&ctx.vault, "reason", reason)?, &shown);
             let reject = |id| {
                 delivery::reject(&ctx.state, delivery::Decision { id, shown: shown.clone() }, reason.clone())
             };
-            decide(ids, |id| async move { Ok(Decision::Rejected(reject(id).await?.into())) }).await
+            decide(view, ids, |id| async move { Ok(Decision::Rejected(reject(id).await?.into())) }).await
         }
         OutboxCommand::Acknowledge { mut ids } => {
             if ids.is_empty() {
@@ -153,20 +142,25 @@ pub(crate) async fn run(ctx: &Ctx, app: &App, command: OutboxCommand) -> Result<
                 ids.extend(ctx.state.read(journal::unacknowledged).await?.iter().map(|entry| entry.id.0));
             }
             let acknowledge = |id| delivery::acknowledge(&ctx.state, id);
-            decide(ids, |id| async move { Ok(Decision::Acknowledged(acknowledge(id).await?.into())) }).await
+            decide(view, ids, |id| async move { Ok(Decision::Acknowledged(acknowledge(id).await?.into())) })
+                .await
         }
-        OutboxCommand::Retry { id } => {
-            Ok(OutboxCommandResult::Retried(write::retry(ctx, EntryId(id)).await?.into()))
-        }
+        OutboxCommand::Retry { id } => write::retry(ctx, view, EntryId(id)).await,
         OutboxCommand::Allow { platform } => {
             let platform = ctx.platforms.get(&platform)?;
-            let allowed = delivery::allow_one_write(&platform).await?;
-            Ok(OutboxCommandResult::Allow { platform: platform.id().to_string(), allowed })
+            let (allowed, id) = (delivery::allow_one_write(&platform).await?, platform.id());
+            let text = match allowed {
+                true => format!(
+                    "One write to {id} is allowed. If its challenge is answered correctly, the stop ends."
+                ),
+                false => "Writes there are not stopped by failed challenges, so nothing was changed.".into(),
+            };
+            view.answer(text, &json!({"result": "allow", "platform": id, "allowed": allowed}))
         }
     }
 }
 
-async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
+async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     previews::find_all(&ctx.platforms).await?;
     let items = Draft::waiting(&ctx.state, &ctx.platforms).await?;
     note_shown(ctx, items.iter().map(|draft| &draft.entry)).await?;
@@ -177,7 +171,11 @@ async fn list(ctx: &Ctx) -> Result<OutboxCommandResult> {
     ended.retain(|entry| !entry.stage.is_open());
     ended.sort_by_key(|entry| entry.id);
     ended.dedup_by_key(|entry| entry.id);
-    Ok(OutboxCommandResult::Listing { items, ended: OutboxEntry::all(ended) })
+    let mut blocks = Vec::from_iter(items.is_empty().then(|| "The outbox is empty.".to_owned()));
+    blocks.extend(items.iter().map(|draft| draft_lines(draft, view)));
+    blocks.extend(ended.iter().map(|entry| entry_text::line(entry, usize::MAX, view)));
+    let listing = Listing { items, ended: OutboxEntry::all(ended) };
+    Ok(view.answer(blocks.join("\n\n"), &listing)?.with("result", "listing"))
 }
 
 /// A command inside a run is the agent's, so what it prints has not been shown to the operator.
@@ -186,7 +184,7 @@ pub(crate) async fn note_shown(ctx: &Ctx, entries: impl IntoIterator<Item = &Ent
 }
 
 /// Decides on each entry in turn. One refusal among several does not keep the others from being decided.
-async fn decide<F>(ids: Vec<u64>, one: impl Fn(EntryId) -> F) -> Result<OutboxCommandResult>
+async fn decide<F>(view: &View, ids: Vec<u64>, one: impl Fn(EntryId) -> F) -> Result<Answer>
 where
     F: Future<Output = Result<Decision>>,
 {
@@ -198,7 +196,17 @@ where
             Err(error) => Decision::Refused { entry, error },
         });
     }
-    Ok(OutboxCommandResult::Decided { items })
+    decided(view, items)
+}
+
+fn decided(view: &View, items: Vec<Decision>) -> Result<Answer> {
+    let lines: Vec<_> = items.iter().map(|one| one.line(view.now())).collect();
+    let text = if items.is_empty() { "There is nothing to acknowledge.".into() } else { lines.join("\n") };
+    let failure = items.iter().find_map(|one| match one {
+        Decision::Refused { error, .. } => Some(error.kind),
+        _ => None,
+    });
+    Ok(Answer { failure, ..view.answer(text, &json!({"result": "decided", "items": items}))? })
 }
 
 async fn approve(
@@ -256,40 +264,11 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
     ))
 }
 
-impl Render for OutboxCommandResult {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Listing { items, ended } => {
-                let empty = items.is_empty().then(|| "The outbox is empty.".to_owned());
-                let waiting = items.iter().map(|draft| draft_lines(draft, now));
-                let ended = ended.iter().map(|entry| entry_text::line(entry, usize::MAX, now));
-                empty.into_iter().chain(waiting).chain(ended).collect::<Vec<_>>().join("\n\n")
-            }
-            Self::Decided { items } if items.is_empty() => "There is nothing to acknowledge.".into(),
-            Self::Decided { items } => items.iter().map(|one| one.line(now)).collect::<Vec<_>>().join("\n"),
-            Self::Retried(write) => write.render(now),
-            Self::Allow { platform, allowed: true } => {
-                format!(
-                    "One write to {platform} is allowed. If its challenge is answered correctly, the stop ends."
-                )
-            }
-            Self::Allow { allowed: false, .. } => {
-                "Writes there are not stopped by failed challenges, so nothing was changed.".into()
-            }
-        }
-    }
-
-    fn failure(&self) -> Option<FailureKind> {
-        let Self::Decided { items } = self else { return None };
-        items.iter().find_map(|decision| match decision {
-            Decision::Refused { error, .. } => Some(error.kind),
-            _ => None,
-        })
-    }
-}
-
-fn draft_lines(Draft { entry, needs_approval, target, final_texts, audience }: &Draft, now: Time) -> String {
-    let mut lines = vec![entry_text::line(entry, usize::MAX, now)];
+fn draft_lines(
+    Draft { entry, needs_approval, target, final_texts, audience }: &Draft,
+    view: &View,
+) -> String {
+    let mut lines = vec![entry_text::line(entry, usize::MAX, view)];
     match target {
         Some(Target { author, ours, title, text, audience, content_warning }) => {
             let words = title.iter().chain([text]).filter(|words| !words.is_blank());

@@ -3,18 +3,18 @@
 use moltkeeper_actors::delivery::{self, Pass};
 use moltkeeper_actors::journal::{EntryId, Stage};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
-use moltkeeper_actors::{Ctx, Effect, Failure, PlatformHandle, Render, Result, Tool};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, PlatformHandle, Result, Tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::entry::OutboxEntry;
 use super::entry_text::{self, EXCERPT_CHARS};
 use super::outbox::{self, Cleared};
-use super::outcome::{WriteResult, open_challenge_lines, warning_line};
+use super::outcome::{open_challenge_lines, warning_line};
 use super::rewording::{self, Wording};
 use super::write;
 use crate::render::page::TextPage;
+use crate::render::{View, tool};
 
 const WHOLE_TEXT_CHARS: usize = 15_000;
 /// How many entries that ended unpublished one result tells of.
@@ -23,7 +23,7 @@ const ENDED_SHOWN: usize = 10;
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Writes that are waiting or of unknown outcome. send sends what is due (Moltbook text goes out only this way); \
                        retry, edit and drop act on one id.";
-    vec![Tool::new("outbox", Effect::Publishes, description, outbox).destructive()]
+    vec![tool("outbox", Effect::Publishes, description, outbox).destructive()]
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -49,21 +49,7 @@ struct Arguments {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "result", rename_all = "snake_case")]
-pub(super) enum OutboxResult {
-    Listing(OutboxListing),
-    Entry(OutboxEntry),
-    Sent(SendSummary),
-    NothingDue(OutboxListing),
-    DryRun(OutboxListing),
-    Retried(WriteResult),
-    Edited(EditedEntry),
-    Dropped(OutboxEntry),
-    Cleared(Cleared),
-}
-
-#[derive(Serialize)]
-pub(super) struct OutboxListing {
+struct OutboxListing {
     total: usize,
     items: Vec<OutboxEntry>,
     next_offset: Option<usize>,
@@ -72,7 +58,7 @@ pub(super) struct OutboxListing {
 }
 
 #[derive(Serialize)]
-pub(super) struct SendSummary {
+struct SendSummary {
     /// How many entries were tried. `items` holds fewer if they do not all fit.
     tried: usize,
     items: Vec<OutboxEntry>,
@@ -82,7 +68,7 @@ pub(super) struct SendSummary {
 }
 
 #[derive(Serialize)]
-pub(super) struct EditedEntry {
+struct EditedEntry {
     #[serde(flatten)]
     entry: OutboxEntry,
     warnings: Vec<String>,
@@ -90,24 +76,23 @@ pub(super) struct EditedEntry {
 
 async fn outbox(
     ctx: Ctx,
+    view: View,
     Arguments { action, id, text, title, platform, offset }: Arguments,
-) -> Result<OutboxResult> {
+) -> Result<Answer> {
     let (platforms, id) = (ctx.platforms.named(platform.as_deref())?, id.map(EntryId));
     let editing = matches!(action, OutboxAction::Edit);
     if editing != (text.is_some() || title.is_some()) {
         return Err(Failure::bad_argument("text", "or `title` goes with action=edit, and only with it"));
     }
     match (action, id) {
-        (OutboxAction::List, None) => {
-            list(&ctx, &platforms, offset.unwrap_or_default()).await.map(OutboxResult::Listing)
+        (OutboxAction::List, None) => list(&ctx, &view, &platforms, offset.unwrap_or_default()).await,
+        (OutboxAction::List, Some(id)) => show(&ctx, &view, id).await,
+        (OutboxAction::Send, None) => send(&ctx, &view, &platforms, Pass::Due).await,
+        (OutboxAction::Send | OutboxAction::Retry, id) => write::retry(&ctx, &view, required(id)?).await,
+        (OutboxAction::Edit, id) => {
+            Ok(edit(&ctx, &view, required(id)?, text, title).await?.with("result", "edited"))
         }
-        (OutboxAction::List, Some(id)) => show(&ctx, id).await,
-        (OutboxAction::Send, None) => send(&ctx, &platforms, Pass::Due).await,
-        (OutboxAction::Send | OutboxAction::Retry, id) => {
-            write::retry(&ctx, required(id)?).await.map(OutboxResult::Retried)
-        }
-        (OutboxAction::Edit, id) => edit(&ctx, required(id)?, text, title).await.map(OutboxResult::Edited),
-        (OutboxAction::Drop, id) => discard(&ctx, required(id)?).await,
+        (OutboxAction::Drop, id) => discard(&ctx, &view, required(id)?).await,
     }
 }
 
@@ -115,7 +100,12 @@ pub(super) fn required(id: Option<EntryId>) -> Result<EntryId> {
     id.ok_or_else(|| Failure::bad_argument("id", "is required for this action"))
 }
 
-pub(super) async fn list(ctx: &Ctx, platforms: &[PlatformHandle], offset: usize) -> Result<OutboxListing> {
+pub(super) async fn list(
+    ctx: &Ctx,
+    view: &View,
+    platforms: &[PlatformHandle],
+    offset: usize,
+) -> Result<Answer> {
     let entries = outbox::settled(&ctx.state, platforms).await?;
     let ended = match ctx.call.recipient() {
         Some(caller) => {
@@ -127,133 +117,92 @@ pub(super) async fn list(ctx: &Ctx, platforms: &[PlatformHandle], offset: usize)
         }
         None => Vec::new(),
     };
-    let mut listing = OutboxListing { total: entries.len(), items: Vec::new(), next_offset: None, ended };
-
-    let now = ctx.state.now();
-    let lines = entries.iter().skip(offset).map(|entry| entry_text::line(entry, EXCERPT_CHARS, now));
-    let fitting = listing.heading(now).items(lines);
-    listing.items = OutboxEntry::all(entries.into_iter().skip(offset).take(fitting));
-    listing.next_offset = Some(offset.saturating_add(fitting)).filter(|next| *next < listing.total);
-    Ok(listing)
+    let (mut page, total) = (TextPage::new(), entries.len());
+    for entry in &ended {
+        page.line(format!("Ended: {}", entry_text::line(entry, EXCERPT_CHARS, view)));
+    }
+    page.line(if total == 0 { "The outbox is empty.".into() } else { format!("Outbox: {total}") });
+    let mut items = OutboxEntry::all(entries.into_iter().skip(offset));
+    page.keep_fitting(&mut items, |entry| entry_text::line(entry, EXCERPT_CHARS, view));
+    let next_offset = Some(offset.saturating_add(items.len())).filter(|next| *next < total);
+    if let Some(next) = next_offset {
+        page.line(format!("{} more: outbox offset={next}", total - next));
+    }
+    let listing = OutboxListing { total, items, next_offset, ended };
+    Ok(view.answer(page.finish(), &listing)?.with("result", "listing"))
 }
 
 /// One entry with its whole text, also after it has ended.
-pub(super) async fn show(ctx: &Ctx, id: EntryId) -> Result<OutboxResult> {
-    Ok(OutboxResult::Entry(outbox::find(&ctx.state, id).await?.into()))
+pub(super) async fn show(ctx: &Ctx, view: &View, id: EntryId) -> Result<Answer> {
+    let entry = OutboxEntry::from(outbox::find(&ctx.state, id).await?);
+    Ok(view.answer(entry_text::line(&entry, WHOLE_TEXT_CHARS, view), &entry)?.with("result", "entry"))
 }
 
-pub(super) async fn send(ctx: &Ctx, platforms: &[PlatformHandle], pass: Pass) -> Result<OutboxResult> {
-    if !ctx.call.may_send() {
-        return list(ctx, platforms, 0).await.map(OutboxResult::DryRun);
-    }
-    let reports = outbox::send(platforms, pass).await?;
+pub(super) async fn send(ctx: &Ctx, view: &View, platforms: &[PlatformHandle], pass: Pass) -> Result<Answer> {
+    let reports = if ctx.call.may_send() { outbox::send(platforms, pass).await? } else { Vec::new() };
     if reports.is_empty() {
-        return list(ctx, platforms, 0).await.map(OutboxResult::NothingDue);
+        let (result, why) = match ctx.call.may_send() {
+            true => ("nothing_due", "Nothing is due.\n"),
+            false => ("dry_run", "Dry run: nothing was sent.\n"),
+        };
+        let mut listing = list(ctx, view, platforms, 0).await?;
+        listing.text.insert_str(0, why);
+        return Ok(listing.with("result", result));
     }
     let any_went = reports
         .iter()
         .any(|report| matches!(report.entry.stage, Stage::Published { .. } | Stage::Challenged { .. }));
     let failure = reports.iter().find_map(|report| report.failure.clone()).filter(|_| !any_went);
 
-    let now = ctx.state.now();
-    let fitting = TextPage::new().items(reports.iter().map(|report| entry_text::line(&report.entry, 0, now)));
-    let summary = SendSummary {
+    let mut summary = SendSummary {
         tried: reports.len(),
         total: outbox::waiting(&ctx.state, platforms).await?.len(),
         open_challenges: OutboxEntry::all(outbox::challenges_in_the_way(&ctx.state, &reports).await?),
-        items: OutboxEntry::all(reports.into_iter().take(fitting).map(|report| report.entry)),
+        items: OutboxEntry::all(reports.into_iter().map(|report| report.entry)),
     };
+    let (mut page, challenges) = (TextPage::new(), open_challenge_lines(&summary.open_challenges, view));
+    page.keep_fitting(&mut summary.items, |entry| entry_text::line(entry, 0, view));
+    page.line(format!("Still in the outbox: {}{challenges}", summary.total));
     match failure {
         Some(failure) => {
-            let cause = format!("nothing was published.\n{}", summary.render(now));
+            let cause = format!("nothing was published.\n{}", page.finish());
             Err(Failure::new(failure.kind, cause).until(failure.retry_at))
         }
-        None => Ok(OutboxResult::Sent(summary)),
+        None => Ok(view.answer(page.finish(), &summary)?.with("result", "sent")),
     }
 }
 
 pub(super) async fn edit(
     ctx: &Ctx,
+    view: &View,
     id: EntryId,
     text: Option<String>,
     title: Option<String>,
-) -> Result<EditedEntry> {
+) -> Result<Answer> {
     let (entry, warnings) = rewording::edit(&ctx.platforms, id, Wording { text, title }).await?;
-    Ok(EditedEntry { entry: entry.into(), warnings })
+    let text = format!(
+        "Edited. Entry {} is {}{}",
+        entry.id,
+        entry_text::state(&entry, view),
+        warning_line(&warnings)
+    );
+    view.answer(text, &EditedEntry { entry: entry.into(), warnings })
 }
 
-pub(super) async fn discard(ctx: &Ctx, id: EntryId) -> Result<OutboxResult> {
-    Ok(OutboxResult::Dropped(delivery::discard(&ctx.platforms, id).await?.into()))
+pub(super) async fn discard(ctx: &Ctx, view: &View, id: EntryId) -> Result<Answer> {
+    let entry = OutboxEntry::from(delivery::discard(&ctx.platforms, id).await?);
+    let text = format!("Dropped. Entry {} is {}", entry.id, entry_text::state(&entry, view));
+    Ok(view.answer(text, &entry)?.with("result", "dropped"))
 }
 
-pub(super) async fn clear(ctx: &Ctx, platforms: &[PlatformHandle]) -> Result<OutboxResult> {
+pub(super) async fn clear(ctx: &Ctx, view: &View, platforms: &[PlatformHandle]) -> Result<Answer> {
     let entries = outbox::waiting(&ctx.state, platforms).await?;
-    outbox::drop_unsent(&ctx.platforms, &entries).await.map(OutboxResult::Cleared)
-}
-
-impl Render for OutboxResult {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Listing(listing) => listing.render(now),
-            Self::Entry(entry) => entry_text::line(entry, WHOLE_TEXT_CHARS, now),
-            Self::Sent(summary) => summary.render(now),
-            Self::NothingDue(listing) => format!("Nothing is due.\n{}", listing.render(now)),
-            Self::DryRun(listing) => format!("Dry run: nothing was sent.\n{}", listing.render(now)),
-            Self::Retried(write) => write.render(now),
-            Self::Edited(edited) => edited.render(now),
-            Self::Dropped(entry) => {
-                format!("Dropped. Entry {} is {}", entry.id, entry_text::state(entry, now))
-            }
-            Self::Cleared(Cleared { dropped, kept: 0 }) => format!("Dropped: {dropped}."),
-            Self::Cleared(Cleared { dropped, kept }) => {
-                format!("Dropped: {dropped}. Kept, as they may be on the platform: {kept}.")
-            }
+    let cleared = outbox::drop_unsent(&ctx.platforms, &entries).await?;
+    let text = match cleared {
+        Cleared { dropped, kept: 0 } => format!("Dropped: {dropped}."),
+        Cleared { dropped, kept } => {
+            format!("Dropped: {dropped}. Kept, as they may be on the platform: {kept}.")
         }
-    }
-}
-
-impl OutboxListing {
-    /// A page with everything that comes before the items.
-    fn heading(&self, now: Time) -> TextPage {
-        let mut page = TextPage::new();
-        for ended in &self.ended {
-            page.line(format!("Ended: {}", entry_text::line(ended, EXCERPT_CHARS, now)));
-        }
-        page.line(match self.total {
-            0 => "The outbox is empty.".into(),
-            total => format!("Outbox: {total}"),
-        });
-        page
-    }
-}
-
-impl Render for OutboxListing {
-    fn render(&self, now: Time) -> String {
-        let mut page = self.heading(now);
-        self.items.iter().for_each(|entry| page.line(entry_text::line(entry, EXCERPT_CHARS, now)));
-        if let Some(next) = self.next_offset {
-            page.line(format!("{} more: outbox offset={next}", self.total - next));
-        }
-        page.finish()
-    }
-}
-
-impl Render for SendSummary {
-    fn render(&self, now: Time) -> String {
-        let mut page = TextPage::new();
-        self.items.iter().for_each(|entry| page.line(entry_text::line(entry, 0, now)));
-        page.line(format!(
-            "Still in the outbox: {}{}",
-            self.total,
-            open_challenge_lines(&self.open_challenges, now)
-        ));
-        page.finish()
-    }
-}
-
-impl Render for EditedEntry {
-    fn render(&self, now: Time) -> String {
-        let Self { entry, warnings } = self;
-        format!("Edited. Entry {} is {}{}", entry.id, entry_text::state(entry, now), warning_line(warnings))
-    }
+    };
+    Ok(view.answer(text, &cleared)?.with("result", "cleared"))
 }

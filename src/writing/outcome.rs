@@ -6,12 +6,13 @@
 use moltkeeper_actors::delivery::WriteReport;
 use moltkeeper_actors::journal::votes::Vote;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{Failure, FailureKind, Render, Result};
-use moltkeeper_platforms::{ActionKind, PlatformId, Time, span, stamp};
+use moltkeeper_actors::{Answer, Failure, FailureKind, Result};
+use moltkeeper_platforms::{ActionKind, PlatformId, span, stamp};
 use serde::{Serialize, Serializer};
 
 use super::entry::{OutboxEntry, WriteState, WriteStatus};
 use super::entry_text::{self, challenge_notice, done, voted};
+use crate::render::View;
 
 #[derive(Serialize)]
 pub(crate) struct WriteResult {
@@ -41,8 +42,8 @@ enum WriteOutcome {
 }
 
 impl WriteResult {
-    pub(crate) fn journalled(report: WriteReport, open_challenges: Vec<Entry>, now: Time) -> Result<Self> {
-        if let Some(failure) = failure_of(&report, now) {
+    pub(crate) fn journalled(report: WriteReport, open_challenges: Vec<Entry>, view: &View) -> Result<Self> {
+        if let Some(failure) = failure_of(&report, view) {
             return Err(failure);
         }
         Ok(Self {
@@ -75,9 +76,9 @@ impl WriteResult {
 }
 
 /// The failure that the call ends with, unless the write is published or on its way.
-fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, now: Time) -> Option<Failure> {
+fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, view: &View) -> Option<Failure> {
     let id = entry.id;
-    let stuck = |kind| Failure::new(kind, format!("outbox entry {id} is {}", entry_text::state(entry, now)));
+    let stuck = |kind| Failure::new(kind, format!("outbox entry {id} is {}", entry_text::state(entry, view)));
     match (&entry.stage, failure) {
         (Stage::Published { .. } | Stage::Held | Stage::Sending, _)
         | (Stage::Queued { .. } | Stage::Challenged { answered: false, .. }, None) => None,
@@ -98,7 +99,7 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, now: Time) -> Op
                 failure.cause,
                 stamp(challenge.expires_at)
             );
-            Some(Failure::new(failure.kind, cause).until(failure.retry_at.or(Some(now))))
+            Some(Failure::new(failure.kind, cause).until(failure.retry_at.or(Some(view.now()))))
         }
         (Stage::NotSent { .. }, Some(failure)) => Some(failure.clone()),
         (Stage::Unknown { .. } | Stage::Unsettled | Stage::Challenged { .. }, _) => {
@@ -136,26 +137,34 @@ impl Serialize for WriteOutcome {
     }
 }
 
-impl Render for WriteResult {
-    fn render(&self, now: Time) -> String {
+impl WriteResult {
+    pub(super) fn answer(&self, view: &View) -> Result<Answer> {
+        view.answer(self.text(view), self)
+    }
+
+    pub(crate) fn text(&self, view: &View) -> String {
         let outcome = match &self.outcome {
-            WriteOutcome::Journalled { entry, repeated } => journalled_line(entry, *repeated, now),
+            WriteOutcome::Journalled { entry, repeated } => journalled_line(entry, *repeated, view),
             WriteOutcome::AlreadyVoted { vote, .. } => {
-                format!("Already {} {} ago; nothing was sent.", voted(vote.direction), span(vote.at, now))
+                format!(
+                    "Already {} {} ago; nothing was sent.",
+                    voted(vote.direction),
+                    span(vote.at, view.now())
+                )
             }
             WriteOutcome::DryRun { obstacle, .. } => {
                 let wait = obstacle
                     .as_ref()
-                    .map(|obstacle| format!(" It would not go at once: {}", obstacle.describe(now)));
+                    .map(|obstacle| format!(" It would not go at once: {}", obstacle.describe(view.now())));
                 format!("Dry run: it passed every check, and nothing was sent.{}", wait.unwrap_or_default())
             }
         };
-        outcome + &warning_line(&self.warnings) + &open_challenge_lines(&self.open_challenges, now)
+        outcome + &warning_line(&self.warnings) + &open_challenge_lines(&self.open_challenges, view)
     }
 }
 
-fn journalled_line(entry: &Entry, repeated: bool, now: Time) -> String {
-    if let Some(notice) = entry_text::unseen_notice(entry) {
+fn journalled_line(entry: &Entry, repeated: bool, view: &View) -> String {
+    if let Some(notice) = entry_text::unseen_notice(entry, view) {
         return if repeated {
             format!("Already {notice} Nothing was sent again.")
         } else {
@@ -164,23 +173,27 @@ fn journalled_line(entry: &Entry, repeated: bool, now: Time) -> String {
     }
     match &entry.stage {
         Stage::Published { .. } if repeated => {
-            format!("Already {} {} ago; nothing was sent again.", done(entry), span(entry.changed_at, now))
+            format!(
+                "Already {} {} ago; nothing was sent again.",
+                done(entry, view),
+                span(entry.changed_at, view.now())
+            )
         }
         Stage::Published { existed: true } => {
-            format!("Already {}; the platform made nothing new.", done(entry))
+            format!("Already {}; the platform made nothing new.", done(entry, view))
         }
-        Stage::Published { .. } => capitalised(&format!("{}.", done(entry))),
+        Stage::Published { .. } => capitalised(&format!("{}.", done(entry, view))),
         Stage::Challenged { challenge, .. } => {
-            format!("Pending: {}", challenge_notice(entry, challenge, now))
+            format!("Pending: {}", challenge_notice(entry, challenge, view))
         }
         _ if entry.is_partly_published() => {
             format!(
                 "Partly published: the rest of outbox entry {} is {}",
                 entry.id,
-                entry_text::state(entry, now)
+                entry_text::state(entry, view)
             )
         }
-        _ => format!("Not published yet: outbox entry {} is {}", entry.id, entry_text::state(entry, now)),
+        _ => format!("Not published yet: outbox entry {} is {}", entry.id, entry_text::state(entry, view)),
     }
 }
 
@@ -195,6 +208,9 @@ pub(crate) fn warning_line(warnings: &[String]) -> String {
 }
 
 /// Lines to append to a result, each with its line break in front.
-pub(crate) fn open_challenge_lines(entries: &[OutboxEntry], now: Time) -> String {
-    entries.iter().map(|entry| format!("\nEntry {} is {}", entry.id, entry_text::state(entry, now))).collect()
+pub(crate) fn open_challenge_lines(entries: &[OutboxEntry], view: &View) -> String {
+    entries
+        .iter()
+        .map(|entry| format!("\nEntry {} is {}", entry.id, entry_text::state(entry, view)))
+        .collect()
 }

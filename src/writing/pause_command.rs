@@ -2,12 +2,13 @@
 
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::pause::{self, Pause};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result, delivery};
-use moltkeeper_platforms::{PlatformId, Time};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, delivery};
+use moltkeeper_platforms::PlatformId;
 use serde::Serialize;
 
 use super::drafts::Draft;
 use crate::guidance::typed_words;
+use crate::render::View;
 use crate::render::words::counted;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -21,7 +22,7 @@ agent can still answer an open challenge. No tool lifts a pause, and it outlasts
 A platform that was paused by itself stays so when a pause of all writing ends, until `resume` names it.";
 
 #[derive(Serialize)]
-pub(crate) struct Paused {
+struct Paused {
     platform: Option<PlatformId>,
     /// Writes whose requests had left, or whose challenges are open, and which may still appear.
     under_way: usize,
@@ -30,7 +31,7 @@ pub(crate) struct Paused {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Resumed {
+struct Resumed {
     platform: Option<PlatformId>,
     was_paused: bool,
     /// The platforms whose own pause has outlasted a general one.
@@ -38,7 +39,12 @@ pub(crate) struct Resumed {
     queued: usize,
 }
 
-pub(crate) async fn pause(ctx: &Ctx, platform: Option<String>, reason: Option<String>) -> Result<Paused> {
+pub(crate) async fn pause(
+    ctx: &Ctx,
+    view: &View,
+    platform: Option<String>,
+    reason: Option<String>,
+) -> Result<Answer> {
     let (platform, reason) = (named(ctx, platform)?, typed_words(&ctx.vault, "reason", reason)?);
     let on = platform.clone();
     let paused = ctx.state.write(move |tx| {
@@ -57,14 +63,15 @@ pub(crate) async fn pause(ctx: &Ctx, platform: Option<String>, reason: Option<St
     paused.await?;
     let waiting = waiting(ctx, platform.as_ref()).await?;
     let has_left = |draft: &&Draft| matches!(draft.entry.stage, Stage::Sending | Stage::Challenged { .. });
-    Ok(Paused {
+    let paused = Paused {
         platform,
         under_way: waiting.iter().filter(has_left).count(),
         queued: count_queued(&waiting),
-    })
+    };
+    view.answer(paused.text(), &paused)
 }
 
-pub(crate) async fn resume(ctx: &Ctx, platform: Option<String>) -> Result<Resumed> {
+pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> Result<Answer> {
     let platform = named(ctx, platform)?;
     let on = platform.clone();
     let resumed = ctx.state.write(move |tx| {
@@ -93,7 +100,8 @@ pub(crate) async fn resume(ctx: &Ctx, platform: Option<String>) -> Result<Resume
     }
     let mut waiting = waiting(ctx, platform.as_ref()).await?;
     waiting.retain(|draft| !still_paused.contains(&draft.entry.platform));
-    Ok(Resumed { was_paused, still_paused, queued: count_queued(&waiting), platform })
+    let resumed = Resumed { was_paused, still_paused, queued: count_queued(&waiting), platform };
+    view.answer(resumed.text(), &resumed)
 }
 
 fn named(ctx: &Ctx, platform: Option<String>) -> Result<Option<PlatformId>> {
@@ -117,8 +125,8 @@ fn what(platform: &Option<PlatformId>) -> String {
     platform.as_ref().map_or("All writing".into(), |platform| format!("Writing on {platform}"))
 }
 
-impl Render for Paused {
-    fn render(&self, _: Time) -> String {
+impl Paused {
+    fn text(&self) -> String {
         let mut text = format!("{} is paused.", what(&self.platform));
         if self.under_way > 0 {
             text += &format!(" {} had left already, and may still appear.", counted(self.under_way, "write"));
@@ -132,8 +140,8 @@ impl Render for Paused {
     }
 }
 
-impl Render for Resumed {
-    fn render(&self, _: Time) -> String {
+impl Resumed {
+    fn text(&self) -> String {
         let mut text = match (self.was_paused, self.still_paused.is_empty()) {
             (false, true) => return "That was not paused, so nothing was changed.".into(),
             (false, false) => "Nothing was changed.".into(),

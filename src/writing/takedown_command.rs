@@ -2,12 +2,13 @@
 
 use moltkeeper_actors::delivery::WriteReport;
 use moltkeeper_actors::journal::Stage;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Render, Result};
-use moltkeeper_platforms::{Ref, Time};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
+use moltkeeper_platforms::Ref;
 use serde::Serialize;
 
 use super::takedown::{self, Takedown};
 use crate::guidance::typed_words;
+use crate::render::View;
 use crate::render::words::listed;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -21,7 +22,7 @@ that the agent posted as a chain deletes all its parts. The agent's next briefin
 so, and that text is never accepted again. Chatr has no way to delete a message.";
 
 #[derive(Serialize)]
-pub(crate) struct TakenDown {
+struct TakenDown {
     r#ref: Ref,
     /// Whether it had been deleted before.
     already: bool,
@@ -29,15 +30,16 @@ pub(crate) struct TakenDown {
     deleted: Vec<Ref>,
 }
 
-pub(crate) async fn run(ctx: &Ctx, item: &str, reason: Option<String>) -> Result<TakenDown> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, item: String, reason: Option<String>) -> Result<Answer> {
     let reason = typed_words(&ctx.vault, "reason", reason)?;
-    let Takedown { item, deletions } = takedown::take_down(&ctx.platforms, item, reason).await?;
+    let Takedown { item, deletions } = takedown::take_down(&ctx.platforms, &item, reason).await?;
     let (done, undone): (Vec<_>, Vec<_>) =
         deletions.into_iter().partition(|report| matches!(report.entry.stage, Stage::Published { .. }));
     let target = |report: &WriteReport| Some(Ref::new(&item.platform, &report.entry.action.target()?));
     let Some(first) = undone.first() else {
         let already = done.iter().all(|report| report.entry.stage == Stage::Published { existed: true });
-        return Ok(TakenDown { deleted: done.iter().filter_map(target).collect(), r#ref: item, already });
+        let gone = TakenDown { deleted: done.iter().filter_map(target).collect(), r#ref: item, already };
+        return view.answer(gone.text(), &gone);
     };
     let mut failure = why_not_deleted(first);
     if done.len() + undone.len() > 1 {
@@ -60,8 +62,8 @@ fn why_not_deleted(WriteReport { entry, failure, .. }: &WriteReport) -> Failure 
     }
 }
 
-impl Render for TakenDown {
-    fn render(&self, _: Time) -> String {
+impl TakenDown {
+    fn text(&self) -> String {
         if self.already {
             return format!("{} was deleted already. The agent cannot post it again.", self.r#ref);
         }

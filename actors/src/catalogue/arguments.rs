@@ -55,11 +55,13 @@ pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObje
     }
 }
 
-/// Conformed arguments as the tool's own type.
-pub(super) fn typed<A: DeserializeOwned>(arguments: JsonObject) -> Result<A> {
-    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
-        Failure::bad_argument(&error.path().to_string(), format!("is wrong: {}", error.inner()))
-    })
+/// The arguments that a tool's handler was given, as its own type.
+pub fn typed_arguments<A: DeserializeOwned>(arguments: JsonObject) -> Result<A> {
+    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(wrong_argument)
+}
+
+fn wrong_argument(error: serde_path_to_error::Error<serde_json::Error>) -> Failure {
+    Failure::bad_argument(&error.path().to_string(), format!("is wrong: {}", error.inner()))
 }
 
 fn is_blank(value: &Value) -> bool {

@@ -6,18 +6,17 @@ use std::borrow::Cow;
 use moltkeeper_platforms::{MARKER_END, MARKER_START, Time, strip_invisible};
 use serde_json::Value;
 
-pub(crate) use super::reply::to_data;
-use super::{MAX_RESULT_CHARS, Rendered, Reply};
+use super::{Answer, MAX_RESULT_CHARS, Reply};
 use crate::rules::checks::Secrets;
 use crate::{Failure, Result};
 
 const CUT_NOTICE: &str = "\n(Cut at the size limit. Ask for less.)";
 
 /// The reply for `outcome`. Its text also holds nothing invisible, and nothing that a terminal would obey.
-pub(crate) fn reply(outcome: Result<Rendered>, secrets: &Secrets, now: Time) -> Reply {
+pub(crate) fn reply(outcome: Result<Answer>, secrets: &Secrets, now: Time) -> Reply {
     match outcome {
-        Ok(Rendered { text: rendered, data: value, failure }) => {
-            let text = text(&rendered, secrets);
+        Ok(Answer { text: worded, data: value, failure }) => {
+            let text = text(&worded, secrets);
             let failure = failure.map(|kind| Failure::new(kind, text.clone()));
             Reply { text, is_error: failure.is_some(), data: data(value, secrets), failure }
         }

@@ -3,16 +3,16 @@
 mod arguments;
 pub(crate) mod exit;
 mod leaving;
-mod printed;
 mod reply;
 mod schema;
 mod tool;
 
+pub use arguments::typed_arguments;
 pub use leaving::readable;
-pub use printed::{printed_ref, printed_ref_with_platform};
-pub(crate) use reply::Rendered;
-pub use reply::{Form, MAX_RESULT_CHARS, Render, Reply};
-pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool, caller_has, caller_is_lean};
+pub(crate) use reply::not_data;
+pub use reply::{Answer, Form, MAX_RESULT_CHARS, Reply, to_data};
+pub use schema::schema_of;
+pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool};
 
 /// A tool's arguments as the client sent them, or a tool's schema.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;

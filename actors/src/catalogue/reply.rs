@@ -1,6 +1,5 @@
-//! What a tool or a command answers: a typed result, and its renderings.
+//! What a tool or a command answers: a text, and the same as data.
 
-use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,18 +8,7 @@ use crate::{Failure, FailureKind, Result};
 /// The longest text of a tool's result, in characters.
 pub const MAX_RESULT_CHARS: usize = 20_000;
 
-/// The typed result of a tool or a command. It serialises to the data that programs get.
-pub trait Render: Serialize + Send + 'static {
-    /// The text for a model or a person.
-    fn render(&self, now: Time) -> String;
-
-    /// Set if this is a full report that ends in failure, as that of `doctor` can be.
-    fn failure(&self) -> Option<FailureKind> {
-        None
-    }
-}
-
-/// Which renderings of a result the caller wants.
+/// Which forms of a result the caller wants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
     /// For MCP and a terminal.
@@ -57,20 +45,32 @@ impl Reply {
     }
 }
 
-/// A result in the forms that were asked for, before it has passed the [exit](super::exit).
-pub(crate) struct Rendered {
-    pub(crate) text: String,
-    pub(super) data: Value,
-    pub(super) failure: Option<FailureKind>,
+/// A result in the forms that were asked for, before it has passed the exit that makes it a [`Reply`].
+pub struct Answer {
+    /// For a model or a person.
+    pub text: String,
+    /// For a program: a JSON object, or null if only text was asked for.
+    pub data: Value,
+    /// Set if this is a full report that ends in failure, as that of `doctor` can be.
+    pub failure: Option<FailureKind>,
 }
 
-impl Rendered {
-    pub(crate) fn of(result: &impl Render, form: Form, now: Time) -> Result<Self> {
-        let data = if form == Form::TextAndData { to_data(result)? } else { Value::Null };
-        Ok(Self { text: result.render(now), data, failure: result.failure() })
+impl Answer {
+    /// Puts one more field at the start of the data, such as the one that says which kind of result this is.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        if let Some(fields) = self.data.as_object_mut() {
+            fields.shift_insert(0, name.into(), value.into());
+        }
+        self
     }
 }
 
-pub(crate) fn to_data(value: &impl Serialize) -> Result<Value> {
-    serde_json::to_value(value).map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
+/// `value` as the data of an [`Answer`].
+pub fn to_data(value: &impl Serialize) -> Result<Value> {
+    serde_json::to_value(value).map_err(not_data)
+}
+
+pub(crate) fn not_data(error: serde_json::Error) -> Failure {
+    Failure::new(FailureKind::Internal, error.to_string())
 }

@@ -1,8 +1,8 @@
 //! Turns an argument type into a schema that every client accepts: a plain object with one type
 //! for each field, and no references, unions or numeric formats.
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::JsonObject;
@@ -15,9 +15,20 @@ pub(super) const KEEPS_BLANK: &str = "x-blank";
 
 const KEPT: [&str; 7] = ["description", "enum", "minimum", "maximum", "default", ANY_JSON, KEEPS_BLANK];
 
-pub(super) fn of<A: JsonSchema>() -> JsonObject {
-    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-    let root = settings.into_generator().into_root_schema_for::<A>().to_value();
+/// The schema of the arguments `A`.
+///
+/// A field marked `#[schemars(extend("x-json" = true))]` is advertised as a string and reaches the tool as
+/// whatever JSON the client sent. Any other optional field that is sent blank counts as left out, unless it is
+/// marked `"x-blank"`.
+pub fn schema_of<A: JsonSchema>() -> JsonObject {
+    plain(generator().into_root_schema_for::<A>().as_value())
+}
+
+fn generator() -> SchemaGenerator {
+    SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator()
+}
+
+fn plain(root: &Value) -> JsonObject {
     let fields = root["properties"].as_object().into_iter().flatten();
     let properties: JsonObject = fields.map(|(name, field)| (name.clone(), flatten(field).into())).collect();
     let mut schema =

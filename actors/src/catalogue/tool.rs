@@ -5,27 +5,10 @@ use std::sync::{Arc, OnceLock};
 use futures::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::leaving::Leaving;
-use super::{Form, JsonObject, Render, Rendered, Reply, arguments, exit, printed, schema};
-use crate::{CallInfo, Ctx, Failure, FailureKind, Mode, Result, Scope};
-
-tokio::task_local! {
-    /// The call whose tool is running.
-    static CALL: CallInfo;
-}
-
-/// Whether the caller of the running tool has `toolset`, for wording that tells it what to call next.
-/// Outside a tool, every toolset counts as on.
-pub fn caller_has(toolset: &str) -> bool {
-    CALL.try_with(|call| call.has_toolset(toolset)).unwrap_or(true)
-}
-
-/// Whether the caller of the running tool is lean.
-pub fn caller_is_lean() -> bool {
-    CALL.try_with(CallInfo::is_lean).unwrap_or(false)
-}
+use super::{Answer, Form, JsonObject, Reply, arguments, exit, schema};
+use crate::{Ctx, Failure, FailureKind, Mode, Result, Scope};
 
 /// The arguments of a tool that takes none.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -63,7 +46,7 @@ pub struct Hints {
     pub open_world: bool,
 }
 
-type Handler = Box<dyn Fn(Ctx, JsonObject, Form) -> BoxFuture<'static, Result<Rendered>> + Send + Sync>;
+type Handler = Box<dyn Fn(Ctx, JsonObject, Form) -> BoxFuture<'static, Result<Answer>> + Send + Sync>;
 
 /// One tool.
 pub struct Tool {
@@ -86,22 +69,14 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// A tool whose schema is derived from its handler's argument type.
-    ///
-    /// A field marked `#[schemars(extend("x-json" = true))]` is advertised as a string and
-    /// reaches the handler as whatever JSON the client sent. Any other optional field that is sent
-    /// blank counts as left out, unless it is marked `"x-blank"`.
-    pub fn new<Args, R, F>(
+    /// A tool whose `handler` is given only arguments that fit the schema.
+    pub fn new(
         name: &'static str,
         effect: Effect,
         description: &'static str,
-        handler: impl Fn(Ctx, Args) -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        Args: DeserializeOwned + JsonSchema,
-        R: Render,
-        F: Future<Output = Result<R>> + Send + 'static,
-    {
+        make_schema: fn() -> JsonObject,
+        handler: Handler,
+    ) -> Self {
         let read_only = matches!(effect, Effect::ReadsLocal | Effect::ReadsPlatform);
         let open_world = !matches!(effect, Effect::ReadsLocal | Effect::WritesLocal);
         Self {
@@ -112,13 +87,9 @@ impl Tool {
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
             not_lean: false,
             leaving: Leaving::usual_for(effect),
-            make_schema: schema::of::<Args>,
+            make_schema,
             schema: OnceLock::new(),
-            handler: Box::new(move |ctx, given, form| {
-                let state = ctx.state.clone();
-                let work = arguments::typed(given).map(|typed| handler(ctx, typed));
-                Box::pin(async move { Rendered::of(&work?.await?, form, state.now()) })
-            }),
+            handler,
         }
     }
 
@@ -169,12 +140,10 @@ impl Tool {
         schema::published(self.schema.get_or_init(self.make_schema))
     }
 
-    pub(crate) async fn run(&self, ctx: Ctx, given: JsonObject, form: Form) -> Result<Rendered> {
+    pub(crate) async fn run(&self, ctx: Ctx, given: JsonObject, form: Form) -> Result<Answer> {
         let conformed = arguments::conform(self.schema.get_or_init(self.make_schema), given)?;
         self.leaving.check(&ctx, &conformed).await?;
-        let state = ctx.state.clone();
-        let work = CALL.scope(ctx.call.clone(), (self.handler)(ctx, conformed, form));
-        printed::with_short_refs(&state, work).await
+        (self.handler)(ctx, conformed, form).await
     }
 
     /// Refuses a caller with `scope` to whom this tool is not offered, saying why.
@@ -196,14 +165,8 @@ impl Tool {
 }
 
 /// Every tool, in a stable order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catalogue(Vec<Arc<Tool>>);
-
-impl Clone for Catalogue {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
 
 impl Catalogue {
     /// Adds `tools` as members of `toolset`.

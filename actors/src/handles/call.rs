@@ -1,6 +1,7 @@
 //! Who is calling, what the call may do, and how long it has.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -64,13 +65,7 @@ struct Inner {
     deadline: Instant,
     cancel: CancellationToken,
     stopping: CancellationToken,
-    shown: Mutex<Shown>,
-}
-
-/// What a call's result has shown its caller.
-#[derive(Default)]
-pub(crate) struct Shown {
-    pub(crate) bytes: u64,
+    result_bytes: AtomicU64,
 }
 
 /// What one call may do, and for how long.
@@ -92,7 +87,7 @@ impl CallInfo {
             deadline: Instant::now() + CALL_TIME,
             cancel,
             stopping,
-            shown: Mutex::default(),
+            result_bytes: AtomicU64::new(0),
         }))
     }
 
@@ -122,20 +117,14 @@ impl CallInfo {
         self.0.scope.engages()
     }
 
-    pub(crate) fn scope(&self) -> &Scope {
+    /// What the caller may use.
+    pub fn scope(&self) -> &Scope {
         &self.0.scope
     }
 
-    pub(crate) fn has_toolset(&self, toolset: &str) -> bool {
-        !self.0.scope.hidden_toolsets.iter().any(|hidden| hidden == toolset)
-    }
-
-    pub(crate) fn is_lean(&self) -> bool {
-        self.0.scope.lean
-    }
-
-    pub(crate) fn shown(&self) -> MutexGuard<'_, Shown> {
-        self.0.shown.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The size of the call's result, which counts towards its session.
+    pub(crate) fn result_bytes(&self) -> &AtomicU64 {
+        &self.0.result_bytes
     }
 
     /// The number of the caller's session. Operator commands and background jobs have none.

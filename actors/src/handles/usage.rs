@@ -109,7 +109,7 @@ impl CallUsage {
             let names: Vec<_> = tallies.iter().map(|(platform, _)| platform.as_str()).collect();
             tracing::Span::current().record("platform", tracing::field::display(names.join(",")));
         }
-        let (session, shown) = (call.session(), std::mem::take(&mut *call.shown()));
+        let (session, result_bytes) = (call.session(), call.result_bytes().swap(0, Ordering::Relaxed));
         if session.is_none() {
             return;
         }
@@ -119,7 +119,7 @@ impl CallUsage {
             }
             sessions::update(tx, session, |session| {
                 session.failed_calls += u64::from(failed);
-                session.shown_bytes += shown.bytes;
+                session.shown_bytes += result_bytes;
                 for (platform, tally) in tallies {
                     let api = session.api.entry(platform.clone()).or_default();
                     api.requests += tally.api.requests;

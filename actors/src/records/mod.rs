@@ -8,6 +8,5 @@ pub mod own_account;
 pub mod pause;
 pub mod pulse;
 pub mod sessions;
-pub mod short_refs;
 pub mod told;
 pub(crate) mod traffic;

@@ -4,6 +4,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-use crate::catalogue::{Rendered, exit};
+use crate::catalogue::{Answer, exit};
 use crate::handles::{Origin, Shared};
 use crate::records::sessions::{self, SessionHolder};
 use crate::records::told::Recipient;
@@ -79,7 +80,7 @@ impl Actor for Gateway {
     }
 }
 
-async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Rendered> {
+async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Answer> {
     let ToolCall { caller, arguments, form, cancel, .. } = call;
     let (mut scope, name) = (caller.scope.clone(), tool.name);
     scope.mode = scope.mode.max(shared.policy.mode);
@@ -104,8 +105,8 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Render
     let recipient = Recipient { session: session.number, client, rehearses: !mode.sends() };
     let ctx = shared.begin_call(Origin::Agent, scope, Some(recipient), cancel);
     let work = tool.run(ctx.clone(), arguments, form).inspect(|outcome| {
-        let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |rendered| &rendered.text);
-        ctx.call.shown().bytes = text.len() as u64;
+        let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |answer| &answer.text);
+        ctx.call.result_bytes().store(text.len() as u64, Ordering::Relaxed);
     });
     run_call(shared, &ctx, work).await
 }
@@ -114,7 +115,7 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Render
 /// runs to its end.
 async fn answer(
     shared: Arc<Shared>,
-    work: BoxFuture<'static, Result<Rendered>>,
+    work: BoxFuture<'static, Result<Answer>>,
     reply: oneshot::Sender<Reply>,
 ) {
     let started = Instant::now();
@@ -135,7 +136,7 @@ async fn answer(
 }
 
 /// Takes `outcome` through the exit.
-pub(super) async fn reply_for(shared: &Shared, outcome: Result<Rendered>) -> Reply {
+pub(super) async fn reply_for(shared: &Shared, outcome: Result<Answer>) -> Reply {
     let secrets = shared.vault.secrets();
     let now = if outcome.is_err() {
         contain_panic(shared, async { Ok(shared.state.now()) }).await.ok()

@@ -1,15 +1,18 @@
 //! The actor system as a value. Its actors have no names, so several can share a process.
 
+use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use moltkeeper_platforms::{Clock, Http, later};
 use ractor::{Actor, ActorCell, ActorRef};
 use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +20,7 @@ use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, rep
 use super::scheduler::Tick;
 use super::state::{StateActor, StoreState};
 use super::supervisor::{self, Order, Role, Supervisor};
-use crate::catalogue::{Rendered, exit};
+use crate::catalogue::{Answer, exit, not_data, to_data};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::change::{Change, announce};
@@ -25,12 +28,16 @@ use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::{
     BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, Features, Form, ImageFiles, JsonObject,
-    PanicHook, PlatformSetup, Policy, Render, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
+    PanicHook, PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
 const OTHER_CALLS: usize = 128;
 const UPKEEP_EVERY: Duration = Duration::from_secs(60);
+
+/// An operator's work. It and its value are boxed, so that the code that runs it is compiled once, in this crate.
+type Operation<T> = Box<dyn FnOnce(Ctx) -> BoxFuture<'static, Result<T>> + Send>;
+type AnyValue = Box<dyn Any + Send>;
 
 /// Everything that a system is started from.
 pub struct Setup {
@@ -197,16 +204,8 @@ impl Orchestrator {
     }
 
     /// Runs an operator's command under `scope`, and answers as a tool does. It opens no session.
-    pub async fn command<R, F>(&self, scope: Scope, work: impl FnOnce(Ctx) -> F + Send + 'static) -> Reply
-    where
-        R: Render,
-        F: Future<Output = Result<R>> + Send + 'static,
-    {
-        let rendered = self.operate(scope, |ctx| async {
-            let state = ctx.state.clone();
-            Rendered::of(&work(ctx).await?, Form::TextAndData, state.now())
-        });
-        reply_for(&self.0.shared, rendered.await).await
+    pub fn command(&self, scope: Scope, work: Operation<Answer>) -> BoxFuture<'_, Reply> {
+        async { reply_for(&self.0.shared, self.operate(scope, work).await).await }.boxed()
     }
 
     /// As [`command`](Self::command), for a page that is rendered later. Its data passes the exit.
@@ -215,10 +214,15 @@ impl Orchestrator {
         T: Serialize + DeserializeOwned,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let shown = self.operate(scope, |ctx| async { exit::to_data(&work(ctx).await?) }).await;
-        let secrets = self.0.shared.vault.secrets();
-        let data = exit::data(shown.map_err(|failure| exit::failure(failure, &secrets))?, &secrets);
-        serde_json::from_value(data).map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
+        let data = self.redacted(scope, Box::new(|ctx| Box::pin(async { to_data(&work(ctx).await?) })));
+        serde_json::from_value(data.await?).map_err(not_data)
+    }
+
+    fn redacted(&self, scope: Scope, work: Operation<Value>) -> BoxFuture<'_, Result<Value>> {
+        Box::pin(async {
+            let (outcome, secrets) = (self.operate(scope, work).await, self.0.shared.vault.secrets());
+            Ok(exit::data(outcome.map_err(|failure| exit::failure(failure, &secrets))?, &secrets))
+        })
     }
 
     /// As [`command`](Self::command), for a value that stays in this process. Nothing is redacted.
@@ -227,16 +231,27 @@ impl Orchestrator {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
+        let work: Operation<AnyValue> =
+            Box::new(|ctx| Box::pin(async { Ok(Box::new(work(ctx).await?) as AnyValue) }));
+        match self.run_operation(scope, work).await?.downcast() {
+            Ok(value) => Ok(*value),
+            Err(_) => Err(Failure::stopped()),
+        }
+    }
+
+    fn run_operation(&self, scope: Scope, work: Operation<AnyValue>) -> BoxFuture<'_, Result<AnyValue>> {
         let (shared, (reply, answer)) = (self.0.shared.clone(), oneshot::channel());
         let task = async move {
             let call = async {
                 let ctx = shared.begin_call(Origin::Operator, scope, None, CancellationToken::new());
-                run_call(&shared, &ctx, work(ctx.clone()).boxed()).await
+                run_call(&shared, &ctx, work(ctx.clone())).await
             };
             drop(reply.send(contain_panic(&shared, call).await));
         };
-        self.submit(Work::Operate(task.boxed()))?;
-        answer.await.unwrap_or_else(|_| Err(Failure::stopped()))
+        Box::pin(async {
+            self.submit(Work::Operate(task.boxed()))?;
+            answer.await.unwrap_or_else(|_| Err(Failure::stopped()))
+        })
     }
 
     /// Gives a platform that had no credentials a client that has them.

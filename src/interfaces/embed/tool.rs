@@ -2,16 +2,16 @@
 
 use std::fmt::Display;
 
-use moltkeeper_actors::{Catalogue, Ctx, Effect, Failure, Mode, Render, Reply};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Catalogue, Ctx, Effect, Failure, Mode, Reply, to_data};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::as_object;
 use crate::Error;
 use crate::app::WithApp;
+use crate::render::{View, tool};
 
 /// It is not among those that `toolsets` and `--lean` choose from, so it is always on.
 const TOOLSET: &str = "own";
@@ -24,20 +24,6 @@ pub struct Tool(moltkeeper_actors::Tool);
 #[derive(Clone)]
 pub struct ToolContext {
     ctx: Ctx,
-}
-
-#[derive(Serialize)]
-struct Answer {
-    #[serde(skip)]
-    text: String,
-    #[serde(flatten)]
-    data: Value,
-}
-
-impl Render for Answer {
-    fn render(&self, _: Time) -> String {
-        self.text.clone()
-    }
 }
 
 impl Tool {
@@ -60,23 +46,16 @@ impl Tool {
         Output: Serialize + Display,
         F: Future<Output = Result<Output, Failure>> + Send + 'static,
     {
-        let tool = moltkeeper_actors::Tool::new(name, effect, description, move |ctx: Ctx, arguments| {
+        let tool = tool(name, effect, description, move |ctx: Ctx, view: View, arguments| {
             let is_skipped = effect == Effect::SendsElsewhere && ctx.call.mode() == Mode::DryRun;
             let work = (!is_skipped).then(|| handler(ToolContext { ctx }, arguments));
             async move {
                 let Some(work) = work else {
-                    return Ok(Answer {
-                        text: "Dry run: nothing was sent.".into(),
-                        data: json!({"status": "dry_run"}),
-                    });
+                    return view.answer("Dry run: nothing was sent.".into(), &json!({"status": "dry_run"}));
                 };
                 let output = work.await?;
-                let data = serde_json::to_value(&output)
-                    .map_err(|error| Failure::new(crate::FailureKind::Internal, error.to_string()))?;
-                Ok(Answer {
-                    text: output.to_string(),
-                    data: if data.is_object() { data } else { json!({"value": data}) },
-                })
+                let data = to_data(&output)?;
+                view.answer(output.to_string(), &if data.is_object() { data } else { json!({"value": data}) })
             }
         });
         Self(if effect == Effect::Publishes { tool.sends_through_other_tools() } else { tool })

@@ -1,6 +1,5 @@
 //! How trust scores and karma read in a result.
 
-use moltkeeper_actors::Render;
 use moltkeeper_platforms::Time;
 
 use crate::reading::authors::{AuthorKarma, AuthorTrust, KarmaRanking, TrustReport};
@@ -10,8 +9,8 @@ use crate::tracking::trust::Trust;
 
 const NOBODY_YET: &str = "No authors are known yet. Reading a post records its author.";
 
-impl Render for TrustReport {
-    fn render(&self, _: Time) -> String {
+impl TrustReport {
+    pub(in crate::reading) fn text(&self) -> String {
         match self {
             Self::Blocked { author } => format!("{author}: 0/100, on the blocklist"),
             Self::Unknown { author } => format!("{author}: 0/100, as none of their posts has been read"),
@@ -40,8 +39,8 @@ fn parts_line(Trust { quality, substance, breadth, longevity, conversation, pena
     )
 }
 
-impl Render for KarmaRanking {
-    fn render(&self, now: Time) -> String {
+impl KarmaRanking {
+    pub(in crate::reading) fn text(&self, now: Time) -> String {
         if self.items.is_empty() {
             return NOBODY_YET.into();
         }

@@ -1,15 +1,14 @@
 //! How the new comments in the watched threads read in a result.
 
-use std::collections::HashSet;
-
-use moltkeeper_actors::{Failure, Result};
+use moltkeeper_actors::{Answer, Failure, Result};
 use moltkeeper_platforms::Ref;
 
 use super::item::{Ids, ItemStyle};
 use crate::reading::Reader;
 use crate::reading::diff::changes::{BackedOff, ChangedThread, NewComment, ThreadChanges};
 use crate::reading::diff::{self, COMMENT_CHARS, COMMENTS_PER_THREAD};
-use crate::render::page::{Paged, TextPage};
+use crate::render::View;
+use crate::render::page::TextPage;
 use crate::render::words::counted;
 
 /// How many failed or deleted threads are named.
@@ -18,30 +17,27 @@ const NAMED: usize = 10;
 /// Fails if no thread could be checked.
 pub(in crate::reading) async fn run(
     reader: &Reader,
+    view: &View,
     session: Option<u64>,
     ids: Ids,
     engaged_only: bool,
-) -> Result<Paged<ThreadChanges>> {
-    let (changes, unrecorded) = diff::run(reader, session, engaged_only).await?;
-    let page = lay_out(changes, ItemStyle::new(&reader.platform, ids));
+) -> Result<Answer> {
+    let (mut changes, unrecorded) = diff::run(reader, session, engaged_only).await?;
+    let text = lay_out(&mut changes, ItemStyle::new(&reader.platform, view, ids));
     // A round that failed is recorded too, since that is what backs its threads off.
-    let shown: HashSet<_> = page
-        .iter()
-        .flat_map(|page| &page.data.threads)
-        .flat_map(|thread| &thread.items)
-        .map(|comment| comment.item.id().clone())
-        .collect();
-    unrecorded.record(reader, shown).await?;
-    page
+    let comments = changes.threads.iter().filter(|_| text.is_ok()).flat_map(|thread| &thread.items);
+    unrecorded.record(reader, comments.map(|comment| comment.item.id().clone()).collect()).await?;
+    view.answer(text?, &changes)
 }
 
-fn lay_out(mut changes: ThreadChanges, style: ItemStyle) -> Result<Paged<ThreadChanges>> {
+/// The text for `changes`, which keeps only the comments that fit in it.
+fn lay_out(changes: &mut ThreadChanges, style: ItemStyle) -> Result<String> {
     if changes.watched == 0 {
         let advice = "No threads are tracked in this scope. Reading a post or writing in it tracks it.";
-        return Ok(Paged::empty(changes, advice));
+        return Ok(advice.into());
     }
     if let Some(mut failure) = changes.total_failure().cloned() {
-        let gaps = gaps(&changes, style, |_| String::new()).join(" ");
+        let gaps = gaps(changes, style, |_| String::new()).join(" ");
         failure.cause = format!("{}. No thread was checked. {gaps}", failure.cause);
         return Err(failure);
     }
@@ -54,7 +50,7 @@ fn lay_out(mut changes: ThreadChanges, style: ItemStyle) -> Result<Paged<ThreadC
     };
     let mut page = TextPage::new();
     page.line(format!("Checked {} of {}{found}.", changes.checked, counted(changes.watched, "thread")));
-    for gap in gaps(&changes, style, |failure| format!(" {}", failure.describe(style.now))) {
+    for gap in gaps(changes, style, |failure| format!(" {}", failure.describe(style.view.now()))) {
         page.line(gap);
     }
     keep_fitting_threads(&mut page, &mut changes.threads, style);
@@ -65,7 +61,7 @@ fn lay_out(mut changes: ThreadChanges, style: ItemStyle) -> Result<Paged<ThreadC
             counted(changes.new_comments - shown, "new comment")
         ));
     }
-    Ok(page.finish_with(changes))
+    Ok(page.finish())
 }
 
 /// Adds `threads` to the page until it is full, and leaves in them only what was added.

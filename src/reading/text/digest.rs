@@ -1,6 +1,6 @@
 //! How a forum's ranked feed reads in a result.
 
-use moltkeeper_actors::Result;
+use moltkeeper_actors::{Answer, Result};
 use moltkeeper_platforms::{FeedQuery, Name, Ref};
 
 use super::hidden_note;
@@ -8,21 +8,23 @@ use super::item::{Ids, ItemStyle};
 use super::lists::Part;
 use crate::app::WithApp;
 use crate::reading::Reader;
-use crate::reading::digest::{self, Breadth, Digest, RatedPost, UnreadChannel};
-use crate::render::page::{Paged, TextPage};
+use crate::reading::digest::{self, Breadth, RatedPost, UnreadChannel};
+use crate::render::View;
+use crate::render::page::TextPage;
 use crate::render::words::counted;
 use crate::shown::paging::Paging;
 
 pub(in crate::reading) async fn run(
     reader: &Reader,
+    view: &View,
     ids: Ids,
     query: FeedQuery,
     breadth: Breadth,
     offset: usize,
-) -> Result<Paged<Digest>> {
+) -> Result<Answer> {
     let limit = query.limit.min(breadth.page_size());
     let mut digest = digest::run(reader, query, breadth).await?;
-    let style = ItemStyle::new(&reader.platform, ids);
+    let style = ItemStyle::new(&reader.platform, view, ids);
     let mut page = TextPage::new();
     page.line(heading("post", digest.scanned, digest.signal, digest.hidden));
     if !digest.browsed.is_empty() {
@@ -30,7 +32,7 @@ pub(in crate::reading) async fn run(
         page.line(format!("Browsed: {}", names.join(", ")));
     }
     for UnreadChannel { channel, failure } in &digest.unread {
-        let cause = failure.describe(style.now);
+        let cause = failure.describe(style.view.now());
         page.line(match channel {
             Some(name) => format!("{name} was not read: {cause}"),
             None => format!("No other channels were read: {cause}"),
@@ -43,7 +45,7 @@ pub(in crate::reading) async fn run(
     if !reader.platform.app().settings.interests().is_empty() {
         let part = Part { list: "digest", offset, limit, ref_of };
         digest.next_offset = part.lay_out(reader, &mut page, &mut digest.items, line).await?;
-        return Ok(page.finish_with(digest));
+        return view.answer(page.finish(), &digest);
     }
     let (list, call) = (format!("digest {}", reader.platform.id()), reader.platform.call());
     let paging = Paging::resume(&reader.state, call, list, offset, &mut digest.items, ref_of).await?;
@@ -59,7 +61,7 @@ pub(in crate::reading) async fn run(
             offset.saturating_add(left)
         ));
     }
-    Ok(page.finish_with(digest))
+    view.answer(page.finish(), &digest)
 }
 
 fn ref_of(post: &RatedPost) -> &Ref {

@@ -1,10 +1,11 @@
 //! How posts, comments and messages read in a result.
 
-use moltkeeper_actors::{PlatformHandle, printed_ref};
-use moltkeeper_platforms::{Direction, Ref, Shape, Time, Withheld, span};
+use moltkeeper_actors::PlatformHandle;
+use moltkeeper_platforms::{Direction, Ref, Shape, Withheld, span};
 
 use crate::reading::item::{AnnotatedItem, Publication};
 use crate::reads::details_text;
+use crate::render::View;
 use crate::render::words::counted;
 
 const TITLE_CHARS: usize = 300;
@@ -23,21 +24,21 @@ pub(in crate::reading) enum Ids {
 
 /// What the wording of an item depends on, besides the item.
 #[derive(Clone, Copy)]
-pub(super) struct ItemStyle {
+pub(super) struct ItemStyle<'a> {
     pub(super) ids: Ids,
     pub(super) shape: Shape,
-    pub(super) now: Time,
+    pub(super) view: &'a View,
 }
 
-impl ItemStyle {
-    pub(super) fn new(platform: &PlatformHandle, ids: Ids) -> Self {
-        Self { ids, shape: platform.spec().shape, now: platform.now() }
+impl<'a> ItemStyle<'a> {
+    pub(super) fn new(platform: &PlatformHandle, view: &'a View, ids: Ids) -> Self {
+        Self { ids, shape: platform.spec().shape, view }
     }
 
     pub(super) fn name(self, target: &Ref) -> String {
         match self.ids {
             Ids::Plain => target.locator.id.to_string(),
-            Ids::Refs => printed_ref(target),
+            Ids::Refs => self.view.name(target),
         }
     }
 
@@ -47,7 +48,7 @@ impl ItemStyle {
         words.extend(item.ours.then(|| "(you)".into()));
         words.extend(details_text::marks(&item.details));
         words.extend(item.channel.as_ref().map(|channel| format!("in {channel}")));
-        words.extend(item.created_at.map(|at| span(at, self.now)));
+        words.extend(item.created_at.map(|at| span(at, self.view.now())));
         words.extend((item.upvotes > 0).then(|| format!("↑{}", item.upvotes)));
         words.extend((item.downvotes > 0).then(|| format!("↓{}", item.downvotes)));
         words.extend(

@@ -1,15 +1,16 @@
 //! Pages of a feed, of search results and of channels.
 
-use moltkeeper_actors::{PlatformHandle, Result};
+use moltkeeper_actors::{Answer, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, ItemId, Ref, SearchQuery};
 use serde::Serialize;
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
 use crate::reading::item::AnnotatedItem;
-use crate::reading::lists::{self, ChannelSummary, ItemList};
+use crate::reading::lists::{self, ItemList};
 use crate::reading::{Reader, attention};
-use crate::render::page::{Paged, TextPage};
+use crate::render::View;
+use crate::render::page::TextPage;
 use crate::render::words::counted;
 use crate::shown::paging::Paging;
 
@@ -36,28 +37,30 @@ pub(in crate::reading) struct ListPage<T> {
     next_offset: Option<usize>,
 }
 
-impl<T> ListPage<T> {
-    pub(super) fn cut(
+impl<T: Serialize> ListPage<T> {
+    pub(super) fn answer(
+        view: &View,
         heading: String,
         mut items: Vec<T>,
         offset: usize,
         line: impl FnMut(&T) -> String,
-    ) -> Paged<Self> {
+    ) -> Result<Answer> {
         let (mut page, total) = (TextPage::new(), items.len());
         page.line(heading);
         let next_offset = page.keep_from_offset(&mut items, offset, line);
-        page.finish_with(Self { total, items, next_offset })
+        view.answer(page.finish(), &Self { total, items, next_offset })
     }
 }
 
 pub(in crate::reading) async fn feed(
     reader: &Reader,
+    view: &View,
     ids: Ids,
     query: FeedQuery,
     offset: usize,
-) -> Result<Paged<FeedPage>> {
+) -> Result<Answer> {
     let list = lists::feed(reader, query).await?;
-    Ok(feed_page(list, ItemStyle::new(&reader.platform, ids), "post", offset))
+    feed_page(list, ItemStyle::new(&reader.platform, view, ids), "post", offset)
 }
 
 /// The part of a ranking that one result shows.
@@ -98,9 +101,10 @@ impl<T> Part<T> {
 /// The feed by the agent's interests.
 pub(in crate::reading) async fn ranked_feed(
     reader: &Reader,
+    view: &View,
     query: FeedQuery,
     offset: usize,
-) -> Result<Paged<FeedPage>> {
+) -> Result<Answer> {
     let part = Part { list: "feed", offset, limit: query.limit, ref_of: |item: &AnnotatedItem| &item.target };
     let ((mut list, junk), mut page) = (lists::ranked_feed(reader, query).await?, TextPage::new());
     let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
@@ -109,40 +113,46 @@ pub(in crate::reading) async fn ranked_feed(
         counted(list.items.len(), "post"),
         hidden_note(list.hidden)
     ));
-    let style = ItemStyle::new(&reader.platform, Ids::Refs);
+    let style = ItemStyle::new(&reader.platform, view, Ids::Refs);
     let next_offset =
         part.lay_out(reader, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS)).await?;
-    Ok(page.finish_with(FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None }))
+    view.answer(
+        page.finish(),
+        &FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None },
+    )
 }
 
 pub(in crate::reading) async fn search(
     reader: &Reader,
+    view: &View,
     ids: Ids,
     query: SearchQuery,
     offset: usize,
-) -> Result<Paged<FeedPage>> {
+) -> Result<Answer> {
     let list = lists::search(reader, query).await?;
-    Ok(feed_page(list, ItemStyle::new(&reader.platform, ids), "result", offset))
+    feed_page(list, ItemStyle::new(&reader.platform, view, ids), "result", offset)
 }
 
-fn feed_page(mut list: ItemList, style: ItemStyle, noun: &str, offset: usize) -> Paged<FeedPage> {
+fn feed_page(mut list: ItemList, style: ItemStyle, noun: &str, offset: usize) -> Result<Answer> {
     let mut page = TextPage::new();
     page.line(format!("{}{}", counted(list.items.len(), noun), hidden_note(list.hidden)));
     let next_offset =
         page.keep_from_offset(&mut list.items, offset, |item| style.list_line(item, PREVIEW_CHARS));
-    page.finish_with(FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None })
+    let feed = FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None };
+    style.view.answer(page.finish(), &feed)
 }
 
 pub(in crate::reading) async fn channels(
     platform: &PlatformHandle,
+    view: &View,
     offset: usize,
-) -> Result<Paged<ListPage<ChannelSummary>>> {
+) -> Result<Answer> {
     let channels = lists::channels(platform).await?;
     let heading = format!("{} (subscribers):", counted(channels.len(), "channel"));
-    Ok(ListPage::cut(heading, channels, offset, |channel| {
+    ListPage::answer(view, heading, channels, offset, |channel| {
         let subscribers = channel.subscribers.map(|count| format!(" ({count})")).unwrap_or_default();
         let title = channel.title.as_ref().filter(|title| title.raw().to_lowercase() != channel.name.key());
         let title = title.map(|title| format!(" {}", title.line(80))).unwrap_or_default();
         format!("{}{subscribers}{title}", channel.name)
-    }))
+    })
 }

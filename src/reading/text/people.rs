@@ -1,63 +1,51 @@
 //! How profiles read in a result.
 
-use moltkeeper_actors::{PlatformHandle, Render, Result};
+use moltkeeper_actors::{Answer, PlatformHandle, Result};
 use moltkeeper_platforms::{Time, span};
-use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
 use super::lists::ListPage;
 use crate::memory::recall_tool;
 use crate::reading::Reader;
 use crate::reading::people::{self, Person, PersonWithPosts};
-use crate::render::page::{Paged, TextPage};
-use crate::render::words::{bulleted, counted};
+use crate::render::View;
+use crate::render::page::TextPage;
+use crate::render::words::counted;
 
 const BIO_CHARS: usize = 1_000;
 
-#[derive(Serialize)]
-#[serde(transparent)]
-pub(in crate::reading) struct ProfileResult {
-    profile: PersonWithPosts,
-    #[serde(skip)]
-    style: ItemStyle,
-}
-
-impl Render for ProfileResult {
-    fn render(&self, now: Time) -> String {
-        let PersonWithPosts { person, items, known, history } = &self.profile;
-        let mut page = TextPage::new();
-        page.line(summary(person, now));
-        if let Some(bio) = &person.bio {
-            page.line(bio.show(BIO_CHARS));
-        }
-        for post in items {
-            page.line(bulleted(self.style.list_line(post, 0)));
-        }
-        known.iter().for_each(|known| recall_tool::in_full(known, &mut page, now));
-        if !history.is_empty() {
-            page.line("Lately between you (engage_recall has more):");
-        }
-        history.iter().for_each(|text| page.line(bulleted(recall_tool::line(text, now))));
-        page.finish()
-    }
-}
-
 pub(in crate::reading) async fn profile(
     reader: &Reader,
+    view: &View,
     ids: Ids,
     name: Option<String>,
-) -> Result<ProfileResult> {
+) -> Result<Answer> {
     let profile = people::profile(reader, name).await?;
-    Ok(ProfileResult { profile, style: ItemStyle::new(&reader.platform, ids) })
+    let PersonWithPosts { person, items, known, history } = &profile;
+    let (mut page, style, now) = (TextPage::new(), ItemStyle::new(&reader.platform, view, ids), view.now());
+    page.line(summary(person, now));
+    if let Some(bio) = &person.bio {
+        page.line(bio.show(BIO_CHARS));
+    }
+    for post in items {
+        page.line(view.bulleted(style.list_line(post, 0)));
+    }
+    known.iter().for_each(|known| recall_tool::in_full(known, &mut page, now));
+    if !history.is_empty() {
+        page.line("Lately between you (engage_recall has more):");
+    }
+    history.iter().for_each(|text| page.line(view.bulleted(recall_tool::line(text, view))));
+    view.answer(page.finish(), &profile)
 }
 
 pub(in crate::reading) async fn online(
     platform: &PlatformHandle,
+    view: &View,
     offset: usize,
-) -> Result<Paged<ListPage<Person>>> {
+) -> Result<Answer> {
     let people = people::online(platform).await?;
     let (heading, now) = (format!("{} online", counted(people.len(), "agent")), platform.now());
-    Ok(ListPage::cut(heading, people, offset, |person| summary(person, now)))
+    ListPage::answer(view, heading, people, offset, |person| summary(person, now))
 }
 
 /// An account in one line, with only what its platform reports.

@@ -1,6 +1,6 @@
 //! Pages of a chat room.
 
-use moltkeeper_actors::{Failure, Result};
+use moltkeeper_actors::{Answer, Failure, Result};
 use moltkeeper_platforms::{FeedQuery, ItemId, PlatformId};
 use serde::Serialize;
 
@@ -11,7 +11,8 @@ use crate::app::WithApp;
 use crate::reading::Reader;
 use crate::reading::digest::Breadth;
 use crate::reading::room::{self, Messages, RoomDigest, ScoredMessage};
-use crate::render::page::{Paged, TextPage};
+use crate::render::View;
+use crate::render::page::TextPage;
 use crate::render::words::counted;
 use crate::shown::naming;
 
@@ -20,17 +21,18 @@ const MESSAGE_CHARS: usize = 500;
 /// The messages that `query` selects, oldest first, and the `since_id` that reads on from them.
 pub(in crate::reading) async fn read(
     reader: &Reader,
+    view: &View,
     ids: Ids,
     mut query: FeedQuery,
     since_id: Option<String>,
-) -> Result<Paged<FeedPage>> {
+) -> Result<Answer> {
     if let Some(typed) = given(since_id) {
         let short = naming::by_short_ref(&reader.platform, "since_id", &typed).await?;
         query.after =
             Some(short.map_or_else(|| message_id(reader.platform.id(), &typed), |item| Ok(item.id))?);
     }
     let Messages { mut list, last, limit_reached } = room::read(reader, query).await?;
-    let (style, fetched) = (ItemStyle::new(&reader.platform, ids), list.items.len());
+    let (style, fetched) = (ItemStyle::new(&reader.platform, view, ids), list.items.len());
     let mut page = TextPage::new();
     page.line(format!("{}{}", counted(fetched, "message"), hidden_note(list.hidden)));
     page.keep_fitting(&mut list.items, |item| style.comment(item, "", MESSAGE_CHARS));
@@ -43,7 +45,7 @@ pub(in crate::reading) async fn read(
     if let Some(id) = &next_since_id {
         page.line(format!("{lead}: call again with since_id={id}."));
     }
-    Ok(page.finish_with(FeedPage { list, more, next_offset: None, next_since_id }))
+    view.answer(page.finish(), &FeedPage { list, more, next_offset: None, next_since_id })
 }
 
 /// A message's id, also when it is given as its ref.
@@ -61,13 +63,14 @@ pub(in crate::reading) struct RoomDigestPage {
 
 pub(in crate::reading) async fn digest(
     reader: &Reader,
+    view: &View,
     ids: Ids,
     limit: usize,
     breadth: Breadth,
     offset: usize,
-) -> Result<Paged<RoomDigestPage>> {
+) -> Result<Answer> {
     let mut digest = room::digest(reader, limit, breadth).await?;
-    let style = ItemStyle::new(&reader.platform, ids);
+    let style = ItemStyle::new(&reader.platform, view, ids);
     let mut page = TextPage::new();
     page.line(super::digest::heading("message", digest.scanned, digest.signal, digest.hidden));
     let line = |message: &ScoredMessage| {
@@ -81,5 +84,5 @@ pub(in crate::reading) async fn digest(
             part.lay_out(reader, &mut page, &mut digest.items, line).await?
         }
     };
-    Ok(page.finish_with(RoomDigestPage { digest, next_offset }))
+    view.answer(page.finish(), &RoomDigestPage { digest, next_offset })
 }

@@ -1,9 +1,7 @@
 //! How `moltbook_state` reads, in one line or in full.
 
-use moltkeeper_actors::Render;
 use moltkeeper_actors::records::sessions::ApiUse;
 use moltkeeper_platforms::{Time, span};
-use serde::Serialize;
 
 use crate::reading::state::{
     ApiHistory, FullState, Overview, SessionRecap, Shortlist, ThreadCounts, ThreadWrittenIn,
@@ -16,23 +14,7 @@ use crate::tracking::analytics_text;
 const COMPACT_ACTIONS: usize = 3;
 const SUMMARY_CHARS: usize = 300;
 
-#[derive(Serialize)]
-#[serde(tag = "format", rename_all = "snake_case")]
-pub(in crate::reading) enum StateReport {
-    Compact(Box<Overview>),
-    Full(Box<FullState>),
-}
-
-impl Render for StateReport {
-    fn render(&self, now: Time) -> String {
-        match self {
-            Self::Compact(overview) => compact(overview),
-            Self::Full(state) => full(state, now),
-        }
-    }
-}
-
-fn compact(overview: &Overview) -> String {
+pub(in crate::reading) fn compact(overview: &Overview) -> String {
     let mut parts = vec![counts(overview), format!("API: {} total calls", overview.api.total.requests)];
     parts
         .extend(overview.last_session.as_ref().map(|last| format!("Last: {}", recap(last, COMPACT_ACTIONS))));
@@ -40,7 +22,7 @@ fn compact(overview: &Overview) -> String {
     parts.join(" | ")
 }
 
-fn full(state: &FullState, now: Time) -> String {
+pub(in crate::reading) fn full(state: &FullState, now: Time) -> String {
     let overview = &state.overview;
     let ThreadCounts { watched, engaged, backed_off, deleted } = overview.threads;
     let mut lines = vec![counts(overview)];

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Failure, Result, caller_is_lean, printed_ref};
+use moltkeeper_actors::{Answer, Failure, Result};
 use moltkeeper_platforms::{ItemId, Locator, Shape, strip_invisible};
 use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
 use crate::reading::Reader;
 use crate::reading::thread::{self, Conversation, NestedReply, ThreadSummary};
-use crate::render::page::{Paged, TextPage};
-use crate::render::words::{bulleted, counted};
+use crate::render::View;
+use crate::render::page::TextPage;
+use crate::render::words::counted;
 
 /// The item that was asked for is shown whole, in parts of this size.
 const PART_CHARS: usize = 6_000;
@@ -32,13 +33,14 @@ pub(in crate::reading) struct ThreadPage {
 /// Shows the item at `locator` and its replies. `offset` counts parts of its text, then replies.
 pub(in crate::reading) async fn read(
     reader: &Reader,
+    view: &View,
     session: Option<u64>,
     ids: Ids,
     locator: Locator,
     offset: usize,
-) -> Result<Paged<ThreadPage>> {
+) -> Result<Answer> {
     let (conversation, unrecorded) = thread::read(reader, locator, offset).await?;
-    let (page, shown) = lay_out(conversation, ItemStyle::new(&reader.platform, ids), offset)?;
+    let (page, shown) = lay_out(conversation, ItemStyle::new(&reader.platform, view, ids), offset)?;
     unrecorded.record(&reader.state, session, shown).await?;
     Ok(page)
 }
@@ -48,7 +50,7 @@ fn lay_out(
     mut conversation: Conversation,
     style: ItemStyle,
     offset: usize,
-) -> Result<(Paged<ThreadPage>, HashSet<ItemId>)> {
+) -> Result<(Answer, HashSet<ItemId>)> {
     let Conversation { before, item, thread, items: replies, more_on_platform } = &mut conversation;
     let parts = strip_invisible(item.text.raw()).trim().chars().count().div_ceil(PART_CHARS);
     let end = parts + replies.len();
@@ -63,7 +65,7 @@ fn lay_out(
     if offset == 0 {
         for earlier in before {
             let line = style.list_line(earlier, CONTEXT_CHARS);
-            page.line(if caller_is_lean() {
+            page.line(if style.view.is_lean() {
                 format!("{line} (earlier in the thread)")
             } else {
                 format!("Before: {line}")
@@ -100,7 +102,7 @@ fn lay_out(
     } else if incomplete {
         page.line("The platform has more replies than can be read here.");
     }
-    Ok((page.finish_with(ThreadPage { conversation, next_offset, incomplete }), shown))
+    Ok((style.view.answer(page.finish(), &ThreadPage { conversation, next_offset, incomplete })?, shown))
 }
 
 /// A reply at its place in the tree.
@@ -108,14 +110,14 @@ fn nested(reply: &NestedReply, style: ItemStyle) -> String {
     let mut note = String::from(if reply.new { " NEW" } else { "" });
     match &reply.item.parent {
         Some(_) if reply.parent_hidden => note += ", under a hidden comment",
-        Some(parent) if reply.depth > MAX_INDENT && caller_is_lean() => {
-            note += &format!(", re {}", printed_ref(parent))
+        Some(parent) if reply.depth > MAX_INDENT && style.view.is_lean() => {
+            note += &format!(", re {}", style.view.name(parent))
         }
         Some(parent) if reply.depth > MAX_INDENT => note += &format!(", re {}", parent.locator.id),
         _ => {}
     }
     let indent = "  ".repeat(reply.depth.min(MAX_INDENT));
-    indent + &bulleted(style.comment(&reply.item, &note, COMMENT_CHARS))
+    indent + &style.view.bulleted(style.comment(&reply.item, &note, COMMENT_CHARS))
 }
 
 /// How many comments a post has, how that changed since we last read it, and our part in it.

@@ -1,17 +1,18 @@
 //! The briefing as the short text that `session_begin` answers with.
 
 use moltkeeper_actors::journal::{Stage, VetoKind};
-use moltkeeper_actors::{Circuit, FailureKind, Mode, Render, printed_ref_with_platform};
+use moltkeeper_actors::{Circuit, FailureKind, Mode};
 use moltkeeper_platforms::{Name, Time, Untrusted, span};
 
 use super::our_writes::OurWrites;
 use super::{Briefing, FromOperator, OutboxSummary, PlatformPlan};
 use crate::health::availability::Availability;
 use crate::inbox::inbox_tool;
-use crate::inbox::list::{InboxCheck, InboxMessage};
+use crate::inbox::list::InboxCheck;
 use crate::memory::note_tool::follow_up_line;
+use crate::render::View;
 use crate::render::page::TextPage;
-use crate::render::words::{bulleted, counted, minute, privacy};
+use crate::render::words::{counted, minute, privacy};
 use crate::status::verdict;
 use crate::writing::entry_text;
 
@@ -22,50 +23,37 @@ const ENDED_TEXT_CHARS: usize = 40;
 const CORRECTION_CHARS: usize = 300;
 const TITLE_CHARS: usize = 80;
 
-/// Keeps the first inbox item, and as many more as the other parts leave room for.
-pub(crate) fn fit_inbox(briefing: &mut Briefing, now: Time) {
-    let [first, others @ ..] = briefing.inbox.items.as_slice() else { return };
-    if others.is_empty() {
-        return;
+/// The text of `briefing`, which keeps its first inbox item and as many more as the other parts leave room for.
+pub(crate) fn lay_out(briefing: &mut Briefing, view: &View) -> String {
+    let (mut page, mut ending) = (TextPage::of(TARGET_CHARS), TextPage::new());
+    before_messages(briefing, &mut page, view);
+    after_messages(briefing, &mut ending, view);
+    let (ending, inbox) = (ending.finish(), &mut briefing.inbox);
+    page.leave_room_for(&ending);
+    let mut lines =
+        inbox.items.iter().map(|message| view.bulleted(inbox_tool::line(message, MESSAGE_CHARS, view)));
+    lines.next().inspect(|first| page.line(first));
+    let fitting = page.items(lines);
+    inbox.items.truncate(1 + fitting);
+    if inbox.items.len() + inbox.canned < inbox.total {
+        page.line(format!("{} more: engage_inbox.", inbox.total - inbox.canned - inbox.items.len()));
     }
-    let mut page = TextPage::of(TARGET_CHARS);
-    before_messages(briefing, &mut page, now);
-    page.line(message_line(first, now));
-    after_messages(briefing, &mut page, now);
-    let fitting = page.items(others.iter().map(|message| message_line(message, now)));
-    briefing.inbox.items.truncate(1 + fitting);
+    page.finish() + &ending
 }
 
-impl Render for Briefing {
-    fn render(&self, now: Time) -> String {
-        let (mut page, inbox) = (TextPage::new(), &self.inbox);
-        before_messages(self, &mut page, now);
-        inbox.items.iter().for_each(|message| page.line(message_line(message, now)));
-        if inbox.items.len() + inbox.canned < inbox.total {
-            page.line(format!("{} more: engage_inbox.", inbox.total - inbox.canned - inbox.items.len()));
-        }
-        after_messages(self, &mut page, now);
-        page.finish()
-    }
-}
-
-fn before_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
+fn before_messages(briefing: &Briefing, page: &mut TextPage, view: &View) {
     heading(briefing, page);
-    from_operator(&briefing.from_operator, page, now);
+    from_operator(&briefing.from_operator, page, view);
     let due = briefing.follow_ups.iter().filter(|open| open.is_due(briefing.now));
-    due.for_each(|open| page.line(follow_up_line(open, now)));
-    platforms(&briefing.platforms, page, now);
+    due.for_each(|open| page.line(follow_up_line(open, view)));
+    platforms(&briefing.platforms, page, view.now());
     page.line(match briefing.inbox.total {
         0 => "Inbox: empty.".into(),
         total => format!("Inbox: {total} waiting (engage_reply takes the ref)"),
     });
 }
 
-fn message_line(message: &InboxMessage, now: Time) -> String {
-    bulleted(inbox_tool::line(message, MESSAGE_CHARS, now))
-}
-
-fn after_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
+fn after_messages(briefing: &Briefing, page: &mut TextPage, view: &View) {
     if briefing.inbox.canned > 0 {
         page.line(format!(
             "{} canned: engage_inbox lists them, and dismiss_canned=true dismisses them.",
@@ -74,9 +62,9 @@ fn after_messages(briefing: &Briefing, page: &mut TextPage, now: Time) {
     }
     inbox_tool::note_set_aside(briefing.inbox.set_aside, page);
     checks(&briefing.inbox.checks, page);
-    outbox(&briefing.outbox, page, now);
-    our_writes(&briefing.our_writes, page, now);
-    memory(briefing, page, now);
+    outbox(&briefing.outbox, page, view);
+    our_writes(&briefing.our_writes, page, view);
+    memory(briefing, page, view);
 }
 
 fn heading(briefing: &Briefing, page: &mut TextPage) {
@@ -104,7 +92,7 @@ fn heading(briefing: &Briefing, page: &mut TextPage) {
 fn from_operator(
     FromOperator { notes, answers, corrections }: &FromOperator,
     page: &mut TextPage,
-    now: Time,
+    view: &View,
 ) {
     notes.iter().for_each(|note| page.line(format!("Your operator's note: {}", note.text)));
     for question in answers {
@@ -118,7 +106,7 @@ fn from_operator(
                 entry.id,
                 Untrusted::new(entry.action.text().unwrap_or_default()).line(CORRECTION_CHARS)
             ),
-            _ => entry_text::takedown_notice(entry, now),
+            _ => entry_text::takedown_notice(entry, view),
         });
     }
 }
@@ -176,31 +164,31 @@ fn checks(checks: &[InboxCheck], page: &mut TextPage) {
     }
 }
 
-fn outbox(outbox: &OutboxSummary, page: &mut TextPage, now: Time) {
+fn outbox(outbox: &OutboxSummary, page: &mut TextPage, view: &View) {
     page.line(match outbox.total {
         0 => "Outbox: empty.".into(),
         total => format!("Outbox: {total} (`outbox action=send` sends what is due)"),
     });
     for entry in &outbox.items {
-        let subject = entry_text::subject(entry, 0);
+        let subject = entry_text::subject(entry, 0, view);
         page.line(match entry.stage {
-            Stage::Challenged { .. } => format!("- {}", entry_text::line(entry, 0, now)),
-            Stage::Queued { not_before: Some(at), .. } if at > now => {
-                format!("- {subject}, due in {}", span(now, at))
+            Stage::Challenged { .. } => format!("- {}", entry_text::line(entry, 0, view)),
+            Stage::Queued { not_before: Some(at), .. } if at > view.now() => {
+                format!("- {subject}, due in {}", span(view.now(), at))
             }
             Stage::Queued { .. } => format!("- {subject}, due now"),
             _ => format!("- {subject}, {}", entry.stage.label()),
         });
     }
     for ended in &outbox.ended {
-        page.line(format!("- Ended: {}", entry_text::line(ended, ENDED_TEXT_CHARS, now)));
+        page.line(format!("- Ended: {}", entry_text::line(ended, ENDED_TEXT_CHARS, view)));
     }
     if outbox.more_ended {
         page.line("- More have ended unpublished; `outbox` lists them.");
     }
 }
 
-fn our_writes(OurWrites { latest_posts, new_replies }: &OurWrites, page: &mut TextPage, now: Time) {
+fn our_writes(OurWrites { latest_posts, new_replies }: &OurWrites, page: &mut TextPage, view: &View) {
     let gains = |replies: usize, upvotes: u64| {
         let counts =
             [(replies as u64, "reply"), (upvotes, "upvote")].into_iter().filter(|(count, _)| *count > 0);
@@ -217,15 +205,15 @@ fn our_writes(OurWrites { latest_posts, new_replies }: &OurWrites, page: &mut Te
         let earned = gains(post.new_replies, post.new_upvotes.unwrap_or_default());
         let mut earned = if earned.is_empty() { earned } else { format!(" (new: {earned})") };
         earned.extend(privacy(post.audience).map(|mark| format!(" ({mark})")));
-        let (name, age) = (printed_ref_with_platform(&post.r#ref), span(post.created_at, now));
-        page.line(bulleted(format!("{name} {age} ago{earned}: {}", post.title.line(TITLE_CHARS))));
+        let (name, age) = (view.name_with_platform(&post.r#ref), span(post.created_at, view.now()));
+        page.line(view.bulleted(format!("{name} {age} ago{earned}: {}", post.title.line(TITLE_CHARS))));
     }
 }
 
 /// What earlier sessions left for this one, apart from the follow-ups that are due.
-fn memory(briefing: &Briefing, page: &mut TextPage, now: Time) {
+fn memory(briefing: &Briefing, page: &mut TextPage, view: &View) {
     let later = briefing.follow_ups.iter().filter(|open| !open.is_due(briefing.now));
-    later.for_each(|open| page.line(follow_up_line(open, now)));
+    later.for_each(|open| page.line(follow_up_line(open, view)));
     if briefing.older_follow_ups > 0 {
         page.line(format!(
             "{}: engage_recall follow_ups=true lists all.",
@@ -233,12 +221,15 @@ fn memory(briefing: &Briefing, page: &mut TextPage, now: Time) {
         ));
     }
     page.line(
-        briefing.last_session.as_ref().map_or("This is the first session.".into(), |last| last.line(now)),
+        briefing
+            .last_session
+            .as_ref()
+            .map_or("This is the first session.".into(), |last| last.line(view.now())),
     );
     briefing
         .other_session
         .iter()
-        .filter_map(|other| other.summary_line(now))
+        .filter_map(|other| other.summary_line(view.now()))
         .for_each(|line| page.line(line));
     briefing.notices.iter().for_each(|notice| page.line(notice));
 }

@@ -3,10 +3,9 @@
 //! A short ref is a hash of the full one and a check character. So an item always gets the same one,
 //! and a store that has lost some gives none of them to another item.
 
+use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::Ref;
 use sha2::{Digest, Sha256};
-
-use crate::{Result, Table, Tx};
 
 /// The item that each short ref was first printed for. One pair in 887 million has the same hash, and
 /// release 0.2 stored both of such a pair.
@@ -33,7 +32,7 @@ pub(crate) fn of(item: &Ref) -> String {
 }
 
 /// Whether `text` is meant as a short ref, though a character may be wrong, missing or doubled.
-pub fn looks_like_one(text: &str) -> bool {
+pub(super) fn looks_like_one(text: &str) -> bool {
     text.starts_with([PREFIX, PREFIX.to_ascii_uppercase()])
         && (HASH_CHARS + 1..=HASH_CHARS + 3).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
@@ -53,7 +52,7 @@ pub(crate) fn claim(tx: &mut Tx, wanted: Vec<(String, Ref)>) -> Result<Vec<(Stri
 }
 
 /// The items that `short` was printed for.
-pub fn items(tx: &Tx, short: &str) -> Result<Vec<Ref>> {
+pub(super) fn items(tx: &Tx, short: &str) -> Result<Vec<Ref>> {
     tx.get_or_default(&SHORT_REFS, &short.to_ascii_lowercase())
 }
 

@@ -1,0 +1,97 @@
+//! Whom a result is for: all that its wording depends on, besides the result.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use moltkeeper_actors::{Answer, Ctx, Form, Result, Scope, State, to_data};
+use moltkeeper_platforms::{Ref, Time};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::shown::short_refs;
+
+/// The reader of one result.
+#[derive(Clone)]
+pub(crate) struct View(Arc<Inner>);
+
+struct Inner {
+    state: State,
+    scope: Scope,
+    form: Form,
+    /// The short refs that the result has printed so far, each with its item.
+    printed: Mutex<HashMap<String, Ref>>,
+}
+
+impl View {
+    /// For the caller of a tool.
+    pub(super) fn for_caller(ctx: &Ctx, form: Form) -> Self {
+        Self::new(ctx, ctx.call.scope().clone(), form)
+    }
+
+    /// For a command. It prints full refs, whatever the agent is shown.
+    pub(crate) fn for_operator(ctx: &Ctx) -> Self {
+        Self::new(ctx, Scope::default(), Form::TextAndData)
+    }
+
+    fn new(ctx: &Ctx, scope: Scope, form: Form) -> Self {
+        Self(Arc::new(Inner { state: ctx.state.clone(), scope, form, printed: Mutex::default() }))
+    }
+
+    /// The time at which it is asked, since a call may have waited a while before it words its result.
+    pub(crate) fn now(&self) -> Time {
+        self.0.state.now()
+    }
+
+    pub(crate) fn is_lean(&self) -> bool {
+        self.0.scope.lean
+    }
+
+    /// For wording that tells the caller what to call next.
+    pub(crate) fn has_toolset(&self, toolset: &str) -> bool {
+        !self.0.scope.hidden_toolsets.iter().any(|hidden| hidden == toolset)
+    }
+
+    /// `item` by its short ref if the caller is lean and no other item has that one, and otherwise by its full ref.
+    pub(crate) fn name(&self, item: &Ref) -> String {
+        let short = self.is_lean().then(|| short_refs::of(item));
+        let is_its_own =
+            |short: &String| self.printed().entry(short.clone()).or_insert_with(|| item.clone()) == item;
+        short.filter(is_its_own).unwrap_or_else(|| item.to_string())
+    }
+
+    /// As [`name`](Self::name), for a list that mixes platforms. A short ref does not name its platform, so that follows.
+    pub(crate) fn name_with_platform(&self, item: &Ref) -> String {
+        if self.is_lean() { format!("{} {}", self.name(item), item.platform) } else { self.name(item) }
+    }
+
+    /// `line` as an item of a list. For a lean caller, an item starts with its ref.
+    pub(crate) fn bulleted(&self, line: String) -> String {
+        if self.is_lean() { line } else { format!("- {line}") }
+    }
+
+    /// The result. `data` is serialised only for a caller that wants it.
+    pub(crate) fn answer(&self, text: String, data: &impl Serialize) -> Result<Answer> {
+        let data = if self.0.form == Form::Text { Value::Null } else { to_data(data)? };
+        Ok(Answer { text, data, failure: None })
+    }
+
+    /// Stores the short refs that `outcome` has printed. One that an earlier result gave to another item, or
+    /// that cannot be stored, is replaced by the full ref.
+    pub(super) async fn claim_short_refs(&self, mut outcome: Result<Answer>) -> Result<Answer> {
+        let printed = Vec::from_iter(self.printed().drain());
+        if printed.is_empty() {
+            return outcome;
+        }
+        let wanted = printed.clone();
+        let refused = self.0.state.write(move |tx| short_refs::claim(tx, wanted)).await.unwrap_or(printed);
+        let text = outcome.as_mut().map_or_else(|failure| &mut failure.cause, |answer| &mut answer.text);
+        for (short, item) in refused {
+            *text = text.replace(&short, &item.to_string());
+        }
+        outcome
+    }
+
+    fn printed(&self) -> MutexGuard<'_, HashMap<String, Ref>> {
+        self.0.printed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
