@@ -12,7 +12,7 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
     vec![
         // First, so that the others meet only records of today's format.
         Box::new(upgrade::Upgrade),
-        Box::new(shown::Shown::default()),
+        Box::new(shown::ShownItems::default()),
         Box::new(people::People::default()),
         Box::new(tracking::Tracking),
         Box::new(memory::Memory),

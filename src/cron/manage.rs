@@ -11,7 +11,7 @@ use crate::outbound::{Outbound, Target};
 
 /// What came of a request that passed every check.
 #[derive(Serialize)]
-pub(crate) struct Checked<T> {
+pub(crate) struct WithWarnings<T> {
     #[serde(flatten)]
     pub(crate) result: T,
     /// What the secret check suspects.
@@ -31,7 +31,7 @@ pub(crate) async fn create(
     state: &State,
     outbound: Outbound<'_>,
     spec: JobSpec,
-) -> Result<Checked<Creation>> {
+) -> Result<WithWarnings<Creation>> {
     let warnings = check(outbound, &spec).await?;
     let dry_run = outbound.call.mode() == Mode::DryRun;
     let created = state.write(move |tx| {
@@ -48,7 +48,7 @@ pub(crate) async fn create(
         store::save(tx, &job)?;
         Ok(Creation::Created(Schedule::of(&job)))
     });
-    Ok(Checked { result: created.await?, warnings })
+    Ok(WithWarnings { result: created.await?, warnings })
 }
 
 /// What to change in a job. A field that is `None` stays as it is.
@@ -97,12 +97,12 @@ pub(crate) async fn update(
     outbound: Outbound<'_>,
     id: JobId,
     change: Change,
-) -> Result<Checked<Update>> {
+) -> Result<WithWarnings<Update>> {
     let mut proposed = state.read(move |tx| store::find(tx, &id)).await?;
     change.apply(&mut proposed, state.now());
     let warnings = if change.only_pauses() { Vec::new() } else { check(outbound, &proposed.spec).await? };
     if outbound.call.mode() == Mode::DryRun {
-        return Ok(Checked { result: Update::DryRun, warnings });
+        return Ok(WithWarnings { result: Update::DryRun, warnings });
     }
     // The job is read again, because it may have run during the checks.
     let updated = state.write(move |tx| {
@@ -111,7 +111,7 @@ pub(crate) async fn update(
         store::save(tx, &job)?;
         Ok(Update::Updated(Schedule::of(&job)))
     });
-    Ok(Checked { result: updated.await?, warnings })
+    Ok(WithWarnings { result: updated.await?, warnings })
 }
 
 #[derive(Serialize)]

@@ -14,11 +14,11 @@ use std::sync::Arc;
 use moltkeeper_actors::{Erasure, Feature, PlatformHandle, Result, Tx};
 
 #[derive(Default)]
-pub(crate) struct Shown {
+pub(crate) struct ShownItems {
     recent: recent::ByPlatform,
 }
 
-impl Feature for Shown {
+impl Feature for ShownItems {
     /// It stores only ids.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
@@ -27,5 +27,5 @@ impl Feature for Shown {
 
 /// The items that were read lately on `platform`.
 pub(crate) fn recent(platform: &PlatformHandle) -> Arc<recent::RecentItems> {
-    platform.features().get::<Shown>().recent.on(platform.id())
+    platform.features().get::<ShownItems>().recent.on(platform.id())
 }

@@ -72,7 +72,7 @@ enum Finding {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Verdict {
+enum Severity {
     Fine,
     /// Worth knowing, but it may be intended.
     Note,
@@ -170,21 +170,21 @@ async fn login(
 }
 
 impl Finding {
-    fn verdict(&self) -> Verdict {
+    fn verdict(&self) -> Severity {
         match self {
             Self::ApiAnswers
             | Self::Diagnosis { ok: true, .. }
             | Self::LoggedIn { .. }
             | Self::BotLabelPresent
-            | Self::BotLabelWritten { .. } => Verdict::Fine,
+            | Self::BotLabelWritten { .. } => Severity::Fine,
             Self::Defunct
             | Self::MissingSetting { .. }
             | Self::Off { .. }
             | Self::KeyNotTried
             | Self::LoginUnsupported
             | Self::NameUnknown
-            | Self::BotLabelMissing => Verdict::Note,
-            Self::Failed { .. } | Self::Diagnosis { ok: false, .. } | Self::NeedsPerson(_) => Verdict::Fault,
+            | Self::BotLabelMissing => Severity::Note,
+            Self::Failed { .. } | Self::Diagnosis { ok: false, .. } | Self::NeedsPerson(_) => Severity::Fault,
         }
     }
 
@@ -215,7 +215,7 @@ impl Finding {
 fn with_verdicts<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
     struct Judged<'a> {
-        verdict: Verdict,
+        verdict: Severity,
         #[serde(flatten)]
         finding: &'a Finding,
     }
@@ -225,7 +225,7 @@ fn with_verdicts<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S
 impl DoctorReport {
     fn faults(&self) -> usize {
         let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
-        findings.filter(|finding| finding.verdict() == Verdict::Fault).count()
+        findings.filter(|finding| finding.verdict() == Severity::Fault).count()
             + self.mode_in_doubt.iter().len()
     }
 
@@ -237,10 +237,10 @@ impl DoctorReport {
         };
         let mut text = format!("{}\n", self.home);
         text += &match &self.mode_in_doubt {
-            Some(doubt) => line(Verdict::Fault, doubt),
-            None => line(Verdict::Fine, &format!("{config}; mode {}", self.mode)),
+            Some(doubt) => line(Severity::Fault, doubt),
+            None => line(Severity::Fine, &format!("{config}; mode {}", self.mode)),
         };
-        text += &line(Verdict::Fine, &format!("the store opens (format {})", self.store_format));
+        text += &line(Severity::Fine, &format!("the store opens (format {})", self.store_format));
         for PlatformFindings { platform, findings } in &self.platforms {
             let _ = writeln!(text, "{platform}");
             text.extend(
@@ -254,11 +254,11 @@ impl DoctorReport {
     }
 }
 
-fn line(verdict: Verdict, finding: &str) -> String {
+fn line(verdict: Severity, finding: &str) -> String {
     let label = match verdict {
-        Verdict::Fine => "ok  ",
-        Verdict::Note => "note",
-        Verdict::Fault => "FAIL",
+        Severity::Fine => "ok  ",
+        Severity::Note => "note",
+        Severity::Fault => "FAIL",
     };
     format!("  {label}  {finding}\n")
 }

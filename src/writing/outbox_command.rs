@@ -95,7 +95,7 @@ struct Listing {
 /// What came of approving, rejecting or acknowledging one entry.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Decision {
+enum EntryOutcome {
     Approved(Approval),
     Rejected(OutboxEntry),
     Acknowledged(OutboxEntry),
@@ -134,7 +134,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: OutboxComman
             let reject = |id| {
                 delivery::reject(&ctx.state, delivery::Decision { id, shown: shown.clone() }, reason.clone())
             };
-            decide(view, ids, |id| async move { Ok(Decision::Rejected(reject(id).await?.into())) }).await
+            decide(view, ids, |id| async move { Ok(EntryOutcome::Rejected(reject(id).await?.into())) }).await
         }
         OutboxCommand::Acknowledge { mut ids } => {
             if ids.is_empty() {
@@ -142,8 +142,12 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: OutboxComman
                 ids.extend(ctx.state.read(journal::unacknowledged).await?.iter().map(|entry| entry.id.0));
             }
             let acknowledge = |id| delivery::acknowledge(&ctx.state, id);
-            decide(view, ids, |id| async move { Ok(Decision::Acknowledged(acknowledge(id).await?.into())) })
-                .await
+            decide(
+                view,
+                ids,
+                |id| async move { Ok(EntryOutcome::Acknowledged(acknowledge(id).await?.into())) },
+            )
+            .await
         }
         OutboxCommand::Retry { id } => write::retry(ctx, view, EntryId(id)).await,
         OutboxCommand::Allow { platform } => {
@@ -186,24 +190,24 @@ pub(crate) async fn note_shown(ctx: &Ctx, entries: impl IntoIterator<Item = &Ent
 /// Decides on each entry in turn. One refusal among several does not keep the others from being decided.
 async fn decide<F>(view: &View, ids: Vec<u64>, one: impl Fn(EntryId) -> F) -> Result<Answer>
 where
-    F: Future<Output = Result<Decision>>,
+    F: Future<Output = Result<EntryOutcome>>,
 {
     let (is_alone, mut items) = (ids.len() == 1, Vec::new());
     for entry in ids.into_iter().map(EntryId) {
         items.push(match one(entry).await {
             Ok(decision) => decision,
             Err(error) if is_alone => return Err(error),
-            Err(error) => Decision::Refused { entry, error },
+            Err(error) => EntryOutcome::Refused { entry, error },
         });
     }
     decided(view, items)
 }
 
-fn decided(view: &View, items: Vec<Decision>) -> Result<Answer> {
+fn decided(view: &View, items: Vec<EntryOutcome>) -> Result<Answer> {
     let lines: Vec<_> = items.iter().map(|one| one.line(view.now())).collect();
     let text = if items.is_empty() { "There is nothing to acknowledge.".into() } else { lines.join("\n") };
     let failure = items.iter().find_map(|one| match one {
-        Decision::Refused { error, .. } => Some(error.kind),
+        EntryOutcome::Refused { error, .. } => Some(error.kind),
         _ => None,
     });
     Ok(Answer { failure, ..view.answer(text, &json!({"result": "decided", "items": items}))? })
@@ -215,7 +219,7 @@ async fn approve(
     decision: delivery::Decision,
     wording: Wording,
     again: bool,
-) -> Result<Decision> {
+) -> Result<EntryOutcome> {
     let read = outbox::find(&ctx.state, decision.id).await?;
     // A form sends its fields back also when they were left alone.
     let wording = Wording {
@@ -230,7 +234,7 @@ async fn approve(
     let (entry, warnings) = rewording::approve(&ctx.platforms, decision, wording, again).await?;
     let idle_exit = moltkeeper_platforms::later(ctx.state.now(), app.settings.file.owner.idle_exit);
     let owner_exits_at = (app.kind == OwnerKind::Auto).then_some(idle_exit);
-    Ok(Decision::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
+    Ok(EntryOutcome::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
 }
 
 fn queued() -> journal::Stage {
@@ -307,7 +311,7 @@ fn draft_lines(
     lines.join("\n  ")
 }
 
-impl Decision {
+impl EntryOutcome {
     fn line(&self, now: Time) -> String {
         match self {
             Self::Approved(approval) => approval.line(now),
