@@ -1,7 +1,11 @@
 //! What the agent has been shown, so that it can name an item again and page on through a list.
 //!
-//! `naming` turns whatever a model typed for an item into that item. `listed` stores the ids in the latest
-//! results for it, `recent` holds those items' words in memory, and `paging` stores where each page ended.
+//! `naming` turns whatever a model typed for an item into that item, and `paging` stores where each page ended.
+//! Three memories serve them and the checks on a reply. They are apart because each has to be cheap in its own way:
+//!
+//! - `short_refs` has a row for each ref that a lean caller was shown, since it is looked up by key for months.
+//! - `listed` has the ids in the latest results. Every read adds to it, so a row holds many and is not waited for.
+//! - `recent` has those items' authors and words. It stays in memory, so that strangers' words are not stored.
 
 pub(crate) mod listed;
 pub(crate) mod naming;
@@ -11,7 +15,10 @@ pub(crate) mod short_refs;
 
 use std::sync::Arc;
 
-use moltkeeper_actors::{Erasure, Feature, PlatformHandle, Result, Tx};
+use moltkeeper_actors::journal::Change;
+use moltkeeper_actors::{Erasure, Feature, Features, PlatformHandle, Result, Tx};
+use moltkeeper_platforms::Ref;
+use sha2::{Digest, Sha256};
 
 #[derive(Default)]
 pub(crate) struct ShownItems {
@@ -23,9 +30,18 @@ impl Feature for ShownItems {
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }
+
+    fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
+        if matches!(change, Change::Upkeep) { short_refs::prune(tx) } else { Ok(()) }
+    }
 }
 
 /// The items that were read lately on `platform`.
 pub(crate) fn recent(platform: &PlatformHandle) -> Arc<recent::RecentItems> {
     platform.features().get::<ShownItems>().recent.on(platform.id())
+}
+
+/// A number that stands for `item`. Short refs and bookmarks are made from it, so it is part of the store's format.
+fn fingerprint(item: &Ref) -> u64 {
+    Sha256::digest(item.to_string()).iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }

@@ -59,10 +59,9 @@ async fn item_of_short_ref(platforms: &Platforms, argument: &str, text: &str) ->
         return Ok(None);
     }
     let short = text.to_owned();
-    let mut items = platforms.state().read(move |tx| short_refs::items(tx, &short)).await?;
-    refuse_several(argument, &items)?;
+    let item = platforms.state().read(move |tx| short_refs::item(tx, &short)).await?;
     let unknown = "is no ref that was shown: it is mistyped, or forgotten. List the item again";
-    items.pop().map(Some).ok_or_else(|| Failure::bad_argument(argument, unknown))
+    item.map(Some).ok_or_else(|| Failure::bad_argument(argument, unknown))
 }
 
 /// The item on this platform that `text` names. `argument` is what an error calls it.

@@ -7,7 +7,8 @@ use std::collections::HashSet;
 use moltkeeper_actors::{CallInfo, Result, State, Table};
 use moltkeeper_platforms::Ref;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+
+use super::fingerprint;
 
 /// Where the latest pages of each list ended, oldest first.
 const BOOKMARKS: Table<String, Vec<Bookmark>> = Table::new("paging.bookmarks");
@@ -102,8 +103,4 @@ fn passed_before(bookmarks: &[Bookmark], pager: Pager, offset: usize) -> (usize,
         passed.retain(|item| theirs.contains(item));
     }
     (offset, passed)
-}
-
-fn fingerprint(item: &Ref) -> u64 {
-    Sha256::digest(item.to_string()).iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }

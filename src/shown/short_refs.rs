@@ -1,59 +1,138 @@
 //! Refs of eight characters, which cost a model far fewer tokens than full ones.
 //!
-//! A short ref is a hash of the full one and a check character. So an item always gets the same one,
-//! and a store that has lost some gives none of them to another item.
+//! A short ref is a hash of the full one and a check character, so an item always gets the same one. One pair
+//! of items in 887 million has the same short ref, and only the first to be printed may use it.
 
+use chrono::TimeDelta;
+use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::Ref;
-use sha2::{Digest, Sha256};
+use moltkeeper_platforms::{Ref, Time};
+use serde::{Deserialize, Serialize};
 
-/// The item that each short ref was first printed for. One pair in 887 million has the same hash, and
-/// release 0.2 stored both of such a pair.
-const SHORT_REFS: Table<String, Vec<Ref>> = Table::new("short_ref");
+use super::fingerprint;
+
+const HOLDERS: Table<String, Holder> = Table::new("shown.ref");
+/// The short refs whose `printed_at` was set at each time, so that the oldest are found without a scan.
+const BY_AGE: Table<Time, Vec<String>> = Table::new("shown.ref.age");
+/// What is left of the forgotten ones, so that none is given to another item: the last characters of each item's
+/// [`hash`], strung together under its first ones.
+const FORGOTTEN: Table<String, String> = Table::new("shown.ref.forgotten");
+
+/// How long a short ref works after it was last printed.
+const KEPT_FOR: TimeDelta = TimeDelta::days(90);
+/// `printed_at` may be this much behind, so that printing a list again writes nothing.
+const RENEWED_AFTER: TimeDelta = TimeDelta::days(1);
+/// How many results' short refs one upkeep forgets.
+const PRUNED_AT_ONCE: usize = 10;
 
 const PREFIX: char = 'r';
 /// No `0`, `1`, `i`, `l` or `o`. With a prime number of characters, the check catches any one wrong
 /// character and any swap of neighbours.
 const ALPHABET: &[u8; 31] = b"23456789abcdefghjkmnpqrstuvwxyz";
-const HASH_CHARS: usize = 6;
+/// How much of an item's hash its short ref holds.
+const SHORT_CHARS: usize = 6;
+/// The further characters tell apart two items that have the same short ref.
+const HASH_CHARS: usize = 10;
+/// How much of a hash is the key in [`FORGOTTEN`], which therefore has at most 29,791 rows.
+const KEY_CHARS: usize = 3;
+
+/// The item that a short ref leads to.
+#[derive(Serialize, Deserialize)]
+struct Holder {
+    item: Ref,
+    printed_at: Time,
+}
+
+/// Places in the alphabet.
+fn digits(item: &Ref) -> impl Iterator<Item = usize> {
+    let base = ALPHABET.len() as u64;
+    std::iter::successors(Some(fingerprint(item)), move |rest| Some(rest / base))
+        .map(move |rest| (rest % base) as usize)
+}
+
+fn spelled(digits: impl Iterator<Item = usize>) -> String {
+    digits.map(|digit| char::from(ALPHABET[digit])).collect()
+}
 
 /// The short ref of `item`.
 pub(crate) fn of(item: &Ref) -> String {
-    let digest = Sha256::digest(item.to_string());
-    let mut hash = digest[..8].iter().fold(0, |hash, byte| hash << 8 | u64::from(*byte));
-    let (mut short, mut check, base) = (String::from(PREFIX), 0, ALPHABET.len() as u64);
-    for weight in 1..=HASH_CHARS as u64 {
-        short.push(ALPHABET[(hash % base) as usize].into());
-        check += weight * (hash % base);
-        hash /= base;
-    }
-    short.push(ALPHABET[(check % base) as usize].into());
-    short
+    let digits: Vec<_> = digits(item).take(SHORT_CHARS).collect();
+    let check = digits.iter().zip(1..).map(|(digit, weight)| digit * weight).sum::<usize>() % ALPHABET.len();
+    format!("{PREFIX}{}", spelled(digits.into_iter().chain([check])))
+}
+
+/// The first and the last characters of the hash of `item`.
+fn hash(item: &Ref) -> (String, String) {
+    let mut first = spelled(digits(item).take(HASH_CHARS));
+    let last = first.split_off(KEY_CHARS);
+    (first, last)
 }
 
 /// Whether `text` is meant as a short ref, though a character may be wrong, missing or doubled.
 pub(super) fn looks_like_one(text: &str) -> bool {
     text.starts_with([PREFIX, PREFIX.to_ascii_uppercase()])
-        && (HASH_CHARS + 1..=HASH_CHARS + 3).contains(&text.len())
+        && (SHORT_CHARS + 1..=SHORT_CHARS + 3).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-/// Gives each short ref to its item, unless another item has it. Returns those that were not given.
+/// Gives each short ref to its item, unless another item has or had it. Returns those that were not given.
 pub(crate) fn claim(tx: &mut Tx, wanted: Vec<(String, Ref)>) -> Result<Vec<(String, Ref)>> {
-    let mut refused = Vec::new();
+    let (now, mut refused) = (tx.now(), Vec::new());
     for (short, item) in wanted {
-        match &tx.get_or_default(&SHORT_REFS, &short)?[..] {
-            [] => tx.put(&SHORT_REFS, &short, &vec![item])?,
-            [holder] if *holder == item => {}
-            _ => refused.push((short, item)),
+        match tx.get(&HOLDERS, &short)? {
+            Some(holder) if holder.item != item => refused.push((short, item)),
+            Some(holder) if (now - holder.printed_at).abs() < RENEWED_AFTER => {}
+            None if was_another_items(tx, &item)? => refused.push((short, item)),
+            _ => {
+                tx.put(&HOLDERS, &short, &Holder { item, printed_at: now })?;
+                tx.update(&BY_AGE, &now, |shorts| shorts.push(short))?;
+            }
         }
     }
     Ok(refused)
 }
 
-/// The items that `short` was printed for.
-pub(super) fn items(tx: &Tx, short: &str) -> Result<Vec<Ref>> {
-    tx.get_or_default(&SHORT_REFS, &short.to_ascii_lowercase())
+/// Whether the short ref of `item` was printed for another item, and has been forgotten since.
+fn was_another_items(tx: &Tx, item: &Ref) -> Result<bool> {
+    let (first, last) = hash(item);
+    let (own, in_short_ref) = (last.as_bytes(), &last.as_bytes()[..SHORT_CHARS - KEY_CHARS]);
+    let forgotten = tx.get_or_default(&FORGOTTEN, &first)?;
+    Ok(forgotten.as_bytes().chunks(own.len()).any(|other| other != own && other.starts_with(in_short_ref)))
+}
+
+/// Keeps the short ref of `item` from every other item, for good.
+pub(crate) fn keep_from_others(tx: &mut Tx, item: &Ref) -> Result<()> {
+    let (first, last) = hash(item);
+    tx.update(&FORGOTTEN, &first, |forgotten| {
+        if !forgotten.as_bytes().chunks(last.len()).any(|known| known == last.as_bytes()) {
+            forgotten.push_str(&last);
+        }
+    })
+}
+
+/// The item that `short` was printed for, unless that is forgotten.
+pub(super) fn item(tx: &Tx, short: &str) -> Result<Option<Ref>> {
+    Ok(tx.get(&HOLDERS, &short.to_ascii_lowercase())?.map(|holder| holder.item))
+}
+
+/// Forgets some of the short refs that have not been printed for [`KEPT_FOR`].
+pub(super) fn prune(tx: &mut Tx) -> Result<()> {
+    let timeline = clock::timeline(tx)?;
+    let is_kept = |at: Time| timeline.settled_since(at) - at < KEPT_FOR + RENEWED_AFTER;
+    let oldest = tx.scan(&BY_AGE, &()).take_while(|row| !row.as_ref().is_ok_and(|(at, _)| is_kept(*at)));
+    for (at, shorts) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+        tx.remove(&BY_AGE, &at);
+        // One that was printed again is listed under that time too. A key holds only milliseconds.
+        let is_last_printing =
+            |holder: &Holder| holder.printed_at.timestamp_millis() == at.timestamp_millis();
+        for short in shorts {
+            if let Some(holder) = tx.get(&HOLDERS, &short)?.filter(is_last_printing) {
+                tx.remove(&HOLDERS, &short);
+                keep_from_others(tx, &holder.item)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ pub(crate) mod accounts;
 pub(crate) mod history;
 pub(crate) mod people;
 pub(crate) mod private_words;
+mod short_refs;
 
 use async_trait::async_trait;
 use moltkeeper_actors::journal::{self, Change, Entry, EntryId};
@@ -28,6 +29,7 @@ impl Feature for Upgrade {
         match change {
             Change::Upgrading { log_lines } => {
                 accounts::upgrade(tx)?;
+                short_refs::upgrade(tx)?;
                 history::link_our_texts(tx)?;
                 people::upgrade(tx)?;
                 people::replay(tx, log_lines)

@@ -2,9 +2,14 @@
 
 use moltkeeper::sandbox::Service;
 use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use crate::support::{Agent, World, assert_has, assert_lacks};
+use crate::formats::fixtures;
+use crate::support::{Agent, DAY, World, assert_has, assert_lacks};
+
+/// Two items with the same short ref.
+const TWINS: [&str; 2] = ["chatr:18998", "chatr:26493"];
 
 /// The first word of the line that has `part`.
 fn first_word(text: &str, part: &str) -> String {
@@ -151,7 +156,6 @@ async fn a_row_in_a_list_of_several_platforms_names_its_own() {
 
 #[tokio::test]
 async fn two_items_with_one_hash_never_print_the_same_ref() {
-    const TWINS: [&str; 2] = ["chatr:18998", "chatr:26493"];
     let world = World::with_clock().await;
     let agent = lean(&world).await;
     // A short ref is `r` and seven letters or digits, and its platform follows it.
@@ -173,4 +177,69 @@ async fn two_items_with_one_hash_never_print_the_same_ref() {
             item
         );
     }
+}
+
+/// Has a result print `item`, and returns the name that it was given there.
+async fn print(agent: &Agent, item: &str) -> String {
+    let text = agent.ok("engage_note", json!({"note": "Look", "ref": item})).await;
+    Regex::new(r"\b(r\w{7}|chatr:\d+) chatr\b").unwrap().captures(&text).unwrap()[1].to_owned()
+}
+
+/// The item that `short` leads to. That prints it again.
+async fn item_of(agent: &Agent, short: &str) -> Value {
+    agent.data("engage_note", json!({"note": "Look", "ref": short})).await["follow_up"]["ref"].take()
+}
+
+async fn assert_forgotten(agent: &Agent, short: &str) {
+    let refusal = agent.call("engage_like", json!({"ref": short})).await.refused("bad_argument");
+    refusal.wording().hiding(short, "short ref").says("an unknown short ref");
+}
+
+#[tokio::test]
+async fn a_short_ref_is_forgotten_90_days_after_its_last_printing_and_never_given_to_another_item() {
+    let world = World::with_clock().await;
+    let agent = lean(&world).await;
+    let pass = async |days| {
+        for _ in 0..days {
+            world.advance(DAY);
+            agent.keeper().run_due().await;
+        }
+    };
+    let (old, in_use) = (print(&agent, TWINS[0]).await, print(&agent, "chatr:7").await);
+    pass(90).await;
+    assert_eq!(item_of(&agent, &in_use).await, "chatr:7");
+    // A jump of the clock counts only once the clock has run on from it.
+    pass(10).await;
+    assert_eq!(item_of(&agent, &in_use).await, "chatr:7");
+    assert_forgotten(&agent, &old).await;
+
+    assert_eq!(print(&agent, TWINS[1]).await, TWINS[1]);
+    assert_forgotten(&agent, &old).await;
+    assert_eq!(print(&agent, TWINS[0]).await, old);
+    assert_eq!(item_of(&agent, &old).await, TWINS[0]);
+}
+
+#[tokio::test]
+async fn the_short_refs_of_format_2_still_work_unless_several_items_had_one() {
+    let (earlier, world) = (World::with_clock().await, World::with_clock().await);
+    let agent = lean(&earlier).await;
+    let (shared, own) = (print(&agent, TWINS[0]).await, print(&agent, "chatr:7").await);
+    let backup = std::fs::read_to_string(fixtures().join("format-2/backup.jsonl")).unwrap();
+    let mut lines: Vec<_> = backup.lines().map(str::to_owned).collect();
+    lines.pop();
+    for (short, items) in [(&shared, &TWINS[..]), (&own, &["chatr:7"])] {
+        lines.push(json!({"table": "short_ref", "key": [short], "value": items}).to_string());
+    }
+    let checksum = hex::encode(Sha256::digest(lines[1..].concat()));
+    lines.push(json!({"records": lines.len() - 1, "sha256": checksum}).to_string());
+    let path = world.folder().join("backup.jsonl");
+    std::fs::write(&path, lines.join("\n")).unwrap();
+
+    let agent = lean(&world).await;
+    agent.command(&["import", path.to_str().unwrap()]).await.ok();
+    assert_eq!(item_of(&agent, &own).await, "chatr:7");
+    for twin in TWINS {
+        assert_eq!(print(&agent, twin).await, twin);
+    }
+    assert_forgotten(&agent, &shared).await;
 }
