@@ -39,7 +39,7 @@ use serde_json::json;
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
 use crate::render::View;
-use crate::support::json_size::{self, Unreadable};
+use crate::support::json_size;
 use crate::support::progress::Progress;
 use crate::support::source::{Source, blocking, refused};
 pub(crate) use first_start::first_start;
@@ -146,10 +146,9 @@ impl Importer {
             let source = Source::new(text);
             // A real state has a name or value for every 12 bytes or more. Each becomes a step of the plan.
             let max_values = json_size::MAX_VALUES + source.text().len() / 8;
-            match json_size::check(source.json()?.get().as_bytes(), max_values) {
-                Err(cause @ Unreadable::TooManyValues(_)) => Err(refused(cause.to_string())),
-                _ => Plan::make(&importer, &state::KIND, &source),
-            }
+            json_size::check(source.json()?.get().as_bytes(), max_values)
+                .map_err(|cause| refused(cause.to_string()))?;
+            Plan::make(&importer, &state::KIND, &source)
         };
         let work = blocking(plan).await?;
         work.apply(self, "", &Progress::ignored()).await

@@ -11,13 +11,12 @@ const MAX_OBJECTS: usize = 40_000;
 const FEW_VALUES: usize = 20_000;
 const LEAST_BYTES: usize = 8;
 
-/// Refuses a JSON body with too many values or objects, which it counts without decoding or allocating. A
-/// body that is not JSON passes, and is left for the decoder to refuse.
+/// Refuses a JSON body with too many values or objects. One that is not JSON is left for the decoder to refuse.
 pub(super) fn check(body: &[u8]) -> Result<()> {
-    if !matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')) || body.len() <= FEW_VALUES {
+    if body.len() <= FEW_VALUES {
         return Ok(());
     }
-    let (values, objects) = count(body);
+    let JsonCount { values, objects, .. } = JsonCount::of(body);
     let max_values = (body.len() / LEAST_BYTES).clamp(FEW_VALUES, MAX_VALUES);
     let excess = match (values > max_values, objects > MAX_OBJECTS) {
         (true, _) => format!("{values} JSON values, and the limit for its size is {max_values}"),
@@ -27,21 +26,38 @@ pub(super) fn check(body: &[u8]) -> Result<()> {
     Err(Error::new(ErrorKind::TooLarge, format!("the answer holds {excess}")))
 }
 
-/// The values and the objects in `json`. An empty list or object counts as two values.
-fn count(json: &[u8]) -> (usize, usize) {
-    let (mut values, mut objects, mut in_string, mut escaped) = (1, 0, false, false);
-    for &byte in json {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
-            _ if in_string => {}
-            b'{' => (values, objects) = (values + 1, objects + 1),
-            b'[' | b',' => values += 1,
-            _ => {}
+/// How much a JSON text holds.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct JsonCount {
+    /// An empty list or object counts as two.
+    pub values: usize,
+    /// How many of the values are objects.
+    pub objects: usize,
+    /// The names of the objects' fields.
+    pub names: usize,
+}
+
+impl JsonCount {
+    /// Counts without decoding or allocating. A text that does not start as a list or an object holds nothing.
+    pub fn of(json: &[u8]) -> Self {
+        if !matches!(json.trim_ascii_start().first(), Some(b'{' | b'[')) {
+            return Self::default();
         }
+        let (mut values, mut objects, mut names, mut in_string, mut escaped) = (1, 0, 0, false, false);
+        for &byte in json {
+            match byte {
+                _ if escaped => escaped = false,
+                b'\\' => escaped = in_string,
+                b'"' => in_string = !in_string,
+                _ if in_string => {}
+                b'{' => (values, objects) = (values + 1, objects + 1),
+                b'[' | b',' => values += 1,
+                b':' => names += 1,
+                _ => {}
+            }
+        }
+        Self { values, objects, names }
     }
-    (values, objects)
 }
 
 #[cfg(test)]
@@ -56,9 +72,10 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn nothing_inside_a_string_is_counted(texts in prop::collection::vec(r#"[\\"{\[,a]{0,8}"#, 1..6)) {
+        fn nothing_inside_a_string_is_counted(texts in prop::collection::vec(r#"[\\"{\[,:a]{0,8}"#, 1..6)) {
             let list: Vec<_> = texts.iter().map(|text| json!({ text: text })).collect();
-            prop_assert_eq!(count(json!(list).to_string().as_bytes()), (1 + 2 * texts.len(), texts.len()));
+            let expected = JsonCount { values: 1 + 2 * texts.len(), objects: texts.len(), names: texts.len() };
+            prop_assert_eq!(JsonCount::of(json!(list).to_string().as_bytes()), expected);
         }
     }
 }

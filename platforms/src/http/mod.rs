@@ -18,6 +18,7 @@ use reqwest::{Client, redirect, retry};
 use url::Url;
 
 pub use base_url::BaseUrl;
+pub use bulk::JsonCount;
 pub use multipart::Multipart;
 pub use request::Request;
 pub use reqwest::Method;

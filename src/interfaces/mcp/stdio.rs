@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::owner::MAX_MESSAGE_BYTES;
-use crate::support::json_size::{self, MAX_VALUES, Unreadable};
+use crate::support::json_size::{self, Unreadable};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
@@ -80,7 +80,7 @@ async fn pass_on_lines(
             return Ok(());
         }
         let json = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line);
-        let unreadable = json_size::check(json, MAX_VALUES).err();
+        let unreadable = json_size::check_request(json).err();
         match (unreadable.as_ref().and_then(|cause| refusal(json, cause)), unreadable) {
             (Some(refusal), _) => drop(refuse.send(refusal)),
             (None, Some(Unreadable::TooManyValues(_))) if line.len() <= MAX_MESSAGE_BYTES => {}
