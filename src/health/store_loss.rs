@@ -4,6 +4,8 @@ use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::loss::{LossKind, StoreLoss};
 use moltkeeper_platforms::{PlatformId, stamp};
 
+use crate::render::words::counted;
+
 /// What the operator is told of `loss`.
 pub(crate) fn problem(loss: &StoreLoss) -> Problem {
     let (kind, found, remedy) = match loss.kind {
@@ -21,9 +23,10 @@ pub(crate) fn problem(loss: &StoreLoss) -> Problem {
     let older =
         loss.log_starts_at.map(|start| format!(", and writes before {}", stamp(start))).unwrap_or_default();
     let problem = format!(
-        "{found}. The sent log gave back {} writes and {} older votes, so they are not repeated, and every \
+        "{found}. The sent log gave back {} and {}, so they are not repeated, and every \
              block, pause, veto and request to stop. What may still be missing: inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs{older}",
-        loss.writes, loss.votes
+        counted(loss.writes, "write"),
+        counted(loss.votes, "older vote")
     );
     let platform = PlatformId::from_static("store");
     Problem { platform, kind: kind.into(), since: loss.noticed_at, problem, remedy: remedy.into() }

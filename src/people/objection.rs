@@ -8,6 +8,7 @@ use super::WithBlocklist;
 use super::blocks::BlockKind;
 use super::contacts::{Approach, Restraint, approaches};
 use crate::app::WithApp;
+use crate::render::words::counted;
 
 pub(super) fn to(
     tx: &Tx,
@@ -48,7 +49,8 @@ pub(crate) fn restrained(restraint: Restraint, approach: &Approach) -> Failure {
                 _ => "in this thread",
             };
             let why = format!(
-                "has had the limit of {replies} replies a day from you {scope}, and may be a bot in a loop"
+                "has had the limit of {} a day from you {scope}, and may be a bot in a loop",
+                counted(replies, "reply")
             );
             refusal(&why, approach).until(until)
         }

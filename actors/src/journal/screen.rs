@@ -126,9 +126,10 @@ impl Candidate {
             .transpose()?
             .map_or(0, |session| session.writes);
         if started >= self.rules.writes_per_session {
+            let writes = if started == 1 { "write" } else { "writes" };
             return refuse(
                 FailureKind::Conduct,
-                format!("this session has made its {started} writes; leave the rest for the next one"),
+                format!("this session has made its {started} {writes}; leave the rest for the next one"),
             );
         }
         if open.len() >= MAX_OPEN {

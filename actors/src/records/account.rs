@@ -223,13 +223,20 @@ impl AccountStatus {
         self.failed_challenges >= max_failed && !self.one_write_allowed
     }
 
+    fn failures_in_words(&self) -> String {
+        match self.failed_challenges {
+            1 => "1 failed challenge".into(),
+            count => format!("{count} failed challenges in a row"),
+        }
+    }
+
     /// The refusal for a write while failed challenges stop them.
     pub(crate) fn stop(&self, platform: &PlatformId, max_failed: u32) -> Option<Failure> {
         self.is_stopped(max_failed).then(|| {
             let cause = format!(
-                "writes to {platform} are stopped after {} failed challenges in a row, since more would get \
+                "writes to {platform} are stopped after {}, since more would get \
                  the account suspended. Only the operator can allow one, with `moltkeeper outbox allow {platform}`",
-                self.failed_challenges
+                self.failures_in_words()
             );
             Failure::new(FailureKind::NeedsPerson, cause)
         })
@@ -314,8 +321,7 @@ impl AccountStatus {
             add("suspended", suspension.since, problem, remedy);
         }
         if self.is_stopped(max_failed) {
-            let problem =
-                format!("writes stopped after {} failed challenges in a row", self.failed_challenges);
+            let problem = format!("writes stopped after {}", self.failures_in_words());
             let remedy = format!(
                 "Make sure the agent answers challenges, then run `moltkeeper outbox allow {platform}` for one write"
             );
