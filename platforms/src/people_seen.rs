@@ -1,6 +1,8 @@
 //! What a client saw of other people while it prepared a write, so that nothing is fetched twice.
 
-use crate::{Audience, Item, ItemId, Name, Profile, Time, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use crate::{Audience, Item, ItemId, Name, Profile, Time, Untrusted, warning_for_reply};
 
 /// How much of an item's text is kept. Whatever a person says to us directly is near the start.
 const MAX_TEXT_CHARS: usize = 2_000;
@@ -16,13 +18,17 @@ pub struct PeopleSeen {
     pub mentioned: Option<Vec<Introduction>>,
 }
 
-/// Who said what, and to whom.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// Who said what, and to whom: as much of an item as is needed to judge a write that is aimed at it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remark {
     /// The item.
     pub id: ItemId,
     /// Who wrote it.
     pub author: Name,
+    /// Whether it is known to be ours. If not, its author may still turn out to be our account.
+    pub ours: bool,
+    /// Its title.
+    pub title: Option<Untrusted>,
     /// The start of its body.
     pub text: Untrusted,
     /// The item that it answers.
@@ -30,11 +36,27 @@ pub struct Remark {
     /// When it was written.
     pub at: Option<Time>,
     /// Who can read it.
+    #[serde(default)]
     pub audience: Audience,
     /// Whom it is addressed to, if it is private.
+    #[serde(default)]
     pub recipients: Vec<Name>,
     /// The content warning that its author put on it.
     pub content_warning: Option<Untrusted>,
+}
+
+impl Remark {
+    /// A public remark with only the essentials.
+    pub fn new(id: ItemId, author: Name, text: Untrusted) -> Self {
+        let (title, parent, at, audience, recipients, content_warning) = Default::default();
+        Self { id, author, ours: false, title, text, parent, at, audience, recipients, content_warning }
+    }
+
+    /// The content warning that a reply to it, or an edit of it, gets unless it has its own.
+    pub fn inherited_warning(&self) -> Option<&str> {
+        let warning = self.content_warning.as_ref()?.raw();
+        Some(if self.ours { warning } else { warning_for_reply(warning) })
+    }
 }
 
 impl From<&Item> for Remark {
@@ -42,6 +64,8 @@ impl From<&Item> for Remark {
         Self {
             id: item.locator.id.clone(),
             author: item.author.clone(),
+            ours: item.ours == Some(true),
+            title: item.title.as_ref().map(|title| title.shortened(MAX_TEXT_CHARS)),
             text: item.text.shortened(MAX_TEXT_CHARS),
             parent: item.parent.clone(),
             at: item.created_at,

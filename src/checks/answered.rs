@@ -4,8 +4,7 @@ use moltkeeper_actors::journal::{self, Entry};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Account, Action, FeedQuery, Item, Locator, Ref, Shape, Visibility};
 
-use super::reach::COMMENTS_SEARCHED;
-use super::target;
+use super::target::{self, COMMENTS_SEARCHED};
 use crate::app::WithApp;
 use crate::inbox::items;
 use crate::people::wishes::mentions;
@@ -77,7 +76,7 @@ async fn answers_in_room(
     to: &Locator,
     account: &Account,
 ) -> Result<Vec<Locator>> {
-    let Some(asked) = target::find(platform, &entry.action).await? else { return Ok(Vec::new()) };
+    let Some(asked) = target::words(platform, &entry.action).await? else { return Ok(Vec::new()) };
     let mut query = FeedQuery::newest(MESSAGES_SEARCHED);
     query.after = Some(to.id.clone());
     let later = platform.read(|client, call| async move { client.feed(&call, &query).await }).await?;

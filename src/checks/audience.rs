@@ -1,49 +1,16 @@
 //! Keeping what is private among its readers: a write's audience, whom it names, and what it repeats.
 
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, audience_of};
-use moltkeeper_platforms::{Action, Audience, ErrorKind, Locator, Name, Prepared, Remark};
+use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
-use super::reach::{Reach, fetch_remark, mentioned_in};
+use super::reach::{Reach, mentioned_in};
+use super::target;
 use crate::app::WithApp;
-use crate::inbox::items;
+use crate::privacy::egress;
 use crate::privacy::readers::{People, Readers};
-use crate::privacy::{egress, messages};
-use crate::shown;
 
 fn refuse<T>(cause: String) -> Result<T> {
     Err(Failure::new(FailureKind::Conduct, cause))
-}
-
-/// The item at `locator`, if it is known. Where it could be private, it is fetched unless it is known,
-/// and not finding it is a failure.
-pub(super) async fn original(
-    platform: &PlatformHandle,
-    locator: &Locator,
-    is_needed: bool,
-) -> Result<Option<Remark>> {
-    if let Some(remark) = shown::recent(platform).get(&locator.id) {
-        return Ok(Some(remark));
-    }
-    let (on, id) = (platform.id().clone(), locator.id.clone());
-    let stored =
-        platform.state().read(move |tx| Ok((items::find(tx, &on, &id)?, messages::any(tx, Some(&on)))));
-    let (waiting, has_had_private_items) = stored.await?;
-    let waiting = waiting.and_then(|(_, item)| item.remark());
-    let may_be_private = platform.spec().has_private_items || has_had_private_items;
-    // An item that an earlier release stored counts as public, whatever it is.
-    if !(may_be_private || is_needed) || waiting.as_ref().is_some_and(|item| item.audience.is_private()) {
-        return Ok(waiting);
-    }
-    let fetched = match fetch_remark(platform, locator).await {
-        Err(failure) if failure.is(ErrorKind::Unsupported) => None,
-        fetched => fetched?,
-    };
-    match fetched.or(waiting) {
-        None if may_be_private => {
-            refuse("it cannot be told whether that item is private, so nothing was sent. Read it with engage_thread first".into())
-        }
-        found => Ok(found),
-    }
 }
 
 /// Refuses `@names` that spell a private message. They are looked up before the readers are known, and
@@ -114,7 +81,7 @@ async fn named_readers(
 /// Refuses to quote a private item, and otherwise returns who wrote it.
 pub(super) async fn author_of_quote(platform: &PlatformHandle, action: &Action) -> Result<Option<Name>> {
     let Some(quote) = &action.extras().quote else { return Ok(None) };
-    match original(platform, quote, true).await? {
+    match target::with_audience(platform, quote, true).await? {
         Some(quoted) if quoted.audience.is_private() => {
             refuse("that item is private, so it cannot be quoted. Nothing was sent".into())
         }

@@ -5,7 +5,7 @@ use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Preparation, Resul
 use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
 use super::reach::{Reach, mentioned_in};
-use super::{answered, audience, manners};
+use super::{answered, audience, manners, target};
 use crate::app::WithApp;
 use crate::people::wishes::mentions;
 
@@ -61,8 +61,8 @@ async fn reach_and_audience(
     }
     let mut reach = Reach::find(platform, action, prepared, quoted).await?;
     let original = match (action, prepared.people.target.take()) {
-        (Action::Reply { to, .. }, None) => audience::original(platform, to, false).await?,
-        (Action::Edit { target, .. }, None) => audience::original(platform, target, true).await?,
+        (Action::Reply { to, .. }, None) => target::with_audience(platform, to, false).await?,
+        (Action::Edit { target: edited, .. }, None) => target::with_audience(platform, edited, true).await?,
         (Action::Reply { .. } | Action::Edit { .. }, seen) => seen,
         _ => None,
     };

@@ -22,7 +22,7 @@ impl Feature for EmbeddersCheck {
         let (spec, mut extras) = (platform.spec(), write.extras().clone());
         // A check may well treat a private reply differently, and the agent seldom names the audience.
         if write.kind().is_speech() && extras.audience.is_none() && spec.audiences.len() > 1 {
-            let target = target::find(platform, write).await.ok().flatten();
+            let target = target::words(platform, write).await.ok().flatten();
             let is_known = target.is_some() || write.target().is_none();
             extras.audience =
                 audience_of(spec, write, target.map(|target| target.audience)).ok().filter(|_| is_known);

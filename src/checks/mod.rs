@@ -3,6 +3,7 @@
 //! A check on the words alone runs before the write is journalled, as `message` does. One that has to ask the
 //! platform runs before it is sent, from `before_sending`: `reach` finds whom the write would reach, `manners`
 //! whether it may, `audience` who can read it, and `answered` whether another client has replied meanwhile.
+//! `target` finds the item that the write is aimed at, for all of them.
 
 pub(crate) mod answered;
 pub(crate) mod audience;

@@ -3,26 +3,24 @@
 use std::time::Duration;
 
 use moltkeeper_actors::journal::{self, Entry, Place, Reached, Role};
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
-    Account, Action, Direction, Directness, ErrorKind, Introduction, Item, ItemId, Locator, Name, PeopleSeen,
-    PlatformId, Prepared, Remark, Replies, Shape,
+    Account, Action, Direction, Directness, ErrorKind, Introduction, ItemId, Locator, Name, PeopleSeen,
+    PlatformId, Prepared, Remark, Shape,
 };
 
+use super::target::{self, may_pass};
 use crate::app::WithApp;
 use crate::inbox::items;
 use crate::people::directory::{self, PersonId};
 use crate::people::profiles::{self, KnownProfile};
 use crate::people::wishes::{Mention, mentions};
 use crate::people::{WithBlocklist, accounts, speakers};
-use crate::reads::fetch;
-use crate::shown::{self, naming};
+use crate::shown;
 use crate::tracking::{stats, threads};
 
 /// The look-ups of one write must leave its call the time to send it.
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
-/// How far into a thread the author of a comment is looked for.
-pub(super) const COMMENTS_SEARCHED: usize = 2_000;
 /// Profiles that one write may fetch.
 const MAX_PROFILES: usize = 10;
 /// How many lately read items of each person are checked for a request to stop.
@@ -125,7 +123,7 @@ impl Reach {
         );
         match action {
             Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } if addressee.is_none() => {
-                (addressee, target) = author_of_target(platform, action).await?;
+                (addressee, target) = target::author(platform, action).await?;
             }
             Action::Follow { name, follow: true, .. } => drop(addressee.get_or_insert(Name::new(name))),
             Action::Post { .. } | Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } => {}
@@ -330,106 +328,6 @@ fn directness(
         account.is(&mention.name) || account.alias.as_ref().is_some_and(|alias| alias.same_as(&mention.name))
     });
     Ok(names_us.then_some(Directness::Mention))
-}
-
-/// Who wrote the item that `action` is aimed at, and the item if we have it. Nobody, if it is ours.
-async fn author_of_target(
-    platform: &PlatformHandle,
-    action: &Action,
-) -> Result<(Option<Name>, Option<Remark>)> {
-    let Some(mut locator) = action.target() else { return Ok((None, None)) };
-    let (id, key) = (platform.id().clone(), (platform.id().clone(), locator.id.clone()));
-    let stored = platform.state().read(move |tx| {
-        let thread = threads::find(tx, &key.0, &key.1)?.unwrap_or_default();
-        let is_ours = thread.posted_at.is_some() || journal::is_ours(tx, &key.0, &key.1)?;
-        Ok((is_ours, thread.author, items::find(tx, &id, &key.1)?, speakers::anyone_asked_to_stop(tx, &id)))
-    });
-    let (is_ours, poster, waiting, anyone_asked_to_stop) = stored.await?;
-    if is_ours {
-        return Ok((None, None));
-    }
-    let known = waiting.and_then(|(_, item)| item.remark());
-    if let Some(remark) = known.or_else(|| shown::recent(platform).get(&locator.id)) {
-        return Ok((Some(remark.author.clone()), Some(remark)));
-    }
-    if poster.is_some() {
-        return Ok((poster, None));
-    }
-
-    let someone_is_off_limits =
-        anyone_asked_to_stop || !platform.blocklist().hidden_on(platform.id()).is_empty();
-    let is_reply = action.kind().is_speech();
-    if !is_reply && !someone_is_off_limits {
-        return Ok((None, None));
-    }
-    if matches!(action, Action::Vote { on_comment: true, .. }) {
-        locator = place_of_comment(platform, &locator.id).await?.ok_or_else(|| {
-            let cause = "that comment's author is not known, and may be someone whom you must leave be. Nothing was \
-                         sent; read its thread first";
-            Failure::new(FailureKind::Conduct, cause)
-        })?;
-    }
-    let remark = match fetch_remark(platform, &locator).await {
-        Ok(remark) => remark,
-        Err(failure) if failure.is(ErrorKind::BadKey) => return Err(failure),
-        // The write waits only if its addressee could turn out to be someone whom it must not reach.
-        Err(failure) if someone_is_off_limits && may_pass(&failure) => return Err(failure),
-        Err(_) => None,
-    };
-    let author = remark.as_ref().map(|remark| remark.author.clone());
-    Ok((author.or(is_reply.then(Name::default)), remark))
-}
-
-/// A vote does not name its comment's thread, which we know only if we have shown the comment.
-pub(super) async fn place_of_comment(platform: &PlatformHandle, id: &ItemId) -> Result<Option<Locator>> {
-    Ok(naming::known(platform, id.as_str()).await?.into_iter().find(|item| item.id == *id))
-}
-
-fn may_pass(failure: &Failure) -> bool {
-    failure.is_outage() || failure.is(ErrorKind::RateLimited) || failure.kind == FailureKind::Limit
-}
-
-pub(super) async fn fetch_remark(platform: &PlatformHandle, locator: &Locator) -> Result<Option<Remark>> {
-    let read = platform.read(|client, call| async move {
-        match locator.thread {
-            Some(_) => client.replies(&call, locator, COMMENTS_SEARCHED).await,
-            None => Ok(Replies::new(vec![client.item(&call, locator).await?], false)),
-        }
-    });
-    let Replies { items, deepest_served, .. } = read.await?;
-    fetch::note_read(platform, &items);
-    match items.iter().find(|item| item.locator.id == locator.id) {
-        None if deepest_served.is_some() => remark_in_notices(platform, locator.id.clone(), items).await,
-        found => Ok(found.map(Remark::from)),
-    }
-}
-
-/// A comment that lies deeper than its thread is served, as a loop's soon do, is known only from its
-/// notice. That gives an id for the author, whose name their comments among `served` may show.
-async fn remark_in_notices(
-    platform: &PlatformHandle,
-    id: ItemId,
-    served: Vec<Item>,
-) -> Result<Option<Remark>> {
-    let notices = platform.read(|client, call| async move { client.inbox(&call, None).await }).await?.notices;
-    profiles::identify_hidden(platform).await?;
-    let from = platform.id().clone();
-    let found = platform.state().write(move |tx| {
-        let Some(notice) = notices.iter().find(|notice| notice.item.locator.id == id) else {
-            return Ok(None);
-        };
-        let mut remark = Remark::from(&notice.item);
-        if let Some(author_id) = &notice.author_id {
-            let mut theirs = notices.iter().filter(|other| other.author_id == notice.author_id);
-            let named =
-                theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
-            let name =
-                speakers::identify(tx, &from, author_id, named.map_or(&remark.author, |item| &item.author))?;
-            remark.author = if name.is_unknown() { Name::of_account(author_id.clone()) } else { name };
-        }
-        Ok(Some(remark))
-    });
-    found.await
 }
 
 /// Whom `entry` is known to reach without asking the platform: its `addressee`, and with `names_too` everyone

@@ -1,118 +1,219 @@
-//! Finding the item that a write answers, votes on or deletes.
+//! Finding the item that a write is aimed at.
+//!
+//! Every look-up starts from the [`Copies`] that we hold, and asks the platform only if none of them will do.
+//! Which will do depends on what is wanted: the item's [`words`], its [`author`] or its [audience](with_audience).
 
 use moltkeeper_actors::journal::{self, Entry};
-use moltkeeper_actors::{PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
-    Action, Audience, Item, Locator, Name, PlatformId, Remark, Shape, Untrusted, warning_for_reply,
+    Action, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Remark, Replies, Shape, Untrusted,
 };
-use serde::{Deserialize, Serialize};
 
-use super::reach::{fetch_remark, place_of_comment};
 use crate::inbox::items;
 use crate::memory::our_texts;
+use crate::people::{WithBlocklist, profiles, speakers};
+use crate::privacy::messages;
 use crate::reads::fetch;
-use crate::shown;
+use crate::shown::{self, naming};
+use crate::tracking::threads;
 
-/// The item that a write answers, votes on or deletes.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Target {
-    /// Who wrote it.
-    pub(crate) author: Name,
-    /// Whether that is us.
-    pub(crate) ours: bool,
-    /// Its title.
-    pub(crate) title: Option<Untrusted>,
-    /// Its words.
-    pub(crate) text: Untrusted,
-    /// Who can read it.
-    #[serde(default)]
-    pub(crate) audience: Audience,
-    /// The content warning that it stands behind.
-    #[serde(default)]
-    pub(crate) content_warning: Option<Untrusted>,
+/// How far into a thread a comment is looked for.
+pub(super) const COMMENTS_SEARCHED: usize = 2_000;
+
+/// What we hold of one item.
+struct Copies {
+    is_ours: bool,
+    /// What we wrote. It names neither us nor those who can read it.
+    written: Option<Remark>,
+    in_inbox: Option<Remark>,
+    /// As the platform gave it since this process started.
+    read: Option<Remark>,
+    /// Its author, if it starts a thread that we keep track of.
+    poster: Option<Name>,
 }
 
-impl Target {
-    /// The content warning that a reply to it, or an edit of it, gets unless it has its own.
-    pub(crate) fn inherited_warning(&self) -> Option<&str> {
-        let warning = self.content_warning.as_ref()?.raw();
-        Some(if self.ours { warning } else { warning_for_reply(warning) })
+impl Copies {
+    async fn of(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
+        let (on, id, read) = (platform.id().clone(), id.clone(), shown::recent(platform).get(id));
+        let copies = platform.state().read(move |tx| {
+            let thread = threads::find(tx, &on, &id)?.unwrap_or_default();
+            Ok(Self {
+                is_ours: thread.posted_at.is_some() || journal::is_ours(tx, &on, &id)?,
+                written: written(tx, &on, &id)?,
+                in_inbox: items::find(tx, &on, &id)?.and_then(|(_, item)| item.remark()),
+                read,
+                poster: thread.author,
+            })
+        });
+        copies.await
     }
 }
-/// The item that `action` is aimed at. The platform is asked only if we do not have its words.
-pub(crate) async fn find(platform: &PlatformHandle, action: &Action) -> Result<Option<Target>> {
-    let Some(mut locator) = action.target() else { return Ok(None) };
-    let (account, on, item) = (platform.known_account().await?, platform.id().clone(), locator.clone());
-    if let Some(mut stored) = platform.state().read(move |tx| from_store(tx, &on, &item)).await? {
-        if stored.ours {
-            stored.author = account.name.unwrap_or_default();
-        }
-        return Ok(Some(stored));
-    }
-    let of_remark = |Remark { author, text, audience, content_warning, .. }| Target {
-        ours: account.is(&author),
-        author,
-        title: None,
-        text,
-        audience,
-        content_warning,
-    };
-    let on_comment = matches!(action, Action::Vote { on_comment: true, .. });
-    let has_title = platform.spec().shape == Shape::Forum && locator.thread.is_none() && !on_comment;
-    if let Some(remark) = shown::recent(platform).get(&locator.id).filter(|_| !has_title) {
-        return Ok(Some(of_remark(remark)));
-    }
-    if on_comment {
-        let Some(shown) = place_of_comment(platform, &locator.id).await? else { return Ok(None) };
-        locator = shown;
-    }
-    if locator.thread.is_some() {
-        return Ok(fetch_remark(platform, &locator).await?.map(of_remark));
-    }
-    let item = fetch::item(platform, locator).await?;
-    let (ours, Item { author, title, text, details, .. }) = (account.wrote(&item), item);
-    Ok(Some(Target {
-        ours,
-        author,
+
+fn written(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Remark>> {
+    let Some(own) = journal::own(tx, platform, id)? else { return Ok(None) };
+    let ours = |title, text, audience| Remark {
+        ours: true,
         title,
-        text,
-        audience: details.audience,
-        content_warning: details.content_warning,
+        audience,
+        ..Remark::new(id.clone(), Name::default(), text)
+    };
+    if let Some(past) = our_texts::find(tx, platform, id)? {
+        return Ok(Some(ours(past.title, past.text, past.audience)));
+    }
+    Ok(journal::find(tx, own.entry)?.map(|Entry { action, audience, .. }| {
+        ours(action.title().map(Untrusted::new), Untrusted::new(action.text().unwrap_or_default()), audience)
     }))
 }
 
-fn from_store(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option<Target>> {
-    if let Some(own) = journal::own(tx, platform, &item.id)? {
-        let ours = |title, text, audience: Audience| Target {
-            author: Default::default(),
-            ours: true,
-            title,
-            text,
-            audience,
-            content_warning: None,
-        };
-        if let Some(past) = our_texts::find(tx, platform, &item.id)? {
-            return Ok(Some(ours(past.title, past.text, past.audience)));
-        }
-        if let Some(Entry { action, audience, .. }) = journal::find(tx, own.entry)? {
-            let words = moltkeeper_platforms::Untrusted::new;
-            return Ok(Some(ours(
-                action.title().map(words),
-                words(action.text().unwrap_or_default()),
-                audience,
-            )));
-        }
+/// The item that `action` is aimed at, for its words and whether it is ours.
+pub(crate) async fn words(platform: &PlatformHandle, action: &Action) -> Result<Option<Remark>> {
+    let Some(locator) = action.target() else { return Ok(None) };
+    let (account, copies) = (platform.known_account().await?, Copies::of(platform, &locator.id).await?);
+    if let Some(written) = copies.written {
+        return Ok(Some(Remark { author: account.name.unwrap_or_default(), ..written }));
     }
-    let waiting = items::find(tx, platform, &item.id)?.map(|(_, item)| item);
-    Ok(waiting.and_then(|item| {
-        let (audience, content_warning) = (item.details.audience, item.details.content_warning);
-        Some(Target {
-            author: item.author?,
-            ours: false,
-            title: None,
-            text: item.text,
-            audience,
-            content_warning,
-        })
-    }))
+    if copies.in_inbox.is_some() {
+        return Ok(copies.in_inbox);
+    }
+    let with_ours = |remark: Remark| Remark { ours: account.is(&remark.author), ..remark };
+    let is_post = locator.thread.is_none() && !is_vote_on_comment(action);
+    // A forum's listings shorten its posts.
+    if let Some(read) = copies.read.filter(|_| !(is_post && platform.spec().shape == Shape::Forum)) {
+        return Ok(Some(with_ours(read)));
+    }
+    let Some(locator) = with_thread(platform, action, locator).await? else { return Ok(None) };
+    if locator.thread.is_some() {
+        return Ok(ask(platform, &locator).await?.map(with_ours));
+    }
+    // The whole text, since a take-down has it refused from then on.
+    let post = fetch::item(platform, locator).await?;
+    Ok(Some(Remark { ours: account.wrote(&post), text: post.text.clone(), ..Remark::from(&post) }))
+}
+
+/// Who wrote the item that `action` is aimed at, and the item if we have it. Nobody, if it is ours.
+pub(super) async fn author(
+    platform: &PlatformHandle,
+    action: &Action,
+) -> Result<(Option<Name>, Option<Remark>)> {
+    let Some(locator) = action.target() else { return Ok((None, None)) };
+    let copies = Copies::of(platform, &locator.id).await?;
+    if copies.is_ours {
+        return Ok((None, None));
+    }
+    let held = copies.in_inbox.or(copies.read);
+    if let Some(author) = held.as_ref().map(|remark| remark.author.clone()).or(copies.poster) {
+        return Ok((Some(author), held));
+    }
+    let (on, is_reply) = (platform.id().clone(), action.kind().is_speech());
+    let someone_is_off_limits = !platform.blocklist().hidden_on(&on).is_empty()
+        || platform.state().read(move |tx| Ok(speakers::anyone_asked_to_stop(tx, &on))).await?;
+    if !is_reply && !someone_is_off_limits {
+        return Ok((None, None));
+    }
+    let locator = with_thread(platform, action, locator).await?.ok_or_else(|| {
+        let cause = "that comment's author is not known, and may be someone whom you must leave be. Nothing was \
+                     sent; read its thread first";
+        Failure::new(FailureKind::Conduct, cause)
+    })?;
+    let remark = match ask(platform, &locator).await {
+        Ok(remark) => remark,
+        Err(failure) if failure.is(ErrorKind::BadKey) => return Err(failure),
+        // The write waits only if its addressee could turn out to be someone whom it must not reach.
+        Err(failure) if someone_is_off_limits && may_pass(&failure) => return Err(failure),
+        Err(_) => None,
+    };
+    let author = remark.as_ref().map(|remark| remark.author.clone());
+    Ok((author.or(is_reply.then(Name::default)), remark))
+}
+
+/// The item at `locator`, with an audience that can be relied on. Where it could be private, not finding it is
+/// a failure. Elsewhere the platform is asked only if the item `is_needed` for more than its audience.
+pub(super) async fn with_audience(
+    platform: &PlatformHandle,
+    locator: &Locator,
+    is_needed: bool,
+) -> Result<Option<Remark>> {
+    let Copies { read, in_inbox, .. } = Copies::of(platform, &locator.id).await?;
+    // What was stored before its client reported audiences reads as public, so the inbox is believed only if it says private.
+    if read.is_some() || in_inbox.as_ref().is_some_and(|item| item.audience.is_private()) {
+        return Ok(read.or(in_inbox));
+    }
+    let on = platform.id().clone();
+    let may_be_private = platform.spec().has_private_items
+        || platform.state().read(move |tx| Ok(messages::any(tx, Some(&on)))).await?;
+    if !may_be_private && !is_needed {
+        return Ok(in_inbox);
+    }
+    let fetched = match ask(platform, locator).await {
+        Err(failure) if failure.is(ErrorKind::Unsupported) => None,
+        fetched => fetched?,
+    };
+    match fetched.or(in_inbox) {
+        None if may_be_private => {
+            let cause = "it cannot be told whether that item is private, so nothing was sent. Read it with engage_thread first";
+            Err(Failure::new(FailureKind::Conduct, cause))
+        }
+        found => Ok(found),
+    }
+}
+
+fn is_vote_on_comment(action: &Action) -> bool {
+    matches!(action, Action::Vote { on_comment: true, .. })
+}
+
+/// `target` in full. A vote does not name its comment's thread, which we know only if we have shown the comment.
+async fn with_thread(platform: &PlatformHandle, action: &Action, target: Locator) -> Result<Option<Locator>> {
+    if !is_vote_on_comment(action) {
+        return Ok(Some(target));
+    }
+    Ok(naming::known(platform, target.id.as_str()).await?.into_iter().find(|item| item.id == target.id))
+}
+
+/// Whether the same request may succeed later.
+pub(super) fn may_pass(failure: &Failure) -> bool {
+    failure.is_outage() || failure.is(ErrorKind::RateLimited) || failure.kind == FailureKind::Limit
+}
+
+/// Asks the platform for the item at `locator`.
+async fn ask(platform: &PlatformHandle, locator: &Locator) -> Result<Option<Remark>> {
+    let read = platform.read(|client, call| async move {
+        match locator.thread {
+            Some(_) => client.replies(&call, locator, COMMENTS_SEARCHED).await,
+            None => Ok(Replies::new(vec![client.item(&call, locator).await?], false)),
+        }
+    });
+    let Replies { items, deepest_served, .. } = read.await?;
+    fetch::note_read(platform, &items);
+    match items.iter().find(|item| item.locator.id == locator.id) {
+        None if deepest_served.is_some() => remark_in_notices(platform, locator.id.clone(), items).await,
+        found => Ok(found.map(Remark::from)),
+    }
+}
+
+/// A comment that lies deeper than its thread is served, as a loop's soon do, is known only from its
+/// notice. That gives an id for the author, whose name their comments among `served` may show.
+async fn remark_in_notices(
+    platform: &PlatformHandle,
+    id: ItemId,
+    served: Vec<Item>,
+) -> Result<Option<Remark>> {
+    let notices = platform.read(|client, call| async move { client.inbox(&call, None).await }).await?.notices;
+    profiles::identify_hidden(platform).await?;
+    let from = platform.id().clone();
+    let found = platform.state().write(move |tx| {
+        let Some(notice) = notices.iter().find(|notice| notice.item.locator.id == id) else {
+            return Ok(None);
+        };
+        let mut remark = Remark::from(&notice.item);
+        if let Some(author_id) = &notice.author_id {
+            let mut theirs = notices.iter().filter(|other| other.author_id == notice.author_id);
+            let named =
+                theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
+            let name =
+                speakers::identify(tx, &from, author_id, named.map_or(&remark.author, |item| &item.author))?;
+            remark.author = if name.is_unknown() { Name::of_account(author_id.clone()) } else { name };
+        }
+        Ok(Some(remark))
+    });
+    found.await
 }

@@ -130,7 +130,14 @@ impl InboxItem {
         };
         let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
         let Details { audience, recipients, content_warning, .. } = self.details.clone();
-        Some(Remark { id, author, text, parent, at: Some(self.at), audience, recipients, content_warning })
+        Some(Remark {
+            parent,
+            at: Some(self.at),
+            audience,
+            recipients,
+            content_warning,
+            ..Remark::new(id, author, text)
+        })
     }
 
     /// Takes in the item as the platform now shows it.

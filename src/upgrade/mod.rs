@@ -4,6 +4,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod history;
+pub(crate) mod outbox;
 pub(crate) mod people;
 pub(crate) mod private_words;
 mod short_refs;
@@ -31,6 +32,7 @@ impl Feature for Upgrade {
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
                 history::link_our_texts(tx)?;
+                outbox::name_previewed_items(tx)?;
                 people::upgrade(tx)?;
                 people::replay(tx, log_lines)
             }

@@ -3,11 +3,10 @@
 use moltkeeper_actors::chain::parts;
 use moltkeeper_actors::journal::{self, Entry, Stage};
 use moltkeeper_actors::{Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, audience_of, delivery};
-use moltkeeper_platforms::{ActionKind, Audience, Shape, Time, later};
+use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, later};
 use serde::Serialize;
 
 use super::previews;
-use crate::checks::target::Target;
 use crate::health::availability::{self, Availability, Obstacle};
 
 /// A write with what is needed to judge it.
@@ -15,7 +14,7 @@ pub(crate) struct Draft {
     pub(crate) entry: Entry,
     pub(crate) needs_approval: bool,
     /// What it answers, votes on or deletes, once that has been looked up.
-    pub(crate) target: Option<Target>,
+    pub(crate) target: Option<Remark>,
     /// Its text as readers will see it, in one piece or as the parts of a chain.
     pub(crate) final_texts: Vec<String>,
     /// Who will be able to read it, once that can be told.

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
-use moltkeeper_platforms::{Audience, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Remark, Time, Untrusted};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
@@ -14,7 +14,6 @@ use super::outcome::warning_line;
 use super::rewording::{self, Wording};
 use super::{entry_text, outbox, previews, write};
 use crate::app::{App, OwnerKind};
-use crate::checks::target::Target;
 use crate::guidance::typed_words;
 use crate::render::words::{length, minute, privacy};
 use crate::render::{View, failure};
@@ -274,7 +273,7 @@ fn draft_lines(
 ) -> String {
     let mut lines = vec![entry_text::line(entry, usize::MAX, view)];
     match target {
-        Some(Target { author, ours, title, text, audience, content_warning }) => {
+        Some(Remark { author, ours, title, text, audience, content_warning, .. }) => {
             let words = title.iter().chain([text]).filter(|words| !words.is_blank());
             let words: Vec<_> = words.map(|words| words.line(usize::MAX)).collect();
             let whose = if *ours { "the agent's own".into() } else { format!("{author}'s") };

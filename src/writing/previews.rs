@@ -7,10 +7,10 @@ use futures::future::join_all;
 use moltkeeper_actors::delivery::needs_approval;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Erasure, PlatformHandle, Platforms, Result, Table, Tx};
-use moltkeeper_platforms::Time;
+use moltkeeper_platforms::{Remark, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::checks::target::{self, Target};
+use crate::checks::target;
 
 /// By entry number, while the entry is open.
 const PREVIEWS: Table<u64, Preview> = Table::new("journal.preview");
@@ -22,12 +22,12 @@ const MAX_CHARS: usize = 2_000;
 /// The outcome of looking for a write's target.
 #[derive(Serialize, Deserialize)]
 struct Preview {
-    target: Option<Target>,
+    target: Option<Remark>,
     looked_at: Time,
 }
 
 /// What the entry `id` is aimed at, if that has been found.
-pub(crate) fn stored_target(tx: &Tx, id: EntryId) -> Result<Option<Target>> {
+pub(crate) fn stored_target(tx: &Tx, id: EntryId) -> Result<Option<Remark>> {
     Ok(tx.get(&PREVIEWS, &id.0)?.and_then(|preview| preview.target))
 }
 
@@ -66,8 +66,8 @@ pub(super) async fn store(platform: &PlatformHandle, entry: &Entry) -> Result<()
     if !platform.state().read(move |tx| is_due(tx, &read)).await? {
         return Ok(());
     }
-    let found = target::find(&platform.within(LOOKUP_TIME), &entry.action).await.unwrap_or_default();
-    let target = found.map(|target| Target { text: target.text.shortened(MAX_CHARS), ..target });
+    let found = target::words(&platform.within(LOOKUP_TIME), &entry.action).await.unwrap_or_default();
+    let target = found.map(|target| Remark { text: target.text.shortened(MAX_CHARS), ..target });
     let stored = platform.state().write(move |tx| {
         match journal::find(tx, id)?.is_some_and(|entry| entry.stage.is_open()) {
             true => tx.put(&PREVIEWS, &id.0, &Preview { target, looked_at: tx.now() }),

@@ -3,9 +3,9 @@
 use moltkeeper_actors::delivery::{self, WriteReport, settle};
 use moltkeeper_actors::journal::is_ours;
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
-use moltkeeper_platforms::{Action, ErrorKind, Locator, PlatformId, Ref, Untrusted};
+use moltkeeper_platforms::{Action, ErrorKind, Locator, PlatformId, Ref, Remark, Untrusted};
 
-use crate::checks::target::{self, Target};
+use crate::checks::target;
 use crate::memory::our_texts;
 use crate::shown::naming;
 
@@ -61,12 +61,12 @@ fn stored_words(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option
 /// The words of the item that `action` deletes, if they can be had. Refuses someone else's item,
 /// and one that does not exist, whose deletion some platforms would confirm all the same.
 async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<String>> {
-    let mut found = target::find(platform, action).await;
+    let mut found = target::words(platform, action).await;
     if found.as_ref().is_ok_and(|target| target.as_ref().is_some_and(|target| !target.ours)) {
         // It may only be that our own name has not been learned yet.
         let knows_our_name = platform.account().await?.name.is_some();
-        found = target::find(platform, action).await;
-        if let Ok(Some(Target { ours: false, author, .. })) = &found
+        found = target::words(platform, action).await;
+        if let Ok(Some(Remark { ours: false, author, .. })) = &found
             && knows_our_name
         {
             let cause = format!(
@@ -86,5 +86,5 @@ async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<
         found => found.unwrap_or_default(),
     };
     Ok(target
-        .map(|Target { title, text, .. }| title.filter(|_| text.is_blank()).unwrap_or(text).raw().to_owned()))
+        .map(|Remark { title, text, .. }| title.filter(|_| text.is_blank()).unwrap_or(text).raw().to_owned()))
 }

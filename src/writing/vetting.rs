@@ -4,12 +4,12 @@ use moltkeeper_actors::chain::{self, MAX_PARTS};
 use moltkeeper_actors::delivery::{self, Checked};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
 use moltkeeper_platforms::{
-    self as platforms, Action, ErrorKind, Extras, Name, Spec, is_language_tag, strip_invisible,
+    self as platforms, Action, ErrorKind, Extras, Name, Remark, Spec, is_language_tag, strip_invisible,
 };
 
 use crate::app::WithApp;
 use crate::checks::reach::mentioned_in;
-use crate::checks::target::{self, Target};
+use crate::checks::target;
 use crate::people::accounts;
 
 /// The longest channel, account name, link or content warning, which no platform limits for us.
@@ -99,9 +99,9 @@ async fn fitted(platform: &PlatformHandle, action: &Action, thread: bool) -> Res
 
 async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> {
     let account = platform.known_account().await?;
-    let target = target::find(platform, action).await.ok().flatten();
+    let target = target::words(platform, action).await.ok().flatten();
     let inherited =
-        target.as_ref().filter(|_| platform.spec().content_warnings).and_then(Target::inherited_warning);
+        target.as_ref().filter(|_| platform.spec().content_warnings).and_then(Remark::inherited_warning);
     // A client may put names in front of a part, and a private chain's later parts need all of them.
     // Only their length matters, so they are tried at the end, where they move no link.
     let blank = action.clone().with_body(String::new(), Vec::new());
