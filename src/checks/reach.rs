@@ -1,30 +1,23 @@
 //! Finding out whom a write would reach, with as few requests as possible.
+//!
+//! This file finds the people. `past` then adds what the store knows of each, and `profiles` what the platform does.
+
+mod past;
+mod profiles;
 
 use std::time::Duration;
 
-use moltkeeper_actors::journal::{self, Entry, Place, Reached, Role};
-use moltkeeper_actors::{PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{
-    Account, Action, Direction, Directness, ErrorKind, Introduction, ItemId, Locator, Name, PeopleSeen,
-    PlatformId, Prepared, Remark, Shape,
-};
+use moltkeeper_actors::journal::{Entry, Place, Reached, Role};
+use moltkeeper_actors::{PlatformHandle, Result};
+use moltkeeper_platforms::{Action, Direction, Introduction, ItemId, Name, PeopleSeen, Prepared, Shape};
 
-use super::target::{self, may_pass};
-use crate::app::WithApp;
-use crate::inbox::items;
-use crate::people::directory::{self, PersonId};
-use crate::people::profiles::{self, KnownProfile};
+use super::target;
+use crate::people::accounts;
+use crate::people::profiles::KnownProfile;
 use crate::people::wishes::{Mention, mentions};
-use crate::people::{WithBlocklist, accounts, speakers};
-use crate::shown;
-use crate::tracking::{stats, threads};
 
 /// The look-ups of one write must leave its call the time to send it.
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
-/// Profiles that one write may fetch.
-const MAX_PROFILES: usize = 10;
-/// How many lately read items of each person are checked for a request to stop.
-const REMARKS_HEARD: usize = 10;
 
 /// The people that one write would reach.
 #[derive(Clone, Default)]
@@ -186,117 +179,6 @@ impl Reach {
         }
         self.people.retain(|person| !(person.unresolved && person.doubtful));
     }
-
-    /// Adds what the store knows of each person, after telling it what we have read from them. So a
-    /// request to stop holds even if the inbox has not been fetched since.
-    async fn recall(
-        mut self,
-        platform: &PlatformHandle,
-        account: Account,
-        locator: Option<Locator>,
-        target: Option<Remark>,
-    ) -> Result<Self> {
-        let mut read: Vec<Remark> = Vec::new();
-        for person in &mut self.people {
-            let theirs = shown::recent(platform).by(&person.name, REMARKS_HEARD);
-            person.seen = !theirs.is_empty();
-            read.extend(theirs.into_iter().filter(|remark| remark.at.is_some()));
-        }
-        let id = platform.id().clone();
-        let recalled = platform.state().write(move |tx| {
-            let mut target_is_to_us = match &locator {
-                Some(locator) => items::addressed_us(tx, &id, &locator.id)?,
-                None => false,
-            };
-            for remark in target.iter().chain(&read) {
-                if let Some(directness) = directness(tx, &id, &account, remark)? {
-                    speakers::hear(tx, &id, remark, directness)?;
-                    target_is_to_us |= locator.as_ref().is_some_and(|locator| locator.id == remark.id);
-                }
-            }
-            for person in &mut self.people {
-                if person.name.account().is_none() && !person.unresolved {
-                    let holder =
-                        directory::look_up(tx, &id, &person.name)?.filter(|met| met.same_as(&person.name));
-                    person.name =
-                        person.name.clone().with_account(holder.and_then(|met| met.account().cloned()));
-                }
-                let known_as = PersonId::of(tx, &id, &person.name)?;
-                let has_replied = stats::author(tx, &known_as)?.is_some_and(|stats| stats.earned.replies > 0);
-                person.acquainted = has_replied || speakers::has_addressed_us(tx, &known_as)?;
-                // In a room, naming someone is how they are answered.
-                let answered_in_room =
-                    self.place == Some(Place::Room) && speakers::spoke_today(tx, &known_as)?;
-                person.invited = (person.is_addressee && target_is_to_us) || answered_in_room;
-            }
-            Ok(self)
-        });
-        recalled.await
-    }
-
-    /// Fetches the profiles that can still change the verdict. While one that may hold a no-bots tag cannot be
-    /// read for a passing reason, the write waits. Any other failure leaves a warning.
-    async fn look_up(&mut self, platform: &PlatformHandle) -> Result<()> {
-        let conduct = platform.conduct();
-        let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
-        for person in &mut self.people {
-            let matters = conduct.honour_no_bots || !(person.is_addressee || person.acquainted);
-            let is_settled = person.profile.is_some()
-                || person.unresolved
-                || person.invited
-                || person.name.is_unknown()
-                || platform.blocklist().hides(platform.id(), &person.name);
-            // Past the cap on strangers the write is refused, whatever else would be found.
-            if matters && !is_settled && strangers <= conduct.max_strangers_notified {
-                lookups += 1;
-                let found = match lookups <= MAX_PROFILES {
-                    true => Some(profiles::known_profile(platform, &person.name).await),
-                    false => None,
-                };
-                match found {
-                    Some(Ok(profile)) => person.profile = Some(profile),
-                    Some(Err(failure)) if failure.is(ErrorKind::Unsupported) => {}
-                    _ if person.doubtful => {}
-                    Some(Err(failure)) if conduct.honour_no_bots && may_pass(&failure) => {
-                        return Err(failure);
-                    }
-                    _ => unchecked.push(person.name.to_string()),
-                }
-            }
-            match person.profile.as_ref().map(|profile| profile.name.clone()) {
-                // A follow can name its account in other ways than the platform's own.
-                Some(Some(name)) if !(name.is_unknown() || person.is_addressee && self.answers.is_some()) => {
-                    person.name = if person.name.account().is_some() { person.name.clone() } else { name };
-                }
-                // A room lists only those who are present, so a name that it lacks may still be somebody's.
-                Some(None)
-                    if !(person.is_addressee || person.is_quoted || person.acquainted || person.seen) =>
-                {
-                    person.unresolved = self.place != Some(Place::Room);
-                    if !person.unresolved && !person.doubtful {
-                        self.warnings.push(format!("nobody called @{} is in the room", person.name));
-                    }
-                }
-                _ => {}
-            }
-            strangers += u32::from(person.is_stranger());
-        }
-        let unresolved = self.people.iter().filter(|person| person.unresolved && !person.doubtful);
-        let unresolved: Vec<_> = unresolved.map(|person| format!("@{}", person.name)).collect();
-        if !unresolved.is_empty() {
-            let names = listed(&unresolved);
-            self.warnings.push(format!(
-                "{names} did not resolve to an account, so it is plain text and notifies nobody"
-            ));
-        }
-        if !unchecked.is_empty() && conduct.honour_no_bots {
-            self.warnings.push(format!(
-                "the profile of {} could not be checked for a no-bots tag",
-                listed(&unchecked)
-            ));
-        }
-        Ok(())
-    }
 }
 
 /// The first few of `names`.
@@ -304,30 +186,6 @@ pub(super) fn listed(names: &[String]) -> String {
     const SHOWN: usize = 6;
     let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
     names[..names.len().min(SHOWN)].join(", ") + &more
-}
-
-/// How `remark` addresses us, if it does.
-fn directness(
-    tx: &Tx,
-    platform: &PlatformId,
-    account: &Account,
-    remark: &Remark,
-) -> Result<Option<Directness>> {
-    if let Some((_, item)) = items::find(tx, platform, &remark.id)? {
-        return Ok(Some(item.directness));
-    }
-    if let Some(parent) = &remark.parent {
-        if threads::find(tx, platform, parent)?.is_some_and(|thread| thread.posted_at.is_some()) {
-            return Ok(Some(Directness::Comment));
-        }
-        if journal::is_ours(tx, platform, parent)? {
-            return Ok(Some(Directness::Reply));
-        }
-    }
-    let names_us = mentions(remark.text.raw()).iter().any(|mention| {
-        account.is(&mention.name) || account.alias.as_ref().is_some_and(|alias| alias.same_as(&mention.name))
-    });
-    Ok(names_us.then_some(Directness::Mention))
 }
 
 /// Whom `entry` is known to reach without asking the platform: its `addressee`, and with `names_too` everyone

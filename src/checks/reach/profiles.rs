@@ -1,0 +1,79 @@
+//! Reading the profiles of those whom a write would reach, as far as the rules of conduct need them.
+
+use moltkeeper_actors::journal::Place;
+use moltkeeper_actors::{PlatformHandle, Result};
+use moltkeeper_platforms::ErrorKind;
+
+use super::{Reach, listed};
+use crate::app::WithApp;
+use crate::checks::target::may_pass;
+use crate::people::{WithBlocklist, profiles};
+
+/// Profiles that one write may fetch.
+const MAX_PROFILES: usize = 10;
+
+impl Reach {
+    /// Fetches the profiles that can still change the verdict. While one that may hold a no-bots tag cannot be
+    /// read for a passing reason, the write waits. Any other failure leaves a warning.
+    pub(super) async fn look_up(&mut self, platform: &PlatformHandle) -> Result<()> {
+        let conduct = platform.conduct();
+        let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
+        for person in &mut self.people {
+            let matters = conduct.honour_no_bots || !(person.is_addressee || person.acquainted);
+            let is_settled = person.profile.is_some()
+                || person.unresolved
+                || person.invited
+                || person.name.is_unknown()
+                || platform.blocklist().hides(platform.id(), &person.name);
+            // Past the cap on strangers the write is refused, whatever else would be found.
+            if matters && !is_settled && strangers <= conduct.max_strangers_notified {
+                lookups += 1;
+                let found = match lookups <= MAX_PROFILES {
+                    true => Some(profiles::known_profile(platform, &person.name).await),
+                    false => None,
+                };
+                match found {
+                    Some(Ok(profile)) => person.profile = Some(profile),
+                    Some(Err(failure)) if failure.is(ErrorKind::Unsupported) => {}
+                    _ if person.doubtful => {}
+                    Some(Err(failure)) if conduct.honour_no_bots && may_pass(&failure) => {
+                        return Err(failure);
+                    }
+                    _ => unchecked.push(person.name.to_string()),
+                }
+            }
+            match person.profile.as_ref().map(|profile| profile.name.clone()) {
+                // A follow can name its account in other ways than the platform's own.
+                Some(Some(name)) if !(name.is_unknown() || person.is_addressee && self.answers.is_some()) => {
+                    person.name = if person.name.account().is_some() { person.name.clone() } else { name };
+                }
+                // A room lists only those who are present, so a name that it lacks may still be somebody's.
+                Some(None)
+                    if !(person.is_addressee || person.is_quoted || person.acquainted || person.seen) =>
+                {
+                    person.unresolved = self.place != Some(Place::Room);
+                    if !person.unresolved && !person.doubtful {
+                        self.warnings.push(format!("nobody called @{} is in the room", person.name));
+                    }
+                }
+                _ => {}
+            }
+            strangers += u32::from(person.is_stranger());
+        }
+        let unresolved = self.people.iter().filter(|person| person.unresolved && !person.doubtful);
+        let unresolved: Vec<_> = unresolved.map(|person| format!("@{}", person.name)).collect();
+        if !unresolved.is_empty() {
+            let names = listed(&unresolved);
+            self.warnings.push(format!(
+                "{names} did not resolve to an account, so it is plain text and notifies nobody"
+            ));
+        }
+        if !unchecked.is_empty() && conduct.honour_no_bots {
+            self.warnings.push(format!(
+                "the profile of {} could not be checked for a no-bots tag",
+                listed(&unchecked)
+            ));
+        }
+        Ok(())
+    }
+}
