@@ -70,7 +70,6 @@ struct Cursor {
     /// The newest entries that have been delivered.
     delivered: BTreeSet<(Time, String)>,
     /// An entry of this time or earlier may have been delivered though it is not in `delivered`.
-    #[serde(default)]
     forgotten_until: Option<Time>,
     /// The server's cursor for the rest of an unfinished pass.
     resume: Option<String>,
@@ -184,9 +183,6 @@ async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
     mut fetch: impl FnMut(Option<String>) -> F,
 ) -> Result<Step<T>> {
     let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    // A cursor from an earlier release remembers no entries below its watermark, so treat all of those as
-    // delivered.
-    cursor.forgotten_until.get_or_insert(cursor.watermark.unwrap_or_default());
     let resumed = cursor.resume.is_some();
     let mut fresh = Vec::new();
     for page_number in 0..PAGES_PER_CALL {

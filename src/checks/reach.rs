@@ -188,11 +188,8 @@ pub(super) fn listed(names: &[String]) -> String {
     names[..names.len().min(SHOWN)].join(", ") + &more
 }
 
-/// Whom `entry` is known to reach without asking the platform: its `addressee`, and with `names_too` everyone
-/// whom its text seems to name.
-pub(crate) fn known_without_asking(entry: &Entry, addressee: Option<Name>, names_too: bool) -> Reached {
+/// Whom `entry` seems to reach, without asking the platform: its `addressee`, and every name in its text.
+pub(crate) fn known_without_asking(entry: &Entry, addressee: Option<Name>) -> Reached {
     let answers = entry.action.target().map(|item| item.id);
-    let mut reach = Reach { answers, ..Reach::named(&entry.action, addressee) };
-    reach.people.retain(|person| names_too || person.is_addressee);
-    reach.reached()
+    Reach { answers, ..Reach::named(&entry.action, addressee) }.reached()
 }

@@ -3,6 +3,7 @@
 //! It alone names other modules' tables, since it has to know them as they were.
 
 pub(crate) mod accounts;
+pub(crate) mod cursors;
 pub(crate) mod history;
 pub(crate) mod outbox;
 pub(crate) mod people;
@@ -31,6 +32,7 @@ impl Feature for Upgrade {
             Change::Upgrading { log_lines } => {
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
+                cursors::upgrade(tx)?;
                 history::link_our_texts(tx)?;
                 outbox::name_previewed_items(tx)?;
                 people::upgrade(tx)?;
@@ -54,7 +56,7 @@ impl Feature for Upgrade {
 fn note_whom_writes_reach(tx: &mut Tx) -> Result<()> {
     for mut entry in journal::open_entries(tx)? {
         if let (None, Some(prepared)) = (&entry.reached, &entry.prepared) {
-            entry.reached = Some(reach::known_without_asking(&entry, prepared.addressee.clone(), true));
+            entry.reached = Some(reach::known_without_asking(&entry, prepared.addressee.clone()));
             tx.put(&JOURNAL, &entry.id, &entry)?;
         }
     }

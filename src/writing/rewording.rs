@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use moltkeeper_actors::delivery::{self, Checked, Decision};
-use moltkeeper_actors::journal::{Entry, EntryId, Reached};
+use moltkeeper_actors::journal::{Entry, EntryId, Reached, Role};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::Action;
 
@@ -65,7 +65,8 @@ pub(super) async fn approve(
 fn addressee(tx: &Tx, entry: &Entry) -> Result<Reached> {
     let target = previews::stored_target(tx, entry.id)?
         .filter(|target| !target.ours && entry.action.kind().is_speech());
-    Ok(reach::known_without_asking(entry, target.map(|target| target.author), false))
+    let people = Vec::from_iter(target.map(|target| (target.author, Role::Addressee)));
+    Ok(Reached { people, place: None, answers: entry.action.target().map(|item| item.id) })
 }
 
 /// The write of `entry` in new words, once they have passed the checks that need no store.

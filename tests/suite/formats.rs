@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::desk::status;
 use crate::support::{Agent, World, assert_has, assert_lacks};
@@ -124,6 +125,57 @@ async fn the_backup_of_every_format_is_restored_whole() {
         agent.command(&["import", backup.to_str().unwrap()]).await.ok();
         assert_filled(&world, &agent).await;
     }
+}
+
+#[tokio::test]
+async fn the_cursors_of_format_2_deliver_nothing_below_their_watermark_again() {
+    let world = World::strict().await;
+    copy_folder(&fixtures().join("format-2/store"), &world.home().join("store"));
+    let cursors = exported(&world, &world.embed().await, "inbox.cursor").await;
+    assert_eq!(cursors.len(), 2);
+    for row in cursors {
+        let cursor: Value = serde_json::from_str(row["value"].as_str().unwrap()).unwrap();
+        assert_eq!(cursor["forgotten_until"], "2027-01-04T08:45:00Z");
+    }
+}
+
+#[tokio::test]
+async fn a_draft_of_format_2_still_shows_what_it_answers() {
+    let mut world = World::strict().await;
+    world.configure("mode = 'approve'");
+    let agent = world.embed().await;
+    agent.call("moltbook_comment", json!({"post_id": world.some_post(), "content": SAID})).await.is("held");
+    let mut preview = exported(&world, &agent, "journal.preview").await.remove(0);
+    preview["value"]["target"] = json!({"author": "mossy", "ours": false, "title": null, "text": "Why?"});
+    agent.close().await;
+
+    // No fixture has a preview, so today's backup is given one in the old shape.
+    let path = world.folder().join("backup.jsonl");
+    let (backup, preview) = (std::fs::read_to_string(&path).unwrap(), preview.to_string());
+    let header = backup.lines().next().unwrap().replace(r#""store_format":3"#, r#""store_format":2"#);
+    let rows =
+        backup.lines().filter(|line| line.starts_with(r#"{"table""#) && !line.contains("store.format"));
+    let rows: Vec<_> = rows.map(|row| if row.contains("journal.preview") { &preview } else { row }).collect();
+    let trailer = json!({"records": rows.len(), "sha256": hex::encode(Sha256::digest(rows.concat()))});
+    std::fs::write(&path, format!("{header}\n{}\n{trailer}\n", rows.join("\n"))).unwrap();
+    for folder in ["store", "backups"] {
+        std::fs::remove_dir_all(world.home().join(folder)).unwrap();
+    }
+    let agent = world.embed().await;
+    agent.command(&["import", path.to_str().unwrap()]).await.ok();
+    agent
+        .command(&["outbox"])
+        .await
+        .has(json!({"items": [{"target_author": "mossy", "target_text": "Why?"}]}));
+}
+
+/// The rows of `table` in a new backup.
+pub(crate) async fn exported(world: &World, agent: &Agent, table: &str) -> Vec<Value> {
+    let path = world.folder().join("backup.jsonl");
+    agent.command(&["export", path.to_str().unwrap()]).await.ok();
+    let backup = std::fs::read_to_string(path).unwrap();
+    let rows = backup.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    rows.filter(|row| row["table"] == table).collect()
 }
 
 fn format_of(world: &World) -> u64 {

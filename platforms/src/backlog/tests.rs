@@ -107,8 +107,7 @@ fn an_entry_that_is_listed_hours_late_is_delivered_once_without_another_request(
 fn a_cursor_that_remembers_nothing_below_its_watermark_repeats_nothing() {
     let mut world = World::default();
     world.add(3, 100);
-    let stored =
-        serde_json::json!({"watermark": time(-50), "delivered": [], "began": time(0), "eventful": false});
+    let stored = serde_json::json!({"watermark": time(-50), "forgotten_until": time(-50), "delivered": [], "began": time(0), "eventful": false});
     world.cursor = Some(stored.to_string());
     world.drain();
     world.drain();

@@ -46,7 +46,7 @@ impl Host for TestHost {
     }
 
     async fn save_memory(&self, _memory: String) -> Result<()> {
-        unreachable!("the built-in clients keep no memory")
+        unreachable!("only Mastodon's uploads and declared clients keep a memory, and neither is tested here")
     }
 }
 
