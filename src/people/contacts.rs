@@ -4,11 +4,13 @@
 //! A note names its entry, so a retry is not counted twice and a write that never left not at all.
 
 use moltkeeper_actors::journal::{self, Entry, EntryId, Place, Reached, Role, Stage};
+use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{DAY, Result, Table, Tx};
 use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Remark, Shape, Time, later};
 use serde::{Deserialize, Serialize};
 
 use super::directory::PersonId;
+use super::pruning::{has_passed, remove_some};
 use super::speakers::{STOPS, Stop};
 use crate::settings::conduct::Conduct;
 
@@ -35,15 +37,25 @@ pub(crate) fn approaches<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Ite
 
 /// Counts `entry`, which has passed every check, towards the caps of those whom it notifies.
 pub(crate) fn count(reached: &Reached, tx: &mut Tx, entry: &Entry) -> Result<()> {
-    let mut notified = approaches(reached, entry).filter(|one| one.role != Role::Unresolved);
-    if entry.action.kind().is_speech() { notified.try_for_each(|approach| approach.note(tx)) } else { Ok(()) }
+    counted(reached, entry).try_for_each(|approach| approach.note(tx))
 }
 
 /// Counts an entry that the sent log gave back, so that a lost store does not reset the day's caps.
 pub(super) fn count_again(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let Some(reached) = &entry.reached else { return Ok(()) };
-    let notified = approaches(reached, entry).filter(|one| one.role != Role::Unresolved);
-    notified.filter(|_| entry.action.kind().is_speech()).try_for_each(|approach| approach.note_contact(tx))
+    counted(reached, entry).try_for_each(|approach| approach.note_contact(tx))
+}
+
+/// Only a post or a reply counts, and only towards those whom it notifies.
+fn counted<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Approach<'a>> {
+    approaches(reached, entry)
+        .filter(|one| one.role != Role::Unresolved && one.entry.action.kind().is_speech())
+}
+
+/// Removes the records of a few people to whom we have not written for a day.
+pub(super) fn prune(tx: &mut Tx) -> Result<()> {
+    let timeline = clock::timeline(tx)?;
+    remove_some(tx, &CONTACTS, |_, contacts| contacts.iter().all(|one| has_passed(&timeline, one.at, DAY)))
 }
 
 /// Why someone is not to be written to freely.
@@ -121,7 +133,8 @@ impl Approach<'_> {
     fn note_contact(&self, tx: &mut Tx) -> Result<()> {
         let (person, entry) = (PersonId::enrol(tx, &self.entry.platform, self.person)?, self.entry.id);
         let mut contacts = tx.get_or_default(&CONTACTS, &person)?;
-        contacts.retain(|contact| contact.entry != entry && tx.now() < later(contact.at, DAY));
+        let timeline = clock::timeline(tx)?;
+        contacts.retain(|contact| contact.entry != entry && !has_passed(&timeline, contact.at, DAY));
         contacts.push(Contact { entry, at: tx.now(), place: self.place.cloned() });
         tx.put(&CONTACTS, &person, &contacts)
     }

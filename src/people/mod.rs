@@ -14,6 +14,7 @@ pub(crate) mod forgetting;
 pub(crate) mod notes;
 pub(crate) mod objection;
 pub(crate) mod profiles;
+mod pruning;
 pub(crate) mod speakers;
 pub(crate) mod wishes;
 
@@ -41,6 +42,10 @@ impl Feature for People {
             Change::Replayed { .. } => {
                 speakers::enrol_those_who_stopped_us(tx)?;
                 forgetting::carry_out_all(tx, features)
+            }
+            Change::Upkeep => {
+                contacts::prune(tx)?;
+                profiles::prune(tx, &self.blocklist)
             }
             _ => Ok(()),
         }

@@ -1,9 +1,12 @@
 //! What people's profiles say that bears on writing to them. Each is fetched once an hour at most.
 
-use moltkeeper_actors::{Durability, Failure, FailureKind, HOUR, PlatformHandle, Result, Table};
+use moltkeeper_actors::records::clock;
+use moltkeeper_actors::{Durability, Failure, FailureKind, HOUR, PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{ErrorKind, Introduction, ItemId, Name, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
+use super::blocklist::Blocklist;
+use super::pruning::{has_passed, remove_some};
 use super::wishes::refuses_bots;
 use super::{WithBlocklist, speakers};
 
@@ -69,6 +72,14 @@ pub(crate) async fn known_profile(platform: &PlatformHandle, name: &Name) -> Res
         tx.put(&PROFILES, &key, &kept)
     });
     Ok(known)
+}
+
+/// Removes a few profiles that are too old to be used. A hidden name's stays, so that it is not asked for again.
+pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
+    let timeline = clock::timeline(tx)?;
+    remove_some(tx, &PROFILES, |(platform, name), known| {
+        has_passed(&timeline, known.at, HOUR) && !blocklist.hides(platform, &Name::new(name))
+    })
 }
 
 /// Learns the ids of the hidden authors, so that they are recognised where only an id is given.

@@ -3,6 +3,7 @@
 mod caps;
 mod mentions;
 mod muting;
+mod pruning;
 mod stopping;
 
 use moltkeeper::sandbox::Service;
