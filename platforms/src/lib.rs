@@ -19,7 +19,7 @@ mod html;
 mod http;
 mod ids;
 mod lenient;
-mod lost;
+mod lost_writes;
 mod mastodon;
 mod model;
 mod moltbook;
@@ -47,7 +47,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use extras::{Extras, Image, ImageLimits, is_language_tag, warning_for_reply};
 pub use http::{BaseUrl, Http, JsonCount, MAX_RESPONSE_BYTES, Method, Multipart, Request, Response};
 pub use ids::{InvalidId, ItemId, Locator, PlatformId, Recognised, Ref};
-pub use lost::Explained;
+pub use lost_writes::OtherWrites;
 pub use mastodon::{Mastodon, MastodonOptions};
 pub use model::{
     Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, NoticeState,

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Account, Action, Audience, Explained, Image, ItemId, Locator, Name, PeopleSeen, Time, Untrusted,
+    Account, Action, Audience, Image, ItemId, Locator, Name, OtherWrites, PeopleSeen, Time, Untrusted,
     Visibility,
 };
 
@@ -72,7 +72,7 @@ pub struct Outgoing {
     /// writes.
     pub key: String,
     #[doc(hidden)]
-    pub explained: Arc<Explained>,
+    pub other_writes: Arc<OtherWrites>,
     /// The bytes of each of its images.
     #[doc(hidden)]
     pub files: Vec<Vec<u8>>,
@@ -81,8 +81,8 @@ pub struct Outgoing {
 impl Outgoing {
     /// A write that first left at `sent_at`.
     pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
-        let (key, explained, files) = Default::default();
-        Self { action, prepared, sent_at, locator: None, key, explained, files }
+        let (key, other_writes, files) = Default::default();
+        Self { action, prepared, sent_at, locator: None, key, other_writes, files }
     }
 
     /// Its body, as [prepared](Prepared::text) or else as it was written.

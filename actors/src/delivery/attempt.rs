@@ -11,7 +11,9 @@ use super::{gate, read_back};
 use crate::handles::platform::{Gate, Lane, Message, Ticket};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::change::{Change, announce};
-use crate::journal::{Abandonment, Claim, Entry, Event, Reached, SendEnd, Stage, explained, ledger, votes};
+use crate::journal::{
+    Abandonment, Claim, Entry, Event, Reached, SendEnd, Stage, ledger, other_writes, votes,
+};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
@@ -380,8 +382,8 @@ impl Attempt {
             return Ok(());
         }
         let (mut write, entry) = (self.outgoing(), self.progress.entry.clone());
-        write.explained =
-            self.platform.state().read(move |tx| explained::by_others(tx, &entry)).await?.into();
+        write.other_writes =
+            self.platform.state().read(move |tx| other_writes::by_others(tx, &entry)).await?.into();
         let looked = async {
             self.platform.account().await?;
             self.platform.read(|client, call| async move { client.find(&call, &write).await }).await

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Outgoing, Sighting};
 
-use crate::journal::{Entry, Stage, explained, sightings, standing_parts};
+use crate::journal::{Entry, Stage, other_writes, sightings, standing_parts};
 use crate::records::account::same_account;
 use crate::{Circuit, PlatformHandle, Result};
 
@@ -75,12 +75,12 @@ async fn look(platform: &PlatformHandle, entry: &Entry) -> Result<Option<Sightin
     let own = entry.clone();
     let read = platform
         .state()
-        .read(move |tx| Ok((explained::in_its_place(tx, &own)?, standing_parts(tx, &own)?.pop())));
-    let (explained, last_part) = read.await?;
+        .read(move |tx| Ok((other_writes::in_its_place(tx, &own)?, standing_parts(tx, &own)?.pop())));
+    let (other_writes, last_part) = read.await?;
     // Each earlier part of a chain was found when the next one answered it.
     let index = entry.parts.iter().position(|part| Some(part) == last_part.as_ref());
     let mut write = Outgoing::new(entry.part(index.unwrap_or(0)), Default::default(), sent_at);
-    (write.explained, write.locator) = (explained.into(), last_part.or(entry.locator.clone()));
+    (write.other_writes, write.locator) = (other_writes.into(), last_part.or(entry.locator.clone()));
     let reading = platform.within(LONGEST_READ).sparing();
     reading.read(|client, call| async move { client.read_back(&call, &write).await }).await
 }

@@ -9,7 +9,7 @@ use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, PROFILES};
 use super::xrpc::decode;
 use super::{Bluesky, NO_EDITS};
-use crate::lost::inconclusive;
+use crate::lost_writes::inconclusive;
 use crate::writes::existed;
 use crate::{Action, Call, Error, ItemId, Locator, Outgoing, Receipt, Result};
 

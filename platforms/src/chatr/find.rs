@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::Chatr;
 use super::room::{FULL_PAGE, Window, is_full};
 use super::wire::Message;
-use crate::lost::{found, rule_out};
+use crate::lost_writes::{found, rule_out};
 use crate::{Call, Outgoing, Receipt, Result};
 
 const MAX_PAGES: usize = 10;

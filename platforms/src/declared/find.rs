@@ -4,7 +4,7 @@ use super::Declared;
 use super::declaration::Paging;
 use super::reads::NewestItems;
 use super::routes::Role;
-use crate::lost::inconclusive;
+use crate::lost_writes::inconclusive;
 use crate::writes::not_covered;
 use crate::{
     Action, Audience, Call, Error, ErrorKind, Item, ItemId, Locator, Outgoing, Receipt, Result, Sort, Time,

@@ -3,7 +3,7 @@
 use super::Moltbook;
 use super::comments::SERVED_DEPTH;
 use super::wire::Post;
-use crate::lost::{found, inconclusive, rule_out};
+use crate::lost_writes::{found, inconclusive, rule_out};
 use crate::writes::not_covered;
 use crate::{
     Action, Call, Error, ErrorKind, FeedQuery, Item, Locator, Name, Outgoing, Receipt, Result, Visibility,

@@ -17,7 +17,7 @@ async fn a_write_whose_answer_was_lost_is_found() {
         site.post("kelp", "opening");
         for (action, place) in [(post(None, "lost post"), "2"), (reply("1", "lost reply"), reply_at)] {
             let mut write = outgoing(&action);
-            write.explained = Arc::new([(at("2").id, true)].into_iter().collect());
+            write.other_writes = Arc::new([(at("2").id, true)].into_iter().collect());
             assert_eq!(client.find_write(&write).await, Ok(None));
             site.stored().spoil_next_answer = Some(StatusCode::GATEWAY_TIMEOUT);
             assert!(client.publish(&action).await.unwrap_err().kind.may_have_happened());
@@ -57,7 +57,7 @@ async fn a_lost_write_is_not_settled_on_too_little() {
     undated.write(post(Some("Daily log"), "monday")).await;
     let mut tuesday = outgoing(&post(Some("Daily log"), "tuesday"));
     assert_eq!(undated.find_write(&tuesday).await.unwrap_err().kind, ErrorKind::Inconclusive);
-    tuesday.explained = Arc::new([(at("1").id, true)].into_iter().collect());
+    tuesday.other_writes = Arc::new([(at("1").id, true)].into_iter().collect());
     assert_eq!(undated.find_write(&tuesday).await, Ok(None));
 
     let unlisted = Client::new(&site, "replies = false\nfields.reply_count = 'none'");

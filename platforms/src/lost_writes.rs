@@ -14,12 +14,12 @@ use crate::{Error, ErrorKind, Item, ItemId, Outgoing, Receipt, Result, Visibilit
 /// The items of ours that the journal knows to be other writes than the one being looked for.
 #[derive(Debug, Clone, Default)]
 #[doc(hidden)]
-pub struct Explained {
+pub struct OtherWrites {
     /// For each item, whether it already existed before the write being looked for was sent.
     earlier: HashMap<ItemId, bool>,
 }
 
-impl FromIterator<(ItemId, bool)> for Explained {
+impl FromIterator<(ItemId, bool)> for OtherWrites {
     fn from_iter<I: IntoIterator<Item = (ItemId, bool)>>(items: I) -> Self {
         Self { earlier: items.into_iter().collect() }
     }
@@ -46,12 +46,12 @@ impl Outgoing {
 
     /// Whether the journal knows `item` as another of our writes.
     pub(crate) fn is_other_write(&self, item: &Item) -> bool {
-        self.explained.earlier.contains_key(&item.locator.id)
+        self.other_writes.earlier.contains_key(&item.locator.id)
     }
 
     /// Whether `item` is an earlier write of ours. If so, no item older than `item` can be this write.
     pub(crate) fn came_after(&self, item: &Item) -> bool {
-        self.explained.earlier.get(&item.locator.id) == Some(&true)
+        self.other_writes.earlier.get(&item.locator.id) == Some(&true)
     }
 
     /// Whether `item` has this write's words. Listings often shorten or leave out a post's body, so where

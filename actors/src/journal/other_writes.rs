@@ -1,12 +1,12 @@
 //! Which of our items on a platform the journal accounts for.
 
-use moltkeeper_platforms::Explained;
+use moltkeeper_platforms::OtherWrites;
 
 use super::{Entry, OWN};
 use crate::{Result, Tx};
 
 /// What entries other than `entry`, and its own earlier parts, have put on its platform.
-pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<Explained> {
+pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
     let others = tx
         .scan(&OWN, &entry.platform)
         .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry == entry.id));
@@ -20,8 +20,8 @@ pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<Explained> {
 }
 
 /// As [`by_others`], for only the item at the place where `entry` is said to be.
-pub(crate) fn in_its_place(tx: &Tx, entry: &Entry) -> Result<Explained> {
-    let Some(locator) = &entry.locator else { return Ok(Explained::default()) };
+pub(crate) fn in_its_place(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
+    let Some(locator) = &entry.locator else { return Ok(OtherWrites::default()) };
     let own = tx.get(&OWN, &(entry.platform.clone(), locator.id.clone()))?;
     Ok(own.filter(|own| own.entry != entry.id).map(|_| (locator.id.clone(), true)).into_iter().collect())
 }
