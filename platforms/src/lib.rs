@@ -55,7 +55,7 @@ pub use model::{
 };
 pub use moltbook::Moltbook;
 pub use outgoing::{Challenge, Outgoing, Prepared, Receipt, Verdict};
-pub use people_seen::{Introduction, PeopleSeen, Remark};
+pub use people_seen::{PeopleSeen, ProfileSummary, Remark};
 pub use platform::{Diagnosis, Platform};
 pub use sighting::Sighting;
 pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};

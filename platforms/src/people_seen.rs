@@ -15,7 +15,7 @@ pub struct PeopleSeen {
     /// The post at the top of the target's thread, if the target's locator does not name it.
     pub thread: Option<ItemId>,
     /// Every account that the text will notify, if the client itself decides that.
-    pub mentioned: Option<Vec<Introduction>>,
+    pub mentioned: Option<Vec<ProfileSummary>>,
 }
 
 /// Who said what, and to whom: as much of an item as is needed to judge a write that is aimed at it.
@@ -78,7 +78,7 @@ impl From<&Item> for Remark {
 
 /// The part of a profile that says whether its owner would welcome a bot.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Introduction {
+pub struct ProfileSummary {
     /// The name that addresses the account.
     pub name: Name,
     /// The platform's lasting id for it.
@@ -89,7 +89,7 @@ pub struct Introduction {
     pub follows_us: bool,
 }
 
-impl From<Profile> for Introduction {
+impl From<Profile> for ProfileSummary {
     fn from(profile: Profile) -> Self {
         Self {
             name: profile.name,

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use moltkeeper_actors::journal::{Entry, Place, Reached, Role};
 use moltkeeper_actors::{PlatformHandle, Result};
-use moltkeeper_platforms::{Action, Direction, Introduction, ItemId, Name, PeopleSeen, Prepared, Shape};
+use moltkeeper_platforms::{Action, Direction, ItemId, Name, PeopleSeen, Prepared, ProfileSummary, Shape};
 
 use super::target;
 use crate::people::accounts;
@@ -157,7 +157,7 @@ impl Reach {
     }
 
     /// Takes the client's word for which names are mentions.
-    fn resolve(&mut self, mentioned: Vec<Introduction>, platform: &PlatformHandle) {
+    fn resolve(&mut self, mentioned: Vec<ProfileSummary>, platform: &PlatformHandle) {
         for person in self.people.iter_mut().filter(|person| !person.is_addressee) {
             person.unresolved = true;
         }

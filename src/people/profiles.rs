@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Durability, Failure, FailureKind, HOUR, PlatformHandle, Result, Table, Tx};
-use moltkeeper_platforms::{ErrorKind, Introduction, ItemId, Name, PlatformId, Time, later};
+use moltkeeper_platforms::{ErrorKind, ItemId, Name, PlatformId, ProfileSummary, Time, later};
 use serde::{Deserialize, Serialize};
 
 use super::blocklist::Blocklist;
@@ -29,7 +29,7 @@ pub(crate) struct KnownProfile {
 }
 
 impl KnownProfile {
-    pub(crate) fn new(found: Option<Introduction>, at: Time) -> Self {
+    pub(crate) fn new(found: Option<ProfileSummary>, at: Time) -> Self {
         let Some(found) = found else { return Self { at, ..Self::default() } };
         Self {
             at,

@@ -13,7 +13,7 @@ use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, belongs_to};
 use super::wire::{Actor, Post, ReplyRefs, StrongRef};
 use super::{Bluesky, NO_EDITS, tid};
-use crate::{Action, Call, Direction, Error, ErrorKind, Extras, Introduction, ItemId, Prepared, Result};
+use crate::{Action, Call, Direction, Error, ErrorKind, Extras, ItemId, Prepared, ProfileSummary, Result};
 
 /// A record that is yet to be stored. It travels as the [`Prepared`] payload.
 #[derive(Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Bluesky {
         &self,
         call: &Call,
         action: &Action,
-        notified: &mut Vec<Introduction>,
+        notified: &mut Vec<ProfileSummary>,
     ) -> Result<Prepared> {
         let session = self.session(call).await?;
         match action {
@@ -149,7 +149,7 @@ impl Bluesky {
         call: &Call,
         action: &Action,
         their_languages: &[String],
-        notified: &mut Vec<Introduction>,
+        notified: &mut Vec<ProfileSummary>,
     ) -> Result<Value> {
         let rich = RichText::of(action);
         let mentioned = self.actor_views(call, &rich.handles()).await?;

@@ -11,7 +11,7 @@ use super::wire::{Relation, Source, Status};
 use super::{Mastodon, text};
 use crate::lenient::{each, filled};
 use crate::{
-    Action, Call, Error, ErrorKind, Introduction, Item, ItemId, Name, Prepared, Profile, Remark, Result,
+    Action, Call, Error, ErrorKind, Item, ItemId, Name, Prepared, Profile, ProfileSummary, Remark, Result,
     Untrusted, is_language_tag, warning_for_reply,
 };
 
@@ -207,7 +207,7 @@ impl Mastodon {
         for source in target.into_iter().chain(&quoted).filter(|source| source.stays_local()) {
             self.keep_local(call, action, source, &mut draft).await?;
         }
-        let mentioned = self.introductions(call, &draft.status).await?;
+        let mentioned = self.mentioned_profiles(call, &draft.status).await?;
         draft.allowed_mentions = mentioned.iter().map(|person| person.id.clone()).collect();
         prepared.people.mentioned = Some(mentioned);
         prepared.payload = crate::stored_json(&draft).map_err(|_| refusal("the write cannot be stored"))?;
@@ -265,12 +265,12 @@ impl Mastodon {
     }
 
     /// Everyone whom `text` will notify.
-    async fn introductions(&self, call: &Call, text: &str) -> Result<Vec<Introduction>> {
+    async fn mentioned_profiles(&self, call: &Call, text: &str) -> Result<Vec<ProfileSummary>> {
         let names = text::mentions(text);
         if names.len() > MAX_MENTIONS {
             return Err(refusal(&format!("the text mentions more than {MAX_MENTIONS} accounts")));
         }
-        let mut people: Vec<Introduction> = Vec::new();
+        let mut people: Vec<ProfileSummary> = Vec::new();
         for name in names {
             match self.look_up(call, name.raw()).await {
                 // A local account can be named both with and without its host.
