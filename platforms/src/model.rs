@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Details, ItemId, Locator, Name, Standing, Time, Untrusted, Warning, Withheld};
+use crate::{Details, ItemId, Locator, Name, Restrictions, Time, Untrusted, Warning, Withheld};
 
 /// The deepest reply nesting that is read. Deeper replies are left out and reported as more.
 pub const MAX_REPLY_DEPTH: usize = 50;
@@ -296,7 +296,7 @@ pub struct Account {
     /// Any restrictions or warnings that the account check found. They are not stored with the account.
     #[doc(hidden)]
     #[serde(skip)]
-    pub standing: Standing,
+    pub restrictions: Restrictions,
 }
 
 impl Account {

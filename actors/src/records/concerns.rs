@@ -1,6 +1,6 @@
 //! What a platform holds against our account short of refusing it, kept for the operator.
 
-use moltkeeper_platforms::{PlatformId, Standing, Time, Warning, later};
+use moltkeeper_platforms::{PlatformId, Restrictions, Time, Warning, later};
 use serde::{Deserialize, Serialize};
 
 use super::account::{AccountKey, Problem};
@@ -25,14 +25,19 @@ struct Concerns {
 }
 
 /// Takes in what a check of the credentials `key` found.
-pub(crate) fn checked(tx: &mut Tx, platform: &PlatformId, key: AccountKey, standing: Standing) -> Result<()> {
+pub(crate) fn checked(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    key: AccountKey,
+    restrictions: Restrictions,
+) -> Result<()> {
     let now = tx.now();
     tx.update(&CONCERNS, platform, |known| {
         known.checked = Some(key);
-        known.limited_since = standing.limited.then(|| known.limited_since.unwrap_or(now));
-        known.read_only_since = standing.read_only.then(|| known.read_only_since.unwrap_or(now));
+        known.limited_since = restrictions.limited.then(|| known.limited_since.unwrap_or(now));
+        known.read_only_since = restrictions.read_only.then(|| known.read_only_since.unwrap_or(now));
     })?;
-    standing.warning.map_or(Ok(()), |warning| warned(tx, platform, warning))
+    restrictions.warning.map_or(Ok(()), |warning| warned(tx, platform, warning))
 }
 
 /// Takes in a moderator's warning, unless it is known or old.

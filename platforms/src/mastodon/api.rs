@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::standing::Ask;
+use super::account_check::Ask;
 use super::wire::{Relation, Status, WireAccount};
 use super::{Mastodon, Me};
 use crate::ids::web_address;

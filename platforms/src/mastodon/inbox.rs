@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::Mastodon;
+use super::account_check::{Ask, latest_warning};
 use super::api::next_max_id;
 use super::items::excerpt;
 use super::moderation::Place;
-use super::standing::{Ask, latest_warning};
 use super::wire::Notification;
 use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::List;

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 use serde_with::apply;
 
-use super::standing::Ask;
+use super::account_check::Ask;
 use super::{Mastodon, text};
 use crate::lenient::{Number, or_none};
 use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};

@@ -3,6 +3,7 @@
 //! Mastodon calls a post a status, and a repost a boost. [`Mastodon`] implements [`Platform`] for one account
 //! on one server, and asks that server for its own limits on length and images.
 
+mod account_check;
 mod accounts;
 mod api;
 mod bare_names;
@@ -13,7 +14,6 @@ mod items;
 mod moderation;
 mod prepare;
 mod read;
-mod standing;
 mod text;
 mod upload;
 mod wire;
@@ -235,7 +235,7 @@ impl Platform for Mastodon {
     }
 
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
-        self.send(call, write).await.map_err(standing::blame_scope)
+        self.send(call, write).await.map_err(account_check::blame_scope)
     }
 
     async fn find(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {

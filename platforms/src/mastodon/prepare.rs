@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::account_check::Ask;
 use super::api::found;
 use super::moderation::Place;
-use super::standing::Ask;
 use super::wire::{Relation, Source, Status};
 use super::{Mastodon, text};
 use crate::lenient::{each, filled};

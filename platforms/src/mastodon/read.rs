@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_with::apply;
 
 use super::Mastodon;
+use super::account_check::Ask;
 use super::api::{PAGE, found};
 use super::moderation::Place;
-use super::standing::Ask;
 use super::wire::{Context, Status, WireAccount};
 use crate::lenient::{List, or_none};
 use crate::reply_tree::in_reading_order;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::Mastodon;
-use super::standing::Ask;
+use super::account_check::Ask;
 use super::wire::Media;
 use crate::{Call, Error, ErrorKind, Image, Method, Multipart, Outgoing, Result};
 

@@ -3,9 +3,9 @@
 use serde::de::IgnoredAny;
 
 use super::Mastodon;
+use super::account_check::Ask;
 use super::api::found;
 use super::prepare::Draft;
-use super::standing::Ask;
 use super::wire::{Relation, Status};
 use crate::{Action, Audience, Call, Error, Locator, Method, Outgoing, Receipt, Result};
 

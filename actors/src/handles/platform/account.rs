@@ -51,9 +51,9 @@ impl PlatformHandle {
                 self.learn_account(account.clone(), Some(later(now, DAY))).await?;
                 let (id, not_suspended) = (self.id().clone(), self.spec().account_check_finds_suspension);
                 let is_proved = self.spec().account_check_proves_key;
-                let (key, standing) = (self.account_key().clone(), account.standing.clone());
+                let (key, restrictions) = (self.account_key().clone(), account.restrictions.clone());
                 let noted = self.state().write(move |tx| {
-                    concerns::checked(tx, &id, key, standing)?;
+                    concerns::checked(tx, &id, key, restrictions)?;
                     let lifted = tx.update(&ACCOUNT_STATUS, &id, |status| {
                         if is_proved {
                             status.accepted(None);

@@ -7,7 +7,7 @@ use crate::{Time, Untrusted};
 /// What a check of the account found that the operator should know.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[doc(hidden)]
-pub struct Standing {
+pub struct Restrictions {
     /// Whether moderators hide our writes from people who do not follow us.
     pub limited: bool,
     /// Whether the credential lacks permission to post.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Mastodon;
 use super::wire::Notification;
 use crate::lenient::List;
-use crate::{Account, Call, Error, ErrorKind, Request, Response, Result, Standing, Untrusted, Warning};
+use crate::{Account, Call, Error, ErrorKind, Request, Response, Restrictions, Result, Untrusted, Warning};
 
 const WARNING: &str = "moderation_warning";
 /// The messages of the 403s that mean that our account is locked out, which any route can return. Matching on
@@ -90,7 +90,7 @@ impl Mastodon {
         let warnings =
             if_offered(warnings.ask().await.and_then(|answer| answer.json::<List<Notification>>()))?;
         let may_post = |scope: &String| matches!(scope.as_str(), "write" | "write:statuses");
-        let standing = Standing {
+        let restrictions = Restrictions {
             limited: own.limited == Some(true),
             read_only: application
                 .is_some_and(|app| !app.scopes.is_empty() && !app.scopes.iter().any(may_post)),
@@ -98,6 +98,6 @@ impl Mastodon {
         };
         let (name, server) =
             (self.person(&own.acct, own.url.as_deref()), Some(self.base.authority().to_owned()));
-        Ok(Account { standing, server, ..Account::named(name) })
+        Ok(Account { restrictions, server, ..Account::named(name) })
     }
 }
