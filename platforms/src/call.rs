@@ -15,7 +15,7 @@ const MAX_MEMORY_BYTES: usize = 256 * 1024;
 /// The services behind a [`Call`]: the clock, rate limits and storage. The code that runs a client implements
 /// this trait, so that this crate needs to know nothing of actors or the database.
 #[async_trait]
-pub trait Host: Send + Sync + 'static {
+pub trait CallServices: Send + Sync + 'static {
     /// The present moment.
     fn now(&self) -> Time;
 
@@ -62,7 +62,7 @@ pub trait Host: Send + Sync + 'static {
 #[derive(Clone)]
 pub struct Call {
     http: Http,
-    host: Arc<dyn Host>,
+    services: Arc<dyn CallServices>,
     account: Account,
 }
 
@@ -71,17 +71,17 @@ impl Call {
     /// because the operator paused writing or someone asked the agent to stop. Call this after slow steps
     /// such as uploads, just before the request that publishes.
     pub async fn confirm_write(&self) -> Result<()> {
-        self.host.confirm_write().await
+        self.services.confirm_write().await
     }
 
     #[doc(hidden)]
-    pub fn new(http: Http, host: Arc<dyn Host>, account: Account) -> Self {
-        Self { http, host, account }
+    pub fn new(http: Http, services: Arc<dyn CallServices>, account: Account) -> Self {
+        Self { http, services, account }
     }
 
     /// The present moment.
     pub fn now(&self) -> Time {
-        self.host.now()
+        self.services.now()
     }
 
     /// What is known of our account so far.
@@ -91,7 +91,7 @@ impl Call {
 
     /// Starts a request to `base`. Each element of `path` becomes one escaped segment.
     pub fn request(&self, method: Method, base: &BaseUrl, path: &[&str]) -> Request {
-        self.http.request(method, base.join(path)).hosted_by(self.host.clone())
+        self.http.request(method, base.join(path)).with_services(self.services.clone())
     }
 
     /// Starts a GET request.
@@ -106,7 +106,7 @@ impl Call {
 
     /// The login that was last [saved](Self::save_login) under the present credentials.
     pub async fn load_login<T: DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_str(&self.host.load_login().await?).ok()
+        serde_json::from_str(&self.services.load_login().await?).ok()
     }
 
     /// Keeps tokens across restarts. They are left out of exports.
@@ -114,20 +114,20 @@ impl Call {
         let login = crate::stored_json(login).map_err(|error| {
             Error::new(ErrorKind::Rejected, format!("the login cannot be stored: {error}"))
         })?;
-        self.host.save_login(login).await;
+        self.services.save_login(login).await;
         Ok(())
     }
 
     /// Reports that the server's rate limit lasts until `until`. This is for a limit that the client meets
     /// but does not return as its error, and which would otherwise go unnoticed.
     pub(crate) fn rest_until(&self, until: Time) {
-        self.host.exhausted(until);
+        self.services.exhausted(until);
     }
 
     /// The data that was last [saved](Self::save_memory), even if the credentials have changed since. Returns
     /// the default if nothing was saved, or if the data does not decode as a `T`.
     pub async fn load_memory<T: DeserializeOwned + Default>(&self) -> Result<T> {
-        let stored = self.host.load_memory().await?;
+        let stored = self.services.load_memory().await?;
         Ok(stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
     }
 
@@ -142,6 +142,6 @@ impl Call {
                 format!("the platform's memory is larger than the limit of {} KiB", MAX_MEMORY_BYTES >> 10);
             return Err(Error::new(ErrorKind::Rejected, cause));
         }
-        self.host.save_memory(memory).await
+        self.services.save_memory(memory).await
     }
 }

@@ -38,7 +38,7 @@ mod writes;
 pub use action::{Action, ActionKind, Direction, Link};
 pub use audience::Audience;
 pub use bluesky::{Bluesky, BlueskyOptions};
-pub use call::{Call, Host};
+pub use call::{Call, CallServices};
 pub use chatr::Chatr;
 pub use clock::{Clock, ManualClock, SystemClock, Time, later, span, stamp};
 pub use declared::{Declaration, Declared};

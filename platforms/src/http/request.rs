@@ -10,7 +10,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::{Http, MAX_RESPONSE_BYTES, Multipart, Response, bulk};
-use crate::{Error, ErrorKind, Host, Result};
+use crate::{CallServices, Error, ErrorKind, Result};
 
 /// How long a request may take when no platform's settings apply.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -20,7 +20,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct Request {
     http: Http,
     builder: Result<RequestBuilder>,
-    host: Option<Arc<dyn Host>>,
+    services: Option<Arc<dyn CallServices>>,
     tokens: Vec<SecretString>,
     is_read: bool,
 }
@@ -29,11 +29,11 @@ impl Request {
     pub(super) fn new(http: Http, method: Method, url: Url) -> Self {
         let is_read = method == Method::GET;
         let builder = http.client(&url, is_read).map(|client| client.request(method, url));
-        Self { http, builder, host: None, tokens: Vec::new(), is_read }
+        Self { http, builder, services: None, tokens: Vec::new(), is_read }
     }
 
-    pub(crate) fn hosted_by(mut self, host: Arc<dyn Host>) -> Self {
-        self.host = Some(host);
+    pub(crate) fn with_services(mut self, services: Arc<dyn CallServices>) -> Self {
+        self.services = Some(services);
         self
     }
 
@@ -94,14 +94,15 @@ impl Request {
     /// Sends the request. Any status but a redirect is returned for the caller to judge.
     pub async fn send(self) -> Result<Response> {
         let builder = self.builder?;
-        let timeout = match &self.host {
-            Some(host) => host.admit().await?,
+        let timeout = match &self.services {
+            Some(services) => services.admit().await?,
             None => DEFAULT_TIMEOUT,
         };
         let failed = |error: reqwest::Error| transport_failure(&error, timeout);
         let (mut request, started) = (builder.timeout(timeout).build().map_err(failed)?, Instant::now());
         // A GET is repeated only during a read operation, because a declared site may take its writes by GET.
-        let is_repeatable = self.is_read && self.host.as_ref().is_some_and(|host| host.is_reading());
+        let is_repeatable =
+            self.is_read && self.services.as_ref().is_some_and(|services| services.is_reading());
         let first = match request.try_clone().filter(|_| is_repeatable) {
             Some(copy) => Some(self.http.client(request.url(), true)?.execute(copy).await.map_err(failed)),
             None => None,
@@ -139,7 +140,7 @@ impl Request {
         bulk::check(&bytes)?;
         let mut body = String::from_utf8(bytes)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        // Remove this request's own tokens from the body, in case the server echoed them. `Host::redact`
+        // Remove this request's own tokens from the body, in case the server echoed them. `CallServices::redact`
         // leaves session tokens in, because the answer to a login may rightly contain one. The answer to a
         // read, or a failure, never should.
         if self.is_read || !status.is_success() {
@@ -150,7 +151,7 @@ impl Request {
                 }
             }
         }
-        Ok(Response::new(status.as_u16(), std::mem::take(answer.headers_mut()), body, self.host))
+        Ok(Response::new(status.as_u16(), std::mem::take(answer.headers_mut()), body, self.services))
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_with::{DefaultOnError, OneOrMany, serde_as};
 
-use crate::{Error, ErrorKind, Host, Result, Time, Untrusted, later};
+use crate::{CallServices, Error, ErrorKind, Result, Time, Untrusted, later};
 
 /// The longest wait that is accepted from a rate-limit header. A longer one is cut to this.
 const MAX_HEADER_WAIT: Duration = Duration::from_secs(7 * 86_400);
@@ -27,7 +27,7 @@ pub struct Response {
     retry_at: Option<Time>,
     lead: TimeDelta,
     body: String,
-    host: Option<Arc<dyn Host>>,
+    services: Option<Arc<dyn CallServices>>,
 }
 
 /// The fields in which APIs explain a failure.
@@ -46,8 +46,13 @@ struct Complaint {
 }
 
 impl Response {
-    pub(super) fn new(status: u16, headers: HeaderMap, body: String, host: Option<Arc<dyn Host>>) -> Self {
-        let now = host.as_ref().map_or_else(Utc::now, |host| host.now());
+    pub(super) fn new(
+        status: u16,
+        headers: HeaderMap,
+        body: String,
+        services: Option<Arc<dyn CallServices>>,
+    ) -> Self {
+        let now = services.as_ref().map_or_else(Utc::now, |services| services.now());
         let server_time = server_time(&headers);
         // The server gives times by its own clock and we wait by ours, so correct them by the difference.
         let lead =
@@ -59,16 +64,16 @@ impl Response {
         let spent_until = budget_spent_until(&headers, status, now, by_our_clock);
         let retry_after = header(&headers, "retry-after").and_then(|value| moment(value, now, by_our_clock));
         let retry_at = retry_after.max(spent_until);
-        let Some(host) = host else {
-            return Self { status, headers, retry_at, lead, body, host: None };
+        let Some(services) = services else {
+            return Self { status, headers, retry_at, lead, body, services: None };
         };
         if let Some(server_time) = server_time {
-            host.saw_server_time(server_time);
+            services.saw_server_time(server_time);
         }
         if let Some(until) = spent_until {
-            host.exhausted(until);
+            services.exhausted(until);
         }
-        Self { status, headers, retry_at, lead, body: host.redact(body), host: Some(host) }
+        Self { status, headers, retry_at, lead, body: services.redact(body), services: Some(services) }
     }
 
     /// The HTTP status.
@@ -154,8 +159,8 @@ impl Response {
         }
         let body = if self.body.trim().is_empty() { "null" } else { &self.body };
         let value = serde_json::from_str(body).map_err(|error| self.undecodable(&error))?;
-        if let Some(host) = &self.host {
-            host.succeeded();
+        if let Some(services) = &self.services {
+            services.succeeded();
         }
         Ok(value)
     }

@@ -48,7 +48,7 @@ async fn a_failed_refresh_keeps_the_session_and_is_not_a_write_that_may_exist() 
 async fn a_refused_login_is_not_tried_again_for_a_while() {
     let (rig, _) = start().await;
     for (hours, attempts) in [(0, 1), (5, 1), (2, 2)] {
-        rig.host.clock.advance(Duration::from_secs(hours * 3_600));
+        rig.services.clock.advance(Duration::from_secs(hours * 3_600));
         assert_eq!(client(&rig, Some("wrong")).account(&rig.call).await.unwrap_err().kind, ErrorKind::BadKey);
         assert_eq!(rig.sandbox.stats(Service::Bluesky).failed_logins, attempts);
     }
@@ -59,7 +59,7 @@ async fn a_refused_login_is_not_tried_again_for_a_while() {
         let error = client.account(&rig.call).await.unwrap_err();
         assert_eq!((error.kind, rig.seconds_until(error.until)), (ErrorKind::RateLimited, 600));
     }
-    rig.host.clock.advance(Duration::from_secs(600));
+    rig.services.clock.advance(Duration::from_secs(600));
     assert_eq!(client.account(&rig.call).await.unwrap().name.unwrap().raw(), "sandbox-agent.test");
 }
 
@@ -157,7 +157,7 @@ async fn a_follow_from_long_ago_can_be_undone() {
 async fn no_notification_is_missed_where_a_page_ends_among_those_of_one_time() {
     let (rig, client) = start().await;
     for number in 0..120 {
-        rig.host.clock.advance(Duration::from_millis(u64::from(number % 8 == 0)));
+        rig.services.clock.advance(Duration::from_millis(u64::from(number % 8 == 0)));
         rig.sandbox.bluesky_mention("kelp.test", &number.to_string());
     }
     assert_eq!(client.inbox(&rig.call, None).await.unwrap().notices.len(), 120);

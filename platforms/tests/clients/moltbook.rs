@@ -85,7 +85,7 @@ async fn a_challenge_is_handed_over_and_answered_once() {
 
     for (text, wait, verdict) in [("One", Duration::ZERO, Verdict::Wrong), ("Two", HOUR, Verdict::Expired)] {
         let challenge = send(&client, &rig.call, reply(&id, text)).await.unwrap().challenge.unwrap();
-        rig.host.clock.advance(wait);
+        rig.services.clock.advance(wait);
         assert_eq!(client.answer(&rig.call, &challenge.code, -1e9).await, Ok(verdict));
     }
     assert!(send(&client, &rig.call, reply(&id, "One")).await.unwrap().existed);
@@ -182,7 +182,7 @@ async fn the_accounts_standing_is_told_from_a_bad_key() {
         let error = send(&client, &rig.call, upvote(&id)).await.unwrap_err();
         assert_eq!((error.kind, rig.seconds_until(error.until)), (ErrorKind::Suspended, 36_000));
     }
-    rig.host.clock.advance(11 * HOUR);
+    rig.services.clock.advance(11 * HOUR);
     rig.sandbox.rules(|rules| rules.moltbook_claimed = false);
     assert_eq!(send(&client, &rig.call, upvote(&id)).await.unwrap_err().kind, ErrorKind::Unclaimed);
     assert_eq!(client.account(&rig.call).await.unwrap_err().kind, ErrorKind::Unclaimed);

@@ -1,22 +1,22 @@
-//! The tests' fixture: a sandbox, and a `Host` for the client, which share one manual clock.
+//! The tests' fixture: a sandbox, and the `CallServices` for the client, which share one manual clock.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use moltkeeper_platforms::{
-    Account, Action, BaseUrl, Call, Clock, Direction, Host, Http, Item, Locator, ManualClock, Outgoing,
-    Platform, Receipt, Result, Time,
+    Account, Action, BaseUrl, Call, CallServices, Clock, Direction, Http, Item, Locator, ManualClock,
+    Outgoing, Platform, Receipt, Result, Time,
 };
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When};
 
-pub(crate) struct TestHost {
+pub(crate) struct TestServices {
     pub(crate) clock: ManualClock,
     pub(crate) login: Mutex<Option<String>>,
 }
 
 #[async_trait]
-impl Host for TestHost {
+impl CallServices for TestServices {
     fn now(&self) -> Time {
         self.clock.now()
     }
@@ -52,7 +52,7 @@ impl Host for TestHost {
 
 pub(crate) struct Rig {
     pub(crate) sandbox: Sandbox,
-    pub(crate) host: Arc<TestHost>,
+    pub(crate) services: Arc<TestServices>,
     pub(crate) call: Call,
     service: Service,
 }
@@ -61,12 +61,12 @@ impl Rig {
     /// An empty world without rate limits.
     pub(crate) async fn new(service: Service) -> Self {
         let clock = ManualClock::new("2026-10-07T09:00:00Z".parse().unwrap());
-        let host = Arc::new(TestHost { clock, login: Mutex::default() });
-        let shared = host.clone();
+        let services = Arc::new(TestServices { clock, login: Mutex::default() });
+        let shared = services.clone();
         let builder = Sandbox::builder().clock(Arc::new(move || shared.now()));
         let sandbox = builder.rules(|rules| rules.set_limits(false)).start().await.unwrap();
-        let call = Call::new(Http::default(), host.clone(), Account::default());
-        Self { sandbox, host, call, service }
+        let call = Call::new(Http::default(), services.clone(), Account::default());
+        Self { sandbox, services, call, service }
     }
 
     pub(crate) fn base(&self) -> BaseUrl {

@@ -12,8 +12,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chrono::Utc;
 use moltkeeper_platforms::{
-    Account, Action, Call, Declaration, Declared, Direction, Directness, FeedQuery, Host, Http, InboxPage,
-    Item, Locator, Outgoing, Platform, Prepared, Receipt, Result, Time,
+    Account, Action, Call, CallServices, Declaration, Declared, Direction, Directness, FeedQuery, Http,
+    InboxPage, Item, Locator, Outgoing, Platform, Prepared, Receipt, Result, Time,
 };
 
 use crate::support::sites::{SITE_KEY, Site};
@@ -21,13 +21,13 @@ use crate::support::sites::{SITE_KEY, Site};
 const AWKWARD: &str = "a \"quote\", {key} & b=c?#/../ 🦀\\";
 
 #[derive(Default)]
-struct PlainHost {
+struct PlainServices {
     login: Mutex<Option<String>>,
     memory: Mutex<Option<String>>,
 }
 
 #[async_trait]
-impl Host for PlainHost {
+impl CallServices for PlainServices {
     fn now(&self) -> Time {
         Utc::now()
     }
@@ -75,7 +75,7 @@ struct Client {
 
 impl Client {
     fn new(site: &Site, changes: &str) -> Self {
-        let call = Call::new(Http::default(), Arc::new(PlainHost::default()), Account::default());
+        let call = Call::new(Http::default(), Arc::new(PlainServices::default()), Account::default());
         Self { platform: declare(site, changes, Some(SITE_KEY)).unwrap(), call }
     }
 

@@ -15,7 +15,7 @@ use moltkeeper::platform::{
 };
 use moltkeeper::sandbox::{Fault, Sandbox, Service, When};
 use moltkeeper::{Builder, Clock, Time};
-use moltkeeper_platforms::{Bluesky, Chatr, Host, Http, Moltbook};
+use moltkeeper_platforms::{Bluesky, CallServices, Chatr, Http, Moltbook};
 use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
@@ -89,8 +89,8 @@ impl Network {
                     Some((name, key)),
                 )),
             };
-            let host = Arc::new(PlainHost { clock: self.clock.clone(), login: Mutex::default() });
-            builder.platform(Distant { service, client, host, network: self.clone() })
+            let services = Arc::new(PlainServices { clock: self.clock.clone(), login: Mutex::default() });
+            builder.platform(Distant { service, client, services, network: self.clone() })
         })
     }
 
@@ -148,13 +148,13 @@ impl Network {
 struct Distant {
     service: Service,
     client: Arc<dyn Platform>,
-    host: Arc<PlainHost>,
+    services: Arc<PlainServices>,
     network: Arc<Network>,
 }
 
 impl Distant {
     fn own(&self, call: &Call) -> Call {
-        Call::new(self.network.http.clone(), self.host.clone(), call.account().clone())
+        Call::new(self.network.http.clone(), self.services.clone(), call.account().clone())
     }
 
     async fn read<T: Send>(&self, request: impl Future<Output = T> + Send) -> T {
@@ -272,13 +272,13 @@ impl Platform for Distant {
 }
 
 /// Serves a client without asking an actor, since none can answer during an exchange.
-struct PlainHost {
+struct PlainServices {
     clock: Arc<dyn Clock>,
     login: Mutex<Option<String>>,
 }
 
 #[async_trait]
-impl Host for PlainHost {
+impl CallServices for PlainServices {
     fn now(&self) -> Time {
         self.clock.now()
     }

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
 
-use super::host::LOGINS;
+use super::services::LOGINS;
 use super::{Message, PlatformHandle};
 use crate::journal::{self, UnknownWrites, sightings};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};

@@ -10,7 +10,7 @@ use moltkeeper_platforms::{
     self as platforms, Account, Action, ActionKind, Call, ErrorKind, Platform, Prepared, Time, later,
 };
 
-use super::host::JobHost;
+use super::services::JobServices;
 use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
 use crate::handles::Origin;
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus};
@@ -114,8 +114,8 @@ impl PlatformHandle {
     async fn perform(&self, ticket: Ticket, job: Job<'_>) -> Result<()> {
         let Ticket { lane, client, account, probe, gate } = ticket;
         let usage = self.usage();
-        let host = Arc::new(JobHost::new(self.clone(), usage.clone(), lane, gate));
-        let call = Call::new(self.platforms.shared.http.clone(), host.clone(), account);
+        let services = Arc::new(JobServices::new(self.clone(), usage.clone(), lane, gate));
+        let call = Call::new(self.platforms.shared.http.clone(), services.clone(), account);
         let job = async {
             let outcome = job(client.setup.platform.clone(), call).await;
             self.vault().learn(self.id(), client.setup.platform.secrets());
@@ -136,9 +136,10 @@ impl PlatformHandle {
 
         let outage = outcome.as_ref().err().filter(|error| error.kind.is_outage()).map(ToString::to_string);
         if let Err(error) = &mut outcome {
-            let from_server = !host.held_back.load(Ordering::Relaxed);
+            let from_server = !services.held_back.load(Ordering::Relaxed);
             self.learn_from(lane, error, from_server);
-            let (answered, mut tally) = (from_server && host.asked.load(Ordering::Relaxed), usage.tally());
+            let (answered, mut tally) =
+                (from_server && services.asked.load(Ordering::Relaxed), usage.tally());
             tally.api.errors += u64::from(answered);
             if answered && is_refusal(error.kind) {
                 let weight = tally.refusal.as_ref().map_or(1, |earlier| earlier.weight);
@@ -147,7 +148,7 @@ impl PlatformHandle {
         }
         let mut tally = usage.tally();
         if let Some(probe) = probe {
-            let answered = outcome.is_ok() || host.succeeded.load(Ordering::Relaxed);
+            let answered = outcome.is_ok() || services.succeeded.load(Ordering::Relaxed);
             let observation =
                 if answered { Some(Observation::Success) } else { outage.map(Observation::Failure) };
             tally.probed |= observation.is_some();

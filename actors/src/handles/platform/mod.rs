@@ -3,9 +3,9 @@
 mod account;
 mod client;
 mod clock;
-mod host;
 mod job;
 mod messages;
+mod services;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use moltkeeper_platforms::{Error, ErrorKind, Host, PlatformId, Result, Time};
+use moltkeeper_platforms::{CallServices, Error, ErrorKind, PlatformId, Result, Time};
 
 use super::messages::Gate;
 use super::{Lane, Message, PlatformHandle};
@@ -19,7 +19,7 @@ const MEMORIES: Table<PlatformId, String> = Table::new("platform.memory");
 /// A request with less time than this would fail for no fault of the platform's.
 const LEAST_TIME: Duration = Duration::from_millis(500);
 
-pub(super) struct JobHost {
+pub(super) struct JobServices {
     platform: PlatformHandle,
     usage: Arc<PlatformUsage>,
     lane: Lane,
@@ -32,7 +32,7 @@ pub(super) struct JobHost {
     pub(super) held_back: AtomicBool,
 }
 
-impl JobHost {
+impl JobServices {
     pub(super) fn new(
         platform: PlatformHandle,
         usage: Arc<PlatformUsage>,
@@ -71,7 +71,7 @@ impl JobHost {
 }
 
 #[async_trait]
-impl Host for JobHost {
+impl CallServices for JobServices {
     fn now(&self) -> Time {
         self.platform.now()
     }
