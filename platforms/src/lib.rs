@@ -6,7 +6,6 @@
 
 mod action;
 mod audience;
-mod backlog;
 mod bluesky;
 mod call;
 mod chatr;
@@ -23,6 +22,7 @@ mod lost_writes;
 mod mastodon;
 mod model;
 mod moltbook;
+mod notification_paging;
 mod outgoing;
 mod people_seen;
 mod platform;

@@ -15,8 +15,8 @@ use super::Bluesky;
 use super::moderation::Reader;
 use super::uri::belongs_to;
 use super::wire::Post;
-use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::{List, or_none, parse_time};
+use crate::notification_paging::{self, Entry, NotificationPage};
 use crate::{Call, Directness, InboxPage, Notice, Result, Time};
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -62,7 +62,9 @@ impl Bluesky {
         self.session(call).await?;
         let reader = self.reader(call).await?;
         // The list is sorted by the times that authors claim, so a new entry can appear far down.
-        let step = backlog::step_looking_back(cursor, call.now(), |from| self.notification_page(call, from));
+        let step = notification_paging::step_looking_back(cursor, call.now(), |from| {
+            self.notification_page(call, from)
+        });
         let step = step.await?;
         let mut notices: Vec<Notice> = step.fresh.iter().filter_map(|post| notice(&reader, post)).collect();
         // One post can notify us twice, as a reply and as a mention.
@@ -72,7 +74,7 @@ impl Bluesky {
         Ok(step.progress.with(notices))
     }
 
-    async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<BacklogPage<Post>> {
+    async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<NotificationPage<Post>> {
         // An account that is set to priority notifications would otherwise not hear from strangers.
         let mut params = vec![("limit", "100"), ("priority", "false")];
         params.extend(["reply", "mention", "quote"].map(|reason| ("reasons", reason)));
@@ -86,7 +88,7 @@ impl Bluesky {
             at: post.indexed_at.map(|stamp| stamp.0),
             value: post,
         });
-        Ok(BacklogPage { entries: entries.collect(), next })
+        Ok(NotificationPage { entries: entries.collect(), next })
     }
 }
 

@@ -9,7 +9,7 @@ use super::memory::Remembered;
 use super::routes::Route;
 use super::template::Values;
 use super::wire::PageQuery;
-use crate::backlog::{self, BacklogPage, Entry};
+use crate::notification_paging::{self, Entry, NotificationPage};
 use crate::{Call, Directness, InboxPage, ItemId, Notice, Result};
 
 impl Declared {
@@ -19,7 +19,9 @@ impl Declared {
         route: &Route,
         cursor: Option<&str>,
     ) -> Result<InboxPage> {
-        let step = backlog::step(cursor, call.now(), |page| self.fetch_notices(call, route, page)).await?;
+        let step =
+            notification_paging::step(cursor, call.now(), |page| self.fetch_notices(call, route, page))
+                .await?;
         let remembered: Remembered = call.load_memory().await?;
         let is_ours = |id: &ItemId| remembered.written.iter().any(|written| written.id == *id);
         let notices = step.fresh.iter().flatten().filter_map(|raw| self.placed(raw)).map(|item| {
@@ -40,7 +42,7 @@ impl Declared {
         call: &Call,
         route: &Route,
         page: Option<String>,
-    ) -> Result<BacklogPage<Option<Value>>> {
+    ) -> Result<NotificationPage<Option<Value>>> {
         let page: PageQuery = page.and_then(|page| serde_json::from_str(&page).ok()).unwrap_or_default();
         let values = Values::default().with("limit", self.page_size());
         let list = self.fetch_page(call, route, values, NOTICE_LISTS, &page).await?;
@@ -69,6 +71,6 @@ impl Declared {
         // If no entry has a time, stop after this page. Nothing would show where the new entries end, so
         // every call would read the whole list.
         let next = list.next.filter(|_| entries.iter().any(|entry| entry.at.is_some()));
-        Ok(BacklogPage { entries, next: next.and_then(|next| serde_json::to_string(&next).ok()) })
+        Ok(NotificationPage { entries, next: next.and_then(|next| serde_json::to_string(&next).ok()) })
     }
 }

@@ -8,8 +8,8 @@ use super::api::next_max_id;
 use super::items::excerpt;
 use super::moderation::Place;
 use super::wire::Notification;
-use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::List;
+use crate::notification_paging::{self, Entry, NotificationPage};
 use crate::{Call, Directness, Excerpt, InboxPage, ItemId, Locator, Notice, Result};
 
 /// The kinds of notification that the inbox uses. Mastodon reports a reply as a mention.
@@ -26,7 +26,9 @@ const PARENTS_PER_CALL: usize = 15;
 impl Mastodon {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
         let me = self.own_id(call).await?;
-        let step = backlog::step(cursor, call.now(), |max_id| self.notification_page(call, max_id)).await?;
+        let step =
+            notification_paging::step(cursor, call.now(), |max_id| self.notification_page(call, max_id))
+                .await?;
         let warning = latest_warning(&step.fresh);
         let (times, statuses): (Vec<_>, Vec<_>) = (step.fresh.into_iter())
             .filter(|notification| notification.kind.as_deref().is_some_and(|kind| KINDS.contains(&kind)))
@@ -67,7 +69,7 @@ impl Mastodon {
         &self,
         call: &Call,
         max_id: Option<String>,
-    ) -> Result<BacklogPage<Notification>> {
+    ) -> Result<NotificationPage<Notification>> {
         // Without `include_filtered`, Mastodon leaves out a private mention from a stranger.
         let request =
             self.get(call, &["v1", "notifications"]).query("limit", PAGE).query("include_filtered", true);
@@ -81,6 +83,6 @@ impl Mastodon {
         let next = next_max_id(&response, listed.last().map(|last| last.id.clone()));
         let entry =
             |value: Notification| Entry { id: value.id.clone(), at: value.created_at.map(|at| at.0), value };
-        Ok(BacklogPage { entries: listed.into_iter().map(entry).collect(), next })
+        Ok(NotificationPage { entries: listed.into_iter().map(entry).collect(), next })
     }
 }

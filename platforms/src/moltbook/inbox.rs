@@ -5,8 +5,8 @@ use serde_with::apply;
 
 use super::wire::{Heading, comment_visibility};
 use super::{Moltbook, fetch};
-use crate::backlog::{self, BacklogPage, Entry};
 use crate::lenient::{List, Stamp, Text, filled, or_none};
+use crate::notification_paging::{self, Entry, NotificationPage};
 use crate::{Call, Directness, InboxPage, Item, ItemId, Locator, Method, Name, Notice, Result};
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
@@ -81,7 +81,8 @@ impl Notification {
 
 impl Moltbook {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
-        let step = backlog::step(cursor, call.now(), |from| self.notification_page(call, from)).await?;
+        let step =
+            notification_paging::step(cursor, call.now(), |from| self.notification_page(call, from)).await?;
         Ok(step.progress.with(step.fresh.into_iter().filter_map(Notification::into_notice).collect()))
     }
 
@@ -89,7 +90,7 @@ impl Moltbook {
         &self,
         call: &Call,
         from: Option<String>,
-    ) -> Result<BacklogPage<Notification>> {
+    ) -> Result<NotificationPage<Notification>> {
         let mut request = self.private(call, Method::GET, &["notifications"])?.query("limit", 50);
         if let Some(from) = from {
             request = request.query("cursor", from);
@@ -100,7 +101,7 @@ impl Moltbook {
             at: notification.created_at.map(|stamp| stamp.0),
             value: notification,
         });
-        Ok(BacklogPage {
+        Ok(NotificationPage {
             entries: entries.collect(),
             next: page.next_cursor.filter(|_| page.has_more != Some(false)),
         })

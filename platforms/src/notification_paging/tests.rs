@@ -34,7 +34,7 @@ impl World {
         }
     }
 
-    fn page(&mut self, from: Option<String>) -> Result<BacklogPage<usize>> {
+    fn page(&mut self, from: Option<String>) -> Result<NotificationPage<usize>> {
         self.requests += 1;
         let (era, below) =
             from.map_or((self.era, (i64::MAX, 0)), |from| serde_json::from_str(&from).unwrap());
@@ -45,7 +45,7 @@ impl World {
         let next = page.get(PAGE - 1).map(|last| serde_json::to_string(&(era, last)).unwrap());
         let entry =
             |&(minute, id): &(i64, usize)| Entry { id: id.to_string(), at: Some(time(minute)), value: id };
-        Ok(BacklogPage { entries: page.into_iter().map(entry).collect(), next })
+        Ok(NotificationPage { entries: page.into_iter().map(entry).collect(), next })
     }
 
     /// One call. Returns whether there is more.

@@ -39,7 +39,7 @@ pub(crate) struct Entry<T> {
 }
 
 /// One page of the list.
-pub(crate) struct BacklogPage<T> {
+pub(crate) struct NotificationPage<T> {
     pub(crate) entries: Vec<Entry<T>>,
     /// The server's cursor for the page after it.
     pub(crate) next: Option<String>,
@@ -85,7 +85,7 @@ struct Cursor {
 impl Cursor {
     /// Moves the page's undelivered entries to `fresh`. If `with_old` is set, every entry below the watermark
     /// is moved too. Returns whether the pass is complete.
-    fn take<T>(&mut self, page: BacklogPage<T>, with_old: bool, fresh: &mut Vec<T>) -> bool {
+    fn take<T>(&mut self, page: NotificationPage<T>, with_old: bool, fresh: &mut Vec<T>) -> bool {
         let watermark = self.watermark;
         let is_old = |entry: &Entry<T>| entry.at.is_some_and(|at| Some(at) < watermark);
         let reached_watermark = page.entries.last().is_some_and(is_old);
@@ -121,7 +121,7 @@ impl Cursor {
 
     /// The server's cursor for the page after `page`. `None` if there is no such page, or if `page` already
     /// reaches further back than `LOOK_BACK`.
-    fn below<T>(&self, page: &BacklogPage<T>) -> Option<String> {
+    fn below<T>(&self, page: &NotificationPage<T>) -> Option<String> {
         let horizon = self.watermark.and_then(|mark| mark.checked_sub_signed(LOOK_BACK));
         let too_old = page.entries.last().is_some_and(|entry| entry.at.is_some_and(|at| Some(at) < horizon));
         page.next.clone().filter(|next| !too_old && !next.is_empty())
@@ -129,7 +129,7 @@ impl Cursor {
 
     /// Looks for backdated entries: reads a few pages from `next` on, and adds their entries to `found`. A
     /// failed request ends the look without an error, since the next call looks again.
-    async fn look_back<T, F: Future<Output = Result<BacklogPage<T>>>>(
+    async fn look_back<T, F: Future<Output = Result<NotificationPage<T>>>>(
         &mut self,
         mut next: Option<String>,
         found: &mut Vec<T>,
@@ -158,7 +158,7 @@ impl Cursor {
 }
 
 /// Reads on from `cursor`. `fetch` gets the server's cursor, or `None` for the top of the list.
-pub(crate) async fn step<T, F: Future<Output = Result<BacklogPage<T>>>>(
+pub(crate) async fn step<T, F: Future<Output = Result<NotificationPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     fetch: impl FnMut(Option<String>) -> F,
@@ -168,7 +168,7 @@ pub(crate) async fn step<T, F: Future<Output = Result<BacklogPage<T>>>>(
 
 /// As [`step`], for a list whose entries can be backdated. Most of the entries that it returns have been
 /// returned before, so the caller must tolerate repeats.
-pub(crate) async fn step_looking_back<T, F: Future<Output = Result<BacklogPage<T>>>>(
+pub(crate) async fn step_looking_back<T, F: Future<Output = Result<NotificationPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     fetch: impl FnMut(Option<String>) -> F,
@@ -176,7 +176,7 @@ pub(crate) async fn step_looking_back<T, F: Future<Output = Result<BacklogPage<T
     read_on(cursor, now, true, fetch).await
 }
 
-async fn read_on<T, F: Future<Output = Result<BacklogPage<T>>>>(
+async fn read_on<T, F: Future<Output = Result<NotificationPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     looks_back: bool,
