@@ -180,7 +180,7 @@ impl Platform for Bluesky {
     }
 
     async fn review(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
-        self.standings(call, items).await
+        self.notice_states(call, items).await
     }
 
     async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {

@@ -40,7 +40,7 @@ impl OurAnswers {
 }
 
 impl Bluesky {
-    pub(super) async fn standings(
+    pub(super) async fn notice_states(
         &self,
         call: &Call,
         items: &[Locator],
@@ -65,15 +65,15 @@ impl Bluesky {
         let looks: Vec<_> = unclear.map(|id| self.closed_by_its_thread(call, &reader, id)).collect();
         let mut closed: HashMap<_, _> = try_join_all(looks).await?.into_iter().flatten().collect();
 
-        let standings = ids().filter_map(|id| {
-            let standing = match closed.remove(id) {
-                Some(standing) => standing,
+        let states = ids().filter_map(|id| {
+            let state = match closed.remove(id) {
+                Some(state) => state,
                 None if is_answered(id) => NoticeState::Answered,
                 None => unanswered(&reader, posts.get(id)?, &above),
             };
-            Some((id.clone(), standing))
+            Some((id.clone(), state))
         });
-        Ok(standings.collect())
+        Ok(states.collect())
     }
 
     async fn posts_by_uri(&self, call: &Call, uris: BTreeSet<&str>) -> Result<HashMap<ItemId, Post>> {
@@ -90,7 +90,7 @@ impl Bluesky {
         reader: &Reader<'_>,
         id: &ItemId,
     ) -> Result<Option<(ItemId, NoticeState)>> {
-        let standing = match self.post_thread(call, id, 0, 1).await {
+        let state = match self.post_thread(call, id, 0, 1).await {
             Ok(found) if found.thread.post.is_some() => {
                 let mut replies = each(&found.thread.replies).filter_map(|raw| decode::<Node>(raw)?.post);
                 replies.any(|reply| reader.wrote(&reply)).then_some(NoticeState::Answered)
@@ -99,7 +99,7 @@ impl Bluesky {
             Err(error) if error.kind == ErrorKind::NotFound => Some(NoticeState::Gone),
             Err(error) => return Err(error),
         };
-        Ok(standing.map(|standing| (id.clone(), standing)))
+        Ok(state.map(|state| (id.clone(), state)))
     }
 }
 

@@ -109,7 +109,7 @@ impl Declared {
             .into_iter()
             .chain(declared.filter(|field| !elsewhere.contains(field)))
             .filter(|field| !samples.iter().any(|raw| self.fields().fits(raw, *field)))
-            .map(|field| Diagnosis::new(false, self.fields().misfit(field, "the site", first).to_string()))
+            .map(|field| Diagnosis::new(false, self.fields().mismatch(field, "the site", first).to_string()))
             .collect()
     }
 

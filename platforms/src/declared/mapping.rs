@@ -111,9 +111,9 @@ impl Fields {
         usable || self.read(raw, field, Value::as_null).is_some()
     }
 
-    pub(super) fn misfit(&self, field: Field, route: &str, sample: &Value) -> Error {
+    pub(super) fn mismatch(&self, field: Field, route: &str, sample: &Value) -> Error {
         let tried = self.paths(field).join(", ");
-        misfit(
+        mismatch(
             &format!("fields.{}", field.key()),
             &format!("nothing usable at {tried} in an item of {route}"),
             sample,
@@ -133,7 +133,7 @@ impl Fields {
             (Field::Author, declared(Field::Author) && absent(Field::Author)),
         ];
         match failing.into_iter().find(|(_, fails)| *fails) {
-            Some((field, _)) => Err(self.misfit(field, route, first)),
+            Some((field, _)) => Err(self.mismatch(field, route, first)),
             None => Ok(()),
         }
     }
@@ -223,7 +223,7 @@ pub(super) fn list<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]
 
 /// The error for a response that does not fit the declaration's `key`. Its kind is `Rejected`: the site did
 /// answer, so this must not count as an outage.
-pub(super) fn misfit(key: &str, why: &str, sample: &Value) -> Error {
+pub(super) fn mismatch(key: &str, why: &str, sample: &Value) -> Error {
     let cause = format!("api.{key} does not fit: {why}, which has");
     Error::new(ErrorKind::Rejected, cause).with_remote(Some(outline(sample)))
 }

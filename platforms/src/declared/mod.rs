@@ -212,13 +212,13 @@ impl Platform for Declared {
     }
 
     fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
-        self.spoken(action, addressee?.bare()?)
+        self.text_with_author(action, addressee?.bare()?)
     }
 
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
         let payload =
             self.author_for(call, action).await?.map(|author| author.raw().to_owned()).unwrap_or_default();
-        let text = self.spoken(action, &payload);
+        let text = self.text_with_author(action, &payload);
         self.spec.check_length(
             "text with the name that it answers",
             text.as_deref().unwrap_or_default(),

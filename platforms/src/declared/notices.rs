@@ -24,14 +24,15 @@ impl Declared {
                 .await?;
         let remembered: Remembered = call.load_memory().await?;
         let is_ours = |id: &ItemId| remembered.written.iter().any(|written| written.id == *id);
-        let notices = step.fresh.iter().flatten().filter_map(|raw| self.placed(raw)).map(|item| {
-            let directness = match (&item.parent, &item.locator.thread) {
-                (Some(parent), _) if is_ours(parent) => Directness::Reply,
-                (_, Some(post)) if is_ours(post) => Directness::Comment,
-                _ => Directness::Mention,
-            };
-            Notice::new(item, directness)
-        });
+        let notices =
+            step.fresh.iter().flatten().filter_map(|raw| self.item_outside_thread(raw)).map(|item| {
+                let directness = match (&item.parent, &item.locator.thread) {
+                    (Some(parent), _) if is_ours(parent) => Directness::Reply,
+                    (_, Some(post)) if is_ours(post) => Directness::Comment,
+                    _ => Directness::Mention,
+                };
+                Notice::new(item, directness)
+            });
         Ok(step.progress.with(notices.collect()))
     }
 
@@ -66,7 +67,7 @@ impl Declared {
         if let Some(first) = list.entries.iter().find(|entry| is_wanted(entry) && !route.only.is_empty())
             && entries.iter().all(|entry| entry.value.is_none())
         {
-            return Err(mapping::misfit("inbox.item", "no item in an entry", first));
+            return Err(mapping::mismatch("inbox.item", "no item in an entry", first));
         }
         // If no entry has a time, stop after this page. Nothing would show where the new entries end, so
         // every call would read the whole list.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Declared;
 use super::declaration::{Field, Paging};
-use super::mapping::{self, misfit};
+use super::mapping::{self, mismatch};
 use super::routes::Route;
 use super::template::Values;
 use super::wire::PageQuery;
@@ -99,7 +99,7 @@ impl Declared {
 }
 
 pub(super) fn no_list(route: &str, answer: &Value) -> crate::Error {
-    misfit(&format!("{route}.at"), "no list in the answer", answer)
+    mismatch(&format!("{route}.at"), "no list in the answer", answer)
 }
 
 pub(super) fn says_there_is_more(answer: &Value) -> bool {

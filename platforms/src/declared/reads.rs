@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::declaration::{Field, Paging};
-use super::mapping::{self, CHANNEL_LISTS, ITEM_LISTS, POST_PLACES, REPLY_LISTS, misfit};
+use super::mapping::{self, CHANNEL_LISTS, ITEM_LISTS, POST_PLACES, REPLY_LISTS, mismatch};
 use super::order::Position;
 use super::paging::{no_list, says_there_is_more};
 use super::routes::Role;
@@ -160,7 +160,7 @@ impl Declared {
         let route = self.route(Role::Item, "reading one item")?;
         let answer = self.ask(call, route, Values::default().with("id", id)).await?;
         let post = self.fields().locate(&answer, route.at.as_deref(), POST_PLACES);
-        let post = post.ok_or_else(|| misfit("item.at", "no object with an id in the answer", &answer))?;
+        let post = post.ok_or_else(|| mismatch("item.at", "no object with an id in the answer", &answer))?;
         let declared = self.routes.inline_replies_at.as_deref();
         let inline = |within| mapping::list(within, declared, &["replies", "comments"]);
         let comments = inline(&answer).or_else(|| inline(post));
@@ -242,7 +242,7 @@ impl Declared {
         self.fields().check(&[&raw.post], "item")?;
         self.declaration
             .item(&raw.post, &self.base)
-            .ok_or_else(|| self.fields().misfit(Field::Id, "item", &raw.post))
+            .ok_or_else(|| self.fields().mismatch(Field::Id, "item", &raw.post))
     }
 
     /// Every comment, however deep, with the id of the one that it was nested in.
@@ -286,7 +286,7 @@ impl Declared {
             .await?
             .entries;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "search")?;
-        let found = raws.iter().filter_map(|raw| self.placed(raw));
+        let found = raws.iter().filter_map(|raw| self.item_outside_thread(raw));
         let in_scope = |item: &Item| match query.scope {
             SearchScope::All => true,
             SearchScope::Posts => item.locator.thread.is_none(),
@@ -297,7 +297,7 @@ impl Declared {
 
     /// Reads an item that came without its thread, as in a search result or a notification. It becomes a
     /// comment if it names the post that it is under, and otherwise a post.
-    pub(super) fn placed(&self, raw: &Value) -> Option<Item> {
+    pub(super) fn item_outside_thread(&self, raw: &Value) -> Option<Item> {
         let item = self.declaration.item(raw, &self.base)?;
         // An item whose thread id equals its own id may be a post that names itself, or a comment that
         // happens to have its post's number. A title or replies show it to be a post.
@@ -317,7 +317,7 @@ impl Declared {
         let channels: Vec<Channel> = raws.iter().filter_map(|raw| self.fields().channel(raw)).collect();
         match raws.first() {
             Some(first) if channels.is_empty() => {
-                Err(self.fields().misfit(Field::ChannelName, "channels", first))
+                Err(self.fields().mismatch(Field::ChannelName, "channels", first))
             }
             _ => Ok(channels),
         }

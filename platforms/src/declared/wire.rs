@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Declared;
 use super::declaration::{Auth, Field};
-use super::mapping::{at, candidates, misfit, scalar};
+use super::mapping::{at, candidates, mismatch, scalar};
 use super::routes::{Role, Route};
 use super::template::Values;
 use crate::{Account, Call, Error, ErrorKind, Name, Result, Untrusted};
@@ -63,7 +63,8 @@ impl Declared {
         let answer = self.ask(call, route, Values::default()).await?;
         let places = candidates(&answer, route.at.as_deref(), &["", "user", "account", "agent"]);
         let name = places.into_iter().find_map(|raw| self.fields().text(raw, Field::AccountName));
-        let name = Name::new(name.ok_or_else(|| self.fields().misfit(Field::AccountName, "login", &answer))?);
+        let name =
+            Name::new(name.ok_or_else(|| self.fields().mismatch(Field::AccountName, "login", &answer))?);
         let name = name.without_own_host(&[self.base.authority()]);
         match &self.account.name {
             Some(set) if !set.same_as(&name) => {
@@ -97,7 +98,7 @@ impl Declared {
                 .body;
             let token =
                 candidates(&answer, route.at.as_deref(), TOKEN_PLACES).into_iter().find_map(Value::as_str);
-            let token = token.ok_or_else(|| misfit("token.at", "no token in the answer", &answer))?;
+            let token = token.ok_or_else(|| mismatch("token.at", "no token in the answer", &answer))?;
             login.token = Some(token.to_owned());
             self.memory.save_login(call, &login).await;
         }

@@ -92,7 +92,7 @@ impl Declared {
 
     /// The text of `action` as its route will send it, with `author` filled in. `None` if the route does not
     /// use `{author}`.
-    pub(super) fn spoken(&self, action: &Action, author: &str) -> Option<String> {
+    pub(super) fn text_with_author(&self, action: &Action, author: &str) -> Option<String> {
         let (route, values) = self.plan(action).ok().filter(|(route, _)| route.uses("author"))?;
         let name = self.account.name.as_ref().map(Name::raw);
         values.with("author", author).with_some("name", name).fill(route.text_template()?)

@@ -20,10 +20,10 @@ impl Mastodon {
         if bare.is_empty() {
             return Ok(typed.to_owned());
         }
-        let circles = self.circles(call, status, me).await?;
+        let groups = self.people_by_nearness(call, status, me).await?;
         let mut meant = Vec::new();
         for name in &bare {
-            meant.extend(namesake(name, &circles)?);
+            meant.extend(namesake(name, &groups)?);
         }
         Ok(text::with_hosts(typed, meant))
     }
@@ -32,7 +32,7 @@ impl Mastodon {
     /// answering, the people whom that author mentions, and the people whom we have mentioned since. Our own
     /// statuses are skipped to find that author, so that a name means the same person in every part of a
     /// chain of our replies.
-    async fn circles(&self, call: &Call, status: &Status, me: &ItemId) -> Result<[Vec<Name>; 3]> {
+    async fn people_by_nearness(&self, call: &Call, status: &Status, me: &ItemId) -> Result<[Vec<Name>; 3]> {
         let above = match status.account.id == *me && status.in_reply_to_id.is_some() {
             true => self.context(call, &status.id.0).await?.ancestors.items,
             false => Vec::new(),
@@ -48,11 +48,11 @@ impl Mastodon {
     }
 }
 
-/// The person whose username is `bare`, from the first of `circles` that has one. Fails if the name could
-/// mean two people in that circle.
-fn namesake<'a>(bare: &Name, circles: &'a [Vec<Name>]) -> Result<Option<&'a Name>> {
-    for circle in circles {
-        let namesakes = Vec::from_iter(circle.iter().filter(|name| text::username(name) == bare.key()));
+/// The person whose username is `bare`, from the first of `groups` that has one. Fails if the name could
+/// mean two people in that group.
+fn namesake<'a>(bare: &Name, groups: &'a [Vec<Name>]) -> Result<Option<&'a Name>> {
+    for group in groups {
+        let namesakes = Vec::from_iter(group.iter().filter(|name| text::username(name) == bare.key()));
         // Prefer a local account: results show it without a host, so the bare name is exactly its name.
         let local = namesakes.iter().find(|name| !text::has_host(name));
         let Some(first) = local.or(namesakes.first()) else { continue };

@@ -36,10 +36,10 @@ impl Mastodon {
                 Some((notification.created_at.map(|stamp| stamp.0), notification.status?))
             })
             .unzip();
-        let screen = self.screen(call, &statuses, Place::Inbox).await?;
+        let rules = self.hiding_rules(call, &statuses, Place::Inbox).await?;
         let (mut notices, mut parents) = (Vec::new(), HashMap::<ItemId, Option<Excerpt>>::new());
         for (notified_at, status) in times.into_iter().zip(statuses) {
-            let mut item = self.to_item(call, &status, &screen);
+            let mut item = self.to_item(call, &status, &rules);
             if item.withheld.is_some() {
                 continue;
             }
@@ -60,7 +60,7 @@ impl Mastodon {
     }
 
     async fn parent(&self, call: &Call, id: &ItemId) -> Result<Excerpt> {
-        Ok(excerpt(call, self.screened(call, &self.status(call, id).await?, Place::Thread).await?))
+        Ok(excerpt(call, self.one_item(call, &self.status(call, id).await?, Place::Thread).await?))
     }
 
     /// One page of notifications. Paging uses `max_id`, which every server treats alike, unlike `min_id` and

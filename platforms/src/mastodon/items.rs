@@ -1,7 +1,7 @@
 //! Turning statuses into items, and accounts into profiles.
 
 use super::Mastodon;
-use super::moderation::{Screen, without_words};
+use super::moderation::{HidingRules, without_words};
 use super::wire::{Status, WireAccount};
 use crate::ids::web_address;
 use crate::lenient::{Number, Text, each, filled};
@@ -15,10 +15,10 @@ pub(super) fn excerpt(call: &Call, item: Item) -> Excerpt {
 
 impl Mastodon {
     /// `status` as an item. A boost becomes the status that it boosts, with the booster in `reposted_by`.
-    pub(super) fn to_item(&self, call: &Call, status: &Status, screen: &Screen) -> Item {
+    pub(super) fn to_item(&self, call: &Call, status: &Status, rules: &HidingRules) -> Item {
         let boosted = status.boosted();
         let shown = boosted.as_ref().unwrap_or(status);
-        let quoted = match screen.quoted_by(shown) {
+        let quoted = match rules.quoted_by(shown) {
             Some(quoted) => Some(excerpt(call, self.without_quote(&quoted, None))),
             None => {
                 let id = shown
@@ -34,13 +34,13 @@ impl Mastodon {
         item.details.reposted_by =
             boosted.is_some().then(|| self.person(&status.account.acct, status.account.url.as_deref()));
         item.details.attachments.extend(quoted.map(|quoted| Attachment::Quote(Box::new(quoted))));
-        match screen.withholds(shown).or_else(|| screen.withholds(status)) {
+        match rules.withholds(shown).or_else(|| rules.withholds(status)) {
             Some(why) => without_words(item, why),
             None => item,
         }
     }
 
-    /// A status of ours as an item. No screen is needed, since our own statuses are never hidden from us.
+    /// A status of ours as an item. No hiding rules are needed, since our own statuses are never hidden from us.
     pub(super) fn own_item(&self, status: &Status) -> Item {
         self.without_quote(status, None)
     }

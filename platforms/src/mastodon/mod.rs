@@ -170,7 +170,7 @@ impl Platform for Mastodon {
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
         // Apply the account's filters for notifications, because the inbox calls this to see whether an item
         // still needs an answer.
-        self.screened(call, &self.status(call, &locator.id).await?, Place::Inbox).await
+        self.one_item(call, &self.status(call, &locator.id).await?, Place::Inbox).await
     }
 
     async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
@@ -178,7 +178,7 @@ impl Platform for Mastodon {
     }
 
     async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
-        let post = self.screened(call, &self.status(call, &locator.id).await?, Place::Thread).await?;
+        let post = self.one_item(call, &self.status(call, &locator.id).await?, Place::Thread).await?;
         let (before, replies) = self.conversation(call, &locator.id).await?;
         Ok(Thread { before, post, replies })
     }

@@ -31,7 +31,7 @@ impl Place {
 }
 
 /// Decides which statuses of one batch are hidden.
-pub(super) struct Screen {
+pub(super) struct HidingRules {
     me: ItemId,
     place: Place,
     /// The batch's authors that moderators have limited but that we follow. A limited account stays visible
@@ -39,7 +39,7 @@ pub(super) struct Screen {
     followed: Vec<ItemId>,
 }
 
-impl Screen {
+impl HidingRules {
     pub(super) fn withholds(&self, status: &Status) -> Option<Withheld> {
         let author = &status.account;
         let hides = |filter: &Filter| filter.filter_action == "hide" && self.place.is_covered_by(filter);
@@ -70,9 +70,14 @@ pub(super) fn without_words(item: Item, why: Withheld) -> Item {
 }
 
 impl Mastodon {
-    /// The screen for `statuses`. If any of them is by a limited account, this takes a request, to learn
+    /// The rules for `statuses`. If any of them is by a limited account, this takes a request, to learn
     /// whether we follow that account.
-    pub(super) async fn screen(&self, call: &Call, statuses: &[Status], place: Place) -> Result<Screen> {
+    pub(super) async fn hiding_rules(
+        &self,
+        call: &Call,
+        statuses: &[Status],
+        place: Place,
+    ) -> Result<HidingRules> {
         let (me, mut limited) = (self.own_id(call).await?, Vec::new());
         for status in statuses {
             let boosted = status.boosted();
@@ -89,18 +94,18 @@ impl Mastodon {
         }
         let relations = self.relations(call, &Vec::from_iter(&limited)).await?;
         let followed = relations.into_iter().filter(|one| one.following == Some(true));
-        Ok(Screen { me, place, followed: followed.filter_map(|one| one.id).collect() })
+        Ok(HidingRules { me, place, followed: followed.filter_map(|one| one.id).collect() })
     }
 
     /// `statuses` as items. Those that are hidden at `place` are marked, and come without their words.
     pub(super) async fn items(&self, call: &Call, statuses: &[Status], place: Place) -> Result<Vec<Item>> {
-        let screen = self.screen(call, statuses, place).await?;
-        Ok(statuses.iter().map(|status| self.to_item(call, status, &screen)).collect())
+        let rules = self.hiding_rules(call, statuses, place).await?;
+        Ok(statuses.iter().map(|status| self.to_item(call, status, &rules)).collect())
     }
 
     /// As [`items`](Self::items), for a single status.
-    pub(super) async fn screened(&self, call: &Call, status: &Status, place: Place) -> Result<Item> {
-        let screen = self.screen(call, std::slice::from_ref(status), place).await?;
-        Ok(self.to_item(call, status, &screen))
+    pub(super) async fn one_item(&self, call: &Call, status: &Status, place: Place) -> Result<Item> {
+        let rules = self.hiding_rules(call, std::slice::from_ref(status), place).await?;
+        Ok(self.to_item(call, status, &rules))
     }
 }

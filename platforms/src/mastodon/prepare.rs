@@ -217,7 +217,7 @@ impl Mastodon {
     /// `status` as an item. Fails if the status would be hidden from the inbox, since the agent should not
     /// react to such a status either.
     async fn unless_hidden(&self, call: &Call, status: &Status) -> Result<Item> {
-        let item = self.screened(call, status, Place::Inbox).await?;
+        let item = self.one_item(call, status, Place::Inbox).await?;
         match item.withheld {
             Some(_) => Err(refusal(
                 "moderators, or this account's own filters or mutes, hide that post; leave it alone",
