@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Account, Action, FeedQuery, Item, Locator, Ref, Shape
 use super::target::{self, COMMENTS_SEARCHED};
 use crate::app::WithApp;
 use crate::inbox::items;
-use crate::people::wishes::mentions;
+use crate::people::detect::mentions;
 
 const MESSAGES_SEARCHED: usize = 100;
 

@@ -5,9 +5,9 @@ use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Preparation, Resul
 use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
 use super::reach::{Reach, mentioned_in};
-use super::{answered, audience, manners, target};
+use super::{answered, audience, conduct, target};
 use crate::app::WithApp;
-use crate::people::wishes::mentions;
+use crate::people::detect::mentions;
 
 /// Refuses the next request of `entry` if it would be a second answer, or reach or show something to someone
 /// whom it should not.
@@ -29,7 +29,7 @@ pub(super) async fn check(
         let reach =
             reach_and_audience(platform, action, quoted, preparation.by_client(platform, entry).await?).await;
         let reach = reach.map_err(|failure| platform.pause_if_key_refused(action.kind(), failure))?;
-        manners::require(platform, entry, reach, preparation);
+        conduct::require(platform, entry, reach, preparation);
     }
     Ok(())
 }

@@ -1,15 +1,15 @@
 //! What a write has to pass, besides the journal's own checks that nothing is said twice.
 //!
 //! A check on the words alone runs before the write is journalled, as `message` does. One that has to ask the
-//! platform runs before it is sent, from `before_sending`: `reach` finds whom the write would reach, `manners`
+//! platform runs before it is sent, from `before_sending`: `reach` finds whom the write would reach, `conduct`
 //! whether it may, `audience` who can read it, and `answered` whether another client has replied meanwhile.
 //! `target` finds the item that the write is aimed at, for all of them.
 
 pub(crate) mod answered;
 pub(crate) mod audience;
 pub(crate) mod before_sending;
+pub(crate) mod conduct;
 pub(crate) mod embedders;
-pub(crate) mod manners;
 pub(crate) mod message;
 pub(crate) mod reach;
 pub(crate) mod target;

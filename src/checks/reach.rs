@@ -13,8 +13,8 @@ use moltkeeper_platforms::{Action, Direction, ItemId, Name, PeopleSeen, Prepared
 
 use super::target;
 use crate::people::accounts;
+use crate::people::detect::{Mention, mentions};
 use crate::people::profiles::KnownProfile;
-use crate::people::wishes::{Mention, mentions};
 
 /// The look-ups of one write must leave its call the time to send it.
 const LOOKUP_TIME: Duration = Duration::from_secs(8);

@@ -24,9 +24,9 @@ struct Contact {
     place: Option<Place>,
 }
 
-/// The approach of `entry` to each of those `reached`.
-pub(crate) fn approaches<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Approach<'a>> {
-    reached.people.iter().map(move |(person, role)| Approach {
+/// Each of those `reached`, as a recipient of `entry`.
+pub(crate) fn recipients<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Recipient<'a>> {
+    reached.people.iter().map(move |(person, role)| Recipient {
         entry,
         person,
         role: *role,
@@ -37,18 +37,18 @@ pub(crate) fn approaches<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Ite
 
 /// Counts `entry`, which has passed every check, towards the caps of those whom it notifies.
 pub(crate) fn count(reached: &Reached, tx: &mut Tx, entry: &Entry) -> Result<()> {
-    counted(reached, entry).try_for_each(|approach| approach.note(tx))
+    counted(reached, entry).try_for_each(|recipient| recipient.note(tx))
 }
 
 /// Counts an entry that the sent log gave back, so that a lost store does not reset the day's caps.
 pub(super) fn count_again(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let Some(reached) = &entry.reached else { return Ok(()) };
-    counted(reached, entry).try_for_each(|approach| approach.note_contact(tx))
+    counted(reached, entry).try_for_each(|recipient| recipient.note_contact(tx))
 }
 
 /// Only a post or a reply counts, and only towards those whom it notifies.
-fn counted<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Approach<'a>> {
-    approaches(reached, entry)
+fn counted<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Recipient<'a>> {
+    recipients(reached, entry)
         .filter(|one| one.role != Role::Unresolved && one.entry.action.kind().is_speech())
 }
 
@@ -85,8 +85,8 @@ impl Restraint {
     }
 }
 
-/// One write's approach to one person.
-pub(crate) struct Approach<'a> {
+/// One person whom a write would reach.
+pub(crate) struct Recipient<'a> {
     pub(crate) entry: &'a Entry,
     /// [Unknown](Name::is_unknown) stands for all in one thread whose names cannot be found out.
     pub(crate) person: &'a Name,
@@ -96,7 +96,7 @@ pub(crate) struct Approach<'a> {
     pub(crate) answers: Option<&'a ItemId>,
 }
 
-impl Approach<'_> {
+impl Recipient<'_> {
     /// Their request to stop, if one stands.
     pub(crate) fn stop(&self, tx: &Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
         let person = PersonId::of(tx, &self.entry.platform, self.person)?;

@@ -9,6 +9,7 @@ pub(crate) mod blocklist;
 pub(crate) mod blocklist_command;
 pub(crate) mod blocks;
 pub(crate) mod contacts;
+pub(crate) mod detect;
 pub(crate) mod directory;
 pub(crate) mod forgetting;
 pub(crate) mod notes;
@@ -16,7 +17,6 @@ pub(crate) mod objection;
 pub(crate) mod profiles;
 mod pruning;
 pub(crate) mod speakers;
-pub(crate) mod wishes;
 
 use async_trait::async_trait;
 use moltkeeper_actors::journal::{Change, Entry, Reached};

@@ -6,7 +6,7 @@ use moltkeeper_platforms::ActionKind;
 
 use super::WithBlocklist;
 use super::blocks::BlockKind;
-use super::contacts::{Approach, Restraint, approaches};
+use super::contacts::{Recipient, Restraint, recipients};
 use crate::app::WithApp;
 use crate::render::words::counted;
 
@@ -16,34 +16,34 @@ pub(super) fn to(
     entry: &Entry,
     reached: &Reached,
 ) -> Result<Option<Failure>> {
-    if let Some(blocked) = approaches(reached, entry).find_map(|approach| blocked(platform, &approach)) {
+    if let Some(blocked) = recipients(reached, entry).find_map(|recipient| blocked(platform, &recipient)) {
         return Ok(Some(blocked));
     }
-    for approach in approaches(reached, entry).filter(|approach| approach.role != Role::Unresolved) {
-        if let Some(stop) = approach.stop(tx, platform.conduct())?.filter(|stop| stop.forbids_reply()) {
-            return Ok(Some(restrained(stop, &approach)));
+    for recipient in recipients(reached, entry).filter(|recipient| recipient.role != Role::Unresolved) {
+        if let Some(stop) = recipient.stop(tx, platform.conduct())?.filter(|stop| stop.forbids_reply()) {
+            return Ok(Some(restrained(stop, &recipient)));
         }
     }
     Ok(None)
 }
 
-fn blocked(platform: &PlatformHandle, approach: &Approach) -> Option<Failure> {
-    let kind = platform.blocklist().why_hidden(platform.id(), approach.person);
+fn blocked(platform: &PlatformHandle, recipient: &Recipient) -> Option<Failure> {
+    let kind = platform.blocklist().why_hidden(platform.id(), recipient.person);
     let why = match kind.filter(|_| platform.conduct().avoid_blocked)? {
         BlockKind::Muted => "is muted (engage_mute action=unmute undoes that)",
         BlockKind::Blocked | BlockKind::Configured => "is on the operator's blocklist",
     };
-    Some(refusal(why, approach))
+    Some(refusal(why, recipient))
 }
 
-pub(crate) fn restrained(restraint: Restraint, approach: &Approach) -> Failure {
+pub(crate) fn restrained(restraint: Restraint, recipient: &Recipient) -> Failure {
     match restraint {
         Restraint::AskedToStop { .. } => {
             let why = "asked you to stop. Beyond one reply to that request, they hear nothing from you until they address you again";
-            refusal(why, approach)
+            refusal(why, recipient)
         }
         Restraint::Capped { replies, in_thread, until } => {
-            let scope = match approach.place {
+            let scope = match recipient.place {
                 _ if !in_thread => "across threads",
                 Some(Place::Room) => "in this room",
                 _ => "in this thread",
@@ -52,12 +52,12 @@ pub(crate) fn restrained(restraint: Restraint, approach: &Approach) -> Failure {
                 "has had the limit of {} a day from you {scope}, and may be a bot in a loop",
                 counted(replies, "reply")
             );
-            refusal(&why, approach).until(until)
+            refusal(&why, recipient).until(until)
         }
     }
 }
 
-pub(crate) fn refusal(why: &str, Approach { entry, person, role, .. }: &Approach) -> Failure {
+pub(crate) fn refusal(why: &str, Recipient { entry, person, role, .. }: &Recipient) -> Failure {
     let instead = match entry.action.kind() {
         _ if *role == Role::Quoted => "do not quote them",
         _ if *role != Role::Addressee => "leave out their @name, or write to someone else",

@@ -6,8 +6,8 @@ use moltkeeper_platforms::{ErrorKind, ItemId, Name, PlatformId, ProfileSummary, 
 use serde::{Deserialize, Serialize};
 
 use super::blocklist::Blocklist;
+use super::detect::refuses_bots;
 use super::pruning::{has_passed, remove_some};
-use super::wishes::refuses_bots;
 use super::{WithBlocklist, speakers};
 
 /// What looking up each [name](Name::key) showed.

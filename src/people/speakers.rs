@@ -4,8 +4,8 @@ use moltkeeper_actors::{DAY, Result, Table, Tx, journal};
 use moltkeeper_platforms::{Directness, ItemId, Name, PlatformId, Remark, Time, later};
 use serde::{Deserialize, Serialize};
 
+use super::detect::{Tone, tone};
 use super::directory::{self, PersonId};
-use super::wishes::{Tone, tone};
 
 /// Those who have addressed us.
 const SPEAKERS: Table<PersonId, Speaker> = Table::new("person");

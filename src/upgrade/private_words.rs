@@ -5,7 +5,7 @@ use moltkeeper_platforms::Audience;
 
 use crate::inbox::items;
 use crate::memory::history::{self, PastText};
-use crate::people::wishes::mentions;
+use crate::people::detect::mentions;
 use crate::privacy::messages::{self, PrivateText};
 
 /// The number of the next text of the history to guard, or [`DONE`].

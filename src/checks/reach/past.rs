@@ -6,9 +6,9 @@ use moltkeeper_platforms::{Account, Directness, Locator, PlatformId, Remark};
 
 use super::Reach;
 use crate::inbox::items;
+use crate::people::detect::mentions;
 use crate::people::directory::{self, PersonId};
 use crate::people::speakers;
-use crate::people::wishes::mentions;
 use crate::shown;
 use crate::tracking::{stats, threads};
 

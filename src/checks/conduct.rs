@@ -38,11 +38,13 @@ fn judge(
     reached: &Reached,
 ) -> Result<Result<Vec<String>>> {
     let mut warnings = reach.warnings.clone();
-    for (person, approach) in
-        reach.people.iter().zip(contacts::approaches(reached, entry)).filter(|(person, _)| !person.unresolved)
+    for (person, recipient) in
+        reach.people.iter().zip(contacts::recipients(reached, entry)).filter(|(person, _)| !person.unresolved)
     {
-        match approach.restraint(tx, conduct)? {
-            Some(restraint) if restraint.forbids_reply() => return Ok(Err(restrained(restraint, &approach))),
+        match recipient.restraint(tx, conduct)? {
+            Some(restraint) if restraint.forbids_reply() => {
+                return Ok(Err(restrained(restraint, &recipient)));
+            }
             Some(_) => {
                 warnings.push(format!("{} asked you to stop, so this is your last word to them", person.name))
             }
@@ -51,7 +53,7 @@ fn judge(
         let refuses_bots = person.profile.as_ref().is_some_and(|profile| profile.refuses_bots);
         if conduct.honour_no_bots && refuses_bots && !person.invited {
             let why = "has a no-bots tag in their profile, and is answered only where they address you";
-            return Ok(Err(refusal(why, &approach)));
+            return Ok(Err(refusal(why, &recipient)));
         }
     }
     let strangers = reach.notified().filter(|person| person.is_stranger() && !person.name.is_unknown());
