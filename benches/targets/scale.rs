@@ -31,12 +31,13 @@ fn after_50_calls(rig: &Rig) -> Client {
     client
 }
 
+/// A page that the two processes share counts once. Any other moltkeeper process would take over part of
+/// the count, so none may be running.
 pub(crate) fn report_memory(rig: &Rig, store: &str, target: f64) {
     let client = after_50_calls(rig);
     let owner = rig.owner_pid();
     let both = |figure| memory(client.pid(), figure) + memory(owner, figure);
-    report(&format!("memory after 50 calls, front plus owner, {store}"), both("Rss:"), "MiB", Some(target));
-    report("  with shared pages counted once", both("Pss:"), "MiB", None);
+    report(&format!("memory after 50 calls, front plus owner, {store}"), both("Pss:"), "MiB", Some(target));
     report("  without the mapped binary and libraries", both("Anonymous:"), "MiB", None);
 }
 
@@ -72,7 +73,7 @@ pub(crate) fn with_100k_seen() {
         "ms",
         Some(100.0),
     );
-    report_memory(&large, "100k seen", 50.0);
+    report_memory(&large, "100k seen", 35.0);
     drop(after_50_calls(&small));
 
     let [at_1k, at_100k] = compare([&small, &large], read_new_post);
