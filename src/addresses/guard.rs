@@ -1,4 +1,5 @@
-//! The address check, and the connection pools that make it again at each connection.
+//! Refuses URLs that lead to private addresses. The connection pools here repeat the check whenever they
+//! connect.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
@@ -19,7 +20,8 @@ const LOOKUP_TIME: Duration = Duration::from_secs(5);
 pub(crate) struct Guard {
     allowed_hosts: Vec<AllowedHost>,
     public: Http,
-    /// Allowed hosts have their own pools: an exception may name a port, and a resolver is not told the port.
+    /// The pools for hosts that the operator has allowed. They are separate because an exception may apply to
+    /// one port only, and a resolver is not told the port.
     allowed: Http,
 }
 
@@ -38,8 +40,8 @@ impl Guard {
         require_public(target.literal_address().filter(|_| !self.allows(target)))
     }
 
-    /// The pools to reach `target` through, unless it leads to a restricted address now.
-    /// A name that does not resolve passes: connecting to it is checked all the same.
+    /// Returns the connection pools to use for `target`, or refuses it if it resolves to a restricted
+    /// address. A name that does not resolve passes, because the pool checks it again when it connects.
     pub(crate) async fn admit(&self, target: &Target) -> Result<&Http> {
         if self.allows(target) {
             return Ok(&self.allowed);
@@ -56,7 +58,8 @@ fn require_public(addresses: impl IntoIterator<Item = IpAddr>) -> Result<()> {
     require_public_unless(addresses, is_own)
 }
 
-/// A service on this machine's own public address may be hidden from outside by a firewall, but not from us.
+/// Refuses restricted addresses, and also this machine's own public ones: a firewall may hide a service there
+/// from the internet, but not from us.
 fn require_public_unless(
     addresses: impl IntoIterator<Item = IpAddr>,
     is_own: fn(IpAddr) -> bool,
@@ -71,12 +74,13 @@ fn require_public_unless(
     Err(Failure::new(FailureKind::NotAllowed, cause))
 }
 
-/// Only a machine's own addresses can be bound, which sends nothing. Listing its interfaces would need a
-/// netlink socket, which a confined service is often denied.
+/// Whether `address` belongs to this machine. Binding a socket to it shows that, and sends nothing. Listing
+/// the interfaces instead would need a netlink socket, which a confined service is often denied.
 fn is_own(address: IpAddr) -> bool {
     let binds = |address: IpAddr| UdpSocket::bind((address, 0)).is_ok();
     let address = address.to_canonical();
-    // A machine that is set to bind any address also binds one that is reserved for examples.
+    // Some machines are set to let any address be bound. To detect that, also try an address that is reserved
+    // for documentation, which no machine should have.
     let nobodys: IpAddr = match address {
         IpAddr::V4(_) => Ipv4Addr::new(198, 51, 100, 77).into(),
         IpAddr::V6(_) => Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0x77).into(),
@@ -88,7 +92,8 @@ async fn look_up(name: &str) -> std::io::Result<Vec<SocketAddr>> {
     Ok(tokio::time::timeout(LOOKUP_TIME, tokio::net::lookup_host((name, 0))).await??.collect())
 }
 
-/// The addresses that it checks are the ones connected to, so a name cannot change in between.
+/// A DNS resolver that can refuse private addresses. The addresses that it checks are the ones that are
+/// connected to, so a name cannot be pointed elsewhere between the check and the connection.
 struct Resolver {
     public_only: bool,
 }
@@ -120,7 +125,7 @@ mod tests {
         assert_eq!(require_public_unless(public, |_| true).unwrap_err().kind, FailureKind::NotAllowed);
     }
 
-    /// As if the name had been public when it was admitted.
+    /// Skips `admit`, as if the name had resolved to a public address then and changed afterwards.
     #[tokio::test]
     async fn a_name_is_checked_again_when_the_connection_is_made() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();

@@ -1,4 +1,7 @@
-//! Which addresses a URL from the agent or a peer may lead to, and the connections that keep to that.
+//! Keeps a URL that the agent or a peer supplies from reaching this machine or a private network.
+//!
+//! `target` parses such a URL, `ranges` says which IP addresses are not public, and `guard` checks both the
+//! URL and each connection that is made to it.
 
 pub(crate) mod guard;
 mod ranges;

@@ -13,7 +13,8 @@ const MAX_URL_BYTES: usize = 2_000;
 pub(crate) struct Target(Url);
 
 impl Target {
-    /// Reads `text`, which came in the argument or field `name`. No message repeats it.
+    /// Parses `text`, the value of the argument or field `name`. An error names the field but never quotes
+    /// `text`.
     pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {
         let refuse = |problem: String| Failure::bad_argument(name, problem);
         if text.len() > MAX_URL_BYTES {
@@ -35,7 +36,8 @@ impl Target {
         &self.0
     }
 
-    /// The host, if it is written as an address. A resolver is never asked about those.
+    /// The host, if it is written as an IP address. Such a host never reaches the resolver, so it needs its
+    /// own check.
     pub(crate) fn literal_address(&self) -> Option<IpAddr> {
         match self.0.host()? {
             Host::Ipv4(address) => Some(address.into()),

@@ -1,4 +1,4 @@
-//! Whether another client has answered the item of a reply while that reply waited.
+//! Checks whether, while a reply waited to be sent, another program using our account answered the same item.
 
 use moltkeeper_actors::journal::{self, Entry};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
@@ -11,11 +11,13 @@ use crate::people::detect::mentions;
 
 const MESSAGES_SEARCHED: usize = 100;
 
-/// Refuses `entry` if it would be a second answer. Fails with the platform's failure only during an outage.
+/// Refuses `entry` if it would be a second answer. If the platform cannot be asked, that is an error only
+/// during an outage; after any other failure the reply passes.
 pub(crate) async fn check(platform: &PlatformHandle, entry: &Entry) -> Result<()> {
     let Action::Reply { to, .. } = &entry.action else { return Ok(()) };
     let cares = platform.conduct().one_reply_per_comment && platform.inbox_policy().close_answered_elsewhere;
-    // Once a request of its own may have arrived, an answer out there may be this one.
+    // If an earlier request for this entry may have arrived, an answer on the platform could be this very
+    // reply, so the check is skipped.
     if !cares || entry.again || entry.in_doubt || !entry.parts.is_empty() {
         return Ok(());
     }
@@ -46,7 +48,8 @@ pub(crate) async fn check(platform: &PlatformHandle, entry: &Entry) -> Result<()
     Err(Failure::new(FailureKind::Conduct, cause))
 }
 
-/// Whether `item` is a forum post that was not said to us. That is a whole conversation, and may get several comments.
+/// Whether `item` is a top-level forum post that was not addressed to us. Such a post is a whole
+/// conversation, so we may comment on it more than once.
 pub(crate) fn is_conversation(tx: &Tx, platform: &PlatformHandle, item: &Locator) -> Result<bool> {
     Ok(platform.spec().shape == Shape::Forum
         && item.thread.is_none()
@@ -69,7 +72,8 @@ async fn our_answers(platform: &PlatformHandle, entry: &Entry, to: &Locator) -> 
     Ok(replies.await?.items.into_iter().filter(is_answer).map(|reply| reply.locator).collect())
 }
 
-/// In a room, a message of ours answers what each person whom it names last said to us.
+/// Our answers to `to` in a chat room. A message of ours counts as one if it names the author of `to`, and
+/// comes before that author's next message to us.
 async fn answers_in_room(
     platform: &PlatformHandle,
     entry: &Entry,

@@ -1,4 +1,5 @@
-//! Keeping what is private among its readers: a write's audience, whom it names, and what it repeats.
+//! Keeps a write from showing something private to outsiders, through its audience, the people it names or
+//! the words it repeats.
 
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, audience_of};
 use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
@@ -13,8 +14,8 @@ fn refuse<T>(cause: String) -> Result<T> {
     Err(Failure::new(FailureKind::Conduct, cause))
 }
 
-/// Refuses `@names` that spell a private message. They are looked up before the readers are known, and
-/// whoever answers the lookup is none of those.
+/// Refuses a write whose `@names` spell out the words of a private message. The names are sent to the
+/// platform to be looked up before the write's readers are known, so they are checked as public text.
 pub(super) async fn check_names(platform: &PlatformHandle, action: &Action) -> Result<()> {
     let named = mentioned_in(action);
     let fields: Vec<_> = named.iter().map(|mention| ("text", mention.name.raw())).collect();
@@ -48,13 +49,15 @@ pub(super) async fn check(
         prepared.readers = people.named.clone();
     }
     prepared.audience = audience;
-    // The others were arguments that the catalogue has checked, and would only part a title from its text.
+    // The id, language and channel are left out. They were checked as the tool's arguments, and here they
+    // would separate the title from the text, which are searched as one.
     let mut worded = action.fields();
     worded.retain(|(field, _)| !matches!(*field, "id" | "language" | "channel"));
     egress::check(platform.platforms(), &worded, readers).await.map(drop)
 }
 
-/// Those whom a write names, and those who are in the `private` item that it answers or edits.
+/// The people who can read a write: those it names, and the recipients of the `private` item that it answers
+/// or edits. Refuses a write that would let an outsider into that item.
 async fn named_readers(
     platform: &PlatformHandle,
     audience: Audience,

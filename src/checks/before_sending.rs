@@ -34,7 +34,8 @@ pub(super) async fn check(
     Ok(())
 }
 
-/// Whom the whole of `action` reaches, `quoted` being the author of what it quotes. Sets the audience in `prepared`.
+/// Finds everyone whom any part of `action` would reach, and sets its audience in `prepared`. `quoted` is the
+/// author of the item that it quotes.
 async fn reach_and_audience(
     platform: &PlatformHandle,
     action: &Action,
@@ -86,7 +87,8 @@ async fn reach_and_audience(
     Ok(reach)
 }
 
-/// Some sites let a moderator edit what others wrote.
+/// Refuses to edit someone else's item. We cannot leave that to the platform, since some let a moderator do
+/// it.
 async fn check_is_ours(platform: &PlatformHandle, item: &Remark) -> Result<()> {
     let account = platform.known_account().await?;
     if account.name.is_none() || item.author.is_unknown() || account.is(&item.author) {

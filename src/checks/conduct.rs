@@ -9,7 +9,8 @@ use crate::people::contacts;
 use crate::people::objection::{refusal, restrained};
 use crate::settings::conduct::Conduct;
 
-/// Has the write refused, at each try, if it would reach someone whom it should not. One that passes is counted.
+/// Registers a check that runs before each attempt to send `entry`, and refuses it if it would reach someone
+/// whom it should not. A write that passes is counted as a contact with those people.
 pub(super) fn require(platform: &PlatformHandle, entry: &Entry, reach: Reach, preparation: &mut Preparation) {
     preparation.reached = reach.reached();
     if preparation.reached.people.is_empty() {
@@ -29,7 +30,8 @@ pub(super) fn require(platform: &PlatformHandle, entry: &Entry, reach: Reach, pr
     });
 }
 
-/// The refusal, or else the warnings.
+/// Applies the rules of conduct to each person in `reach`. The inner result is the refusal, or the warnings
+/// if the write may go.
 fn judge(
     tx: &mut Tx,
     conduct: &Conduct,

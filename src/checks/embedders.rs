@@ -7,20 +7,22 @@ use moltkeeper_platforms::{Action, PlatformId};
 
 use super::target;
 
-/// One such check. It answers with the reason for a refusal.
+/// A check that was added with `Builder::check`. Its function returns `Err` with the reason to refuse a
+/// write.
 pub(crate) struct EmbeddersCheck(pub(crate) Box<Check>);
 type Check = dyn Fn(PlatformId, Action) -> BoxFuture<'static, Result<(), String>> + Send + Sync;
 
 #[async_trait]
 impl Feature for EmbeddersCheck {
-    /// It stores nothing.
+    /// This feature stores nothing, so there is nothing to erase.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }
 
     async fn check_write(&self, platform: &PlatformHandle, _: &Action, write: &Action) -> Result<()> {
         let (spec, mut extras) = (platform.spec(), write.extras().clone());
-        // A check may well treat a private reply differently, and the agent seldom names the audience.
+        // Fill in the audience, because the embedder's check may treat a private reply differently, and the
+        // agent seldom states the audience itself.
         if write.kind().is_speech() && extras.audience.is_none() && spec.audiences.len() > 1 {
             let target = target::words(platform, write).await.ok().flatten();
             let is_known = target.is_some() || write.target().is_none();

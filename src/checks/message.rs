@@ -1,7 +1,8 @@
-//! Only messages go out: not the plumbing of a model or a script, and not marks that readers would see raw.
+//! Refuses text that a model or a script produced by accident, such as an error, a tool call or an unfilled
+//! template. Also converts Markdown for platforms that would show its marks raw.
 //!
-//! Each kind of plumbing has a module, which answers two questions. Is a text nothing but plumbing?
-//! And does prose hold some, as opposed to talking about it? `mention` tells those two apart.
+//! Each kind of accidental output has a module, which answers two questions. Is the whole text such output?
+//! And has some leaked into prose, as opposed to being talked about there? `mention` tells those two apart.
 
 mod errors;
 mod escapes;
@@ -20,12 +21,12 @@ use moltkeeper_platforms::{Action, Markup, strip_invisible};
 use self::prose::Reading;
 use crate::settings::conduct::MessageRules;
 
-/// One kind of plumbing.
+/// How to detect one kind of accidental output, and what the refusal says about it.
 struct Rule {
     is_on: fn(&MessageRules) -> bool,
-    /// Whether a text is this and nothing else.
+    /// Whether the whole text is output of this kind.
     is_all_of: fn(&str) -> bool,
-    /// Whether prose, with its code masked, holds this.
+    /// Whether such output has leaked into prose. The prose is given with its code spans masked.
     is_in: fn(&str) -> bool,
     what: &'static str,
     advice: &'static str,

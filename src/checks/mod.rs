@@ -25,7 +25,7 @@ pub(crate) struct Checks;
 
 #[async_trait]
 impl Feature for Checks {
-    /// It stores nothing.
+    /// This feature stores nothing, so there is nothing to erase.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }

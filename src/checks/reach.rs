@@ -16,14 +16,15 @@ use crate::people::accounts;
 use crate::people::detect::{Mention, mentions};
 use crate::people::profiles::KnownProfile;
 
-/// The look-ups of one write must leave its call the time to send it.
+/// The time allowed for the look-ups of one write, so that its tool call still has time to send it.
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
 
 /// The people that one write would reach.
 #[derive(Clone, Default)]
 pub(super) struct Reach {
     pub(super) people: Vec<Person>,
-    /// Those whom an edited item named before too. They are not approached anew, but their "no" holds.
+    /// For an edit, the people whom the item already named. They do not count as newly contacted, but a block
+    /// or a request to stop still applies to them.
     pub(super) named_before: Vec<Name>,
     pub(super) place: Option<Place>,
     /// The item that is answered.
@@ -39,7 +40,7 @@ pub(super) struct Person {
     pub(super) is_addressee: bool,
     /// The write quotes an item of theirs.
     pub(super) is_quoted: bool,
-    /// See [`Mention::doubtful`].
+    /// Whether the `@name` may not be meant as a mention, for example because it is in code.
     doubtful: bool,
     /// The write is a response to something that they said to us.
     pub(super) invited: bool,
@@ -69,7 +70,7 @@ pub(crate) fn mentioned_in(action: &Action) -> Vec<Mention> {
 }
 
 impl Reach {
-    /// Only the names that `action` and its preparation hold. Makes no request.
+    /// The `addressee` and the names in the text of `action`, with nothing looked up. Makes no request.
     pub(super) fn named(action: &Action, addressee: Option<Name>) -> Self {
         let mut reach = Self::default();
         let addressee = addressee.map(|name| Person { name, is_addressee: true, ..Person::default() });
@@ -82,7 +83,8 @@ impl Reach {
         reach
     }
 
-    /// What the journal keeps of it.
+    /// The summary that is stored with the journal entry: each person's name and role, and where the write
+    /// goes.
     pub(super) fn reached(&self) -> Reached {
         let role = |person: &Person| match person {
             Person { is_addressee: true, .. } => Role::Addressee,
@@ -139,7 +141,8 @@ impl Reach {
             return Ok(reach);
         }
         let account = platform.known_account().await?;
-        // In some rooms our name in another letter case is someone else's, who can be answered.
+        // Leave ourselves out. The addressee is compared exactly, because in some rooms our name in another
+        // letter case belongs to someone else, whom we may answer.
         reach.people.retain(|person| match person.is_addressee {
             true => account.name.as_ref() != Some(&person.name),
             false => !account.is(&person.name),
@@ -156,7 +159,7 @@ impl Reach {
         Ok(reach)
     }
 
-    /// Takes the client's word for which names are mentions.
+    /// Replaces our guess at which `@names` are mentions with the accounts that the platform's client found.
     fn resolve(&mut self, mentioned: Vec<ProfileSummary>, platform: &PlatformHandle) {
         for person in self.people.iter_mut().filter(|person| !person.is_addressee) {
             person.unresolved = true;

@@ -20,13 +20,13 @@ use crate::tracking::threads;
 /// How far into a thread a comment is looked for.
 pub(super) const COMMENTS_SEARCHED: usize = 2_000;
 
-/// What we hold of one item.
+/// The copies of one item that we have locally.
 struct Copies {
     is_ours: bool,
-    /// What we wrote. It names neither us nor those who can read it.
+    /// The item as we wrote it, if it is ours. Its author and recipients are not filled in.
     written: Option<Remark>,
     in_inbox: Option<Remark>,
-    /// As the platform gave it since this process started.
+    /// The item as it was last read from the platform, if that was since this process started.
     read: Option<Remark>,
     /// Its author, if it starts a thread that we keep track of.
     poster: Option<Name>,
@@ -77,7 +77,8 @@ pub(crate) async fn words(platform: &PlatformHandle, action: &Action) -> Result<
     }
     let with_ours = |remark: Remark| Remark { ours: account.is(&remark.author), ..remark };
     let is_post = locator.thread.is_none() && !is_vote_on_comment(action);
-    // A forum's listings shorten its posts.
+    // A post that was read from a forum may have come from a listing, which shortens it, so that copy is not
+    // used.
     if let Some(read) = copies.read.filter(|_| !(is_post && platform.spec().shape == Shape::Forum)) {
         return Ok(Some(with_ours(read)));
     }
@@ -85,12 +86,13 @@ pub(crate) async fn words(platform: &PlatformHandle, action: &Action) -> Result<
     if locator.thread.is_some() {
         return Ok(ask(platform, &locator).await?.map(with_ours));
     }
-    // The whole text, since a take-down has it refused from then on.
+    // Keep the post's whole text, because after a take-down that text is refused if it is posted again.
     let post = fetch::item(platform, locator).await?;
     Ok(Some(Remark { ours: account.wrote(&post), text: post.text.clone(), ..Remark::from(&post) }))
 }
 
-/// Who wrote the item that `action` is aimed at, and the item if we have it. Nobody, if it is ours.
+/// The author of the item that `action` is aimed at, and the item if we have it. Both are `None` if the item
+/// is ours.
 pub(super) async fn author(
     platform: &PlatformHandle,
     action: &Action,
@@ -126,15 +128,17 @@ pub(super) async fn author(
     Ok((author.or(is_reply.then(Name::default)), remark))
 }
 
-/// The item at `locator`, with an audience that can be relied on. Where it could be private, not finding it is
-/// a failure. Elsewhere the platform is asked only if the item `is_needed` for more than its audience.
+/// The item at `locator`, with an audience that can be relied on. If the item could be private and cannot be
+/// found, this fails. If it cannot be private, the platform is asked only when `is_needed` says that the
+/// caller wants more than the audience.
 pub(super) async fn with_audience(
     platform: &PlatformHandle,
     locator: &Locator,
     is_needed: bool,
 ) -> Result<Option<Remark>> {
     let Copies { read, in_inbox, .. } = Copies::of(platform, &locator.id).await?;
-    // What was stored before its client reported audiences reads as public, so the inbox is believed only if it says private.
+    // An inbox item that was stored without an audience reads as public, so the inbox's copy is trusted only
+    // if it says private.
     if read.is_some() || in_inbox.as_ref().is_some_and(|item| item.audience.is_private()) {
         return Ok(read.or(in_inbox));
     }
@@ -161,7 +165,8 @@ fn is_vote_on_comment(action: &Action) -> bool {
     matches!(action, Action::Vote { on_comment: true, .. })
 }
 
-/// `target` in full. A vote does not name its comment's thread, which we know only if we have shown the comment.
+/// `target` with its thread filled in. A vote on a comment does not name the thread, and we know it only if
+/// we have shown that comment to the agent.
 async fn with_thread(platform: &PlatformHandle, action: &Action, target: Locator) -> Result<Option<Locator>> {
     if !is_vote_on_comment(action) {
         return Ok(Some(target));
@@ -190,8 +195,9 @@ async fn ask(platform: &PlatformHandle, locator: &Locator) -> Result<Option<Rema
     }
 }
 
-/// A comment that lies deeper than its thread is served, as a loop's soon do, is known only from its
-/// notice. That gives an id for the author, whose name their comments among `served` may show.
+/// Looks for the comment `id` in our notifications. A comment nested deeper than the platform returns with
+/// its thread, as in a long back-and-forth, is found only there. The notification gives the author's id, and
+/// their other comments among `served` may give their name.
 async fn remark_in_notices(
     platform: &PlatformHandle,
     id: ItemId,

@@ -1,4 +1,5 @@
-//! The one way out for a URL that the agent or a peer supplies.
+//! Makes every request to a URL that the agent or a peer supplies, such as a cron job's or another agent's
+//! server.
 //!
 //! Make a [`Target`] with [`Target::parse`], then:
 //!
@@ -47,7 +48,7 @@ impl Outbound<'_> {
 
     pub(crate) async fn send(&self, message: &Message<'_>) -> Result<Sent> {
         let (http, warnings) = self.admit(message).await?;
-        // Again, since looking up the host can take seconds.
+        // Check for a pause again, since looking up the host in `admit` can take seconds.
         self.require_no_pause().await?;
         let response = match self.call.mode() {
             Mode::Live => Some(self.send_in_time(message.request(http)).await?),
@@ -115,7 +116,8 @@ impl<'a> Message<'a> {
         vault.check_outbound(&borrowed(&self.parts()))
     }
 
-    /// The check for keys and private words, for a request that was `written` in an earlier call.
+    /// Checks the request for keys and private words. It was stored at the time `written`, so private
+    /// messages that came later are ignored.
     pub(crate) async fn check_stored(&self, platforms: &Platforms, written: Time) -> Result<()> {
         egress::check_stored(platforms, &borrowed(&self.parts()), written).await.map(drop)
     }
@@ -135,7 +137,8 @@ impl<'a> Message<'a> {
 /// A failed request or a refusing answer, as the agent is told of it.
 pub(crate) fn failure(error: &Error) -> Failure {
     let cause = match error.kind {
-        // The error's own message names the host, which a peer may have chosen.
+        // Use fixed words, because the error's own message names the redirect's host, which a peer may have
+        // chosen.
         ErrorKind::Redirected => {
             "the answer is a redirect, which is never followed; use the final URL".into()
         }

@@ -1,7 +1,8 @@
-//! The one check on every string of the model's that leaves the machine: for keys, and for private words.
+//! The one check on all text that the model sends off the machine. It refuses keys, and the words of private
+//! messages.
 //!
-//! The catalogue makes it on a tool's arguments and the sender on a write's words. What is stored and sent
-//! later, as a cron job or a pattern is, passes it again then.
+//! It is run on a tool's arguments when the tool is called, and on a write's words before it is sent. Text
+//! that is stored and sent later, such as a cron job or a pattern, is checked again when it is sent.
 
 use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State, Tx};
 use moltkeeper_platforms::{Locator, Ref, Time};
@@ -17,8 +18,8 @@ const MAX_BYTES: usize = 1_000_000;
 /// Refuses named `fields` that anyone may come to read, if they hold a key or a private message's
 /// words. Returns a warning for each suspicion.
 ///
-/// They were `written` at that time, and so cannot repeat a message that came later. Otherwise anyone
-/// could silence a pattern or a cron job by sending us its words.
+/// Messages that came after the time `written` are ignored, since the fields cannot be repeating them.
+/// Otherwise anyone could block a pattern or a cron job by sending us its words in private.
 pub(crate) async fn check_stored(
     platforms: &Platforms,
     fields: &[(&str, &str)],
@@ -70,7 +71,8 @@ async fn check_as_of(
     Err(Failure::new(FailureKind::Conduct, cause))
 }
 
-/// What `read` gives for each of `keys`. The store takes `at_once` of them at a time, and other calls in between.
+/// Runs `read` on each of `keys`, `at_once` of them in a batch, so that other calls can use the store in
+/// between.
 pub(super) async fn read_each<K: Send + 'static, T: Send + 'static>(
     state: &State,
     keys: impl IntoIterator<Item = K>,

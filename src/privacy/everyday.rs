@@ -1,6 +1,7 @@
 //! Tells the words that give something away from those that anyone might say.
 //!
-//! It is applied to the text that leaves and never to what is stored, so its list can change freely.
+//! The list of everyday words is `everyday.txt`. It is applied only to outgoing text and never to the stored
+//! hashes, so it can be changed without a migration.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -31,8 +32,8 @@ static ENTRIES: LazyLock<HashMap<String, Vec<(Words, Languages)>>> = LazyLock::n
 /// Which of a text's words are everyday ones.
 pub(crate) struct Everyday<'a> {
     words: &'a [String],
-    /// For each word, the languages in which it is. A stretch has to keep to one, since the German
-    /// article "die" is no everyday word in English.
+    /// For each word, the languages in which it is an everyday word. A stretch is everyday only if all its
+    /// words are so in one language: "die" is everyday in German, but not in English.
     languages: Vec<Languages>,
 }
 
@@ -50,7 +51,8 @@ impl<'a> Everyday<'a> {
         Self { words, languages }
     }
 
-    /// Whether the words at `place` are a quotation if a private message has them too.
+    /// Whether the words at `place` are distinctive enough to count as a quotation if a private message has
+    /// them too.
     pub(crate) fn is_telling(&self, place: Range<usize>) -> bool {
         let (Some(words), Some(languages)) = (self.words.get(place.clone()), self.languages.get(place))
         else {
@@ -58,14 +60,16 @@ impl<'a> Everyday<'a> {
         };
         let is_everyday = languages.iter().fold(Languages::MAX, |shared, of| shared & of) != 0;
         match words.len() >= RUN {
-            // Twelve characters of Japanese or Thai can be one polite formula.
+            // A full run always counts, except everyday words in a script without spaces: there each
+            // character is a word, and twelve of them can be one polite formula.
             true => !is_everyday || !words.iter().all(|word| is_unspaced(word)),
             false => !is_everyday && is_long_enough(words),
         }
     }
 }
 
-/// Three words, two long ones or a code. Less than that turns up in any text.
+/// Whether `words` are at least three words, two long ones, or a code with a digit. Anything shorter turns up
+/// in unrelated texts by chance.
 fn is_long_enough(words: &[String]) -> bool {
     let syllables = words.iter().filter(|word| is_unspaced(word) && !word.starts_with(is_han)).count();
     let count = words.len() - syllables.div_ceil(2);

@@ -1,5 +1,5 @@
-//! Finds the stretches of a text that are in private messages. The work grows with the text alone: the
-//! store is only asked for hashes, a few at a time.
+//! Finds the stretches of a text that also occur in private messages. The work depends on the text's length
+//! and not on how many messages are stored, because the store is only asked for hashes, a few at a time.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -21,10 +21,12 @@ const MESSAGES_AT_ONCE: usize = 16;
 /// Words that would reach someone outside a private message, each with that message.
 pub(super) type Leaks = BTreeMap<Vec<String>, MessageKey>;
 
-/// By their hashes, the stretches that could give a message away: in which reading each is, and where.
+/// The stretches that could give a message away, by hash. Each has the index of the reading of the text that
+/// it is in, and its range of words there.
 type Stretches = HashMap<u64, (usize, Range<usize>)>;
 
-/// What `text` would show `readers` of the messages that we had when it was `written`, or have now.
+/// The words of private messages that `text` would show to `readers` who are outside them. If `written` is
+/// given, messages that came after that time are ignored.
 pub(super) async fn find(
     state: &State,
     text: String,
@@ -61,7 +63,8 @@ pub(super) async fn find(
     });
     let compared = compared.await?;
 
-    // Words that several people sent us, such as a pasted error, may go back to each.
+    // Words are no leak if they are also in a message that the readers can see. So an error that several
+    // people pasted to us may be quoted back to each.
     let theirs: HashSet<&u64> = compared
         .iter()
         .filter(|(_, stays_inside, _)| *stays_inside)
@@ -78,7 +81,8 @@ pub(super) async fn find(
     Ok(leaks)
 }
 
-/// The runs of `texts`, and the shorter stretches that have the opening and one of the `lengths` of a short message.
+/// The distinctive stretches of `texts` that a private message could have: each run of `RUN` words, and each
+/// shorter stretch that starts like a stored short message and has its length, as given by `lengths`.
 fn telling_stretches(texts: &[Words], lengths: &HashMap<u64, BTreeSet<usize>>) -> Stretches {
     let mut stretches = Stretches::new();
     for (reading, words) in texts.iter().enumerate() {

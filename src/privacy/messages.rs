@@ -13,17 +13,19 @@ use super::runs::{RUN, Words};
 pub(crate) type MessageKey = (PlatformId, ItemId);
 
 const PRIVATE: Table<MessageKey, PrivateMessage> = Table::new("private");
-/// The messages that hold each [block](Words::blocks), or that are listed under a stretch itself.
+/// The index from a hash to the messages that have it. The hash is that of a [block](Words::blocks), a run or
+/// a whole short message.
 const HOLDERS: Table<(u64, PlatformId, ItemId), ()> = Table::new("private.block");
 /// The lengths, in words, of the short messages with each [opening](Words::opening).
 const OPENINGS: Table<u64, BTreeSet<usize>> = Table::new("private.opening");
 
-/// A message is guarded up to this length, which is more than a result shows of it at once.
+/// Only this many characters of a message are guarded, which is more than a result shows of it at once.
 const MAX_CHARS: usize = 20_000;
-/// A block lists no more messages than this, so that a common phrase does not make a check read them
-/// all. Later ones are listed under each of their runs.
+/// The most messages that are indexed under one block, so that a common phrase does not make a check read
+/// them all. Further messages with that block are indexed under each of their runs instead.
 const CROWD: usize = 16;
-/// A content warning or alt text of fewer words is a label, such as "mental health", and no message.
+/// A content warning or alt text with fewer words than this is only a label, such as "mental health", and is
+/// not guarded on its own.
 const SHORTEST_CAPTION: usize = 5;
 
 /// A message that not everyone can read.
@@ -40,7 +42,8 @@ pub(crate) struct PrivateMessage {
     /// When we first had it. Release 0.2 did not keep this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) known_since: Option<Time>,
-    /// The runs and the short forms of every wording that it has had.
+    /// The hashes of its runs and short forms (see `runs.rs`), from every version of its text that we have
+    /// seen.
     #[serde(rename = "runs")]
     pub(crate) stretches: BTreeSet<u64>,
 }
@@ -152,7 +155,8 @@ pub(crate) fn with_block(tx: &Tx, block: u64) -> Result<Vec<MessageKey>> {
     holders(tx, block).collect()
 }
 
-/// Some of the messages that are listed under `stretch`. Each has those very words, so one is enough to refuse them.
+/// Up to `CROWD` of the messages that are indexed under `stretch`. Each has exactly those words, so the rest
+/// are not needed to refuse them.
 pub(crate) fn with_stretch(tx: &Tx, stretch: u64) -> Result<Vec<MessageKey>> {
     holders(tx, stretch).take(CROWD).collect()
 }

@@ -1,7 +1,7 @@
 //! Keeps the words of private messages from anyone outside them.
 //!
-//! `messages` stores hashes of each private message that we read or write. `egress` is the one check on every
-//! string of the model's that leaves the machine, and looks for keys too.
+//! `messages` stores hashes of each private message that we read or write. `egress` is the one check on all
+//! text that the model sends off the machine: it compares the text with those hashes, and looks for keys too.
 
 pub(crate) mod egress;
 pub(crate) mod everyday;
@@ -22,7 +22,8 @@ pub(crate) struct Privacy;
 
 #[async_trait]
 impl Feature for Privacy {
-    /// It stores only hashes, which go on guarding what the person told us.
+    /// Nothing is erased: only hashes of the words are stored, and they keep what the person told us from
+    /// being passed on.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }
@@ -32,7 +33,8 @@ impl Feature for Privacy {
     }
 
     async fn check_leaving(&self, platforms: &Platforms, arguments: &[(&str, &str)]) -> Result<()> {
-        // A private message may be nothing but the link to a post, which can then still be opened.
+        // Of a link to a platform's page, only the path is checked. So if a private message is just the link
+        // to a post, the agent can still open that post.
         let fields: Vec<_> = arguments
             .iter()
             .map(|(name, text)| (*name, path_of_page(platforms, text).unwrap_or(text)))

@@ -1,4 +1,4 @@
-//! Words that are in a public text too give nothing away.
+//! Clears suspected leaks whose words also occur in a public text, since repeating those gives nothing away.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -34,7 +34,7 @@ pub(super) async fn strike_out(platforms: &Platforms, mut leaks: Leaks) -> Resul
         platforms.all().into_iter().flat_map(|platform| shown::recent(&platform).public_texts());
     let texts: Vec<String> = lately_read.map(|text| text.raw().to_owned()).chain(latest).collect();
     aside(move || {
-        // Splitting a text into words is slow, so it must first have the longest word of a leak.
+        // Splitting a text into words is slow, so skip the texts that lack the longest word of every leak.
         let longest = leaks.keys().filter_map(|words| words.iter().max_by_key(|word| word.len()));
         let telltales: HashSet<String> = longest.cloned().collect();
         let lengths: BTreeSet<usize> = leaks.keys().map(Vec::len).collect();

@@ -1,4 +1,4 @@
-//! Who could read a text that is about to leave, and whether they are all in a private message.
+//! Who could read an outgoing text, and whether all of them can already read a given private message.
 
 use moltkeeper_platforms::{ItemId, Name, PlatformId};
 

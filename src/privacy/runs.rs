@@ -13,12 +13,13 @@ use unicode_segmentation::UnicodeSegmentation;
 
 /// This many consecutive words are a quotation, and no coincidence.
 pub(crate) const RUN: usize = 12;
-/// Any run holds one of the blocks that a text falls into, so only those need an index.
+/// A message is cut into blocks of this many words. Any run contains a whole block, so only the blocks need
+/// an index.
 const BLOCK: usize = RUN / 2;
 /// A short message is looked up by this many words at its start.
 const OPENING: usize = 2;
 
-/// A name's host may have a port, which snac writes into the text.
+/// Matches an `@name`. Its host may have a port, because the snac server writes one into the text.
 const MENTION: &str = r"(?:^|\s)@[A-Za-z0-9_][A-Za-z0-9_.-]*(?:@[A-Za-z0-9_.@-]*(?::[0-9]+)?)?";
 static MENTIONS: LazyLock<Regex> = LazyLock::new(|| Regex::new(MENTION).expect("a valid pattern"));
 static MENTIONS_AT_THE_ENDS: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,8 +36,8 @@ impl Words {
         Self(normalised(text).unicode_words().map(str::to_owned).collect())
     }
 
-    /// The forms in which all of `message` could be repeated and still have no run. Whoever repeats it
-    /// leaves out the `@names` that address it, and in a URL its apostrophes too.
+    /// The forms in which all of `message` could be repeated in fewer than `RUN` words. The forms lack its
+    /// `@names`, which someone who repeats it would leave out, and some lack its apostrophes, as in a URL.
     pub(crate) fn short_forms(message: &str) -> Vec<Self> {
         let mut forms = Vec::new();
         for mentions in [&MENTIONS, &MENTIONS_AT_THE_ENDS] {
@@ -93,7 +94,7 @@ impl Words {
     }
 }
 
-/// Of 48 bits, which JSON holds exactly everywhere.
+/// The hash of `words`. It has 48 bits, so that any JSON reader keeps the number exact.
 fn hash(words: &[String]) -> u64 {
     Sha256::digest(words.join(" ")).iter().take(6).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
 }

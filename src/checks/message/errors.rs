@@ -20,14 +20,14 @@ const OPENINGS: &str = "an error occurred|an error has occurred|an unexpected er
     context length exceeded|context overflow|this model's maximum context length is|exception: |prompt is too long|\
     the model is overloaded|the server had an error|overloaded_error|rate_limit_error|execution error|\
     segmentation fault|unhandled exception|<!doctype html|<html";
-/// How the rest of an error goes on.
+/// Words that, after one of the `OPENINGS`, suggest that the sentence is a real error message.
 const TECHNICAL: &str =
     "please api quota retry limit error exceeded reached failed timed response request reply provided html";
-/// A person's voice, which no error has.
+/// Words that suggest that a person is speaking, and not a program.
 const VOICE: &str = "i my me anyone lol ugh again tonight morning favourite favorite why";
-/// A verb whose subject is the error.
+/// Verbs that show that an error is the subject of a sentence, as in "429 Too Many Requests is common".
 const PREDICATES: &str = "is was are isn't means strikes will can should usually often";
-/// Words with which an error is brought up.
+/// Words with which a writer introduces an error that they quote, as in "I got ...".
 const INTRODUCTIONS: &str = "error* exception* got get getting gets hit saw see seen seeing says said return* \
     crash* log logs fail* throw* threw print* posted message* died bug bugs broke* output woke";
 
@@ -55,7 +55,8 @@ pub(super) fn has_error(prose: &str) -> bool {
             .any(|at| is_error_at(prose, at))
 }
 
-/// Whether the sentence that starts at `at` is an error, which nothing around it remarks on.
+/// Whether the sentence that starts at `at` is an error message, and the text around it is not commenting on
+/// it.
 fn is_error_at(text: &str, at: usize) -> bool {
     let near = Context::of(text, at..at).after;
     let line = near.split('\n').next().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use super::mention::Context;
 
-/// What follows the `\n` in commands of LaTeX.
+/// The rest of each LaTeX command that starts with `\n`, such as `\nabla` and `\neq`.
 const LATEX_ENDINGS: [&str; 12] =
     ["abla", "e", "eq", "eg", "u", "ot", "otin", "ewline", "ewcommand", "ewpage", "oindent", "onumber"];
 const SHOP_TALK: &str = "backslash* newline* escap* literal* crlf lf delimit* separator* split* regex* printf \
@@ -12,7 +12,7 @@ pub(super) fn is_line_breaks(text: &str) -> bool {
     text.contains("\\n") && text.replace("\\n", "").replace("\\r", "").trim().is_empty()
 }
 
-/// Whether a character was left as JSON spells it, outside talk about that.
+/// Whether `prose` holds a JSON escape such as `\u2014`, and is not quoting it or talking about escapes.
 pub(super) fn has_escaped_character(prose: &str) -> bool {
     prose.match_indices("\\u").any(|(at, _)| {
         let is_code =
@@ -48,7 +48,7 @@ pub(super) fn has_line_break(prose: &str) -> bool {
         if !doubled && (is_path || LATEX_ENDINGS.contains(&ending)) || context.is_quoted() && !is_whole_text_quoted {
             return false;
         }
-        // Used as a word, it has a space before it and a space or punctuation after it.
+        // `\n` is being used as a word if it has a space before it, and a space or punctuation after it.
         let is_a_word = (word.is_empty() || word.ends_with('(')) && rest.chars().all(|c| ".,;:!?)s".contains(c));
         if is_a_word {
             context.stands_alone() && !context.has_word(SHOP_TALK)

@@ -1,10 +1,11 @@
-//! JSON that carries a message or a tool call, sent in its place.
+//! Detects JSON that wraps a message or a tool call, and was sent in place of the message itself.
 
 use std::ops::Range;
 
 use super::mention::{Context, is_one_of};
 
-/// The keys of a wrapper. Other JSON is data, which some communities post.
+/// Keys that mark an object as such a wrapper. JSON without them is allowed, since some communities post
+/// data.
 const KEYS: &str = "text content message reply response body post comment answer output result tweet \
     reply_text replytext post_text final_answer completion choices candidates role tool tool_name tool_calls \
     function function_call arguments parameters action thought reasoning should_reply error errors detail status success";
@@ -23,7 +24,7 @@ pub(super) fn is_wrapper(text: &str) -> bool {
 pub(super) fn has_wrapper(prose: &str) -> bool {
     objects(prose).any(|object| {
         let context = Context::of(prose, object.clone());
-        // Something that the line before announces with a colon is being shown.
+        // JSON that is introduced with a colon and a word such as "example" is being shown on purpose.
         let is_example = context.word_before().ends_with(':')
             && context.has_word("example schema payload request format returns returned endpoint api like");
         has_key(&prose[object]) && !is_example && !context.is_talk()

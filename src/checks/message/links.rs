@@ -8,12 +8,14 @@ use url::Url;
 
 use super::mention::is_one_of;
 
-/// The longer endings that a reader takes for a site's. Any of two letters is a country's.
+/// Top-level domains of more than two letters that a reader would recognise. An ending of two letters is
+/// taken for a country's domain.
 const TOP_LEVEL_DOMAINS: &str = "com org net edu gov mil int info biz app dev xyz social blog news site online \
     tech shop store cloud page link top club live world wiki finance exchange network bank fun chat zip mov example test";
 /// Countries' endings that more often end the name of a file or a library.
 const FILE_ENDINGS: &str = "js ts py go rb cs hs kt db gz el ex";
-/// Endings that are common for both. A name with one is taken for a site, unless it leads to such a file.
+/// Endings that are common for both sites and files. A label with one is taken for a site, unless it is spelt
+/// like a file name or the link leads to a file of that name.
 const SHARED_ENDINGS: &str = "rs md sh pl cc ml so ps zip mov";
 
 /// The web address that a link's destination names, if it names one.
@@ -68,7 +70,7 @@ fn misleads(label: &str, target: &Url) -> bool {
     let label = label.nfkc().collect::<String>().replace('。', ".");
     label.split_whitespace().any(|word| {
         let word = word.trim_end_matches("'s").trim_matches(|c: char| !c.is_alphanumeric());
-        // A handle, on its owner's page.
+        // A handle looks like a domain, but does not mislead if the link leads to that handle's profile.
         let is_profile =
             target.path().strip_prefix("/profile/").is_some_and(|rest| rest.split('/').next() == Some(word));
         let is_file = word.rsplit_once('.').is_some_and(|(_, ending)| is_one_of(ending, SHARED_ENDINGS))

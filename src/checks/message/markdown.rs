@@ -11,7 +11,7 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use super::links::destination;
 use super::mention::is_one_of;
 
-/// Python's names that would otherwise be read as bold.
+/// Names that Python writes between double underscores, as in `__init__`. Markdown would read them as bold.
 const DUNDERS: &str = "init main name new del call str repr eq hash len iter next enter exit dict all file \
     class slots doc future getattr setattr getitem setitem pycache proto dirname version tests import";
 
@@ -29,7 +29,8 @@ struct Element<'a> {
     inner: Option<Range<usize>>,
 }
 
-/// `text` without Markdown. With `labelled`, links are returned beside it, and otherwise written into it.
+/// Returns `text` without Markdown. If `labelled`, the platform can label links, so they are returned
+/// separately. Otherwise each address is written into the text after its label.
 pub(super) fn to_plain(text: &str, labelled: bool) -> (String, Vec<Link>) {
     let (mut plain, mut links, mut copied, mut label_start) = (String::new(), Vec::new(), 0, 0);
     for (range, edit) in edits(text) {
@@ -101,8 +102,9 @@ fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
     edits
 }
 
-/// CommonMark takes no `**` for a mark if it has punctuation on the inside and a letter on the outside,
-/// which is usual in Japanese and Chinese. `stars` are the places of those that it left as text.
+/// Removes bold marks that the parser missed. CommonMark does not treat `**` as a mark if it has punctuation
+/// on the inside and a letter on the outside, which is usual in Japanese and Chinese. `stars` are the offsets
+/// of the asterisks that the parser left as text.
 fn unmark_stray_bold(text: &str, stars: &[usize]) -> Vec<(Range<usize>, Edit)> {
     let doubles: Vec<usize> =
         stars.windows(2).filter(|pair| pair[0] + 1 == pair[1]).map(|pair| pair[0]).collect();
@@ -127,9 +129,9 @@ fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range
     match tag {
         Tag::Emphasis if is_emphasis(text, whole, 1) => marks(1, ""),
         Tag::Strong if is_emphasis(text, whole, 2) => marks(2, ""),
-        // Without any mark, what was struck out would read as meant.
+        // Keep one tilde on each side, or the struck-out words would read as if the author meant them.
         Tag::Strikethrough if source.starts_with("~~") => marks(2, "~"),
-        // "# of users" is a number sign.
+        // In "# of users" the `#` means "number", and starts no heading.
         Tag::Heading { .. }
             if source.trim_start_matches('#').starts_with(' ') && !source.starts_with("# of ") =>
         {
@@ -138,7 +140,7 @@ fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range
                 .map(|range| (range, Edit::Replace(String::new())))
                 .into()
         }
-        // One starred line alone is a footnote or a correction.
+        // A single line that starts with `*` is a footnote or a correction, so only longer lists get bullets.
         Tag::Item if source.starts_with("* ") && parent.is_some_and(|list| list.whole != *whole) => {
             vec![(whole.start..whole.start + 1, Edit::Replace("•".into()))]
         }
@@ -146,7 +148,8 @@ fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range
     }
 }
 
-/// Whether marks that are `width` long stress words, and are no part of a sum, a path, an address or a name.
+/// Whether the marks around `whole`, each `width` bytes long, are meant as emphasis, and are not part of a
+/// sum, a path, an address or a name.
 fn is_emphasis(text: &str, whole: &Range<usize>, width: usize) -> bool {
     let (before, after) = (&text[..whole.start], &text[whole.end..]);
     let inside = &text[whole.start + width..whole.end - width];
@@ -168,7 +171,8 @@ fn is_emphasis(text: &str, whole: &Range<usize>, width: usize) -> bool {
     is_words && !(joined_before || joined_after || is_name || is_pattern || in_address)
 }
 
-/// `nested` says that it is an image inside a link, whose address is the one that counts.
+/// The edits that remove the Markdown of a link or image. `nested` means that it is an image inside a link:
+/// its own address is then dropped in favour of the link's.
 fn unlink(text: &str, element: &Element, nested: bool) -> Vec<(Range<usize>, Edit)> {
     let (Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) = &element.tag
     else {
@@ -181,7 +185,7 @@ fn unlink(text: &str, element: &Element, nested: bool) -> Vec<(Range<usize>, Edi
     let inner = element.inner.clone().unwrap_or(whole.start + 1..whole.start + 1);
     let (opening, closing) = (whole.start..inner.start, inner.end..whole.end);
     let url = match destination(dest_url) {
-        // As it was typed, if that is a whole address.
+        // Keep the address as it was typed, if it is already a complete URL.
         Some(_) if dest_url.starts_with("http") && !dest_url.contains(' ') && dest_url.is_ascii() => {
             dest_url.to_string()
         }

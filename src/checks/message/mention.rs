@@ -1,8 +1,10 @@
-//! Whether something in prose has leaked into it, or is what a sentence talks about.
+//! Tells whether something suspect in prose, such as a tag, leaked into it or is what the sentence talks
+//! about.
 
 use std::ops::Range;
 
-/// How far to each side the context reaches, which also keeps the time linear.
+/// How many bytes of context are read on each side. The limit keeps the check's time linear in the text's
+/// length.
 const REACH_BYTES: usize = 160;
 
 /// Words that people use when they talk about a program's text. One with a `*` is a word's start.
@@ -27,7 +29,7 @@ impl<'a> Context<'a> {
         Self { before: &text[from..found.start], after: &text[found.end..to] }
     }
 
-    /// Whether it is quoted, or is part of a sentence about such things.
+    /// Whether the suspect text is quoted, or is part of a sentence about programs and their output.
     pub(super) fn is_talk(&self) -> bool {
         self.is_quoted() || !self.stands_alone() && self.has_word(SHOP_TALK)
     }
@@ -41,7 +43,8 @@ impl<'a> Context<'a> {
         let line_after = self.after.split('\n').next().unwrap_or_default();
         QUOTES.iter().any(|&(open, close)| {
             let opened = match open {
-                // An apostrophe opens nothing.
+                // A `'` is often an apostrophe, so it opens a quotation only directly before the suspect
+                // text.
                 '\'' => line_before.ends_with(open),
                 '"' => line_before.matches(open).count() % 2 == 1,
                 _ => line_before.rfind(open) > line_before.rfind(close),

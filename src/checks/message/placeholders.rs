@@ -9,7 +9,8 @@ use super::mention::{Context, has_word, is_one_of};
 /// What the slots of a message are called.
 const SLOT_NAMES: &str = "name username user author handle recipient reply response text content message body \
     title topic subject summary comment post link url date company product placeholder";
-/// Those that nobody puts in square brackets as a label or an aside.
+/// The slot names that count even in square brackets, as in `[name]`, since nobody writes them as a label or
+/// an aside.
 const BLANK_NAMES: &str = "name username author handle recipient topic company placeholder";
 const GREETINGS: &str = "hi hey hello dear thanks welcome congrats";
 const STAND_INS: &str = "todo tbd placeholder string";
@@ -70,13 +71,14 @@ pub(super) fn is_in_address(address: &str) -> bool {
         && SLOT.find_iter(address).any(|slot| slot.as_str() == address || slot.as_str().contains('{'))
 }
 
-/// Spares most texts, and most processes, the pattern.
+/// A cheap test that rules out most texts, so that most processes never have to compile the `SLOT` regex.
 fn may_have_slot(text: &str) -> bool {
     text.contains(['{', '[', '<', '%', '$'])
         || ["__", "undefined", "None", "null"].iter().any(|sign| text.contains(sign))
 }
 
-/// Whether something of a slot's shape is named like one.
+/// Whether `slot`, which matched the `SLOT` regex, is really a placeholder, judged by its brackets and its
+/// name.
 fn is_slot(slot: &str) -> bool {
     let words: Vec<&str> =
         slot.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -92,7 +94,8 @@ fn is_slot(slot: &str) -> bool {
             instructs || blank || named && slot.contains('_')
         }
         [b'<', ..] => instructs || named && (slot.contains('_') || !slot.contains(char::is_lowercase)),
-        // `$DATABASE_URL` and `${USER}` are the shell's.
+        // `$DATABASE_URL` and `${USER}` are shell variables, so a name in capitals counts only if it names a
+        // message.
         [b'$', ..] if !slot.contains(char::is_lowercase) => {
             has_word(slot, "reply response text message content")
         }

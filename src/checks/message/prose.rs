@@ -1,8 +1,9 @@
-//! Sets a text's code apart, because code may hold anything.
+//! Separates a text's code spans and fences from its prose, because code may quote an error or a tag on
+//! purpose.
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-/// Stands where code was. To the other checks it is one more word.
+/// The word that replaces each piece of code, so that the checks see an ordinary word there.
 const MASK: &str = "code";
 
 pub(super) enum Reading {
@@ -17,7 +18,7 @@ impl Reading {
         if !text.contains('`') && !text.contains("~~~") {
             return Self::Prose(text.into());
         }
-        // A tag would open a block of HTML, in which the parser sees no code.
+        // Hide `<` from the parser: a tag would open an HTML block, inside which it does not recognise code.
         let without_tags = text.replace('<', "(");
         let (mut spans, mut inside, mut in_fence) = (Vec::new(), String::new(), false);
         for (event, range) in Parser::new(&without_tags).into_offset_iter() {

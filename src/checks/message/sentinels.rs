@@ -2,19 +2,21 @@
 
 use super::mention::{Context, is_one_of};
 
-/// What an unset variable prints as. With a full stop, "None." is an answer.
+/// What an unset variable prints as. These must match exactly, since "None." with a full stop is a real
+/// answer.
 const NO_VALUE: [&str; 9] =
     ["null", "NULL", "undefined", "None", "nil", "NaN", "(null)", "<nil>", "[object Object]"];
-/// A constant with one of these parts is a signal, where `O_APPEND` may be the answer to a question.
+/// A constant that has one of these parts, such as `NO_REPLY`, is a signal to a harness. Others, such as
+/// `O_APPEND`, may be a real answer to a question.
 const SIGNAL_PARTS: &str = "reply response respond answer comment post message action output skip silent silence \
     heartbeat noop op nothing ignore done complete completed finished turn ack";
 /// Signals of one word. People say these too, but not in capitals or brackets.
 const SIGNAL_WORDS: &str = "skip skipped silent silence noreply noop no-op ignore empty terminate abstain";
-/// How a note to the harness goes on after "no".
+/// The nouns in a note to the harness such as "no reply" or "no response needed".
 const WITHHELD: &str = "reply response content output message action text";
 const NOTE_ENDINGS: &str = "needed required necessary requested generated warranted provided";
 
-/// How a stage direction opens that says that there is no message.
+/// The openings of an aside that stands in for a message, such as "(staying silent)".
 const SILENCES: &str = "no response|no reply|staying silent|stays silent|remains silent|remaining silent|not responding|not replying";
 
 pub(super) fn is_sentinel(text: &str) -> bool {
@@ -40,7 +42,7 @@ pub(super) fn is_sentinel(text: &str) -> bool {
         || is_one_of(bare, "heartbeat_ok noreply")
 }
 
-/// A signal that is a sentence of its own, before or after a message.
+/// Whether `prose` holds a signal such as `NO_REPLY` as a sentence of its own, before or after the message.
 pub(super) fn has_sentinel(prose: &str) -> bool {
     let mut at = 0;
     prose.split(|c: char| c.is_ascii_whitespace()).any(|word| {
@@ -52,7 +54,8 @@ pub(super) fn has_sentinel(prose: &str) -> bool {
             return false;
         }
         let context = Context::of(prose, found);
-        // What follows a colon is being shown, and what ends in a comma or question mark is talked of.
+        // A signal after a colon is being quoted, and one before a comma or question mark is being talked
+        // about.
         let shown = context.word_before().ends_with(':') || word.ends_with([',', '?']);
         context.stands_alone() && !shown && !word.starts_with(['"', '“', '\'', '#', '@', '$', '{', '%'])
     })

@@ -14,10 +14,11 @@ const MODEL_TAGS: &str = "think thinking thought thoughts reasoning scratchpad r
     toolresults toolresponse toolcode tooloutput toolname toolrequest usemcptool function functioncall \
     functioncalls functionresults parameter argkey argvalue startofturn endofturn eos bos systemreminder \
     finalanswer inst sys";
-/// Tags that could be anyone's, and count only as a pair around text.
+/// Tags that a person might write too. They count as leaked only as a pair around text.
 const FRAME_TAGS: &str = "response reply answer final output message result analysis plan post tweet comment \
     text content assistant system user tool action internal";
-/// How the text between two tags starts, if they are only being listed.
+/// If the text between two tags starts with one of these, the tags may only be listed, as in
+/// `<think> and </think>`.
 const LINKING_WORDS: &str = "and or to / , ... … tag tags block blocks opens is";
 const DETERMINERS: &str = "a an the its their that those these stray no of with without like about between";
 
@@ -28,7 +29,7 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
         r"\[oaicite:\d+\]|【\d+(?::\d+)?†|\bto=functions\.\w+",
         r"(?i:\[?user_content_(?:start|end)\]?)",
     ];
-    // Our markers come first, so that the shape of bracketed capitals does not take them.
+    // The pattern for our markers goes first, or the one for `[CAPITALS]` would match them.
     let pattern = format!("{}|{}", shapes[3], shapes[..3].join("|"));
     RegexBuilder::new(&pattern).unicode(false).build().expect("valid patterns")
 });
@@ -61,7 +62,7 @@ fn tags(text: &str) -> Vec<Tag> {
         let (kind, name, closes) = match name.strip_prefix("usercontent") {
             Some(side) => (Kind::Marker, String::new(), side == "end"),
             None if is_one_of(&name, MODEL_TAGS) => (Kind::Model, name, closes),
-            // With a space before it, this is a person's mark of sarcasm.
+            // `</s>` is a model's end token, but after a space it is a person's mark of sarcasm.
             None if tag == "</s>" && !text[..found.start()].ends_with(' ') && !text.starts_with("<s>") => {
                 (Kind::Model, name, closes)
             }
@@ -92,7 +93,7 @@ pub(super) fn has_markup(prose: &str) -> bool {
     has_leaked(prose, |kind| kind != Kind::Marker) || has_preamble(prose) || prose.lines().any(is_call)
 }
 
-/// Whether the text starts with such a tag, and ends with one or with JSON.
+/// Whether the text starts with a tag of a `wanted` kind, and ends with any tag or with JSON.
 fn is_framed(text: &str, wanted: fn(Kind) -> bool) -> bool {
     let tags = tags(text);
     tags.first().is_some_and(|tag| tag.at.start == 0 && wanted(tag.kind))
@@ -146,7 +147,8 @@ fn is_mentioned(prose: &str, at: &Range<usize>) -> bool {
     let glued = context.before.ends_with(char::is_alphanumeric)
         || context.after.starts_with(|c: char| c.is_alphanumeric() || c == '{');
     let is_a_noun = is_one_of(context.word_before(), DETERMINERS) || context.after.starts_with('?');
-    // As a subject it has a noun or a verb of its own. Otherwise what follows is the model's thought.
+    // A tag that opens a sentence is its subject only if a word such as "tags" or "is" follows. Otherwise the
+    // words after it are the model's leaked reasoning.
     let is_a_subject =
         has_word(context.word_after(), "tag* token* block* marker* is was and or in means keeps shows");
     let in_a_sentence = if context.opens_a_sentence() {
@@ -167,7 +169,7 @@ fn is_call(text: &str) -> bool {
     is_name && call.ends_with(')') && carries_text.iter().any(|key| arguments.contains(key))
 }
 
-/// The labelled turns or steps of a harness's log.
+/// Whether the text is a harness's log, with labelled turns or steps such as "Assistant:" or "Action:".
 fn is_transcript(text: &str) -> bool {
     let has_line = |label: &str| text.lines().any(|line| line.trim_start().starts_with(label));
     let speakers =
@@ -178,7 +180,8 @@ fn is_transcript(text: &str) -> bool {
         || text.starts_with("analysis") && text.contains("assistantfinal")
 }
 
-/// An opening that speaks to whoever asked for the text, or of them.
+/// Whether `prose` opens with a model's words to or about its user, such as "Sure, here's a reply:" or "The
+/// user wants me to".
 fn has_preamble(prose: &str) -> bool {
     let opening = prose[..prose.floor_char_boundary(160)].to_lowercase().replace('’', "'");
     let offers_a_draft = opening.split_once(':').is_some_and(|(offer, _)| {

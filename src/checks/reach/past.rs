@@ -1,4 +1,4 @@
-//! What has passed between us and each person whom a write would reach. Makes no request.
+//! Adds what the store knows of our dealings with each person whom a write would reach. Makes no request.
 
 use moltkeeper_actors::journal::{self, Place};
 use moltkeeper_actors::{PlatformHandle, Result, Tx};
@@ -16,8 +16,8 @@ use crate::tracking::{stats, threads};
 const REMARKS_HEARD: usize = 10;
 
 impl Reach {
-    /// Adds what the store knows of each person, after telling it what we have read from them. So a
-    /// request to stop holds even if the inbox has not been fetched since.
+    /// Adds what the store knows of each person. What we have lately read from them is recorded first, so
+    /// that a request to stop holds even if the inbox has not been fetched since they made it.
     pub(super) async fn recall(
         mut self,
         platform: &PlatformHandle,
@@ -53,7 +53,8 @@ impl Reach {
                 let known_as = PersonId::of(tx, &id, &person.name)?;
                 let has_replied = stats::author(tx, &known_as)?.is_some_and(|stats| stats.earned.replies > 0);
                 person.acquainted = has_replied || speakers::has_addressed_us(tx, &known_as)?;
-                // In a room, naming someone is how they are answered.
+                // In a chat room one answers people by naming them, so anyone who spoke to us in the last day
+                // has invited an answer.
                 let answered_in_room =
                     self.place == Some(Place::Room) && speakers::spoke_today(tx, &known_as)?;
                 person.invited = (person.is_addressee && target_is_to_us) || answered_in_room;

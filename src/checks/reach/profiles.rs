@@ -13,8 +13,9 @@ use crate::people::{WithBlocklist, profiles};
 const MAX_PROFILES: usize = 10;
 
 impl Reach {
-    /// Fetches the profiles that can still change the verdict. While one that may hold a no-bots tag cannot be
-    /// read for a passing reason, the write waits. Any other failure leaves a warning.
+    /// Fetches the profiles that could still change whether the write is allowed. If one may hold a no-bots
+    /// tag and its fetch fails temporarily, this fails, so that the write waits. Other failures at most leave
+    /// a warning.
     pub(super) async fn look_up(&mut self, platform: &PlatformHandle) -> Result<()> {
         let conduct = platform.conduct();
         let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
@@ -25,7 +26,8 @@ impl Reach {
                 || person.invited
                 || person.name.is_unknown()
                 || platform.blocklist().hides(platform.id(), &person.name);
-            // Past the cap on strangers the write is refused, whatever else would be found.
+            // Once the cap on strangers is exceeded the write will be refused anyway, so no more profiles are
+            // fetched.
             if matters && !is_settled && strangers <= conduct.max_strangers_notified {
                 lookups += 1;
                 let found = match lookups <= MAX_PROFILES {
@@ -43,7 +45,8 @@ impl Reach {
                 }
             }
             match person.profile.as_ref().map(|profile| profile.name.clone()) {
-                // A follow can name its account in other ways than the platform's own.
+                // Use the name as the profile spells it, since a follow may have named the account in another
+                // way.
                 Some(Some(name)) if !(name.is_unknown() || person.is_addressee && self.answers.is_some()) => {
                     person.name = if person.name.account().is_some() { person.name.clone() } else { name };
                 }
