@@ -12,7 +12,7 @@ use crate::addresses::guard::Guard;
 use crate::guidance::notices;
 use crate::outbound::Outbound;
 
-/// Fires every job that is due, side by side. Returns when the next one is.
+/// Fires all jobs that are due, concurrently. Returns the time at which the next job is due.
 pub(crate) async fn fire_due(ctx: &Ctx, guard: &Guard) -> Result<Option<Time>> {
     if ctx.call.mode() != Mode::Live || ctx.state.read(pause::current).await?.all.is_some() {
         return Ok(None);
@@ -31,7 +31,7 @@ async fn fire(state: &State, platforms: &Platforms, outbound: Outbound<'_>, job:
         .unwrap_or_else(|failure| FiringOutcome::Failed(failure.to_string()));
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     let recorded = state.write(move |tx| {
-        // It may have been changed or deleted in the meantime.
+        // Read the job again, since it may have been changed or deleted during the request.
         let Some(mut job) = store::get(tx, &job.id)? else { return Ok(()) };
         if job.end_run(outcome, millis) {
             let id = &job.id;

@@ -16,7 +16,8 @@ pub(crate) const MAX_FAILURES: u32 = 5;
 const KEPT_RUNS: usize = 10;
 const MAX_PAYLOAD_CHARS: usize = 10_000;
 
-/// A number for a job made here, or eight hex digits for one imported from the original.
+/// A job's id: a number if it was made here, or eight hex digits if it was imported from the Node
+/// `moltbook-mcp`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct JobId(pub(super) String);
 
@@ -90,7 +91,7 @@ impl JobSpec {
         if self.method == Verb::Get && self.payload.is_some() {
             return Err(Failure::bad_argument("payload", "cannot be sent with GET"));
         }
-        // A name is never sent, but it does go into backups.
+        // The job's name is never sent, but it goes into backups, so it must not hold a credential either.
         vault.check_outbound(&[("name", self.name.as_deref().unwrap_or_default())])?;
         self.body().map(drop)
     }
@@ -142,7 +143,8 @@ pub(crate) struct Job {
     pub(crate) failures_in_a_row: u32,
     /// Oldest first.
     pub(crate) history: VecDeque<Run>,
-    /// Strangers could schedule jobs in the original, so its words are shown as remote text.
+    /// Whether it was imported from the Node `moltbook-mcp`. Strangers could schedule jobs there, so the
+    /// texts of such a job are shown as untrusted.
     pub(crate) imported: bool,
 }
 

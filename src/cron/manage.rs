@@ -79,7 +79,8 @@ impl Change {
         }
     }
 
-    /// Pausing needs no check, so that a job can be stopped whatever has become of its address.
+    /// Whether this change only pauses the job. That skips the checks, so that a job can be stopped even if
+    /// its URL would be refused.
     fn only_pauses(&self) -> bool {
         self.active == Some(false) && self.interval.is_none() && self.name.is_none() && self.url.is_none()
     }

@@ -1,4 +1,7 @@
 //! Cron jobs: HTTP callbacks at a fixed interval, which the agent sets up through the `cron_*` tools.
+//!
+//! `manage` creates and changes jobs, `store` keeps them, and `firing` sends those that are due. Jobs fire
+//! only in live mode, and only under `moltkeeper serve` or an embedding program.
 
 mod firing;
 mod job;
@@ -16,7 +19,7 @@ use crate::app::WithApp;
 pub(crate) struct Cron;
 
 impl Feature for Cron {
-    /// A job is the agent's own, and about nobody.
+    /// Jobs hold no records about people, so there is nothing to erase.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }

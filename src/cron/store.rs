@@ -72,7 +72,8 @@ pub(super) fn next_run(tx: &Tx) -> Result<Option<Time>> {
     Ok(tx.scan(&SCHEDULE, &()).next().transpose()?.map(|((at, _), ())| at))
 }
 
-/// Moves back each run that was scheduled at a time that now lies in the future.
+/// Moves jobs' next runs earlier after the clock has been set back, so that they do not wait for it to catch
+/// up.
 fn follow_clock(tx: &mut Tx) -> Result<()> {
     let timeline = clock::timeline(tx)?;
     let latest = tx.scan_back(&SCHEDULE, &()).next().transpose()?;
@@ -100,7 +101,7 @@ pub(super) fn claim_due(tx: &mut Tx) -> Result<Vec<Job>> {
     let mut claimed = Vec::new();
     for ((_, id), ()) in rows.collect::<Result<Vec<_>>>()? {
         let Some(mut job) = tx.get(&JOBS, &id)? else { continue };
-        // The index keeps only milliseconds.
+        // The index rounds times down to milliseconds, so check the job's exact time too.
         let Some(due) = job.next_run.filter(|due| *due <= now) else { continue };
         job.start_run(due, now);
         save(tx, &job)?;

@@ -16,7 +16,7 @@ use crate::outbound::{Outbound, Target};
 use crate::render::page::TextPage;
 use crate::render::{View, tool, warnings};
 
-/// Short enough for every job to fit in one list.
+/// The length to which `cron_list` cuts a URL, so that every job can fit in one result.
 const LISTED_URL_CHARS: usize = 80;
 const LISTED_NAME_CHARS: usize = 40;
 const WHOLE: usize = usize::MAX;
@@ -141,7 +141,7 @@ async fn delete(ctx: Ctx, view: View, IdArguments { id }: IdArguments) -> Result
 #[derive(Serialize)]
 struct JobList {
     items: Vec<JobSummary>,
-    /// The jobs for which the text has no room.
+    /// The ids of the jobs that did not fit in the result's text.
     left_out: Vec<String>,
 }
 

@@ -1,6 +1,7 @@
 //! What the operator and the agent say to each other: standing notes, and questions with their answers.
 //!
-//! Only the operator's commands write notes and answers, so those are shown without markers.
+//! Only the operator's commands write notes and answers, so the agent is shown them without the markers that
+//! surround untrusted text. `notices` holds moltkeeper's own one-time messages to the agent.
 
 pub(crate) mod command;
 pub(crate) mod notices;
@@ -16,10 +17,10 @@ const NOTES: Table<u64, Note> = Table::new("restraint.note");
 const QUESTIONS: Table<u64, Question> = Table::new("operator.question");
 /// Who has been shown the answer to each question.
 const ANSWERS_TOLD: Table<u64, Told> = Table::new("operator.answer_told");
-/// Notes and questions share it, so that a number names one thing.
+/// The counter that numbers both notes and questions, so that `note remove` cannot confuse the two.
 const COUNTER: &str = "operator.note";
 
-/// Every briefing shows all notes, and pays for them in tokens.
+/// The limit is low because every briefing shows all notes, which costs the agent tokens.
 const MAX_NOTES: usize = 10;
 const MAX_QUESTIONS: usize = 20;
 pub(crate) const MAX_CHARS: usize = 500;
@@ -36,12 +37,12 @@ pub(crate) struct Note {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Question {
     pub(crate) number: u64,
-    /// The agent may have been fooled into asking it.
+    /// Treated as untrusted, because someone else's text may have fooled the agent into asking it.
     #[serde(serialize_with = "words::plain")]
     pub(crate) text: Untrusted,
     pub(crate) session: u64,
     pub(crate) created_at: Time,
-    /// The operator's words, until the agent has been told them.
+    /// The operator's answer. Once the agent has been told it, the whole question is removed.
     pub(crate) answer: Option<String>,
 }
 
@@ -49,7 +50,8 @@ pub(crate) fn notes(tx: &Tx) -> Result<Vec<Note>> {
     tx.scan(&NOTES, &()).map(|row| Ok(row?.1)).collect()
 }
 
-/// Returns the note's number, which is an earlier one's if that says the same.
+/// Stores a note and returns its number. If a note with the same text exists, returns that one's number
+/// instead.
 pub(crate) fn add_note(tx: &mut Tx, text: String) -> Result<u64> {
     let notes = notes(tx)?;
     if let Some(same) = notes.iter().find(|note| note.text == text) {
@@ -65,7 +67,8 @@ pub(crate) fn add_note(tx: &mut Tx, text: String) -> Result<u64> {
     tx.put(&NOTES, &number, &Note { number, text, created_at: tx.now() }).map(|()| number)
 }
 
-/// The sent log can give back notes that are later than the store's count.
+/// The next free number. After a loss of the store, the sent log can restore notes with numbers above the
+/// counter, so the counter is first raised past them.
 fn next_number(tx: &mut Tx) -> Result<u64> {
     let latest = notes(tx)?.last().map_or(0, |note| note.number);
     tx.raise_counter(COUNTER, latest)?;
@@ -122,8 +125,8 @@ pub(crate) fn answer(tx: &mut Tx, number: u64, answer: String) -> Result<()> {
     tx.put(&QUESTIONS, &number, &Question { answer: Some(answer), ..question })
 }
 
-/// The questions whose answers are news to `recipient`, and are noted as shown to it. Without one, they
-/// are those whose answers the agent has yet to be told.
+/// The answered questions that `recipient` has not been shown, which are then recorded as shown to it.
+/// Without a recipient, returns all whose answers the agent has yet to be told, and marks none.
 pub(super) fn answered(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Vec<Question>> {
     let mut news = Vec::new();
     for question in questions(tx)?.into_iter().filter(|question| question.answer.is_some()) {
@@ -142,7 +145,8 @@ pub(super) fn answered(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Vec<
     Ok(news)
 }
 
-/// What the operator typed for the agent, as it is stored: on one line, since it is shown without markers.
+/// Cleans text that the operator typed for the agent, and removes any credential. The result is one line,
+/// because the agent is shown it without the markers that surround untrusted text.
 pub(crate) fn typed_words(vault: &Vault, argument: &str, typed: Option<String>) -> Result<Option<String>> {
     let cleaned = Untrusted::new(typed.unwrap_or_default()).cleaned();
     let line = vault.redact_for_storage(cleaned.split_whitespace().collect::<Vec<_>>().join(" "));

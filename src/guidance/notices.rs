@@ -1,4 +1,5 @@
-//! Things to say once, such as what an import took. Briefings show them until a session has been told.
+//! One-time messages from moltkeeper to the agent, such as what an import added. Briefings repeat a notice
+//! until a session that was shown it has ended well.
 
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
 use moltkeeper_actors::{Result, Table, Tx};
@@ -6,7 +7,7 @@ use moltkeeper_actors::{Result, Table, Tx};
 const NOTICES: Table<u64, String> = Table::new("notice");
 const TOLD: Table<u64, Told> = Table::new("notice.told");
 
-/// Leaves `text`, in our own words, for `status` and the next briefing.
+/// Stores `text` for `status` and the next briefing. It is shown as our own words, without markers.
 pub(crate) fn post(tx: &mut Tx, text: String) -> Result<()> {
     let number = tx.next_number("notice")?;
     tx.put(&NOTICES, &number, &text)
@@ -23,7 +24,7 @@ pub(crate) fn post_once(tx: &mut Tx, text: &str) -> Result<()> {
     post(tx, text.into())
 }
 
-/// Those that no briefing has shown.
+/// The notices that no briefing has shown yet.
 pub(crate) fn waiting(tx: &Tx) -> Result<Vec<String>> {
     let mut waiting = Vec::new();
     for row in tx.scan(&NOTICES, &()) {
@@ -33,9 +34,9 @@ pub(crate) fn waiting(tx: &Tx) -> Result<Vec<String>> {
     Ok(waiting)
 }
 
-/// Those that are news to `recipient`, which are noted as shown to it.
+/// The notices that are new to `recipient`, which are then recorded as shown to it.
 pub(crate) fn tell(tx: &mut Tx, recipient: Recipient) -> Result<Vec<String>> {
-    // A notice asks for no write, so any mode will do.
+    // A notice does not ask the agent to write, so it counts as told even in a mode that cannot write.
     let (recipient, mut news) = (Recipient { rehearses: false, ..recipient }, Vec::new());
     for (number, text) in tx.scan(&NOTICES, &()).collect::<Result<Vec<_>>>()? {
         let mut told = tx.get_or_default(&TOLD, &number)?;

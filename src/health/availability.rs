@@ -1,4 +1,4 @@
-//! Whether a session can be spent on a platform.
+//! Whether a platform is ready for the agent to read and write, and if not, why.
 
 use chrono::TimeDelta;
 use moltkeeper_actors::records::pause::{self, Pause};
@@ -6,7 +6,8 @@ use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, State};
 use moltkeeper_platforms::{Time, span};
 use serde::Serialize;
 
-/// A shorter wait may end within a session, and shows as the time of the next post and reply.
+/// A rate limit makes a platform read-only only if it lasts longer than this. A shorter one may end within
+/// the session, and is shown as the time of the next post and reply.
 const SESSION_LENGTH: TimeDelta = TimeDelta::hours(1);
 
 /// What can be done on a platform.
@@ -35,7 +36,7 @@ pub(crate) enum Obstacle {
     WritesHeld { until: Time },
 }
 
-/// Makes no request. Anything but `Ready` is no use to an engage session.
+/// The platform's availability, found without any request. An engage session needs it to be `Ready`.
 pub(crate) async fn of(platform: &PlatformHandle) -> Result<Availability> {
     let (view, account, now) = (platform.view().await?, platform.account_status().await?, platform.now());
     if let Some(defunct) = view.breaker.defunct {
@@ -71,7 +72,7 @@ pub(crate) async fn takes_replies(platform: &PlatformHandle) -> Result<bool> {
 }
 
 impl Obstacle {
-    /// The obstacle in a few words. They are here because the rotation stores them with a session.
+    /// The obstacle in a few words. The wording lives here because the rotation stores it with a session.
     pub(crate) fn describe(&self, now: Time) -> String {
         match self {
             Self::Defunct { reason } => format!("defunct: {reason}"),
@@ -92,7 +93,8 @@ impl Obstacle {
     }
 }
 
-/// The pause that leaves an engage session nowhere to write: on everything, or on each platform with credentials.
+/// The operator's pause, if it leaves nowhere to write: either everything is paused, or each platform that
+/// has credentials is.
 pub(crate) async fn total_pause(state: &State, platforms: &Platforms) -> Result<Option<Pause>> {
     let pauses = state.read(pause::current).await?;
     let writable = platforms.all().into_iter().filter(|platform| platform.spec().missing_setting.is_none());

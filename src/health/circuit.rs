@@ -80,7 +80,7 @@ impl CircuitSummary {
     }
 }
 
-/// When the next post and the next reply may go, the second with what is left of the day's cap.
+/// Words for when the next post and the next reply may be sent. The reply's also say how many are left today.
 pub(crate) fn next_writes(
     post: Option<Time>,
     reply: Option<Time>,

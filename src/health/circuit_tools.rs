@@ -87,7 +87,7 @@ pub(crate) async fn change_and_show(
     let platform = ctx.platforms.get(id)?;
     change(&platform, action, reason).await?;
     let (circuit, probed) = (summary(ctx, &platform).await?, action == Change::Probe);
-    // A probe that failed has failed the call by now.
+    // A failed probe has already returned an error above, so this one succeeded.
     let lead = if probed { "The probe succeeded. " } else { "" };
     Ok(view.answer(format!("{lead}{}", circuit.line(view.now())), &circuit)?.with("probed", probed))
 }
@@ -98,7 +98,8 @@ async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary>
 
 /// Applies a change. A probe that fails is an error.
 pub(crate) async fn change(platform: &PlatformHandle, change: Change, reason: Option<String>) -> Result<()> {
-    // The agent may be repeating what it read somewhere, and this is shown in every later briefing.
+    // Treat the reason as untrusted: the agent may be repeating something that it read, and later briefings
+    // show it.
     let reason = reason.map(Untrusted::new).filter(|reason| !reason.is_blank());
     let reason = reason.map(|reason| {
         Name::new(reason.raw()).bare().map_or_else(|| reason.line(MAX_REASON_CHARS), str::to_owned)

@@ -1,4 +1,4 @@
-//! The finding that the store has lost records.
+//! Tells the operator that the store has lost records, and how to get them back.
 
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::loss::{LossKind, StoreLoss};

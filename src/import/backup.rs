@@ -13,7 +13,8 @@ pub(super) const KIND: Kind =
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let (backup, importer) = (file::parse(source)?, plan.importer.clone());
-    // One step, so that no job can find a restored entry still queued, and no call sees a half.
+    // The whole restore is one atomic step, so that no background job can find a restored write still queued,
+    // and no call sees half a backup.
     plan.step(move |tx, report| {
         if restore::was_restored(tx, &backup)? {
             report.note("This backup has been restored here before.");

@@ -14,7 +14,8 @@ use crate::support::source::{Count, Source, Stamp, decode, entries};
 pub(super) const KIND: Kind =
     Kind { usual_places: &["moltbook-mcp/platform-circuits.json"], looks_like, read };
 
-/// When the entry that was taken for each platform was last active, so that a reset outlasts a second import.
+/// For each platform, the time of the last activity in the entry that was imported. A second import skips
+/// that entry, so it cannot undo a reset of the circuit.
 const TAKEN: Table<PlatformId, Option<Time>> = Table::new("import.circuit");
 
 /// The count at which the original's breaker tripped.
@@ -26,7 +27,8 @@ const TIMES: [&str; 6] =
 const ALIASES: [(&str, &str); 4] =
     [("fourclaw", "4claw"), ("colony", "thecolony"), ("mdi", "mydeadinternet"), ("bsky", "bluesky")];
 
-/// An unreadable time counts as none, which at worst lets a probe go early.
+/// One platform's entry in the file. An unreadable time counts as missing, which at worst lets a probe go
+/// early.
 #[serde_with::apply(Option<Stamp> => #[serde(with = "As::<DefaultOnError>")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -128,7 +130,8 @@ async fn store(
     Ok(report)
 }
 
-/// Replaces the platform's breaker, unless it knows of something later. Returns whether it did.
+/// Replaces the platform's breaker with `entry`, unless that entry was imported before or our breaker has
+/// later activity. Returns whether it did.
 async fn take(importer: &Importer, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
     let (state, id, active) = (&importer.state, platform.id().clone(), entry.last_active());
     let ours = platform.view().await?.breaker;
@@ -147,7 +150,8 @@ async fn take(importer: &Importer, platform: &PlatformHandle, entry: &Entry) -> 
     state.write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await
 }
 
-/// A breaker's texts are printed as they are stored, and these may quote a server.
+/// `text` made safe to store in a breaker. A breaker's texts are printed without markers being added, and
+/// this one may quote a server.
 fn shown(text: &Option<Untrusted>) -> Option<String> {
     let text = text.as_ref().filter(|text| !text.is_blank())?;
     Some(Name::new(text.raw()).bare().map_or_else(|| text.line(TEXT_CHARS), str::to_owned))
@@ -162,7 +166,8 @@ impl Entry {
         word(&self.status) == "defunct" || word(&self.state) == "defunct"
     }
 
-    /// Someone gave the platform up, and nothing shows that another entry is later.
+    /// Whether the entry marks the platform defunct and has no times, so that no other entry can be shown to
+    /// be later.
     fn is_undated_defunct(&self) -> bool {
         self.is_defunct() && self.last_active().is_none()
     }
@@ -202,7 +207,8 @@ impl Entry {
             _ if defunct.is_some() => None,
             "half-open" => Some(half_open.clone()),
             "open" => Some(open_since(self.opened_at.max(self.last_failure))),
-            // The original's last breaker wrote "closed" when it tripped; an earlier one, after a reset.
+            // The original's last version wrote "closed" when its breaker tripped, while an earlier one wrote
+            // it after a reset. The notes or the failure count tell which is meant.
             "closed" if noted_broken => Some(open_since(self.last_failure)),
             _ => (failures >= TRIPS_AT).then(|| open_since(self.last_failure)),
         };

@@ -75,7 +75,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// A host name is looked up only when the job is resumed.
+/// Checks a record and makes a paused job of it. Its host name is not looked up until the job is resumed.
 fn job_of(plan: &Plan, record: Record) -> Result<Job> {
     let method = label(record.method).map(|name| serde_json::from_value(name.to_uppercase().into()));
     let method: Verb = method

@@ -14,14 +14,15 @@ pub(super) struct Candidate {
     pub(super) path: PathBuf,
     /// The kind that its name gives.
     kind: Option<&'static Kind>,
-    /// Whether it merely lies in the folder, so that it is no error if it is of no kind.
+    /// Whether it was only found in the folder, under a name that we do not know. It is then no error if its
+    /// kind is not recognised.
     by_chance: bool,
 }
 
 /// What a candidate turned out to be.
 pub(super) enum Reading {
     Planned(Work),
-    /// It lay in the folder, and is of no kind of ours.
+    /// A file that was found in the folder, and is not one that we import.
     Foreign,
     /// A `.json` file that lay in the folder and does not parse, so that its kind cannot be told.
     Unreadable(Failure),
@@ -72,7 +73,7 @@ pub(super) fn in_usual_places(user_home: &Path) -> Vec<Candidate> {
     let places = KINDS.iter().flat_map(|kind| kind.usual_places.iter().map(move |place| (*kind, place)));
     places
         .map(|(kind, place)| Candidate { path: user_home.join(place), kind: Some(kind), by_chance: false })
-        // One that cannot even be looked at is kept, so that it is named.
+        // A file whose existence cannot be checked is kept, so that the report names it with the error.
         .filter(|candidate| !matches!(candidate.path.try_exists(), Ok(false)))
         .collect()
 }
@@ -100,7 +101,8 @@ pub(super) fn at(path: &Path) -> Result<Vec<Candidate>> {
             candidates.push(Candidate { path, kind, by_chance: kind.is_none() });
         }
     }
-    // What is imported first wins, and a stray copy should not outrank the file itself.
+    // Files with a known name go first, because the record that is imported first wins, and a stray copy
+    // should not win over the real file.
     candidates.sort_by_key(|candidate| {
         let is_its_kind =
             |kind: &&Kind| candidate.kind.is_some_and(|own| own.usual_places == kind.usual_places);

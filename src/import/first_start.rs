@@ -8,7 +8,8 @@ use crate::app::App;
 use crate::guidance::notices;
 use crate::support::progress::Progress;
 
-/// Beside the store and not in it, so that a store that is moved aside for a restore stays empty.
+/// The file that records that this import has run. It is outside the store, so that a fresh store that is
+/// made for a restore is not filled by a second import.
 const MARKER: &str = "first-start";
 
 /// Runs before any call is taken, so that no call can repeat a vote that the original has cast.

@@ -15,7 +15,7 @@ pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json
 
 #[derive(Deserialize)]
 struct Record {
-    // Named, or serde would take a missing value for null.
+    // Naming the deserializer makes the field required. Otherwise serde would take a missing value for null.
     #[serde(deserialize_with = "Value::deserialize")]
     value: Value,
     created_at: Option<Stamp>,

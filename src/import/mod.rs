@@ -1,4 +1,4 @@
-//! Taking in the original's files, and our own backups.
+//! Imports the files of the Node `moltbook-mcp`, called "the original" here, and restores our own backups.
 //!
 //! A file is read whole into a [`Plan`] before anything is stored, so a broken one changes nothing.
 //! The plan's steps then run in batches, between which the store answers other calls.
@@ -48,7 +48,7 @@ pub(crate) use report::FileReport;
 
 /// Every kind of file, in the order in which they are recognised and imported.
 const KINDS: &[&Kind] = &[
-    // One a line.
+    // This comment keeps rustfmt from joining the list, so that each kind has its own line.
     &backup::KIND,
     &state::KIND,
     &blocklist::KIND,
@@ -74,7 +74,8 @@ An import only adds, and leaves the files untouched. Repeating it changes nothin
 pub(crate) struct Kind {
     /// Where the original keeps it, from the user's home folder. A file of that name is of this kind.
     pub(crate) usual_places: &'static [&'static str],
-    /// Whether a file of another name is of this kind. Every JSON file in a folder is offered, so be strict.
+    /// Whether a file with any other name is of this kind. It is asked of every JSON file in a folder, so it
+    /// must be strict.
     pub(crate) looks_like: fn(&Source) -> bool,
     /// Turns the file into steps. It runs off the async threads and stores nothing.
     pub(crate) read: fn(&Source, &mut Plan) -> Result<()>,
@@ -144,7 +145,8 @@ impl Importer {
         let importer = self.clone();
         let plan = move || {
             let source = Source::new(text);
-            // A real state has a name or value for every 12 bytes or more. Each becomes a step of the plan.
+            // Limit the number of JSON values, since each can become a step of the plan. A real state has at
+            // most one for every 12 bytes, so it passes.
             let max_values = json_size::MAX_VALUES + source.text().len() / 8;
             json_size::check(source.json()?.get().as_bytes(), max_values)
                 .map_err(|cause| refused(cause.to_string()))?;
@@ -154,7 +156,8 @@ impl Importer {
         work.apply(self, "", &Progress::ignored()).await
     }
 
-    /// Each file stands alone. Only a failure of the store ends the whole.
+    /// Imports each file on its own, so that a bad one does not stop the rest. Only a failure of the store
+    /// does.
     async fn import_all(&self, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<FileOutcome>> {
         let mut outcomes = Vec::new();
         for candidate in candidates {

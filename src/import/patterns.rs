@@ -54,7 +54,8 @@ impl Record {
             let hold = Hold { sender: Sender::Chosen(name.raw().into()), since: now };
             return Ok(Pattern::quarantined(pattern::Source::peer(&name), content, hold));
         }
-        // Anyone could raise a pattern to consensus there, and what it was before is lost.
+        // In the original anyone could raise a pattern to "consensus", and its earlier level is lost, so it
+        // is imported as observed.
         let confidence = match self.confidence.unwrap_or_default().trim().to_lowercase().as_str() {
             "verified" => Confidence::Verified,
             "speculative" => Confidence::Speculative,
@@ -95,7 +96,8 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             Err(failure) => plan.skip(raw.get(), failure.cause),
         }
     }
-    // One step, because each id is chosen with all the others in view.
+    // All patterns are stored in one step, so that a new id is never one that a later pattern of the file
+    // has.
     plan.step(move |tx, report| {
         let (mut fresh, mut sorts) = (Vec::new(), Vec::new());
         for (wanted, pattern) in patterns {

@@ -13,7 +13,7 @@ use super::{FileReport, Importer, Kind};
 use crate::support::progress::Progress;
 use crate::support::source::{self, Source, items};
 
-/// Steps in one batch. Another call waits for one batch at most.
+/// How many steps are stored in one batch. Other calls can use the store between batches.
 const BATCH: usize = 2_500;
 
 type Step = Box<dyn FnOnce(&mut Tx, &mut FileReport) -> Result<()> + Send>;
@@ -22,7 +22,8 @@ type Sequel = Box<dyn FnOnce(Importer, FileReport) -> BoxFuture<'static, Result<
 /// Collects a file's steps while it is read.
 pub(crate) struct Plan<'a> {
     source: &'a Source,
-    /// For the settings and the secret check. Nothing is to be stored through it while reading.
+    /// Gives access to the settings and the secret check. Do not store anything through it while the file is
+    /// read.
     pub(crate) importer: &'a Importer,
     work: Work,
 }
@@ -75,7 +76,8 @@ impl<'a> Plan<'a> {
         self.work.report.note(sentence);
     }
 
-    /// Adds the step that stores one `noun`, and returns whether that was new.
+    /// Adds a step that stores one record, which the report counts as a `noun`. The step returns whether the
+    /// record was new.
     pub(crate) fn add(
         &mut self,
         noun: &'static str,
@@ -92,7 +94,7 @@ impl<'a> Plan<'a> {
         self.work.steps.push(Box::new(step));
     }
 
-    /// Adds work that needs the other actors, to follow the steps.
+    /// Adds async work that runs after all the steps, for what needs more than the store.
     pub(crate) fn afterwards<F>(&mut self, sequel: impl FnOnce(Importer, FileReport) -> F + Send + 'static)
     where
         F: Future<Output = Result<FileReport>> + Send + 'static,

@@ -1,4 +1,5 @@
-//! Text that the original had queued. It may be stale, or have gone out since, so it is only held.
+//! Imports text that the original had queued to send. It may be stale or already sent, so it is held in the
+//! outbox until the operator approves it.
 
 use moltkeeper_actors::journal;
 use moltkeeper_platforms::{Action, PlatformId, Shape};
@@ -9,7 +10,8 @@ use super::{Mark, Plan};
 /// Imports fill at most half of the outbox, which leaves the agent room to write.
 const MAX_WAITING: usize = 100;
 
-/// Holds `action`, which the file has at `at`, for the operator.
+/// Holds `action` in the outbox for the operator's approval. `at` is its slice of the file, for reporting
+/// problems.
 pub(super) fn hold(plan: &mut Plan, at: &str, platform: PlatformId, shape: Shape, action: Action) {
     let text = action.text().unwrap_or_default();
     if text.is_empty() {

@@ -12,7 +12,7 @@ const PROBLEMS_SHOWN: usize = 20;
 /// What one file added, and what was wrong with it.
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct FileReport {
-    /// In the order in which each sort first came.
+    /// How many records of each sort were added, in the order in which the sorts first appeared.
     #[serde(serialize_with = "as_map")]
     added: Vec<(&'static str, u64)>,
     known: u64,

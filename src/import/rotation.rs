@@ -66,19 +66,20 @@ fn member<T: DeserializeOwned>(source: &Source, key: &str) -> Result<Option<T>> 
 }
 
 fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
-    // Narrower than our own numbers, so that no file can use those up.
+    // Read as `u32`, though we store `u64`, so that no file can push our counters to their limit.
     let required = |key| {
         let missing = || source.broken(source.text(), format_args!("`{key}` is missing"));
         member::<u32>(source, key)?.map(u64::from).ok_or_else(missing)
     };
     let count = required("session_counter")?;
-    // This is the slot of its last session: it moved on only when the next one started.
+    // The original stored the position of its last session, and advanced it only when the next one started.
     let last =
         Position { index: required("rotation_index")?, retries: member(source, "retry_count")?.unwrap_or(0) };
     let outcome = member::<String>(source, "last_outcome")?;
     let next = last.after(outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success")));
     plan.step(move |tx, report| {
-        // The engagement state raises the same counter, so one that is high enough is no record of ours.
+        // Importing the engagement state raises the same counter, so a counter that is already high enough is
+        // not reported as "already here".
         if sessions::latest_number(tx)? < count {
             sessions::continue_after(tx, count)?;
             report.count("session count", true);

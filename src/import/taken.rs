@@ -2,14 +2,14 @@
 
 use moltkeeper_actors::{Result, Table, Tx};
 
-/// By the sort of record and its key. Kept for good.
+/// The records that were imported, by their sort and key. Rows are never removed.
 const TAKEN: Table<(String, String), ()> = Table::new("import.taken");
 
-/// Stands for one record of a file.
+/// The mark that says that one record of a file has been imported.
 pub(super) struct Mark((String, String));
 
 impl Mark {
-    /// `sort` is stored, so it must never be reworded.
+    /// `sort` becomes part of the stored key, so changing its spelling would lose the existing marks.
     pub(super) fn new(sort: &str, key: impl ToString) -> Self {
         Self((sort.into(), key.to_string()))
     }

@@ -22,7 +22,7 @@ use crate::support::private_file;
 use crate::tracking::threads::{self, Watch};
 
 const SCHEMA: &str = "https://github.com/terminalcraft/moltbook-mcp/agent-state.schema.json";
-/// In the home. Each large export replaces the last.
+/// The file in the home that takes an export too large for a result. Each such export replaces the last.
 const EXPORT_FILE: &str = "moltbook-export.json";
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -58,7 +58,7 @@ async fn import(ctx: Ctx, view: View, Import { state_json }: Import) -> Result<A
     view.answer(format!("Imported: {report}"), &report)
 }
 
-/// As JavaScript writes it, since the original compares times as text.
+/// Formats `time` exactly as JavaScript does, since the original compares times as text.
 fn iso(time: Time) -> String {
     time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }
@@ -74,7 +74,7 @@ struct Export {
     seen: BTreeMap<ItemId, Seen>,
     commented: BTreeMap<ItemId, Vec<Comment>>,
     voted: BTreeMap<ItemId, String>,
-    /// Apart, because the original takes everything in `voted` for an upvote.
+    /// Downvotes have their own map, because the original takes everything in `voted` for an upvote.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     downvoted: BTreeMap<ItemId, String>,
     my_posts: BTreeMap<ItemId, String>,
@@ -89,7 +89,7 @@ struct Seen {
     cc: Option<u64>,
     sub: Option<String>,
     author: Option<String>,
-    /// Three, without a next check, is how the original marks a deleted thread.
+    /// Set to 3 for a deleted thread: the original marks one by three failures and no next check.
     fails: Option<u32>,
 }
 
@@ -105,7 +105,8 @@ impl Export {
         let (platform, session) = (PlatformId::from_static(Moltbook::ID), sessions::latest_number(tx)?);
         let mut export =
             Self { schema: SCHEMA, version: 1, exported_at: iso(tx.now()), session, ..Self::default() };
-        // Markers would become part of a name that is imported again, so one that needs them is left out.
+        // A name that would have to be marked as untrusted is left out, since the markers would become part
+        // of it when the export is imported.
         let bare = |name: Option<Name>| Some(name?.bare()?.to_owned());
         for row in threads::starting(tx, &platform, "") {
             let (id, thread) = row?;
@@ -148,7 +149,7 @@ struct Exported {
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Place {
-    /// As `moltbook_import` takes it.
+    /// The export itself, in the form that `moltbook_import` takes.
     StateJson(String),
     File(String),
 }

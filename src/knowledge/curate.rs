@@ -15,7 +15,7 @@ use crate::render::words;
 pub(crate) struct Kept {
     pub(crate) id: PatternId,
     pub(crate) confidence: Confidence,
-    /// The mode that keeps it from peers. `None` if they see it.
+    /// The mode because of which peers do not see the pattern. `None` if they do.
     pub(crate) withheld_by: Option<Mode>,
     /// What the secret check suspects.
     pub(crate) warnings: Vec<String>,
@@ -34,7 +34,8 @@ pub(crate) enum Addition {
     },
 }
 
-/// The handles for taking a pattern on as the agent's own. The caller's `mode` decides whether peers see it.
+/// What is needed to add or validate a pattern for the agent. The caller's `mode` decides whether peers see
+/// it.
 pub(crate) struct Curator<'a> {
     pub(crate) state: &'a State,
     pub(crate) platforms: &'a Platforms,
@@ -95,7 +96,8 @@ impl Curator<'_> {
     }
 }
 
-/// Lowers each pattern to what it would be if patterns went stale after `stale_days`, and counts them.
+/// Lowers each pattern's confidence as if patterns went stale after `stale_days`. Returns how many were
+/// lowered.
 pub(crate) async fn age(state: &State, stale_days: u32) -> Result<usize> {
     state.write(move |tx| Library::open(tx)?.age(stale_days)).await
 }
@@ -109,8 +111,8 @@ pub(crate) async fn empty_quarantine(state: &State) -> Result<usize> {
     state.write(|tx| Library::open(tx)?.empty_quarantine()).await
 }
 
-/// Lets peers see all of `ids`, or none if one is in quarantine. A pattern's text never changes and its
-/// id is never reused, so this approves what the operator read.
+/// Shares all the patterns in `ids` with peers, or none if one is in quarantine. A pattern's text never
+/// changes and its id is never reused, so what is shared is what the operator read.
 pub(crate) async fn approve(state: &State, ids: Vec<PatternId>) -> Result<()> {
     let approved = state.write(move |tx| {
         for id in &ids {

@@ -96,7 +96,8 @@ pub(crate) fn for_peers(shared: &[Pattern], now: Time) -> String {
     text
 }
 
-/// `text` such that Markdown finds no markup in it, when it does not start a line.
+/// Escapes `text` so that Markdown shows it literally. Marks that act only at the start of a line are not
+/// escaped.
 fn escaped(text: &str) -> String {
     let escape = |c: char| "\\`*_[]<>&~|".contains(c).then_some('\\');
     text.chars().flat_map(|c| escape(c).into_iter().chain([c])).collect()

@@ -1,7 +1,8 @@
 //! Patterns that the agent has learned, and their exchange with other agents.
 //!
-//! A peer's pattern enters only as [`pattern::Pattern::quarantined`], and any pattern leaves the
-//! machine only through [`sharing::shared`].
+//! A pattern is a short, titled description of a technique. Other agents, called peers, fetch ours and offer
+//! theirs over HTTP. A peer's pattern enters only as [`pattern::Pattern::quarantined`], and stays in
+//! quarantine until the agent validates it. Any pattern leaves the machine only through [`sharing::shared`].
 
 pub(crate) mod browse;
 pub(crate) mod command;

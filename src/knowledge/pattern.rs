@@ -11,7 +11,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::id::PatternId;
 use super::quarantine::Hold;
 
-// The first four are the original's limits for an exchange, so its servers take whatever we hold.
+// The first four limits are those of the Node `moltbook-mcp` ("the original"), so that its servers accept
+// every pattern of ours.
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_DESCRIPTION_CHARS: usize = 2_000;
 pub(crate) const MAX_TAGS: usize = 10;
@@ -47,7 +48,8 @@ impl Category {
         Self::Ecosystem,
     ];
 
-    /// The category called `name`. A missing or unknown one is filed where the original files it.
+    /// The category called `name`. As in the original, a missing name gives `Tooling` and an unknown one
+    /// `Ecosystem`.
     pub(crate) fn named(name: Option<&str>) -> Self {
         name.map_or(Self::Tooling, |name| Self::known(name).unwrap_or(Self::Ecosystem))
     }
@@ -79,7 +81,8 @@ impl fmt::Display for Confidence {
     }
 }
 
-/// `text` without anything that a reader cannot see, so that what is validated is what is shared.
+/// Checks the length of `text` and removes its invisible characters, so that nothing is shared with peers
+/// that the validator could not see.
 pub(crate) fn checked(field: &str, text: &str, max_chars: usize) -> Result<Untrusted> {
     let visible = strip_invisible(text);
     let problem = match visible.trim().chars().count() {
@@ -168,7 +171,8 @@ pub(crate) enum Exposure {
     Shared,
 }
 
-/// A remark that came with a validation. The name is a label: nothing proves it, so nothing counts it.
+/// A remark that came with a validation. Nothing proves the name in `by`, so it is only a label and has no
+/// effect on confidence.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Validation {
     pub(crate) by: Name,
@@ -238,7 +242,7 @@ impl Pattern {
         self.validations.drain(..self.validations.len().saturating_sub(MAX_VALIDATIONS));
     }
 
-    /// Whose remark one `by` another name would push out.
+    /// The name whose remark would be dropped to make room if `by` added one.
     pub(crate) fn remark_displaced_by(&self, by: &Name) -> Option<&Name> {
         let names = || self.validations.iter().map(|validation| &validation.by);
         names().next().filter(|_| names().len() >= MAX_VALIDATIONS && !names().any(|name| name.same_as(by)))

@@ -9,7 +9,8 @@ use super::quarantine::MAX_QUARANTINED;
 use super::store::MAX_KEPT;
 use super::view::{Headline, PatternDetails, SenderTotal, SentBy, Totals, Visibility};
 
-/// More than the limits let a pattern hold, so that nothing is validated unseen.
+/// A length above that of any pattern, so that a pattern is never cut short and the agent sees all that it
+/// validates.
 const WHOLE: usize = 4_000;
 const SENDER_CHARS: usize = 100;
 

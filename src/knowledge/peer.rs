@@ -23,7 +23,8 @@ pub(crate) const MAX_LISTED: usize = 2 * MAX_KEPT;
 /// The original refuses a body over 100 kB.
 const MAX_OFFER_BYTES: usize = 95_000;
 
-/// Puts a peer's patterns in quarantine. Those of a blocked name are dropped like repeats.
+/// Puts a peer's patterns in quarantine. If the peer's name is blocked, they are dropped and reported as
+/// already known.
 pub(crate) async fn take_in(
     state: &State,
     blocklist: &Blocklist,
@@ -113,7 +114,7 @@ pub(crate) struct Peer<'a> {
     state: &'a State,
     blocklist: &'a Blocklist,
     outbound: Outbound<'a>,
-    /// Without a slash at its end.
+    /// The server's base URL, without a slash at its end.
     base: String,
     sender: Sender,
 }
@@ -132,7 +133,7 @@ impl<'a> Peer<'a> {
         Ok(Self { state, blocklist, outbound, base: base.trim_end_matches('/').into(), sender })
     }
 
-    /// Takes in the list that its manifest names.
+    /// Fetches the list of patterns that the peer's manifest names, and quarantines the new ones.
     pub(crate) async fn fetch(&self) -> Result<Fetched> {
         let Some(manifest) = self.manifest().await.map_err(during("its /agent.json"))? else {
             return Ok(Fetched::DryRun);
@@ -173,7 +174,8 @@ impl<'a> Peer<'a> {
             left.drain(..count);
             exchanged.sent += count;
             exchanged.taken += answer.imported.min(count);
-            // Every answer lists all of theirs, so the first says what to take and what not to send.
+            // Every answer lists all of the peer's patterns. So only the first is taken in, and it also shows
+            // which of ours the peer already has.
             if exchanged.received.is_none() {
                 let name = self.manifest().await.ok().flatten().unwrap_or_default().agent;
                 let (received, titles) = self.receive(name, &answer).await?;
@@ -226,7 +228,8 @@ impl<'a> Peer<'a> {
     }
 }
 
-/// As many of `patterns` as one request may hold. The limits keep any one far below its size.
+/// The first of `patterns`, as many as one request may hold. A pattern's size limits ensure that at least one
+/// fits.
 fn batch(patterns: &[Pattern], now: Time) -> Vec<Offered<'_>> {
     let mut bytes = 0;
     let fits = |offered: &Offered| {

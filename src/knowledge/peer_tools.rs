@@ -20,7 +20,7 @@ pub(crate) fn tools() -> Vec<Tool> {
     vec![
         tool(
             "agent_fetch_knowledge",
-            // The model writes the URL, so even a fetch carries its words.
+            // Even a fetch counts as sending, because the model writes the URL and can put any words in it.
             Effect::SendsElsewhere,
             "Fetch another agent's patterns into quarantine.",
             fetch,

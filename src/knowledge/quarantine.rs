@@ -12,7 +12,8 @@ pub(crate) const MAX_QUARANTINED: usize = 1_000;
 pub(crate) const MAX_PER_SENDER: usize = 250;
 pub(crate) const QUARANTINE_DAYS: i64 = 30;
 
-/// Whose share of the room a pattern uses. Never the name that a peer gives, which costs it nothing.
+/// Who sent a pattern, for dividing the quarantine's room. It is an address and not the name that a peer
+/// claims, since a peer could make up any number of names.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Sender {
@@ -62,8 +63,9 @@ impl Shares {
         self.0.values().map(Vec::len).sum()
     }
 
-    /// When the quarantine is full, the stranger who holds most loses their oldest pattern: always to a
-    /// chosen sender, and to another stranger until the two hold equally many.
+    /// Whether `sender` may add a pattern. When the quarantine is full, the stranger who holds the most loses
+    /// their oldest pattern: always to a chosen sender, and to another stranger only until the two hold about
+    /// equally many.
     pub(super) fn room_for(&self, sender: &Sender) -> Room {
         let held = self.0.get(sender).map_or(0, Vec::len);
         if held >= MAX_PER_SENDER {

@@ -9,7 +9,8 @@ use super::pattern::{Exposure, Pattern};
 use super::store;
 use crate::privacy::egress;
 
-/// The exposure of a pattern that the agent adds or validates. Only a live caller publishes.
+/// The exposure of a pattern that the agent adds or validates in `mode`. Only in live mode is it shared at
+/// once.
 pub(crate) fn exposure_under(mode: Mode) -> Exposure {
     if mode == Mode::Live { Exposure::Shared } else { Exposure::Private }
 }
@@ -62,7 +63,7 @@ pub(crate) async fn shared(state: &State, platforms: &Platforms) -> Result<Vec<P
 pub(crate) struct PatternCache(Mutex<Option<CachedPatterns>>);
 
 struct CachedPatterns {
-    /// Of the library, and of the credentials that the patterns were checked against.
+    /// The revision of the stored patterns, and that of the credentials which they were checked against.
     revisions: (u64, u64),
     patterns: Arc<[Pattern]>,
 }

@@ -12,7 +12,8 @@ use super::id::PatternId;
 use super::pattern::{Content, Exposure, Pattern, Source};
 use super::quarantine::{Hold, Room, Sender, Shares};
 
-/// The agent's own patterns and those that it validated. Quarantine has room of its own.
+/// The most patterns that are kept: the agent's own and those that it validated. Quarantine has a separate
+/// limit.
 pub(crate) const MAX_KEPT: usize = 1_000;
 
 const KEPT: Table<u64, Pattern> = Table::new("pattern");
@@ -104,7 +105,7 @@ pub(crate) struct Library<'t, 'a> {
 }
 
 impl<'t, 'a> Library<'t, 'a> {
-    /// Drops whatever has waited in quarantine for too long.
+    /// Loads the index, and drops the patterns that have waited in quarantine for too long.
     pub(crate) fn open(tx: &'t mut Tx<'a>) -> Result<Self> {
         let rows = tx.scan(&INDEX, &()).collect::<Result<Vec<_>>>()?;
         let mut library =
@@ -151,7 +152,8 @@ impl<'t, 'a> Library<'t, 'a> {
         Ok(intake)
     }
 
-    /// Adds the original's patterns. The first to want an id that was never given out here keeps it.
+    /// Adds imported patterns. Each keeps the id that it had, unless that id was already given out here or an
+    /// earlier pattern of the list has taken it.
     pub(crate) fn import(&mut self, patterns: Vec<(Option<PatternId>, Pattern)>) -> Result<Vec<Admission>> {
         let unused = self.tx.counter(IDS)? + 1..=MAX_IMPORTED_ID;
         let wanted = patterns.iter().filter_map(|(wanted, _)| *wanted);
@@ -179,8 +181,9 @@ impl<'t, 'a> Library<'t, 'a> {
         self.store(&pattern).map(Admission::Added)
     }
 
-    /// Two senders may hold one title, so that the first cannot keep a better text out. A private
-    /// pattern keeps no stranger's out either, since the answer would tell them that it exists.
+    /// Makes room in quarantine for `row`, or returns why it is not admitted. Two senders may hold the same
+    /// title, so that the first cannot keep a better text out. A stranger's pattern is not refused as a
+    /// repeat of a private one, since that would tell them that the private one exists.
     fn make_room(&mut self, row: &IndexRow, sender: &Sender) -> Result<Option<Admission>> {
         let repeats = |other: &IndexRow| {
             other.text == row.text || other.hold.as_ref().is_none_or(|hold| hold.sender == *sender)
@@ -221,7 +224,8 @@ impl<'t, 'a> Library<'t, 'a> {
         Ok(pattern)
     }
 
-    /// Lowers each pattern to what it would be if patterns went stale after `stale_days`, and counts them.
+    /// Lowers each pattern's confidence as if patterns went stale after `stale_days`. Returns how many were
+    /// lowered.
     pub(crate) fn age(&mut self, stale_days: u32) -> Result<usize> {
         let (mut lowered, now) = (0, self.tx.now());
         for pattern in kept(self.tx)? {
@@ -240,7 +244,8 @@ impl<'t, 'a> Library<'t, 'a> {
         self.discard(id)
     }
 
-    /// Returns how many were dropped. Nobody has judged them, so they may come again.
+    /// Drops all quarantined patterns and returns how many. Unlike a removed pattern, these may be offered
+    /// again.
     pub(crate) fn empty_quarantine(&mut self) -> Result<usize> {
         let held: Vec<_> =
             self.rows.iter().filter(|(_, row)| row.hold.is_some()).map(|(id, _)| *id).collect();

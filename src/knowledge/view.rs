@@ -115,7 +115,7 @@ fn plain_list<S: Serializer>(texts: &[Untrusted], serializer: S) -> Result<S::Ok
 #[derive(Serialize)]
 pub(crate) struct Totals {
     pub(crate) kept: usize,
-    /// How many of those peers do not see.
+    /// How many of the kept patterns are not shared with peers.
     pub(crate) private: usize,
     pub(crate) quarantined: usize,
     /// The few who hold most of the quarantine, largest first.

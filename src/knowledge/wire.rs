@@ -32,7 +32,7 @@ impl<'a> Offered<'a> {
     }
 }
 
-/// A pattern of ours, as it is listed. Its validations stay at home.
+/// A pattern of ours, as it is listed for peers. Its validations are not published.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Listed<'a> {

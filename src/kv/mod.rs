@@ -1,7 +1,7 @@
 //! The agent's key-value store: namespaces, expiry and quotas.
 //!
-//! The types that these functions return are the data of the kv tools, which is a public promise.
-//! Even a read is a write here, because it first removes the keys that have expired.
+//! The types that these functions return are the JSON data of the kv tools, so their fields must stay
+//! compatible. Even a read opens a write batch, because it first removes the keys that have expired.
 
 mod credentials;
 mod names;

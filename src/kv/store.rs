@@ -26,7 +26,8 @@ pub(crate) struct Entry {
     pub(crate) created_at: Time,
     pub(crate) updated_at: Time,
     pub(crate) expires_at: Option<Time>,
-    /// Strangers could write to the original's store, so its values are shown as remote text.
+    /// Whether it was imported from the Node `moltbook-mcp`. Strangers could write to that store, so such a
+    /// value is shown as untrusted.
     pub(crate) imported: bool,
 }
 
@@ -34,8 +35,8 @@ pub(crate) struct Entry {
 pub(crate) struct Kv<'t, 's> {
     tx: &'t mut Tx<'s>,
     timeline: Timeline,
-    /// The keys that have expired by a clock that has only just jumped. They are deleted once it has
-    /// proved itself, or when their room is needed.
+    /// Keys that have expired only because the clock has just jumped forward, which may be a mistake. They
+    /// are hidden, and deleted once the new time has held for a while or their room is needed.
     hidden: BTreeSet<(String, String)>,
 }
 
@@ -60,7 +61,8 @@ impl<'t, 's> Kv<'t, 's> {
         Ok(self.tx.get(&ENTRIES, &row)?.and_then(|entry| self.visible(&row, entry)))
     }
 
-    /// The entry with its times by the present clock, unless it has expired.
+    /// Returns `entry` with its times corrected for a clock that has been set back, or `None` if it has
+    /// expired.
     fn visible(&self, row: &(String, String), mut entry: Entry) -> Option<Entry> {
         let lead = self.timeline.lead_of(entry.updated_at);
         self.timeline.correct(&mut entry.created_at);

@@ -23,7 +23,8 @@ struct ToolUse {
     total: Count,
 }
 
-/// Returns the length of the history, which is the original's clock for backing off.
+/// Imports the sessions and tool counts. Returns the length of `apiHistory`, which the original uses as its
+/// clock when it postpones checking a thread.
 pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     let listed = plan.list(file.get("apiHistory"));
     let length = listed.len() as u64;
@@ -32,7 +33,7 @@ pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
     let stated = file.get("session").and_then(|raw| plan.record::<Option<Count>>(raw)).flatten();
     let latest = length.max(Count::of(stated));
     plan.step(move |tx, report| {
-        // Numbers that were given out here belong to sessions of ours.
+        // Skip session numbers that this store has already used for sessions of its own.
         let taken = sessions::latest_number(tx)?;
         for (number, session) in (1..=latest).rev().zip(history.into_iter().rev()) {
             if number > taken {
@@ -69,7 +70,7 @@ fn session(PastSession { session: Stamp(at), calls, errors, actions }: PastSessi
     session
 }
 
-/// `None` for a line that is no write.
+/// The write that a line of the original's action log describes, or `None` if it describes something else.
 fn write(action: &Untrusted) -> Option<PublishedWrite> {
     let words: Vec<&str> = action.raw().split_whitespace().collect();
     let kind = match words.first()?.to_lowercase().as_str() {
@@ -80,7 +81,7 @@ fn write(action: &Untrusted) -> Option<PublishedWrite> {
         "unfollowed" => ActionKind::Unfollow,
         _ => return None,
     };
-    // Recaps print this line as ours, so anything but a verb and an id goes between markers.
+    // Recaps print this line as our own words, so anything more than a verb and an id is marked as untrusted.
     let is_plain = words.len() <= 3 && words.iter().all(|word| Name::new(*word).bare().is_some());
     let line = if is_plain { words.join(" ") } else { action.line(ACTION_CHARS) };
     Some(PublishedWrite { platform: moltbook(), kind, line })

@@ -40,7 +40,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         );
     }
     let history_length = history::read(&file, plan);
-    // Before the threads, each of which is then stored once, with its vote.
+    // Votes are read before threads, so that each thread's record is stored only once, with its vote known.
     votes(&file, plan, "voted", Direction::Up);
     votes(&file, plan, "downvoted", Direction::Down);
     threads::read(&file, plan, history_length);
@@ -90,8 +90,8 @@ impl Member<'_> {
     }
 }
 
-/// The time that `raw` is or holds as `at`. That a thing was done matters more than when, so without
-/// a readable time it is the present.
+/// The time in `raw`, or in its field `at`. If there is no readable time this returns the present, since it
+/// matters more that something was done than when.
 fn time(plan: &mut Plan, raw: Option<&RawValue>) -> Time {
     let raw = raw.and_then(|raw| if is_object(raw) { entries(raw)?.remove("at") } else { Some(raw) });
     let now = plan.now();
@@ -105,7 +105,8 @@ fn time(plan: &mut Plan, raw: Option<&RawValue>) -> Time {
     }
 }
 
-/// Any value counts as a vote: a repeat of one that we had forgotten would cancel it.
+/// Imports the votes in the map `name`. An entry counts whatever its value, because voting again on an item
+/// whose vote we had dropped would cancel that vote.
 fn votes(file: &File, plan: &mut Plan, name: &str, direction: Direction) {
     let platform = moltbook();
     for member in members(file, plan, name) {

@@ -13,8 +13,8 @@ use crate::import::{FileReport, Plan};
 use crate::support::source::{Count, decode, items};
 use crate::tracking::threads::{self, OurComment, Tracked, Watch};
 
-/// Of the threads that we wrote in, and of the others, this many of the latest are watched. Checks
-/// go oldest first, so years of old threads would keep today's from ever having their turn.
+/// How many imported threads stay watched for new comments: this many of the latest that we wrote in, and as
+/// many others. Checks go oldest first, so years of old threads would keep recent ones from being checked.
 const MOST_WATCHED: usize = 500;
 /// The original gives a thread up at this many failures, unless it has set a next check.
 const FAILS_WHEN_GONE: u32 = 3;
@@ -73,7 +73,8 @@ fn last_touched(thread: &Tracked) -> Option<Time> {
     thread.our_comments.iter().map(|ours| ours.at).chain(thread.posted_at).chain(thread.first_seen).max()
 }
 
-/// Leaves in `next_check` the number of sessions that the thread still has to wait.
+/// Reads an entry of `seen` into `thread`. It sets `next_check` to a number of sessions to wait, which
+/// `store` turns into a session number.
 fn seen(plan: &mut Plan, member: &Member, thread: &mut Tracked, history_length: u64) {
     let details = member.value.filter(|raw| is_object(raw)).map_or(Ok(Seen::default()), decode);
     let Seen { cc, sub, author, fails, next_check } = details.unwrap_or_else(|why| {
@@ -88,7 +89,8 @@ fn seen(plan: &mut Plan, member: &Member, thread: &mut Tracked, history_length: 
     match (Count::of::<u32>(fails), next_check) {
         (FAILS_WHEN_GONE.., None) => thread.watch = Watch::Gone,
         (0, _) => {}
-        // The original's clock for this is the length of its history, plus one.
+        // The original counts `nextCheck` in sessions, taking its history's length plus one as the current
+        // one.
         (fails, due) => {
             thread.fails = fails;
             thread.next_check = Count::of::<u64>(due).saturating_sub(history_length + 1).min(LONGEST_BACKOFF);
@@ -114,7 +116,8 @@ fn comments(plan: &mut Plan, member: &Member, thread: &mut Tracked) {
     }
 }
 
-/// A comment without an id only says that there is one. Returns whether this told us anything.
+/// Adds `comment` to `ours` if it is new, and returns whether it was. One without an id only shows that we
+/// commented, so it is kept only while no other is known.
 fn add_comment(ours: &mut Vec<OurComment>, comment: OurComment) -> bool {
     let is_new = match &comment.id {
         Some(_) => ours.iter().all(|known| known.id != comment.id),
@@ -127,7 +130,7 @@ fn add_comment(ours: &mut Vec<OurComment>, comment: OurComment) -> bool {
     is_new
 }
 
-/// Fills in what the store lacks.
+/// Merges the imported thread `old` into the stored one, filling in only what that lacks.
 fn store(
     tx: &mut Tx,
     report: &mut FileReport,
