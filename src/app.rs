@@ -31,14 +31,16 @@ pub(crate) struct App {
 }
 
 impl App {
-    /// The mode that holds for every call and job. An owner that is no mere helper of a front keeps to its own.
+    /// The mode that limits every call and job. An owner that a front started takes it from config.toml
+    /// alone, since each front brings its own mode. Any other owner also obeys its own environment.
     pub(crate) fn mode(&self) -> Mode {
         let set =
             if self.kind == OwnerKind::Auto { self.settings.file.mode() } else { self.settings.scope.mode };
         self.mode_in_doubt.as_ref().map_or(set, |doubt| set.max(doubt.kept))
     }
 
-    /// An owner that comes and goes with its clients could keep no schedule.
+    /// Whether this owner runs cron jobs. One that a front started does not, since it exits when idle and
+    /// would miss runs.
     pub(crate) fn fires_cron_jobs(&self) -> bool {
         self.kind != OwnerKind::Auto
     }

@@ -159,7 +159,7 @@ pub(crate) enum Command {
     },
 }
 
-/// The owner has a working folder of its own.
+/// Makes a path absolute before it is sent to the owner, whose working folder may differ from ours.
 fn absolute(path: &str) -> std::io::Result<PathBuf> {
     std::path::absolute(path)
 }

@@ -10,7 +10,7 @@ use crate::{
 /// Every feature that takes part in the engine's work, in the order in which they are asked.
 pub(crate) fn all() -> Vec<Box<dyn Feature>> {
     vec![
-        // First, so that the others meet only records of today's format.
+        // `Upgrade` comes first, so that the other features see only records in the current format.
         Box::new(upgrade::Upgrade),
         Box::new(shown::ShownItems::default()),
         Box::new(people::People::default()),

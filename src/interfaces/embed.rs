@@ -31,7 +31,7 @@ use crate::support::progress::Progress;
 /// Chooses how a [`Moltkeeper`] starts.
 #[must_use]
 pub struct Builder {
-    /// `None` if the environment names it.
+    /// The home folder, or `None` to take it from the environment.
     home: Option<PathBuf>,
     env: Environment,
     options: Options,
@@ -50,8 +50,9 @@ impl Builder {
         }
     }
 
-    /// Takes the home, the credentials and every other setting as the `moltkeeper` program does. So a
-    /// `session run` binds it, and with `MOLTKEEPER_SANDBOX` it has the stand-ins and no platform of your own.
+    /// Takes the home, the credentials and every other setting as the `moltkeeper` program does. So inside a
+    /// `session run` it keeps to that run's limits, and with `MOLTKEEPER_SANDBOX` it uses the sandbox's
+    /// stand-ins and ignores any platform that you add.
     pub fn from_env() -> Result<Self, Error> {
         let env = Environment::of_process();
         Ok(Self { home: None, env, options: Options::default(), tools: Vec::new() })
@@ -219,7 +220,8 @@ impl Moltkeeper {
         Ok(())
     }
 
-    /// What happens from now on, after what already waits in the inbox or needs a person.
+    /// A stream of events. It starts with what already waits in the inbox or needs a person, and goes on with
+    /// what happens afterwards.
     ///
     /// While you wait for the next event, every platform's inbox is fetched every two minutes.
     pub async fn events(&self) -> Result<Events, Error> {

@@ -42,7 +42,8 @@ impl SocketServer {
                 return Err(self.begin_stopping());
             }
             Some(difference) => return Err(self.refuse(&difference)),
-            // Without credentials a front may use any owner, so `status` works whatever was edited.
+            // config.toml has changed, but this command can use the owner's settings. Admit the front without
+            // its credentials, so that commands such as `status` work whatever was edited.
             None if edited && front.takes_owners_settings => front.credentials.clear(),
             None if edited && !front.credentials.is_empty() => {
                 return Err(self.refuse("was started with a different config.toml"));
@@ -76,9 +77,11 @@ impl SocketServer {
         {
             return Some(format!("holds different {id} credentials"));
         }
-        // A key may go only to the address that its own front would have sent it to.
+        // If the front brings a platform's key, both sides must have the same address for that platform, or
+        // the owner would send the key somewhere that the front did not intend.
         let brings_key = |platform: &str| front.credentials.keys().any(|id| id.as_str() == platform);
-        // The built-in Mastodon is off without a token, so there is no client to give one to.
+        // An owner that was started without a Mastodon token has no Mastodon client to give the front's token
+        // to.
         let id = PlatformId::from_static(Mastodon::ID);
         if brings_key(Mastodon::ID) && !held.contains_key(&id) && self.app.settings.section(&id).api.is_none()
         {

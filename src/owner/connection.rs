@@ -37,7 +37,8 @@ impl SocketServer {
                 () = self.closing.cancelled() => break false,
                 Some(id) = running.next() => drop(cancels.remove(&id)),
                 message = reader.next() => match message {
-                    // The front hears no `Started`, so it takes the task to the next owner.
+                    // We are stopping. The front gets no `Started`, so it will send the task to the next
+                    // owner.
                     Some(FromFront::Start(..)) if self.stop_if_unlocked() => break false,
                     Some(FromFront::Start(id, task)) => {
                         let cancel = cancels.entry(id).or_default().clone();
@@ -53,7 +54,8 @@ impl SocketServer {
             self.clients.send_modify(|count| *count -= 1);
         }
         while running.next().await.is_some() {}
-        // If it is the owner that is going, the front will reconnect and carry its session on.
+        // Leave the session only if the front has gone. If the owner is stopping, the front will reconnect
+        // and go on with it.
         if front_left {
             client.leave().await;
         }

@@ -22,7 +22,8 @@ const ATTEMPTS: usize = 4;
 /// A working owner answers within 43 s, and every call is promised an answer within 45.
 const ANSWER_TIME: Duration = Duration::from_secs(44);
 
-/// Who waits for each task's messages. `None` once the owner has gone.
+/// The channel that passes the owner's messages to each running task, by task id. `None` once the owner has
+/// gone.
 type Waiting = std::sync::Mutex<Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>>;
 
 struct Connection {
@@ -51,19 +52,22 @@ impl Front {
         Self { settings, introduction, connection: Mutex::default(), next_id: AtomicU64::new(0) }
     }
 
-    /// A front for `command`, which an owner with other settings turns away only if they matter to it.
+    /// A front for an operator's `command`. An owner whose config.toml differs refuses it only if the command
+    /// depends on the settings.
     pub(crate) fn for_command(settings: Settings, command: &Command) -> Self {
         let mut front = Self::new(settings, SessionHolder::Shared);
         front.introduction.takes_owners_settings = !command.depends_on_settings();
         if matches!(command, Command::Pause { .. }) {
-            // Nothing may stand between the operator and a stop, and it needs no key.
+            // `pause` must always get through and needs no key, so send nothing that could conflict with the
+            // owner's settings.
             front.introduction.credentials.clear();
             front.introduction.overrides.clear();
         }
         front
     }
 
-    /// Calls a tool. If the owner dies meanwhile, a read is repeated and a write is left to the journal.
+    /// Calls a tool. If the owner dies during the call, a read is repeated. A write is not: the caller gets
+    /// an error, and the journal makes it safe to call again.
     pub(crate) async fn call(
         &self,
         tool: &str,

@@ -23,10 +23,11 @@ use crate::support::home::Home;
 /// Long enough for a stopping owner to finish a request that times out, and the next to start.
 const START_TIME: Duration = Duration::from_secs(30);
 const STOP_TIME: Duration = Duration::from_secs(60);
-/// How long a front that cannot start an owner waits for the daemon. Its unit is restarted after 5 s.
+/// How long a front that cannot start an owner waits for the daemon, which systemd restarts after 5 s.
 const RESTART_TIME: Duration = Duration::from_secs(10);
-/// By default glibc gives threads heaps of their own. sled's pages move between threads, so those
-/// heaps fragment, and the owner grows under load although its data does not.
+/// The variable that limits glibc's heaps, which we set to 1. By default threads get heaps of their own.
+/// sled's pages move between threads, so those heaps fragment, and the owner grows under load although its
+/// data does not.
 pub(crate) const HEAPS: &str = "MALLOC_ARENA_MAX";
 
 /// The one line that a new owner prints for the front that started it.
@@ -40,7 +41,7 @@ pub(crate) enum Startup {
     Failed(String),
 }
 
-/// `None` if no owner answers.
+/// Connects to the owner's socket, sends a `Hello` and returns the answer. `None` if no owner answers.
 async fn greet(
     home: &Home,
     intent: Intent,
@@ -68,7 +69,8 @@ pub(super) async fn connect(
             let waits_for_daemon = greeted.is_none() && only_the_daemon_can_own(&settings.home);
             match greeted {
                 Some((Welcome::Ready, reader, writer)) => return Ok((reader, writer)),
-                // The client that stands in the way may be one that has only just exited.
+                // A refusal is retried three times, since it may be caused by another client that has only
+                // just exited.
                 Some((Welcome::Refused(why), ..)) if refusals == 3 => return Err(Error::Owner(why)),
                 Some((Welcome::Refused(_), ..)) => refusals += 1,
                 Some((Welcome::Stopping { .. }, ..)) => {}
@@ -90,7 +92,8 @@ pub(super) async fn connect(
         .unwrap_or_else(|_| Err(failed(&settings.home, "no owner answered within 30 s")))
 }
 
-/// Whether a daemon keeps this home, and its store is closed to us, as it is in a session's systemd unit.
+/// Whether we must wait for the daemon instead of starting an owner: the last owner was a daemon, and we may
+/// not open the store, as in a session's systemd unit.
 fn only_the_daemon_can_own(home: &Home) -> bool {
     use rustix::fs::{Access, access};
     let closed = access(home.file("store"), Access::READ_OK | Access::WRITE_OK)
@@ -98,7 +101,8 @@ fn only_the_daemon_can_own(home: &Home) -> bool {
     closed && home.file(DAEMON_MARK).exists()
 }
 
-/// Starts an owner. Returns whether it is ready, and not beaten to the lock.
+/// Starts an owner process. Returns `true` once it is ready, and `false` if another process took the lock
+/// first.
 async fn spawn(settings: &Settings) -> Result<bool, Error> {
     let program = std::env::current_exe().map_err(Error::owner)?;
     let mut command = Command::new(&program);
@@ -148,8 +152,8 @@ pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
         .unwrap_or_else(|_| Err(failed(home, "the owner did not stop within 60 s")))
 }
 
-/// No owner can start on a store that does not open, so this moves such a store away, and returns where to.
-/// It does nothing if an owner is running.
+/// Moves a store that does not open out of the way, so that an owner can start, and returns where it was
+/// moved. Does nothing if an owner is running.
 pub(crate) async fn set_aside_damaged_store(home: &Home) -> Result<Option<PathBuf>, Error> {
     let deadline = Instant::now() + START_TIME;
     // A process that holds the lock and does not listen may be an owner that is failing to start.
@@ -165,7 +169,7 @@ pub(crate) async fn set_aside_damaged_store(home: &Home) -> Result<Option<PathBu
     Ok(None)
 }
 
-/// Becomes the owner for good, in place of one that was started automatically.
+/// Starts the daemon as the home's owner, first stopping any owner that a front started automatically.
 pub(crate) async fn take_over(settings: Settings) -> Result<Owner, Error> {
     let deadline = Instant::now() + STOP_TIME;
     loop {

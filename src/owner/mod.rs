@@ -1,5 +1,8 @@
-//! The owner: the one process that holds a home's store and actors. Everything else is a front,
-//! and reaches it over a Unix socket.
+//! The owner is the one process that holds a home's store and runs its actors. Any other moltkeeper process
+//! is a front, and reaches the owner over a Unix socket.
+//!
+//! This file starts and stops the owner. `front` and `launch` are the front's side of the socket, `admission`
+//! and `connection` are the owner's, and `protocol` has their messages.
 
 mod admission;
 mod connection;
@@ -66,7 +69,7 @@ struct SocketServer {
     /// The owner's own credentials and those that fronts have brought since. The lock is held while
     /// a front is admitted, so that two fronts cannot both bring the first key for a platform.
     credentials: Mutex<Credentials>,
-    /// The embedder's platforms, which no front's settings are about.
+    /// The platforms that an embedding program added. A front's credentials for them are ignored.
     own_platforms: Vec<PlatformId>,
     clients: watch::Sender<usize>,
     closing: CancellationToken,
@@ -111,7 +114,7 @@ impl Owner {
         let settings = &app.settings;
         let policy = Policy { mode: app.mode(), ..settings.policy() };
         let held = Arc::downgrade(&lock);
-        // It is a credential also while Mastodon is off.
+        // Mastodon's token must be kept out of writes and results even while Mastodon is off.
         let unused_token = settings.env.get(mastodon::TOKEN).map(Into::into);
         let platforms = settings.platforms(options.platforms)?;
         let setup = Setup {
@@ -229,7 +232,8 @@ impl SocketServer {
                     None => break,
                 },
                 () = &mut idle, if automatic => break,
-                // The cause may be a limit of this process's own. The next call starts a new one.
+                // The store may have failed because of a limit on this process, so exit. The next call starts
+                // a new owner.
                 () = self.system.store_failed(), if automatic => break,
                 () = self.closing.cancelled() => break,
                 () = self.system.stopped() => break,
@@ -246,7 +250,8 @@ impl SocketServer {
         tracing::info!("owner stopped");
     }
 
-    /// Another owner may start at any moment once the lock is deleted. Returns whether this one is stopping.
+    /// Begins to stop if the lock file has been deleted, since another owner could then start at any moment.
+    /// Returns whether this owner is stopping.
     fn stop_if_unlocked(&self) -> bool {
         if !self.closing.is_cancelled() && !Lock::is_held(&self.lock) {
             tracing::error!("the home or its lock was deleted; stopping");

@@ -1,4 +1,5 @@
-//! The two files by which others find the owner: its lock and its socket. Either can be deleted under it.
+//! The two files by which others find the owner: its lock and its socket. Both are watched, because someone
+//! may delete them while the owner runs.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -74,7 +75,8 @@ impl Socket {
         let (file, missing, (watching, ended)) =
             (KnownFile::at(path), Arc::new(Notify::new()), std::sync::mpsc::channel());
         let (socket, held, notify) = (file.clone(), lock.clone(), missing.clone());
-        // A thread of its own wakes once for each check. A timer of tokio's wakes several.
+        // A plain thread is used because it wakes once for each check, where a tokio timer causes several
+        // wake-ups.
         let watch = move || {
             while ended.recv_timeout(CHECK_EVERY) == Err(RecvTimeoutError::Timeout) {
                 if !socket.is_in_place() || !Lock::is_held(&held) {

@@ -24,7 +24,7 @@ pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 
 /// The largest MCP message. The original's export of 100,000 posts is 14 MB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 
-/// A front's first line. Its outline never changes, so any version can stop or replace any other.
+/// A front's first line. Its fields must never change, so that any version can stop or replace any other.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Hello {
     pub(super) version: String,
@@ -48,7 +48,8 @@ pub(super) struct Introduction {
     pub(super) file_digest: String,
     pub(super) overrides: BTreeMap<String, String>,
     pub(super) credentials: Credentials,
-    /// Whether its command is content with the settings that the owner read, should the file have changed.
+    /// Whether the front's command may run under the owner's settings if config.toml has changed since the
+    /// owner read it.
     #[serde(default)]
     pub(super) takes_owners_settings: bool,
 }
@@ -64,7 +65,8 @@ pub(super) enum Welcome {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Task {
-    /// The arguments are parsed on their own, so that the levels around them do not count as their nesting.
+    /// A tool call. Its arguments stay raw and are parsed separately, so that this message's own nesting does
+    /// not count towards their depth limit.
     Call {
         tool: String,
         arguments: Box<RawValue>,

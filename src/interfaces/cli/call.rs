@@ -45,7 +45,7 @@ pub(super) async fn run(
     };
     let tool = match catalogue.find(&name) {
         Ok(tool) => Some(tool),
-        // A program that embeds moltkeeper may have tools of its own.
+        // The tool is not built in, but the running owner may be an embedding program with tools of its own.
         Err(_) if owner::is_running(&settings.home).unwrap_or(false) => None,
         Err(mut unknown) => {
             unknown.cause += LISTED_BY;

@@ -14,7 +14,7 @@ use crate::inbox::items::InboxList;
 use crate::inbox::stored;
 use crate::sessions::archive;
 
-/// Shows that markup from a platform stays text.
+/// A mention that holds HTML, to show that the dashboard displays a platform's markup as plain text.
 const MARKUP: &str =
     "does your reader escape this? <img src=x onerror=\"document.title='hacked'\"><script>alert(1)</script>";
 

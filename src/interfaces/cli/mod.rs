@@ -104,7 +104,8 @@ pub fn run_program() -> ExitCode {
     let long_running = matches!(cli.command, Some(Command::Owner | Command::Serve(_)));
     let is_automatic_owner = matches!(cli.command, Some(Command::Owner));
     logging::start(long_running, is_automatic_owner.then(|| home(&cli.environment()).ok()).flatten());
-    // A front only relays, and one thread starts faster and holds less memory.
+    // Any other command only relays to the owner, so it uses one thread, which starts faster and needs less
+    // memory.
     let mut builder = if long_running {
         tokio::runtime::Builder::new_multi_thread()
     } else {
@@ -178,7 +179,8 @@ impl Cli {
 }
 
 impl Command {
-    /// These are started with their settings already bound, or need none.
+    /// Whether the command skips looking up the `session run` that it was started in, which may have ended.
+    /// These commands are given their settings when they are started, or need none.
     fn may_outlive_a_run(&self) -> bool {
         use commands::Command::Session;
         matches!(
@@ -192,7 +194,8 @@ impl Command {
     fn needs_the_operator(&self) -> bool {
         match self {
             Self::Operator(command) => command.needs_the_operator(),
-            // Its made-up agent would be bound to the run's own home.
+            // Inside a `session run`, the demo's scripted agent would be tied to that run's home and not to
+            // its own.
             Self::Demo => true,
             _ => false,
         }
@@ -220,12 +223,13 @@ async fn serve_stdio(own: Environment) -> Result<(), Error> {
     McpServer::new(Arc::new(backend), crate::features::catalogue(), scope, &env).serve_stdio().await
 }
 
-/// Reads no settings, so it works while they are broken.
+/// The home folder. It is found without reading `config.toml`, so this works while that file is broken.
 fn home(env: &Environment) -> Result<Home, Error> {
     Home::new(&env.home()?)
 }
 
-/// An owner that is running goes on publishing while the settings are broken, so it must stay within reach.
+/// Runs an operator's command in the owner. If the settings are broken, a running owner still goes on
+/// publishing, so commands that do not depend on them, such as `pause`, are sent to it anyway.
 async fn operate(env: &Environment, command: commands::Command) -> Result<Reply, Error> {
     let run = async |settings| {
         Front::for_command(settings, &command).operate(command.clone(), progress::shown()).await

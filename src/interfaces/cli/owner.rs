@@ -1,4 +1,5 @@
-//! The owner as a process.
+//! Runs the owner, the process that holds the store: its signals, inherited descriptors and report of its
+//! start.
 
 use std::io::Write;
 use std::os::fd::RawFd;
@@ -17,7 +18,8 @@ pub(super) struct Signals([Signal; 2]);
 impl Signals {
     pub(super) fn catch() -> Result<Self, Error> {
         let catch = |kind| signal(kind).map_err(Error::owner);
-        // A limit on file size then fails the write, as a full disk does, and does not kill us.
+        // Catching SIGXFSZ makes a write beyond the file size limit fail, as on a full disk, instead of
+        // killing us.
         catch(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?;
         Ok(Self([catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?]))
     }
@@ -31,20 +33,20 @@ impl Signals {
     }
 }
 
-/// Closes what the front inherited from its harness, which may wait for every holder of a pipe to end.
-/// It must come before this process opens anything of its own.
+/// Closes the descriptors that came from the agent's harness through the front, since the harness may wait
+/// until every holder of its pipes has exited. Call this before the process opens anything of its own.
 pub(super) fn close_inherited_descriptors() {
     let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let open: Vec<RawFd> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
-        // One of them was the listing's own, and is closed already.
+        // Errors are ignored: one descriptor was that of the `/dev/fd` listing, and is closed already.
         let _ = nix::unistd::close(descriptor);
     }
 }
 
 /// Runs the owner that a front started, after telling that front how starting went.
 pub(super) async fn run_automatic(settings: Result<Settings, Error>) -> ExitCode {
-    // A session of its own, so that it survives whatever is done to the front's process group.
+    // Start a new Unix session, so that a signal to the front's process group does not end the owner.
     let _ = rustix::process::setsid();
     let started = async {
         Ok((Signals::catch()?, Owner::start(settings?, OwnerKind::Auto, Options::default()).await?))

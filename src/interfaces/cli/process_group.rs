@@ -11,7 +11,7 @@ pub(super) struct ProcessGroup(Pid);
 impl ProcessGroup {
     /// The group that the process `id` leads.
     pub(super) fn led_by(id: u32) -> Option<Self> {
-        // To `kill`, group 1 means every process.
+        // Refuse id 1, because `kill` takes group 1 to mean every process.
         Pid::from_raw(id.try_into().ok()?).filter(|leader| !leader.is_init()).map(Self)
     }
 
@@ -21,7 +21,7 @@ impl ProcessGroup {
         if kill_process_group(self.0, signal).is_err() {
             return;
         }
-        // A stopped process acts on no signal but this one and SIGKILL.
+        // Wake any stopped member, since it would not act on `signal` until it is continued.
         let _ = kill_process_group(self.0, Signal::CONT);
         let emptied = async {
             if let Some(leader) = &mut leader {

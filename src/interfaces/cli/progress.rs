@@ -6,7 +6,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::support::progress::Step;
 
-/// Work of fewer steps is over before anyone could read about it.
+/// Progress is shown only for work of at least this many steps. Anything shorter ends before it could be
+/// read.
 const WORTH_SHOWING: u64 = 5_000;
 
 /// A bar on a terminal. Anywhere else, a line for each quarter of the work.

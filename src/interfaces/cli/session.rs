@@ -55,12 +55,13 @@ pub(super) async fn run(env: &Environment, arguments: RunArguments) -> Result<Ex
     Ok(ExitCode::from(code))
 }
 
-/// Standard output is the command's.
+/// Prints to standard error, because standard output belongs to the agent's command.
 fn say(text: &str) {
     drop(writeln!(io::stderr(), "moltkeeper: {text}"));
 }
 
-/// One request on a connection of its own, so that none is held while the command runs.
+/// Sends one request to the owner on a new connection, so that none stays open while the agent's command
+/// runs.
 async fn ask(settings: Settings, command: SessionCommand) -> Result<serde_json::Value, Error> {
     let command = commands::Command::Session { command, json: true };
     let reply = Front::new(settings, SessionHolder::Shared).operate(command, drop).await?;
@@ -74,9 +75,11 @@ async fn open(settings: &Settings, arguments: &RunArguments) -> Result<Start, Er
     serde_json::from_value(ask(settings.clone(), start).await?).map_err(Error::owner)
 }
 
-/// `None` if the outcome is left for the next run to hand in.
+/// Reports the run's outcome to the owner. If that fails, it saves the outcome for the next run to report,
+/// and returns `None`.
 async fn record(env: &Environment, outcome: RunOutcome) -> Result<Option<Closed>, Error> {
-    // config.toml may have been edited since the start, and an owner goes by what it says now.
+    // Read the settings again: config.toml may have been edited during the run, and an owner uses the current
+    // file.
     let error = match async { ask(Settings::of(env)?, SessionCommand::Close(outcome)).await }.await {
         Ok(closed) => return serde_json::from_value(closed).map_err(Error::owner),
         Err(error) => error,
@@ -90,7 +93,7 @@ struct Running {
     command: Child,
     group: ProcessGroup,
     watcher: Child,
-    /// The watcher acts when this closes.
+    /// The pipe to the watcher process. If we die it closes, and the watcher then ends the command.
     _lifeline: PipeWriter,
     _reachable: ReachableRun,
 }
@@ -120,10 +123,12 @@ fn start(
     let reachable = ReachableRun::begin(settings, &limits)?;
     let command = Command::new(program)
         .args(words)
-        // For the command's own use, and for a moltkeeper that it has a container engine start.
+        // The run's limits are passed as variables, for the command itself and for any moltkeeper that it
+        // starts in a container.
         .envs(limits.iter())
         .env("SESSION_NUM", &number)
-        // In a group of its own it would be stopped for reading the terminal.
+        // A background process group is stopped if it reads the terminal, so the command gets no terminal
+        // input.
         .stdin(if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() })
         .process_group(0)
         .spawn()
@@ -147,7 +152,7 @@ impl Running {
             () = tokio::time::sleep(arguments.timeout) => (Ending::Timeout, TIMED_OUT, Signal::TERM),
         };
         self.group.end(signal, arguments.kill_after, Some(&mut self.command)).await;
-        // It may have left its group.
+        // Kill the command directly too, in case it has left its process group.
         drop(self.command.start_kill());
         drop(self.watcher.kill().await);
         (ending, code)
@@ -163,8 +168,9 @@ fn killed_by(signal: i32) -> u8 {
     u8::try_from(128 + signal).unwrap_or(u8::MAX)
 }
 
-/// Reads the command's process id from `session run`. That pipe ends only if `session run` dies,
-/// which would leave the command running with no time limit and no record.
+/// The watcher process. It reads the command's process id from a pipe that ends only if `session run` dies.
+/// It then ends the command and records a crash, or the command would run on with no time limit and no
+/// record.
 pub(super) async fn watch(
     env: &Environment,
     WatchArguments { number, kill_after }: WatchArguments,

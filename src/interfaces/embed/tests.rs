@@ -1,4 +1,5 @@
-//! What cannot be seen from outside: a built-in client has no state that would tell it from the next.
+//! Tests that need the internals: from outside, a built-in client cannot be told from the one that replaces
+//! it.
 
 use std::sync::{Arc, mpsc};
 

@@ -13,7 +13,7 @@ use crate::Error;
 use crate::app::WithApp;
 use crate::render::{View, tool};
 
-/// It is not among those that `toolsets` and `--lean` choose from, so it is always on.
+/// The toolset of an embedder's tools. Neither `toolsets` nor `--lean` can turn it off.
 const TOOLSET: &str = "own";
 
 /// A tool of your own, for [`Builder::tool`](super::Builder::tool). It is listed and called like the
@@ -76,7 +76,7 @@ impl ToolContext {
 pub(super) fn add_all(mut catalogue: Catalogue, own: Vec<Tool>) -> Result<Catalogue, Error> {
     for Tool(tool) in own {
         let name = tool.name;
-        // What every model's API takes.
+        // These are the characters and the length that every model's API accepts in a tool's name.
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         if !(1..=64).contains(&name.len()) || !name.bytes().all(is_allowed) {
             return Err(Error::Settings(format!(

@@ -1,4 +1,4 @@
-//! Accepting connections, and keeping idle or slow ones from using up the room.
+//! Accepts HTTP connections, and keeps idle or slow ones from using up the limit on open connections.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -18,14 +18,15 @@ use tokio_util::sync::CancellationToken;
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD_BYTES: usize = 32 * 1024;
-/// From one request's head to the next. It has room for a slow body and the longest tool call,
-/// and ends a client that never reads its answer.
+/// A connection is closed if no new request arrives for this long. That leaves time for a slow body and the
+/// longest tool call, and drops a client that never reads its answer.
 const MAX_EXCHANGE: Duration = Duration::from_secs(120);
 
 /// One open connection, as its requests see it.
 pub(super) struct Connection {
     pub(super) peer: IpAddr,
-    /// Whether its latest request was authenticated. A proxy sends everyone's over one connection.
+    /// Whether its latest request was authenticated. Only the latest counts, because a proxy sends many
+    /// clients' requests over one connection.
     trusted: AtomicBool,
     requested: Notify,
     evicted: CancellationToken,
@@ -89,12 +90,13 @@ pub(super) async fn serve(
         });
     }
     drop(listener);
-    // No stranger may hold up a stop.
+    // Close the unauthenticated connections at once, so that they cannot delay the shutdown.
     while evict_oldest_stranger(&mut open) {}
     graceful.shutdown().await;
 }
 
-/// A newcomer may have the token, so when all places are taken a stranger gives up theirs.
+/// Returns whether a new connection can be accepted. At the limit, the oldest unauthenticated connection is
+/// closed to make room, since the new client may have the token.
 fn make_room(open: &mut VecDeque<Weak<Connection>>) -> bool {
     open.retain(|connection| connection.strong_count() > 0);
     open.len() < MAX_CONNECTIONS || evict_oldest_stranger(open)

@@ -1,4 +1,5 @@
-//! `/health`, for anyone. It speaks of this server alone, and says nothing of the agent's doings.
+//! `/health`, which needs no token. It reports only whether this server works, and nothing that the agent
+//! did.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

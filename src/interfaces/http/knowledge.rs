@@ -27,7 +27,7 @@ use crate::people::WithBlocklist;
 /// What this server does for peers.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Service {
-    /// The toolset is off, and the routes with it.
+    /// The knowledge toolset is off, so these routes do not exist.
     None,
     /// The mode publishes nothing: the lists are empty and offers are refused.
     Silent,
@@ -130,11 +130,11 @@ struct Offer<'a> {
 #[derive(Serialize)]
 struct Receipt<'a> {
     ok: bool,
-    /// Into quarantine.
+    /// How many of the offered patterns were put in quarantine.
     imported: usize,
-    /// All the others, as in the original.
+    /// How many were not taken, for any reason. The name and meaning are those of the Node `moltbook-mcp`.
     duplicates: usize,
-    /// Those of the others that would have been taken if there had been room.
+    /// How many of the `duplicates` would have been taken if the quarantine had room.
     no_room: usize,
     total: usize,
     patterns: Vec<Offered<'a>>,

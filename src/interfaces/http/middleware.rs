@@ -23,7 +23,8 @@ use crate::support::json_size::{self, MAX_VALUES, Unreadable};
 
 const MAX_ANONYMOUS_BODY: usize = 256 * 1024;
 pub(super) const MAX_BODY: usize = 4 * 1024 * 1024;
-/// Far fewer than the gateway has permits, so strangers cannot take the agent's.
+/// How many unauthenticated requests are handled at once. It is far below the gateway's limit on calls, so
+/// that strangers cannot crowd out the agent.
 pub(super) const ANONYMOUS_AT_ONCE: usize = 8;
 
 const HEADERS: [(HeaderName, &str); 5] = [
@@ -38,11 +39,11 @@ const HEADERS: [(HeaderName, &str); 5] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-/// What a request proved.
+/// How a request was authenticated.
 #[derive(Clone)]
 pub(super) enum Access {
     Anonymous,
-    /// The dashboard's cookie, which opens nothing else.
+    /// By the dashboard's login cookie, which gives access only to the dashboard.
     Browser(Arc<Login>),
     Token,
 }
@@ -131,7 +132,8 @@ async fn admit(
     if !anonymous {
         return Ok(routed.await);
     }
-    // In a task, so that hanging up does not free the turn while the store still does the work.
+    // Run it in its own task, so that a client that hangs up does not release its permit while the store is
+    // still doing its work.
     let turn = server.anonymous_turns.clone().acquire_owned().await.map_err(Refusal::internal)?;
     let answered = tokio::spawn(async move { (routed.await, turn).0 });
     answered.await.map_err(Refusal::internal)

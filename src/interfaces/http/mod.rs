@@ -50,7 +50,7 @@ use crate::support::progress::Progress;
 struct Server {
     system: Orchestrator,
     app: Arc<App>,
-    /// With the address that was really bound.
+    /// The `[server]` settings, with `listen` replaced by the address that was really bound.
     settings: ServerSettings,
     scope: Scope,
     /// The toolsets of which at least one tool is offered.
@@ -118,8 +118,8 @@ fn routes(server: Arc<Server>) -> Router {
         .with_state(server)
 }
 
-/// Stateless in every revision, so a restart costs a client nothing, and rmcp cancels a call
-/// whose connection is dropped.
+/// The `/mcp` service. It is stateless in every revision of the protocol, so a restart costs a client
+/// nothing, and rmcp cancels a call whose connection is dropped.
 fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager> {
     let settings = &server.app.settings;
     let backend = Backend::Local(server.system.client(settings.caller(SessionHolder::Shared)));

@@ -5,10 +5,11 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::time::{Duration, Instant};
 
 const WINDOW: Duration = Duration::from_secs(60);
-/// From all addresses together. Only a request that is let in is recorded, so this bounds the table.
+/// The limit on requests in a minute from all addresses together. Refused requests are not recorded, so this
+/// also bounds the size of the table.
 const TOTAL: u32 = 3_000;
 
-/// What is counted apart.
+/// The kinds of request that have separate limits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Charge {
     Read,
@@ -52,7 +53,8 @@ impl Rates {
     }
 }
 
-/// Whoever has one IPv6 address has its whole /64.
+/// The address under which `client` is counted. An IPv6 client is counted by its /64 network, since whoever
+/// has one address there has them all.
 pub(super) fn subscriber(client: IpAddr) -> IpAddr {
     match client {
         IpAddr::V4(_) => client,

@@ -59,13 +59,14 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(&self)).into_response();
         response.headers_mut().extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
-        // For the middleware, which words it as a page if a browser asked.
+        // Attach the refusal, so that the middleware can show it as an HTML page if a browser asked.
         response.extensions_mut().insert(self);
         response
     }
 }
 
-/// Gives the plain-text and empty errors of axum and rmcp our form, and every 401 its challenge.
+/// Rewrites the plain-text and empty errors of axum and rmcp as our JSON, and adds `WWW-Authenticate` to
+/// every 401.
 pub(super) async fn conform(mut response: Response) -> Response {
     let status = response.status();
     if status == StatusCode::UNAUTHORIZED {

@@ -8,8 +8,8 @@ use url::{Host, Url};
 
 use crate::settings::server::{PublicUrl, ServerSettings};
 
-/// The address that the client used, if it is one of ours. A foreign name is how DNS rebinding
-/// arrives; an IP address cannot be rebound, so any passes once we listen beyond loopback.
+/// The address in the request's `Host` header, if it is one of ours. Other names are refused, to stop DNS
+/// rebinding. An IP address cannot be rebound, so any is accepted if we listen beyond loopback.
 pub(super) fn addressed(settings: &ServerSettings, headers: &HeaderMap) -> Option<Url> {
     let mut values = headers.get_all(HOST).iter();
     let host = values.next().filter(|_| values.next().is_none())?.to_str().ok()?;
@@ -43,8 +43,8 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// The nearest hop that is not a trusted proxy. Whatever stands before it in `X-Forwarded-For`
-/// was written by that client.
+/// The client's IP address: the nearest hop that is not a trusted proxy. Earlier entries of `X-Forwarded-For`
+/// are ignored, since that client could have made them up.
 pub(super) fn client(settings: &ServerSettings, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));

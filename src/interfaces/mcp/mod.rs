@@ -30,7 +30,8 @@ pub(crate) enum Backend {
     Local(Client),
     /// In the home's owner.
     Remote(Box<Front>),
-    /// Nowhere. Every call fails with this, which a model is shown and a failure to start is not.
+    /// Nowhere: every call fails with this failure. The server starts anyway, because a model sees a failed
+    /// call but would not see a failed start.
     Refusing(Failure),
 }
 
@@ -61,7 +62,8 @@ impl McpServer {
                 )),
             }
         };
-        // Quick calls that were piped in still get their answers. Slow ones are left to the owner.
+        // After the input ends, wait a second so that quick calls that were piped in still get their answers.
+        // Slower ones are left to the owner.
         let grace = async {
             closed.cancelled().await;
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
@@ -73,8 +75,8 @@ impl McpServer {
     }
 }
 
-/// With `lean`, it leaves out what a model does not need: that a count is not negative, and the
-/// annotations by which no client decides whether to ask its user.
+/// The MCP description of `tool`. With `lean` it saves tokens by leaving out `minimum: 0`, and the
+/// annotations that clients do not use to decide whether to ask their user.
 fn describe(tool: &Tool, lean: bool) -> model::Tool {
     let (hints, mut annotations, mut schema) = (tool.hints, ToolAnnotations::new(), tool.schema());
     let stated = |value: bool, is_needed: bool| (!lean || is_needed).then_some(value);
@@ -121,7 +123,8 @@ impl ServerHandler for McpServer {
             .find(&request.name)
             .map_err(|unknown| ErrorData::invalid_params(unknown.cause, None))?;
         let arguments = request.arguments.unwrap_or_default();
-        // Text only: some clients show the model structured content in its place, without the markers.
+        // Answer with text only. Given structured content, some clients show the model that instead, and it
+        // lacks the markers around untrusted text.
         let reply = match &*self.backend {
             Backend::Local(client) => client.call(tool.name, arguments, Form::Text, context.ct).await,
             Backend::Refusing(failure) => Reply::failed(failure.clone()),

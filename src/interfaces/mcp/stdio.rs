@@ -1,8 +1,9 @@
 //! Standard input and output as an MCP transport.
 //!
-//! Each line is checked before rmcp gets it. rmcp drops one that serde_json refuses, even a whole
-//! request with half an emoji or too many levels in it, and its client would wait for ever. It also
-//! builds every value of a line several times. Such requests are answered here.
+//! Each line is checked before rmcp gets it, for two reasons. rmcp silently drops a line that serde_json
+//! refuses, such as a request with half an emoji or too much nesting, so the client would wait for ever. It
+//! also builds every value of a line several times, so a line with very many is costly. Such requests are
+//! answered here with an error.
 
 use std::io;
 
@@ -90,9 +91,10 @@ async fn pass_on_lines(
     }
 }
 
-/// The answer to a line that is a request by JSON's grammar.
+/// The error response to `line`, or `None` if no request id and method can be read from it.
 fn refusal(line: &[u8], cause: &Unreadable) -> Option<ServerJsonRpcMessage> {
-    /// Skipped values are checked for grammar only, at any depth.
+    /// Only the id is parsed. The other values are skipped, which checks their grammar but sets no limit on
+    /// depth.
     #[derive(Deserialize)]
     struct Request {
         id: RequestId,

@@ -25,7 +25,7 @@ use crate::support::progress::Progress;
 use crate::support::secret::same;
 use crate::writing::outbox_command::OutboxCommand;
 
-/// All that any of the forms sends.
+/// The fields of all the dashboard's forms. Each form sends only some of them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Fields {
@@ -92,12 +92,14 @@ struct Done {
 }
 
 impl Pressed {
-    /// Runs `command`. A browser is told the outcome on the page that it is sent to, at the place of `entry`.
+    /// Runs `command`. A browser is redirected to a page that shows the outcome, next to `entry` if one is
+    /// given. A client with the token gets JSON.
     async fn run(self, command: Command, entry: Option<EntryId>) -> Response {
         self.run_saying(command, entry, None).await
     }
 
-    /// As [`run`](Self::run), with `done` in place of the command's own text, if that is a line of figures.
+    /// As [`run`](Self::run), but a success shows `done`, if given, in place of the command's own text. That
+    /// is for commands that answer with a line of figures.
     async fn run_saying(self, command: Command, entry: Option<EntryId>, done: Option<&str>) -> Response {
         let Self { server, login, fields } = self;
         let reply = command.run(&server.system, server.scope.clone(), Progress::ignored()).await;

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// So that a first bar does not fill the chart.
+/// The chart has room for at least this many bars, so that a single bar does not fill it.
 const MIN_SLOTS: usize = 7;
 const MAX_LABELS: usize = 5;
 /// The top and the foot of the bars, and the room for the scale, in percent.

@@ -34,16 +34,16 @@ pub(super) struct WriteRow {
     pub(super) why: Option<String>,
     pub(super) at: Moment,
     pub(super) session: Option<u64>,
-    /// Set while it is unsent and waiting.
+    /// When it expires, if it is still held or queued.
     pub(super) expires: Option<Moment>,
     pub(super) target_url: Option<Url>,
     /// The words that it answers, votes on or deletes.
     pub(super) quoted: Option<String>,
     pub(super) lacks_quote: bool,
     pub(super) title: Option<String>,
-    /// The parts of a chain, or else one.
+    /// The text of each part if the write is a chain of posts, and otherwise its one text.
     pub(super) texts: Vec<String>,
-    /// Who can read it, unless anyone can, and what else it has.
+    /// Labels for its audience, unless that is public, for a chain's progress and for its language.
     pub(super) marks: Vec<(String, Tone)>,
     pub(super) content_warning: Option<String>,
     /// The address and the alt text of each picture, while they are kept.
@@ -55,7 +55,8 @@ pub(super) struct WriteRow {
     /// Whether more would be sent than the page shows.
     pub(super) hides_something: bool,
     pub(super) needs_approval: bool,
-    /// What an approval or a rejection has to name.
+    /// The fingerprint of the write as shown. The forms send it back, so that a decision applies only to this
+    /// wording.
     pub(super) shown: String,
     pub(super) is_unknown: bool,
     pub(super) can_acknowledge: bool,
@@ -95,7 +96,8 @@ impl WriteRow {
         let quoted = target.iter().flat_map(|target| target.title.iter().chain([&target.text]));
         let quoted: Vec<_> = quoted.filter(|words| !words.is_blank()).map(Untrusted::raw).collect();
         let (fields, person) = (action.fields(), addressee.and_then(|name| Person::new(platform, &name)));
-        // A vote does not record its comment's thread, and an address without it would be a post's.
+        // A vote on a comment gets no link: it does not record the comment's thread, and an address built
+        // without that would be a post's.
         let aimed_at = action.target().filter(|_| !matches!(action, Action::Vote { on_comment: true, .. }));
         let extras = action.extras();
         let inherited = target
@@ -173,7 +175,7 @@ fn describe(entry: &Entry, has_person: bool) -> String {
 pub(super) struct DraftPage {
     hidden_fields: HiddenFields,
     write: WriteRow,
-    /// What the fields hold. A write without such a field has none.
+    /// The values of the form's fields. `None` where the write has no such field.
     title: Option<String>,
     text: Option<String>,
     reason: String,

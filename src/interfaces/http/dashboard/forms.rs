@@ -22,7 +22,7 @@ pub(super) struct AskPage {
     hidden_fields: HiddenFields,
     title: String,
     explanation: String,
-    /// Set while the item to take down is still to be named, to what was typed for it.
+    /// Set while the page still has to ask which item to take down. It holds what was typed so far.
     asks_for_item: Option<String>,
     /// The item to take down and the rest of its chain, as far as the history has them.
     rows: Vec<TextRow>,
@@ -83,7 +83,7 @@ pub(super) async fn pause(request: PageRequest) -> Result<AskPage> {
     Ok(AskPage { form: Some(form), ..AskPage::new(&request, title, explanation) })
 }
 
-/// Of a platform's buttons, only that which gives it up has a page.
+/// Shows the page that confirms marking a platform defunct. A platform's other buttons have no page.
 pub(super) async fn on_platform(
     operator: Operator,
     Path((_, button)): Path<(String, String)>,

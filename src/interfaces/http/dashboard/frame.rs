@@ -39,7 +39,7 @@ pub(super) trait Page: DynTemplate {
     /// Its title, and the name of its section.
     fn place(&self) -> (&str, &str);
 
-    /// Whether it reloads itself, which only a page without a field to type in may.
+    /// Whether the page reloads itself. One with a field to type in must not, or the typing would be lost.
     fn reloads(&self) -> bool {
         false
     }
@@ -50,8 +50,9 @@ pub(super) trait Page: DynTemplate {
     }
 }
 
-/// How one kind of page is made. Between the two steps its data is JSON, from which the engine removes
-/// every credential. No other code here is generic over the page, so that it is compiled only once.
+/// How one kind of page is made: `gather` collects its data, and `parse` turns that into the page. In between
+/// the data is JSON, from which the engine removes every credential. Only `new` is generic over the page's
+/// type, so that the rest is compiled only once.
 #[derive(Clone)]
 pub(super) struct Recipe {
     gather: Arc<Gather>,
@@ -217,7 +218,7 @@ pub(super) fn own_address(address: &str) -> &str {
 pub(super) struct LoginPage<'a> {
     pub(super) problem: Option<&'a str>,
     pub(super) back: &'a str,
-    /// What a form held that could not be taken.
+    /// What was typed into a form that was refused, shown so that it is not lost.
     pub(super) typed: &'a str,
 }
 

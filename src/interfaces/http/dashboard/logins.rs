@@ -15,7 +15,7 @@ use crate::support::secret::{random, same};
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 const MAX_LOGINS: usize = 32;
 
-/// What became of the last button, shown once.
+/// The outcome of the last button that was pressed. The next page shows it, once.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ButtonOutcome {
     pub(super) text: String,
@@ -36,7 +36,7 @@ pub(super) struct Typed {
 }
 
 impl Typed {
-    /// All of it, for a page that cannot put it back into its form.
+    /// All the typed fields as one text, for a page that has no form to put them back into.
     pub(super) fn all(&self) -> String {
         let parts = [&self.title, &self.text, &self.reason].into_iter().flatten();
         parts.map(|part| part.trim()).collect::<Vec<_>>().join("\n\n").trim().into()
@@ -47,7 +47,7 @@ impl Typed {
 pub(in crate::interfaces::http) struct Login {
     /// The cookie's value. It is not the token, so it opens only the dashboard and can be revoked.
     id: String,
-    /// What each of its forms has to carry.
+    /// The CSRF token that each form sent under this login has to carry.
     pub(super) csrf: String,
     since: Instant,
     last_outcome: Mutex<Option<ButtonOutcome>>,
@@ -60,7 +60,7 @@ impl Login {
 }
 
 pub(in crate::interfaces::http) struct Logins {
-    /// Has the port in it, because browsers share cookies between the ports of a host.
+    /// The cookie's name. It includes the port, because browsers share cookies between the ports of a host.
     cookie: String,
     open: Mutex<VecDeque<Arc<Login>>>,
 }

@@ -1,6 +1,6 @@
 //! The operator's dashboard: its routes and its login.
 //!
-//! It has no script. A page that reloads itself has no field to type in, and a page with one never reloads.
+//! The pages use no JavaScript. A page that reloads itself has no field to type in, so typing is never lost.
 
 mod buttons;
 mod cards;

@@ -38,7 +38,8 @@ pub(super) struct Overview {
     is_paused: bool,
     concerns: Vec<Concern>,
     platforms: Vec<PlatformCard>,
-    /// In the order of their numbers, so that a decision moves none of them.
+    /// The waiting writes, in the order of their ids, so that approving or rejecting one does not reorder the
+    /// rest.
     outbox: Vec<WriteRow>,
     held: usize,
     ended: Vec<WriteRow>,
@@ -59,7 +60,7 @@ struct Concern {
     problem: String,
     remedy: String,
     needs_a_person: bool,
-    /// Where it is dealt with.
+    /// A link to the place where the operator can deal with it.
     link: Option<String>,
 }
 
@@ -154,7 +155,7 @@ fn headline(verdict: &Verdict) -> (String, Tone) {
 
 impl Concern {
     fn of(problem: &Problem, needs_a_person: bool, verdict: &Verdict) -> Self {
-        // Where a button does it, the remedy's command would only take up room.
+        // The remedy, which names a command, is left out where the dashboard has a button that does the same.
         let (link, remedy) = match problem.kind.as_str() {
             verdict::HELD | verdict::EXPIRED | verdict::REFUSED | verdict::STALLED | verdict::BROKEN_OFF => {
                 (Some("#outbox".into()), None)

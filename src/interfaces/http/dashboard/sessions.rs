@@ -71,7 +71,7 @@ pub(super) fn chart(sessions: &[Session]) -> Chart {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Choice {
-    /// The number of the session or text that the page follows.
+    /// For paging: the number of the last session or text on the previous page.
     after: Option<u64>,
 }
 
@@ -106,12 +106,13 @@ pub(super) async fn list(request: PageRequest) -> Result<SessionsPage> {
 #[template(path = "session.html")]
 pub(super) struct SessionPage {
     title: String,
-    /// `None` once it is no longer kept. Its words still are.
+    /// `None` if the session's record is too old to be kept. Its texts are still shown.
     session: Option<SessionRow>,
     kept_days: u32,
     rows: Vec<TextRow>,
     more: Option<String>,
-    /// Its votes, follows and deletions, and what turned it away.
+    /// A line for each write without words, such as a vote, and for each platform that turned the session
+    /// away.
     other_lines: Vec<String>,
     earlier: Option<u64>,
     later: Option<u64>,

@@ -102,7 +102,7 @@ struct Choice {
     day: String,
     platform: String,
     name: String,
-    /// Their account, since a name can change hands.
+    /// The id of the person's account, since a name can pass to someone else.
     id: String,
     after: Option<u64>,
 }

@@ -83,8 +83,9 @@ pub(super) fn visible(text: &str) -> String {
     strip_invisible(text).into_owned()
 }
 
-/// A cause that was worded for the agent or a terminal, as a sentence with quotation marks for its markers and
-/// times as people write them. The template's `prose` sets what is between backticks as code.
+/// Turns a message written for the agent or a terminal into a sentence for a page. The markers around
+/// untrusted text become quotation marks, and timestamps become readable dates. Backticks are kept, and the
+/// template's `prose` shows what is between them as code.
 pub(super) fn sentence(cause: &str) -> String {
     static TIME: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}Z| \d\d:\d\d UTC)").ok());
@@ -96,7 +97,8 @@ pub(super) fn sentence(cause: &str) -> String {
         });
         text = worded.into_owned();
     }
-    // A name keeps its case, and is told from a word by a sign such as the colon after it.
+    // Capitalise the first word only if it is all letters. A name, which usually has a colon after it, keeps
+    // its case.
     let starts_with_word =
         text.split(' ').next().is_some_and(|word| word.chars().all(|c| c.is_ascii_alphabetic() || c == '\''));
     if let Some(first) = text.get_mut(..1).filter(|_| starts_with_word) {
