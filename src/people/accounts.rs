@@ -12,13 +12,14 @@ use super::{WithBlocklist, directory};
 use crate::shown;
 
 const LOOKUP_TIME: Duration = Duration::from_secs(5);
-/// No name or address of a profile is longer.
+/// The longest input that is accepted. No real name or profile address is longer.
 const MAX_BYTES: usize = 2_048;
 
 /// A platform, with the client that recognises the addresses of its profiles.
 pub(crate) type Client = (PlatformId, Arc<dyn Platform>);
 
-/// The name in `typed`, and its platform if the way that it is written tells. Makes no request.
+/// Reads an account's name out of `typed`, along with its platform if a prefix or a profile address shows
+/// which one is meant. `argument` is what an error calls the input. Makes no request.
 pub(crate) fn read_typed(
     platforms: &[Client],
     argument: &str,
@@ -31,7 +32,7 @@ pub(crate) fn read_typed(
     let is_stray = |mark: char| mark.is_whitespace() || "<>()\"'`“”‘’,;:!?.".contains(mark);
     let text = visible.trim_matches(is_stray);
     for client @ (platform, _) in platforms {
-        // As in a ref.
+        // The name may have its platform in front, as a ref does: `platform:name`.
         if let Some((_, name)) =
             text.split_once(':').filter(|(id, _)| id.eq_ignore_ascii_case(platform.as_str()))
         {
@@ -63,7 +64,8 @@ fn read_name(platforms: &[Client], argument: &str, text: &str) -> Result<(Option
     }
 }
 
-/// The name in `typed`, and its platform if that was `named` or an address tells. Makes no request.
+/// Reads an account's name out of `typed`. Its platform is the one `named` by the caller, or else the one
+/// that a prefix or a profile address in `typed` shows, if any. Makes no request.
 pub(crate) fn account_in(
     platforms: &Platforms,
     argument: &str,
@@ -95,13 +97,15 @@ pub(crate) fn optional_account_in(
     }
 }
 
-/// The name in `typed`, which may be the address of a profile here. Makes no request.
+/// Reads an account's name out of `typed`, which may be the address of a profile on `platform`. Makes no
+/// request.
 pub(crate) fn account_on(platform: &PlatformHandle, argument: &str, typed: &str) -> Result<Name> {
     Ok(read_typed(&[client_of(platform)], argument, typed)?.1)
 }
 
-/// `name` with its account: the one that we have met under it, or else the one that the platform names.
-/// `None` if the platform says that there is none. If it cannot tell, `name` stays as it is.
+/// Returns `name` with its account's id: that of the account that we have met under this name, or else the
+/// one that the platform reports. Returns `None` if the platform says that there is no such account. If the
+/// platform cannot be asked, it returns the account that once had the name, or else `name` unchanged.
 pub(crate) async fn find_account(platform: &PlatformHandle, name: &Name) -> Result<Option<Name>> {
     let (id, typed) = (platform.id().clone(), name.clone());
     let met = platform.state().read(move |tx| directory::look_up(tx, &id, &typed)).await?;
@@ -118,7 +122,8 @@ pub(crate) async fn find_account(platform: &PlatformHandle, name: &Name) -> Resu
     })
 }
 
-/// The account that has `name` now, by the platform's word, if it names one. Fails if it cannot be asked now.
+/// Asks the platform which account has `name` at present. Returns `None` if it names none, and fails only if
+/// asking again later might help.
 pub(crate) async fn holder_of(platform: &PlatformHandle, name: &Name) -> Result<Option<Name>> {
     let hurried = platform.within(LOOKUP_TIME);
     let read = hurried.read(|client, call| async move { client.profile(&call, Some(name.raw())).await });
@@ -132,7 +137,8 @@ pub(crate) async fn holder_of(platform: &PlatformHandle, name: &Name) -> Result<
     Ok(holder.account().is_some().then_some(holder))
 }
 
-/// Notes what the platform has just called these accounts, so that a rename or a name's new holder is known.
+/// Records the names that the platform has just given for these accounts, so that we notice when an account
+/// is renamed or a name passes to another account.
 pub(crate) fn note_names<'a>(platform: &PlatformHandle, names: impl IntoIterator<Item = &'a Name>) {
     let mut seen = std::collections::HashSet::new();
     let is_new = |name: &&Name| name.account().is_some_and(|id| seen.insert(id.clone()));

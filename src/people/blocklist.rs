@@ -1,4 +1,4 @@
-//! The blocked and muted authors, kept in memory because every read asks.
+//! The blocked and muted authors. They are kept in memory because every read is filtered by them.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
@@ -14,7 +14,8 @@ use crate::app::WithApp;
 #[derive(Default)]
 struct Blocks {
     all: Vec<Block>,
-    /// For each name and account id in them, its blocks' places in `all`.
+    /// For each name and account id that a block mentions, the indexes in `all` of the blocks that mention
+    /// it.
     by_spelling: HashMap<String, Vec<usize>>,
 }
 
@@ -29,7 +30,7 @@ impl Blocks {
         Self { all, by_spelling }
     }
 
-    /// Those that have the name or id of `author`, and so may hold for them.
+    /// The blocks that mention the name or id of `author`. Only these can apply to that author.
     fn near(&self, author: &Name) -> impl Iterator<Item = &Block> {
         let spellings = (!self.all.is_empty()).then(|| spellings(author)).into_iter().flatten();
         spellings
@@ -56,7 +57,8 @@ impl Blocklist {
         self.why_hidden(platform, author).is_some()
     }
 
-    /// The firmest of the blocks on `author`, if there is any.
+    /// The kind of block that hides `author`, if any does. Of several, the one that is hardest to lift is
+    /// given.
     pub(crate) fn why_hidden(&self, platform: &PlatformId, author: &Name) -> Option<BlockKind> {
         self.blocks()
             .near(author)
@@ -65,7 +67,8 @@ impl Blocklist {
             .max()
     }
 
-    /// Everyone who is hidden on `platform`, the muted first: the accounts that are known, and else the names.
+    /// Everyone who is hidden on `platform`, the muted first. A block contributes the accounts that it is
+    /// attached to there, or just its name if there are none.
     pub(crate) fn hidden_on(&self, platform: &PlatformId) -> Vec<Name> {
         let mut hidden = Vec::new();
         for block in
@@ -79,13 +82,15 @@ impl Blocklist {
         hidden
     }
 
-    /// Takes in a change to the stored blocks or mutes.
+    /// Reloads the list after the stored blocks or mutes have changed, and attaches each block to the
+    /// accounts that we know under its name.
     pub(crate) async fn reload(&self, state: &State) -> Result<()> {
         let blocklist = self.clone();
         let reloaded = state.write(move |tx| {
             for mut block in blocks::all(tx)? {
                 let mut attached = false;
-                // The latest holder of a name comes first, and a former one no longer has it.
+                // `candidates` lists a name's latest holder first. `attach_to` skips a former holder, because
+                // that account has another name.
                 for (platform, account) in directory::candidates(tx, &block.name)? {
                     let has_one = block.accounts.iter().any(|(on, _)| *on == platform);
                     attached |= !has_one && block.attach_to(&platform, &account);
@@ -101,7 +106,8 @@ impl Blocklist {
         reloaded.await
     }
 
-    /// Attaches the blocks on a name to `author`, whom `platform` has just shown under it.
+    /// Attaches every block on the name of `author` to their account, which `platform` has just shown under
+    /// that name. The block then follows the account through a rename.
     pub(crate) fn meet(&self, tx: &mut Tx, platform: &PlatformId, author: &Name) -> Result<()> {
         let unattached = self
             .blocks()
@@ -110,7 +116,8 @@ impl Blocklist {
             .cloned()
             .collect::<Vec<_>>();
         for block in &unattached {
-            // It may have been lifted since this list was read.
+            // Read the block from the store, because it may have been lifted since the list in memory was
+            // loaded.
             if let Some(mut block) = block.stored(tx)? {
                 block.attach_to(platform, author);
                 block.put(tx)?;
@@ -120,7 +127,8 @@ impl Blocklist {
         if unattached.is_empty() { Ok(()) } else { self.take_up(tx) }
     }
 
-    /// Inside the batch, so that of two reloads at once the later one wins.
+    /// Replaces the list in memory with the stored blocks. It runs inside a store batch, so that when two
+    /// reloads overlap, the later one wins.
     fn take_up(&self, tx: &Tx) -> Result<()> {
         let mut all = blocks::all(tx)?;
         all.sort_by_key(|block| block.kind);
@@ -133,7 +141,8 @@ impl Blocklist {
     }
 }
 
-/// Makes the stored blocks of the settings those that `blocked_authors` now names.
+/// Adds and removes stored blocks of the kind `Configured` until they match `blocked_authors` in the
+/// settings.
 pub(super) async fn follow_settings(platforms: &Platforms) -> Result<()> {
     let (mut wanted, settings) = (HashMap::new(), &platforms.app().settings);
     let clients = every_client(platforms);
@@ -153,7 +162,8 @@ pub(super) async fn follow_settings(platforms: &Platforms) -> Result<()> {
     followed.await
 }
 
-/// The clients of the platforms in use and of those that are off, whose addresses may be blocked too.
+/// The clients of all platforms, including those that are turned off, since a block may be given as a profile
+/// address on one of those too.
 pub(crate) fn every_client(platforms: &Platforms) -> Vec<Client> {
     let in_use: Vec<_> = platforms.all().iter().map(client_of).collect();
     let ids: Vec<_> = in_use.iter().map(|(id, _)| id.clone()).collect();

@@ -57,7 +57,7 @@ pub(crate) enum BlocklistResult {
     Blocked {
         #[serde(serialize_with = "words::name")]
         author: Name,
-        /// Set if it is one account there, and not a name on every platform.
+        /// Set if the block is on one account of this platform. `None` if it is on a name, on every platform.
         platform: Option<PlatformId>,
         /// The platforms that could not say who has the name, so that a rename there may go unnoticed.
         not_asked: Vec<PlatformId>,
@@ -81,7 +81,7 @@ pub(crate) struct BlockedAuthor {
     #[serde(skip_serializing_if = "Option::is_none")]
     muted: Option<Mute>,
     platform: Option<PlatformId>,
-    /// The accounts that it is known to hold for.
+    /// The accounts that the block is known to apply to.
     accounts: Vec<BlockedAccount>,
 }
 
@@ -133,7 +133,8 @@ async fn add(
     name: Name,
     reason: Option<String>,
 ) -> Result<BlocklistResult> {
-    // Each holder of the name is asked for now, since one could be renamed before we meet them.
+    // Ask the platforms at once which accounts have this name, because such an account could be renamed
+    // before we first read anything of it.
     let asked = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
     let answers = join_all(asked.iter().map(|platform| accounts::holder_of(platform, &name))).await;
     let (mut holders, mut not_asked) = (Vec::new(), Vec::new());
@@ -147,7 +148,8 @@ async fn add(
     let mut block = match platform {
         Some(id) => {
             let platform = ctx.platforms.get(id.as_str())?;
-            // A room knows only those who are present, and an account's id is right whether or not it is active.
+            // The platform need not confirm the account in two cases: a chat room knows only those who are
+            // present, and an account's id is valid even while the account is inactive.
             let needs_no_proof = platform.spec().shape == Shape::Stream || name.account().is_some();
             let found = match holders.pop().map(|(_, holder)| holder) {
                 None => {
@@ -189,7 +191,8 @@ async fn add(
 }
 
 async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<BlocklistResult> {
-    // An earlier release stored whatever was typed, and that has to be removable.
+    // The store may hold a block from an earlier release, which kept whatever was typed. Such a block must be
+    // removable even if its text does not parse as an account.
     let as_typed = Name::new(typed);
     let (platform, name) = match accounts::account_in(&ctx.platforms, "NAME", typed, platform.as_deref()) {
         Err(_) if platform.is_none() && ctx.blocklist().contains(&as_typed) => (None, as_typed.clone()),
@@ -214,7 +217,8 @@ async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<Bloc
             let cause = format!("{} is in `blocked_authors` in config.toml; take it out there first", configured.name);
             return Err(Failure::new(FailureKind::NotAllowed, cause));
         }
-        // Lifting a block on a name would also free others than the one who is meant.
+        // A block on a name can cover several accounts. Refuse to lift it on behalf of just one of them,
+        // because that would unblock the others too.
         let is_wider = |block: &&Block| block.platform.is_none() && !block.name.same_as(&as_typed) && block.accounts.len() > 1;
         if let Some(wider) = theirs.iter().filter(is_wider).find(|block| platform.is_some() || !block.name.same_as(&name)) {
             let cause = format!("that block is on the name {0}, and holds for several accounts. `moltkeeper blocklist remove {0}` lifts it for all", wider.name);

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 const BLOCKS: Table<(String, String, String), Block> = Table::new("restraint.block");
 
-/// Who decided on a block, and so who can undo it. The firmest is last.
+/// Who decided on a block, and so who can undo it. The variants are ordered from the easiest to lift to the
+/// hardest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum BlockKind {
@@ -27,13 +28,14 @@ pub(crate) struct Block {
     pub(crate) kind: BlockKind,
     /// The name or account that was given.
     pub(crate) name: Name,
-    /// Without one, it holds for whoever has the name, on every platform. With one, it holds for one account there.
+    /// If set, the block applies to one account on this platform. If `None`, it applies to whoever has the
+    /// name, on every platform.
     pub(crate) platform: Option<PlatformId>,
-    /// The operator's words.
+    /// The reason that the operator gave.
     pub(crate) reason: Option<String>,
     /// When it began.
     pub(crate) at: Time,
-    /// The accounts that it has attached to, which it follows through a rename.
+    /// The accounts that were found to have the name. The block keeps applying to them after a rename.
     pub(crate) accounts: Vec<(PlatformId, Name)>,
 }
 
@@ -45,26 +47,28 @@ impl Block {
         Self { kind, name, platform, reason: None, at, accounts: Vec::from_iter(accounts) }
     }
 
-    /// Whether it holds for `author` on `platform`.
+    /// Whether this block applies to `author` on `platform`.
     pub(crate) fn covers(&self, platform: &PlatformId, author: &Name) -> bool {
         let may_be_meant =
             self.platform.as_ref() == Some(platform) && self.name_in_parent_domain() == Some(author.key());
         self.is_attached_to(platform, author) || self.names(platform, author) || may_be_meant
     }
 
-    /// Until its account is known, the other name that a profile's address may stand for. A server at
-    /// `social.far.example` often calls its accounts `name@far.example`.
+    /// The block's name with the first label of its host removed, as long as no account is attached. A block
+    /// that was given as a profile address may mean that name, because a server at `social.far.example` often
+    /// calls its accounts `name@far.example`.
     pub(crate) fn name_in_parent_domain(&self) -> Option<String> {
         let (user, host) = self.name.raw().split_once('@').filter(|_| self.accounts.is_empty())?;
         Some(format!("{user}@{}", host.split_once('.')?.1).to_lowercase())
     }
 
-    /// Whether `author` is an account that it has yet to attach to.
+    /// Whether `author` is an account that has the block's name and is not yet among its `accounts`.
     pub(crate) fn would_attach_to(&self, platform: &PlatformId, author: &Name) -> bool {
         author.account().is_some() && self.names(platform, author) && !self.is_attached_to(platform, author)
     }
 
-    /// Attaches it to `author`, if that has its name. Returns whether it did.
+    /// Adds `author` to the block's `accounts`, if they have its name and are not there yet. Returns whether
+    /// it did.
     pub(crate) fn attach_to(&mut self, platform: &PlatformId, author: &Name) -> bool {
         let attaches = self.would_attach_to(platform, author);
         self.accounts.extend(attaches.then(|| (platform.clone(), author.clone())));
@@ -76,7 +80,7 @@ impl Block {
         tx.put(&BLOCKS, &self.key(), self)
     }
 
-    /// That earlier one.
+    /// The stored block of the same kind on the same name and platform, which `put` would replace.
     pub(crate) fn stored(&self, tx: &Tx) -> Result<Option<Self>> {
         tx.get(&BLOCKS, &self.key())
     }
@@ -99,7 +103,8 @@ impl Block {
         self.accounts.iter().any(|(on, account)| on == platform && account.same_as(author))
     }
 
-    /// Whether it still goes by its name, and that is the name or the id of `author`.
+    /// Whether the block's name is the name or id of `author`. A block on one platform stops matching by name
+    /// once it is attached to an account, so that it does not hit the name's next holder.
     fn names(&self, platform: &PlatformId, author: &Name) -> bool {
         let goes_by_name = self.platform.as_ref().is_none_or(|on| on == platform && self.accounts.is_empty());
         goes_by_name && spellings(author).any(|spelling| spelling == self.name.key())

@@ -1,7 +1,8 @@
 //! How often we have written to each person, and whether we may again.
 //!
-//! A write is noted here when it passes its check, and the sender checks it again before each claim.
-//! A note names its entry, so a retry is not counted twice and a write that never left not at all.
+//! A write is recorded here when it passes its checks, and the sender checks it again before each attempt to
+//! send it. Each record names its journal entry, so that a retry is not counted twice and a write that was
+//! never sent is not counted at all.
 
 use moltkeeper_actors::journal::{self, Entry, EntryId, Place, Reached, Role, Stage};
 use moltkeeper_actors::records::clock;
@@ -24,7 +25,7 @@ struct Contact {
     place: Option<Place>,
 }
 
-/// Each of those `reached`, as a recipient of `entry`.
+/// A `Recipient` for each person whom `entry` would reach.
 pub(crate) fn recipients<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Recipient<'a>> {
     reached.people.iter().map(move |(person, role)| Recipient {
         entry,
@@ -40,13 +41,15 @@ pub(crate) fn count(reached: &Reached, tx: &mut Tx, entry: &Entry) -> Result<()>
     counted(reached, entry).try_for_each(|recipient| recipient.note(tx))
 }
 
-/// Counts an entry that the sent log gave back, so that a lost store does not reset the day's caps.
+/// Counts an entry that was recovered from the sent log, so that losing the store does not reset the daily
+/// caps.
 pub(super) fn count_again(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let Some(reached) = &entry.reached else { return Ok(()) };
     counted(reached, entry).try_for_each(|recipient| recipient.note_contact(tx))
 }
 
-/// Only a post or a reply counts, and only towards those whom it notifies.
+/// The recipients whose daily caps `entry` counts towards. Only a post or a reply counts, and only towards
+/// those whom it notifies.
 fn counted<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = Recipient<'a>> {
     recipients(reached, entry)
         .filter(|one| one.role != Role::Unresolved && one.entry.action.kind().is_speech())
@@ -58,18 +61,18 @@ pub(super) fn prune(tx: &mut Tx) -> Result<()> {
     remove_some(tx, &CONTACTS, |_, contacts| contacts.iter().all(|one| has_passed(&timeline, one.at, DAY)))
 }
 
-/// Why someone is not to be written to freely.
+/// Why writing to a person is limited or forbidden.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub(crate) enum Restraint {
     /// They asked us to stop.
     AskedToStop {
-        /// Whether this may still be answered, as our one last word.
+        /// Whether we may still send the one reply that is allowed to a request to stop.
         last_word_left: bool,
     },
-    /// They have had the day's replies.
+    /// They have had as many replies from us as one day allows.
     Capped {
-        /// How many that is.
+        /// The number of replies that the cap allows.
         replies: u32,
         /// Whether only this thread or room is closed.
         in_thread: bool,
@@ -88,20 +91,22 @@ impl Restraint {
 /// One person whom a write would reach.
 pub(crate) struct Recipient<'a> {
     pub(crate) entry: &'a Entry,
-    /// [Unknown](Name::is_unknown) stands for all in one thread whose names cannot be found out.
+    /// The person's name. An [unknown](Name::is_unknown) name stands for everyone in one thread whose name
+    /// could not be found out.
     pub(crate) person: &'a Name,
     pub(crate) role: Role,
     pub(crate) place: Option<&'a Place>,
-    /// The item of theirs that it answers.
+    /// The item of theirs that the write answers.
     pub(crate) answers: Option<&'a ItemId>,
 }
 
 impl Recipient<'_> {
-    /// Their request to stop, if one stands.
+    /// The restraint that follows from this person's request to stop, if one is in force.
     pub(crate) fn stop(&self, tx: &Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
         let person = PersonId::of(tx, &self.entry.platform, self.person)?;
         let Some(stop) = standing_stop(tx, conduct, &person)? else { return Ok(None) };
-        // A draft from before the request is no answer to it.
+        // The one reply that is still allowed must answer the request itself. A draft that was written before
+        // the request does not.
         let answers_it = match self.answers {
             _ if stop.edited_after >= Some(self.entry.id.0) => false,
             Some(item) => stop.requests.contains(item),
@@ -112,7 +117,8 @@ impl Recipient<'_> {
         Ok(Some(Restraint::AskedToStop { last_word_left }))
     }
 
-    /// What stands in the way, if anything. A last word that is left is reported too.
+    /// The request to stop or the daily cap that limits this write, if any. A request to stop is returned
+    /// even if this write is the one reply that it allows.
     pub(crate) fn restraint(&self, tx: &mut Tx, conduct: &Conduct) -> Result<Option<Restraint>> {
         let stop = self.stop(tx, conduct)?;
         if stop.is_some() || !self.entry.action.kind().is_speech() {
@@ -156,7 +162,8 @@ pub(crate) fn restraint_on_reply(
     let contacts = current_contacts(tx, &key)?;
     let place = match (shape, parent) {
         (Shape::Stream, _) => Place::Room,
-        // Its locator names no thread, but an answer to a reply of ours is in that reply's.
+        // A microblog item's locator does not name its thread. If the item answers a reply of ours, use the
+        // thread that we recorded for that reply.
         (Shape::Microblog, Some(parent)) => {
             let ours = journal::own(tx, platform, parent)?.map(|own| own.entry);
             let contact = contacts.iter().find(|contact| Some(contact.entry) == ours);
@@ -181,7 +188,8 @@ fn reached_nobody(entry: &Entry) -> bool {
         && matches!(entry.stage, Stage::NotSent { .. } | Stage::Stranded | Stage::ChallengeFailed { .. })
 }
 
-/// The contacts of the last day. One dated in the future is moved to now, so that it lasts a day at most.
+/// Our writes to this person in the last day. One that is dated in the future, by a wrong clock, is moved to
+/// the present so that it counts for a day at most.
 fn current_contacts(tx: &mut Tx, key: &PersonId) -> Result<Vec<Contact>> {
     let (mut contacts, now) = (tx.get_or_default(&CONTACTS, key)?, tx.now());
     contacts.retain(|contact| now < later(contact.at, DAY));
@@ -192,7 +200,8 @@ fn current_contacts(tx: &mut Tx, key: &PersonId) -> Result<Vec<Contact>> {
     Ok(contacts)
 }
 
-/// Whether the entry `next` would be one too many. Of unsent entries, the earlier have the first claim.
+/// The daily cap that the entry `next` would exceed, if any. An unsent entry counts against `next` only if it
+/// was made earlier.
 fn capped(
     tx: &Tx,
     conduct: &Conduct,

@@ -1,7 +1,8 @@
 //! Who is who. A person is an account, and a name is a label that can change hands.
 //!
 //! Each account gets a [`PersonId`] when it is first met, and keeps it through every rename. Whatever is
-//! stored about a person is under that id. On a platform that gives accounts no id, the name stands for one.
+//! stored about a person is under that id. On a platform that gives accounts no id, the name is used as the
+//! id.
 
 use moltkeeper_actors::{Key, Result, Table, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId};
@@ -15,7 +16,7 @@ const HOLDERS: Table<(String, PlatformId), Vec<ItemId>> = Table::new("person.hol
 #[derive(Serialize, Deserialize)]
 struct Known {
     key: String,
-    /// What it was called when we last read something of its.
+    /// The account's name when we last saw it on the platform.
     name: Name,
 }
 
@@ -24,8 +25,9 @@ struct Known {
 pub(crate) struct PersonId {
     /// The platform.
     pub(crate) platform: PlatformId,
-    /// For the first account that was met under a name, that name, so that what was noted of the name
-    /// before is theirs. For any later one, the account's id.
+    /// The key that this person's records are stored under. The first account that is met under a name gets
+    /// that name as its key, so that it inherits what was stored under the bare name. A later holder of the
+    /// name gets its account's id.
     pub(crate) key: String,
 }
 
@@ -41,7 +43,8 @@ impl Key for PersonId {
 }
 
 impl PersonId {
-    /// The person whom a platform or a record calls `name`. For a name that was typed, [`look_up`] comes first.
+    /// The person whom a platform or a stored record calls `name`. A name that somebody typed should go
+    /// through [`look_up`] first.
     pub(crate) fn of(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<Self> {
         let stored = |id: &ItemId| tx.get(&ACCOUNTS, &(id.clone(), platform.clone()));
         let key = match name.account().map(stored).transpose()?.flatten() {
@@ -55,19 +58,21 @@ impl PersonId {
         Ok(Self { platform: platform.clone(), key })
     }
 
-    /// As [`of`](Self::of), for storing something under it: the account keeps this id from now on.
+    /// As [`of`](Self::of), and also records the id so that the account keeps it. Use this before storing
+    /// anything under the id.
     pub(crate) fn enrol(tx: &mut Tx, platform: &PlatformId, name: &Name) -> Result<Self> {
         let person = Self::of(tx, platform, name)?;
         person.assign_to(tx, name).map(|()| person)
     }
 
-    /// Gives this id to the account of `name`, unless that has one.
+    /// Gives this id to the account of `name`, unless that account already has one.
     pub(crate) fn assign_to(&self, tx: &mut Tx, name: &Name) -> Result<()> {
         let Some(id) = name.account() else { return Ok(()) };
         if tx.get(&ACCOUNTS, &(id.clone(), self.platform.clone()))?.is_some() {
             return Ok(());
         }
-        // After a lost store the account may have another name than the one in its key.
+        // When ids are restored after the store was lost, the key may be a name that the account no longer
+        // has. Record the account as a holder of that name too.
         if self.key != name.key() && self.key != id.as_str() {
             add_holder(tx, &self.platform, &Name::new(&self.key), id)?;
         }
@@ -81,7 +86,8 @@ fn holders(tx: &Tx, platform: &PlatformId, name: &Name) -> Result<Vec<ItemId>> {
 
 fn add_holder(tx: &mut Tx, platform: &PlatformId, name: &Name, id: &ItemId) -> Result<()> {
     tx.update(&HOLDERS, &(name.key(), platform.clone()), |holders| {
-        // The first keeps its place, since records that give only the name are about it.
+        // The first holder stays first in the list, because records that give only the name refer to that
+        // account.
         if holders.last() != Some(id) && !holders.iter().skip(1).any(|other| other == id) {
             holders.push(id.clone());
         }
@@ -93,7 +99,8 @@ fn put(tx: &mut Tx, platform: &PlatformId, id: &ItemId, known: Known) -> Result<
     tx.put(&ACCOUNTS, &(id.clone(), platform.clone()), &known)
 }
 
-/// Notes what the platform calls an account now. A stranger is noted only if their name was someone else's.
+/// Records the name that the platform gives an account at present. An account that we have not met is
+/// recorded only if another account had its name before.
 pub(crate) fn meet(tx: &mut Tx, platform: &PlatformId, name: &Name) -> Result<()> {
     let Some(id) = name.account().filter(|_| !name.is_unknown()) else { return Ok(()) };
     match tx.get(&ACCOUNTS, &(id.clone(), platform.clone()))? {
@@ -110,7 +117,8 @@ pub(crate) fn name_of(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Opt
 }
 
 /// Every account that `typed` could mean, as its id or as a name that it has had. On each platform the
-/// likeliest comes first: the latest to have that very spelling, and a former holder last.
+/// likeliest comes first: a match by id, then the latest holder of that exact spelling, and last the accounts
+/// that have been renamed since.
 pub(crate) fn candidates(tx: &Tx, typed: &Name) -> Result<Vec<(PlatformId, Name)>> {
     let mut found = Vec::new();
     if let Some(id) = typed.account().cloned().or_else(|| typed.raw().parse().ok()) {

@@ -1,4 +1,5 @@
-//! The operator's orders to erase one person's words. Their blocks, mutes and requests to stop are not words, and stay.
+//! The operator's orders to erase one person's words. Blocks, mutes and requests to stop are not erased, so
+//! that the person is still left alone.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -10,17 +11,18 @@ use super::directory::PersonId;
 
 /// Who has been forgotten, by platform and [person](PersonId::key). The platform is blank for a name on all of them.
 const FORGOTTEN: Table<(String, String), Forgetting> = Table::new("restraint.forgotten");
-/// When this store last carried out each of those. An older backup lacks that, and so is erased from again.
+/// The time of each order that this store has carried out. A backup from before an order lacks its row, so
+/// the order is carried out again after a restore.
 const ERASED: Table<(String, String), Time> = Table::new("person.erased");
 
 /// The operator's order to erase someone's words.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Forgetting {
-    /// Where they are. Without one, it is whoever has the name.
+    /// The person's platform. If `None`, the order covers whoever has the name, on every platform.
     pub(crate) platform: Option<PlatformId>,
-    /// Who.
+    /// The person whose words are erased.
     pub(crate) name: Name,
-    /// When it was given.
+    /// When the order was given.
     pub(crate) at: Time,
 }
 
@@ -43,7 +45,8 @@ impl Forgetting {
     }
 }
 
-/// Carries out the orders that this store has not, as after an older backup was restored.
+/// Carries out the stored orders that have not been applied to this store, as happens after an older backup
+/// is restored.
 pub(crate) fn carry_out_all(tx: &mut Tx, features: &Features) -> Result<()> {
     for (key, order) in tx.scan(&FORGOTTEN, &()).collect::<Result<Vec<_>>>()? {
         if tx.get(&ERASED, &key)? != Some(order.at) {
@@ -63,12 +66,13 @@ pub(crate) fn note_carried_out(tx: &mut Tx, order: &Forgetting) -> Result<()> {
     tx.put(&ERASED, &key, &order.at)
 }
 
-/// Whether what `author` said `at` that time has been erased, and so must not be stored again.
+/// Whether an order to erase covers what `author` said at the time `at`, so that it must not be stored again.
 pub(crate) fn covers(tx: &Tx, platform: &PlatformId, author: &Name, at: Time) -> Result<bool> {
     for key in
         [(platform.to_string(), PersonId::of(tx, platform, author)?.key), (String::new(), author.key())]
     {
-        // A time in the future came from a wrong clock, and would silence them until then.
+        // An order that is dated in the future came from a wrong clock. It is ignored, because it would drop
+        // everything that the person says until then.
         if tx.get(&FORGOTTEN, &key)?.is_some_and(|order| at < order.at && order.at <= tx.now()) {
             return Ok(true);
         }

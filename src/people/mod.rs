@@ -31,7 +31,8 @@ pub(crate) struct People {
 
 #[async_trait]
 impl Feature for People {
-    /// Blocks, mutes and requests to stop are not their words, and stay.
+    /// Erases our notes on the person. Blocks, mutes and requests to stop stay, so that they are still left
+    /// alone.
     fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
         notes::forget(tx, erasure)
     }
@@ -67,7 +68,7 @@ impl Feature for People {
     }
 }
 
-/// The way from any of the engine's handles to the [`Blocklist`].
+/// Gives access to the [`Blocklist`] from any of the engine's handles.
 pub(crate) trait WithBlocklist {
     fn blocklist(&self) -> &Blocklist;
 }

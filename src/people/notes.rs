@@ -9,15 +9,15 @@ use super::directory::PersonId;
 /// The agent's latest notes on each person, oldest first.
 const NOTES: Table<PersonId, Vec<PersonNote>> = Table::new("person.notes");
 
-/// What an [`Erasure`] counts notes under.
+/// The key under which an [`Erasure`] counts the notes that were erased.
 pub(crate) const ERASED_NOTES: &str = "notes";
-/// A newer note pushes the oldest out.
+/// How many notes are kept on one person. One more pushes the oldest out.
 pub(crate) const NOTES_KEPT: usize = 5;
 
 /// Something that the agent wrote down about a person.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct PersonNote {
-    /// The agent's words. It may have been fooled into writing them.
+    /// The agent's words. They are untrusted, because someone may have fooled the agent into writing them.
     pub(crate) text: Untrusted,
     /// When it wrote them.
     pub(crate) at: Time,

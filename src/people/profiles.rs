@@ -10,13 +10,13 @@ use super::detect::refuses_bots;
 use super::pruning::{has_passed, remove_some};
 use super::{WithBlocklist, speakers};
 
-/// What looking up each [name](Name::key) showed.
+/// The result of the latest profile lookup for each [name](Name::key).
 const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::new("person.profile");
 
-/// Profiles that one call fetches to learn the ids of those who are hidden.
+/// The most profiles that one call fetches to learn the account ids of blocked and muted authors.
 const IDS_PER_CALL: usize = 20;
 
-/// What a look at a profile showed. The bio itself is not kept.
+/// What we keep from a profile lookup. The bio itself is not kept.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct KnownProfile {
@@ -45,12 +45,13 @@ impl KnownProfile {
     }
 }
 
-/// What the profile of `name` means for us. It is fetched once an hour at most.
+/// The facts in the profile of `name` that bear on writing to them. The profile is fetched once an hour at
+/// most.
 pub(crate) async fn known_profile(platform: &PlatformHandle, name: &Name) -> Result<KnownProfile> {
     let key = (platform.id().clone(), name.key());
     let wanted = key.clone();
     let stored = platform.state().read(move |tx| tx.get(&PROFILES, &wanted)).await?;
-    // The name may have changed hands since.
+    // The stored profile may be another account's, if the name has changed hands since it was fetched.
     let is_theirs = |known: &KnownProfile| {
         name.account().is_none() || known.name.as_ref().is_some_and(|found| found.same_as(name))
     };
@@ -74,7 +75,8 @@ pub(crate) async fn known_profile(platform: &PlatformHandle, name: &Name) -> Res
     Ok(known)
 }
 
-/// Removes a few profiles that are too old to be used. A hidden name's stays, so that it is not asked for again.
+/// Removes a few profiles that are too old to be used. That of a blocked or muted name is kept, so that
+/// `identify_hidden` does not fetch it again.
 pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
     let timeline = clock::timeline(tx)?;
     remove_some(tx, &PROFILES, |(platform, name), known| {
@@ -82,15 +84,16 @@ pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
     })
 }
 
-/// Learns the ids of the hidden authors, so that they are recognised where only an id is given.
-/// Each is asked for once. Fails while some are still to be learned.
+/// Looks up the account ids of blocked and muted names, so that those authors are recognised where a platform
+/// gives only an id. An id that was found is not looked up again. Fails if more names remain than one call
+/// looks up.
 pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
     let (id, hidden) = (platform.id().clone(), platform.blocklist().hidden_on(platform.id()));
     let unlearned = platform.state().read(move |tx| {
         let mut unlearned = Vec::new();
         for name in hidden.into_iter().filter(|name| name.account().is_none()) {
             let known = tx.get(&PROFILES, &(id.clone(), name.key()))?;
-            // A name that was nobody's may have been taken since.
+            // A name that had no account is looked up again after a week, because someone may have taken it.
             let holds =
                 |known: KnownProfile| known.id.is_some() || (tx.now() - known.at).num_days().abs() < 7;
             unlearned.extend((!known.is_some_and(holds)).then_some(name));

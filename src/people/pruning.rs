@@ -6,15 +6,16 @@ use moltkeeper_actors::{Key, Result, Table, Timeline, Tx};
 use moltkeeper_platforms::{Time, later};
 use serde::de::DeserializeOwned;
 
-/// Rows that one batch removes from a table, so that no batch grows with the backlog.
+/// The most rows that one batch removes from a table, so that a large backlog does not make the batch slow.
 const PRUNED_AT_ONCE: usize = 200;
 
-/// Whether `span` has passed since `at`, by a clock that has not merely jumped.
+/// Whether `span` has passed since `at`. A recent jump of the clock does not count as time passed.
 pub(super) fn has_passed(timeline: &Timeline, at: Time, span: Duration) -> bool {
     later(at, span) <= timeline.settled_since(at)
 }
 
-/// Removes the first few rows that are spent. It reads past only those that are still needed.
+/// Removes up to `PRUNED_AT_ONCE` rows for which `is_spent` holds. The scan stops there, so the only other
+/// rows that it reads are those still in use.
 pub(super) fn remove_some<K: Key, V: DeserializeOwned>(
     tx: &mut Tx,
     table: &Table<K, V>,

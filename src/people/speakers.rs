@@ -1,4 +1,4 @@
-//! What each person has said about hearing from us, and what their profile says.
+//! What each person has said about hearing from us: who has addressed us, and who has asked us to stop.
 
 use moltkeeper_actors::{DAY, Result, Table, Tx, journal};
 use moltkeeper_platforms::{Directness, ItemId, Name, PlatformId, Remark, Time, later};
@@ -9,10 +9,10 @@ use super::directory::{self, PersonId};
 
 /// Those who have addressed us.
 const SPEAKERS: Table<PersonId, Speaker> = Table::new("person");
-/// The requests to stop that stand.
+/// The requests to stop that are in force.
 pub(super) const STOPS: Table<PersonId, Stop> = Table::new("restraint.stop");
 
-/// How many of a person's latest messages are remembered, so that none is heard twice.
+/// How many of a person's latest message ids are remembered, so that no message is processed twice.
 const MESSAGES_KEPT: usize = 24;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -20,7 +20,8 @@ const MESSAGES_KEPT: usize = 24;
 pub(crate) struct Speaker {
     /// Their latest messages to us.
     pub(crate) messages: Vec<ItemId>,
-    /// Those of them that did not ask us to stop, by which an edit that does is recognised.
+    /// Their messages that did not ask us to stop. If one of these turns up again as a request, it was
+    /// edited.
     harmless: Vec<ItemId>,
     /// When they last said something that would have ended a stop, by the platform's clock.
     reopened_at: Option<Time>,
@@ -31,7 +32,8 @@ pub(crate) struct Speaker {
 /// A request to be left alone.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Stop {
-    /// Who asked, so that a store which has lost its directory still knows them after a rename.
+    /// Who asked. It is stored here so that they are recognised after a rename even if the table of accounts
+    /// is lost.
     #[serde(default)]
     pub(crate) who: Name,
     /// The messages that asked.
@@ -40,25 +42,27 @@ pub(crate) struct Stop {
     at: Time,
     /// When we learned of the first request, by our own clock.
     pub(crate) heard_at: Time,
-    /// The number of the journal entry that is our one answer.
+    /// The number of the journal entry that is the one reply we may send to the request.
     pub(crate) last_word: Option<u64>,
-    /// If the request was edited into a message: the number of the latest journal entry then. A reply
-    /// up to that one answers the old words.
+    /// If the request was edited into an existing message, the number of the latest journal entry when we
+    /// noticed. Replies up to that number were written to the old text, so they do not answer the request.
     #[serde(default)]
     pub(crate) edited_after: Option<u64>,
 }
 
 impl Stop {
-    /// The request once the journal's `entry` has answered it.
+    /// This request, with the journal entry `entry` recorded as our one reply to it.
     pub(crate) fn answered_by(self, entry: u64) -> Self {
         Self { last_word: Some(entry), ..self }
     }
 }
 
-/// Has the directory know everyone who asked us to stop, as it may not after the store was lost.
+/// Adds everyone who asked us to stop to the directory of accounts, which may lack them after the store was
+/// lost.
 pub(crate) fn enrol_those_who_stopped_us(tx: &mut Tx) -> Result<()> {
     for (person, stop) in tx.scan(&STOPS, &()).collect::<Result<Vec<_>>>()? {
-        // A backup may know them already, under another id than a store that began anew gave them.
+        // A restored backup may already know this person under a different `PersonId` than the request is
+        // stored under. Then the request is moved to that id.
         let is_taken = directory::look_up(tx, &person.platform, &Name::new(&person.key))?.is_some();
         if !is_taken {
             person.assign_to(tx, &stop.who)?;
@@ -72,7 +76,8 @@ pub(crate) fn enrol_those_who_stopped_us(tx: &mut Tx) -> Result<()> {
     Ok(())
 }
 
-/// Takes in something that was said to us. Messages may come in any order, and more than once.
+/// Records a message that was said to us, which may start or end a request to stop. Messages may come in any
+/// order, and more than once.
 pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness: Directness) -> Result<()> {
     if said.author.is_unknown() {
         return Ok(());
@@ -99,7 +104,7 @@ pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness
 
     if tone == Tone::Stop {
         if was_edited || speaker.reopened_at.is_none_or(|reopened| reopened <= at) {
-            // Asking again earns no further last word.
+            // A repeated request is added to the existing `Stop`, so it does not allow us another reply.
             let edited_after = was_edited.then_some(journal::last_id(tx)?.0);
             let (who, requests) = (said.author.clone(), Vec::new());
             let mut stop =
@@ -111,12 +116,14 @@ pub(crate) fn hear(tx: &mut Tx, platform: &PlatformId, said: &Remark, directness
         return tx.put(&SPEAKERS, &key, &speaker);
     }
     keep_latest(&mut speaker.harmless, said.id.clone());
-    // A retort to our last word is not of their own accord, unless it asks for more.
+    // A reply within a day of the request is probably just a retort to our final answer. It ends the stop
+    // only if it asks for an answer.
     let is_retort = directness == Directness::Reply
         && stop.as_ref().is_none_or(|stop| believed(&stop.at) && at < later(stop.at, DAY));
     if tone == Tone::Inviting || (tone == Tone::Other && !is_retort) {
         speaker.reopened_at = speaker.reopened_at.max(Some(at));
-        // Where clocks are coarse, what turns up only after our last word came after the request.
+        // Timestamps can be coarse. A message with the same time as the request counts as later if it turns
+        // up only after we have answered the request.
         let is_later = |stop: &Stop| at > stop.at || (at == stop.at && stop.last_word.is_some());
         if stop.is_some_and(|stop| is_later(&stop) || !believed(&stop.at)) {
             tx.remove(&STOPS, &key);
@@ -130,7 +137,8 @@ fn keep_latest<T>(list: &mut Vec<T>, new: T) {
     list.drain(..list.len().saturating_sub(MESSAGES_KEPT));
 }
 
-/// The name of the account `id`. A known `name` is remembered, and an unknown one filled in if it can be.
+/// The name of the account `id`. If `name` is known, it is recorded for that account. If it is unknown, the
+/// name that we have stored is returned, if there is one.
 pub(crate) fn identify(tx: &mut Tx, platform: &PlatformId, id: &ItemId, name: &Name) -> Result<Name> {
     if name.is_unknown() {
         return Ok(directory::name_of(tx, platform, id)?.unwrap_or_default());

@@ -13,7 +13,7 @@ use crate::people::directory::PersonId;
 /// How many rows of each breakdown are kept.
 const TOP: usize = 5;
 
-/// Replies earned per write, three ways.
+/// Replies earned per write, by platform, by channel and by author.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct Analytics {
     pub(crate) platforms: Breakdown,
@@ -26,20 +26,21 @@ pub(crate) struct Analytics {
 pub(crate) struct Breakdown {
     /// Those that got the most of our writes.
     pub(crate) top: Vec<Earnings>,
-    /// Over all of them. `None` before the first write.
+    /// How unevenly the writes are spread over all rows, not only `top`. `None` before the first write.
     pub(crate) concentration: Option<Concentration>,
 }
 
 /// What our writes to one platform, channel or author earned.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Earnings {
-    /// As `status --json` has always given it: a remote name that is not plainly a name is between markers.
+    /// The name as `status --json` gives it. A name from a platform that does not look like a plain name is
+    /// put between untrusted-content markers.
     pub(crate) name: String,
     pub(crate) writes: u64,
     /// Answers to those writes. Mentions, and comments on anything older, are not among them.
     pub(crate) replies: u64,
     pub(crate) replies_per_write: f64,
-    /// What else was said to us, which in a chat room is everything.
+    /// How many other messages were addressed to us. In a chat room all messages count here.
     #[serde(skip)]
     pub(crate) others: u64,
 }

@@ -20,7 +20,7 @@ use crate::shown::naming::NAMED;
 pub(crate) struct Tracking;
 
 impl Feature for Tracking {
-    /// It stores names and counts, and no words.
+    /// There is nothing to erase, because this feature stores names and counts, and none of a person's words.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }

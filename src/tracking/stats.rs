@@ -35,7 +35,7 @@ impl Yield {
         self.answers += u64::from(is_answer);
     }
 
-    /// Takes one out again.
+    /// Takes back a reply or mention that `add_reply` counted.
     pub(crate) fn remove_reply(&mut self, is_answer: bool) {
         self.replies = self.replies.saturating_sub(1);
         self.answers = self.answers.saturating_sub(is_answer.into());
@@ -100,14 +100,15 @@ pub(crate) struct AuthorStats {
     pub(crate) channels: BTreeSet<String>,
     /// When we first read a post of theirs.
     pub(crate) first_seen: Option<Time>,
-    /// When we last met a new one.
+    /// When we last read a post of theirs for the first time.
     pub(crate) last_seen: Option<Time>,
     /// Our replies to them, and theirs to us.
     pub(crate) earned: Yield,
     /// When we last answered them, and that reply's number in the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) last_answered: Option<(Time, u64)>,
-    /// Their answers to our writes by channel key, so that hiding them can take those out of each channel's total.
+    /// How many answers they gave to our writes in each channel, by channel key. If the author is blocked or
+    /// muted, these are subtracted from the channels' totals.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) answers_in: BTreeMap<String, u64>,
 }
@@ -122,7 +123,7 @@ pub(crate) struct ChannelStats {
     pub(crate) seen: u64,
     /// Those that we commented on.
     pub(crate) commented: u64,
-    /// When we met its five latest posts, oldest first.
+    /// When we first read each of the last five posts that we met there, oldest first.
     pub(crate) latest_seen: Vec<Time>,
     /// When its feed was last read.
     pub(crate) browsed_at: Option<Time>,
@@ -175,7 +176,8 @@ pub(crate) fn count(
     count_for_author(tx, platform, channel, author, add)
 }
 
-/// The author's part of [`count`], for when they become known only later.
+/// The part of [`count`] that changes the author's totals. It is called alone when the author becomes known
+/// only later.
 pub(crate) fn count_for_author(
     tx: &mut Tx,
     platform: &PlatformId,

@@ -61,7 +61,7 @@ pub(crate) struct Tracked {
     /// Our comments in it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) our_comments: Vec<OurComment>,
-    /// Whether we upvoted its post. [`note_vote`] keeps this.
+    /// Whether we upvoted its post. [`note_vote`] keeps this up to date.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) upvoted: bool,
     /// Failed checks in a row.
@@ -257,7 +257,8 @@ pub(super) fn note_vote(
     Ok(())
 }
 
-/// A thread that was checked in the future would stay at the back of the queue until then.
+/// Corrects the check times that lie in the future after the clock went back. Otherwise those threads would
+/// stay at the back of the queue until that time came.
 pub(super) fn correct_watch_lists(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
     for (platform, _) in tx.scan(&TOTALS, &()).collect::<Result<Vec<_>>>()? {
         for engaged in [true, false] {

@@ -23,7 +23,7 @@ pub(crate) struct Trust {
     pub(crate) longevity: f64,
     /// Up to 50, for what they said to us and we answered.
     pub(crate) conversation: f64,
-    /// 30 or nothing.
+    /// 30 if we have read several of their posts and never reacted, and otherwise 0. It is subtracted.
     pub(crate) penalty: f64,
 }
 
@@ -51,7 +51,8 @@ impl Trust {
     }
 }
 
-/// How often both sides have spoken. Neither a flood of theirs nor one of ours raises it.
+/// The smaller of our replies to the author and theirs to us, so that a flood from one side does not raise
+/// it.
 pub(crate) fn exchanges(author: &AuthorStats) -> u64 {
     author.earned.writes.min(author.earned.replies)
 }

@@ -7,7 +7,8 @@ use moltkeeper_platforms::{Action, Locator, Name, PlatformId};
 use super::stats;
 use super::threads::{self, OurComment, Tracked, Watch};
 
-/// Takes in a post or a deletion. A reply is passed to [`replied`] by whoever knows whom it answered.
+/// Updates the threads and totals for a published post or deletion. Replies go through [`replied`] instead,
+/// which is called by the code that knows whom they answered.
 pub(super) fn published(tx: &mut Tx, entry: &Entry) -> Result<()> {
     match &entry.action {
         Action::Post { channel, .. } => posted(tx, entry, channel.as_ref().map(Name::new)),

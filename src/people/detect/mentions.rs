@@ -1,4 +1,4 @@
-//! The `@name` convention.
+//! Finds the accounts that a text mentions as `@name`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -13,14 +13,15 @@ use super::pattern;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Mention {
     pub(crate) name: Name,
-    /// It may not be meant as one: it is in code, as a decorator is, or only the part before a dot.
+    /// Whether it may not be meant as a mention: it stands in code, as a Python decorator does, or it is only
+    /// the first part of a longer name such as `@kelp.Thanks`.
     pub(crate) doubtful: bool,
 }
 
 /// The names in `text`, each once, the certain ones first.
 pub(crate) fn mentions(text: &str) -> Vec<Mention> {
-    // What comes before the `@` rules out e-mail and web addresses. Names are ASCII, so a word in
-    // another script may touch one.
+    // The pattern does not look at what precedes the `@`; `is_in_address` does, to rule out e-mail and web
+    // addresses. Names are ASCII, so a word in another script may stand right next to one.
     static MENTION: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"@([A-Za-z0-9_][A-Za-z0-9_-]*)(?:[.@][A-Za-z0-9][A-Za-z0-9_-]*)*"));
     if !text.contains('@') {
@@ -56,7 +57,7 @@ pub(crate) fn mentions(text: &str) -> Vec<Mention> {
 
 /// Whether an `@` after `before` is part of an e-mail or web address.
 fn is_in_address(before: &str) -> bool {
-    /// Looking further back from every `@` would take quadratic time.
+    /// How far back to look. Without a limit, a text with many `@` signs would take quadratic time.
     const LONGEST_ADDRESS_BYTES: usize = 256;
     let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_ADDRESS_BYTES))..];
     let word = || near.rsplit(char::is_whitespace).next().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Reading people's wishes and names out of text.
+//! Finds requests to stop, no-bots tags and `@name` mentions in text.
 
 mod mentions;
 mod no_bots;
@@ -13,7 +13,8 @@ pub(crate) use self::mentions::{Mention, mentions};
 pub(crate) use self::no_bots::refuses_bots;
 pub(crate) use self::stop::{Tone, tone};
 
-/// In lower case, with decorative letters made plain and no apostrophes, so that one pattern fits every spelling.
+/// `text` in lower case, with decorative letters made plain and apostrophes removed, so that one pattern fits
+/// every spelling.
 fn plain(text: &str) -> String {
     strip_invisible(text).nfkc().collect::<String>().to_lowercase().replace(['\'', '’', '‘', 'ʼ'], "")
 }

@@ -12,9 +12,10 @@ use super::plain;
 
 const SENTENCE_ENDS: [char; 9] = ['.', '!', '?', '\n', '。', '؟', '।', '۔', '¿'];
 const CLAUSE_ENDS: [char; 9] = [',', ';', ':', '、', '،', '؛', '—', '(', ')'];
-/// Deep in a longer message, a polite "stop" is more likely about something else than us.
+/// The longest message in which one polite "stop" sentence counts as a request. In a longer message it is
+/// more likely about something other than us.
 const SHORT_MESSAGE_CHARS: usize = 240;
-/// No request is longer, and reading on would only cost time.
+/// Longer stretches of text are not examined: no request is that long, so it would only cost time.
 const LONGEST_REQUEST_LETTERS: usize = 160;
 
 static LANGUAGES: LazyLock<Vec<Vec<Phrase>>> = LazyLock::new(|| parse(include_str!("phrases.txt")));
@@ -27,16 +28,17 @@ pub(super) fn has_request(words: &str) -> bool {
     })
 }
 
-/// Whether `words` say nothing but "stop", or say it politely in a sentence of its own.
+/// Whether `words` say nothing but "stop", or are a short message that says it politely in a sentence of its
+/// own.
 pub(super) fn says_stop(words: &str) -> bool {
-    // "Basta?" asks whether something is enough.
+    // A question is no request: "Basta?" asks whether something is enough.
     let asks = words.contains(['?', '؟']) && !words.contains('!');
     readings(words).any(|roles| roles.stop && (roles.polite || !(asks || roles.unclear)))
         || words.chars().count() <= SHORT_MESSAGE_CHARS
             && words.split(SENTENCE_ENDS).flat_map(readings).any(|roles| roles.stop && roles.polite)
 }
 
-/// Whether `words` only thank or take leave.
+/// Whether `words` only say thanks or goodbye.
 pub(super) fn only_thanks(words: &str) -> bool {
     readings(words).any(|roles| roles.thanks)
 }
@@ -78,7 +80,7 @@ impl Roles {
 struct Phrase {
     roles: Roles,
     slots: Vec<Slot>,
-    /// Whether anything may follow it.
+    /// Whether the phrase still matches when arbitrary text follows it.
     is_open: bool,
 }
 
@@ -95,7 +97,7 @@ struct Letter {
     ends_a_word: bool,
 }
 
-/// What `text` is made of, in each language that has phrases for all of it.
+/// For each language whose phrases can make up the whole of `text`, the kinds of phrase that were used.
 fn readings(text: &str) -> impl Iterator<Item = Roles> {
     let text = letters(text);
     let is_readable = (1..=LONGEST_REQUEST_LETTERS).contains(&text.len());
@@ -134,7 +136,8 @@ fn fill(slots: &[Slot], text: &[Letter], start: usize, found: &mut impl FnMut(us
     }
 }
 
-/// The letters of `text`, which is [`plain`], without what people type or leave out as they please.
+/// The letters of `text`, which must have been through [`plain`]. Punctuation, spaces, ornaments and repeats
+/// of a letter are dropped, because people type those as they please.
 fn letters(text: &str) -> Vec<Letter> {
     let mut letters: Vec<Letter> = Vec::new();
     for written in text.chars().filter(|letter| !is_ornament(*letter)).map(usual_form) {
@@ -153,7 +156,8 @@ fn letters(text: &str) -> Vec<Letter> {
     letters
 }
 
-/// Arabic vowel signs, marks that are no letters, the strokes that draw a word out, and Korean's tears (ㅠㅠ).
+/// Whether `letter` can be ignored: an Arabic vowel sign, a combining mark that is no letter, a character
+/// that only draws a word out, or the Korean emoticon for tears (ㅠㅠ).
 fn is_ornament(letter: char) -> bool {
     matches!(
         letter,

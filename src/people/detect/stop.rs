@@ -1,7 +1,7 @@
 //! Telling a request to be left alone from every other use of "stop".
 //!
-//! A request is a clause in the imperative whose object is our contact with the speaker. So each
-//! pattern is tied to the start of a clause, once courtesies are taken off, and most to its end too.
+//! A request is a clause in the imperative whose object is our contact with the speaker. So each pattern must
+//! match at the start of a clause, after any courtesies such as "please", and most must reach its end too.
 //! The patterns here are English, and [`phrases`] has the other languages.
 
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ use super::{pattern, phrases, plain};
 pub(crate) enum Tone {
     /// It asks us to stop.
     Stop,
-    /// It only thanks, agrees, takes leave or complains of us.
+    /// It only thanks, agrees, says goodbye or complains about us.
     Parting,
     /// It asks for an answer.
     Inviting,
@@ -31,16 +31,16 @@ const OPENERS: &str = "please|pls|plz|kindly|just|now|ok|okay|hey|hi|yo|oh|ugh|n
     i(?:m| am) (?:asking|telling|begging) you(?: to)?|ive (?:already )?(?:asked|told) you(?: \\w+)?? to|\
     you (?:can|may|should|must|need to|have to|really need to)|i(?:d| would)? (?:really )?(?:wish|appreciate(?: it)? if|prefer(?: it)?(?: if| that)?|rather)(?: you(?:d| would| could)?)?|\
     (?:tell|make|get) (?:your|this|the) (?:bot|agent|ai|thing)(?: to)?|(?:its )?time to";
-/// After these, "stopped" and "not" are requests too.
+/// Polite openings after which "stopped" or "not" also makes a request, as in "I wish you stopped replying".
 const WISH: &str = "(?:can|could|would|will) (?:you|u)|(?:would|do) you mind|(?:i(?:d| would)? (?:really )?(?:wish|appreciate(?: it)? if|prefer(?: it)?(?: if| that)?|rather)) you(?:d| would)?|please";
 /// Words that can close a request.
 const CLOSERS: &str = "please|pls|plz|now|right now|already|again|ever|ever again|any ?more|any further|further|for good|forever|\
     thanks|thank you|thx|ok|okay|bot|dude|from now on|in (?:the )?future|going forward|at all|all the time|constantly|\
     immediately|altogether|here|either";
-/// Ways of getting in touch that mean us and the speaker even without an object.
+/// Verbs of contact that need no object: "stop replying" can only mean replying to the speaker.
 const ANSWERING: &str = "(?:auto.?)?(?:repl(?:y|ying|ied)|respond(?:ing|ed)?|answer(?:ing|ed)?|messag(?:e|ing|ed)|spam(?:ming)?|\
     comment(?:ing|ed)?|contact(?:ing|ed)?|tag(?:ging|ged)?|ping(?:ing|ed)?|mention(?:ing|ed)?|writ(?:e|ing) back|talking";
-/// Those that need "me" to mean that.
+/// Verbs of contact that make a request only with an object such as "me", as in "stop following me".
 const APPROACHING: &str = "talk|speak(?:ing)?|writ(?:e|ing)|bother(?:ing)?|pester(?:ing)?|harass(?:ing)?|bug(?:ging)?|annoy(?:ing)?|\
     follow(?:ing)?|stalk(?:ing)?|interact(?:ing)?|engag(?:e|ing)|dm(?:ing)?|text(?:ing)?|@(?:.?ing)?|notify(?:ing)?|address(?:ing)?|\
     reach(?:ing)? out|liking|quoting|posting|hounding|nagging|flooding|clogging(?: up)?|filling(?: up)?|showing up|popping up|\
@@ -63,7 +63,8 @@ pub(crate) fn tone(text: &str) -> Tone {
             r"^(?:\W|\b(?:ok|okay|k|good|great|fine|finally|thanks?|thank you|thx|ty|cheers|bye|goodbye|riddance|whatever|noted|understood|got it|appreciated?|it|that|much|so|very|for|understanding|stopping|listening|no worries|about time|yes|yeah|sure|cool|ugh|bot|i|you too|take care)\b)*$",
         )
     });
-    // These can have the form of a question, and still ask for no answer.
+    // A complaint can have the form of a question and still want no answer, so it is tested before
+    // `INVITATION`.
     static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"\b(?:what part of|(?:did|do|can|cant|didnt|dont) (?:you|u) (?:not |even )?(?:hear|read|listen|understand)(?: me| that| what i (?:just )?said)?\s*(?:[?!.]|$)|(?:why (?:are|r) (?:you|u)|youre|you are) still (?:here|replying|talking|going|at it)|are you (?:deaf|stupid|dumb|broken|kidding me)|i mean(?:t)? it|(?:reported|blocked|muted) and (?:reported|blocked|muted)|(?:reporting|blocking|muting|reported|blocked|muted|report|block) (?:you|this (?:bot|account))|(?:spam|stupid|dumb|annoying|damn|fucking) ?bots?|ugh|wtf|unbelievable)|^\W*(?:reported|blocked|muted|seriously|really)\W*$",
@@ -90,10 +91,11 @@ fn own_words(text: &str) -> String {
             r#"(?s)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|„[^“”\n]*[“”]|«[^»\n]*»|「[^」\n]*」|『[^』\n]*』|https?://\S+"#,
         )
     });
-    // A name's host may have a port, which snac writes into the text.
+    // The host in a name may have a port, which snac (a Mastodon-compatible server) writes into the text.
     static NAMES: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*(?::[0-9]+)?"));
-    // A quoted line leaves no word behind, so that a "stop" below it still stands alone.
+    // A line quoted with `>` is dropped without a placeholder, so that a "stop" below it still counts as the
+    // whole message.
     let text = plain(text);
     let own_lines: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with('>')).collect();
     let text = own_lines.join("\n").replace("@ing ", "tagging ");
@@ -135,7 +137,7 @@ fn asks_to_stop(words: &str) -> bool {
     if clauses.iter().any(|clause| is_request(clause)) || phrases::has_request(words) {
         return true;
     }
-    // "Stop" by itself is also said in delight, and in the middle of advice.
+    // A bare "stop" is also said in delight or in the middle of advice, so the rest of the message decides.
     if phrases::says_stop(words) {
         return !PLAYFUL.is_match(words);
     }
@@ -193,7 +195,8 @@ fn is_request(clause: &str) -> bool {
             opening.join("|"),
         ))
     });
-    // "Don't answer me in French" asks for another kind of answer, and "until" for a later one.
+    // Some endings turn a request to stop into something else. "Don't answer me in French" asks for another
+    // kind of answer, and "don't answer me until Monday" for a later one.
     static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"^ (?:like|as|until|till|before|yet|if|using|only|without|in (?:\w+(?:ish|ese|an|ch)|caps|all caps|json|markdown|riddles|bullet)|with (?:a |an |just |only )?(?:code|links?|questions?|emojis?|json|lists?|bullet))\b",
