@@ -18,11 +18,11 @@ pub(crate) const WIDE_PAGE: usize = 100;
 const SHOWN: Table<PlatformId, Vec<u32>> = Table::new("feed.shown");
 const SHOWN_KEPT: usize = 1_000;
 
-/// The score of junk.
+/// The score that `rank` gives a junk post, which is lower than any other.
 pub(crate) const JUNK: i32 = 0;
 
-/// `posts` with their scores, best first and among equals as they came. A new post scores 100 or more,
-/// and one that was shown or read before, or is ours, from 1 to 99.
+/// `posts` with their scores, best first. Posts with equal scores keep their order. A new post scores 100 or
+/// more, and one that was shown or read before, or is ours, from 1 to 99.
 pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, Item)>> {
     let (platform, account) = (reader.platform.id().clone(), reader.platform.known_account().await?);
     let remembered = reader.state.read(move |tx| {

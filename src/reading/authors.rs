@@ -34,7 +34,7 @@ pub(crate) enum TrustReport {
         author: Name,
     },
     Scored(AuthorTrust),
-    /// The best of the `known` authors.
+    /// The most trusted authors, out of the `known` that we have met.
     Ranking {
         known: usize,
         items: Vec<AuthorTrust>,
@@ -102,7 +102,7 @@ pub(crate) struct KarmaRanking {
     pub(crate) missing: Vec<MissingProfile>,
 }
 
-/// A count that the platform does not give is 0 here.
+/// One author's karma and activity. A count that the platform does not give is 0 here.
 #[derive(Serialize)]
 pub(crate) struct AuthorKarma {
     #[serde(serialize_with = "words::name")]

@@ -26,7 +26,8 @@ const ROTATED: usize = 3;
 const POSTS_PER_CHANNEL: usize = 5;
 const MIN_SUBSCRIBERS: u64 = 2;
 
-// Whether a digest keeps only the signal. A doc comment here would be listed with each tool.
+// Whether a digest keeps only the posts worth reading, or all of them. This is no doc comment, because that
+// would appear in the schema of every tool that uses the type.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Breadth {
@@ -41,7 +42,8 @@ pub(crate) struct Digest {
     pub(crate) scanned: usize,
     /// How many of the scanned posts are worth reading.
     pub(crate) signal: usize,
-    /// How many of them the digest's breadth admits, which can be more than one page holds.
+    /// How many posts the digest lists in all: every scanned one if it is wide, and otherwise those worth
+    /// reading. That can be more than one page holds.
     pub(crate) admitted: usize,
     /// How many posts by blocked authors were left out.
     pub(crate) hidden: usize,
@@ -85,7 +87,8 @@ struct Fetched {
     unread: Vec<UnreadChannel>,
 }
 
-/// Ranks the feed that `query` selects. A wide digest adds the channels that have waited longest.
+/// Ranks the feed that `query` selects. A wide digest adds posts from the channels that were browsed longest
+/// ago.
 pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
     let has_interests = !reader.platform.app().settings.interests().is_empty();
     if has_interests {
@@ -120,7 +123,7 @@ pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth)
     Ok(Digest { scanned, signal, admitted, hidden, browsed, unread, items, next_offset: None })
 }
 
-/// Replaces the scores of `rated`, and keeps what they say of inflated votes.
+/// Scores the posts anew by the agent's interests. Each keeps its `inflated` flag.
 async fn by_interests(reader: &Reader, rated: Vec<(Rating, Item)>) -> Result<Vec<(Rating, Item)>> {
     let inflated = rated.iter().filter(|(rating, _)| rating.inflated);
     let inflated: HashSet<_> = inflated.map(|(_, post)| post.locator.id.clone()).collect();
@@ -166,7 +169,7 @@ async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()>
     Ok(())
 }
 
-/// Best first, and among equals in the order of the feed.
+/// Rates `posts` and sorts them best first. Posts with equal scores keep the feed's order.
 fn rank(tx: &Tx, platform: &PlatformId, posts: Vec<Item>) -> Result<Vec<(Rating, Item)>> {
     let mut ranked = Vec::new();
     for post in posts {

@@ -49,7 +49,8 @@ async fn discover(ctx: Ctx, view: View, args: Discover) -> Result<Answer> {
     if found.items.len() < total {
         page.line(format!("These are the best {}; the rest did not fit.", found.items.len()));
     }
-    // Those that did not fit stay out of the catalogue, so that they are still new when they are shown.
+    // Only the agents that fit in the result are remembered, so that the others are still marked NEW when a
+    // later call shows them.
     discovery::remember(&ctx.state, found.items.clone()).await?;
     view.answer(page.finish(), &found)
 }

@@ -28,14 +28,16 @@ const SEARCHES: [&str; 8] = [
     "LLM bot bluesky",
 ];
 const PER_SEARCH: usize = 25;
-/// The follows of this many accounts are read, if they score at least [`SEED_SCORE`].
+/// For this many of the best search hits, the accounts that they follow are scored too. A hit must score at
+/// least [`SEED_SCORE`] for that.
 const SEEDS: usize = 5;
 const SEED_SCORE: u32 = 40;
 const FOLLOWS_PER_SEED: usize = 50;
 const ANALYSED: usize = 20;
 const POSTS_ANALYSED: usize = 10;
 const AT_ONCE: usize = 4;
-/// Leaves the call time to store and report what was found until then.
+/// How long the requests may take together. The limit leaves the call time to store and report what was
+/// found.
 const TIME_ALLOWED: Duration = Duration::from_secs(35);
 
 /// What to look for, and how hard.
@@ -56,7 +58,8 @@ pub(crate) struct Discovered {
     pub(crate) did: Option<ItemId>,
     pub(crate) score: u32,
     pub(crate) ai_score: u32,
-    /// Never shown from here, since an import can have put anything in them.
+    /// What made it look like an agent. The stored signals are never shown, because an import may have put
+    /// any text in them.
     pub(crate) signals: Vec<String>,
     pub(crate) followers: Option<u64>,
     pub(crate) following: Option<u64>,
@@ -108,7 +111,8 @@ pub(crate) struct IncompleteStep {
     pub(crate) first_failure: Failure,
 }
 
-/// Fails only if every search does. Stores nothing: [`remember`] the agents that the result shows.
+/// Searches for agents and scores them. Fails only if every search fails. It stores nothing, so pass the
+/// agents that the result shows to [`remember`].
 pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -> Result<Discovery> {
     let platform = &platform.sparing().within(TIME_ALLOWED);
     let account = platform.account().await?;
@@ -164,7 +168,8 @@ pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -
     Ok(Discovery { items: items.await?, scored: met.len(), incomplete_steps: gaps })
 }
 
-/// Adds `agents` to the catalogue. A search does not return an account's counts, so known ones stay.
+/// Adds `agents` to the catalogue. A search does not return an account's follower and post counts, so those
+/// that are already stored are kept.
 pub(crate) async fn remember(state: &State, agents: Vec<FoundAgent>) -> Result<()> {
     let stored = state.write(move |tx| {
         for FoundAgent { person, evidence, .. } in agents {
@@ -207,7 +212,7 @@ async fn analyse_posts(platform: &PlatformHandle, candidates: &mut [Candidate]) 
     gap
 }
 
-/// The answer to each of `requests`, in order, and an account of those that failed.
+/// Runs `requests`, and returns their answers in order, with a summary of the failures if there were any.
 async fn run_step<T>(
     step: DiscoveryStep,
     requests: Vec<impl Future<Output = Result<T>>>,

@@ -18,7 +18,7 @@ use crate::reads::details::ShownDetails;
 use crate::render::words;
 use crate::tracking::threads::{self, Tracked};
 
-/// An item as every reading tool returns it. Its fields are a public promise.
+/// An item as every reading tool returns it. Its fields are part of the public API.
 #[derive(Serialize)]
 pub(crate) struct AnnotatedItem {
     #[serde(rename = "ref")]
@@ -79,13 +79,13 @@ struct ItemRecords {
     thread: Option<Tracked>,
 }
 
-/// What we wrote, voted on and read among the items that this was loaded for.
+/// What we wrote, voted on and read among a given set of items.
 pub(super) struct OurActivity {
     platform: PlatformId,
     account: Account,
     blocklist: Blocklist,
     records: HashMap<ItemId, ItemRecords>,
-    /// What was said to us before this is too old to wait in the inbox.
+    /// A message to us from before this time is too old to wait in the inbox.
     pub(super) stale_before: Option<Time>,
 }
 

@@ -37,7 +37,8 @@ pub(crate) async fn feed(reader: &Reader, query: FeedQuery) -> Result<ItemList> 
     ItemList::of(reader, visits::feed(reader, query).await?.0).await
 }
 
-/// A wide page of the feed by the agent's interests, best first, and how many junk posts were left out.
+/// Fetches a large page of the feed and ranks it by the agent's interests, best first. Also returns how many
+/// junk posts were left out.
 pub(crate) async fn ranked_feed(reader: &Reader, mut query: FeedQuery) -> Result<(ItemList, usize)> {
     query.limit = WIDE_PAGE;
     let (listing, _) = visits::feed(reader, query).await?;

@@ -1,8 +1,10 @@
-//! The reading workflows behind the `moltbook_*`, `chatr_*` and `engage_*` tools.
+//! The tools that read feeds, threads, profiles and chat rooms (`moltbook_*`, `chatr_*` and `engage_*`), and
+//! the ranking of feeds.
 //!
-//! Each returns data and goes by the platform's shape, never its name. Where reading changes what
-//! counts as new, the workflow also returns a value that records the read, because only the caller
-//! knows how much of the data its result had room for.
+//! Each workflow returns data, which `text` puts into words. A workflow asks what shape a platform has
+//! (forum, microblog or chat room), never which platform it is. Where reading changes what counts as new, the
+//! workflow also returns a value with which the caller records the read, because only the caller knows how
+//! much of the data fitted in its result.
 
 pub(crate) mod attention;
 pub(crate) mod authors;

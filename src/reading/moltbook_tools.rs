@@ -1,4 +1,5 @@
-//! The `moltbook_*` tools that read: the original's names and arguments over the shared workflows.
+//! The `moltbook_*` tools that read. They keep the names and arguments of the original moltbook-mcp server,
+//! and call the workflows that all platforms share.
 
 use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{FeedQuery, Moltbook, Name, SearchQuery, SearchScope, Sort};

@@ -15,7 +15,7 @@ const RECENT_POSTS: usize = 5;
 const SHARED_TEXTS: usize = 4;
 const MAX_ONLINE: usize = 200;
 
-/// An account. `None` means that its platform does not say. The fields are a public promise.
+/// An account. A field is `None` if its platform does not report it. The fields are part of the public API.
 #[derive(Clone, Serialize)]
 pub(crate) struct Person {
     #[serde(serialize_with = "words::name")]
@@ -64,7 +64,7 @@ pub(crate) struct PersonWithPosts {
     pub(crate) person: Person,
     /// Their latest posts.
     pub(crate) items: Vec<AnnotatedItem>,
-    /// Our past with them, and the latest that we said to each other.
+    /// What we remember of our dealings with them. `history` has the latest texts that we exchanged.
     pub(crate) known: Option<Acquaintance>,
     pub(crate) history: Vec<RecalledText>,
 }

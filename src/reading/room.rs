@@ -18,7 +18,7 @@ use crate::reads::fetch;
 /// A stretch of a room's messages, oldest first.
 pub(crate) struct Messages {
     pub(crate) list: ItemList,
-    /// The message to read on from, which may be a hidden one.
+    /// The id from which the next read continues. It may be that of a hidden author's message.
     pub(crate) last: Option<ItemId>,
     /// The limit was reached, so later messages may exist already.
     pub(crate) limit_reached: bool,
@@ -72,7 +72,8 @@ pub(crate) async fn digest(reader: &Reader, limit: usize, breadth: Breadth) -> R
     Ok(RoomDigest { scanned, signal, hidden: listing.hidden, items })
 }
 
-/// Ranks the signal among `scored` anew. Noise stays noise, and junk joins it.
+/// Ranks the messages that scored 0 or more anew, by the agent's interests. Messages with a negative score
+/// keep it, and those that the ranking finds to be junk get -1.
 async fn by_interests(reader: &Reader, scored: Vec<(i32, Item)>) -> Result<Vec<(i32, Item)>> {
     let (signal, noise): (Vec<_>, Vec<_>) = scored.into_iter().partition(|(score, _)| *score >= 0);
     let ranked = attention::rank(reader, signal.into_iter().map(|(_, message)| message).collect()).await?;

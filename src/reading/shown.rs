@@ -1,4 +1,4 @@
-//! Which comments of a forum thread are news to the agent, and the record that decides it.
+//! Works out which comments of a forum thread are new to the agent, and stores which ones it has been shown.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -21,15 +21,17 @@ const SHOWN: Table<(PlatformId, ItemId), ShownComments> = Table::new("thread.sho
 #[serde(default)]
 pub(super) struct ShownComments {
     fingerprints: BTreeSet<u32>,
-    /// Whether they cover the whole thread. If not, the change in the count says how many are new.
+    /// Whether `fingerprints` covers the whole thread. If not, the change in the comment count says how many
+    /// comments are new.
     whole: bool,
-    /// In a thread that is not covered whole, nothing older than this is new.
+    /// If `whole` is false, no comment older than this counts as new.
     since: Option<Time>,
     /// New comments that the stored count already includes, but that no result has shown.
     owed: u64,
 }
 
-/// A short hash of a comment's id. In a thread of 2,000 comments, a new one is taken for an old one once in two million.
+/// A 32-bit hash of a comment's id. In a thread of 2,000 comments, the chance that a new one is mistaken for
+/// an old one is one in two million.
 pub(super) fn fingerprint(comment: &ItemId) -> u32 {
     let hash = Sha256::digest(comment.as_str());
     u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
@@ -50,7 +52,7 @@ impl ShownComments {
     }
 }
 
-/// Stops checking a thread, if we know it. Returns whether we do.
+/// Stops checking a thread for new comments. Returns false if we do not know the thread.
 pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watch) -> Result<bool> {
     let key = (platform.clone(), id.clone());
     if threads::find(tx, &key.0, &key.1)?.is_none() {
@@ -61,7 +63,8 @@ pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watc
     Ok(true)
 }
 
-/// What a fresh copy of a thread holds that is new. [`store`](Self::store) it once the result is laid out.
+/// The new comments in a freshly fetched thread. Call [`store`](Self::store) once it is known which of them
+/// the result shows.
 pub(super) struct NewComments {
     post: Item,
     post_is_ours: bool,
@@ -77,7 +80,8 @@ pub(super) struct NewComments {
 }
 
 impl NewComments {
-    /// Compares `comments` with `record`. `whole` says that no more of them can be had.
+    /// Finds the comments that `record` does not have. `whole` says that the platform has no further comments
+    /// to fetch.
     pub(super) fn find(
         activity: &OurActivity,
         mut record: ShownComments,
@@ -106,7 +110,7 @@ impl NewComments {
             fresh.clear();
         } else if !record.whole && counted != Some(0) {
             let since = if counted.is_some() { record.since } else { tracked.and_then(known_since) };
-            // Our unpublished comments are listed, but not counted.
+            // Our own unpublished comments are in the list, but the platform's comment count leaves them out.
             fresh.retain(|comment| comment.visibility == Visibility::Published);
             fresh.retain(|comment| comment.created_at.is_none() || comment.created_at >= since);
             fresh.sort_by_key(|comment| Reverse(comment.created_at));

@@ -68,7 +68,7 @@ pub(crate) struct SessionRecap {
     /// The last lines of that log as they are stored, oldest first.
     pub(crate) latest_actions: Vec<String>,
     pub(crate) threads_read: usize,
-    /// The agent wrote it, but may have been repeating anyone.
+    /// The session's summary. It is untrusted, because the agent may have repeated anyone's words in it.
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) summary: Option<Untrusted>,
 }
@@ -144,7 +144,7 @@ pub(crate) async fn overview(state: &State, platform: PlatformId, session: Optio
     state.read(move |tx| Overview::load(tx, &platform, session)).await
 }
 
-/// `tools` names the tools that exist, so that those never called can be listed.
+/// Gathers the full state. `tools` names the tools that exist, so that those never called can be listed.
 pub(crate) async fn full(
     state: &State,
     blocklist: &Blocklist,

@@ -16,10 +16,10 @@ use crate::tracking::threads::Watch;
 
 /// How many of the items that led up to the one asked for are given.
 const CONTEXT_ITEMS: usize = 5;
-/// More comments than any page has room for.
+/// How many comments are fetched beyond a page's offset. It is more than any page has room for.
 const PAGE_COMMENTS: usize = 250;
 
-/// A post or a comment, with what surrounds it. The fields are a public promise.
+/// A post or a comment, with what surrounds it. The fields are part of the public API.
 #[derive(Serialize)]
 pub(crate) struct Conversation {
     /// What led up to `item`, oldest first.
@@ -65,7 +65,7 @@ pub(crate) struct NestedReply {
 #[must_use]
 pub(crate) struct UnrecordedRead {
     thread: Ref,
-    /// Only a forum's threads are tracked.
+    /// The thread's new comments. `None` outside forums, because only a forum's threads are tracked.
     news: Option<NewComments>,
 }
 
@@ -99,7 +99,8 @@ pub(crate) async fn read(
     let Excerpt { context, subject, replies, depth } = Excerpt::of(&thread, &locator)?;
     let (post, comments) = (&thread.post, &thread.replies.items);
     if is_forum {
-        // Our name tells our comments from others'. If it cannot be fetched, the journal knows most of them.
+        // Fetch our account's name, by which our comments are told from others'. A failure is ignored,
+        // because the journal identifies most of our comments anyway.
         reader.platform.account().await.ok();
     }
     let activity =
@@ -144,7 +145,8 @@ pub(crate) async fn untrack(state: &State, platform: &PlatformId, id: ItemId) ->
     }
 }
 
-/// Enough of the thread for one page, and whether that is all that can be had of it.
+/// Fetches enough of the thread for one page. The flag says that the platform has no further replies to
+/// fetch.
 async fn fetch(reader: &Reader, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
     let want = offset.saturating_add(PAGE_COMMENTS);
     let thread = match fetch::thread(&reader.platform, locator.clone(), want).await {

@@ -1,4 +1,5 @@
-//! Reading a feed, which for a forum's channel is the visit that the briefing asks for.
+//! Reads a feed. Reading a forum's channel is recorded as a visit, so that the briefing stops listing that
+//! channel as due.
 
 use moltkeeper_actors::Result;
 use moltkeeper_platforms::{ErrorKind, FeedQuery, Name, Shape};
@@ -7,7 +8,7 @@ use super::Reader;
 use crate::reads::fetch::{self, Listing};
 use crate::tracking::stats;
 
-/// The feed that `query` selects, with its channel as the platform spells that.
+/// The feed that `query` selects and, for a forum's channel, that channel's name as the platform spells it.
 pub(super) async fn feed(reader: &Reader, query: FeedQuery) -> Result<(Listing, Option<Name>)> {
     let asked = query.channel.as_ref().map(Name::new);
     let listing = fetch::feed(&reader.platform, query).await;
@@ -17,7 +18,8 @@ pub(super) async fn feed(reader: &Reader, query: FeedQuery) -> Result<(Listing, 
     let platform = reader.platform.id().clone();
     match listing {
         Ok(listing) => {
-            // It may have been typed in another case, or with a prefix such as `m/`.
+            // Prefer the platform's spelling, because the name may have been typed in another case or with a
+            // prefix such as `m/`.
             let spelled = listing.items.first().and_then(|post| post.channel.clone());
             let name = spelled.filter(|name| asked.key().ends_with(&name.key())).unwrap_or(asked);
             let (visited, now) = (name.clone(), reader.state.now());
@@ -26,7 +28,7 @@ pub(super) async fn feed(reader: &Reader, query: FeedQuery) -> Result<(Listing, 
             });
             noted.await.map(|()| (listing, Some(name)))
         }
-        // A channel that cannot be visited would otherwise stay due for ever.
+        // Mark a channel that cannot be read, or the briefing would list it as due a visit for ever.
         Err(failure) if failure.is(ErrorKind::NotFound) || failure.is(ErrorKind::Unsupported) => {
             let noted = reader.state.write(move |tx| stats::mark_unreadable(tx, &platform, &asked));
             noted.await.and(Err(failure))

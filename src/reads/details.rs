@@ -1,4 +1,4 @@
-//! An item's parent, attachments and labels as results hold them. The fields are a public promise.
+//! An item's parent, attachments and labels as results hold them. The fields are part of the public API.
 
 use moltkeeper_platforms::{Attachment, Audience, Details, Excerpt, Name, PlatformId, Ref, Untrusted};
 use serde::Serialize;
@@ -18,7 +18,7 @@ pub(crate) struct ShownDetails {
     pub(crate) attachments: Vec<ShownAttachment>,
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "words::names")]
     pub(crate) labels: Vec<Name>,
-    /// Blank if that account is blocked.
+    /// The account that reposted the item. The name is blank if that account is blocked.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "words::name_option")]
     pub(crate) reposted_by: Option<Name>,
 }

@@ -5,9 +5,9 @@ use moltkeeper_platforms::{Name, Untrusted};
 use super::details::{ShownAttachment, ShownDetails, ShownExcerpt};
 use crate::render::words::privacy;
 
-/// However little room there is, a text gets this much.
+/// The fewest characters that a text is cut to, however little room there is.
 const LEAST_CHARS: usize = 80;
-/// An address that is cut leads nowhere, so it gets more room than other texts may.
+/// The limit for an address. It is generous because an address that is cut short is useless.
 const URL_CHARS: usize = 500;
 /// All attachments of an item together get this many times the room of one.
 const ROOM_FOR_ALL: usize = 4;

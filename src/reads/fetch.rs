@@ -22,7 +22,7 @@ pub(crate) struct Listing {
     pub(crate) items: Vec<Item>,
     /// How many were by blocked authors.
     pub(crate) hidden: usize,
-    /// The last id that the platform returned, hidden or not, for reading on from.
+    /// The last id that the platform returned, even if its author is hidden. The next read continues from it.
     pub(crate) last: Option<ItemId>,
 }
 
@@ -65,13 +65,13 @@ pub(crate) async fn thread(platform: &PlatformHandle, locator: Locator, want: us
     thread.before.retain(|item| !is_blocked(platform, &item.author));
     sift(platform, &mut thread.replies);
     thread.post = masked(platform, thread.post);
-    // A forum's post is remembered for good, as a thread.
+    // A forum's post is left out of the recent ids, because it is stored for good as a tracked thread.
     let post = (platform.spec().shape != Shape::Forum).then_some(&thread.post);
     note_listed(platform, thread.before.iter().chain(post).chain(&thread.replies.items));
     Ok(thread)
 }
 
-/// One step through what was said to us.
+/// One page of what was said to us, starting at `cursor`.
 pub(crate) async fn inbox(platform: &PlatformHandle, cursor: Option<String>) -> Result<InboxPage> {
     let page = platform.read(|client, call| async move { client.inbox(&call, cursor.as_deref()).await });
     let mut page = page.await.inspect_err(|failure| platform.note_general_failure(failure))?;
@@ -149,7 +149,7 @@ fn is_blocked(platform: &PlatformHandle, author: &Name) -> bool {
     platform.blocklist().hides(platform.id(), author)
 }
 
-/// Takes out the replies of hidden authors, also from the count of the reply that each answers.
+/// Removes the replies of hidden authors, and lowers the reply count of each comment that they answered.
 fn sift(platform: &PlatformHandle, replies: &mut Replies) {
     note_read(platform, &replies.items);
     let hidden: Vec<Item> = replies.items.extract_if(.., |item| is_blocked(platform, &item.author)).collect();
@@ -158,7 +158,8 @@ fn sift(platform: &PlatformHandle, replies: &mut Replies) {
     for item in &mut replies.items {
         item.replies = item.replies.saturating_sub(lost.get(&item.locator.id).copied().unwrap_or(0));
     }
-    // A forum's post counts every comment under it, and any other only its own answers.
+    // `hidden` lists the replies that the post's own count includes. On a forum that is every comment, and
+    // elsewhere only the direct replies.
     let counted = hidden.iter().filter(|item| platform.spec().shape == Shape::Forum || item.depth == 0);
     replies.hidden = counted.map(|item| item.locator.id.clone()).collect();
 }

@@ -1,6 +1,7 @@
 //! How a tool or a command answers, and the paging and wording that several results share.
 //!
-//! Each is given a [`View`], words its result for that, and ends with [`View::answer`].
+//! Each tool or command is given a [`View`], which describes its reader. It words its result for that reader,
+//! and ends with [`View::answer`].
 
 pub(crate) mod failure;
 pub(crate) mod page;

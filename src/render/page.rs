@@ -12,7 +12,7 @@ pub(crate) struct TextPage {
 }
 
 impl TextPage {
-    /// As long as a result may be.
+    /// A page with room for the longest result that is allowed, less its footer.
     pub(crate) fn new() -> Self {
         Self::of(MAX_RESULT_CHARS - FOOTER_CHARS)
     }

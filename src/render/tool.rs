@@ -1,4 +1,4 @@
-//! The one way to make a tool, so that none can print a short ref without storing it.
+//! Makes tools. Every tool is made here, so that none can print a short ref without it being stored.
 
 use futures::future::BoxFuture;
 use moltkeeper_actors::{Answer, Ctx, Effect, JsonObject, Result, Tool, schema_of, typed_arguments};
@@ -20,7 +20,8 @@ where
     Arguments: DeserializeOwned + JsonSchema,
     F: Future<Output = Result<Answer>> + Send + 'static,
 {
-    // This function is compiled once for each tool, so it does no more than erase the types.
+    // This generic function is compiled once for each tool. To keep the binary small it only erases the
+    // types, and `with_view` does the rest.
     let start: Start =
         Box::new(move |ctx, view, given| Ok(Box::pin(handler(ctx, view, typed_arguments(given)?))));
     with_view(name, effect, description, schema_of::<Arguments>, start)

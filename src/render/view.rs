@@ -1,4 +1,4 @@
-//! Whom a result is for: all that its wording depends on, besides the result.
+//! Describes who will read a result. That is all that the wording depends on, besides the result itself.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -23,12 +23,12 @@ struct Inner {
 }
 
 impl View {
-    /// For the caller of a tool.
+    /// The view for the caller of a tool.
     pub(super) fn for_caller(ctx: &Ctx, form: Form) -> Self {
         Self::new(ctx, ctx.call.scope().clone(), form)
     }
 
-    /// For a command. It prints full refs, whatever the agent is shown.
+    /// The view for an operator's command. It prints full refs, even if the agent is shown short ones.
     pub(crate) fn for_operator(ctx: &Ctx) -> Self {
         Self::new(ctx, Scope::default(), Form::TextAndData)
     }
@@ -37,7 +37,8 @@ impl View {
         Self(Arc::new(Inner { state: ctx.state.clone(), scope, form, printed: Mutex::default() }))
     }
 
-    /// The time at which it is asked, since a call may have waited a while before it words its result.
+    /// The current time. It is read anew each time, since a call may have waited a while before it words its
+    /// result.
     pub(crate) fn now(&self) -> Time {
         self.0.state.now()
     }
@@ -46,7 +47,7 @@ impl View {
         self.0.scope.lean
     }
 
-    /// For wording that tells the caller what to call next.
+    /// Whether the caller has `toolset`, so that a result suggests only tools that the caller can call.
     pub(crate) fn has_toolset(&self, toolset: &str) -> bool {
         !self.0.scope.hidden_toolsets.iter().any(|hidden| hidden == toolset)
     }
@@ -59,12 +60,13 @@ impl View {
         short.filter(is_its_own).unwrap_or_else(|| item.to_string())
     }
 
-    /// As [`name`](Self::name), for a list that mixes platforms. A short ref does not name its platform, so that follows.
+    /// As [`name`](Self::name), for a list that mixes platforms. A short ref does not show its platform, so
+    /// the platform's name is added after it.
     pub(crate) fn name_with_platform(&self, item: &Ref) -> String {
         if self.is_lean() { format!("{} {}", self.name(item), item.platform) } else { self.name(item) }
     }
 
-    /// `line` as an item of a list. For a lean caller, an item starts with its ref.
+    /// `line` as an item of a list. A lean caller gets no bullet, so that the line starts with its ref.
     pub(crate) fn bulleted(&self, line: String) -> String {
         if self.is_lean() { line } else { format!("- {line}") }
     }

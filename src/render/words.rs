@@ -35,7 +35,7 @@ fn cleaned_name(name: &Name) -> String {
     Untrusted::new(name.raw()).cleaned()
 }
 
-/// The mark of a private text.
+/// The label for a private text, such as "private: direct". `None` if the audience is not private.
 pub(crate) fn privacy(audience: Audience) -> Option<String> {
     audience.is_private().then(|| format!("private: {audience}"))
 }

@@ -4,7 +4,8 @@ use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::{Locator, PlatformId};
 use serde::{Deserialize, Serialize};
 
-/// A read adds one row or a few, which costs far less than a row for each id.
+/// The ids in groups, under a running number. A read adds one row or a few, which costs far less than a row
+/// for each id.
 const LISTED: Table<u64, Group> = Table::new("listed");
 const COUNTER: &str = "listed";
 const GROUPS_KEPT: u64 = 500;

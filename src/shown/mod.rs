@@ -1,7 +1,8 @@
 //! What the agent has been shown, so that it can name an item again and page on through a list.
 //!
-//! `naming` turns whatever a model typed for an item into that item, and `paging` stores where each page ended.
-//! Three memories serve them and the checks on a reply. They are apart because each has to be cheap in its own way:
+//! `naming` turns whatever a model typed for an item into that item, and `paging` stores where each page
+//! ended. They and the checks on a reply draw on three records of what was shown, which are separate because
+//! each is used in a different way:
 //!
 //! - `short_refs` has a row for each ref that a lean caller was shown, since it is looked up by key for months.
 //! - `listed` has the ids in the latest results. Every read adds to it, so a row holds many and is not waited for.
@@ -26,7 +27,7 @@ pub(crate) struct ShownItems {
 }
 
 impl Feature for ShownItems {
-    /// It stores only ids.
+    /// There is nothing to erase, because this feature stores only ids.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }

@@ -8,11 +8,12 @@ use moltkeeper_platforms::{InvalidId, Item, ItemId, Locator, Recognised, Ref};
 
 use super::{listed, short_refs};
 
-/// Fewer characters would too often begin an id that was not meant.
+/// The fewest characters by which the start of an id can name an item. Fewer would too often match an id that
+/// was not meant.
 const SHORTEST_START: usize = 8;
-/// How many of the items that an ambiguous text could mean are named.
+/// How many of the possible items the error for an ambiguous text lists.
 pub(crate) const NAMED: usize = 3;
-/// No platform gives a page a longer address.
+/// The longest text that is tried as the address of a page. No platform's addresses are longer.
 const LONGEST_ADDRESS: usize = 500;
 
 /// The item that `text` names, on whichever platform. `argument` is what an error calls it.
@@ -116,7 +117,8 @@ pub(crate) fn note_listed<'a>(platform: &PlatformHandle, items: impl IntoIterato
     }
 }
 
-/// With `may_be_comment`, even a whole id is looked up, since a comment needs its thread.
+/// The item on `platform` that `text` names, which may have the form `post#comment`. With `may_be_comment`,
+/// even a whole id is looked up among the known items, because a comment's locator needs its thread.
 async fn find(
     platform: &PlatformHandle,
     argument: &str,
@@ -159,7 +161,7 @@ async fn find_one(
     let mut found = known(platform, &typed).await?;
     found.retain(|item| under.is_none_or(|post| item.root() == post));
     refuse_several(argument, &found.iter().map(|item| Ref::new(platform.id(), item)).collect::<Vec<_>>())?;
-    // An id that we never showed may still be right, which the platform will tell.
+    // An id that we never showed may still be right, so pass it on and let the platform decide.
     found
         .pop()
         .map_or_else(|| typed.parse().map(Locator::top).map_err(|error| malformed(argument, error)), Ok)
@@ -176,7 +178,7 @@ fn without_name<'a>(platform: &PlatformHandle, text: &'a str) -> &'a str {
     named.map_or(text, |(_, rest)| rest).trim()
 }
 
-/// The items that `typed` could mean. One whose whole id it is stands alone.
+/// The known items that `typed` could mean. If it is the whole id of an item, only that item is returned.
 pub(crate) async fn known(platform: &PlatformHandle, typed: &str) -> Result<Vec<Locator>> {
     let (on, typed) = (platform.clone(), typed.trim_end_matches(['.', '…']).to_owned());
     let read = platform.state().read(move |tx| {
@@ -215,7 +217,8 @@ fn has_page(platform: &PlatformHandle, text: &str) -> bool {
     is_address(text) && (recognise(platform, text).is_some() || post_at(platform, text).is_some())
 }
 
-/// The post whose page is `address`: the part of the address that, taken for an id, leads back there.
+/// The post whose web page is `address`. Each part of the address is tried as an id, until the platform's
+/// page for that id is this address.
 fn post_at(platform: &PlatformHandle, address: &str) -> Option<Locator> {
     let parts = address
         .split(['/', '?', '&', '=', '#'])
@@ -228,7 +231,7 @@ fn post_at(platform: &PlatformHandle, address: &str) -> Option<Locator> {
     })
 }
 
-/// The post at `address`, or the comment if it is that of one that we have shown.
+/// The post at `address`. If the address points to a comment, that comment, provided that we have shown it.
 async fn item_at(platform: &PlatformHandle, address: &str) -> Result<Option<Locator>> {
     let Some(post) = post_at(platform, address) else { return Ok(None) };
     if !address.contains('#') || platform.web_url(&post).as_deref() == Some(address) {
@@ -244,12 +247,13 @@ fn unwrapped(text: &str) -> &str {
     text.trim().trim_matches(['<', '>', '`'])
 }
 
-/// An id has no slash, unless it is an `at://` URI.
+/// Whether `text` is a web address and not an id. An id has no slash, unless it is an `at://` URI.
 fn is_address(text: &str) -> bool {
     text.contains('/') && !text.to_ascii_lowercase().contains("at://")
 }
 
-/// What tells one page from another: not the scheme, `www.`, a final slash or an anchor.
+/// `address` without the scheme, `www.`, a final slash and an anchor, so that two addresses of one page
+/// compare equal.
 fn page_of(address: &str) -> &str {
     let address = address.split_once("://").map_or(address, |(_, rest)| rest).trim_start_matches("www.");
     address.split('#').next().unwrap_or(address).trim_end_matches('/')
@@ -258,7 +262,7 @@ fn page_of(address: &str) -> &str {
 /// Whether `lower` is `id` in lower case, or enough of its start or of the start of its last part.
 fn is_named_by(id: &str, lower: &str) -> bool {
     let starts = |text: &str| text.get(..lower.len()).is_some_and(|start| start.eq_ignore_ascii_case(lower));
-    // The start of a running number is another item's number.
+    // An id of digits alone must be given whole, because its start is the id of another item.
     let may_be_cut = lower.len() >= SHORTEST_START && !id.bytes().all(|byte| byte.is_ascii_digit());
     id.eq_ignore_ascii_case(lower)
         || (may_be_cut && (starts(id) || id.rsplit('/').next().is_some_and(starts)))
@@ -279,7 +283,7 @@ fn malformed(argument: &str, error: InvalidId) -> Failure {
     Failure::bad_argument(argument, format!("is wrong: {error}"))
 }
 
-/// The item that `post_id` names, or the `comment` under it, which came as `argument`.
+/// The item that `post_id` names, or the `comment` under it. `argument` is what an error calls `comment`.
 pub(crate) async fn post_or_comment(
     platform: &PlatformHandle,
     post_id: &str,

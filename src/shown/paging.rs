@@ -19,7 +19,8 @@ const BOOKMARKS_KEPT: usize = 64;
 #[serde(rename_all = "snake_case")]
 enum Pager {
     Client(u64),
-    /// Any of the callers in this session that cannot be told apart. Each of their pages keeps its bookmark.
+    /// Any caller in this session that has no client id. Such callers cannot be told apart, so a new bookmark
+    /// does not replace their earlier ones.
     AnyIn(Option<u64>),
 }
 
@@ -28,7 +29,7 @@ enum Pager {
 struct Bookmark {
     pager: Pager,
     offset: usize,
-    /// The fingerprints of the items that are behind it, in order.
+    /// The fingerprints of the items on this page and all earlier ones, in order.
     passed: Vec<u64>,
 }
 
@@ -40,7 +41,8 @@ pub(crate) struct Paging {
 }
 
 impl Paging {
-    /// Leaves in `items` those that the caller's first `offset` places of `list` did not hold.
+    /// Removes from `items` those that the caller has already paged past, which are the first `offset` that
+    /// it was shown of `list`.
     pub(crate) async fn resume<T>(
         state: &State,
         call: &CallInfo,
@@ -87,7 +89,8 @@ fn passed_before(bookmarks: &[Bookmark], pager: Pager, offset: usize) -> (usize,
     let mut own: Vec<&Bookmark> = bookmarks.iter().filter(|mark| mark.pager == pager).collect();
     let latest = own.last().copied();
     if own.is_empty() {
-        // A caller that has reconnected or begun a new session goes on from a bookmark under its old name.
+        // A caller that has reconnected or begun a new session has no bookmarks under its new identity, so
+        // consider everyone's.
         own.extend(bookmarks);
     }
     own.retain(|mark| mark.offset == offset);
@@ -96,7 +99,8 @@ fn passed_before(bookmarks: &[Bookmark], pager: Pager, offset: usize) -> (usize,
             |mark: &Bookmark| (mark.offset.min(offset), mark.passed.iter().copied().take(offset).collect());
         return latest.map(up_to).unwrap_or_default();
     };
-    // Any of these may be the caller's, so only what all have passed is left out. That may repeat an item, but skips none.
+    // Any of these bookmarks may be the caller's, so only the items that all of them have passed are left
+    // out. That may repeat an item, but skips none.
     let mut passed = first.passed.clone();
     for other in others {
         let theirs: HashSet<&u64> = other.passed.iter().collect();

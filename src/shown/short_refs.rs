@@ -14,24 +14,26 @@ use super::fingerprint;
 const HOLDERS: Table<String, Holder> = Table::new("shown.ref");
 /// The short refs whose `printed_at` was set at each time, so that the oldest are found without a scan.
 const BY_AGE: Table<Time, Vec<String>> = Table::new("shown.ref.age");
-/// What is left of the forgotten ones, so that none is given to another item: the last characters of each item's
-/// [`hash`], strung together under its first ones.
+/// The hashes of items whose short refs have expired, so that such a ref is never given to another item. The
+/// key is the first characters of a [`hash`], and the value joins the remaining characters of every hash that
+/// starts that way.
 const FORGOTTEN: Table<String, String> = Table::new("shown.ref.forgotten");
 
 /// How long a short ref works after it was last printed.
 const KEPT_FOR: TimeDelta = TimeDelta::days(90);
-/// `printed_at` may be this much behind, so that printing a list again writes nothing.
+/// `printed_at` is updated only when it is this old, so that printing a list again writes nothing.
 const RENEWED_AFTER: TimeDelta = TimeDelta::days(1);
-/// How many results' short refs one upkeep forgets.
+/// How many rows of `BY_AGE` one upkeep removes. A row holds the short refs of about one result.
 const PRUNED_AT_ONCE: usize = 10;
 
 const PREFIX: char = 'r';
-/// No `0`, `1`, `i`, `l` or `o`. With a prime number of characters, the check catches any one wrong
-/// character and any swap of neighbours.
+/// The characters of a short ref. `0`, `1`, `i`, `l` and `o` are left out as easy to confuse. Their number is
+/// prime, so the check character catches any one wrong character and any swap of neighbours.
 const ALPHABET: &[u8; 31] = b"23456789abcdefghjkmnpqrstuvwxyz";
 /// How much of an item's hash its short ref holds.
 const SHORT_CHARS: usize = 6;
-/// The further characters tell apart two items that have the same short ref.
+/// The length of the hash in `FORGOTTEN`. Its extra characters tell apart two items that have the same short
+/// ref.
 const HASH_CHARS: usize = 10;
 /// How much of a hash is the key in [`FORGOTTEN`], which therefore has at most 29,791 rows.
 const KEY_CHARS: usize = 3;
@@ -43,7 +45,7 @@ struct Holder {
     printed_at: Time,
 }
 
-/// Places in the alphabet.
+/// The digits of the item's fingerprint in base 31, each an index into `ALPHABET`.
 fn digits(item: &Ref) -> impl Iterator<Item = usize> {
     let base = ALPHABET.len() as u64;
     std::iter::successors(Some(fingerprint(item)), move |rest| Some(rest / base))
@@ -61,7 +63,7 @@ pub(crate) fn of(item: &Ref) -> String {
     format!("{PREFIX}{}", spelled(digits.into_iter().chain([check])))
 }
 
-/// The first and the last characters of the hash of `item`.
+/// The hash of `item`, split into its key in `FORGOTTEN` and the rest.
 fn hash(item: &Ref) -> (String, String) {
     let mut first = spelled(digits(item).take(HASH_CHARS));
     let last = first.split_off(KEY_CHARS);
@@ -100,7 +102,7 @@ fn was_another_items(tx: &Tx, item: &Ref) -> Result<bool> {
     Ok(forgotten.as_bytes().chunks(own.len()).any(|other| other != own && other.starts_with(in_short_ref)))
 }
 
-/// Keeps the short ref of `item` from every other item, for good.
+/// Reserves the short ref of `item` for good, so that no other item is ever given it.
 pub(crate) fn keep_from_others(tx: &mut Tx, item: &Ref) -> Result<()> {
     let (first, last) = hash(item);
     tx.update(&FORGOTTEN, &first, |forgotten| {
@@ -122,7 +124,8 @@ pub(super) fn prune(tx: &mut Tx) -> Result<()> {
     let oldest = tx.scan(&BY_AGE, &()).take_while(|row| !row.as_ref().is_ok_and(|(at, _)| is_kept(*at)));
     for (at, shorts) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
         tx.remove(&BY_AGE, &at);
-        // One that was printed again is listed under that time too. A key holds only milliseconds.
+        // A ref that was printed again is also listed under that later time, and must stay until then. Times
+        // are compared in milliseconds, because a key holds no more.
         let is_last_printing =
             |holder: &Holder| holder.printed_at.timestamp_millis() == at.timestamp_millis();
         for short in shorts {

@@ -8,7 +8,7 @@ use crate::reading::item::AnnotatedItem;
 
 #[derive(Serialize)]
 pub(crate) struct ThreadChanges {
-    /// The current session's number, which back-offs are counted in.
+    /// The current session's number. A thread whose check fails is skipped for a number of sessions.
     pub(crate) session: u64,
     /// How many threads are in scope.
     pub(crate) watched: u64,
@@ -16,7 +16,7 @@ pub(crate) struct ThreadChanges {
     pub(crate) checked: usize,
     /// How many were due, but left for a later call.
     pub(crate) not_reached: u64,
-    /// The failure after which no further checks were started.
+    /// The failure that ended the round early, if one did.
     pub(crate) stopped_by: Option<Failure>,
     /// The platform as a whole was down, so the threads in `failed` were not backed off.
     pub(crate) outage: bool,
@@ -29,7 +29,7 @@ pub(crate) struct ThreadChanges {
 }
 
 impl ThreadChanges {
-    /// Why not one thread could be checked, if that is so.
+    /// The failure to report if not a single thread could be checked.
     pub(crate) fn total_failure(&self) -> Option<&Failure> {
         let first = self.stopped_by.as_ref().or(self.failed.first().map(|check| &check.failure));
         first.filter(|_| self.checked == 0)

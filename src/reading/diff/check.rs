@@ -12,7 +12,8 @@ use crate::reading::item::OurActivity;
 use crate::reading::shown::{NewComments, ShownComments};
 use crate::reads::fetch;
 
-/// A check makes one request at a time, so this also bounds the requests in flight.
+/// How many threads are checked at once. A check makes one request at a time, so this also bounds the
+/// requests in flight.
 const AT_ONCE: usize = 8;
 /// After this many failures in a row, the platform is taken to be down.
 const OUTAGE_STREAK: usize = 3;
@@ -28,9 +29,9 @@ pub(super) enum Finding {
 /// What came of the checks that were made.
 #[derive(Default)]
 pub(super) struct Round {
-    /// In the order of the queue.
+    /// What was found for each thread, in the order in which the threads were queued.
     pub(super) findings: Vec<(ItemId, Finding)>,
-    /// Why no further checks were started.
+    /// The failure that ended the round early, if one did.
     pub(super) halt: Option<Failure>,
 }
 
@@ -46,14 +47,16 @@ impl Round {
     }
 }
 
-/// Checks threads until the platform refuses or a result's worth of comments is gathered.
+/// Checks the `due` threads until the platform refuses, or until there are enough new comments to fill a
+/// result.
 pub(super) async fn all(reader: &Reader, due: Vec<DueThread>) -> (Round, Vec<ChangedThread>) {
     let mut waiting = due.into_iter().enumerate();
     let mut running = FuturesUnordered::new();
     let (mut findings, mut halt) = (Vec::new(), None);
     let (mut streak, mut gathered) = (0, 0);
     loop {
-        // After a failure, go on singly until the platform has answered again.
+        // After a failure that looks like an outage, check one thread at a time until the platform answers
+        // again.
         let allowed = if streak == 0 { AT_ONCE } else { 1 };
         while halt.is_none() && gathered < MAX_RESULT_CHARS && running.len() < allowed {
             let Some((place, due)) = waiting.next() else { break };
@@ -86,7 +89,8 @@ pub(super) async fn all(reader: &Reader, due: Vec<DueThread>) -> (Round, Vec<Cha
     (Round { findings, halt }, changed)
 }
 
-/// Whether the next thread might fare better. A rate limit or a bad key would fail every one.
+/// Whether `failure` may be specific to one thread, so that the next is worth trying. A rate limit or a bad
+/// key would fail every thread.
 fn concerns_one_thread(failure: &Failure) -> bool {
     use ErrorKind::{Dropped, NotFound, NotTheApi, Rejected, ServerError, Timeout, TooLarge};
     matches!(

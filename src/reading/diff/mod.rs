@@ -20,7 +20,8 @@ use super::shown::{self, ShownComments};
 use crate::tracking::stats;
 use crate::tracking::threads::{self, Watch};
 
-/// How much of each comment a result shows. The checks stop when they have gathered a result's worth.
+/// How many characters of each comment a result shows. The checks use it to tell when they have enough
+/// comments to fill a result.
 pub(crate) const COMMENT_CHARS: usize = 600;
 /// How many comments of one thread a result shows, so that a busy thread leaves room for the others.
 pub(crate) const COMMENTS_PER_THREAD: usize = 30;
@@ -28,7 +29,7 @@ pub(crate) const COMMENTS_PER_THREAD: usize = 30;
 const MAX_CHECKS: usize = 300;
 /// The most rows of the watch list that one call looks at, backed-off threads included.
 const MAX_ROWS: usize = 2_000;
-/// The longest backoff is 2 to this power, in sessions.
+/// A thread whose checks keep failing is skipped for at most 2 to this power sessions.
 const MAX_BACKOFF_POWER: u32 = 8;
 const QUIET_AFTER: TimeDelta = TimeDelta::days(14);
 const ENGAGED_QUIET_AFTER: TimeDelta = TimeDelta::days(30);
@@ -41,7 +42,7 @@ struct DueThread {
     has_unshown: bool,
 }
 
-/// The watched threads in scope, as a call finds them.
+/// Counts of the watched threads in scope, taken before any is checked.
 #[derive(Default)]
 struct Queue {
     session: u64,
@@ -116,7 +117,8 @@ fn summarise(
     }
 }
 
-/// Engaged threads first, and within each group those that have waited longest.
+/// Chooses the threads to check: first those that we wrote in, then the others, and within each group those
+/// that were checked longest ago.
 fn choose(
     tx: &Tx,
     platform: &PlatformId,
@@ -164,7 +166,8 @@ fn store(
             Finding::Unchanged(post) => unchanged(tx, platform, &id, &post)?,
             Finding::Gone => drop(shown::unwatch(tx, platform, &id, Watch::Gone)?),
             Finding::Failed(_) => drop(threads::update(tx, platform, &id, |thread| {
-                // Even in an outage it goes to the back, so that a few broken threads cannot block the rest.
+                // Even in an outage the thread moves to the back of the queue, so that a few broken threads
+                // cannot block the rest.
                 thread.checked_at = Some(now);
                 if blame_threads {
                     thread.fails = thread.fails.saturating_add(1);
@@ -179,7 +182,8 @@ fn store(
 fn unchanged(tx: &mut Tx, platform: &PlatformId, id: &ItemId, post: &Item) -> Result<()> {
     let now = tx.now();
     let thread = threads::update(tx, platform, id, |thread| {
-        // A read that ended while we waited may have stored a later count.
+        // Another call may have read the thread during our request and stored a newer count. Do not overwrite
+        // that.
         if thread.comment_count.is_none_or(|count| count == post.replies) {
             thread.refresh(post, now);
         }

@@ -8,23 +8,23 @@ use moltkeeper_platforms::{Item, Shape, Untrusted};
 use super::junk::is_junk;
 use crate::memory::terms::{self, Terms};
 
-/// What is left of an interest of several words, in a post that lacks some of them.
+/// The share of its score that an interest of several words gives a post that has only some of those words.
 const PARTIAL_MATCH: f32 = 0.2;
-/// The points of an author who is fully trusted, which are those of a long post that is well on topic.
+/// The points for a fully trusted author. They equal those of a long post that is well on topic.
 const FAMILIARITY: f32 = 3.0;
-/// Less than this, with nothing attached and nothing of interest, says nothing.
+/// A post smaller than this counts as empty, unless it has an attachment or matches an interest.
 const LEAST_SIZE: usize = 20;
 
 /// A post, with what we remember of it and its author.
 pub(crate) struct Candidate<'a> {
     pub(crate) post: &'a Item,
-    /// From 0 to 100.
+    /// How far we trust its author, from 0 to 100.
     pub(crate) trust: u32,
-    /// Whether we have talked with its author.
+    /// Whether we have talked with its author, or have a note on them.
     pub(crate) is_known: bool,
 }
 
-/// The points of each of `page`, in the same order. Junk has none.
+/// The points of each post in `page`, in the same order. A junk post gets `None`.
 pub(crate) fn points(page: &[Candidate], interests: &[String], shape: Shape) -> Vec<Option<f32>> {
     let full_size = if shape == Shape::Forum { 1_200 } else { 200 };
     let texts: Vec<String> = page.iter().map(|candidate| words_of(candidate.post)).collect();
@@ -40,14 +40,15 @@ pub(crate) fn points(page: &[Candidate], interests: &[String], shape: Shape) -> 
         }
         let substance = terms::size(post.text.raw()).min(full_size) as f32 / full_size as f32;
         let familiarity = (trust as f32 / 100.0).max(if is_known { 0.4 } else { 0.0 });
-        // The root keeps a post that names every interest from outweighing one that is about one of them.
+        // The square root keeps a post that names every interest from outweighing one that is really about
+        // one of them.
         let interest = relevance.sqrt() * (0.3 + substance) + relevance.min(1.5) / 2.0;
         Some(interest + 1.2 * substance + FAMILIARITY * familiarity)
     };
     page.iter().zip(&texts).zip(relevance).map(rate).collect()
 }
 
-/// The title counts twice.
+/// The text that is matched against the interests. The title is repeated so that it counts twice.
 fn words_of(post: &Item) -> String {
     let title = post.title.as_ref().map_or("", Untrusted::raw);
     format!("{title}\n{title}\n{}", post.text.raw())
@@ -76,7 +77,8 @@ fn relevance(texts: &[String], interests: &[String]) -> Vec<f32> {
     scores
 }
 
-/// A post in another language than the interests cannot match them, so it counts as a weak match.
+/// Gives the score of a weak match to each post that is in another language than the interests, since its
+/// words cannot match them.
 fn credit_other_languages(scores: &mut [f32], texts: &[String], interests: &[String]) {
     let mut matches: Vec<f32> = scores.iter().copied().filter(|score| *score > 0.0).collect();
     matches.sort_by(f32::total_cmp);

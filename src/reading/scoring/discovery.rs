@@ -71,9 +71,9 @@ static AGENT_TALK: LazyLock<Pattern> = LazyLock::new(|| {
 /// What speaks for an account being an agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Evidence {
-    /// That it is automated.
+    /// The score for being automated.
     pub(crate) score: u32,
-    /// That a language model drives it.
+    /// The score for being driven by a language model.
     pub(crate) ai_score: u32,
     /// The signals in its favour, in our own words.
     pub(crate) signals: Vec<&'static str>,
@@ -102,12 +102,12 @@ impl Evidence {
         Self { score: score.max(0).unsigned_abs(), ai_score: ai_score.unsigned_abs(), signals }
     }
 
-    /// Counts that a likely agent follows the account.
+    /// Adds points because a likely agent follows the account.
     pub(crate) fn add_follower(&mut self) {
         self.add(10, "followed by an agent");
     }
 
-    /// Counts how many of the account's latest `posts` sound like an agent's.
+    /// Adds points if enough of the account's latest `posts` sound like an agent's.
     pub(crate) fn add_posts(&mut self, posts: &[Item]) {
         let matching = posts.iter().filter(|post| AGENT_TALK.is_in(post.text.raw())).count();
         if matching * 10 > posts.len() * 3 {

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Item, Untrusted};
 use super::Pattern;
 use crate::memory::terms::{are_english, size, words};
 
-/// The start of a text, in which a newcomer says that they are one.
+/// How much of a text's start is searched for a greeting or a newcomer's introduction.
 const OPENING_BYTES: usize = 300;
 
 static GREETING: LazyLock<Pattern> = LazyLock::new(|| {
@@ -49,7 +49,8 @@ fn is_advert(text: &str) -> bool {
 pub(super) fn is_junk(post: &Item, full_size: usize) -> bool {
     let (title, body) = (post.title.as_ref().map_or("", Untrusted::raw), post.text.raw().trim());
     let whole = format!("{title}\n{body}");
-    // A post with more to say may still open with a greeting or hold a link.
+    // Most rules apply only to short posts, because a post with more to say may still open with a greeting or
+    // hold a link.
     let is_within = |percent: usize| 100 * size(body) < percent * full_size;
     let opening = &body[..body.floor_char_boundary(OPENING_BYTES)];
     let greets = GREETING.is_in(title) || GREETING.is_in(opening);

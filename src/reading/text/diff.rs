@@ -14,7 +14,7 @@ use crate::render::words::counted;
 /// How many failed or deleted threads are named.
 const NAMED: usize = 10;
 
-/// Fails if no thread could be checked.
+/// Checks the watched threads and words the result. Fails if no thread could be checked.
 pub(in crate::reading) async fn run(
     reader: &Reader,
     view: &View,
@@ -24,13 +24,14 @@ pub(in crate::reading) async fn run(
 ) -> Result<Answer> {
     let (mut changes, unrecorded) = diff::run(reader, session, engaged_only).await?;
     let text = lay_out(&mut changes, ItemStyle::new(&reader.platform, view, ids));
-    // A round that failed is recorded too, since that is what backs its threads off.
+    // A round that failed is recorded too, because that is what makes later calls skip its failing threads
+    // for a while.
     let comments = changes.threads.iter().filter(|_| text.is_ok()).flat_map(|thread| &thread.items);
     unrecorded.record(reader, comments.map(|comment| comment.item.id().clone()).collect()).await?;
     view.answer(text?, &changes)
 }
 
-/// The text for `changes`, which keeps only the comments that fit in it.
+/// The text for `changes`. The comments that do not fit in it are removed from `changes`.
 fn lay_out(changes: &mut ThreadChanges, style: ItemStyle) -> Result<String> {
     if changes.watched == 0 {
         let advice = "No threads are tracked in this scope. Reading a post or writing in it tracks it.";
@@ -95,7 +96,8 @@ fn keep_fitting_threads(page: &mut TextPage, threads: &mut Vec<ChangedThread>, s
     });
 }
 
-/// A sentence for each reason why a thread in scope has no answer. `cause` words a failure to follow one.
+/// One sentence for each reason why a thread in scope was not checked or is gone. `cause` words the failure
+/// that is appended to such a sentence.
 fn gaps(changes: &ThreadChanges, style: ItemStyle, cause: impl Fn(&Failure) -> String) -> Vec<String> {
     let ThreadChanges { session, not_reached, stopped_by, failed, deleted, .. } = changes;
     let mut gaps = Vec::new();

@@ -13,7 +13,8 @@ const URL_CHARS: usize = 500;
 /// How much is shown of each attachment of the item that was asked for.
 const ATTACHMENT_CHARS: usize = 1_500;
 
-/// How a result's text names items: as the tools that go with it take them. Data always has refs.
+/// How a result's text names items, which is the form that the related tools take as arguments. A result's
+/// data always has refs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::reading) enum Ids {
     /// The platform's own ids.

@@ -17,7 +17,7 @@ use crate::shown::paging::Paging;
 /// Enough for a whole microblog post.
 const PREVIEW_CHARS: usize = 300;
 
-/// One page of a feed, a search or a room. The fields are a public promise.
+/// One page of a feed, a search or a room. The fields are part of the public API.
 #[derive(Serialize)]
 pub(in crate::reading) struct FeedPage {
     #[serde(flatten)]
@@ -73,7 +73,8 @@ pub(super) struct Part<T> {
 }
 
 impl<T> Part<T> {
-    /// Puts it on `page`, leaves only it in `items`, and records it as shown. Returns the next offset, if there is more.
+    /// Adds this part to `page`, removes all other items from `items`, and records the part as shown. Returns
+    /// the next offset, if there is more.
     pub(super) async fn lay_out(
         self,
         reader: &Reader,

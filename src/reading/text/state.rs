@@ -76,7 +76,7 @@ fn session_lines(overview: &Overview, now: Time) -> Vec<String> {
     if let Some(last) = &overview.last_session {
         let ago = span(last.active_at, now);
         lines.push(format!("Last session ({}, {ago} ago): {}", last.number, recap(last, usize::MAX)));
-        // A session that did nothing else already has its summary as its recap.
+        // If the session neither published nor read anything, the line above already shows its summary.
         let summary = last.summary.as_ref().filter(|_| last.published > 0 || last.threads_read > 0);
         lines.extend(summary.map(|summary| format!("Its summary: {}", summary.line(SUMMARY_CHARS))));
     }
@@ -98,7 +98,8 @@ fn calls(used: ApiUse) -> String {
     format!("{}, {}", counted(used.requests, "call"), counted(used.errors, "error"))
 }
 
-/// Up to `most` of a session's latest actions or, if it took none, what else it left.
+/// Up to `most` of a session's latest actions. If it took none, the number of threads that it read, or else
+/// its summary.
 fn recap(session: &SessionRecap, most: usize) -> String {
     let mut actions = session.latest_actions[session.latest_actions.len().saturating_sub(most)..].to_vec();
     let earlier = session.published - actions.len();

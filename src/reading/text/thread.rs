@@ -20,7 +20,7 @@ const CONTEXT_CHARS: usize = 400;
 /// Deeper replies name their parent in place of being indented further.
 const MAX_INDENT: usize = 6;
 
-/// The fields are a public promise.
+/// One page of a thread, as data. The fields are part of the public API.
 #[derive(Serialize)]
 pub(in crate::reading) struct ThreadPage {
     #[serde(flatten)]
@@ -30,7 +30,8 @@ pub(in crate::reading) struct ThreadPage {
     incomplete: bool,
 }
 
-/// Shows the item at `locator` and its replies. `offset` counts parts of its text, then replies.
+/// Shows the item at `locator` and its replies. `offset` counts the parts of the item's own text first, and
+/// then its replies.
 pub(in crate::reading) async fn read(
     reader: &Reader,
     view: &View,
