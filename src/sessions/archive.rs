@@ -25,7 +25,8 @@ fn newest_before(tx: &Tx, before: u64, limit: usize) -> Result<Vec<Session>> {
     let mut page = Vec::new();
     for number in (oldest..end).rev().take(limit) {
         let Some(session) = sessions::get(tx, number)? else {
-            // An import can leave a long gap in the numbers, which only a scan crosses quickly.
+            // A session is missing. An import can leave a long gap in the numbers, so scan the stored
+            // sessions instead of trying each number.
             let is_earlier = |row: &Result<Session>| !matches!(row, Ok(session) if session.number >= end);
             return sessions::newest_first(tx).filter(is_earlier).take(limit).collect();
         };
@@ -34,8 +35,8 @@ fn newest_before(tx: &Tx, before: u64, limit: usize) -> Result<Vec<Session>> {
     Ok(page)
 }
 
-/// The session `number`, with up to `limit` of its texts from the one that follows `after`. The texts
-/// are kept for longer than the session, which may be gone.
+/// The session `number`, with up to `limit` of its texts, starting after the text `after`. Texts are kept for
+/// longer than sessions, so the session may be `None` although there are texts.
 pub(crate) async fn with_texts(
     ctx: &Ctx,
     number: u64,

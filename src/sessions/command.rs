@@ -1,4 +1,5 @@
-//! `moltkeeper session`: the reports, and the owner's half of `session run`.
+//! `moltkeeper session`: the reports on sessions, and the part of `session run` that runs in the process that
+//! owns the store.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -130,7 +131,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: SessionComma
             let detail = Detail { session, texts, unpublished: OutboxEntry::all(unpublished) };
             view.answer(transcript::show(&detail, view), &SessionReport::in_detail(&detail))
         }
-        // Only `session run` asks for these two, and it reads the data.
+        // Only `session run` sends `Start` and `Close`. It reads the data, so they need no text.
         SessionCommand::Start(request) => {
             view.answer(String::new(), &rotation::start(ctx, settings, request).await?)
         }
@@ -156,7 +157,7 @@ async fn find(state: &State, number: Option<u64>) -> Result<Session> {
     found.ok_or_else(|| Failure::new(FailureKind::BadArgument, cause))
 }
 
-/// A turn's place in the pattern, and why its type is not the pattern's if it is not.
+/// A turn's place in the rotation's pattern, with the reason if its type differs from the planned one.
 pub(crate) fn describe(turn: &Turn) -> String {
     let mut text = format!("slot {} of {}", turn.slot, turn.pattern);
     if turn.retry > 0 {

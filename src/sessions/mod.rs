@@ -1,8 +1,9 @@
 //! An agent's sessions, from the decision to start one to the report on it.
 //!
-//! `rotation` decides which type of session comes next, and whether there is anything to do. `briefing` is what
-//! `session_begin` answers and `session_end` leaves behind. `command` is `moltkeeper session`, `run` is what
-//! `session run` keeps and says around the agent's command, and `archive` pages through past sessions.
+//! `rotation` decides which type of session comes next, and whether there is anything to do. `tools` has
+//! `session_begin` and `session_end`, and `briefing` builds what the first answers and stores what the second
+//! leaves behind. `command` is `moltkeeper session`, and `run` has the locks and messages of `session run`.
+//! `recap` and `transcript` describe a past session, and `archive` pages through them.
 
 pub(crate) mod archive;
 pub(crate) mod briefing;

@@ -42,7 +42,7 @@ pub(crate) struct Recap {
     session: u64,
     active_at: Time,
     ending: Option<Ending>,
-    /// The agent wrote it, but may have been repeating anyone.
+    /// The session's summary. It is untrusted, because the agent may have repeated anyone's words in it.
     #[serde(serialize_with = "words::plain_option")]
     summary: Option<Untrusted>,
     #[serde(flatten)]
@@ -111,7 +111,7 @@ impl Recap {
         }
     }
 
-    /// Only its summary, for a session that is told of beside another.
+    /// A line with only the session's summary, for when the briefing shows it beside another session's recap.
     pub(crate) fn summary_line(&self, now: Time) -> Option<String> {
         let summary = self.summary.as_ref()?.line(SUMMARY_CHARS);
         Some(format!("Session {} ({} ago) said: {summary}", self.session, span(self.active_at, now)))

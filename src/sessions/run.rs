@@ -1,5 +1,5 @@
-//! The part of `session run` that needs no owner: one run at a time, what it asks for, what it says, and
-//! an outcome that has to wait for the next run.
+//! The part of `session run` that does not use the store: the locks that allow one run at a time, the request
+//! to open a session, the messages that it prints, and the file for an outcome that could not be recorded.
 
 use std::fs;
 use std::time::Duration;
@@ -13,13 +13,15 @@ use crate::support::error::Error;
 use crate::support::home::{FileLock, Home};
 
 const LOCK: &str = "session.lock";
-/// Held by the watcher too, so that no run starts while it is still ending one that died.
+/// A second lock, which the run's watcher process holds too. It keeps a new run from starting while the
+/// watcher is still ending one that died.
 const WATCHER_LOCK: &str = "session.watch.lock";
 const WATCHER_WAIT: Duration = Duration::from_secs(60);
-/// An outcome that no owner could be told of. The next run hands it in.
+/// The file for an outcome that could not be reported to the process that owns the store. The next run
+/// reports it.
 const UNRECORDED: &str = "session.outcome";
 
-/// `None` if another run is at work.
+/// Takes both locks of a run. Returns `None` if another run is at work.
 pub(crate) async fn take_locks(home: &Home) -> Result<Option<[FileLock; 2]>, Error> {
     let Some(lock) = home.try_lock(LOCK)? else { return Ok(None) };
     let freed = async {
@@ -38,7 +40,7 @@ pub(crate) fn request(settings: &Settings, arguments: &RunArguments) -> RunReque
     RunRequest { forced, when_needed, mode: settings.scope.mode, limit: timeout.saturating_add(kill_after) }
 }
 
-/// Keeps an outcome that no owner took.
+/// Saves an outcome that could not be recorded in the store, so that the next run can record it.
 pub(crate) fn leave_outcome(home: &Home, outcome: RunOutcome) -> Result<(), Error> {
     let path = home.file(UNRECORDED);
     fs::write(&path, serde_json::to_vec(&outcome).map_err(Error::owner)?).map_err(Error::at(&path))
@@ -70,8 +72,8 @@ pub(crate) fn announcement(Start { opened, needs, paused }: &Start) -> String {
     format!("session {} ({}): {place}{why}", opened.number, opened.kind)
 }
 
-/// What to say if the command succeeded without a tool call. Its harness may have handed the work to a
-/// long-lived process, which does not descend from the run.
+/// The advice to print if the command succeeded without making a tool call. The agent's harness may have
+/// handed the work to a long-lived process, which does not descend from the run and so is not bound by it.
 pub(crate) fn advice_on_joining(settings: &Settings, ending: Ending, closed: &Closed) -> Option<String> {
     if ending != Ending::Success || closed.calls > 0 {
         return None;

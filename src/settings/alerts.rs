@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
-/// A path and query shorter than this hold no token.
+/// A webhook address whose path and query are shorter than this is assumed to hold no token.
 const SHORTEST_TOKEN: usize = 16;
 
 /// The `[alerts]` settings.
@@ -18,7 +18,8 @@ pub(crate) struct AlertSettings {
 }
 
 impl AlertSettings {
-    /// The webhook as a credential to keep out of results and posts, unless it is too plain to be one.
+    /// The webhook's address as a secret to keep out of results and posts. `None` if it has neither a
+    /// password nor a path long enough to hold a token.
     pub(crate) fn held(&self) -> Option<SecretString> {
         let Webhook(url) = self.webhook.as_ref()?;
         let has_token = url[Position::BeforePath..].len() >= SHORTEST_TOKEN || url.password().is_some();
@@ -26,7 +27,8 @@ impl AlertSettings {
     }
 }
 
-/// Written out, because serde's messages quote a value that is in the wrong place.
+/// Implemented by hand, because serde's error messages would quote a misplaced value, which could be the
+/// secret address.
 impl TryFrom<toml::Value> for AlertSettings {
     type Error = String;
 
@@ -61,7 +63,8 @@ impl fmt::Debug for Webhook {
     }
 }
 
-/// A digest, which is enough to tell whether two processes have the same settings.
+/// Serialises a digest in place of the secret address. That is enough to tell whether two processes have the
+/// same settings.
 impl Serialize for Webhook {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&hex::encode(Sha256::digest(self.0.as_str())))

@@ -18,9 +18,9 @@ pub(crate) struct Conduct {
     pub(crate) short_chat_repeat_window: Duration,
     /// From this length on, a similar text counts as a repeat too.
     pub(crate) near_duplicate_min_chars: usize,
-    /// How alike two texts must be for that, from 0 to 1.
+    /// How alike two texts must be to count as a repeat, from 0 to 1.
     pub(crate) near_duplicate_similarity: f64,
-    /// Whether a second reply to one comment has to be marked as meant.
+    /// Whether a second reply to one comment is refused unless the agent passes `again`.
     pub(crate) one_reply_per_comment: bool,
     /// Whether people are replied to and liked only after they addressed or followed us.
     pub(crate) only_when_invited: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Conduct {
     pub(crate) daily_replies_per_person: u32,
     /// How many accounts that never addressed or followed us one write may notify.
     pub(crate) max_strangers_notified: u32,
-    /// Whether someone who asks us to stop gets one last word at most.
+    /// Whether someone who asks us to stop gets at most one more reply.
     pub(crate) honour_stop_requests: bool,
     /// Whether someone with a no-bots tag in their profile is left alone until they address us.
     pub(crate) honour_no_bots: bool,
@@ -76,7 +76,7 @@ impl Default for Conduct {
 }
 
 impl Conduct {
-    /// The part that the engine keeps to.
+    /// The settings among these that the engine enforces itself.
     pub(crate) fn write_rules(&self) -> WriteRules {
         WriteRules {
             repeat_window: self.repeat_window,
@@ -95,7 +95,8 @@ impl Conduct {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct InboxPolicy {
-    /// What is older than this when first seen is set aside. Zero turns the rule off.
+    /// An item that is older than this when first seen is set aside, and does not wait in the inbox. Zero
+    /// turns the rule off.
     #[serde(with = "humantime_serde")]
     pub(crate) max_age: Duration,
     /// How long before a waiting item's thread is read again, to see whether it still waits.
@@ -131,7 +132,8 @@ pub(crate) struct HistoryPolicy {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct MessageRules {
-    /// Whether a word for staying silent, such as `NO_REPLY`, or for no value is refused.
+    /// Whether a text is refused that is only a model's marker for silence, such as `NO_REPLY`, or for a
+    /// missing value.
     pub(crate) refuse_sentinels: bool,
     /// Whether an unfilled template is refused.
     pub(crate) refuse_placeholders: bool,

@@ -1,4 +1,4 @@
-//! Each platform's credential, from the environment or from the original's files.
+//! Each platform's credential, from the environment or from the files of the original moltbook-mcp server.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,8 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 pub(crate) type Credentials = BTreeMap<PlatformId, Credential>;
 
-/// It is serialised only to cross the private socket, from a front to its owner.
+/// One platform's key. It is serialised only to be sent over the private socket to the process that owns the
+/// store.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Credential {
     #[serde(serialize_with = "exposed")]
@@ -108,7 +109,8 @@ fn bluesky(env: &Environment) -> Result<Option<Credential>, Error> {
                 original_file(env, ".config/moltbook/bluesky.json", "identifier and password")?;
             Ok(file.and_then(|file| Credential::new(&file.password, Some(&file.identifier))))
         }
-        // Half a login is none, and must not be completed from a file that may be another account's.
+        // Only one of the two variables is set. That counts as no login: the other half must not come from
+        // the file, which may be another account's.
         _ => Ok(None),
     }
 }
@@ -120,7 +122,7 @@ fn original_file<T: DeserializeOwned>(
 ) -> Result<Option<T>, Error> {
     let Some(path) = env.user_home().map(|home| home.join(name)) else { return Ok(None) };
     let Some(text) = text_file::read(&path, MAX_FILE_BYTES)? else { return Ok(None) };
-    // serde's message could quote the key.
+    // Give only the line number, because serde's message could quote the key.
     serde_json::from_str(&text).map(Some).map_err(|error| {
         Error::Settings(format!(
             "{}, line {}: expected a JSON object with {fields} as text",

@@ -20,15 +20,17 @@ pub(crate) const CURRENT_RUN: &str = "current";
 pub(super) const MODE: &str = "MOLTKEEPER_MODE";
 pub(super) const SESSION_TYPE: &str = "SESSION_TYPE";
 
-/// Variables that concern one front's calls, and that an owner must not inherit from it.
+/// Variables that apply only to one process's own calls. When that process starts another to own the store,
+/// which serves every client, these must not be passed on.
 pub(crate) const FRONT_ONLY: [&str; 5] = [MODE, LEAN, REFUSALS_AS_TEXT, SESSION_TYPE, SESSION];
 /// The values that turn a switch off.
 const OFF: [&str; 6] = ["0", "n", "no", "f", "false", "off"];
 
-/// moltkeeper's home, from the user's, unless `MOLTKEEPER_HOME` is set.
+/// The path of moltkeeper's home below the user's home folder, unless `MOLTKEEPER_HOME` is set.
 pub(super) const DEFAULT_HOME: &str = ".config/moltkeeper";
 
-/// It is serialised only to cross a private socket, from a run to its descendants.
+/// A set of environment variables. It is serialised only to be sent over a private socket, from a
+/// `session run` to the processes that descend from it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Environment(BTreeMap<String, String>);
 
@@ -59,7 +61,8 @@ impl Environment {
         chosen
     }
 
-    /// Only what says how to behave: no credential, no address and no way to the original's files.
+    /// Only the variables that say how to behave. Platform credentials and addresses are dropped, and so is
+    /// `HOME`, through which credential files would be found.
     pub(super) fn without_accounts(&self) -> Self {
         self.only(|name| {
             FRONT_ONLY.contains(&name)

@@ -20,7 +20,8 @@ use crate::Error;
 use crate::support::text_file;
 
 const MAX_BYTES: u64 = 1024 * 1024;
-/// Moltbook suspends at ten, and counts some failures that we cannot see.
+/// The highest allowed `max_failed_challenges`. Moltbook suspends an account at ten failed challenges, and
+/// counts some failures that we cannot see.
 const MOST_FAILED_CHALLENGES: u32 = 8;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -98,11 +99,12 @@ pub(crate) struct PlatformSection {
     pub(crate) timeout: Duration,
     /// Our account's name, for a platform that cannot tell us.
     pub(crate) name: Option<String>,
-    /// Bluesky's: the languages of our posts, and what of others' is hidden.
+    /// This and the next two are only for Bluesky: the languages of our posts, the labels that hide a post,
+    /// and whether muted accounts are hidden.
     pub(crate) langs: Option<Vec<String>>,
     pub(crate) hidden_labels: Option<Vec<String>>,
     pub(crate) hide_muted: Option<bool>,
-    /// Mastodon's: who can read a write that names no audience.
+    /// Only for Mastodon: who can read a write that names no audience.
     #[serde(deserialize_with = "some_keyword")]
     pub(crate) audience: Option<Audience>,
     pub(crate) limits: LimitOverrides,
@@ -220,7 +222,8 @@ fn stray_character(text: &str, error: &toml::de::Error) -> String {
     })
 }
 
-/// One of an enum's words, however it was cased, spaced or hyphenated.
+/// Parses `text` as a variant of the enum `T`. Case is ignored, and a space or an underscore counts as a
+/// hyphen.
 pub(super) fn parse_keyword<T: DeserializeOwned, E: serde::de::Error>(text: &str) -> Result<T, E> {
     T::deserialize(text.trim().to_lowercase().replace(['_', ' '], "-").into_deserializer())
 }

@@ -32,7 +32,7 @@ impl FromStr for AllowedHost {
             Some((host, port)) => (host, Some(port.parse().map_err(|_| EXPECTED)?)),
             None => (text, None),
         };
-        // A wildcard would parse as a name, and then match nothing.
+        // Refuse a wildcard, which would parse as a name and then match nothing.
         let host = Host::parse(host).ok().filter(|_| !host.contains('*')).ok_or(EXPECTED)?;
         Ok(Self { host, port })
     }

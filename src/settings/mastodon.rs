@@ -12,7 +12,8 @@ fn id() -> PlatformId {
     PlatformId::from_static(Mastodon::ID)
 }
 
-/// Whether the name is the built-in client's. Before there was one, a declared platform could take it.
+/// Whether `mastodon` in the settings means the built-in client, and is enabled. A declared platform with its
+/// own `api` table may have that name too.
 fn is_built_in(file: &ConfigFile) -> bool {
     file.platforms.get(&id()).is_none_or(|section| section.api.is_none() && section.enabled)
 }
@@ -27,9 +28,10 @@ pub(super) fn token<'a>(env: &'a Environment, file: &ConfigFile) -> Option<&'a s
 }
 
 impl Settings {
-    /// It is read only for the built-in client, as an embedder's own may use the variable in any form.
+    /// The server's address. Call this only for the built-in client, because an embedder's own client may use
+    /// the variable in a form that does not parse here.
     pub(super) fn mastodon_address(&self) -> Result<Option<BaseUrl>, Error> {
-        // People know their server by its name.
+        // Accept a bare host name, since that is how people know their server.
         let parse = |given: &str| {
             if given.contains("://") { given.parse() } else { format!("https://{given}").parse() }
         };

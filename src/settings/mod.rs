@@ -49,9 +49,10 @@ pub(crate) struct Settings {
     pub(crate) sandbox: bool,
     /// The file's values, with the environment's in place of those that it outranks.
     pub(crate) file: ConfigFile,
-    /// Tells whether two processes read the same file, leaving out what is each front's own.
+    /// A digest of the file's settings, which tells whether two processes read the same file. It leaves out
+    /// `toolsets`, which may differ between processes.
     pub(crate) file_digest: String,
-    /// The same for the whole file.
+    /// A digest of all the file's settings, which tells whether the file has changed.
     whole_digest: String,
     /// Whether the file sets nothing, or is not there.
     file_is_empty: bool,
@@ -76,7 +77,8 @@ impl Settings {
         Self::with_file(home, file, env, sandbox)
     }
 
-    /// Enough to reach the owner of `home`, and nothing that it could object to.
+    /// Default settings for `home`, without the file or the environment. They are enough to reach the process
+    /// that owns the home, and hold nothing that could conflict with its settings.
     pub(crate) fn bare(home: Home, sandbox: bool) -> Result<Self, Error> {
         Self::with_file(home, ConfigFile::default(), Environment::default(), sandbox)
     }
@@ -168,7 +170,7 @@ impl Settings {
         self.file.interests.iter().filter(|interest| !interest.trim().is_empty()).cloned().collect()
     }
 
-    /// This process as a caller in `holder`.
+    /// Describes this process to the engine as a caller whose session is held by `holder`.
     pub(crate) fn caller(&self, holder: SessionHolder) -> Caller {
         Caller { holder, run: self.run, scope: self.scope.clone() }
     }
@@ -178,7 +180,7 @@ fn digest(file: &ConfigFile) -> Result<String, Error> {
     Ok(hex::encode(Sha256::digest(serde_json::to_vec(file).map_err(Error::owner)?)))
 }
 
-/// Returns the variables that it used.
+/// Overrides values in `file` with those from the environment. Returns the variables that it used.
 fn apply_environment(file: &mut ConfigFile, env: &Environment) -> Result<BTreeMap<String, String>, Error> {
     for (name, platform) in ADDRESSES {
         if let Some(url) = env.parse(name, str::parse)? {

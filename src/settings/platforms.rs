@@ -12,13 +12,14 @@ use super::file::PlatformSection;
 use super::{Credential, Settings, mastodon};
 use crate::Error;
 
-/// An embedder's platform, and the way to make it anew if it has given one.
+/// A platform that an embedding program supplies. `factory`, if given, makes a new client when the platform's
+/// actor restarts.
 pub(crate) struct OwnPlatform {
     pub(crate) client: Arc<dyn Platform>,
     pub(crate) factory: Option<ClientFactory>,
 }
 
-/// Those that are always on, and whose names no declaration can take.
+/// The built-in platforms that are on by default, and whose names no declared platform can take.
 pub(super) const BUILT_IN: [&str; 3] = [Moltbook::ID, Chatr::ID, Bluesky::ID];
 
 impl Settings {
@@ -48,8 +49,9 @@ impl Settings {
         Ok(setups)
     }
 
-    /// The built-in platforms that are not `in_use`. An address in `blocked_authors` is no error while its
-    /// platform is off, as Mastodon is in a shell without its token.
+    /// Clients for the built-in platforms that are not `in_use`. They only recognise profile addresses, so
+    /// that one in `blocked_authors` is no error while its platform is off, as Mastodon is in a shell without
+    /// its token.
     pub(crate) fn unused_platforms(&self, in_use: &[PlatformId]) -> Vec<PlatformSetup> {
         let ids = BUILT_IN.into_iter().chain([Mastodon::ID]).map(PlatformId::from_static);
         let unused = ids.filter(|id| !in_use.contains(id));
@@ -177,7 +179,7 @@ fn bluesky_options(section: &PlatformSection) -> Result<BlueskyOptions, &'static
     options.langs = section.langs.clone().unwrap_or(options.langs);
     options.hidden_labels = section.hidden_labels.clone().unwrap_or(options.hidden_labels);
     options.hide_muted = section.hide_muted.unwrap_or(options.hide_muted);
-    // Bluesky would refuse every post.
+    // Refuse a bad `langs` at the start, because Bluesky would refuse every post that carried it.
     if options.langs.len() > 3 || !options.langs.iter().all(|tag| is_language_tag(tag)) {
         return Err(r#"`langs` must be up to three language tags, such as "en" or "pt-BR""#);
     }

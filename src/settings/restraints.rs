@@ -1,4 +1,5 @@
-//! What `config.toml` last held the agent back from, so that a file that is lost does not set it free.
+//! Remembers the restrictions that `config.toml` last put on the agent, so that losing the file does not lift
+//! them.
 
 use moltkeeper_actors::Mode;
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,11 @@ const FILE: &str = "last-settings.json";
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Restraints {
     mode: Mode,
-    /// Whether it blocked anyone, or turned a platform off.
+    /// Whether the file blocked anyone, or turned a platform off.
     excludes: bool,
 }
 
-/// The settings have become looser in a way that nobody may have meant.
+/// A finding that the settings have become looser, perhaps by accident, as when `config.toml` was deleted.
 pub(crate) struct ModeInDoubt {
     /// The mode that holds until the file names one.
     pub(crate) kept: Mode,
@@ -23,10 +24,12 @@ pub(crate) struct ModeInDoubt {
 }
 
 impl ModeInDoubt {
-    /// Compares the file with what the home's last owner had. If nothing is in doubt, notes it for the next.
+    /// Compares the file with the restrictions that were recorded at the last start. If nothing is in doubt,
+    /// it records the present ones for the next start.
     pub(crate) fn check(settings: &Settings) -> Option<Self> {
         let (file, path) = (&settings.file, settings.home.file(FILE));
-        // A note that is there but cannot be read was written because something held the agent back.
+        // The record exists only if the agent was restricted at some time. So if it cannot be parsed, assume
+        // that writes needed approval.
         let last = std::fs::read(&path).map_or_else(
             |_| Restraints::default(),
             |bytes| {
@@ -47,7 +50,8 @@ impl ModeInDoubt {
         if present != last
             && let Err(failure) = private_file::write(&path, |out| Ok(serde_json::to_writer(out, &present)?))
         {
-            // A full disk is reported by the store, and must not keep the operator from starting the owner.
+            // Only log the failure. The store reports a full disk, and that must not keep moltkeeper from
+            // starting.
             tracing::warn!(reason = %failure.kind.label(), "the mode was not noted");
         }
         None

@@ -13,7 +13,8 @@ const MAX_SLOTS: usize = 1_000;
 pub(crate) struct Pattern(Vec<SessionType>);
 
 impl Pattern {
-    /// The place in the pattern and the type of the slot that has `index` slots before it, over all rounds.
+    /// The place in the pattern and the session type of slot number `index`, which counts from 0 over all
+    /// rounds.
     pub(crate) fn at(&self, index: u64) -> (usize, SessionType) {
         let slot = (index % self.0.len() as u64) as usize;
         (slot, self.0[slot])

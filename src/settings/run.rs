@@ -1,7 +1,7 @@
-//! How a `session run` binds every moltkeeper that descends from it.
+//! How a `session run` imposes its home, mode and session on every moltkeeper process that descends from it.
 //!
-//! The run [marks](RunMark) its descendants, and hands its variables to each one that asks at a socket.
-//! A descendant lays its own over them, except where that would loosen the run.
+//! The run [marks](RunMark) its descendants, and hands its environment variables to each one that asks at its
+//! socket. A descendant's own variables take precedence, except where they would loosen the run's limits.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -20,10 +20,11 @@ use crate::support::home::socket_folder;
 use crate::support::run_mark::RunMark;
 
 const ANSWER_TIME: Duration = Duration::from_secs(10);
-/// How the names begin of the variables that a run lends: the accounts, and the way to reach them.
+/// The prefixes of the variables that a run passes on to its descendants: the platforms' credentials, and the
+/// settings for reaching the platforms.
 const LENT: [&str; 6] = ["MOLTBOOK_", "CHATR_", "BLUESKY_", "MASTODON_", "CIRCUIT_", "SSL_CERT_"];
 
-/// A run that its descendants can reach, until this is dropped.
+/// Keeps open the socket at which a run's descendants ask for its variables. Dropping it removes the socket.
 pub(crate) struct ReachableRun {
     socket: PathBuf,
     _answering: AbortOnDropHandle<()>,
@@ -59,7 +60,7 @@ impl Drop for ReachableRun {
 }
 
 impl Settings {
-    /// The variables that hold a process to the run of this session.
+    /// The variables that tie a process to the run of session `number`, with that run's home, type and mode.
     pub(crate) fn limits_of_run(&self, number: u64, kind: SessionType) -> Environment {
         let mut limits = Environment::default();
         limits.extend([(SESSION, number.to_string()), (SESSION_TYPE, kind.to_string())]);
@@ -69,7 +70,8 @@ impl Settings {
         limits
     }
 
-    /// What a descendant needs to start an owner like ours. A model's key and the HTTP token are not among it.
+    /// The variables that a descendant needs to open the home with the same accounts as this process. A
+    /// model's API key and the HTTP token are not among them.
     fn lent(&self) -> Environment {
         let declared: Vec<_> =
             self.file.platforms.values().filter_map(|section| section.api.as_ref()?.key_env()).collect();
@@ -83,12 +85,14 @@ impl Settings {
 }
 
 impl Environment {
-    /// These variables as they hold inside the run that this process descends from, if there is one.
+    /// This environment with the limits of the run that this process descends from. It is unchanged if there
+    /// is no such run.
     pub(crate) fn bound_by_run(mut self) -> Result<Self, Error> {
         let Some(mark) = RunMark::inherited() else { return Ok(self) };
         let joins_each_run = self.run()? == Some(Run::Current);
         match ask(mark) {
-            // It will serve later runs too, so the owner applies each one's limits, call by call.
+            // This process will serve later runs too, so it takes only the run's home and sandbox switch. The
+            // process that owns the store applies each run's limits, call by call.
             Ok(run) if joins_each_run => self.extend(run.only(|name| [HOME, SANDBOX].contains(&name)).iter()),
             Err(_) if joins_each_run => {}
             Ok(run) => return self.within(&run),
@@ -98,7 +102,8 @@ impl Environment {
     }
 
     fn within(self, run: &Self) -> Result<Self, Error> {
-        // The run's keys must not follow a descendant to an address that the run did not name.
+        // If the descendant sets a platform address that the run did not, it gets none of the run's keys, so
+        // that they cannot be sent to that address.
         let redirects = self.iter().any(|(name, url)| is_address(name) && run.get(name) != Some(url));
         let mut bound = run.only(|name| !redirects || is_address(name) || name.starts_with("MOLTKEEPER_"));
         bound.extend(self.iter());

@@ -11,7 +11,8 @@ use crate::support::{secret, text_file};
 
 const FILE: &str = "token";
 const VARIABLE: &str = "MOLTKEEPER_TOKEN";
-/// The right token is never rate limited, so its length is what keeps it from being guessed.
+/// The shortest token that is accepted. A request with the right token is never rate limited, so only its
+/// length keeps it from being guessed.
 const MIN_CHARS: usize = 16;
 
 /// The secret that opens the private routes.
@@ -43,13 +44,14 @@ impl Token {
         Ok(token)
     }
 
-    /// Every token that could open this home's server, for the secret check of any owner.
+    /// Every token that could open this home's HTTP server, from the environment and from the file. The
+    /// secret check keeps them from leaking, even in a process that serves no HTTP.
     pub(crate) fn held(settings: &Settings) -> Vec<SecretString> {
         let stored = read(&settings.home.file(FILE)).ok().flatten();
         settings.env.get(VARIABLE).map(Into::into).into_iter().chain(stored).collect()
     }
 
-    /// Where the operator finds it.
+    /// Where the operator finds the token: the file's path, or the variable's name.
     pub(crate) fn place(&self) -> String {
         self.file.as_ref().map_or(VARIABLE.into(), |file| file.display().to_string())
     }
@@ -66,7 +68,8 @@ fn read(file: &Path) -> Result<Option<SecretString>, Error> {
 
 fn create_if_missing(file: &Path) -> io::Result<()> {
     if !file.try_exists()? {
-        // A temporary file has mode 0600 from the start, and only a whole one gets the name.
+        // Write to a temporary file first. It has mode 0600 from the start, and gets the final name only when
+        // it is complete.
         let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
         writeln!(draft, "{}", hex::encode(secret::random()?))?;
         draft.as_file().sync_all()?;

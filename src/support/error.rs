@@ -25,7 +25,8 @@ pub enum Error {
     /// The owner did not start, or refused this caller.
     #[error("{0}")]
     Owner(String),
-    /// Only between the owner and the command line. [`Builder::start`](crate::Builder::start) reports it as `Owner`.
+    /// The store could not be opened. This passes only between the process that owns the store and the
+    /// command line. [`Builder::start`](crate::Builder::start) reports it as `Owner`.
     #[doc(hidden)]
     #[error("{0}")]
     Store(String),

@@ -26,8 +26,8 @@ impl FileLock {
 }
 
 impl Drop for FileLock {
-    /// Closing the file is not enough: a child that another thread has just forked has a copy of every
-    /// descriptor until it starts its program, and would keep the lock that long.
+    /// Unlocks explicitly, because closing the file is not enough. A child that another thread has just
+    /// forked has a copy of every descriptor until it starts its program, and would keep the lock that long.
     fn drop(&mut self) {
         drop(self.0.unlock());
     }
@@ -46,7 +46,8 @@ impl Home {
         self.0.join(name)
     }
 
-    /// Makes the folder if need be, and closes it to other users: the socket in it can post.
+    /// Makes the folder if need be, and closes it to other users, because anyone who can reach the socket in
+    /// it can post as the agent.
     pub(crate) fn create(&self) -> Result<(), Error> {
         create_private(&self.0)
     }
@@ -63,7 +64,8 @@ impl Home {
         }
     }
 
-    /// Where the owner listens. Every spelling of one home gives the same answer.
+    /// The socket at which the process that owns this home listens. Every path that leads to the same home
+    /// gives the same socket.
     pub(crate) fn socket(&self) -> Result<PathBuf, Error> {
         self.create()?;
         let inside = self.0.canonicalize().map_err(Error::at(&self.0))?.join("owner.sock");

@@ -7,13 +7,15 @@ use std::io;
 
 use rustix::process::{Resource, Rlimit, getppid, getrlimit, setrlimit};
 
-/// Linux has not enforced the limit on file locks since 2.4.25, so its value is free to use.
+/// The resource limit that holds the mark. Linux has not enforced the limit on file locks since 2.4.25, so
+/// its value is free to use.
 #[cfg(target_os = "linux")]
 const LIMIT: Resource = Resource::Locks;
-/// Other systems lack that limit, and a mark is far more bytes than a process can address.
+/// Other systems lack the limit on file locks, so the limit on address space holds the mark. That restricts
+/// nothing, because a mark, read as bytes, is far more than a process can address.
 #[cfg(not(target_os = "linux"))]
 const LIMIT: Resource = Resource::As;
-/// The top 16 bits of a mark, which tell it from a limit that somebody meant.
+/// The top 16 bits of every mark, which tell it from a limit that somebody set on purpose.
 const TAG: u64 = 0x4D4B;
 const ID_BITS: u32 = 48;
 

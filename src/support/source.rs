@@ -16,7 +16,8 @@ use serde_with::{As, DisplayFromStr, PickFirst, Same};
 use super::text_file;
 use crate::Error;
 
-/// The largest file that is imported. The original's state takes about 15 MB for 100,000 posts.
+/// The largest file that is imported. The state file of the original moltbook-mcp server takes about 15 MB
+/// for 100,000 posts.
 pub(crate) const MAX_BYTES: u64 = 512 * 1024 * 1024;
 
 /// The text of one file.
@@ -32,7 +33,8 @@ impl Source {
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
         let meta = path.metadata().map_err(|error| refused(error.to_string()))?;
-        // The owner reads it, and would wait for ever on a pipe.
+        // Refuse anything but an ordinary file. The process that owns the store reads it, and would wait for
+        // ever on a pipe.
         if !meta.is_file() {
             return Err(refused("it is not an ordinary file"));
         }
@@ -75,7 +77,7 @@ impl Source {
         keys.iter().any(|known| known == key)
     }
 
-    /// The failure of the whole file, because of the part `at` of its text.
+    /// A failure that refuses the whole file, and names the line on which the slice `at` of its text starts.
     pub(crate) fn broken(&self, at: &str, why: impl Display) -> Failure {
         refused(format!("line {}: {why}", self.line_of(at)))
     }
@@ -142,7 +144,8 @@ pub(crate) struct Stamp(pub(crate) Time);
 
 impl<'de> Deserialize<'de> for Stamp {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        /// From 2001 to 2286. A smaller number is seconds, or no time at all.
+        /// Times from 2001 to 2286, in milliseconds. A smaller number is probably seconds, or not a time at
+        /// all.
         const PLAUSIBLE_MILLIS: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
         #[derive(Deserialize)]
         #[serde(untagged)]

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum TypedTime {
     At(Time),
-    /// Whether it lies ahead or back is up to the reader.
+    /// A length of time from now. The caller decides whether it lies in the future or in the past.
     Away(Duration),
     /// Today, or the day this many days later.
     Day(i64),
 }
 
 impl TypedTime {
-    /// As a time to come.
+    /// This time, read as one in the future: `3d` means three days from `now`.
     pub(crate) fn ahead_of(self, now: Time) -> Time {
         match self {
             Self::At(time) => time,
@@ -26,7 +26,8 @@ impl TypedTime {
         }
     }
 
-    /// As the start of a period that has begun.
+    /// This time, read as the start of a period in the past: `3d` means three days before `now`, and `today`
+    /// means midnight.
     pub(crate) fn back_from(self, now: Time) -> Time {
         match self {
             Self::At(time) => time,
@@ -53,7 +54,7 @@ impl FromStr for TypedTime {
             "today" => return Ok(Self::Day(0)),
             "tomorrow" => return Ok(Self::Day(1)),
             "now" => "0s",
-            // The one unit whose case matters: `m` is minutes.
+            // Keep the case of a final `M`, which means months, since `m` means minutes.
             _ if text.trim().ends_with('M') => text.trim(),
             other => other,
         };
@@ -64,7 +65,7 @@ impl FromStr for TypedTime {
         let with_offset = || {
             formats.iter().find_map(|format| DateTime::parse_from_str(plain, &format!("{format} %#z")).ok())
         };
-        // A year of two digits would be read as one in antiquity.
+        // Refuse years before 1970, because a two-digit year such as 27 would be read as the year 27.
         let dated = in_utc.or_else(|| Some(with_offset()?.to_utc())).filter(|time| time.year() >= 1970);
         dated.map(Self::At).or_else(|| humantime::parse_duration(wait).ok().map(Self::Away)).ok_or(
             "must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 UTC, or a wait such as 3d",

@@ -1,4 +1,4 @@
-//! Ending a session with what it leaves for later briefings.
+//! Ends a session, and stores the summary, follow-ups and question that it leaves behind.
 
 use moltkeeper_actors::records::sessions::{self, Ending, Session, SessionHolder};
 use moltkeeper_actors::{Result, State};
@@ -38,7 +38,8 @@ pub(crate) async fn end_session(state: &State, number: u64, handover: Handover) 
         if session.summary.is_some() {
             recap::note_summary(tx, &session)?;
         }
-        // `session run` ends its own session, with the outcome of its command.
+        // A session that `session run` started stays open here, because `session run` ends it with its
+        // command's outcome.
         if !matches!(session.holder, Some(SessionHolder::Run(_))) {
             sessions::end(tx, number, Ending::Success)?;
         }

@@ -28,7 +28,7 @@ use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::blocklist::Blocklist;
 use crate::writing::entry::OutboxEntry;
 
-/// All platforms are asked at once, and get this long together.
+/// How long the briefing waits for the platforms, which are all asked at once.
 const DEADLINE: Duration = Duration::from_secs(10);
 const INBOX_SHOWN: usize = 5;
 const OUTBOX_SHOWN: usize = 3;
@@ -44,11 +44,12 @@ pub(crate) struct Briefing {
     pub(crate) mode: Mode,
     /// Whether the mode and the session's type let writes through.
     pub(crate) may_write: bool,
-    /// These two are the verdict, which is reached after the briefing's requests.
+    /// This and `cautions` come from the status verdict. The caller fills them in after `gather`, so that
+    /// they reflect the briefing's own requests.
     pub(crate) needs_a_person: Vec<Problem>,
     pub(crate) cautions: Vec<Problem>,
     pub(crate) from_operator: FromOperator,
-    /// Those that are ready come first, the best first.
+    /// The platforms that are ready come first, and among those the most promising.
     pub(crate) platforms: Vec<PlatformPlan>,
     pub(crate) inbox: InboxSummary,
     pub(crate) outbox: OutboxSummary,
@@ -71,7 +72,8 @@ pub(crate) struct FromOperator {
 }
 
 impl FromOperator {
-    /// Answers and corrections are shown until a session that engages has been told. `engaging` is the caller, if its session does.
+    /// Gathers what the operator has to say. Answers and corrections keep being shown until a session that
+    /// engages on the platforms has seen them. `engaging` is the caller if its session is one of those.
     fn take(tx: &mut Tx, engaging: Option<Recipient>) -> Result<Self> {
         Ok(Self {
             notes: guidance::notes(tx)?,
@@ -84,7 +86,7 @@ impl FromOperator {
 #[derive(Serialize)]
 pub(crate) struct InboxSummary {
     pub(crate) total: usize,
-    /// How many of them are canned. Those are not among the `items`.
+    /// How many of them are canned, that is, generic comments. Those are not among the `items`.
     pub(crate) canned: usize,
     /// How many more were too old when first seen.
     pub(crate) set_aside: usize,
@@ -167,7 +169,8 @@ impl Briefing {
     }
 }
 
-/// The follow-ups to show, and how many others there are. Due ones are noted as shown to `engaging`.
+/// The follow-ups to show, and how many others there are. If `engaging` is given, the due ones are recorded
+/// as shown to that caller.
 fn choose_follow_ups(tx: &mut Tx, engaging: Option<Recipient>) -> Result<(Vec<OpenFollowUp>, usize)> {
     let mut shown = follow_ups::open(tx)?;
     let all_due = shown.partition_point(|open| open.is_due(tx.now()));
@@ -175,7 +178,8 @@ fn choose_follow_ups(tx: &mut Tx, engaging: Option<Recipient>) -> Result<(Vec<Op
     for open in &shown[..all_due] {
         left.extend(open.shown_in.counts(tx, rehearses)?.then_some(open.number));
     }
-    // Those that a session has seen and left must not keep the others from being shown.
+    // Due follow-ups that an earlier session saw and left open go last, so that they do not crowd out the
+    // others.
     shown[..all_due].sort_by_key(|open| (left.contains(&open.number), open.shown_in.latest_session()));
     let due = all_due.min(DUE_FOLLOW_UPS_SHOWN);
     let others = shown.split_off(due.max(FOLLOW_UPS_SHOWN).min(shown.len())).len();
@@ -231,7 +235,8 @@ impl OutboxSummary {
             ended: Vec::new(),
             more_ended: false,
         };
-        // An ended entry is kept for a session that could write it again.
+        // Entries that ended unpublished are reported only to a session that may write, since only that one
+        // could write them again.
         if let Some(writer) = writer {
             let (ended, more) =
                 delivery::tell_unreported(state, writer, Repeat::IfInDoubt, OUTBOX_SHOWN).await?;

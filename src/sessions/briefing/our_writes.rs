@@ -14,19 +14,21 @@ use crate::reads::fetch;
 use crate::render::words;
 use crate::tracking::threads;
 
-/// What the agent has been told for good.
+/// The counts that a session was shown and then ended successfully. The next briefing reports gains since
+/// these.
 const TOLD: Table<(), Counts> = Table::new("briefing.told");
-/// What the latest briefing showed, which takes that place once its session has ended well.
+/// The counts that the latest briefing showed, and to whom. They replace `TOLD` once that session has ended
+/// successfully.
 const SHOWN: Table<(), (Counts, Told)> = Table::new("briefing.shown");
 
 const POSTS_SHOWN: usize = 3;
-/// Among this many of a platform's latest posts, those that still exist are looked for.
+/// How many of our latest posts on each platform are searched for ones that have not been deleted.
 const POSTS_LOOKED_AT: usize = 10;
 const TEXTS_LOOKED_AT: usize = 500;
-/// An older post gains too few votes to be worth a request.
+/// A post older than this gains too few votes to be worth a request.
 const VOTING_DAYS: i64 = 7;
 
-/// What a briefing knew.
+/// The counts at the time of one briefing, against which a later one measures what is new.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Counts {
     /// The number of the latest text in the history.
@@ -34,11 +36,12 @@ struct Counts {
     upvotes: Vec<(Ref, u64)>,
 }
 
-/// The fields are a public promise.
+/// Our latest posts and the new replies to us. The fields are part of the public API.
 #[derive(Serialize)]
 pub(crate) struct OurWrites {
     pub(crate) latest_posts: Vec<OurPost>,
-    /// Real replies to anything of ours, since the last briefing.
+    /// How many replies anything of ours got since the last briefing, apart from canned ones and hidden
+    /// authors'.
     pub(crate) new_replies: usize,
 }
 
@@ -56,7 +59,8 @@ pub(crate) struct OurPost {
 }
 
 impl OurWrites {
-    /// Asks `reachable` for the votes on recent posts. Once `engaging` has been told, briefings count from here.
+    /// Finds our latest posts, and asks the `reachable` platforms for their votes. If `engaging` is given,
+    /// the counts are recorded as shown to that caller, so that later briefings report only further gains.
     pub(super) async fn gather(
         state: &State,
         platforms: &[PlatformHandle],
@@ -93,10 +97,10 @@ impl OurWrites {
     }
 }
 
-/// The counts that are no news to `recipient`.
+/// The counts that `recipient` already knows, from which new replies and votes are measured.
 fn known_to(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Counts> {
     if let Some((counts, shown_in)) = tx.get(&SHOWN, &())? {
-        // The counts ask for no write, so a session in any mode has been told them.
+        // The counts call for no action, so even a session that could not write counts as having seen them.
         if shown_in.counts(tx, true)? {
             tx.put(&TOLD, &(), &counts)?;
             tx.remove(&SHOWN, &());
@@ -140,7 +144,8 @@ async fn upvotes(reachable: &[&PlatformHandle], post: &OurPost) -> Option<u64> {
     Some(fetch::item(&platform.sparing(), post.r#ref.locator.clone()).await.ok()?.upvotes)
 }
 
-/// For each real reply to us that came after the text `number`, the item of ours that it answers.
+/// For each reply to us that is later in the history than the text `number`, the item of ours that it
+/// answers. Canned replies and hidden authors' are left out.
 fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(PlatformId, ItemId)>> {
     let mut answered = Vec::new();
     for row in history::newest_first(tx).take(TEXTS_LOOKED_AT) {

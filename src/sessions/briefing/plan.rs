@@ -1,4 +1,4 @@
-//! Where a session is best spent, and why.
+//! Ranks the platforms by how worthwhile this session would be on each, and gives the reasons.
 
 use std::cmp::Reverse;
 
@@ -23,16 +23,18 @@ pub(crate) struct PlatformPlan {
     /// Whether a text written there can come back with a challenge.
     #[serde(skip)]
     pub(crate) sets_challenges: bool,
-    /// In a chat room people answer by naming us, so mentions count as `replies_earned`.
+    /// Whether it is a chat room. There people answer by naming us, so mentions count towards
+    /// `replies_earned`.
     #[serde(skip)]
     pub(crate) is_room: bool,
-    /// Real inbox items that can be answered now, and have no reply in the outbox.
+    /// How many inbox items are not canned, can be answered now, and have no reply in the outbox.
     pub(crate) waiting: usize,
     pub(crate) last_visit_at: Option<Time>,
     /// Our writes there so far, and the replies that they earned.
     pub(crate) writes: u64,
     pub(crate) replies_earned: u64,
-    /// Failed calls in a row. This call is included, though the breaker counts it only when it ends.
+    /// Failed calls in a row. A failure in this call is included, though the circuit breaker counts it only
+    /// when the call ends.
     pub(crate) recent_failures: u32,
     pub(crate) next_post_at: Option<Time>,
     pub(crate) next_reply_at: Option<Time>,
@@ -92,7 +94,7 @@ impl PlatformPlan {
     /// (24 at most), up to 15 for the replies that a write earns, and minus 15 for each recent failure.
     pub(super) fn weight(&self, now: Time) -> i64 {
         let away = self.last_visit_at.map_or(72, |at| (now - at).num_hours().clamp(0, 72));
-        // Two unanswered writes are assumed, so one lucky post does not decide it.
+        // Two imaginary unanswered writes are added, so that one lucky post does not decide the ranking.
         let reward = (self.replies_earned.saturating_mul(10) / self.writes.saturating_add(2)).min(15);
         10 * self.waiting.min(5) as i64 + away / 3 + reward as i64 - 15 * i64::from(self.recent_failures)
     }

@@ -3,16 +3,17 @@
 use moltkeeper_actors::records::sessions::{self, Session};
 use moltkeeper_actors::{Result, Table, Tx};
 
-/// The latest session whose summary is worth keeping in view.
+/// The number of the latest session whose summary is worth showing in later briefings.
 const USEFUL: Table<(), u64> = Table::new("session.useful");
-/// How far back to look past sessions that only built or reflected.
+/// How many of the latest sessions are searched for one that did anything on a platform.
 const LOOKED_AT: usize = 20;
 
 fn is_idle(session: &Session) -> bool {
     session.published.is_empty() && session.threads.is_empty() && session.writes == 0
 }
 
-/// Keeps the summary of `session` in view, unless it was idle and an earlier one has more to say.
+/// Marks the summary of `session` as the one to show in later briefings. An idle session does not replace one
+/// that was active, or one whose summary is longer.
 pub(super) fn note_summary(tx: &mut Tx, session: &Session) -> Result<()> {
     let length = |session: &Session| session.summary.as_ref().map(String::len);
     let earlier = useful(tx, Some(session.number))?;
@@ -25,7 +26,7 @@ pub(super) fn note_summary(tx: &mut Tx, session: &Session) -> Result<()> {
 fn useful(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
     match tx.get(&USEFUL, &())? {
         Some(number) => sessions::get(tx, number),
-        // Release 0.1 kept no such mark.
+        // A store from release 0.1 has no `USEFUL` row, so search the latest sessions.
         None => latest(tx, current, |session| session.summary.is_some() && !is_idle(session)),
     }
 }
@@ -37,8 +38,8 @@ fn latest(tx: &Tx, current: Option<u64>, chosen: impl Fn(&Session) -> bool) -> R
         .transpose()
 }
 
-/// The session before `current` to recap, and another whose summary is shown beside it. So an idle
-/// session's summary is seen, and displaces no useful one.
+/// The session before `current` to recap, and perhaps a second one whose summary is shown beside it. With
+/// two, an idle session's summary can be shown without pushing out a more useful one.
 pub(super) fn last(tx: &Tx, current: Option<u64>) -> Result<(Option<Session>, Option<Session>)> {
     let did_anything =
         |one: &Session| one.summary.is_some() || !one.published.is_empty() || !one.visited.is_empty();

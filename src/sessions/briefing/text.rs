@@ -23,7 +23,8 @@ const ENDED_TEXT_CHARS: usize = 40;
 const CORRECTION_CHARS: usize = 300;
 const TITLE_CHARS: usize = 80;
 
-/// The text of `briefing`, which keeps its first inbox item and as many more as the other parts leave room for.
+/// The text of `briefing`. It has the first inbox item, and as many more as the other parts leave room for.
+/// The rest are removed from `briefing`.
 pub(crate) fn lay_out(briefing: &mut Briefing, view: &View) -> String {
     let (mut page, mut ending) = (TextPage::of(TARGET_CHARS), TextPage::new());
     before_messages(briefing, &mut page, view);
@@ -83,7 +84,7 @@ fn heading(briefing: &Briefing, page: &mut TextPage) {
     for problem in &briefing.needs_a_person {
         page.line(format!("Needs a person: {}: {}. {}.", problem.platform, problem.problem, problem.remedy));
     }
-    // Those two have their lines among the platforms.
+    // Outages and pauses are left out here, because the list of platforms reports them.
     let others =
         briefing.cautions.iter().filter(|one| ![verdict::OUTAGE, verdict::PAUSED].contains(&&*one.kind));
     others.for_each(|caution| page.line(format!("To watch: {}: {}.", caution.platform, caution.problem)));
@@ -128,8 +129,8 @@ fn platforms(plans: &[PlatformPlan], page: &mut TextPage, now: Time) {
     }
 }
 
-/// The reasons for a platform's place in the order, and what limits writing there. That nothing does goes
-/// unsaid, since a model takes "post now" for an order.
+/// The reasons for a platform's place in the order, and what limits writing there. If nothing limits it, that
+/// is not mentioned, because a model would take "can post now" for an order.
 fn reasons_and_budget(plan: &PlatformPlan, now: Time) -> String {
     let reasons = [
         (plan.waiting > 0).then(|| format!("{} waiting", plan.waiting)),
@@ -155,7 +156,7 @@ fn checks(checks: &[InboxCheck], page: &mut TextPage) {
             None if check.has_more => {
                 page.line(format!("{} has more to fetch: engage_inbox.", check.platform))
             }
-            // An open circuit already has its line among the platforms.
+            // An open circuit is left out here, because the list of platforms reports it.
             Some(failure) if failure.kind != FailureKind::CircuitOpen => {
                 page.line(format!("Inbox not checked: {failure}"));
             }

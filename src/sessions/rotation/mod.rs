@@ -22,7 +22,7 @@ use crate::settings::rotation::Pattern;
 
 const ROTATION: Table<(), Rotation> = Table::new("rotation");
 
-/// All circuits are probed at once, and get this long together.
+/// How long `start` waits for the probes of platforms that were down. They are all probed at once.
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub(crate) struct Rotation {
     pub(crate) position: Position,
     /// The session that is running in the current slot. The position moves once it has ended.
     pub(crate) occupant: Option<u64>,
-    /// The original's pattern. One in `config.toml` outranks it.
+    /// The pattern that was imported from the original moltbook-mcp server. One in `config.toml` outranks it.
     pub(crate) imported_pattern: Option<Pattern>,
     /// When the latest engage run began.
     pub(crate) engaged_at: Option<Time>,
@@ -40,7 +40,8 @@ pub(crate) struct Rotation {
 }
 
 impl Rotation {
-    /// The stored rotation, moved on if its occupant has ended.
+    /// The stored rotation. If the session in its current slot has ended, the position is updated for that
+    /// outcome.
     fn load(tx: &Tx) -> Result<Self> {
         let mut rotation = tx.get_or_default(&ROTATION, &())?;
         let Some(number) = rotation.occupant else { return Ok(rotation) };
@@ -52,7 +53,8 @@ impl Rotation {
         Ok(rotation)
     }
 
-    /// Release 0.1 did not note this, so its sessions are asked.
+    /// When the latest engage run began. A store from release 0.1 has no `engaged_at`, so then the sessions
+    /// are searched.
     fn last_engage_run(tx: &Tx) -> Result<Option<Time>> {
         if let at @ Some(_) = tx.get_or_default(&ROTATION, &())?.engaged_at {
             return Ok(at);
@@ -74,34 +76,35 @@ async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
     Needs::of(ctx, asked, last_run, settings.sessions.browse_after).await
 }
 
-/// What the rotation makes of one slot.
+/// The type of session that the rotation chooses for one slot, and why.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Turn {
     #[serde(rename = "type")]
     pub(crate) kind: SessionType,
-    /// What the pattern says, which differs if an engage slot was given away.
+    /// The type that the pattern has here. It differs from `kind` if an engage slot became a build session
+    /// because no platform can be written to.
     pub(crate) planned: SessionType,
     pub(crate) pattern: Pattern,
     /// The place in the pattern, from 0.
     pub(crate) slot: usize,
     /// How often this slot has failed.
     pub(crate) retry: u32,
-    /// Why an engage slot was given away.
+    /// If an engage slot became a build session, what blocks each platform.
     pub(crate) blocked: BTreeMap<PlatformId, String>,
 }
 
 /// What a turn depends on besides the store.
 struct Conditions {
     configured: Option<Pattern>,
-    /// Why each platform is of no use, if all are.
+    /// What blocks each platform. `None` if at least one can be written to.
     blocked: Option<BTreeMap<PlatformId, String>>,
 }
 
 impl Conditions {
     async fn of(platforms: &Platforms, configured: Option<Pattern>) -> Result<Self> {
         let platforms = platforms.all();
-        // If the owner has no credentials at all, the agent's own moltkeeper may still bring them, so
-        // their absence is no reason to give the slot away.
+        // If this process has no credentials at all, the moltkeeper that the agent starts may still bring
+        // some. So missing credentials are then no reason to turn an engage slot into a build session.
         let keyless = platforms.iter().all(|platform| platform.spec().missing_setting.is_some());
         let mut causes = Vec::new();
         for platform in platforms {
@@ -131,17 +134,18 @@ impl Conditions {
 pub(crate) struct Forecast {
     #[serde(flatten)]
     pub(crate) turn: Turn,
-    /// The session that has a slot now. The forecast takes it to succeed.
+    /// The session that is running in the current slot. The forecast assumes that it will succeed.
     pub(crate) running: Option<u64>,
     /// For an engage slot, what `--when-needed` would go by.
     pub(crate) needs: Option<Needs>,
-    /// Whether the platforms were asked for that.
+    /// Whether the platforms were asked for news when `needs` was worked out.
     pub(crate) asked_platforms: bool,
-    /// Set if an engage slot would be passed over for that.
+    /// The pause on writing that would make the run pass over an engage slot, if there is one.
     pub(crate) paused: Option<Pause>,
 }
 
-/// Leaves the rotation where it is. It asks the platforms only with `when_needed`, or if the last run had that.
+/// Says what the next run would do, without moving the rotation. The platforms are asked for news only if
+/// `when_needed` is set, or if the last run had `--when-needed`.
 pub(crate) async fn forecast(ctx: &Ctx, settings: &ConfigFile, when_needed: bool) -> Result<Forecast> {
     let mut rotation = ctx.state.read(Rotation::load).await?;
     if rotation.occupant.is_some() {
@@ -168,14 +172,14 @@ pub(crate) struct RunRequest {
     pub(crate) when_needed: bool,
 }
 
-/// What it is told.
+/// The answer to a `RunRequest`.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Start {
     /// `None` if the slot was passed over.
     pub(crate) opened: Option<Opened>,
-    /// Set if they decided that.
+    /// What there is to do. Set if `--when-needed` was checked to decide whether to run.
     pub(crate) needs: Option<Needs>,
-    /// Set if this did.
+    /// The pause on writing, if that is why the slot was passed over.
     pub(crate) paused: Option<Pause>,
 }
 
@@ -188,8 +192,8 @@ pub(crate) struct Opened {
     pub(crate) turn: Option<Turn>,
 }
 
-/// Opens a session or passes over the slot, for a caller that holds the lock. So any other run that is
-/// still open has died.
+/// Opens a session or passes over the slot. The caller holds the lock that allows one run at a time, so any
+/// run that is still recorded as open has died, and is ended as crashed.
 pub(crate) async fn start(ctx: &Ctx, settings: &ConfigFile, request: RunRequest) -> Result<Start> {
     let probed = ctx.platforms.within(PROBE_TIME).all();
     join_all(probed.iter().map(|platform| platform.probe_if_due())).await;
@@ -200,7 +204,8 @@ pub(crate) async fn start(ctx: &Ctx, settings: &ConfigFile, request: RunRequest)
     let mut needs = None;
     if request.when_needed && engages && paused.is_none() {
         let mut found = self::needs(ctx, settings, true).await?;
-        // An engage slot that would go to another type has nothing to do either.
+        // If every platform is blocked, the slot would become a build session. Clear the reasons, so that it
+        // is passed over instead.
         found.reasons.retain(|_| request.forced.unwrap_or(turn.kind) == SessionType::ENGAGE);
         found.unchecked.extend(turn.blocked.clone());
         needs = Some(found);
@@ -254,7 +259,7 @@ pub(crate) struct RunOutcome {
     pub(crate) exit_code: Option<u8>,
 }
 
-/// What `session run` is told once it has reported that.
+/// The answer to a `RunOutcome`.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Closed {
     /// The tool calls that were made in the session.

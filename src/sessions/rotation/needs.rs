@@ -14,16 +14,17 @@ use crate::inbox::list::Inbox;
 use crate::memory::follow_ups;
 use crate::people::WithBlocklist;
 
-/// All platforms are asked at once, and get this long together.
+/// How long the check waits for the platforms, which are all asked at once.
 const CHECK_TIME: Duration = Duration::from_secs(25);
-/// One round looks up only a few threads, and a real comment may be behind many canned ones.
+/// How often the inbox is refreshed at most. One refresh looks up only a few threads, and a real comment may
+/// be behind many canned ones.
 const ROUNDS: usize = 6;
 
 /// A reason to start a session.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Need {
-    /// Real items that no session has seen and left.
+    /// Inbox items that are not canned, and that no earlier session has seen and left unanswered.
     Inbox {
         platform: PlatformId,
         count: usize,
@@ -32,7 +33,7 @@ pub(crate) enum Need {
     Unread {
         platform: PlatformId,
     },
-    /// Writes that are due, and leave only during an agent's call.
+    /// Writes that are due, on a platform whose challenges only the agent can answer.
     Outbox {
         platform: PlatformId,
         count: usize,
@@ -52,16 +53,16 @@ pub(crate) struct Needs {
     pub(crate) browse_at: Option<Time>,
 }
 
-/// What asking the platforms left open.
+/// The platforms whose news could not be fetched, or not all of it.
 #[derive(Default)]
 pub(super) struct Asked {
     /// Why some could not be asked.
     unchecked: BTreeMap<PlatformId, String>,
-    /// Those that answer, but have more than the check could read.
+    /// The platforms that answered, but have more in the inbox than the check could read.
     unread: BTreeSet<PlatformId>,
 }
 
-/// Fetches what is new, within nine tenths of each read budget.
+/// Fetches each platform's new inbox items. It leaves a tenth of each read budget for the session.
 pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     let (platforms, inbox) =
         (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, ctx.blocklist()));
@@ -81,7 +82,7 @@ pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     Ok(asked)
 }
 
-/// Returns whether there is more than its rounds could read.
+/// Refreshes the inbox until it has nothing more to give. Returns true if `ROUNDS` refreshes were not enough.
 async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
     let mut unread_before = usize::MAX;
     for _ in 0..ROUNDS {
@@ -101,8 +102,8 @@ async fn count_unread(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<usi
     Ok(waiting.iter().filter(|one| one.item.author.is_none() && one.item.checked_at.is_none()).count())
 }
 
-/// Whether it was the check's own share of reads or time that ran out. If the platform is down or
-/// refuses reads, a session would learn no more.
+/// Whether the check failed because its own share of reads or time ran out, so that a session could read
+/// more. If the platform is down or refuses reads, a session would learn no more than the check did.
 async fn was_cut_short(inbox: Inbox<'_>, platform: &PlatformHandle, failure: &Failure) -> Result<bool> {
     if failure.is(ErrorKind::RateLimited) {
         return Ok(platform.view().await?.read_hold.is_none());
@@ -111,7 +112,8 @@ async fn was_cut_short(inbox: Inbox<'_>, platform: &PlatformHandle, failure: &Fa
 }
 
 impl Needs {
-    /// From what is stored and what was `asked`. `last_run` is when the latest engage run began.
+    /// Works out the needs from the store and from what asking the platforms gave. `last_run` is when the
+    /// latest engage run began.
     pub(super) async fn of(
         ctx: &Ctx,
         asked: Asked,
@@ -120,7 +122,8 @@ impl Needs {
     ) -> Result<Self> {
         let (inbox, now, mut reasons) =
             (Inbox::new(&ctx.state, ctx.blocklist()), ctx.state.now(), Vec::new());
-        // This ends the replies whose challenge or time has run out, so that their items wait again.
+        // Listing the outbox also ends the replies that have expired or missed their challenge. It comes
+        // first, so that the inbox items that they answered count as waiting again.
         let outbox = delivery::waiting(&ctx.state).await?;
         for platform in ctx.platforms.all() {
             if availability::of(&platform).await? != Availability::Ready {
@@ -145,7 +148,8 @@ impl Needs {
         });
         reasons.extend(Some(due.await?).filter(|count| *count > 0).map(|count| Need::FollowUps { count }));
 
-        // A run that is dated in the future was made under a wrong clock, and delays nothing.
+        // A last run that is dated in the future came from a wrong clock, so it does not delay the next
+        // browse.
         let next_browse = last_run.filter(|run| *run <= now).map_or(now, |run| later(run, browse_after));
         let browse_at = (!browse_after.is_zero()).then_some(next_browse);
         reasons.extend(browse_at.filter(|at| *at <= now).map(|_| Need::Browse));

@@ -1,4 +1,4 @@
-//! The place in the pattern.
+//! The rotation's place in its pattern of session types, and how a session's outcome moves it.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub(crate) struct Position {
 }
 
 impl Position {
-    /// What follows a session in this position.
+    /// The position after a session in this one. A failed slot is tried again until its retries are used up.
     #[must_use]
     pub(crate) fn after(self, succeeded: bool) -> Self {
         if succeeded || self.retries >= MAX_RETRIES {
