@@ -1,6 +1,7 @@
 //! Tells the operator's webhook of each event that needs a person, once.
 //!
-//! The address is the operator's and the words are ours, so neither the address guard nor the mode applies.
+//! The operator chose the address and moltkeeper writes the words, so neither the guard against private
+//! addresses nor the mode applies.
 
 use std::time::Duration;
 
@@ -17,8 +18,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(3_600);
 /// After this many failures, `status` and the next briefing say so.
 const FAILURES_WORTH_A_NOTICE: u32 = 3;
 
-/// The latest event of each platform and kind. A row stays after its event has cleared, because
-/// an owner that lacks the platform's key sees no problem, and the next owner sees it again.
+/// The latest event of each platform and kind. A row stays after its problem has cleared. Otherwise a process
+/// that lacks the platform's key, and so sees no problem, would remove it, and the next process would send
+/// the alert again.
 const ALERTS: Table<(PlatformId, String), Alert> = Table::new("alert");
 
 #[derive(Serialize, Deserialize)]
@@ -29,15 +31,15 @@ struct Alert {
     #[serde(default)]
     cautions: Vec<Problem>,
     failures: u32,
-    /// `None` once it has been delivered.
+    /// When to try sending it next. `None` once it has been delivered.
     send_at: Option<Time>,
 }
 
 #[derive(Serialize)]
 struct Body<'a> {
-    /// The same for each attempt at one event.
+    /// Identifies the event. It is the same in every attempt to deliver it.
     id: String,
-    /// Chat services render these two, so they hold none of the platform's words.
+    /// Chat services display `text` or `content` as a message, so these hold none of the platform's words.
     text: &'a str,
     content: &'a str,
     #[serde(flatten)]
@@ -45,8 +47,8 @@ struct Body<'a> {
     cautions: &'a [Problem],
 }
 
-/// The background job: notes which of `problems` are new, and delivers those whose turn has come. Returns
-/// when the next one's does.
+/// The background job. It records which of `problems` are new and delivers the alerts that are due. Returns
+/// when the next one is due.
 pub(crate) async fn deliver_due(
     ctx: &Ctx,
     webhook: &Webhook,
@@ -67,7 +69,7 @@ fn row(problem: &Problem) -> (PlatformId, String) {
     (problem.platform.clone(), problem.kind.clone())
 }
 
-/// Returns the alerts to send now.
+/// Stores an alert for each problem that is new, and returns the alerts to send now.
 fn note_events(tx: &mut Tx, problems: Vec<Problem>, cautions: Vec<Problem>) -> Result<Vec<Alert>> {
     let now = tx.now();
     for problem in problems {
@@ -81,7 +83,7 @@ fn note_events(tx: &mut Tx, problems: Vec<Problem>, cautions: Vec<Problem>) -> R
         }
     }
     let mut alerts = all(tx)?;
-    // A retry that is further off than the longest was set by a clock that was ahead.
+    // A retry time beyond the longest wait was set by a clock that was ahead, so that alert is due too.
     alerts.retain(|alert| alert.send_at.is_some_and(|at| at <= now || at > later(now, LONGEST_RETRY)));
     Ok(alerts)
 }
@@ -103,7 +105,8 @@ async fn deliver(state: &State, http: &Http, webhook: &Webhook, mut alert: Alert
     recorded.await
 }
 
-/// A failure is only a kind or a status: an error's words or the answer could repeat the address.
+/// Sends one alert. An error is only a kind or an HTTP status, because the error's text or the response could
+/// repeat the secret address.
 async fn post(http: &Http, webhook: &Webhook, Alert { problem, cautions, .. }: &Alert) -> Result<(), String> {
     let Problem { platform, kind, since, remedy, .. } = problem;
     let text = format!("moltkeeper needs a person for {platform} ({kind}). {remedy}.");

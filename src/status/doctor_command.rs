@@ -42,7 +42,7 @@ enum Finding {
         #[serde(serialize_with = "failure::as_error")]
         error: Failure,
     },
-    /// A check of the client's own, which only the client can word.
+    /// The result of a check that is specific to the platform's client, in that client's words.
     Diagnosis {
         ok: bool,
         message: String,
@@ -50,11 +50,11 @@ enum Finding {
     MissingSetting {
         setting: String,
     },
-    /// The platform is not used at all without this.
+    /// The platform is turned off, because this setting is missing.
     Off {
         setting: &'static str,
     },
-    /// Trying the key would show us as online.
+    /// The key was not tried, because that would show us as online.
     KeyNotTried,
     LoginUnsupported,
     LoggedIn {

@@ -20,11 +20,13 @@ use crate::people::WithBlocklist;
 
 const FETCH_EVERY: Duration = Duration::from_secs(120);
 const FETCH_TIME: Duration = Duration::from_secs(20);
-/// The clock may be an injected one, which is not waited on.
+/// How often the clock is polled. It may be an injected clock, which a real timer cannot wait on.
 const LOOK_AT_CLOCK_EVERY: Duration = Duration::from_secs(1);
-/// Changes come in bursts, and one look serves a whole burst.
+/// The shortest pause between two reads of the store. Changes come in bursts, and one read serves a whole
+/// burst.
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
-/// Records that one look reads, so that a reader who has been away holds up no call.
+/// The most texts and journal entries that one read covers, so that catching up on a long backlog does not
+/// hold up tool calls.
 const RECORDS_PER_LOOK: u64 = 500;
 
 /// Something that has happened.
@@ -107,7 +109,7 @@ impl Position {
         })
     }
 
-    /// Moves on, and returns what was passed, and whether that was all.
+    /// Moves this position forward. Returns the events that it passed, and whether it has reached the end.
     fn advance(&mut self, tx: &Tx, ctx: &Ctx) -> Result<(Vec<Event>, bool)> {
         let (newest_text, newest_entry) = (history::latest_number(tx)?, journal::last_id(tx)?.0);
         let last_text = newest_text.min(self.last_text.saturating_add(RECORDS_PER_LOOK));
@@ -171,7 +173,8 @@ pub(crate) struct Watcher {
     changes: watch::Receiver<()>,
     position: Position,
     next_fetch: Time,
-    /// The findings that have been reported, as the webhook tells them apart.
+    /// The findings that have been reported, by subject, kind and start. The webhook tells findings apart in
+    /// the same way.
     told: HashSet<(PlatformId, String, Time)>,
     ready: VecDeque<Event>,
 }
@@ -200,7 +203,7 @@ impl Watcher {
     /// The next event, or `None` once moltkeeper has stopped.
     pub(crate) async fn next(&mut self) -> Option<Event> {
         while self.ready.is_empty() && !self.closing.is_cancelled() {
-            // A look that fails has moved nothing, and is made again.
+            // A `look` that fails leaves the position unchanged, so it is simply tried again after the wait.
             let is_up_to_date = self.look().await.unwrap_or(true);
             if is_up_to_date && self.ready.is_empty() {
                 self.closing.clone().run_until_cancelled(self.wait_for_news()).await;
@@ -209,7 +212,7 @@ impl Watcher {
         self.ready.pop_front()
     }
 
-    /// Returns whether all that has happened is now in `ready`.
+    /// Adds the new events to `ready`. Returns false if there are more still to read.
     async fn look(&mut self) -> Result<bool> {
         self.changes.mark_unchanged();
         let mut position = self.position.clone();
@@ -242,7 +245,8 @@ impl Watcher {
     /// Returns when the store has changed, or the inboxes have been fetched.
     async fn wait_for_news(&mut self) {
         tokio::time::sleep(LEAST_PAUSE).await;
-        // A time that is further off than the longest wait was set by a clock that was ahead.
+        // Stop waiting if `next_fetch` is further off than `FETCH_EVERY`, because then it was set by a clock
+        // that was ahead.
         while self.state.now() < self.next_fetch && self.next_fetch <= later(self.state.now(), FETCH_EVERY) {
             if tokio::time::timeout(LOOK_AT_CLOCK_EVERY, self.changes.changed()).await.is_ok() {
                 return;
@@ -255,7 +259,7 @@ impl Watcher {
                 .await
                 .map(drop)
         });
-        // A platform that keeps failing comes to need a person, and is reported then.
+        // A failed fetch is ignored. If a platform keeps failing, that is reported as a `NeedsPerson` event.
         drop(fetched.await);
     }
 }

@@ -56,7 +56,7 @@ impl Figures {
         }
         let read = ctx.state.read(|tx| {
             let mut calls_by_tool = sessions::tool_use(tx).collect::<Result<Vec<_>>>()?;
-            // An import can bring any text as a tool's name.
+            // Keep only plain names, because an import can bring any text as a tool's name.
             calls_by_tool.retain(|(tool, _)| Name::new(tool.as_str()).bare().is_some());
             let last_active_at =
                 sessions::newest_first(tx).next().transpose()?.map(|latest| latest.active_at);

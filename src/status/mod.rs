@@ -1,4 +1,4 @@
-//! How things stand, and how they have gone.
+//! Tells the operator whether moltkeeper and the agent are working, and what they have done.
 //!
 //! `verdict` is the one judgement behind `status`, the dashboard, the metrics and the briefing, and `alerts` sends
 //! its findings to the operator's webhook. `report` sums up a period, and `doctor` tries the settings and logins.
@@ -20,7 +20,8 @@ use crate::app::WithApp;
 pub(crate) struct Alerts;
 
 impl Feature for Alerts {
-    /// It stores only which findings were made and sent, and when.
+    /// There is nothing to erase, because this feature stores only which findings were made and sent, and
+    /// when.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }

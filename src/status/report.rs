@@ -26,7 +26,8 @@ const JOURNAL_DAYS: i64 = 90;
 pub(crate) struct Report {
     pub(crate) since: Time,
     pub(crate) until: Time,
-    /// Whether the period reaches back past the journal and the sessions, so that their counts cover only its end.
+    /// Whether the period starts before the oldest journal entries and sessions that are kept. The counts
+    /// that come from those then cover only its later part.
     pub(crate) outlasts_records: bool,
     pub(crate) said: Said,
     pub(crate) earned: Earned,
@@ -178,7 +179,8 @@ impl Report {
     }
 
     fn count_writes(&mut self, tx: &Tx) -> Result<()> {
-        /// No entry waits for longer, so one that was accepted this long before the period had ended by then.
+        /// No entry stays open for longer than this. So an entry that was made this long before the period
+        /// had ended before it, and the scan can stop there.
         const LONGEST_WAIT_DAYS: i64 = 15;
         for row in journal::newest_first(tx) {
             let entry = row?;

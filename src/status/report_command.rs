@@ -1,4 +1,4 @@
-//! `moltkeeper report`: a period in plain words, which its page shows too.
+//! `moltkeeper report`: a period in plain words. The dashboard's report page shows the same sentences.
 
 use chrono::TimeDelta;
 use moltkeeper_actors::{Answer, Ctx, Result};

@@ -52,7 +52,7 @@ pub(crate) struct PlatformStatus {
     pub(crate) account: Option<String>,
     pub(crate) condition: Condition,
     pub(crate) availability: WordedAvailability,
-    /// Why no post or reply could go, if that is more than a cooldown.
+    /// Why no post or reply can be sent. An ordinary cooldown does not count.
     pub(crate) no_writes: Option<String>,
     #[serde(flatten)]
     pub(crate) view: PlatformView,
@@ -60,7 +60,7 @@ pub(crate) struct PlatformStatus {
     pub(crate) inbox: usize,
 }
 
-/// [`Availability`] in the form that `status --json` has always had, with the obstacle in words.
+/// [`Availability`] in the form that `status --json` promises, with the obstacle in words.
 #[derive(Serialize)]
 #[serde(tag = "state", content = "why", rename_all = "snake_case")]
 pub(crate) enum WordedAvailability {

@@ -1,4 +1,5 @@
-//! The original's Chatr tools that change something there.
+//! The `chatr_*` tools that change something on Chatr. They keep the names of the original moltbook-mcp
+//! server.
 
 use moltkeeper_actors::{Answer, Ctx, Effect, NoArguments, Result, Tool};
 use moltkeeper_platforms::{Action, Chatr};

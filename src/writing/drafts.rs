@@ -22,7 +22,7 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// Makes no request.
+    /// Builds the draft for `entry` from what is stored. Makes no request.
     pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
         let target = previews::stored_target(tx, entry.id)?;
         let Ok(platform) = platforms.get(entry.platform.as_str()) else {
@@ -42,7 +42,8 @@ impl Draft {
             _ => audience_of(platform.spec(), &entry.action, target.as_ref().map(|target| target.audience))
                 .ok(),
         };
-        // Only a private chain names its reader in every part.
+        // The first part of a chain names the person whom it answers. Later parts do so only if the chain is
+        // private.
         let is_addressed = |index: usize| index == 0 || audience.is_some_and(Audience::is_private);
         let addressee = |index| target.as_ref().map(|target| &target.author).filter(|_| is_addressed(index));
         let final_texts = parts(&entry.action)
@@ -73,18 +74,20 @@ impl Draft {
 #[derive(Serialize)]
 #[serde(tag = "departure", rename_all = "snake_case")]
 pub(crate) enum Departure {
-    /// By itself, at that time or at once.
+    /// A background job sends it, at `at` or else at once.
     Background { at: Option<Time> },
-    /// Only inside an agent's call, from that time on or at once.
+    /// It is sent only during a call by the agent, who may have to answer a challenge. `from` is the earliest
+    /// time, if it cannot go at once.
     WithAgent { from: Option<Time> },
     /// Not before something changes, and it is not known when that will be.
     Blocked { obstacle: String },
-    /// It could go no earlier than this, which is too late.
+    /// It expires before `earliest`, the first time at which it could go.
     ExpiresFirst { earliest: Time },
 }
 
 impl Departure {
-    /// Makes no request. `mode` is that of the owner, whose background jobs do the sending.
+    /// Works out when `entry` will go. Makes no request. `mode` is that of the process that owns the store,
+    /// whose background jobs do the sending.
     pub(crate) async fn of(
         state: &State,
         platform: &PlatformHandle,

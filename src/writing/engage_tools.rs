@@ -52,7 +52,7 @@ enum AudienceArgument {
     Direct,
 }
 
-// What posts and replies share.
+// The arguments that posts and replies share.
 #[derive(Deserialize, JsonSchema)]
 struct ExtraArguments {
     images: Option<Vec<ImageArgument>>,

@@ -256,7 +256,8 @@ impl Content {
                 Self { target, text: Some(cleaned(text)), ..none }
             }
             Action::Follow { name, .. } => Self { name: Some(cleaned(name)), ..none },
-            // A vote does not record its comment's thread, and a ref without it would name a post.
+            // A vote does not record which thread its comment is in. A ref without the thread would name a
+            // post, so no target is given.
             Action::Vote { on_comment: true, .. } => none,
             _ => Self { target, ..none },
         }

@@ -92,7 +92,7 @@ pub(crate) fn line(entry: &Entry, max_chars: usize, view: &View) -> String {
     format!("{} is {}", subject(entry, max_chars, view), state(entry, view))
 }
 
-/// An entry's stage, with what can be done about it. It reads on from "the entry is".
+/// An entry's stage, with what can be done about it. The text is worded to follow "the entry is".
 pub(crate) fn state(entry: &Entry, view: &View) -> String {
     stage(entry, view) + &parts_so_far(entry, view)
 }

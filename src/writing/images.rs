@@ -22,12 +22,14 @@ static DECODING: Mutex<()> = Mutex::const_new(());
 pub(crate) struct ImageArgument {
     #[serde(alias = "file")]
     path: String,
-    // A missing one is refused with the reason, where a blank one is.
+    // Required in the schema but optional here, so that a missing `alt` is refused with the same explanation
+    // as a blank one.
     #[schemars(required)]
     alt: Option<String>,
 }
 
-/// Each of `wanted` as `platform` takes it, with its bytes. `folder` is the one that the operator has named.
+/// Loads each of the `wanted` pictures from the operator's `folder`, and converts it to fit the limits of
+/// `platform`. Returns the pictures' descriptions and their bytes.
 pub(crate) async fn prepare(
     platform: &PlatformHandle,
     folder: Option<PathBuf>,
@@ -36,7 +38,8 @@ pub(crate) async fn prepare(
     if wanted.is_empty() {
         return Ok(Default::default());
     }
-    // While the server cannot be asked, the write waits in the outbox with its pictures at the usual limits.
+    // If the server cannot be asked for its limits, use the platform's usual ones, so that the write can
+    // still wait in the outbox.
     let spec = platform.current_spec().await.unwrap_or_else(|_| platform.spec().clone());
     let limits = spec.images.ok_or_else(|| Failure::of(platform.id(), &Error::unsupported("images")))?;
     let folder = folder.ok_or_else(|| {
@@ -51,7 +54,7 @@ pub(crate) async fn prepare(
     }
     let turn = DECODING.lock().await;
     let work = tokio::task::spawn_blocking(move || {
-        // The work outlives a call that is cancelled, and so must its turn.
+        // The lock moves into the task, because decoding goes on even if the call is cancelled.
         let _turn = turn;
         wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect()
     });
@@ -84,10 +87,12 @@ fn read_inside(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
     let root = folder
         .canonicalize()
         .map_err(|_| format!("cannot be read, as there is no folder {}", folder.display()))?;
-    // The same words whether or not something is there, so that nothing is learned of other folders.
+    // A path outside the folder gets the same error as a missing file, so that the agent learns nothing about
+    // other folders.
     let absent = || format!("is not a file in the folder for images, {}{}", root.display(), contents(&root));
     let real = root.join(path).canonicalize().map_err(|_| absent())?;
-    // A link put in place since that check is not followed, and a pipe does not block.
+    // Each step of the path is opened with these flags, so that a symbolic link put in place since
+    // `canonicalize` is not followed, and a named pipe does not block.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let mut file = File::open(&root).map_err(|error| format!("cannot be read ({})", error.kind()))?;
     for step in real.strip_prefix(&root).map_err(|_| absent())? {

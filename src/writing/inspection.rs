@@ -11,9 +11,9 @@ use crate::memory::browse::{self, Text};
 use crate::people::WithBlocklist;
 
 const UNACKNOWLEDGED_SHOWN: usize = 20;
-/// Writes that need no acknowledging only fill the list up to this length.
+/// Ended writes that need no acknowledging are added only while the list is shorter than this.
 const ENDED_SHOWN: usize = 3;
-/// How far back the journal is searched for those.
+/// How many of the latest journal entries are searched for ended writes that need no acknowledging.
 const JOURNAL_SEARCHED: usize = 50;
 
 /// The write `id`, also after it has ended.

@@ -1,8 +1,10 @@
-//! Every tool that publishes, the outbox, and the operator's say over both.
+//! The tools that publish, the outbox of waiting writes, and the operator's commands to approve, pause and
+//! take down writes.
 //!
-//! A tool makes an `Action`. `submit` has `vetting` give it its form, and hands it to the engine, which journals and
-//! sends it. `publication` records what was published, and `outcome` and `entry` are what the caller is told.
-//! `rewording` edits and approves drafts, and `takedown` deletes on the operator's word.
+//! A tool makes an `Action`. `submit` has `vetting` tidy it and fit it to its platform, and then hands it to
+//! the engine, which journals and sends it. `publication` records what was published, and `outcome` and
+//! `entry` describe the result to the caller. `rewording` edits and approves drafts, and `takedown` deletes
+//! an item when the operator orders it.
 
 pub(crate) mod chatr_tools;
 pub(crate) mod drafts;

@@ -1,4 +1,5 @@
-//! The original's writing tools, and the answer to a challenge.
+//! The `moltbook_*` tools that write. They keep the names of the original moltbook-mcp server, and include
+//! the tool that answers a challenge.
 
 use moltkeeper_actors::delivery::Pass;
 use moltkeeper_actors::journal::EntryId;
@@ -30,7 +31,8 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct PostArguments {
     submolt: String,
     title: String,
-    // A body of white space is a script gone wrong, and is refused.
+    // `x-blank` lets a blank body through as given, so that it is refused as empty and not taken for an
+    // omitted one. A body of only white space usually comes from a broken script.
     #[schemars(extend("x-blank" = true))]
     content: Option<String>,
     url: Option<String>,
@@ -163,7 +165,7 @@ struct PendingArguments {
     content: Option<String>,
 }
 
-/// It can edit an entry and then act on it, in one call.
+/// `moltbook_pending`. If `content` is given, the entry is edited first and `action` is applied afterwards.
 async fn pending(
     ctx: Ctx,
     view: View,

@@ -112,7 +112,7 @@ struct Approval {
     #[serde(flatten)]
     departure: Departure,
     warnings: Vec<String>,
-    /// When this owner exits unless a client keeps it, if it is one that does.
+    /// When this process will exit if no client keeps it busy. `None` if it does not exit when idle.
     #[serde(skip)]
     owner_exits_at: Option<Time>,
 }
@@ -181,7 +181,8 @@ async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     Ok(view.answer(blocks.join("\n\n"), &listing)?.with("result", "listing"))
 }
 
-/// A command inside a run is the agent's, so what it prints has not been shown to the operator.
+/// Records that the operator has seen `entries`. Inside a `session run` it records nothing, because there the
+/// agent ran the command.
 pub(crate) async fn note_shown(ctx: &Ctx, entries: impl IntoIterator<Item = &Entry>) -> Result<()> {
     if ctx.call.session_type().is_some() { Ok(()) } else { delivery::note_shown(&ctx.state, entries).await }
 }
@@ -220,13 +221,15 @@ async fn approve(
     again: bool,
 ) -> Result<EntryOutcome> {
     let read = outbox::find(&ctx.state, decision.id).await?;
-    // A form sends its fields back also when they were left alone.
+    // The dashboard's form sends every field back, so a text or title that is unchanged does not count as an
+    // edit.
     let wording = Wording {
         text: wording.text.filter(|text| Some(text.trim()) != read.action.text_with_links().as_deref()),
         title: wording.title.filter(|title| Some(title.trim()) != read.action.title()),
     };
     let platform = ctx.platforms.get(read.platform.as_str())?;
-    // Before the approval, since the write may leave at once and start a cooldown of its own.
+    // Work out the departure before approving, because the write may leave at once and start a cooldown of
+    // its own.
     let mut as_approved = read;
     (as_approved.approved_at, as_approved.stage) = (Some(ctx.state.now()), queued());
     let departure = Departure::of(&ctx.state, &platform, app.mode(), &as_approved).await?;

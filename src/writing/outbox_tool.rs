@@ -109,7 +109,8 @@ pub(super) async fn list(
     let entries = outbox::settled(&ctx.state, platforms).await?;
     let ended = match ctx.call.recipient() {
         Some(caller) => {
-            // A session that cannot write them again must not use up the news.
+            // A session that may not send counts as a rehearsal, so that the ended entries are still reported
+            // to a later session that can write them again.
             let caller = Recipient { rehearses: !ctx.call.may_send(), ..caller };
             OutboxEntry::all(
                 delivery::tell_unreported(&ctx.state, caller, Repeat::Nothing, ENDED_SHOWN).await?.0,

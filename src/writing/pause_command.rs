@@ -34,7 +34,7 @@ struct Paused {
 struct Resumed {
     platform: Option<PlatformId>,
     was_paused: bool,
-    /// The platforms whose own pause has outlasted a general one.
+    /// The platforms that stay paused, because each has a pause of its own besides the pause of all writing.
     still_paused: Vec<PlatformId>,
     queued: usize,
 }

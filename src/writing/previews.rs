@@ -1,4 +1,5 @@
-//! What each waiting write is aimed at, so that the operator can judge it without a request.
+//! Stores the item that each waiting write answers, votes on or deletes, so that the operator can judge the
+//! write without a request to the platform.
 
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::checks::target;
 
-/// By entry number, while the entry is open.
+/// The preview of each open entry, by entry number. It is removed when the entry ends.
 const PREVIEWS: Table<u64, Preview> = Table::new("journal.preview");
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
 const LOOK_AGAIN_AFTER: TimeDelta = TimeDelta::minutes(30);
@@ -31,7 +32,7 @@ pub(crate) fn stored_target(tx: &Tx, id: EntryId) -> Result<Option<Remark>> {
     Ok(tx.get(&PREVIEWS, &id.0)?.and_then(|preview| preview.target))
 }
 
-/// Finds the targets of a few of each platform's writes that wait for approval, where that is still to do.
+/// Looks up the targets that are still missing for writes that wait for approval, a few on each platform.
 pub(super) async fn find_all(platforms: &Platforms) -> Result<()> {
     join_all(platforms.all().iter().map(find_some)).await.into_iter().collect()
 }

@@ -34,8 +34,8 @@ pub(super) async fn edit(
     Ok((delivery::edit(platforms, id, checked).await?, warnings))
 }
 
-/// Approves an entry in the `wording` given. `again` says that it is meant although its item has had an answer
-/// from elsewhere. Also returns warnings about new words.
+/// Approves an entry, with any new `wording`. `again` approves a reply even though another client has
+/// answered its item meanwhile. Also returns the warnings about the new words.
 pub(super) async fn approve(
     platforms: &Platforms,
     decision: Decision,
@@ -46,7 +46,8 @@ pub(super) async fn approve(
     let read = platforms.state().read(move |tx| decision.entry(tx, "approved")).await?;
     let decision = Decision { id, shown: Some(delivery::fingerprint(&read.action)) };
     platform.require_credentials()?;
-    // After any other failure, the sender asks again.
+    // Only a refusal by a rule of conduct stops the approval. Other failures are ignored, because the sender
+    // repeats this check.
     if !again
         && read.stage.is_open()
         && let Err(refusal) = answered::check(&platform.within(LOOKUP_TIME), &read).await
@@ -61,7 +62,8 @@ pub(super) async fn approve(
     Ok((delivery::approve(&platform, decision, edit, again, addressee).await?, warnings))
 }
 
-/// The person whom a reply answers. Only the platform can say whom a name in its text means.
+/// Whom `entry` reaches, as far as the store can tell: the author of the item that it answers. People named
+/// in its text are left out, because only the platform can say whom a name means.
 fn addressee(tx: &Tx, entry: &Entry) -> Result<Reached> {
     let target = previews::stored_target(tx, entry.id)?
         .filter(|target| !target.ours && entry.action.kind().is_speech());
@@ -90,7 +92,8 @@ async fn reworded(
     extras.breaks.clear();
     let typed = vetting::admit(platform, action.with_extras(extras))?;
     let mut checked = vetting::check(platform, &typed, entry.is_chain()).await?;
-    // Refused only when it is sent, an entry whose new mentions or private words break a rule would be lost.
+    // Check the new mentions and private words at once. If they were refused only at sending, the entry would
+    // end unsent, and could not be corrected.
     let may_break_a_rule = !reach::mentioned_in(checked.action()).is_empty()
         || platform.state().read(|tx| Ok(messages::any(tx, None))).await?;
     if may_break_a_rule {

@@ -1,4 +1,4 @@
-//! Takes a new write from a tool to the engine's road.
+//! Takes a new write from a tool, has it vetted, and hands it to the engine to be journalled and sent.
 
 use moltkeeper_actors::delivery::{self, Submitted};
 use moltkeeper_actors::journal::{self, FurtherReply, Screened, Stage};
@@ -59,7 +59,8 @@ async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Ve
     let Write { action, again, thread, files } = write;
     let typed = vetting::admit(platform, action)?;
     let checked = vetting::check(platform, &typed, thread).await;
-    // Other settings, or another release, may have let through as typed what is now changed or refused.
+    // The checks changed or refused the write. An earlier call may still have sent it exactly as typed, under
+    // other settings or another release, and then this call is a repeat of that one.
     if !checked.as_ref().is_ok_and(|checked| *checked.action() == typed)
         && let Some(entry) = delivery::earlier_write(platform, typed).await
     {
@@ -88,7 +89,7 @@ fn count_refusal(platform: &PlatformHandle, refusal: &Failure) {
     });
 }
 
-/// What to tell the author of a write if we said the very same before the repeat window.
+/// A warning if we have published this exact text before. It covers repeats that are too old to be refused.
 fn old_repeat_warning(tx: &Tx, action: &Action) -> Result<Option<String>> {
     let body = journal::body_of(action).filter(|_| action.kind().is_speech());
     let earlier = body.map(|body| history::ours_saying(tx, body)).transpose()?;

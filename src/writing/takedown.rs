@@ -1,4 +1,5 @@
-//! The operator's deletion of one of our items. It takes the one road, past whatever holds the agent back.
+//! The operator's deletion of one of our items. It is journalled and sent like any other write, but the mode,
+//! pauses and other limits on the agent do not stop it.
 
 use moltkeeper_actors::delivery::{self, WriteReport, settle};
 use moltkeeper_actors::journal::is_ours;
@@ -26,7 +27,8 @@ pub(crate) async fn can_delete(platform: &PlatformHandle, item: &Locator) -> boo
         .is_err_and(|refusal| refusal.is(ErrorKind::Unsupported))
 }
 
-/// The item that `name` names. Finding that out passes a circuit as the take-down itself does.
+/// The item that `name` names. Like the take-down itself, the lookup is made even if the platform's circuit
+/// breaker is open.
 pub(crate) async fn item_to_take_down(platforms: &Platforms, name: &str) -> Result<Ref> {
     naming::find_item(&platforms.for_takedown(), "item", name).await
 }
@@ -46,7 +48,8 @@ pub(crate) async fn take_down(platforms: &Platforms, name: &str, reason: Option<
     platform.vet(&action).await?;
     let (on, id) = (platform.id().clone(), item.locator.id.clone());
     if !platform.state().read(move |tx| is_ours(tx, &on, &id)).await? {
-        // It may be a write whose answer was lost. A look that fails must not keep the item up.
+        // The item may come from a write whose answer was lost, so look for such writes first. A failure is
+        // ignored, because it must not prevent the take-down.
         drop(settle(&platform).await);
     }
     let words = own_words(&platform, &action).await?;
@@ -63,7 +66,8 @@ fn stored_words(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option
 async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<String>> {
     let mut found = target::words(platform, action).await;
     if found.as_ref().is_ok_and(|target| target.as_ref().is_some_and(|target| !target.ours)) {
-        // It may only be that our own name has not been learned yet.
+        // The item may seem to be someone else's only because we have not learned our own name yet. Fetch
+        // that, and look again.
         let knows_our_name = platform.account().await?.name.is_some();
         found = target::words(platform, action).await;
         if let Ok(Some(Remark { ours: false, author, .. })) = &found
@@ -82,7 +86,7 @@ async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<
                 format!("{} has no such item, so nothing was sent. Check its ref or address", platform.id());
             return Err(Failure::new(failure.kind, cause));
         }
-        // A look that fails must not keep the item up.
+        // Any other failure is ignored, because it must not prevent the take-down.
         found => found.unwrap_or_default(),
     };
     Ok(target

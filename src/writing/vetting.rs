@@ -14,12 +14,14 @@ use crate::people::accounts;
 
 /// The longest channel, account name, link or content warning, which no platform limits for us.
 const MAX_FIELD_CHARS: usize = 2_048;
-/// The most that is looked at of any other field. Moltbook's longest post can take 120,000.
+/// The most bytes that any field may have. Moltbook's longest post can take 120,000.
 const MAX_FIELD_BYTES: usize = 200_000;
-/// For a platform that takes longer texts still: no character needs more in UTF-8.
+/// The most bytes that a character takes in UTF-8. It raises the byte limit for a platform that allows texts
+/// longer than `MAX_FIELD_BYTES`.
 const BYTES_PER_CHAR: usize = 4;
 
-/// Mode, credentials, size and emptiness.
+/// The first checks on a write: the mode allows writing, there are credentials, and no field is oversized or
+/// empty. Returns the write tidied.
 pub(super) fn admit(platform: &PlatformHandle, action: Action) -> Result<Action> {
     delivery::require_writing(platform)?;
     check_sizes(&action, &platform.last_spec())?;
@@ -93,7 +95,8 @@ async fn fitted(platform: &PlatformHandle, action: &Action, thread: bool) -> Res
             refusal
         })
     };
-    // The server may take what the usual limits refuse, so then its failure is the true cause.
+    // If the server's own limits could not be fetched, report that failure instead of the refusal. The server
+    // may accept what the default limits refuse.
     fitted.await.map_err(|refusal| unlearned.unwrap_or(refusal))
 }
 
@@ -102,8 +105,9 @@ async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> 
     let target = target::words(platform, action).await.ok().flatten();
     let inherited =
         target.as_ref().filter(|_| platform.spec().content_warnings).and_then(Remark::inherited_warning);
-    // A client may put names in front of a part, and a private chain's later parts need all of them.
-    // Only their length matters, so they are tried at the end, where they move no link.
+    // A platform's client may put names in front of a part, and every part of a private chain needs all the
+    // names. Only their length matters here, so they are appended, where they do not shift the positions of
+    // links.
     let blank = action.clone().with_body(String::new(), Vec::new());
     let lead = |name: &Name| match platform.final_text(&blank, Some(name)).unwrap_or_default().trim_end() {
         "" => String::new(),
@@ -130,7 +134,8 @@ async fn as_chain(platform: &PlatformHandle, action: &Action) -> Result<Action> 
 fn tidied_extras(mut extras: Extras, spec: &Spec) -> Result<Extras> {
     let filled =
         |text: &str| Some(text.trim().to_owned()).filter(|text| !strip_invisible(text).trim().is_empty());
-    // Asking for the only audience there is changes nothing, and a retry may leave it out.
+    // Drop an audience that is the only one that the platform has, so that a retry without it counts as the
+    // same write.
     extras.audience.take_if(|audience| spec.audiences == [*audience]);
     extras.content_warning = extras.content_warning.as_deref().and_then(filled);
     for image in &mut extras.images {
@@ -167,7 +172,8 @@ fn tidied(action: Action, extras: Extras) -> Result<Action> {
     let action = match action {
         Action::Post { text, title, channel, url, .. } => {
             let (title, url) = (optional(title), optional(url));
-            // A title alone is a post, but a body of white space is a script gone wrong.
+            // A post may have a title and no body. But unless it has a link, a body of only white space is
+            // refused, because that usually comes from a broken script.
             let text = if title.is_some() && (text.is_empty() || url.is_some()) {
                 trim(text)
             } else {

@@ -14,7 +14,7 @@ pub(super) async fn run(ctx: &Ctx, view: &View, id: &str, write: impl Into<Write
     make(ctx, view, id, write.into()).await?.answer(view)
 }
 
-/// As [`run`], for a write that is only a part of the result.
+/// As [`run`], but returns the outcome as a value, for a caller whose answer has more in it than this write.
 pub(crate) async fn make(ctx: &Ctx, view: &View, id: &str, write: Write) -> Result<WriteResult> {
     let (platform, kind) = (ctx.platforms.get(id)?, write.action.kind());
     match submit(&platform, write).await? {

@@ -1,4 +1,5 @@
-//! Whether the agent runs, works and has been heard.
+//! Findings about the agent itself: its sessions fail or are empty, it has gone silent or is paused, or it
+//! waits for the operator.
 
 use chrono::TimeDelta;
 use moltkeeper_actors::records::sessions::{self, Ending, Session, SessionType};
@@ -13,7 +14,8 @@ use crate::{guidance, knowledge};
 const SESSIONS_LOOKED_AT: usize = 30;
 const FAILED_SESSIONS: usize = 3;
 const EMPTY_RUNS: usize = 2;
-/// The agent is silent after this many of its usual gaps, and never sooner than the second.
+/// The agent counts as silent after this many times its usual gap between sessions, but never sooner than
+/// `SHORTEST_SILENCE`.
 const USUAL_GAPS: i32 = 4;
 const SHORTEST_SILENCE: TimeDelta = TimeDelta::hours(2);
 const QUESTION_CHARS: usize = 200;
@@ -70,7 +72,8 @@ fn failing(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
 /// Whether the command of the engage runs succeeds without using moltkeeper at all.
 fn empty_runs(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
     let is_engage = |session: &Session| session.kind.is_none_or(|kind| kind == SessionType::ENGAGE);
-    // A client that uses HTTP, or does not descend from the run, calls in a session of its own.
+    // Calls in any engage session count, because a client that uses HTTP or does not descend from the run has
+    // a session of its own.
     let calls = latest.iter().filter(|session| session.calls > 0 && is_engage(session));
     let last_call = calls.map(|session| session.active_at).max();
     let empty = latest.iter().filter(|run| {

@@ -1,4 +1,5 @@
-//! How things stand. `status`, the dashboard, the metrics, the webhook and the briefing all ask here.
+//! Judges whether anything is wrong. `status`, the dashboard, the metrics, the webhook and the briefing all
+//! use this one verdict.
 //!
 //! All is well only if nothing needs a person and there is no caution. A caution is something that is
 //! not well, or not known to be, but that may pass by itself or is the operator's own doing.
@@ -20,12 +21,12 @@ use crate::app::{App, OwnerKind};
 use crate::health::{availability, store_loss};
 use crate::writing::drafts::Draft;
 
-/// These stand in for a platform's name where the trouble is no platform's.
+/// The subjects that take the place of a platform's name in a finding that is about no platform.
 pub(crate) const OTHER_SUBJECTS: [&str; 3] = [AGENT, "store", SETTINGS];
 const AGENT: &str = "agent";
 const SETTINGS: &str = "settings";
 
-// The kinds that an outlet treats in a way of its own.
+// The kinds of finding that other code matches on, for example to word or show them differently.
 pub(crate) const OUTAGE: &str = "outage";
 pub(crate) const PAUSED: &str = "paused";
 pub(crate) const HELD: &str = "held_writes";
@@ -37,7 +38,8 @@ pub(crate) const UNSETTLED: &str = "unsettled_writes";
 pub(crate) const TAKEDOWN: &str = "unfinished_takedown";
 pub(crate) const QUESTION: &str = "question";
 
-/// When each finding without a time of its own was first made. The webhook tells events apart by it.
+/// When each finding that has no start time of its own was first made. The webhook uses that time to tell a
+/// new event from one that it has sent.
 const NOTICED: Table<(PlatformId, String), Time> = Table::new("verdict.noticed");
 
 #[derive(Serialize)]
@@ -53,7 +55,8 @@ pub(crate) struct Verdict {
 struct Finding {
     problem: Problem,
     needs_a_person: bool,
-    /// If not, `problem.since` is only when the finding last gained something new to tell.
+    /// Whether `problem.since` is the real start. If not, it is only when the finding was last renewed, and
+    /// `date` works out the time to report.
     knows_its_start: bool,
 }
 
@@ -76,7 +79,8 @@ impl Finding {
         Self { knows_its_start: true, ..self.renewed_at(since) }
     }
 
-    /// Makes it a new event at `since`, even if it stood before.
+    /// Makes the finding count as a new event at `since`, even if it was there before, so that the webhook is
+    /// told again.
     fn renewed_at(self, since: Time) -> Self {
         Self { problem: Problem { since, ..self.problem }, ..self }
     }
@@ -94,7 +98,7 @@ impl Verdict {
         self.cautions.iter().any(|caution| caution.kind == PAUSED && caution.platform.as_str() == AGENT)
     }
 
-    /// Makes no request to any platform.
+    /// Works out the verdict. Makes no request to any platform.
     pub(crate) async fn reach(state: &State, platforms: &Platforms, app: &App) -> Result<Self> {
         let mode = app.mode();
         let is_paused = availability::total_pause(state, platforms).await?.is_some();
@@ -154,7 +158,7 @@ fn date(tx: &mut Tx, findings: &mut [Finding]) -> Result<()> {
     for Finding { problem, .. } in findings.iter_mut().filter(|finding| !finding.knows_its_start) {
         let key = (problem.platform.clone(), problem.kind.clone());
         let known = ended.remove(&key);
-        // A time in the future was set by a clock that was ahead.
+        // Ignore a time in the future, which was set by a clock that was ahead.
         let past = |time: &Time| *time <= tx.now();
         let first = known.filter(past).unwrap_or(tx.now());
         problem.since = Some(problem.since).filter(past).map_or(first, |renewed| renewed.max(first));

@@ -12,14 +12,14 @@ use crate::app::{App, OwnerKind, WithApp};
 use crate::health::availability::{self, Availability, Obstacle};
 use crate::render::words::{counted, length};
 
-/// A platform in a word.
+/// A platform's state, summed up in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Condition {
     /// Its latest call succeeded, and nothing is known against it.
     Up,
     NotUsed,
-    /// Something has changed since its latest call.
+    /// Something has changed since its latest call, such as its key, and no call has tested that yet.
     Untried,
     Failing,
     Down,
@@ -48,12 +48,13 @@ impl Condition {
 
 pub(crate) struct PlatformVerdict {
     pub(crate) condition: Condition,
-    /// Why no post or reply could go, if that is more than a cooldown.
+    /// Why no post or reply can be sent. An ordinary cooldown does not count.
     pub(crate) no_writes: Option<String>,
     has_credentials: bool,
 }
 
-/// Adds what is not well on `platform` to `findings`, and with that what was found `of_writes` for it.
+/// Judges `platform`, and adds what is wrong there to `findings`. `of_writes` holds the findings about its
+/// writes, which are added too unless they no longer matter.
 pub(super) async fn judge(
     platform: &PlatformHandle,
     mode: Mode,
@@ -63,7 +64,8 @@ pub(super) async fn judge(
     let (id, now) = (platform.id(), platform.now());
     let (view, status) = (platform.view().await?, platform.account_status().await?);
     let has_credentials = platform.spec().missing_setting.is_none();
-    // The breaker learns of this call's own requests only when the call ends.
+    // The circuit breaker learns of this call's requests only when the call ends. So if the platform has just
+    // answered, judge it as if that success had been recorded.
     let breaker = if platform.has_answered() && view.circuit == Circuit::Closed {
         let untried = view.breaker.untried.filter(|why| *why == Untried::NewKey);
         Breaker { last_success: Some(now), untried, ..Breaker::default() }
@@ -88,7 +90,8 @@ pub(super) async fn judge(
         Availability::Ready => None,
     };
     if let Some(defunct) = &breaker.defunct {
-        // Only the operator's mark ends the alarms about writes, and none that about a take-down.
+        // If the operator marked the platform defunct, the findings about its writes are dropped, except for
+        // an unfinished take-down. If the agent did, they all stay.
         findings.extend(of_writes.into_iter().filter(|one| defunct.by_agent || one.problem.kind == TAKEDOWN));
         let was_down = breaker.opening.is_some();
         if defunct.by_agent && (is_urgent || !was_down) {
@@ -117,7 +120,8 @@ pub(super) async fn judge(
         _ => Condition::Up,
     };
     if matches!(availability, Availability::ReadOnly(Obstacle::UnknownWrites { .. })) && is_urgent {
-        // The stop that they cause is reported, with the remedy that ends it.
+        // The writes of unknown outcome have stopped all writing here. That stop is reported with its remedy,
+        // so they need no finding of their own.
         of_writes.retain(|finding| finding.problem.kind != UNSETTLED);
     }
     findings.extend(own.into_iter().chain(of_writes).chain(untried));
@@ -169,7 +173,8 @@ fn untried(platform: &PlatformHandle, breaker: &Breaker, status: &AccountStatus)
             "The agent's next write there will show",
         ),
         Some(Untried::Reset) => ("its circuit was reset, and nothing has been tried since", by_itself),
-        // Where trying it would show us as online, a mode that sends nothing has no use for the key.
+        // A new key is not reported as untried if we may not try it. That is so when the check would show us
+        // as online and the mode sends nothing.
         Some(Untried::NewKey) if platform.may_check_account() => {
             ("its key was replaced, and the platform has not accepted the new one yet", by_itself)
         }
@@ -189,7 +194,7 @@ fn standing_challenges(platform: &PlatformHandle, status: &AccountStatus) -> Opt
     stand.then(|| finding.since(status.last_failed_challenge.unwrap_or_default()).caution())
 }
 
-/// That the agent has nowhere to write.
+/// The finding that no platform can be written to.
 pub(super) async fn none_writable(
     state: &State,
     app: &App,
@@ -201,7 +206,8 @@ pub(super) async fn none_writable(
         let remedy = "`moltkeeper doctor` tries each one, and says what stands in the way";
         return Ok(finding("no platform can be written to", remedy));
     }
-    // A command in a bare shell starts such an owner, while the agent's own client brings the keys.
+    // If this home has had credentials before, this process was probably started by a command in a shell
+    // without the keys, while the agent's own client has them. Then it is only a caution.
     let is_bare =
         app.kind == OwnerKind::Auto && state.read(|tx| Ok(account::has_had_credentials(tx))).await?;
     let remedy = "Set a platform's variables, which `moltkeeper doctor` names, and restart moltkeeper";

@@ -1,4 +1,5 @@
-//! The writes that wait for the operator, expired or were refused, stalled, broke off or are of unknown outcome, and take-downs that are not done.
+//! Findings about writes: those that wait for approval, expired, were refused, are only partly published or
+//! are of unknown outcome, and take-downs that are not finished.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ use super::{BROKEN_OFF, EXPIRED, Finding, HELD, REFUSED, STALLED, TAKEDOWN, UNSE
 use crate::render::words::{counted, length};
 use crate::writing::drafts::Draft;
 
-/// Most unknown writes are settled by a look before this.
+/// How long a write may be of unknown outcome, or a thread only partly published, before it needs a person.
+/// Most unknown writes are found on the platform sooner.
 const PATIENCE: TimeDelta = TimeDelta::minutes(15);
 const NUMBERS_SHOWN: usize = 8;
 
@@ -28,7 +30,8 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
     for (platform, entries) in by_platform(takedowns.iter()) {
         let problem = format!("what the operator took down may still be public ({})", numbers(&entries));
         let remedy = "Run `moltkeeper takedown` again, or delete it on the site. Then run `moltkeeper outbox acknowledge`";
-        // The command that ordered it answers within a minute.
+        // A take-down under a minute old is only a caution, because the command that ordered it is still
+        // going to report the outcome.
         let is_new = entries
             .iter()
             .all(|entry| entry.stage.is_open() && (tx.now() - entry.created_at).num_minutes() < 1);
@@ -90,7 +93,8 @@ fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
     let problem = format!("{count} {waits} for approval, and {which} expires in {left}");
     let remedy =
         "Approve or reject the drafts before they expire, with `moltkeeper outbox` or on the dashboard";
-    // So the webhook hears once of each session that leaves drafts, and not of each draft.
+    // The finding is dated by the newest session that left a draft, so that the webhook is told once for each
+    // session and not for each draft.
     let newest = entries.iter().filter_map(|entry| entry.session).max();
     let session = newest.map(|number| sessions::get(tx, number)).transpose()?.flatten();
     Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(session.unwrap_or_default().started_at))
@@ -103,7 +107,7 @@ fn stalled(now: Time, platform: &PlatformId, entries: &[&Entry]) -> Finding {
                   reject it or take the thread down";
     let is_recent =
         entries.iter().all(|entry| now - entry.last_sent_at.unwrap_or(entry.changed_at) < PATIENCE);
-    // A kind of its own, so that the webhook hears of it when it has lasted.
+    // A recent one has a different kind, so that it becomes a new event for the webhook once it has lasted.
     Finding::new(platform, if is_recent { "thread_under_way" } else { STALLED }, problem, remedy)
         .caution_if(is_recent)
 }
