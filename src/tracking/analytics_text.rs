@@ -1,4 +1,4 @@
-//! What our writes earned, as `moltbook_state` and the `status` command both word it.
+//! What our writes earned, as the text of `moltbook_state` words it.
 
 use super::analytics::{Analytics, Breakdown, Concentration, Earnings};
 
