@@ -12,6 +12,7 @@ use moltkeeper_platforms::{Remark, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::checks::target;
+use crate::people::forgetting::is_erased;
 
 /// The preview of each open entry, by entry number. It is removed when the entry ends.
 const PREVIEWS: Table<u64, Preview> = Table::new("journal.preview");
@@ -84,7 +85,10 @@ pub(super) fn remove(tx: &mut Tx, id: EntryId) {
 
 pub(super) fn forget(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
     for (entry, mut preview) in tx.scan(&PREVIEWS, &()).collect::<Result<Vec<_>>>()? {
-        if let Some(target) = preview.target.as_mut().filter(|target| target.author.same_as(&erasure.name)) {
+        let (Some(target), Some(draft)) = (&mut preview.target, journal::find(tx, EntryId(entry))?) else {
+            continue;
+        };
+        if is_erased(tx, erasure, &draft.platform, Some(&target.author))? {
             (target.title, target.text, target.content_warning) = Default::default();
             tx.put(&PREVIEWS, &entry, &preview)?;
         }

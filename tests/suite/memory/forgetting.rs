@@ -78,3 +78,19 @@ async fn an_older_backup_is_restored_without_them_and_what_they_say_later_is_kep
     let agent = world.restart(agent).await;
     assert_eq!(found(&agent, json!({"query": "weir"})).await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_draft_loses_the_words_that_it_answers_only_on_the_platform_where_their_author_is_forgotten() {
+    let mut world = World::strict().await;
+    world.configure("mode = 'approve'");
+    let agent = world.embed().await;
+    let post = world.sandbox.moltbook_post("mossy", "general", "Tides", "Why two a day?");
+    agent.call("moltbook_comment", json!({"post_id": post, "content": "The moon."})).await.is("held");
+    world.sandbox.chatr_say("mossy", "Anyone awake?");
+    agent.ok("chatr_read", json!({})).await;
+    for (platform, is_kept) in [("chatr", true), ("moltbook", false)] {
+        agent.command(&["forget", "mossy", "--platform", platform]).await.succeeded();
+        let outbox = agent.command(&["outbox"]).await.json().to_string();
+        assert_eq!(outbox.contains("Why two a day?"), is_kept, "forgotten on {platform}: {outbox}");
+    }
+}
