@@ -1,9 +1,8 @@
 //! Ranking a page of posts by the agent's interests, the people it knows and what it has been shown.
 
-use moltkeeper_actors::{Result, Table};
+use moltkeeper_actors::{PlatformHandle, Result, Table};
 use moltkeeper_platforms::{Item, PlatformId, Ref};
 
-use super::Reader;
 use super::scoring::attention::{self, Candidate};
 use super::shown::fingerprint;
 use crate::app::WithApp;
@@ -23,16 +22,16 @@ pub(crate) const JUNK: i32 = 0;
 
 /// `posts` with their scores, best first. Posts with equal scores keep their order. A new post scores 100 or
 /// more, and one that was shown or read before, or is ours, from 1 to 99.
-pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, Item)>> {
-    let (platform, account) = (reader.platform.id().clone(), reader.platform.known_account().await?);
-    let remembered = reader.state.read(move |tx| {
-        let (shown, mut remembered) = (tx.get_or_default(&SHOWN, &platform)?, Vec::new());
+pub(crate) async fn rank(platform: &PlatformHandle, posts: Vec<Item>) -> Result<Vec<(i32, Item)>> {
+    let (platform_id, account) = (platform.id().clone(), platform.known_account().await?);
+    let remembered = platform.state().read(move |tx| {
+        let (shown, mut remembered) = (tx.get_or_default(&SHOWN, &platform_id)?, Vec::new());
         for post in &posts {
-            let (author, id) = (PersonId::of(tx, &platform, &post.author)?, &post.locator.id);
+            let (author, id) = (PersonId::of(tx, &platform_id, &post.author)?, &post.locator.id);
             let stats = stats::author(tx, &author)?.unwrap_or_default();
             let is_known = trust::exchanges(&stats) > 0 || !notes::on(tx, &author)?.is_empty();
             let is_old = shown.contains(&fingerprint(id))
-                || threads::find(tx, &platform, id)?.is_some()
+                || threads::find(tx, &platform_id, id)?.is_some()
                 || account.wrote(post);
             remembered.push((trust::score(&stats), is_known, is_old));
         }
@@ -44,8 +43,7 @@ pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, 
         .zip(&remembered)
         .map(|(post, &(trust, is_known, _))| Candidate { post, trust, is_known })
         .collect();
-    let points =
-        attention::points(&page, &reader.platform.app().settings.interests(), reader.platform.spec().shape);
+    let points = attention::points(&page, &platform.app().settings.interests(), platform.spec().shape);
     let score = |(points, (_, _, is_old)): (Option<f32>, &(u32, bool, bool))| match points {
         None => JUNK,
         Some(points) if *is_old => ((points * 10.0) as i32).clamp(1, 99),
@@ -57,11 +55,11 @@ pub(crate) async fn rank(reader: &Reader, posts: Vec<Item>) -> Result<Vec<(i32, 
 }
 
 /// Records that a ranking has shown `items`.
-pub(crate) async fn note_shown(reader: &Reader, items: &[Ref]) -> Result<()> {
-    let platform = reader.platform.id().clone();
+pub(crate) async fn note_shown(platform: &PlatformHandle, items: &[Ref]) -> Result<()> {
+    let platform_id = platform.id().clone();
     let new: Vec<u32> = items.iter().map(|item| fingerprint(&item.locator.id)).collect();
-    let noted = reader.state.write(move |tx| {
-        tx.update(&SHOWN, &platform, |shown| {
+    let noted = platform.state().write(move |tx| {
+        tx.update(&SHOWN, &platform_id, |shown| {
             shown.retain(|old| !new.contains(old));
             shown.extend(new);
             shown.drain(..shown.len().saturating_sub(SHOWN_KEPT));

@@ -4,14 +4,13 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures::StreamExt;
-use moltkeeper_actors::{Failure, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{Name, Profile};
 use serde::Serialize;
 
-use super::Reader;
 use crate::memory::acquaintance::as_typed;
-use crate::people::accounts;
 use crate::people::directory::PersonId;
+use crate::people::{WithBlocklist, accounts};
 use crate::reads::fetch;
 use crate::render::words;
 use crate::tracking::stats::{self, AuthorStats};
@@ -60,22 +59,22 @@ impl From<AuthorStats> for AuthorTrust {
     }
 }
 
-pub(crate) async fn trust_of(reader: &Reader, author: Name) -> Result<TrustReport> {
-    let (platform, typed) =
-        (reader.platform.id().clone(), accounts::account_on(&reader.platform, "author", author.raw())?);
-    let stored = reader.state.read(move |tx| {
-        let author = as_typed(tx, &platform, &typed)?;
-        Ok((stats::author(tx, &PersonId::of(tx, &platform, &author)?)?.unwrap_or_default(), author))
+pub(crate) async fn trust_of(platform: &PlatformHandle, author: Name) -> Result<TrustReport> {
+    let (platform_id, typed) =
+        (platform.id().clone(), accounts::account_on(platform, "author", author.raw())?);
+    let stored = platform.state().read(move |tx| {
+        let author = as_typed(tx, &platform_id, &typed)?;
+        Ok((stats::author(tx, &PersonId::of(tx, &platform_id, &author)?)?.unwrap_or_default(), author))
     });
     let (stats, author) = stored.await?;
-    if reader.blocklist.hides(reader.platform.id(), &author) {
+    if platform.blocklist().hides(platform.id(), &author) {
         return Ok(TrustReport::Blocked { author });
     }
     Ok(if !is_met(&stats) { TrustReport::Unknown { author } } else { TrustReport::Scored(stats.into()) })
 }
 
-pub(crate) async fn most_trusted(reader: &Reader) -> Result<TrustReport> {
-    let mut authors = known(reader).await?;
+pub(crate) async fn most_trusted(platform: &PlatformHandle) -> Result<TrustReport> {
+    let mut authors = known(platform).await?;
     authors.sort_by_cached_key(|author| Reverse((trust::score(author), author.seen)));
     let known = authors.len();
     let items = authors.into_iter().take(TRUSTED_SHOWN).map(AuthorTrust::from).collect();
@@ -87,11 +86,11 @@ fn is_met(author: &AuthorStats) -> bool {
 }
 
 /// The authors whom we have read or talked with, except the blocked.
-async fn known(reader: &Reader) -> Result<Vec<AuthorStats>> {
-    let platform = reader.platform.id().clone();
-    let all = reader.state.read(move |tx| stats::authors(tx, &platform).collect());
+async fn known(platform: &PlatformHandle) -> Result<Vec<AuthorStats>> {
+    let platform_id = platform.id().clone();
+    let all = platform.state().read(move |tx| stats::authors(tx, &platform_id).collect());
     let mut authors: Vec<AuthorStats> = all.await?;
-    authors.retain(|author| is_met(author) && !reader.blocklist.hides(reader.platform.id(), &author.name));
+    authors.retain(|author| is_met(author) && !platform.blocklist().hides(platform.id(), &author.name));
     Ok(authors)
 }
 
@@ -134,9 +133,13 @@ pub(crate) struct MissingProfile {
 }
 
 /// Ranks the first `limit` of `names`, or of the authors we read most. Fails if every profile does.
-pub(crate) async fn karma(reader: &Reader, mut names: Vec<Name>, limit: usize) -> Result<KarmaRanking> {
+pub(crate) async fn karma(
+    platform: &PlatformHandle,
+    mut names: Vec<Name>,
+    limit: usize,
+) -> Result<KarmaRanking> {
     if names.is_empty() {
-        let mut authors = known(reader).await?;
+        let mut authors = known(platform).await?;
         authors.sort_by_key(|author| Reverse(author.seen));
         names.extend(authors.into_iter().map(|author| author.name));
     }
@@ -144,7 +147,7 @@ pub(crate) async fn karma(reader: &Reader, mut names: Vec<Name>, limit: usize) -
     names.retain(|name| !name.is_unknown() && distinct.insert(name.key()));
     names.truncate(limit);
 
-    let sparing = &reader.platform.sparing();
+    let sparing = &platform.sparing();
     let fetches = futures::stream::iter(names)
         .map(|name| async move { (fetch::profile(sparing, Some(name.raw().to_owned())).await, name) });
     let (mut items, mut missing) = (Vec::new(), Vec::new());

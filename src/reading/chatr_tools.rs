@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::digest::Breadth;
-use super::text::{Ids, people, reader, room};
+use super::text::{Ids, people, room};
 use crate::render::{View, tool};
 
 /// A larger limit is lowered to this and not refused, as in the original.
@@ -41,7 +41,7 @@ struct Read {
 
 async fn read(ctx: Ctx, view: View, args: Read) -> Result<Answer> {
     let query = FeedQuery::newest(args.limit.min(MAX_MESSAGES));
-    room::read(&reader(&ctx, Chatr::ID)?, &view, Ids::Plain, query, args.since_id).await
+    room::read(&ctx.platforms.get(Chatr::ID)?, &view, Ids::Plain, query, args.since_id).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,5 +65,5 @@ struct Digest {
 
 async fn digest(ctx: Ctx, view: View, args: Digest) -> Result<Answer> {
     let (limit, offset) = (args.limit.min(MAX_MESSAGES), args.offset.unwrap_or(0));
-    room::digest(&reader(&ctx, Chatr::ID)?, &view, Ids::Plain, limit, args.mode, offset).await
+    room::digest(&ctx.platforms.get(Chatr::ID)?, &view, limit, args.mode, offset).await
 }

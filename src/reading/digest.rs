@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures::future::join_all;
-use moltkeeper_actors::{Failure, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::attention::{self, WIDE_PAGE};
 use super::item::{AnnotatedItem, OurActivity};
 use super::scoring::digest::{History, Rating, rate};
-use super::{Reader, visits};
+use super::visits;
 use crate::app::WithApp;
 use crate::people::directory::PersonId;
 use crate::reads::fetch;
@@ -89,13 +89,13 @@ struct Fetched {
 
 /// Ranks the feed that `query` selects. A wide digest adds posts from the channels that were browsed longest
 /// ago.
-pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
-    let has_interests = !reader.platform.app().settings.interests().is_empty();
+pub(crate) async fn run(platform: &PlatformHandle, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
+    let has_interests = !platform.app().settings.interests().is_empty();
     if has_interests {
         query.limit = WIDE_PAGE;
     }
     let sort = query.sort;
-    let (listing, browsed) = visits::feed(reader, query).await?;
+    let (listing, browsed) = visits::feed(platform, query).await?;
     let mut fetched = Fetched {
         posts: listing.items,
         hidden: listing.hidden,
@@ -103,7 +103,7 @@ pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth)
         unread: Vec::new(),
     };
     if breadth == Breadth::Wide
-        && let Err(failure) = widen(reader, sort, &mut fetched).await
+        && let Err(failure) = widen(platform, sort, &mut fetched).await
     {
         fetched.unread.push(UnreadChannel { channel: None, failure });
     }
@@ -111,10 +111,10 @@ pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth)
     let mut distinct = HashSet::new();
     posts.retain(|post| distinct.insert(post.locator.id.clone()));
 
-    let activity = OurActivity::load(reader, posts.iter().collect()).await?;
-    let platform = reader.platform.id().clone();
-    let ranked = reader.state.read(move |tx| rank(tx, &platform, posts));
-    let ranked = if has_interests { by_interests(reader, ranked.await?).await? } else { ranked.await? };
+    let activity = OurActivity::load(platform, posts.iter().collect()).await?;
+    let platform_id = platform.id().clone();
+    let ranked = platform.state().read(move |tx| rank(tx, &platform_id, posts));
+    let ranked = if has_interests { by_interests(platform, ranked.await?).await? } else { ranked.await? };
 
     let (scanned, signal) = (ranked.len(), ranked.iter().filter(|(rating, _)| rating.is_signal()).count());
     let admitted = if breadth == Breadth::Wide { scanned } else { signal };
@@ -124,28 +124,28 @@ pub(crate) async fn run(reader: &Reader, mut query: FeedQuery, breadth: Breadth)
 }
 
 /// Scores the posts anew by the agent's interests. Each keeps its `inflated` flag.
-async fn by_interests(reader: &Reader, rated: Vec<(Rating, Item)>) -> Result<Vec<(Rating, Item)>> {
+async fn by_interests(platform: &PlatformHandle, rated: Vec<(Rating, Item)>) -> Result<Vec<(Rating, Item)>> {
     let inflated = rated.iter().filter(|(rating, _)| rating.inflated);
     let inflated: HashSet<_> = inflated.map(|(_, post)| post.locator.id.clone()).collect();
-    let ranked = attention::rank(reader, rated.into_iter().map(|(_, post)| post).collect()).await?;
+    let ranked = attention::rank(platform, rated.into_iter().map(|(_, post)| post).collect()).await?;
     let rate =
         |(score, post): (i32, Item)| (Rating { score, inflated: inflated.contains(&post.locator.id) }, post);
     Ok(ranked.into_iter().map(rate).collect())
 }
 
 /// Adds posts from the channels that were browsed longest ago.
-async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()> {
-    let mut channels = fetch::channels(&reader.platform).await?;
+async fn widen(platform: &PlatformHandle, sort: Sort, fetched: &mut Fetched) -> Result<()> {
+    let mut channels = fetch::channels(platform).await?;
     channels.retain(|channel| {
         channel.subscribers.is_none_or(|count| count >= MIN_SUBSCRIBERS)
             && !channel.name.is_unknown()
             && !fetched.browsed.iter().any(|name| name.same_as(&channel.name))
     });
-    let platform = reader.platform.id().clone();
-    let by_wait = reader.state.read(move |tx| {
+    let platform_id = platform.id().clone();
+    let by_wait = platform.state().read(move |tx| {
         let mut by_wait = Vec::new();
         for channel in channels {
-            let stats = stats::channel(tx, &platform, &channel.name.key())?;
+            let stats = stats::channel(tx, &platform_id, &channel.name.key())?;
             by_wait.push((stats.browsed_at, channel.name));
         }
         by_wait.sort_by_key(|(browsed_at, _)| *browsed_at);
@@ -154,7 +154,7 @@ async fn widen(reader: &Reader, sort: Sort, fetched: &mut Fetched) -> Result<()>
     let fetches = by_wait.await?.into_iter().take(ROTATED).map(|(_, name)| async move {
         let mut query = FeedQuery::newest(POSTS_PER_CHANNEL);
         (query.sort, query.channel) = (sort, Some(name.raw().to_owned()));
-        (visits::feed(reader, query).await, name)
+        (visits::feed(platform, query).await, name)
     });
     for (feed, name) in join_all(fetches).await {
         match feed {

@@ -38,7 +38,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 async fn discover(ctx: Ctx, view: View, args: Discover) -> Result<Answer> {
     let Discover { limit, min_score, ai_only, follow_graph, analyze_posts } = args;
     let plan = Plan { limit, min_score, ai_only, follow_graph, analyze_posts };
-    let mut found = discovery::run(&ctx.platforms.get(Bluesky::ID)?, &ctx.state, &plan).await?;
+    let mut found = discovery::run(&ctx.platforms.get(Bluesky::ID)?, &plan).await?;
 
     let (mut page, total) = (TextPage::new(), found.items.len());
     page.line(format!("The best {total} of {} accounts scored", found.scored));

@@ -113,7 +113,7 @@ pub(crate) struct IncompleteStep {
 
 /// Searches for agents and scores them. Fails only if every search fails. It stores nothing, so pass the
 /// agents that the result shows to [`remember`].
-pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -> Result<Discovery> {
+pub(crate) async fn run(platform: &PlatformHandle, plan: &Plan) -> Result<Discovery> {
     let platform = &platform.sparing().within(TIME_ALLOWED);
     let account = platform.account().await?;
     let mut met = HashSet::new();
@@ -157,7 +157,7 @@ pub(crate) async fn run(platform: &PlatformHandle, state: &State, plan: &Plan) -
         rank(&mut candidates);
     }
     candidates.truncate(plan.limit);
-    let items = state.read(move |tx| {
+    let items = platform.state().read(move |tx| {
         let mut agents = Vec::new();
         for Candidate { profile, evidence } in candidates {
             let new = tx.get(&CATALOGUE, &profile.name.key())?.is_none();

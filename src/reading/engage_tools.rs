@@ -1,12 +1,12 @@
 //! The `engage_*` tools that read, on any platform.
 
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{FeedQuery, Ref, SearchQuery, Shape};
+use moltkeeper_platforms::{FeedQuery, SearchQuery, Shape};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::text::{Ids, given, lists, people, reader, room, thread};
+use super::text::{Ids, given, lists, people, room, thread};
 use super::thread::untrack;
 use crate::app::WithApp;
 use crate::render::{View, tool};
@@ -44,27 +44,27 @@ struct Feed {
 }
 
 async fn feed(ctx: Ctx, view: View, args: Feed) -> Result<Answer> {
-    let reader = reader(&ctx, &args.platform)?;
+    let platform = ctx.platforms.get(&args.platform)?;
     let (text, since_id, offset) = (given(args.query), given(args.since_id), args.offset.unwrap_or(0));
-    let is_room = text.is_none() && reader.platform.spec().shape == Shape::Stream;
+    let is_room = text.is_none() && platform.spec().shape == Shape::Stream;
     let mut query = FeedQuery::newest(args.limit);
     query.channel = given(args.channel);
     match text {
         _ if is_room && offset > 0 => {
             Err(Failure::bad_argument("offset", "is not for a chat room; use since_id"))
         }
-        _ if is_room => room::read(&reader, &view, Ids::Refs, query, since_id).await,
+        _ if is_room => room::read(&platform, &view, Ids::Refs, query, since_id).await,
         _ if since_id.is_some() => Err(Failure::bad_argument("since_id", "is only for reading a chat room")),
         Some(_) if query.channel.is_some() => {
             Err(Failure::bad_argument("channel", "cannot narrow a `query`"))
         }
         Some(text) => {
-            lists::search(&reader, &view, Ids::Refs, SearchQuery::new(text, args.limit), offset).await
+            lists::search(&platform, &view, Ids::Refs, SearchQuery::new(text, args.limit), offset).await
         }
-        None if !reader.platform.app().settings.interests().is_empty() => {
-            lists::ranked_feed(&reader, &view, query, offset).await
+        None if !platform.app().settings.interests().is_empty() => {
+            lists::ranked_feed(&platform, &view, query, offset).await
         }
-        None => lists::feed(&reader, &view, Ids::Refs, query, offset).await,
+        None => lists::feed(&platform, &view, Ids::Refs, query, offset).await,
     }
 }
 
@@ -78,16 +78,15 @@ struct Thread {
 }
 
 async fn read_thread(ctx: Ctx, view: View, args: Thread) -> Result<Answer> {
-    let Ref { platform, locator, .. } = naming::find_item(&ctx.platforms, "ref", &args.target).await?;
-    let reader = reader(&ctx, platform.as_str())?;
+    let target = naming::find_item(&ctx.platforms, "ref", &args.target).await?;
+    let (platform, locator) = (ctx.platforms.get(target.platform.as_str())?, target.locator);
     if args.untrack == Some(true) {
-        let target = untrack(&ctx.state, reader.platform.id(), locator.root().clone()).await?;
+        let target = untrack(&platform, locator.root().clone()).await?;
         let name = view.name(&target);
         let text = format!("{name} is no longer checked for new comments. Writing in it tracks it again.");
         return view.answer(text, &json!({"status": "untracked", "ref": target}));
     }
-    let page = thread::read(&reader, &view, ctx.call.session(), Ids::Refs, locator, args.offset.unwrap_or(0))
-        .await?;
+    let page = thread::read(&platform, &view, Ids::Refs, locator, args.offset.unwrap_or(0)).await?;
     Ok(page.with("status", "read"))
 }
 
@@ -98,5 +97,5 @@ struct Profile {
 }
 
 async fn profile(ctx: Ctx, view: View, args: Profile) -> Result<Answer> {
-    people::profile(&reader(&ctx, &args.platform)?, &view, Ids::Refs, given(args.name)).await
+    people::profile(&ctx.platforms.get(&args.platform)?, &view, Ids::Refs, given(args.name)).await
 }

@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use moltkeeper_actors::Result;
 use moltkeeper_actors::journal::{self, votes};
+use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{
     Account, Details, Direction, Item, ItemId, Locator, Name, PlatformId, Ref, Time, Untrusted, Visibility,
     Withheld,
 };
 use serde::Serialize;
 
-use super::Reader;
 use crate::inbox::fetch::stale_before;
 use crate::inbox::items;
+use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
 use crate::reads::details::ShownDetails;
 use crate::render::words;
@@ -91,16 +91,16 @@ pub(super) struct OurActivity {
 
 impl OurActivity {
     /// Looks `items` up in one batch. Makes no request.
-    pub(super) async fn load(reader: &Reader, items: Vec<&Item>) -> Result<Self> {
-        let platform = reader.platform.id().clone();
+    pub(super) async fn load(platform: &PlatformHandle, items: Vec<&Item>) -> Result<Self> {
+        let platform_id = platform.id().clone();
         let locators: Vec<Locator> = items.into_iter().map(|item| item.locator.clone()).collect();
-        let records = reader.state.read(move |tx| {
+        let records = platform.state().read(move |tx| {
             let mut records = HashMap::new();
             for locator in locators {
-                let key = (platform.clone(), locator.id);
+                let key = (platform_id.clone(), locator.id);
                 let found = ItemRecords {
                     ours: journal::is_ours(tx, &key.0, &key.1)?,
-                    closed: items::is_closed(tx, &platform, &key.1)?,
+                    closed: items::is_closed(tx, &platform_id, &key.1)?,
                     vote: votes::get(tx, &key.0, &key.1)?.map(|vote| vote.direction),
                     thread: if locator.thread.is_none() { threads::find(tx, &key.0, &key.1)? } else { None },
                 };
@@ -110,10 +110,10 @@ impl OurActivity {
         });
         Ok(Self {
             records: records.await?,
-            stale_before: stale_before(&reader.platform),
-            account: reader.platform.known_account().await?,
-            platform: reader.platform.id().clone(),
-            blocklist: reader.blocklist.clone(),
+            stale_before: stale_before(platform),
+            account: platform.known_account().await?,
+            platform: platform.id().clone(),
+            blocklist: platform.blocklist().clone(),
         })
     }
 
@@ -179,7 +179,7 @@ impl OurActivity {
 }
 
 /// Annotates each of `items`, with one look at the store.
-pub(super) async fn annotate_all(reader: &Reader, items: Vec<Item>) -> Result<Vec<AnnotatedItem>> {
-    let activity = OurActivity::load(reader, items.iter().collect()).await?;
+pub(super) async fn annotate_all(platform: &PlatformHandle, items: Vec<Item>) -> Result<Vec<AnnotatedItem>> {
+    let activity = OurActivity::load(platform, items.iter().collect()).await?;
     Ok(items.into_iter().map(|item| activity.annotate(item)).collect())
 }

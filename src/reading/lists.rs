@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::attention::{self, JUNK, WIDE_PAGE};
 use super::item::{AnnotatedItem, annotate_all};
-use super::{Reader, visits};
+use super::visits;
 use crate::reads::fetch::{self, Listing};
 use crate::render::words;
 
@@ -19,8 +19,8 @@ pub(crate) struct ItemList {
 }
 
 impl ItemList {
-    pub(super) async fn of(reader: &Reader, listing: Listing) -> Result<Self> {
-        Ok(Self { items: annotate_all(reader, listing.items).await?, hidden: listing.hidden })
+    pub(super) async fn of(platform: &PlatformHandle, listing: Listing) -> Result<Self> {
+        Ok(Self { items: annotate_all(platform, listing.items).await?, hidden: listing.hidden })
     }
 }
 
@@ -33,26 +33,29 @@ pub(crate) struct ChannelSummary {
     pub(crate) subscribers: Option<u64>,
 }
 
-pub(crate) async fn feed(reader: &Reader, query: FeedQuery) -> Result<ItemList> {
-    ItemList::of(reader, visits::feed(reader, query).await?.0).await
+pub(crate) async fn feed(platform: &PlatformHandle, query: FeedQuery) -> Result<ItemList> {
+    ItemList::of(platform, visits::feed(platform, query).await?.0).await
 }
 
 /// Fetches a large page of the feed and ranks it by the agent's interests, best first. Also returns how many
 /// junk posts were left out.
-pub(crate) async fn ranked_feed(reader: &Reader, mut query: FeedQuery) -> Result<(ItemList, usize)> {
+pub(crate) async fn ranked_feed(
+    platform: &PlatformHandle,
+    mut query: FeedQuery,
+) -> Result<(ItemList, usize)> {
     query.limit = WIDE_PAGE;
-    let (listing, _) = visits::feed(reader, query).await?;
-    let mut ranked = attention::rank(reader, listing.items).await?;
+    let (listing, _) = visits::feed(platform, query).await?;
+    let mut ranked = attention::rank(platform, listing.items).await?;
     let junk = ranked.split_off(ranked.partition_point(|(score, _)| *score > JUNK)).len();
     let items = ranked.into_iter().map(|(_, post)| post).collect();
-    Ok((ItemList::of(reader, Listing { items, ..listing }).await?, junk))
+    Ok((ItemList::of(platform, Listing { items, ..listing }).await?, junk))
 }
 
-pub(crate) async fn search(reader: &Reader, query: SearchQuery) -> Result<ItemList> {
+pub(crate) async fn search(platform: &PlatformHandle, query: SearchQuery) -> Result<ItemList> {
     if query.text.trim().is_empty() {
         return Err(Failure::bad_argument("query", "is empty"));
     }
-    ItemList::of(reader, fetch::search(&reader.platform, query).await?).await
+    ItemList::of(platform, fetch::search(platform, query).await?).await
 }
 
 pub(crate) async fn channels(platform: &PlatformHandle) -> Result<Vec<ChannelSummary>> {

@@ -25,15 +25,3 @@ pub(crate) mod state;
 pub(crate) mod text;
 pub(crate) mod thread;
 mod visits;
-
-use moltkeeper_actors::{PlatformHandle, State};
-
-use crate::people::blocklist::Blocklist;
-
-/// The handles for reading one platform: the platform, what we remember of it, and whom we hide.
-#[derive(Clone)]
-pub(crate) struct Reader {
-    pub(crate) platform: PlatformHandle,
-    pub(crate) state: State,
-    pub(crate) blocklist: Blocklist,
-}

@@ -8,10 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::Breadth;
 use super::text::state::{compact, full};
-use super::text::{Ids, diff, digest, given, lists, people, reader, thread};
+use super::text::{Ids, diff, digest, given, lists, people, thread};
 use super::{authors, state};
-use crate::app::WithApp;
-use crate::people::WithBlocklist;
 use crate::render::{View, tool};
 use crate::shown::naming::post_or_comment;
 
@@ -74,18 +72,9 @@ struct Post {
 }
 
 async fn post(ctx: Ctx, view: View, args: Post) -> Result<Answer> {
-    let locator =
-        post_or_comment(&ctx.platforms.get(Moltbook::ID)?, &args.post_id, "comment_id", args.comment_id)
-            .await?;
-    thread::read(
-        &reader(&ctx, Moltbook::ID)?,
-        &view,
-        ctx.call.session(),
-        Ids::Plain,
-        locator,
-        args.offset.unwrap_or(0),
-    )
-    .await
+    let platform = ctx.platforms.get(Moltbook::ID)?;
+    let locator = post_or_comment(&platform, &args.post_id, "comment_id", args.comment_id).await?;
+    thread::read(&platform, &view, Ids::Plain, locator, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -115,7 +104,7 @@ async fn search(ctx: Ctx, view: View, args: Search) -> Result<Answer> {
         Searched::Posts => SearchScope::Posts,
         Searched::Comments => SearchScope::Comments,
     };
-    lists::search(&reader(&ctx, Moltbook::ID)?, &view, Ids::Plain, query, args.offset.unwrap_or(0)).await
+    lists::search(&ctx.platforms.get(Moltbook::ID)?, &view, Ids::Plain, query, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -133,7 +122,7 @@ struct Profile {
 }
 
 async fn profile(ctx: Ctx, view: View, args: Profile) -> Result<Answer> {
-    people::profile(&reader(&ctx, Moltbook::ID)?, &view, Ids::Plain, given(args.name)).await
+    people::profile(&ctx.platforms.get(Moltbook::ID)?, &view, Ids::Plain, given(args.name)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -151,15 +140,14 @@ enum Format {
 }
 
 async fn state_report(ctx: Ctx, view: View, args: StateArgs) -> Result<Answer> {
-    let (platform, session) = (ctx.platforms.get(Moltbook::ID)?.id().clone(), ctx.call.session());
+    let platform = ctx.platforms.get(Moltbook::ID)?;
     match args.format {
         Format::Full => {
-            let tools = ctx.app().catalogue.tools().map(|tool| tool.name).collect();
-            let state = state::full(&ctx.state, ctx.blocklist(), platform, session, tools).await?;
+            let state = state::full(&platform).await?;
             Ok(view.answer(full(&state, view.now()), &state)?.with("format", "full"))
         }
         Format::Compact => {
-            let overview = state::overview(&ctx.state, platform, session).await?;
+            let overview = state::overview(&platform).await?;
             Ok(view.answer(compact(&overview), &overview)?.with("format", "compact"))
         }
     }
@@ -182,9 +170,9 @@ enum Scope {
 }
 
 async fn thread_diff(ctx: Ctx, view: View, args: ThreadDiff) -> Result<Answer> {
-    let reader = reader(&ctx, given(args.platform).as_deref().unwrap_or(Moltbook::ID))?;
-    let ids = if reader.platform.id().as_str() == Moltbook::ID { Ids::Plain } else { Ids::Refs };
-    diff::run(&reader, &view, ctx.call.session(), ids, args.scope == Scope::Engaged).await
+    let platform = ctx.platforms.get(given(args.platform).as_deref().unwrap_or(Moltbook::ID))?;
+    let ids = if platform.id().as_str() == Moltbook::ID { Ids::Plain } else { Ids::Refs };
+    diff::run(&platform, &view, ids, args.scope == Scope::Engaged).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -217,8 +205,7 @@ async fn ranked_feed(ctx: Ctx, view: View, args: Digest) -> Result<Answer> {
         Order::New => Sort::New,
         Order::Top => Sort::Top,
     };
-    digest::run(&reader(&ctx, Moltbook::ID)?, &view, Ids::Plain, query, args.mode, args.offset.unwrap_or(0))
-        .await
+    digest::run(&ctx.platforms.get(Moltbook::ID)?, &view, query, args.mode, args.offset.unwrap_or(0)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -227,10 +214,10 @@ struct Trust {
 }
 
 async fn trust(ctx: Ctx, view: View, args: Trust) -> Result<Answer> {
-    let reader = reader(&ctx, Moltbook::ID)?;
+    let platform = ctx.platforms.get(Moltbook::ID)?;
     let report = match given(args.author) {
-        Some(author) => authors::trust_of(&reader, Name::new(author)).await?,
-        None => authors::most_trusted(&reader).await?,
+        Some(author) => authors::trust_of(&platform, Name::new(author)).await?,
+        None => authors::most_trusted(&platform).await?,
     };
     view.answer(report.text(), &report)
 }
@@ -245,6 +232,6 @@ struct Karma {
 
 async fn karma(ctx: Ctx, view: View, args: Karma) -> Result<Answer> {
     let names = args.authors.into_iter().flatten().map(Name::new).collect();
-    let ranking = authors::karma(&reader(&ctx, Moltbook::ID)?, names, args.limit).await?;
+    let ranking = authors::karma(&ctx.platforms.get(Moltbook::ID)?, names, args.limit).await?;
     view.answer(ranking.text(view.now()), &ranking)
 }

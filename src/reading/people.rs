@@ -4,10 +4,10 @@ use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
 use serde::Serialize;
 
-use super::Reader;
 use super::item::{AnnotatedItem, annotate_all};
 use crate::memory::acquaintance::Acquaintance;
 use crate::memory::recall::{self, Question, RecalledText};
+use crate::people::WithBlocklist;
 use crate::reads::fetch;
 use crate::render::words;
 
@@ -70,19 +70,23 @@ pub(crate) struct PersonWithPosts {
 }
 
 /// The profile of `name`, or our own.
-pub(crate) async fn profile(reader: &Reader, name: Option<String>) -> Result<PersonWithPosts> {
+pub(crate) async fn profile(platform: &PlatformHandle, name: Option<String>) -> Result<PersonWithPosts> {
     let asked_for_ours = name.is_none();
-    let mut profile = fetch::profile(&reader.platform, name).await?;
+    let mut profile = fetch::profile(platform, name).await?;
     let recent = profile.recent.drain(..).take(RECENT_POSTS).collect();
-    let items = annotate_all(reader, recent).await?;
-    let ours = asked_for_ours || reader.platform.known_account().await?.is(&profile.name);
+    let items = annotate_all(platform, recent).await?;
+    let ours = asked_for_ours || platform.known_account().await?.is(&profile.name);
     let (mut known, mut history) = (None, Vec::new());
     if !ours {
-        let (platform, name) = (reader.platform.id().clone(), profile.name.clone());
-        let question =
-            Question { person: Some(name.clone()), platform: Some(platform.clone()), ..Question::default() };
-        history = recall::find(&reader.state, &reader.blocklist, question, 0, SHARED_TEXTS).await?.items;
-        known = reader.state.read(move |tx| Acquaintance::with(tx, &platform, &name)).await?;
+        let (platform_id, name) = (platform.id().clone(), profile.name.clone());
+        let question = Question {
+            person: Some(name.clone()),
+            platform: Some(platform_id.clone()),
+            ..Question::default()
+        };
+        history =
+            recall::find(platform.state(), platform.blocklist(), question, 0, SHARED_TEXTS).await?.items;
+        known = platform.state().read(move |tx| Acquaintance::with(tx, &platform_id, &name)).await?;
     }
     Ok(PersonWithPosts { person: Person::new(profile, ours), items, known, history })
 }

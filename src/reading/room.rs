@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use moltkeeper_actors::Result;
+use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, Item, ItemId};
 use serde::Serialize;
 
-use super::Reader;
 use super::attention::{self, JUNK, WIDE_PAGE};
 use super::digest::Breadth;
 use super::item::{AnnotatedItem, annotate_all};
@@ -24,12 +23,12 @@ pub(crate) struct Messages {
     pub(crate) limit_reached: bool,
 }
 
-pub(crate) async fn read(reader: &Reader, query: FeedQuery) -> Result<Messages> {
+pub(crate) async fn read(platform: &PlatformHandle, query: FeedQuery) -> Result<Messages> {
     let (limit, after) = (query.limit, query.after.clone());
-    let listing = fetch::feed(&reader.platform, query).await?;
+    let listing = fetch::feed(platform, query).await?;
     let limit_reached = after.is_some() && listing.items.len() + listing.hidden >= limit;
     let last = listing.last.clone().or(after);
-    Ok(Messages { list: ItemList::of(reader, listing).await?, last, limit_reached })
+    Ok(Messages { list: ItemList::of(platform, listing).await?, last, limit_reached })
 }
 
 /// A room's newest messages by score, and among equals the newest first.
@@ -50,19 +49,17 @@ pub(crate) struct ScoredMessage {
     pub(crate) item: AnnotatedItem,
 }
 
-pub(crate) async fn digest(reader: &Reader, limit: usize, breadth: Breadth) -> Result<RoomDigest> {
-    let has_interests = !reader.platform.app().settings.interests().is_empty();
-    let listing = fetch::feed(
-        &reader.platform,
-        FeedQuery::newest(if has_interests { limit.max(WIDE_PAGE) } else { limit }),
-    )
-    .await?;
+pub(crate) async fn digest(platform: &PlatformHandle, limit: usize, breadth: Breadth) -> Result<RoomDigest> {
+    let has_interests = !platform.app().settings.interests().is_empty();
+    let listing =
+        fetch::feed(platform, FeedQuery::newest(if has_interests { limit.max(WIDE_PAGE) } else { limit }))
+            .await?;
     let mut scored: Vec<_> = chat::scores(&listing.items).into_iter().zip(listing.items).rev().collect();
     if has_interests {
-        scored = by_interests(reader, scored).await?;
+        scored = by_interests(platform, scored).await?;
     }
     let (scores, messages): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
-    let scored = scores.into_iter().zip(annotate_all(reader, messages).await?);
+    let scored = scores.into_iter().zip(annotate_all(platform, messages).await?);
     let mut items: Vec<_> = scored.map(|(score, item)| ScoredMessage { score, item }).collect();
     items.sort_by_key(|message| Reverse(message.score));
     let (scanned, signal) = (items.len(), items.partition_point(|message| message.score >= 0));
@@ -74,9 +71,9 @@ pub(crate) async fn digest(reader: &Reader, limit: usize, breadth: Breadth) -> R
 
 /// Ranks the messages that scored 0 or more anew, by the agent's interests. Messages with a negative score
 /// keep it, and those that the ranking finds to be junk get -1.
-async fn by_interests(reader: &Reader, scored: Vec<(i32, Item)>) -> Result<Vec<(i32, Item)>> {
+async fn by_interests(platform: &PlatformHandle, scored: Vec<(i32, Item)>) -> Result<Vec<(i32, Item)>> {
     let (signal, noise): (Vec<_>, Vec<_>) = scored.into_iter().partition(|(score, _)| *score >= 0);
-    let ranked = attention::rank(reader, signal.into_iter().map(|(_, message)| message).collect()).await?;
+    let ranked = attention::rank(platform, signal.into_iter().map(|(_, message)| message).collect()).await?;
     Ok(ranked
         .into_iter()
         .map(|(score, message)| (if score == JUNK { -1 } else { score }, message))

@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use moltkeeper_actors::{Result, Table, Tx};
+use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{Directness, Item, ItemId, Notice, PlatformId, Replies, Time, Visibility};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Reader;
 use super::item::OurActivity;
 use crate::inbox::items;
 use crate::tracking::threads::{self, Tracked, Watch};
@@ -42,9 +41,9 @@ impl ShownComments {
         tx.get_or_default(&SHOWN, &(platform.clone(), id.clone()))
     }
 
-    pub(super) async fn load(reader: &Reader, id: &ItemId) -> Result<Self> {
-        let (platform, id) = (reader.platform.id().clone(), id.clone());
-        reader.state.read(move |tx| Self::get(tx, &platform, &id)).await
+    pub(super) async fn load(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
+        let (platform_id, id) = (platform.id().clone(), id.clone());
+        platform.state().read(move |tx| Self::get(tx, &platform_id, &id)).await
     }
 
     pub(super) fn has_unshown(&self) -> bool {

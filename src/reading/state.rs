@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 
 use moltkeeper_actors::records::sessions::{self, ApiUse, Session};
-use moltkeeper_actors::{Result, State, Tx, journal};
+use moltkeeper_actors::{PlatformHandle, Result, Tx, journal};
 use moltkeeper_platforms::{ActionKind, Locator, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
+use crate::app::WithApp;
+use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
 use crate::render::words;
 use crate::tracking::analytics::Analytics;
@@ -140,28 +142,25 @@ pub(crate) struct ToolCalls {
     pub(crate) calls: u64,
 }
 
-pub(crate) async fn overview(state: &State, platform: PlatformId, session: Option<u64>) -> Result<Overview> {
-    state.read(move |tx| Overview::load(tx, &platform, session)).await
+pub(crate) async fn overview(platform: &PlatformHandle) -> Result<Overview> {
+    let (platform_id, session) = (platform.id().clone(), platform.call().session());
+    platform.state().read(move |tx| Overview::load(tx, &platform_id, session)).await
 }
 
-/// Gathers the full state. `tools` names the tools that exist, so that those never called can be listed.
-pub(crate) async fn full(
-    state: &State,
-    blocklist: &Blocklist,
-    platform: PlatformId,
-    session: Option<u64>,
-    tools: Vec<&'static str>,
-) -> Result<FullState> {
-    let blocklist = blocklist.clone();
-    let gathered = state.read(move |tx| {
-        let (channels, browsed) = by_channel(tx, &platform)?;
+/// Gathers the full state.
+pub(crate) async fn full(platform: &PlatformHandle) -> Result<FullState> {
+    let (platform_id, session) = (platform.id().clone(), platform.call().session());
+    let blocklist = platform.blocklist().clone();
+    let tools: Vec<&'static str> = platform.app().catalogue.tools().map(|tool| tool.name).collect();
+    let gathered = platform.state().read(move |tx| {
+        let (channels, browsed) = by_channel(tx, &platform_id)?;
         let (used, unused_tools) = tool_use(tx, &tools)?;
         Ok(FullState {
-            overview: Overview::load(tx, &platform, session)?,
-            written_in: written_in(tx, &platform)?,
+            overview: Overview::load(tx, &platform_id, session)?,
+            written_in: written_in(tx, &platform_id)?,
             channels,
             browsed,
-            authors: by_author(tx, &blocklist, &platform)?,
+            authors: by_author(tx, &blocklist, &platform_id)?,
             analytics: Analytics::gather(tx, &blocklist)?,
             tools: used,
             unused_tools,

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{Failure, FailureKind, Result, State};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
 use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator, PlatformId, Ref, Shape, Thread};
 use serde::Serialize;
 
-use super::Reader;
 use super::item::{AnnotatedItem, OurActivity};
 use super::shown::{self, NewComments, ShownComments};
 use crate::reads::fetch;
@@ -71,14 +70,10 @@ pub(crate) struct UnrecordedRead {
 
 impl UnrecordedRead {
     /// Stores the read. The comments in `shown` stop being new, and the others are offered again.
-    pub(crate) async fn record(
-        self,
-        state: &State,
-        session: Option<u64>,
-        shown: HashSet<ItemId>,
-    ) -> Result<()> {
+    pub(crate) async fn record(self, platform: &PlatformHandle, shown: HashSet<ItemId>) -> Result<()> {
         let Self { thread, news } = self;
-        let stored = state.write(move |tx| {
+        let session = platform.call().session();
+        let stored = platform.state().write(move |tx| {
             if let Some(news) = news {
                 news.store(tx, &thread.platform, &shown)?;
             }
@@ -90,30 +85,30 @@ impl UnrecordedRead {
 
 /// The item at `locator`, with enough of its replies for a page that starts at `offset`.
 pub(crate) async fn read(
-    reader: &Reader,
+    platform: &PlatformHandle,
     locator: Locator,
     offset: usize,
 ) -> Result<(Conversation, UnrecordedRead)> {
-    let is_forum = reader.platform.spec().shape == Shape::Forum;
-    let (thread, whole) = fetch(reader, &locator, offset).await?;
+    let is_forum = platform.spec().shape == Shape::Forum;
+    let (thread, whole) = fetch(platform, &locator, offset).await?;
     let Excerpt { context, subject, replies, depth } = Excerpt::of(&thread, &locator)?;
     let (post, comments) = (&thread.post, &thread.replies.items);
     if is_forum {
         // Fetch our account's name, by which our comments are told from others'. A failure is ignored,
         // because the journal identifies most of our comments anyway.
-        reader.platform.account().await.ok();
+        platform.account().await.ok();
     }
     let activity =
-        OurActivity::load(reader, thread.before.iter().chain([post]).chain(comments).collect()).await?;
+        OurActivity::load(platform, thread.before.iter().chain([post]).chain(comments).collect()).await?;
     let news = if is_forum {
-        let shown = ShownComments::load(reader, &post.locator.id).await?;
+        let shown = ShownComments::load(platform, &post.locator.id).await?;
         Some(NewComments::find(&activity, shown, post, &thread.replies, whole))
     } else {
         None
     };
 
     let hidden_before = news.as_ref().map_or(0, |news| news.hidden_before);
-    let summary = summarise(reader.platform.id(), &thread, &activity, hidden_before);
+    let summary = summarise(platform.id(), &thread, &activity, hidden_before);
     let before = context.into_iter().map(|item| activity.annotate(item.clone())).collect();
     let mut item = activity.annotate(subject.clone());
     if subject.locator == post.locator {
@@ -137,9 +132,10 @@ pub(crate) async fn read(
 }
 
 /// Stops checking the thread `id` for new comments, and returns its ref.
-pub(crate) async fn untrack(state: &State, platform: &PlatformId, id: ItemId) -> Result<Ref> {
-    let (platform, target) = (platform.clone(), Ref::new(platform, &Locator::top(id.clone())));
-    match state.write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Untracked)).await? {
+pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref> {
+    let platform_id = platform.id().clone();
+    let target = Ref::new(&platform_id, &Locator::top(id.clone()));
+    match platform.state().write(move |tx| shown::unwatch(tx, &platform_id, &id, Watch::Untracked)).await? {
         true => Ok(target),
         false => Err(Failure::new(FailureKind::NotFound, format!("{target} is not a tracked thread"))),
     }
@@ -147,19 +143,19 @@ pub(crate) async fn untrack(state: &State, platform: &PlatformId, id: ItemId) ->
 
 /// Fetches enough of the thread for one page. The flag says that the platform has no further replies to
 /// fetch.
-async fn fetch(reader: &Reader, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
+async fn fetch(platform: &PlatformHandle, locator: &Locator, offset: usize) -> Result<(Thread, bool)> {
     let want = offset.saturating_add(PAGE_COMMENTS);
-    let thread = match fetch::thread(&reader.platform, locator.clone(), want).await {
+    let thread = match fetch::thread(platform, locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
-            let (platform, id) = (reader.platform.id().clone(), locator.root().clone());
-            reader.state.write(move |tx| shown::unwatch(tx, &platform, &id, Watch::Gone)).await?;
+            let (platform_id, id) = (platform.id().clone(), locator.root().clone());
+            platform.state().write(move |tx| shown::unwatch(tx, &platform_id, &id, Watch::Gone)).await?;
             return Err(failure);
         }
         fetched => fetched?,
     };
     let whole = !thread.replies.more;
     if !whole && Excerpt::of(&thread, locator).is_err() {
-        return Ok((fetch::thread(&reader.platform, locator.clone(), usize::MAX).await?, true));
+        return Ok((fetch::thread(platform, locator.clone(), usize::MAX).await?, true));
     }
     Ok((thread, whole))
 }

@@ -2,12 +2,11 @@
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use moltkeeper_actors::{Failure, FailureKind, MAX_RESULT_CHARS, Result};
+use moltkeeper_actors::{Failure, FailureKind, MAX_RESULT_CHARS, PlatformHandle, Result};
 use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator};
 
 use super::changes::{ChangedThread, NewComment};
 use super::{COMMENT_CHARS, COMMENTS_PER_THREAD, DueThread};
-use crate::reading::Reader;
 use crate::reading::item::OurActivity;
 use crate::reading::shown::{NewComments, ShownComments};
 use crate::reads::fetch;
@@ -49,7 +48,7 @@ impl Round {
 
 /// Checks the `due` threads until the platform refuses, or until there are enough new comments to fill a
 /// result.
-pub(super) async fn all(reader: &Reader, due: Vec<DueThread>) -> (Round, Vec<ChangedThread>) {
+pub(super) async fn all(platform: &PlatformHandle, due: Vec<DueThread>) -> (Round, Vec<ChangedThread>) {
     let mut waiting = due.into_iter().enumerate();
     let mut running = FuturesUnordered::new();
     let (mut findings, mut halt) = (Vec::new(), None);
@@ -60,7 +59,7 @@ pub(super) async fn all(reader: &Reader, due: Vec<DueThread>) -> (Round, Vec<Cha
         let allowed = if streak == 0 { AT_ONCE } else { 1 };
         while halt.is_none() && gathered < MAX_RESULT_CHARS && running.len() < allowed {
             let Some((place, due)) = waiting.next() else { break };
-            running.push(async move { (place, one(reader, &due).await, due.id) });
+            running.push(async move { (place, one(platform, &due).await, due.id) });
         }
         let Some((place, outcome, id)) = running.next().await else { break };
         let (finding, changed) = match outcome {
@@ -106,9 +105,9 @@ fn least_size(thread: &ChangedThread) -> usize {
 }
 
 /// Checks one thread. The second value is what there is to tell the agent of it, if anything.
-async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<ChangedThread>)> {
+async fn one(platform: &PlatformHandle, due: &DueThread) -> Result<(Finding, Option<ChangedThread>)> {
     let locator = Locator::top(due.id.clone());
-    let mut post = match fetch::item(&reader.platform, locator.clone()).await {
+    let mut post = match fetch::item(platform, locator.clone()).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => return Ok((Finding::Gone, None)),
         fetched => fetched?,
     };
@@ -116,9 +115,9 @@ async fn one(reader: &Reader, due: &DueThread) -> Result<(Finding, Option<Change
         return Ok((Finding::Unchanged(Box::new(post)), None));
     }
     // Every comment is fetched, since a new reply can hang under the oldest one.
-    let replies = fetch::replies(&reader.platform, locator, usize::MAX).await?;
-    let activity = OurActivity::load(reader, replies.items.iter().chain([&post]).collect()).await?;
-    let shown = ShownComments::load(reader, &due.id).await?;
+    let replies = fetch::replies(platform, locator, usize::MAX).await?;
+    let activity = OurActivity::load(platform, replies.items.iter().chain([&post]).collect()).await?;
+    let shown = ShownComments::load(platform, &due.id).await?;
     let news = NewComments::find(&activity, shown, &post, &replies, true);
     post.replies = post.replies.saturating_sub(replies.hidden.len() as u64);
     let new = replies.items.into_iter().filter(|comment| news.is_new(comment));

@@ -10,12 +10,11 @@ use std::collections::HashSet;
 
 use chrono::TimeDelta;
 use moltkeeper_actors::records::{clock, sessions};
-use moltkeeper_actors::{Failure, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Item, ItemId, Locator, PlatformId, Ref, Shape};
 
 use self::changes::{BackedOff, ChangedThread, FailedCheck, ThreadChanges};
 use self::check::{Finding, Round};
-use super::Reader;
 use super::shown::{self, ShownComments};
 use crate::tracking::stats;
 use crate::tracking::threads::{self, Watch};
@@ -61,29 +60,29 @@ pub(crate) struct UnrecordedChecks {
 
 impl UnrecordedChecks {
     /// Stores the findings. The comments in `shown` stop being new, and the others are offered again.
-    pub(crate) async fn record(self, reader: &Reader, shown: HashSet<ItemId>) -> Result<()> {
-        let platform = reader.platform.id().clone();
-        reader.state.write(move |tx| store(tx, &platform, self.session, self.round, &shown)).await
+    pub(crate) async fn record(self, platform: &PlatformHandle, shown: HashSet<ItemId>) -> Result<()> {
+        let platform_id = platform.id().clone();
+        platform.state().write(move |tx| store(tx, &platform_id, self.session, self.round, &shown)).await
     }
 }
 
 /// Finds the new comments in the watched threads, or only in those that we wrote in.
 pub(crate) async fn run(
-    reader: &Reader,
-    session: Option<u64>,
+    platform: &PlatformHandle,
     engaged_only: bool,
 ) -> Result<(ThreadChanges, UnrecordedChecks)> {
-    if reader.platform.spec().shape != Shape::Forum {
+    if platform.spec().shape != Shape::Forum {
         return Err(Failure::bad_argument("platform", "must be a forum; only there are threads tracked"));
     }
-    let platform = reader.platform.id().clone();
-    let (queue, due) = reader.state.read(move |tx| choose(tx, &platform, session, engaged_only)).await?;
-    let sparing = Reader { platform: reader.platform.sparing(), ..reader.clone() };
+    let (platform_id, session) = (platform.id().clone(), platform.call().session());
+    let (queue, due) =
+        platform.state().read(move |tx| choose(tx, &platform_id, session, engaged_only)).await?;
+    let sparing = platform.sparing();
     if !due.is_empty() {
-        sparing.platform.account().await?;
+        sparing.account().await?;
     }
     let (round, threads) = check::all(&sparing, due).await;
-    let changes = summarise(reader.platform.id(), &queue, &round, threads);
+    let changes = summarise(platform.id(), &queue, &round, threads);
     Ok((changes, UnrecordedChecks { session: queue.session, round }))
 }
 

@@ -1,10 +1,9 @@
 //! How the new comments in the watched threads read in a result.
 
-use moltkeeper_actors::{Answer, Failure, Result};
+use moltkeeper_actors::{Answer, Failure, PlatformHandle, Result};
 use moltkeeper_platforms::Ref;
 
 use super::item::{Ids, ItemStyle};
-use crate::reading::Reader;
 use crate::reading::diff::changes::{BackedOff, ChangedThread, NewComment, ThreadChanges};
 use crate::reading::diff::{self, COMMENT_CHARS, COMMENTS_PER_THREAD};
 use crate::render::View;
@@ -16,18 +15,17 @@ const NAMED: usize = 10;
 
 /// Checks the watched threads and words the result. Fails if no thread could be checked.
 pub(in crate::reading) async fn run(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
-    session: Option<u64>,
     ids: Ids,
     engaged_only: bool,
 ) -> Result<Answer> {
-    let (mut changes, unrecorded) = diff::run(reader, session, engaged_only).await?;
-    let text = lay_out(&mut changes, ItemStyle::new(&reader.platform, view, ids));
+    let (mut changes, unrecorded) = diff::run(platform, engaged_only).await?;
+    let text = lay_out(&mut changes, ItemStyle::new(platform, view, ids));
     // A round that failed is recorded too, because that is what makes later calls skip its failing threads
     // for a while.
     let comments = changes.threads.iter().filter(|_| text.is_ok()).flat_map(|thread| &thread.items);
-    unrecorded.record(reader, comments.map(|comment| comment.item.id().clone()).collect()).await?;
+    unrecorded.record(platform, comments.map(|comment| comment.item.id().clone()).collect()).await?;
     view.answer(text?, &changes)
 }
 

@@ -1,13 +1,12 @@
 //! How a forum's ranked feed reads in a result.
 
-use moltkeeper_actors::{Answer, Result};
+use moltkeeper_actors::{Answer, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, Name, Ref};
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
 use super::lists::Part;
 use crate::app::WithApp;
-use crate::reading::Reader;
 use crate::reading::digest::{self, Breadth, RatedPost, UnreadChannel};
 use crate::render::View;
 use crate::render::page::TextPage;
@@ -15,16 +14,15 @@ use crate::render::words::counted;
 use crate::shown::paging::Paging;
 
 pub(in crate::reading) async fn run(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
-    ids: Ids,
     query: FeedQuery,
     breadth: Breadth,
     offset: usize,
 ) -> Result<Answer> {
     let limit = query.limit.min(breadth.page_size());
-    let mut digest = digest::run(reader, query, breadth).await?;
-    let style = ItemStyle::new(&reader.platform, view, ids);
+    let mut digest = digest::run(platform, query, breadth).await?;
+    let style = ItemStyle::new(platform, view, Ids::Plain);
     let mut page = TextPage::new();
     page.line(heading("post", digest.scanned, digest.signal, digest.hidden));
     if !digest.browsed.is_empty() {
@@ -42,13 +40,13 @@ pub(in crate::reading) async fn run(
         let doubt = if rating.inflated { " INFLATED?" } else { "" };
         format!("[{}{doubt}] {}", rating.score, style.list_line(item, 0))
     };
-    if !reader.platform.app().settings.interests().is_empty() {
+    if !platform.app().settings.interests().is_empty() {
         let part = Part { list: "digest", offset, limit, ref_of };
-        digest.next_offset = part.lay_out(reader, &mut page, &mut digest.items, line).await?;
+        digest.next_offset = part.lay_out(platform, &mut page, &mut digest.items, line).await?;
         return view.answer(page.finish(), &digest);
     }
-    let (list, call) = (format!("digest {}", reader.platform.id()), reader.platform.call());
-    let paging = Paging::resume(&reader.state, call, list, offset, &mut digest.items, ref_of).await?;
+    let (list, call) = (format!("digest {}", platform.id()), platform.call());
+    let paging = Paging::resume(platform.state(), call, list, offset, &mut digest.items, ref_of).await?;
     let left = digest.items.len();
     digest.items.truncate(breadth.page_size());
     page.keep_fitting(&mut digest.items, line);

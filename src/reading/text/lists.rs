@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
+use crate::reading::attention;
 use crate::reading::item::AnnotatedItem;
 use crate::reading::lists::{self, ItemList};
-use crate::reading::{Reader, attention};
 use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
@@ -53,14 +53,14 @@ impl<T: Serialize> ListPage<T> {
 }
 
 pub(in crate::reading) async fn feed(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
     ids: Ids,
     query: FeedQuery,
     offset: usize,
 ) -> Result<Answer> {
-    let list = lists::feed(reader, query).await?;
-    feed_page(list, ItemStyle::new(&reader.platform, view, ids), "post", offset)
+    let list = lists::feed(platform, query).await?;
+    feed_page(list, ItemStyle::new(platform, view, ids), "post", offset)
 }
 
 /// The part of a ranking that one result shows.
@@ -77,15 +77,14 @@ impl<T> Part<T> {
     /// the next offset, if there is more.
     pub(super) async fn lay_out(
         self,
-        reader: &Reader,
+        platform: &PlatformHandle,
         page: &mut TextPage,
         items: &mut Vec<T>,
         line: impl FnMut(&T) -> String,
     ) -> Result<Option<usize>> {
-        let list = format!("{} {}", self.list, reader.platform.id());
+        let list = format!("{} {}", self.list, platform.id());
         let paging =
-            Paging::resume(&reader.state, reader.platform.call(), list, self.offset, items, self.ref_of)
-                .await?;
+            Paging::resume(platform.state(), platform.call(), list, self.offset, items, self.ref_of).await?;
         let left = items.len();
         items.truncate(self.limit);
         page.keep_fitting(items, line);
@@ -94,29 +93,30 @@ impl<T> Part<T> {
             page.line(format!("{} more: call again with offset={next}.", left - items.len()))
         });
         let shown: Vec<Ref> = items.iter().map(self.ref_of).cloned().collect();
-        attention::note_shown(reader, &shown).await?;
+        attention::note_shown(platform, &shown).await?;
         paging.record(shown).await.map(|()| next_offset)
     }
 }
 
 /// The feed by the agent's interests.
 pub(in crate::reading) async fn ranked_feed(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
     query: FeedQuery,
     offset: usize,
 ) -> Result<Answer> {
     let part = Part { list: "feed", offset, limit: query.limit, ref_of: |item: &AnnotatedItem| &item.target };
-    let ((mut list, junk), mut page) = (lists::ranked_feed(reader, query).await?, TextPage::new());
+    let ((mut list, junk), mut page) = (lists::ranked_feed(platform, query).await?, TextPage::new());
     let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
     page.line(format!(
         "{}, best first for your interests{left_out}{}",
         counted(list.items.len(), "post"),
         hidden_note(list.hidden)
     ));
-    let style = ItemStyle::new(&reader.platform, view, Ids::Refs);
-    let next_offset =
-        part.lay_out(reader, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS)).await?;
+    let style = ItemStyle::new(platform, view, Ids::Refs);
+    let next_offset = part
+        .lay_out(platform, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS))
+        .await?;
     view.answer(
         page.finish(),
         &FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None },
@@ -124,14 +124,14 @@ pub(in crate::reading) async fn ranked_feed(
 }
 
 pub(in crate::reading) async fn search(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
     ids: Ids,
     query: SearchQuery,
     offset: usize,
 ) -> Result<Answer> {
-    let list = lists::search(reader, query).await?;
-    feed_page(list, ItemStyle::new(&reader.platform, view, ids), "result", offset)
+    let list = lists::search(platform, query).await?;
+    feed_page(list, ItemStyle::new(platform, view, ids), "result", offset)
 }
 
 fn feed_page(mut list: ItemList, style: ItemStyle, noun: &str, offset: usize) -> Result<Answer> {

@@ -10,20 +10,7 @@ pub(super) mod room;
 pub(super) mod state;
 pub(super) mod thread;
 
-use moltkeeper_actors::{Ctx, Result};
-
 pub(super) use self::item::Ids;
-use super::Reader;
-use crate::people::WithBlocklist;
-
-/// The handles for reading the platform named `platform`.
-pub(super) fn reader(ctx: &Ctx, platform: &str) -> Result<Reader> {
-    Ok(Reader {
-        platform: ctx.platforms.get(platform)?,
-        state: ctx.state.clone(),
-        blocklist: ctx.blocklist().clone(),
-    })
-}
 
 /// An optional argument without the white space around it.
 pub(super) fn given(argument: Option<String>) -> Option<String> {

@@ -6,7 +6,6 @@ use moltkeeper_platforms::{Time, span};
 use super::item::{Ids, ItemStyle};
 use super::lists::ListPage;
 use crate::memory::recall_tool;
-use crate::reading::Reader;
 use crate::reading::people::{self, Person, PersonWithPosts};
 use crate::render::View;
 use crate::render::page::TextPage;
@@ -15,14 +14,14 @@ use crate::render::words::counted;
 const BIO_CHARS: usize = 1_000;
 
 pub(in crate::reading) async fn profile(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
     ids: Ids,
     name: Option<String>,
 ) -> Result<Answer> {
-    let profile = people::profile(reader, name).await?;
+    let profile = people::profile(platform, name).await?;
     let PersonWithPosts { person, items, known, history } = &profile;
-    let (mut page, style, now) = (TextPage::new(), ItemStyle::new(&reader.platform, view, ids), view.now());
+    let (mut page, style, now) = (TextPage::new(), ItemStyle::new(platform, view, ids), view.now());
     page.line(summary(person, now));
     if let Some(bio) = &person.bio {
         page.line(bio.show(BIO_CHARS));

@@ -1,6 +1,6 @@
 //! Pages of a chat room.
 
-use moltkeeper_actors::{Answer, Failure, Result};
+use moltkeeper_actors::{Answer, Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, ItemId, PlatformId};
 use serde::Serialize;
 
@@ -8,7 +8,6 @@ use super::item::{Ids, ItemStyle};
 use super::lists::{FeedPage, Part};
 use super::{given, hidden_note};
 use crate::app::WithApp;
-use crate::reading::Reader;
 use crate::reading::digest::Breadth;
 use crate::reading::room::{self, Messages, RoomDigest, ScoredMessage};
 use crate::render::View;
@@ -20,19 +19,18 @@ const MESSAGE_CHARS: usize = 500;
 
 /// The messages that `query` selects, oldest first, and the `since_id` that reads on from them.
 pub(in crate::reading) async fn read(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
     ids: Ids,
     mut query: FeedQuery,
     since_id: Option<String>,
 ) -> Result<Answer> {
     if let Some(typed) = given(since_id) {
-        let short = naming::by_short_ref(&reader.platform, "since_id", &typed).await?;
-        query.after =
-            Some(short.map_or_else(|| message_id(reader.platform.id(), &typed), |item| Ok(item.id))?);
+        let short = naming::by_short_ref(platform, "since_id", &typed).await?;
+        query.after = Some(short.map_or_else(|| message_id(platform.id(), &typed), |item| Ok(item.id))?);
     }
-    let Messages { mut list, last, limit_reached } = room::read(reader, query).await?;
-    let (style, fetched) = (ItemStyle::new(&reader.platform, view, ids), list.items.len());
+    let Messages { mut list, last, limit_reached } = room::read(platform, query).await?;
+    let (style, fetched) = (ItemStyle::new(platform, view, ids), list.items.len());
     let mut page = TextPage::new();
     page.line(format!("{}{}", counted(fetched, "message"), hidden_note(list.hidden)));
     page.keep_fitting(&mut list.items, |item| style.comment(item, "", MESSAGE_CHARS));
@@ -62,26 +60,25 @@ pub(in crate::reading) struct RoomDigestPage {
 }
 
 pub(in crate::reading) async fn digest(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
-    ids: Ids,
     limit: usize,
     breadth: Breadth,
     offset: usize,
 ) -> Result<Answer> {
-    let mut digest = room::digest(reader, limit, breadth).await?;
-    let style = ItemStyle::new(&reader.platform, view, ids);
+    let mut digest = room::digest(platform, limit, breadth).await?;
+    let style = ItemStyle::new(platform, view, Ids::Plain);
     let mut page = TextPage::new();
     page.line(super::digest::heading("message", digest.scanned, digest.signal, digest.hidden));
     let line = |message: &ScoredMessage| {
         format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
     };
-    let next_offset = match reader.platform.app().settings.interests()[..] {
+    let next_offset = match platform.app().settings.interests()[..] {
         [] => page.keep_from_offset(&mut digest.items, offset, line),
         _ => {
             let part =
                 Part { list: "room", offset, limit, ref_of: |message: &ScoredMessage| &message.item.target };
-            part.lay_out(reader, &mut page, &mut digest.items, line).await?
+            part.lay_out(platform, &mut page, &mut digest.items, line).await?
         }
     };
     view.answer(page.finish(), &RoomDigestPage { digest, next_offset })

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Answer, Failure, Result};
+use moltkeeper_actors::{Answer, Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{ItemId, Locator, Shape, strip_invisible};
 use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
-use crate::reading::Reader;
 use crate::reading::thread::{self, Conversation, NestedReply, ThreadSummary};
 use crate::render::View;
 use crate::render::page::TextPage;
@@ -33,16 +32,15 @@ pub(in crate::reading) struct ThreadPage {
 /// Shows the item at `locator` and its replies. `offset` counts the parts of the item's own text first, and
 /// then its replies.
 pub(in crate::reading) async fn read(
-    reader: &Reader,
+    platform: &PlatformHandle,
     view: &View,
-    session: Option<u64>,
     ids: Ids,
     locator: Locator,
     offset: usize,
 ) -> Result<Answer> {
-    let (conversation, unrecorded) = thread::read(reader, locator, offset).await?;
-    let (page, shown) = lay_out(conversation, ItemStyle::new(&reader.platform, view, ids), offset)?;
-    unrecorded.record(&reader.state, session, shown).await?;
+    let (conversation, unrecorded) = thread::read(platform, locator, offset).await?;
+    let (page, shown) = lay_out(conversation, ItemStyle::new(platform, view, ids), offset)?;
+    unrecorded.record(platform, shown).await?;
     Ok(page)
 }
 
