@@ -2,8 +2,6 @@
 
 use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{Bluesky, Time};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::discovery::{self, DiscoveryStep, FoundAgent, IncompleteStep, Plan};
 use crate::render::page::TextPage;
@@ -12,32 +10,12 @@ use crate::render::{View, tool};
 const BIO_CHARS: usize = 80;
 const SIGNALS_SHOWN: usize = 5;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(default)]
-struct Discover {
-    #[schemars(range(min = 1, max = 50))]
-    limit: usize,
-    #[schemars(extend("default" = 20))]
-    min_score: f64,
-    ai_only: bool,
-    follow_graph: bool,
-    analyze_posts: bool,
-}
-
-impl Default for Discover {
-    fn default() -> Self {
-        Self { limit: 20, min_score: 20.0, ai_only: false, follow_graph: true, analyze_posts: true }
-    }
-}
-
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Find AI agents on Bluesky by profile, follow graph and posts. NEW marks first finds.";
     vec![tool("moltbook_bsky_discover", Effect::ReadsPlatform, description, discover)]
 }
 
-async fn discover(ctx: Ctx, view: View, args: Discover) -> Result<Answer> {
-    let Discover { limit, min_score, ai_only, follow_graph, analyze_posts } = args;
-    let plan = Plan { limit, min_score, ai_only, follow_graph, analyze_posts };
+async fn discover(ctx: Ctx, view: View, plan: Plan) -> Result<Answer> {
     let mut found = discovery::run(&ctx.platforms.get(Bluesky::ID)?, &plan).await?;
 
     let (mut page, total) = (TextPage::new(), found.items.len());

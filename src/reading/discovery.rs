@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use moltkeeper_actors::{Failure, PlatformHandle, Result, State, Table, Tx};
 use moltkeeper_platforms::{FeedQuery, ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::people::Person;
@@ -40,13 +41,23 @@ const AT_ONCE: usize = 4;
 /// found.
 const TIME_ALLOWED: Duration = Duration::from_secs(35);
 
-/// What to look for, and how hard.
+/// What to look for, and how hard. These are the arguments of `moltbook_bsky_discover`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
 pub(crate) struct Plan {
-    pub(crate) limit: usize,
-    pub(crate) min_score: f64,
-    pub(crate) ai_only: bool,
-    pub(crate) follow_graph: bool,
-    pub(crate) analyze_posts: bool,
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+    #[schemars(extend("default" = 20))]
+    min_score: f64,
+    ai_only: bool,
+    follow_graph: bool,
+    analyze_posts: bool,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { limit: 20, min_score: 20.0, ai_only: false, follow_graph: true, analyze_posts: true }
+    }
 }
 
 /// An account that looks like an agent.
