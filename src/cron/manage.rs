@@ -1,13 +1,13 @@
 //! Creating, changing, deleting and reading cron jobs.
 
-use moltkeeper_actors::{Mode, Result, State};
+use moltkeeper_actors::{Ctx, Mode, Result, State};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
 use super::job::{Job, JobId, JobSpec, label};
 use super::store;
 use super::view::{JobDetails, JobSummary, Schedule};
-use crate::outbound::{Outbound, Target};
+use crate::outbound::{self, Target};
 
 /// What came of a request that passed every check.
 #[derive(Serialize)]
@@ -27,14 +27,10 @@ pub(crate) enum Creation {
     DryRun,
 }
 
-pub(crate) async fn create(
-    state: &State,
-    outbound: Outbound<'_>,
-    spec: JobSpec,
-) -> Result<WithWarnings<Creation>> {
-    let warnings = check(outbound, &spec).await?;
-    let dry_run = outbound.call.mode() == Mode::DryRun;
-    let created = state.write(move |tx| {
+pub(crate) async fn create(ctx: &Ctx, spec: JobSpec) -> Result<WithWarnings<Creation>> {
+    let warnings = check(ctx, &spec).await?;
+    let dry_run = ctx.call.mode() == Mode::DryRun;
+    let created = ctx.state.write(move |tx| {
         if let Some(same) = store::all(tx)?.iter().find(|job| job.spec == spec) {
             return Ok(Creation::Already(Schedule::of(same)));
         }
@@ -93,20 +89,15 @@ pub(crate) enum Update {
     DryRun,
 }
 
-pub(crate) async fn update(
-    state: &State,
-    outbound: Outbound<'_>,
-    id: JobId,
-    change: Change,
-) -> Result<WithWarnings<Update>> {
-    let mut proposed = state.read(move |tx| store::find(tx, &id)).await?;
-    change.apply(&mut proposed, state.now());
-    let warnings = if change.only_pauses() { Vec::new() } else { check(outbound, &proposed.spec).await? };
-    if outbound.call.mode() == Mode::DryRun {
+pub(crate) async fn update(ctx: &Ctx, id: JobId, change: Change) -> Result<WithWarnings<Update>> {
+    let mut proposed = ctx.state.read(move |tx| store::find(tx, &id)).await?;
+    change.apply(&mut proposed, ctx.state.now());
+    let warnings = if change.only_pauses() { Vec::new() } else { check(ctx, &proposed.spec).await? };
+    if ctx.call.mode() == Mode::DryRun {
         return Ok(WithWarnings { result: Update::DryRun, warnings });
     }
     // The job is read again, because it may have run during the checks.
-    let updated = state.write(move |tx| {
+    let updated = ctx.state.write(move |tx| {
         let mut job = store::find(tx, &proposed.id)?;
         change.apply(&mut job, tx.now());
         store::save(tx, &job)?;
@@ -138,7 +129,7 @@ pub(crate) async fn get(state: &State, id: JobId) -> Result<JobDetails> {
 }
 
 /// Makes every check that firing would, and returns the secret check's warnings.
-async fn check(outbound: Outbound<'_>, spec: &JobSpec) -> Result<Vec<String>> {
-    spec.check(outbound.vault)?;
-    outbound.check(&spec.message(spec.body()?.as_ref())).await
+async fn check(ctx: &Ctx, spec: &JobSpec) -> Result<Vec<String>> {
+    spec.check(&ctx.vault)?;
+    outbound::check(ctx, &spec.message(spec.body()?.as_ref())).await
 }

@@ -12,7 +12,6 @@ pub(crate) mod view;
 
 use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
 
-pub(crate) use self::firing::fire_due;
 pub(crate) use self::job::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label};
 use crate::app::WithApp;
 
@@ -25,7 +24,7 @@ impl Feature for Cron {
     }
 
     fn jobs(&self, features: &Features) -> Vec<BackgroundJob> {
-        let job = BackgroundJob::new("cron", |ctx| async move { fire_due(&ctx, &ctx.app().guard).await });
+        let job = BackgroundJob::new("cron", |ctx| async move { firing::fire_due(&ctx).await });
         Vec::from_iter(features.app().fires_cron_jobs().then_some(job))
     }
 }

@@ -12,7 +12,7 @@ use super::store::MAX_JOBS;
 use super::view::{JobDetails, JobState, JobSummary, PastRun, Schedule};
 use super::{JobId, JobSpec, Verb, label};
 use crate::app::WithApp;
-use crate::outbound::{Outbound, Target};
+use crate::outbound::Target;
 use crate::render::page::TextPage;
 use crate::render::{View, tool, warnings};
 
@@ -94,7 +94,6 @@ async fn with_firing(ctx: &Ctx, mut answer: Answer) -> Result<Answer> {
 }
 
 async fn create(ctx: Ctx, view: View, given: CreateArguments) -> Result<Answer> {
-    let app = ctx.app();
     let spec = JobSpec {
         url: Target::parse("url", &given.url)?,
         interval: given.interval,
@@ -106,8 +105,7 @@ async fn create(ctx: Ctx, view: View, given: CreateArguments) -> Result<Answer> 
             given.payload.map(|json| json.as_str().map_or_else(|| json.to_string(), str::to_owned)),
         ),
     };
-    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    let created = manage::create(&ctx.state, outbound, spec).await?;
+    let created = manage::create(&ctx, spec).await?;
     let text = match &created.result {
         Creation::Created(job) => format!("Created job {}: {}.", job.id, timing(job, view.now())),
         Creation::Already(job) => format!("Job {} already does this: {}.", job.id, timing(job, view.now())),
@@ -117,15 +115,13 @@ async fn create(ctx: Ctx, view: View, given: CreateArguments) -> Result<Answer> 
 }
 
 async fn update(ctx: Ctx, view: View, given: UpdateArguments) -> Result<Answer> {
-    let app = ctx.app();
     let UpdateArguments { id, active, interval, name, url } = given;
     if active.is_none() && interval.is_none() && name.is_none() && url.is_none() {
         return Err(Failure::bad_argument("active", "or `interval`, `name` or `url` is required"));
     }
     let url = url.map(|url| Target::parse("url", &url)).transpose()?;
     let (id, change) = (JobId::parse(&id)?, Change { active, interval, name, url });
-    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    let updated = manage::update(&ctx.state, outbound, id, change).await?;
+    let updated = manage::update(&ctx, id, change).await?;
     let text = match &updated.result {
         Update::Updated(job) => format!("Updated job {}: {}.", job.id, timing(job, view.now())),
         Update::DryRun => "Dry run: the change passed every check and was not made.".into(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,11 +11,11 @@ use serde_with::{DefaultOnError, serde_as};
 
 use super::pattern::{Content, Pattern, Source};
 use super::quarantine::Sender;
-use super::sharing;
 use super::store::{Intake, Library, MAX_KEPT};
 use super::wire::{self, MAX_OFFERED, Offered};
-use crate::outbound::{self, Message, Outbound, Sent, Target};
-use crate::people::blocklist::Blocklist;
+use super::{identity, sharing};
+use crate::outbound::{self, Message, Sent, Target};
+use crate::people::WithBlocklist;
 use crate::render::words;
 
 /// Patterns past this many in a peer's list are not read.
@@ -25,18 +25,12 @@ const MAX_OFFER_BYTES: usize = 95_000;
 
 /// Puts a peer's patterns in quarantine. If the peer's name is blocked, they are dropped and reported as
 /// already known.
-pub(crate) async fn take_in(
-    state: &State,
-    blocklist: &Blocklist,
-    sender: Sender,
-    name: &Name,
-    offered: Vec<Content>,
-) -> Result<Intake> {
-    if offered.is_empty() || blocklist.contains(name) {
+pub(crate) async fn take_in(ctx: &Ctx, sender: Sender, name: &Name, offered: Vec<Content>) -> Result<Intake> {
+    if offered.is_empty() || ctx.blocklist().contains(name) {
         return Ok(Intake { known: offered.len(), ..Intake::default() });
     }
     let source = Source::peer(name);
-    state.write(move |tx| Library::open(tx)?.receive(&sender, &source, offered)).await
+    ctx.state.write(move |tx| Library::open(tx)?.receive(&sender, &source, offered)).await
 }
 
 #[serde_as]
@@ -111,26 +105,19 @@ pub(crate) struct Exchanged {
 
 /// Another agent's server, at an address that our agent supplied.
 pub(crate) struct Peer<'a> {
-    state: &'a State,
-    blocklist: &'a Blocklist,
-    outbound: Outbound<'a>,
+    ctx: &'a Ctx,
     /// The server's base URL, without a slash at its end.
     base: String,
     sender: Sender,
 }
 
 impl<'a> Peer<'a> {
-    pub(crate) fn at(
-        state: &'a State,
-        blocklist: &'a Blocklist,
-        outbound: Outbound<'a>,
-        agent_url: &str,
-    ) -> Result<Self> {
+    pub(crate) fn at(ctx: &'a Ctx, agent_url: &str) -> Result<Self> {
         let mut url = Target::parse("agent_url", agent_url)?.url().clone();
         url.set_query(None);
         let base = url.as_str().trim_end_matches("/agent.json").trim_end_matches("/.well-known");
         let sender = Sender::Chosen(url.origin().ascii_serialization());
-        Ok(Self { state, blocklist, outbound, base: base.trim_end_matches('/').into(), sender })
+        Ok(Self { ctx, base: base.trim_end_matches('/').into(), sender })
     }
 
     /// Fetches the list of patterns that the peer's manifest names, and quarantines the new ones.
@@ -144,7 +131,7 @@ impl<'a> Peer<'a> {
                 Some((scheme, _)) if !scheme.contains('/') => Target::parse("patterns_url", named)?,
                 _ => self.below("patterns_url", named)?,
             };
-            self.outbound.fetch(&target).await?.as_ref().map(read::<Answer>).transpose()
+            outbound::fetch(self.ctx, &target).await?.as_ref().map(read::<Answer>).transpose()
         };
         match list.await.map_err(during("the patterns that its manifest names"))? {
             Some(list) => Ok(Fetched::Received(self.receive(manifest.agent, &list).await?.0)),
@@ -153,24 +140,27 @@ impl<'a> Peer<'a> {
     }
 
     /// Offers our shared patterns, the best first, in as many requests as that takes.
-    pub(crate) async fn exchange(&self, platforms: &Platforms, our_name: &str) -> Result<Exchanged> {
-        let now = self.state.now();
-        let mut left = sharing::shared(self.state, platforms).await?;
+    pub(crate) async fn exchange(&self) -> Result<Exchanged> {
+        let our_name = identity::name(&self.ctx.platforms).await?;
+        let now = self.ctx.state.now();
+        let mut left = sharing::shared(&self.ctx.state, &self.ctx.platforms).await?;
         left.sort_by_key(|pattern| pattern.rank(now));
         let mut exchanged = Exchanged::default();
         loop {
             let batch = batch(&left, now);
             let count = batch.len();
-            let answer =
-                match self.offer(Offer { agent: our_name, patterns: batch }, &mut exchanged.warnings).await {
-                    Ok(Some(answer)) => answer,
-                    Ok(None) => break,
-                    Err(failure) if exchanged.received.is_none() => return Err(failure),
-                    Err(failure) => {
-                        exchanged.stopped_by = Some(failure);
-                        break;
-                    }
-                };
+            let answer = match self
+                .offer(Offer { agent: &our_name, patterns: batch }, &mut exchanged.warnings)
+                .await
+            {
+                Ok(Some(answer)) => answer,
+                Ok(None) => break,
+                Err(failure) if exchanged.received.is_none() => return Err(failure),
+                Err(failure) => {
+                    exchanged.stopped_by = Some(failure);
+                    break;
+                }
+            };
             left.drain(..count);
             exchanged.sent += count;
             exchanged.taken += answer.imported.min(count);
@@ -199,7 +189,7 @@ impl<'a> Peer<'a> {
         let payload = serde_json::to_value(offer)
             .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
         let message = Message { payload: Some(&payload), ..Message::new(Method::POST, &target) };
-        let Sent { response, warnings: raised } = self.outbound.send(&message).await?;
+        let Sent { response, warnings: raised } = outbound::send(self.ctx, &message).await?;
         warnings.extend(raised);
         warnings.sort();
         warnings.dedup();
@@ -208,7 +198,11 @@ impl<'a> Peer<'a> {
 
     /// Its manifest, unless this is a dry run.
     async fn manifest(&self) -> Result<Option<Manifest>> {
-        self.outbound.fetch(&self.below("agent_url", "agent.json")?).await?.as_ref().map(read).transpose()
+        outbound::fetch(self.ctx, &self.below("agent_url", "agent.json")?)
+            .await?
+            .as_ref()
+            .map(read)
+            .transpose()
     }
 
     /// Quarantines the patterns in `answer`. Also returns their title keys, which tell what the peer has.
@@ -219,7 +213,7 @@ impl<'a> Peer<'a> {
         let offered: Vec<_> = items.iter().copied().take(MAX_LISTED).filter_map(wire::content).collect();
         let (listed, titles) = (items.len(), offered.iter().map(Content::title_key).collect());
         let malformed = listed.min(MAX_LISTED) - offered.len();
-        let intake = take_in(self.state, self.blocklist, self.sender.clone(), &name, offered).await?;
+        let intake = take_in(self.ctx, self.sender.clone(), &name, offered).await?;
         Ok((Received { name, listed, malformed, unread: listed.saturating_sub(MAX_LISTED), intake }, titles))
     }
 

@@ -7,13 +7,9 @@ use moltkeeper_platforms::{Time, Untrusted};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::identity;
 use super::pattern::MAX_NAME_CHARS;
 use super::peer::{Exchanged, Fetched, MAX_LISTED, Peer, Received};
 use super::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
-use crate::app::{App, WithApp};
-use crate::outbound::Outbound;
-use crate::people::WithBlocklist;
 use crate::render::{View, tool, warnings};
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -42,13 +38,8 @@ struct Address {
     agent_url: String,
 }
 
-fn peer_at<'a>(ctx: &'a Ctx, app: &'a App, agent_url: &str) -> Result<Peer<'a>> {
-    let outbound = Outbound { guard: &app.guard, vault: &ctx.vault, call: &ctx.call, state: &ctx.state };
-    Peer::at(&ctx.state, ctx.blocklist(), outbound, agent_url)
-}
-
 async fn fetch(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {
-    let fetched = peer_at(&ctx, ctx.app(), &agent_url)?.fetch().await?;
+    let fetched = Peer::at(&ctx, &agent_url)?.fetch().await?;
     let text = match &fetched {
         Fetched::DryRun => "Dry run: the address passed every check, and nothing was fetched.".into(),
         Fetched::Received(received) => received.text(),
@@ -57,10 +48,7 @@ async fn fetch(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<A
 }
 
 async fn exchange(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {
-    let app = ctx.app();
-    let peer = peer_at(&ctx, app, &agent_url)?;
-    let our_name = identity::name(&ctx.platforms).await?;
-    let exchanged = peer.exchange(&ctx.platforms, &our_name).await?;
+    let exchanged = Peer::at(&ctx, &agent_url)?.exchange().await?;
     view.answer(exchanged.text(view.now()), &exchanged)
 }
 

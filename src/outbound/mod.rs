@@ -5,9 +5,9 @@
 //!
 //! | To | Call | Session types |
 //! |---|---|---|
-//! | read from it | [`Outbound::fetch`] | all, like a read from a platform |
-//! | send it something | [`Outbound::send`] | E, or none |
-//! | store it for later | [`Outbound::check`] | as for sending |
+//! | read from it | [`fetch`] | all, like a read from a platform |
+//! | send it something | [`send`] | E, or none |
+//! | store it for later | [`check`] | as for sending |
 //!
 //! Even a read carries words of the agent's choosing, in its URL. So only live mode makes a request, a dry
 //! run only checks, and the other modes and a pause refuse.
@@ -18,65 +18,54 @@
 //! `Response::failure`, and turn their error into a tool's with [`failure`].
 
 use moltkeeper_actors::records::pause;
-use moltkeeper_actors::{CallInfo, Failure, FailureKind, Mode, Platforms, Result, State, Vault, readable};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Platforms, Result, Vault, readable};
 use moltkeeper_platforms::{Error, ErrorKind, Http, Method, Request, Response, Time};
 use serde_json::Value;
 
-pub(crate) use crate::addresses::guard::Guard;
 pub(crate) use crate::addresses::target::Target;
+use crate::app::WithApp;
 use crate::privacy::egress;
 
-/// The handles that one call needs to reach such a URL.
-#[derive(Clone, Copy)]
-pub(crate) struct Outbound<'a> {
-    pub(crate) guard: &'a Guard,
-    pub(crate) vault: &'a Vault,
-    pub(crate) call: &'a CallInfo,
-    pub(crate) state: &'a State,
+/// GETs `target`, unless this is a dry run.
+pub(crate) async fn fetch(ctx: &Ctx, target: &Target) -> Result<Option<Response>> {
+    Ok(send(ctx, &Message::new(Method::GET, target)).await?.response)
 }
 
-impl Outbound<'_> {
-    /// GETs `target`, unless this is a dry run.
-    pub(crate) async fn fetch(&self, target: &Target) -> Result<Option<Response>> {
-        Ok(self.send(&Message::new(Method::GET, target)).await?.response)
-    }
+/// Makes every check that sending would, and returns the secret check's warnings.
+pub(crate) async fn check(ctx: &Ctx, message: &Message<'_>) -> Result<Vec<String>> {
+    Ok(admit(ctx, message).await?.1)
+}
 
-    /// Makes every check that sending would, and returns the secret check's warnings.
-    pub(crate) async fn check(&self, message: &Message<'_>) -> Result<Vec<String>> {
-        Ok(self.admit(message).await?.1)
-    }
+pub(crate) async fn send(ctx: &Ctx, message: &Message<'_>) -> Result<Sent> {
+    let (http, warnings) = admit(ctx, message).await?;
+    // Check for a pause again, since looking up the host in `admit` can take seconds.
+    require_no_pause(ctx).await?;
+    let response = match ctx.call.mode() {
+        Mode::Live => Some(send_in_time(ctx, message.request(http)).await?),
+        _ => None,
+    };
+    Ok(Sent { response, warnings })
+}
 
-    pub(crate) async fn send(&self, message: &Message<'_>) -> Result<Sent> {
-        let (http, warnings) = self.admit(message).await?;
-        // Check for a pause again, since looking up the host in `admit` can take seconds.
-        self.require_no_pause().await?;
-        let response = match self.call.mode() {
-            Mode::Live => Some(self.send_in_time(message.request(http)).await?),
-            _ => None,
-        };
-        Ok(Sent { response, warnings })
-    }
+/// The address check comes last, because looking up a host name sends that name to a name server.
+async fn admit<'a>(ctx: &'a Ctx, message: &Message<'_>) -> Result<(&'a Http, Vec<String>)> {
+    require_mode(ctx.call.mode())?;
+    require_no_pause(ctx).await?;
+    let warnings = message.check_secrets(&ctx.vault)?;
+    Ok((ctx.app().guard.admit(message.target).await?, warnings))
+}
 
-    /// The address check comes last, because looking up a host name sends that name to a name server.
-    async fn admit(&self, message: &Message<'_>) -> Result<(&Http, Vec<String>)> {
-        require_mode(self.call.mode())?;
-        self.require_no_pause().await?;
-        let warnings = message.check_secrets(self.vault)?;
-        Ok((self.guard.admit(message.target).await?, warnings))
-    }
+async fn require_no_pause(ctx: &Ctx) -> Result<()> {
+    ctx.state.read(pause::current).await?.all.map_or(Ok(()), |pause| Err(pause.refusal()))
+}
 
-    async fn require_no_pause(&self) -> Result<()> {
-        self.state.read(pause::current).await?.all.map_or(Ok(()), |pause| Err(pause.refusal()))
-    }
-
-    async fn send_in_time(&self, request: Request) -> Result<Response> {
-        let late = |_| Error::new(ErrorKind::Timeout, "no answer before the call's time was up");
-        tokio::time::timeout(self.call.time_left(), request.send())
-            .await
-            .map_err(late)
-            .flatten()
-            .map_err(|error| failure(&error))
-    }
+async fn send_in_time(ctx: &Ctx, request: Request) -> Result<Response> {
+    let late = |_| Error::new(ErrorKind::Timeout, "no answer before the call's time was up");
+    tokio::time::timeout(ctx.call.time_left(), request.send())
+        .await
+        .map_err(late)
+        .flatten()
+        .map_err(|error| failure(&error))
 }
 
 /// A request that carries the agent's words, or may change something elsewhere.
@@ -88,7 +77,7 @@ pub(crate) struct Message<'a> {
     pub(crate) payload: Option<&'a Value>,
 }
 
-/// What came of [`Outbound::send`].
+/// What came of [`send`].
 pub(crate) struct Sent {
     /// `None` in dry-run mode, in which nothing left.
     pub(crate) response: Option<Response>,

@@ -22,7 +22,6 @@ use crate::knowledge::pattern::{Confidence, MAX_NAME_CHARS, Pattern};
 use crate::knowledge::quarantine::Sender;
 use crate::knowledge::wire::{self, Listed, MAX_OFFERED, Offered};
 use crate::knowledge::{TOOLSET, digest, identity, peer};
-use crate::people::WithBlocklist;
 
 /// What this server does for peers.
 #[derive(Clone, Copy, PartialEq)]
@@ -164,11 +163,8 @@ async fn exchange(
 
     let sender = Sender::Stranger(visitor.subscriber());
     let offered = patterns.iter().copied().filter_map(wire::content).collect();
-    let intake = server
-        .operate(
-            |ctx| async move { peer::take_in(&ctx.state, ctx.blocklist(), sender, &agent, offered).await },
-        )
-        .await?;
+    let intake =
+        server.operate(|ctx| async move { peer::take_in(&ctx, sender, &agent, offered).await }).await?;
     let (ours, now) = server.shared_patterns().await?;
     let receipt = Receipt {
         ok: true,
