@@ -1,6 +1,6 @@
 //! Reading the stored patterns, for the agent and the operator.
 
-use moltkeeper_actors::{Failure, Platforms, Result, State};
+use moltkeeper_actors::{Ctx, Failure, Result, State};
 use serde::Serialize;
 
 use super::digest::{self, Digest, Focus};
@@ -112,11 +112,11 @@ pub(crate) enum Unshared {
     AwaitsApproval(PatternDetails),
 }
 
-pub(crate) async fn unshared(state: &State, platforms: &Platforms) -> Result<UnsharedPatterns> {
-    let ((kept, quarantined), now) = (state.read(store::all).await?, state.now());
+pub(crate) async fn unshared(ctx: &Ctx) -> Result<UnsharedPatterns> {
+    let ((kept, quarantined), now) = (ctx.state.read(store::all).await?, ctx.state.now());
     let (totals, mut items) = (Totals::of(&kept, &quarantined), Vec::new());
     for pattern in kept {
-        if let Some(failure) = sharing::objection(platforms, &pattern).await? {
+        if let Some(failure) = sharing::objection(&ctx.platforms, &pattern).await? {
             items.push(Unshared::Withheld { id: pattern.id, failure });
         } else if pattern.exposure == Exposure::Private {
             items.push(Unshared::AwaitsApproval(PatternDetails::new(pattern, now)));

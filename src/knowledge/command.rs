@@ -33,7 +33,7 @@ pub(crate) enum KnowledgeCommand {
 pub(crate) async fn run(ctx: &Ctx, view: &View, command: KnowledgeCommand) -> Result<Answer> {
     match command {
         KnowledgeCommand::List => {
-            let (unshared, now) = (browse::unshared(&ctx.state, &ctx.platforms).await?, view.now());
+            let (unshared, now) = (browse::unshared(ctx).await?, view.now());
             let mut blocks = vec![pattern_text::totals(&unshared.totals) + "\n"];
             blocks.extend(unshared.items.iter().map(|item| match item {
                 Unshared::Withheld { id, failure } => {

@@ -1,6 +1,6 @@
 //! Adding, validating, approving and removing patterns.
 
-use moltkeeper_actors::{Failure, FailureKind, Mode, Platforms, Result, State};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, State};
 use moltkeeper_platforms::Name;
 use serde::Serialize;
 
@@ -34,66 +34,56 @@ pub(crate) enum Addition {
     },
 }
 
-/// What is needed to add or validate a pattern for the agent. The caller's `mode` decides whether peers see
-/// it.
-pub(crate) struct Curator<'a> {
-    pub(crate) state: &'a State,
-    pub(crate) platforms: &'a Platforms,
-    pub(crate) mode: Mode,
+/// Adds a pattern of the agent's. The caller's mode decides whether peers see it.
+pub(crate) async fn add(
+    ctx: &Ctx,
+    source: Source,
+    content: Content,
+    confidence: Confidence,
+) -> Result<Addition> {
+    let pattern =
+        Pattern::new(source, content, confidence, sharing::exposure_under(ctx.call.mode()), ctx.state.now());
+    let (warnings, withheld_by) =
+        (sharing::check(&ctx.platforms, &pattern).await?, withheld_by(ctx, &pattern));
+    match ctx.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
+        Admission::Added(id) => {
+            Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings, dropped_validator: None }))
+        }
+        Admission::Known(id) => Ok(Addition::Already { id }),
+        Admission::Unwanted | Admission::NoRoom => Err(store::full()),
+    }
 }
 
-impl Curator<'_> {
-    pub(crate) async fn add(
-        &self,
-        source: Source,
-        content: Content,
-        confidence: Confidence,
-    ) -> Result<Addition> {
-        let pattern =
-            Pattern::new(source, content, confidence, sharing::exposure_under(self.mode), self.state.now());
-        let (warnings, withheld_by) =
-            (sharing::check(self.platforms, &pattern).await?, self.withheld_by(&pattern));
-        match self.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
-            Admission::Added(id) => {
-                Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings, dropped_validator: None }))
-            }
-            Admission::Known(id) => Ok(Addition::Already { id }),
-            Admission::Unwanted | Admission::NoRoom => Err(store::full()),
+/// Refreshes a pattern, and raises its confidence to `floor`. This is the only way out of quarantine.
+pub(crate) async fn validate(
+    ctx: &Ctx,
+    id: PatternId,
+    floor: Confidence,
+    validation: Option<Validation>,
+) -> Result<Kept> {
+    let before = ctx.state.read(move |tx| store::find(tx, id)).await?;
+    let warnings = sharing::check(&ctx.platforms, &before).await?;
+    let dropped_validator = validation.as_ref().and_then(|new| before.remark_displaced_by(&new.by)).cloned();
+    let (now, exposure) = (ctx.state.now(), sharing::exposure_under(ctx.call.mode()));
+    let change = move |pattern: &mut Pattern| {
+        pattern.refresh(now, floor);
+        validation.into_iter().for_each(|validation| pattern.remark(validation));
+        if pattern.exposure != Exposure::Shared {
+            pattern.exposure = exposure;
         }
-    }
+    };
+    let pattern = ctx.state.write(move |tx| Library::open(tx)?.change(id, change)).await?;
+    Ok(Kept {
+        id,
+        confidence: pattern.confidence(now),
+        withheld_by: withheld_by(ctx, &pattern),
+        warnings,
+        dropped_validator,
+    })
+}
 
-    /// Refreshes a pattern, and raises its confidence to `floor`. This is the only way out of quarantine.
-    pub(crate) async fn validate(
-        &self,
-        id: PatternId,
-        floor: Confidence,
-        validation: Option<Validation>,
-    ) -> Result<Kept> {
-        let before = self.state.read(move |tx| store::find(tx, id)).await?;
-        let warnings = sharing::check(self.platforms, &before).await?;
-        let dropped_validator =
-            validation.as_ref().and_then(|new| before.remark_displaced_by(&new.by)).cloned();
-        let (now, exposure) = (self.state.now(), sharing::exposure_under(self.mode));
-        let change = move |pattern: &mut Pattern| {
-            pattern.refresh(now, floor);
-            validation.into_iter().for_each(|validation| pattern.remark(validation));
-            if pattern.exposure != Exposure::Shared {
-                pattern.exposure = exposure;
-            }
-        };
-        let pattern = self.state.write(move |tx| Library::open(tx)?.change(id, change)).await?;
-        Ok(Kept {
-            id,
-            confidence: pattern.confidence(now),
-            withheld_by: self.withheld_by(&pattern),
-            warnings,
-            dropped_validator,
-        })
-    }
-
-    fn withheld_by(&self, pattern: &Pattern) -> Option<Mode> {
-        (pattern.exposure != Exposure::Shared).then_some(self.mode)
-    }
+fn withheld_by(ctx: &Ctx, pattern: &Pattern) -> Option<Mode> {
+    (pattern.exposure != Exposure::Shared).then_some(ctx.call.mode())
 }
 
 /// Lowers each pattern's confidence as if patterns went stale after `stale_days`. Returns how many were

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::browse::{self, Filter, StalePattern, StalePatterns};
-use super::curate::{self, Addition, Curator, Kept};
+use super::curate::{self, Addition, Kept};
 use super::digest::{Digest, Focus};
 use super::id::PatternId;
 use super::pattern::{
@@ -148,10 +148,6 @@ struct Added {
     claimed_consensus: bool,
 }
 
-fn curator(ctx: &Ctx) -> Curator<'_> {
-    Curator { state: &ctx.state, platforms: &ctx.platforms, mode: ctx.call.mode() }
-}
-
 async fn add(ctx: Ctx, view: View, args: Add) -> Result<Answer> {
     let content = Content::new(args.category, &args.title, &args.description, &args.tags)?;
     let confidence = match args.confidence {
@@ -159,7 +155,7 @@ async fn add(ctx: Ctx, view: View, args: Add) -> Result<Answer> {
         ClaimedConfidence::Observed => Confidence::Observed,
         ClaimedConfidence::Speculative => Confidence::Speculative,
     };
-    let addition = curator(&ctx).add(Source::new(&args.source)?, content, confidence).await?;
+    let addition = curate::add(&ctx, Source::new(&args.source)?, content, confidence).await?;
     let added = Added { addition, claimed_consensus: args.confidence == ClaimedConfidence::Consensus };
     view.answer(added.text(), &added)
 }
@@ -192,7 +188,7 @@ async fn validate(ctx: Ctx, view: View, args: Validate) -> Result<Answer> {
     let note = args.note.filter(|note| !note.trim().is_empty());
     let note = note.map(|note| checked_line("note", &note, MAX_NOTE_CHARS)).transpose()?;
     let validation = Validation { by, at: ctx.state.now(), note };
-    validated(&view, curator(&ctx).validate(args.pattern_id, Confidence::Verified, Some(validation)).await?)
+    validated(&view, curate::validate(&ctx, args.pattern_id, Confidence::Verified, Some(validation)).await?)
 }
 
 fn validated(view: &View, kept: Kept) -> Result<Answer> {
@@ -248,7 +244,7 @@ async fn prune(ctx: Ctx, view: View, args: Prune) -> Result<Answer> {
     match args.action {
         Action::Status => stale_page(&view, browse::stale(&ctx.state, days).await?),
         Action::Validate => {
-            validated(&view, curator(&ctx).validate(id()?, Confidence::Observed, None).await?)
+            validated(&view, curate::validate(&ctx, id()?, Confidence::Observed, None).await?)
         }
         Action::Age => {
             let lowered = curate::age(&ctx.state, days).await?;

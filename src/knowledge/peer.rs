@@ -143,7 +143,7 @@ impl<'a> Peer<'a> {
     pub(crate) async fn exchange(&self) -> Result<Exchanged> {
         let our_name = identity::name(&self.ctx.platforms).await?;
         let now = self.ctx.state.now();
-        let mut left = sharing::shared(&self.ctx.state, &self.ctx.platforms).await?;
+        let mut left = sharing::shared(self.ctx).await?;
         left.sort_by_key(|pattern| pattern.rank(now));
         let mut exchanged = Exchanged::default();
         loop {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Platforms, Result, State, Vault};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Platforms, Result, Vault};
 use tokio::sync::Mutex;
 
 use super::pattern::{Exposure, Pattern};
@@ -48,10 +48,10 @@ fn fields<'a>(pattern: &'a Pattern, tags: &'a str) -> [(&'static str, &'a str); 
 
 /// What peers may have, oldest first. The check runs again here, because a text can have been imported,
 /// stored by a release that checked less, or stored before we held the credential that is in it.
-pub(crate) async fn shared(state: &State, platforms: &Platforms) -> Result<Vec<Pattern>> {
+pub(crate) async fn shared(ctx: &Ctx) -> Result<Vec<Pattern>> {
     let mut shared = Vec::new();
-    for pattern in state.read(store::kept).await? {
-        if pattern.exposure == Exposure::Shared && objection(platforms, &pattern).await?.is_none() {
+    for pattern in ctx.state.read(store::kept).await? {
+        if pattern.exposure == Exposure::Shared && objection(&ctx.platforms, &pattern).await?.is_none() {
             shared.push(pattern);
         }
     }
@@ -76,7 +76,7 @@ impl PatternCache {
         if let Some(cached) = cached.as_ref().filter(|cached| cached.revisions == revisions) {
             return Ok(cached.patterns.clone());
         }
-        let patterns: Arc<[Pattern]> = shared(&ctx.state, &ctx.platforms).await?.into();
+        let patterns: Arc<[Pattern]> = shared(ctx).await?.into();
         *cached = Some(CachedPatterns { revisions, patterns: patterns.clone() });
         Ok(patterns)
     }
