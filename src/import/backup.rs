@@ -12,7 +12,7 @@ pub(super) const KIND: Kind =
     Kind { usual_places: &[], looks_like: |source| source.text().trim_start().starts_with(OPENING), read };
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
-    let (backup, importer) = (file::parse(source)?, plan.importer.clone());
+    let (backup, ctx) = (file::parse(source)?, plan.ctx.clone());
     // The whole restore is one atomic step, so that no background job can find a restored write still queued,
     // and no call sees half a backup.
     plan.step(move |tx, report| {
@@ -20,14 +20,11 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             report.note("This backup has been restored here before.");
             return Ok(());
         }
-        let restored =
-            restore::restore(tx, &importer.platforms.app().settings.home, &importer.vault, backup)?;
+        let restored = restore::restore(tx, &ctx.app().settings.home, &ctx.vault, backup)?;
         (0..restored.records).for_each(|_| report.count("record", true));
         restored.sentences().into_iter().for_each(|sentence| report.note(sentence));
         Ok(())
     });
-    plan.afterwards(
-        |importer, report| async move { restore::reload(&importer.platforms).await.map(|()| report) },
-    );
+    plan.afterwards(|ctx, report| async move { restore::reload(&ctx.platforms).await.map(|()| report) });
     Ok(())
 }

@@ -29,8 +29,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         let reason: Option<String> =
             reasons.get(name.raw()).and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let Ok((platform, name)) =
-            accounts::account_in(&plan.importer.platforms, "the name", name.raw(), None)
+        let Ok((platform, name)) = accounts::account_in(&plan.ctx.platforms, "the name", name.raw(), None)
         else {
             plan.skip(raw.get(), "it is the address of no account");
             continue;
@@ -43,8 +42,6 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             })
         });
     }
-    plan.afterwards(|importer, report| async move {
-        importer.platforms.blocklist().reload(&importer.state).await.map(|()| report)
-    });
+    plan.afterwards(|ctx, report| async move { ctx.blocklist().reload(&ctx.state).await.map(|()| report) });
     Ok(())
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use moltkeeper_actors::{Breaker, CircuitChange, Defunct, Opening, PlatformHandle, Result, Table};
+use moltkeeper_actors::{Breaker, CircuitChange, Ctx, Defunct, Opening, PlatformHandle, Result, Table};
 use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, later};
 use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
-use super::{FileReport, Importer, Kind, Plan};
+use super::{FileReport, Kind, Plan};
 use crate::support::source::{Count, Source, Stamp, decode, entries};
 
 pub(super) const KIND: Kind =
@@ -80,7 +80,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         groups.entry(folded(name.raw())).or_default().push((name, entry));
     }
-    plan.afterwards(|importer, report| store(importer, report, groups));
+    plan.afterwards(|ctx, report| store(ctx, report, groups));
     Ok(())
 }
 
@@ -93,11 +93,11 @@ fn folded(key: &str) -> String {
 }
 
 async fn store(
-    importer: Importer,
+    ctx: Ctx,
     mut report: FileReport,
     groups: BTreeMap<String, Vec<(Name, Entry)>>,
 ) -> Result<FileReport> {
-    let (platforms, mut unknown) = (importer.platforms.all(), Vec::new());
+    let (platforms, mut unknown) = (ctx.platforms.all(), Vec::new());
     for (name, group) in groups {
         let keys: Vec<_> = group.iter().map(|(key, _)| key.to_string()).collect();
         let Some(platform) = platforms.iter().find(|platform| folded(platform.id().as_str()) == name) else {
@@ -111,7 +111,7 @@ async fn store(
             let why = if entry.is_undated_defunct() { "is defunct" } else { "was active last" };
             report.note(format!("Merged {} into {}; {key} {why}.", keys.join(", "), platform.id()));
         }
-        let is_new = take(&importer, platform, entry).await?;
+        let is_new = take(&ctx, platform, entry).await?;
         report.count("circuit", is_new);
         if is_new {
             let notes = shown(&entry.notes).map(|notes| format!(" Its notes: {notes}")).unwrap_or_default();
@@ -132,8 +132,8 @@ async fn store(
 
 /// Replaces the platform's breaker with `entry`, unless that entry was imported before or our breaker has
 /// later activity. Returns whether it did.
-async fn take(importer: &Importer, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
-    let (state, id, active) = (&importer.state, platform.id().clone(), entry.last_active());
+async fn take(ctx: &Ctx, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
+    let (state, id, active) = (&ctx.state, platform.id().clone(), entry.last_active());
     let ours = platform.view().await?.breaker;
     let taken = state.read(move |tx| tx.get(&TAKEN, &id)).await?;
     let ours_active =
@@ -142,9 +142,7 @@ async fn take(importer: &Importer, platform: &PlatformHandle, entry: &Entry) -> 
         return Ok(false);
     }
     platform
-        .set_circuit(CircuitChange::Replace(
-            entry.breaker(importer.policy.circuit.cooldown, state.now()).into(),
-        ))
+        .set_circuit(CircuitChange::Replace(entry.breaker(ctx.policy.circuit.cooldown, state.now()).into()))
         .await?;
     let id = platform.id().clone();
     state.write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await

@@ -90,9 +90,9 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
         agent: label(record.agent),
         payload: record.payload.filter(|_| method != Verb::Get).map(|payload| payload.to_string()),
     };
-    wanted.check(&plan.importer.vault)?;
-    wanted.message(wanted.body()?.as_ref()).check_secrets(&plan.importer.vault)?;
-    plan.importer.platforms.app().guard.admit_as_written(&wanted.url)?;
+    wanted.check(&plan.ctx.vault)?;
+    wanted.message(wanted.body()?.as_ref()).check_secrets(&plan.ctx.vault)?;
+    plan.ctx.app().guard.admit_as_written(&wanted.url)?;
     let created_at = record.created_at.map_or(plan.now(), |stamp| stamp.0);
     Ok(Job {
         runs: Count::of(record.run_count),

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use moltkeeper_actors::{Failure, Result};
+use moltkeeper_actors::{Ctx, Failure, Result};
 
 use super::plan::Work;
-use super::{Importer, KINDS, Kind, Plan, expected, file_name};
+use super::{KINDS, Kind, Plan, expected, file_name};
 use crate::support::source::{Source, refused};
 
 /// A file that may be imported.
@@ -29,7 +29,7 @@ pub(super) enum Reading {
 }
 
 impl Candidate {
-    pub(super) fn read(&self, importer: &Importer) -> Result<Reading> {
+    pub(super) fn read(&self, ctx: &Ctx) -> Result<Reading> {
         let source = match Source::load(&self.path) {
             Ok(source) => source,
             Err(failure) => return self.unreadable(failure),
@@ -37,7 +37,7 @@ impl Candidate {
         if let Some(kind) =
             self.kind.or_else(|| KINDS.iter().copied().find(|kind| (kind.looks_like)(&source)))
         {
-            return Plan::make(importer, kind, &source).map(Reading::Planned);
+            return Plan::make(ctx, kind, &source).map(Reading::Planned);
         }
         match source.json() {
             Err(failure) if self.by_chance || source.starts_as_json() => self.unreadable(failure),

@@ -1,8 +1,8 @@
 //! The import that a first start in the default home makes by itself.
 
-use moltkeeper_actors::{Orchestrator, Result};
+use moltkeeper_actors::{Ctx, Orchestrator, Result};
 
-use super::{FileOutcome, FileStatus, Importer, file_name, find};
+use super::{FileOutcome, FileStatus, file_name, find, import_all};
 use crate::Error;
 use crate::app::App;
 use crate::guidance::notices;
@@ -19,19 +19,18 @@ pub(crate) async fn first_start(system: &Orchestrator, app: &App) -> Result<(), 
     let user_home = settings.env.user_home().filter(|_| !settings.sandbox && settings.is_default_home());
     let Some(user_home) = user_home.filter(|_| !marker.exists()) else { return Ok(()) };
     let imported = system.operate(settings.scope.clone(), move |ctx| async move {
-        let importer = Importer::new(ctx);
-        let outcomes = importer.import_all(find::in_usual_places(&user_home), &Progress::ignored()).await?;
-        announce(&importer, &outcomes).await
+        let outcomes = import_all(&ctx, find::in_usual_places(&user_home), &Progress::ignored()).await?;
+        announce(&ctx, &outcomes).await
     });
     imported.await.map_err(Error::owner)?;
     let text = "While this file exists, a start does not look for the original's files.\n";
     std::fs::write(&marker, text).map_err(Error::at(&marker))
 }
 
-async fn announce(importer: &Importer, outcomes: &[FileOutcome]) -> Result<()> {
+async fn announce(ctx: &Ctx, outcomes: &[FileOutcome]) -> Result<()> {
     let (mut taken, mut lines) = (Vec::new(), Vec::new());
     for outcome in outcomes {
-        let said = importer.vault.redact_for_storage(outcome.describe());
+        let said = ctx.vault.redact_for_storage(outcome.describe());
         match &outcome.status {
             FileStatus::Imported(report) => {
                 tracing::info!(file = ?outcome.path, summary = report.summary(), "imported a file of the original");
@@ -49,5 +48,5 @@ async fn announce(importer: &Importer, outcomes: &[FileOutcome]) -> Result<()> {
         lines
             .insert(0, format!("Imported the original's files and left them untouched. {}", taken.join(" ")));
     }
-    importer.state.write(move |tx| lines.into_iter().try_for_each(|line| notices::post(tx, line))).await
+    ctx.state.write(move |tx| lines.into_iter().try_for_each(|line| notices::post(tx, line))).await
 }

@@ -48,7 +48,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
 
 fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<()> {
     let Some(record) = plan.record::<Record>(raw) else { return Ok(()) };
-    let check = CredentialCheck { vault: &plan.importer.vault, policy: plan.importer.policy.secrets };
+    let check = CredentialCheck { vault: &plan.ctx.vault, policy: plan.ctx.policy.secrets };
     let (name, value) = (KeyName::to_store(check, namespace, key)?, Json::new(check, &record.value)?);
     let created_at = record.created_at.or(record.updated_at).map_or(plan.now(), |stamp| stamp.0);
     let entry = Entry {

@@ -30,9 +30,8 @@ mod taken;
 pub(crate) mod tools;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Platforms, Policy, Result, State, Vault};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
 use serde::Serialize;
 use serde_json::json;
 
@@ -81,16 +80,6 @@ pub(crate) struct Kind {
     pub(crate) read: fn(&Source, &mut Plan) -> Result<()>,
 }
 
-/// The handles that an import reads settings from and stores through.
-#[derive(Clone)]
-pub(crate) struct Importer {
-    state: State,
-    platforms: Platforms,
-
-    vault: Vault,
-    policy: Arc<Policy>,
-}
-
 /// What became of one file.
 #[derive(Serialize)]
 struct FileOutcome {
@@ -124,7 +113,7 @@ impl FileOutcome {
 
 /// `moltkeeper import`.
 pub(crate) async fn run(ctx: &Ctx, view: &View, path: PathBuf, progress: Progress) -> Result<Answer> {
-    let files = Importer::new(ctx.clone()).import_all(find::at(&path)?, &progress).await?;
+    let files = import_all(ctx, find::at(&path)?, &progress).await?;
     let mut lines: Vec<_> = files.iter().map(FileOutcome::describe).collect();
     if files.iter().all(|file| matches!(file.status, FileStatus::PassedOver { .. })) {
         lines.insert(0, format!("{} holds no file that can be imported. {}", path.display(), expected()));
@@ -135,52 +124,46 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, path: PathBuf, progress: Progres
     Ok(Answer { failure: failed.then_some(FailureKind::BadArgument), ..answer })
 }
 
-impl Importer {
-    pub(crate) fn new(Ctx { state, platforms, vault, policy, .. }: Ctx) -> Self {
-        Self { state, platforms, vault, policy }
-    }
+/// Takes in an engagement state that was given as text.
+pub(crate) async fn import_state_text(ctx: &Ctx, text: String) -> Result<FileReport> {
+    let planning_ctx = ctx.clone();
+    let plan = move || {
+        let source = Source::new(text);
+        // Limit the number of JSON values, since each can become a step of the plan. A real state has at
+        // most one for every 12 bytes, so it passes.
+        let max_values = json_size::MAX_VALUES + source.text().len() / 8;
+        json_size::check(source.json()?.get().as_bytes(), max_values)
+            .map_err(|cause| refused(cause.to_string()))?;
+        Plan::make(&planning_ctx, &state::KIND, &source)
+    };
+    let work = blocking(plan).await?;
+    work.apply(ctx, "", &Progress::ignored()).await
+}
 
-    /// Takes in an engagement state that was given as text.
-    pub(crate) async fn import_state_text(&self, text: String) -> Result<FileReport> {
-        let importer = self.clone();
-        let plan = move || {
-            let source = Source::new(text);
-            // Limit the number of JSON values, since each can become a step of the plan. A real state has at
-            // most one for every 12 bytes, so it passes.
-            let max_values = json_size::MAX_VALUES + source.text().len() / 8;
-            json_size::check(source.json()?.get().as_bytes(), max_values)
-                .map_err(|cause| refused(cause.to_string()))?;
-            Plan::make(&importer, &state::KIND, &source)
+/// Imports each file on its own, so that a bad one does not stop the rest. Only a failure of the store
+/// does.
+async fn import_all(ctx: &Ctx, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<FileOutcome>> {
+    let mut outcomes = Vec::new();
+    for candidate in candidates {
+        let (path, planning_ctx) = (candidate.path.clone(), ctx.clone());
+        let status = match blocking(move || candidate.read(&planning_ctx)).await {
+            Ok(Reading::Foreign) => continue,
+            Ok(Reading::Unreadable(failure)) => Ok(FileStatus::PassedOver { cause: failure.cause }),
+            Ok(Reading::Planned(work)) => {
+                work.apply(ctx, &file_name(&path), progress).await.map(FileStatus::Imported)
+            }
+            Err(failure) => Err(failure),
         };
-        let work = blocking(plan).await?;
-        work.apply(self, "", &Progress::ignored()).await
+        let status = match status {
+            Err(failure) if failure.kind == FailureKind::Storage => {
+                let cause = format!("the import of {} stopped, and can be repeated: ", path.display());
+                return Err(Failure::new(failure.kind, cause + &failure.cause));
+            }
+            status => status.unwrap_or_else(|failure| FileStatus::NotImported { cause: failure.cause }),
+        };
+        outcomes.push(FileOutcome { path: path.display().to_string(), status });
     }
-
-    /// Imports each file on its own, so that a bad one does not stop the rest. Only a failure of the store
-    /// does.
-    async fn import_all(&self, candidates: Vec<Candidate>, progress: &Progress) -> Result<Vec<FileOutcome>> {
-        let mut outcomes = Vec::new();
-        for candidate in candidates {
-            let (path, importer) = (candidate.path.clone(), self.clone());
-            let status = match blocking(move || candidate.read(&importer)).await {
-                Ok(Reading::Foreign) => continue,
-                Ok(Reading::Unreadable(failure)) => Ok(FileStatus::PassedOver { cause: failure.cause }),
-                Ok(Reading::Planned(work)) => {
-                    work.apply(self, &file_name(&path), progress).await.map(FileStatus::Imported)
-                }
-                Err(failure) => Err(failure),
-            };
-            let status = match status {
-                Err(failure) if failure.kind == FailureKind::Storage => {
-                    let cause = format!("the import of {} stopped, and can be repeated: ", path.display());
-                    return Err(Failure::new(failure.kind, cause + &failure.cause));
-                }
-                status => status.unwrap_or_else(|failure| FileStatus::NotImported { cause: failure.cause }),
-            };
-            outcomes.push(FileOutcome { path: path.display().to_string(), status });
-        }
-        Ok(outcomes)
-    }
+    Ok(outcomes)
 }
 
 fn file_name(path: &Path) -> String {

@@ -88,7 +88,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
                     let filed = pattern.content.category;
                     plan.warn(raw.get(), format_args!("`category` is unknown; kept under {filed}"));
                 }
-                if sharing::holds_key(&plan.importer.vault, &pattern) {
+                if sharing::holds_key(&plan.ctx.vault, &pattern) {
                     plan.warn(raw.get(), "the pattern holds a credential, so peers will not see it");
                 }
                 patterns.push((wanted, pattern));

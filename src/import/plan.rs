@@ -4,12 +4,12 @@ use std::fmt::Display;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use moltkeeper_actors::{Result, Tx};
+use moltkeeper_actors::{Ctx, Result, Tx};
 use moltkeeper_platforms::Time;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{FileReport, Importer, Kind};
+use super::{FileReport, Kind};
 use crate::support::progress::Progress;
 use crate::support::source::{self, Source, items};
 
@@ -17,14 +17,14 @@ use crate::support::source::{self, Source, items};
 const BATCH: usize = 2_500;
 
 type Step = Box<dyn FnOnce(&mut Tx, &mut FileReport) -> Result<()> + Send>;
-type Sequel = Box<dyn FnOnce(Importer, FileReport) -> BoxFuture<'static, Result<FileReport>> + Send>;
+type Sequel = Box<dyn FnOnce(Ctx, FileReport) -> BoxFuture<'static, Result<FileReport>> + Send>;
 
 /// Collects a file's steps while it is read.
 pub(crate) struct Plan<'a> {
     source: &'a Source,
     /// Gives access to the settings and the secret check. Do not store anything through it while the file is
     /// read.
-    pub(crate) importer: &'a Importer,
+    pub(crate) ctx: &'a Ctx,
     work: Work,
 }
 
@@ -37,14 +37,14 @@ pub(super) struct Work {
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn make(importer: &'a Importer, kind: &Kind, source: &'a Source) -> Result<Work> {
-        let mut plan = Self { source, importer, work: Work::default() };
+    pub(super) fn make(ctx: &'a Ctx, kind: &Kind, source: &'a Source) -> Result<Work> {
+        let mut plan = Self { source, ctx, work: Work::default() };
         (kind.read)(source, &mut plan)?;
         Ok(plan.work)
     }
 
     pub(crate) fn now(&self) -> Time {
-        self.importer.state.now()
+        self.ctx.state.now()
     }
 
     /// One record as a `T`. If it is not one, that is reported with its line.
@@ -95,25 +95,20 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds async work that runs after all the steps, for what needs more than the store.
-    pub(crate) fn afterwards<F>(&mut self, sequel: impl FnOnce(Importer, FileReport) -> F + Send + 'static)
+    pub(crate) fn afterwards<F>(&mut self, sequel: impl FnOnce(Ctx, FileReport) -> F + Send + 'static)
     where
         F: Future<Output = Result<FileReport>> + Send + 'static,
     {
-        self.work.sequels.push(Box::new(|importer, report| sequel(importer, report).boxed()));
+        self.work.sequels.push(Box::new(|ctx, report| sequel(ctx, report).boxed()));
     }
 }
 
 impl Work {
-    pub(super) async fn apply(
-        self,
-        importer: &Importer,
-        name: &str,
-        progress: &Progress,
-    ) -> Result<FileReport> {
+    pub(super) async fn apply(self, ctx: &Ctx, name: &str, progress: &Progress) -> Result<FileReport> {
         let (total, mut steps, mut report) = (self.steps.len(), self.steps.into_iter(), self.report);
         while steps.len() > 0 {
             let batch: Vec<Step> = steps.by_ref().take(BATCH).collect();
-            let stored = importer.state.write(move |tx| {
+            let stored = ctx.state.write(move |tx| {
                 batch.into_iter().try_for_each(|step| step(tx, &mut report))?;
                 Ok(report)
             });
@@ -121,7 +116,7 @@ impl Work {
             progress.report(name, total - steps.len(), total);
         }
         for sequel in self.sequels {
-            report = sequel(importer.clone(), report).await?;
+            report = sequel(ctx.clone(), report).await?;
         }
         Ok(report)
     }

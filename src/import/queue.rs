@@ -17,7 +17,7 @@ pub(super) fn hold(plan: &mut Plan, at: &str, platform: PlatformId, shape: Shape
     if text.is_empty() {
         return plan.skip(at, "the queued text is empty");
     }
-    if plan.importer.vault.check_outbound(&action.fields()).is_err() {
+    if plan.ctx.vault.check_outbound(&action.fields()).is_err() {
         return plan.skip(at, "the queued text holds a credential");
     }
     let target = if let Action::Reply { to, .. } = &action { to.to_string() } else { String::new() };

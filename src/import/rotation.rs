@@ -41,7 +41,7 @@ fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
     };
     let pattern: Pattern =
         value.trim_matches(['"', '\'']).parse().map_err(|why| source.broken(value, why))?;
-    let configured = plan.importer.platforms.app().settings.file.rotation.clone();
+    let configured = plan.ctx.app().settings.file.rotation.clone();
     plan.step(move |tx, report| {
         let (is_new, imported) = rotation::update(tx, |rotation| {
             (rotation.imported_pattern.is_none(), rotation.imported_pattern.get_or_insert(pattern.clone()).clone())

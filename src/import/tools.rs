@@ -14,7 +14,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Importer;
 use crate::app::WithApp;
 use crate::import;
 use crate::render::{View, tool};
@@ -49,7 +48,7 @@ async fn import(ctx: Ctx, view: View, Import { state_json }: Import) -> Result<A
         Value::String(text) => text,
         other => other.to_string(),
     };
-    let report = Importer::new(ctx).import_state_text(text).await.map_err(|failure| match failure.kind {
+    let report = import::import_state_text(&ctx, text).await.map_err(|failure| match failure.kind {
         FailureKind::BadArgument => {
             Failure::bad_argument("state_json", format!("was not imported: {}", failure.cause))
         }
