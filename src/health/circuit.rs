@@ -3,8 +3,10 @@
 use std::fmt::Write;
 
 use moltkeeper_actors::{Circuit, CircuitPolicy, PlatformView};
-use moltkeeper_platforms::{PlatformId, Time, span, stamp};
+use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, span, stamp};
 use serde::Serialize;
+
+const MAX_REASON_CHARS: usize = 200;
 
 #[derive(Serialize)]
 pub(crate) struct CircuitSummary {
@@ -90,4 +92,13 @@ pub(crate) fn next_writes(
     let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
     let left = replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
     [when(post), when(reply) + &left]
+}
+
+/// `text` made safe to store in a breaker, unless it is blank. A breaker's texts are printed without markers
+/// being added, so anything more than a plain name gets them here.
+pub(crate) fn storable_reason(text: &Untrusted) -> Option<String> {
+    if text.is_blank() {
+        return None;
+    }
+    Some(Name::new(text.raw()).bare().map_or_else(|| text.line(MAX_REASON_CHARS), str::to_owned))
 }

@@ -3,15 +3,13 @@
 use moltkeeper_actors::{
     Answer, CircuitChange, Ctx, Effect, Failure, Observation, PlatformHandle, Result, Tool,
 };
-use moltkeeper_platforms::{Name, Untrusted};
+use moltkeeper_platforms::Untrusted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::circuit::CircuitSummary;
+use super::circuit::{CircuitSummary, storable_reason};
 use crate::render::{View, tool};
-
-const MAX_REASON_CHARS: usize = 200;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
@@ -100,10 +98,7 @@ async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary>
 pub(crate) async fn change(platform: &PlatformHandle, change: Change, reason: Option<String>) -> Result<()> {
     // Treat the reason as untrusted: the agent may be repeating something that it read, and later briefings
     // show it.
-    let reason = reason.map(Untrusted::new).filter(|reason| !reason.is_blank());
-    let reason = reason.map(|reason| {
-        Name::new(reason.raw()).bare().map_or_else(|| reason.line(MAX_REASON_CHARS), str::to_owned)
-    });
+    let reason = reason.and_then(|reason| storable_reason(&Untrusted::new(reason)));
     let change = match change {
         Change::Probe => {
             platform.probe().await?;

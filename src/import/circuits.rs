@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
 use super::{FileReport, Kind, Plan};
+use crate::health::circuit::storable_reason;
 use crate::support::source::{Count, Source, Stamp, decode, entries};
 
 pub(super) const KIND: Kind =
@@ -20,7 +21,6 @@ const TAKEN: Table<PlatformId, Option<Time>> = Table::new("import.circuit");
 
 /// The count at which the original's breaker tripped.
 const TRIPS_AT: u32 = 3;
-const TEXT_CHARS: usize = 200;
 const UNKNOWN_SHOWN: usize = 60;
 const TIMES: [&str; 6] =
     ["last_failure", "last_success", "last_probe", "opened_at", "half_open_at", "defunct_at"];
@@ -148,11 +148,9 @@ async fn take(ctx: &Ctx, platform: &PlatformHandle, entry: &Entry) -> Result<boo
     state.write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await
 }
 
-/// `text` made safe to store in a breaker. A breaker's texts are printed without markers being added, and
-/// this one may quote a server.
+/// One of an entry's texts, which may quote a server.
 fn shown(text: &Option<Untrusted>) -> Option<String> {
-    let text = text.as_ref().filter(|text| !text.is_blank())?;
-    Some(Name::new(text.raw()).bare().map_or_else(|| text.line(TEXT_CHARS), str::to_owned))
+    text.as_ref().and_then(storable_reason)
 }
 
 fn word(field: &Option<String>) -> String {
