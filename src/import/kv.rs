@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Kind, Mark, Plan};
-use crate::kv::{CredentialCheck, Entry, Json, KeyName, Kv};
+use crate::kv::{Entry, Json, KeyName, Kv};
 use crate::support::source::{Source, Stamp, entries};
 
 pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/kv-store.json"], looks_like, read };
@@ -48,8 +48,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
 
 fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<()> {
     let Some(record) = plan.record::<Record>(raw) else { return Ok(()) };
-    let check = CredentialCheck { vault: &plan.ctx.vault, policy: plan.ctx.policy.secrets };
-    let (name, value) = (KeyName::to_store(check, namespace, key)?, Json::new(check, &record.value)?);
+    let (name, value) = (KeyName::to_store(plan.ctx, namespace, key)?, Json::new(plan.ctx, &record.value)?);
     let created_at = record.created_at.or(record.updated_at).map_or(plan.now(), |stamp| stamp.0);
     let entry = Entry {
         created_at,

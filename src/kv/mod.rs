@@ -16,7 +16,6 @@ use moltkeeper_platforms::{Time, later};
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::credentials::CredentialCheck;
 pub(crate) use self::names::{KeyName, Namespace};
 pub(crate) use self::store::{Entry, Kv, MAX_KEYS, MAX_NAMESPACES};
 pub(crate) use self::value::Json;
@@ -84,20 +83,12 @@ pub(crate) async fn get(state: &State, name: KeyName) -> Result<Found> {
     Ok(Found { name, value, json, details: entry.into() })
 }
 
-#[derive(Serialize)]
-pub(crate) struct Deleted {
-    #[serde(flatten)]
-    pub(crate) name: KeyName,
-}
-
-pub(crate) async fn delete(state: &State, name: KeyName) -> Result<Deleted> {
-    let deleted = state.write(move |tx| Ok((Kv::open(tx)?.remove(&name)?, name)));
-    match deleted.await? {
-        (true, name) => Ok(Deleted { name }),
-        (false, name) => {
-            Err(Failure::new(FailureKind::NotFound, format!("{name} is not set; nothing was deleted")))
-        }
+pub(crate) async fn delete(state: &State, name: &KeyName) -> Result<()> {
+    let wanted = name.clone();
+    if state.write(move |tx| Kv::open(tx)?.remove(&wanted)).await? {
+        return Ok(());
     }
+    Err(Failure::new(FailureKind::NotFound, format!("{name} is not set; nothing was deleted")))
 }
 
 #[derive(Serialize)]

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use moltkeeper_actors::{Failure, Result};
+use moltkeeper_actors::{Ctx, Failure, Result};
 use serde::Serialize;
 
-use super::credentials::CredentialCheck;
+use super::credentials;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Namespace(String);
@@ -36,10 +36,10 @@ impl KeyName {
     }
 
     /// As [`parse`](Self::parse), for a name that is about to be stored.
-    pub(crate) fn to_store(check: CredentialCheck, namespace: &str, key: &str) -> Result<Self> {
+    pub(crate) fn to_store(ctx: &Ctx, namespace: &str, key: &str) -> Result<Self> {
         let name = Self::parse(namespace, key)?;
-        check.run("ns", namespace)?;
-        check.run("key", key)?;
+        credentials::check(ctx, "ns", namespace)?;
+        credentials::check(ctx, "key", key)?;
         Ok(name)
     }
 

@@ -8,10 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    CredentialCheck, Json, KeyDetails, KeyName, ListedKey, ListedNamespace, MAX_KEYS, MAX_NAMESPACES,
-    Namespace,
-};
+use super::{Json, KeyDetails, KeyName, ListedKey, ListedNamespace, MAX_KEYS, MAX_NAMESPACES, Namespace};
 use crate::kv;
 use crate::render::page::TextPage;
 use crate::render::{View, tool};
@@ -55,8 +52,7 @@ struct ListArguments {
 }
 
 async fn set(ctx: Ctx, view: View, SetArguments { ns, key, value, ttl }: SetArguments) -> Result<Answer> {
-    let check = CredentialCheck { vault: &ctx.vault, policy: ctx.policy.secrets };
-    let (name, value) = (KeyName::to_store(check, &ns, &key)?, Json::from_argument(check, &value)?);
+    let (name, value) = (KeyName::to_store(&ctx, &ns, &key)?, Json::from_argument(&ctx, &value)?);
     let stored =
         kv::set(&ctx.state, name, value, ttl.filter(|ttl| *ttl > 0).map(Duration::from_secs)).await?;
     let done = if stored.replaced { "Replaced" } else { "Stored" };
@@ -73,8 +69,9 @@ async fn get(ctx: Ctx, view: View, KeyArguments { ns, key }: KeyArguments) -> Re
 }
 
 async fn delete(ctx: Ctx, view: View, KeyArguments { ns, key }: KeyArguments) -> Result<Answer> {
-    let deleted = kv::delete(&ctx.state, KeyName::parse(&ns, &key)?).await?;
-    view.answer(format!("Deleted {}.", deleted.name), &deleted)
+    let name = KeyName::parse(&ns, &key)?;
+    kv::delete(&ctx.state, &name).await?;
+    view.answer(format!("Deleted {name}."), &name)
 }
 
 #[derive(Serialize)]

@@ -1,11 +1,11 @@
 //! A stored value, which is the user's own JSON.
 
-use moltkeeper_actors::{Failure, FailureKind, Result, readable};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, readable};
 use moltkeeper_platforms::Untrusted;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::credentials::CredentialCheck;
+use super::credentials;
 
 const MAX_VALUE_CHARS: usize = 10_000;
 /// JSON readers, ours included, give up at 128 levels, and a result wraps the value in a few more.
@@ -18,7 +18,7 @@ pub(crate) struct Json(String);
 
 impl Json {
     /// A tool's argument. Clients that keep to the schema send an object or array as text.
-    pub(crate) fn from_argument(check: CredentialCheck, given: &Value) -> Result<Self> {
+    pub(crate) fn from_argument(ctx: &Ctx, given: &Value) -> Result<Self> {
         let spelled_out = given
             .as_str()
             .filter(|text| text.trim().chars().nth(MAX_VALUE_CHARS).is_none())
@@ -27,22 +27,22 @@ impl Json {
                 (value.is_object() || value.is_array()).then(|| (text.trim().to_owned(), value))
             });
         match spelled_out {
-            Some((text, value)) => Self::checked(check, text, &value),
-            None => Self::new(check, given),
+            Some((text, value)) => Self::checked(ctx, text, &value),
+            None => Self::new(ctx, given),
         }
     }
 
-    pub(crate) fn new(check: CredentialCheck, value: &Value) -> Result<Self> {
-        Self::checked(check, value.to_string(), value)
+    pub(crate) fn new(ctx: &Ctx, value: &Value) -> Result<Self> {
+        Self::checked(ctx, value.to_string(), value)
     }
 
-    fn checked(check: CredentialCheck, text: String, value: &Value) -> Result<Self> {
+    fn checked(ctx: &Ctx, text: String, value: &Value) -> Result<Self> {
         let chars = text.chars().count();
         if chars > MAX_VALUE_CHARS {
             let cause = format!("`value` is {chars} characters of JSON; the limit is {MAX_VALUE_CHARS}");
             return Err(Failure::new(FailureKind::Limit, cause));
         }
-        check.run("value", &readable(value))?;
+        credentials::check(ctx, "value", &readable(value))?;
         Ok(Self(text))
     }
 
