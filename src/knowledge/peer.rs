@@ -149,10 +149,8 @@ impl<'a> Peer<'a> {
         loop {
             let batch = batch(&left, now);
             let count = batch.len();
-            let answer = match self
-                .offer(Offer { agent: &our_name, patterns: batch }, &mut exchanged.warnings)
-                .await
-            {
+            let offer = Offer { agent: &our_name, patterns: batch };
+            let answer = match self.offer(offer, &mut exchanged.warnings).await {
                 Ok(Some(answer)) => answer,
                 Ok(None) => break,
                 Err(failure) if exchanged.received.is_none() => return Err(failure),
@@ -198,11 +196,8 @@ impl<'a> Peer<'a> {
 
     /// Its manifest, unless this is a dry run.
     async fn manifest(&self) -> Result<Option<Manifest>> {
-        outbound::fetch(self.ctx, &self.below("agent_url", "agent.json")?)
-            .await?
-            .as_ref()
-            .map(read)
-            .transpose()
+        let target = self.below("agent_url", "agent.json")?;
+        outbound::fetch(self.ctx, &target).await?.as_ref().map(read).transpose()
     }
 
     /// Quarantines the patterns in `answer`. Also returns their title keys, which tell what the peer has.
