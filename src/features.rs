@@ -28,31 +28,24 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
 
 /// Every tool. Listing, dispatch, the command line and the tool reference all come from this.
 pub(crate) fn catalogue() -> Catalogue {
-    let mut catalogue = Catalogue::default();
-
-    catalogue = catalogue
+    Catalogue::default()
         .with("moltbook", reading::moltbook_tools::tools())
-        .with("moltbook", reading::discover_tool::tools());
-    catalogue =
-        catalogue.with("moltbook", writing::moltbook_tools::tools()).with("moltbook", import::tools::tools());
-    catalogue =
-        catalogue.with("chatr", reading::chatr_tools::tools()).with("chatr", writing::chatr_tools::tools());
-    catalogue =
-        catalogue.with("engage", inbox::inbox_tool::tools()).with("engage", reading::engage_tools::tools());
-    catalogue = catalogue
+        .with("moltbook", reading::discover_tool::tools())
+        .with("moltbook", writing::moltbook_tools::tools())
+        .with("moltbook", import::tools::tools())
+        .with("chatr", reading::chatr_tools::tools())
+        .with("chatr", writing::chatr_tools::tools())
+        .with("engage", inbox::inbox_tool::tools())
+        .with("engage", reading::engage_tools::tools())
         .with("engage", writing::engage_tools::tools())
-        .with("engage", writing::outbox_tool::tools());
-    catalogue = catalogue
+        .with("engage", writing::outbox_tool::tools())
         .with("engage", inbox::mute_tool::tools())
         .with("engage", memory::recall_tool::tools())
-        .with("engage", memory::note_tool::tools());
-    catalogue = catalogue
+        .with("engage", memory::note_tool::tools())
         .with("session", sessions::tools::tools())
-        .with("session", health::circuit_tools::tools().into_iter().map(Tool::not_lean));
-    catalogue = catalogue
+        .with("session", health::circuit_tools::tools().into_iter().map(Tool::not_lean))
         .with("knowledge", knowledge::pattern_tools::tools())
-        .with("knowledge", knowledge::peer_tools::tools());
-    catalogue = catalogue.with("kv", kv::tools::tools()).with("cron", cron::tools::tools());
-
-    catalogue
+        .with("knowledge", knowledge::peer_tools::tools())
+        .with("kv", kv::tools::tools())
+        .with("cron", cron::tools::tools())
 }
