@@ -85,10 +85,6 @@ impl PrivateText {
         found
     }
 
-    pub(crate) fn id(&self) -> &ItemId {
-        &self.id
-    }
-
     pub(crate) fn store(self, tx: &mut Tx, platform: &PlatformId) -> Result<()> {
         let (long, short) = (self.all_words(), self.short_forms());
         let key = (platform.clone(), self.id);

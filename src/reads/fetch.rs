@@ -133,7 +133,7 @@ pub(crate) fn note_read<'a>(
     let id = platform.id().clone();
     platform.state().note(Durability::Flushed, move |tx| {
         for text in private {
-            if !journal::is_ours(tx, &id, text.id())? {
+            if !journal::is_ours(tx, &id, &text.id)? {
                 text.store(tx, &id)?;
             }
         }
