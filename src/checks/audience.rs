@@ -67,7 +67,10 @@ async fn named_readers(
     let mut names: Vec<Name> = reach.notified().map(|person| person.name.clone()).collect();
     match private {
         Some(item) => {
-            if let Some(outsider) = outsider(&names, std::iter::once(&item.author).chain(&item.recipients)) {
+            let is_inside = |name: &Name| {
+                item.author.same_as(name) || item.recipients.iter().any(|known| known.same_as(name))
+            };
+            if let Some(outsider) = names.iter().find(|name| !is_inside(name)) {
                 return refuse(format!(
                     "that item is private, and naming {outsider} would let them into it. Nothing was sent; leave out their @name"
                 ));
@@ -90,10 +93,6 @@ pub(super) async fn author_of_quote(platform: &PlatformHandle, action: &Action) 
         }
         quoted => Ok(quoted.map(|quoted| quoted.author)),
     }
-}
-
-fn outsider<'a, 'b>(readers: &'a [Name], inside: impl Iterator<Item = &'b Name> + Clone) -> Option<&'a Name> {
-    readers.iter().find(|reader| !inside.clone().any(|known| known.same_as(reader)))
 }
 
 fn check_first_direct_message(platform: &PlatformHandle, reach: &Reach) -> Result<()> {

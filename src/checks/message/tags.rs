@@ -24,14 +24,13 @@ const DETERMINERS: &str = "a an the its their that those these stray no of with 
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
+        // The pattern for our markers goes first, or the one for `[CAPITALS]` would match them.
+        r"(?i:\[?user_content_(?:start|end)\]?)",
         r#"</?[A-Za-z][\w:-]*(?:=[\w."-]+|(?: +\w+="[ !#-;=?-~]*")+)? ?/?>"#,
         r"<\|\w+\|>|<｜(?:\w|▁)+｜>|◁/?think▷|\[/?[A-Z_]+\]|\[\[reply_to[\w: -]*\]\]",
         r"\[oaicite:\d+\]|【\d+(?::\d+)?†|\bto=functions\.\w+",
-        r"(?i:\[?user_content_(?:start|end)\]?)",
     ];
-    // The pattern for our markers goes first, or the one for `[CAPITALS]` would match them.
-    let pattern = format!("{}|{}", shapes[3], shapes[..3].join("|"));
-    RegexBuilder::new(&pattern).unicode(false).build().expect("valid patterns")
+    RegexBuilder::new(&shapes.join("|")).unicode(false).build().expect("valid patterns")
 });
 
 #[derive(Clone, Copy, PartialEq)]
