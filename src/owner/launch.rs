@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::process::Command;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::protocol::{self, Hello, Intent, Introduction, Reader, VERSION, Welcome, Writer};
-use super::{DAEMON_MARK, LOCK, Options, Owner, log};
+use super::{DAEMON_MARK, LOCK, Options, Owner, is_running, log};
 use crate::Error;
 use crate::app::OwnerKind;
 use crate::backup::repair::place_aside;
@@ -87,7 +87,7 @@ pub(super) async fn connect(
             pause = (2 * pause).min(Duration::from_millis(250));
         }
     };
-    timeout_at(Instant::now() + START_TIME, attempts)
+    timeout(START_TIME, attempts)
         .await
         .unwrap_or_else(|_| Err(failed(&settings.home, "no owner answered within 30 s")))
 }
@@ -139,7 +139,7 @@ pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
     let stopping = async {
         let mut stopped = None;
         // An owner that is still starting holds the lock before it listens.
-        while home.try_lock(LOCK)?.is_none() {
+        while is_running(home)? {
             if let Some((Welcome::Stopping { pid }, ..)) = greet(home, Intent::Stop, None).await? {
                 stopped.get_or_insert(pid);
             }
@@ -147,7 +147,7 @@ pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
         }
         Ok(stopped)
     };
-    timeout_at(Instant::now() + STOP_TIME, stopping)
+    timeout(STOP_TIME, stopping)
         .await
         .unwrap_or_else(|_| Err(failed(home, "the owner did not stop within 60 s")))
 }

@@ -7,7 +7,6 @@
 mod admission;
 mod connection;
 mod front;
-
 mod launch;
 pub(crate) mod log;
 mod presence;
@@ -16,7 +15,7 @@ mod protocol;
 use std::sync::{Arc, Weak};
 
 use moltkeeper_actors::{Catalogue, Feature, Features, Orchestrator, PanicHook, Policy, Setup, StoreFolder};
-use moltkeeper_platforms::{Clock, PlatformId, SystemClock};
+use moltkeeper_platforms::{Chatr, Clock, PlatformId, SystemClock};
 use moltkeeper_sandbox::Sandbox;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
@@ -125,12 +124,10 @@ impl Owner {
             },
             clock: options.clock,
             policy,
-
             platforms,
             images: settings.home.file(IMAGES),
             features: Features::new(options.features, app.clone()),
             catalogue: app.catalogue.clone(),
-
             periodic: options.periodic_jobs,
             secrets: Token::held(settings)
                 .into_iter()
@@ -213,10 +210,7 @@ async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
     let mut env = settings.env.clone();
     env.extend(sandbox.env());
     *settings = Settings::load(settings.home.path(), env, true)?;
-    let chatr = settings
-        .file
-        .platforms
-        .entry(moltkeeper_platforms::PlatformId::from_static(moltkeeper_platforms::Chatr::ID));
+    let chatr = settings.file.platforms.entry(PlatformId::from_static(Chatr::ID));
     chatr.or_default().name = Some(sandbox.agent_name(moltkeeper_sandbox::Service::Chatr).to_string());
     Ok(sandbox)
 }
