@@ -5,6 +5,7 @@ use std::fmt;
 use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{Failure, FailureKind, Form, JsonObject, Reply, Tool};
 use serde::Serialize;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::owner::{self, Front};
@@ -41,7 +42,7 @@ pub(super) async fn run(
 ) -> Result<Reply, Error> {
     let catalogue = features::catalogue();
     let Some(name) = tool else {
-        return ToolList { tools: catalogue.offered(&settings.scope).map(Usage::of).collect() }.reply();
+        return Ok(list(catalogue.offered(&settings.scope).map(Usage::of).collect()));
     };
     let tool = match catalogue.find(&name) {
         Ok(tool) => Some(tool),
@@ -86,18 +87,11 @@ fn parse_pairs(tool: Option<&Tool>, pairs: &[String]) -> Result<JsonObject, Fail
 }
 
 /// What `call` answers when no tool is named.
-#[derive(Serialize)]
-struct ToolList {
-    tools: Vec<Usage>,
-}
-
-impl ToolList {
-    fn reply(&self) -> Result<Reply, Error> {
-        let lines: Vec<_> = self.tools.iter().map(Usage::to_string).collect();
-        let mut reply = Reply::plain(lines.join("\n"));
-        reply.data = serde_json::to_value(self).map_err(Error::owner)?;
-        Ok(reply)
-    }
+fn list(tools: Vec<Usage>) -> Reply {
+    let lines: Vec<_> = tools.iter().map(Usage::to_string).collect();
+    let mut reply = Reply::plain(lines.join("\n"));
+    reply.data = json!({"tools": tools});
+    reply
 }
 
 /// How a tool is called. It prints as the name and the arguments, the optional ones in brackets.

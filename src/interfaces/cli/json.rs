@@ -6,43 +6,24 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 use moltkeeper_actors::{Failure, FailureKind, Reply};
-use moltkeeper_platforms::{Time, strip_invisible};
-use serde::Serialize;
+use moltkeeper_platforms::strip_invisible;
+use serde_json::json;
 
 use crate::Error;
 
 /// The code with which clap exits after a mistake in the command line.
 const USAGE: u8 = 2;
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Line<'a> {
-    Success { ok: bool, data: &'a serde_json::Value, text: &'a str },
-    Failure { ok: bool, error: ErrorFields<'a> },
-}
-
-#[derive(Serialize)]
-struct ErrorFields<'a> {
-    kind: &'static str,
-    message: &'a str,
-    retry_at: Option<Time>,
-}
-
 /// Prints a tool's reply, and returns the exit code that goes with it.
 pub(super) fn print(reply: &Reply) -> ExitCode {
     let (line, code) = match &reply.failure {
-        None => (Line::Success { ok: true, data: &reply.data, text: &reply.text }, ExitCode::SUCCESS),
-        Some(failure) => {
-            let error = ErrorFields {
-                kind: failure.kind.label(),
-                message: &failure.cause,
-                retry_at: failure.retry_at,
-            };
-            (Line::Failure { ok: false, error }, ExitCode::FAILURE)
+        None => (json!({"ok": true, "data": reply.data, "text": reply.text}), ExitCode::SUCCESS),
+        Some(Failure { kind, cause, retry_at, .. }) => {
+            let error = json!({"kind": kind.label(), "message": cause, "retry_at": retry_at});
+            (json!({"ok": false, "error": error}), ExitCode::FAILURE)
         }
     };
-    let Ok(json) = serde_json::to_string(&line) else { return ExitCode::FAILURE };
-    drop(writeln!(std::io::stdout(), "{}", escape_invisible(&json)));
+    drop(writeln!(std::io::stdout(), "{}", escape_invisible(&line.to_string())));
     code
 }
 
