@@ -9,7 +9,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, post};
 use axum::{Form, Json};
 use moltkeeper_actors::journal::EntryId;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::frame::{ErrorPage, HOME, LoginPage, own_address, render};
 use super::logins::{ButtonOutcome, Login, Typed};
@@ -86,11 +87,6 @@ impl FromRequest<Arc<Server>> for Pressed {
     }
 }
 
-#[derive(Serialize)]
-struct Done {
-    done: String,
-}
-
 impl Pressed {
     /// Runs `command`. A browser is redirected to a page that shows the outcome, next to `entry` if one is
     /// given. A client with the token gets JSON.
@@ -105,7 +101,9 @@ impl Pressed {
         let reply = command.run(&server.system, server.scope.clone(), Progress::ignored()).await;
         let done = done.map_or(reply.text, str::to_owned);
         let outcome = reply.failure.map_or(Ok(done), |failure| Err(Refusal::from(failure)));
-        let Some(login) = login else { return outcome.map(|done| Json(Done { done })).into_response() };
+        let Some(login) = login else {
+            return outcome.map(|done| Json(json!({"done": done}))).into_response();
+        };
         let failed = outcome.is_err();
         let (text, page, typed) = match outcome {
             Ok(done) => (done, own_address(&fields.back), Typed::default()),

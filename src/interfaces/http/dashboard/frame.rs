@@ -10,7 +10,7 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use futures::future::BoxFuture;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, to_data};
 use moltkeeper_platforms::Time;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -67,11 +67,8 @@ impl Recipe {
         P: Page + Serialize + DeserializeOwned + 'static,
         F: Future<Output = Result<P>> + Send + 'static,
     {
-        let internal = |error: serde_json::Error| Failure::new(FailureKind::Internal, error.to_string());
         Self {
-            gather: Arc::new(move |request| {
-                Box::pin(async move { serde_json::to_value(gather(request).await?).map_err(internal) })
-            }),
+            gather: Arc::new(move |request| Box::pin(async move { to_data(&gather(request).await?) })),
             parse: |data| Ok(Box::new(serde_json::from_value::<P>(data)?)),
         }
     }

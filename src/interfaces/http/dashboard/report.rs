@@ -15,8 +15,7 @@ use crate::status::report_command::parts;
 /// The periods on offer, in days. The journal and the sessions reach no further back.
 const PERIODS: [u8; 3] = [7, 30, 90];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct Choice {
     days: Option<u8>,
 }

@@ -68,8 +68,7 @@ pub(super) fn chart(sessions: &[Session]) -> Chart {
     Chart::of(&series, &columns.collect::<Vec<_>>())
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct Choice {
     /// For paging: the number of the last session or text on the previous page.
     after: Option<u64>,

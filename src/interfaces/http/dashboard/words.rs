@@ -13,6 +13,7 @@ use crate::support::typed_time::TypedTime;
 
 /// How much attention something deserves. It prints as its CSS class.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Tone {
     Idle,
     Good,
@@ -22,12 +23,7 @@ pub(super) enum Tone {
 
 impl fmt::Display for Tone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Idle => "idle",
-            Self::Good => "good",
-            Self::Warn => "warn",
-            Self::Bad => "bad",
-        })
+        self.serialize(f)
     }
 }
 
@@ -87,16 +83,15 @@ pub(super) fn visible(text: &str) -> String {
 /// untrusted text become quotation marks, and timestamps become readable dates. Backticks are kept, and the
 /// template's `prose` shows what is between them as code.
 pub(super) fn sentence(cause: &str) -> String {
-    static TIME: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}Z| \d\d:\d\d UTC)").ok());
-    let mut text = visible(cause).trim().replace(MARKER_START, "“").replace(MARKER_END, "”");
-    if let Some(pattern) = &*TIME {
-        let worded = pattern.replace_all(&text, |found: &Captures| match found[0].parse() {
-            Ok(TypedTime::At(time)) => date_and_time(time),
-            _ => found[0].to_owned(),
-        });
-        text = worded.into_owned();
-    }
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}Z| \d\d:\d\d UTC)").expect("a valid pattern")
+    });
+    let quoted = visible(cause).trim().replace(MARKER_START, "“").replace(MARKER_END, "”");
+    let worded = TIME.replace_all(&quoted, |found: &Captures| match found[0].parse() {
+        Ok(TypedTime::At(time)) => date_and_time(time),
+        _ => found[0].to_owned(),
+    });
+    let mut text = worded.into_owned();
     // Capitalise the first word only if it is all letters. A name, which usually has a colon after it, keeps
     // its case.
     let starts_with_word =
