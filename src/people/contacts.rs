@@ -130,8 +130,9 @@ impl Recipient<'_> {
 
     fn note(&self, tx: &mut Tx) -> Result<()> {
         let person = PersonId::of(tx, &self.entry.platform, self.person)?;
-        if let Some(stop) = tx.get(&STOPS, &person)? {
-            tx.put(&STOPS, &person, &stop.answered_by(self.entry.id.0))?;
+        if let Some(mut stop) = tx.get(&STOPS, &person)? {
+            stop.last_word = Some(self.entry.id.0);
+            tx.put(&STOPS, &person, &stop)?;
         }
         self.note_contact(tx)
     }

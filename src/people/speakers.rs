@@ -50,13 +50,6 @@ pub(crate) struct Stop {
     pub(crate) edited_after: Option<u64>,
 }
 
-impl Stop {
-    /// This request, with the journal entry `entry` recorded as our one reply to it.
-    pub(crate) fn answered_by(self, entry: u64) -> Self {
-        Self { last_word: Some(entry), ..self }
-    }
-}
-
 /// Adds everyone who asked us to stop to the directory of accounts, which may lack them after the store was
 /// lost.
 pub(crate) fn enrol_those_who_stopped_us(tx: &mut Tx) -> Result<()> {
