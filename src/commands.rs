@@ -248,9 +248,7 @@ impl Command {
             }
             Self::Doctor { set_bot_label } => doctor_command::run(ctx, view, app, set_bot_label).boxed(),
             Self::Session { command, .. } => sessions::command::run(ctx, view, app, command).boxed(),
-            Self::Outbox { command } => {
-                outbox_command::run(ctx, view, app, command.unwrap_or_default()).boxed()
-            }
+            Self::Outbox { command } => outbox_command::run(ctx, view, command.unwrap_or_default()).boxed(),
             Self::Circuit { command, json } => circuit_command::run(ctx, view, command, json).boxed(),
             Self::Blocklist { command } => {
                 blocklist_command::run(ctx, view, command.unwrap_or_default()).boxed()

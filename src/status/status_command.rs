@@ -91,7 +91,7 @@ pub(crate) struct SessionStatus {
 impl Status {
     /// Makes no request to any platform.
     pub(crate) async fn take(ctx: &Ctx, app: &App) -> Result<Self> {
-        let outbox = Draft::waiting(&ctx.state, &ctx.platforms).await?.iter().map(OutboxStatus::of).collect();
+        let outbox = Draft::waiting(&ctx.platforms).await?.iter().map(OutboxStatus::of).collect();
         let (mut platforms, verdict) =
             (BTreeMap::new(), Verdict::reach(&ctx.state, &ctx.platforms, app).await?);
         for (id, judged) in &verdict.platforms {

@@ -2,11 +2,12 @@
 
 use moltkeeper_actors::chain::parts;
 use moltkeeper_actors::journal::{self, Entry, Stage};
-use moltkeeper_actors::{Circuit, Mode, PlatformHandle, Platforms, Result, State, Tx, audience_of, delivery};
+use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Tx, audience_of, delivery};
 use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, later};
 use serde::Serialize;
 
 use super::previews;
+use crate::app::WithApp;
 use crate::health::availability::{self, Availability, Obstacle};
 
 /// A write with what is needed to judge it.
@@ -61,7 +62,8 @@ impl Draft {
     }
 
     /// The whole outbox, oldest first.
-    pub(crate) async fn waiting(state: &State, platforms: &Platforms) -> Result<Vec<Self>> {
+    pub(crate) async fn waiting(platforms: &Platforms) -> Result<Vec<Self>> {
+        let state = platforms.state();
         let (entries, platforms) = (delivery::waiting(state).await?, platforms.clone());
         if entries.is_empty() {
             return Ok(Vec::new());
@@ -86,14 +88,10 @@ pub(crate) enum Departure {
 }
 
 impl Departure {
-    /// Works out when `entry` will go. Makes no request. `mode` is that of the process that owns the store,
-    /// whose background jobs do the sending.
-    pub(crate) async fn of(
-        state: &State,
-        platform: &PlatformHandle,
-        mode: Mode,
-        entry: &Entry,
-    ) -> Result<Self> {
+    /// Works out when `entry` will go. Makes no request.
+    pub(crate) async fn of(platform: &PlatformHandle, entry: &Entry) -> Result<Self> {
+        // This is the mode of the process that owns the store, whose background jobs do the sending.
+        let mode = platform.app().mode();
         let (view, now, kind) = (platform.view().await?, platform.now(), entry.action.kind());
         let blocked = |obstacle: String| Ok(Self::Blocked { obstacle });
         let needs_agent = platform.spec().challenges && kind.is_speech();
@@ -120,7 +118,7 @@ impl Departure {
             ActionKind::Post | ActionKind::Reply => (view.next_post, view.intervals.0),
             _ => (view.write_hold.map(|hold| hold.until), Default::default()),
         };
-        let ahead = count_ahead(state, platform, entry).await?;
+        let ahead = count_ahead(platform, entry).await?;
         let earliest = later(next.max(suspended_until).unwrap_or(now), interval.saturating_mul(ahead));
         let at = (earliest > now).then_some(earliest);
         Ok(match needs_agent {
@@ -132,9 +130,9 @@ impl Departure {
 }
 
 /// How many writes that share a cooldown with `entry` go before it.
-async fn count_ahead(state: &State, platform: &PlatformHandle, entry: &Entry) -> Result<u32> {
+async fn count_ahead(platform: &PlatformHandle, entry: &Entry) -> Result<u32> {
     let (on, id, kind) = (platform.clone(), entry.id, entry.action.kind());
-    let counted = state.read(move |tx| {
+    let counted = platform.state().read(move |tx| {
         let mut ahead = 0;
         for other in journal::open_entries(tx)? {
             let shares_cooldown = other.action.kind() == kind || on.spec().shape == Shape::Stream;

@@ -9,7 +9,6 @@ use super::images::{self, ImageArgument};
 use super::moltbook_tools::FollowAction;
 use super::submit::Write;
 use super::write;
-use crate::app::{App, WithApp};
 use crate::render::{View, tool};
 use crate::shown::naming;
 
@@ -66,7 +65,7 @@ struct ExtraArguments {
 }
 
 impl ExtraArguments {
-    async fn add_to(self, action: Action, ctx: &Ctx, app: &App, platform: &str) -> Result<Write> {
+    async fn add_to(self, action: Action, ctx: &Ctx, platform: &str) -> Result<Write> {
         let (platform, mut extras) = (ctx.platforms.get(platform)?, Extras::default());
         if let Some(quote) = &self.quote {
             let quoted = naming::find_item(&ctx.platforms, "quote", quote).await?;
@@ -86,8 +85,7 @@ impl ExtraArguments {
         });
         (extras.language, extras.content_warning) = (self.language, self.content_warning);
         let files;
-        (extras.images, files) =
-            images::prepare(&platform, app.settings.image_folder(), self.images.unwrap_or_default()).await?;
+        (extras.images, files) = images::prepare(&platform, self.images.unwrap_or_default()).await?;
         Ok(Write { thread: self.thread.unwrap_or_default(), files, ..action.with_extras(extras).into() })
     }
 }
@@ -104,9 +102,8 @@ struct PostArguments {
 }
 
 async fn post(ctx: Ctx, view: View, arguments: PostArguments) -> Result<Answer> {
-    let app = ctx.app();
     let PostArguments { platform, text, title, channel, extras } = arguments;
-    let write = extras.add_to(Action::post(text, title, channel, None), &ctx, app, &platform).await?;
+    let write = extras.add_to(Action::post(text, title, channel, None), &ctx, &platform).await?;
     write::run(&ctx, &view, &platform, write).await
 }
 
@@ -121,11 +118,10 @@ struct ReplyArguments {
 }
 
 async fn reply(ctx: Ctx, view: View, arguments: ReplyArguments) -> Result<Answer> {
-    let app = ctx.app();
     let ReplyArguments { r#ref, text, again, extras } = arguments;
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let platform = r#ref.platform.as_str();
-    let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, app, platform).await?;
+    let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, platform).await?;
     write::run(&ctx, &view, platform, Write { again: again.unwrap_or_default(), ..write }).await
 }
 

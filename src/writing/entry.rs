@@ -233,33 +233,27 @@ struct Content {
 
 impl Content {
     fn of(entry: &Entry) -> Self {
-        let cleaned = |text: &String| Untrusted::new(text).cleaned();
-        let target = entry.action.target().map(|target| Ref::new(&entry.platform, &target));
-        let links = entry.action.links().iter().map(|link| cleaned(&link.url)).collect();
-        let extras = entry.action.extras();
-        let none = Self {
-            links,
-            content_warning: extras.content_warning.as_ref().map(cleaned),
+        let cleaned = |text: &str| Untrusted::new(text).cleaned();
+        let (action, extras) = (&entry.action, entry.action.extras());
+        let common = Self {
+            target: action.target().map(|target| Ref::new(&entry.platform, &target)),
+            title: action.title().map(cleaned),
+            text: action.text().map(cleaned),
+            links: action.links().iter().map(|link| cleaned(&link.url)).collect(),
+            content_warning: extras.content_warning.as_deref().map(cleaned),
             quote: extras.quote.as_ref().map(|quoted| Ref::new(&entry.platform, quoted)),
             images: extras.images.iter().map(|image| cleaned(&image.alt)).collect(),
             ..Self::default()
         };
-        match &entry.action {
-            Action::Post { text, title, channel, url, .. } => Self {
-                channel: channel.as_ref().map(cleaned),
-                title: title.as_ref().map(cleaned),
-                text: Some(cleaned(text)),
-                url: url.as_ref().map(cleaned),
-                ..none
-            },
-            Action::Reply { text, .. } | Action::Edit { text, .. } | Action::Describe { text, .. } => {
-                Self { target, text: Some(cleaned(text)), ..none }
+        match action {
+            Action::Post { channel, url, .. } => {
+                Self { channel: channel.as_deref().map(cleaned), url: url.as_deref().map(cleaned), ..common }
             }
-            Action::Follow { name, .. } => Self { name: Some(cleaned(name)), ..none },
+            Action::Follow { name, .. } => Self { name: Some(cleaned(name)), ..common },
             // A vote does not record which thread its comment is in. A ref without the thread would name a
             // post, so no target is given.
-            Action::Vote { on_comment: true, .. } => none,
-            _ => Self { target, ..none },
+            Action::Vote { on_comment: true, .. } => Self { target: None, ..common },
+            _ => common,
         }
     }
 }

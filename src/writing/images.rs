@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result};
 use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
@@ -11,6 +11,8 @@ use rustix::fs::{Mode, OFlags};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Mutex;
+
+use crate::app::WithApp;
 
 const MAX_FILE_BYTES: u64 = 40 << 20;
 const NAMES_SHOWN_CHARS: usize = 600;
@@ -28,11 +30,10 @@ pub(crate) struct ImageArgument {
     alt: Option<String>,
 }
 
-/// Loads each of the `wanted` pictures from the operator's `folder`, and converts it to fit the limits of
+/// Loads each of the `wanted` pictures from the operator's folder, and converts it to fit the limits of
 /// `platform`. Returns the pictures' descriptions and their bytes.
 pub(crate) async fn prepare(
     platform: &PlatformHandle,
-    folder: Option<PathBuf>,
     wanted: Vec<ImageArgument>,
 ) -> Result<(Vec<Image>, Vec<Vec<u8>>)> {
     if wanted.is_empty() {
@@ -42,7 +43,7 @@ pub(crate) async fn prepare(
     // still wait in the outbox.
     let spec = platform.current_spec().await.unwrap_or_else(|_| platform.spec().clone());
     let limits = spec.images.ok_or_else(|| Failure::of(platform.id(), &Error::unsupported("images")))?;
-    let folder = folder.ok_or_else(|| {
+    let folder = platform.app().settings.image_folder().ok_or_else(|| {
         let cause = "the operator has named no folder for images (`folder` under [images] in config.toml). Nothing was sent";
         Failure::new(FailureKind::NotAllowed, cause)
     })?;

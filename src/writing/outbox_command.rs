@@ -13,7 +13,7 @@ use super::entry::OutboxEntry;
 use super::outcome::warning_line;
 use super::rewording::{self, Wording};
 use super::{entry_text, outbox, previews, write};
-use crate::app::{App, OwnerKind};
+use crate::app::{OwnerKind, WithApp};
 use crate::guidance::typed_words;
 use crate::render::words::{length, minute, privacy};
 use crate::render::{View, failure};
@@ -117,7 +117,7 @@ struct Approval {
     owner_exits_at: Option<Time>,
 }
 
-pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: OutboxCommand) -> Result<Answer> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Result<Answer> {
     match command {
         OutboxCommand::List => list(ctx, view).await,
         OutboxCommand::Approve { ids, text, title, again, shown } => {
@@ -126,7 +126,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: OutboxComman
                 return Err(Failure::bad_argument("--text", "and `--title` go with one entry"));
             }
             let about = |id| delivery::Decision { id, shown: shown.clone() };
-            decide(view, ids, |id| approve(ctx, app, about(id), wording.clone(), again)).await
+            decide(view, ids, |id| approve(ctx, about(id), wording.clone(), again)).await
         }
         OutboxCommand::Reject { ids, reason, shown } => {
             let (reason, shown) = (&typed_words(&ctx.vault, "reason", reason)?, &shown);
@@ -165,7 +165,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: OutboxComman
 
 async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     previews::find_all(&ctx.platforms).await?;
-    let items = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    let items = Draft::waiting(&ctx.platforms).await?;
     note_shown(ctx, items.iter().map(|draft| &draft.entry)).await?;
     let ended = ctx
         .state
@@ -200,10 +200,6 @@ where
             Err(error) => EntryOutcome::Refused { entry, error },
         });
     }
-    decided(view, items)
-}
-
-fn decided(view: &View, items: Vec<EntryOutcome>) -> Result<Answer> {
     let lines: Vec<_> = items.iter().map(|one| one.line(view.now())).collect();
     let text = if items.is_empty() { "There is nothing to acknowledge.".into() } else { lines.join("\n") };
     let failure = items.iter().find_map(|one| match one {
@@ -215,7 +211,6 @@ fn decided(view: &View, items: Vec<EntryOutcome>) -> Result<Answer> {
 
 async fn approve(
     ctx: &Ctx,
-    app: &App,
     decision: delivery::Decision,
     wording: Wording,
     again: bool,
@@ -231,16 +226,13 @@ async fn approve(
     // Work out the departure before approving, because the write may leave at once and start a cooldown of
     // its own.
     let mut as_approved = read;
-    (as_approved.approved_at, as_approved.stage) = (Some(ctx.state.now()), queued());
-    let departure = Departure::of(&ctx.state, &platform, app.mode(), &as_approved).await?;
+    as_approved.approved_at = Some(ctx.state.now());
+    as_approved.stage = journal::Stage::Queued { why: String::new(), not_before: None };
+    let departure = Departure::of(&platform, &as_approved).await?;
     let (entry, warnings) = rewording::approve(&ctx.platforms, decision, wording, again).await?;
-    let idle_exit = moltkeeper_platforms::later(ctx.state.now(), app.settings.file.owner.idle_exit);
-    let owner_exits_at = (app.kind == OwnerKind::Auto).then_some(idle_exit);
+    let idle_exit = moltkeeper_platforms::later(ctx.state.now(), ctx.app().settings.file.owner.idle_exit);
+    let owner_exits_at = (ctx.app().kind == OwnerKind::Auto).then_some(idle_exit);
     Ok(EntryOutcome::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
-}
-
-fn queued() -> journal::Stage {
-    journal::Stage::Queued { why: String::new(), not_before: None }
 }
 
 fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S::Error> {

@@ -6,12 +6,13 @@
 use moltkeeper_actors::delivery::WriteReport;
 use moltkeeper_actors::journal::votes::Vote;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{Answer, Failure, FailureKind, Result};
+use moltkeeper_actors::{Answer, Failure, FailureKind, Result, State};
 use moltkeeper_platforms::{ActionKind, PlatformId, span, stamp};
 use serde::{Serialize, Serializer};
 
 use super::entry::{OutboxEntry, WriteState, WriteStatus};
 use super::entry_text::{self, challenge_notice, done, voted};
+use super::outbox;
 use crate::render::View;
 
 #[derive(Serialize)]
@@ -42,7 +43,12 @@ enum WriteOutcome {
 }
 
 impl WriteResult {
-    pub(crate) fn journalled(report: WriteReport, open_challenges: Vec<Entry>, view: &View) -> Result<Self> {
+    /// What became of a journalled write, with any challenge that it is queued behind.
+    pub(super) async fn journalled(state: &State, view: &View, report: WriteReport) -> Result<Self> {
+        let open_challenges = match report.failure {
+            None => outbox::challenges_in_the_way(state, std::slice::from_ref(&report)).await?,
+            Some(_) => Vec::new(),
+        };
         if let Some(failure) = failure_of(&report, view) {
             return Err(failure);
         }

@@ -109,7 +109,7 @@ fn named(ctx: &Ctx, platform: Option<String>) -> Result<Option<PlatformId>> {
 }
 
 async fn waiting(ctx: &Ctx, platform: Option<&PlatformId>) -> Result<Vec<Draft>> {
-    let mut drafts = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    let mut drafts = Draft::waiting(&ctx.platforms).await?;
     drafts.retain(|draft| platform.is_none_or(|platform| draft.entry.platform == *platform));
     Ok(drafts)
 }

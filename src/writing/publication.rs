@@ -3,8 +3,9 @@
 use moltkeeper_actors::journal::Entry;
 use moltkeeper_actors::records::sessions::{self, PublishedWrite};
 use moltkeeper_actors::{Result, Tx};
-use moltkeeper_platforms::{Action, Direction, Locator, Name, Ref};
+use moltkeeper_platforms::{Action, Locator, Name, Ref};
 
+use super::entry_text::voted;
 use crate::inbox::items;
 use crate::memory::{history, our_texts};
 use crate::tracking::writes;
@@ -52,9 +53,7 @@ fn line(entry: &Entry, person: Option<&Name>) -> String {
         Action::Reply { .. } => {
             format!("replied{made}{}", person.map(|name| format!(" to {name}")).unwrap_or_default())
         }
-        Action::Vote { id, direction, .. } => {
-            format!("{}voted {platform}:{id}", if *direction == Direction::Up { "up" } else { "down" })
-        }
+        Action::Vote { id, direction, .. } => format!("{} {platform}:{id}", voted(*direction)),
         Action::Follow { name, .. } if entry.awaits_consent => {
             format!("asked to follow {} on {platform}", Name::new(name))
         }

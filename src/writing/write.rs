@@ -1,10 +1,9 @@
 //! How every writing tool submits its write.
 
-use moltkeeper_actors::delivery::{self, Submitted, WriteReport};
+use moltkeeper_actors::delivery::{self, Submitted};
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Answer, Ctx, Failure, PlatformHandle, Result, State};
+use moltkeeper_actors::{Answer, Ctx, Failure, PlatformHandle, Result};
 
-use super::outbox;
 use super::outcome::WriteResult;
 use super::submit::{Write, submit};
 use crate::render::View;
@@ -18,7 +17,7 @@ pub(super) async fn run(ctx: &Ctx, view: &View, id: &str, write: impl Into<Write
 pub(crate) async fn make(ctx: &Ctx, view: &View, id: &str, write: Write) -> Result<WriteResult> {
     let (platform, kind) = (ctx.platforms.get(id)?, write.action.kind());
     match submit(&platform, write).await? {
-        Submitted::Journalled(report) => result_of(&ctx.state, view, *report).await,
+        Submitted::Journalled(report) => WriteResult::journalled(&ctx.state, view, *report).await,
         Submitted::AlreadyVoted(vote) => WriteResult::already_voted(platform.id(), vote),
         Submitted::DryRun { obstacle, warnings } => {
             Ok(WriteResult::dry_run(platform.id(), kind, obstacle, warnings))
@@ -28,7 +27,8 @@ pub(crate) async fn make(ctx: &Ctx, view: &View, id: &str, write: Write) -> Resu
 
 /// Tries one entry now, or looks for it if its outcome is unknown.
 pub(crate) async fn retry(ctx: &Ctx, view: &View, id: EntryId) -> Result<Answer> {
-    let result = result_of(&ctx.state, view, delivery::retry(&ctx.platforms, id).await?).await?;
+    let report = delivery::retry(&ctx.platforms, id).await?;
+    let result = WriteResult::journalled(&ctx.state, view, report).await?;
     Ok(result.answer(view)?.with("result", "retried"))
 }
 
@@ -44,14 +44,6 @@ pub(super) async fn verify(
     let number = number.ok_or_else(|| {
         Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
     })?;
-    result_of(&ctx.state, view, delivery::verify(platform, code, number).await?).await?.answer(view)
-}
-
-/// What became of a journalled write, with any challenge that it is queued behind.
-pub(super) async fn result_of(state: &State, view: &View, report: WriteReport) -> Result<WriteResult> {
-    let open_challenges = match report.failure {
-        None => outbox::challenges_in_the_way(state, std::slice::from_ref(&report)).await?,
-        Some(_) => Vec::new(),
-    };
-    WriteResult::journalled(report, open_challenges, view)
+    let report = delivery::verify(platform, code, number).await?;
+    WriteResult::journalled(&ctx.state, view, report).await?.answer(view)
 }

@@ -102,7 +102,7 @@ impl Verdict {
     pub(crate) async fn reach(state: &State, platforms: &Platforms, app: &App) -> Result<Self> {
         let mode = app.mode();
         let is_paused = availability::total_pause(state, platforms).await?.is_some();
-        let drafts = Draft::waiting(state, platforms).await?;
+        let drafts = Draft::waiting(platforms).await?;
         let stored = state.read(move |tx| {
             let mut findings =
                 Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(store_loss::problem(&loss))));

@@ -81,7 +81,7 @@ impl Page for Overview {
 pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let ctx = &request.ctx;
     let verdict = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
-    let waiting = Draft::waiting(&ctx.state, &ctx.platforms).await?;
+    let waiting = Draft::waiting(&ctx.platforms).await?;
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
     let said =
