@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Account, BaseUrl, Error, ErrorKind, Http, Method, Request, Result, Time};
+use crate::{Account, BaseUrl, Error, Http, Method, Request, Result, Time};
 
 const MAX_MEMORY_BYTES: usize = 256 * 1024;
 
@@ -111,9 +111,8 @@ impl Call {
 
     /// Keeps tokens across restarts. They are left out of exports.
     pub async fn save_login<T: Serialize>(&self, login: &T) -> Result<()> {
-        let login = crate::stored_json(login).map_err(|error| {
-            Error::new(ErrorKind::Rejected, format!("the login cannot be stored: {error}"))
-        })?;
+        let login = crate::stored_json(login)
+            .map_err(|error| Error::rejected(format!("the login cannot be stored: {error}")))?;
         self.services.save_login(login).await;
         Ok(())
     }
@@ -134,13 +133,12 @@ impl Call {
     /// Keeps up to 256 KiB of JSON across restarts, and in backups, so it must hold no secret. Calls
     /// can overlap, so hold a lock of your own from loading to saving.
     pub async fn save_memory<T: Serialize>(&self, memory: &T) -> Result<()> {
-        let memory = crate::stored_json(memory).map_err(|error| {
-            Error::new(ErrorKind::Rejected, format!("the platform's memory cannot be stored: {error}"))
-        })?;
+        let memory = crate::stored_json(memory)
+            .map_err(|error| Error::rejected(format!("the platform's memory cannot be stored: {error}")))?;
         if memory.len() > MAX_MEMORY_BYTES {
             let cause =
                 format!("the platform's memory is larger than the limit of {} KiB", MAX_MEMORY_BYTES >> 10);
-            return Err(Error::new(ErrorKind::Rejected, cause));
+            return Err(Error::rejected(cause));
         }
         self.services.save_memory(memory).await
     }

@@ -114,6 +114,11 @@ impl Error {
         Self { kind, cause: cause.into(), remote: None, until: None }
     }
 
+    /// The request is not acceptable as it stands.
+    pub(crate) fn rejected(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Rejected, cause)
+    }
+
     /// The platform cannot do `what`.
     pub fn unsupported(what: &str) -> Self {
         Self::new(ErrorKind::Unsupported, format!("this platform does not offer {what}"))
@@ -134,6 +139,16 @@ impl Error {
         }
         let kind = if self.kind.is_outage() { ErrorKind::Unreachable } else { ErrorKind::Rejected };
         Self { kind, cause: format!("nothing was sent, as a step before it failed: {}", self.cause), ..self }
+    }
+
+    /// The same failure with another kind and cause. The server's words and the time to wait for are kept.
+    pub(crate) fn recast(self, kind: ErrorKind, cause: &str) -> Self {
+        Self { kind, cause: cause.to_owned(), ..self }
+    }
+
+    /// The server's own words, or an empty string. They are for telling failures apart, never for showing.
+    pub(crate) fn said(&self) -> &str {
+        self.remote.as_ref().map_or("", Untrusted::raw)
     }
 
     /// Adds the server's own words.

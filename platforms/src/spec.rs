@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::{
-    Account, Action, Audience, Error, ErrorKind, Extras, ImageLimits, Locator, PlatformId, Result, Tier, Time,
-};
+use crate::{Account, Action, Audience, Error, Extras, ImageLimits, Locator, PlatformId, Result, Tier, Time};
 
 /// How a platform's conversations are laid out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -229,7 +227,7 @@ impl Spec {
         let Some(limits) = self.images else { return Ok(()) };
         if images.len() > limits.count {
             let cause = format!("there are {} images, and the limit is {}", images.len(), limits.count);
-            return Err(Error::new(ErrorKind::Rejected, cause));
+            return Err(Error::rejected(cause));
         }
         images.iter().try_for_each(|image| self.check_length("alt text", &image.alt, limits.alt))
     }
@@ -256,6 +254,6 @@ impl Spec {
             return Ok(());
         }
         let cause = format!("the {field} is too long: {length} characters, and the limit is {max}");
-        Err(Error::new(ErrorKind::Rejected, cause))
+        Err(Error::rejected(cause))
     }
 }

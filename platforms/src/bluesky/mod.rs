@@ -34,9 +34,9 @@ pub use self::moderation::BlueskyOptions;
 use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
-    Account, Action, BaseUrl, Call, Direction, Error, ErrorKind, FeedQuery, ImageLimits, InboxPage, Item,
-    ItemId, LengthUnit, Limits, Locator, Name, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId,
-    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    Account, Action, BaseUrl, Call, Direction, Error, FeedQuery, ImageLimits, InboxPage, Item, ItemId,
+    LengthUnit, Limits, Locator, Name, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId, Prepared,
+    Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -85,7 +85,7 @@ impl Bluesky {
         if text.len() > max_bytes {
             let cause =
                 format!("the {field} is too long: {} bytes, and the limit is {max_bytes}", text.len());
-            return Err(Error::new(ErrorKind::Rejected, cause));
+            return Err(Error::rejected(cause));
         }
         Ok(())
     }
@@ -206,7 +206,7 @@ impl Platform for Bluesky {
             // second reply or like would not recognise the post.
             if !AtUri::of_post(&target.id)?.repo.starts_with("did:") {
                 let cause = "name the post by its author's DID, as engage_thread shows it";
-                return Err(Error::new(ErrorKind::Rejected, cause));
+                return Err(Error::rejected(cause));
             }
         }
         match action {

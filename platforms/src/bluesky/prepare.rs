@@ -27,8 +27,7 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn of(prepared: &Prepared) -> Result<Self> {
-        serde_json::from_str(&prepared.payload)
-            .map_err(|_| Error::new(ErrorKind::Rejected, "the write was not prepared"))
+        serde_json::from_str(&prepared.payload).map_err(|_| Error::rejected("the write was not prepared"))
     }
 
     pub(super) fn uri<'a>(&'a self, session: &'a Session) -> AtUri<'a> {
@@ -66,7 +65,7 @@ fn aimed_at(post: Post, did: &str, mut prepared: Prepared) -> Prepared {
 pub(super) fn own_post<'a>(id: &'a ItemId, session: &'a Session) -> Result<AtUri<'a>> {
     let uri = AtUri::of_post(id)?;
     if uri.repo != session.did {
-        return Err(Error::new(ErrorKind::Rejected, "only our own posts can be deleted"));
+        return Err(Error::rejected("only our own posts can be deleted"));
     }
     Ok(uri)
 }
@@ -99,10 +98,7 @@ impl Bluesky {
                 // The server would store a reply that the thread's author has disallowed, but show it to
                 // nobody.
                 if post.viewer.as_ref().is_some_and(|viewer| viewer.reply_disabled == Some(true)) {
-                    return Err(Error::new(
-                        ErrorKind::Rejected,
-                        "the thread's author has limited who can reply",
-                    ));
+                    return Err(Error::rejected("the thread's author has limited who can reply"));
                 }
                 let parent = strong_ref(&post)?;
                 let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
@@ -124,7 +120,7 @@ impl Bluesky {
                 // The server would store the follow despite the block, so it is refused here.
                 if account.is_cut_off() {
                     let cause = "that account blocks you, or is blocked by you; leave it alone";
-                    return Err(Error::new(ErrorKind::Rejected, cause));
+                    return Err(Error::rejected(cause));
                 }
                 let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }), Gates::default());
                 Ok(Prepared { addressee: Some(account.name()), ..follow })
@@ -170,10 +166,7 @@ impl Bluesky {
             let quoted = self.post(call, &quote.id).await?;
             // The server would store a quote that the post's author has disallowed, but show it as removed.
             if quoted.viewer.as_ref().is_some_and(|viewer| viewer.embedding_disabled == Some(true)) {
-                return Err(Error::new(
-                    ErrorKind::Rejected,
-                    "that post's author has turned off quotes of it",
-                ));
+                return Err(Error::rejected("that post's author has turned off quotes of it"));
             }
             record["embed"] = json!({ "$type": "app.bsky.embed.record", "record": strong_ref(&quoted)? });
         }

@@ -200,9 +200,7 @@ impl Bluesky {
                 let cause = format!("that account is shown only to those who log in; set {LOGIN_SETTINGS}");
                 Err(Error::new(ErrorKind::MissingCredentials, cause))
             }
-            Some(Withheld::Labelled) => {
-                Err(Error::new(ErrorKind::Rejected, "that account is hidden by a moderation label"))
-            }
+            Some(Withheld::Labelled) => Err(Error::rejected("that account is hidden by a moderation label")),
             _ => Ok(account.into_profile()),
         }
     }
@@ -253,12 +251,7 @@ impl Bluesky {
         let Activity { active, status } = match self.query(call, "com.atproto.server.getSession", &[]).await {
             // For an account that has been taken down, the server accepts the token and then answers with
             // this message.
-            Err(error)
-                if error
-                    .remote
-                    .as_ref()
-                    .is_some_and(|said| said.raw().starts_with("Could not find user info")) =>
-            {
+            Err(error) if error.said().starts_with("Could not find user info") => {
                 return Err(Error::new(ErrorKind::Suspended, "the account has been taken down or deleted"));
             }
             activity => activity?,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Error, ErrorKind, ItemId, Result};
+use crate::{Error, ItemId, Result};
 
 pub(super) const POSTS: &str = "app.bsky.feed.post";
 pub(super) const THREADGATES: &str = "app.bsky.feed.threadgate";
@@ -28,9 +28,7 @@ impl<'a> AtUri<'a> {
 
     pub(super) fn of_post(id: &'a ItemId) -> Result<Self> {
         let cause = "a Bluesky post is named at://ACCOUNT/app.bsky.feed.post/KEY";
-        Self::parse(id)
-            .filter(|uri| uri.collection == POSTS)
-            .ok_or_else(|| Error::new(ErrorKind::Rejected, cause))
+        Self::parse(id).filter(|uri| uri.collection == POSTS).ok_or_else(|| Error::rejected(cause))
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) fn refuses_token(response: &Response) -> bool {
 /// The body of a successful answer.
 pub(super) fn decode<T: DeserializeOwned>(response: &Response) -> Result<T> {
     response.json().map_err(|error| {
-        let says_not_found = error.remote.as_ref().is_some_and(|said| said.raw().ends_with("not found"));
+        let says_not_found = error.said().ends_with("not found");
         let (kind, cause) = match (response.status(), error_name(response).as_str()) {
             (400 | 401, "ExpiredToken" | "InvalidToken") => {
                 (ErrorKind::BadKey, "the login's token was rejected")
@@ -47,7 +47,7 @@ pub(super) fn decode<T: DeserializeOwned>(response: &Response) -> Result<T> {
             (404, _) => (ErrorKind::Rejected, "the server has no such method; check the base URL"),
             _ => return error,
         };
-        Error { kind, cause: cause.to_owned(), ..error }
+        error.recast(kind, cause)
     })
 }
 

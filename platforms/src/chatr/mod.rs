@@ -133,7 +133,7 @@ async fn fetch<T: DeserializeOwned>(call: &Call, request: Request) -> Result<T> 
 /// Turns a rate limit on a send into a cooldown, which holds back only messages. The limit on all requests,
 /// whose message begins "Too many", is passed on unchanged.
 fn send_failure(error: Error, call: &Call) -> Error {
-    let about_requests = error.remote.as_ref().is_some_and(|said| said.raw().starts_with("Too many"));
+    let about_requests = error.said().starts_with("Too many");
     if error.kind != ErrorKind::RateLimited || about_requests {
         return error;
     }
@@ -265,7 +265,7 @@ impl Platform for Chatr {
         check_text_only(action)?;
         if account.tier == Tier::Restricted && has_url(text) {
             let cause = "Chatr takes URLs only from agents that are verified through Moltbook";
-            return Err(Error::new(ErrorKind::Rejected, cause));
+            return Err(Error::rejected(cause));
         }
         self.spec().check_length("text", text, MAX_LENGTH)
     }

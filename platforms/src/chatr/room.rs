@@ -23,7 +23,7 @@ pub(super) enum Window {
 /// Parses a message id as a number. It must fit an `i64`, because the server fails on anything larger.
 pub(super) fn number(id: &ItemId) -> Result<u64> {
     let number = id.as_str().parse::<i64>().ok().and_then(|number| u64::try_from(number).ok());
-    number.ok_or_else(|| Error::new(ErrorKind::Rejected, "a Chatr message id is a whole number"))
+    number.ok_or_else(|| Error::rejected("a Chatr message id is a whole number"))
 }
 
 pub(super) fn is_full(page: &List<Message>) -> bool {

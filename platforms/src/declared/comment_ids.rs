@@ -5,7 +5,7 @@
 //! microblog all items are of one sort, and have no prefix.
 
 use super::Declared;
-use crate::{Error, ErrorKind, Item, ItemId, Locator, Result};
+use crate::{Error, Item, ItemId, Locator, Result};
 
 /// The prefix has a dot so that a post's id in hex, or a slug, cannot happen to start with it.
 const PREFIX: &str = "c.";
@@ -30,7 +30,7 @@ impl Declared {
         let bare = if !self.has_comments() { Some(id.as_str()) } else { id.as_str().strip_prefix(PREFIX) };
         bare.filter(|bare| !bare.is_empty()).ok_or_else(|| {
             let cause = format!("a comment's id here starts with {PREFIX} as in POST#{PREFIX}7");
-            Error::new(ErrorKind::Rejected, cause)
+            Error::rejected(cause)
         })
     }
 }

@@ -4,9 +4,7 @@ use chrono::{DateTime, NaiveDateTime};
 use serde_json::Value;
 
 use super::declaration::{Declaration, Field, Fields};
-use crate::{
-    Audience, BaseUrl, Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted,
-};
+use crate::{Audience, BaseUrl, Channel, Error, Item, ItemId, Locator, Name, Result, Time, Untrusted};
 
 pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
 pub(super) const NOTICE_LISTS: &[&str] = &["", "notifications", "mentions", "results", "items"];
@@ -225,7 +223,7 @@ pub(super) fn list<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]
 /// answer, so this must not count as an outage.
 pub(super) fn mismatch(key: &str, why: &str, sample: &Value) -> Error {
     let cause = format!("api.{key} does not fit: {why}, which has");
-    Error::new(ErrorKind::Rejected, cause).with_remote(Some(outline(sample)))
+    Error::rejected(cause).with_remote(Some(outline(sample)))
 }
 
 /// The paths that `value` has, two levels deep.

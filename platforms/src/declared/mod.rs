@@ -32,9 +32,9 @@ use routes::{Role, Route, Routes};
 use template::Values;
 
 use crate::{
-    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId,
-    Locator, Name, NoticeState, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result,
-    SearchQuery, Shape, Spec, Thread,
+    Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, FeedQuery, InboxPage, Item, ItemId, Locator,
+    Name, NoticeState, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SearchQuery,
+    Shape, Spec, Thread,
 };
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -241,7 +241,7 @@ impl Platform for Declared {
 }
 
 fn wrong(key: &str, why: &str) -> Error {
-    Error::new(ErrorKind::Rejected, format!("api.{key} {why}"))
+    Error::rejected(format!("api.{key} {why}"))
 }
 
 /// The checks that span several keys, or belong to no route.

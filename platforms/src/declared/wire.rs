@@ -152,7 +152,7 @@ impl Declared {
         let body = response.json().map_err(|error| match (route.key, response.status(), error.kind) {
             // The login request carries nothing but the key, so a refusal means that the key is bad.
             ("login", 400 | 403 | 422, ErrorKind::Rejected) => {
-                Error { kind: ErrorKind::BadKey, cause: "the credential was rejected".into(), ..error }
+                error.recast(ErrorKind::BadKey, "the credential was rejected")
             }
             _ => error,
         })?;
@@ -173,7 +173,7 @@ impl Declared {
         let declared = self.declaration.success.as_ref().and_then(|test| test.message.as_deref());
         let said =
             candidates(answer, declared, &["error", "error.message", "message"]).into_iter().find_map(scalar);
-        Error::new(ErrorKind::Rejected, "the server refused it")
+        Error::rejected("the server refused it")
             .with_remote(said.map(|said| Untrusted::new(said).shortened(1_000)))
     }
 }
@@ -185,9 +185,7 @@ pub(super) fn check_path(route: &Route, values: &Values) -> Result<()> {
         !FILLED_LAST.contains(name) && values.get(name).is_none_or(|value| value.trim().is_empty())
     };
     match route.in_path().find(is_gap) {
-        Some(name) => {
-            Err(Error::new(ErrorKind::Rejected, format!("this platform needs a {name} for a {}", route.key)))
-        }
+        Some(name) => Err(Error::rejected(format!("this platform needs a {name} for a {}", route.key))),
         None => Ok(()),
     }
 }

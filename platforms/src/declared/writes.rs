@@ -82,8 +82,7 @@ impl Declared {
         // could make us publish someone else's words.
         let author = answered.map(|item| item.author).filter(|author| author.bare().is_some());
         let unknown = || {
-            Error::new(
-                ErrorKind::Rejected,
+            Error::rejected(
                 "a reply needs the name of that item's author, which is missing or is no plain name",
             )
         };

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use url::{Host, Url};
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// An address that credentials may be sent to: HTTPS, or plain HTTP on loopback.
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
@@ -46,20 +46,20 @@ impl FromStr for BaseUrl {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let refuse = |cause: String| Error::new(ErrorKind::Rejected, cause);
-        let base = Self(Url::parse(text.trim()).map_err(|error| refuse(format!("not a URL ({error})")))?);
+        let base =
+            Self(Url::parse(text.trim()).map_err(|error| Error::rejected(format!("not a URL ({error})")))?);
         let url = &base.0;
         if !url.username().is_empty()
             || url.password().is_some()
             || url.query().is_some()
             || url.fragment().is_some()
         {
-            return Err(refuse("a base URL takes no user, password, query or fragment".into()));
+            return Err(Error::rejected("a base URL takes no user, password, query or fragment"));
         }
         match url.scheme() {
             "https" => Ok(base),
             "http" if base.is_loopback() => Ok(base),
-            _ => Err(refuse("the address must use https; plain http is allowed only on loopback".into())),
+            _ => Err(Error::rejected("the address must use https; plain http is allowed only on loopback")),
         }
     }
 }

@@ -156,10 +156,7 @@ impl Request {
 }
 
 fn malformed() -> Error {
-    Error::new(
-        ErrorKind::Rejected,
-        "the request cannot be built; a credential or header holds a character that HTTP forbids",
-    )
+    Error::rejected("the request cannot be built; a credential or header holds a character that HTTP forbids")
 }
 
 /// Describes a transport error in our own words, because reqwest's message would repeat the URL.

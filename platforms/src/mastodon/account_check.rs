@@ -25,10 +25,6 @@ struct Application {
     scopes: Vec<String>,
 }
 
-fn says(error: &Error, words: &str) -> bool {
-    error.remote.as_ref().is_some_and(|said| said.raw().contains(words))
-}
-
 /// Sending a request to a Mastodon server.
 pub(super) trait Ask {
     /// The answer, unless it says that our account is locked out.
@@ -41,7 +37,7 @@ impl Ask for Request {
         let Some(error) = response.failure().filter(|_| response.status() == 403) else {
             return Ok(response);
         };
-        match LOCKED_OUT.into_iter().find(|(words, ..)| says(&error, words)) {
+        match LOCKED_OUT.into_iter().find(|(words, ..)| error.said().contains(words)) {
             Some((_, kind, cause)) => Err(Error::new(kind, cause).with_remote(error.remote)),
             None => Ok(response),
         }
@@ -51,8 +47,8 @@ impl Ask for Request {
 /// Turns a refusal for a missing scope into `BadKey`. The write is then kept until the token is replaced, and
 /// not failed for good.
 pub(super) fn blame_scope(error: Error) -> Error {
-    match error.kind == ErrorKind::Rejected && says(&error, "outside the authorized scopes") {
-        true => Error { kind: ErrorKind::BadKey, cause: "the token lacks the scope `write`".into(), ..error },
+    match error.kind == ErrorKind::Rejected && error.said().contains("outside the authorized scopes") {
+        true => error.recast(ErrorKind::BadKey, "the token lacks the scope `write`"),
         false => error,
     }
 }

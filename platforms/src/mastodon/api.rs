@@ -23,9 +23,7 @@ pub(super) struct StatusPage {
 /// body, since not every server sends one.
 pub(super) fn found<T: DeserializeOwned>(response: &Response) -> Result<T> {
     response.json().map_err(|error| match response.status() {
-        404 | 410 => {
-            Error { kind: ErrorKind::NotFound, cause: "it is gone, or not ours to see".into(), ..error }
-        }
+        404 | 410 => error.recast(ErrorKind::NotFound, "it is gone, or not ours to see"),
         _ => error,
     })
 }
@@ -66,7 +64,7 @@ impl Mastodon {
                 (403, ErrorKind::Rejected) => "the token lacks the scope `read`, or the account is disabled",
                 _ => return error,
             };
-            Error { kind: ErrorKind::BadKey, cause: cause.into(), ..error }
+            error.recast(ErrorKind::BadKey, cause)
         })?;
         let page = account.url.as_deref().and_then(web_address);
         let host = page.as_ref().map_or(self.base.authority(), |page| page.authority());

@@ -4,7 +4,7 @@
 
 use super::wire::Status;
 use super::{Mastodon, text};
-use crate::{Call, Error, ErrorKind, ItemId, Name, Result};
+use crate::{Call, Error, ItemId, Name, Result};
 
 impl Mastodon {
     /// `typed`, with a host added to each bare name of someone who is in the conversation at `status`.
@@ -59,7 +59,7 @@ fn namesake<'a>(bare: &Name, groups: &'a [Vec<Name>]) -> Result<Option<&'a Name>
         return match namesakes.iter().find(|other| local.is_none() && !other.same_as(first)) {
             Some(other) => {
                 let cause = format!("@{bare} could mean {first} or {other}; write the name with its host");
-                Err(Error::new(ErrorKind::Rejected, cause))
+                Err(Error::rejected(cause))
             }
             None => Ok(Some(*first)),
         };

@@ -158,7 +158,7 @@ impl Instance {
             "the {what} is too long: {length} characters{with}, and the limit is {}",
             self.max_length
         );
-        Err(Error::new(ErrorKind::Rejected, cause))
+        Err(Error::rejected(cause))
     }
 }
 

@@ -38,7 +38,7 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn of(prepared: &Prepared) -> Result<Self> {
-        serde_json::from_str(&prepared.payload).map_err(|_| refusal("the write was not prepared"))
+        serde_json::from_str(&prepared.payload).map_err(|_| Error::rejected("the write was not prepared"))
     }
 
     /// A draft of `text` with the content warning and language of `status`.
@@ -52,13 +52,9 @@ impl Draft {
     }
 }
 
-fn refusal(cause: &str) -> Error {
-    Error::new(ErrorKind::Rejected, cause)
-}
-
 fn refuse_if_cut_off(relation: &Relation) -> Result<()> {
     match relation.is_cut_off() {
-        true => Err(refusal("that account blocks you, or is blocked by you; leave it alone")),
+        true => Err(Error::rejected("that account blocks you, or is blocked by you; leave it alone")),
         false => Ok(()),
     }
 }
@@ -98,7 +94,9 @@ impl Mastodon {
                 let old = self.own_status(call, &target.id, &me).await?;
                 // A poll has to be sent anew with an edit, and the server does not show all of its settings.
                 if old.poll.is_some() {
-                    return Err(refusal("that post has a poll, which an edit would destroy with its votes"));
+                    return Err(Error::rejected(
+                        "that post has a poll, which an edit would destroy with its votes",
+                    ));
                 }
                 let typed = self.source(call, &target.id).await?;
                 let leading = typed.split_whitespace().take_while(|word| word.starts_with('@'));
@@ -139,7 +137,7 @@ impl Mastodon {
 
     async fn own_status(&self, call: &Call, id: &ItemId, me: &ItemId) -> Result<Status> {
         let status = self.status(call, id).await?;
-        if status.account.id == *me { Ok(status) } else { Err(refusal("that is not a post of ours")) }
+        if status.account.id == *me { Ok(status) } else { Err(Error::rejected("that is not a post of ours")) }
     }
 
     /// The status at the top of the thread that `status` is in.
@@ -210,7 +208,8 @@ impl Mastodon {
         let mentioned = self.mentioned_profiles(call, &draft.status).await?;
         draft.allowed_mentions = mentioned.iter().map(|person| person.id.clone()).collect();
         prepared.people.mentioned = Some(mentioned);
-        prepared.payload = crate::stored_json(&draft).map_err(|_| refusal("the write cannot be stored"))?;
+        prepared.payload =
+            crate::stored_json(&draft).map_err(|_| Error::rejected("the write cannot be stored"))?;
         Ok(Prepared { text: Some(draft.status), ..prepared })
     }
 
@@ -219,7 +218,7 @@ impl Mastodon {
     async fn unless_hidden(&self, call: &Call, status: &Status) -> Result<Item> {
         let item = self.one_item(call, status, Place::Inbox).await?;
         match item.withheld {
-            Some(_) => Err(refusal(
+            Some(_) => Err(Error::rejected(
                 "moderators, or this account's own filters or mutes, hide that post; leave it alone",
             )),
             None => Ok(item),
@@ -231,7 +230,7 @@ impl Mastodon {
         self.unless_hidden(call, &quoted).await?;
         match quoted.quote_approval.as_ref().map(|may| may.current_user.as_str()) {
             None | Some("automatic" | "manual") => Ok(quoted),
-            Some(_) => Err(refusal("that post's author does not let you quote it")),
+            Some(_) => Err(Error::rejected("that post's author does not let you quote it")),
         }
     }
 
@@ -246,7 +245,9 @@ impl Mastodon {
     ) -> Result<()> {
         let is_elsewhere = |name: &Name| text::has_host(&name.clone().without_own_host(&self.hosts()));
         if let Some(name) = text::mentions(&draft.status).into_iter().find(is_elsewhere) {
-            return Err(refusal(&format!("that post is for this server only, and {name} is on another")));
+            return Err(Error::rejected(format!(
+                "that post is for this server only, and {name} is on another"
+            )));
         }
         // Two cases need no flag. An edit cannot change whether a status is local-only. And on a server where
         // local-only is a visibility, the reply is sent as direct, so only the local people whom it mentions
@@ -256,7 +257,7 @@ impl Mastodon {
         }
         self.read_instance_if_stale(call).await?;
         if self.instance().ignores_local_only {
-            return Err(refusal(
+            return Err(Error::rejected(
                 "that post is for this server only, which would send yours to other servers",
             ));
         }
@@ -268,7 +269,7 @@ impl Mastodon {
     async fn mentioned_profiles(&self, call: &Call, text: &str) -> Result<Vec<ProfileSummary>> {
         let names = text::mentions(text);
         if names.len() > MAX_MENTIONS {
-            return Err(refusal(&format!("the text mentions more than {MAX_MENTIONS} accounts")));
+            return Err(Error::rejected(format!("the text mentions more than {MAX_MENTIONS} accounts")));
         }
         let mut people: Vec<ProfileSummary> = Vec::new();
         for name in names {

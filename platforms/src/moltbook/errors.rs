@@ -34,7 +34,7 @@ pub(super) fn decode_created<T: DeserializeOwned>(response: &Response, now: Time
             || waits.daily_remaining.is_some()
             || says(&error, &["post", "comment"]);
         if error.kind == ErrorKind::RateLimited && is_cooldown {
-            return recast(error, ErrorKind::Cooldown, "the server's cooldown has not ended");
+            return error.recast(ErrorKind::Cooldown, "the server's cooldown has not ended");
         }
         error
     })
@@ -42,16 +42,8 @@ pub(super) fn decode_created<T: DeserializeOwned>(response: &Response, now: Time
 
 /// Whether the server's words hold one of `phrases`, which are in lower case.
 pub(super) fn says(error: &Error, phrases: &[&str]) -> bool {
-    let said = said(error).to_lowercase();
+    let said = error.said().to_lowercase();
     phrases.iter().any(|phrase| said.contains(phrase))
-}
-
-fn said(error: &Error) -> &str {
-    error.remote.as_ref().map_or("", |said| said.raw())
-}
-
-fn recast(error: Error, kind: ErrorKind, cause: &str) -> Error {
-    Error { kind, cause: cause.to_owned(), ..error }
 }
 
 fn refine(error: Error, response: &Response, now: Time) -> Error {
@@ -59,24 +51,22 @@ fn refine(error: Error, response: &Response, now: Time) -> Error {
     let by_our_clock = |moment: Time| moment.checked_add_signed(response.lead());
     match response.status() {
         401 | 403 if says(&error, SUSPENDED) => {
-            let until = prose::suspension_end(said(&error), now - response.lead()).and_then(by_our_clock);
-            recast(error, ErrorKind::Suspended, "the account is suspended").with_until(until)
+            let until = prose::suspension_end(error.said(), now - response.lead()).and_then(by_our_clock);
+            error.recast(ErrorKind::Suspended, "the account is suspended").with_until(until)
         }
         401 | 403 if says(&error, &["claimed", "pending_claim"]) => {
-            recast(error, ErrorKind::Unclaimed, UNCLAIMED)
+            error.recast(ErrorKind::Unclaimed, UNCLAIMED)
         }
-        403 if says(&error, &["dashboard", "connect-account"]) => recast(
-            error,
-            ErrorKind::Unclaimed,
-            "the account's owner has to finish Moltbook's dashboard setup",
-        ),
+        403 if says(&error, &["dashboard", "connect-account"]) => {
+            error.recast(ErrorKind::Unclaimed, "the account's owner has to finish Moltbook's dashboard setup")
+        }
         404 if says(&error, &["cannot get /", "cannot post /", "cannot patch /", "cannot delete /"]) => {
-            recast(error, ErrorKind::Rejected, "the server has no such route; check the base URL")
+            error.recast(ErrorKind::Rejected, "the server has no such route; check the base URL")
         }
         429 => {
             let waits: Waits = response.peek().unwrap_or_default();
             let after = |seconds: f64| Some(later(now, Duration::try_from_secs_f64(seconds).ok()?));
-            let in_prose = prose::wait_end(said(&error), now);
+            let in_prose = prose::wait_end(error.said(), now);
             error
                 .with_until(waits.retry_after_seconds.and_then(|seconds| after(seconds.0)))
                 .with_until(waits.retry_after_minutes.and_then(|minutes| after(minutes.0 * 60.0)))

@@ -22,9 +22,9 @@ use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Account, Action, BaseUrl, Call, Channel, Error, ErrorKind, FeedQuery, InboxPage, Item, ItemId, Limits,
-    Locator, Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request,
-    Result, SearchQuery, Shape, Sighting, Spec, Verdict,
+    Account, Action, BaseUrl, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Limits, Locator,
+    Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request, Result,
+    SearchQuery, Shape, Sighting, Spec, Verdict,
 };
 
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
@@ -169,8 +169,7 @@ impl Platform for Moltbook {
 
     fn vet(&self, action: &Action, _account: &Account) -> Result<()> {
         let blank = |field: &Option<String>| field.as_deref().unwrap_or_default().trim().is_empty();
-        let needs =
-            |what: &str| Err(Error::new(ErrorKind::Rejected, format!("a Moltbook post needs {what}")));
+        let needs = |what: &str| Err(Error::rejected(format!("a Moltbook post needs {what}")));
         match action {
             Action::Post { title, .. } if blank(title) => needs("a title"),
             Action::Post { channel, .. } if blank(channel) => {
@@ -178,7 +177,7 @@ impl Platform for Moltbook {
             }
             Action::LabelAsBot => Err(Error::unsupported("a bot label")),
             _ if action.target().is_some_and(|to| is_recased(&to.id) || is_recased(to.root())) => {
-                Err(Error::new(ErrorKind::Rejected, "give the id as it was shown, in lower case"))
+                Err(Error::rejected("give the id as it was shown, in lower case"))
             }
             _ => self.spec().check_lengths(action),
         }

@@ -157,7 +157,7 @@ impl Moltbook {
                     let cause = format!(
                         "nothing was created: it was taken for your comment {id}, elsewhere in the thread"
                     );
-                    return Err(Error::new(ErrorKind::Rejected, cause));
+                    return Err(Error::rejected(cause));
                 }
                 Ok(receipt)
             }
@@ -195,7 +195,7 @@ impl Moltbook {
 
     pub(super) async fn verify(&self, call: &Call, code: &Name, answer: f64) -> Result<Verdict> {
         if !answer.is_finite() {
-            return Err(Error::new(ErrorKind::Rejected, "the answer must be a finite number"));
+            return Err(Error::rejected("the answer must be a finite number"));
         }
         let answer = format!("{answer:.2}").replace("-0.00", "0.00");
         let body = json!({ "verification_code": code.raw(), "answer": answer });
