@@ -165,3 +165,11 @@ impl Error {
         self
     }
 }
+
+/// What was read, or `None` if it does not exist. Any other failure is passed on.
+pub(crate) fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
+}

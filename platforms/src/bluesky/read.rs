@@ -12,6 +12,7 @@ use super::uri::AtUri;
 use super::wire::{Actor, Node, Post, PostThread};
 use super::xrpc::decode;
 use super::{Bluesky, LOGIN_SETTINGS, actor};
+use crate::error::unless_gone;
 use crate::lenient::{List, or_none};
 use crate::{
     Account, Call, Error, ErrorKind, FeedQuery, Item, ItemId, MAX_REPLY_DEPTH, Name, PeopleQuery, Profile,
@@ -238,13 +239,10 @@ impl Bluesky {
     /// that the session still works, and to learn our handle in case it has changed.
     pub(super) async fn own_account(&self, call: &Call) -> Result<Account> {
         let session = self.session(call).await?;
-        let name = match self.actor_view(call, &session.did).await {
-            Ok(us) => us.name(),
+        let name = match unless_gone(self.actor_view(call, &session.did).await)? {
+            Some(us) => us.name(),
             // A new account is not indexed at once.
-            Err(error) if error.kind == ErrorKind::NotFound => {
-                Name::new(session.handle).with_account(session.did.parse().ok())
-            }
-            Err(error) => return Err(error),
+            None => Name::new(session.handle).with_account(session.did.parse().ok()),
         };
         // An inactive account can still log in, and the AppView merely reports it as not found. So ask the
         // PDS whether the account is active.

@@ -9,8 +9,9 @@ use super::moderation::Reader;
 use super::records::Record;
 use super::uri::{POSTS, belongs_to};
 use super::wire::{Node, Post};
+use crate::error::unless_gone;
 use crate::lenient::{decode, each, parse_time};
-use crate::{Call, ErrorKind, ItemId, Locator, NoticeState, Result, Time};
+use crate::{Call, ItemId, Locator, NoticeState, Result, Time};
 
 /// The most posts for which one review makes a separate request to read the thread.
 const SINGLE_READS: usize = 25;
@@ -90,14 +91,12 @@ impl Bluesky {
         reader: &Reader<'_>,
         id: &ItemId,
     ) -> Result<Option<(ItemId, NoticeState)>> {
-        let state = match self.post_thread(call, id, 0, 1).await {
-            Ok(found) if found.thread.post.is_some() => {
+        let state = match unless_gone(self.post_thread(call, id, 0, 1).await)? {
+            Some(found) if found.thread.post.is_some() => {
                 let mut replies = each(&found.thread.replies).filter_map(|raw| decode::<Node>(raw)?.post);
                 replies.any(|reply| reader.wrote(&reply)).then_some(NoticeState::Answered)
             }
-            Ok(_) => Some(NoticeState::Gone),
-            Err(error) if error.kind == ErrorKind::NotFound => Some(NoticeState::Gone),
-            Err(error) => return Err(error),
+            _ => Some(NoticeState::Gone),
         };
         Ok(state.map(|state| (id.clone(), state)))
     }

@@ -4,11 +4,11 @@ use super::Declared;
 use super::declaration::Paging;
 use super::reads::NewestItems;
 use super::routes::Role;
+use crate::error::unless_gone;
 use crate::lost_writes::inconclusive;
 use crate::writes::not_covered;
 use crate::{
-    Action, Audience, Call, Error, ErrorKind, Item, ItemId, Locator, Outgoing, Receipt, Result, Sort, Time,
-    Untrusted,
+    Action, Audience, Call, Error, Item, ItemId, Locator, Outgoing, Receipt, Result, Sort, Time, Untrusted,
 };
 
 /// A list with fewer entries than this is taken to be complete. A longer one may have been cut off, since
@@ -63,13 +63,11 @@ impl Declared {
         if self.is_read_from_feed() {
             return Ok((self.read_thread(call, post).await?.replies.items, false));
         }
-        let raw = match self.fetch_item(call, post).await {
-            Err(error) if error.kind == ErrorKind::NotFound => return Ok((Vec::new(), true)),
-            raw => raw?,
+        let Some(raw) = unless_gone(self.fetch_item(call, post).await)? else {
+            return Ok((Vec::new(), true));
         };
-        let raw = match self.with_replies(call, post, raw).await {
-            Err(error) if error.kind == ErrorKind::NotFound => return Ok((Vec::new(), false)),
-            raw => raw?,
+        let Some(raw) = unless_gone(self.with_replies(call, post, raw).await)? else {
+            return Ok((Vec::new(), false));
         };
         let replies = self.thread_of(post, &raw)?.replies;
         // Unless the route is paged or the post gives its number of replies, a long list may be only the
@@ -124,13 +122,10 @@ impl Declared {
 
     async fn is_gone(&self, call: &Call, target: &Locator) -> Result<bool> {
         self.route(Role::Item, "looking for a deletion")?;
-        let replies = match self.read_thread(call, target.root()).await {
-            Err(error) if error.kind == ErrorKind::NotFound => return Ok(true),
-            thread => thread?.replies,
-        };
-        if target.thread.is_none() || replies.items.iter().any(|reply| reply.locator == *target) {
+        let Some(thread) = unless_gone(self.read_thread(call, target.root()).await)? else { return Ok(true) };
+        if target.thread.is_none() || thread.replies.items.iter().any(|reply| reply.locator == *target) {
             return Ok(false);
         }
-        if replies.more { Err(not_covered("the replies")) } else { Ok(true) }
+        if thread.replies.more { Err(not_covered("the replies")) } else { Ok(true) }
     }
 }

@@ -5,8 +5,9 @@ use super::prepare::Draft;
 use super::read::MAX_DESCENDANTS;
 use super::wire::{Relation, Status};
 use super::{Mastodon, text};
+use crate::error::unless_gone;
 use crate::same_text::same_text;
-use crate::{Action, Call, ErrorKind, ItemId, Outgoing, Receipt, Request, Result, Sighting, Time, Untrusted};
+use crate::{Action, Call, ItemId, Outgoing, Receipt, Request, Result, Sighting, Time, Untrusted};
 
 const MAX_PAGES: usize = 5;
 /// The most statuses that are compared with the write. Fetching the source text of each one costs a request.
@@ -36,10 +37,7 @@ impl Mastodon {
                 let plain = |text: &str| text::with_plain_mentions(text.trim(), &self.hosts());
                 plain(&self.source(call, &target.id).await?) == plain(write.text())
             }
-            Action::Delete { target } => match self.status(call, &target.id).await {
-                Err(error) if error.kind == ErrorKind::NotFound => true,
-                status => status.map(|_| false)?,
-            },
+            Action::Delete { target } => unless_gone(self.status(call, &target.id).await)?.is_none(),
             Action::Follow { name, follow } => {
                 let relations = self.relations(call, &[&self.look_up(call, name).await?.id]).await?;
                 let awaits_consent = relations.iter().any(Relation::is_only_requested);
@@ -57,23 +55,20 @@ impl Mastodon {
 
     async fn look_for_status(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
         let (me, draft) = (self.own_id(call).await?, Draft::of(&write.prepared)?);
-        let context = match &draft.in_reply_to_id {
-            Some(parent) => Some(self.context(call, parent).await),
-            None => None,
-        };
-        let (mut listed, mut complete) = match context {
-            Some(Ok(context)) => {
-                let mut under = context.descendants;
-                let complete = under.dropped == 0 && under.items.len() < MAX_DESCENDANTS;
-                under.items.retain(|status| {
-                    status.in_reply_to_id.as_ref().map(|id| &id.0) == draft.in_reply_to_id.as_ref()
-                });
-                (under.items, complete)
-            }
-            Some(Err(error)) if error.kind != ErrorKind::NotFound => return Err(error),
-            // The parent has been deleted. Our reply could still exist without it, so search our own
-            // statuses.
-            Some(Err(_)) => self.written_since(call, write, &me).await?,
+        let (mut listed, mut complete) = match &draft.in_reply_to_id {
+            Some(parent) => match unless_gone(self.context(call, parent).await)? {
+                Some(context) => {
+                    let mut under = context.descendants;
+                    let complete = under.dropped == 0 && under.items.len() < MAX_DESCENDANTS;
+                    under
+                        .items
+                        .retain(|status| status.in_reply_to_id.as_ref().is_some_and(|id| id.0 == *parent));
+                    (under.items, complete)
+                }
+                // The parent has been deleted. Our reply could still exist without it, so search our own
+                // statuses.
+                None => self.written_since(call, write, &me).await?,
+            },
             None => {
                 let (mut ours, complete) = self.written_since(call, write, &me).await?;
                 ours.retain(|status| status.in_reply_to_id.is_none());
@@ -100,10 +95,8 @@ impl Mastodon {
     /// Whether the server really has the status `id` that it accepted. When its spam filter drops a status,
     /// the server answers with an invented one.
     pub(super) async fn sighting(&self, call: &Call, id: &ItemId) -> Result<Sighting> {
-        match self.status(call, id).await {
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(Sighting::Missing),
-            status => status.map(|_| Sighting::Visible),
-        }
+        let status = unless_gone(self.status(call, id).await)?;
+        Ok(if status.is_some() { Sighting::Visible } else { Sighting::Missing })
     }
 
     /// Our statuses from the time of `write` on.

@@ -3,6 +3,7 @@
 use super::Moltbook;
 use super::comments::SERVED_DEPTH;
 use super::wire::Post;
+use crate::error::unless_gone;
 use crate::lost_writes::{found, inconclusive, rule_out};
 use crate::writes::not_covered;
 use crate::{
@@ -11,13 +12,6 @@ use crate::{
 
 /// The most post previews from our profile that one search reads in full.
 const MAX_PREVIEWS: usize = 3;
-
-pub(super) fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
-    match read {
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some),
-    }
-}
 
 fn is_live(item: &Item) -> bool {
     item.visibility != Visibility::Deleted

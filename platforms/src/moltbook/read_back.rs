@@ -3,10 +3,10 @@
 use chrono::TimeDelta;
 
 use super::comments::{Comments, SERVED_DEPTH};
-use super::find::unless_gone;
 use super::own_comments::OwnComments;
 use super::read::OnePost;
 use super::{Moltbook, fetch};
+use crate::error::unless_gone;
 use crate::{Call, Item, ItemId, Locator, Outgoing, Result, Sighting, Visibility};
 
 /// If the returned id belongs to a post with the same words as ours, that post counts as an older one only if
