@@ -150,6 +150,17 @@ pub enum Sort {
     Top,
 }
 
+impl Sort {
+    /// The word by which sites usually ask for this order.
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Hot => "hot",
+            Self::Top => "top",
+        }
+    }
+}
+
 /// Which feed to read.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -184,6 +195,17 @@ pub enum SearchScope {
     Posts,
     /// Comments only.
     Comments,
+}
+
+impl SearchScope {
+    /// Whether a result belongs in this scope, for a site that cannot narrow a search itself.
+    pub(crate) fn includes(self, is_comment: bool) -> bool {
+        match self {
+            Self::All => true,
+            Self::Posts => !is_comment,
+            Self::Comments => is_comment,
+        }
+    }
 }
 
 /// A text search.

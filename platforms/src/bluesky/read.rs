@@ -16,7 +16,7 @@ use crate::error::unless_gone;
 use crate::lenient::{List, or_none};
 use crate::{
     Account, Call, Error, ErrorKind, FeedQuery, Item, ItemId, MAX_REPLY_DEPTH, Name, PeopleQuery, Profile,
-    Result, SearchQuery, SearchScope, Thread, Tier, Withheld,
+    Result, SearchQuery, Thread, Tier, Withheld,
 };
 
 /// The most posts or accounts that one request can name.
@@ -174,11 +174,7 @@ impl Bluesky {
             return Err(Error::new(ErrorKind::MissingCredentials, cause));
         }
         let Posts { posts } = decode(&response)?;
-        let in_scope = |item: &Item| match query.scope {
-            SearchScope::All => true,
-            SearchScope::Posts => item.parent.is_none(),
-            SearchScope::Comments => item.parent.is_some(),
-        };
+        let in_scope = |item: &Item| query.scope.includes(item.parent.is_some());
         let reader = self.reader(call).await?;
         Ok(posts
             .items

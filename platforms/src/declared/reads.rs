@@ -11,8 +11,8 @@ use super::template::Values;
 use super::{Declared, order};
 use crate::reply_tree::in_reading_order;
 use crate::{
-    Call, Channel, Error, ErrorKind, FeedQuery, Item, ItemId, Name, Replies, Result, SearchQuery,
-    SearchScope, Sort, Thread,
+    Call, Channel, Error, ErrorKind, FeedQuery, Item, ItemId, Name, Replies, Result, SearchQuery, Sort,
+    Thread,
 };
 
 /// In a stream, how many earlier messages are shown as the context of a message.
@@ -55,14 +55,9 @@ impl Declared {
         limit: usize,
         is_enough: impl Fn(&[Value]) -> bool,
     ) -> Result<Vec<Value>> {
-        let sort = match sort {
-            Sort::New => "new",
-            Sort::Hot => "hot",
-            Sort::Top => "top",
-        };
         let values = Values::default()
             .with("limit", limit.min(self.page_size()))
-            .with("sort", sort)
+            .with("sort", sort.word())
             .with_some("channel", self.channel(channel));
         let route = self.route(Role::Feed, "a feed")?;
         Ok(self.fetch_list_until(call, route, values, ITEM_LISTS, is_enough).await?.entries)
@@ -287,11 +282,7 @@ impl Declared {
             .entries;
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "search")?;
         let found = raws.iter().filter_map(|raw| self.item_outside_thread(raw));
-        let in_scope = |item: &Item| match query.scope {
-            SearchScope::All => true,
-            SearchScope::Posts => item.locator.thread.is_none(),
-            SearchScope::Comments => item.locator.thread.is_some(),
-        };
+        let in_scope = |item: &Item| query.scope.includes(item.locator.thread.is_some());
         Ok(found.filter(in_scope).take(query.limit).collect())
     }
 

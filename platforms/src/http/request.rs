@@ -47,6 +47,11 @@ impl Request {
         self.with(|builder| builder.query(&[(name, value.to_string())]))
     }
 
+    /// Adds the query parameter `name` once for each of `values`, which may be a list or an `Option`.
+    pub(crate) fn query_each(self, name: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        values.into_iter().fold(self, |request, value| request.query(name, value))
+    }
+
     /// Adds a header.
     pub fn header(self, name: &str, value: &str) -> Self {
         self.with(|builder| builder.header(name, value))

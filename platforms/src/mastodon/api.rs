@@ -98,8 +98,7 @@ impl Mastodon {
         if accounts.is_empty() {
             return Ok(Vec::new());
         }
-        let request = self.get(call, &["v1", "accounts", "relationships"]);
-        let request = accounts.iter().fold(request, |request, id| request.query("id[]", id));
+        let request = self.get(call, &["v1", "accounts", "relationships"]).query_each("id[]", accounts);
         let mut relations = request.ask().await?.json::<List<Relation>>()?.items;
         // snac answers only for the first id in a request, so ask about the others one by one.
         if relations.len() == 1 {
@@ -118,9 +117,8 @@ impl Mastodon {
         limit: usize,
         max_id: Option<&str>,
     ) -> Result<StatusPage> {
-        let request = request.query("limit", limit.clamp(1, PAGE));
         let response =
-            max_id.into_iter().fold(request, |request, id| request.query("max_id", id)).ask().await?;
+            request.query("limit", limit.clamp(1, PAGE)).query_each("max_id", max_id).ask().await?;
         let statuses: List<Status> = response.json()?;
         let next = next_max_id(&response, statuses.items.last().map(|last| last.id.1.clone()));
         Ok(StatusPage { statuses, next: next.filter(|next| Some(next.as_str()) != max_id) })

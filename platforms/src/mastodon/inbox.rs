@@ -73,12 +73,8 @@ impl Mastodon {
         // Without `include_filtered`, Mastodon leaves out a private mention from a stranger.
         let request =
             self.get(call, &["v1", "notifications"]).query("limit", PAGE).query("include_filtered", true);
-        let params = UNWANTED
-            .map(|kind| ("exclude_types[]", kind))
-            .into_iter()
-            .chain(max_id.as_deref().map(|id| ("max_id", id)));
         let response =
-            params.fold(request, |request, (name, value)| request.query(name, value)).ask().await?;
+            request.query_each("exclude_types[]", UNWANTED).query_each("max_id", max_id).ask().await?;
         let listed = response.json::<List<Notification>>()?.items;
         let next = next_max_id(&response, listed.last().map(|last| last.id.clone()));
         let entry =

@@ -12,7 +12,6 @@ use crate::lenient::{List, or_none};
 use crate::reply_tree::in_reading_order;
 use crate::{
     Call, Error, ErrorKind, FeedQuery, Item, ItemId, PeopleQuery, Profile, Replies, Result, SearchQuery,
-    SearchScope,
 };
 
 /// The channels that are timelines. Any other channel is a hashtag. The first is the default.
@@ -105,11 +104,7 @@ impl Mastodon {
 
     pub(super) async fn search_statuses(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
         let matches = self.matches(call, "statuses", &query.text, query.limit).await?;
-        let in_scope = |item: &Item| match query.scope {
-            SearchScope::All => true,
-            SearchScope::Posts => item.parent.is_none(),
-            SearchScope::Comments => item.parent.is_some(),
-        };
+        let in_scope = |item: &Item| query.scope.includes(item.parent.is_some());
         let statuses = matches.statuses.map(|list| list.items).unwrap_or_default();
         let items = self.shown(call, &statuses, Place::Public).await?;
         Ok(items.into_iter().filter(in_scope).take(query.limit).collect())

@@ -126,14 +126,11 @@ impl Moltbook {
         let mut cursor: Option<String> = None;
         let mut bytes = 0;
         for _ in 0..MAX_PAGES {
-            let mut request = self
+            let request = self
                 .public(call, &["posts", post.as_str(), "comments"])
                 .query("sort", "new")
                 .query("limit", 100);
-            if let Some(cursor) = &cursor {
-                request = request.query("cursor", cursor);
-            }
-            let page: CommentsPage = fetch(call, request).await?;
+            let page: CommentsPage = fetch(call, request.query_each("cursor", cursor.as_ref())).await?;
             bytes += page.comments.iter().map(|root| root.get().len()).sum::<usize>();
             read.add_trees(post, page.comments);
             let next = page.next_cursor.filter(|next| !next.is_empty());

@@ -91,11 +91,8 @@ impl Moltbook {
         call: &Call,
         from: Option<String>,
     ) -> Result<NotificationPage<Notification>> {
-        let mut request = self.private(call, Method::GET, &["notifications"])?.query("limit", 50);
-        if let Some(from) = from {
-            request = request.query("cursor", from);
-        }
-        let page: Notifications = fetch(call, request).await?;
+        let request = self.private(call, Method::GET, &["notifications"])?.query("limit", 50);
+        let page: Notifications = fetch(call, request.query_each("cursor", from)).await?;
         let entries = page.notifications.items.into_iter().map(|notification| Entry {
             id: notification.id.to_string(),
             at: notification.created_at.map(|stamp| stamp.0),

@@ -89,12 +89,9 @@ impl Moltbook {
     ) -> Result<Option<OwnComments>> {
         let (mut read, mut cursor) = (OwnComments::default(), None::<String>);
         for _ in 0..MAX_PAGES {
-            let mut request =
-                self.private(call, Method::GET, &["agents", "me", "comments"])?.query("limit", 100);
-            if let Some(cursor) = &cursor {
-                request = request.query("cursor", cursor);
-            }
-            let page: OwnCommentsPage = match fetch(call, request).await {
+            let request = self.private(call, Method::GET, &["agents", "me", "comments"])?.query("limit", 100);
+            let page: OwnCommentsPage = match fetch(call, request.query_each("cursor", cursor.as_ref())).await
+            {
                 Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
                     return Ok(cursor.map(|_| read));
                 }

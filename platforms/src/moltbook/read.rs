@@ -11,7 +11,7 @@ use super::{Moltbook, agent_name, errors, fetch, submolt_name};
 use crate::lenient::{List, Number, Text, filled, or_none};
 use crate::{
     Account, Call, Channel, Error, ErrorKind, FeedQuery, Item, ItemId, Locator, Method, Result, SearchQuery,
-    SearchScope, Sort, Tier, Untrusted, later,
+    SearchScope, Tier, Untrusted, later,
 };
 
 /// How long a new account is held to the stricter limits.
@@ -43,21 +43,12 @@ struct Submolt {
 impl Moltbook {
     pub(super) async fn posts(&self, call: &Call, query: &FeedQuery) -> Result<Posts> {
         let personal = self.key.is_some() && query.channel.is_none() && query.author.is_none();
-        let sort = match query.sort {
-            Sort::New => "new",
-            Sort::Hot => "hot",
-            Sort::Top => "top",
-        };
-        let mut request = self
+        let request = self
             .public(call, &[if personal { "feed" } else { "posts" }])
-            .query("sort", sort)
-            .query("limit", query.limit.clamp(1, 100));
-        if let Some(channel) = &query.channel {
-            request = request.query("submolt", submolt_name(channel));
-        }
-        if let Some(author) = &query.author {
-            request = request.query("author", agent_name(author));
-        }
+            .query("sort", query.sort.word())
+            .query("limit", query.limit.clamp(1, 100))
+            .query_each("submolt", query.channel.as_deref().map(submolt_name))
+            .query_each("author", query.author.as_deref().map(agent_name));
         fetch(call, request).await
     }
 
