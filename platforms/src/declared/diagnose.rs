@@ -36,11 +36,8 @@ impl Declared {
             }
         }
         // The busiest post is the likeliest to show every field of a comment.
-        let busiest = samples
-            .iter()
-            .rev()
-            .filter_map(|raw| self.declaration.item(raw, &self.base))
-            .max_by_key(|item| item.replies);
+        let busiest =
+            samples.iter().rev().filter_map(|raw| self.to_item(raw)).max_by_key(|item| item.replies);
         if let Some(post) = busiest.filter(|_| self.routes.get(Role::Item).is_some()) {
             found.extend(self.examine_thread(call, &post, &mut samples).await);
         }
@@ -117,9 +114,7 @@ impl Declared {
         if let Err(error) = self.fields().check(&raws.iter().collect::<Vec<_>>(), route) {
             return failed(route, &error);
         }
-        let Some((raw, item)) =
-            raws.iter().find_map(|raw| Some((raw, self.declaration.item(raw, &self.base)?)))
-        else {
+        let Some((raw, item)) = raws.iter().find_map(|raw| Some((raw, self.to_item(raw)?))) else {
             return Diagnosis::new(
                 true,
                 format!("{route}: an empty list, so its fields could not be checked"),

@@ -3,8 +3,9 @@
 use chrono::{DateTime, NaiveDateTime};
 use serde_json::Value;
 
+use super::Declared;
 use super::declaration::{Declaration, Field, Fields};
-use crate::{Audience, BaseUrl, Channel, Error, Item, ItemId, Locator, Name, Result, Time, Untrusted};
+use crate::{Audience, Channel, Error, Item, ItemId, Locator, Name, Result, Time, Untrusted};
 
 pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
 pub(super) const NOTICE_LISTS: &[&str] = &["", "notifications", "mentions", "results", "items"];
@@ -153,16 +154,20 @@ impl Fields {
     }
 }
 
-impl Declaration {
+impl Declared {
     /// `raw` as an item, unless it has no id.
-    pub(super) fn item(&self, raw: &Value, base: &BaseUrl) -> Option<Item> {
-        let (fields, text) = (&self.fields, |field| self.fields.text(raw, field));
+    pub(super) fn to_item(&self, raw: &Value) -> Option<Item> {
+        let (fields, text) = (self.fields(), |field| self.fields().text(raw, field));
         let (author, body) =
             (Name::new(text(Field::Author).unwrap_or_default()), text(Field::Text).unwrap_or_default());
-        let body = if self.html == Some(true) { Untrusted::from_html(&body) } else { Untrusted::new(body) };
+        let body = if self.declaration.html == Some(true) {
+            Untrusted::from_html(&body)
+        } else {
+            Untrusted::new(body)
+        };
         let mut item = Item::new(
             Locator::top(fields.id(raw, Field::Id)?),
-            author.without_own_host(&[base.authority()]),
+            author.without_own_host(&[self.base.authority()]),
             body,
         );
         item.title = text(Field::Title).map(Untrusted::new);
@@ -173,10 +178,12 @@ impl Declaration {
         item.upvotes = fields.count(raw, Field::Upvotes).unwrap_or(0);
         item.replies = fields.count(raw, Field::ReplyCount).unwrap_or(0);
         item.details.content_warning = text(Field::ContentWarning).map(Untrusted::new);
-        item.details.audience = self.audience(raw);
+        item.details.audience = self.declaration.audience(raw);
         Some(item)
     }
+}
 
+impl Declaration {
     /// Whether the declaration says that items have audiences.
     pub(super) fn has_audiences(&self) -> bool {
         self.audiences.is_some() || self.fields.0.contains_key(&Field::Audience)

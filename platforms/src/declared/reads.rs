@@ -75,9 +75,7 @@ impl Declared {
 
     /// The newest page of the feed and, if it can be paged, as many more as it takes to get back to `mark`.
     pub(super) async fn feed_back_to(&self, call: &Call, mark: Position) -> Result<Vec<Item>> {
-        let is_known = |raw: &Value| {
-            self.declaration.item(raw, &self.base).is_some_and(|item| Position::of(&item) <= mark)
-        };
+        let is_known = |raw: &Value| self.to_item(raw).is_some_and(|item| Position::of(&item) <= mark);
         // A stream may be listed in either order, so any known entry shows that `mark` is reached. In a forum
         // only the last entry shows it, because an old post can be pinned or bumped to the top.
         let reaches_mark = |entries: &[Value]| match self.is_stream() {
@@ -93,8 +91,7 @@ impl Declared {
 
     fn items_of(&self, raws: &[Value], channel: Option<&str>) -> Result<NewestItems> {
         self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
-        let mut items: Vec<Item> =
-            raws.iter().filter_map(|raw| self.declaration.item(raw, &self.base)).collect();
+        let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.to_item(raw)).collect();
         if let Some(channel) = self.channel(channel).filter(|_| self.route_uses(Role::Feed, "channel")) {
             items.iter_mut().for_each(|item| _ = item.channel.get_or_insert_with(|| Name::new(channel)));
         }
@@ -215,7 +212,7 @@ impl Declared {
         let nested = self.unnested(raw.comments.as_deref().unwrap_or_default());
         self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
         let comments = nested.iter().filter_map(|(raw, parent)| {
-            let comment = self.declaration.item(raw, &self.base)?;
+            let comment = self.to_item(raw)?;
             let comment = Item { parent: parent.clone().or(comment.parent), ..comment };
             if self.is_microblog() { Some(comment) } else { self.comment_under(id, comment) }
         });
@@ -235,9 +232,7 @@ impl Declared {
 
     fn post_of(&self, raw: &RawThread) -> Result<Item> {
         self.fields().check(&[&raw.post], "item")?;
-        self.declaration
-            .item(&raw.post, &self.base)
-            .ok_or_else(|| self.fields().mismatch(Field::Id, "item", &raw.post))
+        self.to_item(&raw.post).ok_or_else(|| self.fields().mismatch(Field::Id, "item", &raw.post))
     }
 
     /// Every comment, however deep, with the id of the one that it was nested in.
@@ -289,7 +284,7 @@ impl Declared {
     /// Reads an item that came without its thread, as in a search result or a notification. It becomes a
     /// comment if it names the post that it is under, and otherwise a post.
     pub(super) fn item_outside_thread(&self, raw: &Value) -> Option<Item> {
-        let item = self.declaration.item(raw, &self.base)?;
+        let item = self.to_item(raw)?;
         // An item whose thread id equals its own id may be a post that names itself, or a comment that
         // happens to have its post's number. A title or replies show it to be a post.
         let is_post = item.title.is_some() || item.replies > 0;
