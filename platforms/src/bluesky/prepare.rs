@@ -55,8 +55,7 @@ fn aimed_at(post: Post, did: &str, mut prepared: Prepared) -> Prepared {
         || post.record.as_ref().is_some_and(|record| record.addresses(did))
         || post.author.as_ref().and_then(Actor::follows_us) == Some(true);
     (prepared.addressee, prepared.uninvited) = (post.author.as_ref().map(Actor::name), !invited);
-    let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
-    prepared.people.thread = above.map(|reply| reply.root.uri.clone());
+    prepared.people.thread = post.reply().map(|reply| reply.root.uri.clone());
     prepared.people.target = Some(remark(&post));
     prepared
 }
@@ -101,8 +100,7 @@ impl Bluesky {
                     return Err(Error::rejected("the thread's author has limited who can reply"));
                 }
                 let parent = strong_ref(&post)?;
-                let above = post.record.as_ref().and_then(|record| record.reply.as_ref());
-                let root = above.map_or(&parent, |reply| &reply.root).clone();
+                let root = post.reply().map_or(&parent, |reply| &reply.root).clone();
                 let languages = post.record.as_ref().and_then(|record| record.langs.as_ref());
                 let languages = languages.map_or(&[][..], |list| &list.items);
                 let mut record = self.post_record(call, action, languages, notified).await?;
