@@ -114,6 +114,11 @@ impl Error {
         Self { kind, cause: cause.into(), remote: None, until: None }
     }
 
+    /// The request is not acceptable as it stands.
+    pub(crate) fn rejected(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Rejected, cause)
+    }
+
     /// The platform cannot do `what`.
     pub fn unsupported(what: &str) -> Self {
         Self::new(ErrorKind::Unsupported, format!("this platform does not offer {what}"))
@@ -136,6 +141,16 @@ impl Error {
         Self { kind, cause: format!("nothing was sent, as a step before it failed: {}", self.cause), ..self }
     }
 
+    /// The same failure with another kind and cause. The server's words and the time to wait for are kept.
+    pub(crate) fn recast(self, kind: ErrorKind, cause: &str) -> Self {
+        Self { kind, cause: cause.to_owned(), ..self }
+    }
+
+    /// The server's own words, or an empty string. They are for telling failures apart, never for showing.
+    pub(crate) fn said(&self) -> &str {
+        self.remote.as_ref().map_or("", Untrusted::raw)
+    }
+
     /// Adds the server's own words.
     #[must_use]
     pub fn with_remote(mut self, said: Option<Untrusted>) -> Self {
@@ -148,5 +163,13 @@ impl Error {
     pub fn with_until(mut self, until: Option<Time>) -> Self {
         self.until = self.until.max(until);
         self
+    }
+}
+
+/// What was read, or `None` if it does not exist. Any other failure is passed on.
+pub(crate) fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
     }
 }

@@ -12,10 +12,11 @@ use super::uri::AtUri;
 use super::wire::{Actor, Node, Post, PostThread};
 use super::xrpc::decode;
 use super::{Bluesky, LOGIN_SETTINGS, actor};
+use crate::error::unless_gone;
 use crate::lenient::{List, or_none};
 use crate::{
     Account, Call, Error, ErrorKind, FeedQuery, Item, ItemId, MAX_REPLY_DEPTH, Name, PeopleQuery, Profile,
-    Result, SearchQuery, SearchScope, Thread, Tier, Withheld,
+    Result, SearchQuery, Thread, Tier, Withheld,
 };
 
 /// The most posts or accounts that one request can name.
@@ -173,11 +174,7 @@ impl Bluesky {
             return Err(Error::new(ErrorKind::MissingCredentials, cause));
         }
         let Posts { posts } = decode(&response)?;
-        let in_scope = |item: &Item| match query.scope {
-            SearchScope::All => true,
-            SearchScope::Posts => item.parent.is_none(),
-            SearchScope::Comments => item.parent.is_some(),
-        };
+        let in_scope = |item: &Item| query.scope.includes(item.parent.is_some());
         let reader = self.reader(call).await?;
         Ok(posts
             .items
@@ -200,9 +197,7 @@ impl Bluesky {
                 let cause = format!("that account is shown only to those who log in; set {LOGIN_SETTINGS}");
                 Err(Error::new(ErrorKind::MissingCredentials, cause))
             }
-            Some(Withheld::Labelled) => {
-                Err(Error::new(ErrorKind::Rejected, "that account is hidden by a moderation label"))
-            }
+            Some(Withheld::Labelled) => Err(Error::rejected("that account is hidden by a moderation label")),
             _ => Ok(account.into_profile()),
         }
     }
@@ -240,25 +235,17 @@ impl Bluesky {
     /// that the session still works, and to learn our handle in case it has changed.
     pub(super) async fn own_account(&self, call: &Call) -> Result<Account> {
         let session = self.session(call).await?;
-        let name = match self.actor_view(call, &session.did).await {
-            Ok(us) => us.name(),
+        let name = match unless_gone(self.actor_view(call, &session.did).await)? {
+            Some(us) => us.name(),
             // A new account is not indexed at once.
-            Err(error) if error.kind == ErrorKind::NotFound => {
-                Name::new(session.handle).with_account(session.did.parse().ok())
-            }
-            Err(error) => return Err(error),
+            None => Name::new(session.handle).with_account(session.did.parse().ok()),
         };
         // An inactive account can still log in, and the AppView merely reports it as not found. So ask the
         // PDS whether the account is active.
         let Activity { active, status } = match self.query(call, "com.atproto.server.getSession", &[]).await {
             // For an account that has been taken down, the server accepts the token and then answers with
             // this message.
-            Err(error)
-                if error
-                    .remote
-                    .as_ref()
-                    .is_some_and(|said| said.raw().starts_with("Could not find user info")) =>
-            {
+            Err(error) if error.said().starts_with("Could not find user info") => {
                 return Err(Error::new(ErrorKind::Suspended, "the account has been taken down or deleted"));
             }
             activity => activity?,

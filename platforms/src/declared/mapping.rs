@@ -3,10 +3,9 @@
 use chrono::{DateTime, NaiveDateTime};
 use serde_json::Value;
 
+use super::Declared;
 use super::declaration::{Declaration, Field, Fields};
-use crate::{
-    Audience, BaseUrl, Channel, Error, ErrorKind, Item, ItemId, Locator, Name, Result, Time, Untrusted,
-};
+use crate::{Audience, Channel, Error, Item, ItemId, Locator, Name, Result, Time, Untrusted};
 
 pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
 pub(super) const NOTICE_LISTS: &[&str] = &["", "notifications", "mentions", "results", "items"];
@@ -155,16 +154,20 @@ impl Fields {
     }
 }
 
-impl Declaration {
+impl Declared {
     /// `raw` as an item, unless it has no id.
-    pub(super) fn item(&self, raw: &Value, base: &BaseUrl) -> Option<Item> {
-        let (fields, text) = (&self.fields, |field| self.fields.text(raw, field));
+    pub(super) fn to_item(&self, raw: &Value) -> Option<Item> {
+        let (fields, text) = (self.fields(), |field| self.fields().text(raw, field));
         let (author, body) =
             (Name::new(text(Field::Author).unwrap_or_default()), text(Field::Text).unwrap_or_default());
-        let body = if self.html == Some(true) { Untrusted::from_html(&body) } else { Untrusted::new(body) };
+        let body = if self.declaration.html == Some(true) {
+            Untrusted::from_html(&body)
+        } else {
+            Untrusted::new(body)
+        };
         let mut item = Item::new(
             Locator::top(fields.id(raw, Field::Id)?),
-            author.without_own_host(&[base.authority()]),
+            author.without_own_host(&[self.base.authority()]),
             body,
         );
         item.title = text(Field::Title).map(Untrusted::new);
@@ -175,10 +178,12 @@ impl Declaration {
         item.upvotes = fields.count(raw, Field::Upvotes).unwrap_or(0);
         item.replies = fields.count(raw, Field::ReplyCount).unwrap_or(0);
         item.details.content_warning = text(Field::ContentWarning).map(Untrusted::new);
-        item.details.audience = self.audience(raw);
+        item.details.audience = self.declaration.audience(raw);
         Some(item)
     }
+}
 
+impl Declaration {
     /// Whether the declaration says that items have audiences.
     pub(super) fn has_audiences(&self) -> bool {
         self.audiences.is_some() || self.fields.0.contains_key(&Field::Audience)
@@ -225,7 +230,7 @@ pub(super) fn list<'a>(answer: &'a Value, declared: Option<&str>, usual: &[&str]
 /// answer, so this must not count as an outage.
 pub(super) fn mismatch(key: &str, why: &str, sample: &Value) -> Error {
     let cause = format!("api.{key} does not fit: {why}, which has");
-    Error::new(ErrorKind::Rejected, cause).with_remote(Some(outline(sample)))
+    Error::rejected(cause).with_remote(Some(outline(sample)))
 }
 
 /// The paths that `value` has, two levels deep.

@@ -23,9 +23,7 @@ pub(super) struct StatusPage {
 /// body, since not every server sends one.
 pub(super) fn found<T: DeserializeOwned>(response: &Response) -> Result<T> {
     response.json().map_err(|error| match response.status() {
-        404 | 410 => {
-            Error { kind: ErrorKind::NotFound, cause: "it is gone, or not ours to see".into(), ..error }
-        }
+        404 | 410 => error.recast(ErrorKind::NotFound, "it is gone, or not ours to see"),
         _ => error,
     })
 }
@@ -66,7 +64,7 @@ impl Mastodon {
                 (403, ErrorKind::Rejected) => "the token lacks the scope `read`, or the account is disabled",
                 _ => return error,
             };
-            Error { kind: ErrorKind::BadKey, cause: cause.into(), ..error }
+            error.recast(ErrorKind::BadKey, cause)
         })?;
         let page = account.url.as_deref().and_then(web_address);
         let host = page.as_ref().map_or(self.base.authority(), |page| page.authority());
@@ -100,8 +98,7 @@ impl Mastodon {
         if accounts.is_empty() {
             return Ok(Vec::new());
         }
-        let request = self.get(call, &["v1", "accounts", "relationships"]);
-        let request = accounts.iter().fold(request, |request, id| request.query("id[]", id));
+        let request = self.get(call, &["v1", "accounts", "relationships"]).query_each("id[]", accounts);
         let mut relations = request.ask().await?.json::<List<Relation>>()?.items;
         // snac answers only for the first id in a request, so ask about the others one by one.
         if relations.len() == 1 {
@@ -120,9 +117,8 @@ impl Mastodon {
         limit: usize,
         max_id: Option<&str>,
     ) -> Result<StatusPage> {
-        let request = request.query("limit", limit.clamp(1, PAGE));
         let response =
-            max_id.into_iter().fold(request, |request, id| request.query("max_id", id)).ask().await?;
+            request.query("limit", limit.clamp(1, PAGE)).query_each("max_id", max_id).ask().await?;
         let statuses: List<Status> = response.json()?;
         let next = next_max_id(&response, statuses.items.last().map(|last| last.id.1.clone()));
         Ok(StatusPage { statuses, next: next.filter(|next| Some(next.as_str()) != max_id) })
