@@ -25,8 +25,8 @@ pub use catalogue::{
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{
     BackgroundJob, CallInfo, Caller, CircuitChange, ClientFactory, Ctx, Erasure, Feature, Features,
-    ImageFiles, PanicHook, PlatformHandle, PlatformSetup, PlatformView, Platforms, Preparation, Scope, State,
-    Vault,
+    ImageFiles, PanicHook, PlatformHandle, PlatformSetup, PlatformView, Platforms, Preparation, Scope,
+    Snapshot, State, Vault,
 };
 pub use rules::audience::audience_of;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening, Refusals, Untried};

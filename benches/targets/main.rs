@@ -44,6 +44,7 @@ fn main() {
         ("million", scale::with_a_million_seen),
         ("repeats", repeats::with_50k_said),
         ("history", history::with_200k_texts),
+        ("stalls", history::beside_a_backup_and_forget),
         ("pages", pages::with_a_year),
         ("diff", calls::thread_diff),
         ("circuit", calls::open_circuit),

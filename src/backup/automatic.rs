@@ -2,6 +2,7 @@
 //!
 //! Their names are fixed and say which is newer, so a wrong clock cannot make an old one pass for the latest.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
@@ -10,9 +11,11 @@ use moltkeeper_actors::records::loss::{self, LossKind};
 use moltkeeper_actors::{Failure, FailureKind, Result, State, Tx, Vault};
 use moltkeeper_platforms::{Time, later};
 
-use super::file;
+use super::file::{self, Header};
+use super::restore::REPLACED;
 use crate::guidance::notices;
 use crate::support::home::Home;
+use crate::support::source::blocking;
 
 const LATEST: &str = "latest.jsonl";
 /// The others, newest first. Each takes the place of the one before it once it is this much older.
@@ -52,31 +55,36 @@ pub(crate) async fn refresh_if_quick(state: &State, vault: Vault, home: Home) ->
 
 /// Leaves only a backup of the store as it now is. Returns the folders beside it, which are stores that were set aside.
 pub(crate) async fn start_afresh(state: &State, vault: Vault, home: &Home) -> Result<Vec<PathBuf>> {
-    refresh(state, vault, home.clone()).await?;
-    let others = fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let (stores, files): (Vec<_>, Vec<_>) = others.partition(|path| path.is_dir());
-    let ours = OLDER
-        .map(|(name, _)| name)
-        .into_iter()
-        .chain([super::restore::REPLACED])
-        .map(|name| folder(home).join(name));
-    for path in ours.filter(|path| files.contains(path)) {
-        fs::remove_file(path).map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))?;
-    }
-    Ok(stores)
+    write(state, vault, home.clone(), make_only).await?;
+    Ok(contents(home).filter(|path| path.is_dir()).collect())
+}
+
+fn contents(home: &Home) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 async fn refresh(state: &State, vault: Vault, home: Home) -> Result<()> {
     let latest = folder(&home).join(LATEST);
-    if !state.read(move |tx| is_worth_a_backup(tx, &latest)).await? {
-        return Ok(());
-    }
+    let is_worth_it = state.read(move |tx| is_worth_a_backup(tx, &latest)).await?;
+    if is_worth_it { write(state, vault, home, make_latest).await } else { Ok(()) }
+}
+
+/// Writes a new backup, and has `place` give it its name.
+async fn write(
+    state: &State,
+    vault: Vault,
+    home: Home,
+    place: fn(&Home, &Path, Time) -> io::Result<()>,
+) -> Result<()> {
+    let (snapshot, header) = state.snapshot(Header::of).await?;
     // From here on, a store that opens older than this backup is refused, and `repair` restores the backup.
     state.checkpoint().await?;
-    let written = state.read(move |tx| {
+    // The snapshot is held until the file is in place, so an older state cannot arrive after a newer one.
+    let written = blocking(move || {
         let draft = folder(&home).join("new.jsonl");
-        file::write(tx, &vault, &draft)?;
-        make_latest(&home, &draft, tx.now())
+        file::write(&header, snapshot.rows(), &vault, &draft)?;
+        place(&home, &draft, header.created_at)
+            .and_then(|()| fs::File::open(folder(&home))?.sync_all())
             .map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))
     });
     let Err(failure) = written.await else { return Ok(()) };
@@ -109,7 +117,18 @@ fn make_latest(home: &Home, draft: &Path, now: Time) -> io::Result<()> {
             fs::remove_file(backup)?;
         }
     }
-    fs::File::open(folder(home))?.sync_all()
+    Ok(())
+}
+
+/// Also removes the halves of backups that a crash has left, whose temporary names start with `.tmp`.
+fn make_only(home: &Home, draft: &Path, _: Time) -> io::Result<()> {
+    fs::rename(draft, folder(home).join(LATEST))?;
+    let is_ours = |name: &str| {
+        name.starts_with(".tmp") || name == REPLACED || OLDER.iter().any(|(older, _)| name == *older)
+    };
+    contents(home)
+        .filter(|path| path.is_file() && path.file_name().and_then(OsStr::to_str).is_some_and(is_ours))
+        .try_for_each(fs::remove_file)
 }
 
 /// A time in the future comes from a wrong clock, and counts as just as far away.

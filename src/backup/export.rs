@@ -8,10 +8,10 @@ use moltkeeper_actors::records::{loss, sessions};
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx, journal};
 use serde::Serialize;
 
-use super::file::{self, OPENING};
+use super::file::{self, Header, OPENING};
 use crate::render::View;
 use crate::render::words::counted;
-use crate::support::source::{MAX_BYTES, refused};
+use crate::support::source::{MAX_BYTES, blocking, refused};
 
 pub(crate) const EXPORT_EXAMPLES: &str = "\
 Examples:
@@ -37,17 +37,18 @@ impl Exported {
     }
 }
 
-/// The store does nothing else meanwhile, which is what makes a backup consistent.
 pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answer> {
     let (state, vault) = (&ctx.state, ctx.vault.clone());
     let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
     let path = if path.is_dir() { path.join(dated) } else { path };
-    let replaces_backup = holds_backup(&path)?;
-    let exported = state.read(move |tx| {
-        if replaces_backup {
-            require_worth_keeping(tx, &path)?;
-        }
-        let records = file::write(tx, &vault, &path)?;
+    let replaced = holds_backup(&path)?.then(|| path.clone());
+    let taken = state.snapshot(|tx| {
+        replaced.map(|earlier| require_worth_keeping(tx, &earlier)).transpose()?;
+        Header::of(tx)
+    });
+    let (snapshot, header) = taken.await?;
+    let exported = blocking(move || {
+        let records = file::write(&header, snapshot.rows(), &vault, &path)?;
         let too_large_to_import = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
         Ok(Exported { path: path.display().to_string(), records, too_large_to_import })
     });

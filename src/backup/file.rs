@@ -81,6 +81,20 @@ pub(super) struct Header {
     pub(super) store_id: Option<u64>,
 }
 
+impl Header {
+    /// The header for a backup of what `tx` sees.
+    pub(super) fn of(tx: &Tx) -> Result<Self> {
+        Ok(Self {
+            moltkeeper_backup: OUTLINE,
+            store_format: FORMAT,
+            created_at: tx.now(),
+            generation: tx.generation(),
+            sessions: sessions::latest_number(tx)?,
+            store_id: journal::store_id(tx)?,
+        })
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Trailer {
     records: usize,
@@ -110,23 +124,25 @@ pub(super) fn read_header(path: &Path) -> Option<Header> {
     serde_json::from_str(&line).ok()
 }
 
-/// Writes every record to `path`, whole or not at all. Returns their number.
-pub(super) fn write(tx: &Tx, vault: &Vault, path: &Path) -> Result<usize> {
-    private_file::write(path, |file| write_lines(tx, vault, file))
+/// Writes `rows` to `path`, whole or not at all. Returns their number.
+pub(super) fn write(
+    header: &Header,
+    rows: impl Iterator<Item = Result<Row>>,
+    vault: &Vault,
+    path: &Path,
+) -> Result<usize> {
+    private_file::write(path, |file| write_lines(header, rows, vault, file))
 }
 
-fn write_lines(tx: &Tx, vault: &Vault, file: &mut impl Write) -> io::Result<usize> {
-    let header = Header {
-        moltkeeper_backup: OUTLINE,
-        store_format: FORMAT,
-        created_at: tx.now(),
-        generation: tx.generation(),
-        sessions: sessions::latest_number(tx).map_err(io::Error::other)?,
-        store_id: journal::store_id(tx).map_err(io::Error::other)?,
-    };
-    writeln!(file, "{}", serde_json::to_string(&header)?)?;
+fn write_lines(
+    header: &Header,
+    rows: impl Iterator<Item = Result<Row>>,
+    vault: &Vault,
+    file: &mut impl Write,
+) -> io::Result<usize> {
+    writeln!(file, "{}", serde_json::to_string(header)?)?;
     let (mut records, mut digest) = (0, Sha256::new());
-    for row in tx.rows() {
+    for row in rows {
         // JSON that was stored as it came can have line breaks between its values.
         let line = serde_json::to_string(&row.map_err(io::Error::other)?)?.replace(['\n', '\r'], " ");
         // Digits of a credential that merely occur in a number must stay, or nothing could be restored.

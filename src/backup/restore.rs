@@ -9,7 +9,7 @@ use moltkeeper_platforms::{Time, stamp};
 use serde::Serialize;
 
 use super::automatic;
-use super::file::{self, Backup};
+use super::file::{self, Backup, Header};
 use crate::guidance::notices;
 use crate::render::words::counted;
 use crate::support::home::Home;
@@ -107,7 +107,7 @@ fn keep_what_is_replaced(
     let Some(table) = file::table_in_use(tx)? else { return Ok(None) };
     if missing.is_some() {
         let path = automatic::folder(home).join(REPLACED);
-        return file::write(tx, vault, &path).map(|_| Some(path));
+        return file::write(&Header::of(tx)?, tx.rows(), vault, &path).map(|_| Some(path));
     }
     let cause = format!(
         "the store is in use (it has records in `{table}`), and a restore would overwrite it. \

@@ -1,6 +1,8 @@
 //! `moltkeeper forget`: has every feature erase one person's words, then writes the store's files and the backups anew.
 
-use std::collections::{BTreeMap, HashSet};
+mod search;
+
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use moltkeeper_actors::records::loss::{self, LossKind};
@@ -8,13 +10,13 @@ use moltkeeper_actors::{Answer, Ctx, Erasure, Failure, FailureKind, Result, Tx, 
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
 
+use self::search::Search;
 use crate::backup::automatic;
 use crate::inbox::forgetting::ERASED_ITEMS;
-use crate::memory::history::{self, ERASED_TEXTS};
+use crate::memory::history::ERASED_TEXTS;
 use crate::people::accounts;
-use crate::people::directory::{self, PersonId};
 use crate::people::forgetting::Forgetting;
-use crate::people::notes::{self, ERASED_NOTES};
+use crate::people::notes::ERASED_NOTES;
 use crate::render::View;
 use crate::render::words::{self, counted};
 use crate::support::home::Home;
@@ -48,17 +50,25 @@ pub(super) async fn run(
     platform: Option<String>,
 ) -> Result<Answer> {
     let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", &typed, platform.as_deref())?;
-    let features = ctx.platforms.features().clone();
-    let erased = ctx.state.write(move |tx| {
-        if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
-            let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
-            return Err(Failure::new(FailureKind::NeedsPerson, cause));
+    let mut search = Search::new(name);
+    let Erasure { platform, name, counts, .. } = loop {
+        let (platform, features) = (platform.clone(), ctx.platforms.features().clone());
+        // The batch that ends the search also erases, so no text can arrive in between.
+        let step = ctx.state.write(move |tx| {
+            require_records(tx)?;
+            if search.read_on(tx)? {
+                return Ok(ControlFlow::Continue(search));
+            }
+            let (platform, name) = whom(search.candidates(tx)?, platform, search.typed)?;
+            let erasure =
+                Forgetting { platform, name, at: tx.now() }.carry_out(tx, &features, Some(search.texts))?;
+            journal::rewrite_sent_log(tx).map(|()| ControlFlow::Break(erasure))
+        });
+        match step.await? {
+            ControlFlow::Continue(unfinished) => search = unfinished,
+            ControlFlow::Break(erasure) => break erasure,
         }
-        let (platform, name) = whom(tx, platform, name)?;
-        let erasure = Forgetting { platform, name, at: tx.now() }.carry_out(tx, &features)?;
-journal::rewrite_sent_log(tx).map(|()| erasure)
-    });
-    let Erasure { platform, name, counts, .. } = erased.await?;
+    };
     let [texts, inbox_items, notes] =
         [ERASED_TEXTS, ERASED_ITEMS, ERASED_NOTES].map(|kind| counts.get(kind).copied().unwrap_or(0));
     let unfinished = |failure: Failure| {
@@ -74,9 +84,20 @@ journal::rewrite_sent_log(tx).map(|()| erasure)
     view.answer(forgotten.text(), &forgotten)
 }
 
+fn require_records(tx: &Tx) -> Result<()> {
+    if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
+        let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
+        return Err(Failure::new(FailureKind::NeedsPerson, cause));
+    }
+    Ok(())
+}
+
 /// The one person whom `name` means. Erasing cannot be undone, so a name that several have had is refused.
-fn whom(tx: &Tx, platform: Option<PlatformId>, name: Name) -> Result<(Option<PlatformId>, Name)> {
-    let mut candidates = candidates(tx, &name)?;
+fn whom(
+    mut candidates: Vec<(PlatformId, Name)>,
+    platform: Option<PlatformId>,
+    name: Name,
+) -> Result<(Option<PlatformId>, Name)> {
     candidates.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
     if candidates.len() < 2 {
         // Of someone whom we have not met, old words may still turn up in an inbox.
@@ -94,30 +115,6 @@ fn whom(tx: &Tx, platform: Option<PlatformId>, name: Name) -> Result<(Option<Pla
         candidates.len()
     );
     Err(Failure::bad_argument("NAME", problem))
-}
-
-/// Everyone whom `typed` could mean, and of whom there is something to erase.
-fn candidates(tx: &Tx, typed: &Name) -> Result<Vec<(PlatformId, Name)>> {
-    let mut named = BTreeMap::new();
-    for (platform, name) in directory::candidates(tx, typed)? {
-        named.insert(PersonId::of(tx, &platform, &name)?, name);
-    }
-    let mut found = BTreeMap::new();
-    let mut consider = |person: PersonId| {
-        let name = named.get(&person).or((person.key == typed.key()).then_some(typed));
-        found.extend(name.map(|name| (person, name.clone())));
-    };
-    let keys: HashSet<_> = named.values().map(Name::key).chain([typed.key()]).collect();
-    for row in history::oldest_first(tx) {
-        let (_, text) = row?;
-        let may_be =
-            |name: &&Name| keys.contains(&name.key()) || named.values().any(|known| known.same_as(name));
-        if let Some(name) = text.person.as_ref().filter(|_| !text.ours).filter(may_be) {
-            consider(PersonId::of(tx, &text.platform, name)?);
-        }
-    }
-    notes::subjects(tx)?.into_iter().for_each(consider);
-    Ok(found.into_iter().map(|(person, name)| (person.platform, name)).collect())
 }
 
 impl Forgotten {

@@ -27,6 +27,7 @@ pub(super) const COUNTER: &str = "history";
 pub(crate) const ERASED_TEXTS: &str = "texts";
 /// Old texts that one sweep removes, so that no batch grows with the backlog.
 const PRUNED_AT_ONCE: usize = 500;
+pub(crate) const PAGE_TEXTS: usize = 256;
 
 /// One post, reply or message.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,6 +156,12 @@ pub(crate) fn oldest_first(tx: &Tx) -> impl Iterator<Item = Result<(u64, PastTex
     tx.scan(&HISTORY, &())
 }
 
+/// The next few texts from the number `from` on, for work that goes through the history in short batches.
+/// The last page has fewer than [`PAGE_TEXTS`].
+pub(crate) fn page(tx: &Tx, from: u64) -> Result<Vec<(u64, PastText)>> {
+    tx.scan_from(&HISTORY, &from).take(PAGE_TEXTS).collect()
+}
+
 /// Every text with its number, newest first.
 pub(crate) fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<(u64, PastText)>> {
     tx.scan_back(&HISTORY, &())
@@ -172,8 +179,16 @@ pub(crate) fn remove(tx: &mut Tx, number: u64) {
 
 /// The texts of the person whose words are being erased.
 pub(crate) fn of_erased(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText)>> {
+    let texts: Box<dyn Iterator<Item = _>> = match &erasure.texts {
+        Some(numbers) => Box::new(
+            numbers
+                .iter()
+                .filter_map(|&number| get(tx, number).map(|text| Some((number, text?))).transpose()),
+        ),
+        None => Box::new(oldest_first(tx)),
+    };
     let mut theirs = Vec::new();
-    for row in oldest_first(tx) {
+    for row in texts {
         let (number, text) = row?;
         if !text.ours && is_erased(tx, erasure, &text.platform, text.person.as_ref())? {
             theirs.push((number, text));

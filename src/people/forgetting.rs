@@ -36,11 +36,16 @@ impl Forgetting {
         tx.put(&FORGOTTEN, &key, self).map(|()| key)
     }
 
-    /// Stores the order, and has every feature erase what it covers.
-    pub(crate) fn carry_out(&self, tx: &mut Tx, features: &Features) -> Result<Erasure> {
+    /// Stores the order, and has every feature erase what it covers. `texts` is for [`Erasure::texts`].
+    pub(crate) fn carry_out(
+        &self,
+        tx: &mut Tx,
+        features: &Features,
+        texts: Option<Vec<u64>>,
+    ) -> Result<Erasure> {
         note_carried_out(tx, self)?;
         let (platform, name) = (self.platform.clone(), self.name.clone());
-        let mut erasure = Erasure { platform, name, items: HashSet::new(), counts: BTreeMap::new() };
+        let mut erasure = Erasure { platform, name, texts, items: HashSet::new(), counts: BTreeMap::new() };
         features.iter().try_for_each(|feature| feature.forget(tx, &mut erasure)).map(|()| erasure)
     }
 }
@@ -53,7 +58,7 @@ pub(crate) fn carry_out_all(tx: &mut Tx, features: &Features) -> Result<()> {
             if let Some(platform) = order.platform.clone() {
                 PersonId { platform, key: key.1.clone() }.assign_to(tx, &order.name)?;
             }
-            order.carry_out(tx, features)?;
+            order.carry_out(tx, features, None)?;
             tx.put(&ERASED, &key, &order.at)?;
         }
     }

@@ -80,6 +80,8 @@ pub struct Erasure {
     pub platform: Option<PlatformId>,
     /// Who.
     pub name: Name,
+    /// The numbers of the only stored texts that can be theirs, if the caller has searched for those.
+    pub texts: Option<Vec<u64>>,
     /// The items that earlier features have found to be theirs.
     pub items: HashSet<ItemId>,
     /// How many records of each kind have been erased.

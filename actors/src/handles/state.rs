@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use moltkeeper_platforms::{Clock, Time};
 use ractor::ActorRef;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Mutex, oneshot, watch};
 
 use super::{Features, Panics};
-use crate::store::{Durability, Store, Tx};
+use crate::store::{Durability, Store, StoreCopy, Tx};
 use crate::{Failure, FailureKind, Result};
 
 /// One batch, which is given the store or the reason why it cannot be opened. An error means that
@@ -26,7 +26,8 @@ pub(crate) enum StateMessage {
     /// The actor's own timer, for changes that wait to be written.
     Upkeep,
     Checkpoint(oneshot::Sender<Result<()>>),
-    Rewrite(oneshot::Sender<Result<()>>),
+    /// Puts the copy in the store's place.
+    Replace(Box<StoreCopy>, oneshot::Sender<Result<()>>),
     SetAsideIfDamaged(PathBuf, oneshot::Sender<Result<bool>>),
 }
 
@@ -39,6 +40,8 @@ pub struct State {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) panics: Panics,
     pub(crate) features: Features,
+    /// Held by the one snapshot.
+    pub(crate) snapshot_lock: Arc<Mutex<()>>,
 }
 
 impl State {
@@ -80,22 +83,20 @@ impl State {
 
     /// Makes all changes survive a loss of power. A store that later opens without them is refused as damaged.
     pub async fn checkpoint(&self) -> Result<()> {
-        let (reply, answer) = oneshot::channel();
-        drop(self.actor.cast(StateMessage::Checkpoint(reply)));
-        answer.await.unwrap_or_else(|_| Err(no_answer()))
-    }
-
-    /// Writes the store's files anew, so that they hold nothing that was removed. The indexes are dropped.
-    pub async fn rewrite(&self) -> Result<()> {
-        let (reply, answer) = oneshot::channel();
-        drop(self.actor.cast(StateMessage::Rewrite(reply)));
-        answer.await.unwrap_or_else(|_| Err(no_answer()))
+        self.request(StateMessage::Checkpoint).await
     }
 
     /// As [`StoreFolder::set_aside_if_damaged`](crate::StoreFolder::set_aside_if_damaged), for the store in use.
     pub async fn set_aside_if_damaged(&self, aside: PathBuf) -> Result<bool> {
+        self.request(|reply| StateMessage::SetAsideIfDamaged(aside, reply)).await
+    }
+
+    pub(super) async fn request<T>(
+        &self,
+        message: impl FnOnce(oneshot::Sender<Result<T>>) -> StateMessage,
+    ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        drop(self.actor.cast(StateMessage::SetAsideIfDamaged(aside, reply)));
+        drop(self.actor.cast(message(reply)));
         answer.await.unwrap_or_else(|_| Err(no_answer()))
     }
 

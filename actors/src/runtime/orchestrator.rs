@@ -139,6 +139,7 @@ impl Orchestrator {
             actor,
             clock,
             changed: Default::default(),
+            snapshot_lock: Default::default(),
             panics: panics.clone(),
             features: features.clone(),
         };

@@ -4,7 +4,7 @@
 //! storing fails, it closes the store and opens it again for the next batch, so a full disk passes.
 //! If sled cannot be closed, the actor stops, and the system with it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use moltkeeper_platforms::Clock;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::handles::StateMessage;
 use crate::rules::checks::Secrets;
-use crate::store::{QUIET_TIME, Store, Timer};
+use crate::store::{EarlierValues, QUIET_TIME, Store, Timer};
 use crate::{Durability, Failure, Features, Result, StoreFolder, journal};
 
 /// Within the half second that [`Durability::Soon`] promises.
@@ -30,6 +30,8 @@ pub(super) struct StoreState {
     timer: Timer,
     /// What the store knew when it was closed.
     secrets: Arc<Secrets>,
+    /// The snapshot that was being read then. It is given up if the store may open as another state.
+    snapshot: Weak<EarlierValues>,
     /// When the next upkeep is due, if one is on its way.
     upkeep_at: Option<tokio::time::Instant>,
     failed: CancellationToken,
@@ -52,6 +54,7 @@ impl StoreState {
             store,
             timer: Timer::Slow,
             secrets: Arc::default(),
+            snapshot: Weak::new(),
             upkeep_at: None,
             failed,
             is_stuck: false,
@@ -67,14 +70,19 @@ impl StoreState {
                 drop(reply.send(stored.clone()));
                 stored
             }
-            StateMessage::Rewrite(reply) => {
-                drop(reply.send(self.close().and_then(|()| Ok(self.folder.rewrite()?))));
+            StateMessage::Replace(copy, reply) => {
+                let store = self.take_store().map_or_else(|| self.reopen(), Ok);
+                drop(reply.send(store.and_then(|store| Ok(copy.replace(store)?))));
                 Ok(())
             }
             StateMessage::SetAsideIfDamaged(aside, reply) => {
                 // A damaged store may not close cleanly either.
                 drop(self.close());
-                drop(reply.send(self.folder.set_aside_if_damaged(&aside)));
+                let moved = self.folder.set_aside_if_damaged(&aside);
+                if moved != Ok(false) {
+                    self.snapshot = Weak::new();
+                }
+                drop(reply.send(moved));
                 Ok(())
             }
         };
@@ -82,6 +90,7 @@ impl StoreState {
             tracing::error!(%failure, "storing failed");
             self.failed.cancel();
             self.take_store();
+            self.snapshot = Weak::new();
         }
     }
 
@@ -96,6 +105,7 @@ impl StoreState {
     fn reopen(&self) -> Result<Store> {
         let store = Store::open(&self.folder, self.timer)?;
         *store.secrets() = self.secrets.clone();
+        *store.snapshot() = self.snapshot.clone();
         let ((), draft) =
             store.draft(self.clock.now(), Durability::Flushed, &self.features.announcer(), |tx| {
                 journal::check_store(tx, true)
@@ -117,6 +127,7 @@ impl StoreState {
     fn take_store(&mut self) -> Option<Store> {
         let store = self.store.take()?;
         (self.secrets, self.is_stuck) = (store.secrets().clone(), store.is_stuck());
+        self.snapshot = store.snapshot().clone();
         Some(store)
     }
 
@@ -207,6 +218,7 @@ mod tests {
             actor,
             clock: clock.clone(),
             changed: Default::default(),
+            snapshot_lock: Default::default(),
             panics: Default::default(),
             features,
         };

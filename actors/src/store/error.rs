@@ -21,6 +21,8 @@ pub(crate) enum StoreError {
         "the store has format {0}, from a newer moltkeeper; this one reads format {FORMAT}. It was left untouched: upgrade moltkeeper"
     )]
     Newer(u32),
+    #[error("the store failed or was set aside while it was being copied")]
+    SnapshotLost,
 }
 
 impl From<sled::Error> for StoreError {

@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::fs::{CWD, RenameFlags};
 use serde::{Deserialize, Serialize};
 
 use super::error::{StoreError, damaged};
-use super::tx::is_index;
 use super::{FORMAT, Store, Timer};
 
 const CACHE_BYTES: u64 = 4 * 1024 * 1024;
@@ -51,7 +49,7 @@ impl StoreFolder {
         if !self.path.exists() {
             return Ok(false);
         }
-        let read_all = || Store::open(self, Timer::Slow)?.scan("").try_for_each(|row| row.map(drop));
+        let read_all = || Store::open(self, Timer::Slow)?.scan("", "").try_for_each(|row| row.map(drop));
         match contain_crash(read_all) {
             Err(StoreError::Damaged(_)) => {}
             read => return Ok(read.map(|()| false)?),
@@ -63,38 +61,6 @@ impl StoreFolder {
             .create(parent)
             .and_then(|()| fs::rename(&self.path, aside));
         Ok(moved.map(|()| true).map_err(StoreError::Disk)?)
-    }
-
-    /// Replaces the folder with a copy of its records, without the indexes. sled leaves removed records in
-    /// its files until it reuses the space, and the copy has none of them. The store must not be open.
-    pub(crate) fn rewrite(&self) -> Result<(), StoreError> {
-        let copy = Self { path: self.path.with_extension("new"), ..self.clone() };
-        drop(fs::remove_dir_all(&copy.path));
-        let swapped = contain_crash(|| self.copy_to(&copy)).and_then(|()| {
-            // In one step, so that a crash cannot leave the home without a store.
-            rustix::fs::renameat_with(CWD, &copy.path, CWD, &self.path, RenameFlags::EXCHANGE)
-                .map_err(io::Error::from)?;
-            Ok(File::open(self.path.parent().unwrap_or(&self.path))?.sync_all()?)
-        });
-        let removed = fs::remove_dir_all(&copy.path);
-        swapped.and(removed.map_err(StoreError::Disk))
-    }
-
-    fn copy_to(&self, copy: &Self) -> Result<(), StoreError> {
-        let (old, new) = (Store::open(self, Timer::Slow)?, copy.open_sled(Timer::Fast)?);
-        for row in old.scan("") {
-            let (key, bytes) = row?;
-            if !is_index(&key) {
-                new.insert(key.as_bytes(), bytes)?;
-            }
-        }
-        new.flush()?;
-        drop(new);
-        copy.write_label(self.read_label()?)?;
-        for file in fs::read_dir(&copy.path)?.chain(fs::read_dir(copy.path.join("blobs"))?) {
-            File::open(file?.path())?.sync_all()?;
-        }
-        Ok(fs::set_permissions(&copy.path, self.path.metadata()?.permissions())?)
     }
 
     /// How many batches the store has to hold at least.

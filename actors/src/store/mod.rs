@@ -3,7 +3,9 @@
 mod error;
 mod folder;
 mod pending;
+mod rewrite;
 mod sent_log;
+mod snapshot;
 mod table;
 mod timer;
 mod tx;
@@ -14,14 +16,17 @@ mod tx_restraints;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
 
-use error::{StoreError, damaged};
+pub(crate) use error::StoreError;
+use error::damaged;
 pub use folder::StoreFolder;
 use moltkeeper_platforms::Time;
+pub(crate) use rewrite::StoreCopy;
 pub(crate) use sent_log::LogContents;
 use sent_log::SentLog;
+pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS};
 pub use table::{Key, KeyStart, Table};
 use timer::Load;
 pub(crate) use timer::{QUIET_TIME, Timer};
@@ -55,6 +60,8 @@ pub(crate) struct Store {
     /// What [`Durability::Soon`] batches have changed. Each of sled's batches costs a write to the
     /// disk, so these go along with the next other batch, or with [`Self::settle`].
     waiting: Mutex<Changes>,
+    /// The snapshot that is being read, if there is one.
+    snapshot: Mutex<Weak<EarlierValues>>,
     sent_log: SentLog,
     /// The credentials that are kept out of the sent log.
     secrets: Mutex<Arc<Secrets>>,
@@ -85,6 +92,7 @@ impl Store {
             generation: generation.into(),
             is_stuck: false.into(),
             waiting: Mutex::default(),
+            snapshot: Mutex::default(),
             sent_log: SentLog::at(folder.path.with_file_name("sent.log")),
             secrets: Mutex::default(),
             repeat_index: Mutex::default(),
@@ -193,6 +201,7 @@ impl Store {
         let (mut batch, mut count) = (sled::Batch::default(), 1);
         for (key, change) in changes {
             count += 1;
+            self.keep_earlier_value(&key)?;
             match change {
                 Some(bytes) => batch.insert(key.as_bytes(), bytes),
                 None => batch.remove(key.as_bytes()),
@@ -229,12 +238,19 @@ impl Store {
         Ok(self.db.get(key)?.map(|bytes| bytes.to_vec()))
     }
 
-    fn scan(&self, prefix: &str) -> impl DoubleEndedIterator<Item = Result<(String, Vec<u8>)>> + use<> {
+    /// The records whose keys start with `prefix`, from the key `from` on.
+    fn scan(
+        &self,
+        prefix: &str,
+        from: &str,
+    ) -> impl DoubleEndedIterator<Item = Result<(String, Vec<u8>)>> + use<> {
         // sled holds a page to its cache's size only after 64 uses of one of the cache's 256 parts. A scan
         // uses each page once, so thousands would stay in memory. Using them in step with their size evicts them.
         const BYTES_A_USE: usize = 256;
         let (db, mut bytes) = (self.db.clone(), 0);
-        self.db.scan_prefix(prefix).map(move |pair| {
+        // No text has this byte.
+        let end = [prefix.as_bytes(), &[0xff]].concat();
+        self.db.range(from.as_bytes()..&end[..]).map(move |pair| {
             let (key, value) = pair?;
             bytes += key.len() + value.len();
             (0..bytes / BYTES_A_USE).try_for_each(|_| db.contains_key(&key).map(drop))?;
@@ -253,7 +269,7 @@ impl Drop for Store {
 
 /// A key with its new value, or without one to remove it.
 type Change = (String, Option<Vec<u8>>);
-type Changes = BTreeMap<String, Option<Vec<u8>>>;
+pub(crate) type Changes = BTreeMap<String, Option<Vec<u8>>>;
 
 #[cfg(test)]
 mod tests {
@@ -325,13 +341,51 @@ mod tests {
     }
 
     #[test]
+    fn a_snapshot_keeps_its_moment_and_a_copy_catches_up_whatever_changes_between_pages() {
+        let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(5));
+        let (store, mut model) = (open(&folder), BTreeMap::new());
+        let mut write = |store: &Store, durability, count| {
+            let changes: Vec<_> =
+                (0..count).map(|_| (random.u64(..900), random.bool().then(|| random.u64(..)))).collect();
+            let work = |tx: &mut Tx| change(tx, &mut model, &changes);
+            store.transact(Time::default(), durability, work).unwrap().unwrap();
+        };
+        let records = |store: &Store| -> Changes {
+            let tx = Tx::new(store, Time::default(), Durability::Soon, &());
+            let all = tx.merged("numbers".into(), false).map(Result::unwrap);
+            all.map(|(key, value)| (key, Some(value))).collect()
+        };
+        write(&store, Durability::Flushed, 2_000);
+        write(&store, Durability::Soon, 50);
+        let (at_first, _held) = (records(&store), store.take_snapshot());
+
+        let copy = StoreCopy::begin(&store.folder_for_copy()).unwrap();
+        let (mut read, mut next) = (Changes::new(), Some(String::new()));
+        while let Some(from) = next {
+            write(&store, Durability::Flushed, 100);
+            write(&store, Durability::Soon, 20);
+            let (page, after) = store.page(from).unwrap();
+            read.extend(page.clone().into_iter().filter(|(key, _)| key.starts_with("numbers")));
+            copy.apply(page).unwrap();
+            next = after;
+        }
+        assert!(read.len() > 3 * PAGE_RECORDS && read == at_first);
+
+        copy.apply(store.take_changes(PAGE_RECORDS).unwrap()).unwrap();
+        write(&store, Durability::Soon, 100);
+        let at_last = records(&store);
+        copy.replace(store).unwrap();
+        assert!(records(&open(&folder)) == at_last);
+    }
+
+    #[test]
     fn bookkeeping_outlives_a_failed_batch_and_reaches_sled_with_the_next_flush_or_the_end() {
         let folder = tempfile::tempdir().unwrap();
         let store = open(&folder);
         let count = |store: &Store, durability, name| {
             store.transact(Time::default(), durability, |tx| tx.next_number(name)).unwrap().unwrap()
         };
-        let in_sled = || store.scan("counter").count();
+        let in_sled = || store.scan("counter", "counter").count();
         count(&store, Durability::Soon, "calls");
         let failing = |tx: &mut Tx| tx.next_number("calls").and(Err::<(), _>(Failure::stopped()));
         store.transact(Time::default(), Durability::Flushed, failing).unwrap().unwrap_err();

@@ -41,9 +41,18 @@ pub struct Row {
     pub value: Box<RawValue>,
 }
 
+impl Row {
+    /// The record that is stored as `bytes` under `key`, unless backups leave it out.
+    pub(crate) fn of(key: &str, bytes: &[u8]) -> Option<Result<Self>> {
+        let mut parts = key.split_terminator(SEPARATOR).map(str::to_owned);
+        let table = parts.next().filter(|_| is_in_backups(key))?;
+        Some(decode(&table, bytes).map(|value| Self { table, key: parts.collect(), value }))
+    }
+}
+
 /// A view of the store. Changes made through it are applied all together or not at all.
 pub struct Tx<'a> {
-    pub(super) store: &'a Store,
+    pub(crate) store: &'a Store,
     /// What the layers above have attached to it. The store never looks inside.
     attachment: &'a dyn Any,
     now: Time,
@@ -213,7 +222,7 @@ impl<'a> Tx<'a> {
         table: &Table<K, V>,
         prefix: &P,
     ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V, P> {
-        self.typed(table.name, table.key(prefix), false)
+        typed(table.name, self.merged(table.key(prefix), false))
     }
 
     /// As [`scan`](Self::scan), highest key first.
@@ -222,18 +231,23 @@ impl<'a> Tx<'a> {
         table: &Table<K, V>,
         prefix: &P,
     ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V, P> {
-        self.typed(table.name, table.key(prefix), true)
+        typed(table.name, self.merged(table.key(prefix), true))
     }
 
-    /// Every record that belongs in a backup.
+    /// The records of `table` from `key` on, lowest key first.
+    pub fn scan_from<K: Key, V: DeserializeOwned>(
+        &self,
+        table: &Table<K, V>,
+        key: &K,
+    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V> {
+        typed(table.name, self.merged_from(table.key(&()), table.key(key), false))
+    }
+
+    /// Every record that belongs in a backup. Only for a small store: a large one is read through a snapshot.
     pub fn rows(&self) -> impl Iterator<Item = Result<Row>> {
-        let kept = |raw: &Raw| !raw.as_ref().is_ok_and(|(key, _)| is_private(key) || is_index(key));
-        self.merged(String::new(), false).filter(kept).map(|raw| {
-            let (key, bytes) = raw?;
-            let mut parts = key.split_terminator(SEPARATOR).map(str::to_owned);
-            let table = parts.next().unwrap_or_default();
-            Ok(Row { value: decode(&table, &bytes)?, table, key: parts.collect() })
-        })
+        let row =
+            |raw: Raw| raw.map_or_else(|failure| Some(Err(failure)), |(key, bytes)| Row::of(&key, &bytes));
+        self.merged(String::new(), false).filter_map(row)
     }
 
     /// Removes every record that a backup would hold, and the indexes, before [`put_row`](Self::put_row) stores a backup's.
@@ -252,29 +266,25 @@ impl<'a> Tx<'a> {
         self.restoring = true;
         let mut key = String::new();
         std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
-        if !is_private(&key) && !is_index(&key) {
+        if is_in_backups(&key) {
             self.change(key, Some(Pending::Encoded(row.value.get().into())));
         }
     }
 
-    fn typed<K: Key, V: DeserializeOwned>(
-        &self,
-        name: &'static str,
-        prefix: String,
-        back: bool,
-    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V> {
-        self.merged(prefix, back).map(move |raw| {
-            let (key, bytes) = raw?;
-            let key = K::read(&mut key.split(SEPARATOR).skip(1))
-                .ok_or_else(|| damaged(format!("a key in `{name}` is unreadable")))?;
-            Ok((key, decode(name, &bytes)?))
-        })
-    }
-
     /// What is stored under `prefix`, with this batch's changes laid over it.
     pub(super) fn merged(&self, prefix: String, back: bool) -> impl Iterator<Item = Raw> + use<'_, 'a> {
-        let stored = self.store.scan(&prefix).map(|raw| Ok(raw?));
-        let changed = self.changes.range(prefix.clone()..format!("{prefix}{}", char::MAX));
+        self.merged_from(prefix.clone(), prefix, back)
+    }
+
+    /// As [`merged`](Self::merged), without the keys before `from`.
+    pub(super) fn merged_from(
+        &self,
+        prefix: String,
+        from: String,
+        back: bool,
+    ) -> impl Iterator<Item = Raw> + use<'_, 'a> {
+        let stored = self.store.scan(&prefix, &from).map(|raw| Ok(raw?));
+        let changed = self.changes.range(from..format!("{prefix}{}", char::MAX));
         let (mut stored, mut changed) = (directed(stored, back), directed(changed, back));
         std::iter::from_fn(move || {
             loop {
@@ -298,12 +308,28 @@ impl<'a> Tx<'a> {
     }
 }
 
+fn typed<K: Key, V: DeserializeOwned>(
+    name: &'static str,
+    records: impl Iterator<Item = Raw>,
+) -> impl Iterator<Item = Result<(K, V)>> {
+    records.map(move |raw| {
+        let (key, bytes) = raw?;
+        let key = K::read(&mut key.split(SEPARATOR).skip(1))
+            .ok_or_else(|| damaged(format!("a key in `{name}` is unreadable")))?;
+        Ok((key, decode(name, &bytes)?))
+    })
+}
+
 fn directed<'a, T: 'a>(
     items: impl DoubleEndedIterator<Item = T> + 'a,
     back: bool,
 ) -> Peekable<Box<dyn Iterator<Item = T> + 'a>> {
     let items: Box<dyn Iterator<Item = T>> = if back { Box::new(items.rev()) } else { Box::new(items) };
     items.peekable()
+}
+
+pub(super) fn is_in_backups(key: &str) -> bool {
+    !is_private(key) && !is_index(key)
 }
 
 fn is_private(key: &str) -> bool {

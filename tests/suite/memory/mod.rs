@@ -1,6 +1,7 @@
 //! What the agent remembers: its history, the people in it, and its promises.
 
 mod forgetting;
+mod meanwhile;
 mod people;
 mod promises;
 mod recall;

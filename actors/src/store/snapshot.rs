@@ -1,0 +1,86 @@
+//! Reads the store as it was at one moment, a page at a time, while other batches go on changing it.
+//!
+//! For as long as a snapshot is held, the store keeps the earlier value of each key that changes. Laid over a
+//! page, those values undo the changes. Their keys also tell a copy of the store what it still lacks.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use super::tx::is_index;
+use super::{Changes, Result, Store, StoreError};
+
+/// Other batches wait while a page is read, so it ends at either of these.
+pub(crate) const PAGE_RECORDS: usize = 256;
+const PAGE_BYTES: usize = 128 * 1024;
+
+/// What each key that has changed since the snapshot held then. The indexes are no part of a snapshot.
+#[derive(Default)]
+pub(crate) struct EarlierValues(Mutex<Changes>);
+
+impl EarlierValues {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Changes> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How many keys have changed.
+    pub(crate) fn count(&self) -> usize {
+        self.lock().len()
+    }
+}
+
+impl Store {
+    /// Takes a snapshot, in place of any other. It lasts until the returned value is dropped.
+    pub(crate) fn take_snapshot(&self) -> Arc<EarlierValues> {
+        // The changes that wait to be written belong to this moment, though sled does not have them yet.
+        let earlier = Arc::new(EarlierValues(self.waiting().clone().into()));
+        *self.snapshot() = Arc::downgrade(&earlier);
+        earlier
+    }
+
+    pub(crate) fn snapshot(&self) -> MutexGuard<'_, Weak<EarlierValues>> {
+        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn earlier_values(&self) -> Result<Arc<EarlierValues>> {
+        self.snapshot().upgrade().ok_or(StoreError::SnapshotLost)
+    }
+
+    /// Has to be called before `key` changes in sled.
+    pub(super) fn keep_earlier_value(&self, key: &str) -> Result<()> {
+        if let Some(earlier) = self.snapshot().upgrade().filter(|_| !is_index(key)) {
+            let value = self.get(key)?;
+            earlier.lock().entry(key.to_owned()).or_insert(value);
+        }
+        Ok(())
+    }
+
+    /// The snapshot's next few records from the key `from` on, and where the page after them starts.
+    pub(crate) fn page(&self, from: String) -> Result<(Changes, Option<String>)> {
+        let (mut page, mut bytes, mut next) = (Changes::new(), 0, None);
+        for record in self.scan("", &from) {
+            let (key, value) = record?;
+            if page.len() == PAGE_RECORDS || bytes > PAGE_BYTES {
+                next = Some(key);
+                break;
+            }
+            bytes += value.len();
+            page.insert(key, Some(value));
+        }
+        let earlier = self.earlier_values()?;
+        for (key, value) in earlier.lock().range(from..) {
+            if next.as_ref().is_some_and(|next| key >= next) {
+                break;
+            }
+            page.insert(key.clone(), value.clone());
+        }
+        page.retain(|key, value| value.is_some() && !is_index(key));
+        Ok((page, next))
+    }
+
+    /// Up to `limit` of the keys that have changed since the snapshot, with their present values. The snapshot
+    /// forgets them until they change again, so no page may be read afterwards.
+    pub(crate) fn take_changes(&self, limit: usize) -> Result<Changes> {
+        let earlier = self.earlier_values()?;
+        let keys = std::iter::from_fn(|| earlier.lock().pop_first()).map(|(key, _)| key);
+        keys.take(limit).map(|key| self.get(&key).map(|value| (key, value))).collect()
+    }
+}
