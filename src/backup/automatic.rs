@@ -97,7 +97,7 @@ async fn write(
 fn is_worth_a_backup(tx: &Tx, latest: &Path) -> Result<bool> {
     let has_changed = file::read_header(latest).is_none_or(|latest| latest.generation != tx.generation());
     let is_replacement = loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing);
-    Ok(has_changed && !is_replacement && file::table_in_use(tx)?.is_some())
+    Ok(has_changed && !is_replacement && tx.table_in_use()?.is_some())
 }
 
 fn make_latest(home: &Home, draft: &Path, now: Time) -> io::Result<()> {

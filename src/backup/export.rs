@@ -74,9 +74,7 @@ fn require_worth_keeping(tx: &Tx, earlier: &Path) -> Result<()> {
         file::read_header(earlier).map_or((0, None), |old| (old.sessions, old.store_id));
     let (why, remedy) = match loss::current(tx)? {
         Some(_) => ("has lost records", "Run `moltkeeper repair`"),
-        None if file::table_in_use(tx)?.is_none() => {
-            ("is empty", "Restore that backup with `moltkeeper import`")
-        }
+        None if tx.table_in_use()?.is_none() => ("is empty", "Restore that backup with `moltkeeper import`"),
         None if sessions > sessions::latest_number(tx)? => {
             ("has had fewer sessions than the one that was backed up", "Restore or remove that backup")
         }

@@ -19,50 +19,6 @@ const OUTLINE: u32 = 1;
 pub(crate) const OPENING: &str = "{\"moltkeeper_backup\"";
 const MAX_HEADER_BYTES: u64 = 1_024;
 
-/// Tables that merely starting or looking around fills. A store that has no others counts as empty.
-const INCIDENTAL: &[&str] = &[
-    "account",
-    "account.concerns",
-    "account.holder",
-    "account.key",
-    "alert",
-    "briefing.shown",
-    "briefing.told",
-    "circuit",
-    "counter",
-    "feed.shown",
-    "history.begun",
-    "inbox.cursor",
-    "lifted",
-    "listed",
-    "notice",
-    "notice.told",
-    "pacing",
-    "paging",
-    "paging.bookmarks",
-    "person.account",
-    "person.holders",
-    "person.profile",
-    "platform.memory",
-    "private.begun",
-    "sent_log.checked",
-    "sent_log.restraints",
-    "store.format",
-    "session",
-    "session.pulse",
-    "session.seat",
-    "session.useful",
-    "shown.ref",
-    "shown.ref.age",
-    "shown.ref.forgotten",
-    "standing",
-    "store.id",
-    "store.loss",
-    "tool_use",
-    "totals",
-    "verdict.noticed",
-];
-
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     moltkeeper_backup: u32,
@@ -107,14 +63,6 @@ pub(crate) struct Backup {
     pub(super) created_at: Time,
     pub(super) rows: Vec<Row>,
     pub(super) checksum: String,
-}
-
-/// The name of a table that shows the store to be in use, unless it is empty.
-pub(super) fn table_in_use(tx: &Tx) -> Result<Option<String>> {
-    // The sent log carries restraints over a restore.
-    let is_kept_or_trifling = |table: &str| table.starts_with("restraint.") || INCIDENTAL.contains(&table);
-    let is_incidental = |row: &Result<Row>| row.as_ref().is_ok_and(|row| is_kept_or_trifling(&row.table));
-    Ok(tx.rows().find(|row| !is_incidental(row)).transpose()?.map(|row| row.table))
 }
 
 /// `None` if there is no such file, or it does not start as a backup does.

@@ -104,7 +104,7 @@ fn keep_what_is_replaced(
     vault: &Vault,
     missing: Option<&StoreLoss>,
 ) -> Result<Option<PathBuf>> {
-    let Some(table) = file::table_in_use(tx)? else { return Ok(None) };
+    let Some(table) = tx.table_in_use()? else { return Ok(None) };
     if missing.is_some() {
         let path = automatic::folder(home).join(REPLACED);
         return file::write(&Header::of(tx)?, tx.rows(), vault, &path).map(|_| Some(path));

@@ -4,8 +4,8 @@
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
 use moltkeeper_actors::{Result, Table, Tx};
 
-const NOTICES: Table<u64, String> = Table::new("notice");
-const TOLD: Table<u64, Told> = Table::new("notice.told");
+const NOTICES: Table<u64, String> = Table::incidental("notice");
+const TOLD: Table<u64, Told> = Table::incidental("notice.told");
 
 /// Stores `text` for `status` and the next briefing. It is shown as our own words, without markers.
 pub(crate) fn post(tx: &mut Tx, text: String) -> Result<()> {

@@ -22,7 +22,7 @@ const SET_ASIDE: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox.asid
 /// none returns.
 const CLOSED: Table<(OwnAccount, ItemId), bool> = Table::new("inbox.closed");
 /// How far each platform's inbox has been read.
-const CURSORS: Table<OwnAccount, String> = Table::new("inbox.cursor");
+const CURSORS: Table<OwnAccount, String> = Table::incidental("inbox.cursor");
 
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");

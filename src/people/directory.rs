@@ -9,9 +9,9 @@ use moltkeeper_platforms::{ItemId, Name, PlatformId};
 use serde::{Deserialize, Serialize};
 
 /// Each account that we have met, by the platform's id for it.
-const ACCOUNTS: Table<(ItemId, PlatformId), Known> = Table::new("person.account");
+const ACCOUNTS: Table<(ItemId, PlatformId), Known> = Table::incidental("person.account");
 /// The accounts that have been met under each [name](Name::key), the latest last.
-const HOLDERS: Table<(String, PlatformId), Vec<ItemId>> = Table::new("person.holders");
+const HOLDERS: Table<(String, PlatformId), Vec<ItemId>> = Table::incidental("person.holders");
 
 #[derive(Serialize, Deserialize)]
 struct Known {

@@ -11,7 +11,7 @@ use super::pruning::{has_passed, remove_some};
 use super::{WithBlocklist, speakers};
 
 /// The result of the latest profile lookup for each [name](Name::key).
-const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::new("person.profile");
+const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::incidental("person.profile");
 
 /// The most profiles that one call fetches to learn the account ids of blocked and muted authors.
 const IDS_PER_CALL: usize = 20;

@@ -15,7 +15,7 @@ use crate::tracking::{stats, threads, trust};
 pub(crate) const WIDE_PAGE: usize = 100;
 
 /// The fingerprints of the posts that rankings have shown, oldest first.
-const SHOWN: Table<PlatformId, Vec<u32>> = Table::new("feed.shown");
+const SHOWN: Table<PlatformId, Vec<u32>> = Table::incidental("feed.shown");
 const SHOWN_KEPT: usize = 1_000;
 
 /// The score that `rank` gives a junk post, which is lower than any other.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The ids in groups, under a running number. A read adds one row or a few, which costs far less than a row
 /// for each id.
-const LISTED: Table<u64, Group> = Table::new("listed");
+const LISTED: Table<u64, Group> = Table::incidental("listed");
 const COUNTER: &str = "listed";
 const GROUPS_KEPT: u64 = 500;
 const IDS_PER_GROUP: usize = 25;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::fingerprint;
 
 /// Where the latest pages of each list ended, oldest first.
-const BOOKMARKS: Table<String, Vec<Bookmark>> = Table::new("paging.bookmarks");
+const BOOKMARKS: Table<String, Vec<Bookmark>> = Table::incidental("paging.bookmarks");
 const BOOKMARKS_KEPT: usize = 64;
 
 /// Who is paging.

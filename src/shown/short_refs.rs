@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
 
-const HOLDERS: Table<String, Holder> = Table::new("shown.ref");
+const HOLDERS: Table<String, Holder> = Table::incidental("shown.ref");
 /// The short refs whose `printed_at` was set at each time, so that the oldest are found without a scan.
-const BY_AGE: Table<Time, Vec<String>> = Table::new("shown.ref.age");
+const BY_AGE: Table<Time, Vec<String>> = Table::incidental("shown.ref.age");
 /// The hashes of items whose short refs have expired, so that such a ref is never given to another item. The
 /// key is the first characters of a [`hash`], and the value joins the remaining characters of every hash that
 /// starts that way.
-const FORGOTTEN: Table<String, String> = Table::new("shown.ref.forgotten");
+const FORGOTTEN: Table<String, String> = Table::incidental("shown.ref.forgotten");
 
 /// How long a short ref works after it was last printed.
 const KEPT_FOR: TimeDelta = TimeDelta::days(90);

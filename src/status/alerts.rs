@@ -21,7 +21,7 @@ const FAILURES_WORTH_A_NOTICE: u32 = 3;
 /// The latest event of each platform and kind. A row stays after its problem has cleared. Otherwise a process
 /// that lacks the platform's key, and so sees no problem, would remove it, and the next process would send
 /// the alert again.
-const ALERTS: Table<(PlatformId, String), Alert> = Table::new("alert");
+const ALERTS: Table<(PlatformId, String), Alert> = Table::incidental("alert");
 
 #[derive(Serialize, Deserialize)]
 struct Alert {

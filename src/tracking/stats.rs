@@ -10,7 +10,7 @@ use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
 
 /// Totals by platform.
-pub(super) const TOTALS: Table<PlatformId, Totals> = Table::new("totals");
+pub(super) const TOTALS: Table<PlatformId, Totals> = Table::incidental("totals");
 /// Totals by author.
 pub(super) const AUTHORS: Table<PersonId, AuthorStats> = Table::new("author");
 /// Totals by [channel key](Name::key).

@@ -11,7 +11,7 @@ use crate::memory::our_texts;
 use crate::tracking::threads;
 
 /// The number of the next entry to take in, or [`DONE`].
-const PROGRESS: Table<(), u64> = Table::new("history.begun");
+const PROGRESS: Table<(), u64> = Table::incidental("history.begun");
 const DONE: u64 = u64::MAX;
 /// sled holds a whole batch in memory, at several kilobytes a record.
 const ENTRIES_AT_ONCE: u64 = 300;

@@ -9,6 +9,7 @@ pub(crate) mod outbox;
 pub(crate) mod people;
 pub(crate) mod private_words;
 mod short_refs;
+pub(crate) mod tables;
 
 use async_trait::async_trait;
 use moltkeeper_actors::journal::{self, Change, Entry, EntryId};
@@ -30,6 +31,7 @@ impl Feature for Upgrade {
     fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
         match change {
             Change::Upgrading { log_lines } => {
+                tables::note_incidental(tx)?;
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
                 cursors::upgrade(tx)?;

@@ -9,7 +9,7 @@ use crate::people::detect::mentions;
 use crate::privacy::messages::{self, PrivateText};
 
 /// The number of the next text of the history to guard, or [`DONE`].
-const PROGRESS: Table<(), u64> = Table::new("private.begun");
+const PROGRESS: Table<(), u64> = Table::incidental("private.begun");
 
 const DONE: u64 = u64::MAX;
 

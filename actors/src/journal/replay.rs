@@ -21,11 +21,11 @@ use crate::store::LogContents;
 use crate::{FORMAT, Result, Row, Table, Tx};
 
 /// The number of the last line that has been compared with the store. If the store goes back, so does this.
-const CHECKED: Table<(), u64> = Table::new("sent_log.checked");
+const CHECKED: Table<(), u64> = Table::incidental("sent_log.checked");
 
 /// The format that the records have, from format 3 on.
-const RECORD_FORMAT: Table<(), u32> = Table::new("store.format");
-const STORE_ID: Table<(), u64> = Table::new("store.id");
+const RECORD_FORMAT: Table<(), u32> = Table::incidental("store.format");
+const STORE_ID: Table<(), u64> = Table::incidental("store.id");
 
 /// What the sent log gave back.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]

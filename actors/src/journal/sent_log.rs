@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 8 * 1024 * 1024;
 /// A new log holds the latest entries up to this size, and besides them the latest votes.
 const ENTRY_BYTES: usize = 3 * 1024 * 1024;
 /// The size of the restraints in the log when it was last written anew. They are never left out, so they are on top of the limit.
-const RESTRAINT_BYTES: Table<(), u64> = Table::new("sent_log.restraints");
+const RESTRAINT_BYTES: Table<(), u64> = Table::incidental("sent_log.restraints");
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -15,10 +15,10 @@ use crate::{Failure, FailureKind, Result, Table, Timeline, Tx};
 const PAUSE: Duration = Duration::from_secs(15 * 60);
 
 /// By platform and not by key, so that changing the key clears no suspension or count.
-pub(crate) const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::new("standing");
-pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::new("account");
+pub(crate) const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::incidental("standing");
+pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::incidental("account");
 /// The credentials that were last in use.
-const LATEST_KEYS: Table<PlatformId, AccountKey> = Table::new("account.key");
+const LATEST_KEYS: Table<PlatformId, AccountKey> = Table::incidental("account.key");
 
 /// Names one set of credentials without revealing them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use super::account::{AccountKey, Problem};
 use crate::rules::policy::DAY;
 use crate::{Result, Table, Tx};
 
-const CONCERNS: Table<PlatformId, Concerns> = Table::new("account.concerns");
+const CONCERNS: Table<PlatformId, Concerns> = Table::incidental("account.concerns");
 /// A warning that is older when it is first met is history, as in the backlog of an account that is new to us.
 const WARNING_DAYS: u32 = 30;
 const WARNING_CHARS: usize = 500;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Result, Table, Tx};
 
-const LOSS: Table<(), StoreLoss> = Table::new("store.loss");
+const LOSS: Table<(), StoreLoss> = Table::incidental("store.loss");
 
 /// How the store was found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

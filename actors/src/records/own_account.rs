@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::account::{ACCOUNTS, AccountKey};
 use crate::{Key, Result, Table, Tx};
 
-pub(crate) const IN_USE: Table<PlatformId, InUse> = Table::new("account.holder");
+pub(crate) const IN_USE: Table<PlatformId, InUse> = Table::incidental("account.holder");
 
 /// One of our accounts on a platform, as part of a key.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::sessions::SESSIONS;
 use crate::{Result, Table, Tx};
 
-const PULSE: Table<(), Pulse> = Table::new("session.pulse");
+const PULSE: Table<(), Pulse> = Table::incidental("session.pulse");
 
 const DAYS_KEPT: usize = 14;
 /// Signs that are closer together than this are one burst of work, and no rhythm.

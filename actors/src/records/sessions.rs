@@ -12,11 +12,11 @@ use crate::rules::policy::{DAY, MINUTE};
 use crate::{Durability, Failure, FailureKind, Mode, Result, Table, Tx};
 
 /// The latest sessions, by number.
-pub(crate) const SESSIONS: Table<u64, Session> = Table::new("session");
+pub(crate) const SESSIONS: Table<u64, Session> = Table::incidental("session");
 /// The open session of each holder.
-const OPEN_SESSIONS: Table<String, u64> = Table::new("session.seat");
+const OPEN_SESSIONS: Table<String, u64> = Table::incidental("session.seat");
 /// How often each tool was called.
-const TOOL_USE: Table<String, u64> = Table::new("tool_use");
+const TOOL_USE: Table<String, u64> = Table::incidental("tool_use");
 /// The counter that numbers sessions.
 const COUNTER: &str = "session";
 

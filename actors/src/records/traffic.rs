@@ -7,5 +7,5 @@ use crate::{Breaker, Table};
 
 /// Each platform's breaker. While its actor runs, change it through
 /// [`PlatformHandle::set_circuit`](crate::PlatformHandle::set_circuit).
-pub(crate) const CIRCUITS: Table<PlatformId, Breaker> = Table::new("circuit");
-pub(crate) const PACING: Table<PlatformId, Pacing> = Table::new("pacing");
+pub(crate) const CIRCUITS: Table<PlatformId, Breaker> = Table::incidental("circuit");
+pub(crate) const PACING: Table<PlatformId, Pacing> = Table::incidental("pacing");

@@ -9,6 +9,7 @@ mod snapshot;
 mod table;
 mod timer;
 mod tx;
+mod tx_in_use;
 mod tx_index;
 mod tx_log;
 mod tx_restraints;

@@ -17,13 +17,20 @@ const USUAL_KEY_BYTES: usize = 96;
 /// has each change copied to the sent log, and so outlives the store.
 pub struct Table<K, V> {
     pub(super) name: &'static str,
+    pub(super) is_incidental: bool,
     types: PhantomData<fn() -> (K, V)>,
 }
 
 impl<K, V> Table<K, V> {
     /// A table. Its name is part of the store's format.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, types: PhantomData }
+        Self { name, is_incidental: false, types: PhantomData }
+    }
+
+    /// A table that merely starting or looking around fills. A store that has no others counts as empty,
+    /// so a restore may replace it.
+    pub const fn incidental(name: &'static str) -> Self {
+        Self { name, is_incidental: true, types: PhantomData }
     }
 
     pub(super) fn key(&self, key: &impl Key) -> String {

@@ -17,7 +17,7 @@ use super::tx_restraints::RESTRAINT;
 use super::{Changes, Key, Store, Table, damaged};
 use crate::Result;
 
-const COUNTERS: Table<String, u64> = Table::new("counter");
+const COUNTERS: Table<String, u64> = Table::incidental("counter");
 
 /// How safely a batch is stored before anyone is told of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -174,7 +174,7 @@ impl<'a> Tx<'a> {
     /// Stores `value` under `key`.
     pub fn put<K: Key, V: Serialize>(&mut self, table: &Table<K, V>, key: &K, value: &V) -> Result<()> {
         self.change(table.key(key), Some(Pending::Encoded(encode(value)?)));
-        Ok(())
+        self.note_if_incidental(table)
     }
 
     /// Changes the record under `key`, or a new one.
@@ -191,7 +191,7 @@ impl<'a> Tx<'a> {
         let mut value = self.get_or_default(table, key)?;
         let outcome = change(&mut value);
         self.change(full_key, Some(Pending::Decoded(Box::new(value))));
-        Ok(outcome)
+        self.note_if_incidental(table).map(|()| outcome)
     }
 
     /// Removes the record under `key`, if there is one.

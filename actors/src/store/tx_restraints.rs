@@ -11,7 +11,7 @@ use crate::Result;
 
 pub(super) const RESTRAINT: &str = "restraint.";
 /// The keys of the restraints that were lifted, so that restoring a backup does not bring them back.
-const LIFTED: Table<String, ()> = Table::new("lifted");
+const LIFTED: Table<String, ()> = Table::incidental("lifted");
 
 /// One restraint.
 #[derive(Serialize, Deserialize)]

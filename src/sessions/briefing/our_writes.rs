@@ -16,10 +16,10 @@ use crate::tracking::threads;
 
 /// The counts that a session was shown and then ended successfully. The next briefing reports gains since
 /// these.
-const TOLD: Table<(), Counts> = Table::new("briefing.told");
+const TOLD: Table<(), Counts> = Table::incidental("briefing.told");
 /// The counts that the latest briefing showed, and to whom. They replace `TOLD` once that session has ended
 /// successfully.
-const SHOWN: Table<(), (Counts, Told)> = Table::new("briefing.shown");
+const SHOWN: Table<(), (Counts, Told)> = Table::incidental("briefing.shown");
 
 const POSTS_SHOWN: usize = 3;
 /// How many of our latest posts on each platform are searched for ones that have not been deleted.

@@ -4,7 +4,7 @@ use moltkeeper_actors::records::sessions::{self, Session};
 use moltkeeper_actors::{Result, Table, Tx};
 
 /// The number of the latest session whose summary is worth showing in later briefings.
-const USEFUL: Table<(), u64> = Table::new("session.useful");
+const USEFUL: Table<(), u64> = Table::incidental("session.useful");
 /// How many of the latest sessions are searched for one that did anything on a platform.
 const LOOKED_AT: usize = 20;
 

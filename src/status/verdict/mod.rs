@@ -40,7 +40,7 @@ pub(crate) const QUESTION: &str = "question";
 
 /// When each finding that has no start time of its own was first made. The webhook uses that time to tell a
 /// new event from one that it has sent.
-const NOTICED: Table<(PlatformId, String), Time> = Table::new("verdict.noticed");
+const NOTICED: Table<(PlatformId, String), Time> = Table::incidental("verdict.noticed");
 
 #[derive(Serialize)]
 pub(crate) struct Verdict {

@@ -14,7 +14,7 @@ use crate::rules::pacing::Budget;
 use crate::{Durability, Table};
 
 pub(super) const LOGINS: Table<String, String> = Table::new("secret.login");
-const MEMORIES: Table<PlatformId, String> = Table::new("platform.memory");
+const MEMORIES: Table<PlatformId, String> = Table::incidental("platform.memory");
 
 /// A request with less time than this would fail for no fault of the platform's.
 const LEAST_TIME: Duration = Duration::from_millis(500);
