@@ -32,7 +32,7 @@ pub(super) struct Header {
     /// The number of the latest session. It only grows, also across a restore.
     #[serde(default)]
     pub(super) sessions: u64,
-    /// Release 0.1 gave its stores none.
+    /// Tells the store from one that began anew. A backup without one may be any store's.
     #[serde(default)]
     pub(super) store_id: Option<u64>,
 }

@@ -50,7 +50,6 @@ pub(super) struct Introduction {
     pub(super) credentials: Credentials,
     /// Whether the front's command may run under the owner's settings if config.toml has changed since the
     /// owner read it.
-    #[serde(default)]
     pub(super) takes_owners_settings: bool,
 }
 

@@ -1,6 +1,6 @@
 //! Format 1 kept no history, so one is begun from its journal and inbox. Format 2 numbered our texts in the journal.
 
-use moltkeeper_actors::journal::{self, Entry, EntryId, Stage};
+use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Ref};
@@ -10,35 +10,32 @@ use crate::inbox::items;
 use crate::memory::our_texts;
 use crate::tracking::threads;
 
-/// The number of the next entry to take in, or [`DONE`].
-const PROGRESS: Table<(), u64> = Table::incidental("history.begun");
-const DONE: u64 = u64::MAX;
+/// How far release 0.2 had come with the same work: the number of the next entry, or `u64::MAX` once it was done.
+const BEGUN: Table<(), u64> = Table::new("history.begun");
 /// sled holds a whole batch in memory, at several kilobytes a record.
-const ENTRIES_AT_ONCE: u64 = 300;
+const ENTRIES_AT_ONCE: usize = 300;
 
-/// Takes in the next few entries, and after the last of them the inbox. Returns whether there is more.
-pub(super) fn begin_history(tx: &mut Tx) -> Result<bool> {
-    let last = journal::last_id(tx)?.0;
-    let first = match tx.get(&PROGRESS, &())? {
-        Some(DONE) => return Ok(false),
-        Some(next) => next,
-        None => tx.scan(&super::JOURNAL, &()).next().transpose()?.map_or(last, |(id, _)| id.0),
-    };
-    let end = first.saturating_add(ENTRIES_AT_ONCE);
-    for id in first..end.min(last.saturating_add(1)) {
-        let entry = journal::find(tx, EntryId(id))?.filter(|entry| entry.locator.is_some());
-        if let Some(entry) =
-            entry.filter(|entry| matches!(entry.stage, Stage::Published { .. } | Stage::Deleted))
-        {
-            let person = addressee(tx, &entry)?;
-            our_texts::remember(tx, &entry, person, None)?;
+/// `None` if the store has its history already.
+pub(super) fn first_entry_to_take_in(tx: &mut Tx) -> Result<Option<u64>> {
+    let next = super::take_all(tx, &BEGUN)?.pop().map_or(0, |((), next)| next);
+    Ok((next != u64::MAX).then_some(next))
+}
+
+/// Takes in a few entries from the number `from` on, and after the last of them the inbox. Returns where to go on.
+pub(super) fn take_in(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
+    let entries =
+        tx.scan_from(&super::JOURNAL, &EntryId(from)).take(ENTRIES_AT_ONCE).collect::<Result<Vec<_>>>()?;
+    for (_, entry) in &entries {
+        if entry.locator.is_some() && matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
+            let person = addressee(tx, entry)?;
+            our_texts::remember(tx, entry, person, None)?;
         }
     }
-    if end <= last {
-        return tx.put(&PROGRESS, &(), &end).map(|()| true);
+    if let Some((last, _)) = entries.get(ENTRIES_AT_ONCE - 1) {
+        return Ok(Some(last.0.saturating_add(1)));
     }
     items::retain(tx, |tx, platform, item| items::remember(tx, platform, item).map(|()| true))?;
-    tx.put(&PROGRESS, &(), &DONE).map(|()| false)
+    Ok(None)
 }
 
 /// Whom a reply answered. That release kept this only in the line that it logged for the session.

@@ -2,36 +2,56 @@
 //!
 //! It alone names other modules' tables, since it has to know them as they were.
 
-pub(crate) mod accounts;
-pub(crate) mod cursors;
-pub(crate) mod history;
-pub(crate) mod outbox;
-pub(crate) mod people;
-pub(crate) mod private_words;
+mod accounts;
+mod cursors;
+mod history;
+mod outbox;
+mod people;
+mod private_words;
+mod sessions;
 mod short_refs;
-pub(crate) mod tables;
+mod tables;
 
 use async_trait::async_trait;
 use moltkeeper_actors::journal::{self, Change, Entry, EntryId};
 use moltkeeper_actors::{Erasure, Feature, Features, Platforms, Result, Table, Tx};
+use serde::{Deserialize, Serialize};
 
 use crate::checks::reach;
+use crate::people::accounts::Client;
 use crate::people::blocklist::every_client;
 
 const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
+
+/// Present only while an upgrade is unfinished.
+const NEXT_STEP: Table<(), Step> = Table::incidental("upgrade.next");
+
+/// The steps that are too large for one batch, or need the platforms' clients, in their order.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Step {
+    BlockedAddresses,
+    /// From this entry of the journal on.
+    History(u64),
+    /// From this text of the history on.
+    PrivateWords(u64),
+}
 
 pub(crate) struct Upgrade;
 
 #[async_trait]
 impl Feature for Upgrade {
     fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
-        private_words::guard_before_erasing(tx, erasure)
+        tx.get(&NEXT_STEP, &())?.map_or(Ok(()), |_| private_words::guard_before_erasing(tx, erasure))
     }
 
     fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
         match change {
             Change::Upgrading { log_lines } => {
                 tables::note_incidental(tx)?;
+                tx.put(&NEXT_STEP, &(), &Step::BlockedAddresses)?;
+                sessions::list_who_was_told(tx)?;
+                sessions::begin_pulse(tx)?;
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
                 cursors::upgrade(tx)?;
@@ -45,13 +65,34 @@ impl Feature for Upgrade {
         }
     }
 
-    /// The steps that are too large for one batch, or need the platforms' clients.
     async fn load(&self, platforms: &Platforms) -> Result<()> {
-        let (state, clients) = (platforms.state(), every_client(platforms));
-        state.write(move |tx| people::read_blocked_addresses(tx, &clients)).await?;
-        while state.write(|tx| Ok(history::begin_history(tx)? || private_words::guard_earlier(tx)?)).await? {}
-        Ok(())
+        loop {
+            let clients = every_client(platforms);
+            if !platforms.state().write(move |tx| take_step(tx, &clients)).await? {
+                return Ok(());
+            }
+        }
     }
+}
+
+/// Returns whether another step is left.
+fn take_step(tx: &mut Tx, clients: &[Client]) -> Result<bool> {
+    let Some(step) = tx.get(&NEXT_STEP, &())? else { return Ok(false) };
+    let next = match step {
+        Step::BlockedAddresses => {
+            people::read_blocked_addresses(tx, clients)?;
+            history::first_entry_to_take_in(tx)?.map_or(Step::PrivateWords(0), Step::History)
+        }
+        Step::History(from) => history::take_in(tx, from)?.map_or(Step::PrivateWords(0), Step::History),
+        Step::PrivateWords(from) => match private_words::guard_earlier(tx, from)? {
+            Some(next) => Step::PrivateWords(next),
+            None => {
+                tx.remove(&NEXT_STEP, &());
+                return Ok(false);
+            }
+        },
+    };
+    tx.put(&NEXT_STEP, &(), &next).map(|()| true)
 }
 
 /// The earlier formats did not store whom a write that has left once reaches, and its next request is checked against that.

@@ -6,7 +6,7 @@ use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::take_all;
+use super::{tables, take_all};
 use crate::memory::history;
 use crate::people::accounts::{Client, read_typed};
 use crate::people::blocks::{self, Block, BlockKind};
@@ -32,7 +32,7 @@ const RENAMED: [(&str, &str); 4] = [
 ];
 
 pub(super) fn upgrade(tx: &mut Tx) -> Result<()> {
-    RENAMED.into_iter().try_for_each(|(old, new)| tx.rename_table(old, new))?;
+    RENAMED.into_iter().try_for_each(|(old, new)| tables::rename(tx, old, new))?;
     for (platform, name) in known_accounts(tx)? {
         tie_to_account(tx, &platform, &name)?;
     }

@@ -1,50 +1,30 @@
 //! Format 2 guarded neither short private messages nor our own, so the history and the inbox are gone through once.
 
-use moltkeeper_actors::{Erasure, Result, Table, Tx};
+use moltkeeper_actors::{Erasure, Result, Tx};
 use moltkeeper_platforms::Audience;
 
 use crate::inbox::items;
-use crate::memory::history::{self, PastText};
+use crate::memory::history::{self, PAGE_TEXTS, PastText};
 use crate::people::detect::mentions;
 use crate::privacy::messages::{self, PrivateText};
 
-/// The number of the next text of the history to guard, or [`DONE`].
-const PROGRESS: Table<(), u64> = Table::incidental("private.begun");
-
-const DONE: u64 = u64::MAX;
-
-/// sled holds a whole batch in memory.
-const TEXTS_AT_ONCE: u64 = 500;
-
-/// Guards the next few texts of the history, and after the last of them the inbox. Release 0.2 guarded
-/// neither short messages nor our own. Returns whether there is more.
-pub(super) fn guard_earlier(tx: &mut Tx) -> Result<bool> {
-    let last = history::latest_number(tx)?;
-    let first = match tx.get(&PROGRESS, &())? {
-        Some(DONE) => return Ok(false),
-        Some(next) => next,
-        None => history::oldest_first(tx).next().transpose()?.map_or(last, |(number, _)| number),
-    };
-    let end = first.saturating_add(TEXTS_AT_ONCE);
-    for number in first..end.min(last.saturating_add(1)) {
-        history::get(tx, number)?.map(|past| guard_past(tx, number, &past)).transpose()?;
-    }
-    if end <= last {
-        return tx.put(&PROGRESS, &(), &end).map(|()| true);
+/// Guards a few texts from the number `from` on, and after the last of them the inbox. Returns where to go on.
+pub(super) fn guard_earlier(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
+    let page = history::page(tx, from)?;
+    page.iter().try_for_each(|(number, past)| guard_past(tx, *number, past))?;
+    if let Some((last, _)) = page.get(PAGE_TEXTS - 1) {
+        return Ok(Some(last.saturating_add(1)));
     }
     items::retain(tx, |tx, platform, item| {
         let author = item.author.clone().unwrap_or_default();
         let texts = PrivateText::all_in(&item.locator.id, &author, &[&item.text], &item.details);
         texts.into_iter().try_for_each(|text| text.store(tx, platform)).map(|()| true)
     })?;
-    tx.put(&PROGRESS, &(), &DONE).map(|()| false)
+    Ok(None)
 }
 
-/// Guards the private texts that are about to be erased, unless that is done. This is the last chance to.
+/// Guards the private texts that are about to be erased, since a later step would no longer find them.
 pub(super) fn guard_before_erasing(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
-    if tx.get(&PROGRESS, &())? == Some(DONE) {
-        return Ok(());
-    }
     history::of_erased(tx, erasure)?.iter().try_for_each(|(number, past)| guard_past(tx, *number, past))
 }
 

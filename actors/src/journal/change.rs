@@ -36,7 +36,7 @@ pub enum Change<'a> {
     ClockWentBack(&'a Timeline),
     /// About a minute has passed. Each feature may remove a few records that it no longer needs.
     Upkeep,
-    /// The store has just been opened or restored, and its records are of an earlier format, or it has none.
+    /// The store has just been opened or restored, and its records, or the sent log of a lost store, may be of an earlier format.
     Upgrading {
         /// The lines of the sent log that are about to be replayed.
         log_lines: &'a [String],

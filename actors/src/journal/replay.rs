@@ -46,9 +46,12 @@ pub struct Replayed {
 /// empty one where something else shows that a store `was_used`.
 pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     let is_new = tx.rows().next().is_none();
-
     let (written, checked) = (tx.sent_log_number()?, tx.get_or_default(&CHECKED, &())?);
     let log = tx.read_sent_log(checked)?;
+    if is_new && log.last == 0 {
+        // Nothing in a new home can be of an earlier format.
+        tx.put(&RECORD_FORMAT, &(), &FORMAT)?;
+    }
     let was_upgraded = upgrade(tx, &log)?;
     let (mut replayed, _) = replay(tx, &log, was_upgraded)?;
     let behind = log.last > written || replayed.writes + replayed.votes > 0 || (is_new && was_used);

@@ -34,7 +34,7 @@ pub(crate) fn save(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
     tx.put(&TIMELINE, &(), timeline)
 }
 
-/// A store that has no timeline yet was last used in its latest session.
+/// A backup has no timeline, so a store that was restored on a new machine counts as last used in its latest session.
 fn first_timeline(tx: &Tx) -> Result<Timeline> {
     let latest = tx.scan_back(&SESSIONS, &()).next().transpose()?;
     Ok(Timeline::new(latest.map_or(tx.now(), |(_, session)| session.active_at)))

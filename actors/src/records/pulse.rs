@@ -4,7 +4,6 @@ use chrono::TimeDelta;
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
-use super::sessions::SESSIONS;
 use crate::{Result, Table, Tx};
 
 const PULSE: Table<(), Pulse> = Table::incidental("session.pulse");
@@ -13,8 +12,6 @@ const DAYS_KEPT: usize = 14;
 /// Signs that are closer together than this are one burst of work, and no rhythm.
 const SHORTEST_GAP: TimeDelta = TimeDelta::minutes(1);
 const GAPS_FOR_A_RHYTHM: u32 = 3;
-/// A store without a pulse gets one from this many of its latest sessions.
-const SESSIONS_REPLAYED: usize = 200;
 
 /// The agent's signs of life.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -52,20 +49,11 @@ impl Pulse {
 
 /// The pulse so far.
 pub fn current(tx: &Tx) -> Result<Pulse> {
-    if let Some(pulse) = tx.get(&PULSE, &())? {
-        return Ok(pulse);
-    }
-    let latest = tx.scan_back(&SESSIONS, &()).take(SESSIONS_REPLAYED).collect::<Result<Vec<_>>>()?;
-    let mut pulse = Pulse::default();
-    // An imported session ran under another program's timer.
-    let own = latest.iter().rev().filter(|(_, session)| session.holder.is_some());
-    own.for_each(|(_, session)| pulse.beat(session.active_at));
-    Ok(pulse)
+    tx.get_or_default(&PULSE, &())
 }
 
 /// Notes a sign of life.
 pub fn beat(tx: &mut Tx) -> Result<()> {
-    let mut pulse = current(tx)?;
-    pulse.beat(tx.now());
-    tx.put(&PULSE, &(), &pulse)
+    let now = tx.now();
+    tx.update(&PULSE, &(), |pulse| pulse.beat(now))
 }

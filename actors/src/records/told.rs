@@ -32,26 +32,7 @@ pub enum Repeat {
 
 /// Those who were shown a record.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Stored")]
 pub struct Told(Vec<Recipient>);
-
-/// Release 0.2 stored one session's number, or null.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Stored {
-    Recipients(Vec<Recipient>),
-    Session(Option<u64>),
-}
-
-impl From<Stored> for Told {
-    fn from(stored: Stored) -> Self {
-        let recipient = |session| Recipient { session, client: None, rehearses: false };
-        Self(match stored {
-            Stored::Recipients(all) => all,
-            Stored::Session(session) => session.map(recipient).into_iter().collect(),
-        })
-    }
-}
 
 impl Told {
     /// Whether nobody was shown the record.

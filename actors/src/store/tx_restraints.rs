@@ -69,15 +69,6 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Moves every record of the table `old` to the table `new`, for a migration.
-    pub fn rename_table(&mut self, old: &str, new: &str) -> Result<()> {
-        for (key, bytes) in self.merged(format!("{old}\0"), false).collect::<Result<Vec<_>>>()? {
-            self.change(key.replacen(old, new, 1), Some(Pending::Encoded(bytes)));
-            self.change(key, None);
-        }
-        Ok(())
-    }
-
     fn note_lifted(&mut self, key: &str, is_lifted: bool) -> Result<()> {
         // In hex, because a whole key holds the separator of its parts.
         let key = hex::encode(key);

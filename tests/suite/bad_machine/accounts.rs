@@ -8,6 +8,7 @@ use moltkeeper::platform::{
 };
 use serde_json::json;
 
+use crate::formats::{copy_folder, fixtures};
 use crate::support::{Agent, MINUTE, World, assert_has, assert_lacks};
 
 /// A site on which each account has been asked one question. A key is the account's name, a dot and anything.
@@ -107,4 +108,40 @@ async fn another_accounts_key_inherits_nothing_and_a_new_key_of_the_same_account
         world.advance(MINUTE);
     }
     assert_eq!(*voters.lock().unwrap(), ["reef", "dune"]);
+}
+
+/// Release 0.2 made this fixture as `reef` and then as `dune`. Each was asked two questions, dismissed the
+/// first, and liked one post: reef 7 and dune 8. Then the operator rejected a draft of dune's.
+#[tokio::test]
+async fn format_2_keeps_the_inbox_and_the_votes_of_an_account_that_was_not_in_use() {
+    for from_backup in [false, true] {
+        let (world, voters) = (World::with_clock().await, Arc::new(Mutex::new(Vec::new())));
+        let fixture = fixtures().join("format-2-accounts");
+        let start = async |key| {
+            let site = Site { key, voters: voters.clone() };
+            Agent::Embedded(world.builder().platform(site).start().await.unwrap())
+        };
+        if from_backup {
+            let agent = start("dune.first-key").await;
+            agent.command(&["import", fixture.join("backup.jsonl").to_str().unwrap()]).await.ok();
+            agent.close().await;
+        } else {
+            copy_folder(&fixture, &world.home());
+        }
+        for (key, waiting, liked, other) in [
+            ("dune.first-key", "site:dune2", "site:8", "site:7"),
+            ("reef.first-key", "site:reef2", "site:7", "site:8"),
+        ] {
+            let agent = start(key).await;
+            // Without its cursor, the site would bring one more question.
+            let inbox = agent.call("engage_inbox", json!({"platform": "site"})).await;
+            inbox.has(json!({"total": 1, "items": [{"ref": waiting}]}));
+            agent.call("engage_like", json!({"ref": liked})).await.is("already");
+            agent.ok("engage_like", json!({"ref": other})).await;
+            assert_has(&agent.ok("session_begin", json!({})).await, &["Ask about neaps"]);
+            agent.command(&["repair"]).await.is("nothing_to_repair");
+            agent.close().await;
+        }
+        assert_eq!(*voters.lock().unwrap(), ["dune", "reef"]);
+    }
 }

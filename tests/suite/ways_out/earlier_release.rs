@@ -31,7 +31,8 @@ async fn backup_of_0_2(world: &mut World, agent: Agent, hook: &Hook) -> (PathBuf
     let backup = std::fs::read_to_string(&path).unwrap();
     let table =
         |line: &str| serde_json::from_str::<Value>(line).unwrap()["table"].as_str().map(str::to_owned);
-    let rows = backup.lines().filter(|line| table(line).is_some_and(|name| !name.starts_with("private")));
+    let is_of_0_2 = |name: String| !name.starts_with("private") && name != "store.format";
+    let rows = backup.lines().filter(|line| table(line).is_some_and(is_of_0_2));
     let (header, rows) = (backup.lines().next().unwrap(), Vec::from_iter(rows));
     let trailer = json!({"records": rows.len(), "sha256": hex::encode(Sha256::digest(rows.concat()))});
     std::fs::write(&path, format!("{header}\n{}\n{trailer}\n", rows.join("\n"))).unwrap();
