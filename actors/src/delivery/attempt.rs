@@ -76,10 +76,11 @@ impl Attempt {
     pub(super) async fn run(mut self, task: Task) -> (Progress, Result<Option<Time>>) {
         let mut was_open = false;
         let ended = async {
-            if matches!(task, Task::Send(_)) && self.progress.entry.stage != Stage::Held {
-                self.platform.confirm_end_of_wait().await?;
+            let is_sending = matches!(task, Task::Send(_)) && self.progress.entry.stage != Stage::Held;
+            let mut situation = self.refresh().await?;
+            if is_sending && self.platform.confirm_end_of_wait(&situation.status).await? {
+                situation = self.refresh().await?;
             }
-            let situation = self.refresh().await?;
             was_open = self.progress.entry.stage.is_open();
             match task {
                 Task::Send(trigger) => return self.send_parts(trigger, situation).await,

@@ -89,7 +89,7 @@ impl Wait {
 
 /// What the store says about sending one entry now.
 pub(super) struct Situation {
-    status: AccountStatus,
+    pub(super) status: AccountStatus,
     /// What the gate would say, asked early so that a forbidden write costs no request.
     objection: Option<Failure>,
     /// Whether the entry was written for the account now in use.

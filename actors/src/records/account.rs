@@ -168,6 +168,13 @@ impl AccountStatus {
         }
     }
 
+    /// Extends a refusal of `account` that has been taken in to writes of `kind`.
+    pub(crate) fn pause_too(&mut self, account: &AccountKey, kind: ActionKind, now: Time) {
+        if let Some(lockout) = self.lockout.as_mut().filter(|lockout| lockout.account == *account) {
+            lockout.paused.insert(kind, later(now, PAUSE));
+        }
+    }
+
     /// Takes in that the credentials worked, for the `write` or for a check of the account.
     pub(crate) fn accepted(&mut self, write: Option<ActionKind>) {
         // A take-down passes a suspension, and a platform may allow that.

@@ -167,11 +167,9 @@ impl PlatformHandle {
     pub fn pause_if_key_refused(&self, kind: ActionKind, failure: Failure) -> Failure {
         if failure.is(ErrorKind::BadKey) {
             let (id, account) = (self.id().clone(), self.account_key().clone());
-            let cause = failure.cause.strip_prefix(&format!("{id}: ")).unwrap_or(&failure.cause);
-            let error = Error::new(ErrorKind::BadKey, cause);
             self.state().note(Durability::Flushed, move |tx| {
                 let now = tx.now();
-                tx.update(&ACCOUNT_STATUS, &id, |status| status.refused(&account, Some(kind), &error, now))
+                tx.update(&ACCOUNT_STATUS, &id, |status| status.pause_too(&account, kind, now))
             });
         }
         failure

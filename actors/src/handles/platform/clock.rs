@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use moltkeeper_platforms::Time;
 
 use super::{Message, PlatformHandle};
+use crate::records::account::AccountStatus;
 use crate::records::clock;
 use crate::rules::timeline::TOLERANCE;
 use crate::{Durability, Result};
@@ -60,14 +61,16 @@ impl PlatformHandle {
     }
 
     /// Before the first write after a wait that the server named, asks whether its clock has got there too.
-    pub(crate) async fn confirm_end_of_wait(&self) -> Result<()> {
-        let suspension = self.account_status().await?.suspension.map(|suspension| suspension.until);
-        if self.ask(|reply| Message::WaitEndedUnheard { suspension, reply }).await? {
+    /// Returns whether it asked, after which `status` may be out of date.
+    pub(crate) async fn confirm_end_of_wait(&self, status: &AccountStatus) -> Result<bool> {
+        let suspension = status.suspension.as_ref().map(|suspension| suspension.until);
+        let is_unconfirmed = self.ask(|reply| Message::WaitEndedUnheard { suspension, reply }).await?;
+        if is_unconfirmed {
             self.ask_the_time().await;
             // The actor answers in order, so it has moved the waits by then.
             self.view().await?;
         }
-        Ok(())
+        Ok(is_unconfirmed)
     }
 
     /// Even a refusal bears a date. Without one, our own clock has to do.
