@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
 use super::{gate, read_back};
-use crate::handles::platform::{Gate, Lane, Message, Ticket};
+use crate::handles::platform::{Gate, JobKind, Message, Permit};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::change::{Change, announce};
 use crate::journal::{
@@ -47,7 +47,7 @@ struct Ready {
     reached: Option<Reached>,
     /// The bytes of its images.
     files: Vec<Vec<u8>>,
-    ticket: Ticket,
+    permit: Permit,
 }
 
 /// What came of asking for the right to send.
@@ -174,14 +174,14 @@ impl Attempt {
         for image in &write.extras().images {
             files.push(platform.shared().images.load(image).await?);
         }
-        let ticket = platform.admit(Lane::Write(write.kind())).await?;
+        let permit = platform.admit(JobKind::Write(write.kind())).await?;
         preflight::pace(platform, entry, true).await?;
-        Ok(Ready { prepared, reached, files, ticket })
+        Ok(Ready { prepared, reached, files, permit })
     }
 
     async fn send(
         &mut self,
-        Ready { prepared, reached, files, mut ticket }: Ready,
+        Ready { prepared, reached, files, mut permit }: Ready,
         trigger: Trigger,
     ) -> Result<Option<Time>> {
         let (platform, kind) = (self.platform.clone(), self.progress.entry.next_write().kind());
@@ -197,13 +197,13 @@ impl Attempt {
         let (id, on) = (self.progress.entry.id, platform.clone());
         let gate: Gate =
             Arc::new(move |tx| gate::objection(tx, &on, &ledger::get(tx, id)?, None)?.map_or(Ok(()), Err));
-        ticket.gate = Some(gate.clone());
+        permit.gate = Some(gate.clone());
 
         self.progress.sends += 1;
         let mut write = self.outgoing();
         write.files = files;
         let published =
-            platform.run_with(ticket, |client, call| async move { client.publish(&call, &write).await });
+            platform.run_with(permit, |client, call| async move { client.publish(&call, &write).await });
         let failure = match published.await {
             Ok(receipt) => {
                 end_pacing(true);
@@ -408,7 +408,7 @@ impl Attempt {
     async fn answer(&mut self, code: &Name, answer: f64) -> Result<()> {
         // An earlier answer may have arrived. Only if the content is still pending does another go.
         self.settle().await?;
-        let ticket = self.platform.admit(Lane::Urgent).await?;
+        let permit = self.platform.admit(JobKind::Urgent).await?;
         // A right answer publishes. A pause lets it through, since challenges that expire lead to a suspension.
         let (id, platform) = (self.progress.entry.id, self.platform.clone());
         let answering = self.platform.state().write(move |tx| {
@@ -423,7 +423,7 @@ impl Attempt {
         self.progress.sends += 1;
         let judged = self
             .platform
-            .run_with(ticket, |client, call| async move { client.answer(&call, code, answer).await });
+            .run_with(permit, |client, call| async move { client.answer(&call, code, answer).await });
         match judged.await {
             Ok(Verdict::AlreadyAnswered) => {
                 self.settle().await?;

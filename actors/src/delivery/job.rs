@@ -13,10 +13,10 @@ use crate::handles::sender::{Listener, ListenerId, Task, Trigger};
 use crate::journal::{Abandonment, Entry, Event, Stage, ledger};
 use crate::{Failure, FailureKind, Result, State};
 
-pub(super) struct Job {
+pub(super) struct QueuedEntry {
     pub(super) progress: Progress,
     pub(super) listeners: Vec<Listener>,
-    /// Set while the listeners wait out a cooldown. Other jobs go meanwhile.
+    /// Set while the listeners wait out a cooldown. Other entries go meanwhile.
     pub(super) timer: Option<AbortOnDropHandle<()>>,
     /// The call that the latest request was sent for. To all others, the write is a repeat.
     pub(super) sent_for: Option<ListenerId>,
@@ -54,7 +54,7 @@ impl Listener {
     }
 }
 
-impl Job {
+impl QueuedEntry {
     pub(super) fn new(entry: Entry, listener: Listener) -> Self {
         let span = tracing::info_span!(
             parent: &listener.span,
@@ -124,7 +124,7 @@ impl Job {
         }
     }
 
-    /// Ends the job with a failure of our own, such as the store's.
+    /// Answers its calls with a failure of our own, such as the store's.
     pub(super) fn fail(self, failure: &Failure) {
         tracing::warn!(parent: &self.span, reason = %failure.kind.label(), "write interrupted");
         self.listeners.into_iter().for_each(|listener| drop(listener.reply.send(Err(failure.clone()))));

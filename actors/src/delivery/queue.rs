@@ -1,4 +1,4 @@
-//! The sender's state: the jobs that wait, and the one attempt that is under way.
+//! The sender's state: the entries that wait, and the one attempt that is under way.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::attempt::{Attempt, Progress};
-use super::job::Job;
+use super::job::QueuedEntry;
 use crate::Result;
 use crate::handles::Shared;
 use crate::handles::sender::{Listener, ListenerId, SenderMessage, Task};
@@ -19,7 +19,7 @@ use crate::journal::{Entry, ledger};
 pub(crate) const LISTENERS_PER_PLATFORM: usize = 256;
 
 struct Running {
-    job: Job,
+    queued: QueuedEntry,
     /// The call that the attempt is made for. It stays until the attempt ends, which is by its deadline.
     leader: ListenerId,
     /// Ends with the entry's progress, and with when to try again if that is soon.
@@ -30,7 +30,7 @@ pub(crate) struct SendQueue {
     shared: Arc<Shared>,
     platform: PlatformId,
     myself: ActorRef<SenderMessage>,
-    waiting: VecDeque<Job>,
+    waiting: VecDeque<QueuedEntry>,
     running: Option<Running>,
 }
 
@@ -63,8 +63,8 @@ impl SendQueue {
             SenderMessage::Wake(id) => {
                 self.waiting
                     .iter_mut()
-                    .filter(|job| job.progress.entry.id == id)
-                    .for_each(|job| job.timer = None);
+                    .filter(|queued| queued.progress.entry.id == id)
+                    .for_each(|queued| queued.timer = None);
             }
         }
         self.start_attempt();
@@ -72,7 +72,7 @@ impl SendQueue {
 
     /// Waits for the attempt that is under way, if there is one, and tells its listeners.
     pub(crate) async fn end_attempt(&mut self) {
-        let Some(Running { mut job, leader, attempt }) = self.running.take() else { return };
+        let Some(Running { mut queued, leader, attempt }) = self.running.take() else { return };
         let ended = match attempt.await {
             Ok((progress, ended)) => ended.map(|retry_at| (progress, retry_at)),
             Err(_) => Err(self.shared.panics.report(&format!("{}'s sender", self.platform))),
@@ -82,37 +82,38 @@ impl SendQueue {
             Err(failure) => {
                 // If this fails too, the next attempt does it.
                 drop(self.end_interrupted_sends().await);
-                return job.fail(&failure);
+                return queued.fail(&failure);
             }
         };
-        let sent = progress.sends > job.progress.sends;
-        job.sent_for = if sent { Some(leader) } else { job.sent_for };
-        job.progress = progress;
-        let done = finished_listeners(&job, leader, sent, retry_at);
-        job.answer(&self.shared.state, |listener| done.contains(&listener.id)).await;
-        if job.listeners.is_empty() {
+        let sent = progress.sends > queued.progress.sends;
+        queued.sent_for = if sent { Some(leader) } else { queued.sent_for };
+        queued.progress = progress;
+        let done = finished_listeners(&queued, leader, sent, retry_at);
+        queued.answer(&self.shared.state, |listener| done.contains(&listener.id)).await;
+        if queued.listeners.is_empty() {
             return;
         }
         match retry_at {
-            Some(at) => job.timer = Some(self.wake_at(at, &job.progress.entry)),
-            None => job.progress.failure = None,
+            Some(at) => queued.timer = Some(self.wake_at(at, &queued.progress.entry)),
+            None => queued.progress.failure = None,
         }
-        self.waiting.push_front(job);
+        self.waiting.push_front(queued);
     }
 
     async fn submit(&mut self, entry: Entry, listener: Listener) {
         let id = listener.id;
-        let full = self.jobs().map(|job| job.listeners.len()).sum::<usize>() >= LISTENERS_PER_PLATFORM;
+        let full =
+            self.entries().map(|queued| queued.listeners.len()).sum::<usize>() >= LISTENERS_PER_PLATFORM;
         let skipped = matches!(listener.task, Task::Settle) && self.running.is_some();
         match listener.task {
             // A challenge has a deadline.
-            Task::Answer { .. } => self.waiting.push_front(Job::new(entry, listener)),
-            Task::Settle => self.waiting.push_back(Job::new(entry, listener)),
+            Task::Answer { .. } => self.waiting.push_front(QueuedEntry::new(entry, listener)),
+            Task::Settle => self.waiting.push_back(QueuedEntry::new(entry, listener)),
             Task::Send(_) => {
-                let same = self.jobs().find(|job| job.sends(&entry));
+                let same = self.entries().find(|queued| queued.sends(&entry));
                 match same {
-                    Some(job) => job.join(listener),
-                    None => self.waiting.push_back(Job::new(entry, listener)),
+                    Some(queued) => queued.join(listener),
+                    None => self.waiting.push_back(QueuedEntry::new(entry, listener)),
                 }
                 if full {
                     self.leave(id).await;
@@ -129,26 +130,28 @@ impl SendQueue {
             return;
         }
         let state = self.shared.state.clone();
-        let listened_to = self.jobs().find(|job| job.listeners.iter().any(|listener| listener.id == id));
-        if let Some(job) = listened_to {
-            job.answer(&state, |listener| listener.id == id).await;
+        let listened_to =
+            self.entries().find(|queued| queued.listeners.iter().any(|listener| listener.id == id));
+        if let Some(queued) = listened_to {
+            queued.answer(&state, |listener| listener.id == id).await;
         }
-        self.waiting.retain(|job| !job.listeners.is_empty());
+        self.waiting.retain(|queued| !queued.listeners.is_empty());
     }
 
     fn start_attempt(&mut self) {
-        let next = self.waiting.iter().position(|job| job.timer.is_none()).filter(|_| self.running.is_none());
-        let Some(mut job) = next.and_then(|at| self.waiting.remove(at)) else { return };
-        job.attempted = true;
-        let Some(leader) = job.leader() else { return };
-        let attempt = Attempt::new(leader.platform.clone(), job.progress.clone());
+        let next =
+            self.waiting.iter().position(|queued| queued.timer.is_none()).filter(|_| self.running.is_none());
+        let Some(mut queued) = next.and_then(|at| self.waiting.remove(at)) else { return };
+        queued.attempted = true;
+        let Some(leader) = queued.leader() else { return };
+        let attempt = Attempt::new(leader.platform.clone(), queued.progress.clone());
         let (task, end) = (leader.task.clone(), EndOfAttempt(self.myself.clone()));
         let work = async move {
             let _end = end;
             attempt.run(task).await
         };
-        let attempt = AbortOnDropHandle::new(tokio::spawn(work.instrument(job.span.clone())));
-        self.running = Some(Running { leader: leader.id, attempt, job });
+        let attempt = AbortOnDropHandle::new(tokio::spawn(work.instrument(queued.span.clone())));
+        self.running = Some(Running { leader: leader.id, attempt, queued });
     }
 
     fn wake_at(&self, moment: Time, entry: &Entry) -> AbortOnDropHandle<()> {
@@ -159,8 +162,8 @@ impl SendQueue {
         }))
     }
 
-    fn jobs(&mut self) -> impl Iterator<Item = &mut Job> {
-        self.running.iter_mut().map(|running| &mut running.job).chain(&mut self.waiting)
+    fn entries(&mut self) -> impl Iterator<Item = &mut QueuedEntry> {
+        self.running.iter_mut().map(|running| &mut running.queued).chain(&mut self.waiting)
     }
 
     async fn end_interrupted_sends(&self) -> Result<()> {
@@ -170,14 +173,19 @@ impl SendQueue {
 }
 
 /// The listeners for whom an attempt has said all there is to say. The others get another.
-fn finished_listeners(job: &Job, leader: ListenerId, sent: bool, retry_at: Option<Time>) -> Vec<ListenerId> {
-    let leader = job.listeners.iter().find(|listener| listener.id == leader);
+fn finished_listeners(
+    queued: &QueuedEntry,
+    leader: ListenerId,
+    sent: bool,
+    retry_at: Option<Time>,
+) -> Vec<ListenerId> {
+    let leader = queued.listeners.iter().find(|listener| listener.id == leader);
     let is_finished = |listener: &&Listener| match (retry_at, leader) {
-        _ if !job.progress.entry.stage.is_open() || !listener.can_send() => true,
+        _ if !queued.progress.entry.stage.is_open() || !listener.can_send() => true,
         (Some(at), _) => !listener.platform.would_wait_until(at),
         // An attempt that its own call cut short says nothing of what another call could do.
         (None, Some(leader)) => leader.can_send() && (sent || leader.speaks_for(listener)),
         (None, None) => true,
     };
-    job.listeners.iter().filter(is_finished).map(|listener| listener.id).collect()
+    queued.listeners.iter().filter(is_finished).map(|listener| listener.id).collect()
 }

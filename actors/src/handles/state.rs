@@ -119,7 +119,7 @@ impl State {
         let features = self.features.clone();
         let batch: Batch = Box::new(move |store| {
             // Until its changes are applied a batch has touched nothing, so a panic need only fail its own call.
-            let drafted = catch_unwind(AssertUnwindSafe(|| {
+            let ran = catch_unwind(AssertUnwindSafe(|| {
                 let store = store?;
                 let work = |tx: &mut Tx| {
                     let value = work(tx)?;
@@ -127,7 +127,7 @@ impl State {
                 };
                 Ok((
                     store,
-                    store.draft(
+                    store.run_batch(
                         at.unwrap_or_else(|| clock.now()),
                         durability,
                         &features.announcer(),
@@ -135,18 +135,18 @@ impl State {
                     )?,
                 ))
             }));
-            let (store, (value, draft)) =
-                match drafted.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {
-                    Ok(drafted) => drafted,
+            let (store, (value, uncommitted)) =
+                match ran.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {
+                    Ok(ran) => ran,
                     Err(failure) => {
                         done(Err(failure));
                         return Ok(());
                     }
                 };
-            if draft.is_some() {
+            if uncommitted.is_some() {
                 changed.send_replace(());
             }
-            let committed = store.commit(draft).map_err(Failure::from);
+            let committed = store.commit(uncommitted).map_err(Failure::from);
             done(committed.clone().map(|()| value));
             committed
         });

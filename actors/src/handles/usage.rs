@@ -27,7 +27,7 @@ pub(super) struct Tally {
     /// Why the platform last turned it away.
     pub(super) turned_away: Option<Failure>,
     /// Taken with the call's first request, and held to its end.
-    permit: Option<OwnedSemaphorePermit>,
+    slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Tally {
@@ -54,12 +54,12 @@ impl PlatformUsage {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes one of the platform's permits, unless this call has one.
-    pub(super) fn take_permit(&self) -> Result<()> {
+    /// Takes one of the platform's slots, unless this call has one.
+    pub(super) fn take_slot(&self) -> Result<()> {
         let mut tally = self.tally();
-        if tally.permit.is_none() {
+        if tally.slot.is_none() {
             let id = &self.address.id;
-            tally.permit = Some(self.address.permits.clone().try_acquire_owned().map_err(|_| {
+            tally.slot = Some(self.address.slots.clone().try_acquire_owned().map_err(|_| {
                 let cause = format!("too many calls are waiting for {id}; call again when they have ended");
                 Failure::new(FailureKind::Limit, cause)
             })?);
@@ -94,7 +94,7 @@ impl CallUsage {
         let used = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
         let mut tallies = Vec::new();
         for usage in used {
-            let tally = Tally { permit: None, ..std::mem::take(&mut *usage.tally()) };
+            let tally = Tally { slot: None, ..std::mem::take(&mut *usage.tally()) };
             if tally.api.requests > 0 || tally.observation().is_some() {
                 let observer =
                     Observer { is_probe: false, in_background: call.origin() == Origin::Background };

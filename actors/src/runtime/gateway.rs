@@ -1,6 +1,6 @@
 //! The gateway actor: it owns the tool catalogue and turns each call into a task.
 //!
-//! A caller takes a permit before it sends, which bounds the mailbox. The handler awaits nothing.
+//! A caller takes a slot before it sends, which bounds the mailbox. The handler awaits nothing.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -60,7 +60,7 @@ impl Actor for Gateway {
     async fn handle(
         &self,
         _: ActorRef<Self::Msg>,
-        (work, permit): Self::Msg,
+        (work, slot): Self::Msg,
         tasks: &mut JoinSet<()>,
     ) -> Result<(), ActorProcessingErr> {
         while tasks.try_join_next().is_some() {}
@@ -75,7 +75,7 @@ impl Actor for Gateway {
                 answer(self.shared.clone(), work.boxed(), reply).instrument(span).boxed()
             }
         };
-        tasks.spawn(task.map(move |()| drop(permit)));
+        tasks.spawn(task.map(move |()| drop(slot)));
         Ok(())
     }
 }

@@ -78,7 +78,7 @@ struct System {
     supervisor: ActorRef<Order>,
     gateway: ActorRef<GatewayMessage>,
     connected: Connected,
-    permits: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
     stopped: CancellationToken,
     store_failed: CancellationToken,
 }
@@ -181,13 +181,13 @@ impl Orchestrator {
         // Every platform can be stalled at once, and other calls still have room.
         let total =
             shared.platforms.len() * (CALLS_PER_PLATFORM + delivery::LISTENERS_PER_PLATFORM) + OTHER_CALLS;
-        let permits = Arc::new(Semaphore::new(total));
+        let slots = Arc::new(Semaphore::new(total));
         let gateway = Gateway { shared: shared.clone(), catalogue };
         let (gateway, _) = Actor::spawn(None, gateway, ()).await.map_err(not_started)?;
         let arguments = supervisor::Arguments {
             shared: shared.clone(),
             gateway: gateway.get_cell(),
-            permits: (permits.clone(), total as u32),
+            slots: (slots.clone(), total as u32),
             roles,
         };
         let (supervisor, ended) = Actor::spawn(None, Supervisor, arguments).await.map_err(not_started)?;
@@ -195,7 +195,7 @@ impl Orchestrator {
         let stopped = CancellationToken::new();
         let signal = stopped.clone().drop_guard();
         tokio::spawn(ended.map(move |_| drop(signal)));
-        Ok(Self(Arc::new(System { shared, supervisor, gateway, connected, permits, stopped, store_failed })))
+        Ok(Self(Arc::new(System { shared, supervisor, gateway, connected, slots, stopped, store_failed })))
     }
 
     /// A handle for one caller's tool calls.
@@ -299,11 +299,11 @@ impl Orchestrator {
         if self.0.shared.stopping.is_cancelled() {
             return Err(Failure::stopped());
         }
-        let permit = self.0.permits.clone().try_acquire_owned();
-        let permit = permit.map_err(|_| {
+        let slot = self.0.slots.clone().try_acquire_owned();
+        let slot = slot.map_err(|_| {
             Failure::new(FailureKind::Limit, "too many calls are in flight; call again when they have ended")
         })?;
-        self.0.gateway.cast((work, permit)).map_err(|_| Failure::stopped())
+        self.0.gateway.cast((work, slot)).map_err(|_| Failure::stopped())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The platform actor. It owns the client, the breaker, the pacing and what is known of our account.
 //!
-//! It makes no request itself: a caller asks it for a ticket, runs its job, and reports back. Its
-//! mailbox is bounded by the gateway's permits. Its handler awaits nothing but the store.
+//! It makes no request itself: a caller asks it for a permit, runs its job, and reports back. Its
+//! mailbox is bounded by the gateway's slots. Its handler awaits nothing but the store.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use moltkeeper_platforms::{Account, ActionKind, Limits, Name, Tier, Time};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot::Sender;
 
-use crate::handles::platform::{Admission, Lane, Message, PlatformClient, Ticket, Turn};
+use crate::handles::platform::{Admission, JobKind, Message, Permit, PlatformClient, Reservation};
 use crate::handles::{PlatformAddress, Shared};
 use crate::records::account::{self, ACCOUNT_STATUS, ACCOUNTS, KnownAccount};
 use crate::records::clock;
@@ -43,7 +43,7 @@ pub(super) struct PlatformState {
     /// The call that is probing, and its other reads, which wait for the probe's outcome.
     probe: Option<(u64, Vec<Admission>)>,
     /// While one call asks the platform about our account, the others that wanted to.
-    account_check: Option<Vec<Sender<Option<Turn>>>>,
+    account_check: Option<Vec<Sender<Option<Reservation>>>>,
 }
 
 impl Actor for PlatformActor {
@@ -216,23 +216,28 @@ impl PlatformState {
 
     fn admit(&mut self, admission: Admission, now: Time) {
         let circuit = self.breaker.circuit(now);
-        let probe = match (admission.lane, circuit, &mut self.probe) {
+        let probe = match (admission.job_kind, circuit, &mut self.probe) {
             _ if admission.overrides => Ok(None),
-            (Lane::Urgent, ..) | (Lane::Read | Lane::Write(_), Circuit::Closed, _) => Ok(None),
+            (JobKind::Urgent, ..) | (JobKind::Read | JobKind::Write(_), Circuit::Closed, _) => Ok(None),
             (_, Circuit::Defunct, _) => Err(self.refusal(circuit)),
-            (Lane::Read, Circuit::HalfOpen, Some((call_id, waiting))) if *call_id == admission.call_id => {
+            (JobKind::Read, Circuit::HalfOpen, Some((call_id, waiting))) if *call_id == admission.call_id => {
                 return waiting.push(admission);
             }
-            (Lane::Probe, _, probe @ None) | (Lane::Read, Circuit::HalfOpen, probe @ None) => {
+            (JobKind::Probe, _, probe @ None) | (JobKind::Read, Circuit::HalfOpen, probe @ None) => {
                 *probe = Some((admission.call_id, Vec::new()));
-                Ok(Some(Turn::new(self.myself.clone(), Message::ProbeEnded(None))))
+                Ok(Some(Reservation::new(self.myself.clone(), Message::ProbeEnded(None))))
             }
             _ => Err(self.refusal(circuit)),
         };
-        let Admission { lane, reply, .. } = admission;
-        let ticket =
-            |probe| Ticket { lane, client: self.client.clone(), account: self.account(), probe, gate: None };
-        _ = reply.send(probe.map(ticket));
+        let Admission { job_kind, reply, .. } = admission;
+        let permit = |probe| Permit {
+            job_kind,
+            client: self.client.clone(),
+            account: self.account(),
+            probe,
+            gate: None,
+        };
+        _ = reply.send(probe.map(permit));
     }
 
     fn refusal(&self, circuit: Circuit) -> Failure {
@@ -341,13 +346,13 @@ impl PlatformState {
         account
     }
 
-    fn begin_account_check(&mut self, reply: Sender<Option<Turn>>, now: Time) {
+    fn begin_account_check(&mut self, reply: Sender<Option<Reservation>>, now: Time) {
         match &mut self.account_check {
             _ if !self.known.is_due(now) => _ = reply.send(None),
             Some(waiting) => waiting.push(reply),
             None => {
                 self.account_check = Some(Vec::new());
-                _ = reply.send(Some(Turn::new(self.myself.clone(), Message::AccountCheckEnded)));
+                _ = reply.send(Some(Reservation::new(self.myself.clone(), Message::AccountCheckEnded)));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The sender actor, one for each platform. It alone claims, sends and settles.
 //!
-//! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the store; the
+//! Its mailbox is bounded by the gateway's slots. Its handler awaits nothing but the store; the
 //! attempt that is under way is a task.
 
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! The state actor: the store's only user.
 //!
-//! Its mailbox is bounded by the gateway's permits. Its handler awaits nothing but the disk. If
+//! Its mailbox is bounded by the gateway's slots. Its handler awaits nothing but the disk. If
 //! storing fails, it closes the store and opens it again for the next batch, so a full disk passes.
 //! If sled cannot be closed, the actor stops, and the system with it.
 
@@ -106,11 +106,11 @@ impl StoreState {
         let store = Store::open(&self.folder, self.timer)?;
         *store.secrets() = self.secrets.clone();
         *store.snapshot() = self.snapshot.clone();
-        let ((), draft) =
-            store.draft(self.clock.now(), Durability::Flushed, &self.features.announcer(), |tx| {
+        let ((), uncommitted) =
+            store.run_batch(self.clock.now(), Durability::Flushed, &self.features.announcer(), |tx| {
                 journal::check_store(tx, true)
             })?;
-        store.commit(draft)?;
+        store.commit(uncommitted)?;
         Ok(store)
     }
 

@@ -41,8 +41,8 @@ struct Child {
 pub(super) struct Arguments {
     pub(super) shared: Arc<Shared>,
     pub(super) gateway: ActorCell,
-    /// The gateway's permits, and how many there are in all.
-    pub(super) permits: (Arc<Semaphore>, u32),
+    /// The gateway's slots, and how many there are in all.
+    pub(super) slots: (Arc<Semaphore>, u32),
     /// In the order of starting. Each sends only to those before it.
     pub(super) roles: Vec<Role>,
 }
@@ -59,7 +59,7 @@ pub(super) struct Supervisor;
 pub(super) struct Tree {
     shared: Arc<Shared>,
     gateway: ActorCell,
-    permits: (Arc<Semaphore>, u32),
+    slots: (Arc<Semaphore>, u32),
     children: Vec<Child>,
 }
 
@@ -73,7 +73,7 @@ impl Actor for Supervisor {
         myself: ActorRef<Order>,
         arguments: Arguments,
     ) -> Result<Tree, ActorProcessingErr> {
-        let Arguments { shared, gateway, permits, roles } = arguments;
+        let Arguments { shared, gateway, slots, roles } = arguments;
         shared.state.actor.link(myself.get_cell());
         gateway.link(myself.get_cell());
         let mut children = Vec::new();
@@ -83,7 +83,7 @@ impl Actor for Supervisor {
             child.start(&myself, &shared).await?;
             children.push(child);
         }
-        Ok(Tree { shared, gateway, permits, children })
+        Ok(Tree { shared, gateway, slots, children })
     }
 
     async fn handle(
@@ -196,9 +196,9 @@ impl Tree {
     /// Each actor stops only after everything that sends to it.
     async fn shut_down(&mut self, myself: &ActorRef<Order>) {
         self.shared.stopping.cancel();
-        let (permits, total) = &self.permits;
-        drop(tokio::time::timeout(DRAIN_TIME, permits.acquire_many(*total)).await);
-        permits.close();
+        let (slots, total) = &self.slots;
+        drop(tokio::time::timeout(DRAIN_TIME, slots.acquire_many(*total)).await);
+        slots.close();
         drop(self.gateway.stop_and_wait(None, Some(DRAIN_TIME)).await);
         for child in self.children.iter().rev() {
             match (&child.running, &child.role) {

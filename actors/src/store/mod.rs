@@ -31,7 +31,7 @@ pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS};
 pub use table::{Key, KeyStart, Table};
 use timer::Load;
 pub(crate) use timer::{QUIET_TIME, Timer};
-use tx::Draft;
+use tx::Uncommitted;
 pub use tx::{Durability, Row, Tx};
 pub(crate) use tx_restraints::RestraintRow;
 
@@ -107,20 +107,22 @@ impl Store {
     }
 
     /// Runs `work`, and returns its changes without applying them.
-    pub(crate) fn draft<T>(
+    pub(crate) fn run_batch<T>(
         &self,
         now: Time,
         durability: Durability,
         attachment: &dyn std::any::Any,
         work: impl FnOnce(&mut Tx) -> crate::Result<T>,
-    ) -> crate::Result<(T, Option<Draft>)> {
+    ) -> crate::Result<(T, Option<Uncommitted>)> {
         let mut tx = Tx::new(self, now, durability, attachment);
-        Ok((work(&mut tx)?, tx.into_draft()?))
+        Ok((work(&mut tx)?, tx.into_uncommitted()?))
     }
 
-    /// Applies the latest draft. After an error, sled cannot be trusted until it is opened again.
-    pub(crate) fn commit(&self, draft: Option<Draft>) -> Result<()> {
-        let Some(Draft { changes, durability, restoring, log, after_commit }) = draft else { return Ok(()) };
+    /// Applies the changes of the batch that ran last. After an error, sled cannot be trusted until it is opened again.
+    pub(crate) fn commit(&self, uncommitted: Option<Uncommitted>) -> Result<()> {
+        let Some(Uncommitted { changes, durability, restoring, log, after_commit }) = uncommitted else {
+            return Ok(());
+        };
         if durability == Durability::Synced {
             self.folder.require_in_place(&self.log)?;
         }
@@ -291,8 +293,8 @@ mod tests {
             durability: Durability,
             work: impl FnOnce(&mut Tx) -> Result<T>,
         ) -> Result<Result<T>> {
-            match self.draft(now, durability, &(), work) {
-                Ok((value, draft)) => Ok(self.commit(draft).map(|()| Ok(value))?),
+            match self.run_batch(now, durability, &(), work) {
+                Ok((value, uncommitted)) => Ok(self.commit(uncommitted).map(|()| Ok(value))?),
                 Err(failure) => Ok(Err(failure)),
             }
         }

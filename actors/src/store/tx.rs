@@ -68,7 +68,7 @@ pub struct Tx<'a> {
 }
 
 /// The changes of a batch that has run, ready to be applied.
-pub(crate) struct Draft {
+pub(crate) struct Uncommitted {
     pub(super) changes: Changes,
     pub(super) durability: Durability,
     pub(super) restoring: bool,
@@ -100,14 +100,14 @@ impl<'a> Tx<'a> {
     }
 
     /// `None` if nothing was changed.
-    pub(super) fn into_draft(self) -> Result<Option<Draft>> {
+    pub(super) fn into_uncommitted(self) -> Result<Option<Uncommitted>> {
         let Self { changes, has_changed: true, durability, restoring, log, after_commit, .. } = self else {
             return Ok(None);
         };
         let encoded =
             |(key, change): (_, Option<Pending>)| Ok((key, change.map(|new| new.bytes()).transpose()?));
         let changes = changes.into_iter().map(encoded).collect::<Result<_>>()?;
-        Ok(Some(Draft { changes, durability, restoring, log, after_commit }))
+        Ok(Some(Uncommitted { changes, durability, restoring, log, after_commit }))
     }
 
     /// Runs `action` once this batch's changes are stored, and never if the batch fails.

@@ -20,8 +20,9 @@ impl PlatformHandle {
     /// Our account, asking the platform about once a day. Only an outage makes this fail.
     pub async fn account(&self) -> Result<Account> {
         if self.may_check_account() {
-            let turn = tokio::time::timeout(self.time_left(), self.ask(Message::BeginAccountCheck)).await;
-            if let Some(_turn) = turn.unwrap_or(Ok(None))? {
+            let reservation =
+                tokio::time::timeout(self.time_left(), self.ask(Message::BeginAccountCheck)).await;
+            if let Some(_reservation) = reservation.unwrap_or(Ok(None))? {
                 match self.check_account().await {
                     Err(failure) if failure.is_outage() => return Err(failure),
                     _ => {}

@@ -11,7 +11,7 @@ use moltkeeper_platforms::{
 };
 
 use super::services::JobServices;
-use super::{Admission, Lane, Message, PlatformClient, PlatformHandle, Ticket};
+use super::{Admission, JobKind, Message, Permit, PlatformClient, PlatformHandle};
 use crate::handles::Origin;
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus};
 use crate::rules::breaker::{Observer, Refusal};
@@ -28,32 +28,32 @@ impl PlatformHandle {
     where
         F: Future<Output = platforms::Result<T>> + Send,
     {
-        self.run(Lane::Read, work).await
+        self.run(JobKind::Read, work).await
     }
 
     pub(crate) async fn run<T: Send, F>(
         &self,
-        lane: Lane,
+        job_kind: JobKind,
         work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send,
     ) -> Result<T>
     where
         F: Future<Output = platforms::Result<T>> + Send,
     {
-        self.run_with(self.admit(lane).await?, work).await
+        self.run_with(self.admit(job_kind).await?, work).await
     }
 
     /// Asks the breaker whether a job may run.
-    pub(crate) async fn admit(&self, lane: Lane) -> Result<Ticket> {
+    pub(crate) async fn admit(&self, job_kind: JobKind) -> Result<Permit> {
         let usage = self.usage();
-        usage.take_permit()?;
+        usage.take_slot()?;
         let (call_id, overrides) = (usage.call_id, self.call().origin() == Origin::Takedown);
-        let admitted = self.ask(|reply| Message::Admit(Admission { call_id, lane, overrides, reply }));
+        let admitted = self.ask(|reply| Message::Admit(Admission { call_id, job_kind, overrides, reply }));
         admitted.await.flatten().inspect_err(|refusal| usage.tally().turned_away = Some(refusal.clone()))
     }
 
     pub(crate) async fn run_with<T: Send, F>(
         &self,
-        ticket: Ticket,
+        permit: Permit,
         work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send,
     ) -> Result<T>
     where
@@ -64,13 +64,13 @@ impl PlatformHandle {
         let job: Job = Box::new(move |client, call| {
             async move { work(client, call).await.map(|got| *slot = Some(got)) }.boxed()
         });
-        self.perform(ticket, job).await?;
+        self.perform(permit, job).await?;
         value.ok_or_else(|| self.crashed())
     }
 
     /// Probes the platform now, even through an open circuit.
     pub async fn probe(&self) -> Result<()> {
-        let probed = self.run(Lane::Probe, |platform, call| async move { platform.health(&call).await });
+        let probed = self.run(JobKind::Probe, |platform, call| async move { platform.health(&call).await });
         probed.await.inspect_err(|failure| self.note_general_failure(failure))
     }
 
@@ -111,10 +111,10 @@ impl PlatformHandle {
         }
     }
 
-    async fn perform(&self, ticket: Ticket, job: Job<'_>) -> Result<()> {
-        let Ticket { lane, client, account, probe, gate } = ticket;
+    async fn perform(&self, permit: Permit, job: Job<'_>) -> Result<()> {
+        let Permit { job_kind, client, account, probe, gate } = permit;
         let usage = self.usage();
-        let services = Arc::new(JobServices::new(self.clone(), usage.clone(), lane, gate));
+        let services = Arc::new(JobServices::new(self.clone(), usage.clone(), job_kind, gate));
         let call = Call::new(self.platforms.shared.http.clone(), services.clone(), account);
         let job = async {
             let outcome = job(client.setup.platform.clone(), call).await;
@@ -124,7 +124,7 @@ impl PlatformHandle {
         let finished = tokio::select! {
             finished = AssertUnwindSafe(job).catch_unwind() => finished,
             // A write is never abandoned half-way.
-            () = self.call().interrupted(), if matches!(lane, Lane::Read | Lane::Probe) => {
+            () = self.call().interrupted(), if matches!(job_kind, JobKind::Read | JobKind::Probe) => {
                 Ok(Err(platforms::Error::new(ErrorKind::OutOfTime, "the call was interrupted")))
             }
         };
@@ -137,7 +137,7 @@ impl PlatformHandle {
         let outage = outcome.as_ref().err().filter(|error| error.kind.is_outage()).map(ToString::to_string);
         if let Err(error) = &mut outcome {
             let from_server = !services.held_back.load(Ordering::Relaxed);
-            self.learn_from(lane, error, from_server);
+            self.learn_from(job_kind, error, from_server);
             let (answered, mut tally) =
                 (from_server && services.asked.load(Ordering::Relaxed), usage.tally());
             tally.api.errors += u64::from(answered);
@@ -198,10 +198,10 @@ impl PlatformHandle {
     }
 
     /// Lets the pacing and the account's status learn from a failed job.
-    fn learn_from(&self, lane: Lane, error: &mut platforms::Error, from_server: bool) {
-        let write = if let Lane::Write(kind) = lane { Some(kind) } else { None };
+    fn learn_from(&self, job_kind: JobKind, error: &mut platforms::Error, from_server: bool) {
+        let write = if let JobKind::Write(kind) = job_kind { Some(kind) } else { None };
         let limited = matches!(error.kind, ErrorKind::RateLimited | ErrorKind::Cooldown);
-        if from_server && limited && lane != Lane::Urgent {
+        if from_server && limited && job_kind != JobKind::Urgent {
             let now = self.now();
             let until = error.until.filter(|until| *until > now).unwrap_or(later(now, MINUTE));
             error.until = Some(until);

@@ -17,7 +17,7 @@ use crate::{Breaker, Circuit, Observation, Result, ServerHold};
 
 /// How a job is admitted and paced. A job is one use of the client, which may make several requests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lane {
+pub(crate) enum JobKind {
     /// Each request is charged to the read budget. A half-open circuit makes it the probe.
     Read,
     /// A read that also passes an open circuit.
@@ -28,13 +28,13 @@ pub(crate) enum Lane {
     Urgent,
 }
 
-/// Leave to run one job. The job runs in its caller's task, so a restart of the actor does not end it.
-pub(crate) struct Ticket {
-    pub(crate) lane: Lane,
+/// The right to run one job. The job runs in its caller's task, so a restart of the actor does not end it.
+pub(crate) struct Permit {
+    pub(crate) job_kind: JobKind,
     pub(crate) client: Arc<PlatformClient>,
     pub(crate) account: Account,
     /// Set if this job is the circuit's one probe.
-    pub(crate) probe: Option<Turn>,
+    pub(crate) probe: Option<Reservation>,
     /// For a write: what its client asks once more after any slow step.
     pub(crate) gate: Option<Gate>,
 }
@@ -43,23 +43,23 @@ pub(crate) struct Ticket {
 pub(crate) type Gate = Arc<dyn Fn(&crate::Tx) -> crate::Result<()> + Send + Sync>;
 
 /// Something that one caller at a time may do. Dropping it tells the actor, however the caller ended.
-pub(crate) struct Turn {
+pub(crate) struct Reservation {
     actor: ActorRef<Message>,
     on_drop: Option<Message>,
 }
 
-impl Turn {
+impl Reservation {
     pub(crate) fn new(actor: ActorRef<Message>, on_drop: Message) -> Self {
         Self { actor, on_drop: Some(on_drop) }
     }
 
-    /// Ends the turn with `message`, in place of the one that dropping it would send.
+    /// Ends the reservation with `message`, in place of the one that dropping it would send.
     pub(super) fn end_with(mut self, message: Message) {
         self.on_drop = Some(message);
     }
 }
 
-impl Drop for Turn {
+impl Drop for Reservation {
     fn drop(&mut self) {
         if let Some(message) = self.on_drop.take() {
             drop(self.actor.cast(message));
@@ -82,14 +82,14 @@ pub enum CircuitChange {
 
 pub(crate) struct Admission {
     pub(crate) call_id: u64,
-    pub(crate) lane: Lane,
+    pub(crate) job_kind: JobKind,
     /// Whether the job is part of a take-down, which no state of the circuit holds back.
     pub(crate) overrides: bool,
-    pub(crate) reply: Sender<Result<Ticket>>,
+    pub(crate) reply: Sender<Result<Permit>>,
 }
 
 pub(crate) enum Message {
-    /// Asks the breaker for a ticket.
+    /// Asks the breaker for a permit.
     Admit(Admission),
     /// The probe has ended. Without an observation it only lets another call probe.
     ProbeEnded(Option<(Observation, Observer)>),
@@ -132,9 +132,9 @@ pub(crate) enum Message {
     View(Sender<PlatformView>),
     /// Answers with what is known of our account.
     Account(Sender<Account>),
-    /// Answers with the turn to ask the platform about our account, if that is due. While another
-    /// caller has the turn the answer waits, so parallel calls ask once.
-    BeginAccountCheck(Sender<Option<Turn>>),
+    /// Answers with the reservation to ask the platform about our account, if that is due. While another
+    /// caller has the reservation the answer waits, so parallel calls ask once.
+    BeginAccountCheck(Sender<Option<Reservation>>),
     AccountCheckEnded,
     LearnAccount {
         key: AccountKey,

@@ -21,7 +21,7 @@ use crate::records::account::AccountKey;
 use crate::{Failure, FailureKind, Policy, Result};
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
-pub(crate) use messages::{Admission, Gate, Lane, Message, Ticket, Turn};
+pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
 pub use messages::{CircuitChange, PlatformView};
 
 /// Calls that may be making requests to one platform at once. More are refused, so a stalled
@@ -35,7 +35,7 @@ pub(crate) struct PlatformAddress {
     pub(crate) sender: Address<SenderMessage>,
     /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
-    pub(super) permits: Arc<Semaphore>,
+    pub(super) slots: Arc<Semaphore>,
     server_clock: clock::ServerClock,
 }
 
@@ -47,7 +47,7 @@ impl PlatformAddress {
             actor: Address::default(),
             sender: Address::default(),
             client: watch::Sender::new(Arc::new(client)),
-            permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
+            slots: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
             server_clock: clock::ServerClock::default(),
         }
     }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use moltkeeper_platforms::{CallServices, Error, ErrorKind, PlatformId, Result, Time};
 
 use super::messages::Gate;
-use super::{Lane, Message, PlatformHandle};
+use super::{JobKind, Message, PlatformHandle};
 use crate::handles::usage::PlatformUsage;
 use crate::rules::pacing::Budget;
 use crate::{Durability, Table};
@@ -22,7 +22,7 @@ const LEAST_TIME: Duration = Duration::from_millis(500);
 pub(super) struct JobServices {
     platform: PlatformHandle,
     usage: Arc<PlatformUsage>,
-    lane: Lane,
+    job_kind: JobKind,
     gate: Option<Gate>,
     /// A request of this job left.
     pub(super) asked: AtomicBool,
@@ -36,13 +36,13 @@ impl JobServices {
     pub(super) fn new(
         platform: PlatformHandle,
         usage: Arc<PlatformUsage>,
-        lane: Lane,
+        job_kind: JobKind,
         gate: Option<Gate>,
     ) -> Self {
         Self {
             platform,
             usage,
-            lane,
+            job_kind,
             gate,
             asked: false.into(),
             succeeded: false.into(),
@@ -97,7 +97,7 @@ impl CallServices for JobServices {
     }
 
     fn is_reading(&self) -> bool {
-        matches!(self.lane, Lane::Read | Lane::Probe)
+        matches!(self.job_kind, JobKind::Read | JobKind::Probe)
     }
 
     fn succeeded(&self) {
@@ -106,12 +106,12 @@ impl CallServices for JobServices {
     }
 
     fn exhausted(&self, until: Time) {
-        match self.lane {
+        match self.job_kind {
             // The limit was our own, which needs no hold.
             _ if self.held_back.load(Ordering::Relaxed) => {}
-            Lane::Read | Lane::Probe => self.platform.tell(Message::Hold(Budget::Reads, until)),
-            Lane::Write(kind) => self.platform.hold_writes(kind, until),
-            Lane::Urgent => {}
+            JobKind::Read | JobKind::Probe => self.platform.tell(Message::Hold(Budget::Reads, until)),
+            JobKind::Write(kind) => self.platform.hold_writes(kind, until),
+            JobKind::Urgent => {}
         }
     }
 
