@@ -3,7 +3,7 @@
 use moltkeeper_platforms::{Action, Locator};
 use sha2::{Digest, Sha256};
 
-use super::outbox::change;
+use super::open_entries::change;
 use super::{Checked, WriteReport, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::withdrawal::{self, WordsOf};

@@ -6,7 +6,7 @@
 //! its outcome. Calls that ask for the same entry share one place in the queue, and hear the same
 //! outcome. Nobody but the sender can claim an entry or say how its send ended.
 //!
-//! `gate` is asked before every request whether anyone has said no since. `outbox` is what can be done with
+//! `gate` is asked before every request whether anyone has said no since. `open_entries` is what can be done with
 //! an entry later, and `challenge` passes on the agent's answers. Only the operator reaches `approval` and `control`.
 
 mod approval;
@@ -14,11 +14,11 @@ mod attempt;
 mod challenge;
 mod control;
 mod gate;
-mod job;
 mod listen;
-mod outbox;
+mod open_entries;
 mod preflight;
 mod queue;
+mod queued_entry;
 mod read_back;
 mod submit;
 
@@ -28,8 +28,8 @@ pub use approval::{
 pub use challenge::{allow_one_write, challenger, verify};
 pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};
 use listen::listen;
-pub(crate) use outbox::send_in_background;
-pub use outbox::{Pass, discard, drain, edit, find, retry, settle, tell_unreported, waiting};
+pub(crate) use open_entries::send_in_background;
+pub use open_entries::{Pass, discard, drain, edit, find, retry, settle, tell_unreported, waiting};
 pub use preflight::rehearse;
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;

@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::attempt::{Attempt, Progress};
-use super::job::QueuedEntry;
+use super::queued_entry::QueuedEntry;
 use crate::Result;
 use crate::handles::Shared;
 use crate::handles::sender::{Listener, ListenerId, SenderMessage, Task};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Outgoing, Sighting};
 
-use crate::journal::{Entry, Stage, other_writes, sightings, standing_parts};
+use crate::journal::{Entry, Stage, other_writes, standing_parts, visibility};
 use crate::records::account::same_account;
 use crate::{Circuit, PlatformHandle, Result};
 
@@ -24,9 +24,9 @@ pub(super) async fn after_publishing(platform: &PlatformHandle, entry: Entry) ->
     }
     let checked = async {
         let (id, watched) = (entry.id, entry.clone());
-        platform.state().write(move |tx| sightings::watch(tx, &watched)).await?;
+        platform.state().write(move |tx| visibility::watch(tx, &watched)).await?;
         let Some(sighting) = look(platform, &entry).await? else { return Ok(None) };
-        platform.state().write(move |tx| sightings::record(tx, id, sighting).map(Some)).await
+        platform.state().write(move |tx| visibility::record(tx, id, sighting).map(Some)).await
     };
     // The write is recorded. A check that fails must not make it look failed.
     let checked: Result<_> = checked.await;
@@ -39,15 +39,15 @@ pub async fn recheck(platform: &PlatformHandle) -> Result<()> {
         return Ok(());
     }
     let on = platform.id().clone();
-    for id in platform.state().read(move |tx| sightings::due(tx, &on, CHECKS_PER_PASS)).await? {
+    for id in platform.state().read(move |tx| visibility::due(tx, &on, CHECKS_PER_PASS)).await? {
         if platform.time_left() < LONGEST_READ || platform.view().await?.circuit != Circuit::Closed {
             break;
         }
         let (on, account) = (platform.id().clone(), platform.account_key().clone());
-        let watched = platform.state().write(move |tx| match sightings::watched(tx, &on, id)? {
+        let watched = platform.state().write(move |tx| match visibility::watched(tx, &on, id)? {
             // Another account's list of its own comments would lack ours.
             Some(entry) if !same_account(tx, &on, entry.account.as_ref().unwrap_or(&account), &account)? => {
-                sightings::reschedule(tx, &entry, true).map(|()| None)
+                visibility::reschedule(tx, &entry, true).map(|()| None)
             }
             entry => Ok(entry),
         });
@@ -56,9 +56,9 @@ pub async fn recheck(platform: &PlatformHandle) -> Result<()> {
         let failed = looked.is_err();
         let stored = platform.state().write(move |tx| {
             if let Ok(Some(sighting)) = looked {
-                sightings::record(tx, id, sighting)?;
+                visibility::record(tx, id, sighting)?;
             }
-            sightings::reschedule(tx, &entry, failed)
+            visibility::reschedule(tx, &entry, failed)
         });
         stored.await?;
         if failed {

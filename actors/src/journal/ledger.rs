@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use super::change::{Change, announce};
 use super::said::{self, SAID, Said};
 use super::{
-    Abandonment, Claim, Entry, EntryId, Event, Reached, SendEnd, Stage, clock, outcome, sent_log, veto,
-    withdrawal,
+    Abandonment, Claim, Entry, EntryId, Event, Reached, SendEnd, Stage, clock_correction, outcome, sent_log,
+    veto, withdrawal,
 };
 use crate::records::told::{self, Told};
 use crate::rules::policy::DAY;
@@ -332,7 +332,7 @@ pub(crate) fn make_due(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()>
 
 /// Ends the open entries that are due or that a deletion has overtaken, and returns the rest.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
-    let (timeline, mut open) = (clock::keep_up(tx)?, Vec::new());
+    let (timeline, mut open) = (clock_correction::keep_up(tx)?, Vec::new());
     for mut entry in open_entries(tx)? {
         if entry.apply(Event::Tick, entry.ageing_time(&timeline)) {
             entry = record(tx, entry.id, Event::Tick)?.0;

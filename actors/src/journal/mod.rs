@@ -6,7 +6,7 @@
 //! each step to a file beside the store, and `replay` reads it back. All of it runs inside one batch.
 
 pub(crate) mod change;
-pub(crate) mod clock;
+pub(crate) mod clock_correction;
 mod entry;
 mod event;
 pub(crate) mod ledger;
@@ -17,11 +17,11 @@ mod replay;
 mod said;
 pub(crate) mod screen;
 mod sent_log;
-pub(crate) mod sightings;
 mod stage;
 mod transition;
 mod unknown;
 pub(crate) mod veto;
+pub(crate) mod visibility;
 pub mod votes;
 pub(crate) mod withdrawal;
 

@@ -2,9 +2,9 @@
 
 mod error;
 mod folder;
+mod log_file;
 mod pending;
 mod rewrite;
-mod sent_log;
 mod snapshot;
 mod table;
 mod timer;
@@ -23,10 +23,10 @@ use std::time::Instant;
 pub(crate) use error::StoreError;
 use error::damaged;
 pub use folder::StoreFolder;
+pub(crate) use log_file::LogContents;
+use log_file::SentLog;
 use moltkeeper_platforms::Time;
 pub(crate) use rewrite::StoreCopy;
-pub(crate) use sent_log::LogContents;
-use sent_log::SentLog;
 pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS};
 pub use table::{Key, KeyStart, Table};
 use timer::Load;

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::log_file::LogChange;
 use super::pending::{Pending, encode};
-use super::sent_log::LogChange;
 use super::table::SEPARATOR;
 use super::tx_restraints::RESTRAINT;
 use super::{Changes, Key, Store, Table, damaged};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::sent_log::{LogChange, LogContents};
+use super::log_file::{LogChange, LogContents};
 use super::{Durability, StoreError, Tx};
 use crate::Result;
 use crate::rules::checks::Secrets;

@@ -4,7 +4,7 @@ use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Ti
 
 use super::services::LOGINS;
 use super::{Message, PlatformHandle};
-use crate::journal::{self, UnknownWrites, sightings};
+use crate::journal::{self, UnknownWrites, visibility};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::pause::{self, Pause};
 use crate::records::{clock, concerns};
@@ -104,7 +104,7 @@ impl PlatformHandle {
     pub async fn account_status(&self) -> Result<AccountStatus> {
         let id = self.id().clone();
         let read = self.state().write(move |tx| {
-            journal::clock::keep_up(tx)?;
+            journal::clock_correction::keep_up(tx)?;
             tx.get_or_default(&ACCOUNT_STATUS, &id)
         });
         read.await
@@ -160,7 +160,7 @@ impl PlatformHandle {
         let (on, key, sends) = (id.clone(), self.account_key().clone(), self.call().mode().sends());
         problems.extend(self.state().read(move |tx| concerns::problems(tx, &on, &key, sends)).await?);
         let id = id.clone();
-        problems.extend(self.state().read(move |tx| sightings::problem(tx, &id)).await?);
+        problems.extend(self.state().read(move |tx| visibility::problem(tx, &id)).await?);
         Ok(problems)
     }
 

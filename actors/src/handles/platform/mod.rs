@@ -2,9 +2,9 @@
 
 mod account;
 mod client;
-mod clock;
 mod job;
 mod messages;
+mod server_time;
 mod services;
 
 use std::sync::Arc;
@@ -36,7 +36,7 @@ pub(crate) struct PlatformAddress {
     /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
     pub(super) slots: Arc<Semaphore>,
-    server_clock: clock::ServerClock,
+    server_clock: server_time::ServerClock,
 }
 
 impl PlatformAddress {
@@ -48,7 +48,7 @@ impl PlatformAddress {
             sender: Address::default(),
             client: watch::Sender::new(Arc::new(client)),
             slots: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
-            server_clock: clock::ServerClock::default(),
+            server_clock: server_time::ServerClock::default(),
         }
     }
 }
