@@ -19,50 +19,6 @@ const OUTLINE: u32 = 1;
 pub(crate) const OPENING: &str = "{\"moltkeeper_backup\"";
 const MAX_HEADER_BYTES: u64 = 1_024;
 
-/// Tables that merely starting or looking around fills. A store that has no others counts as empty.
-const INCIDENTAL: &[&str] = &[
-    "account",
-    "account.concerns",
-    "account.holder",
-    "account.key",
-    "alert",
-    "briefing.shown",
-    "briefing.told",
-    "circuit",
-    "counter",
-    "feed.shown",
-    "history.begun",
-    "inbox.cursor",
-    "lifted",
-    "listed",
-    "notice",
-    "notice.told",
-    "pacing",
-    "paging",
-    "paging.bookmarks",
-    "person.account",
-    "person.holders",
-    "person.profile",
-    "platform.memory",
-    "private.begun",
-    "sent_log.checked",
-    "sent_log.restraints",
-    "store.format",
-    "session",
-    "session.pulse",
-    "session.seat",
-    "session.useful",
-    "shown.ref",
-    "shown.ref.age",
-    "shown.ref.forgotten",
-    "standing",
-    "store.id",
-    "store.loss",
-    "tool_use",
-    "totals",
-    "verdict.noticed",
-];
-
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     moltkeeper_backup: u32,
@@ -76,9 +32,23 @@ pub(super) struct Header {
     /// The number of the latest session. It only grows, also across a restore.
     #[serde(default)]
     pub(super) sessions: u64,
-    /// Release 0.1 gave its stores none.
+    /// Tells the store from one that began anew. A backup without one may be any store's.
     #[serde(default)]
     pub(super) store_id: Option<u64>,
+}
+
+impl Header {
+    /// The header for a backup of what `tx` sees.
+    pub(super) fn of(tx: &Tx) -> Result<Self> {
+        Ok(Self {
+            moltkeeper_backup: OUTLINE,
+            store_format: FORMAT,
+            created_at: tx.now(),
+            generation: tx.generation(),
+            sessions: sessions::latest_number(tx)?,
+            store_id: journal::store_id(tx)?,
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -95,14 +65,6 @@ pub(crate) struct Backup {
     pub(super) checksum: String,
 }
 
-/// The name of a table that shows the store to be in use, unless it is empty.
-pub(super) fn table_in_use(tx: &Tx) -> Result<Option<String>> {
-    // The sent log carries restraints over a restore.
-    let is_kept_or_trifling = |table: &str| table.starts_with("restraint.") || INCIDENTAL.contains(&table);
-    let is_incidental = |row: &Result<Row>| row.as_ref().is_ok_and(|row| is_kept_or_trifling(&row.table));
-    Ok(tx.rows().find(|row| !is_incidental(row)).transpose()?.map(|row| row.table))
-}
-
 /// `None` if there is no such file, or it does not start as a backup does.
 pub(super) fn read_header(path: &Path) -> Option<Header> {
     let mut line = String::new();
@@ -110,23 +72,25 @@ pub(super) fn read_header(path: &Path) -> Option<Header> {
     serde_json::from_str(&line).ok()
 }
 
-/// Writes every record to `path`, whole or not at all. Returns their number.
-pub(super) fn write(tx: &Tx, vault: &Vault, path: &Path) -> Result<usize> {
-    private_file::write(path, |file| write_lines(tx, vault, file))
+/// Writes `rows` to `path`, whole or not at all. Returns their number.
+pub(super) fn write(
+    header: &Header,
+    rows: impl Iterator<Item = Result<Row>>,
+    vault: &Vault,
+    path: &Path,
+) -> Result<usize> {
+    private_file::write(path, |file| write_lines(header, rows, vault, file))
 }
 
-fn write_lines(tx: &Tx, vault: &Vault, file: &mut impl Write) -> io::Result<usize> {
-    let header = Header {
-        moltkeeper_backup: OUTLINE,
-        store_format: FORMAT,
-        created_at: tx.now(),
-        generation: tx.generation(),
-        sessions: sessions::latest_number(tx).map_err(io::Error::other)?,
-        store_id: journal::store_id(tx).map_err(io::Error::other)?,
-    };
-    writeln!(file, "{}", serde_json::to_string(&header)?)?;
+fn write_lines(
+    header: &Header,
+    rows: impl Iterator<Item = Result<Row>>,
+    vault: &Vault,
+    file: &mut impl Write,
+) -> io::Result<usize> {
+    writeln!(file, "{}", serde_json::to_string(header)?)?;
     let (mut records, mut digest) = (0, Sha256::new());
-    for row in tx.rows() {
+    for row in rows {
         // JSON that was stored as it came can have line breaks between its values.
         let line = serde_json::to_string(&row.map_err(io::Error::other)?)?.replace(['\n', '\r'], " ");
         // Digits of a credential that merely occur in a number must stay, or nothing could be restored.

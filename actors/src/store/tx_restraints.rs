@@ -11,7 +11,7 @@ use crate::Result;
 
 pub(super) const RESTRAINT: &str = "restraint.";
 /// The keys of the restraints that were lifted, so that restoring a backup does not bring them back.
-const LIFTED: Table<String, ()> = Table::new("lifted");
+const LIFTED: Table<String, ()> = Table::incidental("lifted");
 
 /// One restraint.
 #[derive(Serialize, Deserialize)]
@@ -66,15 +66,6 @@ impl Tx<'_> {
         }
         self.note_lifted(&key, value.is_none())?;
         self.change(key, value.map(|value| encode(&value)).transpose()?.map(Pending::Encoded));
-        Ok(())
-    }
-
-    /// Moves every record of the table `old` to the table `new`, for a migration.
-    pub fn rename_table(&mut self, old: &str, new: &str) -> Result<()> {
-        for (key, bytes) in self.merged(format!("{old}\0"), false).collect::<Result<Vec<_>>>()? {
-            self.change(key.replacen(old, new, 1), Some(Pending::Encoded(bytes)));
-            self.change(key, None);
-        }
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Ti
 
 use super::services::LOGINS;
 use super::{Message, PlatformHandle};
-use crate::journal::{self, UnknownWrites, sightings};
+use crate::journal::{self, UnknownWrites, visibility};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, Problem};
 use crate::records::pause::{self, Pause};
 use crate::records::{clock, concerns};
@@ -20,8 +20,9 @@ impl PlatformHandle {
     /// Our account, asking the platform about once a day. Only an outage makes this fail.
     pub async fn account(&self) -> Result<Account> {
         if self.may_check_account() {
-            let turn = tokio::time::timeout(self.time_left(), self.ask(Message::BeginAccountCheck)).await;
-            if let Some(_turn) = turn.unwrap_or(Ok(None))? {
+            let reservation =
+                tokio::time::timeout(self.time_left(), self.ask(Message::BeginAccountCheck)).await;
+            if let Some(_reservation) = reservation.unwrap_or(Ok(None))? {
                 match self.check_account().await {
                     Err(failure) if failure.is_outage() => return Err(failure),
                     _ => {}
@@ -103,7 +104,7 @@ impl PlatformHandle {
     pub async fn account_status(&self) -> Result<AccountStatus> {
         let id = self.id().clone();
         let read = self.state().write(move |tx| {
-            journal::clock::keep_up(tx)?;
+            journal::clock_correction::keep_up(tx)?;
             tx.get_or_default(&ACCOUNT_STATUS, &id)
         });
         read.await
@@ -159,7 +160,7 @@ impl PlatformHandle {
         let (on, key, sends) = (id.clone(), self.account_key().clone(), self.call().mode().sends());
         problems.extend(self.state().read(move |tx| concerns::problems(tx, &on, &key, sends)).await?);
         let id = id.clone();
-        problems.extend(self.state().read(move |tx| sightings::problem(tx, &id)).await?);
+        problems.extend(self.state().read(move |tx| visibility::problem(tx, &id)).await?);
         Ok(problems)
     }
 
@@ -167,11 +168,9 @@ impl PlatformHandle {
     pub fn pause_if_key_refused(&self, kind: ActionKind, failure: Failure) -> Failure {
         if failure.is(ErrorKind::BadKey) {
             let (id, account) = (self.id().clone(), self.account_key().clone());
-            let cause = failure.cause.strip_prefix(&format!("{id}: ")).unwrap_or(&failure.cause);
-            let error = Error::new(ErrorKind::BadKey, cause);
             self.state().note(Durability::Flushed, move |tx| {
                 let now = tx.now();
-                tx.update(&ACCOUNT_STATUS, &id, |status| status.refused(&account, Some(kind), &error, now))
+                tx.update(&ACCOUNT_STATUS, &id, |status| status.pause_too(&account, kind, now))
             });
         }
         failure

@@ -2,9 +2,9 @@
 
 mod account;
 mod client;
-mod clock;
 mod job;
 mod messages;
+mod server_time;
 mod services;
 
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::records::account::AccountKey;
 use crate::{Failure, FailureKind, Policy, Result};
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
-pub(crate) use messages::{Admission, Gate, Lane, Message, Ticket, Turn};
+pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
 pub use messages::{CircuitChange, PlatformView};
 
 /// Calls that may be making requests to one platform at once. More are refused, so a stalled
@@ -35,8 +35,8 @@ pub(crate) struct PlatformAddress {
     pub(crate) sender: Address<SenderMessage>,
     /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
-    pub(super) permits: Arc<Semaphore>,
-    server_clock: clock::ServerClock,
+    pub(super) slots: Arc<Semaphore>,
+    server_clock: server_time::ServerClock,
 }
 
 impl PlatformAddress {
@@ -47,8 +47,8 @@ impl PlatformAddress {
             actor: Address::default(),
             sender: Address::default(),
             client: watch::Sender::new(Arc::new(client)),
-            permits: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
-            server_clock: clock::ServerClock::default(),
+            slots: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
+            server_clock: server_time::ServerClock::default(),
         }
     }
 }
