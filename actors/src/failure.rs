@@ -11,7 +11,7 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureKind {
-    /// A platform, or the way to it, failed.
+    /// A platform returned an error, or could not be reached.
     Platform(ErrorKind),
     /// An argument is missing, unknown or wrong.
     BadArgument,
@@ -47,7 +47,7 @@ pub enum FailureKind {
     Limit,
     /// The store cannot be read or written.
     Storage,
-    /// The home's owner could not be started or reached.
+    /// The process that has the store open (the owner) could not be started or reached.
     Unavailable,
     /// Something that should not happen did.
     Internal,
@@ -106,7 +106,7 @@ impl Failure {
         Self::new(FailureKind::BadArgument, format!("`{name}` {problem}"))
     }
 
-    /// What `platform` answered.
+    /// The failure for an `error` from `platform`, with the time to try again if the error names one.
     #[doc(hidden)]
     pub fn of(platform: &PlatformId, error: &Error) -> Self {
         Self::new(FailureKind::Platform(error.kind), format!("{platform}: {error}")).until(error.until)

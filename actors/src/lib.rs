@@ -3,7 +3,7 @@
 //!
 //! It knows no inbox, history or rule of conduct. Those are features, which it reaches through [`Feature`].
 //!
-//! A module names only those to its left:
+//! Each module may use only the modules to its left in this order:
 //! `failure < rules < store < records < journal < handles < delivery < catalogue < runtime`.
 //!
 //! This crate is an internal part of `moltkeeper`, which re-exports what programs may rely on.

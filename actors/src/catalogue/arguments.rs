@@ -8,10 +8,12 @@ use super::JsonObject;
 use super::schema::{ANY_JSON, KEEPS_BLANK};
 use crate::{Failure, Result};
 
-/// The longest list that may be spelled as text. Each item takes far more memory than its text.
+/// The size limit for a list that is sent as one string. Once parsed, each item takes far more memory than
+/// its text.
 const MAX_LIST_BYTES: usize = 100_000;
 
-/// What harnesses add to every tool's schema for their own use, and then pass on. This one is Gemini CLI's.
+/// Arguments that agent harnesses add to every tool's schema for their own use and then pass on to us. They
+/// are ignored. `wait_for_previous` comes from Gemini CLI.
 const ADDED_BY_HARNESSES: [&str; 1] = ["wait_for_previous"];
 
 /// `given` with each value in its declared type, or an error that names the argument.
@@ -44,7 +46,7 @@ pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObje
             continue;
         }
         let value = coerce(field, value).map_err(|problem| Failure::bad_argument(&name, problem))?;
-        // A list that came as text shows only now that it is empty.
+        // A list that was sent as a string can turn out to be empty once it is parsed.
         if !(may_be_left_out && is_blank(&value)) {
             conformed.insert(name, value);
         }

@@ -1,5 +1,5 @@
-//! The one exit. Whatever a tool, a command, a route or the dashboard shows passes through here,
-//! and leaves without any credential that we hold.
+//! Removes our credentials from results. Everything that a tool, a command, an HTTP route or the dashboard
+//! shows passes through this module, which other files call "the exit".
 
 use std::borrow::Cow;
 
@@ -12,7 +12,8 @@ use crate::{Failure, Result};
 
 const CUT_NOTICE: &str = "\n(Cut at the size limit. Ask for less.)";
 
-/// The reply for `outcome`. Its text also holds nothing invisible, and nothing that a terminal would obey.
+/// Turns `outcome` into a reply without credentials. The text also loses invisible characters and terminal
+/// control codes.
 pub(crate) fn reply(outcome: Result<Answer>, secrets: &Secrets, now: Time) -> Reply {
     match outcome {
         Ok(Answer { text: worded, data: value, failure }) => {
@@ -64,7 +65,8 @@ fn data_string(string: String, secrets: &Secrets) -> String {
     secrets.redact(string)
 }
 
-/// Tools page their own output. This cuts the text of one that did not, and leaves no marker open.
+/// Cuts a reply's text to the size limit, in case a tool did not page its own output. If the cut falls inside
+/// the markers around remote text, the closing marker is added.
 pub(crate) fn within_size_limit(mut reply: Reply) -> Reply {
     reply.text = cut(reply.text);
     reply.failure = reply.failure.map(|failure| Failure { cause: cut(failure.cause), ..failure });

@@ -1,14 +1,16 @@
-//! Passes a tool's arguments through the check on what leaves the machine, before the tool sees them.
+//! Checks the arguments that a tool may send off the machine for credentials and private words, before the
+//! tool runs.
 //!
-//! Of a tool that reaches other machines every argument is checked, unless the tool says that it stays
-//! here. So a new tool or argument is covered without anyone thinking of it.
+//! If a tool reaches other machines, its arguments are checked unless they are listed as exceptions. So a new
+//! tool or argument is covered by default.
 
 use serde_json::Value;
 
 use super::{Effect, JsonObject};
 use crate::{Ctx, Result};
 
-/// The arguments that become the words of a write. Only its sender knows who will read those, so it checks them.
+/// The arguments that become the content of a write. They are checked later, on the way to being sent,
+/// because only then is it known who will be able to read them.
 const WORDS_OF_A_WRITE: [&str; 7] =
     ["text", "content", "title", "description", "url", "content_warning", "images"];
 
@@ -17,7 +19,8 @@ const WORDS_OF_A_WRITE: [&str; 7] =
 pub(super) enum Leaving {
     AllBut(&'static [&'static str]),
     Only(&'static [&'static str]),
-    /// Any may, through calls of other tools. Those know the readers, so here it is only checked for keys.
+    /// Any argument may leave, through the other tools that this one calls. Those tools know who will read it
+    /// and look for private words, so here it is checked only for credentials.
     ThroughOtherTools,
 }
 
@@ -47,8 +50,9 @@ impl Leaving {
     }
 }
 
-/// `value` for a check: a string as it is and anything else as JSON. If either is a JSON list or object,
-/// its strings follow without what stands between them.
+/// The text in which to look for secrets: a string as it is, and any other value as JSON. If the value is a
+/// list or an object, or a string that parses as one, its keys and strings are appended one to a line,
+/// without JSON's quotes and escapes.
 pub fn readable(value: &Value) -> String {
     let mut text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let spelled_out = value.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());

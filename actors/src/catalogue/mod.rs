@@ -1,4 +1,5 @@
-//! What a tool is, and how its arguments come in and its result goes out.
+//! Defines tools and the catalogue that lists them. It also makes each tool's schema, checks a call's
+//! arguments before the tool runs, and removes credentials from the result afterwards.
 
 mod arguments;
 pub(crate) mod exit;

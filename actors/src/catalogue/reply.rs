@@ -45,7 +45,8 @@ impl Reply {
     }
 }
 
-/// A result in the forms that were asked for, before it has passed the exit that makes it a [`Reply`].
+/// A result in the forms that were asked for. It may still hold credentials, which are removed when it is
+/// turned into a [`Reply`].
 pub struct Answer {
     /// For a model or a person.
     pub text: String,

@@ -97,7 +97,8 @@ fn single_type(declared: &Value) -> &str {
     let first =
         declared.as_array().and_then(|types| types.iter().find(|name| *name != "null")).unwrap_or(declared);
     match first.as_str() {
-        // The original's tools declare `number`, and one spelling serves every client.
+        // Integers are declared as `number`, as in the server that moltkeeper replaces. Every client accepts
+        // that type.
         Some("integer") => "number",
         other => other.unwrap_or("string"),
     }

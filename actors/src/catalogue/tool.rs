@@ -1,4 +1,5 @@
-//! A tool is one record. Listing, dispatch, the CLI and the reference all derive from these.
+//! The `Tool` record and the `Catalogue` of all tools. The MCP listing, dispatch, the command line and the
+//! tool reference are all derived from them.
 
 use std::sync::{Arc, OnceLock};
 
@@ -60,7 +61,7 @@ pub struct Tool {
     pub effect: Effect,
     /// Its annotations.
     pub hints: Hints,
-    /// Whether a lean caller does without it, though it has the toolset.
+    /// Whether it is hidden from callers that use `--lean`, even if they have its toolset.
     not_lean: bool,
     leaving: Leaving,
     make_schema: fn() -> JsonObject,
@@ -107,28 +108,30 @@ impl Tool {
         self
     }
 
-    /// Marks it as of no use to an ordinary session, so that a lean caller does without it.
+    /// Hides it from callers that use `--lean`, because an ordinary session has no use for it.
     #[must_use]
     pub fn not_lean(mut self) -> Self {
         self.not_lean = true;
         self
     }
 
-    /// For a local tool: these `arguments` can leave the machine all the same, and so are checked.
+    /// Declares that these `arguments` of an otherwise local tool can leave the machine, so that they are
+    /// checked for credentials and private words.
     #[must_use]
     pub fn sends(mut self, arguments: &'static [&'static str]) -> Self {
         self.leaving = Leaving::Only(arguments);
         self
     }
 
-    /// Has every argument checked as leaving the machine, except for these, which never do.
+    /// Declares that every argument can leave the machine, and so is checked, except for these `arguments`.
     #[must_use]
     pub fn sends_all_but(mut self, arguments: &'static [&'static str]) -> Self {
         self.leaving = Leaving::AllBut(arguments);
         self
     }
 
-    /// For a tool that publishes by calling others, which look for private words once they know the readers.
+    /// Declares that the tool publishes by calling other tools. Its own arguments are checked only for
+    /// credentials; the other tools look for private words once they know who will read them.
     #[must_use]
     pub fn sends_through_other_tools(mut self) -> Self {
         self.leaving = Leaving::ThroughOtherTools;
@@ -146,7 +149,7 @@ impl Tool {
         (self.handler)(ctx, conformed, form).await
     }
 
-    /// Refuses a caller with `scope` to whom this tool is not offered, saying why.
+    /// Fails, with the reason, if this tool is not offered to a caller with `scope`.
     pub(crate) fn check_offered(&self, scope: &Scope) -> Result<()> {
         let is_hidden = scope.hidden_toolsets.iter().any(|hidden| hidden == self.toolset);
         let why = match self.effect {
@@ -198,7 +201,8 @@ impl Catalogue {
 
     /// The tool called `name`.
     pub fn find(&self, name: &str) -> Result<Arc<Tool>> {
-        // A front holds no credentials to redact, so it repeats only what could be a tool's name.
+        // The error repeats `name` only if it looks like a tool's name. It could be a credential, and a
+        // process that only forwards calls to the owner holds no credentials to redact it with.
         let is_name = name.len() <= 40 && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
         let named = if is_name { name } else { "of that name" };
         let unknown = || Failure::new(FailureKind::UnknownTool, format!("there is no tool {named}"));

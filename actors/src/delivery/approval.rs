@@ -1,4 +1,5 @@
-//! The operator's decisions on an entry. No tool reaches these.
+//! The operator's decisions on journalled writes: approving, rejecting, acknowledging and taking down. The
+//! agent's tools cannot make these decisions.
 
 use moltkeeper_platforms::{Action, Locator};
 use sha2::{Digest, Sha256};
@@ -27,12 +28,14 @@ pub fn needs_approval(tx: &Tx, platform: &PlatformHandle, entry: &Entry) -> Resu
     }
 }
 
-/// Stands for everything that a write would send, so that a decision can say what it is about.
+/// A digest of everything that a write would send. A decision carries it to show which version of the write
+/// the operator saw.
 pub fn fingerprint(action: &Action) -> String {
     hex::encode(&Sha256::digest(format!("{action:?}"))[..12])
 }
 
-/// Notes that the operator has been shown these entries as they read here.
+/// Records that the operator has seen the edits to these entries. An entry that was edited again since
+/// `entries` was read is skipped.
 pub async fn note_shown(state: &State, entries: impl IntoIterator<Item = &Entry>) -> Result<()> {
     let edited = entries.into_iter().filter(|entry| entry.has_unseen_edit);
     let shown: Vec<_> = edited.map(|entry| (entry.id, entry.action.clone())).collect();
@@ -52,12 +55,14 @@ pub async fn note_shown(state: &State, entries: impl IntoIterator<Item = &Entry>
 pub struct Decision {
     /// The entry.
     pub id: EntryId,
-    /// The [`fingerprint`] of what they were shown. Without one, it is what [`note_shown`] was last told of.
+    /// The [`fingerprint`] of the write as the operator saw it. If this is `None`, the entry must not have
+    /// been edited since [`note_shown`] was last called for it.
     pub shown: Option<String>,
 }
 
 impl Decision {
-    /// The entry, unless it reads otherwise than the operator saw it.
+    /// Reads the entry. Fails if it is still open and was edited after the operator saw it; `verb` names the
+    /// decision in that error.
     pub fn entry(&self, tx: &Tx, verb: &str) -> Result<Entry> {
         let entry = ledger::get(tx, self.id)?;
         let was_seen =
@@ -71,9 +76,10 @@ impl Decision {
     }
 }
 
-/// Marks an entry ready to go under the account now in use, in the words of `edit` if there is one.
-/// `again` says that it is meant although its item has had an answer from elsewhere. `reach` gives those whom
-/// the entry is known to reach, so that the operator hears at once if one of them has said no.
+/// Approves an entry for sending under the account now in use, with the text of `edit` if there is one.
+/// `again` confirms a reply although its target has already been answered from elsewhere. `reach` returns the
+/// people whom the entry is known to reach, so that the approval fails at once if a feature objects to
+/// contacting one of them.
 pub async fn approve(
     platform: &PlatformHandle,
     decision: Decision,
@@ -105,8 +111,9 @@ pub async fn approve(
     approved.await
 }
 
-/// Deletes our `item` with the rest of its chain, past whatever holds the agent back, and has its text refused
-/// from now on. `words` are the item's own, if they could be had. Reports on each deletion that was needed.
+/// Deletes our `item` and the other parts of its chain, regardless of the mode, pauses and circuit that
+/// restrict the agent. Its text is vetoed, so that it cannot be written again. `words` is the item's text, if
+/// that could be found. Returns a report for each deletion that was needed.
 pub async fn take_down(
     platform: &PlatformHandle,
     item: Locator,

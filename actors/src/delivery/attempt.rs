@@ -18,7 +18,7 @@ use crate::records::account::ACCOUNT_STATUS;
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
 
-/// Requests that are made for one entry, or one part of a chain, while its calls wait.
+/// The most send requests for one entry, or for one part of a chain, while calls are waiting for it.
 const MAX_SENDS: u32 = 2;
 
 /// How far an entry has come while its calls have waited.
@@ -26,10 +26,10 @@ const MAX_SENDS: u32 = 2;
 pub(super) struct Progress {
     pub(super) entry: Entry,
     pub(super) failure: Option<Failure>,
-    /// For the log: what of ours it last had to wait for.
+    /// For the log: the name of our own rule, such as pacing, that last made the entry wait.
     pub(super) held_by: Option<&'static str>,
     pub(super) sends: u32,
-    /// How many of those were for parts of a chain that are published now.
+    /// How many of `sends` were for earlier parts of a chain, which are published by now.
     earlier_sends: u32,
     pub(super) prepared: PreparedFor,
 }
@@ -43,7 +43,7 @@ impl Progress {
 /// What a write that has passed every check is sent with.
 struct Ready {
     prepared: Prepared,
-    /// Whom it reaches, unless an earlier request of it has settled that.
+    /// The people whom it reaches. `None` means that the entry keeps those recorded for an earlier request.
     reached: Option<Reached>,
     /// The bytes of its images.
     files: Vec<Vec<u8>>,
@@ -52,7 +52,8 @@ struct Ready {
 
 /// What came of asking for the right to send.
 enum Claimed {
-    /// `used_allowance` says that this is the one write that the operator allowed past a stop.
+    /// The entry is claimed. `used_allowance` is set if this is the one write that the operator allowed after
+    /// failed challenges had stopped all writes.
     Yes {
         claim: Claim,
         used_allowance: bool,
@@ -72,7 +73,8 @@ impl Attempt {
         Self { platform, progress: Progress { held_by: None, ..progress } }
     }
 
-    /// Also returns when to try again, if a call might wait for that.
+    /// Does `task`, and returns the entry's progress. The result holds the time of the next try, if a call
+    /// might want to wait for it.
     pub(super) async fn run(mut self, task: Task) -> (Progress, Result<Option<Time>>) {
         let mut was_open = false;
         let ended = async {
@@ -96,11 +98,12 @@ impl Attempt {
         (self.progress, ended)
     }
 
-    /// Reads the entry again, and what else bears on it.
+    /// Reads the entry again, with the stored facts that decide whether it may be sent.
     async fn refresh(&mut self) -> Result<Situation> {
         let entry = &self.progress.entry;
         if entry.account.as_ref() != Some(self.platform.account_key()) {
-            // After a key is rotated, only its account's name shows that the entry is still ours.
+            // The entry was written under another key. Look up our account, because only its name can show
+            // that the old key and the new one belong to the same account.
             drop(self.platform.account().await);
         }
         let (id, platform) = (entry.id, self.platform.clone());
@@ -165,7 +168,8 @@ impl Attempt {
             && self.progress.entry.may_send(retry, self.platform.now())
     }
 
-    /// Everything that can refuse the write comes before its claim, so a claim is followed by a request.
+    /// Runs the checks and gathers what the request needs. This comes before the claim, so that an entry is
+    /// marked as being sent only when a request is about to follow.
     async fn preflight(&mut self, trigger: Trigger, situation: &Situation) -> Result<Ready, Obstacle> {
         let (platform, Progress { entry, prepared: cache, .. }) = (&self.platform, &mut self.progress);
         let prepared = preflight::check(platform, entry, trigger, situation, cache).await?;
@@ -259,7 +263,8 @@ impl Attempt {
     async fn received(&mut self, claim: Claim, mut receipt: Receipt, used_allowance: bool) -> Result<()> {
         let now = self.platform.now();
         if let Some(challenge) = &mut receipt.challenge {
-            // If the two clocks disagree, the agent must still get its chance to answer.
+            // An implausible expiry means that our clock and the platform's disagree. Replace it, so that the
+            // agent still gets its chance to answer.
             let plausible =
                 later(challenge.expires_at, MINUTE) > now && challenge.expires_at < later(now, HOUR);
             challenge.expires_at = if plausible { challenge.expires_at } else { later(now, 5 * MINUTE) };
@@ -274,8 +279,9 @@ impl Attempt {
             let (entry, _) = ledger::record(tx, id, Event::SendEnded(claim, end))?;
             tx.update(&ACCOUNT_STATUS, &entry.platform, |status| {
                 status.accepted(Some(entry.action.kind()));
-                // Text that brought no challenge has not reset the platform's own count of failed
-                // ones. So the stop is lifted, but the next failure brings it back.
+                // The allowed write was published without a challenge, so the platform has not reset its own
+                // count of failed challenges. Put our count just below the limit: writes resume, but the next
+                // failure stops them again.
                 if used_allowance && matches!(entry.stage, Stage::Published { .. }) {
                     status.failed_challenges = status.failed_challenges.min(max_failed.saturating_sub(1));
                 }
@@ -326,7 +332,8 @@ impl Attempt {
                 let doublings = self.progress.entry.attempts.saturating_sub(1).min(5);
                 let backoff = later(self.platform.now(), 2 * MINUTE * (1 << doublings));
                 let limited = failure.is(ErrorKind::RateLimited) || failure.is(ErrorKind::Cooldown);
-                // An open circuit may close early, by a probe or a reset.
+                // An open circuit may close early, by a probe or a reset, so use the backoff and not the
+                // circuit's own time.
                 let until =
                     failure.retry_at.filter(|_| failure.kind != FailureKind::CircuitOpen).unwrap_or(backoff);
                 // A pause has no end that we could name, and `resume` makes every entry due.
@@ -358,7 +365,8 @@ impl Attempt {
     }
 
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
-        // An unknown write stays unknown: that it cannot be sent again says nothing of the first time.
+        // A write of unknown outcome stays unknown: being unable to resend it does not show whether the first
+        // request arrived.
         if !matches!(self.progress.entry.stage, Stage::Unknown { .. }) {
             let mut failure = failure.clone();
             if !self.progress.entry.parts.is_empty() {
@@ -404,12 +412,14 @@ impl Attempt {
         self.record(event).await.map(drop)
     }
 
-    /// Sends the agent's answer, past the breaker, the pacing and every cap.
+    /// Sends the agent's answer to a challenge. The breaker, pacing and caps do not apply to it.
     async fn answer(&mut self, code: &Name, answer: f64) -> Result<()> {
-        // An earlier answer may have arrived. Only if the content is still pending does another go.
+        // An earlier answer may have arrived although its reply was lost. Look first, and send another only
+        // if the content is still pending.
         self.settle().await?;
         let permit = self.platform.admit(JobKind::Urgent).await?;
-        // A right answer publishes. A pause lets it through, since challenges that expire lead to a suspension.
+        // A right answer publishes the content, so the features may still object. The operator's pause is not
+        // checked, because challenges that expire unanswered lead to a suspension.
         let (id, platform) = (self.progress.entry.id, self.platform.clone());
         let answering = self.platform.state().write(move |tx| {
             gate::objection_of_features(tx, &platform, &ledger::get(tx, id)?, None)?.map_or(Ok(()), Err)?;
@@ -427,7 +437,8 @@ impl Attempt {
         match judged.await {
             Ok(Verdict::AlreadyAnswered) => {
                 self.settle().await?;
-                // Whatever the look showed, the one try is used.
+                // The platform has had an answer and takes only one, so mark the challenge as answered
+                // whatever `settle` found.
                 self.record(Event::Answering(true)).await?;
             }
             Ok(verdict) => {
@@ -453,7 +464,7 @@ impl Attempt {
         Ok(applied)
     }
 
-    /// The failure for a request that left, and whose outcome the store did not take.
+    /// The failure to report when a request was sent but its outcome could not be stored.
     fn unrecorded(&self, what: &str, cause: &Failure) -> Failure {
         let cause = format!(
             "{} {what}, so it may be public, but that could not be recorded: {}. Do not write it anew; \
@@ -470,7 +481,8 @@ impl Attempt {
         let mut write =
             Outgoing::new(entry.next_write(), entry.prepared.clone().unwrap_or_default(), sent_at);
         write.locator = entry.locator.clone();
-        // The time tells apart two entries that had one number, before and after a lost store.
+        // The creation time is part of the key, because an entry's number can be used again after a store was
+        // lost.
         let identity = serde_json::to_vec(&(entry.id, entry.created_at, &write.action)).unwrap_or_default();
         write.key = hex::encode(&Sha256::digest(identity)[..16]);
         write

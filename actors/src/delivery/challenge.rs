@@ -1,4 +1,5 @@
-//! Passing on the agent's answer to a challenge. We never work one out ourselves.
+//! Passes on the agent's answer to a challenge, the puzzle that a platform can set before it publishes a
+//! write. moltkeeper never solves one itself.
 
 use moltkeeper_platforms::Name;
 
@@ -10,7 +11,7 @@ use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result};
 
 const NONE_OPEN: &str = "no challenge is open: that one was already answered or has expired, as the outbox shows. Nothing was sent";
 
-/// Sends `answer` for the open challenge `code`, past the breaker, the pacing and every cap.
+/// Sends `answer` for the open challenge `code`. The breaker, pacing and caps do not apply to it.
 pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Result<WriteReport> {
     if !platform.call().may_send() {
         return Err(Failure::new(
@@ -22,7 +23,8 @@ pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Resul
     listen(platform, entry, Task::Answer { code, answer }).await
 }
 
-/// The platform that set the challenge `code`. For a wrong code, one that has a challenge open.
+/// The platform that set the challenge `code`. If no challenge has that code, it returns any platform with an
+/// open challenge, so that `verify` can name the right code.
 pub async fn challenger(platforms: &Platforms, code: &str) -> Result<PlatformHandle> {
     let open = platforms.shared.state.write(ledger::age).await?;
     let challenges = open.iter().filter_map(|entry| match &entry.stage {
@@ -51,8 +53,8 @@ async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Nam
     Err(Failure::new(FailureKind::NotFound, cause))
 }
 
-/// For the operator only: lets one write past the stop that failed challenges caused. Returns
-/// whether there was such a stop.
+/// For the operator only: allows one write although failed challenges have stopped all writes. Returns
+/// whether writes were stopped.
 pub async fn allow_one_write(platform: &PlatformHandle) -> Result<bool> {
     let (id, max_failed) = (platform.id().clone(), platform.policy().writes.max_failed_challenges);
     let allowed = platform.state().write(move |tx| {

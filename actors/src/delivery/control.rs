@@ -1,4 +1,5 @@
-//! The operator's ways to end a wait early. No tool reaches these.
+//! Lets the operator end a wait early, by checking or clearing a suspension or by making queued writes due.
+//! The agent's tools cannot do this.
 
 use moltkeeper_platforms::{ErrorKind, PlatformId, Time};
 use serde::Serialize;
@@ -11,20 +12,21 @@ use crate::{Failure, PlatformHandle, Result, State, journal};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "suspension", rename_all = "snake_case")]
 pub enum SuspensionCheck {
-    /// None is on record, so nothing was asked or changed.
+    /// No suspension is on record, so nothing was asked or changed.
     NoneKnown,
-    /// The platform says that it stands.
+    /// The platform says that the account is still suspended.
     Stands {
         /// When it is now taken to end.
         until: Time,
     },
-    /// The platform refuses the login. Bluesky says no more than that of a suspended account's app password.
+    /// The platform refuses the login. This is all that Bluesky answers when a suspended account uses its app
+    /// password.
     LoginRefused,
     /// The platform says that the account is active.
     Lifted,
     /// Writes may go again, but only the first of them will show whether the platform takes them.
     Cleared,
-    /// None is on record, and a moderator's warning now counts as seen.
+    /// No suspension is on record, and a moderator's warning has been marked as seen.
     WarningSeen,
 }
 
@@ -38,7 +40,8 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
     let mut checked = platform.check_account().await;
     let is_refused = |failure: &Failure| failure.is(ErrorKind::BadKey) || failure.is(ErrorKind::Suspended);
     if checked.as_ref().is_err_and(is_refused) && !platform.has_asked() {
-        // The client answered from a refusal that it remembers. A login that still works is worth keeping.
+        // The client repeated a refusal that it remembers, without making a request. Drop the stored login so
+        // that it really asks. This is not done up front, because the login might still work.
         platform.forget_login().await?;
         checked = platform.check_account().await;
     }
@@ -62,7 +65,8 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
     }
 }
 
-/// Ends a suspension on the operator's word, and the alarm about a moderator's warning.
+/// Ends a suspension without asking the platform, because the operator says it is over. Also marks any
+/// moderator's warning as seen.
 pub async fn clear_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
     let id = platform.id().clone();
     let cleared = platform.state().write(move |tx| {

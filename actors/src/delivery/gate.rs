@@ -1,14 +1,17 @@
-//! The one check before every request that publishes: whether anyone has said no.
+//! The last check before every request that publishes: whether a take-down, a veto, a feature's objection or
+//! a pause forbids it.
 //!
-//! A first send, a resend, a chain's next part, an approved draft and the answer to a challenge all pass it. It
-//! runs in the batch that claims the entry, so a "no" that was confirmed earlier cannot be missed.
+//! It applies to a first send, a resend, a chain's next part and an approved draft. The answer to a challenge
+//! passes only the features' part. The check runs in the batch that claims the entry, so it cannot miss a
+//! prohibition that was stored before the claim.
 
 use crate::journal::{Entry, Reached, Withdrawal, veto};
 use crate::records::pause;
 use crate::{Failure, FailureKind, PlatformHandle, Result, Tx};
 
-/// Why the next request of `entry` may not be made, if it may not. `reached` is whom it reaches, if that
-/// has just been found out. Otherwise it is whom its first request reached.
+/// The reason why the next request of `entry` may not be made, if there is one. `reached` holds the people
+/// whom the write reaches, if they have just been looked up. Otherwise those recorded for its first request
+/// are used.
 pub(super) fn objection(
     tx: &Tx,
     platform: &PlatformHandle,
@@ -29,7 +32,8 @@ pub(super) fn objection(
         };
         return Ok(Some(Failure::new(FailureKind::Vetoed, cause)));
     }
-    // The operator's own words stand, also if they once rejected them from the agent.
+    // An open entry has a `veto` if the operator reworded it. The operator's own text may be sent even if
+    // they once rejected the same text from the agent.
     if entry.veto.is_none()
         && let Some(vetoed) = veto::objection(tx, &entry.action)?
     {

@@ -1,13 +1,16 @@
-//! The one road that every write takes.
+//! Sends writes to platforms. Every post, reply, vote or other write goes through this module.
 //!
-//! A call has a write checked and journalled (`submit`), hands the entry to its platform's sender, and
-//! listens. The sender keeps a queue of such entries (`queue`) and makes one attempt at a time
-//! (`attempt`): the last checks (`preflight`), a claim on the disk, the request, and the record of
-//! its outcome. Calls that ask for the same entry share one place in the queue, and hear the same
-//! outcome. Nobody but the sender can claim an entry or say how its send ended.
+//! A call checks the write and adds it to the journal as an entry (`submit`). It then hands the entry to its
+//! platform's sender and waits (`listen`). The sender keeps a queue of such entries (`queue`) and makes one
+//! attempt at a time (`attempt`): it runs the last checks (`preflight`), claims the entry by storing on disk
+//! that it is being sent, makes the request, and records the outcome. Calls that ask for the same entry share
+//! one place in the queue, and get the same outcome. Only the sender can claim an entry or record how its
+//! send ended.
 //!
-//! `gate` is asked before every request whether anyone has said no since. `open_entries` is what can be done with
-//! an entry later, and `challenge` passes on the agent's answers. Only the operator reaches `approval` and `control`.
+//! Before every request, `gate` checks that the write has not been forbidden meanwhile. `open_entries`
+//! retries, edits and drops entries later, `challenge` passes on the agent's answers to challenges, and
+//! `read_back` checks that published writes are visible. `approval` and `control` hold the operator's
+//! commands.
 
 mod approval;
 mod attempt;

@@ -1,4 +1,5 @@
-//! What can be done with entries after the call that made them.
+//! Works on the outbox, the entries that are still open after the call that made them: listing, retrying,
+//! editing, dropping, and sending in the background.
 
 use std::time::Duration;
 
@@ -85,7 +86,8 @@ pub async fn settle(platform: &PlatformHandle) -> Result<()> {
     Ok(())
 }
 
-/// Gives an unsent entry the words of a checked write, unless they are vetoed or a repeat.
+/// Replaces the text of an unsent entry with that of a checked write. Fails if the new text is vetoed or
+/// repeats something already said.
 pub async fn edit(platforms: &Platforms, id: EntryId, Checked { candidate, .. }: Checked) -> Result<Entry> {
     refuse_in_dry_run(platforms)?;
     let edited = platforms.shared.state.write(move |tx| {
@@ -96,7 +98,8 @@ pub async fn edit(platforms: &Platforms, id: EntryId, Checked { candidate, .. }:
     edited.await
 }
 
-/// Takes an entry out of the outbox. One of unknown outcome still counts as said.
+/// Takes an entry out of the outbox. If its outcome is unknown, the check for repeats still treats its text
+/// as published.
 pub async fn discard(platforms: &Platforms, id: EntryId) -> Result<Entry> {
     refuse_in_dry_run(platforms)?;
     let dropped = platforms.shared.state.write(move |tx| {
@@ -111,11 +114,13 @@ pub async fn discard(platforms: &Platforms, id: EntryId) -> Result<Entry> {
     dropped.await
 }
 
-/// A new entry is left for this long to the call that made it, which may yet be cancelled and take it back.
+/// The background job leaves a new entry alone for this long, because the call that made it may still be
+/// cancelled and withdraw it.
 const LEFT_TO_ITS_CALL: Duration = Duration::from_secs(26);
 
-/// The scheduler's pass: it settles unknown writes and sends, oldest first, the due entries that may
-/// go without an agent. While they wait for an outage to end, it probes the platform. Returns when the next one is due.
+/// One run of a platform's outbox job. It looks for writes of unknown outcome and sends, oldest first, the
+/// due entries that need no agent to answer a challenge. If entries are waiting for an outage to end, it
+/// probes the platform. Returns when the job is next due.
 pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Option<Time>> {
     let needs_agent = |entry: &Entry| {
         platform.spec().challenges
@@ -140,7 +145,8 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
     }
     let now = platform.now();
     for entry in entries {
-        // Its wait was for the outage, and any other is found again when it is tried.
+        // If the probe succeeded, the outage is over and every entry is due at once. An entry that has
+        // another reason to wait is deferred again when it is tried.
         let Some(due) = due_at(&entry).map(|due| if is_back { now } else { due }) else { continue };
         let due = if entry.approved_at.is_some() {
             due
@@ -155,7 +161,8 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
             listen(&platform.for_takedown(), entry, Task::Send(Trigger::Retry)).await?;
             continue;
         }
-        // Whatever lets the rest go also changes the store, which brings the next pass.
+        // There is no need to schedule the remaining entries: whatever unblocks them also changes the store,
+        // which wakes this job.
         if platform.view().await?.circuit != Circuit::Closed {
             break;
         }
@@ -169,7 +176,7 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
     Ok(next)
 }
 
-/// When an entry is next tried unasked, if it ever is.
+/// When the entry is next due to be sent or looked for automatically, if it ever is.
 fn due_at(entry: &Entry) -> Option<Time> {
     match entry.stage {
         Stage::Queued { not_before, .. } => Some(not_before.max(entry.earliest()).unwrap_or_default()),

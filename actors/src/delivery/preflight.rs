@@ -19,11 +19,11 @@ pub(super) const LEAST_TIME: Duration = Duration::from_secs(8);
 
 /// Why a write is not going now.
 pub(super) enum Obstacle {
-    /// It has to wait for something of ours. That is no failure.
+    /// One of our own rules makes the write wait. This is not reported as a failure.
     Wait(Wait),
-    /// It may pass, so text waits in the outbox.
+    /// The failure may go away, so a write with text waits in the outbox.
     Temporary(Failure),
-    /// It will not pass.
+    /// The failure will not go away, so the write is given up.
     Permanent(Failure),
 }
 
@@ -46,7 +46,7 @@ impl From<Failure> for Obstacle {
 #[derive(Clone, Copy)]
 pub(super) enum Wait {
     Pacing(Time),
-    /// Only an agent's call can be handed the challenge that the write may bring.
+    /// The write may bring a challenge, which only an agent can answer, so it waits for an agent's call.
     AgentCall,
     OpenChallenge(EntryId),
     /// Unknown writes may each hide a failed challenge, and one more could get us suspended.
@@ -90,7 +90,8 @@ impl Wait {
 /// What the store says about sending one entry now.
 pub(super) struct Situation {
     pub(super) status: AccountStatus,
-    /// What the gate would say, asked early so that a forbidden write costs no request.
+    /// The result of `gate::objection`. It is checked this early too, so that no request is made to prepare a
+    /// forbidden write.
     objection: Option<Failure>,
     /// Whether the entry was written for the account now in use.
     pub(super) ours: bool,
@@ -125,7 +126,8 @@ impl Situation {
 
 pub(super) type PreparedFor = Option<Preparation>;
 
-/// The number of an entry that is only tried out. It comes after every entry that waits.
+/// The id of a dry run's entry, which is never stored. It is the highest id, so it sorts after every entry in
+/// the outbox.
 const NOT_JOURNALLED: EntryId = EntryId(u64::MAX);
 
 /// For a dry run: the checks that need the platform. Returns what the write would wait for.
@@ -159,13 +161,15 @@ pub(super) async fn dry_run(
     }
 }
 
-/// Makes the checks that `entry` would meet before it is sent, and returns their warnings. Nothing is counted.
+/// Makes the checks that `entry` would meet before it is sent, and returns their warnings. The write is not
+/// counted against any limit.
 pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<Vec<String>> {
     let mut preparation = Preparation::of(platform, entry, true).await?;
     preparation.recheck(platform).await.map(|()| preparation.warnings)
 }
 
-/// Every check but the last one of pacing.
+/// Runs the checks before a claim. The caller still has to call `pace`, which can count the write against the
+/// platform's limits.
 pub(super) async fn check(
     platform: &PlatformHandle,
     entry: &Entry,
@@ -179,10 +183,11 @@ pub(super) async fn check(
     }
     let may_probe = matches!(platform.call().origin(), Origin::Agent | Origin::Operator);
     if platform.view().await?.circuit == Circuit::HalfOpen && may_probe {
-        // A probe is never a write.
+        // Probe the half-open circuit with a read. A write that failed could be left with an unknown outcome.
         platform.ping().await.map_err(Obstacle::Temporary)?;
     }
-    // A new write is prepared even if it has to wait, so that its call hears of a refusal.
+    // A new write is prepared even if pacing will make it wait, so that its call learns at once if it would
+    // be refused.
     if trigger != Trigger::New {
         pace(platform, entry, false).await?;
     }
@@ -193,7 +198,8 @@ pub(super) async fn check(
         && !prepared.idempotent
         && !platform.has_answered()
     {
-        // Sent into an outage, its outcome would be unknown, and it would never go again by itself.
+        // Check first that the platform is up. A write sent during an outage would have an unknown outcome,
+        // and without an idempotency key it would never be resent automatically.
         platform
             .ping()
             .await

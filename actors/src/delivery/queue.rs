@@ -20,7 +20,8 @@ pub(crate) const LISTENERS_PER_PLATFORM: usize = 256;
 
 struct Running {
     queued: QueuedEntry,
-    /// The call that the attempt is made for. It stays until the attempt ends, which is by its deadline.
+    /// The call that the attempt is made for. It cannot leave before the attempt ends, and the attempt keeps
+    /// to that call's deadline.
     leader: ListenerId,
     /// Ends with the entry's progress, and with when to try again if that is soon.
     attempt: AbortOnDropHandle<(Progress, Result<Option<Time>>)>,
@@ -44,7 +45,8 @@ impl Drop for EndOfAttempt {
 }
 
 impl SendQueue {
-    /// An empty queue. Whatever an earlier sender left half-sent becomes unknown.
+    /// Makes an empty queue. Any entry that an earlier sender was still sending is marked as having an
+    /// unknown outcome.
     pub(crate) async fn start(
         shared: Arc<Shared>,
         platform: PlatformId,
@@ -80,7 +82,7 @@ impl SendQueue {
         let (progress, retry_at) = match ended {
             Ok(ended) => ended,
             Err(failure) => {
-                // If this fails too, the next attempt does it.
+                // If this fails too, the next attempt marks the interrupted send as unknown.
                 drop(self.end_interrupted_sends().await);
                 return queued.fail(&failure);
             }
@@ -106,7 +108,7 @@ impl SendQueue {
             self.entries().map(|queued| queued.listeners.len()).sum::<usize>() >= LISTENERS_PER_PLATFORM;
         let skipped = matches!(listener.task, Task::Settle) && self.running.is_some();
         match listener.task {
-            // A challenge has a deadline.
+            // A challenge has a deadline, so its answer goes to the front of the queue.
             Task::Answer { .. } => self.waiting.push_front(QueuedEntry::new(entry, listener)),
             Task::Settle => self.waiting.push_back(QueuedEntry::new(entry, listener)),
             Task::Send(_) => {
@@ -172,7 +174,7 @@ impl SendQueue {
     }
 }
 
-/// The listeners for whom an attempt has said all there is to say. The others get another.
+/// The waiting calls that get their report after this attempt. For the others, another attempt is made.
 fn finished_listeners(
     queued: &QueuedEntry,
     leader: ListenerId,
@@ -183,7 +185,8 @@ fn finished_listeners(
     let is_finished = |listener: &&Listener| match (retry_at, leader) {
         _ if !queued.progress.entry.stage.is_open() || !listener.can_send() => true,
         (Some(at), _) => !listener.platform.would_wait_until(at),
-        // An attempt that its own call cut short says nothing of what another call could do.
+        // If the leading call was cancelled or ran out of time, the attempt does not show how far another
+        // call could get.
         (None, Some(leader)) => leader.can_send() && (sent || leader.speaks_for(listener)),
         (None, None) => true,
     };

@@ -18,7 +18,8 @@ pub(super) struct QueuedEntry {
     pub(super) listeners: Vec<Listener>,
     /// Set while the listeners wait out a cooldown. Other entries go meanwhile.
     pub(super) timer: Option<AbortOnDropHandle<()>>,
-    /// The call that the latest request was sent for. To all others, the write is a repeat.
+    /// The call that the latest request was sent for. Other calls, except the one that made the entry, are
+    /// told that their write is a repeat.
     pub(super) sent_for: Option<ListenerId>,
     pub(super) attempted: bool,
     pub(super) span: Span,
@@ -31,7 +32,7 @@ pub(super) struct QueuedEntry {
 }
 
 impl Listener {
-    /// Whether its call could still see a send through.
+    /// Whether the call is still running and has enough time left to send a write.
     pub(super) fn can_send(&self) -> bool {
         !self.platform.call().is_interrupted() && self.platform.time_left() >= LEAST_TIME
     }
@@ -78,7 +79,8 @@ impl QueuedEntry {
         }
     }
 
-    /// Whether a call that wants `entry` sent belongs here.
+    /// Whether this place in the queue is for sending `entry`, so that another call that wants it sent can
+    /// join.
     pub(super) fn sends(&self, entry: &Entry) -> bool {
         self.progress.entry.id == entry.id
             && self.listeners.iter().all(|one| matches!(one.task, Task::Send(_)))
@@ -89,8 +91,8 @@ impl QueuedEntry {
         self.listeners.push(listener);
     }
 
-    /// The call that the next attempt is made for: the one that can take the entry furthest. Only
-    /// an agent's call can be handed a challenge.
+    /// The call that the next attempt is made for: the one that can take the entry furthest. An agent's call
+    /// is preferred, because only an agent can answer a challenge.
     pub(super) fn leader(&self) -> Option<&Listener> {
         let rank =
             |one: &&Listener| (one.can_send(), one.platform.call().origin() == Origin::Agent, one.urgency());
@@ -130,7 +132,8 @@ impl QueuedEntry {
         self.listeners.into_iter().for_each(|listener| drop(listener.reply.send(Err(failure.clone()))));
     }
 
-    /// Reads an open entry again. If the last call is leaving a new one unsent, decides whether it stays.
+    /// Reads an open entry again. If the entry is new and still unsent when its last call leaves, this also
+    /// decides whether it stays in the outbox.
     async fn refresh(&mut self, state: &State) -> Result<()> {
         let progress = &mut self.progress;
         if !progress.entry.stage.is_open() {
@@ -142,7 +145,7 @@ impl QueuedEntry {
         };
         let id = progress.entry.id;
         let stored = state.write(move |tx| match (ledger::get(tx, id)?, parting) {
-            // An approved entry is the operator's wish, whatever became of the call that wrote it.
+            // An entry that the operator has approved stays, whatever became of the call that wrote it.
             (Entry { stage: Stage::Queued { .. }, approved_at: None, .. }, Some(event)) => {
                 Ok(ledger::record(tx, id, event)?.0)
             }
@@ -194,7 +197,8 @@ fn parting_event(progress: &mut Progress, promised: bool, attempted: bool) -> Op
             format!("other writes to {} are still under way", progress.entry.platform)
         }
     };
-    // The outbox keeps words, which cost something to write. A vote or follow is just asked for again.
+    // Writes with text stay in the outbox, because text takes effort to write. A vote or follow is abandoned,
+    // since the agent can simply ask for it again.
     if progress.entry.action.kind().has_words() {
         return (!attempted).then_some(Event::Defer { why, until: None });
     }

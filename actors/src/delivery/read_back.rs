@@ -1,4 +1,5 @@
-//! Reading published writes back, at once and a few times later. Nothing here ever sends.
+//! Checks that a published write is visible on its platform, at once and a few times later. Nothing here ever
+//! sends a write.
 
 use std::time::Duration;
 
@@ -45,7 +46,8 @@ pub async fn recheck(platform: &PlatformHandle) -> Result<()> {
         }
         let (on, account) = (platform.id().clone(), platform.account_key().clone());
         let watched = platform.state().write(move |tx| match visibility::watched(tx, &on, id)? {
-            // Another account's list of its own comments would lack ours.
+            // The entry was written by another account. The current account's list of its own comments would
+            // not show it, so skip this check.
             Some(entry) if !same_account(tx, &on, entry.account.as_ref().unwrap_or(&account), &account)? => {
                 visibility::reschedule(tx, &entry, true).map(|()| None)
             }
@@ -69,7 +71,8 @@ pub async fn recheck(platform: &PlatformHandle) -> Result<()> {
 }
 
 async fn look(platform: &PlatformHandle, entry: &Entry) -> Result<Option<Sighting>> {
-    // The earlier reading of the two clocks, so that neither can make the write look older than it is.
+    // Take the send time by our clock or the platform's, whichever is earlier, so that a difference between
+    // them cannot make the published item seem to predate its request.
     let sent_at = entry.first_sent_at.unwrap_or(entry.created_at).min(platform.now());
     let sent_at = sent_at.min(sent_at + (platform.server_now() - platform.now()));
     let own = entry.clone();

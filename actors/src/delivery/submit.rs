@@ -1,4 +1,5 @@
-//! The start of the road: a write is checked, journalled and handed to its platform's sender.
+//! The first steps of sending a write: it is checked, added to the journal and handed to its platform's
+//! sender.
 
 use moltkeeper_platforms::{Action, ActionKind};
 
@@ -9,15 +10,17 @@ use crate::journal::votes::Vote;
 use crate::journal::{Entry, FurtherReply, Screened};
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
 
-/// A write that has passed the checks that need no store. The journal takes no other.
+/// A write that has passed the check for credentials and each feature's `check_write`. Only such a write can
+/// be added to the journal.
 pub struct Checked {
     pub(super) candidate: Candidate,
-    /// Suspicions about its text, and changes to it.
+    /// Warnings about its text, and notes on changes that were made to it.
     pub warnings: Vec<String>,
 }
 
 impl Checked {
-    /// Checks `write` for credentials, and has every feature check it. `typed` is what its author handed in.
+    /// Checks `write` for credentials, and has every feature check it. `typed` is the same write as its
+    /// author gave it, before it was adapted to the platform.
     pub async fn new(platform: &PlatformHandle, typed: &Action, write: Action) -> Result<Self> {
         require_writing(platform)?;
         let warnings = platform.vault().check_outbound(&write.fields())?;
@@ -48,7 +51,7 @@ pub enum Submitted {
     DryRun {
         /// What would have kept it from going at once.
         obstacle: Option<Failure>,
-        /// Suspicions about the text, and changes to it.
+        /// Warnings about the text, and notes on changes that were made to it.
         warnings: Vec<String>,
     },
 }
@@ -75,7 +78,8 @@ pub async fn screen(
     further: FurtherReply,
 ) -> Result<Screened> {
     if write.action().kind() == ActionKind::Vote {
-        // The stored votes are one account's, so it must be known whose the credentials are.
+        // The stored votes belong to one account, so find out which account the credentials belong to before
+        // comparing this vote with them.
         platform.account().await?;
     }
     let (mode, session) = (platform.call().mode(), platform.call().session());
@@ -93,7 +97,8 @@ pub async fn screen(
     screened
 }
 
-/// Takes a screened write as far as it can go in this call. The outcome has the `warnings` so far.
+/// Sends a screened write, or takes it as far as it can go in this call. The `warnings` gathered so far are
+/// included in the outcome.
 pub async fn send(
     platform: &PlatformHandle,
     screened: Screened,
