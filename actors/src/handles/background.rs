@@ -1,4 +1,4 @@
-//! Work that nobody calls for.
+//! Background jobs, which run on a schedule and not in answer to a call.
 
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use crate::{Ctx, Result};
 
 pub(crate) type Run = Arc<dyn Fn(Ctx) -> BoxFuture<'static, Result<Option<Time>>> + Send + Sync>;
 
-/// Work that nobody calls for. Each run looks at the clock, does whatever is due, and returns when
-/// more will be, if it knows.
+/// A job that runs in the background. Each run looks at the clock, does whatever is due, and returns when the
+/// job is next due, if it knows.
 #[derive(Clone)]
 pub struct BackgroundJob {
     pub(crate) name: &'static str,

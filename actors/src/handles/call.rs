@@ -20,7 +20,7 @@ const CALL_TIME: Duration = Duration::from_secs(42);
 pub struct Caller {
     /// Whose session the calls belong to.
     pub holder: SessionHolder,
-    /// The run whose session and limits the calls take instead.
+    /// The run that the caller joins, if any. Its calls then use that run's session and limits.
     pub run: Option<Run>,
     /// Its own mode, session type and toolsets.
     pub scope: Scope,
@@ -33,7 +33,7 @@ pub struct Scope {
     pub mode: Mode,
     /// Its session type. Without one, nothing is hidden.
     pub session_type: Option<SessionType>,
-    /// The toolsets that it does without.
+    /// The toolsets that are hidden from it.
     pub hidden_toolsets: Vec<String>,
     /// Whether it has only the tools that a session needs, and is shown short refs.
     #[serde(default)]
@@ -137,12 +137,12 @@ impl CallInfo {
         self.0.recipient?.client
     }
 
-    /// The caller as one who is told things, if it has a session.
+    /// Identifies the caller in the records of what has been reported to whom. `None` if it has no session.
     pub fn recipient(&self) -> Option<Recipient> {
         self.0.recipient
     }
 
-    /// Whether the caller only [rehearses](Recipient::rehearses).
+    /// Whether the caller only [rehearses](Recipient::rehearses), which means that its mode sends nothing.
     pub fn rehearses(&self) -> bool {
         self.0.recipient.map_or(!self.mode().sends(), |recipient| recipient.rehearses)
     }

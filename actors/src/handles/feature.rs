@@ -19,14 +19,15 @@ pub trait Feature: Any + Send + Sync {
     /// Erases what it stores of someone's words. This runs again whenever an older state is restored.
     fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()>;
 
-    /// Takes in a change, in the batch that makes it. What it puts in a table whose name starts with
-    /// `restraint.`, here or anywhere, is kept in the sent log too.
+    /// Updates the feature's records for `change`, in the same batch that makes the change. Whatever a
+    /// feature puts in a table whose name starts with `restraint.`, here or elsewhere, is also copied to the
+    /// sent log.
     fn record(&self, _tx: &mut Tx, _features: &Features, _change: Change) -> Result<()> {
         Ok(())
     }
 
-    /// Refuses a new or reworded write before it is journalled. `typed` is what its author handed in, and
-    /// `write` what would leave.
+    /// Checks a new or reworded write before it is journalled, and fails to refuse it. `typed` is the write
+    /// as its author gave it, and `write` is what would be sent.
     async fn check_write(&self, _platform: &PlatformHandle, _typed: &Action, _write: &Action) -> Result<()> {
         Ok(())
     }
@@ -41,8 +42,8 @@ pub trait Feature: Any + Send + Sync {
         Ok(())
     }
 
-    /// Why the next request of `entry` may not be made, if someone has said no by now. This is asked in the
-    /// batch that claims the entry, before every request that publishes.
+    /// The reason why the next request of `entry` may not be made, such as a block, if there is one. This is
+    /// called before every request that publishes, in the batch that claims the entry.
     fn objection(
         &self,
         _tx: &Tx,
@@ -53,17 +54,20 @@ pub trait Feature: Any + Send + Sync {
         Ok(None)
     }
 
-    /// Refuses a tool's named arguments that are about to leave the machine, where anyone may read them.
+    /// Checks the tool arguments, given as names and values, that are about to leave the machine, where
+    /// anyone may read them. An error refuses the call.
     async fn check_leaving(&self, _platforms: &Platforms, _arguments: &[(&str, &str)]) -> Result<()> {
         Ok(())
     }
 
-    /// The items in its records that someone who types `start` may mean. It may give more than those.
+    /// The items in the feature's records that an id starting with `start` may refer to. It may return other
+    /// items too.
     fn items_named(&self, _tx: &Tx, _platform: &PlatformId, _start: &str) -> Result<Vec<Locator>> {
         Ok(Vec::new())
     }
 
-    /// Gets ready once the store has been opened or restored. At a start, no platform can be asked yet.
+    /// Prepares the feature after the store has been opened or restored. At startup the platform actors are
+    /// not running yet, so it must make no request.
     async fn load(&self, _platforms: &Platforms) -> Result<()> {
         Ok(())
     }
@@ -74,13 +78,14 @@ pub trait Feature: Any + Send + Sync {
     }
 }
 
-/// The erasing of one person's words, as it passes from feature to feature.
+/// A request to erase one person's words. It is passed to each feature in turn, and collects what they find.
 pub struct Erasure {
-    /// Where they are. Without one, it is whoever has the name.
+    /// The person's platform. If this is `None`, the name is erased on every platform.
     pub platform: Option<PlatformId>,
-    /// Who.
+    /// The person's name.
     pub name: Name,
-    /// The numbers of the only stored texts that can be theirs, if the caller has searched for those.
+    /// If the caller has already searched the stored texts, the numbers of those that may be the person's. No
+    /// other text needs to be examined.
     pub texts: Option<Vec<u64>>,
     /// The items that earlier features have found to be theirs.
     pub items: HashSet<ItemId>,
@@ -88,7 +93,7 @@ pub struct Erasure {
     pub counts: BTreeMap<&'static str, usize>,
 }
 
-/// Every feature, in the order in which they are asked, and what they may know of the program.
+/// Every feature, in the order in which they are called, and a value that the program shares with them.
 #[derive(Clone)]
 pub struct Features {
     all: Arc<[Box<dyn Feature>]>,
@@ -96,7 +101,8 @@ pub struct Features {
 }
 
 impl Features {
-    /// `program` is what the features know of the program. The engine never looks inside.
+    /// `program` is any value that the features need from the program that runs the engine. The engine never
+    /// looks inside.
     pub fn new(all: Vec<Box<dyn Feature>>, program: Arc<dyn Any + Send + Sync>) -> Self {
         Self { all: all.into(), program }
     }

@@ -1,5 +1,5 @@
-//! The pictures of writes that wait, in files named for their digests. What goes out is what was
-//! checked and approved, whatever happens to the operator's folder meanwhile.
+//! Keeps copies of the images of unsent writes, in files named after their digests. So the image that is sent
+//! is the one that was checked and approved, even if the original file changes meanwhile.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Failure, FailureKind, Result};
 
-/// A picture is kept before its write is journalled, so a new one is never swept.
+/// `sweep` leaves files younger than this, because an image is saved just before its write is journalled.
 const LEAST_AGE: Duration = Duration::from_secs(120);
 
 /// The folder of waiting pictures.

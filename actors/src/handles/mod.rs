@@ -1,7 +1,7 @@
-//! What callers hold: the handles on the actors, and the messages that pass through them.
+//! The handles through which a call reaches the actors, and the messages that those handles send.
 //!
-//! A tool is given a [`Ctx`], which is one of each handle. It passes on to a workflow only those
-//! that the workflow uses.
+//! A tool is given a [`Ctx`], which holds one of each handle. The tool passes on to a workflow only the
+//! handles that the workflow uses.
 
 mod address;
 pub(crate) mod background;

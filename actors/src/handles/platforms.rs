@@ -1,4 +1,4 @@
-//! One call's way to the platforms, with the call's time limit and the count of what it used.
+//! Gives one call access to the platforms, and keeps that call's deadline and the count of its requests.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -78,7 +78,8 @@ impl Platforms {
         self.shared.state.now()
     }
 
-    /// The same platforms with a nearer deadline. They wait for no budget.
+    /// The same platforms with a deadline at most `time` from now. Their requests fail rather than wait for a
+    /// spent budget.
     #[must_use]
     pub fn within(&self, time: Duration) -> Self {
         Self { deadline: self.deadline.min(Instant::now() + time), waits_until: None, ..self.clone() }
@@ -102,7 +103,8 @@ impl Platforms {
         self.waits_until.is_some_and(|limit| moment <= limit) && !self.call.is_interrupted()
     }
 
-    /// Ends the call: each breaker learns one outcome, and the session's record what happened.
+    /// Ends the call. The breaker of each platform that it used is told one outcome, and the session's record
+    /// is updated.
     pub(crate) fn finish(&self, failed: bool) {
         self.usage.finish(&self.shared.state, &self.call, failed);
     }

@@ -1,4 +1,4 @@
-//! What is found out for an entry's next request, by its client and by the features.
+//! What the platform's client and the features look up before an entry's next request.
 
 use std::sync::Arc;
 
@@ -8,13 +8,14 @@ use super::PlatformHandle;
 use crate::journal::{Entry, Reached};
 use crate::{Failure, Result, Tx};
 
-/// Answers with warnings or with a refusal. The refusal is a value, so that the batch is stored all the same.
+/// A check that returns warnings or a refusal. The refusal is the inner `Result`, so that it does not discard
+/// the batch's changes.
 type Recheck = Arc<dyn Fn(&mut Tx) -> Result<Result<Vec<String>>> + Send + Sync>;
 
 /// What has been found out for one request. It is kept while the entry's callers wait.
 #[derive(Clone)]
 pub struct Preparation {
-    /// Whether the write is only tried out, as in a dry run, and so must not be counted.
+    /// Whether the write is only tried out, as in a dry run, and so must not be counted against any limit.
     pub is_rehearsal: bool,
     /// Whom the whole write reaches.
     pub reached: Reached,
@@ -29,7 +30,8 @@ pub struct Preparation {
 impl Preparation {
     pub(crate) async fn of(platform: &PlatformHandle, entry: &Entry, is_rehearsal: bool) -> Result<Self> {
         let action = &entry.action;
-        // Again, for entries that were imported or that waited while a credential was added.
+        // Check for credentials again: the entry may have been imported, or a credential may have been added
+        // while it waited.
         platform.vault().check_outbound(&action.fields())?;
         if action.kind().has_words() {
             platform.account().await?;
@@ -55,7 +57,8 @@ impl Preparation {
         Ok(preparation)
     }
 
-    /// What the platform's client has prepared. It is asked only now, so that a check can come before its requests.
+    /// What the platform's client has prepared for the write. The client is asked on the first call of this
+    /// method, so a feature can refuse the write before the client makes any request.
     pub async fn by_client(&mut self, platform: &PlatformHandle, entry: &Entry) -> Result<&mut Prepared> {
         let prepared = match self.prepared.take() {
             Some(prepared) => prepared,
@@ -64,7 +67,7 @@ impl Preparation {
         Ok(self.prepared.insert(prepared))
     }
 
-    /// Has `check` made before each try, since its answer can change while the write waits.
+    /// Registers `check` to run before each try, since its answer can change while the write waits.
     pub fn check_each_time(
         &mut self,
         check: impl Fn(&mut Tx) -> Result<Result<Vec<String>>> + Send + Sync + 'static,
@@ -72,7 +75,7 @@ impl Preparation {
         self.rechecks.push(Arc::new(check));
     }
 
-    /// Makes those checks, and keeps their warnings.
+    /// Runs the checks registered with `check_each_time`, and keeps their warnings.
     pub(crate) async fn recheck(&mut self, platform: &PlatformHandle) -> Result<()> {
         if self.rechecks.is_empty() {
             return Ok(());

@@ -17,13 +17,14 @@ pub struct WriteReport {
     pub entry: Entry,
     /// What kept it from being published during this call, if that was more than our own pacing.
     pub failure: Option<Failure>,
-    /// Whether nothing was sent for this call, so that it only tells of what another one did.
+    /// Whether this call neither made the entry nor sent it, so that the report only describes what another
+    /// call did.
     pub repeated: bool,
-    /// Suspicions about the text.
+    /// Warnings about the text.
     pub warnings: Vec<String>,
 }
 
-/// Why an entry is to be sent. A later variant overrides more than an earlier one.
+/// Why an entry is to be sent. The order matters: a later variant overrides more of the reasons to wait.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trigger {
     /// This call journalled it.
@@ -79,6 +80,6 @@ pub(crate) enum SenderMessage {
     Leave(ListenerId),
     /// The attempt that the sender started has ended.
     AttemptEnded,
-    /// The wait of this entry's callers is over.
+    /// The time that this entry's callers were waiting for has come, so it can be tried again.
     Wake(EntryId),
 }

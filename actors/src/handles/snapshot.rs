@@ -1,4 +1,5 @@
-//! Work on the whole store that holds up no other call: reading it for a backup, and writing its files anew.
+//! Reads the whole store for a backup, or rewrites its files, in short steps so that other calls are not held
+//! up.
 
 use std::sync::Arc;
 
@@ -36,7 +37,8 @@ impl State {
         let (snapshot, folder) = self.snapshot(|tx| Ok(tx.store.folder_for_copy())).await?;
         let rewritten = tokio::task::spawn_blocking(move || {
             let replaced = snapshot.replace_store(&folder);
-            // It holds the old files by now, or else a copy that failed.
+            // After the swap this folder holds the old store, and after a failure the unfinished copy.
+            // Neither is needed.
             let removed = std::fs::remove_dir_all(&folder.path).map_err(StoreError::Disk);
             replaced.and(removed.map_err(Failure::from))
         });
@@ -71,7 +73,8 @@ impl Snapshot {
             copy.apply(page?)?;
         }
         let copy = copy.reopen()?;
-        // That leaves for the last step, which calls have to wait for, only what changes during this loop.
+        // Catch up on the changes made since the snapshot, a page at a time. The final swap blocks other
+        // calls, and this leaves it little more than what changes during the loop.
         for _ in 0..self.earlier.count() / PAGE_RECORDS {
             copy.apply(
                 self.runtime.block_on(self.state.read(|tx| Ok(tx.store.take_changes(PAGE_RECORDS)?)))?,

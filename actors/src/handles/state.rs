@@ -31,16 +31,17 @@ pub(crate) enum StateMessage {
     SetAsideIfDamaged(PathBuf, oneshot::Sender<Result<bool>>),
 }
 
-/// The way to the store. Each call is one message, and one atomic batch.
+/// The handle through which the store is read and written. Each call is one message to the state actor, and
+/// one atomic batch.
 #[derive(Clone)]
 pub struct State {
     pub(crate) actor: ActorRef<StateMessage>,
-    /// Marked whenever a batch has changed something.
+    /// Notifies its receivers whenever a batch has changed something.
     pub(crate) changed: watch::Sender<()>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) panics: Panics,
     pub(crate) features: Features,
-    /// Held by the one snapshot.
+    /// Held by a `Snapshot` while it lives, so that there is only one at a time.
     pub(crate) snapshot_lock: Arc<Mutex<()>>,
 }
 
@@ -50,7 +51,7 @@ impl State {
         self.clock.now()
     }
 
-    /// Is marked whenever a batch has changed something from now on.
+    /// A receiver that is notified whenever a later batch changes something.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -102,7 +103,7 @@ impl State {
 
     /// Queues bookkeeping that nobody waits for. Every later call sees it.
     ///
-    /// Its time is that of this call, however long it stays in the queue.
+    /// Inside `work`, `Tx::now` is the time of this call, however long the work stays in the queue.
     pub fn note(&self, durability: Durability, work: impl FnOnce(&mut Tx) -> Result<()> + Send + 'static) {
         let work: Work = Box::new(|tx| work(tx).map(|()| Box::new(()) as AnyValue));
         self.send(Some(self.clock.now()), durability, work, Box::new(log_failure));

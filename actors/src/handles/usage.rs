@@ -20,18 +20,20 @@ pub(super) struct Tally {
     pub(super) outage: Option<String>,
     /// The platform's latest answer of the kind 404 or 403.
     pub(super) refusal: Option<Refusal>,
-    /// A probe has already told the breaker what this call had to tell.
+    /// Whether this call made a probe, whose outcome the breaker already has. The call is then not counted
+    /// again.
     pub(super) probed: bool,
     /// Whether it did more than look at the inbox or probe.
     pub(super) engaged: bool,
-    /// Why the platform last turned it away.
+    /// The latest failure that kept this call from using the platform as a whole, such as an open circuit.
     pub(super) turned_away: Option<Failure>,
     /// Taken with the call's first request, and held to its end.
     slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Tally {
-    /// A success if any request succeeded. Refusals that are no outage say nothing.
+    /// What to tell the breaker: a success if any request succeeded, or else a failure if there was an
+    /// outage. Other errors tell it nothing.
     fn observation(&self) -> Option<Observation> {
         match &self.outage {
             _ if self.probed => None,

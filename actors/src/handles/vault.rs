@@ -9,10 +9,12 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::rules::checks::{Finding, Secrets};
 use crate::{Durability, Failure, FailureKind, Result, SecretsPolicy, State, Table};
 
-/// Stored, because a client says nothing of its token after a restart until it is next used.
+/// The tokens that clients got while running. They are stored so that they can be redacted right after a
+/// restart, when a client has not yet loaded its token.
 const TOKENS: Table<PlatformId, Vec<String>> = Table::new("secret.token");
 
-/// A replaced token may work for a while yet, but a year of them must not pile up.
+/// How many replaced tokens are still guarded for each platform. One may stay valid for a while, but the list
+/// must not grow without limit.
 const REPLACED_TOKENS_KEPT: usize = 4;
 
 /// The credentials that we hold.
@@ -66,7 +68,7 @@ impl Vault {
         self.secrets().redact(text)
     }
 
-    /// Whether `text` holds a credential of ours, which the exit would take out.
+    /// Whether `text` holds a credential of ours, which would be redacted from a result.
     pub fn holds_credential(&self, text: &str) -> bool {
         self.secrets().redact(text.into()) != text
     }
@@ -86,14 +88,15 @@ impl Vault {
         configured.redact(body)
     }
 
-    /// Guards `more` from now on, as it does the credentials of the settings.
+    /// Adds `more` to the configured credentials, so that they are redacted and checked for from now on.
     pub fn add_configured(&self, more: Vec<SecretString>) {
         let mut credentials = self.lock();
         credentials.configure(more);
         self.tell_store(&credentials);
     }
 
-    /// Guards from now on whatever `platform`'s client has come to hold.
+    /// Adds any new tokens that `platform`'s client holds, so that they are redacted and checked for from now
+    /// on.
     pub(super) fn learn(&self, platform: &PlatformId, held: Vec<SecretString>) {
         // The lock is held while the tokens are queued, so that the newest are stored last.
         let mut credentials = self.lock();
@@ -104,7 +107,7 @@ impl Vault {
         }
     }
 
-    /// The store keeps the credentials out of the sent log.
+    /// Gives the store the current credentials, so that it can keep them out of the sent log.
     fn tell_store(&self, credentials: &Credentials) {
         let secrets = credentials.all();
         self.state.note(Durability::Soon, move |tx| {
@@ -136,7 +139,8 @@ impl Credentials {
         self.all.clone()
     }
 
-    /// Without the tokens, which a server may hand out a second time.
+    /// Only the configured credentials, for redacting a server's answers. Tokens are left out because a
+    /// server may hand out the same token again, and the client has to be able to read it.
     fn configured(&self) -> Arc<Secrets> {
         self.configured.clone()
     }

@@ -24,7 +24,8 @@ use crate::records::sessions::{self, SessionHolder};
 use crate::records::told::Recipient;
 use crate::{Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, Reply, Result, Tool};
 
-/// Leaves a front the time to say so itself, within 45 s, if its owner is frozen.
+/// A call is answered after this long at the latest. It is under 45 s so that a process that forwards calls
+/// to this one still has time to report a timeout itself if this one is frozen.
 const ANSWER_TIME: Duration = Duration::from_secs(43);
 
 pub(super) struct ToolCall {
@@ -94,13 +95,16 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Answer
         .write(move |tx| sessions::enter(tx, &caller.holder, caller.run, caller.scope.session_type, name));
     let session = entered.await?;
     Span::current().record("session", session.number);
-    // A server that joins one run after another knows the limits of none.
+    // Apply the run's mode and session type here. A server that joins one run after another cannot have them
+    // in its own scope.
     if session.is_run() {
         scope.mode = scope.mode.max(session.mode);
         scope.session_type = if scope.engages() { session.kind } else { scope.session_type };
         tool.check_offered(&scope)?;
     }
-    // A run is started by its own mode, so a server that is tighter than its run must not have it started again and again.
+    // Within a run, whether the caller only rehearses depends on the run's mode and not on the caller's. Runs
+    // are started on what is still unreported in their own mode, so a stricter caller that left it unreported
+    // would have the run started again and again.
     let mode = if session.is_run() { session.mode.max(shared.policy.mode) } else { scope.mode };
     let recipient = Recipient { session: session.number, client, rehearses: !mode.sends() };
     let ctx = shared.begin_call(Origin::Agent, scope, Some(recipient), cancel);
@@ -135,7 +139,7 @@ async fn answer(
     }
 }
 
-/// Takes `outcome` through the exit.
+/// Turns `outcome` into a reply, with our credentials removed.
 pub(super) async fn reply_for(shared: &Shared, outcome: Result<Answer>) -> Reply {
     let secrets = shared.vault.secrets();
     let now = if outcome.is_err() {
@@ -146,7 +150,7 @@ pub(super) async fn reply_for(shared: &Shared, outcome: Result<Answer>) -> Reply
     exit::reply(outcome, &secrets, now.unwrap_or(Time::MAX_UTC))
 }
 
-/// Runs a call's `work` to its end, and then closes the call's accounts.
+/// Runs a call's `work` to its end, and then reports what it did to the breakers and to its session's record.
 pub(super) async fn run_call<T>(
     shared: &Shared,
     ctx: &Ctx,

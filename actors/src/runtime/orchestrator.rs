@@ -1,4 +1,5 @@
-//! The actor system as a value. Its actors have no names, so several can share a process.
+//! Starts and stops the actors, and passes calls to them. The actors are not registered under names, so
+//! several systems can share a process.
 
 use std::any::Any;
 use std::path::PathBuf;
@@ -45,7 +46,7 @@ pub struct Setup {
     pub store: StoreFolder,
     /// Where the pictures of waiting writes are kept.
     pub images: PathBuf,
-    /// The features, with what they may know of the program.
+    /// The features, and the value that the program shares with them.
     pub features: Features,
     /// The source of time.
     pub clock: Arc<dyn Clock>,
@@ -63,7 +64,7 @@ pub struct Setup {
     pub on_panic: Option<PanicHook>,
 }
 
-/// The clients that are connected now. Their sessions do not end for being quiet.
+/// The clients that are connected now. Their sessions are not ended as abandoned, however long they are idle.
 #[derive(Clone, Default)]
 struct Connected(Arc<Mutex<Vec<SessionHolder>>>);
 
@@ -159,7 +160,8 @@ impl Orchestrator {
             panics,
         });
 
-        // Only now, since the sent log may be written anew and the vault says what to keep out of it.
+        // The store is checked only after the vault has loaded, because the check may rewrite the sent log,
+        // and the vault knows which credentials to keep out of it.
         let checked = shared.state.write(move |tx| {
             journal::check_store(tx, was_used)?;
             ledger::end_interrupted_sends(tx, None)
@@ -209,7 +211,8 @@ impl Orchestrator {
         async { reply_for(&self.0.shared, self.operate(scope, work).await).await }.boxed()
     }
 
-    /// As [`command`](Self::command), for a page that is rendered later. Its data passes the exit.
+    /// As [`command`](Self::command), for the data of a page that is rendered later. Our credentials are
+    /// removed from the data.
     pub async fn show<T, F>(&self, scope: Scope, work: impl FnOnce(Ctx) -> F + Send + 'static) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
@@ -348,8 +351,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// Calls a tool. After `cancel`, or if this future is dropped, no write is started; one that
-    /// has left is still recorded.
+    /// Calls a tool. After `cancel`, or if this future is dropped, no write is started. The outcome of a
+    /// request that has already been sent is still recorded.
     pub async fn call(
         &self,
         tool: &str,
@@ -372,7 +375,8 @@ impl Client {
         reply_for(&self.system.0.shared, Err(failure)).await
     }
 
-    /// The caller has gone for good. A session of its own ends as cut off.
+    /// Reports that the caller has disconnected for good. If it has a session of its own, that session ends
+    /// as `Ending::CutOff`.
     pub async fn leave(&self) {
         let holder @ SessionHolder::Client(_) = self.caller.holder.clone() else { return };
         let ended = self.system.0.shared.state.write(move |tx| match sessions::held_by(tx, &holder)? {

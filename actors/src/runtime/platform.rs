@@ -172,7 +172,8 @@ impl PlatformState {
         Ok(())
     }
 
-    /// Makes the stored inbox and votes those of the account in use.
+    /// Ties the stored inbox and votes to the account in use, so that another account's key does not inherit
+    /// them.
     fn use_own_records(&self) {
         if self.client.spec.missing_setting.is_none() {
             let (id, key, name) =
@@ -194,7 +195,8 @@ impl PlatformState {
         }
     }
 
-    /// If our clock has gained on the platform's, moves the platform's waits on by as much.
+    /// If our clock has moved further ahead of the platform's, extends the waits that the platform named by
+    /// the same amount.
     fn follow_server_clock(&mut self, lead: TimeDelta, now: Time) {
         let gain = self.pacing.compare_clocks(lead, now);
         if !gain.is_zero() {
@@ -288,7 +290,8 @@ impl PlatformState {
                 self.breaker.defunct = Some(Defunct { since: now, reason, by_agent })
             }
             CircuitChange::Record(observation) => {
-                // Someone's word may close the circuit, but it does not show that the platform works.
+                // A reported outcome may close the circuit, but we have not seen the platform work ourselves,
+                // so it stays marked as untried.
                 let untried = self.breaker.untried.or(self.breaker.is_failing().then_some(Untried::Reset));
                 self.observe(Some((observation, Observer::default())), now);
                 self.breaker.untried = untried;
@@ -318,7 +321,7 @@ impl PlatformState {
         let wait = self.pacing.write_wait(kind, &self.limits(now), now);
         if wait.is_none() && charge {
             self.pacing.charge_write(kind, now);
-            // The claim follows this into the state actor's mailbox, and syncs both.
+            // `Soon` is enough: the write's claim reaches the state actor after this, and syncs both to disk.
             self.save(Durability::Soon);
         }
         wait

@@ -1,4 +1,5 @@
-//! The sender actor, one for each platform. It alone claims, sends and settles.
+//! The sender actor, one for each platform. Only it claims a write, sends it, and looks for it on the
+//! platform if the outcome was lost.
 //!
 //! Its mailbox is bounded by the gateway's slots. Its handler awaits nothing but the store; the
 //! attempt that is under way is a task.

@@ -1,8 +1,8 @@
 //! The state actor: the store's only user.
 //!
-//! Its mailbox is bounded by the gateway's slots. Its handler awaits nothing but the disk. If
-//! storing fails, it closes the store and opens it again for the next batch, so a full disk passes.
-//! If sled cannot be closed, the actor stops, and the system with it.
+//! Its mailbox is bounded by the gateway's slots. Its handler awaits nothing but the disk. If storing fails,
+//! it closes the store and opens it again for the next batch, so it recovers once a full disk has space
+//! again. If sled cannot be closed, the actor stops, and the system with it.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -25,12 +25,14 @@ pub(super) struct StoreState {
     folder: StoreFolder,
     clock: Arc<dyn Clock>,
     features: Features,
-    /// `None` until the next batch, once it has been closed.
+    /// `None` after the store has been closed. The next batch opens it again.
     store: Option<Store>,
     timer: Timer,
-    /// What the store knew when it was closed.
+    /// The credentials that the store kept out of the sent log when it was closed, for when it is opened
+    /// again.
     secrets: Arc<Secrets>,
-    /// The snapshot that was being read then. It is given up if the store may open as another state.
+    /// The snapshot that was being read when the store was closed. It is dropped if the store might reopen
+    /// with different contents.
     snapshot: Weak<EarlierValues>,
     /// When the next upkeep is due, if one is on its way.
     upkeep_at: Option<tokio::time::Instant>,
@@ -114,7 +116,8 @@ impl StoreState {
         Ok(store)
     }
 
-    /// Closes the store if it should have the other timer.
+    /// Closes the store if the load calls for a different flush interval. sled takes the interval only when
+    /// it is opened, which the next batch does.
     fn follow_load(&mut self) -> Result<()> {
         let wanted = self.store.as_ref().map_or(self.timer, Store::wanted_timer);
         if std::mem::replace(&mut self.timer, wanted) == wanted { Ok(()) } else { self.close() }
@@ -131,7 +134,8 @@ impl StoreState {
         Some(store)
     }
 
-    /// An idle store needs no upkeep, so nothing wakes for it.
+    /// Sets a timer to write waiting changes, or to return to the slow flush interval. An idle store needs
+    /// neither, so no timer is set for it.
     fn schedule_upkeep(&mut self, myself: &ActorRef<StateMessage>) {
         let wait = match &self.store {
             Some(store) if store.has_waiting_changes() => SETTLE_AFTER,

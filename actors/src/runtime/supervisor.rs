@@ -37,13 +37,13 @@ struct Child {
     last_crash: Instant,
 }
 
-/// What the supervisor is put in charge of. It cannot do without `gateway` or the state actor.
+/// The actors that the supervisor watches. If `gateway` or the state actor dies, the whole system stops.
 pub(super) struct Arguments {
     pub(super) shared: Arc<Shared>,
     pub(super) gateway: ActorCell,
     /// The gateway's slots, and how many there are in all.
     pub(super) slots: (Arc<Semaphore>, u32),
-    /// In the order of starting. Each sends only to those before it.
+    /// The children, in the order in which they are started. Each sends messages only to those before it.
     pub(super) roles: Vec<Role>,
 }
 

@@ -23,12 +23,14 @@ pub struct StoreFolder {
     pub path: PathBuf,
     /// Whether this process still holds the lock that keeps others away from the folder.
     pub is_locked: Arc<dyn Fn() -> bool + Send + Sync>,
-    /// Whether something shows that there has been a store here, so that an empty one is a loss.
+    /// Whether there are signs that a store existed here before. If so, an empty store means that data was
+    /// lost.
     pub was_used: bool,
 }
 
-/// Kept beside sled's files. Opening sled changes them, so a newer format has to be recognised
-/// without it; and sled quietly drops what it cannot read, which only an outside count reveals.
+/// The contents of `format.json`, which is kept beside sled's files for two reasons. Opening sled changes its
+/// files, so a newer format has to be recognised before that. And sled silently drops what it cannot read,
+/// which only a count kept outside it can reveal.
 #[derive(Serialize, Deserialize)]
 struct Label {
     format: u32,
@@ -63,7 +65,8 @@ impl StoreFolder {
         Ok(moved.map(|()| true).map_err(StoreError::Disk)?)
     }
 
-    /// How many batches the store has to hold at least.
+    /// Returns how many batches the store must hold at least, going by its label. Fails if the format is
+    /// newer than ours.
     pub(super) fn read_label(&self) -> Result<u64, StoreError> {
         let label: Label = match fs::read(self.path.join(LABEL)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
@@ -99,7 +102,8 @@ impl StoreFolder {
         }
     }
 
-    /// sled's own lock can outlast the previous owner by a moment, and shows only as an I/O error.
+    /// Opens sled, retrying for about five seconds while it is locked. sled's lock can outlast the previous
+    /// process by a moment, and is reported only as an I/O error.
     pub(super) fn open_sled(&self, timer: Timer) -> Result<sled::Db, StoreError> {
         let open = || {
             self.remove_unfinished_snapshots();
@@ -117,7 +121,8 @@ impl StoreFolder {
         open()
     }
 
-    /// A full disk or a kill leaves one behind, and sled would take it for its latest snapshot.
+    /// Removes sled's half-written snapshot files. A full disk or a killed process leaves one behind, and
+    /// sled would take it for its latest snapshot.
     fn remove_unfinished_snapshots(&self) {
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -128,7 +133,7 @@ impl StoreFolder {
     }
 }
 
-/// sled panics on some kinds of damage.
+/// Runs `read`, and reports a panic as damage, because sled panics on some kinds of damage.
 fn contain_crash<T>(read: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("reading it crashed")))
 }

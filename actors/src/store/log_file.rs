@@ -1,7 +1,7 @@
 //! The sent log's file: numbered lines, each with a checksum. What the lines say is the journal's business.
 //!
-//! sled can open as an older state without an error. This file is kept outside sled's folder, so
-//! that it can tell.
+//! After damage, sled can open with an older state and report no error. This file is kept outside sled's
+//! folder, so that comparing the two reveals such a loss.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -23,11 +23,11 @@ pub(super) struct LogChange {
 /// What reading the log showed.
 #[derive(Default)]
 pub(crate) struct LogContents {
-    /// The sound lines that were asked for, in order.
+    /// The intact lines that were asked for, in order.
     pub(crate) lines: Vec<String>,
-    /// The highest number of any sound line, or 0.
+    /// The highest number of any intact line, or 0.
     pub(crate) last: u64,
-    /// The first sound line, whether or not it was asked for.
+    /// The first intact line, whether or not it was asked for.
     pub(crate) first: Option<String>,
     /// Whether a line is missing, is cut short or fails its checksum.
     pub(crate) damaged: bool,
@@ -44,7 +44,7 @@ impl SentLog {
         Self { known_bytes: path.metadata().map_or(0, |file| file.size()).into(), path }
     }
 
-    /// `None` if the file is gone, or something else has changed its size.
+    /// The file's size. `None` if the file is gone, or something else has changed its size.
     pub(super) fn bytes(&self) -> Option<u64> {
         let bytes = self.path.metadata().ok()?.size();
         (bytes == self.known_bytes.load(Ordering::Relaxed)).then_some(bytes)
@@ -82,7 +82,7 @@ impl SentLog {
         if !change.replaces {
             let mut file = File::options().append(true).open(&self.path)?;
             let length = file.metadata()?.size();
-            // Half a line would spoil the next one too.
+            // If the write fails, cut the file back, because half a line would spoil the next line too.
             file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(length)))?;
             self.known_bytes.store(length + text.len() as u64, Ordering::Relaxed);
             return if sync { file.sync_data() } else { Ok(()) };

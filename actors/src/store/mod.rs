@@ -1,4 +1,5 @@
-//! The store: one sled tree. No other module names sled.
+//! The store: typed tables in one sled tree, changed in atomic batches. It also writes the sent log, a
+//! separate file that survives the loss of the store. No other module uses sled directly.
 
 mod error;
 mod folder;
@@ -50,7 +51,8 @@ const PART: usize = 1_000;
 
 pub(crate) struct Store {
     db: sled::Db,
-    /// sled's log. Its own flush does not survive a loss of power, so claims sync this.
+    /// sled's log file. sled's own flush does not survive a loss of power, so `Synced` batches sync this file
+    /// too.
     log: File,
     folder: StoreFolder,
     timer: Timer,
@@ -66,7 +68,8 @@ pub(crate) struct Store {
     sent_log: SentLog,
     /// The credentials that are kept out of the sent log.
     secrets: Mutex<Arc<Secrets>>,
-    /// What has been said lately, kept by the journal. `None` until it is needed, and after a restore.
+    /// The journal's index of recent texts, for finding repeats. `None` until it is needed, and after a
+    /// restore.
     repeat_index: Mutex<Option<RepeatIndex>>,
 }
 
@@ -99,7 +102,8 @@ impl Store {
             repeat_index: Mutex::default(),
         };
         if generation == 0 {
-            // From its first moment, a store that lost everything differs from a new one.
+            // Store an empty batch, so that the label counts at least one. A store that later loses
+            // everything can then be told from a new one.
             store.apply([])?;
         }
         store.checkpoint()?;
@@ -127,7 +131,8 @@ impl Store {
             self.folder.require_in_place(&self.log)?;
         }
         self.store_changes(changes, durability, restoring)?;
-        // After sled, so that a log that is ahead of the store always means a loss.
+        // The sent log is written after sled, so a log that is ahead of the store always means that the store
+        // lost data.
         self.sent_log.write(&log, durability == Durability::Synced)?;
         after_commit.into_iter().for_each(|action| action());
         Ok(())
@@ -163,7 +168,7 @@ impl Store {
         !self.waiting().is_empty()
     }
 
-    /// The timer that the store should be open with now.
+    /// The flush interval that suits the present load.
     pub(crate) fn wanted_timer(&self) -> Timer {
         self.load().wanted(self.timer, Instant::now())
     }
@@ -181,8 +186,9 @@ impl Store {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// sled frees no memory until a batch ends, and takes about 7 KB for each record of a large one.
-    /// The mark keeps a store with only some of the parts from being opened.
+    /// Applies a restore as several sled batches, because sled frees no memory until a batch ends, and takes
+    /// about 7 KB for each record of a large one. `UNFINISHED_KEY` is set meanwhile, so that a store with
+    /// only some of the parts refuses to open.
     fn apply_in_parts(&self, mut changes: impl ExactSizeIterator<Item = Change>) -> Result<()> {
         self.apply([(UNFINISHED_KEY.into(), Some(Vec::new()))])?;
         self.persist(Durability::Synced)?;
@@ -247,11 +253,12 @@ impl Store {
         prefix: &str,
         from: &str,
     ) -> impl DoubleEndedIterator<Item = Result<(String, Vec<u8>)>> + use<> {
-        // sled holds a page to its cache's size only after 64 uses of one of the cache's 256 parts. A scan
-        // uses each page once, so thousands would stay in memory. Using them in step with their size evicts them.
+        // sled enforces its cache limit only after 64 accesses to one of the cache's 256 shards. A scan
+        // accesses each page once, so thousands of pages would stay in memory. One extra lookup for every
+        // `BYTES_A_USE` bytes that are read makes sled evict them.
         const BYTES_A_USE: usize = 256;
         let (db, mut bytes) = (self.db.clone(), 0);
-        // No text has this byte.
+        // UTF-8 never contains 0xff, so `end` sorts after every key that starts with `prefix`.
         let end = [prefix.as_bytes(), &[0xff]].concat();
         self.db.range(from.as_bytes()..&end[..]).map(move |pair| {
             let (key, value) = pair?;
@@ -265,7 +272,7 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        // For an embedding program that ends without stopping the actors.
+        // Write the waiting changes, in case an embedding program ends without stopping the actors.
         drop(self.settle());
     }
 }

@@ -23,8 +23,9 @@ impl StoreCopy {
         self.0.apply(changes)
     }
 
-    /// sled reads through all that was written since it was last opened. Having it do so now makes the
-    /// opening that calls have to wait for a short one.
+    /// Closes the copy and opens it again. On opening, sled reads everything that was written since it was
+    /// last opened. Doing that now keeps the opening after the swap short, which matters because calls wait
+    /// for that one.
     pub(crate) fn reopen(self) -> Result<Self> {
         Store::open(&self.close()?, Timer::Fast).map(Self)
     }

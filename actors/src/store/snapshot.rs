@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use super::tx::is_index;
 use super::{Changes, Result, Store, StoreError};
 
-/// Other batches wait while a page is read, so it ends at either of these.
+/// A page ends at this many records or at `PAGE_BYTES`, because other batches wait while it is read.
 pub(crate) const PAGE_RECORDS: usize = 256;
 const PAGE_BYTES: usize = 128 * 1024;
 
-/// What each key that has changed since the snapshot held then. The indexes are no part of a snapshot.
+/// For each key that has changed since the snapshot was taken, the value that it had then. The `index.`
+/// tables are not part of a snapshot.
 #[derive(Default)]
 pub(crate) struct EarlierValues(Mutex<Changes>);
 
@@ -44,7 +45,8 @@ impl Store {
         self.snapshot().upgrade().ok_or(StoreError::SnapshotLost)
     }
 
-    /// Has to be called before `key` changes in sled.
+    /// Saves the value of `key` for the snapshot, if one is held. It has to be called before `key` changes in
+    /// sled.
     pub(super) fn keep_earlier_value(&self, key: &str) -> Result<()> {
         if let Some(earlier) = self.snapshot().upgrade().filter(|_| !is_index(key)) {
             let value = self.get(key)?;

@@ -27,8 +27,8 @@ impl<K, V> Table<K, V> {
         Self { name, is_incidental: false, types: PhantomData }
     }
 
-    /// A table that merely starting or looking around fills. A store that has no others counts as empty,
-    /// so a restore may replace it.
+    /// A table that is filled just by starting moltkeeper or by reading. A store with records only in such
+    /// tables counts as empty, so a restore may replace it.
     pub const fn incidental(name: &'static str) -> Self {
         Self { name, is_incidental: true, types: PhantomData }
     }
@@ -46,7 +46,7 @@ pub trait Key: Sized {
     /// Appends the key's parts.
     fn write(&self, out: &mut String);
 
-    /// Takes the key's parts back.
+    /// Parses the key from its parts.
     fn read<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Option<Self>;
 }
 

@@ -6,9 +6,9 @@
 
 use std::time::{Duration, Instant};
 
-/// The changed records a second whose old copies the slow timer can reclaim.
+/// How many changed records a second the slow timer can reclaim the old copies of.
 const RECLAIMED_A_SECOND: f64 = 60.0;
-/// This many more leave about 4 MiB of garbage.
+/// The backlog of changed records above which the fast timer is used. That many leave about 4 MiB of garbage.
 const MAX_BACKLOG: f64 = 2_000.0;
 /// The fast timer has caught up after this long without a change.
 pub(crate) const QUIET_TIME: Duration = Duration::from_secs(3);
@@ -45,7 +45,7 @@ impl Load {
         *self = Self { backlog: (self.backlog - reclaimed).max(0.0) + changes as f64, changed_at: now };
     }
 
-    /// The timer for a store that has `current` now.
+    /// The timer that the store should use, given that it uses `current`.
     pub(super) fn wanted(&self, current: Timer, now: Instant) -> Timer {
         match current {
             _ if now - self.changed_at >= QUIET_TIME => Timer::Slow,

@@ -53,16 +53,17 @@ impl Row {
 /// A view of the store. Changes made through it are applied all together or not at all.
 pub struct Tx<'a> {
     pub(crate) store: &'a Store,
-    /// What the layers above have attached to it. The store never looks inside.
+    /// A value from the layers above, through which the journal tells the features of changes. The store
+    /// never looks inside.
     attachment: &'a dyn Any,
     now: Time,
-    /// Its own changes, over those of earlier batches that still wait to be written.
+    /// This batch's changes, laid over those of earlier batches that still wait to be written.
     changes: BTreeMap<String, Option<Pending>>,
     has_changed: bool,
     pub(super) durability: Durability,
     restoring: bool,
     pub(super) log: LogChange,
-    /// The keys of the restraints that it has set or removed.
+    /// The keys that this batch has set or removed in tables whose names start with `restraint.`.
     pub(super) restraints: BTreeSet<String>,
     after_commit: Vec<Box<dyn FnOnce()>>,
 }

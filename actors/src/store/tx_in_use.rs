@@ -1,4 +1,4 @@
-//! Tells a store that holds something of worth from one that has only been started or looked at.
+//! Decides whether a store holds data worth keeping, or only what starting and reading have put there.
 
 use super::table::SEPARATOR;
 use super::tx::is_in_backups;
@@ -7,7 +7,7 @@ use super::{Table, Tx};
 use crate::Result;
 
 /// The names of the [incidental](Table::incidental) tables that have been written to. A stored record does
-/// not lead back to its table's declaration, so the first write notes it here.
+/// not show how its table was declared, so the first write to such a table notes its name here.
 const INCIDENTAL: Table<String, ()> = Table::new("secret.incidental");
 
 impl Tx<'_> {
@@ -22,12 +22,13 @@ impl Tx<'_> {
         Ok(self.get(&INCIDENTAL, &table.into())?.is_some())
     }
 
-    /// The name of a table that shows the store to be in use, unless it counts as empty.
+    /// The name of a table whose records show that the store is in use, or `None` if the store counts as
+    /// empty.
     pub fn table_in_use(&self) -> Result<Option<String>> {
         let mut from = String::new();
         while let Some((key, _)) = self.merged_from(String::new(), from, false).next().transpose()? {
             let table = key.split(SEPARATOR).next().unwrap_or_default();
-            // The sent log carries restraints over a restore.
+            // `restraint.` tables do not count, because they are put back from the sent log after a restore.
             if is_in_backups(&key) && !key.starts_with(RESTRAINT) && !self.is_incidental(table)? {
                 return Ok(Some(table.into()));
             }

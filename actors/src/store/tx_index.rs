@@ -6,7 +6,7 @@ use super::Tx;
 use crate::rules::checks::RepeatIndex;
 
 impl<'a> Tx<'a> {
-    /// A change to it takes effect at once, whatever becomes of the batch.
+    /// Locks the index. A change to it takes effect at once, even if the batch later fails.
     pub(crate) fn repeat_index(&self) -> MutexGuard<'a, Option<RepeatIndex>> {
         self.store.repeat_index.lock().unwrap_or_else(PoisonError::into_inner)
     }

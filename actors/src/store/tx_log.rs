@@ -1,4 +1,5 @@
-//! A batch's access to the sent log, which is changed after sled has been.
+//! A batch's access to the sent log. The batch's lines are written to that file after its changes have
+//! reached sled.
 
 use std::sync::Arc;
 
@@ -20,7 +21,8 @@ impl Tx<'_> {
         self.raise_counter(COUNTER, floor)
     }
 
-    /// `None` if the log is gone or was tampered with. One that this batch replaces counts as empty.
+    /// The sent log's size in bytes, or `None` if it is gone or something else has changed its size. A log
+    /// that this batch replaces counts as empty.
     pub(crate) fn sent_log_bytes(&self) -> Option<u64> {
         if self.log.replaces { Some(0) } else { self.store.sent_log.bytes() }
     }
@@ -52,7 +54,7 @@ impl Tx<'_> {
         self.store.secrets().clone()
     }
 
-    /// Takes effect at once, whatever becomes of the batch.
+    /// Sets the credentials to keep out of the log. This takes effect at once, even if the batch later fails.
     pub(crate) fn set_secrets(&self, secrets: Arc<Secrets>) {
         *self.store.secrets() = secrets;
     }

@@ -1,5 +1,6 @@
-//! The records that restrain the agent, as the sent log copies them. They are those of every table whose
-//! name starts with `restraint.`, so a new kind of restraint outlives the store without further code.
+//! Copies restraints to and from the sent log. A restraint is a record that limits the agent, such as a
+//! block, in a table whose name starts with `restraint.`. Any such table survives the loss of the store
+//! without further code.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -52,7 +53,8 @@ impl Tx<'_> {
         lifted.chain(standing).collect()
     }
 
-    /// Makes the store agree with `row`. Unless the log `is_current`, it only adds what the store never had.
+    /// Applies `row`, from the sent log, to the store. If `is_current` is false the log may be out of date,
+    /// so the row is applied only if the store knows nothing of that restraint.
     pub(crate) fn put_back_restraint(
         &mut self,
         RestraintRow { key, value }: RestraintRow,

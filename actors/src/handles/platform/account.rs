@@ -38,12 +38,13 @@ impl PlatformHandle {
         missing.map_or(Ok(()), |setting| Err(Failure::of(self.id(), &Error::missing_credentials(setting))))
     }
 
-    /// Whether there are credentials, and this call may do what proving them takes.
+    /// Whether there are credentials and this call may check them. If the check is visible on the platform,
+    /// only a call that may send is allowed to make it.
     pub fn may_check_account(&self) -> bool {
         self.spec().missing_setting.is_none() && (self.call().may_send() || !self.spec().account_check_shows)
     }
 
-    /// Proves the credentials now.
+    /// Asks the platform about our account now, which tests the credentials, and stores what it learns.
     pub async fn check_account(&self) -> Result<Account> {
         let checked = self.read(|client, call| async move { client.account(&call).await }).await;
         let now = self.now();
@@ -79,7 +80,8 @@ impl PlatformHandle {
         self.known_account().await
     }
 
-    /// Fails if the platform refuses the credentials. It is asked only if they are new, due a check or were refused.
+    /// Fails if the platform refuses the credentials. The platform is asked only if they are new, are due for
+    /// a check, or were refused before.
     pub async fn try_key(&self) -> Result<()> {
         let is_refused = async || {
             Ok::<_, Failure>(self.account_status().await?.is_locked_out(self.account_key(), self.now()))
@@ -100,7 +102,7 @@ impl PlatformHandle {
         Ok(())
     }
 
-    /// Whatever keeps the account from writing.
+    /// The stored facts that can keep the account from writing, such as a suspension or failed challenges.
     pub async fn account_status(&self) -> Result<AccountStatus> {
         let id = self.id().clone();
         let read = self.state().write(move |tx| {
@@ -131,7 +133,8 @@ impl PlatformHandle {
         forgotten.await
     }
 
-    /// The writes of unknown outcome that keep further text from going out, if there are enough to.
+    /// The writes of unknown outcome, if there are so many that no more text may be sent. Each may hide a
+    /// failed challenge, and too many of those get the account suspended.
     pub async fn unknown_writes(&self, status: &AccountStatus) -> Result<Option<UnknownWrites>> {
         if !self.spec().challenges {
             return Ok(None);
@@ -146,7 +149,7 @@ impl PlatformHandle {
         status.is_stopped(self.policy().writes.max_failed_challenges)
     }
 
-    /// What needs a person here.
+    /// The problems on this platform that need the operator's attention.
     pub async fn problems(&self) -> Result<Vec<Problem>> {
         let max_failed = self.policy().writes.max_failed_challenges;
         let (id, status, now) = (self.id(), self.account_status().await?, self.now());
@@ -164,7 +167,8 @@ impl PlatformHandle {
         Ok(problems)
     }
 
-    /// If a read that a write of `kind` needed found the key refused, pauses that kind as its own refusal would.
+    /// Takes the `failure` of a read that was made for a write of `kind`. If the key was refused, pauses
+    /// writes of that kind, as if the write itself had been refused. Returns `failure` unchanged.
     pub fn pause_if_key_refused(&self, kind: ActionKind, failure: Failure) -> Failure {
         if failure.is(ErrorKind::BadKey) {
             let (id, account) = (self.id().clone(), self.account_key().clone());
@@ -184,7 +188,8 @@ impl PlatformHandle {
     }
 }
 
-/// A daily cap ends within a day, so a longer wait is no ordinary rate limit.
+/// Reports a wait of more than a day as a problem. Even a daily cap ends within a day, so a longer wait is no
+/// ordinary rate limit.
 fn long_hold(platform: &PlatformId, requests: &str, hold: ServerHold) -> Option<Problem> {
     (hold.until > later(hold.since, DAY + 10 * MINUTE)).then(|| Problem {
         platform: platform.clone(),

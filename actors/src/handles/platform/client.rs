@@ -37,7 +37,7 @@ pub(crate) struct PlatformClient {
     pub(crate) setup: PlatformSetup,
     pub(crate) spec: Spec,
     pub(crate) account: AccountKey,
-    /// The key of its stored login.
+    /// The key under which the client's login is kept in the store.
     pub(crate) login_key: String,
 }
 
@@ -58,7 +58,8 @@ impl PlatformClient {
         if kind.is_speech() && self.spec.shape == Shape::Stream { ActionKind::Post } else { kind }
     }
 
-    /// The client for a restarted actor. It is the same account's, whatever tokens the old one gained.
+    /// The client for a restarted actor. It keeps the old client's account key and login key, even if that
+    /// client gained tokens while it ran.
     pub(crate) fn renewed(&self) -> Result<Self> {
         let mut renewed = self.clone();
         if let Some(factory) = &self.setup.factory {

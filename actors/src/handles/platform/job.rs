@@ -19,11 +19,13 @@ use crate::rules::pacing::Budget;
 use crate::rules::policy::MINUTE;
 use crate::{Durability, Failure, FailureKind, Observation, Result};
 
-/// A job that leaves its value elsewhere. With the type erased, the code that runs jobs is compiled once.
+/// A job that stores its result in a captured variable instead of returning it. With the result's type
+/// erased, the code that runs jobs is compiled once.
 type Job<'a> = Box<dyn FnOnce(Arc<dyn Platform>, Call) -> BoxFuture<'a, platforms::Result<()>> + Send + 'a>;
 
 impl PlatformHandle {
-    /// Runs `work` on the client as a read: behind the breaker, each request within the budget.
+    /// Runs `work` on the client as a read. The breaker must admit it, and each request is charged to the
+    /// read budget.
     pub async fn read<T: Send, F>(&self, work: impl FnOnce(Arc<dyn Platform>, Call) -> F + Send) -> Result<T>
     where
         F: Future<Output = platforms::Result<T>> + Send,
@@ -162,13 +164,14 @@ impl PlatformHandle {
         match &outcome {
             Err(failure) if turns_away(failure) => tally.turned_away = Some(failure.clone()),
             Err(_) => {}
-            // It answers again, so the call was not turned away after all.
+            // The platform is answering again, so forget an outage that this call met earlier.
             Ok(()) => drop(tally.turned_away.take_if(|failure| failure.is_outage())),
         }
         outcome
     }
 
-    /// Notes the failure of a request that names no item, and so should never be refused.
+    /// Notes the failure of a request that names no particular item. A working platform should never refuse
+    /// such a request, so the breaker gives this refusal more weight.
     pub fn note_general_failure(&self, failure: &Failure) {
         if matches!(failure.kind, FailureKind::Platform(kind) if is_refusal(kind)) {
             self.usage().tally().refusal.iter_mut().for_each(|refusal| refusal.weight = Refusal::GENERAL);
@@ -223,7 +226,8 @@ impl PlatformHandle {
     }
 }
 
-/// Whether the platform said no without a reason that has a remedy of its own, as a bad key has.
+/// Whether the platform refused the request for a reason that has no handling of its own, unlike a bad key or
+/// a rate limit.
 fn is_refusal(kind: ErrorKind) -> bool {
     matches!(kind, ErrorKind::NotFound | ErrorKind::Rejected | ErrorKind::CdnBlocked | ErrorKind::Redirected)
 }

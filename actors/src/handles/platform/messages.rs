@@ -18,7 +18,7 @@ use crate::{Breaker, Circuit, Observation, Result, ServerHold};
 /// How a job is admitted and paced. A job is one use of the client, which may make several requests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum JobKind {
-    /// Each request is charged to the read budget. A half-open circuit makes it the probe.
+    /// Each request is charged to the read budget. If the circuit is half-open, this job serves as its probe.
     Read,
     /// A read that also passes an open circuit.
     Probe,
@@ -35,14 +35,15 @@ pub(crate) struct Permit {
     pub(crate) account: Account,
     /// Set if this job is the circuit's one probe.
     pub(crate) probe: Option<Reservation>,
-    /// For a write: what its client asks once more after any slow step.
+    /// For a write: the check that it is still allowed, which the client repeats after any slow step.
     pub(crate) gate: Option<Gate>,
 }
 
 /// Fails with the reason if a write may no longer go.
 pub(crate) type Gate = Arc<dyn Fn(&crate::Tx) -> crate::Result<()> + Send + Sync>;
 
-/// Something that one caller at a time may do. Dropping it tells the actor, however the caller ended.
+/// The right to do something that only one caller at a time may do, such as probing. Dropping it tells the
+/// actor, so it is released even if the caller is cancelled or panics.
 pub(crate) struct Reservation {
     actor: ActorRef<Message>,
     on_drop: Option<Message>,
@@ -99,7 +100,8 @@ pub(crate) enum Message {
     KeyAccepted(AccountKey),
     /// An answer's date has shown our clock to be this far ahead of the platform's.
     ClockCompared(TimeDelta),
-    /// Answers whether a wait that the server named, or the `suspension`, has ended by our clock alone.
+    /// Asks whether a wait that the server named, or the `suspension`, has ended by our clock without any
+    /// answer from the server to confirm the time.
     WaitEndedUnheard {
         suspension: Option<Time>,
         reply: Sender<bool>,
@@ -111,7 +113,8 @@ pub(crate) enum Message {
         sparing: bool,
         reply: Sender<Option<Time>>,
     },
-    /// Answers when a write may go, if not now; and if now, charges it when asked to.
+    /// Answers with the time when a write of `kind` may go, or `None` if it may go now. In that case,
+    /// `charge` also counts it against the limits.
     PaceWrite {
         kind: ActionKind,
         charge: bool,
@@ -150,7 +153,7 @@ pub(crate) enum Message {
     ClientPanicked,
 }
 
-/// What a platform actor says of itself.
+/// A platform's circuit and budgets at one moment, as its actor reports them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlatformView {
     /// The state of its circuit.

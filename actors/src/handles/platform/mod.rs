@@ -1,4 +1,5 @@
-//! One call's handle on one platform.
+//! `PlatformHandle`, through which one call uses one platform. It asks the platform's actor for permits, runs
+//! requests on the client within the call's deadline, and reports the outcomes back.
 
 mod account;
 mod client;
@@ -24,8 +25,8 @@ pub use client::{ClientFactory, PlatformSetup};
 pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
 pub use messages::{CircuitChange, PlatformView};
 
-/// Calls that may be making requests to one platform at once. More are refused, so a stalled
-/// platform cannot take the others' room.
+/// The most calls that may be making requests to one platform at once. More are refused, so that a stalled
+/// platform cannot use up the gateway's slots for calls to other platforms.
 pub(crate) const CALLS_PER_PLATFORM: usize = 128;
 
 /// Where one platform's two actors are reached, across their restarts.
@@ -91,7 +92,7 @@ impl PlatformHandle {
         if self.spec().limits_vary { self.client.setup.platform.spec() } else { self.spec().clone() }
     }
 
-    /// Names the credentials in use.
+    /// A digest that identifies the credentials in use.
     pub fn account_key(&self) -> &AccountKey {
         &self.client.account
     }
@@ -101,7 +102,7 @@ impl PlatformHandle {
         self.client.setup.platform.web_url(item)
     }
 
-    /// The text of `action` as readers will see it. `addressee` wrote what it answers.
+    /// The text of `action` as readers will see it. `addressee` is the author of the item that it replies to.
     pub fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {
         let changed = self.client.setup.platform.final_text(action, addressee);
         changed.or_else(|| action.text().map(str::to_owned))
@@ -117,14 +118,15 @@ impl PlatformHandle {
         self.platforms.time_left()
     }
 
-    /// The same platform with a nearer deadline. It waits for no budget.
+    /// The same platform with a deadline at most `time` from now. Its requests fail rather than wait for a
+    /// spent budget.
     #[must_use]
     pub fn within(&self, time: Duration) -> Self {
         Self { platforms: self.platforms.within(time), ..self.clone() }
     }
 
-    /// The same platform for bulk reading: it waits for no budget, and leaves a tenth of the read
-    /// budget for whatever the agent does next.
+    /// The same platform for bulk reading. Its requests fail rather than wait for the read budget, and leave
+    /// a tenth of that budget for whatever the agent does next.
     #[must_use]
     pub fn sparing(&self) -> Self {
         Self { platforms: self.platforms.sparing(), ..self.clone() }

@@ -11,7 +11,8 @@ use crate::records::clock;
 use crate::rules::timeline::TOLERANCE;
 use crate::{Durability, Result};
 
-/// A `Date` header is cut to the second and takes time to arrive, so a difference up to this is none.
+/// A `Date` header has whole seconds and takes time to arrive, so clocks that differ by up to this much count
+/// as equal.
 const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 
 /// What the platform's latest answer showed.
@@ -22,7 +23,7 @@ pub(super) struct ServerClock(Mutex<Comparison>);
 struct Comparison {
     /// How far our clock was ahead.
     lead: TimeDelta,
-    /// When the store was last told, so that not every answer costs a batch.
+    /// When the comparison was last stored. This avoids a write to the store for every answer.
     stored_at: Option<Time>,
 }
 
@@ -33,7 +34,8 @@ impl ServerClock {
 }
 
 impl PlatformHandle {
-    /// The present moment by the platform's clock, going by its latest answer. Ours until it has answered.
+    /// The present moment by the platform's clock, going by its latest answer. Until it has answered, this is
+    /// our own time.
     pub fn server_now(&self) -> Time {
         let now = self.now();
         now.checked_sub_signed(self.address.server_clock.lock().lead).unwrap_or(now)
@@ -60,20 +62,22 @@ impl PlatformHandle {
         Ok(in_doubt)
     }
 
-    /// Before the first write after a wait that the server named, asks whether its clock has got there too.
-    /// Returns whether it asked, after which `status` may be out of date.
+    /// Before the first write after a wait that the server named, checks that the wait has ended by the
+    /// server's clock too. Returns whether it asked the server, after which `status` may be out of date.
     pub(crate) async fn confirm_end_of_wait(&self, status: &AccountStatus) -> Result<bool> {
         let suspension = status.suspension.as_ref().map(|suspension| suspension.until);
         let is_unconfirmed = self.ask(|reply| Message::WaitEndedUnheard { suspension, reply }).await?;
         if is_unconfirmed {
             self.ask_the_time().await;
-            // The actor answers in order, so it has moved the waits by then.
+            // The actor handles messages in order, so once it answers this one it has adjusted the waits to
+            // the server's clock.
             self.view().await?;
         }
         Ok(is_unconfirmed)
     }
 
-    /// Even a refusal bears a date. Without one, our own clock has to do.
+    /// Makes a request only to read its `Date` header. The outcome is ignored, because even a refusal has
+    /// that header, and if there is none we go on with our own clock.
     async fn ask_the_time(&self) {
         self.address.server_clock.lock().stored_at = None;
         drop(self.ping().await);

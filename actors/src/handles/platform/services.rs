@@ -1,4 +1,5 @@
-//! What a client's requests pass through: the read budget, the deadline, and what it stores.
+//! The engine's side of the `Host` trait. It holds a platform client's requests to the read budget and the
+//! call's deadline, and stores the client's login and other state.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -92,7 +93,8 @@ impl CallServices for JobServices {
     async fn confirm_write(&self) -> Result<()> {
         let Some(gate) = self.gate.clone() else { return Ok(()) };
         let asked = self.platform.state().read(move |tx| gate(tx)).await;
-        // This kind says that nothing was sent, and is held against no platform. The sender finds the reason itself.
+        // `OutOfTime` means that nothing was sent, and does not count against the platform's circuit. The
+        // sender runs the gate again to find the real reason.
         asked.map_err(|refusal| Error::new(ErrorKind::OutOfTime, refusal.cause))
     }
 
@@ -107,7 +109,7 @@ impl CallServices for JobServices {
 
     fn exhausted(&self, until: Time) {
         match self.job_kind {
-            // The limit was our own, which needs no hold.
+            // Our own read budget caused this, so there is no wait of the server's to record.
             _ if self.held_back.load(Ordering::Relaxed) => {}
             JobKind::Read | JobKind::Probe => self.platform.tell(Message::Hold(Budget::Reads, until)),
             JobKind::Write(kind) => self.platform.hold_writes(kind, until),
