@@ -1,4 +1,4 @@
-//! What the engine tells the features of, inside the batch in which it happens.
+//! The changes that the engine announces to the features, inside the batch that makes each change.
 
 use moltkeeper_platforms::{ItemId, PlatformId};
 
@@ -6,7 +6,8 @@ use super::Entry;
 use super::votes::Vote;
 use crate::{Result, Timeline, Tx};
 
-/// Something that has happened. What a feature stores for it is stored with it, or not at all.
+/// Something that has happened. A feature's records of it go into the same batch, so both are stored or
+/// neither is.
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
     /// An entry has come to a new stage.
@@ -19,7 +20,7 @@ pub enum Change<'a> {
     TargetGone(&'a Entry),
     /// The store lacked an entry, and the sent log has given it back.
     Recovered(&'a Entry),
-    /// Our vote on an item is another than before.
+    /// Our vote on an item was cast, changed or removed.
     Voted {
         /// Where the item is.
         platform: &'a PlatformId,

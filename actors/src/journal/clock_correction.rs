@@ -1,4 +1,5 @@
-//! Moves the stored waits back when the clock has gone back, so that none outlasts its rule.
+//! When the clock is set back, moves the stored waits back with it, so that no wait lasts longer than
+//! intended.
 //!
 //! Pacing and the breaker are not here: each platform's actor holds them, and moves them itself.
 
@@ -28,7 +29,7 @@ fn correct_outbox(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
         let (corrected, _) = ledger::record(tx, entry.id, Event::ClockWentBack(timeline.clone()))?;
         renamed |= corrected.created_at != entry.created_at;
     }
-    // The sent log knows an entry by its number and the time that it was accepted.
+    // The sent log identifies an entry by its number and `created_at`, so changing that time needs a new log.
     if renamed { sent_log::rewrite(tx) } else { Ok(()) }
 }
 
@@ -45,7 +46,8 @@ impl Entry {
     pub(super) fn follow_clock(&mut self, timeline: &Timeline) -> bool {
         let (before, now) = (self.clone(), timeline.now());
         match &mut self.stage {
-            // It is not known which clock set these. Trying early is harmless: every check is made again.
+            // These times may have been set before or after the jump, so they are capped at the present.
+            // Trying early is harmless, because every check is made again.
             Stage::Queued { not_before, .. } => *not_before = not_before.map(|at| at.min(now)),
             Stage::Unknown { absent_at, look_at, .. } => {
                 *look_at = now.min(*look_at);
@@ -60,11 +62,13 @@ impl Entry {
         *self != before
     }
 
-    /// The moment by which it is judged whether this entry has expired.
+    /// The time to use as the present when deciding whether this entry has expired. It leaves out a forward
+    /// jump of the clock that is not trusted yet.
     pub(super) fn ageing_time(&self, timeline: &Timeline) -> Time {
         let (now, reckoned) = (timeline.now(), timeline.now_since(self.changed_at));
-        // A draft that expires early is reported and can be written anew, so only a jump that is longer
-        // than a usual absence is doubted. Giving up an unknown write ends the search for it.
+        // A draft that expires too early is reported and can be written again, so for a draft only a jump of
+        // over 30 days is distrusted. For a write of unknown outcome every jump is, because giving the write
+        // up ends the search for it.
         let doubted = matches!(self.stage, Stage::Unknown { .. }) || (now - reckoned).num_days() > 30;
         if doubted { reckoned.min(now) } else { now }
     }

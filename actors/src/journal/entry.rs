@@ -12,7 +12,8 @@ use crate::records::account::AccountKey;
 use crate::rules::chain;
 use crate::rules::policy::{DAY, MINUTE};
 
-/// How long after it left a write must still be absent before it may be sent again.
+/// How long a request may take to show up on the platform. A write whose answer was lost may be sent again
+/// only if it is still absent this long after it was sent.
 pub(crate) const SETTLING_TIME: Duration = Duration::from_secs(600);
 
 /// An entry's number. Numbers are never reused.
@@ -43,7 +44,7 @@ pub struct Entry {
     pub id: EntryId,
     /// Where it goes.
     pub platform: PlatformId,
-    /// Whose it is. An imported entry has no account until it is approved.
+    /// The account that it is sent from. An imported entry has no account until it is approved.
     pub account: Option<AccountKey>,
     /// The write.
     pub action: Action,
@@ -62,24 +63,27 @@ pub struct Entry {
     pub approved_at: Option<Time>,
     /// How often it has been sent.
     pub attempts: u32,
-    /// When it first left with an outcome that is not known to be "nothing happened".
+    /// When the earliest request that may have had an effect was sent. Requests known to have done nothing do
+    /// not count.
     pub first_sent_at: Option<Time>,
-    /// When it last left.
+    /// When its latest request was sent.
     pub last_sent_at: Option<Time>,
     /// What the platform's client prepared for that request.
     pub prepared: Option<Prepared>,
-    /// Whether an earlier request of it may have been stored. Only a chain's next part starts without this.
+    /// Whether the platform may have stored an earlier request whose answer was lost. Once set, this is
+    /// cleared only when a chain moves on to its next part.
     pub in_doubt: bool,
-    /// Whether it came with a challenge that was handed over.
+    /// Whether we received a verification challenge for it from the platform.
     pub challenged: bool,
     /// Whether its platform is a forum, where the threads that we write in are tracked.
     pub in_forum: bool,
     /// Where it is on the platform.
     pub locator: Option<Locator>,
-    /// How many of its changes the sent log has been told of.
+    /// How many of its changes have been written to the sent log. Replay compares this to tell whether the
+    /// store or the log is newer.
     #[serde(default)]
     pub revision: u32,
-    /// When the last look, if it proved nothing, at least saw no trace of it.
+    /// When a search of the platform last found no trace of it, but could not prove it absent either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted_at: Option<Time>,
     /// What it showed when it was last read back.
@@ -97,19 +101,21 @@ pub struct Entry {
     /// Whether the operator has seen that it expired, was refused or is of unknown outcome.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acknowledged: bool,
-    /// Whether it was given up with proof that it is not on the platform.
+    /// Whether a search had shown it to be absent from the platform when it was given up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub proved_absent: bool,
     /// Whether its follow or its quote was waiting for the other account's consent when the platform took it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_consent: bool,
-    /// Who may read it, once it has been claimed.
+    /// Who may read it. This is set when it is claimed for sending.
     #[serde(default, skip_serializing_if = "Audience::is_public")]
     pub audience: Audience,
-    /// For a chain, where its published parts are. Until it is whole, the fields on sending are about the next.
+    /// For a chain (a long text sent as several posts), where its published parts are. Until all are
+    /// published, the fields about sending describe the next part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Locator>,
-    /// Whom it reaches, once it has been claimed. Each later request of it is checked against them.
+    /// The people whom it reaches, set when it is claimed for sending. Any later request for it is checked
+    /// against the same people.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reached: Option<Reached>,
     /// Set once no further request may be made for it.
@@ -118,10 +124,11 @@ pub struct Entry {
     /// Whether the agent has edited it since the operator could last have seen it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unseen_edit: bool,
-    /// Whether it is meant as a further reply to its item.
+    /// Whether it is a deliberate further reply to an item that we have already answered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub again: bool,
-    /// Whether it deletes an item once more, when a request that could bring that back has had time to land.
+    /// Whether it repeats a deletion after a delay, in case a request whose answer was lost arrives late and
+    /// creates the item again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_second_deletion: bool,
 }
@@ -214,12 +221,13 @@ impl Entry {
         }
     }
 
-    /// From when an unknown write that is still absent may be sent again on request.
+    /// The time from which a write of unknown outcome may be retried on request, if it is still absent then.
     pub fn retry_from(&self) -> Option<Time> {
         self.last_sent_at.map(|sent| later(sent, SETTLING_TIME))
     }
 
-    /// Whether it is unknown, and was still not on the platform when a slow write would have landed.
+    /// Whether its outcome is unknown, and a search found it absent after even a slow request would have
+    /// arrived.
     pub(crate) fn is_long_absent(&self) -> bool {
         matches!(self.stage, Stage::Unknown { absent_at, .. } if absent_at.is_some() && absent_at >= self.retry_from())
     }
@@ -234,7 +242,8 @@ impl Entry {
         }
     }
 
-    /// Whether it is unknown, and may turn out to hold a challenge that nobody can answer.
+    /// Whether it is a post or reply of unknown outcome that the platform may be holding behind a challenge.
+    /// That challenge would have been in the lost answer, so it would fail.
     pub(crate) fn may_hide_a_challenge(&self) -> bool {
         let long_unlisted = self.unlisted_at.is_some() && self.unlisted_at >= self.retry_from();
         self.action.kind().is_speech()
@@ -243,8 +252,8 @@ impl Entry {
             && !long_unlisted
     }
 
-    /// Whether it expired, broke off, was refused after approval, is of unknown outcome or is a take-down that is not done, and the
-    /// operator has not acknowledged that.
+    /// Whether something went wrong that the operator has not acknowledged yet: it expired, broke off, was
+    /// refused after approval, has an unknown outcome, or is a take-down that is not done.
     pub fn needs_acknowledging(&self) -> bool {
         let is_amiss = match self.stage {
             Stage::Unknown { .. } | Stage::Unsettled => true,
@@ -275,7 +284,8 @@ impl Entry {
         self.is_second_deletion.then(|| later(self.created_at, SETTLING_TIME))
     }
 
-    /// Whether a request of it that had no answer may still land, beside the one that made its item.
+    /// Whether it was sent more often than it has made items, so recently that a request whose answer was
+    /// lost could still arrive and create an item again.
     pub(super) fn may_land_again(&self, now: Time) -> bool {
         (self.in_doubt || self.is_chain())
             && self.attempts as usize > self.parts.len().max(1)
@@ -287,14 +297,16 @@ impl Entry {
         self.approved_at.is_some() || later(self.created_at, MINUTE) <= now
     }
 
-    /// Whether it may be sent now.
+    /// Whether it may be sent now. `retry` says that the agent or the operator asked for this entry by its
+    /// number.
     pub(crate) fn may_send(&self, retry: bool, now: Time) -> bool {
         let allowed = match &self.stage {
             Stage::Queued { .. } => self.earliest().is_none_or(|earliest| earliest <= now),
             Stage::Unknown { .. } if self.locator.is_some() => false,
             Stage::Unknown { absent_at, .. } => {
                 let idempotent = self.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
-                // Repeating anything but words is harmless, so that needs no look.
+                // Only a post or reply does harm when sent twice, so other writes need no proof that they are
+                // absent.
                 let cleared_at = if self.action.kind().is_speech() { *absent_at } else { Some(now) };
                 idempotent || (retry && cleared_at.is_some() && cleared_at >= self.retry_from())
             }

@@ -35,7 +35,7 @@ pub(crate) enum SendEnd {
     Received(Box<Receipt>),
     /// The request certainly had no effect, and may be repeated.
     Bounced { why: String, until: Option<Time> },
-    /// The request certainly had no effect, and never would.
+    /// The request certainly had no effect, and repeating it would not help.
     Refused(String),
     /// The request's outcome is not known.
     Lost(String),
@@ -49,7 +49,7 @@ pub(crate) enum Abandonment {
     Cancelled,
     /// It is a chain, and a published part of it is deleted or about to be.
     PartDeleted,
-    /// Someone has said no to it since it was accepted, for this reason.
+    /// A decision made after it was accepted forbids it, for this reason.
     Forbidden(String),
     /// It can never go, for this reason.
     Blocked(String),
@@ -76,11 +76,12 @@ pub(crate) enum Event {
     Hold,
     /// The operator approves it, for the account now in use.
     Approve(AccountKey),
-    /// Its words are replaced, by the operator if there is a veto on the old ones.
+    /// Its words are replaced. An edit by the operator comes with a veto on the old words; the agent's has
+    /// none.
     Edit(Action, Option<Veto>),
     /// The operator has been shown it as it now reads.
     Shown,
-    /// The operator means it to go although its item has another answer.
+    /// The operator wants it sent although we have already answered the same item.
     MeantAgain,
     Withdraw(Withdrawal),
     /// It is a deletion, and its item turns out to be gone.
@@ -96,21 +97,23 @@ pub(crate) enum Event {
     /// It is about to be sent. `retry` says that the agent or operator named this entry.
     Claimed {
         prepared: Prepared,
-        /// Whom it reaches, unless an earlier request of it has settled that.
+        /// The people whom it reaches. `None` keeps those recorded for an earlier request.
         reached: Option<Reached>,
         retry: bool,
     },
     /// The only event that takes an entry out of `Sending`, short of restoring a backup.
     SendEnded(Claim, SendEnd),
-    /// A look at the platform found the write.
+    /// A search of the platform found the write.
     Found(Receipt),
-    /// A look ended without finding it; `absent` if the look was complete.
+    /// A search did not find it. `absent` says that the search was complete, and so proves it absent.
     NotFound {
         absent: bool,
     },
-    /// A look saw all that the platform shows, which neither holds the write nor rules it out.
+    /// A search covered all that the platform lists and did not find the write, but the platform may hold it
+    /// unlisted.
     Unlisted,
-    /// An answer to its challenge is about to leave, or turns out not to have arrived.
+    /// `true` when an answer to its challenge is about to be sent, and `false` when that answer turns out not
+    /// to have arrived.
     Answering(bool),
     Judged(Verdict),
     /// Reading it back showed this.

@@ -1,5 +1,5 @@
-//! The journal in the store. Every change of an entry goes through [`record`], which keeps the
-//! indexes and guards in the same batch.
+//! The journal in the store. Every change of an entry goes through [`record`], which in the same batch
+//! updates the indexes, including those that recognise retries and repeats.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ pub(super) const COUNTER: &str = "journal";
 pub(crate) const JOURNAL: Table<EntryId, Entry> = Table::new("journal");
 /// The entries that are still open: the outbox.
 const OPEN: Table<EntryId, ()> = Table::new("journal.open");
-/// Entries that ended badly while no call was there to say so.
+/// Entries that ended unpublished, or that others cannot see, until the agent has been told so.
 pub(crate) const UNREPORTED: Table<EntryId, Told> = Table::new("journal.unreported");
 /// Entries that ended in a way that the operator has yet to [acknowledge](Entry::needs_acknowledging).
 const UNACKNOWLEDGED: Table<EntryId, ()> = Table::new("journal.unacknowledged");
@@ -195,7 +195,8 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     Ok((entry, true))
 }
 
-/// Stores `entry` as the sent log has it, in place of `stored`, with all that follows from its stage.
+/// Stores the sent log's version of `entry` in place of `stored`, and updates the indexes and features for
+/// its stage.
 pub(super) fn put_back(
     tx: &mut Tx,
     stored: Option<Entry>,
@@ -220,8 +221,8 @@ pub(super) fn put_back(
     tx.put(&JOURNAL, &entry.id, &entry)
 }
 
-/// Makes sure that a retry of recent words is recognised, by their subject or their outline.
-/// Returns whether it would not have been.
+/// Indexes a post or reply of the last day again if the store has lost both its subject and its text's
+/// outline, since a retry would then go unrecognised. Returns whether they were lost.
 pub(super) fn restore_guards(tx: &mut Tx, entry: &Entry) -> Result<bool> {
     let subject = subject(&entry.platform, &entry.action)?;
     let left_nothing = matches!(entry.stage, Stage::NotSent { .. }) && entry.parts.is_empty();
@@ -249,7 +250,8 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
         Stage::Sending => index(tx, entry)?,
         // The published parts of a chain must still keep it from being sent anew.
         Stage::NotSent { .. } if entry.parts.is_empty() => unindex(tx, entry)?,
-        // Otherwise its item would stay in the inbox, and every answer to it be refused as a second.
+        // The reply never became public, or was deleted. Unless it is released, the item that it answered
+        // stays in the inbox and every new reply is refused as a second one.
         _ if entry.answered_nothing() => release_reply(tx, entry)?,
         _ => {}
     }
@@ -308,8 +310,9 @@ fn reply_key(entry: &Entry) -> Option<(PlatformId, ItemId)> {
     Some((entry.platform.clone(), to.id.clone()))
 }
 
-/// Marks as unknown whatever is `Sending` on `platform`, or on any. Only for a caller that knows the
-/// claims to have been lost: the start of the system, or a sender with no attempt under way.
+/// Marks as unknown the entries that are `Sending` on `platform`, or on every platform if that is `None`.
+/// Call it only when no send can be under way: at the start, after a restore, or from a sender that has no
+/// attempt running.
 pub(crate) fn end_interrupted_sends(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()> {
     for entry in open_entries(tx)? {
         if entry.stage == Stage::Sending && platform.is_none_or(|platform| *platform == entry.platform) {
@@ -330,7 +333,8 @@ pub(crate) fn make_due(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()>
     Ok(())
 }
 
-/// Ends the open entries that are due or that a deletion has overtaken, and returns the rest.
+/// Ends the open entries that have run out of time or that a deletion has stopped, and returns those still
+/// open.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     let (timeline, mut open) = (clock_correction::keep_up(tx)?, Vec::new());
     for mut entry in open_entries(tx)? {
@@ -345,7 +349,8 @@ pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     Ok(open)
 }
 
-/// Expires what is due, and forgets what no guard or report needs any more.
+/// Ends the entries that have run out of time, and removes old records that no check or report needs any
+/// more.
 pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
     said::trim_index(tx)?;
     age(tx)?;

@@ -1,4 +1,5 @@
-//! Which of our items on a platform the journal accounts for.
+//! Lists our items that are known to come from other writes, so that the search for a write whose answer was
+//! lost does not mistake one of them for it.
 
 use moltkeeper_platforms::OtherWrites;
 
@@ -10,7 +11,8 @@ pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
     let others = tx
         .scan(&OWN, &entry.platform)
         .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry == entry.id));
-    // Entries can overtake each other and the clock can jump, so both have to agree on what came first.
+    // Entries can be sent out of order and the clock can jump, so an item counts as earlier only if both its
+    // entry's number and its time say so.
     others
         .map(|row| {
             row.map(|((_, id), own)| (id, own.entry < entry.id && Some(own.at) <= entry.first_sent_at))

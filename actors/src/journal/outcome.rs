@@ -17,7 +17,7 @@ pub(crate) const OWN: Table<(PlatformId, ItemId), Own> = Table::new("own");
 /// A post or reply of ours.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Own {
-    /// Its journal entry, which is kept for a shorter time.
+    /// Its journal entry. Entries are pruned, so this one may no longer exist.
     pub entry: EntryId,
     /// When the platform took it.
     pub at: Time,
@@ -75,7 +75,8 @@ pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec
     if let Some(Own { entry, .. }) = own(item)? {
         match tx.get(&JOURNAL, &entry)? {
             Some(entry) => places = entry.parts,
-            // The journal has let the entry go, but each part still has its number.
+            // The entry has been pruned, so the parts are collected from our items, which keep its number and
+            // their order.
             None => {
                 let mut parts = Vec::new();
                 for row in tx
@@ -119,7 +120,8 @@ fn part_published(tx: &mut Tx, entry: &Entry, index: usize) -> Result<()> {
         action: entry.part(index),
         locator: entry.parts.get(index).cloned(),
         stage: Stage::Published { existed: false },
-        // What was prepared for a later part names us as its addressee.
+        // A later part replies to our own post, so what was prepared for it names us as the addressee. Only
+        // what was prepared for the first part is passed on.
         prepared: entry
             .prepared
             .clone()
@@ -138,7 +140,8 @@ fn note_own(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
         let key = (platform.clone(), locator.id.clone());
-        // A platform can answer a write with the id of an older one, which stays that one's.
+        // A platform can answer a write with the id of an older item. That item stays linked to the entry
+        // that made it.
         let known = tx.get(&OWN, &key)?;
         if known.as_ref().is_none_or(|own| own.entry == entry.id) {
             let own = known.unwrap_or(Own { entry: entry.id, at: now, position: None, deleted: false });
@@ -189,7 +192,8 @@ fn published(tx: &mut Tx, entry: &Entry) -> Result<()> {
     announce(tx, Change::Published(entry))
 }
 
-/// The sent log also gives back the votes of accounts that are no longer in use.
+/// Stores the vote under the account that sent `entry`, because replaying the sent log also brings back votes
+/// of accounts that are no longer in use.
 fn set_vote(tx: &mut Tx, entry: &Entry, id: &ItemId, vote: Option<Vote>) -> Result<()> {
     let account = OwnAccount::of_key(tx, &entry.platform, entry.account.as_ref())?;
     votes::set(tx, &account, id, vote)

@@ -20,7 +20,8 @@ use crate::rules::policy::DAY;
 use crate::store::LogContents;
 use crate::{FORMAT, Result, Row, Table, Tx};
 
-/// The number of the last line that has been compared with the store. If the store goes back, so does this.
+/// The number of the last line of the sent log that has been compared with the store. It is kept in the
+/// store, so a store that falls back to an older state has the later lines compared again.
 const CHECKED: Table<(), u64> = Table::incidental("sent_log.checked");
 
 /// The format that the records have, from format 3 on.
@@ -42,8 +43,8 @@ pub struct Replayed {
     pub log_starts_at: Option<Time>,
 }
 
-/// Whenever the store is opened. One that is behind the log is noted as a [`StoreLoss`], and so is an
-/// empty one where something else shows that a store `was_used`.
+/// Replays the sent log; called whenever the store is opened. A [`StoreLoss`] is recorded if the store is
+/// behind the log, or if it is empty although `was_used` says that this home has had one.
 pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     let is_new = tx.rows().next().is_none();
     let (written, checked) = (tx.sent_log_number()?, tx.get_or_default(&CHECKED, &())?);
@@ -56,7 +57,8 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     let (mut replayed, _) = replay(tx, &log, was_upgraded)?;
     let behind = log.last > written || replayed.writes + replayed.votes > 0 || (is_new && was_used);
     if behind && log.damaged {
-        // The line that says one of them went out may be the damaged one.
+        // A damaged line may have recorded that a waiting write was sent, so waiting writes are given up
+        // rather than risk a duplicate.
         replayed.given_up = give_up_waiting(tx, |entry| !entry.in_doubt && entry.stage != Stage::Sending)?;
     }
     if behind {
@@ -71,8 +73,9 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     mark_checked(tx)
 }
 
-/// Replaces the records with a backup's `rows`, and then replays the sent log. Whatever was waiting when the
-/// backup was made, and for which no sound log vouches, ends unsettled: it is never sent, and still counts as said.
+/// Replaces the records with a backup's `rows`, and then replays the sent log. An open entry may have been
+/// sent since the backup, so unless an undamaged log has its latest state it ends as `Unsettled`: it is never
+/// sent, and still counts as said.
 pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     let latest_session = sessions::latest_number(tx)?;
     let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
@@ -98,7 +101,8 @@ pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     Ok(replayed)
 }
 
-/// Has the features bring the records up to today's format, unless they have it. Returns whether it did.
+/// Has the features convert the records to the current format, unless that is done already. Returns whether
+/// they were asked to.
 fn upgrade(tx: &mut Tx, log: &LogContents) -> Result<bool> {
     if tx.get(&RECORD_FORMAT, &())?.is_some() {
         return Ok(false);
@@ -107,7 +111,8 @@ fn upgrade(tx: &mut Tx, log: &LogContents) -> Result<bool> {
     tx.put(&RECORD_FORMAT, &(), &FORMAT).map(|()| true)
 }
 
-/// Makes the account of `key` the one in use. The log is written anew, as it has to know whose its later votes are.
+/// Makes the account of `key` the one in use. If that changes anything, the sent log is rewritten, because it
+/// has to say which account later votes belong to.
 pub(crate) fn use_account(
     tx: &mut Tx,
     platform: &PlatformId,
@@ -123,7 +128,8 @@ pub fn rewrite_sent_log(tx: &mut Tx) -> Result<()> {
     mark_checked(tx)
 }
 
-/// Tells this store, and those restored from its backups, from one that began anew.
+/// A random number that identifies this store. A restored backup keeps it, and a store that starts empty gets
+/// another.
 pub fn store_id(tx: &Tx) -> Result<Option<u64>> {
     tx.get(&STORE_ID, &())
 }
@@ -152,7 +158,8 @@ fn give_up_waiting(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<usize
     Ok(waiting.len())
 }
 
-/// Also returns the entries whose latest state the log has.
+/// Applies the log's lines to the store. Returns what was put back, and the entries whose latest state the
+/// log has.
 fn replay(tx: &mut Tx, log: &LogContents, was_upgraded: bool) -> Result<(Replayed, BTreeSet<EntryId>)> {
     let has_start =
         log.first.as_ref().is_some_and(|line| matches!(serde_json::from_str(line), Ok(Line::Start { .. })));
@@ -224,14 +231,16 @@ fn vote_after(entry: &Entry) -> Option<((PlatformId, ItemId), Option<Vote>)> {
     Some(((entry.platform.clone(), id.clone()), vote))
 }
 
-/// Returns the entry's number in the store, if the store lacked any of it.
+/// Stores the log's version of `entry`, under a new number if another entry has taken its own. Returns its
+/// number in the store, or `None` if nothing had to be put back.
 fn put_back(tx: &mut Tx, mut entry: Entry, said: Option<Said>, known_up_to: u64) -> Result<Option<EntryId>> {
     let stored = match tx.get(&JOURNAL, &entry.id)? {
         Some(other) if (other.created_at, &other.platform) != (entry.created_at, &entry.platform) => {
             entry.id = EntryId(tx.next_number(ledger::COUNTER)?);
             None
         }
-        // sled can also lose one page and keep later ones, so the entry alone proves nothing.
+        // The stored entry is up to date. But sled can lose one page and keep later ones, so its indexes may
+        // still be missing.
         Some(stored) if stored.revision >= entry.revision => {
             return Ok(ledger::restore_guards(tx, &stored)?.then_some(stored.id));
         }

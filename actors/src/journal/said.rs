@@ -1,8 +1,9 @@
-//! The outlines of what we have lately said, and the index over them.
+//! The outlines of our recent texts, and an index over them. An outline is a small set of hashes by which a
+//! repeat of the text is recognised.
 //!
-//! The index is in memory, so a write stores nothing for it. It is built from the table at the first
-//! check after a start or a restore. From then on it holds at least what the table does, also when a
-//! batch fails, and whatever it names is read from the table.
+//! The index is in memory, so a write stores nothing for it. It is built from the table at the first check
+//! after a start or a restore. From then on it covers every outline in the table, even after a failed batch.
+//! It may cover more, so each match is looked up in the table.
 
 use moltkeeper_platforms::{Action, Time};
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,8 @@ pub(super) fn put(tx: &mut Tx, id: EntryId, said: &Said) -> Result<()> {
     tx.put(&SAID, &id, said)
 }
 
-/// Builds the index unless it is there. The batch must not have removed an outline yet, since it may fail.
+/// Builds the index unless it exists. Call this before the batch removes any outline: if the batch then
+/// failed, the outline would be back in the table but missing from the index.
 pub(super) fn load_index(tx: &Tx) -> Result<()> {
     if tx.repeat_index().is_none() {
         let mut index = RepeatIndex::default();
@@ -57,7 +59,8 @@ pub(super) fn load_index(tx: &Tx) -> Result<()> {
     Ok(())
 }
 
-/// Lets the index forget what earlier batches have removed. The batch must not have removed anything yet.
+/// Drops from the index the outlines that earlier batches have removed. Call this before the batch removes
+/// any, because a failed batch would bring those back in the table only.
 pub(super) fn trim_index(tx: &Tx) -> Result<()> {
     if let Some(index) = tx.repeat_index().as_mut() {
         let oldest = tx.scan(&SAID, &()).next().transpose()?;

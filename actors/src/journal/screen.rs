@@ -1,5 +1,5 @@
-//! The checks on a new write that read the journal. They run in the batch that adds to it, so two
-//! calls cannot both be first.
+//! The checks on a new write that read the journal. They run in the batch that adds the write, so two
+//! identical calls cannot both pass as new.
 
 use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Untrusted, later, span};
 
@@ -16,7 +16,7 @@ use crate::{Failure, FailureKind, Mode, Result, Tx, WriteRules};
 
 /// The most entries that the outbox holds.
 const MAX_OPEN: usize = 200;
-/// The latest texts, in which the agent's habits of signing and opening are looked for.
+/// How many of our latest texts are searched for the agent's habitual openings and sign-offs.
 const RECENT_TEXTS: usize = 30;
 
 /// A write with everything that its checks need.
@@ -53,7 +53,7 @@ pub enum Screened {
 }
 
 impl Screened {
-    /// Whether `outcome` rests on how long ago something was written.
+    /// Whether `outcome` may depend on how long ago something was written, and so on the clock being right.
     pub(crate) fn depends_on_time(outcome: Result<&Self, &Failure>) -> bool {
         match outcome {
             Ok(Self::Repeat(entry)) => !entry.stage.is_open(),
@@ -196,7 +196,8 @@ impl Candidate {
         Ok((same && settles_it).then_some(entry))
     }
 
-    /// Unsent text of other credentials will not be sent as us, so it stands in nobody's way.
+    /// Whether `entry` is an unsent draft of another account. It will not be sent from this account, so it
+    /// does not count as an earlier write.
     fn is_foreign_draft(&self, tx: &Tx, entry: &Entry) -> Result<bool> {
         let unsent =
             matches!(entry.stage, Stage::Held | Stage::Queued { .. }) && entry.platform == self.platform;
@@ -216,7 +217,8 @@ impl Candidate {
         }
     }
 
-    /// Refuses what we have lately said anywhere. `except` is the entry being edited.
+    /// Refuses a text that repeats one of our recent texts on any platform. `except` is the entry being
+    /// edited.
     pub(crate) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<()> {
         let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(()) };
         let (window, timeline) = (self.repeat_window(&said), clock::timeline(tx)?);
@@ -266,7 +268,8 @@ impl Candidate {
         Ok(made_it || (edited_it && earlier.platform == self.platform))
     }
 
-    /// Whether this goes on where the chain `earlier` broke off, and has none of its published parts.
+    /// Whether this reply continues the chain `earlier` where it broke off, without repeating any part that
+    /// was published.
     fn finishes(&self, earlier: &Entry) -> bool {
         let Action::Reply { to, text, .. } = &self.action else { return false };
         let has_part = |index| earlier.part(index).text().is_some_and(|part| text.contains(part));
@@ -324,7 +327,8 @@ fn recent_texts(tx: &Tx) -> Result<Vec<(EntryId, String)>> {
     Ok(texts)
 }
 
-/// An earlier write, with the start of its text. Our own words may quote anyone's, so they are marked too.
+/// Describes an earlier write for a refusal, with the start of its text. Our own words may quote anyone's, so
+/// they are marked as untrusted too.
 fn quote(entry: &Entry, now: Time) -> String {
     let place = match &entry.locator {
         Some(locator) => Ref::new(&entry.platform, locator).to_string(),

@@ -1,4 +1,5 @@
-//! What the sent log says: each state of each entry and of each restraint, written as it changes. `replay` reads it back.
+//! Writes the sent log, a file that outlives the store. It gets a line whenever an entry or a restraint (such
+//! as a block or a pause) changes, and `replay` reads it back.
 
 use moltkeeper_platforms::{ItemId, PlatformId, Time};
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,8 @@ use crate::{Durability, Failure, Result, Table, Tx};
 const MAX_BYTES: u64 = 8 * 1024 * 1024;
 /// A new log holds the latest entries up to this size, and besides them the latest votes.
 const ENTRY_BYTES: usize = 3 * 1024 * 1024;
-/// The size of the restraints in the log when it was last written anew. They are never left out, so they are on top of the limit.
+/// The size of the restraints in the log when it was last rewritten. A rewrite keeps them all, so the size
+/// limit is raised to leave room for them.
 const RESTRAINT_BYTES: Table<(), u64> = Table::incidental("sent_log.restraints");
 
 #[derive(Serialize, Deserialize)]
@@ -30,11 +32,13 @@ pub(super) enum Line {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         said: Option<Said>,
     },
-    /// Whose the votes on one platform are. It comes before the entries, which are several accounts'.
+    /// Which account is in use on a platform, and the votes of the others. It comes before the entries, so
+    /// that replay can give each entry's vote to the right account.
     Ownership(LoggedAccounts),
     /// A block, a request to stop, a pause or any other decision that restrains the agent.
     Restraint(RestraintRow),
-    /// A vote outlasts its entry, because a second one could undo it at any time.
+    /// A vote is logged for longer than its entry, because voting on the item again could undo it at any
+    /// time.
     Vote { platform: PlatformId, id: ItemId, vote: Vote },
 }
 
@@ -103,7 +107,8 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
     tx.replace_sent_log(lines)
 }
 
-/// With `secrets = "warn"`, or in an imported draft, an entry's text can hold a credential.
+/// The log's line for `entry`, with credentials redacted. Its text can hold one with `secrets = "warn"`, or
+/// if it is an imported draft.
 fn entry_line(tx: &Tx, entry: Entry) -> Result<String> {
     let (action, sent_at) = (entry.action.clone(), entry.last_sent_at.unwrap_or(entry.created_at));
     let line = encode(&Line::Entry { entry: Box::new(entry), said: None })?;

@@ -3,7 +3,7 @@
 use moltkeeper_platforms::{Challenge, Time};
 use serde::{Deserialize, Serialize};
 
-/// How far a write has come. Any remote text in a `why` is already between markers.
+/// How far a write has come. Any text from a platform in a `why` is already marked as untrusted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "stage", rename_all = "snake_case")]
 pub enum Stage {
@@ -13,7 +13,7 @@ pub enum Stage {
     Queued {
         /// What it waits for.
         why: String,
-        /// When it is next tried unasked.
+        /// When the background job next tries it.
         not_before: Option<Time>,
     },
     /// The request may have left.
@@ -24,7 +24,7 @@ pub enum Stage {
         why: String,
         /// When we last looked and did not find it.
         absent_at: Option<Time>,
-        /// When to look again unasked.
+        /// When the background job next looks for it.
         look_at: Time,
     },
     /// Stored on the platform, hidden until its challenge is answered.
@@ -53,7 +53,7 @@ pub enum Stage {
         /// Which of those.
         why: String,
     },
-    /// Given up while it was unknown. It still counts as said.
+    /// Given up while its outcome was unknown. It may be public, so the check for repeats still counts it.
     Unsettled,
     /// It was on the platform, and we deleted it.
     Deleted,

@@ -25,7 +25,7 @@ impl Entry {
         };
         self.refused_after_approval |= is_refusal && self.stage.is_open() && self.approved_at.is_some();
         match event {
-            // What may be on the platform already stays with the account that sent it.
+            // A write that may be on the platform already, even in part, keeps the account that sent it.
             Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
             Event::Shown => self.has_unseen_edit = false,
@@ -83,7 +83,8 @@ impl Entry {
     /// Notes that a chain's part is published, and returns the stage of the whole.
     fn end_part(&mut self) -> Stage {
         let Some(part) = self.locator.take() else {
-            // Nothing can answer a part whose place is not known, and it must still count as said.
+            // The platform gave no id, so the next part has nothing to reply to. `Unsettled` ends the chain
+            // and keeps its text from being sent again.
             return Stage::Unsettled;
         };
         self.parts.push(part);
@@ -121,7 +122,8 @@ impl Entry {
             (Held | Queued { .. }, Event::Abandon(cause)) => Stage::NotSent { why: cause.why() },
             (Unknown { .. }, Event::Abandon(_)) => Stage::Unsettled,
 
-            // Content that was challenged exists, so if it cannot be seen it is still hidden.
+            // A write that got a challenge is stored on the platform. If it cannot be found it is still
+            // hidden, so our answer did not arrive.
             (Challenged { challenge, answered: true }, Event::NotFound { absent: true }) => {
                 Challenged { challenge: challenge.clone(), answered: false }
             }
@@ -172,7 +174,7 @@ impl Entry {
             SendEnd::Bounced { why, .. } | SendEnd::Refused(why) if self.in_doubt => unknown(why),
             SendEnd::Bounced { why, until } => Stage::Queued { why: why.clone(), not_before: *until },
             SendEnd::Refused(why) => Stage::NotSent { why: why.clone() },
-            // A second vote could undo the first, and no look can tell whether there was one.
+            // Sending a vote again could undo it, and no search can tell whether the first arrived.
             SendEnd::Lost(_) if self.action.kind() == ActionKind::Vote => Stage::Unsettled,
             SendEnd::Lost(why) => unknown(why),
         }

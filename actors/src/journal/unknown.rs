@@ -1,4 +1,6 @@
-//! The unknown writes that keep further text from going out on a platform that sets challenges.
+//! Stops posts and comments while too many writes have an unknown outcome, on a platform that sets
+//! challenges. Each lost answer may have held a challenge, and too many failed challenges get the account
+//! suspended.
 
 use chrono::TimeDelta;
 use moltkeeper_platforms::{PlatformId, Time};
@@ -6,7 +8,8 @@ use moltkeeper_platforms::{PlatformId, Time};
 use super::{Entry, EntryId};
 use crate::records::account::Problem;
 
-/// Most are settled within minutes, by a look.
+/// How long to wait before telling the operator. A search of the platform settles most such writes within
+/// minutes.
 const PATIENCE: TimeDelta = TimeDelta::hours(1);
 
 /// Writes of unknown outcome that may each hide a failed challenge, when one more could get us suspended.
@@ -14,12 +17,13 @@ const PATIENCE: TimeDelta = TimeDelta::hours(1);
 pub struct UnknownWrites {
     /// Their entries.
     pub entries: Vec<EntryId>,
-    /// When the last of them left.
+    /// When the latest of them was first sent.
     pub since: Time,
 }
 
 impl UnknownWrites {
-    /// Those among a platform's open `entries`, if they use up the `room` for failed challenges.
+    /// Finds such writes among a platform's open `entries`. `None` while there are fewer than `room`, the
+    /// number of challenges that may still fail.
     pub(crate) fn among<'a>(entries: impl Iterator<Item = &'a Entry>, room: u32) -> Option<Self> {
         let undecided: Vec<_> = entries.filter(|entry| entry.may_hide_a_challenge()).collect();
         let since = undecided.iter().map(|entry| entry.first_sent_at.unwrap_or(entry.created_at)).max()?;
@@ -27,7 +31,7 @@ impl UnknownWrites {
         (entries.len() >= room as usize).then_some(Self { entries, since })
     }
 
-    /// What the operator is told, once they have lasted.
+    /// The problem to report to the operator, once the stop has lasted an hour.
     pub(crate) fn problem(&self, platform: &PlatformId, now: Time) -> Option<Problem> {
         let numbers: Vec<_> = self.entries.iter().map(EntryId::to_string).collect();
         (now - self.since >= PATIENCE).then(|| Problem {

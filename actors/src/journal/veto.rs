@@ -36,12 +36,13 @@ pub struct Veto {
     pub kind: VetoKind,
     /// The operator's words, on one line.
     pub reason: Option<String>,
-    /// Of the texts that were objected to.
+    /// The digests of the texts that were objected to.
     digests: Vec<String>,
     /// The start of what was taken down, by which the agent is told of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub words: Option<Untrusted>,
-    /// Whether it is about a later part of a chain, which the agent is not told of apart.
+    /// Whether the agent is not told of it, as for the later parts of a chain, which are reported with the
+    /// first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_untold: bool,
 }
@@ -64,7 +65,7 @@ impl Veto {
         Self { is_untold: true, ..Self::new(kind, None, None) }
     }
 
-    /// A copy for an entry, which needs no more of the words than the agent is shown.
+    /// A copy to store in an entry, with `words` cut to the length that the agent is shown.
     pub(super) fn shortened(&self) -> Self {
         Self { words: self.words.as_ref().map(|words| words.shortened(WORDS_KEPT)), ..self.clone() }
     }
@@ -89,12 +90,13 @@ impl Veto {
     /// An objection to the words of `action`.
     pub(crate) fn of_draft(kind: VetoKind, reason: Option<String>, action: &Action) -> Self {
         let mut veto = Self::new(kind, reason, body(action));
-        // A rejected text may come back in other words under its title, while a replaced title may not.
+        // A title that the operator replaced is barred too. A rejected draft's title is not, so that it can
+        // be used again with another text.
         veto.digests.extend(title_digest(action).filter(|_| kind == VetoKind::Reworded));
         veto
     }
 
-    /// Has its texts refused from now on.
+    /// Stores its digests, so that those texts are refused from now on.
     pub(crate) fn bar(&self, tx: &mut Tx) -> Result<()> {
         for digest in &self.digests {
             let earlier = tx.get(&VETOED, digest)?;
@@ -106,7 +108,7 @@ impl Veto {
         Ok(())
     }
 
-    /// This objection on top of an `earlier` one, to an entry that now reads as `action`.
+    /// Merges this objection with an `earlier` one to the same entry, whose write is now `action`.
     pub(super) fn after(mut self, earlier: Option<Veto>, action: &Action) -> Self {
         self.digests.extend(earlier.into_iter().flat_map(|earlier| earlier.digests));
         if self.kind == VetoKind::Reworded {
@@ -142,7 +144,7 @@ pub(crate) fn check(tx: &Tx, action: &Action) -> Result<()> {
     objection(tx, action)?.map_or(Ok(()), Err)
 }
 
-/// That refusal, if there is one.
+/// The refusal for `action`, if the operator has objected to its text, its title or one of its parts.
 pub(crate) fn objection(tx: &Tx, action: &Action) -> Result<Option<Failure>> {
     let parts = chain::parts(action);
     let mut all = digests(action).chain(parts.iter().filter_map(body).map(text_digest));
@@ -161,8 +163,8 @@ pub(crate) fn objection(tx: &Tx, action: &Action) -> Result<Option<Failure>> {
     Ok(Some(Failure::new(FailureKind::Vetoed, cause)))
 }
 
-/// Up to `limit` take-downs and rewordings that are news to `recipient`, and are noted as shown to it.
-/// Without one, they are those that the agent has yet to be told of.
+/// Up to `limit` take-downs and rewordings that the agent has yet to be told of. With a `recipient`, only
+/// those that are news to it are returned, and they are recorded as shown to it.
 pub fn untold_vetoes(tx: &mut Tx, limit: usize, recipient: Option<Recipient>) -> Result<Vec<Entry>> {
     let ids = match recipient {
         Some(recipient) => told::tell(tx, &UNTOLD, recipient, Repeat::IfInDoubt, limit)?.0,

@@ -1,4 +1,5 @@
-//! When published writes are read back, and what that has shown.
+//! Schedules the reading back of published writes, and records whether others can see them. A platform may
+//! accept a write and then hide it, for example as spam.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -18,10 +19,11 @@ const RECENT: Table<PlatformId, Recent> = Table::new("journal.flagged");
 
 /// The wait before each further check. A spam flag can be set long after the write.
 const WAITS: [Duration; 3] = [Duration::from_secs(10 * 60), Duration::from_secs(2 * 3_600), DAY];
-/// Checks that fail do not count, but a write is not asked about for ever.
+/// A check that fails is tried again, until this many have failed for one write.
 const MAX_FAILURES: u32 = 20;
 const RETRY_AFTER: Duration = Duration::from_secs(30 * 60);
-/// How many writes count as recent, and how many of them must be flagged at least for a problem.
+/// How many of the latest writes are considered. A problem is reported if most of them, and at least
+/// `LEAST_FLAGGED`, are flagged as spam.
 const RECENT_WRITES: usize = 10;
 const LEAST_FLAGGED: usize = 3;
 
@@ -47,7 +49,8 @@ impl Recent {
     }
 }
 
-/// Has `entry` checked later, even if the check that follows its publication never ends.
+/// Schedules a check of `entry`, so that it is read back even if the check right after its publication never
+/// finishes.
 pub(crate) fn watch(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let check = Check { at: later(tx.now(), WAITS[0]), ..Check::default() };
     tx.put(&CHECKS, &(entry.platform.clone(), entry.id), &check)
@@ -92,7 +95,8 @@ pub(crate) fn reschedule(tx: &mut Tx, entry: &Entry, failed: bool) -> Result<()>
     }
 }
 
-/// Stores what a check showed. Bad news is kept for the agent until a result has told it.
+/// Stores what a check showed. If others cannot see the write, it is listed as unreported until the agent has
+/// been told.
 pub(crate) fn record(tx: &mut Tx, id: EntryId, sighting: Sighting) -> Result<Entry> {
     let (entry, changed) = ledger::record(tx, id, Event::Seen(sighting))?;
     if !changed {
@@ -114,7 +118,8 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, sighting: Sighting) -> Result<Ent
     Ok(entry)
 }
 
-/// Whether most recent writes are flagged as spam. After a week without news, they are recent no more.
+/// The problem to report if most recent writes are flagged as spam. It lapses after a week in which no check
+/// showed anything new.
 pub(crate) fn problem(tx: &Tx, platform: &PlatformId) -> Result<Option<Problem>> {
     let recent = tx.get_or_default(&RECENT, platform)?;
     Ok(recent.since.filter(|_| later(recent.checked_at, 7 * DAY) > tx.now()).map(|since| Problem {

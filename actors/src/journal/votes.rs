@@ -64,7 +64,8 @@ pub fn set(tx: &mut Tx, account: &OwnAccount, id: &ItemId, vote: Option<Vote>) -
     )
 }
 
-/// As [`own_account::use_account`]. If that is another account, its votes count in place of the old one's.
+/// Calls [`own_account::use_account`]. If the account changes, tells the features that the old account's
+/// votes no longer count and the new one's do.
 pub(super) fn use_account(
     tx: &mut Tx,
     platform: &PlatformId,

@@ -10,11 +10,12 @@ use crate::records::account::AccountKey;
 use crate::rules::policy::DAY;
 use crate::{Result, Tx};
 
-/// Why no further request is made for an entry. The firmest is last.
+/// Why no further request is made for an entry. A later variant overrides an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Withdrawal {
-    /// Its answer was lost, and an item that the journal does not know was deleted. That may have been it.
+    /// Its answer was lost, and we then deleted an item that the journal does not know. That item may have
+    /// been this write, which a retry would bring back.
     MayBeDeleted,
     /// It is a chain whose later parts were forbidden, or of which a part was deleted.
     Stopped,
@@ -22,7 +23,7 @@ pub enum Withdrawal {
     TakenDown,
 }
 
-/// Withdraws those of the `open` entries that a deletion bears on. Returns whether any changed.
+/// Withdraws the `open` entries that a deletion affects. Returns whether any changed.
 pub(super) fn apply(tx: &mut Tx, open: &[Entry]) -> Result<bool> {
     let mut changed = false;
     for deletion in open.iter().filter(|entry| entry.stage != Stage::Held) {
@@ -61,8 +62,9 @@ fn follow_deletion(tx: &mut Tx, write: &Entry, target: &Locator) -> Result<bool>
 /// Gives the words of an item of ours, if they are still kept. The journal itself lets them go after 90 days.
 pub type WordsOf = fn(&Tx, &PlatformId, &Locator) -> Result<Option<Untrusted>>;
 
-/// Journals the operator's deletion of `item` and of the other parts of its chain, and has their words refused
-/// from now on. None of the agent's rules apply. Returns the deletions, and none if all is deleted already.
+/// Journals the operator's deletion of `item` and of the other parts of its chain, and has their words
+/// refused from now on. The checks on the agent's writes are skipped. Returns the new entries, of which there
+/// are none if every part is deleted already.
 pub(crate) fn take_down(
     tx: &mut Tx,
     (platform, account): (&PlatformId, &AccountKey),
@@ -109,7 +111,8 @@ pub(crate) fn take_down(
     ledger::age(tx).map(|_| deletions)
 }
 
-/// Whether `item`, whose words `veto` may have, comes from a request of `write` that has had no answer.
+/// Whether `item` was made by a request of `write` whose answer has not come. It is matched by its id if we
+/// chose that in advance, and otherwise by the words in `veto`.
 fn has_made(write: &Entry, item: &Locator, veto: &Veto) -> bool {
     let is_unanswered = matches!(write.stage, Stage::Sending | Stage::Unknown { .. });
     let is_the_same = match write.prepared.as_ref().and_then(|prepared| prepared.destination.as_ref()) {
@@ -119,7 +122,8 @@ fn has_made(write: &Entry, item: &Locator, veto: &Veto) -> bool {
     is_unanswered && write.action.kind().is_speech() && is_the_same
 }
 
-/// Called when `chain` has one more published part.
+/// Called when `chain` has one more published part. If the operator has taken the chain down, that part is
+/// deleted too.
 pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
     let Some(part) = chain.parts.last().filter(|_| chain.withdrawn == Some(Withdrawal::TakenDown)) else {
         return Ok(());

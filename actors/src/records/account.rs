@@ -14,7 +14,8 @@ use crate::{Failure, FailureKind, Result, Table, Timeline, Tx};
 /// How long a kind of write is paused after our credentials were refused for it.
 const PAUSE: Duration = Duration::from_secs(15 * 60);
 
-/// By platform and not by key, so that changing the key clears no suspension or count.
+/// Keyed by platform and not by credentials, so that changing them clears neither a suspension nor the count
+/// of failed challenges.
 pub(crate) const ACCOUNT_STATUS: Table<PlatformId, AccountStatus> = Table::incidental("standing");
 pub(crate) const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::incidental("account");
 /// The credentials that were last in use.
@@ -31,12 +32,14 @@ pub(crate) struct KnownAccount {
     pub(crate) account: Account,
     /// When to ask the platform again.
     pub(crate) check_at: Option<Time>,
-    /// Stands for the server that was asked. Another may take the same key for another account.
+    /// Identifies the server that was asked, because the same key may belong to another account on another
+    /// server.
     pub(crate) asked_at: String,
 }
 
 impl KnownAccount {
-    /// A check is never put off for more than a day, so a later one was set by a clock that was ahead.
+    /// Whether to ask the platform again. A check is never scheduled more than a day ahead, so a later time
+    /// came from a clock that was ahead, and counts as due.
     pub(crate) fn is_due(&self, now: Time) -> bool {
         self.check_at.is_none_or(|at| at <= now || is_ahead(at, later(now, DAY)))
     }
@@ -57,7 +60,7 @@ pub(crate) fn same_account(
     Ok(one.identity().zip(other.identity()).is_some_and(|(one, other)| one.same_as(&other)))
 }
 
-/// Notes that `key` is in use. Returns whether other credentials were before.
+/// Notes that `key` is in use. Returns whether it replaces other credentials.
 pub(crate) fn replaces_key(tx: &mut Tx, platform: &PlatformId, key: &AccountKey) -> Result<bool> {
     let latest = tx.get(&LATEST_KEYS, platform)?;
     if latest.as_ref() == Some(key) {
@@ -78,7 +81,7 @@ pub struct Suspension {
     pub since: Time,
     /// When it ends. A day is assumed if the platform did not say.
     pub until: Time,
-    /// The platform's words, between markers.
+    /// The platform's words, marked as untrusted.
     pub cause: String,
     /// Whether `until` is our assumption or the operator's, and not the platform's word.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -98,7 +101,7 @@ struct Lockout {
     paused: BTreeMap<ActionKind, Time>,
 }
 
-/// Something that is not well.
+/// A problem to report to the operator, with its remedy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     /// The platform, or else `agent`, `store` or `settings`.
@@ -113,7 +116,7 @@ pub struct Problem {
     pub remedy: String,
 }
 
-/// What stands between us and writing on one platform.
+/// What may keep us from writing on one platform: a suspension, failed challenges or refused credentials.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AccountStatus {
@@ -123,7 +126,7 @@ pub struct AccountStatus {
     pub failed_challenges: u32,
     /// When the last of them failed.
     pub last_failed_challenge: Option<Time>,
-    /// Whether the operator has allowed one write past the stop.
+    /// Whether the operator has allowed one write although failed challenges have stopped writing.
     pub one_write_allowed: bool,
     lockout: Option<Lockout>,
 }
@@ -134,7 +137,7 @@ impl AccountStatus {
         matches!(error.kind, ErrorKind::Suspended | ErrorKind::BadKey | ErrorKind::Unclaimed)
     }
 
-    /// Takes in a refusal of the `write`, or of a read.
+    /// Records that the platform refused a write of the kind `write`, or a read if that is `None`.
     pub(crate) fn refused(
         &mut self,
         account: &AccountKey,
@@ -168,20 +171,23 @@ impl AccountStatus {
         }
     }
 
-    /// Extends a refusal of `account` that has been taken in to writes of `kind`.
+    /// Pauses writes of `kind` too, if a refusal of `account` is already recorded.
     pub(crate) fn pause_too(&mut self, account: &AccountKey, kind: ActionKind, now: Time) {
         if let Some(lockout) = self.lockout.as_mut().filter(|lockout| lockout.account == *account) {
             lockout.paused.insert(kind, later(now, PAUSE));
         }
     }
 
-    /// Takes in that the credentials worked, for the `write` or for a check of the account.
+    /// Records that the credentials worked for a write of the kind `write`, or for a check of the account if
+    /// that is `None`.
     pub(crate) fn accepted(&mut self, write: Option<ActionKind>) {
-        // A take-down passes a suspension, and a platform may allow that.
+        // An accepted write shows that the suspension is over. A deletion does not, because take-downs are
+        // sent during a suspension and a platform may allow them.
         self.suspension.take_if(|_| write.is_some_and(|kind| kind != ActionKind::Delete));
         self.lockout.take_if(|lockout| {
             lockout.paused.retain(|kind, _| Some(*kind) != write);
-            // Some writes have been refused while reads worked, so a good read clears only its own.
+            // A platform can refuse writes while reads work. So a success ends the lockout only if reads were
+            // refused too, or if no kind of write is still refused.
             lockout.read_refused_at.is_some() || lockout.paused.is_empty()
         });
     }
@@ -198,7 +204,8 @@ impl AccountStatus {
         }
     }
 
-    /// Moves on a suspension that began before our clock gained this much on the platform's.
+    /// Moves a suspension later by `gain`, which our clock has gained on the platform's since it began, so
+    /// that it does not end early.
     pub(crate) fn postpone(&mut self, gain: TimeDelta, now: Time) {
         if let Some(suspension) = self.suspension.as_mut().filter(|one| !is_ahead(one.since + gain, now)) {
             (suspension.since, suspension.until) = (suspension.since + gain, moved(suspension.until, gain));
@@ -277,7 +284,7 @@ impl AccountStatus {
         )
     }
 
-    /// What needs a person.
+    /// The problems with this account that the operator has to deal with.
     pub fn problems(
         &self,
         platform: &PlatformId,

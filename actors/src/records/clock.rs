@@ -8,7 +8,7 @@ use super::sessions::SESSIONS;
 use crate::rules::timeline::TOLERANCE;
 use crate::{Result, Table, Timeline, Tx};
 
-/// It is about this machine, so it has a name that keeps it out of backups.
+/// The timeline describes this machine's clock, so the prefix `secret.` keeps it out of backups.
 const TIMELINE: Table<(), Timeline> = Table::new("secret.timeline");
 
 /// The timeline up to the present.
@@ -47,7 +47,7 @@ pub(crate) fn compare(tx: &mut Tx, platform: &PlatformId, lead: TimeDelta) -> Re
     save(tx, &timeline)
 }
 
-/// That our clock and `platform`'s disagree, while they do.
+/// The problem to report while our clock and `platform`'s disagree.
 pub(crate) fn problem(timeline: &Timeline, platform: &PlatformId) -> Option<Problem> {
     let skew = timeline.skew(platform)?;
     let size = span(Time::default(), Time::default() + TimeDelta::seconds(skew.lead.abs()));

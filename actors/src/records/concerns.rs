@@ -1,4 +1,5 @@
-//! What a platform holds against our account short of refusing it, kept for the operator.
+//! Trouble with our account that the platform reveals without refusing a request: a moderator's warning,
+//! limited reach or a read-only key. It is kept for the operator.
 
 use moltkeeper_platforms::{PlatformId, Restrictions, Time, Warning, later};
 use serde::{Deserialize, Serialize};
@@ -8,14 +9,15 @@ use crate::rules::policy::DAY;
 use crate::{Result, Table, Tx};
 
 const CONCERNS: Table<PlatformId, Concerns> = Table::incidental("account.concerns");
-/// A warning that is older when it is first met is history, as in the backlog of an account that is new to us.
+/// A warning that is older than this when we first see it is ignored, such as one from before the account was
+/// used here.
 const WARNING_DAYS: u32 = 30;
 const WARNING_CHARS: usize = 500;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Concerns {
-    /// The credentials that were last checked. The next two fields say nothing about others.
+    /// The credentials that were last checked. The next two fields apply only to them.
     checked: Option<AccountKey>,
     limited_since: Option<Time>,
     read_only_since: Option<Time>,
@@ -40,7 +42,7 @@ pub(crate) fn checked(
     restrictions.warning.map_or(Ok(()), |warning| warned(tx, platform, warning))
 }
 
-/// Takes in a moderator's warning, unless it is known or old.
+/// Records a moderator's warning, unless it is known or old.
 pub fn warned(tx: &mut Tx, platform: &PlatformId, warning: Warning) -> Result<()> {
     let now = tx.now();
     tx.update(&CONCERNS, platform, |known| {
@@ -51,12 +53,13 @@ pub fn warned(tx: &mut Tx, platform: &PlatformId, warning: Warning) -> Result<()
     })
 }
 
-/// Notes that the operator has seen the warning. Returns whether one stood.
+/// Notes that the operator has seen the warning. Returns whether there was an unacknowledged one.
 pub(crate) fn acknowledge_warning(tx: &mut Tx, platform: &PlatformId) -> Result<bool> {
     tx.update(&CONCERNS, platform, |known| known.warned_since.take().is_some())
 }
 
-/// What needs a person. A key that can only read is no fault unless the agent `is_meant_to_write`.
+/// The problems that the operator has to deal with. A read-only key is one only if the agent
+/// `is_meant_to_write`.
 pub(crate) fn problems(
     tx: &Tx,
     platform: &PlatformId,

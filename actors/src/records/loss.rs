@@ -1,4 +1,5 @@
-//! That the store was found to be behind the sent log. It stands until the operator has dealt with it.
+//! The record that the store had lost data, as a comparison with the sent log showed. It is kept until the
+//! operator has dealt with it.
 
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
@@ -37,12 +38,13 @@ pub fn current(tx: &Tx) -> Result<Option<StoreLoss>> {
     tx.get(&LOSS, &())
 }
 
-/// The operator has restored a backup, or accepts the store as it is.
+/// Removes the record, once the operator has restored a backup or accepted the store as it is.
 pub fn clear(tx: &mut Tx) {
     tx.remove(&LOSS, &());
 }
 
-/// A store that went missing stays so, whatever it loses afterwards.
+/// Records a loss. An earlier record of a missing store is not overwritten, because that store still needs
+/// its backup.
 pub(crate) fn note(tx: &mut Tx, loss: StoreLoss) -> Result<()> {
     let (kind, writes, votes) = (loss.kind, loss.writes, loss.votes);
     tx.after_commit(move || tracing::error!(?kind, writes, votes, "the store was behind the sent log"));

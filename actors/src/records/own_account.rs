@@ -37,7 +37,7 @@ impl Key for OwnAccount {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct InUse {
     pub(crate) key: AccountKey,
-    /// `None` until the platform has said whose the credentials are.
+    /// `None` until the platform has said which account the credentials belong to.
     pub(crate) name: Option<Name>,
     #[serde(default)]
     number: u32,

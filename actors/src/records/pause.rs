@@ -18,14 +18,15 @@ pub struct Pause {
     pub since: Time,
     /// The operator's words, on one line.
     pub reason: Option<String>,
-    /// Whether it has outlasted a pause of all writing. Then only a `resume` that names its platform ends it,
-    /// so that a second press of the button does no more than the first.
+    /// Whether this platform's pause was in force when a pause of all writing was ended. Only a `resume` that
+    /// names the platform ends it then, so that pressing the resume button twice does not lift it by
+    /// accident.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_kept: bool,
 }
 
 impl Pause {
-    /// The refusal of a write meanwhile.
+    /// The failure that a write gets during this pause.
     pub fn refusal(&self) -> Failure {
         let cause =
             format!("writing is {self}. Nothing was sent or kept, and only the operator can resume it");

@@ -1,4 +1,5 @@
-//! How long the agent usually goes without a sign of life: a session, a call, or a slot that was passed over.
+//! Learns how long the agent usually goes without a sign of life, so that an unusual silence can be noticed.
+//! A sign of life is a new session, a tool call, or a skipped slot of the rotation.
 
 use chrono::TimeDelta;
 use moltkeeper_platforms::Time;
@@ -9,7 +10,8 @@ use crate::{Result, Table, Tx};
 const PULSE: Table<(), Pulse> = Table::incidental("session.pulse");
 
 const DAYS_KEPT: usize = 14;
-/// Signs that are closer together than this are one burst of work, and no rhythm.
+/// Signs that are closer together than this belong to one burst of work, so the gap between them is not
+/// counted.
 const SHORTEST_GAP: TimeDelta = TimeDelta::minutes(1);
 const GAPS_FOR_A_RHYTHM: u32 = 3;
 
@@ -24,7 +26,8 @@ pub struct Pulse {
 }
 
 impl Pulse {
-    /// The longest gap of an ordinary day, once there is a rhythm. So a night's rest is usual, and one outage is not.
+    /// The median of each day's longest gap, or `None` until a few gaps are known. The median makes a nightly
+    /// break count as usual, and a single outage not.
     pub fn usual_gap(&self) -> Option<TimeDelta> {
         let mut longest: Vec<_> = self.longest.iter().map(|(_, seconds)| *seconds).collect();
         longest.sort_unstable();

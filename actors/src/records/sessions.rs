@@ -20,11 +20,11 @@ const TOOL_USE: Table<String, u64> = Table::incidental("tool_use");
 /// The counter that numbers sessions.
 const COUNTER: &str = "session";
 
-/// A session is kept for this many days,
+/// A session is kept for this many days.
 pub const KEPT_DAYS: u32 = 100;
-/// and for longer while it is among this many latest ones.
+/// This many of the latest sessions are kept whatever their age.
 pub const LEAST_KEPT: u64 = 500;
-/// The most that are kept, which a session every three minutes reaches.
+/// The most sessions that are kept. One session every three minutes comes close to this within `KEPT_DAYS`.
 const MOST_KEPT: u64 = 50_000;
 /// A session whose client is not connected ends after this long without a call.
 const QUIET: Duration = Duration::from_secs(30 * 60);
@@ -60,7 +60,8 @@ impl fmt::Display for SessionType {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionHolder {
-    /// One client's own. The number is the client's, so it finds its session after reconnecting.
+    /// A session of one client. The number identifies the client, so that it finds its session after
+    /// reconnecting.
     Client(u64),
     /// The one that HTTP and `moltkeeper call` share.
     Shared,
@@ -83,12 +84,13 @@ impl SessionHolder {
 pub enum Run {
     /// The one that opened this session.
     Numbered(u64),
-    /// Whichever is at work when a call comes.
+    /// Whichever run is under way when a call comes.
     Current,
 }
 
 impl Run {
-    /// The run's session. Outside it nothing would hold the caller to the run's limits, so it is refused.
+    /// The run's open session. If there is none the call is refused, because the run's limits would not apply
+    /// to it.
     fn session(self, tx: &Tx) -> Result<Session> {
         let (found, why) = match self {
             Self::Numbered(number) => (
@@ -251,7 +253,7 @@ pub fn latest_number(tx: &Tx) -> Result<u64> {
     tx.counter(COUNTER)
 }
 
-/// Has later sessions numbered above `number`.
+/// Makes sure that later sessions get numbers above `number`.
 pub fn continue_after(tx: &mut Tx, number: u64) -> Result<()> {
     tx.raise_counter(COUNTER, number)
 }
@@ -332,8 +334,8 @@ pub fn end(tx: &mut Tx, number: u64, ending: Ending) -> Result<()> {
     tx.put(&SESSIONS, &number, &session)
 }
 
-/// Counts a call of `tool` towards the caller's session, which is that of its `run` if it has one.
-/// Any other is opened if need be.
+/// Counts a call of `tool` towards the caller's session. That is the session of its `run` if it has one, and
+/// otherwise that of `holder`, which is opened if need be.
 pub(crate) fn enter(
     tx: &mut Tx,
     holder: &SessionHolder,
@@ -373,11 +375,13 @@ fn is_quiet(session: &Session, now: Time) -> bool {
     later(session.active_at, QUIET) <= now
 }
 
-/// Ends the sessions that nobody is left to end.
+/// Ends the sessions of runs that are well past their deadline, and those that have gone quiet with no client
+/// connected.
 pub(crate) fn end_abandoned(tx: &mut Tx, connected: &[SessionHolder]) -> Result<()> {
     let (now, timeline) = (tx.now(), clock::timeline(tx)?);
     for session in all_open(tx)? {
-        // The present as the clock that set each time would have it, if that clock was ahead.
+        // If the clock has been set back since a time was stored, add that step to the present before
+        // comparing the two.
         let (by_start, by_last_call) =
             (now + timeline.lead_of(session.started_at), now + timeline.lead_of(session.active_at));
         let attended =

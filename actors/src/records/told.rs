@@ -1,7 +1,7 @@
 //! Whether the agent has been told of something: an inbox item, an answer, a write that failed.
 //!
-//! Showing it is not enough, because the session may then fail and take it along. A record keeps the
-//! sessions that were shown it, and counts as told once one of them has ended well.
+//! Showing it is not enough, because the session may fail before the agent acts on it. So a record lists the
+//! sessions that were shown it, and counts as told once one of them has ended in success.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,12 +21,13 @@ pub struct Recipient {
     pub rehearses: bool,
 }
 
-/// What a result repeats of the things that its own, still open session was shown.
+/// Whether a result shows again what was already shown in the caller's open session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repeat {
-    /// Nothing, so that each call gets further through the news.
+    /// Nothing is shown again, so that each call brings the next items.
     Nothing,
-    /// What may have been shown to another caller in that session.
+    /// It is shown again to a caller without a client number, because another caller in the shared session
+    /// may have been the one who saw it.
     IfInDoubt,
 }
 
@@ -50,7 +51,8 @@ impl Told {
         self.counts(tx, false)
     }
 
-    /// The same, except that for a caller who only `rehearses`, a rehearsal is enough.
+    /// Whether the record counts as told. For a caller that `rehearses` (it cannot write), a successful
+    /// session that could not write either is enough.
     pub fn counts(&self, tx: &Tx, rehearses: bool) -> Result<bool> {
         for recipient in self.0.iter().filter(|recipient| rehearses || !recipient.rehearses) {
             if ending(tx, recipient.session)? == Some(Ending::Success) {
@@ -118,7 +120,8 @@ pub fn tell<K: Key + Ord>(
             news.push((key, told));
         }
     }
-    // What nobody has seen goes first, or sessions that never end well would be shown the same few for ever.
+    // Records that nobody has seen go first. Otherwise, if sessions keep failing, each would be shown the
+    // same few for ever.
     news.sort_by_key(|(_, told)| told.latest_session());
     let (more, mut keys) = (news.len() > limit, Vec::new());
     for (key, mut told) in news.into_iter().take(limit) {

@@ -14,7 +14,7 @@ const MAX_JITTER: f64 = 0.02;
 /// The longest cooldown that a failure in the background starts, and the gap between probes while a write waits.
 const SHORT_COOLDOWN: Duration = Duration::from_secs(600);
 
-/// Whether a platform is being asked anything.
+/// The state of a platform's circuit, which decides whether calls may go to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Circuit {
@@ -83,7 +83,7 @@ impl Refusals {
         self.weight >= Refusal::GENERAL
     }
 
-    /// Whether the platform has to be taken to refuse everything.
+    /// Whether there have been so many that the platform is assumed to refuse everything.
     pub fn are_total(&self) -> bool {
         self.weight >= 2 * Refusal::GENERAL
     }
@@ -124,7 +124,8 @@ pub enum Observation {
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Observer {
     pub(crate) is_probe: bool,
-    /// Nobody called for it, so nobody knows of a circuit that it opens.
+    /// Whether a background job made it. No caller learns of a circuit that this opens, so the cooldown is
+    /// kept short.
     pub(crate) in_background: bool,
 }
 
@@ -158,10 +159,11 @@ pub struct Breaker {
     pub last_unclear_probe: Option<Time>,
     /// Set while it is defunct.
     pub defunct: Option<Defunct>,
-    /// Set until a success follows them. They open no circuit.
+    /// The refusals since the last success. They do not open the circuit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusals: Option<Refusals>,
-    /// Set until a call has succeeded, or for a new key until the platform has accepted that.
+    /// Set after a reset until a call succeeds, and after a change of key until the platform accepts the new
+    /// key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untried: Option<Untried>,
 }
@@ -210,7 +212,7 @@ impl Breaker {
             let count = if probe { &mut self.successful_probes } else { &mut self.total_successes };
             *count = count.saturating_add(1);
             self.last_success = Some(now);
-            // Most platforms can be read without a key, so an answer says nothing of a new one.
+            // Most platforms can be read without a key, so a success does not show that a new key works.
             self.untried.take_if(|why| *why == Untried::Reset);
             self.close();
             return;
@@ -248,7 +250,7 @@ impl Breaker {
         self.consecutive_failures > 0 || self.opening.is_some() || self.refusals.is_some()
     }
 
-    /// When it last learned anything.
+    /// The time of the latest success, failure or opening.
     pub(crate) fn last_use(&self) -> Option<Time> {
         self.last_failure.max(self.last_success).max(self.opening.as_ref().map(|opening| opening.since))
     }

@@ -17,7 +17,8 @@ pub fn part_count(action: &Action) -> usize {
     action.extras().breaks.len() + 1
 }
 
-/// The posts that `action` becomes. Each is aimed where `action` is, until `after` aims it at the one before.
+/// The posts that `action` becomes. Each still has the target of `action`; `after` turns a later part into a
+/// reply to the one before.
 pub fn parts(action: &Action) -> Vec<Action> {
     let breaks = &action.extras().breaks;
     let starts = std::iter::once(0).chain(breaks.iter().copied());
@@ -85,7 +86,8 @@ pub fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<Action> 
         };
         let furthest = |cuts: &[usize]| {
             let ahead = &cuts[past_start(cuts)..cuts.partition_point(|cut| *cut < too_far)];
-            // A shorter stretch may count as longer, so the choice is checked.
+            // The binary search assumes that a shorter stretch always fits if a longer one does. A platform's
+            // way of counting can break that, so the result is checked.
             ahead[..ahead.partition_point(fits_up_to)].last().copied().filter(fits_up_to)
         };
         start = furthest(&sentences)

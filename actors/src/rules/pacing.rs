@@ -93,15 +93,17 @@ pub struct ServerHold {
     pub until: Time,
 }
 
-/// How our clock stood to the platform's at its latest answer.
+/// How our clock compared with the platform's at the platform's latest answer.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Heard {
     at: Time,
     /// The seconds that ours was ahead.
     lead: i64,
-    /// The seconds by which the waits were moved on for that, while no wait has begun since.
+    /// The seconds by which the waits were postponed because our clock gained. It is reset when a new wait
+    /// begins, after which the move is not undone.
     postponed: i64,
-    /// Whether the two have ever agreed. A clock that never has is no witness against ours.
+    /// Whether the two clocks have ever agreed. If not, the platform's may be the wrong one, and no wait is
+    /// moved.
     has_agreed: bool,
 }
 
@@ -159,8 +161,9 @@ impl Pacing {
         }
     }
 
-    /// Ends the write last charged. A cooldown runs from the answer, which is never before the
-    /// server's own start of it. A write that did not happen starts none and uses no daily cap.
+    /// Settles the write that was last charged. If it `counted`, its cooldown restarts at the answer, so that
+    /// it cannot end before the server's does. Otherwise it starts no cooldown and uses none of the daily
+    /// cap.
     pub(crate) fn finish_write(&mut self, kind: ActionKind, counted: bool, now: Time) {
         if counted {
             self.last_write.insert(kind, now);
@@ -185,12 +188,14 @@ impl Pacing {
         self.keep_postponed();
     }
 
-    /// Takes in that our clock is `lead` ahead of the platform's, whose waits run by its own. Returns how far
-    /// they were moved: on by what our clock has gained, or back again if that turns out to be wrong.
+    /// Records that our clock is `lead` ahead of the platform's. The platform's waits run by its own clock,
+    /// so they are postponed by what ours has gained, or moved back if that gain disappears. Returns how far
+    /// they were moved.
     pub(crate) fn compare_clocks(&mut self, lead: TimeDelta, now: Time) -> TimeDelta {
         let lead = lead.num_seconds();
         let before = self.heard.unwrap_or(Heard { at: now, lead, postponed: 0, has_agreed: false });
-        // Our clock cannot have gained more than it has run. The rest is the platform's clock going back.
+        // Our clock cannot have gained more than it has advanced since the last answer. Any more means that
+        // the platform's clock went back.
         let gain = (lead - before.lead).min((now - before.at).num_seconds().max(0)).max(-before.postponed);
         let agree = |seconds: i64| seconds.abs() <= TOLERANCE.num_seconds();
         let gain = if agree(gain) || !before.has_agreed { 0 } else { gain };
@@ -204,14 +209,16 @@ impl Pacing {
         {
             *until = moved(*until, gain);
         }
-        // If our clock is put right, the holds follow these two back.
+        // These two windows move with the holds, because `correct` uses their times to move the holds back if
+        // our clock is put right.
         self.reads.postpone(gain, now);
         self.writes.postpone(gain, now);
-        // The platform enforces its cooldowns itself, so our own count of them follows only a real jump.
+        // The platform enforces cooldowns and daily caps itself, so our records of them are moved only for a
+        // large jump.
         if gain.abs() <= LONGEST_STEP {
             return gain;
         }
-        // A write that has just been charged is by the clock as it reads now.
+        // A write that was charged after the jump already has the new clock's time, and is not moved.
         for at in self.last_write.values_mut().filter(|at| !is_ahead(moved(**at, gain), now)) {
             *at = moved(*at, gain);
         }
@@ -220,8 +227,8 @@ impl Pacing {
         gain
     }
 
-    /// Whether a wait on writes that the server named has ended since its latest answer, so that only our
-    /// clock says that it is over.
+    /// Whether a wait on writes that the server named, or a `suspension`, has run out since the server last
+    /// answered. Only our clock, which may be wrong, then says that it is over.
     pub(crate) fn wait_ended_unheard(&self, suspension: Option<Time>, now: Time) -> bool {
         let mut ends = self.held_until.values().chain(&self.writes_held_until).chain(&suspension);
         self.heard.is_some_and(|heard| ends.any(|end| *end - heard.at > TOLERANCE && *end <= now))
@@ -248,8 +255,9 @@ impl Pacing {
 
     /// Moves back whatever was charged at a time that now lies in the future.
     pub(crate) fn correct(&mut self, timeline: &Timeline) {
-        // A hold is the answer to a request, so one that was still running at the last request is on its clock.
-        // One that was over by then must not come back.
+        // A hold that was still running at the last request was measured by the same clock, so it moves back
+        // as far as that request. One that had ended by then is dropped, or setting the clock back would
+        // revive it.
         let follow = |until: &mut Time, request: Option<Time>| {
             let is_running = request < Some(*until);
             *until -= request.map(|at| timeline.lead_of(at)).unwrap_or_default();

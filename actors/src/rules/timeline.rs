@@ -11,14 +11,15 @@ use chrono::TimeDelta;
 use moltkeeper_platforms::{PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
-/// Readings are stored this far apart, and clocks that differ by no more than this agree.
+/// Clocks that differ by no more than this count as agreeing. It is also the least time between two stored
+/// readings.
 pub(crate) const TOLERANCE: TimeDelta = TimeDelta::minutes(5);
 /// A longer step between two readings is a jump.
 pub(crate) const LONGEST_STEP: TimeDelta = TimeDelta::hours(2);
 /// How long the clock has to run on after a jump before anything is deleted on the strength of it.
 const PROBATION: TimeDelta = TimeDelta::days(1);
-/// What a further jump forward counts towards that, so that an owner that is only ever started for a
-/// few minutes gets there too.
+/// The most that one forward jump counts towards the probation of earlier jumps. Without it, probation would
+/// hardly pass for a process that only ever runs for a few minutes.
 const JUMP_COUNTS_AS: TimeDelta = TimeDelta::hours(6);
 const MAX_STRETCHES: usize = 32;
 
@@ -59,8 +60,8 @@ impl Stretch {
 }
 
 impl Timeline {
-    /// A timeline whose first reading is `start`. Nothing is known of the clock before, so the
-    /// stored waits are due a look.
+    /// A timeline whose first reading is `start`. The clock may have gone back before that, so `went_back` is
+    /// set to have the stored waits checked.
     pub(crate) fn new(start: Time) -> Self {
         let stretches = vec![Stretch::at(start, TimeDelta::zero())];
         Self { stretches, skews: BTreeMap::new(), went_back: true }
@@ -71,7 +72,7 @@ impl Timeline {
         self.stretches.last().map_or_else(Time::default, |stretch| stretch.end)
     }
 
-    /// Takes in a reading of the clock.
+    /// Records a reading of the clock.
     pub(crate) fn advance_to(&mut self, now: Time) {
         let step = now - self.now();
         let steady = (-TOLERANCE..=LONGEST_STEP).contains(&step);
@@ -88,7 +89,7 @@ impl Timeline {
         }
     }
 
-    /// Takes in that our clock is `lead` ahead of `platform`'s.
+    /// Records that our clock is `lead` ahead of `platform`'s.
     pub(crate) fn compare(&mut self, platform: &PlatformId, lead: TimeDelta) {
         let (now, seconds) = (self.now(), lead.num_seconds());
         if let Some(current) = self.stretches.last_mut() {
@@ -97,7 +98,8 @@ impl Timeline {
         if lead.abs() > TOLERANCE {
             self.skews.entry(platform.clone()).or_insert(Skew { lead: seconds, since: now }).lead = seconds;
         } else if let Some(ended) = self.skews.remove(platform) {
-            // Our clock has been put right, so the others that said the same need not be asked.
+            // Our clock has been put right, which also ends the disagreement with any platform that showed
+            // the same lead.
             self.skews.retain(|_, skew| (skew.lead - ended.lead).abs() > TOLERANCE.num_seconds());
         }
     }
@@ -145,7 +147,8 @@ impl Timeline {
     fn reckon(&self, stamp: Time, settled_only: bool) -> Time {
         let (now, stretches) = (self.now(), &self.stretches);
         let holds = |stretch: &Stretch| (stretch.start..=stretch.end + TOLERANCE).contains(&stamp);
-        // A time that no stretch holds is from just before one: moved there, or older than the timeline.
+        // A time outside every stretch was moved there by a correction, or is older than the timeline. It is
+        // reckoned with the next stretch.
         let next = || {
             let later = stretches.iter().enumerate().filter(|(_, stretch)| stretch.start > stamp);
             later.min_by_key(|(_, stretch)| stretch.start).map(|(at, _)| at)
@@ -177,7 +180,7 @@ impl Timeline {
         })
     }
 
-    /// A jump that has turned out to be time that passed needs no record.
+    /// Merges the stretches on both sides of each jump that has turned out to be time that really passed.
     fn join_settled_stretches(&mut self) {
         let gaps: Vec<_> = self.gaps().collect();
         let mut joined: Vec<Stretch> = Vec::new();
@@ -195,12 +198,13 @@ impl Timeline {
     }
 }
 
-/// Whether `stamp` cannot have been read from the clock that now reads `now`.
+/// Whether `stamp` is so far after `now` that the clock must have gone back since it was read.
 pub fn is_ahead(stamp: Time, now: Time) -> bool {
     stamp - now > TOLERANCE
 }
 
-/// `stamp` moved by `step`, or where it is if no date lies there. A server can name any end for a wait.
+/// `stamp` moved by `step`, or unchanged if that would overflow, as it can when a server names an absurd end
+/// for a wait.
 pub(crate) fn moved(stamp: Time, step: TimeDelta) -> Time {
     stamp.checked_add_signed(step).unwrap_or(stamp)
 }

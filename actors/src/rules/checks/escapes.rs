@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
-/// More layers than this are no accident of putting JSON into a URL into JSON.
+/// The most layers of escapes that are decoded. Ordinary nesting, such as JSON in a URL in JSON, needs fewer.
 const MAX_LAYERS: usize = 8;
 
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {

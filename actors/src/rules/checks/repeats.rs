@@ -79,7 +79,7 @@ impl Sketch {
     }
 }
 
-/// The same for all texts that are [the same](Sketch::is_same).
+/// A digest of `text` that is equal for all texts that are [the same](Sketch::is_same).
 pub fn text_digest(text: &str) -> String {
     digest_of_normalised(&normalised(text))
 }
@@ -90,7 +90,7 @@ fn digest_of_normalised(text: &str) -> String {
 
 /// The words of `text` in the form in which texts are compared.
 pub fn normalised(text: &str) -> String {
-    // By way of both cases, so that ẞ, ß and ss agree, as do σ and ς.
+    // The text is lowercased and then uppercased, so that ẞ, ß and ss agree, as do σ and ς.
     let plain: String = INVISIBLE.replace_all(text, "").nfkc().collect();
     let folded: String = plain.to_lowercase().to_uppercase().nfkc().collect();
     let worded = PUNCTUATION.replace_all(&folded, " ");
@@ -104,7 +104,8 @@ fn sample(text: &str) -> Vec<u32> {
     for start in 0..tokens.len() {
         let word = leading(&tokens[start..], WORD).map(digest);
         let pair = leading(&tokens[start..], 2 * WORD).map(digest);
-        // A word counts twice: changing one already spoils two pairs.
+        // A word gives two hashes and a pair one, so that words and pairs weigh the same: changing a word
+        // changes two pairs.
         let hashes =
             word.iter().flat_map(|hash| [&hash[..3], &hash[3..6]]).chain(pair.iter().map(|hash| &hash[..3]));
         for hash in hashes {

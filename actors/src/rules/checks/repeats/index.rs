@@ -86,7 +86,8 @@ impl Block {
         if needed == 0 {
             return u64::MAX;
         }
-        // Every count starts `needed` short of overflowing, and the carry out of the last digit marks it.
+        // All 64 counts are added at once, one binary digit in each word. Each starts `needed` short of
+        // overflowing, so a carry out of the last digit marks a text that has enough.
         let start = (1 << DIGITS) - needed;
         let mut digits: [u64; DIGITS] =
             std::array::from_fn(|place| if start >> place & 1 == 1 { u64::MAX } else { 0 });
@@ -116,7 +117,8 @@ impl Block {
 /// The highest [`Sketch::similarity`] of samples of these sizes that share at most `shared` hashes.
 fn best_similarity(shared: usize, ours: usize, theirs: usize) -> f64 {
     let shared = shared.min(theirs);
-    // Beside a full sample, the other may be cut down to no more than what they share.
+    // If one sample is full, the other is compared only up to that one's last hash, which at best leaves just
+    // the shared hashes.
     let compared = if ours.max(theirs) >= SAMPLE_SIZE { SAMPLE_SIZE + shared } else { ours + theirs };
     2.0 * shared as f64 / compared.max(1) as f64
 }

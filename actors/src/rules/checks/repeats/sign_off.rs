@@ -1,4 +1,5 @@
-//! Tells two remarks that merely carry the same sign-off from two fillings of one template.
+//! Decides whether two similar texts are different remarks with the same sign-off, or one template filled in
+//! twice.
 //!
 //! What the texts have in common at their ends is set aside. The new one must then still have a remark of
 //! its own, which must differ from the old one's.
@@ -9,16 +10,20 @@ use regex::Regex;
 
 use super::Sketch;
 
-/// The most that two texts alone can show to be a sign-off. More could as well be a text that is posted
-/// again under a new first line, and is set aside only if it recurs in other texts.
+/// The most characters of a shared ending that count as a sign-off on the evidence of these two texts. A
+/// longer ending could be an old text under a new first line, so it is set aside only if other texts have it
+/// too.
 const LONGEST_SIGN_OFF: usize = 250;
-/// Less than this may be a greeting or a slot in a template. It is a remark only if it is wholly new.
+/// A remark with fewer characters may be just a greeting or a slot in a template. It counts as new only if it
+/// shares nothing with the old one.
 const SHORTEST_REMARK: usize = 20;
-/// Below this, remarks have to differ twice as much, since a name and a topic are most of them.
+/// For remarks with fewer characters the similarity threshold is halved, since changing a name and a topic
+/// changes most of such a remark.
 const FULL_REMARK: usize = 40;
-/// How alike two parts are when they are one line of a sign-off with a number or a date changed.
+/// From this similarity on, two parts count as the same line of a sign-off, with perhaps a number or a date
+/// changed.
 const SAME_PART: f64 = 0.6;
-/// In how many other texts a part has to stand to be the agent's habit.
+/// A part that occurs in this many other texts counts as the agent's habit.
 const HABIT: usize = 2;
 
 /// The end of a line or sentence, or the dash or bar that sets off a signature.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// How far before the value the word "password" vouches for it.
+/// A value counts as labelled if the word "password" is within this many bytes before it.
 const LABEL_REACH_BYTES: usize = 40;
 
 static SHAPE: LazyLock<Regex> =

@@ -1,11 +1,11 @@
-//! Keys that their shape gives away.
+//! Recognises keys and tokens of well-known formats, whoever they belong to.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
-/// What it is, and its shape. Each shape has exactly one group, around the random part.
+/// The name and the pattern of each format. Each pattern has exactly one group, around the random part.
 const FORMATS: &[(&str, &str)] = &[
     ("a Moltbook key", r"moltbook_(?:sk|claim)_([\w-]{24,})"),
     ("an Anthropic key", r"sk-ant-[a-z]+\d\d-([\w-]{32,})"),
@@ -40,7 +40,7 @@ const FORMATS: &[(&str, &str)] = &[
     ("a private key", r"AGE-SECRET-KEY-1([A-Z\d]{58})"),
     (
         "a private key",
-        // A hash looks the same, so only the label tells.
+        // A hash has the same form, so the digits count only after a label such as "private key".
         r#"(?i:(?:priv(?:ate)?|secret|signing|wallet|deployer)[ _-]?key(?:_?(?:hex|\d+))?|\b(?:wallet|eth|evm|deployer)_pk)(?: ?\([\w ]*\))?(?: (?:for|of|to)(?: \w+){1,3})?(?: is| was| hex)?[\s"'`*:=>(-]*(?:0[xX])?([[:xdigit:]]{64,})"#,
     ),
     ("a JSON web token", r"\bey([\w-]{15,}\.ey[\w-]{10,}\.[\w-]{10,})"),
@@ -60,7 +60,7 @@ pub(super) fn keys_in(text: &str) -> impl Iterator<Item = (Range<usize>, &'stati
     })
 }
 
-/// Whether someone typed this where a random value would go.
+/// Whether `value` is a placeholder, such as `xxxx` or `YOUR_KEY_HERE`, and not a real key.
 pub(super) fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let crossed_out = lower.bytes().filter(|byte| matches!(byte, b'x' | b'0')).count() * 3 > value.len() * 2;

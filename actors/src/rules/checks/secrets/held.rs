@@ -71,7 +71,8 @@ fn skeleton(text: &str) -> String {
     text.nfkd().filter(visible).flat_map(char::to_lowercase).collect()
 }
 
-/// The part that is secret. Whatever holds the whole credential holds this too.
+/// `value` without a label such as `moltbook_sk_`. Searching for the rest finds the credential with or
+/// without the label.
 fn without_prefix(value: &str) -> &str {
     value
         .rmatch_indices(['_', '-'])

@@ -1,4 +1,4 @@
-//! Signs that a text may say more than it should. They earn a warning and never a refusal.
+//! Signs that a text may hold a secret. They lead to a warning and never to a refusal.
 
 use std::sync::LazyLock;
 
@@ -34,7 +34,7 @@ const SIGNS: &[Sign] = &[
     ),
     (
         "a random value given to a key-like name",
-        // A token is a coin as often as a credential.
+        // "Token" often means a cryptocurrency, so a public wallet address after it does not count.
         r#"(?i)\btoken["']? *(?::=|=>|[=:]) *["'`]?([\w+/=.-]{10,})"#,
         |value| is_random(value) && !is_wallet_address(value.trim_end_matches('.')),
     ),
@@ -56,7 +56,8 @@ fn is_filled_in(value: &str) -> bool {
     !value.starts_with(['$', '<']) && !is_placeholder(value)
 }
 
-/// Hashes are in one case, and a URL's path has a slash every few characters.
+/// Whether `run` is base64, and neither a hash (which is in one case) nor a URL's path (which has frequent
+/// slashes).
 fn is_base64(run: &str) -> bool {
     let mixed_case = run.contains(char::is_lowercase) && run.contains(char::is_uppercase);
     let path = run.split('/').all(|segment| segment.len() < 32 || is_wallet_address(segment));
