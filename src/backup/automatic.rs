@@ -18,7 +18,7 @@ use crate::support::home::Home;
 use crate::support::source::blocking;
 
 const LATEST: &str = "latest.jsonl";
-/// The others, newest first. Each takes the place of the one before it once it is this much older.
+/// The older backups, newest first. When one reaches the given age, the next newer backup replaces it.
 const OLDER: [(&str, Duration); 2] =
     [("hourly.jsonl", Duration::from_secs(3_600)), ("daily.jsonl", Duration::from_secs(86_400))];
 /// A changed store is backed up when the latest backup is this old.
@@ -32,7 +32,7 @@ pub(crate) fn folder(home: &Home) -> PathBuf {
     home.file("backups")
 }
 
-/// Those that exist, newest first.
+/// The automatic backups that exist, newest first.
 pub(crate) fn all(home: &Home) -> Vec<PathBuf> {
     let names = [LATEST].into_iter().chain(OLDER.map(|(name, _)| name));
     names.map(|name| folder(home).join(name)).filter(|path| path.is_file()).collect()
@@ -47,13 +47,14 @@ pub(crate) async fn keep_recent(state: &State, vault: Vault, home: Home) -> Resu
     }
 }
 
-/// For a clean stop.
+/// Makes a last backup at a clean stop, if the store is small enough for that to be quick.
 pub(crate) async fn refresh_if_quick(state: &State, vault: Vault, home: Home) -> Result<()> {
     let is_quick = home.file("store/db").metadata().is_ok_and(|db| db.len() <= QUICK_BYTES);
     if is_quick { refresh(state, vault, home).await } else { Ok(()) }
 }
 
-/// Leaves only a backup of the store as it now is. Returns the folders beside it, which are stores that were set aside.
+/// Replaces all automatic backups with one of the store as it now is. Returns the folders beside it, which
+/// are damaged stores that `repair` set aside.
 pub(crate) async fn start_afresh(state: &State, vault: Vault, home: &Home) -> Result<Vec<PathBuf>> {
     write(state, vault, home.clone(), make_only).await?;
     Ok(contents(home).filter(|path| path.is_dir()).collect())
@@ -93,7 +94,8 @@ async fn write(
     Err(failure)
 }
 
-/// A store that grew in place of a missing one must not push out the backups that can bring that back.
+/// Whether the store has changed since the `latest` backup and is not empty. A store that was started in
+/// place of a missing one is not backed up, since that would push out the backups of the missing one.
 fn is_worth_a_backup(tx: &Tx, latest: &Path) -> Result<bool> {
     let has_changed = file::read_header(latest).is_none_or(|latest| latest.generation != tx.generation());
     let is_replacement = loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing);
@@ -120,7 +122,8 @@ fn make_latest(home: &Home, draft: &Path, now: Time) -> io::Result<()> {
     Ok(())
 }
 
-/// Also removes the halves of backups that a crash has left, whose temporary names start with `.tmp`.
+/// Makes `draft` the latest backup and removes the others, including half-written `.tmp` files that a crash
+/// has left.
 fn make_only(home: &Home, draft: &Path, _: Time) -> io::Result<()> {
     fs::rename(draft, folder(home).join(LATEST))?;
     let is_ours = |name: &str| {
@@ -131,7 +134,8 @@ fn make_only(home: &Home, draft: &Path, _: Time) -> io::Result<()> {
         .try_for_each(fs::remove_file)
 }
 
-/// A time in the future comes from a wrong clock, and counts as just as far away.
+/// The age of a backup. One dated in the future was made under a wrong clock, and counts as old by that
+/// distance.
 fn age(made_at: Time, now: Time) -> Duration {
     (now - made_at).abs().to_std().unwrap_or_default()
 }

@@ -56,7 +56,8 @@ pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answ
     view.answer(exported.text(), &exported)
 }
 
-/// Whether `path` is an earlier backup, and not free or an empty file. Anything else is refused.
+/// Whether `path` holds an earlier backup. It is `false` for a missing or empty file, and any other file is
+/// an error so that it is not overwritten.
 fn holds_backup(path: &Path) -> Result<bool> {
     let Ok(meta) = path.symlink_metadata() else { return Ok(false) };
     let mut start = Vec::new();
@@ -68,7 +69,8 @@ fn holds_backup(path: &Path) -> Result<bool> {
     }
 }
 
-/// The earlier backup may be the only copy of what the store has lost.
+/// Refuses to overwrite the backup `earlier` with a store that has lost records or is another store, since
+/// that backup may be the only copy.
 fn require_worth_keeping(tx: &Tx, earlier: &Path) -> Result<()> {
     let (sessions, store_id) =
         file::read_header(earlier).map_or((0, None), |old| (old.sessions, old.store_id));

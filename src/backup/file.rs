@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::support::private_file;
 use crate::support::source::{Source, refused};
 
-/// The version of the file's outline. The records in it have the store's [`FORMAT`].
+/// The version of the file's layout. The records in it have the store's [`FORMAT`].
 const OUTLINE: u32 = 1;
 /// How a backup of any version starts.
 pub(crate) const OPENING: &str = "{\"moltkeeper_backup\"";
@@ -32,7 +32,7 @@ pub(super) struct Header {
     /// The number of the latest session. It only grows, also across a restore.
     #[serde(default)]
     pub(super) sessions: u64,
-    /// Tells the store from one that began anew. A backup without one may be any store's.
+    /// Identifies the store that was backed up. A backup without it may be any store's.
     #[serde(default)]
     pub(super) store_id: Option<u64>,
 }
@@ -54,7 +54,7 @@ impl Header {
 #[derive(Serialize, Deserialize)]
 struct Trailer {
     records: usize,
-    /// Of the records' lines, without their line ends.
+    /// The checksum of the records' lines, without their line ends.
     sha256: String,
 }
 
@@ -93,7 +93,8 @@ fn write_lines(
     for row in rows {
         // JSON that was stored as it came can have line breaks between its values.
         let line = serde_json::to_string(&row.map_err(io::Error::other)?)?.replace(['\n', '\r'], " ");
-        // Digits of a credential that merely occur in a number must stay, or nothing could be restored.
+        // If redacting breaks the JSON, the credential's digits merely occurred in a number. The line is then
+        // kept as it was, or the backup could not be restored.
         let redacted = vault.redact_for_storage(line.clone());
         let line =
             if redacted != line && serde_json::from_str::<Row>(&redacted).is_ok() { redacted } else { line };

@@ -1,5 +1,7 @@
-//! Backups of the store: their `file`, writing one on request (`export`) or unasked (`automatic`), and
-//! bringing one back (`restore`), which `import` and `repair` do.
+//! Backs the store up to a file, and restores it from one.
+//!
+//! `file` is the format of a backup. `export` writes one on request, and `automatic` keeps recent ones in the
+//! home. `restore` brings one back, for the commands `import` and `repair`.
 
 pub(crate) mod automatic;
 mod export;
@@ -15,7 +17,7 @@ use crate::app::WithApp;
 pub(crate) struct Backups;
 
 impl Feature for Backups {
-    /// Its files are no part of a batch, so `moltkeeper forget` writes them anew afterwards.
+    /// Backup files cannot be changed inside a batch, so `moltkeeper forget` replaces them after the erasure.
     fn forget(&self, _: &mut Tx, _: &mut Erasure) -> Result<()> {
         Ok(())
     }

@@ -16,7 +16,8 @@ use crate::support::home::Home;
 
 /// The checksums of the backups that this store was restored from.
 const RESTORED: Table<String, ()> = Table::new("import.restored");
-/// Among the automatic backups: what a store that had gone missing held when a restore replaced it.
+/// The file, beside the automatic backups, that saves what was stored between the loss of a store and its
+/// restore.
 pub(super) const REPLACED: &str = "before-restore.jsonl";
 
 /// What a restore brought back.
@@ -31,7 +32,7 @@ pub(crate) struct Restored {
 }
 
 impl Restored {
-    /// The first sentence is for the agent too.
+    /// The report for the operator. Its first item is also posted as a notice for the agent.
     pub(crate) fn sentences(&self) -> Vec<String> {
         let Replayed { writes, votes, given_up, .. } = self.replayed;
         let since = match self.knows_later_writes {
@@ -63,7 +64,7 @@ pub(crate) fn was_restored(tx: &Tx, backup: &Backup) -> Result<bool> {
     Ok(tx.get(&RESTORED, &backup.checksum)?.is_some())
 }
 
-/// [`reload`] has to follow the batch.
+/// Restores a backup. Call [`reload`] after this batch, since the actors still hold the old records.
 pub(crate) fn restore(
     tx: &mut Tx,
     home: &Home,
@@ -96,8 +97,9 @@ pub(crate) async fn reload(platforms: &Platforms) -> Result<()> {
     platforms.features().load(platforms).await
 }
 
-/// Two histories cannot be merged, since they give the same numbers to different things. So a store
-/// in use is replaced only if it is what grew in place of a missing one, and it is saved first.
+/// Two stores cannot be merged, since they give the same numbers to different things. So a store that has
+/// records is replaced only if it was started in place of a missing one, and its records are saved to a file
+/// first.
 fn keep_what_is_replaced(
     tx: &Tx,
     home: &Home,

@@ -1,4 +1,7 @@
-//! `moltkeeper forget`: has every feature erase one person's words, then writes the store's files and the backups anew.
+//! `moltkeeper forget`, which erases what one person has said and the agent's notes on them.
+//!
+//! It finds the person's texts, and has every feature erase its records of them. It then rewrites the sent
+//! log, the store's files and the automatic backups, so that no copy stays in them.
 
 mod search;
 
@@ -100,7 +103,8 @@ fn whom(
 ) -> Result<(Option<PlatformId>, Name)> {
     candidates.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
     if candidates.len() < 2 {
-        // Of someone whom we have not met, old words may still turn up in an inbox.
+        // A name that matches nobody is still erased, since that person's old words may yet turn up in an
+        // inbox.
         return Ok(candidates.pop().map_or((platform, name), |(on, name)| (Some(on), name)));
     }
     let choice = |(on, account): &(PlatformId, Name)| {

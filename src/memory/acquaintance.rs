@@ -12,7 +12,7 @@ use crate::tracking::stats;
 
 const LAST_WORDS_CHARS: usize = 300;
 
-/// Our past with one person on one platform. The fields are a public promise.
+/// Our past with one person on one platform. Its JSON fields are public, and have to stay compatible.
 #[derive(Serialize)]
 pub(crate) struct Acquaintance {
     /// How often we have answered them.

@@ -1,4 +1,4 @@
-//! Going through the history in order of time, as the operator does. It makes no request.
+//! Lists the history in order of time, for the operator. It reads only the store, and asks no platform.
 
 use std::collections::HashSet;
 
@@ -50,7 +50,7 @@ pub(crate) struct Texts {
     pub(crate) unsearched: u64,
 }
 
-/// A text as `moltkeeper said --json` prints it. The fields are a public promise.
+/// A text as `moltkeeper said --json` prints it. Its JSON fields are public, and have to stay compatible.
 #[derive(Serialize)]
 pub(crate) struct Text {
     pub(crate) r#ref: Option<Ref>,
@@ -58,14 +58,14 @@ pub(crate) struct Text {
     pub(crate) platform: PlatformId,
     pub(crate) ours: bool,
     pub(crate) is_reply: bool,
-    /// Who wrote it, or whom we answered with it.
+    /// Its author, or for a reply of ours the person whom we answered.
     #[serde(serialize_with = "words::name_option")]
     pub(crate) person: Option<Name>,
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) title: Option<Untrusted>,
     #[serde(serialize_with = "words::plain")]
     pub(crate) text: Untrusted,
-    /// The start of what we answered with it, if that was said to us.
+    /// For a reply of ours, the start of the text that it answers, if that was said to us.
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) answers: Option<Untrusted>,
     #[serde(serialize_with = "words::name_option")]
@@ -81,7 +81,7 @@ pub(crate) struct Text {
     pub(crate) unseen: Option<Sighting>,
 }
 
-/// The only source of links: the platform's own page for an item, never an address from a text.
+/// The platform's own page for an item. Links come only from here, never from an address in someone's text.
 pub(crate) fn web_url(platforms: &Platforms, platform: &PlatformId, item: &Locator) -> Option<Url> {
     let url = platforms.get(platform.as_str()).ok()?.web_url(item)?;
     Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -118,7 +118,7 @@ pub(crate) async fn list(
     listed.await
 }
 
-/// Gives `visit` each text that `filter` selects, with the index as it is.
+/// Gives `visit` each text that `filter` selects. Texts that are not indexed yet are left out.
 pub(crate) fn each(
     tx: &Tx,
     blocklist: &Blocklist,

@@ -26,7 +26,7 @@ const SOON_DAYS: i64 = 7;
 /// One thing to do.
 #[derive(Clone, Serialize, Deserialize)]
 struct FollowUp {
-    /// The agent wrote it, but may have been repeating anyone.
+    /// What is to be done. It is untrusted, because the agent may have copied it from anyone.
     text: Untrusted,
     /// When it was written.
     at: Time,
@@ -47,7 +47,7 @@ struct FollowUp {
     shown_in: Told,
 }
 
-/// A follow-up as results show it. The fields are a public promise.
+/// A follow-up as results show it. Its JSON fields are public, and have to stay compatible.
 #[derive(Serialize)]
 pub(crate) struct OpenFollowUp {
     pub(crate) number: u64,
@@ -86,7 +86,8 @@ impl OpenFollowUp {
     }
 }
 
-/// Those that are due, then those that soon will be, and then the others, newest first.
+/// The open follow-ups: first those that are due, then those that soon will be, and then the others, newest
+/// first.
 pub(crate) fn open(tx: &Tx) -> Result<Vec<OpenFollowUp>> {
     let (mut all, timeline, now) = (Vec::new(), clock::timeline(tx)?, tx.now());
     for row in tx.scan_back(&FOLLOW_UPS, &()) {
@@ -101,8 +102,8 @@ pub(crate) fn open(tx: &Tx) -> Result<Vec<OpenFollowUp>> {
     Ok(all)
 }
 
-/// Adds one. If an open one has the same words for the same person and item, it gets the new date instead.
-/// Returns it, and the one that was dropped to make room.
+/// Adds a follow-up. If an open one has the same words for the same person and item, that one gets the new
+/// date instead. Returns the follow-up, and any that was dropped to make room.
 pub(crate) fn add(
     tx: &mut Tx,
     text: String,

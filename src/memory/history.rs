@@ -23,7 +23,7 @@ const OUR_WORDINGS: Table<String, u64> = Table::new("history.wording");
 /// The counter that numbers texts.
 pub(super) const COUNTER: &str = "history";
 
-/// What an [`Erasure`] counts texts under.
+/// The key under which an [`Erasure`] counts the erased texts.
 pub(crate) const ERASED_TEXTS: &str = "texts";
 /// Old texts that one sweep removes, so that no batch grows with the backlog.
 const PRUNED_AT_ONCE: usize = 500;
@@ -38,12 +38,12 @@ pub(crate) struct PastText {
     pub(crate) locator: Option<Locator>,
     /// Whether we wrote it.
     pub(crate) ours: bool,
-    /// Who wrote it, or whom we answered with it.
+    /// Its author, or for a reply of ours the person whom we answered.
     pub(crate) person: Option<Name>,
     /// Its title.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) title: Option<Untrusted>,
-    /// Its words. Ours too may quote anyone.
+    /// Its words. Even ours are untrusted, since they may quote anyone.
     pub(crate) text: Untrusted,
     /// The submolt or board that it is in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,7 +51,7 @@ pub(crate) struct PastText {
     /// The item that it answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) parent: Option<ItemId>,
-    /// That item's number here, if this is our answer to something that was said to us.
+    /// The number of that item in the history, if this is our answer to something that was said to us.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) answers: Option<u64>,
     /// When it was said.
@@ -61,7 +61,7 @@ pub(crate) struct PastText {
     /// Whether we have deleted it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) deleted: bool,
-    /// Whether the inbox took it for canned.
+    /// Whether the inbox judged it to be a canned message, such as a bot's stock reply.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) canned: bool,
     /// Who can read it.

@@ -29,13 +29,13 @@ const SEGMENT: u64 = 1_024;
 const SHARDS: u32 = 256;
 /// The store does nothing else while it indexes this many texts.
 const TEXTS_AT_ONCE: u64 = 256;
-/// Indexing rewrites most rows of a segment, so in the background it waits for this many texts.
+/// Indexing rewrites most rows of a segment, so the background job waits until this many texts are unindexed.
 pub(crate) const WORTH_INDEXING: u64 = 64;
 /// How long a call goes on building the index, as it has to after a restore.
 const INDEXING_TIME: Duration = Duration::from_secs(25);
 /// The length in terms that BM25 takes for usual. It is fixed, so that stored weights stay comparable.
 const USUAL_TERMS: f32 = 60.0;
-/// BM25's weights are below 2.2, so this makes one a byte.
+/// BM25's weights are below 2.2, so a weight times this fits in a byte.
 const WEIGHT_SCALE: f32 = 115.0;
 
 /// Which texts to find.
@@ -124,7 +124,8 @@ fn weighted_terms(text: &PastText, person: Option<PersonId>) -> Vec<(u32, u8)> {
         .collect()
 }
 
-/// No word has a colon, so these three are never taken for one.
+/// The index term for a text's person. Like the next two it has a colon, which no word has, so it cannot
+/// match a word.
 fn person_term(key: &str) -> String {
     format!("person:{key}")
 }
@@ -239,7 +240,8 @@ fn postings(tx: &Tx, term: &str, first: u64, count: usize) -> Result<Vec<(u32, u
     Ok(found)
 }
 
-/// Keeps the index so near the history that a search has little to add. A stop waits for one run, so a run is short.
+/// The background job that indexes new texts, so that a search has few left to index. Each run is short,
+/// because stopping the process waits for it.
 pub(super) async fn keep_up(state: State) -> Result<Option<Time>> {
     const BATCHES: usize = 16;
     for _ in 0..BATCHES {

@@ -1,7 +1,8 @@
 //! What the agent remembers: every text said by it or to it, and the follow-ups that it has left itself.
 //!
-//! `history` stores the texts, and `our_texts` adds our own. `index` is what they are searched by, `recall` the
-//! agent's search and `browse` the operator's. `acquaintance` sums up our past with one person.
+//! `history` stores the texts, and `our_texts` adds ours as they are published. `index` is the search index
+//! over them, which `recall` uses for the agent and `browse` for the operator. `acquaintance` sums up our
+//! past with one person, and `follow_ups` keeps what is left to do.
 
 pub(crate) mod acquaintance;
 pub(crate) mod browse;

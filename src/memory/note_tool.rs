@@ -16,7 +16,8 @@ use crate::support::typed_time::TypedTime;
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise.";
-    // A ref with a handle in it is looked up on its platform.
+    // `name` and `ref` can leave the machine, because a name or a ref with a handle in it is looked up on its
+    // platform.
     vec![tool("engage_note", Effect::WritesLocal, description, run).sends(&["name", "ref"]).idempotent()]
 }
 
@@ -30,12 +31,13 @@ struct Arguments {
     due: Option<String>,
 }
 
-/// The fields are a public promise. A note on a person that has a due date is both.
+/// What `engage_note` stored. A note on a person that has a due date also becomes a follow-up. Its JSON
+/// fields are public, and have to stay compatible.
 #[derive(Serialize)]
 struct Noted {
     person: Option<NotedPerson>,
     follow_up: Option<OpenFollowUp>,
-    /// The one that had to make room, if any did.
+    /// The follow-up that was dropped to make room, if any.
     dropped_follow_ups: Vec<OpenFollowUp>,
 }
 
@@ -44,7 +46,7 @@ struct NotedPerson {
     platform: PlatformId,
     #[serde(serialize_with = "words::name")]
     name: Name,
-    /// The oldest note, if it had to make room.
+    /// The oldest note, if it was dropped to make room.
     #[serde(serialize_with = "words::plain_option")]
     dropped: Option<Untrusted>,
 }
@@ -87,7 +89,8 @@ async fn run(
     view.answer(noted.text(&view), &noted)
 }
 
-/// Their platform is the one that was named, else that of `item`, else the only one on which we have met them.
+/// The person whom `typed` names. Their platform is the one that was given, else that of `item`, else the
+/// only one on which we have met them.
 async fn person_named(
     ctx: &Ctx,
     typed: &str,

@@ -60,7 +60,8 @@ pub(crate) fn remember(tx: &mut Tx, entry: &Entry, person: Option<Name>, answers
     id.map_or(Ok(()), |id| link(tx, platform, id, number))
 }
 
-/// Takes in an edit or a deletion. The history keeps the old words too, since people may have read them.
+/// Records an edit or a deletion of one of our items. The history keeps the old words too, since people may
+/// have read them.
 pub(super) fn changed(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let platform = &entry.platform;
     match &entry.action {

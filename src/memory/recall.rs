@@ -1,4 +1,4 @@
-//! Searching the history. It makes no request.
+//! The agent's search of the history. It reads only the store, and asks no platform.
 
 use std::collections::HashSet;
 
@@ -34,13 +34,13 @@ pub(crate) struct Recollection {
     pub(crate) unsearched: u64,
 }
 
-/// A text from the history, as results show it. The fields are a public promise.
+/// A text from the history, as results show it. Its JSON fields are public, and have to stay compatible.
 #[derive(Serialize)]
 pub(crate) struct RecalledText {
     pub(crate) r#ref: Option<Ref>,
     pub(crate) platform: PlatformId,
     pub(crate) ours: bool,
-    /// Who wrote it, or whom we answered with it.
+    /// Its author, or for a reply of ours the person whom we answered.
     #[serde(serialize_with = "words::name_option")]
     pub(crate) person: Option<Name>,
     #[serde(serialize_with = "words::plain_option")]

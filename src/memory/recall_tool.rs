@@ -35,7 +35,7 @@ struct Arguments {
     follow_ups: Option<bool>,
 }
 
-/// The fields are a public promise.
+/// The result of `engage_recall`. Its JSON fields are public, and have to stay compatible.
 #[derive(Default, Serialize)]
 struct RecallPage {
     /// Our past with the `person` who was asked for, on each platform where we have one.

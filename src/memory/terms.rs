@@ -58,7 +58,8 @@ pub(crate) fn words(text: &str) -> Vec<Word> {
         let pairs = || run.windows(run.len().min(2)).map(String::from_iter);
         match script(run[0]) {
             Script::Spaced => words.extend(spaced_words(&String::from_iter(run))),
-            // A run may be a whole clause, and most of its words are two characters long.
+            // A run of Han characters may be a whole clause. Most Chinese words have two characters, so each
+            // pair counts as a word.
             Script::Han => words.extend(pairs().map(|pair| Word { terms: vec![pair], is_common: false })),
             script => words.push(Word {
                 terms: pairs().collect(),
@@ -131,7 +132,7 @@ fn stem(word: &str) -> String {
     }
 }
 
-/// The one of bm25's parts that cuts a text up, and the one that turns a term into a number.
+/// Our tokenizer and term hash, for the `bm25` crate.
 #[derive(Default)]
 pub(crate) struct Terms;
 
@@ -144,7 +145,7 @@ impl bm25::Tokenizer for Terms {
 impl bm25::TokenEmbedder for Terms {
     type EmbeddingSpace = u32;
 
-    /// bm25's own hash may change with the compiler, and ours is stored.
+    /// Uses CRC-32, because these hashes are stored and the crate's own hash may change with the compiler.
     fn embed(term: &str) -> u32 {
         crc32fast::hash(term.as_bytes())
     }

@@ -1,4 +1,5 @@
-//! Format 1 did not note which account was in use. Format 2 moved the other accounts' inboxes and votes into one table.
+//! Records which account is in use, which format 1 did not. Also moves the other accounts' inboxes and votes,
+//! which format 2 kept together in `account.parked`, into the usual tables under each account's key.
 
 use std::cmp::Reverse;
 

@@ -1,4 +1,5 @@
-//! Format 1 kept no history, so one is begun from its journal and inbox. Format 2 numbered our texts in the journal.
+//! Builds a history from the journal and inbox of a format 1 store, which had none. Also links our items to
+//! their texts, whose numbers format 2 kept in the journal's `own` table.
 
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::sessions;
@@ -10,18 +11,20 @@ use crate::inbox::items;
 use crate::memory::our_texts;
 use crate::tracking::threads;
 
-/// How far release 0.2 had come with the same work: the number of the next entry, or `u64::MAX` once it was done.
+/// How far release 0.2 had come in building the history: the number of the next entry, or `u64::MAX` once it
+/// was done.
 const BEGUN: Table<(), u64> = Table::new("history.begun");
 /// sled holds a whole batch in memory, at several kilobytes a record.
 const ENTRIES_AT_ONCE: usize = 300;
 
-/// `None` if the store has its history already.
+/// The number of the first journal entry to add to the history, or `None` if the history is complete.
 pub(super) fn first_entry_to_take_in(tx: &mut Tx) -> Result<Option<u64>> {
     let next = super::take_all(tx, &BEGUN)?.pop().map_or(0, |((), next)| next);
     Ok((next != u64::MAX).then_some(next))
 }
 
-/// Takes in a few entries from the number `from` on, and after the last of them the inbox. Returns where to go on.
+/// Adds a few journal entries to the history, from the number `from` on, and after the last of them the
+/// inbox. Returns the number to continue from, or `None` when done.
 pub(super) fn take_in(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
     let entries =
         tx.scan_from(&super::JOURNAL, &EntryId(from)).take(ENTRIES_AT_ONCE).collect::<Result<Vec<_>>>()?;
@@ -38,7 +41,8 @@ pub(super) fn take_in(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
     Ok(None)
 }
 
-/// Whom a reply answered. That release kept this only in the line that it logged for the session.
+/// The person whom a reply answered. Format 1 kept this only in a line of the session's action log. Failing
+/// that, a reply to someone else's post is taken to answer its author.
 fn addressee(tx: &Tx, entry: &Entry) -> Result<Option<Name>> {
     let (Some(to), Some(locator)) = (entry.action.target(), &entry.locator) else { return Ok(None) };
     let session = sessions::get(tx, entry.session.unwrap_or_default())?.unwrap_or_default();

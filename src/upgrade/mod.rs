@@ -1,6 +1,9 @@
-//! Brings a store or a backup of formats 1 and 2 up to today's. No other module knows an earlier format.
+//! Converts a store or a backup of format 1 or 2 to the current format. No other module knows an earlier
+//! format.
 //!
-//! It alone names other modules' tables, since it has to know them as they were.
+//! The quick conversions run in the batch that opens or restores the store. The rest run as steps when the
+//! features load, and resume after a crash. Only this module names other modules' tables, since it has to
+//! know them as they were.
 
 mod accounts;
 mod cursors;
@@ -31,9 +34,9 @@ const NEXT_STEP: Table<(), Step> = Table::incidental("upgrade.next");
 #[serde(rename_all = "snake_case")]
 enum Step {
     BlockedAddresses,
-    /// From this entry of the journal on.
+    /// Builds the history, from this entry of the journal on.
     History(u64),
-    /// From this text of the history on.
+    /// Guards private messages, from this text of the history on.
     PrivateWords(u64),
 }
 
@@ -75,7 +78,7 @@ impl Feature for Upgrade {
     }
 }
 
-/// Returns whether another step is left.
+/// Runs the next step of the upgrade. Returns whether another is left.
 fn take_step(tx: &mut Tx, clients: &[Client]) -> Result<bool> {
     let Some(step) = tx.get(&NEXT_STEP, &())? else { return Ok(false) };
     let next = match step {
@@ -95,7 +98,8 @@ fn take_step(tx: &mut Tx, clients: &[Client]) -> Result<bool> {
     tx.put(&NEXT_STEP, &(), &next).map(|()| true)
 }
 
-/// The earlier formats did not store whom a write that has left once reaches, and its next request is checked against that.
+/// Fills in `reached` for the open entries that have been sent before. The earlier formats did not store it,
+/// and an entry's next request is checked against it.
 fn note_whom_writes_reach(tx: &mut Tx) -> Result<()> {
     for mut entry in journal::open_entries(tx)? {
         if let (None, Some(prepared)) = (&entry.reached, &entry.prepared) {

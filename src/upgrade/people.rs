@@ -1,4 +1,5 @@
-//! Up to format 2 a person was a name, and restraints had no tables of their own.
+//! Converts the records on people. Up to format 2 a person was identified by name and not by account, and
+//! blocks, pauses and vetoes were not in `restraint.` tables.
 
 use moltkeeper_actors::records::pause::{self, Pauses};
 use moltkeeper_actors::{Result, Table, Tx};
@@ -84,7 +85,7 @@ fn known_accounts(tx: &mut Tx) -> Result<Vec<(PlatformId, Name)>> {
             found.push((platform, name.raw().to_owned(), id));
         }
     }
-    // Their names carry no account.
+    // The stored profiles are dropped, because their names carry no account id.
     take_all(tx, &PROFILES)?;
     Ok(found
         .into_iter()
@@ -92,7 +93,8 @@ fn known_accounts(tx: &mut Tx) -> Result<Vec<(PlatformId, Name)>> {
         .collect())
 }
 
-/// An account that was met under two names had two sets of records, which become one.
+/// Moves the request to stop and the notes that were kept under `name` to its account. If the account was met
+/// under two names, their notes are merged.
 fn tie_to_account(tx: &mut Tx, platform: &PlatformId, name: &Name) -> Result<()> {
     let is_unclaimed = directory::look_up(tx, platform, &Name::new(name.key()))?.is_none();
     let (old, new) =
@@ -134,7 +136,8 @@ pub(super) fn replay(tx: &mut Tx, log_lines: &[String]) -> Result<()> {
     })
 }
 
-/// Format 2 stored a profile's address as if it were a name. Only the `clients` can tell which blocks are such.
+/// Converts the blocks for which format 2 stored a profile's address as if it were a name. Only the
+/// platforms' `clients` can recognise such an address.
 pub(super) fn read_blocked_addresses(tx: &mut Tx, clients: &[Client]) -> Result<()> {
     for block in
         blocks::all(tx)?.into_iter().filter(|block| block.platform.is_none() && block.accounts.is_empty())

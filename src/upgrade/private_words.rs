@@ -1,4 +1,5 @@
-//! Format 2 guarded neither short private messages nor our own, so the history and the inbox are gone through once.
+//! Registers the private messages in the history and the inbox with the check that keeps private words from
+//! leaving the machine, which is called guarding them. Format 2 left out short messages and our own.
 
 use moltkeeper_actors::{Erasure, Result, Tx};
 use moltkeeper_platforms::Audience;
@@ -8,7 +9,8 @@ use crate::memory::history::{self, PAGE_TEXTS, PastText};
 use crate::people::detect::mentions;
 use crate::privacy::messages::{self, PrivateText};
 
-/// Guards a few texts from the number `from` on, and after the last of them the inbox. Returns where to go on.
+/// Guards a few texts from the number `from` on, and after the last of them the inbox. Returns the number to
+/// continue from, or `None` when done.
 pub(super) fn guard_earlier(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
     let page = history::page(tx, from)?;
     page.iter().try_for_each(|(number, past)| guard_past(tx, *number, past))?;

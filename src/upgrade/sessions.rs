@@ -1,4 +1,4 @@
-//! What the earlier formats kept about sessions.
+//! Converts what the earlier formats kept about sessions.
 
 use moltkeeper_actors::records::{pulse, sessions};
 use moltkeeper_actors::{Result, Tx};
@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::tables::change_each;
 
-/// The rhythm of a store of format 1 is taken from this many of its latest sessions.
+/// How many of the latest sessions are used to learn the agent's usual gaps between signs of life.
 const SESSIONS_REPLAYED: usize = 200;
 
-/// A record named the one session that was shown it, or none. Now it lists all who were.
+/// In the earlier formats a record named at most one session that was shown it. This turns that number into a
+/// list.
 pub(super) fn list_who_was_told(tx: &mut Tx) -> Result<()> {
     for table in ["journal.unreported", "journal.untold"] {
         change_each(tx, table, as_list)?;
@@ -36,7 +37,7 @@ pub(super) fn begin_pulse(tx: &mut Tx) -> Result<()> {
         return Ok(());
     }
     let latest = sessions::newest_first(tx).take(SESSIONS_REPLAYED).collect::<Result<Vec<_>>>()?;
-    // An imported session ran under another program's timer.
+    // Imported sessions are left out, because they ran on another program's schedule.
     let mut own = latest.iter().rev().filter(|session| session.holder.is_some());
     own.try_for_each(|session| tx.as_of(session.active_at, pulse::beat))
 }

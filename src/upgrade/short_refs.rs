@@ -1,4 +1,5 @@
-//! Format 2 kept short refs without a time, and release 0.2 could print the same one for several items.
+//! Converts the short refs, the abbreviated ids that results print. Format 2 kept them without a time, and
+//! release 0.2 could print the same one for several items.
 
 use moltkeeper_actors::{Result, Table, Tx};
 use moltkeeper_platforms::Ref;
@@ -8,7 +9,7 @@ use crate::shown::short_refs;
 
 const SHORT_REFS: Table<String, Vec<Ref>> = Table::new("short_ref");
 
-/// Each counts as printed now. One that several items had leads to none of them.
+/// Stores each short ref as if it had just been printed. One that several items shared leads to none of them.
 pub(super) fn upgrade(tx: &mut Tx) -> Result<()> {
     let mut unshared = Vec::new();
     for (short, items) in take_all(tx, &SHORT_REFS)? {
