@@ -1,8 +1,8 @@
 //! Turns an argument type into a schema that every client accepts: a plain object with one type
 //! for each field, and no references, unions or numeric formats.
 
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::JsonObject;
@@ -21,20 +21,19 @@ const KEPT: [&str; 7] = ["description", "enum", "minimum", "maximum", "default",
 /// whatever JSON the client sent. Any other optional field that is sent blank counts as left out, unless it is
 /// marked `"x-blank"`.
 pub fn schema_of<A: JsonSchema>() -> JsonObject {
-    plain(generator().into_root_schema_for::<A>().as_value())
-}
-
-fn generator() -> SchemaGenerator {
-    SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator()
-}
-
-fn plain(root: &Value) -> JsonObject {
-    let fields = root["properties"].as_object().into_iter().flatten();
-    let properties: JsonObject = fields.map(|(name, field)| (name.clone(), flatten(field).into())).collect();
-    let mut schema =
-        JsonObject::from_iter([("type".into(), json!("object")), ("properties".into(), properties.into())]);
-    schema.extend(root.get("required").map(|required| ("required".into(), required.clone())));
+    let generator =
+        SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut schema = JsonObject::from_iter([("type".into(), json!("object"))]);
+    add_fields(&mut schema, generator.into_root_schema_for::<A>().as_value());
     schema
+}
+
+/// Gives `flat` the flattened fields of the schema `object`, and its list of required ones.
+fn add_fields(flat: &mut JsonObject, object: &Value) {
+    let fields = object["properties"].as_object().into_iter().flatten();
+    let fields: JsonObject = fields.map(|(name, field)| (name.clone(), flatten(field).into())).collect();
+    flat.insert("properties".into(), fields.into());
+    flat.extend(object.get("required").map(|required| ("required".into(), required.clone())));
 }
 
 /// `schema` without our own annotations.
@@ -81,11 +80,8 @@ fn flatten(field: &Value) -> JsonObject {
             value => drop(flat.insert(key.into(), value.clone())),
         }
     }
-    if let Some(fields) = field["properties"].as_object() {
-        let fields: JsonObject =
-            fields.iter().map(|(name, field)| (name.clone(), flatten(field).into())).collect();
-        flat.insert("properties".into(), fields.into());
-        flat.extend(field.get("required").map(|required| ("required".into(), required.clone())));
+    if field["properties"].is_object() {
+        add_fields(&mut flat, field);
     }
     if field["items"].is_object() {
         flat.insert("items".into(), flatten(&field["items"]).into());
