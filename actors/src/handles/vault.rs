@@ -79,12 +79,12 @@ impl Vault {
     }
 
     pub(crate) fn secrets(&self) -> Arc<Secrets> {
-        self.lock().all()
+        self.lock().all.clone()
     }
 
     /// A server's answer without the credentials of the settings.
     pub(super) fn redact_response(&self, body: String) -> String {
-        let configured = self.lock().configured();
+        let configured = self.lock().configured.clone();
         configured.redact(body)
     }
 
@@ -109,7 +109,7 @@ impl Vault {
 
     /// Gives the store the current credentials, so that it can keep them out of the sent log.
     fn tell_store(&self, credentials: &Credentials) {
-        let secrets = credentials.all();
+        let secrets = credentials.all.clone();
         self.state.note(Durability::Soon, move |tx| {
             tx.set_secrets(secrets);
             Ok(())
@@ -122,6 +122,8 @@ impl Vault {
 }
 
 struct Credentials {
+    /// Only the configured credentials, for redacting a server's answers. Tokens are left out because a
+    /// server may hand out the same token again, and the client has to be able to read it.
     configured: Arc<Secrets>,
     /// Newest first.
     tokens: BTreeMap<PlatformId, Vec<SecretString>>,
@@ -133,16 +135,6 @@ impl Credentials {
     fn new(configured: Vec<SecretString>) -> Self {
         let configured = Arc::new(Secrets::new(configured));
         Self { all: configured.clone(), configured, tokens: BTreeMap::new(), revision: 0 }
-    }
-
-    fn all(&self) -> Arc<Secrets> {
-        self.all.clone()
-    }
-
-    /// Only the configured credentials, for redacting a server's answers. Tokens are left out because a
-    /// server may hand out the same token again, and the client has to be able to read it.
-    fn configured(&self) -> Arc<Secrets> {
-        self.configured.clone()
     }
 
     fn configure(&mut self, more: Vec<SecretString>) {
@@ -183,7 +175,7 @@ mod tests {
         assert_eq!(vault.learn(&platform, held(9)), None);
 
         let text = || "the-lasting-key token-no-5 token-no-4".to_owned();
-        assert_eq!(vault.all().redact(text()), "[redacted] [redacted] token-no-4");
-        assert_eq!(vault.configured().redact(text()), "[redacted] token-no-5 token-no-4");
+        assert_eq!(vault.all.redact(text()), "[redacted] [redacted] token-no-4");
+        assert_eq!(vault.configured.redact(text()), "[redacted] token-no-5 token-no-4");
     }
 }
