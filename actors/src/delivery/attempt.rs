@@ -6,7 +6,7 @@ use std::sync::Arc;
 use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt, Time, Verdict, later};
 use sha2::{Digest, Sha256};
 
-use super::preflight::{self, Obstacle, PreparedFor, Situation, Wait};
+use super::preflight::{self, Obstacle, Situation, Wait};
 use super::{gate, read_back};
 use crate::handles::platform::{Gate, JobKind, Message, Permit};
 use crate::handles::sender::{Task, Trigger};
@@ -16,7 +16,7 @@ use crate::journal::{
 };
 use crate::records::account::ACCOUNT_STATUS;
 use crate::rules::policy::{HOUR, MINUTE};
-use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Result, Tx};
+use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Preparation, Result, Tx};
 
 /// The most send requests for one entry, or for one part of a chain, while calls are waiting for it.
 const MAX_SENDS: u32 = 2;
@@ -31,7 +31,7 @@ pub(super) struct Progress {
     pub(super) sends: u32,
     /// How many of `sends` were for earlier parts of a chain, which are published by now.
     earlier_sends: u32,
-    pub(super) prepared: PreparedFor,
+    pub(super) prepared: Option<Preparation>,
 }
 
 impl Progress {

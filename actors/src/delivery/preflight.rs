@@ -124,8 +124,6 @@ impl Situation {
     }
 }
 
-pub(super) type PreparedFor = Option<Preparation>;
-
 /// The id of a dry run's entry, which is never stored. It is the highest id, so it sorts after every entry in
 /// the outbox.
 const NOT_JOURNALLED: EntryId = EntryId(u64::MAX);
@@ -175,7 +173,7 @@ pub(super) async fn check(
     entry: &Entry,
     trigger: Trigger,
     situation: &Situation,
-    cache: &mut PreparedFor,
+    cache: &mut Option<Preparation>,
 ) -> Result<Prepared, Obstacle> {
     check_account(platform, entry, trigger, situation)?;
     if platform.spec().challenges && entry.action.kind().is_speech() {
@@ -266,7 +264,7 @@ pub(super) async fn pace(platform: &PlatformHandle, entry: &Entry, charge: bool)
 pub(super) async fn prepare(
     platform: &PlatformHandle,
     entry: &Entry,
-    cache: &mut PreparedFor,
+    cache: &mut Option<Preparation>,
 ) -> Result<Prepared, Obstacle> {
     // A resend must carry the same idempotency key as the request that may have arrived.
     let keyed = entry.prepared.as_ref().filter(|prepared| prepared.idempotent && entry.in_doubt);

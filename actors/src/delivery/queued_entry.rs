@@ -1,6 +1,6 @@
 //! One place in the sender's queue: an entry, and the calls that wait for it.
 
-use moltkeeper_platforms::{ErrorKind, Time, stamp};
+use moltkeeper_platforms::{ErrorKind, stamp};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Span;
@@ -161,12 +161,11 @@ impl QueuedEntry {
         if unasked && entry.stage == self.stage_at_start {
             return;
         }
-        let (reason, retry_at): (_, Option<Time>) = match entry.stage {
+        let reason = held_by.or(failure.as_ref().map(|one| one.kind.label()));
+        let (reason, retry_at) = match entry.stage {
             Stage::Published { .. } => (None, None),
-            Stage::Queued { not_before, .. } => {
-                (held_by.or(failure.as_ref().map(|one| one.kind.label())), not_before)
-            }
-            _ => (held_by.or(failure.as_ref().map(|one| one.kind.label())), None),
+            Stage::Queued { not_before, .. } => (reason, not_before),
+            _ => (reason, None),
         };
         tracing::info!(
             parent: &self.span,
