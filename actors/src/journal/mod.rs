@@ -33,7 +33,7 @@ pub use ledger::{
     find, hold_for_review, is_journalled, last_id, newest_first, open_entries, unacknowledged,
     unpublished_of_session, unreported,
 };
-pub(crate) use outcome::{OWN, standing_parts};
+pub(crate) use outcome::standing_parts;
 pub use outcome::{Own, Part, is_ours, own, own_items_starting, whole_chain};
 pub use reached::{Place, Reached, Role};
 pub use replay::{Replayed, restore, rewrite_sent_log, store_id};

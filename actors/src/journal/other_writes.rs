@@ -3,10 +3,12 @@
 
 use moltkeeper_platforms::OtherWrites;
 
-use super::{Entry, OWN};
+use super::Entry;
+use super::outcome::{self, OWN};
 use crate::{Result, Tx};
 
-/// What entries other than `entry`, and its own earlier parts, have put on its platform.
+/// The items that other entries, and the earlier parts of `entry`, have put on its platform. Each comes with
+/// whether it existed before `entry` was sent.
 pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
     let others = tx
         .scan(&OWN, &entry.platform)
@@ -21,9 +23,9 @@ pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
         .collect()
 }
 
-/// As [`by_others`], for only the item at the place where `entry` is said to be.
+/// Like [`by_others`], but considers only the item that the locator of `entry` points to.
 pub(crate) fn in_its_place(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
     let Some(locator) = &entry.locator else { return Ok(OtherWrites::default()) };
-    let own = tx.get(&OWN, &(entry.platform.clone(), locator.id.clone()))?;
+    let own = outcome::own(tx, &entry.platform, &locator.id)?;
     Ok(own.filter(|own| own.entry != entry.id).map(|_| (locator.id.clone(), true)).into_iter().collect())
 }

@@ -45,15 +45,20 @@ pub fn own_items_starting(tx: &Tx, platform: &PlatformId, start: &str, limit: us
 
 /// Whether the journal knows the item `id` as a post or reply of ours.
 pub fn is_ours(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
-    Ok(tx.get(&OWN, &(platform.clone(), id.clone()))?.is_some())
+    Ok(own(tx, platform, id)?.is_some())
+}
+
+fn is_deleted(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<bool> {
+    Ok(own(tx, platform, &item.id)?.is_some_and(|own| own.deleted))
 }
 
 /// The published parts of the chain `entry` that we have not deleted.
 pub(crate) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
     let mut standing = Vec::new();
     for part in &entry.parts {
-        let own = tx.get(&OWN, &(entry.platform.clone(), part.id.clone()))?;
-        standing.extend(own.is_none_or(|own| !own.deleted).then(|| part.clone()));
+        if !is_deleted(tx, &entry.platform, part)? {
+            standing.push(part.clone());
+        }
     }
     Ok(standing)
 }
@@ -62,17 +67,14 @@ pub(crate) fn standing_parts(tx: &Tx, entry: &Entry) -> Result<Vec<Locator>> {
 pub struct Part {
     /// Where it is.
     pub locator: Locator,
-
     /// Whether we have deleted it.
     pub deleted: bool,
 }
 
 /// The published parts, in order, of the chain that `item` is in. Any other item is its own only part.
 pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec<Part>> {
-    let own = |place: &Locator| tx.get(&OWN, &(platform.clone(), place.id.clone()));
-
     let mut places = Vec::new();
-    if let Some(Own { entry, .. }) = own(item)? {
+    if let Some(Own { entry, .. }) = own(tx, platform, &item.id)? {
         match tx.get(&JOURNAL, &entry)? {
             Some(entry) => places = entry.parts,
             // The entry has been pruned, so the parts are collected from our items, which keep its number and
@@ -94,11 +96,7 @@ pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec
     if !places.contains(item) {
         places = vec![item.clone()];
     }
-    let part = |locator: Locator| {
-        let own = own(&locator)?;
-
-        Ok(Part { locator, deleted: own.is_some_and(|own| own.deleted) })
-    };
+    let part = |locator: Locator| Ok(Part { deleted: is_deleted(tx, platform, &locator)?, locator });
     places.into_iter().map(part).collect()
 }
 

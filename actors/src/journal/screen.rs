@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Unt
 
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
-use super::{Entry, EntryId, JOURNAL, OWN, Stage, veto, votes};
+use super::{Entry, EntryId, JOURNAL, Stage, outcome, veto, votes};
 use crate::journal::votes::Vote;
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
@@ -260,9 +260,8 @@ impl Candidate {
     /// Whether this is an edit of the item that `earlier` made or edited, and so no repeat of it.
     fn edits_what_was_said_by(&self, tx: &Tx, earlier: &Entry) -> Result<bool> {
         let Action::Edit { target, .. } = &self.action else { return Ok(false) };
-        let made_it = tx
-            .get(&OWN, &(self.platform.clone(), target.id.clone()))?
-            .is_some_and(|own| own.entry == earlier.id);
+        let made_it =
+            outcome::own(tx, &self.platform, &target.id)?.is_some_and(|own| own.entry == earlier.id);
         let edited_it =
             matches!(&earlier.action, Action::Edit { target: theirs, .. } if theirs.id == target.id);
         Ok(made_it || (edited_it && earlier.platform == self.platform))

@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, Locator, PlatformId, Receipt, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{self, JOURNAL};
-use super::{Abandonment, Entry, Event, OWN, Stage, Veto, VetoKind, outcome};
+use super::{Abandonment, Entry, Event, Stage, Veto, VetoKind, outcome};
 use crate::records::account::AccountKey;
 use crate::rules::policy::DAY;
 use crate::{Result, Tx};
@@ -72,7 +72,7 @@ pub(crate) fn take_down(
     mut veto: Veto,
     words_of: WordsOf,
 ) -> Result<Vec<Entry>> {
-    let mut origin = tx.get(&OWN, &(platform.clone(), item.id.clone()))?.map(|own| own.entry);
+    let mut origin = outcome::own(tx, platform, &item.id)?.map(|own| own.entry);
     for write in ledger::age(tx)?.iter().filter(|write| write.platform == *platform) {
         if origin.is_none() && has_made(write, item, &veto) {
             ledger::record(tx, write.id, Event::Found(Receipt::published(item.clone())))?;
