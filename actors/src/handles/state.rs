@@ -19,7 +19,7 @@ type Batch = Box<dyn FnOnce(Result<&Store>) -> Result<()> + Send>;
 
 /// Work and its value with their types erased, so that the code that runs batches is compiled once.
 type Work = Box<dyn FnOnce(&mut Tx) -> Result<AnyValue> + Send>;
-type AnyValue = Box<dyn Any + Send>;
+pub(crate) type AnyValue = Box<dyn Any + Send>;
 
 pub(crate) enum StateMessage {
     Batch(Batch),

@@ -112,7 +112,7 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Answer
         let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |answer| &answer.text);
         ctx.call.result_bytes().store(text.len() as u64, Ordering::Relaxed);
     });
-    run_call(shared, &ctx, work).await
+    run_call(&ctx, work).await
 }
 
 /// Runs a tool and answers its caller. If it overruns, the caller is told in time and the tool still
@@ -151,12 +151,8 @@ pub(super) async fn reply_for(shared: &Shared, outcome: Result<Answer>) -> Reply
 }
 
 /// Runs a call's `work` to its end, and then reports what it did to the breakers and to its session's record.
-pub(super) async fn run_call<T>(
-    shared: &Shared,
-    ctx: &Ctx,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    let outcome = contain_panic(shared, work).await;
+pub(super) async fn run_call<T>(ctx: &Ctx, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = contain_panic(&ctx.platforms.shared, work).await;
     ctx.platforms.finish(outcome.is_err());
     outcome
 }

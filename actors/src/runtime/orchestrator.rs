@@ -1,7 +1,6 @@
 //! Starts and stops the actors, and passes calls to them. The actors are not registered under names, so
 //! several systems can share a process.
 
-use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -20,10 +19,10 @@ use tokio_util::sync::CancellationToken;
 use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, reply_for, run_call};
 use super::scheduler::Tick;
 use super::state::{StateActor, StoreState};
-use super::supervisor::{self, Order, Role, Supervisor};
+use super::supervisor::{Child, Order, Role, Supervisor, Tree};
 use crate::catalogue::{Answer, exit, not_data, to_data};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
-use crate::handles::{Origin, Panics, PlatformAddress, Shared};
+use crate::handles::{AnyValue, Origin, Panics, PlatformAddress, Shared};
 use crate::journal::change::{Change, announce};
 use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
@@ -38,7 +37,6 @@ const UPKEEP_EVERY: Duration = Duration::from_secs(60);
 
 /// An operator's work. It and its value are boxed, so that the code that runs it is compiled once, in this crate.
 type Operation<T> = Box<dyn FnOnce(Ctx) -> BoxFuture<'static, Result<T>> + Send>;
-type AnyValue = Box<dyn Any + Send>;
 
 /// Everything that a system is started from.
 pub struct Setup {
@@ -186,13 +184,13 @@ impl Orchestrator {
         let slots = Arc::new(Semaphore::new(total));
         let gateway = Gateway { shared: shared.clone(), catalogue };
         let (gateway, _) = Actor::spawn(None, gateway, ()).await.map_err(not_started)?;
-        let arguments = supervisor::Arguments {
+        let tree = Tree {
             shared: shared.clone(),
             gateway: gateway.get_cell(),
             slots: (slots.clone(), total as u32),
-            roles,
+            children: roles.into_iter().map(Child::new).collect(),
         };
-        let (supervisor, ended) = Actor::spawn(None, Supervisor, arguments).await.map_err(not_started)?;
+        let (supervisor, ended) = Actor::spawn(None, Supervisor, tree).await.map_err(not_started)?;
         stop_on_failure.disarm();
         let stopped = CancellationToken::new();
         let signal = stopped.clone().drop_guard();
@@ -248,7 +246,7 @@ impl Orchestrator {
         let task = async move {
             let call = async {
                 let ctx = shared.begin_call(Origin::Operator, scope, None, CancellationToken::new());
-                run_call(&shared, &ctx, work(ctx.clone())).await
+                run_call(&ctx, work(ctx.clone())).await
             };
             drop(reply.send(contain_panic(&shared, call).await));
         };

@@ -29,7 +29,7 @@ pub(super) enum Role {
     Scheduler { job: BackgroundJob, periodic: bool },
 }
 
-struct Child {
+pub(super) struct Child {
     role: Role,
     running: Option<ActorCell>,
     restarts: u32,
@@ -38,13 +38,13 @@ struct Child {
 }
 
 /// The actors that the supervisor watches. If `gateway` or the state actor dies, the whole system stops.
-pub(super) struct Arguments {
+pub(super) struct Tree {
     pub(super) shared: Arc<Shared>,
     pub(super) gateway: ActorCell,
     /// The gateway's slots, and how many there are in all.
     pub(super) slots: (Arc<Semaphore>, u32),
     /// The children, in the order in which they are started. Each sends messages only to those before it.
-    pub(super) roles: Vec<Role>,
+    pub(super) children: Vec<Child>,
 }
 
 pub(super) enum Order {
@@ -56,34 +56,18 @@ pub(super) enum Order {
 
 pub(super) struct Supervisor;
 
-pub(super) struct Tree {
-    shared: Arc<Shared>,
-    gateway: ActorCell,
-    slots: (Arc<Semaphore>, u32),
-    children: Vec<Child>,
-}
-
 impl Actor for Supervisor {
     type Msg = Order;
     type State = Tree;
-    type Arguments = Arguments;
+    type Arguments = Tree;
 
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Order>,
-        arguments: Arguments,
-    ) -> Result<Tree, ActorProcessingErr> {
-        let Arguments { shared, gateway, slots, roles } = arguments;
-        shared.state.actor.link(myself.get_cell());
-        gateway.link(myself.get_cell());
-        let mut children = Vec::new();
-        for role in roles {
-            let mut child =
-                Child { role, running: None, restarts: 0, recent_crashes: 0, last_crash: Instant::now() };
-            child.start(&myself, &shared).await?;
-            children.push(child);
+    async fn pre_start(&self, myself: ActorRef<Order>, mut tree: Tree) -> Result<Tree, ActorProcessingErr> {
+        tree.shared.state.actor.link(myself.get_cell());
+        tree.gateway.link(myself.get_cell());
+        for child in &mut tree.children {
+            child.start(&myself, &tree.shared).await?;
         }
-        Ok(Tree { shared, gateway, slots, children })
+        Ok(tree)
     }
 
     async fn handle(
@@ -150,6 +134,10 @@ impl Role {
 }
 
 impl Child {
+    pub(super) fn new(role: Role) -> Self {
+        Self { role, running: None, restarts: 0, recent_crashes: 0, last_crash: Instant::now() }
+    }
+
     async fn start(&mut self, parent: &ActorRef<Order>, shared: &Arc<Shared>) -> Result<(), SpawnErr> {
         let (shared, parent) = (shared.clone(), parent.get_cell());
         self.running = Some(match &self.role {
