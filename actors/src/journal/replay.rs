@@ -80,8 +80,7 @@ pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     let latest_session = sessions::latest_number(tx)?;
     let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
     suspended.retain(|(_, status)| status.suspension.is_some());
-    tx.clear_for_restore()?;
-    rows.iter().for_each(|row| tx.put_row(row));
+    tx.replace_records(rows)?;
     sessions::all_open(tx)?
         .into_iter()
         .try_for_each(|open| sessions::end(tx, open.number, Ending::CutOff))?;

@@ -251,25 +251,23 @@ impl<'a> Tx<'a> {
         self.merged(String::new(), false).filter_map(row)
     }
 
-    /// Removes every record that a backup would hold, and the indexes, before [`put_row`](Self::put_row) stores a backup's.
-    pub fn clear_for_restore(&mut self) -> Result<()> {
+    /// Removes every record that a backup would hold, and the indexes, and stores a backup's `rows`. Rows of
+    /// tables that backups leave out are ignored.
+    ///
+    /// Only for a store that has nothing to lose: such a batch is written in parts, and if that is
+    /// interrupted, the store refuses to open.
+    pub(crate) fn replace_records(&mut self, rows: &[Row]) -> Result<()> {
         self.restoring = true;
         let keys = self.merged(String::new(), false).map(|raw| Ok(raw?.0)).collect::<Result<Vec<_>>>()?;
         keys.into_iter().filter(|key| !is_private(key)).for_each(|key| self.change(key, None));
-        Ok(())
-    }
-
-    /// Stores a record from a backup. Rows of tables that backups leave out are ignored.
-    ///
-    /// Only for a store that has nothing to lose: a batch with such rows is written in parts, and if
-    /// that is interrupted, the store refuses to open.
-    pub fn put_row(&mut self, row: &Row) {
-        self.restoring = true;
-        let mut key = String::new();
-        std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
-        if is_in_backups(&key) {
-            self.change(key, Some(Pending::Encoded(row.value.get().into())));
+        for row in rows {
+            let mut key = String::new();
+            std::iter::once(&row.table).chain(&row.key).for_each(|part| part.write(&mut key));
+            if is_in_backups(&key) {
+                self.change(key, Some(Pending::Encoded(row.value.get().into())));
+            }
         }
+        Ok(())
     }
 
     /// What is stored under `prefix`, with this batch's changes laid over it.
