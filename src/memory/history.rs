@@ -130,9 +130,8 @@ pub(crate) fn prune(tx: &mut Tx, keep: Duration) -> Result<()> {
     let is_kept = |text: &PastText| later(text.at, keep) > timeline.settled_since(text.at);
     let oldest = tx.scan(&HISTORY, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, text)| is_kept(text)));
     for (number, text) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
-        tx.remove(&HISTORY, &number);
+        remove(tx, number);
         tx.remove(&OUR_POSTS, &(text.platform.clone(), number));
-        text.session.inspect(|session| tx.remove(&BY_SESSION, &(*session, number)));
         let digest = text_digest(text.body());
         if tx.get(&OUR_WORDINGS, &digest)? == Some(number) {
             tx.remove(&OUR_WORDINGS, &digest);
@@ -172,8 +171,13 @@ pub(crate) fn our_posts(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = 
     tx.scan_back(&OUR_POSTS, platform).map(|row| Ok(row?.0.1))
 }
 
-/// Removes someone else's text.
+/// Removes the text `number`, also from its session's list. A text of ours has further rows, which [`prune`]
+/// removes.
 pub(crate) fn remove(tx: &mut Tx, number: u64) {
+    // A record that cannot be read is still removed, though its session is then unknown.
+    if let Ok(Some(PastText { session: Some(session), .. })) = get(tx, number) {
+        tx.remove(&BY_SESSION, &(session, number));
+    }
     tx.remove(&HISTORY, &number);
 }
 
