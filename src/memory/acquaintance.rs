@@ -67,9 +67,9 @@ pub(crate) fn as_typed(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<N
 }
 
 /// Those of `platforms` on which we have met `name`.
-pub(crate) fn met_on(tx: &Tx, mut platforms: Vec<PlatformId>, name: &Name) -> Result<Vec<PlatformId>> {
+pub(crate) fn met_on(tx: &Tx, platforms: Vec<PlatformId>, name: &Name) -> Result<Vec<PlatformId>> {
     let mut met = Vec::new();
-    for platform in platforms.drain(..) {
+    for platform in platforms {
         let key = PersonId::of(tx, &platform, &as_typed(tx, &platform, name)?)?;
         if stats::author(tx, &key)?.is_some() || !notes::on(tx, &key)?.is_empty() {
             met.push(platform);

@@ -169,20 +169,15 @@ fn numbers(tx: &Tx, filter: &Filter) -> Result<Vec<u64>> {
 }
 
 fn is_listed(past: &PastText, filter: &Filter, blocklist: &Blocklist) -> bool {
-    !is_hidden(past, blocklist) && (filter.side == Side::Both || !past.deleted)
-}
-
-fn is_hidden(past: &PastText, blocklist: &Blocklist) -> bool {
-    !past.ours && past.person.as_ref().is_some_and(|author| blocklist.hides(&past.platform, author))
+    !past.is_hidden(blocklist) && (filter.side == Side::Both || !past.deleted)
 }
 
 impl Text {
     fn of(tx: &Tx, platforms: &Platforms, blocklist: &Blocklist, past: PastText) -> Result<Self> {
         let answered = past.answers.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
-        let answered = answered.filter(|theirs| !is_hidden(theirs, blocklist));
-        let key =
-            past.locator.as_ref().filter(|_| past.ours).map(|it| (past.platform.clone(), it.id.clone()));
-        let own = key.map(|key| journal::own(tx, &key.0, &key.1)).transpose()?.flatten();
+        let answered = answered.filter(|theirs| !theirs.is_hidden(blocklist));
+        let our_item = past.locator.as_ref().filter(|_| past.ours);
+        let own = our_item.map(|item| journal::own(tx, &past.platform, &item.id)).transpose()?.flatten();
         let entry = own.map(|own| journal::find(tx, own.entry)).transpose()?.flatten();
         let standing = past.locator.as_ref().filter(|_| !past.deleted);
         Ok(Self {

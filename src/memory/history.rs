@@ -8,6 +8,7 @@ use moltkeeper_actors::{Erasure, Result, Table, Tx};
 use moltkeeper_platforms::{Audience, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
 use serde::{Deserialize, Serialize};
 
+use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
 use crate::people::forgetting::is_erased;
 use crate::tracking::stats;
@@ -84,6 +85,11 @@ impl PastText {
     /// Its text, or its title if it has no text.
     pub(crate) fn body(&self) -> &str {
         self.title.as_ref().filter(|_| self.text.is_blank()).unwrap_or(&self.text).raw()
+    }
+
+    /// Whether it is someone else's text, and the blocklist hides its author.
+    pub(crate) fn is_hidden(&self, blocklist: &Blocklist) -> bool {
+        !self.ours && self.person.as_ref().is_some_and(|author| blocklist.hides(&self.platform, author))
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bm25::{EmbedderBuilder, TokenEmbedder};
-use moltkeeper_actors::{Failure, Result, State, Table, Tx};
+use moltkeeper_actors::{Result, State, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 
 use super::history::{COUNTER, HISTORY, PastText};
@@ -245,8 +245,7 @@ fn postings(tx: &Tx, term: &str, first: u64, count: usize) -> Result<Vec<(u32, u
 pub(super) async fn keep_up(state: State) -> Result<Option<Time>> {
     const BATCHES: usize = 16;
     for _ in 0..BATCHES {
-        let is_behind = |tx: &Tx| Ok::<_, Failure>(backlog(tx)? >= WORTH_INDEXING);
-        if !state.write(move |tx| Ok(is_behind(tx)? && extend(tx)? > 0)).await? {
+        if !state.write(|tx| Ok(backlog(tx)? >= WORTH_INDEXING && extend(tx)? > 0)).await? {
             return Ok(None);
         }
     }

@@ -79,11 +79,9 @@ pub(crate) async fn find(
     let blocklist = blocklist.clone();
     index::catch_up(state).await?;
     let found = state.read(move |tx| {
-        let is_shown = |text: &PastText| {
-            text.ours || !text.person.as_ref().is_some_and(|by| blocklist.hides(&text.platform, by))
-        };
         let texts = index::search(tx, &search)?.filter_map(|number| tx.get(&HISTORY, &number).transpose());
-        let mut texts = texts.filter(|text| text.as_ref().map_or(true, is_shown)).skip(offset);
+        let mut texts =
+            texts.filter(|text| !text.as_ref().is_ok_and(|text| text.is_hidden(&blocklist))).skip(offset);
         let items = texts
             .by_ref()
             .take(limit)

@@ -153,7 +153,7 @@ fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(Pl
         if later <= number {
             break;
         }
-        let is_hidden = text.person.as_ref().is_some_and(|person| blocklist.hides(&text.platform, person));
+        let is_hidden = text.is_hidden(blocklist);
         let Some(parent) = text.parent.filter(|_| !(text.ours || text.canned || is_hidden)) else { continue };
         let key = (text.platform, parent);
         if journal::is_ours(tx, &key.0, &key.1)? || threads::get(tx, &key.0, &key.1)?.posted_at.is_some() {
