@@ -8,11 +8,12 @@ use std::time::Duration;
 use std::{fs, io};
 
 use moltkeeper_actors::records::loss::{self, LossKind};
-use moltkeeper_actors::{Failure, FailureKind, Result, State, Tx, Vault};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Tx};
 use moltkeeper_platforms::{Time, later};
 
 use super::file::{self, Header};
 use super::restore::REPLACED;
+use crate::app::WithApp;
 use crate::guidance::notices;
 use crate::support::home::Home;
 use crate::support::source::blocking;
@@ -39,24 +40,26 @@ pub(crate) fn all(home: &Home) -> Vec<PathBuf> {
 }
 
 /// The background job. Returns when a backup is next due.
-pub(crate) async fn keep_recent(state: &State, vault: Vault, home: Home) -> Result<Option<Time>> {
-    let (latest, now) = (file::read_header(&folder(&home).join(LATEST)), state.now());
+pub(crate) async fn keep_recent(ctx: Ctx) -> Result<Option<Time>> {
+    let home = &ctx.app().settings.home;
+    let (latest, now) = (file::read_header(&folder(home).join(LATEST)), ctx.state.now());
     match latest.filter(|latest| age(latest.created_at, now) < INTERVAL) {
         Some(latest) => Ok(Some(later(latest.created_at.min(now), INTERVAL))),
-        None => refresh(state, vault, home).await.map(|()| None),
+        None => refresh(&ctx, home).await.map(|()| None),
     }
 }
 
 /// Makes a last backup at a clean stop, if the store is small enough for that to be quick.
-pub(crate) async fn refresh_if_quick(state: &State, vault: Vault, home: Home) -> Result<()> {
+pub(crate) async fn refresh_if_quick(ctx: Ctx) -> Result<()> {
+    let home = &ctx.app().settings.home;
     let is_quick = home.file("store/db").metadata().is_ok_and(|db| db.len() <= QUICK_BYTES);
-    if is_quick { refresh(state, vault, home).await } else { Ok(()) }
+    if is_quick { refresh(&ctx, home).await } else { Ok(()) }
 }
 
 /// Replaces all automatic backups with one of the store as it now is. Returns the folders beside it, which
 /// are damaged stores that `repair` set aside.
-pub(crate) async fn start_afresh(state: &State, vault: Vault, home: &Home) -> Result<Vec<PathBuf>> {
-    write(state, vault, home.clone(), make_only).await?;
+pub(crate) async fn start_afresh(ctx: &Ctx, home: &Home) -> Result<Vec<PathBuf>> {
+    write(ctx, home, make_only).await?;
     Ok(contents(home).filter(|path| path.is_dir()).collect())
 }
 
@@ -64,19 +67,15 @@ fn contents(home: &Home) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-async fn refresh(state: &State, vault: Vault, home: Home) -> Result<()> {
-    let latest = folder(&home).join(LATEST);
-    let is_worth_it = state.read(move |tx| is_worth_a_backup(tx, &latest)).await?;
-    if is_worth_it { write(state, vault, home, make_latest).await } else { Ok(()) }
+async fn refresh(ctx: &Ctx, home: &Home) -> Result<()> {
+    let latest = folder(home).join(LATEST);
+    let is_worth_it = ctx.state.read(move |tx| is_worth_a_backup(tx, &latest)).await?;
+    if is_worth_it { write(ctx, home, make_latest).await } else { Ok(()) }
 }
 
 /// Writes a new backup, and has `place` give it its name.
-async fn write(
-    state: &State,
-    vault: Vault,
-    home: Home,
-    place: fn(&Home, &Path, Time) -> io::Result<()>,
-) -> Result<()> {
+async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Result<()>) -> Result<()> {
+    let (state, vault, home) = (&ctx.state, ctx.vault.clone(), home.clone());
     let (snapshot, header) = state.snapshot(Header::of).await?;
     // From here on, a store that opens older than this backup is refused, and `repair` restores the backup.
     state.checkpoint().await?;

@@ -9,10 +9,9 @@ pub(crate) mod file;
 pub(crate) mod repair;
 pub(crate) mod restore;
 
-use moltkeeper_actors::{BackgroundJob, Ctx, Erasure, Feature, Features, Result, Tx};
+use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
 
 pub(crate) use self::export::{EXPORT_EXAMPLES, export};
-use crate::app::WithApp;
 
 pub(crate) struct Backups;
 
@@ -23,12 +22,6 @@ impl Feature for Backups {
     }
 
     fn jobs(&self, _: &Features) -> Vec<BackgroundJob> {
-        let home = |ctx: &Ctx| ctx.app().settings.home.clone();
-        let job = BackgroundJob::new("backup", move |ctx| async move {
-            automatic::keep_recent(&ctx.state, ctx.vault.clone(), home(&ctx)).await
-        });
-        vec![job.at_stop(move |ctx| async move {
-            automatic::refresh_if_quick(&ctx.state, ctx.vault.clone(), home(&ctx)).await
-        })]
+        vec![BackgroundJob::new("backup", automatic::keep_recent).at_stop(automatic::refresh_if_quick)]
     }
 }

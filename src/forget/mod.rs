@@ -82,7 +82,7 @@ pub(super) async fn run(
         Failure::new(failure.kind, cause)
     };
     ctx.state.rewrite().await.map_err(unfinished)?;
-    let untouched = automatic::start_afresh(&ctx.state, ctx.vault.clone(), home).await.map_err(unfinished)?;
+    let untouched = automatic::start_afresh(ctx, home).await.map_err(unfinished)?;
     let forgotten = Forgotten { name, platform, texts, inbox_items, notes, untouched };
     view.answer(forgotten.text(), &forgotten)
 }
