@@ -47,6 +47,12 @@ pub(crate) async fn with_texts(
         return Err(Failure::new(FailureKind::NotFound, format!("there is no session {number}")));
     }
     let session = ctx.state.read(move |tx| sessions::get(tx, number)).await?;
+    Ok((session, texts(ctx, number, after, limit).await?))
+}
+
+/// Up to `limit` of the texts that the session `number` wrote or was first shown, from the one that follows
+/// `after`.
+pub(super) async fn texts(ctx: &Ctx, number: u64, after: Option<u64>, limit: usize) -> Result<Texts> {
     let filter = Filter { side: Side::Both, session: Some(number), ..Filter::default() };
-    Ok((session, browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, limit).await?))
+    browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, limit).await
 }

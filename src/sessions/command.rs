@@ -11,11 +11,10 @@ use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, State, journa
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::archive;
 use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Turn};
 use super::transcript::{self, Detail, SessionReport};
 use crate::app::App;
-use crate::memory::browse::{self, Filter, Side};
-use crate::people::WithBlocklist;
 use crate::render::View;
 use crate::render::words::{counted, minute};
 use crate::writing::entry::OutboxEntry;
@@ -121,9 +120,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: SessionComma
         }
         SessionCommand::Show { number } => {
             let session = find(state, number).await?;
-            let filter = Filter { side: Side::Both, session: Some(session.number), ..Filter::default() };
-            let texts =
-                browse::list(state, &ctx.platforms, ctx.blocklist(), filter, None, usize::MAX).await?;
+            let texts = archive::texts(ctx, session.number, None, usize::MAX).await?;
             let (number, start) = (session.number, session.started_at);
             let unpublished =
                 state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;

@@ -10,7 +10,7 @@ use futures::future::join_all;
 use moltkeeper_actors::records::pause::Pause;
 use moltkeeper_actors::records::pulse;
 use moltkeeper_actors::records::sessions::{self, Ending, SessionHolder, SessionType};
-use moltkeeper_actors::{Ctx, Durability, Mode, Platforms, Result, State, Table, Tx};
+use moltkeeper_actors::{Ctx, Durability, Mode, Result, State, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
@@ -93,16 +93,9 @@ pub(crate) struct Turn {
     pub(crate) blocked: BTreeMap<PlatformId, String>,
 }
 
-/// What a turn depends on besides the store.
-struct Conditions {
-    configured: Option<Pattern>,
-    /// What blocks each platform. `None` if at least one can be written to.
-    blocked: Option<BTreeMap<PlatformId, String>>,
-}
-
-impl Conditions {
-    async fn of(platforms: &Platforms, configured: Option<Pattern>) -> Result<Self> {
-        let platforms = platforms.all();
+impl Turn {
+    async fn of(ctx: &Ctx, settings: &ConfigFile, rotation: &Rotation) -> Result<Self> {
+        let platforms = ctx.platforms.all();
         // If this process has no credentials at all, the moltkeeper that the agent starts may still bring
         // some. So missing credentials are then no reason to turn an engage slot into a build session.
         let keyless = platforms.iter().all(|platform| platform.spec().missing_setting.is_some());
@@ -116,16 +109,15 @@ impl Conditions {
                 }
             });
         }
-        Ok(Self { configured, blocked: causes.into_iter().collect() })
-    }
+        // Why each platform is of no use, if all are.
+        let blocked: Option<BTreeMap<PlatformId, String>> = causes.into_iter().collect();
 
-    fn turn(self, rotation: &Rotation) -> Turn {
-        let pattern = self.configured.or(rotation.imported_pattern.clone()).unwrap_or_default();
+        let pattern = settings.rotation.clone().or(rotation.imported_pattern.clone()).unwrap_or_default();
         let (slot, planned) = pattern.at(rotation.position.index);
-        let blocked = self.blocked.filter(|_| planned == SessionType::ENGAGE);
+        let blocked = blocked.filter(|_| planned == SessionType::ENGAGE);
         let kind = if blocked.is_some() { SessionType::BUILD } else { planned };
         let retry = rotation.position.retries;
-        Turn { kind, planned, pattern, slot, retry, blocked: blocked.unwrap_or_default() }
+        Ok(Self { kind, planned, pattern, slot, retry, blocked: blocked.unwrap_or_default() })
     }
 }
 
@@ -151,7 +143,7 @@ pub(crate) async fn forecast(ctx: &Ctx, settings: &ConfigFile, when_needed: bool
     if rotation.occupant.is_some() {
         rotation.position = rotation.position.after(true);
     }
-    let mut turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
+    let mut turn = Turn::of(ctx, settings, &rotation).await?;
     let paused =
         total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| turn.planned == SessionType::ENGAGE);
     if paused.is_some() {
@@ -198,7 +190,7 @@ pub(crate) async fn start(ctx: &Ctx, settings: &ConfigFile, request: RunRequest)
     let probed = ctx.platforms.within(PROBE_TIME).all();
     join_all(probed.iter().map(|platform| platform.probe_if_due())).await;
     let mut rotation = ctx.state.write(end_dead_runs).await?;
-    let turn = Conditions::of(&ctx.platforms, settings.rotation.clone()).await?.turn(&rotation);
+    let turn = Turn::of(ctx, settings, &rotation).await?;
     let engages = request.forced.unwrap_or(turn.planned) == SessionType::ENGAGE;
     let paused = total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| engages);
     let mut needs = None;
