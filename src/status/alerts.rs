@@ -6,10 +6,12 @@
 use std::time::Duration;
 
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::{Ctx, Result, State, Table, Tx};
+use moltkeeper_actors::{Ctx, Result, Table, Tx};
 use moltkeeper_platforms::{Http, Method, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
+use super::verdict::Verdict;
+use crate::app::WithApp;
 use crate::guidance::notices;
 use crate::settings::alerts::Webhook;
 
@@ -47,16 +49,13 @@ struct Body<'a> {
     cautions: &'a [Problem],
 }
 
-/// The background job. It records which of `problems` are new and delivers the alerts that are due. Returns
-/// when the next one is due.
-pub(crate) async fn deliver_due(
-    ctx: &Ctx,
-    webhook: &Webhook,
-    problems: Vec<Problem>,
-    cautions: Vec<Problem>,
-) -> Result<Option<Time>> {
-    let due = ctx.state.write(|tx| note_events(tx, problems, cautions)).await?;
-    let deliveries = due.into_iter().map(|alert| deliver(&ctx.state, &ctx.http, webhook, alert));
+/// The background job. It records which of the verdict's problems are new and delivers the alerts that are
+/// due. Returns when the next one is due.
+pub(crate) async fn deliver_due(ctx: Ctx, webhook: Webhook) -> Result<Option<Time>> {
+    let Verdict { needs_a_person, cautions, .. } =
+        Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
+    let due = ctx.state.write(|tx| note_events(tx, needs_a_person, cautions)).await?;
+    let deliveries = due.into_iter().map(|alert| deliver(&ctx, &webhook, alert));
     futures::future::join_all(deliveries).await.into_iter().collect::<Result<()>>()?;
     ctx.state.read(|tx| Ok(all(tx)?.iter().filter_map(|alert| alert.send_at).min())).await
 }
@@ -88,9 +87,9 @@ fn note_events(tx: &mut Tx, problems: Vec<Problem>, cautions: Vec<Problem>) -> R
     Ok(alerts)
 }
 
-async fn deliver(state: &State, http: &Http, webhook: &Webhook, mut alert: Alert) -> Result<()> {
-    let failure = post(http, webhook, &alert).await.err();
-    let recorded = state.write(move |tx| {
+async fn deliver(ctx: &Ctx, webhook: &Webhook, mut alert: Alert) -> Result<()> {
+    let failure = post(&ctx.http, webhook, &alert).await.err();
+    let recorded = ctx.state.write(move |tx| {
         alert.send_at = None;
         if let Some(cause) = failure {
             let wait = (FIRST_RETRY * (1 << alert.failures.min(16))).min(LONGEST_RETRY);

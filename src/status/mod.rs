@@ -28,12 +28,6 @@ impl Feature for Alerts {
 
     fn jobs(&self, features: &Features) -> Vec<BackgroundJob> {
         let Some(webhook) = features.app().settings.file.alerts.webhook.clone() else { return Vec::new() };
-        vec![BackgroundJob::new("alerts", move |ctx| {
-            let webhook = webhook.clone();
-            async move {
-                let verdict = verdict::Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
-                alerts::deliver_due(&ctx, &webhook, verdict.needs_a_person, verdict.cautions).await
-            }
-        })]
+        vec![BackgroundJob::new("alerts", move |ctx| alerts::deliver_due(ctx, webhook.clone()))]
     }
 }
