@@ -233,7 +233,7 @@ impl AccountStatus {
     }
 
     /// Whether failed challenges have stopped all writes.
-    pub fn is_stopped(&self, max_failed: u32) -> bool {
+    pub(crate) fn is_stopped(&self, max_failed: u32) -> bool {
         self.failed_challenges >= max_failed && !self.one_write_allowed
     }
 
@@ -285,7 +285,7 @@ impl AccountStatus {
     }
 
     /// The problems with this account that the operator has to deal with.
-    pub fn problems(
+    pub(crate) fn problems(
         &self,
         platform: &PlatformId,
         account: &AccountKey,

@@ -94,7 +94,7 @@ fn ending(tx: &Tx, session: u64) -> Result<Option<Ending>> {
 }
 
 /// The keys in `table` that have not been told for good, lowest first.
-pub fn untold<K: Key>(tx: &Tx, table: &Table<K, Told>) -> Result<Vec<K>> {
+pub(crate) fn untold<K: Key>(tx: &Tx, table: &Table<K, Told>) -> Result<Vec<K>> {
     let mut keys = Vec::new();
     for row in tx.scan(table, &()) {
         let (key, told) = row?;
@@ -105,7 +105,7 @@ pub fn untold<K: Key>(tx: &Tx, table: &Table<K, Told>) -> Result<Vec<K>> {
 
 /// Notes up to `limit` keys of `table` as shown to `recipient`, and returns them with whether there are more.
 /// Keys that have been told for good are removed.
-pub fn tell<K: Key + Ord>(
+pub(crate) fn tell<K: Key + Ord>(
     tx: &mut Tx,
     table: &Table<K, Told>,
     recipient: Recipient,
