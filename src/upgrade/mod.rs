@@ -55,6 +55,8 @@ impl Feature for Upgrade {
                 tx.put(&NEXT_STEP, &(), &Step::BlockedAddresses)?;
                 sessions::list_who_was_told(tx)?;
                 sessions::begin_pulse(tx)?;
+                sessions::note_last_engage_run(tx)?;
+                sessions::note_useful_summary(tx)?;
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
                 cursors::upgrade(tx)?;

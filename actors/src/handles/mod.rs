@@ -1,7 +1,6 @@
 //! The handles through which a call reaches the actors, and the messages that those handles send.
 //!
-//! A tool is given a [`Ctx`], which holds one of each handle. The tool passes on to a workflow only the
-//! handles that the workflow uses.
+//! A tool is given a [`Ctx`], which holds one of each handle.
 
 mod address;
 pub(crate) mod background;

@@ -210,6 +210,11 @@ impl Session {
         matches!(self.holder, Some(SessionHolder::Run(_)))
     }
 
+    /// Whether it opened no thread and wrote nothing.
+    pub fn is_idle(&self) -> bool {
+        self.published.is_empty() && self.threads.is_empty() && self.writes == 0
+    }
+
     /// Adds to the action log.
     pub fn log(&mut self, write: PublishedWrite) {
         self.published.push(write);

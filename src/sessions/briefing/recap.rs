@@ -8,27 +8,19 @@ const USEFUL: Table<(), u64> = Table::incidental("session.useful");
 /// How many of the latest sessions are searched for one that did anything on a platform.
 const LOOKED_AT: usize = 20;
 
-fn is_idle(session: &Session) -> bool {
-    session.published.is_empty() && session.threads.is_empty() && session.writes == 0
-}
-
 /// Marks the summary of `session` as the one to show in later briefings. An idle session does not replace one
 /// that was active, or one whose summary is longer.
 pub(super) fn note_summary(tx: &mut Tx, session: &Session) -> Result<()> {
     let length = |session: &Session| session.summary.as_ref().map(String::len);
-    let earlier = useful(tx, Some(session.number))?;
-    let displaces = !is_idle(session)
-        || earlier.as_ref().is_none_or(|old| is_idle(old) && length(old) <= length(session));
+    let earlier = useful(tx)?;
+    let displaces = !session.is_idle()
+        || earlier.as_ref().is_none_or(|old| old.is_idle() && length(old) <= length(session));
     let kept = if displaces { Some(session.number) } else { earlier.map(|earlier| earlier.number) };
     kept.map_or(Ok(()), |number| tx.put(&USEFUL, &(), &number))
 }
 
-fn useful(tx: &Tx, current: Option<u64>) -> Result<Option<Session>> {
-    match tx.get(&USEFUL, &())? {
-        Some(number) => sessions::get(tx, number),
-        // A store from release 0.1 has no `USEFUL` row, so search the latest sessions.
-        None => latest(tx, current, |session| session.summary.is_some() && !is_idle(session)),
-    }
+fn useful(tx: &Tx) -> Result<Option<Session>> {
+    tx.get(&USEFUL, &())?.map_or(Ok(None), |number| sessions::get(tx, number))
 }
 
 fn latest(tx: &Tx, current: Option<u64>, chosen: impl Fn(&Session) -> bool) -> Result<Option<Session>> {
@@ -47,10 +39,10 @@ pub(super) fn last(tx: &Tx, current: Option<u64>) -> Result<(Option<Session>, Op
         None => latest(tx, current, |_| true)?,
         found => found,
     };
-    let useful = useful(tx, current)?.filter(|useful| Some(useful.number) != current);
+    let useful = useful(tx)?.filter(|useful| Some(useful.number) != current);
     Ok(match (last, useful) {
-        (Some(last), Some(useful)) if last.number != useful.number && is_idle(&last) => {
-            match is_idle(&useful) {
+        (Some(last), Some(useful)) if last.number != useful.number && last.is_idle() => {
+            match useful.is_idle() {
                 true => (Some(last), Some(useful)),
                 false => (Some(useful), last.summary.is_some().then_some(last)),
             }

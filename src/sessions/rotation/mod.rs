@@ -52,27 +52,12 @@ impl Rotation {
         }
         Ok(rotation)
     }
-
-    /// When the latest engage run began. A store from release 0.1 has no `engaged_at`, so then the sessions
-    /// are searched.
-    fn last_engage_run(tx: &Tx) -> Result<Option<Time>> {
-        if let at @ Some(_) = tx.get_or_default(&ROTATION, &())?.engaged_at {
-            return Ok(at);
-        }
-        for row in sessions::newest_first(tx) {
-            let session = row?;
-            if session.kind == Some(SessionType::ENGAGE) && session.is_run() {
-                return Ok(Some(session.started_at));
-            }
-        }
-        Ok(None)
-    }
 }
 
 /// What an engage session would have to do. With `ask`, the platforms are asked for news first.
 async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
     let asked = if ask { needs::ask_platforms(ctx).await? } else { needs::Asked::default() };
-    let last_run = ctx.state.read(Rotation::last_engage_run).await?;
+    let last_run = ctx.state.read(Rotation::load).await?.engaged_at;
     Needs::of(ctx, asked, last_run, settings.sessions.browse_after).await
 }
 
