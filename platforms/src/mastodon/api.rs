@@ -7,7 +7,7 @@ use super::wire::{Relation, Status, WireAccount};
 use super::{Mastodon, Me};
 use crate::ids::web_address;
 use crate::lenient::{List, Text};
-use crate::{Call, Error, ErrorKind, ItemId, Method, Name, Request, Response, Result};
+use crate::{Call, ErrorKind, ItemId, Method, Name, Request, Response, Result};
 
 /// The most statuses that one page holds.
 pub(super) const PAGE: usize = 40;

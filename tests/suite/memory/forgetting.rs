@@ -90,7 +90,7 @@ async fn a_draft_loses_the_words_that_it_answers_only_on_the_platform_where_thei
     agent.ok("chatr_read", json!({})).await;
     for (platform, is_kept) in [("chatr", true), ("moltbook", false)] {
         agent.command(&["forget", "mossy", "--platform", platform]).await.succeeded();
-        let outbox = agent.command(&["outbox"]).await.json().to_string();
+        let outbox = agent.command(&["outbox"]).await.data().to_string();
         assert_eq!(outbox.contains("Why two a day?"), is_kept, "forgotten on {platform}: {outbox}");
     }
 }
