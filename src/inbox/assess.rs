@@ -9,8 +9,9 @@ use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{Account, Directness, ItemId, Locator, Name, PlatformId, Shape, Untrusted};
 
 use super::canned::{self, Trace};
-use super::items::{self, Assessment, Canned, InboxItem};
-use super::list::Inbox;
+use super::item::{Assessment, Canned, InboxItem};
+use super::items;
+use super::list::InboxView;
 use super::relation::relation;
 use crate::app::WithApp;
 use crate::memory::our_texts;
@@ -25,7 +26,7 @@ const TRACES_KEPT: usize = 400;
 /// Posts of ours that the history lacks, and that one call reads from the platform.
 const POSTS_PER_CALL: usize = 10;
 
-impl Inbox<'_> {
+impl InboxView<'_> {
     /// Judges the items that are new. One that they show to be canned after all is marked too.
     pub(super) async fn assess(&self, platform: &PlatformHandle, account: &Account) -> Result<()> {
         if !platform.inbox_policy().fold_canned {
@@ -127,7 +128,7 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
     for (index, trace) in traces.iter().enumerate().filter(is_affected) {
         let open = items::find(tx, platform, &trace.id)?.map(|(_, item)| item);
         let Some(item) = open.filter(|item| item.canned().is_none()) else { continue };
-        if let canned @ Some(_) = verdict(tx, platform, &traces, index)? {
+        if let canned @ Some(_) = why_canned(tx, platform, &traces, index)? {
             let relation = item.assessment.and_then(|assessment| assessment.relation);
             items::assess(tx, platform, &trace.id, Assessment { relation, canned, on_evidence: true })?;
         }
@@ -157,7 +158,7 @@ pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [(PlatformId, InboxItem)
             }
         };
         let index = traces.iter().rposition(|trace| trace.id == *id);
-        let canned = index.map(|index| verdict(tx, platform, traces, index)).transpose()?.flatten();
+        let canned = index.map(|index| why_canned(tx, platform, traces, index)).transpose()?.flatten();
         let assessment = Assessment { canned, on_evidence: true, ..old };
         items::assess(tx, platform, id, assessment)?;
         item.assessment = Some(assessment);
@@ -165,9 +166,9 @@ pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [(PlatformId, InboxItem)
     Ok(())
 }
 
-fn verdict(tx: &Tx, platform: &PlatformId, traces: &[Trace], index: usize) -> Result<Option<Canned>> {
+fn why_canned(tx: &Tx, platform: &PlatformId, traces: &[Trace], index: usize) -> Result<Option<Canned>> {
     let author = PersonId { platform: platform.clone(), key: traces[index].author.clone() };
-    Ok(canned::verdict(traces, index, is_known(tx, &author)?))
+    Ok(canned::why_canned(traces, index, is_known(tx, &author)?))
 }
 
 /// One answer may have been a mistake, so it takes two, or a note.

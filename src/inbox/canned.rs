@@ -8,7 +8,7 @@ use moltkeeper_actors::checks::Sketch;
 use moltkeeper_platforms::{Directness, ItemId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::items::Canned;
+use super::item::Canned;
 
 /// A shorter text may well occur to many people, or twice to one.
 const DISTINCTIVE_CHARS: usize = 40;
@@ -43,7 +43,7 @@ impl Trace {
 }
 
 /// Why the text `recent[index]` is canned, if it is. `recent` is what was said to us lately, oldest first.
-pub(crate) fn verdict(recent: &[Trace], index: usize, is_known: bool) -> Option<Canned> {
+pub(crate) fn why_canned(recent: &[Trace], index: usize, is_known: bool) -> Option<Canned> {
     let (earlier, trace) = (recent.get(..index)?, recent.get(index)?);
     if is_authors_copy(trace, earlier, recent, is_known) {
         Some(Canned::Repeated)

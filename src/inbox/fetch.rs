@@ -7,14 +7,14 @@ use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Account, ErrorKind, InboxPage, OwnMessage, PlatformId, Time, Visibility};
 
 use super::items::{self, InboxList};
-use super::list::Inbox;
+use super::list::InboxView;
 use crate::app::WithApp;
 use crate::reads::fetch;
 
 /// Pages of a backlog fetched in one call. The stored cursor lets the next call continue.
 const PAGES_PER_CALL: usize = 2;
 
-impl Inbox<'_> {
+impl InboxView<'_> {
     /// Fetches what is new on one platform, and checks that its items still wait. Returns whether
     /// there is more to fetch or check.
     pub(crate) async fn refresh(&self, platform: &PlatformHandle) -> Result<bool> {

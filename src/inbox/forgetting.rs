@@ -3,7 +3,8 @@
 use moltkeeper_actors::{Erasure, Result, Tx};
 use moltkeeper_platforms::{Attachment, Excerpt, PlatformId};
 
-use super::items::{self, InboxItem};
+use super::item::InboxItem;
+use super::items;
 use crate::people::forgetting::is_erased;
 use crate::tracking::threads;
 

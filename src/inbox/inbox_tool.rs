@@ -5,8 +5,8 @@ use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::Canned;
-use super::list::{Dismissal, Inbox, InboxCheck, InboxContents, InboxMessage, Unwanted};
+use super::item::Canned;
+use super::list::{Dismissal, InboxCheck, InboxContents, InboxMessage, InboxView, Unwanted};
 use crate::memory::recall_tool;
 use crate::people::WithBlocklist;
 use crate::people::contacts::Restraint;
@@ -65,7 +65,7 @@ async fn run(
     Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
 ) -> Result<Answer> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
-    let inbox = Inbox::new(&ctx.state, ctx.blocklist());
+    let inbox = InboxView::new(&ctx.state, ctx.blocklist());
     let canned = dismiss_canned == Some(true);
     if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
         let mut refs = Vec::new();

@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use super::assess;
 use super::fetch::owns_inbox;
-use super::items::{self, Canned, InboxItem, InboxList, Rejection};
+use super::item::{Canned, InboxItem, Rejection};
+use super::items::{self, InboxList};
 use crate::app::WithApp;
 use crate::health::availability;
 use crate::memory::acquaintance::Acquaintance;
@@ -25,7 +26,7 @@ use crate::tracking::{stats, trust};
 
 /// The stored inbox, without what blocked authors wrote.
 #[derive(Clone, Copy)]
-pub(crate) struct Inbox<'a> {
+pub(crate) struct InboxView<'a> {
     pub(super) state: &'a State,
     pub(super) blocklist: &'a Blocklist,
     /// Which items are listed and checked.
@@ -134,7 +135,7 @@ pub(crate) struct Dismissal {
     pub(crate) not_in_inbox: Vec<Ref>,
 }
 
-impl<'a> Inbox<'a> {
+impl<'a> InboxView<'a> {
     pub(crate) fn new(state: &'a State, blocklist: &'a Blocklist) -> Self {
         Self { state, blocklist, list: InboxList::Waiting }
     }

@@ -8,8 +8,9 @@ use moltkeeper_platforms::{
     Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Shape, Visibility,
 };
 
-use super::items::{self, InboxItem};
-use super::list::{Inbox, is_due};
+use super::item::InboxItem;
+use super::items;
+use super::list::{InboxView, is_due};
 use super::missing::{count_miss, found_gone};
 use crate::app::WithApp;
 use crate::people::blocklist::Blocklist;
@@ -39,7 +40,7 @@ struct Judge {
     closes_answered: bool,
 }
 
-impl Inbox<'_> {
+impl InboxView<'_> {
     /// Reads a few threads: first those of items without an author, which are not shown meanwhile since
     /// the author may be blocked, and then those that were read longest ago.
     pub(super) async fn look_up_threads(

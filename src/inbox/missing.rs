@@ -3,7 +3,8 @@
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{Locator, PlatformId};
 
-use super::items::{self, InboxItem};
+use super::item::InboxItem;
+use super::items;
 
 /// An item may only be waiting for its author's challenge, or to be indexed.
 const MINUTES_TO_APPEAR: i64 = 15;

@@ -9,6 +9,7 @@ pub(crate) mod canned;
 pub(crate) mod fetch;
 pub(crate) mod forgetting;
 pub(crate) mod inbox_tool;
+pub(crate) mod item;
 pub(crate) mod items;
 pub(crate) mod list;
 pub(crate) mod look_up;
@@ -25,9 +26,9 @@ use moltkeeper_platforms::{Action, Locator, PlatformId};
 
 use self::items::InboxList;
 
-pub(crate) struct InboxFeature;
+pub(crate) struct Inbox;
 
-impl Feature for InboxFeature {
+impl Feature for Inbox {
     fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
         forgetting::forget(tx, erasure)
     }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::{Account, ErrorKind, Locator, NoticeState};
 
-use super::items::{self, InboxItem};
-use super::list::{Inbox, is_due};
+use super::item::InboxItem;
+use super::items;
+use super::list::{InboxView, is_due};
 use super::missing::found_gone;
 use crate::app::WithApp;
 use crate::people::accounts;
@@ -16,7 +17,7 @@ const ALWAYS_REVIEWED: usize = 50;
 /// How many of the others get their turn in one call.
 const REVIEWED_IN_TURN: usize = 100;
 
-impl Inbox<'_> {
+impl InboxView<'_> {
     /// Has the client review the platform's items, or else reads some of their threads. Returns
     /// whether the client has yet to see some of them for the first time.
     pub(super) async fn check_items(&self, platform: &PlatformHandle, account: &Account) -> Result<bool> {

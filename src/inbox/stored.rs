@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use moltkeeper_actors::{Ctx, Result};
 use moltkeeper_platforms::PlatformId;
 
-use super::items::{self, InboxItem, InboxList};
+use super::item::InboxItem;
+use super::items::{self, InboxList};
 use crate::people::WithBlocklist;
 
 /// Up to `limit` items of `list` after the first `offset`, the real and the new first, and how many it has.

@@ -11,7 +11,7 @@ use super::briefing::text::lay_out;
 use super::recap::Activity;
 use crate::app::WithApp;
 use crate::guidance;
-use crate::inbox::list::Inbox;
+use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::WithBlocklist;
 use crate::render::page::TextPage;
@@ -42,7 +42,7 @@ async fn begin(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     let verdict = Verdict::reach(&ctx.state, &ctx.platforms, app).await?;
     (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
     let text = lay_out(&mut briefing, &view);
-    Inbox::new(&ctx.state, ctx.blocklist()).note_shown(&ctx.call, &briefing.inbox.items).await?;
+    InboxView::new(&ctx.state, ctx.blocklist()).note_shown(&ctx.call, &briefing.inbox.items).await?;
     view.answer(text, &briefing)
 }
 

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::verdict::Verdict;
 use crate::app::WithApp;
 use crate::inbox::items::{self, InboxList};
-use crate::inbox::list::Inbox;
+use crate::inbox::list::InboxView;
 use crate::memory::history::{self, PastText};
 use crate::people::WithBlocklist;
 
@@ -254,7 +254,7 @@ impl Watcher {
         }
         self.next_fetch = later(self.state.now(), FETCH_EVERY);
         let fetched = self.system.operate(self.scope.clone(), |ctx| async move {
-            Inbox::new(&ctx.state, ctx.blocklist())
+            InboxView::new(&ctx.state, ctx.blocklist())
                 .read(&ctx.platforms.within(FETCH_TIME).all())
                 .await
                 .map(drop)

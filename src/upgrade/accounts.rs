@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::take_all;
-use crate::inbox::items::InboxItem;
+use crate::inbox::item::InboxItem;
 
 const ACCOUNTS: Table<(PlatformId, String), KnownAccount> = Table::new("account");
 const LATEST_KEYS: Table<PlatformId, String> = Table::new("account.key");

@@ -23,7 +23,7 @@ use self::our_writes::OurWrites;
 pub(crate) use self::plan::PlatformPlan;
 use super::recap::Recap;
 use crate::guidance::{self, Note, Question, notices};
-use crate::inbox::list::{Inbox, InboxCheck, InboxMessage, Waiting};
+use crate::inbox::list::{InboxCheck, InboxMessage, InboxView, Waiting};
 use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::blocklist::Blocklist;
 use crate::writing::entry::OutboxEntry;
@@ -110,7 +110,7 @@ impl Briefing {
         blocklist: &Blocklist,
         call: &CallInfo,
     ) -> Result<Self> {
-        let (platforms, inbox) = (platforms.within(DEADLINE).all(), Inbox::new(state, blocklist));
+        let (platforms, inbox) = (platforms.within(DEADLINE).all(), InboxView::new(state, blocklist));
         let checks = platforms
             .iter()
             .map(|platform| async { InboxCheck::new(platform, catch_up(inbox, platform).await) });
@@ -190,7 +190,7 @@ fn choose_follow_ups(tx: &mut Tx, engaging: Option<Recipient>) -> Result<(Vec<Op
 }
 
 /// Makes every request that the briefing needs of one platform. Returns whether its inbox has more.
-async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
+async fn catch_up(inbox: InboxView<'_>, platform: &PlatformHandle) -> Result<bool> {
     if let Some(Err(failure)) = platform.probe_if_due().await {
         return Err(failure);
     }

@@ -10,7 +10,7 @@ use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
 use crate::health::availability::{self, Availability};
-use crate::inbox::list::Inbox;
+use crate::inbox::list::InboxView;
 use crate::memory::follow_ups;
 use crate::people::WithBlocklist;
 
@@ -65,7 +65,7 @@ pub(super) struct Asked {
 /// Fetches each platform's new inbox items. It leaves a tenth of each read budget for the session.
 pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     let (platforms, inbox) =
-        (ctx.platforms.within(CHECK_TIME).all(), Inbox::new(&ctx.state, ctx.blocklist()));
+        (ctx.platforms.within(CHECK_TIME).all(), InboxView::new(&ctx.state, ctx.blocklist()));
     let checks = platforms.iter().map(|platform| async move {
         let platform = platform.sparing();
         match catch_up(inbox, &platform).await {
@@ -83,7 +83,7 @@ pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
 }
 
 /// Refreshes the inbox until it has nothing more to give. Returns true if `ROUNDS` refreshes were not enough.
-async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
+async fn catch_up(inbox: InboxView<'_>, platform: &PlatformHandle) -> Result<bool> {
     let mut unread_before = usize::MAX;
     for _ in 0..ROUNDS {
         let more = inbox.refresh(platform).await?;
@@ -97,14 +97,14 @@ async fn catch_up(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<bool> {
 }
 
 /// The items whose threads have never been read, so that their authors and words are unknown.
-async fn count_unread(inbox: Inbox<'_>, platform: &PlatformHandle) -> Result<usize> {
+async fn count_unread(inbox: InboxView<'_>, platform: &PlatformHandle) -> Result<usize> {
     let waiting = inbox.ranked(std::slice::from_ref(platform)).await?;
     Ok(waiting.iter().filter(|one| one.item.author.is_none() && one.item.checked_at.is_none()).count())
 }
 
 /// Whether the check failed because its own share of reads or time ran out, so that a session could read
 /// more. If the platform is down or refuses reads, a session would learn no more than the check did.
-async fn was_cut_short(inbox: Inbox<'_>, platform: &PlatformHandle, failure: &Failure) -> Result<bool> {
+async fn was_cut_short(inbox: InboxView<'_>, platform: &PlatformHandle, failure: &Failure) -> Result<bool> {
     if failure.is(ErrorKind::RateLimited) {
         return Ok(platform.view().await?.read_hold.is_none());
     }
@@ -121,7 +121,7 @@ impl Needs {
         browse_after: Duration,
     ) -> Result<Self> {
         let (inbox, now, mut reasons) =
-            (Inbox::new(&ctx.state, ctx.blocklist()), ctx.state.now(), Vec::new());
+            (InboxView::new(&ctx.state, ctx.blocklist()), ctx.state.now(), Vec::new());
         // Listing the outbox also ends the replies that have expired or missed their challenge. It comes
         // first, so that the inbox items that they answered count as waiting again.
         let outbox = delivery::waiting(&ctx.state).await?;
