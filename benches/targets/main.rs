@@ -8,6 +8,7 @@
 mod calls;
 mod history;
 mod idle;
+mod inbox;
 mod pages;
 mod repeats;
 mod rig;
@@ -44,6 +45,7 @@ fn main() {
         ("million", scale::with_a_million_seen),
         ("repeats", repeats::with_50k_said),
         ("history", history::with_200k_texts),
+        ("inbox", inbox::with_10k_waiting),
         ("pages", pages::with_a_year),
         ("diff", calls::thread_diff),
         ("circuit", calls::open_circuit),

@@ -1,9 +1,5 @@
 //! The dashboard's pages with a year of data.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::process::Stdio;
-
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
@@ -15,9 +11,8 @@ const TEXTS_A_DAY: u64 = 60;
 const TEXTS: u64 = 365 * TEXTS_A_DAY;
 /// One session every 20 minutes, for the 100 days that sessions are kept.
 const SESSIONS: u64 = 100 * 72;
-/// Canned comments that nobody has dismissed for three months.
+/// Comments that nobody has dismissed for three months.
 const WAITING: u64 = 90 * 25;
-const TOKEN: &str = "only-for-the-benchmark";
 
 fn a_year() -> String {
     let mut rows = Vec::new();
@@ -57,7 +52,7 @@ fn a_year() -> String {
             waiting -= 1;
             let item = json!({
                 "locator": locator, "author": person, "text": text(number), "directness": "comment", "at": at,
-                "history": number, "assessment": {"canned": "repeated", "on_evidence": true},
+                "history": number,
             });
             put("inbox", &["moltbook".into(), id(number)], item);
         }
@@ -85,12 +80,7 @@ pub(crate) fn with_a_year() {
     rig.command(&["import", path.to_str().unwrap()]);
     while rig.command(&["said", "--limit", "1"]).contains("being indexed") {}
 
-    let mut serve = rig.program();
-    serve.args(["serve", "--listen", "127.0.0.1:0"]).env("MOLTKEEPER_TOKEN", TOKEN).env("RUST_LOG", "error");
-    let mut daemon = serve.stdout(Stdio::piped()).spawn().unwrap();
-    let mut banner = String::new();
-    BufReader::new(daemon.stdout.take().unwrap()).read_line(&mut banner).unwrap();
-    let address = banner.trim().trim_start_matches("Listening on http://");
+    let daemon = rig.serve();
 
     let day = (Utc::now() - TimeDelta::days(200)).date_naive();
     let pages = [
@@ -109,14 +99,8 @@ pub(crate) fn with_a_year() {
     ];
     for page in pages {
         let get = || {
-            let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
-            let head = format!("Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nConnection: close");
-            stream.write_all(format!("GET /dashboard{page} HTTP/1.1\r\n{head}\r\n\r\n").as_bytes()).unwrap();
-            stream.read_to_string(&mut answer).unwrap();
-            assert!(
-                answer.starts_with("HTTP/1.1 200") && !answer.contains("Nothing matches"),
-                "{page}: {answer}"
-            );
+            let answer = daemon.get(&format!("/dashboard{page}"));
+            assert!(!answer.contains("Nothing matches"), "{page}: {answer}");
         };
         report(
             &format!("/dashboard{page}"),
@@ -125,6 +109,4 @@ pub(crate) fn with_a_year() {
             Some(100.0),
         );
     }
-    rig.command(&["stop"]);
-    daemon.wait().unwrap();
 }

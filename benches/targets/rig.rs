@@ -1,6 +1,7 @@
 //! A sandbox, a scratch home, and an MCP client that adds as little as possible to each figure.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -10,6 +11,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 const AUTHORS: usize = 300;
+const TOKEN: &str = "only-for-the-benchmark";
 const LIMITS: &str = "limits = { reads_per_minute = 100000000, writes_per_minute = 100000000, \
                       post_interval = '0s', comment_interval = '0s', comments_per_day = 100000000 }";
 
@@ -69,6 +71,22 @@ impl Rig {
         client
     }
 
+    /// Starts `moltkeeper serve`, which becomes the owner.
+    pub(crate) fn serve(&self) -> Daemon<'_> {
+        let mut serve = self.program();
+        serve
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .env("MOLTKEEPER_TOKEN", TOKEN)
+            .env("RUST_LOG", "error");
+        let (mut process, mut banner) = (serve.stdout(Stdio::piped()).spawn().unwrap(), String::new());
+        BufReader::new(process.stdout.take().unwrap()).read_line(&mut banner).unwrap();
+        Daemon {
+            rig: self,
+            process,
+            address: banner.trim().trim_start_matches("Listening on http://").into(),
+        }
+    }
+
     /// A new post by one of the authors that the imported history knows too.
     pub(crate) fn post(&self, number: usize) -> String {
         let body = "Spring tides follow the full moon by about two days. ".repeat(8);
@@ -99,6 +117,35 @@ impl Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         drop(self.program().arg("stop").output());
+    }
+}
+
+pub(crate) struct Daemon<'a> {
+    rig: &'a Rig,
+    process: Child,
+    address: String,
+}
+
+impl Daemon<'_> {
+    pub(crate) fn pid(&self) -> u64 {
+        self.process.id().into()
+    }
+
+    /// The whole response to a request for `path`, which has to succeed.
+    pub(crate) fn get(&self, path: &str) -> String {
+        let (mut stream, mut answer) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let head = format!("Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nConnection: close");
+        stream.write_all(format!("GET {path} HTTP/1.1\r\n{head}\r\n\r\n").as_bytes()).unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 200"), "{path}: {answer}");
+        answer
+    }
+}
+
+impl Drop for Daemon<'_> {
+    fn drop(&mut self) {
+        drop(self.rig.program().arg("stop").output());
+        drop(self.process.wait());
     }
 }
 
