@@ -153,7 +153,7 @@ pub(crate) async fn full(
     tools: Vec<&'static str>,
 ) -> Result<FullState> {
     let blocklist = blocklist.clone();
-    let gathered = state.read(move |tx| {
+    let gathered = state.write(move |tx| {
         let (channels, browsed) = by_channel(tx, &platform)?;
         let (used, unused_tools) = tool_use(tx, &tools)?;
         Ok(FullState {

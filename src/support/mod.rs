@@ -1,5 +1,6 @@
-//! What every other layer may use: errors, the home folder and its files.
+//! What every other layer may use: errors, the home folder and its files, and a log of changed records.
 
+pub(crate) mod change_log;
 pub(crate) mod error;
 pub(crate) mod home;
 pub(crate) mod json_size;

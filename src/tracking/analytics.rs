@@ -6,9 +6,8 @@ use std::collections::HashMap;
 use moltkeeper_actors::{Result, State, Tx};
 use serde::Serialize;
 
-use super::stats::{self, AUTHORS, CHANNELS, TOTALS, Yield};
+use super::stats::{self, CHANNELS, TOTALS, Yield};
 use crate::people::blocklist::Blocklist;
-use crate::people::directory::PersonId;
 
 /// How many rows of each breakdown are kept.
 const TOP: usize = 5;
@@ -60,27 +59,28 @@ impl Analytics {
     /// Covers every platform. Blocked and muted authors are left out, and so are their replies.
     pub(crate) async fn load(state: &State, blocklist: &Blocklist) -> Result<Self> {
         let blocklist = blocklist.clone();
-        state.read(move |tx| Self::gather(tx, &blocklist)).await
+        state.write(move |tx| Self::gather(tx, &blocklist)).await
     }
 
     /// As [`load`](Self::load), within a batch.
-    pub(crate) fn gather(tx: &Tx, blocklist: &Blocklist) -> Result<Self> {
+    pub(crate) fn gather(tx: &mut Tx, blocklist: &Blocklist) -> Result<Self> {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
+        let mut hidden_replies: HashMap<_, u64> = HashMap::new();
         for row in tx.scan(&TOTALS, &()) {
             let (platform, _) = row?;
             platforms.extend(Earnings::of(stats::visible_totals(tx, blocklist, &platform)?.earned, || {
                 platform.to_string()
             }));
+            for (channel, replies) in stats::hidden_authors(tx, blocklist, &platform)?
+                .into_iter()
+                .flat_map(|author| author.answers_in)
+            {
+                *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
+            }
         }
-        let mut hidden_replies: HashMap<_, u64> = HashMap::new();
-        for row in tx.scan(&AUTHORS, &()) {
-            let (PersonId { platform, .. }, author) = row?;
+        for (platform, author) in stats::answered_authors(tx)? {
             if !blocklist.hides(&platform, &author.name) {
                 authors.extend(Earnings::of(author.earned, || format!("{platform}/{}", author.name)));
-                continue;
-            }
-            for (channel, replies) in author.answers_in {
-                *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
             }
         }
         for row in tx.scan(&CHANNELS, &()) {

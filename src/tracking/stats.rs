@@ -6,15 +6,22 @@ use moltkeeper_actors::{Result, Table, Tx, journal};
 use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
+use super::trust;
 use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
+use crate::support::change_log::{ChangeLog, Seen};
 
 /// Totals by platform.
 pub(super) const TOTALS: Table<PlatformId, Totals> = Table::new("totals");
 /// Totals by author.
-pub(super) const AUTHORS: Table<PersonId, AuthorStats> = Table::new("author");
+const AUTHORS: Table<PersonId, AuthorStats> = Table::new("author");
 /// Totals by [channel key](Name::key).
 pub(super) const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::new("channel");
+/// The authors whom we have answered. They are few among all that we have met.
+const ANSWERED: Table<PersonId, ()> = Table::new("index.author.answered");
+/// Present while [`ANSWERED`] is complete. A restore and `forget` empty both.
+const ANSWERED_IS_COMPLETE: Table<(), ()> = Table::new("index.author.answered.complete");
+const TRUST_CHANGES: ChangeLog = ChangeLog::new("index.author.changed");
 
 /// What we said, and how often it was answered.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,10 +150,22 @@ pub(crate) fn update_author(
 ) -> Result<()> {
     let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
     let author = PersonId::enrol(tx, platform, name)?;
-    tx.update(&AUTHORS, &author, |stats| {
+    let (trust_changed, first_answered) = tx.update(&AUTHORS, &author, |stats| {
+        let (trust_before, writes_before) = (trust::score(stats), stats.earned.writes);
         stats.name = name.clone().with_account(name.account().or(stats.name.account()).cloned());
         change(stats);
-    })
+        (trust::score(stats) != trust_before, writes_before == 0 && stats.earned.writes > 0)
+    })?;
+    if first_answered {
+        tx.put(&ANSWERED, &author, &())?;
+    }
+    if trust_changed { TRUST_CHANGES.note(tx, platform, &author.key) } else { Ok(()) }
+}
+
+/// Those whose trust score has changed since `seen`. `None` if that may be anyone.
+pub(crate) fn trust_changed_since(tx: &Tx, seen: &mut Seen) -> Result<Option<Vec<PersonId>>> {
+    let person = |(platform, key)| PersonId { platform, key };
+    Ok(TRUST_CHANGES.since(tx, seen)?.map(|changed| changed.into_iter().map(person).collect()))
 }
 
 /// Changes the totals of the channel `name`, if the name is known.
@@ -206,13 +225,40 @@ pub(crate) fn totals(tx: &Tx, platform: &PlatformId) -> Result<Totals> {
 /// A platform's totals, without the replies of those who are hidden there.
 pub(crate) fn visible_totals(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Totals> {
     let mut totals = tx.get_or_default(&TOTALS, platform)?;
-    let hidden = blocklist.hidden_on(platform).into_iter().map(|name| PersonId::of(tx, platform, &name));
-    for author in hidden.collect::<Result<BTreeSet<_>>>()? {
-        let theirs = tx.get_or_default(&AUTHORS, &author)?.earned;
+    for AuthorStats { earned: theirs, .. } in hidden_authors(tx, blocklist, platform)? {
         totals.earned.replies = totals.earned.replies.saturating_sub(theirs.replies);
         totals.earned.answers = totals.earned.answers.saturating_sub(theirs.answers);
     }
     Ok(totals)
+}
+
+/// The totals of those who are hidden on `platform`.
+pub(super) fn hidden_authors(
+    tx: &Tx,
+    blocklist: &Blocklist,
+    platform: &PlatformId,
+) -> Result<Vec<AuthorStats>> {
+    let hidden = blocklist.hidden_on(platform).into_iter().map(|name| PersonId::of(tx, platform, &name));
+    hidden
+        .collect::<Result<BTreeSet<_>>>()?
+        .iter()
+        .map(|person| tx.get_or_default(&AUTHORS, person))
+        .collect()
+}
+
+/// The totals of everyone whom we have answered, each with their platform.
+pub(super) fn answered_authors(tx: &mut Tx) -> Result<Vec<(PlatformId, AuthorStats)>> {
+    if tx.get(&ANSWERED_IS_COMPLETE, &())?.is_none() {
+        let answered =
+            tx.scan(&AUTHORS, &()).filter(|row| !row.as_ref().is_ok_and(|(_, one)| one.earned.writes == 0));
+        for (person, _) in answered.collect::<Result<Vec<_>>>()? {
+            tx.put(&ANSWERED, &person, &())?;
+        }
+        tx.put(&ANSWERED_IS_COMPLETE, &(), &())?;
+    }
+    let with_totals =
+        |(person, ()): (PersonId, ())| Ok((person.platform.clone(), tx.get_or_default(&AUTHORS, &person)?));
+    tx.scan(&ANSWERED, &()).map(|row| row.and_then(with_totals)).collect()
 }
 
 /// The totals of `person`, if we have met them.
