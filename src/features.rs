@@ -17,7 +17,7 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
         Box::new(tracking::Tracking),
         Box::new(memory::Memory),
         Box::new(privacy::Privacy),
-        Box::new(inbox::Inbox),
+        Box::new(inbox::Inbox::default()),
         Box::new(checks::Checks),
         Box::new(writing::Writing),
         Box::new(backup::Backups),

@@ -1,7 +1,7 @@
 //! Judging new items as real or canned, once their authors are known.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use futures::future::join_all;
 use moltkeeper_actors::checks::Sketch;
@@ -13,6 +13,7 @@ use super::item::{Assessment, Canned, InboxItem};
 use super::items;
 use super::list::InboxView;
 use super::relation::relation;
+use super::summaries::{Summary, whole_items};
 use crate::app::WithApp;
 use crate::memory::our_texts;
 use crate::people::directory::PersonId;
@@ -32,15 +33,11 @@ impl InboxView<'_> {
         if !platform.inbox_policy().fold_canned {
             return Ok(());
         }
-        let (id, list) = (platform.id().clone(), self.list);
+        let (id, list, summaries) = (platform.id().clone(), self.list, self.summaries.clone());
         let unjudged = self.state.read(move |tx| {
-            let mut unjudged = Vec::new();
-            for item in items::on(tx, list, &id)? {
-                if item.author.is_some() && item.assessment.is_none() {
-                    unjudged.push((our_words(tx, &id, &item)?, item));
-                }
-            }
-            Ok(unjudged)
+            let is_new = |one: &&Arc<Summary>| one.assessment.is_none() && one.has_author && one.list == list;
+            let new = summaries.read(tx, |all| whole_items(tx, all.on(&id).filter(is_new)))??;
+            new.into_iter().map(|item| Ok((our_words(tx, &id, &item)?, item))).collect()
         });
         let unjudged = with_posts(platform, unjudged.await?).await;
         if unjudged.is_empty() {
@@ -108,12 +105,7 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
     for (relation, item) in new {
         // Another call may have judged it meanwhile.
         if items::find(tx, platform, &item.locator.id)?.is_some_and(|(_, open)| open.assessment.is_none()) {
-            items::assess(
-                tx,
-                platform,
-                &item.locator.id,
-                Assessment { relation: *relation, canned: None, on_evidence: true },
-            )?;
+            items::assess(tx, platform, &item.locator.id, Assessment { relation: *relation, canned: None })?;
             let author = PersonId::of(tx, platform, &item.author.clone().unwrap_or_default())?;
             let (key, trace) =
                 ((platform.clone(), tx.next_number("inbox.trace")?), trace_of(item, author, shape));
@@ -130,40 +122,42 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
         let Some(item) = open.filter(|item| item.canned().is_none()) else { continue };
         if let canned @ Some(_) = why_canned(tx, platform, &traces, index)? {
             let relation = item.assessment.and_then(|assessment| assessment.relation);
-            items::assess(tx, platform, &trace.id, Assessment { relation, canned, on_evidence: true })?;
+            items::assess(tx, platform, &trace.id, Assessment { relation, canned })?;
         }
     }
     keys.iter().rev().skip(TRACES_KEPT).for_each(|key| tx.remove(&TRACES, key));
     Ok(())
 }
 
-/// Judges again, in `rows` and in the store, the items that release 0.2 folded, and the flood of an author
-/// who has become known. Those without evidence become real.
-pub(super) fn judge_marks_again(tx: &mut Tx, rows: &mut [(PlatformId, InboxItem)]) -> Result<()> {
+/// Judges the `chosen` items again. Those that the traces no longer show to be canned become real.
+pub(crate) fn judge_again(
+    tx: &mut Tx,
+    chosen: impl Fn(&Tx, &PlatformId, &InboxItem) -> Result<bool>,
+) -> Result<()> {
     let mut traces_of = HashMap::<PlatformId, Vec<Trace>>::new();
-    for (platform, item) in rows {
-        let id = &item.locator.id;
-        let Some(old) = item.assessment.filter(|old| old.canned.is_some()) else { continue };
-        let has_become_known = match (&item.author, old.canned) {
-            (Some(author), Some(Canned::Flooding)) => is_known(tx, &PersonId::of(tx, platform, author)?)?,
-            _ => false,
-        };
-        if old.on_evidence && !has_become_known {
-            continue;
-        }
-        let traces = match traces_of.entry(platform.clone()) {
-            Entry::Occupied(read) => read.into_mut(),
-            Entry::Vacant(unread) => {
-                unread.insert(tx.scan(&TRACES, platform).map(|row| Ok(row?.1)).collect::<Result<_>>()?)
-            }
-        };
-        let index = traces.iter().rposition(|trace| trace.id == *id);
-        let canned = index.map(|index| why_canned(tx, platform, traces, index)).transpose()?.flatten();
-        let assessment = Assessment { canned, on_evidence: true, ..old };
-        items::assess(tx, platform, id, assessment)?;
-        item.assessment = Some(assessment);
+    for row in tx.scan(&TRACES, &()) {
+        let ((platform, _), trace) = row?;
+        traces_of.entry(platform).or_default().push(trace);
     }
-    Ok(())
+    let judged = items::retain(tx, |tx, platform, item| {
+        if chosen(tx, platform, item)? {
+            let traces = traces_of.get(platform).map_or(&[][..], Vec::as_slice);
+            let index = traces.iter().rposition(|trace| trace.id == item.locator.id);
+            let canned = index.map(|index| why_canned(tx, platform, traces, index)).transpose()?.flatten();
+            let assessment = Assessment { canned, ..item.assessment.unwrap_or_default() };
+            items::set_assessment(tx, platform, item, assessment)?;
+        }
+        Ok(true)
+    });
+    judged.map(drop)
+}
+
+/// Whether `item` is marked as part of a flood, though its author has become known since.
+pub(super) fn is_known_authors_flood(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<bool> {
+    match (&item.author, item.canned()) {
+        (Some(author), Some(Canned::Flooding)) => is_known(tx, &PersonId::of(tx, platform, author)?),
+        _ => Ok(false),
+    }
 }
 
 fn why_canned(tx: &Tx, platform: &PlatformId, traces: &[Trace], index: usize) -> Result<Option<Canned>> {

@@ -123,3 +123,13 @@ pub(super) async fn owns_inbox(platform: &PlatformHandle) -> Result<bool> {
     let (id, key) = (platform.id().clone(), platform.account_key().clone());
     Ok(!platform.state().read(move |tx| own_account::may_be_anothers(tx, &id, &key)).await?)
 }
+
+/// Those of `platforms` whose stored inbox may be used, in the order of their names.
+pub(super) async fn owned(platforms: &[PlatformHandle]) -> Result<Vec<PlatformHandle>> {
+    let mut owned = Vec::new();
+    for platform in platforms {
+        owned.extend(owns_inbox(platform).await?.then(|| platform.clone()));
+    }
+    owned.sort_by(|one, other| one.id().cmp(other.id()));
+    Ok(owned)
+}

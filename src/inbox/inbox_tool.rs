@@ -5,10 +5,12 @@ use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::dismiss::{Dismissal, Unwanted};
 use super::item::Canned;
-use super::list::{Dismissal, InboxCheck, InboxContents, InboxMessage, InboxView, Unwanted};
+use super::list::{InboxCheck, InboxContents, InboxView};
+use super::message::InboxMessage;
 use crate::memory::recall_tool;
-use crate::people::WithBlocklist;
+
 use crate::people::contacts::Restraint;
 use crate::reads::details_text;
 use crate::render::page::TextPage;
@@ -65,7 +67,7 @@ async fn run(
     Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
 ) -> Result<Answer> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
-    let inbox = InboxView::new(&ctx.state, ctx.blocklist());
+    let inbox = InboxView::new(&ctx.platforms);
     let canned = dismiss_canned == Some(true);
     if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
         let mut refs = Vec::new();
@@ -83,16 +85,18 @@ async fn run(
     }
     let lists_set_aside = set_aside == Some(true);
     let inbox = if lists_set_aside { inbox.set_aside() } else { inbox };
-    let InboxContents { messages: mut items, awaiting_author, checks } = inbox.read(&platforms).await?;
+    let InboxContents { mut waiting, awaiting_author, checks } = inbox.read(&platforms).await?;
 
-    let (total, offset) = (items.len() + awaiting_author, offset.unwrap_or_default());
-    let canned = items.iter().filter(|message| message.canned.is_some()).count();
-    let paging = inbox.page(&ctx.call, &platforms, offset, &mut items).await?;
+    let (total, offset) = (waiting.len() + awaiting_author, offset.unwrap_or_default());
+    let canned = waiting.iter().filter(|one| one.is_canned()).count();
+    let limit = limit.unwrap_or(DEFAULT_LIMIT);
+    let (paging, mut items) = inbox.page(&ctx.call, &platforms, (offset, limit), &mut waiting).await?;
     let mut page = TextPage::new();
     page.line(format!("Inbox: {total} {}", if lists_set_aside { "set aside" } else { "waiting" }));
-    let wanted = items.iter().take(limit.unwrap_or(DEFAULT_LIMIT));
-    let fitting = page.items(wanted.map(|message| line(message, TEXT_CHARS, &view)));
-    let left = items.split_off(fitting).len();
+
+    let fitting = page.items(items.iter().map(|message| line(message, TEXT_CHARS, &view)));
+    let left = waiting.len() - fitting;
+    items.truncate(fitting);
     paging.record(items.iter().map(|message| message.r#ref.clone()).collect()).await?;
     inbox.note_shown(&ctx.call, &items).await?;
     let goes_on = left > 0 || (awaiting_author > 0 && fitting > 0);
@@ -102,7 +106,7 @@ async fn run(
         items,
         next_offset: goes_on.then(|| offset.saturating_add(fitting)),
         awaiting_author,
-        set_aside: inbox.count_set_aside(&platforms).await?,
+        set_aside: inbox.set_aside().count(&platforms).await?,
         lists_set_aside,
         left,
         checks,

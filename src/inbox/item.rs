@@ -74,17 +74,13 @@ pub(crate) struct Assessment {
     pub(crate) relation: Option<u8>,
     /// Why it is canned, if it is.
     pub(crate) canned: Option<Canned>,
-    /// False if release 0.2 judged it, which also went by a text's wording.
-    #[serde(default)]
-    pub(crate) on_evidence: bool,
 }
 
 /// Why an item is taken for canned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Canned {
-    /// It is one of several copies. Release 0.2's `unrelated` is read as this until the item is judged again.
-    #[serde(alias = "unrelated")]
+    /// It is one of several copies.
     Repeated,
     /// It is one of very many by its author.
     Flooding,

@@ -7,12 +7,12 @@ use moltkeeper_platforms::{ItemId, Locator, Name, Notice, PlatformId, Time};
 
 use super::item::{Assessment, InboxItem, MAX_CONTEXT_CHARS, MAX_DETAIL_CHARS, MAX_TEXT_CHARS, Rejection};
 use crate::memory::history::{self, PastText};
-use crate::people::blocklist::Blocklist;
 use crate::people::{forgetting, speakers};
 use crate::privacy::messages::PrivateText;
+use crate::support::change_log::ChangeLog;
 use crate::tracking::{stats, threads};
 
-/// The open items. Change one only through this module.
+/// The open items. Only [`InboxList::put`] and [`InboxList::remove`] change this table and the next.
 const INBOX: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox");
 /// The open items that were too old when first seen. They can be listed and answered, but do not wait.
 const SET_ASIDE: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox.aside");
@@ -21,6 +21,9 @@ const SET_ASIDE: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox.asid
 const CLOSED: Table<(OwnAccount, ItemId), bool> = Table::new("inbox.closed");
 /// How far each platform's inbox has been read.
 const CURSORS: Table<OwnAccount, String> = Table::new("inbox.cursor");
+
+/// The items that were added, changed or removed lately.
+pub(super) const CHANGES: ChangeLog = ChangeLog::new("index.inbox.changed");
 
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
@@ -38,12 +41,24 @@ pub(crate) enum InboxList {
 }
 
 impl InboxList {
+    pub(super) const BOTH: [Self; 2] = [Self::Waiting, Self::SetAside];
+
     /// The table that holds its items.
     fn table(self) -> &'static Table<(OwnAccount, ItemId), InboxItem> {
         match self {
             Self::Waiting => &INBOX,
             Self::SetAside => &SET_ASIDE,
         }
+    }
+
+    fn put(self, tx: &mut Tx, key: &(OwnAccount, ItemId), item: &InboxItem) -> Result<()> {
+        tx.put(self.table(), key, item)?;
+        CHANGES.note(tx, &key.0.platform, key.1.as_str())
+    }
+
+    fn remove(self, tx: &mut Tx, key: &(OwnAccount, ItemId)) -> Result<()> {
+        tx.remove(self.table(), key);
+        CHANGES.note(tx, &key.0.platform, key.1.as_str())
     }
 }
 
@@ -60,20 +75,19 @@ pub(crate) fn on(tx: &Tx, list: InboxList, platform: &PlatformId) -> Result<Vec<
 /// The items of `list` on every platform.
 pub(crate) fn everywhere(tx: &Tx, list: InboxList) -> Result<Vec<(PlatformId, InboxItem)>> {
     let mut items = Vec::new();
-    for row in tx.scan(list.table(), &()) {
-        let ((account, _), item) = row?;
+    for row in of_every_account(tx, list) {
+        let (account, item) = row?;
         items.extend(account.is_current(tx)?.then_some((account.platform, item)));
     }
     Ok(items)
 }
 
-/// How many items wait on `platform`, or on all.
-pub(crate) fn count_waiting(tx: &Tx, blocklist: &Blocklist, platform: Option<&PlatformId>) -> Result<usize> {
-    let is_counted = |(from, item): &&(PlatformId, InboxItem)| {
-        platform.is_none_or(|platform| platform == from)
-            && !item.author.as_ref().is_some_and(|author| blocklist.hides(from, author))
-    };
-    Ok(everywhere(tx, InboxList::Waiting)?.iter().filter(is_counted).count())
+/// The items of `list`, also those of accounts that are not in use.
+pub(super) fn of_every_account(
+    tx: &Tx,
+    list: InboxList,
+) -> impl Iterator<Item = Result<(OwnAccount, InboxItem)>> {
+    tx.scan(list.table(), &()).map(|row| row.map(|((account, _), item)| (account, item)))
 }
 
 /// Where the next page of `platform`'s notices starts.
@@ -92,15 +106,15 @@ pub(crate) fn retain(
     mut change: impl FnMut(&mut Tx, &PlatformId, &mut InboxItem) -> Result<bool>,
 ) -> Result<usize> {
     let mut closed = 0;
-    for table in [&INBOX, &SET_ASIDE] {
-        for (key, old) in tx.scan(table, &()).collect::<Result<Vec<_>>>()? {
+    for list in InboxList::BOTH {
+        for (key, old) in tx.scan(list.table(), &()).collect::<Result<Vec<_>>>()? {
             let mut item = old.clone();
             if !change(tx, &key.0.platform, &mut item)? {
-                tx.remove(table, &key);
+                list.remove(tx, &key)?;
                 tx.put(&CLOSED, &key, &true)?;
                 closed += usize::from(key.0.is_current(tx)?);
             } else if item != old {
-                tx.put(table, &key, &item)?;
+                list.put(tx, &key, &item)?;
             }
         }
     }
@@ -109,7 +123,7 @@ pub(crate) fn retain(
 
 /// The open item `id`, and where it is.
 pub(crate) fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(InboxList, InboxItem)>> {
-    for list in [InboxList::Waiting, InboxList::SetAside] {
+    for list in InboxList::BOTH {
         if let Some(item) = tx.get(list.table(), &key(tx, platform, id)?)? {
             return Ok(Some((list, item)));
         }
@@ -165,7 +179,7 @@ pub(crate) fn add(
     stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.add_reply(is_answer))?;
     let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
     let list = if stale { InboxList::SetAside } else { InboxList::Waiting };
-    tx.put(list.table(), &key, &item)
+    list.put(tx, &key, &item)
 }
 
 fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<Name>> {
@@ -198,12 +212,23 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
     Ok(())
 }
 
-/// Stores what the open item `id` was judged to be. A canned one is taken out of what our writes earned.
-pub(crate) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
+/// Stores what the open item `id` was judged to be.
+pub(super) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
     let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
+    set_assessment(tx, platform, &mut item, assessment)?;
+    list.put(tx, &key(tx, platform, id)?, &item)
+}
+
+/// Gives `item` its assessment. A canned one is taken out of what our writes earned.
+pub(super) fn set_assessment(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    item: &mut InboxItem,
+    assessment: Assessment,
+) -> Result<()> {
     let is_canned = assessment.canned.is_some();
     if is_canned != item.canned().is_some() {
-        let (channel, author) = (channel_of(tx, platform, &item)?, item.author.as_ref());
+        let (channel, author) = (channel_of(tx, platform, item)?, item.author.as_ref());
         let is_answer = item.answers_a_write(tx, platform)?;
         stats::count(tx, platform, channel.as_ref(), author, |earned| match is_canned {
             true => earned.remove_reply(is_answer),
@@ -212,7 +237,7 @@ pub(crate) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment
         history::amend(tx, item.history, |text| text.canned = is_canned)?;
     }
     item.assessment = Some(assessment);
-    tx.put(list.table(), &key(tx, platform, id)?, &item)
+    Ok(())
 }
 
 /// Notes that `recipient` was shown the open item `id`, and whether it `could_answer` it.
@@ -296,7 +321,7 @@ pub(crate) fn update<T>(
         private.into_iter().try_for_each(|text| text.store(tx, platform))?;
     }
     if item != old {
-        tx.put(list.table(), &key(tx, platform, id)?, &item)?;
+        list.put(tx, &key(tx, platform, id)?, &item)?;
     }
     Ok(Some(outcome))
 }
@@ -318,7 +343,7 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
 pub(crate) fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
     if let Some((list, open)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
         let key = key(tx, platform, &item.id)?;
-        tx.remove(list.table(), &key);
+        list.remove(tx, &key)?;
         open.history
             .map(|number| tx.put(&WITHDRAWN, &(platform.clone(), key.1.clone()), &number))
             .transpose()?;
@@ -331,7 +356,7 @@ pub(crate) fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<O
     let key = key(tx, platform, id)?;
     let open = find(tx, platform, id)?;
     if let Some((list, _)) = &open {
-        tx.remove(list.table(), &key);
+        list.remove(tx, &key)?;
     }
     tx.update(&CLOSED, &key, |arrived| *arrived |= open.is_some())?;
     Ok(open.map(|(_, item)| item))

@@ -5,16 +5,17 @@ use std::collections::HashMap;
 use futures::future::join_all;
 use moltkeeper_actors::{PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
-    Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Shape, Visibility,
+    Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Visibility,
 };
 
 use super::item::InboxItem;
 use super::items;
-use super::list::{InboxView, is_due};
+use super::list::InboxView;
 use super::missing::{count_miss, found_gone};
+use super::ranking::Waiting;
 use crate::app::WithApp;
 use crate::people::blocklist::Blocklist;
-use crate::people::{accounts, profiles};
+use crate::people::{WithBlocklist, accounts, profiles};
 
 /// Threads read in one call.
 const LOOKUPS_PER_CALL: usize = 5;
@@ -47,38 +48,39 @@ impl InboxView<'_> {
         &self,
         platform: &PlatformHandle,
         account: &Account,
-        mut items: Vec<InboxItem>,
+        waiting: Vec<Waiting>,
     ) -> Result<()> {
-        let has_threads = platform.spec().shape != Shape::Stream;
-        items.retain(|item| item.author.is_none() || (has_threads && is_due(item, platform)));
         // Whoever has sent the fewest goes first, so that one author's flood does not hold up everyone else.
-        let mut sent = HashMap::<Option<ItemId>, usize>::new();
-        items.iter().for_each(|item| *sent.entry(item.author_id.clone()).or_default() += 1);
-        items.sort_by_key(|item| match item.author {
-            None => (false, item.failed_lookups.map(|(count, _)| count), sent.get(&item.author_id), None),
-            Some(_) => (true, None, None, item.checked_at),
-        });
-        let mut places: Vec<(Locator, Vec<InboxItem>)> = Vec::new();
-        for item in items {
-            let same_place = |place: &Locator| place.thread.is_some() && place.thread == item.locator.thread;
-            match places.iter().position(|(place, _)| same_place(place)) {
-                Some(at) => places[at].1.push(item),
-                None if places.len() < LOOKUPS_PER_CALL => places.push((item.locator.clone(), vec![item])),
-                None => {}
-            }
+        let mut sent = HashMap::<u64, usize>::new();
+        if waiting.iter().any(|one| !one.summary.has_author) {
+            waiting.iter().for_each(|one| *sent.entry(one.summary.author_id).or_default() += 1);
         }
-        let looks = places.into_iter().map(|(place, items)| self.look_up(platform, account, place, items));
+        let turn = |Waiting { summary, rank }: &Waiting| match summary.has_author {
+            false => (false, summary.failed_lookups, sent.get(&summary.author_id).copied(), None, *rank),
+            true => (true, 0, None, summary.checked_at, *rank),
+        };
+        let mut queue: Vec<_> = waiting.iter().map(|one| (turn(one), one)).collect();
+        let mut looks = Vec::new();
+        while looks.len() < LOOKUPS_PER_CALL
+            && let Some((_, first)) = queue.iter().min_by_key(|(turn, _)| turn)
+        {
+            let thread = first.summary.thread;
+            let mut there: Vec<_> = queue.extract_if(.., |(_, one)| one.summary.thread == thread).collect();
+            there.sort_by_key(|(turn, _)| *turn);
+            let items = self.whole_items(there.into_iter().map(|(_, one)| one).collect()).await?;
+            looks.push(self.look_up(platform, account, items));
+        }
         join_all(looks).await.into_iter().collect()
     }
 
-    /// Reads the thread at `place`, and stores what that shows of the `items` in it.
+    /// Reads the thread that `items` are in, and stores what that shows of them.
     async fn look_up(
         &self,
         platform: &PlatformHandle,
         account: &Account,
-        place: Locator,
         mut items: Vec<InboxItem>,
     ) -> Result<()> {
+        let Some(place) = items.first().map(|item| item.locator.clone()) else { return Ok(()) };
         // Items that are shown already do not justify using up the read budget, or failing the call.
         let needed = items.iter().any(|item| item.author.is_none());
         let reading = if needed { platform.clone() } else { platform.sparing() };
@@ -104,7 +106,7 @@ impl InboxView<'_> {
         let judge = Judge {
             platform: platform.id().clone(),
             account: account.clone(),
-            blocklist: self.blocklist.clone(),
+            blocklist: platform.blocklist().clone(),
             closes_answered: platform.inbox_policy().close_answered_elsewhere,
         };
         self.state.write(move |tx| items.iter().try_for_each(|item| judge.store(tx, item, &look))).await?;

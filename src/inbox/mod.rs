@@ -1,11 +1,13 @@
 //! What was said to us and still waits for an answer, on all platforms.
 //!
-//! `items` is the stored item, and every change to one. `fetch` brings in new ones, `review` and `look_up` check
-//! that they still wait, and `assess` tells real ones from canned. `list` ranks them, and has the fields that
-//! results show. `inbox_tool` is `engage_inbox`, with its wording.
+//! `item` is the stored item, and `items` makes every change to one. `fetch` brings in new ones, `review` and
+//! `look_up` check that they still wait, and `assess` tells real ones from canned. `ranking` orders them by the
+//! `summaries` that are kept in memory, and `list` pages and counts them. `message` has the fields that results
+//! show, and `inbox_tool` is `engage_inbox`, with its wording.
 
 pub(crate) mod assess;
 pub(crate) mod canned;
+pub(crate) mod dismiss;
 pub(crate) mod fetch;
 pub(crate) mod forgetting;
 pub(crate) mod inbox_tool;
@@ -13,27 +15,41 @@ pub(crate) mod item;
 pub(crate) mod items;
 pub(crate) mod list;
 pub(crate) mod look_up;
+pub(crate) mod message;
 pub(crate) mod missing;
 pub(crate) mod mute_tool;
 pub(crate) mod muting;
+pub(crate) mod ranking;
 pub(crate) mod relation;
 pub(crate) mod review;
 pub(crate) mod stored;
+pub(crate) mod summaries;
 
+use async_trait::async_trait;
 use moltkeeper_actors::journal::{Change, Entry, Stage, VetoKind};
-use moltkeeper_actors::{Erasure, Feature, Features, Result, Tx};
+use moltkeeper_actors::{Erasure, Feature, Features, Platforms, Result, Tx};
 use moltkeeper_platforms::{Action, Locator, PlatformId};
 
 use self::items::InboxList;
+use self::summaries::{SharedSummaries, whole_items};
+use crate::people::WithBlocklist;
+use crate::shown::naming::is_named_by;
 
-pub(crate) struct Inbox;
+#[derive(Default)]
+pub(crate) struct Inbox {
+    summaries: SharedSummaries,
+}
 
+#[async_trait]
 impl Feature for Inbox {
     fn forget(&self, tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
         forgetting::forget(tx, erasure)
     }
 
     fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
+        if matches!(change, Change::Replayed { .. }) {
+            self.summaries.clear();
+        }
         let (Change::Entered(entry) | Change::Failed(entry) | Change::TargetGone(entry)) = change else {
             return Ok(());
         };
@@ -54,8 +70,20 @@ impl Feature for Inbox {
         let exact = start.parse().ok().map(|id| items::find(tx, platform, &id)).transpose()?.flatten();
         let waiting = match exact {
             Some((InboxList::Waiting, item)) => vec![item],
-            _ => items::on(tx, InboxList::Waiting, platform)?,
+            _ if start.is_empty() => items::on(tx, InboxList::Waiting, platform)?,
+            _ => self.summaries.read(tx, |all| {
+                let (lower, waiting) = (
+                    start.to_ascii_lowercase(),
+                    all.on(platform).filter(|one| one.list == InboxList::Waiting),
+                );
+                whole_items(tx, waiting.filter(|one| is_named_by(one.id.as_str(), &lower)))
+            })??,
         };
         Ok(waiting.into_iter().map(|item| item.locator).collect())
+    }
+
+    async fn load(&self, platforms: &Platforms) -> Result<()> {
+        self.summaries.follow(platforms.blocklist());
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, State};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
 
-use super::items;
+use super::list::InboxView;
 use crate::people::accounts;
 use crate::people::blocklist::Blocklist;
 use crate::people::blocks::{self as blocks, Block, BlockKind};
@@ -44,11 +44,8 @@ pub(crate) async fn set(
         let cause = format!("the operator blocked {author}, and only the operator can undo that");
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
-    let waiting = || {
-        let (blocklist, platform) = (blocklist.clone(), platform.id().clone());
-        state.read(move |tx| items::count_waiting(tx, &blocklist, Some(&platform)))
-    };
-    let (before, who) = (waiting().await?, author.clone());
+    let inbox = InboxView::new(platform.platforms());
+    let (before, who) = (inbox.count_stored(&on).await?, author.clone());
     let changed = state.write(move |tx| {
         let mut mutes = blocks::all(tx)?;
         mutes.retain(|block| block.kind == BlockKind::Muted);
@@ -68,6 +65,6 @@ pub(crate) async fn set(
     });
     let changed = changed.await?;
     blocklist.reload(state).await?;
-    let inbox_items = before.abs_diff(waiting().await?);
+    let inbox_items = before.abs_diff(inbox.count_stored(platform.id()).await?);
     Ok(MuteChange { platform: platform.id().clone(), author, muted, changed, inbox_items })
 }

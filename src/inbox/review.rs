@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use chrono::TimeDelta;
 use moltkeeper_actors::{PlatformHandle, Result};
-use moltkeeper_platforms::{Account, ErrorKind, Locator, NoticeState};
+use moltkeeper_platforms::{Account, ErrorKind, Locator, NoticeState, Shape, Time};
 
 use super::item::InboxItem;
 use super::items;
-use super::list::{InboxView, is_due};
+use super::list::InboxView;
 use super::missing::found_gone;
+use super::ranking::{Waiting, sort_first};
 use crate::app::WithApp;
 use crate::people::accounts;
 
@@ -21,30 +23,34 @@ impl InboxView<'_> {
     /// Has the client review the platform's items, or else reads some of their threads. Returns
     /// whether the client has yet to see some of them for the first time.
     pub(super) async fn check_items(&self, platform: &PlatformHandle, account: &Account) -> Result<bool> {
-        let ranked = self.ranked(std::slice::from_ref(platform)).await?;
-        let mut open: Vec<InboxItem> = ranked.into_iter().map(|waiting| waiting.item).collect();
+        let mut open = self.waiting(std::slice::from_ref(platform)).await?;
         if open.is_empty() {
             return Ok(false);
         }
-        let (pressing, others) = open.split_at(open.len().min(ALWAYS_REVIEWED));
-        let mut due: Vec<&InboxItem> = others.iter().filter(|item| is_due(item, platform)).collect();
-        due.sort_by_key(|item| item.checked_at);
-        let unseen_left = due.get(REVIEWED_IN_TURN).is_some_and(|item| item.checked_at.is_none());
-        let mut chosen: Vec<&InboxItem> =
-            pressing.iter().chain(due.into_iter().take(REVIEWED_IN_TURN)).collect();
+        let (is_due, pressing) =
+            (due_test(platform), sort_first(&mut open, ALWAYS_REVIEWED, |one| one.rank).len());
+        let mut due: Vec<_> = open[pressing..].iter().filter(|one| is_due(one.summary.checked_at)).collect();
+        let unseen_left =
+            due.iter().filter(|one| one.summary.checked_at.is_none()).count() > REVIEWED_IN_TURN;
+        let longest_unchecked = |one: &&Waiting| (one.summary.checked_at, one.rank);
+        let in_turn = sort_first(&mut due, REVIEWED_IN_TURN, longest_unchecked);
+        let mut chosen: Vec<_> = open[..pressing].iter().chain(in_turn.iter().copied()).collect();
         // A client may look closely at only the first few.
-        chosen.sort_by_key(|item| item.checked_at);
+        chosen.sort_by_key(longest_unchecked);
+        let chosen = self.whole_items(chosen).await?;
 
-        let reviewed = match self.review(platform, &chosen).await {
+        let reviewed = match self.review(platform, chosen).await {
             Err(failure) if failure.is(ErrorKind::Unsupported) => false,
             outcome => outcome.map(|()| true)?,
         };
-        open.retain(|item| !reviewed || item.author.is_none());
+        // Without a review, only an item's thread shows whether it still waits.
+        let rereads = !reviewed && platform.spec().shape != Shape::Stream;
+        open.retain(|one| !one.summary.has_author || (rereads && is_due(one.summary.checked_at)));
         self.look_up_threads(platform, account, open).await?;
         Ok(reviewed && unseen_left)
     }
 
-    async fn review(&self, platform: &PlatformHandle, items: &[&InboxItem]) -> Result<()> {
+    async fn review(&self, platform: &PlatformHandle, items: Vec<InboxItem>) -> Result<()> {
         let places: Vec<Locator> = items.iter().map(|item| item.locator.clone()).collect();
         let asked = &places;
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
@@ -56,12 +62,11 @@ impl InboxView<'_> {
                 _ => None,
             }),
         );
-        let items: Vec<(InboxItem, bool)> =
-            items.iter().map(|&item| (item.clone(), is_due(item, platform))).collect();
+        let is_due = due_test(platform);
         let (id, policy) = (platform.id().clone(), platform.inbox_policy());
         let stored = self.state.write(move |tx| {
             let now = tx.now();
-            for (open, was_due) in items {
+            for open in items {
                 let place = &open.locator;
                 let current = match standings.remove(&place.id) {
                     Some(NoticeState::Waiting(current)) => Some(current),
@@ -77,7 +82,7 @@ impl InboxView<'_> {
                         item.refresh(current);
                     }
                     // Otherwise every call would rewrite every item.
-                    if was_due {
+                    if is_due(open.checked_at) {
                         item.checked_at = Some(now);
                     }
                 })?;
@@ -86,4 +91,13 @@ impl InboxView<'_> {
         });
         stored.await
     }
+}
+
+/// Tells from when an item was last checked whether it is time to ask `platform` about it again.
+fn due_test(platform: &PlatformHandle) -> impl Fn(Option<Time>) -> bool + use<> {
+    let (now, wait) = (platform.now(), TimeDelta::from_std(platform.inbox_policy().recheck_after).ok());
+    let from = wait.and_then(|wait| now.checked_sub_signed(wait)).unwrap_or(Time::MIN_UTC);
+    // A check that is dated far ahead was made under a wrong clock.
+    let to = wait.and_then(|wait| now.checked_add_signed(wait)).unwrap_or(Time::MAX_UTC);
+    move |checked| checked.is_none_or(|checked| checked <= from || checked >= to)
 }

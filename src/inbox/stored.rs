@@ -6,8 +6,9 @@ use moltkeeper_actors::{Ctx, Result};
 use moltkeeper_platforms::PlatformId;
 
 use super::item::InboxItem;
-use super::items::{self, InboxList};
-use crate::people::WithBlocklist;
+use super::items::InboxList;
+use super::list::InboxView;
+use super::ranking::sort_first;
 
 /// Up to `limit` items of `list` after the first `offset`, the real and the new first, and how many it has.
 pub(crate) async fn page(
@@ -16,15 +17,19 @@ pub(crate) async fn page(
     offset: usize,
     limit: usize,
 ) -> Result<(Vec<(PlatformId, InboxItem)>, usize)> {
-    let blocklist = ctx.blocklist().clone();
+    let summaries = InboxView::new(&ctx.platforms).summaries.clone();
     let read = ctx.state.read(move |tx| {
-        let mut items = items::everywhere(tx, list)?;
-        items.retain(|(platform, item)| {
-            !item.author.as_ref().is_some_and(|author| blocklist.hides(platform, author))
-        });
-        items.sort_by_key(|(_, item)| (item.canned().is_some(), Reverse(item.at)));
-        let total = items.len();
-        Ok((items.into_iter().skip(offset).take(limit).collect(), total))
+        summaries.read(tx, |all| {
+            let mut listed: Vec<_> = all.all().filter(|one| one.is_listed_in(list)).enumerate().collect();
+            let first = sort_first(&mut listed, offset.saturating_add(limit), |(number, one)| {
+                (one.canned().is_some(), Reverse(one.at), *number)
+            });
+            let mut page = Vec::new();
+            for (_, one) in first.iter().skip(offset) {
+                page.extend(one.item(tx)?.map(|item| (one.platform.clone(), item)));
+            }
+            Ok((page, listed.len()))
+        })?
     });
     read.await
 }

@@ -17,17 +17,18 @@ struct Blocks {
     /// For each name and account id that a block mentions, the indexes in `all` of the blocks that mention
     /// it.
     by_spelling: HashMap<String, Vec<usize>>,
+    revision: u64,
 }
 
 impl Blocks {
-    fn new(all: Vec<Block>) -> Self {
+    fn new(all: Vec<Block>, revision: u64) -> Self {
         let mut by_spelling: HashMap<_, Vec<_>> = HashMap::new();
         for (place, block) in all.iter().enumerate() {
             let names = block.accounts.iter().map(|(_, name)| name).chain([&block.name]);
             let own: BTreeSet<_> = names.flat_map(spellings).chain(block.name_in_parent_domain()).collect();
             own.into_iter().for_each(|spelling| by_spelling.entry(spelling).or_default().push(place));
         }
-        Self { all, by_spelling }
+        Self { all, by_spelling, revision }
     }
 
     /// The blocks that mention the name or id of `author`. Only these can apply to that author.
@@ -82,6 +83,11 @@ impl Blocklist {
         hidden
     }
 
+    /// A number that grows whenever the list may have changed.
+    pub(crate) fn revision(&self) -> u64 {
+        self.blocks().revision
+    }
+
     /// Reloads the list after the stored blocks or mutes have changed, and attaches each block to the
     /// accounts that we know under its name.
     pub(crate) async fn reload(&self, state: &State) -> Result<()> {
@@ -132,7 +138,8 @@ impl Blocklist {
     fn take_up(&self, tx: &Tx) -> Result<()> {
         let mut all = blocks::all(tx)?;
         all.sort_by_key(|block| block.kind);
-        *self.blocks.write().unwrap_or_else(PoisonError::into_inner) = Blocks::new(all);
+        let blocks = Blocks::new(all, self.revision() + 1);
+        *self.blocks.write().unwrap_or_else(PoisonError::into_inner) = blocks;
         Ok(())
     }
 

@@ -174,6 +174,23 @@ pub(crate) fn restraint_on_reply(
     capped(tx, conduct, &contacts, author, Some(&place), EntryId(u64::MAX))
 }
 
+/// The only people on `platform` for whom [`restraint_on_reply`] can find a rule. `None` if a cap of zero holds for all.
+pub(crate) fn possibly_restrained(
+    tx: &Tx,
+    conduct: &Conduct,
+    platform: &PlatformId,
+) -> Result<Option<Vec<PersonId>>> {
+    let lowest_cap =
+        conduct.daily_replies_per_person.min(conduct.daily_replies_per_person_in_thread) as usize;
+    let mut people = tx.scan(&STOPS, platform).map(|row| Ok(row?.0)).collect::<Result<Vec<_>>>()?;
+    for row in tx.scan(&CONTACTS, platform) {
+        let (person, contacts) = row?;
+        let today = contacts.iter().filter(|contact| tx.now() < later(contact.at, DAY)).count();
+        people.extend((today >= lowest_cap).then_some(person));
+    }
+    Ok((lowest_cap > 0).then_some(people))
+}
+
 fn standing_stop(tx: &Tx, conduct: &Conduct, key: &PersonId) -> Result<Option<Stop>> {
     Ok(tx.get(&STOPS, key)?.filter(|_| conduct.honour_stop_requests))
 }

@@ -42,7 +42,7 @@ async fn begin(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     let verdict = Verdict::reach(&ctx.state, &ctx.platforms, app).await?;
     (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
     let text = lay_out(&mut briefing, &view);
-    InboxView::new(&ctx.state, ctx.blocklist()).note_shown(&ctx.call, &briefing.inbox.items).await?;
+    InboxView::new(&ctx.platforms).note_shown(&ctx.call, &briefing.inbox.items).await?;
     view.answer(text, &briefing)
 }
 

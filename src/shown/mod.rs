@@ -43,6 +43,6 @@ pub(crate) fn recent(platform: &PlatformHandle) -> Arc<recent::RecentItems> {
 }
 
 /// A number that stands for `item`. Short refs and bookmarks are made from it, so it is part of the store's format.
-fn fingerprint(item: &Ref) -> u64 {
+pub(crate) fn fingerprint(item: &Ref) -> u64 {
     Sha256::digest(item.to_string()).iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }

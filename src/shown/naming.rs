@@ -260,7 +260,7 @@ fn page_of(address: &str) -> &str {
 }
 
 /// Whether `lower` is `id` in lower case, or enough of its start or of the start of its last part.
-fn is_named_by(id: &str, lower: &str) -> bool {
+pub(crate) fn is_named_by(id: &str, lower: &str) -> bool {
     let starts = |text: &str| text.get(..lower.len()).is_some_and(|start| start.eq_ignore_ascii_case(lower));
     // An id of digits alone must be given whole, because its start is the id of another item.
     let may_be_cut = lower.len() >= SHORTEST_START && !id.bytes().all(|byte| byte.is_ascii_digit());

@@ -51,6 +51,18 @@ impl Paging {
         items: &mut Vec<T>,
         ref_of: fn(&T) -> &Ref,
     ) -> Result<Self> {
+        Self::resume_by(state, call, list, offset, items, |item| fingerprint(ref_of(item))).await
+    }
+
+    /// The same for items whose [`fingerprint`] is known already.
+    pub(crate) async fn resume_by<T>(
+        state: &State,
+        call: &CallInfo,
+        list: String,
+        offset: usize,
+        items: &mut Vec<T>,
+        fingerprint_of: impl Fn(&T) -> u64,
+    ) -> Result<Self> {
         let (key, pager) = (list.clone(), call.client().map_or(Pager::AnyIn(call.session()), Pager::Client));
         let bookmarks = match offset {
             0 => Vec::new(),
@@ -58,10 +70,10 @@ impl Paging {
         };
         let (reached, mut passed) = passed_before(&bookmarks, pager, offset);
         let earlier: HashSet<u64> = passed.iter().copied().collect();
-        items.retain(|item| !earlier.contains(&fingerprint(ref_of(item))));
+        items.retain(|item| !earlier.contains(&fingerprint_of(item)));
         // An offset beyond what was shown skips items unseen, as in any list.
         let skipped = (offset - reached).min(items.len());
-        passed.extend(items.drain(..skipped).map(|item| fingerprint(ref_of(&item))));
+        passed.extend(items.drain(..skipped).map(|item| fingerprint_of(&item)));
         Ok(Self { state: state.clone(), list, start: Bookmark { pager, offset, passed } })
     }
 

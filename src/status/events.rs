@@ -254,10 +254,7 @@ impl Watcher {
         }
         self.next_fetch = later(self.state.now(), FETCH_EVERY);
         let fetched = self.system.operate(self.scope.clone(), |ctx| async move {
-            InboxView::new(&ctx.state, ctx.blocklist())
-                .read(&ctx.platforms.within(FETCH_TIME).all())
-                .await
-                .map(drop)
+            InboxView::new(&ctx.platforms).read(&ctx.platforms.within(FETCH_TIME).all()).await.map(drop)
         });
         // A failed fetch is ignored. If a platform keeps failing, that is reported as a `NeedsPerson` event.
         drop(fetched.await);

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Name, PlatformId, Time};
 
 use super::verdict::Verdict;
 use crate::app::WithApp;
-use crate::inbox::items;
+use crate::inbox::list::InboxView;
 use crate::people::WithBlocklist;
 use crate::tracking::stats;
 
@@ -40,9 +40,9 @@ impl Figures {
                 (platform.id().clone(), platform.view().await?, ctx.blocklist().clone());
             let outbox =
                 open.iter().filter(|entry| entry.platform == id).map(|entry| entry.stage.clone()).collect();
+            let inbox = InboxView::new(&ctx.platforms).count_stored(&id).await?;
             let read = ctx.state.read(move |tx| {
                 let earned = stats::visible_totals(tx, &blocklist, &id)?.earned;
-                let inbox = items::count_waiting(tx, &blocklist, Some(&id))?;
                 Ok(PlatformFigures {
                     id,
                     view,

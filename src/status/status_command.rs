@@ -14,7 +14,7 @@ use crate::app::{App, OwnerKind};
 use crate::guidance::notices;
 use crate::health::availability::{self, Availability};
 use crate::health::circuit::next_writes;
-use crate::inbox::items;
+use crate::inbox::list::InboxView;
 use crate::knowledge;
 use crate::people::WithBlocklist;
 use crate::render::View;
@@ -220,7 +220,6 @@ impl Status {
 
 impl PlatformStatus {
     async fn of(state: &State, platform: &PlatformHandle, judged: &PlatformVerdict) -> Result<Self> {
-        let (id, blocklist) = (platform.id().clone(), platform.blocklist().clone());
         Ok(Self {
             account: platform.known_account().await?.name.as_ref().map(Name::to_string),
             condition: judged.condition,
@@ -236,7 +235,7 @@ impl PlatformStatus {
             },
             view: platform.view().await?,
             failed_challenges: platform.account_status().await?.failed_challenges,
-            inbox: state.read(move |tx| items::count_waiting(tx, &blocklist, Some(&id))).await?,
+            inbox: InboxView::new(platform.platforms()).count_stored(platform.id()).await?,
         })
     }
 

@@ -3,6 +3,7 @@
 //! It alone names other modules' tables, since it has to know them as they were.
 
 pub(crate) mod accounts;
+pub(crate) mod canned;
 pub(crate) mod cursors;
 pub(crate) mod history;
 pub(crate) mod outbox;
@@ -30,12 +31,14 @@ impl Feature for Upgrade {
     fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
         match change {
             Change::Upgrading { log_lines } => {
+                canned::rename_marks(tx)?;
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
                 cursors::upgrade(tx)?;
                 history::link_our_texts(tx)?;
                 outbox::name_previewed_items(tx)?;
                 people::upgrade(tx)?;
+                canned::judge_marks_again(tx)?;
                 people::replay(tx, log_lines)
             }
             Change::Replayed { was_upgraded: true } => note_whom_writes_reach(tx),

@@ -3,6 +3,7 @@
 mod canned;
 mod details;
 mod moderation;
+mod order;
 mod waiting;
 
 use moltkeeper::sandbox::{Fault, Service, When};

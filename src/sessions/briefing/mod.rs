@@ -23,7 +23,9 @@ use self::our_writes::OurWrites;
 pub(crate) use self::plan::PlatformPlan;
 use super::recap::Recap;
 use crate::guidance::{self, Note, Question, notices};
-use crate::inbox::list::{InboxCheck, InboxMessage, InboxView, Waiting};
+use crate::inbox::list::{InboxCheck, InboxView};
+use crate::inbox::message::InboxMessage;
+use crate::inbox::ranking::Waiting;
 use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::blocklist::Blocklist;
 use crate::writing::entry::OutboxEntry;
@@ -110,12 +112,12 @@ impl Briefing {
         blocklist: &Blocklist,
         call: &CallInfo,
     ) -> Result<Self> {
-        let (platforms, inbox) = (platforms.within(DEADLINE).all(), InboxView::new(state, blocklist));
+        let (platforms, inbox) = (platforms.within(DEADLINE).all(), InboxView::new(platforms));
         let checks = platforms
             .iter()
             .map(|platform| async { InboxCheck::new(platform, catch_up(inbox, platform).await) });
         let checks = join_all(checks).await;
-        let waiting = inbox.ranked(&platforms).await?;
+        let waiting = inbox.waiting(&platforms).await?;
 
         let plans = plan(state, &platforms, &checks, &waiting).await?;
         let outbox = OutboxSummary::take(state, call.recipient().filter(|_| call.may_send())).await?;
@@ -149,13 +151,8 @@ impl Briefing {
             inbox: InboxSummary {
                 total: waiting.len(),
                 canned: waiting.iter().filter(|waiting| waiting.is_canned()).count(),
-                set_aside: inbox.count_set_aside(&platforms).await?,
-                items: waiting
-                    .into_iter()
-                    .filter(|waiting| !waiting.is_canned())
-                    .filter_map(|waiting| inbox.message(waiting))
-                    .take(INBOX_SHOWN)
-                    .collect(),
+                set_aside: inbox.set_aside().count(&platforms).await?,
+                items: inbox.first_real(waiting, INBOX_SHOWN).await?,
                 checks,
             },
             outbox,
@@ -214,8 +211,9 @@ async fn plan(
 ) -> Result<Vec<PlatformPlan>> {
     let (mut plans, now) = (Vec::new(), state.now());
     for (platform, check) in platforms.iter().zip(checks) {
-        let unanswered =
-            waiting.iter().filter(|waiting| waiting.platform == *platform.id() && waiting.needs_an_answer());
+        let unanswered = waiting
+            .iter()
+            .filter(|waiting| waiting.summary.platform == *platform.id() && waiting.needs_an_answer());
         let (unanswered, down_now) =
             (unanswered.count(), check.error.as_ref().is_some_and(Failure::is_outage));
         plans.push(PlatformPlan::of(state, platform, unanswered, down_now).await?);

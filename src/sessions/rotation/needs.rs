@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use crate::health::availability::{self, Availability};
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups;
-use crate::people::WithBlocklist;
 
 /// How long the check waits for the platforms, which are all asked at once.
 const CHECK_TIME: Duration = Duration::from_secs(25);
@@ -64,8 +63,7 @@ pub(super) struct Asked {
 
 /// Fetches each platform's new inbox items. It leaves a tenth of each read budget for the session.
 pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
-    let (platforms, inbox) =
-        (ctx.platforms.within(CHECK_TIME).all(), InboxView::new(&ctx.state, ctx.blocklist()));
+    let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), InboxView::new(&ctx.platforms));
     let checks = platforms.iter().map(|platform| async move {
         let platform = platform.sparing();
         match catch_up(inbox, &platform).await {
@@ -98,8 +96,8 @@ async fn catch_up(inbox: InboxView<'_>, platform: &PlatformHandle) -> Result<boo
 
 /// The items whose threads have never been read, so that their authors and words are unknown.
 async fn count_unread(inbox: InboxView<'_>, platform: &PlatformHandle) -> Result<usize> {
-    let waiting = inbox.ranked(std::slice::from_ref(platform)).await?;
-    Ok(waiting.iter().filter(|one| one.item.author.is_none() && one.item.checked_at.is_none()).count())
+    let waiting = inbox.waiting(std::slice::from_ref(platform)).await?;
+    Ok(waiting.iter().filter(|one| !one.summary.has_author && one.summary.checked_at.is_none()).count())
 }
 
 /// Whether the check failed because its own share of reads or time ran out, so that a session could read
@@ -120,8 +118,7 @@ impl Needs {
         last_run: Option<Time>,
         browse_after: Duration,
     ) -> Result<Self> {
-        let (inbox, now, mut reasons) =
-            (InboxView::new(&ctx.state, ctx.blocklist()), ctx.state.now(), Vec::new());
+        let (inbox, now, mut reasons) = (InboxView::new(&ctx.platforms), ctx.state.now(), Vec::new());
         // Listing the outbox also ends the replies that have expired or missed their challenge. It comes
         // first, so that the inbox items that they answered count as waiting again.
         let outbox = delivery::waiting(&ctx.state).await?;
@@ -129,7 +126,7 @@ impl Needs {
             if availability::of(&platform).await? != Availability::Ready {
                 continue;
             }
-            let waiting = inbox.ranked(std::slice::from_ref(&platform)).await?;
+            let waiting = inbox.waiting(std::slice::from_ref(&platform)).await?;
             let count = waiting.iter().filter(|waiting| waiting.starts_a_session()).count();
             reasons.extend((count > 0).then(|| Need::Inbox { platform: platform.id().clone(), count }));
             if asked.unread.contains(platform.id()) && availability::takes_replies(&platform).await? {

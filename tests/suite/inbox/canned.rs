@@ -172,10 +172,10 @@ async fn what_an_earlier_release_folded_without_evidence_is_not_dismissed() {
     agent.command(&["export", backup.to_str().unwrap()]).await.ok();
     agent.close().await;
     let today = std::fs::read_to_string(&backup).unwrap();
-    let as_released =
-        today.replace(r#""canned":null"#, r#""canned":"unrelated""#).replace(r#","on_evidence":true"#, "");
+    let as_released = today.replace(r#""canned":null"#, r#""canned":"unrelated""#);
     assert_eq!(as_released.matches("unrelated").count(), 1);
-    let lines: Vec<_> = as_released.lines().collect();
+    // Without this record, a backup is of an earlier format.
+    let lines: Vec<_> = as_released.lines().filter(|line| !line.contains("store.format")).collect();
     let [header, rows @ .., _] = &lines[..] else { panic!("no backup") };
     let checksum: String = Sha256::digest(rows.concat()).iter().map(|byte| format!("{byte:02x}")).collect();
     let trailer = json!({"records": rows.len(), "sha256": checksum});

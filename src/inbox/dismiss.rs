@@ -1,0 +1,71 @@
+//! Closing items that need no answer.
+
+use moltkeeper_actors::{PlatformHandle, Result};
+use moltkeeper_platforms::Ref;
+use serde::Serialize;
+
+use super::fetch::{owned, owns_inbox};
+use super::items;
+use super::list::InboxView;
+
+/// Which items to dismiss.
+pub(crate) struct Unwanted {
+    pub(crate) refs: Vec<Ref>,
+    pub(crate) older_than_days: Option<u32>,
+    pub(crate) canned: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Dismissal {
+    pub(crate) dismissed: usize,
+    /// How many items still wait, on all platforms.
+    pub(crate) total: usize,
+    pub(crate) not_in_inbox: Vec<Ref>,
+}
+
+impl InboxView<'_> {
+    /// Closes the items that `refs` name, and those on the `chosen` platforms that are old enough or canned.
+    pub(crate) async fn dismiss(
+        &self,
+        all: &[PlatformHandle],
+        chosen: &[PlatformHandle],
+        Unwanted { refs, older_than_days, canned }: Unwanted,
+    ) -> Result<Dismissal> {
+        for platform in all {
+            if !owns_inbox(platform).await? {
+                // If the account cannot be learned now, its platform is left out below.
+                drop(platform.account().await);
+            }
+        }
+        if canned {
+            // Ranking takes the marks off the flood of an author who has become known, which must not be dismissed.
+            self.waiting(chosen).await?;
+            self.set_aside().waiting(chosen).await?;
+        }
+        let (usable, chosen, summaries) = (owned(all).await?, owned(chosen).await?, self.summaries.clone());
+        let closed = self.state.write(move |tx| {
+            let (mut keys, mut not_in_inbox, now) = (Vec::new(), Vec::new(), tx.now());
+            for item in refs {
+                let key = (item.platform.clone(), item.locator.id.clone());
+                let is_usable = usable.iter().any(|platform| *platform.id() == key.0);
+                let is_open = is_usable && items::find(tx, &key.0, &key.1)?.is_some();
+                if is_open { keys.push(key) } else { not_in_inbox.push(item) }
+            }
+            summaries.read(tx, |all| {
+                for one in chosen.iter().flat_map(|platform| all.on(platform.id())) {
+                    let is_old = older_than_days.is_some_and(|days| (now - one.at).num_days() >= days.into());
+                    if is_old || canned && one.canned().is_some() {
+                        keys.push((one.platform.clone(), one.id.clone()));
+                    }
+                }
+            })?;
+            let mut dismissed = 0;
+            for (platform, id) in &keys {
+                dismissed += usize::from(items::close(tx, platform, id)?.is_some());
+            }
+            Ok((dismissed, not_in_inbox))
+        });
+        let (dismissed, not_in_inbox) = closed.await?;
+        Ok(Dismissal { dismissed, total: self.count(all).await?, not_in_inbox })
+    }
+}
