@@ -8,6 +8,7 @@
 mod calls;
 mod history;
 mod idle;
+mod inbox;
 mod pages;
 mod repeats;
 mod rig;
@@ -45,6 +46,7 @@ fn main() {
         ("repeats", repeats::with_50k_said),
         ("history", history::with_200k_texts),
         ("stalls", history::beside_a_backup_and_forget),
+        ("inbox", inbox::with_10k_waiting),
         ("pages", pages::with_a_year),
         ("diff", calls::thread_diff),
         ("circuit", calls::open_circuit),

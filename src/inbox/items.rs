@@ -1,20 +1,18 @@
-//! What was said to us and is still waiting for an answer.
+//! The stored items, and every change to one.
 
 use moltkeeper_actors::records::own_account::OwnAccount;
 use moltkeeper_actors::records::told::{Recipient, Told};
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{
-    Details, Directness, Item, ItemId, Locator, Name, Notice, PlatformId, Remark, Time, Untrusted,
-};
-use serde::{Deserialize, Serialize};
+use moltkeeper_platforms::{ItemId, Locator, Name, Notice, PlatformId, Time};
 
+use super::item::{Assessment, InboxItem, MAX_CONTEXT_CHARS, MAX_DETAIL_CHARS, MAX_TEXT_CHARS, Rejection};
 use crate::memory::history::{self, PastText};
-use crate::people::blocklist::Blocklist;
 use crate::people::{forgetting, speakers};
 use crate::privacy::messages::PrivateText;
+use crate::support::change_log::ChangeLog;
 use crate::tracking::{stats, threads};
 
-/// The open items. Change one only through this module.
+/// The open items. Only [`InboxList::put`] and [`InboxList::remove`] change this table and the next.
 const INBOX: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox");
 /// The open items that were too old when first seen. They can be listed and answered, but do not wait.
 const SET_ASIDE: Table<(OwnAccount, ItemId), InboxItem> = Table::new("inbox.aside");
@@ -24,147 +22,14 @@ const CLOSED: Table<(OwnAccount, ItemId), bool> = Table::new("inbox.closed");
 /// How far each platform's inbox has been read.
 const CURSORS: Table<OwnAccount, String> = Table::incidental("inbox.cursor");
 
+/// The items that were added, changed or removed lately.
+pub(super) const CHANGES: ChangeLog = ChangeLog::new("index.inbox.changed");
+
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
 
 /// So many failed replies each make an item worth another session. An agent that can never answer it must not be started for ever.
 const RETRIES: usize = 2;
-
-const MAX_TEXT_CHARS: usize = 10_000;
-const MAX_DETAIL_CHARS: usize = 2_000;
-const MAX_CONTEXT_CHARS: usize = 300;
-
-/// One thing that was said to us.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct InboxItem {
-    /// Where it is.
-    pub(crate) locator: Locator,
-    /// Who said it. `None` until it has been looked up.
-    pub(crate) author: Option<Name>,
-    /// What they said.
-    pub(crate) text: Untrusted,
-    /// What it answers, or the title of its thread.
-    pub(crate) context: Option<Untrusted>,
-    /// How squarely it is aimed at us.
-    pub(crate) directness: Directness,
-    /// When it was said.
-    pub(crate) at: Time,
-    /// How often looking for its author has failed, and when it first did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) failed_lookups: Option<(u32, Time)>,
-    /// The item that it answers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) parent: Option<ItemId>,
-    /// What else is needed to understand it.
-    #[serde(default, skip_serializing_if = "Details::is_empty")]
-    pub(crate) details: Details,
-    /// When the platform was last asked whether it still waits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) checked_at: Option<Time>,
-    /// The platform's id for its author, by which they may be known if the thread does not show it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) author_id: Option<ItemId>,
-    /// Its number in the history, which takes it in once its author has been looked up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) history: Option<u64>,
-    /// Whether it is a real response. `None` until that has been judged.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) assessment: Option<Assessment>,
-    /// Who was shown it and could have answered it. Once that counts, the agent has left it.
-    #[serde(default, skip_serializing_if = "Told::is_empty")]
-    pub(crate) shown_in: Told,
-    /// The first sessions whose replies to it failed. They have not left it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) failed_in: Vec<u64>,
-    /// Set once the operator has rejected a reply to it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) rejection: Option<Rejection>,
-}
-
-/// That the operator rejected our latest reply to an item.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Rejection {
-    /// The operator's words.
-    pub(crate) reason: Option<String>,
-}
-
-/// How real a response an item seems to be.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Assessment {
-    /// From 0 to 100, how much it has to do with the post of ours that it is under. `None` if that cannot be told.
-    pub(crate) relation: Option<u8>,
-    /// Why it is canned, if it is.
-    pub(crate) canned: Option<Canned>,
-    /// False if release 0.2 judged it, which also went by a text's wording.
-    #[serde(default)]
-    pub(crate) on_evidence: bool,
-}
-
-/// Why an item is taken for canned.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Canned {
-    /// It is one of several copies. Release 0.2's `unrelated` is read as this until the item is judged again.
-    #[serde(alias = "unrelated")]
-    Repeated,
-    /// It is one of very many by its author.
-    Flooding,
-}
-
-impl InboxItem {
-    /// Whether its author's name is known.
-    pub(crate) fn is_named(&self) -> bool {
-        self.author.as_ref().is_some_and(|author| !author.is_unknown())
-    }
-
-    /// Why it is canned, if it is.
-    pub(crate) fn canned(&self) -> Option<Canned> {
-        self.assessment?.canned
-    }
-
-    /// Who said what, once the author has been looked up. One without a name goes by their id.
-    pub(crate) fn remark(&self) -> Option<Remark> {
-        let author = match (self.author.clone()?, &self.author_id) {
-            (author, Some(id)) if author.is_unknown() => Name::of_account(id.clone()),
-            (author, _) => author,
-        };
-        let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
-        let Details { audience, recipients, content_warning, .. } = self.details.clone();
-        Some(Remark {
-            parent,
-            at: Some(self.at),
-            audience,
-            recipients,
-            content_warning,
-            ..Remark::new(id, author, text)
-        })
-    }
-
-    /// Takes in the item as the platform now shows it.
-    pub(crate) fn refresh(&mut self, item: &Item) {
-        (self.author, self.failed_lookups) = (Some(item.author.clone()), None);
-        self.text = item.text.shortened(MAX_TEXT_CHARS);
-        let earlier = std::mem::replace(&mut self.details, item.details.shortened(MAX_DETAIL_CHARS));
-        // Not every way of reading an item says what it answers, or that it is private.
-        self.details.answers = self.details.answers.take().or(earlier.answers);
-        self.details.audience = self.details.audience.min(earlier.audience);
-    }
-
-    fn answers_a_write(&self, tx: &Tx, platform: &PlatformId) -> Result<bool> {
-        stats::answers_a_write(tx, platform, &self.locator, self.parent.as_ref())
-    }
-
-    /// Keeps the start of `context`.
-    pub(crate) fn set_context(&mut self, context: &Untrusted) {
-        self.context = Some(context.shortened(MAX_CONTEXT_CHARS));
-    }
-
-    /// Counts a look that did not find it. Returns the count, and when the first was.
-    pub(crate) fn count_failed_lookup(&mut self, now: Time) -> (u32, Time) {
-        let (count, first) = self.failed_lookups.unwrap_or((0, now));
-        *self.failed_lookups.insert((count.saturating_add(1), first))
-    }
-}
 
 /// The two places where an open item can be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -176,12 +41,24 @@ pub(crate) enum InboxList {
 }
 
 impl InboxList {
+    pub(super) const BOTH: [Self; 2] = [Self::Waiting, Self::SetAside];
+
     /// The table that holds its items.
     fn table(self) -> &'static Table<(OwnAccount, ItemId), InboxItem> {
         match self {
             Self::Waiting => &INBOX,
             Self::SetAside => &SET_ASIDE,
         }
+    }
+
+    fn put(self, tx: &mut Tx, key: &(OwnAccount, ItemId), item: &InboxItem) -> Result<()> {
+        tx.put(self.table(), key, item)?;
+        CHANGES.note(tx, &key.0.platform, key.1.as_str())
+    }
+
+    fn remove(self, tx: &mut Tx, key: &(OwnAccount, ItemId)) -> Result<()> {
+        tx.remove(self.table(), key);
+        CHANGES.note(tx, &key.0.platform, key.1.as_str())
     }
 }
 
@@ -198,20 +75,19 @@ pub(crate) fn on(tx: &Tx, list: InboxList, platform: &PlatformId) -> Result<Vec<
 /// The items of `list` on every platform.
 pub(crate) fn everywhere(tx: &Tx, list: InboxList) -> Result<Vec<(PlatformId, InboxItem)>> {
     let mut items = Vec::new();
-    for row in tx.scan(list.table(), &()) {
-        let ((account, _), item) = row?;
+    for row in of_every_account(tx, list) {
+        let (account, item) = row?;
         items.extend(account.is_current(tx)?.then_some((account.platform, item)));
     }
     Ok(items)
 }
 
-/// How many items wait on `platform`, or on all.
-pub(crate) fn count_waiting(tx: &Tx, blocklist: &Blocklist, platform: Option<&PlatformId>) -> Result<usize> {
-    let is_counted = |(from, item): &&(PlatformId, InboxItem)| {
-        platform.is_none_or(|platform| platform == from)
-            && !item.author.as_ref().is_some_and(|author| blocklist.hides(from, author))
-    };
-    Ok(everywhere(tx, InboxList::Waiting)?.iter().filter(is_counted).count())
+/// The items of `list`, also those of accounts that are not in use.
+pub(super) fn of_every_account(
+    tx: &Tx,
+    list: InboxList,
+) -> impl Iterator<Item = Result<(OwnAccount, InboxItem)>> {
+    tx.scan(list.table(), &()).map(|row| row.map(|((account, _), item)| (account, item)))
 }
 
 /// Where the next page of `platform`'s notices starts.
@@ -230,15 +106,15 @@ pub(crate) fn retain(
     mut change: impl FnMut(&mut Tx, &PlatformId, &mut InboxItem) -> Result<bool>,
 ) -> Result<usize> {
     let mut closed = 0;
-    for table in [&INBOX, &SET_ASIDE] {
-        for (key, old) in tx.scan(table, &()).collect::<Result<Vec<_>>>()? {
+    for list in InboxList::BOTH {
+        for (key, old) in tx.scan(list.table(), &()).collect::<Result<Vec<_>>>()? {
             let mut item = old.clone();
             if !change(tx, &key.0.platform, &mut item)? {
-                tx.remove(table, &key);
+                list.remove(tx, &key)?;
                 tx.put(&CLOSED, &key, &true)?;
                 closed += usize::from(key.0.is_current(tx)?);
             } else if item != old {
-                tx.put(table, &key, &item)?;
+                list.put(tx, &key, &item)?;
             }
         }
     }
@@ -247,7 +123,7 @@ pub(crate) fn retain(
 
 /// The open item `id`, and where it is.
 pub(crate) fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(InboxList, InboxItem)>> {
-    for list in [InboxList::Waiting, InboxList::SetAside] {
+    for list in InboxList::BOTH {
         if let Some(item) = tx.get(list.table(), &key(tx, platform, id)?)? {
             return Ok(Some((list, item)));
         }
@@ -303,7 +179,7 @@ pub(crate) fn add(
     stats::count(tx, platform, channel.as_ref(), item.author.as_ref(), |earned| earned.add_reply(is_answer))?;
     let stale = notice.notified_at.or(said.created_at).is_some_and(|at| Some(at) < stale_before);
     let list = if stale { InboxList::SetAside } else { InboxList::Waiting };
-    tx.put(list.table(), &key, &item)
+    list.put(tx, &key, &item)
 }
 
 fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option<Name>> {
@@ -336,12 +212,23 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
     Ok(())
 }
 
-/// Stores what the open item `id` was judged to be. A canned one is taken out of what our writes earned.
-pub(crate) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
+/// Stores what the open item `id` was judged to be.
+pub(super) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
     let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
+    set_assessment(tx, platform, &mut item, assessment)?;
+    list.put(tx, &key(tx, platform, id)?, &item)
+}
+
+/// Gives `item` its assessment. A canned one is taken out of what our writes earned.
+pub(super) fn set_assessment(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    item: &mut InboxItem,
+    assessment: Assessment,
+) -> Result<()> {
     let is_canned = assessment.canned.is_some();
     if is_canned != item.canned().is_some() {
-        let (channel, author) = (channel_of(tx, platform, &item)?, item.author.as_ref());
+        let (channel, author) = (channel_of(tx, platform, item)?, item.author.as_ref());
         let is_answer = item.answers_a_write(tx, platform)?;
         stats::count(tx, platform, channel.as_ref(), author, |earned| match is_canned {
             true => earned.remove_reply(is_answer),
@@ -350,7 +237,7 @@ pub(crate) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment
         history::amend(tx, item.history, |text| text.canned = is_canned)?;
     }
     item.assessment = Some(assessment);
-    tx.put(list.table(), &key(tx, platform, id)?, &item)
+    Ok(())
 }
 
 /// Notes that `recipient` was shown the open item `id`, and whether it `could_answer` it.
@@ -434,7 +321,7 @@ pub(crate) fn update<T>(
         private.into_iter().try_for_each(|text| text.store(tx, platform))?;
     }
     if item != old {
-        tx.put(list.table(), &key(tx, platform, id)?, &item)?;
+        list.put(tx, &key(tx, platform, id)?, &item)?;
     }
     Ok(Some(outcome))
 }
@@ -456,7 +343,7 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
 pub(crate) fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
     if let Some((list, open)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
         let key = key(tx, platform, &item.id)?;
-        tx.remove(list.table(), &key);
+        list.remove(tx, &key)?;
         open.history
             .map(|number| tx.put(&WITHDRAWN, &(platform.clone(), key.1.clone()), &number))
             .transpose()?;
@@ -469,7 +356,7 @@ pub(crate) fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<O
     let key = key(tx, platform, id)?;
     let open = find(tx, platform, id)?;
     if let Some((list, _)) = &open {
-        tx.remove(list.table(), &key);
+        list.remove(tx, &key)?;
     }
     tx.update(&CLOSED, &key, |arrived| *arrived |= open.is_some())?;
     Ok(open.map(|(_, item)| item))

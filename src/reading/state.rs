@@ -152,7 +152,7 @@ pub(crate) async fn full(platform: &PlatformHandle) -> Result<FullState> {
     let (platform_id, session) = (platform.id().clone(), platform.call().session());
     let blocklist = platform.blocklist().clone();
     let tools: Vec<&'static str> = platform.app().catalogue.tools().map(|tool| tool.name).collect();
-    let gathered = platform.state().read(move |tx| {
+    let gathered = platform.state().write(move |tx| {
         let (channels, browsed) = by_channel(tx, &platform_id)?;
         let (used, unused_tools) = tool_use(tx, &tools)?;
         Ok(FullState {

@@ -6,6 +6,7 @@
 //! know them as they were.
 
 mod accounts;
+mod canned;
 mod cursors;
 mod history;
 mod outbox;
@@ -57,12 +58,14 @@ impl Feature for Upgrade {
                 sessions::begin_pulse(tx)?;
                 sessions::note_last_engage_run(tx)?;
                 sessions::note_useful_summary(tx)?;
+                canned::rename_marks(tx)?;
                 accounts::upgrade(tx)?;
                 short_refs::upgrade(tx)?;
                 cursors::upgrade(tx)?;
                 history::link_our_texts(tx)?;
                 outbox::name_previewed_items(tx)?;
                 people::upgrade(tx)?;
+                canned::judge_marks_again(tx)?;
                 people::replay(tx, log_lines)
             }
             Change::Replayed { was_upgraded: true } => note_whom_writes_reach(tx),

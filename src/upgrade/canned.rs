@@ -1,0 +1,29 @@
+//! Format 2 also took an inbox item for canned because of its wording. Today only who sent what how often counts.
+
+use moltkeeper_actors::{Result, Tx};
+use serde_json::Value;
+
+use super::tables::change_each;
+use crate::inbox::assess;
+
+/// Replaces the mark `unrelated`, which no longer exists. An item that has it cannot be read until then.
+pub(super) fn rename_marks(tx: &mut Tx) -> Result<()> {
+    change_each(tx, "inbox", rename_mark)?;
+    change_each(tx, "inbox.aside", rename_mark)?;
+    change_each(tx, "account.parked", |parked| {
+        for item in ["/waiting", "/set_aside"] {
+            parked.pointer_mut(item).into_iter().for_each(rename_mark);
+        }
+    })
+}
+
+fn rename_mark(item: &mut Value) {
+    if let Some(mark) = item.pointer_mut("/assessment/canned").filter(|mark| **mark == "unrelated") {
+        *mark = "repeated".into();
+    }
+}
+
+/// Takes back each mark for which today's rules find no evidence.
+pub(super) fn judge_marks_again(tx: &mut Tx) -> Result<()> {
+    assess::judge_again(tx, |_, _, item| Ok(item.canned().is_some()))
+}
