@@ -8,7 +8,6 @@ use futures::future::BoxFuture;
 use moltkeeper_actors::{Answer, Ctx, Orchestrator, Reply, Result, Scope};
 use serde::{Deserialize, Serialize};
 
-use crate::app::WithApp;
 use crate::guidance::command::NoteCommand;
 use crate::health::{circuit_command, suspension_command};
 use crate::knowledge::command::KnowledgeCommand;
@@ -233,9 +232,8 @@ impl Command {
     }
 
     fn start<'a>(self, ctx: &'a Ctx, view: &'a View, progress: Progress) -> BoxFuture<'a, Result<Answer>> {
-        let (app, home) = (ctx.app(), &ctx.app().settings.home);
         match self {
-            Self::Status { .. } => status_command::run(ctx, view, app).boxed(),
+            Self::Status { .. } => status_command::run(ctx, view).boxed(),
             Self::Pause { platform, reason } => pause_command::pause(ctx, view, platform, reason).boxed(),
             Self::Resume { platform } => pause_command::resume(ctx, view, platform).boxed(),
             Self::Takedown { item, reason } => takedown_command::run(ctx, view, item, reason).boxed(),
@@ -246,16 +244,16 @@ impl Command {
             Self::Knowledge { command } => {
                 knowledge::command::run(ctx, view, command.unwrap_or_default()).boxed()
             }
-            Self::Doctor { set_bot_label } => doctor_command::run(ctx, view, app, set_bot_label).boxed(),
-            Self::Session { command, .. } => sessions::command::run(ctx, view, app, command).boxed(),
+            Self::Doctor { set_bot_label } => doctor_command::run(ctx, view, set_bot_label).boxed(),
+            Self::Session { command, .. } => sessions::command::run(ctx, view, command).boxed(),
             Self::Outbox { command } => outbox_command::run(ctx, view, command.unwrap_or_default()).boxed(),
             Self::Circuit { command, json } => circuit_command::run(ctx, view, command, json).boxed(),
             Self::Blocklist { command } => {
                 blocklist_command::run(ctx, view, command.unwrap_or_default()).boxed()
             }
-            Self::Forget { name, platform } => forget::run(ctx, view, home, name, platform).boxed(),
+            Self::Forget { name, platform } => forget::run(ctx, view, name, platform).boxed(),
             Self::Export { path } => backup::export(ctx, view, path).boxed(),
-            Self::Repair { set_aside } => backup::repair::run(ctx, view, home, set_aside).boxed(),
+            Self::Repair { set_aside } => backup::repair::run(ctx, view, set_aside).boxed(),
             Self::Import { path } => import::run(ctx, view, path, progress).boxed(),
         }
     }

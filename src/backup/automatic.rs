@@ -58,7 +58,8 @@ pub(crate) async fn refresh_if_quick(ctx: Ctx) -> Result<()> {
 
 /// Replaces all automatic backups with one of the store as it now is. Returns the folders beside it, which
 /// are damaged stores that `repair` set aside.
-pub(crate) async fn start_afresh(ctx: &Ctx, home: &Home) -> Result<Vec<PathBuf>> {
+pub(crate) async fn start_afresh(ctx: &Ctx) -> Result<Vec<PathBuf>> {
+    let home = &ctx.app().settings.home;
     write(ctx, home, make_only).await?;
     Ok(contents(home).filter(|path| path.is_dir()).collect())
 }

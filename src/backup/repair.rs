@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::restore::{self, Restored};
 use super::{automatic, file};
+use crate::app::WithApp;
 use crate::health::store_loss;
 use crate::render::View;
 use crate::support::home::Home;
@@ -46,12 +47,13 @@ pub(crate) fn place_aside(home: &Home, now: Time) -> PathBuf {
 }
 
 /// `set_aside` is where the store was moved if it was too damaged for an owner to start.
-pub(crate) async fn run(ctx: &Ctx, view: &View, home: &Home, set_aside: Option<PathBuf>) -> Result<Answer> {
-    let repair = repair(ctx, home, set_aside).await?;
+pub(crate) async fn run(ctx: &Ctx, view: &View, set_aside: Option<PathBuf>) -> Result<Answer> {
+    let repair = repair(ctx, set_aside).await?;
     view.answer(repair.text(), &repair)
 }
 
-async fn repair(ctx: &Ctx, home: &Home, mut set_aside: Option<PathBuf>) -> Result<Repair> {
+async fn repair(ctx: &Ctx, mut set_aside: Option<PathBuf>) -> Result<Repair> {
+    let home = &ctx.app().settings.home;
     let aside = place_aside(home, ctx.state.now());
     if ctx.state.set_aside_if_damaged(aside.clone()).await? {
         set_aside = Some(aside);

@@ -22,7 +22,6 @@ use crate::people::forgetting::Forgetting;
 use crate::people::notes::ERASED_NOTES;
 use crate::render::View;
 use crate::render::words::{self, counted};
-use crate::support::home::Home;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -45,13 +44,7 @@ struct Forgotten {
     untouched: Vec<PathBuf>,
 }
 
-pub(super) async fn run(
-    ctx: &Ctx,
-    view: &View,
-    home: &Home,
-    typed: String,
-    platform: Option<String>,
-) -> Result<Answer> {
+pub(super) async fn run(ctx: &Ctx, view: &View, typed: String, platform: Option<String>) -> Result<Answer> {
     let (platform, name) = accounts::account_in(&ctx.platforms, "NAME", &typed, platform.as_deref())?;
     let mut search = Search::new(name);
     let Erasure { platform, name, counts, .. } = loop {
@@ -82,7 +75,7 @@ pub(super) async fn run(
         Failure::new(failure.kind, cause)
     };
     ctx.state.rewrite().await.map_err(unfinished)?;
-    let untouched = automatic::start_afresh(ctx, home).await.map_err(unfinished)?;
+    let untouched = automatic::start_afresh(ctx).await.map_err(unfinished)?;
     let forgotten = Forgotten { name, platform, texts, inbox_items, notes, untouched };
     view.answer(forgotten.text(), &forgotten)
 }

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::archive;
 use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Turn};
 use super::transcript::{self, Detail, SessionReport};
-use crate::app::App;
+use crate::app::WithApp;
 use crate::render::View;
 use crate::render::words::{counted, minute};
 use crate::writing::entry::OutboxEntry;
@@ -106,8 +106,8 @@ fn letter(text: &str) -> Result<SessionType, &'static str> {
         .ok_or("expected one letter, such as B, R or E")
 }
 
-pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, command: SessionCommand) -> Result<Answer> {
-    let (state, settings) = (&ctx.state, &app.settings.file);
+pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Result<Answer> {
+    let (state, settings) = (&ctx.state, &ctx.app().settings.file);
     match command {
         SessionCommand::Next { when_needed } => {
             let forecast = rotation::forecast(ctx, settings, when_needed).await?;

@@ -9,7 +9,6 @@ use super::briefing::Briefing;
 use super::briefing::handover::{self, HandedOver, Handover};
 use super::briefing::text::lay_out;
 use super::recap::Activity;
-use crate::app::WithApp;
 use crate::guidance;
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
@@ -37,9 +36,8 @@ pub(crate) fn tools() -> Vec<Tool> {
 }
 
 async fn begin(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
-    let app = ctx.app();
     let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, ctx.blocklist(), &ctx.call).await?;
-    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, app).await?;
+    let verdict = Verdict::reach(&ctx).await?;
     (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
     let text = lay_out(&mut briefing, &view);
     InboxView::new(&ctx.platforms).note_shown(&ctx.call, &briefing.inbox.items).await?;

@@ -11,7 +11,6 @@ use moltkeeper_platforms::{Http, Method, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
 
 use super::verdict::Verdict;
-use crate::app::WithApp;
 use crate::guidance::notices;
 use crate::settings::alerts::Webhook;
 
@@ -52,8 +51,7 @@ struct Body<'a> {
 /// The background job. It records which of the verdict's problems are new and delivers the alerts that are
 /// due. Returns when the next one is due.
 pub(crate) async fn deliver_due(ctx: Ctx, webhook: Webhook) -> Result<Option<Time>> {
-    let Verdict { needs_a_person, cautions, .. } =
-        Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
+    let Verdict { needs_a_person, cautions, .. } = Verdict::reach(&ctx).await?;
     let due = ctx.state.write(|tx| note_events(tx, needs_a_person, cautions)).await?;
     let deliveries = due.into_iter().map(|alert| deliver(&ctx, &webhook, alert));
     futures::future::join_all(deliveries).await.into_iter().collect::<Result<()>>()?;

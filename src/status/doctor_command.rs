@@ -8,7 +8,7 @@ use moltkeeper_actors::{Answer, Circuit, Ctx, Failure, FailureKind, Mode, Platfo
 use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape};
 use serde::{Serialize, Serializer};
 
-use crate::app::App;
+use crate::app::WithApp;
 use crate::reads::fetch;
 use crate::render::{View, failure, words};
 use crate::writing::outcome::WriteResult;
@@ -79,7 +79,8 @@ enum Severity {
     Fault,
 }
 
-pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App, set_bot_label: bool) -> Result<Answer> {
+pub(crate) async fn run(ctx: &Ctx, view: &View, set_bot_label: bool) -> Result<Answer> {
+    let app = ctx.app();
     let (home, platforms) = (&app.settings.home, ctx.platforms.all());
     let examined = join_all(platforms.iter().map(|platform| async move {
         let findings = examine(ctx, view, platform, set_bot_label).await?;

@@ -12,7 +12,6 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::verdict::Verdict;
-use crate::app::WithApp;
 use crate::inbox::items::{self, InboxList};
 use crate::inbox::list::InboxView;
 use crate::memory::history::{self, PastText};
@@ -217,7 +216,7 @@ impl Watcher {
         self.changes.mark_unchanged();
         let mut position = self.position.clone();
         let looked = self.system.operate(self.scope.clone(), |ctx| async move {
-            let mut problems = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?.needs_a_person;
+            let mut problems = Verdict::reach(&ctx).await?.needs_a_person;
             problems
                 .iter_mut()
                 .for_each(|one| one.problem = ctx.vault.redact_for_storage(one.problem.clone()));

@@ -6,7 +6,6 @@ use moltkeeper_actors::{Ctx, PlatformView, Result, delivery};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 
 use super::verdict::Verdict;
-use crate::app::WithApp;
 use crate::inbox::list::InboxView;
 use crate::people::WithBlocklist;
 use crate::tracking::stats;
@@ -33,7 +32,7 @@ pub(crate) struct PlatformFigures {
 impl Figures {
     /// Makes no request to any platform.
     pub(crate) async fn take(ctx: Ctx) -> Result<Self> {
-        let verdict = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
+        let verdict = Verdict::reach(&ctx).await?;
         let (open, mut platforms) = (delivery::waiting(&ctx.state).await?, Vec::new());
         for platform in ctx.platforms.all() {
             let (id, view, blocklist) =

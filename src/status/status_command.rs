@@ -10,7 +10,7 @@ use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
 use super::verdict::{Condition, PlatformVerdict, Verdict};
-use crate::app::{App, OwnerKind};
+use crate::app::{OwnerKind, WithApp};
 use crate::guidance::notices;
 use crate::health::availability::{self, Availability};
 use crate::health::circuit::next_writes;
@@ -90,10 +90,10 @@ pub(crate) struct SessionStatus {
 
 impl Status {
     /// Makes no request to any platform.
-    pub(crate) async fn take(ctx: &Ctx, app: &App) -> Result<Self> {
+    pub(crate) async fn take(ctx: &Ctx) -> Result<Self> {
+        let app = ctx.app();
         let outbox = Draft::waiting(&ctx.platforms).await?.iter().map(OutboxStatus::of).collect();
-        let (mut platforms, verdict) =
-            (BTreeMap::new(), Verdict::reach(&ctx.state, &ctx.platforms, app).await?);
+        let (mut platforms, verdict) = (BTreeMap::new(), Verdict::reach(ctx).await?);
         for (id, judged) in &verdict.platforms {
             let platform = ctx.platforms.get(id.as_str())?;
             platforms.insert(id.clone(), PlatformStatus::of(&ctx.state, &platform, judged).await?);
@@ -271,7 +271,7 @@ impl OutboxStatus {
     }
 }
 
-pub(crate) async fn run(ctx: &Ctx, view: &View, app: &App) -> Result<Answer> {
-    let status = Status::take(ctx, app).await?;
+pub(crate) async fn run(ctx: &Ctx, view: &View) -> Result<Answer> {
+    let status = Status::take(ctx).await?;
     view.answer(status.text(), &status)
 }

@@ -12,12 +12,12 @@ use std::collections::BTreeMap;
 
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::loss;
-use moltkeeper_actors::{Platforms, Result, State, Table, Tx};
+use moltkeeper_actors::{Ctx, Result, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 use serde::Serialize;
 
 pub(crate) use self::platform::{Condition, PlatformVerdict};
-use crate::app::{App, OwnerKind};
+use crate::app::{App, OwnerKind, WithApp};
 use crate::health::{availability, store_loss};
 use crate::writing::drafts::Draft;
 
@@ -99,7 +99,8 @@ impl Verdict {
     }
 
     /// Works out the verdict. Makes no request to any platform.
-    pub(crate) async fn reach(state: &State, platforms: &Platforms, app: &App) -> Result<Self> {
+    pub(crate) async fn reach(ctx: &Ctx) -> Result<Self> {
+        let (state, platforms, app) = (&ctx.state, &ctx.platforms, ctx.app());
         let mode = app.mode();
         let is_paused = availability::total_pause(state, platforms).await?.is_some();
         let drafts = Draft::waiting(platforms).await?;

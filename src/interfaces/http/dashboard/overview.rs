@@ -14,7 +14,6 @@ use super::logins::ButtonOutcome;
 use super::sessions::{self, SessionRow};
 use super::texts::TextRow;
 use super::words::{Moment, Tone, sentence};
-use crate::app::WithApp;
 use crate::inbox::items::InboxList;
 use crate::memory::browse::{self, Filter};
 use crate::people::WithBlocklist;
@@ -80,7 +79,7 @@ impl Page for Overview {
 
 pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let ctx = &request.ctx;
-    let verdict = Verdict::reach(&ctx.state, &ctx.platforms, ctx.app()).await?;
+    let verdict = Verdict::reach(&ctx).await?;
     let waiting = Draft::waiting(&ctx.platforms).await?;
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
