@@ -22,6 +22,11 @@ pub(crate) fn check(json: &[u8], max_values: usize) -> Result<(), Unreadable> {
 
 /// Whether the request `json` is small enough to parse, and parses.
 pub(crate) fn check_request(json: &[u8]) -> Result<(), Unreadable> {
-    check(json, MAX_VALUES)?;
-    serde_json::from_slice::<serde_json::Value>(json).map(drop).map_err(Unreadable::Invalid)
+    let parse = |json| serde_json::from_slice::<serde_json::Value>(json).map(drop);
+    let Err(too_many) = check(json, MAX_VALUES) else { return parse(json).map_err(Unreadable::Invalid) };
+    // Each level of nesting counts as a value too. Parsing only the start shows whether that is the real fault.
+    match parse(json.get(..MAX_VALUES).unwrap_or(json)) {
+        Err(error) if !error.is_eof() => Err(Unreadable::Invalid(error)),
+        _ => Err(too_many),
+    }
 }
