@@ -23,7 +23,7 @@ const CLOSED: Table<(OwnAccount, ItemId), bool> = Table::new("inbox.closed");
 const CURSORS: Table<OwnAccount, String> = Table::incidental("inbox.cursor");
 
 /// The items that were added, changed or removed lately.
-pub(super) const CHANGES: ChangeLog = ChangeLog::new("index.inbox.changed");
+pub(super) const CHANGES: ChangeLog = ChangeLog::new("inbox.changes", "index.inbox.changed");
 
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");

@@ -26,9 +26,10 @@ pub(crate) struct Seen {
 }
 
 impl ChangeLog {
-    /// `name` is that of its table and its counter, and starts with `index.`.
-    pub(crate) const fn new(name: &'static str) -> Self {
-        Self { counter: name, entries: Table::new(name) }
+    /// The name of `entries` starts with `index.`. The `counter` outlives them, so a reader notices when they
+    /// have been dropped.
+    pub(crate) const fn new(counter: &'static str, entries: &'static str) -> Self {
+        Self { counter, entries: Table::new(entries) }
     }
 
     pub(crate) fn note(&self, tx: &mut Tx, platform: &PlatformId, key: &str) -> Result<()> {

@@ -21,7 +21,7 @@ pub(super) const CHANNELS: Table<(PlatformId, String), ChannelStats> = Table::ne
 const ANSWERED: Table<PersonId, ()> = Table::new("index.author.answered");
 /// Present while [`ANSWERED`] is complete. A restore and `forget` empty both.
 const ANSWERED_IS_COMPLETE: Table<(), ()> = Table::new("index.author.answered.complete");
-const TRUST_CHANGES: ChangeLog = ChangeLog::new("index.author.changed");
+const TRUST_CHANGES: ChangeLog = ChangeLog::new("author.changes", "index.author.changed");
 
 /// What we said, and how often it was answered.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
