@@ -3,8 +3,8 @@
 use moltkeeper_actors::{Catalogue, Feature, Tool};
 
 use crate::{
-    backup, checks, cron, health, import, inbox, knowledge, kv, memory, people, privacy, reading, sessions,
-    shown, status, tracking, upgrade, writing,
+    backup, checks, cron, forget, health, import, inbox, knowledge, kv, memory, people, privacy, reading,
+    sessions, shown, status, tracking, upgrade, writing,
 };
 
 /// Every feature that takes part in the engine's work, in the order in which they are asked.
@@ -21,6 +21,7 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
         Box::new(checks::Checks),
         Box::new(writing::Writing),
         Box::new(backup::Backups),
+        Box::new(forget::Purge::default()),
         Box::new(cron::Cron),
         Box::new(status::Alerts),
     ]

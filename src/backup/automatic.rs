@@ -77,7 +77,8 @@ async fn refresh(ctx: &Ctx, home: &Home) -> Result<()> {
 /// Writes a new backup, and has `place` give it its name.
 async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Result<()>) -> Result<()> {
     let (state, vault, home) = (&ctx.state, ctx.vault.clone(), home.clone());
-    let (snapshot, header) = state.snapshot(Header::of).await?;
+    // The store may have been lost while this waited for another snapshot to end.
+    let (snapshot, header) = state.snapshot(|tx| require_records(tx).and_then(|()| Header::of(tx))).await?;
     // From here on, a store that opens older than this backup is refused, and `repair` restores the backup.
     state.checkpoint().await?;
     // The snapshot is held until the file is in place, so an older state cannot arrive after a newer one.
@@ -94,12 +95,20 @@ async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Resu
     Err(failure)
 }
 
-/// Whether the store has changed since the `latest` backup and is not empty. A store that was started in
-/// place of a missing one is not backed up, since that would push out the backups of the missing one.
+/// Fails if the store was started in place of a missing one. A backup of it would push out those that have
+/// the missing records.
+pub(crate) fn require_records(tx: &Tx) -> Result<()> {
+    if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
+        let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
+        return Err(Failure::new(FailureKind::NeedsPerson, cause));
+    }
+    Ok(())
+}
+
+/// Whether the store has changed since the `latest` backup, and holds records worth keeping.
 fn is_worth_a_backup(tx: &Tx, latest: &Path) -> Result<bool> {
     let has_changed = file::read_header(latest).is_none_or(|latest| latest.generation != tx.generation());
-    let is_replacement = loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing);
-    Ok(has_changed && !is_replacement && tx.table_in_use()?.is_some())
+    Ok(has_changed && require_records(tx).is_ok() && tx.table_in_use()?.is_some())
 }
 
 fn make_latest(home: &Home, draft: &Path, now: Time) -> io::Result<()> {

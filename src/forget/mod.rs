@@ -3,16 +3,17 @@
 //! It finds the person's texts, and has every feature erase its records of them. It then rewrites the sent
 //! log, the store's files and the automatic backups, so that no copy stays in them.
 
+mod purge;
 mod search;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use moltkeeper_actors::records::loss::{self, LossKind};
-use moltkeeper_actors::{Answer, Ctx, Erasure, Failure, FailureKind, Result, Tx, journal};
+use moltkeeper_actors::{Answer, Ctx, Erasure, Failure, Result, journal};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
 
+pub(crate) use self::purge::Purge;
 use self::search::Search;
 use crate::backup::automatic;
 use crate::inbox::forgetting::ERASED_ITEMS;
@@ -51,13 +52,14 @@ pub(super) async fn run(ctx: &Ctx, view: &View, typed: String, platform: Option<
         let (platform, features) = (platform.clone(), ctx.platforms.features().clone());
         // The batch that ends the search also erases, so no text can arrive in between.
         let step = ctx.state.write(move |tx| {
-            require_records(tx)?;
+            automatic::require_records(tx)?;
             if search.read_on(tx)? {
                 return Ok(ControlFlow::Continue(search));
             }
             let (platform, name) = whom(search.candidates(tx)?, platform, search.typed)?;
             let erasure =
                 Forgetting { platform, name, at: tx.now() }.carry_out(tx, &features, Some(search.texts))?;
+            purge::note_owed(tx)?;
             journal::rewrite_sent_log(tx).map(|()| ControlFlow::Break(erasure))
         });
         match step.await? {
@@ -74,18 +76,9 @@ pub(super) async fn run(ctx: &Ctx, view: &View, typed: String, platform: Option<
         );
         Failure::new(failure.kind, cause)
     };
-    ctx.state.rewrite().await.map_err(unfinished)?;
-    let untouched = automatic::start_afresh(ctx).await.map_err(unfinished)?;
+    let untouched = purge::run(ctx).await.map_err(unfinished)?;
     let forgotten = Forgotten { name, platform, texts, inbox_items, notes, untouched };
     view.answer(forgotten.text(), &forgotten)
-}
-
-fn require_records(tx: &Tx) -> Result<()> {
-    if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
-        let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
-        return Err(Failure::new(FailureKind::NeedsPerson, cause));
-    }
-    Ok(())
 }
 
 /// The one person whom `name` means. Erasing cannot be undone, so a name that several have had is refused.

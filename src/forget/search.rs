@@ -6,8 +6,8 @@ use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{Name, PlatformId};
 
 use crate::memory::history::{self, PAGE_TEXTS};
+use crate::people;
 use crate::people::directory::{self, PersonId};
-use crate::people::notes;
 
 pub(super) struct Search {
     pub(super) typed: Name,
@@ -41,7 +41,7 @@ impl Search {
     /// Everyone whom the name could mean, and of whom there is something to erase.
     pub(super) fn candidates(&self, tx: &Tx) -> Result<Vec<(PlatformId, Name)>> {
         let (named, mut people) = (self.named(tx)?, self.authors.clone());
-        people.extend(notes::subjects(tx)?);
+        people.extend(people::with_erasable_facts(tx)?);
         let with_name = |person: PersonId| {
             let name = named.get(&person).or((person.key == self.typed.key()).then_some(&self.typed))?;
             Some((person.platform, name.clone()))

@@ -68,6 +68,11 @@ impl Feature for People {
     }
 }
 
+/// Everyone of whom [`People::forget`] would erase something. `forget` looks among them for the name typed.
+pub(crate) fn with_erasable_facts(tx: &Tx) -> Result<Vec<directory::PersonId>> {
+    notes::subjects(tx)
+}
+
 /// Gives access to the [`Blocklist`] from any of the engine's handles.
 pub(crate) trait WithBlocklist {
     fn blocklist(&self) -> &Blocklist;

@@ -29,7 +29,7 @@ pub(crate) fn on(tx: &Tx, person: &PersonId) -> Result<Vec<PersonNote>> {
 }
 
 /// Everyone on whom there is a note.
-pub(crate) fn subjects(tx: &Tx) -> Result<Vec<PersonId>> {
+pub(super) fn subjects(tx: &Tx) -> Result<Vec<PersonId>> {
     tx.scan(&NOTES, &()).map(|row| Ok(row?.0)).collect()
 }
 

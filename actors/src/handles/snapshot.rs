@@ -34,7 +34,7 @@ impl State {
 
     /// Writes the store's files anew, so that they hold nothing that was removed before. The indexes are dropped.
     pub async fn rewrite(&self) -> Result<()> {
-        let (snapshot, folder) = self.snapshot(|tx| Ok(tx.store.folder_for_copy())).await?;
+        let (snapshot, folder) = self.snapshot(|tx| Ok(tx.store.folder_for_copy()?)).await?;
         let rewritten = tokio::task::spawn_blocking(move || {
             let replaced = snapshot.replace_store(&folder);
             // After the swap this folder holds the old store, and after a failure the unfinished copy.

@@ -4,7 +4,7 @@
 //! it closes the store and opens it again for the next batch, so it recovers once a full disk has space
 //! again. If sled cannot be closed, the actor stops, and the system with it.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use moltkeeper_platforms::Clock;
@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::handles::StateMessage;
 use crate::rules::checks::Secrets;
-use crate::store::{EarlierValues, QUIET_TIME, Store, Timer};
-use crate::{Durability, Failure, Features, Result, StoreFolder, journal};
+use crate::store::{QUIET_TIME, Store, SuspendedSnapshot, Timer};
+use crate::{Durability, Features, Result, StoreFolder, journal};
 
 /// Within the half second that [`Durability::Soon`] promises.
 const SETTLE_AFTER: Duration = Duration::from_millis(400);
@@ -31,9 +31,8 @@ pub(super) struct StoreState {
     /// The credentials that the store kept out of the sent log when it was closed, for when it is opened
     /// again.
     secrets: Arc<Secrets>,
-    /// The snapshot that was being read when the store was closed. It is dropped if the store might reopen
-    /// with different contents.
-    snapshot: Weak<EarlierValues>,
+    /// The snapshot that was being read when the store was closed.
+    snapshot: SuspendedSnapshot,
     /// When the next upkeep is due, if one is on its way.
     upkeep_at: Option<tokio::time::Instant>,
     failed: CancellationToken,
@@ -56,7 +55,7 @@ impl StoreState {
             store,
             timer: Timer::Slow,
             secrets: Arc::default(),
-            snapshot: Weak::new(),
+            snapshot: SuspendedSnapshot::default(),
             upkeep_at: None,
             failed,
             is_stuck: false,
@@ -80,11 +79,7 @@ impl StoreState {
             StateMessage::SetAsideIfDamaged(aside, reply) => {
                 // A damaged store may not close cleanly either.
                 drop(self.close());
-                let moved = self.folder.set_aside_if_damaged(&aside);
-                if moved != Ok(false) {
-                    self.snapshot = Weak::new();
-                }
-                drop(reply.send(moved));
+                drop(reply.send(self.folder.set_aside_if_damaged(&aside)));
                 Ok(())
             }
         };
@@ -92,7 +87,7 @@ impl StoreState {
             tracing::error!(%failure, "storing failed");
             self.failed.cancel();
             self.take_store();
-            self.snapshot = Weak::new();
+            self.snapshot = SuspendedSnapshot::default();
         }
     }
 
@@ -107,7 +102,7 @@ impl StoreState {
     fn reopen(&self) -> Result<Store> {
         let store = Store::open(&self.folder, self.timer)?;
         *store.secrets() = self.secrets.clone();
-        *store.snapshot() = self.snapshot.clone();
+        store.resume_snapshot(&self.snapshot);
         let ((), uncommitted) =
             store.run_batch(self.clock.now(), Durability::Flushed, &self.features.announcer(), |tx| {
                 journal::check_store(tx, true)
@@ -124,13 +119,15 @@ impl StoreState {
     }
 
     fn close(&mut self) -> Result<()> {
-        self.take_store().map_or(Ok(()), |store| store.checkpoint().map_err(Failure::from))
+        let stored = self.store.as_ref().map_or(Ok(()), Store::checkpoint);
+        self.take_store();
+        Ok(stored?)
     }
 
     fn take_store(&mut self) -> Option<Store> {
         let store = self.store.take()?;
         (self.secrets, self.is_stuck) = (store.secrets().clone(), store.is_stuck());
-        self.snapshot = store.snapshot().clone();
+        self.snapshot = store.suspend_snapshot();
         Some(store)
     }
 
@@ -228,7 +225,7 @@ mod tests {
         };
 
         let (release, held) = std::sync::mpsc::channel::<()>();
-        state.note(Durability::Soon, move |_| held.recv().map_err(Failure::storage));
+        state.note(Durability::Soon, move |_| held.recv().map_err(crate::Failure::storage));
         state.note(Durability::Soon, |tx| tx.put(&TIMES, &"visit".into(), &tx.now()));
         clock.advance(Duration::from_secs(60));
         release.send(()).unwrap();

@@ -28,7 +28,7 @@ pub(crate) use log_file::LogContents;
 use log_file::SentLog;
 use moltkeeper_platforms::Time;
 pub(crate) use rewrite::StoreCopy;
-pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS};
+pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS, SuspendedSnapshot};
 pub use table::{Key, KeyStart, Table};
 use timer::Load;
 pub(crate) use timer::{QUIET_TIME, Timer};
@@ -369,7 +369,7 @@ mod tests {
         write(&store, Durability::Soon, 50);
         let (at_first, _held) = (records(&store), store.take_snapshot());
 
-        let copy = StoreCopy::begin(&store.folder_for_copy()).unwrap();
+        let copy = StoreCopy::begin(&store.folder_for_copy().unwrap()).unwrap();
         let (mut read, mut next) = (Changes::new(), Some(String::new()));
         while let Some(from) = next {
             write(&store, Durability::Flushed, 100);

@@ -37,6 +37,7 @@ impl StoreCopy {
         for file in fs::read_dir(&folder.path)?.chain(fs::read_dir(folder.path.join("blobs"))?) {
             File::open(file?.path())?.sync_all()?;
         }
+        File::open(&folder.path)?.sync_all()?;
         Ok(folder)
     }
 
@@ -45,7 +46,7 @@ impl StoreCopy {
         store.checkpoint()?;
         self.0.generation.store(store.generation.load(Ordering::Relaxed), Ordering::Relaxed);
         self.apply(store.take_changes(usize::MAX)?)?;
-        let (old, new) = (store.folder.path.clone(), self.close()?.path);
+        let (old, new) = (store.folder.path.canonicalize()?, self.close()?.path);
         drop(store);
         fs::set_permissions(&new, old.metadata()?.permissions())?;
         // In one step, so that a crash cannot leave the home without a store.
@@ -55,8 +56,10 @@ impl StoreCopy {
 }
 
 impl Store {
-    /// Where a copy of this store is made.
-    pub(crate) fn folder_for_copy(&self) -> StoreFolder {
-        StoreFolder { path: self.folder.path.with_extension("new"), ..self.folder.clone() }
+    /// Where a copy of this store is made. If the store's folder is a link, that is beside the link's target,
+    /// since replacing the link would leave the old files where they are.
+    pub(crate) fn folder_for_copy(&self) -> Result<StoreFolder> {
+        let path = self.folder.path.canonicalize()?.with_added_extension("new");
+        Ok(StoreFolder { path, ..self.folder.clone() })
     }
 }

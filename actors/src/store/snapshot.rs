@@ -3,6 +3,7 @@
 //! For as long as a snapshot is held, the store keeps the earlier value of each key that changes. Laid over a
 //! page, those values undo the changes. Their keys also tell a copy of the store what it still lacks.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use super::tx::is_index;
@@ -28,6 +29,13 @@ impl EarlierValues {
     }
 }
 
+/// A snapshot whose store is closed.
+#[derive(Default)]
+pub(crate) struct SuspendedSnapshot {
+    earlier: Weak<EarlierValues>,
+    generation: u64,
+}
+
 impl Store {
     /// Takes a snapshot, in place of any other. It lasts until the returned value is dropped.
     pub(crate) fn take_snapshot(&self) -> Arc<EarlierValues> {
@@ -37,7 +45,23 @@ impl Store {
         earlier
     }
 
-    pub(crate) fn snapshot(&self) -> MutexGuard<'_, Weak<EarlierValues>> {
+    /// The snapshot that is being read, for [`resume_snapshot`](Self::resume_snapshot) once this store is closed.
+    pub(crate) fn suspend_snapshot(&self) -> SuspendedSnapshot {
+        SuspendedSnapshot {
+            earlier: self.snapshot().clone(),
+            generation: self.generation.load(Ordering::Relaxed),
+        }
+    }
+
+    /// Carries the snapshot on, unless this store has other contents than the one that was closed. The rest of
+    /// its pages would then belong to another state than the first ones.
+    pub(crate) fn resume_snapshot(&self, suspended: &SuspendedSnapshot) {
+        if suspended.generation == self.generation.load(Ordering::Relaxed) {
+            *self.snapshot() = suspended.earlier.clone();
+        }
+    }
+
+    fn snapshot(&self) -> MutexGuard<'_, Weak<EarlierValues>> {
         self.snapshot.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -62,6 +62,12 @@ fn writes_in(backup: &std::path::Path) -> usize {
     counted
 }
 
+fn files_with_their_words(folder: &std::path::Path) -> Vec<String> {
+    let mut files = files_under(folder);
+    files.retain(|file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).contains("Quay Lane"));
+    files.iter().map(|file| file.display().to_string()).collect()
+}
+
 async fn assert_none_lost(world: &World, agent: Agent, written: usize) {
     let (agent, backup) = (world.restart(agent).await, world.folder().join("after.jsonl"));
     agent.command(&["export", backup.to_str().unwrap()]).await.ok();
@@ -91,10 +97,39 @@ async fn forget_loses_no_write_and_outlasts_a_backup_that_began_before_it() {
     let ((), (erased, written)) =
         tokio::join!(agent.keeper().run_due(), beside_writes(&agent, &["forget", "ada"]));
     assert_eq!(erased["texts"], TEXTS / 100);
-    for file in files_under(&world.home()) {
-        let bytes = fs::read(&file).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&bytes).contains("Quay Lane"), "{}", file.display());
-    }
+    assert_eq!(files_with_their_words(&world.home()), [""; 0]);
     assert!(writes_in(&world.home().join("backups/latest.jsonl")) < written);
     assert_none_lost(&world, agent, written).await;
+}
+
+#[tokio::test]
+async fn the_next_owner_finishes_a_forget_that_could_not_write_the_store_anew() {
+    let world = World::with_clock().await;
+    let (agent, obstacle) = (long_history(&world).await, world.home().join("store.new"));
+    agent.keeper().run_due().await;
+    fs::write(&obstacle, "A file, where the copy's folder has to go.").unwrap();
+    agent.command(&["forget", "ada"]).await.failed();
+    assert!(!files_with_their_words(&world.home()).is_empty());
+
+    fs::remove_file(obstacle).unwrap();
+    let agent = world.restart(agent).await;
+    agent.keeper().run_due().await;
+    assert_eq!(files_with_their_words(&world.home()), [""; 0]);
+}
+
+#[tokio::test]
+async fn forget_reaches_a_store_that_is_a_link_to_another_folder() {
+    let world = World::with_clock().await;
+    long_history(&world).await.close().await;
+    let (link, disk) = (world.home().join("store"), world.folder().join("disk"));
+    fs::create_dir(&disk).unwrap();
+    fs::rename(&link, disk.join("agent.db")).unwrap();
+    std::os::unix::fs::symlink(disk.join("agent.db"), &link).unwrap();
+    assert!(!files_with_their_words(&disk).is_empty());
+
+    let agent = world.embed().await;
+    agent.command(&["forget", "ada"]).await.has(json!({"texts": TEXTS / 100}));
+    assert_eq!(files_with_their_words(&disk), [""; 0]);
+    assert!(link.is_symlink());
+    assert_eq!(fs::read_dir(&disk).unwrap().count(), 1);
 }

@@ -79,7 +79,7 @@ impl Page for Overview {
 
 pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let ctx = &request.ctx;
-    let verdict = Verdict::reach(&ctx).await?;
+    let verdict = Verdict::reach(ctx).await?;
     let waiting = Draft::waiting(&ctx.platforms).await?;
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
