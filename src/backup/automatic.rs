@@ -98,17 +98,21 @@ async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Resu
 /// Fails if the store was started in place of a missing one. A backup of it would push out those that have
 /// the missing records.
 pub(crate) fn require_records(tx: &Tx) -> Result<()> {
-    if loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing) {
+    if replaces_a_missing_store(tx)? {
         let cause = "the store was lost, and only the backups have its records. Run `moltkeeper repair`, then forget again";
         return Err(Failure::new(FailureKind::NeedsPerson, cause));
     }
     Ok(())
 }
 
+fn replaces_a_missing_store(tx: &Tx) -> Result<bool> {
+    Ok(loss::current(tx)?.is_some_and(|loss| loss.kind == LossKind::Missing))
+}
+
 /// Whether the store has changed since the `latest` backup, and holds records worth keeping.
 fn is_worth_a_backup(tx: &Tx, latest: &Path) -> Result<bool> {
     let has_changed = file::read_header(latest).is_none_or(|latest| latest.generation != tx.generation());
-    Ok(has_changed && require_records(tx).is_ok() && tx.table_in_use()?.is_some())
+    Ok(has_changed && !replaces_a_missing_store(tx)? && tx.table_in_use()?.is_some())
 }
 
 fn make_latest(home: &Home, draft: &Path, now: Time) -> io::Result<()> {
