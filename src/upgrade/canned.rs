@@ -3,18 +3,12 @@
 use moltkeeper_actors::{Result, Tx};
 use serde_json::Value;
 
-use super::tables::change_each;
+use super::tables::change_each_inbox_item;
 use crate::inbox::assess;
 
 /// Replaces the mark `unrelated`, which no longer exists. An item that has it cannot be read until then.
 pub(super) fn rename_marks(tx: &mut Tx) -> Result<()> {
-    change_each(tx, "inbox", rename_mark)?;
-    change_each(tx, "inbox.aside", rename_mark)?;
-    change_each(tx, "account.parked", |parked| {
-        for item in ["/waiting", "/set_aside"] {
-            parked.pointer_mut(item).into_iter().for_each(rename_mark);
-        }
-    })
+    change_each_inbox_item(tx, rename_mark)
 }
 
 fn rename_mark(item: &mut Value) {

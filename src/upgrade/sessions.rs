@@ -5,7 +5,7 @@ use moltkeeper_actors::records::sessions::{self, Session, SessionType};
 use moltkeeper_actors::{Result, Table, Tx};
 use serde_json::{Map, Value, json};
 
-use super::tables::change_each;
+use super::tables::{change_each, change_each_inbox_item};
 
 const ROTATION: Table<(), Map<String, Value>> = Table::new("rotation");
 const USEFUL: Table<(), u64> = Table::incidental("session.useful");
@@ -21,14 +21,9 @@ pub(super) fn list_who_was_told(tx: &mut Tx) -> Result<()> {
     for table in ["journal.unreported", "journal.untold"] {
         change_each(tx, table, as_list)?;
     }
-    for table in ["inbox", "inbox.aside", "follow_up"] {
-        change_each(tx, table, |record| record.get_mut("shown_in").into_iter().for_each(as_list))?;
-    }
-    change_each(tx, "account.parked", |parked| {
-        for list in ["/waiting/shown_in", "/set_aside/shown_in"] {
-            parked.pointer_mut(list).into_iter().for_each(as_list);
-        }
-    })
+    let list_shown_in = |record: &mut Value| record.get_mut("shown_in").into_iter().for_each(as_list);
+    change_each(tx, "follow_up", list_shown_in)?;
+    change_each_inbox_item(tx, list_shown_in)
 }
 
 fn as_list(told: &mut Value) {

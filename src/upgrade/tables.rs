@@ -33,6 +33,17 @@ pub(super) fn change_each(tx: &mut Tx, name: &'static str, change: impl Fn(&mut 
     Ok(())
 }
 
+/// Changes every inbox item of an earlier format: waiting or set aside, and of any account.
+pub(super) fn change_each_inbox_item(tx: &mut Tx, change: impl Fn(&mut Value)) -> Result<()> {
+    change_each(tx, "inbox", &change)?;
+    change_each(tx, "inbox.aside", &change)?;
+    change_each(tx, "account.parked", |parked| {
+        for item in ["/waiting", "/set_aside"] {
+            parked.pointer_mut(item).into_iter().for_each(&change);
+        }
+    })
+}
+
 struct AnyKey(Vec<String>);
 
 impl Key for AnyKey {
