@@ -103,7 +103,7 @@ fn close_answered(tx: &mut Tx, platform: &PlatformId, message: &OwnMessage) -> R
     for addressee in &message.addressees {
         let theirs = open.iter().filter(|item| item.author.as_ref().is_some_and(|by| by.same_as(addressee)));
         if let Some(last) = theirs.filter(|item| item.at < message.at).max_by_key(|item| item.at) {
-            items::close(tx, platform, &last.locator.id)?;
+            items::close_answered_elsewhere(tx, platform, &last.locator.id)?;
         }
     }
     Ok(())

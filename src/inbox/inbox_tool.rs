@@ -76,6 +76,7 @@ async fn run(
         }
         let all = ctx.platforms.within(FETCH_TIME).all();
         let dismissal = inbox.dismiss(
+            &ctx.call,
             &all,
             &platforms,
             Unwanted { refs, older_than_days: dismiss_older_than_days, canned },
@@ -199,6 +200,7 @@ pub(crate) fn line(message: &InboxMessage, max_chars: usize, view: &View) -> Str
         said.insert(0, text.line(max_chars));
     }
     said.extend(message.known.as_ref().map(|known| format!("({})", recall_tool::in_brief(known, now))));
+    said.extend(message.author_dismissed.then(|| "(you have dismissed this author twice)".to_owned()));
     said.extend(message.reply_entry.map(|id| format!("(your reply is outbox entry {id})")));
     said.extend(message.rejection.as_ref().map(|rejection| {
         let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}"));

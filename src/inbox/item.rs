@@ -7,6 +7,7 @@ use moltkeeper_platforms::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::people::directory;
 use crate::tracking::stats;
 
 pub(super) const MAX_TEXT_CHARS: usize = 10_000;
@@ -90,6 +91,15 @@ impl InboxItem {
     /// Whether its author's name is known.
     pub(crate) fn is_named(&self) -> bool {
         self.author.as_ref().is_some_and(|author| !author.is_unknown())
+    }
+
+    /// Its author's name. Before the look-up, that is known only if we have met the author's id before.
+    pub(super) fn known_author(&self, tx: &Tx, platform: &PlatformId) -> Result<Option<Name>> {
+        match &self.author_id {
+            _ if self.is_named() => Ok(self.author.clone()),
+            Some(id) => directory::name_of(tx, platform, id),
+            None => Ok(None),
+        }
     }
 
     /// Why it is canned, if it is.

@@ -362,6 +362,13 @@ pub(crate) fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<O
     Ok(open.map(|(_, item)| item))
 }
 
+/// Closes an item to which the platform shows an answer by our account, and notes that its author was answered.
+pub(super) fn close_answered_elsewhere(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<()> {
+    let Some(item) = close(tx, platform, id)? else { return Ok(()) };
+    let author = item.known_author(tx, platform)?;
+    stats::update_author(tx, platform, author.as_ref(), |author| author.answered_elsewhere = true)
+}
+
 /// Closes an item that turns out to be nobody's words to us: it is our own, deleted or hidden.
 pub(crate) fn discard(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<()> {
     close(tx, platform, id)?.and_then(|item| item.history).inspect(|number| history::remove(tx, *number));

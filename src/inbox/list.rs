@@ -9,7 +9,7 @@ use super::Inbox;
 use super::fetch::owned;
 use super::items::InboxList;
 use super::message::InboxMessage;
-use super::ranking::{Waiting, sort_first};
+use super::ranking::{Waiting, first_page, sort_first};
 use super::summaries::SharedSummaries;
 use crate::render::failure;
 use crate::shown::paging::Paging;
@@ -91,12 +91,11 @@ impl<'a> InboxView<'a> {
     ) -> Result<(Paging, Vec<InboxMessage>)> {
         let ids: Vec<&str> = platforms.iter().map(|platform| platform.id().as_str()).collect();
         let list = format!("inbox {} {}", self.list as u8, ids.join(" "));
-        // Paging takes out no more than `offset` items, so the page lies among those that are sorted here.
-        sort_first(waiting, offset.saturating_add(limit), |one| one.rank);
+        // If the offset is beyond what the caller was shown, paging skips items from the start, so those are sorted.
+        sort_first(waiting, offset, |one| one.rank);
         let paging =
             Paging::resume_by(self.state, call, list, offset, waiting, |one| one.summary.fingerprint).await?;
-        let shown = limit.min(waiting.len());
-        Ok((paging, self.messages(&waiting[..shown]).await?))
+        Ok((paging, self.messages(first_page(waiting, limit, |one| one.rank)).await?))
     }
 
     /// How many items there are on `platforms`, apart from any that may be another account's.

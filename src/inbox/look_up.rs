@@ -50,13 +50,20 @@ impl InboxView<'_> {
         account: &Account,
         waiting: Vec<Waiting>,
     ) -> Result<()> {
-        // Whoever has sent the fewest goes first, so that one author's flood does not hold up everyone else.
+        // What would start a session goes first, so that a mention is not stuck behind gathered comments. Then comes
+        // whoever has sent the fewest, so that one author's flood does not hold up everyone else.
         let mut sent = HashMap::<u64, usize>::new();
         if waiting.iter().any(|one| !one.summary.has_author) {
             waiting.iter().for_each(|one| *sent.entry(one.summary.author_id).or_default() += 1);
         }
-        let turn = |Waiting { summary, rank }: &Waiting| match summary.has_author {
-            false => (false, summary.failed_lookups, sent.get(&summary.author_id).copied(), None, *rank),
+        let turn = |one @ Waiting { summary, rank, .. }: &Waiting| match summary.has_author {
+            false => (
+                false,
+                summary.failed_lookups,
+                Some((one.wake(), sent.get(&summary.author_id).copied())),
+                None,
+                *rank,
+            ),
             true => (true, 0, None, summary.checked_at, *rank),
         };
         let mut queue: Vec<_> = waiting.iter().map(|one| (turn(one), one)).collect();
@@ -194,7 +201,7 @@ impl Judge {
             item.refresh(current);
             self.add_context(item, current.parent.as_ref(), replies);
         })?;
-        if answered { items::close(tx, &self.platform, &place.id).map(drop) } else { Ok(()) }
+        if answered { items::close_answered_elsewhere(tx, &self.platform, &place.id) } else { Ok(()) }
     }
 
     fn add_context(&self, item: &mut InboxItem, parent: Option<&ItemId>, replies: &Replies) {

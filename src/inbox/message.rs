@@ -5,10 +5,10 @@ use moltkeeper_actors::{CallInfo, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Directness, Name, Ref, Time, Untrusted};
 use serde::Serialize;
 
-use super::item::{Canned, InboxItem, Rejection};
+use super::item::{Canned, Rejection};
 use super::items;
 use super::list::InboxView;
-use super::ranking::{self, Waiting, sort_first};
+use super::ranking::{self, Waiting, first_page};
 use crate::memory::acquaintance::Acquaintance;
 use crate::people::WithBlocklist;
 use crate::people::contacts::Restraint;
@@ -39,6 +39,9 @@ pub(crate) struct InboxMessage {
     pub(crate) known: Option<Acquaintance>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) canned: Option<Canned>,
+    /// Whether the agent has dismissed its author twice and never answered them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) author_dismissed: bool,
     /// Set if the operator rejected our latest reply to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rejection: Option<Rejection>,
@@ -50,14 +53,14 @@ pub(crate) struct InboxMessage {
 }
 
 impl InboxMessage {
-    /// `None` until the author has been looked up, and for one who turns out to be blocked.
+    /// `None` if the item has left the inbox, until its author has been looked up, and for one who turns out to be blocked.
     fn of(
         tx: &mut Tx,
         platform: &PlatformHandle,
-        item: InboxItem,
+        Waiting { summary, rank, .. }: &Waiting,
         reply: Option<EntryId>,
-        takes_replies: bool,
     ) -> Result<Option<Self>> {
+        let Some(item) = summary.item(tx)? else { return Ok(None) };
         let (id, blocklist) = (platform.id(), platform.blocklist());
         let Some(author) = item.author.clone().filter(|author| !blocklist.hides(id, author)) else {
             return Ok(None);
@@ -83,9 +86,10 @@ impl InboxMessage {
             restraint,
             known,
             canned,
+            author_dismissed: summary.is_by_dismissed_author(),
             rejection: item.rejection.filter(|_| reply.is_none()),
             details,
-            is_up_to_agent: takes_replies
+            is_up_to_agent: !rank.group.platform_takes_no_reply
                 && reply.is_none()
                 && !matches!(restraint, Some(Restraint::Capped { .. })),
         }))
@@ -93,29 +97,28 @@ impl InboxMessage {
 }
 
 impl InboxView<'_> {
-    /// The `count` most pressing of `waiting` that can be shown and are not canned.
+    /// The `count` most pressing of `waiting` that can be shown and are not canned. Gathered comments come after
+    /// the items that start a session at the next slot, or they could hide the mention that started this one.
     pub(crate) async fn first_real(
         &self,
         mut waiting: Vec<Waiting>,
         count: usize,
     ) -> Result<Vec<InboxMessage>> {
         waiting.retain(|one| one.summary.has_author && !one.is_canned());
-        self.messages(sort_first(&mut waiting, count, |one| one.rank)).await
+        self.messages(first_page(&waiting, count, |one| (one.rank.group, one.is_gathered, one.rank))).await
     }
 
     /// Reads `waiting` in full. One that has left the inbox meanwhile is left out.
-    pub(super) async fn messages(&self, waiting: &[Waiting]) -> Result<Vec<InboxMessage>> {
+    pub(super) async fn messages(&self, waiting: Vec<&Waiting>) -> Result<Vec<InboxMessage>> {
         let mut first = Vec::new();
-        for Waiting { summary, rank } in waiting {
-            let platform = self.platforms.get(summary.platform.as_str())?;
-            first.push((platform, summary.clone(), !rank.platform_takes_no_reply));
+        for one in waiting {
+            first.push((self.platforms.get(one.summary.platform.as_str())?, one.clone()));
         }
         let read = self.state.write(move |tx| {
             let (outbox, mut messages) = (journal::open_entries(tx)?, Vec::new());
-            for (platform, summary, takes_replies) in first {
-                let Some(item) = summary.item(tx)? else { continue };
-                let reply = ranking::replies_in(&outbox, platform.id()).get(&summary.id).copied();
-                messages.extend(InboxMessage::of(tx, &platform, item, reply, takes_replies)?);
+            for (platform, one) in first {
+                let reply = ranking::replies_in(&outbox, platform.id()).get(&one.summary.id).copied();
+                messages.extend(InboxMessage::of(tx, &platform, &one, reply)?);
             }
             Ok(messages)
         });

@@ -2,8 +2,8 @@
 //!
 //! `item` is the stored item, and `items` makes every change to one. `fetch` brings in new ones, `review` and
 //! `look_up` check that they still wait, and `assess` tells real ones from canned. `ranking` orders them by the
-//! `summaries` that are kept in memory, and `list` pages and counts them. `message` has the fields that results
-//! show, and `inbox_tool` is `engage_inbox`, with its wording.
+//! `summaries` that are kept in memory and says when each starts a session, and `list` pages and counts them.
+//! `message` has the fields that results show, and `inbox_tool` is `engage_inbox`, with its wording.
 
 pub(crate) mod assess;
 pub(crate) mod canned;

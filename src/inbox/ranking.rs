@@ -1,13 +1,13 @@
 //! The order of the open items, the most pressing first.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{Action, Directness, ItemId, PlatformId, Time};
+use moltkeeper_platforms::{Account, Action, Directness, ItemId, PlatformId, Shape, Time};
 
 use super::assess::{is_known_authors_flood, judge_again};
 use super::fetch::owned;
@@ -18,42 +18,69 @@ use super::summaries::{SharedSummaries, Summary, digest, whole_items};
 use crate::app::WithApp;
 use crate::health::availability;
 use crate::people::contacts::{Restraint, possibly_restrained, restraint_on_reply};
+use crate::shown::sharing::shared_page;
+use crate::tracking::trust::Standing;
 
 /// An open item, with its rank at this moment.
+#[derive(Clone)]
 pub(crate) struct Waiting {
     pub(crate) summary: Arc<Summary>,
     pub(super) rank: Rank,
+    /// Whether it is a stranger's comment on a forum post of ours.
+    pub(super) is_gathered: bool,
 }
 
 /// The lowest is the most pressing. The fields are compared in turn.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
-    is_canned: bool,
-    /// Our reply to it is in the outbox, or would be refused.
-    cannot_be_answered: bool,
-    /// An agent was shown it and ended its session well.
-    was_left: bool,
-    pub(super) platform_takes_no_reply: bool,
+    pub(super) group: Group,
     points: Reverse<u32>,
     at: Time,
     /// Its place among the items by platform and id, which decides a tie.
     number: usize,
 }
 
+/// The reasons to list an item after others whatever its points, the weightiest first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Group {
+    is_by_dismissed_author: bool,
+    is_canned: bool,
+    /// Our reply to it is in the outbox, or would be refused.
+    cannot_be_answered: bool,
+    /// An agent was shown it and ended its session well.
+    was_left: bool,
+    pub(super) platform_takes_no_reply: bool,
+}
+
+/// When an item is a reason to start a session, the soonest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Wake {
+    AtNextSlot,
+    /// Once the last engage run began `sessions.gather` ago.
+    AfterGathering,
+    Never,
+}
+
 impl Waiting {
     pub(crate) fn is_canned(&self) -> bool {
-        self.rank.is_canned
+        self.rank.group.is_canned
     }
 
     /// Whether it is worth a session's time.
     pub(crate) fn needs_an_answer(&self) -> bool {
-        !self.rank.cannot_be_answered && !self.rank.is_canned
+        let Group { is_by_dismissed_author, is_canned, cannot_be_answered, .. } = self.rank.group;
+        !is_by_dismissed_author && !is_canned && !cannot_be_answered
     }
 
-    /// Whether it is a reason to start a session. A briefing shows these first, so that the session is the last for them.
-    pub(crate) fn starts_a_session(&self) -> bool {
-        let Rank { platform_takes_no_reply, was_left, .. } = self.rank;
-        self.needs_an_answer() && !platform_takes_no_reply && !was_left && self.summary.has_author
+    /// When it starts a session. If its author has not been looked up, this goes by what is known so far.
+    pub(crate) fn wake(&self) -> Wake {
+        if self.rank.group != Group::default() {
+            Wake::Never
+        } else if self.is_gathered {
+            Wake::AfterGathering
+        } else {
+            Wake::AtNextSlot
+        }
     }
 }
 
@@ -62,14 +89,18 @@ impl InboxView<'_> {
     pub(crate) async fn waiting(&self, platforms: &[PlatformHandle]) -> Result<Vec<Waiting>> {
         let mut chosen = Vec::new();
         for platform in owned(platforms).await? {
-            chosen.push((availability::takes_replies(&platform).await?, platform));
+            chosen.push((
+                availability::takes_replies(&platform).await?,
+                platform.known_account().await?,
+                platform,
+            ));
         }
         let (summaries, list) = (self.summaries.clone(), self.list);
         let ranked = self.state.write(move |tx| {
             let mut all = Vec::new();
-            for (takes_replies, platform) in &chosen {
+            for (takes_replies, account, platform) in &chosen {
                 let listed = listed(tx, &summaries, platform.id(), list)?;
-                rank(tx, platform, *takes_replies, listed, &mut all)?;
+                rank(tx, platform, account, *takes_replies, listed, &mut all)?;
             }
             Ok(all)
         });
@@ -81,6 +112,19 @@ impl InboxView<'_> {
         let summaries: Vec<_> = waiting.iter().map(|one| one.summary.clone()).collect();
         self.state.read(move |tx| whole_items(tx, &summaries)).await
     }
+}
+
+/// A page of `size` items, the lowest by `key` first and shared among their authors. A heap gives the items in
+/// order, so that a large inbox need not be sorted.
+pub(super) fn first_page<K: Ord>(
+    waiting: &[Waiting],
+    size: usize,
+    key: impl Fn(&Waiting) -> K,
+) -> Vec<&Waiting> {
+    let mut heap: BinaryHeap<_> =
+        waiting.iter().enumerate().map(|(index, one)| Reverse((key(one), index))).collect();
+    let ranked = std::iter::from_fn(|| heap.pop().map(|Reverse((_, index))| &waiting[index]));
+    shared_page(ranked, size, |one| (one.rank.group, one.summary.person))
 }
 
 /// Moves the `count` lowest of `items` to the start, in order, and returns them. The others are left in no order.
@@ -118,6 +162,7 @@ fn listed(
 fn rank(
     tx: &mut Tx,
     platform: &PlatformHandle,
+    account: &Account,
     takes_replies: bool,
     listed: Vec<Arc<Summary>>,
     all: &mut Vec<Waiting>,
@@ -131,11 +176,13 @@ fn rank(
         .map(|people| people.iter().map(digest).collect());
     // An author without a name goes by their id, and so may be any of those people.
     let may_be_restrained = |one: &Summary| match &restrained {
-        Some(people) if one.is_named => people.contains(&one.person),
+        Some(people) if one.is_named => one.person.is_some_and(|person| people.contains(&person)),
         Some(people) => one.has_author && !people.is_empty(),
         None => true,
     };
     let days_ago = [1, 3].map(|days| tx.now() - TimeDelta::days(days));
+    let our_names: Vec<u64> =
+        account.name.iter().chain(&account.alias).map(|name| digest(name.key())).collect();
     all.reserve(listed.len());
     for summary in listed {
         let mut cannot_be_answered = replies.contains_key(&summary.id);
@@ -145,18 +192,28 @@ fn rank(
         {
             cannot_be_answered = restraint(tx, platform, &item)?.is_some_and(Restraint::forbids_reply);
         }
-        let rank = Rank {
+        let group = Group {
+            is_by_dismissed_author: summary.is_by_dismissed_author(),
             is_canned: summary.canned().is_some(),
             cannot_be_answered,
             was_left: summary.was_left(tx, rehearses)?,
             platform_takes_no_reply: !takes_replies,
-            points: Reverse(points(&summary, &days_ago)),
-            at: summary.at,
-            number: all.len(),
         };
-        all.push(Waiting { summary, rank });
+        let rank =
+            Rank { group, points: Reverse(points(&summary, &days_ago)), at: summary.at, number: all.len() };
+        let is_gathered = platform.spec().shape == Shape::Forum && is_strangers_comment(&summary, &our_names);
+        all.push(Waiting { summary, rank, is_gathered });
     }
     Ok(())
+}
+
+/// Whether `item` is a public comment by someone whom we have never answered. One that has any of `our_names` in it
+/// is a mention, though a forum reports it as a comment.
+fn is_strangers_comment(item: &Summary, our_names: &[u64]) -> bool {
+    item.directness == Directness::Comment
+        && item.standing != Standing::Answered
+        && !item.is_private
+        && !our_names.iter().any(|name| item.mentioned.contains(name))
 }
 
 /// Directness counts most, then trust in the author, then how recent the item is. How much a comment has

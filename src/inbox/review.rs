@@ -71,9 +71,10 @@ impl InboxView<'_> {
                 let current = match standings.remove(&place.id) {
                     Some(NoticeState::Waiting(current)) => Some(current),
                     Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
-                    Some(NoticeState::Answered | NoticeState::Withheld) => {
-                        items::close(tx, &id, &place.id).map(|_| None)?
+                    Some(NoticeState::Answered) => {
+                        items::close_answered_elsewhere(tx, &id, &place.id).map(|()| None)?
                     }
+                    Some(NoticeState::Withheld) => items::close(tx, &id, &place.id).map(|_| None)?,
                     Some(NoticeState::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
                     _ => None,
                 };

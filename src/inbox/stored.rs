@@ -22,7 +22,7 @@ pub(crate) async fn page(
         summaries.read(tx, |all| {
             let mut listed: Vec<_> = all.all().filter(|one| one.is_listed_in(list)).enumerate().collect();
             let first = sort_first(&mut listed, offset.saturating_add(limit), |(number, one)| {
-                (one.canned().is_some(), Reverse(one.at), *number)
+                (one.is_by_dismissed_author(), one.canned().is_some(), Reverse(one.at), *number)
             });
             let mut page = Vec::new();
             for (_, one) in first.iter().skip(offset) {

@@ -16,10 +16,12 @@ use moltkeeper_platforms::{Directness, ItemId, PlatformId, Ref, Time};
 use super::item::{Assessment, Canned, InboxItem};
 use super::items::{self, CHANGES, InboxList};
 use crate::people::blocklist::Blocklist;
+use crate::people::detect::mentions;
 use crate::people::directory::PersonId;
 use crate::shown::fingerprint;
 use crate::support::change_log::Seen;
-use crate::tracking::{stats, trust};
+use crate::tracking::stats;
+use crate::tracking::trust::{self, Standing};
 
 /// What is kept in memory of one item. Where ids are only compared, it has their [`digest`]s, which are smaller.
 pub(crate) struct Summary {
@@ -32,13 +34,17 @@ pub(crate) struct Summary {
     pub(crate) has_author: bool,
     pub(super) is_named: bool,
     pub(super) directness: Directness,
+    pub(super) is_private: bool,
+    /// For a comment, the digests of the keys of the `@names` in it.
+    pub(super) mentioned: Box<[u64]>,
     pub(super) assessment: Option<Assessment>,
     pub(super) trust: u32,
+    pub(super) standing: Standing,
     pub(super) at: Time,
     pub(crate) checked_at: Option<Time>,
     pub(super) failed_lookups: u32,
-    /// The digest of its author's [`PersonId`].
-    pub(super) person: u64,
+    /// The digest of its author's [`PersonId`], if that is known.
+    pub(super) person: Option<u64>,
     /// The digest of the platform's id for its author.
     pub(super) author_id: u64,
     /// The same for all items that one look at a thread finds.
@@ -63,8 +69,11 @@ impl Summary {
         list: InboxList,
         item: &InboxItem,
     ) -> Result<Self> {
-        let person = item.author.as_ref().map(|name| PersonId::of(tx, platform, name)).transpose()?;
+        let person =
+            item.known_author(tx, platform)?.map(|name| PersonId::of(tx, platform, &name)).transpose()?;
         let author = person.as_ref().map(|person| stats::author(tx, person)).transpose()?.flatten();
+        let mentioned =
+            if item.directness == Directness::Comment { mentions(item.text.raw()) } else { Vec::new() };
         Ok(Self {
             platform: platform.clone(),
             id: item.locator.id.clone(),
@@ -73,12 +82,15 @@ impl Summary {
             has_author: item.author.is_some(),
             is_named: item.is_named(),
             directness: item.directness,
+            is_private: item.details.audience.is_private(),
+            mentioned: mentioned.iter().map(|mention| digest(mention.name.key())).collect(),
             assessment: item.assessment,
             trust: author.as_ref().map_or(0, trust::score),
+            standing: author.as_ref().map_or(Standing::Stranger, Standing::of),
             at: item.at,
             checked_at: item.checked_at,
             failed_lookups: item.failed_lookups.map_or(0, |(count, _)| count),
-            person: person.map_or(0, digest),
+            person: person.map(digest),
             author_id: digest(&item.author_id),
             thread: digest((item.locator.thread.is_some(), item.locator.root())),
             fingerprint: fingerprint(&Ref::new(platform, &item.locator)),
@@ -94,6 +106,11 @@ impl Summary {
 
     pub(super) fn canned(&self) -> Option<Canned> {
         self.assessment?.canned
+    }
+
+    /// Whether the agent has dismissed its author twice and never answered them.
+    pub(super) fn is_by_dismissed_author(&self) -> bool {
+        self.standing == Standing::Dismissed
     }
 
     /// The whole item, if it is still open.
@@ -189,7 +206,7 @@ impl Summaries {
             changed.into_iter().filter_map(|(platform, id)| Some((platform, id.parse().ok()?))).collect();
         if !authors.is_empty() {
             let authors: BTreeSet<_> = authors.iter().map(digest).collect();
-            let theirs = self.all().filter(|one| authors.contains(&one.person));
+            let theirs = self.all().filter(|one| one.person.is_some_and(|person| authors.contains(&person)));
             outdated.extend(theirs.map(|one| (one.platform.clone(), one.id.clone())));
         }
         for (platform, id) in outdated {

@@ -58,6 +58,11 @@ impl AnnotatedItem {
     pub(crate) fn id(&self) -> &ItemId {
         &self.target.locator.id
     }
+
+    /// What tells its author from others on the same page, if the author is known.
+    pub(super) fn author_key(&self) -> Option<String> {
+        (!self.author.is_unknown()).then(|| self.author.key())
+    }
 }
 
 /// Whether others can see an item. Only our own items are ever listed as pending or failed.

@@ -174,6 +174,7 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
         Need::Outbox { platform, count } => {
             format!("{} due in the outbox for {platform}", counted(*count, "write"))
         }
+        Need::Challenge { platform } => format!("an open challenge on {platform}"),
         Need::FollowUps { count } => format!("{} due", counted(*count, "follow-up")),
         Need::Browse => "a browse is due".into(),
     };
@@ -182,6 +183,14 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
         ([], None) => "nothing to do".into(),
         (reasons, _) => reasons.iter().map(reason).collect::<Vec<_>>().join(", "),
     };
+    if let Some(gathering) = &needs.gathering {
+        let comments = counted(gathering.count, "comment");
+        let _ = write!(
+            text,
+            "; gathering {comments} by strangers, for a session from {}",
+            minute(gathering.until)
+        );
+    }
     for (platform, why) in &needs.unchecked {
         let _ = write!(text, "\n  {platform} could not be asked: {why}");
     }

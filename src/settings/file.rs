@@ -67,11 +67,14 @@ pub(crate) struct SessionsSection {
     /// How long after the last engage run `--when-needed` starts one anyway. Zero means never.
     #[serde(with = "humantime_serde")]
     pub(crate) browse_after: Duration,
+    /// How long after the last engage run a stranger's comment on a forum post of ours starts one.
+    #[serde(with = "humantime_serde")]
+    pub(crate) gather: Duration,
 }
 
 impl Default for SessionsSection {
     fn default() -> Self {
-        Self { browse_after: Duration::from_secs(6 * 3_600) }
+        Self { browse_after: Duration::from_secs(6 * 3_600), gather: Duration::from_secs(2 * 3_600) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! What the agent has been shown, so that it can name an item again and page on through a list.
 //!
-//! `naming` turns whatever a model typed for an item into that item, and `paging` stores where each page
-//! ended. They and the checks on a reply draw on three records of what was shown, which are separate because
-//! each is used in a different way:
+//! `naming` turns whatever a model typed for an item into that item, `sharing` chooses a page's items so that no
+//! one author fills it, and `paging` stores where each page ended. Naming, paging and the checks on a reply draw on
+//! three records of what was shown, which are separate because each is used in a different way:
 //!
 //! - `short_refs` has a row for each ref that a lean caller was shown, since it is looked up by key for months.
 //! - `listed` has the ids in the latest results. Every read adds to it, so a row holds many and is not waited for.
@@ -12,6 +12,7 @@ pub(crate) mod listed;
 pub(crate) mod naming;
 pub(crate) mod paging;
 pub(crate) mod recent;
+pub(crate) mod sharing;
 pub(crate) mod short_refs;
 
 use std::sync::Arc;

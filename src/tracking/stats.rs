@@ -6,7 +6,7 @@ use moltkeeper_actors::{Result, Table, Tx, journal};
 use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::trust;
+use super::trust::{self, Standing};
 use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
 use crate::support::change_log::{ChangeLog, Seen};
@@ -91,7 +91,7 @@ pub(crate) struct Totals {
     pub(crate) last_visit: Option<Time>,
 }
 
-/// What we did with one author's posts.
+/// What we did with one author's posts, and with what they said to us.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct AuthorStats {
@@ -114,10 +114,20 @@ pub(crate) struct AuthorStats {
     /// When we last answered them, and that reply's number in the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) last_answered: Option<(Time, u64)>,
+    /// Whether another client of our account has answered them, which `earned` does not count.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) answered_elsewhere: bool,
+    /// How often the agent has dismissed what they said to us.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(crate) dismissals: u32,
     /// How many answers they gave to our writes in each channel, by channel key. If the author is blocked or
     /// muted, these are subtracted from the channels' totals.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) answers_in: BTreeMap<String, u64>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// What we did in one channel.
@@ -150,11 +160,12 @@ pub(crate) fn update_author(
 ) -> Result<()> {
     let Some(name) = name.filter(|name| !name.is_unknown()) else { return Ok(()) };
     let author = PersonId::enrol(tx, platform, name)?;
+    let trust_of = |stats: &AuthorStats| (trust::score(stats), Standing::of(stats));
     let (trust_changed, first_answered) = tx.update(&AUTHORS, &author, |stats| {
-        let (trust_before, writes_before) = (trust::score(stats), stats.earned.writes);
+        let (trust_before, writes_before) = (trust_of(stats), stats.earned.writes);
         stats.name = name.clone().with_account(name.account().or(stats.name.account()).cloned());
         change(stats);
-        (trust::score(stats) != trust_before, writes_before == 0 && stats.earned.writes > 0)
+        (trust_of(stats) != trust_before, writes_before == 0 && stats.earned.writes > 0)
     })?;
     if first_answered {
         tx.put(&ANSWERED, &author, &())?;
@@ -162,7 +173,7 @@ pub(crate) fn update_author(
     if trust_changed { TRUST_CHANGES.note(tx, platform, &author.key) } else { Ok(()) }
 }
 
-/// Those whose trust score has changed since `seen`. `None` if that may be anyone.
+/// Those whose trust score or [`Standing`] has changed since `seen`. `None` if that may be anyone.
 pub(crate) fn trust_changed_since(tx: &Tx, seen: &mut Seen) -> Result<Option<Vec<PersonId>>> {
     let person = |(platform, key)| PersonId { platform, key };
     Ok(TRUST_CHANGES.since(tx, seen)?.map(|changed| changed.into_iter().map(person).collect()))

@@ -9,6 +9,31 @@ const PRIOR_POSTS: f64 = 3.0;
 /// From this many posts on, never having reacted counts against an author.
 const IGNORED_FROM: u64 = 5;
 const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
+/// One dismissal may have been about that one remark, so it takes two to say something of the author.
+const DISMISSALS_THAT_COUNT: u32 = 2;
+
+/// What the agent has made of an author so far, by answering or dismissing them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// We have answered them. No dismissal, earlier or later, changes that.
+    Answered,
+    /// Never answered, and dismissed once at most.
+    Stranger,
+    /// Never answered, and dismissed twice or more.
+    Dismissed,
+}
+
+impl Standing {
+    pub(crate) fn of(author: &AuthorStats) -> Self {
+        if author.earned.writes > 0 || author.answered_elsewhere {
+            Self::Answered
+        } else if author.dismissals >= DISMISSALS_THAT_COUNT {
+            Self::Dismissed
+        } else {
+            Self::Stranger
+        }
+    }
+}
 
 /// The parts of a trust score.
 #[derive(Debug, Clone, Copy, Serialize)]

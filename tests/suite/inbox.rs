@@ -2,6 +2,7 @@
 
 mod canned;
 mod details;
+mod dismissed;
 mod moderation;
 mod order;
 mod waiting;

@@ -1,6 +1,7 @@
 //! `session run --when-needed`, through the real binary, against an owner on a manual clock.
 
 mod left;
+mod rules;
 
 use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
@@ -45,7 +46,7 @@ async fn start(world: &mut World, settings: &str) -> Agent {
 #[tokio::test]
 async fn a_real_item_starts_one_session_and_spam_none_until_a_browse_is_due() {
     let mut world = World::with_clock().await;
-    let _owner = start(&mut world, "").await;
+    let _owner = start(&mut world, "sessions.gather = '0s'").await;
     let us = world.sandbox.agent_name(Service::Moltbook);
     let posts: Vec<_> = (0..12)
         .map(|number| world.sandbox.moltbook_post(us, "general", &format!("Gauge {number}"), "It drifts."))
@@ -141,7 +142,8 @@ async fn platforms_that_cannot_be_asked_are_reported_and_start_no_run_of_any_typ
 #[tokio::test]
 async fn the_check_leaves_the_session_a_part_of_the_read_budget() {
     let mut world = World::with_clock().await;
-    let owner = start(&mut world, "platforms.moltbook.limits.reads_per_minute = 20").await;
+    let owner =
+        start(&mut world, "sessions.gather = '0s'\nplatforms.moltbook.limits.reads_per_minute = 20").await;
     let us = world.sandbox.agent_name(Service::Moltbook);
     for number in 0..40 {
         let post = world.sandbox.moltbook_post(us, "general", &format!("Gauge {number}"), "It drifts.");

@@ -1,13 +1,14 @@
 //! How a forum's ranked feed reads in a result.
 
 use moltkeeper_actors::{Answer, PlatformHandle, Result};
-use moltkeeper_platforms::{FeedQuery, Name, Ref};
+use moltkeeper_platforms::{FeedQuery, Name};
 
 use super::hidden_note;
 use super::item::{Ids, ItemStyle};
-use super::lists::Part;
+use super::lists::{Part, Ranked};
 use crate::app::WithApp;
 use crate::reading::digest::{self, Breadth, RatedPost, UnreadChannel};
+use crate::reading::item::AnnotatedItem;
 use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
@@ -41,16 +42,17 @@ pub(in crate::reading) async fn run(
         format!("[{}{doubt}] {}", rating.score, style.list_line(item, 0))
     };
     if !platform.app().settings.interests().is_empty() {
-        let part = Part { list: "digest", offset, limit, ref_of };
+        let part = Part { list: "digest", offset, limit };
         digest.next_offset = part.lay_out(platform, &mut page, &mut digest.items, line).await?;
         return view.answer(page.finish(), &digest);
     }
     let (list, call) = (format!("digest {}", platform.id()), platform.call());
-    let paging = Paging::resume(platform.state(), call, list, offset, &mut digest.items, ref_of).await?;
+    let paging =
+        Paging::resume(platform.state(), call, list, offset, &mut digest.items, RatedPost::target).await?;
     let left = digest.items.len();
-    digest.items.truncate(breadth.page_size());
+    RatedPost::keep_page(&mut digest.items, breadth.page_size());
     page.keep_fitting(&mut digest.items, line);
-    paging.record(digest.items.iter().map(ref_of).cloned().collect()).await?;
+    paging.record(digest.items.iter().map(RatedPost::target).cloned().collect()).await?;
     let shown = offset.saturating_add(digest.items.len());
     if digest.items.len() < left {
         digest.next_offset = Some(shown);
@@ -62,8 +64,14 @@ pub(in crate::reading) async fn run(
     view.answer(page.finish(), &digest)
 }
 
-fn ref_of(post: &RatedPost) -> &Ref {
-    &post.item.target
+impl Ranked for RatedPost {
+    fn item(&self) -> &AnnotatedItem {
+        &self.item
+    }
+
+    fn is_noise(&self) -> bool {
+        !self.rating.is_signal()
+    }
 }
 
 pub(super) fn heading(noun: &str, scanned: usize, signal: usize, hidden: usize) -> String {

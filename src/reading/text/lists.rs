@@ -13,6 +13,7 @@ use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
 use crate::shown::paging::Paging;
+use crate::shown::sharing::shared_page;
 
 /// Enough for a whole microblog post.
 const PREVIEW_CHARS: usize = 300;
@@ -63,19 +64,45 @@ pub(in crate::reading) async fn feed(
     feed_page(list, ItemStyle::new(platform, view, ids), "post", offset)
 }
 
+/// An entry of a ranked feed or digest.
+pub(super) trait Ranked: Sized {
+    fn item(&self) -> &AnnotatedItem;
+
+    /// Whether it is junk or noise, which only a wide digest lists, after all else.
+    fn is_noise(&self) -> bool;
+
+    fn target(&self) -> &Ref {
+        &self.item().target
+    }
+
+    /// Leaves in `ranked` only its first page of `size`, shared among the authors.
+    fn keep_page(ranked: &mut Vec<Self>, size: usize) {
+        *ranked = shared_page(std::mem::take(ranked), size, |one| (one.is_noise(), one.item().author_key()));
+    }
+}
+
+impl Ranked for AnnotatedItem {
+    fn item(&self) -> &AnnotatedItem {
+        self
+    }
+
+    fn is_noise(&self) -> bool {
+        false
+    }
+}
+
 /// The part of a ranking that one result shows.
-pub(super) struct Part<T> {
+pub(super) struct Part {
     /// Names the ranking, so that its pages continue each other.
     pub(super) list: &'static str,
     pub(super) offset: usize,
     pub(super) limit: usize,
-    pub(super) ref_of: fn(&T) -> &Ref,
 }
 
-impl<T> Part<T> {
+impl Part {
     /// Adds this part to `page`, removes all other items from `items`, and records the part as shown. Returns
     /// the next offset, if there is more.
-    pub(super) async fn lay_out(
+    pub(super) async fn lay_out<T: Ranked>(
         self,
         platform: &PlatformHandle,
         page: &mut TextPage,
@@ -84,15 +111,15 @@ impl<T> Part<T> {
     ) -> Result<Option<usize>> {
         let list = format!("{} {}", self.list, platform.id());
         let paging =
-            Paging::resume(platform.state(), platform.call(), list, self.offset, items, self.ref_of).await?;
+            Paging::resume(platform.state(), platform.call(), list, self.offset, items, T::target).await?;
         let left = items.len();
-        items.truncate(self.limit);
+        T::keep_page(items, self.limit);
         page.keep_fitting(items, line);
         let next_offset = (items.len() < left).then(|| self.offset.saturating_add(items.len()));
         next_offset.inspect(|next| {
             page.line(format!("{} more: call again with offset={next}.", left - items.len()))
         });
-        let shown: Vec<Ref> = items.iter().map(self.ref_of).cloned().collect();
+        let shown: Vec<Ref> = items.iter().map(T::target).cloned().collect();
         attention::note_shown(platform, &shown).await?;
         paging.record(shown).await.map(|()| next_offset)
     }
@@ -105,7 +132,7 @@ pub(in crate::reading) async fn ranked_feed(
     query: FeedQuery,
     offset: usize,
 ) -> Result<Answer> {
-    let part = Part { list: "feed", offset, limit: query.limit, ref_of: |item: &AnnotatedItem| &item.target };
+    let part = Part { list: "feed", offset, limit: query.limit };
     let ((mut list, junk), mut page) = (lists::ranked_feed(platform, query).await?, TextPage::new());
     let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
     page.line(format!(

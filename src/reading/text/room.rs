@@ -5,10 +5,11 @@ use moltkeeper_platforms::{FeedQuery, ItemId, PlatformId};
 use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
-use super::lists::{FeedPage, Part};
+use super::lists::{FeedPage, Part, Ranked};
 use super::{given, hidden_note};
 use crate::app::WithApp;
 use crate::reading::digest::Breadth;
+use crate::reading::item::AnnotatedItem;
 use crate::reading::room::{self, Messages, RoomDigest, ScoredMessage};
 use crate::render::View;
 use crate::render::page::TextPage;
@@ -74,12 +75,26 @@ pub(in crate::reading) async fn digest(
         format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
     };
     let next_offset = match platform.app().settings.interests()[..] {
-        [] => page.keep_from_offset(&mut digest.items, offset, line),
+        [] => {
+            // No more than `limit` were fetched, so this only changes their order.
+            let size = limit.max(digest.items.len());
+            ScoredMessage::keep_page(&mut digest.items, size);
+            page.keep_from_offset(&mut digest.items, offset, line)
+        }
         _ => {
-            let part =
-                Part { list: "room", offset, limit, ref_of: |message: &ScoredMessage| &message.item.target };
+            let part = Part { list: "room", offset, limit };
             part.lay_out(platform, &mut page, &mut digest.items, line).await?
         }
     };
     view.answer(page.finish(), &RoomDigestPage { digest, next_offset })
+}
+
+impl Ranked for ScoredMessage {
+    fn item(&self) -> &AnnotatedItem {
+        &self.item
+    }
+
+    fn is_noise(&self) -> bool {
+        self.score < 0
+    }
 }

@@ -58,7 +58,7 @@ impl Rotation {
 async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
     let asked = if ask { needs::ask_platforms(ctx).await? } else { needs::Asked::default() };
     let last_run = ctx.state.read(Rotation::load).await?.engaged_at;
-    Needs::of(ctx, asked, last_run, settings.sessions.browse_after).await
+    Needs::of(ctx, asked, last_run, settings).await
 }
 
 /// The type of session that the rotation chooses for one slot, and why.

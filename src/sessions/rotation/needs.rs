@@ -6,12 +6,14 @@ use std::time::Duration;
 use futures::future::join_all;
 use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, delivery};
-use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Time, later};
+use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Shape, Time, later};
 use serde::{Deserialize, Serialize};
 
 use crate::health::availability::{self, Availability};
 use crate::inbox::list::InboxView;
+use crate::inbox::ranking::{Waiting, Wake};
 use crate::memory::follow_ups;
+use crate::settings::ConfigFile;
 
 /// How long the check waits for the platforms, which are all asked at once.
 const CHECK_TIME: Duration = Duration::from_secs(25);
@@ -23,12 +25,12 @@ const ROUNDS: usize = 6;
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Need {
-    /// Inbox items that are not canned, and that no earlier session has seen and left unanswered.
+    /// Inbox items whose time to start a session has come.
     Inbox {
         platform: PlatformId,
         count: usize,
     },
-    /// The check stopped before the end of the inbox, where a real item may be waiting.
+    /// The check stopped before the end of the inbox, where such an item may be waiting.
     Unread {
         platform: PlatformId,
     },
@@ -37,15 +39,29 @@ pub(crate) enum Need {
         platform: PlatformId,
         count: usize,
     },
+    /// A challenge that is open and unanswered, as when the agent died between a write and its answer.
+    Challenge {
+        platform: PlatformId,
+    },
     FollowUps {
         count: usize,
     },
     Browse,
 }
 
+/// Strangers' comments on our forum posts that are no reason to start a session yet.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Gathering {
+    pub(crate) count: usize,
+    /// When they become one, unless another engage run begins first.
+    pub(crate) until: Time,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Needs {
     pub(crate) reasons: Vec<Need>,
+    /// Set if any comments are being gathered.
+    pub(crate) gathering: Option<Gathering>,
     /// Why some platforms could not be asked.
     pub(crate) unchecked: BTreeMap<PlatformId, String>,
     /// When a browse is next due, unless browsing is off.
@@ -116,20 +132,33 @@ impl Needs {
         ctx: &Ctx,
         asked: Asked,
         last_run: Option<Time>,
-        browse_after: Duration,
+        settings: &ConfigFile,
     ) -> Result<Self> {
         let (inbox, now, mut reasons) = (InboxView::new(&ctx.platforms), ctx.state.now(), Vec::new());
+        // A last run that is dated in the future came from a wrong clock, so it delays nothing.
+        let after_last_run = |wait| last_run.filter(|run| *run <= now).map_or(now, |run| later(run, wait));
+        let gather_until = after_last_run(settings.sessions.gather);
+        let is_due = |wake| wake == Wake::AtNextSlot || (wake == Wake::AfterGathering && gather_until <= now);
+        let mut gathered = 0;
         // Listing the outbox also ends the replies that have expired or missed their challenge. It comes
         // first, so that the inbox items that they answered count as waiting again.
         let outbox = delivery::waiting(&ctx.state).await?;
         for platform in ctx.platforms.all() {
+            // An answer to a challenge goes out even where nothing else can.
+            if ctx.call.mode().sends() && has_open_challenge(&platform, &outbox) {
+                reasons.push(Need::Challenge { platform: platform.id().clone() });
+            }
             if availability::of(&platform).await? != Availability::Ready {
                 continue;
             }
             let waiting = inbox.waiting(std::slice::from_ref(&platform)).await?;
-            let count = waiting.iter().filter(|waiting| waiting.starts_a_session()).count();
+            gathered += waiting.iter().filter(|one| one.wake() == Wake::AfterGathering).count();
+            let count = waiting.iter().filter(|one| one.summary.has_author && is_due(one.wake())).count();
             reasons.extend((count > 0).then(|| Need::Inbox { platform: platform.id().clone(), count }));
-            if asked.unread.contains(platform.id()) && availability::takes_replies(&platform).await? {
+            if asked.unread.contains(platform.id())
+                && is_due(wake_of_unread(&platform, &waiting))
+                && availability::takes_replies(&platform).await?
+            {
                 reasons.push(Need::Unread { platform: platform.id().clone() });
             }
             let count = if ctx.call.mode().sends() { due_writes(&platform, &outbox).await? } else { 0 };
@@ -145,13 +174,29 @@ impl Needs {
         });
         reasons.extend(Some(due.await?).filter(|count| *count > 0).map(|count| Need::FollowUps { count }));
 
-        // A last run that is dated in the future came from a wrong clock, so it does not delay the next
-        // browse.
-        let next_browse = last_run.filter(|run| *run <= now).map_or(now, |run| later(run, browse_after));
-        let browse_at = (!browse_after.is_zero()).then_some(next_browse);
+        let browse_after = settings.sessions.browse_after;
+        let browse_at = (!browse_after.is_zero()).then(|| after_last_run(browse_after));
         reasons.extend(browse_at.filter(|at| *at <= now).map(|_| Need::Browse));
-        Ok(Self { reasons, unchecked: asked.unchecked, browse_at })
+        let gathering = (gathered > 0 && now < gather_until)
+            .then_some(Gathering { count: gathered, until: gather_until });
+        Ok(Self { reasons, gathering, unchecked: asked.unchecked, browse_at })
     }
+}
+
+/// When the part of an inbox that the check did not reach starts a session. Items that still lack an author are
+/// judged by their notifications. If there are none, only notifications are left to fetch. A forum's are taken for
+/// strangers' comments, since the next check reads on without a model.
+fn wake_of_unread(platform: &PlatformHandle, waiting: &[Waiting]) -> Wake {
+    let unfetched =
+        if platform.spec().shape == Shape::Forum { Wake::AfterGathering } else { Wake::AtNextSlot };
+    waiting.iter().filter(|one| !one.summary.has_author).map(Waiting::wake).min().unwrap_or(unfetched)
+}
+
+/// A challenge that has expired is no longer in the `outbox`.
+fn has_open_challenge(platform: &PlatformHandle, outbox: &[Entry]) -> bool {
+    outbox.iter().any(|entry| {
+        entry.platform == *platform.id() && matches!(entry.stage, Stage::Challenged { answered: false, .. })
+    })
 }
 
 async fn due_writes(platform: &PlatformHandle, outbox: &[Entry]) -> Result<usize> {

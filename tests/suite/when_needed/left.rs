@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::{LOOK, run};
 use crate::support::{Agent, HOUR, MINUTE, World, sentence};
 
-async fn start(world: &mut World, settings: &str) -> Agent {
+pub(super) async fn start(world: &mut World, settings: &str) -> Agent {
     world.configure(&format!("rotation = 'E'\nsessions.browse_after = '0s'\n{settings}"));
     world.embed().await
 }
 
 /// The kinds of reason for which the next slot would run.
-async fn reasons(world: &World) -> Vec<Value> {
+pub(super) async fn reasons(world: &World) -> Vec<Value> {
     let forecast = world.cli(&["session", "next", "--when-needed", "--json"]).await.json();
     forecast["needs"]["reasons"].as_array().unwrap().iter().map(|reason| reason["kind"].clone()).collect()
 }
@@ -143,7 +143,8 @@ async fn a_dry_run_leaves_an_item_only_for_other_dry_runs() {
 #[tokio::test]
 async fn a_flood_that_outlasts_the_read_budget_starts_sessions_until_it_has_been_read() {
     let mut world = World::with_clock().await;
-    let _owner = start(&mut world, "platforms.moltbook.limits.reads_per_minute = 20").await;
+    let _owner =
+        start(&mut world, "sessions.gather = '0s'\nplatforms.moltbook.limits.reads_per_minute = 20").await;
     let us = world.sandbox.agent_name(Service::Moltbook);
     for number in 0..40 {
         let post = world.sandbox.moltbook_post(us, "general", &format!("Gauge {number}"), "It drifts.");
