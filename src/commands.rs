@@ -7,6 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use moltkeeper_actors::{Answer, Ctx, Orchestrator, Reply, Result, Scope};
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 use crate::guidance::command::NoteCommand;
 use crate::health::{circuit_command, suspension_command};
@@ -14,13 +15,14 @@ use crate::knowledge::command::KnowledgeCommand;
 use crate::memory::said_command;
 use crate::people::blocklist_command::{self, BlocklistCommand};
 use crate::render::View;
-use crate::sessions::command::SessionCommand;
+use crate::sessions::command::{RunArguments, SessionCommand};
+use crate::settings::{Credential, Settings};
 use crate::status::{doctor_command, report_command, status_command};
 use crate::support::progress::Progress;
 use crate::support::typed_time::TypedTime;
 use crate::writing::outbox_command::{self, OutboxCommand};
 use crate::writing::{pause_command, takedown_command};
-use crate::{backup, forget, guidance, import, knowledge, sessions};
+use crate::{agent, backup, forget, guidance, import, knowledge, sessions};
 
 /// Both the command line and the request that a front sends.
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
@@ -41,7 +43,7 @@ pub(crate) enum Command {
         #[arg(long)]
         reason: Option<String>,
     },
-    /// End a pause
+    /// End a pause, and the wait after failed runs
     Resume {
         /// Only this platform
         #[arg(long)]
@@ -84,13 +86,15 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: suspension_command::SuspensionCommand,
     },
-    /// Check the settings, and try each platform's address and login
+    /// Check the settings, and try each platform's login and the model
     Doctor {
         /// Label the Bluesky and Mastodon profiles as a bot's, where they are not
         #[arg(long)]
         set_bot_label: bool,
+        #[arg(skip)]
+        model_key: Option<Credential>,
     },
-    /// Run the rotation's next session, or report on sessions
+    /// Run a session, or report on sessions
     #[command(after_help = sessions::command::EXAMPLES)]
     Session {
         #[command(subcommand)]
@@ -176,7 +180,22 @@ impl Command {
 
     /// Whether it would mislead if the owner ran it under settings that have since been edited.
     pub(crate) fn depends_on_settings(&self) -> bool {
-        matches!(self, Self::Doctor { .. } | Self::Import { .. } | Self::Repair { .. })
+        matches!(
+            self,
+            Self::Doctor { .. }
+                | Self::Import { .. }
+                | Self::Repair { .. }
+                | Self::Session { command: SessionCommand::Run(_), .. }
+        )
+    }
+
+    /// Gives a command that asks the model this process's key, which the owner may lack.
+    pub(crate) fn bring_model_key(&mut self, settings: &Settings) {
+        if let Self::Doctor { model_key, .. }
+        | Self::Session { command: SessionCommand::Run(RunArguments { model_key, .. }), .. } = self
+        {
+            *model_key = settings.model_key();
+        }
     }
 
     /// Whether it lifts a restraint, publishes, or speaks as the operator. An agent's shell may do none of that.
@@ -220,6 +239,22 @@ impl Command {
 
     /// Runs the command in the owner.
     pub(crate) async fn run(self, system: &Orchestrator, scope: Scope, progress: Progress) -> Reply {
+        self.run_until(CancellationToken::new(), system, scope, progress).await
+    }
+
+    /// As [`run`](Self::run). Only a session of the built-in agent ends early on `cancel`.
+    pub(crate) async fn run_until(
+        self,
+        cancel: CancellationToken,
+        system: &Orchestrator,
+        scope: Scope,
+        progress: Progress,
+    ) -> Reply {
+        if let Self::Session { command: SessionCommand::Run(arguments), .. } = &self
+            && arguments.command.is_empty()
+        {
+            return agent::command::run(system, scope, arguments.clone(), progress, cancel).boxed().await;
+        }
         let work = move |ctx: Ctx| async move {
             let (view, printed_data) = (View::for_operator(&ctx), self.printed_data());
             let mut answer = self.start(&ctx, &view, progress).await?;
@@ -244,7 +279,9 @@ impl Command {
             Self::Knowledge { command } => {
                 knowledge::command::run(ctx, view, command.unwrap_or_default()).boxed()
             }
-            Self::Doctor { set_bot_label } => doctor_command::run(ctx, view, set_bot_label).boxed(),
+            Self::Doctor { set_bot_label, model_key } => {
+                doctor_command::run(ctx, view, set_bot_label, model_key).boxed()
+            }
             Self::Session { command, .. } => sessions::command::run(ctx, view, command).boxed(),
             Self::Outbox { command } => outbox_command::run(ctx, view, command.unwrap_or_default()).boxed(),
             Self::Circuit { command, json } => circuit_command::run(ctx, view, command, json).boxed(),

@@ -3,8 +3,8 @@
 use moltkeeper_actors::{Catalogue, Feature, Tool};
 
 use crate::{
-    backup, checks, cron, forget, health, import, inbox, knowledge, kv, memory, people, privacy, reading,
-    sessions, shown, status, tracking, upgrade, writing,
+    agent, backup, checks, cron, forget, health, import, inbox, knowledge, kv, memory, model, people,
+    privacy, reading, sessions, shown, status, tracking, upgrade, writing,
 };
 
 /// Every feature that takes part in the engine's work, in the order in which they are asked.
@@ -20,6 +20,9 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
         Box::new(inbox::Inbox::default()),
         Box::new(checks::Checks),
         Box::new(writing::Writing),
+        Box::new(model::Troubles),
+        Box::new(sessions::steps::Steps),
+        Box::new(agent::Agent),
         Box::new(backup::Backups),
         Box::new(forget::Purge::default()),
         Box::new(cron::Cron),

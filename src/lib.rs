@@ -33,8 +33,10 @@
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
 
 mod addresses;
+mod agent;
 mod app;
 mod backup;
+mod budget;
 mod checks;
 mod commands;
 mod cron;
@@ -48,6 +50,7 @@ mod interfaces;
 mod knowledge;
 mod kv;
 mod memory;
+mod model;
 mod outbound;
 mod owner;
 mod people;

@@ -32,7 +32,7 @@ pub use rules::audience::audience_of;
 pub use rules::breaker::{Breaker, Circuit, Defunct, Observation, Opening, Refusals, Untried};
 pub use rules::pacing::ServerHold;
 pub use rules::policy::{
-    CircuitPolicy, DAY, HOUR, LimitOverrides, MINUTE, Mode, Policy, SecretsPolicy, WriteRules,
+    CallLimits, CircuitPolicy, DAY, HOUR, LimitOverrides, MINUTE, Mode, Policy, SecretsPolicy, WriteRules,
 };
 pub use rules::timeline::{Timeline, is_ahead};
 pub use rules::{chain, checks};

@@ -1,10 +1,12 @@
 //! What the operator and the agent say to each other: standing notes, and questions with their answers.
 //!
 //! Only the operator's commands write notes and answers, so the agent is shown them without the markers that
-//! surround untrusted text. `notices` holds moltkeeper's own one-time messages to the agent.
+//! surround untrusted text. `notices` holds moltkeeper's own one-time messages to the agent, and `persona` reads
+//! who the agent is.
 
 pub(crate) mod command;
 pub(crate) mod notices;
+pub(crate) mod persona;
 
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
 use moltkeeper_actors::{Failure, FailureKind, Result, State, Table, Tx, Vault};

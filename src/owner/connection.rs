@@ -83,7 +83,7 @@ impl SocketServer {
             },
             Task::Operate(command) => {
                 let (progress, mut steps) = watch::channel(Step::default());
-                let work = command.run(&self.system, scope.clone(), Progress(progress));
+                let work = command.run_until(cancel, &self.system, scope.clone(), Progress(progress));
                 tokio::pin!(work);
                 loop {
                     tokio::select! {

@@ -98,9 +98,20 @@ impl Front {
     pub(crate) async fn operate(
         &self,
         command: Command,
+        progress: impl FnMut(Step) + Send,
+    ) -> Result<Reply, Error> {
+        self.operate_until(&CancellationToken::new(), command, progress).await
+    }
+
+    /// As [`operate`](Self::operate), for a command that can be interrupted.
+    pub(crate) async fn operate_until(
+        &self,
+        cancel: &CancellationToken,
+        mut command: Command,
         mut progress: impl FnMut(Step) + Send,
     ) -> Result<Reply, Error> {
-        self.perform(&Task::Operate(command), false, &CancellationToken::new(), &mut progress).await
+        command.bring_model_key(&self.settings);
+        self.perform(&Task::Operate(command), false, cancel, &mut progress).await
     }
 
     async fn perform(

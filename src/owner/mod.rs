@@ -14,7 +14,10 @@ mod protocol;
 
 use std::sync::{Arc, Weak};
 
-use moltkeeper_actors::{Catalogue, Feature, Features, Orchestrator, PanicHook, Policy, Setup, StoreFolder};
+use moltkeeper_actors::records::sessions::Ending;
+use moltkeeper_actors::{
+    Catalogue, Ctx, Feature, Features, Orchestrator, PanicHook, Policy, Scope, Setup, StoreFolder,
+};
 use moltkeeper_platforms::{Chatr, Clock, PlatformId, SystemClock};
 use moltkeeper_sandbox::Sandbox;
 use tokio::sync::{Mutex, watch};
@@ -28,7 +31,7 @@ use crate::backup::automatic;
 use crate::settings::token::Token;
 use crate::settings::{Credentials, ModeInDoubt, OwnPlatform, Settings, mastodon};
 use crate::support::home;
-use crate::{Error, features};
+use crate::{Error, agent, features};
 pub(crate) use front::Front;
 pub(crate) use launch::{HEAPS, Startup, set_aside_damaged_store, stop, take_over};
 pub(crate) use protocol::MAX_MESSAGE_BYTES;
@@ -133,6 +136,7 @@ impl Owner {
                 .into_iter()
                 .chain(settings.file.alerts.held())
                 .chain(unused_token)
+                .chain(settings.model_key().map(|model| model.key))
                 .collect(),
             on_panic: options.on_panic,
         };
@@ -236,6 +240,11 @@ impl SocketServer {
         self.stop_if_unlocked();
         self.closing.cancel();
         socket.remove();
+        if self.app.settings.file.agent.is_some() {
+            let interrupt =
+                |ctx: Ctx| async move { agent::end_open_session(&ctx.state, Ending::Interrupted).await };
+            drop(self.system.operate(Scope::default(), interrupt).await);
+        }
         self.system.shutdown().await;
         self.tasks.close();
         // A front that has stopped reading must not keep the lock from the next owner.

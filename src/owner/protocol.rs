@@ -20,7 +20,7 @@ use crate::support::progress::Step;
 
 /// What a front and an owner must agree on. Raise the last number when a message changes, so that
 /// two builds of one release do not take each other's messages for a broken connection.
-pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 2");
+pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 3");
 /// The largest MCP message. The original's export of 100,000 posts is 14 MB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 

@@ -11,34 +11,43 @@ use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, State, journa
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::archive;
-use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Turn};
+use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn};
 use super::transcript::{self, Detail, SessionReport};
-use crate::app::WithApp;
+use super::{archive, steps};
 use crate::render::View;
 use crate::render::words::{counted, minute};
+use crate::settings::Credential;
 use crate::writing::entry::OutboxEntry;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
+  moltkeeper session run
   moltkeeper session run -- ./agent
   moltkeeper session run --lean --when-needed -- ./agent
   moltkeeper session run --type E --timeout 5m -- ./agent
   moltkeeper session next --json
   moltkeeper session show 41";
 
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+/// The exit code if another run is at work: `EX_TEMPFAIL` of sysexits.h.
+pub(crate) const BUSY: u8 = 75;
+/// The exit code after the time limit, as timeout(1) has it.
+pub(crate) const TIMED_OUT: u8 = 124;
+
 const RUN_HELP: &str = "\
+Without a command, the built-in agent holds one E session. It needs [agent] in config.toml.
+
 The command is given SESSION_TYPE and SESSION_NUM. Every moltkeeper that descends from it has the
 run's home, sandbox, mode and session, whatever its environment, and writes only if the type is E.
 
-An E slot is passed over while writing is paused. With Claude Code, the command needs
+An E slot is passed over while writing is paused or the budget is spent. With Claude Code, the command needs
 --tools \"\" --strict-mcp-config --allowedTools mcp__moltkeeper, or its calls are denied.
 
-The exit code is the command's; 0 if the slot was passed over; 124 after the time limit; 75 if another run holds the lock.";
+The exit code is the command's; 0 if the slot was passed over; 124 after the time limit; 75 if another run is at work.";
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum SessionCommand {
-    /// Run a command as the rotation's next session; what cron or a timer calls
+    /// Run the built-in agent, or a command as the rotation's next session
     #[command(after_help = RUN_HELP)]
     Run(RunArguments),
     /// Show the type of the next session, and why an E session would be needed
@@ -82,8 +91,10 @@ pub(crate) struct RunArguments {
     #[arg(long)]
     pub(crate) when_needed: bool,
     /// The program that runs the agent, and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(trailing_var_arg = true)]
     pub(crate) command: Vec<OsString>,
+    #[arg(skip)]
+    pub(crate) model_key: Option<Credential>,
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize)]
@@ -107,10 +118,10 @@ fn letter(text: &str) -> Result<SessionType, &'static str> {
 }
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Result<Answer> {
-    let (state, settings) = (&ctx.state, &ctx.app().settings.file);
+    let state = &ctx.state;
     match command {
         SessionCommand::Next { when_needed } => {
-            let forecast = rotation::forecast(ctx, settings, when_needed).await?;
+            let forecast = rotation::forecast(ctx, when_needed).await?;
             view.answer(next(&forecast), &forecast)
         }
         SessionCommand::List { limit } => {
@@ -125,13 +136,12 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Resu
             let unpublished =
                 state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;
             crate::writing::outbox_command::note_shown(ctx, &unpublished).await?;
-            let detail = Detail { session, texts, unpublished: OutboxEntry::all(unpublished) };
+            let steps = state.read(move |tx| steps::of_session(tx, number)).await?;
+            let detail = Detail { session, texts, steps, unpublished: OutboxEntry::all(unpublished) };
             view.answer(transcript::show(&detail, view), &SessionReport::in_detail(&detail))
         }
         // Only `session run` sends `Start` and `Close`. It reads the data, so they need no text.
-        SessionCommand::Start(request) => {
-            view.answer(String::new(), &rotation::start(ctx, settings, request).await?)
-        }
+        SessionCommand::Start(request) => view.answer(String::new(), &rotation::start(ctx, request).await?),
         SessionCommand::Close(outcome) => view.answer(String::new(), &rotation::close(state, outcome).await?),
         SessionCommand::Run(_) | SessionCommand::Watch(_) => {
             Err(Failure::new(FailureKind::NotAllowed, "only the `moltkeeper` program runs a command"))
@@ -197,10 +207,11 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
     text
 }
 
-fn next(Forecast { turn, running, needs, asked_platforms, paused }: &Forecast) -> String {
+fn next(Forecast { turn, running, needs, asked_platforms, paused, held, built_in }: &Forecast) -> String {
     let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
     let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
     text.extend(paused.as_ref().map(|pause| format!("\nIt would be passed over: writing is {pause}.")));
+    text.extend(held.map(|hold| format!("\nIt would not start now: {hold}.")));
     for (platform, why) in &turn.blocked {
         let _ = write!(text, "\n  {platform}: {why}");
     }
@@ -209,5 +220,15 @@ fn next(Forecast { turn, running, needs, asked_platforms, paused }: &Forecast) -
         let basis = if *asked_platforms { "" } else { ", by what was last fetched," };
         let _ = write!(text, "\nWith --when-needed it would{basis} {verdict}: {}", describe_needs(needs));
     }
+    if let Some(start) = built_in {
+        let verdict = if start.is_idle() { "not run now" } else { "run" };
+        let _ = write!(text, "\nThe built-in agent would {verdict}: {}", describe_start(start));
+    }
     text
+}
+
+/// Why a run starts, or why it does not.
+pub(super) fn describe_start(Start { held, paused, needs, .. }: &Start) -> String {
+    let paused = paused.as_ref().map(|pause| format!("writing is {pause}"));
+    held.map(|hold| hold.to_string()).or(paused).or(needs.as_ref().map(describe_needs)).unwrap_or_default()
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::Ending;
 
-use super::command::{RunArguments, describe, describe_needs};
+use super::command::{BUSY, RunArguments, describe, describe_start};
 use super::rotation::{Closed, RunOutcome, RunRequest, Start};
+use crate::budget::{Hold, Runner};
 use crate::settings::Settings;
 use crate::support::error::Error;
 use crate::support::home::{FileLock, Home};
@@ -37,7 +38,8 @@ pub(crate) async fn take_locks(home: &Home) -> Result<Option<[FileLock; 2]>, Err
 
 pub(crate) fn request(settings: &Settings, arguments: &RunArguments) -> RunRequest {
     let RunArguments { forced, when_needed, timeout, kill_after, .. } = *arguments;
-    RunRequest { forced, when_needed, mode: settings.scope.mode, limit: timeout.saturating_add(kill_after) }
+    let limit = timeout.saturating_add(kill_after);
+    RunRequest { runner: Runner::Command, forced, when_needed, mode: settings.scope.mode, limit }
 }
 
 /// Saves an outcome that could not be recorded in the store, so that the next run can record it.
@@ -61,15 +63,21 @@ pub(crate) async fn hand_in_left_outcome(
 }
 
 /// Which session begins, or why none does.
-pub(crate) fn announcement(Start { opened, needs, paused }: &Start) -> String {
-    let needs = needs.as_ref().map(describe_needs);
-    let Some(opened) = opened else {
-        let why = paused.as_ref().map(|pause| format!("writing is {pause}")).or(needs);
-        return format!("passed over the E slot: {}", why.unwrap_or_default());
+pub(crate) fn announcement(start: &Start, runner: Runner) -> String {
+    let why = describe_start(start);
+    let Some(opened) = &start.opened else {
+        let what = if start.keeps_its_slot() { "started nothing" } else { "passed over the E slot" };
+        return format!("{what}: {why}");
     };
-    let place = opened.turn.as_ref().map_or("outside the rotation".into(), describe);
-    let why = needs.map(|needs| format!("; {needs}")).unwrap_or_default();
+    let without_a_turn =
+        if runner == Runner::BuiltIn { "the built-in agent" } else { "outside the rotation" };
+    let place = opened.turn.as_ref().map_or(without_a_turn.into(), describe);
+    let why = if why.is_empty() { why } else { format!("; {why}") };
     format!("session {} ({}): {place}{why}", opened.number, opened.kind)
+}
+
+pub(crate) fn exit_code_without_a_session(start: &Start) -> u8 {
+    if matches!(start.held, Some(Hold::Busy { .. })) { BUSY } else { 0 }
 }
 
 /// The advice to print if the command succeeded without making a tool call. The agent's harness may have

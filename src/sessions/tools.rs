@@ -31,7 +31,8 @@ pub(crate) fn tools() -> Vec<Tool> {
             Effect::WritesLocal,
             "Call this last. What you did is recorded; add what only you know.",
             end,
-        ),
+        )
+        .winds_up(),
     ]
 }
 

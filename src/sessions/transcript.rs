@@ -8,6 +8,7 @@ use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
 use serde::Serialize;
 
 use super::recap::Activity;
+use super::steps::{self, Step};
 use crate::memory::browse::{Text, Texts};
 use crate::memory::said_command;
 use crate::render::View;
@@ -21,6 +22,7 @@ const SUMMARY_CHARS: usize = 2_000;
 pub(super) struct Detail {
     pub(super) session: Session,
     pub(super) texts: Texts,
+    pub(super) steps: Vec<Step>,
     /// Its writes that still wait, or ended without being published.
     pub(super) unpublished: Vec<OutboxEntry>,
 }
@@ -51,6 +53,8 @@ pub(super) struct SessionReport<'a> {
     texts: Option<&'a [Text]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unpublished: Option<&'a [OutboxEntry]>,
+    #[serde(skip_serializing_if = "<[Step]>::is_empty")]
+    steps: &'a [Step],
 }
 
 #[derive(Serialize)]
@@ -84,11 +88,12 @@ impl<'a> SessionReport<'a> {
             skips: &session.skips,
             texts: None,
             unpublished: None,
+            steps: &[],
         }
     }
 
-    pub(super) fn in_detail(Detail { session, texts, unpublished }: &'a Detail) -> Self {
-        Self { texts: Some(&texts.items), unpublished: Some(unpublished), ..Self::of(session) }
+    pub(super) fn in_detail(Detail { session, texts, steps, unpublished }: &'a Detail) -> Self {
+        Self { texts: Some(&texts.items), unpublished: Some(unpublished), steps, ..Self::of(session) }
     }
 }
 
@@ -123,7 +128,7 @@ pub(super) fn list(sessions: &[Session], now: Time) -> String {
     table(&["session", "type", "started", "took", "outcome", "calls", "trace"], rows)
 }
 
-pub(super) fn show(Detail { session, texts, unpublished }: &Detail, view: &View) -> String {
+pub(super) fn show(Detail { session, texts, steps, unpublished }: &Detail, view: &View) -> String {
     let mut text = format!(
         "Session {}{}: {}. Started {}, {}; calls: {}, failed: {}; shown {} bytes.\nTrace: {}.",
         session.number,
@@ -163,6 +168,9 @@ pub(super) fn show(Detail { session, texts, unpublished }: &Detail, view: &View)
     }
     if !texts.items.is_empty() {
         let _ = write!(text, "\n\n{}", said_command::paragraphs(texts));
+    }
+    if !steps.is_empty() {
+        let _ = write!(text, "\n\n{}", steps::text(steps));
     }
     text
 }

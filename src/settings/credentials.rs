@@ -15,7 +15,7 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 pub(crate) type Credentials = BTreeMap<PlatformId, Credential>;
 
-/// One platform's key. It is serialised only to be sent over the private socket to the process that owns the
+/// A platform's key, or the model's. It is serialised only to be sent over the private socket to the process that owns the
 /// store.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Credential {
@@ -30,7 +30,7 @@ fn exposed<S: Serializer>(key: &SecretString, serializer: S) -> Result<S::Ok, S:
 }
 
 impl Credential {
-    fn new(key: &str, login: Option<&str>) -> Option<Self> {
+    pub(super) fn new(key: &str, login: Option<&str>) -> Option<Self> {
         let login = login.map(|login| login.trim().trim_start_matches('@').to_owned());
         (!key.trim().is_empty()).then(|| Self { key: key.trim().into(), login })
     }

@@ -7,6 +7,7 @@ use moltkeeper_actors::Mode;
 use moltkeeper_actors::records::sessions::{Run, SessionType};
 use serde::{Deserialize, Serialize};
 
+use super::agent::Api;
 use super::file::parse_keyword;
 use crate::Error;
 
@@ -61,13 +62,14 @@ impl Environment {
         chosen
     }
 
-    /// Only the variables that say how to behave. Platform credentials and addresses are dropped, and so is
+    /// Only the model's key and the variables that say how to behave. Platform credentials and addresses are dropped, and so is
     /// `HOME`, through which credential files would be found.
     pub(super) fn without_accounts(&self) -> Self {
         self.only(|name| {
             FRONT_ONLY.contains(&name)
                 || name.starts_with("CIRCUIT_")
                 || [SANDBOX, "MOLTKEEPER_TOKEN"].contains(&name)
+                || Api::ALL.map(Api::key_variable).contains(&name)
         })
     }
 

@@ -5,13 +5,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use moltkeeper_actors::checks::redact_known_formats;
-use moltkeeper_actors::{CircuitPolicy, LimitOverrides, Mode, SecretsPolicy};
+use moltkeeper_actors::{CircuitPolicy, DAY, LimitOverrides, Mode, SecretsPolicy};
 use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::TOOLSETS;
+use super::agent::{AgentSettings, Price};
 use super::alerts::AlertSettings;
+use super::budget::Budget;
 use super::conduct::{Conduct, HistoryPolicy, InboxPolicy};
 use super::hosts::AllowedHost;
 use super::rotation::Pattern;
@@ -34,6 +36,8 @@ pub(crate) struct ConfigFile {
     pub(crate) toolsets: Option<Vec<String>>,
     pub(crate) interests: Vec<String>,
     pub(crate) blocked_authors: Vec<String>,
+    pub(crate) agent: Option<AgentSettings>,
+    pub(crate) budget: Budget,
     pub(crate) security: Security,
     pub(crate) alerts: AlertSettings,
     pub(crate) circuit: CircuitPolicy,
@@ -160,6 +164,10 @@ impl ConfigFile {
         self.mode.unwrap_or_default()
     }
 
+    pub(crate) fn price(&self) -> Option<Price> {
+        self.agent.as_ref()?.price
+    }
+
     /// Refuses values that have the right type but cannot be meant.
     pub(super) fn check(&self) -> Result<(), Error> {
         let require = |holds: bool, key: &str, rule: &str| {
@@ -193,6 +201,22 @@ impl ConfigFile {
             "history.keep",
             "more than zero, or left out to keep everything",
         )?;
+        let budget = &self.budget;
+        require(budget.runs_per_day >= 1, "budget.runs_per_day", "at least 1")?;
+        require(budget.tokens_per_day >= 1, "budget.tokens_per_day", "at least 1")?;
+        require(budget.calls_per_session != Some(0), "budget.calls_per_session", "at least 1")?;
+        if let Some(agent) = &self.agent {
+            let is_sensible = |time: Duration| (Duration::from_secs(1)..=7 * DAY).contains(&time);
+            require(!agent.model.trim().is_empty(), "agent.model", "a model's name")?;
+            require(is_sensible(agent.every), "agent.every", "from 1s to 7d")?;
+            require(is_sensible(agent.timeout), "agent.timeout", "from 1s to 7d")?;
+            let mut prices = agent.price.iter().flat_map(|price| [price.input, price.output]);
+            require(
+                prices.all(|price| (0.0..=1e6).contains(&price)),
+                "agent.price",
+                "dollars for a million tokens",
+            )?;
+        }
         let is_name = |name: &String| (1..=100).contains(&name.trim().chars().count());
         require(self.server.name.iter().all(is_name), "server.name", "1 to 100 characters")?;
         for (id, platform) in &self.platforms {
@@ -231,7 +255,9 @@ pub(super) fn parse_keyword<T: DeserializeOwned, E: serde::de::Error>(text: &str
     T::deserialize(text.trim().to_lowercase().replace(['_', ' '], "-").into_deserializer())
 }
 
-fn keyword<'de, T: DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+pub(super) fn keyword<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     parse_keyword(&String::deserialize(deserializer)?)
 }
 

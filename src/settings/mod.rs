@@ -1,6 +1,8 @@
 //! The settings: `config.toml`, with the environment laid over it.
 
+pub(crate) mod agent;
 pub(crate) mod alerts;
+pub(crate) mod budget;
 pub(crate) mod conduct;
 mod credentials;
 pub(crate) mod environment;
@@ -29,12 +31,14 @@ pub(crate) use file::ConfigFile;
 pub(crate) use platforms::OwnPlatform;
 pub(crate) use restraints::ModeInDoubt;
 
+use self::agent::AgentSettings;
 use crate::Error;
 use crate::support::home::Home;
 
 /// The names that `toolsets` in the settings chooses from.
 pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
 
+const CONFIG: &str = "config.toml";
 const LEAN_TOOLSETS: [&str; 2] = ["engage", "session"];
 
 /// The variables that replace a platform's usual address, with the platform whose credential goes there.
@@ -73,7 +77,7 @@ impl Settings {
 
     pub(crate) fn load(home: &Path, env: Environment, sandbox: bool) -> Result<Self, Error> {
         let home = Home::new(home)?;
-        let file = ConfigFile::load(&home.file("config.toml"))?;
+        let file = read_file(&home, sandbox)?;
         Self::with_file(home, file, env, sandbox)
     }
 
@@ -90,7 +94,6 @@ impl Settings {
         let overrides = apply_environment(&mut file, &env)?;
         file.check()?;
 
-        let lean = env.is_on(environment::LEAN);
         let disabled =
             |name: &str| file.platforms.iter().any(|(id, section)| id.as_str() == name && !section.enabled);
         let chosen = |name: &str| {
@@ -98,15 +101,16 @@ impl Settings {
         };
         let hidden_toolsets = TOOLSETS
             .iter()
-            .filter(|name| disabled(name) || !chosen(name) || (lean && !LEAN_TOOLSETS.contains(name)))
+            .filter(|name| disabled(name) || !chosen(name))
             .map(|name| name.to_string())
             .collect();
         let scope = Scope {
             mode: file.mode().max(env.mode()?),
             session_type: env.session_type()?,
             hidden_toolsets,
-            lean,
+            ..Scope::default()
         };
+        let scope = if env.is_on(environment::LEAN) { lean(scope) } else { scope };
         let (credentials, run) = (credentials::load(&env, &file)?, env.run()?);
         Ok(Self {
             home,
@@ -125,7 +129,7 @@ impl Settings {
 
     /// Whether `config.toml` now says something else than when it was read. Its comments do not count.
     pub(crate) fn file_has_changed(&self) -> Result<bool, Error> {
-        Ok(digest(&ConfigFile::load(&self.home.file("config.toml"))?)? != self.whole_digest)
+        Ok(digest(&read_file(&self.home, self.sandbox)?)? != self.whole_digest)
     }
 
     /// What `MOLTKEEPER_HOME` has to be for another process to find our home.
@@ -162,7 +166,27 @@ impl Settings {
             secrets: file.security.secrets,
             circuit: file.circuit.clone(),
             writes: file.conduct.write_rules(),
+            calls: file.budget.call_limits(),
         }
+    }
+
+    /// The `[agent]` settings, or why there are none.
+    pub(crate) fn agent(&self) -> Result<&AgentSettings, Error> {
+        let path = self.main_home().join(CONFIG);
+        self.file.agent.as_ref().ok_or_else(|| {
+            // A sandbox starts without the main home's file if that is broken, which may be the cause.
+            ConfigFile::load(&path).err().unwrap_or_else(|| {
+                let path = path.display();
+                Error::Settings(format!(
+                    "give a command to run, or set up the built-in agent under [agent] in {path}"
+                ))
+            })
+        })
+    }
+
+    /// The key of the built-in agent's model.
+    pub(crate) fn model_key(&self) -> Option<Credential> {
+        Credential::new(self.env.get(self.file.agent.as_ref()?.api.key_variable())?, None)
     }
 
     /// What the agent cares about, by which feeds are ranked.
@@ -174,6 +198,28 @@ impl Settings {
     pub(crate) fn caller(&self, holder: SessionHolder) -> Caller {
         Caller { holder, run: self.run, scope: self.scope.clone() }
     }
+}
+
+/// `scope` with only the tools that a session needs.
+pub(crate) fn lean(mut scope: Scope) -> Scope {
+    let is_hidden =
+        |name: &&str| !LEAN_TOOLSETS.contains(name) || scope.hidden_toolsets.iter().any(|one| one == name);
+    scope.hidden_toolsets = TOOLSETS.into_iter().filter(is_hidden).map(String::from).collect();
+    Scope { lean: true, ..scope }
+}
+
+/// The home's `config.toml`. A sandbox without an `[agent]` of its own tries that of the main home, within the
+/// same limit on tokens, since those are paid for.
+fn read_file(home: &Home, sandbox: bool) -> Result<ConfigFile, Error> {
+    let mut file = ConfigFile::load(&home.file(CONFIG))?;
+    let main = home.path().parent().filter(|_| sandbox && file.agent.is_none());
+    if let Some(Ok(ConfigFile { agent: Some(agent), budget, .. })) =
+        main.map(|main| ConfigFile::load(&main.join(CONFIG)))
+    {
+        file.agent = Some(agent);
+        file.budget.tokens_per_day = file.budget.tokens_per_day.min(budget.tokens_per_day);
+    }
+    Ok(file)
 }
 
 fn digest(file: &ConfigFile) -> Result<String, Error> {

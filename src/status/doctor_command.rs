@@ -1,4 +1,4 @@
-//! `moltkeeper doctor`: checks the settings, and tries each platform's address and login.
+//! `moltkeeper doctor`: checks the settings, and tries each platform's address and login, and the model.
 
 use std::fmt::Write;
 
@@ -8,9 +8,11 @@ use moltkeeper_actors::{Answer, Circuit, Ctx, Failure, FailureKind, Mode, Platfo
 use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape};
 use serde::{Serialize, Serializer};
 
+use super::doctor_agent::{self, AgentFinding};
 use crate::app::WithApp;
 use crate::reads::fetch;
 use crate::render::{View, failure, words};
+use crate::settings::Credential;
 use crate::writing::outcome::WriteResult;
 use crate::writing::write;
 
@@ -24,6 +26,8 @@ struct DoctorReport {
     mode_in_doubt: Option<String>,
     store_format: u32,
     platforms: Vec<PlatformFindings>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    agent: Vec<AgentFinding>,
 }
 
 #[derive(Serialize)]
@@ -72,14 +76,19 @@ enum Finding {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Severity {
+pub(super) enum Severity {
     Fine,
     /// Worth knowing, but it may be intended.
     Note,
     Fault,
 }
 
-pub(crate) async fn run(ctx: &Ctx, view: &View, set_bot_label: bool) -> Result<Answer> {
+pub(crate) async fn run(
+    ctx: &Ctx,
+    view: &View,
+    set_bot_label: bool,
+    model_key: Option<Credential>,
+) -> Result<Answer> {
     let app = ctx.app();
     let (home, platforms) = (&app.settings.home, ctx.platforms.all());
     let examined = join_all(platforms.iter().map(|platform| async move {
@@ -102,6 +111,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, set_bot_label: bool) -> Result<A
             .map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
         store_format: moltkeeper_actors::FORMAT,
         platforms: examined,
+        agent: doctor_agent::examine(ctx, model_key).await?,
     };
     let failure = (report.faults() > 0).then_some(FailureKind::NeedsPerson);
     Ok(Answer { failure, ..view.answer(report.text(view), &report)? })
@@ -227,6 +237,7 @@ impl DoctorReport {
     fn faults(&self) -> usize {
         let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
         findings.filter(|finding| finding.verdict() == Severity::Fault).count()
+            + self.agent.iter().filter(|finding| finding.verdict == Severity::Fault).count()
             + self.mode_in_doubt.iter().len()
     }
 
@@ -248,6 +259,8 @@ impl DoctorReport {
                 findings.iter().map(|finding| line(finding.verdict(), &finding.describe(platform, view))),
             );
         }
+        text.extend((!self.agent.is_empty()).then_some("agent\n"));
+        text.extend(self.agent.iter().map(|finding| line(finding.verdict, &finding.message)));
         match self.faults() {
             0 => text + "No problems found.",
             faults => format!("{text}Problems found: {faults}."),

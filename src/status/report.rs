@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::NaiveDate;
 use moltkeeper_actors::journal::{self, Stage, VetoKind};
-use moltkeeper_actors::records::sessions::{self, Ending, KEPT_DAYS};
-use moltkeeper_actors::{Result, State, Tx};
+use moltkeeper_actors::records::sessions::{self, KEPT_DAYS};
+use moltkeeper_actors::{Ctx, Result, Tx};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Sighting, Time};
 use serde::Serialize;
 
+use crate::budget::spending::Spent;
 use crate::inbox::items::{self, InboxList};
 use crate::memory::browse::{self, Filter, Side};
 use crate::memory::history::{self, PastText};
 use crate::memory::index;
+use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
 use crate::render::words;
 
@@ -34,6 +36,8 @@ pub(crate) struct Report {
     pub(crate) trouble: Trouble,
     pub(crate) waits: Waits,
     pub(crate) sessions: Sessions,
+    /// It is counted by the day, so all of the period's first day is in it.
+    pub(crate) spent: Spent,
     /// The days on which anything happened.
     pub(crate) days: BTreeMap<NaiveDate, Day>,
 }
@@ -131,12 +135,13 @@ impl Tally {
 }
 
 impl Report {
-    pub(crate) async fn gather(state: &State, blocklist: &Blocklist, since: Time) -> Result<Self> {
-        let blocklist = blocklist.clone();
+    pub(crate) async fn gather(ctx: &Ctx, since: Time) -> Result<Self> {
+        let (state, blocklist, spent) =
+            (&ctx.state, ctx.blocklist().clone(), Spent::since(ctx, since).await?);
         index::catch_up(state).await?;
         let report = state.read(move |tx| {
             let outlasts_records = (tx.now() - since).num_days() > JOURNAL_DAYS.min(KEPT_DAYS.into());
-            let mut report = Self { since, until: tx.now(), outlasts_records, ..Self::default() };
+            let mut report = Self { since, until: tx.now(), outlasts_records, spent, ..Self::default() };
             report.count_texts(tx, &blocklist)?;
             report.count_writes(tx)?;
             report.count_sessions(tx)?;
@@ -212,7 +217,7 @@ impl Report {
             if session.active_at < self.since {
                 break;
             }
-            let failed = matches!(session.ending, Some(Ending::Error | Ending::Timeout | Ending::Crashed));
+            let failed = session.ending.is_some_and(|ending| ending.is_failure());
             self.sessions.count += 1;
             self.sessions.failed += u64::from(failed);
             self.sessions.calls += session.calls;

@@ -5,7 +5,6 @@ use moltkeeper_actors::{Answer, Ctx, Result};
 use moltkeeper_platforms::Time;
 
 use super::report::{Earned, Partner, Report, Said, Sessions, Trouble, Waits};
-use crate::people::WithBlocklist;
 use crate::render::View;
 use crate::render::words::{counted, length, listed, minute};
 use crate::support::typed_time::TypedTime;
@@ -16,7 +15,7 @@ Examples:
   moltkeeper report --since 2027-01-01 --json";
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, since: TypedTime) -> Result<Answer> {
-    let report = Report::gather(&ctx.state, ctx.blocklist(), since.back_from(ctx.state.now())).await?;
+    let report = Report::gather(ctx, since.back_from(ctx.state.now())).await?;
     let mut text = format!("From {} to {}", minute(report.since), minute(report.until));
     text.extend(parts(&report).map(|(title, lines)| format!("\n\n{title}\n  {}", lines.join("\n  "))));
     view.answer(text, &report)
@@ -25,6 +24,8 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, since: TypedTime) -> Result<Answ
 /// Each part's title and sentences.
 pub(crate) fn parts(report: &Report) -> [(&'static str, Vec<String>); 5] {
     let mut reading = reading(&report.sessions);
+    let has_spent = report.spent.runs > 0 || report.spent.tokens > 0;
+    reading.extend(has_spent.then(|| format!("Those days used {}.", report.spent)));
     reading.extend(report.outlasts_records.then(|| {
         "Sessions, votes, flags and refusals are kept for about three months, so their counts cover only those.".into()
     }));

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::verdict::{Condition, PlatformVerdict, Verdict};
 use crate::app::{OwnerKind, WithApp};
+use crate::budget::spending::Today;
 use crate::guidance::notices;
 use crate::health::availability::{self, Availability};
 use crate::health::circuit::next_writes;
@@ -34,6 +35,7 @@ pub(crate) struct Status {
     pub(crate) patterns_to_approve: usize,
     pub(crate) last_session: Option<SessionStatus>,
     pub(crate) open_sessions: usize,
+    pub(crate) budget: Today,
     pub(crate) analytics: Analytics,
     pub(crate) notices: Vec<String>,
 }
@@ -129,6 +131,7 @@ impl Status {
             },
             last_session,
             open_sessions,
+            budget: Today::read(ctx).await?,
             analytics: Analytics::load(&ctx.state, ctx.blocklist()).await?,
             notices,
         })
@@ -199,6 +202,7 @@ impl Status {
                 session.calls, session.published
             );
         }
+        let _ = writeln!(text, "Used today: {}.", self.budget);
         let earnings = self.analytics.platforms.top.iter().map(|earned| {
             let others = match earned.others {
                 0 => String::new(),

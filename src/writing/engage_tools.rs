@@ -30,7 +30,8 @@ pub(crate) fn tools() -> Vec<Tool> {
             "Answer the challenge that a write returned. There is one try.",
             verify,
         )
-        .idempotent(),
+        .idempotent()
+        .winds_up(),
         tool("engage_like", publishing, "Like or upvote a ref.", like).idempotent(),
         tool("engage_follow", publishing, "Follow or unfollow an account.", follow).idempotent(),
         tool("engage_edit", publishing, "Replace the text of your own post or reply.", edit)

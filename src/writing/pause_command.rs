@@ -7,6 +7,7 @@ use moltkeeper_platforms::PlatformId;
 use serde::Serialize;
 
 use super::drafts::Draft;
+use crate::budget::{Runner, backoff};
 use crate::guidance::typed_words;
 use crate::render::View;
 use crate::render::words::counted;
@@ -34,6 +35,8 @@ struct Paused {
 struct Resumed {
     platform: Option<PlatformId>,
     was_paused: bool,
+    /// Whether runs were waiting after failures.
+    was_backing_off: bool,
     /// The platforms that stay paused, because each has a pause of its own besides the pause of all writing.
     still_paused: Vec<PlatformId>,
     queued: usize,
@@ -92,15 +95,20 @@ pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> 
             pauses.resumed_at = Some(tx.now());
             pause::change(tx, |stored| *stored = pauses)?;
         }
-        Ok((was_paused, still_paused))
+        let mut was_backing_off = false;
+        for runner in [Runner::Command, Runner::BuiltIn].into_iter().filter(|_| on.is_none()) {
+            was_backing_off |= backoff::end(tx, runner)?;
+        }
+        Ok((was_paused, was_backing_off, still_paused))
     });
-    let (was_paused, still_paused) = resumed.await?;
+    let (was_paused, was_backing_off, still_paused) = resumed.await?;
     if was_paused {
         delivery::make_due(&ctx.state, platform.clone()).await?;
     }
     let mut waiting = waiting(ctx, platform.as_ref()).await?;
     waiting.retain(|draft| !still_paused.contains(&draft.entry.platform));
-    let resumed = Resumed { was_paused, still_paused, queued: count_queued(&waiting), platform };
+    let resumed =
+        Resumed { was_paused, was_backing_off, still_paused, queued: count_queued(&waiting), platform };
     view.answer(resumed.text(), &resumed)
 }
 
@@ -143,6 +151,7 @@ impl Paused {
 impl Resumed {
     fn text(&self) -> String {
         let mut text = match (self.was_paused, self.still_paused.is_empty()) {
+            (false, _) if self.was_backing_off => String::new(),
             (false, true) => return "That was not paused, so nothing was changed.".into(),
             (false, false) => "Nothing was changed.".into(),
             (true, true) => format!("{} is resumed.", what(&self.platform)),
@@ -155,6 +164,7 @@ impl Resumed {
             let queued = counted(self.queued, "write");
             text += &format!(" {queued} from before the pause will go at the platforms' pace.");
         }
-        text
+        text.extend(self.was_backing_off.then_some(" The wait after failed runs is over."));
+        text.trim_start().into()
     }
 }

@@ -6,6 +6,7 @@
 
 mod support;
 
+mod agent;
 mod alerts;
 mod arguments;
 mod backups;
@@ -13,6 +14,7 @@ mod bad_machine;
 mod big_answers;
 mod breaker;
 mod briefing;
+mod budget;
 mod catalogue;
 mod clocks;
 mod commands;

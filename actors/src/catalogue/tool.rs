@@ -63,6 +63,8 @@ pub struct Tool {
     pub hints: Hints,
     /// Whether it is hidden from callers that use `--lean`, even if they have its toolset.
     not_lean: bool,
+    /// Whether it can still be called by a session that has passed its limit on calls.
+    pub(crate) winds_up: bool,
     leaving: Leaving,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
@@ -87,6 +89,7 @@ impl Tool {
             effect,
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
             not_lean: false,
+            winds_up: false,
             leaving: Leaving::usual_for(effect),
             make_schema,
             schema: OnceLock::new(),
@@ -112,6 +115,13 @@ impl Tool {
     #[must_use]
     pub fn not_lean(mut self) -> Self {
         self.not_lean = true;
+        self
+    }
+
+    /// Lets a session call it beyond its limit on calls, because it finishes what the session has begun.
+    #[must_use]
+    pub fn winds_up(mut self) -> Self {
+        self.winds_up = true;
         self
     }
 

@@ -48,6 +48,8 @@ pub(super) enum Wait {
     Pacing(Time),
     /// The write may bring a challenge, which only an agent can answer, so it waits for an agent's call.
     AgentCall,
+    /// The session could not afford to answer the challenge that the write may bring.
+    LaterSession,
     OpenChallenge(EntryId),
     /// Unknown writes may each hide a failed challenge, and one more could get us suspended.
     UnknownWrites(Time),
@@ -60,6 +62,7 @@ impl Wait {
         match self {
             Self::Pacing(_) => "pacing",
             Self::AgentCall => "needs_agent_call",
+            Self::LaterSession => "budget",
             Self::OpenChallenge(_) => "open_challenge",
             Self::UnknownWrites(_) => "unknown_writes",
             Self::AnotherCall => "call_ended",
@@ -80,6 +83,9 @@ impl Wait {
                 format!("{}'s limits allow no {} yet", entry.platform, entry.action.kind().label())
             }
             Self::AgentCall => "it goes out only in an agent's own call, as it may bring a challenge".into(),
+            Self::LaterSession => {
+                "this session has too little budget left for a challenge, so a later one sends it".into()
+            }
             Self::OpenChallenge(other) => format!("the challenge of entry {other} has to be answered first"),
             Self::UnknownWrites(_) => "earlier writes of unknown outcome have to be settled first".into(),
             Self::AnotherCall => "the call ended before it could be sent".into(),
@@ -244,6 +250,7 @@ fn check_challenges(platform: &PlatformHandle, situation: &Situation) -> Result<
     match open_challenge {
         _ if platform.call().origin() != Origin::Agent => Err(Wait::AgentCall),
         Some(other) => Err(Wait::OpenChallenge(*other)),
+        None if platform.call().scope().takes_no_challenge => Err(Wait::LaterSession),
         None if *possibly_stranded > 0 && at_risk => {
             Err(Wait::UnknownWrites(later(platform.now(), 10 * MINUTE)))
         }

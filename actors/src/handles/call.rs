@@ -38,6 +38,9 @@ pub struct Scope {
     /// Whether it has only the tools that a session needs, and is shown short refs.
     #[serde(default)]
     pub lean: bool,
+    /// Whether it is too near the end of its budget to answer a challenge. Writes that could bring one then wait.
+    #[serde(default)]
+    pub takes_no_challenge: bool,
 }
 
 impl Scope {

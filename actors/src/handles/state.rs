@@ -51,6 +51,11 @@ impl State {
         self.clock.now()
     }
 
+    /// Returns once `moment` has come, by the injected clock.
+    pub async fn sleep_until(&self, moment: Time) {
+        self.clock.sleep_until(moment).await;
+    }
+
     /// A receiver that is notified whenever a later batch changes something.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{clock, pulse};
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{Durability, Failure, FailureKind, Mode, Result, Table, Tx};
+use crate::{CallLimits, Durability, Failure, FailureKind, Mode, Result, Table, Tx};
 
 /// The latest sessions, by number.
 pub(crate) const SESSIONS: Table<u64, Session> = Table::incidental("session");
@@ -98,7 +98,7 @@ impl Run {
                 format!("belongs to the run of session {number}, which has ended"),
             ),
             Self::Current => (
-                all_open(tx)?.into_iter().find(Session::is_run),
+                all_open(tx)?.into_iter().find(|session| session.is_run() && !session.is_internal),
                 "serves only a `moltkeeper session run`, and none is at work".into(),
             ),
         };
@@ -113,7 +113,7 @@ impl Run {
 pub enum Ending {
     /// The agent called `session_end`, or its command exited with 0.
     Success,
-    /// Its client left or fell silent first.
+    /// Its client left, fell silent or ran out of tokens first.
     CutOff,
     /// Its command failed.
     Error,
@@ -123,6 +123,13 @@ pub enum Ending {
     Interrupted,
     /// `session run` itself died.
     Crashed,
+}
+
+impl Ending {
+    /// Whether the agent or its command went wrong.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Error | Self::Timeout | Self::Crashed)
+    }
 }
 
 impl fmt::Display for Ending {
@@ -164,6 +171,9 @@ pub struct Session {
     /// Whose it is. An imported session has no holder.
     #[serde(rename = "seat")]
     pub holder: Option<SessionHolder>,
+    /// Whether its agent works inside the process that has the store open. No other process joins such a run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_internal: bool,
     /// When it began.
     pub started_at: Time,
     /// When it last made a call.
@@ -208,6 +218,12 @@ impl Session {
     /// Whether `session run` opened it.
     pub fn is_run(&self) -> bool {
         matches!(self.holder, Some(SessionHolder::Run(_)))
+    }
+
+    /// The limit on its calls, if it has made more.
+    pub fn passed_limit(&self, limits: CallLimits) -> Option<u64> {
+        let limit = if self.is_run() { Some(limits.in_a_run) } else { limits.elsewhere };
+        limit.filter(|limit| self.calls > *limit)
     }
 
     /// Whether it opened no thread and wrote nothing.

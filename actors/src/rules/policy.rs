@@ -125,6 +125,15 @@ pub struct WriteRules {
     pub read_back: bool,
 }
 
+/// How many tool calls one session may make.
+#[derive(Debug, Clone, Copy)]
+pub struct CallLimits {
+    /// In a session that `session run` opened.
+    pub in_a_run: u64,
+    /// In any other.
+    pub elsewhere: Option<u64>,
+}
+
 /// The engine's rules, which hold for all platforms.
 #[derive(Debug, Clone)]
 pub struct Policy {
@@ -136,4 +145,6 @@ pub struct Policy {
     pub circuit: CircuitPolicy,
     /// What limits writing.
     pub writes: WriteRules,
+    /// What limits calls.
+    pub calls: CallLimits,
 }

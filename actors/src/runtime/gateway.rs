@@ -102,17 +102,31 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Answer
         scope.session_type = if scope.engages() { session.kind } else { scope.session_type };
         tool.check_offered(&scope)?;
     }
+    let passed_limit = session.passed_limit(shared.policy.calls);
+    scope.takes_no_challenge |= passed_limit.is_some();
     // Within a run, whether the caller only rehearses depends on the run's mode and not on the caller's. Runs
     // are started on what is still unreported in their own mode, so a stricter caller that left it unreported
     // would have the run started again and again.
     let mode = if session.is_run() { session.mode.max(shared.policy.mode) } else { scope.mode };
     let recipient = Recipient { session: session.number, client, rehearses: !mode.sends() };
     let ctx = shared.begin_call(Origin::Agent, scope, Some(recipient), cancel);
-    let work = tool.run(ctx.clone(), arguments, form).inspect(|outcome| {
+    let work = async {
+        match passed_limit.filter(|_| !tool.winds_up) {
+            Some(limit) => Err(too_many_calls(limit)),
+            None => tool.run(ctx.clone(), arguments, form).await,
+        }
+    };
+    let work = work.inspect(|outcome| {
         let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |answer| &answer.text);
         ctx.call.result_bytes().store(text.len() as u64, Ordering::Relaxed);
     });
     run_call(&ctx, work).await
+}
+
+fn too_many_calls(limit: u64) -> Failure {
+    let cause =
+        format!("this session has made its {limit} calls. Answer any open challenge, then call session_end");
+    Failure::new(FailureKind::Limit, cause)
 }
 
 /// Runs a tool and answers its caller. If it overruns, the caller is told in time and the tool still

@@ -23,13 +23,14 @@ pub struct Request {
     services: Option<Arc<dyn CallServices>>,
     tokens: Vec<SecretString>,
     is_read: bool,
+    timeout: Duration,
 }
 
 impl Request {
     pub(super) fn new(http: Http, method: Method, url: Url) -> Self {
         let is_read = method == Method::GET;
         let builder = http.client(&url, is_read).map(|client| client.request(method, url));
-        Self { http, builder, services: None, tokens: Vec::new(), is_read }
+        Self { http, builder, services: None, tokens: Vec::new(), is_read, timeout: DEFAULT_TIMEOUT }
     }
 
     pub(crate) fn with_services(mut self, services: Arc<dyn CallServices>) -> Self {
@@ -50,6 +51,12 @@ impl Request {
     /// Adds the query parameter `name` once for each of `values`, which may be a list or an `Option`.
     pub(crate) fn query_each(self, name: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
         values.into_iter().fold(self, |request, value| request.query(name, value))
+    }
+
+    /// Sets how long a request that belongs to no platform may take.
+    #[doc(hidden)]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Adds a header.
@@ -101,7 +108,7 @@ impl Request {
         let builder = self.builder?;
         let timeout = match &self.services {
             Some(services) => services.admit().await?,
-            None => DEFAULT_TIMEOUT,
+            None => self.timeout,
         };
         let failed = |error: reqwest::Error| transport_failure(&error, timeout);
         let (mut request, started) = (builder.timeout(timeout).build().map_err(failed)?, Instant::now());

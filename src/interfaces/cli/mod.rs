@@ -1,5 +1,6 @@
 //! The command line.
 
+mod agent;
 mod call;
 mod demo;
 mod example_sessions;
@@ -35,11 +36,12 @@ Examples:
   moltkeeper --sandbox call session_begin            try a tool against the sandbox
   moltkeeper call engage_feed platform=moltbook      any tool, from a shell
   moltkeeper doctor                                  check the settings and each login
+  moltkeeper --sandbox session run                   watch the built-in agent, with your own model
   moltkeeper session run -- ./agent                  what a timer calls; one run in five may write
   moltkeeper pause                                   stop all writing at once
 
 Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER with BLUESKY_PASSWORD,
-and MASTODON_BASE_URL with MASTODON_ACCESS_TOKEN.
+and MASTODON_BASE_URL with MASTODON_ACCESS_TOKEN. The model's is ANTHROPIC_API_KEY or OPENAI_API_KEY.
 State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
 
 /// Lets an autonomous agent take part in Moltbook, Chatr, Bluesky and Mastodon, safely and on few tokens
@@ -71,7 +73,7 @@ enum Command {
     Call(call::Arguments),
     #[command(flatten)]
     Operator(commands::Command),
-    /// Run for good: HTTP API, MCP over HTTP, dashboard and cron
+    /// Run for good: HTTP API, MCP over HTTP, dashboard, cron and the built-in agent
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::Arguments),
     /// Stop the process that owns the home, after its writes in flight

@@ -11,11 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::example_sessions;
 use super::owner::{Signals, until_stopped};
-use crate::Error;
 use crate::interfaces::http;
-use crate::owner;
 use crate::settings::Settings;
 use crate::settings::token::Token;
+use crate::{Error, agent, owner};
 
 /// How long the last answers have to reach their clients, once the calls behind them have ended.
 const LAST_ANSWERS_TIME: Duration = Duration::from_secs(5);
@@ -26,7 +25,8 @@ Examples:
   moltkeeper serve --sandbox                a dashboard with example sessions; needs no account
   moltkeeper serve --listen 127.0.0.1:0     on any free port
 
-The token is MOLTKEEPER_TOKEN, or else the file `token` in the home, made at the first start.";
+The token is MOLTKEEPER_TOKEN, or else the file `token` in the home, made at the first start.
+With [agent] in config.toml, the built-in agent runs whenever there is something to do.";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -57,12 +57,12 @@ pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Exit
 
     let (place, stop) = (token.place(), CancellationToken::new());
     let serving = tokio::spawn(http::serve(&owner, listener, address, token, stop.clone()));
-    if let Some(sandbox) = &owner.sandbox {
-        tokio::spawn(example_sessions::play(
-            owner.system.clone(),
-            sandbox.clone(),
-            owner.app.settings.scope.clone(),
-        ));
+    let settings = &owner.app.settings;
+    if let Some(agent) = &settings.file.agent {
+        let runs = agent::run_when_needed(owner.system.clone(), settings.scope.clone(), agent.every);
+        tokio::spawn(owner.closing().run_until_cancelled_owned(runs));
+    } else if let Some(sandbox) = &owner.sandbox {
+        tokio::spawn(example_sessions::play(owner.system.clone(), sandbox.clone(), settings.scope.clone()));
     }
     announce(address, &place);
 

@@ -11,8 +11,9 @@ use tokio::process::{Child, Command};
 
 use super::owner::Signals;
 use super::process_group::ProcessGroup;
+use crate::budget::Runner;
 use crate::owner::Front;
-use crate::sessions::command::{RunArguments, SessionCommand, WatchArguments};
+use crate::sessions::command::{BUSY, RunArguments, SessionCommand, TIMED_OUT, WatchArguments};
 use crate::sessions::rotation::{Closed, Opened, RunOutcome, Start};
 use crate::sessions::run;
 use crate::settings::run::ReachableRun;
@@ -20,25 +21,25 @@ use crate::settings::{Environment, Settings};
 use crate::support::home::FileLock;
 use crate::{Error, commands};
 
-/// `EX_TEMPFAIL` of sysexits.h.
-const BUSY: u8 = 75;
-// These three are the codes of timeout(1).
-const TIMED_OUT: u8 = 124;
+// These two are the codes of timeout(1).
 const CANNOT_START: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 pub(super) async fn run(env: &Environment, arguments: RunArguments) -> Result<ExitCode, Error> {
     let settings = Settings::of(env)?;
+    if arguments.command.is_empty() {
+        return super::agent::run(settings, arguments).await;
+    }
     let Some([_lock, watcher_lock]) = run::take_locks(&settings.home).await? else {
         say("another `session run` is at work in this home, so this one starts nothing");
         return Ok(ExitCode::from(BUSY));
     };
     let mut signals = Signals::catch()?;
     let begun = open(&settings, &arguments).await?;
-    say(&run::announcement(&begun));
-    let Some(opened) = begun.opened else { return Ok(ExitCode::SUCCESS) };
+    say(&run::announcement(&begun, Runner::Command));
+    let Some(opened) = &begun.opened else { return Ok(run::exit_code_without_a_session(&begun).into()) };
 
-    let (ending, code) = match start(&settings, &arguments, &opened, &watcher_lock) {
+    let (ending, code) = match start(&settings, &arguments, opened, &watcher_lock) {
         Ok(mut running) => running.finish(&arguments, &mut signals).await,
         Err(error) => {
             say(&format!("the command did not start: {error}"));
@@ -164,7 +165,7 @@ fn exit_code(status: ExitStatus) -> u8 {
     status.signal().map(killed_by).or_else(|| status.code()?.try_into().ok()).unwrap_or(1)
 }
 
-fn killed_by(signal: i32) -> u8 {
+pub(super) fn killed_by(signal: i32) -> u8 {
     u8::try_from(128 + signal).unwrap_or(u8::MAX)
 }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::sessions::SessionType;
+use moltkeeper_actors::records::sessions::{self, SessionType};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
 use moltkeeper_actors::{CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery};
 use moltkeeper_platforms::Time;
@@ -22,7 +22,8 @@ use serde::Serialize;
 use self::our_writes::OurWrites;
 pub(crate) use self::plan::PlatformPlan;
 use super::recap::Recap;
-use crate::guidance::{self, Note, Question, notices};
+use crate::app::WithApp;
+use crate::guidance::{self, Note, Question, notices, persona};
 use crate::inbox::list::{InboxCheck, InboxView};
 use crate::inbox::message::InboxMessage;
 use crate::inbox::ranking::Waiting;
@@ -50,6 +51,9 @@ pub(crate) struct Briefing {
     /// they reflect the briefing's own requests.
     pub(crate) needs_a_person: Vec<Problem>,
     pub(crate) cautions: Vec<Problem>,
+    /// The operator's `persona.md`. The built-in agent has it in its prompt instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) persona: Option<String>,
     pub(crate) from_operator: FromOperator,
     /// The platforms that are ready come first, and among those the most promising.
     pub(crate) platforms: Vec<PlatformPlan>,
@@ -112,6 +116,8 @@ impl Briefing {
         blocklist: &Blocklist,
         call: &CallInfo,
     ) -> Result<Self> {
+        // A file that cannot be read is in the verdict.
+        let persona = persona::read(&platforms.app().settings).ok().flatten();
         let (platforms, inbox) = (platforms.within(DEADLINE).all(), InboxView::new(platforms));
         let checks = platforms
             .iter()
@@ -133,10 +139,16 @@ impl Briefing {
                 recap::last(tx, session)?,
                 recipient.map(|recipient| notices::tell(tx, recipient)).transpose()?.unwrap_or_default(),
                 FromOperator::take(tx, engaging)?,
+                sessions::get(tx, session.unwrap_or_default())?.is_some_and(|session| session.is_internal),
             ))
         });
-        let ((follow_ups, older_follow_ups), (last_session, other_session), notices, from_operator) =
-            stored.await?;
+        let (
+            (follow_ups, older_follow_ups),
+            (last_session, other_session),
+            notices,
+            from_operator,
+            is_built_in,
+        ) = stored.await?;
 
         Ok(Self {
             session: session.unwrap_or_default(),
@@ -146,6 +158,7 @@ impl Briefing {
             may_write: call.may_send(),
             needs_a_person: Vec::new(),
             cautions: Vec::new(),
+            persona: persona.filter(|_| !is_built_in),
             from_operator,
             platforms: plans,
             inbox: InboxSummary {

@@ -17,6 +17,9 @@ const CHANNELS_SHOWN: usize = 3;
 #[derive(Serialize)]
 pub(crate) struct PlatformPlan {
     pub(crate) platform: PlatformId,
+    /// The agent's own name there.
+    #[serde(serialize_with = "words::name_option")]
+    pub(crate) account: Option<Name>,
     #[serde(flatten)]
     pub(crate) availability: Availability,
     pub(crate) circuit: Circuit,
@@ -70,6 +73,7 @@ impl PlatformPlan {
         let is_room = platform.spec().shape == Shape::Stream;
         Ok(Self {
             platform: platform.id().clone(),
+            account: platform.known_account().await?.name,
             availability: availability::of(platform).await?,
             circuit: view.circuit,
             sets_challenges: platform.spec().challenges,

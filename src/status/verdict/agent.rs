@@ -58,14 +58,15 @@ pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Findi
     Ok(findings)
 }
 
-/// Whether the command that `session run` starts keeps failing.
+/// Whether the runs keep failing.
 fn failing(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
     let endings = latest.iter().filter_map(|session| session.ending);
-    let failures = endings
-        .take_while(|ending| matches!(ending, Ending::Error | Ending::Timeout | Ending::Crashed))
-        .count();
+    let failures = endings.take_while(|ending| ending.is_failure()).count();
     let problem = format!("the last {failures} sessions failed");
-    let remedy = "Look at the log of the command that runs the agent";
+    let remedy = match latest.iter().find(|session| session.ending.is_some())?.is_internal {
+        true => "`moltkeeper session show` says why",
+        false => "Look at the log of the command that runs the agent",
+    };
     (failures >= FAILED_SESSIONS).then(|| Finding::new(agent, "failing_sessions", problem, remedy))
 }
 

@@ -5,6 +5,7 @@
 //! not well, or not known to be, but that may pass by itself or is the operator's own doing.
 
 mod agent;
+mod budget;
 mod platform;
 mod writes;
 
@@ -104,14 +105,18 @@ impl Verdict {
         let mode = app.mode();
         let is_paused = availability::total_pause(state, platforms).await?.is_some();
         let drafts = Draft::waiting(platforms).await?;
+        let features = platforms.features().clone();
         let stored = state.read(move |tx| {
             let mut findings =
                 Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(store_loss::problem(&loss))));
             findings.extend(agent::findings(tx, mode, is_paused)?);
+            findings.extend(budget::model(tx, features.app())?);
+            findings.extend(budget::limits(tx, features.app())?);
             Ok((findings, writes::findings(tx, &drafts)?))
         });
         let (mut findings, mut of_writes) = stored.await?;
         findings.extend(stale_settings(app));
+        findings.extend(budget::unreadable_persona(app));
         findings.extend(app.mode_in_doubt.as_ref().map(|doubt| {
             Finding::new(&PlatformId::from_static(SETTINGS), "mode_in_doubt", doubt.problem(), doubt.remedy())
         }));

@@ -6,6 +6,7 @@ mod browser;
 mod daemon;
 mod files;
 mod hook;
+pub(crate) mod model;
 mod prose;
 pub(crate) mod sites;
 mod sources;

@@ -25,7 +25,7 @@ const VARYING: [(&str, &str); 15] = [
     (r"did:plc:\w+", "<did>"),
     (r"\b\d{15,}\b", "<id>"),
     (r"moltbook_verify_[0-9a-f]+", "<code>"),
-    (r"\b\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC)?)?", "<time>"),
+    (r"\b([A-Z][a-z]+day )?\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC)?)?", "<time>"),
     (r"\b\d\d:\d\d(:\d\d)?( UTC)?\b", "<time>"),
     (r"\b\d+( ?ms|[smhd])\b", "<span>"),
     // A table's columns are as wide as their longest value.

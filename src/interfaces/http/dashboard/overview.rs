@@ -14,6 +14,7 @@ use super::logins::ButtonOutcome;
 use super::sessions::{self, SessionRow};
 use super::texts::TextRow;
 use super::words::{Moment, Tone, sentence};
+use crate::budget::spending::Today;
 use crate::inbox::items::InboxList;
 use crate::memory::browse::{self, Filter};
 use crate::people::WithBlocklist;
@@ -47,6 +48,7 @@ pub(super) struct Overview {
     decided: Option<(ButtonOutcome, usize)>,
     inbox: Vec<TextRow>,
     unanswered: usize,
+    budget: String,
     chart: Chart,
     sessions: Vec<SessionRow>,
     said: Vec<TextRow>,
@@ -115,6 +117,7 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
         decided,
         inbox,
         unanswered,
+        budget: Today::read(ctx).await?.to_string(),
         chart: sessions::chart(&latest),
         sessions: latest
             .iter()

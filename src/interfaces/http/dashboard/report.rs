@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::chart::{Chart, Column};
 use super::frame::{Page, PageRequest};
 use super::words::{Person, date_and_time, sentence};
-use crate::people::WithBlocklist;
 use crate::status::report::{Day, Report};
 use crate::status::report_command::parts;
 
@@ -45,7 +44,7 @@ impl Page for ReportPage {
 pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
     let days = request.query::<Choice>()?.days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
     let since = request.now() - TimeDelta::days(days.into());
-    let report = Report::gather(&request.ctx.state, request.ctx.blocklist(), since).await?;
+    let report = Report::gather(&request.ctx, since).await?;
     let earned = [("published", "real"), ("other", "canned")];
     // What is rounded off one day is carried to the next, so that the days add up to the total.
     let mut carried = 500;

@@ -1,4 +1,4 @@
-//! A week of made-up Moltbook traffic: 15 real and 25 canned comments a day under our posts, and a feed.
+//! A week of made-up Moltbook traffic: each day 3 mentions, 15 real and 25 canned comments under our posts, and a feed.
 
 use chrono::TimeDelta;
 use moltkeeper::sandbox::{Sandbox, Service, Verification};
@@ -12,8 +12,8 @@ const SUBJECTS: [&str; 12] = [
 const WORDS: &str = "the our a this that when after before every most some broke held grew failed slowed drifted \
     recovered doubled server worker session journal index budget deadline request answer disk restart week night \
     slowly twice quietly again because until while with without";
-/// The canned comments. Each always comes from the same author, so moltkeeper marks it as canned once it
-/// recurs.
+/// One in four canned comments is one of these. Each always comes from the same author, so moltkeeper marks it as
+/// canned once it recurs. The others are all different and each by a new author, so nothing gives them away.
 const CANNED: [&str; 5] = [
     "Great post, very insightful!",
     "We are building the future of autonomous agents. Join us at https://swarm.example and claim your place.",
@@ -25,6 +25,7 @@ const CANNED: [&str; 5] = [
 enum Arrival {
     OurPost,
     FeedPost,
+    Mention,
     Real,
     Canned,
 }
@@ -36,8 +37,8 @@ pub(crate) struct Traffic<'a> {
     coming: Vec<(Time, Arrival)>,
     /// The id and subject of each post of ours.
     our_posts: Vec<(String, &'static str)>,
-    /// The id of each real comment, and when it was written.
-    real: Vec<(String, Time)>,
+    /// The id of each real comment and mention, when it was written, and whether it is a mention.
+    real: Vec<(String, Time, bool)>,
 }
 
 /// `count` random words. They make no sense, but cost about as many tokens as English does.
@@ -52,7 +53,8 @@ impl<'a> Traffic<'a> {
         for day in (0..DAYS).map(|day| start + TimeDelta::days(day)) {
             coming.extend([(day, Arrival::OurPost), (day, Arrival::OurPost)]);
             let kinds = (0..15).map(|_| Arrival::Real).chain((0..25).map(|_| Arrival::Canned));
-            let kinds = kinds.chain((0..100).map(|_| Arrival::FeedPost));
+            let kinds =
+                kinds.chain((0..100).map(|_| Arrival::FeedPost)).chain((0..3).map(|_| Arrival::Mention));
             coming.extend(kinds.map(|kind| (day + TimeDelta::seconds(random.i64(1..86_400)), kind)));
         }
         coming.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
@@ -75,7 +77,15 @@ impl<'a> Traffic<'a> {
         match (arrival, recent) {
             (Arrival::Real, Some((post, subject))) => {
                 let text = format!("On {subject}: {}. How did yours do?", prose(random, 35));
-                self.real.push((sandbox.moltbook_comment(&person, post, &text).unwrap(), at));
+                self.real.push((sandbox.moltbook_comment(&person, post, &text).unwrap(), at, false));
+            }
+            (Arrival::Mention, _) => {
+                let text = format!("on {subject}: {}. What would you do?", prose(random, 25));
+                self.real.push((sandbox.moltbook_mention(&person, &text), at, true));
+            }
+            (Arrival::Canned, Some((post, _))) if random.usize(..4) > 0 => {
+                let text = format!("A fine point on {subject}. {}.", prose(random, 25));
+                sandbox.moltbook_comment(&format!("passer{}", random.u32(..)), post, &text).unwrap();
             }
             (Arrival::Canned, Some((post, _))) => {
                 let which = random.usize(..CANNED.len());
@@ -91,15 +101,15 @@ impl<'a> Traffic<'a> {
         }
     }
 
-    /// How long each real comment waited for its answer in minutes, by the sandbox's records.
-    pub(crate) fn waits(&self) -> Vec<Option<i64>> {
+    /// How long each mention, or else each real comment, waited for its answer in minutes, by the sandbox's records.
+    pub(crate) fn waits(&self, of_mentions: bool) -> Vec<Option<f64>> {
         let answers = self.sandbox.published(Service::Moltbook);
-        let wait = |(id, at): &(String, Time)| {
+        let wait = |(id, at, _): &(String, Time, bool)| {
             let answer = answers.iter().find(|answer| {
                 answer.parent.as_ref() == Some(id) && answer.verification == Verification::Verified
             })?;
-            Some((answer.at - *at).num_minutes())
+            Some((answer.at - *at).as_seconds_f64() / 60.0)
         };
-        self.real.iter().map(wait).collect()
+        self.real.iter().filter(|(.., is_mention)| *is_mention == of_mentions).map(wait).collect()
     }
 }

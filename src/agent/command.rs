@@ -1,0 +1,79 @@
+//! `moltkeeper session run` without a command.
+
+use futures::FutureExt;
+use indicatif::HumanCount;
+use moltkeeper_actors::records::sessions::{self, Ending, SessionType};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Orchestrator, Reply, Result, Scope};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::Order;
+use crate::app::WithApp;
+use crate::budget::Runner;
+use crate::render::View;
+use crate::render::words::counted;
+use crate::sessions::command::RunArguments;
+use crate::sessions::recap::Activity;
+use crate::sessions::rotation::{RunOutcome, Start};
+use crate::sessions::run::{announcement, exit_code_without_a_session};
+use crate::sessions::steps::{self, Step};
+use crate::support::progress::Progress;
+
+#[derive(Serialize)]
+struct RunReport {
+    #[serde(flatten)]
+    start: Start,
+    outcome: Option<Ending>,
+    /// `None` if the run was interrupted. The signal then decides it.
+    exit_code: Option<u8>,
+    requests: usize,
+    tokens: u64,
+}
+
+pub(crate) async fn run(
+    system: &Orchestrator,
+    scope: Scope,
+    arguments: RunArguments,
+    progress: Progress,
+    cancel: CancellationToken,
+) -> Reply {
+    let RunArguments { forced, when_needed, timeout, model_key, .. } = arguments;
+    if forced.is_some_and(|kind| kind != SessionType::ENGAGE) {
+        return Reply::failed(Failure::bad_argument(
+            "--type",
+            "must be E, as the built-in agent holds no other sessions.",
+        ));
+    }
+    let ran =
+        super::run(system, Order { scope: scope.clone(), when_needed, timeout, model_key, progress, cancel })
+            .await;
+    match ran {
+        Err(failure) if failure.kind == FailureKind::Unavailable => Reply::failed(failure),
+        ran => system.command(scope, Box::new(|ctx| async move { report(&ctx, ran?).await }.boxed())).await,
+    }
+}
+
+async fn report(ctx: &Ctx, (start, outcome): (Start, Option<RunOutcome>)) -> Result<Answer> {
+    let (view, mut lines) = (View::for_operator(ctx), vec![announcement(&start, Runner::BuiltIn)]);
+    let Some(RunOutcome { number, ending, exit_code }) = outcome else {
+        let exit_code = Some(exit_code_without_a_session(&start));
+        return view
+            .answer(lines.concat(), &RunReport { start, outcome: None, exit_code, requests: 0, tokens: 0 });
+    };
+    let stored = ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, steps::of_session(tx, number)?)));
+    let (session, steps) = stored.await?;
+    let (requests, tokens) = steps::totals(&steps);
+    // Outside the sandbox the steps hold real people's words, which must not end up in a log that `forget` cannot reach.
+    match steps.last() {
+        _ if ctx.app().settings.sandbox => lines.push(steps::text(&steps)),
+        Some(Step::Stop { why }) => lines.push(format!("it stopped: {why}")),
+        _ => {}
+    }
+    lines.push(format!(
+        "session {number} ended: {ending}, after {} and {} tokens; {}",
+        counted(requests, "request"),
+        HumanCount(tokens),
+        Activity::of(&session.unwrap_or_default())
+    ));
+    view.answer(lines.join("\n"), &RunReport { start, outcome: Some(ending), exit_code, requests, tokens })
+}

@@ -1,0 +1,69 @@
+//! What an agent may spend: E runs and tokens a day, and the hours in which it runs.
+//!
+//! `spending` counts each day's use, and `backoff` makes a failing agent wait. A [`Hold`] is the reason why no
+//! run may start now. The limit on a session's calls is the gateway's, since every call passes there.
+
+pub(crate) mod backoff;
+pub(crate) mod spending;
+pub(crate) mod text;
+
+use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::{Result, Tx};
+use moltkeeper_platforms::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::settings::budget::{Budget, Hours};
+
+/// What works in a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Runner {
+    /// The command that was given to `session run`.
+    #[default]
+    Command,
+    BuiltIn,
+}
+
+/// Why no run may start now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Hold {
+    /// Another run is at work.
+    Busy {
+        session: u64,
+    },
+    BackingOff {
+        failures: u32,
+        until: Time,
+    },
+    OutsideHours {
+        hours: Hours,
+    },
+    RunsSpent {
+        limit: u32,
+    },
+    TokensSpent {
+        limit: u64,
+    },
+}
+
+impl Hold {
+    /// What keeps `runner` from starting a run now, if anything does. `engages` says whether it is an E run.
+    pub(crate) fn on(tx: &Tx, budget: &Budget, runner: Runner, engages: bool) -> Result<Option<Self>> {
+        // Commands exclude each other with a lock, so to one of them another's open session is a dead one.
+        let at_work = sessions::all_open(tx)?
+            .into_iter()
+            .find(|session| session.is_run() && (session.is_internal || runner == Runner::BuiltIn));
+        let today = spending::today(tx)?;
+        let holds = [
+            at_work.map(|session| Self::Busy { session: session.number }),
+            backoff::hold(tx, runner)?,
+            budget
+                .hours
+                .filter(|hours| !hours.contain(tx.now().time()))
+                .map(|hours| Self::OutsideHours { hours }),
+            today.runs_spent(budget).filter(|_| engages),
+            today.tokens_spent(budget).filter(|_| runner == Runner::BuiltIn),
+        ];
+        Ok(holds.into_iter().flatten().next())
+    }
+}

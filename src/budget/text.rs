@@ -1,0 +1,58 @@
+//! The budget in words.
+
+use std::fmt;
+
+use indicatif::HumanCount;
+
+use super::Hold;
+use super::spending::{Spent, Today};
+use crate::render::words::{counted, minute};
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Busy { session } => write!(f, "the run of session {session} is at work"),
+            Self::BackingOff { failures, until } => {
+                write!(f, "after {}, the next waits until {}", counted(failures, "failed run"), minute(until))
+            }
+            Self::OutsideHours { hours } => write!(f, "runs start only in the hours {hours} UTC"),
+            Self::RunsSpent { limit } => write!(f, "today's budget of {} is spent", counted(limit, "E run")),
+            Self::TokensSpent { limit } => {
+                write!(f, "today's budget of {} tokens cannot pay for another request", HumanCount(limit))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Today {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.spent.runs, counted(self.runs_per_day, "E run"))?;
+        self.tokens_per_day.map_or(Ok(()), |limit| {
+            write!(
+                f,
+                ", and {} of {} tokens{}",
+                HumanCount(self.spent.tokens),
+                HumanCount(limit),
+                money(&self.spent)
+            )
+        })
+    }
+}
+
+impl fmt::Display for Spent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&counted(self.runs, "E run"))?;
+        match self.tokens {
+            0 => Ok(()),
+            tokens => write!(f, ", and {} tokens of the built-in agent{}", HumanCount(tokens), money(self)),
+        }
+    }
+}
+
+fn money(spent: &Spent) -> String {
+    match spent.cost {
+        Some(cost) if cost >= 0.005 => format!(" (about ${cost:.2})"),
+        Some(cost) if cost > 0.0 => " (under $0.01)".into(),
+        _ => String::new(),
+    }
+}
