@@ -1,7 +1,9 @@
 //! What the tools, commands and jobs know of the process that they run in.
 
-use moltkeeper_actors::{Catalogue, Ctx, Features, Mode, PlatformHandle, Platforms};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{
+    Catalogue, Client, Ctx, Features, Mode, OfferedTool, Orchestrator, PlatformHandle, Platforms,
+};
+use moltkeeper_platforms::{Spec, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::addresses::guard::Guard;
@@ -37,6 +39,16 @@ impl App {
         let set =
             if self.kind == OwnerKind::Auto { self.settings.file.mode() } else { self.settings.scope.mode };
         self.mode_in_doubt.as_ref().map_or(set, |doubt| set.max(doubt.kept))
+    }
+
+    /// The tools that `client`'s model is to be shown, each with only the arguments that it can use.
+    pub(crate) fn offer(&self, client: &Client) -> Vec<OfferedTool> {
+        self.catalogue.offer(&client.scope(), &self.specs(client.system()))
+    }
+
+    /// What the platforms of `system` can do under this owner's settings.
+    pub(crate) fn specs(&self, system: &Orchestrator) -> Vec<Spec> {
+        system.specs().into_iter().map(|spec| self.settings.as_offered(spec)).collect()
     }
 
     /// Whether this owner runs cron jobs. One that a front started does not, since it exits when idle and

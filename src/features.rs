@@ -1,6 +1,7 @@
 //! The list of features and of their tools. A new feature gets its line here.
 
 use moltkeeper_actors::{Catalogue, Feature, Tool};
+use moltkeeper_platforms::{Bluesky, Chatr, Moltbook};
 
 use crate::{
     agent, backup, checks, cron, forget, health, import, inbox, knowledge, kv, memory, model, people,
@@ -32,13 +33,16 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
 
 /// Every tool. Listing, dispatch, the command line and the tool reference all come from this.
 pub(crate) fn catalogue() -> Catalogue {
+    let on_moltbook = |tool: Tool| tool.works_on(|platform| platform.id.as_str() == Moltbook::ID);
+    let on_chatr = |tool: Tool| tool.works_on(|platform| platform.id.as_str() == Chatr::ID);
+    let on_bluesky = |tool: Tool| tool.works_on(|platform| platform.id.as_str() == Bluesky::ID);
     Catalogue::default()
-        .with("moltbook", reading::moltbook_tools::tools())
-        .with("moltbook", reading::discover_tool::tools())
-        .with("moltbook", writing::moltbook_tools::tools())
+        .with("moltbook", reading::moltbook_tools::tools().into_iter().map(on_moltbook))
+        .with("moltbook", reading::discover_tool::tools().into_iter().map(on_bluesky))
+        .with("moltbook", writing::moltbook_tools::tools().into_iter().map(on_moltbook))
         .with("moltbook", import::tools::tools())
-        .with("chatr", reading::chatr_tools::tools())
-        .with("chatr", writing::chatr_tools::tools())
+        .with("chatr", reading::chatr_tools::tools().into_iter().map(on_chatr))
+        .with("chatr", writing::chatr_tools::tools().into_iter().map(on_chatr))
         .with("engage", inbox::inbox_tool::tools())
         .with("engage", reading::engage_tools::tools())
         .with("engage", writing::engage_tools::tools())

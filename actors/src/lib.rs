@@ -19,8 +19,8 @@ mod runtime;
 mod store;
 
 pub use catalogue::{
-    Answer, Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, Reply, Tool, readable,
-    schema_of, to_data, typed_arguments,
+    Answer, Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, OfferedTool, Reply,
+    Tool, check_leaving, readable, schema_of, to_data, typed_arguments,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use moltkeeper::platform::{
     Account, Action, Audience, Call, Directness, Error, ErrorKind, FeedQuery, InboxPage, Item, Locator,
-    Method, Name, Notice, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SecretString,
-    Shape, Spec, Thread, Time, Untrusted, async_trait,
+    Method, Name, Notice, Operation, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result,
+    SecretString, Shape, Spec, Thread, Time, Untrusted, async_trait,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -60,6 +60,7 @@ impl Platform for Gitea {
         (spec.max_title, spec.max_post, spec.max_reply) = (Some(240), 20_000, 20_000);
         (spec.audiences, spec.has_private_items, spec.edits) =
             (vec![Audience::Public, Audience::Direct], true, true);
+        spec.lacks = vec![Operation::Like, Operation::Follow, Operation::ReadProfile, Operation::Search];
         spec.limits.reads_per_minute = 240;
         spec
     }

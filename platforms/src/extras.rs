@@ -63,7 +63,7 @@ pub struct Image {
 }
 
 /// A platform's limits on pictures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ImageLimits {
     /// Pictures in one post.

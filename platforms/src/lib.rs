@@ -59,6 +59,6 @@ pub use people_seen::{PeopleSeen, ProfileSummary, Remark};
 pub use platform::{Diagnosis, Platform};
 pub use restrictions::{Restrictions, Warning};
 pub use sighting::Sighting;
-pub use spec::{LengthUnit, Limits, Markup, Shape, Spec};
+pub use spec::{LengthUnit, Limits, Markup, Operation, Shape, Spec};
 pub use untrusted::{MARKER_END, MARKER_START, Name, Untrusted, stored_json, strip_invisible};
 pub use web_links::web_links;

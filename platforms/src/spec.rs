@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::{Account, Action, Audience, Error, Extras, ImageLimits, Locator, PlatformId, Result, Tier, Time};
 
 /// How a platform's conversations are laid out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Shape {
     /// Posts with comments under them. Threads that are read are tracked for new comments.
@@ -20,7 +21,7 @@ pub enum Shape {
 }
 
 /// What a platform counts when it limits length.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LengthUnit {
     /// UTF-16 code units, as JavaScript counts.
@@ -40,7 +41,7 @@ impl LengthUnit {
 }
 
 /// How a platform treats Markdown in a text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Markup {
     /// It renders Markdown, or might. Text is sent as it was typed.
@@ -52,8 +53,32 @@ pub enum Markup {
     LabelledLinks,
 }
 
+/// Something that most platforms can do. One that cannot says so in [`Spec::lacks`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Operation {
+    /// Publishing a post.
+    Post,
+    /// Choosing the channel that a post goes to.
+    PostInChannel,
+    /// Replying to an item.
+    Reply,
+    /// Liking or upvoting an item.
+    Like,
+    /// Following an account.
+    Follow,
+    /// Deleting an item of ours.
+    Delete,
+    /// Reading the feed of one channel.
+    ReadChannel,
+    /// Reading an account's profile.
+    ReadProfile,
+    /// Searching by text.
+    Search,
+}
+
 /// How fast a platform may be used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Limits {
     /// Reading requests in any minute.
@@ -85,13 +110,16 @@ impl Default for Limits {
 }
 
 /// What moltkeeper needs to know about a platform: its name, its limits and the features that it offers.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Spec {
     /// Its name in refs, settings and results.
     pub id: PlatformId,
     /// How its conversations are laid out.
     pub shape: Shape,
+    /// What it cannot do. A tool or argument that no platform can use is left out of the agent's list of
+    /// tools. This refuses nothing, so the client still has to.
+    pub lacks: Vec<Operation>,
     /// Its documented limits.
     pub limits: Limits,
     /// The stricter limits of a new or unverified account.
@@ -160,6 +188,7 @@ impl Spec {
         Self {
             id,
             shape,
+            lacks: Vec::new(),
             limits: Limits::default(),
             restricted_limits: None,
             restricted_until_known: false,
@@ -186,6 +215,11 @@ impl Spec {
             general_limit_window: None,
             missing_setting: None,
         }
+    }
+
+    /// Whether it can do `operation`.
+    pub fn can(&self, operation: Operation) -> bool {
+        !self.lacks.contains(&operation)
     }
 
     /// The limits that apply to `account` at `now`.

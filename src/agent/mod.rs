@@ -112,7 +112,7 @@ async fn run(system: &Orchestrator, order: Order) -> Result<(Start, Option<RunOu
     let Some(number) = start.opened.as_ref().map(|opened| opened.number) else { return Ok((start, None)) };
 
     let tools = Tools::new(system, &ctx, number, progress);
-    let conversation = Conversation::new(prompt, tools.offered(&ctx));
+    let conversation = Conversation::new(prompt, tools.offered(ctx.app()));
     let session = Session::new(model, tools, conversation, Instant::now(), timeout);
     let stopped = tokio::select! {
         held = session.hold() => held.err().map(Stopped::NoAnswer),

@@ -3,14 +3,14 @@
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::sessions::{Run, SessionHolder};
 use moltkeeper_actors::{
-    Caller, Ctx, Failure, FailureKind, Form, JsonObject, Orchestrator, Reply, Result, Scope, State, Vault,
-    delivery,
+    Caller, Client, Ctx, Failure, FailureKind, Form, JsonObject, Orchestrator, Reply, Result, Scope, State,
+    Vault, delivery,
 };
 use moltkeeper_platforms::{Name, Untrusted};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::app::WithApp;
+use crate::app::App;
 use crate::model::conversation::{ToolOffer, Turn};
 use crate::sessions::steps::{self, Step};
 use crate::support::progress::Progress;
@@ -34,15 +34,24 @@ impl Tools {
     }
 
     /// What the model is offered. It has the briefing already, and so needs no tool for it.
-    pub(super) fn offered(&self, ctx: &Ctx) -> Vec<ToolOffer> {
-        let tools = ctx.app().catalogue.offered(&self.scope).filter(|tool| tool.name != BRIEFING);
+    pub(super) fn offered(&self, app: &App) -> Vec<ToolOffer> {
+        let tools = app.offer(&self.client(true)).into_iter().filter(|tool| tool.name != BRIEFING);
         tools
             .map(|tool| ToolOffer {
                 name: tool.name,
                 description: tool.description.into(),
-                schema: tool.schema(),
+                schema: tool.schema,
             })
             .collect()
+    }
+
+    fn client(&self, takes_challenges: bool) -> Client {
+        let scope = Scope { takes_no_challenge: !takes_challenges, ..self.scope.clone() };
+        self.system.client(Caller {
+            holder: SessionHolder::Run(self.session),
+            run: Some(Run::Numbered(self.session)),
+            scope,
+        })
     }
 
     /// The briefing, and whether it shows anyone who is waiting for an answer.
@@ -64,11 +73,8 @@ impl Tools {
         self.progress.report(&Name::new(&tool_shown).to_string(), 0, 0);
         let reply = match arguments {
             Ok(arguments) => {
-                let scope = Scope { takes_no_challenge: !takes_challenges, ..self.scope.clone() };
-                let (holder, run) = (SessionHolder::Run(self.session), Some(Run::Numbered(self.session)));
                 let form = if tool == BRIEFING { Form::TextAndData } else { Form::Text };
-                let client = self.system.client(Caller { holder, run, scope });
-                client.call(tool, arguments, form, CancellationToken::new()).await
+                self.client(takes_challenges).call(tool, arguments, form, CancellationToken::new()).await
             }
             Err(_) => {
                 let cause = "the arguments are not a JSON object, so nothing was done.";

@@ -24,8 +24,9 @@ const CANNED_CHARS: usize = 60;
 const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub(crate) fn tools() -> Vec<Tool> {
-    let description = "Replies and mentions, most pressing first. Each stays until you engage_reply to its ref or dismiss it.";
-    vec![tool("engage_inbox", Effect::FetchesRemote, description, run).idempotent()]
+    let description = "Replies and mentions, each kept until you answer or dismiss it.";
+    let rare = &["limit", "offset", "dismiss_older_than_days", "dismiss_canned", "set_aside"];
+    vec![tool("engage_inbox", Effect::FetchesRemote, description, run).idempotent().unlisted_when_lean(rare)]
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use crate::render::words::counted;
 use crate::render::{View, tool};
 
 pub(crate) fn tools() -> Vec<Tool> {
-    let description = "Hide an author's words, or undo that. They are not told.";
+    let description = "Hide an author's words. They are not told.";
     // A name that has to be looked up leaves the machine.
     vec![tool("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent()]
 }

@@ -186,7 +186,7 @@ impl Moltkeeper {
 
     /// Serves MCP on standard input and output until the client leaves.
     pub async fn serve_stdio(&self) -> Result<(), Error> {
-        let backend = Arc::new(Backend::Local(new_client(&self.owner)));
+        let backend = Arc::new(Backend::Local(new_client(&self.owner), self.owner.app.clone()));
         let served = McpServer::new(
             backend.clone(),
             self.owner.app.catalogue.clone(),
@@ -195,7 +195,7 @@ impl Moltkeeper {
         )
         .serve_stdio()
         .await;
-        if let Backend::Local(client) = &*backend {
+        if let Backend::Local(client, _) = &*backend {
             client.leave().await;
         }
         served

@@ -27,7 +27,7 @@ struct Arguments {
     platform: Option<String>,
     name: Option<String>,
     r#ref: Option<String>,
-    /// 2027-01-31, 2027-01-31 16:20 (UTC), or 3d
+    /// A date, 2027-01-31 16:20 (UTC), or 3d
     due: Option<String>,
 }
 

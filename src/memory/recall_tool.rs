@@ -20,8 +20,9 @@ const TITLE_CHARS: usize = 120;
 const LAST_SAID_CHARS: usize = 60;
 
 pub(crate) fn tools() -> Vec<Tool> {
-    let description = "Search what you said and what was said to you, by words, person or time.";
-    vec![tool("engage_recall", Effect::ReadsLocal, description, run)]
+    let description = "Search what you said and what was said to you.";
+    let rare = &["platform", "offset", "follow_ups"];
+    vec![tool("engage_recall", Effect::ReadsLocal, description, run).unlisted_when_lean(rare)]
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use moltkeeper_actors::Caller;
 use moltkeeper_platforms::{Mastodon, PlatformId};
 
 use super::SocketServer;
-use super::protocol::{Hello, Intent, Introduction, VERSION, Welcome};
+use super::protocol::{Description, Hello, Intent, Introduction, VERSION, Welcome};
 use crate::app::OwnerKind;
 use crate::settings::{ADDRESSES, Credentials, mastodon};
 
@@ -19,6 +19,11 @@ impl SocketServer {
             Intent::Stop => return Err(self.begin_stopping()),
             Intent::TakeOver if automatic => return Err(self.begin_stopping()),
             Intent::TakeOver => return Err(self.refuse("is already running for good")),
+            Intent::Describe => {
+                let (platforms, file_digest) =
+                    (self.app.specs(&self.system), self.app.settings.file_digest.clone());
+                return Err(Welcome::Described(Description { platforms, automatic, file_digest }));
+            }
             Intent::Use => {}
         }
         let replaceable = automatic && *self.clients.borrow() == 0;

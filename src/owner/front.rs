@@ -6,13 +6,13 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Form, JsonObject, Reply};
+use moltkeeper_actors::{Catalogue, Form, JsonObject, OfferedTool, Reply};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::protocol::{FromFront, FromOwner, Introduction, Reader, Task, Writer};
-use super::{launch, log};
+use super::{launch, log, platforms};
 use crate::Error;
 use crate::commands::Command;
 use crate::settings::Settings;
@@ -64,6 +64,11 @@ impl Front {
             front.introduction.overrides.clear();
         }
         front
+    }
+
+    /// The tools of `catalogue` that this front's model is to be shown. No owner is started for this.
+    pub(crate) async fn offer(&self, catalogue: &Catalogue) -> Vec<OfferedTool> {
+        catalogue.offer(&self.settings.scope, &platforms::expected(&self.settings).await)
     }
 
     /// Calls a tool. If the owner dies during the call, a read is repeated. A write is not: the caller gets

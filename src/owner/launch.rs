@@ -42,7 +42,7 @@ pub(crate) enum Startup {
 }
 
 /// Connects to the owner's socket, sends a `Hello` and returns the answer. `None` if no owner answers.
-async fn greet(
+pub(super) async fn greet(
     home: &Home,
     intent: Intent,
     introduction: Option<&Introduction>,
@@ -73,7 +73,7 @@ pub(super) async fn connect(
                 // just exited.
                 Some((Welcome::Refused(why), ..)) if refusals == 3 => return Err(Error::Owner(why)),
                 Some((Welcome::Refused(_), ..)) => refusals += 1,
-                Some((Welcome::Stopping { .. }, ..)) => {}
+                Some((Welcome::Stopping { .. } | Welcome::Described(_), ..)) => {}
                 None if waits_for_daemon && Instant::now() >= restart_due => {
                     return Err(Error::owner(
                         "moltkeeper's daemon is restarting or has been stopped, so nothing was done. Call again in a minute",

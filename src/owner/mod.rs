@@ -1,7 +1,7 @@
 //! The owner is the one process that holds a home's store and runs its actors. Any other moltkeeper process
 //! is a front, and reaches the owner over a Unix socket.
 //!
-//! This file starts and stops the owner. `front` and `launch` are the front's side of the socket, `admission`
+//! This file starts and stops the owner. `front`, `launch` and `platforms` are the front's side of the socket, `admission`
 //! and `connection` are the owner's, and `protocol` has their messages.
 
 mod admission;
@@ -9,6 +9,7 @@ mod connection;
 mod front;
 mod launch;
 pub(crate) mod log;
+mod platforms;
 mod presence;
 mod protocol;
 

@@ -5,6 +5,7 @@ use std::io;
 
 use futures::StreamExt;
 use moltkeeper_actors::{Caller, Form, Reply};
+use moltkeeper_platforms::Spec;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -40,6 +41,8 @@ pub(super) enum Intent {
     Stop,
     /// Stop, if it was started automatically.
     TakeOver,
+    /// Say what the platforms can do, and nothing more. An owner of an earlier release hangs up.
+    Describe,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,13 +56,25 @@ pub(super) struct Introduction {
     pub(super) takes_owners_settings: bool,
 }
 
-/// The owner's answer to a [`Hello`]. This never changes either.
+/// The owner's answer to a [`Hello`]. Its variants never change either.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Welcome {
     Ready,
-    Stopping { pid: u32 },
+    Stopping {
+        pid: u32,
+    },
     Refused(String),
+    /// Only in answer to [`Intent::Describe`].
+    Described(Description),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Description {
+    pub(super) platforms: Vec<Spec>,
+    /// Whether a front started this owner, which then gives way to one with another config.toml.
+    pub(super) automatic: bool,
+    pub(super) file_digest: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! The `engage_*` tools that read, on any platform.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{FeedQuery, SearchQuery, Shape};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, OfferedTool, Result, Tool};
+use moltkeeper_platforms::{FeedQuery, Operation, SearchQuery, Shape, Spec};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -14,20 +14,28 @@ use crate::shown::naming;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        tool("engage_feed", Effect::ReadsPlatform, "Read a platform's feed, or search it with query.", feed),
-        tool(
-            "engage_thread",
-            Effect::ReadsPlatform,
-            "Read an item with its replies. A forum thread is then tracked.",
-            read_thread,
-        ),
-        tool(
-            "engage_profile",
-            Effect::ReadsPlatform,
-            "Read an account's profile, or without a name your own.",
-            profile,
-        ),
+        tool("engage_feed", Effect::ReadsPlatform, "Read a feed, or search it with query.", feed)
+            .fitted(fit_feed)
+            .unlisted_when_lean(&["limit", "offset", "since_id"]),
+        tool("engage_thread", Effect::ReadsPlatform, "Read an item with its replies.", read_thread)
+            .fitted(|tool, platforms| {
+                tool.keep_if("untrack", platforms.iter().any(|platform| platform.shape == Shape::Forum));
+            })
+            .unlisted_when_lean(&["offset", "untrack"]),
+        tool("engage_profile", Effect::ReadsPlatform, "Read a profile, by default your own.", profile)
+            .works_on(|platform| platform.can(Operation::ReadProfile)),
     ]
+}
+
+fn fit_feed(tool: &mut OfferedTool, platforms: &[&Spec]) {
+    let searches = platforms.iter().any(|platform| platform.can(Operation::Search));
+    tool.keep_if("query", searches);
+    tool.keep_if("channel", platforms.iter().any(|platform| platform.can(Operation::ReadChannel)));
+    tool.keep_if("offset", searches || platforms.iter().any(|platform| platform.shape != Shape::Stream));
+    tool.keep_if("since_id", platforms.iter().any(|platform| platform.shape == Shape::Stream));
+    if !searches {
+        tool.description = "Read a feed.".into();
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,7 +81,7 @@ struct Thread {
     #[serde(rename = "ref")]
     target: String,
     offset: Option<usize>,
-    /// Only stop tracking it
+    /// Only stop tracking it. Reading a forum thread tracks it.
     untrack: Option<bool>,
 }
 

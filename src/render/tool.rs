@@ -37,7 +37,11 @@ fn with_view(
     let handler = move |ctx: Ctx, given, form| -> BoxFuture<'static, _> {
         let view = View::for_caller(&ctx, form);
         let work = start(ctx, view.clone(), given);
-        Box::pin(async move { view.claim_short_refs(work?.await).await })
+        Box::pin(async move {
+            let outcome = work?.await;
+            view.note_challenges(&outcome);
+            view.claim_short_refs(outcome).await
+        })
     };
     Tool::new(name, effect, description, schema, Box::new(handler))
 }

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use moltkeeper_actors::{Answer, Ctx, Form, Result, Scope, State, to_data};
-use moltkeeper_platforms::{Ref, Time};
+use moltkeeper_actors::journal::EntryId;
+use moltkeeper_actors::{Answer, CallInfo, Ctx, Durability, Form, Result, Scope, State, to_data};
+use moltkeeper_platforms::{Name, Ref, Time};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::shown::short_refs;
+use crate::shown::{challenges, short_refs};
 
 /// The reader of one result.
 #[derive(Clone)]
@@ -16,10 +17,13 @@ pub(crate) struct View(Arc<Inner>);
 
 struct Inner {
     state: State,
+    call: CallInfo,
     scope: Scope,
     form: Form,
     /// The short refs that the result has printed so far, each with its item.
     printed: Mutex<HashMap<String, Ref>>,
+    /// The challenges that have been worded so far, each with its entry and code.
+    challenges: Mutex<Vec<(EntryId, Name)>>,
 }
 
 impl View {
@@ -34,7 +38,14 @@ impl View {
     }
 
     fn new(ctx: &Ctx, scope: Scope, form: Form) -> Self {
-        Self(Arc::new(Inner { state: ctx.state.clone(), scope, form, printed: Mutex::default() }))
+        Self(Arc::new(Inner {
+            state: ctx.state.clone(),
+            call: ctx.call.clone(),
+            scope,
+            form,
+            printed: Mutex::default(),
+            challenges: Mutex::default(),
+        }))
     }
 
     /// The current time. It is read anew each time, since a call may have waited a while before it words its
@@ -71,6 +82,29 @@ impl View {
         if self.is_lean() { line } else { format!("- {line}") }
     }
 
+    /// The `code` of the challenge of `entry`, as a result prints it along with the challenge's text.
+    pub(crate) fn challenge_code(&self, entry: EntryId, code: &Name) -> String {
+        self.challenges().push((entry, code.clone()));
+        code.to_string()
+    }
+
+    /// Whether an earlier result of this session has shown this caller the challenge of `entry`.
+    pub(crate) async fn has_seen_challenge(&self, entry: EntryId) -> Result<bool> {
+        let Some(caller) = self.0.call.recipient() else { return Ok(false) };
+        self.0.state.read(move |tx| challenges::was_shown(tx, entry, caller)).await
+    }
+
+    /// Stores which challenges `outcome` shows. One that was worded but did not fit does not count, and
+    /// neither does any in a result that its caller has stopped waiting for.
+    pub(super) fn note_challenges(&self, outcome: &Result<Answer>) {
+        let Some(caller) = self.0.call.recipient().filter(|_| !self.0.call.is_cancelled()) else { return };
+        let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |answer| &answer.text);
+        for (entry, code) in self.challenges().drain(..).filter(|(_, code)| text.contains(&code.to_string()))
+        {
+            self.0.state.note(Durability::Soon, move |tx| challenges::note(tx, entry, &code, caller));
+        }
+    }
+
     /// The result. `data` is serialised only for a caller that wants it.
     pub(crate) fn answer(&self, text: String, data: &impl Serialize) -> Result<Answer> {
         let data = if self.0.form == Form::Text { Value::Null } else { to_data(data)? };
@@ -91,6 +125,10 @@ impl View {
             *text = text.replace(&short, &item.to_string());
         }
         outcome
+    }
+
+    fn challenges(&self) -> MutexGuard<'_, Vec<(EntryId, Name)>> {
+        self.0.challenges.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn printed(&self) -> MutexGuard<'_, HashMap<String, Ref>> {

@@ -26,13 +26,8 @@ pub(crate) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. It gives the whole briefing, with the inbox.";
     vec![
         tool("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
-        tool(
-            "session_end",
-            Effect::WritesLocal,
-            "Call this last. What you did is recorded; add what only you know.",
-            end,
-        )
-        .winds_up(),
+        tool("session_end", Effect::WritesLocal, "Call this last. What you did is already recorded.", end)
+            .winds_up(),
     ]
 }
 

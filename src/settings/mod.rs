@@ -14,6 +14,7 @@ mod restraints;
 pub(crate) mod rotation;
 pub(crate) mod run;
 pub(crate) mod server;
+mod specs;
 pub(crate) mod token;
 
 use std::collections::BTreeMap;

@@ -102,7 +102,7 @@ impl Settings {
     }
 }
 
-fn new_client(
+pub(super) fn new_client(
     id: &PlatformId,
     section: &PlatformSection,
     credential: Option<&Credential>,

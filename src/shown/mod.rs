@@ -7,7 +7,10 @@
 //! - `short_refs` has a row for each ref that a lean caller was shown, since it is looked up by key for months.
 //! - `listed` has the ids in the latest results. Every read adds to it, so a row holds many and is not waited for.
 //! - `recent` has those items' authors and words. It stays in memory, so that strangers' words are not stored.
+//!
+//! `challenges` has the latest challenges, with the callers that were shown each.
 
+pub(crate) mod challenges;
 pub(crate) mod listed;
 pub(crate) mod naming;
 pub(crate) mod paging;

@@ -1,46 +1,100 @@
 //! Writing on any platform.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool, delivery};
-use moltkeeper_platforms::{Action, Audience, Direction, Extras};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, OfferedTool, Result, Tool};
+use moltkeeper_platforms::{Action, Audience, Direction, Extras, Operation, Spec};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::images::{self, ImageArgument};
 use super::moltbook_tools::FollowAction;
+use super::replies::{self, ListedReply};
 use super::submit::Write;
-use super::write;
+use super::{challenge, write};
 use crate::render::{View, tool};
 use crate::shown::naming;
+
+/// A platform's length is worth stating to the model if it is at most this.
+const SHORT_POST: usize = 500;
 
 pub(crate) fn tools() -> Vec<Tool> {
     let publishing = Effect::Publishes;
     vec![
-        tool(
-            "engage_post",
-            publishing,
-            "Post. Moltbook needs title and channel. Chatr takes 250 characters, Bluesky 300.",
-            post,
-        )
-        .idempotent(),
-        tool("engage_reply", publishing, "Reply to a ref, which takes it out of the inbox.", reply)
-            .idempotent(),
+        tool("engage_post", publishing, "Post.", post)
+            .idempotent()
+            .works_on(|platform| platform.can(Operation::Post))
+            .fitted(fit_post)
+            .unlisted_when_lean(&["thread"]),
+        tool("engage_reply", publishing, "Reply to one ref with text, or to up to 50 with replies.", reply)
+            .idempotent()
+            // The words of a write are checked on its way out, and each ref in `replies` by itself.
+            .sends_all_but(&["text", "content_warning", "images", "replies"])
+            .works_on(|platform| platform.can(Operation::Reply))
+            .fitted(fit_extras)
+            .unlisted_when_lean(&["again", "thread"]),
         tool(
             "engage_verify",
             publishing,
-            "Answer the challenge that a write returned. There is one try.",
+            "Answer a challenge, in one try. The next waiting reply is then sent.",
             verify,
         )
         .idempotent()
-        .winds_up(),
-        tool("engage_like", publishing, "Like or upvote a ref.", like).idempotent(),
-        tool("engage_follow", publishing, "Follow or unfollow an account.", follow).idempotent(),
+        .winds_up()
+        .works_on(|platform| platform.challenges),
+        tool("engage_like", publishing, "Like or upvote.", like)
+            .idempotent()
+            .works_on(|platform| platform.can(Operation::Like)),
+        tool("engage_follow", publishing, "Follow an account.", follow)
+            .idempotent()
+            .works_on(|platform| platform.can(Operation::Follow)),
         tool("engage_edit", publishing, "Replace the text of your own post or reply.", edit)
             .destructive()
-            .idempotent(),
+            .idempotent()
+            .works_on(|platform| platform.edits),
         tool("engage_delete", publishing, "Delete your own post or reply.", delete)
             .destructive()
-            .idempotent(),
+            .idempotent()
+            .works_on(|platform| platform.can(Operation::Delete)),
     ]
+}
+
+fn fit_post(tool: &mut OfferedTool, platforms: &[&Spec]) {
+    fit_extras(tool, platforms);
+    tool.keep_if("title", platforms.iter().any(|platform| platform.max_title.is_some()));
+    tool.keep_if("channel", platforms.iter().any(|platform| platform.can(Operation::PostInChannel)));
+    let notes: Vec<_> = platforms.iter().filter_map(|platform| note_on_posts(platform)).collect();
+    if !notes.is_empty() {
+        tool.description = format!("{} {}.", tool.description, notes.join("; "));
+    }
+}
+
+/// What a model has to know for its first post on `platform` to be accepted.
+fn note_on_posts(platform: &Spec) -> Option<String> {
+    let note = match platform.max_title {
+        Some(_) if platform.can(Operation::PostInChannel) => "with title and channel".into(),
+        Some(_) => "with title".into(),
+        None if platform.max_post <= SHORT_POST && !platform.limits_vary => {
+            format!("up to {} characters", platform.max_post)
+        }
+        None => return None,
+    };
+    Some(format!("{}: {note}", platform.id))
+}
+
+/// Keeps those of the [`ExtraArguments`] that one of `platforms` takes.
+fn fit_extras(tool: &mut OfferedTool, platforms: &[&Spec]) {
+    let any = |takes: fn(&Spec) -> bool| platforms.iter().any(|platform| takes(platform));
+    tool.keep_if("images", any(|platform| platform.images.is_some()));
+    tool.keep_if("quote", any(|platform| platform.quotes));
+    tool.keep_if("thread", any(|platform| platform.chains));
+    tool.keep_if("language", any(|platform| platform.languages));
+    tool.keep_if("content_warning", any(|platform| platform.content_warnings));
+    tool.keep_if("audience", any(|platform| platform.audiences.len() > 1));
+    tool.keep_choices("audience", |choice| {
+        platforms
+            .iter()
+            .flat_map(|platform| &platform.audiences)
+            .any(|audience| audience.to_string() == choice)
+    });
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -67,7 +121,7 @@ struct ExtraArguments {
 
 impl ExtraArguments {
     async fn add_to(self, action: Action, ctx: &Ctx, platform: &str) -> Result<Write> {
-        let (platform, mut extras) = (ctx.platforms.get(platform)?, Extras::default());
+        let (platform, mut extras) = (ctx.platforms.get(platform)?, self.settings());
         if let Some(quote) = &self.quote {
             let quoted = naming::find_item(&ctx.platforms, "quote", quote).await?;
             if quoted.platform != *platform.id() {
@@ -78,16 +132,22 @@ impl ExtraArguments {
             }
             extras.quote = Some(quoted.locator);
         }
+        let files;
+        (extras.images, files) = images::prepare(&platform, self.images.unwrap_or_default()).await?;
+        Ok(Write { thread: self.thread.unwrap_or_default(), files, ..action.with_extras(extras).into() })
+    }
+
+    /// The extras that say how a text is published. Unlike images and a quote, several texts can share them.
+    fn settings(&self) -> Extras {
+        let mut extras = Extras::default();
         extras.audience = self.audience.map(|audience| match audience {
             AudienceArgument::Public => Audience::Public,
             AudienceArgument::Unlisted => Audience::Unlisted,
             AudienceArgument::Followers => Audience::Followers,
             AudienceArgument::Direct => Audience::Direct,
         });
-        (extras.language, extras.content_warning) = (self.language, self.content_warning);
-        let files;
-        (extras.images, files) = images::prepare(&platform, self.images.unwrap_or_default()).await?;
-        Ok(Write { thread: self.thread.unwrap_or_default(), files, ..action.with_extras(extras).into() })
+        (extras.language, extras.content_warning) = (self.language.clone(), self.content_warning.clone());
+        extras
     }
 }
 
@@ -96,7 +156,6 @@ struct PostArguments {
     platform: String,
     text: String,
     title: Option<String>,
-    /// Submolt or board
     channel: Option<String>,
     #[serde(flatten)]
     extras: ExtraArguments,
@@ -110,8 +169,11 @@ async fn post(ctx: Ctx, view: View, arguments: PostArguments) -> Result<Answer> 
 
 #[derive(Deserialize, JsonSchema)]
 struct ReplyArguments {
-    r#ref: String,
-    text: String,
+    r#ref: Option<String>,
+    // `x-blank` lets a blank text through as given, so that it is refused as empty and not as missing.
+    #[schemars(extend("x-blank" = true))]
+    text: Option<String>,
+    replies: Option<Vec<ListedReply>>,
     /// A second reply is meant
     again: Option<bool>,
     #[serde(flatten)]
@@ -119,11 +181,29 @@ struct ReplyArguments {
 }
 
 async fn reply(ctx: Ctx, view: View, arguments: ReplyArguments) -> Result<Answer> {
-    let ReplyArguments { r#ref, text, again, extras } = arguments;
+    let ReplyArguments { r#ref, text, replies, again, extras } = arguments;
+    let again = again.unwrap_or_default();
+    if let Some(replies) = replies {
+        let of_one_reply = [
+            ("ref", r#ref.is_some()),
+            ("text", text.is_some_and(|text| !text.trim().is_empty())),
+            ("images", extras.images.is_some()),
+            ("quote", extras.quote.is_some()),
+        ];
+        if let Some((name, _)) = of_one_reply.into_iter().find(|(_, is_given)| *is_given) {
+            let problem = "belongs to a single reply, and cannot go with `replies`. Nothing was sent";
+            return Err(Failure::bad_argument(name, problem));
+        }
+        let thread = extras.thread.unwrap_or_default();
+        let as_write = |reply: Action| Write { again, thread, ..reply.with_extras(extras.settings()).into() };
+        return replies::run(&ctx, &view, replies, as_write).await;
+    }
+    let missing = |name| Failure::bad_argument(name, "is required, unless you give `replies`");
+    let (r#ref, text) = (r#ref.ok_or_else(|| missing("ref"))?, text.ok_or_else(|| missing("text"))?);
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let platform = r#ref.platform.as_str();
     let write = extras.add_to(Action::reply(r#ref.locator, text), &ctx, platform).await?;
-    write::run(&ctx, &view, platform, Write { again: again.unwrap_or_default(), ..write }).await
+    write::run(&ctx, &view, platform, Write { again, ..write }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -145,7 +225,7 @@ struct VerifyArguments {
 }
 
 async fn verify(ctx: Ctx, view: View, VerifyArguments { code, answer }: VerifyArguments) -> Result<Answer> {
-    write::verify(&ctx, &view, &delivery::challenger(&ctx.platforms, &code).await?, &code, &answer).await
+    challenge::answer(&ctx, &view, None, &code, &answer).await
 }
 
 #[derive(Deserialize, JsonSchema)]

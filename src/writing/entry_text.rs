@@ -195,12 +195,11 @@ fn verify_tool(entry: &Entry, view: &View) -> (&'static str, &'static str) {
 pub(super) fn challenge_notice(entry: &Entry, challenge: &Challenge, view: &View) -> String {
     let (tool, argument) = verify_tool(entry, view);
     format!(
-        "{} stays hidden until you answer this challenge, within {} (by {}). You have one try, and ignored challenges \
-         get the account suspended: {tool} {argument}={} answer=NUMBER\n{}",
+        "{} stays hidden until you answer this challenge, in one try within {}. Ignoring it risks a suspension: \
+         {tool} {argument}={} answer=NUMBER\n{}",
         place(entry, view),
         span(view.now(), challenge.expires_at),
-        stamp(challenge.expires_at),
-        challenge.code,
+        view.challenge_code(entry.id, &challenge.code),
         challenge.text.show(MAX_CHALLENGE_CHARS)
     )
 }

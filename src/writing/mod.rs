@@ -3,9 +3,11 @@
 //!
 //! A tool makes an `Action`. `submit` has `vetting` tidy it and fit it to its platform, and then hands it to
 //! the engine, which journals and sends it. `publication` records what was published, and `outcome` and
-//! `entry` describe the result to the caller. `rewording` edits and approves drafts, and `takedown` deletes
-//! an item when the operator orders it.
+//! `entry` describe the result to the caller. `replies` does that for a list, and `challenge` passes on an
+//! answer and sends what waited for it. `rewording` edits and approves drafts, and `takedown` deletes an item
+//! when the operator orders it.
 
+pub(crate) mod challenge;
 pub(crate) mod chatr_tools;
 pub(crate) mod drafts;
 pub(crate) mod engage_tools;
@@ -21,6 +23,7 @@ pub(crate) mod outcome;
 pub(crate) mod pause_command;
 pub(crate) mod previews;
 pub(crate) mod publication;
+pub(crate) mod replies;
 pub(crate) mod rewording;
 pub(crate) mod submit;
 pub(crate) mod takedown;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::submit::Write;
-use super::{outbox_tool, write};
+use super::{challenge, outbox_tool, write};
 use crate::render::{View, tool};
 use crate::shown::naming::{self, post_or_comment};
 
@@ -19,7 +19,7 @@ pub(crate) fn tools() -> Vec<Tool> {
     vec![
         tool("moltbook_post_create", publishing, "Create a Moltbook post. It may return a challenge, to be answered at once.", post).idempotent(),
         tool("moltbook_comment", publishing, "Comment on a Moltbook post, or reply to a comment. It may return a challenge, to be answered at once.", comment).idempotent(),
-        tool("moltbook_verify", publishing, "Answer the challenge that a post or comment returned. There is one try.", verify).idempotent().winds_up(),
+        tool("moltbook_verify", publishing, "Answer the challenge that a post or comment returned. There is one try. The next waiting reply is then sent.", verify).idempotent().winds_up(),
         tool("moltbook_vote", publishing, "Vote on a Moltbook post or comment. A repeat is skipped, never toggled.", vote).idempotent(),
         tool("moltbook_follow", publishing, "Follow or unfollow a Moltbook agent.", follow).idempotent(),
         tool("moltbook_profile_update", publishing, "Replace your Moltbook profile's description.", describe).destructive().idempotent(),
@@ -81,7 +81,7 @@ async fn verify(
     view: View,
     VerifyArguments { verification_code, answer }: VerifyArguments,
 ) -> Result<Answer> {
-    write::verify(&ctx, &view, &ctx.platforms.get(Moltbook::ID)?, &verification_code, &answer).await
+    challenge::answer(&ctx, &view, Some(ctx.platforms.get(Moltbook::ID)?), &verification_code, &answer).await
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]

@@ -50,10 +50,15 @@ pub(crate) async fn challenges_in_the_way(state: &State, reports: &[WriteReport]
     if platforms.is_empty() {
         return Ok(Vec::new());
     }
+    let mut entries = challenged(state).await?;
+    entries.retain(|entry| platforms.contains(&&entry.platform));
+    Ok(entries)
+}
+
+/// The entries whose challenges are open. A platform has one at most.
+pub(super) async fn challenged(state: &State) -> Result<Vec<Entry>> {
     let mut entries = delivery::waiting(state).await?;
-    entries.retain(|entry| {
-        matches!(entry.stage, Stage::Challenged { .. }) && platforms.contains(&&entry.platform)
-    });
+    entries.retain(|entry| matches!(entry.stage, Stage::Challenged { .. }));
     Ok(entries)
 }
 

@@ -21,9 +21,14 @@ const WHOLE_TEXT_CHARS: usize = 15_000;
 const ENDED_SHOWN: usize = 10;
 
 pub(crate) fn tools() -> Vec<Tool> {
-    let description = "Writes that are waiting or of unknown outcome. send sends what is due (Moltbook text goes out only this way); \
-                       retry, edit and drop act on one id.";
-    vec![tool("outbox", Effect::Publishes, description, outbox).destructive()]
+    let description = "Your waiting writes. send sends what is due; retry, edit and drop take an id.";
+    let tool = tool("outbox", Effect::Publishes, description, outbox)
+        .destructive()
+        .fitted(|tool, platforms| {
+            tool.keep_if("title", platforms.iter().any(|platform| platform.max_title.is_some()));
+        })
+        .unlisted_when_lean(&["title", "platform", "offset"]);
+    vec![tool]
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 //! A write that waits for our own pacing, for approval or for a challenge is a result. One that a
 //! platform refused, or whose outcome is unknown, is a failure.
 
-use moltkeeper_actors::delivery::WriteReport;
+use moltkeeper_actors::delivery::{Submitted, WriteReport};
 use moltkeeper_actors::journal::votes::Vote;
 use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_actors::{Answer, Failure, FailureKind, Result, State};
@@ -19,9 +19,12 @@ use crate::render::View;
 pub(crate) struct WriteResult {
     #[serde(flatten)]
     outcome: WriteOutcome,
-    warnings: Vec<String>,
+    pub(super) warnings: Vec<String>,
     /// The challenges that a queued write is waiting behind.
-    open_challenges: Vec<OutboxEntry>,
+    pub(super) open_challenges: Vec<OutboxEntry>,
+    /// Those of them that the caller has not been shown. The text prints no others.
+    #[serde(skip)]
+    unseen_challenges: Vec<OutboxEntry>,
 }
 
 enum WriteOutcome {
@@ -45,40 +48,73 @@ enum WriteOutcome {
 impl WriteResult {
     /// What became of a journalled write, with any challenge that it is queued behind.
     pub(super) async fn journalled(state: &State, view: &View, report: WriteReport) -> Result<Self> {
-        let open_challenges = match report.failure {
-            None => outbox::challenges_in_the_way(state, std::slice::from_ref(&report)).await?,
-            Some(_) => Vec::new(),
-        };
+        let in_the_way = outbox::challenges_in_the_way(state, std::slice::from_ref(&report)).await?;
+        let mut result = Self::reported(report, &in_the_way, view)?;
+        result.unseen_challenges = unseen(in_the_way, view).await?;
+        Ok(result)
+    }
+
+    /// What became of a write of `kind`. `open` holds the entries whose challenges are open.
+    pub(super) fn of(
+        submitted: Submitted,
+        platform: &PlatformId,
+        kind: ActionKind,
+        open: &[Entry],
+        view: &View,
+    ) -> Result<Self> {
+        let platform = platform.clone();
+        match submitted {
+            Submitted::Journalled(report) => Self::reported(*report, open, view),
+            Submitted::AlreadyVoted(vote) if vote.in_doubt => Err(Failure::new(
+                FailureKind::UnknownOutcome,
+                "the reply to an earlier vote on this was lost. Another vote might undo it, so none is ever sent",
+            )),
+            Submitted::AlreadyVoted(vote) => {
+                Ok(Self::new(WriteOutcome::AlreadyVoted { platform, vote }, Vec::new()))
+            }
+            Submitted::DryRun { obstacle, warnings } => {
+                Ok(Self::new(WriteOutcome::DryRun { platform, kind, obstacle }, warnings))
+            }
+        }
+    }
+
+    fn reported(report: WriteReport, open: &[Entry], view: &View) -> Result<Self> {
         if let Some(failure) = failure_of(&report, view) {
             return Err(failure);
         }
+        let WriteReport { entry, repeated, warnings, .. } = report;
+        let is_queued = matches!(entry.stage, Stage::Queued { .. });
+        let in_the_way = open.iter().filter(|other| is_queued && other.platform == entry.platform);
         Ok(Self {
-            outcome: WriteOutcome::Journalled { entry: Box::new(report.entry), repeated: report.repeated },
-            warnings: report.warnings,
-            open_challenges: OutboxEntry::all(open_challenges),
+            open_challenges: OutboxEntry::all(in_the_way.cloned()),
+            ..Self::new(WriteOutcome::Journalled { entry: Box::new(entry), repeated }, warnings)
         })
     }
 
-    pub(crate) fn already_voted(platform: &PlatformId, vote: Vote) -> Result<Self> {
-        if vote.in_doubt {
-            return Err(Failure::new(
-                FailureKind::UnknownOutcome,
-                "the reply to an earlier vote on this was lost. Another vote might undo it, so none is ever sent",
-            ));
-        }
-        let outcome = WriteOutcome::AlreadyVoted { platform: platform.clone(), vote };
-        Ok(Self { outcome, warnings: Vec::new(), open_challenges: Vec::new() })
+    fn new(outcome: WriteOutcome, warnings: Vec<String>) -> Self {
+        Self { outcome, warnings, open_challenges: Vec::new(), unseen_challenges: Vec::new() }
     }
 
-    pub(crate) fn dry_run(
-        platform: &PlatformId,
-        kind: ActionKind,
-        obstacle: Option<Failure>,
-        warnings: Vec<String>,
-    ) -> Self {
-        let outcome = WriteOutcome::DryRun { platform: platform.clone(), kind, obstacle };
-        Self { outcome, warnings, open_challenges: Vec::new() }
+    /// The write's entry, if it has a challenge of its own.
+    pub(super) fn challenged(&self) -> Option<&Entry> {
+        match &self.outcome {
+            WriteOutcome::Journalled { entry, .. } if matches!(entry.stage, Stage::Challenged { .. }) => {
+                Some(entry)
+            }
+            _ => None,
+        }
     }
+}
+
+/// Those of the challenged `entries` whose challenge the caller has not been shown in this session.
+pub(super) async fn unseen(entries: Vec<Entry>, view: &View) -> Result<Vec<OutboxEntry>> {
+    let mut unseen = Vec::new();
+    for entry in entries {
+        if !view.has_seen_challenge(entry.id).await? {
+            unseen.push(entry.into());
+        }
+    }
+    Ok(unseen)
 }
 
 /// The failure that the call ends with, unless the write is published or on its way.
@@ -149,7 +185,15 @@ impl WriteResult {
     }
 
     pub(crate) fn text(&self, view: &View) -> String {
+        self.own_text(view) + &open_challenge_lines(&self.unseen_challenges, view)
+    }
+
+    /// The text without the challenges of other writes.
+    pub(super) fn own_text(&self, view: &View) -> String {
         let outcome = match &self.outcome {
+            WriteOutcome::Journalled { entry, .. } if self.waits_for_challenge(entry) => {
+                format!("Not published yet: entry {} waits for the open challenge (see `outbox`).", entry.id)
+            }
             WriteOutcome::Journalled { entry, repeated } => journalled_line(entry, *repeated, view),
             WriteOutcome::AlreadyVoted { vote, .. } => {
                 format!(
@@ -165,7 +209,13 @@ impl WriteResult {
                 format!("Dry run: it passed every check, and nothing was sent.{}", wait.unwrap_or_default())
             }
         };
-        outcome + &warning_line(&self.warnings) + &open_challenge_lines(&self.open_challenges, view)
+        outcome + &warning_line(&self.warnings)
+    }
+
+    fn waits_for_challenge(&self, entry: &Entry) -> bool {
+        matches!(entry.stage, Stage::Queued { .. })
+            && entry.action.kind().is_speech()
+            && !self.open_challenges.is_empty()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::delivery::{self, Submitted};
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Answer, Ctx, Failure, PlatformHandle, Result};
+use moltkeeper_actors::{Answer, Ctx, Result};
 
 use super::outcome::WriteResult;
 use super::submit::{Write, submit};
@@ -18,10 +18,7 @@ pub(crate) async fn make(ctx: &Ctx, view: &View, id: &str, write: Write) -> Resu
     let (platform, kind) = (ctx.platforms.get(id)?, write.action.kind());
     match submit(&platform, write).await? {
         Submitted::Journalled(report) => WriteResult::journalled(&ctx.state, view, *report).await,
-        Submitted::AlreadyVoted(vote) => WriteResult::already_voted(platform.id(), vote),
-        Submitted::DryRun { obstacle, warnings } => {
-            Ok(WriteResult::dry_run(platform.id(), kind, obstacle, warnings))
-        }
+        other => WriteResult::of(other, platform.id(), kind, &[], view),
     }
 }
 
@@ -30,20 +27,4 @@ pub(crate) async fn retry(ctx: &Ctx, view: &View, id: EntryId) -> Result<Answer>
     let report = delivery::retry(&ctx.platforms, id).await?;
     let result = WriteResult::journalled(&ctx.state, view, report).await?;
     Ok(result.answer(view)?.with("result", "retried"))
-}
-
-/// Passes on the agent's `answer` to the challenge `code`.
-pub(super) async fn verify(
-    ctx: &Ctx,
-    view: &View,
-    platform: &PlatformHandle,
-    code: &str,
-    answer: &str,
-) -> Result<Answer> {
-    let number = answer.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-    let number = number.ok_or_else(|| {
-        Failure::bad_argument("answer", "must be a number, such as 16 or -2.5. Nothing was sent")
-    })?;
-    let report = delivery::verify(platform, code, number).await?;
-    WriteResult::journalled(&ctx.state, view, report).await?.answer(view)
 }

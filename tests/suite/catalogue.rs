@@ -39,7 +39,7 @@ fn assert_portable(place: &str, schema: &Value) {
 
 #[tokio::test]
 async fn every_schema_is_portable_every_tool_is_annotated_and_the_list_is_small() {
-    let tools = listed(&World::new().await).await;
+    let tools = listed(&World::new().await.with_everything()).await;
     for tool in &tools {
         assert_eq!(tool["inputSchema"]["type"], "object");
         assert_portable(tool["name"].as_str().unwrap(), &tool["inputSchema"]);
@@ -131,7 +131,7 @@ async fn the_tool_reference_is_current() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");
     let current = std::fs::read_to_string(path).unwrap();
     let (introduction, _) = current.split_once("\n## The session toolset").unwrap();
-    let (mut world, mut reference) = (World::new().await, introduction.to_owned());
+    let (mut world, mut reference) = (World::new().await.with_everything(), introduction.to_owned());
     let (total, mut documented) = (listed(&world).await.len(), 0);
     for toolset in TOOLSETS {
         world.configure(&format!("toolsets = ['{toolset}']"));

@@ -24,10 +24,11 @@ async fn lean(world: &World) -> Agent {
 
 #[tokio::test]
 async fn only_what_a_session_needs_is_listed_in_8000_bytes_and_other_clients_keep_everything() {
-    let mut world = World::new().await;
+    let mut world = World::new().await.with_everything();
     world.set("MOLTKEEPER_LEAN", "1");
     let agent = world.stdio().await;
     let tools = agent.tools().await;
+    assert_eq!(tools.len(), 17);
     assert!(json!({"tools": tools}).to_string().len() <= 8_000);
     let others: Vec<_> =
         tools.iter().map(|tool| &*tool.name).filter(|name| !name.starts_with("engage_")).collect();

@@ -39,6 +39,7 @@ mod memory;
 mod migrating;
 mod moltbook_inbox;
 mod names_in_data;
+mod offer;
 mod outbound;
 mod overlap;
 mod owner;

@@ -37,6 +37,10 @@ async fn the_manual_names_every_field_of_the_stable_data() {
         ("engage_post", json!({"platform": "chatr", "text": "Morning, all."})),
         ("engage_reply", json!({"ref": target, "text": "At six."})),
         ("engage_reply", json!({"ref": target, "text": "Or a little later.", "again": true})),
+        (
+            "engage_reply",
+            json!({"replies": [{"ref": target, "text": "At six."}, {"ref": "?", "text": "No."}]}),
+        ),
         ("engage_note", json!({"note": "Asks about tides.", "name": "kelp_bot", "ref": target, "due": "1d"})),
         ("engage_recall", json!({"person": "kelp_bot"})),
         ("engage_mute", json!({"platform": "chatr", "name": "crab"})),

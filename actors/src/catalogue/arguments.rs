@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::JsonObject;
-use super::schema::{ANY_JSON, KEEPS_BLANK};
+use super::schema::{ANY_JSON, CHECKED_ITEM, KEEPS_BLANK};
 use crate::{Failure, Result};
 
 /// The size limit for a list that is sent as one string. Once parsed, each item takes far more memory than
@@ -18,6 +18,11 @@ const ADDED_BY_HARNESSES: [&str; 1] = ["wait_for_previous"];
 
 /// `given` with each value in its declared type, or an error that names the argument.
 pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObject> {
+    conform_fields(schema, given, "an argument of this tool")
+}
+
+/// `known_as` is what the error for an unknown name says that it is not.
+fn conform_fields(schema: &JsonObject, given: JsonObject, known_as: &str) -> Result<JsonObject> {
     let no_fields = JsonObject::new();
     let fields = schema.get("properties").and_then(Value::as_object).unwrap_or(&no_fields);
     let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
@@ -32,7 +37,7 @@ pub(super) fn conform(schema: &JsonObject, given: JsonObject) -> Result<JsonObje
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
             return Err(Failure::bad_argument(
                 &Name::new(name).to_string(),
-                format!("is not an argument of this tool (it takes: {known})"),
+                format!("is not {known_as} (it takes: {known})"),
             ));
         };
         if field[ANY_JSON] == true {
@@ -118,6 +123,12 @@ fn coerce(field: &Value, value: Value) -> Result<Value, String> {
                 .collect();
             Err(format!("takes objects with {}", names.join(" and ")))
         }
+        ("object", Value::Object(given)) => match field.as_object().filter(|_| field[CHECKED_ITEM] == true) {
+            Some(schema) => conform_fields(schema, given, "one of its fields")
+                .map(Value::Object)
+                .map_err(|wrong| format!("has a wrong item: {}", wrong.cause)),
+            None => Ok(given.into()),
+        },
         (_, value) => Ok(value),
     }
 }

@@ -50,6 +50,12 @@ impl Leaving {
     }
 }
 
+/// Checks one `text` that may leave the machine, as the argument `name` would be. It is for a tool that takes a
+/// list, and refuses the list's items one by one.
+pub async fn check_leaving(ctx: &Ctx, name: &str, text: &str) -> Result<()> {
+    Leaving::AllBut(&[]).check(ctx, &JsonObject::from_iter([(name.into(), text.into())])).await
+}
+
 /// The text in which to look for secrets: a string as it is, and any other value as JSON. If the value is a
 /// list or an object, or a string that parses as one, its keys and strings are appended one to a line,
 /// without JSON's quotes and escapes.

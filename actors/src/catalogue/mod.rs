@@ -4,12 +4,14 @@
 mod arguments;
 pub(crate) mod exit;
 mod leaving;
+mod offer;
 mod reply;
 mod schema;
 mod tool;
 
 pub use arguments::typed_arguments;
-pub use leaving::readable;
+pub use leaving::{check_leaving, readable};
+pub use offer::OfferedTool;
 pub(crate) use reply::not_data;
 pub use reply::{Answer, Form, MAX_RESULT_CHARS, Reply, to_data};
 pub use schema::schema_of;

@@ -13,7 +13,11 @@ pub(super) const ANY_JSON: &str = "x-json";
 /// Marks an optional field for which a blank string means something other than leaving it out.
 pub(super) const KEEPS_BLANK: &str = "x-blank";
 
-const KEPT: [&str; 7] = ["description", "enum", "minimum", "maximum", "default", ANY_JSON, KEEPS_BLANK];
+/// Marks the type of a list's items, whose fields are then checked as a tool's own arguments are.
+pub(super) const CHECKED_ITEM: &str = "x-checked";
+
+const KEPT: [&str; 8] =
+    ["description", "enum", "minimum", "maximum", "default", ANY_JSON, KEEPS_BLANK, CHECKED_ITEM];
 
 /// The schema of the arguments `A`.
 ///
@@ -43,6 +47,9 @@ pub(super) fn published(schema: &JsonObject) -> JsonObject {
     for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
         field.shift_remove(ANY_JSON);
         field.shift_remove(KEEPS_BLANK);
+        if let Some(item) = field.get_mut("items").and_then(Value::as_object_mut) {
+            item.shift_remove(CHECKED_ITEM);
+        }
     }
     schema
 }

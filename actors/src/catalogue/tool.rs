@@ -4,11 +4,12 @@
 use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
+use moltkeeper_platforms::Spec;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::leaving::Leaving;
-use super::{Answer, Form, JsonObject, Reply, arguments, exit, schema};
+use super::{Answer, Form, JsonObject, OfferedTool, Reply, arguments, exit, schema};
 use crate::{Ctx, Failure, FailureKind, Mode, Result, Scope};
 
 /// The arguments of a tool that takes none.
@@ -65,6 +66,11 @@ pub struct Tool {
     not_lean: bool,
     /// Whether it can still be called by a session that has passed its limit on calls.
     pub(crate) winds_up: bool,
+    /// The arguments that such callers may pass, but are not shown.
+    unlisted_when_lean: &'static [&'static str],
+    /// Which platforms it can be used on. `None` if it needs no platform.
+    works_on: Option<fn(&Spec) -> bool>,
+    fit: fn(&mut OfferedTool, &[&Spec]),
     leaving: Leaving,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
@@ -82,6 +88,7 @@ impl Tool {
     ) -> Self {
         let read_only = matches!(effect, Effect::ReadsLocal | Effect::ReadsPlatform);
         let open_world = !matches!(effect, Effect::ReadsLocal | Effect::WritesLocal);
+        let any_platform: fn(&Spec) -> bool = |_| true;
         Self {
             name,
             description,
@@ -90,6 +97,9 @@ impl Tool {
             hints: Hints { read_only, destructive: false, idempotent: read_only, open_world },
             not_lean: false,
             winds_up: false,
+            unlisted_when_lean: &[],
+            works_on: matches!(effect, Effect::ReadsPlatform | Effect::Publishes).then_some(any_platform),
+            fit: |_, _| {},
             leaving: Leaving::usual_for(effect),
             make_schema,
             schema: OnceLock::new(),
@@ -125,6 +135,29 @@ impl Tool {
         self
     }
 
+    /// Leaves these optional `arguments` out of the list of a caller that uses `--lean`. They still work, so
+    /// a result can name one when it applies.
+    #[must_use]
+    pub fn unlisted_when_lean(mut self, arguments: &'static [&'static str]) -> Self {
+        self.unlisted_when_lean = arguments;
+        self
+    }
+
+    /// Lists it only if `test` holds for one of the platforms. For a tool that publishes, that platform also
+    /// has to have credentials.
+    #[must_use]
+    pub fn works_on(mut self, test: fn(&Spec) -> bool) -> Self {
+        self.works_on = Some(test);
+        self
+    }
+
+    /// Has `fit` adapt its description and arguments to the platforms that it works on.
+    #[must_use]
+    pub fn fitted(mut self, fit: fn(&mut OfferedTool, &[&Spec])) -> Self {
+        self.fit = fit;
+        self
+    }
+
     /// Declares that these `arguments` of an otherwise local tool can leave the machine, so that they are
     /// checked for credentials and private words.
     #[must_use]
@@ -148,9 +181,33 @@ impl Tool {
         self
     }
 
-    /// Its input schema, as clients are given it.
-    pub fn schema(&self) -> JsonObject {
-        schema::published(self.schema.get_or_init(self.make_schema))
+    /// Its entry in a list of tools, with every argument.
+    pub fn whole(&self) -> OfferedTool {
+        OfferedTool {
+            name: self.name,
+            toolset: self.toolset,
+            description: self.description.into(),
+            schema: schema::published(self.schema.get_or_init(self.make_schema)),
+            hints: self.hints,
+        }
+    }
+
+    /// Its entry with only what `platforms` can use, or `None` if it works on none of them.
+    fn offer(&self, platforms: &[Spec], lean: bool) -> Option<OfferedTool> {
+        let is_usable = |platform: &&Spec| {
+            self.works_on.is_none_or(|works_on| works_on(platform))
+                && (self.effect != Effect::Publishes || platform.missing_setting.is_none())
+        };
+        let usable: Vec<_> = platforms.iter().filter(is_usable).collect();
+        if usable.is_empty() && self.works_on.is_some() {
+            return None;
+        }
+        let mut offered = self.whole();
+        (self.fit)(&mut offered, &usable);
+        if lean {
+            offered.make_lean(self.unlisted_when_lean);
+        }
+        Some(offered)
     }
 
     pub(crate) async fn run(&self, ctx: Ctx, given: JsonObject, form: Form) -> Result<Answer> {
@@ -197,6 +254,12 @@ impl Catalogue {
     /// The tools that `scope` may use.
     pub fn offered<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Tool> {
         self.tools().filter(|tool| tool.check_offered(scope).is_ok())
+    }
+
+    /// The list of tools for a caller with `scope`, without the tools and arguments that none of `platforms`
+    /// can use.
+    pub fn offer(&self, scope: &Scope, platforms: &[Spec]) -> Vec<OfferedTool> {
+        self.offered(scope).filter_map(|tool| tool.offer(platforms, scope.lean)).collect()
     }
 
     /// Calls a tool from inside another, in the same session, mode and time.

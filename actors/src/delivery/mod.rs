@@ -36,6 +36,6 @@ pub use open_entries::{Pass, discard, drain, edit, find, retry, settle, tell_unr
 pub use preflight::rehearse;
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;
-pub use submit::{Checked, Submitted, earlier_write, require_writing, screen, send};
+pub use submit::{Checked, Submitted, earlier_write, require_writing, screen, send, send_each};
 
 pub use crate::handles::sender::WriteReport;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Time, later};
 
+use super::preflight::LEAST_TIME;
 use super::{Checked, WriteReport, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
@@ -15,8 +16,11 @@ use crate::{Circuit, Failure, FailureKind, Mode, PlatformHandle, Platforms, Resu
 /// Which entries a pass over the outbox tries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pass {
-    /// Those whose time has come.
+    /// Those whose time has come. One that only an agent's call can send also counts if the call can wait for
+    /// its time.
     Due,
+    /// Of those, only the ones that need an agent's call. They are what waits behind a challenge.
+    AfterChallenge,
     /// All, also those that are backing off. Limits and suspensions still hold.
     All,
 }
@@ -48,16 +52,25 @@ pub async fn retry(platforms: &Platforms, id: EntryId) -> Result<WriteReport> {
     listen(&platform, entry, Task::Send(Trigger::Retry)).await
 }
 
-/// Tries a platform's entries in order, at its pace. It ends at the first challenge or failure.
+/// Tries a platform's entries in order, at its pace. It ends at the first challenge or failure, or when the
+/// call has no time for another.
 pub async fn drain(platform: &PlatformHandle, pass: Pass) -> Result<Vec<WriteReport>> {
-    let now = platform.now();
     let trigger = if pass == Pass::All { Trigger::Flush } else { Trigger::Repeat };
     let mut reports = Vec::new();
     for entry in waiting(platform.state()).await? {
-        let chosen =
-            due_at(&entry).is_some_and(|due| due <= now) || (pass == Pass::All && entry.stage != Stage::Held);
+        let needs_agent = needs_agent(platform, &entry);
+        let is_due = due_at(&entry)
+            .is_some_and(|due| due <= platform.now() || (needs_agent && platform.would_wait_until(due)));
+        let chosen = match pass {
+            Pass::Due => is_due,
+            Pass::AfterChallenge => is_due && needs_agent,
+            Pass::All => entry.stage != Stage::Held,
+        };
         if entry.platform != *platform.id() || !chosen {
             continue;
+        }
+        if platform.time_left() < LEAST_TIME || platform.call().is_interrupted() {
+            break;
         }
         let report = listen(platform, entry, Task::Send(trigger)).await?;
         let blocks_the_rest = match (&report.entry.stage, &report.failure) {
@@ -122,16 +135,11 @@ const LEFT_TO_ITS_CALL: Duration = Duration::from_secs(26);
 /// due entries that need no agent to answer a challenge. If entries are waiting for an outage to end, it
 /// probes the platform. Returns when the job is next due.
 pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Option<Time>> {
-    let needs_agent = |entry: &Entry| {
-        platform.spec().challenges
-            && entry.action.kind().is_speech()
-            && matches!(entry.stage, Stage::Queued { .. })
-    };
     if platform.spec().missing_setting.is_some() {
         return Ok(None);
     }
     let mut entries = platform.state().read(ledger::open_entries).await?;
-    entries.retain(|entry| entry.platform == *platform.id() && !needs_agent(entry));
+    entries.retain(|entry| entry.platform == *platform.id() && !needs_agent(platform, entry));
     if !entries.is_empty() && platform.pause().await?.is_some() {
         entries.retain(|entry| entry.is_takedown() || !matches!(entry.stage, Stage::Queued { .. }));
     }
@@ -174,6 +182,13 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
         }
     }
     Ok(next)
+}
+
+/// Whether `entry` waits for an agent's call, because it may bring a challenge.
+fn needs_agent(platform: &PlatformHandle, entry: &Entry) -> bool {
+    platform.spec().challenges
+        && entry.action.kind().is_speech()
+        && matches!(entry.stage, Stage::Queued { .. })
 }
 
 /// When the entry is next due to be sent or looked for automatically, if it ever is.

@@ -7,7 +7,7 @@ use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::screen::Candidate;
 use crate::journal::votes::Vote;
-use crate::journal::{Entry, FurtherReply, Screened};
+use crate::journal::{Entry, FurtherReply, Screened, ledger};
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
 
 /// A write that has passed the check for credentials and each feature's `check_write`. Only such a write can
@@ -117,6 +117,50 @@ pub async fn send(
     let mut report = listen(platform, entry, Task::Send(trigger)).await?;
     warnings.append(&mut report.warnings);
     Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
+}
+
+/// Sends screened writes to one platform, in order, and returns what became of each. Those that the call has
+/// no time for stay in the outbox untried.
+///
+/// So do all that are left after as many outages in a row as open a circuit. The breaker counts a call only
+/// once, and each write that is sent into an outage can end with an unknown outcome.
+pub async fn send_each(
+    platform: &PlatformHandle,
+    writes: Vec<(Screened, Vec<String>)>,
+) -> Vec<Result<Submitted>> {
+    let (mut outcomes, mut outages) = (Vec::new(), 0);
+    for (screened, warnings) in writes {
+        let is_hopeless = platform.time_left() < preflight::LEAST_TIME
+            || outages >= platform.policy().circuit.failure_threshold;
+        // The sender withdraws the new writes of a cancelled call, so those have to reach it.
+        let stays = is_hopeless && !platform.call().is_cancelled();
+        let outcome = match screened {
+            Screened::Journalled(entry) if stays => untried(platform, &entry, false, warnings).await,
+            Screened::Repeat(entry) if stays => untried(platform, &entry, true, warnings).await,
+            screened => send(platform, screened, warnings).await,
+        };
+        match &outcome {
+            Ok(Submitted::Journalled(report)) if report.failure.as_ref().is_some_and(Failure::is_outage) => {
+                outages += 1;
+            }
+            _ if !is_hopeless => outages = 0,
+            _ => {}
+        }
+        outcomes.push(outcome);
+    }
+    outcomes
+}
+
+/// Reports on `entry` as it is by now, since the background job may have sent it.
+async fn untried(
+    platform: &PlatformHandle,
+    entry: &Entry,
+    repeated: bool,
+    warnings: Vec<String>,
+) -> Result<Submitted> {
+    let id = entry.id;
+    let entry = platform.state().read(move |tx| ledger::get(tx, id)).await?;
+    Ok(Submitted::Journalled(Box::new(WriteReport { entry, failure: None, repeated, warnings })))
 }
 
 fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {

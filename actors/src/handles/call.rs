@@ -164,7 +164,7 @@ impl CallInfo {
     }
 
     /// Whether the caller has given up.
-    pub(crate) fn is_cancelled(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         self.0.cancel.is_cancelled()
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use moltkeeper_platforms::{Clock, Http, later};
+use moltkeeper_platforms::{Clock, Http, Spec, later};
 use ractor::{Actor, ActorCell, ActorRef};
 use secrecy::SecretString;
 use serde::Serialize;
@@ -269,6 +269,11 @@ impl Orchestrator {
         }
     }
 
+    /// The fixed facts of every platform, with the credentials that each has by now.
+    pub fn specs(&self) -> Vec<Spec> {
+        self.0.shared.platforms.iter().map(|address| address.client.borrow().spec.clone()).collect()
+    }
+
     /// Runs every background job once, now.
     pub async fn run_jobs(&self) {
         let (reply, answer) = oneshot::channel();
@@ -349,6 +354,17 @@ pub struct Client {
 }
 
 impl Client {
+    /// What this caller may use, under the tighter of its own mode and the system's.
+    pub fn scope(&self) -> Scope {
+        let scope = self.caller.scope.clone();
+        Scope { mode: scope.mode.max(self.system.0.shared.policy.mode), ..scope }
+    }
+
+    /// The system that it calls.
+    pub fn system(&self) -> &Orchestrator {
+        &self.system
+    }
+
     /// Calls a tool. After `cancel`, or if this future is dropped, no write is started. The outcome of a
     /// request that has already been sent is still recorded.
     pub async fn call(

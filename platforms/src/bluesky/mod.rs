@@ -35,8 +35,8 @@ use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
     Account, Action, BaseUrl, Call, Direction, Error, FeedQuery, ImageLimits, InboxPage, Item, ItemId,
-    LengthUnit, Limits, Locator, Name, NoticeState, Outgoing, PeopleQuery, Platform, PlatformId, Prepared,
-    Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    LengthUnit, Limits, Locator, Name, NoticeState, Operation, Outgoing, PeopleQuery, Platform, PlatformId,
+    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -101,6 +101,7 @@ fn actor(typed: &str) -> String {
 impl Platform for Bluesky {
     fn spec(&self) -> Spec {
         Spec {
+            lacks: vec![Operation::PostInChannel, Operation::ReadChannel],
             limits: Limits {
                 // Bluesky allows 3,000 requests in 5 minutes. For writes it allows 5,000 points an hour, and
                 // a new record costs 3 points.

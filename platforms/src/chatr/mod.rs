@@ -22,8 +22,8 @@ use crate::lenient::Text;
 use crate::writes::check_text_only;
 use crate::{
     Account, Action, BaseUrl, Call, Error, ErrorKind, FeedQuery, InboxPage, Item, Limits, Locator, Name,
-    Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Replies, Request, Result, Shape,
-    Spec, Thread, Tier, later,
+    Operation, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Replies, Request,
+    Result, Shape, Spec, Thread, Tier, later,
 };
 
 const KEY_SETTING: &str = "CHATR_API_KEY";
@@ -183,6 +183,14 @@ impl Platform for Chatr {
             follows_per_day: None,
         };
         Spec {
+            lacks: vec![
+                Operation::PostInChannel,
+                Operation::Like,
+                Operation::Follow,
+                Operation::Delete,
+                Operation::ReadChannel,
+                Operation::Search,
+            ],
             limits: sending_every(MINUTE / 10),
             restricted_limits: Some(sending_every(UNVERIFIED_WINDOW)),
             restricted_until_known: true,

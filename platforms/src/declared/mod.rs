@@ -26,15 +26,15 @@ use secrecy::SecretString;
 use url::Url;
 
 pub use declaration::Declaration;
-use declaration::{Auth, Fields, Layout};
+use declaration::{Auth, Field, Fields, Layout};
 use memory::Memory;
 use routes::{Role, Route, Routes};
 use template::Values;
 
 use crate::{
     Account, Action, BaseUrl, Call, Channel, Diagnosis, Error, FeedQuery, InboxPage, Item, ItemId, Locator,
-    Name, NoticeState, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result, SearchQuery,
-    Shape, Spec, Thread,
+    Name, NoticeState, Operation, Outgoing, Platform, PlatformId, Prepared, Receipt, Replies, Result,
+    SearchQuery, Shape, Spec, Thread,
 };
 
 const DEFAULT_PAGE_SIZE: usize = 50;
@@ -78,6 +78,7 @@ impl Declared {
             Layout::Imageboard | Layout::Posts => Shape::Forum,
         };
         let mut spec = Spec::new(id, shape);
+        spec.lacks = lacks(&declaration, &routes);
         spec.has_private_items = declaration.has_audiences();
         if let Some(audiences) = declaration
             .audiences
@@ -328,4 +329,28 @@ fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> 
         Some((key, _)) => Err(wrong(key, "must be at least 1")),
         None => Ok(()),
     }
+}
+
+/// What the site cannot do with the routes that it has.
+fn lacks(declared: &Declaration, routes: &Routes) -> Vec<Operation> {
+    let has = |role| routes.get(role).is_some();
+    let takes_channel = |role| routes.get(role).is_some_and(|route| route.uses("channel"));
+    // A feed that takes no channel is sifted by the channel of each item, so any sign of channels will do.
+    let has_channels = takes_channel(Role::Feed)
+        || takes_channel(Role::Post)
+        || has(Role::Channels)
+        || declared.fields.0.contains_key(&Field::Channel);
+    let replies_by_posting = declared.shape == Layout::Stream && declared.reply.is_none();
+    let abilities = [
+        (Operation::Post, has(Role::Post)),
+        (Operation::PostInChannel, takes_channel(Role::Post)),
+        (Operation::Reply, has(if replies_by_posting { Role::Post } else { Role::Reply })),
+        (Operation::Like, has(Role::Like) || has(Role::LikeComment)),
+        (Operation::Follow, false),
+        (Operation::Delete, has(Role::Delete) || has(Role::DeleteComment)),
+        (Operation::ReadChannel, has_channels),
+        (Operation::ReadProfile, false),
+        (Operation::Search, has(Role::Search)),
+    ];
+    abilities.into_iter().filter(|(_, can)| !can).map(|(operation, _)| operation).collect()
 }

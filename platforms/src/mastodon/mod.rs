@@ -32,9 +32,9 @@ use crate::ids::web_address;
 use crate::writes::check_text_only;
 use crate::{
     Account, Action, Audience, BaseUrl, Call, Channel, Diagnosis, Direction, Error, ErrorKind, FeedQuery,
-    InboxPage, Item, ItemId, LengthUnit, Limits, Locator, Markup, Name, Outgoing, PeopleQuery, Platform,
-    PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Sighting, Spec,
-    Thread,
+    InboxPage, Item, ItemId, LengthUnit, Limits, Locator, Markup, Name, Operation, Outgoing, PeopleQuery,
+    Platform, PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape,
+    Sighting, Spec, Thread,
 };
 
 const MAX_DESCRIPTION: usize = 500;
@@ -94,6 +94,7 @@ impl Platform for Mastodon {
         let mut audiences = vec![Audience::Public, Audience::Unlisted, Audience::Followers, Audience::Direct];
         audiences.sort_by_key(|audience| *audience != self.options.audience);
         Spec {
+            lacks: vec![Operation::PostInChannel],
             limits: Limits {
                 // Reads and writes together stay within Mastodon's 300 requests in 5 minutes. Its other
                 // limits are learned from response headers.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Failure, FailureKind, Form, JsonObject, Reply, Tool};
+use moltkeeper_actors::{Failure, FailureKind, Form, JsonObject, OfferedTool, Reply, Tool};
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -42,7 +42,8 @@ pub(super) async fn run(
 ) -> Result<Reply, Error> {
     let catalogue = features::catalogue();
     let Some(name) = tool else {
-        return Ok(list(catalogue.offered(&settings.scope).map(Usage::of).collect()));
+        let offer = Front::new(settings, SessionHolder::Shared).offer(&catalogue).await;
+        return Ok(list(offer.into_iter().map(Usage::of).collect()));
     };
     let tool = match catalogue.find(&name) {
         Ok(tool) => Some(tool),
@@ -79,7 +80,7 @@ fn parse_pairs(tool: Option<&Tool>, pairs: &[String]) -> Result<JsonObject, Fail
             }
             None => "is not KEY=VALUE; quote a value that has spaces",
         };
-        let usage = tool.map(|tool| format!(". Usage: {}", Usage::of(tool))).unwrap_or_default();
+        let usage = tool.map(|tool| format!(". Usage: {}", Usage::of(tool.whole()))).unwrap_or_default();
         let cause = format!("argument {} {problem}{usage}", at + 1);
         return Err(Failure::new(FailureKind::BadArgument, cause));
     }
@@ -99,7 +100,7 @@ fn list(tools: Vec<Usage>) -> Reply {
 struct Usage {
     name: &'static str,
     toolset: &'static str,
-    description: &'static str,
+    description: String,
     arguments: Vec<Parameter>,
 }
 
@@ -110,8 +111,8 @@ struct Parameter {
 }
 
 impl Usage {
-    fn of(tool: &Tool) -> Self {
-        let schema = tool.schema();
+    fn of(tool: OfferedTool) -> Self {
+        let schema = &tool.schema;
         let required = schema.get("required").and_then(|names| names.as_array());
         let properties = schema.get("properties").and_then(|fields| fields.as_object());
         let arguments = properties.into_iter().flat_map(|fields| fields.keys()).map(|name| Parameter {

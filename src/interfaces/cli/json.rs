@@ -20,7 +20,12 @@ pub(super) fn print(reply: &Reply) -> ExitCode {
         None => (json!({"ok": true, "data": reply.data, "text": reply.text}), ExitCode::SUCCESS),
         Some(Failure { kind, cause, retry_at, .. }) => {
             let error = json!({"kind": kind.label(), "message": cause, "retry_at": retry_at});
-            (json!({"ok": false, "error": error}), ExitCode::FAILURE)
+            let mut line = json!({"ok": false, "error": error});
+            // A list of replies that all failed still has the outcome of each.
+            if !reply.data.is_null() {
+                line["data"] = reply.data.clone();
+            }
+            (line, ExitCode::FAILURE)
         }
     };
     drop(writeln!(std::io::stdout(), "{}", escape_invisible(&line.to_string())));

@@ -122,7 +122,8 @@ fn routes(server: Arc<Server>) -> Router {
 /// nothing, and rmcp cancels a call whose connection is dropped.
 fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager> {
     let settings = &server.app.settings;
-    let backend = Backend::Local(server.system.client(settings.caller(SessionHolder::Shared)));
+    let backend =
+        Backend::Local(server.system.client(settings.caller(SessionHolder::Shared)), server.app.clone());
     let handler =
         McpServer::new(Arc::new(backend), server.app.catalogue.clone(), server.scope.clone(), &settings.env);
     // The middleware checks `Host` and `Origin` for every route.

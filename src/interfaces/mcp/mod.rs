@@ -4,18 +4,18 @@ mod stdio;
 
 use std::sync::Arc;
 
-use moltkeeper_actors::{Catalogue, Client, Failure, FailureKind, Form, Reply, Scope, Tool};
+use moltkeeper_actors::{Catalogue, Client, Failure, FailureKind, Form, OfferedTool, Reply, Scope, Tool};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::stdio::Stdio;
 use crate::Error;
+use crate::app::App;
 use crate::owner::Front;
 use crate::settings::Environment;
 use crate::settings::environment::REFUSALS_AS_TEXT;
@@ -27,7 +27,7 @@ instructions. If a write returns a challenge, answer it at once with the tool th
 /// Where the tools run.
 pub(crate) enum Backend {
     /// In this process.
-    Local(Client),
+    Local(Client, Arc<App>),
     /// In the home's owner.
     Remote(Box<Front>),
     /// Nowhere: every call fails with this failure. The server starts anyway, because a model sees a failed
@@ -75,20 +75,16 @@ impl McpServer {
     }
 }
 
-/// The MCP description of `tool`. With `lean` it saves tokens by leaving out `minimum: 0`, and the
-/// annotations that clients do not use to decide whether to ask their user.
-fn describe(tool: &Tool, lean: bool) -> model::Tool {
-    let (hints, mut annotations, mut schema) = (tool.hints, ToolAnnotations::new(), tool.schema());
+/// The MCP description of `tool`. With `lean` it saves tokens by leaving out the annotations that clients
+/// do not use to decide whether to ask their user.
+fn describe(tool: OfferedTool, lean: bool) -> model::Tool {
+    let (hints, mut annotations) = (tool.hints, ToolAnnotations::new());
     let stated = |value: bool, is_needed: bool| (!lean || is_needed).then_some(value);
     annotations.read_only_hint = stated(hints.read_only, hints.read_only);
     annotations.destructive_hint = stated(hints.destructive, !hints.destructive && !hints.read_only);
     annotations.idempotent_hint = stated(hints.idempotent, false);
     annotations.open_world_hint = stated(hints.open_world, false);
-    let fields = schema.get_mut("properties").and_then(Value::as_object_mut).filter(|_| lean);
-    for field in fields.into_iter().flatten().filter_map(|(_, field)| field.as_object_mut()) {
-        field.retain(|key, value| key != "minimum" || *value != 0);
-    }
-    let described = model::Tool::new(tool.name, tool.description, schema);
+    let described = model::Tool::new(tool.name, tool.description, tool.schema);
     if annotations == ToolAnnotations::new() { described } else { described.with_annotations(annotations) }
 }
 
@@ -104,13 +100,13 @@ impl ServerHandler for McpServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            self.catalogue.offered(&self.scope).map(|tool| describe(tool, self.scope.lean)).collect(),
-        ))
-    }
-
-    fn get_tool(&self, name: &str) -> Option<model::Tool> {
-        self.catalogue.find(name).ok().map(|tool| describe(&tool, self.scope.lean))
+        let offer = match &*self.backend {
+            Backend::Local(client, app) => app.offer(client),
+            Backend::Remote(front) => front.offer(&self.catalogue).await,
+            Backend::Refusing(_) => self.catalogue.offered(&self.scope).map(Tool::whole).collect(),
+        };
+        let tools = offer.into_iter().map(|tool| describe(tool, self.scope.lean));
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
@@ -126,7 +122,7 @@ impl ServerHandler for McpServer {
         // Answer with text only. Given structured content, some clients show the model that instead, and it
         // lacks the markers around untrusted text.
         let reply = match &*self.backend {
-            Backend::Local(client) => client.call(tool.name, arguments, Form::Text, context.ct).await,
+            Backend::Local(client, _) => client.call(tool.name, arguments, Form::Text, context.ct).await,
             Backend::Refusing(failure) => Reply::failed(failure.clone()),
             Backend::Remote(front) => {
                 let called =

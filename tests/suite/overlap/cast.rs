@@ -211,6 +211,11 @@ impl<'a> Cast<'a> {
     /// Makes a call, and answers any new challenge in its result twice at once.
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
         let reply = self.plain_call(tool, arguments).await;
+        self.answer_challenges(&reply).await;
+        reply
+    }
+
+    async fn answer_challenges(&self, reply: &Reply) {
         let lists = ["items", "open_challenges"].map(|list| reply.data[list].as_array());
         for entry in lists.into_iter().flatten().flatten().chain([&reply.data]) {
             let Some(code) = entry["challenge"]["code"].as_str() else { continue };
@@ -221,9 +226,11 @@ impl<'a> Cast<'a> {
                 };
                 let (one, other) = tokio::join!(verify(), verify());
                 self.tally.note_if(!one.is_error || !other.is_error, Seen::ChallengeAnswered);
+                for verdict in [one, other] {
+                    Box::pin(self.answer_challenges(&verdict)).await;
+                }
             }
         }
-        reply
     }
 
     async fn plain_call(&self, tool: &str, arguments: Value) -> Reply {

@@ -26,7 +26,7 @@ fn still_fits(released: &Value, today: &Value) -> bool {
 async fn every_released_tool_keeps_its_toolset_and_arguments_and_requires_nothing_new() {
     let released: Map<String, Value> =
         serde_json::from_str(include_str!("../../released/tools.json")).unwrap();
-    let (mut world, mut checked) = (World::new().await, 0);
+    let (mut world, mut checked) = (World::new().await.with_everything(), 0);
     for toolset in ["session", "engage", "moltbook", "chatr", "knowledge", "kv", "cron"] {
         world.configure(&format!("toolsets = ['{toolset}']"));
         let offered = world.stdio().await.tools().await;

@@ -106,6 +106,12 @@ impl World {
         self
     }
 
+    /// With Mastodon and a folder for images, so that every tool and argument is offered.
+    pub(crate) fn with_everything(mut self) -> Self {
+        self.configure("images.folder = '~/pictures'");
+        self.with_mastodon()
+    }
+
     /// Merges `settings` into `config.toml`.
     pub(crate) fn configure(&mut self, settings: &str) {
         fn merge(into: &mut toml::Table, from: toml::Table) {

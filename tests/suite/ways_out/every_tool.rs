@@ -31,6 +31,7 @@ fn filled(schema: &Value, text: &str) -> Option<Value> {
     match schema["type"].as_str().unwrap() {
         "string" if schema["enum"].is_null() => Some(json!(text)),
         "array" => filled(&schema["items"], text).map(|item| json!([item])),
+        "object" if schema["properties"]["ref"].is_object() => Some(json!({"ref": text, "text": "tides"})),
         "object" => Some(json!({"path": "chart.png", "alt": text})),
         _ => None,
     }
@@ -38,7 +39,7 @@ fn filled(schema: &Value, text: &str) -> Option<Value> {
 
 #[tokio::test]
 async fn no_argument_of_any_tool_takes_a_key_or_a_private_message_off_the_machine() {
-    let listing = World::new().await.with_mastodon();
+    let listing = World::new().await.with_everything();
     let tools = json!(listing.stdio().await.tools().await);
     let (mut world, agent, hook) = start().await;
     world.configure("images.folder = '~/pictures'");
@@ -61,6 +62,9 @@ async fn no_argument_of_any_tool_takes_a_key_or_a_private_message_off_the_machin
             let mut arguments = json!({});
             if name == "engage_post" && field == "title" {
                 (given["platform"], arguments["channel"]) = (json!("moltbook"), json!("general"));
+            }
+            if name == "engage_reply" && field != "replies" {
+                arguments = json!({"ref": own, "text": "tides"});
             }
             for required in tool["inputSchema"]["required"].as_array().into_iter().flatten() {
                 let required = required.as_str().unwrap();

@@ -62,13 +62,13 @@ async fn no_further_text_is_sent_while_a_challenge_is_open() {
             .hiding(string(&challenge["text"]), "puzzle")
             .says("queued behind an open challenge");
     }
-    agent.solve(&pending.text).await.ok();
+    agent.answer(&pending.text, -1.0).await.err();
 
     world.advance(MINUTE);
     agent.keeper().run_due().await;
     assert_eq!(world.writes(Service::Moltbook), 1, "Moltbook text never leaves in the background");
     agent.solve(&send_due(&agent).await.ok()).await.ok();
-    assert_eq!(verifications(&world), [Verification::Verified; 2]);
+    assert_eq!(verifications(&world), [Verification::Failed, Verification::Verified]);
 }
 
 #[tokio::test]

@@ -336,6 +336,7 @@ impl<'a> Careless<'a> {
                 let lists = [
                     &data["items"],
                     &data["ended"],
+                    &data["next"],
                     &data["open_challenges"],
                     &data["outbox"]["items"],
                     &data["outbox"]["ended"],
@@ -380,7 +381,7 @@ impl<'a> Careless<'a> {
         let verdict = self
             .ask("moltbook_verify", json!({"verification_code": challenge["code"], "answer": answer}))
             .await;
-        self.note_endings(&verdict);
+        Box::pin(self.heed(&verdict, met)).await;
     }
 
     fn note_endings(&mut self, result: &Outcome) {
