@@ -7,7 +7,6 @@ use moltkeeper_platforms::later;
 use tokio::time::Instant;
 
 use super::tools::Tools;
-use crate::budget::spending::SHORTEST_ANSWER;
 use crate::model::conversation::{CallResult, Conversation, Stop, ToolCall, Turn, estimate};
 use crate::model::trouble::Fault;
 use crate::model::{Model, NoAnswer};
@@ -28,8 +27,7 @@ const CUT_OFF: &str = "Your answer was cut off, so none of its calls was made. D
 const ONLY_WORDS: &str = "Nobody sees that text. Answer with engage_reply, or call session_end.";
 const CHALLENGE_OPEN: &str =
     "A challenge is still open, and ignored ones get the account suspended. Call engage_verify.";
-const AFRESH: &str =
-    "Your context was full, so the session goes on from a new briefing. What you did is recorded.";
+const AFRESH: &str = "The session goes on from a new briefing. What you did so far is recorded.";
 const LEFT_OUT: &str = "This result is left out to save tokens. Answer the open challenge first.";
 
 pub(super) struct Session {
@@ -42,7 +40,7 @@ pub(super) struct Session {
     /// Whether the model has yet to be told that its words alone do not reach those who are waiting.
     owes_reminder: bool,
     has_called: bool,
-    has_restarted: bool,
+    has_made_room: bool,
 }
 
 /// What came of one answer.
@@ -68,7 +66,7 @@ impl Session {
             answer_limit: FIRST_ANSWER_LIMIT,
             owes_reminder: true,
             has_called: false,
-            has_restarted: false,
+            has_made_room: false,
         }
     }
 
@@ -77,15 +75,11 @@ impl Session {
         self.conversation.say(briefing);
         let mut fruitless = 0;
         while fruitless < FRUITLESS_TURNS {
-            let headway = match self.ask().await {
-                Err(NoAnswer::Trouble(trouble))
-                    if trouble.fault == Fault::ContextFull && self.may_restart() =>
-                {
-                    self.restart().await?
-                }
-                Ok(turn) if turn.stop == Stop::CutOff => self.after_cut_off(),
-                Ok(turn) if turn.calls.is_empty() => self.after_words(someone_waits).await?,
-                turn => self.make_calls(turn?.calls).await?,
+            let headway = match self.next_turn().await? {
+                None => self.start_afresh().await?,
+                Some(turn) if turn.stop == Stop::CutOff => self.after_cut_off(),
+                Some(turn) if turn.calls.is_empty() => self.after_words(someone_waits).await?,
+                Some(turn) => self.make_calls(turn.calls).await?,
             };
             match headway {
                 Headway::Some => fruitless = 0,
@@ -96,10 +90,35 @@ impl Session {
         Err(Fault::Stuck.into())
     }
 
-    /// Gets the model's next answer, and adds it to the conversation.
+    /// The model's next answer, which is added to the conversation. `None` if the conversation cannot go on, because
+    /// it has filled the context or may hold the words of someone who has just been forgotten.
+    async fn next_turn(&mut self) -> Result<Option<Turn>, NoAnswer> {
+        if self.tools.has_forgotten().await? {
+            return Ok(None);
+        }
+        let turn = match self.ask().await {
+            _ if self.tools.has_forgotten().await? => return Ok(None),
+            Err(NoAnswer::Trouble(trouble))
+                if trouble.fault == Fault::ContextFull && self.may_make_room() =>
+            {
+                return Ok(None);
+            }
+            asked => asked?,
+        };
+        self.tools.record_answer(&turn).await?;
+        match turn.stop {
+            Stop::ContextFull if self.may_make_room() => return Ok(None),
+            Stop::ContextFull => return Err(Fault::ContextFull.into()),
+            Stop::Declined => return Err(Fault::Declined.into()),
+            Stop::Finished | Stop::CutOff => self.conversation.add_answer(&turn),
+        }
+        Ok(Some(turn))
+    }
+
+    /// Makes the request, and makes it again after trouble that may pass.
     async fn ask(&mut self) -> Result<Turn, NoAnswer> {
         let mut waits = RETRY_WAITS.into_iter();
-        let turn = loop {
+        loop {
             let asked = self.model.ask(&self.conversation, self.answer_limit).await;
             let wait = match &asked {
                 Err(NoAnswer::Trouble(trouble)) if trouble.is_passing() => {
@@ -109,21 +128,15 @@ impl Session {
             };
             match wait.filter(|wait| *wait <= LONGEST_RETRY_WAIT) {
                 Some(wait) => self.tools.state.sleep_until(later(self.tools.state.now(), wait)).await,
-                None => break asked?,
+                None => return asked,
             }
-        };
-        self.tools.record_answer(&turn).await?;
-        match turn.stop {
-            Stop::ContextFull => return Err(Fault::ContextFull.into()),
-            Stop::Declined => return Err(Fault::Declined.into()),
-            Stop::Finished | Stop::CutOff => self.conversation.add_answer(&turn),
         }
-        Ok(turn)
     }
 
     /// Makes the calls one after another, in the model's order.
     async fn make_calls(&mut self, calls: Vec<ToolCall>) -> Result<Headway, NoAnswer> {
         let (mut ends, mut failed, count) = (false, 0, calls.len());
+        let had_challenge = self.tools.challenge_is_open().await?;
         for ToolCall { id, tool, arguments } in calls {
             let (spare, was_challenged) = (self.spare_tokens().await?, self.tools.challenge_is_open().await?);
             let takes_challenges = spare.is_some() && Instant::now() < self.late_at;
@@ -137,8 +150,9 @@ impl Session {
         }
         self.has_called = true;
         // The model gets to see a refusal or a challenge even if it has ended the session in the same answer.
-        Ok(match (ends, failed) {
-            (true, 0) if !self.tools.challenge_is_open().await? => Headway::Ended,
+        Ok(match (had_challenge, self.tools.challenge_is_open().await?) {
+            (_, false) if ends && failed == 0 => Headway::Ended,
+            (false, true) => Headway::Some,
             _ if ends || failed == count => Headway::None,
             _ => Headway::Some,
         })
@@ -147,7 +161,7 @@ impl Session {
     /// The tokens that are left today beyond those for answering a challenge, or `None` if even those are not
     /// there. Two requests are allowed for, in case the first answer is of no use.
     async fn spare_tokens(&self) -> Result<Option<u64>, NoAnswer> {
-        let request = self.conversation.size().saturating_add(CHALLENGE_TOKENS + SHORTEST_ANSWER);
+        let request = self.conversation.size().saturating_add(CHALLENGE_TOKENS + self.answer_limit);
         Ok(self.model.tokens_left().await?.checked_sub(request.saturating_mul(2)))
     }
 
@@ -170,16 +184,16 @@ impl Session {
         Headway::None
     }
 
-    fn may_restart(&self) -> bool {
-        self.conversation.has_an_answer() && !self.has_restarted
+    /// Whether starting afresh would make room in the context. That is tried once.
+    fn may_make_room(&mut self) -> bool {
+        self.conversation.has_an_answer() && !std::mem::replace(&mut self.has_made_room, true)
     }
 
     /// Drops the conversation. The store has all that the session did, so a new briefing is enough to go on.
-    async fn restart(&mut self) -> Result<Headway, NoAnswer> {
+    async fn start_afresh(&mut self) -> Result<Headway, NoAnswer> {
         let (briefing, _) = self.tools.briefing().await?;
         self.conversation.clear();
         self.conversation.say(format!("{AFRESH}\n{briefing}"));
-        self.has_restarted = true;
         Ok(Headway::Some)
     }
 }

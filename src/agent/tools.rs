@@ -25,23 +25,21 @@ pub(super) struct Tools {
     scope: Scope,
     session: u64,
     progress: Progress,
+    /// What [`steps::erasures`] was at the last briefing.
+    erasures: u64,
 }
 
 impl Tools {
     pub(super) fn new(system: &Orchestrator, ctx: &Ctx, session: u64, progress: Progress) -> Self {
         let (state, vault, scope) = (ctx.state.clone(), ctx.vault.clone(), ctx.call.scope().clone());
-        Self { state, system: system.clone(), vault, scope, session, progress }
+        Self { state, system: system.clone(), vault, scope, session, progress, erasures: 0 }
     }
 
     /// What the model is offered. It has the briefing already, and so needs no tool for it.
     pub(super) fn offered(&self, app: &App) -> Vec<ToolOffer> {
         let tools = app.offer(&self.client(true)).into_iter().filter(|tool| tool.name != BRIEFING);
         tools
-            .map(|tool| ToolOffer {
-                name: tool.name,
-                description: tool.description.into(),
-                schema: tool.schema,
-            })
+            .map(|tool| ToolOffer { name: tool.name, description: tool.description, schema: tool.schema })
             .collect()
     }
 
@@ -55,7 +53,8 @@ impl Tools {
     }
 
     /// The briefing, and whether it shows anyone who is waiting for an answer.
-    pub(super) async fn briefing(&self) -> Result<(String, bool)> {
+    pub(super) async fn briefing(&mut self) -> Result<(String, bool)> {
+        self.erasures = self.state.read(steps::erasures).await?;
         let Reply { text, data, failure, .. } = self.call(BRIEFING, Ok(JsonObject::new()), false).await?;
         failure.map_or(Ok((text, data["may_write"] == true && data["inbox"]["items"][0].is_object())), Err)
     }
@@ -86,12 +85,14 @@ impl Tools {
         Ok(reply)
     }
 
+    /// Whether the operator has had someone forgotten since the briefing.
+    pub(super) async fn has_forgotten(&self) -> Result<bool> {
+        Ok(self.state.read(steps::erasures).await? != self.erasures)
+    }
+
     /// Whether a challenge is open that this session could answer.
     pub(super) async fn challenge_is_open(&self) -> Result<bool> {
-        let outbox = delivery::waiting(&self.state).await?;
-        let is_open =
-            outbox.iter().any(|entry| matches!(entry.stage, Stage::Challenged { answered: false, .. }));
-        Ok(is_open && self.scope.mode.sends())
+        Ok(self.scope.mode.sends() && any_challenge_is_open(&self.state).await?)
     }
 
     pub(super) async fn record_answer(&self, turn: &Turn) -> Result<()> {
@@ -107,4 +108,9 @@ impl Tools {
         let redacted = self.vault.redact_for_storage(Untrusted::new(text).cleaned());
         Untrusted::new(redacted).shortened(STORED_CHARS).cleaned()
     }
+}
+
+pub(super) async fn any_challenge_is_open(state: &State) -> Result<bool> {
+    let outbox = delivery::waiting(state).await?;
+    Ok(outbox.iter().any(|entry| matches!(entry.stage, Stage::Challenged { answered: false, .. })))
 }

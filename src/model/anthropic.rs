@@ -15,8 +15,8 @@ pub(super) fn request(model: &str, conversation: &Conversation, max_tokens: u64)
         .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema}))
         .collect();
     let mut messages: Vec<_> = conversation.messages.iter().map(message).collect();
-    // The mark on the prompt caches it with the tools, for the next session too. The mark on the last block
-    // caches the conversation for the next request.
+    // The mark on the last block caches the conversation for the next request. The one on the prompt keeps it and
+    // the tools cached if the conversation starts afresh.
     let cached = json!({"type": "ephemeral"});
     if let Some(block) = messages.last_mut().and_then(|last| last["content"].as_array_mut()?.last_mut()) {
         block["cache_control"] = cached.clone();
@@ -70,12 +70,16 @@ pub(super) fn turn(body: &Value) -> Option<Turn> {
         Some("refusal") => Stop::Declined,
         _ => Stop::Finished,
     };
-    let count = |name: &str| body["usage"][name].as_u64().unwrap_or_default();
-    let tokens = Tokens {
+    let message = json!({"role": "assistant", "content": blocks});
+    Some(Turn { said, calls, stop, tokens: Tokens::default(), message })
+}
+
+/// `count` gives a field of an answer's `usage`.
+pub(super) fn usage(count: impl Fn(&str) -> u64) -> Tokens {
+    Tokens {
         input: count("input_tokens"),
         cache_read: count("cache_read_input_tokens"),
         cache_write: count("cache_creation_input_tokens"),
         output: count("output_tokens"),
-    };
-    Some(Turn { said, calls, stop, tokens, message: json!({"role": "assistant", "content": blocks}) })
+    }
 }

@@ -12,7 +12,13 @@ pub(super) const ROUTE: &str = "/chat/completions";
 /// The fields of an answer in which servers put its reasoning. Some refuse a later request that lacks them.
 const REASONING: [&str; 2] = ["reasoning_content", "reasoning_details"];
 
-pub(super) fn request(url: &Url, model: &str, conversation: &Conversation, max_tokens: u64) -> Value {
+pub(super) fn request(
+    url: &Url,
+    model: &str,
+    conversation: &Conversation,
+    max_tokens: u64,
+    may_reason: bool,
+) -> Value {
     let tools = conversation.tools.iter().map(|tool| {
         let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
         json!({"type": "function", "function": function})
@@ -33,7 +39,12 @@ pub(super) fn request(url: &Url, model: &str, conversation: &Conversation, max_t
     let is_openai =
         url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".azure.com"));
     let limit = if is_openai { "max_completion_tokens" } else { "max_tokens" };
-    json!({"model": model, limit: max_tokens, "tools": Value::from_iter(tools), "messages": messages})
+    let mut request =
+        json!({"model": model, limit: max_tokens, "tools": Value::from_iter(tools), "messages": messages});
+    if !may_reason {
+        request["reasoning_effort"] = "none".into();
+    }
+    request
 }
 
 /// `None` if `body` is no answer of this API.
@@ -56,10 +67,12 @@ pub(super) fn turn(body: &Value) -> Option<Turn> {
         _ if given["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) => Stop::Declined,
         _ => Stop::Finished,
     };
-    let count = |name: &str| body["usage"][name].as_u64().unwrap_or_default();
-    let tokens =
-        Tokens { input: count("prompt_tokens"), output: count("completion_tokens"), ..Tokens::default() };
-    Some(Turn { said, calls, stop, tokens, message })
+    Some(Turn { said, calls, stop, tokens: Tokens::default(), message })
+}
+
+/// `count` gives a field of an answer's `usage`.
+pub(super) fn usage(count: impl Fn(&str) -> u64) -> Tokens {
+    Tokens { input: count("prompt_tokens"), output: count("completion_tokens"), ..Tokens::default() }
 }
 
 /// A call, and the same as the next request repeats it.

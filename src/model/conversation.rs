@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use crate::budget::spending::Tokens;
 
+/// The tokens that are allowed for what surrounds a message, such as its role and the id of its call.
+const WRAPPING: u64 = 50;
+
 pub(crate) struct Conversation {
     pub(super) prompt: String,
     pub(super) tools: Vec<ToolOffer>,
@@ -89,7 +92,7 @@ impl Conversation {
     }
 
     pub(crate) fn say(&mut self, text: String) {
-        self.size = self.size.saturating_add(estimate(&text));
+        self.size = self.size.saturating_add(estimate(&text) + WRAPPING);
         self.messages.push(Message::User(text));
     }
 
@@ -105,7 +108,7 @@ impl Conversation {
     }
 
     pub(crate) fn add_result(&mut self, result: CallResult) {
-        self.size = self.size.saturating_add(estimate(&result.text) + estimate(&result.id));
+        self.size = self.size.saturating_add(estimate(&result.text) + WRAPPING);
         match self.messages.last_mut() {
             Some(Message::Results(results)) => results.push(result),
             _ => self.messages.push(Message::Results(vec![result])),

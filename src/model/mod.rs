@@ -9,7 +9,7 @@ mod chat_completions;
 pub(crate) mod conversation;
 pub(crate) mod trouble;
 
-use moltkeeper_actors::{Ctx, Erasure, Failure, FailureKind, Feature, Result, State, Tx};
+use moltkeeper_actors::{Ctx, Erasure, Failure, FailureKind, Feature, Result, State, Tx, Vault};
 use moltkeeper_platforms::{Http, Method, Request};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -24,6 +24,9 @@ use crate::budget::{Runner, backoff};
 use crate::settings::Credential;
 use crate::settings::agent::{AgentSettings, Api};
 use crate::settings::budget::Budget;
+
+/// The statuses of a proxy that has given up on a model that may still be at work.
+const GATEWAY_TIMEOUTS: [u16; 2] = [504, 524];
 
 /// The stored record of the model's trouble.
 pub(crate) struct Troubles;
@@ -41,6 +44,9 @@ pub(crate) struct Model {
     budget: Budget,
     state: State,
     http: Http,
+    vault: Vault,
+    /// Some of OpenAI's models take tools only if their reasoning is turned off, and say so in an error.
+    may_reason: bool,
 }
 
 /// Why there is no answer.
@@ -87,35 +93,45 @@ impl Model {
         let set_up = hex::encode(&Sha256::digest(format!("{url} {} {key_text}", settings.model))[..8]);
         ctx.state.write(move |tx| trouble::note_set_up(tx, set_up)).await?;
         let (budget, state, http) = (app.settings.file.budget, ctx.state.clone(), ctx.http.clone());
-        Ok(Self { settings, url, key, budget, state, http })
+        Ok(Self { settings, url, key, budget, state, http, vault: ctx.vault.clone(), may_reason: true })
     }
 
     pub(crate) async fn tokens_left(&self) -> Result<u64> {
         Ok(self.state.read(spending::today).await?.tokens_left(&self.budget))
     }
 
-    /// Makes one request, for an answer of up to `longest` tokens.
-    pub(crate) async fn ask(&self, conversation: &Conversation, longest: u64) -> Result<Turn, NoAnswer> {
+    /// Asks for an answer of up to `longest` tokens.
+    pub(crate) async fn ask(&mut self, conversation: &Conversation, longest: u64) -> Result<Turn, NoAnswer> {
+        let mut asked = self.ask_once(conversation, longest).await;
+        if matches!(&asked, Err(NoAnswer::Trouble(trouble)) if trouble.is_about_reasoning) && self.may_reason
+        {
+            self.may_reason = false;
+            asked = self.ask_once(conversation, longest).await;
+        }
+        asked
+    }
+
+    async fn ask_once(&self, conversation: &Conversation, longest: u64) -> Result<Turn, NoAnswer> {
         let (budget, input) = (self.budget, conversation.size());
         let reserved = self.state.write(move |tx| Reservation::make(tx, &budget, input, longest)).await?;
         let reserved = reserved.ok_or(NoAnswer::OverBudget)?;
+        // `used` is `None` if the model may have worked and nothing says how much. All that it was allowed then counts.
         let (used, outcome) = match self.request(conversation, reserved.tokens.output).send().await {
-            // The server may have gone on working, and may bill all that it was allowed.
-            Err(error) if error.kind.may_have_happened() => (reserved.tokens, Err(error.into())),
-            Err(error) => (Tokens::default(), Err(error.into())),
+            Err(error) => ((!error.kind.may_have_happened()).then(Tokens::default), Err(error.into())),
             Ok(response) => {
-                let body = response.peek::<Value>().unwrap_or_default();
-                match Trouble::in_answer(response.status(), &body, response.header("retry-after")) {
-                    Some(trouble) => (Tokens::default(), Err(trouble)),
-                    None => match self.turn(&body, input) {
-                        Some(turn) => (turn.tokens, Ok(turn)),
-                        None => (reserved.tokens, Err(Trouble::not_the_api())),
-                    },
-                }
+                let (status, body) = (response.status(), response.peek::<Value>().unwrap_or_default());
+                let outcome = match Trouble::in_answer(status, &body, response.header("retry-after")) {
+                    Some(trouble) => Err(trouble),
+                    None => self.turn(&body, input).ok_or_else(Trouble::not_the_api),
+                };
+                let was_turned_away = status >= 400 && !GATEWAY_TIMEOUTS.contains(&status);
+                let used = outcome.as_ref().ok().map(|turn| turn.tokens).or_else(|| self.usage(&body));
+                (used.or(was_turned_away.then(Tokens::default)), outcome)
             }
         };
+        let used = used.unwrap_or(reserved.tokens);
         self.state.write(move |tx| reserved.settle(tx, used)).await?;
-        outcome.map_err(NoAnswer::Trouble)
+        outcome.map_err(|trouble| NoAnswer::Trouble(trouble.without_credentials(&self.vault)))
     }
 
     fn request(&self, conversation: &Conversation, longest: u64) -> Request {
@@ -131,25 +147,33 @@ impl Model {
                 model,
                 conversation,
                 longest,
+                self.may_reason,
             )),
         }
     }
 
     /// The answer in `body`. If the server does not say what it used, the estimates count.
     fn turn(&self, body: &Value, input: u64) -> Option<Turn> {
-        let mut turn = match self.settings.api {
+        let turn = match self.settings.api {
             Api::Anthropic => anthropic::turn(body),
             Api::OpenAi => chat_completions::turn(body),
         }?;
-        if turn.tokens.total() == turn.tokens.output {
-            turn.tokens = Tokens { input, output: estimate(&turn.message.to_string()), ..Tokens::default() };
-        }
-        Some(turn)
+        let estimated = || Tokens { input, output: estimate(&turn.message.to_string()), ..Tokens::default() };
+        Some(Turn { tokens: self.usage(body).unwrap_or_else(estimated), ..turn })
+    }
+
+    fn usage(&self, body: &Value) -> Option<Tokens> {
+        let count = |name: &str| body["usage"][name].as_u64().unwrap_or_default();
+        let tokens = match self.settings.api {
+            Api::Anthropic => anthropic::usage(count),
+            Api::OpenAi => chat_completions::usage(count),
+        };
+        (tokens.total() > tokens.output).then_some(tokens)
     }
 
     /// Asks the model for one small tool call, and returns whether it made it. An answer ends the wait after
     /// failed runs.
-    pub(crate) async fn try_out(&self) -> Result<bool, NoAnswer> {
+    pub(crate) async fn try_out(&mut self) -> Result<bool, NoAnswer> {
         let schema = json!({"type": "object", "properties": {}}).as_object().cloned().unwrap_or_default();
         let tool =
             ToolOffer { name: "ping", description: "Confirm that you can call a tool.".into(), schema };
@@ -162,10 +186,11 @@ impl Model {
             Err(NoAnswer::OverBudget | NoAnswer::Failed(_)) => return asked.map(|_| false),
         };
         let noted = self.state.write(move |tx| {
-            if trouble.is_none() {
-                backoff::end(tx, Runner::BuiltIn)?;
+            if trouble.is_some() {
+                return trouble::note(tx, trouble);
             }
-            trouble::note(tx, trouble)
+            backoff::end(tx, Runner::BuiltIn)?;
+            trouble::note(tx, trouble::latest(tx)?.filter(Trouble::shows_only_in_a_session))
         });
         noted.await?;
         asked.map(|turn| turn.stop == Stop::Finished && !turn.calls.is_empty())

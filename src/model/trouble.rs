@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use moltkeeper_actors::{Result, Table, Tx};
+use moltkeeper_actors::{Result, Table, Tx, Vault};
 use moltkeeper_platforms::{Error, ErrorKind, Untrusted};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,10 +23,12 @@ const QUOTA_CODES: [&str; 7] = [
     "organization_usage_limit_exceeded",
     "project_spend_limit_exceeded",
 ];
-/// Anthropic sends these as a plain 400, so only the message tells.
-const QUOTA_WORDS: [&str; 2] = ["credit balance is too low", "api usage limits"];
+/// Anthropic sends the first two as a plain 400, and OpenRouter the last as a 403, so only the message tells.
+const QUOTA_WORDS: [&str; 3] = ["credit balance is too low", "api usage limits", "key limit exceeded"];
 const CONTEXT_CODES: [&str; 2] = ["context_length_exceeded", "exceed_context_size_error"];
-const CONTEXT_WORDS: [&str; 4] = ["prompt is too long", "context length", "context limit", "context window"];
+/// The last is in OpenAI's 429 for one request that is larger than a minute's allowance, which no wait mends.
+const CONTEXT_WORDS: [&str; 5] =
+    ["prompt is too long", "context length", "context limit", "context window", "request too large"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,11 +56,13 @@ pub(crate) struct Trouble {
     /// How long the server wants to be left alone.
     #[serde(skip)]
     pub(crate) wait: Option<Duration>,
+    #[serde(skip)]
+    pub(super) is_about_reasoning: bool,
 }
 
 impl From<Fault> for Trouble {
     fn from(fault: Fault) -> Self {
-        Self { fault, detail: None, wait: None }
+        Self { fault, detail: None, wait: None, is_about_reasoning: false }
     }
 }
 
@@ -84,7 +88,9 @@ impl Trouble {
             message.unwrap_or_default().to_lowercase(),
         );
         let has_code = |wanted: &[&str]| codes.iter().any(|code| wanted.iter().any(|one| *code == one));
-        let says = |wanted: &[&str]| status == 400 && wanted.iter().any(|words| lower.contains(words));
+        let says = |wanted: &[&str]| {
+            (400..500).contains(&status) && wanted.iter().any(|words| lower.contains(words))
+        };
         let fault = match status {
             _ if status == 402 || has_code(&QUOTA_CODES) || says(&QUOTA_WORDS) => Fault::Quota,
             _ if status == 413 || has_code(&CONTEXT_CODES) || says(&CONTEXT_WORDS) => Fault::ContextFull,
@@ -92,12 +98,24 @@ impl Trouble {
             403 if error["metadata"]["reasons"].is_array() => Fault::Declined,
             401 | 403 => Fault::WrongKey,
             429 => Fault::RateLimited,
+            // llama.cpp reports it as its own failure if it was started without support for tools.
+            500 if lower.contains("--jinja") => Fault::Rejected,
             408 | 409 | 500.. => Fault::Overloaded,
             _ => Fault::Rejected,
         };
         let said = message.map(|message| format!(", {}", Untrusted::new(message).line(MESSAGE_CHARS)));
         let wait = retry_after.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-        Some(Self { fault, detail: Some(format!("HTTP {status}{}", said.unwrap_or_default())), wait })
+        let detail = Some(format!("HTTP {status}{}", said.unwrap_or_default()));
+        Some(Self { fault, detail, wait, is_about_reasoning: error["param"] == "reasoning_effort" })
+    }
+
+    pub(super) fn without_credentials(self, vault: &Vault) -> Self {
+        Self { detail: self.detail.map(|detail| vault.redact_for_storage(detail)), ..self }
+    }
+
+    /// Whether a good answer to one small request leaves it open that this is mended.
+    pub(super) fn shows_only_in_a_session(&self) -> bool {
+        matches!(self.fault, Fault::ContextFull | Fault::Declined | Fault::Stuck | Fault::OnlyWords)
     }
 
     pub(super) fn not_the_api() -> Self {

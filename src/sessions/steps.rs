@@ -14,6 +14,8 @@ use crate::app::WithApp;
 
 /// By session and in order, each with its time. Results hold private messages, so backups leave the table out.
 const STEPS: Table<(u64, u64), (Time, Step)> = Table::incidental("secret.session.step");
+/// The counter of how often someone has been forgotten.
+const ERASURES: &str = "session.step.erasures";
 const KEPT: Duration = Duration::from_secs(14 * DAY.as_secs());
 const PRUNED_AT_ONCE: usize = 200;
 const SHOWN_CHARS: usize = 10_000;
@@ -58,7 +60,7 @@ impl Feature for Steps {
                 Step::ErasedCall { .. } => {}
             }
         }
-        Ok(())
+        tx.next_number(ERASURES).map(drop)
     }
 
     fn record(&self, tx: &mut Tx, features: &Features, change: Change) -> Result<()> {
@@ -81,6 +83,11 @@ impl Feature for Steps {
 pub(crate) fn add(tx: &mut Tx, session: u64, step: Step) -> Result<()> {
     let number = tx.scan_back(&STEPS, &session).next().transpose()?.map_or(0, |((_, last), _)| last + 1);
     tx.put(&STEPS, &(session, number), &(tx.now(), step))
+}
+
+/// A number that changes whenever someone is forgotten.
+pub(crate) fn erasures(tx: &Tx) -> Result<u64> {
+    tx.counter(ERASURES)
 }
 
 pub(crate) fn of_session(tx: &Tx, session: u64) -> Result<Vec<Step>> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::doctor_command::Severity;
 use crate::app::WithApp;
 use crate::guidance::persona;
-use crate::model::trouble::Fault;
+use crate::model::trouble::{self, Fault};
 use crate::model::{Model, NoAnswer};
 use crate::settings::Credential;
 
@@ -28,6 +28,7 @@ enum Found {
     ModelNotTried,
     ModelFailed,
     MissingSetting,
+    LastRun,
     Persona,
 }
 
@@ -50,17 +51,25 @@ pub(super) async fn examine(ctx: &Ctx, model_key: Option<Credential>) -> Result<
         Err(error) => Some((Severity::Fault, error.to_string())),
     };
     let persona = persona.map(|(verdict, message)| AgentFinding::new(verdict, Found::Persona, message));
-    Ok(model.into_iter().chain(persona).collect())
+    let answers = model.as_ref().is_some_and(|finding| finding.verdict != Severity::Fault);
+    let last_run = ctx.state.read(trouble::latest).await?.filter(|_| answers).map(|trouble| {
+        AgentFinding::new(
+            Severity::Note,
+            Found::LastRun,
+            format!("in the last run {trouble}, which only another run can show to be mended"),
+        )
+    });
+    Ok([model, last_run, persona].into_iter().flatten().collect())
 }
 
 async fn try_model(ctx: &Ctx, model_key: Option<Credential>) -> Result<AgentFinding> {
-    let model = match Model::of(ctx, model_key).await {
+    let mut model = match Model::of(ctx, model_key).await {
         Err(failure) if failure.kind == FailureKind::NeedsPerson => {
             return Ok(AgentFinding::new(Severity::Fault, Found::MissingSetting, failure.cause));
         }
         model => model?,
     };
-    let name = &model.settings.model;
+    let name = model.settings.model.clone();
     Ok(match model.try_out().await {
         Ok(true) => {
             AgentFinding::new(Severity::Fine, Found::ModelAnswers, format!("{name} answers, and calls tools"))

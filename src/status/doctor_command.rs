@@ -103,7 +103,7 @@ pub(crate) async fn run(
     }
     let report = DoctorReport {
         home: home.path().display().to_string(),
-        has_config_file: home.file("config.toml").exists(),
+        has_config_file: home.file("config.toml").exists() || app.settings.file.agent.is_some(),
         mode: ctx.call.mode(),
         mode_in_doubt: app
             .mode_in_doubt

@@ -22,11 +22,12 @@ const LAST_ANSWERS_TIME: Duration = Duration::from_secs(5);
 pub(super) const EXAMPLES: &str = "\
 Examples:
   moltkeeper serve                          on 127.0.0.1:3847, or `listen` under [server]
-  moltkeeper serve --sandbox                a dashboard with example sessions; needs no account
+  moltkeeper serve --sandbox                a dashboard that needs no account
   moltkeeper serve --listen 127.0.0.1:0     on any free port
 
 The token is MOLTKEEPER_TOKEN, or else the file `token` in the home, made at the first start.
-With [agent] in config.toml, the built-in agent runs whenever there is something to do.";
+With [agent] in config.toml, the built-in agent runs whenever there is something to do, also in the
+sandbox. Without it, the sandbox plays a few example sessions.";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::needs::{Need, Needs};
 pub(crate) use self::position::{MAX_RETRIES, Position};
+use self::runs::When;
 pub(crate) use self::runs::{Closed, Opened, RunOutcome, RunRequest, Start, close, start};
 use crate::app::WithApp;
 use crate::budget::{Hold, Runner};
@@ -145,7 +146,10 @@ pub(crate) async fn forecast(ctx: &Ctx, when_needed: bool) -> Result<Forecast> {
     let asked_platforms = engages && (when_needed || rotation.when_needed);
     let needs = if engages { Some(needs(ctx, settings, asked_platforms).await?) } else { None };
     let built_in = match settings.agent {
-        Some(_) => Some(Start::consider(ctx, Runner::BuiltIn, true, Some(!asked_platforms)).await?),
+        Some(_) => Some(
+            Start::consider(ctx, Runner::BuiltIn, true, When::Needed { asks_platforms: !asked_platforms })
+                .await?,
+        ),
         None => None,
     };
     Ok(Forecast { turn, running: rotation.occupant, needs, asked_platforms, paused, held, built_in })

@@ -10,7 +10,7 @@ use moltkeeper_actors::{Ctx, Durability, Mode, Result, State, Tx};
 use moltkeeper_platforms::later;
 use serde::{Deserialize, Serialize};
 
-use super::{Needs, ROTATION, Rotation, Turn, needs, obstacles};
+use super::{Need, Needs, ROTATION, Rotation, Turn, needs, obstacles};
 use crate::app::WithApp;
 use crate::budget::{Hold, Runner, backoff, spending};
 use crate::health::availability::total_pause;
@@ -51,25 +51,28 @@ pub(crate) struct Opened {
     pub(crate) turn: Option<Turn>,
 }
 
+/// Whether an E run needs something to do.
+pub(super) enum When {
+    Always,
+    Needed { asks_platforms: bool },
+}
+
 impl Start {
-    /// What speaks for and against a run, which is of type E if it `engages`. With `ask`, it also needs something
-    /// to do, and `ask` says whether the platforms are asked for news first.
-    pub(super) async fn consider(
-        ctx: &Ctx,
-        runner: Runner,
-        engages: bool,
-        ask: Option<bool>,
-    ) -> Result<Self> {
+    /// What speaks for and against a run, which is of type E if it `engages`.
+    pub(super) async fn consider(ctx: &Ctx, runner: Runner, engages: bool, when: When) -> Result<Self> {
         let settings = &ctx.app().settings.file;
         let budget = settings.budget;
         let held = ctx.state.read(move |tx| Hold::on(tx, &budget, runner, engages)).await?;
         let paused = total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| engages);
         let mut start = Self { held, paused, ..Self::default() };
-        if let Some(ask) = ask.filter(|_| engages && !start.is_idle()) {
-            let needs = start.needs.insert(needs(ctx, settings, ask).await?);
+        if let When::Needed { asks_platforms } = when
+            && engages
+            && !start.is_idle()
+        {
+            let needs = start.needs.insert(needs(ctx, settings, asks_platforms).await?);
             // With nowhere to write, not even a browse is worth a model.
             if let Some(blocked) = obstacles(ctx, runner).await? {
-                needs.reasons.clear();
+                needs.reasons.retain(|need| matches!(need, Need::Challenge { .. }));
                 needs.unchecked.extend(blocked);
             }
         }
@@ -97,7 +100,8 @@ pub(crate) async fn start(ctx: &Ctx, request: RunRequest) -> Result<Start> {
         ctx.state.write(move |tx| end_dead_runs(tx, runner).and_then(|()| Rotation::load(tx))).await?;
     let turn = Turn::of(settings, &rotation, obstacles(ctx, runner).await?);
     let (budget, engages) = (settings.budget, forced.unwrap_or(turn.planned) == SessionType::ENGAGE);
-    let mut start = Start::consider(ctx, runner, engages, when_needed.then_some(true)).await?;
+    let when = if when_needed { When::Needed { asks_platforms: true } } else { When::Always };
+    let mut start = Start::consider(ctx, runner, engages, when).await?;
     let started = ctx.state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         // Another run may have begun while the platforms were asked.

@@ -36,8 +36,15 @@ async fn what_needs_a_person_is_not_retried_and_is_in_the_verdict_and_doctor_unt
         ),
         ("quota", error(429, json!({"type": "insufficient_quota", "code": "credit_balance_exhausted"}))),
         ("quota", error(200, json!({"code": 402, "message": "Insufficient credits"}))),
+        ("quota", error(403, json!({"code": 403, "message": "Key limit exceeded"}))),
+        ("rejected", error(500, json!({"message": "tools param requires --jinja flag"}))),
+        ("rejected", error(200, json!({"code": 400, "message": format!("No model for {KEY}")}))),
         ("rejected", Says::Raw(200, None, json!("<html>"))),
         ("context_full", error(400, json!({"code": "context_length_exceeded"}))),
+        (
+            "context_full",
+            error(429, json!({"code": "rate_limit_exceeded", "message": "Request too large for reef-1"})),
+        ),
     ];
     for (api, answers) in APIS.into_iter().zip([&anthropic[..], &openai]) {
         let mut world = World::with_clock().await;
@@ -53,7 +60,11 @@ async fn what_needs_a_person_is_not_retried_and_is_in_the_verdict_and_doctor_unt
             assert_lacks(&(ran.text + &doctor.text), &[KEY]);
 
             assert_eq!(owner.command(&["doctor"]).await.report()["agent"][0]["finding"], "model_answers");
-            assert!(!findings(&owner, "needs_a_person").await.contains(&"model".into()));
+            // A small request cannot show that a whole session fits.
+            assert_eq!(
+                findings(&owner, "needs_a_person").await.contains(&"model".into()),
+                *fault == "context_full"
+            );
         }
     }
 }
@@ -219,4 +230,27 @@ async fn a_new_key_or_a_good_trial_ends_the_wait_after_failures() {
         }
         run(&owner).await.has(json!({"outcome": "success"}));
     }
+}
+
+#[tokio::test]
+async fn a_model_that_takes_tools_only_without_reasoning_is_asked_so() {
+    let mut world = World::with_clock().await;
+    let model = with_model(&mut world, "openai").await;
+    model.say([error(400, json!({"param": "reasoning_effort"})), call("outbox", json!({}))]);
+    run(&world.embed().await).await.has(json!({"outcome": "success"}));
+    let efforts: Vec<_> =
+        model.requests().iter().map(|request| request.body["reasoning_effort"].clone()).collect();
+    assert_eq!(efforts, [Value::Null, json!("none"), json!("none")]);
+}
+
+#[tokio::test]
+async fn a_failure_that_is_billed_counts_and_one_that_is_turned_away_does_not() {
+    let mut world = World::with_clock().await;
+    let model = with_model(&mut world, "openai").await;
+    let usage = json!({"prompt_tokens": 5_000, "completion_tokens": 1_000});
+    let billed = Says::Raw(200, None, json!({"choices": [{"error": {"code": 502}}], "usage": usage}));
+    model.say([billed.clone(), error(503, json!({})), billed]);
+    let owner = world.embed().await;
+    run(&owner).await.has(json!({"outcome": "error"}));
+    owner.command(&["status"]).await.has(json!({"budget": {"tokens": 12_000}}));
 }

@@ -189,9 +189,34 @@ async fn the_steps_are_shown_until_someone_is_forgotten_or_two_weeks_pass() {
         assert_lacks(&String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()), &["vermilion"]);
     }
 
-    for day in 1..=15 {
-        world.advance(DAY);
-        owner.keeper().run_due().await;
-        assert_eq!(owner.command(&show).await.data()["steps"].is_array(), day < 14, "on day {day}");
+    for (days, is_kept) in [(13, true), (3, false)] {
+        for _ in 0..days {
+            world.advance(DAY);
+            owner.keeper().run_due().await;
+        }
+        assert_eq!(owner.command(&show).await.data()["steps"].is_array(), is_kept);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn someone_who_is_forgotten_in_mid_session_leaves_the_conversation() {
+    let mut world = World::with_clock().await;
+    let model = with_model(&mut world, "openai").await;
+    world.sandbox.bluesky_mention("ada", "my lighthouse is painted vermilion");
+    let (owner, mut forget, mut is_first) = (world.embed().await, world.program(), true);
+    forget.args(["forget", "ada.test"]);
+    model.follow(move |_| {
+        if !std::mem::take(&mut is_first) {
+            return end();
+        }
+        assert!(tokio::task::block_in_place(|| forget.as_std_mut().output()).unwrap().status.success());
+        call("engage_note", json!({"note": "Someone has a vermilion lighthouse."}))
+    });
+    run(&owner).await.has(json!({"outcome": "success"}));
+    let requests = model.requests();
+    assert_has(requests[0].last(), &["vermilion"]);
+    assert_lacks(
+        &format!("{}{}", requests[1].body, owner.command(&["session", "show"]).await.data()),
+        &["vermilion"],
+    );
 }

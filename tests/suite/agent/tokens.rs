@@ -24,7 +24,7 @@ async fn a_model_that_never_stops_ends_within_the_days_tokens_and_a_restart_give
     for (made, request) in model.requests().iter().enumerate() {
         let before: u64 =
             model.requests()[..made].iter().map(|earlier| earlier.tokens() + ANSWER_TOKENS).sum();
-        assert!(before + request.tokens() + request.body["max_tokens"].as_u64().unwrap() <= 20_100);
+        assert!(before + request.tokens() + request.body["max_tokens"].as_u64().unwrap() <= 20_000);
     }
 
     let owner = world.restart(owner).await;
@@ -47,7 +47,7 @@ async fn a_model_that_never_stops_ends_within_the_days_tokens_and_a_restart_give
 #[tokio::test]
 async fn whatever_the_budget_no_challenge_is_left_unanswered() {
     let mut outcomes = std::collections::BTreeSet::new();
-    for limit in (5_000..=23_000).step_by(2_000) {
+    for limit in (5_000..=32_000).step_by(3_000) {
         let mut world = World::strict().await;
         let model = with_model(&mut world, "anthropic").await;
         world.configure(&format!("budget.tokens_per_day = {limit}"));
