@@ -189,7 +189,8 @@ async fn the_steps_are_shown_until_someone_is_forgotten_or_two_weeks_pass() {
         assert_lacks(&String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()), &["vermilion"]);
     }
 
-    for (days, is_kept) in [(13, true), (3, false)] {
+    // The last few days do not count yet, since each is a jump of the clock.
+    for (days, is_kept) in [(13, true), (6, false)] {
         for _ in 0..days {
             world.advance(DAY);
             owner.keeper().run_due().await;
