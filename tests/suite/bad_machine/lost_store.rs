@@ -140,10 +140,20 @@ async fn a_store_that_is_moved_away_under_its_owner_loses_no_write() {
     let agent = world.embed().await;
     let calls = write_five(&world, &agent, 0).await;
     move_store_aside(&world);
-    let refused = agent.call("chatr_send", json!({"content": "Into the void."})).await.refused("storage");
-    Wording::of("store", &refused.text).says("the store is moved under its owner");
+    // The move is noticed by this call, or just before it by the timer that stores counters. Either way the store is
+    // then brought back from the sent log.
+    let send = async || agent.call("chatr_send", json!({"content": "Into the void."})).await;
+    let (writes, first) = (world.writes(Service::Chatr), send().await);
+    if first.is_error {
+        Wording::of("store", &first.refused("storage").text).says("the store is moved under its owner");
+        assert_eq!(world.writes(Service::Chatr), writes);
+        send().await.is("published");
+    }
     assert_known(&world, &agent, &calls).await;
     status(&agent).await.need("store_missing");
+    let agent = world.restart(agent).await;
+    agent.call("chatr_send", json!({"content": "Into the void."})).await.is("already");
+    assert_eq!(world.writes(Service::Chatr), writes + 1);
 }
 
 #[tokio::test]
