@@ -51,7 +51,8 @@ impl Sent {
 }
 
 impl Rig {
-    /// All four platforms are on. They are empty unless `is_populated`.
+    /// With `is_populated`, all four platforms are on and someone waits on each. Otherwise there is no Mastodon, and
+    /// the other three are empty.
     pub(crate) async fn start(api: &str, is_populated: bool, settings: &str) -> Self {
         let (clock, home) = (
             Arc::new(ManualClock::new("2027-01-04T00:00:00Z".parse().unwrap())),
@@ -60,7 +61,7 @@ impl Rig {
         let (its_clock, model) = (clock.clone(), Model::start().await);
         let sandbox = Sandbox::builder()
             .clock(Arc::new(move || its_clock.now()))
-            .mastodon(true)
+            .mastodon(is_populated)
             .population(is_populated);
         let sandbox = sandbox.start().await.unwrap();
         let (name, url) = (sandbox.agent_name(Service::Chatr), &model.url);

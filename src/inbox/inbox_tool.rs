@@ -1,6 +1,6 @@
 //! `engage_inbox`.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, PlatformHandle, Result, Tool};
 use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -71,18 +71,9 @@ async fn run(
     let inbox = InboxView::new(&ctx.platforms);
     let canned = dismiss_canned == Some(true);
     if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
-        let mut refs = Vec::new();
-        for text in dismiss.unwrap_or_default() {
-            refs.push(naming::find_item(&ctx.platforms, "dismiss", &text).await?);
-        }
-        let all = ctx.platforms.within(FETCH_TIME).all();
-        let dismissal = inbox.dismiss(
-            &ctx.call,
-            &all,
-            &platforms,
-            Unwanted { refs, older_than_days: dismiss_older_than_days, canned },
-        );
-        let dismissal = dismissal.await?;
+        let dismissal =
+            self::dismiss(&ctx, &platforms, dismiss.unwrap_or_default(), dismiss_older_than_days, canned)
+                .await?;
         return Ok(view.answer(dismissal.text(&view), &dismissal)?.with("result", "dismissed"));
     }
     let lists_set_aside = set_aside == Some(true);
@@ -115,6 +106,23 @@ async fn run(
     };
     listing.add_footer(&mut page, view.now());
     Ok(view.answer(page.finish(), &listing)?.with("result", "listing"))
+}
+
+/// Dismisses the items that the `typed` refs name, and those on `platforms` that are old enough or `canned`.
+pub(crate) async fn dismiss(
+    ctx: &Ctx,
+    platforms: &[PlatformHandle],
+    typed: Vec<String>,
+    older_than_days: Option<u32>,
+    canned: bool,
+) -> Result<Dismissal> {
+    let mut refs = Vec::new();
+    for text in typed {
+        refs.push(naming::find_item(&ctx.platforms, "dismiss", &text).await?);
+    }
+    let (all, unwanted) =
+        (ctx.platforms.within(FETCH_TIME).all(), Unwanted { refs, older_than_days, canned });
+    InboxView::new(&ctx.platforms).dismiss(&ctx.call, &all, platforms, unwanted).await
 }
 
 impl InboxListing {

@@ -10,6 +10,7 @@ use super::briefing::handover::{self, HandedOver, Handover};
 use super::briefing::text::lay_out;
 use super::recap::Activity;
 use crate::guidance;
+use crate::inbox::inbox_tool;
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::WithBlocklist;
@@ -26,8 +27,9 @@ pub(crate) fn tools() -> Vec<Tool> {
     let begin_description = "Call this first. It gives the whole briefing, with the inbox.";
     vec![
         tool("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
-        tool("session_end", Effect::WritesLocal, "Call this last. What you did is already recorded.", end)
-            .winds_up(),
+        tool("session_end", Effect::WritesLocal, "Call this last.", end)
+            .winds_up()
+            .unlisted_when_lean(&["dismiss_canned"]),
     ]
 }
 
@@ -50,6 +52,9 @@ struct EndArguments {
     done: Option<Vec<u64>>,
     /// A question for your human
     for_operator: Option<String>,
+    /// Inbox refs that need no answer
+    dismiss: Option<Vec<String>>,
+    dismiss_canned: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -63,12 +68,16 @@ struct EndedSession {
     dropped_follow_ups: Vec<OpenFollowUp>,
     /// The numbers in `done` that no open follow-up had.
     not_open: Vec<u64>,
+    dismissed: usize,
 }
 
 impl EndedSession {
     fn text(&self, view: &View) -> String {
         let mut page = TextPage::new();
         page.line(format!("Session {} ended: {}.", self.session, self.activity));
+        if self.dismissed > 0 {
+            page.line(format!("Dismissed: {}.", self.dismissed));
+        }
         if self.left_in_outbox > 0 {
             page.line(format!("Left in the outbox: {}.", self.left_in_outbox));
         }
@@ -87,7 +96,7 @@ impl EndedSession {
 }
 
 async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
-    let EndArguments { summary, follow_ups, done, for_operator } = arguments;
+    let EndArguments { summary, follow_ups, done, for_operator, dismiss, dismiss_canned } = arguments;
     let note = |field: &str, text: String, max: usize| match text.trim() {
         long if long.chars().count() > max => Err(Failure::bad_argument(
             field,
@@ -110,6 +119,14 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
         ));
     }
 
+    // Dismissing here saves the request that a call of `engage_inbox` would take.
+    let dismissed = match (dismiss.unwrap_or_default(), dismiss_canned == Some(true)) {
+        (refs, false) if refs.is_empty() => 0,
+        (refs, canned) => {
+            inbox_tool::dismiss(&ctx, &ctx.platforms.all(), refs, None, canned).await?.dismissed
+        }
+    };
+
     let number = ctx.call.session().unwrap_or_default();
     let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default(), for_operator };
     let HandedOver { session, dropped, not_open } = handover::end_session(&ctx.state, number, notes).await?;
@@ -124,6 +141,7 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
         open_challenges: OutboxEntry::all(challenged),
         dropped_follow_ups: dropped,
         not_open,
+        dismissed,
     };
     view.answer(ended.text(&view), &ended)
 }

@@ -159,3 +159,21 @@ async fn the_data_of_a_briefing_has_the_same_plan_inbox_and_memory_as_its_text()
     assert_eq!(data["last_session"]["summary"], "Said hello.");
     assert_eq!(data["last_session"]["published"], published);
 }
+
+#[tokio::test]
+async fn session_end_dismisses_and_stays_open_if_a_ref_is_wrong() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    world.sandbox.moltbook_mention("ada", "when is high tide?");
+    world.sandbox.moltbook_mention("bo", "buy my compass");
+    let items = agent.data("session_begin", json!({})).await["inbox"]["items"].take();
+    agent
+        .call("session_end", json!({"dismiss": [items[0]["ref"], "nonsense"]}))
+        .await
+        .refused("bad_argument");
+    agent
+        .call("session_end", json!({"dismiss": [items[0]["ref"]]}))
+        .await
+        .has(json!({"session": 1, "dismissed": 1}));
+    agent.call("engage_inbox", json!({})).await.has(json!({"items": [{"ref": items[1]["ref"]}]}));
+}
