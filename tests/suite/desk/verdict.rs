@@ -206,7 +206,8 @@ async fn check(case: &str, urgent: &[&str], cautions: &[&str]) {
 
 #[tokio::test]
 async fn all_five_outlets_give_the_same_answer() {
-    let checks = CASES.map(|(case, urgent, cautions)| check(case, urgent, cautions));
+    // Each is made when its turn comes, since all of them at once would overflow the stack.
+    let checks = CASES.into_iter().map(|(case, urgent, cautions)| check(case, urgent, cautions));
     futures::stream::iter(checks).for_each_concurrent(4, |check| check).await;
 }
 
