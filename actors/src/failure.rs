@@ -1,6 +1,6 @@
 //! Why a call failed, as the agent is told.
 
-use moltkeeper_platforms::{Error, ErrorKind, PlatformId, Time, span, stamp};
+use moltkeeper_platforms::{Error, ErrorKind, PlatformId, Time, Zone, span};
 use serde::{Deserialize, Serialize};
 
 /// The result of anything that a tool does.
@@ -140,9 +140,9 @@ impl Failure {
 
     /// The kind, the cause and when to try again.
     #[doc(hidden)]
-    pub fn describe(&self, now: Time) -> String {
+    pub fn describe(&self, now: Time, zone: &Zone) -> String {
         let advice = match self.retry_at.filter(|at| *at > now) {
-            Some(at) => format!(" Try again in {} ({}).", span(now, at), stamp(at)),
+            Some(at) => format!(" Try again in {} ({}).", span(now, at), zone.stamp(at)),
             None if self.is_outage() => " Try again in a few minutes.".into(),
             None => String::new(),
         };

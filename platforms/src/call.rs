@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Account, BaseUrl, Error, Http, Method, Request, Result, Time};
+use crate::{Account, BaseUrl, Error, Http, Method, Request, Result, Time, Zone};
 
 const MAX_MEMORY_BYTES: usize = 256 * 1024;
 
@@ -18,6 +18,11 @@ const MAX_MEMORY_BYTES: usize = 256 * 1024;
 pub trait CallServices: Send + Sync + 'static {
     /// The present moment.
     fn now(&self) -> Time;
+
+    /// The operator's time zone.
+    fn zone(&self) -> &Zone {
+        Zone::utc()
+    }
 
     /// Called before each request, which is not sent if this fails. Returns how long the request may take.
     async fn admit(&self) -> Result<Duration>;
@@ -82,6 +87,11 @@ impl Call {
     /// The present moment.
     pub fn now(&self) -> Time {
         self.services.now()
+    }
+
+    /// The zone in which a time is worded for the operator or the agent.
+    pub(crate) fn zone(&self) -> &Zone {
+        self.services.zone()
     }
 
     /// What is known of our account so far.

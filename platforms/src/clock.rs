@@ -1,10 +1,10 @@
-//! Time: the injected clock, and the one way to add, print and describe it.
+//! Time: the injected clock, and the one way to add to it and to describe a length of it.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 /// A moment, in UTC.
 pub type Time = DateTime<Utc>;
@@ -72,11 +72,6 @@ pub fn later(time: Time, wait: Duration) -> Time {
     const CENTURY: TimeDelta = TimeDelta::days(36_525);
     let wait = TimeDelta::from_std(wait).map_or(CENTURY, |wait| wait.min(CENTURY));
     time.checked_add_signed(wait).unwrap_or(time)
-}
-
-/// A moment as RFC 3339, to the second.
-pub fn stamp(time: Time) -> String {
-    time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
 /// The time from `from` to `to` in one short unit, such as `20s`, `30m`, `5h` or `3d`.

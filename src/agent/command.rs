@@ -54,7 +54,8 @@ pub(crate) async fn run(
 }
 
 async fn report(ctx: &Ctx, (start, outcome): (Start, Option<RunOutcome>)) -> Result<Answer> {
-    let (view, mut lines) = (View::for_operator(ctx), vec![announcement(&start, Runner::BuiltIn)]);
+    let (view, mut lines) =
+        (View::for_operator(ctx), vec![announcement(&start, Runner::BuiltIn, ctx.state.zone())]);
     let Some(RunOutcome { number, ending, exit_code }) = outcome else {
         let exit_code = Some(exit_code_without_a_session(&start));
         return view

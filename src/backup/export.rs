@@ -39,6 +39,7 @@ impl Exported {
 
 pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answer> {
     let (state, vault) = (&ctx.state, ctx.vault.clone());
+    // In UTC, so that the names sort by age even when the clocks go back.
     let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
     let path = if path.is_dir() { path.join(dated) } else { path };
     let replaced = holds_backup(&path)?.then(|| path.clone());

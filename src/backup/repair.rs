@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
 use moltkeeper_actors::{Answer, Ctx, Result};
-use moltkeeper_platforms::Time;
+use moltkeeper_platforms::{Time, Zone};
 use serde::Serialize;
 
 use super::restore::{self, Restored};
@@ -49,7 +49,7 @@ pub(crate) fn place_aside(home: &Home, now: Time) -> PathBuf {
 /// `set_aside` is where the store was moved if it was too damaged for an owner to start.
 pub(crate) async fn run(ctx: &Ctx, view: &View, set_aside: Option<PathBuf>) -> Result<Answer> {
     let repair = repair(ctx, set_aside).await?;
-    view.answer(repair.text(), &repair)
+    view.answer(repair.text(view.zone()), &repair)
 }
 
 async fn repair(ctx: &Ctx, mut set_aside: Option<PathBuf>) -> Result<Repair> {
@@ -83,7 +83,7 @@ async fn repair(ctx: &Ctx, mut set_aside: Option<PathBuf>) -> Result<Repair> {
 }
 
 impl Repair {
-    fn text(&self) -> String {
+    fn text(&self, zone: &Zone) -> String {
         const OWN_BACKUP: &str = "To restore a backup of your own, run `moltkeeper stop`, move `store` aside, and `moltkeeper import` it.";
         let mut lines = Vec::from_iter(
             self.set_aside.as_ref().map(|path| format!("The damaged store is now in {}.", path.display())),
@@ -95,9 +95,9 @@ impl Repair {
         );
         match &self.remedy {
             Remedy::NothingToRepair => lines.push("The store is sound, and has every write in the sent log. Nothing was changed.".into()),
-            Remedy::Restored(restored) => lines.extend(restored.sentences()),
+            Remedy::Restored(restored) => lines.extend(restored.sentences(zone)),
             Remedy::LossAccepted(loss) => {
-                lines.push(format!("No automatic backup has more than the store, so it is kept as it is: {}.", store_loss::problem(loss).problem));
+                lines.push(format!("No automatic backup has more than the store, so it is kept as it is: {}.", store_loss::problem(loss, zone).problem));
                 lines.extend((loss.kind == LossKind::Missing).then(|| OWN_BACKUP.into()));
             }
             Remedy::StartedEmpty => lines.push(format!(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use moltkeeper_actors::journal::{self, Replayed};
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
 use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, Table, Tx, Vault};
-use moltkeeper_platforms::{Time, stamp};
+use moltkeeper_platforms::{Time, Zone};
 use serde::Serialize;
 
 use super::automatic;
@@ -33,7 +33,7 @@ pub(crate) struct Restored {
 
 impl Restored {
     /// The report for the operator. Its first item is also posted as a notice for the agent.
-    pub(crate) fn sentences(&self) -> Vec<String> {
+    pub(crate) fn sentences(&self, zone: &Zone) -> Vec<String> {
         let Replayed { writes, votes, given_up, .. } = self.replayed;
         let since = match self.knows_later_writes {
             true => format!(
@@ -45,7 +45,8 @@ impl Restored {
             false => "Writes, votes, blocks, mutes, vetoes and requests to stop after that may be forgotten, so read a thread before answering in it."
                 .into(),
         };
-        let mut sentences = vec![format!("Restored a backup of {}. {since}", stamp(self.backup_made_at))];
+        let mut sentences =
+            vec![format!("Restored a backup of {}. {since}", zone.stamp(self.backup_made_at))];
         sentences.extend((given_up > 0).then(|| {
             let waiting = counted(given_up, "waiting write");
             format!("Never to be sent, since they may have gone out after the backup: {waiting}. `moltkeeper outbox` shows them.")
@@ -85,7 +86,7 @@ pub(crate) fn restore(
         knows_later_writes,
         replaced_records_file,
     };
-    restored.sentences().into_iter().take(1).try_for_each(|warning| notices::post(tx, warning))?;
+    restored.sentences(tx.zone()).into_iter().take(1).try_for_each(|warning| notices::post(tx, warning))?;
     Ok(restored)
 }
 

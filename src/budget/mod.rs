@@ -59,7 +59,7 @@ impl Hold {
             backoff::hold(tx, runner)?,
             budget
                 .hours
-                .filter(|hours| !hours.contain(tx.now().time()))
+                .filter(|hours| !hours.contain(tx.zone().clock(tx.now()).time()))
                 .map(|hours| Self::OutsideHours { hours }),
             today.runs_spent(budget).filter(|_| engages),
             today.tokens_spent(budget).filter(|_| runner == Runner::BuiltIn),

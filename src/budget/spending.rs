@@ -11,7 +11,7 @@ use crate::app::WithApp;
 use crate::settings::agent::Price;
 use crate::settings::budget::Budget;
 
-/// By the day's date, as in `2027-01-31`.
+/// By the day's date in the operator's time zone, as in `2027-01-31`.
 const DAYS: Table<String, DayUse> = Table::incidental("budget.day");
 const DAYS_KEPT: usize = 400;
 
@@ -91,17 +91,18 @@ impl DayUse {
     }
 }
 
-fn day_of(time: Time) -> String {
-    time.date_naive().to_string()
+fn day_of(tx: &Tx, time: Time) -> String {
+    tx.zone().day(time).to_string()
 }
 
 pub(crate) fn today(tx: &Tx) -> Result<DayUse> {
-    tx.get_or_default(&DAYS, &day_of(tx.now()))
+    tx.get_or_default(&DAYS, &day_of(tx, tx.now()))
 }
 
 /// Counts an E run.
 pub(crate) fn count_run(tx: &mut Tx) -> Result<()> {
-    let is_first = tx.update(&DAYS, &day_of(tx.now()), |day| {
+    let key = day_of(tx, tx.now());
+    let is_first = tx.update(&DAYS, &key, |day| {
         day.runs = day.runs.saturating_add(1);
         day.runs == 1
     })?;
@@ -122,7 +123,7 @@ impl Reservation {
     /// Reserves `input`, and as much of `output` as is left today. `None` if too little is.
     pub(crate) fn make(tx: &mut Tx, budget: &Budget, input: u64, output: u64) -> Result<Option<Self>> {
         tx.set_durability(Durability::Synced);
-        let key = day_of(tx.now());
+        let key = day_of(tx, tx.now());
         tx.update(&DAYS, &key, |day| {
             let output = output.min(day.tokens_left(budget).saturating_sub(input));
             if output < SHORTEST_ANSWER {
@@ -154,8 +155,8 @@ impl Spent {
     /// From the start of the day of `since`, to the end of today.
     pub(crate) async fn since(ctx: &Ctx, since: Time) -> Result<Self> {
         let summed = ctx.state.read(move |tx| {
-            let (mut runs, mut tokens, today) = (0u32, Tokens::default(), day_of(tx.now()));
-            for row in tx.scan_from(&DAYS, &day_of(since)) {
+            let (mut runs, mut tokens, today) = (0u32, Tokens::default(), day_of(tx, tx.now()));
+            for row in tx.scan_from(&DAYS, &day_of(tx, since)) {
                 let (date, day) = row?;
                 if date <= today {
                     (runs, tokens) = (runs.saturating_add(day.runs), tokens + day.tokens);

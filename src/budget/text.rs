@@ -3,22 +3,27 @@
 use std::fmt;
 
 use indicatif::HumanCount;
+use moltkeeper_platforms::Zone;
 
 use super::Hold;
 use super::spending::{Spent, Today};
-use crate::render::words::{counted, minute};
+use crate::render::words::counted;
 
-impl fmt::Display for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Busy { session } => write!(f, "the run of session {session} is at work"),
+impl Hold {
+    pub(crate) fn describe(self, zone: &Zone) -> String {
+        match self {
+            Self::Busy { session } => format!("the run of session {session} is at work"),
             Self::BackingOff { failures, until } => {
-                write!(f, "after {}, the next waits until {}", counted(failures, "failed run"), minute(until))
+                format!(
+                    "after {}, the next waits until {}",
+                    counted(failures, "failed run"),
+                    zone.minute(until)
+                )
             }
-            Self::OutsideHours { hours } => write!(f, "runs start only in the hours {hours} UTC"),
-            Self::RunsSpent { limit } => write!(f, "today's budget of {} is spent", counted(limit, "E run")),
+            Self::OutsideHours { hours } => format!("runs start only in the hours {hours} {zone}"),
+            Self::RunsSpent { limit } => format!("today's budget of {} is spent", counted(limit, "E run")),
             Self::TokensSpent { limit } => {
-                write!(f, "today's budget of {} tokens cannot pay for another request", HumanCount(limit))
+                format!("today's budget of {} tokens cannot pay for another request", HumanCount(limit))
             }
         }
     }

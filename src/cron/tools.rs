@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::records::pause;
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Mode, NoArguments, Result, Tool, to_data};
-use moltkeeper_platforms::{Time, Untrusted, span, stamp};
+use moltkeeper_platforms::{Time, Untrusted, Zone, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -158,19 +158,21 @@ async fn list(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
 
 async fn get(ctx: Ctx, view: View, IdArguments { id }: IdArguments) -> Result<Answer> {
     let job = manage::get(&ctx.state, JobId::parse(&id)?).await?;
-    with_firing(&ctx, view.answer(job.text(view.now()), &job)?).await
+    with_firing(&ctx, view.answer(job.text(view.now(), view.zone()), &job)?).await
 }
 
 impl JobDetails {
-    fn text(&self, now: Time) -> String {
+    fn text(&self, now: Time, zone: &Zone) -> String {
         let mut lines = vec![headline(&self.summary, now, WHOLE, WHOLE)];
         for (field, text) in [("Agent", &self.agent), ("Payload", &self.payload)] {
             lines.extend(text.iter().map(|text| format!("{field}: {}", quoted(&self.summary, text, WHOLE))));
         }
         lines.extend(self.history.iter().map(|run| match run {
-            PastRun::Unknown { at } => format!("{} started; no outcome is recorded", stamp(*at)),
-            PastRun::Answered { at, millis, status } => format!("{} HTTP {status} ({millis} ms)", stamp(*at)),
-            PastRun::Failed { at, millis, cause } => format!("{} {cause} ({millis} ms)", stamp(*at)),
+            PastRun::Unknown { at } => format!("{} started; no outcome is recorded", zone.stamp(*at)),
+            PastRun::Answered { at, millis, status } => {
+                format!("{} HTTP {status} ({millis} ms)", zone.stamp(*at))
+            }
+            PastRun::Failed { at, millis, cause } => format!("{} {cause} ({millis} ms)", zone.stamp(*at)),
         }));
         lines.join("\n")
     }

@@ -2,12 +2,13 @@
 
 use clap::Subcommand;
 use moltkeeper_actors::{Answer, Ctx, Failure, Result};
+use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_CHARS, Note, Question, typed_words};
 use crate::guidance;
 use crate::render::View;
-use crate::render::words::{counted, minute};
+use crate::render::words::counted;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -86,11 +87,11 @@ pub(crate) async fn run(
         })
     });
     let done = done.await?;
-    view.answer(done.text(), &done)
+    view.answer(done.text(view.zone()), &done)
 }
 
 impl NoteResult {
-    fn text(&self) -> String {
+    fn text(&self, zone: &Zone) -> String {
         match self {
             Self::Listing { notes, questions } => {
                 let mut lines = Vec::from_iter(notes.is_empty().then(|| "There are no notes.".to_owned()));
@@ -99,7 +100,7 @@ impl NoteResult {
                     |Question { number, session, created_at, text, .. }| {
                         format!(
                             "Question {number}, from session {session} at {}: {}",
-                            minute(*created_at),
+                            zone.minute(*created_at),
                             text.line(MAX_CHARS)
                         )
                     },

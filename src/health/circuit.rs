@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use moltkeeper_actors::{Circuit, CircuitPolicy, PlatformView};
-use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, span, stamp};
+use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, Zone, span};
 use serde::Serialize;
 
 const MAX_REASON_CHARS: usize = 200;
@@ -57,13 +57,13 @@ impl CircuitSummary {
         }
     }
 
-    pub(super) fn line(&self, now: Time) -> String {
+    pub(super) fn line(&self, now: Time, zone: &Zone) -> String {
         let mut line = format!("{}: {}", self.platform, self.circuit);
         if let Some(defunct) = &self.defunct {
-            let _ = write!(line, " since {} ({})", stamp(defunct.since), defunct.reason);
+            let _ = write!(line, " since {} ({})", zone.stamp(defunct.since), defunct.reason);
         }
         if let Some(until) = self.open_until {
-            let _ = write!(line, " until {}", stamp(until));
+            let _ = write!(line, " until {}", zone.stamp(until));
         }
         if let Some(at) = self.early_probe_at {
             let _ = write!(line, " (a session that begins in {} or later probes it)", span(now, at));

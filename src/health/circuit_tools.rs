@@ -70,7 +70,7 @@ pub(crate) async fn list(ctx: &Ctx, view: &View, id: Option<&str>) -> Result<Ans
     for platform in ctx.platforms.named(id)? {
         items.push(summary(ctx, &platform).await?);
     }
-    let lines: Vec<_> = items.iter().map(|circuit| circuit.line(view.now())).collect();
+    let lines: Vec<_> = items.iter().map(|circuit| circuit.line(view.now(), view.zone())).collect();
     view.answer(lines.join("\n"), &json!({"items": items}))
 }
 
@@ -87,7 +87,9 @@ pub(crate) async fn change_and_show(
     let (circuit, probed) = (summary(ctx, &platform).await?, action == Change::Probe);
     // A failed probe has already returned an error above, so this one succeeded.
     let lead = if probed { "The probe succeeded. " } else { "" };
-    Ok(view.answer(format!("{lead}{}", circuit.line(view.now())), &circuit)?.with("probed", probed))
+    Ok(view
+        .answer(format!("{lead}{}", circuit.line(view.now(), view.zone())), &circuit)?
+        .with("probed", probed))
 }
 
 async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary> {

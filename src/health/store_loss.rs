@@ -2,12 +2,12 @@
 
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::loss::{LossKind, StoreLoss};
-use moltkeeper_platforms::{PlatformId, stamp};
+use moltkeeper_platforms::{PlatformId, Zone};
 
 use crate::render::words::counted;
 
 /// What the operator is told of `loss`.
-pub(crate) fn problem(loss: &StoreLoss) -> Problem {
+pub(crate) fn problem(loss: &StoreLoss, zone: &Zone) -> Problem {
     let (kind, found, remedy) = match loss.kind {
         LossKind::Missing => (
             "store_missing",
@@ -20,8 +20,10 @@ pub(crate) fn problem(loss: &StoreLoss) -> Problem {
             "Check the disk, then run `moltkeeper repair`",
         ),
     };
-    let older =
-        loss.log_starts_at.map(|start| format!(", and writes before {}", stamp(start))).unwrap_or_default();
+    let older = loss
+        .log_starts_at
+        .map(|start| format!(", and writes before {}", zone.stamp(start)))
+        .unwrap_or_default();
     let problem = format!(
         "{found}. The sent log gave back {} and {}, so they are not repeated, and every \
              block, pause, veto and request to stop. What may still be missing: inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs{older}",

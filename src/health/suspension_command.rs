@@ -3,11 +3,10 @@
 use clap::Subcommand;
 use moltkeeper_actors::delivery::{self, SuspensionCheck};
 use moltkeeper_actors::{Answer, Ctx, Result};
-use moltkeeper_platforms::PlatformId;
+use moltkeeper_platforms::{PlatformId, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::render::View;
-use crate::render::words::minute;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -37,16 +36,18 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: SuspensionCommand) -> R
         SuspensionCommand::Check { .. } => delivery::check_suspension(&platform).await?,
         SuspensionCommand::Clear { .. } => delivery::clear_suspension(&platform).await?,
     };
-    Ok(view.answer(text(platform.id(), &outcome), &outcome)?.with("platform", platform.id().as_str()))
+    Ok(view
+        .answer(text(platform.id(), &outcome, view.zone()), &outcome)?
+        .with("platform", platform.id().as_str()))
 }
 
-fn text(platform: &PlatformId, outcome: &SuspensionCheck) -> String {
+fn text(platform: &PlatformId, outcome: &SuspensionCheck, zone: &Zone) -> String {
     match *outcome {
         SuspensionCheck::NoneKnown => {
             format!("No suspension on {platform} is on record, so nothing was changed.")
         }
         SuspensionCheck::Stands { until } => {
-            format!("The account is still suspended on {platform}. Writes wait until {}.", minute(until))
+            format!("The account is still suspended on {platform}. Writes wait until {}.", zone.minute(until))
         }
         SuspensionCheck::LoginRefused => {
             format!(

@@ -22,7 +22,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
         }
         let restored = restore::restore(tx, &ctx.app().settings.home, &ctx.vault, backup)?;
         (0..restored.records).for_each(|_| report.count("record", true));
-        restored.sentences().into_iter().for_each(|sentence| report.note(sentence));
+        restored.sentences(tx.zone()).into_iter().for_each(|sentence| report.note(sentence));
         Ok(())
     });
     plan.afterwards(|ctx, report| async move { restore::reload(&ctx.platforms).await.map(|()| report) });

@@ -104,7 +104,7 @@ async fn run(
         left,
         checks,
     };
-    listing.add_footer(&mut page, view.now());
+    listing.add_footer(&mut page, &view);
     Ok(view.answer(page.finish(), &listing)?.with("result", "listing"))
 }
 
@@ -127,7 +127,7 @@ pub(crate) async fn dismiss(
 
 impl InboxListing {
     /// The lines that follow the items.
-    fn add_footer(&self, page: &mut TextPage, now: Time) {
+    fn add_footer(&self, page: &mut TextPage, view: &View) {
         if let Some(next) = self.next_offset.filter(|_| self.left > 0) {
             page.line(format!(
                 "{} more: offset={next}, or answer or dismiss these and call again.",
@@ -152,7 +152,9 @@ impl InboxListing {
         }
         for check in &self.checks {
             match &check.error {
-                Some(failure) => page.line(format!("Not checked: {}", failure.describe(now))),
+                Some(failure) => {
+                    page.line(format!("Not checked: {}", failure.describe(view.now(), view.zone())))
+                }
                 None if check.has_more => {
                     page.line(format!("{} has more to fetch; call again.", check.platform))
                 }

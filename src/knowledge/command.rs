@@ -37,7 +37,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: KnowledgeCommand) -> Re
             let mut blocks = vec![pattern_text::totals(&unshared.totals) + "\n"];
             blocks.extend(unshared.items.iter().map(|item| match item {
                 Unshared::Withheld { id, failure } => {
-                    format!("{id} is withheld: {}\n", failure.describe(now))
+                    format!("{id} is withheld: {}\n", failure.describe(now, view.zone()))
                 }
                 Unshared::AwaitsApproval(pattern) => pattern_text::details(pattern, now),
             }));

@@ -2,7 +2,7 @@
 
 use ed25519_dalek::{Signer, SigningKey};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Platforms, Result, Table, Tx};
-use moltkeeper_platforms::{PlatformId, Time, stamp};
+use moltkeeper_platforms::{PlatformId, Time, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::app::WithApp;
@@ -80,8 +80,12 @@ impl Identity {
         let (stored, handles) = (ctx.state.write(signing_key).await?, handles(&ctx.platforms).await?);
         let (key, agent) = (SigningKey::from_bytes(&stored.seed), name(&ctx.platforms).await?);
         let prove = |handle: &Handle| {
-            let claim =
-                Claim { claim: "identity-link", handle, agent: &agent, timestamp: stamp(stored.created_at) };
+            let claim = Claim {
+                claim: "identity-link",
+                handle,
+                agent: &agent,
+                timestamp: Zone::utc().stamp(stored.created_at),
+            };
             let message = serde_json::to_string(&claim).map_err(internal)?;
             let signature = hex::encode(key.sign(message.as_bytes()).to_bytes());
             Ok(Proof { handle: handle.clone(), message, signature })

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
-use moltkeeper_platforms::{Time, Untrusted};
+use moltkeeper_platforms::Untrusted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -49,18 +49,19 @@ async fn fetch(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<A
 
 async fn exchange(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {
     let exchanged = Peer::at(&ctx, &agent_url)?.exchange().await?;
-    view.answer(exchanged.text(view.now()), &exchanged)
+    view.answer(exchanged.text(&view), &exchanged)
 }
 
 impl Exchanged {
-    fn text(&self, now: Time) -> String {
+    fn text(&self, view: &View) -> String {
         let (unsent, warnings) = (self.unsent, warnings::appended(&self.warnings));
         let Some(received) = &self.received else {
             return format!("Dry run: nothing was sent or received. Patterns to offer: {unsent}.{warnings}");
         };
         let mut text = format!("Sent {}, of which the peer says it took {}.\n", self.sent, self.taken);
         if let Some(failure) = &self.stopped_by {
-            let _ = writeln!(text, "Stopped with {unsent} unsent: {}", failure.describe(now));
+            let _ =
+                writeln!(text, "Stopped with {unsent} unsent: {}", failure.describe(view.now(), view.zone()));
         }
         text + &received.text() + &warnings
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, MAX_RESULT_CHARS, Result, State, Tool};
-use moltkeeper_platforms::{Time, Untrusted, span, stamp};
+use moltkeeper_platforms::{Time, Untrusted, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -56,7 +56,7 @@ async fn set(ctx: Ctx, view: View, SetArguments { ns, key, value, ttl }: SetArgu
     let stored =
         kv::set(&ctx.state, name, value, ttl.filter(|ttl| *ttl > 0).map(Duration::from_secs)).await?;
     let done = if stored.replaced { "Replaced" } else { "Stored" };
-    let until = stored.expires_at.map(|at| format!(" until {}", stamp(at))).unwrap_or_default();
+    let until = stored.expires_at.map(|at| format!(" until {}", view.zone().stamp(at))).unwrap_or_default();
     view.answer(format!("{done} {}{until}.", stored.name), &stored)
 }
 

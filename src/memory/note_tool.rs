@@ -9,7 +9,7 @@ use super::acquaintance;
 use super::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
 use crate::people::accounts;
 use crate::people::notes::{self, NOTES_KEPT};
-use crate::render::words::{self, minute};
+use crate::render::words;
 use crate::render::{View, tool};
 use crate::shown::naming;
 use crate::support::typed_time::TypedTime;
@@ -27,7 +27,7 @@ struct Arguments {
     platform: Option<String>,
     name: Option<String>,
     r#ref: Option<String>,
-    /// A date, 2027-01-31 16:20 (UTC), or 3d
+    /// A date, 2027-01-31 16:20 (local), or 3d
     due: Option<String>,
 }
 
@@ -62,7 +62,7 @@ async fn run(
     }
     let due = due.map(|text| text.parse::<TypedTime>()).transpose();
     let due = due.map_err(|expected| Failure::bad_argument("due", expected))?;
-    let due = due.map(|due| due.ahead_of(ctx.state.now()));
+    let due = due.map(|due| due.ahead_of(view.now(), view.zone())).transpose()?;
     let item = match r#ref {
         Some(text) => Some(naming::find_item(&ctx.platforms, "ref", &text).await?),
         None => None,
@@ -136,8 +136,8 @@ impl Noted {
 
 fn when_and_where(open: &OpenFollowUp, view: &View) -> String {
     let due = open.due_at.map(|due| match due <= view.now() {
-        true => format!(", DUE since {}", minute(due)),
-        false => format!(", due {} (in {})", minute(due), span(view.now(), due)),
+        true => format!(", DUE since {}", view.zone().minute(due)),
+        false => format!(", due {} (in {})", view.zone().minute(due), span(view.now(), due)),
     });
     let item = open.r#ref.as_ref().map(|item| format!(", on {}", view.name_with_platform(item)));
     open.person.as_ref().map(|person| format!(" for {person}")).into_iter().chain(due).chain(item).collect()

@@ -4,12 +4,13 @@ use std::fmt::Write;
 
 use clap::Args;
 use moltkeeper_actors::{Answer, Ctx, Result};
+use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
 use super::browse::{self, Filter, Side, Text, Texts};
 use crate::people::{WithBlocklist, accounts};
 use crate::render::View;
-use crate::render::words::{minute, privacy, why_unseen};
+use crate::render::words::{privacy, why_unseen};
 use crate::support::typed_time::TypedTime;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -52,7 +53,7 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<Answer> {
     let Arguments { since, before, query, session, platform, person, both_sides, limit, .. } = arguments;
-    let now = ctx.state.now();
+    let (now, zone) = (view.now(), view.zone());
     let (platform, person) =
         accounts::optional_account_in(&ctx.platforms, "--person", person.as_deref(), platform.as_deref())?;
     let filter = Filter {
@@ -60,18 +61,18 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
         query: query.filter(|query| !query.trim().is_empty()),
         person,
         platform,
-        since: since.map(|since| since.back_from(now)),
-        before: before.map(|before| before.back_from(now)),
+        since: since.map(|since| since.back_from(now, zone)).transpose()?,
+        before: before.map(|before| before.back_from(now, zone)).transpose()?,
         session,
     };
     let texts = browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, None, limit.into()).await?;
     let is_empty = texts.items.is_empty() && texts.unsearched == 0;
-    view.answer(if is_empty { "Nothing was found.".into() } else { paragraphs(&texts) }, &texts)
+    view.answer(if is_empty { "Nothing was found.".into() } else { paragraphs(&texts, zone) }, &texts)
 }
 
 /// Each text whole, under a line that says where and when it was said.
-pub(crate) fn paragraphs(texts: &Texts) -> String {
-    let mut paragraphs: Vec<_> = texts.items.iter().map(paragraph).collect();
+pub(crate) fn paragraphs(texts: &Texts, zone: &Zone) -> String {
+    let mut paragraphs: Vec<_> = texts.items.iter().map(|item| paragraph(item, zone)).collect();
     paragraphs
         .extend(texts.more_after.map(|_| "There is more: raise --limit, or go on with --before.".into()));
     if texts.unsearched > 0 {
@@ -81,7 +82,7 @@ pub(crate) fn paragraphs(texts: &Texts) -> String {
     paragraphs.join("\n\n")
 }
 
-fn paragraph(item: &Text) -> String {
+fn paragraph(item: &Text, zone: &Zone) -> String {
     let what = match (item.ours, &item.person, &item.channel) {
         (false, author, _) => format!("from {}", author.clone().unwrap_or_default()),
         (true, Some(person), _) => format!("reply to {person}"),
@@ -89,7 +90,7 @@ fn paragraph(item: &Text) -> String {
         (true, _, Some(channel)) => format!("post in {channel}"),
         (true, ..) => "post".into(),
     };
-    let mut text = format!("{}, {}, {what}", minute(item.created_at), item.platform);
+    let mut text = format!("{}, {}, {what}", zone.minute(item.created_at), item.platform);
     text.extend(item.session.map(|number| format!(", session {number}")));
     text.extend(privacy(item.audience).map(|mark| format!(", {mark}")));
     text.extend(item.deleted.then_some(if item.edited { ", edited since" } else { ", deleted since" }));

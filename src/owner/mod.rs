@@ -127,6 +127,7 @@ impl Owner {
                 was_used: !automatic::all(&settings.home).is_empty(),
             },
             clock: options.clock,
+            zone: settings.zone().clone(),
             policy,
             platforms,
             images: settings.home.file(IMAGES),

@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use futures::future::join_all;
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx};
-use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, stamp};
+use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize};
 
 use super::blocks::{self, Block, BlockKind};
@@ -118,7 +118,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: BlocklistCommand) -> Re
     if !matches!(result, BlocklistResult::Listing { .. }) {
         ctx.blocklist().reload(&ctx.state).await?;
     }
-    view.answer(result.text(), &result)
+    view.answer(result.text(view.zone()), &result)
 }
 
 async fn list(ctx: &Ctx) -> Result<BlocklistResult> {
@@ -231,12 +231,12 @@ async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<Bloc
 }
 
 impl BlocklistResult {
-    fn text(&self) -> String {
+    fn text(&self, zone: &Zone) -> String {
         match self {
             Self::Listing { items } if items.is_empty() => "Nobody is blocked.".into(),
             Self::Listing { items } => crate::render::table::table(
                 &["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"],
-                items.iter().map(BlockedAuthor::row),
+                items.iter().map(|author| author.row(zone)),
             ),
             Self::Blocked { author, platform, not_asked, is_anyones } => {
                 let on = platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
@@ -281,7 +281,7 @@ impl BlockedAuthor {
         })
     }
 
-    fn row(&self) -> Vec<String> {
+    fn row(&self, zone: &Zone) -> Vec<String> {
         let kept_in = match self.kept_in {
             KeptIn::Store => "store",
             KeptIn::Settings => "config.toml",
@@ -291,7 +291,7 @@ impl BlockedAuthor {
         let muted = self
             .muted
             .as_ref()
-            .map(|Mute { platform, at }| format!("muted by the agent on {platform}, {}", stamp(*at)));
+            .map(|Mute { platform, at }| format!("muted by the agent on {platform}, {}", zone.stamp(*at)));
         let accounts =
             self.accounts.iter().map(|account| format!("{} on {}", account.name, account.platform));
         vec![

@@ -1,7 +1,7 @@
 //! `moltbook_bsky_discover`.
 
 use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
-use moltkeeper_platforms::{Bluesky, Time};
+use moltkeeper_platforms::Bluesky;
 
 use super::discovery::{self, DiscoveryStep, FoundAgent, IncompleteStep, Plan};
 use crate::render::page::TextPage;
@@ -21,7 +21,7 @@ async fn discover(ctx: Ctx, view: View, plan: Plan) -> Result<Answer> {
     let (mut page, total) = (TextPage::new(), found.items.len());
     page.line(format!("The best {total} of {} accounts scored", found.scored));
     for step in &found.incomplete_steps {
-        page.line(step_line(step, ctx.state.now()));
+        page.line(step_line(step, &view));
     }
     page.keep_fitting(&mut found.items, agent_line);
     if found.items.len() < total {
@@ -33,13 +33,16 @@ async fn discover(ctx: Ctx, view: View, plan: Plan) -> Result<Answer> {
     view.answer(page.finish(), &found)
 }
 
-fn step_line(IncompleteStep { step, requests, failed, first_failure }: &IncompleteStep, now: Time) -> String {
+fn step_line(
+    IncompleteStep { step, requests, failed, first_failure }: &IncompleteStep,
+    view: &View,
+) -> String {
     let what = match step {
         DiscoveryStep::Searches => "searches",
         DiscoveryStep::FollowLists => "follow lists",
         DiscoveryStep::AuthorFeeds => "authors' feeds",
     };
-    format!("{failed} of {requests} {what} failed. {}", first_failure.describe(now))
+    format!("{failed} of {requests} {what} failed. {}", first_failure.describe(view.now(), view.zone()))
 }
 
 fn agent_line(FoundAgent { person, evidence, new }: &FoundAgent) -> String {

@@ -233,5 +233,5 @@ struct Karma {
 async fn karma(ctx: Ctx, view: View, args: Karma) -> Result<Answer> {
     let names = args.authors.into_iter().flatten().map(Name::new).collect();
     let ranking = authors::karma(&ctx.platforms.get(Moltbook::ID)?, names, args.limit).await?;
-    view.answer(ranking.text(view.now()), &ranking)
+    view.answer(ranking.text(&view), &ranking)
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::{Answer, CallInfo, Ctx, Durability, Form, Result, Scope, State, to_data};
-use moltkeeper_platforms::{Name, Ref, Time};
+use moltkeeper_platforms::{Name, Ref, Time, Zone};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -52,6 +52,11 @@ impl View {
     /// result.
     pub(crate) fn now(&self) -> Time {
         self.0.state.now()
+    }
+
+    /// The reader's time zone, which words every day and time.
+    pub(crate) fn zone(&self) -> &Zone {
+        self.0.state.zone()
     }
 
     pub(crate) fn is_lean(&self) -> bool {

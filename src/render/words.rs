@@ -5,7 +5,7 @@
 //! gets the words without markers, invisible characters or anything that imitates a marker.
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::{Audience, Name, Sighting, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Name, Sighting, Untrusted};
 use serde::{Serialize, Serializer};
 
 pub(crate) fn plain<S: Serializer>(text: &Untrusted, serializer: S) -> Result<S::Ok, S::Error> {
@@ -38,11 +38,6 @@ fn cleaned_name(name: &Name) -> String {
 /// The label for a private text, such as "private: direct". `None` if the audience is not private.
 pub(crate) fn privacy(audience: Audience) -> Option<String> {
     audience.is_private().then(|| format!("private: {audience}"))
-}
-
-/// A moment as people write it, to the minute.
-pub(crate) fn minute(time: Time) -> String {
-    time.format("%Y-%m-%d %H:%M UTC").to_string()
 }
 
 /// A length of time in words, to its largest sensible unit.

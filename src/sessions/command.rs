@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use moltkeeper_actors::records::sessions::{self, KEPT_DAYS, Session, SessionType};
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, State, journal};
+use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -15,7 +16,7 @@ use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunR
 use super::transcript::{self, Detail, SessionReport};
 use super::{archive, steps};
 use crate::render::View;
-use crate::render::words::{counted, minute};
+use crate::render::words::counted;
 use crate::settings::Credential;
 use crate::writing::entry::OutboxEntry;
 
@@ -122,12 +123,12 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Resu
     match command {
         SessionCommand::Next { when_needed } => {
             let forecast = rotation::forecast(ctx, when_needed).await?;
-            view.answer(next(&forecast), &forecast)
+            view.answer(next(&forecast, view.zone()), &forecast)
         }
         SessionCommand::List { limit } => {
             let sessions = latest(state, limit).await?;
             let items: Vec<_> = sessions.iter().map(SessionReport::of).collect();
-            view.answer(transcript::list(&sessions, view.now()), &json!({"items": items}))
+            view.answer(transcript::list(&sessions, view), &json!({"items": items}))
         }
         SessionCommand::Show { number } => {
             let session = find(state, number).await?;
@@ -177,7 +178,7 @@ pub(crate) fn describe(turn: &Turn) -> String {
 }
 
 /// Why a session is needed or is not, and then a line for each platform that could not be asked.
-pub(crate) fn describe_needs(needs: &Needs) -> String {
+pub(crate) fn describe_needs(needs: &Needs, zone: &Zone) -> String {
     let reason = |need: &Need| match need {
         Need::Inbox { platform, count } => format!("{} on {platform}", counted(*count, "new inbox item")),
         Need::Unread { platform } => format!("more in the inbox on {platform} than the check could read"),
@@ -189,7 +190,7 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
         Need::Browse => "a browse is due".into(),
     };
     let mut text = match (&needs.reasons[..], needs.browse_at) {
-        ([], Some(at)) => format!("nothing to do; the next browse is due {}", minute(at)),
+        ([], Some(at)) => format!("nothing to do; the next browse is due {}", zone.minute(at)),
         ([], None) => "nothing to do".into(),
         (reasons, _) => reasons.iter().map(reason).collect::<Vec<_>>().join(", "),
     };
@@ -198,7 +199,7 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
         let _ = write!(
             text,
             "; gathering {comments} by strangers, for a session from {}",
-            minute(gathering.until)
+            zone.minute(gathering.until)
         );
     }
     for (platform, why) in &needs.unchecked {
@@ -207,28 +208,33 @@ pub(crate) fn describe_needs(needs: &Needs) -> String {
     text
 }
 
-fn next(Forecast { turn, running, needs, asked_platforms, paused, held, built_in }: &Forecast) -> String {
+fn next(
+    Forecast { turn, running, needs, asked_platforms, paused, held, built_in }: &Forecast,
+    zone: &Zone,
+) -> String {
     let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
     let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
     text.extend(paused.as_ref().map(|pause| format!("\nIt would be passed over: writing is {pause}.")));
-    text.extend(held.map(|hold| format!("\nIt would not start now: {hold}.")));
+    text.extend(held.map(|hold| format!("\nIt would not start now: {}.", hold.describe(zone))));
     for (platform, why) in &turn.blocked {
         let _ = write!(text, "\n  {platform}: {why}");
     }
     if let Some(needs) = needs.as_ref().filter(|_| turn.kind == turn.planned) {
         let verdict = if needs.reasons.is_empty() { "be passed over" } else { "run" };
         let basis = if *asked_platforms { "" } else { ", by what was last fetched," };
-        let _ = write!(text, "\nWith --when-needed it would{basis} {verdict}: {}", describe_needs(needs));
+        let _ =
+            write!(text, "\nWith --when-needed it would{basis} {verdict}: {}", describe_needs(needs, zone));
     }
     if let Some(start) = built_in {
         let verdict = if start.is_idle() { "not run now" } else { "run" };
-        let _ = write!(text, "\nThe built-in agent would {verdict}: {}", describe_start(start));
+        let _ = write!(text, "\nThe built-in agent would {verdict}: {}", describe_start(start, zone));
     }
     text
 }
 
 /// Why a run starts, or why it does not.
-pub(super) fn describe_start(Start { held, paused, needs, .. }: &Start) -> String {
+pub(super) fn describe_start(Start { held, paused, needs, .. }: &Start, zone: &Zone) -> String {
     let paused = paused.as_ref().map(|pause| format!("writing is {pause}"));
-    held.map(|hold| hold.to_string()).or(paused).or(needs.as_ref().map(describe_needs)).unwrap_or_default()
+    let needs = needs.as_ref().map(|needs| describe_needs(needs, zone));
+    held.map(|hold| hold.describe(zone)).or(paused).or(needs).unwrap_or_default()
 }

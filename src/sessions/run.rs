@@ -5,6 +5,7 @@ use std::fs;
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::Ending;
+use moltkeeper_platforms::Zone;
 
 use super::command::{BUSY, RunArguments, describe, describe_start};
 use super::rotation::{Closed, RunOutcome, RunRequest, Start};
@@ -63,8 +64,8 @@ pub(crate) async fn hand_in_left_outcome(
 }
 
 /// Which session begins, or why none does.
-pub(crate) fn announcement(start: &Start, runner: Runner) -> String {
-    let why = describe_start(start);
+pub(crate) fn announcement(start: &Start, runner: Runner, zone: &Zone) -> String {
+    let why = describe_start(start, zone);
     let Some(opened) = &start.opened else {
         let what = if start.keeps_its_slot() { "started nothing" } else { "passed over the E slot" };
         return format!("{what}: {why}");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use moltkeeper_actors::records::sessions::{ApiUse, Ending, PublishedWrite, Session, SessionType};
-use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span, stamp};
+use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted, span};
 use serde::Serialize;
 
 use super::recap::Activity;
@@ -110,7 +110,7 @@ fn length(session: &Session, now: Time) -> String {
     span(session.started_at, session.ended_at.unwrap_or(now))
 }
 
-pub(super) fn list(sessions: &[Session], now: Time) -> String {
+pub(super) fn list(sessions: &[Session], view: &View) -> String {
     if sessions.is_empty() {
         return "No sessions.".into();
     }
@@ -118,8 +118,8 @@ pub(super) fn list(sessions: &[Session], now: Time) -> String {
         vec![
             session.number.to_string(),
             session.kind.map_or("-".into(), |kind| kind.to_string()),
-            stamp(session.started_at),
-            length(session, now),
+            view.zone().stamp(session.started_at),
+            length(session, view.now()),
             outcome(session),
             session.calls.to_string(),
             Activity::of(session).to_string(),
@@ -134,7 +134,7 @@ pub(super) fn show(Detail { session, texts, steps, unpublished }: &Detail, view:
         session.number,
         session.kind.map(|kind| format!(" ({kind})")).unwrap_or_default(),
         outcome(session),
-        stamp(session.started_at),
+        view.zone().stamp(session.started_at),
         length(session, view.now()),
         session.calls,
         session.failed_calls,
@@ -167,7 +167,7 @@ pub(super) fn show(Detail { session, texts, steps, unpublished }: &Detail, view:
         let _ = write!(text, "\n{title}:\n  {}", lines.join("\n  "));
     }
     if !texts.items.is_empty() {
-        let _ = write!(text, "\n\n{}", said_command::paragraphs(texts));
+        let _ = write!(text, "\n\n{}", said_command::paragraphs(texts, view.zone()));
     }
     if !steps.is_empty() {
         let _ = write!(text, "\n\n{}", steps::text(steps));

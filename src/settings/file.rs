@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use moltkeeper_actors::checks::redact_known_formats;
 use moltkeeper_actors::{CircuitPolicy, DAY, LimitOverrides, Mode, SecretsPolicy};
-use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, strip_invisible};
+use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, Zone, strip_invisible};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -31,6 +31,7 @@ const MOST_FAILED_CHALLENGES: u32 = 8;
 pub(crate) struct ConfigFile {
     #[serde(deserialize_with = "some_keyword")]
     pub(super) mode: Option<Mode>,
+    pub(super) timezone: Option<Zone>,
     pub(crate) rotation: Option<Pattern>,
     #[serde(deserialize_with = "toolsets")]
     pub(crate) toolsets: Option<Vec<String>>,

@@ -23,18 +23,17 @@ use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::{Run, SessionHolder};
 use moltkeeper_actors::{Caller, Policy, Scope};
-use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId};
+use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, PlatformId, Zone};
 use sha2::{Digest, Sha256};
 
+use self::agent::AgentSettings;
+use crate::Error;
+use crate::support::home::Home;
 pub(crate) use credentials::{Credential, Credentials};
 pub(crate) use environment::{Environment, FRONT_ONLY};
 pub(crate) use file::ConfigFile;
 pub(crate) use platforms::OwnPlatform;
 pub(crate) use restraints::ModeInDoubt;
-
-use self::agent::AgentSettings;
-use crate::Error;
-use crate::support::home::Home;
 
 /// The names that `toolsets` in the settings chooses from.
 pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
@@ -160,6 +159,10 @@ impl Settings {
         }
     }
 
+    pub(crate) fn zone(&self) -> &Zone {
+        self.file.timezone.as_ref().unwrap_or(Zone::utc())
+    }
+
     pub(crate) fn policy(&self) -> Policy {
         let file = &self.file;
         Policy {
@@ -209,16 +212,16 @@ pub(crate) fn lean(mut scope: Scope) -> Scope {
     Scope { lean: true, ..scope }
 }
 
-/// The home's `config.toml`. A sandbox without an `[agent]` of its own tries that of the main home, within the
-/// same limit on tokens, since those are paid for.
+/// The home's `config.toml`. A sandbox takes the main home's `timezone` and `[agent]` unless it has its own. That
+/// agent keeps its limit on tokens, since those are paid for.
 fn read_file(home: &Home, sandbox: bool) -> Result<ConfigFile, Error> {
     let mut file = ConfigFile::load(&home.file(CONFIG))?;
-    let main = home.path().parent().filter(|_| sandbox && file.agent.is_none());
-    if let Some(Ok(ConfigFile { agent: Some(agent), budget, .. })) =
-        main.map(|main| ConfigFile::load(&main.join(CONFIG)))
-    {
-        file.agent = Some(agent);
-        file.budget.tokens_per_day = file.budget.tokens_per_day.min(budget.tokens_per_day);
+    let main = home.path().parent().filter(|_| sandbox);
+    let Some(Ok(main)) = main.map(|main| ConfigFile::load(&main.join(CONFIG))) else { return Ok(file) };
+    file.timezone = file.timezone.or(main.timezone);
+    if file.agent.is_none() && main.agent.is_some() {
+        file.agent = main.agent;
+        file.budget.tokens_per_day = file.budget.tokens_per_day.min(main.budget.tokens_per_day);
     }
     Ok(file)
 }

@@ -38,7 +38,7 @@ pub(crate) struct Report {
     pub(crate) sessions: Sessions,
     /// It is counted by the day, so all of the period's first day is in it.
     pub(crate) spent: Spent,
-    /// The days on which anything happened.
+    /// The days of the operator's time zone on which anything happened.
     pub(crate) days: BTreeMap<NaiveDate, Day>,
 }
 
@@ -155,7 +155,7 @@ impl Report {
         let (mut answered, mut heard, mut waits) = (Tally::default(), Tally::default(), Vec::new());
         let filter = Filter { side: Side::Both, since: Some(self.since), ..Filter::default() };
         browse::each(tx, blocklist, &filter, |text| {
-            let day = self.days.entry(text.at.date_naive()).or_default();
+            let day = self.days.entry(tx.zone().day(text.at)).or_default();
             match (text.ours, text.canned) {
                 (true, _) if text.deleted || text.continues => {}
                 (true, _) => {
@@ -222,7 +222,7 @@ impl Report {
             self.sessions.failed += u64::from(failed);
             self.sessions.calls += session.calls;
             self.sessions.shown_bytes += session.shown_bytes;
-            let day = session.started_at.max(self.since).date_naive();
+            let day = tx.zone().day(session.started_at.max(self.since));
             self.days.entry(day).or_default().shown_bytes += session.shown_bytes;
             for (kind, count) in session.refused {
                 *self.trouble.refused.entry(kind).or_default() += u64::from(count);

@@ -6,7 +6,7 @@ use moltkeeper_platforms::Time;
 
 use super::report::{Earned, Partner, Report, Said, Sessions, Trouble, Waits};
 use crate::render::View;
-use crate::render::words::{counted, length, listed, minute};
+use crate::render::words::{counted, length, listed};
 use crate::support::typed_time::TypedTime;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -15,8 +15,9 @@ Examples:
   moltkeeper report --since 2027-01-01 --json";
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, since: TypedTime) -> Result<Answer> {
-    let report = Report::gather(ctx, since.back_from(ctx.state.now())).await?;
-    let mut text = format!("From {} to {}", minute(report.since), minute(report.until));
+    let zone = view.zone();
+    let report = Report::gather(ctx, since.back_from(view.now(), zone)?).await?;
+    let mut text = format!("From {} to {}", zone.minute(report.since), zone.minute(report.until));
     text.extend(parts(&report).map(|(title, lines)| format!("\n\n{title}\n  {}", lines.join("\n  "))));
     view.answer(text, &report)
 }

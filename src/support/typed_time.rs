@@ -1,45 +1,94 @@
-//! A time as people and models type it: a date, a date with a time, or a length of time from now.
+//! A time as people and models type it: a day, a time on the clock, both, or a length of time from now.
+//!
+//! It is parsed without the time zone, since a command's arguments are read before the settings are.
 
 use std::str::FromStr;
 use std::time::Duration;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
-use moltkeeper_platforms::{Time, later};
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
+use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_platforms::{Time, Zone, later};
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+const UTC: [&str; 3] = ["utc", "gmt", "z"];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum TypedTime {
-    At(Time),
     /// A length of time from now. The caller decides whether it lies in the future or in the past.
     Away(Duration),
+    /// At least one of the day and the time is given.
+    At { day: Option<Day>, time: Option<NaiveTime>, suffix: Suffix },
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Day {
+    Date(NaiveDate),
     /// Today, or the day this many days later.
-    Day(i64),
+    FromToday(i64),
+}
+
+/// What follows a time to say whose clock is meant.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Suffix {
+    None,
+    MinutesAheadOfUtc(i64),
+    /// Such as `CET`. Only the operator's zone is asked for it, since one like `CST` has several meanings.
+    Abbreviation(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Looking {
+    Ahead,
+    Back,
 }
 
 impl TypedTime {
-    /// This time, read as one in the future: `3d` means three days from `now`.
-    pub(crate) fn ahead_of(self, now: Time) -> Time {
-        match self {
-            Self::At(time) => time,
-            Self::Away(wait) => later(now, wait),
-            Self::Day(days) => now + TimeDelta::days(days),
-        }
+    /// This time, read as one in the future: `3d` means three days from `now`, `tomorrow` the same time on the
+    /// clock tomorrow, and `09:00` the next time that it is nine.
+    pub(crate) fn ahead_of(&self, now: Time, zone: &Zone) -> Result<Time> {
+        self.moment(Looking::Ahead, now, zone)
     }
 
-    /// This time, read as the start of a period in the past: `3d` means three days before `now`, and `today`
-    /// means midnight.
-    pub(crate) fn back_from(self, now: Time) -> Time {
-        match self {
-            Self::At(time) => time,
-            Self::Away(wait) => now - (later(now, wait) - now),
-            Self::Day(days) => start_of(now.date_naive()) + TimeDelta::days(days),
+    /// This time, read as the start of a period in the past: `3d` means three days before `now`, `today`
+    /// midnight, and `09:00` the last time that it was nine.
+    pub(crate) fn back_from(&self, now: Time, zone: &Zone) -> Result<Time> {
+        self.moment(Looking::Back, now, zone)
+    }
+
+    fn moment(&self, looking: Looking, now: Time, zone: &Zone) -> Result<Time> {
+        let (day, time, suffix) = match (self, looking) {
+            (Self::Away(wait), Looking::Ahead) => return Ok(later(now, *wait)),
+            (Self::Away(wait), Looking::Back) => return Ok(now - (later(now, *wait) - now)),
+            (Self::At { day, time, suffix }, _) => (*day, *time, suffix),
+        };
+        let present = match suffix {
+            Suffix::MinutesAheadOfUtc(minutes) => now.naive_utc() + TimeDelta::minutes(*minutes),
+            _ => zone.clock(now),
+        };
+        let keeps_the_time = looking == Looking::Ahead && matches!(day, Some(Day::FromToday(_)));
+        let time = time.unwrap_or(if keeps_the_time { present.time() } else { NaiveTime::MIN });
+        let from_today = |days| present.date() + TimeDelta::days(days);
+        let date = match (day, looking) {
+            (Some(Day::Date(date)), _) => date,
+            (Some(Day::FromToday(days)), _) => from_today(days),
+            (None, Looking::Ahead) => from_today(i64::from(time < present.time())),
+            (None, Looking::Back) => from_today(-i64::from(time > present.time())),
+        };
+        let clock = date.and_time(time);
+        match suffix {
+            // `now` is known exactly, even within an hour that the clocks repeat.
+            Suffix::None if clock == present => Ok(now),
+            Suffix::None => Ok(zone.moment(clock)),
+            Suffix::MinutesAheadOfUtc(minutes) => Ok(clock.and_utc() - TimeDelta::minutes(*minutes)),
+            Suffix::Abbreviation(name) => zone.moment_called(clock, name).ok_or_else(|| {
+                let local = zone.minute(zone.moment(clock));
+                let cause = format!(
+                    "the time zone is {zone}, which has {local} and not {name}. Leave {name} out, or give an offset such as +02:00"
+                );
+                Failure::new(FailureKind::BadArgument, cause)
+            }),
         }
     }
-}
-
-/// The first moment of `day`, in UTC.
-pub(crate) fn start_of(day: NaiveDate) -> Time {
-    day.and_time(NaiveTime::MIN).and_utc()
 }
 
 impl FromStr for TypedTime {
@@ -47,28 +96,67 @@ impl FromStr for TypedTime {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let lower = text.trim().to_lowercase();
-        let plain = lower.trim_start_matches("in ").trim_end_matches(" ago");
-        let plain = plain.trim_end_matches("utc").trim_end_matches('z').trim();
+        let plain = lower.trim_start_matches("in ").trim_end_matches(" ago").trim();
         let wait = match plain {
-            "yesterday" => return Ok(Self::Day(-1)),
-            "today" => return Ok(Self::Day(0)),
-            "tomorrow" => return Ok(Self::Day(1)),
             "now" => "0s",
             // Keep the case of a final `M`, which means months, since `m` means minutes.
             _ if text.trim().ends_with('M') => text.trim(),
             other => other,
         };
-        let formats = ["%F %R", "%F %T%.f", "%Ft%R", "%Ft%T%.f"];
-        let in_utc = formats.iter().find_map(|format| NaiveDateTime::parse_from_str(plain, format).ok());
-        let in_utc = in_utc.map(|time| time.and_utc());
-        let in_utc = in_utc.or_else(|| NaiveDate::parse_from_str(plain, "%F").ok().map(start_of));
-        let with_offset = || {
-            formats.iter().find_map(|format| DateTime::parse_from_str(plain, &format!("{format} %#z")).ok())
-        };
-        // Refuse years before 1970, because a two-digit year such as 27 would be read as the year 27.
-        let dated = in_utc.or_else(|| Some(with_offset()?.to_utc())).filter(|time| time.year() >= 1970);
-        dated.map(Self::At).or_else(|| humantime::parse_duration(wait).ok().map(Self::Away)).ok_or(
-            "must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 UTC, or a wait such as 3d",
-        )
+        day_and_time(plain)
+            .or_else(|| humantime::parse_duration(wait).ok().map(Self::Away))
+            .ok_or("must be a date such as 2027-01-31, a time such as 2027-01-31 16:20, or a wait such as 3d")
     }
+}
+
+fn day_and_time(text: &str) -> Option<TypedTime> {
+    let (day, rest) = leading_day(text).map_or((None, text), |(day, rest)| (Some(day), rest));
+    let rest = rest.trim_start_matches([',', ' ']);
+    let clock = rest.strip_prefix('t').or(rest.strip_prefix("at ")).unwrap_or(rest);
+    let timed = ["%T%.f", "%R"].iter().find_map(|form| NaiveTime::parse_and_remainder(clock, form).ok());
+    match timed {
+        Some((time, rest)) => Some(TypedTime::At { day, time: Some(time), suffix: suffix(rest.trim())? }),
+        // After a date alone, `-09:00` is more likely a time than an offset, and `noon` is no abbreviation.
+        None if day.is_some() && (rest.is_empty() || UTC.contains(&rest)) => {
+            Some(TypedTime::At { day, time: None, suffix: suffix(rest)? })
+        }
+        None => None,
+    }
+}
+
+/// The day with which `text` starts, and the rest. Dates are taken in every form in which we print them.
+fn leading_day(text: &str) -> Option<(Day, &str)> {
+    let named = [("yesterday", -1), ("today", 0), ("tomorrow", 1)];
+    named.iter().find_map(|(word, days)| Some((Day::FromToday(*days), text.strip_prefix(word)?))).or_else(
+        || {
+            let forms = ["%F", "%A %F", "%d %B %Y"];
+            let (date, rest) =
+                forms.iter().find_map(|form| NaiveDate::parse_and_remainder(text, form).ok())?;
+            // Refuse years before 1970, because a two-digit year such as 27 would be read as the year 27.
+            (1970..=9999).contains(&date.year()).then_some((Day::Date(date), rest))
+        },
+    )
+}
+
+fn suffix(text: &str) -> Option<Suffix> {
+    if text.is_empty() {
+        return Some(Suffix::None);
+    }
+    let after_utc = UTC.iter().find_map(|name| text.strip_prefix(name)).unwrap_or(text).trim_start();
+    match after_utc.split_at_checked(1) {
+        Some(("+", length)) => minutes(length).map(Suffix::MinutesAheadOfUtc),
+        Some(("-", length)) => minutes(length).map(|minutes| Suffix::MinutesAheadOfUtc(-minutes)),
+        _ if after_utc.is_empty() => Some(Suffix::MinutesAheadOfUtc(0)),
+        _ => ((3..=5).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphabetic()))
+            .then(|| Suffix::Abbreviation(text.to_uppercase())),
+    }
+}
+
+/// The length of an offset such as `2`, `02`, `5:30` or `0530`.
+fn minutes(text: &str) -> Option<i64> {
+    let without_colon =
+        || if text.len() <= 2 { Some((text, "0")) } else { text.split_at_checked(text.len() - 2) };
+    let (hours, minutes) = text.split_once(':').or_else(without_colon)?;
+    let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok()?);
+    (hours < 24 && minutes < 60).then_some(i64::from(hours) * 60 + i64::from(minutes))
 }

@@ -2,9 +2,7 @@
 
 use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_platforms::{
-    Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Untrusted, span, stamp,
-};
+use moltkeeper_platforms::{Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Untrusted, span};
 
 use super::entry::resend_from;
 use crate::render::View;
@@ -98,7 +96,7 @@ pub(crate) fn state(entry: &Entry, view: &View) -> String {
 }
 
 fn stage(entry: &Entry, view: &View) -> String {
-    let expiry = stamp(entry.expires_at());
+    let expiry = view.zone().stamp(entry.expires_at());
     let rewrite = || {
         format!(
             "Nobody can see {}. You may engage_delete it and write it anew, in other words.",
@@ -110,7 +108,7 @@ fn stage(entry: &Entry, view: &View) -> String {
         Stage::Queued { why, not_before } => {
             let when = not_before
                 .filter(|at| *at > view.now())
-                .map(|at| format!(" It can go in {} ({}).", span(view.now(), at), stamp(at)));
+                .map(|at| format!(" It can go in {} ({}).", span(view.now(), at), view.zone().stamp(at)));
             format!(
                 "queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.",
                 when.unwrap_or_default()
@@ -133,7 +131,7 @@ fn stage(entry: &Entry, view: &View) -> String {
                 match resend_from(entry).filter(|_| absent_at.is_some() && view.now() < entry.expires_at()) {
                     Some(from) => format!(
                         " If it is still absent at {}, `outbox action=retry id={}` sends it again.",
-                        stamp(from.max(view.now())),
+                        view.zone().stamp(from.max(view.now())),
                         entry.id
                     ),
                     None => String::new(),

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
-use moltkeeper_platforms::{Audience, Remark, Time, Untrusted};
+use moltkeeper_platforms::{Audience, Remark, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use super::rewording::{self, Wording};
 use super::{entry_text, outbox, previews, write};
 use crate::app::{OwnerKind, WithApp};
 use crate::guidance::typed_words;
-use crate::render::words::{length, minute, privacy};
+use crate::render::words::{length, privacy};
 use crate::render::{View, failure};
 
 /// How many entries that ended unpublished the list shows, besides those to acknowledge.
@@ -200,7 +200,7 @@ where
             Err(error) => EntryOutcome::Refused { entry, error },
         });
     }
-    let lines: Vec<_> = items.iter().map(|one| one.line(view.now())).collect();
+    let lines: Vec<_> = items.iter().map(|one| one.line(view.now(), view.zone())).collect();
     let text = if items.is_empty() { "There is nothing to acknowledge.".into() } else { lines.join("\n") };
     let failure = items.iter().find_map(|one| match one {
         EntryOutcome::Refused { error, .. } => Some(error.kind),
@@ -306,9 +306,9 @@ fn draft_lines(
 }
 
 impl EntryOutcome {
-    fn line(&self, now: Time) -> String {
+    fn line(&self, now: Time, zone: &Zone) -> String {
         match self {
-            Self::Approved(approval) => approval.line(now),
+            Self::Approved(approval) => approval.line(now, zone),
             Self::Rejected(entry) if entry.in_doubt => {
                 format!("Gave up entry {}. It may be on the platform, so its text counts as said.", entry.id)
             }
@@ -316,15 +316,15 @@ impl EntryOutcome {
                 format!("Rejected entry {}. The agent is told in its next briefing.", entry.id)
             }
             Self::Acknowledged(entry) => format!("Acknowledged entry {}.", entry.id),
-            Self::Refused { error, .. } => error.describe(now),
+            Self::Refused { error, .. } => error.describe(now, zone),
         }
     }
 }
 
 impl Approval {
-    fn line(&self, now: Time) -> String {
+    fn line(&self, now: Time, zone: &Zone) -> String {
         let Self { entry, departure, warnings, owner_exits_at } = self;
-        let when = |at: Time| format!("in {} ({})", length(at - now), minute(at));
+        let when = |at: Time| format!("in {} ({})", length(at - now), zone.minute(at));
         let expiry = when(entry.expires_at());
         let outlook = match departure {
             Departure::Background { at: Some(at) } if owner_exits_at.is_some_and(|exit| exit < *at) => {

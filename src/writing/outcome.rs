@@ -7,7 +7,7 @@ use moltkeeper_actors::delivery::{Submitted, WriteReport};
 use moltkeeper_actors::journal::votes::Vote;
 use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_actors::{Answer, Failure, FailureKind, Result, State};
-use moltkeeper_platforms::{ActionKind, PlatformId, span, stamp};
+use moltkeeper_platforms::{ActionKind, PlatformId, span};
 use serde::{Serialize, Serializer};
 
 use super::entry::{OutboxEntry, WriteState, WriteStatus};
@@ -131,7 +131,7 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, view: &View) -> 
             let cause = format!(
                 "{}. Not sent; the text is kept as outbox entry {id} until {}",
                 failure.cause,
-                stamp(entry.expires_at())
+                view.zone().stamp(entry.expires_at())
             );
             Some(Failure::new(failure.kind, cause).until(failure.retry_at))
         }
@@ -139,7 +139,7 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, view: &View) -> 
             let cause = format!(
                 "{}. Your answer did not arrive; give it again before {}",
                 failure.cause,
-                stamp(challenge.expires_at)
+                view.zone().stamp(challenge.expires_at)
             );
             Some(Failure::new(failure.kind, cause).until(failure.retry_at.or(Some(view.now()))))
         }
@@ -203,9 +203,9 @@ impl WriteResult {
                 )
             }
             WriteOutcome::DryRun { obstacle, .. } => {
-                let wait = obstacle
-                    .as_ref()
-                    .map(|obstacle| format!(" It would not go at once: {}", obstacle.describe(view.now())));
+                let wait = obstacle.as_ref().map(|obstacle| {
+                    format!(" It would not go at once: {}", obstacle.describe(view.now(), view.zone()))
+                });
                 format!("Dry run: it passed every check, and nothing was sent.{}", wait.unwrap_or_default())
             }
         };

@@ -147,7 +147,7 @@ impl Replies {
 impl ReplyOutcome {
     fn text(&self, view: &View) -> String {
         match self {
-            Self::Error { error } => error.describe(view.now()),
+            Self::Error { error } => error.describe(view.now(), view.zone()),
             Self::Write(write) => match write.challenged() {
                 Some(entry) => format!("Pending as entry {}.{}", entry.id, warning_line(&write.warnings)),
                 None => write.own_text(view),

@@ -7,7 +7,7 @@ use crate::agent::findings;
 use crate::support::{DAY, HOUR, MINUTE, World, assert_has};
 
 /// The type of the session that `script` ran in, or nothing if it was not started.
-async fn run(world: &World, script: &str) -> String {
+pub(crate) async fn run(world: &World, script: &str) -> String {
     let script = format!("printf $SESSION_TYPE; {script}");
     let words = ["session", "run", "--", "sh", "-c", &script, env!("CARGO_BIN_EXE_moltkeeper")];
     String::from_utf8(world.program().args(words).output().await.unwrap().stdout).unwrap()

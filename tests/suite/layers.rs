@@ -166,6 +166,20 @@ fn the_engine_names_no_feature() {
     }
 }
 
+#[test]
+fn only_the_zone_turns_a_moment_into_a_day_or_words() {
+    let in_utc = Regex::new(r#"\.date_naive\(|\.to_rfc(3339|2822)|\.format\("%[^"]*"\)"#).unwrap();
+    // File names and the JSON of `moltbook-mcp` stay in UTC, and the budget's hours are no moments.
+    let exempt = ["backup/export.rs", "backup/repair.rs", "import/tools.rs", "settings/budget.rs"];
+    for (path, code) in sources("src").into_iter().chain(sources("actors/src")) {
+        // A day that the zone has given may be formatted, if it is called `date` or `day`.
+        let is_of_a_day = |at: usize| code[..at].ends_with("date") || code[..at].ends_with("day");
+        let found = in_utc.find_iter(&code).find(|found| !is_of_a_day(found.start()));
+        let is_exempt = exempt.iter().any(|file| path == Path::new(file));
+        assert!(is_exempt || found.is_none(), "{found:?} in {}", path.display());
+    }
+}
+
 /// Each whole path in `tree`, which starts with a path or a `{…}` list of them.
 fn paths<'a>(tree: &[&'a str]) -> Vec<Vec<&'a str>> {
     // For each open brace, how many names come before it.

@@ -55,6 +55,7 @@ mod rotation;
 mod runs;
 mod serve;
 mod settings;
+mod timezone;
 mod told;
 mod true_results;
 mod ways_out;

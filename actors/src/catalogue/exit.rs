@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use moltkeeper_platforms::{MARKER_END, MARKER_START, Time, strip_invisible};
+use moltkeeper_platforms::{MARKER_END, MARKER_START, Time, Zone, strip_invisible};
 use serde_json::Value;
 
 use super::{Answer, MAX_RESULT_CHARS, Reply};
@@ -14,16 +14,17 @@ const CUT_NOTICE: &str = "\n(Cut at the size limit. Ask for less.)";
 
 /// Turns `outcome` into a reply without credentials. The text also loses invisible characters and terminal
 /// control codes.
-pub(crate) fn reply(outcome: Result<Answer>, secrets: &Secrets, now: Time) -> Reply {
+pub(crate) fn reply(outcome: Result<Answer>, secrets: &Secrets, now: Time, zone: &Zone) -> Reply {
     match outcome {
         Ok(Answer { text: worded, data: value, failure }) => {
             let text = text(&worded, secrets);
             let failure = failure.map(|kind| Failure::new(kind, text.clone()));
             Reply { text, is_error: failure.is_some(), data: data(value, secrets), failure }
         }
-        Err(cause) => {
-            Reply { text: text(&cause.describe(now), secrets), ..Reply::failed(failure(cause, secrets)) }
-        }
+        Err(cause) => Reply {
+            text: text(&cause.describe(now, zone), secrets),
+            ..Reply::failed(failure(cause, secrets))
+        },
     }
 }
 

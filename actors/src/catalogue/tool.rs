@@ -269,7 +269,7 @@ impl Catalogue {
             tool.check_offered(ctx.call.scope())?;
             tool.run(ctx.clone(), arguments, Form::TextAndData).await
         };
-        exit::reply(outcome.await, &ctx.vault.secrets(), ctx.state.now())
+        exit::reply(outcome.await, &ctx.vault.secrets(), ctx.state.now(), ctx.state.zone())
     }
 
     /// The tool called `name`.

@@ -1,6 +1,6 @@
 //! One place in the sender's queue: an entry, and the calls that wait for it.
 
-use moltkeeper_platforms::{ErrorKind, stamp};
+use moltkeeper_platforms::{ErrorKind, Zone};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Span;
@@ -171,7 +171,7 @@ impl QueuedEntry {
             parent: &self.span,
             outcome = %entry.stage.name(),
             reason = reason.map(display),
-            retry_at = retry_at.map(|at| display(stamp(at))),
+            retry_at = retry_at.map(|at| display(Zone::utc().stamp(at))),
             sends,
             duration_ms = self.started.elapsed().as_millis(),
             "write ended",

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use moltkeeper_platforms::{Clock, Time};
+use moltkeeper_platforms::{Clock, Time, Zone};
 use ractor::ActorRef;
 use tokio::sync::{Mutex, oneshot, watch};
 
@@ -39,6 +39,7 @@ pub struct State {
     /// Notifies its receivers whenever a batch has changed something.
     pub(crate) changed: watch::Sender<()>,
     pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) zone: Zone,
     pub(crate) panics: Panics,
     pub(crate) features: Features,
     /// Held by a `Snapshot` while it lives, so that there is only one at a time.
@@ -49,6 +50,11 @@ impl State {
     /// The present moment, by the injected clock.
     pub fn now(&self) -> Time {
         self.clock.now()
+    }
+
+    /// The operator's time zone.
+    pub fn zone(&self) -> &Zone {
+        &self.zone
     }
 
     /// Returns once `moment` has come, by the injected clock.
@@ -122,7 +128,7 @@ impl State {
         done: Box<dyn FnOnce(Result<AnyValue>) + Send>,
     ) {
         let (clock, panics, changed) = (self.clock.clone(), self.panics.clone(), self.changed.clone());
-        let features = self.features.clone();
+        let (features, zone) = (self.features.clone(), self.zone.clone());
         let batch: Batch = Box::new(move |store| {
             // Until its changes are applied a batch has touched nothing, so a panic need only fail its own call.
             let ran = catch_unwind(AssertUnwindSafe(|| {
@@ -135,6 +141,7 @@ impl State {
                     store,
                     store.run_batch(
                         at.unwrap_or_else(|| clock.now()),
+                        &zone,
                         durability,
                         &features.announcer(),
                         work,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
+use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, Zone, later};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::policy::{DAY, HOUR, MINUTE};
@@ -292,6 +292,7 @@ impl AccountStatus {
         key_variable: Option<&str>,
         max_failed: u32,
         now: Time,
+        zone: &Zone,
     ) -> Vec<Problem> {
         let mut problems = Vec::new();
         let mut add = |kind: &str, since, problem, remedy| {
@@ -327,7 +328,7 @@ impl AccountStatus {
             add(lockout.kind.label(), lockout.since, format!("{}{scope}", lockout.cause), remedy);
         }
         if let Some(suspension) = self.suspension.as_ref().filter(|suspension| suspension.until > now) {
-            let problem = format!("suspended until {}: {}", stamp(suspension.until), suspension.cause);
+            let problem = format!("suspended until {}: {}", zone.stamp(suspension.until), suspension.cause);
             let remedy = format!(
                 "Remove the cause from the agent's behaviour. Writes resume by themselves; if the platform \
                  lifts it early, run `moltkeeper suspension check {platform}`"

@@ -161,7 +161,7 @@ pub(super) async fn reply_for(shared: &Shared, outcome: Result<Answer>) -> Reply
     } else {
         None
     };
-    exit::reply(outcome, &secrets, now.unwrap_or(Time::MAX_UTC))
+    exit::reply(outcome, &secrets, now.unwrap_or(Time::MAX_UTC), shared.state.zone())
 }
 
 /// Runs a call's `work` to its end, and then reports what it did to the breakers and to its session's record.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use moltkeeper_platforms::{Clock, Http, Spec, later};
+use moltkeeper_platforms::{Clock, Http, Spec, Zone, later};
 use ractor::{Actor, ActorCell, ActorRef};
 use secrecy::SecretString;
 use serde::Serialize;
@@ -48,6 +48,8 @@ pub struct Setup {
     pub features: Features,
     /// The source of time.
     pub clock: Arc<dyn Clock>,
+    /// The operator's time zone.
+    pub zone: Zone,
     /// The operator's rules.
     pub policy: Policy,
     /// The platforms, with distinct names.
@@ -119,6 +121,7 @@ impl Orchestrator {
             images,
             features,
             clock,
+            zone,
             policy,
             platforms,
             catalogue,
@@ -127,9 +130,11 @@ impl Orchestrator {
             on_panic,
         } = setup;
         let (was_used, store_failed) = (store.was_used, CancellationToken::new());
-        let (its_clock, its_features, failed) = (clock.clone(), features.clone(), store_failed.clone());
-        let opened =
-            tokio::task::spawn_blocking(move || StoreState::open(store, its_clock, its_features, failed));
+        let (its_clock, its_zone) = (clock.clone(), zone.clone());
+        let (its_features, failed) = (features.clone(), store_failed.clone());
+        let opened = tokio::task::spawn_blocking(move || {
+            StoreState::open(store, its_clock, its_zone, its_features, failed)
+        });
         let store = opened.await.map_err(not_started)??;
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
         let stop_on_failure = StopOnDrop(Some(actor.get_cell()));
@@ -137,6 +142,7 @@ impl Orchestrator {
         let state = State {
             actor,
             clock,
+            zone,
             changed: Default::default(),
             snapshot_lock: Default::default(),
             panics: panics.clone(),

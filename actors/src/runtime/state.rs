@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::Clock;
+use moltkeeper_platforms::{Clock, Zone};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio_util::sync::CancellationToken;
 
@@ -24,6 +24,7 @@ pub(super) struct StateActor;
 pub(super) struct StoreState {
     folder: StoreFolder,
     clock: Arc<dyn Clock>,
+    zone: Zone,
     features: Features,
     /// `None` after the store has been closed. The next batch opens it again.
     store: Option<Store>,
@@ -44,6 +45,7 @@ impl StoreState {
     pub(super) fn open(
         folder: StoreFolder,
         clock: Arc<dyn Clock>,
+        zone: Zone,
         features: Features,
         failed: CancellationToken,
     ) -> Result<Self> {
@@ -51,6 +53,7 @@ impl StoreState {
         Ok(Self {
             folder,
             clock,
+            zone,
             features,
             store,
             timer: Timer::Slow,
@@ -103,10 +106,13 @@ impl StoreState {
         let store = Store::open(&self.folder, self.timer)?;
         *store.secrets() = self.secrets.clone();
         store.resume_snapshot(&self.snapshot);
-        let ((), uncommitted) =
-            store.run_batch(self.clock.now(), Durability::Flushed, &self.features.announcer(), |tx| {
-                journal::check_store(tx, true)
-            })?;
+        let ((), uncommitted) = store.run_batch(
+            self.clock.now(),
+            &self.zone,
+            Durability::Flushed,
+            &self.features.announcer(),
+            |tx| journal::check_store(tx, true),
+        )?;
         store.commit(uncommitted)?;
         Ok(store)
     }
@@ -211,6 +217,7 @@ mod tests {
         let store = StoreState::open(
             StoreFolder::at(folder.path().join("store")),
             clock.clone(),
+            Zone::utc().clone(),
             features.clone(),
             CancellationToken::new(),
         );
@@ -218,6 +225,7 @@ mod tests {
         let state = State {
             actor,
             clock: clock.clone(),
+            zone: Zone::utc().clone(),
             changed: Default::default(),
             snapshot_lock: Default::default(),
             panics: Default::default(),

@@ -21,22 +21,22 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
 
-pub(crate) use error::StoreError;
 use error::damaged;
+use log_file::SentLog;
+use moltkeeper_platforms::{Time, Zone};
+use timer::Load;
+use tx::Uncommitted;
+
+use crate::rules::checks::{RepeatIndex, Secrets};
+pub(crate) use error::StoreError;
 pub use folder::StoreFolder;
 pub(crate) use log_file::LogContents;
-use log_file::SentLog;
-use moltkeeper_platforms::Time;
 pub(crate) use rewrite::StoreCopy;
 pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS, SuspendedSnapshot};
 pub use table::{Key, KeyStart, Table};
-use timer::Load;
 pub(crate) use timer::{QUIET_TIME, Timer};
-use tx::Uncommitted;
 pub use tx::{Durability, Row, Tx};
 pub(crate) use tx_restraints::RestraintRow;
-
-use crate::rules::checks::{RepeatIndex, Secrets};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -114,11 +114,12 @@ impl Store {
     pub(crate) fn run_batch<T>(
         &self,
         now: Time,
+        zone: &Zone,
         durability: Durability,
         attachment: &dyn std::any::Any,
         work: impl FnOnce(&mut Tx) -> crate::Result<T>,
     ) -> crate::Result<(T, Option<Uncommitted>)> {
-        let mut tx = Tx::new(self, now, durability, attachment);
+        let mut tx = Tx::new(self, now, zone, durability, attachment);
         Ok((work(&mut tx)?, tx.into_uncommitted()?))
     }
 
@@ -300,7 +301,7 @@ mod tests {
             durability: Durability,
             work: impl FnOnce(&mut Tx) -> Result<T>,
         ) -> Result<Result<T>> {
-            match self.run_batch(now, durability, &(), work) {
+            match self.run_batch(now, Zone::utc(), durability, &(), work) {
                 Ok((value, uncommitted)) => Ok(self.commit(uncommitted).map(|()| Ok(value))?),
                 Err(failure) => Ok(Err(failure)),
             }
@@ -340,7 +341,7 @@ mod tests {
             for (durability, changes) in [(Durability::Flushed, stored), (Durability::Soon, waiting)] {
                 store.transact(Time::default(), durability, |tx| change(tx, &mut model, &changes)).unwrap().unwrap();
             }
-            let mut tx = Tx::new(&store, Time::default(), Durability::Soon, &());
+            let mut tx = Tx::new(&store, Time::default(), Zone::utc(), Durability::Soon, &());
             change(&mut tx, &mut model, &pending).unwrap();
 
             let pair = |row: Result<((String, u64), u64)>| row.map(|(key, value)| (key.1, value)).unwrap();
@@ -361,7 +362,7 @@ mod tests {
             store.transact(Time::default(), durability, work).unwrap().unwrap();
         };
         let records = |store: &Store| -> Changes {
-            let tx = Tx::new(store, Time::default(), Durability::Soon, &());
+            let tx = Tx::new(store, Time::default(), Zone::utc(), Durability::Soon, &());
             let all = tx.merged("numbers".into(), false).map(Result::unwrap);
             all.map(|(key, value)| (key, Some(value))).collect()
         };
@@ -416,6 +417,6 @@ mod tests {
             Err::<(), _>(Failure::stopped())
         });
         assert!(outcome.unwrap().is_err());
-        assert_eq!(Tx::new(&store, Time::default(), Durability::Soon, &()).counter("n"), Ok(0));
+        assert_eq!(Tx::new(&store, Time::default(), Zone::utc(), Durability::Soon, &()).counter("n"), Ok(0));
     }
 }

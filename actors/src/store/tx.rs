@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Peekable;
 use std::sync::atomic::Ordering;
 
-use moltkeeper_platforms::Time;
+use moltkeeper_platforms::{Time, Zone};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -57,6 +57,7 @@ pub struct Tx<'a> {
     /// never looks inside.
     attachment: &'a dyn Any,
     now: Time,
+    zone: &'a Zone,
     /// This batch's changes, laid over those of earlier batches that still wait to be written.
     changes: BTreeMap<String, Option<Pending>>,
     has_changed: bool,
@@ -80,7 +81,13 @@ pub(crate) struct Uncommitted {
 type Raw = Result<(String, Vec<u8>)>;
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(store: &'a Store, now: Time, durability: Durability, attachment: &'a dyn Any) -> Self {
+    pub(super) fn new(
+        store: &'a Store,
+        now: Time,
+        zone: &'a Zone,
+        durability: Durability,
+        attachment: &'a dyn Any,
+    ) -> Self {
         let changes = store
             .waiting()
             .iter()
@@ -90,6 +97,7 @@ impl<'a> Tx<'a> {
             store,
             attachment,
             now,
+            zone,
             changes,
             has_changed: false,
             durability,
@@ -131,6 +139,11 @@ impl<'a> Tx<'a> {
     /// When the batch began.
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// The operator's time zone.
+    pub fn zone(&self) -> &'a Zone {
+        self.zone
     }
 
     /// Runs `work` with [`now`](Self::now) set to `moment`, to record something that happened then.

@@ -10,7 +10,7 @@ use serde_with::apply;
 use super::xrpc::{decode, error_name, refuses_token};
 use super::{Bluesky, LOGIN_SETTINGS};
 use crate::lenient::{List, each, or_none};
-use crate::{BaseUrl, Call, Error, ErrorKind, ItemId, Response, Result, Time, Untrusted, later, stamp};
+use crate::{BaseUrl, Call, Error, ErrorKind, ItemId, Response, Result, Time, Untrusted, Zone, later};
 
 /// How long a rejected password is not tried again. Failed logins count against the daily limit.
 const REJECTION_HOLD: Duration = Duration::from_secs(6 * 3_600);
@@ -80,9 +80,9 @@ impl Refusal {
         now < self.hold_until && self.hold_until <= later(now, longest + CLOCK_ADJUSTMENT)
     }
 
-    fn to_error(&self) -> Error {
+    fn to_error(&self, zone: &Zone) -> Error {
         let cause =
-            format!("{}; this login is not tried again before {}", self.cause, stamp(self.hold_until));
+            format!("{}; this login is not tried again before {}", self.cause, zone.stamp(self.hold_until));
         let until = (self.kind == ErrorKind::RateLimited).then_some(self.hold_until);
         Error::new(self.kind, cause).with_remote(self.remote.clone()).with_until(until)
     }
@@ -178,7 +178,9 @@ impl Bluesky {
         let stored = call.load_login::<Stored>().await.filter(|stored| stored.host == self.base);
         match stored.map(|stored| stored.outcome) {
             Some(LoginState::Active(session)) => Ok(Some(session)),
-            Some(LoginState::Refused(refusal)) if refusal.holds(call.now()) => Err(refusal.to_error()),
+            Some(LoginState::Refused(refusal)) if refusal.holds(call.now()) => {
+                Err(refusal.to_error(call.zone()))
+            }
             _ => Ok(None),
         }
     }
@@ -197,7 +199,7 @@ impl Bluesky {
             Ok(tokens) => tokens.into_session(&self.base, &self.base),
             Err(error) => {
                 let refusal = Refusal::of(&error, call.now()).ok_or(error)?;
-                let error = refusal.to_error();
+                let error = refusal.to_error(call.zone());
                 self.store(call, LoginState::Refused(refusal)).await?;
                 return Err(error);
             }

@@ -6,7 +6,7 @@ use super::Declared;
 use super::declaration::Field;
 use super::mapping::outline;
 use super::routes::Role;
-use crate::{Call, Diagnosis, Error, Item, SearchQuery, Sort, stamp};
+use crate::{Call, Diagnosis, Error, Item, SearchQuery, Sort};
 
 /// The fields that are checked even if the declaration does not mention them. The inbox relies on them, and
 /// so does the search for a write whose answer was lost.
@@ -25,7 +25,7 @@ impl Declared {
         let mut samples = Vec::new();
         match self.fetch_feed(call, None, Sort::New, self.page_size()).await {
             Ok(raws) => {
-                found.push(self.describe("feed", &raws));
+                found.push(self.describe(call, "feed", &raws));
                 samples = raws;
             }
             Err(error) => {
@@ -46,6 +46,7 @@ impl Declared {
         if let Some(route) = self.routes.get(Role::Inbox) {
             found.push(match self.fetch_notices(call, route, None).await {
                 Ok(page) => self.describe(
+                    call,
                     "inbox",
                     &Vec::from_iter(page.entries.into_iter().filter_map(|entry| entry.value)),
                 ),
@@ -76,10 +77,10 @@ impl Declared {
             Ok(thread) => thread,
             Err(error) => return vec![failed("thread", &error)],
         };
-        let mut found = vec![self.describe("item", std::slice::from_ref(&thread.post))];
+        let mut found = vec![self.describe(call, "item", std::slice::from_ref(&thread.post))];
         match &thread.comments {
             Some(comments) => {
-                found.push(self.describe("replies", comments));
+                found.push(self.describe(call, "replies", comments));
                 samples.extend(self.unnested(comments).into_iter().map(|(raw, _)| raw.clone()));
             }
             None if post.replies > 0 || self.routes.get(Role::Reply).is_some() => {
@@ -110,7 +111,7 @@ impl Declared {
             .collect()
     }
 
-    fn describe(&self, route: &str, raws: &[Value]) -> Diagnosis {
+    fn describe(&self, call: &Call, route: &str, raws: &[Value]) -> Diagnosis {
         if let Err(error) = self.fields().check(&raws.iter().collect::<Vec<_>>(), route) {
             return failed(route, &error);
         }
@@ -120,7 +121,7 @@ impl Declared {
                 format!("{route}: an empty list, so its fields could not be checked"),
             );
         };
-        let time = item.created_at.map_or("an unknown time".into(), stamp);
+        let time = item.created_at.map_or("an unknown time".into(), |at| call.zone().stamp(at));
         let title = item.title.map(|title| format!("title {}, ", title.line(80))).unwrap_or_default();
         let mapped =
             format!("id {}, by {} at {time}, {title}text {}", item.locator, item.author, item.text.line(120));

@@ -276,7 +276,7 @@ mod tests {
             json!(["2026-04-02T11:00:00+02:00", "2026-04-02 09:00:00", 1_775_120_400, "1775120400000"]);
         for spelling in spellings.as_array().unwrap() {
             assert_eq!(
-                time(spelling).map(crate::stamp).as_deref(),
+                time(spelling).map(|at| crate::Zone::utc().stamp(at)).as_deref(),
                 Some("2026-04-02T09:00:00Z"),
                 "{spelling}"
             );

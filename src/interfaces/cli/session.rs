@@ -36,7 +36,7 @@ pub(super) async fn run(env: &Environment, arguments: RunArguments) -> Result<Ex
     };
     let mut signals = Signals::catch()?;
     let begun = open(&settings, &arguments).await?;
-    say(&run::announcement(&begun, Runner::Command));
+    say(&run::announcement(&begun, Runner::Command, settings.zone()));
     let Some(opened) = &begun.opened else { return Ok(run::exit_code_without_a_session(&begun).into()) };
 
     let (ending, code) = match start(&settings, &arguments, opened, &watcher_lock) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use moltkeeper_platforms::stamp;
+use moltkeeper_platforms::Zone;
 use serde_json::{Value, json};
 
 use super::Server;
@@ -23,7 +23,7 @@ pub(super) async fn show(State(server): State<Arc<Server>>) -> (StatusCode, Json
         "healthy": u8::from(actors) + u8::from(store),
         "total": 2,
         "checks": {"actors": {"status": word(actors)}, "store": {"status": word(store)}},
-        "timestamp": stamp(chrono::Utc::now()),
+        "timestamp": Zone::utc().stamp(chrono::Utc::now()),
     });
     (if all_passed { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(health))
 }

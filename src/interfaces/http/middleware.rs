@@ -90,7 +90,7 @@ pub(super) async fn check_request(
     let mut response =
         refusal::conform(admit(&server, &connection, request, next).await.into_response()).await;
     if is_from_browser {
-        response = dashboard::with_error_page(response);
+        response = dashboard::with_error_page(response, server.app.settings.zone());
     }
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     server.traffic.count(response.status());

@@ -1,8 +1,7 @@
 //! How trust scores and karma read in a result.
 
-use moltkeeper_platforms::Time;
-
 use crate::reading::authors::{AuthorKarma, AuthorTrust, KarmaRanking, TrustReport};
+use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
 use crate::tracking::trust::Trust;
@@ -40,7 +39,7 @@ fn parts_line(Trust { quality, substance, breadth, longevity, conversation, pena
 }
 
 impl KarmaRanking {
-    pub(in crate::reading) fn text(&self, now: Time) -> String {
+    pub(in crate::reading) fn text(&self, view: &View) -> String {
         if self.items.is_empty() {
             return NOBODY_YET.into();
         }
@@ -55,7 +54,11 @@ impl KarmaRanking {
         }
         for group in self.missing.chunk_by(|a, b| a.failure.kind == b.failure.kind) {
             let names: Vec<String> = group.iter().map(|missing| missing.author.to_string()).collect();
-            page.line(format!("Missing {}: {}", names.join(", "), group[0].failure.describe(now)));
+            page.line(format!(
+                "Missing {}: {}",
+                names.join(", "),
+                group[0].failure.describe(view.now(), view.zone())
+            ));
         }
         page.finish()
     }

@@ -49,7 +49,9 @@ fn lay_out(changes: &mut ThreadChanges, style: ItemStyle) -> Result<String> {
     };
     let mut page = TextPage::new();
     page.line(format!("Checked {} of {}{found}.", changes.checked, counted(changes.watched, "thread")));
-    for gap in gaps(changes, style, |failure| format!(" {}", failure.describe(style.view.now()))) {
+    for gap in
+        gaps(changes, style, |failure| format!(" {}", failure.describe(style.view.now(), style.view.zone())))
+    {
         page.line(gap);
     }
     keep_fitting_threads(&mut page, &mut changes.threads, style);

@@ -31,7 +31,7 @@ pub(in crate::reading) async fn run(
         page.line(format!("Browsed: {}", names.join(", ")));
     }
     for UnreadChannel { channel, failure } in &digest.unread {
-        let cause = failure.describe(style.view.now());
+        let cause = failure.describe(style.view.now(), style.view.zone());
         page.line(match channel {
             Some(name) => format!("{name} was not read: {cause}"),
             None => format!("No other channels were read: {cause}"),

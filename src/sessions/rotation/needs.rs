@@ -91,7 +91,9 @@ pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     for (platform, check) in platforms.iter().zip(checks) {
         let ((has_more, failure), id) = (check?, platform.id());
         asked.unread.extend(has_more.then(|| id.clone()));
-        asked.unchecked.extend(failure.map(|failure| (id.clone(), failure.describe(platform.now()))));
+        asked
+            .unchecked
+            .extend(failure.map(|failure| (id.clone(), failure.describe(platform.now(), platform.zone()))));
     }
     Ok(asked)
 }

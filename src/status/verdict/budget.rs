@@ -20,26 +20,33 @@ fn finding(kind: &str, problem: impl ToString, remedy: impl Into<String>) -> Fin
 pub(super) fn limits(tx: &Tx, app: &App) -> Result<Vec<Finding>> {
     let (budget, has_agent, today) =
         (&app.settings.file.budget, app.settings.file.agent.is_some(), spending::today(tx)?);
+    let zone = tx.zone();
     let raise = |setting: &str| format!("Runs go on tomorrow, or when `budget.{setting}` is raised");
     let latest = sessions::newest_first(tx).take(SESSIONS_LOOKED_AT).collect::<Result<Vec<_>>>()?;
     let stopped = latest.iter().find(|session| {
-        session.active_at.date_naive() == tx.now().date_naive()
+        zone.day(session.active_at) == zone.day(tx.now())
             && session.passed_limit(budget.call_limits()).is_some()
     });
     let built_in_waits = backoff::hold(tx, Runner::BuiltIn)?.filter(|_| has_agent);
     let findings = [
-        today.runs_spent(budget).map(|hold| finding("run_budget", hold, raise("runs_per_day"))),
+        today
+            .runs_spent(budget)
+            .map(|hold| finding("run_budget", hold.describe(zone), raise("runs_per_day"))),
         today
             .tokens_spent(budget)
             .filter(|_| has_agent)
-            .map(|hold| finding("token_budget", hold, raise("tokens_per_day"))),
+            .map(|hold| finding("token_budget", hold.describe(zone), raise("tokens_per_day"))),
         stopped.map(|Session { number, .. }| {
             let remedy =
                 format!("See with `moltkeeper session show {number}` whether the agent went in circles");
             finding("call_budget", format!("session {number} reached `budget.calls_per_session`"), remedy)
         }),
         built_in_waits.or(backoff::hold(tx, Runner::Command)?).map(|hold| {
-            finding("backing_off", hold, "Once the cause is mended, `moltkeeper resume` ends the wait")
+            finding(
+                "backing_off",
+                hold.describe(zone),
+                "Once the cause is mended, `moltkeeper resume` ends the wait",
+            )
         }),
     ];
     Ok(findings.into_iter().flatten().map(Finding::caution).collect())

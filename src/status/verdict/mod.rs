@@ -107,8 +107,9 @@ impl Verdict {
         let drafts = Draft::waiting(platforms).await?;
         let features = platforms.features().clone();
         let stored = state.read(move |tx| {
-            let mut findings =
-                Vec::from_iter(loss::current(tx)?.map(|loss| Finding::from(store_loss::problem(&loss))));
+            let mut findings = Vec::from_iter(
+                loss::current(tx)?.map(|loss| Finding::from(store_loss::problem(&loss, tx.zone()))),
+            );
             findings.extend(agent::findings(tx, mode, is_paused)?);
             findings.extend(budget::model(tx, features.app())?);
             findings.extend(budget::limits(tx, features.app())?);

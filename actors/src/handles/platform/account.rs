@@ -1,6 +1,6 @@
 //! Our own account on a platform: who we are there, and whether we may write.
 
-use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, later, stamp};
+use moltkeeper_platforms::{Account, ActionKind, Error, ErrorKind, PlatformId, Time, Zone, later};
 
 use super::services::LOGINS;
 use super::{Message, PlatformHandle};
@@ -154,11 +154,12 @@ impl PlatformHandle {
         let max_failed = self.policy().writes.max_failed_challenges;
         let (id, status, now) = (self.id(), self.account_status().await?, self.now());
         let key_variable = self.client.setup.key_variable.as_deref();
-        let mut problems = status.problems(id, self.account_key(), key_variable, max_failed, now);
+        let mut problems =
+            status.problems(id, self.account_key(), key_variable, max_failed, now, self.zone());
         problems.extend(self.unknown_writes(&status).await?.and_then(|writes| writes.problem(id, now)));
         let view = self.view().await?;
-        problems.extend(view.write_hold.and_then(|hold| long_hold(id, "writes", hold)));
-        problems.extend(view.read_hold.and_then(|hold| long_hold(id, "reads", hold)));
+        problems.extend(view.write_hold.and_then(|hold| long_hold(id, "writes", hold, self.zone())));
+        problems.extend(view.read_hold.and_then(|hold| long_hold(id, "reads", hold, self.zone())));
         problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
         let (on, key, sends) = (id.clone(), self.account_key().clone(), self.call().mode().sends());
         problems.extend(self.state().read(move |tx| concerns::problems(tx, &on, &key, sends)).await?);
@@ -190,12 +191,12 @@ impl PlatformHandle {
 
 /// Reports a wait of more than a day as a problem. Even a daily cap ends within a day, so a longer wait is no
 /// ordinary rate limit.
-fn long_hold(platform: &PlatformId, requests: &str, hold: ServerHold) -> Option<Problem> {
+fn long_hold(platform: &PlatformId, requests: &str, hold: ServerHold, zone: &Zone) -> Option<Problem> {
     (hold.until > later(hold.since, DAY + 10 * MINUTE)).then(|| Problem {
         platform: platform.clone(),
         kind: format!("{requests}_held"),
         since: hold.since,
-        problem: format!("the platform takes no {requests} until {}", stamp(hold.until)),
+        problem: format!("the platform takes no {requests} until {}", zone.stamp(hold.until)),
         remedy: format!("See on the platform's site whether the account is restricted. The {requests} resume by themselves"),
     })
 }

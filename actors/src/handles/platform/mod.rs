@@ -11,7 +11,7 @@ mod services;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, Locator, Name, Platform, PlatformId, Spec, Time};
+use moltkeeper_platforms::{Action, Locator, Name, Platform, PlatformId, Spec, Time, Zone};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use super::address::Address;
@@ -111,6 +111,11 @@ impl PlatformHandle {
     /// The present moment, by the injected clock.
     pub fn now(&self) -> Time {
         self.platforms.now()
+    }
+
+    /// The operator's time zone.
+    pub fn zone(&self) -> &Zone {
+        self.state().zone()
     }
 
     /// How long this handle may still start requests.

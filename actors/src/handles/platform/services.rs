@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use moltkeeper_platforms::{CallServices, Error, ErrorKind, PlatformId, Result, Time};
+use moltkeeper_platforms::{CallServices, Error, ErrorKind, PlatformId, Result, Time, Zone};
 
 use super::messages::Gate;
 use super::{JobKind, Message, PlatformHandle};
@@ -75,6 +75,10 @@ impl JobServices {
 impl CallServices for JobServices {
     fn now(&self) -> Time {
         self.platform.now()
+    }
+
+    fn zone(&self) -> &Zone {
+        self.platform.zone()
     }
 
     async fn admit(&self) -> Result<Duration> {

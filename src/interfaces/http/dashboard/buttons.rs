@@ -110,7 +110,8 @@ impl Pressed {
             Err(refusal) => (refusal.error, own_address(&fields.from), fields.typed),
         };
         let anchor = entry.filter(|_| page == HOME).map(|id| format!("#entry-{id}")).unwrap_or_default();
-        *login.last_outcome() = Some(ButtonOutcome { text: sentence(&text), failed, entry, typed });
+        *login.last_outcome() =
+            Some(ButtonOutcome { text: sentence(&text, server.app.settings.zone()), failed, entry, typed });
         Redirect::to(&format!("{page}{anchor}")).into_response()
     }
 }

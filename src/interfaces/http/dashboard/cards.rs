@@ -26,7 +26,9 @@ impl PlatformCard {
     pub(super) async fn of(platform: &PlatformHandle, verdict: &PlatformVerdict) -> Result<Self> {
         let (view, now) = (platform.view().await?, platform.now());
         let (breaker, spec) = (&view.breaker, platform.spec());
-        let when = |at: Option<Time>, or: &str| at.map_or(or.into(), |at| Moment::new(at, now).relative);
+        let when = |at: Option<Time>, or: &str| {
+            at.map_or(or.into(), |at| Moment::new(at, now, platform.zone()).relative)
+        };
         let trouble = match (&breaker.defunct, &breaker.last_error, &verdict.no_writes) {
             (Some(defunct), ..) => {
                 Some(format!("Given up {}: {}", when(Some(defunct.since), ""), defunct.reason))
@@ -78,7 +80,7 @@ impl PlatformCard {
                 Condition::Untried | Condition::Failing | Condition::Paused => Tone::Warn,
                 Condition::Down | Condition::NeedsPerson => Tone::Bad,
             },
-            trouble: trouble.map(|trouble| sentence(&trouble)),
+            trouble: trouble.map(|trouble| sentence(&trouble, platform.zone())),
             facts: facts.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             buttons: buttons.map(|(to, label)| (to.into(), label.into())).collect(),
             is_paused: platform.own_pause().await?.is_some(),

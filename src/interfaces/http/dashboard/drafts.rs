@@ -73,9 +73,10 @@ impl WriteRow {
             Stage::Queued { .. } if *needs_approval => {
                 (Tone::Warn, Some("It was written under other credentials or another mode.".into()))
             }
-            Stage::Queued { why, not_before: Some(at) } if *at > request.now() => {
-                (Tone::Idle, Some(format!("{} Next try {}", sentence(why), request.moment(*at).relative)))
-            }
+            Stage::Queued { why, not_before: Some(at) } if *at > request.now() => (
+                Tone::Idle,
+                Some(format!("{} Next try {}", sentence(why, request.zone()), request.moment(*at).relative)),
+            ),
             Stage::NotSent { why } if entry.expired || entry.refused_after_approval => {
                 (Tone::Warn, Some(why.clone()))
             }
@@ -123,7 +124,7 @@ impl WriteRow {
             person,
             stage: if *needs_approval { Stage::Held.label() } else { stage.label() }.into(),
             tone,
-            why: why.map(|why| sentence(&why)),
+            why: why.map(|why| sentence(&why, request.zone())),
             at: request.moment(entry.changed_at),
             session: entry.session,
             expires: matches!(stage, Stage::Held | Stage::Queued { .. })

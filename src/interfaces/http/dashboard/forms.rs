@@ -113,7 +113,7 @@ pub(super) async fn takedown(request: PageRequest) -> Result<AskPage> {
     }
     let item = match takedown::item_to_take_down(&ctx.platforms, &typed).await {
         Ok(item) => item,
-        Err(failure) => return Ok(ask_again(&sentence(&failure.cause))),
+        Err(failure) => return Ok(ask_again(&sentence(&failure.cause, request.zone()))),
     };
     let (effect, texts) = inspection::before_takedown(ctx, &item).await?;
     let mut rows = TextRow::all(&request, &texts).await;

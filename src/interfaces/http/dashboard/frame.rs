@@ -11,13 +11,14 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use futures::future::BoxFuture;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, to_data};
-use moltkeeper_platforms::Time;
+use moltkeeper_platforms::{Time, Zone};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::logins::{ButtonOutcome, Login, Typed};
 use super::words::{Moment, date_and_time, sentence};
+use crate::app::WithApp;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::middleware::{Access, Visitor};
 use crate::interfaces::http::refusal::Refusal;
@@ -112,8 +113,12 @@ impl PageRequest {
         self.ctx.state.now()
     }
 
+    pub(super) fn zone(&self) -> &Zone {
+        self.ctx.app().settings.zone()
+    }
+
     pub(super) fn moment(&self, at: Time) -> Moment {
-        Moment::new(at, self.now())
+        Moment::new(at, self.now(), self.zone())
     }
 
     /// What to put back into a form that has just failed.
@@ -191,7 +196,7 @@ impl Operator {
             agent,
             mode: server.app.mode(),
             sandboxed: server.app.settings.sandbox,
-            as_of: date_and_time(now),
+            as_of: date_and_time(now, server.app.settings.zone()),
             hidden_fields,
             last_outcome: last_outcome.filter(|outcome| !page.places(outcome)),
             main: page.dyn_render().map_err(Refusal::internal)?,
@@ -234,14 +239,14 @@ pub(in crate::interfaces::http) fn is_from_browser(request: &Request) -> bool {
 }
 
 /// `response`, with a page in place of its JSON if it is a refusal.
-pub(in crate::interfaces::http) fn with_error_page(response: Response) -> Response {
+pub(in crate::interfaces::http) fn with_error_page(response: Response, zone: &Zone) -> Response {
     let Some(refusal) = response.extensions().get::<Refusal>() else { return response };
     let problem = match refusal.status {
         StatusCode::METHOD_NOT_ALLOWED => {
             "That address belongs to a button, and is no page. Nothing was changed.".into()
         }
         StatusCode::UNAUTHORIZED => "That address is for programs that have the token.".into(),
-        _ => sentence(&refusal.error),
+        _ => sentence(&refusal.error, zone),
     };
     let (mut head, _) = response.into_parts();
     head.headers.remove(CONTENT_LENGTH);

@@ -77,7 +77,7 @@ fn row(request: &PageRequest, platform: &PlatformId, item: &InboxItem) -> TextRo
     };
     let rejection = item.rejection.as_ref().map(|rejection| {
         let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        sentence(&format!("You rejected a reply to this{reason}"))
+        sentence(&format!("You rejected a reply to this{reason}"), request.zone())
     });
     let private = privacy(item.details.audience).map(|mark| (mark, Tone::Warn));
     TextRow {

@@ -84,7 +84,7 @@ async fn log_in(
     if !server.token.is(&offered.token) {
         let (status, problem) = match visitor.guessed(&server) {
             Ok(()) => (StatusCode::UNAUTHORIZED, "That is not the token.".into()),
-            Err(refusal) => (refusal.status, words::sentence(&refusal.error)),
+            Err(refusal) => (refusal.status, words::sentence(&refusal.error, server.app.settings.zone())),
         };
         return Ok(render(status, &LoginPage { problem: Some(&problem), back, typed: "" }));
     }

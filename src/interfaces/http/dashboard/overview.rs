@@ -3,6 +3,7 @@
 use askama::Template;
 use moltkeeper_actors::Result;
 use moltkeeper_actors::records::account::Problem;
+use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
 use super::cards::PlatformCard;
@@ -99,15 +100,18 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
         let id = last_outcome.entry?;
         Some((last_outcome, waiting.iter().filter(|draft| draft.entry.id < id).count()))
     });
-    let (headline, tone) = headline(&verdict);
-    let urgent = verdict.needs_a_person.iter().map(|problem| Concern::of(problem, true, &verdict));
+    let (headline, tone) = headline(&verdict, request.zone());
+    let urgent =
+        verdict.needs_a_person.iter().map(|problem| Concern::of(problem, true, &verdict, request.zone()));
     Ok(Overview {
         headline,
         tone,
         active: latest.iter().map(|session| session.active_at).max().map(|at| request.moment(at)),
         is_paused: verdict.is_all_paused(),
         concerns: urgent
-            .chain(verdict.cautions.iter().map(|problem| Concern::of(problem, false, &verdict)))
+            .chain(
+                verdict.cautions.iter().map(|problem| Concern::of(problem, false, &verdict, request.zone())),
+            )
             .collect(),
         platforms,
         outbox: waiting.iter().map(|draft| WriteRow::of(&request, draft)).collect(),
@@ -129,7 +133,7 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     })
 }
 
-fn headline(verdict: &Verdict) -> (String, Tone) {
+fn headline(verdict: &Verdict, zone: &Zone) -> (String, Tone) {
     let down = verdict.platforms.iter().filter(|(_, platform)| platform.condition == Condition::Down);
     let down = listed(down.map(|(id, _)| id.to_string()));
     let beside = match verdict.is_all_paused() {
@@ -143,7 +147,7 @@ fn headline(verdict: &Verdict) -> (String, Tone) {
     match (verdict.needs_a_person.len(), beside) {
         _ if verdict.all_is_well => ("All is well".into(), Tone::Good),
         (0, None) => (things(verdict.cautions.len(), "to watch", "to watch"), Tone::Warn),
-        (0, Some(beside)) => (sentence(&beside).trim_end_matches('.').into(), Tone::Warn),
+        (0, Some(beside)) => (sentence(&beside, zone).trim_end_matches('.').into(), Tone::Warn),
         (count, beside) => {
             let only_drafts = verdict.needs_a_person.iter().all(|problem| problem.kind == verdict::HELD);
             let beside = beside.map(|beside| format!("; {beside}")).unwrap_or_default();
@@ -156,7 +160,7 @@ fn headline(verdict: &Verdict) -> (String, Tone) {
 }
 
 impl Concern {
-    fn of(problem: &Problem, needs_a_person: bool, verdict: &Verdict) -> Self {
+    fn of(problem: &Problem, needs_a_person: bool, verdict: &Verdict, zone: &Zone) -> Self {
         // The remedy, which names a command, is left out where the dashboard has a button that does the same.
         let (link, remedy) = match problem.kind.as_str() {
             verdict::HELD | verdict::EXPIRED | verdict::REFUSED | verdict::STALLED | verdict::BROKEN_OFF => {
@@ -174,8 +178,8 @@ impl Concern {
         };
         Self {
             subject: problem.platform.to_string(),
-            problem: sentence(&problem.problem),
-            remedy: remedy.map(|remedy| sentence(remedy)).unwrap_or_default(),
+            problem: sentence(&problem.problem, zone),
+            remedy: remedy.map(|remedy| sentence(remedy, zone)).unwrap_or_default(),
             needs_a_person,
             link,
         }

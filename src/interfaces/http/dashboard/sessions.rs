@@ -3,6 +3,7 @@
 use askama::Template;
 use moltkeeper_actors::Result;
 use moltkeeper_actors::records::sessions::{Ending, KEPT_DAYS, Session};
+use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, Column};
@@ -133,14 +134,14 @@ pub(super) async fn one(mut request: PageRequest) -> Result<SessionPage> {
         kept_days: KEPT_DAYS,
         rows,
         more: texts.more_after.map(|after| format!("/dashboard/sessions/{number}?after={after}")),
-        other_lines: session.as_ref().map(other_lines).unwrap_or_default(),
+        other_lines: session.as_ref().map(|session| other_lines(session, request.zone())).unwrap_or_default(),
         session: session.map(|session| SessionRow::of(&request, &session)),
         earlier: (number > 1).then(|| number - 1),
         later: (number < archive::count(&request.ctx).await?).then(|| number + 1),
     })
 }
 
-fn other_lines(session: &Session) -> Vec<String> {
+fn other_lines(session: &Session, zone: &Zone) -> Vec<String> {
     let others =
         session.published.iter().filter(|write| !write.kind.is_speech()).map(|write| write.line.clone());
     // The cause is stored with its kind in front, which says nothing more to a person.
@@ -148,5 +149,5 @@ fn other_lines(session: &Session) -> Vec<String> {
         let detail = cause.split_once(&format!("{platform}: ")).map_or(cause.as_str(), |(_, detail)| detail);
         format!("turned away by {platform}: {detail}")
     });
-    others.chain(skips).map(|line| sentence(&line)).collect()
+    others.chain(skips).map(|line| sentence(&line, zone)).collect()
 }

@@ -1,9 +1,9 @@
 //! The pages of the history: what the agent said, what was said to it, and both with one person.
 
 use askama::Template;
-use chrono::{NaiveDate, TimeDelta};
+use chrono::NaiveDate;
 use moltkeeper_actors::{Failure, Result};
-use moltkeeper_platforms::{Name, PlatformId};
+use moltkeeper_platforms::{Name, PlatformId, Zone};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -13,7 +13,6 @@ use crate::memory::browse::{self, Filter, Side, Text};
 use crate::memory::person;
 use crate::people::WithBlocklist;
 use crate::render::words::{counted, privacy, why_unseen};
-use crate::support::typed_time::start_of;
 use crate::writing::takedown;
 
 pub(super) const PAGE_LENGTH: usize = 25;
@@ -113,6 +112,7 @@ pub(super) struct TextsPage {
     title: String,
     section: String,
     path: String,
+    zone: String,
     choice: Choice,
     is_filtered: bool,
     platforms: Vec<String>,
@@ -151,7 +151,7 @@ pub(super) async fn person(request: PageRequest) -> Result<TextsPage> {
 
 async fn gather(request: PageRequest, side: Side) -> Result<TextsPage> {
     let choice: Choice = request.query()?;
-    let (ctx, filter) = (&request.ctx, choice.filter(side)?);
+    let (ctx, filter) = (&request.ctx, choice.filter(side, request.zone())?);
     let (title, section, path, about) = match (side, &filter.platform, &filter.person) {
         (Side::Ours, ..) => ("What the agent said".into(), "Said", "/dashboard/said", None),
         (Side::Theirs, ..) => ("All that was said to the agent".into(), "Inbox", "/dashboard/received", None),
@@ -172,6 +172,7 @@ async fn gather(request: PageRequest, side: Side) -> Result<TextsPage> {
         title,
         section: section.into(),
         path: path.into(),
+        zone: request.zone().to_string(),
         is_filtered: chosen.iter().any(|(_, value)| !value.is_empty()),
         platforms: ctx.platforms.all().iter().map(|platform| platform.id().to_string()).collect(),
         about,
@@ -184,9 +185,9 @@ async fn gather(request: PageRequest, side: Side) -> Result<TextsPage> {
 }
 
 impl Choice {
-    fn filter(&self, side: Side) -> Result<Filter> {
+    fn filter(&self, side: Side, zone: &Zone) -> Result<Filter> {
         let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
-        let day = given(&self.day).map(|day| day.parse::<NaiveDate>().map(start_of)).transpose();
+        let day = given(&self.day).map(|day| day.parse::<NaiveDate>()).transpose();
         let day = day.map_err(|_| Failure::bad_argument("day", "is not a date"))?;
         let platform = given(&self.platform).map(|platform| platform.to_lowercase().parse()).transpose();
         Ok(Filter {
@@ -194,8 +195,8 @@ impl Choice {
             query: given(&self.q),
             person: given(&self.name).map(|name| Name::new(name).with_account(self.id.parse().ok())),
             platform: platform.map_err(|_| Failure::bad_argument("platform", "is not a platform's name"))?,
-            since: day,
-            before: day.and_then(|day| day.checked_add_signed(TimeDelta::days(1))),
+            since: day.map(|day| zone.start_of(day)),
+            before: day.and_then(|day| day.succ_opt()).map(|next| zone.start_of(next)),
             session: None,
         })
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use moltkeeper_platforms::{MARKER_END, MARKER_START, Name, PlatformId, Time, strip_invisible};
+use moltkeeper_platforms::{MARKER_END, MARKER_START, Name, PlatformId, Time, Zone, strip_invisible};
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded::Serializer;
@@ -35,18 +35,18 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    pub(super) fn new(at: Time, now: Time) -> Self {
+    pub(super) fn new(at: Time, now: Time, zone: &Zone) -> Self {
         let relative = match (at - now).num_seconds() {
             1.. => format!("in {}", length(at - now)),
             -59..=0 => "just now".into(),
             _ => format!("{} ago", length(now - at)),
         };
-        Self { relative, exact: date_and_time(at) }
+        Self { relative, exact: date_and_time(at, zone) }
     }
 }
 
-pub(super) fn date_and_time(at: Time) -> String {
-    at.format("%-d %b %Y, %H:%M UTC").to_string()
+pub(super) fn date_and_time(at: Time, zone: &Zone) -> String {
+    zone.format(at, "%-d %b %Y, %R")
 }
 
 /// Someone, with the address of their page here.
@@ -82,14 +82,19 @@ pub(super) fn visible(text: &str) -> String {
 /// Turns a message written for the agent or a terminal into a sentence for a page. The markers around
 /// untrusted text become quotation marks, and timestamps become readable dates. Backticks are kept, and the
 /// template's `prose` shows what is between them as code.
-pub(super) fn sentence(cause: &str) -> String {
+pub(super) fn sentence(cause: &str, zone: &Zone) -> String {
     static TIME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}Z| \d\d:\d\d UTC)").expect("a valid pattern")
+        Regex::new(
+            r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}(Z|[+-]\d\d:\d\d)| \d\d:\d\d ([A-Z][A-Za-z]{2,4}|[+-]\d\d(:?\d\d)?)\b)",
+        )
+        .expect("a valid pattern")
     });
     let quoted = visible(cause).trim().replace(MARKER_START, "“").replace(MARKER_END, "”");
-    let worded = TIME.replace_all(&quoted, |found: &Captures| match found[0].parse() {
-        Ok(TypedTime::At(time)) => date_and_time(time),
-        _ => found[0].to_owned(),
+    let worded = TIME.replace_all(&quoted, |found: &Captures| {
+        // The pattern has a whole date, so the present moment plays no part.
+        let time =
+            found[0].parse::<TypedTime>().ok().and_then(|time| time.ahead_of(Time::default(), zone).ok());
+        time.map_or_else(|| found[0].to_owned(), |time| date_and_time(time, zone))
     });
     let mut text = worded.into_owned();
     // Capitalise the first word only if it is all letters. A name, which usually has a colon after it, keeps
