@@ -1,5 +1,8 @@
 //! What the tools, commands and jobs know of the process that they run in.
 
+use std::collections::BTreeSet;
+
+use moltkeeper_actors::journal::HoldReason;
 use moltkeeper_actors::{
     Catalogue, Client, Ctx, Features, Mode, OfferedTool, Orchestrator, PlatformHandle, Platforms,
 };
@@ -49,6 +52,18 @@ impl App {
     /// What the platforms of `system` can do under this owner's settings.
     pub(crate) fn specs(&self, system: &Orchestrator) -> Vec<Spec> {
         system.specs().into_iter().map(|spec| self.settings.as_offered(spec)).collect()
+    }
+
+    /// The kinds of write that wait for approval even in live mode.
+    pub(crate) fn holds(&self) -> &BTreeSet<HoldReason> {
+        static NONE: BTreeSet<HoldReason> = BTreeSet::new();
+        let kept = self.mode_in_doubt.as_ref().map(|doubt| &doubt.kept_holds);
+        self.settings.file.approval.hold.as_ref().or(kept).unwrap_or(&NONE)
+    }
+
+    /// Whether a write to someone who has not invited it is refused. It is not if the operator is asked instead.
+    pub(crate) fn refuses_uninvited(&self) -> bool {
+        self.settings.file.conduct.only_when_invited && !self.holds().contains(&HoldReason::Uninvited)
     }
 
     /// Whether this owner runs cron jobs. One that a front started does not, since it exits when idle and

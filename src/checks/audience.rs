@@ -4,7 +4,7 @@
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, audience_of};
 use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
-use super::reach::{Reach, mentioned_in};
+use super::reach::{Person, Reach, mentioned_in};
 use super::target;
 use crate::app::WithApp;
 use crate::privacy::egress;
@@ -38,6 +38,9 @@ pub(super) async fn check(
             let audience = audience_of(platform.spec(), action, original.map(|item| item.audience))?;
             let private = original.filter(|item| item.audience.is_private());
             let named = named_readers(platform, audience, private, reach).await?;
+            prepared.uninvited |= audience == Audience::Direct
+                && private.is_none()
+                && reach.notified().any(Person::is_stranger);
             let following =
                 reach.notified().filter(|one| one.profile.as_ref().is_some_and(|it| it.follows_us));
             let following = following.map(|person| person.name.clone()).collect();
@@ -102,7 +105,7 @@ fn check_first_direct_message(platform: &PlatformHandle, reach: &Reach) -> Resul
                 .into(),
         );
     }
-    match reach.notified().find(|person| person.is_stranger() && platform.conduct().only_when_invited) {
+    match reach.notified().find(|person| person.is_stranger() && platform.app().refuses_uninvited()) {
         Some(stranger) => refuse(format!(
             "{} has neither addressed nor followed you, and a bot sends no private message unasked. Nothing was sent",
             stranger.name

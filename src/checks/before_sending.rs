@@ -42,7 +42,7 @@ async fn reach_and_audience(
     quoted: Option<Name>,
     prepared: &mut Prepared,
 ) -> Result<Reach> {
-    if prepared.uninvited && platform.conduct().only_when_invited {
+    if prepared.uninvited && platform.app().refuses_uninvited() {
         let who = prepared.addressee.as_ref().map_or("its author".into(), ToString::to_string);
         let cause = format!(
             "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
@@ -70,6 +70,7 @@ async fn reach_and_audience(
     if action.text().is_some() {
         audience::check(platform, action, original.as_ref(), &reach, prepared).await?;
     }
+    reach.is_uninvited = prepared.uninvited;
     if let Some(name) = named_late.filter(|_| prepared.audience == Audience::Direct) {
         let cause = format!(
             "{name} is named only in a later part of this direct thread, and could not read its start. \

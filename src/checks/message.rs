@@ -7,7 +7,7 @@
 mod errors;
 mod escapes;
 mod json;
-mod links;
+pub(super) mod links;
 mod markdown;
 mod mention;
 mod placeholders;

@@ -29,6 +29,8 @@ pub(super) struct Reach {
     pub(super) place: Option<Place>,
     /// The item that is answered.
     pub(super) answers: Option<ItemId>,
+    /// Whether it is a write that `only_when_invited` is about.
+    pub(super) is_uninvited: bool,
     pub(super) warnings: Vec<String>,
 }
 
@@ -94,7 +96,13 @@ impl Reach {
         };
         let people = self.people.iter().map(|person| (person.name.clone(), role(person)));
         let people = people.chain(self.named_before.iter().map(|name| (name.clone(), Role::Named))).collect();
-        Reached { people, place: self.place.clone(), answers: self.answers.clone() }
+        Reached {
+            people,
+            place: self.place.clone(),
+            answers: self.answers.clone(),
+            has_stranger: self.people.iter().any(Person::is_stranger),
+            is_uninvited: self.is_uninvited,
+        }
     }
 
     /// Those whom the write would notify.

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::TOOLSETS;
 use super::agent::{AgentSettings, Price};
 use super::alerts::AlertSettings;
+use super::approval::ApprovalSettings;
 use super::budget::Budget;
 use super::conduct::{Conduct, HistoryPolicy, InboxPolicy};
 use super::hosts::AllowedHost;
@@ -39,6 +40,7 @@ pub(crate) struct ConfigFile {
     pub(crate) blocked_authors: Vec<String>,
     pub(crate) agent: Option<AgentSettings>,
     pub(crate) budget: Budget,
+    pub(crate) approval: ApprovalSettings,
     pub(crate) security: Security,
     pub(crate) alerts: AlertSettings,
     pub(crate) circuit: CircuitPolicy,

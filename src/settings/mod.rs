@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod alerts;
+mod approval;
 pub(crate) mod budget;
 pub(crate) mod conduct;
 mod credentials;

@@ -1,7 +1,10 @@
 //! Remembers the restrictions that `config.toml` last put on the agent, so that losing the file does not lift
 //! them.
 
+use std::collections::BTreeSet;
+
 use moltkeeper_actors::Mode;
+use moltkeeper_actors::journal::HoldReason;
 use serde::{Deserialize, Serialize};
 
 use super::{ConfigFile, Settings};
@@ -14,17 +17,22 @@ struct Restraints {
     mode: Mode,
     /// Whether the file blocked anyone, or turned a platform off.
     excludes: bool,
+    #[serde(default)]
+    hold: BTreeSet<HoldReason>,
 }
 
 /// A finding that the settings have become looser, perhaps by accident, as when `config.toml` was deleted.
 pub(crate) struct ModeInDoubt {
     /// The mode that holds until the file names one.
     pub(crate) kept: Mode,
-    cause: String,
+    /// The kinds of write that stay held until the file names some, or none.
+    pub(crate) kept_holds: BTreeSet<HoldReason>,
+    /// Why the mode is kept. `None` if only the holds are in doubt.
+    cause: Option<String>,
 }
 
 impl ModeInDoubt {
-    /// Compares the file with the restrictions that were recorded at the last start. If nothing is in doubt,
+    /// Compares the file with the restrictions that were recorded at the last start. Unless the mode is in doubt,
     /// it records the present ones for the next start.
     pub(crate) fn check(settings: &Settings) -> Option<Self> {
         let (file, path) = (&settings.file, settings.home.file(FILE));
@@ -33,20 +41,22 @@ impl ModeInDoubt {
         let last = std::fs::read(&path).map_or_else(
             |_| Restraints::default(),
             |bytes| {
-                serde_json::from_slice(&bytes).unwrap_or(Restraints { mode: Mode::Approve, excludes: false })
+                serde_json::from_slice(&bytes)
+                    .unwrap_or(Restraints { mode: Mode::Approve, ..Restraints::default() })
             },
         );
+        let kept_holds = if file.approval.hold.is_none() { last.hold.clone() } else { BTreeSet::new() };
         if file.mode.is_none() && last.mode > Mode::Live {
             let cause =
                 format!("config.toml had `mode = \"{}\"`, and now it is gone or names no mode", last.mode);
-            return Some(Self { kept: last.mode, cause });
+            return Some(Self { kept: last.mode, kept_holds, cause: Some(cause) });
         }
         if settings.file_is_empty && last.excludes {
             let cause =
                 "config.toml blocked someone or turned a platform off, and now it is gone or empty".into();
-            return Some(Self { kept: Mode::Approve, cause });
+            return Some(Self { kept: Mode::Approve, kept_holds, cause: Some(cause) });
         }
-        let present = Restraints::of(file);
+        let present = Restraints::of(file, &kept_holds);
         if present != last
             && let Err(failure) = private_file::write(&path, |out| Ok(serde_json::to_writer(out, &present)?))
         {
@@ -54,14 +64,23 @@ impl ModeInDoubt {
             // starting.
             tracing::warn!(reason = %failure.kind.label(), "the mode was not noted");
         }
-        None
+        (!kept_holds.is_empty()).then_some(Self { kept: Mode::Live, kept_holds, cause: None })
     }
 
     pub(crate) fn problem(&self) -> String {
-        format!("{}, so the mode is {} until you say which is meant", self.cause, self.kept)
+        match &self.cause {
+            Some(cause) => format!("{cause}, so the mode is {} until you say which is meant", self.kept),
+            None => format!(
+                "config.toml had `hold = {}`, and now it is gone or has no such line, so those writes are held until you say which are meant",
+                serde_json::json!(self.kept_holds)
+            ),
+        }
     }
 
     pub(crate) fn remedy(&self) -> String {
+        if self.cause.is_none() {
+            return "Put the file back, or write that line or `hold = []` under [approval]. Then restart moltkeeper".into();
+        }
         format!(
             "Put the file back, or write `mode = \"{}\"` or `mode = \"live\"` at its top. Then restart moltkeeper",
             self.kept
@@ -70,8 +89,8 @@ impl ModeInDoubt {
 }
 
 impl Restraints {
-    fn of(file: &ConfigFile) -> Self {
+    fn of(file: &ConfigFile, kept_holds: &BTreeSet<HoldReason>) -> Self {
         let excludes = !file.blocked_authors.is_empty() || file.platforms.values().any(|one| !one.enabled);
-        Self { mode: file.mode(), excludes }
+        Self { mode: file.mode(), excludes, hold: file.approval.hold.as_ref().unwrap_or(kept_holds).clone() }
     }
 }

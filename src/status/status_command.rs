@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use moltkeeper_actors::journal::EntryId;
+use moltkeeper_actors::journal::{EntryId, HoldReason};
 use moltkeeper_actors::records::sessions::{self, Ending};
 use moltkeeper_actors::{Answer, Ctx, Mode, PlatformHandle, PlatformView, Result, State};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
@@ -22,12 +22,15 @@ use crate::render::View;
 use crate::render::words::{counted, listed};
 use crate::tracking::analytics::Analytics;
 use crate::writing::drafts::Draft;
+use crate::writing::hold_text;
 
 #[derive(Serialize)]
 pub(crate) struct Status {
     pub(crate) now: Time,
     pub(crate) owner: OwnerStatus,
     pub(crate) mode: Mode,
+    /// The kinds of write that wait for approval even in live mode.
+    pub(crate) hold: Vec<HoldReason>,
     #[serde(flatten)]
     pub(crate) verdict: Verdict,
     pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
@@ -122,6 +125,7 @@ impl Status {
             now: ctx.state.now(),
             owner,
             mode: ctx.policy.mode,
+            hold: app.holds().iter().copied().collect(),
             verdict,
             platforms,
             outbox,
@@ -147,6 +151,9 @@ impl Status {
             span(owner.started_at, now),
             self.mode
         );
+        if !self.hold.is_empty() {
+            let _ = writeln!(text, "Writes that are held for approval: {}.", hold_text::kinds(&self.hold));
+        }
         if self.verdict.all_is_well {
             text += "\nNothing needs a person.\n";
         }

@@ -6,7 +6,7 @@ use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Tx, audience
 use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, later};
 use serde::Serialize;
 
-use super::previews;
+use super::{hold_text, previews};
 use crate::app::WithApp;
 use crate::health::availability::{self, Availability, Obstacle};
 
@@ -24,7 +24,7 @@ pub(crate) struct Draft {
 
 impl Draft {
     /// Builds the draft for `entry` from what is stored. Makes no request.
-    pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
+    pub(crate) fn of(tx: &Tx, platforms: &Platforms, mut entry: Entry) -> Result<Self> {
         let target = previews::stored_target(tx, entry.id)?;
         let Ok(platform) = platforms.get(entry.platform.as_str()) else {
             let final_texts = Vec::from_iter(entry.action.text().map(str::to_owned));
@@ -52,13 +52,15 @@ impl Draft {
             .enumerate()
             .filter_map(|(index, part)| platform.final_text(&part, addressee(index)))
             .collect();
-        Ok(Self {
-            needs_approval: delivery::needs_approval(tx, &platform, &entry)?,
-            entry,
-            target,
-            final_texts,
-            audience,
-        })
+        // A queued write may have come to need approval since it was last tried, as when the settings have changed.
+        entry.held_for = delivery::hold_reasons(tx, &platform, &entry)?;
+        Ok(Self { needs_approval: !entry.held_for.is_empty(), entry, target, final_texts, audience })
+    }
+
+    /// The sentence that says why it needs approval, if it does.
+    pub(crate) fn why_held(&self) -> Option<String> {
+        self.needs_approval
+            .then(|| format!("It is held because {}.", hold_text::because(&self.entry.hold_reasons())))
     }
 
     /// The whole outbox, oldest first.
@@ -136,8 +138,8 @@ async fn count_ahead(platform: &PlatformHandle, entry: &Entry) -> Result<u32> {
         let mut ahead = 0;
         for other in journal::open_entries(tx)? {
             let shares_cooldown = other.action.kind() == kind || on.spec().shape == Shape::Stream;
-            let is_ready =
-                matches!(other.stage, Stage::Queued { .. }) && !delivery::needs_approval(tx, &on, &other)?;
+            let is_ready = matches!(other.stage, Stage::Queued { .. })
+                && delivery::hold_reasons(tx, &on, &other)?.is_empty();
             ahead += u32::from(other.platform == *on.id() && other.id < id && shares_cooldown && is_ready);
         }
         Ok(ahead)

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use moltkeeper_actors::chain::part_count;
-use moltkeeper_actors::journal::{Entry, EntryId, Stage, VetoKind};
+use moltkeeper_actors::journal::{Entry, EntryId, HoldReason, Stage, VetoKind};
 use moltkeeper_platforms::{Action, ActionKind, Audience, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::{Serialize, Serializer};
 
@@ -56,6 +56,9 @@ pub(super) struct WriteState<'a> {
     parts: Vec<Ref>,
     /// Why it waits or ended, for a person to read.
     pub(super) reason: Option<&'a str>,
+    /// Why it needs the operator's approval, or would outside a dry run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) held_for: Vec<HoldReason>,
     /// The earliest time at which it can be tried again.
     pub(super) retry_at: Option<Time>,
     /// When a write that is held or queued is given up.
@@ -91,6 +94,7 @@ impl<'a> WriteState<'a> {
             part_count: None,
             parts: Vec::new(),
             reason: None,
+            held_for: Vec::new(),
             retry_at: None,
             expires_at: None,
             challenge: None,
@@ -103,6 +107,7 @@ impl<'a> WriteState<'a> {
         let mut state = Self::new(status_of(&entry.stage), &entry.platform, entry.action.kind());
         state.entry = Some(entry.id);
         state.visibility = entry.sighting;
+        state.held_for = entry.hold_reasons();
         state.quote_pending = entry.awaits_consent && !entry.is_follow_request();
         if entry.is_follow_request() {
             state.status = WriteStatus::Requested;

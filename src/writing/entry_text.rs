@@ -5,6 +5,7 @@ use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_platforms::{Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Untrusted, span};
 
 use super::entry::resend_from;
+use super::hold_text::because;
 use crate::render::View;
 use crate::render::words::why_unseen;
 
@@ -104,7 +105,10 @@ fn stage(entry: &Entry, view: &View) -> String {
         )
     };
     match &entry.stage {
-        Stage::Held => format!("held for the operator's approval until {expiry}."),
+        Stage::Held => format!(
+            "held for the operator's approval until {expiry}, because {}.",
+            because(&entry.hold_reasons())
+        ),
         Stage::Queued { why, not_before } => {
             let when = not_before
                 .filter(|at| *at > view.now())

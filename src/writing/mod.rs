@@ -13,6 +13,7 @@ pub(crate) mod drafts;
 pub(crate) mod engage_tools;
 pub(crate) mod entry;
 pub(crate) mod entry_text;
+pub(crate) mod hold_text;
 pub(crate) mod images;
 pub(crate) mod inspection;
 pub(crate) mod moltbook_tools;

@@ -262,10 +262,8 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
     ))
 }
 
-fn draft_lines(
-    Draft { entry, needs_approval, target, final_texts, audience }: &Draft,
-    view: &View,
-) -> String {
+fn draft_lines(draft: &Draft, view: &View) -> String {
+    let Draft { entry, needs_approval, target, final_texts, audience } = draft;
     let mut lines = vec![entry_text::line(entry, usize::MAX, view)];
     match target {
         Some(Remark { author, ours, title, text, audience, content_warning, .. }) => {
@@ -299,8 +297,8 @@ fn draft_lines(
             .filter(|audience| *audience != Audience::Public)
             .map(|audience| format!("Its audience is {audience}.")),
     );
-    if *needs_approval && entry.stage != journal::Stage::Held {
-        lines.push("It goes only if you approve it.".into());
+    if let Some(why) = draft.why_held().filter(|_| entry.stage != journal::Stage::Held) {
+        lines.push(format!("It goes only if you approve it. {why}"));
     }
     lines.join("\n  ")
 }

@@ -5,14 +5,14 @@
 
 use moltkeeper_actors::delivery::{Submitted, WriteReport};
 use moltkeeper_actors::journal::votes::Vote;
-use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_actors::journal::{Entry, HoldReason, Stage};
 use moltkeeper_actors::{Answer, Failure, FailureKind, Result, State};
 use moltkeeper_platforms::{ActionKind, PlatformId, span};
 use serde::{Serialize, Serializer};
 
 use super::entry::{OutboxEntry, WriteState, WriteStatus};
 use super::entry_text::{self, challenge_notice, done, voted};
-use super::outbox;
+use super::{hold_text, outbox};
 use crate::render::View;
 
 #[derive(Serialize)]
@@ -42,6 +42,7 @@ enum WriteOutcome {
         platform: PlatformId,
         kind: ActionKind,
         obstacle: Option<Failure>,
+        held_for: Vec<HoldReason>,
     },
 }
 
@@ -72,8 +73,8 @@ impl WriteResult {
             Submitted::AlreadyVoted(vote) => {
                 Ok(Self::new(WriteOutcome::AlreadyVoted { platform, vote }, Vec::new()))
             }
-            Submitted::DryRun { obstacle, warnings } => {
-                Ok(Self::new(WriteOutcome::DryRun { platform, kind, obstacle }, warnings))
+            Submitted::DryRun { obstacle, held_for, warnings } => {
+                Ok(Self::new(WriteOutcome::DryRun { platform, kind, obstacle, held_for }, warnings))
             }
         }
     }
@@ -168,8 +169,9 @@ impl Serialize for WriteOutcome {
             Self::AlreadyVoted { platform, .. } => {
                 WriteState::new(WriteStatus::Already, platform, ActionKind::Vote)
             }
-            Self::DryRun { platform, kind, obstacle } => {
+            Self::DryRun { platform, kind, obstacle, held_for } => {
                 let mut state = WriteState::new(WriteStatus::DryRun, platform, *kind);
+                state.held_for = held_for.clone();
                 state.reason = obstacle.as_ref().map(|obstacle| obstacle.cause.as_str());
                 state.retry_at = obstacle.as_ref().and_then(|obstacle| obstacle.retry_at);
                 state
@@ -202,6 +204,10 @@ impl WriteResult {
                     span(vote.at, view.now())
                 )
             }
+            WriteOutcome::DryRun { held_for, .. } if !held_for.is_empty() => format!(
+                "Dry run: it passed every check, and nothing was sent. It would be held for approval, because {}.",
+                hold_text::because(held_for)
+            ),
             WriteOutcome::DryRun { obstacle, .. } => {
                 let wait = obstacle.as_ref().map(|obstacle| {
                     format!(" It would not go at once: {}", obstacle.describe(view.now(), view.zone()))

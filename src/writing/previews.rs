@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use futures::future::join_all;
-use moltkeeper_actors::delivery::needs_approval;
+use moltkeeper_actors::delivery::hold_reasons;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Erasure, PlatformHandle, Platforms, Result, Table, Tx};
 use moltkeeper_platforms::{Remark, Time};
@@ -43,7 +43,8 @@ async fn find_some(platform: &PlatformHandle) -> Result<()> {
     let due = platform.state().read(move |tx| {
         let mut due = Vec::new();
         for entry in journal::open_entries(tx)? {
-            if entry.platform == *on.id() && needs_approval(tx, &on, &entry)? && is_due(tx, &entry)? {
+            if entry.platform == *on.id() && is_due(tx, &entry)? && !hold_reasons(tx, &on, &entry)?.is_empty()
+            {
                 due.push(entry);
             }
         }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use moltkeeper_actors::delivery::{self, Checked, Decision};
-use moltkeeper_actors::journal::{Entry, EntryId, Reached, Role};
+use moltkeeper_actors::journal::{Entry, EntryId, HoldReason, Reached, Role};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::Action;
 
 use super::{previews, vetting};
+use crate::app::WithApp;
 use crate::checks::{answered, reach};
 use crate::privacy::messages;
 
@@ -29,9 +30,9 @@ pub(super) async fn edit(
     wording: Wording,
 ) -> Result<(Entry, Vec<String>)> {
     let (entry, platform) = delivery::find(platforms, id).await?;
-    let checked = reworded(&platform, entry, wording).await?;
+    let (checked, reached) = reworded(&platform, entry, wording).await?;
     let warnings = checked.warnings.clone();
-    Ok((delivery::edit(platforms, id, checked).await?, warnings))
+    Ok((delivery::edit(&platform, id, checked, reached).await?, warnings))
 }
 
 /// Approves an entry, with any new `wording`. `again` approves a reply even though another client has
@@ -56,10 +57,28 @@ pub(super) async fn approve(
         let cause = format!("{}. Reject entry {id}, or approve it with `--again`", refusal.cause);
         return Err(Failure::new(refusal.kind, cause));
     }
-    let edit =
-        if wording == Wording::default() { None } else { Some(reworded(&platform, read, wording).await?) };
+    let edit = if wording == Wording::default() {
+        check_strangers(&platform, &read).await?;
+        None
+    } else {
+        Some(reworded(&platform, read, wording).await?.0)
+    };
     let warnings = edit.iter().flat_map(|edit| edit.warnings.clone()).collect();
     Ok((delivery::approve(&platform, decision, edit, again, addressee).await?, warnings))
+}
+
+/// Refuses to approve an approach to people who never asked for it, if they have been blocked, asked us to stop or
+/// put up a no-bots tag since it was held. Other failures are left to the sender, which repeats the check.
+async fn check_strangers(platform: &PlatformHandle, entry: &Entry) -> Result<()> {
+    if !entry.held_for.iter().any(|reason| matches!(reason, HoldReason::Stranger | HoldReason::Uninvited)) {
+        return Ok(());
+    }
+    match delivery::rehearse(&platform.within(LOOKUP_TIME), entry).await {
+        Err(Failure { kind: kind @ FailureKind::Conduct, cause, .. }) => {
+            Err(Failure::new(kind, format!("entry {} was not approved: {cause}", entry.id)))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Whom `entry` reaches, as far as the store can tell: the author of the item that it answers. People named
@@ -68,15 +87,16 @@ fn addressee(tx: &Tx, entry: &Entry) -> Result<Reached> {
     let target = previews::stored_target(tx, entry.id)?
         .filter(|target| !target.ours && entry.action.kind().is_speech());
     let people = Vec::from_iter(target.map(|target| (target.author, Role::Addressee)));
-    Ok(Reached { people, place: None, answers: entry.action.target().map(|item| item.id) })
+    Ok(Reached { people, answers: entry.action.target().map(|item| item.id), ..Reached::default() })
 }
 
-/// The write of `entry` in new words, once they have passed the checks that need no store.
+/// The write of `entry` in new words, once they have passed the checks that need no store, and whom it
+/// reaches if that was looked up.
 async fn reworded(
     platform: &PlatformHandle,
     entry: Entry,
     Wording { text: new_text, title: new_title }: Wording,
-) -> Result<Checked> {
+) -> Result<(Checked, Option<Reached>)> {
     let body = new_text.or_else(|| entry.action.text_with_links()).unwrap_or_default();
     let action = match entry.action.clone() {
         Action::Post { title, channel, url, .. } => Action::post(body, new_title.or(title), channel, url),
@@ -93,14 +113,19 @@ async fn reworded(
     let typed = vetting::admit(platform, action.with_extras(extras))?;
     let mut checked = vetting::check(platform, &typed, entry.is_chain()).await?;
     // Check the new mentions and private words at once. If they were refused only at sending, the entry would
-    // end unsent, and could not be corrected.
+    // end unsent, and could not be corrected. Whom it reaches also decides whether it is held.
     let may_break_a_rule = !reach::mentioned_in(checked.action()).is_empty()
+        || !platform.app().holds().is_empty()
         || platform.state().read(|tx| Ok(messages::any(tx, None))).await?;
     if may_break_a_rule {
         match delivery::rehearse(platform, &Entry { action: checked.action().clone(), ..entry }).await {
             Err(failure) if failure.kind != FailureKind::Conduct => {}
-            warnings => checked.warnings.extend(warnings?),
+            rehearsed => {
+                let (reached, warnings) = rehearsed?;
+                checked.warnings.extend(warnings);
+                return Ok((checked, Some(reached)));
+            }
         }
     }
-    Ok(checked)
+    Ok((checked, None))
 }

@@ -63,6 +63,7 @@ async fn the_outbox_shows_a_held_write_in_its_public_form_until_it_is_dropped() 
         "status": "held", "platform": "moltbook", "kind": "reply", "entry": 1, "ref": null, "reason": null,
         "retry_at": null, "expires_at": held["expires_at"], "challenge": null, "target": target, "channel": null,
         "name": null, "title": null, "text": sentence(1), "url": null, "created_at": world.now(),
+        "held_for": ["mode"],
     });
     let listing =
         json!({"result": "listing", "total": 1, "items": [entry], "next_offset": null, "ended": []});

@@ -9,24 +9,7 @@ use super::{Checked, WriteReport, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::withdrawal::{self, WordsOf};
 use crate::journal::{Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger};
-use crate::records::account::same_account;
-use crate::{Failure, FailureKind, Mode, PlatformHandle, Result, State, Tx};
-
-/// Whether `entry` goes out on `platform` only once the operator has approved it.
-pub fn needs_approval(tx: &Tx, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
-    match (&entry.stage, &entry.account) {
-        (Stage::Held, _) => Ok(true),
-        (Stage::Queued { .. }, _)
-            if platform.policy().mode == Mode::Approve && entry.approved_at.is_none() =>
-        {
-            Ok(true)
-        }
-        (Stage::Queued { .. }, Some(author)) if platform.spec().missing_setting.is_none() => {
-            Ok(!same_account(tx, &entry.platform, author, platform.account_key())?)
-        }
-        _ => Ok(false),
-    }
-}
+use crate::{Failure, FailureKind, PlatformHandle, Result, State, Tx};
 
 /// A digest of everything that a write would send. A decision carries it to show which version of the write
 /// the operator saw.

@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt,
 use sha2::{Digest, Sha256};
 
 use super::preflight::{self, Obstacle, Situation, Wait};
-use super::{gate, read_back};
+use super::{gate, holding, read_back};
 use crate::handles::platform::{Gate, JobKind, Message, Permit};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::change::{Change, announce};
@@ -16,7 +16,7 @@ use crate::journal::{
 };
 use crate::records::account::ACCOUNT_STATUS;
 use crate::rules::policy::{HOUR, MINUTE};
-use crate::{Durability, Failure, FailureKind, Mode, PlatformHandle, Preparation, Result, Tx};
+use crate::{Durability, Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
 
 /// The most send requests for one entry, or for one part of a chain, while calls are waiting for it.
 const MAX_SENDS: u32 = 2;
@@ -37,6 +37,12 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new(entry: Entry) -> Self {
         Self { entry, failure: None, held_by: None, sends: 0, earlier_sends: 0, prepared: None }
+    }
+
+    /// The people whom the write reaches, if they have been looked up. For a chain that is done only before its
+    /// first part.
+    fn reached(&self) -> Option<Reached> {
+        self.prepared.as_ref().filter(|_| self.entry.parts.is_empty()).map(|found| found.reached.clone())
     }
 }
 
@@ -133,15 +139,7 @@ impl Attempt {
 
     async fn try_to_send(&mut self, trigger: Trigger, situation: &Situation) -> Result<Option<Time>> {
         if self.progress.entry.stage == Stage::Held {
-            // The operator should not be asked about a write that could never go.
-            let Progress { entry, prepared, .. } = &mut self.progress;
-            if let Err(Obstacle::Permanent(failure)) =
-                preflight::prepare(&self.platform, entry, prepared).await
-            {
-                self.note_if_target_gone(&failure);
-                self.give_up(failure).await?;
-            }
-            return Ok(None);
+            return self.vet_draft().await.map(|()| None);
         }
         let published = self.progress.entry.parts.len();
         if situation.ours {
@@ -150,17 +148,41 @@ impl Attempt {
         if self.progress.entry.parts.len() > published {
             return Ok(None);
         }
-        if self.platform.call().mode() == Mode::Approve && self.progress.entry.approved_at.is_none() {
-            self.record(Event::Hold).await?;
+        if self.hold_if_needed(None).await? {
+            if situation.ours && self.progress.entry.stage == Stage::Held {
+                self.vet_draft().await?;
+            }
             return Ok(None);
         }
         if !self.may_send(trigger == Trigger::Retry) {
             return Ok(None);
         }
         match self.preflight(trigger, situation).await {
-            Ok(ready) => self.send(ready, trigger).await,
+            Ok(Some(ready)) => self.send(ready, trigger).await,
+            Ok(None) => Ok(None),
             Err(obstacle) => self.hold_back(obstacle, None).await,
         }
+    }
+
+    /// Returns whether the entry needs approval, having held it if so.
+    async fn hold_if_needed(&mut self, reached: Option<Reached>) -> Result<bool> {
+        let (entry, platform) = (self.progress.entry.clone(), self.platform.clone());
+        let held = self
+            .platform
+            .state()
+            .write(move |tx| holding::hold_if_needed(tx, &platform, &entry, reached.as_ref()));
+        Ok(held.await?.map(|held| self.progress.entry = held).is_some())
+    }
+
+    /// Gives up a held write that could never go, so that the operator is not asked about it. Otherwise completes
+    /// the reasons for which it is held.
+    async fn vet_draft(&mut self) -> Result<()> {
+        let Progress { entry, prepared, .. } = &mut self.progress;
+        if let Err(Obstacle::Permanent(failure)) = preflight::prepare(&self.platform, entry, prepared).await {
+            self.note_if_target_gone(&failure);
+            return self.give_up(failure).await;
+        }
+        self.hold_if_needed(self.progress.reached()).await.map(drop)
     }
 
     fn may_send(&self, retry: bool) -> bool {
@@ -169,18 +191,27 @@ impl Attempt {
     }
 
     /// Runs the checks and gathers what the request needs. This comes before the claim, so that an entry is
-    /// marked as being sent only when a request is about to follow.
-    async fn preflight(&mut self, trigger: Trigger, situation: &Situation) -> Result<Ready, Obstacle> {
+    /// marked as being sent only when a request is about to follow. Returns `None` if the people whom the write
+    /// turns out to reach have it held for approval.
+    async fn preflight(
+        &mut self,
+        trigger: Trigger,
+        situation: &Situation,
+    ) -> Result<Option<Ready>, Obstacle> {
         let (platform, Progress { entry, prepared: cache, .. }) = (&self.platform, &mut self.progress);
         let prepared = preflight::check(platform, entry, trigger, situation, cache).await?;
-        let reached = cache.as_ref().filter(|_| entry.parts.is_empty()).map(|found| found.reached.clone());
+        let reached = self.progress.reached();
+        if self.hold_if_needed(reached.clone()).await? {
+            return Ok(None);
+        }
+        let (platform, entry) = (&self.platform, &self.progress.entry);
         let (write, mut files) = (entry.next_write(), Vec::new());
         for image in &write.extras().images {
             files.push(platform.shared().images.load(image).await?);
         }
         let permit = platform.admit(JobKind::Write(write.kind())).await?;
         preflight::pace(platform, entry, true).await?;
-        Ok(Ready { prepared, reached, files, permit })
+        Ok(Some(Ready { prepared, reached, files, permit }))
     }
 
     async fn send(

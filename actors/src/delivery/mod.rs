@@ -7,16 +7,17 @@
 //! one place in the queue, and get the same outcome. Only the sender can claim an entry or record how its
 //! send ended.
 //!
-//! Before every request, `gate` checks that the write has not been forbidden meanwhile. `open_entries`
-//! retries, edits and drops entries later, `challenge` passes on the agent's answers to challenges, and
-//! `read_back` checks that published writes are visible. `approval` and `control` hold the operator's
-//! commands.
+//! Before every request, `gate` checks that the write has not been forbidden meanwhile, and `holding` whether it
+//! needs approval. `open_entries` retries, edits and drops entries later, `challenge` passes on the agent's
+//! answers to challenges, and `read_back` checks that published writes are visible. `approval` and `control`
+//! hold the operator's commands.
 
 mod approval;
 mod attempt;
 mod challenge;
 mod control;
 mod gate;
+mod holding;
 mod listen;
 mod open_entries;
 mod preflight;
@@ -25,11 +26,10 @@ mod queued_entry;
 mod read_back;
 mod submit;
 
-pub use approval::{
-    Decision, acknowledge, approve, fingerprint, needs_approval, note_shown, reject, take_down,
-};
+pub use approval::{Decision, acknowledge, approve, fingerprint, note_shown, reject, take_down};
 pub use challenge::{allow_one_write, challenger, verify};
 pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};
+pub use holding::hold_reasons;
 use listen::listen;
 pub(crate) use open_entries::send_in_background;
 pub use open_entries::{Pass, discard, drain, edit, find, retry, settle, tell_unreported, waiting};

@@ -6,10 +6,10 @@ use std::time::Duration;
 use moltkeeper_platforms::{Time, later};
 
 use super::preflight::LEAST_TIME;
-use super::{Checked, WriteReport, listen};
+use super::{Checked, WriteReport, holding, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
-use crate::journal::{Abandonment, Entry, EntryId, Event, Stage, veto};
+use crate::journal::{Abandonment, Entry, EntryId, Event, Reached, Stage, veto};
 use crate::records::told::{self, Recipient, Repeat};
 use crate::{Circuit, Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
 
@@ -100,13 +100,20 @@ pub async fn settle(platform: &PlatformHandle) -> Result<()> {
 }
 
 /// Replaces the text of an unsent entry with that of a checked write. Fails if the new text is vetoed or
-/// repeats something already said.
-pub async fn edit(platforms: &Platforms, id: EntryId, Checked { candidate, .. }: Checked) -> Result<Entry> {
-    refuse_in_dry_run(platforms)?;
-    let edited = platforms.shared.state.write(move |tx| {
+/// repeats something already said. `reached` holds the people whom it now reaches, if they were looked up.
+pub async fn edit(
+    platform: &PlatformHandle,
+    id: EntryId,
+    Checked { candidate, .. }: Checked,
+    reached: Option<Reached>,
+) -> Result<Entry> {
+    refuse_in_dry_run(platform.platforms())?;
+    let on = platform.clone();
+    let edited = platform.state().write(move |tx| {
         veto::check(tx, &candidate.action)?;
         candidate.check_repeats(tx, Some(id))?;
-        change(tx, id, Event::Edit(candidate.action, None), "edited")
+        let entry = change(tx, id, Event::Edit(candidate.action, None), "edited")?;
+        holding::after_edit(tx, &on, entry, reached.as_ref())
     });
     edited.await
 }

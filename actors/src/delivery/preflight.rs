@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
-use super::gate;
+use super::{Submitted, gate, holding};
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
-use crate::journal::{Entry, EntryId, Stage, ledger};
+use crate::journal::{Entry, EntryId, Reached, Stage, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
@@ -134,12 +134,13 @@ impl Situation {
 /// the outbox.
 const NOT_JOURNALLED: EntryId = EntryId(u64::MAX);
 
-/// For a dry run: the checks that need the platform. Returns what the write would wait for.
+/// For a dry run: the checks that need the platform, and what the write would wait for. The `warnings`
+/// gathered so far are included in the outcome.
 pub(super) async fn dry_run(
     platform: &PlatformHandle,
     action: Action,
-    warnings: &mut Vec<String>,
-) -> Result<Option<Failure>> {
+    mut warnings: Vec<String>,
+) -> Result<Submitted> {
     let (account, on) = (platform.account_key().clone(), platform.clone());
     let mut entry = Entry::new(NOT_JOURNALLED, platform.id().clone(), action, HOUR, platform.now());
     entry.account = Some(account);
@@ -148,28 +149,33 @@ pub(super) async fn dry_run(
         Ok((Situation::read(tx, &on, &entry, outbox)?, entry))
     });
     let (situation, entry) = read.await?;
+    let mut cache = None;
     let checked = async {
-        let mut cache = None;
         check(platform, &entry, Trigger::New, &situation, &mut cache).await?;
-        warnings.extend(cache.into_iter().flat_map(|preparation| preparation.warnings));
         pace(platform, &entry, false).await
     };
-    match checked.await {
-        Ok(()) => Ok(None),
+    let obstacle = match checked.await {
+        Ok(()) => None,
         Err(Obstacle::Wait(wait)) => {
             let kind = FailureKind::Platform(ErrorKind::RateLimited);
-            Ok(Some(Failure::new(kind, wait.why(&entry)).until(wait.until())))
+            Some(Failure::new(kind, wait.why(&entry)).until(wait.until()))
         }
-        Err(Obstacle::Temporary(failure)) => Ok(Some(failure)),
-        Err(Obstacle::Permanent(failure)) => Err(failure),
-    }
+        Err(Obstacle::Temporary(failure)) => Some(failure),
+        Err(Obstacle::Permanent(failure)) => return Err(failure),
+    };
+    let (on, reached) = (platform.clone(), cache.as_ref().map(|preparation| preparation.reached.clone()));
+    warnings.extend(cache.into_iter().flat_map(|preparation| preparation.warnings));
+    let held_for = platform
+        .state()
+        .read(move |tx| holding::reasons(tx, &on, on.call().mode(), &entry, reached.as_ref()));
+    Ok(Submitted::DryRun { obstacle, held_for: held_for.await?, warnings })
 }
 
-/// Makes the checks that `entry` would meet before it is sent, and returns their warnings. The write is not
-/// counted against any limit.
-pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<Vec<String>> {
+/// Makes the checks that `entry` would meet before it is sent, and returns whom it reaches and their warnings. The
+/// write is not counted against any limit.
+pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<(Reached, Vec<String>)> {
     let mut preparation = Preparation::of(platform, entry, true).await?;
-    preparation.recheck(platform).await.map(|()| preparation.warnings)
+    preparation.recheck(platform).await.map(|()| (preparation.reached, preparation.warnings))
 }
 
 /// Runs the checks before a claim. The caller still has to call `pace`, which can count the write against the

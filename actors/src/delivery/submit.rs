@@ -7,7 +7,7 @@ use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::screen::Candidate;
 use crate::journal::votes::Vote;
-use crate::journal::{Entry, FurtherReply, Screened, ledger};
+use crate::journal::{Entry, FurtherReply, HoldReason, Screened, ledger};
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
 
 /// A write that has passed the check for credentials and each feature's `check_write`. Only such a write can
@@ -51,6 +51,8 @@ pub enum Submitted {
     DryRun {
         /// What would have kept it from going at once.
         obstacle: Option<Failure>,
+        /// Why it would have been held for approval.
+        held_for: Vec<HoldReason>,
         /// Warnings about the text, and notes on changes that were made to it.
         warnings: Vec<String>,
     },
@@ -108,10 +110,7 @@ pub async fn send(
         Screened::Journalled(entry) => (entry, Trigger::New),
         Screened::Repeat(entry) => (entry, Trigger::Repeat),
         Screened::AlreadyVoted(vote) => return Ok(Submitted::AlreadyVoted(vote)),
-        Screened::NotJournalled(action) => {
-            let obstacle = preflight::dry_run(platform, action, &mut warnings).await?;
-            return Ok(Submitted::DryRun { obstacle, warnings });
-        }
+        Screened::NotJournalled(action) => return preflight::dry_run(platform, action, warnings).await,
     };
     platform.mark_engaged();
     let mut report = listen(platform, entry, Task::Send(trigger)).await?;

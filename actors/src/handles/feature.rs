@@ -9,7 +9,7 @@ use moltkeeper_platforms::{Action, ItemId, Locator, Name, PlatformId};
 
 use super::{BackgroundJob, PlatformHandle, Platforms, Preparation};
 use crate::journal::change::Announcer;
-use crate::journal::{Change, Entry, Reached};
+use crate::journal::{Change, Entry, HoldReason, Reached};
 use crate::{Failure, Result, Tx};
 
 /// A part of the product that has a say in writes, or keeps records of its own. It implements only the
@@ -52,6 +52,18 @@ pub trait Feature: Any + Send + Sync {
         _reached: &Reached,
     ) -> Result<Option<Failure>> {
         Ok(None)
+    }
+
+    /// Why `entry`, which is not approved, has to be before its next request. This is called before the
+    /// entry is prepared, and again once `reached` is known.
+    fn hold_reasons(
+        &self,
+        _tx: &Tx,
+        _platform: &PlatformHandle,
+        _entry: &Entry,
+        _reached: &Reached,
+    ) -> Result<Vec<HoldReason>> {
+        Ok(Vec::new())
     }
 
     /// Checks the tool arguments, given as names and values, that are about to leave the machine, where

@@ -6,7 +6,7 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, Audience, Locator, PlatformId, Prepared, Sighting, Time, later};
 use serde::{Deserialize, Serialize};
 
-use super::{Reached, Stage, Veto, VetoKind, Withdrawal};
+use super::{HoldReason, Reached, Stage, Veto, VetoKind, Withdrawal};
 use crate::Key;
 use crate::records::account::AccountKey;
 use crate::rules::chain;
@@ -131,6 +131,9 @@ pub struct Entry {
     /// creates the item again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_second_deletion: bool,
+    /// Why it is held, as far as that was recorded. Read it through [`hold_reasons`](Self::hold_reasons).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_for: Vec<HoldReason>,
 }
 
 impl Entry {
@@ -176,6 +179,17 @@ impl Entry {
             has_unseen_edit: false,
             again: false,
             is_second_deletion: false,
+            held_for: Vec::new(),
+        }
+    }
+
+    /// Why it waits for approval. An entry that was held from the start has no recorded reason: it was either
+    /// imported, or written in `approve` mode.
+    pub fn hold_reasons(&self) -> Vec<HoldReason> {
+        match self.account {
+            _ if self.stage != Stage::Held || !self.held_for.is_empty() => self.held_for.clone(),
+            None => vec![HoldReason::OtherAccount],
+            Some(_) => vec![HoldReason::Mode],
         }
     }
 

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{Action, Prepared, Receipt, Sighting, Time, Verdict};
 
-use super::{Entry, EntryId, Reached, Stage, Veto, Withdrawal};
+use super::{Entry, EntryId, HoldReason, Reached, Stage, Veto, Withdrawal};
 use crate::Timeline;
 use crate::records::account::AccountKey;
 
@@ -73,7 +73,8 @@ impl Abandonment {
 /// Something that happens to an entry.
 #[derive(Debug)]
 pub(crate) enum Event {
-    Hold,
+    /// It needs approval for these reasons, which replace any earlier ones.
+    Hold(Vec<HoldReason>),
     /// The operator approves it, for the account now in use.
     Approve(AccountKey),
     /// Its words are replaced. An edit by the operator comes with a veto on the old words; the agent's has

@@ -180,7 +180,8 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     }
     let worth_logging = !entry.stage.is_like(&before.stage)
         || (&entry.action, entry.approved_at, entry.acknowledged, entry.withdrawn)
-            != (&before.action, before.approved_at, before.acknowledged, before.withdrawn);
+            != (&before.action, before.approved_at, before.acknowledged, before.withdrawn)
+        || entry.held_for != before.held_for;
     entry.revision += u32::from(worth_logging);
     tx.put(&JOURNAL, &id, &entry)?;
     if worth_logging {

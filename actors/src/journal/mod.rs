@@ -9,6 +9,7 @@ pub(crate) mod change;
 pub(crate) mod clock_correction;
 mod entry;
 mod event;
+mod hold;
 pub(crate) mod ledger;
 pub(crate) mod other_writes;
 mod outcome;
@@ -28,6 +29,7 @@ pub(crate) mod withdrawal;
 pub use change::Change;
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
+pub use hold::HoldReason;
 pub(crate) use ledger::{JOURNAL, make_due};
 pub use ledger::{
     find, hold_for_review, is_journalled, last_id, newest_first, open_entries, unacknowledged,

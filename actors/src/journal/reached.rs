@@ -12,6 +12,12 @@ pub struct Reached {
     pub place: Option<Place>,
     /// The item that it answers.
     pub answers: Option<ItemId>,
+    /// Whether one of the people had neither addressed nor followed us.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_stranger: bool,
+    /// Whether it approaches someone unasked, on a platform where a bot waits to be addressed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_uninvited: bool,
 }
 
 /// A conversation.

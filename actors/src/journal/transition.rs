@@ -24,7 +24,11 @@ impl Entry {
             stage => matches!(stage, Stage::Stranded | Stage::ChallengeFailed { .. }),
         };
         self.refused_after_approval |= is_refusal && self.stage.is_open() && self.approved_at.is_some();
+        if stage != Stage::Held {
+            self.held_for.clear();
+        }
         match event {
+            Event::Hold(reasons) => self.held_for = reasons,
             // A write that may be on the platform already, even in part, keeps the account that sent it.
             Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
@@ -99,7 +103,7 @@ impl Entry {
     fn next_stage(&self, event: &Event, now: Time) -> Option<Stage> {
         use Stage::{Challenged, Held, Queued, Sending, Unknown};
         Some(match (&self.stage, event) {
-            (Queued { .. }, Event::Hold) => Held,
+            (Held | Queued { .. }, Event::Hold(_)) if self.approved_at.is_none() => Held,
             (Held | Queued { .. }, Event::Approve(_)) => {
                 Queued { why: "it is approved and ready".into(), not_before: None }
             }

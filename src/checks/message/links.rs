@@ -1,7 +1,9 @@
-//! Links in Markdown: where one leads, and whether its label says otherwise.
+//! Links: whether a text has any, where one in Markdown leads, and whether its label says otherwise.
 
+use std::net::Ipv4Addr;
 use std::ops::Range;
 
+use moltkeeper_platforms::strip_invisible;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
@@ -27,6 +29,47 @@ pub(super) fn destination(written: &str) -> Option<Url> {
         }
         Err(_) => address_in(written),
     }
+}
+
+/// Whether `text` has anything that a platform might make a link of, or that a reader would take for an address.
+/// In doubt it says yes, so `main.rs` counts, as `docs.rs` has to.
+pub(crate) fn any_in(text: &str) -> bool {
+    let plain = strip_invisible(text).nfkc().collect::<String>().replace('。', ".");
+    let is_of_address = |letter: char| letter.is_alphanumeric() || ".-_/@".contains(letter);
+    let mut words = plain.split(|letter| !is_of_address(letter));
+    plain.contains("://")
+        || has_markup(text, |tag| matches!(tag, Tag::Link { .. } | Tag::Image { .. }), &["href", "src"])
+        // Chinese and Japanese put no space around an address.
+        || words.any(|word| is_address(word) || word.split(|letter: char| !letter.is_ascii()).any(is_address))
+}
+
+/// Whether `text` shows a picture by Markdown or HTML.
+pub(crate) fn embeds_an_image(text: &str) -> bool {
+    has_markup(text, |tag| matches!(tag, Tag::Image { .. }), &["<img"])
+}
+
+/// Whether `text` has Markdown that `is_wanted`, or HTML with one of `signs`.
+fn has_markup(text: &str, is_wanted: fn(&Tag) -> bool, signs: &[&str]) -> bool {
+    Parser::new(text).any(|event| match event {
+        Event::Start(tag) => is_wanted(&tag),
+        Event::Html(html) | Event::InlineHtml(html) => {
+            signs.iter().any(|sign| html.to_lowercase().contains(sign))
+        }
+        _ => false,
+    })
+}
+
+/// Whether `word` is an address without a scheme. A handle such as `@ada.example` is none.
+fn is_address(word: &str) -> bool {
+    let word = word.trim_matches(['.', '-', '_', '/']);
+    let Some((host, _)) = word.split_once('/') else {
+        return !word.starts_with('@') && address_in(word).is_some();
+    };
+    // With a path after it, any ending may be a domain's.
+    let is_ending = |ending: &str| ending.len() > 1 && ending.chars().all(char::is_alphabetic);
+    host.parse::<Ipv4Addr>().is_ok()
+        || host.rsplit_once('.').is_some_and(|(_, ending)| is_ending(ending))
+        || word.split('/').any(is_address)
 }
 
 /// Whether any link's label shows an address that the link does not lead to.

@@ -1,6 +1,6 @@
 //! Reading the profiles of those whom a write would reach, as far as the rules of conduct need them.
 
-use moltkeeper_actors::journal::Place;
+use moltkeeper_actors::journal::{HoldReason, Place};
 use moltkeeper_actors::{PlatformHandle, Result};
 use moltkeeper_platforms::ErrorKind;
 
@@ -17,10 +17,13 @@ impl Reach {
     /// tag and its fetch fails temporarily, this fails, so that the write waits. Other failures at most leave
     /// a warning.
     pub(super) async fn look_up(&mut self, platform: &PlatformHandle) -> Result<()> {
-        let conduct = platform.conduct();
+        let (conduct, holds_strangers) =
+            (platform.conduct(), platform.app().holds().contains(&HoldReason::Stranger));
         let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
         for person in &mut self.people {
-            let matters = conduct.honour_no_bots || !(person.is_addressee || person.acquainted);
+            // Besides any tag, a profile says whether they follow us, and so are no stranger.
+            let matters =
+                conduct.honour_no_bots || !person.acquainted && (holds_strangers || !person.is_addressee);
             let is_settled = person.profile.is_some()
                 || person.unresolved
                 || person.invited

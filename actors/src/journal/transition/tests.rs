@@ -21,7 +21,7 @@ fn event(choice: u8, entry: &Entry, idempotent: bool, now: Time) -> Event {
         (Prepared::default(), Receipt::published(Locator::top("c1".parse().unwrap())));
     prepared.idempotent = idempotent;
     match choice {
-        0 => Event::Hold,
+        0 => Event::Hold(Vec::new()),
         1 => Event::Approve(AccountKey("a".into())),
         2 => Event::Defer { why: "wait".into(), until: None },
         3..=7 => Event::Claimed { prepared, reached: None, retry: choice > 5 },

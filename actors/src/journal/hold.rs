@@ -1,0 +1,27 @@
+//! Why a write waits for the operator's approval.
+
+use serde::{Deserialize, Serialize};
+
+/// One reason why a write is held. The first five are the kinds of write that the operator can have held.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldReason {
+    /// It is a post, and answers nobody else.
+    Post,
+    /// It has a link.
+    Link,
+    /// It has a picture.
+    Image,
+    /// It reaches someone who has neither addressed nor followed us.
+    Stranger,
+    /// It approaches someone on a platform where a bot waits to be addressed.
+    Uninvited,
+    /// The mode is `approve`.
+    Mode,
+    /// It changes words that were held or approved.
+    Edited,
+    /// It edits an item of which the journal has no record, so it cannot be told what that item was.
+    UnknownOriginal,
+    /// It was written under other credentials, or imported.
+    OtherAccount,
+}
