@@ -16,6 +16,7 @@ use crate::memory::said_command;
 use crate::people::blocklist_command::{self, BlocklistCommand};
 use crate::render::View;
 use crate::sessions::command::{RunArguments, SessionCommand};
+use crate::sessions::tell_command;
 use crate::settings::{Credential, Settings};
 use crate::status::{doctor_command, report_command, status_command};
 use crate::support::progress::Progress;
@@ -72,6 +73,9 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Give the agent one task, or see what came of its tasks
+    #[command(after_help = tell_command::EXAMPLES)]
+    Tell(tell_command::Arguments),
     /// Give the agent standing guidance, or answer its questions
     #[command(after_help = guidance::command::EXAMPLES, args_conflicts_with_subcommands = true)]
     Note {
@@ -209,6 +213,7 @@ impl Command {
             | Self::Session { .. }
             | Self::Circuit { .. }
             | Self::Export { .. } => false,
+            Self::Tell(arguments) => !arguments.only_lists(),
             Self::Note { command, text } => {
                 !text.is_empty() || !matches!(command, None | Some(NoteCommand::List))
             }
@@ -231,6 +236,7 @@ impl Command {
             | Self::Session { command: SessionCommand::List { .. }, json: true } => Some("/items"),
             Self::Status { json: true }
             | Self::Report { json: true, .. }
+            | Self::Tell(tell_command::Arguments { json: true, .. })
             | Self::Session { json: true, .. }
             | Self::Circuit { json: true, .. } => Some(""),
             _ => None,
@@ -274,6 +280,7 @@ impl Command {
             Self::Takedown { item, reason } => takedown_command::run(ctx, view, item, reason).boxed(),
             Self::Said(arguments) => said_command::run(ctx, view, arguments).boxed(),
             Self::Report { since, .. } => report_command::run(ctx, view, since).boxed(),
+            Self::Tell(arguments) => tell_command::run(ctx, view, arguments).boxed(),
             Self::Note { command, text } => guidance::command::run(ctx, view, command, text).boxed(),
             Self::Suspension { command } => suspension_command::run(ctx, view, command).boxed(),
             Self::Knowledge { command } => {

@@ -52,11 +52,13 @@ impl Tools {
         })
     }
 
-    /// The briefing, and whether it shows anyone who is waiting for an answer.
+    /// The briefing, and whether it shows a task, or anyone who is waiting for an answer.
     pub(super) async fn briefing(&mut self) -> Result<(String, bool)> {
         self.erasures = self.state.read(steps::erasures).await?;
         let Reply { text, data, failure, .. } = self.call(BRIEFING, Ok(JsonObject::new()), false).await?;
-        failure.map_or(Ok((text, data["may_write"] == true && data["inbox"]["items"][0].is_object())), Err)
+        let has_work =
+            data["inbox"]["items"][0].is_object() || data["from_operator"]["tasks"][0]["status"] == "open";
+        failure.map_or(Ok((text, data["may_write"] == true && has_work)), Err)
     }
 
     /// Makes one call. Unless it `takes_challenges`, a write that could bring one waits in the outbox.

@@ -53,9 +53,16 @@ impl Hold {
         let at_work = sessions::all_open(tx)?
             .into_iter()
             .find(|session| session.is_run() && (session.is_internal || runner == Runner::BuiltIn));
+        match at_work {
+            Some(session) => Ok(Some(Self::Busy { session: session.number })),
+            None => Self::by_budget(tx, budget, runner, engages),
+        }
+    }
+
+    /// As [`on`](Self::on), leaving aside any run that is at work.
+    pub(crate) fn by_budget(tx: &Tx, budget: &Budget, runner: Runner, engages: bool) -> Result<Option<Self>> {
         let today = spending::today(tx)?;
         let holds = [
-            at_work.map(|session| Self::Busy { session: session.number }),
             backoff::hold(tx, runner)?,
             budget
                 .hours

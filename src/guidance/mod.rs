@@ -1,12 +1,13 @@
 //! What the operator and the agent say to each other: standing notes, and questions with their answers.
 //!
 //! Only the operator's commands write notes and answers, so the agent is shown them without the markers that
-//! surround untrusted text. `notices` holds moltkeeper's own one-time messages to the agent, and `persona` reads
-//! who the agent is.
+//! surround untrusted text. `tasks` holds single things that the operator asks for, `notices` moltkeeper's own
+//! one-time messages to the agent, and `persona` reads who the agent is.
 
 pub(crate) mod command;
 pub(crate) mod notices;
 pub(crate) mod persona;
+pub(crate) mod tasks;
 
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
 use moltkeeper_actors::{Failure, FailureKind, Result, State, Table, Tx, Vault};
@@ -147,16 +148,36 @@ pub(super) fn answered(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Vec<
     Ok(news)
 }
 
+/// The answered questions that are a reason for an E run, because the agent has not been told the answer.
+pub(crate) fn untold_answers(tx: &Tx, rehearses: bool) -> Result<Vec<Question>> {
+    let mut untold = Vec::new();
+    for question in questions(tx)?.into_iter().filter(|question| question.answer.is_some()) {
+        let is_told = tx.get_or_default(&ANSWERS_TOLD, &question.number)?.counts(tx, rehearses)?;
+        untold.extend((!is_told).then_some(question));
+    }
+    Ok(untold)
+}
+
 /// Cleans text that the operator typed for the agent, and removes any credential. The result is one line,
 /// because the agent is shown it without the markers that surround untrusted text.
 pub(crate) fn typed_words(vault: &Vault, argument: &str, typed: Option<String>) -> Result<Option<String>> {
-    let cleaned = Untrusted::new(typed.unwrap_or_default()).cleaned();
+    typed_line(vault, argument, &typed.unwrap_or_default(), MAX_CHARS)
+}
+
+/// As [`typed_words`], for a text of up to `max_chars`.
+pub(crate) fn typed_line(
+    vault: &Vault,
+    argument: &str,
+    typed: &str,
+    max_chars: usize,
+) -> Result<Option<String>> {
+    let cleaned = Untrusted::new(typed).cleaned();
     let line = vault.redact_for_storage(cleaned.split_whitespace().collect::<Vec<_>>().join(" "));
     match line.chars().count() {
         0 => Ok(None),
-        1..=MAX_CHARS => Ok(Some(line)),
+        length if length <= max_chars => Ok(Some(line)),
         length => {
-            Err(Failure::bad_argument(argument, format!("has {length} characters, and may have {MAX_CHARS}")))
+            Err(Failure::bad_argument(argument, format!("has {length} characters, and may have {max_chars}")))
         }
     }
 }

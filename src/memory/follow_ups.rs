@@ -8,7 +8,7 @@ use moltkeeper_actors::{Erasure, Result, Table, Tx};
 use moltkeeper_platforms::{Name, PlatformId, Ref, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
-use crate::guidance::notices;
+use crate::guidance::{notices, tasks};
 use crate::people::forgetting::is_erased;
 use crate::render::words;
 
@@ -133,7 +133,7 @@ pub(crate) fn add(
                 platform,
                 shown_in: Told::default(),
             };
-            (tx.next_number("follow_up")?, new)
+            (tasks::next_number(tx)?, new)
         }
     };
     tx.put(&FOLLOW_UPS, &number, &follow_up)?;

@@ -187,6 +187,8 @@ pub(crate) fn describe_needs(needs: &Needs, zone: &Zone) -> String {
         }
         Need::Challenge { platform } => format!("an open challenge on {platform}"),
         Need::FollowUps { count } => format!("{} due", counted(*count, "follow-up")),
+        Need::Tasks { count } => format!("{} from the operator", counted(*count, "task")),
+        Need::Answers { count } => format!("{} from the operator", counted(*count, "answer")),
         Need::Browse => "a browse is due".into(),
     };
     let mut text = match (&needs.reasons[..], needs.browse_at) {

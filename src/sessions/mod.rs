@@ -13,5 +13,6 @@ pub(crate) mod recap;
 pub(crate) mod rotation;
 pub(crate) mod run;
 pub(crate) mod steps;
+pub(crate) mod tell_command;
 pub(crate) mod tools;
 pub(crate) mod transcript;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::briefing::Briefing;
-use super::briefing::handover::{self, HandedOver, Handover};
+use super::briefing::handover::{self, HandedOver, Handover, TaskNumbers};
 use super::briefing::text::lay_out;
 use super::recap::Activity;
 use crate::guidance;
@@ -48,7 +48,7 @@ struct EndArguments {
     summary: Option<String>,
     /// Things to do later
     follow_ups: Option<Vec<String>>,
-    /// Numbers of finished follow-ups
+    /// Finished follow-ups and tasks
     done: Option<Vec<u64>>,
     /// A question for your human
     for_operator: Option<String>,
@@ -66,9 +66,11 @@ struct EndedSession {
     left_in_outbox: usize,
     open_challenges: Vec<OutboxEntry>,
     dropped_follow_ups: Vec<OpenFollowUp>,
-    /// The numbers in `done` that no open follow-up had.
+    /// The numbers in `done` that no open follow-up or task had.
     not_open: Vec<u64>,
     dismissed: usize,
+    #[serde(flatten)]
+    tasks: TaskNumbers,
 }
 
 impl EndedSession {
@@ -82,6 +84,10 @@ impl EndedSession {
             page.line(format!("Left in the outbox: {}.", self.left_in_outbox));
         }
         self.dropped_follow_ups.iter().for_each(|dropped| page.line(dropped.dropped_line()));
+        self.tasks.tasks_done.iter().for_each(|number| page.line(format!("Task {number} is done.")));
+        for number in &self.tasks.tasks_still_open {
+            page.line(format!("Task {number} stays open, for a session that is shown it and can write."));
+        }
         if !self.not_open.is_empty() {
             page.line(format!(
                 "Not an open follow-up: {}.",
@@ -128,8 +134,10 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
     };
 
     let number = ctx.call.session().unwrap_or_default();
-    let notes = Handover { summary, follow_ups: new, done: done.unwrap_or_default(), for_operator };
-    let HandedOver { session, dropped, not_open } = handover::end_session(&ctx.state, number, notes).await?;
+    let (done, may_write) = (done.unwrap_or_default(), ctx.call.may_send());
+    let notes = Handover { summary, follow_ups: new, done, may_write, for_operator };
+    let HandedOver { session, dropped, not_open, tasks } =
+        handover::end_session(&ctx.state, number, notes).await?;
     let (challenged, others): (Vec<_>, Vec<_>) = delivery::waiting(&ctx.state)
         .await?
         .into_iter()
@@ -142,6 +150,7 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
         dropped_follow_ups: dropped,
         not_open,
         dismissed,
+        tasks,
     };
     view.answer(ended.text(&view), &ended)
 }

@@ -3,7 +3,7 @@
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::pause::{self, Pause};
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, delivery};
-use moltkeeper_platforms::PlatformId;
+use moltkeeper_platforms::{PlatformId, Untrusted};
 use serde::Serialize;
 
 use super::drafts::Draft;
@@ -49,6 +49,9 @@ pub(crate) async fn pause(
     reason: Option<String>,
 ) -> Result<Answer> {
     let (platform, reason) = (named(ctx, platform)?, typed_words(&ctx.vault, "reason", reason)?);
+    // Inside a `session run` the agent gave the reason, and briefings must not show it as the operator's words.
+    let is_the_agents = ctx.call.session_type().is_some();
+    let reason = reason.map(|why| if is_the_agents { Untrusted::new(why).line(usize::MAX) } else { why });
     let on = platform.clone();
     let paused = ctx.state.write(move |tx| {
         let new = Pause { since: tx.now(), reason, is_kept: false };

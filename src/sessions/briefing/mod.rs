@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use moltkeeper_actors::journal::{self, Stage};
+use moltkeeper_actors::journal::{self, HoldReason, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{self, SessionType};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
@@ -23,6 +23,7 @@ use self::our_writes::OurWrites;
 pub(crate) use self::plan::PlatformPlan;
 use super::recap::Recap;
 use crate::app::WithApp;
+use crate::guidance::tasks::{self, Task};
 use crate::guidance::{self, Note, Question, notices, persona};
 use crate::inbox::list::{InboxCheck, InboxView};
 use crate::inbox::message::InboxMessage;
@@ -47,6 +48,8 @@ pub(crate) struct Briefing {
     pub(crate) mode: Mode,
     /// Whether the mode and the session's type let writes through.
     pub(crate) may_write: bool,
+    /// The kinds of write that wait for approval even in live mode.
+    pub(crate) hold: Vec<HoldReason>,
     /// This and `cautions` come from the status verdict. The caller fills them in after `gather`, so that
     /// they reflect the briefing's own requests.
     pub(crate) needs_a_person: Vec<Problem>,
@@ -71,6 +74,7 @@ pub(crate) struct Briefing {
 
 #[derive(Serialize)]
 pub(crate) struct FromOperator {
+    pub(crate) tasks: Vec<Task>,
     pub(crate) notes: Vec<Note>,
     pub(crate) answers: Vec<Question>,
     /// What the operator has taken down, or published in other words.
@@ -79,9 +83,12 @@ pub(crate) struct FromOperator {
 
 impl FromOperator {
     /// Gathers what the operator has to say. Answers and corrections keep being shown until a session that
-    /// engages on the platforms has seen them. `engaging` is the caller if its session is one of those.
+    /// engages on the platforms has seen them. `engaging` is the caller if its session is one of those, and no
+    /// other is shown tasks.
     fn take(tx: &mut Tx, engaging: Option<Recipient>) -> Result<Self> {
+        let writer = engaging.filter(|caller| !caller.rehearses).map(|caller| caller.session);
         Ok(Self {
+            tasks: if engaging.is_some() { tasks::show(tx, writer)? } else { Vec::new() },
             notes: guidance::notes(tx)?,
             answers: guidance::answered(tx, engaging)?,
             corrections: OutboxEntry::all(journal::untold_vetoes(tx, CORRECTIONS_SHOWN, engaging)?),
@@ -118,6 +125,7 @@ impl Briefing {
     ) -> Result<Self> {
         // A file that cannot be read is in the verdict.
         let persona = persona::read(&platforms.app().settings).ok().flatten();
+        let hold = Vec::from_iter(platforms.app().holds().iter().copied());
         let (platforms, inbox) = (platforms.within(DEADLINE).all(), InboxView::new(platforms));
         let checks = platforms
             .iter()
@@ -156,6 +164,7 @@ impl Briefing {
             session_type: call.session_type(),
             mode: call.mode(),
             may_write: call.may_send(),
+            hold,
             needs_a_person: Vec::new(),
             cautions: Vec::new(),
             persona: persona.filter(|_| !is_built_in),

@@ -109,6 +109,36 @@ async fn obstacles(ctx: &Ctx, runner: Runner) -> Result<Option<BTreeMap<Platform
     Ok(causes.into_iter().collect())
 }
 
+/// What may keep an E run from starting.
+#[derive(Serialize)]
+pub(crate) struct Impediments {
+    /// The session of the run that is at work.
+    pub(crate) running: Option<u64>,
+    pub(crate) held: Option<Hold>,
+    pub(crate) paused: Option<Pause>,
+    /// If no platform can be written to, what blocks each.
+    pub(crate) blocked: BTreeMap<PlatformId, String>,
+}
+
+/// What would keep `runner` from starting an E run now or, as far as is known, `at` a later time. Makes no request.
+pub(crate) async fn impediments(ctx: &Ctx, runner: Runner, at: Option<Time>) -> Result<Impediments> {
+    let budget = ctx.app().settings.file.budget;
+    let stored = ctx.state.write(move |tx| {
+        let running = sessions::all_open(tx)?.into_iter().find(|session| session.is_run() && at.is_none());
+        let held = tx.as_of(at.unwrap_or(tx.now()), |tx| Hold::by_budget(tx, &budget, runner, true))?;
+        Ok((running.map(|session| session.number), held))
+    });
+    let ((running, held), paused) = (stored.await?, total_pause(&ctx.state, &ctx.platforms).await?);
+    let blocked = if paused.is_none() && at.is_none() { obstacles(ctx, runner).await? } else { None };
+    Ok(Impediments { running, held, paused, blocked: blocked.unwrap_or_default() })
+}
+
+impl Impediments {
+    pub(crate) fn are_none(&self) -> bool {
+        self.running.is_none() && self.held.is_none() && self.paused.is_none() && self.blocked.is_empty()
+    }
+}
+
 /// What the next `session run` would do.
 #[derive(Serialize)]
 pub(crate) struct Forecast {

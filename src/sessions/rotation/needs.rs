@@ -9,6 +9,7 @@ use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, delivery};
 use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Shape, Time, later};
 use serde::{Deserialize, Serialize};
 
+use crate::guidance::{self, tasks};
 use crate::health::availability::{self, Availability};
 use crate::inbox::list::InboxView;
 use crate::inbox::ranking::{Waiting, Wake};
@@ -44,6 +45,14 @@ pub(crate) enum Need {
         platform: PlatformId,
     },
     FollowUps {
+        count: usize,
+    },
+    /// The operator's tasks.
+    Tasks {
+        count: usize,
+    },
+    /// The operator's answers to the agent's questions.
+    Answers {
         count: usize,
     },
     Browse,
@@ -172,9 +181,16 @@ impl Needs {
             for open in follow_ups::open(tx)?.iter().filter(|open| open.is_due(tx.now())) {
                 count += usize::from(!open.shown_in.counts(tx, rehearses)?);
             }
-            Ok(count)
+            Ok((
+                count,
+                tasks::wanting_a_run(tx, rehearses)?.len(),
+                guidance::untold_answers(tx, rehearses)?.len(),
+            ))
         });
-        reasons.extend(Some(due.await?).filter(|count| *count > 0).map(|count| Need::FollowUps { count }));
+        let (follow_ups, tasks, answers) = due.await?;
+        reasons.extend((follow_ups > 0).then_some(Need::FollowUps { count: follow_ups }));
+        reasons.extend((tasks > 0).then_some(Need::Tasks { count: tasks }));
+        reasons.extend((answers > 0).then_some(Need::Answers { count: answers }));
 
         let browse_after = settings.sessions.browse_after;
         let browse_at = (!browse_after.is_zero()).then(|| after_last_run(browse_after));

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Need, Needs, ROTATION, Rotation, Turn, needs, obstacles};
 use crate::app::WithApp;
 use crate::budget::{Hold, Runner, backoff, spending};
+use crate::guidance::tasks;
 use crate::health::availability::total_pause;
 
 /// How long `start` waits for the probes of platforms that were down. They are all probed at once.
@@ -102,6 +103,7 @@ pub(crate) async fn start(ctx: &Ctx, request: RunRequest) -> Result<Start> {
     let (budget, engages) = (settings.budget, forced.unwrap_or(turn.planned) == SessionType::ENGAGE);
     let when = if when_needed { When::Needed { asks_platforms: true } } else { When::Always };
     let mut start = Start::consider(ctx, runner, engages, when).await?;
+    let rehearses = ctx.call.rehearses();
     let started = ctx.state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         // Another run may have begun while the platforms were asked.
@@ -116,7 +118,7 @@ pub(crate) async fn start(ctx: &Ctx, request: RunRequest) -> Result<Start> {
                 rotation.position = rotation.position.after(true);
             }
         } else {
-            start.opened = Some(open(tx, &mut rotation, turn, request)?);
+            start.opened = Some(open(tx, &mut rotation, turn, request, rehearses)?);
         }
         tx.put(&ROTATION, &(), &rotation).map(|()| start)
     });
@@ -134,7 +136,13 @@ fn end_dead_runs(tx: &mut Tx, runner: Runner) -> Result<()> {
     Ok(())
 }
 
-fn open(tx: &mut Tx, rotation: &mut Rotation, turn: Turn, request: RunRequest) -> Result<Opened> {
+fn open(
+    tx: &mut Tx,
+    rotation: &mut Rotation,
+    turn: Turn,
+    request: RunRequest,
+    rehearses: bool,
+) -> Result<Opened> {
     let kind = request.forced.unwrap_or(turn.kind);
     let turn = request.forced.is_none().then_some(turn);
     let mut session = sessions::open(tx, SessionHolder::Run, Some(kind))?;
@@ -147,6 +155,7 @@ fn open(tx: &mut Tx, rotation: &mut Rotation, turn: Turn, request: RunRequest) -
     if kind == SessionType::ENGAGE {
         rotation.engaged_at = Some(tx.now());
         spending::count_run(tx)?;
+        tasks::note_run(tx, session.number, rehearses)?;
     }
     backoff::note_run(tx, request.runner, session.number)?;
     sessions::put(tx, &session)?;

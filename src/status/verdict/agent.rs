@@ -1,5 +1,5 @@
-//! Findings about the agent itself: its sessions fail or are empty, it has gone silent or is paused, or it
-//! waits for the operator.
+//! Findings about the agent itself: its sessions fail or are empty, it has gone silent or is paused, it
+//! waits for the operator, or it leaves a task undone.
 
 use chrono::TimeDelta;
 use moltkeeper_actors::records::sessions::{self, Ending, Session, SessionType};
@@ -7,8 +7,9 @@ use moltkeeper_actors::records::{pause, pulse};
 use moltkeeper_actors::{Mode, Result, Tx};
 use moltkeeper_platforms::PlatformId;
 
-use super::{AGENT, Finding, PAUSED, QUESTION};
-use crate::render::words::{counted, length};
+use super::{AGENT, Finding, PAUSED, QUESTION, TASK_UNDONE};
+use crate::guidance::tasks::{self, TaskStatus};
+use crate::render::words::{counted, length, listed};
 use crate::{guidance, knowledge};
 
 const SESSIONS_LOOKED_AT: usize = 30;
@@ -45,6 +46,7 @@ pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Findi
         );
         findings.push(Finding::new(&agent, QUESTION, problem, remedy).renewed_at(last.created_at));
     }
+    findings.extend(undone_tasks(&agent, tx)?);
     let patterns = if mode == Mode::Approve { knowledge::store::private_count(tx)? } else { 0 };
     if patterns > 0 {
         let problem = format!("patterns waiting for approval: {patterns}");
@@ -56,6 +58,21 @@ pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Findi
         ));
     }
     Ok(findings)
+}
+
+fn undone_tasks(agent: &PlatformId, tx: &Tx) -> Result<Option<Finding>> {
+    let mut undone = tasks::due(tx)?;
+    undone.retain(|task| task.status == TaskStatus::LeftUndone);
+    let Some(last) = undone.last() else { return Ok(None) };
+    let (which, numbers) =
+        (if undone.len() == 1 { "task" } else { "tasks" }, undone.iter().map(|task| task.number.to_string()));
+    let problem =
+        format!("it keeps leaving {which} {} undone, so that starts no more sessions", listed(numbers));
+    let remedy = format!(
+        "`moltkeeper tell` lists the tasks. Give the same task again for new tries, or run `moltkeeper tell --withdraw {}`",
+        last.number
+    );
+    Ok(Some(Finding::new(agent, TASK_UNDONE, problem, remedy).renewed_at(last.due_at)))
 }
 
 /// Whether the runs keep failing.

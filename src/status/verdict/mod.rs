@@ -38,6 +38,7 @@ pub(crate) const EXPIRED: &str = "expired_writes";
 pub(crate) const UNSETTLED: &str = "unsettled_writes";
 pub(crate) const TAKEDOWN: &str = "unfinished_takedown";
 pub(crate) const QUESTION: &str = "question";
+pub(crate) const TASK_UNDONE: &str = "task_undone";
 
 /// When each finding that has no start time of its own was first made. The webhook uses that time to tell a
 /// new event from one that it has sent.

@@ -3,6 +3,7 @@
 mod failures;
 mod running;
 mod sessions;
+mod tasks;
 mod tokens;
 
 use serde_json::Value;
