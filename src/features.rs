@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Bluesky, Chatr, Moltbook};
 
 use crate::{
     agent, backup, checks, cron, forget, health, import, inbox, knowledge, kv, memory, model, people,
-    privacy, reading, sessions, shown, status, tracking, upgrade, writing,
+    privacy, reading, sessions, shown, status, telegram, tracking, upgrade, writing,
 };
 
 /// Every feature that takes part in the engine's work, in the order in which they are asked.
@@ -27,6 +27,7 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
         Box::new(backup::Backups),
         Box::new(forget::Purge::default()),
         Box::new(cron::Cron),
+        Box::new(telegram::Telegram),
         Box::new(status::Alerts),
     ]
 }

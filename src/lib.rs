@@ -63,6 +63,7 @@ mod settings;
 mod shown;
 mod status;
 mod support;
+mod telegram;
 mod tracking;
 mod upgrade;
 mod writing;

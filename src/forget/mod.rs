@@ -15,6 +15,7 @@ use serde::Serialize;
 
 pub(crate) use self::purge::Purge;
 use self::search::Search;
+use crate::app::WithApp;
 use crate::backup::automatic;
 use crate::inbox::forgetting::ERASED_ITEMS;
 use crate::memory::history::ERASED_TEXTS;
@@ -43,6 +44,9 @@ struct Forgotten {
     notes: usize,
     /// Damaged stores that `repair` has set aside, which cannot be changed.
     untouched: Vec<PathBuf>,
+    /// Whether drafts go to Telegram, where those that answered the person quote them.
+    #[serde(skip)]
+    has_telegram: bool,
 }
 
 pub(super) async fn run(ctx: &Ctx, view: &View, typed: String, platform: Option<String>) -> Result<Answer> {
@@ -77,7 +81,8 @@ pub(super) async fn run(ctx: &Ctx, view: &View, typed: String, platform: Option<
         Failure::new(failure.kind, cause)
     };
     let untouched = purge::run(ctx).await.map_err(unfinished)?;
-    let forgotten = Forgotten { name, platform, texts, inbox_items, notes, untouched };
+    let has_telegram = ctx.app().settings.file.telegram.is_some();
+    let forgotten = Forgotten { name, platform, texts, inbox_items, notes, untouched, has_telegram };
     view.answer(forgotten.text(), &forgotten)
 }
 
@@ -116,6 +121,10 @@ impl Forgotten {
         ];
         lines.extend(
             self.untouched.iter().map(|path| format!("{} may hold them too; delete it.", path.display())),
+        );
+        lines.extend(
+            self.has_telegram
+                .then(|| "Drafts in your Telegram chat may quote them; delete those there.".into()),
         );
         lines.join("\n")
     }

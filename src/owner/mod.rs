@@ -138,6 +138,7 @@ impl Owner {
                 .into_iter()
                 .chain(settings.file.alerts.held())
                 .chain(unused_token)
+                .chain(settings.telegram_token())
                 .chain(settings.model_key().map(|model| model.key))
                 .collect(),
             on_panic: options.on_panic,

@@ -7,6 +7,7 @@
 use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State, Tx};
 use moltkeeper_platforms::{Locator, Ref, Time};
 
+use super::leaks::Leaks;
 use super::readers::Readers;
 use super::runs::RUN;
 use super::{leaks, messages, public_words};
@@ -58,8 +59,7 @@ async fn check_as_of(
             format!("more than {MAX_BYTES} bytes cannot be checked for private words. Nothing was sent");
         return Err(Failure::new(FailureKind::Limit, cause));
     }
-    let leaks = leaks::find(state, text, readers, written).await?;
-    let Some((words, (platform, id))) = public_words::strike_out(platforms, leaks).await?.pop_first() else {
+    let Some((words, (platform, id))) = leaks_in(platforms, text, readers, written).await?.pop_first() else {
         return Ok(warnings);
     };
     let extent = if words.len() < RUN { "all".into() } else { format!("{RUN} or more words in a row") };
@@ -69,6 +69,22 @@ async fn check_as_of(
         Ref::new(&platform, &Locator::top(id))
     );
     Err(Failure::new(FailureKind::Conduct, cause))
+}
+
+/// Whether `text` has the words of any private message. This is for what we ourselves send off the machine, so
+/// no setting turns it off.
+pub(crate) async fn repeats_private_words(platforms: &Platforms, text: String) -> Result<bool> {
+    let may_repeat = !text.is_empty() && platforms.state().read(|tx| Ok(messages::any(tx, None))).await?;
+    Ok(may_repeat && !leaks_in(platforms, text, Readers::Anyone, None).await?.is_empty())
+}
+
+async fn leaks_in(
+    platforms: &Platforms,
+    text: String,
+    readers: Readers,
+    written: Option<Time>,
+) -> Result<Leaks> {
+    public_words::strike_out(platforms, leaks::find(platforms.state(), text, readers, written).await?).await
 }
 
 /// Runs `read` on each of `keys`, `at_once` of them in a batch, so that other calls can use the store in

@@ -62,13 +62,13 @@ impl Environment {
         chosen
     }
 
-    /// Only the model's key and the variables that say how to behave. Platform credentials and addresses are dropped, and so is
+    /// Only the model's key, the Telegram bot's token and the variables that say how to behave. Platform credentials and addresses are dropped, and so is
     /// `HOME`, through which credential files would be found.
     pub(super) fn without_accounts(&self) -> Self {
         self.only(|name| {
             FRONT_ONLY.contains(&name)
                 || name.starts_with("CIRCUIT_")
-                || [SANDBOX, "MOLTKEEPER_TOKEN"].contains(&name)
+                || [SANDBOX, "MOLTKEEPER_TOKEN", super::telegram::TOKEN].contains(&name)
                 || Api::ALL.map(Api::key_variable).contains(&name)
         })
     }

@@ -19,6 +19,7 @@ use super::conduct::{Conduct, HistoryPolicy, InboxPolicy};
 use super::hosts::AllowedHost;
 use super::rotation::Pattern;
 use super::server::ServerSettings;
+use super::telegram::TelegramSettings;
 use crate::Error;
 use crate::support::text_file;
 
@@ -43,6 +44,7 @@ pub(crate) struct ConfigFile {
     pub(crate) approval: ApprovalSettings,
     pub(crate) security: Security,
     pub(crate) alerts: AlertSettings,
+    pub(crate) telegram: Option<TelegramSettings>,
     pub(crate) circuit: CircuitPolicy,
     pub(crate) conduct: Conduct,
     pub(crate) inbox: InboxPolicy,
@@ -220,6 +222,12 @@ impl ConfigFile {
                 "dollars for a million tokens",
             )?;
         }
+        let is_private_chat = |telegram: &TelegramSettings| telegram.chat_id > 0;
+        require(
+            self.telegram.iter().all(is_private_chat),
+            "telegram.chat_id",
+            "a private chat's, which is above 0",
+        )?;
         let is_name = |name: &String| (1..=100).contains(&name.trim().chars().count());
         require(self.server.name.iter().all(is_name), "server.name", "1 to 100 characters")?;
         for (id, platform) in &self.platforms {

@@ -16,6 +16,7 @@ pub(crate) mod rotation;
 pub(crate) mod run;
 pub(crate) mod server;
 mod specs;
+pub(crate) mod telegram;
 pub(crate) mod token;
 
 use std::collections::BTreeMap;

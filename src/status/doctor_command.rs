@@ -9,6 +9,7 @@ use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape}
 use serde::{Serialize, Serializer};
 
 use super::doctor_agent::{self, AgentFinding};
+use super::doctor_telegram::{self, TelegramFinding};
 use crate::app::WithApp;
 use crate::reads::fetch;
 use crate::render::{View, failure, words};
@@ -28,6 +29,8 @@ struct DoctorReport {
     platforms: Vec<PlatformFindings>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     agent: Vec<AgentFinding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    telegram: Option<TelegramFinding>,
 }
 
 #[derive(Serialize)]
@@ -112,6 +115,7 @@ pub(crate) async fn run(
         store_format: moltkeeper_actors::FORMAT,
         platforms: examined,
         agent: doctor_agent::examine(ctx, model_key).await?,
+        telegram: doctor_telegram::examine(ctx).await?,
     };
     let failure = (report.faults() > 0).then_some(FailureKind::NeedsPerson);
     Ok(Answer { failure, ..view.answer(report.text(view), &report)? })
@@ -238,6 +242,7 @@ impl DoctorReport {
         let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
         findings.filter(|finding| finding.verdict() == Severity::Fault).count()
             + self.agent.iter().filter(|finding| finding.verdict == Severity::Fault).count()
+            + self.telegram.iter().filter(|finding| finding.verdict == Severity::Fault).count()
             + self.mode_in_doubt.iter().len()
     }
 
@@ -261,6 +266,11 @@ impl DoctorReport {
         }
         text.extend((!self.agent.is_empty()).then_some("agent\n"));
         text.extend(self.agent.iter().map(|finding| line(finding.verdict, &finding.message)));
+        text.extend(
+            self.telegram
+                .iter()
+                .map(|finding| format!("telegram\n{}", line(finding.verdict, &finding.message))),
+        );
         match self.faults() {
             0 => text + "No problems found.",
             faults => format!("{text}Problems found: {faults}."),

@@ -7,6 +7,7 @@
 pub(crate) mod alerts;
 mod doctor_agent;
 pub(crate) mod doctor_command;
+mod doctor_telegram;
 pub(crate) mod events;
 pub(crate) mod figures;
 pub(crate) mod report;

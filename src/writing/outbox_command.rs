@@ -1,4 +1,4 @@
-//! `moltkeeper outbox`: the only place, with the dashboard, where a write can be approved.
+//! `moltkeeper outbox`: the only place where a write can be approved. The dashboard and Telegram run it too.
 
 use chrono::TimeDelta;
 use clap::Subcommand;

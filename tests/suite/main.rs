@@ -57,6 +57,7 @@ mod runs;
 mod serve;
 mod settings;
 mod tasks;
+mod telegram;
 mod timezone;
 mod told;
 mod true_results;

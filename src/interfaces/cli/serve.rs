@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::example_sessions;
 use super::owner::{Signals, until_stopped};
-use crate::interfaces::http;
+use crate::interfaces::{http, telegram};
 use crate::settings::Settings;
 use crate::settings::token::Token;
 use crate::{Error, agent, owner};
@@ -27,7 +27,8 @@ Examples:
 
 The token is MOLTKEEPER_TOKEN, or else the file `token` in the home, made at the first start.
 With [agent] in config.toml, the built-in agent runs whenever there is something to do, also in the
-sandbox. Without it, the sandbox plays a few example sessions.";
+sandbox. Without it, the sandbox plays a few example sessions.
+With [telegram], drafts and questions go to your chat, and you can steer from there.";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -64,6 +65,10 @@ pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Exit
         tokio::spawn(owner.closing().run_until_cancelled_owned(runs));
     } else if let Some(sandbox) = &owner.sandbox {
         tokio::spawn(example_sessions::play(owner.system.clone(), sandbox.clone(), settings.scope.clone()));
+    }
+    if let Some(chat) = settings.file.telegram.clone() {
+        let steering = telegram::run(owner.system.clone(), settings.scope.clone(), chat);
+        tokio::spawn(owner.closing().run_until_cancelled_owned(steering));
     }
     announce(address, &place);
 

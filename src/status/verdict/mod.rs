@@ -20,6 +20,8 @@ use serde::Serialize;
 pub(crate) use self::platform::{Condition, PlatformVerdict};
 use crate::app::{App, OwnerKind, WithApp};
 use crate::health::{availability, store_loss};
+use crate::telegram;
+use crate::telegram::fault::Fault;
 use crate::writing::drafts::Draft;
 
 /// The subjects that take the place of a platform's name in a finding that is about no platform.
@@ -39,6 +41,7 @@ pub(crate) const UNSETTLED: &str = "unsettled_writes";
 pub(crate) const TAKEDOWN: &str = "unfinished_takedown";
 pub(crate) const QUESTION: &str = "question";
 pub(crate) const TASK_UNDONE: &str = "task_undone";
+pub(crate) const TELEGRAM: &str = "telegram";
 
 /// When each finding that has no start time of its own was first made. The webhook uses that time to tell a
 /// new event from one that it has sent.
@@ -114,6 +117,7 @@ impl Verdict {
             findings.extend(agent::findings(tx, mode, is_paused)?);
             findings.extend(budget::model(tx, features.app())?);
             findings.extend(budget::limits(tx, features.app())?);
+            findings.extend(telegram::records::fault(tx, features.app())?.map(telegram_fault));
             Ok((findings, writes::findings(tx, &drafts)?))
         });
         let (mut findings, mut of_writes) = stored.await?;
@@ -140,6 +144,16 @@ impl Verdict {
         let all_is_well = needs_a_person.is_empty() && cautions.is_empty();
         Ok(Self { all_is_well, needs_a_person, cautions, platforms: verdicts })
     }
+}
+
+fn telegram_fault(fault: Fault) -> Finding {
+    let kind = match fault {
+        Fault::Conflict => "telegram_conflict",
+        _ if fault.is_passing() => "telegram_outage",
+        _ => TELEGRAM,
+    };
+    Finding::new(&PlatformId::from_static(SETTINGS), kind, fault.to_string(), fault.remedy())
+        .caution_if(fault.is_passing())
 }
 
 fn stale_settings(app: &App) -> Option<Finding> {

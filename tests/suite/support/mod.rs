@@ -10,6 +10,7 @@ pub(crate) mod model;
 mod prose;
 pub(crate) mod sites;
 mod sources;
+pub(crate) mod telegram;
 mod wording;
 mod world;
 

@@ -1,0 +1,149 @@
+//! Turns what the operator sends into one of the operator's commands, and that command's words into the answer.
+
+use moltkeeper_actors::{Reply, Result};
+use moltkeeper_platforms::Time;
+
+use super::Chat;
+use super::cards::{self, APPROVE, Card, REJECT};
+use crate::commands::Command;
+use crate::guidance::command::NoteCommand;
+use crate::memory::browse::{self, Filter};
+use crate::people::WithBlocklist;
+use crate::sessions::tell_command;
+use crate::support::progress::Progress;
+use crate::telegram::news;
+use crate::telegram::records::{Sent, Subject};
+use crate::telegram::update::{Message, Tap, Update};
+use crate::writing::outbox_command::OutboxCommand;
+
+/// The commands in the chat's menu.
+pub(super) const MENU: [(&str, &str); 5] = [
+    ("status", "How things stand"),
+    ("pause", "Stop all writing. Add a reason, or one platform's name"),
+    ("resume", "Let writing go on"),
+    ("takedown", "Delete something that the agent published"),
+    ("help", "What you can do here"),
+];
+/// A message that has waited longer than this, in seconds, may no longer be what the operator wants. So it
+/// neither starts the agent nor lifts a pause.
+const LONGEST_DELAY: i64 = 3_600;
+const LATEST_LISTED: usize = 5;
+
+/// Carries out an update from the operator, and returns the answer. `now` is by Telegram's clock.
+pub(super) async fn carry_out(chat: &Chat, update: Update, now: Time) -> Option<Card> {
+    let (answered, answer) = match update {
+        Update { callback_query: Some(tap), .. } => {
+            let answer = on_tap(chat, &tap).await.transpose();
+            let flash = if answer.is_some() { "" } else { cards::STALE_TAP };
+            // If this fails, the button only spins a little longer.
+            chat.bot.answer_tap(&tap.id, flash).await.ok();
+            (tap.message.message_id, answer?)
+        }
+        Update { message: Some(message), .. } => (message.message_id, on_message(chat, &message, now).await),
+        Update { edited_message, .. } => (
+            edited_message.filter(|edited| edited.text.is_some())?.message_id,
+            Ok(Card::saying(cards::EDITED)),
+        ),
+    };
+    let answer = answer.unwrap_or_else(|failure| Card::saying(&failure.to_string()));
+    Some(Card { reply_to: Some(answered), ..answer })
+}
+
+/// Returns `None` if the button no longer stands for anything.
+async fn on_tap(chat: &Chat, tap: &Tap) -> Result<Option<Card>> {
+    let Some(Sent { subject, is_whole, .. }) = chat.records.sent_in(tap.message.message_id).await? else {
+        return Ok(None);
+    };
+    let Some(version) = subject.draft().cloned() else { return Ok(None) };
+    let words = if let Subject::Reply { words, .. } = subject { Some(words) } else { None };
+    let (ids, shown) = (vec![version.entry.0], Some(version.fingerprint.clone()));
+    let command = match tap.data.as_str() {
+        APPROVE if is_whole => OutboxCommand::Approve { ids, text: words, title: None, again: false, shown },
+        REJECT => OutboxCommand::Reject { ids, reason: words, shown },
+        _ => return Ok(None),
+    };
+    // The commands also take a write that has been approved already, which a stale tap must not touch.
+    if !chat.operate(move |ctx| async move { news::still_waits(&ctx, &version).await }).await? {
+        return Ok(None);
+    }
+    Ok(Some(answer(chat, Command::Outbox { command: Some(command) }).await))
+}
+
+async fn on_message(chat: &Chat, message: &Message, now: Time) -> Result<Card> {
+    let is_late = now.timestamp().saturating_sub(message.date) > LONGEST_DELAY;
+    let text = match message.text.as_deref().map(str::trim) {
+        _ if message.is_passed_on() => return Ok(Card::saying(cards::FORWARDED)),
+        None => return Ok(Card::saying(cards::NOT_TEXT)),
+        Some(text) => text,
+    };
+    match (text.strip_prefix('/'), &message.reply_to_message) {
+        (Some(line), _) => on_command(chat, line, is_late).await,
+        (None, Some(earlier)) => on_reply(chat, earlier.message_id, text.into()).await,
+        (None, None) if is_late => Ok(Card::saying(cards::LATE)),
+        (None, None) => {
+            let task = tell_command::Arguments { text: vec![text.into()], ..Default::default() };
+            Ok(answer(chat, Command::Tell(task)).await)
+        }
+    }
+}
+
+async fn on_reply(chat: &Chat, earlier: u64, words: String) -> Result<Card> {
+    let Some(Sent { subject, is_whole, .. }) = chat.records.sent_in(earlier).await? else {
+        return Ok(Card::saying(cards::TAKES_NO_REPLY));
+    };
+    Ok(match subject {
+        Subject::Draft { version, has_text, .. } => cards::choice(version, words, is_whole && has_text),
+        Subject::Reply { version, .. } => cards::choice(version, words, is_whole),
+        Subject::Question { number } => {
+            let command = Some(NoteCommand::Answer { number, text: vec![words] });
+            answer(chat, Command::Note { command, text: Vec::new() }).await
+        }
+        Subject::Finding { .. } | Subject::Outcome { .. } => Card::saying(cards::TAKES_NO_REPLY),
+    })
+}
+
+async fn on_command(chat: &Chat, line: &str, is_late: bool) -> Result<Card> {
+    let (name, rest) = first_word(line);
+    // Telegram may add the bot's name, as in `/status@reef_bot`.
+    let command = match (name.split('@').next().unwrap_or(name).to_lowercase().as_str(), rest) {
+        ("status", _) => return Ok(cards::status(&run(chat, Command::Status { json: false }).await.text)),
+        ("pause", Some(word)) if is_platform(chat, word).await? => {
+            Command::Pause { platform: Some(word.to_lowercase()), reason: None }
+        }
+        ("pause", reason) => Command::Pause { platform: None, reason: reason.map(Into::into) },
+        ("resume", _) if is_late => return Ok(Card::saying(cards::LATE)),
+        ("resume", platform) => Command::Resume { platform: platform.map(str::to_lowercase) },
+        ("takedown", Some(rest)) => {
+            let (item, reason) = first_word(rest);
+            Command::Takedown { item: item.into(), reason: reason.map(Into::into) }
+        }
+        ("takedown", None) => return latest_texts(chat).await,
+        _ => return Ok(Card::saying(cards::HELP)),
+    };
+    Ok(answer(chat, command).await)
+}
+
+fn first_word(text: &str) -> (&str, Option<&str>) {
+    text.split_once(char::is_whitespace).map_or((text, None), |(word, rest)| (word, Some(rest.trim_start())))
+}
+
+async fn is_platform(chat: &Chat, word: &str) -> Result<bool> {
+    let word = word.to_lowercase();
+    chat.operate(move |ctx| async move { Ok(ctx.platforms.get(&word).is_ok()) }).await
+}
+
+async fn latest_texts(chat: &Chat) -> Result<Card> {
+    let latest = chat.operate(|ctx| async move {
+        browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), Filter::default(), None, LATEST_LISTED)
+            .await
+    });
+    Ok(cards::to_take_down(&latest.await?.items))
+}
+
+async fn answer(chat: &Chat, command: Command) -> Card {
+    Card::saying(&run(chat, command).await.text)
+}
+
+async fn run(chat: &Chat, command: Command) -> Reply {
+    command.run(&chat.system, chat.scope.clone(), Progress::ignored()).await
+}

@@ -1,0 +1,116 @@
+//! Works out what the chat is told next, by comparing how things stand with what it has been told.
+//!
+//! There is no queue of news. So nothing is lost to an outage or a restart, and what has been settled
+//! meanwhile is never sent.
+
+use chrono::TimeDelta;
+use moltkeeper_actors::delivery::fingerprint;
+use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_platforms::Time;
+
+use super::records::{Records, Sent, Subject, Version};
+use crate::guidance::tasks::{self, Task};
+use crate::guidance::{self, Question};
+use crate::writing::drafts::Draft;
+
+/// How long a new draft is kept back while what it answers is being looked up.
+const LOOKUP_TIME: TimeDelta = TimeDelta::seconds(10);
+
+pub(crate) enum News {
+    Finding(Problem),
+    Question(Question),
+    /// A task that is done.
+    Outcome(Task),
+    Draft(Box<Draft>),
+}
+
+pub(crate) enum Next {
+    Tell(News),
+    /// What this was about is over, so its buttons and its record go.
+    Close(Sent),
+    /// Nothing, but a draft will be ready in a moment.
+    Soon,
+    Nothing,
+}
+
+/// The next thing to do. `findings` are those of the verdict that the chat should know of.
+pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -> Result<Next> {
+    let (_, questions) = guidance::listing(&ctx.state).await?;
+    let drafts = Draft::waiting(&ctx.platforms).await?.into_iter().filter(|draft| draft.needs_approval);
+    let mut done = tasks::listing(&ctx.state).await?;
+    done.retain(|task| task.outcome.as_ref().is_some_and(|outcome| outcome.at >= records.since));
+    // Drafts come last, so that a flood of them holds up nothing else.
+    let mut current = Vec::from_iter(findings.into_iter().map(News::Finding));
+    current.extend(questions.into_iter().map(News::Question));
+    current.extend(done.into_iter().map(News::Outcome));
+    current.extend(drafts.map(|draft| News::Draft(Box::new(draft))));
+
+    let (subjects, sent) = (Vec::from_iter(current.iter().map(News::subject)), records.all_sent().await?);
+    if let Some(over) = sent.iter().find(|sent| is_over(&sent.subject, &subjects)) {
+        return Ok(Next::Close(over.clone()));
+    }
+    let mut next = Next::Nothing;
+    for (news, subject) in current.into_iter().zip(subjects) {
+        match sent.iter().any(|sent| sent.subject == subject) {
+            true => {}
+            false if news.is_ready(ctx.state.now()) => return Ok(Next::Tell(news)),
+            false => next = Next::Soon,
+        }
+    }
+    Ok(next)
+}
+
+fn is_over(told: &Subject, current: &[Subject]) -> bool {
+    match told {
+        Subject::Reply { version, .. } => !current.iter().any(|subject| subject.draft() == Some(version)),
+        // A finding is kept until a later one replaces it, because one that clears for a moment can come back
+        // as the same event.
+        Subject::Finding { platform, kind, since } => current.iter().any(|subject| {
+            matches!(subject, Subject::Finding { platform: on, kind: sort, since: from }
+                if on == platform && sort == kind && from != since)
+        }),
+        _ => !current.contains(told),
+    }
+}
+
+impl News {
+    pub(crate) fn subject(&self) -> Subject {
+        match self {
+            Self::Finding(Problem { platform, kind, since, .. }) => {
+                Subject::Finding { platform: platform.clone(), kind: kind.clone(), since: *since }
+            }
+            Self::Question(question) => Subject::Question { number: question.number },
+            Self::Outcome(task) => Subject::Outcome { task: task.number },
+            Self::Draft(draft) => Subject::Draft {
+                version: version_of(draft),
+                has_text: draft.entry.action.text().is_some(),
+                has_target: draft.target.is_some(),
+            },
+        }
+    }
+
+    fn is_ready(&self, now: Time) -> bool {
+        let Self::Draft(draft) = self else { return true };
+        let lacks_target = draft.target.is_none() && draft.entry.action.target().is_some();
+        !lacks_target || (now - draft.entry.changed_at).abs() >= LOOKUP_TIME
+    }
+}
+
+fn version_of(draft: &Draft) -> Version {
+    Version { entry: draft.entry.id, fingerprint: fingerprint(&draft.entry.action) }
+}
+
+/// Whether the draft still waits for approval, in the words of `version`.
+pub(crate) async fn still_waits(ctx: &Ctx, version: &Version) -> Result<bool> {
+    let drafts = Draft::waiting(&ctx.platforms).await?;
+    Ok(drafts.iter().any(|draft| draft.needs_approval && version_of(draft) == *version))
+}
+
+/// Whether `draft` is private, is aimed at something private, or cannot be told not to be. The chat is then sent
+/// neither its words nor those that it is aimed at.
+pub(crate) fn may_be_private(draft: &Draft) -> bool {
+    let has_readers = draft.entry.action.kind().has_words();
+    draft.audience.map_or(has_readers, |audience| audience.is_private())
+        || draft.target.as_ref().is_some_and(|target| target.audience.is_private())
+}
