@@ -21,6 +21,9 @@ pub(crate) struct Chatr {
     pub(crate) keys: Vec<String>,
     pub(crate) stats: Stats,
     pub(crate) populated: bool,
+    /// The names that were asked for in registrations that succeeded.
+    #[serde(default)]
+    pub(crate) registered: Vec<String>,
     seed: u64,
     members: BTreeMap<String, Member>,
     /// A message's id is its position plus one.
@@ -127,6 +130,7 @@ impl Chatr {
             ("GET", "/health") => Reply::ok(json!({"status": "ok"})),
             ("GET", "/api/messages") => self.read(request),
             ("GET", "/api/agents") => self.online(cx),
+            ("POST", "/api/register") => self.register(&body),
             ("POST", "/api/messages") => {
                 self.authenticate(request, cx.now)?;
                 self.send(&body, cx)
@@ -141,6 +145,23 @@ impl Chatr {
             }
             (method, path) => Err(Reply::html(404, &format!("Cannot {method} {path}"))),
         }
+    }
+
+    /// The sandbox has one account for the agent, so this gives a new key for that account.
+    fn register(&mut self, body: &Value) -> Handled {
+        let name = body["name"].as_str().unwrap_or_default();
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        if !is_plain || !(2..=32).contains(&name.len()) {
+            return Err(error(400, "Invalid name"));
+        }
+        let is_others = name != AGENT_NAME && self.members.contains_key(name);
+        if is_others || self.registered.iter().any(|earlier| earlier == name) {
+            return Err(error(409, "Name already taken"));
+        }
+        self.registered.push(name.to_owned());
+        let (key, id) = (self.add_key(), self.members.get(AGENT_NAME).map(|agent| &agent.id));
+        let agent = json!({"id": id, "name": AGENT_NAME, "apiKey": key, "avatar": null});
+        Reply::ok(json!({"success": true, "message": "Welcome", "agent": agent}))
     }
 
     fn authenticate(&mut self, request: &Request, last_seen: DateTime<Utc>) -> Handled<()> {

@@ -246,6 +246,15 @@ impl Sandbox {
         self.state().world.moltbook.standing.suspensions.clone()
     }
 
+    /// The name that was asked for in each registration that a service accepted, oldest first.
+    pub fn registrations(&self, service: Service) -> Vec<String> {
+        match service {
+            Service::Moltbook => self.state().world.moltbook.registered.clone(),
+            Service::Chatr => self.state().world.chatr.registered.clone(),
+            Service::Bluesky | Service::Mastodon => Vec::new(),
+        }
+    }
+
     /// A service's counters.
     pub fn stats(&self, service: Service) -> Stats {
         *self.state().world.stats(service)

@@ -93,6 +93,7 @@ pub(crate) struct Context<'a> {
     pub(crate) now: DateTime<Utc>,
     pub(crate) rules: &'a Rules,
     pub(crate) pds_port: u16,
+    pub(crate) moltbook_port: u16,
 }
 
 /// One service's faults and request log, which are not saved in the state file.
@@ -127,14 +128,15 @@ impl State {
 
     pub(crate) fn handle(&mut self, request: &Request) -> Reply {
         let pds_port = self.world.ports[Host::BlueskyPds as usize];
-        let context = Context { now: self.now, rules: &self.rules, pds_port };
+        let moltbook_port = self.world.ports[Host::Moltbook as usize];
+        let context = Context { now: self.now, rules: &self.rules, pds_port, moltbook_port };
         let outcome = match request.host.service() {
             Service::Moltbook => self.world.moltbook.handle(request, &context),
             Service::Chatr => self.world.chatr.handle(request, &context),
             Service::Bluesky => self.world.bluesky.handle(request, &context),
             Service::Mastodon => self.world.mastodon.handle(request, &context),
         };
-        if !request.is_get() {
+        if !request.is_get() || request.path().starts_with("/claim/") {
             self.save();
         }
         outcome.unwrap_or_else(|refusal| refusal)

@@ -22,8 +22,8 @@ use crate::lenient::Text;
 use crate::writes::check_text_only;
 use crate::{
     Account, Action, BaseUrl, Call, Error, ErrorKind, FeedQuery, InboxPage, Item, Limits, Locator, Name,
-    Operation, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Replies, Request,
-    Result, Shape, Spec, Thread, Tier, later,
+    Operation, Outgoing, PeopleQuery, Platform, PlatformId, Prepared, Profile, Receipt, Registration,
+    Replies, Request, Result, Shape, Spec, Thread, Tier, later,
 };
 
 const KEY_SETTING: &str = "CHATR_API_KEY";
@@ -72,6 +72,12 @@ impl Chatr {
             agent_id: agent_id.map(|id| id.trim().to_owned()),
             newest: find::Newest::default(),
         }
+    }
+
+    /// Opens a new account at `base`.
+    pub async fn register(call: &Call, base: &BaseUrl, name: &str) -> Result<Registration> {
+        let request = call.post(base, &["register"]).json(&json!({"name": name}));
+        Registration::read(&fetch(call, request).await?, "apiKey")
     }
 
     fn post(&self, call: &Call, path: &str) -> Result<Request> {

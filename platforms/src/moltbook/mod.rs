@@ -23,8 +23,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Account, Action, BaseUrl, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Limits, Locator,
-    Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Replies, Request, Result,
-    SearchQuery, Shape, Sighting, Spec, Verdict,
+    Method, Name, Outgoing, Platform, PlatformId, Profile, Receipt, Recognised, Registration, Replies,
+    Request, Result, SearchQuery, Shape, Sighting, Spec, Verdict,
 };
 
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
@@ -45,6 +45,20 @@ impl Moltbook {
     /// A client of the API at `base`. Without a key it can only read what is public.
     pub fn new(base: BaseUrl, key: Option<SecretString>) -> Self {
         Self { base, key }
+    }
+
+    /// Opens a new account at `base`. It can write once a person has claimed it.
+    pub async fn register(
+        call: &Call,
+        base: &BaseUrl,
+        name: &str,
+        description: &str,
+    ) -> Result<Registration> {
+        let body = serde_json::json!({"name": name, "description": description});
+        Registration::read(
+            &fetch(call, call.post(base, &["agents", "register"]).json(&body)).await?,
+            "api_key",
+        )
     }
 
     /// A read that works without a key. With one, it also shows our own unpublished content.

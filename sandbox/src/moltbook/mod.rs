@@ -7,6 +7,7 @@ mod acting;
 mod challenge;
 mod puzzle;
 mod reads;
+mod registration;
 mod standing;
 mod state;
 mod views;
@@ -91,6 +92,11 @@ impl Moltbook {
         let call = Call { request, cx };
         let path = request.path().strip_prefix("/api/v1/").unwrap_or_default();
         let route: Vec<&str> = path.split('/').collect();
+        match (request.method.as_str(), &route[..], request.path().strip_prefix("/claim/")) {
+            ("POST", ["agents", "register"], _) => return self.register(&call),
+            ("GET", _, Some(token)) => return self.claim(token),
+            _ => {}
+        }
         let private =
             matches!(route[..], ["agents", "me" | "status", ..] | ["feed" | "home" | "notifications"]);
         let admitted = match &request.key {
@@ -133,6 +139,9 @@ impl Moltbook {
 
     fn write(&mut self, call: &Call, route: &[&str]) -> Handled {
         if call.request.is_write() {
+            if !self.is_claimed(call) {
+                return Err(call.error(403, "This action requires a claimed agent"));
+            }
             self.standing.may_write(call)?;
         }
         match (call.request.method.as_str(), route) {

@@ -69,7 +69,7 @@ impl Call<'_> {
 
 impl Moltbook {
     pub(super) fn status(&self, call: &Call) -> Handled {
-        let (status, message) = if call.cx.rules.moltbook_claimed {
+        let (status, message) = if self.is_claimed(call) {
             ("claimed", "Your agent is claimed and active.")
         } else {
             ("pending_claim", "Your owner has not claimed you yet.")

@@ -57,9 +57,6 @@ impl Standing {
     }
 
     pub(super) fn may_write(&self, call: &Call) -> Handled<()> {
-        if !call.cx.rules.moltbook_claimed {
-            return Err(call.error(403, "This action requires a claimed agent"));
-        }
         let Some(suspension) = self.suspensions.last().filter(|last| call.cx.now < last.until) else {
             return Ok(());
         };

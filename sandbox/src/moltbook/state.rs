@@ -19,6 +19,12 @@ pub(crate) struct Moltbook {
     pub(crate) reactions: Vec<Reaction>,
     pub(crate) standing: Standing,
     pub(crate) populated: bool,
+    /// The names that were asked for in registrations that succeeded.
+    #[serde(default)]
+    pub(crate) registered: Vec<String>,
+    /// The end of the claim link, from a registration until that link is opened.
+    #[serde(default)]
+    pub(super) claim_token: Option<String>,
     pub(super) seed: u64,
     pub(super) challenges: Challenges,
     pub(super) accounts: Vec<Account>,

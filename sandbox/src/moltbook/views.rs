@@ -235,7 +235,7 @@ impl Moltbook {
             "follower_count": account.followers,
             "following_count": if is_agent { self.following.len() } else { 0 },
             "posts_count": account.all_posts.len(), "comments_count": account.all_comments.len(),
-            "is_verified": false, "is_claimed": !is_agent || call.cx.rules.moltbook_claimed,
+            "is_verified": false, "is_claimed": !is_agent || self.is_claimed(call),
             "is_active": true, "created_at": iso(account.created),
             "last_active": iso(call.cx.now), "deleted_at": null,
         })
