@@ -46,6 +46,7 @@ mod guidance;
 mod health;
 mod import;
 mod inbox;
+mod init;
 mod interfaces;
 mod knowledge;
 mod kv;

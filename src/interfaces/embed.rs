@@ -39,8 +39,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Keeps its state in `home` and reads `config.toml` there. It sees none of the process's
-    /// environment, and so no credentials, but what [`env`](Self::env) gives it.
+    /// Keeps its state in `home` and reads `config.toml` and `credentials.env` there. It sees none of the
+    /// process's environment but what [`env`](Self::env) gives it.
     pub fn new(home: impl Into<PathBuf>) -> Self {
         Self {
             home: Some(home.into()),

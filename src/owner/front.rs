@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::protocol::{FromFront, FromOwner, Introduction, Reader, Task, Writer};
-use super::{launch, log, platforms};
+use super::{DAEMON_MARK, launch, log, platforms};
 use crate::Error;
 use crate::commands::Command;
 use crate::settings::Settings;
@@ -57,9 +57,14 @@ impl Front {
     pub(crate) fn for_command(settings: Settings, command: &Command) -> Self {
         let mut front = Self::new(settings, SessionHolder::Shared);
         front.introduction.takes_owners_settings = !command.depends_on_settings();
-        if matches!(command, Command::Pause { .. }) {
-            // `pause` must always get through and needs no key, so send nothing that could conflict with the
-            // owner's settings.
+        // A daemon reads credentials.env for itself, so an edit there must not stop a command that takes the
+        // daemon's settings anyway.
+        let settings = &front.settings;
+        let brings_nothing = front.introduction.takes_owners_settings
+            && settings.has_only_saved_credentials()
+            && settings.home.file(DAEMON_MARK).exists();
+        // `pause` must always get through, and needs no key.
+        if brings_nothing || matches!(command, Command::Pause { .. }) {
             front.introduction.credentials.clear();
             front.introduction.overrides.clear();
         }

@@ -205,6 +205,11 @@ pub(crate) fn is_running(home: &home::Home) -> Result<bool, Error> {
     Ok(home.try_lock(LOCK)?.is_none())
 }
 
+/// Whether that owner is `moltkeeper serve`.
+pub(crate) fn daemon_is_running(home: &home::Home) -> Result<bool, Error> {
+    Ok(home.file(DAEMON_MARK).exists() && is_running(home)?)
+}
+
 /// Starts the stand-ins, whose world is kept in the home, and points the settings at them.
 async fn enter_sandbox(settings: &mut Settings) -> Result<Sandbox, Error> {
     let world = settings.home.file("world.json");

@@ -38,7 +38,15 @@ pub(crate) enum Api {
 }
 
 impl Api {
-    pub(super) const ALL: [Self; 2] = [Self::Anthropic, Self::OpenAi];
+    pub(crate) const ALL: [Self; 2] = [Self::Anthropic, Self::OpenAi];
+
+    /// As `config.toml` spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Anthropic => "anthropic",
+            Self::OpenAi => "openai",
+        }
+    }
 
     pub(crate) fn key_variable(self) -> &'static str {
         match self {

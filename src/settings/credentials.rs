@@ -7,6 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::credentials_file::MOLTBOOK_KEY;
 use super::{ConfigFile, Environment, mastodon};
 use crate::Error;
 use crate::support::text_file;
@@ -86,7 +87,7 @@ pub(super) fn load(env: &Environment, file: &ConfigFile) -> Result<Credentials, 
 }
 
 fn moltbook(env: &Environment) -> Result<Option<Credential>, Error> {
-    if let Some(key) = env.get("MOLTBOOK_API_KEY") {
+    if let Some(key) = env.get(MOLTBOOK_KEY) {
         return Ok(Credential::new(key, None));
     }
     let file: Option<MoltbookFile> = original_file(env, ".config/moltbook/credentials.json", "api_key")?;

@@ -23,7 +23,6 @@ use super::telegram::TelegramSettings;
 use crate::Error;
 use crate::support::text_file;
 
-const MAX_BYTES: u64 = 1024 * 1024;
 /// The highest allowed `max_failed_challenges`. Moltbook suspends an account at ten failed challenges, and
 /// counts some failures that we cannot see.
 const MOST_FAILED_CHALLENGES: u32 = 8;
@@ -143,9 +142,11 @@ impl Default for PlatformSection {
 }
 
 impl ConfigFile {
+    pub(crate) const MAX_BYTES: u64 = 1024 * 1024;
+
     /// The file at `path`, or the defaults if there is none.
     pub(super) fn load(path: &Path) -> Result<Self, Error> {
-        let text = text_file::read(path, MAX_BYTES)?.unwrap_or_default();
+        let text = text_file::read(path, Self::MAX_BYTES)?.unwrap_or_default();
         // toml's own message would quote the line, and a mistaken line may hold a key.
         let explain = |key: String, error: &toml::de::Error| {
             let start = error.span().map_or(0, |span| span.start);
@@ -163,6 +164,12 @@ impl ConfigFile {
         })?;
         serde_path_to_error::deserialize(parser)
             .map_err(|error| explain(format!("`{}`: ", error.path()), error.inner()))
+    }
+
+    /// Says why `text` would not load, if it would not.
+    pub(crate) fn vet(text: &str) -> Result<(), String> {
+        let file: Self = toml::from_str(text).map_err(|error| redact_known_formats(error.message()))?;
+        file.check().map_err(|error| error.to_string())
     }
 
     pub(crate) fn mode(&self) -> Mode {

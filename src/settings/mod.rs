@@ -1,4 +1,4 @@
-//! The settings: `config.toml`, with the environment laid over it.
+//! The settings: `config.toml`, with `credentials.env` and then the environment laid over it.
 
 pub(crate) mod agent;
 pub(crate) mod alerts;
@@ -6,6 +6,7 @@ mod approval;
 pub(crate) mod budget;
 pub(crate) mod conduct;
 mod credentials;
+pub(crate) mod credentials_file;
 pub(crate) mod environment;
 mod file;
 pub(crate) mod hosts;
@@ -40,7 +41,7 @@ pub(crate) use restraints::ModeInDoubt;
 /// The names that `toolsets` in the settings chooses from.
 pub(crate) const TOOLSETS: [&str; 7] = ["moltbook", "chatr", "engage", "session", "knowledge", "kv", "cron"];
 
-const CONFIG: &str = "config.toml";
+pub(crate) const CONFIG: &str = "config.toml";
 const LEAN_TOOLSETS: [&str; 2] = ["engage", "session"];
 
 /// The variables that replace a platform's usual address, with the platform whose credential goes there.
@@ -50,7 +51,12 @@ pub(crate) const ADDRESSES: [(&str, &str); 3] =
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub(crate) home: Home,
+    /// The `given` variables, and the `saved` ones that they do not set.
     pub(crate) env: Environment,
+    /// The variables of the process, or of the embedding program.
+    given: Environment,
+    /// The variables of `credentials.env`.
+    saved: Environment,
     /// Whether the platforms are the built-in sandbox's.
     pub(crate) sandbox: bool,
     /// The file's values, with the environment's in place of those that it outranks.
@@ -80,16 +86,25 @@ impl Settings {
     pub(crate) fn load(home: &Path, env: Environment, sandbox: bool) -> Result<Self, Error> {
         let home = Home::new(home)?;
         let file = read_file(&home, sandbox)?;
-        Self::with_file(home, file, env, sandbox)
+        let saved = credentials_file::load(&home, &env, sandbox)?;
+        Self::with_files(home, file, saved, env, sandbox)
     }
 
-    /// Default settings for `home`, without the file or the environment. They are enough to reach the process
+    /// Default settings for `home`, without its files or the environment. They are enough to reach the process
     /// that owns the home, and hold nothing that could conflict with its settings.
     pub(crate) fn bare(home: Home, sandbox: bool) -> Result<Self, Error> {
-        Self::with_file(home, ConfigFile::default(), Environment::default(), sandbox)
+        Self::with_files(home, ConfigFile::default(), Environment::default(), Environment::default(), sandbox)
     }
 
-    fn with_file(home: Home, mut file: ConfigFile, env: Environment, sandbox: bool) -> Result<Self, Error> {
+    fn with_files(
+        home: Home,
+        mut file: ConfigFile,
+        saved: Environment,
+        given: Environment,
+        sandbox: bool,
+    ) -> Result<Self, Error> {
+        let mut env = saved.clone();
+        env.extend(given.iter());
         let (file_digest, whole_digest) =
             (digest(&ConfigFile { toolsets: None, ..file.clone() })?, digest(&file)?);
         let file_is_empty = whole_digest == digest(&ConfigFile::default())?;
@@ -117,6 +132,8 @@ impl Settings {
         Ok(Self {
             home,
             env,
+            given,
+            saved,
             sandbox,
             file,
             file_digest,
@@ -139,9 +156,10 @@ impl Settings {
         self.home.path().parent().filter(|_| self.sandbox).unwrap_or(self.home.path())
     }
 
-    /// The variables that give a moltkeeper that we start the same settings, whatever it inherits.
+    /// The variables that give a moltkeeper that we start the same settings, whatever it inherits. It reads
+    /// `credentials.env` for itself.
     pub(crate) fn variables(&self) -> Environment {
-        let mut env = self.env.clone();
+        let mut env = self.given.clone();
         env.extend([(environment::HOME, self.main_home().to_string_lossy())]);
         env.extend(self.sandbox.then_some((environment::SANDBOX, "1")));
         env

@@ -14,7 +14,7 @@ use tokio::net::UnixListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::environment::{HOME, LEAN, MODE, SANDBOX, SESSION, SESSION_TYPE};
-use super::{Environment, Settings};
+use super::{Environment, Settings, credentials_file};
 use crate::Error;
 use crate::support::home::socket_folder;
 use crate::support::run_mark::RunMark;
@@ -102,11 +102,12 @@ impl Environment {
     }
 
     fn within(self, run: &Self) -> Result<Self, Error> {
-        // If the descendant sets a platform address that the run did not, it gets none of the run's keys, so
-        // that they cannot be sent to that address.
+        // If the descendant sets a platform address that the run did not, it gets none of the run's keys, and
+        // none from credentials.env, so that they cannot be sent to that address.
         let redirects = self.iter().any(|(name, url)| is_address(name) && run.get(name) != Some(url));
         let mut bound = run.only(|name| !redirects || is_address(name) || name.starts_with("MOLTKEEPER_"));
         bound.extend(self.iter());
+        bound.extend(redirects.then_some((credentials_file::IGNORED, "1")));
 
         let keeps_own_type =
             run.session_type()? == Some(SessionType::ENGAGE) && self.session_type()?.is_some();

@@ -8,6 +8,7 @@ use moltkeeper_actors::{Answer, Circuit, Ctx, Failure, FailureKind, Mode, Platfo
 use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape};
 use serde::{Serialize, Serializer};
 
+use super::claim;
 use super::doctor_agent::{self, AgentFinding};
 use super::doctor_telegram::{self, TelegramFinding};
 use crate::app::WithApp;
@@ -26,6 +27,10 @@ struct DoctorReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     mode_in_doubt: Option<String>,
     store_format: u32,
+    /// Whether no platform can be written to, for want of credentials.
+    lacks_credentials: bool,
+    /// Whether there are faults, and claiming an account would end them all.
+    only_awaits_claim: bool,
     platforms: Vec<PlatformFindings>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     agent: Vec<AgentFinding>,
@@ -104,7 +109,7 @@ pub(crate) async fn run(
         let platform = PlatformId::from_static(Mastodon::ID);
         examined.push(PlatformFindings { platform, findings: vec![Finding::Off { setting }] });
     }
-    let report = DoctorReport {
+    let mut report = DoctorReport {
         home: home.path().display().to_string(),
         has_config_file: home.file("config.toml").exists() || app.settings.file.agent.is_some(),
         mode: ctx.call.mode(),
@@ -113,10 +118,14 @@ pub(crate) async fn run(
             .as_ref()
             .map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
         store_format: moltkeeper_actors::FORMAT,
+        lacks_credentials: platforms.iter().all(|platform| platform.spec().missing_setting.is_some()),
+        only_awaits_claim: false,
         platforms: examined,
         agent: doctor_agent::examine(ctx, model_key).await?,
         telegram: doctor_telegram::examine(ctx).await?,
     };
+    let unclaimed = report.findings().filter(|finding| finding.is_about_claiming()).count();
+    report.only_awaits_claim = unclaimed > 0 && unclaimed == report.faults();
     let failure = (report.faults() > 0).then_some(FailureKind::NeedsPerson);
     Ok(Answer { failure, ..view.answer(report.text(view), &report)? })
 }
@@ -153,7 +162,7 @@ async fn examine(
         }
         _ => false,
     });
-    findings.extend(platform.problems().await?.into_iter().map(Finding::NeedsPerson));
+    findings.extend(claim::problems(platform).await?.into_iter().map(Finding::NeedsPerson));
     Ok(findings)
 }
 
@@ -203,6 +212,14 @@ impl Finding {
         }
     }
 
+    fn is_about_claiming(&self) -> bool {
+        match self {
+            Self::Failed { error } => error.is(ErrorKind::Unclaimed),
+            Self::NeedsPerson(problem) => problem.kind == ErrorKind::Unclaimed.label(),
+            _ => false,
+        }
+    }
+
     fn describe(&self, platform: &PlatformId, view: &View) -> String {
         match self {
             Self::Defunct => format!("marked defunct; `moltkeeper circuit reset {platform}` revives it"),
@@ -238,9 +255,13 @@ fn with_verdicts<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S
 }
 
 impl DoctorReport {
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.platforms.iter().flat_map(|platform| &platform.findings)
+    }
+
     fn faults(&self) -> usize {
-        let findings = self.platforms.iter().flat_map(|platform| &platform.findings);
-        findings.filter(|finding| finding.verdict() == Severity::Fault).count()
+        self.findings().filter(|finding| finding.verdict() == Severity::Fault).count()
+            + usize::from(self.lacks_credentials)
             + self.agent.iter().filter(|finding| finding.verdict == Severity::Fault).count()
             + self.telegram.iter().filter(|finding| finding.verdict == Severity::Fault).count()
             + self.mode_in_doubt.iter().len()
@@ -258,6 +279,10 @@ impl DoctorReport {
             None => line(Severity::Fine, &format!("{config}; mode {}", self.mode)),
         };
         text += &line(Severity::Fine, &format!("the store opens (format {})", self.store_format));
+        if self.lacks_credentials {
+            text +=
+                &line(Severity::Fault, "no platform has credentials; `moltkeeper init` sets up an account");
+        }
         for PlatformFindings { platform, findings } in &self.platforms {
             let _ = writeln!(text, "{platform}");
             text.extend(

@@ -5,6 +5,7 @@
 //! `figures` are the numbers behind the metrics, and `events` is what an embedding program is told.
 
 pub(crate) mod alerts;
+pub(crate) mod claim;
 mod doctor_agent;
 pub(crate) mod doctor_command;
 mod doctor_telegram;

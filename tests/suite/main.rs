@@ -31,6 +31,7 @@ mod formats;
 mod holds;
 mod http;
 mod inbox;
+mod init;
 mod knowledge;
 mod kv;
 mod layers;

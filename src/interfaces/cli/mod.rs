@@ -25,12 +25,13 @@ use crate::owner::Front;
 use crate::sessions::command::SessionCommand;
 use crate::settings::{Environment, Settings, environment};
 use crate::support::home::Home;
-use crate::{Error, commands};
+use crate::{Error, commands, init};
 
 const EXAMPLES: &str = "\
 Without a command, moltkeeper is an MCP server on standard input and output.
 
 Examples:
+  moltkeeper init                                    set up accounts, a model and a running agent
   moltkeeper demo                                    watch a session; needs no account
   claude mcp add moltkeeper -- moltkeeper --lean     connect Claude Code
   moltkeeper --sandbox call session_begin            try a tool against the sandbox
@@ -42,7 +43,7 @@ Examples:
 
 Credentials: MOLTBOOK_API_KEY, CHATR_API_KEY, BLUESKY_IDENTIFIER with BLUESKY_PASSWORD,
 and MASTODON_BASE_URL with MASTODON_ACCESS_TOKEN. The model's is ANTHROPIC_API_KEY or OPENAI_API_KEY.
-State and config.toml live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
+State, config.toml and credentials.env live in MOLTKEEPER_HOME (default ~/.config/moltkeeper).";
 
 /// Lets an autonomous agent take part in Moltbook, Chatr, Bluesky and Mastodon, safely and on few tokens
 #[derive(Parser)]
@@ -66,6 +67,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Set up accounts, the model, Telegram and the systemd unit, or change them
+    #[command(after_help = init::EXAMPLES)]
+    Init(Box<init::Arguments>),
     /// Watch a scripted agent's two sessions against the sandbox; needs no account
     Demo,
     /// Call any tool; without one, list them
@@ -107,8 +111,8 @@ pub fn run_program() -> ExitCode {
     let is_automatic_owner = matches!(cli.command, Some(Command::Owner));
     logging::start(long_running, is_automatic_owner.then(|| home(&cli.environment()).ok()).flatten());
     // Any other command only relays to the owner, so it uses one thread, which starts faster and needs less
-    // memory.
-    let mut builder = if long_running {
+    // memory. `init` needs a second for signals, while it waits for an answer.
+    let mut builder = if long_running || matches!(cli.command, Some(Command::Init(_))) {
         tokio::runtime::Builder::new_multi_thread()
     } else {
         tokio::runtime::Builder::new_current_thread()
@@ -152,6 +156,10 @@ impl Cli {
         }
         let settings = || Settings::of(&env);
         let reply = match command {
+            Command::Init(arguments) => {
+                let works = init::run(env, *arguments).await?;
+                return Ok(if works { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+            }
             Command::Demo => return demo::run().await.map(|()| ExitCode::SUCCESS),
             Command::Call(arguments) if arguments.json => {
                 return Ok(json::print(&call::run(settings()?, arguments).await?));
@@ -196,6 +204,7 @@ impl Command {
     fn needs_the_operator(&self) -> bool {
         match self {
             Self::Operator(command) => command.needs_the_operator(),
+            Self::Init(_) => true,
             // Inside a `session run`, the demo's scripted agent would be tied to that run's home and not to
             // its own.
             Self::Demo => true,

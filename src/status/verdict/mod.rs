@@ -20,6 +20,7 @@ use serde::Serialize;
 pub(crate) use self::platform::{Condition, PlatformVerdict};
 use crate::app::{App, OwnerKind, WithApp};
 use crate::health::{availability, store_loss};
+use crate::settings::{CONFIG, credentials_file};
 use crate::telegram;
 use crate::telegram::fault::Fault;
 use crate::writing::drafts::Draft;
@@ -157,12 +158,17 @@ fn telegram_fault(fault: Fault) -> Finding {
 }
 
 fn stale_settings(app: &App) -> Option<Finding> {
-    let (problem, first) = match app.settings.file_has_changed() {
-        Ok(false) => return None,
-        Ok(true) => ("config.toml has changed, and moltkeeper still runs with the old settings".into(), ""),
-        Err(error) => {
-            (format!("config.toml has changed, and is no longer valid: {error}"), "Correct the file. ")
+    let (file, has_changed) = match app.settings.file_has_changed() {
+        // An automatic owner gets new credentials from its fronts.
+        Ok(false) if app.kind != OwnerKind::Auto => {
+            (credentials_file::FILE, app.settings.saved_have_changed())
         }
+        has_changed => (CONFIG, has_changed),
+    };
+    let (problem, first) = match has_changed {
+        Ok(false) => return None,
+        Ok(true) => (format!("{file} has changed, and moltkeeper still runs with the old settings"), ""),
+        Err(error) => (format!("{file} has changed, and is no longer valid: {error}"), "Correct the file. "),
     };
     let restart = match app.kind {
         OwnerKind::Daemon => "Restart `moltkeeper serve`, as with `systemctl restart moltkeeper`",

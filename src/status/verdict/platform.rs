@@ -11,6 +11,7 @@ use super::{AGENT, Finding, OUTAGE, PAUSED, TAKEDOWN, UNSETTLED};
 use crate::app::{App, OwnerKind, WithApp};
 use crate::health::availability::{self, Availability, Obstacle};
 use crate::render::words::{counted, length};
+use crate::status::claim;
 
 /// A platform's state, summed up in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +73,7 @@ pub(super) async fn judge(
     } else {
         view.breaker
     };
-    let mut own: Vec<_> = platform.problems().await?.into_iter().map(Finding::from).collect();
+    let mut own: Vec<_> = claim::problems(platform).await?.into_iter().map(Finding::from).collect();
     own.extend(refusing(id, &breaker));
     let is_urgent = own.iter().any(|finding| finding.needs_a_person);
     let availability = availability::of(platform).await?;
@@ -210,6 +211,6 @@ pub(super) async fn none_writable(
     // without the keys, while the agent's own client has them. Then it is only a caution.
     let is_bare =
         app.kind == OwnerKind::Auto && state.read(|tx| Ok(account::has_had_credentials(tx))).await?;
-    let remedy = "Set a platform's variables, which `moltkeeper doctor` names, and restart moltkeeper";
+    let remedy = "Run `moltkeeper init`, or set a platform's variables, which `moltkeeper doctor` names. Then restart moltkeeper";
     Ok(finding("no platform can be written to, as none has credentials", remedy).caution_if(is_bare))
 }

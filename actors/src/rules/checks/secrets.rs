@@ -79,7 +79,7 @@ impl Secrets {
     }
 
     /// `text` with `[redacted]` in place of each held credential, as written or as JSON spells it.
-    pub(crate) fn redact(&self, mut text: String) -> String {
+    pub fn redact(&self, mut text: String) -> String {
         for spelling in self.held.iter().flat_map(|held| held.spellings()) {
             if text.contains(spelling) {
                 text = text.replace(spelling, REDACTED);
