@@ -40,6 +40,7 @@ mod budget;
 mod checks;
 mod commands;
 mod cron;
+mod details;
 mod features;
 mod forget;
 mod guidance;

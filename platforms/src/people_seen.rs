@@ -52,6 +52,13 @@ impl Remark {
         Self { id, author, ours: false, title, text, parent, at, audience, recipients, content_warning }
     }
 
+    /// Its title and its text, each on a line of its own.
+    #[doc(hidden)]
+    pub fn words(&self) -> Untrusted {
+        let filled = self.title.iter().chain([&self.text]).filter(|words| !words.is_blank());
+        Untrusted::new(Vec::from_iter(filled.map(Untrusted::raw)).join("\n"))
+    }
+
     /// The content warning that a reply to it, or an edit of it, gets unless it has its own.
     pub fn inherited_warning(&self) -> Option<&str> {
         let warning = self.content_warning.as_ref()?.raw();

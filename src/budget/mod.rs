@@ -8,10 +8,11 @@ pub(crate) mod spending;
 pub(crate) mod text;
 
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{Result, Tx};
+use moltkeeper_actors::{Ctx, Result, Tx};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
+use crate::app::WithApp;
 use crate::settings::budget::{Budget, Hours};
 
 /// What works in a run.
@@ -47,6 +48,14 @@ pub(crate) enum Hold {
 }
 
 impl Hold {
+    /// What keeps this home's agent from starting an E run now.
+    pub(crate) async fn now(ctx: &Ctx) -> Result<Option<Self>> {
+        let settings = &ctx.app().settings.file;
+        let runner = if settings.agent.is_some() { Runner::BuiltIn } else { Runner::Command };
+        let budget = settings.budget.clone();
+        ctx.state.read(move |tx| Self::on(tx, &budget, runner, true)).await
+    }
+
     /// What keeps `runner` from starting a run now, if anything does. `engages` says whether it is an E run.
     pub(crate) fn on(tx: &Tx, budget: &Budget, runner: Runner, engages: bool) -> Result<Option<Self>> {
         // Commands exclude each other with a lock, so to one of them another's open session is a dead one.

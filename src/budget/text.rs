@@ -54,7 +54,8 @@ impl fmt::Display for Spent {
     }
 }
 
-fn money(spent: &Spent) -> String {
+/// What `spent` cost, in brackets after a space, or nothing if no price is set.
+pub(crate) fn money(spent: &Spent) -> String {
     match spent.cost {
         Some(cost) if cost >= 0.005 => format!(" (about ${cost:.2})"),
         Some(cost) if cost > 0.0 => " (under $0.01)".into(),

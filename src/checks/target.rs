@@ -91,6 +91,14 @@ pub(crate) async fn words(platform: &PlatformHandle, action: &Action) -> Result<
     Ok(Some(Remark { ours: account.wrote(&post), text: post.text.clone(), ..Remark::from(&post) }))
 }
 
+/// The item that `action` quotes, for its author and words.
+pub(crate) async fn quoted(platform: &PlatformHandle, action: &Action) -> Result<Option<Remark>> {
+    match action.extras().quote.clone() {
+        Some(item) => words(platform, &Action::reply(item, String::new())).await,
+        None => Ok(None),
+    }
+}
+
 /// The author of the item that `action` is aimed at, and the item if we have it. Both are `None` if the item
 /// is ours.
 pub(super) async fn author(

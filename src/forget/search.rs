@@ -1,4 +1,4 @@
-//! Goes through the history in short batches, for the texts of everyone whom a typed name could mean.
+//! Goes through the history in short batches, for the words of everyone whom a typed name could mean.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,11 +28,12 @@ impl Search {
         let (named, key, page) = (self.named(tx)?, self.typed.key(), history::page(tx, self.next)?);
         for (number, text) in &page {
             self.next = number.saturating_add(1);
-            let Some(name) = text.person.as_ref().filter(|_| !text.ours) else { continue };
-            let author = PersonId::of(tx, &text.platform, name)?;
-            if named.contains_key(&author) || author.key == key || name.same_as(&self.typed) {
-                self.texts.push(*number);
-                self.authors.insert(author);
+            for name in text.speakers() {
+                let author = PersonId::of(tx, &text.platform, name)?;
+                if named.contains_key(&author) || author.key == key || name.same_as(&self.typed) {
+                    self.texts.extend((self.texts.last() != Some(number)).then_some(*number));
+                    self.authors.insert(author);
+                }
             }
         }
         Ok(page.len() == PAGE_TEXTS)

@@ -1,11 +1,11 @@
 //! `moltkeeper note`.
 
 use clap::Subcommand;
-use moltkeeper_actors::{Answer, Ctx, Failure, Result};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_CHARS, Note, Question, typed_words};
+use super::{Listing, MAX_CHARS, Question, typed_words};
 use crate::guidance;
 use crate::render::View;
 use crate::render::words::counted;
@@ -19,7 +19,7 @@ Examples:
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum NoteCommand {
-    /// Show the notes and the open questions (the default)
+    /// Show the notes, the questions and your latest answers (the default)
     List,
     /// Add a note, as giving only its text does
     Add {
@@ -47,7 +47,7 @@ pub(crate) enum NoteCommand {
 #[derive(Serialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
 enum NoteResult {
-    Listing { notes: Vec<Note>, questions: Vec<Question> },
+    Listing(Listing),
     Added { number: u64 },
     Answered { number: u64 },
     Removed { number: u64 },
@@ -65,13 +65,12 @@ pub(crate) async fn run(
     let vault = ctx.vault.clone();
     let done = ctx.state.write(move |tx| {
         let words = |text: Vec<String>| {
-            typed_words(&vault, "text", Some(text.join(" ")))?
-                .ok_or_else(|| Failure::bad_argument("text", "is blank"))
+            typed_words(&vault, "text", Some(text.join(" ")))?.ok_or_else(|| {
+                Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept")
+            })
         };
         Ok(match command {
-            NoteCommand::List => {
-                NoteResult::Listing { notes: guidance::notes(tx)?, questions: guidance::open_questions(tx)? }
-            }
+            NoteCommand::List => NoteResult::Listing(guidance::read_listing(tx)?),
             NoteCommand::Add { text } => NoteResult::Added { number: guidance::add_note(tx, words(text)?)? },
             NoteCommand::Answer { number, text } => {
                 guidance::answer(tx, number, words(text)?).map(|()| NoteResult::Answered { number })?
@@ -93,13 +92,17 @@ pub(crate) async fn run(
 impl NoteResult {
     fn text(&self, zone: &Zone) -> String {
         match self {
-            Self::Listing { notes, questions } => {
+            Self::Listing(Listing { notes, questions, answered }) => {
                 let mut lines = Vec::from_iter(notes.is_empty().then(|| "There are no notes.".to_owned()));
                 lines.extend(notes.iter().map(|note| format!("Note {}: {}", note.number, note.text)));
-                lines.extend(questions.iter().map(
-                    |Question { number, session, created_at, text, .. }| {
+                lines.extend(questions.iter().chain(answered).map(
+                    |Question { number, session, created_at, text, answer, .. }| {
+                        let answer = answer
+                            .as_ref()
+                            .map(|answer| format!("\n  Your answer: {answer}"))
+                            .unwrap_or_default();
                         format!(
-                            "Question {number}, from session {session} at {}: {}",
+                            "Question {number}, from session {session} at {}: {}{answer}",
                             zone.minute(*created_at),
                             text.line(MAX_CHARS)
                         )

@@ -20,6 +20,8 @@ const NOTES: Table<u64, Note> = Table::new("restraint.note");
 const QUESTIONS: Table<u64, Question> = Table::new("operator.question");
 /// Who has been shown the answer to each question.
 const ANSWERS_TOLD: Table<u64, Told> = Table::new("operator.answer_told");
+/// The latest questions whose answers the agent has been told, for the operator to read again.
+const SETTLED: Table<u64, Question> = Table::new("operator.settled_question");
 /// The counter that numbers both notes and questions, so that `note remove` cannot confuse the two.
 const COUNTER: &str = "operator.note";
 
@@ -45,7 +47,7 @@ pub(crate) struct Question {
     pub(crate) text: Untrusted,
     pub(crate) session: u64,
     pub(crate) created_at: Time,
-    /// The operator's answer. Once the agent has been told it, the whole question is removed.
+    /// The operator's answer. Once the agent has been told it, the question is settled.
     pub(crate) answer: Option<String>,
 }
 
@@ -78,15 +80,28 @@ fn next_number(tx: &mut Tx) -> Result<u64> {
     tx.next_number(COUNTER)
 }
 
-/// Removes the note or question `number`.
+/// Removes the note or the unanswered question `number`.
 pub(crate) fn remove(tx: &mut Tx, number: u64) -> Result<()> {
-    if tx.get(&NOTES, &number)?.is_none() && tx.get(&QUESTIONS, &number)?.is_none() {
+    let question = tx.get(&QUESTIONS, &number)?.or(tx.get(&SETTLED, &number)?);
+    if question.as_ref().is_some_and(|question| question.answer.is_some()) {
+        let cause = format!("question {number} has been answered, so it was not dismissed");
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
+    if tx.get(&NOTES, &number)?.is_none() && question.is_none() {
         return Err(Failure::new(FailureKind::NotFound, format!("there is no note or question {number}")));
     }
     tx.remove(&NOTES, &number);
     tx.remove(&QUESTIONS, &number);
-    tx.remove(&ANSWERS_TOLD, &number);
     Ok(())
+}
+
+/// Moves a question whose answer the agent has been told among the settled ones.
+fn settle(tx: &mut Tx, question: &Question) -> Result<()> {
+    tx.remove(&QUESTIONS, &question.number);
+    tx.remove(&ANSWERS_TOLD, &question.number);
+    let old = tx.scan_back(&SETTLED, &()).skip(MAX_QUESTIONS - 1).collect::<Result<Vec<_>>>()?;
+    old.iter().for_each(|(number, _)| tx.remove(&SETTLED, number));
+    tx.put(&SETTLED, &question.number, question)
 }
 
 fn questions(tx: &Tx) -> Result<Vec<Question>> {
@@ -98,9 +113,28 @@ pub(crate) fn open_questions(tx: &Tx) -> Result<Vec<Question>> {
     Ok(questions(tx)?.into_iter().filter(|question| question.answer.is_none()).collect())
 }
 
-/// The notes, and the questions without an answer.
-pub(crate) async fn listing(state: &State) -> Result<(Vec<Note>, Vec<Question>)> {
-    state.read(|tx| Ok((notes(tx)?, open_questions(tx)?))).await
+/// All that the operator can read again.
+#[derive(Serialize)]
+pub(crate) struct Listing {
+    pub(crate) notes: Vec<Note>,
+    /// Those without an answer.
+    pub(crate) questions: Vec<Question>,
+    /// The latest questions that have one, newest first.
+    pub(crate) answered: Vec<Question>,
+}
+
+pub(crate) async fn listing(state: &State) -> Result<Listing> {
+    state.read(read_listing).await
+}
+
+fn read_listing(tx: &Tx) -> Result<Listing> {
+    let (questions, mut answered): (Vec<_>, Vec<_>) =
+        questions(tx)?.into_iter().partition(|question| question.answer.is_none());
+    for row in tx.scan(&SETTLED, &()) {
+        answered.push(row?.1);
+    }
+    answered.sort_by_key(|question| std::cmp::Reverse(question.number));
+    Ok(Listing { notes: notes(tx)?, questions, answered })
 }
 
 /// Keeps a question, unless it is open already. Refuses one for which there is no room.
@@ -121,6 +155,10 @@ pub(crate) fn ask(tx: &mut Tx, text: String, session: u64) -> Result<()> {
 }
 
 pub(crate) fn answer(tx: &mut Tx, number: u64, answer: String) -> Result<()> {
+    if tx.get(&SETTLED, &number)?.is_some() {
+        let cause = format!("the agent has already been told your answer to question {number}");
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
     let question = tx.get(&QUESTIONS, &number)?;
     let question = question
         .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no question {number}")))?;
@@ -135,7 +173,7 @@ pub(super) fn answered(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Vec<
     for question in questions(tx)?.into_iter().filter(|question| question.answer.is_some()) {
         let mut told = tx.get_or_default(&ANSWERS_TOLD, &question.number)?;
         match recipient {
-            _ if told.is_final(tx)? => remove(tx, question.number)?,
+            _ if told.is_final(tx)? => settle(tx, &question)?,
             None => news.push(question),
             Some(recipient) if told.is_news_to(tx, recipient, Repeat::IfInDoubt)? => {
                 told.note(tx, recipient)?;

@@ -6,7 +6,7 @@ use moltkeeper_actors::{Circuit, CircuitPolicy, PlatformView};
 use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, Zone, span};
 use serde::Serialize;
 
-const MAX_REASON_CHARS: usize = 200;
+use crate::guidance::MAX_CHARS;
 
 #[derive(Serialize)]
 pub(crate) struct CircuitSummary {
@@ -100,5 +100,5 @@ pub(crate) fn storable_reason(text: &Untrusted) -> Option<String> {
     if text.is_blank() {
         return None;
     }
-    Some(Name::new(text.raw()).bare().map_or_else(|| text.line(MAX_REASON_CHARS), str::to_owned))
+    Some(Name::new(text.raw()).bare().map_or_else(|| text.line(MAX_CHARS), str::to_owned))
 }

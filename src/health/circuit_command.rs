@@ -7,6 +7,7 @@ use moltkeeper_actors::{Answer, Ctx, Result};
 use serde::{Deserialize, Serialize};
 
 use super::circuit_tools::{self, Change};
+use crate::guidance::typed_words;
 use crate::render::View;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -72,7 +73,9 @@ pub(crate) async fn run(
         }
         CircuitCommand::Probe { platform } => (platform, Change::Probe, None),
         CircuitCommand::Reset { platform } => (platform, Change::Reset, None),
-        CircuitCommand::Defunct { platform, reason } => (platform, Change::Defunct, Some(reason.join(" "))),
+        CircuitCommand::Defunct { platform, reason } => {
+            (platform, Change::Defunct, typed_words(&ctx.vault, "reason", Some(reason.join(" ")))?)
+        }
     };
     let changed = circuit_tools::change_and_show(ctx, view, &platform, change, reason).await?;
     if json { in_full(ctx, view).await } else { Ok(changed) }

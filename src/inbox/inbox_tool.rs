@@ -11,8 +11,8 @@ use super::list::{InboxCheck, InboxContents, InboxView};
 use super::message::InboxMessage;
 use crate::memory::recall_tool;
 
+use crate::details::text as details_text;
 use crate::people::contacts::Restraint;
-use crate::reads::details_text;
 use crate::render::page::TextPage;
 use crate::render::{View, tool};
 use crate::shown::naming;

@@ -3,7 +3,7 @@
 use moltkeeper_actors::records::own_account::OwnAccount;
 use moltkeeper_actors::records::told::{Recipient, Told};
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{ItemId, Locator, Name, Notice, PlatformId, Time};
+use moltkeeper_platforms::{Details, ItemId, Locator, Name, Notice, PlatformId, Time};
 
 use super::item::{Assessment, InboxItem, MAX_CONTEXT_CHARS, MAX_DETAIL_CHARS, MAX_TEXT_CHARS, Rejection};
 use crate::memory::history::{self, PastText};
@@ -189,6 +189,9 @@ fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option
 /// Adds `item` to the history, if its author has been looked up and it is not there yet.
 pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
     let (Some(author), None) = (&item.author, item.history) else { return Ok(()) };
+    let mut details = Details::default();
+    details.content_warning.clone_from(&item.details.content_warning);
+    details.attachments.clone_from(&item.details.attachments);
     let text = PastText {
         platform: platform.clone(),
         locator: Some(item.locator.clone()),
@@ -207,6 +210,7 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
         audience: item.details.audience,
         continues: false,
         edited: false,
+        details,
     };
     item.history = Some(history::add(tx, &text)?);
     Ok(())

@@ -9,10 +9,10 @@ use super::item::{Canned, Rejection};
 use super::items;
 use super::list::InboxView;
 use super::ranking::{self, Waiting, first_page};
+use crate::details::ShownDetails;
 use crate::memory::acquaintance::Acquaintance;
 use crate::people::WithBlocklist;
 use crate::people::contacts::Restraint;
-use crate::reads::details::ShownDetails;
 use crate::render::words;
 
 /// Something that was said to us, as results show it.

@@ -1,44 +1,20 @@
 //! Lists the history in order of time, for the operator. It reads only the store, and asks no platform.
 
-use std::collections::HashSet;
-
-use moltkeeper_actors::{Platforms, Result, State, Tx, journal};
+use moltkeeper_actors::journal::{self, Entry};
+use moltkeeper_actors::{Ctx, Platforms, Result, Tx};
 use moltkeeper_platforms::{Audience, Locator, Name, PlatformId, Ref, Sighting, Time, Untrusted};
 use serde::Serialize;
 use url::Url;
 
-use super::history::{BY_SESSION, HISTORY, PastText};
-use super::index::{self, Search};
-use super::our_texts;
-use super::recall::query_words;
+use super::history::{self, PAGE_TEXTS, PastText};
+use super::index;
+use super::our_texts::{self, EXCERPT_CHARS};
+use super::selection::{Filter, Selection};
+use crate::details::{ShownAttachment, ShownDetails};
+use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
+use crate::people::blocks::BlockKind;
 use crate::render::words;
-
-const ANSWERED_CHARS: usize = 400;
-
-/// Whose words are listed.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Side {
-    /// What we have published and not deleted.
-    #[default]
-    Ours,
-    Theirs,
-    /// Both, and also what we have deleted.
-    Both,
-}
-
-/// Which texts to list. Whatever is set has to match.
-#[derive(Clone, Default)]
-pub(crate) struct Filter {
-    pub(crate) side: Side,
-    /// A text needs all of these words, in any of their forms.
-    pub(crate) query: Option<String>,
-    pub(crate) person: Option<Name>,
-    pub(crate) platform: Option<PlatformId>,
-    pub(crate) since: Option<Time>,
-    pub(crate) before: Option<Time>,
-    pub(crate) session: Option<u64>,
-}
 
 /// One page of texts: the newest first, or a session's in their order.
 #[derive(Serialize)]
@@ -58,14 +34,14 @@ pub(crate) struct Text {
     pub(crate) platform: PlatformId,
     pub(crate) ours: bool,
     pub(crate) is_reply: bool,
-    /// Its author, or for a reply of ours the person whom we answered.
+    /// Its author, or for a text of ours the person whom it answers or addresses.
     #[serde(serialize_with = "words::name_option")]
     pub(crate) person: Option<Name>,
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) title: Option<Untrusted>,
     #[serde(serialize_with = "words::plain")]
     pub(crate) text: Untrusted,
-    /// For a reply of ours, the start of the text that it answers, if that was said to us.
+    /// For a reply of ours, the start of the text that it answers.
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) answers: Option<Untrusted>,
     #[serde(serialize_with = "words::name_option")]
@@ -79,6 +55,18 @@ pub(crate) struct Text {
     pub(crate) edited: bool,
     /// Why others cannot see it, if reading it back showed that.
     pub(crate) unseen: Option<Sighting>,
+    #[serde(serialize_with = "words::plain_option")]
+    pub(crate) content_warning: Option<Untrusted>,
+    pub(crate) attachments: Vec<ShownAttachment>,
+    /// Whether it is a later part of a chain, which a report does not count by itself.
+    pub(crate) continues: bool,
+    /// Why the agent is not shown it, if its author is blocked or muted.
+    pub(crate) hidden: Option<BlockKind>,
+    /// Whether the operator has ordered its deletion, and that has not gone through yet.
+    pub(crate) takedown_under_way: bool,
+    /// The rest of its chain, if the filter joins chains.
+    #[serde(skip)]
+    pub(crate) later_parts: Vec<Text>,
 }
 
 /// The platform's own page for an item. Links come only from here, never from an address in someone's text.
@@ -88,103 +76,113 @@ pub(crate) fn web_url(platforms: &Platforms, platform: &PlatformId, item: &Locat
 }
 
 /// Up to `limit` of the texts that `filter` selects, from the one that follows the number `after`.
-pub(crate) async fn list(
-    state: &State,
-    platforms: &Platforms,
-    blocklist: &Blocklist,
-    filter: Filter,
-    after: Option<u64>,
-    limit: usize,
-) -> Result<Texts> {
-    let (platforms, blocklist) = (platforms.clone(), blocklist.clone());
-    index::catch_up(state).await?;
-    let listed = state.read(move |tx| {
-        let mut numbers = numbers(tx, &filter)?;
-        numbers.drain(..numbers.iter().position(|number| Some(*number) == after).map_or(0, |at| at + 1));
-        let (mut items, mut last) = (Vec::new(), None);
-        for number in numbers {
-            let Some(past) = tx.get(&HISTORY, &number)?.filter(|past| is_listed(past, &filter, &blocklist))
-            else {
-                continue;
-            };
-            if items.len() == limit {
-                return Ok(Texts { items, more_after: last, unsearched: index::backlog(tx)? });
+pub(crate) async fn list(ctx: &Ctx, filter: Filter, after: Option<u64>, limit: usize) -> Result<Texts> {
+    let (mut selection, reader) = (select(ctx, filter).await?, Reader::new(ctx));
+    after.inspect(|number| selection.skip_through(*number));
+    let (mut texts, mut last) = (Texts { items: Vec::new(), more_after: None, unsearched: 0 }, None);
+    // A rare word is looked for in every text, so the store is given back after each few.
+    loop {
+        let reader = reader.clone();
+        let read = ctx.state.read(move |tx| {
+            let takedowns = open_takedowns(tx)?;
+            for _ in 0..PAGE_TEXTS {
+                let Some((number, past)) = selection.step(tx)? else { continue };
+                if texts.items.len() >= limit {
+                    texts.more_after = last;
+                    break;
+                }
+                let parts =
+                    selection.joined(tx, past)?.into_iter().map(|part| reader.text(tx, &takedowns, part));
+                let mut parts = parts.collect::<Result<Vec<_>>>()?.into_iter();
+                texts.items.extend(parts.next().map(|first| Text { later_parts: parts.collect(), ..first }));
+                last = Some(number);
             }
-            items.push(Text::of(tx, &platforms, &blocklist, past)?);
-            last = Some(number);
+            texts.unsearched = index::backlog(tx)?;
+            Ok((selection, texts, last))
+        });
+        (selection, texts, last) = read.await?;
+        if selection.is_finished() || texts.more_after.is_some() {
+            return Ok(texts);
         }
-        Ok(Texts { items, more_after: None, unsearched: index::backlog(tx)? })
-    });
-    listed.await
+    }
 }
 
-/// Gives `visit` each text that `filter` selects. Texts that are not indexed yet are left out.
-pub(crate) fn each(
-    tx: &Tx,
-    blocklist: &Blocklist,
-    filter: &Filter,
-    mut visit: impl FnMut(PastText) -> Result<()>,
-) -> Result<()> {
-    for number in numbers(tx, filter)? {
-        tx.get(&HISTORY, &number)?
-            .filter(|past| is_listed(past, filter, blocklist))
-            .map_or(Ok(()), &mut visit)?;
+/// How many texts `filter` selects.
+pub(crate) async fn count(ctx: &Ctx, filter: Filter) -> Result<usize> {
+    let (mut selection, mut count) = (select(ctx, filter).await?, 0);
+    while !selection.is_finished() {
+        let read = ctx.state.read(move |tx| {
+            for _ in 0..PAGE_TEXTS {
+                count += usize::from(selection.step(tx)?.is_some());
+            }
+            Ok((selection, count))
+        });
+        (selection, count) = read.await?;
     }
-    Ok(())
+    Ok(count)
+}
+
+async fn select(ctx: &Ctx, filter: Filter) -> Result<Selection> {
+    let (blocklist, shows_hidden) = (ctx.blocklist().clone(), is_for_operator(ctx));
+    index::catch_up(&ctx.state).await?;
+    ctx.state.read(move |tx| Selection::new(tx, blocklist, shows_hidden, filter)).await
+}
+
+/// Inside a `session run` it is the agent who gives the command, and it is not shown blocked authors.
+fn is_for_operator(ctx: &Ctx) -> bool {
+    ctx.call.session_type().is_none()
 }
 
 /// Our own text that `item` names, among the other parts of its chain, as far as the history has them.
-pub(crate) fn with_its_chain(
-    tx: &Tx,
-    platforms: &Platforms,
-    blocklist: &Blocklist,
-    item: &Ref,
-) -> Result<Vec<Text>> {
-    let mut texts = Vec::new();
-    for part in journal::whole_chain(tx, &item.platform, &item.locator)? {
-        let past = our_texts::find(tx, &item.platform, &part.locator.id)?;
-        texts.extend(past.map(|past| Text::of(tx, platforms, blocklist, past)).transpose()?);
+pub(crate) async fn with_its_chain(ctx: &Ctx, item: Ref) -> Result<Vec<Text>> {
+    let reader = Reader::new(ctx);
+    let read = ctx.state.read(move |tx| {
+        let (takedowns, mut texts) = (open_takedowns(tx)?, Vec::new());
+        for part in journal::whole_chain(tx, &item.platform, &item.locator)? {
+            let past = our_texts::find(tx, &item.platform, &part.locator.id)?;
+            texts.extend(past.map(|past| reader.text(tx, &takedowns, past)).transpose()?);
+        }
+        Ok(texts)
+    });
+    read.await
+}
+
+/// The items that the operator has ordered deleted, and that may still be up.
+fn open_takedowns(tx: &Tx) -> Result<Vec<Ref>> {
+    let ordered = journal::open_entries(tx)?.into_iter().filter(Entry::is_takedown);
+    Ok(ordered.filter_map(|entry| Some(Ref::new(&entry.platform, &entry.action.target()?))).collect())
+}
+
+/// What it takes to turn a stored text into a [`Text`].
+#[derive(Clone)]
+struct Reader {
+    platforms: Platforms,
+    /// Those whose words are left out of what a text answers or quotes. For the operator that is nobody.
+    left_out: Blocklist,
+}
+
+impl Reader {
+    fn new(ctx: &Ctx) -> Self {
+        let left_out = if is_for_operator(ctx) { Blocklist::default() } else { ctx.blocklist().clone() };
+        Self { platforms: ctx.platforms.clone(), left_out }
     }
-    Ok(texts)
-}
 
-fn numbers(tx: &Tx, filter: &Filter) -> Result<Vec<u64>> {
-    let search = Search {
-        words: filter.query.as_deref().map(query_words).transpose()?.unwrap_or_default(),
-        person: filter.person.clone(),
-        platform: filter.platform.clone(),
-        since: filter.since,
-        before: filter.before,
-        ours: (filter.side != Side::Both).then_some(filter.side == Side::Ours),
-        every_word: true,
-    };
-    let mut numbers: Vec<_> = index::search(tx, &search)?.collect();
-    if let Some(session) = filter.session {
-        let its_own =
-            tx.scan(&BY_SESSION, &session).map(|row| Ok(row?.0.1)).collect::<Result<HashSet<_>>>()?;
-        numbers.retain(|number| its_own.contains(number));
-        numbers.reverse();
-    }
-    Ok(numbers)
-}
-
-fn is_listed(past: &PastText, filter: &Filter, blocklist: &Blocklist) -> bool {
-    !past.is_hidden(blocklist) && (filter.side == Side::Both || !past.deleted)
-}
-
-impl Text {
-    fn of(tx: &Tx, platforms: &Platforms, blocklist: &Blocklist, past: PastText) -> Result<Self> {
-        let answered = past.answers.map(|number| tx.get(&HISTORY, &number)).transpose()?.flatten();
-        let answered = answered.filter(|theirs| !theirs.is_hidden(blocklist));
-        let our_item = past.locator.as_ref().filter(|_| past.ours);
-        let own = our_item.map(|item| journal::own(tx, &past.platform, &item.id)).transpose()?.flatten();
-        let entry = own.map(|own| journal::find(tx, own.entry)).transpose()?.flatten();
+    fn text(&self, tx: &Tx, takedowns: &[Ref], past: PastText) -> Result<Text> {
+        let ShownDetails { content_warning, in_reply_to, attachments, .. } =
+            ShownDetails::of(&past.details, &past.platform, &self.left_out);
+        let answered = past.answers.map(|number| history::get(tx, number)).transpose()?.flatten();
+        let answered = answered.filter(|theirs| !theirs.is_hidden(&self.left_out));
+        let answered = answered.map(|theirs| theirs.text.shortened(EXCERPT_CHARS));
         let standing = past.locator.as_ref().filter(|_| !past.deleted);
-        Ok(Self {
-            url: standing.and_then(|locator| web_url(platforms, &past.platform, locator)),
-            r#ref: past.locator.map(|locator| Ref::new(&past.platform, &locator)),
-            answers: answered.map(|theirs| theirs.text.shortened(ANSWERED_CHARS)),
-            unseen: entry.and_then(|entry| entry.unseen()),
+        let r#ref = past.locator.as_ref().map(|locator| Ref::new(&past.platform, locator));
+        let author = past.person.as_ref().filter(|_| !past.ours);
+        Ok(Text {
+            url: standing.and_then(|locator| web_url(&self.platforms, &past.platform, locator)),
+            takedown_under_way: !past.deleted && r#ref.as_ref().is_some_and(|item| takedowns.contains(item)),
+            r#ref,
+            answers: answered.or(in_reply_to.and_then(|parent| parent.text)),
+            unseen: our_texts::entry_of(tx, &past)?.and_then(|entry| entry.unseen()),
+            hidden: author.and_then(|name| self.platforms.blocklist().why_hidden(&past.platform, name)),
             platform: past.platform,
             ours: past.ours,
             is_reply: past.parent.is_some(),
@@ -198,6 +196,10 @@ impl Text {
             canned: past.canned,
             audience: past.audience,
             edited: past.edited,
+            continues: past.continues,
+            content_warning,
+            attachments,
+            later_parts: Vec::new(),
         })
     }
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use moltkeeper_actors::checks::text_digest;
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Erasure, Result, Table, Tx};
-use moltkeeper_platforms::{Audience, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
+use moltkeeper_platforms::{Audience, Details, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
 use serde::{Deserialize, Serialize};
 
+use crate::details::quotations;
 use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
 use crate::people::forgetting::is_erased;
@@ -39,7 +40,7 @@ pub(crate) struct PastText {
     pub(crate) locator: Option<Locator>,
     /// Whether we wrote it.
     pub(crate) ours: bool,
-    /// Its author, or for a reply of ours the person whom we answered.
+    /// Its author, or for a text of ours the person whom it answers or addresses.
     pub(crate) person: Option<Name>,
     /// Its title.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,6 +75,9 @@ pub(crate) struct PastText {
     /// Whether an edit of ours has replaced these words. They then count as `deleted` too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) edited: bool,
+    /// Its content warning and attachments. For a reply of ours without `answers`, also what it answers.
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub(crate) details: Details,
 }
 
 impl PastText {
@@ -87,6 +91,12 @@ impl PastText {
         self.title.as_ref().filter(|_| self.text.is_blank()).unwrap_or(&self.text).raw()
     }
 
+    /// Everyone else whose words it holds: its author, and those whom it quotes.
+    pub(crate) fn speakers(&self) -> impl Iterator<Item = &Name> {
+        let quoted = quotations::all(&self.details).into_iter().filter(|one| !one.ours && one.text.is_some());
+        self.person.iter().filter(|_| !self.ours).chain(quoted.map(|one| &one.author))
+    }
+
     /// Whether it is someone else's text, and the blocklist hides its author.
     pub(crate) fn is_hidden(&self, blocklist: &Blocklist) -> bool {
         !self.ours && self.person.as_ref().is_some_and(|author| blocklist.hides(&self.platform, author))
@@ -96,7 +106,9 @@ impl PastText {
 /// Adds `text`, and returns its number.
 pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
     let number = tx.next_number(COUNTER)?;
-    text.person.as_ref().map(|person| PersonId::enrol(tx, &text.platform, person)).transpose()?;
+    for person in text.person.iter().filter(|_| text.ours).chain(text.speakers()) {
+        PersonId::enrol(tx, &text.platform, person)?;
+    }
     put(tx, number, text)?;
     if text.ours {
         tx.put(&OUR_WORDINGS, &text_digest(text.body()), &number)?;
@@ -187,8 +199,8 @@ pub(crate) fn remove(tx: &mut Tx, number: u64) {
     tx.remove(&HISTORY, &number);
 }
 
-/// The texts of the person whose words are being erased.
-pub(crate) fn of_erased(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText)>> {
+/// The texts that hold words of the person who is being erased, as their author or in a quotation.
+fn with_erased_words(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText)>> {
     let texts: Box<dyn Iterator<Item = _>> = match &erasure.texts {
         Some(numbers) => Box::new(
             numbers
@@ -197,21 +209,41 @@ pub(crate) fn of_erased(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText
         ),
         None => Box::new(oldest_first(tx)),
     };
-    let mut theirs = Vec::new();
+    let mut found = Vec::new();
     for row in texts {
         let (number, text) = row?;
-        if !text.ours && is_erased(tx, erasure, &text.platform, text.person.as_ref())? {
-            theirs.push((number, text));
+        let mut has_theirs = false;
+        for speaker in text.speakers() {
+            has_theirs |= is_erased(tx, erasure, &text.platform, Some(speaker))?;
         }
+        found.extend(has_theirs.then_some((number, text)));
+    }
+    Ok(found)
+}
+
+fn is_by_erased(tx: &Tx, erasure: &Erasure, text: &PastText) -> Result<bool> {
+    Ok(!text.ours && is_erased(tx, erasure, &text.platform, text.person.as_ref())?)
+}
+
+/// The texts of the person whose words are being erased.
+pub(crate) fn of_erased(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText)>> {
+    let mut theirs = Vec::new();
+    for (number, text) in with_erased_words(tx, erasure)? {
+        theirs.extend(is_by_erased(tx, erasure, &text)?.then_some((number, text)));
     }
     Ok(theirs)
 }
 
 pub(super) fn forget(tx: &mut Tx, erasure: &mut Erasure) -> Result<()> {
-    for (number, text) in of_erased(tx, erasure)? {
-        remove(tx, number);
-        erasure.items.extend(text.locator.map(|locator| locator.id));
-        *erasure.counts.entry(ERASED_TEXTS).or_default() += 1;
+    for (number, mut text) in with_erased_words(tx, erasure)? {
+        if is_by_erased(tx, erasure, &text)? {
+            remove(tx, number);
+            erasure.items.extend(text.locator.map(|locator| locator.id));
+            *erasure.counts.entry(ERASED_TEXTS).or_default() += 1;
+        } else {
+            quotations::erase(tx, erasure, &text.platform, &mut text.details)?;
+            put(tx, number, &text)?;
+        }
     }
     Ok(())
 }

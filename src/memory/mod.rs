@@ -1,8 +1,8 @@
 //! What the agent remembers: every text said by it or to it, and the follow-ups that it has left itself.
 //!
 //! `history` stores the texts, and `our_texts` adds ours as they are published. `index` is the search index
-//! over them, which `recall` uses for the agent and `browse` for the operator. `acquaintance` sums up our
-//! past with one person, and `follow_ups` keeps what is left to do.
+//! over them, which `recall` uses for the agent, and `selection` for the lists that `browse` makes for the operator.
+//! `acquaintance` sums up our past with one person, and `follow_ups` keeps what is left to do.
 
 pub(crate) mod acquaintance;
 pub(crate) mod browse;
@@ -12,9 +12,11 @@ pub(crate) mod index;
 pub(crate) mod note_tool;
 pub(crate) mod our_texts;
 pub(crate) mod person;
+pub(crate) mod query;
 pub(crate) mod recall;
 pub(crate) mod recall_tool;
 pub(crate) mod said_command;
+pub(crate) mod selection;
 pub(crate) mod terms;
 
 use moltkeeper_actors::journal::Change;

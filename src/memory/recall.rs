@@ -14,7 +14,7 @@ use crate::render::words;
 
 const MAX_QUERY_CHARS: usize = 1_000;
 /// Each term costs a read of the index.
-const MAX_QUERY_TERMS: usize = 32;
+pub(super) const MAX_QUERY_TERMS: usize = 32;
 pub(crate) const EXCERPT_CHARS: usize = 240;
 
 /// What to look for. Whatever is set has to match.
@@ -98,10 +98,15 @@ pub(crate) fn is_cut(query: &str) -> bool {
     distinct.iter().map(Vec::len).sum::<usize>() > MAX_QUERY_TERMS
 }
 
-pub(super) fn query_words(query: &str) -> Result<Vec<Word>> {
-    if query.chars().count() > MAX_QUERY_CHARS {
-        return Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most")));
+pub(super) fn check_length(query: &str) -> Result<()> {
+    match query.chars().count() > MAX_QUERY_CHARS {
+        true => Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most"))),
+        false => Ok(()),
     }
+}
+
+fn query_words(query: &str) -> Result<Vec<Word>> {
+    check_length(query)?;
     let (mut words, mut room, mut earlier) = (terms::telling_words(query), MAX_QUERY_TERMS, HashSet::new());
     words.retain_mut(|word| {
         word.terms.truncate(room);

@@ -7,8 +7,10 @@ use moltkeeper_actors::{Answer, Ctx, Result};
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
-use super::browse::{self, Filter, Side, Text, Texts};
-use crate::people::{WithBlocklist, accounts};
+use super::browse::{self, Text, Texts};
+use super::selection::{Filter, Side};
+use crate::details::text::attachments;
+use crate::people::accounts;
 use crate::render::View;
 use crate::render::words::{privacy, why_unseen};
 use crate::support::typed_time::TypedTime;
@@ -20,6 +22,9 @@ Examples:
   moltkeeper said --person kelp_bot --both-sides
   moltkeeper said --since 2027-01-04 --before 2027-01-05 --json";
 
+/// As much as is stored of a content warning, an alt text or a quotation.
+const DETAIL_CHARS: usize = 2_000;
+
 #[derive(Debug, Clone, Args, Serialize, Deserialize)]
 pub(crate) struct Arguments {
     /// From when: a date, or a length of time such as 7d
@@ -28,7 +33,7 @@ pub(crate) struct Arguments {
     /// Up to when, in the same forms
     #[arg(long, value_name = "TIME")]
     before: Option<TypedTime>,
-    /// Only texts with all of these words, in any of their forms
+    /// Only texts with all of these: words in any of their forms, starts of words, parts of handles or emoji
     #[arg(long, value_name = "WORDS")]
     query: Option<String>,
     /// Only this session's, in their order
@@ -64,8 +69,9 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
         since: since.map(|since| since.back_from(now, zone)).transpose()?,
         before: before.map(|before| before.back_from(now, zone)).transpose()?,
         session,
+        ..Filter::default()
     };
-    let texts = browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, None, limit.into()).await?;
+    let texts = browse::list(ctx, filter, None, limit.into()).await?;
     let is_empty = texts.items.is_empty() && texts.unsearched == 0;
     view.answer(if is_empty { "Nothing was found.".into() } else { paragraphs(&texts, zone) }, &texts)
 }
@@ -85,7 +91,8 @@ pub(crate) fn paragraphs(texts: &Texts, zone: &Zone) -> String {
 fn paragraph(item: &Text, zone: &Zone) -> String {
     let what = match (item.ours, &item.person, &item.channel) {
         (false, author, _) => format!("from {}", author.clone().unwrap_or_default()),
-        (true, Some(person), _) => format!("reply to {person}"),
+        (true, ..) if item.continues => "later part of a chain".into(),
+        (true, Some(person), _) => format!("{} to {person}", if item.is_reply { "reply" } else { "post" }),
         (true, ..) if item.is_reply => "reply".into(),
         (true, _, Some(channel)) => format!("post in {channel}"),
         (true, ..) => "post".into(),
@@ -94,11 +101,16 @@ fn paragraph(item: &Text, zone: &Zone) -> String {
     text.extend(item.session.map(|number| format!(", session {number}")));
     text.extend(privacy(item.audience).map(|mark| format!(", {mark}")));
     text.extend(item.deleted.then_some(if item.edited { ", edited since" } else { ", deleted since" }));
+    text.extend(item.takedown_under_way.then_some(", being taken down"));
+    text.extend(item.hidden.map(|kind| format!(", {}", kind.label())));
     text.extend(item.canned.then_some(", canned"));
     text.extend(item.unseen.map(|sighting| format!(", not visible: {}", why_unseen(sighting))));
     let names = [item.r#ref.as_ref().map(ToString::to_string), item.url.as_ref().map(ToString::to_string)];
     let words = item.title.iter().chain([&item.text]).filter(|words| !words.is_blank());
-    for line in names.into_iter().flatten().chain(words.map(|words| words.show(usize::MAX))) {
+    let warning =
+        item.content_warning.iter().map(|warning| format!("content warning {}", warning.line(DETAIL_CHARS)));
+    let lines = names.into_iter().flatten().chain(warning).chain(words.map(|words| words.show(usize::MAX)));
+    for line in lines.chain(attachments(&item.attachments, DETAIL_CHARS)) {
         let _ = write!(text, "\n  {}", line.replace('\n', "\n  "));
     }
     text

@@ -20,7 +20,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| stop_words::lookup("en").unwrap_or_default().iter().copied().collect());
 
 /// A word, or a run of characters that stands in for one.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Word {
     /// A text has this word if it has at least half of these.
     pub(crate) terms: Vec<String>,
@@ -49,6 +49,11 @@ fn script(character: char) -> Script {
         '\u{0E01}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}' => Script::SoutheastAsian,
         _ => Script::Spaced,
     }
+}
+
+/// Whether `character` is a letter or digit of a script that puts spaces between its words.
+pub(super) fn is_spaced_letter(character: char) -> bool {
+    character.is_alphanumeric() && script(character) == Script::Spaced
 }
 
 /// The words of `text`, in order.

@@ -68,6 +68,18 @@ impl Blocklist {
             .max()
     }
 
+    /// The blocks and mutes that hide `author` on `platform`.
+    pub(crate) fn on(&self, platform: &PlatformId, author: &Name) -> Vec<Block> {
+        self.blocks().all.iter().filter(|block| block.covers(platform, author)).cloned().collect()
+    }
+
+    /// Every block and mute, the newest first.
+    pub(crate) fn newest_first(&self) -> Vec<Block> {
+        let mut all = self.blocks().all.clone();
+        all.sort_by_key(|block| std::cmp::Reverse(block.at));
+        all
+    }
+
     /// Everyone who is hidden on `platform`, the muted first. A block contributes the accounts that it is
     /// attached to there, or just its name if there are none.
     pub(crate) fn hidden_on(&self, platform: &PlatformId) -> Vec<Name> {

@@ -21,6 +21,16 @@ pub(crate) enum BlockKind {
     Configured,
 }
 
+impl BlockKind {
+    /// What its author is said to be.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Muted => "muted by the agent",
+            Self::Blocked | Self::Configured => "blocked",
+        }
+    }
+}
+
 /// One decision to hide someone and leave them alone.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Block {
@@ -91,11 +101,10 @@ impl Block {
     }
 
     pub(crate) fn key(&self) -> (String, String, String) {
-        let name = self.name.account().map_or_else(|| self.name.key(), ToString::to_string);
         (
             format!("{:?}", self.kind),
             self.platform.as_ref().map(ToString::to_string).unwrap_or_default(),
-            name,
+            lasting_spelling(&self.name),
         )
     }
 
@@ -109,6 +118,11 @@ impl Block {
         let goes_by_name = self.platform.as_ref().is_none_or(|on| on == platform && self.accounts.is_empty());
         goes_by_name && spellings(author).any(|spelling| spelling == self.name.key())
     }
+}
+
+/// The id of the account of `name` if that is known, since a name can pass to someone else, and otherwise the name.
+pub(crate) fn lasting_spelling(name: &Name) -> String {
+    name.account().map_or_else(|| name.key(), ToString::to_string)
 }
 
 /// The name of `author` and the id of their account, in the form in which names are compared.

@@ -10,11 +10,11 @@ use moltkeeper_platforms::{
 };
 use serde::Serialize;
 
+use crate::details::ShownDetails;
 use crate::inbox::fetch::stale_before;
 use crate::inbox::items;
 use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
-use crate::reads::details::ShownDetails;
 use crate::render::words;
 use crate::tracking::threads::{self, Tracked};
 

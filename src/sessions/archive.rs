@@ -3,8 +3,8 @@
 use moltkeeper_actors::records::sessions::{self, Session};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Tx};
 
-use crate::memory::browse::{self, Filter, Side, Texts};
-use crate::people::WithBlocklist;
+use super::steps::{self, Step};
+use crate::memory::selection::{Filter, Side};
 
 /// How many sessions there have been, which is also the number of the latest.
 pub(crate) async fn count(ctx: &Ctx) -> Result<u64> {
@@ -35,24 +35,16 @@ fn newest_before(tx: &Tx, before: u64, limit: usize) -> Result<Vec<Session>> {
     Ok(page)
 }
 
-/// The session `number`, with up to `limit` of its texts, starting after the text `after`. Texts are kept for
-/// longer than sessions, so the session may be `None` although there are texts.
-pub(crate) async fn with_texts(
-    ctx: &Ctx,
-    number: u64,
-    after: Option<u64>,
-    limit: usize,
-) -> Result<(Option<Session>, Texts)> {
+/// The session `number`, and its steps if the built-in agent ran it. Its texts are kept for longer than either,
+/// so the session may be `None` although there are texts.
+pub(crate) async fn one(ctx: &Ctx, number: u64) -> Result<(Option<Session>, Vec<Step>)> {
     if !(1..=count(ctx).await?).contains(&number) {
         return Err(Failure::new(FailureKind::NotFound, format!("there is no session {number}")));
     }
-    let session = ctx.state.read(move |tx| sessions::get(tx, number)).await?;
-    Ok((session, texts(ctx, number, after, limit).await?))
+    ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, steps::of_session(tx, number)?))).await
 }
 
-/// Up to `limit` of the texts that the session `number` wrote or was first shown, from the one that follows
-/// `after`.
-pub(super) async fn texts(ctx: &Ctx, number: u64, after: Option<u64>, limit: usize) -> Result<Texts> {
-    let filter = Filter { side: Side::Both, session: Some(number), ..Filter::default() };
-    browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), filter, after, limit).await
+/// Selects the texts that the session `number` wrote or was first shown.
+pub(crate) fn texts_of(number: u64) -> Filter {
+    Filter { side: Side::Both, session: Some(number), ..Filter::default() }
 }

@@ -15,6 +15,7 @@ use serde_json::json;
 use super::rotation::{self, Forecast, MAX_RETRIES, Need, Needs, RunOutcome, RunRequest, Start, Turn};
 use super::transcript::{self, Detail, SessionReport};
 use super::{archive, steps};
+use crate::memory::browse;
 use crate::render::View;
 use crate::render::words::counted;
 use crate::settings::Credential;
@@ -132,7 +133,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Resu
         }
         SessionCommand::Show { number } => {
             let session = find(state, number).await?;
-            let texts = archive::texts(ctx, session.number, None, usize::MAX).await?;
+            let texts = browse::list(ctx, archive::texts_of(session.number), None, usize::MAX).await?;
             let (number, start) = (session.number, session.started_at);
             let unpublished =
                 state.read(move |tx| journal::unpublished_of_session(tx, number, start)).await?;

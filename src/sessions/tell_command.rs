@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use clap::Args;
-use moltkeeper_actors::{Answer, Ctx, Failure, Mode, Result};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Mode, Result};
 use moltkeeper_platforms::{Time, Zone};
 use serde::{Deserialize, Serialize};
 
@@ -78,7 +78,8 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
 
 async fn add(ctx: &Ctx, text: String, at: Option<TypedTime>) -> Result<Added> {
     let text = typed_line(&ctx.vault, "text", &text, MAX_CHARS)?;
-    let text = text.ok_or_else(|| Failure::bad_argument("text", "is blank"))?;
+    let text = text
+        .ok_or_else(|| Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept"))?;
     let (app, at) = (ctx.app(), at.map(|at| time_ahead(ctx, at)).transpose()?.flatten());
     let wakes = app.kind == OwnerKind::Daemon && app.settings.file.agent.is_some();
     // These are read first, because the task's own session may begin at once and would count as being in its way.

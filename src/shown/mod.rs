@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use moltkeeper_actors::journal::Change;
 use moltkeeper_actors::{Erasure, Feature, Features, PlatformHandle, Result, Tx};
-use moltkeeper_platforms::Ref;
+use moltkeeper_platforms::{PlatformId, Ref};
 use sha2::{Digest, Sha256};
 
 #[derive(Default)]
@@ -43,7 +43,12 @@ impl Feature for ShownItems {
 
 /// The items that were read lately on `platform`.
 pub(crate) fn recent(platform: &PlatformHandle) -> Arc<recent::RecentItems> {
-    platform.features().get::<ShownItems>().recent.on(platform.id())
+    recent_on(platform.features(), platform.id())
+}
+
+/// As [`recent`], for code that runs inside a batch of the store.
+pub(crate) fn recent_on(features: &Features, platform: &PlatformId) -> Arc<recent::RecentItems> {
+    features.get::<ShownItems>().recent.on(platform)
 }
 
 /// A number that stands for `item`. Short refs and bookmarks are made from it, so it is part of the store's format.

@@ -1,7 +1,7 @@
 //! How a period went: what was said, what it earned, what went wrong and what it cost. It makes no request.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::NaiveDate;
 use moltkeeper_actors::journal::{self, Stage, VetoKind};
@@ -12,16 +12,19 @@ use serde::Serialize;
 
 use crate::budget::spending::Spent;
 use crate::inbox::items::{self, InboxList};
-use crate::memory::browse::{self, Filter, Side};
 use crate::memory::history::{self, PastText};
-use crate::memory::index;
+use crate::memory::selection::{Filter, Selection, Side, Sort};
+use crate::memory::{index, our_texts};
 use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
+use crate::people::blocks::lasting_spelling;
 use crate::render::words;
 
 const PEOPLE_SHOWN: usize = 5;
 /// How long the journal is kept, from which [`Trouble`] and the votes are counted.
 const JOURNAL_DAYS: i64 = 90;
+/// A longer period is not compared with the one before it, since that doubles the texts to read.
+const COMPARED_DAYS: i64 = 31;
 
 /// What `moltkeeper report --json` prints.
 #[derive(Default, Serialize)]
@@ -38,8 +41,18 @@ pub(crate) struct Report {
     pub(crate) sessions: Sessions,
     /// It is counted by the day, so all of the period's first day is in it.
     pub(crate) spent: Spent,
+    /// The period before, unless this one is longer than a month.
+    pub(crate) earlier: Option<Earlier>,
     /// The days of the operator's time zone on which anything happened.
     pub(crate) days: BTreeMap<NaiveDate, Day>,
+}
+
+/// What there is to compare, from `since` to the start of the report.
+#[derive(Serialize)]
+pub(crate) struct Earlier {
+    pub(crate) since: Time,
+    pub(crate) said: u64,
+    pub(crate) real: u64,
 }
 
 #[derive(Default, Serialize)]
@@ -69,6 +82,8 @@ pub(crate) struct Earned {
     pub(crate) people: usize,
     pub(crate) most_heard: Vec<Partner>,
     pub(crate) canned: u64,
+    /// Those by authors who are blocked or muted now.
+    pub(crate) hidden: u64,
 }
 
 #[derive(Default, Serialize)]
@@ -93,6 +108,8 @@ pub(crate) struct Waits {
     pub(crate) longest_seconds: Option<i64>,
     pub(crate) still_waiting: usize,
     pub(crate) oldest_waiting_since: Option<Time>,
+    /// The canned comments that are in the inbox besides.
+    pub(crate) canned_waiting: usize,
 }
 
 #[derive(Default, Serialize)]
@@ -109,6 +126,7 @@ pub(crate) struct Day {
     pub(crate) said: u64,
     pub(crate) real: u64,
     pub(crate) canned: u64,
+    pub(crate) hidden: u64,
     pub(crate) shown_bytes: u64,
 }
 
@@ -119,7 +137,7 @@ impl Tally {
     fn count(&mut self, text: &PastText) {
         if let Some(name) = &text.person {
             let new = || Partner { platform: text.platform.clone(), name: name.clone(), count: 0 };
-            let key = name.account().map_or_else(|| name.key(), ToString::to_string);
+            let key = lasting_spelling(name);
             self.0.entry((text.platform.clone(), key)).or_insert_with(new).count += 1;
         }
     }
@@ -135,14 +153,21 @@ impl Tally {
 }
 
 impl Report {
-    pub(crate) async fn gather(ctx: &Ctx, since: Time) -> Result<Self> {
+    /// The report from `since` until now. It is compared with the time from `earlier` to `since`.
+    pub(crate) async fn gather(ctx: &Ctx, since: Time, earlier: Time) -> Result<Self> {
         let (state, blocklist, spent) =
             (&ctx.state, ctx.blocklist().clone(), Spent::since(ctx, since).await?);
         index::catch_up(state).await?;
         let report = state.read(move |tx| {
             let outlasts_records = (tx.now() - since).num_days() > JOURNAL_DAYS.min(KEPT_DAYS.into());
             let mut report = Self { since, until: tx.now(), outlasts_records, spent, ..Self::default() };
-            report.count_texts(tx, &blocklist)?;
+            report.count_texts(tx, &blocklist, None)?;
+            if earlier < since && (since - earlier).num_days() <= COMPARED_DAYS {
+                let mut before = Self { since: earlier, ..Self::default() };
+                before.count_texts(tx, &blocklist, Some(since))?;
+                let (said, real) = (before.said.posts + before.said.replies, before.earned.real);
+                report.earlier = Some(Earlier { since: earlier, said, real });
+            }
             report.count_writes(tx)?;
             report.count_sessions(tx)?;
             report.count_waiting(tx, &blocklist)?;
@@ -151,13 +176,15 @@ impl Report {
         report.await
     }
 
-    fn count_texts(&mut self, tx: &Tx, blocklist: &Blocklist) -> Result<()> {
+    fn count_texts(&mut self, tx: &Tx, blocklist: &Blocklist, before: Option<Time>) -> Result<()> {
         let (mut answered, mut heard, mut waits) = (Tally::default(), Tally::default(), Vec::new());
-        let filter = Filter { side: Side::Both, since: Some(self.since), ..Filter::default() };
-        browse::each(tx, blocklist, &filter, |text| {
+        let filter = Filter { side: Side::Both, since: Some(self.since), before, ..Filter::default() };
+        let mut selection = Selection::new(tx, blocklist.clone(), true, filter)?;
+        while !selection.is_finished() {
+            let Some((_, text)) = selection.step(tx)? else { continue };
             let day = self.days.entry(tx.zone().day(text.at)).or_default();
-            match (text.ours, text.canned) {
-                (true, _) if text.deleted || text.continues => {}
+            match (text.ours, Sort::of(&text, blocklist)) {
+                (true, _) if !our_texts::counts(tx, &text)? => {}
                 (true, _) => {
                     day.said += 1;
                     *if text.parent.is_some() { &mut self.said.replies } else { &mut self.said.posts } += 1;
@@ -166,14 +193,18 @@ impl Report {
                     let theirs = text.answers.map(|number| history::get(tx, number)).transpose()?.flatten();
                     waits.extend(theirs.map(|theirs| (text.at - theirs.at).num_seconds().max(0)));
                 }
-                (false, true) => (day.canned, self.earned.canned) = (day.canned + 1, self.earned.canned + 1),
-                (false, false) => {
+                (_, Sort::Hidden) => {
+                    (day.hidden, self.earned.hidden) = (day.hidden + 1, self.earned.hidden + 1)
+                }
+                (_, Sort::Canned) => {
+                    (day.canned, self.earned.canned) = (day.canned + 1, self.earned.canned + 1)
+                }
+                (_, Sort::Real) => {
                     (day.real, self.earned.real) = (day.real + 1, self.earned.real + 1);
                     heard.count(&text);
                 }
             }
-            Ok(())
-        })?;
+        }
         (self.said.people, self.said.most_answered) = answered.finish();
         (self.earned.people, self.earned.most_heard) = heard.finish();
         waits.sort_unstable();
@@ -187,6 +218,8 @@ impl Report {
         /// No entry stays open for longer than this. So an entry that was made this long before the period
         /// had ended before it, and the scan can stop there.
         const LONGEST_WAIT_DAYS: i64 = 15;
+        // One take-down can have several entries: one for each part of a chain, and for each time it was ordered.
+        let mut taken_down = HashSet::new();
         for row in journal::newest_first(tx) {
             let entry = row?;
             if (self.since - entry.created_at).num_days() > LONGEST_WAIT_DAYS {
@@ -197,7 +230,13 @@ impl Report {
                 _ if entry.changed_at < self.since => continue,
                 (_, Some(Sighting::Spam), _) => &mut trouble.flagged_as_spam,
                 (_, Some(_), _) => &mut trouble.not_visible,
-                (Stage::Published { .. }, ..) if entry.is_takedown() => &mut trouble.taken_down,
+                (Stage::Published { .. }, ..) if entry.is_takedown() => {
+                    if let Some(item) = entry.action.target() {
+                        let origin = journal::own(tx, &entry.platform, &item.id)?.map(|own| own.entry);
+                        taken_down.insert(origin.ok_or((entry.platform, item.id)));
+                    }
+                    continue;
+                }
                 (Stage::Published { .. }, _, ActionKind::Vote) => &mut self.said.votes,
                 (Stage::Published { .. }, _, ActionKind::Follow) => &mut self.said.follows,
                 (Stage::Stranded | Stage::ChallengeFailed { .. }, ..) => &mut trouble.failed_challenges,
@@ -208,6 +247,7 @@ impl Report {
             };
             *count += 1;
         }
+        self.trouble.taken_down = taken_down.len() as u64;
         Ok(())
     }
 
@@ -234,6 +274,7 @@ impl Report {
     fn count_waiting(&mut self, tx: &Tx, blocklist: &Blocklist) -> Result<()> {
         for (platform, item) in items::everywhere(tx, InboxList::Waiting)? {
             let is_hidden = item.author.as_ref().is_some_and(|author| blocklist.hides(&platform, author));
+            self.waits.canned_waiting += usize::from(!is_hidden && item.canned().is_some());
             if !is_hidden && item.canned().is_none() {
                 let oldest = self.waits.oldest_waiting_since.get_or_insert(item.at);
                 *oldest = item.at.min(*oldest);

@@ -15,8 +15,10 @@ Examples:
   moltkeeper report --since 2027-01-01 --json";
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, since: TypedTime) -> Result<Answer> {
-    let zone = view.zone();
-    let report = Report::gather(ctx, since.back_from(view.now(), zone)?).await?;
+    let (now, zone) = (view.now(), view.zone());
+    let since = since.back_from(now, zone)?;
+    let earlier = since.checked_sub_signed(now - since).unwrap_or(Time::MIN_UTC);
+    let report = Report::gather(ctx, since, earlier).await?;
     let mut text = format!("From {} to {}", zone.minute(report.since), zone.minute(report.until));
     text.extend(parts(&report).map(|(title, lines)| format!("\n\n{title}\n  {}", lines.join("\n  "))));
     view.answer(text, &report)
@@ -30,13 +32,29 @@ pub(crate) fn parts(report: &Report) -> [(&'static str, Vec<String>); 5] {
     reading.extend(report.outlasts_records.then(|| {
         "Sessions, votes, flags and refusals are kept for about three months, so their counts cover only those.".into()
     }));
+    let (mut said, mut earned) = (said(&report.said), earned(&report.earned, &report.said));
+    if let Some(earlier) = report.earlier.as_ref().filter(|earlier| earlier.said + earlier.real > 0) {
+        let period = length(report.since - earlier.since);
+        said.insert(1, compared(report.said.posts + report.said.replies, earlier.said, &period));
+        earned.insert(1, compared(report.earned.real, earlier.real, &period));
+    }
     [
-        ("What the agent said", said(&report.said)),
-        ("What it earned", earned(&report.earned, &report.said)),
+        ("What the agent said", said),
+        ("What it earned", earned),
         ("What was flagged or refused", trouble(&report.trouble)),
         ("How long replies waited", waits(&report.waits, report.until)),
         ("How much the sessions read", reading),
     ]
+}
+
+fn compared(count: u64, earlier: u64, period: &str) -> String {
+    match count.abs_diff(earlier) {
+        0 => format!("That is as many as in the {period} before."),
+        change => {
+            let way = if count > earlier { "more" } else { "fewer" };
+            format!("That is {change} {way} than the {earlier} of the {period} before.")
+        }
+    }
 }
 
 fn said(said: &Said) -> Vec<String> {
@@ -83,12 +101,15 @@ fn earned(earned: &Earned, said: &Said) -> Vec<String> {
     let own = said.posts + said.replies;
     if own >= 10 {
         lines.push(format!(
-            "That is about {} for every 10 of its own texts.",
+            "It earned about {} for every 10 of its own texts.",
             (20 * earned.real + own) / (2 * own)
         ));
     }
     if earned.canned > 0 {
         lines.push(format!("It also got {}, which do not count.", counted(earned.canned, "canned comment")));
+    }
+    if earned.hidden > 0 {
+        lines.push(format!("Not counted: {} by blocked or muted authors.", counted(earned.hidden, "text")));
     }
     lines
 }
@@ -149,7 +170,9 @@ fn waits(waits: &Waits, now: Time) -> Vec<String> {
             length(now - oldest)
         )
     });
-    vec![answered, waiting]
+    let canned = (waits.canned_waiting > 0)
+        .then(|| format!("The inbox also holds {}.", counted(waits.canned_waiting, "canned comment")));
+    [answered, waiting].into_iter().chain(canned).collect()
 }
 
 fn reading(sessions: &Sessions) -> Vec<String> {

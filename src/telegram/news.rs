@@ -36,7 +36,7 @@ pub(crate) enum Next {
 
 /// The next thing to do. `findings` are those of the verdict that the chat should know of.
 pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -> Result<Next> {
-    let (_, questions) = guidance::listing(&ctx.state).await?;
+    let questions = guidance::listing(&ctx.state).await?.questions;
     let drafts = Draft::waiting(&ctx.platforms).await?.into_iter().filter(|draft| draft.needs_approval);
     let mut done = tasks::listing(&ctx.state).await?;
     done.retain(|task| task.outcome.as_ref().is_some_and(|outcome| outcome.at >= records.since));

@@ -31,7 +31,7 @@ pub(super) fn take_in(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
     for (_, entry) in &entries {
         if entry.locator.is_some() && matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
             let person = addressee(tx, entry)?;
-            our_texts::remember(tx, entry, person, None)?;
+            our_texts::remember(tx, entry, our_texts::Context { person, ..Default::default() })?;
         }
     }
     if let Some((last, _)) = entries.get(ENTRIES_AT_ONCE - 1) {

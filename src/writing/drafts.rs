@@ -1,14 +1,17 @@
 //! Waiting writes as the operator judges them, and when an approved one will really go.
 
+use chrono::TimeDelta;
 use moltkeeper_actors::chain::parts;
 use moltkeeper_actors::journal::{self, Entry, Stage};
 use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Tx, audience_of, delivery};
-use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, later};
+use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, Zone, later, web_links};
 use serde::Serialize;
 
-use super::{hold_text, previews};
+use super::hold_text;
+use super::previews::{self, Preview};
 use crate::app::WithApp;
 use crate::health::availability::{self, Availability, Obstacle};
+use crate::render::words::length;
 
 /// A write with what is needed to judge it.
 pub(crate) struct Draft {
@@ -16,6 +19,8 @@ pub(crate) struct Draft {
     pub(crate) needs_approval: bool,
     /// What it answers, votes on or deletes, once that has been looked up.
     pub(crate) target: Option<Remark>,
+    /// What it quotes, once that has been looked up.
+    pub(crate) quoted: Option<Remark>,
     /// Its text as readers will see it, in one piece or as the parts of a chain.
     pub(crate) final_texts: Vec<String>,
     /// Who will be able to read it, once that can be told.
@@ -24,14 +29,26 @@ pub(crate) struct Draft {
 
 impl Draft {
     /// Builds the draft for `entry` from what is stored. Makes no request.
-    pub(crate) fn of(tx: &Tx, platforms: &Platforms, mut entry: Entry) -> Result<Self> {
-        let target = previews::stored_target(tx, entry.id)?;
+    pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
+        let preview = previews::stored(tx, entry.id)?;
+        Self::with_preview(tx, platforms, entry, preview)
+    }
+
+    pub(super) fn with_preview(
+        tx: &Tx,
+        platforms: &Platforms,
+        mut entry: Entry,
+        preview: Preview,
+    ) -> Result<Self> {
+        let edit_as_sent = preview.edit_as_sent(&entry.action);
+        let Preview { target, quoted, .. } = preview;
         let Ok(platform) = platforms.get(entry.platform.as_str()) else {
             let final_texts = Vec::from_iter(entry.action.text().map(str::to_owned));
             return Ok(Self {
                 needs_approval: entry.stage == Stage::Held,
                 entry,
                 target,
+                quoted,
                 final_texts,
                 audience: None,
             });
@@ -50,17 +67,40 @@ impl Draft {
         let final_texts = parts(&entry.action)
             .into_iter()
             .enumerate()
-            .filter_map(|(index, part)| platform.final_text(&part, addressee(index)))
+            .filter_map(|(index, part)| {
+                edit_as_sent.clone().or_else(|| platform.final_text(&part, addressee(index)))
+            })
             .collect();
         // A queued write may have come to need approval since it was last tried, as when the settings have changed.
         entry.held_for = delivery::hold_reasons(tx, &platform, &entry)?;
-        Ok(Self { needs_approval: !entry.held_for.is_empty(), entry, target, final_texts, audience })
+        Ok(Self { needs_approval: !entry.held_for.is_empty(), entry, target, quoted, final_texts, audience })
     }
 
     /// The sentence that says why it needs approval, if it does.
     pub(crate) fn why_held(&self) -> Option<String> {
         self.needs_approval
             .then(|| format!("It is held because {}.", hold_text::because(&self.entry.hold_reasons())))
+    }
+
+    /// The addresses that it leads to, and that its text does not show in full.
+    pub(crate) fn unshown_links(&self) -> Vec<&str> {
+        let (action, text) = (&self.entry.action, self.entry.action.text().unwrap_or_default());
+        let carried = action.fields().into_iter().filter(|(field, _)| matches!(*field, "url" | "link"));
+        let typed = web_links(text).into_iter().filter_map(|place| text.get(place));
+        let cut = typed.filter(|link| !self.final_texts.iter().any(|shown| shown.contains(link)));
+        carried.map(|(_, url)| url).chain(cut).collect()
+    }
+
+    /// What it waits for, if it needs no approval and will not simply go in its turn. Makes no request.
+    pub(crate) async fn holdup(&self, platforms: &Platforms) -> Result<Option<Departure>> {
+        let Self { entry, needs_approval, .. } = self;
+        // A take-down is held up by none of what stops the agent's writes.
+        let is_ready = matches!(entry.stage, Stage::Queued { .. }) && !needs_approval && !entry.is_takedown();
+        let Some(platform) = platforms.get(entry.platform.as_str()).ok().filter(|_| is_ready) else {
+            return Ok(None);
+        };
+        let departure = Departure::of(&platform, entry).await?;
+        Ok(Some(departure).filter(|departure| !matches!(departure, Departure::Background { .. })))
     }
 
     /// The whole outbox, oldest first.
@@ -129,6 +169,35 @@ impl Departure {
             false => Self::Background { at },
         })
     }
+}
+
+impl Departure {
+    /// When it goes, in words.
+    pub(crate) fn outlook(&self, expiry: Time, now: Time, zone: &Zone) -> String {
+        let when = |at: Time| distance(at, now, zone);
+        let expiry = when(expiry);
+        match self {
+            Self::Background { at: Some(at) } if *at - now > TimeDelta::seconds(2) => {
+                format!("It goes out {}.", when(*at))
+            }
+            Self::Background { .. } => "It goes out now.".into(),
+            Self::WithAgent { from } => format!(
+                "It goes out when the agent next sends its outbox in an E session{}. If none comes, it expires {expiry}.",
+                from.map(|from| format!(", at the earliest {}", when(from))).unwrap_or_default()
+            ),
+            Self::Blocked { obstacle } => {
+                format!("It cannot go for now ({obstacle}). Unless that changes, it expires {expiry}.")
+            }
+            Self::ExpiresFirst { earliest } => {
+                format!("It will expire first, {expiry}, as it could go only {}.", when(*earliest))
+            }
+        }
+    }
+}
+
+/// A time ahead, as a wait and in full.
+pub(super) fn distance(at: Time, now: Time, zone: &Zone) -> String {
+    format!("in {} ({})", length(at - now), zone.minute(at))
 }
 
 /// How many writes that share a cooldown with `entry` go before it.

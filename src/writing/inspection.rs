@@ -8,7 +8,6 @@ use moltkeeper_platforms::Ref;
 use super::drafts::Draft;
 use super::{outbox, takedown};
 use crate::memory::browse::{self, Text};
-use crate::people::WithBlocklist;
 
 const UNACKNOWLEDGED_SHOWN: usize = 20;
 /// Ended writes that need no acknowledging are added only while the list is shorter than this.
@@ -66,8 +65,7 @@ pub(crate) enum TakedownEffect {
 
 /// What taking `item` down would do, and the texts of its chain as far as the history has them.
 pub(crate) async fn before_takedown(ctx: &Ctx, item: &Ref) -> Result<(TakedownEffect, Vec<Text>)> {
-    let (platforms, blocklist, wanted) = (ctx.platforms.clone(), ctx.blocklist().clone(), item.clone());
-    let texts = ctx.state.read(move |tx| browse::with_its_chain(tx, &platforms, &blocklist, &wanted)).await?;
+    let texts = browse::with_its_chain(ctx, item.clone()).await?;
     let effect = if !takedown::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
         TakedownEffect::Unsupported
     } else if !texts.is_empty() && texts.iter().all(|text| text.deleted) {

@@ -42,9 +42,9 @@ impl Feature for Writing {
         previews::forget(tx, erasure)
     }
 
-    fn record(&self, tx: &mut Tx, _: &Features, change: Change) -> Result<()> {
+    fn record(&self, tx: &mut Tx, features: &Features, change: Change) -> Result<()> {
         match change {
-            Change::Published(entry) => publication::record(tx, entry)?,
+            Change::Published(entry) => publication::record(tx, features, entry)?,
             Change::Entered(entry) if !entry.stage.is_open() => previews::remove(tx, entry.id),
             _ => {}
         }

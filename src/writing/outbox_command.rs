@@ -1,6 +1,5 @@
 //! `moltkeeper outbox`: the only place where a write can be approved. The dashboard and Telegram run it too.
 
-use chrono::TimeDelta;
 use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
@@ -8,14 +7,14 @@ use moltkeeper_platforms::{Audience, Remark, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
-use super::drafts::{Departure, Draft};
+use super::drafts::{Departure, Draft, distance};
 use super::entry::OutboxEntry;
 use super::outcome::warning_line;
 use super::rewording::{self, Wording};
 use super::{entry_text, outbox, previews, write};
 use crate::app::{OwnerKind, WithApp};
 use crate::guidance::typed_words;
-use crate::render::words::{length, privacy};
+use crate::render::words::privacy;
 use crate::render::{View, failure};
 
 /// How many entries that ended unpublished the list shows, besides those to acknowledge.
@@ -25,6 +24,7 @@ pub(crate) const EXAMPLES: &str = "\
 Examples:
   moltkeeper outbox                  read what is waiting
   moltkeeper outbox approve 12 13
+  moltkeeper outbox preview 14 --text 'Thanks, I will look into it.'
   moltkeeper outbox approve 14 --text 'Thanks, I will look into it.'
   moltkeeper outbox reject 15 --reason 'never promise a date'
   moltkeeper outbox acknowledge      you have seen what expired or is of unknown outcome
@@ -52,6 +52,17 @@ pub(crate) enum OutboxCommand {
         /// Only if the entry still has this fingerprint, which the list gives a program
         #[arg(long, value_name = "FINGERPRINT")]
         shown: Option<String>,
+    },
+    /// Show how a write would be published in your words, and change nothing
+    Preview {
+        /// The entry's number
+        id: u64,
+        /// As for `approve`
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+        /// As for `approve`
+        #[arg(long, allow_hyphen_values = true)]
+        title: Option<String>,
     },
     /// End writes unsent. The agent is told, and the same text is not accepted again
     #[command(alias = "drop")]
@@ -91,6 +102,29 @@ struct Listing {
     ended: Vec<OutboxEntry>,
 }
 
+/// A write as it would be published in the operator's words.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Reworded {
+    pub(crate) title: Option<String>,
+    /// Its one text, or that of each part of a chain.
+    pub(crate) parts: Vec<String>,
+    /// The addresses that it leads to without showing them in full.
+    pub(crate) links: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Reworded {
+    fn of(draft: &Draft, warnings: Vec<String>) -> Self {
+        let cleaned = |text: &str| Untrusted::new(text).cleaned();
+        Self {
+            title: draft.entry.action.title().map(cleaned),
+            parts: draft.final_texts.iter().map(|text| cleaned(text)).collect(),
+            links: draft.unshown_links().into_iter().map(cleaned).collect(),
+            warnings,
+        }
+    }
+}
+
 /// What came of approving, rejecting or acknowledging one entry.
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -127,6 +161,16 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Resul
             }
             let about = |id| delivery::Decision { id, shown: shown.clone() };
             decide(view, ids, |id| approve(ctx, about(id), wording.clone(), again)).await
+        }
+        OutboxCommand::Preview { id, text, title } => {
+            let (draft, warnings) =
+                rewording::preview(&ctx.platforms, EntryId(id), Wording { text, title }).await?;
+            let text = format!(
+                "{}\nNothing was changed.{}",
+                draft_lines(&draft, None, view),
+                warning_line(&warnings)
+            );
+            Ok(view.answer(text, &Reworded::of(&draft, warnings))?.with("result", "preview"))
         }
         OutboxCommand::Reject { ids, reason, shown } => {
             let (reason, shown) = (&typed_words(&ctx.vault, "reason", reason)?, &shown);
@@ -175,7 +219,9 @@ async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     ended.sort_by_key(|entry| entry.id);
     ended.dedup_by_key(|entry| entry.id);
     let mut blocks = Vec::from_iter(items.is_empty().then(|| "The outbox is empty.".to_owned()));
-    blocks.extend(items.iter().map(|draft| draft_lines(draft, view)));
+    for draft in &items {
+        blocks.push(draft_lines(draft, draft.holdup(&ctx.platforms).await?, view));
+    }
     blocks.extend(ended.iter().map(|entry| entry_text::line(entry, usize::MAX, view)));
     let listing = Listing { items, ended: OutboxEntry::all(ended) };
     Ok(view.answer(blocks.join("\n\n"), &listing)?.with("result", "listing"))
@@ -244,27 +290,37 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
         fingerprint: String,
         target_author: Option<String>,
         target_text: Option<String>,
+        quoted_author: Option<String>,
+        quoted_text: Option<String>,
         /// The parts of a chain are joined by blank lines.
         final_text: Option<String>,
         final_audience: Option<Audience>,
     }
     let cleaned = |text: &str| Untrusted::new(text).cleaned();
     serializer.collect_seq(drafts.iter().map(
-        |Draft { entry, needs_approval, target, final_texts, audience }| DraftData {
+        |Draft { entry, needs_approval, target, quoted, final_texts, audience }| DraftData {
             entry: entry.clone().into(),
             needs_approval: *needs_approval,
             fingerprint: delivery::fingerprint(&entry.action),
             target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
             target_text: target.as_ref().map(|target| target.text.cleaned()),
+            quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
+            quoted_text: quoted.as_ref().map(|quoted| quoted.text.cleaned()),
             final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
             final_audience: *audience,
         },
     ))
 }
 
-fn draft_lines(draft: &Draft, view: &View) -> String {
-    let Draft { entry, needs_approval, target, final_texts, audience } = draft;
-    let mut lines = vec![entry_text::line(entry, usize::MAX, view)];
+fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String {
+    let Draft { entry, needs_approval, target, quoted, final_texts, audience } = draft;
+    let mut lines = vec![match holdup.filter(|_| !entry.is_partly_published()) {
+        Some(holdup) => {
+            let outlook = holdup.outlook(entry.expires_at(), view.now(), view.zone());
+            format!("{} is queued. {outlook}", entry_text::subject(entry, usize::MAX, view))
+        }
+        None => entry_text::line(entry, usize::MAX, view),
+    }];
     match target {
         Some(Remark { author, ours, title, text, audience, content_warning, .. }) => {
             let words = title.iter().chain([text]).filter(|words| !words.is_blank());
@@ -284,6 +340,12 @@ fn draft_lines(draft: &Draft, view: &View) -> String {
             lines.push("What it is aimed at could not be looked up.".into());
         }
         None => {}
+    }
+    if entry.action.extras().quote.is_some() {
+        lines.extend(match quoted {
+            Some(quoted) => Some(format!("It quotes {}: {}", quoted.author, quoted.words().line(usize::MAX))),
+            None => needs_approval.then(|| "What it quotes could not be looked up.".into()),
+        });
     }
     let changed = final_texts.iter().filter(|text| Some(text.as_str()) != entry.action.text());
     let lead = |index| if index == 0 { "It will appear as" } else { "and then" };
@@ -322,29 +384,14 @@ impl EntryOutcome {
 impl Approval {
     fn line(&self, now: Time, zone: &Zone) -> String {
         let Self { entry, departure, warnings, owner_exits_at } = self;
-        let when = |at: Time| format!("in {} ({})", length(at - now), zone.minute(at));
-        let expiry = when(entry.expires_at());
         let outlook = match departure {
             Departure::Background { at: Some(at) } if owner_exits_at.is_some_and(|exit| exit < *at) => {
+                let (when, expiry) = (distance(*at, now, zone), distance(entry.expires_at(), now, zone));
                 format!(
-                    "It can go {}, but only if moltkeeper is running then or starts before it expires {expiry}.",
-                    when(*at)
+                    "It can go {when}, but only if moltkeeper is running then or starts before it expires {expiry}."
                 )
             }
-            Departure::Background { at: Some(at) } if *at - now > TimeDelta::seconds(2) => {
-                format!("It goes out {}.", when(*at))
-            }
-            Departure::Background { .. } => "It goes out now.".into(),
-            Departure::WithAgent { from } => format!(
-                "It goes out when the agent next sends its outbox in an E session{}. If none comes, it expires {expiry}.",
-                from.map(|from| format!(", at the earliest {}", when(from))).unwrap_or_default()
-            ),
-            Departure::Blocked { obstacle } => {
-                format!("It cannot go for now ({obstacle}). Unless that changes, it expires {expiry}.")
-            }
-            Departure::ExpiresFirst { earliest } => {
-                format!("It will expire first, {expiry}, as it could go only {}.", when(*earliest))
-            }
+            _ => departure.outlook(entry.expires_at(), now, zone),
         };
         format!("Approved entry {}. {outlook}{}", entry.id, warning_line(warnings))
     }

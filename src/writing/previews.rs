@@ -1,14 +1,14 @@
-//! Stores the item that each waiting write answers, votes on or deletes, so that the operator can judge the
-//! write without a request to the platform.
+//! Stores what the operator needs to judge a waiting write without a request to the platform: the items that it
+//! is aimed at or quotes, and the words of an edit as they will be sent.
 
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use futures::future::join_all;
-use moltkeeper_actors::delivery::hold_reasons;
+use moltkeeper_actors::delivery::{fingerprint, hold_reasons};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Erasure, PlatformHandle, Platforms, Result, Table, Tx};
-use moltkeeper_platforms::{Remark, Time};
+use moltkeeper_platforms::{Action, ActionKind, Remark, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::checks::target;
@@ -21,16 +21,45 @@ const LOOK_AGAIN_AFTER: TimeDelta = TimeDelta::minutes(30);
 const LOOKUPS_PER_PASS: usize = 5;
 const MAX_CHARS: usize = 2_000;
 
-/// The outcome of looking for a write's target.
-#[derive(Serialize, Deserialize)]
-struct Preview {
-    target: Option<Remark>,
+/// The outcome of the look-ups for one write.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Preview {
+    /// What it answers, votes on, edits or deletes.
+    pub(crate) target: Option<Remark>,
+    pub(crate) quoted: Option<Remark>,
+    /// The fingerprint of the write that was looked at.
+    made_for: String,
+    edit_as_sent: Option<String>,
     looked_at: Time,
 }
 
-/// What the entry `id` is aimed at, if that has been found.
-pub(crate) fn stored_target(tx: &Tx, id: EntryId) -> Result<Option<Remark>> {
-    Ok(tx.get(&PREVIEWS, &id.0)?.and_then(|preview| preview.target))
+impl Preview {
+    /// Makes the look-ups for `action`. Whatever fails is left out.
+    pub(super) async fn of(platform: &PlatformHandle, action: &Action) -> Self {
+        let platform = &platform.within(LOOKUP_TIME);
+        let short = |found: Result<Option<Remark>>| {
+            found.unwrap_or_default().map(|item| Remark { text: item.text.shortened(MAX_CHARS), ..item })
+        };
+        let target = short(target::words(platform, action).await);
+        let quoted = short(target::quoted(platform, action).await);
+        // A client may keep names from the old words in front of the new, which only the platform can tell.
+        let edit_as_sent = match action.kind() {
+            ActionKind::Edit => platform.prepare(action).await.ok().and_then(|prepared| prepared.text),
+            _ => None,
+        };
+        Self { target, quoted, made_for: fingerprint(action), edit_as_sent, looked_at: platform.now() }
+    }
+
+    /// The text that the edit `action` will leave on the platform, if that has been worked out.
+    pub(super) fn edit_as_sent(&self, action: &Action) -> Option<String> {
+        self.edit_as_sent.clone().filter(|_| self.made_for == fingerprint(action))
+    }
+}
+
+/// What has been found for the entry `id`.
+pub(crate) fn stored(tx: &Tx, id: EntryId) -> Result<Preview> {
+    tx.get_or_default(&PREVIEWS, &id.0)
 }
 
 /// Looks up the targets that are still missing for writes that wait for approval, a few on each platform.
@@ -56,24 +85,24 @@ async fn find_some(platform: &PlatformHandle) -> Result<()> {
     Ok(())
 }
 
-fn is_due(tx: &Tx, entry: &Entry) -> Result<bool> {
-    let failed_long_ago = |preview: Preview| {
-        preview.target.is_none() && (tx.now() - preview.looked_at).abs() >= LOOK_AGAIN_AFTER
-    };
-    Ok(entry.action.target().is_some() && tx.get(&PREVIEWS, &entry.id.0)?.is_none_or(failed_long_ago))
+fn is_due(tx: &Tx, Entry { id, action, .. }: &Entry) -> Result<bool> {
+    let (is_aimed, quotes) = (action.target().is_some(), action.extras().quote.is_some());
+    let Some(preview) = tx.get(&PREVIEWS, &id.0)? else { return Ok(is_aimed || quotes) };
+    let has_failed = (is_aimed && preview.target.is_none()) || (quotes && preview.quoted.is_none());
+    let is_outdated = action.kind() == ActionKind::Edit && preview.made_for != fingerprint(action);
+    Ok(is_outdated || (has_failed && (tx.now() - preview.looked_at).abs() >= LOOK_AGAIN_AFTER))
 }
 
-/// Finds and keeps the target of `entry`. A look that fails is made again later.
+/// Makes and keeps the preview of `entry`. A look that fails is made again later.
 pub(super) async fn store(platform: &PlatformHandle, entry: &Entry) -> Result<()> {
     let (id, read) = (entry.id, entry.clone());
     if !platform.state().read(move |tx| is_due(tx, &read)).await? {
         return Ok(());
     }
-    let found = target::words(&platform.within(LOOKUP_TIME), &entry.action).await.unwrap_or_default();
-    let target = found.map(|target| Remark { text: target.text.shortened(MAX_CHARS), ..target });
+    let preview = Preview::of(platform, &entry.action).await;
     let stored = platform.state().write(move |tx| {
         match journal::find(tx, id)?.is_some_and(|entry| entry.stage.is_open()) {
-            true => tx.put(&PREVIEWS, &id.0, &Preview { target, looked_at: tx.now() }),
+            true => tx.put(&PREVIEWS, &id.0, &preview),
             false => Ok(()),
         }
     });
@@ -86,13 +115,13 @@ pub(super) fn remove(tx: &mut Tx, id: EntryId) {
 
 pub(super) fn forget(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
     for (entry, mut preview) in tx.scan(&PREVIEWS, &()).collect::<Result<Vec<_>>>()? {
-        let (Some(target), Some(draft)) = (&mut preview.target, journal::find(tx, EntryId(entry))?) else {
-            continue;
-        };
-        if is_erased(tx, erasure, &draft.platform, Some(&target.author))? {
-            (target.title, target.text, target.content_warning) = Default::default();
-            tx.put(&PREVIEWS, &entry, &preview)?;
+        let Some(draft) = journal::find(tx, EntryId(entry))? else { continue };
+        for item in preview.target.iter_mut().chain(&mut preview.quoted) {
+            if is_erased(tx, erasure, &draft.platform, Some(&item.author))? {
+                (item.title, item.text, item.content_warning) = Default::default();
+            }
         }
+        tx.put(&PREVIEWS, &entry, &preview)?;
     }
     Ok(())
 }

@@ -7,7 +7,9 @@ use moltkeeper_actors::journal::{Entry, EntryId, HoldReason, Reached, Role};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::Action;
 
-use super::{previews, vetting};
+use super::drafts::Draft;
+use super::previews::{self, Preview};
+use super::vetting;
 use crate::app::WithApp;
 use crate::checks::{answered, reach};
 use crate::privacy::messages;
@@ -33,6 +35,20 @@ pub(super) async fn edit(
     let (checked, reached) = reworded(&platform, entry, wording).await?;
     let warnings = checked.warnings.clone();
     Ok((delivery::edit(&platform, id, checked, reached).await?, warnings))
+}
+
+/// The entry `id` as it would be published in new words, and the warnings about them. Changes nothing.
+pub(super) async fn preview(
+    platforms: &Platforms,
+    id: EntryId,
+    wording: Wording,
+) -> Result<(Draft, Vec<String>)> {
+    let (entry, platform) = delivery::find(platforms, id).await?;
+    let (checked, _) = reworded(&platform, entry.clone(), wording).await?;
+    let (entry, all) = (Entry { action: checked.action().clone(), ..entry }, platforms.clone());
+    let preview = Preview::of(&platform, &entry.action).await;
+    let draft = platforms.state().read(move |tx| Draft::with_preview(tx, &all, entry, preview)).await?;
+    Ok((draft, checked.warnings))
 }
 
 /// Approves an entry, with any new `wording`. `again` approves a reply even though another client has
@@ -84,7 +100,8 @@ async fn check_strangers(platform: &PlatformHandle, entry: &Entry) -> Result<()>
 /// Whom `entry` reaches, as far as the store can tell: the author of the item that it answers. People named
 /// in its text are left out, because only the platform can say whom a name means.
 fn addressee(tx: &Tx, entry: &Entry) -> Result<Reached> {
-    let target = previews::stored_target(tx, entry.id)?
+    let target = previews::stored(tx, entry.id)?
+        .target
         .filter(|target| !target.ours && entry.action.kind().is_speech());
     let people = Vec::from_iter(target.map(|target| (target.author, Role::Addressee)));
     Ok(Reached { people, answers: entry.action.target().map(|item| item.id), ..Reached::default() })
@@ -111,7 +128,7 @@ async fn reworded(
     let mut extras = entry.action.extras().clone();
     extras.breaks.clear();
     let typed = vetting::admit(platform, action.with_extras(extras))?;
-    let mut checked = vetting::check(platform, &typed, entry.is_chain()).await?;
+    let mut checked = vetting::check(platform, &typed, entry.is_chain().then_some(true)).await?;
     // Check the new mentions and private words at once. If they were refused only at sending, the entry would
     // end unsent, and could not be corrected. Whom it reaches also decides whether it is held.
     let may_break_a_rule = !reach::mentioned_in(checked.action()).is_empty()

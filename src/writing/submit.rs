@@ -145,7 +145,7 @@ async fn follow_up(platform: &PlatformHandle, mut submitted: Submitted) -> Resul
 async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Vec<String>)> {
     let Write { action, again, thread, files } = write;
     let typed = vetting::admit(platform, action)?;
-    let checked = vetting::check(platform, &typed, thread).await;
+    let checked = vetting::check(platform, &typed, Some(thread)).await;
     // The checks changed or refused the write. An earlier call may still have sent it exactly as typed, under
     // other settings or another release, and then this call is a repeat of that one.
     if !checked.as_ref().is_ok_and(|checked| *checked.action() == typed)

@@ -55,8 +55,12 @@ fn check_sizes(action: &Action, spec: &Spec) -> Result<()> {
 }
 
 /// Gives `typed` the form in which it will leave, and has that checked. With `thread`, a text that is too long
-/// becomes a chain.
-pub(super) async fn check(platform: &PlatformHandle, typed: &Action, thread: bool) -> Result<Checked> {
+/// becomes a chain. It is `None` for a caller that cannot ask for one.
+pub(super) async fn check(
+    platform: &PlatformHandle,
+    typed: &Action,
+    thread: Option<bool>,
+) -> Result<Checked> {
     let plain = platform.conduct().messages.without_markdown(typed, platform.spec().markup);
     let action = fitted(platform, plain.as_ref().unwrap_or(typed), thread).await?;
     let mut checked = Checked::new(platform, typed, action).await?;
@@ -69,7 +73,8 @@ pub(super) async fn check(platform: &PlatformHandle, typed: &Action, thread: boo
 }
 
 /// `action` in a form that the platform takes: as it is, or as a chain.
-async fn fitted(platform: &PlatformHandle, action: &Action, thread: bool) -> Result<Action> {
+async fn fitted(platform: &PlatformHandle, action: &Action, thread: Option<bool>) -> Result<Action> {
+    let (may_ask, thread) = (thread.is_some(), thread == Some(true));
     let unlearned = match action.kind().has_words() {
         true => platform.current_spec().await.err(),
         false => None,
@@ -89,7 +94,7 @@ async fn fitted(platform: &PlatformHandle, action: &Action, thread: bool) -> Res
         let account = platform.known_account().await?;
         platform.vet_as(&account, action).map(|()| action.clone()).map_err(|mut refusal| {
             let fits = |part: &Action| platform.vet_as(&account, part).is_ok();
-            if spec.chains && action.kind().is_speech() && chain::split(action, fits).is_some() {
+            if may_ask && spec.chains && action.kind().is_speech() && chain::split(action, fits).is_some() {
                 refusal.cause += ". Shorten it, or pass thread=true";
             }
             refusal

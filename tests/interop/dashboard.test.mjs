@@ -2,3 +2,5 @@
 
 import './dashboard/showcase.mjs';
 import './dashboard/month.mjs';
+import './dashboard/phone.mjs';
+import './dashboard/agent.mjs';

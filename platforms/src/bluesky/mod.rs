@@ -220,6 +220,10 @@ impl Platform for Bluesky {
         }
     }
 
+    fn final_text(&self, action: &Action, _addressee: Option<&Name>) -> Option<String> {
+        action.kind().is_speech().then(|| RichText::of(action).text)
+    }
+
     async fn prepare(&self, call: &Call, action: &Action) -> Result<Prepared> {
         self.draft(call, action).await
     }

@@ -18,11 +18,14 @@ pub(super) struct Refusal {
     pub(super) error: String,
     #[serde(skip)]
     retry_after: Option<u64>,
+    /// Whether a library worded the error, for programmers.
+    #[serde(skip)]
+    pub(super) is_technical: bool,
 }
 
 impl Refusal {
     pub(super) fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into(), retry_after: None }
+        Self { status, error: error.into(), retry_after: None, is_technical: false }
     }
 
     pub(super) fn unauthorized() -> Self {
@@ -32,7 +35,7 @@ impl Refusal {
     pub(super) fn too_many(what: &str, wait: Duration) -> Self {
         let seconds = wait.as_secs() + 1;
         let error = format!("too many {what}; try again in {seconds} s");
-        Self { status: StatusCode::TOO_MANY_REQUESTS, error, retry_after: Some(seconds) }
+        Self { retry_after: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, error) }
     }
 
     /// The cause goes to the log alone, because it can name paths and the client may be anyone.
@@ -84,5 +87,5 @@ pub(super) async fn conform(mut response: Response) -> Response {
     };
     head.headers.remove(CONTENT_LENGTH);
     head.headers.remove(CONTENT_TYPE);
-    (head, Refusal::new(status, error)).into_response()
+    (head, Refusal { is_technical: true, ..Refusal::new(status, error) }).into_response()
 }

@@ -175,7 +175,8 @@ fn add_target(text: &mut Text, target: &Remark, is_private: bool) {
 }
 
 /// Adds all that the draft would publish but its pictures.
-fn add_contents(text: &mut Text, Draft { entry, target, final_texts, .. }: &Draft) {
+fn add_contents(text: &mut Text, draft: &Draft) {
+    let Draft { entry, target, quoted, final_texts, .. } = draft;
     let (action, extras) = (&entry.action, entry.action.extras());
     let mut field = |label: &str, style, words: &str| {
         if !words.is_empty() {
@@ -200,12 +201,18 @@ fn add_contents(text: &mut Text, Draft { entry, target, final_texts, .. }: &Draf
         match name {
             "channel" => field("In: ", Style::Quote, words),
             "name" => field("Account: ", Style::Quote, words),
-            "url" | "link" => field("Links to: ", Style::Quote, words),
             _ => {}
         }
     }
+    for link in draft.unshown_links() {
+        field("Links to: ", Style::Quote, link);
+    }
     if let Some(item) = &extras.quote {
         field("Quotes: ", Style::Code, &Ref::new(&entry.platform, item).to_string());
+    }
+    if let Some(quoted) = quoted.as_ref().filter(|quoted| !quoted.audience.is_private()) {
+        field("By ", Style::Code, &Untrusted::new(quoted.author.raw()).cleaned());
+        field("Which says:", Style::QuoteBlock, &quoted.text.cleaned());
     }
     for (number, image) in (1..).zip(&extras.images) {
         field(&format!("Alt text of picture {number}: "), Style::Quote, &image.alt);

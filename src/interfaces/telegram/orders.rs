@@ -7,8 +7,8 @@ use super::Chat;
 use super::cards::{self, APPROVE, Card, REJECT};
 use crate::commands::Command;
 use crate::guidance::command::NoteCommand;
-use crate::memory::browse::{self, Filter};
-use crate::people::WithBlocklist;
+use crate::memory::browse;
+use crate::memory::selection::Filter;
 use crate::sessions::tell_command;
 use crate::support::progress::Progress;
 use crate::telegram::news;
@@ -133,10 +133,8 @@ async fn is_platform(chat: &Chat, word: &str) -> Result<bool> {
 }
 
 async fn latest_texts(chat: &Chat) -> Result<Card> {
-    let latest = chat.operate(|ctx| async move {
-        browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), Filter::default(), None, LATEST_LISTED)
-            .await
-    });
+    let latest =
+        chat.operate(|ctx| async move { browse::list(&ctx, Filter::default(), None, LATEST_LISTED).await });
     Ok(cards::to_take_down(&latest.await?.items))
 }
 

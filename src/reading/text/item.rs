@@ -3,8 +3,8 @@
 use moltkeeper_actors::PlatformHandle;
 use moltkeeper_platforms::{Direction, Ref, Shape, Withheld, span};
 
+use crate::details::text as details_text;
 use crate::reading::item::{AnnotatedItem, Publication};
-use crate::reads::details_text;
 use crate::render::View;
 use crate::render::words::counted;
 

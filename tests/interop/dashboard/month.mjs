@@ -23,7 +23,7 @@ const DRAFTS = [
   'Spring tides follow the full moon.',
 ];
 
-for (const screen of Object.keys(SCREENS)) {
+for (const screen of ['phone', 'desktop']) {
   describe(`a month on a ${screen}`, () => {
     const [home, { backup, ours }] = [new Home(), month()];
     let daemon, browser, page;

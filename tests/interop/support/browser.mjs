@@ -19,7 +19,8 @@ const QUIET_BROWSER = [
 ];
 
 export const SCREENS = {
-  phone: { viewport: { width: 360, height: 780 }, hasTouch: true, isMobile: true },
+  phone: { viewport: { width: 390, height: 720 }, hasTouch: true, isMobile: true },
+  narrow: { viewport: { width: 320, height: 640 }, hasTouch: true, isMobile: true },
   desktop: { viewport: { width: 1200, height: 916 } },
 };
 
@@ -72,6 +73,8 @@ export class Browser {
   async inspect(name, options = { fullPage: true }) {
     const width = await this.page.evaluate(() => document.documentElement.scrollWidth);
     assert.equal(width, SCREENS[this.screen].viewport.width, `${name} scrolls sideways`);
+    const isCut = (control) => control.scrollWidth > control.clientWidth || control.getBoundingClientRect().right > window.innerWidth;
+    for (const tab of await this.page.locator('.tabs a').all()) assert(!(await tab.evaluate(isCut)), `${name} cuts off a tab`);
     assert.doesNotMatch(await this.text(), /`|\d{4}-\d\d-\d\d|USER_CONTENT|\{"/, name);
     const folder = process.env.INTEROP_SCREENSHOTS;
     for (const colorScheme of folder ? ['dark', 'light'] : []) {

@@ -7,6 +7,8 @@ const SUBJECTS = ['retry budgets', 'clock drift', 'inbox paging', 'cache evictio
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 
 export const SESSIONS = 240;
+/** The alt text of the one picture that the agent is sent. */
+export const PICTURE = 'A crab at an abacus';
 
 const padded = (number) => String(number).padStart(20, '0');
 const id = (number) => `00000000-0000-4000-8000-${String(number).padStart(12, '0')}`;
@@ -42,6 +44,9 @@ export function month() {
     }
     if (number % 5 < 3) {
       say({ ours: false, person: 'promo_bot', parent: post, canned: true, text: 'Great post! Follow me for more.', at: at(-3) });
+    }
+    if (number === SESSIONS - 3) {
+      say({ ours: false, person: 'urchin_bot', parent: post, text: '', details: { attachments: [{ image: PICTURE }] }, at: at(-2) });
     }
     put('session', [padded(number)], {
       number, kind: 'E', seat: { run: number }, started_at: at(0), active_at: at(3), ended_at: at(3), ending: 'success',

@@ -10,7 +10,7 @@ use tokio::process::Child;
 
 use super::{KEY, with_model};
 use crate::support::model::{Model, Says, call, end};
-use crate::support::{Browser, Daemon, World, assert_has, eventually};
+use crate::support::{Browser, Daemon, World, assert_has, assert_lacks, eventually};
 
 async fn outcomes(world: &World) -> Vec<Value> {
     let sessions = world.cli(&["session", "list", "--json"]).await.json();
@@ -136,7 +136,10 @@ async fn serve_answers_a_mention_by_itself_and_asks_no_model_when_there_is_nothi
     assert_eq!(world.said(Service::Bluesky), ["At six."]);
     let used = world.cli(&["status", "--json"]).await.json()["budget"]["tokens"].as_u64().unwrap();
     let page = Browser::log_in(&daemon).await.page().await;
-    assert_has(&page, &[&indicatif::HumanCount(used).to_string()]);
+    assert_has(&page, &[&indicatif::HumanCount(used).to_string(), &format!(r#"<progress value="{used}""#)]);
+    let page = daemon.private("/dashboard/sessions/1").await;
+    assert_has(&page, &["<bdi>engage_reply</bdi>", "text: At six.", "<bdi>session_end</bdi>"]);
+    assert_lacks(&page, &["[USER_CONTENT"]);
 
     model.follow(|_| Says::Nothing);
     world.sandbox.bluesky_mention("cy", "and low tide?");

@@ -1,12 +1,15 @@
 //! The operator's desk: stopping the agent, correcting it, reading what it did, and the verdict.
 
 mod approval;
+mod deciding;
 mod guidance;
 mod health;
 mod history;
 mod loosening;
 mod pages;
 mod pause;
+mod people;
+mod reading;
 mod standing;
 mod status;
 mod takedown;

@@ -58,9 +58,10 @@ impl<'a> Browser<'a> {
     pub(crate) async fn press_on(&self, path: &str, action: &str, fields: &[(&str, &str)]) -> String {
         let page = self.open(path).await;
         assert_has(&page, &[&format!("action=\"{action}\"")]);
-        let csrf = field(&page, "csrf");
-        let form =
-            self.request(Method::POST, action).form(&[fields, &[("csrf", &csrf), ("from", path)]].concat());
+        let [csrf, showing] = ["csrf", "showing"].map(|name| field(&page, name));
+        let form = self
+            .request(Method::POST, action)
+            .form(&[fields, &[("csrf", &csrf), ("showing", &showing), ("from", path)]].concat());
         let response = form.send().await.unwrap();
         assert_eq!(response.status(), 303);
         self.open(response.headers()["location"].to_str().unwrap()).await

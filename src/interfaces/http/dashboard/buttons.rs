@@ -1,196 +1,149 @@
-//! The dashboard's buttons. Each runs one of the operator's commands, and shows what that says.
+//! The dashboard's buttons. Each turns its form into one of the operator's commands.
 
-use std::sync::Arc;
-
-use axum::extract::{FromRequest, Path, Request};
-use axum::http::StatusCode;
-use axum::http::header::SET_COOKIE;
-use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{MethodRouter, post};
-use axum::{Form, Json};
+use axum::extract::Path;
+use axum::response::Response;
+use moltkeeper_actors::Failure;
 use moltkeeper_actors::journal::EntryId;
-use serde::Deserialize;
-use serde_json::json;
 
-use super::frame::{ErrorPage, HOME, LoginPage, own_address, render};
-use super::logins::{ButtonOutcome, Login, Typed};
-use super::words::sentence;
+use super::notes::answer_field;
+use super::outcome::Place;
+use super::pressed::{Fields, Order, Pressed};
+use super::words::Tone;
 use crate::commands::Command;
 use crate::guidance::command::NoteCommand;
 use crate::health::circuit_command::CircuitCommand;
 use crate::health::suspension_command::SuspensionCommand;
-use crate::interfaces::http::Server;
-use crate::interfaces::http::middleware::{Access, Visitor};
-use crate::interfaces::http::refusal::Refusal;
-use crate::support::progress::Progress;
-use crate::support::secret::same;
+use crate::people::blocklist_command::BlocklistCommand;
+use crate::sessions::tell_command;
+use crate::support::typed_time::TypedTime;
 use crate::writing::outbox_command::OutboxCommand;
 
-/// The fields of all the dashboard's forms. Each form sends only some of them.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Fields {
-    csrf: String,
-    /// The page that the form is on, to which a failure returns.
-    from: String,
-    /// The page to which a success leads.
-    back: String,
-    /// The fingerprint of the write that the page showed.
-    shown: String,
-    platform: String,
-    item: String,
-    #[serde(flatten)]
-    typed: Typed,
+pub(super) fn pause(form: &mut Fields) -> Order {
+    Command::Pause { platform: form.platform(), reason: form.take("reason") }.into()
 }
 
-impl Fields {
-    fn platform(&self) -> Option<String> {
-        Some(self.platform.clone()).filter(|platform| !platform.is_empty())
-    }
+pub(super) fn resume(form: &mut Fields) -> Order {
+    Command::Resume { platform: form.platform() }.into()
+}
 
-    fn text(&self) -> Vec<String> {
-        vec![self.typed.text.clone().unwrap_or_default()]
+pub(super) fn take_down(form: &mut Fields) -> Order {
+    Order {
+        persists: true,
+        ..Command::Takedown { item: form.item.clone(), reason: form.take("reason") }.into()
     }
 }
 
-/// A button that the operator pressed: with the token, or with a login and that login's CSRF value.
-pub(super) struct Pressed {
-    server: Arc<Server>,
-    login: Option<Arc<Login>>,
-    fields: Fields,
+pub(super) fn block(form: &mut Fields) -> Order {
+    let name = form.take("name").unwrap_or(form.item.clone());
+    let reason = form.take("reason").filter(|reason| !reason.trim().is_empty());
+    Command::Blocklist { command: Some(BlocklistCommand::Add { name, platform: form.platform(), reason }) }
+        .into()
 }
 
-impl FromRequest<Arc<Server>> for Pressed {
-    type Rejection = Response;
+pub(super) fn unblock(form: &mut Fields) -> Order {
+    let command = Some(BlocklistCommand::Remove { name: form.item.clone(), platform: form.platform() });
+    // The command repeats what it was given, which here is an account's id.
+    let done = Some(("The agent is shown their words again, and may answer them.", Tone::Good));
+    Order { done, ..Command::Blocklist { command }.into() }
+}
 
-    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Response> {
-        let access = request.extensions().get::<Visitor>().map(|visitor| visitor.access.clone());
-        let form = Form::<Fields>::from_request(request, server).await;
-        let (mut fields, login) = match (form, access) {
-            (form, None | Some(Access::Anonymous)) => {
-                let Fields { from, typed, .. } = form.map(|form| form.0).unwrap_or_default();
-                let problem = Some("You were logged out, so nothing was changed.");
-                let page = LoginPage { problem, back: own_address(&from), typed: &typed.all() };
-                return Err(render(StatusCode::UNAUTHORIZED, &page));
-            }
-            (Err(unreadable), _) => return Err(unreadable.into_response()),
-            (Ok(Form(fields)), Some(Access::Token)) => (fields, None),
-            (Ok(Form(fields)), Some(Access::Browser(login))) => (fields, Some(login)),
-        };
-        if login.as_ref().is_some_and(|login| !same(&login.csrf, &fields.csrf)) {
-            let problem = "That page is from an earlier login, so nothing was changed.";
-            return Err(render(StatusCode::FORBIDDEN, &ErrorPage { problem, typed: &fields.typed.all() }));
-        }
-        // Browsers send each line break of a text area as two characters.
-        fields.typed.text = fields.typed.text.map(|text| text.replace("\r\n", "\n"));
-        Ok(Self { server: server.clone(), login, fields })
+pub(super) fn forget(form: &mut Fields) -> Order {
+    Command::Forget { name: form.item.clone(), platform: form.platform() }.into()
+}
+
+pub(super) fn add_note(form: &mut Fields) -> Order {
+    note(NoteCommand::Add { text: Vec::from_iter(form.take("text")) })
+}
+
+pub(super) fn tell(form: &mut Fields) -> Order {
+    let text = vec![form.take("text").unwrap_or_default()];
+    let at = form.take("at").filter(|at| !at.trim().is_empty()).map(|at| at.parse::<TypedTime>()).transpose();
+    match at {
+        Ok(at) => Command::Tell(tell_command::Arguments { text, at, ..Default::default() }).into(),
+        Err(problem) => Order::new(Err(Failure::bad_argument("time", problem))),
     }
 }
 
-impl Pressed {
-    /// Runs `command`. A browser is redirected to a page that shows the outcome, next to `entry` if one is
-    /// given. A client with the token gets JSON.
-    async fn run(self, command: Command, entry: Option<EntryId>) -> Response {
-        self.run_saying(command, entry, None).await
-    }
-
-    /// As [`run`](Self::run), but a success shows `done`, if given, in place of the command's own text. That
-    /// is for commands that answer with a line of figures.
-    async fn run_saying(self, command: Command, entry: Option<EntryId>, done: Option<&str>) -> Response {
-        let Self { server, login, fields } = self;
-        let reply = command.run(&server.system, server.scope.clone(), Progress::ignored()).await;
-        let done = done.map_or(reply.text, str::to_owned);
-        let outcome = reply.failure.map_or(Ok(done), |failure| Err(Refusal::from(failure)));
-        let Some(login) = login else {
-            return outcome.map(|done| Json(json!({"done": done}))).into_response();
-        };
-        let failed = outcome.is_err();
-        let (text, page, typed) = match outcome {
-            Ok(done) => (done, own_address(&fields.back), Typed::default()),
-            Err(refusal) => (refusal.error, own_address(&fields.from), fields.typed),
-        };
-        let anchor = entry.filter(|_| page == HOME).map(|id| format!("#entry-{id}")).unwrap_or_default();
-        *login.last_outcome() =
-            Some(ButtonOutcome { text: sentence(&text, server.app.settings.zone()), failed, entry, typed });
-        Redirect::to(&format!("{page}{anchor}")).into_response()
-    }
+pub(super) async fn withdraw(Path(number): Path<u64>, pressed: Pressed) -> Response {
+    let arguments = tell_command::Arguments { withdraw: Some(number), ..Default::default() };
+    pressed.run(|_| Some(Command::Tell(arguments).into())).await
 }
 
-pub(super) async fn log_out(pressed: Pressed) -> impl IntoResponse {
-    (pressed.login.map(|login| [(SET_COOKIE, pressed.server.logins.end(&login))]), Redirect::to(HOME))
+pub(super) fn acknowledge_all(_: &mut Fields) -> Order {
+    outbox(OutboxCommand::Acknowledge { ids: Vec::new() })
 }
 
-/// The route of a button whose command follows from its form alone.
-pub(super) fn button(command: fn(&Fields) -> Command) -> MethodRouter<Arc<Server>> {
-    post(move |pressed: Pressed| {
-        let command = command(&pressed.fields);
-        pressed.run(command, None)
-    })
+fn note(command: NoteCommand) -> Order {
+    Command::Note { command: Some(command), text: Vec::new() }.into()
 }
 
-pub(super) fn pause(form: &Fields) -> Command {
-    Command::Pause { platform: form.platform(), reason: form.typed.reason.clone() }
-}
-
-pub(super) fn resume(form: &Fields) -> Command {
-    Command::Resume { platform: form.platform() }
-}
-
-pub(super) fn take_down(form: &Fields) -> Command {
-    Command::Takedown { item: form.item.clone(), reason: form.typed.reason.clone() }
-}
-
-pub(super) fn add_note(form: &Fields) -> Command {
-    Command::Note { command: None, text: form.text() }
-}
-
-pub(super) fn acknowledge_all(_: &Fields) -> Command {
-    Command::Outbox { command: Some(OutboxCommand::Acknowledge { ids: Vec::new() }) }
+fn outbox(command: OutboxCommand) -> Order {
+    Command::Outbox { command: Some(command) }.into()
 }
 
 pub(super) async fn on_note(Path((number, button)): Path<(u64, String)>, pressed: Pressed) -> Response {
-    let command = match button.as_str() {
-        "answer" => NoteCommand::Answer { number, text: pressed.fields.text() },
-        "remove" => NoteCommand::Remove { number },
-        _ => return StatusCode::NOT_FOUND.into_response(),
+    let order = |form: &mut Fields| match button.as_str() {
+        "answer" => {
+            // The page has a field for each question. A script sends its one answer as `text`.
+            let answer = form.take(&answer_field(number)).or_else(|| form.take("text"));
+            Some(note(NoteCommand::Answer { number, text: Vec::from_iter(answer) }))
+        }
+        "remove" => Some(note(NoteCommand::Remove { number })),
+        _ => None,
     };
-    pressed.run(Command::Note { command: Some(command), text: Vec::new() }, None).await
+    pressed.run(order).await
 }
 
 pub(super) async fn on_entry(Path((id, button)): Path<(u64, String)>, pressed: Pressed) -> Response {
-    let (ids, Typed { text, title, reason }) = (vec![id], pressed.fields.typed.clone());
-    let shown = Some(pressed.fields.shown.clone());
-    let command = match button.as_str() {
-        "approve" => OutboxCommand::Approve { ids, text, title, again: false, shown },
-        "reject" => OutboxCommand::Reject { ids, reason, shown: shown.filter(|shown| !shown.is_empty()) },
-        "acknowledge" => OutboxCommand::Acknowledge { ids },
-        _ => return StatusCode::NOT_FOUND.into_response(),
+    let order = |form: &mut Fields| {
+        let (ids, shown) = (vec![id], Some(form.shown.clone()));
+        let (text, title, reason) =
+            (form.typed.get("text"), form.typed.get("title"), form.typed.get("reason"));
+        let command = match button.as_str() {
+            "preview" => {
+                let done = Some(("Nothing is approved yet.", Tone::Idle));
+                return Some(Order { done, ..outbox(OutboxCommand::Preview { id, text, title }) });
+            }
+            "approve" => OutboxCommand::Approve { ids, text, title, again: false, shown },
+            "reject" => OutboxCommand::Reject { ids, reason, shown: shown.filter(|shown| !shown.is_empty()) },
+            "acknowledge" => OutboxCommand::Acknowledge { ids },
+            _ => return None,
+        };
+        Some(Order { place: Place::Entry(EntryId(id)), ..outbox(command) })
     };
-    pressed.run(Command::Outbox { command: Some(command) }, Some(EntryId(id))).await
+    pressed.run(order).await
 }
 
 pub(super) async fn on_platform(
     Path((platform, button)): Path<(String, String)>,
     pressed: Pressed,
 ) -> Response {
-    let circuit = |command| Command::Circuit { command: Some(command), json: false };
-    let done = match button.as_str() {
-        "reset" => Some("The circuit is closed, and calls pass."),
-        "probe" => Some("The platform answers."),
-        "defunct" => Some("It is marked as defunct, and left alone until you reset it."),
-        _ => None,
+    // The circuit's commands answer with a line of figures.
+    let circuit = |command, done, tone| Order {
+        done: Some((done, tone)),
+        ..Command::Circuit { command: Some(command), json: false }.into()
     };
-    let command = match button.as_str() {
-        "reset" => circuit(CircuitCommand::Reset { platform }),
-        "probe" => circuit(CircuitCommand::Probe { platform }),
-        "defunct" => circuit(CircuitCommand::Defunct {
-            platform,
-            reason: Vec::from_iter(pressed.fields.typed.reason.clone()),
-        }),
-        "allow" => Command::Outbox { command: Some(OutboxCommand::Allow { platform }) },
-        "check-suspension" => Command::Suspension { command: SuspensionCommand::Check { platform } },
-        "clear-suspension" => Command::Suspension { command: SuspensionCommand::Clear { platform } },
-        _ => return StatusCode::NOT_FOUND.into_response(),
+    let order = |form: &mut Fields| {
+        Some(match button.as_str() {
+            "reset" => {
+                let done = "The circuit is closed, and calls pass. Only the next will show whether the platform is back.";
+                circuit(CircuitCommand::Reset { platform }, done, Tone::Warn)
+            }
+            "probe" => circuit(CircuitCommand::Probe { platform }, "The platform answers.", Tone::Good),
+            "defunct" => {
+                let command =
+                    CircuitCommand::Defunct { platform, reason: Vec::from_iter(form.take("reason")) };
+                circuit(command, "It is marked as defunct, and left alone until you reset it.", Tone::Idle)
+            }
+            "allow" => outbox(OutboxCommand::Allow { platform }),
+            "check-suspension" => {
+                Command::Suspension { command: SuspensionCommand::Check { platform } }.into()
+            }
+            "clear-suspension" => {
+                Command::Suspension { command: SuspensionCommand::Clear { platform } }.into()
+            }
+            _ => return None,
+        })
     };
-    pressed.run_saying(command, None, done).await
+    pressed.run(order).await
 }

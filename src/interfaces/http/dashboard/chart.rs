@@ -5,16 +5,28 @@ use serde::{Deserialize, Serialize};
 
 /// The chart has room for at least this many bars, so that a single bar does not fill it.
 const MIN_SLOTS: usize = 7;
-const MAX_LABELS: usize = 5;
+const MAX_LABELS: usize = 4;
+/// With more bars than this, there is no room for a total above each.
+const MAX_TOTALS: usize = 14;
 /// The top and the foot of the bars, and the room for the scale, in percent.
-const TOP: f64 = 6.0;
+const TOP: f64 = 11.0;
 const FOOT: f64 = 86.0;
 const LEFT: f64 = 9.0;
 
+/// What one colour stands for.
+pub(super) struct Series {
+    pub(super) class: &'static str,
+    pub(super) name: &'static str,
+    /// The list of all that it counts.
+    pub(super) link: Option<String>,
+}
+
 /// What one bar stands for.
 pub(super) struct Column {
+    /// Its name on the axis, and in full.
     pub(super) label: String,
-    pub(super) link: String,
+    pub(super) title: String,
+    pub(super) link: Option<String>,
     /// One for each series.
     pub(super) values: Vec<u64>,
 }
@@ -25,8 +37,8 @@ pub(super) struct Chart {
     /// Each grid line's height and value.
     pub(super) grid: Vec<(f64, u64)>,
     pub(super) left: f64,
-    /// Each series' class, and its total in words.
-    pub(super) legend: Vec<(String, String)>,
+    /// Each series' class, its total in words, and its link.
+    pub(super) legend: Vec<(String, String, Option<String>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +48,11 @@ pub(super) struct Bar {
     pub(super) middle: f64,
     pub(super) label: Option<String>,
     pub(super) title: String,
-    pub(super) link: String,
+    /// Its values in words.
+    pub(super) counts: String,
+    /// The height of its top, and the total that is written there.
+    pub(super) total: Option<(f64, u64)>,
+    pub(super) link: Option<String>,
     pub(super) parts: Vec<Part>,
 }
 
@@ -48,8 +64,8 @@ pub(super) struct Part {
 }
 
 impl Chart {
-    /// The chart of `columns`, from left to right. `series` has the class and the name of each, from the foot up.
-    pub(super) fn of(series: &[(&str, &str)], columns: &[Column]) -> Self {
+    /// The chart of `columns`, from left to right. The `series` are stacked from the foot up.
+    pub(super) fn of(series: &[Series], columns: &[Column]) -> Self {
         let tallest = columns.iter().map(|column| sum(column.values.iter().copied())).max().unwrap_or(0);
         let half = tallest.div_ceil(2).max(2);
         let scale = (FOOT - TOP) / (2.0 * half as f64);
@@ -57,20 +73,23 @@ impl Chart {
         let labelled_every = columns.len().div_ceil(MAX_LABELS).max(1);
         let bar = |(place, column): (usize, &Column)| {
             let (x, mut y) = (LEFT + slot * place as f64, FOOT);
-            let values = || series.iter().copied().zip(column.values.iter().copied());
-            let parts = values().filter(|(_, value)| *value > 0).map(|((class, _), value)| {
+            let values = || series.iter().zip(column.values.iter().copied());
+            let parts = values().filter(|(_, value)| *value > 0).map(|(one, value)| {
                 let height = value as f64 * scale;
                 y -= height;
-                Part { class: class.into(), y, height }
+                Part { class: one.class.into(), y, height }
             });
-            let counts: Vec<_> = values().map(|((_, name), value)| format!("{value} {name}")).collect();
+            let counts: Vec<_> = values().map(|(one, value)| format!("{value} {}", one.name)).collect();
+            let (parts, total) = (parts.collect(), sum(column.values.iter().copied()));
             Bar {
-                parts: parts.collect(),
+                parts,
+                total: (total > 0 && columns.len() <= MAX_TOTALS).then_some((y, total)),
                 x: x + slot * 0.18,
                 width: slot * 0.64,
                 middle: x + slot / 2.0,
                 label: (place % labelled_every == 0).then(|| column.label.clone()),
-                title: format!("{}: {}", column.label, counts.join(", ")),
+                title: column.title.clone(),
+                counts: counts.join(", "),
                 link: column.link.clone(),
             }
         };
@@ -78,7 +97,7 @@ impl Chart {
         let legend = series
             .iter()
             .enumerate()
-            .map(|(at, (class, name))| ((*class).into(), format!("{} {name}", total(at))));
+            .map(|(at, one)| (one.class.into(), format!("{} {}", total(at), one.name), one.link.clone()));
         Self {
             bars: columns.iter().enumerate().map(bar).collect(),
             grid: [0, half, half.saturating_mul(2)].map(|value| (FOOT - value as f64 * scale, value)).into(),

@@ -9,11 +9,12 @@ use axum::response::{IntoResponse, Response};
 use moltkeeper_actors::Result;
 use moltkeeper_actors::delivery::fingerprint;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
-use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId, Ref, Untrusted};
+use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId, Ref, Remark};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::frame::{HiddenFields, Operator, Page, PageRequest};
+use super::rows::Attached;
 use super::words::{Moment, Person, Tone, sentence, visible};
 use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
@@ -21,6 +22,7 @@ use crate::memory::browse::web_url;
 use crate::render::words::privacy;
 use crate::writing::drafts::Draft;
 use crate::writing::inspection;
+use crate::writing::outbox_command::Reworded;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {
@@ -48,9 +50,8 @@ pub(super) struct WriteRow {
     pub(super) content_warning: Option<String>,
     /// The address and the alt text of each picture, while they are kept.
     pub(super) images: Vec<(String, String)>,
-    /// The item that it quotes, and its page.
-    pub(super) quote: Option<(String, Option<Url>)>,
-    /// The addresses of a link post and of labelled links. They are shown, and not linked.
+    pub(super) quote: Option<Attached>,
+    /// The addresses that its text does not show in full. They are shown, and not linked.
     pub(super) carried_urls: Vec<String>,
     /// Whether more would be sent than the page shows.
     pub(super) hides_something: bool,
@@ -63,16 +64,25 @@ pub(super) struct WriteRow {
 }
 
 impl WriteRow {
-    pub(super) fn of(
-        request: &PageRequest,
-        Draft { entry, needs_approval, target, final_texts, audience }: &Draft,
-    ) -> Self {
+    pub(super) async fn all(request: &PageRequest, drafts: &[Draft]) -> Result<Vec<Self>> {
+        let mut rows = Vec::new();
+        for draft in drafts {
+            rows.push(Self::of(request, draft).await?);
+        }
+        Ok(rows)
+    }
+
+    async fn of(request: &PageRequest, draft: &Draft) -> Result<Self> {
+        let Draft { entry, needs_approval, target, quoted, final_texts, audience } = draft;
+        let holdup = draft.holdup(&request.ctx.platforms).await?;
         let Entry { platform, action, stage, .. } = entry;
         let (tone, why) = match stage {
-            Stage::Held | Stage::Challenged { .. } => (Tone::Warn, None),
-            Stage::Queued { .. } if *needs_approval => {
-                (Tone::Warn, Some("It was written under other credentials or another mode.".into()))
+            _ if holdup.is_some() => {
+                (Tone::Warn, holdup.map(|it| it.outlook(entry.expires_at(), request.now(), request.zone())))
             }
+            Stage::Held => (Tone::Warn, draft.why_held()),
+            Stage::Queued { .. } if *needs_approval => (Tone::Warn, draft.why_held()),
+            Stage::Challenged { .. } => (Tone::Warn, None),
             Stage::Queued { why, not_before: Some(at) } if *at > request.now() => (
                 Tone::Idle,
                 Some(format!("{} Next try {}", sentence(why, request.zone()), request.moment(*at).relative)),
@@ -94,8 +104,6 @@ impl WriteRow {
             Action::Follow { name, .. } => Some(Name::new(name)),
             _ => target.as_ref().filter(|target| !target.ours).map(|target| target.author.clone()),
         };
-        let quoted = target.iter().flat_map(|target| target.title.iter().chain([&target.text]));
-        let quoted: Vec<_> = quoted.filter(|words| !words.is_blank()).map(Untrusted::raw).collect();
         let (fields, person) = (action.fields(), addressee.and_then(|name| Person::new(platform, &name)));
         // A vote on a comment gets no link: it does not record the comment's thread, and an address built
         // without that would be a post's.
@@ -117,7 +125,7 @@ impl WriteRow {
         let image = |image: &Image| {
             (format!("/dashboard/outbox/{}/images/{}", entry.id, image.digest), visible(&image.alt))
         };
-        Self {
+        Ok(Self {
             id: entry.id,
             platform: platform.clone(),
             action: visible(&describe(entry, person.is_some())),
@@ -130,7 +138,10 @@ impl WriteRow {
             expires: matches!(stage, Stage::Held | Stage::Queued { .. })
                 .then(|| request.moment(entry.expires_at())),
             target_url: aimed_at.and_then(|item| web_url(&request.ctx.platforms, platform, &item)),
-            quoted: (!quoted.is_empty()).then(|| visible(&quoted.join("\n"))),
+            quoted: target
+                .as_ref()
+                .map(|target| visible(target.words().raw()))
+                .filter(|words| !words.is_empty()),
             lacks_quote: *needs_approval && target.is_none() && action.target().is_some(),
             title: action.title().map(visible),
             texts: final_texts.iter().filter(|text| !text.is_empty()).map(|text| visible(text)).collect(),
@@ -138,14 +149,15 @@ impl WriteRow {
             content_warning: extras.content_warning.as_deref().or(inherited).map(visible),
             images: extras.images.iter().filter(|_| stage.is_open()).map(image).collect(),
             quote: extras.quote.as_ref().map(|item| {
-                (Ref::new(platform, item).to_string(), web_url(&request.ctx.platforms, platform, item))
+                let ours = quoted.as_ref().is_some_and(|quoted| quoted.ours);
+                let author = quoted
+                    .as_ref()
+                    .filter(|_| !ours)
+                    .and_then(|quoted| Person::new(platform, &quoted.author));
+                let words = quoted.as_ref().map(Remark::words).unwrap_or_default();
+                Attached::quote(request, &Ref::new(platform, item), ours, author, words.raw())
             }),
-            carried_urls: Vec::from_iter(
-                fields
-                    .iter()
-                    .filter(|(field, _)| matches!(*field, "url" | "link"))
-                    .map(|(_, url)| visible(url)),
-            ),
+            carried_urls: draft.unshown_links().into_iter().map(visible).collect(),
             hides_something: fields
                 .iter()
                 .any(|(_, text)| visible(text) != *text || request.ctx.vault.holds_credential(text)),
@@ -153,7 +165,7 @@ impl WriteRow {
             shown: fingerprint(action),
             is_unknown: matches!(stage, Stage::Unknown { .. }),
             can_acknowledge: entry.needs_acknowledging(),
-        }
+        })
     }
 }
 
@@ -180,13 +192,18 @@ pub(super) struct DraftPage {
     title: Option<String>,
     text: Option<String>,
     reason: String,
-    /// What was typed, for when the write has ended meanwhile and the page has no form.
-    unsaved: String,
+    /// A chain is cut into parts anew, so new words for it are approved only from their preview.
+    is_chain: bool,
+    preview: Option<Reworded>,
 }
 
 impl Page for DraftPage {
     fn place(&self) -> (&str, &str) {
         ("A waiting write", "Now")
+    }
+
+    fn fields(&self) -> Vec<String> {
+        self.write.expires.iter().flat_map(|_| ["title", "text", "reason"].map(String::from)).collect()
     }
 }
 
@@ -194,12 +211,17 @@ pub(super) async fn page(mut request: PageRequest) -> Result<DraftPage> {
     let id = request.path().await?;
     let (draft, typed) = (inspection::draft(&request.ctx, id).await?, request.typed());
     let (title, text) = (draft.entry.action.title().map(visible), draft.entry.action.text_with_links());
+    let mut preview = request.last_outcome.take().and_then(|outcome| outcome.preview);
+    for warning in preview.iter_mut().flat_map(|preview| &mut preview.warnings) {
+        *warning = sentence(warning, request.zone());
+    }
     Ok(DraftPage {
-        unsaved: typed.all(),
-        write: WriteRow::of(&request, &draft),
-        title: title.map(|title| typed.title.unwrap_or(title)),
-        text: text.map(|text| typed.text.unwrap_or(visible(&text))),
-        reason: typed.reason.unwrap_or_default(),
+        write: WriteRow::of(&request, &draft).await?,
+        is_chain: draft.entry.is_chain(),
+        preview,
+        title: title.map(|title| typed.get("title").unwrap_or(title)),
+        text: text.map(|text| typed.get("text").unwrap_or(visible(&text))),
+        reason: typed.get("reason").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
 }

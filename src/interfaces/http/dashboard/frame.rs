@@ -1,6 +1,7 @@
 //! What all pages share: who may see them, the frame around them, and the pages for errors.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use askama::{DynTemplate, Template};
 use axum::extract::{FromRequestParts, Path, Query, Request};
@@ -16,8 +17,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::logins::{ButtonOutcome, Login, Typed};
-use super::words::{Moment, date_and_time, sentence};
+use super::logins::Login;
+use super::outcome::{ButtonOutcome, Place, Typed};
+use super::words::{Moment, date_and_time, problem};
 use crate::app::WithApp;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::middleware::{Access, Visitor};
@@ -26,12 +28,16 @@ use crate::knowledge::identity;
 
 pub(super) const HOME: &str = "/dashboard";
 
-const SECTIONS: [(&str, &str); 6] = [
+const NO_SUCH_PAGE: &str = "There is no such page. Its address may have been mistyped.";
+
+const SECTIONS: [(&str, &str); 8] = [
     ("Now", HOME),
     ("Said", "/dashboard/said"),
     ("Inbox", "/dashboard/inbox"),
+    ("People", "/dashboard/people"),
     ("Sessions", "/dashboard/sessions"),
     ("Report", "/dashboard/report"),
+    ("Tasks", "/dashboard/tasks"),
     ("Notes", "/dashboard/notes"),
 ];
 
@@ -45,9 +51,9 @@ pub(super) trait Page: DynTemplate {
         false
     }
 
-    /// Whether it shows `outcome` at a place of its own, and not at the top.
-    fn places(&self, _outcome: &ButtonOutcome) -> bool {
-        false
+    /// The fields into which it puts back what was typed. The frame offers the rest for copying.
+    fn fields(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 
@@ -84,6 +90,8 @@ impl Recipe {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct HiddenFields {
     pub(super) csrf: Option<String>,
+    /// Tells this showing of the page from every other, so that a form that is sent twice is recognised.
+    pub(super) showing: u64,
     /// The page's own address.
     pub(super) here: String,
 }
@@ -100,13 +108,13 @@ impl PageRequest {
     /// The parameters after the `?` of the address.
     pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T> {
         let query = Query::try_from_uri(&self.head.uri);
-        Ok(query.map_err(|unreadable| Failure::new(FailureKind::BadArgument, unreadable.body_text()))?.0)
+        Ok(query.map_err(|_| Failure::new(FailureKind::BadArgument, NO_SUCH_PAGE))?.0)
     }
 
     /// The parts of the path that its route has in braces.
     pub(super) async fn path<T: DeserializeOwned + Send>(&mut self) -> Result<T> {
         let path = Path::from_request_parts(&mut self.head, &()).await;
-        Ok(path.map_err(|unreadable| Failure::new(FailureKind::BadArgument, unreadable.body_text()))?.0)
+        Ok(path.map_err(|_| Failure::new(FailureKind::BadArgument, NO_SUCH_PAGE))?.0)
     }
 
     pub(super) fn now(&self) -> Time {
@@ -121,7 +129,7 @@ impl PageRequest {
         Moment::new(at, self.now(), self.zone())
     }
 
-    /// What to put back into a form that has just failed.
+    /// What to put back into the fields of the page.
     pub(super) fn typed(&self) -> Typed {
         self.last_outcome.as_ref().map(|last_outcome| last_outcome.typed.clone()).unwrap_or_default()
     }
@@ -171,15 +179,21 @@ struct Frame<'a> {
     as_of: String,
     hidden_fields: HiddenFields,
     last_outcome: Option<ButtonOutcome>,
+    /// What was typed, and has no field on this page.
+    unsaved: String,
     main: String,
 }
 
 impl Operator {
     /// The page that `recipe` makes, in its frame.
     pub(super) async fn show(self, Recipe { gather, parse }: Recipe) -> Result<Response, Refusal> {
+        static SHOWINGS: AtomicU64 = AtomicU64::new(0);
         let Self { server, login, here, head } = self;
-        let hidden_fields = HiddenFields { csrf: login.as_ref().map(|login| login.csrf.clone()), here };
-        let last_outcome = login.and_then(|login| login.last_outcome().take());
+        let (csrf, showing) =
+            (login.as_ref().map(|login| login.csrf.clone()), SHOWINGS.fetch_add(1, Ordering::Relaxed));
+        let hidden_fields = HiddenFields { csrf, showing, here };
+        let last_outcome =
+            login.and_then(|login| login.last_outcome().take_if(|last| last.is_for(head.uri.path())));
         let (its_fields, its_outcome) = (hidden_fields.clone(), last_outcome.clone());
         let shown = server.system.show(server.scope.clone(), move |ctx| async move {
             let (now, agent) = (ctx.state.now(), identity::name(&ctx.platforms).await?);
@@ -189,16 +203,19 @@ impl Operator {
         let (data, now, agent) = shown.await?;
         let page = parse(data).map_err(Refusal::internal)?;
         let (title, section) = page.place();
+        let unsaved =
+            last_outcome.as_ref().map(|last| last.typed.all_but(&page.fields())).unwrap_or_default();
         let frame = Frame {
             title,
             section,
-            reloads: page.reloads(),
+            reloads: page.reloads() && unsaved.is_empty(),
+            unsaved,
             agent,
             mode: server.app.mode(),
             sandboxed: server.app.settings.sandbox,
             as_of: date_and_time(now, server.app.settings.zone()),
             hidden_fields,
-            last_outcome: last_outcome.filter(|outcome| !page.places(outcome)),
+            last_outcome: last_outcome.filter(|outcome| outcome.place == Place::Top),
             main: page.dyn_render().map_err(Refusal::internal)?,
         };
         Ok(render(StatusCode::OK, &frame))
@@ -246,7 +263,9 @@ pub(in crate::interfaces::http) fn with_error_page(response: Response, zone: &Zo
             "That address belongs to a button, and is no page. Nothing was changed.".into()
         }
         StatusCode::UNAUTHORIZED => "That address is for programs that have the token.".into(),
-        _ => sentence(&refusal.error, zone),
+        StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND if refusal.is_technical => NO_SUCH_PAGE.into(),
+        _ if refusal.is_technical => "That request could not be read, so nothing was changed.".into(),
+        _ => problem(&refusal.error, zone),
     };
     let (mut head, _) = response.into_parts();
     head.headers.remove(CONTENT_LENGTH);

@@ -6,12 +6,15 @@ use moltkeeper_platforms::{Directness, PlatformId};
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Page, PageRequest};
-use super::texts::{PAGE_LENGTH, TextRow};
+use super::rows::{Attached, TextRow};
+use super::texts::PAGE_LENGTH;
 use super::words::{Person, Tone, address, sentence, visible};
+use crate::details::ShownDetails;
 use crate::inbox::item::InboxItem;
 use crate::inbox::items::InboxList;
 use crate::inbox::stored;
 use crate::memory::browse::web_url;
+use crate::people::blocklist::Blocklist;
 use crate::render::words::privacy;
 
 #[derive(Default, Deserialize)]
@@ -80,6 +83,8 @@ fn row(request: &PageRequest, platform: &PlatformId, item: &InboxItem) -> TextRo
         sentence(&format!("You rejected a reply to this{reason}"), request.zone())
     });
     let private = privacy(item.details.audience).map(|mark| (mark, Tone::Warn));
+    // The operator may read what a blocked author is quoted as saying.
+    let details = ShownDetails::of(&item.details, platform, &Blocklist::default());
     TextRow {
         platform: platform.clone(),
         ours: false,
@@ -91,13 +96,16 @@ fn row(request: &PageRequest, platform: &PlatformId, item: &InboxItem) -> TextRo
             .as_ref()
             .filter(|context| !context.is_blank())
             .map(|context| visible(context.raw())),
+        content_warning: details.content_warning.map(|warning| visible(warning.raw())),
         title: None,
-        text: visible(item.text.raw()),
+        texts: Vec::from_iter((!item.text.is_blank()).then(|| visible(item.text.raw()))),
+        attached: details.attachments.iter().map(|attachment| Attached::of(request, attachment)).collect(),
         note: rejection,
         at: request.moment(item.at),
         session: item.shown_in.latest_session(),
         url: web_url(&request.ctx.platforms, platform, &item.locator),
         takedown: None,
         cannot_be_deleted: false,
+        query: String::new(),
     }
 }

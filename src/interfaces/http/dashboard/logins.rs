@@ -7,41 +7,13 @@ use std::time::{Duration, Instant};
 
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
-use moltkeeper_actors::journal::EntryId;
-use serde::{Deserialize, Serialize};
 
+use super::outcome::ButtonOutcome;
+use super::pressed::Press;
 use crate::support::secret::{random, same};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 const MAX_LOGINS: usize = 32;
-
-/// The outcome of the last button that was pressed. The next page shows it, once.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct ButtonOutcome {
-    pub(super) text: String,
-    pub(super) failed: bool,
-    /// The outbox entry at whose place it is shown.
-    pub(super) entry: Option<EntryId>,
-    /// What had been typed into a form that failed.
-    pub(super) typed: Typed,
-}
-
-/// A form's fields for the operator's own words.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Typed {
-    pub(super) text: Option<String>,
-    pub(super) title: Option<String>,
-    pub(super) reason: Option<String>,
-}
-
-impl Typed {
-    /// All the typed fields as one text, for a page that has no form to put them back into.
-    pub(super) fn all(&self) -> String {
-        let parts = [&self.title, &self.text, &self.reason].into_iter().flatten();
-        parts.map(|part| part.trim()).collect::<Vec<_>>().join("\n\n").trim().into()
-    }
-}
 
 /// One browser's login.
 pub(in crate::interfaces::http) struct Login {
@@ -50,10 +22,16 @@ pub(in crate::interfaces::http) struct Login {
     /// The CSRF token that each form sent under this login has to carry.
     pub(super) csrf: String,
     since: Instant,
+    last_press: Mutex<Option<Press>>,
+    /// It waits here for the page that the press leads to, which shows it once.
     last_outcome: Mutex<Option<ButtonOutcome>>,
 }
 
 impl Login {
+    pub(super) fn last_press(&self) -> MutexGuard<'_, Option<Press>> {
+        self.last_press.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn last_outcome(&self) -> MutexGuard<'_, Option<ButtonOutcome>> {
         self.last_outcome.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -87,7 +65,8 @@ impl Logins {
         let (id, csrf) = (hex::encode(random()?), hex::encode(random()?));
         let line = self.set_cookie(&id, LIFETIME) + if secure { "; Secure" } else { "" };
         let mut open = self.open();
-        open.push_front(Arc::new(Login { id, csrf, since: now, last_outcome: Mutex::default() }));
+        let (last_press, last_outcome) = Default::default();
+        open.push_front(Arc::new(Login { id, csrf, since: now, last_press, last_outcome }));
         open.truncate(MAX_LOGINS);
         Ok(line)
     }

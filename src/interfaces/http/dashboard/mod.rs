@@ -2,6 +2,7 @@
 //!
 //! The pages use no JavaScript. A page that reloads itself has no field to type in, so typing is never lost.
 
+mod budget;
 mod buttons;
 mod cards;
 mod chart;
@@ -11,9 +12,14 @@ mod frame;
 mod inbox;
 mod logins;
 mod notes;
+mod outcome;
 mod overview;
+mod people;
+mod pressed;
 mod report;
+mod rows;
 mod sessions;
+mod tasks;
 mod texts;
 mod words;
 
@@ -28,10 +34,10 @@ use axum::routing::{get, post};
 use axum::{Extension, Form, Router};
 use serde::Deserialize;
 
-use self::buttons::button;
 use self::frame::{HOME, LoginPage, Recipe, own_address, render};
 pub(super) use self::frame::{is_from_browser, with_error_page};
 pub(super) use self::logins::{Login, Logins};
+use self::pressed::button;
 use super::Server;
 use super::middleware::Visitor;
 use super::refusal::Refusal;
@@ -46,16 +52,22 @@ pub(super) fn routes() -> Router<Arc<Server>> {
         .route("/dashboard/style.css", asset("text/css", include_str!("../../../../templates/style.css")))
         .route("/dashboard/icon.svg", asset("image/svg+xml", include_str!("../../../../templates/icon.svg")))
         .route("/dashboard/login", go_home().post(log_in))
-        .route("/dashboard/logout", go_home().post(buttons::log_out))
+        .route("/dashboard/logout", go_home().post(pressed::log_out))
         .route("/dashboard/said", Recipe::new(texts::said).route())
         .route("/dashboard/received", Recipe::new(texts::received).route())
         .route("/dashboard/person", Recipe::new(texts::person).route())
+        .route("/dashboard/people", Recipe::new(people::page).route())
+        .route("/dashboard/block", Recipe::new(forms::block).route().merge(button(buttons::block)))
+        .route("/dashboard/unblock", button(buttons::unblock))
+        .route("/dashboard/forget", Recipe::new(forms::forget).route().merge(button(buttons::forget)))
         .route("/dashboard/inbox", Recipe::new(inbox::page).route())
         .route("/dashboard/sessions", Recipe::new(sessions::list).route())
         .route("/dashboard/sessions/{number}", Recipe::new(sessions::one).route())
         .route("/dashboard/report", Recipe::new(report::page).route())
         .route("/dashboard/notes", Recipe::new(notes::page).route().merge(button(buttons::add_note)))
         .route("/dashboard/notes/{number}/{button}", post(buttons::on_note))
+        .route("/dashboard/tasks", Recipe::new(tasks::page).route().merge(button(buttons::tell)))
+        .route("/dashboard/tasks/{number}/withdraw", post(buttons::withdraw))
         .route("/dashboard/pause", Recipe::new(forms::pause).route().merge(button(buttons::pause)))
         .route("/dashboard/resume", button(buttons::resume))
         .route("/dashboard/takedown", Recipe::new(forms::takedown).route().merge(button(buttons::take_down)))

@@ -6,46 +6,72 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{HiddenFields, Page, PageRequest};
 use super::words::{Moment, visible};
-use crate::guidance::{self, MAX_CHARS};
+use crate::guidance::{self, Listing, MAX_CHARS, Note, Question};
 
 #[derive(Template, Serialize, Deserialize)]
 #[template(path = "notes.html")]
 pub(super) struct NotesPage {
     hidden_fields: HiddenFields,
-    questions: Vec<Row>,
-    notes: Vec<Row>,
-    typed: String,
+    questions: Vec<QuestionRow>,
+    answered: Vec<QuestionRow>,
+    notes: Vec<NoteRow>,
+    new_note: String,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Row {
+struct QuestionRow {
     number: u64,
     text: String,
     at: Moment,
-    session: Option<u64>,
+    session: u64,
+    field: String,
+    /// The answer that was given, or else what has been typed of one.
+    answer: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct NoteRow {
+    number: u64,
+    text: String,
+    at: Moment,
 }
 
 impl Page for NotesPage {
     fn place(&self) -> (&str, &str) {
         ("Notes", "Notes")
     }
+
+    fn fields(&self) -> Vec<String> {
+        self.questions.iter().map(|question| question.field.clone()).chain(["text".into()]).collect()
+    }
+}
+
+/// The name of the field for the answer to the question `number`.
+pub(super) fn answer_field(number: u64) -> String {
+    format!("answer-{number}")
 }
 
 pub(super) async fn page(request: PageRequest) -> Result<NotesPage> {
-    let (notes, questions) = guidance::listing(&request.ctx.state).await?;
-    let row = |number, text: &str, at, session| Row {
-        number,
-        text: visible(text),
-        at: request.moment(at),
-        session,
+    let (Listing { notes, questions, answered }, typed) =
+        (guidance::listing(&request.ctx.state).await?, request.typed());
+    let question = |Question { number, text, session, created_at, answer, .. }| {
+        let field = answer_field(number);
+        let answer = answer.or(typed.get(&field)).unwrap_or_default();
+        QuestionRow {
+            number,
+            text: visible(text.raw()),
+            at: request.moment(created_at),
+            session,
+            field,
+            answer,
+        }
     };
+    let note = |Note { number, text, created_at }| NoteRow { number, text, at: request.moment(created_at) };
     Ok(NotesPage {
-        questions: questions
-            .iter()
-            .map(|it| row(it.number, it.text.raw(), it.created_at, Some(it.session)))
-            .collect(),
-        notes: notes.iter().map(|note| row(note.number, &note.text, note.created_at, None)).collect(),
-        typed: request.typed().text.unwrap_or_default(),
+        questions: questions.into_iter().map(question).collect(),
+        answered: answered.into_iter().map(question).collect(),
+        notes: notes.into_iter().map(note).collect(),
+        new_note: typed.get("text").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
 }

@@ -2,23 +2,25 @@
 
 use askama::Template;
 use moltkeeper_actors::Result;
+use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
+use super::budget::BudgetCard;
 use super::cards::PlatformCard;
 use super::chart::Chart;
 use super::drafts::WriteRow;
 use super::frame::{HiddenFields, Page, PageRequest};
 use super::inbox;
-use super::logins::ButtonOutcome;
+use super::outcome::{ButtonOutcome, Place};
+use super::rows::{TextList, TextRow};
 use super::sessions::{self, SessionRow};
-use super::texts::TextRow;
+use super::tasks::TaskRow;
 use super::words::{Moment, Tone, sentence};
-use crate::budget::spending::Today;
 use crate::inbox::items::InboxList;
-use crate::memory::browse::{self, Filter};
-use crate::people::WithBlocklist;
+use crate::memory::browse;
+use crate::memory::selection::Filter;
 use crate::render::words::listed;
 use crate::sessions::archive;
 use crate::status::verdict::{self, Condition, Verdict};
@@ -26,6 +28,7 @@ use crate::writing::drafts::Draft;
 use crate::writing::inspection;
 
 const TEXTS_SHOWN: usize = 5;
+const TASKS_SHOWN: usize = 3;
 const SESSIONS_CHARTED: usize = 24;
 const SESSIONS_LISTED: usize = 3;
 
@@ -45,14 +48,15 @@ pub(super) struct Overview {
     held: usize,
     ended: Vec<WriteRow>,
     unacknowledged: usize,
-    /// The outcome of a decision on an entry, and how many of `outbox` come before it.
-    decided: Option<(ButtonOutcome, usize)>,
+    /// The outcome of a decision, its entry, and how many of `outbox` come before that.
+    decided: Option<(ButtonOutcome, EntryId, usize)>,
     inbox: Vec<TextRow>,
     unanswered: usize,
-    budget: String,
+    tasks: Vec<TaskRow>,
+    budget: BudgetCard,
     chart: Chart,
     sessions: Vec<SessionRow>,
-    said: Vec<TextRow>,
+    said: TextList,
 }
 
 /// One line of the verdict.
@@ -74,10 +78,6 @@ impl Page for Overview {
     fn place(&self) -> (&str, &str) {
         (&self.headline, "Now")
     }
-
-    fn places(&self, last_outcome: &ButtonOutcome) -> bool {
-        last_outcome.entry.is_some()
-    }
 }
 
 pub(super) async fn page(request: PageRequest) -> Result<Overview> {
@@ -87,8 +87,7 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
     let said =
-        browse::list(&ctx.state, &ctx.platforms, ctx.blocklist(), Filter::default(), None, TEXTS_SHOWN)
-            .await?;
+        browse::list(ctx, Filter { joins_chains: true, ..Filter::default() }, None, TEXTS_SHOWN).await?;
     let (inbox, unanswered) = inbox::rows(&request, InboxList::Waiting, 0, TEXTS_SHOWN).await?;
     let mut platforms = Vec::new();
     for platform in ctx.platforms.all() {
@@ -97,8 +96,8 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
         }
     }
     let decided = request.last_outcome.clone().and_then(|last_outcome| {
-        let id = last_outcome.entry?;
-        Some((last_outcome, waiting.iter().filter(|draft| draft.entry.id < id).count()))
+        let Place::Entry(id) = last_outcome.place else { return None };
+        Some((last_outcome, id, waiting.iter().filter(|draft| draft.entry.id < id).count()))
     });
     let (headline, tone) = headline(&verdict, request.zone());
     let urgent =
@@ -114,21 +113,22 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
             )
             .collect(),
         platforms,
-        outbox: waiting.iter().map(|draft| WriteRow::of(&request, draft)).collect(),
-        ended: ended.iter().map(|draft| WriteRow::of(&request, draft)).collect(),
+        outbox: WriteRow::all(&request, &waiting).await?,
+        ended: WriteRow::all(&request, &ended).await?,
         held: waiting.iter().filter(|draft| draft.needs_approval).count(),
         unacknowledged,
         decided,
         inbox,
         unanswered,
-        budget: Today::read(ctx).await?.to_string(),
+        tasks: TaskRow::all(&request).await?.into_iter().take(TASKS_SHOWN).collect(),
+        budget: BudgetCard::of(&request).await?,
         chart: sessions::chart(&latest),
         sessions: latest
             .iter()
             .take(SESSIONS_LISTED)
             .map(|session| SessionRow::of(&request, session))
             .collect(),
-        said: TextRow::all(&request, &said.items).await,
+        said: TextList::of(&request, &said.items).await,
         hidden_fields: request.hidden_fields,
     })
 }
@@ -167,6 +167,7 @@ impl Concern {
                 (Some("#outbox".into()), None)
             }
             verdict::QUESTION => (Some("/dashboard/notes".into()), None),
+            verdict::TASK_UNDONE => (Some("/dashboard/tasks".into()), None),
             verdict::PAUSED => (None, None),
             verdict::UNSETTLED | verdict::TAKEDOWN | "unknown_writes" => {
                 (Some("#outbox".into()), Some(&problem.remedy))

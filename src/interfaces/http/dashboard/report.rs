@@ -1,19 +1,24 @@
-//! The page of `moltkeeper report`, with its charts.
+//! The page of `moltkeeper report`, with its charts. It covers whole days, so that each figure is that of the
+//! list that it leads to.
 
 use askama::Template;
-use chrono::TimeDelta;
+use chrono::{NaiveDate, TimeDelta};
 use moltkeeper_actors::Result;
-use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
-use super::chart::{Chart, Column};
+use super::chart::{Chart, Column, Series};
 use super::frame::{Page, PageRequest};
-use super::words::{Person, date_and_time, sentence};
-use crate::status::report::{Day, Report};
+use super::texts::SORTS;
+use super::words::{address, address_about, date_and_time, sentence, visible};
+use crate::status::report::{Day, Partner, Report};
 use crate::status::report_command::parts;
 
 /// The periods on offer, in days. The journal and the sessions reach no further back.
 const PERIODS: [u8; 3] = [7, 30, 90];
+/// A longer period has a bar for each week, since a phone has no room for more bars.
+const MAX_DAILY_BARS: usize = 30;
+const SAID: &str = "/dashboard/said";
+const RECEIVED: &str = "/dashboard/received";
 
 #[derive(Deserialize)]
 struct Choice {
@@ -26,6 +31,7 @@ pub(super) struct ReportPage {
     days: u8,
     since: String,
     zone: String,
+    is_by_week: bool,
     sections: Vec<Part>,
 }
 
@@ -34,7 +40,8 @@ struct Part {
     title: String,
     lines: Vec<String>,
     chart: Option<Chart>,
-    people: Vec<Person>,
+    /// The label and the address of each list behind the lines.
+    links: Vec<(String, String)>,
 }
 
 impl Page for ReportPage {
@@ -45,10 +52,21 @@ impl Page for ReportPage {
 
 pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
     let days = request.query::<Choice>()?.days.filter(|days| PERIODS.contains(days)).unwrap_or(PERIODS[0]);
-    let since = request.now() - TimeDelta::days(days.into());
-    let report = Report::gather(&request.ctx, since).await?;
     let zone = request.zone();
-    let earned = [("published", "real"), ("other", "canned")];
+    let (today, length) = (zone.day(request.now()), TimeDelta::days(days.into()));
+    let first = today - length + TimeDelta::days(1);
+    let report = Report::gather(&request.ctx, zone.start_of(first), zone.start_of(first - length)).await?;
+    let dates = Vec::from_iter(first.iter_days().take(days.into()));
+    let (day, until) = (first.to_string(), today.to_string());
+    let period = |sort| [("day", day.as_str()), ("until", until.as_str()), ("sort", sort)];
+
+    let said =
+        [Series { class: "published", name: "posts and replies", link: Some(address(SAID, &period(""))) }];
+    let earned = SORTS
+        .into_iter()
+        .zip(["published", "other", "failed"])
+        .map(|((_, sort, name), class)| Series { class, name, link: Some(address(RECEIVED, &period(sort))) });
+    let earned = Vec::from_iter(earned.take(if report.earned.hidden > 0 { 3 } else { 2 }));
     // What is rounded off one day is carried to the next, so that the days add up to the total.
     let mut carried = 500;
     let mut kilobytes = |day: Day| {
@@ -56,42 +74,67 @@ pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
         carried = bytes % 1_000;
         vec![bytes / 1_000]
     };
+    let read = [Series { class: "other", name: "KB read", link: None }];
     let charts = [
-        Some(by_day(&report, zone, "said", &[("published", "posts and replies")], &mut |day| vec![day.said])),
-        Some(by_day(&report, zone, "received", &earned, &mut |day| vec![day.real, day.canned])),
+        Some(chart(&report, &dates, Some(SAID), &said, &mut |day| vec![day.said])),
+        Some(chart(&report, &dates, Some(RECEIVED), &earned, &mut |day| {
+            vec![day.real, day.canned, day.hidden]
+        })),
         None,
         None,
-        Some(by_day(&report, zone, "said", &[("other", "KB read")], &mut kilobytes)),
+        Some(chart(&report, &dates, None, &read, &mut kilobytes)),
     ];
-    let people = [&report.said.most_answered[..], &report.earned.most_heard, &[], &[], &[]];
+    let people = |list, sort, partners: &[Partner]| {
+        Vec::from_iter(partners.iter().map(|Partner { platform, name, count }| {
+            (format!("{} ({count})", visible(name.raw())), address_about(list, platform, name, &period(sort)))
+        }))
+    };
+    let links = [
+        people(SAID, "", &report.said.most_answered),
+        people(RECEIVED, "real", &report.earned.most_heard),
+        Vec::new(),
+        vec![("What waits now".into(), "/dashboard/inbox".into())],
+        Vec::new(),
+    ];
     let parts =
-        parts(&report).into_iter().zip(charts).zip(people).map(|(((title, lines), chart), people)| Part {
+        parts(&report).into_iter().zip(charts).zip(links).map(|(((title, lines), chart), links)| Part {
             title: title.into(),
             lines: lines.iter().map(|line| sentence(line, zone)).collect(),
             chart,
-            people: people.iter().filter_map(|one| Person::new(&one.platform, &one.name)).collect(),
+            links,
         });
-    Ok(ReportPage {
-        days,
-        since: date_and_time(since, zone),
-        zone: zone.to_string(),
-        sections: parts.collect(),
-    })
+    let (since, is_by_week) = (date_and_time(report.since, zone), dates.len() > MAX_DAILY_BARS);
+    Ok(ReportPage { days, since, zone: zone.to_string(), is_by_week, sections: parts.collect() })
 }
 
-/// A bar for each day, which leads to that day on the page `list`.
-fn by_day(
+/// A bar for each day or week of `dates`, which leads to those days on the page `list`.
+fn chart(
     report: &Report,
-    zone: &Zone,
-    list: &str,
-    series: &[(&str, &str)],
+    dates: &[NaiveDate],
+    list: Option<&str>,
+    series: &[Series],
     values: &mut dyn FnMut(Day) -> Vec<u64>,
 ) -> Chart {
-    let dates = zone.day(report.since).iter_days().take_while(|date| *date <= zone.day(report.until));
-    let columns = dates.map(|date| Column {
-        label: date.format("%-d %b").to_string(),
-        link: format!("/dashboard/{list}?day={date}"),
-        values: values(report.days.get(&date).copied().unwrap_or_default()),
-    });
-    Chart::of(series, &columns.collect::<Vec<_>>())
+    let (mut columns, name) = (Vec::new(), |date: &NaiveDate| date.format("%-d %b").to_string());
+    for bar in dates.rchunks(if dates.len() > MAX_DAILY_BARS { 7 } else { 1 }).rev() {
+        let (title, query) = match bar {
+            [first, .., last] => {
+                (format!("{} to {}", name(first), name(last)), format!("day={first}&until={last}"))
+            }
+            [day] => (day.format("%a %-d %b").to_string(), format!("day={day}")),
+            [] => continue,
+        };
+        let mut sums = vec![0; series.len()];
+        for date in bar {
+            let of_day = values(report.days.get(date).copied().unwrap_or_default());
+            sums.iter_mut().zip(of_day).for_each(|(sum, value)| *sum += value);
+        }
+        columns.push(Column {
+            label: name(&bar[0]),
+            title,
+            link: list.map(|list| format!("{list}?{query}")),
+            values: sums,
+        });
+    }
+    Chart::of(series, &columns)
 }

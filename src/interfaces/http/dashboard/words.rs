@@ -58,13 +58,15 @@ pub(super) struct Person {
 
 impl Person {
     pub(super) fn new(platform: &PlatformId, name: &Name) -> Option<Self> {
-        let id = name.account().map_or("", |id| id.as_str());
-        let page = address(
-            "/dashboard/person",
-            &[("platform", platform.as_str()), ("name", &name.key()), ("id", id)],
-        );
+        let page = address_about("/dashboard/person", platform, name, &[]);
         (!name.is_unknown()).then(|| Self { name: visible(name.raw()).chars().take(100).collect(), page })
     }
+}
+
+/// The page at `path` for one person, with `more` parameters.
+pub(super) fn address_about(path: &str, platform: &PlatformId, name: &Name, more: &[(&str, &str)]) -> String {
+    let (key, id) = (name.key(), name.account().map_or("", |id| id.as_str()));
+    address(path, &[&[("platform", platform.as_str()), ("name", &key), ("id", id)], more].concat())
 }
 
 /// One of our own addresses, without the parameters that are empty.
@@ -79,6 +81,22 @@ pub(super) fn visible(text: &str) -> String {
     strip_invisible(text).into_owned()
 }
 
+/// `text` with quotation marks in place of the markers around untrusted text.
+pub(super) fn unmarked(text: &str) -> String {
+    visible(text).trim().replace(MARKER_START, "“").replace(MARKER_END, "”")
+}
+
+/// The cause of a failure as a [`sentence`]. An argument that it starts with is a field to the reader of a page.
+pub(super) fn problem(cause: &str, zone: &Zone) -> String {
+    static ARGUMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^`-*([A-Za-z]+)` ").expect("a valid pattern"));
+    let field = |found: &Captures| match &found[1] {
+        "at" => "the time ".into(),
+        name => format!("the {} ", name.to_lowercase()),
+    };
+    sentence(&ARGUMENT.replace(cause, field), zone)
+}
+
 /// Turns a message written for the agent or a terminal into a sentence for a page. The markers around
 /// untrusted text become quotation marks, and timestamps become readable dates. Backticks are kept, and the
 /// template's `prose` shows what is between them as code.
@@ -89,7 +107,7 @@ pub(super) fn sentence(cause: &str, zone: &Zone) -> String {
         )
         .expect("a valid pattern")
     });
-    let quoted = visible(cause).trim().replace(MARKER_START, "“").replace(MARKER_END, "”");
+    let quoted = unmarked(cause);
     let worded = TIME.replace_all(&quoted, |found: &Captures| {
         // The pattern has a whole date, so the present moment plays no part.
         let time =

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{Name, Untrusted};
 
-use super::details::{ShownAttachment, ShownDetails, ShownExcerpt};
+use super::{ShownAttachment, ShownDetails, ShownExcerpt};
 use crate::render::words::privacy;
 
 /// The fewest characters that a text is cut to, however little room there is.

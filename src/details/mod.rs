@@ -1,4 +1,9 @@
 //! An item's parent, attachments and labels as results hold them. The fields are part of the public API.
+//!
+//! `text` words them, and `quotations` takes a forgotten person out of stored ones.
+
+pub(crate) mod quotations;
+pub(crate) mod text;
 
 use moltkeeper_platforms::{Attachment, Audience, Details, Excerpt, Name, PlatformId, Ref, Untrusted};
 use serde::Serialize;
