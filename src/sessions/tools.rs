@@ -29,6 +29,7 @@ pub(crate) fn tools() -> Vec<Tool> {
         tool("session_begin", Effect::FetchesRemote, begin_description, begin).idempotent(),
         tool("session_end", Effect::WritesLocal, "Call this last.", end)
             .winds_up()
+            .sends(&["dismiss"])
             .unlisted_when_lean(&["dismiss_canned"]),
     ]
 }

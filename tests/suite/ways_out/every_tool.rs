@@ -14,7 +14,8 @@ use crate::support::{DAY, World};
 const NOT_REFUSED: [&str; 4] =
     ["circuit_set.reason", "outbox.text", "outbox.title", "moltbook_pending.content"];
 /// Local tools, or their arguments, that have to refuse all the same.
-const LOCAL_BUT_SENT: [&str; 3] = ["engage_mute.name", "engage_note.ref", "knowledge_add_pattern"];
+const LOCAL_BUT_SENT: [&str; 4] =
+    ["engage_mute.name", "engage_note.ref", "session_end.dismiss", "knowledge_add_pattern"];
 
 /// A value that lets a call get as far as sending.
 fn harmless(name: &str, schema: &Value, given: &Value) -> Value {
