@@ -113,8 +113,7 @@ async fn the_dashboard_shows_every_part_before_it_takes_them_down() {
     daemon.call("engage_post", chain("bluesky")).await.ok();
     let last = world.sandbox.published(Service::Bluesky).pop().unwrap().id;
     let page = Browser::log_in(&daemon).await.open(&format!("/dashboard/takedown?item=bluesky:{last}")).await;
-    // Only the sentence that counts the parts has that number as a word.
-    Wording::of("dashboard", &page).about(" 3 ").says("taking down a chain of three");
+    Wording::of("dashboard", &page).about(" 3 parts").says("taking down a chain of three");
     assert_has(&page, &[&sentence(100), &sentence(105), &sentence(110)]);
     assert_eq!(standing(&world, Service::Bluesky), 3);
 }
