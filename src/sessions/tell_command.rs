@@ -126,10 +126,10 @@ impl Added {
         let due = (task.status == TaskStatus::Scheduled).then(|| zone.minute(task.due_at));
         let start = match (due, running) {
             (Some(due), _) if !obstacles.is_empty() => {
-                format!("It is due {due}, but may wait: {}.", obstacles.join("; "))
+                format!("It is due at {due}, but may wait: {}.", obstacles.join("; "))
             }
             (None, _) if !obstacles.is_empty() => format!("It has to wait: {}.", obstacles.join("; ")),
-            (Some(due), _) if *wakes => format!("A session starts for it {due}."),
+            (Some(due), _) if *wakes => format!("A session starts for it at {due}."),
             (Some(due), _) => format!("The agent gets it in its first E session after {due}."),
             (None, Some(session)) if *wakes => {
                 format!("A session starts for it once session {session} has ended.")
@@ -166,7 +166,7 @@ pub(crate) fn what_was_done(
 ) -> String {
     let waiting = if *waiting > 0 { format!(" and left {waiting} in the outbox") } else { String::new() };
     format!(
-        "Session {session} marked it done {}, having published {}{waiting}.",
+        "Session {session} marked it done at {}, having published {}{waiting}.",
         zone.minute(*at),
         counted(*published, "write")
     )
