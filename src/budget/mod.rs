@@ -52,7 +52,7 @@ impl Hold {
     pub(crate) async fn now(ctx: &Ctx) -> Result<Option<Self>> {
         let settings = &ctx.app().settings.file;
         let runner = if settings.agent.is_some() { Runner::BuiltIn } else { Runner::Command };
-        let budget = settings.budget.clone();
+        let budget = settings.budget;
         ctx.state.read(move |tx| Self::on(tx, &budget, runner, true)).await
     }
 

@@ -97,7 +97,7 @@ pub(crate) enum Event {
     Abandon(Abandonment),
     /// It is about to be sent. `retry` says that the agent or operator named this entry.
     Claimed {
-        prepared: Prepared,
+        prepared: Box<Prepared>,
         /// The people whom it reaches. `None` keeps those recorded for an earlier request.
         reached: Option<Reached>,
         retry: bool,

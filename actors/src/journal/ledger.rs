@@ -149,7 +149,8 @@ pub(crate) fn claim(
         return Ok((current, None));
     }
     tx.set_durability(Durability::Synced);
-    let (entry, claimed) = record(tx, checked.id, Event::Claimed { prepared, reached, retry })?;
+    let (entry, claimed) =
+        record(tx, checked.id, Event::Claimed { prepared: Box::new(prepared), reached, retry })?;
     let claim = claimed.then(|| Claim::on(&entry));
     Ok((entry, claim))
 }

@@ -56,7 +56,7 @@ impl Entry {
                 self.attempts = self.attempts.saturating_add(1);
                 self.first_sent_at = self.first_sent_at.filter(|_| self.in_doubt).or(Some(now));
                 self.audience = prepared.audience;
-                (self.last_sent_at, self.prepared) = (Some(now), Some(prepared));
+                (self.last_sent_at, self.prepared) = (Some(now), Some(*prepared));
                 self.unlisted_at = None;
             }
             Event::Seen(sighting) => self.sighting = Some(sighting),

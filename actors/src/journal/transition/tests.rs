@@ -24,7 +24,7 @@ fn event(choice: u8, entry: &Entry, idempotent: bool, now: Time) -> Event {
         0 => Event::Hold(Vec::new()),
         1 => Event::Approve(AccountKey("a".into())),
         2 => Event::Defer { why: "wait".into(), until: None },
-        3..=7 => Event::Claimed { prepared, reached: None, retry: choice > 5 },
+        3..=7 => Event::Claimed { prepared: Box::new(prepared), reached: None, retry: choice > 5 },
         8 => ended(SendEnd::Bounced { why: "429".into(), until: None }),
         9 => Event::Abandon(Abandonment::Dropped),
         10..=12 => ended(SendEnd::Lost("504".into())),
@@ -103,7 +103,7 @@ fn a_claim_ends_only_the_send_that_it_was_made_for() {
     let now = Time::default();
     let mut entry = Entry::new(EntryId(1), PlatformId::from_static("p"), action(false), DAY, now);
     let bounced = || SendEnd::Bounced { why: "429".into(), until: None };
-    let claimed = || Event::Claimed { prepared: Prepared::default(), reached: None, retry: false };
+    let claimed = || Event::Claimed { prepared: Box::default(), reached: None, retry: false };
     assert!(entry.apply(claimed(), now));
     let stale = Claim::on(&entry);
     assert!(entry.apply(Event::SendEnded(Claim::on(&entry), bounced()), now));
