@@ -1,7 +1,7 @@
 //! Drives the binary over stdio against the sandbox, and prints medians beside their targets.
 //!
 //! `cargo bench` runs every measurement. Name some to run only those: `cargo bench -- start soak`.
-//! It measures what `cargo install` builds; `cargo bench --profile dist` measures the release archive.
+//! It measures the `release` profile, which both `cargo install` and the release archive use.
 
 #![allow(clippy::unwrap_used, reason = "a measurement that cannot be made is of no use, so it panics")]
 
