@@ -5,17 +5,19 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::delivery::fingerprint;
+use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::{Ctx, Result};
-use moltkeeper_platforms::Time;
+use moltkeeper_actors::{Ctx, Result, State};
+use serde_json::json;
 
 use super::records::{Records, Sent, Subject, Version};
 use crate::guidance::tasks::{self, Task};
 use crate::guidance::{self, Question};
 use crate::writing::drafts::Draft;
+use crate::writing::previews;
 
-/// How long a new draft is kept back while what it answers is being looked up.
-const LOOKUP_TIME: TimeDelta = TimeDelta::seconds(10);
+/// How long a new draft is kept back while it is being checked, or what it answers or quotes is being looked up.
+const LOOKUP_TIME: TimeDelta = TimeDelta::seconds(45);
 
 pub(crate) enum News {
     Finding(Problem),
@@ -54,7 +56,7 @@ pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -
     for (news, subject) in current.into_iter().zip(subjects) {
         match sent.iter().any(|sent| sent.subject == subject) {
             true => {}
-            false if news.is_ready(ctx.state.now()) => return Ok(Next::Tell(news)),
+            false if news.is_ready(&ctx.state).await? => return Ok(Next::Tell(news)),
             false => next = Next::Soon,
         }
     }
@@ -85,16 +87,26 @@ impl News {
             Self::Draft(draft) => Subject::Draft {
                 version: version_of(draft),
                 has_text: draft.entry.action.text().is_some(),
-                has_target: draft.target.is_some(),
+                details: details_of(draft),
             },
         }
     }
 
-    fn is_ready(&self, now: Time) -> bool {
-        let Self::Draft(draft) = self else { return true };
-        let lacks_target = draft.target.is_none() && draft.entry.action.target().is_some();
-        !lacks_target || (now - draft.entry.changed_at).abs() >= LOOKUP_TIME
+    async fn is_ready(&self, state: &State) -> Result<bool> {
+        let Self::Draft(draft) = self else { return Ok(true) };
+        let entry = draft.entry.clone();
+        let ready = state.read(move |tx| {
+            let is_complete = entry.stage == Stage::Held && !previews::is_due(tx, &entry)?;
+            Ok(is_complete || (tx.now() - entry.changed_at).abs() >= LOOKUP_TIME)
+        });
+        ready.await
     }
+}
+
+/// A checksum of what a draft's message shows besides the agent's own words.
+fn details_of(Draft { entry, target, quoted, final_texts, .. }: &Draft) -> u32 {
+    let details = json!([entry.hold_reasons(), target.is_some(), quoted.is_some(), final_texts]);
+    crc32fast::hash(details.to_string().as_bytes())
 }
 
 fn version_of(draft: &Draft) -> Version {

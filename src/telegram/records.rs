@@ -36,8 +36,8 @@ struct Position {
     /// The number after that of the last update taken.
     next: u64,
     taken_at: Time,
-    /// Whether that update is the operator's, and has not been carried out to its end.
-    is_under_way: bool,
+    /// How many of the operator's updates have been taken, and not carried out to their end.
+    under_way: u32,
 }
 
 /// One wording of a draft.
@@ -51,16 +51,18 @@ pub(crate) struct Version {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "about", rename_all = "snake_case")]
 pub(crate) enum Subject {
-    /// `has_target` makes it a new subject if what it answers is found only later.
+    /// `details` makes it a new subject if more becomes known of it, such as the words that it quotes.
     Draft {
         version: Version,
         has_text: bool,
-        has_target: bool,
+        details: u32,
     },
     /// What the operator replied to a draft, which may become its new text or the reason for rejecting it.
     Reply {
         version: Version,
         words: String,
+        /// Whether other words could become its text, even if these cannot.
+        may_reword: bool,
     },
     Question {
         number: u64,
@@ -138,24 +140,25 @@ impl Records {
     }
 
     /// Takes the update `id`, and returns whether it is new. This is stored before the update is carried out,
-    /// so a crash can lose one order, but never repeats one.
+    /// so a crash can lose an order, but never repeats one.
     pub(crate) async fn take(&self, id: u64, is_operators: bool) -> Result<bool> {
         let taken = self.state.write(move |tx| {
             if offset(tx)?.is_some_and(|next| id < next) {
                 return Ok(false);
             }
-            let position =
-                Position { next: id.saturating_add(1), taken_at: tx.now(), is_under_way: is_operators };
+            let under_way = tx.get(&POSITION, &())?.map_or(0, |old| old.under_way) + u32::from(is_operators);
+            let position = Position { next: id.saturating_add(1), taken_at: tx.now(), under_way };
             tx.put(&POSITION, &(), &position).map(|()| true)
         });
         taken.await
     }
 
-    /// Notes that no update is being carried out, and returns whether one was.
-    pub(crate) async fn finish(&self) -> Result<bool> {
-        let finished = self.state.write(|tx| match tx.get(&POSITION, &())? {
-            Some(position) if position.is_under_way => {
-                tx.put(&POSITION, &(), &Position { is_under_way: false, ..position }).map(|()| true)
+    /// Notes that up to `count` updates are no longer being carried out, and returns whether any was.
+    pub(crate) async fn finish(&self, count: u32) -> Result<bool> {
+        let finished = self.state.write(move |tx| match tx.get(&POSITION, &())? {
+            Some(position) if position.under_way > 0 => {
+                let under_way = position.under_way.saturating_sub(count);
+                tx.put(&POSITION, &(), &Position { under_way, ..position }).map(|()| true)
             }
             _ => Ok(false),
         });

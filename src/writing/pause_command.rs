@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::drafts::Draft;
 use crate::budget::{Runner, backoff};
-use crate::guidance::typed_words;
+use crate::guidance::{MAX_CHARS, typed_line};
 use crate::render::View;
 use crate::render::words::counted;
 
@@ -48,7 +48,10 @@ pub(crate) async fn pause(
     platform: Option<String>,
     reason: Option<String>,
 ) -> Result<Answer> {
-    let (platform, reason) = (named(ctx, platform)?, typed_words(&ctx.vault, "reason", reason)?);
+    let platform = named(ctx, platform)?;
+    // A reason that is too long is cut, because nothing may keep a pause from holding.
+    let reason = typed_line(&ctx.vault, "reason", &reason.unwrap_or_default(), usize::MAX)?
+        .map(|why| Untrusted::new(why).shortened(MAX_CHARS).cleaned());
     // Inside a `session run` the agent gave the reason, and briefings must not show it as the operator's words.
     let is_the_agents = ctx.call.session_type().is_some();
     let reason = reason.map(|why| if is_the_agents { Untrusted::new(why).line(usize::MAX) } else { why });

@@ -1,7 +1,7 @@
 //! Words what the chat is told. A card is one thing told, which may take several messages.
 
-use moltkeeper_actors::Ctx;
 use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::{Ctx, Failure, Result};
 use moltkeeper_platforms::{Action, Audience, Direction, MARKER_START, Ref, Remark, Untrusted};
 
 use super::text::{Style, Text};
@@ -14,6 +14,7 @@ use crate::telegram::news::{self, News};
 use crate::telegram::records::{Subject, Version};
 use crate::writing::drafts::Draft;
 use crate::writing::inspection;
+use crate::writing::outbox_command::Reworded;
 
 // What a tap on each button sends back. The record of the button's message says what that applies to.
 pub(super) const APPROVE: &str = "approve";
@@ -40,7 +41,8 @@ pub(super) const STALE_TAP: &str =
 pub(super) const INTERRUPTED: &str = "moltkeeper stopped during your last message or tap, which may not have been carried out. /status says how things stand.";
 pub(super) const REFUSED: &str =
     "Telegram refused a message. `moltkeeper status` and `moltkeeper outbox` show what waits for you.";
-pub(super) const WITHHELD: &str = "(left out, as this message would repeat private words)";
+pub(super) const WITHHELD: &str =
+    "(left out, as this message would repeat private words; the dashboard has it)";
 const NOT_WHOLE: &str =
     "\n\nIt cannot be shown in full here. To approve it, use `moltkeeper outbox` or the dashboard.";
 const EXCERPT_CHARS: usize = 100;
@@ -119,7 +121,8 @@ pub(super) async fn of_news(ctx: &Ctx, news: News) -> Card {
 
 async fn of_draft(ctx: &Ctx, draft: &Draft) -> Card {
     let (entry, is_private) = (&draft.entry, news::may_be_private(draft));
-    let mut card = Card { is_whole: !is_private, ..Card::new(Text::default()) };
+    let hides_quote = entry.action.extras().quote.is_some() && draft.quoted.is_none();
+    let mut card = Card { is_whole: !is_private && !hides_quote, ..Card::new(Text::default()) };
     let text = &mut card.text;
     let what = match &entry.action {
         Action::Vote { direction: Direction::Up, .. } => "upvote",
@@ -221,16 +224,48 @@ fn add_contents(text: &mut Text, draft: &Draft) {
 }
 
 /// Asks what the operator's reply to a draft is for. It repeats the words, because the reply can still be edited.
-pub(super) fn choice(version: Version, words: String, may_publish: bool) -> Card {
-    let id = version.entry;
-    let mut text = Text::prose(&match may_publish {
-        true => {
-            format!("Publish this as the text of draft {id}, or reject the draft with this as the reason?")
-        }
-        false => format!("Reject draft {id} with this as the reason?"),
-    });
+/// `reworded` is the draft as it would be published in those words, if it has a text that may be replaced.
+pub(super) fn choice(version: Version, words: String, reworded: Option<Result<Reworded>>) -> Card {
+    let (id, mut text) = (version.entry, Text::default());
+    match &reworded {
+        Some(Ok(_)) => text.add_prose(&format!(
+            "Publish this as the text of draft {id}, or reject the draft with this as the reason?"
+        )),
+        _ => text.add_prose(&format!("Reject draft {id} with this as the reason?")),
+    };
     text.add(Style::Block, words.as_str());
-    Card { subject: Some(Subject::Reply { version, words }), is_whole: may_publish, ..Card::new(text) }
+    match &reworded {
+        Some(Ok(Reworded { parts, links, warnings, .. })) => {
+            if *parts != [words.as_str()] {
+                text.line("It would appear as:");
+                for (number, part) in (1..).zip(parts) {
+                    if parts.len() > 1 {
+                        text.line(&format!("Part {number} of {}:", parts.len()));
+                    }
+                    text.add(Style::QuoteBlock, part.as_str());
+                }
+            }
+            for link in links {
+                text.line("Links to: ").add(Style::Quote, link.as_str());
+            }
+            for warning in warnings {
+                text.line("Warning: ").add_prose(warning);
+            }
+        }
+        Some(Err(failure)) => _ = text.line("It cannot be the draft's text: ").add_prose(&cause(failure)),
+        None => {}
+    }
+    let subject = Some(Subject::Reply { version, words, may_reword: reworded.is_some() });
+    Card { subject, is_whole: matches!(reworded, Some(Ok(_))), ..Card::new(text) }
+}
+
+pub(super) fn failed(failure: &Failure) -> Card {
+    Card::saying(&format!("That did not work: {}", cause(failure)))
+}
+
+/// What went wrong, without the kind of failure, which is for programs.
+fn cause(failure: &Failure) -> String {
+    format!("{}.", failure.cause.trim_end().trim_end_matches('.'))
 }
 
 /// What `moltkeeper status` prints. Its table is told by the spaces that pad its first line.

@@ -12,7 +12,7 @@ use crate::memory::selection::Filter;
 use crate::sessions::tell_command;
 use crate::support::progress::Progress;
 use crate::telegram::news;
-use crate::telegram::records::{Sent, Subject};
+use crate::telegram::records::{Sent, Subject, Version};
 use crate::telegram::update::{Message, Tap, Update};
 use crate::writing::outbox_command::OutboxCommand;
 
@@ -28,6 +28,12 @@ pub(super) const MENU: [(&str, &str); 5] = [
 /// neither starts the agent nor lifts a pause.
 const LONGEST_DELAY: i64 = 3_600;
 const LATEST_LISTED: usize = 5;
+
+/// Whether `update` is `/pause` or `/resume`. Both are, so that the two keep their order.
+pub(super) fn is_urgent(update: &Update) -> bool {
+    let line = update.message.as_ref().and_then(|message| message.text.as_deref()?.trim().strip_prefix('/'));
+    line.is_some_and(|line| matches!(command_of(line).0.as_str(), "pause" | "resume"))
+}
 
 /// Carries out an update from the operator, and returns the answer. `now` is by Telegram's clock.
 pub(super) async fn carry_out(chat: &Chat, update: Update, now: Time) -> Option<Card> {
@@ -45,7 +51,7 @@ pub(super) async fn carry_out(chat: &Chat, update: Update, now: Time) -> Option<
             Ok(Card::saying(cards::EDITED)),
         ),
     };
-    let answer = answer.unwrap_or_else(|failure| Card::saying(&failure.to_string()));
+    let answer = answer.unwrap_or_else(|failure| cards::failed(&failure));
     Some(Card { reply_to: Some(answered), ..answer })
 }
 
@@ -92,8 +98,10 @@ async fn on_reply(chat: &Chat, earlier: u64, words: String) -> Result<Card> {
         return Ok(Card::saying(cards::TAKES_NO_REPLY));
     };
     Ok(match subject {
-        Subject::Draft { version, has_text, .. } => cards::choice(version, words, is_whole && has_text),
-        Subject::Reply { version, .. } => cards::choice(version, words, is_whole),
+        Subject::Draft { version, has_text, .. } => {
+            offer_choice(chat, version, words, is_whole && has_text).await
+        }
+        Subject::Reply { version, may_reword, .. } => offer_choice(chat, version, words, may_reword).await,
         Subject::Question { number } => {
             let command = Some(NoteCommand::Answer { number, text: vec![words] });
             answer(chat, Command::Note { command, text: Vec::new() }).await
@@ -102,10 +110,19 @@ async fn on_reply(chat: &Chat, earlier: u64, words: String) -> Result<Card> {
     })
 }
 
+async fn offer_choice(chat: &Chat, version: Version, words: String, may_reword: bool) -> Card {
+    if !may_reword {
+        return cards::choice(version, words, None);
+    }
+    let preview = OutboxCommand::Preview { id: version.entry.0, text: Some(words.clone()), title: None };
+    let Reply { data, failure, .. } = run(chat, Command::Outbox { command: Some(preview) }).await;
+    let reworded = failure.map(Err).or_else(|| serde_json::from_value(data).ok().map(Ok));
+    cards::choice(version, words, reworded)
+}
+
 async fn on_command(chat: &Chat, line: &str, is_late: bool) -> Result<Card> {
-    let (name, rest) = first_word(line);
-    // Telegram may add the bot's name, as in `/status@reef_bot`.
-    let command = match (name.split('@').next().unwrap_or(name).to_lowercase().as_str(), rest) {
+    let (name, rest) = command_of(line);
+    let command = match (name.as_str(), rest) {
         ("status", _) => return Ok(cards::status(&run(chat, Command::Status { json: false }).await.text)),
         ("pause", Some(word)) if is_platform(chat, word).await? => {
             Command::Pause { platform: Some(word.to_lowercase()), reason: None }
@@ -121,6 +138,12 @@ async fn on_command(chat: &Chat, line: &str, is_late: bool) -> Result<Card> {
         _ => return Ok(Card::saying(cards::HELP)),
     };
     Ok(answer(chat, command).await)
+}
+
+/// A command's name and what follows it. Telegram may add the bot's name, as in `/status@reef_bot`.
+fn command_of(line: &str) -> (String, Option<&str>) {
+    let (name, rest) = first_word(line);
+    (name.split('@').next().unwrap_or(name).to_lowercase(), rest)
 }
 
 fn first_word(text: &str) -> (&str, Option<&str>) {
@@ -139,7 +162,8 @@ async fn latest_texts(chat: &Chat) -> Result<Card> {
 }
 
 async fn answer(chat: &Chat, command: Command) -> Card {
-    Card::saying(&run(chat, command).await.text)
+    let reply = run(chat, command).await;
+    reply.failure.as_ref().map_or_else(|| Card::saying(&reply.text), cards::failed)
 }
 
 async fn run(chat: &Chat, command: Command) -> Reply {

@@ -166,3 +166,12 @@ async fn a_shell_with_other_or_broken_settings_or_other_keys_can_pause_a_running
         daemon.call("engage_post", super::post_on(platform, "Hello.")).await.refused("paused");
     }
 }
+
+#[tokio::test]
+async fn a_pause_holds_even_if_its_reason_is_too_long_to_keep() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    agent.command(&["pause", "--reason", &"It argues. ".repeat(200)]).await.ok();
+    let refusal = post(&agent, "bluesky", "Anyone there?").await.refused("paused");
+    assert!((10..=50).contains(&refusal.text.matches("It argues.").count()), "{}", refusal.text);
+}

@@ -143,3 +143,16 @@ async fn a_flood_of_drafts_holds_up_no_answer() {
     assert!(chat.telegram.answer_to(pause).await.id < last.id);
     assert_eq!(chat.count("Tide number"), 6);
 }
+
+#[tokio::test]
+async fn new_words_are_shown_as_they_would_appear_and_cannot_be_approved_if_they_would_be_refused() {
+    let chat = Steered::start().await;
+    let draft = chat.draft("Release soon.").await;
+    let too_long = chat.telegram.answer_to(chat.telegram.reply(&draft, &"Later. ".repeat(50))).await;
+    assert_eq!(too_long.buttons(), ["reject"]);
+
+    let words = chat.telegram.answer_to(chat.telegram.reply(&too_long, "Release on **Friday**.")).await;
+    wording(&words).says("new words that would look different");
+    chat.telegram.tap(&words, "approve").await;
+    eventually("it is published", async || chat.world.said(Service::Bluesky) == ["Release on Friday."]).await;
+}

@@ -1,6 +1,6 @@
 //! Tasks, questions, findings and commands, and who is obeyed.
 
-use moltkeeper::sandbox::Service;
+use moltkeeper::sandbox::{Fault, Service, When};
 use serde_json::json;
 
 use super::{Steered, wording};
@@ -104,4 +104,18 @@ async fn an_update_that_is_handed_over_again_after_a_restart_does_nothing() {
 
     chat.telegram.server().ignores_offsets = false;
     eventually("the updates are confirmed", async || chat.telegram.server().updates.is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_pause_does_not_wait_for_a_take_down_whose_platform_is_slow() {
+    let chat = Steered::start().await;
+    chat.telegram.tap(&chat.draft("Said in haste.").await, "approve").await;
+    eventually("it is in the history", async || chat.world.cli(&["said"]).await.ok().contains("haste")).await;
+    let item = chat.world.cli(&["said", "--json"]).await.json()[0]["ref"].as_str().unwrap().to_owned();
+    chat.world.sandbox.inject(Service::Bluesky, Fault::StoredLate, When::next(1).writes());
+    let takedown = chat.telegram.say(&format!("/takedown {item}"));
+    let paused = chat.ask("/pause").await;
+    eventually("the deletion has left", async || chat.world.sandbox.release_late_writes() == 1).await;
+    assert!(paused.id < chat.telegram.answer_to(takedown).await.id);
+    assert!(chat.finds("cautions", "paused").await);
 }

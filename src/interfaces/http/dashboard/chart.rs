@@ -87,7 +87,9 @@ impl Chart {
                 x: x + slot * 0.18,
                 width: slot * 0.64,
                 middle: x + slot / 2.0,
-                label: (place % labelled_every == 0).then(|| column.label.clone()),
+                // A narrow last bar has no room for its label, which would be cut at the edge.
+                label: (place % labelled_every == 0 && (place + 1 < columns.len() || labelled_every <= 2))
+                    .then(|| column.label.clone()),
                 title: column.title.clone(),
                 counts: counts.join(", "),
                 link: column.link.clone(),

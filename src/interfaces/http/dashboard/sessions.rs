@@ -206,7 +206,9 @@ fn other_lines(session: &Session, zone: &Zone) -> Vec<String> {
         session.published.iter().filter(|write| !write.kind.is_speech()).map(|write| write.line.clone());
     // The cause is stored with its kind in front, which says nothing more to a person.
     let skips = session.skips.iter().map(|(platform, cause)| {
-        let detail = cause.split_once(&format!("{platform}: ")).map_or(cause.as_str(), |(_, detail)| detail);
+        let kind = cause.split_once(": ").filter(|(kind, _)| !kind.contains(' '));
+        let detail = kind.map_or(cause.as_str(), |(_, detail)| detail);
+        let detail = detail.strip_prefix(&format!("{platform}: ")).unwrap_or(detail);
         format!("turned away by {platform}: {detail}")
     });
     others.chain(skips).map(|line| sentence(&line, zone)).collect()
