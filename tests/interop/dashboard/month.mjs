@@ -136,8 +136,11 @@ for (const screen of ['phone', 'desktop']) {
       await browser.press('Report');
       await browser.press('30 days');
       await browser.inspect('report');
-      assert.match(await browser.text(), /It published 32 posts.*canned comments.*Taken down by you: 1 write.*Half of its/s);
+      assert.equal(await page.locator('svg').first().locator('a').count(), 30);
       assert((await page.locator('svg rect').count()) > 100);
+      // The month began 30 times 24 hours ago, which at most hours is before the first of 30 calendar days.
+      await browser.press('90 days');
+      assert.match(await browser.text(), /It published 32 posts.*canned comments.*Taken down by you: 1 write.*Half of its/s);
     });
 
     test('a question is answered and a note added', async () => {

@@ -99,7 +99,7 @@ for (const screen of ['phone', 'narrow']) {
       await delay(500);
       await doubleTap('Approve', draft(SHORT.at(-left)));
       await delay(0);
-      assert.equal(await held(), --left);
+      assert.equal(await held(), left - 1);
       await browser.inspect('double-tap', view);
       await eventually(async () => assert.equal((await said('--platform', 'bluesky')).length, 3));
     });
@@ -196,8 +196,8 @@ for (const screen of ['phone', 'narrow']) {
     });
 
     test('someone is blocked, read, unblocked and forgotten', async () => {
-      await browser.go('/received?name=kelp');
-      await browser.press('kelp_bot');
+      await browser.go('/received?name=plankton');
+      await browser.press('plankton_bot');
       await browser.press('Block…');
       await page.getByLabel('Reason').fill('abuse');
       await browser.inspect('block');
