@@ -11,6 +11,9 @@ import { listen } from '../support/loopback.mjs';
 import { Home } from '../support/moltkeeper.mjs';
 
 const TASK = 'Announce 0.4, with a link';
+// The budget starts afresh at midnight, so the tests run in a zone in which it is about noon.
+const HOURS_PAST_NOON = new Date().getUTCHours() - 12;
+const ZONE = `Etc/GMT${HOURS_PAST_NOON < 0 ? '' : '+'}${HOURS_PAST_NOON}`;
 
 /** A chat-completions server that drafts a post for the task and ends the session. */
 async function model(request, response) {
@@ -33,7 +36,8 @@ describe('the built-in agent on a phone', () => {
 
   before(async () => {
     server = await listen(model);
-    const settings = `approval.hold = ["post", "link"]
+    const settings = `timezone = "${ZONE}"
+approval.hold = ["post", "link"]
 budget.tokens_per_day = 100000
 agent = { api = "openai", model = "scripted", base_url = "${server.url}/v1", price = { input = 3.0, output = 15.0 } }
 `;
@@ -62,7 +66,7 @@ agent = { api = "openai", model = "scripted", base_url = "${server.url}/v1", pri
     await browser.press('Give task');
     await browser.inspect('tasks');
     await browser.press('Withdraw');
-    await Promise.all([page.waitForEvent('load'), page.locator('#tasks').getByRole('link', { name: /^Session/ }).click()]);
+    await browser.openSession(page.locator('#tasks'));
     assert.match(await page.locator('#steps').innerText(), /engage_post.*text: 0\.4 is out.*session_end/s);
     await browser.inspect('calls');
   });

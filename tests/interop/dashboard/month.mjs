@@ -119,7 +119,7 @@ for (const screen of ['phone', 'desktop']) {
       await browser.inspect('person', { fullPage: false });
       assert.match(await browser.text(), /has answered them \d+ times/);
       assert.match(await rows().nth(1).innerText(), /from kelp_bot.*How do you handle/s);
-      await Promise.all([page.waitForEvent('load'), rows().first().getByRole('link', { name: /^Session/ }).click()]);
+      await browser.openSession(rows().first());
       await browser.inspect('session');
       assert.match(await page.locator('#texts').innerText(), /from kelp_bot.*reply to kelp_bot/s);
     });

@@ -40,13 +40,8 @@ for (const screen of ['phone', 'narrow']) {
     const said = async (...words) => JSON.parse(await run('said', '--json', ...words));
     const draft = (words) => page.locator('#outbox > ul:not(#ended) > li', { hasText: words });
     const held = () => page.getByRole('button', { name: 'Approve', exact: true }).count();
-    const rows = () => page.locator('#texts > li:is(.ours, .theirs)');
-    const notice = () => page.getByRole('status');
+    const [rows, notice] = [() => browser.rows(), () => browser.notice()];
     const view = { fullPage: false };
-    const search = async (words) => {
-      await page.getByLabel('Words').fill(words);
-      await browser.press('Search');
-    };
 
     before(async () => {
       mkdirSync(join(home.path, 'sandbox'));
@@ -137,10 +132,10 @@ for (const screen of ['phone', 'narrow']) {
 
       await browser.press('Said');
       for (const words of ['🦀', 'barom', 'kelp_b']) {
-        await search(words);
+        await browser.search(words);
         assert.match(await page.locator('mark').first().innerText(), new RegExp(`^${words}`, 'i'));
       }
-      await search('barom');
+      await browser.search('barom');
       await browser.inspect('search');
       await browser.go('/received?q=abacus');
       assert((await rows().innerText()).includes(PICTURE));
@@ -172,6 +167,69 @@ for (const screen of ['phone', 'narrow']) {
       await run('resume', '--platform', 'bluesky');
     });
 
+    test('the edit of a Mastodon reply is shown with the name that it keeps, also in new words', async () => {
+      const mention = (await data('engage_inbox', 'platform=mastodon')).items[0];
+      await call('engage_reply', `ref=${mention.ref}`, 'text=I copy the audience.');
+      await browser.go();
+      await browser.press('Approve', draft('I copy the audience'));
+      const { ref } = await eventually(async () => (await said('--platform', 'mastodon'))[0] ?? assert.fail('it is not published'));
+      await call('engage_edit', `ref=${ref}`, 'text=I copy the audience and the warning.');
+      await browser.go();
+      assert.equal(await draft('and the warning').locator('p.text').innerText(), `@${mention.author} I copy the audience and the warning.`);
+      await browser.press('Edit or explain…', draft('and the warning'));
+      await page.getByLabel('Text').fill('I keep to its readers.');
+      await browser.press('Preview');
+      const shown = await page.locator('#preview p.text').innerText();
+      assert.equal(shown, `@${mention.author} I keep to its readers.`);
+      await browser.inspect('edit');
+      await browser.press('Approve as shown');
+      await eventually(() => assert.equal(home.world().mastodon.statuses.find((status) => status.edited)?.content.text, shown));
+    });
+
+    test('a reason of 500 characters for giving up is kept whole, and an approved write then says why it waits', async () => {
+      const reason = 'The domain is parked now. '.repeat(20).slice(0, 499) + '!';
+      await post('chatr', 'Is anyone still here?');
+      await browser.go();
+      await browser.press('Mark as defunct…', page.locator('#platform-chatr'));
+      await page.getByLabel('Reason').focus();
+      await page.keyboard.insertText(`${reason}!`);
+      await browser.press('Give up');
+      assert.match(await notice().innerText(), /501 characters, and may have 500/);
+      assert.equal(await page.getByLabel('Reason').inputValue(), `${reason}!`);
+      await browser.inspect('defunct-form');
+      await page.getByLabel('Reason').fill(reason);
+      await browser.press('Give up');
+      assert((await page.locator('#platform-chatr').innerText()).includes(reason));
+
+      await browser.press('Approve', draft('anyone still here'));
+      for (const told of [notice(), draft('anyone still here')]) assert.match(await told.innerText(), /cannot go for now.*defunct/);
+      assert.doesNotMatch(await draft('anyone still here').innerText(), /Next try/);
+      await browser.inspect('defunct', view);
+      await browser.press('Reject', draft('anyone still here'));
+      await browser.press('Reset circuit', page.locator('#platform-chatr'));
+    });
+
+    test('words that are blank or too long are refused in words for a person', async () => {
+      await post('bluesky', 'Slack water soon.');
+      await browser.go();
+      await browser.press('Edit or explain…', draft('Slack water'));
+      for (const button of ['Preview', 'Save and approve']) {
+        await page.getByLabel('Text').fill(chain('east mole'));
+        await browser.press(button);
+        assert.match(await notice().innerText(), /too long: \d+ characters, and the limit is 300\.$/);
+      }
+      await browser.inspect('too-long');
+      await page.getByLabel('Text').fill(' ');
+      await browser.press('Save and approve');
+      assert.equal(await notice().innerText(), 'The text is empty, so nothing was sent.');
+      await browser.inspect('blank');
+      await browser.press('Reject');
+      await browser.press('Notes');
+      await page.getByLabel('A new note').fill(' ');
+      await browser.press('Add note');
+      assert.equal(await notice().innerText(), 'No words were given, so nothing was kept.');
+    });
+
     test('nothing that is typed is lost or moved, and an answer cannot be dismissed', async () => {
       for (const question of ['May I quote prices?', 'May I name rivals?']) await call('session_end', `for_operator=${question}`);
       await browser.press('Notes');
@@ -179,6 +237,11 @@ for (const screen of ['phone', 'narrow']) {
       await older.goto(page.url());
       await page.bringToFront();
       const [answers, note, long] = [page.getByLabel('Your answer'), page.getByLabel('A new note'), 'word '.repeat(112)];
+      await answers.nth(0).fill(long);
+      await browser.press('Answer');
+      assert.match(await notice().innerText(), /^The text has 559 characters/);
+      assert.deepEqual([await answers.nth(0).inputValue(), await note.inputValue()], [long, '']);
+      await browser.inspect('failed-answer');
       await answers.nth(0).fill('Only list prices.');
       await answers.nth(1).fill('Never.');
       await note.focus();
@@ -195,7 +258,7 @@ for (const screen of ['phone', 'narrow']) {
       await older.close();
     });
 
-    test('someone is blocked, read, unblocked and forgotten', async () => {
+    test('someone is blocked or muted, read on their page and in a session, unblocked and forgotten', async () => {
       await browser.go('/received?name=plankton');
       await browser.press('plankton_bot');
       await browser.press('Block…');
@@ -204,7 +267,13 @@ for (const screen of ['phone', 'narrow']) {
       await browser.press('Block');
       assert.match(await page.locator('#texts .theirs').first().innerText(), /blocked.*How do you handle/s);
       await browser.inspect('blocked', view);
-      await call('engage_mute', 'platform=moltbook', 'name=tidepool_bot');
+      await browser.openSession(page.locator('#texts .theirs').first());
+      assert.match(await page.locator('#texts').innerText(), /from plankton_bot\s+blocked.*How do you handle/s);
+      await call('engage_mute', 'platform=moltbook', 'name=barnacle_bot');
+      await browser.go('/received?name=barnacle&platform=moltbook');
+      await browser.openSession(rows().first());
+      assert.match(await page.locator('#texts').innerText(), /from barnacle_bot\s+muted by the agent.*How do you handle/s);
+      await browser.inspect('muted-session');
       await browser.press('People');
       await browser.inspect('people');
       await browser.press('Unmute');
@@ -259,6 +328,7 @@ for (const screen of ['phone', 'narrow']) {
       for (const path of ['', '/said', '/inbox', '/received', '/people', '/person?platform=moltbook&name=urchin_bot', '/sessions', '/sessions/240', '/report', '/notes', '/outbox/11', '/pause']) {
         await browser.go(path);
         assert.equal(await page.evaluate(() => window.getComputedStyle(document.documentElement).fontSize), '32px');
+        await page.locator('main').evaluate((main) => main.scrollIntoView());
         await browser.inspect(`large${path.replace(/\?.*/, '').replaceAll('/', '-')}`, view);
       }
     });

@@ -58,6 +58,26 @@ export class Browser {
     await Promise.all([this.page.waitForEvent('load'), control.first().click()]);
   }
 
+  /** Follows the link to the session that `within` names. */
+  async openSession(within) {
+    await this.press(await within.getByRole('link', { name: /^Session/ }).first().innerText(), within);
+  }
+
+  async search(words) {
+    await this.page.getByLabel('Words').fill(words);
+    await this.press('Search');
+  }
+
+  /** The posts, replies and messages in the page's list. */
+  rows() {
+    return this.page.locator('#texts > li:is(.ours, .theirs)');
+  }
+
+  /** What the page says of the latest press. */
+  notice() {
+    return this.page.getByRole('status');
+  }
+
   async reloadUntil(locator) {
     await eventually(async () => {
       await this.page.reload();
@@ -70,17 +90,22 @@ export class Browser {
   }
 
   /** Holds the page to what every page promises, and saves it in both colour schemes if that was asked for. */
-  async inspect(name, options = { fullPage: true }) {
+  async inspect(name, { fullPage = true } = {}) {
     const width = await this.page.evaluate(() => document.documentElement.scrollWidth);
     assert.equal(width, SCREENS[this.screen].viewport.width, `${name} scrolls sideways`);
     const isCut = (control) => control.scrollWidth > control.clientWidth || control.getBoundingClientRect().right > window.innerWidth;
     for (const tab of await this.page.locator('.tabs a').all()) assert(!(await tab.evaluate(isCut)), `${name} cuts off a tab`);
     assert.doesNotMatch(await this.text(), /`|\d{4}-\d\d-\d\d|USER_CONTENT|\{"/, name);
     const folder = process.env.INTEROP_SCREENSHOTS;
-    for (const colorScheme of folder ? ['dark', 'light'] : []) {
+    if (!folder) return;
+    // Playwright's own `fullPage` loses the touch screen, and so shows the small buttons of a desktop.
+    const { viewport } = SCREENS[this.screen];
+    if (fullPage) await this.page.setViewportSize({ width, height: await this.page.evaluate(() => document.documentElement.scrollHeight) });
+    for (const colorScheme of ['dark', 'light']) {
       await this.page.emulateMedia({ colorScheme });
-      await this.page.screenshot({ path: join(folder, `${name}-${this.screen}-${colorScheme}.png`), ...options });
+      await this.page.screenshot({ path: join(folder, `${name}-${this.screen}-${colorScheme}.png`) });
     }
+    await this.page.setViewportSize(viewport);
   }
 
   close() {

@@ -83,9 +83,9 @@ export class Home {
     return this.world().chatr.messages.filter((message) => message.content.includes(text)).length;
   }
 
-  /** Starts `moltkeeper serve --sandbox` on a free port. In a home that has had no session, it plays examples. */
-  async serve() {
-    const args = ['serve', '--sandbox', '--listen', '127.0.0.1:0'];
+  /** Starts `moltkeeper serve` on a free port. In a sandbox that has had no session, it plays examples. */
+  async serve({ sandbox = true } = {}) {
+    const args = ['serve', ...(sandbox ? ['--sandbox'] : []), '--listen', '127.0.0.1:0'];
     const env = { ...this.env, RUST_LOG: 'warn' };
     const daemon = spawn(binary, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
     const exited = once(daemon, 'exit');
