@@ -241,6 +241,7 @@ for (const screen of ['phone', 'narrow']) {
       await browser.press('Answer');
       assert.match(await notice().innerText(), /^The text has 559 characters/);
       assert.deepEqual([await answers.nth(0).inputValue(), await note.inputValue()], [long, '']);
+      assert(await answers.nth(0).evaluate((field) => field.clientHeight > 200), 'the field has not grown with its text');
       await browser.inspect('failed-answer');
       await answers.nth(0).fill('Only list prices.');
       await answers.nth(1).fill('Never.');
@@ -266,6 +267,7 @@ for (const screen of ['phone', 'narrow']) {
       await browser.inspect('block');
       await browser.press('Block');
       assert.match(await page.locator('#texts .theirs').first().innerText(), /blocked.*How do you handle/s);
+      assert.equal(await page.locator('#blocks a').count(), 0);
       await browser.inspect('blocked', view);
       await browser.openSession(page.locator('#texts .theirs').first());
       assert.match(await page.locator('#texts').innerText(), /from plankton_bot\s+blocked.*How do you handle/s);

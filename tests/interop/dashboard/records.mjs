@@ -101,7 +101,7 @@ for (const screen of ['phone', 'narrow']) {
       await page.bringToFront();
       await browser.press('Take down');
       await older.getByRole('button', { name: 'Take down' }).tap();
-      assert.match(await older.getByRole('status').innerText(), /deleted already/);
+      for (const tab of [page, older]) assert.match(await tab.getByRole('status').innerText(), /^It is deleted\./);
       await older.close();
       await browser.press('Report');
       assert.match(await browser.text(), /Taken down by you: 1 write\./);

@@ -28,6 +28,8 @@ pub(super) fn resume(form: &mut Fields) -> Order {
 
 pub(super) fn take_down(form: &mut Fields) -> Order {
     Order {
+        // The command names each deleted item by its ref, which on Bluesky fills three lines of a phone.
+        done: Some(("It is deleted. The agent is told, and cannot post it again.", Tone::Good)),
         persists: true,
         ..Command::Takedown { item: form.item.clone(), reason: form.take("reason") }.into()
     }

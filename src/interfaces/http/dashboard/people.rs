@@ -140,6 +140,12 @@ impl About {
         let (blocks, notes) =
             (request.ctx.blocklist().on(&platform, &name), known.into_iter().flat_map(|known| known.notes));
         let page = |path| address_about(path, &platform, &name, &[]);
+        let row = |block| {
+            let mut row = BlockRow::of(request, block);
+            // A link to their words on this platform would lead to this page.
+            row.accounts.retain(|(on, _)| *on != platform);
+            row
+        };
         Ok(Self {
             title: format!("{} on {platform}", visible(&name.key())),
             summary,
@@ -148,7 +154,7 @@ impl About {
                 .all(|block| block.kind == BlockKind::Muted)
                 .then(|| page("/dashboard/block")),
             forget: page("/dashboard/forget"),
-            blocks: blocks.into_iter().map(|block| BlockRow::of(request, block)).collect(),
+            blocks: blocks.into_iter().map(row).collect(),
             notes: notes.map(|note| (visible(note.text.raw()), request.moment(note.created_at))).collect(),
         })
     }
