@@ -119,7 +119,7 @@ for (const screen of ['phone', 'desktop']) {
       await browser.inspect('person', { fullPage: false });
       assert.match(await browser.text(), /has answered them \d+ times/);
       assert.match(await rows().nth(1).innerText(), /from kelp_bot.*How do you handle/s);
-      await Promise.all([page.waitForEvent('load'), rows().first().getByRole('link', { name: /^Session/ }).click()]);
+      await browser.openSession(rows().first());
       await browser.inspect('session');
       assert.match(await page.locator('#texts').innerText(), /from kelp_bot.*reply to kelp_bot/s);
     });
@@ -136,8 +136,11 @@ for (const screen of ['phone', 'desktop']) {
       await browser.press('Report');
       await browser.press('30 days');
       await browser.inspect('report');
-      assert.match(await browser.text(), /It published 32 posts.*canned comments.*Taken down by you: 1 write.*Half of its/s);
+      assert.equal(await page.locator('svg').first().locator('a').count(), 30);
       assert((await page.locator('svg rect').count()) > 100);
+      // The month began 30 times 24 hours ago, which at most hours is before the first of 30 calendar days.
+      await browser.press('90 days');
+      assert.match(await browser.text(), /It published 32 posts.*canned comments.*Taken down by you: 1 write.*Half of its/s);
     });
 
     test('a question is answered and a note added', async () => {
