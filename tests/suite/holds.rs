@@ -105,6 +105,12 @@ async fn a_link_is_held_in_any_form_and_field_and_a_handle_or_a_version_is_none(
         "tides。com",
         "tides\u{200b}.com",
         "and/or/tides.com",
+        "tides.vip",
+        "Tides.AI",
+        "tides.com-and more",
+        "see_tides.com_now",
+        "tides&#46;com",
+        "tides.**com**",
     ];
     for (number, link) in links.into_iter().enumerate() {
         assert_eq!(comment(number, link).await.data()["held_for"], json!(["link"]), "{link}");
@@ -114,6 +120,7 @@ async fn a_link_is_held_in_any_form_and_field_and_a_handle_or_a_version_is_none(
         "Node.js...and a[0] (sic)",
         "@ada.bsky.social knows.",
         "潮です。明日も。",
+        "Well...no, see config.toml and main.py…it works.",
     ];
     for (number, words) in others.into_iter().enumerate() {
         assert_eq!(comment(50 + number, words).await.data()["status"], "published", "{words}");

@@ -34,11 +34,30 @@ pub(super) fn destination(written: &str) -> Option<Url> {
 /// Whether `text` has anything that a platform might make a link of, or that a reader would take for an address.
 /// In doubt it says yes, so `main.rs` counts, as `docs.rs` has to.
 pub(crate) fn any_in(text: &str) -> bool {
-    let plain = strip_invisible(text).nfkc().collect::<String>().replace('。', ".");
+    has_address(text)
+        || has_markup(text, |tag| matches!(tag, Tag::Link { .. } | Tag::Image { .. }), &["href", "src"])
+        || has_address(&as_shown(text))
+}
+
+/// The words that a reader sees of `markdown`, in which `a\.com` and `a.**com**` have become `a.com`.
+fn as_shown(markdown: &str) -> String {
+    let mut shown = String::new();
+    for event in Parser::new(markdown) {
+        match event {
+            Event::Text(part) | Event::Code(part) => shown.push_str(&part),
+            Event::Start(Tag::Emphasis | Tag::Strong) | Event::End(TagEnd::Emphasis | TagEnd::Strong) => {}
+            _ => shown.push(' '),
+        }
+    }
+    shown
+}
+
+fn has_address(text: &str) -> bool {
+    // An ellipsis joins no words, so `well...no` is not a site in Norway.
+    let plain = strip_invisible(text).nfkc().collect::<String>().replace('。', ".").replace("..", " ");
     let is_of_address = |letter: char| letter.is_alphanumeric() || ".-_/@".contains(letter);
     let mut words = plain.split(|letter| !is_of_address(letter));
     plain.contains("://")
-        || has_markup(text, |tag| matches!(tag, Tag::Link { .. } | Tag::Image { .. }), &["href", "src"])
         // Chinese and Japanese put no space around an address.
         || words.any(|word| is_address(word) || word.split(|letter: char| !letter.is_ascii()).any(is_address))
 }
@@ -63,13 +82,22 @@ fn has_markup(text: &str, is_wanted: fn(&Tag) -> bool, signs: &[&str]) -> bool {
 fn is_address(word: &str) -> bool {
     let word = word.trim_matches(['.', '-', '_', '/']);
     let Some((host, _)) = word.split_once('/') else {
-        return !word.starts_with('@') && address_in(word).is_some();
+        return !word.starts_with('@') && (address_in(word).is_some() || word.split('_').any(is_domain));
     };
     // With a path after it, any ending may be a domain's.
     let is_ending = |ending: &str| ending.len() > 1 && ending.chars().all(char::is_alphabetic);
     host.parse::<Ipv4Addr>().is_ok()
         || host.rsplit_once('.').is_some_and(|(_, ending)| is_ending(ending))
         || word.split('/').any(is_address)
+}
+
+/// Whether `word` ends in any top-level domain, however rare and in whatever letter case.
+fn is_domain(word: &str) -> bool {
+    let word = word.to_lowercase();
+    word.rsplit_once('.').is_some_and(|(name, ending)| {
+        let mut endings = ending.split('-').take(1).chain([ending]);
+        !name.is_empty() && endings.any(|ending| tld::exist(ending) && !is_one_of(ending, FILE_ENDINGS))
+    })
 }
 
 /// Whether any link's label shows an address that the link does not lead to.
