@@ -80,6 +80,11 @@ async fn add(ctx: &Ctx, text: String, at: Option<TypedTime>) -> Result<Added> {
     let text = typed_line(&ctx.vault, "text", &text, MAX_CHARS)?;
     let text = text
         .ok_or_else(|| Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept"))?;
+    if reads_as_a_command(&text) {
+        let cause = "that reads as a command, so nothing was kept. Give the task's own words; `moltkeeper tell` alone \
+                     lists the tasks, and `moltkeeper tell --withdraw N` ends one";
+        return Err(Failure::new(FailureKind::BadArgument, cause));
+    }
     let (app, at) = (ctx.app(), at.map(|at| time_ahead(ctx, at)).transpose()?.flatten());
     let wakes = app.kind == OwnerKind::Daemon && app.settings.file.agent.is_some();
     // These are read first, because the task's own session may begin at once and would count as being in its way.
@@ -87,6 +92,16 @@ async fn add(ctx: &Ctx, text: String, at: Option<TypedTime>) -> Result<Added> {
         rotation::impediments(ctx, if wakes { Runner::BuiltIn } else { Runner::Command }, at).await?;
     let (task, is_new) = ctx.state.write(move |tx| tasks::add(tx, text, at)).await?;
     Ok(Added { task, is_new, wakes, mode: app.mode(), impediments })
+}
+
+/// Whether `text` was typed by the habit of other commands, such as `note list`, or `-` for standard input. As a task,
+/// it would start paid sessions in which the agent guesses what is wanted.
+fn reads_as_a_command(text: &str) -> bool {
+    match Vec::from_iter(text.to_lowercase().split(' '))[..] {
+        ["list" | "help" | "-"] => true,
+        ["withdraw" | "remove" | "cancel", number] => number.parse::<u64>().is_ok(),
+        _ => false,
+    }
 }
 
 /// The time that `typed` names, or `None` if that is now. A time in the past is refused, because a mistyped date

@@ -84,6 +84,15 @@ async fn a_task_stays_until_the_agent_marks_it_done_and_the_operator_sees_the_ou
 }
 
 #[tokio::test]
+async fn words_that_are_meant_as_a_command_make_no_task() {
+    let (_world, agent) = start("").await;
+    for words in [&["tell", "List"][..], &["tell", "-"], &["tell", "withdraw", "1"]] {
+        agent.command(words).await.refused("bad_argument");
+    }
+    agent.command(&["tell", "List", "our", "releases"]).await.has(json!({"task": {"number": 1}}));
+}
+
+#[tokio::test]
 async fn a_task_is_bounded_and_holds_no_credential() {
     let (world, agent) = start("").await;
     for words in
