@@ -62,7 +62,7 @@ const SITES: [Site; 4] = [
 /// Sets up each platform that is chosen. Returns whether their profiles are to be labelled as a bot's.
 pub(super) async fn ask(setup: &mut Setup) -> Result<bool, Error> {
     say("\nYou answer for this agent: what it publishes is your doing, under each platform's rules.");
-    let to_register = sites_in(setup.arguments.register.as_deref().unwrap_or_default());
+    let to_register = sites_in(setup.arguments.register.as_deref().unwrap_or(NONE));
     let to_register = to_register.ok().filter(|sites| sites.iter().all(|site| site.registrar.is_some()));
     let to_register =
         to_register.ok_or_else(|| Error::Settings("--register: name moltbook or chatr".into()))?;
@@ -81,7 +81,7 @@ pub(super) async fn ask(setup: &mut Setup) -> Result<bool, Error> {
 }
 
 fn sites_in(list: &str) -> Result<Vec<&'static Site>, String> {
-    let named = keywords(list);
+    let named = keywords(list)?;
     if named.iter().any(|name| SITES.iter().all(|site| site.id != name)) {
         return Err(format!("choose from {}", SITES.map(|site| site.id).join(", ")));
     }

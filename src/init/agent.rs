@@ -1,9 +1,11 @@
 //! The questions about the agent: its model, persona, interests and time zone, and which writes wait.
 
+use std::path::Path;
+
 use toml_edit::Value;
 
 use super::arguments::Part;
-use super::questions::{NONE, is_none, items, keywords, say};
+use super::questions::{NONE, is_none, items, keywords, say, yes_or_no};
 use super::setup::Setup;
 use crate::Error;
 use crate::guidance::persona;
@@ -99,8 +101,12 @@ fn who_it_is(setup: &Setup) -> Result<(), Error> {
         Ok(None) => "\nWho the agent is, in a sentence or two (\"You are Reef, and…\")",
         _ => "\nWho the agent is, if that is to replace persona.md",
     };
-    setup.questions.ask(question, ("--persona", &setup.arguments.persona), "", |text| match text {
+    setup.questions.ask_for_passage(question, ("--persona", &setup.arguments.persona), |text| match text {
         "" => Ok(()),
+        // None of these is meant as a persona, and each would replace one of which there may be no other copy.
+        text if is_none(text) || yes_or_no(text).is_some() || Path::new(text).is_file() => {
+            Err("give the persona's own words, or nothing to leave it as it is".into())
+        }
         text => persona::write(&settings, text),
     })
 }
@@ -124,15 +130,14 @@ fn list(
     setting: &str,
     question: &str,
     (flag, given): (&str, Option<String>),
-    split: fn(&str) -> Vec<String>,
+    split: fn(&str) -> Result<Vec<String>, String>,
 ) -> Result<(), Error> {
     let config = &setup.config;
     let present = config.answer(setting).filter(|list| !list.is_empty()).unwrap_or(NONE.into());
     let changed = setup.questions.ask(question, (flag, &given), &present, |answer| {
         // An item may hold a comma, so the present list is not split again.
-        config.with(
-            (given.is_some() || answer != present).then(|| (setting, Some(Value::from_iter(split(answer))))),
-        )
+        let items = (given.is_some() || answer != present).then(|| split(answer)).transpose()?;
+        config.with(items.map(|items| (setting, Some(Value::from_iter(items)))))
     })?;
     setup.config.replace(changed)
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use toml_edit::{DocumentMut, Item, Table, Value};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, Value};
 
 use crate::Error;
 use crate::settings::{CONFIG, ConfigFile};
@@ -82,6 +82,9 @@ impl Config {
                 return Some(());
             }
             *value.decor_mut() = old.decor().clone();
+            if let (Some(old), Some(new)) = (old.as_array(), value.as_array_mut()) {
+                keep_comments(old, new);
+            }
         }
         *item = Item::Value(value);
         Some(())
@@ -125,6 +128,29 @@ impl Config {
     pub(super) fn change<'a>(&mut self, changes: impl IntoIterator<Item = Change<'a>>) -> Result<(), Error> {
         self.replace(self.with(changes).map_err(Error::Settings)?)
     }
+}
+
+/// Gives the list `new` the comments that are inside `old`. Each stays after its item, or comes last if that is gone.
+fn keep_comments(old: &Array, new: &mut Array) {
+    fn text(raw: Option<&RawString>) -> &str {
+        raw.and_then(RawString::as_str).unwrap_or_default().trim_end()
+    }
+    let before = old.iter().map(|item| text(item.decor().prefix())).chain([text(Some(old.trailing()))]);
+    let after = [""].into_iter().chain(old.iter().map(|item| text(item.decor().suffix())));
+    // The first gap follows the opening bracket, and each of the others an item.
+    let mut gaps = Vec::from_iter(after.zip(before).map(|(after, before)| format!("{after}{before}")));
+    if gaps.iter().all(String::is_empty) {
+        return;
+    }
+    let mut gap = std::mem::take(&mut gaps[0]);
+    for item in new.iter_mut() {
+        item.decor_mut().set_prefix(format!("{gap}\n  "));
+        let place = old.iter().position(|known| known.as_str() == item.as_str());
+        gap = place.map(|place| std::mem::take(&mut gaps[place + 1])).unwrap_or_default();
+    }
+    let orphans = gaps.iter().filter(|gap| !gap.is_empty()).map(|gap| format!("\n  {}", gap.trim_start()));
+    new.set_trailing(format!("{gap}{}\n", String::from_iter(orphans)));
+    new.set_trailing_comma(true);
 }
 
 /// A value without regard to how it is spelled and laid out.

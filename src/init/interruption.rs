@@ -1,7 +1,6 @@
 //! Ends `init` on Ctrl-C, SIGTERM or a lost terminal, but never between a registration and the saving of its key.
 
 use std::io::{self, IsTerminal};
-use std::process::Command;
 use std::sync::Arc;
 
 use futures::future::select_all;
@@ -24,8 +23,8 @@ impl Interruption {
             let (_, which, _) = select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
             let _nothing_is_half_done = delayed.lock().await;
             if io::stdin().is_terminal() {
-                // A question for a secret has turned the echo off.
-                drop(Command::new("stty").arg("echo").status());
+                // A question for a secret has turned the echo off, and a paste is not read by lines.
+                super::questions::stty(&["echo", "icanon"]);
             }
             super::say("\nStopped. The answers so far are saved, and `moltkeeper init` offers them again.");
             std::process::exit(128 + kinds[which].as_raw_value());

@@ -1,7 +1,8 @@
 //! Getting an answer: from its flag, else from the terminal, else by default.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::{Command, Stdio};
 
 use clap::builder::{BoolishValueParser, TypedValueParser};
 
@@ -14,15 +15,30 @@ pub(super) fn say(text: impl Display) {
     drop(writeln!(io::stdout(), "{text}"));
 }
 
-/// The items of a list with commas.
-pub(super) fn items(list: &str) -> Vec<String> {
-    let items = list.split(',').map(str::trim).filter(|item| !item.is_empty() && !is_none(list));
-    items.map(String::from).collect()
+/// The items of a list with commas, or with one on each line. A blank list is refused, because a script's unset
+/// variable would otherwise end every hold, or turn every platform off.
+pub(super) fn items(list: &str) -> Result<Vec<String>, String> {
+    let items = list.split([',', ';', '，', '、', '\n']).map(str::trim).filter(|item| !item.is_empty());
+    match Vec::from_iter(items.map(String::from)).as_slice() {
+        [] => Err(format!("the list is blank; say {NONE} to empty it")),
+        [only] if is_none(only) => Ok(Vec::new()),
+        items => Ok(items.to_vec()),
+    }
 }
 
 /// The items of a list of single words, which spaces can separate too.
-pub(super) fn keywords(list: &str) -> Vec<String> {
-    items(&list.trim().to_lowercase().replace(char::is_whitespace, ","))
+pub(super) fn keywords(list: &str) -> Result<Vec<String>, String> {
+    items(&list.to_lowercase().replace(char::is_whitespace, ","))
+}
+
+pub(super) fn yes_or_no(answer: &str) -> Option<bool> {
+    BoolishValueParser::new().parse_ref(&clap::Command::default(), None, answer.as_ref()).ok()
+}
+
+/// Runs `stty` on the terminal, and returns what it prints if it succeeds.
+pub(super) fn stty(settings: &[&str]) -> Option<String> {
+    let output = Command::new("stty").args(settings).stdin(Stdio::inherit()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
 pub(super) fn is_none(answer: &str) -> bool {
@@ -68,13 +84,25 @@ impl Questions {
         }
     }
 
+    /// As [`ask`](Self::ask), for a text of which several lines may be pasted at once.
+    pub(super) fn ask_for_passage<T>(
+        &self,
+        question: &str,
+        flag: Flag,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<T, Error> {
+        let is_typed = self.is_attended && flag.1.is_none();
+        self.ask(question, flag, "", |first_line| {
+            let rest = is_typed.then(rest_of_paste).flatten().unwrap_or_default();
+            parse(format!("{first_line}\n{rest}").trim())
+        })
+    }
+
     /// Yes or no.
     pub(super) fn confirm(&self, question: &str, given: Option<bool>, default: bool) -> Result<bool, Error> {
         let word = |yes| if yes { "yes" } else { "no" };
         self.ask(question, ("", &given.map(|yes| word(yes).into())), word(default), |answer| {
-            let parsed =
-                BoolishValueParser::new().parse_ref(&clap::Command::default(), None, answer.as_ref());
-            parsed.map_err(|_| "answer yes or no".into())
+            yes_or_no(answer).ok_or_else(|| "answer yes or no".into())
         })
     }
 
@@ -123,4 +151,17 @@ impl Questions {
             say("  That holds a tab or another control character.");
         }
     }
+}
+
+/// What was pasted after the line that has just been read. Left there, it would answer the next questions.
+fn rest_of_paste() -> Option<String> {
+    let (usual, mut rest) = (stty(&["-g"])?, Vec::new());
+    // A read then ends after a tenth of a second of silence, and gets a last line that has no line break too.
+    stty(&["-icanon", "min", "0", "time", "1"])?;
+    drop(io::stdin().read_to_end(&mut rest));
+    stty(&[&usual]);
+    if rest.last().is_some_and(|last| *last != b'\n') {
+        say("");
+    }
+    Some(console::strip_ansi_codes(&String::from_utf8_lossy(&rest)).into_owned())
 }

@@ -185,6 +185,12 @@ impl ConfigFile {
         let require = |holds: bool, key: &str, rule: &str| {
             holds.then_some(()).ok_or_else(|| Error::Settings(format!("the setting `{key}` must be {rule}")))
         };
+        // The database has these as fixed offsets, but whoever types one nearly always has daylight saving.
+        require(
+            self.timezone.iter().all(|zone| !["EST", "MST"].contains(&&*zone.to_string())),
+            "timezone",
+            "a place, such as \"America/New_York\" or \"America/Denver\", as EST and MST have no daylight saving",
+        )?;
         let conduct = &self.conduct;
         require(self.circuit.failure_threshold >= 1, "circuit.failure_threshold", "at least 1")?;
         require(

@@ -124,3 +124,19 @@ test('Ctrl-C at a secret loses nothing, and Enter at each question then changes 
   await ended.press('C-d');
   assert.equal(await ended.exitCode(), 1);
 });
+
+test('a persona that is pasted in several lines does not answer the next questions', async (t) => {
+  const platforms = await startPlatforms(t);
+  const user = newUser(platforms.addresses);
+  const persona = 'You are Reef.\nYou keep tide tables, and like the moon.\n\nBe brief.';
+  const flags = ['--platforms', 'none', '--api', 'none'];
+  const init = await onTerminal(t, [program, 'init', ...flags], user.env);
+  await init.asks(/who/);
+  await init.paste(persona);
+  await init.answer(/interests/, 'tides');
+  await init.asks(/zone/);
+  await init.press('C-c');
+  assert.equal(await init.exitCode(), 130);
+  assert.equal(user.read('persona.md'), `${persona}\n`);
+  assert.match(user.read('config.toml'), /^interests = \["tides"\]$/m);
+});

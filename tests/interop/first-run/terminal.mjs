@@ -57,6 +57,7 @@ export async function onTerminal(t, command, env) {
     shows,
     asks,
     asksSecretly,
+    paste: (text) => tmux('send-keys', '-l', text),
     press: (key) => tmux('send-keys', key),
     answer: (topic, text = '') => asks(topic).then(() => type(text)),
     answerSecretly: (topic, text = '') => asksSecretly(topic).then(() => type(text)),

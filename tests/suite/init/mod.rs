@@ -134,20 +134,51 @@ async fn a_second_run_changes_only_what_is_asked_and_keeps_comments() {
 }
 
 #[tokio::test]
+async fn a_changed_list_keeps_the_comments_inside_it() {
+    let world = World::new().await;
+    init(&world, "").await.ok();
+    let file = "interests = [ # by rank\r\n  'tides', # the first love\r\n  'crabs', # for now\r\n  'moon' # at night\r\n]\r\n";
+    fs::write(world.home().join("config.toml"), file).unwrap();
+    world.cli(&["init", "--interests", "moon\r\ntides; sea weed\r\n"]).await.ok();
+    assert_eq!(config(&world)["interests"], json!(["moon", "tides", "sea weed"]));
+    let comments =
+        ["[ # by rank\r\n", "\"moon\", # at night\r\n", "\"tides\", # the first love\r\n", "# for now"];
+    assert_has(&read(&world, "config.toml"), &comments);
+
+    init(&world, "--interests None").await.ok();
+    assert_eq!(config(&world)["interests"], json!([]));
+    assert_has(&read(&world, "config.toml"), &["# by rank", "# at night", "# the first love", "# for now"]);
+}
+
+#[tokio::test]
+async fn an_answer_that_cannot_be_meant_destroys_no_persona() {
+    let world = World::new().await;
+    world.cli(&["init", "--persona", "You are Reef."]).await.ok();
+    for answer in ["No", "y", "none", world.home().join("persona.md").to_str().unwrap()] {
+        assert_has(&world.cli(&["init", "--persona", answer]).await.err(), &["--persona"]);
+    }
+    assert_eq!(read(&world, "persona.md"), "You are Reef.\n");
+}
+
+#[tokio::test]
 async fn a_wrong_answer_names_its_flag_and_leaves_settings_that_load() {
     let world = World::new().await;
     init(&world, "").await.ok();
     let before = read(&world, "config.toml");
     for flags in [
         "--timezone Mars/Olympus",
+        "--timezone est",
         "--hold everything",
+        "--hold=",
+        "--hold ,",
+        "--platforms=",
         "--platforms myspace",
         "--register bluesky",
         "--api gemini",
         "--base-url http://example.invalid",
         "--telegram-url nowhere",
     ] {
-        assert_has(&init(&world, flags).await.err(), &[flags.split(' ').next().unwrap()]);
+        assert_has(&init(&world, flags).await.err(), &[flags.split([' ', '=']).next().unwrap()]);
         assert_eq!(read(&world, "config.toml"), before, "{flags}");
     }
     assert_has(&init(&world, "--api openai").await.err(), &["--model"]);
