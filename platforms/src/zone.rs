@@ -38,6 +38,12 @@ impl Zone {
         self.format(time, "%F %R")
     }
 
+    /// As [`minute`](Self::minute), with the weekday: `Sunday 2027-01-31 16:20 CET`. Use this to repeat a time that
+    /// was typed, so that a misunderstanding shows.
+    pub fn with_weekday(&self, time: Time) -> String {
+        self.format(time, "%A %F %R")
+    }
+
     /// `time` in chrono's `pattern`, followed by the zone's abbreviation at that time.
     pub fn format(&self, time: Time, pattern: &'static str) -> String {
         format!("{} {}", self.clock(time).format(pattern), self.abbreviation(time))

@@ -1,10 +1,12 @@
 //! When `serve` starts the built-in agent: at every interval if there is something to do, and at once for a task
-//! or an answer of the operator's.
+//! or an answer of the operator's, and for a scheduled post that cannot leave without it.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use moltkeeper_actors::journal::{self, EntryId};
 use moltkeeper_actors::{Ctx, MINUTE, Orchestrator, Result, Scope};
+use moltkeeper_platforms::Time;
 use tokio::time::{MissedTickBehavior, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -22,12 +24,14 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// Active hours begin and budgets are renewed without any change to the store, so it is also looked at this often.
 const LONGEST_PAUSE: Duration = MINUTE;
 
-/// Something from the operator that starts a session at once.
+/// Something that starts a session at once.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Summons {
     Task(u64),
     /// A question's number and its answer, which the operator can replace.
     Answer(u64, Option<String>),
+    /// A scheduled post that is due and may bring a challenge. Its deadline changes if it is moved or approved.
+    Post(EntryId, Time),
 }
 
 /// Holds a session whenever one is needed, until it is dropped.
@@ -105,5 +109,12 @@ async fn summonses(ctx: &Ctx) -> Result<(BTreeSet<Summons>, Option<Duration>)> {
         let scheduled = tasks::all(tx)?.into_iter().filter(|task| task.status.is_open());
         Ok((present, scheduled.filter_map(|task| (task.due_at - tx.now()).to_std().ok()).min()))
     });
-    read.await
+    let (mut present, next_task_in) = read.await?;
+    let mut posts = ctx.state.read(journal::open_entries).await?;
+    posts.retain(|entry| entry.schedule.is_some() && !entry.awaits_its_time() && !rehearses);
+    for platform in ctx.platforms.all().iter().filter(|_| !posts.is_empty()) {
+        let due = rotation::due_writes(platform, &posts).await?;
+        present.extend(due.iter().map(|entry| Summons::Post(entry.id, entry.expires_at())));
+    }
+    Ok((present, next_task_in))
 }

@@ -76,7 +76,7 @@ async fn refresh(ctx: &Ctx, home: &Home) -> Result<()> {
 
 /// Writes a new backup, and has `place` give it its name.
 async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Result<()>) -> Result<()> {
-    let (state, vault, home) = (&ctx.state, ctx.vault.clone(), home.clone());
+    let (state, vault, images, home) = (&ctx.state, ctx.vault.clone(), ctx.images.clone(), home.clone());
     // The store may have been lost while this waited for another snapshot to end.
     let (snapshot, header) = state.snapshot(|tx| require_records(tx).and_then(|()| Header::of(tx))).await?;
     // From here on, a store that opens older than this backup is refused, and `repair` restores the backup.
@@ -84,7 +84,7 @@ async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Resu
     // The snapshot is held until the file is in place, so an older state cannot arrive after a newer one.
     let written = blocking(move || {
         let draft = folder(&home).join("new.jsonl");
-        file::write(&header, snapshot.rows(), &vault, &draft)?;
+        file::write(&header, snapshot.rows(), &vault, &images, &draft)?;
         place(&home, &draft, header.created_at)
             .and_then(|()| fs::File::open(folder(&home))?.sync_all())
             .map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))

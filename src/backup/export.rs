@@ -38,7 +38,7 @@ impl Exported {
 }
 
 pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answer> {
-    let (state, vault) = (&ctx.state, ctx.vault.clone());
+    let (state, vault, images) = (&ctx.state, ctx.vault.clone(), ctx.images.clone());
     // In UTC, so that the names sort by age even when the clocks go back.
     let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
     let path = if path.is_dir() { path.join(dated) } else { path };
@@ -49,7 +49,7 @@ pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answ
     });
     let (snapshot, header) = taken.await?;
     let exported = blocking(move || {
-        let records = file::write(&header, snapshot.rows(), &vault, &path)?;
+        let records = file::write(&header, snapshot.rows(), &vault, &images, &path)?;
         let too_large_to_import = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
         Ok(Exported { path: path.display().to_string(), records, too_large_to_import })
     });

@@ -1,22 +1,29 @@
-//! A backup is one JSON value a line: a [`Header`], each [`Row`] of the store, and a [`Trailer`].
+//! A backup is one JSON value a line: a [`Header`], each [`Row`] of the store, each [`Picture`] of a scheduled
+//! post, and a [`Trailer`].
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{FORMAT, Result, Row, Tx, Vault, journal};
+use moltkeeper_actors::{FORMAT, ImageFiles, Result, Row, Tx, Vault, journal};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::support::private_file;
 use crate::support::source::{Source, refused};
+use crate::writing::schedule;
 
 /// The version of the file's layout. The records in it have the store's [`FORMAT`].
 const OUTLINE: u32 = 1;
 /// How a backup of any version starts.
 pub(crate) const OPENING: &str = "{\"moltkeeper_backup\"";
+/// How the line of a [`Picture`] starts.
+const PICTURE_OPENING: &str = "{\"picture\"";
+/// The most bytes of pictures in one backup, so that it stays small enough to be imported.
+const MAX_PICTURE_BYTES: usize = 96 * 1024 * 1024;
 const MAX_HEADER_BYTES: u64 = 1_024;
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +42,9 @@ pub(super) struct Header {
     /// Identifies the store that was backed up. A backup without it may be any store's.
     #[serde(default)]
     pub(super) store_id: Option<u64>,
+    /// The digests of the pictures to include, those of the earliest post first.
+    #[serde(skip)]
+    pictures: Vec<String>,
 }
 
 impl Header {
@@ -47,14 +57,21 @@ impl Header {
             generation: tx.generation(),
             sessions: sessions::latest_number(tx)?,
             store_id: journal::store_id(tx)?,
+            pictures: schedule::pictures(tx)?,
         })
     }
+}
+
+/// A picture's bytes in base64.
+#[derive(Serialize, Deserialize)]
+struct Picture {
+    picture: String,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Trailer {
     records: usize,
-    /// The checksum of the records' lines, without their line ends.
+    /// The checksum of the lines between the header and this, without their line ends.
     sha256: String,
 }
 
@@ -62,6 +79,7 @@ struct Trailer {
 pub(crate) struct Backup {
     pub(super) created_at: Time,
     pub(super) rows: Vec<Row>,
+    pub(super) pictures: Vec<Vec<u8>>,
     pub(super) checksum: String,
 }
 
@@ -77,15 +95,17 @@ pub(super) fn write(
     header: &Header,
     rows: impl Iterator<Item = Result<Row>>,
     vault: &Vault,
+    images: &ImageFiles,
     path: &Path,
 ) -> Result<usize> {
-    private_file::write(path, |file| write_lines(header, rows, vault, file))
+    private_file::write(path, |file| write_lines(header, rows, vault, images, file))
 }
 
 fn write_lines(
     header: &Header,
     rows: impl Iterator<Item = Result<Row>>,
     vault: &Vault,
+    images: &ImageFiles,
     file: &mut impl Write,
 ) -> io::Result<usize> {
     writeln!(file, "{}", serde_json::to_string(header)?)?;
@@ -101,6 +121,18 @@ fn write_lines(
         digest.update(&line);
         writeln!(file, "{line}")?;
         records += 1;
+    }
+    let mut room = MAX_PICTURE_BYTES;
+    for bytes in header.pictures.iter().filter_map(|digest| images.read(digest)) {
+        let Some(left) = room.checked_sub(bytes.len()) else {
+            tracing::warn!("the pictures of the latest scheduled posts do not fit in the backup");
+            break;
+        };
+        room = left;
+        // This is not redacted, since so much base64 is bound to look like a key somewhere.
+        let line = serde_json::to_string(&Picture { picture: BASE64_STANDARD.encode(bytes) })?;
+        digest.update(&line);
+        writeln!(file, "{line}")?;
     }
     let trailer = Trailer { records, sha256: hex::encode(digest.finalize()) };
     writeln!(file, "{}", serde_json::to_string(&trailer)?)?;
@@ -118,9 +150,15 @@ pub(crate) fn parse(source: &Source) -> Result<Backup> {
     let last = lines.next_back().unwrap_or(first);
     let trailer: Trailer =
         serde_json::from_str(last).map_err(|_| source.broken(last, "the backup is cut short"))?;
-    let (mut rows, mut digest) = (Vec::new(), Sha256::new());
+    let (mut rows, mut pictures, mut digest) = (Vec::new(), Vec::new(), Sha256::new());
     for line in lines {
         digest.update(line);
+        if line.starts_with(PICTURE_OPENING) {
+            let encoded = serde_json::from_str::<Picture>(line).ok();
+            let bytes = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded.picture).ok());
+            pictures.push(bytes.ok_or_else(|| source.broken(line, "the picture is damaged"))?);
+            continue;
+        }
         rows.push(
             serde_json::from_str::<Row>(line).map_err(|_| source.broken(line, "the record is damaged"))?,
         );
@@ -128,5 +166,5 @@ pub(crate) fn parse(source: &Source) -> Result<Backup> {
     if rows.len() != trailer.records || hex::encode(digest.finalize()) != trailer.sha256 {
         return Err(source.broken(last, "the checksum does not fit, so the backup is damaged or was edited"));
     }
-    Ok(Backup { created_at: header.created_at, rows, checksum: trailer.sha256 })
+    Ok(Backup { created_at: header.created_at, rows, pictures, checksum: trailer.sha256 })
 }

@@ -70,8 +70,8 @@ async fn repair(ctx: &Ctx, mut set_aside: Option<PathBuf>) -> Result<Repair> {
             damaged_backups.push(path);
             continue;
         };
-        let (home, vault) = (home.clone(), ctx.vault.clone());
-        let restored = ctx.state.write(move |tx| restore::restore(tx, &home, &vault, backup)).await?;
+        let on = ctx.clone();
+        let restored = ctx.state.write(move |tx| restore::restore(tx, &on, backup)).await?;
         restore::reload(&ctx.platforms).await?;
         return Ok(Repair { set_aside, damaged_backups, remedy: Remedy::Restored(restored) });
     }

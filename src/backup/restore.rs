@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use moltkeeper_actors::journal::{self, Replayed};
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
-use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, Table, Tx, Vault};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, ImageFiles, Platforms, Result, Table, Tx};
 use moltkeeper_platforms::{Time, Zone};
 use serde::Serialize;
 
 use super::automatic;
 use super::file::{self, Backup, Header};
+use crate::app::WithApp;
 use crate::guidance::notices;
 use crate::render::words::counted;
-use crate::support::home::Home;
+use crate::writing::schedule;
 
 /// The checksums of the backups that this store was restored from.
 const RESTORED: Table<String, ()> = Table::new("import.restored");
@@ -34,7 +35,7 @@ pub(crate) struct Restored {
 impl Restored {
     /// The report for the operator. Its first item is also posted as a notice for the agent.
     pub(crate) fn sentences(&self, zone: &Zone) -> Vec<String> {
-        let Replayed { writes, votes, given_up, .. } = self.replayed;
+        let Replayed { writes, votes, given_up, held, .. } = self.replayed;
         let since = match self.knows_later_writes {
             true => format!(
                 "The sent log gave back {} and {}, so none is repeated, and every block, pause, veto and request to stop. \
@@ -50,6 +51,10 @@ impl Restored {
         sentences.extend((given_up > 0).then(|| {
             let waiting = counted(given_up, "waiting write");
             format!("Never to be sent, since they may have gone out after the backup: {waiting}. `moltkeeper outbox` shows them.")
+        }));
+        sentences.extend((held > 0).then(|| {
+            let posts = counted(held, "scheduled post");
+            format!("Held until you approve them, since they may have been sent or dropped after the backup: {posts}. `moltkeeper outbox` shows them.")
         }));
         sentences.extend(
             self.replaced_records_file
@@ -68,14 +73,18 @@ pub(crate) fn was_restored(tx: &Tx, backup: &Backup) -> Result<bool> {
 /// Restores a backup. Call [`reload`] after this batch, since the actors still hold the old records.
 pub(crate) fn restore(
     tx: &mut Tx,
-    home: &Home,
-    vault: &Vault,
-    Backup { created_at, rows, checksum }: Backup,
+    ctx: &Ctx,
+    Backup { created_at, rows, pictures, checksum }: Backup,
 ) -> Result<Restored> {
     let missing = loss::current(tx)?.filter(|loss| loss.kind == LossKind::Missing);
-    let replaced_records_file = keep_what_is_replaced(tx, home, vault, missing.as_ref())?;
+    let replaced_records_file = keep_what_is_replaced(tx, ctx, missing.as_ref())?;
     let replayed = journal::restore(tx, &rows)?;
     tx.put(&RESTORED, &checksum, &())?;
+    // They are saved within this batch, because a post that is due can leave as soon as it ends.
+    let wanted = schedule::pictures(tx)?;
+    for bytes in pictures.iter().filter(|bytes| wanted.contains(&ImageFiles::digest(bytes))) {
+        ctx.images.write(bytes).map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))?;
+    }
 
     let reaches_back = |loss: &StoreLoss| loss.log_starts_at.is_none_or(|start| start <= created_at);
     let knows_later_writes = replayed.log_was_sound && missing.as_ref().is_some_and(reaches_back);
@@ -101,16 +110,12 @@ pub(crate) async fn reload(platforms: &Platforms) -> Result<()> {
 /// Two stores cannot be merged, since they give the same numbers to different things. So a store that has
 /// records is replaced only if it was started in place of a missing one, and its records are saved to a file
 /// first.
-fn keep_what_is_replaced(
-    tx: &Tx,
-    home: &Home,
-    vault: &Vault,
-    missing: Option<&StoreLoss>,
-) -> Result<Option<PathBuf>> {
+fn keep_what_is_replaced(tx: &Tx, ctx: &Ctx, missing: Option<&StoreLoss>) -> Result<Option<PathBuf>> {
+    let home = &ctx.app().settings.home;
     let Some(table) = tx.table_in_use()? else { return Ok(None) };
     if missing.is_some() {
         let path = automatic::folder(home).join(REPLACED);
-        return file::write(&Header::of(tx)?, tx.rows(), vault, &path).map(|_| Some(path));
+        return file::write(&Header::of(tx)?, tx.rows(), &ctx.vault, &ctx.images, &path).map(|_| Some(path));
     }
     let cause = format!(
         "the store is in use (it has records in `{table}`), and a restore would overwrite it. \

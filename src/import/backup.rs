@@ -3,7 +3,6 @@
 use moltkeeper_actors::Result;
 
 use super::{Kind, Plan};
-use crate::app::WithApp;
 use crate::backup::file::{self, OPENING};
 use crate::backup::restore;
 use crate::support::source::Source;
@@ -20,7 +19,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             report.note("This backup has been restored here before.");
             return Ok(());
         }
-        let restored = restore::restore(tx, &ctx.app().settings.home, &ctx.vault, backup)?;
+        let restored = restore::restore(tx, &ctx, backup)?;
         (0..restored.records).for_each(|_| report.count("record", true));
         restored.sentences(tx.zone()).into_iter().for_each(|sentence| report.note(sentence));
         Ok(())

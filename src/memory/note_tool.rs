@@ -27,7 +27,7 @@ struct Arguments {
     platform: Option<String>,
     name: Option<String>,
     r#ref: Option<String>,
-    /// A date, 2027-01-31 16:20 (local), or 3d
+    /// Fri 9:00, 2027-01-31 (local), or 3d
     due: Option<String>,
 }
 
@@ -137,7 +137,7 @@ impl Noted {
 fn when_and_where(open: &OpenFollowUp, view: &View) -> String {
     let due = open.due_at.map(|due| match due <= view.now() {
         true => format!(", DUE since {}", view.zone().minute(due)),
-        false => format!(", due {} (in {})", view.zone().minute(due), span(view.now(), due)),
+        false => format!(", due {} (in {})", view.zone().with_weekday(due), span(view.now(), due)),
     });
     let item = open.r#ref.as_ref().map(|item| format!(", on {}", view.name_with_platform(item)));
     open.person.as_ref().map(|person| format!(" for {person}")).into_iter().chain(due).chain(item).collect()

@@ -32,6 +32,7 @@ use crate::backup::automatic;
 use crate::settings::token::Token;
 use crate::settings::{Credentials, ModeInDoubt, OwnPlatform, Settings, mastodon};
 use crate::support::home;
+use crate::writing::schedule;
 use crate::{Error, agent, features};
 pub(crate) use front::Front;
 pub(crate) use launch::{HEAPS, Startup, set_aside_damaged_store, stop, take_over};
@@ -41,6 +42,8 @@ const LOCK: &str = "owner.lock";
 /// Present if the latest owner was `moltkeeper serve`.
 const DAEMON_MARK: &str = "daemon";
 const IMAGES: &str = "outbox-images";
+/// An idle owner that stays for scheduled posts looks no more often than this whether any are left.
+const SCHEDULE_CHECKED_EVERY: std::time::Duration = std::time::Duration::from_secs(2);
 
 /// What an embedder can change about an owner.
 pub(crate) struct Options {
@@ -271,17 +274,25 @@ impl SocketServer {
         self.closing.is_cancelled()
     }
 
-    /// Returns when no client has been connected for the idle time.
+    /// Returns when no client has been connected for the idle time, and no scheduled post counts on this process.
     async fn idle(&self) {
         // However short the setting, the front that started us has to be able to connect.
         let mut idle_time = self.app.settings.file.owner.idle_exit.max(std::time::Duration::from_secs(2));
         let mut clients = self.clients.subscribe();
         loop {
             drop(clients.wait_for(|count| *count == 0).await);
-            if tokio::time::timeout(idle_time, clients.changed()).await.is_err() {
+            if tokio::time::timeout(idle_time, clients.changed()).await.is_ok() {
+                idle_time = self.app.settings.file.owner.idle_exit;
+            } else if self.has_posts_to_send().await || *clients.borrow() > 0 {
+                idle_time = idle_time.max(SCHEDULE_CHECKED_EVERY);
+            } else {
                 return;
             }
-            idle_time = self.app.settings.file.owner.idle_exit;
         }
+    }
+
+    async fn has_posts_to_send(&self) -> bool {
+        let ask = |ctx: Ctx| async move { ctx.state.read(schedule::any_waiting).await };
+        self.app.mode().sends() && self.system.operate(Scope::default(), ask).await.unwrap_or(false)
     }
 }

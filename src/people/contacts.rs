@@ -235,9 +235,7 @@ fn capped(
     let mut counted = Vec::new();
     for contact in contacts.iter().filter(|contact| contact.entry != next) {
         let counts = match journal::find(tx, contact.entry)? {
-            Some(Entry { stage: Stage::Held | Stage::Queued { .. }, parts, .. }) if parts.is_empty() => {
-                contact.entry < next
-            }
+            Some(Entry { stage, parts, .. }) if stage.is_unsent() && parts.is_empty() => contact.entry < next,
             entry => !entry.is_some_and(|entry| reached_nobody(&entry)),
         };
         counted.extend(counts.then_some(contact));

@@ -172,7 +172,7 @@ pub(crate) async fn full(platform: &PlatformHandle) -> Result<FullState> {
 impl Overview {
     fn load(tx: &Tx, platform: &PlatformId, session: Option<u64>) -> Result<Self> {
         let mut pending = journal::open_entries(tx)?;
-        pending.retain(|entry| entry.platform == *platform);
+        pending.retain(|entry| entry.platform == *platform && !entry.rests_at(tx.now()));
         let pending_comments =
             pending.iter().filter(|entry| entry.action.kind() == ActionKind::Reply).count();
         let number = session.map_or_else(|| sessions::latest_number(tx), Ok)?;

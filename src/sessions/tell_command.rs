@@ -1,9 +1,8 @@
 //! `moltkeeper tell`: gives the agent a task and says when it will start on it, or lists or withdraws tasks.
 
-use chrono::TimeDelta;
 use clap::Args;
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Mode, Result};
-use moltkeeper_platforms::{Time, Zone};
+use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
 use super::rotation::{self, Impediments};
@@ -80,25 +79,14 @@ async fn add(ctx: &Ctx, text: String, at: Option<TypedTime>) -> Result<Added> {
     let text = typed_line(&ctx.vault, "text", &text, MAX_CHARS)?;
     let text = text
         .ok_or_else(|| Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept"))?;
-    let (app, at) = (ctx.app(), at.map(|at| time_ahead(ctx, at)).transpose()?.flatten());
+    let app = ctx.app();
+    let at = at.map(|at| at.still_ahead("--at", ctx.state.now(), app.settings.zone())).transpose()?.flatten();
     let wakes = app.kind == OwnerKind::Daemon && app.settings.file.agent.is_some();
     // These are read first, because the task's own session may begin at once and would count as being in its way.
     let impediments =
         rotation::impediments(ctx, if wakes { Runner::BuiltIn } else { Runner::Command }, at).await?;
     let (task, is_new) = ctx.state.write(move |tx| tasks::add(tx, text, at)).await?;
     Ok(Added { task, is_new, wakes, mode: app.mode(), impediments })
-}
-
-/// The time that `typed` names, or `None` if that is now. A time in the past is refused, because a mistyped date
-/// would otherwise have something announced early.
-fn time_ahead(ctx: &Ctx, typed: TypedTime) -> Result<Option<Time>> {
-    let (now, zone) = (ctx.state.now(), ctx.app().settings.zone());
-    match typed.ahead_of(now, zone)? {
-        at if now - at > TimeDelta::minutes(1) => {
-            Err(Failure::bad_argument("--at", format!("is {}, which has passed", zone.minute(at))))
-        }
-        at => Ok((at > now).then_some(at)),
-    }
 }
 
 impl TellResult {
@@ -123,7 +111,7 @@ impl Added {
         let mut obstacles = Vec::from_iter(held.map(|hold| hold.describe(zone)));
         obstacles.extend(paused.as_ref().map(|pause| format!("writing is {pause}")));
         obstacles.extend(blocked.iter().map(|(platform, why)| format!("{platform} takes no writes ({why})")));
-        let due = (task.status == TaskStatus::Scheduled).then(|| zone.minute(task.due_at));
+        let due = (task.status == TaskStatus::Scheduled).then(|| zone.with_weekday(task.due_at));
         let start = match (due, running) {
             (Some(due), _) if !obstacles.is_empty() => {
                 format!("It is due at {due}, but may wait: {}.", obstacles.join("; "))

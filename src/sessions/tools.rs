@@ -63,7 +63,7 @@ struct EndedSession {
     session: u64,
     #[serde(flatten)]
     activity: Activity,
-    /// Entries that still wait, apart from the `open_challenges`.
+    /// Entries that still wait, apart from the `open_challenges` and the posts that only wait for their time.
     left_in_outbox: usize,
     open_challenges: Vec<OutboxEntry>,
     dropped_follow_ups: Vec<OpenFollowUp>,
@@ -146,7 +146,7 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
     let ended = EndedSession {
         session: number,
         activity: Activity::of(&session),
-        left_in_outbox: others.len(),
+        left_in_outbox: others.iter().filter(|entry| !entry.rests_at(view.now())).count(),
         open_challenges: OutboxEntry::all(challenged),
         dropped_follow_ups: dropped,
         not_open,

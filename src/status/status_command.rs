@@ -81,6 +81,9 @@ pub(crate) struct OutboxStatus {
     pub(crate) kind: ActionKind,
     pub(crate) stage: &'static str,
     pub(crate) needs_approval: bool,
+    /// The time that a post was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) at: Option<Time>,
     pub(crate) created_at: Time,
 }
 
@@ -277,6 +280,7 @@ impl OutboxStatus {
             kind: entry.action.kind(),
             stage: entry.stage.label(),
             needs_approval: *needs_approval,
+            at: entry.scheduled_at(),
             created_at: entry.created_at,
         }
     }

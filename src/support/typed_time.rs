@@ -5,7 +5,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta, Weekday};
 use moltkeeper_actors::{Failure, FailureKind, Result};
 use moltkeeper_platforms::{Time, Zone, later};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,12 @@ pub(crate) enum Day {
     Date(NaiveDate),
     /// Today, or the day this many days later.
     FromToday(i64),
+    /// The nearest such day in the direction in which the caller looks, which may be today.
+    Weekday(Weekday),
+    /// The first such day after today.
+    Next(Weekday),
+    /// The latest such day before today.
+    Last(Weekday),
 }
 
 /// What follows a time to say whose clock is meant.
@@ -43,8 +49,8 @@ enum Looking {
 }
 
 impl TypedTime {
-    /// This time, read as one in the future: `3d` means three days from `now`, `tomorrow` the same time on the
-    /// clock tomorrow, and `09:00` the next time that it is nine.
+    /// This time, read as one in the future: `3d` means three days from `now`, `tomorrow` or `friday` the same
+    /// time on the clock on that day, and `09:00` the next time that it is nine.
     pub(crate) fn ahead_of(&self, now: Time, zone: &Zone) -> Result<Time> {
         self.moment(Looking::Ahead, now, zone)
     }
@@ -53,6 +59,18 @@ impl TypedTime {
     /// midnight, and `09:00` the last time that it was nine.
     pub(crate) fn back_from(&self, now: Time, zone: &Zone) -> Result<Time> {
         self.moment(Looking::Back, now, zone)
+    }
+
+    /// As [`ahead_of`](Self::ahead_of), and `None` if that is now. A time in the past is refused as a bad
+    /// `argument`, because a mistyped date would otherwise have something announced early.
+    pub(crate) fn still_ahead(&self, argument: &str, now: Time, zone: &Zone) -> Result<Option<Time>> {
+        match self.ahead_of(now, zone)? {
+            at if now - at > TimeDelta::minutes(1) => Err(Failure::bad_argument(
+                argument,
+                format!("is {}, which has passed", zone.with_weekday(at)),
+            )),
+            at => Ok((at > now).then_some(at)),
+        }
     }
 
     fn moment(&self, looking: Looking, now: Time, zone: &Zone) -> Result<Time> {
@@ -65,10 +83,21 @@ impl TypedTime {
             Suffix::MinutesAheadOfUtc(minutes) => now.naive_utc() + TimeDelta::minutes(*minutes),
             _ => zone.clock(now),
         };
-        let keeps_the_time = looking == Looking::Ahead && matches!(day, Some(Day::FromToday(_)));
+        let keeps_the_time = looking == Looking::Ahead && !matches!(day, Some(Day::Date(_)));
         let time = time.unwrap_or(if keeps_the_time { present.time() } else { NaiveTime::MIN });
         let from_today = |days| present.date() + TimeDelta::days(days);
+        // Today is passed over by counting from the day beside it.
+        let next = |day: Weekday, skipped: i64| {
+            from_today(skipped + i64::from(day.days_since(from_today(skipped).weekday())))
+        };
+        let last = |day: Weekday, skipped: i64| {
+            from_today(-skipped - i64::from(from_today(-skipped).weekday().days_since(day)))
+        };
         let date = match (day, looking) {
+            (Some(Day::Weekday(day)), Looking::Ahead) => next(day, i64::from(time <= present.time())),
+            (Some(Day::Weekday(day)), Looking::Back) => last(day, i64::from(time > present.time())),
+            (Some(Day::Next(day)), _) => next(day, 1),
+            (Some(Day::Last(day)), _) => last(day, 1),
             (Some(Day::Date(date)), _) => date,
             (Some(Day::FromToday(days)), _) => from_today(days),
             (None, Looking::Ahead) => from_today(i64::from(time < present.time())),
@@ -103,20 +132,33 @@ impl FromStr for TypedTime {
             _ if text.trim().ends_with('M') => text.trim(),
             other => other,
         };
-        day_and_time(plain)
+        time_and_day(plain)
+            .or_else(|| day_and_time(plain))
             .or_else(|| humantime::parse_duration(wait).ok().map(Self::Away))
-            .ok_or("must be a date such as 2027-01-31, a time such as 2027-01-31 16:20, or a wait such as 3d")
+            .ok_or("must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 or friday 9:00, or a wait such as 3d")
     }
 }
 
 fn day_and_time(text: &str) -> Option<TypedTime> {
     let (day, rest) = leading_day(text).map_or((None, text), |(day, rest)| (Some(day), rest));
+    with_time(day, rest)
+}
+
+/// A time that comes before its day, as in `9am on friday`.
+fn time_and_day(text: &str) -> Option<TypedTime> {
+    text.match_indices(' ').find_map(|(at, _)| {
+        let (time, rest) = text.split_at(at);
+        let (day, rest) = leading_day(rest.trim_start())?;
+        with_time(Some(day), format!("{}{rest}", time.trim_end_matches(',')).as_str())
+    })
+}
+
+/// `day` at the time that `rest` names, if it names any.
+fn with_time(day: Option<Day>, rest: &str) -> Option<TypedTime> {
     let rest = rest.trim_start_matches([',', ' ']);
-    let clock = rest.strip_prefix('t').or(rest.strip_prefix("at ")).unwrap_or(rest);
-    let timed = ["%T%.f", "%R"].iter().find_map(|form| NaiveTime::parse_and_remainder(clock, form).ok());
-    match timed {
+    match leading_time(rest.strip_prefix('t').or(rest.strip_prefix("at ")).unwrap_or(rest)) {
         Some((time, rest)) => Some(TypedTime::At { day, time: Some(time), suffix: suffix(rest.trim())? }),
-        // After a date alone, `-09:00` is more likely a time than an offset, and `noon` is no abbreviation.
+        // After a date alone, `-09:00` is more likely a time than an offset, and `night` is no abbreviation.
         None if day.is_some() && (rest.is_empty() || UTC.contains(&rest)) => {
             Some(TypedTime::At { day, time: None, suffix: suffix(rest)? })
         }
@@ -124,18 +166,66 @@ fn day_and_time(text: &str) -> Option<TypedTime> {
     }
 }
 
-/// The day with which `text` starts, and the rest. Dates are taken in every form in which we print them.
+/// The time on the clock with which `text` starts, and the rest. An hour alone needs `am` or `pm`.
+fn leading_time(text: &str) -> Option<(NaiveTime, &str)> {
+    if let Some(rest) = text.strip_prefix("noon") {
+        return Some((NaiveTime::from_hms_opt(12, 0, 0)?, rest));
+    }
+    let (digits, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':').unwrap_or(text.len()));
+    let halves = [("am", "am"), ("a.m.", "am"), ("pm", "pm"), ("p.m.", "pm")];
+    let half = halves.iter().find_map(|(typed, half)| Some((half, rest.trim_start().strip_prefix(typed)?)));
+    match half.filter(|(_, rest)| !rest.starts_with(char::is_alphabetic)) {
+        Some((half, rest)) => {
+            let full = format!("{digits}{} {half}", if digits.contains(':') { "" } else { ":00" });
+            let time = ["%I:%M %p", "%I:%M:%S %p"]
+                .iter()
+                .find_map(|form| NaiveTime::parse_from_str(&full, form).ok());
+            Some((time?, rest))
+        }
+        None => ["%T%.f", "%R"].iter().find_map(|form| NaiveTime::parse_and_remainder(text, form).ok()),
+    }
+}
+
+/// The day with which `text` starts, and the rest.
 fn leading_day(text: &str) -> Option<(Day, &str)> {
+    let text = text.strip_prefix("on ").unwrap_or(text);
     let named = [("yesterday", -1), ("today", 0), ("tomorrow", 1)];
-    named.iter().find_map(|(word, days)| Some((Day::FromToday(*days), text.strip_prefix(word)?))).or_else(
-        || {
-            let forms = ["%F", "%A %F", "%d %B %Y"];
-            let (date, rest) =
-                forms.iter().find_map(|form| NaiveDate::parse_and_remainder(text, form).ok())?;
-            // Refuse years before 1970, because a two-digit year such as 27 would be read as the year 27.
-            (1970..=9999).contains(&date.year()).then_some((Day::Date(date), rest))
-        },
-    )
+    if let Some(found) =
+        named.iter().find_map(|(word, days)| Some((Day::FromToday(*days), text.strip_prefix(word)?)))
+    {
+        return Some(found);
+    }
+    let (kind, named): (fn(Weekday) -> Day, _) = match text.split_once(' ') {
+        Some(("next", rest)) => (Day::Next, rest),
+        Some(("last", rest)) => (Day::Last, rest),
+        Some(("this", rest)) => (Day::Weekday, rest),
+        _ => (Day::Weekday, text),
+    };
+    let Some((weekday, rest)) = leading_weekday(named) else {
+        return leading_date(text).map(|(date, rest)| (Day::Date(date), rest));
+    };
+    match leading_date(rest.trim_start_matches([',', ' '])) {
+        // If the two disagree, there is no telling which was meant.
+        Some((date, rest)) => (date.weekday() == weekday).then_some((Day::Date(date), rest)),
+        None => Some((kind(weekday), rest)),
+    }
+}
+
+/// A weekday's name, or three or more of its first letters, and the rest of `text`.
+fn leading_weekday(text: &str) -> Option<(Weekday, &str)> {
+    let (word, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let names = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    let name = names.iter().find(|name| word.len() >= 3 && name.starts_with(word))?;
+    Some((name.parse().ok()?, rest.strip_prefix('.').unwrap_or(rest)))
+}
+
+/// The date with which `text` starts, and the rest. Dates are taken in every form in which we print them.
+fn leading_date(text: &str) -> Option<(NaiveDate, &str)> {
+    let forms = ["%F", "%d %B %Y", "%B %d, %Y", "%B %d %Y"];
+    let found = forms.iter().find_map(|form| NaiveDate::parse_and_remainder(text, form).ok());
+    // Refuse years before 1970, because a two-digit year such as 27 would be read as the year 27.
+    found.filter(|(date, _)| (1970..=9999).contains(&date.year()))
 }
 
 fn suffix(text: &str) -> Option<Suffix> {

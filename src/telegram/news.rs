@@ -4,7 +4,6 @@
 //! meanwhile is never sent.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::delivery::fingerprint;
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::{Ctx, Result};
 use moltkeeper_platforms::Time;
@@ -98,7 +97,7 @@ impl News {
 }
 
 fn version_of(draft: &Draft) -> Version {
-    Version { entry: draft.entry.id, fingerprint: fingerprint(&draft.entry.action) }
+    Version { entry: draft.entry.id, fingerprint: draft.entry.fingerprint() }
 }
 
 /// Whether the draft still waits for approval, in the words of `version`.

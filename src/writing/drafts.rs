@@ -7,8 +7,8 @@ use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Tx, audience
 use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, Zone, later, web_links};
 use serde::Serialize;
 
-use super::hold_text;
 use super::previews::{self, Preview};
+use super::{hold_text, schedule};
 use crate::app::WithApp;
 use crate::health::availability::{self, Availability, Obstacle};
 use crate::render::words::length;
@@ -123,6 +123,8 @@ pub(crate) enum Departure {
     /// It is sent only during a call by the agent, who may have to answer a challenge. `from` is the earliest
     /// time, if it cannot go at once.
     WithAgent { from: Option<Time> },
+    /// It is a post that waits for its time.
+    Scheduled,
     /// Not before something changes, and it is not known when that will be.
     Blocked { obstacle: String },
     /// It expires before `earliest`, the first time at which it could go.
@@ -139,6 +141,7 @@ impl Departure {
         let needs_agent = platform.spec().challenges && kind.is_speech();
         let suspended_until = match availability::of(platform).await? {
             _ if !mode.sends() => return blocked(format!("the mode is {mode}")),
+            _ if entry.scheduled_at() > Some(now) => return Ok(Self::Scheduled),
             Availability::ReadOnly(Obstacle::Suspended { until }) => Some(until),
             Availability::ReadOnly(Obstacle::UnknownWrites { .. }) if !kind.is_speech() => None,
             Availability::Ready | Availability::ReadOnly(Obstacle::WritesHeld { .. }) => None,
@@ -173,20 +176,26 @@ impl Departure {
 
 impl Departure {
     /// When it goes, in words.
-    pub(crate) fn outlook(&self, expiry: Time, now: Time, zone: &Zone) -> String {
+    pub(crate) fn outlook(&self, entry: &Entry, now: Time, zone: &Zone) -> String {
         let when = |at: Time| distance(at, now, zone);
-        let expiry = when(expiry);
+        let (expiry, lapses) = (when(entry.expires_at()), schedule::lapses(entry));
         match self {
             Self::Background { at: Some(at) } if *at - now > TimeDelta::seconds(2) => {
                 format!("It goes out {}.", when(*at))
             }
             Self::Background { .. } => "It goes out now.".into(),
+            Self::Scheduled => {
+                format!("It goes out on {}.", zone.with_weekday(entry.scheduled_at().unwrap_or(now)))
+            }
             Self::WithAgent { from } => format!(
-                "It goes out when the agent next sends its outbox in an E session{}. If none comes, it expires {expiry}.",
+                "It goes out when the agent next sends its outbox in an E session{}. If none comes, it {lapses} {expiry}.",
                 from.map(|from| format!(", at the earliest {}", when(from))).unwrap_or_default()
             ),
             Self::Blocked { obstacle } => {
-                format!("It cannot go for now ({obstacle}). Unless that changes, it expires {expiry}.")
+                format!("It cannot go for now ({obstacle}). Unless that changes, it {lapses} {expiry}.")
+            }
+            Self::ExpiresFirst { earliest } if entry.late_at().is_some() => {
+                format!("It {lapses} {expiry}, as it could go only {}.", when(*earliest))
             }
             Self::ExpiresFirst { earliest } => {
                 format!("It will expire first, {expiry}, as it could go only {}.", when(*earliest))

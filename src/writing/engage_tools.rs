@@ -9,7 +9,7 @@ use super::images::{self, ImageArgument};
 use super::moltbook_tools::FollowAction;
 use super::replies::{self, ListedReply};
 use super::submit::Write;
-use super::{challenge, write};
+use super::{challenge, schedule, write};
 use crate::render::{View, tool};
 use crate::shown::naming;
 
@@ -157,14 +157,17 @@ struct PostArguments {
     text: String,
     title: Option<String>,
     channel: Option<String>,
+    /// E.g. Fri 9:00
+    at: Option<String>,
     #[serde(flatten)]
     extras: ExtraArguments,
 }
 
 async fn post(ctx: Ctx, view: View, arguments: PostArguments) -> Result<Answer> {
-    let PostArguments { platform, text, title, channel, extras } = arguments;
+    let PostArguments { platform, text, title, channel, at, extras } = arguments;
+    let at = schedule::of_post(&ctx.platforms.get(&platform)?, at.as_deref()).await?;
     let write = extras.add_to(Action::post(text, title, channel, None), &ctx, &platform).await?;
-    write::run(&ctx, &view, &platform, write).await
+    write::run(&ctx, &view, &platform, Write { at, ..write }).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -23,6 +23,8 @@ pub(super) enum WriteStatus {
     /// It stays hidden until its challenge is answered.
     Pending,
     Queued,
+    /// It waits for its time.
+    Scheduled,
     Held,
     DryRun,
     Sending,
@@ -59,9 +61,12 @@ pub(super) struct WriteState<'a> {
     /// Why it needs the operator's approval, or would outside a dry run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) held_for: Vec<HoldReason>,
+    /// The time that a post was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) at: Option<Time>,
     /// The earliest time at which it can be tried again.
     pub(super) retry_at: Option<Time>,
-    /// When a write that is held or queued is given up.
+    /// When a write that is held or queued is given up, or when a scheduled one is held for being late.
     expires_at: Option<Time>,
     challenge: Option<OpenChallenge<'a>>,
     /// What reading it back showed.
@@ -95,6 +100,7 @@ impl<'a> WriteState<'a> {
             parts: Vec::new(),
             reason: None,
             held_for: Vec::new(),
+            at: None,
             retry_at: None,
             expires_at: None,
             challenge: None,
@@ -106,6 +112,7 @@ impl<'a> WriteState<'a> {
     pub(super) fn of(entry: &'a Entry) -> Self {
         let mut state = Self::new(status_of(&entry.stage), &entry.platform, entry.action.kind());
         state.entry = Some(entry.id);
+        state.at = entry.scheduled_at();
         state.visibility = entry.sighting;
         state.held_for = entry.hold_reasons();
         state.quote_pending = entry.awaits_consent && !entry.is_follow_request();
@@ -120,7 +127,7 @@ impl<'a> WriteState<'a> {
         state.part_count = entry.is_chain().then(|| part_count(&entry.action));
         state.parts = entry.parts.iter().map(|part| Ref::new(&entry.platform, part)).collect();
         match &entry.stage {
-            Stage::Held => state.expires_at = Some(entry.expires_at()),
+            Stage::Held | Stage::Scheduled { .. } => state.expires_at = Some(entry.expires_at()),
             Stage::Queued { why, not_before } => {
                 state.reason = Some(why);
                 state.retry_at = *not_before;
@@ -154,6 +161,7 @@ pub(super) fn resend_from(entry: &Entry) -> Option<Time> {
 fn status_of(stage: &Stage) -> WriteStatus {
     match stage {
         Stage::Held => WriteStatus::Held,
+        Stage::Scheduled { .. } => WriteStatus::Scheduled,
         Stage::Queued { .. } => WriteStatus::Queued,
         Stage::Sending => WriteStatus::Sending,
         Stage::Unknown { .. } => WriteStatus::Unknown,

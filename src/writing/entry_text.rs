@@ -6,6 +6,7 @@ use moltkeeper_platforms::{Action, Audience, Challenge, Direction, Moltbook, Nam
 
 use super::entry::resend_from;
 use super::hold_text::because;
+use super::schedule;
 use crate::render::View;
 use crate::render::words::why_unseen;
 
@@ -106,16 +107,19 @@ fn stage(entry: &Entry, view: &View) -> String {
     };
     match &entry.stage {
         Stage::Held => format!(
-            "held for the operator's approval until {expiry}, because {}.",
-            because(&entry.hold_reasons())
+            "held for the operator's approval until {expiry}, because {}.{}",
+            because(&entry.hold_reasons()),
+            schedule::once_approved(entry, view.zone()).map(|when| format!(" {when}")).unwrap_or_default()
         ),
+        Stage::Scheduled { .. } => format!("scheduled for {}.", schedule::when(entry, view)),
         Stage::Queued { why, not_before } => {
             let when = not_before
                 .filter(|at| *at > view.now())
                 .map(|at| format!(" It can go in {} ({}).", span(view.now(), at), view.zone().stamp(at)));
             format!(
-                "queued: {why}.{} `outbox action=send` sends what is due; it expires {expiry}.",
-                when.unwrap_or_default()
+                "queued: {why}.{} `outbox action=send` sends what is due; it {} {expiry}.",
+                when.unwrap_or_default(),
+                schedule::lapses(entry)
             )
         }
         Stage::Sending => "being sent by another call.".into(),

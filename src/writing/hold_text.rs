@@ -16,6 +16,9 @@ pub(crate) fn because(reasons: &[HoldReason]) -> String {
         HoldReason::Edited => "it changes words that were held or approved",
         HoldReason::UnknownOriginal => "it edits a text of which there is no record",
         HoldReason::OtherAccount => "it was imported or written under other credentials",
+        HoldReason::Moved => "its time was changed after it was held or approved",
+        HoldReason::Late => "it missed its time",
+        HoldReason::Restored => "it came back from a backup, since which it may have been sent or dropped",
     };
     listed(reasons.iter().map(|reason| clause(reason).to_owned()))
 }

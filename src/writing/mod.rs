@@ -5,7 +5,7 @@
 //! the engine, which journals and sends it. `publication` records what was published, and `outcome` and
 //! `entry` describe the result to the caller. `replies` does that for a list, and `challenge` passes on an
 //! answer and sends what waited for it. `rewording` edits and approves drafts, and `takedown` deletes an item
-//! when the operator orders it.
+//! when the operator orders it. `schedule` reads the time that a post is given.
 
 pub(crate) mod challenge;
 pub(crate) mod chatr_tools;
@@ -26,6 +26,7 @@ pub(crate) mod previews;
 pub(crate) mod publication;
 pub(crate) mod replies;
 pub(crate) mod rewording;
+pub(crate) mod schedule;
 pub(crate) mod submit;
 pub(crate) mod takedown;
 pub(crate) mod takedown_command;

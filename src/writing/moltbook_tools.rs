@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::rewording::Wording;
 use super::submit::Write;
 use super::{challenge, outbox_tool, write};
 use crate::render::{View, tool};
@@ -174,7 +175,8 @@ async fn pending(
     let (moltbook, id) = ([ctx.platforms.get(Moltbook::ID)?], id.map(EntryId));
     let edited = match content {
         Some(text) => {
-            Some(outbox_tool::edit(&ctx, &view, outbox_tool::required(id)?, Some(text), None).await?)
+            let wording = Wording { text: Some(text), title: None };
+            Some(outbox_tool::edit(&ctx, &view, outbox_tool::required(id)?, wording, None).await?)
         }
         None => None,
     };

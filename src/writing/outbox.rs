@@ -64,8 +64,7 @@ pub(super) async fn challenged(state: &State) -> Result<Vec<Entry>> {
 
 /// Drops those of `entries` that are certainly unsent.
 pub(crate) async fn drop_unsent(platforms: &Platforms, entries: &[Entry]) -> Result<Cleared> {
-    let (unsent, kept): (Vec<_>, Vec<_>) =
-        entries.iter().partition(|entry| matches!(entry.stage, Stage::Held | Stage::Queued { .. }));
+    let (unsent, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.stage.is_unsent());
     for entry in &unsent {
         delivery::discard(platforms, entry.id).await?;
     }

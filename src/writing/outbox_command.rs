@@ -11,7 +11,7 @@ use super::drafts::{Departure, Draft, distance};
 use super::entry::OutboxEntry;
 use super::outcome::warning_line;
 use super::rewording::{self, Wording};
-use super::{entry_text, outbox, previews, write};
+use super::{entry_text, outbox, previews, schedule, write};
 use crate::app::{OwnerKind, WithApp};
 use crate::guidance::typed_words;
 use crate::render::words::privacy;
@@ -26,6 +26,7 @@ Examples:
   moltkeeper outbox approve 12 13
   moltkeeper outbox preview 14 --text 'Thanks, I will look into it.'
   moltkeeper outbox approve 14 --text 'Thanks, I will look into it.'
+  moltkeeper outbox approve 16 --at 'friday 9:00'
   moltkeeper outbox reject 15 --reason 'never promise a date'
   moltkeeper outbox acknowledge      you have seen what expired or is of unknown outcome
   moltkeeper outbox allow moltbook   after five failed challenges";
@@ -46,6 +47,9 @@ pub(crate) enum OutboxCommand {
         /// The same for the title
         #[arg(long, allow_hyphen_values = true)]
         title: Option<String>,
+        /// Publish a post at this time in place of the agent's, such as 'friday 9:00' or 'now'
+        #[arg(long, value_name = "WHEN")]
+        at: Option<String>,
         /// Send a reply although another client has answered its item meanwhile
         #[arg(long)]
         again: bool,
@@ -154,13 +158,13 @@ struct Approval {
 pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Result<Answer> {
     match command {
         OutboxCommand::List => list(ctx, view).await,
-        OutboxCommand::Approve { ids, text, title, again, shown } => {
+        OutboxCommand::Approve { ids, text, title, at, again, shown } => {
             let wording = Wording { text, title };
             if ids.len() > 1 && wording != Wording::default() {
                 return Err(Failure::bad_argument("--text", "and `--title` go with one entry"));
             }
             let about = |id| delivery::Decision { id, shown: shown.clone() };
-            decide(view, ids, |id| approve(ctx, about(id), wording.clone(), again)).await
+            decide(view, ids, |id| approve(ctx, about(id), wording.clone(), at.as_deref(), again)).await
         }
         OutboxCommand::Preview { id, text, title } => {
             let (draft, warnings) =
@@ -259,6 +263,7 @@ async fn approve(
     ctx: &Ctx,
     decision: delivery::Decision,
     wording: Wording,
+    at: Option<&str>,
     again: bool,
 ) -> Result<EntryOutcome> {
     let read = outbox::find(&ctx.state, decision.id).await?;
@@ -271,13 +276,16 @@ async fn approve(
     let platform = ctx.platforms.get(read.platform.as_str())?;
     // Work out the departure before approving, because the write may leave at once and start a cooldown of
     // its own.
-    let mut as_approved = read;
+    let (at, mut as_approved) = (schedule::of_waiting_post(&platform, at).await?, read);
+    as_approved.schedule = at.or(as_approved.scheduled_at()).map(journal::Schedule::new);
     as_approved.approved_at = Some(ctx.state.now());
     as_approved.stage = journal::Stage::Queued { why: String::new(), not_before: None };
     let departure = Departure::of(&platform, &as_approved).await?;
-    let (entry, warnings) = rewording::approve(&ctx.platforms, decision, wording, again).await?;
+    let (entry, mut warnings) = rewording::approve(&ctx.platforms, decision, wording, at, again).await?;
+    let goes_at = entry.scheduled_at().map(|at| at.max(ctx.state.now()));
+    warnings.extend(goes_at.and_then(|at| schedule::outside_hours(&platform, at)));
     let idle_exit = moltkeeper_platforms::later(ctx.state.now(), ctx.app().settings.file.owner.idle_exit);
-    let owner_exits_at = (ctx.app().kind == OwnerKind::Auto).then_some(idle_exit);
+    let owner_exits_at = (ctx.app().kind == OwnerKind::Auto && entry.schedule.is_none()).then_some(idle_exit);
     Ok(EntryOutcome::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
 }
 
@@ -301,7 +309,7 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
         |Draft { entry, needs_approval, target, quoted, final_texts, audience }| DraftData {
             entry: entry.clone().into(),
             needs_approval: *needs_approval,
-            fingerprint: delivery::fingerprint(&entry.action),
+            fingerprint: entry.fingerprint(),
             target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
             target_text: target.as_ref().map(|target| target.text.cleaned()),
             quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
@@ -316,7 +324,7 @@ fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String 
     let Draft { entry, needs_approval, target, quoted, final_texts, audience } = draft;
     let mut lines = vec![match holdup.filter(|_| !entry.is_partly_published()) {
         Some(holdup) => {
-            let outlook = holdup.outlook(entry.expires_at(), view.now(), view.zone());
+            let outlook = holdup.outlook(entry, view.now(), view.zone());
             format!("{} is queued. {outlook}", entry_text::subject(entry, usize::MAX, view))
         }
         None => entry_text::line(entry, usize::MAX, view),
@@ -391,7 +399,7 @@ impl Approval {
                     "It can go {when}, but only if moltkeeper is running then or starts before it expires {expiry}."
                 )
             }
-            _ => departure.outlook(entry.expires_at(), now, zone),
+            _ => departure.outlook(entry, now, zone),
         };
         format!("Approved entry {}. {outlook}{}", entry.id, warning_line(warnings))
     }

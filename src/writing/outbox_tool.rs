@@ -27,7 +27,7 @@ pub(crate) fn tools() -> Vec<Tool> {
         .fitted(|tool, platforms| {
             tool.keep_if("title", platforms.iter().any(|platform| platform.max_title.is_some()));
         })
-        .unlisted_when_lean(&["title", "platform", "offset"]);
+        .unlisted_when_lean(&["title", "at", "platform", "offset"]);
     vec![tool]
 }
 
@@ -49,6 +49,7 @@ struct Arguments {
     id: Option<u64>,
     text: Option<String>,
     title: Option<String>,
+    at: Option<String>,
     platform: Option<String>,
     offset: Option<usize>,
 }
@@ -82,12 +83,15 @@ struct EditedEntry {
 async fn outbox(
     ctx: Ctx,
     view: View,
-    Arguments { action, id, text, title, platform, offset }: Arguments,
+    Arguments { action, id, text, title, at, platform, offset }: Arguments,
 ) -> Result<Answer> {
     let (platforms, id) = (ctx.platforms.named(platform.as_deref())?, id.map(EntryId));
     let editing = matches!(action, OutboxAction::Edit);
-    if editing != (text.is_some() || title.is_some()) {
-        return Err(Failure::bad_argument("text", "or `title` goes with action=edit, and only with it"));
+    if editing != (text.is_some() || title.is_some() || at.is_some()) {
+        return Err(Failure::bad_argument(
+            "text",
+            "or `title` or `at` goes with action=edit, and only with it",
+        ));
     }
     match (action, id) {
         (OutboxAction::List, None) => list(&ctx, &view, &platforms, offset.unwrap_or_default()).await,
@@ -95,7 +99,9 @@ async fn outbox(
         (OutboxAction::Send, None) => send(&ctx, &view, &platforms, Pass::Due).await,
         (OutboxAction::Send | OutboxAction::Retry, id) => write::retry(&ctx, &view, required(id)?).await,
         (OutboxAction::Edit, id) => {
-            Ok(edit(&ctx, &view, required(id)?, text, title).await?.with("result", "edited"))
+            Ok(edit(&ctx, &view, required(id)?, Wording { text, title }, at.as_deref())
+                .await?
+                .with("result", "edited"))
         }
         (OutboxAction::Drop, id) => discard(&ctx, &view, required(id)?).await,
     }
@@ -182,10 +188,10 @@ pub(super) async fn edit(
     ctx: &Ctx,
     view: &View,
     id: EntryId,
-    text: Option<String>,
-    title: Option<String>,
+    wording: Wording,
+    at: Option<&str>,
 ) -> Result<Answer> {
-    let (entry, warnings) = rewording::edit(&ctx.platforms, id, Wording { text, title }).await?;
+    let (entry, warnings) = rewording::edit(&ctx.platforms, id, wording, at).await?;
     let text = format!(
         "Edited. Entry {} is {}{}",
         entry.id,

@@ -7,12 +7,12 @@ use moltkeeper_actors::delivery::{Submitted, WriteReport};
 use moltkeeper_actors::journal::votes::Vote;
 use moltkeeper_actors::journal::{Entry, HoldReason, Stage};
 use moltkeeper_actors::{Answer, Failure, FailureKind, Result, State};
-use moltkeeper_platforms::{ActionKind, PlatformId, span};
+use moltkeeper_platforms::{ActionKind, PlatformId, Time, span};
 use serde::{Serialize, Serializer};
 
 use super::entry::{OutboxEntry, WriteState, WriteStatus};
 use super::entry_text::{self, challenge_notice, done, voted};
-use super::{hold_text, outbox};
+use super::{hold_text, outbox, schedule};
 use crate::render::View;
 
 #[derive(Serialize)]
@@ -43,6 +43,7 @@ enum WriteOutcome {
         kind: ActionKind,
         obstacle: Option<Failure>,
         held_for: Vec<HoldReason>,
+        at: Option<Time>,
     },
 }
 
@@ -73,8 +74,8 @@ impl WriteResult {
             Submitted::AlreadyVoted(vote) => {
                 Ok(Self::new(WriteOutcome::AlreadyVoted { platform, vote }, Vec::new()))
             }
-            Submitted::DryRun { obstacle, held_for, warnings } => {
-                Ok(Self::new(WriteOutcome::DryRun { platform, kind, obstacle, held_for }, warnings))
+            Submitted::DryRun { obstacle, held_for, at, warnings } => {
+                Ok(Self::new(WriteOutcome::DryRun { platform, kind, obstacle, held_for, at }, warnings))
             }
         }
     }
@@ -123,7 +124,7 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, view: &View) -> 
     let id = entry.id;
     let stuck = |kind| Failure::new(kind, format!("outbox entry {id} is {}", entry_text::state(entry, view)));
     match (&entry.stage, failure) {
-        (Stage::Published { .. } | Stage::Held | Stage::Sending, _)
+        (Stage::Published { .. } | Stage::Held | Stage::Scheduled { .. } | Stage::Sending, _)
         | (Stage::Queued { .. } | Stage::Challenged { answered: false, .. }, None) => None,
         (Stage::Queued { .. } | Stage::NotSent { .. }, Some(failure)) if entry.is_partly_published() => {
             Some(stuck(failure.kind).until(failure.retry_at))
@@ -169,9 +170,9 @@ impl Serialize for WriteOutcome {
             Self::AlreadyVoted { platform, .. } => {
                 WriteState::new(WriteStatus::Already, platform, ActionKind::Vote)
             }
-            Self::DryRun { platform, kind, obstacle, held_for } => {
+            Self::DryRun { platform, kind, obstacle, held_for, at } => {
                 let mut state = WriteState::new(WriteStatus::DryRun, platform, *kind);
-                state.held_for = held_for.clone();
+                (state.held_for, state.at) = (held_for.clone(), *at);
                 state.reason = obstacle.as_ref().map(|obstacle| obstacle.cause.as_str());
                 state.retry_at = obstacle.as_ref().and_then(|obstacle| obstacle.retry_at);
                 state
@@ -215,7 +216,13 @@ impl WriteResult {
                 format!("Dry run: it passed every check, and nothing was sent.{}", wait.unwrap_or_default())
             }
         };
-        outcome + &warning_line(&self.warnings)
+        let time = match &self.outcome {
+            WriteOutcome::DryRun { at: Some(at), .. } => {
+                format!(" It would be scheduled for {}.", view.zone().with_weekday(*at))
+            }
+            _ => String::new(),
+        };
+        outcome + &time + &warning_line(&self.warnings)
     }
 
     fn waits_for_challenge(&self, entry: &Entry) -> bool {
@@ -247,6 +254,10 @@ fn journalled_line(entry: &Entry, repeated: bool, view: &View) -> String {
         Stage::Published { .. } => capitalised(&format!("{}.", done(entry, view))),
         Stage::Challenged { challenge, .. } => {
             format!("Pending: {}", challenge_notice(entry, challenge, view))
+        }
+        Stage::Scheduled { .. } => {
+            let lead = if repeated { "Already scheduled" } else { "Scheduled" };
+            format!("{lead} for {}, as outbox entry {}.", schedule::when(entry, view), entry.id)
         }
         _ if entry.is_partly_published() => {
             format!(

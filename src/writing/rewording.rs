@@ -5,11 +5,11 @@ use std::time::Duration;
 use moltkeeper_actors::delivery::{self, Checked, Decision};
 use moltkeeper_actors::journal::{Entry, EntryId, HoldReason, Reached, Role};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
-use moltkeeper_platforms::Action;
+use moltkeeper_platforms::{Action, Time};
 
 use super::drafts::Draft;
 use super::previews::{self, Preview};
-use super::vetting;
+use super::{schedule, vetting};
 use crate::app::WithApp;
 use crate::checks::{answered, reach};
 use crate::privacy::messages;
@@ -25,16 +25,19 @@ pub(crate) struct Wording {
     pub(crate) title: Option<String>,
 }
 
-/// Replaces an unsent entry's text or title, after the same checks as a new write. Also returns their warnings.
+/// Replaces an unsent entry's text, title or time, after the same checks as a new write. Also returns their warnings.
 pub(super) async fn edit(
     platforms: &Platforms,
     id: EntryId,
     wording: Wording,
+    at: Option<&str>,
 ) -> Result<(Entry, Vec<String>)> {
     let (entry, platform) = delivery::find(platforms, id).await?;
+    let at = schedule::of_waiting_post(&platform, at).await?;
     let (checked, reached) = reworded(&platform, entry, wording).await?;
-    let warnings = checked.warnings.clone();
-    Ok((delivery::edit(&platform, id, checked, reached).await?, warnings))
+    let mut warnings = checked.warnings.clone();
+    warnings.extend(at.and_then(|at| schedule::outside_hours(&platform, at)));
+    Ok((delivery::edit(&platform, id, checked.scheduled(at), reached).await?, warnings))
 }
 
 /// The entry `id` as it would be published in new words, and the warnings about them. Changes nothing.
@@ -51,17 +54,18 @@ pub(super) async fn preview(
     Ok((draft, checked.warnings))
 }
 
-/// Approves an entry, with any new `wording`. `again` approves a reply even though another client has
+/// Approves an entry, with any new `wording` and time. `again` approves a reply even though another client has
 /// answered its item meanwhile. Also returns the warnings about the new words.
 pub(super) async fn approve(
     platforms: &Platforms,
     decision: Decision,
     wording: Wording,
+    at: Option<Time>,
     again: bool,
 ) -> Result<(Entry, Vec<String>)> {
     let (id, (_, platform)) = (decision.id, delivery::find(platforms, decision.id).await?);
     let read = platforms.state().read(move |tx| decision.entry(tx, "approved")).await?;
-    let decision = Decision { id, shown: Some(delivery::fingerprint(&read.action)) };
+    let decision = Decision { id, shown: Some(read.fingerprint()) };
     platform.require_credentials()?;
     // Only a refusal by a rule of conduct stops the approval. Other failures are ignored, because the sender
     // repeats this check.
@@ -80,7 +84,7 @@ pub(super) async fn approve(
         Some(reworded(&platform, read, wording).await?.0)
     };
     let warnings = edit.iter().flat_map(|edit| edit.warnings.clone()).collect();
-    Ok((delivery::approve(&platform, decision, edit, again, addressee).await?, warnings))
+    Ok((delivery::approve(&platform, decision, edit, at, again, addressee).await?, warnings))
 }
 
 /// Refuses to approve an approach to people who never asked for it, if they have been blocked, asked us to stop or

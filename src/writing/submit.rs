@@ -8,9 +8,9 @@ use moltkeeper_actors::delivery::{self, Submitted};
 use moltkeeper_actors::journal::{self, FurtherReply, Screened, Stage};
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Durability, Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
-use moltkeeper_platforms::{Action, ActionKind, Locator, PlatformId, Ref, span};
+use moltkeeper_platforms::{Action, ActionKind, Locator, PlatformId, Ref, Time, span};
 
-use super::{previews, vetting};
+use super::{previews, schedule, vetting};
 use crate::checks::answered;
 use crate::inbox::items;
 use crate::memory::history;
@@ -31,11 +31,13 @@ pub(crate) struct Write {
     pub(crate) thread: bool,
     /// The bytes of its images.
     pub(crate) files: Vec<Vec<u8>>,
+    /// When a post is to go out, if not at once.
+    pub(crate) at: Option<Time>,
 }
 
 impl From<Action> for Write {
     fn from(action: Action) -> Self {
-        Self { action, again: false, thread: false, files: Vec::new() }
+        Self { action, again: false, thread: false, files: Vec::new(), at: None }
     }
 }
 
@@ -143,7 +145,7 @@ async fn follow_up(platform: &PlatformHandle, mut submitted: Submitted) -> Resul
 }
 
 async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Vec<String>)> {
-    let Write { action, again, thread, files } = write;
+    let Write { action, again, thread, files, at } = write;
     let typed = vetting::admit(platform, action)?;
     let checked = vetting::check(platform, &typed, Some(thread)).await;
     // The checks changed or refused the write. An earlier call may still have sent it exactly as typed, under
@@ -151,9 +153,11 @@ async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Ve
     if !checked.as_ref().is_ok_and(|checked| *checked.action() == typed)
         && let Some(entry) = delivery::earlier_write(platform, typed).await
     {
-        return Ok((Screened::Repeat(entry), Vec::new()));
+        let screened = Screened::Repeat(entry);
+        let warnings = schedule::warnings(platform, &screened, at);
+        return Ok((screened, warnings));
     }
-    let mut checked = checked?;
+    let mut checked = checked?.scheduled(at);
     let (on, action) = (platform.clone(), checked.action().clone());
     let known = platform.state().read(move |tx| {
         let further = match &action {
@@ -166,6 +170,7 @@ async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Ve
     let (further, old_repeat) = known.await?;
     let screened = delivery::screen(platform, &checked, files, further).await?;
     checked.warnings.extend(old_repeat.filter(|_| !matches!(screened, Screened::Repeat(_))));
+    checked.warnings.extend(schedule::warnings(platform, &screened, at));
     Ok((screened, checked.warnings))
 }
 

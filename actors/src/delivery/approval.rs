@@ -1,30 +1,44 @@
 //! The operator's decisions on journalled writes: approving, rejecting, acknowledging and taking down. The
 //! agent's tools cannot make these decisions.
 
-use moltkeeper_platforms::{Action, Locator};
+use moltkeeper_platforms::{Action, Locator, Time};
 use sha2::{Digest, Sha256};
 
-use super::open_entries::change;
+use super::open_entries::{change, move_to};
 use super::{Checked, WriteReport, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::withdrawal::{self, WordsOf};
 use crate::journal::{Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger};
 use crate::{Failure, FailureKind, PlatformHandle, Result, State, Tx};
 
-/// A digest of everything that a write would send. A decision carries it to show which version of the write
-/// the operator saw.
+/// A digest of everything that a write would send.
 pub fn fingerprint(action: &Action) -> String {
-    hex::encode(&Sha256::digest(format!("{action:?}"))[..12])
+    digest(&format!("{action:?}"))
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..12])
+}
+
+impl Entry {
+    /// A digest of what it would send, and when. A decision carries it to show which version of the write the
+    /// operator saw. It changes when a post misses its time, since an approval would then publish it at once.
+    pub fn fingerprint(&self) -> String {
+        match self.scheduled_at() {
+            Some(at) => digest(&format!("{:?} {at} {}", self.action, self.missed_its_time())),
+            None => fingerprint(&self.action),
+        }
+    }
 }
 
 /// Records that the operator has seen the edits to these entries. An entry that was edited again since
 /// `entries` was read is skipped.
 pub async fn note_shown(state: &State, entries: impl IntoIterator<Item = &Entry>) -> Result<()> {
     let edited = entries.into_iter().filter(|entry| entry.has_unseen_edit);
-    let shown: Vec<_> = edited.map(|entry| (entry.id, entry.action.clone())).collect();
+    let shown: Vec<_> = edited.map(|entry| (entry.id, entry.fingerprint())).collect();
     let noted = state.write(move |tx| {
-        for (id, action) in shown {
-            if ledger::get(tx, id)?.action == action {
+        for (id, fingerprint) in shown {
+            if ledger::get(tx, id)?.fingerprint() == fingerprint {
                 ledger::record(tx, id, Event::Shown)?;
             }
         }
@@ -38,8 +52,8 @@ pub async fn note_shown(state: &State, entries: impl IntoIterator<Item = &Entry>
 pub struct Decision {
     /// The entry.
     pub id: EntryId,
-    /// The [`fingerprint`] of the write as the operator saw it. If this is `None`, the entry must not have
-    /// been edited since [`note_shown`] was last called for it.
+    /// The [fingerprint](Entry::fingerprint) of the write as the operator saw it. If this is `None`, the entry
+    /// must not have been edited since [`note_shown`] was last called for it.
     pub shown: Option<String>,
 }
 
@@ -49,17 +63,18 @@ impl Decision {
     pub fn entry(&self, tx: &Tx, verb: &str) -> Result<Entry> {
         let entry = ledger::get(tx, self.id)?;
         let was_seen =
-            self.shown.as_ref().map_or(!entry.has_unseen_edit, |shown| *shown == fingerprint(&entry.action));
+            self.shown.as_ref().map_or(!entry.has_unseen_edit, |shown| *shown == entry.fingerprint());
         if was_seen || !entry.stage.is_open() {
             return Ok(entry);
         }
+        let change = if entry.missed_its_time() { "missed its time or was edited" } else { "was edited" };
         let cause =
-            format!("entry {} was edited after you saw it, so it was not {verb}. Read it again", self.id);
+            format!("entry {} {change} after you saw it, so it was not {verb}. Read it again", self.id);
         Err(Failure::new(FailureKind::NotAllowed, cause))
     }
 }
 
-/// Approves an entry for sending under the account now in use, with the text of `edit` if there is one.
+/// Approves an entry for sending under the account now in use, with the text of `edit` and the time `at` if given.
 /// `again` confirms a reply although its target has already been answered from elsewhere. `reach` returns the
 /// people whom the entry is known to reach, so that the approval fails at once if a feature objects to
 /// contacting one of them.
@@ -67,12 +82,16 @@ pub async fn approve(
     platform: &PlatformHandle,
     decision: Decision,
     edit: Option<Checked>,
+    at: Option<Time>,
     again: bool,
     reach: fn(&Tx, &Entry) -> Result<Reached>,
 ) -> Result<Entry> {
     let (id, on) = (decision.id, platform.clone());
     let approved = platform.state().write(move |tx| {
         let action = decision.entry(tx, "approved")?.action;
+        if let Some(at) = at {
+            move_to(tx, id, at)?;
+        }
         ledger::record(tx, id, Event::Shown)?;
         if let Some(edit) = edit.map(|edit| edit.candidate).filter(|edit| edit.action != action) {
             edit.check_repeats(tx, Some(id))?;

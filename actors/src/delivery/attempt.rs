@@ -84,7 +84,7 @@ impl Attempt {
     pub(super) async fn run(mut self, task: Task) -> (Progress, Result<Option<Time>>) {
         let mut was_open = false;
         let ended = async {
-            let is_sending = matches!(task, Task::Send(_)) && self.progress.entry.stage != Stage::Held;
+            let is_sending = matches!(task, Task::Send(_)) && !self.is_only_vetted();
             let mut situation = self.refresh().await?;
             if is_sending && self.platform.confirm_end_of_wait(&situation.status).await? {
                 situation = self.refresh().await?;
@@ -138,7 +138,7 @@ impl Attempt {
     }
 
     async fn try_to_send(&mut self, trigger: Trigger, situation: &Situation) -> Result<Option<Time>> {
-        if self.progress.entry.stage == Stage::Held {
+        if self.is_only_vetted() {
             return self.vet_draft().await.map(|()| None);
         }
         let published = self.progress.entry.parts.len();
@@ -174,8 +174,12 @@ impl Attempt {
         Ok(held.await?.map(|held| self.progress.entry = held).is_some())
     }
 
-    /// Gives up a held write that could never go, so that the operator is not asked about it. Otherwise completes
-    /// the reasons for which it is held.
+    fn is_only_vetted(&self) -> bool {
+        matches!(self.progress.entry.stage, Stage::Held | Stage::Scheduled { .. })
+    }
+
+    /// Gives up a held or scheduled write that could never go, so that its author hears of it now and the operator
+    /// is not asked about it. Otherwise completes the reasons for which it is held.
     async fn vet_draft(&mut self) -> Result<()> {
         let Progress { entry, prepared, .. } = &mut self.progress;
         if let Err(Obstacle::Permanent(failure)) = preflight::prepare(&self.platform, entry, prepared).await {

@@ -10,7 +10,7 @@ use crate::{Mode, PlatformHandle, Result, Tx};
 /// Why `entry` goes out on `platform` only once the operator has approved it. Empty if it needs no approval, as far
 /// as can be told without a request.
 pub fn hold_reasons(tx: &Tx, platform: &PlatformHandle, entry: &Entry) -> Result<Vec<HoldReason>> {
-    if !matches!(entry.stage, Stage::Queued { .. }) {
+    if !matches!(entry.stage, Stage::Scheduled { .. } | Stage::Queued { .. }) {
         return Ok(entry.hold_reasons());
     }
     let mut found = reasons(tx, platform, platform.policy().mode, entry, None)?;
@@ -42,6 +42,7 @@ pub(super) fn reasons(
     for feature in platform.features().iter() {
         found.extend(feature.hold_reasons(tx, platform, entry, reached)?);
     }
+    found.extend(entry.held_for.iter().filter(|reason| reason.is_lasting()));
     Ok(found)
 }
 
@@ -61,17 +62,18 @@ pub(super) fn hold_if_needed(
 }
 
 /// Holds an `entry` that the agent has just edited, if its new words need approval. One that is held stays so
-/// whatever they are, because the operator may be deciding on it.
+/// whatever they are, because the operator may be deciding on it. `change` is the reason that it then gets.
 pub(super) fn after_edit(
     tx: &mut Tx,
     platform: &PlatformHandle,
     entry: Entry,
     reached: Option<&Reached>,
+    change: HoldReason,
 ) -> Result<Entry> {
     match hold_if_needed(tx, platform, &entry, reached)? {
         Some(held) => Ok(held),
         None if entry.stage == Stage::Held && entry.account.is_some() => {
-            Ok(ledger::record(tx, entry.id, Event::Hold(vec![HoldReason::Edited]))?.0)
+            Ok(ledger::record(tx, entry.id, Event::Hold(vec![change]))?.0)
         }
         None => Ok(entry),
     }

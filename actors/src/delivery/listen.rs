@@ -16,7 +16,7 @@ const TIME_TO_REPORT: Duration = Duration::from_secs(2);
 pub(super) async fn listen(platform: &PlatformHandle, entry: Entry, task: Task) -> Result<WriteReport> {
     let call = platform.call();
     let needs_sender = match (&entry.stage, &task) {
-        (Stage::Held, task) => matches!(task, Task::Send(Trigger::New)),
+        (Stage::Held | Stage::Scheduled { .. }, task) => matches!(task, Task::Send(Trigger::New)),
         (stage, Task::Send(_)) => stage.is_open() && call.may_send(),
         (stage, _) => stage.is_open(),
     };

@@ -10,7 +10,7 @@
 //! Before every request, `gate` checks that the write has not been forbidden meanwhile, and `holding` whether it
 //! needs approval. `open_entries` retries, edits and drops entries later, `challenge` passes on the agent's
 //! answers to challenges, and `read_back` checks that published writes are visible. `approval` and `control`
-//! hold the operator's commands.
+//! hold the operator's commands. `release` puts scheduled posts into the queue when their time has come.
 
 mod approval;
 mod attempt;
@@ -24,6 +24,7 @@ mod preflight;
 mod queue;
 mod queued_entry;
 mod read_back;
+mod release;
 mod submit;
 
 pub use approval::{Decision, acknowledge, approve, fingerprint, note_shown, reject, take_down};
@@ -36,6 +37,7 @@ pub use open_entries::{Pass, discard, drain, edit, find, retry, settle, tell_unr
 pub use preflight::rehearse;
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;
+pub use release::release_due;
 pub use submit::{Checked, Submitted, earlier_write, require_writing, screen, send, send_each};
 
 pub use crate::handles::sender::WriteReport;

@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{Time, later};
+use moltkeeper_platforms::{ActionKind, Time, later};
 
 use super::preflight::LEAST_TIME;
-use super::{Checked, WriteReport, holding, listen};
+use super::{Checked, WriteReport, holding, listen, release_due};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
-use crate::journal::{Abandonment, Entry, EntryId, Event, Reached, Stage, veto};
+use crate::journal::{Abandonment, Entry, EntryId, Event, HoldReason, Reached, Stage, schedule, veto};
 use crate::records::told::{self, Recipient, Repeat};
 use crate::{Circuit, Failure, FailureKind, Mode, PlatformHandle, Platforms, Result, State, Tx};
 
@@ -46,9 +46,13 @@ pub async fn tell_unreported(
 }
 
 /// Tries one entry now. An unknown one is looked for, and sent again only if it is still absent
-/// ten minutes after it left.
+/// ten minutes after it left. A scheduled one keeps its time.
 pub async fn retry(platforms: &Platforms, id: EntryId) -> Result<WriteReport> {
-    let (entry, platform) = find(platforms, id).await?;
+    let (mut entry, platform) = find(platforms, id).await?;
+    if entry.awaits_its_time() {
+        release_due(&platform).await?;
+        entry = find(platforms, id).await?.0;
+    }
     listen(&platform, entry, Task::Send(Trigger::Retry)).await
 }
 
@@ -57,6 +61,7 @@ pub async fn retry(platforms: &Platforms, id: EntryId) -> Result<WriteReport> {
 pub async fn drain(platform: &PlatformHandle, pass: Pass) -> Result<Vec<WriteReport>> {
     let trigger = if pass == Pass::All { Trigger::Flush } else { Trigger::Repeat };
     let mut reports = Vec::new();
+    release_due(platform).await?;
     for entry in waiting(platform.state()).await? {
         let needs_agent = needs_agent(platform, &entry);
         let is_due = due_at(&entry)
@@ -64,7 +69,7 @@ pub async fn drain(platform: &PlatformHandle, pass: Pass) -> Result<Vec<WriteRep
         let chosen = match pass {
             Pass::Due => is_due,
             Pass::AfterChallenge => is_due && needs_agent,
-            Pass::All => entry.stage != Stage::Held,
+            Pass::All => !matches!(entry.stage, Stage::Held | Stage::Scheduled { .. }),
         };
         if entry.platform != *platform.id() || !chosen {
             continue;
@@ -99,8 +104,9 @@ pub async fn settle(platform: &PlatformHandle) -> Result<()> {
     Ok(())
 }
 
-/// Replaces the text of an unsent entry with that of a checked write. Fails if the new text is vetoed or
-/// repeats something already said. `reached` holds the people whom it now reaches, if they were looked up.
+/// Replaces the text of an unsent entry with that of a checked write, and its time if the write has one. Fails
+/// if the new text is vetoed or repeats something already said. `reached` holds the people whom it now reaches, if
+/// they were looked up.
 pub async fn edit(
     platform: &PlatformHandle,
     id: EntryId,
@@ -112,10 +118,27 @@ pub async fn edit(
     let edited = platform.state().write(move |tx| {
         veto::check(tx, &candidate.action)?;
         candidate.check_repeats(tx, Some(id))?;
-        let entry = change(tx, id, Event::Edit(candidate.action, None), "edited")?;
-        holding::after_edit(tx, &on, entry, reached.as_ref())
+        let is_only_moved = candidate.at.is_some() && ledger::get(tx, id)?.action == candidate.action;
+        let mut entry = change(tx, id, Event::Edit(candidate.action, None), "edited")?;
+        if let Some(at) = candidate.at {
+            entry = move_to(tx, id, at)?;
+        }
+        let reason = if is_only_moved { HoldReason::Moved } else { HoldReason::Edited };
+        holding::after_edit(tx, &on, entry, reached.as_ref(), reason)
     });
     edited.await
+}
+
+/// Gives an unsent post a time, or another one.
+pub(super) fn move_to(tx: &mut Tx, id: EntryId, at: Time) -> Result<Entry> {
+    let entry = ledger::get(tx, id)?;
+    if entry.action.kind() != ActionKind::Post {
+        return Err(Failure::bad_argument("at", format!("goes only with a post, and entry {id} is none")));
+    }
+    if !entry.awaits_its_time() {
+        schedule::require_room(&ledger::open_entries(tx)?)?;
+    }
+    change(tx, id, Event::Move(at), "moved")
 }
 
 /// Takes an entry out of the outbox. If its outcome is unknown, the check for repeats still treats its text
@@ -138,19 +161,24 @@ pub async fn discard(platforms: &Platforms, id: EntryId) -> Result<Entry> {
 /// cancelled and withdraw it.
 const LEFT_TO_ITS_CALL: Duration = Duration::from_secs(26);
 
-/// One run of a platform's outbox job. It looks for writes of unknown outcome and sends, oldest first, the
-/// due entries that need no agent to answer a challenge. If entries are waiting for an outage to end, it
-/// probes the platform. Returns when the job is next due.
+/// One run of a platform's outbox job. Returns when the job is next due.
 pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Option<Time>> {
     if platform.spec().missing_setting.is_some() {
         return Ok(None);
     }
+    let next_release = release_due(platform).await?;
+    Ok(send_due(platform).await?.into_iter().chain(next_release).min())
+}
+
+/// Looks for writes of unknown outcome and sends, oldest first, the due entries that need no agent to answer a
+/// challenge. If entries are waiting for an outage to end, it probes the platform. Returns when the next is due.
+async fn send_due(platform: &PlatformHandle) -> Result<Option<Time>> {
     let mut entries = platform.state().read(ledger::open_entries).await?;
     entries.retain(|entry| entry.platform == *platform.id() && !needs_agent(platform, entry));
     if !entries.is_empty() && platform.pause().await?.is_some() {
         entries.retain(|entry| entry.is_takedown() || !matches!(entry.stage, Stage::Queued { .. }));
     }
-    entries.sort_by_key(|entry| !entry.is_takedown());
+    entries.sort_by_key(|entry| (!entry.is_takedown(), entry.scheduled_at()));
     let (mut next, mut is_back) = (None, false);
     if entries.iter().any(|entry| due_at(entry).is_some()) {
         next = platform.view().await?.breaker.probe_for_writes_at(&platform.policy().circuit);
@@ -163,7 +191,7 @@ pub(crate) async fn send_in_background(platform: &PlatformHandle) -> Result<Opti
         // If the probe succeeded, the outage is over and every entry is due at once. An entry that has
         // another reason to wait is deferred again when it is tried.
         let Some(due) = due_at(&entry).map(|due| if is_back { now } else { due }) else { continue };
-        let due = if entry.approved_at.is_some() {
+        let due = if entry.approved_at.is_some() || entry.schedule.is_some() {
             due
         } else {
             due.max(later(entry.created_at, LEFT_TO_ITS_CALL))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use moltkeeper_platforms::{Action, ErrorKind, Prepared, Time, later};
 
-use super::{Submitted, gate, holding};
+use super::{Submitted, gate, holding, release};
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
@@ -139,6 +139,7 @@ const NOT_JOURNALLED: EntryId = EntryId(u64::MAX);
 pub(super) async fn dry_run(
     platform: &PlatformHandle,
     action: Action,
+    at: Option<Time>,
     mut warnings: Vec<String>,
 ) -> Result<Submitted> {
     let (account, on) = (platform.account_key().clone(), platform.clone());
@@ -151,6 +152,13 @@ pub(super) async fn dry_run(
     let (situation, entry) = read.await?;
     let mut cache = None;
     let checked = async {
+        if at.is_some() {
+            // What stands in the way today says nothing about the day on which it would leave.
+            return match prepare(platform, &entry, &mut cache).await {
+                Err(refusal @ Obstacle::Permanent(_)) => Err(refusal),
+                _ => Ok(()),
+            };
+        }
         check(platform, &entry, Trigger::New, &situation, &mut cache).await?;
         pace(platform, &entry, false).await
     };
@@ -168,7 +176,7 @@ pub(super) async fn dry_run(
     let held_for = platform
         .state()
         .read(move |tx| holding::reasons(tx, &on, on.call().mode(), &entry, reached.as_ref()));
-    Ok(Submitted::DryRun { obstacle, held_for: held_for.await?, warnings })
+    Ok(Submitted::DryRun { obstacle, held_for: held_for.await?, at, warnings })
 }
 
 /// Makes the checks that `entry` would meet before it is sent, and returns whom it reaches and their warnings. The
@@ -202,6 +210,7 @@ pub(super) async fn check(
         pace(platform, entry, false).await?;
     }
 
+    release::check_again(platform, entry).await?;
     let prepared = prepare(platform, entry, cache).await?;
     if entry.has_waited(platform.now())
         && entry.action.kind().is_speech()
@@ -286,14 +295,17 @@ pub(super) async fn prepare(
         return Ok(prepared.clone());
     }
     let earlier_warnings = cache.as_ref().map(|cached| cached.warnings.clone()).unwrap_or_default();
-    let preparation = match cache.take().filter(|cached| cached.is_for(entry)) {
-        Some(cached) => cache.insert(cached),
-        None => {
-            let fresh = cache.insert(Preparation::of(platform, entry, entry.id == NOT_JOURNALLED).await?);
-            fresh.warnings = earlier_warnings;
-            fresh
-        }
-    };
+    // A scheduled post counts against the limits of the day on which it leaves.
+    let is_rehearsal = entry.id == NOT_JOURNALLED || entry.awaits_its_time();
+    let preparation =
+        match cache.take().filter(|cached| cached.is_for(entry) && cached.is_rehearsal == is_rehearsal) {
+            Some(cached) => cache.insert(cached),
+            None => {
+                let fresh = cache.insert(Preparation::of(platform, entry, is_rehearsal).await?);
+                fresh.warnings = earlier_warnings;
+                fresh
+            }
+        };
     // While the write waited, others may have gone, or someone may have asked us to stop.
     preparation.recheck(platform).await?;
     Ok(preparation.by_client(platform, entry).await?.clone())

@@ -146,9 +146,10 @@ impl QueuedEntry {
         let id = progress.entry.id;
         let stored = state.write(move |tx| match (ledger::get(tx, id)?, parting) {
             // An entry that the operator has approved stays, whatever became of the call that wrote it.
-            (Entry { stage: Stage::Queued { .. }, approved_at: None, .. }, Some(event)) => {
-                Ok(ledger::record(tx, id, event)?.0)
-            }
+            (
+                Entry { stage: Stage::Scheduled { .. } | Stage::Queued { .. }, approved_at: None, .. },
+                Some(event),
+            ) => Ok(ledger::record(tx, id, event)?.0),
             (entry, _) => Ok(entry),
         });
         progress.entry = stored.await?;
@@ -179,16 +180,17 @@ impl QueuedEntry {
     }
 }
 
-/// What happens to a new entry that is still queued when its last call ends.
+/// What happens to a new entry that is still queued or scheduled when its last call ends.
 fn parting_event(progress: &mut Progress, promised: bool, attempted: bool) -> Option<Event> {
-    let Stage::Queued { why, not_before } = &progress.entry.stage else { return None };
-    if progress.entry.is_partly_published() {
+    let waits = matches!(progress.entry.stage, Stage::Scheduled { .. } | Stage::Queued { .. });
+    if !waits || progress.entry.is_partly_published() {
         return None;
     }
     if !promised {
         progress.held_by = Some("cancelled");
         return Some(Event::Abandon(Abandonment::Cancelled));
     }
+    let Stage::Queued { why, not_before } = &progress.entry.stage else { return None };
     let why = match attempted {
         true => why.clone(),
         false => {

@@ -1,7 +1,7 @@
 //! The first steps of sending a write: it is checked, added to the journal and handed to its platform's
 //! sender.
 
-use moltkeeper_platforms::{Action, ActionKind};
+use moltkeeper_platforms::{Action, ActionKind, Time};
 
 use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
@@ -28,9 +28,7 @@ impl Checked {
             // A key can be split between the two.
             platform.vault().check_outbound(&[("title and text", &format!("{title}{text}"))])?;
         }
-        for feature in platform.features().iter() {
-            feature.check_write(platform, typed, &write).await?;
-        }
+        check_with_features(platform, typed, &write).await?;
         Ok(Self { candidate: candidate(platform, write), warnings })
     }
 
@@ -38,6 +36,25 @@ impl Checked {
     pub fn action(&self) -> &Action {
         &self.candidate.action
     }
+
+    /// The same post, to go out `at` that time. With `None`, a new one goes at once, and an edited one keeps
+    /// its time.
+    #[must_use]
+    pub fn scheduled(mut self, at: Option<Time>) -> Self {
+        self.candidate.at = at;
+        self
+    }
+}
+
+pub(super) async fn check_with_features(
+    platform: &PlatformHandle,
+    typed: &Action,
+    write: &Action,
+) -> Result<()> {
+    for feature in platform.features().iter() {
+        feature.check_write(platform, typed, write).await?;
+    }
+    Ok(())
 }
 
 /// What became of a write that passed its checks.
@@ -53,6 +70,8 @@ pub enum Submitted {
         obstacle: Option<Failure>,
         /// Why it would have been held for approval.
         held_for: Vec<HoldReason>,
+        /// The time that it would have been scheduled for.
+        at: Option<Time>,
         /// Warnings about the text, and notes on changes that were made to it.
         warnings: Vec<String>,
     },
@@ -110,7 +129,9 @@ pub async fn send(
         Screened::Journalled(entry) => (entry, Trigger::New),
         Screened::Repeat(entry) => (entry, Trigger::Repeat),
         Screened::AlreadyVoted(vote) => return Ok(Submitted::AlreadyVoted(vote)),
-        Screened::NotJournalled(action) => return preflight::dry_run(platform, action, warnings).await,
+        Screened::NotJournalled(action, at) => {
+            return preflight::dry_run(platform, action, at, warnings).await;
+        }
     };
     platform.mark_engaged();
     let mut report = listen(platform, entry, Task::Send(trigger)).await?;
@@ -162,12 +183,13 @@ async fn untried(
     Ok(Submitted::Journalled(Box::new(WriteReport { entry, failure: None, repeated, warnings })))
 }
 
-fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
+pub(super) fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {
     Candidate {
         platform: platform.id().clone(),
         shape: platform.spec().shape,
         account: platform.account_key().clone(),
         rules: platform.policy().writes,
         action,
+        at: None,
     }
 }

@@ -31,28 +31,32 @@ impl ImageFiles {
     }
 
     pub(crate) async fn keep(&self, files: Vec<Vec<u8>>) -> Result<()> {
-        let kept = self.run(move |folder| {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            for bytes in files {
-                let mut file = tempfile::NamedTempFile::new_in(folder)?;
-                file.write_all(&bytes)?;
-                file.as_file().sync_all()?;
-                file.persist(folder.join(Self::digest(&bytes)))?;
-            }
-            std::fs::File::open(folder)?.sync_all()
-        });
+        let kept = self.run(move |images| files.iter().try_for_each(|bytes| images.write(bytes)));
         kept.await.map_err(|error| {
             Failure::storage(format!("an image could not be kept, so nothing was sent: {error}"))
         })
     }
 
+    /// Saves one picture. It blocks the thread.
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(self.0.join(Self::digest(bytes)))?;
+        std::fs::File::open(&self.0)?.sync_all()
+    }
+
+    /// The picture with this digest, if it is still as it was. It blocks the thread.
+    pub fn read(&self, digest: &str) -> Option<Vec<u8>> {
+        let name = hex::encode(hex::decode(digest).ok()?);
+        std::fs::read(self.0.join(name)).ok().filter(|bytes| Self::digest(bytes) == digest)
+    }
+
     /// The bytes of `image`, if they are still as they were.
     pub async fn load(&self, image: &Image) -> Result<Vec<u8>> {
         let digest = image.digest.clone();
-        let loaded = self.run(move |folder| {
-            let name = hex::encode(hex::decode(&digest).map_err(io::Error::other)?);
-            Ok(Some(std::fs::read(folder.join(name))?).filter(|bytes| Self::digest(bytes) == digest))
-        });
+        let loaded = self.run(move |images| Ok(images.read(&digest)));
         loaded.await.ok().flatten().ok_or_else(|| {
             let cause = "one of its images is no longer kept, as after a restore; write it again";
             Failure::new(FailureKind::Platform(ErrorKind::Rejected), cause)
@@ -61,8 +65,8 @@ impl ImageFiles {
 
     /// Removes the files other than those of the `wanted` digests.
     pub(crate) async fn sweep(&self, wanted: HashSet<String>) {
-        let swept = self.run(move |folder| {
-            for file in std::fs::read_dir(folder)? {
+        let swept = self.run(move |images| {
+            for file in std::fs::read_dir(&images.0)? {
                 let file = file?;
                 let is_old = file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > LEAST_AGE);
                 if is_old && !file.file_name().to_str().is_some_and(|name| wanted.contains(name)) {
@@ -77,9 +81,9 @@ impl ImageFiles {
 
     async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+        work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
-        let folder = self.0.clone();
-        tokio::task::spawn_blocking(move || work(&folder)).await?
+        let images = self.clone();
+        tokio::task::spawn_blocking(move || work(&images)).await?
     }
 }

@@ -49,6 +49,7 @@ impl Entry {
             // These times may have been set before or after the jump, so they are capped at the present.
             // Trying early is harmless, because every check is made again.
             Stage::Queued { not_before, .. } => *not_before = not_before.map(|at| at.min(now)),
+            Stage::Scheduled { ask_at } => *ask_at = None,
             Stage::Unknown { absent_at, look_at, .. } => {
                 *look_at = now.min(*look_at);
                 absent_at.iter_mut().for_each(|at| timeline.correct(at));
@@ -57,7 +58,12 @@ impl Entry {
             _ => {}
         }
         let optional = [&mut self.approved_at, &mut self.first_sent_at, &mut self.last_sent_at];
-        let stamps = optional.into_iter().flatten().chain([&mut self.created_at, &mut self.changed_at]);
+        let due_since = self.schedule.as_mut().map(|schedule| &mut schedule.due_since);
+        let stamps = optional
+            .into_iter()
+            .chain(due_since)
+            .flatten()
+            .chain([&mut self.created_at, &mut self.changed_at]);
         stamps.for_each(|at| timeline.correct(at));
         *self != before
     }
@@ -65,6 +71,9 @@ impl Entry {
     /// The time to use as the present when deciding whether this entry has expired. It leaves out a forward
     /// jump of the clock that is not trusted yet.
     pub(super) fn ageing_time(&self, timeline: &Timeline) -> Time {
+        if self.awaits_its_time() {
+            return self.earliest_present(timeline);
+        }
         let (now, reckoned) = (timeline.now(), timeline.now_since(self.changed_at));
         // A draft that expires too early is reported and can be written again, so for a draft only a jump of
         // over 30 days is distrusted. For a write of unknown outcome every jump is, because giving the write

@@ -6,7 +6,7 @@ use std::time::Duration;
 use moltkeeper_platforms::{Action, Audience, Locator, PlatformId, Prepared, Sighting, Time, later};
 use serde::{Deserialize, Serialize};
 
-use super::{HoldReason, Reached, Stage, Veto, VetoKind, Withdrawal};
+use super::{HoldReason, Reached, Schedule, Stage, Veto, VetoKind, Withdrawal};
 use crate::Key;
 use crate::records::account::AccountKey;
 use crate::rules::chain;
@@ -95,7 +95,8 @@ pub struct Entry {
     /// Whether it ran out of time unsent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub expired: bool,
-    /// Whether the platform or a check turned it down after the operator had approved it.
+    /// Whether the platform or a check turned it down after the operator had approved it, or when its scheduled
+    /// time had come.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub refused_after_approval: bool,
     /// Whether the operator has seen that it expired, was refused or is of unknown outcome.
@@ -134,6 +135,9 @@ pub struct Entry {
     /// Why it is held, as far as that was recorded. Read it through [`hold_reasons`](Self::hold_reasons).
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_for: Vec<HoldReason>,
+    /// When it goes out, if it is a post that was given a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
 }
 
 impl Entry {
@@ -180,6 +184,7 @@ impl Entry {
             again: false,
             is_second_deletion: false,
             held_for: Vec::new(),
+            schedule: None,
         }
     }
 
@@ -227,11 +232,16 @@ impl Entry {
         }
     }
 
-    /// When it is too stale to send. The operator always has a day to decide on a held one.
+    /// When it is too stale to send. The operator always has a day to decide on a held one. A scheduled post is
+    /// held at this time, and expires only from there.
     pub fn expires_at(&self) -> Time {
-        match self.stage {
-            Stage::Held => later(self.changed_at, self.lifetime.max(DAY)),
-            _ => later(self.approved_at.unwrap_or(self.created_at), self.lifetime),
+        let timed_from = self.timed_from();
+        match self.late_at() {
+            _ if self.stage == Stage::Held => {
+                later(self.changed_at.max(timed_from.unwrap_or_default()), self.lifetime.max(DAY))
+            }
+            Some(late) if self.stage.is_unsent() => late,
+            _ => later(timed_from.or(self.approved_at).unwrap_or(self.created_at), self.lifetime),
         }
     }
 
@@ -322,7 +332,10 @@ impl Entry {
                 // Only a post or reply does harm when sent twice, so other writes need no proof that they are
                 // absent.
                 let cleared_at = if self.action.kind().is_speech() { *absent_at } else { Some(now) };
-                idempotent || (retry && cleared_at.is_some() && cleared_at >= self.retry_from())
+                // A scheduled post is sent late only on request.
+                let is_timely = retry || self.late_at().is_none_or(|late| now < late);
+                (idempotent && is_timely)
+                    || (retry && cleared_at.is_some() && cleared_at >= self.retry_from())
             }
             _ => false,
         };

@@ -80,6 +80,18 @@ pub(crate) enum Event {
     /// Its words are replaced. An edit by the operator comes with a veto on the old words; the agent's has
     /// none.
     Edit(Action, Option<Veto>),
+    /// It is a post, and is given this time.
+    Move(Time),
+    /// It is scheduled, and the platform has not confirmed that its time has come.
+    AskAgain(Time),
+    /// It is scheduled, and its time has come. Our clock then read `due_since`.
+    Release {
+        due_since: Time,
+    },
+    /// It is scheduled, and did not leave in time.
+    Missed,
+    /// It is scheduled, and came back from a backup before its time. It may have been dropped or moved in between.
+    RestoredEarly,
     /// The operator has been shown it as it now reads.
     Shown,
     /// The operator wants it sent although we have already answered the same item.
@@ -138,7 +150,10 @@ impl Event {
             Self::Abandon(Abandonment::Dropped) => "dropped",
             Self::Abandon(Abandonment::Rejected(_)) => "rejected",
             Self::Deleted => "deleted",
-            Self::Restored => "restored",
+            Self::Restored | Self::RestoredEarly => "restored",
+            Self::Move(_) => "moved",
+            Self::Release { .. } => "released",
+            Self::Missed => "missed",
             Self::Tick => "expired",
             _ => return None,
         })

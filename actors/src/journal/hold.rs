@@ -24,4 +24,17 @@ pub enum HoldReason {
     UnknownOriginal,
     /// It was written under other credentials, or imported.
     OtherAccount,
+    /// It was given another time after it was held or approved.
+    Moved,
+    /// It is scheduled, and did not leave in time.
+    Late,
+    /// It is scheduled, and came back from a backup without a record of what became of it since.
+    Restored,
+}
+
+impl HoldReason {
+    /// Whether it comes from the entry's past, so that other words or settings do not lift it.
+    pub(crate) fn is_lasting(self) -> bool {
+        matches!(self, Self::Late | Self::Restored)
+    }
 }

@@ -163,7 +163,7 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     if !entry.apply(event, tx.now()) {
         return Ok((entry, false));
     }
-    if entry.action != before.action {
+    if entry.action != before.action || entry.scheduled_at() != before.scheduled_at() {
         unindex(tx, &before)?;
         index(tx, &entry)?;
     }
@@ -182,7 +182,7 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, event: Event) -> Result<(Entry, b
     let worth_logging = !entry.stage.is_like(&before.stage)
         || (&entry.action, entry.approved_at, entry.acknowledged, entry.withdrawn)
             != (&before.action, before.approved_at, before.acknowledged, before.withdrawn)
-        || entry.held_for != before.held_for;
+        || (&entry.held_for, entry.schedule) != (&before.held_for, before.schedule);
     entry.revision += u32::from(worth_logging);
     tx.put(&JOURNAL, &id, &entry)?;
     if worth_logging {
@@ -276,7 +276,9 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
 
 fn index(tx: &mut Tx, entry: &Entry) -> Result<()> {
     tx.put(&SUBJECTS, &subject(&entry.platform, &entry.action)?, &entry.id)?;
-    if let Some(said) = Said::of(&entry.action, tx.now()) {
+    // A scheduled text counts as said for as long as it waits, so nothing like it can go out before it.
+    let said_at = entry.scheduled_at().filter(|_| entry.stage.is_unsent()).unwrap_or_default().max(tx.now());
+    if let Some(said) = Said::of(&entry.action, said_at) {
         said::put(tx, entry.id, &said)?;
     }
     match reply_key(entry).filter(|_| !entry.answered_nothing()) {
@@ -335,11 +337,14 @@ pub(crate) fn make_due(tx: &mut Tx, platform: Option<&PlatformId>) -> Result<()>
     Ok(())
 }
 
-/// Ends the open entries that have run out of time or that a deletion has stopped, and returns those still
-/// open.
+/// Ends the open entries that have run out of time or that a deletion has stopped, holds the scheduled ones that
+/// are late, and returns those still open.
 pub(crate) fn age(tx: &mut Tx) -> Result<Vec<Entry>> {
     let (timeline, mut open) = (clock_correction::keep_up(tx)?, Vec::new());
     for mut entry in open_entries(tx)? {
+        if entry.is_newly_late(entry.ageing_time(&timeline)) {
+            entry = record(tx, entry.id, Event::Missed)?.0;
+        }
         if entry.apply(Event::Tick, entry.ageing_time(&timeline)) {
             entry = record(tx, entry.id, Event::Tick)?.0;
         }
@@ -359,14 +364,14 @@ pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
     let timeline = crate::records::clock::timeline(tx)?;
     let within = |stamp, time| later(stamp, time) > timeline.settled_since(stamp);
     let window = rules.repeat_window.max(rules.short_chat_repeat_window).max(2 * DAY);
-    let stale =
-        tx.scan(&SAID, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, said)| within(said.at, window)));
-    for (id, _) in stale.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+    let is_scheduled = |id: &EntryId| get(tx, *id).is_ok_and(|entry| entry.schedule.is_some());
+    let stale = prunable(tx.scan(&SAID, &()), |said| within(said.at, window), is_scheduled)?;
+    let kept = |entry: &Entry| entry.stage.is_open() || within(entry.changed_at, KEPT_FOR.max(window));
+    let old = prunable(tx.scan(&JOURNAL, &()), kept, is_scheduled)?;
+    for (id, _) in stale {
         tx.remove(&SAID, &id);
     }
-    let kept = |entry: &Entry| entry.stage.is_open() || within(entry.changed_at, KEPT_FOR.max(window));
-    let old = tx.scan(&JOURNAL, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, entry)| kept(entry)));
-    for (id, entry) in old.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+    for (id, entry) in old {
         forget_subject(tx, &entry)?;
         tx.remove(&JOURNAL, &id);
         tx.remove(&SAID, &id);
@@ -374,4 +379,17 @@ pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
         [&UNREPORTED, &veto::UNTOLD].into_iter().for_each(|table| tx.remove(table, &id));
     }
     Ok(())
+}
+
+/// The next of `rows` to remove: those before the first that `is_kept`. A scheduled post is passed over, since it
+/// can be months younger than its number suggests, and would keep all later rows for as long.
+fn prunable<T>(
+    rows: impl Iterator<Item = Result<(EntryId, T)>>,
+    is_kept: impl Fn(&T) -> bool,
+    is_scheduled: impl Fn(&EntryId) -> bool,
+) -> Result<Vec<(EntryId, T)>> {
+    rows.filter(|row| !row.as_ref().is_ok_and(|(id, record)| is_kept(record) && is_scheduled(id)))
+        .take_while(|row| !row.as_ref().is_ok_and(|(_, record)| is_kept(record)))
+        .take(PRUNED_AT_ONCE)
+        .collect()
 }

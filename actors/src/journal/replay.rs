@@ -37,6 +37,8 @@ pub struct Replayed {
     pub votes: usize,
     /// Writes that were waiting, and that are never sent because they may have gone out since.
     pub given_up: usize,
+    /// Scheduled posts that now wait for approval, because they may have been dropped or moved since.
+    pub held: usize,
     /// Whether there was a log, with every line sound.
     pub log_was_sound: bool,
     /// The log does not reach back before this.
@@ -59,7 +61,7 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
     if behind && log.damaged {
         // A damaged line may have recorded that a waiting write was sent, so waiting writes are given up
         // rather than risk a duplicate.
-        replayed.given_up = give_up_waiting(tx, |entry| !entry.in_doubt && entry.stage != Stage::Sending)?;
+        distrust_waiting(tx, &mut replayed, |entry| !entry.in_doubt && entry.stage != Stage::Sending)?;
     }
     if behind {
         let kind = if is_new { LossKind::Missing } else { LossKind::RolledBack };
@@ -75,7 +77,7 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
 
 /// Replaces the records with a backup's `rows`, and then replays the sent log. An open entry may have been
 /// sent since the backup, so unless an undamaged log has its latest state it ends as `Unsettled`: it is never
-/// sent, and still counts as said.
+/// sent, and still counts as said. A post whose time is still to come is held for the operator instead.
 pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     let latest_session = sessions::latest_number(tx)?;
     let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
@@ -91,8 +93,8 @@ pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     let log = tx.read_sent_log(0)?;
     let was_upgraded = upgrade(tx, &log)?;
     let (mut replayed, current) = replay(tx, &log, was_upgraded)?;
-    replayed.given_up =
-        give_up_waiting(tx, |entry| !(replayed.log_was_sound && current.contains(&entry.id)))?;
+    let log_was_sound = replayed.log_was_sound;
+    distrust_waiting(tx, &mut replayed, |entry| !(log_was_sound && current.contains(&entry.id)))?;
     start_new_log(tx, &log)?;
     mark_checked(tx)?;
     ledger::end_interrupted_sends(tx, None)?;
@@ -149,12 +151,17 @@ fn mark_checked(tx: &mut Tx) -> Result<()> {
     }
 }
 
-fn give_up_waiting(tx: &mut Tx, chosen: impl Fn(&Entry) -> bool) -> Result<usize> {
-    let waiting: Vec<_> = open_entries(tx)?.into_iter().filter(chosen).collect();
-    for entry in &waiting {
-        ledger::record(tx, entry.id, Event::Restored)?;
+/// Keeps the `chosen` open entries from going out by themselves, and counts them in `replayed`.
+fn distrust_waiting(tx: &mut Tx, replayed: &mut Replayed, chosen: impl Fn(&Entry) -> bool) -> Result<()> {
+    for entry in open_entries(tx)?.into_iter().filter(chosen) {
+        let (event, count) = match entry.awaits_its_time() && entry.scheduled_at() > Some(tx.now()) {
+            true => (Event::RestoredEarly, &mut replayed.held),
+            false => (Event::Restored, &mut replayed.given_up),
+        };
+        ledger::record(tx, entry.id, event)?;
+        *count += 1;
     }
-    Ok(waiting.len())
+    Ok(())
 }
 
 /// Applies the log's lines to the store. Returns what was put back, and the entries whose latest state the

@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Unt
 
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
-use super::{Entry, EntryId, JOURNAL, Stage, outcome, veto, votes};
+use super::{Entry, EntryId, JOURNAL, Schedule, Stage, outcome, schedule, veto, votes};
 use crate::journal::votes::Vote;
 use crate::records::account::{ACCOUNT_STATUS, AccountKey, same_account};
 use crate::records::sessions::{self, SESSIONS};
@@ -27,6 +27,8 @@ pub(crate) struct Candidate {
     pub(crate) account: AccountKey,
     pub(crate) rules: WriteRules,
     pub(crate) action: Action,
+    /// When it is to go out, if not at once.
+    pub(crate) at: Option<Time>,
 }
 
 /// What becomes of a reply to an item that we have answered already.
@@ -44,8 +46,8 @@ pub enum FurtherReply {
 pub enum Screened {
     /// It is new, and now has this entry.
     Journalled(Entry),
-    /// It is new, but the mode is dry-run.
-    NotJournalled(Action),
+    /// It is new, but the mode is dry-run. It comes with the time that it would be scheduled for.
+    NotJournalled(Action, Option<Time>),
     /// It is a retry of this entry.
     Repeat(Entry),
     /// We have voted that way already, or may have.
@@ -132,14 +134,16 @@ impl Candidate {
                 format!("this session has made its {started} {writes}; leave the rest for the next one"),
             );
         }
-        if open.len() >= MAX_OPEN {
+        if self.at.is_some() {
+            schedule::require_room(&open)?;
+        } else if open.iter().filter(|entry| !entry.awaits_its_time()).count() >= MAX_OPEN {
             return refuse(
                 FailureKind::Limit,
                 format!("the outbox is full at {MAX_OPEN} entries; send or drop some first"),
             );
         }
         match mode {
-            Mode::DryRun => Ok(Screened::NotJournalled(self.action)),
+            Mode::DryRun => Ok(Screened::NotJournalled(self.action, self.at)),
             _ => self.journal(tx, further == FurtherReply::Meant, mode, session).map(Screened::Journalled),
         }
     }
@@ -153,7 +157,10 @@ impl Candidate {
             entry.again = again;
             if mode == Mode::Approve {
                 entry.stage = Stage::Held;
+            } else if self.at.is_some() {
+                entry.stage = Stage::Scheduled { ask_at: None };
             }
+            entry.schedule = self.at.map(Schedule::new);
         })
     }
 
@@ -199,8 +206,7 @@ impl Candidate {
     /// Whether `entry` is an unsent draft of another account. It will not be sent from this account, so it
     /// does not count as an earlier write.
     fn is_foreign_draft(&self, tx: &Tx, entry: &Entry) -> Result<bool> {
-        let unsent =
-            matches!(entry.stage, Stage::Held | Stage::Queued { .. }) && entry.platform == self.platform;
+        let unsent = entry.stage.is_unsent() && entry.platform == self.platform;
         match &entry.account {
             Some(account) if unsent => Ok(!same_account(tx, &self.platform, account, &self.account)?),
             _ => Ok(false),

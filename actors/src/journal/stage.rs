@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 pub enum Stage {
     /// Waiting for the operator's approval.
     Held,
+    /// Waiting for the time that it is [scheduled](super::Schedule) for.
+    Scheduled {
+        /// When the platform is next asked for the time, if it has been asked in vain.
+        ask_at: Option<Time>,
+    },
     /// In the outbox, certainly not on the platform.
     Queued {
         /// What it waits for.
@@ -62,10 +67,12 @@ pub enum Stage {
 impl Stage {
     /// Whether anything is still to happen.
     pub fn is_open(&self) -> bool {
-        matches!(
-            self,
-            Self::Held | Self::Queued { .. } | Self::Sending | Self::Unknown { .. } | Self::Challenged { .. }
-        )
+        self.is_unsent() || matches!(self, Self::Sending | Self::Unknown { .. } | Self::Challenged { .. })
+    }
+
+    /// Whether it waits in the outbox, and no request for it can be on its way.
+    pub fn is_unsent(&self) -> bool {
+        matches!(self, Self::Held | Self::Scheduled { .. } | Self::Queued { .. })
     }
 
     /// Whether both are the same stage, whatever their details.
@@ -90,6 +97,7 @@ impl Stage {
     pub fn label(&self) -> &'static str {
         match self {
             Self::Held => "held for approval",
+            Self::Scheduled { .. } => "scheduled",
             Self::Queued { .. } => "queued",
             Self::Sending => "sending",
             Self::Unknown { .. } => "unknown",

@@ -2,7 +2,7 @@
 
 use moltkeeper_platforms::{ActionKind, Receipt, Time, Verdict, Visibility, later};
 
-use super::{Abandonment, Entry, Event, SendEnd, Stage, Withdrawal};
+use super::{Abandonment, Entry, Event, HoldReason, Schedule, SendEnd, Stage, Withdrawal};
 use crate::rules::policy::{DAY, MINUTE};
 
 impl Entry {
@@ -23,7 +23,9 @@ impl Entry {
             ),
             stage => matches!(stage, Stage::Stranded | Stage::ChallengeFailed { .. }),
         };
-        self.refused_after_approval |= is_refusal && self.stage.is_open() && self.approved_at.is_some();
+        let was_released = self.schedule.is_some_and(|schedule| schedule.due_since.is_some());
+        self.refused_after_approval |=
+            is_refusal && self.stage.is_open() && (self.approved_at.is_some() || was_released);
         if stage != Stage::Held {
             self.held_for.clear();
         }
@@ -32,6 +34,17 @@ impl Entry {
             // A write that may be on the platform already, even in part, keeps the account that sent it.
             Event::Approve(_) if self.in_doubt || !self.parts.is_empty() => self.approved_at = Some(now),
             Event::Approve(account) => (self.account, self.approved_at) = (Some(account), Some(now)),
+            Event::Move(at) => {
+                self.has_unseen_edit |= self.scheduled_at() != Some(at);
+                self.held_for.retain(|reason| *reason != HoldReason::Late);
+                (self.schedule, self.approved_at) = (Some(Schedule::new(at)), None);
+            }
+            Event::Release { due_since } => {
+                self.schedule =
+                    self.schedule.map(|schedule| Schedule { due_since: Some(due_since), ..schedule });
+            }
+            Event::Missed => self.hold_also_for(HoldReason::Late),
+            Event::RestoredEarly => self.hold_also_for(HoldReason::Restored),
             Event::Shown => self.has_unseen_edit = false,
             Event::MeantAgain => self.again = true,
             Event::Withdraw(why) => self.withdrawn = Some(why),
@@ -69,6 +82,9 @@ impl Entry {
         if self.is_chain() && matches!(stage, Stage::Published { .. }) && !stage.is_like(&self.stage) {
             stage = self.end_part();
         }
+        if matches!(stage, Stage::Scheduled { .. }) {
+            self.schedule = self.scheduled_at().map(Schedule::new);
+        }
         self.in_doubt |= matches!(stage, Stage::Unknown { .. } | Stage::Unsettled);
         self.challenged |= matches!(stage, Stage::Challenged { .. });
         if !stage.is_like(&self.stage) {
@@ -76,6 +92,13 @@ impl Entry {
         }
         self.stage = stage;
         true
+    }
+
+    fn hold_also_for(&mut self, reason: HoldReason) {
+        (self.held_for, self.approved_at) = (self.hold_reasons(), None);
+        if !self.held_for.contains(&reason) {
+            self.held_for.push(reason);
+        }
     }
 
     fn take_in(&mut self, receipt: Receipt) {
@@ -101,16 +124,30 @@ impl Entry {
     }
 
     fn next_stage(&self, event: &Event, now: Time) -> Option<Stage> {
-        use Stage::{Challenged, Held, Queued, Sending, Unknown};
+        use Stage::{Challenged, Held, Queued, Scheduled, Sending, Unknown};
         Some(match (&self.stage, event) {
-            (Held | Queued { .. }, Event::Hold(_)) if self.approved_at.is_none() => Held,
+            (Held | Scheduled { .. } | Queued { .. }, Event::Hold(_)) if self.approved_at.is_none() => Held,
+            // Even a post that seems late goes back to waiting, since only the platform's clock can release it.
+            (_, Event::Approve(_)) if self.schedule.is_some() && self.can_be_timed() => {
+                Scheduled { ask_at: None }
+            }
             (Held | Queued { .. }, Event::Approve(_)) => {
                 Queued { why: "it is approved and ready".into(), not_before: None }
             }
             (Unknown { .. }, Event::Approve(_)) => self.stage.clone(),
             (_, Event::Edit(..)) if !self.parts.is_empty() => return None,
-            (Queued { .. }, Event::Edit(..)) if self.approved_at.is_some() => Held,
-            (Held | Queued { .. }, Event::Edit(..)) => self.stage.clone(),
+            (Scheduled { .. } | Queued { .. }, Event::Edit(..)) if self.approved_at.is_some() => Held,
+            (stage, Event::Edit(..)) if stage.is_unsent() => stage.clone(),
+
+            (_, Event::Move(_)) if !self.can_be_timed() => return None,
+            (stage, Event::Move(_)) if *stage == Held || self.approved_at.is_some() => Held,
+            (_, Event::Move(_)) => Scheduled { ask_at: None },
+            (Scheduled { .. }, Event::AskAgain(at)) => Scheduled { ask_at: Some(*at) },
+            (Scheduled { .. }, Event::Release { .. }) => {
+                Queued { why: "its time has come".into(), not_before: None }
+            }
+            (_, Event::Missed | Event::RestoredEarly) if self.can_be_timed() => Held,
+
             (stage, Event::Shown) if self.has_unseen_edit => stage.clone(),
             (Held | Queued { .. }, Event::MeantAgain) => self.stage.clone(),
             (stage, Event::Withdraw(why)) if stage.is_open() && self.withdrawn < Some(*why) => stage.clone(),
@@ -123,7 +160,9 @@ impl Entry {
             (_, Event::SendEnded(claim, end)) if claim.holds(self) => self.stage_after_send(end, now),
 
             (Queued { .. }, Event::Defer { why, until }) => Queued { why: why.clone(), not_before: *until },
-            (Held | Queued { .. }, Event::Abandon(cause)) => Stage::NotSent { why: cause.why() },
+            (Held | Scheduled { .. } | Queued { .. }, Event::Abandon(cause)) => {
+                Stage::NotSent { why: cause.why() }
+            }
             (Unknown { .. }, Event::Abandon(_)) => Stage::Unsettled,
 
             // A write that got a challenge is stored on the platform. If it cannot be found it is still

@@ -136,7 +136,7 @@ fn of_platform(scrape: &mut Scrape, platform: &PlatformFigures) {
     {
         scrape.counter("platform_calls", "Calls as the breaker counts them", with("outcome", outcome), calls);
     }
-    for stage in ["held", "queued", "sending", "unknown", "challenged"] {
+    for stage in ["held", "scheduled", "queued", "sending", "unknown", "challenged"] {
         let count = platform.outbox.iter().filter(|open| stage_name(open) == stage).count();
         scrape.gauge("outbox_entries", "Writes that are still open", with("stage", stage), count);
     }

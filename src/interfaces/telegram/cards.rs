@@ -13,7 +13,7 @@ use crate::telegram::bot::{Button, Outgoing, Picture};
 use crate::telegram::news::{self, News};
 use crate::telegram::records::{Subject, Version};
 use crate::writing::drafts::Draft;
-use crate::writing::inspection;
+use crate::writing::{inspection, schedule};
 
 // What a tap on each button sends back. The record of the button's message says what that applies to.
 pub(super) const APPROVE: &str = "approve";
@@ -130,6 +130,9 @@ async fn of_draft(ctx: &Ctx, draft: &Draft) -> Card {
     text.add(Style::Heading, format!("Draft {}: {what} on {}", entry.id, entry.platform));
     if let Some(why) = draft.why_held() {
         text.line(&why);
+    }
+    if let Some(when) = schedule::of_draft(draft, ctx.app().settings.zone()) {
+        text.line(&when);
     }
     if let Some(audience) = draft.audience.filter(|audience| *audience != Audience::Public) {
         text.line(&format!("Audience: {}", privacy(audience).unwrap_or_else(|| audience.to_string())));

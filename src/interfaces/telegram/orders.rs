@@ -58,7 +58,9 @@ async fn on_tap(chat: &Chat, tap: &Tap) -> Result<Option<Card>> {
     let words = if let Subject::Reply { words, .. } = subject { Some(words) } else { None };
     let (ids, shown) = (vec![version.entry.0], Some(version.fingerprint.clone()));
     let command = match tap.data.as_str() {
-        APPROVE if is_whole => OutboxCommand::Approve { ids, text: words, title: None, again: false, shown },
+        APPROVE if is_whole => {
+            OutboxCommand::Approve { ids, text: words, title: None, at: None, again: false, shown }
+        }
         REJECT => OutboxCommand::Reject { ids, reason: words, shown },
         _ => return Ok(None),
     };

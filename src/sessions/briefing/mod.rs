@@ -114,6 +114,10 @@ pub(crate) struct OutboxSummary {
     /// Entries that ended unpublished. Each is shown until the agent has been told.
     pub(crate) ended: Vec<OutboxEntry>,
     pub(crate) more_ended: bool,
+    /// How many posts only wait for their time. They are not in `total`.
+    pub(crate) scheduled: usize,
+    /// The first of those.
+    pub(crate) next_scheduled: Vec<OutboxEntry>,
 }
 
 impl Briefing {
@@ -246,14 +250,22 @@ async fn plan(
 
 impl OutboxSummary {
     async fn take(state: &State, writer: Option<Recipient>) -> Result<Self> {
-        let mut entries = delivery::waiting(state).await?;
+        let (mut scheduled, mut entries): (Vec<_>, Vec<_>) =
+            delivery::waiting(state).await?.into_iter().partition(|entry| entry.rests_at(state.now()));
+        scheduled.sort_by_key(|entry| entry.scheduled_at());
         // An open challenge comes first, because its deadline is only minutes away.
-        entries.sort_by_key(|entry| !matches!(entry.stage, Stage::Challenged { .. }));
+        // Then come the posts whose time has come, which have an hour.
+        entries.sort_by_key(|entry| {
+            let is_due = entry.stage != Stage::Held && entry.late_at().is_some();
+            (!matches!(entry.stage, Stage::Challenged { .. }), !is_due)
+        });
         let mut summary = Self {
             total: entries.len(),
             items: OutboxEntry::all(entries.into_iter().take(OUTBOX_SHOWN)),
             ended: Vec::new(),
             more_ended: false,
+            scheduled: scheduled.len(),
+            next_scheduled: OutboxEntry::all(scheduled.into_iter().take(OUTBOX_SHOWN)),
         };
         // Entries that ended unpublished are reported only to a session that may write, since only that one
         // could write them again.

@@ -207,7 +207,7 @@ fn outbox(outbox: &OutboxSummary, page: &mut TextPage, view: &View) {
             Stage::Queued { not_before: Some(at), .. } if at > view.now() => {
                 format!("- {subject}, due in {}", span(view.now(), at))
             }
-            Stage::Queued { .. } => format!("- {subject}, due now"),
+            Stage::Scheduled { .. } | Stage::Queued { .. } => format!("- {subject}, due now"),
             Stage::Held if !entry.held_for.is_empty() => {
                 format!("- {subject}, held because {}", hold_text::because(&entry.held_for))
             }
@@ -219,6 +219,14 @@ fn outbox(outbox: &OutboxSummary, page: &mut TextPage, view: &View) {
     }
     if outbox.more_ended {
         page.line("- More have ended unpublished; `outbox` lists them.");
+    }
+    if outbox.scheduled > 0 {
+        page.line(format!("Scheduled: {}", outbox.scheduled));
+    }
+    // The start of each text is shown, so that the agent does not announce the same thing again.
+    for entry in &outbox.next_scheduled {
+        let at = view.zone().with_weekday(entry.scheduled_at().unwrap_or_default());
+        page.line(format!("- {}, {at}", entry_text::subject(entry, entry_text::EXCERPT_CHARS, view)));
     }
 }
 

@@ -13,7 +13,7 @@ use moltkeeper_actors::{Ctx, Result, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::needs::{Need, Needs};
+pub(crate) use self::needs::{Need, Needs, due_writes};
 pub(crate) use self::position::{MAX_RETRIES, Position};
 use self::runs::When;
 pub(crate) use self::runs::{Closed, Opened, RunOutcome, RunRequest, Start, close, start};

@@ -90,6 +90,8 @@ pub(super) struct Asked {
 pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), InboxView::new(&ctx.platforms));
     let checks = platforms.iter().map(|platform| async move {
+        // This process may have only just started, and its outbox job not yet run.
+        delivery::release_due(platform).await?;
         let platform = platform.sparing();
         match catch_up(inbox, &platform).await {
             Ok(has_more) => Ok((has_more, delivery::settle(&platform).await.err())),
@@ -172,7 +174,7 @@ impl Needs {
             {
                 reasons.push(Need::Unread { platform: platform.id().clone() });
             }
-            let count = if ctx.call.mode().sends() { due_writes(&platform, &outbox).await? } else { 0 };
+            let count = if ctx.call.mode().sends() { due_writes(&platform, &outbox).await?.len() } else { 0 };
             reasons.extend((count > 0).then(|| Need::Outbox { platform: platform.id().clone(), count }));
         }
         let rehearses = ctx.call.rehearses();
@@ -217,7 +219,8 @@ fn has_open_challenge(platform: &PlatformHandle, outbox: &[Entry]) -> bool {
     })
 }
 
-async fn due_writes(platform: &PlatformHandle, outbox: &[Entry]) -> Result<usize> {
+/// The entries of the `outbox` that could go to `platform` now, and need an agent to send them.
+pub(crate) async fn due_writes<'a>(platform: &PlatformHandle, outbox: &'a [Entry]) -> Result<Vec<&'a Entry>> {
     let (view, now) = (platform.view().await?, platform.now());
     let is_due = |entry: &&Entry| {
         let paced_until =
@@ -228,5 +231,5 @@ async fn due_writes(platform: &PlatformHandle, outbox: &[Entry]) -> Result<usize
             && is_ready
             && entry.expires_at() > now
     };
-    Ok(if platform.spec().challenges { outbox.iter().filter(is_due).count() } else { 0 })
+    Ok(outbox.iter().filter(|entry| platform.spec().challenges && is_due(entry)).collect())
 }

@@ -57,11 +57,13 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
     let (refused, unacknowledged): (Vec<_>, Vec<_>) =
         unacknowledged.into_iter().partition(|entry| entry.refused_after_approval);
     for (platform, entries) in by_platform(refused.iter()) {
-        let problem = format!(
-            "{} could not be published ({})",
-            counted(entries.len(), "approved write"),
-            numbers(&entries)
-        );
+        let what = match entries.iter().filter(|entry| entry.approved_at.is_some()).count() {
+            0 => "scheduled post",
+            approved if approved == entries.len() => "approved write",
+            _ => "write",
+        };
+        let problem =
+            format!("{} could not be published ({})", counted(entries.len(), what), numbers(&entries));
         let remedy = "`moltkeeper outbox` shows why. Then run `moltkeeper outbox acknowledge`";
         let newest = latest(&entries, |it| it.changed_at);
         findings.push(Finding::new(platform, REFUSED, problem, remedy).renewed_at(newest));
@@ -90,14 +92,19 @@ fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
     let first_expiry = entries.iter().map(|entry| entry.expires_at()).min().unwrap_or_default();
     let (waits, which) = if entries.len() == 1 { ("waits", "it") } else { ("wait", "the first") };
     let (count, left) = (counted(entries.len(), "write"), length(first_expiry - tx.now()));
-    let problem = format!("{count} {waits} for approval, and {which} expires in {left}");
+    let mut problem = format!("{count} {waits} for approval, and {which} expires in {left}");
+    let late: Vec<_> = entries.iter().copied().filter(|entry| entry.missed_its_time()).collect();
+    if !late.is_empty() {
+        problem += &format!("; {} did not go out at the scheduled time", numbers(&late));
+    }
     let remedy =
         "Approve or reject the drafts before they expire, with `moltkeeper outbox` or on the dashboard";
     // The finding is dated by the newest session that left a draft, so that the webhook is told once for each
-    // session and not for each draft.
+    // session and not for each draft. A post that has missed its time is news of its own.
     let newest = entries.iter().filter_map(|entry| entry.session).max();
     let session = newest.map(|number| sessions::get(tx, number)).transpose()?.flatten();
-    Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(session.unwrap_or_default().started_at))
+    let since = session.unwrap_or_default().started_at.max(latest(&late, |entry| entry.changed_at));
+    Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(since))
 }
 
 fn stalled(now: Time, platform: &PlatformId, entries: &[&Entry]) -> Finding {

@@ -3,13 +3,13 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::Time;
+use moltkeeper_platforms::{ErrorKind, Time};
 
 use super::{Message, PlatformHandle};
 use crate::records::account::AccountStatus;
 use crate::records::clock;
 use crate::rules::timeline::TOLERANCE;
-use crate::{Durability, Result};
+use crate::{Durability, Failure, FailureKind, Result};
 
 /// A `Date` header has whole seconds and takes time to arrive, so clocks that differ by up to this much count
 /// as equal.
@@ -25,6 +25,8 @@ struct Comparison {
     lead: TimeDelta,
     /// When the comparison was last stored. This avoids a write to the store for every answer.
     stored_at: Option<Time>,
+    /// How many comparisons have been stored.
+    readings: u64,
 }
 
 impl ServerClock {
@@ -46,7 +48,7 @@ impl PlatformHandle {
         let lead = Some(now - server_time).filter(|lead| lead.abs() > SAME_CLOCK).unwrap_or_default();
         let unchanged = (lead - known.lead).abs() <= SAME_CLOCK;
         if !unchanged || known.stored_at.is_none_or(|at| (now - at).abs() >= TOLERANCE) {
-            *known = Comparison { lead, stored_at: Some(now) };
+            *known = Comparison { lead, stored_at: Some(now), readings: known.readings + 1 };
             self.tell(Message::ClockCompared(lead));
             let id = self.id().clone();
             self.state().note(Durability::Soon, move |tx| clock::compare(tx, &id, lead));
@@ -76,10 +78,25 @@ impl PlatformHandle {
         Ok(is_unconfirmed)
     }
 
-    /// Makes a request only to read its `Date` header. The outcome is ignored, because even a refusal has
-    /// that header, and if there is none we go on with our own clock.
+    /// As [`read_clock`](Self::read_clock), for a caller that goes on with our own clock if there is no answer.
     async fn ask_the_time(&self) {
-        self.address.server_clock.lock().stored_at = None;
-        drop(self.ping().await);
+        drop(self.read_clock().await);
+    }
+
+    /// Makes a request only to read its `Date` header, which even a refusal has. Returns the present by the
+    /// platform's clock, or `None` if the platform tells no time. Fails if it was not reached.
+    pub async fn read_clock(&self) -> Result<Option<Time>> {
+        let readings_before = {
+            let mut known = self.address.server_clock.lock();
+            known.stored_at = None;
+            known.readings
+        };
+        let pinged = self.ping().await;
+        let was_read = self.address.server_clock.lock().readings != readings_before;
+        match pinged {
+            _ if was_read => Ok(Some(self.server_now())),
+            Ok(()) | Err(Failure { kind: FailureKind::Platform(ErrorKind::Unsupported), .. }) => Ok(None),
+            Err(failure) => Err(failure),
+        }
     }
 }

@@ -104,7 +104,10 @@ pub(super) async fn on_entry(Path((id, button)): Path<(u64, String)>, pressed: P
                 let done = Some(("Nothing is approved yet.", Tone::Idle));
                 return Some(Order { done, ..outbox(OutboxCommand::Preview { id, text, title }) });
             }
-            "approve" => OutboxCommand::Approve { ids, text, title, again: false, shown },
+            "approve" => {
+                let at = form.typed.get("at").filter(|at| !at.trim().is_empty());
+                OutboxCommand::Approve { ids, text, title, at, again: false, shown }
+            }
             "reject" => OutboxCommand::Reject { ids, reason, shown: shown.filter(|shown| !shown.is_empty()) },
             "acknowledge" => OutboxCommand::Acknowledge { ids },
             _ => return None,

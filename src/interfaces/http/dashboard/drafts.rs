@@ -7,7 +7,6 @@ use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use moltkeeper_actors::Result;
-use moltkeeper_actors::delivery::fingerprint;
 use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_platforms::{Action, Audience, Direction, Image, Name, PlatformId, Ref, Remark};
 use serde::{Deserialize, Serialize};
@@ -21,8 +20,8 @@ use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::web_url;
 use crate::render::words::privacy;
 use crate::writing::drafts::Draft;
-use crate::writing::inspection;
 use crate::writing::outbox_command::Reworded;
+use crate::writing::{inspection, schedule};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteRow {
@@ -36,8 +35,12 @@ pub(super) struct WriteRow {
     pub(super) why: Option<String>,
     pub(super) at: Moment,
     pub(super) session: Option<u64>,
-    /// When it expires, if it is still held or queued.
+    /// When it expires, if it is still unsent.
     pub(super) expires: Option<Moment>,
+    /// Whether it is held for being late at that time, and so does not expire yet.
+    pub(super) is_held_when_late: bool,
+    /// For an unsent post with a time, the sentence on when it goes out.
+    pub(super) schedule: Option<String>,
     pub(super) target_url: Option<Url>,
     /// The words that it answers, votes on or deletes.
     pub(super) quoted: Option<String>,
@@ -78,10 +81,12 @@ impl WriteRow {
         let Entry { platform, action, stage, .. } = entry;
         let (tone, why) = match stage {
             _ if holdup.is_some() => {
-                (Tone::Warn, holdup.map(|it| it.outlook(entry.expires_at(), request.now(), request.zone())))
+                (Tone::Warn, holdup.map(|it| it.outlook(entry, request.now(), request.zone())))
             }
             Stage::Held => (Tone::Warn, draft.why_held()),
-            Stage::Queued { .. } if *needs_approval => (Tone::Warn, draft.why_held()),
+            Stage::Scheduled { .. } | Stage::Queued { .. } if *needs_approval => {
+                (Tone::Warn, draft.why_held())
+            }
             Stage::Challenged { .. } => (Tone::Warn, None),
             Stage::Queued { why, not_before: Some(at) } if *at > request.now() => (
                 Tone::Idle,
@@ -98,7 +103,9 @@ impl WriteRow {
             Stage::ChallengeFailed { why } => (Tone::Bad, Some(why.clone())),
             Stage::Stranded => (Tone::Bad, Some("Its challenge was in an answer that got lost".into())),
             Stage::Published { .. } => (Tone::Good, None),
-            Stage::Sending | Stage::VoteRemoved | Stage::Deleted => (Tone::Idle, None),
+            Stage::Scheduled { .. } | Stage::Sending | Stage::VoteRemoved | Stage::Deleted => {
+                (Tone::Idle, None)
+            }
         };
         let addressee = match action {
             Action::Follow { name, .. } => Some(Name::new(name)),
@@ -135,8 +142,9 @@ impl WriteRow {
             why: why.map(|why| sentence(&why, request.zone())),
             at: request.moment(entry.changed_at),
             session: entry.session,
-            expires: matches!(stage, Stage::Held | Stage::Queued { .. })
-                .then(|| request.moment(entry.expires_at())),
+            expires: stage.is_unsent().then(|| request.moment(entry.expires_at())),
+            is_held_when_late: *stage != Stage::Held && entry.late_at().is_some(),
+            schedule: schedule::of_draft(draft, request.zone()).map(|when| sentence(&when, request.zone())),
             target_url: aimed_at.and_then(|item| web_url(&request.ctx.platforms, platform, &item)),
             quoted: target
                 .as_ref()
@@ -162,7 +170,7 @@ impl WriteRow {
                 .iter()
                 .any(|(_, text)| visible(text) != *text || request.ctx.vault.holds_credential(text)),
             needs_approval: *needs_approval,
-            shown: fingerprint(action),
+            shown: entry.fingerprint(),
             is_unknown: matches!(stage, Stage::Unknown { .. }),
             can_acknowledge: entry.needs_acknowledging(),
         })
@@ -191,6 +199,8 @@ pub(super) struct DraftPage {
     /// The values of the form's fields. `None` where the write has no such field.
     title: Option<String>,
     text: Option<String>,
+    /// Another time for a post.
+    at: Option<String>,
     reason: String,
     /// A chain is cut into parts anew, so new words for it are approved only from their preview.
     is_chain: bool,
@@ -203,7 +213,7 @@ impl Page for DraftPage {
     }
 
     fn fields(&self) -> Vec<String> {
-        self.write.expires.iter().flat_map(|_| ["title", "text", "reason"].map(String::from)).collect()
+        self.write.expires.iter().flat_map(|_| ["title", "text", "at", "reason"].map(String::from)).collect()
     }
 }
 
@@ -221,6 +231,7 @@ pub(super) async fn page(mut request: PageRequest) -> Result<DraftPage> {
         preview,
         title: title.map(|title| typed.get("title").unwrap_or(title)),
         text: text.map(|text| typed.get("text").unwrap_or(visible(&text))),
+        at: matches!(draft.entry.action, Action::Post { .. }).then(|| typed.get("at").unwrap_or_default()),
         reason: typed.get("reason").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
