@@ -6,6 +6,7 @@ import { readFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 
 import './snac/restraints.mjs';
+import './snac/schedule.mjs';
 import { McpAgent, NO_LIVE_PLATFORMS, lineOf, unpaced } from './support/agent.mjs';
 import { Home, eventually } from './support/moltkeeper.mjs';
 import { METADATA, imageFolder, noise } from './support/pictures.mjs';

@@ -379,3 +379,47 @@ async fn a_wrong_clock_is_reported_once_and_clears_by_itself() {
     machine.set_ahead(0);
     assert_eq!(machine.status().await.data()["all_is_well"], true);
 }
+
+#[tokio::test]
+async fn a_clock_that_runs_ahead_releases_no_scheduled_post_early() {
+    // To the very time of the post, just past it, and far past it.
+    for (minutes, restarts) in [(2_880, false), (2_890, true), (YEAR * 1_440, false), (YEAR * 1_440, true)] {
+        for is_put_right in [false, true] {
+            let mut machine = Machine::start(0).await;
+            let post = json!({"platform": "bluesky", "text": sentence(1), "at": "wednesday 9:00"});
+            machine.agent.call("engage_post", post).await.is("scheduled");
+            if restarts {
+                machine = machine.restart_ahead(minutes / 1_440).await;
+            }
+            machine.set_minutes_ahead(minutes);
+            for _ in 0..47 {
+                machine.pass(HOUR).await;
+                machine.agent.call("outbox", json!({"action": "retry", "id": 1})).await.is("scheduled");
+            }
+            if is_put_right {
+                machine.set_ahead(0);
+            }
+            machine.pass(59 * MINUTE).await;
+            assert_eq!(machine.world.writes(Service::Bluesky), 0, "{minutes} minutes ahead");
+            machine.pass(MINUTE).await;
+            assert_eq!(machine.world.said(Service::Bluesky), [sentence(1)], "{minutes} minutes ahead");
+        }
+    }
+}
+
+#[tokio::test]
+async fn under_a_wrong_clock_tomorrow_is_the_platforms_and_an_outage_releases_nothing() {
+    let machine = Machine::start(30).await;
+    let post = json!({"platform": "bluesky", "text": sentence(1), "at": "tomorrow 9:00"});
+    machine.agent.call("engage_post", post).await.has(json!({"at": "2027-01-05T09:00:00Z"}));
+    machine.world.sandbox.refuse_connections(Service::Bluesky).unwrap();
+    machine.pass(HOUR).await;
+    machine.agent.call("outbox", json!({"id": 1})).await.is("scheduled");
+    machine.world.sandbox.heal(Service::Bluesky).unwrap();
+    for _ in 0..22 {
+        machine.pass(HOUR).await;
+    }
+    assert_eq!(machine.world.writes(Service::Bluesky), 0);
+    machine.pass(HOUR).await;
+    assert_eq!(machine.world.said(Service::Bluesky), [sentence(1)]);
+}

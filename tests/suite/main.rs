@@ -55,6 +55,7 @@ mod results;
 mod rich;
 mod rotation;
 mod runs;
+mod schedule;
 mod serve;
 mod settings;
 mod tasks;

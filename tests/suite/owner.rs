@@ -71,6 +71,18 @@ async fn an_owner_stops_when_told_to_or_idle_and_a_front_outlives_it() {
 }
 
 #[tokio::test]
+async fn an_idle_owner_stays_until_its_scheduled_post_has_left() {
+    let mut world = World::new().await;
+    world.configure("owner.idle_exit = '200ms'");
+    let agent = world.stdio().await;
+    agent.ok("engage_post", json!({"platform": "bluesky", "text": "Doors open at ten.", "at": "5s"})).await;
+    let owner = owner_pid(&world).await;
+    agent.close().await;
+    until_it_leaves(&world, owner).await;
+    assert_eq!(world.said(Service::Bluesky), ["Doors open at ten."]);
+}
+
+#[tokio::test]
 async fn nobody_posts_as_someone_else() {
     let mut world = World::new().await;
     let key = world.env.remove("MOLTBOOK_API_KEY").unwrap();

@@ -54,7 +54,21 @@ async fn a_typed_time_is_local_unless_it_names_another_clock() {
         ("00:10", "2027-03-27T23:10:00Z"),
         ("tomorrow at 09:00", "2027-03-28T07:00:00Z"),
         ("tomorrow 09:00 UTC", "2027-03-27T09:00:00Z"),
+        ("2027-07-01 4:20 pm", "2027-07-01T14:20:00Z"),
+        ("tomorrow 9:00", "2027-03-28T07:00:00Z"),
+        ("9am tomorrow", "2027-03-28T07:00:00Z"),
+        ("Tomorrow at noon", "2027-03-28T10:00:00Z"),
+        // It is a Saturday.
+        ("monday", "2027-03-28T22:30:00Z"),
+        ("Mon 9:00", "2027-03-29T07:00:00Z"),
+        ("on Tues. at 12 a.m.", "2027-03-29T22:00:00Z"),
+        ("5:30pm on Friday", "2027-04-02T15:30:00Z"),
+        ("saturday 9:00", "2027-03-27T08:00:00Z"),
+        ("saturday 0:10", "2027-04-02T22:10:00Z"),
+        ("next saturday 9:00", "2027-04-03T07:00:00Z"),
+        ("Thursday, July 1, 2027 9:00", "2027-07-01T07:00:00Z"),
         // Skipped, and then repeated.
+        ("sunday 2:30", "2027-03-28T01:30:00Z"),
         ("2027-03-28 02:30", "2027-03-28T01:30:00Z"),
         ("2027-10-31 02:30", "2027-10-31T00:30:00Z"),
         ("2027-10-31 02:30 CET", "2027-10-31T01:30:00Z"),
@@ -67,9 +81,16 @@ async fn a_typed_time_is_local_unless_it_names_another_clock() {
 
     let note = async |due| agent.call("engage_note", json!({"note": "Look again", "due": due})).await;
     note("2027-07-01 16:20 CET").await.refused("bad_argument").says("an abbreviation that is not the zone's");
-    for due in
-        ["2027-07-01 16:20 PDT", "2027-07-01 4:20 pm", "2027-07-01-09:00", "16:20 +99", "16:20 +é1", "25:00"]
-    {
+    for due in [
+        "2027-07-01 16:20 PDT",
+        "2027-07-01 16:20 pm",
+        "Friday 2027-07-01",
+        "friday 9",
+        "2027-07-01-09:00",
+        "16:20 +99",
+        "16:20 +é1",
+        "25:00",
+    ] {
         note(due).await.refused("bad_argument");
     }
 }

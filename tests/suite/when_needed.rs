@@ -154,3 +154,23 @@ async fn the_check_leaves_the_session_a_part_of_the_read_budget() {
     assert!(world.sandbox.requests(Service::Moltbook).len() <= 18);
     owner.ok("engage_feed", json!({"platform": "moltbook"})).await;
 }
+
+#[tokio::test]
+async fn a_scheduled_post_needs_a_session_only_on_moltbook_and_only_once_it_is_due() {
+    let mut world = World::with_clock().await;
+    let owner = start(&mut world, "").await;
+    for post in [
+        json!({"platform": "bluesky", "text": "Neaps today.", "at": "10m"}),
+        json!({"platform": "moltbook", "channel": "general", "title": "Springs", "text": "Soon.", "at": "50m"}),
+    ] {
+        owner.call("engage_post", post).await.is("scheduled");
+    }
+    owner.ok("session_end", json!({})).await;
+    for _ in 0..2 {
+        assert_passed_over(&world).await;
+        owner.keeper().run_due().await;
+    }
+    assert_eq!((world.writes(Service::Bluesky), world.writes(Service::Moltbook)), (1, 0));
+    assert_runs(&world, "echo RAN; $0 call outbox action=send", "needed for a scheduled post").await;
+    assert_eq!(world.said(Service::Moltbook), ["Soon."]);
+}

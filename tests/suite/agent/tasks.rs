@@ -1,8 +1,8 @@
-//! Under `serve`, a task or an answer starts a session without waiting for the interval.
+//! Under `serve`, a task, an answer or a scheduled post starts a session without waiting for the interval.
 
 use std::process::Stdio;
 
-use moltkeeper::sandbox::Service;
+use moltkeeper::sandbox::{Service, Verification};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -89,5 +89,33 @@ async fn a_task_that_comes_during_the_agents_own_session_starts_the_next() {
     world.cli(&["tell", "Say one"]).await.ok();
     has_ended(&world, 2).await;
     assert_has(model.requests().last().unwrap().told()[0], &["Say one", "Say two"]);
+    daemon.stop().await;
+}
+
+#[tokio::test]
+async fn a_scheduled_post_starts_a_session_only_where_it_may_bring_a_challenge() {
+    let mut world = World::new().await;
+    world.sandbox.rules(|rules| rules.challenges = true);
+    let (model, daemon) = serve(&mut world).await;
+    model.follow(|request| match request.told().len() {
+        1 => call("outbox", json!({"action": "send"})),
+        _ => request.verification().unwrap_or_else(end),
+    });
+    daemon.call("engage_post", json!({"platform": "bluesky", "text": "Neaps today.", "at": "1s"})).await.ok();
+    eventually("it is published", async || !world.said(Service::Bluesky).is_empty()).await;
+    assert!(model.requests().is_empty());
+
+    let post = json!({"platform": "moltbook", "channel": "general", "title": "Springs", "text": "Soon.", "at": "3s"});
+    daemon.call("engage_post", post).await.ok();
+    daemon.call("session_end", json!({})).await.ok();
+    eventually("it is public", async || {
+        world
+            .sandbox
+            .published(Service::Moltbook)
+            .iter()
+            .any(|item| item.verification == Verification::Verified)
+    })
+    .await;
+    assert_has(model.requests()[0].told()[0], &["Springs"]);
     daemon.stop().await;
 }

@@ -258,3 +258,30 @@ async fn a_task_is_given_withdrawn_or_done_and_its_draft_says_why_it_is_held() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_scheduled_post_shows_its_time_and_is_approved_in_advance_or_for_another() {
+    let (world, daemon) = approving(World::new().await).await;
+    let browser = Browser::log_in(&daemon).await;
+    for number in [1, 2] {
+        daemon
+            .call("engage_post", json!({"platform": "bluesky", "text": sentence(number), "at": "3d"}))
+            .await
+            .ok();
+    }
+    let outbox = async || world.cli(&["outbox", "--json"]).await.json()["items"].take();
+    let day = outbox().await[0]["at"].as_str().unwrap()[..10].to_owned();
+    let page = browser.page().await;
+    assert_has(&page, &[&day]);
+    let approved = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&page, "shown"))]).await;
+    words(&approved, NOTICE).says("a post is approved in advance");
+
+    let (path, action) = ("/dashboard/outbox/2", "/dashboard/outbox/2/approve");
+    let shown = field(&browser.open(path).await, "shown");
+    let refused = browser.press_on(path, action, &[("shown", &shown), ("at", "some day")]).await;
+    assert_eq!(field(&refused, "at"), "some day");
+    browser.press_on(path, action, &[("shown", &shown), ("at", "now")]).await;
+    eventually("it is sent", async || !world.said(Service::Bluesky).is_empty()).await;
+    assert_eq!(world.said(Service::Bluesky), [sentence(2)]);
+    assert_eq!(outbox().await[0]["status"], "scheduled");
+}

@@ -77,6 +77,8 @@ impl<'a> Cast<'a> {
     pub(super) async fn tidy_up(&self) {
         for entry in self.outbox().await {
             if entry["status"] == "held" {
+                let is_late = entry["held_for"].as_array().is_some_and(|why| why.contains(&json!("late")));
+                self.tally.note_if(is_late, Seen::HeldAsLate);
                 self.decide("approve", &entry).await;
             }
             self.call("outbox", json!({"action": "retry", "id": entry["entry"]})).await;
@@ -142,6 +144,9 @@ impl<'a> Cast<'a> {
         let (reply, seen) = match kind {
             StepKind::Edit(text) => {
                 (self.call("outbox", json!({"action": "edit", "id": id, "text": text})).await, Seen::Edit)
+            }
+            StepKind::Move(at) => {
+                (self.call("outbox", json!({"action": "edit", "id": id, "at": at})).await, Seen::Move)
             }
             StepKind::Drop => (self.call("outbox", json!({"action": "drop", "id": id})).await, Seen::Drop),
             StepKind::Reject => (self.decide("reject", entry).await, Seen::Rejection),

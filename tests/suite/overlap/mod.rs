@@ -51,11 +51,11 @@ fn play(seed: u64, sockets: &Runtime) -> Tally {
             Network::new(seed, &world, sockets.handle(), clock.clone(), crashes.clone(), tally.clone());
         let keeper = network.connect(world.builder()).start().await.unwrap();
         let cast = Cast::new(&script, &world, &keeper, &network, &crashes, &tally);
-        for act in &script.acts {
+        for (act, is_first) in script.acts.iter().zip([true, false]) {
             cast.play(act).await;
             network.drain().await;
             // Long enough for a write that stayed unknown to be sent again on request.
-            clock.skip(11 * MINUTE);
+            clock.skip(if is_first && script.oversleeps { 70 * MINUTE } else { 11 * MINUTE });
         }
         network.calm_down();
         crashes.disarm();
@@ -63,6 +63,7 @@ fn play(seed: u64, sockets: &Runtime) -> Tally {
         let (told, journal) = (cast.told(), cast.journal().await);
         keeper.shutdown().await;
         verdict::judge(&script, &world, &told, &journal, &tally);
+        verdict::judge_times(seed, &world, &network, &told, &journal, &tally);
     });
     tally
 }

@@ -4,6 +4,7 @@
 //! simulation's thread blocks for each real exchange, which then takes no time at all, and every
 //! delay is a sleep before or after it.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -39,6 +40,8 @@ pub(super) struct Network {
     in_flight: Mutex<Vec<Action>>,
     /// The text of each post or reply that has left, and when it did.
     departures: Mutex<Vec<(String, Instant)>>,
+    /// What the clock read when each text first left.
+    first_departures: Mutex<BTreeMap<String, Time>>,
     requests: TaskTracker,
     crashes: Arc<Crashes>,
     tally: Tally,
@@ -69,6 +72,7 @@ impl Network {
             calm: false.into(),
             in_flight: Mutex::default(),
             departures: Mutex::default(),
+            first_departures: Mutex::default(),
             requests: TaskTracker::new(),
             crashes,
             tally,
@@ -101,6 +105,10 @@ impl Network {
 
     pub(super) fn departures(&self) -> Vec<(String, Instant)> {
         self.departures.lock().unwrap().clone()
+    }
+
+    pub(super) fn first_departure(&self, text: &str) -> Time {
+        self.first_departures.lock().unwrap()[text]
     }
 
     pub(super) fn is_busy(&self) -> bool {
@@ -258,7 +266,10 @@ impl Platform for Distant {
     async fn publish(&self, call: &Call, write: &Outgoing) -> Result<Receipt> {
         self.network.in_flight.lock().unwrap().push(write.action.clone());
         let text = write.action.text().map(str::to_owned);
-        self.network.departures.lock().unwrap().extend(text.map(|text| (text, Instant::now())));
+        if let Some(text) = text {
+            self.network.departures.lock().unwrap().push((text.clone(), Instant::now()));
+            self.network.first_departures.lock().unwrap().entry(text).or_insert(self.network.clock.now());
+        }
         let _flight = Flight(&self.network, &write.action);
         let (client, call, write) = (self.client.clone(), self.own(call), write.clone());
         self.write(When::next(1).writes(), async move { client.publish(&call, &write).await }).await

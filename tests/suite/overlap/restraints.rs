@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use futures::future::join_all;
+use futures::future::{join, join_all};
 use moltkeeper::Moltkeeper;
 use moltkeeper::sandbox::Service;
 use serde_json::{Value, json};
@@ -79,6 +79,17 @@ impl Play<'_> {
             .await;
     }
 
+    /// Schedules a post for this act or the next, and repeats the call. It is addressed to nobody.
+    async fn schedule(&self, keeper: &Moltkeeper, seed: u64) {
+        let random = &mut Rng::with_seed(seed);
+        let text = wording(PEOPLE, random.u64(..1 << 32), if random.bool() { 9 } else { 1 });
+        let post = json!({"platform": "bluesky", "text": text, "thread": true, "at": format!("{}s", random.u32(1..40))});
+        for _ in 0..2 {
+            sleep(ACT_TIME.mul_f64(random.f64() / 2.0)).await;
+            keeper.call("engage_post", &post).await;
+        }
+    }
+
     /// To a new handle, to one that someone else has left, or to none that resolves.
     fn rename(&self, person: usize, random: &mut Rng) {
         let mut handles = self.handles.borrow_mut();
@@ -133,7 +144,8 @@ impl Play<'_> {
 
     async fn edit(&self, keeper: &Moltkeeper, random: &mut Rng) {
         let Some(entry) = random.choice(drafts(&keeper.call("outbox", ()).await.data)) else { return };
-        let person = self.questions.iter().position(|question| entry["target"] == **question).unwrap();
+        let person =
+            self.questions.iter().position(|question| entry["target"] == **question).unwrap_or(PEOPLE);
         let edit = json!({"action": "edit", "id": entry["entry"], "text": wording(person, random.u64(..1 << 32), 1)});
         self.tally.note_if(!keeper.call("outbox", edit).await.is_error, Seen::Edit);
     }
@@ -192,12 +204,14 @@ impl Play<'_> {
         let up: Vec<_> = stored.iter().filter(|item| !item.deleted).map(|item| &item.text).collect();
         assert_eq!(up.len(), BTreeSet::from_iter(&up).len(), "seed {seed}: a text is up twice");
         self.tally.add(Seen::TextPublished, stored.len() as u64);
+        let scheduled = stored.iter().filter(|item| item.text.starts_with(&format!("to{PEOPLE}no")));
+        self.tally.add(Seen::ScheduledPublished, scheduled.count() as u64);
     }
 }
 
 fn drafts(outbox: &Value) -> Vec<Value> {
     let entries = outbox["items"].as_array().into_iter().flatten();
-    entries.filter(|entry| entry["kind"] == "reply").cloned().collect()
+    entries.filter(|entry| entry["kind"] == "reply" || entry["kind"] == "post").cloned().collect()
 }
 
 pub(super) fn play(seed: u64, sockets: &Runtime) -> Tally {
@@ -231,6 +245,7 @@ pub(super) fn play(seed: u64, sockets: &Runtime) -> Tally {
                 (ACT_TIME.mul_f64(random.f64()), ACT_TIME.mul_f64(2.0 + 2.0 * random.f64()));
             let lost_at = if random.bool() { lost_at } else { backup_at + ACT_TIME.mul_f64(random.f64()) };
             let steps = join_all((0..STEPS).map(|_| play.step(&keeper, random.u64(..))).collect::<Vec<_>>());
+            let steps = join(steps, play.schedule(&keeper, !(seed * ACTS as u64 + act as u64)));
             let export = async {
                 sleep(backup_at).await;
                 assert!(!keeper.command(["export", &backup]).await.is_error);
@@ -267,6 +282,7 @@ pub(super) fn enough_happened(total: &Tally, seeds: u64) {
     use Seen::*;
     let least_in_100_seeds = [
         (TextPublished, 300),
+        (ScheduledPublished, 100),
         (Rename, 100),
         (Block, 50),
         (Stop, 50),

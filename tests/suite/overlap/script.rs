@@ -10,6 +10,8 @@ use super::crashes::Part;
 use crate::support::{World, sentence};
 
 const WRITES: usize = 3;
+/// Times for a post: within its act, and in the rest after it.
+const WAITS: [&str; 4] = ["2s", "6s", "12s", "5m"];
 
 pub(super) struct Script {
     pub(super) seed: u64,
@@ -20,12 +22,16 @@ pub(super) struct Script {
     pub(super) writes: Vec<Write>,
     /// The steps of an act overlap. Between two acts everything comes to rest.
     pub(super) acts: [Vec<Step>; 2],
+    /// Whether the first rest is so long that a scheduled post misses its time.
+    pub(super) oversleeps: bool,
 }
 
 pub(super) struct Write {
     pub(super) service: Service,
     pub(super) text: String,
     is_post: bool,
+    /// The wait after which it is to go out, if it is scheduled.
+    pub(super) at: Option<&'static str>,
 }
 
 pub(super) struct Step {
@@ -47,6 +53,8 @@ pub(super) enum StepKind {
     /// Likes one post twice at once.
     Like,
     Edit(String),
+    /// Gives a post another time.
+    Move(&'static str),
     Drop,
     Retry,
     SendOutbox,
@@ -67,6 +75,7 @@ impl Script {
             service: if random.u32(..5) == 0 { services[random.usize(..4)] } else { busiest },
             text: sentence(random.u64(..)),
             is_post: random.u32(..4) == 0,
+            at: None,
         });
         let (writes, needs_approval) = (writes.collect(), random.u32(..4) == 0);
         let mut acts = [act(random, 12, needs_approval), act(random, 3, needs_approval)];
@@ -84,7 +93,25 @@ impl Script {
             acts[0].push(Step { at: Duration::ZERO, kind, choice: random.usize(..WRITES) });
         }
         let cooldown = [0, 0, 3, 20][random.usize(..4)];
-        Self { seed, needs_approval, challenges: random.u32(..3) == 0, cooldown, writes, acts }
+        let challenges = random.u32(..3) == 0;
+        let mut script = Self { seed, needs_approval, challenges, cooldown, writes, acts, oversleeps: false };
+        if random.u32(..3) == 0 {
+            script.schedule(random);
+        }
+        script
+    }
+
+    /// Gives most of the writes a time, and adds steps that move them.
+    fn schedule(&mut self, random: &mut Rng) {
+        for write in &mut self.writes {
+            write.at = random.choice(WAITS).filter(|_| random.u32(..4) > 0);
+        }
+        for _ in 0..3 {
+            let kind = StepKind::Move(if random.u32(..3) == 0 { "now" } else { WAITS[random.usize(..4)] });
+            let at = Duration::from_millis(random.u64(..20_000));
+            self.acts[0].push(Step { at, kind, choice: random.usize(..1 << 16) });
+        }
+        self.oversleeps = random.u32(..3) == 0;
     }
 
     pub(super) fn configure(&self, world: &mut World) {
@@ -132,11 +159,15 @@ impl Write {
     pub(super) fn call(&self, post: &str) -> (&'static str, Value) {
         let text = &self.text;
         match self.service {
+            Service::Moltbook if self.at.is_some() => (
+                "engage_post",
+                json!({"platform": "moltbook", "channel": "general", "title": text[..20], "text": text, "at": self.at}),
+            ),
             Service::Moltbook if self.is_post => {
                 ("moltbook_post_create", json!({"submolt": "general", "title": text[..20], "content": text}))
             }
             Service::Moltbook => ("moltbook_comment", json!({"post_id": post, "content": text})),
-            _ => ("engage_post", json!({"platform": self.platform(), "text": text})),
+            _ => ("engage_post", json!({"platform": self.platform(), "text": text, "at": self.at})),
         }
     }
 }

@@ -19,6 +19,10 @@ pub(super) enum Seen {
     /// An edit, drop, approval or rejection was tried on a write in flight.
     ChangeInFlight,
     Edit,
+    /// A post was given another time.
+    Move,
+    ScheduledPublished,
+    HeldAsLate,
     Drop,
     Approval,
     Rejection,

@@ -6,9 +6,14 @@ use moltkeeper::sandbox::{Service, Verification};
 use serde_json::Value;
 
 use super::cast::Told;
+use super::network::Network;
 use super::script::Script;
 use super::tally::{Seen, Tally};
-use crate::support::World;
+use crate::support::{HOUR, World};
+use crate::writing::time;
+
+const MAY_HAVE_LEFT: [&str; 7] =
+    ["published", "pending", "verifying", "unknown", "unsettled", "stranded", "challenge_failed"];
 
 pub(super) fn judge(script: &Script, world: &World, told: &Told, journal: &[Value], tally: &Tally) {
     let (seed, panics) = (script.seed, world.take_panics());
@@ -31,15 +36,7 @@ pub(super) fn judge(script: &Script, world: &World, told: &Told, journal: &[Valu
     for text in called_published.chain(with_status(&["published"])) {
         assert!(public.contains(text), "seed {seed}: called published, but it is not: {text}");
     }
-    let may_have_left = with_status(&[
-        "published",
-        "pending",
-        "verifying",
-        "unknown",
-        "unsettled",
-        "stranded",
-        "challenge_failed",
-    ]);
+    let may_have_left = with_status(&MAY_HAVE_LEFT);
     for text in texts {
         assert!(may_have_left.contains(text), "seed {seed}: went out, but not by the journal: {text}");
         assert!(!script.needs_approval || told.approved.contains(text), "seed {seed}: not approved: {text}");
@@ -64,6 +61,26 @@ pub(super) fn judge(script: &Script, world: &World, told: &Told, journal: &[Valu
     tally.add(Seen::Vote, world.sandbox.reactions(Service::Moltbook).len() as u64);
 }
 
+/// No scheduled post arrived before its time, or left over an hour after it without approval.
+pub(super) fn judge_times(
+    seed: u64,
+    world: &World,
+    network: &Network,
+    told: &Told,
+    journal: &[Value],
+    tally: &Tally,
+) {
+    for item in Service::ALL.map(|service| world.sandbox.published(service)).concat() {
+        let mut entries = journal.iter().filter(|entry| entry["text"] == item.text);
+        let entry = entries.find(|entry| MAY_HAVE_LEFT.contains(&entry["status"].as_str().unwrap()));
+        let Some(at) = entry.and_then(|entry| entry.get("at")).map(time) else { continue };
+        assert!(item.at >= at, "seed {seed}: arrived at {}, before {at}: {}", item.at, item.text);
+        let is_timely = network.first_departure(&item.text) < at + HOUR;
+        assert!(is_timely || told.approved.contains(&item.text), "seed {seed}: left late: {}", item.text);
+        tally.note(Seen::ScheduledPublished);
+    }
+}
+
 /// A sender that sent nothing, or calls that never met, would publish nothing twice either.
 pub(super) fn enough_happened(total: &Tally, seeds: u64) {
     assert!(10 * total.of(Seen::TextPublished) >= 8 * total.of(Seen::Text), "too little was published");
@@ -75,6 +92,9 @@ pub(super) fn enough_happened(total: &Tally, seeds: u64) {
         (Seen::CancelledInFlight, 10),
         (Seen::ChangeInFlight, 30),
         (Seen::Edit, 20),
+        (Seen::Move, 15),
+        (Seen::ScheduledPublished, 40),
+        (Seen::HeldAsLate, 3),
         (Seen::Drop, 20),
         (Seen::Approval, 30),
         (Seen::Rejection, 10),

@@ -4,6 +4,7 @@ use moltkeeper::sandbox::Service;
 use serde_json::json;
 
 use super::{Steered, wording};
+use crate::support::telegram::Message;
 use crate::support::{World, assert_has, assert_lacks, eventually};
 
 #[tokio::test]
@@ -142,4 +143,24 @@ async fn a_flood_of_drafts_holds_up_no_answer() {
     let last = chat.saying("Tide number 5.").await;
     assert!(chat.telegram.answer_to(pause).await.id < last.id);
     assert_eq!(chat.count("Tide number"), 6);
+}
+
+#[tokio::test]
+async fn a_scheduled_post_is_approved_in_advance_for_the_time_on_its_card() {
+    let chat = Steered::start().await;
+    let post = json!({"platform": "bluesky", "text": "Doors open at ten.", "at": "3d"});
+    chat.daemon.call("engage_post", post).await.ok();
+    let first = chat.saying("Doors open at ten.").await;
+    wording(&first).says("a scheduled post");
+    chat.daemon.call("outbox", json!({"action": "edit", "id": 1, "at": "5d"})).await.ok();
+    chat.telegram.tap(&first, "approve").await;
+    let is_next = |card: &Message| card.id != first.id && card.text.contains("Doors open at ten.");
+    let second = chat.telegram.message(is_next).await;
+    chat.loses_its_buttons(&first).await;
+    assert_eq!(chat.status().await["outbox"][0]["needs_approval"], true);
+
+    chat.telegram.tap(&second, "approve").await;
+    wording(&chat.telegram.answer_to(second.id).await).says("approved in advance");
+    assert_eq!(chat.status().await["outbox"][0]["stage"], "scheduled");
+    assert_eq!(chat.world.writes(Service::Bluesky), 0);
 }
