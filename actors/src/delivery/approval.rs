@@ -87,6 +87,11 @@ pub async fn approve(
     reach: fn(&Tx, &Entry) -> Result<Reached>,
 ) -> Result<Entry> {
     let (id, on) = (decision.id, platform.clone());
+    if platform.state().read(move |tx| ledger::get(tx, id)).await?.awaits_its_time() {
+        // If the machine was off, the post may have missed its time since the operator saw it.
+        platform.check_clock_if_in_doubt().await?;
+        platform.state().write(ledger::age).await?;
+    }
     let approved = platform.state().write(move |tx| {
         let action = decision.entry(tx, "approved")?.action;
         if let Some(at) = at {

@@ -228,6 +228,9 @@ impl Candidate {
     pub(crate) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<()> {
         let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(()) };
         let (window, timeline) = (self.repeat_window(&said), clock::timeline(tx)?);
+        if window.is_zero() {
+            return Ok(());
+        }
         let mut recent = None;
         for row in said::resembling(tx, &said, self.rules.near_duplicate_similarity)? {
             let (id, earlier) = row?;

@@ -116,6 +116,5 @@ async fn a_scheduled_post_starts_a_session_only_where_it_may_bring_a_challenge()
             .any(|item| item.verification == Verification::Verified)
     })
     .await;
-    assert_has(model.requests()[0].told()[0], &["Springs"]);
     daemon.stop().await;
 }

@@ -269,7 +269,7 @@ async fn a_scheduled_post_shows_its_time_and_is_approved_in_advance_or_for_anoth
             .await
             .ok();
     }
-    let outbox = async || world.cli(&["outbox", "--json"]).await.json()["items"].take();
+    let outbox = async || world.cli(&["status", "--json"]).await.json()["outbox"].take();
     let day = outbox().await[0]["at"].as_str().unwrap()[..10].to_owned();
     let page = browser.page().await;
     assert_has(&page, &[&day]);
@@ -283,5 +283,5 @@ async fn a_scheduled_post_shows_its_time_and_is_approved_in_advance_or_for_anoth
     browser.press_on(path, action, &[("shown", &shown), ("at", "now")]).await;
     eventually("it is sent", async || !world.said(Service::Bluesky).is_empty()).await;
     assert_eq!(world.said(Service::Bluesky), [sentence(2)]);
-    assert_eq!(outbox().await[0]["status"], "scheduled");
+    assert_eq!(outbox().await[0]["stage"], "scheduled");
 }

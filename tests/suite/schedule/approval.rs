@@ -36,14 +36,22 @@ async fn an_approval_covers_the_words_and_the_time_that_were_shown() {
 
 #[tokio::test]
 async fn a_decision_that_was_meant_to_be_in_advance_does_not_publish_late() {
-    let (world, agent) = start("mode = 'approve'").await;
-    schedule(&agent, 1, "1h").await.ok();
-    let shown = agent.command(&["outbox"]).await.data()["items"][0]["fingerprint"].take();
-    pass(&world, &agent, 2 * HOUR).await;
-    let approval = agent.command(&["outbox", "approve", "1", "--shown", shown.as_str().unwrap()]).await;
-    approval.refused("not_allowed").says("a post missed its time after it was shown");
-    pass(&world, &agent, DAY + HOUR).await;
-    assert_eq!(entry(&agent, 1).await["status"], "not_sent");
+    for away in [2 * HOUR, 3 * DAY] {
+        let (world, agent) = start("mode = 'approve'").await;
+        schedule(&agent, 1, "1h").await.ok();
+        let shown = agent.command(&["outbox"]).await.data()["items"][0]["fingerprint"].take();
+        agent.close().await;
+        world.advance(away);
+        let agent = world.embed().await;
+        let approval = agent.command(&["outbox", "approve", "1", "--shown", shown.as_str().unwrap()]).await;
+        approval.refused("not_allowed").says("a post missed its time after it was shown");
+        for _ in 0..23 {
+            pass(&world, &agent, HOUR).await;
+        }
+        assert_eq!(standing(&agent).await, json!(["held", ["mode", "late"]]));
+        pass(&world, &agent, HOUR).await;
+        agent.command(&["outbox"]).await.has(json!({"items": [], "ended": [{"status": "not_sent"}]}));
+    }
 }
 
 #[tokio::test]

@@ -94,7 +94,6 @@ async fn a_veto_that_came_since_stops_it() {
 async fn a_copy_that_got_out_since_stops_it() {
     let (mut world, agent) = start("conduct.repeat_window = '0s'").await;
     schedule(&agent, 1, "1d").await.ok();
-    // With the rule off, a text counts as said only until its time.
     let copy = json!({"platform": "bluesky", "text": sentence(1).to_uppercase()});
     agent.call("engage_post", copy).await.is("published");
     world.configure("conduct.repeat_window = '7d'");
