@@ -146,6 +146,19 @@ async fn a_flood_of_drafts_holds_up_no_answer() {
 }
 
 #[tokio::test]
+async fn new_words_are_shown_as_they_would_appear_and_cannot_be_approved_if_they_would_be_refused() {
+    let chat = Steered::start().await;
+    let draft = chat.draft("Release soon.").await;
+    let too_long = chat.telegram.answer_to(chat.telegram.reply(&draft, &"Later. ".repeat(50))).await;
+    assert_eq!(too_long.buttons(), ["reject"]);
+
+    let words = chat.telegram.answer_to(chat.telegram.reply(&too_long, "Release on **Friday**.")).await;
+    wording(&words).says("new words that would look different");
+    chat.telegram.tap(&words, "approve").await;
+    eventually("it is published", async || chat.world.said(Service::Bluesky) == ["Release on Friday."]).await;
+}
+
+#[tokio::test]
 async fn a_scheduled_post_is_approved_in_advance_for_the_time_on_its_card() {
     let chat = Steered::start().await;
     let post = json!({"platform": "bluesky", "text": "Doors open at ten.", "at": "3d"});
